@@ -1,0 +1,1 @@
+"""The `linewise` command: a front end over the public interface."""

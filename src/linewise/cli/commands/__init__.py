@@ -1,0 +1,1 @@
+"""One module per command, each with a function `command`. They import the library only when run."""

@@ -1,0 +1,1 @@
+"""What every layer speaks: errors, notices, options, tables, documents and number formats."""

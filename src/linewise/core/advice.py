@@ -1,0 +1,91 @@
+"""Advice as data: a change to a fit's inputs, which each front end spells in its own way."""
+
+import shlex
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Dialect = Literal["python", "shell"]
+
+
+@dataclass(frozen=True)
+class Change:
+    """A way on from an error, or the remedy for a finding.
+
+    ``purpose`` is a short imperative in lower case ("treat -999 as missing"). ``options`` maps
+    keywords of ``fit`` to their new, whole values; the key ``formula`` replaces the formula.
+
+    >>> change = Change("allow for unequal variance", {"se": "hc3"})
+    >>> str(change), change.spell("shell")
+    ('se="hc3"', '--se hc3')
+    """
+
+    purpose: str
+    options: Mapping[str, Any]
+
+    def spell(self, dialect: Dialect) -> str:
+        """The change as keyword arguments, or as command-line options."""
+        if dialect == "python":
+            return ", ".join(f"{name}={python_literal(value)}" for name, value in self.options.items())
+        return shlex.join(shell_words(self.options))
+
+    def sentence(self, dialect: Dialect = "python") -> str:
+        """The change with its purpose: ``To ..., use ....``"""
+        lead = "the formula " if dialect == "shell" and next(iter(self.options)) == "formula" else ""
+        return f"To {self.purpose}, use {lead}{self.spell(dialect)}."
+
+    def __str__(self) -> str:
+        return self.spell("python")
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that was dropped, aliased or assumed, as a sentence that names the column."""
+
+    text: str
+    ways: tuple[Change, ...] = ()
+
+    def spell(self, dialect: Dialect) -> str:
+        """The sentence, followed by any options that would change what was done."""
+        return " ".join([self.text, *(way.sentence(dialect) for way in self.ways)])
+
+    def __str__(self) -> str:
+        return self.spell("python")
+
+    def __repr__(self) -> str:
+        return f"Notice({str(self)!r})"
+
+
+def python_literal(value: Any) -> str:
+    """A value as it is typed in Python, with double quotes where they need no escape."""
+    if isinstance(value, str):
+        plain = repr(value)
+        return plain if '"' in value else f'"{plain[1:-1]}"'
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{python_literal(k)}: {python_literal(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(python_literal, value)) + "]"
+    return repr(value)
+
+
+def shell_words(options: Mapping[str, Any]) -> list[str]:
+    """The command-line arguments that carry these keywords."""
+    words: list[str] = []
+    for name, value in options.items():
+        flag = "--" + name.replace("_", "-")
+        if name == "formula":
+            words.append(value)
+        elif value is True:
+            words.append(flag)
+        elif value is not None and value is not False:
+            for text in _option_texts(name, value):
+                words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+    return words
+
+
+def _option_texts(name: str, value: Any) -> Iterable[str]:
+    if isinstance(value, Mapping):
+        return [f"{key}={text}" for key, item in value.items() for text in _option_texts(key, item)]
+    if isinstance(value, list | tuple):
+        return [",".join(map(str, value))] if name == "exclude" and value else map(str, value)
+    return [str(value)]

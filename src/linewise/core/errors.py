@@ -1,0 +1,61 @@
+"""The errors that input can cause."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from linewise.core.advice import Change, Dialect, Notice
+
+
+class LinewiseError(Exception):
+    """Base of every error that input can cause. ``ways`` holds the changes that let the user go on."""
+
+    def __init__(self, message: str, ways: Iterable[Change] = ()) -> None:
+        super().__init__(message)
+        self.message = message
+        self.ways = tuple(ways)
+
+    def spell(self, dialect: Dialect) -> str:
+        """The message, followed by the ways on as keywords or as command-line options."""
+        return Notice(self.message, self.ways).spell(dialect)
+
+    def __str__(self) -> str:
+        return self.spell("python")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.message,), self.__dict__
+
+
+class OptionError(LinewiseError):
+    """An option's value cannot be used."""
+
+
+class DataError(LinewiseError):
+    """The data cannot be read, or cannot give a right answer."""
+
+
+class FormulaError(LinewiseError):
+    """A formula or constraint cannot be read. ``position`` is the offending character's index in ``text``."""
+
+    def __init__(
+        self, message: str, ways: Iterable[Change] = (), *, text: str = "", position: int | None = None
+    ) -> None:
+        super().__init__(message, ways)
+        self.text = text
+        self.position = position
+
+    def spell(self, dialect: Dialect) -> str:
+        """The message, above the text with a mark under the offending character."""
+        message = super().spell(dialect)
+        if self.position is None:
+            return message
+        start = max(0, self.position - 60)
+        excerpt = "".join(c if c.isprintable() else " " for c in self.text[start : self.position + 40])
+        return f"{message}\n  {excerpt}\n  {' ' * (self.position - start)}^"
+
+
+def missing_extra(extra: str, purpose: str) -> LinewiseError:
+    """The error for a feature whose optional packages are not installed."""
+    return LinewiseError(
+        f"{purpose} needs the extra linewise[{extra}]. "
+        f'Install it from your copy of linewise with: pip install ".[{extra}]"'
+    )

@@ -1,0 +1,88 @@
+"""Numbers as people read them. Every printout and sentence formats through here."""
+
+import math
+
+UNDEFINED = "–"
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    """A number to ``digits`` significant digits; whole digits are never rounded away.
+
+    >>> number(10.23313), number(-117773.4), number(0.5), number(1.2e-9)
+    ('10.23', '-117,773', '0.5000', '1.200e-09')
+    """
+    if value is None or math.isnan(value):
+        return UNDEFINED
+    if value == 0 or math.isinf(value):
+        return f"{abs(value) if value == 0 else value:g}"
+    scientific = f"{value:.{digits - 1}e}"
+    exponent = int(scientific.partition("e")[2])
+    return f"{value:,.{max(0, digits - 1 - exponent)}f}" if -5 < exponent < 12 else scientific
+
+
+def short(value: float | None, digits: int = 4) -> str:
+    """As :func:`number`, without trailing zeros: for values from the data, such as a range."""
+    mantissa, mark, exponent = number(value, digits).partition("e")
+    return (mantissa.rstrip("0").rstrip(".") if "." in mantissa else mantissa) + mark + exponent
+
+
+def exact(value: float) -> str:
+    """The shortest text that reads back as this number: ``2`` for 2.0."""
+    return str(int(value)) if float(value).is_integer() and abs(value) < 1e19 else repr(float(value))
+
+
+def to_precision(value: float | None, error: float | None, least: int = 1) -> str:
+    """A number down to the second significant digit of its ``error``, with at least ``least`` digits.
+
+    >>> to_precision(10.23313, 0.6738), to_precision(-117.773, 18.02)
+    ('10.23', '-118')
+    """
+    if value is None or error is None or not (math.isfinite(value) and value and 0 < error < math.inf):
+        return short(value, 10 if error == 0 else 4)
+    digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2
+    return number(value, min(15, max(least, digits)))
+
+
+def interval(low: float | None, high: float | None, error: float | None = None, least: int = 1) -> str:
+    """An interval as ``[low, high]``, to the precision of ``error`` (by default a quarter of its width)."""
+    if low is None or high is None or math.isnan(low) or math.isnan(high):
+        return UNDEFINED
+    error = (high - low) / 4 if error is None else error
+    return f"[{to_precision(low, error, least)}, {to_precision(high, error, least)}]"
+
+
+def p_value(p: float | None) -> str:
+    """A p-value for a table; rounding never carries it across a usual threshold.
+
+    >>> p_value(3e-42), p_value(0.0312), p_value(0.04996)
+    ('< 0.001', '0.031', '0.04996')
+    """
+    if p is None or math.isnan(p):
+        return UNDEFINED
+    if p < 0.001:
+        return "< 0.001"
+    texts = (f"{p:.{places}f}" for places in range(3, 18))
+    return next(text for text in texts if float(text) not in (0.01, 0.05, 0.1) or float(text) <= p)
+
+
+def p_clause(p: float | None) -> str:
+    """A p-value for a sentence: ``p = 0.031`` or ``p < 0.001``."""
+    text = p_value(p)
+    return f"p {text}" if text.startswith("<") else f"p = {text}"
+
+
+def percent(share: float | None, places: int = 1) -> str:
+    """A proportion as a percentage; one short of 0 or 1 is never shown as 0% or 100%."""
+    if share is None or math.isnan(share):
+        return UNDEFINED
+    step = 10.0**-places
+    if 0 < 100 * share < step / 2:
+        return f"under {step:.{places}f}%"
+    if 0 < 100 * (1 - share) < step / 2:
+        return f"over {100 - step:.{places}f}%"
+    return f"{100 * share:,.{places}f}%"
+
+
+def level_percent(level: float) -> str:
+    """A confidence level as ``95%`` or ``99.9%``."""
+    return f"{100 * level:.10g}%"

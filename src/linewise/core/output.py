@@ -1,0 +1,34 @@
+"""Write a file whole or not at all, and never over an input."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from linewise.core.errors import LinewiseError
+
+
+@contextmanager
+def whole_file(path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Iterator[Path]:
+    """Yield a temporary path beside ``path``, which takes its place only if the block succeeds."""
+    if not isinstance(path, str | os.PathLike):
+        raise LinewiseError(f"The output must be a path; got {type(path).__name__}.")
+    try:
+        target = Path(path).expanduser().resolve()
+        if target.exists() and not target.is_file():
+            raise LinewiseError(f"{path} is not an ordinary file. Give a file name to write to.")
+        if target.exists() and any(source.exists() and target.samefile(source) for source in inputs):
+            raise LinewiseError(
+                f"{path} is an input, and writing there would destroy it. Choose another name."
+            )
+        draft = target.with_name(f".{os.urandom(6).hex()}{target.suffix}")
+        try:
+            draft.touch(target.stat().st_mode & 0o777 | 0o600 if target.exists() else 0o666, exist_ok=False)
+            yield draft
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise LinewiseError(
+            f"Cannot write {path}: {error.strerror or error}. Choose another place."
+        ) from error

@@ -1,0 +1,50 @@
+"""Results as named columns, and their hand-over as frames or JSON."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from linewise.core.arrays import Array
+
+# A result table. Undefined is NaN in a float array and None in a list; both reach the user as null.
+Table = Mapping[str, Array | list[Any]]
+# A pandas or a polars DataFrame, by what the user passed in.
+Frame = Any
+
+
+@dataclass(frozen=True)
+class Flavour:
+    """The kind of frame that results go back as. ``index`` is a pandas user's row labels."""
+
+    pandas: bool = False
+    index: Any = None
+
+    def frame(self, table: Table, rows: Array | None = None) -> Frame:
+        """The table as a frame. For a table with a line per data row, ``rows`` holds their 1-based numbers."""
+        if self.pandas:
+            import pandas as pd
+
+            index = None if rows is None or self.index is None else self.index[rows - 1]
+            return pd.DataFrame(table, index=index)
+        import polars as pl
+
+        return pl.DataFrame([pl.Series(name, values, nan_to_null=True) for name, values in table.items()])
+
+
+def records(table: Table) -> list[dict[str, Any]]:
+    """The table as a list of rows of plain values, with None for undefined."""
+    return [dict(zip(table, row, strict=True)) for row in zip(*map(plain, table.values()), strict=True)]
+
+
+def plain(value: Any) -> Any:
+    """Any nest of results as values that JSON can hold; NaN and infinity become None."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,1 @@
+"""Write documents as terminal text, HTML, Word, Markdown and LaTeX, and assemble reports."""

@@ -1,0 +1,72 @@
+"""A document as plain text for a terminal."""
+
+import textwrap
+import unicodedata
+
+from linewise.core.document import Bullets, Code, Document, Element, Grid, Heading, Paragraph
+
+WIDTH = 100
+
+
+def to_text(document: Document) -> str:
+    """The document, with a blank line between its elements."""
+    return "\n\n".join(map(_element, document))
+
+
+def harmless(text: str, keep: str = "") -> str:
+    """Text with control characters spelled out, so that a cell cannot steer the terminal."""
+    if text.isprintable():
+        return text
+    steering = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+    return "".join(
+        ascii(c)[1:-1] if c not in keep and (unicodedata.category(c) in ("Cc", "Cs") or c in steering) else c
+        for c in text
+    )
+
+
+def _element(element: Element) -> str:
+    match element:
+        case Heading(text, level):
+            title = harmless(text)
+            return title if level > 1 else f"{title}\n{'=' * min(WIDTH, _width(title))}"
+        case Paragraph(text):
+            return _wrapped(text)
+        case Bullets(items):
+            return "\n".join(_wrapped(item, "- ", "  ") for item in items)
+        case Code(text):
+            return textwrap.indent(harmless(text, keep="\n"), "  ")
+        case Grid():
+            return _grid(element)
+
+
+def _wrapped(text: str, first: str = "", rest: str = "") -> str:
+    return textwrap.fill(
+        harmless(text),
+        WIDTH,
+        initial_indent=first,
+        subsequent_indent=rest,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _grid(grid: Grid) -> str:
+    rows = [[harmless(cell) for cell in row] for row in (grid.header, *grid.rows)]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    lines = [
+        "  ".join(_padded(*cell) for cell in zip(row, widths, grid.alignment, strict=True)).rstrip()
+        for row in rows
+    ]
+    return "\n".join([_wrapped(grid.caption), *lines] if grid.caption else lines)
+
+
+def _padded(cell: str, width: int, side: str) -> str:
+    padding = " " * (width - _width(cell))
+    return cell + padding if side == "l" else padding + cell
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)

@@ -1,0 +1,1 @@
+"""Files and frames as chunks that can be read again, with map and merge over them."""

@@ -1,0 +1,102 @@
+"""A run of rows, as NumPy columns."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from linewise.core.arrays import Array, Ints, Mask
+
+# How far a stored float64 may lie from the value meant, relative to its size. Spreadsheets and R
+# export 15 significant digits, so this is wider than the type's own spacing.
+DOUBLE_ROUNDING = 4e-15
+
+
+@dataclass(frozen=True, slots=True)
+class Labels:
+    """Text as integer codes into distinct ``levels``; -1 is missing. Each chunk has levels of its own."""
+
+    codes: Ints
+    levels: Sequence[str]
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: slice | Array) -> "Labels":
+        return Labels(self.codes[rows], self.levels)
+
+    def mapped(self, values: Iterable[object], missing: object, dtype: type) -> Array:
+        """Each row's entry of ``values``, which has one per level."""
+        table: Array = np.array([*values, missing], dtype=dtype)
+        return table.take(self.codes)
+
+
+# Numbers are an array of any real type, with NaN for missing. Dates are float days since 1970-01-01.
+Column = Array | Labels
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnInfo:
+    """What a column holds. Numbers and dates arrive as arrays; text and booleans as :class:`Labels`.
+
+    ``levels`` is the order that the column itself lists, if any (for booleans: false, then true).
+    ``codes`` gives the number behind each label of a boolean or value-labelled column. ``label`` is a
+    variable label, and ``rounding`` the relative precision of the stored numbers.
+    """
+
+    kind: Literal["number", "date", "text", "boolean"]
+    levels: tuple[str, ...] | None = None
+    codes: Mapping[str, float] | None = None
+    label: str | None = None
+    rounding: float = DOUBLE_ROUNDING
+
+
+NUMBER = ColumnInfo("number")
+DATE = ColumnInfo("date")
+TEXT = ColumnInfo("text")
+BOOLEAN = ColumnInfo("boolean", ("False", "True"), {"False": 0.0, "True": 1.0})
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    """Some rows of a table. ``rows`` holds their 1-based data row numbers in the whole table."""
+
+    rows: range | Ints
+    columns: Mapping[str, Column]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def row_numbers(self) -> Ints:
+        """``rows`` as an array."""
+        return np.arange(self.rows.start, self.rows.stop) if isinstance(self.rows, range) else self.rows
+
+    def take(self, positions: slice | Array) -> "Chunk":
+        """The rows at these positions: a slice, an index array or a mask."""
+        rows = self.rows[positions] if isinstance(positions, slice) else self.row_numbers[positions]
+        return Chunk(rows, {name: column[positions] for name, column in self.columns.items()})
+
+
+def is_missing(column: Column) -> Mask:
+    """Which rows have no value."""
+    missing: Mask = column.codes < 0 if isinstance(column, Labels) else np.isnan(column)
+    return missing
+
+
+def concatenate(chunks: Sequence[Chunk]) -> Chunk:
+    """One chunk with the rows of several, in order."""
+    if len(chunks) == 1:
+        return chunks[0]
+    columns = {name: _joined([chunk.columns[name] for chunk in chunks]) for name in chunks[0].columns}
+    return Chunk(np.concatenate([chunk.row_numbers for chunk in chunks]), columns)
+
+
+def _joined(parts: Sequence[Column]) -> Column:
+    labels = [part for part in parts if isinstance(part, Labels)]
+    if not labels:
+        return np.concatenate([part for part in parts if not isinstance(part, Labels)])
+    places: dict[str, int] = {}
+    codes = [p.mapped((places.setdefault(v, len(places)) for v in p.levels), -1, np.int32) for p in labels]
+    return Labels(np.concatenate(codes), list(places))

@@ -1,0 +1,52 @@
+"""Read a pandas Series without changing or copying it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linewise.sources.chunk import BOOLEAN, DATE, NUMBER, TEXT, ColumnInfo, Labels
+from linewise.sources.frames.stored import (
+    Stored,
+    booleans,
+    days,
+    distinct_labels,
+    from_array,
+    from_objects,
+    number_info,
+)
+
+# From version 3, writing to a frame copies it first, so holding a reference is a snapshot.
+WRITES_IN_PLACE = int(pd.__version__.partition(".")[0]) < 3
+
+
+def from_pandas(name: str, series: Any) -> Stored:
+    """A column from a pandas Series."""
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return from_array(name, series.to_numpy(), WRITES_IN_PLACE)
+    values = series.array
+    if isinstance(dtype, pd.CategoricalDtype):
+        labels = distinct_labels(values.codes, dtype.categories)
+        return Stored(ColumnInfo("text", tuple(labels.levels)), labels.__getitem__, WRITES_IN_PLACE)
+    if dtype.kind == "b":
+        return Stored(
+            BOOLEAN, lambda rows: booleans(values[rows].to_numpy(np.int8, na_value=-1)), WRITES_IN_PLACE
+        )
+    if dtype.kind in "iu" and not series.hasnans:
+        return Stored(NUMBER, lambda rows: values[rows].to_numpy(f"{dtype.kind}8"), WRITES_IN_PLACE)
+    if dtype.kind in "iuf":
+        info = number_info(getattr(dtype, "itemsize", 8)) if dtype.kind == "f" else NUMBER
+        return Stored(info, lambda rows: values[rows].to_numpy(np.float64, na_value=np.nan), WRITES_IN_PLACE)
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return Stored(DATE, lambda rows: days(values[rows].tz_convert(None).to_numpy()), WRITES_IN_PLACE)
+    if isinstance(dtype, pd.PeriodDtype):
+        return from_array(name, values.to_timestamp().to_numpy())
+    if pd.api.types.infer_dtype(series, skipna=True) == "string":
+        return Stored(TEXT, lambda rows: _encoded(values[rows]), WRITES_IN_PLACE)
+    return from_objects(name, series.tolist())
+
+
+def _encoded(values: Any) -> Labels:
+    codes, levels = values.factorize()
+    return Labels(codes, levels.tolist())

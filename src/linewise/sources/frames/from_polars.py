@@ -1,0 +1,67 @@
+"""Read a polars Series, in slices."""
+
+import numpy as np
+import polars as pl
+
+from linewise.sources.chunk import BOOLEAN, DATE, NUMBER, TEXT, Column, ColumnInfo, Labels
+from linewise.sources.frames.stored import (
+    Stored,
+    booleans,
+    days,
+    from_array,
+    from_objects,
+    number_info,
+    unusable,
+)
+
+
+def from_polars(name: str, series: pl.Series) -> Stored:
+    """A column from a polars Series."""
+    if series.dtype == pl.Object:
+        return from_objects(name, series.to_list())
+    if series.dtype == pl.Duration:
+        return from_array(name, series.to_numpy())
+    info = polars_info(name, series.dtype)
+    if series.dtype == pl.Float64 and series.n_chunks() == 1 and not series.null_count():
+        return from_array(name, series.to_numpy())
+    return Stored(info, lambda rows: polars_column(series[rows]))
+
+
+def polars_info(name: str, dtype: pl.DataType) -> ColumnInfo:
+    """The description of a polars type."""
+    if dtype.is_float():
+        return number_info({pl.Float16: 2, pl.Float32: 4}.get(dtype.base_type(), 8))
+    if dtype.is_numeric() or dtype == pl.Null:
+        return NUMBER
+    if dtype == pl.Boolean:
+        return BOOLEAN
+    if dtype in (pl.Date, pl.Datetime):
+        return DATE
+    if isinstance(dtype, pl.Enum):
+        return ColumnInfo("text", tuple(dtype.categories))
+    if dtype in (pl.String, pl.Categorical):
+        return TEXT
+    raise unusable(name, dtype)
+
+
+def polars_column(series: pl.Series) -> Column:
+    """A polars Series, of a type that :func:`polars_info` accepts, as a chunk's column."""
+    dtype = series.dtype
+    if dtype == pl.Boolean:
+        return booleans(series.cast(pl.Int8).fill_null(-1).to_numpy())
+    if dtype in (pl.Date, pl.Datetime):
+        return days(series.to_numpy())
+    if dtype in (pl.String, pl.Categorical):
+        # Categories of its own keep the codes dense, and out of the user's global ones.
+        series = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+        assert isinstance(series.dtype, pl.Categorical)
+        return Labels(_codes(series), series.dtype.categories.to_series().to_list())
+    if isinstance(dtype, pl.Enum):
+        return Labels(_codes(series), dtype.categories.to_list())
+    if dtype in (pl.Decimal, pl.Null, pl.Int128, pl.UInt128) or series.null_count():
+        series = series.cast(pl.Float64)
+    return series.to_numpy()
+
+
+def _codes(series: pl.Series) -> np.ndarray[tuple[int], np.dtype[np.int32]]:
+    return series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()

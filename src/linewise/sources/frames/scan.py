@@ -1,0 +1,102 @@
+"""Passes over the columns of a table in memory."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from linewise.core.advice import Notice
+from linewise.core.errors import DataError
+from linewise.core.spec import ReadOptions
+from linewise.sources.base import Loader, Scan
+from linewise.sources.chunk import Chunk, Column, Labels
+from linewise.sources.frames.stored import Stored
+from linewise.sources.text import TextReading, read_text
+
+# A chunk's temporaries must stay small, and its fixed costs must stay small beside its arithmetic.
+CHUNK_CELLS = 2**20
+MOST_CHUNK_ROWS = 2**18
+LEAST_CHUNK_ROWS = 2**14
+# A text column is judged by this many rows.
+HEAD_ROWS = 2**12
+
+
+class FrameScan(Scan):
+    """Slices of a frame's columns. Text is encoded once, and its small codes are kept for later passes."""
+
+    def __init__(
+        self,
+        natives: Mapping[str, Any],
+        store: Callable[[str, Any], Stored],
+        length: int,
+        labels: Collection[str],
+        options: ReadOptions,
+        checksums: dict[tuple[str, int, int], int],
+    ) -> None:
+        self._arguments = (natives, store, length, labels, options, checksums)
+        self._length = length
+        self._checksums = checksums
+        self._stored = {name: store(name, native) for name, native in natives.items()}
+        self._step = options.chunk_rows or min(
+            MOST_CHUNK_ROWS, max(LEAST_CHUNK_ROWS, CHUNK_CELLS // max(1, len(natives)))
+        )
+        self._encoded: dict[tuple[str, int], Labels] = {}
+        self._readings = {
+            name: self._judge(name, name in labels, options)
+            for name, stored in self._stored.items()
+            if stored.info.kind == "text" and stored.info.levels is None
+        }
+        self.info = {name: self._readings.get(name, stored).info for name, stored in self._stored.items()}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrameScan, self._arguments
+
+    def loaders(self) -> Iterator[Loader]:
+        """One function per chunk, in row order."""
+        return (partial(self._load, start) for start in range(0, max(1, self._length), self._step))
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        """What was assumed in reading text."""
+        return tuple(notice for reading in self._readings.values() for notice in reading.notices)
+
+    def _judge(self, name: str, meant_as_labels: bool, options: ReadOptions) -> TextReading:
+        for start in range(0, max(1, self._length), HEAD_ROWS):
+            head = self._stored[name].read(slice(start, start + HEAD_ROWS))
+            assert isinstance(head, Labels)
+            if head.codes.max(initial=-1) >= 0:
+                break
+        return read_text(name, head, range(start + 1, start + len(head) + 1), meant_as_labels, options)
+
+    def _load(self, start: int) -> Chunk:
+        span = slice(start, min(start + self._step, self._length))
+        rows = range(span.start + 1, span.stop + 1)
+        columns: dict[str, Column] = {}
+        for name, stored in self._stored.items():
+            if name in self._readings:
+                columns[name] = self._text(name, span, rows)
+                continue
+            column = columns[name] = stored.read(span)
+            if stored.shared:
+                self._verify(name, span, column)
+        return Chunk(rows, columns)
+
+    def _text(self, name: str, span: slice, rows: range) -> Column:
+        if (name, span.start) in self._encoded:
+            return self._encoded[name, span.start]
+        raw = self._stored[name].read(span)
+        assert isinstance(raw, Labels)
+        column = self._readings[name].convert(raw, rows)
+        if isinstance(column, Labels) and len(column.levels) < 2**15:
+            small = np.int8 if len(column.levels) < 2**7 else np.int16
+            self._encoded[name, span.start] = Labels(column.codes.astype(small), column.levels)
+        return column
+
+    def _verify(self, name: str, span: slice, column: Column) -> None:
+        values = column.codes if isinstance(column, Labels) else column
+        # The sum of the bits notices any edit; the spaced values notice a reordering.
+        total = int(np.add.reduce(values.view(f"u{values.itemsize}"), dtype=np.uint64))
+        checksum = hash((total, *values[:: 1 + len(values) // 64].view(f"u{values.itemsize}").tolist()))
+        if self._checksums.setdefault((name, span.start, span.stop), checksum) != checksum:
+            raise DataError(f"The array {name} has changed since the fit. Fit the model again.")

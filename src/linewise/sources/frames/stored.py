@@ -1,0 +1,122 @@
+"""One column of a table in memory, and the NumPy columns that the other kinds build on."""
+
+import datetime
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from linewise.core.arrays import Array, Floats
+from linewise.core.errors import DataError
+from linewise.core.numbers import exact
+from linewise.sources.chunk import BOOLEAN, DATE, NUMBER, TEXT, Column, ColumnInfo, Labels
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """A column that can be read in slices. ``shared`` marks memory that the user can still write to."""
+
+    info: ColumnInfo
+    read: Callable[[slice], Column]
+    shared: bool = False
+
+
+def number_info(item_size: int) -> ColumnInfo:
+    """The description of a float column of this many bytes per value."""
+    return NUMBER if item_size >= 8 else ColumnInfo("number", rounding=float(np.finfo(f"f{item_size}").eps))
+
+
+def level_text(value: Any) -> str:
+    """A category as it is shown, and matched between tables."""
+    return exact(float(value)) if isinstance(value, float | np.floating) else str(value)
+
+
+def distinct_labels(codes: Array, values: Iterable[Any]) -> Labels:
+    """Labels from codes into ``values``; values that read the same (1 and "1") become one level."""
+    raw = Labels(codes, [value if type(value) is str else level_text(value) for value in values])
+    places = {level: place for place, level in enumerate(dict.fromkeys(raw.levels))}
+    if len(places) == len(raw.levels):
+        return raw
+    return Labels(raw.mapped((places[level] for level in raw.levels), -1, np.int32), list(places))
+
+
+def booleans(values: Array) -> Labels:
+    """Labels from true and false, or from 1, 0 and -1 for missing."""
+    return Labels(values.astype(np.int8), ("False", "True"))
+
+
+def days(values: Array) -> Floats:
+    """NumPy dates as days since 1970-01-01, or durations as days."""
+    if np.datetime_data(values.dtype)[0] in ("Y", "M", "generic"):
+        values = values.astype(f"{values.dtype.kind}8[D]")
+    spans = values - np.datetime64(0, "D") if values.dtype.kind == "M" else values
+    result: Floats = spans / np.timedelta64(1, "D")
+    return result
+
+
+def unusable(name: str, dtype: object) -> DataError:
+    """The error for a column of a type that has no place in a regression."""
+    return DataError(f"The column {name} has the type {dtype}. Convert it to numbers, text or dates first.")
+
+
+def from_array(name: str, values: Array, shared: bool = False) -> Stored:
+    """A column from a one-dimensional NumPy array."""
+    match values.dtype.kind:
+        case "f" if values.itemsize <= 8:
+            return Stored(number_info(values.itemsize), values.__getitem__, shared)
+        case "f":
+            return from_array(name, values.astype(np.float64))
+        case "i" | "u":
+            return Stored(NUMBER, values.__getitem__, shared)
+        case "b":
+            return Stored(BOOLEAN, lambda rows: booleans(values[rows]), shared)
+        case "M":
+            return Stored(DATE, lambda rows: days(values[rows]), shared)
+        case "m":
+            raise DataError(
+                f"The column {name} holds durations, which have no unit of their own. "
+                "Convert it to a number of seconds, hours or days first."
+            )
+        case "O" | "U" | "T":
+            return from_objects(name, values.tolist())
+    raise unusable(name, values.dtype)
+
+
+def from_objects(name: str, values: list[Any]) -> Stored:
+    """A column from Python values, typed by what they all are."""
+    absent = {kind for kind in set(map(type, values)) if kind.__name__ in ("NoneType", "NAType", "NaTType")}
+    if absent:
+        values = [None if type(value) in absent else value for value in values]
+    kinds = set(map(type, values)) - {type(None)}
+    if not kinds <= {float, int}:
+        values = [None if isinstance(value, float) and value != value else value for value in values]
+        kinds = set(map(type, values)) - {type(None)}
+    if kinds and kinds <= {bool, np.bool_}:
+        codes = np.array([-1 if value is None else int(value) for value in values], dtype=np.int8)
+        return Stored(BOOLEAN, lambda rows: booleans(codes[rows]))
+    if all(issubclass(kind, Real | Decimal) for kind in kinds):
+        # Whole numbers stay whole, so that long identifiers stay distinct.
+        whole = kinds == {int} and not absent and max(map(abs, values)) < 2**63
+        try:
+            return from_array(name, np.array(values, dtype=np.int64 if whole else np.float64))
+        except OverflowError:
+            raise DataError(
+                f"The column {name} holds a number too large to compute with. Rescale it."
+            ) from None
+    if all(issubclass(kind, datetime.date | np.datetime64) for kind in kinds):
+        return from_array(name, np.array([_in_utc(value) for value in values], dtype="M8[us]"))
+    for kind in kinds:
+        if issubclass(kind, list | dict | set | tuple | np.ndarray | complex | datetime.timedelta):
+            raise unusable(name, kind.__name__)
+    places: dict[Any, int] = {None: -1}
+    labels = distinct_labels(
+        np.array([places.setdefault(v, len(places) - 1) for v in values]), list(places)[1:]
+    )
+    return Stored(TEXT, labels.__getitem__)
+
+
+def _in_utc(value: Any) -> Any:
+    return value.astimezone(datetime.UTC).replace(tzinfo=None) if getattr(value, "tzinfo", None) else value

@@ -1,0 +1,34 @@
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from linewise.cli.app import main
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder with NIST's and R's answers, which are other people's data and not part of the project."""
+    folder = os.environ.get("LINEWISE_REFERENCE_DIR")
+    if not folder:
+        pytest.skip("LINEWISE_REFERENCE_DIR does not name the folder of reference answers")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def diabetes():
+    return Path(__file__).parents[1] / "examples" / "diabetes.csv"
+
+
+@pytest.fixture
+def run(capsys):
+    """Run the command in this process; gives its exit code, output and error output."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=stop.value.code or 0, out=out, err=err)
+
+    return run
