@@ -1,35 +1,42 @@
-"""Turn whatever a user passes as data into a source."""
+"""Turn whatever a user passes as data into a source. Each kind loads its libraries only when it is met."""
 
 import os
 from collections.abc import Collection
-from pathlib import Path
+from importlib.util import find_spec
 from typing import Any
 
-from linewise.core.errors import DataError
+from linewise.core.errors import OptionError, missing_extra
 from linewise.core.spec import ReadOptions
 from linewise.sources.base import Source
-from linewise.sources.frames.source import frame_source
+from linewise.sources.frames.source import frame_source, is_instance
 
 
 def open_source(data: Any, options: ReadOptions, wanted: Collection[str] = ()) -> Source:
     """Open ``data``. ``wanted`` holds column names as the user typed them, which help to find the table."""
     if isinstance(data, Source):
         return data
-    if isinstance(data, str | os.PathLike):
-        return _file_source(Path(data), options)
-    return frame_source(data, options)
+    paths = data if isinstance(data, list | tuple) else [data]
+    are_paths = bool(paths) and all(isinstance(path, str | os.PathLike) for path in paths)
+    is_dask = is_instance(data, "dask.dataframe", "DataFrame")
+    if options.scheduler is not None and not (are_paths or is_dask):
+        raise OptionError(
+            "scheduler spreads files or a Dask DataFrame over a cluster. Leave it out for other data."
+        )
+    if not (are_paths or is_dask or is_instance(data, "polars", "LazyFrame")):
+        return frame_source(data, options)
+    from linewise.sources.cells.options import checked
 
+    options = checked(options)
+    if (is_dask or options.scheduler is not None) and not find_spec("distributed"):
+        raise missing_extra("dask", "Fitting with Dask")
+    if are_paths:
+        from linewise.sources.files.source import file_source
 
-def _file_source(path: Path, options: ReadOptions) -> Source:
-    import polars as pl
+        return file_source([os.fsdecode(path) for path in paths], options, wanted)
+    if is_dask:
+        from linewise.sources.tables.from_dask import dask_source
 
-    try:
-        if path.suffix == ".parquet":
-            frame = pl.read_parquet(path, glob=False)
-        else:
-            frame = pl.read_csv(path, glob=False, infer_schema_length=None, null_values=["NA"])
-    except (OSError, pl.exceptions.PolarsError) as error:
-        raise DataError(f"Cannot read {path}: {error}") from error
-    source = frame_source(frame, options)
-    source.name, source.paths = str(path), (path,)
-    return source
+        return dask_source(data, options)
+    from linewise.sources.tables.query import query_source
+
+    return query_source(data, options)

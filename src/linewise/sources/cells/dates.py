@@ -1,0 +1,120 @@
+"""Dates and times as people write them, as days since 1970-01-01."""
+
+import datetime
+import re
+from typing import NamedTuple
+
+ORDERS = ("dmy", "mdy", "ymd")
+# A two-digit year below this is in the 2000s.
+CENTURY_TURN = 40
+
+_EPOCH = datetime.date(1970, 1, 1).toordinal()
+_MONTH_NAMES = (
+    "january januar jänner janvier enero gennaio janeiro januari",
+    "february februar février febrero febbraio fevereiro februari",
+    "march märz mrz mars marzo março maart",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august août agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember décembre diciembre dicembre dezembro",
+)
+_MONTHS = {
+    short: str(month)
+    for month, names in enumerate(_MONTH_NAMES, 1)
+    for name in names.split()
+    for short in (name, name[:3], name[:4])
+    if short != "jui"
+}
+_CLOCK = re.compile(
+    r"(?:t|,? +|,? at )(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)?"
+    r" ?(?:z|utc|gmt)? ?(?:([-+])(\d\d)(?::?(\d\d))?)?$",
+    re.ASCII,
+)
+_WEEKDAY = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +")
+_NUMERIC = re.compile(r"(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})\.?", re.ASCII)
+_YEAR_FIRST = re.compile(r"([12]\d{3})(?:[-/](\d\d)|[年년] ?(\d\d?)[月월] ?(\d\d?)[日일])", re.ASCII)
+_DAY, _NAME, _YEAR = r"(?P<d>[0-9]{1,2})(?:st|nd|rd|th|er)?", r"(?P<m>[a-zà-û]+)", r"(?P<y>[0-9]{4})"
+_ANY_YEAR, _GAP = r"(?P<y>[0-9]{4}|[0-9]{2})", r"(?: de |[-/., ]{1,2})"
+_NAMED = (
+    re.compile(f"{_DAY}{_GAP}?{_NAME}{_GAP}?{_ANY_YEAR}"),
+    re.compile(f"{_NAME}{_GAP}{_DAY}{_GAP}{_ANY_YEAR}"),
+    re.compile(f"{_YEAR}{_GAP}{_NAME}{_GAP}{_DAY}"),
+    re.compile(f"{_NAME}{_GAP}{_YEAR}"),
+)
+
+
+class WrittenDate(NamedTuple):
+    """A date's three parts as they stand. ``order`` is set where the spelling itself settles it."""
+
+    parts: tuple[str, str, str]
+    order: str | None
+    seconds: float
+    dotted: bool = False
+
+    def value(self, order: str) -> float | None:
+        """Days since 1970 with the parts in this order, if there is such a date."""
+        year, month, day = (self.parts[(self.order or order).index(part)] for part in "ymd")
+        if len(year) not in (2, 4) or len(day) > 2 or len(month) > 2:
+            return None
+        century = 0 if len(year) == 4 else 2000 if int(year) < CENTURY_TURN else 1900
+        try:
+            days = datetime.date(century + int(year), int(month), int(day)).toordinal() - _EPOCH
+        except ValueError:
+            return None
+        return (days * 86400 + self.seconds) / 86400
+
+    @property
+    def short_year(self) -> bool:
+        """Whether the century is left out."""
+        return max(map(len, self.parts)) < 4
+
+
+def written_date(cell: str) -> WrittenDate | None:
+    """Split a stripped cell that has the outline of a date. A time with a zone is moved to UTC.
+
+    >>> written_date("2 Jan 1970 12:00").value("mdy"), written_date("02/01/1970").value("mdy")
+    (1.5, 31.0)
+    """
+    if not 6 <= len(cell) <= 60:
+        return None
+    text = " ".join(cell.lower().split())
+    seconds: float | None = 0.0
+    if ":" in text and (clock := _CLOCK.search(text)):
+        text, seconds = text[: clock.start()], _seconds(clock)
+    if seconds is None:
+        return None
+    if weekday := _WEEKDAY.match(text):
+        text = text[weekday.end() :]
+    if match := _NUMERIC.fullmatch(text):
+        order = "ymd" if len(match[1]) == 4 else None
+        return WrittenDate((match[1], match[3], match[4]), order, seconds, match[2] == ".")
+    if match := _YEAR_FIRST.fullmatch(text):
+        return WrittenDate((match[1], match[2] or match[3], match[4] or "1"), "ymd", seconds)
+    for pattern in _NAMED:
+        if (match := pattern.fullmatch(text)) and match["m"] in _MONTHS:
+            return WrittenDate(
+                (match["y"], _MONTHS[match["m"]], match.groupdict().get("d", "1")), "ymd", seconds
+            )
+    return None
+
+
+def is_date(cell: str) -> bool:
+    """Whether a stripped cell is a date in some order of its parts."""
+    written = written_date(cell)
+    return written is not None and any(written.value(order) is not None for order in ORDERS)
+
+
+def _seconds(clock: re.Match[str]) -> float | None:
+    hours, minutes, seconds, half, side, zone_hours, zone_minutes = clock.groups("")
+    hour, second = int(hours), float(seconds.replace(",", ".") or 0)
+    if hour > (12 if half else 24) or int(minutes) > 59 or second >= 61:
+        return None
+    if half:
+        hour = hour % 12 + 12 * (half == "p")
+    zone = int(f"{side}1") * (60 * int(zone_hours or 0) + int(zone_minutes or 0))
+    return 60 * (60 * hour + int(minutes) - zone) + second

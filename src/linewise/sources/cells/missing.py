@@ -1,0 +1,36 @@
+"""The usual spellings of a missing value."""
+
+from linewise.core.spec import ReadOptions
+
+# Missing even among words, and only in these letter cases: Na is sodium, and Nan a name.
+AMONG_WORDS = frozenset(
+    {"NA", "na", "N/A", "n/a", "N/a", "n.a.", "N.A.", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"}
+    | {
+        "#N/A",
+        "#NV",
+        "#DIV/0!",
+        "#VALUE!",
+        "#NUM!",
+        "#NULL!",
+        "#REF!",
+        "#NAME?",
+        ".",
+        "?",
+        "-",
+        "--",
+        "–",
+        "—",
+    }
+)
+# "None" and "nil" are absent on purpose: among numbers they may mean zero.
+_AMONG_NUMBERS = frozenset(
+    {mark.casefold() for mark in AMONG_WORDS}
+    | {"", "-nan", "missing", "(null)", "n.a", "..", "...", "…", "---"}
+)
+# So plainly missing that reading them so is no assumption.
+OBVIOUS = frozenset({"", "na", "nan"})
+
+
+def is_missing_value(cell: str, options: ReadOptions) -> bool:
+    """Whether a stripped cell in a column of numbers or dates means that there is none."""
+    return cell in options.missing or (cell.casefold() in _AMONG_NUMBERS and cell not in options.keep)

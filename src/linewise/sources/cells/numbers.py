@@ -1,0 +1,97 @@
+"""Numbers as people write them: thousands marks, currency and percent signs, accounting negatives."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+LONGEST = 400
+OTHER_MARK = {".": ",", ",": "."}
+
+_SAME = str.maketrans("\u00a0\u202f\u2009−–－’．，％٫", "   ---'.,%.")
+_UNIT = (
+    r"%|[A-Z]{0,2}\$|[€£¥￥₹₩₽₺₪₫฿₦₱₴]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|SEK|NOK|DKK|PLN|CZK"
+    r"|kr\.?|zł|Kč|Fr\.|Rs\.?"
+)
+_WRITTEN = re.compile(
+    rf"(?P<lead>[-+(]?) ?(?:(?P<before>{_UNIT}) *(?P<inner>[-+(]?))?"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*[\d.])?)(?:(?:[eE]|[dD](?=[-+]))(?P<power>[-+]?\d+))?"
+    rf"(?P<early>\)?) ?(?P<after>{_UNIT})?(?P<trail>[-)]?)"
+)
+_SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
+_INFINITE = re.compile(r"([-+]?)(?:inf|infinity|∞)", re.IGNORECASE | re.ASCII)
+_CENSORED = re.compile(r"(?:[<>]=?|[≤≥]) ?(?:[-+.,]?\d.*|LO[DQ]|LLOQ|DL)|ND|n\.d\.|BDL|BLQ|BQL|LO[DQ]")
+
+
+def digits_pattern(decimal: str) -> str:
+    """The pattern of a number's digits and marks. Both Python and polars can run it."""
+    groups = [rf"[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+" for mark in (OTHER_MARK[decimal], " ", "'")]
+    if decimal == ",":
+        return rf"(?:(?:\d+|{'|'.join(groups)})(?:,\d+)?|,\d+)"
+    lakhs = r"[1-9]\d?(?:,\d\d)+,\d{3}"
+    return rf"(?:(?:\d+|{'|'.join(groups)}|{lakhs})(?:\.\d*)?|\.\d+)"
+
+
+_DIGITS = {decimal: re.compile(digits_pattern(decimal)) for decimal in OTHER_MARK}
+_TO_PLAIN = {mark: str.maketrans(mark, ".", other + " '") for mark, other in OTHER_MARK.items()}
+
+
+class Written(NamedTuple):
+    """A number's parts, before its decimal mark is known."""
+
+    sign: str
+    digits: str
+    power: str
+    unit: str
+
+    def value(self, decimal: str) -> float | None:
+        """The number under this decimal mark, if it is one."""
+        if self.digits == "inf":
+            return float(self.sign + self.digits)
+        if not _DIGITS[decimal].fullmatch(self.digits):
+            return None
+        return float(f"{self.sign}{self.digits.translate(_TO_PLAIN[decimal])}e{self.power}")
+
+    @property
+    def marks(self) -> str:
+        """The decimal marks under which this is a number."""
+        return "".join(decimal for decimal in OTHER_MARK if self.value(decimal) is not None)
+
+
+def written_number(cell: str) -> Written | None:
+    """Split a stripped cell that has the outline of a number.
+
+    >>> written_number("($1,200.50)").value("."), written_number("1.200,5 €").value(",")
+    (-1200.5, 1200.5)
+    """
+    text = cell if cell.isascii() else cell.translate(_SAME)
+    if len(text) > LONGEST or not (match := _WRITTEN.fullmatch(text)):
+        infinite = _INFINITE.fullmatch(text)
+        return Written(infinite[1], "inf", "0", "") if infinite else None
+    lead, before, inner, digits, power, early, after, trail = match.groups("")
+    sign = _SIGNS.get(lead + inner + early + trail)
+    # A minus after a whole number is more often a grade (2-) than a ledger's negative.
+    if sign is None or (before and after) or (trail == "-" and digits.isdecimal()):
+        return None
+    return Written(sign, digits, power or "0", before or after)
+
+
+def is_number(cell: str) -> bool:
+    """Whether a stripped cell is a number under either decimal mark."""
+    return (written := written_number(cell)) is not None and bool(written.marks)
+
+
+def is_censored(cell: str) -> bool:
+    """Whether a stripped cell gives a limit in place of a value, as ``<0.05`` does."""
+    return _CENSORED.fullmatch(cell) is not None
+
+
+def shown_marks(columns: Iterable[Iterable[str]]) -> frozenset[str]:
+    """The decimal marks that columns of numbers show beyond doubt."""
+    shown = set()
+    for column in columns:
+        cells = [cell for cell in map(str.strip, column) if "." in cell[1:] or "," in cell]
+        numbers = [number for number in map(written_number, cells[:30]) if number is not None]
+        marks = {number.marks for number in numbers if number.marks in number.digits}
+        if 2 * len(numbers) > len(cells[:30]) and "" not in marks:
+            shown |= marks & OTHER_MARK.keys()
+    return frozenset(shown)

@@ -1,0 +1,65 @@
+"""A cell that stops the run, and the ways on from it."""
+
+from collections.abc import Iterable
+
+from linewise.core.advice import Change
+from linewise.core.errors import DataError
+from linewise.core.spec import ReadOptions
+from linewise.core.words import listed
+
+
+class MixedColumnError(DataError):
+    """A column mixes numbers or dates with words. It can be read as labels; ``column`` is its name."""
+
+    column: str = ""
+
+
+class CellProblem(Exception):
+    """What is wrong with a cell, raised where its place is not known. ``reason`` follows the cell's text."""
+
+    def __init__(self, cell: str, reason: str, ways: Iterable[Change] = (), mixed: bool = False) -> None:
+        super().__init__(cell, reason)
+        self.cell = cell
+        self.reason = reason
+        self.ways = tuple(ways)
+        self.mixed = mixed
+
+    def error(self, column: str, place: str) -> DataError:
+        """The error for the user."""
+        message = f"In the column {column}, {place} holds {quoted(self.cell)}, {self.reason}"
+        if not self.mixed:
+            return DataError(message, self.ways)
+        name = column if column.replace(".", "_").isidentifier() else f"`{column}`"
+        error = MixedColumnError(
+            f"{message} If the column holds categories, write factor({name}).", self.ways
+        )
+        error.column = column
+        return error
+
+
+def quoted(cell: str) -> str:
+    """A cell for a message, cut short."""
+    text = " ".join(cell.split())
+    return f'"{text if len(text) <= 60 else text[:57] + "..."}"'
+
+
+def as_missing(options: ReadOptions, *cells: str, purpose: str = "") -> Change:
+    """The change that adds these cells to the missing values."""
+    purpose = purpose or f"treat {listed(map(quoted, cells))} as missing"
+    return Change(purpose, {"missing": [*options.missing, *cells]})
+
+
+def as_real(options: ReadOptions, *cells: str, purpose: str = "") -> Change:
+    """The change that takes these cells as they stand."""
+    return Change(purpose or f"keep {listed(map(quoted, cells))}", {"keep": [*options.keep, *cells]})
+
+
+DECIMAL_WAYS = {
+    ".": Change("read decimal points, and commas as thousands marks", {"decimal": "."}),
+    ",": Change("read decimal commas, and points as thousands marks", {"decimal": ","}),
+}
+DATE_WAYS = {
+    "dmy": Change("read the day first", {"dates": "dmy"}),
+    "mdy": Change("read the month first", {"dates": "mdy"}),
+    "ymd": Change("read the year first", {"dates": "ymd"}),
+}

@@ -1,0 +1,1 @@
+"""Data files, one module per format, and the search for the table inside them."""

@@ -1,0 +1,1 @@
+"""Text with separators: CSV and its relatives."""

@@ -1,0 +1,166 @@
+"""A delimited text file as a table."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, takewhile
+
+import numpy as np
+import polars as pl
+
+from linewise.core.advice import Change
+from linewise.core.errors import DataError
+from linewise.core.words import counted
+from linewise.sources.cells.problems import quoted
+from linewise.sources.data_file import DataFile
+from linewise.sources.files.delimited.blocks import Block, blocks
+from linewise.sources.files.delimited.layout import WORD, Layout, find_layout
+from linewise.sources.files.delimited.quick import parse_quickly
+from linewise.sources.files.delimited.rows import is_comment, split_rows
+from linewise.sources.files.encoding import decoding_errors, not_text, text_encoding
+from linewise.sources.files.formats import HELD_BYTES, Request
+from linewise.sources.files.header import FIRST_ROWS, Row, column_names
+from linewise.sources.files.tidying import tidy
+from linewise.sources.tables.table import HeldTable, Piece, Table
+from linewise.sources.threads import map_in_order
+
+# The first lines, from which the layout is found, hold at most about this much.
+LAYOUT_BYTES = 2**19
+
+
+def read(request: Request) -> Table:
+    """The file's table: held whole if it is small, or else read again on every pass."""
+    file, options = request.file, request.options
+    start = file.read(HELD_BYTES if request.held else 2**21)
+    encoding, notices = text_encoding(file.name, start, options)
+    # Only the text layer knows the line ends of old Macs.
+    recode_from = None if encoding == "utf-8" and not re.search(rb"\r[^\n]", start[:4096]) else encoding
+    lines = _first_lines(file, recode_from, FIRST_ROWS + (options.header_row or 0))
+    table = DelimitedTable(file, recode_from, find_layout(file.name, lines, options, request.wanted))
+    table.notices = notices + table.notices
+    return table.held() if request.held else table
+
+
+def _first_lines(file: DataFile, recode_from: str | None, count: int) -> list[str]:
+    lines: list[str] = []
+    for block in blocks(file, recode_from):
+        end = block.data.find(b"\n", LAYOUT_BYTES) if count == FIRST_ROWS else -1
+        data = block.data[1:end]
+        if re.search(rb"[\x00-\x08\x0e-\x19]", data[:4096]):
+            raise not_text(file.name)
+        with decoding_errors(file.name, "utf-8"):
+            lines += data.decode().removeprefix("\ufeff").split("\n")
+        if len(lines) >= 3 * count or end > 0:
+            break
+    return lines[: 3 * count]
+
+
+class DelimitedTable(Table):
+    """Blocks are parsed by polars on threads. Only an irregular block, and the last rows, go line by line."""
+
+    line_word = WORD
+
+    def __init__(self, file: DataFile, recode_from: str | None, layout: Layout) -> None:
+        self.name = file.name
+        self.habits = layout.habits
+        self.notices = layout.notices
+        self._fields = [place for place in range(len(layout.names)) if place not in layout.blank]
+        names = column_names(layout.names)
+        self.columns = [names[field] for field in self._fields]
+        self._file = file
+        self._recode_from = recode_from
+        self._layout = layout
+        # How many of the last rows are data, once that is known.
+        self._last_rows: int | None = None
+
+    def pieces(self, places: Sequence[int], decimals: Mapping[int, str]) -> Iterator[Piece]:
+        """The rows of some columns. Every row's fields are counted, whichever are converted."""
+        marks = {self._fields[place]: decimal for place, decimal in decimals.items()}
+        return self._pieces(self._blocks(), [self._fields[place] for place in places], marks)
+
+    def head(self, places: Sequence[int]) -> Sequence[pl.Series]:
+        """The first block."""
+        return next(
+            self._pieces([next(self._blocks())], [self._fields[place] for place in places], {})
+        ).columns
+
+    def held(self) -> HeldTable:
+        """The whole table as text."""
+        pieces = list(self._pieces(self._blocks(), range(len(self._layout.names)), {}))
+        cells = [pl.concat(parts) for parts in zip(*(piece.columns for piece in pieces), strict=True)]
+        lines = [np.arange(r.start, r.stop) if isinstance(r := piece.lines, range) else r for piece in pieces]
+        table = HeldTable(self.name, self._layout.names, cells, np.concatenate(lines))  # type: ignore[arg-type]
+        table.habits, table.notices = self.habits, self.notices
+        return tidy(table, self._layout.footer)
+
+    def _blocks(self) -> Iterator[Block]:
+        return blocks(self._file, self._recode_from, self._layout.line - 1)
+
+    def _pieces(
+        self, source: Iterable[Block], fields: Sequence[int], decimals: Mapping[int, str]
+    ) -> Iterator[Piece]:
+        layout = self._layout
+
+        def attempt(block: Block) -> tuple[Block, Piece | None]:
+            if block.last:
+                return block, None
+            return block, parse_quickly(block.data, layout.separator, len(layout.names), fields, decimals)
+
+        line = layout.line
+        # Starting threads would cost more than they save on a small file.
+        for block, piece in (map if self._file.size < 2**20 else map_in_order)(attempt, source):
+            if piece and isinstance(piece.lines, range):
+                yield Piece(piece.columns, range(line, line + len(piece)), block.done)
+                line += len(piece)
+                continue
+            if piece and piece.lines is not None:
+                yield Piece(piece.columns, line + np.asarray(piece.lines), block.done)
+            else:
+                rows = self._rows(block, line)
+                yield self._piece(self._without_footer(rows) if block.last else rows, fields, block.done)
+            line += block.data.count(b"\n") - 1
+
+    def _rows(self, block: Block, line: int) -> list[Row]:
+        with decoding_errors(self.name, "utf-8"):
+            lines = block.data[1:-1].decode().split("\n")
+        rows = split_rows(lines, self._layout.separator, line, self.name)
+        return [row for row in rows if not is_comment(row, len(self._layout.names))]
+
+    def _without_footer(self, rows: list[Row]) -> list[Row]:
+        def above(fields: list[int], end: int) -> Iterator[Piece]:
+            earlier = self._pieces(takewhile(lambda block: not block.last, self._blocks()), fields, {})
+            return chain(earlier, [self._piece(rows[:end], fields, 1.0)])
+
+        if self._last_rows is None:
+            self._last_rows, notices = self._layout.footer.split(rows, above)
+            self.notices += tuple(notice for notice in notices if notice not in self.notices)
+        return rows[: self._last_rows]
+
+    def _piece(self, rows: list[Row], fields: Sequence[int], done: float) -> Piece:
+        names = self._layout.names
+        named = max((place for place, name in enumerate(names, 1) if name), default=0)
+        for row in rows:
+            # Separators after the last name are often left off.
+            if not named <= len(row.cells) <= len(names):
+                raise self._ragged(row)
+        columns = [
+            pl.Series(str(f), [(f < len(r.cells) and r.cells[f]) or None for r in rows], pl.String)
+            for f in fields
+        ]
+        unbroken = rows and rows[-1].line - rows[0].line == len(rows) - 1
+        lines = (
+            range(rows[0].line, rows[-1].line + 1) if unbroken else np.array([row.line for row in rows], int)
+        )
+        return Piece(columns, lines, done)
+
+    def _ragged(self, row: Row) -> DataError:
+        separator, width = self._layout.separator, len(self._layout.names)
+        if len(row.cells) > width:
+            step = "Put quotation marks around any cell that holds the separator, or remove the extra field."
+        else:
+            step = "Give it a field for every column, with NA for a missing value."
+        ways = [Change("split at semicolons", {"separator": ";"})] if ";" in "".join(row.cells) else []
+        return DataError(
+            f"In {self.name}, line {row.line} has {counted(len(row.cells), 'field')} where the header has "
+            f"{width}: {quoted(separator.join(row.cells))}. {step}",
+            ways,
+        )

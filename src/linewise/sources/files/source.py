@@ -1,0 +1,26 @@
+"""Files as one source."""
+
+from collections.abc import Collection, Sequence
+
+from linewise.core.spec import ReadOptions
+from linewise.core.words import counted
+from linewise.sources.base import Source
+from linewise.sources.files.formats import open_tables
+from linewise.sources.files.paths import data_files
+from linewise.sources.tables.source import TableSource
+from linewise.sources.tables.stack import Stack
+
+
+def file_source(names: Sequence[str], options: ReadOptions, wanted: Collection[str]) -> Source:
+    """The tables of these paths and globs, one below another."""
+    files = data_files(names)
+    tables = open_tables(files, options, wanted)
+    several, paths = len(files) > 1, [file.path for file in files]
+    name = files[0].name
+    if several:
+        name = names[0] if len(names) == 1 else f"{name} and {counted(len(files) - 1, 'other file')}"
+    if options.scheduler is None:
+        return TableSource(name, Stack(tables, several=several), options, paths)
+    from linewise.sources.tables.cluster import ClusterSource, ClusterStack
+
+    return ClusterSource(name, ClusterStack(tables, several, options.scheduler), options, paths)

@@ -1,0 +1,164 @@
+"""Excel and ODS workbooks."""
+
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+
+from linewise.core.advice import Change, Notice
+from linewise.core.errors import DataError
+from linewise.core.names import folded
+from linewise.core.words import listed
+from linewise.sources.data_file import DataFile
+from linewise.sources.files.footer import LAST_ROWS, Footer
+from linewise.sources.files.formats import Request
+from linewise.sources.files.header import (
+    FIRST_ROWS,
+    Header,
+    Row,
+    find_header,
+    header_names,
+    header_notices,
+    no_header_row,
+)
+from linewise.sources.files.tidying import is_units_row, tidy, units_notice
+from linewise.sources.files.values import cell_text, value_habits, value_table
+from linewise.sources.tables.table import Piece, Table
+
+MOST_UNPACKED_BYTES = 256 * 2**20
+MOST_CELLS = 10_000_000
+WORD = "sheet row"
+
+Values = tuple[int, list[Any]]
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    name: str
+    cells: Any
+    first: list[Row]
+    header: Header | None
+
+    @property
+    def merit(self) -> tuple[int, bool, int]:
+        """The names that match, and then how much of a table it is."""
+        if self.header is None:
+            return -1, False, 0
+        values = sum(
+            any(map(str.isdigit, cell)) for row in self.first[self.header.place :] for cell in row.cells
+        )
+        return self.header.matches, self.header.plausible, values
+
+
+def read(request: Request) -> Table:
+    """The table on the sheet that has the wanted names."""
+    file = request.file
+    try:
+        _check_size(file)
+        with file.opened() as (stream, _), CalamineWorkbook.from_filelike(stream) as book:
+            sheets = [_sheet(book, name, request) for name in _sheet_names(book, request)]
+    except PasswordError as error:
+        raise DataError(f"{file.name} is protected by a password. Save a copy without one.") from error
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise DataError(
+            f"Cannot read {file.name} as a workbook: {str(error).rstrip('.')}. If it is an archive, unpack it; "
+            "otherwise save the table again, on its own."
+        ) from error
+    best = max(sheets, key=lambda sheet: sheet.merit)
+    rivals = [
+        sheet for sheet in sheets if sheet.merit[:2] == best.merit[:2] and 4 * sheet.merit[2] >= best.merit[2]
+    ]
+    if best.header is not None and best.header.matches > 1:
+        rivals = [sheet for sheet in sheets if sheet.merit[0] == best.merit[0] and sheet.merit[2]] or rivals
+    table = _table(rivals[0], request)
+    if len(sheets) > 1:
+        others = [sheet.name for sheet in rivals[1:]]
+        text = f"The sheet {rivals[0].name} of {file.name} was read" + (
+            f"; {listed(others)} could be meant too." if others else "."
+        )
+        ways = tuple(Change(f"read the sheet {name}", {"sheet": name}) for name in others[:3])
+        table.notices = (Notice(text, ways), *table.notices)
+    return table
+
+
+def _check_size(file: DataFile) -> None:
+    size = file.size
+    if file.start.startswith(b"PK"):
+        with zipfile.ZipFile(file.path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+    if size > MOST_UNPACKED_BYTES:
+        raise DataError(
+            f"{file.name} unpacks to {size >> 20:,} MB, and the limit for a workbook is "
+            f"{MOST_UNPACKED_BYTES >> 20} MB. Save the sheet as CSV, which may have any size."
+        )
+
+
+def _sheet_names(book: CalamineWorkbook, request: Request) -> list[str]:
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names, asked = [sheet.name for sheet in sheets], request.options.sheet
+    if not names:
+        raise no_header_row(request.file.name, None, WORD)
+    if asked is None:
+        return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
+    named = [name for name in names if not isinstance(asked, int) and folded(name) == folded(str(asked))]
+    if found := named or [name for number, name in enumerate(names, 1) if str(number) == str(asked)]:
+        return found[:1]
+    ways = [Change(f"read the sheet {name}", {"sheet": name}) for name in names[:3]]
+    raise DataError(
+        f"{request.file.name} has no sheet {asked}. Its sheets, counted from 1, are {listed(names)}.", ways
+    )
+
+
+def _sheet(book: CalamineWorkbook, name: str, request: Request) -> _Sheet:
+    cells = book.get_sheet_by_name(name, load_merged_cells=False)
+    if cells.height * cells.width > MOST_CELLS:
+        raise DataError(
+            f"The sheet {name} of {request.file.name} spans more than {MOST_CELLS:,} cells, the limit. "
+            "Delete any stray cells far from the table, or save the sheet as CSV."
+        )
+    first = [_row(values) for values in islice(_rows(cells), FIRST_ROWS + (request.options.header_row or 0))]
+    return _Sheet(name, cells, first, find_header(first, request.wanted, request.options.header_row))
+
+
+def _rows(cells: Any) -> Iterator[Values]:
+    """The rows that are not empty, with their numbers. Cells with errors are empty."""
+    for number, values in enumerate(cells.iter_rows(empty_as_none=True) if cells.height else (), 1):
+        if any(value.strip() if isinstance(value, str) else value is not None for value in values):
+            yield number, values
+
+
+def _row(values: Values, decimal: str = ".") -> Row:
+    return Row(values[0], [cell_text(value, decimal) for value in values[1]])
+
+
+def _table(sheet: _Sheet, request: Request) -> Table:
+    name, options = request.file.name, request.options
+    if sheet.header is None:
+        raise no_header_row(name, options.header_row, WORD)
+    notices = header_notices(name, sheet.first, sheet.header, WORD)
+    names = header_names(sheet.first[sheet.header.place])
+    rows = list(islice(_rows(sheet.cells), sheet.header.place + 1, None))
+
+    def columns(rows: list[Values]) -> list[list[Any]]:
+        return [[values[place] for _, values in rows] for place in range(len(names))]
+
+    footer = Footer(
+        name, WORD, len(names), options.decimal or value_habits(columns(rows[:200])).decimal, options
+    )
+    if is_units_row(top := [_row(values) for values in rows[:4]], footer):
+        notices += (units_notice(top[0], footer),)
+        del rows[0]
+    start = max(0, len(rows) - LAST_ROWS)
+
+    def above(places: list[int], end: int) -> Iterator[Piece]:
+        return value_table(name, names, columns(rows[: start + end]), options).pieces(places, {})
+
+    end, below = footer.split([_row(values, footer.decimal) for values in rows[start:]], above)
+    del rows[start + end :]
+    table = value_table(name, names, columns(rows), options, np.array([number for number, _ in rows]))
+    table.notices = notices + below
+    return tidy(table, footer)
