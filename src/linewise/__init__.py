@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 from linewise.core.errors import LinewiseError
 
 if TYPE_CHECKING:
-    pass
+    from linewise.model.comparison import compare
+    from linewise.model.examples import example
+    from linewise.model.model import Model, fit, load
 
 # Loaded on first use, so that importing the package and `linewise --help` need no NumPy.
 _HOMES = {
@@ -16,10 +18,10 @@ _HOMES = {
     "explore": "linewise.model.exploration",
     "fit": "linewise.model.model",
     "fit_by": "linewise.model.grouped",
-    "load": "linewise.model.loading",
+    "load": "linewise.model.model",
 }
 
-__all__ = ["LinewiseError"]
+__all__ = ["LinewiseError", "Model", "compare", "example", "fit", "load"]
 __version__ = "0.1.0"
 
 

@@ -56,9 +56,7 @@ def _linewise(
 
 def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     """The application, with the named commands."""
-    app = typer.Typer(
-        add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
-    )
+    app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback()(_linewise)
     for name in names:
         if find_spec(f"linewise.cli.commands.{name}"):

@@ -9,9 +9,7 @@ import typer
 
 from linewise.core.errors import OptionError
 
-File = Annotated[
-    str, typer.Argument(metavar="FILE", help="A data file, a quoted glob, or - for standard input.")
-]
+File = Annotated[str, typer.Argument(metavar="FILE", help="A data file, a quoted glob, or - for standard input.")]
 Formula = Annotated[str, typer.Argument(metavar="FORMULA", help='The model, in quotes: "y ~ x + group".')]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 

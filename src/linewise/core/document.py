@@ -34,7 +34,7 @@ class Code:
 
 @dataclass(frozen=True)
 class Grid:
-    """A table of formatted cells. ``align`` has an ``l`` or ``r`` per column; by default only the first is left."""
+    """A table of formatted cells. ``align`` has an ``l`` or ``r`` per column; by default ``lrr...``."""
 
     header: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]

@@ -18,9 +18,7 @@ def whole_file(path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Ite
         if target.exists() and not target.is_file():
             raise LinewiseError(f"{path} is not an ordinary file. Give a file name to write to.")
         if target.exists() and any(source.exists() and target.samefile(source) for source in inputs):
-            raise LinewiseError(
-                f"{path} is an input, and writing there would destroy it. Choose another name."
-            )
+            raise LinewiseError(f"{path} is an input, and writing there would destroy it. Choose another name.")
         draft = target.with_name(f".{os.urandom(6).hex()}{target.suffix}")
         try:
             draft.touch(target.stat().st_mode & 0o777 | 0o600 if target.exists() else 0o666, exist_ok=False)
@@ -29,6 +27,4 @@ def whole_file(path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Ite
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise LinewiseError(
-            f"Cannot write {path}: {error.strerror or error}. Choose another place."
-        ) from error
+        raise LinewiseError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from error

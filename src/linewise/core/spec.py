@@ -163,9 +163,7 @@ def _plain(value: Any) -> Any:
 def _check_together(spec: FitSpec) -> None:
     clustered = spec.se in ("cr1", "cr2")
     if clustered and spec.cluster is None:
-        raise OptionError(
-            f"Standard errors of type {spec.se} need cluster, the column that names the groups."
-        )
+        raise OptionError(f"Standard errors of type {spec.se} need cluster, the column that names the groups.")
     if spec.cluster is not None and spec.se is not None and not clustered:
         raise OptionError(f"With cluster, se must be cr1 or cr2; got {spec.se!r}. Leave out one of the two.")
     if spec.lag is not None and spec.se != "hac":
@@ -174,6 +172,4 @@ def _check_together(spec: FitSpec) -> None:
         raise OptionError("event belongs to a yes/no outcome.", [Change("fit one", {"family": "binomial"})])
     if spec.family != "gaussian" and (spec.method != "ols" or spec.difference):
         option = "difference" if spec.difference else "method"
-        raise OptionError(
-            f"{option} is for a numeric outcome, not for the {spec.family} family. Leave it out."
-        )
+        raise OptionError(f"{option} is for a numeric outcome, not for the {spec.family} family. Leave it out.")

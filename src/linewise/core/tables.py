@@ -9,7 +9,7 @@ import numpy as np
 
 from linewise.core.arrays import Array
 
-# A result table. Undefined is NaN in a float array and None in a list; both reach the user as null.
+# A result table. Undefined is NaN among floats, masked among booleans and None in a list.
 Table = Mapping[str, Array | list[Any]]
 # A pandas or a polars DataFrame, by what the user passed in.
 Frame = Any
@@ -23,15 +23,32 @@ class Flavour:
     index: Any = None
 
     def frame(self, table: Table, rows: Array | None = None) -> Frame:
-        """The table as a frame. For a table with a line per data row, ``rows`` holds their 1-based numbers."""
+        """The table as a frame. Where it has a line per data row, ``rows`` holds their numbers."""
         if self.pandas:
             import pandas as pd
 
             index = None if rows is None or self.index is None else self.index[rows - 1]
-            return pd.DataFrame(table, index=index)
+            return pd.DataFrame(
+                {name: _for_pandas(values) for name, values in table.items()},
+                index=index,
+                copy=len(next(iter(table.values()))) < 10_000,
+            )
         import polars as pl
 
-        return pl.DataFrame([pl.Series(name, values, nan_to_null=True) for name, values in table.items()])
+        return pl.DataFrame(
+            [
+                pl.Series(name, values.tolist(), pl.Boolean)
+                if isinstance(values, np.ma.MaskedArray)
+                else pl.Series(name, values, nan_to_null=True)
+                for name, values in table.items()
+            ]
+        )
+
+
+def _for_pandas(values: Array | list[Any]) -> Any:
+    import pandas as pd
+
+    return pd.arrays.BooleanArray(values.data, values.mask) if isinstance(values, np.ma.MaskedArray) else values
 
 
 def records(table: Table) -> list[dict[str, Any]]:

@@ -29,6 +29,4 @@ def nearest(name: str, candidates: Iterable[str], most: int = 3) -> list[str]:
     from difflib import SequenceMatcher
 
     target = name.casefold()[:60]
-    return sorted(candidates, key=lambda c: (-SequenceMatcher(None, target, c.casefold()[:60]).ratio(), c))[
-        :most
-    ]
+    return sorted(candidates, key=lambda c: (-SequenceMatcher(None, target, c.casefold()[:60]).ratio(), c))[:most]

@@ -55,8 +55,7 @@ def _grid(grid: Grid) -> str:
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     lines = [
-        "  ".join(_padded(*cell) for cell in zip(row, widths, grid.alignment, strict=True)).rstrip()
-        for row in rows
+        "  ".join(_padded(*cell) for cell in zip(row, widths, grid.alignment, strict=True)).rstrip() for row in rows
     ]
     return "\n".join([_wrapped(grid.caption), *lines] if grid.caption else lines)
 

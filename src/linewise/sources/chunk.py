@@ -71,11 +71,18 @@ class Chunk:
     @property
     def row_numbers(self) -> Ints:
         """``rows`` as an array."""
-        return np.arange(self.rows.start, self.rows.stop) if isinstance(self.rows, range) else self.rows
+        rows = self.rows
+        return np.arange(rows.start, rows.stop, rows.step) if isinstance(rows, range) else rows
 
     def take(self, positions: slice | Array) -> "Chunk":
         """The rows at these positions: a slice, an index array or a mask."""
-        rows = self.rows[positions] if isinstance(positions, slice) else self.row_numbers[positions]
+        rows: range | Ints
+        if isinstance(positions, slice):
+            rows = self.rows[positions]
+        else:
+            positions = np.flatnonzero(positions) if positions.dtype == bool else positions
+            own = self.rows
+            rows = positions + own.start if isinstance(own, range) and own.step == 1 else self.row_numbers[positions]
         return Chunk(rows, {name: column[positions] for name, column in self.columns.items()})
 
 

@@ -30,9 +30,7 @@ def from_pandas(name: str, series: Any) -> Stored:
         labels = distinct_labels(values.codes, dtype.categories)
         return Stored(ColumnInfo("text", tuple(labels.levels)), labels.__getitem__, WRITES_IN_PLACE)
     if dtype.kind == "b":
-        return Stored(
-            BOOLEAN, lambda rows: booleans(values[rows].to_numpy(np.int8, na_value=-1)), WRITES_IN_PLACE
-        )
+        return Stored(BOOLEAN, lambda rows: booleans(values[rows].to_numpy(np.int8, na_value=-1)), WRITES_IN_PLACE)
     if dtype.kind in "iu" and not series.hasnans:
         return Stored(NUMBER, lambda rows: values[rows].to_numpy(f"{dtype.kind}8"), WRITES_IN_PLACE)
     if dtype.kind in "iuf":

@@ -5,6 +5,7 @@ import polars as pl
 
 from linewise.sources.chunk import BOOLEAN, DATE, NUMBER, TEXT, Column, ColumnInfo, Labels
 from linewise.sources.frames.stored import (
+    WHOLE_NUMBER,
     Stored,
     booleans,
     days,
@@ -30,7 +31,9 @@ def from_polars(name: str, series: pl.Series) -> Stored:
 def polars_info(name: str, dtype: pl.DataType) -> ColumnInfo:
     """The description of a polars type."""
     if dtype.is_float():
-        return number_info({pl.Float16: 2, pl.Float32: 4}.get(dtype.base_type(), 8))
+        return number_info(2 if dtype == pl.Float16 else 4 if dtype == pl.Float32 else 8)
+    if dtype.is_integer():
+        return WHOLE_NUMBER
     if dtype.is_numeric() or dtype == pl.Null:
         return NUMBER
     if dtype == pl.Boolean:

@@ -67,6 +67,7 @@ class FrameScan(Scan):
             assert isinstance(head, Labels)
             if head.codes.max(initial=-1) >= 0:
                 break
+        assert isinstance(head, Labels)
         return read_text(name, head, range(start + 1, start + len(head) + 1), meant_as_labels, options)
 
     def _load(self, start: int) -> Chunk:

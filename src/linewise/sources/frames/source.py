@@ -59,8 +59,7 @@ def frame_source(data: Any, options: ReadOptions) -> FrameSource:
         names = dict.fromkeys(name for row in data for name in row)
         return _dict_source({name: [row.get(name) for row in data] for name in names}, options)
     raise DataError(
-        "The data must be a path, a pandas, polars or pyarrow table, or a dict of columns; "
-        f"got {type(data).__name__}."
+        f"The data must be a path, a pandas, polars or pyarrow table, or a dict of columns; got {type(data).__name__}."
     )
 
 
@@ -124,19 +123,15 @@ def _dict_source(data: Mapping[Any, Any], options: ReadOptions) -> FrameSource:
                 f"The Series {name} and {next(iter(indexes))} have different row labels, or another order "
                 "of them, so their rows cannot be paired. Put them in one DataFrame first."
             )
-    return FrameSource(
-        columns, length, list(columns.values()).__getitem__, options, Flavour(bool(indexes), index)
-    )
+    return FrameSource(columns, length, list(columns.values()).__getitem__, options, Flavour(bool(indexes), index))
 
 
 def _native(name: Any, values: Any) -> Any:
     """A column in a form that :func:`stored_column` reads, or None for a single value."""
-    if isinstance(values, str | bytes) or not isinstance(values, Iterable) or getattr(values, "ndim", 1) == 0:
+    if isinstance(values, str | bytes) or not hasattr(values, "__iter__") or getattr(values, "ndim", 1) == 0:
         return None
     if getattr(values, "ndim", 1) != 1 or isinstance(values, Mapping | set):
-        raise DataError(
-            f"The column {name} must be one list of values, in row order. Give each column its own name."
-        )
+        raise DataError(f"The column {name} must be one list of values, in row order. Give each column its own name.")
     if isinstance(values, np.ma.MaskedArray):
         return values.tolist()
     if is_instance(values, "pandas", "Series"):
@@ -145,6 +140,4 @@ def _native(name: Any, values: Any) -> Any:
         return sys.modules["pandas"].Series(values)
     if is_instance(values, "polars", "Series"):
         return values.clone()
-    return (
-        values if isinstance(values, np.ndarray) or type(values).__module__ == "pyarrow.lib" else list(values)
-    )
+    return values if isinstance(values, np.ndarray) or type(values).__module__ == "pyarrow.lib" else list(values)

@@ -14,6 +14,9 @@ from linewise.core.errors import DataError
 from linewise.core.numbers import exact
 from linewise.sources.chunk import BOOLEAN, DATE, NUMBER, TEXT, Column, ColumnInfo, Labels
 
+# Integers were never cut to 15 digits; only those beyond 2**53 are rounded at all.
+WHOLE_NUMBER = ColumnInfo("number", rounding=2.0**-53)
+
 
 @dataclass(frozen=True, slots=True)
 class Stored:
@@ -70,7 +73,7 @@ def from_array(name: str, values: Array, shared: bool = False) -> Stored:
         case "f":
             return from_array(name, values.astype(np.float64))
         case "i" | "u":
-            return Stored(NUMBER, values.__getitem__, shared)
+            return Stored(WHOLE_NUMBER, values.__getitem__, shared)
         case "b":
             return Stored(BOOLEAN, lambda rows: booleans(values[rows]), shared)
         case "M":
@@ -103,18 +106,14 @@ def from_objects(name: str, values: list[Any]) -> Stored:
         try:
             return from_array(name, np.array(values, dtype=np.int64 if whole else np.float64))
         except OverflowError:
-            raise DataError(
-                f"The column {name} holds a number too large to compute with. Rescale it."
-            ) from None
+            raise DataError(f"The column {name} holds a number too large to compute with. Rescale it.") from None
     if all(issubclass(kind, datetime.date | np.datetime64) for kind in kinds):
         return from_array(name, np.array([_in_utc(value) for value in values], dtype="M8[us]"))
     for kind in kinds:
         if issubclass(kind, list | dict | set | tuple | np.ndarray | complex | datetime.timedelta):
             raise unusable(name, kind.__name__)
     places: dict[Any, int] = {None: -1}
-    labels = distinct_labels(
-        np.array([places.setdefault(v, len(places) - 1) for v in values]), list(places)[1:]
-    )
+    labels = distinct_labels(np.array([places.setdefault(v, len(places) - 1) for v in values]), list(places)[1:])
     return Stored(TEXT, labels.__getitem__)
 
 

@@ -1,0 +1,63 @@
+"""The columns of ``poly`` and ``ns``, the same as R's, from constants learnt once."""
+
+import numpy as np
+
+from linewise.core.arrays import Floats
+
+
+def curve_columns(function: str, x: Floats, constants: Floats) -> Floats:
+    """Shape (columns, rows)."""
+    return _polynomials(x, constants) if function == "poly" else _natural_spline(x, constants)
+
+
+def chebyshev(x: Floats, low: float, high: float, degree: int) -> Floats:
+    """Chebyshev's polynomials 0 to ``degree`` over a range, which are nearly orthogonal already."""
+    result = np.ones((degree + 1, len(x)))
+    result[1] = (x - (low + high) / 2) / ((high - low) / 2)
+    for k in range(2, degree + 1):
+        result[k] = 2 * result[1] * result[k - 1] - result[k - 2]
+    return result
+
+
+def polynomial_constants(low: float, high: float, factor: Floats) -> Floats:
+    """The range, then the matrix that makes Chebyshev's polynomials orthonormal, from their QR factor."""
+    return np.concatenate([[low, high], np.linalg.inv(factor * np.sign(factor.diagonal())[:, None]).ravel()])
+
+
+def _polynomials(x: Floats, constants: Floats) -> Floats:
+    size = round((len(constants) - 2) ** 0.5)
+    return constants[2:].reshape(size, size)[:, 1:].T @ chebyshev(x, constants[0], constants[1], size - 1)
+
+
+def _natural_spline(x: Floats, knots: Floats) -> Floats:
+    """Cubic B-splines without the first, combined so that they are straight beyond the outer knots."""
+    low, high = knots[0], knots[-1]
+    breaks = (knots - low) / (high - low)
+    pieces = _cubic_pieces(breaks)[:, :, 1:]
+    curvature = np.stack([2 * pieces[2, 0], 2 * pieces[2, -1]], axis=1)
+    pieces = pieces @ np.linalg.qr(curvature, mode="complete")[0][:, 2:]
+    # Straight continuations: one before the first knot, and the one that starts at the last.
+    pieces = np.concatenate([pieces[:, :1], pieces], axis=1)
+    pieces[2:, [0, -1]] = 0
+    position = (x - low) / (high - low)
+    piece = np.searchsorted(breaks, position, side="right")
+    step = position - np.append(0.0, breaks)[piece]
+    result = np.empty((pieces.shape[2], len(x)))
+    for row, (a, b, c, d) in zip(result, pieces.transpose(2, 0, 1), strict=True):
+        row[:] = a.take(piece) + step * (b.take(piece) + step * (c.take(piece) + step * d.take(piece)))
+    return result
+
+
+def _cubic_pieces(breaks: Floats) -> Floats:
+    """Taylor coefficients of each B-spline at each break, shape (4, breaks, splines), by Cox and de Boor."""
+    knots = np.concatenate([[0.0] * 3, breaks, [1.0] * 3])
+    pieces = np.zeros((4, len(breaks), len(knots) - 1))
+    # The last break belongs to the interval that ends there.
+    pieces[0, np.arange(len(breaks)), 3 + np.minimum(np.arange(len(breaks)), len(breaks) - 2)] = 1
+    for order in range(1, 4):
+        spans = knots[order:] - knots[:-order]
+        scaled = pieces / np.where(spans > 0, spans, 1)
+        rising = scaled * (breaks[:, None] - knots[:-order])
+        rising[1:] += scaled[:-1]
+        pieces = rising[:, :, :-1] + (pieces - rising)[:, :, 1:]
+    return pieces

@@ -1,0 +1,138 @@
+"""A formula bound to what it learnt from the data: enough to turn any chunk into numbers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from linewise.core.arrays import Floats, Ints
+from linewise.core.errors import DataError
+from linewise.core.words import listed
+from linewise.design.arithmetic import Evaluator
+from linewise.design.levels import factor_info, factor_inner, factor_labels, matching_level, present_levels
+from linewise.design.plan import Levels, Plan, TermPlan, make_plan
+from linewise.formula.syntax import Node, columns_in, label
+from linewise.formula.terms import Formula, Term
+from linewise.solver.block import Block, Coded
+from linewise.solver.wide import Value, rounded
+from linewise.sources.chunk import Chunk, ColumnInfo
+
+# An offset this large makes a probability or a rate exactly 0 or 1 in floating point.
+CERTAINTY = 800.0
+
+
+@dataclass(frozen=True)
+class Design:
+    """The learnt design.
+
+    Attributes
+    ----------
+    levels : each factor's levels, the baseline first
+    constants : what each ``center``, ``scale``, ``poly`` and ``ns`` learnt
+    outcome_labels : for a yes/no outcome given as labels, the other label and then the event
+    certain : levels in which the outcome is always 0 or always 1, with that value
+    all_dense : store every indicator as a column, so that rows can be subtracted
+    """
+
+    formula: Formula
+    info: Mapping[str, ColumnInfo]
+    levels: Levels = field(default_factory=dict)
+    constants: Mapping[Node, Floats] = field(default_factory=dict)
+    weights: Node | None = None
+    outcome_labels: tuple[str, ...] = ()
+    certain: Mapping[Node, Mapping[str, int]] = field(default_factory=dict)
+    all_dense: bool = False
+
+    @cached_property
+    def plan(self) -> Plan:
+        """The model's columns."""
+        return make_plan(self.formula, self.levels, self.info, self.all_dense)
+
+    @cached_property
+    def predictors(self) -> list[str]:
+        """The columns that the right side of the formula reads."""
+        return columns_in(*self.formula.variables, *self.formula.offsets)
+
+    def with_terms(self, terms: Sequence[Term]) -> "Design":
+        """The design of a smaller model, with the same levels and constants."""
+        formula = replace(self.formula, terms=tuple(terms))
+        return replace(
+            self,
+            formula=formula,
+            levels={factor: levels for factor, levels in self.levels.items() if factor in formula.variables},
+            certain={factor: levels for factor, levels in self.certain.items() if (factor,) in terms},
+        )
+
+    def evaluator(self, chunk: Chunk, precise: bool = False) -> Evaluator:
+        """Evaluates this design's variables on a chunk."""
+        return Evaluator(chunk.columns, self.info, self.constants, precise)
+
+    def block(self, chunk: Chunk, precise: bool = False, outcome: bool = True) -> Block:
+        """A chunk with no missing values as numbers. New rows need no ``outcome``, and no weights."""
+        evaluator = self.evaluator(chunk, precise)
+        codes = {factor: self.codes(factor, evaluator) for factor in self.levels}
+        dense: list[Value] = []
+        coded: list[Coded] = []
+        for plan in self.plan.terms:
+            multipliers: list[Value | None] = [None]
+            for variable in plan.numerics:
+                multipliers = [evaluator.product(m, part) for part in evaluator.values(variable) for m in multipliers]
+            if not plan.factors:
+                dense += [multiplier for multiplier in multipliers if multiplier is not None]
+                continue
+            cells = self._cells(plan, codes)
+            if plan.coded:
+                coded += [Coded(cells, multiplier) for multiplier in multipliers]
+            else:
+                indicators = [(cells == cell).view(np.int8) for cell in range(plan.cells)]
+                dense += [evaluator.product(m, indicator) for m in multipliers for indicator in indicators]
+        weighted = self.weights is not None and columns_in(self.weights)[0] in chunk.columns
+        return Block(
+            self.plan.layout,
+            dense,
+            coded,
+            self._outcome(evaluator) if outcome else np.zeros(len(chunk)),
+            self._offset(evaluator, codes),
+            evaluator.floats(self.weights) if self.weights is not None and weighted else None,
+        )
+
+    def codes(self, factor: Node, evaluator: Evaluator) -> Ints:
+        """Each row's index among a factor's levels."""
+        return self._indices(factor, self.levels[factor], evaluator)
+
+    def _indices(self, node: Node, levels: tuple[str, ...], evaluator: Evaluator) -> Ints:
+        labels = factor_labels(node, evaluator)
+        places = {level: place for place, level in enumerate(levels)}
+        if not all(level in places for level in labels.levels):
+            for level in sorted(present_levels(labels).difference(places)):
+                match = matching_level(level, levels, factor_info(node, self.info))
+                if match is None:
+                    raise DataError(
+                        f"{label(factor_inner(node))} has the level {level!r}, which no fitted row had, so the "
+                        f"model says nothing about it. Its levels are {listed(levels)}."
+                    )
+                places[level] = places[match]
+        return labels.mapped((places.get(level, 0) for level in labels.levels), 0, np.intp)
+
+    def _cells(self, plan: TermPlan, codes: Mapping[Node, Ints]) -> Ints:
+        """Each row's combination of levels; ``plan.cells`` where a baseline leaves it without a column."""
+        parts, stride = [], 1
+        for factor, first in plan.factors:
+            steps = np.arange(-first, len(self.levels[factor]) - first) * stride
+            parts.append(np.where(steps < 0, plan.cells, steps).take(codes[factor]))
+            stride *= len(steps) - first
+        cells: Ints = parts[0] if len(parts) == 1 else np.minimum(sum(parts), plan.cells)
+        return cells
+
+    def _outcome(self, evaluator: Evaluator) -> Value:
+        if self.outcome_labels:
+            return self._indices(self.formula.outcome, self.outcome_labels, evaluator)
+        return evaluator.value(self.formula.outcome)
+
+    def _offset(self, evaluator: Evaluator, codes: Mapping[Node, Ints]) -> Floats | None:
+        parts = [np.asarray(rounded(evaluator.value(node)), dtype=np.float64) for node in self.formula.offsets]
+        for factor, outcomes in self.certain.items():
+            signs = [2 * outcomes[level] - 1 if level in outcomes else 0 for level in self.levels[factor]]
+            parts.append((CERTAINTY * np.array(signs)).take(codes[factor]))
+        return np.add.reduce(parts) if parts else None

@@ -1,0 +1,172 @@
+"""Learn levels and constants from the rows that will be fitted, in as few passes as nesting allows."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from linewise.core.arrays import Floats
+from linewise.core.errors import DataError
+from linewise.design.arithmetic import Evaluator, column_count
+from linewise.design.curves import chebyshev, polynomial_constants
+from linewise.design.faults import require_finite
+from linewise.design.levels import factor_inner, factor_labels, present_levels
+from linewise.design.plan import MOST_COLUMNS
+from linewise.formula.functions import LEARNT
+from linewise.formula.syntax import Call, Node, label, walk
+from linewise.sources.chunk import Chunk, ColumnInfo
+from linewise.sources.sample import EXACT_ROWS, lottery
+
+T = TypeVar("T")
+
+
+class UsableRows(Protocol):
+    """Maps a function over the non-empty chunks of usable rows, and merges the results."""
+
+    def __call__(self, function: Callable[[Chunk], T], merge: Callable[[T, T], T], /) -> T: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Spread:
+    """The count, mean, centred sum of squares and range of some numbers."""
+
+    count: int
+    mean: float
+    squares: float
+    low: float
+    high: float
+
+    @staticmethod
+    def of(values: Floats) -> "Spread":
+        """The spread of at least one number."""
+        mean = float(values.mean(dtype=np.float64))
+        centred = values - np.float64(mean)
+        return Spread(len(values), mean, float(centred @ centred), float(values.min()), float(values.max()))
+
+    @property
+    def sd(self) -> float:
+        """The sample standard deviation."""
+        return math.sqrt(self.squares / (self.count - 1)) if self.count > 1 else math.nan
+
+    def merged(self, other: "Spread") -> "Spread":
+        """The spread of both sets (Chan's update)."""
+        count, step = self.count + other.count, other.mean - self.mean
+        squares = self.squares + other.squares + step * step * self.count * other.count / count
+        mean = self.mean + step * other.count / count
+        return Spread(count, mean, squares, min(self.low, other.low), max(self.high, other.high))
+
+
+@dataclass(frozen=True)
+class _Question:
+    """Something to find out in one pass: what to take from a chunk, and how to merge two answers."""
+
+    node: Node
+    ask: Callable[[Evaluator, Chunk], Any]
+    merge: Callable[[Any, Any], Any]
+
+
+def learn(
+    numerics: Sequence[Node], factors: Sequence[Node], info: Mapping[str, ColumnInfo], rows: UsableRows
+) -> tuple[dict[Node, Floats], dict[Node, set[str]]]:
+    """The constants of every learnt function among the variables, and the levels seen of each factor."""
+    constants: dict[Node, Floats] = {}
+    levels: dict[Node, set[str]] = {}
+    spreads: dict[Node, Spread] = {}
+    calls = dict.fromkeys(part for node in (*numerics, *factors) for part in walk(node) if learns(part))
+    waiting: list[Node] = [*calls, *factors]
+    while waiting:
+        ready = [node for node in waiting if not any(part in waiting for part in list(walk(node))[:-1] if learns(part))]
+        questions = [_question(node, node in factors, spreads.get(node)) for node in ready]
+        answers = rows(partial(_answers, questions, info, dict(constants)), partial(_merged, questions))
+        for node, answer in zip(ready, answers, strict=True):
+            if isinstance(answer, set):
+                levels[node] = answer
+            elif isinstance(answer, Spread):
+                assert isinstance(node, Call)
+                spreads[node] = _varying(node, answer)
+                if node.function in ("center", "scale"):
+                    constants[node] = np.array([answer.mean, answer.sd if answer.count > 1 else 0.0])
+            else:
+                assert isinstance(node, Call)
+                constants[node] = _curve_constants(node, spreads[node], answer)
+        waiting = [node for node in waiting if node not in constants and node not in levels]
+    return constants, levels
+
+
+def learns(node: Node) -> bool:
+    """Whether a node is a function that takes constants from the data."""
+    return isinstance(node, Call) and node.function in LEARNT and not node.setting("raw")
+
+
+def _answers(
+    questions: Sequence[_Question],
+    info: Mapping[str, ColumnInfo],
+    constants: Mapping[Node, Floats],
+    chunk: Chunk,
+) -> list[Any]:
+    evaluator = Evaluator(chunk.columns, info, constants)
+    require_finite((q.node.inner for q in questions if isinstance(q.node, Call)), evaluator, chunk)
+    return [question.ask(evaluator, chunk) for question in questions]
+
+
+def _merged(questions: Sequence[_Question], first: list[Any], second: list[Any]) -> list[Any]:
+    return [question.merge(a, b) for question, a, b in zip(questions, first, second, strict=True)]
+
+
+def _question(node: Node, is_factor: bool, spread: Spread | None) -> _Question:
+    if is_factor:
+        return _Question(
+            node,
+            lambda ev, _: _few(node, present_levels(factor_labels(node, ev))),
+            lambda a, b: _few(node, a | b),
+        )
+    assert isinstance(node, Call)
+    inner = node.inner
+    if spread is None:
+        return _Question(node, lambda ev, _: Spread.of(ev.floats(inner)), Spread.merged)
+    if node.function == "poly":
+        return _Question(
+            node,
+            lambda ev, _: np.linalg.qr(chebyshev(ev.floats(inner), spread.low, spread.high, column_count(node)).T, "r"),
+            lambda a, b: np.linalg.qr(np.vstack([a, b]), "r"),
+        )
+    share = EXACT_ROWS / spread.count
+    return _Question(
+        node,
+        lambda ev, chunk: [ev.floats(inner)[lottery(chunk.row_numbers) < share if share < 1 else slice(None)]],
+        lambda a, b: a + b,
+    )
+
+
+def _few(node: Node, levels: set[str]) -> set[str]:
+    if len(levels) > MOST_COLUMNS:
+        raise DataError(
+            f"{label(factor_inner(node))} has more than {MOST_COLUMNS:,} different values, the limit for a factor. "
+            "If it identifies rows or subjects, leave it out of the formula, or give it as cluster."
+        )
+    return levels
+
+
+def _varying(node: Call, spread: Spread) -> Spread:
+    if node.function != "center" and spread.low == spread.high:
+        raise DataError(f"{node.inner} has one value in every fitted row, so {node} is undefined. Leave it out.")
+    return spread
+
+
+def _curve_constants(node: Call, spread: Spread, answer: Any) -> Floats:
+    count = column_count(node)
+    if node.function == "poly":
+        sizes = np.abs(answer.diagonal())
+        if len(sizes) > count and sizes.min() > 1e-12 * sizes.max():
+            return polynomial_constants(spread.low, spread.high, answer)
+    else:
+        inner_knots = np.quantile(np.concatenate(answer), np.arange(1, count) / count)
+        knots = np.concatenate([[spread.low], inner_knots, [spread.high]])
+        if (np.diff(knots) > 0).all():
+            return knots
+    raise DataError(
+        f"{node.inner} has too few distinct values, or too many ties, for {node}. Use a number below {count}."
+    )

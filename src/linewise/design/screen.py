@@ -1,0 +1,172 @@
+"""Decide which rows a fit uses, and count the others."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from linewise.core.arrays import Ints, Mask
+from linewise.core.errors import DataError
+from linewise.core.numbers import exact
+from linewise.design.arithmetic import Evaluator
+from linewise.design.levels import matching_level
+from linewise.formula.syntax import Node, label
+from linewise.sources.chunk import Chunk, Column, ColumnInfo, Labels, is_missing
+
+
+class RowError(DataError):
+    """A fault in one data row. ``{row}`` in the message is filled in once the source can say where it is."""
+
+    def __init__(self, message: str, row: int = 0) -> None:
+        super().__init__(message)
+        self.row = row
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """How many rows were read, and why some were left out. ``missing`` counts by column."""
+
+    read: int = 0
+    outside: int = 0
+    excluded: int = 0
+    incomplete: int = 0
+    weightless: int = 0
+    missing: Mapping[str, int] = field(default_factory=dict)
+    matched: frozenset[tuple[str, Any]] = frozenset()
+
+    @property
+    def usable(self) -> int:
+        """The rows that remain."""
+        return self.read - self.outside - self.excluded - self.incomplete - self.weightless
+
+    def merged(self, other: "Tally") -> "Tally":
+        """The tally of both sets of rows."""
+        return Tally(
+            self.read + other.read,
+            self.outside + other.outside,
+            self.excluded + other.excluded,
+            self.incomplete + other.incomplete,
+            self.weightless + other.weightless,
+            Counter(self.missing) + Counter(other.missing) if other.missing else self.missing,
+            self.matched | other.matched,
+        )
+
+
+@dataclass(frozen=True)
+class Screen:
+    """The rules that a row must meet. Columns in ``trusted`` are taken to be complete without a look."""
+
+    info: Mapping[str, ColumnInfo]
+    required: tuple[str, ...]
+    weights: Node | None = None
+    exclude: tuple[int, ...] = ()
+    where: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    trusted: frozenset[str] = frozenset()
+
+    def apply(self, chunk: Chunk) -> tuple[Chunk, Tally]:
+        """The rows that meet the rules."""
+        keep, tally = self.usable(chunk)
+        return chunk if keep is None else chunk.take(np.flatnonzero(keep)), tally
+
+    def usable(self, chunk: Chunk) -> tuple[Mask | None, Tally]:
+        """Which rows meet the rules; None for all."""
+        keep, matched = self.selected(chunk)
+        counts = [len(chunk), _count(keep, len(chunk))]
+        if self.exclude:
+            keep = _both(keep, np.isin(chunk.row_numbers, self._excluded_rows, invert=True))
+        counts.append(_count(keep, len(chunk)))
+        keep, missing = self._complete(chunk, keep)
+        counts.append(_count(keep, len(chunk)))
+        if self.weights:
+            keep = self._weighted(chunk, keep)
+        counts.append(_count(keep, len(chunk)))
+        outside, excluded, incomplete, weightless = (a - b for a, b in pairwise(counts))
+        tally = Tally(len(chunk), outside, excluded, incomplete, weightless, missing, matched)
+        return None if counts[-1] == len(chunk) else keep, tally
+
+    def selected(self, chunk: Chunk) -> tuple[Mask | None, frozenset[tuple[str, Any]]]:
+        """The rows that ``where`` asks for, and which of its values were met."""
+        keep, matched = None, set()
+        for name, values in self.where.items():
+            hits = {value: _equal(chunk.columns[name], value, self.info[name]) for value in values}
+            matched |= {(name, value) for value, hit in hits.items() if hit.any()}
+            keep = _both(keep, np.any([np.zeros(len(chunk), dtype=bool), *hits.values()], axis=0))
+        return keep, frozenset(matched)
+
+    @cached_property
+    def _excluded_rows(self) -> Ints:
+        return np.array(self.exclude)
+
+    def _complete(self, chunk: Chunk, selected: Mask | None) -> tuple[Mask | None, dict[str, int]]:
+        keep, missing, doubtful = selected, {}, []
+        for name in self.required:
+            column = chunk.columns[name]
+            if name in self.trusted or _is_complete(column):
+                continue
+            absent = is_missing(column)
+            if count := _count(_both(selected, absent), 0):
+                missing[name] = count
+                keep = _both(keep, ~absent)
+            if not isinstance(column, Labels):
+                doubtful.append((name, column))
+        for name, column in doubtful:
+            for row in _rows_where(chunk, _both(keep, np.isinf(column))):
+                raise RowError(f"{name} is infinite in {{row}}. Correct the value, or leave the row out.", row)
+        return keep, missing
+
+    def _weighted(self, chunk: Chunk, keep: Mask | None) -> Mask | None:
+        assert self.weights is not None
+        weights = Evaluator(chunk.columns, self.info, {}).floats(self.weights)
+        if weights.min(initial=1) > 0 and weights.max(initial=1) < np.inf:
+            return keep
+        negative = _both(keep, (weights < 0) | (weights == np.inf))
+        for row in _rows_where(chunk, negative):
+            value = exact(weights[negative][0])
+            raise RowError(
+                f"The weight {label(self.weights)} is {value} in {{row}}. Weights must be finite, and zero or more.",
+                row,
+            )
+        return _both(keep, weights > 0)
+
+
+def _is_complete(column: Column) -> bool:
+    if isinstance(column, Labels):
+        return bool(column.codes.min(initial=0) >= 0)
+    return column.dtype.kind != "f" or bool(np.isfinite(column).all())
+
+
+def _both(first: Mask | None, second: Mask) -> Mask:
+    return second if first is None else first & second
+
+
+def _count(mask: Mask | None, otherwise: int) -> int:
+    return otherwise if mask is None else int(np.count_nonzero(mask))
+
+
+def _rows_where(chunk: Chunk, mask: Mask) -> list[int]:
+    """The first such row's number, if there is one."""
+    return [int(chunk.rows[int(mask.argmax())])] if mask.any() else []
+
+
+def _equal(column: Column, value: Any, info: ColumnInfo) -> Mask:
+    if value is None:
+        return is_missing(column)
+    if isinstance(column, Labels):
+        # A chunk sees only some levels, so loose matching is safe only against a declared list.
+        level = matching_level(value, info.levels, info) if info.levels else None
+        level = level or (exact(value) if isinstance(value, float) else str(value))
+        return column.mapped((other == level for other in column.levels), False, bool)
+    number: Any
+    try:
+        if info.kind == "date":
+            number = (np.datetime64(str(value)) - np.datetime64(0, "D")) / np.timedelta64(1, "D")
+        else:
+            number = int(value) if str(value).isdecimal() and column.dtype.kind != "f" else float(value)
+    except (ValueError, OverflowError):
+        return np.zeros(len(column), dtype=bool)
+    equal: Mask = column == number
+    return equal

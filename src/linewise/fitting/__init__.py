@@ -1,0 +1,1 @@
+"""Run the passes over the data: least squares, reweighted, and by group."""

@@ -1,0 +1,185 @@
+"""One least-squares problem over a dataset: the fast pass, and the precise pass when the solver asks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from linewise.core.arrays import Floats
+from linewise.core.errors import DataError
+from linewise.core.words import counted
+from linewise.design.faults import require_finite
+from linewise.design.screen import Tally
+from linewise.fitting.accounting import require_rows, row_notices
+from linewise.fitting.dataset import Dataset, either_or_merged, rows_located
+from linewise.fitting.rounding import measured_rounding, rounding_sums
+from linewise.fitting.rows import Reader, Rows
+from linewise.formula.syntax import Name, columns_in, label
+from linewise.solver.block import Block
+from linewise.solver.moments import Moments, accumulate
+from linewise.solver.precise import LARGEST, SMALLEST, OutOfRange, accumulate_precisely
+from linewise.solver.solution import Solution
+from linewise.solver.solve import Promise, solve
+from linewise.solver.wide import Wide
+from linewise.sources.chunk import Chunk
+
+# Bounds the memory that computed columns take at a time.
+COMPUTED_CELLS = 2**20
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What to solve. ``restate`` gives the block to fit and something else to sum up, merged by ``merge``."""
+
+    restate: Callable[[Rows], tuple[Block, Any]]
+    merge: Callable[[Any, Any], Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Sums:
+    """The result of a fast pass."""
+
+    moments: Moments
+    extra: Any
+
+
+def first_pass(dataset: Dataset, problem: Problem) -> tuple[Sums, Tally, Dataset]:
+    """The fast pass that also counts the rows, and the dataset for later passes, which need not look again."""
+    reader, step = dataset.reader, _step(dataset)
+    hopeful = replace(reader, screen=replace(reader.screen, trusted=_self_checking(dataset)))
+    with rows_located(dataset.source):
+        sums, tally = dataset.scan.reduce(
+            partial(_counted_sums, hopeful, reader, step, problem),
+            lambda a, b: (either_or_merged(partial(_merged, problem), a[0], b[0]), a[1].merged(b[1])),
+        )
+    require_rows(tally, dataset.spec, dataset.scan, dataset.source.name)
+    if sums is None:
+        raise _too_few_rows(0, dataset, tally)
+    if not (tally.outside or tally.excluded):
+        complete = frozenset(reader.screen.required).difference(tally.missing)
+        dataset = replace(dataset, reader=replace(reader, screen=replace(reader.screen, trusted=complete)))
+    return sums, tally, dataset
+
+
+def fast_pass(dataset: Dataset, problem: Problem) -> Sums:
+    """The moments of a problem over rows that are known to be sound."""
+    sums: Sums = dataset.reduce(partial(_piece_sums, problem), partial(_merged, problem), _step(dataset))
+    return sums
+
+
+def solved(dataset: Dataset, problem: Problem, moments: Moments, promise: Promise | None = None) -> Solution:
+    """Solve, passing over the data again if digits were lost."""
+
+    def precise_pass(shift: Floats, depth: int) -> tuple[Wide, Floats]:
+        function = partial(_precise_sums, dataset.reader, _step(dataset) // 4, problem, shift, depth)
+        packed, rounding = dataset.reduce_chunks(function, _added)
+        return packed, measured_rounding(moments.layout, rounding)
+
+    try:
+        with np.errstate(all="ignore"):
+            return solve(moments, precise_pass, promise)
+    except OutOfRange as error:
+        design = dataset.reader.design
+        places = design.plan.layout.places.tolist()
+        name = (
+            design.plan.names[places.index(error.args[0])] if error.args[0] in places else label(design.formula.outcome)
+        )
+        raise DataError(
+            f"The values of {name} are beyond {LARGEST:g} or all below {SMALLEST:g} in size, where their squares "
+            "cannot be computed. Give it in other units."
+        ) from None
+
+
+def require_residual_rows(rank: int, count: int, dataset: Dataset, tally: Tally) -> None:
+    """Raise unless the rows outnumber the coefficients."""
+    if count <= rank:
+        raise _too_few_rows(count, dataset, tally)
+
+
+def _too_few_rows(count: int, dataset: Dataset, tally: Tally) -> DataError:
+    plan = dataset.reader.design.plan
+    widest = max(plan.terms, key=lambda term: len(term.columns), default=None)
+    advice = "Add rows, or use fewer terms."
+    if widest is not None and widest.factors and len(widest.columns) > max(2, count / 2):
+        advice = f"{widest.label} alone takes {len(widest.columns):,}: if it identifies the rows, leave it out."
+    message = (
+        f"The model has {counted(len(plan.names), 'coefficient')} but only {counted(count, 'usable row')}; it needs "
+        f"more rows than coefficients to tell how uncertain they are. {advice}"
+    )
+    return DataError(" ".join([message, *map(str, row_notices(tally, dataset.spec))]))
+
+
+def _step(dataset: Dataset) -> int:
+    design = dataset.reader.design
+    plain = dataset.reader.differences is None
+    computed = sum(
+        3 * len(plan.factors) + (len(plan.columns) // (plan.cells if plan.coded else 1) if plan.numerics else 0)
+        for plan in design.plan.terms
+        if not (plain and len(plan.term) == 1 and plan.numerics and isinstance(plan.term[0], Name))
+    )
+    if dataset.spec.family != "gaussian" or dataset.spec.method != "ols":
+        computed += design.plan.layout.head + 8
+    return max(2**12, COMPUTED_CELLS // (computed + 2))
+
+
+def _self_checking(dataset: Dataset) -> frozenset[str]:
+    """The columns that reach the sums as they are, where a missing value cannot go unnoticed."""
+    design = dataset.reader.design
+    if dataset.spec.family != "gaussian" or dataset.spec.difference or dataset.reader.keep:
+        return frozenset()
+    alone = [design.formula.outcome, *(term[0] for term in design.formula.terms if len(term) == 1)]
+    return (
+        frozenset(n.name for n in alone if isinstance(n, Name) and design.info[n.name].kind in ("number", "date"))
+        - {name for factor in design.levels for name in columns_in(factor)}
+        - {*columns_in(*filter(None, [design.weights]))}
+    )
+
+
+def _counted_sums(
+    hopeful: Reader, careful: Reader, step: int, problem: Problem, chunk: Chunk
+) -> tuple[Sums | None, Tally]:
+    """Look for missing values only where the sums, or another column, show that there are some."""
+    for reader in (hopeful, careful):
+        later, earlier, tally = reader.usable(chunk)
+        if reader is hopeful and (tally.incomplete or tally.weightless):
+            continue
+        sums = None
+        for rows in reader.pieces(later, earlier, step):
+            sums = either_or_merged(partial(_merged, problem), sums, _piece_sums(problem, rows))
+            if reader is hopeful and sums and not sums.moments.finite:
+                break
+        if sums is None or sums.moments.finite:
+            return sums, tally
+    formula = careful.design.formula
+    for part in (later, earlier) if earlier is not None else (later,):
+        require_finite([formula.outcome, *formula.variables, *formula.offsets], careful.design.evaluator(part), part)
+    # Finite values whose squares overflow: the precise pass names the column.
+    return sums, tally
+
+
+def _piece_sums(problem: Problem, rows: Rows) -> Sums:
+    block, extra = problem.restate(rows)
+    return Sums(accumulate(block), extra)
+
+
+def _merged(problem: Problem, first: Sums, second: Sums) -> Sums:
+    with np.errstate(all="ignore"):
+        return Sums(first.moments.merged(second.moments), problem.merge(first.extra, second.extra))
+
+
+def _precise_sums(
+    reader: Reader, step: int, problem: Problem, shift: Floats, depth: int, chunk: Chunk
+) -> tuple[Wide, Floats] | None:
+    later, earlier, _ = reader.usable(chunk)
+    if not len(later):
+        return None
+    with np.errstate(all="ignore"):
+        blocks = (problem.restate(rows)[0] for rows in reader.pieces(later, earlier, step, precise=True))
+        packed = reduce(Wide.__add__, (accumulate_precisely(block, shift, depth) for block in blocks))
+        return packed, rounding_sums(reader, later, earlier)
+
+
+def _added(first: tuple[Wide, Floats], second: tuple[Wide, Floats]) -> tuple[Wide, Floats]:
+    return first[0] + second[0], first[1] + second[1]

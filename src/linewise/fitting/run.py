@@ -1,0 +1,70 @@
+"""From a specification and data to a fit."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from linewise.core.advice import Notice
+from linewise.core.spec import FitSpec
+from linewise.core.words import listed
+from linewise.design.binding import bind
+from linewise.fitting.accounting import row_notices
+from linewise.fitting.dataset import Dataset
+from linewise.fitting.fit import Fit
+from linewise.fitting.huber import fit_huber
+from linewise.fitting.linear import fit_linear
+from linewise.fitting.preparing import prepare
+from linewise.fitting.reweighted import fit_reweighted
+from linewise.formula.syntax import label
+
+# Past this many aliased columns, one notice lists them all.
+_MOST_SEPARATE = 5
+
+
+def fit_model(spec: FitSpec, data: Any) -> Fit:
+    """Read, learn and solve. ``data`` may be the source of an earlier fit."""
+    return fit_prepared(*prepare(bind(spec, data)))
+
+
+def fit_prepared(dataset: Dataset, notices: list[Notice]) -> Fit:
+    """Solve, and gather what the user must be told."""
+    fit = fit_dataset(dataset)
+    told = (*dataset.scan.notices, *row_notices(fit.tally, fit.spec), *notices, *_aliased(fit), *fit.notices)
+    return replace(fit, notices=told) if told else fit
+
+
+def fit_dataset(dataset: Dataset) -> Fit:
+    """The fit that the dataset's specification asks for, under its design."""
+    if dataset.spec.family != "gaussian":
+        return fit_reweighted(dataset)
+    fit = fit_linear(dataset)
+    return fit_huber(fit) if dataset.spec.method == "huber" else fit
+
+
+def _aliased(fit: Fit) -> list[Notice]:
+    solution, names = fit.solution, fit.design.plan.names
+    if solution.rank == len(names):
+        return []
+    explained = {f"{label(factor)}[{level}]" for factor, levels in fit.design.certain.items() for level in levels}
+    columns = [
+        (at, column) for at, column in enumerate(np.flatnonzero(~solution.kept)) if names[column] not in explained
+    ]
+    if len(columns) > _MOST_SEPARATE:
+        lost = listed(names[column] for _, column in columns)
+        return [
+            Notice(f"{lost} are aliased: they are empty, or follow from the earlier terms. They have no estimates.")
+        ]
+    sizes = np.linalg.norm(solution.factor[fit.design.formula.intercept :], axis=0)
+    notices = []
+    for at, column in columns:
+        shares = np.abs(solution.dependencies[:, at]) * sizes
+        partners = [names[other] for other in np.flatnonzero(solution.kept & (shares > 1e-4 * sizes[column]))]
+        if not solution.factor[:, column].any() and not solution.shift[column]:
+            reason = "it is zero in every fitted row, as where a combination of levels never occurs"
+        elif partners and sizes[column] > 1e-14 * abs(solution.shift[column]) * solution.weight**0.5:
+            reason = f"it follows exactly from {listed(partners)}, so their effects cannot be told apart"
+        else:
+            reason = "it has the same value in every fitted row"
+        notices.append(Notice(f"{names[column]} is aliased and has no estimate: {reason}."))
+    return notices

@@ -1,0 +1,1 @@
+"""Formula text to terms. Nothing here knows any data, and nothing is ever executed."""

@@ -1,0 +1,181 @@
+"""Expand the right side of a formula into its terms, by R's rules."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+
+from linewise.core.errors import FormulaError
+from linewise.formula.syntax import Call, Chain, Dot, Name, Node, Number, Wrapped, label
+
+MOST_TERMS = 5_000
+# Bounds the time spent on a formula whose products keep collapsing into the same few terms.
+MOST_PRODUCTS = 1_000_000
+
+# The variables that a term multiplies, in the order of their first mention in the formula.
+Term = tuple[Node, ...]
+# While expanding, a term is a bit mask over the variables, and a dict is an ordered set of them.
+_Terms = dict[int, None]
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A model's outcome and terms, main effects first."""
+
+    outcome: Node
+    terms: tuple[Term, ...]
+    intercept: bool = True
+    offsets: tuple[Node, ...] = ()
+
+    @property
+    def variables(self) -> list[Node]:
+        """The variables of all terms, each once."""
+        return list(dict.fromkeys(variable for term in self.terms for variable in term))
+
+    def __str__(self) -> str:
+        parts = [":".join(map(str, term)) for term in self.terms] + [f"offset({o})" for o in self.offsets]
+        return f"{self.outcome} ~ {' + '.join((parts or ['1']) if self.intercept else ['0', *parts])}"
+
+
+def term_label(term: Term) -> str:
+    """A term as tables show it."""
+    return ":".join(map(label, term))
+
+
+def expand(text: str, outcome: Node, predictors: Node, others: Sequence[str] = ()) -> tuple[Formula, list[str]]:
+    """The formula, with ``others`` standing for the dot, and remarks on what may not have been meant.
+
+    >>> from linewise.formula.parser import parse
+    >>> str(expand("", *parse("y ~ (a + b + c)^2 - a:b - 1"))[0])
+    'y ~ 0 + a + b + c + a:c + b:c'
+    """
+    expansion = _Expansion(text, others)
+    masks = sorted(expansion.terms(predictors, top=True), key=int.bit_count)
+    variables = list(expansion.bits)
+    terms = tuple(tuple(variables[place] for place in _places(mask)) for mask in masks)
+    if (outcome,) in terms:
+        repeat = variables[variables.index(outcome)]
+        raise expansion.error(f"{outcome} is the outcome, so it cannot be a predictor too. Remove it.", repeat)
+    if not terms and not expansion.intercept:
+        raise expansion.error("The formula leaves nothing to estimate. Add a predictor.", predictors)
+    return Formula(outcome, terms, expansion.intercept, tuple(expansion.offsets)), expansion.remarks
+
+
+def _places(mask: int) -> Iterable[int]:
+    while mask:
+        yield (mask & -mask).bit_length() - 1
+        mask &= mask - 1
+
+
+class _Expansion:
+    def __init__(self, text: str, others: Sequence[str]) -> None:
+        self.text = text
+        self.others = others
+        self.bits: dict[Node, int] = {}
+        self.intercept = True
+        self.offsets: dict[Node, None] = {}
+        self.remarks: list[str] = []
+        self.products = 0
+
+    def error(self, message: str, node: Node) -> FormulaError:
+        return FormulaError(message, text=self.text, position=node.position)
+
+    def terms(self, node: Node, top: bool = False) -> _Terms:
+        """``top`` says that the node is an addend of the whole right side, where 0, 1 and offsets may stand."""
+        match node:
+            case Number(value) if top and value in (0, 1):
+                self.intercept = value == 1
+                return {}
+            case Number():
+                raise self.error(f"A number is not a predictor. Arithmetic goes inside I(), as in I({node} * x).", node)
+            case Call("offset", inner):
+                if not top:
+                    raise self.error("offset() can only be added to the other terms.", node)
+                self.offsets[inner] = None
+                return {}
+            case Dot():
+                self._spend(len(self.others), node)
+                return self._limited(map(self._bit, (Name(name, node.position) for name in self.others)), node)
+            case Wrapped("(", inner):
+                return self.terms(inner, top)
+            case Wrapped(_, inner):
+                return self._without({}, inner, top)
+            case Chain(_, ("^",)):
+                return self._power(node)
+            case Chain():
+                return self._chain(node, top)
+        return {self._bit(node): None}
+
+    def _bit(self, variable: Node) -> int:
+        return self.bits.setdefault(variable, 1 << len(self.bits))
+
+    def _chain(self, node: Chain, top: bool) -> _Terms:
+        top = top and node.operators[0] in "+-"
+        terms = self.terms(node.operands[0], top)
+        for operator, operand in zip(node.operators, node.operands[1:], strict=True):
+            if operator == "-" or (operator == "+" and isinstance(operand, Wrapped) and operand.mark == "-"):
+                removed = operand.inner if operator == "+" and isinstance(operand, Wrapped) else operand
+                terms = self._without(terms, removed, top)
+                continue
+            right = self.terms(operand, top)
+            if operator != "+" and len(right) == 1 and right == terms:
+                raise self.error(f"A term crossed with itself adds nothing. For a square, write I({operand}^2).", node)
+            if operator == ":":
+                terms = self._crossed(terms, right, node)
+            elif operator == "*":
+                terms |= right | self._crossed(terms, right, node)
+            elif operator == "/":
+                terms |= self._crossed({reduce(or_, terms, 0): None}, right, node)
+                self.remarks.append(f"In a formula, {node} means nesting. For a ratio, write I({node}).")
+            else:
+                terms |= right
+            self._check_count(len(terms), node)
+        return terms
+
+    def _without(self, terms: _Terms, node: Node, top: bool) -> _Terms:
+        if top and isinstance(node, Number) and node.value in (0, 1):
+            self.intercept = node.value == 0
+            return terms
+        removed = self.terms(node)
+        if not any(mask in terms for mask in removed):
+            self.remarks.append(
+                f"The minus before {node} removes a term that is not in the model, so it does nothing. "
+                "To subtract, write the difference inside I()."
+            )
+        for mask in removed:
+            terms.pop(mask, None)
+        return terms
+
+    def _power(self, node: Chain) -> _Terms:
+        base, exponent = node.operands
+        terms = once = {} if isinstance(base, Number) else self.terms(base)
+        if len(once) < 2:
+            raise self.error(f"{node} is not a power in a formula. Write I({node}).", node)
+        if not isinstance(exponent, Number) or exponent.value < 1 or not exponent.value.is_integer():
+            raise self.error(f"Terms are crossed to a whole order, such as 2. For a power, write I({node}).", node)
+        for _ in range(min(int(exponent.value), len(once)) - 1):
+            terms = self._crossed(once, terms, node)
+        return terms
+
+    def _crossed(self, left: _Terms, right: _Terms, node: Node) -> _Terms:
+        self._spend(len(left) * len(right), node)
+        return self._limited((a | b for a in left for b in right), node)
+
+    def _limited(self, masks: Iterable[int], node: Node) -> _Terms:
+        terms: _Terms = {}
+        for mask in masks:
+            terms[mask] = None
+            self._check_count(len(terms), node)
+        return terms
+
+    def _spend(self, products: int, node: Node) -> None:
+        self.products += products
+        if self.products > MOST_PRODUCTS:
+            self._check_count(self.products, node)
+
+    def _check_count(self, count: int, node: Node) -> None:
+        if count > MOST_TERMS:
+            raise self.error(
+                f"The formula expands past the limit of {MOST_TERMS:,} terms. Use fewer columns or interactions.",
+                node,
+            )

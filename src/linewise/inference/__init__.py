@@ -1,0 +1,1 @@
+"""Covariances, tests, ANOVA, comparison, prediction, influence and resampling, as tables."""

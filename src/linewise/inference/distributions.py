@@ -1,0 +1,59 @@
+"""Tail probabilities, from survival functions so that small ones keep their digits. Infinite df is normal."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from linewise.core.arrays import Floats
+
+
+def t_p_value(statistic: Any, df: Any) -> Any:
+    """The two-sided p-value of a t statistic."""
+    size = -np.abs(statistic)
+    return 2 * (special.ndtr(size) if _is_normal(df) else special.stdtr(df, size))
+
+
+def t_critical(level: float, df: Any) -> Any:
+    """The multiple of a standard error that gives a two-sided interval."""
+    tail = (1 - level) / 2
+    return -(special.ndtri(tail) if _is_normal(df) else special.stdtrit(df, tail))
+
+
+def f_p_value(statistic: float, df: float, df_residual: float) -> float:
+    """The upper tail of F."""
+    return (
+        chi_square_p_value(statistic * df, df)
+        if _is_normal(df_residual)
+        else float(special.fdtrc(df, df_residual, statistic))
+    )
+
+
+def chi_square_p_value(statistic: float, df: float) -> float:
+    """The upper tail of chi-square."""
+    return float(special.chdtrc(df, max(statistic, 0.0))) if df > 0 else math.nan
+
+
+def holm(p_values: Floats) -> Floats:
+    """P-values adjusted so that the chance of any false alarm is held; NaN is passed over."""
+    order = _defined_order(p_values)
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)))
+    return adjusted
+
+
+def benjamini_hochberg(p_values: Floats) -> Floats:
+    """P-values adjusted so that the share of false discoveries is held; NaN is passed over."""
+    order = _defined_order(p_values)[::-1]
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order] = np.minimum.accumulate(p_values[order] * len(order) / np.arange(len(order), 0, -1))
+    return adjusted
+
+
+def _defined_order(p_values: Floats) -> Any:
+    return np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
+
+
+def _is_normal(df: Any) -> bool:
+    return isinstance(df, float) and df == math.inf

@@ -1,0 +1,92 @@
+"""Coefficients on a common scale, and how much the predictors overlap."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from linewise.core.arrays import Floats
+from linewise.core.errors import LinewiseError
+from linewise.core.tables import Table
+from linewise.fitting.fit import Fit
+from linewise.inference.result import Result
+from linewise.solver.moments import Moments, accumulate
+from linewise.solver.products import unpacked
+
+
+def variance_inflation(fit: Fit) -> Table:
+    """Per term: the generalised VIF (Fox and Monette 1992), its df, and its root of order 2 df."""
+    solution, plans = fit.solution, fit.design.plan.terms
+    spread = solution.factor[fit.design.formula.intercept :]
+    df, logs = [], []
+    for plan in plans:
+        columns = [column for column in plan.columns if solution.kept[column]]
+        df.append(len(columns))
+        # The volume of a term's columns alone, times that of its coefficients' confidence region.
+        triangles = [np.asarray(np.linalg.qr(part, "r")) for part in (spread[:, columns], solution.basis[columns].T)]
+        logs.append(2 * sum(float(np.log(np.abs(t.diagonal())).sum()) for t in triangles) if columns else math.nan)
+    with np.errstate(over="ignore"):
+        return {
+            "term": [plan.label for plan in plans],
+            "gvif": np.exp(logs),
+            "df": np.array(df, dtype=np.int64),
+            "gvif_adjusted": np.exp(np.array(logs) / (2 * np.maximum(df, 1))),
+        }
+
+
+def standardized(result: Result) -> Table:
+    """Slopes in standard deviations of the outcome (or in the link's units) per standard deviation of each column."""
+    fit, solution = result.fit, result.fit.solution
+    if not fit.design.formula.intercept:
+        raise LinewiseError("Standardised coefficients need a model with an intercept. Remove the 0 or -1.")
+    if fit.family is None and fit.huber is None:
+        ratios = np.linalg.norm(solution.factor[1:], axis=0) / math.sqrt(fit.likelihood.null_deviance)
+    else:
+        spreads = _column_spreads(fit)
+        ratios = spreads[:-1] / (1 if fit.family else spreads[-1])
+    table = {name: values[1:] for name, values in result.coefficients.items()}
+    return table | {name: table[name] * ratios[1:] for name in ("estimate", "std_error", "ci_low", "ci_high")}
+
+
+def partial_correlations(result: Result) -> Table:
+    """Each column's correlation with the outcome after both, or only it, are adjusted for the other columns."""
+    fit, solution = result.fit, result.fit.solution
+    if fit.family is not None or fit.huber is not None:
+        raise LinewiseError("Partial correlations belong to a least-squares fit. Look at the coefficients instead.")
+    own = slice(int(fit.design.formula.intercept), None)
+    lengths = np.where(solution.kept, np.linalg.norm(solution.root, axis=1), np.nan)
+    effects = (solution.estimates / lengths)[own]
+    total = np.sqrt(effects**2 + solution.ss_residual)
+    return {
+        "term": list(fit.design.plan.names[own]),
+        "partial": effects / np.where(total > 0, total, np.nan),
+        "semipartial": effects / math.sqrt(fit.likelihood.null_deviance),
+        "p_value": result.coefficients["p_value"][own],
+    }
+
+
+def _column_spreads(fit: Fit) -> Floats:
+    """The standard deviation of each model column and the outcome, under the user's weights alone."""
+    moments = fit.data("Standardising").reduce(
+        lambda rows: accumulate(replace(rows.block, offset=None)), Moments.merged
+    )
+    gram = unpacked(moments.layout, moments.packed, moments.layout.with_outcome)
+    squares = np.maximum(gram.diagonal() - gram[0] ** 2 / moments.weight, 0)
+    spreads: Floats = np.sqrt(squares / moments.weight * moments.count / (moments.count - 1))
+    return spreads
+
+
+def ratios(result: Result) -> Table | None:
+    """Odds ratios or rate ratios: the exponentials of all coefficients but the intercept. None for a line."""
+    if result.fit.family is None:
+        return None
+    table = {name: values[result.fit.design.formula.intercept :] for name, values in result.coefficients.items()}
+    with np.errstate(over="ignore"):
+        ratio, low, high = (np.exp(table[name]) for name in ("estimate", "ci_low", "ci_high"))
+    return {
+        "term": table["term"],
+        "ratio": ratio,
+        "ci_low": low,
+        "ci_high": high,
+        "p_value": table["p_value"],
+    }

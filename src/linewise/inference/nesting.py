@@ -1,0 +1,43 @@
+"""Whether one model is a special case of another, judged by their columns and not by their formulas."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from linewise.core.arrays import Floats
+from linewise.fitting.fit import Fit, FittedRows
+from linewise.fitting.rows import Reader
+from linewise.formula.syntax import columns_in
+from linewise.inference.result import JointTest, Result
+
+
+def nested_test(small: Fit, large: Result) -> JointTest | None:
+    """The test of what ``large`` adds to ``small``, under its own errors; None if it does not contain it."""
+    fit, inner, outer = large.fit, small.design.formula, large.fit.design.formula
+    alike = (inner.outcome, set(inner.offsets), small.spec.method) == (
+        outer.outcome,
+        set(outer.offsets),
+        fit.spec.method,
+    )
+    dataset = fit.data("A comparison")
+    needed = columns_in(*inner.variables)
+    if not alike or small.parameters == fit.parameters or not set(needed) <= set(dataset.source.columns):
+        return None
+    fit = replace(fit, dataset=dataset.with_columns(needed, small.data().labels))
+    shared, total = fit.reduce(
+        partial(_overlap, replace(small, dataset=None), small.data().reader),
+        lambda a, b: (a[0] + b[0], a[1] + b[1]),
+    )
+    if not abs(total - np.square(shared).sum()) <= 1e-10 * total:
+        return None
+    directions = np.linalg.qr(shared, mode="complete")[0][:, small.solution.rank :].T
+    directions[:, : inner.intercept and outer.intercept] = 0
+    return large.test_directions(directions)
+
+
+def _overlap(small: Fit, reader: Reader, view: FittedRows) -> tuple[Floats, float]:
+    """The small model's columns in the large one's orthonormal columns, and their own squared length."""
+    columns = small.solution.coordinates(reader.rows(view.rows.chunk, view.rows.earlier).block)
+    columns = columns if view.weights is None else columns * np.sqrt(view.weights)
+    return view.q @ columns.T, float(np.square(columns).sum())

@@ -1,0 +1,180 @@
+"""Predictions with their intervals, guarded against rows that the data say nothing about."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from linewise.core.arrays import Array, Floats, Mask
+from linewise.core.errors import DataError, OptionError
+from linewise.core.spec import ReadOptions, choice, confidence_level
+from linewise.core.tables import Table
+from linewise.design.design import Design
+from linewise.design.faults import require_finite
+from linewise.design.levels import as_labels
+from linewise.design.screen import Screen
+from linewise.fitting.dataset import PIECE_CELLS, rows_located
+from linewise.fitting.fit import Fit
+from linewise.formula.syntax import Name, columns_in, label
+from linewise.inference.combinations import determined
+from linewise.inference.distributions import t_critical
+from linewise.inference.domain import numeric_columns
+from linewise.inference.new_rows import open_new_rows
+from linewise.inference.result import Result
+from linewise.inference.scales import outcome_scale
+from linewise.solver.block import Block
+from linewise.solver.leverage import squared_lengths
+from linewise.sources.base import Source
+from linewise.sources.chunk import Chunk, Labels
+
+COLUMNS = ("fit", "se_fit", "ci_low", "ci_high", "pi_low", "pi_high", "extrapolated")
+SCALES = ("model", "median", "mean")
+
+# The columns of COLUMNS. Until it is shown, `extrapolated` is 1, 0 or NaN.
+Predictions = dict[str, Floats]
+
+
+@dataclass(frozen=True)
+class Forecaster:
+    """Predicts for chunks. ``scale`` is ``model``, or ``median`` or ``mean`` in a transformed outcome's units."""
+
+    result: Result
+    design: Design
+    level: float
+    scale: str = "model"
+
+    def __call__(self, chunk: Chunk) -> Predictions:
+        """One row per row of the chunk; NaN where a predictor is missing."""
+        usable = Screen(self.design.info, tuple(self.design.predictors)).usable(chunk)[0]
+        positions = np.arange(len(chunk)) if usable is None else np.flatnonzero(usable)
+        complete = chunk if usable is None else chunk.take(positions)
+        table = {name: np.full(len(chunk), np.nan) for name in COLUMNS}
+        step = max(1024, PIECE_CELLS // len(self.design.plan.names))
+        for start in range(0, len(complete), step):
+            span = slice(start, start + step)
+            for name, values in self._complete(complete.take(span)).items():
+                table[name][span if usable is None else positions[span]] = values
+        return table
+
+    def _complete(self, chunk: Chunk) -> Predictions:
+        fit, domain, evaluator = self.result.fit, self.result.domain, self.design.evaluator(chunk)
+        require_finite([*self.design.formula.variables, *self.design.formula.offsets], evaluator, chunk)
+        table, remoteness = band(self.result, self.design.block(chunk, outcome=False), self.level)
+        outside = remoteness > domain.remoteness * (1 + 1e-6)
+        for name in numeric_columns(self.design):
+            values, spread = evaluator.floats(Name(name)), domain.spreads[name]
+            outside |= (values < spread.low) | (values > spread.high)
+        if not fit.design.certain:
+            outside |= np.isnan(table["fit"])
+        if self.scale != "model":
+            table = self._in_own_units(table)
+        return {**table, "extrapolated": outside.astype(np.float64)}
+
+    def _in_own_units(self, table: Predictions) -> Predictions:
+        scale = outcome_scale(self.result.fit)
+        assert scale is not None
+        factor = self.result.domain.smearing if self.scale == "mean" else 1.0
+        back = {name: scale.back(values, 1.0 if name.startswith("pi") else factor) for name, values in table.items()}
+        slope = factor * np.exp(-scale.log_derivative(np.abs(table["fit"]) if not scale.growth else table["fit"]))
+        return {**back, "se_fit": table["se_fit"] * slope}
+
+
+def band(result: Result, block: Block, level: float) -> tuple[Predictions, Floats]:
+    """The fit and its intervals for a block of complete rows, and each row's leverage at a weight of one."""
+    fit, solution, covariance = result.fit, result.fit.solution, result.covariance
+    shifted = block.shifted(solution.shift)
+    centre = np.where(estimable(fit, block), solution.linear(block, shifted), np.nan)
+    remoteness = squared_lengths(solution, block, shifted)
+    df: Floats | float = covariance.df
+    variance = remoteness * covariance.dispersion
+    if covariance.matrix is not None:
+        vectors = solution.coordinates(block, shifted).T
+        variance, df = covariance.variances(vectors), covariance.degrees(vectors)
+    error, critical = np.sqrt(variance) + 0 * centre, t_critical(level, df)
+    low, high = centre - critical * error, centre + critical * error
+    if fit.family is not None:
+        mean, slope, _ = fit.family.evaluate(centre, centre)
+        return {
+            "fit": mean,
+            "se_fit": error * slope,
+            "ci_low": fit.family.mean(low),
+            "ci_high": fit.family.mean(high),
+        }, remoteness
+    table = {"fit": centre, "se_fit": error, "ci_low": low, "ci_high": high}
+    if block.weights is not None or fit.design.weights is None:
+        scatter: Any = fit.dispersion if fit.huber is None else fit.huber.scale**2
+        if block.weights is not None:
+            scatter = scatter / np.where(block.weights > 0, block.weights, np.nan)
+        margin = critical * np.sqrt(variance + scatter)
+        table |= {"pi_low": centre - margin, "pi_high": centre + margin}
+    return table, remoteness
+
+
+def estimable(fit: Fit, block: Block) -> Mask:
+    """Which rows the data determine a prediction for: all of them, unless a column is aliased."""
+    solution = fit.solution
+    if solution.rank == len(solution.kept):
+        return np.ones(len(block), dtype=bool)
+    return determined(fit, block.times(solution.shift, solution.dependencies).T, 0.0)
+
+
+def predict(
+    result: Result,
+    data: Any,
+    level: float | None = None,
+    scale: str = "model",
+    options: ReadOptions | None = None,
+) -> tuple[Source, Iterator[tuple[Chunk, Predictions]]]:
+    """The new rows' source, and each of its chunks with its predictions."""
+    fit, design = result.fit, result.fit.design
+    scale = choice("scale", scale, SCALES)
+    transform = outcome_scale(fit)
+    if scale != "model" and (transform is None or (scale == "mean" and not transform.growth)):
+        raise OptionError(
+            f"The scale {scale} is for a logged outcome, and this one is {label(design.formula.outcome)}. Leave it out."
+        )
+    if fit.spec.difference and (
+        design.levels or not all(len(t) == 1 and isinstance(t[0], Name) for t in design.formula.terms)
+    ):
+        raise DataError(
+            "A differenced fit predicts the outcome's change from the predictors' changes, which needs plain numeric "
+            "predictors. Add the transformed values to the table as columns, and fit those."
+        )
+    weights = [] if design.weights is None else columns_in(design.weights)
+    source, scan, translate = open_new_rows(design, data, options or ReadOptions(), design.predictors, weights)
+    level = fit.spec.level if level is None else confidence_level(level)
+    # Measured here, once, and not by each thread that needs it.
+    result = replace(result, known_domain=result.domain)
+    forecast = Forecaster(result, translate.new_design, level, scale)
+
+    def chunks() -> Iterator[tuple[Chunk, Predictions]]:
+        with rows_located(source):
+            yield from scan.map(lambda chunk: (translated := translate(chunk), forecast(translated)))
+
+    return source, chunks()
+
+
+def joined(parts: list[Predictions]) -> dict[str, Array]:
+    """Predictions for several chunks as one table, with ``extrapolated`` as true, false or null."""
+    table: dict[str, Array] = (
+        parts[0] if len(parts) == 1 else {n: np.concatenate([p[n] for p in parts]) for n in COLUMNS}
+    )
+    flags = table["extrapolated"]
+    return {
+        **table,
+        "extrapolated": np.ma.masked_array(flags > 0, np.isnan(flags)) if np.isnan(flags).any() else flags > 0,
+    }
+
+
+def with_inputs(design: Design, chunk: Chunk, predictions: Predictions) -> Table:
+    """A chunk's predictions behind its row numbers and predictors."""
+    table: dict[str, Array | list[Any]] = {"row": chunk.row_numbers}
+    for name, column in chunk.columns.items():
+        shown = f"{name}_given" if name in (*COLUMNS, "row") else name
+        if design.info[name].kind == "date" or isinstance(column, Labels):
+            labels = as_labels(column, design.info[name])
+            table[shown] = labels.mapped(labels.levels, None, object).tolist()
+        else:
+            table[shown] = column
+    return table | joined([predictions])

@@ -1,0 +1,115 @@
+"""A fit with its standard errors: what every table, sentence and figure is made from."""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from linewise.core.advice import Change, Notice
+from linewise.core.arrays import Floats
+from linewise.core.spec import FitSpec
+from linewise.core.tables import Table
+from linewise.fitting.fit import Fit
+from linewise.fitting.run import fit_model
+from linewise.inference.clustered import clustered_covariance
+from linewise.inference.covariance import Covariance
+from linewise.inference.distributions import f_p_value, t_critical, t_p_value
+from linewise.inference.domain import Domain, measure_domain
+from linewise.inference.sandwich import robust_covariance
+from linewise.inference.serial import newey_west
+
+
+class JointTest(NamedTuple):
+    """An F test. ``df_residual`` is infinite where ``f * df`` is a chi-square."""
+
+    f: float
+    df: int
+    df_residual: float
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Result:
+    """A fit and its covariance. ``known_domain`` is set for a loaded model, which has no rows to measure."""
+
+    fit: Fit
+    covariance: Covariance
+    known_domain: Domain | None = field(default=None, repr=False)
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        """What was dropped, aliased or assumed."""
+        return (*self.fit.notices, *self.covariance.notices)
+
+    @cached_property
+    def domain(self) -> Domain:
+        """Where the fitted rows lie. It takes a pass, made on first use."""
+        return self.known_domain or measure_domain(self.fit)
+
+    @cached_property
+    def coefficients(self) -> Table:
+        """A row per model column; nulls where it is aliased."""
+        solution = self.fit.solution
+        values = (
+            solution.estimates
+            if solution.rank == len(solution.kept)
+            else np.where(solution.kept, solution.estimates, np.nan)
+        )
+        return {"term": list(self.fit.design.plan.names), **self.estimates(values, solution.root)}
+
+    def estimates(
+        self, values: Floats, vectors: Floats, null: Floats | float = 0.0, level: float | None = None
+    ) -> dict[str, Floats]:
+        """Errors, t tests and intervals for combinations with these values and orthonormal ``vectors`` (k, r)."""
+        errors = np.sqrt(self.covariance.variances(vectors)) + 0 * values
+        df = self.covariance.degrees(vectors)
+        statistic = (values - null) / np.where(errors > 0, errors, np.nan)
+        margin = errors * t_critical(level or self.fit.spec.level, df)
+        return {
+            "estimate": values,
+            "std_error": errors,
+            "statistic": statistic,
+            "p_value": t_p_value(statistic, df),
+            "ci_low": values - margin,
+            "ci_high": values + margin,
+        }
+
+    def test_directions(self, directions: Floats, distances: Floats | None = None) -> JointTest:
+        """Test that the effects along orthonormal ``directions`` (q, r) are zero, or that ``distances`` are."""
+        distances = directions @ self.fit.solution.effects if distances is None else distances
+        f, df_residual = self.covariance.wald(directions, distances)
+        return JointTest(f, len(directions), df_residual, f_p_value(f, len(directions), df_residual))
+
+    def with_errors(self, **options: Any) -> "Result":
+        """The same fit under another ``se`` or ``lag``, unclustered unless ``se`` is cr1 or cr2."""
+        cluster = self.fit.spec.cluster if options.get("se") in ("cr1", "cr2") else None
+        spec = self.fit.spec.changed(Change("", {"cluster": cluster, "lag": None, **options}))
+        return infer(replace(self.fit, spec=spec))
+
+    def refit(self, change: Change) -> "Result":
+        """A fresh fit of the same source with a change applied."""
+        return estimate(self.fit.spec.changed(change), self.fit.data("Refitting").source)
+
+
+def estimate(spec: FitSpec, data: Any) -> Result:
+    """Fit, and compute the errors that the specification asks for."""
+    return infer(fit_model(spec, data))
+
+
+def infer(fit: Fit) -> Result:
+    """A fit with the errors that its specification asks for."""
+    spec = fit.spec
+    df = math.inf if fit.family else fit.df_residual
+    if spec.cluster is not None:
+        covariance = clustered_covariance(fit, spec.cluster, spec.se)
+    elif spec.se == "hac":
+        covariance = newey_west(fit, spec.lag, df)
+    elif spec.se not in (None, "classical"):
+        covariance = robust_covariance(fit, spec.se, df)
+    else:
+        covariance = Covariance("classical", fit.dispersion, df)
+    if fit.exact and covariance.matrix is not None:
+        covariance = replace(covariance, matrix=0 * covariance.matrix)
+    return Result(fit, covariance)

@@ -1,0 +1,52 @@
+"""``compare``: models side by side."""
+
+from typing import Any
+
+from linewise.core.advice import Dialect, Notice
+from linewise.core.document import Document
+from linewise.core.tables import Flavour, Frame, records
+from linewise.inference import comparison
+from linewise.model.base import result_of
+from linewise.model.model import Model
+from linewise.render.display import Displayed
+from linewise.render.results import comparison_document
+
+
+class Comparison(Displayed):
+    """Models on the rows that all of them share."""
+
+    def __init__(self, compared: comparison.Compared, flavour: Flavour) -> None:
+        self._compared, self._flavour = compared, flavour
+
+    @property
+    def stats(self) -> Frame:
+        """A row per model: its fit, AIC, BIC and ``loo_rmse``, and its tests against the model before it."""
+        return self._flavour.frame(self._compared.table)
+
+    @property
+    def models(self) -> list[Model]:
+        """The models as they were compared: refitted, if their rows differed."""
+        return [Model(result, self._flavour) for result in self._compared.results]
+
+    @property
+    def notices(self) -> list[Notice]:
+        """What was done to make the models comparable."""
+        return list(self._compared.notices)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain values."""
+        return {"models": records(self._compared.table), "notices": [str(notice) for notice in self.notices]}
+
+    def document(self, dialect: Dialect = "python") -> Document:
+        """The printout."""
+        return comparison_document(self._compared, dialect)
+
+
+def compare(*models: Model) -> Comparison:
+    """Put models side by side, with F and likelihood-ratio tests where one is a smaller case of its neighbour.
+
+    >>> larger = diabetes.refit(formula="progression ~ bmi + bp")
+    >>> lw.compare(diabetes, larger).stats["f"].round(1).to_list()
+    [None, 37.8]
+    """
+    return Comparison(comparison.compare([result_of(model) for model in models]), models[0]._flavour)

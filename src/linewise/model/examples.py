@@ -1,0 +1,16 @@
+"""The example data that comes with the package."""
+
+from pathlib import Path
+
+from linewise.core.spec import choice
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def example(name: str = "diabetes") -> Path:
+    """The path of an example file. ``diabetes`` has 442 patients (Efron, Hastie, Johnstone and Tibshirani 2004).
+
+    >>> lw.example("diabetes").name
+    'diabetes.csv'
+    """
+    return _PACKAGE / "data" / f"{choice('The example', name, ['diabetes'])}.csv"

@@ -1,0 +1,1 @@
+"""Mergeable cross-products, their factorisation and rank. Everything here sees arrays only."""

@@ -1,0 +1,116 @@
+"""The fast pass: cross-products about a nearby shift, block by block, merged by addition."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from linewise.core.arrays import Floats
+from linewise.solver.block import Block, Layout
+from linewise.solver.products import SHORT_ROWS, Operand, against_head, cross, packed_size
+from linewise.solver.wide import rounded
+
+# The buffer stays in cache, but is long enough that a column's copy outweighs the call that makes it.
+BUFFER_CELLS = 2**18
+LEAST_BUFFER_ROWS = 2**13
+# Rows of a buffer whose length is a power of two would compete for the same cache lines.
+PADDING = 24
+
+
+@dataclass(frozen=True, slots=True)
+class Moments:
+    """Weighted cross-products of the stored columns, each less its ``shift`` (one per head column)."""
+
+    layout: Layout
+    count: int
+    shift: Floats
+    packed: Floats
+
+    @property
+    def finite(self) -> bool:
+        """False where a value was missing, infinite or too large to square."""
+        return math.isfinite(np.add.reduce(self.packed))
+
+    @property
+    def weight(self) -> float:
+        """The sum of the weights."""
+        return float(self.packed[0])
+
+    @property
+    def means(self) -> Floats:
+        """The best shift: the head columns' weighted means, or zeros in a model with no intercept."""
+        if not self.layout.intercept or not self.weight:
+            return self.shift
+        means = self.shift + self.packed[: self.layout.head] / self.weight
+        means[0] = 0
+        return means
+
+    def about(self, shift: Floats) -> "Moments":
+        """The same rows' moments about another shift."""
+        packed = self.packed.copy()
+        tall = against_head(self.layout, packed)
+        step = self.shift - shift
+        tall += tall[:, :1] * step
+        tall[: len(step)] += step[:, None] * tall[0]
+        return Moments(self.layout, self.count, shift, packed)
+
+    def merged(self, other: "Moments") -> "Moments":
+        """The moments of both sets of rows, about a shift between theirs."""
+        share = other.weight / (self.weight + other.weight or 1)
+        shift = self.shift + share * (other.shift - self.shift)
+        return Moments(
+            self.layout, self.count + other.count, shift, self.about(shift).packed + other.about(shift).packed
+        )
+
+
+def accumulate(block: Block, shift: Floats | None = None) -> Moments:
+    """A block's moments, by default about its own rough means. Stops early at a value that is not finite."""
+    layout, count = block.layout, len(block)
+    columns = [rounded(column) for column in (*block.dense, block.target)]
+    step = max(BUFFER_CELLS // layout.head // SHORT_ROWS * SHORT_ROWS, LEAST_BUFFER_ROWS)
+    step = min(count, max(step, packed_size(layout) // layout.head))
+    buffer = np.empty((layout.head, step + PADDING))
+    if block.weights is None:
+        buffer[0] = 1
+    total = None
+    with np.errstate(invalid="ignore", over="ignore"):
+        for start in range(0, count, step):
+            rows = slice(start, start + step)
+            head = buffer[:, : min(step, count - start)]
+            if shift is None:
+                shift = _fill_about_means(head, columns, block)
+            else:
+                for row, column, amount in zip(head[1:], columns, shift[1:], strict=True):
+                    np.subtract(column[rows], amount, out=row)
+            packed = _weighted_products(block, rows, head)
+            total = packed if total is None else total + packed
+            if not math.isfinite(packed[layout.head * (layout.head - 1) : layout.head**2].sum()):
+                break
+    assert total is not None and shift is not None
+    return Moments(layout, count, shift, total)
+
+
+def _fill_about_means(head: Floats, columns: list[Floats], block: Block) -> Floats:
+    length = head.shape[1]
+    for row, column in zip(head[1:], columns, strict=True):
+        row[:] = column[:length]
+    shift = np.zeros(len(head))
+    if block.layout.intercept:
+        some = head[1:, :SHORT_ROWS]
+        weights = None if block.weights is None else block.weights[: some.shape[1]]
+        if weights is None or not weights.any():
+            shift[1:] = np.add.reduce(some, axis=1) / some.shape[1]
+        else:
+            shift[1:] = some @ weights / weights.sum()
+        head[1:] -= shift[1:, None]
+    return shift
+
+
+def _weighted_products(block: Block, rows: slice, head: Floats) -> Floats:
+    multipliers = [None if g.multiplier is None else rounded(g.multiplier)[rows] for g in block.coded]
+    if block.weights is not None:
+        roots = np.sqrt(block.weights[rows], out=head[0])
+        head[1:] *= roots
+        multipliers = [roots if multiplier is None else multiplier * roots for multiplier in multipliers]
+    operand = Operand(head, multipliers)
+    return cross(block.layout, [group.codes[rows] for group in block.coded], operand, operand)

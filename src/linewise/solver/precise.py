@@ -1,0 +1,69 @@
+"""The precise pass: the same cross-products, in extended precision."""
+
+from functools import partial
+
+import numpy as np
+
+from linewise.core.arrays import Floats
+from linewise.solver.block import Block
+from linewise.solver.products import Operand, cross, packed_size
+from linewise.solver.slices import sliced, sliced_product
+from linewise.solver.wide import Value, Wide, exact_sum, rounded, widened
+
+# The relative precision of the products at each depth of slicing.
+PRECISION = {1: 2.0**-67, 3: 2.0**-102}
+# Beyond these sizes a square, or its low part, leaves the range of a float.
+LARGEST, SMALLEST = 1e100, 1e-100
+_CELLS = 2**15
+_LEAST_ROWS, _MOST_ROWS = 2**10, 2**14 - 1
+
+
+class OutOfRange(ArithmeticError):
+    """A head column's values are too large or too small to square. ``args[0]`` is its stored index."""
+
+
+def accumulate_precisely(block: Block, shift: Floats, depth: int) -> Wide:
+    """A block's packed cross-products about ``shift``."""
+    layout = block.layout
+    step = min(_MOST_ROWS, max(_CELLS // layout.head, _LEAST_ROWS, packed_size(layout) // layout.head))
+    outcome = block.outcome if block.offset is None else widened(block.outcome) - block.offset
+    total = widened(0.0)
+    for start in range(0, len(block), step):
+        rows = slice(start, min(start + step, len(block)))
+        head = _head([*block.dense, outcome], rows, shift)
+        ones = np.ones(head.high.shape[1])
+        multipliers = [widened(ones) if g.multiplier is None else _part(g.multiplier, rows) for g in block.coded]
+        left = right = _operands(head, multipliers, depth)
+        if block.weights is not None:
+            weights = block.weights[rows]
+            left = _operands(head * weights, [multiplier * weights for multiplier in multipliers], depth)
+        total += sliced_product(partial(cross, layout, [g.codes[rows] for g in block.coded]), left, right)
+    return total
+
+
+def _part(value: Value, rows: slice) -> Wide:
+    return value[rows] if isinstance(value, Wide) and np.ndim(value.low) else widened(rounded(value)[rows])
+
+
+def _head(columns: list[Value], rows: slice, shift: Floats) -> Wide:
+    high = np.ones((len(columns) + 1, rows.stop - rows.start))
+    parts = [_part(column, rows) for column in columns]
+    for row, part in zip(high[1:], parts, strict=True):
+        row[:] = part.high
+    largest = np.maximum(high.max(axis=1), -high.min(axis=1))
+    if (beyond := ~(largest < LARGEST) | ((largest < SMALLEST) & (largest > 0))).any():
+        raise OutOfRange(int(beyond.argmax()))
+    head = exact_sum(high, -shift[:, None])
+    for place, part in enumerate(parts, start=1):
+        if np.ndim(part.low):
+            head[place] = exact_sum(head.high[place], head.low[place] + part.low)
+    return head
+
+
+def _operands(head: Wide, multipliers: list[Wide], depth: int) -> tuple[list[Operand], list[Operand]]:
+    groups = [sliced(multiplier, depth) for multiplier in multipliers]
+    slices, remainders = (
+        [Operand(piece, [group[side][level] for group in groups]) for level, piece in enumerate(pieces)]
+        for side, pieces in enumerate(sliced(head, depth))
+    )
+    return slices, remainders

@@ -1,0 +1,99 @@
+"""Cross-products of stored columns, packed in one vector that merges by addition.
+
+The vector starts with every stored column against the head columns, shape (size, head). Each pair
+of coded groups follows: a diagonal where they share their codes, and a full table otherwise.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from linewise.core.arrays import Array, Floats, Ints
+from linewise.solver.block import Layout
+
+# Up to this many columns, BLAS is several times faster on short general products than on a symmetric one.
+NARROW = 24
+SHORT_ROWS = 1024
+
+
+class Operand(NamedTuple):
+    """The head columns, shape (head, rows), and each coded group's multiplier; None stands for ones."""
+
+    head: Floats
+    multipliers: Sequence[Floats | None]
+
+
+def cross(layout: Layout, codes: Sequence[Ints], left: Operand, right: Operand) -> Floats:
+    """The packed products of two sets of columns with the same codes."""
+    parts: list[Array] = [inner_products(left.head, right.head).ravel()]
+    if not codes:
+        return parts[0]
+    for group, (width, _), multiplier in zip(codes, layout.groups, left.multipliers, strict=True):
+        sums = [np.bincount(group, _times(column, multiplier), width + 1)[:width] for column in right.head]
+        parts.append(np.stack(sums, axis=1).ravel())
+    for a, b, (rows, columns) in _pairs(layout):
+        weights = _times(left.multipliers[a], right.multipliers[b])
+        if columns is None:
+            parts.append(np.bincount(codes[a], weights, rows + 1)[:rows].astype(np.float64))
+        else:
+            table = np.bincount(codes[a] * (columns + 1) + codes[b], weights, (rows + 1) * (columns + 1))
+            parts.append(table.reshape(rows + 1, -1)[:rows, :columns].astype(np.float64).ravel())
+    return np.concatenate(parts)
+
+
+def inner_products(left: Floats, right: Floats) -> Floats:
+    """``left @ right.T`` for arrays of shape (columns, rows), in the way that BLAS does fastest."""
+    columns, rows = left.shape
+    if columns > NARROW or columns < 2 or rows < 2 * SHORT_ROWS:
+        return left @ right.T
+    whole = rows - rows % SHORT_ROWS
+    a = left[:, :whole].reshape(columns, -1, SHORT_ROWS).transpose(1, 0, 2)
+    b = right[:, :whole].reshape(len(right), -1, SHORT_ROWS).transpose(1, 2, 0)
+    if left is right:
+        # Leaving out a row keeps NumPy from choosing the symmetric routine.
+        result = np.empty((columns, columns))
+        result[1:] = np.add.reduce(a[:, 1:] @ b)
+        result[0, 1:] = result[1:, 0]
+        result[0, 0] = left[0, :whole] @ left[0, :whole]
+    else:
+        result = np.add.reduce(a @ b)
+    return result if whole == rows else result + left[:, whole:] @ right[:, whole:].T
+
+
+def against_head(layout: Layout, packed: Floats) -> Floats:
+    """A view of the products with the head columns, shape (size, head)."""
+    return packed[: layout.size * layout.head].reshape(layout.size, layout.head)
+
+
+def unpacked(layout: Layout, packed: Floats, places: Ints) -> Floats:
+    """The symmetric matrix of products among the stored columns at ``places``."""
+    full = tall = against_head(layout, packed)
+    if layout.groups:
+        full = np.zeros((layout.size, layout.size))
+        full[: layout.head] = tall.T
+        full[:, : layout.head] = tall
+        starts = np.cumsum([layout.head, *(width for width, _ in layout.groups)])
+        at = tall.size
+        for a, b, (rows, columns) in _pairs(layout):
+            values = packed[at : at + rows * (columns or 1)]
+            at += len(values)
+            table = np.diag(values) if columns is None else values.reshape(rows, columns)
+            full[starts[a] : starts[a + 1], starts[b] : starts[b + 1]] = table
+            full[starts[b] : starts[b + 1], starts[a] : starts[a + 1]] = table.T
+    return full.take(places, 0).take(places, 1)
+
+
+def packed_size(layout: Layout) -> int:
+    """The length of the packed vector."""
+    return layout.size * layout.head + sum(rows * (columns or 1) for _, _, (rows, columns) in _pairs(layout))
+
+
+def _pairs(layout: Layout) -> Iterator[tuple[int, int, tuple[int, int | None]]]:
+    for a, (rows, key) in enumerate(layout.groups):
+        for b, (columns, other_key) in enumerate(layout.groups[: a + 1]):
+            yield a, b, (rows, None if key == other_key else columns)
+
+
+def _times(a: Floats | None, b: Floats | None) -> Floats | None:
+    return b if a is None else a if b is None else a * b

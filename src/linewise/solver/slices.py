@@ -1,0 +1,60 @@
+"""Extended-precision products from ordinary ones (Ozaki, Ogita, Oishi and Rump 2012).
+
+Each operand is cut into slices of so few bits that BLAS adds up their products with no rounding.
+Only the last, tiny remainders are rounded, so each level of slicing gains about 19 bits.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from linewise.core.arrays import Floats
+from linewise.solver.wide import Wide, exact_sum
+
+T = TypeVar("T")
+
+
+def sliced(value: Wide, depth: int) -> tuple[list[Floats], list[Floats]]:
+    """Slices along the last axis, and what remains of the value after 0, 1, ... ``depth`` of them."""
+    bits = (52 - value.high.shape[-1].bit_length()) // 2
+    largest = np.maximum(value.high.max(axis=-1, keepdims=True), -value.high.min(axis=-1, keepdims=True))
+    # Adding and removing this pushes all but the leading bits off the end of a float.
+    anchor = np.ldexp(1.5, np.frexp(largest)[1] + 52 - bits)
+    slices, remainders = [], [value.high]
+    high, low = value.high, value.low
+    for level in range(depth):
+        piece = high + anchor
+        piece -= anchor
+        slices.append(piece)
+        high = high - piece
+        if level < depth - 1:
+            rest = exact_sum(high, low) if level == 1 else Wide(high, low)
+            high, low = rest.high, rest.low
+        remainders.append(high + low)
+        anchor = np.ldexp(anchor, -bits)
+    return slices, remainders
+
+
+def sliced_product(
+    multiply: Callable[[T, T], Floats],
+    left: tuple[Sequence[T], Sequence[T]],
+    right: tuple[Sequence[T], Sequence[T]],
+) -> Wide:
+    """A bilinear function of two sliced operands, in extended precision."""
+    (left_slices, left_remainders), (right_slices, right_remainders) = left, right
+    depth = len(left_slices)
+    small = multiply(left_remainders[depth], right_remainders[0])
+    for level, piece in enumerate(left_slices):
+        small += multiply(piece, right_remainders[depth - level])
+    total = Wide(small, 0.0)
+    for order in reversed(range(depth)):
+        for level in range(order + 1):
+            step = exact_sum(total.high, multiply(left_slices[level], right_slices[order - level]))
+            total = Wide(step.high, step.low + total.low)
+    return exact_sum(total.high, total.low)
+
+
+def wide_product(left: Wide, right: Wide, depth: int) -> Wide:
+    """The matrix product ``left @ right``."""
+    return sliced_product(lambda a, b: a @ b.T, sliced(left, depth), sliced(right.T, depth))

@@ -1,0 +1,176 @@
+"""From cross-products to a solution, with a second, precise pass where the first lost too many digits."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from linewise.core.arrays import Array, Floats, Mask
+from linewise.solver.block import Layout
+from linewise.solver.moments import Moments
+from linewise.solver.precise import LARGEST, PRECISION, SMALLEST
+from linewise.solver.products import unpacked
+from linewise.solver.slices import wide_product
+from linewise.solver.solution import Solution
+from linewise.solver.wide import Wide
+from linewise.solver.wide_cholesky import factorise
+
+# Gives the packed cross-products about a shift, at a depth of slicing, and the columns' rounding.
+PrecisePass = Callable[[Floats, int], tuple[Wide, Floats]]
+
+
+class Promise(NamedTuple):
+    """The relative error allowed. A coefficient below ``floor`` standard errors is measured against those."""
+
+    error: float
+    floor: float
+
+
+SMALL, ANY_SIZE = Promise(1e-13, 0.01), Promise(1e-10, 1.0)
+SMALL_ROWS, SMALL_COLUMNS = 5_000, 50
+
+
+def solve(moments: Moments, precise_pass: PrecisePass, promise: Promise | None = None) -> Solution:
+    """Solve from the fast pass's moments if they keep the promise, and otherwise pass again."""
+    small = moments.count <= SMALL_ROWS and len(moments.layout.places) <= SMALL_COLUMNS
+    promise = promise or (SMALL if small else ANY_SIZE)
+    solution = _solve_fast(moments, promise)
+    error = math.inf if solution is None else 10.0**-solution.digits
+    if solution is not None and error <= promise.error:
+        return solution
+    shallow_error = error * PRECISION[1] / fast_precision(moments.count)
+    depth = 1 if not small and error < 1e-2 and shallow_error < promise.error else 3
+    shift = np.nan_to_num(moments.means, nan=0.0, posinf=0.0, neginf=0.0)
+    packed, rounding = precise_pass(shift, depth)
+    moments = replace(moments, layout=replace(moments.layout, rounding=rounding))
+    return _solve_precisely(moments, shift, packed, depth, promise)
+
+
+def fast_precision(count: int) -> float:
+    """The relative error of the fast pass's sums. Blocks bound its growth with the rows."""
+    return float(2.0**-53 * (1 + min(count, 2**17) ** 0.25 / 2))
+
+
+def _solve_fast(moments: Moments, promise: Promise) -> Solution | None:
+    layout = moments.layout
+    gram = unpacked(layout, moments.packed, layout.with_outcome)
+    squares = gram.diagonal()
+    if not SMALLEST**2 < squares.min() <= squares.max() < LARGEST**2:
+        return None
+    norms = np.sqrt(squares)
+    try:
+        factor: Array = np.linalg.cholesky(gram / norms / norms[:, None]).T
+    except np.linalg.LinAlgError:
+        return None
+    inverse = np.linalg.inv(factor) / norms[:, None]
+    shift = _model_shift(layout, moments.shift)
+    # Nothing is dropped here: a remainder anywhere near the data's rounding is for the precise pass to judge.
+    if np.abs(inverse * _noise(layout, norms, shift, moments.weight)[:, None]).max() > 0.01:
+        return None
+    factor *= norms
+    slopes = inverse[:-1, -1] * -factor[-1, -1]
+    intercept = slopes[0] + (shift[-1] - shift[:-1] @ slopes)
+    first_root = inverse[0, :-1] - shift[:-1] @ inverse[:-1, :-1]
+    parts = _Parts(factor, inverse[:-1, :-1], slopes, intercept, first_root, np.ones(len(slopes), dtype=bool))
+    return _solution(moments, shift, norms, parts, fast_precision(moments.count), promise)
+
+
+def _solve_precisely(moments: Moments, head_shift: Floats, packed: Wide, depth: int, promise: Promise) -> Solution:
+    layout = moments.layout
+    high, low = (unpacked(layout, part, layout.with_outcome) for part in (packed.high, packed.low))
+    norms = np.sqrt(high.diagonal())
+    shift = _model_shift(layout, head_shift)
+    # Powers of two scale without rounding.
+    scale = np.ldexp(1.0, -np.frexp(norms)[1])
+    noise = _noise(layout, norms, shift, moments.weight) * scale
+    last = len(norms) - 1
+
+    def is_aliased(column: int, remainder: float, combination: Floats) -> bool:
+        # Powers of one input are computed from the same stored value, so its rounding cannot separate them.
+        related = (layout.family == layout.family[column]) & (layout.family >= 0)
+        related[column] &= bool(combination[:column][related[:column]].any())
+        rounding = float(np.square(combination * noise)[~related].sum())
+        if column == last and remainder > 1e-12:
+            # Calling a fit perfect takes stronger evidence where the outcome itself hardly varies.
+            rounding /= 64
+        return remainder <= max(rounding, 16 * PRECISION[depth] * float(combination @ combination))
+
+    both = scale * scale[:, None]
+    factor, inverse = factorise(Wide(high * both, low * both), depth, is_aliased)
+    kept = factor.high.diagonal()[:-1] > 0
+    basis = Wide(inverse.high[:-1, :-1] * scale[:-1, None], inverse.low[:-1, :-1] * scale[:-1, None])
+    scaled_slopes = wide_product(inverse[:-1, :-1], factor[:-1, -1:], depth)
+    slopes = scaled_slopes * (scale[:-1, None] / scale[-1])
+    unshift = Wide(-shift[None, :-1] * scale[:-1], 0.0 * scale[None, :-1])
+    unshift.high[0, 0] = scale[0]
+    intercept = wide_product(unshift, scaled_slopes, 3) / scale[-1] + shift[-1]
+    first_root = wide_product(unshift, inverse[:-1, :-1], depth).high[0]
+    parts = _Parts(
+        (factor.high / scale)[np.append(kept, True)],
+        basis.high[:, kept],
+        slopes.high[:, 0],
+        intercept.high[0, 0],
+        first_root[kept],
+        kept,
+    )
+    return _solution(moments, shift, norms, parts, PRECISION[depth], promise)
+
+
+class _Parts(NamedTuple):
+    factor: Floats  # with the outcome's row and column
+    basis: Floats
+    slopes: Floats
+    intercept: float
+    first_root: Floats
+    kept: Mask
+
+
+def _model_shift(layout: Layout, head_shift: Floats) -> Floats:
+    stored = np.concatenate([head_shift, np.zeros(layout.size - layout.head)]) if layout.groups else head_shift
+    return stored[layout.with_outcome]
+
+
+def _noise(layout: Layout, norms: Floats, shift: Floats, weight: float) -> Floats:
+    """The norm of each column's rounding, at its uncentred size."""
+    return layout.rounding * np.hypot(norms, shift * math.sqrt(weight))
+
+
+def _solution(
+    moments: Moments, shift: Floats, norms: Floats, parts: _Parts, precision: float, promise: Promise
+) -> Solution:
+    estimates = parts.slopes.copy()
+    effects = parts.factor[:-1, -1].copy()
+    if moments.layout.intercept:
+        estimates[0] = parts.intercept
+        effects[0] += shift[-1] * parts.factor[0, 0]
+    variances = np.einsum("ij,ij->i", parts.basis, parts.basis)
+    inflation = float((variances * norms[:-1] ** 2).max(initial=1))
+    ss_residual = float(parts.factor[-1, -1]) ** 2
+    # To first order, an error in the products reaches each variance in proportion to the inflation, the
+    # residual sum of squares by what cancels in it, and each coefficient by the root of both.
+    error = inflation
+    if ss_residual and len(effects):
+        sizes = parts.slopes * norms[:-1]
+        cancellation = (sizes @ sizes + norms[-1] ** 2) / ss_residual
+        variances[0] = parts.first_root @ parts.first_root
+        t_squared = (estimates[parts.kept] ** 2 / variances[parts.kept]).min() * moments.count / ss_residual
+        relative = math.sqrt(inflation * cancellation * moments.count / max(t_squared, promise.floor**2))
+        error = max(error, cancellation, relative)
+    return Solution(
+        count=moments.count,
+        weight=moments.weight,
+        estimates=estimates,
+        slopes=parts.slopes,
+        kept=parts.kept,
+        shift=shift[:-1],
+        outcome_shift=float(shift[-1]),
+        basis=parts.basis,
+        first_root=parts.first_root,
+        factor=parts.factor[:-1, :-1],
+        effects=effects,
+        ss_residual=ss_residual,
+        inflation=inflation,
+        digits=min(15.0, -math.log10(precision * error)),
+    )

@@ -1,0 +1,105 @@
+"""Double-double arithmetic on arrays: about 32 digits, as the sum of two floats (Dekker 1971)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from linewise.core.arrays import Array
+
+
+@dataclass(frozen=True, slots=True)
+class Wide:
+    """The unevaluated sum ``high + low``. Operators take another of these, an array or a number."""
+
+    high: Any
+    low: Any
+    # Makes NumPy hand `array * wide` to our reflected operators.
+    __array_ufunc__ = None
+
+    def __getitem__(self, index: Any) -> "Wide":
+        return Wide(self.high[index], self.low[index])
+
+    def __setitem__(self, index: Any, value: "Wide") -> None:
+        self.high[index], self.low[index] = value.high, value.low
+
+    @property
+    def T(self) -> "Wide":
+        """The transpose."""
+        return Wide(self.high.T, self.low.T)
+
+    def __neg__(self) -> "Wide":
+        return Wide(-self.high, -self.low)
+
+    def __add__(self, other: Any) -> "Wide":
+        if not isinstance(other, Wide):
+            total = exact_sum(self.high, other)
+            return _normalised(total.high, total.low + self.low)
+        total = exact_sum(self.high, other.high)
+        return exact_sum(total.high, total.low + (self.low + other.low))
+
+    def __sub__(self, other: Any) -> "Wide":
+        return self + -widened(other)
+
+    def __mul__(self, other: Any) -> "Wide":
+        other = widened(other)
+        product = self.high * other.high
+        (a, b), (c, d) = _halves(self.high), _halves(other.high)
+        error = ((a * c - product) + a * d + b * c) + b * d
+        return _normalised(product, error + (self.high * other.low + self.low * other.high))
+
+    def __truediv__(self, other: Any) -> "Wide":
+        other = widened(other)
+        quotient = self.high / other.high
+        return _normalised(quotient, (self - other * quotient).high / other.high)
+
+    def __pow__(self, exponent: int) -> "Wide":
+        if exponent < 2:
+            return self
+        half: Wide = self ** (exponent // 2)
+        return half * half * self if exponent % 2 else half * half
+
+    def __rsub__(self, other: Any) -> "Wide":
+        return -self + other
+
+    def __rtruediv__(self, other: Any) -> "Wide":
+        return widened(other) / self
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+
+Value = Array | Wide
+
+
+def widened(value: Any) -> Wide:
+    """Any number or array as a :class:`Wide`."""
+    return value if isinstance(value, Wide) else Wide(np.asarray(value, dtype=np.float64), 0.0)
+
+
+def rounded(value: Value) -> Array:
+    """The nearest ordinary floats."""
+    return value.high if isinstance(value, Wide) else value
+
+
+def wide_zeros(*shape: int) -> Wide:
+    """An array of zeros that can be assigned to."""
+    return Wide(np.zeros(shape), np.zeros(shape))
+
+
+def exact_sum(a: Any, b: Any) -> Wide:
+    """The sum of two floats with its rounding error (Knuth's two-sum)."""
+    total = a + b
+    part = total - a
+    return Wide(total, (a - (total - part)) + (b - part))
+
+
+def _normalised(high: Any, low: Any) -> Wide:
+    total = high + low
+    return Wide(total, low - (total - high))
+
+
+def _halves(value: Any) -> tuple[Any, Any]:
+    scaled = value * 134217729.0
+    high = scaled - (scaled - value)
+    return high, value - high

@@ -1,0 +1,28 @@
+"""Rows that were gathered from a scan, as a scan of their own."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from linewise.core.advice import Notice
+from linewise.sources.base import Loader, Scan
+from linewise.sources.chunk import Chunk
+
+_STEP = 2**17
+
+
+class HeldScan(Scan):
+    """A sorted or sampled copy of some rows, which keep their row numbers."""
+
+    def __init__(self, origin: Scan, rows: Chunk) -> None:
+        self.info = origin.info
+        self._notices = origin.notices
+        self._rows = rows
+
+    def loaders(self) -> Iterator[Loader]:
+        """One function per chunk, in the held order."""
+        return (partial(self._rows.take, slice(at, at + _STEP)) for at in range(0, max(1, len(self._rows)), _STEP))
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        """What was assumed in reading the rows."""
+        return self._notices

@@ -1,0 +1,1 @@
+"""Saved models: versioned JSON with no data rows."""

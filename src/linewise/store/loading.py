@@ -1,0 +1,152 @@
+"""Read a saved model. The file is data: every value is checked for its type and shape, and none is executed."""
+
+import json
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+from linewise.core.advice import Change, Notice
+from linewise.core.errors import LinewiseError
+from linewise.core.spec import CHOICES, choice, make_spec
+from linewise.design.design import Design
+from linewise.design.learning import Spread
+from linewise.design.screen import Tally
+from linewise.fitting.fit import Fit, Huber, Likelihood
+from linewise.inference.covariance import Covariance
+from linewise.inference.domain import Domain, numeric_columns
+from linewise.inference.result import Result
+from linewise.inference.satterthwaite import Satterthwaite
+from linewise.solver.solution import Solution
+from linewise.store.checked import array, count, number, require, typed
+from linewise.store.designs import read_design
+from linewise.store.saving import FORMAT, FORMAT_VERSION, checksum
+
+# A model at the limit of 5,000 columns, with robust errors, takes about this much.
+MOST_BYTES = 2**31
+
+
+def load(path: str | os.PathLike[str]) -> Result:
+    """The saved model, with no data rows."""
+    content = _read(path)
+    version = content.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise LinewiseError(
+            f"{path} has format version {version}, from a newer linewise; this one reads up to "
+            f"{FORMAT_VERSION}. Upgrade linewise."
+        )
+    try:
+        require(
+            version == FORMAT_VERSION and content["checksum"] == checksum(content["model"]),
+            "it differs from what was saved",
+        )
+        return _result(content["model"])
+    except (LinewiseError, LookupError, TypeError, ValueError, OverflowError, RecursionError) as error:
+        reason = f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0].rstrip(".")
+        raise LinewiseError(f"The saved model {path} is damaged: {reason}. Fit and save it again.") from None
+
+
+def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
+    if not isinstance(path, str | os.PathLike):
+        raise LinewiseError(f"A saved model is loaded from its path; got {type(path).__name__}.")
+    content = None
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            if b"{" in file.peek(64)[:64] and os.fstat(file.fileno()).st_size <= MOST_BYTES:
+                content = json.loads(file.read())
+    except OSError as error:
+        raise LinewiseError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except (ValueError, RecursionError):
+        raise LinewiseError(
+            f"{path} is damaged, or is not a saved model: it is not whole JSON. Fit and save it again."
+        ) from None
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise LinewiseError(
+            f"{path} is not a saved linewise model. Make one with model.save, or with linewise fit --save."
+        )
+    return content
+
+
+def _result(model: Any) -> Result:
+    spec = make_spec(model["formula"], typed(model["options"], dict))
+    design = read_design(model["design"], spec.difference)
+    rows = dict(typed(model["rows"], dict))
+    missing = {name: count(value) for name, value in typed(rows.pop("missing"), dict).items()}
+    fit = Fit(
+        spec,
+        design,
+        _solution(model["solution"], len(design.plan.names)),
+        Tally(
+            **{name: count(rows[name]) for name in ("read", "outside", "excluded", "incomplete", "weightless")},
+            missing=missing,
+            matched=frozenset(),
+        ),
+        Likelihood(
+            *(number(model["likelihood"][name], math.nan) for name in ("log_likelihood", "deviance", "null_deviance"))
+        ),
+        tuple(map(_notice, typed(model["notices"], list))),
+        dataset=None,
+        huber=None
+        if model["huber"] is None
+        else Huber(number(model["huber"]["scale"]), number(model["huber"]["stretch"])),
+    )
+    effects = fit.solution.effects[design.formula.intercept :]
+    require(
+        fit.df_residual > 0 and effects @ effects + fit.solution.ss_residual + bool(fit.family) > 0,
+        "its sizes do not agree",
+    )
+    return Result(fit, _covariance(model["covariance"], model["satterthwaite"], fit), _domain(model["domain"], design))
+
+
+def _solution(saved: Any, columns: int) -> Solution:
+    kept = array(saved["kept"], columns) != 0
+    rank = int(kept.sum())
+    shapes = {"estimates": (columns,), "slopes": (columns,), "shift": (columns,), "basis": (columns, rank)}
+    shapes |= {"first_root": (rank,), "factor": (rank, columns), "effects": (rank,)}
+    values: dict[str, Any] = {name: array(saved[name], *shape) for name, shape in shapes.items()}
+    values |= {name: number(saved[name]) for name in ("weight", "outcome_shift", "ss_residual", "inflation", "digits")}
+    require(
+        rank > 0 and values["weight"] > 0 and values["inflation"] > 0 and values["ss_residual"] >= 0,
+        "a size is not positive",
+    )
+    return Solution(count=count(saved["count"]), kept=kept, **values)
+
+
+def _covariance(saved: Any, clusters: Any, fit: Fit) -> Covariance:
+    rank, kind = fit.solution.rank, choice("se", saved["kind"], CHOICES["se"])
+    groups = count(saved["clusters"]) if kind.startswith("cr") else None
+    covariance = Covariance(
+        kind,
+        number(saved["dispersion"]),
+        math.inf if saved["df"] is None else count(saved["df"]),
+        None if kind == "classical" else array(saved["matrix"], rank, rank),
+        None if saved["blind"] is None else array(saved["blind"], len(saved["blind"]), rank),
+        Satterthwaite(*(array(clusters[name], groups or 0, rank, rank) for name in ("own", "spill")))
+        if kind == "cr2"
+        else None,
+        groups,
+        count(saved["lag"]) if kind == "hac" else None,
+    )
+    require(covariance.dispersion == fit.dispersion and covariance.df > 0, "its errors do not agree with its fit")
+    return covariance
+
+
+def _domain(saved: Any, design: Design) -> Domain:
+    spreads = {
+        name: Spread(count(values[0]), *array(values[1:], 4).tolist())
+        for name, values in typed(saved["spreads"], dict).items()
+    }
+    require(
+        set(numeric_columns(design)) <= set(spreads) and all(s.squares >= 0 for s in spreads.values()),
+        "a column's range is missing",
+    )
+    return Domain(spreads, number(saved["remoteness"]), number(saved["smearing"]))
+
+
+def _notice(saved: Any) -> Notice:
+    ways = tuple(Change(typed(way["purpose"], str), typed(way["options"], dict)) for way in typed(saved["ways"], list))
+    require(
+        all(way.options and isinstance(way.options.get("formula", ""), str) for way in ways),
+        "a notice is incomplete",
+    )
+    return Notice(typed(saved["text"], str), ways)

@@ -1,0 +1,71 @@
+"""Write a model as JSON. The format is described in the manual."""
+
+import hashlib
+import json
+import os
+from dataclasses import astuple, fields
+from typing import Any
+
+from linewise import __version__
+from linewise.core.output import whole_file
+from linewise.core.tables import plain
+from linewise.design.design import Design
+from linewise.inference.result import Result
+
+FORMAT = "linewise-model"
+FORMAT_VERSION = 1
+
+
+def save(result: Result, path: str | os.PathLike[str]) -> None:
+    """Write the model whole or not at all, and never over its data."""
+    model = plain(_content(result))
+    head = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": f"linewise {__version__}"}
+    text = json.dumps({**head, "checksum": checksum(model), "model": model}, allow_nan=False)
+    with whole_file(path, () if result.fit.dataset is None else result.fit.dataset.source.paths) as draft:
+        draft.write_text(text + "\n", encoding="ascii")
+
+
+def checksum(model: Any) -> str:
+    """Notices a changed digit, which would otherwise give a wrong number without a word."""
+    return hashlib.sha256(json.dumps(model, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def _content(result: Result) -> dict[str, Any]:
+    fit, covariance, domain = result.fit, result.covariance, result.domain
+    options = {name: value for name, value in fit.spec.options().items() if name not in ("scheduler", "chunk_rows")}
+    return {
+        "formula": fit.spec.formula,
+        "options": options,
+        "design": _design(fit.design),
+        "solution": _fields(fit.solution),
+        "rows": _fields(fit.tally, skip=("matched",)),
+        "likelihood": _fields(fit.likelihood),
+        "huber": fit.huber and _fields(fit.huber),
+        "covariance": _fields(covariance, skip=("notices", "satterthwaite")),
+        "satterthwaite": covariance.satterthwaite and _fields(covariance.satterthwaite),
+        "domain": {
+            **_fields(domain),
+            "spreads": {name: astuple(spread) for name, spread in domain.spreads.items()},
+        },
+        "notices": [{"text": notice.text, "ways": [_fields(way) for way in notice.ways]} for notice in result.notices],
+    }
+
+
+def _design(design: Design) -> dict[str, Any]:
+    formula = design.formula
+    return {
+        "outcome": str(formula.outcome),
+        "terms": [[str(variable) for variable in term] for term in formula.terms],
+        "intercept": formula.intercept,
+        "offsets": [str(offset) for offset in formula.offsets],
+        "weights": design.weights and str(design.weights),
+        "columns": {name: _fields(info) for name, info in design.info.items()},
+        "levels": design.levels,
+        "constants": design.constants,
+        "outcome_labels": design.outcome_labels,
+        "certain": design.certain,
+    }
+
+
+def _fields(value: Any, skip: tuple[str, ...] = ()) -> dict[str, Any]:
+    return {item.name: getattr(value, item.name) for item in fields(value) if item.name not in skip}
