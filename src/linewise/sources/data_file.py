@@ -11,7 +11,7 @@ from typing import IO
 
 from linewise.core.errors import DataError
 
-_PACKERS = {b"\x1f\x8b": "gzip", b"BZh91AY&SY": "bz2", b"\xfd7zXZ\x00": "lzma"}
+_PACKERS = {b"\x1f\x8b": "gzip", b"BZh91AY&SY": "bz2"}
 # File times advance in steps, so a file this young can change without showing it.
 _SETTLING_NS = 2 * 10**9
 
@@ -25,9 +25,7 @@ class DataFile:
         self._checksum: int | None = None
         with self._errors():
             if path.is_dir():
-                raise DataError(
-                    f'{name} is a directory. Name a file in it, or several, as in "{Path(name, "*.csv")}".'
-                )
+                raise DataError(f'{name} is a directory. Name a file in it, or several, as in "{Path(name, "*.csv")}".')
             self._stamp = self._current_stamp()
             self._settled = time.time_ns() - self._stamp[1] > _SETTLING_NS
             with self.path.open("rb") as raw:
@@ -87,18 +85,10 @@ class DataFile:
             yield
         except FileNotFoundError:
             raise DataError(f"There is no file {self.name}. {_hint(self.path)}") from None
-        except (OSError, EOFError, zlib.error, *_lzma_errors(self)) as error:
+        except (OSError, EOFError, zlib.error) as error:
             cause = str(getattr(error, "strerror", None) or error).rstrip(".")
-            step = (
-                "Check its permissions"
-                if isinstance(error, PermissionError)
-                else "Check the path and the file"
-            )
+            step = "Check its permissions" if isinstance(error, PermissionError) else "Check the path and the file"
             raise DataError(f"Cannot read {self.name}: {cause}. {step}.") from error
-
-
-def _lzma_errors(file: DataFile) -> list[type[Exception]]:
-    return [import_module("lzma").LZMAError] if getattr(file, "packer", None) == "lzma" else []
 
 
 def _hint(path: Path) -> str:

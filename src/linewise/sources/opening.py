@@ -19,9 +19,7 @@ def open_source(data: Any, options: ReadOptions, wanted: Collection[str] = ()) -
     are_paths = bool(paths) and all(isinstance(path, str | os.PathLike) for path in paths)
     is_dask = is_instance(data, "dask.dataframe", "DataFrame")
     if options.scheduler is not None and not (are_paths or is_dask):
-        raise OptionError(
-            "scheduler spreads files or a Dask DataFrame over a cluster. Leave it out for other data."
-        )
+        raise OptionError("scheduler spreads files or a Dask DataFrame over a cluster. Leave it out for other data.")
     if not (are_paths or is_dask or is_instance(data, "polars", "LazyFrame")):
         return frame_source(data, options)
     from linewise.sources.cells.options import checked

@@ -17,9 +17,7 @@ if TYPE_CHECKING:
     from linewise.sources.cells.readings import Reading
 
 # Text without any of these is ordinary words, and the cell parsers need not even be loaded.
-_MORE_THAN_WORDS = re.compile(
-    r"\d|^\W*(?:true|inf|infinity|n/?a|nan|null|)\W*$", re.IGNORECASE | re.MULTILINE
-)
+_MORE_THAN_WORDS = re.compile(r"\d|^\W*(?:true|inf|infinity|n/?a|nan|null|)\W*$", re.IGNORECASE | re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -31,9 +29,7 @@ class TextReading:
     notices: tuple[Notice, ...] = ()
 
 
-def read_text(
-    name: str, head: Labels, rows: range, meant_as_labels: bool, options: ReadOptions
-) -> TextReading:
+def read_text(name: str, head: Labels, rows: range, meant_as_labels: bool, options: ReadOptions) -> TextReading:
     """Judge a column by its first chunk with any values. Text that is meant as labels stays text."""
     if not options.missing and (meant_as_labels or not _MORE_THAN_WORDS.search("\n".join(head.levels))):
         return TextReading(TEXT, _unchanged)

@@ -58,11 +58,10 @@ def number_reading(name: str, cells: Sequence[str], options: ReadOptions, habits
         grouped = OTHER_MARK[decimal] in written.digits
         unusual = habits.marks - {decimal} or (not votes and (grouped or habits.separator == ";"))
         if unusual:
-            text = (
-                f"In {name}, {quoted(cell)} was read as {written.value(decimal):.15g}, and its like likewise."
-            )
+            text = f"In {name}, {quoted(cell)} was read as {written.value(decimal):.15g}, and the others alike."
             notices.append(Notice(text, (DECIMAL_WAYS[OTHER_MARK[decimal]],)))
-    return Numbers(options, notices=tuple(notices), decimal=decimal, unit=unit)
+    ledger = any(cell.endswith("-") and len(cell) > 3 for cell in cells)
+    return Numbers(options, notices=tuple(notices), decimal=decimal, unit=unit, trailing_minus=ledger)
 
 
 def _doubtful_mark(cell: str, written: Written, habits: Habits) -> str:
@@ -72,9 +71,7 @@ def _doubtful_mark(cell: str, written: Written, habits: Habits) -> str:
     if not habits.marks and ("." in written.digits or habits.separator == "," or written.unit in ("$", "£")):
         return "."
     mark = "comma" if "," in written.digits else "point"
-    reason = (
-        f"where the {mark} could be a decimal mark or a thousands mark, and no other value settles which."
-    )
+    reason = f"where the {mark} could be a decimal mark or a thousands mark, and no other value settles which."
     raise CellProblem(cell, reason, DECIMAL_WAYS.values())
 
 
@@ -90,11 +87,7 @@ def date_reading(name: str, cells: Sequence[str], options: ReadOptions) -> Dates
         return Dates(options, notices=tuple(notices), order=options.dates)
     first, *rivals = _possible_orders(list(unsettled.values()))
     doubtful = next(
-        (
-            c
-            for c, written in unsettled.items()
-            if any(written.value(o) != written.value(first) for o in rivals)
-        ),
+        (c for c, written in unsettled.items() if any(written.value(o) != written.value(first) for o in rivals)),
         None,
     )
     if doubtful is not None:

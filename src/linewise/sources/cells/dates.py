@@ -97,9 +97,7 @@ def written_date(cell: str) -> WrittenDate | None:
         return WrittenDate((match[1], match[2] or match[3], match[4] or "1"), "ymd", seconds)
     for pattern in _NAMED:
         if (match := pattern.fullmatch(text)) and match["m"] in _MONTHS:
-            return WrittenDate(
-                (match["y"], _MONTHS[match["m"]], match.groupdict().get("d", "1")), "ymd", seconds
-            )
+            return WrittenDate((match["y"], _MONTHS[match["m"]], match.groupdict().get("d", "1")), "ymd", seconds)
     return None
 
 

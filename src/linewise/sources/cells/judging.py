@@ -9,7 +9,7 @@ from linewise.core.advice import Notice
 from linewise.core.spec import ReadOptions
 from linewise.sources.cells.conventions import Habits, date_reading, number_reading
 from linewise.sources.cells.dates import is_date
-from linewise.sources.cells.missing import is_missing_value
+from linewise.sources.cells.missing import OBVIOUS, is_missing_value, read_as_missing
 from linewise.sources.cells.numbers import is_censored, is_number
 from linewise.sources.cells.problems import CellProblem
 from linewise.sources.cells.readings import Dates, Numbers, Reading, Words
@@ -63,9 +63,9 @@ def _reading(census: Census) -> Reading:
     judged = {cell: counts[cell] for cell in cells[:: 1 + len(cells) // JUDGED_CELLS]}
     numbers = list(filter(is_number, judged))
     if numbers and _most(judged, [*numbers, *filter(is_censored, judged)]):
-        return number_reading(name, cells, options, census.habits)
+        return _with_marks(number_reading(name, cells, options, census.habits), census)
     if _most(judged, list(filter(is_date, judged))):
-        return date_reading(name, cells, options)
+        return _with_marks(date_reading(name, cells, options), census)
     figures = list(filter(_FIGURE.fullmatch, judged))
     if len(figures) > max(MOST_FIGURE_LEVELS, len(judged) / 2):
         reason = (
@@ -74,6 +74,15 @@ def _reading(census: Census) -> Reading:
         )
         raise CellProblem(next(cell for cell in figures if not is_number(cell)), reason, mixed=True)
     return _words(census)
+
+
+def _with_marks(reading: Reading, census: Census) -> Reading:
+    """Name the marks that were taken for missing, since a dash may also mean zero."""
+    cells = dict.fromkeys(cell.strip() for cell in census.counts if len(cell) < 12)
+    marks = [c for c in cells if is_missing_value(c, ReadOptions()) and c.casefold() not in OBVIOUS]
+    if not marks:
+        return reading
+    return replace(reading, notices=(*reading.notices, read_as_missing(census.name, marks)))
 
 
 def _most(counts: Mapping[str, int], some: list[str]) -> bool:

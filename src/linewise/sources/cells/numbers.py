@@ -42,6 +42,8 @@ class Written(NamedTuple):
     digits: str
     power: str
     unit: str
+    # A minus after a whole number may be a grade's (2-) as well as a ledger's.
+    like_grade: bool = False
 
     def value(self, decimal: str) -> float | None:
         """The number under this decimal mark, if it is one."""
@@ -69,10 +71,9 @@ def written_number(cell: str) -> Written | None:
         return Written(infinite[1], "inf", "0", "") if infinite else None
     lead, before, inner, digits, power, early, after, trail = match.groups("")
     sign = _SIGNS.get(lead + inner + early + trail)
-    # A minus after a whole number is more often a grade (2-) than a ledger's negative.
-    if sign is None or (before and after) or (trail == "-" and digits.isdecimal()):
+    if sign is None or (before and after):
         return None
-    return Written(sign, digits, power or "0", before or after)
+    return Written(sign, digits, power or "0", before or after, trail == "-" and digits.isdecimal())
 
 
 def is_number(cell: str) -> bool:

@@ -18,9 +18,7 @@ def checked(options: ReadOptions) -> ReadOptions:
     if separator is not None:
         separator = _SEPARATORS.get(separator.lower(), separator)
         if len(separator) != 1 or not separator.isascii() or separator.isalnum() or separator in '"\r\n\0':
-            raise OptionError(
-                f"separator must be one mark such as , ; or |, or tab or space; got {separator!r}."
-            )
+            raise OptionError(f"separator must be one mark such as , ; or |, or tab or space; got {separator!r}.")
     if options.encoding is not None:
         try:
             "a".encode(options.encoding)

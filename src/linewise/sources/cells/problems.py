@@ -30,9 +30,7 @@ class CellProblem(Exception):
         if not self.mixed:
             return DataError(message, self.ways)
         name = column if column.replace(".", "_").isidentifier() else f"`{column}`"
-        error = MixedColumnError(
-            f"{message} If the column holds categories, write factor({name}).", self.ways
-        )
+        error = MixedColumnError(f"{message} If the column holds categories, write factor({name}).", self.ways)
         error.column = column
         return error
 

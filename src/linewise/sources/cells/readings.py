@@ -59,11 +59,12 @@ class Numbers(_Values):
     info: ColumnInfo = NUMBER
     decimal: str = "."
     unit: str = ""
+    trailing_minus: bool = False
 
     def value(self, cell: str) -> float | None:
         """A currency sign may be left off; a percent sign may not, since 0.12 beside 15% could be either."""
         written = written_number(cell)
-        if written is None:
+        if written is None or (written.like_grade and not self.trailing_minus):
             return None
         value = written.value(self.decimal)
         agrees = written.unit == self.unit or (not written.unit and (self.unit != "%" or value == 0))
@@ -94,14 +95,14 @@ class Numbers(_Values):
                 "Replace them by a rule that you can report, or use a model for censored data."
             )
             return CellProblem(cell, reason, mixed=True)
+        if written and written.like_grade:
+            written = None
         if written and written.value(self.decimal) is not None:
             usual = f"are in {self.unit}" if self.unit else "have no such sign"
             return CellProblem(cell, f"but its other numbers {usual}. Write them all in one unit.")
         if written and written.marks:
             mark = "point" if self.decimal == "." else "comma"
-            reason = (
-                f"which is no number with the decimal {mark} that the column is read with. Correct the cell."
-            )
+            reason = f"which is no number with the decimal {mark} that the column is read with. Correct the cell."
             return CellProblem(cell, reason, [DECIMAL_WAYS[other], as_missing(self.options, text)])
         reason = "which is not a number, as the column's other values are. Correct the cell."
         return CellProblem(cell, reason, [as_missing(self.options, text)], mixed=True)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from linewise.core.advice import Notice
 from linewise.core.spec import ReadOptions
 from linewise.core.words import listed
-from linewise.sources.cells.missing import AMONG_WORDS
+from linewise.sources.cells.missing import AMONG_WORDS, read_as_missing
 from linewise.sources.cells.problems import as_missing, as_real, quoted
 from linewise.sources.cells.readings import Words, tidied
 from linewise.sources.chunk import TEXT, ColumnInfo
@@ -52,17 +52,14 @@ def _info(levels: list[str], answers: Collection[tuple[str, str]]) -> ColumnInfo
 def _missing_marks(name: str, cells: Collection[str], options: ReadOptions) -> tuple[list[str], list[Notice]]:
     marks = [cell for cell in cells if cell in AMONG_WORDS and cell not in options.keep]
     # Beside these, the mark is one of a set of real values.
-    real = [
-        m for m in marks if (m == "NA" and {"EU", "EMEA", "APAC"} & {*cells}) or (m in "--–" and "+" in cells)
-    ]
+    real = [m for m in marks if (m == "NA" and {"EU", "EMEA", "APAC"} & {*cells}) or (m in "--–" and "+" in cells)]
     marks = [mark for mark in marks if mark not in real]
     notices = []
     if real:
         text = f"In {name}, {listed(map(quoted, real))} was read as a category, like the values beside it."
         notices.append(Notice(text, (as_missing(options, *real),)))
     if marks:
-        text = f"In {name}, {listed(map(quoted, marks))} was read as missing."
-        notices.append(Notice(text, (as_real(options, *marks, purpose="read it as a category"),)))
+        notices.append(read_as_missing(name, marks, as_real(options, *marks, purpose="read a category")))
     return marks, notices
 
 
@@ -89,7 +86,5 @@ def _case_variants(name: str, cells: list[str], options: ReadOptions) -> tuple[d
         notices.append(Notice(text, (as_real(options, *list(merged)[:20], purpose="keep them apart"),)))
     if apart:
         codes = listed(map(quoted, apart), most=6)
-        notices.append(
-            Notice(f"In {name}, the codes {codes} differ only in letter case, and were kept apart.")
-        )
+        notices.append(Notice(f"In {name}, the codes {codes} differ only in letter case, and were kept apart."))
     return merged, notices

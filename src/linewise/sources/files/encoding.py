@@ -18,13 +18,13 @@ def text_encoding(name: str, start: bytes, options: ReadOptions) -> tuple[str, t
     if options.encoding:
         return codecs.lookup(options.encoding).name, ()
     # Loading chardet takes longer than a small fit does, so it is asked only about what is not UTF-8.
-    if b"\0" not in start and (start.isascii() or "\ufffd" not in start.decode(errors="replace")[:-1]):
+    if not is_binary(start) and (start.isascii() or "\ufffd" not in start.decode(errors="replace")[:-1]):
         return "utf-8", ()
     import chardet
 
     # It is shown the lines that can tell, wherever in the file they are.
     first = re.search(rb"[\x00\x80-\xff]", start)
-    sample = start if b"\0" in start or first is None else start[max(0, first.start() - 100) :]
+    sample = start if is_binary(start) or first is None else start[max(0, first.start() - 100) :]
     found = chardet.detect(sample, include_encodings=_CANDIDATES, prefer_superset=True)["encoding"]
     if found is None:
         raise not_text(name)
@@ -33,6 +33,12 @@ def text_encoding(name: str, start: bytes, options: ReadOptions) -> tuple[str, t
         return "utf-8", ()
     text = f"{name} is not UTF-8, and was read as {found}."
     return encoding, (Notice(text, tuple(_ways(encoding)[:2]) if encoding == "cp1252" else ()),)
+
+
+def is_binary(start: bytes) -> bool:
+    """Whether control bytes are too common for UTF-8 text, in which one may stray."""
+    head = start[:4096]
+    return 100 * len(re.findall(rb"[\x00-\x08\x0e-\x19]", head)) > len(head)
 
 
 def not_text(name: str) -> DataError:
@@ -55,8 +61,4 @@ def decoding_errors(name: str, encoding: str) -> Iterator[None]:
 
 
 def _ways(used: str) -> list[Change]:
-    return [
-        Change(f"read {script} letters", {"encoding": name})
-        for name, script in _OTHERS.items()
-        if name != used
-    ]
+    return [Change(f"read {script} letters", {"encoding": name}) for name, script in _OTHERS.items() if name != used]

@@ -15,9 +15,9 @@ HELD_BYTES = 32 * 2**20
 
 # The module that reads each format, and how its files start. Anything else is delimited text.
 _STARTS = {
-    "columnar": rb"PAR1[\x00-\x20]|PAR1.*\0|ARROW1\0|\xff\xff\xff\xff",
+    "columnar": rb"PAR1\x15|PAR1.*\0|ARROW1\0|\xff\xff\xff\xff",
     "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    "statistical": rb"\$FL[23]|<stata_dta>|[\x66-\x73][\x01\x02]\x01|HEADER RECORD\*{7}LIB|\0{12}\xc2\xea\x81\x60",
+    "statistical": rb"\$FL[23]|<stata_dta>|[f-s][\x01\x02]\x01|HEADER RECORD\*{7}LIB|\0{12}\xc2\xea",
     "records": rb"(?:\xef\xbb\xbf)?\s*(?:\[\s*[\[{\]]|\{\s*[\"}])|\xff\xfe[\[{]\0(?:\s\0)*[{\"]",
 }
 
@@ -42,6 +42,8 @@ def open_tables(files: Sequence[DataFile], options: ReadOptions, wanted: Collect
 def _open_table(request: Request) -> Table:
     file = request.file
     reader = next((name for name, start in _STARTS.items() if re.match(start, file.start, re.DOTALL)), None)
+    if reader is None and file.path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+        reader = "records"
     if request.options.sheet is not None and reader != "workbook":
         raise OptionError(f"sheet is for workbooks, and {file.name} is none. Leave it out.")
     if file.packer and reader not in (None, "records"):

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import dropwhile, islice, takewhile
 from typing import NamedTuple
 
 from linewise.core.advice import Change, Notice
 from linewise.core.errors import DataError
 from linewise.core.names import folded
-from linewise.core.words import counted
 from linewise.sources.cells.dates import is_date
+from linewise.sources.cells.missing import AMONG_WORDS
 from linewise.sources.cells.numbers import is_number
 from linewise.sources.cells.problems import quoted
 from linewise.sources.cells.readings import tidied
@@ -81,74 +82,60 @@ def header_notices(name: str, rows: Sequence[Row], header: Header, word: str) ->
     row = rows[header.place]
     if not header.plausible:
         raise DataError(
-            f"{name} seems to have no header: {word} {row.line} holds values, such as "
-            f"{quoted(next(filter(is_value, row.filled)))}, where the column names should be. Add a row of names.",
+            f"{name} seems to have no header: {word} {row.line} holds values where the column names should "
+            f"be, {quoted(' '.join(row.filled))}. Add a row of names.",
             [Change("take that row as the names", {"header_row": row.line})],
         )
     if header.place == 0:
         return ()
-    above = counted(header.place, "row")
-    return (Notice(f"The column names of {name} are on {word} {row.line}; {above} above them not read."),)
+    above = f"{header.place} rows above them were" if header.place > 1 else "row above them was"
+    return (Notice(f"The column names of {name} are on {word} {row.line}; the {above} not read."),)
 
 
 def no_header_row(name: str, line: int | None, word: str) -> DataError:
     """The error where there is no row to take the names from."""
     if line is None:
         return DataError(f"{name} is empty: it has only blank rows. Check that the data was saved to it.")
-    return DataError(
-        f"There are no column names on {word} {line} of {name}. Count header_row from 1, with empty rows."
-    )
+    return DataError(f"There are no column names on {word} {line} of {name}. Count header_row from 1, with empty rows.")
 
 
 def _by_shape(rows: Sequence[Row]) -> int:
-    """The first row that has a name over every column in use, bar the first, which often has none."""
+    """The first row of words that is as wide as the table. Titles are narrower, or stand apart from it."""
+    width = _columns_in_use(rows)
+
+    def is_full(row: Row) -> bool:
+        # The first column often has no name.
+        return len(row.filled) + (not row.cells[0].strip()) >= width
+
+    def merit(place: int) -> tuple[bool, bool]:
+        row = rows[place]
+        # One field short is how R writes a header over row names.
+        complete = is_full(row) or len(row.cells) < width
+        attached = place + 1 in wide and rows[place + 1].line == row.line + 1
+        return complete and not row.cells[0].startswith("#"), attached
+
+    least = max(2, width - 1)
+    wide = list(islice((at for at, row in enumerate(rows) if is_full(row) or len(row.filled) >= least), 20))
+    onward = dropwhile(lambda place: not _reads_as_names(rows[place]), wide)
+    if words := list(islice(takewhile(lambda place: _reads_as_names(rows[place]), onward), 4)):
+        return max(words, key=merit)
+    first = wide[0] if wide else 0
+    return first - 1 if first and len(rows[first - 1].filled) > 1 and _reads_as_names(rows[first - 1]) else first
+
+
+def _columns_in_use(rows: Sequence[Row]) -> int:
+    """How many columns are filled in most rows, well below any titles."""
     later = [row for row in rows if not row.cells[0].startswith("#")] or rows
     later = later[len(later) // 3 :][:30]
     uses = Counter(place for row in later for place, cell in enumerate(row.cells) if cell.strip())
-    used = sorted(place for place, count in uses.items() if 2 * count >= len(later))
-    # One name short is also how R writes a header over row names.
-    need = max(len(used) - 1, min(len(used), 2))
-    wide: list[int] = []
-    for place, row in enumerate(rows):
-        if len(row.filled) >= need or (len(used) == 2 and len(row.cells) == 2 and not row.cells[0].strip()):
-            wide.append(place)
-            if len(wide) > 20 or (len(wide) > 2 and not any(_reads_as_names(rows[p]) for p in wide[-3:])):
-                break
-    named = [place for place in wide if _reads_as_names(rows[place])]
-    if not named:
-        return (
-            next(
-                (
-                    place
-                    for place in range(wide[0] - 1, -1, -1)
-                    if len(rows[place].filled) > 1 and _reads_as_names(rows[place])
-                ),
-                wide[0],
-            )
-            if wide
-            else 0
-        )
-
-    def merit(place: int) -> tuple[bool, bool, int]:
-        row = rows[place]
-        attached = place + 1 in wide and (rows[place + 1].line == row.line + 1)
-        full = len(row.filled) >= len(used) or not row.cells[0].strip() or len(row.cells) < len(used)
-        return not row.cells[0].startswith("#") and full, attached, -place
-
-    # Below the first row of values, a row of words is data.
-    return max(
-        [
-            place
-            for place in named
-            if place - named[0] < 4 and all(p in named for p in wide if named[0] < p < place)
-        ],
-        key=merit,
-    )
+    return sum(2 * count >= len(later) for count in uses.values())
 
 
 def _reads_as_names(row: Row) -> bool:
     """Names are words, though some may be years or other rising numbers."""
-    values = list(filter(is_value, row.filled[:50]))
-    if len(values) < 2 or len(values) == len(row.filled[:50]) or not all(map(str.isdecimal, values)):
-        return not values
-    return sorted(set(values), key=int) == values and not is_value(row.cells[0].strip())
+    cells = row.filled[:50]
+    values = list(filter(is_value, cells))
+    if not values:
+        return not AMONG_WORDS.issuperset(cells)
+    rising = all(map(str.isdecimal, values)) and sorted(set(values), key=int) == values
+    return rising and len(values) > 1 and not is_value(row.cells[0].strip())

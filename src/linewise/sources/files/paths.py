@@ -21,9 +21,7 @@ def data_files(names: Sequence[str]) -> list[DataFile]:
     seen: dict[Path, str] = {}
     for file in files if len(files) > 1 else ():
         if (path := file.path.resolve()) in seen:
-            raise DataError(
-                f"{seen[path]} is named twice, so its rows would count twice. Name each file once."
-            )
+            raise DataError(f"{seen[path]} is named twice, so its rows would count twice. Name each file once.")
         seen[path] = file.name
     return files
 
@@ -36,9 +34,7 @@ def _named(name: str) -> list[DataFile]:
     if re.match(r"\w{2,}://", name):
         raise DataError(f"{name} is an address, and only local files are read. Download it first.")
     if not name or len(name) > 4096 or re.search(r"[\0\n]", name):
-        raise DataError(
-            "The data must be a path or a table, and this text is no path. Save it to a file first."
-        )
+        raise DataError("The data must be a path or a table, and this text is no path. Save it to a file first.")
     path = os.path.expanduser(name)  # noqa: PTH111
     # A file that is really called d[1].csv is no glob.
     if not os.path.lexists(path) and re.search(r"[*?[]", path):
@@ -65,7 +61,5 @@ def _spooled(stream: IO[bytes], name: str) -> DataFile:
             atexit.register(Path(spool.name).unlink, missing_ok=True)
             shutil.copyfileobj(stream, spool)
     except OSError as error:
-        raise DataError(
-            f"Cannot keep a copy of {name}: {error.strerror}. Save it to a file, and name that."
-        ) from error
+        raise DataError(f"Cannot keep a copy of {name}: {error.strerror}. Save it to a file, and name that.") from error
     return DataFile(Path(spool.name), name)

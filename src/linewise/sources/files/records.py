@@ -26,13 +26,9 @@ def read(request: Request) -> Table:
     """The file's table. The fields of nested objects are columns named ``outer.inner``."""
     file = request.file
     if not file.is_within(HELD_BYTES) and _is_lines(file.read(2**20)) and file.packer in (None, "gzip"):
-        return QueryTable(
-            file.name, _flat_query(file.name, pl.scan_ndjson(file.path, infer_schema_length=None))
-        )
+        return QueryTable(file.name, _flat_query(file.name, pl.scan_ndjson(file.path, infer_schema_length=None)))
     if not file.is_within(MOST_BYTES):
-        raise DataError(
-            f"{file.name} is JSON of more than {MOST_BYTES >> 20} MB, the limit. Save it as JSON Lines."
-        )
+        raise DataError(f"{file.name} is JSON of more than {MOST_BYTES >> 20} MB, the limit. Save it as JSON Lines.")
     data = file.read(MOST_BYTES)
     encoding, notices = text_encoding(file.name, data, request.options)
     with decoding_errors(file.name, encoding):
@@ -45,14 +41,10 @@ def read(request: Request) -> Table:
     if not found:
         raise DataError(f'{file.name} holds no table. Save it as records, such as [{{"x": 1, "y": 2}}, ...].')
     wanted = set(map(folded, request.wanted))
-    key = max(
-        found, key=lambda k: (len(wanted & set(map(folded, found[k]))), sum(map(len, found[k].values())))
-    )
+    key = max(found, key=lambda k: (len(wanted & set(map(folded, found[k]))), sum(map(len, found[k].values()))))
     if len(found) > 1:
         notices += (Notice(f"{file.name} holds several tables, of which {key} was read."),)
-    table = value_table(
-        file.name, [name.strip() for name in found[key]], list(found[key].values()), request.options
-    )
+    table = value_table(file.name, [name.strip() for name in found[key]], list(found[key].values()), request.options)
     table.notices = notices
     return table
 
@@ -100,15 +92,11 @@ def _tables(name: str, value: Any, key: str = "") -> Iterator[tuple[str, Columns
             )
         elif isinstance(parts[0], list) and _are_rows(parts, len(parts[0])) and _are_cells(parts[0]):
             yield key, value
-        elif all(
-            isinstance(p, dict) and p.keys() == parts[0].keys() and _are_cells(p.values()) for p in parts
-        ):
+        elif all(isinstance(p, dict) and p.keys() == parts[0].keys() and _are_cells(p.values()) for p in parts):
             by_row = all(map(str.isdecimal, value))
             yield (
                 key,
-                _columns(name, parts)
-                if by_row
-                else {k: [p[row] for row in parts[0]] for k, p in value.items()},
+                _columns(name, parts) if by_row else {k: [p[row] for row in parts[0]] for k, p in value.items()},
             )
         elif not key and _are_cells(parts):
             yield key, _columns(name, [value])
@@ -137,7 +125,5 @@ def _columns(name: str, records: list[dict[str, Any]]) -> Columns:
     keys = dict.fromkeys(key for record in records for key in record)
     check_width(name, len(keys))
     if len(keys) * len(records) > MOST_CELLS:
-        raise DataError(
-            f"{name} has more than {MOST_CELLS:,} cells, the limit for JSON. Save it as CSV or Parquet."
-        )
+        raise DataError(f"{name} has more than {MOST_CELLS:,} cells, the limit for JSON. Save it as CSV or Parquet.")
     return {key: [record.get(key) for record in records] for key in keys}

@@ -2,16 +2,16 @@
 
 import re
 
-import numpy as np
 import polars as pl
 
 from linewise.core.advice import Notice
 from linewise.core.arrays import Mask
 from linewise.sources.cells.missing import is_missing_value
-from linewise.sources.cells.numbers import is_censored, written_number
+from linewise.sources.cells.numbers import is_censored
 from linewise.sources.cells.problems import quoted
 from linewise.sources.files.footer import Footer
 from linewise.sources.files.header import Row, column_names, is_value
+from linewise.sources.files.sums import holds_subtotals
 from linewise.sources.tables.table import HeldTable
 
 _SUBTOTAL = r"(?i)^\s*(?:(?:grand |sub-? ?)?totals?\b.{0,30}|.{1,30} (?:sub)?total:?)\s*$"
@@ -25,8 +25,10 @@ def is_units_row(rows: list[Row], footer: Footer) -> bool:
         return True
     columns = zip(*(row.cells for row in rows[:4]), strict=False)
     over = [top.strip() for top, *cells in columns if all(is_value(cell.strip()) for cell in cells)]
-    words = [cell for cell in over if not is_missing_value(cell, footer.options) and not is_censored(cell)]
-    return len(set(words)) > 1 and not set(words) & set(footer.options.keep)
+    words = [cell for cell in over if not is_missing_value(cell, footer.options)]
+    if any(is_censored(word) or word[:1].isdigit() for word in words):
+        return False
+    return len(over) > 1 and bool(words) and not set(words) & set(footer.options.keep)
 
 
 def units_notice(row: Row, footer: Footer) -> Notice:
@@ -60,20 +62,9 @@ def _settle_subtotals(table: HeldTable, labels: pl.Series, marked: Mask, footer:
     texts = [label.strip() for label in labels.filter(marked)]
     if declared := [text for text in texts if text in footer.options.missing]:
         table.cells, table.lines = [cells.filter(~marked) for cells in table.cells], table.lines[~marked]
-        text = f"The rows of {table.name} that are marked as totals, such as {quoted(declared[0])}, were left out."
+        text = f"The rows of totals in {table.name}, such as {quoted(declared[0])}, were left out."
         table.notices += (Notice(text),)
-    elif texts and any(_holds_sums(cells, marked, footer) for cells in table.cells[:50]):
+    elif texts and any(holds_subtotals(cells, marked, footer.decimal) for cells in table.cells[:50]):
         raise footer.doubt(
             texts[0], int(table.lines[marked.argmax()]), "among the other rows, some of which it sums up"
         )
-
-
-def _holds_sums(cells: pl.Series, marked: Mask, footer: Footer) -> bool:
-    """Whether the marked rows together hold as much as all the others, as subtotals or a total do."""
-    written = written_number(str(cells[int(marked.argmax())]).strip())
-    values = footer.numbers(cells, written.unit) if written and cells.dtype != pl.Boolean else None
-    if values is None or np.count_nonzero(~marked) < 2 * np.count_nonzero(marked):
-        return False
-    with np.errstate(all="ignore"):
-        totals, rest = np.nansum(values[marked]), np.nansum(values[~marked])
-        return bool(rest != 0 and np.isclose(totals, [rest, 2 * rest], rtol=1e-4, atol=0).any())

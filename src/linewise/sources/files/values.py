@@ -53,7 +53,6 @@ def _series(values: Sequence[Any], decimal: str) -> pl.Series:
     if float in kinds:
         # A real 1.234 must not be taken for 1,234 by the text around it: a fourth decimal settles that.
         texts = [
-            t + "0" if type(v) is float and t and t[-4:-3] == decimal else t
-            for v, t in zip(values, texts, strict=True)
+            t + "0" if type(v) is float and t and t[-4:-3] == decimal else t for v, t in zip(values, texts, strict=True)
         ]
     return pl.Series(values=texts, dtype=pl.String)

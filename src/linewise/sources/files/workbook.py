@@ -48,9 +48,7 @@ class _Sheet:
         """The names that match, and then how much of a table it is."""
         if self.header is None:
             return -1, False, 0
-        values = sum(
-            any(map(str.isdigit, cell)) for row in self.first[self.header.place :] for cell in row.cells
-        )
+        values = sum(any(map(str.isdigit, cell)) for row in self.first[self.header.place :] for cell in row.cells)
         return self.header.matches, self.header.plausible, values
 
 
@@ -65,13 +63,11 @@ def read(request: Request) -> Table:
         raise DataError(f"{file.name} is protected by a password. Save a copy without one.") from error
     except (CalamineError, zipfile.BadZipFile) as error:
         raise DataError(
-            f"Cannot read {file.name} as a workbook: {str(error).rstrip('.')}. If it is an archive, unpack it; "
-            "otherwise save the table again, on its own."
+            f"Cannot read {file.name} as a workbook: {str(error).rstrip('.')}. If it is an archive, "
+            "unpack it; otherwise save the table again, on its own."
         ) from error
     best = max(sheets, key=lambda sheet: sheet.merit)
-    rivals = [
-        sheet for sheet in sheets if sheet.merit[:2] == best.merit[:2] and 4 * sheet.merit[2] >= best.merit[2]
-    ]
+    rivals = [sheet for sheet in sheets if sheet.merit[:2] == best.merit[:2] and 4 * sheet.merit[2] >= best.merit[2]]
     if best.header is not None and best.header.matches > 1:
         rivals = [sheet for sheet in sheets if sheet.merit[0] == best.merit[0] and sheet.merit[2]] or rivals
     table = _table(rivals[0], request)
@@ -108,9 +104,7 @@ def _sheet_names(book: CalamineWorkbook, request: Request) -> list[str]:
     if found := named or [name for number, name in enumerate(names, 1) if str(number) == str(asked)]:
         return found[:1]
     ways = [Change(f"read the sheet {name}", {"sheet": name}) for name in names[:3]]
-    raise DataError(
-        f"{request.file.name} has no sheet {asked}. Its sheets, counted from 1, are {listed(names)}.", ways
-    )
+    raise DataError(f"{request.file.name} has no sheet {asked}. Its sheets, counted from 1, are {listed(names)}.", ways)
 
 
 def _sheet(book: CalamineWorkbook, name: str, request: Request) -> _Sheet:
@@ -146,15 +140,13 @@ def _table(sheet: _Sheet, request: Request) -> Table:
     def columns(rows: list[Values]) -> list[list[Any]]:
         return [[values[place] for _, values in rows] for place in range(len(names))]
 
-    footer = Footer(
-        name, WORD, len(names), options.decimal or value_habits(columns(rows[:200])).decimal, options
-    )
+    footer = Footer(name, WORD, len(names), options.decimal or value_habits(columns(rows[:200])).decimal, options)
     if is_units_row(top := [_row(values) for values in rows[:4]], footer):
         notices += (units_notice(top[0], footer),)
         del rows[0]
     start = max(0, len(rows) - LAST_ROWS)
 
-    def above(places: list[int], end: int) -> Iterator[Piece]:
+    def above(end: int, places: list[int]) -> Iterator[Piece]:
         return value_table(name, names, columns(rows[: start + end]), options).pieces(places, {})
 
     end, below = footer.split([_row(values, footer.decimal) for values in rows[start:]], above)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from copy import copy
 from functools import partial, reduce
 from itertools import accumulate
+from operator import add
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,6 +26,8 @@ from linewise.sources.tables.table import Table
 from linewise.sources.threads import single_threaded_blas
 
 T = TypeVar("T")
+# A table's number of rows, and what reading them has set aside.
+Measure = tuple[int, tuple[Notice, ...]]
 
 FAN_IN = 4
 CONNECT_SECONDS = 10
@@ -45,16 +48,14 @@ class ClusterStack(Stack):
 
     def count(self, names: Sequence[str]) -> list[Counts]:
         """Count distinct cells on the workers."""
-        return self._run(
-            [dask.delayed(partial(_count, names))(part) for part in self.parts(names)], merged_counts
-        )
+        return self._run([dask.delayed(partial(_count, names))(part) for part in self.parts(names)], merged_counts)
 
     def reduce(self, names: Sequence[str], work: Callable[[Stack], T], merge: Callable[[T, T], T]) -> T:
         """Run ``work`` on each table that has rows, knowing its first row's number."""
         parts = self.parts(names)
         # Dask joins small partitions when it reads few of their columns, so each division is measured.
         if len(parts) not in self._lengths:
-            measured = self._run([dask.delayed(_measure)(part) for part in parts], list.__add__)
+            measured: list[Measure] = self._run([dask.delayed(_measure)(part) for part in parts], add)
             for table, (_, notices) in zip(self.tables, measured, strict=False):
                 table.notices = notices
             self._lengths[len(parts)] = [length for length, _ in measured]
@@ -87,7 +88,7 @@ class ClusterStack(Stack):
             client = distributed.Client(self._address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise LinewiseError(
-                f"Cannot reach a Dask scheduler at {self._address}. Check the address, and that it is running."
+                f"Cannot reach a Dask scheduler at {self._address}. Check that one is running there."
             ) from error
         with client:
             yield client
@@ -96,9 +97,7 @@ class ClusterStack(Stack):
 class ClusterSource(TableSource):
     """A stack whose ``reduce`` runs on the workers. ``map`` hands rows to the caller, and so runs here."""
 
-    def __init__(
-        self, name: str, stack: ClusterStack, options: ReadOptions, paths: Sequence[Path] = ()
-    ) -> None:
+    def __init__(self, name: str, stack: ClusterStack, options: ReadOptions, paths: Sequence[Path] = ()) -> None:
         super().__init__(name, stack, options, paths)
         self.cluster = stack
 
@@ -114,6 +113,7 @@ class _ClusterScan(TableScan):
         self._source.check_unchanged()
         current = self._pass
         work = partial(_reduced, current, function, merge)
+        result: T
         result, seen = self._source.cluster.reduce(list(self.info), work, partial(_merged_pairs, merge))
         self._finish(current, seen)
         return result
@@ -148,7 +148,7 @@ def _count(names: Sequence[str], table: Table) -> list[Counts]:
     return Stack([table]).count(names)
 
 
-def _measure(table: Table) -> list[tuple[int, tuple[Notice, ...]]]:
+def _measure(table: Table) -> list[Measure]:
     table = copy(table)
     return [(table.length(), table.notices)]
 
@@ -158,9 +158,7 @@ def _work(shipped: _Shipped, table: Table, start: int, several: bool) -> Any:
         return shipped.work(Stack([copy(table)], start, several))
 
 
-def _reduced(
-    current: Pass, function: Callable[[Chunk], T], merge: Callable[[T, T], T], stack: Stack
-) -> tuple[T, Seen]:
+def _reduced(current: Pass, function: Callable[[Chunk], T], merge: Callable[[T, T], T], stack: Stack) -> tuple[T, Seen]:
     seen = Seen()
     return reduce(merge, map(function, current.chunks(stack, seen))), seen
 

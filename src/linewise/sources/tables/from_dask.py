@@ -78,9 +78,7 @@ class _RemotePartition(_Partition):
 class _DaskStack(ClusterStack):
     def __init__(self, frame: Any, address: str | None) -> None:
         self._frame = frame
-        super().__init__(
-            [_RemotePartition(frame, index, self) for index in range(frame.npartitions)], False, address
-        )
+        super().__init__([_RemotePartition(frame, index, self) for index in range(frame.npartitions)], False, address)
 
     def heads(self, names: Sequence[str]) -> dict[str, pl.Series]:
         """None: text is counted on the workers, so that no rows travel."""

@@ -68,14 +68,10 @@ def _shown(labels: Mapping[float, str], values: list[float]) -> str:
     return listed((f"{exact(value)} ({quoted(labels[value])})" for value in values), most=4)
 
 
-def _factor(
-    values: list[float], labels: Mapping[float, str], declared: list[float], options: ReadOptions
-) -> Words:
+def _factor(values: list[float], labels: Mapping[float, str], declared: list[float], options: ReadOptions) -> Words:
     texts = {value: labels.get(value) or exact(value) for value in values}
     uses = Counter(texts.values())
     levels = {value: text if uses[text] == 1 else f"{text} ({exact(value)})" for value, text in texts.items()}
     renamed: dict[str, str | None] = {exact(value): levels.get(value) for value in [*values, *declared]}
-    info = ColumnInfo(
-        "text", tuple(levels.values()), {level: float(value) for value, level in levels.items()}
-    )
+    info = ColumnInfo("text", tuple(levels.values()), {level: float(value) for value, level in levels.items()})
     return Words(options, info, renamed=renamed)

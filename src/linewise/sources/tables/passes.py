@@ -50,9 +50,7 @@ class Pass:
         for row, piece in stack.pieces(list(self.readings), decimals):
             cells = zip(self.readings, piece.columns, strict=False)
             columns = {name: self._column(name, series, row, stack) for name, series in cells}
-            arrays = {
-                name: c for name, c in columns.items() if name in self.audited and not isinstance(c, Labels)
-            }
+            arrays = {name: c for name, c in columns.items() if name in self.audited and not isinstance(c, Labels)}
             sums = {name: checksum(column, row) for name, column in columns.items() if self.checksummed}
             seen.add(Seen({name: tally(values, row, summed) for name, values in arrays.items()}, sums))
             chunk, empty = Chunk(range(row, row + len(piece)), columns), False
@@ -60,9 +58,7 @@ class Pass:
             yield from (chunk.take(slice(start, start + step)) for start in range(0, len(chunk), step))
         if empty:
             nothing = Labels(np.empty(0, np.int32), [])
-            yield Chunk(
-                range(stack.start, stack.start), {n: r.convert(nothing) for n, r in self.readings.items()}
-            )
+            yield Chunk(range(stack.start, stack.start), {n: r.convert(nothing) for n, r in self.readings.items()})
 
     def _column(self, name: str, cells: pl.Series, row: int, stack: Stack) -> Column:
         try:
@@ -73,7 +69,7 @@ class Pass:
             long = np.isfinite(column) & (np.abs(column) >= 2**53)
             if long.any() and not cells.dtype.is_float():
                 raise DataError(
-                    f"In the column {name}, {stack.locate(row + int(long.argmax()))} holds an identifier that is "
+                    f"In the column {name}, {stack.locate(row + int(long.argmax()))} holds an identifier "
                     "too long for a number, after many short ones. Start each identifier with a letter."
                 )
         return column

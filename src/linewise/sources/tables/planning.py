@@ -22,9 +22,7 @@ from linewise.sources.tables.table import Table
 _KINDS = {"number": "numbers", "date": "dates", "text": "text", "boolean": "true and false"}
 
 
-def plan(
-    stack: Stack, names: Sequence[str], labels: Collection[str], options: ReadOptions
-) -> dict[str, Reading]:
+def plan(stack: Stack, names: Sequence[str], labels: Collection[str], options: ReadOptions) -> dict[str, Reading]:
     """The reading of each named column. Only words, and what the first rows leave open, cost a pass."""
     holders = {name: [t for t in stack.tables if is_text(t.dtype(stack.place(t, name)))] for name in names}
     texts = [name for name in names if holders[name]]
@@ -35,10 +33,7 @@ def plan(
                 readings[name] = judge(Census(name, counts, name in labels, options, stack.habits))
             except CellProblem as problem:
                 raise problem.error(name, stack.locate(stack.find(name, problem.cell))) from None
-    return {
-        name: _agreed(stack, name, readings.get(name), holders[name], name in labels, options)
-        for name in names
-    }
+    return {name: _agreed(stack, name, readings.get(name), holders[name], name in labels, options) for name in names}
 
 
 def _from_first_rows(stack: Stack, names: Sequence[str], options: ReadOptions) -> dict[str, Reading]:
@@ -85,7 +80,7 @@ def _agreed(
     as_labels: bool,
     options: ReadOptions,
 ) -> Reading:
-    """One reading for all tables, of which ``holders`` hold text, judged already, and the others typed values."""
+    """One reading for all tables: ``holders`` hold text, judged already, and the others typed values."""
     found = [(holders[0], judged)] if judged else []
     typed = [t for t in stack.tables if not is_text(t.dtype(stack.place(t, name)))]
     # A column with no values at all has no type to clash with.
@@ -114,9 +109,7 @@ def _joined_levels(name: str, first: Reading, second: Reading, tables: str) -> R
         if len(set(codes.values())) == len(codes) and codes.items() >= first.info.codes.items():
             info = replace(first.info, levels=tuple(sorted(codes, key=codes.__getitem__)), codes=codes)
             return replace(first, info=info, renamed={**first.renamed, **second.renamed})
-    raise DataError(
-        f"The values of {name} are labelled differently in {tables}. Give them one set of labels."
-    )
+    raise DataError(f"The values of {name} are labelled differently in {tables}. Give them one set of labels.")
 
 
 def _typed(stack: Stack, table: Table, name: str, as_labels: bool, options: ReadOptions) -> Reading:

@@ -63,8 +63,8 @@ class TableSource(Source):
             bits = seen.checksums.get(name, 0)
             if self._checksums.setdefault((name, name in finished.labels), bits) != bits:
                 raise DataError(
-                    f"The column {name} of {self.name} has changed between two passes, in its values or their "
-                    "order. Give it a fixed order or collect it first, then fit the model again."
+                    f"The column {name} of {self.name} has changed between two passes, in its values or "
+                    "their order. Give it a fixed order or collect it first, then fit the model again."
                 )
 
 

@@ -60,9 +60,7 @@ class Stack:
         for index, table in enumerate(self.tables):
             first = row
             places = [self.place(table, name) for name in names]
-            marks = {
-                place: decimals[name] for name, place in zip(names, places, strict=True) if name in decimals
-            }
+            marks = {place: decimals[name] for name, place in zip(names, places, strict=True) if name in decimals}
             for piece in table.pieces(places or [0], marks):
                 if len(piece):
                     lines = piece.lines if isinstance(piece.lines, range) else None

@@ -11,7 +11,7 @@ from linewise.sources.data_file import DataFile
 from linewise.sources.files.encoding import decoding_errors
 from linewise.sources.files.footer import LAST_ROWS
 
-BLOCK_BYTES = 6 * 2**20
+BLOCK_BYTES = 8 * 2**20
 FIRST_BLOCK_BYTES = 2**17
 LONGEST_LINE = 2**20
 
@@ -47,7 +47,9 @@ def blocks(file: DataFile, recode_from: str | None, skip_lines: int = 0) -> Iter
         for _ in range(skip_lines):
             _line(stream, file.name)
         data, done = _block(stream, FIRST_BLOCK_BYTES, file.name), 0.0
-        while (following := _block(stream, BLOCK_BYTES, file.name)) != b"\n":
+        size = FIRST_BLOCK_BYTES
+        while (following := _block(stream, size, file.name)) != b"\n":
+            size = BLOCK_BYTES
             if len(following) < FIRST_BLOCK_BYTES:
                 data += following[1:]
                 continue
@@ -67,9 +69,16 @@ def blocks(file: DataFile, recode_from: str | None, skip_lines: int = 0) -> Iter
 
 
 def _block(stream: IO[bytes] | _Recoded, size: int, name: str) -> bytes:
-    parts = [b"\n", stream.read(size), _line(stream, name)]
-    if any(b'"' in part for part in parts):
-        quotes, extra = sum(np.count_nonzero(np.frombuffer(part, np.uint8) == 34) for part in parts), 0
+    if isinstance(stream, io.BufferedReader) and (start := stream.tell()):
+        # One read, from the line end before the block, saves copying it.
+        stream.seek(start + size)
+        size += len(_line(stream, name))
+        stream.seek(start - 1)
+        parts = [data if len(data := stream.read(size + 1)) > 1 else b"\n"]
+    else:
+        parts = [b"".join([b"\n", stream.read(size), _line(stream, name)])]
+    if b'"' in parts[0]:
+        quotes, extra = int(np.count_nonzero(np.frombuffer(parts[0], np.uint8) == ord('"'))), 0
         # A quoted cell may hold line ends. A quote that never closes is an inch mark.
         while quotes % 2 and extra < LONGEST_LINE and (line := _line(stream, name)):
             parts.append(line)

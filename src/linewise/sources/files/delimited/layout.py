@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from linewise.core.advice import Notice
 from linewise.core.spec import ReadOptions
 from linewise.sources.cells.conventions import Habits
 from linewise.sources.cells.numbers import shown_marks
+from linewise.sources.files.delimited.aligned import find_cuts, with_tabs
 from linewise.sources.files.delimited.rows import is_comment, split_rows
 from linewise.sources.files.footer import Footer
 from linewise.sources.files.header import (
@@ -41,6 +42,8 @@ class Layout:
     notices: tuple[Notice, ...]
     # The unnamed columns that are empty in the first rows.
     blank: Collection[int]
+    # Where aligned columns are cut, if spaces alone do not part them.
+    cuts: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,20 @@ class _Trial:
 def find_layout(name: str, lines: Sequence[str], options: ReadOptions, wanted: Collection[str]) -> Layout:
     """The layout of a file that starts with these lines."""
     trial = _best_trial(name, lines, options, wanted)
+    layout = _layout(name, lines, trial, options)
+    if trial.separator != " " or all(len(row.cells) == len(layout.names) for row in trial.body):
+        return layout
+    top = trial.rows[trial.header.place].line - 1
+    if cuts := find_cuts(lines[top:]):
+        cut = [*lines[:top], *with_tabs(lines[top:], cuts)]
+        aligned = _best_trial(name, cut, replace(options, separator="\t"), wanted)
+        padded = "  " in "".join(lines[top:])
+        if padded and aligned.header.matches >= trial.header.matches and not any("\t" in t for t in lines):
+            return replace(_layout(name, cut, aligned, options), cuts=cuts)
+    return layout
+
+
+def _layout(name: str, lines: Sequence[str], trial: _Trial, options: ReadOptions) -> Layout:
     notices = header_notices(name, trial.rows, trial.header, WORD)
     top, body = trial.rows[trial.header.place], trial.body
     names = header_names(top)
@@ -77,9 +94,7 @@ def find_layout(name: str, lines: Sequence[str], options: ReadOptions, wanted: C
         del names[0]
     elif len(names) == width - 1 and _has_row_names(trial, body, lines):
         names.insert(0, "")
-        notices += (
-            Notice(f"The header of {name} is one name short, so each row's first field is its name."),
-        )
+        notices += (Notice(f"The header of {name} is one name short, so each row's first field is its name."),)
     elif len(names) < width and not any(cell.strip() for row in body for cell in row.cells[len(names) :]):
         names += [""] * (width - len(names))
     elif not any(names[width:]):
@@ -91,9 +106,7 @@ def find_layout(name: str, lines: Sequence[str], options: ReadOptions, wanted: C
     if is_units_row(body[:4], footer):
         top = body[0]
         notices += (units_notice(top, footer),)
-    blank = [
-        place for place, cells in enumerate(columns) if not names[place] and not "".join(cells[1:]).strip()
-    ]
+    blank = [place for place, cells in enumerate(columns) if not names[place] and not "".join(cells[1:]).strip()]
     line = top.line + 1 + sum(cell.count("\n") for cell in top.cells)
     return Layout(trial.separator, names, line, habits, footer, notices, blank)
 
@@ -116,7 +129,7 @@ def _best_trial(name: str, lines: Sequence[str], options: ReadOptions, wanted: C
 
 
 def _has_row_names(trial: _Trial, body: list[Row], lines: Sequence[str]) -> bool:
-    """R's write.table leaves row names without a header. Among commas, only its quotes tell them from a slip."""
+    """R leaves row names without a header. Among commas, only its quotes tell them from a slip."""
     quoted = all(re.match(r'\s*"', lines[row.line - 1]) for row in body)
     distinct = len({row.cells[0] for row in body}) == len(body)
     return distinct and any(row.cells[-1].strip() for row in body) and (quoted or trial.separator in " \t")

@@ -47,6 +47,7 @@ def _parsed(
             has_header=False,
             skip_lines=1,
             separator=separator,
+            quote_char='"' if b'"' in data else None,
             schema={str(place): pl.Float64 if place in numbers else pl.String for place in range(width)},
             columns=None if len(places) == width else sorted(places),
             null_values={str(place): "NA" for place in numbers} if numbers and b"N" in data else None,
@@ -56,8 +57,5 @@ def _parsed(
         return None
     columns = [frame.get_column(str(place)) for place in places]
     if hidden:
-        return [
-            c.str.replace_all(_HIDDEN_POINT, ".", literal=True) if c.dtype == pl.String else c
-            for c in columns
-        ]
+        return [c.str.replace_all(_HIDDEN_POINT, ".", literal=True) if c.dtype == pl.String else c for c in columns]
     return columns

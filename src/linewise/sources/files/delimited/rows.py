@@ -9,9 +9,7 @@ from linewise.sources.files.delimited.blocks import LONGEST_LINE
 from linewise.sources.files.header import Row
 
 
-def split_rows(
-    lines: Sequence[str], separator: str, first_line: int, name: str | None = None
-) -> Iterator[Row]:
+def split_rows(lines: Sequence[str], separator: str, first_line: int, name: str | None = None) -> Iterator[Row]:
     """The rows that are not empty. A quote that never closes is an error if the file has a ``name``."""
     csv.field_size_limit(max(csv.field_size_limit(), 8 * LONGEST_LINE))
     if separator == " ":
@@ -57,6 +55,4 @@ def _check_quotes(text: str, separator: str, line: int, name: str) -> None:
 
 
 def _open_quote(line: int, name: str) -> DataError:
-    return DataError(
-        f"On line {line} of {name}, a quotation mark opens a cell and is not closed. Close or remove it."
-    )
+    return DataError(f"On line {line} of {name}, a quotation mark opens a cell and is not closed. Close or remove it.")

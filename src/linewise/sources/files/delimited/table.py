@@ -7,16 +7,16 @@ from itertools import chain, takewhile
 import numpy as np
 import polars as pl
 
-from linewise.core.advice import Change
 from linewise.core.errors import DataError
 from linewise.core.words import counted
 from linewise.sources.cells.problems import quoted
 from linewise.sources.data_file import DataFile
+from linewise.sources.files.delimited.aligned import with_tabs
 from linewise.sources.files.delimited.blocks import Block, blocks
 from linewise.sources.files.delimited.layout import WORD, Layout, find_layout
 from linewise.sources.files.delimited.quick import parse_quickly
 from linewise.sources.files.delimited.rows import is_comment, split_rows
-from linewise.sources.files.encoding import decoding_errors, not_text, text_encoding
+from linewise.sources.files.encoding import decoding_errors, is_binary, not_text, text_encoding
 from linewise.sources.files.formats import HELD_BYTES, Request
 from linewise.sources.files.header import FIRST_ROWS, Row, column_names
 from linewise.sources.files.tidying import tidy
@@ -45,7 +45,7 @@ def _first_lines(file: DataFile, recode_from: str | None, count: int) -> list[st
     for block in blocks(file, recode_from):
         end = block.data.find(b"\n", LAYOUT_BYTES) if count == FIRST_ROWS else -1
         data = block.data[1:end]
-        if re.search(rb"[\x00-\x08\x0e-\x19]", data[:4096]):
+        if is_binary(data):
             raise not_text(file.name)
         with decoding_errors(file.name, "utf-8"):
             lines += data.decode().removeprefix("\ufeff").split("\n")
@@ -79,25 +79,31 @@ class DelimitedTable(Table):
 
     def head(self, places: Sequence[int]) -> Sequence[pl.Series]:
         """The first block."""
-        return next(
-            self._pieces([next(self._blocks())], [self._fields[place] for place in places], {})
-        ).columns
+        return next(self._pieces([next(self._blocks())], [self._fields[place] for place in places], {})).columns
 
     def held(self) -> HeldTable:
         """The whole table as text."""
         pieces = list(self._pieces(self._blocks(), range(len(self._layout.names)), {}))
         cells = [pl.concat(parts) for parts in zip(*(piece.columns for piece in pieces), strict=True)]
-        lines = [np.arange(r.start, r.stop) if isinstance(r := piece.lines, range) else r for piece in pieces]
-        table = HeldTable(self.name, self._layout.names, cells, np.concatenate(lines))  # type: ignore[arg-type]
+        runs = [piece.lines for piece in pieces if piece.lines is not None]
+        lines = np.concatenate([np.arange(r.start, r.stop) if isinstance(r, range) else r for r in runs])
+        table = HeldTable(self.name, self._layout.names, cells, lines)
         table.habits, table.notices = self.habits, self.notices
         return tidy(table, self._layout.footer)
 
     def _blocks(self) -> Iterator[Block]:
-        return blocks(self._file, self._recode_from, self._layout.line - 1)
+        found = blocks(self._file, self._recode_from, self._layout.line - 1)
+        return map(self._aligned, found) if self._layout.cuts else found
 
-    def _pieces(
-        self, source: Iterable[Block], fields: Sequence[int], decimals: Mapping[int, str]
-    ) -> Iterator[Piece]:
+    def _aligned(self, block: Block) -> Block:
+        lines = with_tabs(self._lines(block), self._layout.cuts)
+        return block._replace(data="\n".join(["", *lines, ""]).encode())
+
+    def _lines(self, block: Block) -> list[str]:
+        with decoding_errors(self.name, "utf-8"):
+            return block.data[1:-1].decode().split("\n")
+
+    def _pieces(self, source: Iterable[Block], fields: Sequence[int], decimals: Mapping[int, str]) -> Iterator[Piece]:
         layout = self._layout
 
         def attempt(block: Block) -> tuple[Block, Piece | None]:
@@ -120,13 +126,11 @@ class DelimitedTable(Table):
             line += block.data.count(b"\n") - 1
 
     def _rows(self, block: Block, line: int) -> list[Row]:
-        with decoding_errors(self.name, "utf-8"):
-            lines = block.data[1:-1].decode().split("\n")
-        rows = split_rows(lines, self._layout.separator, line, self.name)
+        rows = split_rows(self._lines(block), self._layout.separator, line, self.name)
         return [row for row in rows if not is_comment(row, len(self._layout.names))]
 
     def _without_footer(self, rows: list[Row]) -> list[Row]:
-        def above(fields: list[int], end: int) -> Iterator[Piece]:
+        def above(end: int, fields: list[int]) -> Iterator[Piece]:
             earlier = self._pieces(takewhile(lambda block: not block.last, self._blocks()), fields, {})
             return chain(earlier, [self._piece(rows[:end], fields, 1.0)])
 
@@ -143,13 +147,10 @@ class DelimitedTable(Table):
             if not named <= len(row.cells) <= len(names):
                 raise self._ragged(row)
         columns = [
-            pl.Series(str(f), [(f < len(r.cells) and r.cells[f]) or None for r in rows], pl.String)
-            for f in fields
+            pl.Series(str(f), [(f < len(r.cells) and r.cells[f]) or None for r in rows], pl.String) for f in fields
         ]
         unbroken = rows and rows[-1].line - rows[0].line == len(rows) - 1
-        lines = (
-            range(rows[0].line, rows[-1].line + 1) if unbroken else np.array([row.line for row in rows], int)
-        )
+        lines = range(rows[0].line, rows[-1].line + 1) if unbroken else np.array([row.line for row in rows], int)
         return Piece(columns, lines, done)
 
     def _ragged(self, row: Row) -> DataError:
@@ -158,9 +159,7 @@ class DelimitedTable(Table):
             step = "Put quotation marks around any cell that holds the separator, or remove the extra field."
         else:
             step = "Give it a field for every column, with NA for a missing value."
-        ways = [Change("split at semicolons", {"separator": ";"})] if ";" in "".join(row.cells) else []
         return DataError(
             f"In {self.name}, line {row.line} has {counted(len(row.cells), 'field')} where the header has "
-            f"{width}: {quoted(separator.join(row.cells))}. {step}",
-            ways,
+            f"{width}: {quoted(separator.join(row.cells))}. {step}"
         )
