@@ -4,10 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from linewise.core.errors import LinewiseError
+from linewise.core.version import VERSION
 
 if TYPE_CHECKING:
     from linewise.model.comparison import compare
     from linewise.model.examples import example
+    from linewise.model.exploration import explore
+    from linewise.model.grouped import fit_by
     from linewise.model.model import Model, fit, load
 
 # Loaded on first use, so that importing the package and `linewise --help` need no NumPy.
@@ -21,8 +24,8 @@ _HOMES = {
     "load": "linewise.model.model",
 }
 
-__all__ = ["LinewiseError", "Model", "compare", "example", "fit", "load"]
-__version__ = "0.1.0"
+__all__ = ["LinewiseError", "Model", "compare", "example", "explore", "fit", "fit_by", "load"]
+__version__ = VERSION
 
 
 def __getattr__(name: str) -> Any:

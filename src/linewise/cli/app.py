@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from linewise import __version__
+from linewise.cli.progress import progress_shown
 from linewise.core.errors import LinewiseError
 from linewise.render.text import harmless
 
@@ -23,6 +24,8 @@ COMMANDS = (
     "anova",
     "test",
     "means",
+    "slopes",
+    "effects",
     "influence",
     "bootstrap",
     "validate",
@@ -70,8 +73,9 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        # Building only the command that runs keeps the start short.
-        build(tuple(name for name in COMMANDS if arguments[:1] == [name]) or COMMANDS)(arguments, "linewise")
+        with progress_shown():
+            # Building only the command that runs keeps the start short.
+            build(tuple(name for name in COMMANDS if arguments[:1] == [name]) or COMMANDS)(arguments, "linewise")
     except LinewiseError as error:
         print("Error:", harmless(error.spell("shell"), keep="\n"), file=sys.stderr)
         sys.exit(2)

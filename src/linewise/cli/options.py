@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -12,6 +13,9 @@ from linewise.core.errors import OptionError
 File = Annotated[str, typer.Argument(metavar="FILE", help="A data file, a quoted glob, or - for standard input.")]
 Formula = Annotated[str, typer.Argument(metavar="FORMULA", help='The model, in quotes: "y ~ x + group".')]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Level = Annotated[float | None, typer.Option("--level", metavar="P", help="Confidence level, such as 0.99.")]
+Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="OUT", help="Write a .csv or .parquet file.")]
+Seed = Annotated[int, typer.Option("--seed", metavar="N", help="The same seed gives the same result.")]
 
 # Keyword: its type, what stands for its value in the help, and the help.
 Options = Mapping[str, tuple[Any, str | None, str]]

@@ -2,10 +2,17 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from linewise.core.document import Document
+from linewise.core.document import Document, Paragraph
+from linewise.core.words import counted
 from linewise.render.text import to_text
+
+if TYPE_CHECKING:
+    from linewise.core.tables import Frame, Table
+    from linewise.model.model import Model
+    from linewise.model.results import ConstraintTest, Validation
 
 
 def print_document(document: Document) -> None:
@@ -18,3 +25,49 @@ def print_json(content: Mapping[str, Any]) -> None:
     from linewise.core.tables import plain
 
     print(json.dumps(plain(content), indent=2, allow_nan=False))
+
+
+def print_result(model: "Model", result: "ConstraintTest | Validation", as_json: bool) -> None:
+    """Print a result that has a document of its own, with the model's notices."""
+    _print_with_notices(model, result.to_dict(), result.document("shell"), as_json)
+
+
+def print_tables(
+    model: "Model", frames: Mapping[str, tuple[str, "Frame"]], as_json: bool, own_errors: bool = False
+) -> None:
+    """Print tables, each given under its JSON key with its caption, and say which errors they follow."""
+    from linewise.core.tables import records
+    from linewise.model.base import result_of
+    from linewise.render.printout import errors_phrase
+    from linewise.render.tables import plain_grid
+
+    tables = {key: frame_table(frame) for key, (_, frame) in frames.items()}
+    if as_json:
+        errors = {} if own_errors else {"se": model.stats.se}
+        _print_with_notices(model, {**{key: records(table) for key, table in tables.items()}, **errors}, (), True)
+        return
+    grids = tuple(plain_grid(tables[key], caption) for key, (caption, _) in frames.items())
+    said = () if own_errors else (Paragraph(f"Standard errors are {errors_phrase(result_of(model))}."),)
+    _print_with_notices(model, {}, grids + said, False)
+
+
+def print_written(rows: int, path: Path, as_json: bool) -> None:
+    """Say where a table went."""
+    if as_json:
+        print_json({"rows": rows, "output": str(path)})
+    else:
+        print_document((Paragraph(f"Wrote {counted(rows, 'row')} to {path}."),))
+
+
+def frame_table(frame: "Frame") -> "Table":
+    """A polars frame, which is what a file's results come as, as named columns."""
+    return {series.name: series.to_numpy() if series.dtype.is_numeric() else series.to_list() for series in frame}
+
+
+def _print_with_notices(model: "Model", content: Mapping[str, Any], document: Document, as_json: bool) -> None:
+    from linewise.render.printout import notes
+
+    if as_json:
+        print_json({**content, "notices": [notice.spell("shell") for notice in model.notices]})
+    else:
+        print_document(document + notes(model.notices, "shell"))

@@ -86,3 +86,11 @@ def percent(share: float | None, places: int = 1) -> str:
 def level_percent(level: float) -> str:
     """A confidence level as ``95%`` or ``99.9%``."""
     return f"{100 * level:.10g}%"
+
+
+def correlation(r: float | None, places: int = 2) -> str:
+    """A correlation or R², with more places where these would round it to a perfect one."""
+    if r is None or math.isnan(r):
+        return UNDEFINED
+    texts = (f"{r:z.{shown}f}" for shown in range(places, 13))
+    return next((text for text in texts if abs(float(text)) != 1), f"{r:.0f}")

@@ -1,5 +1,6 @@
 """Results as named columns, and their hand-over as frames or JSON."""
 
+import datetime
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -64,4 +65,6 @@ def plain(value: Any) -> Any:
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
+    if isinstance(value, datetime.date):
+        return value.isoformat()
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -8,17 +8,17 @@ from linewise.core.spec import FitSpec
 from linewise.core.words import counted, listed, nearest
 from linewise.design.levels import as_labels, present_levels
 from linewise.design.screen import Tally
-from linewise.sources.base import Scan
+from linewise.sources.base import Scan, Source
 from linewise.sources.chunk import Chunk, ColumnInfo
 
 _SHOWN_LEVELS = 200
 
 
-def require_rows(tally: Tally, spec: FitSpec, scan: Scan, place: str) -> None:
+def require_rows(tally: Tally, spec: FitSpec, scan: Scan, source: Source) -> None:
     """Raise if ``exclude`` or ``where`` names what is not there, or if no row is left."""
     if not tally.read:
-        raise DataError(f"There are no rows in {place}: the table is empty. Give a table with data.")
-    if spec.exclude and spec.exclude[-1] > tally.read:
+        raise DataError(f"There are no rows in {source.name}: the table is empty. Give a table with data.")
+    if source.whole and spec.exclude and spec.exclude[-1] > tally.read:
         raise DataError(f"exclude names row {spec.exclude[-1]:,}, but the data rows run from 1 to {tally.read:,}.")
     for name, values in spec.where.items():
         for value in (value for value in values if (name, value) not in tally.matched):

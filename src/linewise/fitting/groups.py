@@ -1,6 +1,7 @@
 """Sums per group, mergeable across chunks that each see only some of the groups."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from linewise.sources.chunk import Column, Labels
 def group_codes(column: Column) -> tuple[Array, Ints]:
     """The values that a complete column takes, and each row's index among them."""
     keys, codes = (None, column.codes) if isinstance(column, Labels) else coded_numbers(column)
-    used = np.bincount(codes) > 0
+    used = np.zeros(codes.max() + 1, dtype=bool)
+    used[codes] = True
     present = np.flatnonzero(used)
     if isinstance(column, Labels):
         keys = np.array([column.levels[code] for code in present.tolist()], dtype=np.dtypes.StringDType())
@@ -41,6 +43,9 @@ class GroupSums:
 
     def combined(self) -> tuple[Array, Floats]:
         """The sorted keys, and the sum of values for each."""
+        first = self.parts[0][0]
+        if all(np.array_equal(keys, first) for keys, _ in self.parts) and (first[1:] > first[:-1]).all():
+            return first, reduce(np.add, (values for _, values in self.parts))
         keys, places = np.unique(np.concatenate([keys for keys, _ in self.parts]), return_inverse=True)
         totals = np.zeros((len(keys), *self.parts[0][1].shape[1:]))
         start = 0

@@ -29,6 +29,12 @@ from linewise.sources.chunk import Chunk
 COMPUTED_CELLS = 2**20
 
 
+class NoScatter(DataError):
+    """The coefficients are determined, as ``solution``, but nothing is left to judge them by."""
+
+    solution: Solution
+
+
 @dataclass(frozen=True)
 class Problem:
     """What to solve. ``restate`` gives the block to fit and something else to sum up, merged by ``merge``."""
@@ -54,9 +60,9 @@ def first_pass(dataset: Dataset, problem: Problem) -> tuple[Sums, Tally, Dataset
             partial(_counted_sums, hopeful, reader, step, problem),
             lambda a, b: (either_or_merged(partial(_merged, problem), a[0], b[0]), a[1].merged(b[1])),
         )
-    require_rows(tally, dataset.spec, dataset.scan, dataset.source.name)
+    require_rows(tally, dataset.spec, dataset.scan, dataset.source)
     if sums is None:
-        raise _too_few_rows(0, dataset, tally)
+        raise too_few_rows(0, dataset, tally)
     if not (tally.outside or tally.excluded):
         complete = frozenset(reader.screen.required).difference(tally.missing)
         dataset = replace(dataset, reader=replace(reader, screen=replace(reader.screen, trusted=complete)))
@@ -95,10 +101,18 @@ def solved(dataset: Dataset, problem: Problem, moments: Moments, promise: Promis
 def require_residual_rows(rank: int, count: int, dataset: Dataset, tally: Tally) -> None:
     """Raise unless the rows outnumber the coefficients."""
     if count <= rank:
-        raise _too_few_rows(count, dataset, tally)
+        raise too_few_rows(count, dataset, tally)
 
 
-def _too_few_rows(count: int, dataset: Dataset, tally: Tally) -> DataError:
+def no_scatter(error: DataError, solution: Solution) -> NoScatter:
+    """The error, with the solution that a caller who needs only coefficients may still use."""
+    richer = NoScatter(error.message, error.ways)
+    richer.solution = solution
+    return richer
+
+
+def too_few_rows(count: int, dataset: Dataset, tally: Tally) -> DataError:
+    """The error for a model with no residual degrees of freedom."""
     plan = dataset.reader.design.plan
     widest = max(plan.terms, key=lambda term: len(term.columns), default=None)
     advice = "Add rows, or use fewer terms."

@@ -1,6 +1,7 @@
 """Ordinary and weighted least squares."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from linewise.core.errors import DataError
 from linewise.core.numbers import exact
 from linewise.fitting.dataset import Dataset
 from linewise.fitting.fit import Fit, Likelihood
-from linewise.fitting.least_squares import Problem, first_pass, require_residual_rows, solved
+from linewise.fitting.least_squares import Problem, first_pass, no_scatter, require_residual_rows, solved, too_few_rows
 from linewise.fitting.rows import Rows
 from linewise.formula.syntax import label
 from linewise.solver.block import Block
@@ -28,6 +29,8 @@ def fit_linear(dataset: Dataset) -> Fit:
     if len(design.plan.names) > 2 * count:
         require_residual_rows(count, count, dataset, tally)
     solution = solved(dataset, _PROBLEM, sums.moments)
+    if count == len(design.plan.names) == solution.rank:
+        raise no_scatter(too_few_rows(count, dataset, tally), solution)
     require_residual_rows(solution.rank, count, dataset, tally)
     intercept = design.formula.intercept
     explained = float(solution.effects[intercept:] @ solution.effects[intercept:])
@@ -36,15 +39,14 @@ def fit_linear(dataset: Dataset) -> Fit:
     if total <= solution.weight * rounding**2 or (len(values) == 1 and not design.formula.offsets):
         same = exact(min(values)) if len(values) == 1 else "the same"
         subject = f"The change in {outcome}" if dataset.spec.difference else f"The outcome {outcome}"
-        raise DataError(
-            f"{subject} is {same} in every fitted row, so there is nothing to explain. Choose another outcome."
-        )
+        message = f"{subject} is {same} in every fitted row, so there is nothing to explain. Choose another outcome."
+        raise no_scatter(DataError(message), solution)
     if not solution.rank:
         raise DataError("Every predictor is zero in every fitted row, so there is nothing to estimate. Choose others.")
     notices = []
-    log_likelihood = math.nan
+    maximum = math.nan
     if solution.ss_residual:
-        log_likelihood = (log_weights - count * (math.log(2 * math.pi * solution.ss_residual / count) + 1)) / 2
+        maximum = float(log_likelihood(count, solution.ss_residual, log_weights))
     else:
         notices.append(
             Notice(
@@ -59,10 +61,15 @@ def fit_linear(dataset: Dataset) -> Fit:
         design,
         solution,
         tally,
-        Likelihood(log_likelihood, solution.ss_residual, total),
+        Likelihood(maximum, solution.ss_residual, total),
         tuple(notices),
         dataset,
     )
+
+
+def log_likelihood(count: Any, ss_residual: Any, log_weights: Any) -> Any:
+    """The normal log-likelihood at its maximum, for numbers or for arrays of them."""
+    return (log_weights - count * (np.log(2 * math.pi * ss_residual / count) + 1)) / 2
 
 
 def _two_values_notice(outcome: str, values: frozenset[float]) -> Notice:

@@ -66,7 +66,10 @@ def first_step(dataset: Dataset, family: Family) -> Solution:
 
 def converge(dataset: Dataset, family: Family, start: Solution) -> Converged:
     """Step from ``start`` to the maximum, or raise the error that names the predictors without one."""
-    current = _warm_start(dataset, family, start)
+    return _iterate(dataset, family, start, _warm_start(dataset, family, start))
+
+
+def _iterate(dataset: Dataset, family: Family, start: Solution, current: Floats) -> Converged:
     previous, best, last_size = current, -math.inf, math.inf
     for _ in range(MOST_STEPS):
         problem = Problem(partial(_step_from, family, start.shift, current), add)
@@ -114,7 +117,9 @@ def _warm_start(dataset: Dataset, family: Family, start: Solution) -> Floats:
         try:
             first = first_step(sample, family)
             if first.rank == start.rank:
-                return converge(sample, family, first).solution.slopes_about(start.shift)
+                return _iterate(sample, family, first, first.slopes_about(first.shift)).solution.slopes_about(
+                    start.shift
+                )
         except Diverged:
             # A sample can be separated where all the rows are not.
             pass

@@ -1,7 +1,6 @@
 """From a specification and data to a dataset: bind the names, then learn the design."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -60,13 +59,10 @@ def prepare(binding: Binding, also: Sequence[str] = (), labels: Sequence[str] = 
     if usable.tally.usable > EXACT_ROWS:
         splines = [node for node in constants if isinstance(node, Call) and node.function == "ns"]
         notices += [Notice(f"The knots of {node} come from a sample of about {EXACT_ROWS:,} rows.") for node in splines]
-    design = Design(formula, info, levels, constants, binding.weights, all_dense=spec.difference)
+    outcomes = usable.outcome_labels(seen[outcome]) if labelled else ()
+    design = Design(formula, info, levels, constants, binding.weights, outcomes, all_dense=spec.difference)
     reader = paired_reader(Reader(design, screen), scan, spec)
-    dataset = Dataset(binding.source, scan, reader, spec, meant)
-    if labelled:
-        design = replace(design, outcome_labels=usable.outcome_labels(seen[outcome]))
-        dataset = replace(dataset, reader=replace(reader, design=design))
-    return dataset, notices
+    return Dataset(binding.source, scan, reader, spec, meant), notices
 
 
 def _levels(factor: Node, seen: set[str], info: Mapping[str, ColumnInfo]) -> tuple[str, ...]:
@@ -96,7 +92,7 @@ class _UsableRows:
                 partial(_screened, self.screen, self.plain, function),
                 lambda a, b: (either_or_merged(merge, a[0], b[0]), a[1].merged(b[1]), a[2] | b[2]),
             )
-        require_rows(self.tally, self.binding.spec, self.scan, self.binding.source.name)
+        require_rows(self.tally, self.binding.spec, self.scan, self.binding.source)
         assert result is not None
         return result
 

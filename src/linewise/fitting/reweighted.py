@@ -9,6 +9,7 @@ from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
 from linewise.core.numbers import exact
+from linewise.design.design import Design
 from linewise.design.screen import RowError
 from linewise.fitting.dataset import Dataset
 from linewise.fitting.families import FAMILIES, Binomial, Family, weighted_sum
@@ -45,11 +46,17 @@ def fit_reweighted(dataset: Dataset) -> Fit:
         null_kernel = weight * float(family.evaluate(family.link(mean), mean)[2][0])
     else:
         null_kernel = submodel(whole, family, ())[0]
-    if design.outcome_labels:
-        other, event = design.outcome_labels
-        notices.append(Notice(f"The event is {outcome} = {event}; the odds are of {event} against {other}."))
+    notices += event_notices(design)
     likelihood = Likelihood(kernel + constant, max(0.0, 2 * (saturated - kernel)), 2 * (saturated - null_kernel))
     return Fit(dataset.spec, dataset.reader.design, solution, tally, likelihood, tuple(notices), dataset)
+
+
+def event_notices(design: Design) -> list[Notice]:
+    """Says which of an outcome's two labels is modelled."""
+    if not design.outcome_labels:
+        return []
+    (other, event), outcome = design.outcome_labels, label(design.formula.outcome)
+    return [Notice(f"The event is {outcome} = {event}; the odds are of {event} against {other}.")]
 
 
 def _audited(family: Family, name: str, rows: Rows) -> tuple[Block, Floats]:

@@ -71,7 +71,8 @@ def _bias_reduced(fit: Fit, cluster: str, scores: Floats) -> Covariance:
     stretch = 1 / np.sqrt(np.where(lone, np.inf, 1 - values))
 
     def with_values(new: Floats) -> Floats:
-        return (vectors * new[:, None, :]) @ vectors.transpose(0, 2, 1)
+        matrices: Floats = (vectors * new[:, None, :]) @ vectors.transpose(0, 2, 1)
+        return matrices
 
     adjusted = np.einsum("gij,gj->gi", with_values(stretch), scores)
     notice = Notice(

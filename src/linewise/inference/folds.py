@@ -24,7 +24,7 @@ MOST_FOLDS = 1_000
 
 @dataclass(frozen=True)
 class Folds:
-    """Numbered parts of the rows. Each of ``tested`` is predicted from all the others, or ``forward`` from the earlier."""
+    """Numbered parts of the rows. Each of ``tested`` is predicted from the others, or only the earlier ones."""
 
     description: str
     assign: Callable[[Chunk], Ints]

@@ -15,7 +15,7 @@ from linewise.fitting.fit import Fit
 from linewise.fitting.run import fit_model
 from linewise.inference.clustered import clustered_covariance
 from linewise.inference.covariance import Covariance
-from linewise.inference.distributions import f_p_value, t_critical, t_p_value
+from linewise.inference.distributions import f_p_value, t_table
 from linewise.inference.domain import Domain, measure_domain
 from linewise.inference.sandwich import robust_covariance
 from linewise.inference.serial import newey_west
@@ -64,17 +64,7 @@ class Result:
     ) -> dict[str, Floats]:
         """Errors, t tests and intervals for combinations with these values and orthonormal ``vectors`` (k, r)."""
         errors = np.sqrt(self.covariance.variances(vectors)) + 0 * values
-        df = self.covariance.degrees(vectors)
-        statistic = (values - null) / np.where(errors > 0, errors, np.nan)
-        margin = errors * t_critical(level or self.fit.spec.level, df)
-        return {
-            "estimate": values,
-            "std_error": errors,
-            "statistic": statistic,
-            "p_value": t_p_value(statistic, df),
-            "ci_low": values - margin,
-            "ci_high": values + margin,
-        }
+        return t_table(values, errors, self.covariance.degrees(vectors), level or self.fit.spec.level, null)
 
     def test_directions(self, directions: Floats, distances: Floats | None = None) -> JointTest:
         """Test that the effects along orthonormal ``directions`` (q, r) are zero, or that ``distances`` are."""
@@ -87,6 +77,10 @@ class Result:
         cluster = self.fit.spec.cluster if options.get("se") in ("cr1", "cr2") else None
         spec = self.fit.spec.changed(Change("", {"cluster": cluster, "lag": None, **options}))
         return infer(replace(self.fit, spec=spec))
+
+    def without_rows(self) -> "Result":
+        """The result with no hold on the data, like one that was saved and loaded."""
+        return Result(replace(self.fit, dataset=None), self.covariance, self.domain)
 
     def refit(self, change: Change) -> "Result":
         """A fresh fit of the same source with a change applied."""

@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy import special
 
-from linewise.inference.distributions import chi_square_p_value, f_p_value
+from linewise.inference.distributions import chi_square_p_value
 from linewise.inference.result import JointTest, Result
 
 
@@ -50,34 +52,17 @@ def summarise(result: Result) -> Stats:
     fit, solution, likelihood = result.fit, result.fit.solution, result.fit.likelihood
     count, intercept = solution.count, int(fit.design.formula.intercept)
     df_model = fit.parameters - intercept
-    parameters = fit.parameters + (fit.family is None)
-    values = {
-        "log_likelihood": likelihood.log_likelihood,
-        "aic": 2 * parameters - 2 * likelihood.log_likelihood,
-        "bic": math.log(count) * parameters - 2 * likelihood.log_likelihood,
-    }
-    if fit.family is None or result.covariance.matrix is not None:
-        test = overall_test(result)
-        values |= {"f": test.f, "f_df": test.df_residual, "f_p": test.p_value}
+    values = information_criteria(likelihood.log_likelihood, count, fit.parameters + (fit.family is None))
     if fit.family is not None:
         values |= {"deviance": likelihood.deviance, "null_deviance": likelihood.null_deviance}
         values["lr"] = max(0.0, likelihood.null_deviance - likelihood.deviance)
     elif fit.huber is not None:
         values["sigma"] = fit.huber.scale
     else:
-        explained, residual = _explained(result), solution.ss_residual
-        total = explained + residual
-        values |= {
-            "r_squared": explained / total,
-            "adj_r_squared": 1 - fit.dispersion / (total / (count - intercept)),
-            "sigma": math.sqrt(fit.dispersion),
-            "lr": count * math.log1p(explained / residual) if residual else math.nan,
-            "ss_model": explained,
-            "ss_residual": residual,
-            "ss_total": total,
-            "mse": residual / count,
-            "rmse": math.sqrt(residual / count),
-        }
+        values |= least_squares_stats(count, solution.rank, intercept, _explained(result), solution.ss_residual)
+    if fit.huber is not None or result.covariance.matrix is not None:
+        test = overall_test(result)
+        values |= {"f": test.f, "f_df": test.df_residual, "f_p": test.p_value}
     if "lr" in values and not math.isnan(values["lr"]):
         values["lr_p"] = chi_square_p_value(values["lr"], df_model)
     return Stats(
@@ -92,14 +77,40 @@ def summarise(result: Result) -> Stats:
     )
 
 
+def least_squares_stats(count: Any, rank: int, intercept: int, explained: Any, residual: Any) -> dict[str, Any]:
+    """What follows from the sums of squares, for numbers or for arrays of them. An exact fit has no tests."""
+    total, df_residual, df_model = explained + residual, count - rank, rank - intercept
+    ratio = explained / np.where(residual > 0, residual, np.nan)
+    f = ratio * df_residual / (df_model or math.nan)
+    return {
+        "r_squared": explained / total,
+        "adj_r_squared": 1 - residual / df_residual / (total / (count - intercept)),
+        "sigma": np.sqrt(residual / df_residual),
+        "f": f,
+        "f_df": df_residual + 0 * f,
+        "f_p": special.fdtrc(df_model, df_residual, f),
+        "lr": count * np.log1p(ratio),
+        "ss_model": explained,
+        "ss_residual": residual,
+        "ss_total": total,
+        "mse": residual / count,
+        "rmse": np.sqrt(residual / count),
+    }
+
+
+def information_criteria(log_likelihood: Any, count: Any, parameters: int) -> dict[str, Any]:
+    """The log-likelihood with its AIC and BIC. As in R, a normal model's variance counts as a parameter."""
+    deviance = -2 * log_likelihood
+    return {
+        "log_likelihood": log_likelihood,
+        "aic": deviance + 2 * parameters,
+        "bic": deviance + np.log(count) * parameters,
+    }
+
+
 def overall_test(result: Result) -> JointTest:
     """The test that all coefficients but the intercept are zero, under the chosen errors."""
-    fit, intercept = result.fit, int(result.fit.design.formula.intercept)
-    df = fit.solution.rank - intercept
-    if result.covariance.matrix is None and df and not fit.exact:
-        f = _explained(result) / df / fit.dispersion
-        return JointTest(f, df, result.covariance.df, f_p_value(f, df, result.covariance.df))
-    return result.test_directions(np.eye(fit.solution.rank)[intercept:])
+    return result.test_directions(np.eye(result.fit.solution.rank)[int(result.fit.design.formula.intercept) :])
 
 
 def _explained(result: Result) -> float:

@@ -1,7 +1,7 @@
 """A model's tests and comparisons of terms, levels and slopes."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from linewise.core.errors import LinewiseError
 from linewise.core.tables import Frame
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class EffectMethods(ModelBase):
     """Everything here follows the model's chosen errors."""
 
-    def anova(self, type: Literal[1, 2, 3, "model"] = 2) -> Frame:
+    def anova(self, type: int | str = 2) -> Frame:
         """``term, df, sum_sq, mean_sq, f, p_value``, ending with ``Residuals``.
 
         Type 1 adjusts each term for the earlier ones, type 2 for all that do not contain it, and type 3

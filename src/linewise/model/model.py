@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
-from linewise.core.advice import Change, Notice
+from linewise.core.advice import Change, Dialect, Notice
 from linewise.core.spec import make_spec
-from linewise.core.tables import Flavour, Frame
+from linewise.core.tables import Flavour, Frame, records
 from linewise.inference.result import estimate
 from linewise.inference.summary import Stats, summarise
 from linewise.model.checking import CheckMethods
@@ -46,6 +46,18 @@ class Model(EffectMethods, PredictionMethods, RowMethods, CheckMethods, ReportMe
     def notices(self) -> list[Notice]:
         """What was dropped, aliased or assumed. ``str()`` of each is a sentence."""
         return list(self._result.notices)
+
+    def to_dict(self, dialect: Dialect = "python") -> dict[str, Any]:
+        """The coefficients, statistics and notices as plain values.
+
+        >>> diabetes.to_dict()["stats"]["n"]
+        442
+        """
+        return {
+            "coefficients": records(self._result.coefficients),
+            "stats": dict(vars(self.stats)),
+            "notices": [notice.spell(dialect) for notice in self.notices],
+        }
 
     def refit(self, change: Change | None = None, /, **options: Any) -> "Model":
         """Fit the same data again with a remedy, or with other keywords of :func:`fit`.

@@ -7,7 +7,7 @@ import numpy as np
 
 from linewise.core.advice import Change, Dialect, Notice
 from linewise.core.document import Bullets, Code, Document, Grid, Heading
-from linewise.core.numbers import interval, level_percent, number, p_clause, percent, short, to_precision
+from linewise.core.numbers import correlation, interval, level_percent, number, p_clause, percent, short, to_precision
 from linewise.core.tables import records
 from linewise.core.words import counted, listed
 from linewise.design.levels import factor_inner
@@ -87,7 +87,7 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
         about = "" if fit.design.formula.intercept else " about zero, as there is no intercept"
         about += ", beyond the offset" if fit.design.formula.offsets else ""
         yield (
-            f"R² = {_r_squared(stats.r_squared)} (adjusted {_r_squared(stats.adj_r_squared or 0)}): the model "
+            f"R² = {correlation(stats.r_squared, 3)} (adjusted {correlation(stats.adj_r_squared, 3)}): the model "
             "accounts for "
             f"{percent(stats.r_squared)} of the {'weighted ' * bool(fit.spec.weights)}variation in {outcome}{about}."
         )
@@ -147,11 +147,6 @@ def assumed(result: Result, dialect: Dialect) -> Iterator[str]:
             (f"{label(factor_inner(factor))} = {design.levels[factor][0]}" for factor in compared), most=50
         )
         yield f"Levels are compared with the baseline{'s' * (len(compared) > 1)} {baselines}."
-
-
-def _r_squared(value: float) -> str:
-    """Three decimals, and more where those would round a fit up to perfect."""
-    return next((text for places in range(3, 17) if float(text := f"{value:.{places}f}") < 1), "1")
 
 
 def _ratios(result: Result) -> Document:

@@ -4,13 +4,14 @@ import math
 
 from linewise.core.advice import Dialect
 from linewise.core.document import Bullets, Document, Grid, Heading, Paragraph
-from linewise.core.numbers import UNDEFINED, exact, number, p_clause, short
+from linewise.core.numbers import UNDEFINED, exact, level_percent, number, p_clause, short
 from linewise.core.tables import records
 from linewise.core.words import counted
 from linewise.formula.syntax import label
 from linewise.inference.comparison import Compared
 from linewise.inference.constraints import ConstraintTests
 from linewise.inference.result import JointTest, Result
+from linewise.inference.scales import outcome_scale
 from linewise.inference.validation import Validated
 from linewise.render.printout import errors_phrase, notes
 from linewise.render.tables import coefficient_grid, plain_grid
@@ -102,3 +103,37 @@ def comparison_document(compared: Compared, dialect: Dialect) -> Document:
         grid = plain_grid({"models": [f"{at} and {at + 1}" for at in tested], **tests})
         document += (Heading("Does the larger model fit better than chance would make it?", 4), grid)
     return document + notes(compared.notices, dialect)
+
+
+def lack_of_fit_sentence(test: JointTest | None) -> str:
+    """The lack-of-fit test, or why there is none."""
+    if test is None:
+        return (
+            "There is no lack-of-fit test: it needs replicates that differ, at more values than the curve "
+            "has coefficients."
+        )
+    verdict = (
+        "The standards depart from the curve by more than their replicates differ"
+        if test.p_value < 0.05
+        else "There is no clear sign that the standards depart from the curve"
+    )
+    return f"{verdict} (lack of fit: {joint_clause(test)})."
+
+
+def prediction_key(result: Result, level: float | None, scale: str) -> tuple[str, ...]:
+    """What the columns of a table of predictions mean."""
+    fit, transform = result.fit, outcome_scale(result.fit)
+    outcome, shown = label(fit.design.formula.outcome), level_percent(level or fit.spec.level)
+    if transform is not None and scale.lower() != "model":
+        meaning = f"the {scale.lower()} of {transform.column}, in its own units"
+    elif fit.spec.family == "binomial":
+        meaning = f"the probability that {outcome} is {(fit.design.outcome_labels or (0, 1))[1]}"
+    else:
+        meaning = (
+            f"the mean {'change in ' + outcome + ' for these changes' if fit.spec.difference else 'of ' + outcome}"
+        )
+    key = [f"fit is {meaning}; ci is its {shown} confidence interval."]
+    if fit.family is None:
+        weighted = "" if fit.design.weights is None else f" They need that row's weight, {fit.spec.weights}."
+        key.append(f"pi holds the {shown} prediction limits for one new row.{weighted}")
+    return (*key, "extrapolated marks a row outside the fitted data, where the model has not been tested.")

@@ -1,8 +1,10 @@
 """Per-row quadratic forms and weighted sums in the orthonormal columns, without expanding large factors."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from linewise.core.arrays import Array, Floats, Ints
+from linewise.core.arrays import Floats, Ints
 from linewise.solver.block import Block, Layout
 from linewise.solver.solution import Solution
 from linewise.solver.wide import rounded
@@ -25,17 +27,31 @@ def squared_lengths(solution: Solution, block: Block, shifted: Floats) -> Floats
     return lengths
 
 
+def group_totals(groups: Ints, count: int) -> Callable[[Floats | None], Floats]:
+    """A function that sums values, or counts rows, by group. Rows sorted by group are summed several times faster."""
+    changes = groups[1:] != groups[:-1]
+    if np.count_nonzero(changes) * 8 > len(groups):
+        return lambda values: np.asarray(np.bincount(groups, values, count), dtype=np.float64)
+    starts = np.append(0, np.flatnonzero(changes) + 1)
+    owners, lengths = groups[starts], np.diff(starts, append=len(groups))
+    return lambda values: np.asarray(
+        np.bincount(owners, lengths if values is None else np.add.reduceat(values, starts), count), dtype=np.float64
+    )
+
+
 def sums_by_group(
     solution: Solution, block: Block, shifted: Floats, values: Floats, groups: Ints, count: int
 ) -> Floats:
     """Each group's sum of its rows in the orthonormal columns, each times its value; shape (count, r)."""
-    parts: list[Array] = [np.bincount(groups, row * values, count)[:, None] for row in shifted]
+    total = group_totals(groups, count)
+    parts = [total(row * values)[:, None] for row in shifted]
     parts.append(np.zeros((count, 1)))
     for group, (width, _) in zip(block.coded, block.layout.groups, strict=True):
         weights = values if group.multiplier is None else values * rounded(group.multiplier)
         table = np.bincount(groups * (width + 1) + group.codes, weights, count * (width + 1))
-        parts.append(table.reshape(count, -1)[:, :width])
-    return np.concatenate(parts, axis=1)[:, block.layout.places] @ solution.basis
+        parts.append(np.asarray(table, dtype=np.float64).reshape(count, -1)[:, :width])
+    sums: Floats = np.concatenate(parts, axis=1)[:, block.layout.places] @ solution.basis
+    return sums
 
 
 def products_by_group(columns: Floats, groups: Ints, count: int) -> Floats:
@@ -43,9 +59,10 @@ def products_by_group(columns: Floats, groups: Ints, count: int) -> Floats:
     size = len(columns)
     result = np.zeros((count, size, size))
     if size * size * len(groups) < 30 * len(groups) + 5000 * count:
+        total = group_totals(groups, count)
         for i in range(size):
             for j in range(i + 1):
-                result[:, i, j] = result[:, j, i] = np.bincount(groups, columns[i] * columns[j], count)
+                result[:, i, j] = result[:, j, i] = total(columns[i] * columns[j])
         return result
     ordered = columns.take(np.argsort(groups.astype(np.min_scalar_type(count)), kind="stable"), axis=1)
     for group, part in enumerate(np.split(ordered, np.cumsum(np.bincount(groups, minlength=count))[:-1], axis=1)):

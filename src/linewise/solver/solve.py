@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,6 +51,15 @@ def solve(moments: Moments, precise_pass: PrecisePass, promise: Promise | None =
 def fast_precision(count: int) -> float:
     """The relative error of the fast pass's sums. Blocks bound its growth with the rows."""
     return float(2.0**-53 * (1 + min(count, 2**17) ** 0.25 / 2))
+
+
+def error_growth(inflation: Any, cancellation: Any, rows_per_t_squared: Any) -> Any:
+    """How many times an error in the products grows on its way to the results, to first order.
+
+    It reaches each variance in proportion to the inflation, the residual sum of squares by what cancels
+    in it, and the least certain coefficient by the root of both.
+    """
+    return np.maximum(np.maximum(inflation, cancellation), np.sqrt(inflation * cancellation * rows_per_t_squared))
 
 
 def _solve_fast(moments: Moments, promise: Promise) -> Solution | None:
@@ -148,16 +157,13 @@ def _solution(
     variances = np.einsum("ij,ij->i", parts.basis, parts.basis)
     inflation = float((variances * norms[:-1] ** 2).max(initial=1))
     ss_residual = float(parts.factor[-1, -1]) ** 2
-    # To first order, an error in the products reaches each variance in proportion to the inflation, the
-    # residual sum of squares by what cancels in it, and each coefficient by the root of both.
     error = inflation
     if ss_residual and len(effects):
         sizes = parts.slopes * norms[:-1]
         cancellation = (sizes @ sizes + norms[-1] ** 2) / ss_residual
         variances[0] = parts.first_root @ parts.first_root
         t_squared = (estimates[parts.kept] ** 2 / variances[parts.kept]).min() * moments.count / ss_residual
-        relative = math.sqrt(inflation * cancellation * moments.count / max(t_squared, promise.floor**2))
-        error = max(error, cancellation, relative)
+        error = float(error_growth(inflation, cancellation, moments.count / max(t_squared, promise.floor**2)))
     return Solution(
         count=moments.count,
         weight=moments.weight,
@@ -166,9 +172,10 @@ def _solution(
         kept=parts.kept,
         shift=shift[:-1],
         outcome_shift=float(shift[-1]),
-        basis=parts.basis,
+        # In one memory order, a loaded model's arithmetic rounds exactly as the original's.
+        basis=np.ascontiguousarray(parts.basis),
         first_root=parts.first_root,
-        factor=parts.factor[:-1, :-1],
+        factor=np.ascontiguousarray(parts.factor[:-1, :-1]),
         effects=effects,
         ss_residual=ss_residual,
         inflation=inflation,

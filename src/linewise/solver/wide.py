@@ -56,17 +56,20 @@ class Wide:
     def __pow__(self, exponent: int) -> "Wide":
         if exponent < 2:
             return self
-        half: Wide = self ** (exponent // 2)
+        half = self ** (exponent // 2)
         return half * half * self if exponent % 2 else half * half
+
+    def __radd__(self, other: Any) -> "Wide":
+        return self + other
+
+    def __rmul__(self, other: Any) -> "Wide":
+        return self * other
 
     def __rsub__(self, other: Any) -> "Wide":
         return -self + other
 
     def __rtruediv__(self, other: Any) -> "Wide":
         return widened(other) / self
-
-    __radd__ = __add__
-    __rmul__ = __mul__
 
 
 Value = Array | Wide

@@ -54,6 +54,8 @@ class Source(ABC):
     paths: tuple[Path, ...] = ()
     # Whether the table is too large, or too far away, to be held in memory.
     streamed: bool = False
+    # False for some rows of a larger table, whose row numbers have gaps.
+    whole: bool = True
 
     @abstractmethod
     def scan(self, names: Sequence[str], labels: Collection[str] = ()) -> Scan:

@@ -85,6 +85,15 @@ class Chunk:
             rows = positions + own.start if isinstance(own, range) and own.step == 1 else self.row_numbers[positions]
         return Chunk(rows, {name: column[positions] for name, column in self.columns.items()})
 
+    def compacted(self) -> "Chunk":
+        """The same rows, without the levels that none of them has."""
+        columns = dict(self.columns)
+        for name, column in self.columns.items():
+            if isinstance(column, Labels):
+                used, codes = np.unique(np.append(column.codes, -1), return_inverse=True)
+                columns[name] = Labels(codes[:-1] - 1, [column.levels[code] for code in used[1:].tolist()])
+        return Chunk(self.rows, columns)
+
 
 def is_missing(column: Column) -> Mask:
     """Which rows have no value."""

@@ -1,10 +1,10 @@
 """Rows that were gathered from a scan, as a scan of their own."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
 from linewise.core.advice import Notice
-from linewise.sources.base import Loader, Scan
+from linewise.sources.base import Loader, Scan, Source
 from linewise.sources.chunk import Chunk
 
 _STEP = 2**17
@@ -26,3 +26,21 @@ class HeldScan(Scan):
     def notices(self) -> tuple[Notice, ...]:
         """What was assumed in reading the rows."""
         return self._notices
+
+
+class HeldSource(Source):
+    """Some rows of another source, such as one group's, with the columns of one of its scans."""
+
+    whole = False
+
+    def __init__(self, origin: Source, scan: Scan, rows: Chunk) -> None:
+        self.columns = list(scan.info)
+        self._origin, self._scan, self._rows = origin, scan, rows
+
+    def scan(self, names: Sequence[str], labels: Collection[str] = ()) -> Scan:
+        """All the held columns, which are typed already."""
+        return HeldScan(self._scan, self._rows)
+
+    def locate(self, row: int) -> str:
+        """Where the row stands in the whole table."""
+        return self._origin.locate(row)

@@ -6,9 +6,9 @@ import os
 from dataclasses import astuple, fields
 from typing import Any
 
-from linewise import __version__
 from linewise.core.output import whole_file
 from linewise.core.tables import plain
+from linewise.core.version import VERSION
 from linewise.design.design import Design
 from linewise.inference.result import Result
 
@@ -19,7 +19,7 @@ FORMAT_VERSION = 1
 def save(result: Result, path: str | os.PathLike[str]) -> None:
     """Write the model whole or not at all, and never over its data."""
     model = plain(_content(result))
-    head = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": f"linewise {__version__}"}
+    head = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": f"linewise {VERSION}"}
     text = json.dumps({**head, "checksum": checksum(model), "model": model}, allow_nan=False)
     with whole_file(path, () if result.fit.dataset is None else result.fit.dataset.source.paths) as draft:
         draft.write_text(text + "\n", encoding="ascii")
@@ -61,7 +61,7 @@ def _design(design: Design) -> dict[str, Any]:
         "weights": design.weights and str(design.weights),
         "columns": {name: _fields(info) for name, info in design.info.items()},
         "levels": design.levels,
-        "constants": design.constants,
+        "constants": {call: design.constants[call] for call in sorted(design.constants, key=str)},
         "outcome_labels": design.outcome_labels,
         "certain": design.certain,
     }

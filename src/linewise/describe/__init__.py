@@ -1,0 +1,1 @@
+"""Summaries, smoothers and the data that figures are drawn from."""

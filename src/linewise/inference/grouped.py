@@ -1,0 +1,205 @@
+"""A model per group, as two tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from linewise.core.advice import Notice
+from linewise.core.arrays import Array, Floats, Ints
+from linewise.core.errors import LinewiseError, OptionError
+from linewise.core.names import find_columns
+from linewise.core.spec import FitSpec
+from linewise.core.tables import Table
+from linewise.core.words import counted
+from linewise.design.binding import Binding, bind
+from linewise.design.screen import Tally
+from linewise.fitting.accounting import require_rows, row_notices
+from linewise.fitting.batched import Batched, fit_batched, suits_batches
+from linewise.fitting.dataset import Dataset, rows_located
+from linewise.fitting.grouping import group_rows, group_sizes, make_grouping
+from linewise.fitting.linear import log_likelihood
+from linewise.fitting.preparing import prepare
+from linewise.fitting.reweighted import event_notices
+from linewise.fitting.run import fit_prepared
+from linewise.formula.syntax import label
+from linewise.inference.distributions import benjamini_hochberg, holm, t_table
+from linewise.inference.result import Result, infer
+from linewise.inference.summary import information_criteria, least_squares_stats, summarise
+from linewise.sources.chunk import Chunk, ColumnInfo
+from linewise.sources.held import HeldSource
+
+COEFFICIENTS = ("estimate", "std_error", "statistic", "p_value", "ci_low", "ci_high")
+STATS = (
+    "df_model",
+    "df_residual",
+    "r_squared",
+    "adj_r_squared",
+    "sigma",
+    "f",
+    "f_p",
+    "deviance",
+    "log_likelihood",
+    "aic",
+    "bic",
+)
+
+
+@dataclass(frozen=True)
+class _Single:
+    """What is kept of a group's own fit: its table over all the terms, or the reason that it has none."""
+
+    count: int
+    coefficients: Floats | None = None
+    stats: Sequence[float | None] = ()
+    reason: str | None = None
+    notes: str | None = None
+
+
+@dataclass(frozen=True)
+class Grouped:
+    """All groups' fits. ``places`` says where each of the batch's groups stands among all of them."""
+
+    dataset: Dataset
+    groups: dict[str, Array]
+    dropped: Ints
+    batched: Batched | None
+    places: Ints
+    singles: dict[int, _Single]
+    notices: tuple[Notice, ...]
+
+    @cached_property
+    def coefficients(self) -> Table:
+        """A row per group and term, with each term's p-values adjusted across the groups."""
+        names, batched = self.dataset.reader.design.plan.names, self.batched
+        values = np.full((len(COEFFICIENTS), len(self.dropped), len(names)), np.nan)
+        if batched is not None:
+            df = np.where(batched.solved, batched.count - len(names), np.nan)
+            errors = np.sqrt(batched.unit_variances * batched.ss_residual / df)
+            table = t_table(np.where(batched.solved, batched.estimates, np.nan), errors, df, self.dataset.spec.level)
+            values[:, self.places] = [column.T for column in table.values()]
+        for at, single in self.singles.items():
+            values[:, at] = np.nan if single.coefficients is None else single.coefficients
+        p_values = values[COEFFICIENTS.index("p_value")].T
+        columns: dict[str, Any] = {"term": list(names) * len(self.dropped)}
+        columns |= dict(zip(COEFFICIENTS, values.reshape(len(COEFFICIENTS), -1), strict=True))
+        for name, adjust in (("p_holm", holm), ("p_bh", benjamini_hochberg)):
+            columns[name] = np.column_stack([adjust(p) for p in p_values]).ravel()
+        return self._keyed(columns, len(names))
+
+    @cached_property
+    def stats(self) -> Table:
+        """A row per group. ``reason`` says why a group has no fit, and ``notes`` what its own fit noticed."""
+        design, batched, size = self.dataset.reader.design, self.batched, len(self.dropped)
+        counts, values = np.zeros(size, dtype=np.int64), np.full((len(STATS), size), np.nan)
+        if batched is not None:
+            rank, intercept, count = len(design.plan.names), int(design.formula.intercept), batched.count
+            with np.errstate(all="ignore"):
+                stats = least_squares_stats(count, rank, intercept, batched.ss_model, batched.ss_residual)
+                stats |= information_criteria(
+                    log_likelihood(count, batched.ss_residual, batched.log_weights), count, rank + 1
+                )
+            stats |= {"df_model": rank - intercept + 0 * count, "df_residual": count - rank, "deviance": count * np.nan}
+            counts[self.places], values[:, self.places] = count, [stats[name] for name in STATS]
+        texts: dict[str, list[str | None]] = {"reason": [None] * size, "notes": [None] * size}
+        for at, single in self.singles.items():
+            counts[at], values[:, at] = single.count, np.array(single.stats or np.nan, dtype=np.float64)
+            texts["reason"][at], texts["notes"][at] = single.reason, single.notes
+        return self._keyed(
+            {"n": counts, "n_dropped": self.dropped, **dict(zip(STATS, values, strict=True)), **texts}, 1
+        )
+
+    def _keyed(self, table: dict[str, Any], repeats: int) -> Table:
+        keys = {f"{name}_group" if name in table else name: np.repeat(v, repeats) for name, v in self.groups.items()}
+        return {name: values.tolist() if values.dtype.kind in "OT" else values for name, values in keys.items()} | table
+
+
+def fit_groups(spec: FitSpec, data: Any, by: Sequence[str]) -> Grouped:
+    """Solve what can be solved in batches, and give each remaining group a fit of its own."""
+    binding = bind(spec, data, tuple(by))
+    names = list(dict.fromkeys(find_columns(by, binding.source.columns, binding.source.name).values()))
+    for name in set(names).intersection(binding.required):
+        raise OptionError(
+            f"{name} is the same throughout each group of by, so the model cannot use it too. Remove one."
+        )
+    dataset, notices = prepare(binding, names, names)
+    grouping, screen = make_grouping(dataset, names), dataset.reader.screen
+    if suits_batches(dataset):
+        batched, tally = fit_batched(dataset, grouping)
+    else:
+        with rows_located(dataset.source):
+            batched, tally = None, dataset.scan.reduce(lambda chunk: screen.usable(chunk)[1], Tally.merged)
+    require_rows(tally, dataset.spec, dataset.scan, dataset.source)
+    if batched is not None and tally.usable == tally.read - tally.outside:
+        keys, sizes, dropped = batched.keys, batched.count.astype(np.int64), np.zeros(len(batched.keys), dtype=np.int64)
+    else:
+        keys, sizes, dropped = group_sizes(dataset, grouping)
+    places = np.searchsorted(keys, keys[:0] if batched is None else batched.keys)
+    waiting = np.ones(len(keys), dtype=bool)
+    if batched is not None:
+        waiting[places[batched.solved]] = False
+    singles = {at: _single(binding, dataset, rows) for at, rows in group_rows(dataset, grouping, keys, sizes, waiting)}
+    groups = {
+        name: _shown(values, dataset.scan.info[name])
+        for name, values in zip(names, grouping.columns(keys), strict=True)
+    }
+    told = [
+        *dataset.scan.notices,
+        *row_notices(tally, dataset.spec),
+        *notices,
+        *event_notices(dataset.reader.design),
+        *_tallied(singles, len(keys)),
+    ]
+    return Grouped(dataset, groups, dropped, batched, places, singles, tuple(told))
+
+
+def _single(binding: Binding, dataset: Dataset, rows: Chunk) -> _Single:
+    source = HeldSource(binding.source, dataset.scan, rows)
+    try:
+        own, _ = prepare(replace(binding, source=source, spec=replace(binding.spec, where={})))
+        result = infer(fit_prepared(own, []))
+    except LinewiseError as error:
+        return _Single(dataset.reader.screen.usable(rows)[1].usable, reason=error.message)
+    places = {name: at for at, name in enumerate(dataset.reader.design.plan.names)}
+    table, stats = result.coefficients, summarise(result)
+    values = np.full((len(COEFFICIENTS), len(places)), np.nan)
+    known = [at for at, name in enumerate(table["term"]) if name in places]
+    values[:, [places[table["term"][at]] for at in known]] = np.array([table[name] for name in COEFFICIENTS])[:, known]
+    return _Single(stats.n, values, [getattr(stats, name) for name in STATS], notes=_notes(result, dataset))
+
+
+def _notes(result: Result, whole: Dataset) -> str | None:
+    fit, design = result.fit, whole.reader.design
+    common = (*whole.scan.notices, *row_notices(fit.tally, fit.spec), *event_notices(design))
+    notes = [notice.text for notice in result.notices if notice not in common]
+    for factor, levels in fit.design.levels.items():
+        if levels[0] != design.levels[factor][0]:
+            notes.append(
+                f"In this group the baseline of {label(factor)} is {levels[0]}, not {design.levels[factor][0]}."
+            )
+    return " ".join(notes) or None
+
+
+def _tallied(singles: dict[int, _Single], count: int) -> list[Notice]:
+    notices = []
+    if failed := sum(single.reason is not None for single in singles.values()):
+        notices.append(
+            Notice(f"{failed:,} of {counted(count, 'group')} could not be fitted; the column reason says why.")
+        )
+    if noted := sum(single.notes is not None for single in singles.values()):
+        notices.append(
+            Notice(f"Read the column notes for {counted(noted, 'group')}, before comparing the coefficients.")
+        )
+    return notices
+
+
+def _shown(keys: Array, info: ColumnInfo) -> Array:
+    if info.kind == "date":
+        days = keys.astype(np.float64)
+        return days.astype("M8[D]") if (days == np.rint(days)).all() else np.rint(days * 86_400e6).astype("M8[us]")
+    if info.kind == "boolean":
+        return np.array([bool((info.codes or {})[key]) for key in keys.tolist()])
+    whole = keys.dtype.kind == "f" and (keys == np.rint(keys)).all() and np.abs(keys).max() < 2**53
+    return keys.astype(np.int64) if whole else keys

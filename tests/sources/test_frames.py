@@ -1,0 +1,91 @@
+import copy
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import statsmodels.formula.api as smf
+from support import close, mixed, small
+from threadpoolctl import threadpool_info
+
+import linewise as lw
+
+BACKENDS = {
+    "pandas": lambda d: d,
+    "nullable": lambda d: d.convert_dtypes(),
+    "arrow-backed": lambda d: d.convert_dtypes(dtype_backend="pyarrow"),
+    "categorical": lambda d: d.astype({"h": "category"}),
+    "objects": lambda d: d.astype(object),
+    "polars": pl.from_pandas,
+    "polars-categorical": lambda d: pl.from_pandas(d).cast({"h": pl.Categorical}),
+    "pyarrow": pa.Table.from_pandas,
+    "arrays": lambda d: {name: d[name].to_numpy() for name in d},
+    "lists": lambda d: d.to_dict("list"),
+    "records": lambda d: d.to_dict("records"),
+}
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_every_backend_gives_the_same_fit(backend):
+    frame = mixed().assign(b=lambda d: d.yes == 1, day=lambda d: pd.Timestamp("2026-01-01") + pd.to_timedelta(d.t, "D"))
+    frame.loc[5, "x"], frame.loc[9, "h"] = np.nan, None
+    model = lw.fit("y ~ h + b + x + firm + day", BACKENDS[backend](frame), chunk_rows=64)
+    close(model.coefficients["estimate"][1:], smf.ols("y ~ h + b + x + firm + t", frame).fit().params.iloc[1:])
+    assert isinstance(model.coefficients, pd.DataFrame) == isinstance(BACKENDS[backend](frame), pd.DataFrame)
+
+
+def test_a_frame_is_not_changed_and_later_edits_change_nothing():
+    frame = small().set_axis(list("pqrstuvw"))
+    model = lw.fit("y ~ x + g", frame, exclude=[2])
+    pd.testing.assert_frame_equal(frame, small().set_axis(list("pqrstuvw")))
+    before = model.influence()
+    frame.loc["p", ["y", "g"]] = 100.0, "b"
+    frame["x"] *= 2
+    pd.testing.assert_frame_equal(model.influence(), before)
+    assert (before.index.tolist(), before.row.tolist()) == (list("prstuvw"), [1, 3, 4, 5, 6, 7, 8])
+
+
+@pytest.mark.parametrize("edit", [lambda y: y.put(100, 0), np.ndarray.sort])
+def test_a_changed_array_is_refused(edit):
+    data = {name: mixed()[name].to_numpy().copy() for name in "xy"}
+    model = lw.fit("y ~ x", data)
+    edit(data["y"])
+    with pytest.raises(lw.LinewiseError, match="y has changed"):
+        model.influence()
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (np.zeros((3, 2)), "ndarray"),
+        ({"x": [1, 2, 3], "y": [1, 2]}, "y has 2 values"),
+        ({"x": np.zeros((3, 2)), "y": [1, 2, 3]}, "one list"),
+        ({"x": [1j, 2j, 3j], "y": [1, 2, 4]}, "complex"),
+        ({"x": [], "y": []}, "empty"),
+        (pd.DataFrame([[1, 2, 3]], columns=["x", "x", "y"]), "named x"),
+    ],
+)
+def test_unusable_data(data, words):
+    with pytest.raises(lw.LinewiseError, match=words):
+        lw.fit("y ~ x", data)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_models_survive_pickle_and_copy(backend):
+    model = lw.fit("y ~ x + h", BACKENDS[backend](mixed()), cluster="firm")
+    for other in (pickle.loads(pickle.dumps(model)), copy.deepcopy(model), copy.copy(model)):
+        assert str(other) == str(model)
+        close(other.residuals, model.residuals)
+
+
+def test_fits_from_several_threads_leave_blas_as_it_was():
+    frames = [mixed(2000, seed) for seed in range(8)]
+    expected = [smf.ols("y ~ h + x", frame).fit().params for frame in frames]
+    before = threadpool_info()
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(lambda frame: lw.fit("y ~ h + x", frame, chunk_rows=100).coefficients.estimate, frames))
+    close(found, expected)
+    assert threadpool_info() == before

@@ -1,0 +1,78 @@
+import json
+
+import polars as pl
+import pytest
+from support import DATA, close, mixed
+
+import linewise as lw
+
+MODELS = [
+    ("log(y) ~ poly(x, 2) + ns(z, 3) + scale(w) + factor(g, ref='b')", {"exclude": [3], "level": 0.9}),
+    ("y ~ x * h + I(2 * x)", {"weights": "w", "se": "hc3", "where": {"g": ["a", "b"]}}),
+    ("y ~ x + g", {"cluster": "firm", "labels": {"x": "dose"}}),
+    ("y ~ x", {"se": "hac", "order": "t", "difference": True}),
+    ("y ~ x", {"method": "huber", "weights": "1/z"}),
+    ("yes ~ x + g", {"family": "binomial", "event": 0}),
+    ("count ~ x + offset(log(z))", {"family": "poisson"}),
+]
+
+
+@pytest.mark.parametrize(("formula", "options"), MODELS)
+def test_a_loaded_model_is_the_same(formula, options, tmp_path):
+    frame = pl.from_pandas(mixed())
+    model = lw.fit(formula, frame, **options)
+    model.save(tmp_path / "a.json")
+    loaded = lw.load(tmp_path / "a.json")
+    assert (str(loaded), loaded.stats) == (str(model), model.stats)
+    assert loaded.predict(frame).equals(model.predict(frame))
+    assert loaded.anova(3).equals(model.anova(3))
+    assert str(loaded.test("(Intercept) = 1")) == str(model.test("(Intercept) = 1"))
+    loaded.save(tmp_path / "b.json")
+    assert (tmp_path / "b.json").read_text() == (tmp_path / "a.json").read_text()
+    for needs_rows in (loaded.influence, loaded.validate, loaded.bootstrap, loaded.refit, lambda: loaded.residuals):
+        with pytest.raises(lw.LinewiseError, match="needs the data rows"):
+            needs_rows()
+
+
+def test_the_file_does_not_grow_with_the_rows(tmp_path):
+    for n in (100, 10_000):
+        lw.fit("y ~ x + g", mixed(n)).save(tmp_path / f"{n}.json")
+    assert (tmp_path / "10000.json").stat().st_size < 1.1 * (tmp_path / "100.json").stat().st_size
+
+
+def test_a_version_1_file_opens_for_good(diabetes):
+    loaded = lw.load(DATA / "models" / "version-1.json")
+    fresh = lw.fit("log(progression) ~ ns(bmi, 3) + poly(bp, 2) + center(s5) * factor(sex)", diabetes, cluster="s4")
+    new = {"bmi": [20, 60], "bp": 90, "s5": 4.5, "sex": [1, 2]}
+    close(loaded.coefficients.drop("term"), fresh.coefficients.drop("term"), 1e-8)
+    close(loaded.predict(new, scale="mean"), fresh.predict(new, scale="mean"), 1e-8)
+    assert str(loaded) == str(fresh)
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda text: text[: len(text) // 2], "not whole JSON"),
+        (lambda text: text.replace('"count": 442', '"count": 441'), "damaged"),
+        (lambda text: json.dumps({**json.loads(text), "format_version": 2}), "newer linewise"),
+        (lambda text: '{"a": 1}', "not a saved linewise model"),
+        (lambda text: "x,y\n1,2", "not a saved linewise model"),
+        (lambda text: '{"a":' * 100_000, "not whole JSON"),
+    ],
+)
+def test_a_bad_file_gets_a_clear_error(damage, words, tmp_path):
+    (tmp_path / "m.json").write_text(damage((DATA / "models" / "version-1.json").read_text()))
+    with pytest.raises(lw.LinewiseError, match=words):
+        lw.load(tmp_path / "m.json")
+
+
+def test_saving_never_overwrites_the_data_or_leaves_a_draft(tmp_path):
+    path = tmp_path / "data.csv"
+    mixed().to_csv(path, index=False)
+    model, before = lw.fit("y ~ x", path), path.read_bytes()
+    (tmp_path / "link.json").symlink_to(path)
+    for target in (path, tmp_path / "link.json", tmp_path, tmp_path / "no" / "m.json"):
+        with pytest.raises(lw.LinewiseError):
+            model.save(target)
+    assert path.read_bytes() == before
+    assert sorted(p.name for p in tmp_path.iterdir()) == ["data.csv", "link.json"]
