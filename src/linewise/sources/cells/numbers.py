@@ -14,7 +14,7 @@ _UNIT = (
 )
 _WRITTEN = re.compile(
     rf"(?P<lead>[-+(]?) ?(?:(?P<before>{_UNIT}) *(?P<inner>[-+(]?))?"
-    r"(?P<digits>[.,]?\d(?:[\d.,' ]*[\d.])?)(?:(?:[eE]|[dD](?=[-+]))(?P<power>[-+]?\d+))?"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*[\d.,])?)(?:(?:[eE]|[dD](?=[-+]))(?P<power>[-+]?\d+))?"
     rf"(?P<early>\)?) ?(?P<after>{_UNIT})?(?P<trail>[-)]?)"
 )
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
@@ -26,7 +26,7 @@ def digits_pattern(decimal: str) -> str:
     """The pattern of a number's digits and marks. Both Python and polars can run it."""
     groups = [rf"[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+" for mark in (OTHER_MARK[decimal], " ", "'")]
     if decimal == ",":
-        return rf"(?:(?:\d+|{'|'.join(groups)})(?:,\d+)?|,\d+)"
+        return rf"(?:(?:\d+|{'|'.join(groups)})(?:,\d*)?|,\d+)"
     lakhs = r"[1-9]\d?(?:,\d\d)+,\d{3}"
     return rf"(?:(?:\d+|{'|'.join(groups)}|{lakhs})(?:\.\d*)?|\.\d+)"
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 import polars as pl
 
-from linewise.core.arrays import Array, Mask
+from linewise.core.arrays import Array
 from linewise.core.spec import ReadOptions
 from linewise.sources.cells.numbers import written_number
 from linewise.sources.cells.problems import CellProblem
@@ -23,7 +23,7 @@ def sums_up(cells: Sequence[str], above: Callable[[list[int]], Iterable[Piece]],
     sums, counts = dict.fromkeys(stated, 0.0), dict.fromkeys(stated, 0)
     for piece in above(list(stated)) if stated else ():
         for (place, number), series in zip(stated.items(), piece.columns, strict=True):
-            if (values := _numbers(series, decimal, number.unit)) is None:
+            if (values := column_numbers(series, decimal, number.unit)) is None:
                 return False
             sums[place] += float(np.nansum(values))
             counts[place] += int(np.count_nonzero(~np.isnan(values)))
@@ -42,18 +42,7 @@ def sums_up(cells: Sequence[str], above: Callable[[list[int]], Iterable[Piece]],
     return certain
 
 
-@np.errstate(all="ignore")
-def holds_subtotals(cells: pl.Series, marked: Mask, decimal: str) -> bool:
-    """Whether the marked rows hold as much as all the others: once, or twice with a grand total."""
-    written = written_number(str(cells[int(marked.argmax())]).strip())
-    values = _numbers(cells, decimal, written.unit) if written else None
-    if values is None or np.count_nonzero(~marked) < 2 * np.count_nonzero(marked):
-        return False
-    totals, rest = np.nansum(values[marked]), np.nansum(values[~marked])
-    return bool(rest != 0 and np.isclose(totals, [rest, 2 * rest], rtol=1e-4, atol=0).any())
-
-
-def _numbers(cells: pl.Series, decimal: str, unit: str) -> Array | None:
+def column_numbers(cells: pl.Series, decimal: str, unit: str) -> Array | None:
     """A column as numbers, if it holds nothing else."""
     try:
         column = converted(cells, Numbers(ReadOptions(), decimal=decimal, unit=unit))

@@ -13,7 +13,6 @@ from linewise.core.advice import Change, Notice
 from linewise.core.errors import DataError
 from linewise.core.names import folded
 from linewise.core.words import listed
-from linewise.sources.data_file import DataFile
 from linewise.sources.files.footer import LAST_ROWS, Footer
 from linewise.sources.files.formats import Request
 from linewise.sources.files.header import (
@@ -25,12 +24,18 @@ from linewise.sources.files.header import (
     header_notices,
     no_header_row,
 )
+from linewise.sources.files.subtotals import (
+    FIRST_COLUMNS,
+    is_total,
+    refuse_subtotals,
+    totals_are_declared,
+    totals_notice,
+)
 from linewise.sources.files.tidying import is_units_row, tidy, units_notice
 from linewise.sources.files.values import cell_text, value_habits, value_table
+from linewise.sources.files.workbook_size import MOST_CELLS, check_size, too_many_cells
 from linewise.sources.tables.table import Piece, Table
 
-MOST_UNPACKED_BYTES = 256 * 2**20
-MOST_CELLS = 10_000_000
 WORD = "sheet row"
 
 Values = tuple[int, list[Any]]
@@ -56,7 +61,7 @@ def read(request: Request) -> Table:
     """The table on the sheet that has the wanted names."""
     file = request.file
     try:
-        _check_size(file)
+        check_size(file)
         with file.opened() as (stream, _), CalamineWorkbook.from_filelike(stream) as book:
             sheets = [_sheet(book, name, request) for name in _sheet_names(book, request)]
     except PasswordError as error:
@@ -81,18 +86,6 @@ def read(request: Request) -> Table:
     return table
 
 
-def _check_size(file: DataFile) -> None:
-    size = file.size
-    if file.start.startswith(b"PK"):
-        with zipfile.ZipFile(file.path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-    if size > MOST_UNPACKED_BYTES:
-        raise DataError(
-            f"{file.name} unpacks to {size >> 20:,} MB, and the limit for a workbook is "
-            f"{MOST_UNPACKED_BYTES >> 20} MB. Save the sheet as CSV, which may have any size."
-        )
-
-
 def _sheet_names(book: CalamineWorkbook, request: Request) -> list[str]:
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names, asked = [sheet.name for sheet in sheets], request.options.sheet
@@ -110,10 +103,7 @@ def _sheet_names(book: CalamineWorkbook, request: Request) -> list[str]:
 def _sheet(book: CalamineWorkbook, name: str, request: Request) -> _Sheet:
     cells = book.get_sheet_by_name(name, load_merged_cells=False)
     if cells.height * cells.width > MOST_CELLS:
-        raise DataError(
-            f"The sheet {name} of {request.file.name} spans more than {MOST_CELLS:,} cells, the limit. "
-            "Delete any stray cells far from the table, or save the sheet as CSV."
-        )
+        raise too_many_cells(request.file.name)
     first = [_row(values) for values in islice(_rows(cells), FIRST_ROWS + (request.options.header_row or 0))]
     return _Sheet(name, cells, first, find_header(first, request.wanted, request.options.header_row))
 
@@ -151,6 +141,9 @@ def _table(sheet: _Sheet, request: Request) -> Table:
 
     end, below = footer.split([_row(values, footer.decimal) for values in rows[start:]], above)
     del rows[start + end :]
+    if totals_are_declared(options) and len(kept := [r for r in rows if not is_total(_row(r), options)]) < len(rows):
+        rows, below = kept, (*below, totals_notice(name))
     table = value_table(name, names, columns(rows), options, np.array([number for number, _ in rows]))
     table.notices = notices + below
-    return tidy(table, footer)
+    refuse_subtotals(table.pieces(range(min(len(names), FIRST_COLUMNS)), {}), footer)
+    return tidy(table, WORD)

@@ -20,6 +20,7 @@ from linewise.sources.files.header import (
     find_header,
     header_names,
     header_notices,
+    is_value,
     no_header_row,
 )
 from linewise.sources.files.tidying import is_units_row, units_notice
@@ -59,11 +60,16 @@ class _Trial:
 
     @property
     def merit(self) -> tuple[int, bool, bool, float]:
-        names, body = self.rows[self.header.place].filled, self.body
+        top, body = self.rows[self.header.place], self.body
+        names = [name for name in top.filled if name != "#"]
         widths = Counter(len(row.cells) for row in body).most_common(1)
         usual = widths[0][0] if widths else len(names)
-        agrees = len(names) > 1 and usual >= len(names)
-        share = (widths[0][1] if widths else 0) + (usual == len(self.rows[self.header.place].cells))
+        agrees = (
+            usual >= len(names)
+            if len(names) > 1
+            else all(is_value(row.cells[0].strip()) and len(row.cells) == 1 for row in body)
+        )
+        share = (widths[0][1] if widths else 0) + (usual == len(top.cells))
         # Text with spaces in it splits evenly by chance more often than text with any other mark.
         doubt = 0.3 * (self.separator == " ")
         return self.header.matches, agrees, self.header.plausible, share / len(self.rows) - doubt

@@ -7,6 +7,7 @@ from itertools import chain, takewhile
 import numpy as np
 import polars as pl
 
+from linewise.core.advice import Notice
 from linewise.core.errors import DataError
 from linewise.core.words import counted
 from linewise.sources.cells.problems import quoted
@@ -19,6 +20,14 @@ from linewise.sources.files.delimited.rows import is_comment, split_rows
 from linewise.sources.files.encoding import decoding_errors, is_binary, not_text, text_encoding
 from linewise.sources.files.formats import HELD_BYTES, Request
 from linewise.sources.files.header import FIRST_ROWS, Row, column_names
+from linewise.sources.files.subtotals import (
+    FIRST_COLUMNS,
+    is_total,
+    may_hold_totals,
+    refuse_subtotals,
+    totals_are_declared,
+    totals_notice,
+)
 from linewise.sources.files.tidying import tidy
 from linewise.sources.tables.table import HeldTable, Piece, Table
 from linewise.sources.threads import map_in_order
@@ -71,11 +80,14 @@ class DelimitedTable(Table):
         self._layout = layout
         # How many of the last rows are data, once that is known.
         self._last_rows: int | None = None
+        self._drops_totals = totals_are_declared(layout.footer.options)
+        # Whether it is known that no totals stand among the rows.
+        self._cleared = self._drops_totals
 
     def pieces(self, places: Sequence[int], decimals: Mapping[int, str]) -> Iterator[Piece]:
         """The rows of some columns. Every row's fields are counted, whichever are converted."""
         marks = {self._fields[place]: decimal for place, decimal in decimals.items()}
-        return self._pieces(self._blocks(), [self._fields[place] for place in places], marks)
+        return self._whole([self._fields[place] for place in places], marks)
 
     def head(self, places: Sequence[int]) -> Sequence[pl.Series]:
         """The first block."""
@@ -83,13 +95,28 @@ class DelimitedTable(Table):
 
     def held(self) -> HeldTable:
         """The whole table as text."""
-        pieces = list(self._pieces(self._blocks(), range(len(self._layout.names)), {}))
+        pieces = list(self._whole(range(len(self._layout.names)), {}))
         cells = [pl.concat(parts) for parts in zip(*(piece.columns for piece in pieces), strict=True)]
         runs = [piece.lines for piece in pieces if piece.lines is not None]
         lines = np.concatenate([np.arange(r.start, r.stop) if isinstance(r, range) else r for r in runs])
         table = HeldTable(self.name, self._layout.names, cells, lines)
         table.habits, table.notices = self.habits, self.notices
-        return tidy(table, self._layout.footer)
+        return tidy(table, WORD)
+
+    def _whole(self, fields: Sequence[int], decimals: Mapping[int, str]) -> Iterator[Piece]:
+        """A whole pass. The first looks out for the word total, and only then is another made for the sums."""
+        suspect = False
+
+        def watched(block: Block) -> Block:
+            nonlocal suspect
+            suspect = suspect or may_hold_totals(block.data)
+            return block
+
+        yield from self._pieces(self._blocks() if self._cleared else map(watched, self._blocks()), fields, decimals)
+        if suspect:
+            first = range(min(len(self._layout.names), FIRST_COLUMNS))
+            refuse_subtotals(self._pieces(self._blocks(), first, {}), self._layout.footer)
+        self._cleared = True
 
     def _blocks(self) -> Iterator[Block]:
         found = blocks(self._file, self._recode_from, self._layout.line - 1)
@@ -107,7 +134,7 @@ class DelimitedTable(Table):
         layout = self._layout
 
         def attempt(block: Block) -> tuple[Block, Piece | None]:
-            if block.last:
+            if block.last or (self._drops_totals and may_hold_totals(block.data)):
                 return block, None
             return block, parse_quickly(block.data, layout.separator, len(layout.names), fields, decimals)
 
@@ -126,8 +153,15 @@ class DelimitedTable(Table):
             line += block.data.count(b"\n") - 1
 
     def _rows(self, block: Block, line: int) -> list[Row]:
-        rows = split_rows(self._lines(block), self._layout.separator, line, self.name)
-        return [row for row in rows if not is_comment(row, len(self._layout.names))]
+        found = split_rows(self._lines(block), self._layout.separator, line, self.name)
+        rows = [row for row in found if not is_comment(row, len(self._layout.names))]
+        kept = [row for row in rows if not (self._drops_totals and is_total(row, self._layout.footer.options))]
+        if len(kept) < len(rows):
+            self._note(totals_notice(self.name))
+        return kept
+
+    def _note(self, *notices: Notice) -> None:
+        self.notices += tuple(notice for notice in notices if notice not in self.notices)
 
     def _without_footer(self, rows: list[Row]) -> list[Row]:
         def above(end: int, fields: list[int]) -> Iterator[Piece]:
@@ -136,7 +170,7 @@ class DelimitedTable(Table):
 
         if self._last_rows is None:
             self._last_rows, notices = self._layout.footer.split(rows, above)
-            self.notices += tuple(notice for notice in notices if notice not in self.notices)
+            self._note(*notices)
         return rows[: self._last_rows]
 
     def _piece(self, rows: list[Row], fields: Sequence[int], done: float) -> Piece:
