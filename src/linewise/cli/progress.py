@@ -39,7 +39,7 @@ class _Bar:
                 transient=True,
                 redirect_stdout=False,
             )
-            self._progress.add_task(f"Reading the data, pass {self._passes}", total=1, completed=fraction)
+            self._progress.add_task(f"Reading the data, pass {self._passes}", total=1)
             self._progress.start()
 
     def close(self) -> None:

@@ -75,6 +75,9 @@ class Design:
         dense: list[Value] = []
         coded: list[Coded] = []
         for plan in self.plan.terms:
+            if plan.plain is not None:
+                dense.append(evaluator.value(plan.plain))
+                continue
             multipliers: list[Value | None] = [None]
             for variable in plan.numerics:
                 multipliers = [evaluator.product(m, part) for part in evaluator.values(variable) for m in multipliers]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -36,6 +37,12 @@ class TermPlan:
     numerics: tuple[Node, ...]
     cells: int
     coded: bool
+
+    @cached_property
+    def plain(self) -> Name | None:
+        """The term's column, if it is one numeric column as it stands."""
+        only = self.numerics[0] if len(self.term) == len(self.numerics) == 1 else None
+        return only if isinstance(only, Name) else None
 
     @property
     def label(self) -> str:
@@ -76,7 +83,7 @@ def make_plan(formula: Formula, levels: Levels, info: Mapping[str, ColumnInfo], 
         families += [family_of.setdefault(_power_base(term), len(family_of) - 1)] * width
     rounding.append(_rounding([formula.outcome], info))
     places, dense_count, groups = _storage(terms, levels, len(names))
-    layout = Layout(np.array(places), dense_count, groups, np.array(rounding), np.array([*families, -1]))
+    layout = Layout(np.array(places, dtype=np.intp), dense_count, groups, np.array(rounding), np.array([*families, -1]))
     return Plan(tuple(names), tuple(terms), layout)
 
 

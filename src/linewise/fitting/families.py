@@ -116,7 +116,7 @@ FAMILIES: dict[str, Family] = {"binomial": Binomial(), "poisson": Poisson()}
 
 def weighted_sum(values: Floats, weights: Floats | None) -> float:
     """The sum of values, each times its weight if there are weights."""
-    return float(values.sum() if weights is None else values @ weights)
+    return float(values.sum() if weights is None else np.dot(values, weights))
 
 
 def _x_log_x(x: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """One least-squares problem over a dataset: the fast pass, and the precise pass when the solver asks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
@@ -131,7 +132,7 @@ def _step(dataset: Dataset) -> int:
     computed = sum(
         3 * len(plan.factors) + (len(plan.columns) // (plan.cells if plan.coded else 1) if plan.numerics else 0)
         for plan in design.plan.terms
-        if not (plain and len(plan.term) == 1 and plan.numerics and isinstance(plan.term[0], Name))
+        if not (plain and plan.plain)
     )
     if dataset.spec.family != "gaussian" or dataset.spec.method != "ols":
         computed += design.plan.layout.head + 8
@@ -155,22 +156,34 @@ def _counted_sums(
     hopeful: Reader, careful: Reader, step: int, problem: Problem, chunk: Chunk
 ) -> tuple[Sums | None, Tally]:
     """Look for missing values only where the sums, or another column, show that there are some."""
-    for reader in (hopeful, careful):
-        later, earlier, tally = reader.usable(chunk)
-        if reader is hopeful and (tally.incomplete or tally.weightless):
-            continue
-        sums = None
-        for rows in reader.pieces(later, earlier, step):
-            sums = either_or_merged(partial(_merged, problem), sums, _piece_sums(problem, rows))
-            if reader is hopeful and sums and not sums.moments.finite:
-                break
-        if sums is None or sums.moments.finite:
-            return sums, tally
+    if hopeful.screen.trusted:
+        # A row that should have been dropped may also hold a level that was never learnt.
+        with suppress(DataError):
+            later, _, tally = hopeful.usable(chunk)
+            if not (tally.incomplete or tally.weightless):
+                sums = _chunk_sums(problem, hopeful.pieces(later, None, step))
+                if sums is None or sums.moments.finite:
+                    return sums, tally
+    later, earlier, tally = careful.usable(chunk)
+    sums = _chunk_sums(problem, careful.pieces(later, earlier, step))
+    if sums is None or sums.moments.finite:
+        return sums, tally
     formula = careful.design.formula
     for part in (later, earlier) if earlier is not None else (later,):
         require_finite([formula.outcome, *formula.variables, *formula.offsets], careful.design.evaluator(part), part)
     # Finite values whose squares overflow: the precise pass names the column.
     return sums, tally
+
+
+def _chunk_sums(problem: Problem, pieces: Iterable[Rows]) -> Sums | None:
+    """Stops at the first piece that is not finite."""
+    sums = None
+    for rows in pieces:
+        piece = _piece_sums(problem, rows)
+        sums = piece if sums is None else _merged(problem, sums, piece)
+        if not piece.moments.finite:
+            break
+    return sums
 
 
 def _piece_sums(problem: Problem, rows: Rows) -> Sums:

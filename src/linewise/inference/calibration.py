@@ -61,6 +61,7 @@ class _Curve:
         )
         first, last = np.searchsorted(points, [spread.low, spread.high])
         fitted = self.at(points)["fit"]
+        fitted[np.isinf(fitted)] = np.nan
         rising = np.diff(fitted) * np.sign(fitted[last] - fitted[first])
         if not (rising[first:last] > 0).all():
             raise LinewiseError(

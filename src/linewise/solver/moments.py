@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linewise.core.arrays import Floats
+from linewise.core.arrays import Array, Floats
 from linewise.solver.block import Block, Layout
 from linewise.solver.products import SHORT_ROWS, Operand, against_head, cross, packed_size
 from linewise.solver.wide import rounded
@@ -15,6 +15,8 @@ BUFFER_CELLS = 2**18
 LEAST_BUFFER_ROWS = 2**13
 # Rows of a buffer whose length is a power of two would compete for the same cache lines.
 PADDING = 24
+# The shift is the mean of about this many rows, spread over the block.
+MEAN_ROWS = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +31,7 @@ class Moments:
     @property
     def finite(self) -> bool:
         """False where a value was missing, infinite or too large to square."""
-        return math.isfinite(np.add.reduce(self.packed))
+        return bool(np.isfinite(self.packed).all())
 
     @property
     def weight(self) -> float:
@@ -74,35 +76,30 @@ def accumulate(block: Block, shift: Floats | None = None) -> Moments:
         buffer[0] = 1
     total = None
     with np.errstate(invalid="ignore", over="ignore"):
+        shift = _rough_means(columns, block) if shift is None else shift
         for start in range(0, count, step):
             rows = slice(start, start + step)
             head = buffer[:, : min(step, count - start)]
-            if shift is None:
-                shift = _fill_about_means(head, columns, block)
-            else:
-                for row, column, amount in zip(head[1:], columns, shift[1:], strict=True):
-                    np.subtract(column[rows], amount, out=row)
+            for row, column, amount in zip(head[1:], columns, shift[1:], strict=True):
+                np.subtract(column[rows], amount, out=row)
             packed = _weighted_products(block, rows, head)
             total = packed if total is None else total + packed
             if not math.isfinite(packed[layout.head * (layout.head - 1) : layout.head**2].sum()):
                 break
-    assert total is not None and shift is not None
+    assert total is not None
     return Moments(layout, count, shift, total)
 
 
-def _fill_about_means(head: Floats, columns: list[Floats], block: Block) -> Floats:
-    length = head.shape[1]
-    for row, column in zip(head[1:], columns, strict=True):
-        row[:] = column[:length]
-    shift = np.zeros(len(head))
+def _rough_means(columns: list[Array], block: Block) -> Floats:
+    shift = np.zeros(len(columns) + 1)
     if block.layout.intercept:
-        some = head[1:, :SHORT_ROWS]
-        weights = None if block.weights is None else block.weights[: some.shape[1]]
+        spaced = slice(None, None, 1 + len(block) // MEAN_ROWS)
+        some = np.array([column[spaced] for column in columns], dtype=np.float64)
+        weights = None if block.weights is None else block.weights[spaced]
         if weights is None or not weights.any():
             shift[1:] = np.add.reduce(some, axis=1) / some.shape[1]
         else:
             shift[1:] = some @ weights / weights.sum()
-        head[1:] -= shift[1:, None]
     return shift
 
 

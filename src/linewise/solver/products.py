@@ -14,7 +14,8 @@ from linewise.solver.block import Layout
 
 # Up to this many columns, BLAS is several times faster on short general products than on a symmetric one.
 NARROW = 24
-SHORT_ROWS = 1024
+# NumPy lets other threads run only during a product with over 500 results, so the pieces must be many.
+SHORT_ROWS = 256
 
 
 class Operand(NamedTuple):
@@ -45,8 +46,8 @@ def cross(layout: Layout, codes: Sequence[Ints], left: Operand, right: Operand) 
 def inner_products(left: Floats, right: Floats) -> Floats:
     """``left @ right.T`` for arrays of shape (columns, rows), in the way that BLAS does fastest."""
     columns, rows = left.shape
-    if columns > NARROW or columns < 2 or rows < 2 * SHORT_ROWS:
-        return left @ right.T
+    if columns > NARROW or columns < 2 or rows < 8 * SHORT_ROWS:
+        return np.dot(left, right.T) if left.flags.c_contiguous else left @ right.T
     whole = rows - rows % SHORT_ROWS
     a = left[:, :whole].reshape(columns, -1, SHORT_ROWS).transpose(1, 0, 2)
     b = right[:, :whole].reshape(len(right), -1, SHORT_ROWS).transpose(1, 2, 0)
@@ -55,7 +56,7 @@ def inner_products(left: Floats, right: Floats) -> Floats:
         result = np.empty((columns, columns))
         result[1:] = np.add.reduce(a[:, 1:] @ b)
         result[0, 1:] = result[1:, 0]
-        result[0, 0] = left[0, :whole] @ left[0, :whole]
+        result[0, 0] = np.dot(left[0, :whole], left[0, :whole])
     else:
         result = np.add.reduce(a @ b)
     return result if whole == rows else result + left[:, whole:] @ right[:, whole:].T

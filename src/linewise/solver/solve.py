@@ -91,8 +91,8 @@ def _solve_precisely(moments: Moments, head_shift: Floats, packed: Wide, depth: 
     high, low = (unpacked(layout, part, layout.with_outcome) for part in (packed.high, packed.low))
     norms = np.sqrt(high.diagonal())
     shift = _model_shift(layout, head_shift)
-    # Powers of two scale without rounding.
-    scale = np.ldexp(1.0, -np.frexp(norms)[1])
+    # Powers of two scale without rounding. A column whose weights have all but vanished counts as empty.
+    scale = np.ldexp(1.0, -np.frexp(norms * (norms > 1e-140))[1])
     noise = _noise(layout, norms, shift, moments.weight) * scale
     last = len(norms) - 1
 

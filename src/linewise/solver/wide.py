@@ -57,13 +57,13 @@ class Wide:
         if exponent < 2:
             return self
         half = self ** (exponent // 2)
-        return half * half * self if exponent % 2 else half * half
+        return half.__mul__(half).__mul__(self) if exponent % 2 else half.__mul__(half)
 
     def __radd__(self, other: Any) -> "Wide":
-        return self + other
+        return self.__add__(other)
 
     def __rmul__(self, other: Any) -> "Wide":
-        return self * other
+        return self.__mul__(other)
 
     def __rsub__(self, other: Any) -> "Wide":
         return -self + other

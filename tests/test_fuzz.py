@@ -1,0 +1,141 @@
+"""Whatever the text, our parsers give a result or a LinewiseError. LINEWISE_FUZZ_SECONDS makes each run longer."""
+
+import contextlib
+import json
+import os
+import random
+import time
+import warnings
+
+import pytest
+from support import DATA, mixed
+
+import linewise as lw
+from linewise.store.saving import checksum
+
+FRAME = mixed(40).assign(**{"a b": lambda d: d.w, "b": lambda d: d.yes == 1})
+NAMES = ["x", "z", "g", "h", "y", "b", "firm", "`a b`", "X", "w"]
+PIECES = [
+    *NAMES,
+    *"+-*/:^()~,=.`'\" 012",
+    "**",
+    "1e308",
+    "1e-320",
+    "0.5",
+    "ref=",
+    "raw=T",
+    "df=",
+    "é",
+    "\0",
+    "\n",
+    "|",
+    "²",
+    "999",
+]
+FUNCTIONS = ["I", "log", "sqrt", "exp", "abs", "center", "scale", "factor", "poly", "ns", "offset", "log1p"]
+ODD_VALUES = [
+    None,
+    True,
+    -1,
+    0,
+    2,
+    1e308,
+    -1e308,
+    10**30,
+    1e-320,
+    "",
+    "x",
+    "log(",
+    "poly(x, 2)",
+    "factor(x)",
+    "1",
+    [],
+    [[]],
+    {},
+    [1],
+    ["a"],
+    {"a": 1},
+]
+
+
+def survives(attempt, rounds):
+    """Run seeded attempts, and give the number that had a result."""
+    deadline, results, seed = time.monotonic() + float(os.environ.get("LINEWISE_FUZZ_SECONDS", 0)), 0, 0
+    while seed < rounds or time.monotonic() < deadline:
+        seed += 1
+        with contextlib.suppress(lw.LinewiseError):
+            attempt(random.Random(seed))
+            results += 1
+    print(f"{seed:,} attempts, {results:,} with a result")
+    return results
+
+
+def mutated(rng, text, pieces):
+    for _ in range(rng.choice([0, 0, 1, 1, 3])):
+        at = rng.randrange(len(text) + 1)
+        text = text[:at] + rng.choice(["", rng.choice(pieces)]) + text[at + rng.randrange(3) :]
+    return text
+
+
+def expression(rng, depth):
+    kind = rng.random() if depth else 1
+    if kind < 0.35:
+        return expression(rng, depth - 1) + rng.choice("+++*:/-^") + expression(rng, depth - 1)
+    if kind < 0.7:
+        function = rng.choice(["", *FUNCTIONS])
+        return f"{function}({expression(rng, depth - 1)}{', 2' * (function in ('poly', 'ns'))})"
+    return rng.choice([*NAMES, "2", "0"])
+
+
+def test_formulas():
+    def attempt(rng):
+        text = mutated(rng, f"{rng.choice(['y', 'y', expression(rng, 1)])} ~ {expression(rng, 3)}", PIECES)
+        try:
+            model = lw.fit(text, FRAME)
+            assert str(model) and len(model.anova(rng.choice([1, 2, 3]))) and len(model.predict(FRAME[:3])) == 3
+        except lw.LinewiseError:
+            raise
+        except Exception as error:
+            pytest.fail(f"{text!r}: {error!r}")
+
+    assert survives(attempt, 1000) > 100
+
+
+def test_constraints():
+    model = lw.fit("y ~ x * g + poly(z, 2)", FRAME)
+    names = [*model.coefficients.term, "2", "0.5"]
+
+    def attempt(rng):
+        text = "".join(
+            rng.choice(names) + rng.choice(["=", "+", " - ", "*", ",", "/"]) for _ in range(rng.randrange(5))
+        )
+        assert str(model.test(mutated(rng, text + rng.choice(names), PIECES)))
+
+    assert survives(attempt, 1500) > 100
+
+
+def test_saved_models(tmp_path):
+    lw.fit("yes ~ x + g + offset(z)", FRAME, family="binomial", se="hac", where={"b": [True, False]}).save(
+        tmp_path / "other.json"
+    )
+    lw.fit("y ~ scale(x) + b", FRAME, method="huber", weights="w", se="hc3").save(tmp_path / "third.json")
+    texts = [path.read_text() for path in (DATA / "models" / "version-1.json", *tmp_path.iterdir())]
+    new = {"bmi": 25, "bp": 90, "s5": 4, "sex": 1, "x": 1, "g": "a", "z": 1, "b": True}
+
+    def attempt(rng):
+        content = json.loads(rng.choice(texts))
+        parent, key = content, "model"
+        while isinstance(parent[key], dict | list) and parent[key] and rng.random() < 0.9:
+            parent = parent[key]
+            key = rng.choice(list(parent)) if isinstance(parent, dict) else rng.randrange(len(parent))
+        parent[key] = rng.choice(ODD_VALUES)
+        if rng.random() < 0.1 and parent is not content:
+            del parent[key]
+        # With a right checksum, the damage reaches the code behind it.
+        content["checksum"] = checksum(content["model"])
+        (tmp_path / "damaged.json").write_text(json.dumps(content))
+        with warnings.catch_warnings(action="ignore"):
+            model = lw.load(tmp_path / "damaged.json")
+            assert str(model) and len(model.predict(new)) == 1
+
+    assert survives(attempt, 600) > 10
