@@ -101,3 +101,16 @@ def test_what_the_last_rows_show_decides_for_the_first(saved, load):
     read = load(saved(text))
     assert read.columns["g"] == ["Male"] * 300 + ["Other"]
     assert read.columns["d"][-1] - read.columns["d"][0] == 12
+
+
+def test_timestamps_show_their_order_after_many_distinct_ones(saved, load, monkeypatch):
+    monkeypatch.setattr("linewise.sources.tables.census.MOST_DISTINCT", 50)
+    stamps = [f"01/{day:02}/1970 10:{minute:02},a\n" for day in (1, 2, 13) for minute in range(60)]
+    assert int(load(saved("t,g\n" + "".join(stamps)), "t").columns["t"][60]) == 1
+    with pytest.raises(LinewiseError, match=r"row 61 .*dates="):
+        load(saved("t,g\n" + "".join(stamps[:120])), "t")
+
+
+def test_a_doubtful_comma_after_many_whole_numbers(saved, load):
+    with pytest.raises(LinewiseError, match=r"row 301 .*decimal mark or a thousands mark"):
+        load(saved("x;z\n" + "5;1\n" * 300 + "1,234;1\n"), "x")

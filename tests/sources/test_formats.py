@@ -160,3 +160,9 @@ def test_a_measurement_with_a_code_for_no_answer_stops_the_run(labelled, load):
     declare, keep = refusal.value.ways
     assert load(path, **declare.options).columns["x"] == [20, 45, None, 71]
     assert load(path, **keep.options).columns["x"] == [20, 45, 97, 71]
+
+
+def test_a_label_merged_over_several_rows_belongs_to_each(tmp_path, load):
+    frame = pd.DataFrame({"site": ["a", "a", "b", "b", "b"], "plot": [1, 2, 1, 2, 3], "y": [5, 6, 7, 8, 9]})
+    frame.set_index(["site", "plot"]).to_excel(tmp_path / "d.xlsx", startrow=1, startcol=2)
+    assert load(tmp_path / "d.xlsx").columns == frame.to_dict("list")

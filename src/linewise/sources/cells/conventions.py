@@ -8,7 +8,7 @@ from linewise.core.advice import Notice
 from linewise.core.spec import ReadOptions
 from linewise.sources.cells.dates import CENTURY_TURN, ORDERS, WrittenDate, written_date
 from linewise.sources.cells.numbers import OTHER_MARK, Written, written_number
-from linewise.sources.cells.problems import DATE_WAYS, DECIMAL_WAYS, CellProblem, quoted
+from linewise.sources.cells.problems import DATE_WAYS, DECIMAL_WAYS, doubtful_mark, doubtful_order, quoted
 from linewise.sources.cells.readings import Dates, Numbers
 
 # Evidence from this many cells is enough. Every cell is still held to the convention that it gives.
@@ -27,6 +27,10 @@ class Habits:
     def decimal(self) -> str:
         """A point is a decimal point unless the file shows decimal commas."""
         return "," if self.marks == {","} else "."
+
+    def settles_marks(self, options: ReadOptions) -> bool:
+        """Whether the table or an option says what the comma in 1,234 is."""
+        return options.decimal is not None or len(self.marks) == 1
 
 
 def number_reading(name: str, cells: Sequence[str], options: ReadOptions, habits: Habits) -> Numbers:
@@ -61,7 +65,14 @@ def number_reading(name: str, cells: Sequence[str], options: ReadOptions, habits
             text = f"In {name}, {quoted(cell)} was read as {written.value(decimal):.15g}, and the others alike."
             notices.append(Notice(text, (DECIMAL_WAYS[OTHER_MARK[decimal]],)))
     ledger = any(cell.endswith("-") and len(cell) > 3 for cell in cells)
-    return Numbers(options, notices=tuple(notices), decimal=decimal, unit=unit, trailing_minus=ledger)
+    return Numbers(
+        options,
+        notices=tuple(notices),
+        decimal=decimal,
+        unit=unit,
+        trailing_minus=ledger,
+        guessed=not (votes or doubtful or habits.settles_marks(options)),
+    )
 
 
 def _doubtful_mark(cell: str, written: Written, habits: Habits) -> str:
@@ -70,9 +81,7 @@ def _doubtful_mark(cell: str, written: Written, habits: Habits) -> str:
         return habits.decimal
     if not habits.marks and ("." in written.digits or habits.separator == "," or written.unit in ("$", "£")):
         return "."
-    mark = "comma" if "," in written.digits else "point"
-    reason = f"where the {mark} could be a decimal mark or a thousands mark, and no other value settles which."
-    raise CellProblem(cell, reason, DECIMAL_WAYS.values())
+    raise doubtful_mark(cell)
 
 
 def date_reading(name: str, cells: Sequence[str], options: ReadOptions) -> Dates:
@@ -93,11 +102,10 @@ def date_reading(name: str, cells: Sequence[str], options: ReadOptions) -> Dates
     if doubtful is not None:
         # Nobody puts the month first between dots.
         if rivals != ["mdy"] or not all(written.dotted for written in unsettled.values()):
-            reason = "a date that can be read in more than one order, and no other date settles which."
-            raise CellProblem(doubtful, reason, [DATE_WAYS[order] for order in (first, *rivals)])
+            raise doubtful_order(doubtful, [first, *rivals])
         text = f"The dates in {name}, such as {quoted(doubtful)}, were read with the day first."
         notices.append(Notice(text, (DATE_WAYS["mdy"],)))
-    return Dates(options, notices=tuple(notices), order=first)
+    return Dates(options, notices=tuple(notices), order=None if "mdy" in rivals and not doubtful else first)
 
 
 def _possible_orders(dates: list[WrittenDate]) -> list[str]:

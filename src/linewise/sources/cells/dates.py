@@ -53,7 +53,8 @@ class WrittenDate(NamedTuple):
 
     parts: tuple[str, str, str]
     order: str | None
-    seconds: float
+    # Whole minutes since midnight in UTC, and the seconds after them.
+    time: tuple[int, float]
     dotted: bool = False
 
     def value(self, order: str) -> float | None:
@@ -66,7 +67,7 @@ class WrittenDate(NamedTuple):
             days = datetime.date(century + int(year), int(month), int(day)).toordinal() - _EPOCH
         except ValueError:
             return None
-        return (days * 86400 + self.seconds) / 86400
+        return (60 * (1440 * days + self.time[0]) + self.time[1]) / 86400
 
     @property
     def short_year(self) -> bool:
@@ -83,21 +84,21 @@ def written_date(cell: str) -> WrittenDate | None:
     if not 6 <= len(cell) <= 60:
         return None
     text = " ".join(cell.lower().split())
-    seconds: float | None = 0.0
+    time: tuple[int, float] | None = (0, 0.0)
     if ":" in text and (clock := _CLOCK.search(text)):
-        text, seconds = text[: clock.start()], _seconds(clock)
-    if seconds is None:
+        text, time = text[: clock.start()], _time(clock)
+    if time is None:
         return None
     if weekday := _WEEKDAY.match(text):
         text = text[weekday.end() :]
     if match := _NUMERIC.fullmatch(text):
         order = "ymd" if len(match[1]) == 4 else None
-        return WrittenDate((match[1], match[3], match[4]), order, seconds, match[2] == ".")
+        return WrittenDate((match[1], match[3], match[4]), order, time, match[2] == ".")
     if match := _YEAR_FIRST.fullmatch(text):
-        return WrittenDate((match[1], match[2] or match[3], match[4] or "1"), "ymd", seconds)
+        return WrittenDate((match[1], match[2] or match[3], match[4] or "1"), "ymd", time)
     for pattern in _NAMED:
         if (match := pattern.fullmatch(text)) and match["m"] in _MONTHS:
-            return WrittenDate((match["y"], _MONTHS[match["m"]], match.groupdict().get("d", "1")), "ymd", seconds)
+            return WrittenDate((match["y"], _MONTHS[match["m"]], match.groupdict().get("d", "1")), "ymd", time)
     return None
 
 
@@ -107,7 +108,7 @@ def is_date(cell: str) -> bool:
     return written is not None and any(written.value(order) is not None for order in ORDERS)
 
 
-def _seconds(clock: re.Match[str]) -> float | None:
+def _time(clock: re.Match[str]) -> tuple[int, float] | None:
     hours, minutes, seconds, half, side, zone_hours, zone_minutes = clock.groups("")
     hour, second = int(hours), float(seconds.replace(",", ".") or 0)
     if hour > (12 if half else 24) or int(minutes) > 59 or second >= 61:
@@ -115,4 +116,4 @@ def _seconds(clock: re.Match[str]) -> float | None:
     if half:
         hour = hour % 12 + 12 * (half == "p")
     zone = int(f"{side}1") * (60 * int(zone_hours or 0) + int(zone_minutes or 0))
-    return 60 * (60 * hour + int(minutes) - zone) + second
+    return 60 * hour + int(minutes) - zone, second

@@ -29,7 +29,8 @@ AMONG_WORDS = frozenset(
 )
 # "None" and "nil" are absent on purpose: among numbers they may mean zero.
 _AMONG_NUMBERS = frozenset(
-    {mark.casefold() for mark in AMONG_WORDS} | {"", "-nan", "missing", "(null)", "n.a", "..", "...", "…", "---"}
+    {mark.casefold() for mark in AMONG_WORDS}
+    | {"", "-nan", "+nan", "missing", "(null)", "n.a", "..", "...", "…", "---"}
 )
 # So plainly missing that reading them so is no assumption.
 OBVIOUS = frozenset({"", "na", "nan"})

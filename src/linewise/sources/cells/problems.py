@@ -61,3 +61,16 @@ DATE_WAYS = {
     "mdy": Change("read the month first", {"dates": "mdy"}),
     "ymd": Change("read the year first", {"dates": "ymd"}),
 }
+
+
+def doubtful_mark(cell: str) -> CellProblem:
+    """The problem of a number such as 1,234 where nothing shows which mark is the decimal one."""
+    mark = "comma" if "," in cell else "point"
+    reason = f"where the {mark} could be a decimal mark or a thousands mark, and no other value settles which."
+    return CellProblem(cell, reason, DECIMAL_WAYS.values())
+
+
+def doubtful_order(cell: str, orders: Iterable[str]) -> CellProblem:
+    """The problem of a date such as 01/02/2024 where nothing shows the order of its parts."""
+    reason = "and the column's dates do not settle the order of day, month and year."
+    return CellProblem(cell, reason, [DATE_WAYS[order] for order in orders])

@@ -13,8 +13,15 @@ from linewise.core.arrays import Floats
 from linewise.core.spec import ReadOptions
 from linewise.sources.cells.dates import ORDERS, written_date
 from linewise.sources.cells.missing import is_missing_value
-from linewise.sources.cells.numbers import OTHER_MARK, is_censored, written_number
-from linewise.sources.cells.problems import DATE_WAYS, DECIMAL_WAYS, CellProblem, as_missing
+from linewise.sources.cells.numbers import OTHER_MARK, Written, is_censored, written_number
+from linewise.sources.cells.problems import (
+    DATE_WAYS,
+    DECIMAL_WAYS,
+    CellProblem,
+    as_missing,
+    doubtful_mark,
+    doubtful_order,
+)
 from linewise.sources.chunk import DATE, NUMBER, TEXT, Column, ColumnInfo, Labels
 
 
@@ -60,13 +67,15 @@ class Numbers(_Values):
     decimal: str = "."
     unit: str = ""
     trailing_minus: bool = False
+    # Whether nothing has shown the decimal mark, so that a later 1,234 could be read two ways.
+    guessed: bool = False
 
     def value(self, cell: str) -> float | None:
         """A currency sign may be left off; a percent sign may not, since 0.12 beside 15% could be either."""
         written = written_number(cell)
         if written is None or (written.like_grade and not self.trailing_minus):
             return None
-        value = written.value(self.decimal)
+        value = None if self.guessed and _has_doubtful_comma(written) else written.value(self.decimal)
         agrees = written.unit == self.unit or (not written.unit and (self.unit != "%" or value == 0))
         return value if agrees else None
 
@@ -95,6 +104,8 @@ class Numbers(_Values):
                 "Replace them by a rule that you can report, or use a model for censored data."
             )
             return CellProblem(cell, reason, mixed=True)
+        if written and self.guessed and _has_doubtful_comma(written):
+            return doubtful_mark(cell)
         if written and written.like_grade:
             written = None
         if written and written.value(self.decimal) is not None:
@@ -110,7 +121,7 @@ class Numbers(_Values):
 
 @dataclass(frozen=True)
 class Dates(_Values):
-    """Dates. ``order`` is None where every date seen spelled out its own order."""
+    """Dates. ``order`` is None where no date seen so far depends on it."""
 
     info: ColumnInfo = DATE
     order: str | None = None
@@ -118,13 +129,19 @@ class Dates(_Values):
     def value(self, cell: str) -> float | None:
         """Days since 1970."""
         written = written_date(cell)
-        order = written and (written.order or self.order)
-        return written.value(order) if written and order else None
+        if written is None:
+            return None
+        if order := written.order or self.order:
+            return written.value(order)
+        return written.value("dmy") if written.value("dmy") == written.value("mdy") else None
 
     def problem(self, cell: str) -> CellProblem:
         """Why a cell is no date."""
         written = written_date(cell.strip())
-        ways = [DATE_WAYS[order] for order in ORDERS if written and written.value(order) is not None]
+        orders = [order for order in ORDERS if written and written.value(order) is not None]
+        if orders and self.order is None:
+            return doubtful_order(cell, orders)
+        ways = [DATE_WAYS[order] for order in orders]
         fault = "does not give day and month in the order of" if ways else "is not a date, unlike"
         reason = f"which {fault} the column's other values. Correct the cell."
         return CellProblem(cell, reason, [*ways, as_missing(self.options, cell.strip())], mixed=not ways)
@@ -153,6 +170,10 @@ class Words(Reading):
             reason = "which is neither true nor false, as the column's other values are."
             raise CellProblem(cell, reason, [as_missing(self.options, cell.strip())], mixed=True)
         return Labels(codes, listed)
+
+
+def _has_doubtful_comma(written: Written) -> bool:
+    return "," in written.digits and len(written.marks) == 2
 
 
 def tidied(cell: str) -> str:

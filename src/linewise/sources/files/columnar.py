@@ -1,13 +1,23 @@
 """Parquet and Arrow files."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from linewise.sources.files.formats import Request
 from linewise.sources.tables.query import QueryTable, polars_errors
-from linewise.sources.tables.table import HeldTable, Table
+from linewise.sources.tables.table import HeldTable, Table, piece_rows
 
 # These formats compress so well that a small file may still be too large to keep.
 HELD_CELLS = 2**22
+
+
+class _MappedTable(QueryTable):
+    """polars maps an Arrow file, and what it has read stays resident until the query ends."""
+
+    def batches(self, query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+        step = 4 * piece_rows(len(query.collect_schema()))
+        return (query.slice(start, step).collect() for start in range(0, self.length(), step))
 
 
 def read(request: Request) -> Table:
@@ -19,7 +29,7 @@ def read(request: Request) -> Table:
         scan = pl.scan_parquet if file.start.startswith(b"PAR1") else pl.scan_ipc
         query = scan(file.path, glob=False, hive_partitioning=False)
         length = query.select(pl.len()).collect().item()
-        table = QueryTable(file.name, query, length)
+        table = (QueryTable if scan is pl.scan_parquet else _MappedTable)(file.name, query, length)
         if request.held and length * len(table.columns) <= HELD_CELLS:
             # From bytes, since polars would map an Arrow file, and a later write would show through.
             return _held(file.name, scan(file.read(file.size)).collect())

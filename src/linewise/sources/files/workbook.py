@@ -61,12 +61,13 @@ def read(request: Request) -> Table:
     """The table on the sheet that has the wanted names."""
     file = request.file
     try:
-        check_size(file)
-        with file.opened() as (stream, _), CalamineWorkbook.from_filelike(stream) as book:
-            sheets = [_sheet(book, name, request) for name in _sheet_names(book, request)]
+        with file.opened() as (stream, _):
+            check_size(file)
+            with CalamineWorkbook.from_filelike(stream) as book:
+                sheets = [_sheet(book, name, request) for name in _sheet_names(book, request)]
     except PasswordError as error:
         raise DataError(f"{file.name} is protected by a password. Save a copy without one.") from error
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, RuntimeError, ValueError) as error:
         raise DataError(
             f"Cannot read {file.name} as a workbook: {str(error).rstrip('.')}. If it is an archive, "
             "unpack it; otherwise save the table again, on its own."
@@ -101,7 +102,7 @@ def _sheet_names(book: CalamineWorkbook, request: Request) -> list[str]:
 
 
 def _sheet(book: CalamineWorkbook, name: str, request: Request) -> _Sheet:
-    cells = book.get_sheet_by_name(name, load_merged_cells=False)
+    cells = book.get_sheet_by_name(name, load_merged_cells=b"opendocument" not in request.file.start)
     if cells.height * cells.width > MOST_CELLS:
         raise too_many_cells(request.file.name)
     first = [_row(values) for values in islice(_rows(cells), FIRST_ROWS + (request.options.header_row or 0))]
@@ -109,10 +110,21 @@ def _sheet(book: CalamineWorkbook, name: str, request: Request) -> _Sheet:
 
 
 def _rows(cells: Any) -> Iterator[Values]:
-    """The rows that are not empty, with their numbers. Cells with errors are empty."""
-    for number, values in enumerate(cells.iter_rows(empty_as_none=True) if cells.height else (), 1):
-        if any(value.strip() if isinstance(value, str) else value is not None for value in values):
-            yield number, values
+    """The rows that are not empty, with their numbers. A cell merged downwards fills all its rows."""
+    merged: dict[int, list[tuple[int, int]]] = {}
+    for (top, left), (bottom, _) in cells.merged_cell_ranges or ():
+        merged.setdefault(top, []).append((left, bottom))
+    carried: list[tuple[int, int, Any]] = []
+    for index, values in enumerate(cells.iter_rows(empty_as_none=True) if cells.height else ()):
+        filled = any(value.strip() if isinstance(value, str) else value is not None for value in values)
+        carried = [(place, bottom, value) for place, bottom, value in carried if bottom >= index]
+        for place, _, value in carried:
+            values[place] = value
+        for left, bottom in merged.get(index, ()):
+            if 0 <= (place := left - cells.start[1]) < len(values):
+                carried.append((place, bottom, values[place]))
+        if filled:
+            yield index + 1, values
 
 
 def _row(values: Values, decimal: str = ".") -> Row:

@@ -67,6 +67,15 @@ class ClusterStack(Stack):
         tasks = [dask.delayed(_work)(shared, parts[i], starts[i], self.several) for i in filled]
         return self._run(tasks, merge)
 
+    def locate(self, row: int) -> str:
+        """Where a row stands, reading at most the one file that holds it."""
+        start = 1
+        for table, length in zip(self.tables, self._lengths.get(len(self.tables), ()), strict=False):
+            if row < start + length:
+                return Stack([table], start, self.several).locate(row)
+            start += length
+        return super().locate(row)
+
     def _run(self, leaves: list[Any], merge: Callable[[T, T], T]) -> T:
         level, merged = leaves, dask.delayed(partial(_merged, merge))
         while len(level) > 1:

@@ -7,6 +7,7 @@ import polars as pl
 
 from linewise.core.arrays import Floats
 from linewise.sources.cells.numbers import OTHER_MARK, digits_pattern
+from linewise.sources.cells.problems import CellProblem
 from linewise.sources.cells.readings import Dates, Numbers, Reading
 from linewise.sources.chunk import Column, Labels
 from linewise.sources.frames.from_polars import polars_column
@@ -14,6 +15,8 @@ from linewise.sources.frames.stored import level_text
 
 # With fewer unusual cells than this, compiling a pattern costs more than parsing them one by one.
 FEW = 2_000
+
+_TIMESTAMP = r"^([^:]{0,30}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]{1,9})?))?([ A-Z+-].{0,9})?$"
 
 
 def is_text(dtype: pl.DataType) -> bool:
@@ -29,7 +32,7 @@ def converted(series: pl.Series, reading: Reading) -> Column:
     if isinstance(reading, Numbers):
         return reading.without_declared(_completed(_usual_numbers(series, reading), series, reading))
     if isinstance(reading, Dates) and len(series) > FEW and not reading.options.missing:
-        return _completed(_iso_times(series), series, reading)
+        return _completed(_usual_times(series, reading), series, reading)
     return reading.convert(_labels(series))
 
 
@@ -63,7 +66,7 @@ def _usual_numbers(series: pl.Series, reading: Numbers) -> pl.Series:
     decimal, unit = reading.decimal, reading.unit
     # A bare number among percentages is a fault.
     values = plain_numbers(series.clear(len(series)) if unit == "%" else series, decimal)
-    if values.null_count() - series.null_count() < FEW:
+    if values.null_count() - series.null_count() < FEW or reading.guessed:
         return values
     digits, sign = digits_pattern(decimal), re.escape(unit)
     forms = f"{digits} ?%" if unit == "%" else f"(?:{sign} ?)?{digits}|{digits} ?{sign}"
@@ -73,13 +76,16 @@ def _usual_numbers(series: pl.Series, reading: Numbers) -> pl.Series:
     return bare.cast(pl.Float64, strict=False).zip_with(usual.fill_null(False), values)
 
 
-def _iso_times(series: pl.Series) -> pl.Series:
-    """Whole-second timestamps, which are nearly all distinct, and so slow to parse one by one."""
-    usual = series.str.contains(r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-5][0-9]Z?$")
-    texts = series.str.slice(0, 19).str.replace("T", " ", literal=True)
-    seconds = texts.str.to_datetime("%Y-%m-%d %H:%M:%S", strict=False, cache=False).dt.epoch("s")
-    days = pl.Series(values=seconds.cast(pl.Float64).to_numpy() / 86400, nan_to_null=True)
-    return days.zip_with(usual.fill_null(False), days.clear(len(days)))
+def _usual_times(series: pl.Series, reading: Dates) -> pl.Series:
+    """Timestamps are nearly all distinct, but their hours are few: those are parsed, and the rest is added."""
+    before, minutes, seconds, after = series.str.extract_groups(_TIMESTAMP).struct.unnest()
+    try:
+        hours = np.round(86400 * reading.convert(_labels(before + ":00" + after.fill_null(""))))
+    except CellProblem:
+        return pl.Series(dtype=pl.Float64).clear(len(series))
+    whole = hours + 60 * minutes.cast(pl.Float64).to_numpy()
+    days = (whole + seconds.cast(pl.Float64).fill_null(0).to_numpy()) / 86400
+    return pl.Series(values=days, nan_to_null=True)
 
 
 def _completed(usual: pl.Series, series: pl.Series, reading: Numbers | Dates) -> Floats:

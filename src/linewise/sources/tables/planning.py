@@ -7,6 +7,7 @@ import polars as pl
 
 from linewise.core.errors import DataError
 from linewise.core.spec import ReadOptions
+from linewise.sources.cells.dates import written_date
 from linewise.sources.cells.judging import Census, judge
 from linewise.sources.cells.missing import OBVIOUS
 from linewise.sources.cells.problems import CellProblem
@@ -44,7 +45,7 @@ def _from_first_rows(stack: Stack, names: Sequence[str], options: ReadOptions) -
         if not is_text(cells.dtype):
             continue
         if stack.habits.in_file and _is_plain(cells.cast(pl.String), decimal, stack):
-            readings[name] = Numbers(options, decimal=decimal)
+            readings[name] = Numbers(options, decimal=decimal, guessed=not stack.habits.settles_marks(options))
         elif stack.streamed and (reading := _settled(name, cell_counts(cells), stack, options)):
             readings[name] = reading
     return readings
@@ -68,6 +69,8 @@ def _settled(name: str, counts: Counts, stack: Stack, options: ReadOptions) -> R
     except CellProblem:
         return None
     assumed = any(notice.ways for notice in reading.notices)
+    if isinstance(reading, Dates) and reading.order is None:
+        assumed |= any((date := written_date(cell.strip())) and date.order is None for cell in counts)
     seen = isinstance(reading, Numbers | Dates) and any(reading.value(c.strip()) is not None for c in counts)
     return reading if seen and not assumed else None
 

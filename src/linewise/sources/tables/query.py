@@ -30,13 +30,17 @@ class QueryTable(Table):
         return self._dtypes[place]
 
     def pieces(self, places: Sequence[int], decimals: Mapping[int, str]) -> Iterator[Piece]:
-        """Batches from polars' streaming engine, which reads ahead on threads of its own."""
+        """The query's batches, with any large one cut up."""
         rows, step = 0, piece_rows(len(places))
         with polars_errors(self.name):
-            for batch in self._query.select(pl.nth(places)).collect_batches(engine="streaming"):
+            for batch in self.batches(self._query.select(pl.nth(places))):
                 for part in batch.iter_slices(2 * step):
                     rows += len(part)
                     yield Piece(part.get_columns(), done=rows / self._length if self._length else 0.0)
+
+    def batches(self, query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+        """Run a query on polars' streaming engine, which reads ahead on threads of its own."""
+        return iter(query.collect_batches(engine="streaming"))
 
     def length(self) -> int:
         """The number of rows, without a pass where it is known."""

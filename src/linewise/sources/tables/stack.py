@@ -11,7 +11,7 @@ from linewise.core.errors import DataError
 from linewise.core.names import find_columns, folded
 from linewise.sources import progress
 from linewise.sources.cells.conventions import Habits
-from linewise.sources.tables.census import Counts, piece_counts
+from linewise.sources.tables.census import Counts, piece_counts, without_clocks
 from linewise.sources.tables.table import Piece, Table
 
 
@@ -115,10 +115,12 @@ class Stack:
 
 
 def position_of(cell: str, cells: pl.Series) -> int | None:
-    """Where a cell first stands in a column, stray spaces aside."""
+    """Where a cell first stands in a column, as it is or as the count of cells has it."""
     texts = cells.cast(pl.String)
-    spellings = [text for text in texts.drop_nulls().unique().to_list() if text.strip() == cell.strip()]
-    return int(texts.is_in(spellings).arg_true()[0]) if spellings else None
+    for form in (texts, without_clocks(texts)):
+        if same := [text for text in form.drop_nulls().unique().to_list() if text.strip() == cell.strip()]:
+            return int(form.is_in(same).arg_true()[0])
+    return None
 
 
 def _line_of(table: Table, position: int) -> int | None:

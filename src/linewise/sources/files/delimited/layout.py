@@ -112,7 +112,7 @@ def _layout(name: str, lines: Sequence[str], trial: _Trial, options: ReadOptions
     if is_units_row(body[:4], footer):
         top = body[0]
         notices += (units_notice(top, footer),)
-    blank = [place for place, cells in enumerate(columns) if not names[place] and not "".join(cells[1:]).strip()]
+    blank = [place for place, cells in enumerate(columns) if not names[place] and not "".join(cells).strip()]
     line = top.line + 1 + sum(cell.count("\n") for cell in top.cells)
     return Layout(trial.separator, names, line, habits, footer, notices, blank)
 
