@@ -53,6 +53,7 @@ def test_codes_in_parquet(tmp_path, load, dtype):
         range(-999, 50),
         [*AGES, 99],
         [997, 998, 999],
+        [4.99, 19.99, 99.99],
         [120, 480, 760, 999],
         [1, 1, 2, 4, 8],
     ],
@@ -114,3 +115,11 @@ def test_timestamps_show_their_order_after_many_distinct_ones(saved, load, monke
 def test_a_doubtful_comma_after_many_whole_numbers(saved, load):
     with pytest.raises(LinewiseError, match=r"row 301 .*decimal mark or a thousands mark"):
         load(saved("x;z\n" + "5;1\n" * 300 + "1,234;1\n"), "x")
+
+
+def test_a_row_of_means_without_a_label_stops_the_run(saved, load):
+    rows = "".join(f"{age},{age % 7}\n" for age in AGES[:37])
+    means = f"{sum(AGES[:37]) / 37:.2f},{sum(age % 7 for age in AGES[:37]) / 37:.3f}\n"
+    with pytest.raises(LinewiseError, match=r"line 39.*mean of the rows above"):
+        load(saved("x,y\n" + rows + means))
+    assert len(load(saved("x,y\n1,10\n3,30\n1,12\n3,28\n2,20\n")).rows) == 5

@@ -39,6 +39,7 @@ FORMS = {
     "titles": "Survey of sales\nExported,2024-01-05\nBy,Ann\n\n" + TEXT,
     "wide title": "Sales, by town, in spring\n\n" + TEXT,
     "comments": '# a 5" pipe, a, b\n# more\n' + among("# halfway\n") + "# end\n",
+    "a row commented out": among("#1,2,Ulm\n"),
     "commented header": "# " + TEXT,
     "commented header with spaces": "# " + TEXT.replace(",", " "),
     "units": "y,x,g\nkg,cm,\n" + BODY,
@@ -49,6 +50,7 @@ FORMS = {
     "trailing separators in header": "y,x,g,\n" + BODY,
     "empty first column": "".join("," + line for line in TEXT.splitlines(True)),
     "footnotes": TEXT + "\nSource: the office, 2nd floor\n* provisional,,\n",
+    "results below": TEXT + "\nslope,0.8,\nr,0.5,\n",
     "row count": TEXT + "(60 rows)\n",
     "totals": TEXT + f"{sum(Y):.2f},{sum(X)},Total\n{sum(Y) / 60:.2f},,Mean\nSource: us\n",
     "quoted, with spaces": TEXT.replace(",K", ', "K').replace("ln\n", 'ln"\n'),
@@ -103,6 +105,7 @@ def test_quoted_cells_and_their_lines_agree_with_the_csv_module(saved, load):
     [
         ('size,y\n5" pipe,1\n6" pipe,2\nnone,3\n', {"size": ['5" pipe', '6" pipe', "none"], "y": [1, 2, 3]}),
         ("id,y\n#a,1\n#b,2\n", {"id": ["#a", "#b"], "y": [1, 2]}),
+        ("#,y\n1,2\n2,3\n", {"#": [1, 2], "y": [2, 3]}),
         ("x^,y\n1,2\n3,4\n", {"x^": [1, 3], "y": [2, 4]}),
         ("body weight\n1,5\n2,5\n", {"body weight": [1.5, 2.5]}),
         (",y\na,1\nb,2\n", {"column_1": ["a", "b"], "y": [1, 2]}),
@@ -189,3 +192,7 @@ def test_standard_input_can_be_read_twice(load, monkeypatch):
     read = load("-")
     assert (read.columns, read.source.name) == (TABLE, "standard input")
     assert sum(read.scan.map(len)) == 60
+
+
+def test_a_name_may_start_like_a_comment(saved, load):
+    assert load(saved("# of kids,y\n1,2\n2,3\n"), ["# of kids"]).columns == {"# of kids": [1, 2]}

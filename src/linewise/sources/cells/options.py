@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 from linewise.core.errors import OptionError
-from linewise.core.spec import ReadOptions, choice
+from linewise.core.spec import ReadOptions, choice, whole_number
 from linewise.sources.cells.dates import ORDERS
+
+LAST_HEADER_ROW = 10_000
 
 _MARKS = {".": ".", "point": ".", "dot": ".", ",": ",", "comma": ","}
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
@@ -26,6 +28,8 @@ def checked(options: ReadOptions) -> ReadOptions:
             raise OptionError(
                 f"There is no encoding {options.encoding!r}. Give one such as utf-8, cp1250, cp1251 or gbk."
             ) from None
+    if options.header_row is not None:
+        whole_number("header_row", options.header_row, 1, LAST_HEADER_ROW)
     missing, keep = (tuple(cell.strip() for cell in cells) for cells in (options.missing, options.keep))
     if both := set(missing) & set(keep):
         raise OptionError(f"{min(both)!r} is in both missing and keep. Leave it out of one.")

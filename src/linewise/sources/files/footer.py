@@ -78,10 +78,12 @@ class Footer:
         row, filled = rows[at], rows[at].filled
         if self.width == 1 or is_value(filled[0]) or filled[0] in self.options.keep:
             return False
-        gaps = (rows[i].line > rows[i - 1].line + 1 for i in range(max(1, at - 3), at + 1))
-        apart = any(gaps) and rows[1].line == rows[0].line + 1
+        gaps = [i for i in range(1, at + 1) if rows[i].line > rows[i - 1].line + 1]
+        apart = bool(gaps) and gaps[0] > max(1, at - 12)
         if any(map(is_value, filled)):
-            return apart and filled[0].endswith(":") and not self._label(rows, at)
+            # Results worked out below the table, such as "slope, 0.8". Totals are judged by their sums.
+            named = filled[0].endswith(":") or _stands_among_values(filled[0], row, rows[: min([5, *gaps])])
+            return apart and named and not self._label(rows, at)
         table = [other for other in rows[:at] if len(other.filled) > 1]
         if any(filled[0] in other.filled for other in table):
             return False

@@ -43,7 +43,7 @@ def find_header(rows: Sequence[Row], wanted: Collection[str], line: int | None) 
     names = set(map(folded, wanted))
 
     def matches(row: Row) -> int:
-        return len(names.intersection(map(folded, header_names(row)))) if names else 0
+        return len(names.intersection(map(folded, header_names(row, wanted)))) if names else 0
 
     if line is not None:
         place = next((place for place, row in enumerate(rows) if row.line == line), None)
@@ -60,11 +60,12 @@ def find_header(rows: Sequence[Row], wanted: Collection[str], line: int | None) 
     return Header(place, best, best > 0 or _reads_as_names(rows[place]))
 
 
-def header_names(row: Row) -> list[str]:
+def header_names(row: Row, wanted: Collection[str]) -> list[str]:
     """A row's cells as column names. NumPy and gnuplot write the header as a comment."""
     names = [tidied(cell.replace("\ufeff", "")) for cell in row.cells]
-    first = names[0].lstrip("# ") if names[0].startswith("#") else ""
-    return [first or names[0], *names[1:]]
+    if names[0].startswith("#") and folded(names[0]) not in map(folded, wanted):
+        names[0] = names[0].lstrip("# ") or names[0]
+    return names
 
 
 def column_names(names: Sequence[str]) -> list[str]:

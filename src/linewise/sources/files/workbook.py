@@ -72,19 +72,24 @@ def read(request: Request) -> Table:
             f"Cannot read {file.name} as a workbook: {str(error).rstrip('.')}. If it is an archive, "
             "unpack it; otherwise save the table again, on its own."
         ) from error
-    best = max(sheets, key=lambda sheet: sheet.merit)
-    rivals = [sheet for sheet in sheets if sheet.merit[:2] == best.merit[:2] and 4 * sheet.merit[2] >= best.merit[2]]
-    if best.header is not None and best.header.matches > 1:
-        rivals = [sheet for sheet in sheets if sheet.merit[0] == best.merit[0] and sheet.merit[2]] or rivals
-    table = _table(rivals[0], request)
+    first, *others = _likeliest(sheets)
+    table = _table(first, request)
     if len(sheets) > 1:
-        others = [sheet.name for sheet in rivals[1:]]
-        text = f"The sheet {rivals[0].name} of {file.name} was read" + (
-            f"; {listed(others)} could be meant too." if others else "."
-        )
-        ways = tuple(Change(f"read the sheet {name}", {"sheet": name}) for name in others[:3])
-        table.notices = (Notice(text, ways), *table.notices)
+        doubt = f"; {listed(sheet.name for sheet in others)} could be meant too" if others else ""
+        text = f"The sheet {first.name} of {file.name} was read{doubt}."
+        table.notices = (Notice(text, _ways([sheet.name for sheet in others])), *table.notices)
     return table
+
+
+def _likeliest(sheets: list[_Sheet]) -> list[_Sheet]:
+    """The sheets that could be meant. Where the names do not decide, one with few values is a cover or a note."""
+    matches, plausible, values = max(sheet.merit for sheet in sheets)
+    least = min(values, 1) if matches > 1 else values / 4
+    return [sheet for sheet in sheets if sheet.merit[:2] == (matches, plausible) and sheet.merit[2] >= least]
+
+
+def _ways(names: list[str]) -> tuple[Change, ...]:
+    return tuple(Change(f"read the sheet {name}", {"sheet": name}) for name in names[:3])
 
 
 def _sheet_names(book: CalamineWorkbook, request: Request) -> list[str]:
@@ -97,11 +102,12 @@ def _sheet_names(book: CalamineWorkbook, request: Request) -> list[str]:
     named = [name for name in names if not isinstance(asked, int) and folded(name) == folded(str(asked))]
     if found := named or [name for number, name in enumerate(names, 1) if str(number) == str(asked)]:
         return found[:1]
-    ways = [Change(f"read the sheet {name}", {"sheet": name}) for name in names[:3]]
-    raise DataError(f"{request.file.name} has no sheet {asked}. Its sheets, counted from 1, are {listed(names)}.", ways)
+    message = f"{request.file.name} has no sheet {asked}. Its sheets, counted from 1, are {listed(names)}."
+    raise DataError(message, _ways(names))
 
 
 def _sheet(book: CalamineWorkbook, name: str, request: Request) -> _Sheet:
+    # calamine cannot tell the merged cells of an ODS file.
     cells = book.get_sheet_by_name(name, load_merged_cells=b"opendocument" not in request.file.start)
     if cells.height * cells.width > MOST_CELLS:
         raise too_many_cells(request.file.name)
@@ -136,7 +142,7 @@ def _table(sheet: _Sheet, request: Request) -> Table:
     if sheet.header is None:
         raise no_header_row(name, options.header_row, WORD)
     notices = header_notices(name, sheet.first, sheet.header, WORD)
-    names = header_names(sheet.first[sheet.header.place])
+    names = header_names(sheet.first[sheet.header.place], request.wanted)
     rows = list(islice(_rows(sheet.cells), sheet.header.place + 1, None))
 
     def columns(rows: list[Values]) -> list[list[Any]]:

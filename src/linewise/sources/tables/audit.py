@@ -1,4 +1,4 @@
-"""What only a whole column shows: a code for missing, a last row of sums, a change between passes."""
+"""What only a whole column shows: a code for missing, a last row of sums or means, a change between passes."""
 
 import math
 import zlib
@@ -22,10 +22,11 @@ Locate = Callable[[int], str]
 
 @dataclass(frozen=True)
 class Tally:
-    """A run of numbers. Its last value is kept apart from the ``body`` and its ``total``."""
+    """A run of numbers. Its last value is kept apart from the ``body`` with its ``total`` and ``count``."""
 
     body: Extent
     total: float
+    count: int
     last: float
     last_row: int
 
@@ -37,24 +38,27 @@ class Tally:
     def merged(self, later: "Tally") -> "Tally":
         """The tally of two runs of rows."""
         total = self.total + later.total + (0.0 if math.isnan(self.last) else self.last)
-        return Tally(self.whole.merged(later.body), total, later.last, later.last_row)
+        count = self.count + later.count + (not math.isnan(self.last))
+        return Tally(self.whole.merged(later.body), total, count, later.last, later.last_row)
 
 
 def tally(values: Array, first_row: int, summed: bool) -> Tally:
     """The tally of at least one row. Its total is left undefined unless ``summed``."""
     body = values[:-1]
-    total = math.nan
+    total, count = math.nan, len(body)
     if summed:
         with np.errstate(all="ignore"):
             total = float(body.sum())
-            total = float(np.nansum(body)) if math.isnan(total) else total
-    return Tally(extent(body, first_row), total, float(str(values[-1])), first_row + len(body))
+            if math.isnan(total):
+                total, count = float(np.nansum(body)), count - int(np.count_nonzero(np.isnan(body)))
+    return Tally(extent(body, first_row), total, count, float(str(values[-1])), first_row + len(body))
 
 
 def audit(tallies: Mapping[str, Tally], options: ReadOptions, locate: Locate) -> None:
     """Stop at a value that is probably no measurement, unless the user keeps it."""
     kept = numbers_among(options.keep)
-    _refuse_sums({name: seen for name, seen in tallies.items() if _is_sum(seen)}, kept, options, locate)
+    if not any(seen.last in kept for seen in tallies.values()):
+        _refuse_summary(tallies, options, locate)
     for name, seen in tallies.items():
         whole = seen.whole
         if codes := far_codes(whole, kept):
@@ -74,20 +78,38 @@ def _is_sum(seen: Tally) -> bool:
     return math.isfinite(seen.last) and seen.last != 0 and math.isclose(seen.last, seen.total, rel_tol=slack)
 
 
-def _refuse_sums(sums: Mapping[str, Tally], kept: list[float], options: ReadOptions, locate: Locate) -> None:
-    """One column may end on its sum by chance, so alone it must also tower over its other values."""
-    for name, seen in sums.items():
-        towers = abs(seen.last) > seen.body.peak * (4 if len(sums) == 1 else 1.5)
-        if towers and not any(other.last in kept for other in sums.values()):
-            text = exact(seen.last)
-            raise DataError(
-                f"The last row, {locate(seen.last_row)}, looks like a Total row: its {name}, {text}, "
-                "is the sum of the rows above.",
-                [
-                    as_missing(options, text, purpose="leave that row out"),
-                    as_real(options, text, purpose="keep it as data"),
-                ],
-            )
+def _is_mean(seen: Tally) -> bool:
+    decimals = len(exact(seen.last).partition(".")[2])
+    slack = 0.501 * 10.0**-decimals if decimals else 0.0
+    varies = seen.count > 2 and seen.body.low < seen.body.high
+    return varies and math.isclose(seen.last, seen.total / seen.count, rel_tol=1e-9, abs_tol=slack)
+
+
+def _summary(tallies: Mapping[str, Tally]) -> tuple[str, str] | None:
+    """A column whose last value sums up the others, and in what way. Any one column may do so by chance."""
+    sums = [name for name, seen in tallies.items() if _is_sum(seen)]
+    for name in sums:
+        if abs(tallies[name].last) > tallies[name].body.peak * (4 if len(sums) == 1 else 1.5):
+            return name, "sum"
+    # A designed experiment may end on its centre point, which is the mean too, but in round numbers.
+    long = [
+        name for name, seen in tallies.items() if math.isfinite(seen.last) and seen.last != float(f"{seen.last:.3g}")
+    ]
+    return (long[0], "mean") if long and len(tallies) > 1 and all(map(_is_mean, tallies.values())) else None
+
+
+def _refuse_summary(tallies: Mapping[str, Tally], options: ReadOptions, locate: Locate) -> None:
+    if found := _summary(tallies):
+        name, statistic = found
+        text = exact(tallies[name].last)
+        raise DataError(
+            f"The last row, {locate(tallies[name].last_row)}, looks like a row of totals: its {name}, {text}, "
+            f"is the {statistic} of the rows above.",
+            [
+                as_missing(options, text, purpose="leave that row out"),
+                as_real(options, text, purpose="keep it as data"),
+            ],
+        )
 
 
 def checksum(column: Column, first_row: int) -> int:

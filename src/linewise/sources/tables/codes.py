@@ -9,11 +9,16 @@ import numpy as np
 from linewise.core.arrays import Array
 
 _NINES = [10**digits - 1 for digits in range(2, 11)]
+# Rarer as codes, and common enough as values: 99.99 is a price.
+_RARE = frozenset(
+    [*(nines // 9 * digit for nines in _NINES[1:4] for digit in (7, 8))]
+    + [float(f"{nines}.99") for nines in _NINES[:5]]
+)
 _SIZES = [
     *_NINES,
+    *_RARE,
     *(nines - less for nines in _NINES[:4] for less in (1, 2)),
-    *(nines // 9 * digit for nines in _NINES[1:4] for digit in (7, 8)),
-    *(float(f"{nines}.{tail}") for nines in _NINES[:5] for tail in (9, 99, 999)),
+    *(float(f"{nines}.{tail}") for nines in _NINES[:5] for tail in (9, 999)),
 ]
 CODES = frozenset([*_SIZES, *(-size for size in _SIZES), -9, -8, -88, -77, -32768, -32767, -(2**31)])
 
@@ -71,7 +76,8 @@ def far_codes(seen: Extent, kept: Collection[float]) -> list[float]:
     for code in sorted(seen.codes, key=lambda code: max(low - code, code - high)):
         gap = max(low - code, code - high)
         # A small code is a likely value too, and so must lie further out.
-        distant = gap > (high - low) * (3 if abs(code) < 100 and code * low >= 0 else 1)
+        ranges = 8 if code in _RARE else 3 if abs(code) < 100 and code * low >= 0 else 1
+        distant = gap > ranges * (high - low)
         impossible = code <= -99 and low >= 0
         if code not in kept and ((distant and gap > abs(code) / 3) or impossible):
             far.append(code)

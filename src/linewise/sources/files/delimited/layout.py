@@ -43,6 +43,8 @@ class Layout:
     notices: tuple[Notice, ...]
     # The unnamed columns that are empty in the first rows.
     blank: Collection[int]
+    # Whether rows start with a number or a date, so that any that starts with # is a comment.
+    numbered: bool
     # Where aligned columns are cut, if spaces alone do not part them.
     cuts: Sequence[int] = ()
 
@@ -61,7 +63,7 @@ class _Trial:
     @property
     def merit(self) -> tuple[int, bool, bool, float]:
         top, body = self.rows[self.header.place], self.body
-        names = [name for name in top.filled if name != "#"]
+        names = [name for name in top.filled if (name, self.separator) != ("#", " ")]
         widths = Counter(len(row.cells) for row in body).most_common(1)
         usual = widths[0][0] if widths else len(names)
         agrees = (
@@ -78,7 +80,7 @@ class _Trial:
 def find_layout(name: str, lines: Sequence[str], options: ReadOptions, wanted: Collection[str]) -> Layout:
     """The layout of a file that starts with these lines."""
     trial = _best_trial(name, lines, options, wanted)
-    layout = _layout(name, lines, trial, options)
+    layout = _layout(name, lines, trial, options, wanted)
     if trial.separator != " " or all(len(row.cells) == len(layout.names) for row in trial.body):
         return layout
     top = trial.rows[trial.header.place].line - 1
@@ -87,14 +89,14 @@ def find_layout(name: str, lines: Sequence[str], options: ReadOptions, wanted: C
         aligned = _best_trial(name, cut, replace(options, separator="\t"), wanted)
         padded = "  " in "".join(lines[top:])
         if padded and aligned.header.matches >= trial.header.matches and not any("\t" in t for t in lines):
-            return replace(_layout(name, cut, aligned, options), cuts=cuts)
+            return replace(_layout(name, cut, aligned, options, wanted), cuts=cuts)
     return layout
 
 
-def _layout(name: str, lines: Sequence[str], trial: _Trial, options: ReadOptions) -> Layout:
+def _layout(name: str, lines: Sequence[str], trial: _Trial, options: ReadOptions, wanted: Collection[str]) -> Layout:
     notices = header_notices(name, trial.rows, trial.header, WORD)
     top, body = trial.rows[trial.header.place], trial.body
-    names = header_names(top)
+    names = header_names(top, wanted)
     width = Counter(len(row.cells) for row in body).most_common(1)[0][0] if body else len(names)
     if trial.separator == " " and names[0] == "#" and len(names) == width + 1:
         del names[0]
@@ -113,8 +115,9 @@ def _layout(name: str, lines: Sequence[str], trial: _Trial, options: ReadOptions
         top = body[0]
         notices += (units_notice(top, footer),)
     blank = [place for place, cells in enumerate(columns) if not names[place] and not "".join(cells).strip()]
+    numbered = 2 * sum(is_value(row.cells[0].strip()) for row in body[:20]) > len(body[:20])
     line = top.line + 1 + sum(cell.count("\n") for cell in top.cells)
-    return Layout(trial.separator, names, line, habits, footer, notices, blank)
+    return Layout(trial.separator, names, line, habits, footer, notices, blank, numbered)
 
 
 def _best_trial(name: str, lines: Sequence[str], options: ReadOptions, wanted: Collection[str]) -> _Trial:

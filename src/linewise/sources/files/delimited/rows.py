@@ -34,22 +34,19 @@ def split_rows(lines: Sequence[str], separator: str, first_line: int, name: str 
         raise _open_quote(first_line + start, name or "the file") from error
 
 
-def is_comment(row: Row, width: int) -> bool:
-    """Whether a row is a comment, and not data that starts like ``#12`` or ``#N/A``."""
+def is_comment(row: Row, width: int, numbered: bool = False) -> bool:
+    """Whether a row is a comment. ``#12`` is data, unless the other rows are ``numbered`` without the sign."""
     first = row.cells[0]
     if not first.startswith("#") or first.startswith(("#N", "#DIV", "#VALUE", "#REF")):
         return False
-    return len(row.cells) != width or first[1:2] in (" ", "#") or (width > 1 and len(row.filled) == 1)
+    return numbered or len(row.cells) != width or first[1:2] in (" ", "#") or (width > 1 and len(row.filled) == 1)
 
 
 def _check_quotes(text: str, separator: str, line: int, name: str) -> None:
     """A cell may span lines only between proper quotes: otherwise it has swallowed rows."""
     mark = re.escape(separator)
-    cell = (
-        rf'(?: *+"(?:[^"]|"")*+"[^"{mark}\n]*+| *+(?!")[^{mark}\n]*+)'
-        if "\n" not in text
-        else rf'(?: *+"(?:[^"]|"")*+"\r?| *+(?!")[^{mark}\n]*+)'
-    )
+    after_quote = r"\r?" if "\n" in text else rf'[^"{mark}]*+'
+    cell = rf'(?: *+"(?:[^"]|"")*+"{after_quote}| *+(?!")[^{mark}\n]*+)'
     if '"' in text and not re.fullmatch(rf"{cell}(?:{mark}{cell})*+", text):
         raise _open_quote(line, name)
 

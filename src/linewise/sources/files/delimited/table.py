@@ -153,12 +153,15 @@ class DelimitedTable(Table):
             line += block.data.count(b"\n") - 1
 
     def _rows(self, block: Block, line: int) -> list[Row]:
-        found = split_rows(self._lines(block), self._layout.separator, line, self.name)
-        rows = [row for row in found if not is_comment(row, len(self._layout.names))]
-        kept = [row for row in rows if not (self._drops_totals and is_total(row, self._layout.footer.options))]
-        if len(kept) < len(rows):
-            self._note(totals_notice(self.name))
-        return kept
+        layout, rows = self._layout, []
+        for row in split_rows(self._lines(block), layout.separator, line, self.name):
+            if is_comment(row, len(layout.names), layout.numbered):
+                self._note(Notice(f"The lines of {self.name} that start with # are comments, and were not read."))
+            elif self._drops_totals and is_total(row, layout.footer.options):
+                self._note(totals_notice(self.name))
+            else:
+                rows.append(row)
+        return rows
 
     def _note(self, *notices: Notice) -> None:
         self.notices += tuple(notice for notice in notices if notice not in self.notices)
