@@ -60,6 +60,7 @@ def day(*parts):
         ("m|M|M|f", ["M", "M", "M", "f"]),
         ("AA|Aa|aa|AaBb|aabb", ["AA", "Aa", "aa", "AaBb", "aabb"]),
         ("Ko\u0308ln|Köln|Bonn", ["Köln", "Köln", "Bonn"]),
+        ("Ulm|Ulm\u200b|\ufeffUlm", ["Ulm"] * 3),
         ("<18|18-30|>65", ["<18", "18-30", ">65"]),
     ],
 )

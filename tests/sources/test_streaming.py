@@ -118,3 +118,9 @@ def test_clean_numbers_take_one_pass_which_reports_progress(saved, load, streami
     assert fractions == sorted(fractions)
     assert (fractions[0], fractions[-1]) == (0, 1)
     assert len(set(fractions)) > 4
+
+
+def test_lines_are_counted_past_an_odd_one_in_a_large_block(saved, load):
+    rows = "1.5,2\n" * 100_000
+    with pytest.raises(lw.LinewiseError, match=r"row 200001 \(line 200004\)"):
+        load(saved(f"y,x\n{rows}\n# a comment\n{rows}oops,2\n{rows}"), "y x")

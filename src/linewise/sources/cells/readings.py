@@ -24,6 +24,8 @@ from linewise.sources.cells.problems import (
 )
 from linewise.sources.chunk import DATE, NUMBER, TEXT, Column, ColumnInfo, Labels
 
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+
 
 @dataclass(frozen=True)
 class Reading(ABC):
@@ -177,8 +179,9 @@ def _has_doubtful_comma(written: Written) -> bool:
 
 
 def tidied(cell: str) -> str:
-    """A cell without the differences that nobody sees: stray spaces, and how accents are encoded."""
-    return " ".join(unicodedata.normalize("NFC", cell).split())
+    """A cell without the differences that nobody sees: stray spaces and marks, and how accents are encoded."""
+    visible = cell if cell.isprintable() else cell.translate(_INVISIBLE)
+    return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
 def numbers_among(cells: tuple[str, ...], decimal: str = ".") -> list[float]:

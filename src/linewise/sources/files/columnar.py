@@ -4,12 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from linewise.sources.files.formats import Request
+from linewise.sources.files.formats import HELD_CELLS, Request
 from linewise.sources.tables.query import QueryTable, polars_errors
 from linewise.sources.tables.table import HeldTable, Table, piece_rows
-
-# These formats compress so well that a small file may still be too large to keep.
-HELD_CELLS = 2**22
 
 
 class _MappedTable(QueryTable):

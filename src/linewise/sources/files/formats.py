@@ -12,6 +12,8 @@ from linewise.sources.tables.table import Table
 
 # Files up to this size together, unpacked, are parsed once and kept.
 HELD_BYTES = 32 * 2**20
+# Short or well compressed cells take many times their size in memory.
+HELD_CELLS = 2**22
 
 # The module that reads each format, and how its files start. Anything else is delimited text.
 _STARTS = {

@@ -62,7 +62,7 @@ def find_header(rows: Sequence[Row], wanted: Collection[str], line: int | None) 
 
 def header_names(row: Row, wanted: Collection[str]) -> list[str]:
     """A row's cells as column names. NumPy and gnuplot write the header as a comment."""
-    names = [tidied(cell.replace("\ufeff", "")) for cell in row.cells]
+    names = [tidied(cell) for cell in row.cells]
     if names[0].startswith("#") and folded(names[0]) not in map(folded, wanted):
         names[0] = names[0].lstrip("# ") or names[0]
     return names

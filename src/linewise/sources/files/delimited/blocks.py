@@ -10,6 +10,7 @@ from linewise.core.errors import DataError
 from linewise.sources.data_file import DataFile
 from linewise.sources.files.encoding import decoding_errors
 from linewise.sources.files.footer import LAST_ROWS
+from linewise.sources.tables.table import PIECE_CELLS
 
 BLOCK_BYTES = 8 * 2**20
 FIRST_BLOCK_BYTES = 2**17
@@ -40,8 +41,8 @@ class _Recoded:
         return self._text.readline(size).encode()
 
 
-def blocks(file: DataFile, recode_from: str | None, skip_lines: int = 0) -> Iterator[Block]:
-    """The file's lines after the first few, starting with a small block."""
+def blocks(file: DataFile, recode_from: str | None, skip_lines: int = 0, cell_bytes: float = 8) -> Iterator[Block]:
+    """The file's lines after the first few, starting with a small block. Short cells make for shorter blocks."""
     with file.opened() as (unpacked, stored), decoding_errors(file.name, recode_from or "utf-8"):
         stream = unpacked if recode_from is None else _Recoded(unpacked, recode_from)
         for _ in range(skip_lines):
@@ -49,7 +50,7 @@ def blocks(file: DataFile, recode_from: str | None, skip_lines: int = 0) -> Iter
         data, done = _block(stream, FIRST_BLOCK_BYTES, file.name), 0.0
         size = FIRST_BLOCK_BYTES
         while (following := _block(stream, size, file.name)) != b"\n":
-            size = BLOCK_BYTES
+            size = max(FIRST_BLOCK_BYTES, min(BLOCK_BYTES, int(cell_bytes * PIECE_CELLS)))
             if len(following) < FIRST_BLOCK_BYTES:
                 data += following[1:]
                 continue
@@ -66,6 +67,14 @@ def blocks(file: DataFile, recode_from: str | None, skip_lines: int = 0) -> Iter
     if cut:
         yield Block(data[: cut + 1], done)
     yield Block(data[cut:], 1.0, last=True)
+
+
+def small_blocks(block: Block, name: str) -> Iterator[Block]:
+    """A block's rows in small blocks."""
+    stream = io.BytesIO(block.data)
+    stream.seek(1)
+    while (data := _block(stream, FIRST_BLOCK_BYTES, name)) != b"\n":
+        yield Block(data, block.done)
 
 
 def _block(stream: IO[bytes] | _Recoded, size: int, name: str) -> bytes:

@@ -45,6 +45,8 @@ class Layout:
     blank: Collection[int]
     # Whether rows start with a number or a date, so that any that starts with # is a comment.
     numbered: bool
+    # The usual size of a cell with its separator.
+    cell_bytes: float
     # Where aligned columns are cut, if spaces alone do not part them.
     cuts: Sequence[int] = ()
 
@@ -116,8 +118,9 @@ def _layout(name: str, lines: Sequence[str], trial: _Trial, options: ReadOptions
         notices += (units_notice(top, footer),)
     blank = [place for place, cells in enumerate(columns) if not names[place] and not "".join(cells).strip()]
     numbered = 2 * sum(is_value(row.cells[0].strip()) for row in body[:20]) > len(body[:20])
+    cell_bytes = 1 + sum(len("".join(row.cells)) for row in body) / max(1, len(body) * len(names))
     line = top.line + 1 + sum(cell.count("\n") for cell in top.cells)
-    return Layout(trial.separator, names, line, habits, footer, notices, blank, numbered)
+    return Layout(trial.separator, names, line, habits, footer, notices, blank, numbered, cell_bytes)
 
 
 def _best_trial(name: str, lines: Sequence[str], options: ReadOptions, wanted: Collection[str]) -> _Trial:

@@ -13,12 +13,12 @@ from linewise.core.words import counted
 from linewise.sources.cells.problems import quoted
 from linewise.sources.data_file import DataFile
 from linewise.sources.files.delimited.aligned import with_tabs
-from linewise.sources.files.delimited.blocks import Block, blocks
+from linewise.sources.files.delimited.blocks import FIRST_BLOCK_BYTES, Block, blocks, small_blocks
 from linewise.sources.files.delimited.layout import WORD, Layout, find_layout
 from linewise.sources.files.delimited.quick import parse_quickly
 from linewise.sources.files.delimited.rows import is_comment, split_rows
 from linewise.sources.files.encoding import decoding_errors, is_binary, not_text, text_encoding
-from linewise.sources.files.formats import HELD_BYTES, Request
+from linewise.sources.files.formats import HELD_BYTES, HELD_CELLS, Request
 from linewise.sources.files.header import FIRST_ROWS, Row, column_names
 from linewise.sources.files.subtotals import (
     FIRST_COLUMNS,
@@ -44,9 +44,10 @@ def read(request: Request) -> Table:
     # Only the text layer knows the line ends of old Macs.
     recode_from = None if encoding == "utf-8" and not re.search(rb"\r[^\n]", start[:4096]) else encoding
     lines = _first_lines(file, recode_from, FIRST_ROWS + (options.header_row or 0))
-    table = DelimitedTable(file, recode_from, find_layout(file.name, lines, options, request.wanted))
+    layout = find_layout(file.name, lines, options, request.wanted)
+    table = DelimitedTable(file, recode_from, layout)
     table.notices = notices + table.notices
-    return table.held() if request.held else table
+    return table.held() if request.held and len(start) <= HELD_CELLS * layout.cell_bytes else table
 
 
 def _first_lines(file: DataFile, recode_from: str | None, count: int) -> list[str]:
@@ -119,7 +120,7 @@ class DelimitedTable(Table):
         self._cleared = True
 
     def _blocks(self) -> Iterator[Block]:
-        found = blocks(self._file, self._recode_from, self._layout.line - 1)
+        found = blocks(self._file, self._recode_from, self._layout.line - 1, self._layout.cell_bytes)
         return map(self._aligned, found) if self._layout.cuts else found
 
     def _aligned(self, block: Block) -> Block:
@@ -138,9 +139,15 @@ class DelimitedTable(Table):
                 return block, None
             return block, parse_quickly(block.data, layout.separator, len(layout.names), fields, decimals)
 
+        def attempts() -> Iterator[tuple[Block, Piece | None]]:
+            # Starting threads would cost more than they save on a small file.
+            for block, piece in (map if self._file.size < 2**20 else map_in_order)(attempt, source):
+                # One odd line should not send a whole large block the slow way.
+                retry = piece is None and not block.last and len(block.data) > 2 * FIRST_BLOCK_BYTES
+                yield from map(attempt, small_blocks(block, self.name)) if retry else [(block, piece)]
+
         line = layout.line
-        # Starting threads would cost more than they save on a small file.
-        for block, piece in (map if self._file.size < 2**20 else map_in_order)(attempt, source):
+        for block, piece in attempts():
             if piece and isinstance(piece.lines, range):
                 yield Piece(piece.columns, range(line, line + len(piece)), block.done)
                 line += len(piece)
