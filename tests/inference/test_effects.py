@@ -108,6 +108,13 @@ def test_bad_constraints(text, words):
         lw.fit("y ~ x + z + twice", mixed().assign(twice=lambda d: 2 * d.z)).test(text)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_term_beside_aliased_ones_can_be_tested(seed):
+    model = lw.fit("y ~ x + z + w + total", mixed(seed=seed).assign(total=lambda d: d.z + d.w))
+    close([model.test("x").p_value, model.anova(3).p_value[1]], model.coefficients.p_value[1], 1e-8)
+    close(model.test("z + total").estimate, model.coefficients.estimate[2])
+
+
 def test_comparison_refits_on_shared_rows():
     frame = mixed()
     frame.loc[:40, "w"] = np.nan

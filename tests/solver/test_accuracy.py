@@ -93,6 +93,8 @@ def test_a_sum_within_the_rounding_of_its_inputs_is_aliased(kind, formula):
     model = lw.fit(f"y ~ {formula}", dependent(kind))
     assert model.coefficients["estimate"].is_null().to_list() == [False] * formula.count("+") + [False, True]
     assert "is aliased" in said(model)
+    assert model.predict()["fit"].null_count() == 0
+    assert model.predict({**dependent(kind), "b": dependent(kind)["b"] + 1})["fit"].null_count() > 190
 
 
 def test_a_small_but_real_difference_is_kept():

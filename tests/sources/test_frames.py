@@ -23,6 +23,7 @@ BACKENDS = {
     "polars-categorical": lambda d: pl.from_pandas(d).cast({"h": pl.Categorical}),
     "pyarrow": pa.Table.from_pandas,
     "arrays": lambda d: {name: d[name].to_numpy() for name in d},
+    "text arrays": lambda d: {**d.to_dict("list"), "g": d.g.to_numpy(str)},
     "lists": lambda d: d.to_dict("list"),
     "records": lambda d: d.to_dict("records"),
 }
@@ -32,8 +33,8 @@ BACKENDS = {
 def test_every_backend_gives_the_same_fit(backend):
     frame = mixed().assign(b=lambda d: d.yes == 1, day=lambda d: pd.Timestamp("2026-01-01") + pd.to_timedelta(d.t, "D"))
     frame.loc[5, "x"], frame.loc[9, "h"] = np.nan, None
-    model = lw.fit("y ~ h + b + x + firm + day", BACKENDS[backend](frame), chunk_rows=64)
-    close(model.coefficients["estimate"][1:], smf.ols("y ~ h + b + x + firm + t", frame).fit().params.iloc[1:])
+    model = lw.fit("y ~ h + b + g + x + firm + day", BACKENDS[backend](frame), chunk_rows=64)
+    close(model.coefficients["estimate"][1:], smf.ols("y ~ h + b + g + x + firm + t", frame).fit().params.iloc[1:])
     assert isinstance(model.coefficients, pd.DataFrame) == isinstance(BACKENDS[backend](frame), pd.DataFrame)
 
 
@@ -49,9 +50,10 @@ def test_a_frame_is_not_changed_and_later_edits_change_nothing():
 
 
 @pytest.mark.parametrize("edit", [lambda y: y.put(100, 0), np.ndarray.sort])
-def test_a_changed_array_is_refused(edit):
+@pytest.mark.parametrize("wrap", [dict, pl.DataFrame])
+def test_a_changed_array_is_refused(edit, wrap):
     data = {name: mixed()[name].to_numpy().copy() for name in "xy"}
-    model = lw.fit("y ~ x", data)
+    model = lw.fit("y ~ x", wrap(data))
     edit(data["y"])
     with pytest.raises(lw.LinewiseError, match="y has changed"):
         model.influence()

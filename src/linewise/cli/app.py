@@ -1,5 +1,6 @@
 """The command's entry point: its list of commands, and what happens on an error."""
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -65,6 +66,16 @@ def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
         if find_spec(f"linewise.cli.commands.{name}"):
             app.command(name)(import_module(f"linewise.cli.commands.{name}").command)
     return app
+
+
+def entry() -> None:
+    """Run as a process of its own."""
+    # Imports make many objects and no garbage. Collecting among them, then and at exit, only costs time.
+    gc.set_threshold(200_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
 from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import DataError
+from linewise.core.lazy import lazy
 from linewise.core.words import listed
 from linewise.design.arithmetic import Evaluator
 from linewise.design.levels import factor_info, factor_inner, factor_labels, matching_level, present_levels
@@ -44,12 +44,12 @@ class Design:
     certain: Mapping[Node, Mapping[str, int]] = field(default_factory=dict)
     all_dense: bool = False
 
-    @cached_property
+    @lazy
     def plan(self) -> Plan:
         """The model's columns."""
         return make_plan(self.formula, self.levels, self.info, self.all_dense)
 
-    @cached_property
+    @lazy
     def predictors(self) -> list[str]:
         """The columns that the right side of the formula reads."""
         return columns_in(*self.formula.variables, *self.formula.offsets)

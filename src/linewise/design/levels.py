@@ -47,12 +47,12 @@ def as_labels(column: Column, info: ColumnInfo) -> Labels:
     return Labels(codes, [_number_text(value) for value in values])
 
 
-def coded_numbers(column: Array) -> tuple[Array, Array]:
-    """Sorted values, and each row's index among them; -1 where it is missing."""
+def coded_numbers(column: Array, short_span: int = _SHORT_SPAN) -> tuple[Array, Array]:
+    """Sorted values, of which some may have no row, and each row's index among them; -1 where it is missing."""
     if len(column):
         low, high = column.min(), column.max()
-        if float(high) - float(low) < min(_SHORT_SPAN, len(column)) and abs(float(high)) < 2**52:
-            codes = column.astype(np.intp)
+        if float(high) - float(low) < min(short_span, 4 * len(column)) and abs(float(high)) < 2**52:
+            codes = column.astype(np.intp, copy=False)
             if column.dtype.kind != "f" or (codes == column).all():
                 return np.arange(int(low), int(high) + 1), codes - int(low)
     values, codes = np.unique(column, return_inverse=True)

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import product
 
 import numpy as np
 
 from linewise.core.errors import DataError
+from linewise.core.lazy import lazy
 from linewise.design.arithmetic import column_count
 from linewise.formula.syntax import Call, Chain, Name, Node, Number, columns_in, label
 from linewise.formula.terms import Formula, Term, term_label
@@ -38,7 +38,7 @@ class TermPlan:
     cells: int
     coded: bool
 
-    @cached_property
+    @lazy
     def plain(self) -> Name | None:
         """The term's column, if it is one numeric column as it stands."""
         only = self.numerics[0] if len(self.term) == len(self.numerics) == 1 else None

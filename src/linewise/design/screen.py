@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from linewise.core.arrays import Ints, Mask
 from linewise.core.errors import DataError
+from linewise.core.lazy import lazy
 from linewise.core.numbers import exact
 from linewise.design.arithmetic import Evaluator
 from linewise.design.levels import matching_level
@@ -97,7 +97,7 @@ class Screen:
             keep = _both(keep, np.any([np.zeros(len(chunk), dtype=bool), *hits.values()], axis=0))
         return keep, frozenset(matched)
 
-    @cached_property
+    @lazy
     def _excluded_rows(self) -> Ints:
         return np.array(self.exclude)
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from linewise.core.advice import Notice
 from linewise.core.arrays import Floats
 from linewise.core.errors import LinewiseError
+from linewise.core.lazy import lazy
 from linewise.core.spec import FitSpec
 from linewise.design.design import Design
 from linewise.design.screen import Tally
@@ -66,17 +66,17 @@ class FittedRows:
     predictor: Predictor
     rows: Rows
 
-    @cached_property
+    @lazy
     def shifted(self) -> Floats:
         """The shifted dense columns."""
         return self.rows.block.shifted(self.predictor.solution.shift)
 
-    @cached_property
+    @lazy
     def linear(self) -> Floats:
         """The linear predictor, with any offset."""
         return self.predictor.solution.linear(self.rows.block, self.shifted)
 
-    @cached_property
+    @lazy
     def moments(self) -> tuple[Floats, Floats, Floats]:
         """For a yes/no or count outcome: the mean, the variance and the likelihood's kernel."""
         assert self.predictor.family is not None
@@ -87,14 +87,14 @@ class FittedRows:
         """The fitted mean, on the outcome's scale."""
         return self.linear if self.predictor.family is None else self.moments[0]
 
-    @cached_property
+    @lazy
     def residuals(self) -> Floats:
         """The outcome less the fitted mean."""
         if self.predictor.family is None:
             return self.predictor.solution.residuals(self.rows.block, self.shifted)
         return self.rows.block.y - self.fitted
 
-    @cached_property
+    @lazy
     def weights(self) -> Floats | None:
         """The user's weights, times the variance for a yes/no or count outcome; None where all are one."""
         given = self.rows.block.weights
@@ -102,7 +102,7 @@ class FittedRows:
             return given
         return self.moments[1] if given is None else self.moments[1] * given
 
-    @cached_property
+    @lazy
     def scaled(self) -> Floats:
         """Residuals of equal variance: weighted, Pearson's, or for a Huber fit clipped."""
         scaled = self.residuals
@@ -113,18 +113,18 @@ class FittedRows:
         huber = self.predictor.huber
         return scaled if huber is None else huber.clipped(scaled) * huber.stretch
 
-    @cached_property
+    @lazy
     def q(self) -> Floats:
         """The weighted rows in orthonormal columns; shape (rank, rows)."""
         q = self.predictor.solution.coordinates(self.rows.block, self.shifted)
         return q if self.weights is None else q * np.sqrt(self.weights)
 
-    @cached_property
+    @lazy
     def remoteness(self) -> Floats:
         """The leverage that each row would have with a weight of one."""
         return squared_lengths(self.predictor.solution, self.rows.block, self.shifted)
 
-    @cached_property
+    @lazy
     def leverage(self) -> Floats:
         """The diagonal of the hat matrix."""
         if "q" in self.__dict__:

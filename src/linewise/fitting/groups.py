@@ -12,7 +12,7 @@ from linewise.sources.chunk import Column, Labels
 
 def group_codes(column: Column) -> tuple[Array, Ints]:
     """The values that a complete column takes, and each row's index among them."""
-    keys, codes = (None, column.codes) if isinstance(column, Labels) else coded_numbers(column)
+    keys, codes = (None, column.codes) if isinstance(column, Labels) else coded_numbers(column, 4 * len(column))
     used = np.zeros(codes.max() + 1, dtype=bool)
     used[codes] = True
     present = np.flatnonzero(used)

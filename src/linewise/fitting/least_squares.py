@@ -1,7 +1,7 @@
 """One least-squares problem over a dataset: the fast pass, and the precise pass when the solver asks."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
@@ -25,9 +25,12 @@ from linewise.solver.solution import Solution
 from linewise.solver.solve import Promise, solve
 from linewise.solver.wide import Wide
 from linewise.sources.chunk import Chunk
+from linewise.sources.threads import single_threaded_blas
 
 # Bounds the memory that computed columns take at a time.
 COMPUTED_CELLS = 2**20
+# At these widths BLAS wakes its threads for no gain, and they then spin on the cores that the next pass needs.
+_MIDDLING = range(32, 600)
 
 
 class NoScatter(DataError):
@@ -85,7 +88,7 @@ def solved(dataset: Dataset, problem: Problem, moments: Moments, promise: Promis
         return packed, measured_rounding(moments.layout, rounding)
 
     try:
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), single_threaded_blas() if moments.layout.size in _MIDDLING else nullcontext():
             return solve(moments, precise_pass, promise)
     except OutOfRange as error:
         design = dataset.reader.design

@@ -108,7 +108,7 @@ def _extension(fit: Fit, span: Floats, columns: Sequence[int]) -> Floats:
     if solution.rank == len(solution.kept):
         return np.linalg.qr(vectors)[0]
     left, sizes, _ = np.linalg.svd(vectors, full_matrices=False)
-    noise = 4 * float(fit.design.plan.layout.rounding[:-1].max())
+    noise = 4 * float(solution.rounding.max())
     return left[:, sizes > min(max(1e-8, noise), 0.01 / math.sqrt(solution.inflation))]
 
 

@@ -43,17 +43,23 @@ def combine(fit: Fit, rows: Floats) -> Combinations:
     shifted = rows - constant[:, None] * solution.shift
     values = shifted @ solution.slopes + constant * solution.outcome_shift
     if solution.rank < len(solution.kept):
-        scale = np.abs(shifted) @ np.abs(solution.dependencies)
-        values[~determined(fit, shifted @ solution.dependencies, scale, np.abs(constant)[:, None])] = np.nan
+        reach = np.abs(constant) + np.linalg.norm(shifted @ solution.basis, axis=1) * np.sqrt(solution.weight)
+        values[~determined(fit, shifted @ solution.dependencies, reach)] = np.nan
     return Combinations(values, shifted @ solution.basis)
 
 
-def determined(fit: Fit, departures: Floats, scale: Floats | float, constant: Floats | float = 1.0) -> Mask:
-    """Which rows keep the exact relations among the aliased columns; ``departures`` has shape (k, aliased)."""
-    solution, rounding = fit.solution, fit.design.plan.layout.rounding[:-1]
+def determined(fit: Fit, departures: Floats, reach: Floats) -> Mask:
+    """Which rows keep the exact relations among the aliased columns; ``departures`` has shape (k, aliased).
+
+    A relation is known to within its columns' rounding, times how far a row reaches beyond a typical one.
+    """
+    solution = fit.solution
     spreads = np.linalg.norm(solution.factor, axis=0) / np.sqrt(solution.weight)
-    noise = (1e-7 * spreads + 8 * rounding * (spreads + np.abs(solution.shift))) @ np.abs(solution.dependencies)
-    result: Mask = np.all(np.abs(departures) <= noise * constant + 1e-7 * scale, axis=1)
+    arithmetic = 1e-13 * np.sqrt(solution.inflation)
+    noise = (arithmetic * spreads + 4 * solution.rounding * (spreads + np.abs(solution.shift))) @ np.abs(
+        solution.dependencies
+    )
+    result: Mask = np.all(np.abs(departures) <= reach[:, None] * noise, axis=1)
     return result
 
 

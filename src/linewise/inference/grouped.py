@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from linewise.core.advice import Notice
 from linewise.core.arrays import Array, Floats, Ints
 from linewise.core.errors import LinewiseError, OptionError
+from linewise.core.lazy import lazy
 from linewise.core.names import find_columns
 from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
@@ -70,7 +70,7 @@ class Grouped:
     singles: dict[int, _Single]
     notices: tuple[Notice, ...]
 
-    @cached_property
+    @lazy
     def coefficients(self) -> Table:
         """A row per group and term, with each term's p-values adjusted across the groups."""
         names, batched = self.dataset.reader.design.plan.names, self.batched
@@ -89,7 +89,7 @@ class Grouped:
             columns[name] = np.column_stack([adjust(p) for p in p_values]).ravel()
         return self._keyed(columns, len(names))
 
-    @cached_property
+    @lazy
     def stats(self) -> Table:
         """A row per group. ``reason`` says why a group has no fit, and ``notes`` what its own fit noticed."""
         design, batched, size = self.dataset.reader.design, self.batched, len(self.dropped)

@@ -116,7 +116,9 @@ def estimable(fit: Fit, block: Block) -> Mask:
     solution = fit.solution
     if solution.rank == len(solution.kept):
         return np.ones(len(block), dtype=bool)
-    return determined(fit, block.times(solution.shift, solution.dependencies).T, 0.0)
+    shifted = block.shifted(solution.shift)
+    reach = 1 + np.sqrt(squared_lengths(solution, block, shifted) * solution.weight)
+    return determined(fit, block.times(solution.shift, solution.dependencies, shifted).T, reach)
 
 
 def predict(

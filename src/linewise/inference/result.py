@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Floats
+from linewise.core.lazy import lazy
 from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
 from linewise.fitting.fit import Fit
@@ -43,12 +43,12 @@ class Result:
         """What was dropped, aliased or assumed."""
         return (*self.fit.notices, *self.covariance.notices)
 
-    @cached_property
+    @lazy
     def domain(self) -> Domain:
         """Where the fitted rows lie. It takes a pass, made on first use."""
         return self.known_domain or measure_domain(self.fit)
 
-    @cached_property
+    @lazy
     def coefficients(self) -> Table:
         """A row per model column; nulls where it is aliased."""
         solution = self.fit.solution

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from typing import Any
 
 from linewise.core.advice import Change, Dialect, Notice
+from linewise.core.lazy import lazy
 from linewise.core.spec import make_spec
 from linewise.core.tables import Flavour, Frame, records
 from linewise.inference.result import estimate
@@ -37,7 +37,7 @@ class Model(EffectMethods, PredictionMethods, RowMethods, CheckMethods, ReportMe
         """``term, estimate, std_error, statistic, p_value, ci_low, ci_high``; an aliased term has nulls."""
         return self._flavour.frame(self._result.coefficients)
 
-    @cached_property
+    @lazy
     def stats(self) -> Stats:
         """The statistics of the whole model, as attributes: ``n``, ``r_squared``, ``f_p`` and so on."""
         return summarise(self._result)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from linewise.core.arrays import Array, Floats, Ints
+from linewise.core.lazy import lazy
 from linewise.solver.wide import Value, rounded
 
 
@@ -25,7 +25,7 @@ class Layout:
     rounding: Floats
     family: Ints
 
-    @cached_property
+    @lazy
     def intercept(self) -> bool:
         """Whether the first model column is the one."""
         return bool(len(self.places) and self.places[0] == 0)
@@ -35,12 +35,12 @@ class Layout:
         """How many stored columns precede the coded ones."""
         return self.dense_count + 2
 
-    @cached_property
+    @lazy
     def size(self) -> int:
         """How many columns are stored."""
         return self.head + sum(width for width, _ in self.groups)
 
-    @cached_property
+    @lazy
     def with_outcome(self) -> Ints:
         """``places``, and then the outcome's."""
         return np.concatenate([self.places, [self.dense_count + 1]])

@@ -5,11 +5,11 @@ digits are lost to offsets, units or correlated predictors.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from linewise.core.arrays import Floats, Mask
+from linewise.core.lazy import lazy
 from linewise.solver.block import Block
 
 
@@ -28,6 +28,7 @@ class Solution:
     factor : (r, p) the shifted columns in the orthonormal ones
     effects : (r,) the unshifted outcome in the orthonormal columns
     ss_residual : zero where the residuals are within the rounding of the data
+    rounding : (p,) the relative precision of each column, by which its rank was judged
     inflation : the largest variance inflation among the columns
     digits : the estimated number of correct digits
     """
@@ -44,6 +45,7 @@ class Solution:
     factor: Floats
     effects: Floats
     ss_residual: float
+    rounding: Floats
     inflation: float
     digits: float
 
@@ -52,19 +54,19 @@ class Solution:
         """How many columns are not aliased."""
         return len(self.effects)
 
-    @cached_property
+    @lazy
     def root(self) -> Floats:
         """Shape (p, r): ``estimates = root @ effects``, and ``root @ root.T`` is the inverse of X'WX."""
         root = self.basis.copy()
         root[0] = self.first_root
         return root
 
-    @cached_property
+    @lazy
     def inverse(self) -> Floats:
         """Shape (p, p): the inverse of the shifted columns' cross-products."""
         return self.basis @ self.basis.T
 
-    @cached_property
+    @lazy
     def dependencies(self) -> Floats:
         """Shape (p, aliased): the combinations of shifted columns that are zero in every fitted row."""
         result: Floats = -self.basis @ self.factor[:, ~self.kept]

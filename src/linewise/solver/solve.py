@@ -178,6 +178,7 @@ def _solution(
         factor=np.ascontiguousarray(parts.factor[:-1, :-1]),
         effects=effects,
         ss_residual=ss_residual,
+        rounding=moments.layout.rounding[:-1],
         inflation=inflation,
         digits=min(15.0, -math.log10(precision * error)),
     )

@@ -66,7 +66,7 @@ class Wide:
         return self.__mul__(other)
 
     def __rsub__(self, other: Any) -> "Wide":
-        return -self + other
+        return (-self).__add__(other)
 
     def __rtruediv__(self, other: Any) -> "Wide":
         return widened(other) / self

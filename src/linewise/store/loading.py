@@ -102,7 +102,7 @@ def _solution(saved: Any, columns: int) -> Solution:
     kept = array(saved["kept"], columns) != 0
     rank = int(kept.sum())
     shapes = {"estimates": (columns,), "slopes": (columns,), "shift": (columns,), "basis": (columns, rank)}
-    shapes |= {"first_root": (rank,), "factor": (rank, columns), "effects": (rank,)}
+    shapes |= {"first_root": (rank,), "rounding": (columns,), "factor": (rank, columns), "effects": (rank,)}
     values: dict[str, Any] = {name: array(saved[name], *shape) for name, shape in shapes.items()}
     values |= {name: number(saved[name]) for name in ("weight", "outcome_shift", "ss_residual", "inflation", "digits")}
     require(

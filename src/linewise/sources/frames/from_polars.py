@@ -1,4 +1,6 @@
-"""Read a polars Series, in slices."""
+"""Read a polars Series or an Arrow array, in slices."""
+
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -26,6 +28,15 @@ def from_polars(name: str, series: pl.Series) -> Stored:
     if series.dtype == pl.Float64 and series.n_chunks() == 1 and not series.null_count():
         return from_array(name, series.to_numpy())
     return Stored(info, lambda rows: polars_column(series[rows]))
+
+
+def from_arrow(name: str, array: Any) -> Stored:
+    """A column from a pyarrow array. Converting text takes memory, so it is done a slice at a time."""
+    info = polars_info(name, pl.Series(array[:0]).dtype)
+    if getattr(array.type, "ordered", False):
+        parts = getattr(array, "chunks", [array])
+        info = ColumnInfo("text", tuple(dict.fromkeys(str(v) for part in parts for v in part.dictionary.to_pylist())))
+    return Stored(info, lambda rows: polars_column(pl.Series(array[rows])))
 
 
 def polars_info(name: str, dtype: pl.DataType) -> ColumnInfo:

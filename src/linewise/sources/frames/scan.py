@@ -1,5 +1,6 @@
 """Passes over the columns of a table in memory."""
 
+import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from typing import Any
@@ -20,6 +21,7 @@ MOST_CHUNK_ROWS = 2**18
 LEAST_CHUNK_ROWS = 2**14
 # A text column is judged by this many rows.
 HEAD_ROWS = 2**12
+SPACED_ROWS = 2**9
 
 
 class FrameScan(Scan):
@@ -54,6 +56,12 @@ class FrameScan(Scan):
 
     def loaders(self) -> Iterator[Loader]:
         """One function per chunk, in row order."""
+        # The sum of a chunk's bits notices any edit, at a cost. Spaced values notice a rescaling or reordering.
+        for name, stored in self._stored.items():
+            if stored.array is not None:
+                self._require_same(
+                    (name, -1, -1), zlib.crc32(stored.array[:: 1 + self._length // SPACED_ROWS].tobytes())
+                )
         return (partial(self._load, start) for start in range(0, max(1, self._length), self._step))
 
     @property
@@ -96,8 +104,10 @@ class FrameScan(Scan):
 
     def _verify(self, name: str, span: slice, column: Column) -> None:
         values = column.codes if isinstance(column, Labels) else column
-        # The sum of the bits notices any edit; the spaced values notice a reordering.
-        total = int(np.add.reduce(values.view(f"u{values.itemsize}"), dtype=np.uint64))
-        checksum = hash((total, *values[:: 1 + len(values) // 64].view(f"u{values.itemsize}").tolist()))
-        if self._checksums.setdefault((name, span.start, span.stop), checksum) != checksum:
-            raise DataError(f"The array {name} has changed since the fit. Fit the model again.")
+        self._require_same(
+            (name, span.start, span.stop), int(np.add.reduce(values.view(f"u{values.itemsize}"), dtype=np.uint64))
+        )
+
+    def _require_same(self, key: tuple[str, int, int], checksum: int) -> None:
+        if self._checksums.setdefault(key, checksum) != checksum:
+            raise DataError(f"The array {key[0]} has changed since the fit. Fit the model again.")

@@ -78,22 +78,9 @@ def stored_column(name: str, native: Any) -> Stored:
         from linewise.sources.frames.from_pandas import from_pandas
 
         return from_pandas(name, native)
-    import polars as pl
+    from linewise.sources.frames.from_polars import from_arrow, from_polars
 
-    from linewise.sources.frames.from_polars import from_polars
-
-    return from_polars(name, native if isinstance(native, pl.Series) else _from_arrow(native))
-
-
-def _from_arrow(native: Any) -> Any:
-    import polars as pl
-
-    series = pl.Series(native)
-    if getattr(native.type, "ordered", False):
-        parts = getattr(native, "chunks", [native])
-        levels = dict.fromkeys(str(level) for part in parts for level in part.dictionary.to_pylist())
-        return series.cast(pl.String).cast(pl.Enum(list(levels)))
-    return series
+    return from_polars(name, native) if is_instance(native, "polars", "Series") else from_arrow(name, native)
 
 
 class _PandasColumns:

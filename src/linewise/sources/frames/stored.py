@@ -20,11 +20,16 @@ WHOLE_NUMBER = ColumnInfo("number", rounding=2.0**-53)
 
 @dataclass(frozen=True, slots=True)
 class Stored:
-    """A column that can be read in slices. ``shared`` marks memory that the user can still write to."""
+    """A column that can be read in slices.
+
+    ``shared`` marks memory that the user can still write to. ``array`` is the memory behind the column,
+    which even a frame may share with an array that it was made from.
+    """
 
     info: ColumnInfo
     read: Callable[[slice], Column]
     shared: bool = False
+    array: Array | None = None
 
 
 def number_info(item_size: int) -> ColumnInfo:
@@ -69,11 +74,11 @@ def from_array(name: str, values: Array, shared: bool = False) -> Stored:
     """A column from a one-dimensional NumPy array."""
     match values.dtype.kind:
         case "f" if values.itemsize <= 8:
-            return Stored(number_info(values.itemsize), values.__getitem__, shared)
+            return Stored(number_info(values.itemsize), values.__getitem__, shared, values)
         case "f":
             return from_array(name, values.astype(np.float64))
         case "i" | "u":
-            return Stored(WHOLE_NUMBER, values.__getitem__, shared)
+            return Stored(WHOLE_NUMBER, values.__getitem__, shared, values)
         case "b":
             return Stored(BOOLEAN, lambda rows: booleans(values[rows]), shared)
         case "M":
@@ -83,7 +88,9 @@ def from_array(name: str, values: Array, shared: bool = False) -> Stored:
                 f"The column {name} holds durations, which have no unit of their own. "
                 "Convert it to a number of seconds, hours or days first."
             )
-        case "O" | "U" | "T":
+        case "U":
+            return Stored(TEXT, lambda rows: _coded(values[rows].tolist()), array=values)
+        case "O" | "T":
             return from_objects(name, values.tolist())
     raise unusable(name, values.dtype)
 
@@ -112,9 +119,13 @@ def from_objects(name: str, values: list[Any]) -> Stored:
     for kind in kinds:
         if issubclass(kind, list | dict | set | tuple | np.ndarray | complex | datetime.timedelta):
             raise unusable(name, kind.__name__)
-    places: dict[Any, int] = {None: -1}
-    labels = distinct_labels(np.array([places.setdefault(v, len(places) - 1) for v in values]), list(places)[1:])
-    return Stored(TEXT, labels.__getitem__)
+    return Stored(TEXT, _coded(values).__getitem__)
+
+
+def _coded(values: list[Any]) -> Labels:
+    levels = [value for value in dict.fromkeys(values) if value is not None]
+    places = {None: -1} | {level: place for place, level in enumerate(levels)}
+    return distinct_labels(np.fromiter(map(places.__getitem__, values), np.int32, len(values)), levels)
 
 
 def _in_utc(value: Any) -> Any:
