@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from linewise import LinewiseError
-from linewise.sources.cells.problems import MixedColumnError
+from linewise.core.errors import MixedColumnError
 
 
 @pytest.fixture

@@ -38,6 +38,20 @@ def test_every_backend_gives_the_same_fit(backend):
     assert isinstance(model.coefficients, pd.DataFrame) == isinstance(BACKENDS[backend](frame), pd.DataFrame)
 
 
+@pytest.mark.parametrize("backend", ["pandas", "categorical", "polars"])
+def test_missing_applies_to_every_kind_of_column(backend):
+    frame = mixed()
+    model = lw.fit("y ~ h + firm", BACKENDS[backend](frame), missing=[3, "h0"])
+    close(model.coefficients["estimate"], smf.ols("y ~ h + firm", frame.query("firm != 3 and h != 'h0'")).fit().params)
+
+
+def test_a_mixed_column_is_offered_as_a_factor():
+    frame = small().assign(stage=["1", "2", "3", "1", "2", "3", "4", "4b"])
+    with pytest.raises(lw.LinewiseError, match="4b") as caught:
+        lw.fit("y ~ x + stage", frame)
+    assert lw.fit(caught.value.ways[-1].options["formula"], frame).stats.df_model == 5
+
+
 def test_a_frame_is_not_changed_and_later_edits_change_nothing():
     frame = small().set_axis(list("pqrstuvw"))
     model = lw.fit("y ~ x + g", frame, exclude=[2])

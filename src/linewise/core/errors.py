@@ -33,6 +33,13 @@ class DataError(LinewiseError):
     """The data cannot be read, or cannot give a right answer."""
 
 
+class MixedColumnError(DataError):
+    """A ``column`` mixes numbers or dates with words. ``finding`` is the message without its hint at ``factor()``."""
+
+    column: str = ""
+    finding: str = ""
+
+
 class FormulaError(LinewiseError):
     """A formula or constraint cannot be read. ``position`` is the offending character's index in ``text``."""
 

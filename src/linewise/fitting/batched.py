@@ -64,7 +64,10 @@ def suits_batches(dataset: Dataset) -> bool:
 def fit_batched(dataset: Dataset, grouping: Grouping) -> tuple[Batched | None, Tally]:
     """Solve every group that has a usable row; None if there is none."""
     layout = dataset.reader.design.plan.layout
-    shift = next(dataset.map(lambda rows: accumulate(rows.block.take(slice(1024))).shift), np.zeros(layout.head))
+    shift = np.zeros(layout.head)
+    # A look at the first rows often saves the second pass, but not where they would have to be fetched.
+    if not dataset.source.streamed:
+        shift = next(dataset.map(lambda rows: accumulate(rows.block.take(slice(1024))).shift), shift)
     guess = _Guess(np.nan_to_num(shift, nan=0.0, posinf=0.0, neginf=0.0)[:, None])
     for _ in range(_PASSES):
         with rows_located(dataset.source):

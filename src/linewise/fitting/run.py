@@ -1,11 +1,14 @@
 """From a specification and data to a fit."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from linewise.core.advice import Notice
+from linewise.core.advice import Change, Notice
+from linewise.core.errors import MixedColumnError
 from linewise.core.spec import FitSpec
 from linewise.core.words import listed
 from linewise.design.binding import bind
@@ -16,6 +19,7 @@ from linewise.fitting.huber import fit_huber
 from linewise.fitting.linear import fit_linear
 from linewise.fitting.preparing import prepare
 from linewise.fitting.reweighted import fit_reweighted
+from linewise.formula.hints import with_factor
 from linewise.formula.syntax import label
 
 # Past this many aliased columns, one notice lists them all.
@@ -24,7 +28,20 @@ _MOST_SEPARATE = 5
 
 def fit_model(spec: FitSpec, data: Any) -> Fit:
     """Read, learn and solve. ``data`` may be the source of an earlier fit."""
-    return fit_prepared(*prepare(bind(spec, data)))
+    with factor_offered(spec):
+        return fit_prepared(*prepare(bind(spec, data)))
+
+
+@contextmanager
+def factor_offered(spec: FitSpec) -> Iterator[None]:
+    """Where a predictor mixes numbers and words, add the formula that says that they are categories."""
+    try:
+        yield
+    except MixedColumnError as error:
+        if formula := with_factor(spec.formula, error.column):
+            error.message = error.finding
+            error.ways += (Change(f"read {error.column} as categories", {"formula": formula}),)
+        raise
 
 
 def fit_prepared(dataset: Dataset, notices: list[Notice]) -> Fit:

@@ -1,10 +1,13 @@
-"""Repair a formula in which a header was typed without its quotes."""
+"""Repairs to a formula, offered as ways on from an error."""
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from linewise.core.errors import FormulaError
+from linewise.core.names import folded
 from linewise.formula.parser import parse
+from linewise.formula.syntax import Call, Chain, Name, Node, Wrapped
 from linewise.formula.tokens import MOST_CHARACTERS, quoted
 
 
@@ -33,3 +36,21 @@ def with_headers_quoted(text: str, columns: Iterable[str]) -> str | None:
     except FormulaError:
         return None
     return None if repaired == text else repaired
+
+
+def with_factor(text: str, column: str) -> str | None:
+    """The formula with a bare predictor inside ``factor()``, if it has one of that name.
+
+    >>> with_factor("y ~ Stage * x", "stage")
+    'y ~ factor(stage) * x'
+    """
+
+    def wrapped(node: Node) -> Node:
+        if isinstance(node, Name) and folded(node.name) == folded(column):
+            return Call("factor", Name(column))
+        if isinstance(node, Chain):
+            return replace(node, operands=tuple(map(wrapped, node.operands)))
+        return replace(node, inner=wrapped(node.inner)) if isinstance(node, Wrapped) else node
+
+    outcome, predictors = parse(text)
+    return None if wrapped(predictors) == predictors else f"{outcome} ~ {wrapped(predictors)}"

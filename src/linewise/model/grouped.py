@@ -8,6 +8,7 @@ from linewise.core.document import Document
 from linewise.core.errors import OptionError
 from linewise.core.spec import make_spec
 from linewise.core.tables import Frame, records
+from linewise.fitting.run import factor_offered
 from linewise.inference.grouped import Grouped, fit_groups
 from linewise.render.display import Displayed
 from linewise.render.grouped import grouped_document
@@ -59,4 +60,6 @@ def fit_by(formula: str, data: Any, by: str | Sequence[str], **options: Any) -> 
     names = list(by) if isinstance(by, list | tuple) else [by]
     if not names or not all(isinstance(name, str) for name in names):
         raise OptionError(f"by must be the name of a column, or a list of names; got {type(by).__name__}.")
-    return GroupedModels(fit_groups(make_spec(formula, options), data, [str(name) for name in names]))
+    spec = make_spec(formula, options)
+    with factor_offered(spec):
+        return GroupedModels(fit_groups(spec, data, [str(name) for name in names]))

@@ -3,15 +3,9 @@
 from collections.abc import Iterable
 
 from linewise.core.advice import Change
-from linewise.core.errors import DataError
+from linewise.core.errors import DataError, MixedColumnError
 from linewise.core.spec import ReadOptions
 from linewise.core.words import listed
-
-
-class MixedColumnError(DataError):
-    """A column mixes numbers or dates with words. It can be read as labels; ``column`` is its name."""
-
-    column: str = ""
 
 
 class CellProblem(Exception):
@@ -31,7 +25,7 @@ class CellProblem(Exception):
             return DataError(message, self.ways)
         name = column if column.replace(".", "_").isidentifier() else f"`{column}`"
         error = MixedColumnError(f"{message} If the column holds categories, write factor({name}).", self.ways)
-        error.column = column
+        error.column, error.finding = column, message
         return error
 
 

@@ -1,14 +1,23 @@
 """Files as one source."""
 
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from linewise.core.spec import ReadOptions
 from linewise.core.words import counted
 from linewise.sources.base import Source
+from linewise.sources.cells.options import checked
+from linewise.sources.data_file import DataFile
 from linewise.sources.files.formats import open_tables
 from linewise.sources.files.paths import data_files
 from linewise.sources.tables.source import TableSource
 from linewise.sources.tables.stack import Stack
+
+
+def named_source(path: Path, name: str, options: ReadOptions) -> Source:
+    """One file's table, under another name than its path: an upload's own."""
+    options = checked(options)
+    return TableSource(name, Stack(open_tables([DataFile(path, name)], options, ())), options, [path])
 
 
 def file_source(names: Sequence[str], options: ReadOptions, wanted: Collection[str]) -> Source:

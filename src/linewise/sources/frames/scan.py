@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -40,6 +41,8 @@ class FrameScan(Scan):
         self._length = length
         self._checksums = checksums
         self._stored = {name: store(name, native) for name, native in natives.items()}
+        if options.missing:
+            self._stored = {name: _without_declared(stored, options) for name, stored in self._stored.items()}
         self._step = options.chunk_rows or min(
             MOST_CHUNK_ROWS, max(LEAST_CHUNK_ROWS, CHUNK_CELLS // max(1, len(natives)))
         )
@@ -111,3 +114,20 @@ class FrameScan(Scan):
     def _require_same(self, key: tuple[str, int, int], checksum: int) -> None:
         if self._checksums.setdefault(key, checksum) != checksum:
             raise DataError(f"The array {key[0]} has changed since the fit. Fit the model again.")
+
+
+def _without_declared(stored: Stored, options: ReadOptions) -> Stored:
+    """Apply ``missing`` to numbers and to listed levels. Plain text has it applied when it is read."""
+    from linewise.sources.cells.readings import Numbers, Words
+
+    numbers = Numbers(options)
+    levels = tuple(level for level in stored.info.levels or () if level not in options.missing)
+    words = Words(options, replace(stored.info, levels=levels), renamed=dict.fromkeys(options.missing))
+
+    def read(rows: slice) -> Column:
+        column = stored.read(rows)
+        return words.convert(column) if isinstance(column, Labels) else numbers.without_declared(column)
+
+    if stored.info.kind == "text" and stored.info.levels:
+        return replace(stored, read=read, info=words.info)
+    return replace(stored, read=read) if stored.info.kind == "number" else stored

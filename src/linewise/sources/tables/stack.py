@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import polars as pl
 
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError
+from linewise.core.lazy import lazy
 from linewise.core.names import find_columns, folded
 from linewise.sources import progress
 from linewise.sources.cells.conventions import Habits
@@ -29,7 +29,7 @@ class Stack:
         # The pieces seen so far: their rows, table, that table's first row, and their lines if in one run.
         self._seen: dict[range, tuple[int, int, range | None]] = {}
 
-    @cached_property
+    @lazy
     def columns(self) -> list[str]:
         """The first table's columns, then any that only later ones have."""
         known = set(map(folded, self.tables[0].columns))
