@@ -1,13 +1,15 @@
 """``compare``: models side by side."""
 
+import os
 from typing import Any
 
 from linewise.core.advice import Dialect, Notice
-from linewise.core.document import Document
+from linewise.core.document import Document, Grid
 from linewise.core.tables import Flavour, Frame, records
 from linewise.inference import comparison
 from linewise.model.base import result_of
 from linewise.model.model import Model
+from linewise.model.reporting import input_paths
 from linewise.render.display import Displayed
 from linewise.render.results import comparison_document
 
@@ -37,9 +39,38 @@ class Comparison(Displayed):
         """The result as plain values."""
         return {"models": records(self._compared.table), "notices": [str(notice) for notice in self.notices]}
 
+    def table(self, format: str = "text") -> str:
+        """The models' estimates side by side, for a paper: as ``text``, ``markdown``, ``html`` or ``latex``.
+
+        Examples
+        --------
+        >>> larger = diabetes.refit(formula="progression ~ bmi + bp")
+        >>> print(lw.compare(diabetes, larger).table("markdown").splitlines()[5])
+        | bmi | 10.23 (8.91 to 11.56) | 8.52 (7.13 to 9.90) |
+        """
+        from linewise.render.formats import as_text
+
+        return as_text((self._grid(),), format)
+
+    def write_table(self, path: str | os.PathLike[str]) -> None:
+        """Write :meth:`table` as ``.html``, ``.docx``, ``.md`` or ``.tex``.
+
+        Examples
+        --------
+        >>> lw.compare(diabetes, diabetes.refit(formula="progression ~ bmi + bp")).write_table("models.docx")
+        """
+        from linewise.render.formats import write
+
+        write(lambda _: (self._grid(),), path, [file for model in self.models for file in input_paths(model)])
+
     def document(self, dialect: Dialect = "python") -> Document:
-        """The printout."""
-        return comparison_document(self._compared, dialect)
+        """The printout: the estimates side by side, then the models' fits and tests."""
+        return (self._grid(alone=False), *comparison_document(self._compared, dialect))
+
+    def _grid(self, alone: bool = True) -> Grid:
+        from linewise.render.publication import comparison_grid
+
+        return comparison_grid(self._compared, alone)
 
 
 def compare(*models: Model) -> Comparison:

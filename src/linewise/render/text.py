@@ -3,7 +3,7 @@
 import textwrap
 import unicodedata
 
-from linewise.core.document import Bullets, Code, Document, Element, Grid, Heading, Paragraph
+from linewise.core.document import Bullets, Callout, Code, Document, Element, Gallery, Grid, Heading, Paragraph
 
 WIDTH = 100
 
@@ -17,7 +17,7 @@ def harmless(text: str, keep: str = "") -> str:
     """Text with control characters spelled out, so that a cell cannot steer the terminal."""
     if text.isprintable():
         return text
-    steering = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+    steering = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufffe\uffff"
     return "".join(
         ascii(c)[1:-1] if c not in keep and (unicodedata.category(c) in ("Cc", "Cs") or c in steering) else c
         for c in text
@@ -37,6 +37,10 @@ def _element(element: Element) -> str:
             return textwrap.indent(harmless(text, keep="\n"), "  ")
         case Grid():
             return _grid(element)
+        case Callout(_, lead, text):
+            return _wrapped(f"{lead} {text}")
+        case Gallery(_, images, caption):
+            return _wrapped(" ".join([caption, *(image.alt for image in images)]))
 
 
 def _wrapped(text: str, first: str = "", rest: str = "") -> str:
@@ -52,12 +56,15 @@ def _wrapped(text: str, first: str = "", rest: str = "") -> str:
 
 def _grid(grid: Grid) -> str:
     rows = [[harmless(cell) for cell in row] for row in (grid.header, *grid.rows)]
+    for at in grid.indented:
+        rows[at + 1][0] = "  " + rows[at + 1][0]
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     lines = [
         "  ".join(_padded(*cell) for cell in zip(row, widths, grid.alignment, strict=True)).rstrip() for row in rows
     ]
-    return "\n".join([_wrapped(grid.caption), *lines] if grid.caption else lines)
+    caption, note = ([_wrapped(text)] if text else [] for text in (grid.caption, grid.note))
+    return "\n".join([*caption, *lines, *note])
 
 
 def _padded(cell: str, width: int, side: str) -> str:

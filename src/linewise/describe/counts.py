@@ -1,0 +1,28 @@
+"""How many of the fitted rows have each level, and how many have the event."""
+
+from functools import partial
+
+import numpy as np
+
+from linewise.core.arrays import Floats
+from linewise.design.design import Design
+from linewise.fitting.fit import Fit
+from linewise.fitting.rows import Rows
+from linewise.formula.syntax import Node
+
+
+def level_counts(fit: Fit) -> tuple[dict[Node, Floats], tuple[float, float]]:
+    """Each factor's rows per level; and the weighted sum of the outcome with the sum of the weights."""
+    *counts, events = fit.data("Counting levels").reduce(
+        partial(_counts, fit.design), lambda first, second: [a + b for a, b in zip(first, second, strict=True)]
+    )
+    return dict(zip(fit.design.levels, counts, strict=True)), (float(events[0]), float(events[1]))
+
+
+def _counts(design: Design, rows: Rows) -> list[Floats]:
+    evaluator, y = design.evaluator(rows.chunk), rows.block.y
+    weights = np.ones(len(y)) if rows.block.weights is None else rows.block.weights
+    counts = [
+        1.0 * np.bincount(design.codes(f, evaluator), minlength=len(levels)) for f, levels in design.levels.items()
+    ]
+    return [*counts, np.array([y @ weights, weights.sum()])]

@@ -1,0 +1,225 @@
+"""How the fitted outcome differs between values of one quantity: the numbers behind the sentences."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise, product
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from linewise.core.arrays import Floats
+from linewise.core.errors import OptionError
+from linewise.core.names import find_columns
+from linewise.core.words import listed
+from linewise.describe.quantities import Quantity, rows_at
+from linewise.describe.steps import natural_factor, natural_step, round_values, three_values, two_valued
+from linewise.design.plan import TermPlan
+from linewise.formula.syntax import Node, label
+from linewise.inference.combinations import combine
+from linewise.inference.result import JointTest, Result
+
+MOST_CONTRASTS = 12
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value on the model's own scale, with its test and interval; NaN where the data do not give one."""
+
+    estimate: float
+    std_error: float
+    statistic: float
+    p_value: float
+    ci_low: float
+    ci_high: float
+
+    @property
+    def clear(self) -> bool:
+        """Whether the interval leaves out zero."""
+        return self.ci_low > 0 or self.ci_high < 0
+
+    def times(self, factor: float) -> "Estimate":
+        """The estimate for a positive multiple of the step."""
+        scaled = ("estimate", "std_error", "ci_low", "ci_high")
+        return replace(self, **{name: getattr(self, name) * factor for name in scaled})
+
+    def ratio(self, less: float = 0.0) -> "Estimate":
+        """The exponential, less a constant. ``std_error`` becomes a guide to the digits worth showing."""
+        with np.errstate(over="ignore"):
+            value, low, high = np.exp([self.estimate, self.ci_low, self.ci_high]).tolist()
+        error = (value - low) / 2 if self.std_error else 0.0
+        return replace(self, estimate=value - less, std_error=error, ci_low=low - less, ci_high=high - less)
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """The fit at ``end`` less that at ``start``, with the partners held ``at`` values. Levels are indices."""
+
+    start: float
+    end: float
+    at: tuple[tuple[Quantity, float], ...]
+    value: Estimate
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What the model says about one quantity.
+
+    Attributes
+    ----------
+    move : ``step`` adds ``end`` anywhere, ``factor`` multiplies by it, and ``between`` goes from value to value
+    unshown : how many more contrasts there would be
+    overall, interaction : the tests that all its terms, or those it shares, are zero; None where that means nothing
+    turn : where a curve peaks (+1) or dips (-1) inside the data
+    """
+
+    quantity: Quantity
+    move: str
+    contrasts: tuple[Contrast, ...]
+    unshown: int
+    overall: JointTest | None
+    interaction: JointTest | None
+    turn: tuple[float, int] | None
+
+
+def estimates_of(table: Mapping[str, Any]) -> list[Estimate]:
+    """The rows of a table of estimates."""
+    columns = (np.asarray(table[name], dtype=np.float64).tolist() for name in Estimate.__dataclass_fields__)
+    return [Estimate(*row) for row in zip(*columns, strict=True)]
+
+
+def checked_steps(per: Any, quantities: Mapping[Node, Quantity]) -> dict[Node, float]:
+    """The user's ``per``, by quantity."""
+    if per is None:
+        return {}
+    if not isinstance(per, Mapping):
+        raise OptionError(f'per must be a dict of steps, such as {{"bmi": 5}}; got {per!r}.')
+    numeric = {label(node): node for node, quantity in quantities.items() if quantity.shape != "factor"}
+    if per and not numeric:
+        raise OptionError(f"per names {listed(per)}, and this model has no numeric predictor. Leave it out.")
+    names = find_columns(map(str, per), list(numeric), "the model's numeric part")
+    for name, step in per.items():
+        if isinstance(step, bool) or not isinstance(step, Real) or not 0 < float(step) < math.inf:
+            raise OptionError(f"The step for {name} in per must be a positive number; got {step!r}.")
+    return {numeric[names[str(name)]]: float(step) for name, step in per.items()}
+
+
+def step_of(result: Result, quantity: Quantity) -> float:
+    """The natural step of a numeric quantity."""
+    assert quantity.spread is not None
+    is_date = quantity.column is not None and result.fit.design.info[quantity.column].kind == "date"
+    return natural_step(quantity.spread, is_date)
+
+
+def effect_of(result: Result, quantity: Quantity, quantities: Mapping[Node, Quantity], per: float | None) -> Effect:
+    """A quantity's contrasts, at a few values of whatever it interacts with."""
+    move, pairs = _moves(result, quantity, per)
+    partners = [quantities[node] for node in quantity.partners]
+    grids = _partner_values(result, partners, len(pairs))
+    # The domain of a differenced fit holds changes, so it has no values at which to read a curve.
+    if result.fit.spec.difference and (quantity.shape == "curve" or any(p.shape != "factor" for p in partners)):
+        pairs = []
+    cases = list(islice(((at, pair) for pair in pairs for at in product(*grids)), MOST_CONTRASTS))
+    contrasts = []
+    if cases:
+        held = list(zip(partners, np.array([at for at, _ in cases]).T, strict=True))
+        start, end = (
+            rows_at(result.fit.design, [(quantity, values), *held]) for values in np.array([p for _, p in cases]).T
+        )
+        values = _estimated(result, end - start)
+        contrasts = [
+            Contrast(*pair, tuple(zip(partners, at, strict=True)), value)
+            for (at, pair), value in zip(cases, values, strict=True)
+        ]
+    shared = [plan for plan in quantity.plans if any(plan in partner.plans for partner in partners)]
+    crossing = all(first for plan in shared for _, first in plan.factors)
+    return Effect(
+        quantity,
+        move,
+        tuple(contrasts),
+        len(pairs) * math.prod(map(len, grids)) - len(cases),
+        overall_test(result, quantity),
+        _terms_test(result, shared) if shared and crossing else None,
+        _turn(result, quantity) if quantity.shape == "curve" and contrasts and not partners else None,
+    )
+
+
+def overall_test(result: Result, quantity: Quantity) -> JointTest | None:
+    """The test that the fit does not depend on a quantity at all."""
+    if all(dict(plan.factors).get(quantity.node, 1) for plan in quantity.plans):
+        return _terms_test(result, quantity.plans)
+    if quantity.partners:
+        return None
+    # Without an intercept each level has a column, and the question is whether those are equal.
+    return _spanned(result, np.diff(_kept_vectors(result, quantity.plans), axis=0))
+
+
+def _moves(result: Result, quantity: Quantity, per: float | None) -> tuple[str, list[tuple[float, float]]]:
+    spread, differenced = quantity.spread, result.fit.spec.difference
+    if spread is None:
+        return "between", [(0, level) for level in range(1, len(result.fit.design.levels[quantity.node]))]
+    if differenced:
+        return ("factor", [(1, 1.1)]) if quantity.shape == "log" else ("step", [(0, per or step_of(result, quantity))])
+    if per is None and quantity.column and two_valued(spread):
+        return "between", [(spread.low, spread.high)]
+    if quantity.shape == "line":
+        return "step", [(0, per or step_of(result, quantity))]
+    if per is None and quantity.shape == "log":
+        return "factor", [(1, natural_factor(spread))]
+    values = round_values(spread)
+    if per is None:
+        return "between", list(pairwise(three_values(spread) if quantity.partners else values))
+    starts = [value for value in three_values(spread) if value + per <= spread.high]
+    if not starts:
+        raise OptionError(f"A step of {per:g} takes {label(quantity.node)} beyond the data. Give a smaller one.")
+    return "between", [(start, start + per) for start in starts]
+
+
+def _partner_values(result: Result, partners: Sequence[Quantity], pairs: int) -> list[Sequence[float]]:
+    grids: list[Sequence[float]] = [
+        range(len(result.fit.design.levels[p.node])) if p.spread is None else three_values(p.spread) for p in partners
+    ]
+    for at in reversed(range(len(partners))):
+        if pairs * math.prod(map(len, grids)) > MOST_CONTRASTS and partners[at].spread is not None and at:
+            grids[at] = [grids[at][len(grids[at]) // 2]]
+    return grids
+
+
+def _estimated(result: Result, rows: Floats) -> list[Estimate]:
+    defined = np.isfinite(rows).all(axis=1)
+    values, vectors = combine(result.fit, np.where(defined[:, None], rows, 0.0))
+    return estimates_of(result.estimates(np.where(defined, values, np.nan), vectors))
+
+
+def _kept_vectors(result: Result, plans: Sequence[TermPlan]) -> Floats:
+    solution = result.fit.solution
+    return solution.basis[[column for plan in plans for column in plan.columns if solution.kept[column]]]
+
+
+def _terms_test(result: Result, plans: Sequence[TermPlan]) -> JointTest | None:
+    return _spanned(result, _kept_vectors(result, plans))
+
+
+def _spanned(result: Result, vectors: Floats) -> JointTest | None:
+    if not len(vectors):
+        return None
+    directions = np.linalg.qr(vectors.T)[0].T
+    directions[:, : result.fit.design.formula.intercept] = 0
+    test = result.test_directions(directions)
+    return None if math.isnan(test.p_value) else test
+
+
+def _turn(result: Result, quantity: Quantity) -> tuple[float, int] | None:
+    """A peak or dip counts only if it clearly differs from the fit at both ends of the data."""
+    assert quantity.spread is not None
+    grid = np.linspace(quantity.spread.low, quantity.spread.high, 401)
+    rows = rows_at(result.fit.design, [(quantity, grid)])
+    if not np.isfinite(rows).all():
+        return None
+    curve = (rows - rows[0]) @ result.fit.solution.slopes
+    for sign in (1, -1):
+        at = int(np.argmax(sign * curve))
+        if 0 < at < len(grid) - 1 and all(rise.clear for rise in _estimated(result, rows[at] - rows[[0, -1]])):
+            return float(grid[at]), sign
+    return None

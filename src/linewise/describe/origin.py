@@ -1,0 +1,76 @@
+"""Where the intercept lies, and whether the data reach that far."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from linewise.core.advice import Change
+from linewise.describe.effects import Estimate, estimates_of
+from linewise.describe.quantities import Quantity, rows_at
+from linewise.formula.syntax import Call, Node
+from linewise.inference.result import Result
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The intercept, and the value of each quantity at which it is the fit.
+
+    Attributes
+    ----------
+    at : NaN where no single value makes the quantity's terms vanish, as for an orthogonal polynomial
+    outside : the quantities whose value there is beyond their range
+    remote : whether the values, taken together, are further out than any fitted row
+    centring : the same model with an intercept inside the data, where there is one
+    """
+
+    value: Estimate
+    at: tuple[tuple[Quantity, float], ...]
+    outside: tuple[Quantity, ...]
+    remote: bool
+    centring: Change | None
+
+
+def origin_of(result: Result, quantities: Mapping[Node, Quantity]) -> Origin:
+    """The intercept of a model that has one."""
+    at = tuple((q, 0.0 if q.spread is None else _vanishing(result, q)) for q in quantities.values())
+    outside = tuple(q for q, value in at if q.spread is not None and not q.spread.low <= value <= q.spread.high)
+    leverage = float(np.square(result.fit.solution.root[0]).sum())
+    remote = leverage > result.domain.remoteness * (1 + 1e-6)
+    moved = outside or tuple(q for q, _ in at if remote and q.spread is not None)
+    value = estimates_of({name: values[:1] for name, values in result.coefficients.items()})[0]
+    return Origin(value, at, outside, remote, _centring(result, moved))
+
+
+def _vanishing(result: Result, quantity: Quantity) -> float:
+    spread, design = quantity.spread, result.fit.design
+    assert spread is not None
+    if quantity.variables == (quantity.node,):
+        return 0.0
+    candidates = np.array([0.0, 1.0, spread.mean, spread.low, spread.high])
+    values = rows_at(design, [(quantity, candidates)])[:, 1:]
+    sizes = np.abs(values).max(axis=1)
+    zero = np.flatnonzero(sizes <= 1e-9 * np.fmax(sizes[-2], sizes[-1]))
+    if len(zero):
+        return float(candidates[zero[0]])
+    if quantity.shape == "curve" or len(quantity.variables) > 1:
+        return np.nan
+    low, high = values[-2:, int(np.abs(values[-2:]).max(axis=0).argmax())]
+    share = low / (low - high) if low != high else np.nan
+    with np.errstate(all="ignore"):
+        if quantity.shape == "log":
+            return float(spread.low * np.float64(spread.high / spread.low) ** share)
+    return float(f"{spread.low + share * (spread.high - spread.low):.12g}")
+
+
+def _centring(result: Result, quantities: tuple[Quantity, ...]) -> Change | None:
+    formula = result.fit.design.formula
+    moved = {variable for quantity in quantities for variable in quantity.variables}
+    present = {frozenset(term) for term in formula.terms} | {frozenset()}
+    # Centring changes the model itself where a product lacks its lower terms.
+    same_model = all(frozenset(term) - {v} in present for term in formula.terms for v in moved.intersection(term))
+    plain = all(q.shape != "curve" and len(q.variables) == 1 for q in quantities)
+    if not (moved and same_model and plain):
+        return None
+    terms = tuple(tuple(Call("center", v) if v in moved else v for v in term) for term in formula.terms)
+    return Change("get an intercept inside the data", {"formula": str(replace(formula, terms=terms))})

@@ -1,0 +1,108 @@
+"""The rows that figures show: a bounded sample, and beside it the extreme rows of all the data."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from linewise.core.arrays import Floats, Ints, Mask
+from linewise.describe.quantities import Quantity
+from linewise.design.design import Design
+from linewise.fitting.fit import Fit, FittedRows
+from linewise.inference.influence import row_influence
+from linewise.sources.chunk import Chunk, Labels
+from linewise.sources.sample import lottery
+
+MOST_ROWS = 100_000
+# How many rows are kept at each extreme.
+TAIL = 100
+_MOST_CELLS = 4_000_000
+
+# Row numbers and their scores, for each way of being extreme.
+_Tops = list[tuple[Ints, Floats]]
+
+
+@dataclass(frozen=True)
+class ShownRows:
+    """Fitted rows in order. Those that are not ``random`` are here only because they are extreme."""
+
+    fit: Fit
+    view: FittedRows
+    random: Mask
+
+    @property
+    def numbers(self) -> Ints:
+        """The 1-based data rows."""
+        return self.view.rows.chunk.row_numbers
+
+    @property
+    def complete(self) -> bool:
+        """Whether these are all the fitted rows."""
+        return len(self.random) == self.fit.solution.count
+
+    @cached_property
+    def measures(self) -> dict[str, Floats]:
+        """The columns of the influence table."""
+        return row_influence(self.fit.dispersion, self.fit.df_residual, self.view)
+
+
+def shown_rows(fit: Fit) -> ShownRows:
+    """One pass over data that can be shown whole, and two over more."""
+    dataset = fit.data("A figure of the data")
+    share = min(MOST_ROWS, max(2000, _MOST_CELLS // len(fit.design.plan.names))) / fit.solution.count
+    if share >= 1:
+        return ShownRows(fit, fit.sample(fit.solution.count), np.ones(fit.solution.count, dtype=bool))
+    tops = fit.reduce(partial(_extremes, fit.dispersion, fit.df_residual), _merged)
+    extreme = np.unique(np.concatenate([rows for rows, _ in tops]))
+    rows = dataset.narrowed(partial(_drawn_or_among, share, extreme)).sample()
+    return ShownRows(fit, FittedRows(fit.predictor, rows), lottery(rows.chunk.row_numbers) < share)
+
+
+def quantity_values(design: Design, quantity: Quantity, view: FittedRows) -> Floats:
+    """A quantity's value in each row; for a factor, the index of its level."""
+    evaluator = design.evaluator(view.rows.chunk)
+    if quantity.shape == "factor":
+        return design.codes(quantity.node, evaluator).astype(np.float64)
+    return evaluator.floats(quantity.node)
+
+
+def order_values(shown: ShownRows) -> tuple[Floats, bool]:
+    """What puts the rows in order, and whether that is the values of the ``order`` column."""
+    order = shown.fit.spec.order
+    if order is None:
+        return shown.numbers.astype(np.float64), False
+    column = shown.view.rows.chunk.columns[order]
+    if isinstance(column, Labels):
+        return np.linspace(1, shown.fit.solution.count, len(column)), False
+    return column.astype(np.float64), True
+
+
+def notable(shown: ShownRows, scores: Floats, least: float, named: Collection[int] = (), most: int = 3) -> Ints:
+    """The positions of the few rows worth a label: those that a check named, then those scoring above ``least``."""
+    ranks = np.where(np.isin(shown.numbers, list(named)), 1e300, 0) + np.nan_to_num(scores)
+    best = np.argsort(-ranks, kind="stable")[:most]
+    return best[ranks[best] > least]
+
+
+def _extremes(dispersion: float, df_residual: int, view: FittedRows) -> _Tops:
+    measures, rows = row_influence(dispersion, df_residual, view), view.rows.chunk.row_numbers
+    signed = [sign * measures[name] for name in ("standardized", "fitted") for sign in (1, -1)]
+    return [_top(rows, np.nan_to_num(s, nan=-np.inf)) for s in (*signed, measures["leverage"], measures["cooks_d"])]
+
+
+def _top(rows: Ints, scores: Floats) -> tuple[Ints, Floats]:
+    """The highest scores. Ties go to the earlier row, so that chunking changes nothing."""
+    near = np.flatnonzero(scores >= np.partition(scores, -min(TAIL, len(scores)))[-min(TAIL, len(scores))])
+    best = near[np.lexsort((rows[near], -scores[near]))[:TAIL]]
+    return rows[best], scores[best]
+
+
+def _merged(first: _Tops, second: _Tops) -> _Tops:
+    pairs = zip(first, second, strict=True)
+    return [_top(np.concatenate([a[0], b[0]]), np.concatenate([a[1], b[1]])) for a, b in pairs]
+
+
+def _drawn_or_among(share: float, rows: Ints, chunk: Chunk) -> Mask:
+    numbers = chunk.row_numbers
+    return (lottery(numbers) < share) | np.isin(numbers, rows)

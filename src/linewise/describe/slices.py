@@ -1,0 +1,169 @@
+"""The fit along one quantity with the others held, and the data adjusted to match: what the fit figure shows."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from linewise.core.arrays import Floats, Ints, Mask
+from linewise.describe.quantities import Quantity, rows_at
+from linewise.describe.rows import ShownRows, quantity_values
+from linewise.describe.smoothing import equal_bins
+from linewise.describe.steps import three_values
+from linewise.formula.syntax import Node
+from linewise.inference.prediction import Predictions, band
+from linewise.inference.result import Result
+from linewise.solver.block import Block, dense_layout
+
+MOST_LINES = 6
+_GRID = 80
+_BINS = 10
+
+
+@dataclass(frozen=True)
+class Line:
+    """The fit and its limits at each x, where the partner, if there is one, has ``value``."""
+
+    value: float
+    x: Floats
+    band: Predictions
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Lines, and points that each belong to one of them. Points are rows, or where ``binned``, groups of rows."""
+
+    lines: tuple[Line, ...]
+    x: Floats
+    y: Floats
+    line_of: Ints
+    random: Mask
+    partner: Quantity | None = None
+    binned: bool = False
+
+
+@dataclass(frozen=True)
+class Slicer:
+    """Holds numeric quantities at their medians, and factors at their most common levels."""
+
+    result: Result
+    shown: ShownRows
+    quantities: Mapping[Node, Quantity]
+
+    @cached_property
+    def values(self) -> dict[Node, Floats]:
+        """Each quantity in each shown row."""
+        design = self.result.fit.design
+        return {node: quantity_values(design, quantity, self.shown.view) for node, quantity in self.quantities.items()}
+
+    @cached_property
+    def held(self) -> dict[Node, float]:
+        """Where each quantity is held; for a factor, the index of the level."""
+        held = {}
+        for node, values in self.values.items():
+            values = values[self.shown.random]
+            is_factor = self.quantities[node].shape == "factor"
+            held[node] = float(np.bincount(values.astype(np.intp)).argmax() if is_factor else np.median(values))
+        return held
+
+    def along(self, quantity: Quantity) -> Slice:
+        """A line per value of the first quantity that it interacts with, or else one line."""
+        x, partner, marks = self.values[quantity.node], None, [np.nan]
+        line_of = np.zeros(len(x), dtype=np.intp)
+        for other in (self.quantities[node] for node in quantity.partners):
+            choices = self._choices(other)
+            if len(choices) <= MOST_LINES:
+                partner, marks = other, choices
+                line_of = np.abs(self.values[other.node][:, None] - marks).argmin(axis=1)
+                break
+        lines, linear = [], np.full(len(x), np.nan)
+        for at, mark in enumerate(marks):
+            own = line_of == at
+            if not own.any():
+                continue
+            grid = self._grid(quantity, x[own])
+            fixed = {**self.held, quantity.node: grid, **({partner.node: mark} if partner else {})}
+            rows = rows_at(self.result.fit.design, [(self.quantities[n], np.atleast_1d(v)) for n, v in fixed.items()])
+            limits, centre = self._band(rows)
+            lines.append(Line(mark, grid, limits))
+            linear[own] = np.interp(x[own], grid, centre)
+        present = np.unique(line_of, return_inverse=True)[1]
+        return self._with_points(lines, x, linear, present, partner, quantity.shape == "factor")
+
+    def along_changes(self) -> Iterator[tuple[str, Slice]]:
+        """For a differenced fit, which is a line in each model column's change: the columns' names and slices."""
+        fit = self.result.fit
+        matrix = self.shown.view.rows.block.matrix()
+        medians = np.median(matrix[self.shown.random], axis=0)
+        for column in range(fit.design.formula.intercept, matrix.shape[1]):
+            x, rows = matrix[:, column], np.tile(medians, (_GRID, 1))
+            rows[:, column] = np.linspace(x.min(), x.max(), _GRID)
+            limits, centre = self._band(rows)
+            line, linear = Line(np.nan, rows[:, column], limits), np.interp(x, rows[:, column], centre)
+            yield fit.design.plan.names[column], self._with_points([line], x, linear, np.zeros(len(x), np.intp))
+
+    def along_rows(self) -> Slice:
+        """For a model with no predictors: its one value, beside the rows in order."""
+        x = self.shown.numbers.astype(np.float64)
+        limits, centre = self._band(np.ones((2, 1)))
+        line = Line(np.nan, np.array([x.min(), x.max()]), limits)
+        return self._with_points([line], x, np.full(len(x), centre[0]), np.zeros(len(x), np.intp))
+
+    def _choices(self, quantity: Quantity) -> list[float]:
+        if quantity.spread is None:
+            return list(map(float, range(len(self.result.fit.design.levels[quantity.node]))))
+        return three_values(quantity.spread)
+
+    @staticmethod
+    def _grid(quantity: Quantity, x: Floats) -> Floats:
+        if quantity.shape == "factor":
+            return np.unique(x)
+        even = np.linspace(x.min(), x.max(), _GRID)
+        # A curve needs its points where the rows are, which in skewed data is a small part of the range.
+        return even if quantity.shape == "line" else np.union1d(even, np.quantile(x, np.linspace(0, 1, _GRID)))
+
+    def _band(self, rows: Floats) -> tuple[Predictions, Floats]:
+        """The limits on the outcome's scale, and the linear predictor. Counts are per unit of their offset."""
+        fit, given = self.result.fit, self.shown.view.rows.block.offset
+        intercept, rows = fit.design.formula.intercept, np.where(np.isfinite(rows), rows, np.nan)
+        offset = None if given is None or fit.family else np.full(len(rows), np.median(given[self.shown.random]))
+        layout = dense_layout(rows.shape[1] - intercept, intercept)
+        block = Block(layout, list(rows.T[intercept:]), (), np.zeros(len(rows)), offset)
+        limits = band(self.result, block, fit.spec.level)[0]
+        return limits, np.where(np.isnan(limits["fit"]), np.nan, fit.solution.linear(block))
+
+    def _with_points(
+        self,
+        lines: Sequence[Line],
+        x: Floats,
+        linear: Floats,
+        line_of: Ints,
+        partner: Quantity | None = None,
+        levels: bool = False,
+    ) -> Slice:
+        view, family, random = self.shown.view, self.result.fit.family, self.shown.random
+        block = view.rows.block
+        if family is None:
+            return Slice(tuple(lines), x, linear + view.residuals, line_of, random, partner)
+        unadjusted = bool(np.allclose(linear, view.linear, atol=0.01))
+        if unadjusted and self.result.fit.spec.family == "poisson":
+            return Slice(tuple(lines), x, block.y, line_of, random, partner)
+        # A single yes or no says little, so rows are pooled within bins of x.
+        weights = np.ones(len(x)) if block.weights is None else block.weights
+        points = []
+        for at in range(len(lines)):
+            own = np.flatnonzero(random & (line_of == at))
+            bins = equal_bins(x[own], len(own) if levels else min(_BINS, max(3, len(own) // 15)))
+            columns = (1.0, x, block.y, family.mean(linear), view.residuals, view.moments[1])
+            total, centre, observed, fitted, residual, variance = (
+                np.bincount(bins, (weights * c)[own]) for c in columns
+            )
+            with np.errstate(all="ignore"):
+                shift = (
+                    residual / variance if self.result.fit.spec.family == "binomial" else np.log1p(residual / variance)
+                )
+                y = observed / total if unadjusted else family.mean(family.link(fitted / total) + shift)
+            points.append(np.array([centre / total, y, np.full(len(y), at)]))
+        x, y, places = np.concatenate(points, axis=1)
+        return Slice(tuple(lines), x, y, places.astype(np.intp), np.ones(len(x), dtype=bool), partner, binned=True)

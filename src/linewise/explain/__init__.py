@@ -1,0 +1,1 @@
+"""A model in sentences, made from values that the layers below computed."""

@@ -1,0 +1,17 @@
+"""The result of ``explain``."""
+
+from linewise.core.advice import Dialect
+from linewise.core.document import Document
+from linewise.explain.explanation import Explained
+from linewise.render.display import Displayed
+
+
+class Explanation(Displayed):
+    """A model in sentences. ``str()`` gives them as plain text."""
+
+    def __init__(self, explained: Explained, lesson: Document) -> None:
+        self._explained, self._lesson = explained, lesson
+
+    def document(self, dialect: Dialect = "python") -> Document:
+        """Any problems, what the model says, and in teaching mode the working."""
+        return (*self._explained.warnings(dialect), *self._explained.answer(dialect), *self._lesson)

@@ -1,0 +1,197 @@
+"""Figures of the residuals, each titled with the verdict of the check that it illustrates."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from linewise.checks.finding import Finding
+from linewise.core.arrays import Floats
+from linewise.core.errors import LinewiseError
+from linewise.core.numbers import short
+from linewise.describe import residuals
+from linewise.describe.rows import ShownRows, notable, order_values
+from linewise.describe.smoothing import lowess
+from linewise.explain.verdicts import VERDICTS
+from linewise.plots.marks import label_rows, number_ticks, points, reference, trend
+from linewise.plots.panels import Panel, Sheet
+from linewise.plots.style import BLUE, FAINT, GREY, INK, entitle, name_axes
+from linewise.plots.subject import Subject
+
+# A residual gets its row's number from this many standard deviations out.
+_NOTABLE = 2.5
+
+
+@dataclass(frozen=True)
+class _Diagnostics:
+    subject: Subject
+
+    @property
+    def shown(self) -> ShownRows:
+        return self.subject.shown
+
+    @property
+    def standardized(self) -> Floats:
+        return residuals.pearson_standardized(self.shown)
+
+    @property
+    def residual_name(self) -> str:
+        return "Pearson residual" if self.subject.result.fit.family else "Standardized residual"
+
+    def finding(self, name: str) -> Finding | None:
+        return next((finding for finding in self.subject.findings() if finding.name == name), None)
+
+    def panel(self, draw: Callable[[Axes], None], what: str, check: str = "") -> Panel:
+        finding = self.finding(check) if check else None
+        title = f"{finding.title}: {VERDICTS[finding.verdict]}" if finding else what
+
+        def titled(ax: Axes) -> None:
+            draw(ax)
+            entitle(ax, title, alarm=finding is not None and finding.verdict == "problem")
+
+        return Panel(titled, f"{what}. {title}." if finding else f"{what}.")
+
+    def scatter(self, ax: Axes, x: Floats, y: Floats, labels: tuple[str, str], scores: Floats | None = None) -> None:
+        """Points, with the rows labelled whose residual is large, or else whose ``scores`` pass 1."""
+        shown, outliers = self.shown, self.finding("outliers")
+        points(ax, x, y, shown.random)
+        scores = np.abs(self.standardized) / _NOTABLE if scores is None else scores
+        rows = notable(shown, scores, 1, outliers.rows if outliers else ())
+        label_rows(ax, x[rows], y[rows], shown.numbers[rows])
+        number_ticks(ax.xaxis)
+        number_ticks(ax.yaxis)
+        name_axes(ax, *labels)
+
+    def against_fitted(self, ax: Axes) -> None:
+        fit, x, random = self.subject.result.fit, self.shown.view.fitted, self.shown.random
+        plain = fit.family is None and fit.spec.weights is None
+        y = self.shown.view.residuals if plain else self.standardized
+        reference(ax)
+        trend(ax, lowess(x[random], y[random]))
+        self.scatter(ax, x, y, ("Fitted value", "Residual" if plain else self.residual_name))
+
+    def quantiles(self, ax: Axes) -> None:
+        found, outliers = residuals.normal_quantiles(self.shown), self.finding("outliers")
+        ax.fill_between(found.expected, found.low, found.high, color=BLUE, alpha=0.18, linewidth=0)
+        ax.plot(found.expected[[0, -1]], found.expected[[0, -1]], color=BLUE, linewidth=1)
+        points(ax, found.expected, found.observed)
+        rows = notable(self.shown, np.abs(self.standardized), _NOTABLE, outliers.rows if outliers else ())
+        own = np.flatnonzero(np.isin(found.positions, rows))
+        label_rows(ax, found.expected[own], found.observed[own], self.shown.numbers[found.positions[own]])
+        name_axes(ax, "Normal quantile", self.residual_name)
+
+    def scale_location(self, ax: Axes) -> None:
+        x, y, random = self.shown.view.fitted, np.sqrt(np.abs(self.standardized)), self.shown.random
+        trend(ax, lowess(x[random], y[random]))
+        self.scatter(ax, x, y, ("Fitted value", f"√|{self.residual_name.replace('Stand', 'stand')}|"))
+        ax.set_ylim(bottom=0)
+
+    def leverage(self, ax: Axes) -> None:
+        shown = self.shown
+        reference(ax)
+        ax.update_datalim([(0, 0)])
+        self.scatter(
+            ax, shown.measures["leverage"], self.standardized, ("Leverage", self.residual_name), self.influence
+        )
+        reach = 1.15 * max(map(abs, ax.get_ylim()))
+        ax.set(xlim=(0, ax.get_xlim()[1]), ylim=(-reach, reach))
+        # A Huber fit clips its residuals, so its distances follow no such curve.
+        for level, (x, y) in ({} if shown.fit.huber else residuals.cook_contours(shown)).items():
+            for sign in (1, -1):
+                ax.plot(x, sign * y, color=BLUE, linewidth=0.8, linestyle=":")
+            if y[-1] < 0.85 * reach:
+                ax.text(x[-1], y[-1], f"D = {short(level)}", color=BLUE, ha="right", va="bottom").set_in_layout(False)
+
+    @property
+    def influence(self) -> Floats:
+        """Cook's distance as a multiple of 4/n, the customary point from which a row is worth a look."""
+        return self.shown.measures["cooks_d"] * self.shown.fit.solution.count / 4
+
+    def distances(self, ax: Axes) -> None:
+        x, y = self.shown.numbers.astype(np.float64), self.shown.measures["cooks_d"]
+        self.scatter(ax, x, y, ("Row", "Cook's distance"), self.influence)
+
+    def binned(self, ax: Axes) -> None:
+        bins = residuals.binned_fit(self.shown, min(40, max(4, int(self.shown.random.sum() ** 0.5))))
+        ax.fill_between(bins.fitted, -bins.margin, bins.margin, color=BLUE, alpha=0.18, linewidth=0)
+        reference(ax)
+        points(ax, bins.fitted, bins.observed - bins.fitted)
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        name_axes(ax, "Fitted probability", "Mean residual in a group of rows")
+
+    def calibration(self, ax: Axes) -> None:
+        bins = residuals.binned_fit(self.shown, min(10, max(3, int(self.shown.random.sum()) // 15)))
+        ax.fill_between(
+            bins.fitted, *np.clip(bins.fitted + [[-1], [1]] * bins.margin, 0, 1), color=BLUE, alpha=0.18, lw=0
+        )
+        ax.plot(bins.fitted, bins.fitted, color=BLUE, linewidth=1)
+        points(ax, bins.fitted, bins.observed)
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_major_formatter(PercentFormatter(1))
+        name_axes(ax, "Fitted probability", "Observed share of events")
+
+    def histogram(self, ax: Axes) -> None:
+        edges, density, grid, normal = residuals.histogram(self.shown)
+        ax.stairs(density, edges, fill=True, color=FAINT)
+        ax.stairs(density, edges, color=GREY, linewidth=0.6)
+        if self.subject.result.fit.family is None:
+            ax.plot(grid, normal, color=BLUE, linewidth=1.4)
+        name_axes(ax, self.residual_name, "Density")
+
+    def in_order(self, ax: Axes) -> None:
+        order, y = self.subject.result.fit.spec.order, self.standardized
+        x, is_column = order_values(self.shown)
+        named = self.subject.names.columns[order] if order and is_column else None
+        reference(ax)
+        if len(x) <= 200:
+            ax.plot(x, y, color=INK, linewidth=0.4, alpha=0.4)
+        self.scatter(
+            ax,
+            x,
+            y,
+            (named.title if named else f"Place in the order of {order}" if order else "Row", self.residual_name),
+        )
+        number_ticks(ax.xaxis, is_date=named is not None and named.is_date)
+
+
+def diagnostics_sheet(subject: Subject) -> Sheet:
+    """Four panels that suit the family."""
+    own, family = _of(subject), subject.result.fit.spec.family
+    leverage = own.panel(own.leverage, "Residuals against leverage", "outliers")
+    distances = own.panel(own.distances, "Cook's distance by row")
+    contours = "" if subject.result.fit.huber else " Dotted curves join points of equal Cook's distance D."
+    ending = f"{contours} Numbers are data rows.{subject.size_note}"
+    if family == "binomial":
+        binned = own.panel(own.binned, "Binned residuals against the fitted probability", "linearity")
+        panels = [binned, own.panel(own.calibration, "Observed against fitted, in sample"), leverage, distances]
+        return Sheet(panels, f"If the model holds, about 19 in 20 groups of rows fall within the bands.{ending}")
+    first = own.panel(own.against_fitted, "Residuals against fitted values", "linearity")
+    spread = "Size of the residuals against fitted values"
+    caption = "If the model holds, the smooth curves (LOWESS) are about level"
+    if family == "poisson":
+        panels = [first, own.panel(own.scale_location, spread, "overdispersion"), leverage, distances]
+        return Sheet(panels, f"{caption}, and few residuals lie beyond ±2.{ending}")
+    quantiles = own.panel(own.quantiles, "Normal Q-Q plot of the residuals", "normality")
+    panels = [first, quantiles, own.panel(own.scale_location, spread, "equal_variance"), leverage]
+    return Sheet(panels, f"{caption}, and the Q-Q points mostly stay in their band (95% for each point).{ending}")
+
+
+def residuals_sheet(subject: Subject) -> Sheet:
+    """The residuals' histogram, and the residuals in order."""
+    own, is_line = _of(subject), subject.result.fit.family is None
+    panels = [
+        own.panel(own.histogram, "Histogram of the residuals", "normality"),
+        own.panel(own.in_order, "Residuals in order", "independence"),
+    ]
+    caption = f"The residuals' distribution{' beside the normal curve' * is_line}, and the residuals in order. "
+    return Sheet(panels, f"{caption}Long runs on one side of zero suggest that rows are related.{subject.size_note}")
+
+
+def _of(subject: Subject) -> _Diagnostics:
+    if subject.result.fit.exact:
+        raise LinewiseError("The fit is exact, so there are no residuals to draw. Look at the fit itself.")
+    if np.isnan(subject.shown.measures["standardized"]).all():
+        raise LinewiseError("The residuals have no scale to be measured by, so they cannot be drawn.")
+    return _Diagnostics(subject)

@@ -1,0 +1,128 @@
+"""A first look at a table: histograms, a scatter matrix and the correlations."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+
+from linewise.core.errors import DataError, OptionError
+from linewise.core.names import find_columns
+from linewise.core.numbers import correlation, short
+from linewise.core.spec import choice
+from linewise.core.tables import records
+from linewise.core.words import listed
+from linewise.describe.exploration import Explored
+from linewise.describe.smoothing import lowess
+from linewise.design.levels import date_text
+from linewise.plots.marks import number_ticks, points, trend
+from linewise.plots.panels import WIDE, Panel, Sheet, compose
+from linewise.plots.style import BLUE, FAINT, GREY, INK, ORANGE, fitted_text, name_axes
+
+# How many columns each kind shows, unless they are named.
+MOST_COLUMNS = {"histograms": 30, "scatter": 6, "correlations": 30}
+_OPTIONS = ("columns", "ax", "size", "font", "font_size")
+_MOST_SCATTERED = 100_000
+_SIGNED = LinearSegmentedColormap.from_list("signed", [ORANGE, "white", BLUE])
+
+
+def plot_exploration(explored: Explored, kind: str, **options: Any) -> Figure:
+    """A figure of the numeric columns, or of the named ``columns``. Other options are as for a model's figures."""
+    kind = choice("kind", kind, MOST_COLUMNS)
+    if unknown := [name for name in options if name not in _OPTIONS]:
+        raise OptionError(f"There is no option {unknown[0]!r}. The options are {listed(_OPTIONS)}.")
+    known = list(dict.fromkeys([*explored.correlations["x"], *explored.correlations["y"]]))
+    known = known if kind == "correlations" else list(explored.histograms)
+    wanted = options.pop("columns", None)
+    names, more = known[: MOST_COLUMNS[kind]], len(known) - MOST_COLUMNS[kind]
+    if wanted is not None and known:
+        typed = [wanted] if isinstance(wanted, str) else map(str, wanted)
+        names, more = list(dict.fromkeys(find_columns(typed, known, "the numeric part of the table").values())), 0
+    if len(names) < (1 if kind == "histograms" else 2):
+        raise DataError(f"There are too few numeric columns for the figure of kind {kind}. Look at the tables instead.")
+    build = {"histograms": _histograms, "scatter": _scatter, "correlations": _correlations}[kind]
+    figure = compose(build(explored, names), **options)
+    if more > 0 and options.get("ax") is None:
+        note = f"The first {len(names)} of {len(known):,} numeric columns. Name others with columns."
+        figure.suptitle(note, fontsize=9, color=GREY, parse_math=False, usetex=False)
+    return figure
+
+
+def _histograms(explored: Explored, names: Sequence[str]) -> Sheet:
+    panels = []
+    for name in names:
+        show = date_text if _is_date(explored, name) else short
+        edges, counts = explored.histograms[name].edges, explored.histograms[name].counts
+        peak = int(counts.argmax())
+        alt = f"Histogram of {name}, highest between {show(edges[peak])} and {show(edges[peak + 1])}."
+        panels.append(Panel(partial(_histogram, explored, name), alt, WIDE if len(names) == 1 else (2.6, 1.9)))
+    return Sheet(panels, "")
+
+
+def _histogram(explored: Explored, name: str, ax: Axes) -> None:
+    histogram = explored.histograms[name]
+    ax.stairs(histogram.counts, histogram.edges, fill=True, color=FAINT)
+    ax.stairs(histogram.counts, histogram.edges, color=GREY, linewidth=0.6)
+    ax.locator_params(axis="y", integer=True, nbins=4)
+    number_ticks(ax.xaxis, is_date=_is_date(explored, name))
+    number_ticks(ax.yaxis)
+    name_axes(ax, fitted_text(name, 30), "Rows")
+
+
+def _scatter(explored: Explored, names: Sequence[str]) -> Sheet:
+    """The lower triangle: each column against each earlier one."""
+    side, panels = len(names) - 1, list[Panel | None]()
+    for row, up in enumerate(names[1:]):
+        for column, across in enumerate(names[:-1]):
+            draw = partial(_pair, explored, across, up, (row == side - 1, column == 0), 40 if side == 1 else 20)
+            size = WIDE if side == 1 else (1.9, 1.7)
+            panels.append(Panel(draw, f"{up} against {across}, with LOWESS.", size) if column <= row else None)
+    return Sheet(panels, "", side)
+
+
+def _pair(explored: Explored, across: str, up: str, outer: tuple[bool, bool], width: int, ax: Axes) -> None:
+    x, y = explored.sample[across], explored.sample[up]
+    random = np.arange(len(x)) % (1 + len(x) // _MOST_SCATTERED) == 0
+    points(ax, x, y, random)
+    trend(ax, lowess(x[random], y[random]))
+    ax.locator_params(nbins=4)
+    number_ticks(ax.xaxis, is_date=_is_date(explored, across))
+    number_ticks(ax.yaxis, is_date=_is_date(explored, up))
+    ax.tick_params(labelbottom=outer[0], labelleft=outer[1])
+    ax.set_xlabel(fitted_text(across, width) * outer[0], color=INK)
+    ax.set_ylabel(fitted_text(up, width) * outer[1], color=INK)
+
+
+def _correlations(explored: Explored, names: Sequence[str]) -> Sheet:
+    places, matrix = {name: at for at, name in enumerate(names)}, np.full((len(names), len(names)), np.nan)
+    pairs = [
+        r for r in records(explored.correlations) if {r["x"], r["y"]} <= places.keys() and r["pearson"] is not None
+    ]
+    for pair in pairs:
+        first, second = sorted((places[pair["x"]], places[pair["y"]]))
+        matrix[second, first] = pair["pearson"]
+
+    def draw(ax: Axes) -> None:
+        ax.imshow(matrix[1:, :-1], cmap=_SIGNED, vmin=-1, vmax=1, aspect="auto")
+        for (row, column), r in np.ndenumerate(matrix[1:, :-1]):
+            if not np.isnan(r):
+                colour = "white" if abs(r) > 0.75 else INK
+                ax.text(column, row, correlation(r), ha="center", va="center", color=colour).set_in_layout(False)
+        labels = [fitted_text(name, 24, 1) for name in names]
+        ax.set_xticks(range(len(names) - 1), labels[:-1], rotation=40, ha="right", rotation_mode="anchor")
+        ax.set_yticks(range(len(names) - 1), labels[1:])
+        ax.spines[:].set_visible(False)
+        ax.tick_params(length=0)
+        ax.set_xlabel("Pearson's r", color=INK)
+
+    strongest = sorted(pairs, key=lambda pair: -abs(pair["pearson"]))[:3]
+    told = listed(f"{pair['x']} with {pair['y']} ({correlation(pair['pearson'])})" for pair in strongest)
+    alt = "Pearson's correlations." + f" The strongest: {told}." * bool(told)
+    return Sheet([Panel(draw, alt, (1.8 + 0.45 * len(names), 1.4 + 0.33 * len(names)))], "")
+
+
+def _is_date(explored: Explored, name: str) -> bool:
+    return bool(explored.columns["type"][list(explored.columns["column"]).index(name)] == "date")

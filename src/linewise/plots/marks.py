@@ -1,0 +1,123 @@
+"""The marks that many panels share: points or their density, smooth trends, row labels and axis scales."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import dates, ticker
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.lines import Line2D
+
+from linewise.core.arrays import Floats, Ints, Mask
+from linewise.core.numbers import short
+from linewise.plots.style import GREY, INK, ORANGE, fitted_text
+
+MOST_POINTS = 5000
+DENSITY_NOTE = "Where rows are too many to draw, darker shading means more of them; the extreme rows are dots."
+_CELLS = (70, 50)
+_SHADES = LinearSegmentedColormap.from_list("density", ["#dfe3e7", "#78838e"])
+
+
+def points(ax: Axes, x: Floats, y: Floats, random: Mask | None = None, colour: str = GREY, marker: str = "o") -> None:
+    """Each row as a dot; many rows as shaded cells, with dots for those that stand alone or are extreme."""
+    known = np.isfinite(x) & np.isfinite(y)
+    random = known[known] if random is None else random[known]
+    x, y = x[known], y[known]
+    if len(x) > MOST_POINTS:
+        dots = _shade(ax, x, y, random)
+        x, y = x[dots], y[dots]
+    size, alpha = (4.5, 0.85) if len(random) < 60 else (3.2, 0.55) if len(random) < 1000 else (2.0, 0.45)
+    ax.plot(
+        x, y, linestyle="", marker=marker, markersize=size, markeredgewidth=0, alpha=alpha, color=colour, zorder=1.5
+    )
+
+
+def trend(ax: Axes, curve: tuple[Floats, Floats]) -> Line2D:
+    """A smoother's curve."""
+    return ax.plot(*curve, color=ORANGE, linewidth=1.4, zorder=3)[0]
+
+
+def reference(ax: Axes, y: float = 0.0) -> None:
+    """The level at which the points should lie."""
+    ax.axhline(y, color=INK, linewidth=0.7, linestyle=(0, (4, 3)), zorder=2)
+
+
+def label_rows(ax: Axes, x: Floats, y: Floats, numbers: Ints) -> None:
+    """Ring some points and write their row numbers beside them, on the side towards the middle."""
+    (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
+    placed: list[tuple[float, float]] = []
+    for across, up, number in zip(x.tolist(), y.tolist(), numbers.tolist(), strict=True):
+        if not math.isfinite(across + up):
+            continue
+        place = (across - left) / (right - left), (up - bottom) / (top - bottom)
+        crowd = sum(abs(place[0] - a) < 0.2 and abs(place[1] - b) < 0.06 for a, b in placed)
+        placed.append(place)
+        side = -1 if place[0] > 0.5 else 1
+        ax.plot(across, up, "o", markersize=5, markerfacecolor="none", markeredgecolor=INK, markeredgewidth=0.7)
+        text = ax.annotate(
+            str(number),
+            (across, up),
+            (5 * side, 8 * crowd * (-1 if place[1] > 0.5 else 1)),
+            textcoords="offset points",
+            ha="right" if side < 0 else "left",
+            va="center",
+            color=INK,
+        )
+        text.set_in_layout(False)
+
+
+def number_ticks(axis: Axis, log: bool = False, is_date: bool = False) -> None:
+    """Ticks as plain numbers or dates, with no offset or power of ten set apart. Call it after drawing."""
+    if is_date:
+        locator = dates.AutoDateLocator(minticks=3, maxticks=6)  # type: ignore[no-untyped-call]
+        axis.set_major_locator(locator)
+        axis.set_major_formatter(dates.ConciseDateFormatter(locator, usetex=False))  # type: ignore[no-untyped-call]
+        return
+    low, high = sorted(axis.get_view_interval())
+    if log:
+        marks = (1.0,) if high > 300 * low else (1.0, 3.0) if high > 60 * low else (1.0, 2.0, 5.0)
+        wide = high > 8 * low
+        axis.set_major_locator(
+            ticker.LogLocator(subs=marks, numticks=8) if wide else ticker.MaxNLocator(5, steps=[1, 2, 5])
+        )
+        axis.set_minor_locator(ticker.NullLocator())
+    elif max(abs(low), abs(high)) >= 1e5 and axis.axis_name == "x":  # type: ignore[attr-defined]
+        axis.set_major_locator(ticker.MaxNLocator(3, steps=[1, 2, 5]))
+    noise = 0.0 if log else 1e-9 * (high - low)
+    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: _tick(value if abs(value) > noise else 0.0)))
+
+
+def level_ticks(ax: Axes, levels: Sequence[str]) -> None:
+    """A factor's levels along the bottom, slanted and thinned where they would collide."""
+    step = math.ceil(len(levels) / 16)
+    crowded = max(map(len, levels)) * len(levels) > 36
+    labels = [fitted_text(level, 18, 1) for level in levels[::step]]
+    ax.set_xticks(range(0, len(levels), step), labels, rotation=40 * crowded, ha="right" if crowded else "center")
+    ax.set_xlim(-0.6, len(levels) - 0.4)
+
+
+def _tick(value: float) -> str:
+    text = short(value, 13)
+    return (text.replace(",", "") if abs(value) < 10_000 else text).replace("-", "−")
+
+
+def _shade(ax: Axes, x: Floats, y: Floats, random: Mask) -> Mask:
+    """Shade the crowded cells, and give the points that need a dot."""
+    edges, places = [], []
+    for values, axis, count in zip((x, y), (ax.xaxis, ax.yaxis), _CELLS, strict=True):
+        scale = axis.get_transform()
+        even = scale.transform(values)
+        low, span = even.min(), np.ptp(even) or 1.0
+        edges.append(scale.inverted().transform(low + span * np.linspace(0, 1, count + 1)))
+        places.append(np.minimum(((even - low) / span * count).astype(np.intp), count - 1))
+    cells = places[1] * _CELLS[0] + places[0]
+    counts = np.bincount(cells[random], minlength=math.prod(_CELLS))
+    crowded = np.ma.masked_array(counts, counts < 3).reshape(_CELLS[::-1])
+    norm = LogNorm(3, max(4, counts.max()))
+    mesh = ax.pcolormesh(*edges, crowded, cmap=_SHADES, norm=norm, rasterized=True, zorder=1)
+    mesh.sticky_edges.x.clear()  # type: ignore[union-attr]
+    mesh.sticky_edges.y.clear()  # type: ignore[union-attr]
+    alone: Mask = counts[cells] < 3
+    return alone

@@ -1,0 +1,65 @@
+"""The model with no predictors beside the fitted one, each with the residuals that it leaves."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from linewise.core.arrays import Floats
+from linewise.core.numbers import number
+from linewise.describe.textbook import null_fitted
+from linewise.explain.naming import Named
+from linewise.inference.summary import summarise
+from linewise.plots.fitted import FitPanel, fit_panels
+from linewise.plots.marks import points
+from linewise.plots.panels import Panel, Sheet
+from linewise.plots.style import BLUE, FAINT, entitle
+from linewise.plots.subject import Subject
+
+_MOST_SEGMENTS = 1000
+
+
+def null_sheet(subject: Subject) -> Sheet:
+    """Against the one predictor, or where there are several, against the fitted value."""
+    fit, view, stats = subject.result.fit, subject.shown.view, summarise(subject.result)
+    frame = fit_panels(subject, most=1)[0][0]
+    x = frame.cut.x
+    if len(subject.quantities) > 1 or frame.cut.binned or frame.levels or fit.design.formula.offsets:
+        frame = replace(frame, across=Named("Fitted value"), levels=(), log_x=frame.log_y)
+        x = frame.shown(view.fitted)
+    if fit.family:
+        left = [f"deviance {number(value, 5)}" for value in (stats.null_deviance, stats.deviance)]
+    else:
+        left = [f"{name} = {number(value)}" for name, value in (("SSTO", stats.ss_total), ("SSE", stats.ss_residual))]
+    titles = [
+        f"{name}: {text}" if not fit.huber else name for name, text in zip(("Null model", "Fit"), left, strict=True)
+    ]
+    panels = [
+        Panel(partial(_draw, subject, frame, x, fitted, title), f"{frame.up} against {frame.across.title}. {title}.")
+        for fitted, title in zip((null_fitted(fit, view), view.fitted), titles, strict=True)
+    ]
+    caption = (
+        "The null model, which uses no predictor, and the fitted model. A row's distance from the line is its residual."
+    )
+    return Sheet(panels, caption + subject.size_note)
+
+
+def _draw(subject: Subject, frame: FitPanel, x: Floats, fitted: Floats, title: str, ax: Axes) -> None:
+    view = subject.shown.view
+    y, fitted, order = frame.shown(view.rows.block.y), frame.shown(fitted), np.argsort(x)
+    ax.set(xscale="log" if frame.log_x else "linear", yscale="log" if frame.log_y else "linear")
+    if len(x) <= _MOST_SEGMENTS:
+        ax.vlines(x, fitted, y, color=FAINT, linewidth=0.5, zorder=1)
+    points(ax, x, y, subject.shown.random)
+    order = order[np.unique(np.linspace(0, len(x) - 1, _MOST_SEGMENTS).astype(np.intp))]
+    # With an offset, the null model's values differ from row to row and lie on no line.
+    scattered = subject.result.fit.design.formula.offsets
+    ax.plot(x[order], fitted[order], "." if scattered else "-", color=BLUE, linewidth=1.8, markersize=2, zorder=3)
+    # Both panels get the same scale, so that their residuals can be compared.
+    ax.update_datalim([(x[0], value) for value in frame.shown(np.array([view.fitted.min(), view.fitted.max()]))])
+    ax.autoscale_view()
+    frame.frame(ax)
+    if scattered and subject.outcome.kind == "rate":
+        ax.set_ylabel(subject.outcome.named.title)
+    entitle(ax, title)

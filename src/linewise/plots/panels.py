@@ -1,0 +1,121 @@
+"""Panels, each a way to draw on one axes with its description, and the figures that they are arranged in."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from linewise.core.document import Image
+from linewise.core.errors import OptionError
+from linewise.core.output import whole_file
+from linewise.core.spec import choice, whole_number
+from linewise.plots.style import finish, lettering, prepare
+
+PANEL = (3.25, 2.7)
+WIDE = (6.0, 3.8)
+# Dates and versions are left out, so that the same figure gives the same PNG or PDF.
+_METADATA: dict[str, dict[str, None]] = {
+    "png": {"Software": None},
+    "svg": {"Date": None},
+    "pdf": {"CreationDate": None},
+}
+_MOST_PIXELS = 200_000_000
+
+
+@dataclass(frozen=True)
+class Panel:
+    """``alt`` says in words what ``draw`` shows. ``size`` is in inches."""
+
+    draw: Callable[[Axes], None]
+    alt: str
+    size: tuple[float, float] = PANEL
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The panels of one figure, and how to read them. In a grid of fixed ``columns``, None is a gap."""
+
+    panels: Sequence[Panel | None]
+    caption: str
+    columns: int | None = None
+
+
+class Drawing(Figure):
+    """A Figure that a notebook shows, though pyplot does not know of it."""
+
+    def _repr_png_(self) -> bytes:
+        return image_of(self, dpi=110).content
+
+
+def compose(sheet: Sheet, ax: Any = None, size: Any = None, font: Any = None, font_size: Any = None) -> Figure:
+    """Draw the panels on a new figure, or on the given axes. The figure's label is its description."""
+    letters, panels = lettering(font, font_size), [panel for panel in sheet.panels if panel]
+    if ax is None:
+        figure, axes = _new_figure(sheet, size)
+    else:
+        axes = list(np.ravel(np.array(ax, dtype=object)))
+        if len(axes) != len(panels) or not all(isinstance(item, Axes) for item in axes):
+            raise OptionError(f"This figure has {len(panels)} panel(s), so ax must hold that many matplotlib Axes.")
+        if size is not None:
+            raise OptionError("size is for a new figure, and ax belongs to one that has a size. Give one of the two.")
+        figure = axes[0].get_figure(root=True)
+    for panel, own in zip(panels, axes, strict=True):
+        prepare(own, letters)
+        panel.draw(own)
+        finish(own, letters)
+    if not figure.get_label():
+        figure.set_label(" ".join(panel.alt for panel in panels))
+    return figure
+
+
+def image_of(figure: Figure, format: str = "png", dpi: int = 150) -> Image:
+    """A figure as ``png``, ``svg`` or ``pdf`` bytes, with its alternative text.
+
+    >>> image = image_of(diabetes.plot("fit"))
+    >>> image.content[:4], image.alt[:23]
+    (b'\\x89PNG', 'progression against bmi')
+    """
+    format, buffer = choice("The format", format, _METADATA), BytesIO()
+    width, height = figure.get_size_inches()
+    if width * height * whole_number("dpi", dpi, 10, 2400) ** 2 > _MOST_PIXELS:
+        raise OptionError(f"At {dpi} dpi this figure is too large to draw. Give a smaller size or dpi.")
+    figure.savefig(buffer, format=format, dpi=dpi, metadata=dict(_METADATA[format]), facecolor="white")
+    return Image(buffer.getvalue(), format, str(figure.get_label()), float(width))
+
+
+def image_format(path: str | os.PathLike[str]) -> str:
+    """The format that a file's ending asks for."""
+    if (ending := Path(path).suffix.lower()[1:]) not in _METADATA:
+        raise OptionError(f"A figure is written as .png, .svg or .pdf; got {path}. Change its ending.")
+    return ending
+
+
+def write_figure(figure: Figure, path: str | os.PathLike[str], inputs: Iterable[Path] = (), dpi: int = 300) -> None:
+    """Write a figure whole or not at all, in the format of the path's ending."""
+    with whole_file(path, inputs) as draft:
+        draft.write_bytes(image_of(figure, image_format(path), dpi).content)
+
+
+def _new_figure(sheet: Sheet, size: Any) -> tuple[Figure, list[Any]]:
+    count = len(sheet.panels)
+    columns = sheet.columns or (count if count < 4 else 2 if count == 4 else 3 if count < 13 else 5)
+    rows = math.ceil(count / columns)
+    width, height = next(panel.size for panel in sheet.panels if panel)
+    if size is None:
+        size = (width * columns, height * rows)
+    elif not (isinstance(size, tuple | list) and len(size) == 2 and all(map(_is_length, size))):
+        raise OptionError(f"size is a width and a height in inches, each from 1 to 100, such as (6, 4); got {size!r}.")
+    figure = Drawing(figsize=size, layout="constrained", facecolor="white")
+    grid = figure.add_gridspec(rows, columns)
+    return figure, [figure.add_subplot(grid[at], facecolor="white") for at, panel in enumerate(sheet.panels) if panel]
+
+
+def _is_length(value: Any) -> bool:
+    return isinstance(value, int | float) and 1 <= value <= 100

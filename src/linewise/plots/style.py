@@ -1,0 +1,113 @@
+"""One look for every figure, set on each artist so that matplotlib's own settings stay as they are."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.text import Text
+
+from linewise.core.errors import OptionError
+from linewise.core.words import listed, nearest
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+MARKERS = ("o", "s", "^", "D", "v", "P")
+BLUE, ORANGE = COLOURS[:2]
+INK, GREY, FAINT = "#1d232a", "#66707a", "#c9cfd5"
+ALARM = "#b04600"
+# For scripts that matplotlib's own font lacks, where one of these is installed.
+_FALLBACKS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei", "Arial Unicode MS")
+_FALLBACKS += ("Malgun Gothic", "Nirmala UI", "Droid Sans Fallback")
+
+
+@dataclass(frozen=True)
+class Lettering:
+    """The font's family, and its size in points."""
+
+    family: str = "DejaVu Sans"
+    size: float = 9.0
+
+
+def lettering(font: Any, size: Any) -> Lettering:
+    """The user's choice, checked."""
+    if size is not None and (isinstance(size, bool) or not isinstance(size, int | float) or not 3 <= size <= 72):
+        raise OptionError(f"font_size is in points, from 3 to 72; got {size!r}.")
+    known = {"serif", "sans-serif", "monospace", *_installed()}
+    if font is not None and (not isinstance(font, str) or font not in known):
+        raise OptionError(f"No font named {font!r} is installed. The nearest are {listed(nearest(str(font), known))}.")
+    return Lettering(font or Lettering.family, size or Lettering.size)
+
+
+def prepare(ax: Axes, letters: Lettering) -> None:
+    """Before drawing: a light frame and small ticks."""
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set(color=GREY, linewidth=0.7)
+    ax.tick_params(which="both", color=GREY, labelcolor=INK, labelsize=letters.size * 0.9, width=0.7)
+    ax.tick_params(length=3)
+    ax.locator_params(nbins=5, steps=[1, 2, 5, 10])
+
+
+def finish(ax: Axes, letters: Lettering) -> None:
+    """After drawing: the font, and every text as it is written, so that ``$x$`` is not read as mathematics."""
+    legend = ax.get_legend()
+    title = [child for child in ax.get_children() if isinstance(child, Text) and child not in ax.texts]
+    small = [*ax.texts, *([*legend.get_texts(), legend.get_title()] if legend else [])]
+    for text in (*title, ax.xaxis.label, ax.yaxis.label):
+        text.set_fontsize(letters.size)
+    for text in small:
+        text.set_fontsize(letters.size * 0.85)
+    ticks = [tick.label1 for axis in (ax.xaxis, ax.yaxis) for tick in axis.majorTicks]
+    for text in (*title, *small, *ticks, ax.xaxis.label, ax.yaxis.label):
+        fallbacks = [] if text.get_text().isascii() else [name for name in _FALLBACKS if name in _installed()]
+        text.set_fontfamily([*dict.fromkeys([letters.family, Lettering.family, *fallbacks])])
+        text.set_parse_math(False)
+        text.set_usetex(False)
+
+
+def fitted_text(text: str, width: int = 40, lines: int = 2) -> str:
+    """A label in a few short lines. A longer one loses its middle, since names often differ only at the end."""
+    text = "".join(c if c.isprintable() else " " for c in text)
+    for room in range(width * lines, 0, -2):
+        cut = text if len(text) <= room else f"{text[: room * 3 // 5]}…{text[len(text) - room * 2 // 5 + 1 :]}"
+        if len(parts := textwrap.wrap(cut, width)) <= lines:
+            break
+    return "\n".join(parts)
+
+
+def name_axes(ax: Axes, x: str, y: str) -> None:
+    """Label both axes."""
+    ax.set_xlabel(fitted_text(x, 44), color=INK)
+    ax.set_ylabel(fitted_text(y, 34), color=INK)
+
+
+def entitle(ax: Axes, text: str, alarm: bool = False) -> None:
+    """A title at the left; an alarming one is bold as well as coloured."""
+    weight = "bold" if alarm else "normal"
+    ax.set_title(fitted_text(text, 44), loc="left", color=ALARM if alarm else INK, fontweight=weight, y=1.0)
+
+
+def add_legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str], title: str = "", rising: bool = True) -> None:
+    """A key in the upper corner that a rising, or a falling, trend leaves free."""
+    ax.legend(
+        handles,
+        [fitted_text(text, 26, 1) for text in labels],
+        title=fitted_text(title, 26, 1) or None,
+        loc="upper left" if rising else "upper right",
+        alignment="left",
+        edgecolor="none",
+        framealpha=0.75,
+        labelcolor=INK,
+        fontsize=7.5,
+        handlelength=1.8,
+        labelspacing=0.25,
+        borderaxespad=0.2,
+    )
+
+
+@cache
+def _installed() -> frozenset[str]:
+    return frozenset(font.name for font in font_manager.fontManager.ttflist)

@@ -1,0 +1,56 @@
+"""A model as the figures see it. What several of them need is computed once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from linewise.checks.finding import Finding
+from linewise.describe.quantities import Quantity, quantities_of
+from linewise.describe.rows import ShownRows, shown_rows
+from linewise.describe.slices import Slicer
+from linewise.explain.naming import Names
+from linewise.explain.outcome import Outcome, outcome_of
+from linewise.formula.syntax import Node
+from linewise.inference.result import Result
+from linewise.plots.marks import DENSITY_NOTE, MOST_POINTS
+
+
+@dataclass(frozen=True)
+class Subject:
+    """``findings`` runs the checks, which only some figures need."""
+
+    result: Result
+    findings: Callable[[], Sequence[Finding]]
+
+    @cached_property
+    def names(self) -> Names:
+        """Labels and units."""
+        return Names(self.result.fit)
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        """How the outcome is spoken of."""
+        return outcome_of(self.result.fit, self.names)
+
+    @cached_property
+    def quantities(self) -> dict[Node, Quantity]:
+        """The predictors."""
+        return quantities_of(self.result)
+
+    @cached_property
+    def shown(self) -> ShownRows:
+        """The rows that are drawn."""
+        return shown_rows(self.result.fit)
+
+    @cached_property
+    def slicer(self) -> Slicer:
+        """The fit along each predictor."""
+        return Slicer(self.result, self.shown, self.quantities)
+
+    @property
+    def size_note(self) -> str:
+        """For a caption: how large data are drawn."""
+        note = f" {DENSITY_NOTE}" * (len(self.shown.random) > MOST_POINTS)
+        return note + f" Shading and smooth curves come from a sample of {self.shown.random.sum():,} rows." * (
+            not self.shown.complete
+        )
