@@ -120,6 +120,8 @@ def effect_of(result: Result, quantity: Quantity, quantities: Mapping[Node, Quan
     # The domain of a differenced fit holds changes, so it has no values at which to read a curve.
     if result.fit.spec.difference and (quantity.shape == "curve" or any(p.shape != "factor" for p in partners)):
         pairs = []
+    if quantity.shape == "factor" and len(pairs) > MOST_CONTRASTS:
+        pairs = []
     cases = list(islice(((at, pair) for pair in pairs for at in product(*grids)), MOST_CONTRASTS))
     contrasts = []
     if cases:
@@ -133,19 +135,20 @@ def effect_of(result: Result, quantity: Quantity, quantities: Mapping[Node, Quan
             for (at, pair), value in zip(cases, values, strict=True)
         ]
     shared = [plan for plan in quantity.plans if any(plan in partner.plans for partner in partners)]
+    undetermined = quantity.node in result.fit.design.certain or any(math.isnan(c.value.estimate) for c in contrasts)
     crossing = all(first for plan in shared for _, first in plan.factors)
     return Effect(
         quantity,
         move,
         tuple(contrasts),
         len(pairs) * math.prod(map(len, grids)) - len(cases),
-        overall_test(result, quantity),
+        None if undetermined else _overall_test(result, quantity),
         _terms_test(result, shared) if shared and crossing else None,
         _turn(result, quantity) if quantity.shape == "curve" and contrasts and not partners else None,
     )
 
 
-def overall_test(result: Result, quantity: Quantity) -> JointTest | None:
+def _overall_test(result: Result, quantity: Quantity) -> JointTest | None:
     """The test that the fit does not depend on a quantity at all."""
     if all(dict(plan.factors).get(quantity.node, 1) for plan in quantity.plans):
         return _terms_test(result, quantity.plans)
@@ -169,7 +172,7 @@ def _moves(result: Result, quantity: Quantity, per: float | None) -> tuple[str, 
         return "factor", [(1, natural_factor(spread))]
     values = round_values(spread)
     if per is None:
-        return "between", list(pairwise(three_values(spread) if quantity.partners else values))
+        return "between", list(pairwise(values[:: 2 if quantity.partners and len(values) > 4 else 1]))
     starts = [value for value in three_values(spread) if value + per <= spread.high]
     if not starts:
         raise OptionError(f"A step of {per:g} takes {label(quantity.node)} beyond the data. Give a smaller one.")
@@ -187,8 +190,11 @@ def _partner_values(result: Result, partners: Sequence[Quantity], pairs: int) ->
 
 
 def _estimated(result: Result, rows: Floats) -> list[Estimate]:
-    defined = np.isfinite(rows).all(axis=1)
+    defined = np.asarray(np.isfinite(rows).all(axis=1))
     values, vectors = combine(result.fit, np.where(defined[:, None], rows, 0.0))
+    if result.fit.exact:
+        # With no scatter to round by, a difference of zero would show as its rounding error.
+        values[np.abs(values) < 1e-11 * math.sqrt(result.fit.likelihood.null_deviance / result.fit.solution.weight)] = 0
     return estimates_of(result.estimates(np.where(defined, values, np.nan), vectors))
 
 

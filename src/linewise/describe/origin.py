@@ -66,7 +66,7 @@ def _vanishing(result: Result, quantity: Quantity) -> float:
 def _centring(result: Result, quantities: tuple[Quantity, ...]) -> Change | None:
     formula = result.fit.design.formula
     moved = {variable for quantity in quantities for variable in quantity.variables}
-    present = {frozenset(term) for term in formula.terms} | {frozenset()}
+    present = {frozenset(term) for term in (*formula.terms, ())}
     # Centring changes the model itself where a product lacks its lower terms.
     same_model = all(frozenset(term) - {v} in present for term in formula.terms for v in moved.intersection(term))
     plain = all(q.shape != "curve" and len(q.variables) == 1 for q in quantities)

@@ -83,7 +83,11 @@ class Slicer:
             if not own.any():
                 continue
             grid = self._grid(quantity, x[own])
-            fixed = {**self.held, quantity.node: grid, **({partner.node: mark} if partner else {})}
+            fixed: dict[Node, Floats | float] = {
+                **self.held,
+                quantity.node: grid,
+                **({partner.node: mark} if partner else {}),
+            }
             rows = rows_at(self.result.fit.design, [(self.quantities[n], np.atleast_1d(v)) for n, v in fixed.items()])
             limits, centre = self._band(rows)
             lines.append(Line(mark, grid, limits))
@@ -97,6 +101,8 @@ class Slicer:
         matrix = self.shown.view.rows.block.matrix()
         medians = np.median(matrix[self.shown.random], axis=0)
         for column in range(fit.design.formula.intercept, matrix.shape[1]):
+            if not fit.solution.kept[column]:
+                continue
             x, rows = matrix[:, column], np.tile(medians, (_GRID, 1))
             rows[:, column] = np.linspace(x.min(), x.max(), _GRID)
             limits, centre = self._band(rows)
@@ -127,6 +133,9 @@ class Slicer:
         """The limits on the outcome's scale, and the linear predictor. Counts are per unit of their offset."""
         fit, given = self.result.fit, self.shown.view.rows.block.offset
         intercept, rows = fit.design.formula.intercept, np.where(np.isfinite(rows), rows, np.nan)
+        if not fit.design.certain:
+            # An aliased column cannot be held while those that it follows from move, so it moves with them.
+            rows[:, ~fit.solution.kept] -= (rows - fit.solution.shift) @ fit.solution.dependencies
         offset = None if given is None or fit.family else np.full(len(rows), np.median(given[self.shown.random]))
         layout = dense_layout(rows.shape[1] - intercept, intercept)
         block = Block(layout, list(rows.T[intercept:]), (), np.zeros(len(rows)), offset)

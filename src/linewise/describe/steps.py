@@ -70,6 +70,8 @@ def round_values(spread: Spread) -> list[float]:
 
 
 def three_values(spread: Spread) -> list[float]:
-    """A low, a middle and a high round value."""
+    """The round value nearest the mean, and its neighbours."""
     values = round_values(spread)
-    return sorted({values[0], min(values, key=lambda value: abs(value - spread.mean)), values[-1]})
+    middle = min(range(len(values)), key=lambda at: abs(values[at] - spread.mean))
+    start = max(0, min(middle - 1, len(values) - 3))
+    return values[start : start + 3]

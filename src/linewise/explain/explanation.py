@@ -110,7 +110,7 @@ def _fit(wording: Wording, stats: Stats) -> Iterator[str]:
         scale = f" in {subject}" * (wording.outcome.kind == "percent")
         yield f"{who} scatter about the fit with a {measure} of {size}{scale}."
     p = stats.lr_p if fit.family and stats.se == "classical" else stats.f_p
-    if len(wording.quantities) > 1 and fit.design.formula.intercept and p is not None:
+    if min(len(wording.quantities), stats.df_model) > 1 and fit.design.formula.intercept and p is not None:
         evidence = "evidence" if p <= 1 - fit.spec.level else "no clear evidence"
         yield f"There is {evidence} that the predictors together do better than none ({p_clause(p)})."
 
@@ -127,6 +127,11 @@ def _caveats(wording: Wording, effects: Sequence[Effect], averaged: int) -> Iter
             "Odds are a probability divided by one minus itself. An odds ratio lies further from 1 than the ratio of "
             "the probabilities, and is close to it only where the event is rare."
         )
+    if fit.spec.where:
+        rules = listed(f"{name} is {listed(values, 'or')}" for name, values in fit.spec.where.items())
+        yield f"All of this describes only the rows where {rules}."
+    if fit.spec.exclude:
+        yield f"The fit leaves out {counted(len(fit.spec.exclude), 'row')} on request."
     if 0 < averaged < fit.solution.count:
         yield f"Differences in probability are averaged over a sample of {averaged:,} rows."
     if fit.spec.weights and outcome.kind != "odds":
@@ -134,7 +139,7 @@ def _caveats(wording: Wording, effects: Sequence[Effect], averaged: int) -> Iter
     if wording.result.covariance.kind != "classical" and not fit.exact:
         yield f"Intervals and p-values allow for {_allowance(wording.result)}."
     if (count := sum(len(effect.contrasts) for effect in effects)) >= _MANY_COMPARISONS and not fit.exact:
-        yield f"The {count} intervals are not adjusted for their number, so one may leave out no difference by chance."
+        yield f"The {count} intervals are not adjusted for their number, so some may show a difference by chance."
     if effects and not fit.exact:
         yield f"These are associations: the fit alone does not show that {_causes(wording)} the differences."
 

@@ -95,8 +95,8 @@ def _coefficient_test(result: Result, column: int, value: Estimate, quantity: Qu
     hypotheses = f"H₀: {parameter} = 0. H₁: {parameter} ≠ 0."
     yield _steps(level, hypotheses, statistic, value.p_value, f"|{symbol}| > {number(critical)}", claim)
     yield Paragraph(
-        f"The {level_percent(level)} confidence interval is {b} ± {symbol}* × SE({b}) = {estimate} ± {number(critical)} "
-        f"× {error} = {estimate} ± {number(value.ci_high - value.estimate)}, or "
+        f"The {level_percent(level)} confidence interval is {b} ± critical {symbol} × SE({b}) = {estimate} ± "
+        f"{number(critical)} × {error} = {estimate} ± {number(value.ci_high - value.estimate)}, or "
         f"{interval(value.ci_low, value.ci_high, value.std_error, 4)}."
     )
 

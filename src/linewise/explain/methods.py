@@ -26,7 +26,7 @@ def methods_paragraph(result: Result, findings: Sequence[Finding] | None, valida
         found = [f"a material problem with {listed(problems)}, which this fit does not correct"] * bool(problems)
         found += [f"minor departures in {listed(minor)}"] * bool(minor)
         checked = listed(finding.title.lower() for finding in judged)
-        sentences.append(f"We checked {checked}, and found {', and '.join(found) or 'no problem'}.")
+        sentences.append(f"Diagnostic checks of {checked} found {', and '.join(found) or 'no problem'}.")
     if validation:
         sentences.append(f"Prediction error was estimated out of sample ({validation}).")
     return " ".join([*sentences, f"The analysis used linewise {VERSION}."])
@@ -43,7 +43,7 @@ def _model(result: Result, names: Names) -> Iterator[str]:
         outcome = f"the {_LOGS[formula.outcome.function]} of {names.of(formula.outcome.inner).title}"
     predictors = listed((_predictor(names, quantity) for quantity in quantities.values()), most=40)
     yield (
-        f"We modelled {outcome} {f'on {predictors}' if predictors else 'with no predictors'} by "
+        f"We modelled {outcome} {f'as a function of {predictors}' if predictors else 'with no predictors'} by "
         f"{kind or 'linear regression'}, fitted by {'maximum likelihood' if kind else method}"
         f"{' with no intercept' * (not formula.intercept)}."
     )

@@ -68,7 +68,7 @@ class Named:
     @property
     def title(self) -> str:
         """For an axis or a table: ``Weight (kg)``."""
-        return f"{self.label} ({self.unit})" if self.unit else self.label
+        return f"{self.label} ({self.unit})" if self.unit and f"({self.unit})" not in self.label else self.label
 
     def amount(self, text: str, bare: str = "") -> str:
         """A formatted number with the unit, or with ``bare`` where there is none."""

@@ -16,11 +16,18 @@ from linewise.inference.scales import outcome_scale
 _LARGEST_PERCENT_RATIO = 3.0
 
 
-def rounded(value: Estimate, least: int = 1) -> tuple[str, str, str]:
-    """An estimate and its limits, to the digits that its precision supports."""
+def rounded(value: Estimate, ratio: bool = False) -> tuple[str, str, str]:
+    """An estimate and its limits, to the digits that its precision supports.
+
+    A ratio's limit is never rounded to 1, which would hide the side that it lies on.
+    """
     error = None if math.isnan(value.std_error) else value.std_error
-    estimate, low, high = (to_precision(x, error, least) for x in (value.estimate, value.ci_low, value.ci_high))
-    return estimate, low, high
+
+    def limit(x: float) -> str:
+        texts = (to_precision(x, error, least) for least in range(3, 16))
+        return next((text for text in texts if text.rstrip("0") != "1."), "1") if ratio else to_precision(x, error)
+
+    return to_precision(value.estimate, error, 3 if ratio else 1), limit(value.ci_low), limit(value.ci_high)
 
 
 @dataclass(frozen=True)
@@ -64,8 +71,10 @@ class Outcome:
     def difference(self, value: Estimate, place: str = "") -> str:
         """A difference whose direction is clear, or which has no interval; ``place`` says where it holds."""
         shown, unit = self._shown(value)
-        if unit == "times":
-            size, low, high = rounded(shown, 3)
+        if value.estimate == value.std_error == 0:
+            text, limits = "the same", ""
+        elif unit == "times":
+            size, low, high = rounded(shown, ratio=True)
             text, limits = f"{size} times as high", f"{self.ci} {low} to {high}"
             limits = limits if self.kind == "percent" else f"{self.ratio_name}; {limits}"
         else:
@@ -79,7 +88,7 @@ class Outcome:
     def left_open(self, value: Estimate) -> str:
         """For an interval that covers no difference: ``from 1.2 kg lower to 5.0 kg higher (...)``."""
         shown, unit = self._shown(value)
-        size, low, high = rounded(shown, 3 if unit == "times" else 1)
+        size, low, high = rounded(shown, ratio=unit == "times")
         if unit == "times":
             span, estimate = f"{low} to {high} times as high", f"{self.ratio_name} {size}"
         else:
@@ -105,7 +114,11 @@ def outcome_of(fit: Fit, names: Names) -> Outcome:
     named, scale = names.of(formula.outcome), outcome_scale(fit)
     if spec.family == "binomial":
         labels = fit.design.outcome_labels
-        event = f"{named.label} = {labels[1] if labels else 1}" if labels or not spec.weights else named.label
+        event = (
+            f"{named.label} = {labels[1] if labels else 1}"
+            if labels or not spec.weights
+            else f"an event ({named.label})"
+        )
         return Outcome("odds", f"the odds of {event}", named, spec.level, event=event)
     if spec.family == "poisson":
         subject = f"the rate of {named.label}" if formula.offsets else f"the mean of {named.label}"

@@ -48,10 +48,10 @@ class Wording:
             return (Paragraph(self._single(effect, contrasts[0]) + extras[0]),)
         lead = self._interaction(effect) if quantity.partners else self._overall(effect)
         if not contrasts:
-            return (Paragraph(f"{lead} No single number describes this; see its terms in the table."),)
+            return (Paragraph(f"{lead} Its terms are in the table."),)
         items = [self._item(effect, contrast) + extra for contrast, extra in zip(contrasts, extras, strict=True)]
         if effect.unshown:
-            items.append(f"{counted(effect.unshown, 'more comparison')} of this kind can be read from the table.")
+            items.append(f"{counted(effect.unshown, 'more comparison')} of this kind could be made.")
         return Paragraph(f"{lead} {self._list_lead(effect)}"), Bullets(tuple(items))
 
     def _single(self, effect: Effect, contrast: Contrast) -> str:
@@ -70,7 +70,7 @@ class Wording:
         if quantity.shape == "factor":
             text = f"The model compares {len(self.result.fit.design.levels[quantity.node]):,} levels of {name}."
         else:
-            text = f"The fit is curved in {name}, so no single slope describes it."
+            text = f"The model allows a curve in {name}, so no single slope describes it."
         if test is not None:
             text += (
                 f" There is {self._evidence(test)} that {subject} {self._differs(effect.quantity)}"
@@ -170,8 +170,8 @@ class Wording:
         if not any(kept[plan.columns].any() for plan in quantity.plans):
             return f"There is no estimate for {name}: it does not vary apart from the other terms (it is aliased)."
         return (
-            f"The data cannot tell {name} apart from a term that is aliased with it. What the table gives for "
-            f"{name} stands for both together."
+            f"The data cannot tell {name} apart from a term that is aliased with it. The table's figure for {name} "
+            "comes from leaving that term out, and so takes in its share as well."
         )
 
     def _adjusted(self, quantity: Quantity) -> str:

@@ -44,10 +44,7 @@ def _models(result: Result, equation: str) -> Iterator[Element]:
     names = fit.design.plan.names
     terms = [f"{beta(result, at)} × {change}{names[at]}" for at in range(first, min(len(names), _MOST_TERMS))]
     terms += ["…"] * (len(names) > _MOST_TERMS)
-    left = equation.partition(" = " if fit.spec.family != "binomial" else ") = ")[0] + ")" * (
-        fit.spec.family == "binomial"
-    )
-    left = left if fit.family else _outcome(result)
+    left = {"binomial": "log odds", "poisson": f"log(mean {_outcome(result)})"}.get(fit.spec.family, _outcome(result))
     rest = [*(f"{change}{offset}" for offset in formula.offsets), *["ε"] * (fit.family is None)]
     null, full = (" + ".join([*["β₀"] * first, *middle, *rest]) or "0" for middle in ([], terms))
     errors = "" if fit.family else " The error ε is how far a row lies from the model's mean."
@@ -131,7 +128,8 @@ def _variation(result: Result, stats: Stats) -> Iterator[Element]:
             f"R² is the share of the variation that is accounted for: {percent(stats.r_squared)}. Adjusted R² charges "
             "for each coefficient, so that models of different sizes can be compared. It is not a share.",
             f"s is the residual standard error, with n = {count} rows and p = {fit.parameters:,} estimated "
-            f"coefficient{'s' * (fit.parameters > 1)}. Books call both s² and SSE / n the MSE; model.stats.mse is SSE / n.",
+            f"coefficient{'s' * (fit.parameters > 1)}. Books call either s² or SSE / n the MSE; "
+            "linewise keeps that name for SSE / n.",
         )
     )
 

@@ -11,7 +11,7 @@ from linewise.core.words import listed
 from linewise.describe.effects import Estimate, checked_steps, estimates_of, step_of
 from linewise.describe.terms import coefficients_of
 from linewise.design.plan import INTERCEPT
-from linewise.explain.labels import coefficient_label, estimate_name
+from linewise.explain.labels import INTERACTION_NOTE, coefficient_label, estimate_name
 from linewise.explain.outcome import rounded
 from linewise.plots.marks import number_ticks
 from linewise.plots.panels import WIDE, Panel, Sheet
@@ -43,10 +43,13 @@ def coefficients_sheet(subject: Subject, per: Any = None) -> Sheet:
         across = f"Coefficient, on the scale of {outcome}" if result.fit.family is None else "Coefficient"
     caption = f"{name if is_ratio else 'Coefficient'}s with their {subject.outcome.ci}s."
     caption += " Filled points have an interval that leaves out the dashed line of no difference."
+    caption += f" {INTERACTION_NOTE}" * any(quantity.partners for quantity in quantities.values())
     if curves and len(chosen) < len(every):
         caption += f" The curve in {listed(subject.names.of(q.node).label for q in curves)} has no single coefficient."
     caption += f" The first {MOST_ROWS} of {len(chosen):,} are shown." * (len(chosen) > MOST_ROWS)
-    told = (f"{text}: {size} ({low} to {high})" for text, value in rows for size, low, high in [rounded(value, 2)])
+    told = (
+        f"{text}: {size} ({low} to {high})" for text, value in rows for size, low, high in [rounded(value, is_ratio)]
+    )
     height = 0.9 + len(rows) * (0.36 if max(len(text) for text, _ in rows) > 36 else 0.26)
     draw = partial(_draw, rows, f"{across} ({subject.outcome.ci})", is_ratio)
     return Sheet([Panel(draw, f"{across}. {listed(told)}.", (WIDE[0], height))], caption)
@@ -71,4 +74,4 @@ def _draw(rows: Sequence[tuple[str, Estimate]], across: str, is_ratio: bool, ax:
     ax.grid(axis="y", color="#eceff2", linewidth=0.6)
     ax.set_axisbelow(True)
     number_ticks(ax.xaxis, is_ratio)
-    name_axes(ax, across, "")
+    name_axes(ax, across, "", 56)

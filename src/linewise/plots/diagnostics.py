@@ -102,7 +102,9 @@ class _Diagnostics:
             for sign in (1, -1):
                 ax.plot(x, sign * y, color=BLUE, linewidth=0.8, linestyle=":")
             if y[-1] < 0.85 * reach:
-                ax.text(x[-1], y[-1], f"D = {short(level)}", color=BLUE, ha="right", va="bottom").set_in_layout(False)
+                ax.text(
+                    x[-1], y[-1] - 0.04 * reach, f"D = {short(level)}", color=BLUE, ha="right", va="top"
+                ).set_in_layout(False)
 
     @property
     def influence(self) -> Floats:
@@ -123,9 +125,8 @@ class _Diagnostics:
 
     def calibration(self, ax: Axes) -> None:
         bins = residuals.binned_fit(self.shown, min(10, max(3, int(self.shown.random.sum()) // 15)))
-        ax.fill_between(
-            bins.fitted, *np.clip(bins.fitted + [[-1], [1]] * bins.margin, 0, 1), color=BLUE, alpha=0.18, lw=0
-        )
+        low, high = np.clip([bins.fitted - bins.margin, bins.fitted + bins.margin], 0, 1)
+        ax.fill_between(bins.fitted, low, high, color=BLUE, alpha=0.18, linewidth=0)
         ax.plot(bins.fitted, bins.fitted, color=BLUE, linewidth=1)
         points(ax, bins.fitted, bins.observed)
         for axis in (ax.xaxis, ax.yaxis):

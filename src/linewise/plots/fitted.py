@@ -32,7 +32,7 @@ MOST_PANELS = 30
 
 @dataclass(frozen=True)
 class FitPanel:
-    """One slice of the fit. ``levels`` are those of a factor along the bottom."""
+    """One slice of the fit. ``levels`` are a factor's along the bottom; the vertical axis spans at least ``reach``."""
 
     subject: Subject
     cut: Slice
@@ -41,6 +41,8 @@ class FitPanel:
     log_x: bool = False
     smooth: bool = False
     key: bool = False
+    adjusted: bool = False
+    reach: tuple[float, ...] = ()
 
     def __call__(self, ax: Axes) -> None:
         cut, grouped = self.cut, self.cut.partner is not None
@@ -59,10 +61,13 @@ class FitPanel:
         if self.smooth and not (self.levels or grouped or cut.binned):
             x, y = lowess(np.log(cut.x[cut.random]) if self.log_x else cut.x[cut.random], cut.y[cut.random])
             keys["LOWESS"] = trend(ax, (np.exp(x) if self.log_x else x, self.shown(y)))
-        if grouped or self.key:
-            title = self.subject.names.of(cut.partner.node).label if cut.partner else ""
-            fit = cut.lines[0].band["fit"]
-            add_legend(ax, list(keys.values()), list(keys), title, rising=not fit[0] > fit[-1])
+        if cut.partner is not None:
+            add_legend(ax, keys, title=self.subject.names.of(cut.partner.node).label)
+        elif self.key:
+            add_legend(ax, keys, rising=not cut.lines[0].band["fit"][0] > cut.lines[0].band["fit"][-1])
+        if self.reach:
+            ax.update_datalim([(cut.x[0], y) for y in self.shown(np.array(self.reach))], updatex=False)
+            ax.autoscale_view()
         self.frame(ax)
 
     def frame(self, ax: Axes) -> None:
@@ -77,7 +82,8 @@ class FitPanel:
         if fit.spec.family == "binomial":
             ax.set_ylim(-0.02 * ax.get_ylim()[1], min(1.02, ax.get_ylim()[1]))
             ax.yaxis.set_major_formatter(PercentFormatter(1))
-        name_axes(ax, self.across.title + ", log scale" * self.log_x, self.up + ", log scale" * self.log_y)
+        up = self.up + ", adjusted" * self.adjusted + ", log scale" * self.log_y
+        name_axes(ax, self.across.title + ", log scale" * self.log_x, up)
 
     @property
     def log_y(self) -> bool:
@@ -108,7 +114,8 @@ class FitPanel:
         """The panel in words."""
         lines, text = self.cut.lines, f"{self.up} against {self.across.title}"
         if self.cut.partner is not None:
-            return f"{text}, with a fit for each of {len(lines)} values of {self.subject.names.of(self.cut.partner.node).label}."
+            partner = self.subject.names.of(self.cut.partner.node).label
+            return f"{text}, with a fit for each of {len(lines)} values of {partner}."
         fit = self.shown(lines[0].band["fit"])
         if not np.isfinite(fit).all():
             return f"{text}. The data do not determine the whole fit."
@@ -148,9 +155,10 @@ class FitPanel:
 
     def _levels(self, ax: Axes, line: Line, at: int) -> dict[str, Any]:
         x, colour = line.x + self._dodge(at), BLUE if self.cut.partner is None else INK
-        ax.vlines(x, self.shown(line.band["ci_low"]), self.shown(line.band["ci_high"]), color=colour, lw=1.8, zorder=4)
-        face = COLOURS[at] if self.cut.partner else "white"
-        mark = ax.plot(x, self.shown(line.band["fit"]), MARKERS[at], color=colour, mfc=face, ms=5, mew=1.2, zorder=5)
+        fit, low, high = (self.shown(line.band[name]) for name in ("fit", "ci_low", "ci_high"))
+        ax.vlines(x, low, high, color=colour, linewidth=1.6, zorder=4)
+        ax.plot([*x, *x], [*low, *high], "_", color=colour, markersize=10, markeredgewidth=1.4, zorder=4)
+        mark = ax.plot(x, fit, MARKERS[at], color=colour, mfc=COLOURS[at], markersize=4.5, zorder=5)
         return {f"Fit and {self.subject.outcome.ci}": mark[0]}
 
 
@@ -165,7 +173,7 @@ def fit_panels(subject: Subject, predictors: Any = None, most: int = MOST_PANELS
         cuts = islice(((name, cut) for name, cut in slicer.along_changes() if name in wanted), most)
         titles = {name: named.title for name, named in subject.names.columns.items()}
         panels = [FitPanel(subject, cut, Named(f"Change in {titles.get(name, name)}")) for name, cut in cuts]
-        return panels, len(wanted) - len(panels)
+        return panels, max(0, len(wanted) - most)
     panels = [
         FitPanel(subject, slicer.along(q), subject.names.of(q.node), fit.design.levels.get(q.node, ()), _logged(q))
         for q in chosen[:most]
@@ -173,11 +181,22 @@ def fit_panels(subject: Subject, predictors: Any = None, most: int = MOST_PANELS
     return panels, len(chosen) - len(panels)
 
 
-def fit_sheet(subject: Subject, lowess: bool = False, predictors: Any = None, most: int = MOST_PANELS) -> Sheet:
-    """The fit along each predictor."""
+def fit_sheet(
+    subject: Subject, lowess: bool = False, predictors: Any = None, most: int = MOST_PANELS, key: bool = True
+) -> Sheet:
+    """The fit along each predictor. Several panels need a ``key`` in the first, unless they have their caption."""
     panels, more = fit_panels(subject, predictors, most)
     alone = len(panels) == 1
-    panels = [replace(panel, smooth=lowess, key=alone) for panel in panels]
+    # One vertical scale for all panels, so that a steeper line means more.
+    drawn = [v for p in panels for line in p.cut.lines for name, v in line.band.items() if name != "se_fit"]
+    heights = np.concatenate([*drawn, *(panel.cut.y for panel in panels)])
+    heights = heights[np.isfinite(heights)]
+    reach = (float(heights.min()), float(heights.max())) if len(heights) and not alone else ()
+    adjusted = len(subject.quantities) > 1 and subject.result.fit.family is None
+    panels = [
+        replace(panel, smooth=lowess, key=not at and (alone or key), adjusted=adjusted, reach=reach)
+        for at, panel in enumerate(panels)
+    ]
     caption = _caption(subject, panels) + f" The first {len(panels)} of {len(panels) + more:,} are shown." * bool(more)
     return Sheet([Panel(panel, panel.alt, WIDE if alone else PANEL) for panel in panels], caption)
 
@@ -189,7 +208,8 @@ def _logged(quantity: Quantity) -> bool:
 def _chosen(subject: Subject, predictors: Any) -> list[Quantity]:
     known = {label(factor_inner(node)): quantity for node, quantity in subject.quantities.items()}
     if predictors is None:
-        return list(subject.quantities.values())
+        kept = subject.result.fit.solution.kept
+        return [q for q in subject.quantities.values() if any(kept[plan.columns].any() for plan in q.plans)]
     wanted = [predictors] if isinstance(predictors, str) else predictors
     if not known or not isinstance(wanted, list | tuple) or not wanted:
         raise OptionError(f"predictors must name some of the model's own: {listed(known) or 'it has none'}.")
@@ -207,6 +227,8 @@ def _caption(subject: Subject, panels: Sequence[FitPanel]) -> str:
         held = [f"{subject.names.setting(q, subject.slicer.held[q.node])}" for q in factors]
         numbers = ["numeric ones at their medians"] * (len(factors) < len(subject.quantities))
         text += f" Predictors that a panel does not show are held: {listed([*numbers, *held])}."
+    if not (fit.solution.kept.all() or fit.design.certain):
+        text += " An aliased term moves with those that it follows from."
     if any(panel.cut.binned for panel in panels):
         what = "share of events" if fit.spec.family == "binomial" else "rate"
         return text + f" Each point is the observed {what} in a group of rows{', adjusted to those values' * several}."

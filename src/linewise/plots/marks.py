@@ -17,6 +17,7 @@ from linewise.plots.style import GREY, INK, ORANGE, fitted_text
 MOST_POINTS = 5000
 DENSITY_NOTE = "Where rows are too many to draw, darker shading means more of them; the extreme rows are dots."
 _CELLS = (70, 50)
+_PANEL_POINTS = (185, 140)
 _SHADES = LinearSegmentedColormap.from_list("density", ["#dfe3e7", "#78838e"])
 
 
@@ -45,27 +46,28 @@ def reference(ax: Axes, y: float = 0.0) -> None:
 
 
 def label_rows(ax: Axes, x: Floats, y: Floats, numbers: Ints) -> None:
-    """Ring some points and write their row numbers beside them, on the side towards the middle."""
+    """Ring some points, and write each one's row number at the nearest free place beside it."""
     (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
-    placed: list[tuple[float, float]] = []
-    for across, up, number in zip(x.tolist(), y.tolist(), numbers.tolist(), strict=True):
-        if not math.isfinite(across + up):
-            continue
-        place = (across - left) / (right - left), (up - bottom) / (top - bottom)
-        crowd = sum(abs(place[0] - a) < 0.2 and abs(place[1] - b) < 0.06 for a, b in placed)
-        placed.append(place)
-        side = -1 if place[0] > 0.5 else 1
-        ax.plot(across, up, "o", markersize=5, markerfacecolor="none", markeredgecolor=INK, markeredgewidth=0.7)
-        text = ax.annotate(
-            str(number),
-            (across, up),
-            (5 * side, 8 * crowd * (-1 if place[1] > 0.5 else 1)),
-            textcoords="offset points",
-            ha="right" if side < 0 else "left",
-            va="center",
-            color=INK,
-        )
-        text.set_in_layout(False)
+    known = np.isfinite(x + y)
+    # In points, as on a panel of the usual size.
+    places = np.array([(x - left) / (right - left), (y - bottom) / (top - bottom)]).T[known] * _PANEL_POINTS
+    taken = [(*place, 3.0) for place in places.tolist()]
+    for point, place, number in zip(np.array([x, y]).T[known], places, numbers[known].tolist(), strict=True):
+        half = 2.6 * len(str(number))
+        offsets = [(side * (half + 5), rise) for rise in (0, 10, -10, 20, -20, 30, -30) for side in (1, -1)]
+        offset = next((offset for offset in offsets if _is_free(place + offset, half, taken)), offsets[1])
+        taken.append((*(place + offset), half))
+        ax.plot(*point, "o", markersize=5, markerfacecolor="none", markeredgecolor=INK, markeredgewidth=0.7)
+        leader = {"arrowstyle": "-", "color": INK, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 3} if offset[1] else None
+        text = ax.annotate(str(number), tuple(point), offset, textcoords="offset points", arrowprops=leader)
+        text.set(ha="center", va="center", color=INK, in_layout=False)
+
+
+def _is_free(centre: Floats, half: float, taken: Sequence[tuple[float, ...]]) -> bool:
+    inside = half <= centre[0] <= _PANEL_POINTS[0] - half and 3 <= centre[1] <= _PANEL_POINTS[1] - 3
+    return bool(inside) and not any(
+        abs(centre[0] - x) < half + own + 1 and abs(centre[1] - y) < 8 for x, y, own in taken
+    )
 
 
 def number_ticks(axis: Axis, log: bool = False, is_date: bool = False) -> None:
@@ -117,7 +119,7 @@ def _shade(ax: Axes, x: Floats, y: Floats, random: Mask) -> Mask:
     crowded = np.ma.masked_array(counts, counts < 3).reshape(_CELLS[::-1])
     norm = LogNorm(3, max(4, counts.max()))
     mesh = ax.pcolormesh(*edges, crowded, cmap=_SHADES, norm=norm, rasterized=True, zorder=1)
-    mesh.sticky_edges.x.clear()  # type: ignore[union-attr]
-    mesh.sticky_edges.y.clear()  # type: ignore[union-attr]
+    mesh.sticky_edges.x.clear()
+    mesh.sticky_edges.y.clear()
     alone: Mask = counts[cells] < 3
     return alone

@@ -1,7 +1,7 @@
 """One look for every figure, set on each artist so that matplotlib's own settings stay as they are."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -20,8 +20,10 @@ BLUE, ORANGE = COLOURS[:2]
 INK, GREY, FAINT = "#1d232a", "#66707a", "#c9cfd5"
 ALARM = "#b04600"
 # For scripts that matplotlib's own font lacks, where one of these is installed.
-_FALLBACKS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei", "Arial Unicode MS")
-_FALLBACKS += ("Malgun Gothic", "Nirmala UI", "Droid Sans Fallback")
+_FALLBACKS = (
+    *("Noto Sans CJK JP", "Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei", "Arial Unicode MS"),
+    *("Malgun Gothic", "Nirmala UI", "Droid Sans Fallback"),
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def prepare(ax: Axes, letters: Lettering) -> None:
     ax.spines[["left", "bottom"]].set(color=GREY, linewidth=0.7)
     ax.tick_params(which="both", color=GREY, labelcolor=INK, labelsize=letters.size * 0.9, width=0.7)
     ax.tick_params(length=3)
-    ax.locator_params(nbins=5, steps=[1, 2, 5, 10])
+    ax.locator_params(nbins=6, steps=[1, 2, 5, 10], min_n_ticks=3)
 
 
 def finish(ax: Axes, letters: Lettering) -> None:
@@ -78,9 +80,9 @@ def fitted_text(text: str, width: int = 40, lines: int = 2) -> str:
     return "\n".join(parts)
 
 
-def name_axes(ax: Axes, x: str, y: str) -> None:
+def name_axes(ax: Axes, x: str, y: str, width: int = 44) -> None:
     """Label both axes."""
-    ax.set_xlabel(fitted_text(x, 44), color=INK)
+    ax.set_xlabel(fitted_text(x, width), color=INK)
     ax.set_ylabel(fitted_text(y, 34), color=INK)
 
 
@@ -90,22 +92,16 @@ def entitle(ax: Axes, text: str, alarm: bool = False) -> None:
     ax.set_title(fitted_text(text, 44), loc="left", color=ALARM if alarm else INK, fontweight=weight, y=1.0)
 
 
-def add_legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str], title: str = "", rising: bool = True) -> None:
-    """A key in the upper corner that a rising, or a falling, trend leaves free."""
-    ax.legend(
-        handles,
-        [fitted_text(text, 26, 1) for text in labels],
-        title=fitted_text(title, 26, 1) or None,
-        loc="upper left" if rising else "upper right",
-        alignment="left",
-        edgecolor="none",
-        framealpha=0.75,
-        labelcolor=INK,
-        fontsize=7.5,
-        handlelength=1.8,
-        labelspacing=0.25,
-        borderaxespad=0.2,
-    )
+def add_legend(ax: Axes, keys: Mapping[str, Any], rising: bool = True, title: str | None = None) -> None:
+    """A key in the upper corner that the trend leaves free; one of groups, which has a title, above the panel."""
+    labels = [fitted_text(text, 26, 1) for text in keys]
+    place: dict[str, Any] = {"loc": "upper left" if rising else "upper right"}
+    if title is not None:
+        across = max(1, 42 // (max(map(len, labels)) + 6))
+        place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": across, "title": fitted_text(title, 40, 1)}
+    spacing: dict[str, Any] = {"handlelength": 1.8, "labelspacing": 0.25, "columnspacing": 1, "borderaxespad": 0.1}
+    look: dict[str, Any] = {"alignment": "left", "edgecolor": "none", "framealpha": 0.75, "labelcolor": INK}
+    ax.legend(list(keys.values()), labels, fontsize=7.5, **place, **spacing, **look)
 
 
 @cache

@@ -70,14 +70,16 @@ def _element(element: Element) -> str:
 
 def _grid(grid: Grid) -> str:
     caption = f"<caption>{_text(grid.caption)}</caption>" if grid.caption else ""
-    head = "".join(
-        f'<th scope="col" style="text-align:{_side(side)}">{_text(cell)}</th>'
-        for cell, side in zip(grid.header, grid.alignment, strict=True)
-    )
+    head = "".join(_header(cell, side) for cell, side in zip(grid.header, grid.alignment, strict=True))
     body = "".join(_row(row, grid.alignment, at in grid.indented) for at, row in enumerate(grid.rows))
     note = f'<p class="note">{_text(grid.note)}</p>' if grid.note else ""
     table = f"<table>{caption}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
     return f'<div class="table">{table}</div>{note}'
+
+
+def _header(cell: str, side: str) -> str:
+    whole = "" if " " in cell else ";white-space:nowrap"
+    return f'<th scope="col" style="text-align:{_side(side)}{whole}">{_text(cell)}</th>'
 
 
 def _row(cells: tuple[str, ...], alignment: str, indented: bool) -> str:

@@ -7,7 +7,10 @@ from linewise.core.document import Bullets, Callout, Code, Document, Element, Ga
 from linewise.render.text import harmless
 from linewise.render.widths import column_widths
 
-_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma sigma tau upsilon phi chi psi omega"
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma sigma tau upsilon "
+    "phi chi psi omega"
+)
 _MATH = {
     **{chr(0x3B1 + at): name if name == "o" else f"\\{name}" for at, name in enumerate(_GREEK.split())},
     **{chr(0x2080 + digit): f"_{digit}" for digit in range(10)},
@@ -45,9 +48,11 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
   \usepackage{fontspec}
 \fi
 \setlength{\emergencystretch}{4em}
+\frenchspacing
 """
 # Characters of small type that fit across the page.
 _ROOM = 100
+_MOST_UNBROKEN_ROWS = 14
 
 
 def to_latex(document: Document, folder: str = "figures") -> str:
@@ -64,7 +69,8 @@ def to_article(document: Document, folder: str = "figures") -> str:
 def _stand_ins(body: str) -> str:
     """pdfLaTeX stops at a character that it has no glyph for, so such a one is shown by its number."""
     lines = [
-        rf"  \ifcsname u8:\detokenize{{{c}}}\endcsname\else\DeclareUnicodeCharacter{{{ord(c):04X}}}{{[U+{ord(c):04X}]}}\fi"
+        rf"  \ifcsname u8:\detokenize{{{c}}}\endcsname\else"
+        rf"\DeclareUnicodeCharacter{{{ord(c):04X}}}{{[U+{ord(c):04X}]}}\fi"
         for c in sorted(set(body))
         if ord(c) > 0xFF and c not in "–…"
     ]
@@ -115,18 +121,22 @@ def _grid(grid: Grid) -> str:
     rows = [
         r"\quad " * (at in grid.indented) + " & ".join(map(_text, row)) + r" \\" for at, row in enumerate(grid.rows)
     ]
-    caption = [f"\\textbf{{{_text(grid.caption)}}}\\par\\nopagebreak"] if grid.caption else []
-    return "\n".join(
-        [
-            r"\begingroup\small\setlength{\tabcolsep}{3pt}\setlength{\LTpre}{4pt}\setlength{\LTpost}{0pt}",
-            *caption,
-            f"\\begin{{longtable}}[l]{{{columns}}}",
-            r"\toprule",
-            " & ".join(map(_text, grid.header)) + r" \\",
-            r"\midrule\endhead",
-            *rows,
-            r"\bottomrule",
-            r"\end{longtable}",
-            f"{_text(grid.note)}\\par\\endgroup",
-        ]
-    )
+    caption = [f"\\textbf{{{_text(grid.caption)}}}\\par\\nopagebreak\\smallskip"] if grid.caption else []
+    # A short table stays in one piece with its caption; a long one runs on over pages.
+    long = len(rows) > _MOST_UNBROKEN_ROWS
+    kind = "longtable" if long else "tabular"
+    lines = [
+        r"\begingroup\raggedright\small\setlength{\tabcolsep}{3pt}\setlength{\LTpre}{0pt}\setlength{\LTpost}{0pt}",
+        r"\smallskip\noindent\begin{minipage}{\linewidth}" * (not long),
+        *caption,
+        f"\\begin{{{kind}}}{'[l]' * long}{{{columns}}}",
+        r"\toprule",
+        " & ".join(map(_text, grid.header)) + r" \\",
+        r"\midrule" + r"\endhead" * long,
+        *rows,
+        r"\bottomrule",
+        f"\\end{{{kind}}}\\par\\smallskip",
+        _text(grid.note),
+        r"\end{minipage}" * (not long) + r"\par\medskip\endgroup",
+    ]
+    return "\n".join(filter(None, lines))

@@ -13,7 +13,7 @@ from linewise.describe.effects import Estimate, checked_steps, estimates_of
 from linewise.describe.quantities import quantities_of
 from linewise.describe.terms import coefficients_of, unadjusted
 from linewise.design.plan import INTERCEPT
-from linewise.explain.labels import coefficient_label, estimate_name
+from linewise.explain.labels import INTERACTION_NOTE, coefficient_label, estimate_name
 from linewise.explain.naming import Names
 from linewise.explain.outcome import outcome_of, rounded
 from linewise.formula.syntax import label
@@ -23,7 +23,7 @@ from linewise.render.printout import errors_phrase, model_name
 
 # A row's key, its label, whether it is indented, and the multiple of the coefficient that it shows.
 _Row = tuple[str, str, bool, float]
-# The key of a baseline's row, which no coefficient can have.
+# Before the next level's name, this makes the key of a baseline's row.
 _REFERENCE = "\0"
 
 
@@ -99,23 +99,22 @@ def _rows(result: Result, names: Names, steps: Mapping[Any, float], flat: bool =
         plan, (variable, place) = coefficient.plan, coefficient.parts[0]
         text, multiple = coefficient_label(names, coefficient, steps)
         if flat or len(plan.term) > 1 or not plan.factors:
-            baselines = listed(design.levels[factor][0] for factor, first in plan.factors if first)
-            yield coefficient.name, text + f" (vs {baselines})" * bool(flat and baselines), False, multiple
+            yield coefficient.name, text, False, multiple
             continue
         if place == plan.factors[0][1]:
             yield "", names.of(variable).label, False, 1.0
             if place:
-                yield _REFERENCE, design.levels[variable][0], True, 1.0
+                yield _REFERENCE + coefficient.name, design.levels[variable][0], True, 1.0
         yield coefficient.name, design.levels[variable][place], True, 1.0
 
 
 def _cells(result: Result, row: _Row, values: Mapping[str, Estimate]) -> tuple[str, str]:
     if row[0] not in values:
-        return "reference" * (row[0] == _REFERENCE), ""
+        return "reference" * (row[0].removeprefix(_REFERENCE) in values), ""
     value = values[row[0]].times(row[3])
     if math.isnan(value.estimate):
         return "not estimable", UNDEFINED
-    size, low, high = rounded(value.ratio(), 3) if result.fit.family else rounded(value)
+    size, low, high = rounded(value.ratio(), ratio=True) if result.fit.family else rounded(value)
     return size + f" ({low} to {high})" * (value.std_error > 0), p_value(value.p_value)
 
 
@@ -131,6 +130,6 @@ def _notes(result: Result, names: Names) -> Iterator[str]:
         yield "With no intercept, the levels of a first factor are not ratios but odds or rates themselves."
     quantities = quantities_of(result).values()
     if any(quantity.partners for quantity in quantities):
-        yield "A predictor that interacts has its own row for where its partners' terms are 0 or at their reference."
+        yield INTERACTION_NOTE
     if curves := [names.of(quantity.node).label for quantity in quantities if quantity.shape == "curve"]:
         yield f"The rows for {listed(curves)} describe a curve together, and mean little one by one."

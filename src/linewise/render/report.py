@@ -113,11 +113,11 @@ class Report:
 
     def _figures(self) -> Iterator[Element]:
         yield from self._attempt(self._fit_figure)
-        if sum(quantity.shape != "curve" for quantity in self.subject.quantities.values()) > 1:
+        if sum(q.shape != "curve" and not q.partners for q in self.subject.quantities.values()) > 1:
             yield self._gallery("coefficients", coefficients_sheet(self.subject, self.per))
 
     def _fit_figure(self) -> Iterator[Element]:
-        sheet = fit_sheet(self.subject, most=MOST_FIT_PANELS)
+        sheet = fit_sheet(self.subject, most=MOST_FIT_PANELS, key=False)
         doubts = [
             finding.title.lower()
             for finding in self.findings or ()

@@ -2,19 +2,18 @@
 
 from linewise.core.document import Grid
 
+# Characters of padding in a cell, and how far a narrow table is spread: fonts differ in width.
+_PADDING, _SPREAD = 4, 1.25
+
 
 def column_widths(grid: Grid, room: int) -> list[float]:
     """Each column's width in characters. Headers wrap first, then text columns; numbers only as a last resort."""
-    cells = [max((len(row[at]) for row in grid.rows), default=0) + 2 for at in range(len(grid.header))]
+    cells = [max((len(row[at]) for row in grid.rows), default=0) for at in range(len(grid.header))]
     cells[0] += 2 * bool(grid.indented)
     for headers in (map(len, grid.header), (max(map(len, text.split()), default=0) for text in grid.header)):
-        widths: list[float] = [max(cell, header + 3) for cell, header in zip(cells, headers, strict=True)]
-        if sum(widths) <= room:
-            return widths
-    for most in range(int(max(widths)), 15, -1):
-        widths = [
-            min(width, most) if side == "l" else width for width, side in zip(widths, grid.alignment, strict=True)
-        ]
+        widths = [max(pair) + _PADDING for pair in zip(cells, headers, strict=True)]
         if sum(widths) <= room:
             break
-    return [width * min(1, room / sum(widths)) for width in widths]
+    while sum(widths) > room and (wide := [at for at, w in enumerate(widths) if grid.alignment[at] == "l" and w > 18]):
+        widths[max(wide, key=widths.__getitem__)] -= max(1, (sum(widths) - room) // 4 // len(wide))
+    return [width * min(_SPREAD, room / sum(widths)) for width in widths]

@@ -87,7 +87,9 @@ def _add_gallery(file: Any, gallery: Gallery) -> None:
         paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
         paragraph.paragraph_format.keep_with_next = start + across >= len(gallery.images)
         for image in gallery.images[start : start + across]:
-            picture = paragraph.add_run().add_picture(BytesIO(image.content), width=Inches(min(image.width, _WIDTH)))
+            picture = paragraph.add_run().add_picture(
+                BytesIO(image.content), width=Inches(min(image.width, _WIDTH / across - 0.3))
+            )
             shrink = min(1, Inches(_HEIGHT) / picture.height)
             picture.width, picture.height = int(picture.width * shrink), int(picture.height * shrink)
             # python-docx has no public way to set alternative text.
