@@ -19,7 +19,8 @@ TABLES = ("targets", "shapes", "features")
 
 
 def main(wanted):
-    warnings.simplefilter("ignore")
+    # statsmodels resets the filters on import.
+    warnings.showwarning = lambda *_: None
     compileall.compile_dir(Path(lw.__file__).parent, quiet=1)
     seed = np.random.SeedSequence().entropy % 2**32
     print(

@@ -50,14 +50,18 @@ class FormulaError(LinewiseError):
         self.text = text
         self.position = position
 
-    def spell(self, dialect: Dialect) -> str:
-        """The message, above the text with a mark under the offending character."""
-        message = super().spell(dialect)
+    @property
+    def marked(self) -> str:
+        """Two lines: the text, and a mark under the offending character. Empty where there is no such place."""
         if self.position is None:
-            return message
+            return ""
         start = max(0, self.position - 60)
         excerpt = "".join(c if c.isprintable() else " " for c in self.text[start : self.position + 40])
-        return f"{message}\n  {excerpt}\n  {' ' * (self.position - start)}^"
+        return f"  {excerpt}\n  {' ' * (self.position - start)}^"
+
+    def spell(self, dialect: Dialect) -> str:
+        """The message, above the marked text."""
+        return f"{super().spell(dialect)}\n{self.marked}".removesuffix("\n")
 
 
 def missing_extra(extra: str, purpose: str) -> LinewiseError:

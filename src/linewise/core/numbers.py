@@ -34,13 +34,16 @@ def exact(value: float) -> str:
 def to_precision(value: float | None, error: float | None, least: int = 1) -> str:
     """A number down to the second significant digit of its ``error``, with at least ``least`` digits.
 
-    >>> to_precision(10.23313, 0.6738), to_precision(-117.773, 18.02)
-    ('10.23', '-118')
+    >>> to_precision(10.23313, 0.6738), to_precision(-117.773, 18.02), to_precision(9.982, 2.3)
+    ('10.23', '-118', '10.0')
     """
     if value is None or error is None or not (math.isfinite(value) and value and 0 < error < math.inf):
         return short(value, 10 if error == 0 else 4)
-    digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2
-    return number(value, min(15, max(least, digits)))
+    place = math.floor(math.log10(error)) - 1
+    # Rounding may carry into the next power of ten, which takes one more digit to reach the same place.
+    near = round(value, -place) or value
+    digits = math.floor(math.log10(abs(near))) - place + 1
+    return number(near, digits) if least < digits < 16 else number(value, min(15, max(least, digits)))
 
 
 def interval(low: float | None, high: float | None, error: float | None = None, least: int = 1) -> str:

@@ -14,6 +14,7 @@ CHOICES = {
     "family": ("gaussian", "binomial", "poisson"),
     "method": ("ols", "huber"),
 }
+STEERING = ("chunk_rows", "scheduler")
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,10 @@ class FitSpec:
         """The keywords of ``fit`` that differ from their defaults."""
         given, default = ({**vars(spec), **vars(spec.read)} for spec in (self, FitSpec("")))
         return {k: v for k, v in given.items() if k not in ("formula", "read") and v != default[k]}
+
+    def result_options(self) -> dict[str, Any]:
+        """As :meth:`options`, without those that only steer the work. A cluster's address is nobody else's business."""
+        return {name: value for name, value in self.options().items() if name not in STEERING}
 
     def changed(self, change: Change) -> "FitSpec":
         """This specification with a change applied."""

@@ -79,7 +79,11 @@ def make_folds(fit: Fit, count: int | None, holdout: float | None, seed: int) ->
 
 
 def _assign(score: Callable[[Chunk], Array], cuts: Array, chunk: Chunk) -> Ints:
-    return np.searchsorted(cuts, score(chunk), side="right")
+    scores = score(chunk)
+    if len(cuts) > 30:
+        return np.searchsorted(cuts, scores, side="right")
+    # A search of random values mispredicts most of its branches.
+    return sum(((scores >= cut).view(np.int8) for cut in cuts), np.zeros(len(scores), dtype=np.int8))
 
 
 def _random_score(seed: int, chunk: Chunk) -> Array:

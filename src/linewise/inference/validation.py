@@ -24,6 +24,7 @@ from linewise.inference.covariance import FULL_LEVERAGE
 from linewise.inference.folds import MOST_FOLDS, Folds, make_folds
 from linewise.inference.new_rows import open_new_rows
 from linewise.inference.prediction import estimable
+from linewise.inference.refits import refits
 from linewise.inference.scores import Errors, Scores, calibration, errors_of, scores_of
 from linewise.solver.block import dense_layout
 from linewise.sources.chunk import Chunk
@@ -75,7 +76,7 @@ def validate(
         )
     else:
         split = make_folds(fit, folds, holdout, whole_number("seed", seed, 0))
-        method, tested = split.description, _on_folds(dataset, split, share)
+        method, tested = split.description, _on_folds(fit, _null_fit(dataset), split, share)
     if not tested.model.count:
         raise DataError(
             "No held-out row can be predicted from the others: each has a level of its own. Use fewer factors."
@@ -112,16 +113,14 @@ def _one_out(null: Predictor, view: FittedRows) -> _Tested:
     return _compared(None, view.rows, one_out_errors(view), one_out_errors(FittedRows(null, plain)), 0)
 
 
-def _on_folds(dataset: Dataset, split: Folds, share: float) -> _Tested:
-    fits = {}
-    for fold in split.tested:
-        training = dataset.narrowed(partial(split.training, fold))
-        try:
-            fits[fold] = tuple(replace(fit, dataset=None) for fit in (fit_dataset(training), _null_fit(training)))
-        except DataError as error:
-            raise DataError(
-                f"The model cannot be refitted without the rows held out ({split.description}). {error.message}"
-            ) from None
+def _on_folds(fit: Fit, null: Fit, split: Folds, share: float) -> _Tested:
+    dataset = fit.data()
+    try:
+        fits = dict(zip(split.tested, zip(refits(fit, split), refits(null, split), strict=True), strict=True))
+    except DataError as error:
+        raise DataError(
+            f"The model cannot be refitted without the rows held out ({split.description}). {error.message}"
+        ) from None
     return dataset.reduce_chunks(partial(_fold_errors, dataset.reader, split, fits, share), _Tested.merged)
 
 

@@ -23,6 +23,11 @@ _LINE = 96
 
 def printout(result: Result, dialect: Dialect = "python") -> Document:
     """What ``print(model)`` shows."""
+    return summary(result, dialect) + notes(result.notices, dialect)
+
+
+def summary(result: Result, dialect: Dialect = "python") -> Document:
+    """The equation, the table and the fit."""
     fit, stats = result.fit, summarise(result)
     statistic = "z" if result.covariance.df == math.inf else "t"
     return (
@@ -31,7 +36,6 @@ def printout(result: Result, dialect: Dialect = "python") -> Document:
         coefficient_grid(result.coefficients, fit.spec.level, statistic),
         *_ratios(result),
         Bullets((*fit_sentences(result, stats), *assumed(result, dialect))),
-        *notes(result.notices, dialect),
     )
 
 

@@ -14,7 +14,7 @@ from linewise.solver.wide import Value, Wide, exact_sum, rounded, widened
 PRECISION = {1: 2.0**-67, 3: 2.0**-102}
 # Beyond these sizes a square, or its low part, leaves the range of a float.
 LARGEST, SMALLEST = 1e100, 1e-100
-_CELLS = 2**15
+_CELLS = 2**17
 _LEAST_ROWS, _MOST_ROWS = 2**10, 2**14 - 1
 
 
@@ -47,16 +47,15 @@ def _part(value: Value, rows: slice) -> Wide:
 
 def _head(columns: list[Value], rows: slice, shift: Floats) -> Wide:
     high = np.ones((len(columns) + 1, rows.stop - rows.start))
-    parts = [_part(column, rows) for column in columns]
-    for row, part in zip(high[1:], parts, strict=True):
-        row[:] = part.high
+    for row, column in zip(high[1:], columns, strict=True):
+        row[:] = rounded(column)[rows]
     largest = np.maximum(high.max(axis=1), -high.min(axis=1))
     if (beyond := ~(largest < LARGEST) | ((largest < SMALLEST) & (largest > 0))).any():
         raise OutOfRange(int(beyond.argmax()))
     head = exact_sum(high, -shift[:, None])
-    for place, part in enumerate(parts, start=1):
-        if np.ndim(part.low):
-            head[place] = exact_sum(head.high[place], head.low[place] + part.low)
+    for place, column in enumerate(columns, start=1):
+        if isinstance(column, Wide) and np.ndim(column.low):
+            head[place] = exact_sum(head.high[place], head.low[place] + column.low[rows])
     return head
 
 

@@ -94,7 +94,11 @@ def exact_sum(a: Any, b: Any) -> Wide:
     """The sum of two floats with its rounding error (Knuth's two-sum)."""
     total = a + b
     part = total - a
-    return Wide(total, (a - (total - part)) + (b - part))
+    error = part - total
+    error += a
+    part -= b
+    error -= part
+    return Wide(total, error)
 
 
 def _normalised(high: Any, low: Any) -> Wide:

@@ -13,7 +13,7 @@ from linewise.core.arrays import Array, Floats
 from linewise.solver.slices import wide_product
 from linewise.solver.wide import Wide, wide_zeros
 
-LEAF = 16
+LEAF = 24
 
 # Takes a column's index, its squared remainder after the earlier columns, and the combination of
 # all columns that leaves that remainder.
@@ -51,8 +51,8 @@ def _factorise(gram: Wide, depth: int, is_aliased: IsAliased, first: int, combin
 def _leaf(gram: Wide, is_aliased: IsAliased, first: int, combinations: Floats) -> tuple[Wide, Wide]:
     size = len(gram.high)
     with localcontext(Context(prec=45)):
-        remaining = _decimals(gram.high) + _decimals(gram.low)
-        steps = _decimals(np.eye(size))
+        remaining = _decimals(np.triu(gram.high)) + _decimals(np.triu(gram.low))
+        steps = np.eye(size, dtype=object)
         factor, inverse = np.zeros((2, size, size), dtype=object)
         for j in range(size):
             pivot = remaining[j, j]
@@ -68,7 +68,10 @@ def _leaf(gram: Wide, is_aliased: IsAliased, first: int, combinations: Floats) -
 
 
 def _decimals(values: Floats) -> Array:
-    return np.asarray(np.frompyfunc(Decimal.from_float, 1, 1)(values))
+    """Conversions are the slowest step, and half of a triangle's values are zero."""
+    result = np.zeros(values.shape, dtype=object)
+    result[values != 0] = list(map(Decimal.from_float, values[values != 0].tolist()))
+    return result
 
 
 def _wide(values: Array) -> Wide:

@@ -32,10 +32,9 @@ def checksum(model: Any) -> str:
 
 def _content(result: Result) -> dict[str, Any]:
     fit, covariance, domain = result.fit, result.covariance, result.domain
-    options = {name: value for name, value in fit.spec.options().items() if name not in ("scheduler", "chunk_rows")}
     return {
         "formula": fit.spec.formula,
-        "options": options,
+        "options": fit.spec.result_options(),
         "design": _design(fit.design),
         "solution": _fields(fit.solution),
         "rows": _fields(fit.tally, skip=("matched",)),

@@ -1,0 +1,21 @@
+"""A fit as the Python and the command that give it."""
+
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from linewise.core.advice import Change, python_literal, shell_words
+from linewise.core.spec import FitSpec
+
+
+def python_fit(spec: FitSpec, data: str) -> str:
+    """The lines that make ``model``. ``data`` is Python too: a quoted path, or a variable's name."""
+    arguments = filter(None, (python_literal(spec.formula), data, str(Change("", spec.result_options()))))
+    return f"import linewise as lw\nmodel = lw.fit({', '.join(arguments)})"
+
+
+def shell_command(command: str, file: str, spec: FitSpec, extra: Mapping[str, Any]) -> str:
+    """A command line with the fit's options, and the command's own ``extra`` ones."""
+    file = f"./{file}" if file.startswith("-") and file != "-" else file
+    formula = f" {spec.formula}" if spec.formula.startswith("-") else spec.formula
+    return shlex.join(["linewise", command, file, formula, *shell_words({**spec.result_options(), **extra})])

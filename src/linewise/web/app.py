@@ -1,0 +1,109 @@
+"""The page's routes. Each computes on a thread, so that a long fit holds up no other request."""
+
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from linewise.core.errors import LinewiseError
+from linewise.core.spec import ReadOptions
+from linewise.core.tables import plain
+from linewise.model.examples import example
+from linewise.render.formats import Download
+from linewise.sources.progress import listening
+from linewise.web import views
+from linewise.web.guard import Guard
+from linewise.web.workspace import MOST_UPLOAD_BYTES, TooLarge, Workspace
+
+MOST_REQUEST_BYTES = 2**20
+
+
+def make_app(token: str, port: int, file: Path | None = None) -> Starlette:
+    """The application. Its uploads are removed when it shuts down."""
+    workspace = Workspace()
+    start = {"example": workspace.add(example(), "diabetes.csv"), "file": file and workspace.add(file, str(file))}
+    progress: dict[str, float] = {}
+
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        try:
+            yield
+        finally:
+            workspace.close()
+
+    async def upload(request: Request) -> Response:
+        name = request.query_params.get("name", "")
+        return _json(await workspace.receive(name, int(request.headers.get("content-length", 0)), request.stream()))
+
+    async def state(request: Request) -> Response:
+        fraction = progress.get(request.query_params.get("job", ""))
+        return _json(
+            {**start, "most_bytes": MOST_UPLOAD_BYTES, "reading": list(vars(ReadOptions())), "progress": fraction}
+        )
+
+    def computed(view: views.View) -> Callable[[Request], Awaitable[Response]]:
+        def work(content: dict[str, Any]) -> Response:
+            job = str(content.get("job"))
+            try:
+                with listening(lambda fraction: progress.update({job: fraction})):
+                    answer = view(workspace, content)
+            finally:
+                progress.pop(job, None)
+            if not isinstance(answer, Download):
+                return _json(answer)
+            headers = {"Content-Disposition": f'attachment; filename="{answer.name}"'}
+            return Response(answer.content, headers=headers, media_type=answer.media_type)
+
+        async def endpoint(request: Request) -> Response:
+            return await run_in_threadpool(work, await _content(request))
+
+        return endpoint
+
+    routes = [
+        Route("/api/state", state),
+        Route("/api/upload", upload, methods=["POST"]),
+        *(Route(f"/api/{name}", computed(view), methods=["POST"]) for name, view in views.VIEWS.items()),
+        Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+    ]
+    app = Starlette(
+        routes=routes,
+        middleware=[Middleware(Guard, token=token, port=port)],
+        exception_handlers={LinewiseError: _refused, ClientDisconnect: lambda *_: Response(status_code=400)},
+        lifespan=lifespan,
+    )
+    app.state.workspace = workspace
+    return app
+
+
+async def _content(request: Request) -> dict[str, Any]:
+    body = bytearray()
+    async for part in request.stream():
+        body += part
+        if len(body) > MOST_REQUEST_BYTES:
+            raise TooLarge(f"A request may have up to {MOST_REQUEST_BYTES:,} bytes. Shorten the formula.")
+    try:
+        content = json.loads(body)
+    except (ValueError, RecursionError):
+        content = None
+    if not isinstance(content, dict):
+        raise LinewiseError("The request is not a JSON object. Reload the page.")
+    return content
+
+
+def _refused(_: Request, error: Exception) -> Response:
+    assert isinstance(error, LinewiseError)
+    return _json(views.error(error), 413 if isinstance(error, TooLarge) else 400)
+
+
+def _json(content: Any, status: int = 200) -> Response:
+    # Escaping to ASCII carries even a name that is not valid Unicode.
+    return Response(json.dumps(plain(content)), status, media_type=JSONResponse.media_type)

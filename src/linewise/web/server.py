@@ -1,0 +1,49 @@
+"""Run the page on this computer only."""
+
+import secrets
+import signal
+import socket
+import threading
+import webbrowser
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+
+import uvicorn
+
+from linewise.core.errors import OptionError
+from linewise.web.app import make_app
+
+HOST = "127.0.0.1"
+
+
+def serve(file: Path | None, port: int, open_browser: bool) -> None:
+    """Serve until interrupted. Port 0 is any free one."""
+    try:
+        listener = socket.create_server((HOST, port))
+    except OSError as error:
+        raise OptionError(f"Cannot use port {port}: {error.strerror}. Choose another, or leave out --port.") from None
+    # The kernel would hold each small answer back for 40 ms, waiting for more.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
+    app = make_app(token, port, file)
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1))
+    # Closing the terminal, or a stop before the server is up, must also remove the uploads.
+    for name in ("SIGHUP", "SIGTERM", "SIGINT"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), server.handle_exit)
+    address = f"http://{HOST}:{port}/?token={token}"
+    print(f"linewise is at {address}\nYour data stays on this computer. Press Ctrl-C to stop.", flush=True)
+    threading.Thread(target=_get_ready, args=(address if open_browser else None,), daemon=True).start()
+    try:
+        server.run([listener])
+    finally:
+        app.state.workspace.close()
+
+
+def _get_ready(address: str | None) -> None:
+    # Loaded now, the first figure does not wait for it.
+    import_module("linewise.plots.kinds")
+    if address is not None:
+        with suppress(webbrowser.Error):
+            webbrowser.open(address)
