@@ -7,6 +7,11 @@ from linewise.core.advice import Change, Dialect
 
 Verdict = Literal["ok", "minor", "problem", "unknown"]
 
+# A fault counts as found when its p-value, corrected for all that the check tried, is below this.
+EVIDENCE = 0.005
+# An interval that should be this many times as wide covers 91% for 95%; one past the other limit wastes half the data.
+TOO_NARROW, TOO_WIDE = 1.15, 0.67
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -22,6 +27,7 @@ class Finding:
     remedy : a change that was tried and clears the finding; ``str()`` of it can be pasted into ``fit``
     rows : the 1-based data rows involved
     columns : the data columns involved
+    gist : for a minor finding, what it comes to in a few words
     """
 
     name: str
@@ -30,6 +36,7 @@ class Finding:
     remedy: Change | None = None
     rows: tuple[int, ...] = ()
     columns: tuple[str, ...] = ()
+    gist: str = ""
 
     @property
     def title(self) -> str:

@@ -103,7 +103,7 @@ class Checks(Displayed):
         ['name', 'verdict', 'message', 'remedy', 'rows', 'columns', 'remedy_options']
         """
         return [
-            plain(vars(f) | {"remedy": f.remedy and f.remedy.spell(dialect)})
+            plain({k: v for k, v in vars(f).items() if k != "gist"} | {"remedy": f.remedy and f.remedy.spell(dialect)})
             | {"remedy_options": f.remedy and plain(f.remedy.options)}
             for f in self
         ]

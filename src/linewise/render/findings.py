@@ -48,11 +48,9 @@ def findings_document(findings: Sequence[Finding], dialect: Dialect = "python") 
 def summary_document(findings: Sequence[Finding], dialect: Dialect = "python") -> Document:
     """The problems in full, and the other verdicts by name."""
     lines = [_line(finding, dialect) for finding in findings if finding.verdict == "problem"]
-    leads: dict[Verdict, str] = {
-        "minor": "Minor, so the coefficients stand" if not lines else "Minor",
-        "unknown": "These data cannot tell",
-        "ok": "Nothing found",
-    }
+    if minor := [f"{finding.title.lower()} ({finding.gist})" for finding in findings if finding.verdict == "minor"]:
+        lines.append(f"Minor: {listed(minor)}.")
+    leads: dict[Verdict, str] = {"unknown": "Could not be judged", "ok": "Nothing found"}
     lines += [f"{lead}: {listed(names)}." for verdict, lead in leads.items() if (names := _names(findings, verdict))]
     more = "model.check()" if dialect == "python" else "linewise check"
     return Heading("Checks", 4), Bullets(tuple(lines)), Paragraph(f"{overall(findings)} For details: {more}")

@@ -1,0 +1,96 @@
+"""What all checks share about a fit. The order of its parts keeps one fault from being taken for another.
+
+Suspect rows are set aside first. A curve counts only if it shows without them. It is then added, the suspects are
+sought again, and dependence and spread are judged on what is left.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from linewise.checks.curves import Curve, find_curve
+from linewise.checks.dependence import Dependence
+from linewise.checks.groups import Grouping, unused_groupings
+from linewise.checks.line import Line
+from linewise.checks.sample import Drawn
+from linewise.checks.spread import Spread, drivers, measure_spread, residual_sizes
+from linewise.checks.suspects import without_suspects
+from linewise.core.arrays import Ints
+from linewise.inference.result import Result
+
+MOST_CURVES = 3
+# Where a curve leaves less than this share of the residual variance, what is left is mostly the curve's own error.
+SWAMPED = 0.02
+
+
+class Case:
+    """A result under examination. ``unused`` limits which columns outside the model are read."""
+
+    def __init__(self, result: Result, unused: Sequence[str] | None = None) -> None:
+        self.result, self.fit, self.spec, self._unused = result, result.fit, result.fit.spec, unused
+
+    @cached_property
+    def sample(self) -> Drawn:
+        """The rows that are read."""
+        return Drawn(self.fit, self._unused)
+
+    @cached_property
+    def groupings(self) -> list[Grouping]:
+        """The unused columns that form groups."""
+        return unused_groupings(self.sample)
+
+    @cached_property
+    def whole(self) -> Line:
+        """The model as it was given, on all usable rows of the sample."""
+        return Line(self.sample, self.sample.usable)
+
+    @cached_property
+    def _resolved(self) -> tuple[list[Curve], Dependence]:
+        whole, curves = self.whole, list[Curve]()
+        dependence = Dependence(without_suspects(whole), self.groupings)
+        while len(curves) < MOST_CURVES and (curve := find_curve(whole, dependence)):
+            curves.append(curve)
+            extra = np.vstack([curve.columns for curve in curves])
+            whole = Line(self.sample, whole.keep, extra / np.linalg.norm(whole.roots))
+            dependence = Dependence(without_suspects(whole, dependence.line.keep), self.groupings)
+        return curves, dependence
+
+    @property
+    def curves(self) -> list[Curve]:
+        """The shapes that the model misses, the clearest first."""
+        return self._resolved[0]
+
+    @property
+    def dependence(self) -> Dependence:
+        """How the rows of :attr:`clean` are related."""
+        return self._resolved[1]
+
+    @property
+    def clean(self) -> Line:
+        """The model with its curves, and without the suspect rows."""
+        return self.dependence.line
+
+    @cached_property
+    def straight(self) -> Line:
+        """The model as it was given, without the suspect rows."""
+        return Line(self.sample, self.clean.keep) if self.curves else self.clean
+
+    @cached_property
+    def suspects(self) -> Ints:
+        """The places in the sample of the rows that were set aside."""
+        return np.setdiff1d(self.whole.keep, self.clean.keep, assume_unique=True)
+
+    @cached_property
+    def swamped(self) -> bool:
+        """Whether a missed curve leaves too little scatter to judge anything else by."""
+        return bool(self.curves) and self.clean.misfit < SWAMPED * self.straight.misfit
+
+    @cached_property
+    def spread(self) -> Spread:
+        """The clearest trend in the size of the clean residuals, allowing for related rows."""
+        if self.dependence.grouping is None and self.dependence.serial is None:
+            return measure_spread(self.clean)
+        columns, sizes = drivers(self.sample).take(self.clean.keep, axis=1), residual_sizes(self.clean)
+        centred = columns - columns.mean(axis=1, keepdims=True)
+        return measure_spread(self.clean, self.dependence.design_effects(centred, sizes - sizes.mean()))

@@ -1,0 +1,92 @@
+"""Equal variance: is the scatter the same everywhere, and if not, do the intervals suffer?"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from linewise.checks.case import Case
+from linewise.checks.finding import EVIDENCE, TOO_NARROW, TOO_WIDE, Finding
+from linewise.checks.linearity import logged_outcomes
+from linewise.checks.phrases import SWAMPED, slope_columns, worst_ratio, wrong_interval
+from linewise.core.advice import Change
+from linewise.core.arrays import Floats
+from linewise.core.numbers import number
+from linewise.formula.syntax import columns_in
+from linewise.inference.distributions import t_p_value
+
+NAME = "equal_variance"
+LEAST_DF = 8
+ROBUST = Change("allow for unequal variance", {"se": "hc3"})
+
+
+def judge(case: Case) -> Finding:
+    """Unequal variance is a problem if errors that allow for it differ from the present ones."""
+    spread = case.spread
+    if case.swamped:
+        return Finding(NAME, "unknown", SWAMPED)
+    if spread.p_value >= EVIDENCE or case.clean.df < 4:
+        if case.clean.df < LEAST_DF:
+            return Finding(NAME, "unknown", "There are too few rows to compare the scatter in different places.")
+        weighted = "weighted " * bool(case.spec.weights)
+        return Finding(NAME, "ok", f"No trend was found in the size of the {weighted}residuals.")
+    found, columns = _described(case)
+    limits = "Prediction limits assume one spread, so they are too narrow in some places and too wide in others."
+    ratios = _ratios(case)
+    if (slope := worst_ratio(ratios)) is not None:
+        message = f"{found}, so {wrong_interval(case, slope, float(ratios[slope]))}. {limits}"
+        return Finding(NAME, "problem", message, columns=columns or slope_columns(case, slope))
+    stands = "The standard errors allow for that."
+    if case.result.covariance.matrix is None:
+        stands = "That has little effect on the intervals of the slopes."
+    return Finding(NAME, "minor", f"{found}. {stands} {limits}", columns=columns, gist="affects prediction limits")
+
+
+def robust_ratios(case: Case) -> Floats:
+    """Each slope's HC3 error over its present one, from all rows."""
+    places = case.sample.slopes.places
+    present = case.result.coefficients["std_error"][places]
+    ratios: Floats = case.result.with_errors(se="hc3").coefficients["std_error"][places]
+    return ratios / np.where(present > 0, present, np.nan)
+
+
+def _ratios(case: Case) -> Floats:
+    """The ratios of those slopes that the unequal variance itself harms, and 1 for the others."""
+    clean, pulls, kind = case.clean, case.straight.pulls, case.result.covariance.kind
+    count = len(pulls)
+    if kind not in ("classical", "hc0", "hc1"):
+        return np.ones(count)
+    # Without the suspects, the curve, and the allowance for leverage that HC3 makes even under equal variance.
+    own = np.sqrt(pulls**2 @ clean.standardized**2 / np.maximum(np.square(pulls).sum(axis=1), 1e-300))
+    # Among many slopes, some ratio is large by chance.
+    statistics = np.abs(case.spread.statistics[1:]).reshape(2, count).max(axis=0)
+    concerned = case.straight.estimable & (t_p_value(statistics, clean.df) < 0.1 / count)
+    if not (concerned & ((own > 1.1) | (own < 0.8))).any():
+        return np.ones(count)
+    ratios = robust_ratios(case)
+    narrow = (own > 1.1) & (ratios > (TOO_NARROW if kind == "classical" else 1.25))
+    return np.where(concerned & (narrow | ((own < 0.8) & (ratios < TOO_WIDE))), ratios, 1)
+
+
+def _described(case: Case) -> tuple[str, tuple[str, ...]]:
+    spread, names = case.spread, case.sample.slopes.names
+    slope, rising = (spread.driver - 1) % len(names), spread.statistics[spread.driver] > 0
+    name, columns = names[slope], slope_columns(case, slope)
+    by_level = not set(columns).isdisjoint(columns_in(*case.fit.design.levels))
+    if spread.driver == 0:
+        where, columns = f"{'grows' if rising else 'shrinks'} as the fitted value rises", columns * (len(names) == 1)
+    elif spread.driver <= len(names) and not by_level:
+        where = f"{'grows' if rising else 'shrinks'} as {name} rises"
+    elif by_level:
+        where = f"differs with {' and '.join(columns)}"
+    else:
+        where = f"is {'larger' if rising else 'smaller'} at the extremes of {name}"
+    third = max(1, len(spread.sizes) // 3)
+    contrast = float(spread.sizes[-third:].mean() / spread.sizes[:third].mean()) ** (1 if rising else -1)
+    size = f", by a factor of about {number(contrast, 2)}" if contrast >= 1.05 else ""
+    return f"The {'weighted ' * bool(case.spec.weights)}scatter {where}{size}", columns
+
+
+def remedies(case: Case) -> Iterator[Change]:
+    """Errors that allow for unequal variance, or a scale on which it is equal."""
+    yield ROBUST
+    yield from logged_outcomes(case)

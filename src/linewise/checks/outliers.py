@@ -1,0 +1,207 @@
+"""Outliers: do a few rows decide the answer?"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from linewise.checks.case import Case
+from linewise.checks.finding import EVIDENCE, Finding
+from linewise.checks.leverage import Resting, lone_rows, resting_slope, unspilled, without_influential
+from linewise.checks.line import Line
+from linewise.checks.normality import shape_tests
+from linewise.checks.phrases import SWAMPED, capital, rows_phrase, slope_columns, slope_move, slope_name
+from linewise.checks.survey import EXTREMES
+from linewise.checks.suspects import cutoff, is_yes_or_no
+from linewise.core.advice import Change
+from linewise.core.arrays import Floats
+from linewise.core.numbers import number, percent, short
+from linewise.inference.distributions import t_critical
+
+NAME = "outliers"
+# No list of more rows than this is offered for checking and leaving out.
+MOST_EXCLUDED = 100
+# In residual standard deviations per standard deviation of the predictor: a smaller move is immaterial at any size.
+MATERIAL_MOVE = 0.1
+
+
+class _Move(NamedTuple):
+    """The slope that moves most when rows are left out, by ``errors`` standard errors."""
+
+    slope: int
+    errors: float
+    phrase: str
+    changes_conclusion: bool
+
+
+def judge(case: Case) -> Finding:
+    """Far rows are a problem if they move a slope by a standard error, or double the scatter."""
+    if case.spec.family == "binomial" and case.spec.weights and is_yes_or_no(case.sample):
+        return Finding(NAME, "unknown", "Each row stands for many trials with one outcome, so none can be singled out.")
+    far = _far_rows(case) if case.whole.df > 2 and not case.swamped else None
+    if far is not None and far.verdict == "problem":
+        return far
+    if (resting := resting_slope(case)) is not None:
+        return _resting(case, resting)
+    if case.swamped and len(case.suspects):
+        return Finding(NAME, "unknown", SWAMPED)
+    if (found := far or _influential(case)) is not None:
+        return found
+    if lone := lone_rows(case):
+        verb = "is" if len(lone) == 1 else "are each"
+        message = (
+            f"{capital(rows_phrase(lone))} {verb} alone in a level or a combination of predictors. The fit passes "
+            "through such a row whatever its outcome, so the coefficient for it cannot be checked; the others stand."
+        )
+        return Finding(NAME, "minor", message, rows=tuple(lone), gist="a coefficient rests on one row")
+    if case.whole.df < 4:
+        return Finding(NAME, "unknown", "There are too few rows to tell an outlier from the rest.")
+    return Finding(NAME, "ok", "No row was found far from the fit of the others.")
+
+
+def _resting(case: Case, resting: Resting) -> Finding:
+    without = "there is no slope to estimate"
+    if math.isfinite(resting.widening):
+        without = f"its interval is {number(resting.widening, 2)} times as wide, and does not show its sign"
+    message = (
+        f"{capital(slope_name(case, resting.slope))} rests on row {resting.row} alone: without it {without}. "
+        "Check that row, and gather more rows between it and the others."
+    )
+    return Finding(NAME, "problem", message, rows=(resting.row,), columns=slope_columns(case, resting.slope))
+
+
+def _named_rows(case: Case) -> tuple[list[int], Floats]:
+    """The far rows' numbers and distances, the farthest first; of many rows, those met in the survey."""
+    sample, clean = case.sample, case.clean
+    positions = case.suspects
+    distances, bar = np.abs(clean.surprise()[positions]), cutoff(clean, 0.02)
+    found = [(sample, positions, distances)]
+    if sample.extremes is not None:
+        bar = cutoff(clean, EVIDENCE * len(sample.rows) / case.fit.solution.count)
+        distances = np.abs(case.straight.surprise(sample.extremes))
+        if case.spread.p_value < EVIDENCE and case.fit.family is None:
+            distances /= np.maximum(case.spread.at(sample.extremes), 0.7)
+        positions = np.intersect1d(np.flatnonzero(distances > bar), sample.extremes.usable)
+        found += [] if case.curves else [(sample.extremes, positions, distances[positions])]
+    named: dict[int, float] = {}
+    for part, positions, distances in found:
+        own = positions
+        if (sample.slopes.partial or part is not sample) and case.fit.design.levels and not case.fit.family:
+            own = unspilled(part, positions, distances, bar)
+        named.update(zip(part.rows[own].tolist(), distances[np.isin(positions, own)].tolist(), strict=True))
+    rows = sorted(named, key=lambda row: (-round(named[row], 6), row))
+    return rows, np.array([named[row] for row in rows])
+
+
+def _far_rows(case: Case) -> Finding | None:
+    rows, distances = _named_rows(case)
+    if not rows:
+        return None
+    clean, sample = case.clean, case.sample
+    related = case.dependence.serial is not None or case.dependence.identifier is not None
+    # Among skewed, unequal or related errors, some rows are far by nature.
+    rough = related or case.spread.p_value < 0.02
+    rough = rough or (case.fit.family is None and min(shape_tests(clean.standardized)[2:]) < 0.05)
+    rough = clean.variance > 2 if case.fit.family and not is_yes_or_no(sample) else rough and not case.fit.family
+    move = _largest_move(case, case.straight, rough)
+    scatter = _scatter_ratio(case, distances, rough)
+    many = len(rows) > MOST_EXCLUDED and not sample.complete
+    subject = capital(rows_phrase(rows)) + (" lies" if len(rows) == 1 else " lie")
+    if many:
+        share = len(case.suspects) / len(sample.rows)
+        count = f"About {percent(share)} of the rows" if len(case.suspects) >= 20 else f"At least {len(rows)} rows"
+        subject = f"{count}, such as {rows_phrase(rows[:3])}, lie"
+    size = (
+        "" if distances[0] > 1e6 or case.fit.family else f" ({'up to ' * (len(rows) > 1)}{short(distances[0], 2)} SD)"
+    )
+    them = "it" if len(rows) == 1 else "them"
+    found, named = f"{subject} far from the fit of the others{size}.", tuple(sorted(rows[: 2 * EXTREMES]))
+    effects = [move.phrase] if move.errors >= (2 if rough else 1) else []
+    if scatter >= (3 if rough else 2):
+        effects.append("no scatter is left" if scatter > 1e6 else f"the scatter is {number(scatter, 2)} times smaller")
+    if effects:
+        message = f"{found} Without {them}, {' and '.join(effects)}. Check {them} against the source of the data."
+        columns = slope_columns(case, move.slope) if move.errors >= 1 else ()
+        return Finding(NAME, "problem", message, rows=named, columns=columns)
+    if move.errors >= 1:
+        effect = f"Without {them}, {move.phrase}, which scatter as uneven as this can do by chance."
+    else:
+        effect = f"Leaving {them} out makes no material difference to the slopes."
+    gist = "some rows are far out" if len(rows) > 3 else f"{rows_phrase(rows)} far out"
+    return Finding(NAME, "minor", f"{found} {effect}", rows=named, gist=gist)
+
+
+def _largest_move(case: Case, line: Line, rough: bool) -> _Move:
+    """Measured by the errors of the other rows, since a gross outlier inflates those of the whole fit."""
+    sample, slopes = case.sample, case.sample.slopes
+    changes, variance = slopes.map @ line.step, max(1, line.variance) if case.fit.family else line.variance
+    errors = np.sqrt(np.square(line.pulls).sum(axis=1) * variance)
+    if rough:
+        errors = np.maximum(errors, np.sqrt(line.pulls**2 @ np.square(line.e / (1 - line.leverage))))
+        errors *= np.sqrt(case.dependence.design_effects(line.pulls, case.clean.e))
+    unit = 1.0 if case.fit.family else math.sqrt(variance / sample.weights.mean())
+    material = line.estimable & line.settled & (np.abs(changes) * slopes.spreads >= MATERIAL_MOVE * unit)
+    sizes = material * np.abs(changes) / np.maximum(errors, 1e-300)
+    # The sample's own slopes differ from those of all rows by chance.
+    sizes = sizes if sample.complete else sizes * (sizes > 4)
+    slope = int(sizes.round(6).argmax())
+    table, place = case.result.coefficients, slopes.places[slope]
+    after, margin = (
+        table["estimate"][place] + changes[slope],
+        errors[slope] * t_critical(case.spec.level, max(line.df, 1)),
+    )
+    signs = np.sign([table["ci_low"][place], table["ci_high"][place], after - margin, after + margin])
+    move = slope_move(case, slope, changes[slope], errors[slope])
+    phrase = f"{slope_name(case, slope)} moves {move if sample.complete else move.replace(' to ', ' to about ')}"
+    return _Move(slope, float(sizes[slope]), phrase, bool(signs[:2].sum() != signs[2:].sum()))
+
+
+def _scatter_ratio(case: Case, distances: Floats, rough: bool) -> float:
+    """How many times the far rows inflate the residual standard deviation."""
+    if case.fit.family:
+        return 1.0
+    ratio = math.sqrt(case.fit.dispersion / case.straight.variance)
+    if not rough or ratio < 2:
+        return ratio
+    # Only the rows beyond a gap count: the others are the tail of the errors.
+    ladder = np.append(distances, cutoff(case.clean, 0.3) if case.sample.complete else distances[-1])
+    gaps = np.flatnonzero(ladder[:-1] > 2 * ladder[1:])
+    if not len(gaps):
+        return ratio if distances.min() > 2 * cutoff(case.clean, 0.3) and len(distances) < EXTREMES else 1.0
+    tail = float(np.square(distances[gaps[-1] + 1 :]).sum()) / case.fit.solution.count
+    return ratio if ratio / math.sqrt(1 + tail) >= 3 else 1.0
+
+
+def _influential(case: Case) -> Finding | None:
+    if case.curves or not case.sample.complete or case.fit.huber or case.spread.p_value < EVIDENCE:
+        return None
+    line = without_influential(case)
+    rows = case.sample.rows[np.setdiff1d(case.whole.keep, line.keep)].tolist()
+    if not rows:
+        return None
+    verb, them = ("has", "it") if len(rows) == 1 else ("have", "them")
+    lead = f"{capital(rows_phrase(rows))} {verb} much influence, without being clearly out of line"
+    if not line.settled:
+        message = f"{lead}: without {them}, the predictors separate the outcomes and there is no estimate."
+        return Finding(NAME, "unknown", message, rows=tuple(sorted(rows)))
+    if (move := _largest_move(case, line, False)).errors < 1:
+        return None
+    message, columns = f"{lead}: without {them}, {move.phrase}", slope_columns(case, move.slope)
+    if move.changes_conclusion:
+        message += ", which changes whether its interval covers zero. These data cannot tell which to believe."
+        return Finding(NAME, "unknown", message, rows=tuple(sorted(rows)), columns=columns)
+    message += ". Whether its interval covers zero does not change."
+    return Finding(NAME, "minor", message, None, tuple(sorted(rows)), columns, f"{rows_phrase(rows)} influential")
+
+
+def remedies(case: Case) -> Iterator[Change]:
+    """Leaving the rows out, which is the user's decision; for many rows, a fit that resists them."""
+    rows = judge(case).rows
+    if len(rows) <= MOST_EXCLUDED:
+        purpose = (
+            f"leave {'it' if len(rows) == 1 else 'them'} out, if you find {'it' if len(rows) == 1 else 'them'} wrong"
+        )
+        yield Change(purpose, {"exclude": sorted({*case.spec.exclude, *rows})})
+    if case.fit.family is None and case.fit.huber is None and resting_slope(case) is None:
+        yield Change("give such rows less weight", {"method": "huber"})

@@ -1,0 +1,121 @@
+"""One pass over many rows, which keeps runs of neighbouring rows and the most extreme rows of all."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from linewise.core.arrays import Array, Floats, Ints
+from linewise.fitting.fit import Fit, FittedRows
+from linewise.fitting.rows import Rows
+from linewise.sources.chunk import Chunk, Column, Labels, concatenate
+from linewise.sources.sample import lottery
+
+# The checks read all rows up to this many, and a sample above. A wide model gets fewer, down to the least.
+MOST_ROWS, LEAST_ROWS, MOST_CELLS = 20_000, 4_000, 1_000_000
+# The sample is made of runs, so that serial correlation and groups show in it.
+RUN = 32
+# This many rows are kept for their residual, and as many for their leverage.
+EXTREMES = 200
+
+# Gives each row number 0 if it is not drawn, and otherwise a tag that differs between neighbouring runs.
+_Tags = Callable[[Ints], Array]
+# Rows, and in a differenced fit the rows that are subtracted from them.
+_Picked = list[Chunk]
+
+
+class Survey(NamedTuple):
+    """``runs`` tags each drawn row with its run. ``totals`` sums the weights and the weighted outcome of all rows."""
+
+    drawn: Rows
+    runs: Array
+    extremes: Rows | None
+    totals: Floats
+
+
+class _Part(NamedTuple):
+    drawn: list[_Picked]
+    tops: list[tuple[Floats, _Picked]]
+    totals: Floats
+
+
+def survey(fit: Fit) -> Survey:
+    """The rows that the checks read: the same under any chunking."""
+    dataset, count = fit.data(), fit.solution.count
+    size = min(MOST_ROWS, max(LEAST_ROWS, MOST_CELLS // fit.design.plan.layout.head))
+    if count <= size:
+        rows = dataset.sample()
+        return Survey(rows, np.ones(count, dtype=np.int8), None, _totals(rows))
+    tags = _tags(fit, size / count)
+    found = fit.reduce(partial(_part, tags), _merged)
+    drawn, extremes = _joined(found.drawn), _joined([picked for _, picked in found.tops])
+    once = np.unique(extremes[0].row_numbers, return_index=True)[1]
+    rows, far = (dataset.reader.rows(p[0], p[1] if p[1:] else None) for p in (drawn, _taken(extremes, once)))
+    return Survey(rows, tags(rows.chunk.row_numbers), far, found.totals)
+
+
+def _tags(fit: Fit, share: float) -> _Tags:
+    dataset = fit.data()
+    if fit.spec.order is None or dataset.source.streamed:
+        return partial(_run_tags, share, RUN * math.ceil(fit.tally.read / fit.solution.count - 0.5))
+    # Sorted in memory, neighbours no longer have neighbouring row numbers.
+    table, start = np.zeros(fit.tally.read + 1, dtype=np.int8), 0
+    for rows in dataset.map(lambda rows: rows.chunk.row_numbers):
+        table[rows] = _run_tags(share, RUN, np.arange(start, start + len(rows)))
+        start += len(rows)
+    return table.take
+
+
+def _run_tags(share: float, length: int, rows: Ints) -> Array:
+    runs = rows // length
+    first = int(runs.min())
+    met = np.arange(first, int(runs.max()) + 1)
+    return np.where(lottery(met) < share, met % 127 + 1, 0).astype(np.int8).take(runs - first)
+
+
+def _part(tags: _Tags, view: FittedRows) -> _Part:
+    rows = view.rows
+    picked = [rows.chunk] if rows.earlier is None else [rows.chunk, rows.earlier]
+    plain = FittedRows(replace(view.predictor, huber=None), rows) if view.predictor.huber else view
+    tops = [_top(scores, picked) for scores in (np.abs(plain.scaled), view.leverage)]
+    return _Part([_taken(picked, np.flatnonzero(tags(rows.chunk.row_numbers)))], tops, _totals(rows))
+
+
+def _merged(first: _Part, second: _Part) -> _Part:
+    pairs = zip(first.tops, second.tops, strict=True)
+    tops = [_top(np.concatenate([a[0], b[0]]), _joined([a[1], b[1]])) for a, b in pairs]
+    return _Part(first.drawn + [p for p in second.drawn if len(p[0])], tops, first.totals + second.totals)
+
+
+def _top(scores: Floats, picked: _Picked) -> tuple[Floats, _Picked]:
+    """The highest scores with their rows. Rounding first makes ties, which the earlier rows win."""
+    coarse = scores.astype(np.float32)
+    high = np.flatnonzero(coarse >= np.partition(coarse, -min(EXTREMES, len(coarse)))[-min(EXTREMES, len(coarse))])
+    high = high[np.argsort(-coarse[high], kind="stable")[:EXTREMES]]
+    return scores[high], _taken(picked, high)
+
+
+def _totals(rows: Rows) -> Floats:
+    y, weights = rows.block.y, rows.block.weights
+    return np.array([len(y), y.sum()] if weights is None else [weights.sum(), weights @ y])
+
+
+def _taken(picked: _Picked, positions: Ints) -> _Picked:
+    chunks = (chunk.take(positions) for chunk in picked)
+    return [Chunk(c.rows, {name: _compact(column) for name, column in c.columns.items()}) for c in chunks]
+
+
+def _compact(column: Column) -> Column:
+    """Without the levels of rows that were not kept, which for an identifier would be most of the file."""
+    if not isinstance(column, Labels) or len(column.levels) < 64:
+        return column
+    present = np.unique(column.codes[column.codes >= 0])
+    codes = np.where(column.codes < 0, -1, np.searchsorted(present, column.codes))
+    return Labels(codes, [column.levels[code] for code in present.tolist()])
+
+
+def _joined(parts: list[_Picked]) -> _Picked:
+    return [concatenate(chunks) for chunks in zip(*parts, strict=True)]
