@@ -102,6 +102,15 @@ def solved(dataset: Dataset, problem: Problem, moments: Moments, promise: Promis
         ) from None
 
 
+def refuse_hopeless(count: int, dataset: Dataset, tally: Tally) -> None:
+    """Raise, before a long solve, where no aliasing could leave a residual row: as under an identifier."""
+    design = dataset.reader.design
+    if len(design.plan.names) > 2 * count or any(
+        (factor,) in design.formula.terms and len(levels) >= count for factor, levels in design.levels.items()
+    ):
+        raise too_few_rows(count, dataset, tally)
+
+
 def require_residual_rows(rank: int, count: int, dataset: Dataset, tally: Tally) -> None:
     """Raise unless the rows outnumber the coefficients."""
     if count <= rank:

@@ -10,7 +10,15 @@ from linewise.core.errors import DataError
 from linewise.core.numbers import exact
 from linewise.fitting.dataset import Dataset
 from linewise.fitting.fit import Fit, Likelihood
-from linewise.fitting.least_squares import Problem, first_pass, no_scatter, require_residual_rows, solved, too_few_rows
+from linewise.fitting.least_squares import (
+    Problem,
+    first_pass,
+    no_scatter,
+    refuse_hopeless,
+    require_residual_rows,
+    solved,
+    too_few_rows,
+)
 from linewise.fitting.rows import Rows
 from linewise.formula.syntax import label
 from linewise.solver.block import Block
@@ -26,8 +34,7 @@ def fit_linear(dataset: Dataset) -> Fit:
     log_weights, values = sums.extra
     design, count = dataset.reader.design, sums.moments.count
     outcome = label(design.formula.outcome)
-    if len(design.plan.names) > 2 * count:
-        require_residual_rows(count, count, dataset, tally)
+    refuse_hopeless(count, dataset, tally)
     solution = solved(dataset, _PROBLEM, sums.moments)
     if count == len(design.plan.names) == solution.rank:
         raise no_scatter(too_few_rows(count, dataset, tally), solution)

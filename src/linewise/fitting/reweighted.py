@@ -14,7 +14,7 @@ from linewise.design.screen import RowError
 from linewise.fitting.dataset import Dataset
 from linewise.fitting.families import FAMILIES, Binomial, Family, weighted_sum
 from linewise.fitting.fit import Fit, Likelihood
-from linewise.fitting.least_squares import Problem, first_pass, require_residual_rows, solved
+from linewise.fitting.least_squares import Problem, first_pass, refuse_hopeless, require_residual_rows, solved
 from linewise.fitting.newton import PROMISE, converge, first_step, submodel, working_block
 from linewise.fitting.rows import Rows
 from linewise.fitting.separation import without_certain_levels
@@ -35,8 +35,7 @@ def fit_reweighted(dataset: Dataset) -> Fit:
             f"The outcome {outcome} is {int(events > 0)} in every fitted row, from {first} on, so there is "
             "nothing to model. It needs rows with and without events."
         )
-    if len(design.plan.names) > 2 * count:
-        require_residual_rows(count, count, whole, tally)
+    refuse_hopeless(count, whole, tally)
     dataset, notices = without_certain_levels(whole, binomial)
     start = first_step(dataset, family) if notices else solved(dataset, problem, sums.moments, PROMISE)
     require_residual_rows(start.rank + sum(map(len, dataset.reader.design.certain.values())), count, dataset, tally)
