@@ -30,7 +30,7 @@ def files_hash(paths: Sequence[Path]) -> str:
 
 def rows_hash(dataset: Dataset) -> str:
     """A checksum of the fitted rows' values and positions, the same under any chunking."""
-    return f"{dataset.reduce(partial(_summed, sorted(dataset.reader.screen.required)), add) % 2**52:013x}"
+    return f"{dataset.reduce(partial(_summed, sorted(dataset.scan.info)), add) % 2**52:013x}"
 
 
 def _summed(names: Sequence[str], rows: Rows) -> int:

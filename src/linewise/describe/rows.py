@@ -1,7 +1,7 @@
 """The rows that figures show: a bounded sample, and beside it the extreme rows of all the data."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -11,6 +11,7 @@ from linewise.describe.quantities import Quantity
 from linewise.design.design import Design
 from linewise.fitting.fit import Fit, FittedRows
 from linewise.inference.influence import row_influence
+from linewise.inference.result import Result
 from linewise.sources.chunk import Chunk, Labels
 from linewise.sources.sample import lottery
 
@@ -18,6 +19,7 @@ MOST_ROWS = 100_000
 # How many rows are kept at each extreme.
 TAIL = 100
 _MOST_CELLS = 4_000_000
+_MOST_HELD_CELLS = 16_000_000
 
 # Row numbers and their scores, for each way of being extreme.
 _Tops = list[tuple[Ints, Floats]]
@@ -57,6 +59,18 @@ def shown_rows(fit: Fit) -> ShownRows:
     extreme = np.unique(np.concatenate([rows for rows, _ in tops]))
     rows = dataset.narrowed(partial(_drawn_or_among, share, extreme)).sample()
     return ShownRows(fit, FittedRows(fit.predictor, rows), lottery(rows.chunk.row_numbers) < share)
+
+
+def held_in_memory(result: Result) -> Result:
+    """The same result, with streamed rows read once and kept if they are few enough: a report makes many passes."""
+    fit, dataset = result.fit, result.fit.dataset
+    if dataset is None or not dataset.source.streamed or fit.solution.count * len(dataset.scan.info) > _MOST_HELD_CELLS:
+        return result
+    held = dataset.held_sample(1.0)
+    if not fit.spec.difference:
+        # The held rows are those that were selected, so a refit must not look for the others.
+        held = replace(held, spec=replace(held.spec, exclude=(), where={}))
+    return replace(result, fit=replace(fit, dataset=held))
 
 
 def quantity_values(design: Design, quantity: Quantity, view: FittedRows) -> Floats:

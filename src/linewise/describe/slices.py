@@ -12,7 +12,7 @@ from linewise.describe.rows import ShownRows, quantity_values
 from linewise.describe.smoothing import equal_bins
 from linewise.describe.steps import three_values
 from linewise.formula.syntax import Node
-from linewise.inference.prediction import Predictions, band
+from linewise.inference.prediction import Predictions, band, estimable
 from linewise.inference.result import Result
 from linewise.solver.block import Block, dense_layout
 
@@ -83,15 +83,13 @@ class Slicer:
             if not own.any():
                 continue
             grid = self._grid(quantity, x[own])
-            fixed: dict[Node, Floats | float] = {
-                **self.held,
-                quantity.node: grid,
-                **({partner.node: mark} if partner else {}),
-            }
-            rows = rows_at(self.result.fit.design, [(self.quantities[n], np.atleast_1d(v)) for n, v in fixed.items()])
-            limits, centre = self._band(rows)
-            lines.append(Line(mark, grid, limits))
-            linear[own] = np.interp(x[own], grid, centre)
+            fixed = {**self.held, **({partner.node: mark} if partner else {})}
+            block = self._block_at(fixed, quantity, grid)
+            lines.append(Line(mark, grid, self._band(block)))
+            if quantity.shape in ("line", "factor"):
+                linear[own] = np.interp(x[own], grid, self._linear(block))
+            else:
+                linear[own] = self._linear(self._block_at(fixed, quantity, x[own]))
         present = np.unique(line_of, return_inverse=True)[1]
         return self._with_points(lines, x, linear, present, partner, quantity.shape == "factor")
 
@@ -105,16 +103,16 @@ class Slicer:
                 continue
             x, rows = matrix[:, column], np.tile(medians, (_GRID, 1))
             rows[:, column] = np.linspace(x.min(), x.max(), _GRID)
-            limits, centre = self._band(rows)
-            line, linear = Line(np.nan, rows[:, column], limits), np.interp(x, rows[:, column], centre)
+            grid, block = rows[:, column], self._block(rows)
+            line, linear = Line(np.nan, grid, self._band(block)), np.interp(x, grid, self._linear(block))
             yield fit.design.plan.names[column], self._with_points([line], x, linear, np.zeros(len(x), np.intp))
 
     def along_rows(self) -> Slice:
         """For a model with no predictors: its one value, beside the rows in order."""
         x = self.shown.numbers.astype(np.float64)
-        limits, centre = self._band(np.ones((2, 1)))
-        line = Line(np.nan, np.array([x.min(), x.max()]), limits)
-        return self._with_points([line], x, np.full(len(x), centre[0]), np.zeros(len(x), np.intp))
+        block = self._block(np.ones((2, len(self.result.fit.design.plan.names))))
+        line = Line(np.nan, np.array([x.min(), x.max()]), self._band(block))
+        return self._with_points([line], x, np.full(len(x), self._linear(block)[0]), np.zeros(len(x), np.intp))
 
     def _choices(self, quantity: Quantity) -> list[float]:
         if quantity.spread is None:
@@ -129,8 +127,12 @@ class Slicer:
         # A curve needs its points where the rows are, which in skewed data is a small part of the range.
         return even if quantity.shape == "line" else np.union1d(even, np.quantile(x, np.linspace(0, 1, _GRID)))
 
-    def _band(self, rows: Floats) -> tuple[Predictions, Floats]:
-        """The limits on the outcome's scale, and the linear predictor. Counts are per unit of their offset."""
+    def _block_at(self, fixed: Mapping[Node, float], quantity: Quantity, values: Floats) -> Block:
+        held = [(self.quantities[node], np.array([value])) for node, value in fixed.items() if node != quantity.node]
+        return self._block(rows_at(self.result.fit.design, [*held, (quantity, values)]))
+
+    def _block(self, rows: Floats) -> Block:
+        """Design rows, ready to predict for. An offset is at its median, but counts are per unit of theirs."""
         fit, given = self.result.fit, self.shown.view.rows.block.offset
         intercept, rows = fit.design.formula.intercept, np.where(np.isfinite(rows), rows, np.nan)
         if not fit.design.certain:
@@ -138,9 +140,13 @@ class Slicer:
             rows[:, ~fit.solution.kept] -= (rows - fit.solution.shift) @ fit.solution.dependencies
         offset = None if given is None or fit.family else np.full(len(rows), np.median(given[self.shown.random]))
         layout = dense_layout(rows.shape[1] - intercept, intercept)
-        block = Block(layout, list(rows.T[intercept:]), (), np.zeros(len(rows)), offset)
-        limits = band(self.result, block, fit.spec.level)[0]
-        return limits, np.where(np.isnan(limits["fit"]), np.nan, fit.solution.linear(block))
+        return Block(layout, list(rows.T[intercept:]), (), np.zeros(len(rows)), offset)
+
+    def _band(self, block: Block) -> Predictions:
+        return band(self.result, block, self.result.fit.spec.level)[0]
+
+    def _linear(self, block: Block) -> Floats:
+        return np.where(estimable(self.result.fit, block), self.result.fit.solution.linear(block), np.nan)
 
     def _with_points(
         self,
@@ -155,7 +161,7 @@ class Slicer:
         block = view.rows.block
         if family is None:
             return Slice(tuple(lines), x, linear + view.residuals, line_of, random, partner)
-        unadjusted = bool(np.allclose(linear, view.linear, atol=0.01))
+        unadjusted = bool(np.allclose(linear, view.linear, atol=1e-6))
         if unadjusted and self.result.fit.spec.family == "poisson":
             return Slice(tuple(lines), x, block.y, line_of, random, partner)
         # A single yes or no says little, so rows are pooled within bins of x.

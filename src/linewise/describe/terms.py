@@ -17,7 +17,7 @@ from linewise.inference.covariance import Covariance
 from linewise.inference.result import Result, infer
 
 # Rows times predictors; past this, a refit per predictor would take too long.
-MOST_REFITTED = 5_000_000
+MOST_REFITTED = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,12 @@ def unadjusted(result: Result, quantities: Mapping[Node, Quantity]) -> dict[str,
         small = infer(fit_dataset(replace(fit.dataset, reader=replace(fit.dataset.reader, design=design))))
         found |= {coefficient.name: coefficient.value for coefficient in coefficients_of(small)}
     return found
+
+
+def for_wald_tests(result: Result) -> Result:
+    """The same classical errors written out as a matrix, under which an ANOVA gives Wald's tests and refits nothing."""
+    matrix = result.covariance.dispersion * np.eye(result.fit.solution.rank)
+    return replace(result, covariance=replace(result.covariance, matrix=matrix))
 
 
 def _from_factor(result: Result, quantity: Quantity) -> dict[str, Estimate]:

@@ -30,20 +30,23 @@ class Explained:
     """The parts of an explanation. ``findings`` is None for a model that has no rows to check."""
 
     findings: Sequence[Finding] | None
+    cautions: tuple[Notice, ...]
     effects: Document
     intercept: Notice
     fit: str
     caveats: tuple[str, ...]
 
     def warnings(self, dialect: Dialect) -> Document:
-        """The problems that the checks found, which come before anything else."""
+        """The checks' problems and any doubts about the standard errors, which come before anything else."""
+        cautions = tuple(Callout("minor", "Caution.", notice.spell(dialect)) for notice in self.cautions)
         if self.findings is None:
-            return (Paragraph("A saved model holds no rows, so its assumptions were not checked here."),)
-        return tuple(
+            return Paragraph("A saved model holds no rows, so its assumptions were not checked here."), *cautions
+        problems = (
             Callout("problem", f"Problem with {finding.title.lower()}.", finding.spell(dialect))
             for finding in self.findings
             if finding.verdict == "problem"
         )
+        return *problems, *cautions
 
     def answer(self, dialect: Dialect) -> Document:
         """What the model says."""
@@ -65,6 +68,11 @@ def explain(result: Result, findings: Sequence[Finding] | None, per: Any = None)
     if fit.spec.family == "binomial" and fit.dataset is not None:
         chances, averaged = probability_differences(result, effects)
     told = [element for pair in zip(effects, chances, strict=True) for element in wording.effect(*pair)]
+    if wording.brief:
+        told = [
+            Paragraph(f"Each result holds after adjusting for the other {len(quantities) - 1:,} predictors."),
+            *told,
+        ]
     if len(chosen) < len(quantities):
         told.append(Paragraph(f"The table has {counted(len(quantities) - len(chosen), 'more predictor')}."))
     if fit.design.formula.intercept:
@@ -72,7 +80,10 @@ def explain(result: Result, findings: Sequence[Finding] | None, per: Any = None)
     else:
         intercept = Notice(no_intercept_sentence(fit, wording.outcome))
     caveats = tuple(_caveats(wording, effects, averaged))
-    return Explained(findings, tuple(told), intercept, " ".join(_fit(wording, summarise(result))), caveats)
+    fitted = " ".join(_fit(wording, summarise(result)))
+    return Explained(
+        findings, result.covariance.notices, tuple(told), intercept, fitted, (*caveats, *_unjudged(result, findings))
+    )
 
 
 def _fit(wording: Wording, stats: Stats) -> Iterator[str]:
@@ -142,6 +153,12 @@ def _caveats(wording: Wording, effects: Sequence[Effect], averaged: int) -> Iter
         yield f"The {count} intervals are not adjusted for their number, so some may show a difference by chance."
     if effects and not fit.exact:
         yield f"These are associations: the fit alone does not show that {_causes(wording)} the differences."
+
+
+def _unjudged(result: Result, findings: Sequence[Finding] | None) -> Iterator[str]:
+    unknown = [finding.title.lower() for finding in findings or () if finding.verdict == "unknown"]
+    if unknown and not result.fit.exact:
+        yield f"The checks could not judge {listed(unknown, 'or')}."
 
 
 def _causes(wording: Wording) -> str:

@@ -13,6 +13,7 @@ from linewise.explain.outcome import outcome_of
 from linewise.formula.syntax import Call, Name, label
 from linewise.inference.result import Result
 
+_MOST_NAMED = 12
 _LOGS = {"log": "natural logarithm", "log2": "base-2 logarithm", "log10": "base-10 logarithm"}
 
 
@@ -41,7 +42,9 @@ def _model(result: Result, names: Names) -> Iterator[str]:
     outcome = outcome_of(fit, names).event or names.of(formula.outcome).title
     if isinstance(formula.outcome, Call) and formula.outcome.function in _LOGS:
         outcome = f"the {_LOGS[formula.outcome.function]} of {names.of(formula.outcome.inner).title}"
-    predictors = listed((_predictor(names, quantity) for quantity in quantities.values()), most=40)
+    predictors = listed((_predictor(names, quantity) for quantity in quantities.values()), most=_MOST_NAMED)
+    if len(quantities) > _MOST_NAMED:
+        predictors = f"the {len(quantities):,} predictors in the table of estimates"
     yield (
         f"We modelled {outcome} {f'as a function of {predictors}' if predictors else 'with no predictors'} by "
         f"{kind or 'linear regression'}, fitted by {'maximum likelihood' if kind else method}"

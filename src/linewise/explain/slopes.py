@@ -37,6 +37,11 @@ class Wording:
     outcome: Outcome
     quantities: Sequence[Quantity]
 
+    @property
+    def brief(self) -> bool:
+        """Whether predictors are so many that the adjustment is stated once, and not in each sentence."""
+        return len(self.quantities) > 5
+
     def effect(self, effect: Effect, chances: Sequence[Estimate] = ()) -> Document:
         """A paragraph, and a list where one number cannot say it. ``chances`` are differences in probability."""
         quantity, contrasts = effect.quantity, effect.contrasts
@@ -57,6 +62,11 @@ class Wording:
     def _single(self, effect: Effect, contrast: Contrast) -> str:
         value, outcome = contrast.value, self.outcome
         move, adjusted = self._move(effect, contrast), self._adjusted(effect.quantity)
+        if value.std_error > 0 and not value.clear and self.brief:
+            return (
+                f"{capitalised(move)}, there is no clear evidence of a difference in {outcome.subject}: the data "
+                f"leave open {outcome.left_open(value)}."
+            )
         if value.std_error > 0 and not value.clear:
             return (
                 f"There is no clear evidence that {outcome.subject} {self._differs(effect.quantity)}{adjusted}. "
@@ -176,10 +186,9 @@ class Wording:
 
     def _adjusted(self, quantity: Quantity) -> str:
         others = [self._name(q) for q in self.quantities if q is not quantity and q.node not in quantity.partners]
-        if len(others) > 4:
-            return f", after adjusting for the other {len(others):,} predictors"
+
         changes = "the changes in " * self.result.fit.spec.difference
-        return f", after adjusting for {changes}{listed(others)}" if others else ""
+        return f", after adjusting for {changes}{listed(others)}" if others and not self.brief else ""
 
     def _evidence(self, test: JointTest) -> str:
         return "evidence" if test.p_value <= 1 - self.outcome.level else "no clear evidence"

@@ -3,6 +3,7 @@
 import os
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -186,12 +187,18 @@ class ReportMethods(ModelBase):
     def _builder(
         self, ending: str, teach: bool, per: Steps, title: str | None, data_name: str | None, dialect: Dialect
     ) -> "Builder":
+        from linewise.describe.rows import held_in_memory
         from linewise.render.report import Report
 
         for name, value in (("title", title), ("data_name", data_name)):
             if not isinstance(value, str | None):
                 raise OptionError(f"{name} must be text; got {value!r}.")
-        return lambda images: Report(self._subject, ending, images, teach, per, title, data_name, dialect).document()
+
+        def build(images: str) -> Document:
+            subject = replace(self._subject, result=held_in_memory(self._result))
+            return Report(subject, ending, images, teach, per, title, data_name, dialect).document()
+
+        return build
 
 
 def input_paths(model: ReportMethods) -> tuple[Path, ...]:

@@ -50,9 +50,10 @@ def coefficients_sheet(subject: Subject, per: Any = None) -> Sheet:
     told = (
         f"{text}: {size} ({low} to {high})" for text, value in rows for size, low, high in [rounded(value, is_ratio)]
     )
-    height = 0.9 + len(rows) * (0.36 if max(len(text) for text, _ in rows) > 36 else 0.26)
+    longest = max(len(text) for text, _ in rows)
+    long, height = longest > 20, 1.0 + len(rows) * (0.36 if longest > 36 else 0.26)
     draw = partial(_draw, rows, f"{across} ({subject.outcome.ci})", is_ratio)
-    return Sheet([Panel(draw, f"{across}. {listed(told)}.", (WIDE[0], height))], caption)
+    return Sheet([Panel(draw, f"{across}. {listed(told)}.", (WIDE[0] if long else 4.8, height))], caption)
 
 
 def _draw(rows: Sequence[tuple[str, Estimate]], across: str, is_ratio: bool, ax: Axes) -> None:
@@ -74,4 +75,4 @@ def _draw(rows: Sequence[tuple[str, Estimate]], across: str, is_ratio: bool, ax:
     ax.grid(axis="y", color="#eceff2", linewidth=0.6)
     ax.set_axisbelow(True)
     number_ticks(ax.xaxis, is_ratio)
-    name_axes(ax, across, "", 56)
+    name_axes(ax, across, "", 50)

@@ -67,6 +67,7 @@ def _histogram(explored: Explored, name: str, ax: Axes) -> None:
     ax.stairs(histogram.counts, histogram.edges, fill=True, color=FAINT)
     ax.stairs(histogram.counts, histogram.edges, color=GREY, linewidth=0.6)
     ax.locator_params(axis="y", integer=True, nbins=4)
+    ax.locator_params(axis="x", integer=bool(histogram.edges[0] % 1 == 0.5), min_n_ticks=2)
     number_ticks(ax.xaxis, is_date=_is_date(explored, name))
     number_ticks(ax.yaxis)
     name_axes(ax, fitted_text(name, 30), "Rows")

@@ -8,8 +8,8 @@ from linewise.core.document import Bullets, Callout, Code, Document, Element, Ga
 from linewise.render.text import harmless
 
 MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
-# Cells up to this long are numbers or short words, which must not break across lines.
-_SHORT_CELL = 28
+# A short cell never breaks across lines, a long one may anywhere, and those between may on a narrow screen.
+_SHORT_CELL, _LONG_CELL = 13, 32
 
 
 def to_html(document: Document) -> str:
@@ -85,7 +85,7 @@ def _header(cell: str, side: str) -> str:
 def _row(cells: tuple[str, ...], alignment: str, indented: bool) -> str:
     parts = []
     for at, (cell, side) in enumerate(zip(cells, alignment, strict=True)):
-        kind = ' class="long"' if len(cell) > _SHORT_CELL and side == "l" else ""
+        kind = "" if len(cell) <= _SHORT_CELL else ' class="long"' if len(cell) > _LONG_CELL else ' class="wide"'
         indent = ";padding-left:1.5em" if indented and not at else ""
         parts.append(f'<td{kind} style="text-align:{_side(side)}{indent}">{_text(cell)}</td>')
     return f"<tr>{''.join(parts)}</tr>"

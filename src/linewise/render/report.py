@@ -11,7 +11,7 @@ from linewise.core.document import Bullets, Callout, Code, Document, Element, Ga
 from linewise.core.errors import LinewiseError
 from linewise.core.numbers import number, p_value
 from linewise.core.tables import records
-from linewise.describe.terms import MOST_REFITTED
+from linewise.describe.terms import MOST_REFITTED, for_wald_tests
 from linewise.explain.explanation import explain
 from linewise.explain.methods import methods_paragraph
 from linewise.explain.teaching import lesson
@@ -37,6 +37,7 @@ MOST_FIT_PANELS = 8
 # Past this many rows, one held-out fifth measures the error as well as ten refits would.
 _MANY_ROWS = 100_000
 _DPI = 170
+_MOST_EQUATION_TERMS = 12
 _ANOVA_COLUMNS = {"sum_sq": "Sum of squares", "mean_sq": "Mean square", "f": "F", "chi_square": "χ²"}
 
 
@@ -99,16 +100,15 @@ class Report:
         yield Heading(self.title or f"{model_name(self.result)} {'in' if fit.spec.difference else 'of'} {outcome}", 1)
         yield Code(" ".join(fit.spec.formula.split()))
         yield Heading("The answer")
-        warnings = explained.warnings(self.dialect)
-        if findings is not None and not warnings:
-            judged = any(finding.verdict != "unknown" for finding in findings)
-            yield Callout("ok" if judged else "unknown", "Can it be trusted?", overall(findings))
-        yield from (*warnings, *explained.answer(self.dialect))
+        verdicts = {finding.verdict for finding in findings or ()}
+        if findings and "problem" not in verdicts:
+            yield Callout("unknown" if "unknown" in verdicts else "ok", "Can it be trusted?", overall(findings))
+        yield from (*explained.warnings(self.dialect), *explained.answer(self.dialect))
 
     def _estimates(self) -> Iterator[Element]:
         yield publication_grid(self.result, self.per)
-        yield Paragraph("The fitted equation:")
-        yield Code(equation(self.result))
+        if self.result.fit.solution.rank <= _MOST_EQUATION_TERMS:
+            yield from (Paragraph("The fitted equation:"), Code(equation(self.result)))
         yield Bullets(tuple(fit_sentences(self.result, summarise(self.result))))
 
     def _figures(self) -> Iterator[Element]:
@@ -153,13 +153,14 @@ class Report:
         if not terms:
             raise LinewiseError("The model has no predictors, so there is nothing to test.")
         ratios = bool(fit.family) and classical
-        tests = "Likelihood-ratio tests." if ratios else "Wald tests, which have no sums of squares."
-        note = "" if classical and not (fit.family or fit.huber) else tests
+        wald = "" if classical and not (fit.family or fit.huber) else "Wald tests, which have no sums of squares."
+        note = "Likelihood-ratio tests." if ratios else wald
         yield _anova_grid(self.result, "model", "The whole model", note)
-        if ratios and terms > 1 and terms * fit.solution.count > MOST_REFITTED:
-            raise LinewiseError("A test of each term needs a refit, and the data are large. Ask for it with anova.")
         if terms > 1:
-            yield _anova_grid(self.result, 2, "Each term, adjusted for all that do not contain it (type 2)", note)
+            result = self.result
+            if ratios and terms * fit.solution.count > MOST_REFITTED:
+                result, note = for_wald_tests(result), "Wald tests, which spare large data a refit per term."
+            yield _anova_grid(result, 2, "Each term, adjusted for all that do not contain it (type 2)", note)
 
     def _lesson(self) -> Iterator[Element]:
         yield from self._attempt(lambda: [self._gallery("null", null_sheet(self.subject))])

@@ -105,6 +105,7 @@ def _add_grid(file: Any, grid: Grid) -> None:
     widths = [Inches(_WIDTH * width / _ROOM) for width in column_widths(grid, _ROOM)]
     for column, width in zip(table.columns, widths, strict=True):
         column.width = width
+    kept_together = len(grid.rows) if len(grid.rows) <= 12 else 1
     # Looking a style up for each cell would take most of the time.
     style = file.styles["Table Text"].style_id
     for at, (row, texts) in enumerate(zip(table.rows, (grid.header, *grid.rows), strict=True), start=-1):
@@ -113,7 +114,7 @@ def _add_grid(file: Any, grid: Grid) -> None:
             cell.width, paragraph = widths[place], cell.paragraphs[0]
             paragraph._p.style = style
             paragraph.add_run(harmless(text)).bold = at < 0 or None
-            paragraph.paragraph_format.keep_with_next = at < min(12, len(grid.rows) - 1) or None
+            paragraph.paragraph_format.keep_with_next = at < kept_together or None
             if grid.alignment[place] == "r":
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
             if at in grid.indented and not place:

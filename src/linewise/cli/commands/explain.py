@@ -32,7 +32,10 @@ def command(file: File, formula: Formula, options: dict[str, Any], per: Per = No
       linewise explain examples/diabetes.csv "progression ~ bmi + bp" --per bmi=5 --units bp=mmHg
       linewise explain examples/diabetes.csv "progression ~ bmi" --teach
     """
+    from linewise.model.base import result_of
     from linewise.render.printout import notes
 
     asked, model = steps(per), lw.fit(formula, file, **options)
-    print_document(model.explain(per=asked, teach=teach).document("shell") + notes(model.notices, "shell"))
+    # Notices on the standard errors are part of the explanation already.
+    notices = notes(result_of(model).fit.notices, "shell")
+    print_document(model.explain(per=asked, teach=teach).document("shell") + notices)

@@ -1,0 +1,212 @@
+"""What is drawn, read back from the figures and compared with statsmodels."""
+
+from concurrent.futures import ThreadPoolExecutor
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from explain.samples import HOSTILE_FORMULA, HOSTILE_TEXTS, hostile, study
+from matplotlib.collections import QuadMesh
+from matplotlib.figure import Figure
+from scipy import stats
+
+import linewise as lw
+from linewise.describe.smoothing import lowess
+from linewise.plots.kinds import KINDS
+from linewise.plots.panels import image_of
+
+DATA = study()
+
+
+def dots(ax):
+    """The first run of points."""
+    return next(line.get_xydata().T for line in ax.lines if line.get_linestyle() == "None")
+
+
+def curves(ax, style="-"):
+    return [line.get_xydata().T for line in ax.lines if line.get_linestyle() == style and len(line.get_xdata()) > 2]
+
+
+@pytest.mark.parametrize("level", [0.8, 0.99])
+def test_the_line_its_band_and_its_limits(level):
+    ax = lw.fit("y ~ x", DATA, level=level).plot("fit").axes[0]
+    x, y = curves(ax)[0]
+    expected = smf.ols("y ~ x", DATA).fit().get_prediction(pd.DataFrame({"x": x})).summary_frame(1 - level)
+    assert np.allclose(dots(ax), [DATA.x, DATA.y]) and np.allclose(y, expected["mean"])
+    assert np.allclose([limit[1] for limit in curves(ax, "--")], expected[["obs_ci_lower", "obs_ci_upper"]].T)
+    band = ax.collections[0].get_paths()[0].vertices
+    assert np.allclose(np.unique(band[band[:, 0] == x[7], 1]), expected.loc[7, ["mean_ci_lower", "mean_ci_upper"]])
+    assert f"{100 * level:.0f}% prediction limits" in [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_other_predictors_are_held_and_points_are_partial_residuals():
+    fit, figure = smf.ols("y ~ x + z + g", DATA).fit(), lw.fit("y ~ x + z + g", DATA).plot()
+    held = {"z": DATA.z.median(), "g": DATA.g.mode()[0]}
+    x, y = curves(figure.axes[0])[0]
+    assert np.allclose(y, fit.predict(pd.DataFrame({"x": x, **held})))
+    assert np.allclose(dots(figure.axes[0])[1], fit.predict(DATA.assign(**held)) + fit.resid)
+    assert len({ax.get_ylim() for ax in figure.axes}) == 1
+
+
+def test_a_line_per_group_within_that_groups_range():
+    fit, ax = smf.ols("y ~ x * g", DATA).fit(), lw.fit("y ~ x * g", DATA).plot(predictors="x").axes[0]
+    for group, (x, y) in zip("abc", curves(ax), strict=True):
+        assert np.allclose(y, fit.predict(pd.DataFrame({"x": x, "g": group})))
+        assert x.max() == DATA.x[DATA.g == group].max()
+
+
+def test_logs_are_drawn_in_their_own_units():
+    ax = lw.fit("log10(size) ~ log(income)", DATA).plot().axes[0]
+    assert (ax.get_xscale(), ax.get_yscale()) == ("log", "log")
+    assert np.allclose(dots(ax), [DATA.income, DATA["size"]])
+
+
+def test_probabilities_and_observed_shares():
+    ax = lw.fit("died ~ x", DATA, family="binomial").plot().axes[0]
+    x, y = curves(ax)[0]
+    assert np.allclose(y, smf.logit("died ~ x", DATA).fit(disp=0).predict(pd.DataFrame({"x": x})))
+    assert np.allclose(dots(ax), DATA.groupby(pd.qcut(DATA.x, 10))[["x", "died"]].mean().T)
+    assert not curves(ax, "--")
+
+
+def test_counts_are_drawn_per_unit_of_exposure():
+    ax = lw.fit("visits ~ x + offset(log(time))", DATA, family="poisson").plot().axes[0]
+    x, y = curves(ax)[0]
+    intercept, slope = smf.poisson("visits ~ x", DATA, exposure=DATA.time).fit(disp=0).params
+    sums = DATA.groupby(pd.qcut(DATA.x, 10))[["visits", "time"]].sum()
+    assert np.allclose(y, np.exp(intercept + slope * x)) and ax.get_ylabel() == "visits per unit of time"
+    assert np.allclose(dots(ax)[1], sums.visits / sums.time, rtol=0.05)
+
+
+def test_aliased_terms_do_not_blank_the_others():
+    figure = lw.fit("y ~ x + z + total + noise", DATA.assign(total=DATA.x + DATA.z)).plot()
+    assert len(figure.axes) == 3 and all(np.isfinite(curves(ax)[0]).all() for ax in figure.axes)
+
+
+def test_diagnostics():
+    data = DATA.assign(y=DATA.y + 90 * (DATA.index == DATA.x.idxmax()))
+    data.loc[0, "z"] = np.nan
+    model, fit = lw.fit("y ~ x + z", data), smf.ols("y ~ x + z", data).fit()
+    first, quantiles, spread, leverage = model.plot("diagnostics").axes
+    influence = fit.get_influence()
+    standardized = influence.resid_studentized_internal
+    assert np.allclose(dots(first), [fit.fittedvalues, fit.resid])
+    assert np.allclose(dots(quantiles)[1], np.sort(standardized))
+    assert np.allclose(dots(spread)[1], np.abs(standardized) ** 0.5)
+    assert np.allclose(dots(leverage), [influence.hat_matrix_diag, standardized])
+    h, r = curves(leverage, ":")[-1]
+    assert np.allclose(r**2 * h / (1 - h) / 3, 1)
+    assert stats.norm.ppf(0.975 ** (1 / 199)) == pytest.approx(
+        quantiles.collections[0].get_paths()[0].vertices[:, 1].max()
+    )
+    assert str(DATA.x.idxmax() + 1) in [text.get_text() for text in leverage.texts]
+    assert leverage.get_title("left") == "Outliers: problem"
+    assert first.get_title("left").startswith("Linearity: ")
+
+
+def test_odds_ratios_per_step_from_a_loaded_model(tmp_path):
+    lw.fit("died ~ x + z", DATA, family="binomial").save(tmp_path / "model.json")
+    loaded, fit = lw.load(tmp_path / "model.json"), smf.logit("died ~ x + z", DATA).fit(disp=0)
+    ax = loaded.plot("coefficients", per={"x": 5}).axes[0]
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["x (per 5 units)", "z"]
+    ends = [segment[:, 0] for segment in ax.collections[0].get_segments()]
+    assert np.allclose(ends, np.exp(fit.conf_int().loc[["x", "z"]].to_numpy() * [[5], [1]]))
+    with pytest.raises(lw.LinewiseError, match="needs the data rows"):
+        loaded.plot("fit")
+
+
+def test_the_null_model_is_the_weighted_mean():
+    null, full = lw.fit("y ~ x", DATA, weights="w").plot("null").axes
+    assert np.allclose(curves(null)[0][1], np.average(DATA.y, weights=DATA.w))
+    assert null.get_ylim() == full.get_ylim()
+
+
+def test_lowess():
+    x, y = lowess(DATA.x.to_numpy(), DATA.hump.to_numpy())
+    assert np.allclose(y, sm.nonparametric.lowess(DATA.hump, DATA.x, frac=2 / 3, it=0, xvals=x))
+    assert not len(lowess(np.resize([0.0, 1.0], 50), np.arange(50.0))[0])
+
+
+def test_large_data_are_a_density_that_keeps_the_extreme_rows():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(2, 400_000))
+    y[[11, 222_222, 399_999]], x[77] = [12, -13, 14], 9
+    figures = [lw.fit("y ~ x", {"x": x, "y": y}, chunk_rows=rows).plot().axes[0] for rows in (None, 33_333)]
+    shown = dots(figures[0])
+    assert isinstance(figures[0].collections[0], QuadMesh) and shown.shape[1] < 2000
+    assert {12, -13, 14} <= set(shown[1].round(6)) and 9 in shown[0]
+    assert np.allclose(shown, dots(figures[1]))
+
+
+def test_names_stay_text():
+    model = lw.fit(HOSTILE_FORMULA, hostile())
+    figures = [model.plot("fit"), model.plot("coefficients"), lw.explore(hostile()).plot("correlations")]
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        drawn = " ".join(" ".join(ElementTree.fromstring(image_of(f, "svg").content).itertext()) for f in figures)
+    assert all(name in drawn for name in HOSTILE_TEXTS)
+
+
+def test_global_settings_are_untouched_and_threads_draw_the_same():
+    before, model = dict(matplotlib.rcParams), lw.fit("y ~ x", DATA)
+    with ThreadPoolExecutor(3) as pool:
+        images = list(pool.map(lambda kind: image_of(model.plot(kind), dpi=40), [*KINDS, "fit"]))
+    assert images[0] == images[-1] and all(image.alt for image in images)
+    assert dict(matplotlib.rcParams) == before
+
+
+def test_size_font_and_axes():
+    model = lw.fit("y ~ x + z", DATA)
+    figure = model.plot(size=(7, 2), font="DejaVu Serif", font_size=7)
+    label = figure.axes[0].xaxis.label
+    assert (*figure.get_size_inches(), label.get_fontsize(), label.get_fontfamily()[0]) == (7, 2, 7, "DejaVu Serif")
+    own = Figure()
+    assert model.plot(ax=own.subplots(1, 2)) is own and all(ax.lines for ax in own.axes)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"kind": "pie"},
+        {"kind": "null", "lowess": True},
+        {"size": (0, 3)},
+        {"size": 5},
+        {"font": "No Such Font"},
+        {"font_size": 0},
+        {"ax": Figure().subplots()},
+        {"predictors": ["nope"]},
+        {"predictors": []},
+    ],
+)
+def test_bad_options(options):
+    with pytest.raises(lw.LinewiseError):
+        lw.fit("y ~ x + z", DATA).plot(**options)
+
+
+def test_exploration():
+    explored = lw.explore(DATA, ["x", "y", "z"])
+    histogram = explored.plot("histograms").axes[0].patches[0].get_data()
+    assert np.array_equal(histogram.values, np.histogram(DATA.x, histogram.edges)[0])
+    assert np.allclose(dots(explored.plot("scatter", columns=["x", "y"]).axes[0]), [DATA.x, DATA.y])
+    cells = [text.get_text() for text in explored.plot("correlations").axes[0].texts]
+    assert cells == [f"{DATA[a].corr(DATA[b]):.2f}" for a, b in ("xy", "xz", "yz")]
+    with pytest.raises(lw.LinewiseError, match="too few"):
+        lw.explore(DATA, ["x", "g"]).plot("scatter")
+
+
+@pytest.mark.parametrize(("ending", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])
+def test_the_command(run, diabetes, tmp_path, ending, start):
+    output = tmp_path / f"fit.{ending}"
+    assert run("plot", diabetes, "progression ~ bmi", "--lowess", "--size", 3, 2, "-o", output).code == 0
+    assert output.read_bytes().startswith(start)
+
+
+def test_the_command_refuses_other_endings_and_its_own_input(run, diabetes, tmp_path):
+    (data := tmp_path / "data.csv").write_bytes(diabetes.read_bytes())
+    (tmp_path / "link.png").symlink_to(data)
+    for name in ("fit.gif", "link.png"):
+        assert run("plot", data, "progression ~ bmi", "-o", tmp_path / name).code == 2
+    assert data.read_bytes() == diabetes.read_bytes() and len(list(tmp_path.iterdir())) == 2
