@@ -64,10 +64,10 @@ def test_what_cannot_be_given_is_said(tmp_path):
 
 
 def test_models_side_by_side_on_their_shared_rows(tmp_path):
-    comparison = lw.compare(lw.fit("y ~ x", DATA), lw.fit("y ~ x + z", DATA))
+    comparison = lw.compare(lw.fit("y ~ x", DATA), lw.fit("y ~ x + z", DATA, units={"x": "kg"}))
     expected = [value for f in ("y ~ x", "y ~ x + z") for value in limits(smf.ols(f, COMPLETE).fit(), "x")]
     for text in (comparison, comparison.table()):
-        assert_shown(text, " x # (# to #) # (# to #)", *expected)
+        assert_shown(text, " x (per kg) # (# to #) # (# to #)", *expected)
     comparison.write_table(tmp_path / "models.docx")
     rows = [[cell.text for cell in row.cells] for row in docx.Document(tmp_path / "models.docx").tables[0].rows]
     assert ["n", "180", "180"] in rows and next(row for row in rows if row[0] == "z")[1] == ""

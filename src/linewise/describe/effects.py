@@ -16,6 +16,7 @@ from linewise.core.words import listed
 from linewise.describe.quantities import Quantity, rows_at
 from linewise.describe.steps import natural_factor, natural_step, round_values, three_values, two_valued
 from linewise.design.plan import TermPlan
+from linewise.fitting.families import Binomial
 from linewise.formula.syntax import Node, label
 from linewise.inference.combinations import combine
 from linewise.inference.result import JointTest, Result
@@ -50,6 +51,11 @@ class Estimate:
             value, low, high = np.exp([self.estimate, self.ci_low, self.ci_high]).tolist()
         error = (value - low) / 2 if self.std_error else 0.0
         return replace(self, estimate=value - less, std_error=error, ci_low=low - less, ci_high=high - less)
+
+    def probability(self) -> "Estimate":
+        """The probability of which this is the log odds. ``std_error`` becomes a guide to the digits."""
+        value, low, high = Binomial().mean(np.array([self.estimate, self.ci_low, self.ci_high])).tolist()
+        return replace(self, estimate=value, std_error=min(value - low, high - value) / 2, ci_low=low, ci_high=high)
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
-
-import numpy as np
 
 from linewise.core.advice import Notice
 from linewise.core.words import listed
@@ -17,6 +14,7 @@ from linewise.fitting.fit import Fit
 from linewise.formula.syntax import label
 
 _MOST_NAMED = 4
+_LONGEST_FORMULA = 250
 
 
 def intercept_notice(fit: Fit, names: Names, outcome: Outcome, origin: Origin) -> Notice:
@@ -28,7 +26,8 @@ def intercept_notice(fit: Fit, names: Names, outcome: Outcome, origin: Origin) -
         return Notice(f"{still}, {_level(fit, names, outcome, origin.value)}. This drift is the intercept.")
     if not origin.at:
         return Notice(f"With no predictors, {_level(fit, names, outcome, origin.value)}.")
-    ways = (origin.centring,) if origin.centring else ()
+    ways = (origin.centring,) if origin.centring and len(str(origin.centring)) <= _LONGEST_FORMULA else ()
+    hint = " Putting those predictors inside center() would move it into the data." * bool(origin.centring and not ways)
     if unplaced := [names.of(quantity.node).label for quantity, value in origin.at if math.isnan(value)]:
         return Notice(
             f"The intercept is not the fit at any stated value of {listed(unplaced)}, so it is not interpreted."
@@ -39,12 +38,12 @@ def intercept_notice(fit: Fit, names: Names, outcome: Outcome, origin: Origin) -
         more = len(origin.outside) - len(places)
         places += [f"{more} more {'predictors are' if more > 1 else 'predictor is'} out of range"] * bool(more)
         return Notice(
-            f"The intercept is not interpreted: it is the fit outside the data, where {listed(places)}.", ways
+            f"The intercept is not interpreted: it is the fit outside the data, where {listed(places)}.{hint}", ways
         )
     if origin.remote:
         return Notice(
             f"The intercept is not interpreted: it is the fit where {_place(names, origin.at)}, and no row comes "
-            "near that combination.",
+            f"near that combination.{hint}",
             ways,
         )
     level = _level(fit, names, outcome, origin.value)
@@ -83,23 +82,17 @@ def _beyond(names: Names, quantity: Quantity, value: float) -> str:
 
 def _level(fit: Fit, names: Names, outcome: Outcome, value: Estimate) -> str:
     """The intercept on the outcome's own scale."""
-    offsets = " at an offset of 0" if fit.design.formula.offsets and " per " not in outcome.subject else ""
-    subject, named, unit = f"{outcome.subject} is {outcome.adverb}".rstrip(), outcome.named, ""
-    if outcome.kind == "odds":
-        assert fit.family is not None
-        mean, low, high = (100 * fit.family.mean(np.array([value.estimate, value.ci_low, value.ci_high]))).tolist()
-        value = replace(value, estimate=mean, ci_low=low, ci_high=high, std_error=min(mean - low, high - mean) / 2)
-        subject, unit = f"the probability of {outcome.event}{offsets} is", "%"
-    elif outcome.kind != "units":
-        value, subject = value.times(outcome.growth).ratio(), subject.removesuffix(" is") + offsets
-        subject += " is" * (outcome.kind == "rate")
-    size, low_text, high_text = rounded(value)
-    size = size + unit if outcome.kind in ("odds", "rate") else named.amount(size)
+    has_offset = fit.family and fit.design.formula.offsets and not outcome.per_exposure
+    subject = f"the probability of {outcome.event}" if outcome.kind == "odds" else outcome.subject
+    shown = value if outcome.kind == "units" else value.times(outcome.growth).ratio()
+    size, low, high = rounded(value.probability().times(100) if outcome.kind == "odds" else shown)
     own = names.of(fit.design.formula.outcome)
-    if own.is_date and not fit.spec.difference:
-        size, low_text, high_text = (own.value(round(np.nan_to_num(x))) for x in _three(value))
-    return f"{subject} {size}" + f" ({outcome.ci} {low_text}{unit} to {high_text}{unit})" * (value.std_error > 0)
-
-
-def _three(value: Estimate) -> tuple[float, float, float]:
-    return value.estimate, value.ci_low, value.ci_high
+    if outcome.kind == "odds":
+        size, low, high = (f"{text}%" for text in (size, low, high))
+    elif own.is_date and not fit.spec.difference:
+        days = (value.estimate, value.ci_low, value.ci_high)
+        size, low, high = (own.value(round(day)) if math.isfinite(day) else "" for day in days)
+    elif outcome.kind != "rate":
+        size = outcome.named.amount(size)
+    words = (subject, "at an offset of 0" * bool(has_offset), "is", outcome.adverb, size)
+    return " ".join(filter(None, words)) + f" ({outcome.ci} {low} to {high})" * (value.std_error > 0)

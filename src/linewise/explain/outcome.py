@@ -39,6 +39,7 @@ class Outcome:
     subject : ``weight``, ``the odds of died = yes``
     growth : for a logged outcome, the natural logarithm of the base
     event : a yes/no outcome's event
+    per_exposure : whether a rate is per unit of what the offset is the logarithm of
     """
 
     kind: Literal["units", "percent", "odds", "rate"]
@@ -48,6 +49,7 @@ class Outcome:
     adverb: str = ""
     growth: float = 1.0
     event: str = ""
+    per_exposure: bool = False
 
     @property
     def verb(self) -> str:
@@ -126,6 +128,7 @@ def outcome_of(fit: Fit, names: Names) -> Outcome:
             case (Call("log", exposure),):
                 unit = names.of(exposure)
                 subject += f" per {unit.amount('1', 'unit').removeprefix('1 ')} of {unit.label}"
+                return Outcome("rate", subject, named, spec.level, per_exposure=True)
         return Outcome("rate", subject, named, spec.level)
     adverb = "exactly" if fit.exact else "typically" if fit.huber else "on average"
     if scale is not None and scale.growth and not formula.offsets:

@@ -98,7 +98,9 @@ class FitPanel:
         if outcome.kind == "odds":
             return f"Probability of {outcome.event}"
         if outcome.kind == "rate":
-            return outcome.subject.removeprefix("the rate of ") if fit.design.formula.offsets else outcome.named.title
+            if outcome.per_exposure:
+                return outcome.subject.removeprefix("the rate of ")
+            return outcome.named.title + " at an offset of 0" * bool(fit.design.formula.offsets)
         scale = outcome_scale(fit)
         if scale is not None and self.log_y:
             return self.subject.names.columns[scale.column].title

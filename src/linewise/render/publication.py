@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from linewise.core.document import Grid
@@ -58,10 +59,16 @@ def publication_grid(result: Result, per: Any = None, beside: bool = True) -> Gr
 def comparison_grid(compared: Compared, alone: bool = True) -> Grid:
     """Several models, a column each. A table that stands ``alone`` also has their formulas, sizes and fits."""
     results = compared.results
+    # All models get the same names, so that a predictor has one row.
+    given = {key: {k: v for r in results for k, v in getattr(r.fit.spec, key).items()} for key in ("labels", "units")}
+    names = [
+        Names(replace(result.fit, spec=replace(result.fit.spec, labels=given["labels"], units=given["units"])))
+        for result in results
+    ]
     # A row's label names its baseline, so that estimates share a row only if they measure the same thing.
     columns = [
-        {row[1]: _cells(result, row, values)[0] for row in _rows(result, Names(result.fit), {}, flat=True)}
-        for result, values in zip(results, map(_values, results), strict=True)
+        {row[1]: _cells(result, row, values)[0] for row in _rows(result, own, {}, flat=True)}
+        for result, own, values in zip(results, names, map(_values, results), strict=True)
     ]
     labels = dict.fromkeys(text for column in columns for text in column)
     body = [(text, *(column.get(text, "") for column in columns)) for text in labels]
@@ -82,7 +89,9 @@ def comparison_grid(compared: Compared, alone: bool = True) -> Grid:
     ]
     several = [f"In model {at}, {method}" for at, method in enumerate(methods, start=1)]
     notes += several if len(set(methods)) > 1 else [f"In all models, {methods[0]}"]
-    header = ("Predictor", *(f"Model {at}" for at in range(1, len(results) + 1)))
+    outcomes = [label(result.fit.design.formula.outcome) for result in results]
+    scales = [f": {outcome}" * (len(set(outcomes)) > 1) for outcome in outcomes]
+    header = ("Predictor", *(f"Model {at}{scale}" for at, scale in enumerate(scales, start=1)))
     caption = f"{estimate_name(results[0].fit.spec.family)}s with confidence intervals"
     return Grid(header, tuple(body), caption=caption, note=" ".join(notes))
 
