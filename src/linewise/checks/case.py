@@ -82,6 +82,17 @@ class Case:
         return np.setdiff1d(self.whole.keep, self.clean.keep, assume_unique=True)
 
     @cached_property
+    def no_scatter(self) -> str | None:
+        """Why the clean residuals say nothing of the errors, if they do not."""
+        if self.swamped:
+            return (
+                "The missed curve is nearly all of the residuals, so this cannot be judged until the model follows it."
+            )
+        return (
+            "Apart from the outliers the fit is exact, so there is no scatter to judge." if self.clean.exact else None
+        )
+
+    @cached_property
     def swamped(self) -> bool:
         """Whether a missed curve leaves too little scatter to judge anything else by."""
         return bool(self.curves) and self.clean.misfit < SWAMPED * self.straight.misfit

@@ -136,7 +136,8 @@ def _hidden_effect(case: Case, group: list[_Predictor]) -> float | None:
         return case.result.test_directions(directions.T).p_value
 
     alone = [p_value([member]) for member in group]
-    unclear = [member for member, p in zip(group, alone, strict=True) if p > 0.05]
+    # Near copies can both pass as significant, with wild estimates of opposite sign.
+    unclear = [m for m, p in zip(group, alone, strict=True) if p > (EVIDENCE if m.inflation > 100 else 0.05)]
     if not any(member.inflation >= HIGH_INFLATION for member in unclear):
         return None
     hidden = p_value(unclear) < EVIDENCE or min(alone) > _BEYOND_DOUBT

@@ -10,8 +10,11 @@ from linewise.checks.dependence import Dependence
 from linewise.checks.finding import EVIDENCE
 from linewise.checks.line import Line, orthonormaliser
 from linewise.checks.shapes import Shape, candidate_shapes
+from linewise.checks.spread import measure_spread
 from linewise.core.arrays import Floats
 from linewise.inference.distributions import f_p_value
+
+_MEAN_TO_SD = math.sqrt(math.pi / 2)
 
 
 class Curve(NamedTuple):
@@ -80,6 +83,11 @@ class _Tester:
         scores = directions * (left / remainder)
         meat = scores @ scores.T + 1e-14 * float(effects @ effects) * np.eye(df)
         robust, df_residual = float(effects @ np.linalg.solve(meat, effects)) / df, line.df - df
+        sizes = np.abs(left) / np.sqrt(remainder)
+        if not line.sample.fit.family and (spread := measure_spread(line, sizes=sizes)).p_value < 0.01:
+            # A curve can pass through the few rows with the most scatter, and so hide that scatter from HC3.
+            scores = directions * spread.at(line.sample)[line.keep] * sizes.mean() * _MEAN_TO_SD
+            robust = min(robust, float(effects @ np.linalg.solve(scores @ scores.T, effects)) / df)
         dependence = self.dependence
         if dependence is not None and dependence.grouping is not None:
             effect = float(dependence.design_effects((effects @ directions)[None], left)[0])
@@ -94,7 +102,7 @@ def find_curve(whole: Line, dependence: Dependence) -> Curve | None:
     """The best shape for which there is evidence, both with the suspect rows and in the line without them."""
     clean = dependence.line
     shapes, tried = candidate_shapes(clean)
-    if not shapes or not clean.settled:
+    if not shapes or not clean.settled or clean.exact:
         return None
     # Half of the allowance for false alarms goes to the curves in single predictors, with their several sizes.
     others = sum(shape.kind != "curve" for shape in shapes)
@@ -107,7 +115,8 @@ def find_curve(whole: Line, dependence: Dependence) -> Curve | None:
         # The ends of a curve look like outliers, and without them it is fainter.
         everyone = _Tester(whole, None)
         strong = [curve for shape, bar in zip(shapes, bars, strict=True) for curve in everyone.tests(shape, bar)]
-        bar = 0.02 if dependence.grouping is None else EVIDENCE
+        strong = sorted(strong, key=lambda curve: -round(curve.merit(len(whole.keep)), 6))[:2]
+        bar = 0.01 if dependence.grouping is None else EVIDENCE
         found = [curve for curve in strong if any(plain.tests(curve.shape._replace(widths=(curve.width,)), bar))]
     count = len(clean.keep)
     if found and dependence.serial is not None:

@@ -13,6 +13,7 @@ from linewise.checks.groups import (
     explaining_groups,
     group_effect,
     grouping_of,
+    indicators,
 )
 from linewise.checks.line import Line
 from linewise.checks.serial import (
@@ -52,8 +53,7 @@ class Dependence:
         """The line with the omitted column's levels added; itself if there is none."""
         if self.omitted is None:
             return self.line
-        line, grouping = self.line, self.omitted.grouping
-        levels = (grouping.codes == np.arange(1, grouping.size)[:, None]) / np.linalg.norm(line.roots)
+        line, levels = self.line, indicators(self.omitted.grouping, self.line)
         return Line(line.sample, line.keep, levels if line.extra is None else np.vstack([line.extra, levels]))
 
     @cached_property

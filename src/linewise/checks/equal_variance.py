@@ -7,7 +7,8 @@ import numpy as np
 from linewise.checks.case import Case
 from linewise.checks.finding import EVIDENCE, TOO_NARROW, TOO_WIDE, Finding
 from linewise.checks.linearity import logged_outcomes
-from linewise.checks.phrases import SWAMPED, slope_columns, worst_ratio, wrong_interval
+from linewise.checks.phrases import slope_columns, worst_ratio, wrong_interval
+from linewise.checks.spread import measure_spread
 from linewise.core.advice import Change
 from linewise.core.arrays import Floats
 from linewise.core.numbers import number
@@ -22,11 +23,14 @@ ROBUST = Change("allow for unequal variance", {"se": "hc3"})
 def judge(case: Case) -> Finding:
     """Unequal variance is a problem if errors that allow for it differ from the present ones."""
     spread = case.spread
-    if case.swamped:
-        return Finding(NAME, "unknown", SWAMPED)
+    if case.no_scatter:
+        return Finding(NAME, "unknown", case.no_scatter)
     if spread.p_value >= EVIDENCE or case.clean.df < 4:
         if case.clean.df < LEAST_DF:
             return Finding(NAME, "unknown", "There are too few rows to compare the scatter in different places.")
+        if measure_spread(case.clean).p_value < EVIDENCE**2:
+            message = "The scatter looks unequal, but the rows are so related that this may be chance."
+            return Finding(NAME, "unknown", message)
         weighted = "weighted " * bool(case.spec.weights)
         return Finding(NAME, "ok", f"No trend was found in the size of the {weighted}residuals.")
     found, columns = _described(case)
@@ -69,19 +73,22 @@ def _ratios(case: Case) -> Floats:
 
 def _described(case: Case) -> tuple[str, tuple[str, ...]]:
     spread, names = case.spread, case.sample.slopes.names
-    slope, rising = (spread.driver - 1) % len(names), spread.statistics[spread.driver] > 0
+    # A lone predictor says the same as the fitted value, in the user's own terms.
+    driver = 1 if spread.driver == 0 and len(names) == 1 else spread.driver
+    slope, rising = (driver - 1) % len(names), spread.statistics[driver] > 0
     name, columns = names[slope], slope_columns(case, slope)
     by_level = not set(columns).isdisjoint(columns_in(*case.fit.design.levels))
-    if spread.driver == 0:
-        where, columns = f"{'grows' if rising else 'shrinks'} as the fitted value rises", columns * (len(names) == 1)
-    elif spread.driver <= len(names) and not by_level:
+    if driver == 0:
+        where, columns = f"{'grows' if rising else 'shrinks'} as the fitted value rises", ()
+    elif driver <= len(names) and not by_level:
         where = f"{'grows' if rising else 'shrinks'} as {name} rises"
     elif by_level:
         where = f"differs with {' and '.join(columns)}"
     else:
         where = f"is {'larger' if rising else 'smaller'} at the extremes of {name}"
     third = max(1, len(spread.sizes) // 3)
-    contrast = float(spread.sizes[-third:].mean() / spread.sizes[:third].mean()) ** (1 if rising else -1)
+    contrast = float(spread.sizes[-third:].mean() / spread.sizes[:third].mean())
+    contrast = contrast if spread.statistics[spread.driver] > 0 else 1 / contrast
     size = f", by a factor of about {number(contrast, 2)}" if contrast >= 1.05 else ""
     return f"The {'weighted ' * bool(case.spec.weights)}scatter {where}{size}", columns
 

@@ -8,7 +8,7 @@ import numpy as np
 from linewise.checks.finding import EVIDENCE
 from linewise.checks.line import Line, orthonormaliser
 from linewise.checks.sample import Drawn
-from linewise.core.arrays import Floats, Ints
+from linewise.core.arrays import Array, Floats, Ints
 from linewise.design.levels import coded_numbers
 from linewise.inference.distributions import f_p_value
 from linewise.sources.chunk import Column, Labels
@@ -55,13 +55,17 @@ def unused_groupings(sample: Drawn) -> list[Grouping]:
         column = sample.chunk.columns[name]
         if name in sample.fit.design.predictors or name == spec.cluster:
             continue
-        fractional = not isinstance(column, Labels) and bool((np.abs(column[:200] - np.rint(column[:200])) > 0).any())
-        if fractional and len(np.unique(column[:200])) > LEAST_CLUSTERS:
+        if not isinstance(column, Labels) and _is_continuous(column[:200]):
             continue
         grouping = grouping_of(name, column)
         if 1 < grouping.size <= count - max(4, count // 100) and not _follows_outcome(sample, grouping):
             found.append(grouping)
     return found
+
+
+def _is_continuous(values: Array) -> bool:
+    values = values[np.isfinite(values)]
+    return bool((values != np.rint(values)).any()) and len(set(values.tolist())) > LEAST_CLUSTERS
 
 
 def _follows_outcome(sample: Drawn, grouping: Grouping) -> bool:
@@ -76,6 +80,12 @@ def _follows_outcome(sample: Drawn, grouping: Grouping) -> bool:
     return grouping.size < LEAST_CLUSTERS or bool(within.std() > 1e-6 * sample.view.linear.std())
 
 
+def indicators(grouping: Grouping, line: Line) -> Floats:
+    """A column for each group but the first, on the scale of the line's own."""
+    result: Floats = (grouping.codes == np.arange(1, grouping.size)[:, None]) / np.linalg.norm(line.roots)
+    return result
+
+
 def less_group_means(values: Floats, codes: Ints) -> Floats:
     """Values less the mean of their group."""
     result: Floats = values - (np.bincount(codes, values) / np.maximum(np.bincount(codes), 1)).take(codes)
@@ -85,7 +95,7 @@ def less_group_means(values: Floats, codes: Ints) -> Floats:
 def group_sums(columns: Floats, codes: Ints, size: int = 0) -> Floats:
     """Shape (columns, groups)."""
     size = max(size, int(codes.max()) + 1)
-    return np.array([np.bincount(codes, column, size) for column in columns]).reshape(-1, size)
+    return np.array([np.bincount(codes, column, size) for column in columns], dtype=float).reshape(-1, size)
 
 
 def group_effect(grouping: Grouping, codes: Ints, e: Floats, q: Floats) -> GroupEffect:

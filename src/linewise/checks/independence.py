@@ -9,10 +9,17 @@ import numpy as np
 from linewise.checks.case import Case
 from linewise.checks.clustering import cluster_change, clustered_ratios
 from linewise.checks.finding import EVIDENCE, TOO_NARROW, TOO_WIDE, Finding
-from linewise.checks.groups import LEAST_CLUSTERS, GroupEffect, design_effects
+from linewise.checks.groups import LEAST_CLUSTERS, GroupEffect, design_effects, indicators
 from linewise.checks.line import Line
-from linewise.checks.phrases import SWAMPED, outcome_name, slope_move, slope_name, worst_ratio, wrong_interval
-from linewise.checks.serial import Serial, error_ratios, lag_correlation, sorted_within, sorting_explains
+from linewise.checks.phrases import outcome_name, slope_move, slope_name, worst_ratio, wrong_interval
+from linewise.checks.serial import (
+    Serial,
+    error_ratios,
+    lag_correlation,
+    serial_correlation,
+    sorted_within,
+    sorting_explains,
+)
 from linewise.core.advice import Change
 from linewise.core.arrays import Floats
 from linewise.core.numbers import number, percent
@@ -22,15 +29,15 @@ from linewise.inference.distributions import t_p_value
 
 NAME = "independence"
 LEAST_ROWS = 10
-# Engle and Granger's 1% point: past it, the residuals of two trending series are known to return to the line.
+# Engle and Granger's 1% point for one predictor: past it, the residuals are known to return to the line.
 _RETURNS = 3.9
 
 
 def judge(case: Case) -> Finding:
     """Related rows are a problem if they make a slope's interval wrong."""
     dependence = case.dependence
-    if case.swamped:
-        return Finding(NAME, "unknown", SWAMPED)
+    if case.no_scatter:
+        return Finding(NAME, "unknown", case.no_scatter)
     if dependence.identifier is not None:
         return _grouped(case, dependence.identifier)
     serial = None if dependence.serial is None else _serial(case, dependence.serial)
@@ -71,7 +78,8 @@ def _grouped(case: Case, effect: GroupEffect) -> Finding:
     narrow = (seen > 1.4) | ((seen > TOO_NARROW) & (implied > 1.05))
     ratios = np.where(narrow | ((seen < TOO_WIDE) & (implied < 0.85)), seen, np.where(implied > 1.3, implied, 1))
     count = f" ({grouping.size:,} groups)" if case.sample.complete else ""
-    found = f"Rows with the same {grouping.name}{count} are alike: their residuals correlate at {number(effect.correlation, 2)}"
+    correlation = number(effect.correlation, 2)
+    found = f"Rows with the same {grouping.name}{count} are alike: their residuals correlate at {correlation}"
     if (slope := worst_ratio(ratios)) is not None:
         message = f"{found}, so {wrong_interval(case, slope, float(ratios[slope]))}."
         return Finding(NAME, "problem", message, columns=(grouping.name,))
@@ -86,16 +94,21 @@ def _persistence(case: Case, serial: Serial) -> Floats:
 
 def _wanders(case: Case, serial: Serial) -> bool:
     """Whether the residuals may be a random walk beside a predictor that drifts too."""
-    correlation, count = serial.correlation, case.fit.solution.count
-    returns = math.sqrt(count * (1 - correlation) / (1 + correlation)) > _RETURNS and correlation < 0.98
-    return correlation > 0.7 and not returns and bool(_persistence(case, serial).max() > 0.7 * correlation)
+    drifting = int((_persistence(case, serial) > 0.7 * serial.correlation).sum())
+    # A fitted curve takes up some of any drift, and so do rows that were set aside.
+    correlation = max(
+        serial.correlation, *(serial_correlation(line).correlation for line in (case.straight, case.whole))
+    )
+    statistic = math.sqrt(case.fit.solution.count * (1 - correlation) / (1 + correlation))
+    returns = statistic > _RETURNS + 0.35 * (min(drifting, 6) - 1) and correlation < 0.98
+    return serial.correlation > 0.6 and correlation > 0.7 and drifting > 0 and not returns
 
 
 def _serial(case: Case, serial: Serial) -> Finding:
     clusters, window, allowed = case.dependence.clusters, 1.0, ""
     if clusters is not None:
         codes, pairs = clusters.codes[case.clean.keep], case.clean.pairs
-        window = len(pairs) / max(1, np.count_nonzero(codes[pairs] != codes[pairs - 1]))
+        window = len(pairs) / max(1, int((codes[pairs] != codes[pairs - 1]).sum()))
         allowed = f", even across the borders of {clusters.name}"
     elif case.spec.se == "hac":
         window, allowed = (case.result.covariance.lag or 0) + 1, ", more than these Newey-West errors allow for"
@@ -123,11 +136,10 @@ def _serial(case: Case, serial: Serial) -> Finding:
     return Finding(NAME, "minor", message, columns=columns, gist="serial correlation, which spares the slopes")
 
 
-def _change_with(case: Case, added: Line) -> tuple[Floats, Floats]:
-    """How each slope changes from the clean line to one with more columns, and its standard error."""
-    slopes = case.sample.slopes.map
-    errors = np.linalg.norm(case.straight.pulls, axis=1) * math.sqrt(case.straight.variance)
-    return slopes @ (added.step[: slopes.shape[1]] - case.clean.step[: slopes.shape[1]]), np.maximum(errors, 1e-300)
+def _change_with(line: Line, added: Line) -> tuple[Floats, Floats]:
+    """How each slope changes from a line to one with more columns, and its standard error."""
+    errors = np.linalg.norm(line.pulls, axis=1) * math.sqrt(line.variance)
+    return line.sample.slopes.map @ (added.step[: len(line.step)] - line.step), np.maximum(errors, 1e-300)
 
 
 def _shared_trend(case: Case) -> Finding | None:
@@ -140,7 +152,7 @@ def _shared_trend(case: Case) -> Finding | None:
         return None
     added = Line(sample, line.keep, time[None] / np.linalg.norm(line.roots))
     gain = max(0.0, line.misfit - added.misfit) / added.variance
-    changes, errors = _change_with(case, added)
+    changes, errors = _change_with(line, added)
     estimates = case.fit.solution.estimates[sample.slopes.places]
     lost = (np.abs(estimates) > 3 * errors) & ((estimates + changes) * estimates < 0.4 * estimates**2)
     if not lost.any() or t_p_value(math.sqrt(gain), added.df) > EVIDENCE / 5 or case.dependence.omitted:
@@ -161,18 +173,15 @@ def _omitted(case: Case, effect: GroupEffect) -> Finding:
     share = max(0.0, 1 - added.misfit / case.clean.misfit)
     measure = "deviance" if case.fit.family else "variance"
     message = (
-        f"The unused column {name} accounts for {percent(share, int(share < 0.1))} of the residual {measure}, so it may "
-        "be an omitted predictor."
+        f"The unused column {name} accounts for {percent(share, int(share < 0.1))} of the residual {measure}, "
+        "so it may be an omitted predictor."
     )
-    changes, errors = _change_with(case, added)
+    # On the model as it was given, so that the change is the one that a refit shows.
+    adjusted = Line(case.sample, case.whole.keep, indicators(effect.grouping, case.whole))
+    changes, errors = _change_with(case.whole, adjusted)
     slope = int(np.abs(changes / errors).round(9).argmax())
-    # Where the column is part of the model's span, or the line has other columns, the change is not the user's.
-    comparable = len(added.q) == len(case.clean.q) + effect.grouping.size - 1 and not case.curves
-    if comparable and case.fit.design.formula.terms:
-        if len(case.suspects) and case.sample.complete:
-            changes = (
-                case.sample.slopes.map @ Line(case.sample, case.whole.keep, added.extra).step[: len(case.whole.step)]
-            )
+    # Where some of its levels follow from the model's terms, the slopes would no longer be the same ones.
+    if len(adjusted.q) == len(case.whole.q) + effect.grouping.size - 1 and case.fit.design.formula.terms:
         if abs(changes[slope]) < 0.2 * errors[slope]:
             message += " Adding it would hardly move the slopes."
         else:

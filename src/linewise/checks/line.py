@@ -10,6 +10,7 @@ from linewise.core.arrays import Floats, Ints, Mask
 _MOST_STEPS = 30
 # A Newton step this short, in standard errors, is as good as its linear approximation.
 _SHORT_STEP = 0.2
+_ROUNDING = 1e-14
 
 
 def orthonormaliser(columns: Floats) -> Floats:
@@ -21,8 +22,7 @@ def orthonormaliser(columns: Floats) -> Floats:
     # Without a wild row, the others may vary in their last digits only, which cross-products would lose.
     _, sizes, directions = np.linalg.svd(np.linalg.qr(columns.T, mode="r"), full_matrices=False)
     kept = sizes > 1e-11 * sizes[0]
-    result = directions[kept] / sizes[kept, None]
-    return result
+    return np.asarray(directions[kept] / sizes[kept, None])
 
 
 class Line:
@@ -33,6 +33,7 @@ class Line:
     q : (rank, kept) the weighted orthonormal columns
     e : (kept,) the weighted residuals; Pearson's for a yes/no or count outcome
     step : the coefficients of the columns, as a change from the fit that is being checked
+    exact : whether the rows kept lie on the fit, so that the residuals are only rounding
     settled : false where the rows kept are separated, so that only a first step was taken
     """
 
@@ -49,8 +50,10 @@ class Line:
             self._iterate(columns)
         self.e: Floats = self.e / np.sqrt(1 - sample.held[keep])
         self.df = len(keep) - len(self.q)
-        # The floor keeps rounding from being taken for scatter where the rows kept lie on one line.
-        self.variance = max(float(self.e @ self.e) / max(self.df, 1), 1e-26 * sample.fit.dispersion)
+        variance = float(self.e @ self.e) / max(self.df, 1)
+        sizes = (np.abs(sample.y[keep]) + np.abs(sample.view.linear[keep])) * self.roots
+        rounding = 1e-300 if sample.fit.family else 1e-300 + (_ROUNDING * float(sizes.max())) ** 2
+        self.exact, self.variance = variance < rounding, max(variance, rounding)
 
     def _solve(self, columns: Floats, weights: Floats, response: Floats) -> float:
         self.roots = np.sqrt(weights)
@@ -60,7 +63,7 @@ class Line:
         effects = self.q @ (response * self.roots)
         self.e = response * self.roots - effects @ self.q
         self.step = self.step + effects @ self.transform
-        return float(effects @ effects) ** 0.5
+        return float(np.linalg.norm(effects))
 
     def _iterate(self, columns: Floats) -> None:
         sample, family = self.sample, self.sample.fit.family

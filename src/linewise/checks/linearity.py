@@ -1,7 +1,7 @@
 """Linearity: does the model follow the mean of the outcome, on the scale of its link?"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from linewise.checks.case import Case
@@ -99,7 +99,7 @@ def remedies(case: Case) -> Iterator[Change]:
     lacks_intercept = any(curve.shape.kind == "intercept" for curve in curves)
     base = replace(formula, terms=(*formula.terms, *crossed), intercept=formula.intercept or lacks_intercept)
     names = listed(map(label, bent))
-    logs = {v: Call("log", v) for v in bent if isinstance(v, Name) and _can_log(case, v) and _is_plain(formula, v)}
+    logs = _logarithms(case, bent)
     logged = list(logged_outcomes(case))
     # Where the spread grows with the curve, the logarithm of the outcome may mend both.
     both = case.spread.p_value < 0.01
@@ -128,8 +128,7 @@ def logged_outcomes(case: Case) -> Iterator[Change]:
         return
     logged = replace(formula, outcome=Call("log", formula.outcome))
     yield Change(f"model the logarithm of {label(formula.outcome)}", {"formula": str(logged)})
-    plain = [v for v in formula.variables if isinstance(v, Name) and v not in case.fit.design.levels]
-    logs = {v: Call("log", v) for v in plain if _can_log(case, v) and _is_plain(formula, v)}
+    logs = _logarithms(case, [v for v in formula.variables if v not in case.fit.design.levels])
     if 0 < len(logs) <= 3:
         yield Change("take logarithms on both sides", {"formula": str(_substituted(logged, logs))})
 
@@ -146,11 +145,13 @@ def _kin(formula: Formula, variable: Node) -> list[Node]:
     return [other for other in formula.variables if columns_in(other) == columns_in(variable)]
 
 
-def _is_plain(formula: Formula, variable: Node) -> bool:
-    return _kin(formula, variable) == [variable]
+def _logarithms(case: Case, variables: list[Node]) -> dict[Node, Node]:
+    """The logarithm of each that is a positive column, and stands in the formula only as it is."""
+    plain = [v for v in variables if isinstance(v, Name) and _kin(case.fit.design.formula, v) == [v]]
+    return {column: Call("log", column) for column in plain if _can_log(case, column)}
 
 
-def _substituted(formula: Formula, replacements: "dict[Name, Call] | dict[Node, Node]") -> Formula:
+def _substituted(formula: Formula, replacements: Mapping[Node, Node]) -> Formula:
     """The formula with each new variable in the place of all that were made from its columns."""
     new = {other: value for variable, value in replacements.items() for other in _kin(formula, variable)}
     terms = (tuple(dict.fromkeys(new.get(v, v) for v in term)) for term in formula.terms)

@@ -6,7 +6,6 @@ import numpy as np
 
 from linewise.checks.case import Case
 from linewise.checks.finding import EVIDENCE, Finding
-from linewise.checks.phrases import SWAMPED
 from linewise.checks.suspects import is_yes_or_no
 from linewise.core.arrays import Floats
 from linewise.core.numbers import level_percent, percent
@@ -20,8 +19,8 @@ _GIST = "affects prediction limits"
 def judge(case: Case) -> Finding:
     """Skewness and tails of the residuals, without the suspect rows and relative to the local spread."""
     clean, spread = case.clean, case.spread
-    if case.swamped:
-        return Finding(NAME, "unknown", SWAMPED)
+    if case.no_scatter:
+        return Finding(NAME, "unknown", case.no_scatter)
     if is_yes_or_no(case.sample):
         message = "The outcome has two values only, so its residuals are not normal and prediction limits mean nothing."
         return Finding(NAME, "minor", message, gist=_GIST)

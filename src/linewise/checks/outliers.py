@@ -11,19 +11,22 @@ from linewise.checks.finding import EVIDENCE, Finding
 from linewise.checks.leverage import Resting, lone_rows, resting_slope, unspilled, without_influential
 from linewise.checks.line import Line
 from linewise.checks.normality import shape_tests
-from linewise.checks.phrases import SWAMPED, capital, rows_phrase, slope_columns, slope_move, slope_name
+from linewise.checks.phrases import capital, rows_phrase, slope_columns, slope_move, slope_name
+from linewise.checks.sample import Sample
 from linewise.checks.survey import EXTREMES
 from linewise.checks.suspects import cutoff, is_yes_or_no
 from linewise.core.advice import Change
-from linewise.core.arrays import Floats
+from linewise.core.arrays import Floats, Ints
 from linewise.core.numbers import number, percent, short
 from linewise.inference.distributions import t_critical
 
 NAME = "outliers"
+LONE = "a coefficient rests on one row"
 # No list of more rows than this is offered for checking and leaving out.
 MOST_EXCLUDED = 100
 # In residual standard deviations per standard deviation of the predictor: a smaller move is immaterial at any size.
 MATERIAL_MOVE = 0.1
+GROSS = 9
 
 
 class _Move(NamedTuple):
@@ -44,8 +47,8 @@ def judge(case: Case) -> Finding:
         return far
     if (resting := resting_slope(case)) is not None:
         return _resting(case, resting)
-    if case.swamped and len(case.suspects):
-        return Finding(NAME, "unknown", SWAMPED)
+    if case.no_scatter and len(case.suspects):
+        return Finding(NAME, "unknown", case.no_scatter)
     if (found := far or _influential(case)) is not None:
         return found
     if lone := lone_rows(case):
@@ -54,19 +57,19 @@ def judge(case: Case) -> Finding:
             f"{capital(rows_phrase(lone))} {verb} alone in a level or a combination of predictors. The fit passes "
             "through such a row whatever its outcome, so the coefficient for it cannot be checked; the others stand."
         )
-        return Finding(NAME, "minor", message, rows=tuple(lone), gist="a coefficient rests on one row")
+        return Finding(NAME, "minor", message, rows=tuple(lone), gist=LONE)
     if case.whole.df < 4:
         return Finding(NAME, "unknown", "There are too few rows to tell an outlier from the rest.")
     return Finding(NAME, "ok", "No row was found far from the fit of the others.")
 
 
 def _resting(case: Case, resting: Resting) -> Finding:
-    without = "there is no slope to estimate"
+    effect = "the fit passes through that row, whatever its outcome"
     if math.isfinite(resting.widening):
-        without = f"its interval is {number(resting.widening, 2)} times as wide, and does not show its sign"
+        effect = f"without it the interval is {number(resting.widening, 2)} times as wide, and does not show its sign"
     message = (
-        f"{capital(slope_name(case, resting.slope))} rests on row {resting.row} alone: without it {without}. "
-        "Check that row, and gather more rows between it and the others."
+        f"{capital(slope_name(case, resting.slope))} rests on row {resting.row} alone: {effect}. "
+        "Check that row; if it is right, gather more rows between it and the others."
     )
     return Finding(NAME, "problem", message, rows=(resting.row,), columns=slope_columns(case, resting.slope))
 
@@ -76,7 +79,7 @@ def _named_rows(case: Case) -> tuple[list[int], Floats]:
     sample, clean = case.sample, case.clean
     positions = case.suspects
     distances, bar = np.abs(clean.surprise()[positions]), cutoff(clean, 0.02)
-    found = [(sample, positions, distances)]
+    found: list[tuple[Sample, Ints, Floats]] = [(sample, positions, distances)]
     if sample.extremes is not None:
         bar = cutoff(clean, EVIDENCE * len(sample.rows) / case.fit.solution.count)
         distances = np.abs(case.straight.surprise(sample.extremes))
@@ -89,9 +92,24 @@ def _named_rows(case: Case) -> tuple[list[int], Floats]:
         own = positions
         if (sample.slopes.partial or part is not sample) and case.fit.design.levels and not case.fit.family:
             own = unspilled(part, positions, distances, bar)
+            for row in part.rows[positions].tolist():
+                named.pop(row, None)
         named.update(zip(part.rows[own].tolist(), distances[np.isin(positions, own)].tolist(), strict=True))
     rows = sorted(named, key=lambda row: (-round(named[row], 6), row))
     return rows, np.array([named[row] for row in rows])
+
+
+def _is_rough(case: Case, farthest: float) -> bool:
+    """Whether some rows may be far by nature, as among skewed, unequal or related errors."""
+    clean = case.clean
+    if case.dependence.serial is not None or case.dependence.identifier is not None:
+        return True
+    if case.fit.family:
+        return clean.variance > 2 and not is_yes_or_no(case.sample)
+    # Few rows cannot show that their errors are skewed, so only a gross distance rules that out.
+    if clean.df < 60 and farthest < GROSS:
+        return True
+    return not clean.exact and (case.spread.p_value < 0.02 or min(shape_tests(clean.standardized)[2:]) < 0.05)
 
 
 def _far_rows(case: Case) -> Finding | None:
@@ -99,11 +117,7 @@ def _far_rows(case: Case) -> Finding | None:
     if not rows:
         return None
     clean, sample = case.clean, case.sample
-    related = case.dependence.serial is not None or case.dependence.identifier is not None
-    # Among skewed, unequal or related errors, some rows are far by nature.
-    rough = related or case.spread.p_value < 0.02
-    rough = rough or (case.fit.family is None and min(shape_tests(clean.standardized)[2:]) < 0.05)
-    rough = clean.variance > 2 if case.fit.family and not is_yes_or_no(sample) else rough and not case.fit.family
+    rough = _is_rough(case, float(distances[0]))
     move = _largest_move(case, case.straight, rough)
     scatter = _scatter_ratio(case, distances, rough)
     many = len(rows) > MOST_EXCLUDED and not sample.complete
@@ -119,13 +133,13 @@ def _far_rows(case: Case) -> Finding | None:
     found, named = f"{subject} far from the fit of the others{size}.", tuple(sorted(rows[: 2 * EXTREMES]))
     effects = [move.phrase] if move.errors >= (2 if rough else 1) else []
     if scatter >= (3 if rough else 2):
-        effects.append("no scatter is left" if scatter > 1e6 else f"the scatter is {number(scatter, 2)} times smaller")
+        effects.append("no scatter is left" if clean.exact else f"the scatter is {number(scatter, 2)} times smaller")
     if effects:
         message = f"{found} Without {them}, {' and '.join(effects)}. Check {them} against the source of the data."
         columns = slope_columns(case, move.slope) if move.errors >= 1 else ()
         return Finding(NAME, "problem", message, rows=named, columns=columns)
     if move.errors >= 1:
-        effect = f"Without {them}, {move.phrase}, which scatter as uneven as this can do by chance."
+        effect = f"Without {them}, {move.phrase}, which is within what skewed or uneven scatter can do."
     else:
         effect = f"Leaving {them} out makes no material difference to the slopes."
     gist = "some rows are far out" if len(rows) > 3 else f"{rows_phrase(rows)} far out"
@@ -152,7 +166,7 @@ def _largest_move(case: Case, line: Line, rough: bool) -> _Move:
         errors[slope] * t_critical(case.spec.level, max(line.df, 1)),
     )
     signs = np.sign([table["ci_low"][place], table["ci_high"][place], after - margin, after + margin])
-    move = slope_move(case, slope, changes[slope], errors[slope])
+    move = slope_move(case, slope, changes[slope], errors[slope] * (1 if sample.complete else 10))
     phrase = f"{slope_name(case, slope)} moves {move if sample.complete else move.replace(' to ', ' to about ')}"
     return _Move(slope, float(sizes[slope]), phrase, bool(signs[:2].sum() != signs[2:].sum()))
 
@@ -203,5 +217,8 @@ def remedies(case: Case) -> Iterator[Change]:
             f"leave {'it' if len(rows) == 1 else 'them'} out, if you find {'it' if len(rows) == 1 else 'them'} wrong"
         )
         yield Change(purpose, {"exclude": sorted({*case.spec.exclude, *rows})})
-    if case.fit.family is None and case.fit.huber is None and resting_slope(case) is None:
+    # Huber's fit does not resist rows that are remote in the predictors.
+    leverage = case.sample.leverage
+    remote = len(case.suspects) and leverage[case.suspects].mean() > 4 * leverage.mean()
+    if case.fit.family is None and case.fit.huber is None and not remote and resting_slope(case) is None:
         yield Change("give such rows less weight", {"method": "huber"})

@@ -11,8 +11,6 @@ from linewise.core.numbers import number, to_precision
 from linewise.core.words import listed
 from linewise.formula.syntax import columns_in, label
 
-SWAMPED = "The missed curve is nearly all of the residuals, so this cannot be judged until the model follows it."
-
 
 def outcome_name(case: Case) -> str:
     """The outcome as it was fitted."""

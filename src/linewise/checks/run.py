@@ -76,7 +76,8 @@ def _remedied(case: Case, finding: Finding, found: dict[str, _Remedy]) -> Findin
     if remedies is None or not (finding.verdict == "problem" or (name, finding.verdict) == ("independence", "minor")):
         return finding
     for cause, (change, trial) in found.items():
-        if finding.verdict == "problem" and _clears(trial, finding):
+        # A flexible curve can follow the drift of a series, which does not make its rows independent.
+        if finding.verdict == "problem" and name != "independence" and _clears(trial, finding):
             if cause == "linearity":
                 message = (
                     "The missed pattern disturbs this check too, and with the remedy for linearity it is no problem."

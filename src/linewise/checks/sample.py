@@ -100,7 +100,7 @@ class Drawn(Sample):
         found, self.unused = _with_unused(fit, unused)
         super().__init__(fit, Slopes(fit), found.drawn)
         self.runs, self.totals = found.runs, found.totals
-        self.extremes = found.extremes and Sample(fit, self.slopes, found.extremes)
+        self.extremes = None if found.extremes is None else Sample(fit, self.slopes, found.extremes)
         self.complete = found.extremes is None
 
 

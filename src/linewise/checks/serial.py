@@ -70,7 +70,7 @@ def sorted_within(line: Line, groupings: list[Grouping]) -> tuple[str, Ints] | N
 
 
 def sorting_explains(line: Line, blocks: Ints) -> bool:
-    """Sorting orders only the part of the residuals that follows the outcome. In a rising series the rest is serial too."""
+    """Sorting orders only what follows the outcome in the residuals. In a rising series the rest is serial too."""
     y, e = line.sample.y[line.keep], line.e / line.roots
     y = (y - y.mean()) / (y.std() or 1)
     ranks = np.searchsorted(np.sort(y), y) / len(y) - 0.5

@@ -47,7 +47,7 @@ def candidate_shapes(line: Line) -> tuple[list[Shape], int]:
     if len(chosen) > MOST_CURVES:
         chosen.sort(key=lambda variable: -_promise(line, values[variable]))
     shapes = [_curve(variable, values[variable], line) for variable in chosen[:MOST_CURVES]]
-    if len(formula.terms) > 1 and values:
+    if len(formula.terms) > 1 and values and not sample.slopes.partial:
         fitted = _standard(_without_offset(line), line)
         shapes.append(Shape("fit", (), np.stack([fitted * fitted, fitted]), (2,)))
     shapes += _interactions(sample, line)
@@ -71,7 +71,7 @@ def _without_offset(line: Line) -> Floats:
 def _promise(line: Line, x: Floats) -> float:
     square = (x * x)[line.keep] * line.roots
     square -= square.mean()
-    return round(abs(float(square @ line.e)) / (float(np.linalg.norm(square)) or 1) / line.variance**0.5, 6)
+    return round(float(square @ line.e) ** 2 / (float(square @ square) or 1) / line.variance, 6)
 
 
 def _curve(variable: Node, x: Floats, line: Line) -> Shape:

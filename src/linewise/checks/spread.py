@@ -41,9 +41,10 @@ def drivers(sample: Sample) -> Floats:
     return np.vstack([sample.view.linear, sample.pulls, np.abs(sample.pulls)])
 
 
-def measure_spread(line: Line, design_effects: Floats | float = 1.0) -> Spread:
-    """Correlate the absolute residuals with each driver. ``design_effects`` allow for related rows."""
-    sizes, values = residual_sizes(line), drivers(line.sample).take(line.keep, axis=1)
+def measure_spread(line: Line, design_effects: Floats | float = 1.0, sizes: Floats | None = None) -> Spread:
+    """Correlate the absolute residuals, or other ``sizes``, with each driver. ``design_effects`` allow for related rows."""
+    sizes = residual_sizes(line) if sizes is None else sizes
+    values = drivers(line.sample).take(line.keep, axis=1)
     centred, level = values - values.mean(axis=1, keepdims=True), sizes - sizes.mean()
     lengths = np.linalg.norm(centred, axis=1)
     varies = lengths > 1e-9 * np.abs(values).max(axis=1)

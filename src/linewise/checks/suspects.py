@@ -42,7 +42,7 @@ def is_yes_or_no(sample: Sample) -> bool:
 
 
 def _starts(whole: Line) -> list[Ints]:
-    """Sets of rows that are likely to be clean: by a trimmed fit, by that and their predictors, and all."""
+    """Sets of rows that are likely to be clean: by a trimmed fit, by their predictors, by both, and all."""
     keep, sample = whole.keep, whole.sample
     size = len(keep) - int(MOST_SHARE * whole.df)
     distances = _distances(sample.view.shifted[1:61].take(keep, axis=1))
@@ -54,7 +54,7 @@ def _starts(whole: Line) -> list[Ints]:
     else:
         residuals = np.abs(whole.surprise()[keep])
     inside = residuals <= 2.5 * np.partition(residuals, size - 1)[size - 1] / 1.15
-    return [keep[inside], keep[inside & near], keep]
+    return [keep[inside], keep[near], keep[inside & near], keep]
 
 
 def _distances(columns: Floats) -> Floats:
