@@ -181,3 +181,19 @@ def test_intercepts_within_the_data():
     assert_shown(
         lw.fit("y ~ center(x)", DATA).explain(), "Where x = #, y is on average # (", DATA.x.mean(), DATA.y.mean()
     )
+
+
+@pytest.mark.parametrize("formula", ["y ~ flag + x + I(flag * x)", "y ~ flag * x"])
+def test_a_true_false_column_inside_a_product(formula):
+    data = DATA.assign(flag=DATA.g == "b")
+    fit, text = smf.ols("y ~ flag * x", data).fit(), lw.fit(formula, data).explain()
+    assert_shown(text, "# higher where flag = True (95% CI # to #,", *contrast(fit, {"x": 10, "flag[T.True]:x": 10}))
+    assert_shown(
+        text, "# higher where x = 50 (95% CI # to #,", *contrast(fit, {"flag[T.True]": 1, "flag[T.True]:x": 50})
+    )
+
+
+def test_a_product_is_not_held_fixed_while_its_own_factor_moves():
+    fit = smf.ols("y ~ x + x:z", DATA).fit()
+    text = lw.fit("y ~ x + I(x * z)", DATA).explain()
+    assert_shown(text, "# higher where z = 1 (95% CI # to #,", *contrast(fit, {"x": 10, "x:z": 10}))

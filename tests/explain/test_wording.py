@@ -24,6 +24,7 @@ def test_the_example(diabetes):
     text = told("progression ~ bmi + bp", diabetes, labels={"bp": "blood pressure"}, units={"bp": "mmHg"})
     assert "For each 10 mmHg more blood pressure, progression is on average 13.8 higher" in text
     assert "after adjusting for bmi" in text
+    assert str(lw.fit("progression ~ bmi + bp", diabetes).explain()).splitlines()[0].endswith("adjusting for bp.")
     assert "The intercept is not interpreted" in text
     assert not re.search(r"\b(effect|increases|decreases|leads to|significant)\b", text)
 
@@ -165,3 +166,9 @@ def test_a_fit_loads_no_sentences_and_sentences_load_no_figures():
         "assert not {'matplotlib', 'docx'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_curve_in_skewed_data_is_read_where_the_rows_are():
+    dose = np.exp(2 * DATA.z)
+    values = [float(v) for v in re.findall(r"at ([\d.]+)", told("y ~ sqrt(dose)", DATA.assign(dose=dose)))]
+    assert min(values) < dose.median() < max(values) < dose.quantile(0.99)

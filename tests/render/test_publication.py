@@ -84,3 +84,9 @@ def test_the_command(run, diabetes):
     models = json.loads(run("compare", diabetes, *formulas, "--json").out)["models"]
     assert [model["model"] for model in models] == list(formulas)
     assert run("compare", diabetes, formulas[0]).code == 2
+
+
+def test_a_ratio_per_unit_that_would_overflow_is_given_per_a_smaller_step():
+    table = lw.fit("died ~ tiny", DATA.assign(tiny=DATA.x / 1e6), family="binomial").table()
+    expected = np.exp(10 * limits(smf.logit("died ~ x", DATA).fit(disp=0), "x"))
+    assert_shown(table, "tiny (per 1e-05 units) # (# to #)", *expected)

@@ -18,6 +18,7 @@ from linewise.inference.combinations import design_rows
 from linewise.inference.means import settings_at
 from linewise.inference.result import Result
 from linewise.solver.wide import rounded
+from linewise.sources.chunk import Column, Labels
 
 Shape = Literal["factor", "line", "log", "curve"]
 _BENT = 2
@@ -78,17 +79,23 @@ def rows_at(design: Design, values: Sequence[tuple[Quantity, Array]]) -> Floats:
         variable: np.zeros((1, len(design.levels[variable]) if variable in design.levels else column_count(variable)))
         for variable in design.formula.variables
     }
-    columns = {q.column: np.broadcast_to(value, count).astype(np.float64) for q, value in values if q.column}
+    columns: dict[str, Column] = {
+        q.column: np.broadcast_to(value, count).astype(np.float64) for q, value in values if q.column
+    }
+    for quantity, value in values:
+        # A true/false factor can also stand as a number inside arithmetic.
+        if quantity.shape == "factor" and isinstance(quantity.node, Name) and len(quantity.variables) > 1:
+            codes = np.broadcast_to(value, count).astype(np.intp)
+            columns[quantity.node.name] = Labels(codes, design.levels[quantity.node])
     evaluator = Evaluator(columns, design.info, design.constants)
     for quantity, value in values:
-        if quantity.shape == "factor":
-            settings[quantity.node] = 1.0 * (value[:, None] == np.arange(len(design.levels[quantity.node])))
-        elif quantity.column is None:
-            settings[quantity.node] = value[:, None]
-        else:
-            for variable in quantity.variables:
-                if columns.keys() >= set(columns_in(variable)):
-                    settings[variable] = np.array([rounded(part) for part in evaluator.values(variable)]).T
+        for variable in quantity.variables:
+            if variable in design.levels:
+                settings[variable] = 1.0 * (value[:, None] == np.arange(len(design.levels[variable])))
+            elif variable == quantity.node:
+                settings[variable] = value[:, None]
+            elif columns.keys() >= set(columns_in(variable)):
+                settings[variable] = np.array([rounded(part) for part in evaluator.values(variable)]).T
     return design_rows(design, settings, count)
 
 
@@ -98,15 +105,21 @@ def _owners(design: Design) -> Mapping[Node, list[Node]]:
     uses = Counter(used.values())
 
     def stands_alone(variable: Node) -> bool:
-        # a + b + I(a * b) is an interaction, but I(weight / height^2) is a predictor in its own right.
+        # a + I(a * b) is an interaction, but I(weight / height^2) is a predictor in its own right.
         columns = used[variable]
-        covered = all(frozenset([name]) in uses for name in columns)
+        alone = [frozenset([name]) in uses or Name(name) in design.levels for name in columns]
+        covered = any(alone) if _is_product(variable) else all(alone)
         return not covered and uses[columns] == 1 and column_count(variable) == 1
 
     return {
         v: [v] if v in design.levels or stands_alone(v) else [Name(name) for name in columns_in(v)]
         for v in design.formula.variables
     }
+
+
+def _is_product(node: Node) -> bool:
+    inner = node.inner if isinstance(node, Call) and node.function == "I" else node
+    return isinstance(inner, Chain) and set(inner.operators) == {"*"}
 
 
 def _numeric(result: Result, quantity: Quantity) -> Quantity:

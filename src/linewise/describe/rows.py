@@ -12,7 +12,7 @@ from linewise.design.design import Design
 from linewise.fitting.fit import Fit, FittedRows
 from linewise.inference.influence import row_influence
 from linewise.inference.result import Result
-from linewise.sources.chunk import Chunk, Labels
+from linewise.sources.chunk import Chunk
 from linewise.sources.sample import lottery
 
 MOST_ROWS = 100_000
@@ -81,15 +81,10 @@ def quantity_values(design: Design, quantity: Quantity, view: FittedRows) -> Flo
     return evaluator.floats(quantity.node)
 
 
-def order_values(shown: ShownRows) -> tuple[Floats, bool]:
-    """What puts the rows in order, and whether that is the values of the ``order`` column."""
+def order_values(shown: ShownRows) -> Floats:
+    """What puts the rows in order: the ``order`` column, or else their numbers."""
     order = shown.fit.spec.order
-    if order is None:
-        return shown.numbers.astype(np.float64), False
-    column = shown.view.rows.chunk.columns[order]
-    if isinstance(column, Labels):
-        return np.linspace(1, shown.fit.solution.count, len(column)), False
-    return column.astype(np.float64), True
+    return np.asarray(shown.numbers if order is None else shown.view.rows.chunk.columns[order], dtype=np.float64)
 
 
 def notable(shown: ShownRows, scores: Floats, least: float, named: Collection[int] = (), most: int = 3) -> Ints:

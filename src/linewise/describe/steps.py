@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from linewise.design.learning import Spread
 
 # In days.
@@ -51,9 +49,11 @@ def natural_factor(spread: Spread) -> float:
 
 
 def round_values(spread: Spread) -> list[float]:
-    """A few evenly spaced round values in the body of the data."""
+    """A few round values in the body of the data, evenly spaced unless the data are very skewed."""
     if two_valued(spread):
         return [spread.low, spread.high]
+    if spread.low >= 0 and spread.sd > spread.mean and len(values := _skewed_values(spread)) > 1:
+        return values
     low = max(spread.low, spread.mean - _REACH * spread.sd)
     high = min(spread.high, spread.mean + _REACH * spread.sd)
     if not high > low:
@@ -61,7 +61,7 @@ def round_values(spread: Spread) -> list[float]:
     power = math.floor(math.log10(high - low))
     steps = [float(f"{digit}e{power - below}") for below in (0, 1) for digit in (5, 2, 1)]
     for step in steps:
-        values = step * np.arange(math.ceil(low / step), math.floor(high / step) + 1)
+        values = [step * multiple for multiple in range(math.ceil(low / step), math.floor(high / step) + 1)]
         if len(values) >= 3 or (step == 1 and len(values) == 2 and looks_whole(spread)):
             break
     if step < 1 and looks_whole(spread):
@@ -75,3 +75,11 @@ def three_values(spread: Spread) -> list[float]:
     middle = min(range(len(values)), key=lambda at: abs(values[at] - spread.mean))
     start = max(0, min(middle - 1, len(values) - 3))
     return values[start : start + 3]
+
+
+def _skewed_values(spread: Spread) -> list[float]:
+    """About the 10th, 50th and 90th percentiles of the log-normal distribution with this mean and variance."""
+    width = math.sqrt(math.log1p((spread.sd / spread.mean) ** 2))
+    values = (float(f"{spread.mean * math.exp(z * width - width**2 / 2):.0e}") for z in (-1.3, 0, 1.3))
+    shown = {float(round(value)) if looks_whole(spread) else value for value in values}
+    return sorted(value for value in shown if spread.low <= value <= spread.high)

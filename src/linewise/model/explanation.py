@@ -4,10 +4,11 @@ from linewise.core.advice import Dialect
 from linewise.core.document import Document
 from linewise.explain.explanation import Explained
 from linewise.render.display import Displayed
+from linewise.render.text import to_text
 
 
 class Explanation(Displayed):
-    """A model in sentences. ``str()`` gives them as plain text."""
+    """A model in sentences. ``str()`` gives them as plain text, a paragraph to a line, ready to paste."""
 
     def __init__(self, explained: Explained, lesson: Document) -> None:
         self._explained, self._lesson = explained, lesson
@@ -15,3 +16,6 @@ class Explanation(Displayed):
     def document(self, dialect: Dialect = "python") -> Document:
         """Any problems, what the model says, and in teaching mode the working."""
         return (*self._explained.warnings(dialect), *self._explained.answer(dialect), *self._lesson)
+
+    def __str__(self) -> str:
+        return to_text(self.document(), wrap=False)

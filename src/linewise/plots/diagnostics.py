@@ -14,6 +14,7 @@ from linewise.core.numbers import short
 from linewise.describe import residuals
 from linewise.describe.rows import ShownRows, notable, order_values
 from linewise.describe.smoothing import lowess
+from linewise.explain.naming import Named
 from linewise.explain.verdicts import VERDICTS
 from linewise.plots.marks import label_rows, number_ticks, points, reference, trend
 from linewise.plots.panels import Panel, Sheet
@@ -142,19 +143,13 @@ class _Diagnostics:
         name_axes(ax, self.residual_name, "Density")
 
     def in_order(self, ax: Axes) -> None:
-        order, y = self.subject.result.fit.spec.order, self.standardized
-        x, is_column = order_values(self.shown)
-        named = self.subject.names.columns[order] if order and is_column else None
+        order, x, y = self.subject.result.fit.spec.order, order_values(self.shown), self.standardized
+        named = self.subject.names.columns[order] if order else Named("Row")
         reference(ax)
         if len(x) <= 200:
             ax.plot(x, y, color=INK, linewidth=0.4, alpha=0.4)
-        self.scatter(
-            ax,
-            x,
-            y,
-            (named.title if named else f"Place in the order of {order}" if order else "Row", self.residual_name),
-        )
-        number_ticks(ax.xaxis, is_date=named is not None and named.is_date)
+        self.scatter(ax, x, y, (named.title, self.residual_name))
+        number_ticks(ax.xaxis, is_date=named.is_date)
 
 
 def diagnostics_sheet(subject: Subject) -> Sheet:

@@ -61,10 +61,8 @@ class FitPanel:
         if self.smooth and not (self.levels or grouped or cut.binned):
             x, y = lowess(np.log(cut.x[cut.random]) if self.log_x else cut.x[cut.random], cut.y[cut.random])
             keys["LOWESS"] = trend(ax, (np.exp(x) if self.log_x else x, self.shown(y)))
-        if cut.partner is not None:
-            add_legend(ax, keys, title=self.subject.names.of(cut.partner.node).label)
-        elif self.key:
-            add_legend(ax, keys, rising=not cut.lines[0].band["fit"][0] > cut.lines[0].band["fit"][-1])
+        if grouped or self.key:
+            add_legend(ax, keys, self.subject.names.of(cut.partner.node).label if cut.partner else "")
         if self.reach:
             ax.update_datalim([(cut.x[0], y) for y in self.shown(np.array(self.reach))], updatex=False)
             ax.autoscale_view()

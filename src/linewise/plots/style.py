@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.text import Text
@@ -19,6 +20,7 @@ MARKERS = ("o", "s", "^", "D", "v", "P")
 BLUE, ORANGE = COLOURS[:2]
 INK, GREY, FAINT = "#1d232a", "#66707a", "#c9cfd5"
 ALARM = "#b04600"
+_CHARACTERS_PER_INCH = 20
 # For scripts that matplotlib's own font lacks, where one of these is installed.
 _FALLBACKS = (
     *("Noto Sans CJK JP", "Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei", "Arial Unicode MS"),
@@ -92,16 +94,27 @@ def entitle(ax: Axes, text: str, alarm: bool = False) -> None:
     ax.set_title(fitted_text(text, 44), loc="left", color=ALARM if alarm else INK, fontweight=weight, y=1.0)
 
 
-def add_legend(ax: Axes, keys: Mapping[str, Any], rising: bool = True, title: str | None = None) -> None:
-    """A key in the upper corner that the trend leaves free; one of groups, which has a title, above the panel."""
+def add_legend(ax: Axes, keys: Mapping[str, Any], title: str = "") -> None:
+    """A key above the panel, where it can hide no data, in as many columns as fit."""
     labels = [fitted_text(text, 26, 1) for text in keys]
-    place: dict[str, Any] = {"loc": "upper left" if rising else "upper right"}
-    if title is not None:
-        across = max(1, 42 // (max(map(len, labels)) + 6))
-        place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": across, "title": fitted_text(title, 40, 1)}
-    spacing: dict[str, Any] = {"handlelength": 1.8, "labelspacing": 0.25, "columnspacing": 1, "borderaxespad": 0.1}
-    look: dict[str, Any] = {"alignment": "left", "edgecolor": "none", "framealpha": 0.75, "labelcolor": INK}
-    ax.legend(list(keys.values()), labels, fontsize=7.5, **place, **spacing, **look)
+    room = ax.bbox.width / ax.figure.dpi * _CHARACTERS_PER_INCH
+    sizes = [len(text) + 5 for text in labels]
+    fitting = (n for n in range(len(sizes), 0, -1) if sum(map(max, np.array_split(sizes, n))) <= room)
+    ax.legend(
+        list(keys.values()),
+        labels,
+        title=fitted_text(title, 40, 1) or None,
+        ncols=next(fitting, 1),
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        alignment="left",
+        frameon=False,
+        labelcolor=INK,
+        fontsize=7.5,
+        labelspacing=0.25,
+        columnspacing=1.2,
+        borderaxespad=0.1,
+    )
 
 
 @cache

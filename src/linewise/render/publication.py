@@ -10,14 +10,14 @@ from linewise.core.errors import LinewiseError
 from linewise.core.numbers import UNDEFINED, correlation, level_percent, number, p_value
 from linewise.core.tables import records
 from linewise.core.words import listed
-from linewise.describe.effects import Estimate, checked_steps, estimates_of
+from linewise.describe.effects import Estimate, checked_steps, estimates_of, step_of
 from linewise.describe.quantities import quantities_of
 from linewise.describe.terms import coefficients_of, unadjusted
 from linewise.design.plan import INTERCEPT
 from linewise.explain.labels import INTERACTION_NOTE, coefficient_label, estimate_name
 from linewise.explain.naming import Names
 from linewise.explain.outcome import outcome_of, rounded
-from linewise.formula.syntax import label
+from linewise.formula.syntax import Node, label
 from linewise.inference.comparison import Compared
 from linewise.inference.result import Result
 from linewise.render.printout import errors_phrase, model_name
@@ -31,7 +31,7 @@ _REFERENCE = "\0"
 def publication_grid(result: Result, per: Any = None, beside: bool = True) -> Grid:
     """One model. With ``beside``, each predictor's unadjusted estimate stands next to the adjusted one."""
     fit, quantities, names = result.fit, quantities_of(result), Names(result.fit)
-    steps = checked_steps(per, quantities)
+    steps = _needed_steps(result) | checked_steps(per, quantities)
     try:
         alone = unadjusted(result, quantities) if beside else {}
     except LinewiseError as error:
@@ -67,7 +67,7 @@ def comparison_grid(compared: Compared, alone: bool = True) -> Grid:
     ]
     # A row's label names its baseline, so that estimates share a row only if they measure the same thing.
     columns = [
-        {row[1]: _cells(result, row, values)[0] for row in _rows(result, own, {}, flat=True)}
+        {row[1]: _cells(result, row, values)[0] for row in _rows(result, own, _needed_steps(result), flat=True)}
         for result, own, values in zip(results, names, map(_values, results), strict=True)
     ]
     labels = dict.fromkeys(text for column in columns for text in column)
@@ -96,11 +96,21 @@ def comparison_grid(compared: Compared, alone: bool = True) -> Grid:
     return Grid(header, tuple(body), caption=caption, note=" ".join(notes))
 
 
+def _needed_steps(result: Result) -> dict[Node, float]:
+    """Where one unit is out of all proportion to the data, an estimate per unit is too small or large to read."""
+    steps = {}
+    for quantity in quantities_of(result).values():
+        tiny = abs(result.fit.solution.estimates[quantity.plans[0].columns.start]) < 1e-4
+        if quantity.shape == "line" and (result.fit.family or tiny):
+            steps[quantity.node] = step_of(result, quantity)
+    return {node: step for node, step in steps.items() if step > 100 or (step < 0.1 and result.fit.family)}
+
+
 def _values(result: Result) -> dict[str, Estimate]:
     return dict(zip(result.fit.design.plan.names, estimates_of(result.coefficients), strict=True))
 
 
-def _rows(result: Result, names: Names, steps: Mapping[Any, float], flat: bool = False) -> Iterator[_Row]:
+def _rows(result: Result, names: Names, steps: Mapping[Node, float], flat: bool = False) -> Iterator[_Row]:
     design = result.fit.design
     if design.formula.intercept and (result.fit.family is None or not design.plan.terms):
         yield INTERCEPT, INTERCEPT, False, 1.0

@@ -1,5 +1,6 @@
 """A document as plain text for a terminal."""
 
+import sys
 import textwrap
 import unicodedata
 
@@ -8,9 +9,9 @@ from linewise.core.document import Bullets, Callout, Code, Document, Element, Ga
 WIDTH = 100
 
 
-def to_text(document: Document) -> str:
-    """The document, with a blank line between its elements."""
-    return "\n\n".join(map(_element, document))
+def to_text(document: Document, wrap: bool = True) -> str:
+    """The document, with a blank line between its elements. Without ``wrap``, a paragraph is one line."""
+    return "\n\n".join(_element(element, WIDTH if wrap else sys.maxsize) for element in document)
 
 
 def harmless(text: str, keep: str = "") -> str:
@@ -24,29 +25,29 @@ def harmless(text: str, keep: str = "") -> str:
     )
 
 
-def _element(element: Element) -> str:
+def _element(element: Element, width: int) -> str:
     match element:
         case Heading(text, level):
             title = harmless(text)
             return title if level > 1 else f"{title}\n{'=' * min(WIDTH, _width(title))}"
         case Paragraph(text):
-            return _wrapped(text)
+            return _wrapped(text, width)
         case Bullets(items):
-            return "\n".join(_wrapped(item, "- ", "  ") for item in items)
+            return "\n".join(_wrapped(item, width, "- ", "  ") for item in items)
         case Code(text):
             return textwrap.indent(harmless(text, keep="\n"), "  ")
         case Grid():
             return _grid(element)
         case Callout(_, lead, text):
-            return _wrapped(f"{lead} {text}")
+            return _wrapped(f"{lead} {text}", width)
         case Gallery(_, images, caption):
-            return _wrapped(" ".join([caption, *(image.alt for image in images)]))
+            return _wrapped(" ".join([caption, *(image.alt for image in images)]), width)
 
 
-def _wrapped(text: str, first: str = "", rest: str = "") -> str:
+def _wrapped(text: str, width: int = WIDTH, first: str = "", rest: str = "") -> str:
     return textwrap.fill(
         harmless(text),
-        WIDTH,
+        width,
         initial_indent=first,
         subsequent_indent=rest,
         break_long_words=False,

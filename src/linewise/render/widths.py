@@ -7,13 +7,15 @@ _PADDING, _SPREAD = 4, 1.25
 
 
 def column_widths(grid: Grid, room: int) -> list[float]:
-    """Each column's width in characters. Headers wrap first, then text columns; numbers only as a last resort."""
+    """Each column's width in characters. Headers wrap first, then text, then long intervals."""
     cells = [max((len(row[at]) for row in grid.rows), default=0) for at in range(len(grid.header))]
     cells[0] += 2 * bool(grid.indented)
     for headers in (map(len, grid.header), (max(map(len, text.split()), default=0) for text in grid.header)):
-        widths = [max(pair) + _PADDING for pair in zip(cells, headers, strict=True)]
+        widths = [min(room, max(pair) + _PADDING) for pair in zip(cells, headers, strict=True)]
         if sum(widths) <= room:
             break
-    while sum(widths) > room and (wide := [at for at, w in enumerate(widths) if grid.alignment[at] == "l" and w > 18]):
-        widths[max(wide, key=widths.__getitem__)] -= max(1, (sum(widths) - room) // 4 // len(wide))
+    for sides, least in (("l", 24), ("lr", 16)):
+        places = [at for at, side in enumerate(grid.alignment) if side in sides]
+        while sum(widths) > room and (wide := [at for at in places if widths[at] > least]):
+            widths[max(wide, key=widths.__getitem__)] -= 1
     return [width * min(_SPREAD, room / sum(widths)) for width in widths]
