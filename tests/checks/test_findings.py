@@ -68,7 +68,7 @@ FAULTS = {
         'se="hac"',
     ),
     "walks": ("independence", "y ~ x", {"x": X.cumsum(), "y": E.cumsum()}, {"se": "hac"}, "difference=True"),
-    "rising series": ("independence", "y ~ x", {"x": ROWS + X, "y": abs(E).cumsum()}, {}, "difference=True"),
+    "rising series": ("independence", "y ~ x", {"x": abs(X).cumsum(), "y": abs(E).cumsum()}, {}, "difference=True"),
     "shared trend": ("independence", "y ~ x", {"x": T + 0.7 * X, "y": T + 0.7 * E}, {}, "difference=True"),
     "subjects": (
         "independence",
@@ -171,7 +171,7 @@ def test_sizes_are_those_of_an_independent_refit():
     peer = sm.OLS(y, columns).fit()
     assert stated(r"([\d.]+) times too narrow", message) == [round(peer.HC3_se[1] / peer.bse[1], 1)]
     y = with_values(X + E, X.argmax(), -40)
-    fits = [sm.OLS(y[rows], columns[rows]).fit() for rows in (ROWS, ROWS != X.argmax())]
+    fits = [sm.OLS(y[rows], columns[rows]).fit() for rows in (ROWS, X.argmax() != ROWS)]
     message = lw.fit("y ~ x", {"x": X, "y": y}).check()["outliers"].message
     assert stated(r"from (\d\.\d+) to (\d\.\d+)", message) == pytest.approx([fit.params[1] for fit in fits], abs=6e-4)
 

@@ -35,7 +35,7 @@ def test_sensitivity_agrees_with_statsmodels_and_names_what_changes():
     sensitivity = lw.fit("y ~ x", {"x": X, "y": y}).check().sensitivity
     rows = {row["method"]: row for row in sensitivity.table.filter(term="x").to_dicts()}
     assert list(rows) == ["classical", "hc3", "bootstrap", "huber", "without_influential"]
-    columns, others = sm.add_constant(X), X < X.max()
+    columns, others = sm.add_constant(X), X.max() > X
     peers = {
         "classical": sm.OLS(y, columns).fit(),
         "hc3": sm.OLS(y, columns).fit(cov_type="HC3", use_t=True),

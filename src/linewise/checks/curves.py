@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -120,14 +120,12 @@ def find_curve(whole: Line, dependence: Dependence) -> Curve | None:
         found = [curve for curve in strong if any(plain.tests(curve.shape._replace(widths=(curve.width,)), bar))]
     count = len(clean.keep)
     if found and dependence.serial is not None:
-        # A series wanders in curves of its own. A true one fits better than that, or shows in the innovations.
-        correlation = dependence.serial.correlation
-        whitened = _Tester(clean, None, correlation)
-        wandering = -count * math.log(1 - correlation**2) - math.log(count)
-        found = [c for c in found if c.merit(count) > wandering or any(whitened.tests(c.shape, min(bars)))]
+        found = [curve for curve in found if _is_no_drift(curve, clean, dependence.serial.correlation, min(bars))]
     if not found:
         return None
     best = max(found, key=lambda curve: round(curve.merit(count), 6))
+    if dependence.serial is not None and _course(best, clean) == "trending":
+        return best
     # The other checks need the whole curve gone, so a richer size is taken on weaker evidence.
     for richer in plain.tests(best.shape, 1.0):
         added, df = richer.df - best.df, clean.df - richer.df
@@ -135,3 +133,30 @@ def find_curve(whole: Line, dependence: Dependence) -> Curve | None:
         if added > 0 and f > 1 and f_p_value(f, added, df) < 0.01:
             best = richer
     return best
+
+
+def _course(curve: Curve, line: Line) -> Literal["sorted", "trending", "other"]:
+    """How a curve's predictor runs along the rows: as in a file sorted by it, or as a series with a trend."""
+    if curve.shape.kind == "curve":
+        x = line.sample.values(curve.shape.variables[0])[line.keep]
+    else:
+        x = line.linear[line.keep]
+    steps = np.diff(x)
+    if steps.min() >= 0 or steps.max() <= 0:
+        # Even steps may as well be those of time, and an outcome that never turns back is a series too.
+        rises = np.diff(line.sample.y[line.keep])
+        uneven = steps.std() > 0.7 * abs(steps.mean()) and rises.min() < 0 < rises.max()
+        if uneven and line.sample.fit.spec.order is None:
+            return "sorted"
+        return "trending" if steps.std() > 0.3 * abs(steps.mean()) else "other"
+    return "trending" if abs(np.corrcoef(x, line.keep)[0, 1]) > 0.9 else "other"
+
+
+def _is_no_drift(curve: Curve, line: Line, correlation: float, bar: float) -> bool:
+    """A series wanders in curves of its own. A true one fits better than that, or shows in the innovations."""
+    course, count = _course(curve, line), len(line.keep)
+    if course == "trending" and curve.df > 2 and curve.share < 0.99:
+        return False
+    if course == "sorted" or curve.merit(count) > -count * math.log(1 - correlation**2) - math.log(count):
+        return True
+    return any(_Tester(line, None, correlation).tests(curve.shape._replace(widths=(curve.width,)), bar))

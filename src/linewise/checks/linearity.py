@@ -20,6 +20,7 @@ from linewise.formula.terms import Formula
 HARMFUL_SHARE = 0.10
 # A yes/no or count outcome is mostly noise, so there the typical miss in log odds or log rate counts too.
 HARMFUL_MISS, HARMLESS_MISS = 0.3, 0.05
+_DRIFT = "The residuals wander so much that a curve cannot be told from their drift."
 _SCALES = {"binomial": "log odds", "poisson": "log mean"}
 
 
@@ -34,13 +35,11 @@ def judge(case: Case) -> Finding:
         and case.dependence.follows_order(case.curves[0].columns)
         and not case.swamped
     ):
-        return Finding(
-            "linearity", "unknown", "The residuals wander so much that a curve cannot be told from their drift."
-        )
+        return Finding("linearity", "unknown", _DRIFT)
     clean, straight, family = case.clean, case.straight, case.spec.family
     scatter = clean.misfit / clean.df
     share = max(0.0, 1 - scatter / (straight.misfit / straight.df))
-    found = "; ".join(_described(case, curve) for curve in case.curves)
+    found = "; ".join(dict.fromkeys(_described(case, curve) for curve in case.curves))
     size, harmful = (
         f"That accounts for {percent(share, int(share < 0.1))} of the residual variance",
         share >= HARMFUL_SHARE,
@@ -72,6 +71,9 @@ def _nothing_found(case: Case) -> tuple[Verdict, str]:
         return "unknown", "The rows that were read hold too few events to show a curve."
     if not case.straight.estimable.any():
         return "unknown", "Apart from single rows the predictors do not vary, so a curve could not show."
+    serial = case.dependence.serial
+    if serial is not None and serial.correlation > 0.8 and case.dependence.follows_order(case.sample.pulls):
+        return "unknown", _DRIFT
     if clean.df < 6:
         return "unknown", "There are too few rows to show a curve."
     scale = _SCALES.get(case.spec.family)
@@ -110,6 +112,9 @@ def remedies(case: Case) -> Iterator[Change]:
         if len(logs) == len(bent):
             yield Change(f"use the logarithm of {names}", {"formula": str(_substituted(base, logs))})
         yield Change(f"let the fit bend along {names}", {"formula": str(_with_next_powers(base, bent))})
+        if len(logs) == len(bent) == 1:
+            inverse = parse_variable(f"I(1/{bent[0]})")
+            yield Change(f"use the reciprocal of {names}", {"formula": str(_substituted(base, {bent[0]: inverse}))})
     yield from () if both else logged
     for df in (4, 8) if bent else ():
         splines: dict[Node, Node] = {v: Call("ns", v, (("df", float(df)),)) for v in bent}

@@ -73,8 +73,8 @@ def sorting_explains(line: Line, blocks: Ints) -> bool:
     """Sorting orders only what follows the outcome in the residuals. In a rising series the rest is serial too."""
     y, e = line.sample.y[line.keep], line.e / line.roots
     y = (y - y.mean()) / (y.std() or 1)
-    ranks = np.searchsorted(np.sort(y), y) / len(y) - 0.5
-    shapes = [y, y * y, ranks, ranks**2, ranks**3][: 1 + len(y) // 25]
+    # Not the ranks of the outcome: in a rising series those are the time itself.
+    shapes = [y, y * y, y**3, np.tanh(y)][: 1 + len(y) // 25]
     columns = np.array([less_group_means(shape, blocks) for shape in shapes])
     if line.sample.fit.family is not None:
         # Given the outcome, the residual is a function of the linear predictor, which has milder tails.

@@ -47,6 +47,11 @@ def candidate_shapes(line: Line) -> tuple[list[Shape], int]:
     if len(chosen) > MOST_CURVES:
         chosen.sort(key=lambda variable: -_promise(line, values[variable]))
     shapes = [_curve(variable, values[variable], line) for variable in chosen[:MOST_CURVES]]
+    for variable in chosen[:MOST_CURVES] if line.df >= 14 else ():
+        # Near zero, a logarithm or a reciprocal is steeper than any polynomial.
+        if (x := sample.values(variable)).min() > 0 and x.max() > 10 * x.min() and x.min() > 1e-100:
+            steep = np.stack([_standard(np.log(x), line), _standard(1 / x, line)])
+            shapes.append(Shape("curve", (variable,), steep, (1, 2)))
     if len(formula.terms) > 1 and values and not sample.slopes.partial:
         fitted = _standard(_without_offset(line), line)
         shapes.append(Shape("fit", (), np.stack([fitted * fitted, fitted]), (2,)))

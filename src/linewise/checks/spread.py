@@ -42,7 +42,7 @@ def drivers(sample: Sample) -> Floats:
 
 
 def measure_spread(line: Line, design_effects: Floats | float = 1.0, sizes: Floats | None = None) -> Spread:
-    """Correlate the absolute residuals, or other ``sizes``, with each driver. ``design_effects`` allow for related rows."""
+    """Correlate ``sizes``, by default the residuals', with each driver. ``design_effects`` allow for related rows."""
     sizes = residual_sizes(line) if sizes is None else sizes
     values = drivers(line.sample).take(line.keep, axis=1)
     centred, level = values - values.mean(axis=1, keepdims=True), sizes - sizes.mean()
