@@ -76,3 +76,9 @@ def test_a_curve_is_found_among_many_predictors():
     data = {f"x{at}": values for at, values in enumerate(X.reshape(100, -1))}
     finding = only_problem(lw.fit("y ~ .", data | {"y": data["x1"] + data["x70"] ** 2 + E[:600]}))
     assert (finding.name, finding.columns) == ("linearity", ("x70",))
+
+
+def test_a_sample_with_hardly_any_events_vouches_for_no_line():
+    checks = lw.fit("y ~ x", {"x": X, "y": (np.arange(N) % 5_000 == 0).astype(int)}, family="binomial").check()
+    assert checks["linearity"].verdict == "unknown"
+    assert "12 events" in checks["events"].message

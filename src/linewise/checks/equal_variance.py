@@ -42,6 +42,11 @@ def judge(case: Case) -> Finding:
     stands = "The standard errors allow for that."
     if case.result.covariance.matrix is None:
         stands = "That has little effect on the intervals of the slopes."
+        if (largest := float(np.nan_to_num(robust_ratios(case)).max())) > 1.25:
+            stands = (
+                "That alone does not clearly harm the intervals of the slopes, though HC3 errors are up to "
+                f"{number(largest, 2)} times as large."
+            )
     return Finding(NAME, "minor", f"{found}. {stands} {limits}", columns=columns, gist="affects prediction limits")
 
 

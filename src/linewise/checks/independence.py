@@ -23,6 +23,7 @@ from linewise.checks.serial import (
 from linewise.core.advice import Change
 from linewise.core.arrays import Floats
 from linewise.core.numbers import number, percent
+from linewise.core.words import counted
 from linewise.design.levels import factor_inner
 from linewise.formula.syntax import Call, Name
 from linewise.inference.distributions import t_p_value
@@ -61,7 +62,8 @@ def judge(case: Case) -> Finding:
     if case.spec.cluster:
         message = f"The errors allow for related rows within each {case.spec.cluster}, and no other pattern was found."
         return Finding(NAME, "ok", message)
-    return Finding(NAME, "ok", f"No pattern was found in the residuals {_order(case)}, or by any unused column.")
+    others = f", or by {counted(len(case.sample.unused), 'unused column')}" * bool(case.sample.unused)
+    return Finding(NAME, "ok", f"No pattern was found in the residuals {_order(case)}{others}.")
 
 
 def _order(case: Case) -> str:

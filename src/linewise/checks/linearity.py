@@ -20,6 +20,7 @@ from linewise.formula.terms import Formula
 HARMFUL_SHARE = 0.10
 # A yes/no or count outcome is mostly noise, so there the typical miss in log odds or log rate counts too.
 HARMFUL_MISS, HARMLESS_MISS = 0.3, 0.05
+LEAST_EVENTS = 10
 _DRIFT = "The residuals wander so much that a curve cannot be told from their drift."
 _SCALES = {"binomial": "log odds", "poisson": "log mean"}
 
@@ -67,7 +68,7 @@ def _nothing_found(case: Case) -> tuple[Verdict, str]:
         return "ok", "The model has no predictor, so there is no line to bend."
     if all(variable in design.levels for variable in design.formula.variables):
         return "ok", "The predictors are categories, so there is no line to bend."
-    if not clean.settled:
+    if not clean.settled or (case.fit.family and _events_read(case) < LEAST_EVENTS):
         return "unknown", "The rows that were read hold too few events to show a curve."
     if not case.straight.estimable.any():
         return "unknown", "Apart from single rows the predictors do not vary, so a curve could not show."
@@ -78,6 +79,12 @@ def _nothing_found(case: Case) -> tuple[Verdict, str]:
         return "unknown", "There are too few rows to show a curve."
     scale = _SCALES.get(case.spec.family)
     return "ok", f"No curve was found in {f'the {scale}' if scale else 'the residuals'}."
+
+
+def _events_read(case: Case) -> float:
+    """The events in the sample, or the non-events if those are fewer."""
+    events = float(case.sample.weights @ case.sample.y)
+    return events if case.spec.family == "poisson" else min(events, float(case.sample.weights.sum()) - events)
 
 
 def _described(case: Case, curve: Curve) -> str:
