@@ -1,6 +1,6 @@
 """Run the command as ``python -m linewise``."""
 
-from linewise.cli.app import main
+from linewise.cli.app import entry
 
 if __name__ == "__main__":
-    main()
+    entry()

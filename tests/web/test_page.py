@@ -156,7 +156,7 @@ def test_by_keyboard_in_a_narrow_window(page):
         page.keyboard.press(key)
     expect(page.locator("#result")).to_be_visible()
     page.get_by_label("Teaching mode").press("Space")
-    expect(page.locator("#explanation")).to_contain_text("SSTO")
+    expect(page.locator("#lesson")).to_contain_text("SSTO")
     page.get_by_text("Interactions, weights").press("Enter")
     page.get_by_label("Weights", exact=True).select_option("age")
     expect(page.locator("#printout")).to_contain_text("Weighted")

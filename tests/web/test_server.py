@@ -13,6 +13,7 @@ from starlette.testclient import TestClient
 from support import mixed
 
 import linewise as lw
+from linewise.render.html import to_html
 from linewise.sources.progress import report
 from linewise.web import views, workspace
 from linewise.web.app import make_app
@@ -92,7 +93,7 @@ def test_the_code_on_the_page_gives_the_same_result(client, run, tmp_path, monke
     monkeypatch.chdir(tmp_path)
     (tmp_path / "my data.csv").write_text(CSV)
     model = lw.fit("y ~ x * g", "my data.csv", **options)
-    assert answer["explanation"] == model.explain()._repr_html_()
+    assert answer["explanation"] == to_html(model.explain().answer("page"))
     exec(answer["python"], {})
     assert str(model) in capsys.readouterr().out
     assert json.loads(run(*shlex.split(answer["command"])[1:], "--json").out)["stats"] == model.to_dict()["stats"]

@@ -4,7 +4,6 @@ import gc
 import io
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -63,8 +62,7 @@ def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback()(_linewise)
     for name in names:
-        if find_spec(f"linewise.cli.commands.{name}"):
-            app.command(name)(import_module(f"linewise.cli.commands.{name}").command)
+        app.command(name)(import_module(f"linewise.cli.commands.{name}").command)
     return app
 
 

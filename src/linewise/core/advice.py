@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-Dialect = Literal["python", "shell"]
+# The page shows advice as buttons, so its sentences leave the advice out.
+Dialect = Literal["python", "shell", "page"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Change:
 
     def sentence(self, dialect: Dialect = "python") -> str:
         """The change with its purpose: ``To ..., use ....``"""
+        if dialect == "page":
+            return ""
         lead = "the formula " if dialect == "shell" and next(iter(self.options)) == "formula" else ""
         return f"To {self.purpose}, use {lead}{self.spell(dialect)}."
 
@@ -47,7 +50,7 @@ class Notice:
 
     def spell(self, dialect: Dialect) -> str:
         """The sentence, followed by any options that would change what was done."""
-        return " ".join([self.text, *(way.sentence(dialect) for way in self.ways)])
+        return " ".join([self.text, *(way.sentence(dialect) for way in self.ways)]).rstrip()
 
     def __str__(self) -> str:
         return self.spell("python")

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from linewise.core.arrays import Floats
+from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import OptionError
 from linewise.core.names import find_columns
 from linewise.core.words import listed
@@ -60,12 +60,16 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Contrast:
-    """The fit at ``end`` less that at ``start``, with the partners held ``at`` values. Levels are indices."""
+    """The fit at ``end`` less that at ``start``, with the partners held ``at`` values. Levels are indices.
+
+    ``beyond`` says that one end is a combination further out than any fitted row.
+    """
 
     start: float
     end: float
     at: tuple[tuple[Quantity, float], ...]
     value: Estimate
+    beyond: bool = False
 
 
 @dataclass(frozen=True)
@@ -136,9 +140,12 @@ def effect_of(result: Result, quantity: Quantity, quantities: Mapping[Node, Quan
             rows_at(result.fit.design, [(quantity, values), *held]) for values in np.array([p for _, p in cases]).T
         )
         values = _estimated(result, end - start)
+        beyond = np.zeros(len(cases), dtype=bool)
+        if partners and move == "between" and not result.fit.spec.difference:
+            beyond = _beyond(result, [quantity, *partners], start) | _beyond(result, [quantity, *partners], end)
         contrasts = [
-            Contrast(*pair, tuple(zip(partners, at, strict=True)), value)
-            for (at, pair), value in zip(cases, values, strict=True)
+            Contrast(*pair, tuple(zip(partners, at, strict=True)), value, far)
+            for (at, pair), value, far in zip(cases, values, beyond.tolist(), strict=True)
         ]
     shared = [plan for plan in quantity.plans if any(plan in partner.plans for partner in partners)]
     undetermined = quantity.node in result.fit.design.certain or any(math.isnan(c.value.estimate) for c in contrasts)
@@ -152,6 +159,18 @@ def effect_of(result: Result, quantity: Quantity, quantities: Mapping[Node, Quan
         _terms_test(result, shared) if shared and crossing else None,
         _turn(result, quantity) if quantity.shape == "curve" and contrasts and not partners else None,
     )
+
+
+def _beyond(result: Result, quantities: Sequence[Quantity], rows: Floats) -> Mask:
+    """Which rows are further out than any fitted one, whatever the other predictors' values."""
+    solution, design = result.fit.solution, result.fit.design
+    variables = {variable for quantity in quantities for variable in quantity.variables}
+    own = [column for plan in design.plan.terms if variables.issuperset(plan.term) for column in plan.columns]
+    columns = [column for column in (*range(design.formula.intercept), *own) if solution.kept[column]]
+    triangle = np.asarray(np.linalg.qr(solution.factor[:, columns], "r"))
+    coordinates = np.linalg.solve(triangle.T, (rows - solution.shift)[:, columns].T)
+    far: Mask = np.square(coordinates).sum(axis=0) > result.domain.remoteness * (1 + 1e-6)
+    return far
 
 
 def _overall_test(result: Result, quantity: Quantity) -> JointTest | None:

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from linewise.core.arrays import Floats, Ints, Mask
+from linewise.core.lazy import lazy
 from linewise.describe.quantities import Quantity
 from linewise.design.design import Design
 from linewise.fitting.fit import Fit, FittedRows
@@ -43,7 +44,7 @@ class ShownRows:
         """Whether these are all the fitted rows."""
         return len(self.random) == self.fit.solution.count
 
-    @cached_property
+    @lazy
     def measures(self) -> dict[str, Floats]:
         """The columns of the influence table."""
         return row_influence(self.fit.dispersion, self.fit.df_residual, self.view)

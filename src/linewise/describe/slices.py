@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from linewise.core.arrays import Floats, Ints, Mask
+from linewise.core.lazy import lazy
 from linewise.describe.quantities import Quantity, rows_at
 from linewise.describe.rows import ShownRows, quantity_values
 from linewise.describe.smoothing import equal_bins
@@ -51,13 +51,13 @@ class Slicer:
     shown: ShownRows
     quantities: Mapping[Node, Quantity]
 
-    @cached_property
+    @lazy
     def values(self) -> dict[Node, Floats]:
         """Each quantity in each shown row."""
         design = self.result.fit.design
         return {node: quantity_values(design, quantity, self.shown.view) for node, quantity in self.quantities.items()}
 
-    @cached_property
+    @lazy
     def held(self) -> dict[Node, float]:
         """Where each quantity is held; for a factor, the index of the level."""
         held = {}

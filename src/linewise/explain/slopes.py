@@ -139,9 +139,10 @@ class Wording:
         place = ", ".join(places)
         if math.isnan(value.estimate):
             return f"not determined by these data {place}."
+        caution = " This extrapolates: the data do not reach here for both sides." * contrast.beyond
         if unclear:
-            return f"not clearly different {place}: {self.outcome.left_open(value)}."
-        return f"{self.outcome.difference(value, place)}.{self._no_interval(value)}"
+            return f"not clearly different {place}: {self.outcome.left_open(value)}.{caution}"
+        return f"{self.outcome.difference(value, place)}.{self._no_interval(value)}{caution}"
 
     def _move(self, effect: Effect, contrast: Contrast) -> str:
         quantity, named = effect.quantity, self.names.of(effect.quantity.node)

@@ -4,13 +4,13 @@ import os
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from linewise.core.advice import Dialect
 from linewise.core.document import Document
 from linewise.core.errors import OptionError
+from linewise.core.lazy import lazy
 from linewise.model.base import ModelBase
 
 if TYPE_CHECKING:
@@ -173,7 +173,7 @@ class ReportMethods(ModelBase):
 
         return download(self._builder(named_format(format), teach, per, title, data_name, dialect), format)
 
-    @cached_property
+    @lazy
     def _subject(self) -> "Subject":
         from linewise.plots.subject import Subject
 

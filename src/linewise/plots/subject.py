@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from linewise.checks.finding import Finding
+from linewise.core.lazy import lazy
 from linewise.describe.quantities import Quantity, quantities_of
 from linewise.describe.rows import ShownRows, shown_rows
 from linewise.describe.slices import Slicer
@@ -22,27 +22,27 @@ class Subject:
     result: Result
     findings: Callable[[], Sequence[Finding]]
 
-    @cached_property
+    @lazy
     def names(self) -> Names:
         """Labels and units."""
         return Names(self.result.fit)
 
-    @cached_property
+    @lazy
     def outcome(self) -> Outcome:
         """How the outcome is spoken of."""
         return outcome_of(self.result.fit, self.names)
 
-    @cached_property
+    @lazy
     def quantities(self) -> dict[Node, Quantity]:
         """The predictors."""
         return quantities_of(self.result)
 
-    @cached_property
+    @lazy
     def shown(self) -> ShownRows:
         """The rows that are drawn."""
         return shown_rows(self.result.fit)
 
-    @cached_property
+    @lazy
     def slicer(self) -> Slicer:
         """The fit along each predictor."""
         return Slicer(self.result, self.shown, self.quantities)

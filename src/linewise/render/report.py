@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 from linewise.checks.finding import Finding
 from linewise.core.advice import Dialect
 from linewise.core.document import Bullets, Callout, Code, Document, Element, Gallery, Grid, Heading, Paragraph
 from linewise.core.errors import LinewiseError
+from linewise.core.lazy import lazy
 from linewise.core.numbers import number, p_value
 from linewise.core.tables import records
 from linewise.describe.terms import MOST_REFITTED, for_wald_tests
@@ -141,7 +141,7 @@ class Report:
         if self.result.fit.spec.family != "binomial":
             yield self._gallery("residuals", residuals_sheet(self.subject))
 
-    @cached_property
+    @lazy
     def _validated(self) -> Validated:
         fit = self.result.fit
         refits = fit.family or fit.huber or fit.spec.cluster or fit.spec.order

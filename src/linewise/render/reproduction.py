@@ -1,36 +1,30 @@
 """The command, the code, the version and the data hash that give a report again."""
 
-import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from linewise.core.advice import Change, python_literal, shell_words
+from linewise.core.advice import Change, python_literal
 from linewise.core.document import Code, Document, Paragraph
 from linewise.core.version import VERSION
 from linewise.describe.provenance import files_hash, rows_hash
 from linewise.inference.result import Result
-
-# These steer the work and change no number, and a cluster's address is nobody else's business.
-_UNSAID = ("chunk_rows", "scheduler")
+from linewise.render.calls import python_fit, shell_command
 
 
 def reproduction(result: Result, asked: Mapping[str, Any], ending: str, data_name: str | None = None) -> Document:
     """``asked`` holds the report's own options. The data go by the source's name, or by ``data_name``."""
     spec, dataset = result.fit.spec, result.fit.dataset
-    options = {name: value for name, value in spec.options().items() if name not in _UNSAID}
     paths = dataset.source.paths if dataset else ()
     name = data_name or (dataset.source.name if dataset and paths else None)
     name = "-" if name == "standard input" else name
     several = len(paths) > 1 and not any(mark in (name or "") for mark in "*?[")
     data = "files" if several else "data" if name in (None, "-") else python_literal(name)
     output = f"report.{ending}"
-    fitting = ", ".join(filter(None, (python_literal(spec.formula), data, str(Change("", options)))))
     reporting = ", ".join(filter(None, (python_literal(output), str(Change("", asked)))))
-    document: Document = (Code(f"import linewise as lw\nmodel = lw.fit({fitting})\nmodel.report({reporting})"),)
+    document: Document = (Code(f"{python_fit(spec, data)}\nmodel.report({reporting})"),)
     if name is not None and not several:
-        file = f"./{name}" if name.startswith("-") and name != "-" else name
-        words = ["linewise", "report", file, spec.formula, *shell_words({**options, **asked}), "-o", output]
-        document = (Code(shlex.join(words)), Paragraph("Or in Python:"), *document)
+        command = f"{shell_command('report', name, spec, asked)} -o {output}"
+        document = (Code(command), Paragraph("Or in Python:"), *document)
     if dataset is None:
         told = "The model was loaded from a file that holds no rows, so the data have no hash here."
     elif paths:

@@ -1,10 +1,12 @@
 """Documents for tests of constraints, validation and comparisons."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 from linewise.core.advice import Dialect
 from linewise.core.document import Bullets, Document, Grid, Heading, Paragraph
-from linewise.core.numbers import UNDEFINED, exact, level_percent, number, p_clause, short
+from linewise.core.numbers import UNDEFINED, correlation, exact, level_percent, number, p_clause, short
 from linewise.core.tables import records
 from linewise.core.words import counted
 from linewise.formula.syntax import label
@@ -59,7 +61,8 @@ def validation_document(result: Result, validated: Validated) -> Document:
             getattr(scores, name) for scores in (validated.out_of_sample, validated.in_sample, validated.null)
         )
         # A model with no predictors ranks rows only by the accident of their fold.
-        rows.append((title, number(out), number(own), UNDEFINED if name == "auc" else number(null)))
+        show: Callable[[float | None], str] = partial(correlation, places=3) if name in ("r_squared", "auc") else number
+        rows.append((title, show(out), show(own), UNDEFINED if name == "auc" else show(null)))
     items = [f"Tested on {counted(validated.count, 'row')}: {validated.method}."]
     if validated.skipped:
         items.append(
@@ -81,7 +84,9 @@ def validation_document(result: Result, validated: Validated) -> Document:
     return (
         grid,
         Bullets(tuple(items)),
-        plain_grid(validated.calibration, "Calibration: predicted and observed shares of events, out of sample"),
+        plain_grid(
+            validated.calibration, "Calibration: predicted and observed shares of events, out of sample", titled=True
+        ),
     )
 
 
@@ -94,13 +99,13 @@ def comparison_document(compared: Compared, dialect: Dialect) -> Document:
     }
     document: Document = (
         Bullets(tuple(f"Model {at}: {formula}" for at, formula in zip(numbers, table["model"], strict=True))),
-        plain_grid({"model": numbers, **measures}),
+        plain_grid({"model": numbers, **measures}, titled=True),
         Paragraph("Lower is better for AIC, BIC and the leave-one-out error."),
     )
     tested = [at for at, row in enumerate(records(table)) if row["df"] is not None]
     if tested:
         tests = {name: [table[name][at] for at in tested] for name in ("df", "f", "f_p", "lr", "lr_p")}
-        grid = plain_grid({"models": [f"{at} and {at + 1}" for at in tested], **tests})
+        grid = plain_grid({"models": [f"{at} and {at + 1}" for at in tested], **tests}, titled=True)
         document += (Heading("Does the larger model fit better than chance would make it?", 4), grid)
     return document + notes(compared.notices, dialect)
 

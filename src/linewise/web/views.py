@@ -58,13 +58,15 @@ def columns(workspace: Workspace, request: Content) -> Content:
 def fit(workspace: Workspace, request: Content) -> Content:
     """The sentences, verdicts and table, and the code that gives them."""
     model, teach = workspace.model(request), bool(request.get("teach"))
-    result, checks = result_of(model), model.check()
+    result, checks, explanation = result_of(model), model.check(), model.explain(teach=teach)
     spec, formula, name = result.fit.spec, result.fit.design.formula, result.fit.data().source.name
     shown = f'print(model, model.explain({"teach=True" * teach}), model.check(), sep="\\n\\n")'
     return {
         "overall": overall(checks.findings),
         "tone": "problem" if checks.problems else "ok" if any(f.verdict == "ok" for f in checks) else "unknown",
-        "explanation": to_html(model.explain(teach=teach).document()),
+        "explanation": to_html(explanation.answer("page")),
+        "lesson": to_html(explanation.lesson()),
+        "ways": _ways(explanation.ways),
         "findings": [
             {
                 "lead": f"{f.title}: {f.verdict}.",
@@ -74,7 +76,7 @@ def fit(workspace: Workspace, request: Content) -> Content:
             }
             for f in checks
         ],
-        "printout": to_html(summary(result)),
+        "printout": to_html(summary(result, "page")),
         "notes": _notes(model.notices),
         "predictors": _predictors(result),
         "choices": {

@@ -11,6 +11,8 @@ export function showResult(request, answer, apply) {
   byId("overall").textContent = answer.overall;
   byId("overall").className = answer.tone;
   byId("explanation").innerHTML = answer.explanation;
+  byId("explanation").append(...buttons(answer.ways, apply));
+  byId("lesson").innerHTML = answer.lesson;
   byId("printout").innerHTML = answer.printout;
   byId("findings").replaceChildren(
     ...answer.findings.map((finding) =>
