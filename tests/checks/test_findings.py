@@ -235,7 +235,7 @@ def test_without_scatter_or_rows_the_errors_cannot_be_judged(x, y):
 def test_verdicts_ignore_units_and_offsets(fault):
     name, formula, data, options, _ = FAULTS[fault]
     moved = {key: values * 1e-4 + 1e3 if key in "txz" else values for key, values in data.items()}
-    assert problems(lw.fit(formula, moved | {"y": data["y"] * -1e9}, **options)) == [name]
+    assert problems(lw.fit(formula, moved | {"y": data["y"] * -1e60}, **options)) == [name]
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ class Serial(NamedTuple):
 def lag_correlation(values: Floats, pairs: Ints) -> Floats:
     """Along the last axis, the correlation about zero of the values at ``pairs`` with those just before."""
     later, earlier = values[..., pairs], values[..., pairs - 1]
-    scale = np.sqrt(np.square(later).sum(axis=-1) * np.square(earlier).sum(axis=-1))
+    scale = np.linalg.norm(later, axis=-1) * np.linalg.norm(earlier, axis=-1)
     result: Floats = (later * earlier).sum(axis=-1) / np.maximum(scale, 1e-300)
     return result
 
@@ -39,8 +39,7 @@ def serial_correlation(line: Line, pairs: Ints | None = None) -> Serial:
     sample, rows = line.sample, line.keep[pairs]
     shared = np.einsum("ij,ij", line.q[:, pairs], line.q[:, pairs - 1]) * len(line.keep) / max(line.df, 1)
     shared += (sample.held_lag[rows] / (1 - sample.held[rows])).sum()
-    limit = 3 * math.sqrt(line.variance)
-    e = np.clip(line.e, -limit, limit) if sample.fit.family is None else line.e
+    e = np.clip(line.e / math.sqrt(line.variance), -3, 3) if sample.fit.family is None else line.e
     plain = float(lag_correlation(e, pairs))
     correlation = plain + float(shared) / len(pairs)
     variance = 1 / len(pairs)

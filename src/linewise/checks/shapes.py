@@ -76,7 +76,7 @@ def _without_offset(line: Line) -> Floats:
 def _promise(line: Line, x: Floats) -> float:
     square = (x * x)[line.keep] * line.roots
     square -= square.mean()
-    return round(float(square @ line.e) ** 2 / (float(square @ square) or 1) / line.variance, 6)
+    return round(float(square @ line.e / line.variance**0.5) ** 2 / (float(square @ square) or 1), 6)
 
 
 def _curve(variable: Node, x: Floats, line: Line) -> Shape:

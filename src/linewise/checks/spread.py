@@ -66,7 +66,8 @@ def residual_sizes(line: Line) -> Floats:
 
 def _profile(x: Floats, sizes: Floats) -> tuple[Floats, Floats]:
     """The mean of ``x`` and of the sizes in a few bins of ``x``. Tied rows have a bin of their own."""
-    x = (x - x.mean()).astype(np.float32).astype(np.float64) + x.mean()
+    centre, unit = x.mean(), x.std() or 1
+    x = ((x - centre) / unit).round(7) * unit + centre
     count = min(10, max(2, len(x) // 15))
     edges = np.sort(x)[np.arange(1, count) * len(x) // count]
     bins = np.searchsorted(edges, x, "left") + np.searchsorted(edges, x, "right")

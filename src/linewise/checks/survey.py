@@ -91,9 +91,9 @@ def _merged(first: _Part, second: _Part) -> _Part:
 
 
 def _top(scores: Floats, picked: _Picked) -> tuple[Floats, _Picked]:
-    """The highest scores with their rows. Rounding first makes ties, which the earlier rows win."""
-    coarse = scores.astype(np.float32)
-    high = np.flatnonzero(coarse >= np.partition(coarse, -min(EXTREMES, len(coarse)))[-min(EXTREMES, len(coarse))])
+    """The highest scores with their rows. Dropping their last bits makes ties, which the earlier rows win."""
+    coarse, count = np.abs(scores).view(np.int64) >> 28, min(EXTREMES, len(scores))
+    high = np.flatnonzero(coarse >= np.partition(coarse, -count)[-count])
     high = high[np.argsort(-coarse[high], kind="stable")[:EXTREMES]]
     return scores[high], _taken(picked, high)
 
