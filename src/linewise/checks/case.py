@@ -5,7 +5,6 @@ sought again, and dependence and spread are judged on what is left.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from linewise.checks.sample import Drawn
 from linewise.checks.spread import Spread, drivers, measure_spread, residual_sizes
 from linewise.checks.suspects import without_suspects
 from linewise.core.arrays import Ints
+from linewise.core.lazy import lazy
 from linewise.inference.result import Result
 
 MOST_CURVES = 3
@@ -30,22 +30,22 @@ class Case:
     def __init__(self, result: Result, unused: Sequence[str] | None = None) -> None:
         self.result, self.fit, self.spec, self._unused = result, result.fit, result.fit.spec, unused
 
-    @cached_property
+    @lazy
     def sample(self) -> Drawn:
         """The rows that are read."""
         return Drawn(self.fit, self._unused)
 
-    @cached_property
+    @lazy
     def groupings(self) -> list[Grouping]:
         """The unused columns that form groups."""
         return unused_groupings(self.sample)
 
-    @cached_property
+    @lazy
     def whole(self) -> Line:
         """The model as it was given, on all usable rows of the sample."""
         return Line(self.sample, self.sample.usable)
 
-    @cached_property
+    @lazy
     def _resolved(self) -> tuple[list[Curve], Dependence]:
         whole, curves = self.whole, list[Curve]()
         dependence = Dependence(without_suspects(whole), self.groupings)
@@ -71,17 +71,17 @@ class Case:
         """The model with its curves, and without the suspect rows."""
         return self.dependence.line
 
-    @cached_property
+    @lazy
     def straight(self) -> Line:
         """The model as it was given, without the suspect rows."""
         return Line(self.sample, self.clean.keep) if self.curves else self.clean
 
-    @cached_property
+    @lazy
     def suspects(self) -> Ints:
         """The places in the sample of the rows that were set aside."""
         return np.setdiff1d(self.whole.keep, self.clean.keep, assume_unique=True)
 
-    @cached_property
+    @lazy
     def no_scatter(self) -> str | None:
         """Why the clean residuals say nothing of the errors, if they do not."""
         if self.swamped:
@@ -92,12 +92,12 @@ class Case:
             "Apart from the outliers the fit is exact, so there is no scatter to judge." if self.clean.exact else None
         )
 
-    @cached_property
+    @lazy
     def swamped(self) -> bool:
         """Whether a missed curve leaves too little scatter to judge anything else by."""
         return bool(self.curves) and self.clean.misfit < SWAMPED * self.straight.misfit
 
-    @cached_property
+    @lazy
     def spread(self) -> Spread:
         """The clearest trend in the size of the clean residuals, allowing for related rows."""
         if self.dependence.grouping is None and self.dependence.serial is None:

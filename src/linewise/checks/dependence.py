@@ -1,7 +1,5 @@
 """How the rows of a line are related, and by which cause: groups, an omitted factor, sorting, or time."""
 
-from functools import cached_property
-
 import numpy as np
 
 from linewise.checks.finding import EVIDENCE
@@ -25,6 +23,7 @@ from linewise.checks.serial import (
     sorting_explains,
 )
 from linewise.core.arrays import Floats
+from linewise.core.lazy import lazy
 
 # The log likelihood ratio at which serial correlation is taken to run on across the borders of groups.
 _CROSSES = 3.0
@@ -39,16 +38,16 @@ class Dependence:
         self.clusters = None if name is None else grouping_of(name, sample.chunk.columns[name])
         self.neighbours = serial_correlation(line)
 
-    @cached_property
+    @lazy
     def _effects(self) -> list[GroupEffect]:
         return explaining_groups(self.line, self._groupings, self.clusters)
 
-    @cached_property
+    @lazy
     def omitted(self) -> GroupEffect | None:
         """An unused column with few levels that explains the residuals."""
         return next((effect for effect in self._effects if effect.grouping.size < LEAST_CLUSTERS), None)
 
-    @cached_property
+    @lazy
     def with_omitted(self) -> Line:
         """The line with the omitted column's levels added; itself if there is none."""
         if self.omitted is None:
@@ -56,7 +55,7 @@ class Dependence:
         line, levels = self.line, indicators(self.omitted.grouping, self.line)
         return Line(line.sample, line.keep, levels if line.extra is None else np.vstack([line.extra, levels]))
 
-    @cached_property
+    @lazy
     def identifier(self) -> GroupEffect | None:
         """An unused column with many groups that explains the residuals, other than by cutting a series in parts."""
         many = [effect.grouping for effect in self._effects if effect.grouping.size >= LEAST_CLUSTERS]
@@ -70,7 +69,7 @@ class Dependence:
                 return effect
         return None
 
-    @cached_property
+    @lazy
     def sorting(self) -> str | None:
         """If sorting by the outcome explains the serial correlation: the column within which, or an empty name."""
         sample = self.line.sample
@@ -80,7 +79,7 @@ class Dependence:
         found = sorted_within(self.line, [*used, *self._groupings, *filter(None, [self.clusters])])
         return found[0] if found is not None and sorting_explains(self.line, found[1]) else None
 
-    @cached_property
+    @lazy
     def serial(self) -> Serial | None:
         """Correlation between neighbours that no grouping or sorting explains."""
         if self.neighbours.p_value > EVIDENCE or self.sorting is not None or self.identifier is not None:

@@ -1,11 +1,10 @@
 """The model refitted to some rows of the sample, perhaps with more columns."""
 
-from functools import cached_property
-
 import numpy as np
 
 from linewise.checks.sample import Drawn, Sample
 from linewise.core.arrays import Floats, Ints, Mask
+from linewise.core.lazy import lazy
 
 _MOST_STEPS = 30
 # A Newton step this short, in standard errors, is as good as its linear approximation.
@@ -88,41 +87,41 @@ class Line:
         self.settled, self.step = False, 0 * self.step
         advance()
 
-    @cached_property
+    @lazy
     def leverage(self) -> Floats:
         """Each kept row's leverage, short of 1."""
         result: Floats = np.minimum(np.einsum("ij,ij->j", self.q, self.q), 1 - 1e-9)
         return result
 
-    @cached_property
+    @lazy
     def standardized(self) -> Floats:
         """The residuals, each with a variance of one under the model."""
         result: Floats = self.e / np.sqrt((1 - self.leverage) * self.variance)
         return result
 
-    @cached_property
+    @lazy
     def linear(self) -> Floats:
         """The linear predictor of all the sample's rows."""
         return self.sample.view.linear + self.step @ self.columns
 
-    @cached_property
+    @lazy
     def misfit(self) -> float:
         """The residual sum of squares, or the deviance."""
         if self.sample.fit.family is None:
             return self.variance * self.df
         return float(np.square(self._deviance_residuals(self.sample, self.linear)[self.keep]).sum())
 
-    @cached_property
+    @lazy
     def pairs(self) -> Ints:
         """The places among the kept rows of those that directly follow another."""
         return np.flatnonzero((np.diff(self.keep) == 1) & (np.diff(self.sample.runs[self.keep]) == 0)) + 1
 
-    @cached_property
+    @lazy
     def pulls(self) -> Floats:
         """Shape (slopes, kept): each slope is the sum of these times the weighted outcomes. Needs no ``extra``."""
         return (self.sample.slopes.map @ self.transform.T) @ self.q
 
-    @cached_property
+    @lazy
     def estimable(self) -> Mask:
         """Which slopes the kept rows determine. Needs no ``extra``."""
         slopes = self.sample.slopes.map

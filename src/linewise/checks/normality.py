@@ -9,6 +9,7 @@ from linewise.checks.finding import EVIDENCE, Finding
 from linewise.checks.suspects import is_yes_or_no
 from linewise.core.arrays import Floats
 from linewise.core.numbers import level_percent, percent
+from linewise.core.words import listed
 from linewise.inference.distributions import t_critical, t_p_value
 
 NAME = "normality"
@@ -27,12 +28,15 @@ def judge(case: Case) -> Finding:
     unequal = spread.p_value < EVIDENCE
     residuals = clean.standardized / (spread.at(case.sample)[clean.keep] if unequal else 1)
     skewness, kurtosis, p_skewness, p_kurtosis = shape_tests(residuals)
+    if unequal:
+        # Dividing by an estimated spread can itself bend the shape, so a fault must show either way.
+        p_skewness, p_kurtosis = map(max, (p_skewness, p_kurtosis), shape_tests(clean.standardized)[2:])
     if min(p_skewness, p_kurtosis) >= EVIDENCE:
         if len(residuals) < LEAST_ROWS:
             return Finding(
                 NAME, "unknown", f"With fewer than {LEAST_ROWS} rows, the shape of the residuals hardly shows."
             )
-        return Finding(NAME, "ok", "The residuals show no skewness, and no unusual tails.")
+        return Finding(NAME, "ok", f"{_allowing(case, unequal)} residuals show no skewness, and no unusual tails.")
     if case.dependence.serial or case.dependence.identifier or (unequal and p_skewness >= EVIDENCE and kurtosis > 0):
         cause = "unequal variance" if unequal else "related rows"
         return Finding(NAME, "unknown", f"The residuals do not look normal, but {cause} alone can have that effect.")
@@ -47,6 +51,17 @@ def judge(case: Case) -> Finding:
         f"{percent(float((e > limit).mean()))} above, where {percent((1 - level) / 2)} each would be right."
     )
     return Finding(NAME, "minor", message, gist=_GIST)
+
+
+def _allowing(case: Case, unequal: bool) -> str:
+    """The start of a sentence, which names what was allowed for, since a plot of the residuals still shows it."""
+    faults = {
+        "the outlying rows": len(case.suspects),
+        "the missed pattern": len(case.curves),
+        "the unequal spread": unequal,
+    }
+    found = [name for name, present in faults.items() if present]
+    return f"Apart from {listed(found)}, the" if found else "The"
 
 
 def shape_tests(values: Floats) -> tuple[float, float, float, float]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from linewise.checks.survey import Survey, survey
 from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import LinewiseError
+from linewise.core.lazy import lazy
 from linewise.fitting.fit import Fit, FittedRows
 from linewise.fitting.rows import Rows
 from linewise.formula.syntax import Node
@@ -65,7 +65,7 @@ class Sample:
         certain = np.abs(view.linear) > 400 if fit.design.certain else False
         self.usable: Ints = np.flatnonzero(~((self.leverage > FULL_LEVERAGE) | certain))
 
-    @cached_property
+    @lazy
     def pulls(self) -> Floats:
         """Shape (slopes, rows): each slope is the sum of these, times the weighted outcomes."""
         return self.slopes.map @ self.columns

@@ -52,14 +52,20 @@ class Binomial(Family):
         return np.log(mean / (1 - mean))
 
     def evaluate(self, linear: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
-        size = np.abs(linear)
-        odds = np.exp(-size)
-        total = 1 + odds
-        larger = 1 / total
-        smaller = odds * larger
-        kernel = y * linear - (linear + size) / 2 - np.log(total)
-        # Arithmetic on the sign is several times faster than choosing by it.
-        return smaller + (linear > 0) * (larger - smaller), smaller * larger, kernel
+        # Every pass spends most of its time here, so arrays are reused.
+        below = np.minimum(linear, 0.0)
+        above = linear - below
+        odds = np.subtract(below, above, out=below)
+        np.exp(odds, out=odds)
+        total = odds + 1
+        kernel = y * linear
+        kernel -= above
+        kernel -= np.log(total, out=above)
+        # Of the two probabilities, one is odds / total and the other 1 / total.
+        mean = np.maximum(odds, linear > 0, out=above)
+        mean /= total
+        total *= total
+        return mean, np.divide(odds, total, out=odds), kernel
 
     def start(self, y: Floats, weights: Floats | None) -> Floats:
         trials = 1.0 if weights is None else weights

@@ -1,12 +1,12 @@
 """Whether a model can be trusted."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from linewise.core.advice import Dialect
 from linewise.core.document import Document
 from linewise.core.errors import LinewiseError
+from linewise.core.lazy import lazy
 from linewise.core.tables import Flavour, Frame, Table, plain, records
 from linewise.core.words import listed
 from linewise.inference.result import Result
@@ -67,7 +67,7 @@ class Checks(Displayed):
         """
         return self._flavour.frame(self._tests)
 
-    @cached_property
+    @lazy
     def sensitivity(self) -> "SensitivityTable":
         """Each coefficient under other errors and fits, and whether the conclusion holds. Computed on first use.
 
@@ -112,7 +112,7 @@ class Checks(Displayed):
         """The classical tests as plain values."""
         return records(self._tests)
 
-    @cached_property
+    @lazy
     def _tests(self) -> Table:
         from linewise.checks.classical import classical_tests
 
@@ -153,6 +153,6 @@ class CheckMethods(ModelBase):
         """
         return self._checks
 
-    @cached_property
+    @lazy
     def _checks(self) -> Checks:
         return Checks(self._result, self._flavour)

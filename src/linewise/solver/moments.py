@@ -10,8 +10,8 @@ from linewise.solver.block import Block, Layout
 from linewise.solver.products import SHORT_ROWS, Operand, against_head, cross, packed_size
 from linewise.solver.wide import rounded
 
-# The buffer stays in cache, but is long enough that a column's copy outweighs the call that makes it.
-BUFFER_CELLS = 2**18
+# The buffer stays in cache, but is long enough that threads seldom wait for each other to start a call.
+BUFFER_CELLS = 2**19
 LEAST_BUFFER_ROWS = 2**13
 # Rows of a buffer whose length is a power of two would compete for the same cache lines.
 PADDING = 24

@@ -18,7 +18,7 @@ from linewise.sources.text import TextReading, read_text
 
 # A chunk's temporaries must stay small, and its fixed costs must stay small beside its arithmetic.
 CHUNK_CELLS = 2**20
-MOST_CHUNK_ROWS = 2**18
+MOST_CHUNK_ROWS = 2**19
 LEAST_CHUNK_ROWS = 2**14
 # A text column is judged by this many rows.
 HEAD_ROWS = 2**12

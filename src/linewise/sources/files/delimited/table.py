@@ -106,15 +106,9 @@ class DelimitedTable(Table):
 
     def _whole(self, fields: Sequence[int], decimals: Mapping[int, str]) -> Iterator[Piece]:
         """A whole pass. The first looks out for the word total, and only then is another made for the sums."""
-        suspect = False
-
-        def watched(block: Block) -> Block:
-            nonlocal suspect
-            suspect = suspect or may_hold_totals(block.data)
-            return block
-
-        yield from self._pieces(self._blocks() if self._cleared else map(watched, self._blocks()), fields, decimals)
-        if suspect:
+        suspects: list[bool] = []
+        yield from self._pieces(self._blocks(), fields, decimals, None if self._cleared else suspects)
+        if any(suspects):
             first = range(min(len(self._layout.names), FIRST_COLUMNS))
             refuse_subtotals(self._pieces(self._blocks(), first, {}), self._layout.footer)
         self._cleared = True
@@ -131,13 +125,24 @@ class DelimitedTable(Table):
         with decoding_errors(self.name, "utf-8"):
             return block.data[1:-1].decode().split("\n")
 
-    def _pieces(self, source: Iterable[Block], fields: Sequence[int], decimals: Mapping[int, str]) -> Iterator[Piece]:
+    def _pieces(
+        self,
+        source: Iterable[Block],
+        fields: Sequence[int],
+        decimals: Mapping[int, str],
+        suspects: list[bool] | None = None,
+    ) -> Iterator[Piece]:
+        """``suspects`` is told whether each block that holds any words has the word total."""
         layout = self._layout
 
         def attempt(block: Block) -> tuple[Block, Piece | None]:
-            if block.last or (self._drops_totals and may_hold_totals(block.data)):
-                return block, None
-            return block, parse_quickly(block.data, layout.separator, len(layout.names), fields, decimals)
+            piece = None
+            if not (block.last or (self._drops_totals and may_hold_totals(block.data))):
+                piece = parse_quickly(block.data, layout.separator, len(layout.names), fields, decimals)
+            wordless = piece and sum(column.dtype == pl.Float64 for column in piece.columns) == len(layout.names)
+            if suspects is not None and not wordless:
+                suspects.append(may_hold_totals(block.data))
+            return block, piece
 
         def attempts() -> Iterator[tuple[Block, Piece | None]]:
             # Starting threads would cost more than they save on a small file.
