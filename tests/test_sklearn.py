@@ -64,3 +64,10 @@ def test_a_pickle_holds_no_training_rows():
     assert len(data) < 10_000
     with pytest.raises(lw.LinewiseError, match="needs the data rows"):
         pickle.loads(data).model_.influence()
+
+
+def test_float32_columns_of_a_mixed_frame_keep_their_rounding():
+    frame = mixed()
+    features = frame[["w", "x", "z"]].astype({"x": "f4", "z": "f4"}).assign(total=lambda d: d.x + d.z)
+    with pytest.warns(UserWarning, match="total"):
+        assert LinearRegression().fit(features, frame.y).coef_[3] == 0

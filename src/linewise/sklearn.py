@@ -58,10 +58,15 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         if self.positive:
             raise FitError("linewise does not constrain coefficients. For positive=True, use scikit-learn's own class.")
         labels = [part.index for part in (X, y, sample_weight) if hasattr(part, "iloc")]
-        if any(not other.equals(labels[0]) and other.sort_values().equals(labels[0].sort_values()) for other in labels):
+        if any(
+            not other.equals(labels[0]) and len(other) == len(labels[0]) and other.isin(labels[0]).all()
+            for other in labels
+        ):
             raise FitError(
                 "X, y and sample_weight have the same row labels in different orders. Sort them alike first."
             )
+        # Validation widens a frame's float32 columns, which would hide how coarsely they are rounded.
+        narrow = [str(dtype).lower() == "float32" for dtype in getattr(X, "dtypes", ())]
         X, y = validate_data(
             self,
             X,
@@ -74,9 +79,10 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         X = X.toarray() if hasattr(X, "toarray") else X
         names = [str(name) for name in getattr(self, "feature_names_in_", [f"x{at}" for at in range(X.shape[1])])]
         weights = None if sample_weight is None else _weights(sample_weight, len(y))
-        fits = [
-            self._fit_one(dict(zip(names, X.T, strict=True)), column, weights) for column in y.reshape(len(y), -1).T
-        ]
+        columns = {
+            name: X[:, at].astype(np.float32) if narrow and narrow[at] else X[:, at] for at, name in enumerate(names)
+        }
+        fits = [self._fit_one(columns, column, weights) for column in y.reshape(len(y), -1).T]
         estimates, intercept = np.array([estimate for estimate, _, _ in fits]), int(bool(self.fit_intercept))
         kept = fits[0][1][intercept:]
         if not kept.all():

@@ -80,5 +80,18 @@ def test_rows_left_out_are_as_if_never_there_and_are_counted():
         lw.fit(formula, frame.drop([0, 1, 3, 7, 40, 41, 50]), weights="w").coefficients.estimate,
     )
     assert (model.stats.n, model.stats.n_dropped) == (293, 3)
-    for words in ("299 of 300", "Rows 1 and 2 were excluded", "x (2) and h (2)", "weight of zero in w"):
+    for words in ("299 of 300", "Rows 1 and 2 were excluded", "h (2) and x (2)", "weight of zero in w"):
         assert words in said(model)
+
+
+def test_where_takes_periods_many_values_and_gaps():
+    frame = mixed().assign(
+        day=lambda d: pd.Timestamp("2026-01-01") + pd.to_timedelta(6 * d.index, "h"), g=lambda d: d.g.mask(d.t < 9)
+    )
+    for where, count in (
+        ({"day": "2026-01"}, 124),
+        ({"day": "2026-02-03"}, 4),
+        ({"t": range(0, 300, 2)}, 150),
+        ({"g": None}, 9),
+    ):
+        assert lw.fit("y ~ x", frame, where=where, chunk_rows=70).stats.n == count

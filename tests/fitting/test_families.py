@@ -164,3 +164,45 @@ def test_differences_follow_the_order_and_never_span_a_gap(chunk_rows):
         )
     with pytest.raises(lw.LinewiseError, match="same value"):
         lw.fit("y ~ x", frame, difference=True, order="firm")
+
+
+@pytest.mark.parametrize("size", [1e9, 1e13])
+def test_a_remote_row_is_not_separation_on_either_side(size):
+    frame = mixed()
+    frame.loc[0, ["x", "yes"]] = size, 1
+    close(
+        lw.fit("yes ~ x", frame, family="binomial").coefficients.estimate, peer("yes ~ x", frame[1:], "binomial").params
+    )
+    frame.loc[0, "yes"] = 0
+    share = frame.yes[1:].mean()
+    close(lw.fit("yes ~ x", frame, family="binomial").coefficients.estimate[0], np.log(share / (1 - share)), 1e-5)
+
+
+def test_a_level_with_no_events_inside_an_interaction():
+    frame = mixed()
+    frame.loc[:7, ["g", "yes"]] = "r", 0
+    model = lw.fit("yes ~ x * g", frame, family="binomial")
+    assert (model.stats.df_residual, model.coefficients.estimate.isna().sum()) == (292, 2)
+    assert "aliased" not in said(model)
+
+
+def test_differences_within_interleaved_clusters_and_their_predictions():
+    frame = mixed()
+    model = lw.fit("y ~ x", frame, difference=True, cluster="firm")
+    other = smf.ols("y ~ x", frame.groupby("firm")[["y", "x"]].diff()).fit()
+    close(model.coefficients.estimate, other.params)
+    pd.testing.assert_series_equal(model.predict().fit, other.fittedvalues, check_names=False, check_index_type=False)
+
+
+def test_unordered_categories_are_no_order_in_time():
+    frame = mixed().assign(t=lambda d: pd.Categorical(d.t.astype(str)))
+    with pytest.raises(lw.LinewiseError, match="holds text"):
+        lw.fit("y ~ x", frame, difference=True, order="t")
+
+
+def test_huber_does_not_care_how_wild_an_outlier_is():
+    fits = [
+        lw.fit("y ~ x", mixed().assign(y=lambda d, size=size: d.y.mask(d.index == 0, size)), method="huber")
+        for size in (1e3, 1e12)
+    ]
+    close(*(model.coefficients.estimate for model in fits), 1e-7)

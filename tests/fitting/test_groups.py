@@ -61,3 +61,10 @@ def test_a_group_that_fails_has_a_reason_and_the_others_go_on():
     slopes = groups.coefficients.query("term == 'log(z)'").dropna()
     assert slopes.firm.tolist() == list(range(4, 12))
     close([slopes.p_holm, slopes.p_bh], [multipletests(slopes.p_value, method=m)[1] for m in ("holm", "fdr_bh")])
+
+
+def test_groups_come_in_the_order_that_their_column_lists():
+    frame = mixed().assign(g=lambda d: pd.Categorical(d.g, list("cab")))
+    groups = lw.fit_by("y ~ 1", frame, "g")
+    assert groups.stats.g.tolist() == groups.coefficients.g.tolist() == list("cab")
+    close(groups.coefficients.estimate, frame.groupby("g").y.mean())

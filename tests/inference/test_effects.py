@@ -151,3 +151,20 @@ def test_a_logged_outcome_is_compared_on_one_scale():
     for other in (lw.fit("z ~ x", frame), lw.fit("y ~ x", mixed(seed=1)), lw.fit("y ~ x", frame, weights="w")):
         with pytest.raises(lw.LinewiseError):
             lw.compare(logged, other)
+
+
+def test_columns_of_one_name_but_other_values_are_not_nested():
+    frame = mixed()
+    assert np.isnan(lw.compare(lw.fit("y ~ z", frame), lw.fit("y ~ z + x", frame.assign(z=np.log(frame.z)))).stats.f[1])
+    with pytest.raises(lw.LinewiseError, match="same rows"):
+        lw.compare(lw.fit("y ~ z", frame, weights="w"), lw.fit("y ~ z + x", frame.assign(w=frame.w**3), weights="w"))
+
+
+def test_a_clustered_anova_gives_the_df_that_its_p_values_use():
+    table = lw.fit("y ~ x + g", mixed(), cluster="firm").anova()[:2]
+    close(table.p_value, stats.f.sf(table.f, table.df, table.df_denominator))
+
+
+@pytest.mark.parametrize("formula", ["y ~ 0 + h + {}", "y ~ z:h + z:{}"])
+def test_type_three_does_not_depend_on_the_baseline(formula):
+    close(*(lw.fit(formula.format(f"factor(g, ref='{level}')"), mixed()).anova(3).sum_sq for level in "ab"))

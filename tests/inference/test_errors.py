@@ -84,3 +84,12 @@ def test_shifting_and_scaling_a_predictor_leaves_its_test(options):
     frame = mixed().assign(x=lambda d: (d.x * 64).round())
     moved = frame.assign(x=frame.x / 1024 + 1.7e9)
     close(*(lw.fit("y ~ x + z", data, **options).coefficients.p_value[1:] for data in (frame, moved)), 1e-8)
+
+
+def test_one_treated_cluster_among_many_has_no_error():
+    frame = mixed().assign(pair=lambda d: d.index // 2, treated=lambda d: 1 * (d.index < 2))
+    model = lw.fit("y ~ x + treated", frame, cluster="pair")
+    assert (model.stats.se, model.coefficients.std_error.isna().tolist()) == ("cr1", [False, False, True])
+    assert "far too small" in said(model.refit(se="cr1"))
+    assert "leverage of 1" in said(lw.fit("y ~ treated", frame[1:], se="hac"))
+    assert not lw.fit("y ~ x", frame, cluster="g", se="cr1").notices

@@ -155,3 +155,16 @@ def test_a_flat_curve_has_no_limits_and_a_turning_one_no_inverse():
     assert lw.fit("y ~ x", {"x": x, "y": noise}).inverse(0.7).row(0)[2:4] == (None, None)
     with pytest.raises(lw.LinewiseError, match="turns"):
         lw.fit("y ~ poly(x, 2)", {"x": x, "y": (x - 5) ** 2 + noise}).inverse(3)
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + offset(I(5 * z))", "y ~ 0 + x"])
+def test_validation_measures_r_squared_as_the_fit_does(formula):
+    model = lw.fit(formula, mixed())
+    close(model.validate().in_sample.r_squared, model.stats.r_squared)
+
+
+def test_missing_codes_hold_for_new_rows_too():
+    frame = mixed()
+    frame.loc[0, "x"] = -9
+    model = lw.fit("y ~ x", frame, missing=[-9])
+    assert (model.validate(test=frame).n, model.predict(frame).fit.isna().sum()) == (299, 1)

@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 
-from linewise import LinewiseError
+from linewise import LinewiseError, fit
 
 pytestmark = pytest.mark.usefixtures("either_way")
 
@@ -123,3 +123,34 @@ def test_a_row_of_means_without_a_label_stops_the_run(saved, load):
     with pytest.raises(LinewiseError, match=r"line 39.*mean of the rows above"):
         load(saved("x,y\n" + rows + means))
     assert len(load(saved("x,y\n1,10\n3,30\n1,12\n3,28\n2,20\n")).rows) == 5
+
+
+TWELVE = "".join(f"{k},{k + 1},{2.05 * k + k % 3:.2f}\n" for k in range(12))
+
+
+def test_unmarked_summaries_below_a_gap_are_left_out(saved, load):
+    path = saved(f"id,x,y\n{TWELVE},,\n,6.5,12.275\n,3.61,7.6\n")
+    assert len(load(path, "x y").rows) == 12
+    assert "sums or means" in load(path, "x y").notices
+    assert len(load(path, "x y", keep="12.275").rows) == 14
+
+
+@pytest.mark.parametrize(
+    "text", [f"id,x,y\nAll regions,78,147.3\n{TWELVE}", f"id,x,y\n{TWELVE}n,12,12\n"], ids=["first", "count"]
+)
+def test_a_total_above_the_rows_or_a_count_below_them_stops_the_run(saved, load, text):
+    with pytest.raises(LinewiseError, match="row of totals") as refusal:
+        load(saved(text), "x y")
+    assert fit("y ~ x", saved(text), **refusal.value.ways[0].options).stats.n == 12
+
+
+@pytest.mark.parametrize("code", ["31/12/9999", "01/01/1900"])
+def test_a_date_that_stands_for_missing_stops_the_run(saved, code):
+    path = saved("y,day\n" + "".join(f"{k % 5},{k + 10}/01/2024\n" for k in range(12)) + f"3,{code}\n2,25/01/2024\n")
+    with pytest.raises(LinewiseError, match="line 14") as refusal:
+        fit("y ~ day", path)
+    assert [fit("y ~ day", path, **way.options).stats.n for way in refusal.value.ways] == [13, 14]
+
+
+def test_figures_that_become_categories_are_noticed(saved, load):
+    assert "read as categories" in load(saved("y,t\n1,20°C\n2,21°C\n3,22°C\n5,20°C\n"), "t").notices

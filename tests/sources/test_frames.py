@@ -105,3 +105,28 @@ def test_fits_from_several_threads_leave_blas_as_it_was():
         found = list(pool.map(lambda frame: lw.fit("y ~ h + x", frame, chunk_rows=100).coefficients.estimate, frames))
     close(found, expected)
     assert threadpool_info() == before
+
+
+@pytest.mark.parametrize(
+    "wrap", [dict, pl.DataFrame, pa.table, lambda d: pd.DataFrame({**d, "id": pd.array(d["id"], "Int64")})]
+)
+def test_long_identifiers_stay_apart_beside_a_gap(wrap):
+    ids = [1234567890123456789 + row % 8 for row in range(39)] + [None]
+    data = wrap({**mixed(40)[["x", "y"]].to_dict("list"), "id": ids})
+    assert lw.fit("y ~ x", data, cluster="id").stats.n_clusters == 8
+    assert lw.fit("y ~ x", data, where={"id": ids[0]}).stats.n == 5
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.float32([0.1, 0.7]),
+        pd.array([0.1, 0.7], "Float32"),
+        pd.Categorical(pd.to_datetime(["2026-03-01", "2026-03-02"])),
+        pd.to_datetime(["2026-03-01", "2026-03-02"]).tz_localize("Europe/Paris"),
+    ],
+)
+def test_a_column_s_own_value_finds_its_level(values):
+    frame = small().assign(c=pd.Series(values).iloc[[0, 1] * 4].array)
+    close(lw.fit("y ~ factor(c)", frame).predict({"c": frame.c.iloc[1]}).fit, frame.y[1::2].mean())
+    assert lw.fit("y ~ x", frame, where={"c": frame.c.iloc[1]}).stats.n == 4

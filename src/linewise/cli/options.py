@@ -58,6 +58,8 @@ def with_options(*groups: Options) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @wraps(command)
         def run(**arguments: Any) -> None:
+            if "~" in arguments.get("file", "")[1:] and "~" not in arguments.get("formula", "~"):
+                raise OptionError("The file comes first, and then the formula. Swap the two.")
             given = {name: arguments.pop(name) for name in shared}
             options = {k: _keyword(k, v) for k, v in given.items() if v is not None and v is not False}
             command(**arguments, options=options)

@@ -1,13 +1,15 @@
 """What commands write to standard output."""
 
 import json
+import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from linewise.core.document import Document, Paragraph
 from linewise.core.words import counted
-from linewise.render.text import to_text
+from linewise.render.text import WIDTH, to_text
 
 if TYPE_CHECKING:
     from linewise.core.tables import Frame, Table
@@ -17,14 +19,16 @@ if TYPE_CHECKING:
 
 def print_document(document: Document) -> None:
     """Print a document as plain text."""
-    print(to_text(document))
+    _print(
+        to_text(document, columns=os.get_terminal_size().columns or WIDTH) if sys.stdout.isatty() else to_text(document)
+    )
 
 
 def print_json(content: Mapping[str, Any]) -> None:
     """Print one JSON object, with null for what is undefined."""
     from linewise.core.tables import plain
 
-    print(json.dumps(plain(content), indent=2, allow_nan=False))
+    _print(json.dumps(plain(content), indent=2, allow_nan=False))
 
 
 def print_result(model: "Model", result: "ConstraintTest | Validation", as_json: bool) -> None:
@@ -62,6 +66,15 @@ def print_written(rows: int, path: Path, as_json: bool) -> None:
 def frame_table(frame: "Frame") -> "Table":
     """A polars frame, which is what a file's results come as, as named columns."""
     return {series.name: series.to_numpy() if series.dtype.is_numeric() else series.to_list() for series in frame}
+
+
+def _print(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        # As for any program whose reader has gone; 1 would say that the checks found a problem.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
 
 
 def _print_with_notices(model: "Model", content: Mapping[str, Any], document: Document, as_json: bool) -> None:

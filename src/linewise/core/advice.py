@@ -19,6 +19,8 @@ class Change:
     >>> change = Change("allow for unequal variance", {"se": "hc3"})
     >>> str(change), change.spell("shell")
     ('se="hc3"', '--se hc3')
+    >>> Change("allow for groups", {"cluster": "site", "lag": None}).sentence("shell")
+    'To allow for groups, use --cluster site in place of --lag.'
     """
 
     purpose: str
@@ -35,7 +37,9 @@ class Change:
         if dialect == "page":
             return ""
         lead = "the formula " if dialect == "shell" and next(iter(self.options)) == "formula" else ""
-        return f"To {self.purpose}, use {lead}{self.spell(dialect)}."
+        # A command line has no way to say None.
+        gone = [_flag(name) for name, value in self.options.items() if value is None and dialect == "shell"]
+        return f"To {self.purpose}, use {lead}{self.spell(dialect)}{' in place of ' * bool(gone)}{' and '.join(gone)}."
 
     def __str__(self) -> str:
         return self.spell("python")
@@ -75,7 +79,7 @@ def shell_words(options: Mapping[str, Any]) -> list[str]:
     """The command-line arguments that carry these keywords."""
     words: list[str] = []
     for name, value in options.items():
-        flag = "--" + name.replace("_", "-")
+        flag = _flag(name)
         if name == "formula":
             words.append(value)
         elif value is True:
@@ -84,6 +88,10 @@ def shell_words(options: Mapping[str, Any]) -> list[str]:
             for text in _option_texts(name, value):
                 words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
     return words
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def _option_texts(name: str, value: Any) -> Iterable[str]:

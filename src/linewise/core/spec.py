@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
+from datetime import UTC, datetime
 from numbers import Integral, Real
 from typing import Any
 
@@ -161,7 +162,9 @@ def _several(value: Any) -> tuple[Any, ...]:
 def _plain(value: Any) -> Any:
     """A value that JSON and a command line can carry: NumPy scalars as Python's, dates as text."""
     if type(value).__module__ == "numpy" and value.ndim == 0 and value.dtype.kind != "M":
-        value = value.item()
+        value = float(str(value)) if value.dtype.kind == "f" else value.item()
+    if isinstance(value, datetime):
+        value = str(value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value).removesuffix(" 00:00:00")
     return value if value is None or isinstance(value, str | int | float) else str(value)
 
 

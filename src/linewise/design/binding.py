@@ -113,7 +113,7 @@ def numeric_notices(nodes: list[Node], outcome: Node, info: Mapping[str, ColumnI
     for name in columns_in(*nodes):
         column = info[name]
         if column.kind == "date":
-            notices.append(Notice(f"{name} is a date, counted in days since 1970-01-01: its unit is one day."))
+            notices.append(Notice(f"{name} is a date, counted in days since 1970-01-01 (UTC): its unit is one day."))
         elif column.kind == "boolean":
             notices.append(Notice(f"{name} is counted as 1 where it is true and 0 where it is false."))
         elif column.kind == "text" and column.codes:

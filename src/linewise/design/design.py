@@ -33,6 +33,7 @@ class Design:
     outcome_labels : for a yes/no outcome given as labels, the other label and then the event
     certain : levels in which the outcome is always 0 or always 1, with that value
     all_dense : store every indicator as a column, so that rows can be subtracted
+    rounding : the columns' relative precision, once a pass has measured it
     """
 
     formula: Formula
@@ -43,11 +44,13 @@ class Design:
     outcome_labels: tuple[str, ...] = ()
     certain: Mapping[Node, Mapping[str, int]] = field(default_factory=dict)
     all_dense: bool = False
+    rounding: Floats | None = None
 
     @lazy
     def plan(self) -> Plan:
         """The model's columns."""
-        return make_plan(self.formula, self.levels, self.info, self.all_dense)
+        plan = make_plan(self.formula, self.levels, self.info, self.all_dense)
+        return plan if self.rounding is None else replace(plan, layout=replace(plan.layout, rounding=self.rounding))
 
     @lazy
     def predictors(self) -> list[str]:
@@ -60,6 +63,7 @@ class Design:
         return replace(
             self,
             formula=formula,
+            rounding=None,
             levels={factor: levels for factor, levels in self.levels.items() if factor in formula.variables},
             certain={factor: levels for factor, levels in self.certain.items() if (factor,) in terms},
         )

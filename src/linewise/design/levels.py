@@ -87,11 +87,13 @@ def matching_level(value: object, levels: Sequence[str], info: ColumnInfo) -> st
         if len(alike) == 1:
             return alike[0]
     with suppress(ValueError):
-        number = {"true": 1.0, "false": 0.0}.get(folded(text)) if info.kind == "boolean" else None
+        number = {"true": 1.0, "false": 0.0}.get(folded(text))
         number = float(text) if number is None else number
         if info.codes:
             return next((level for level in levels if info.codes.get(level) == number), None)
-        return exact(number) if exact(number) in levels else None
+        # A float32 level is spelled with its own few digits.
+        spellings = [exact(number), *[exact(float(f"{number:.7g}"))] * (info.rounding > 1e-9)]
+        return next((spelling for spelling in spellings if spelling in levels), None)
     return None
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
-from linewise.design.arithmetic import column_count
-from linewise.formula.syntax import Call, Chain, Name, Node, Number, columns_in, label
+from linewise.design.arithmetic import MOST_EXACT_POWER, column_count
+from linewise.formula.syntax import Call, Chain, Name, Node, Number, columns_in, label, walk
 from linewise.formula.terms import Formula, Term, term_label
 from linewise.solver.block import Layout
 from linewise.sources.chunk import ColumnInfo
@@ -62,8 +62,7 @@ class Plan:
 def make_plan(formula: Formula, levels: Levels, info: Mapping[str, ColumnInfo], all_dense: bool) -> Plan:
     """Lay out a formula's columns, coding its factors as R does."""
     names = [INTERCEPT] * formula.intercept
-    rounding, families = [0.0] * len(names), [-1] * len(names)
-    family_of: dict[Node | None, int] = {None: -1}
+    rounding, inexact = [0.0] * len(names), [False] * len(names)
     terms = []
     for term, factors in zip(formula.terms, _codings(formula, levels), strict=True):
         parts = [_part_names(variable, levels, factors) for variable in term]
@@ -80,10 +79,16 @@ def make_plan(formula: Formula, levels: Levels, info: Mapping[str, ColumnInfo], 
         terms.append(TermPlan(term, columns, tuple(factors.items()), numerics, cells, coded))
         names += [":".join(reversed(combination)) for combination in product(*reversed(parts))]
         rounding += [_rounding(numerics, info)] * width
-        families += [family_of.setdefault(_power_base(term), len(family_of) - 1)] * width
+        inexact += [any(map(_is_inexact, numerics))] * width
     rounding.append(_rounding([formula.outcome], info))
     places, dense_count, groups = _storage(terms, levels, len(names))
-    layout = Layout(np.array(places, dtype=np.intp), dense_count, groups, np.array(rounding), np.array([*families, -1]))
+    layout = Layout(
+        np.array(places, dtype=np.intp),
+        dense_count,
+        groups,
+        np.array(rounding),
+        np.array([*inexact, _is_inexact(formula.outcome)]),
+    )
     return Plan(tuple(names), tuple(terms), layout)
 
 
@@ -118,15 +123,17 @@ def _rounding(nodes: Sequence[Node], info: Mapping[str, ColumnInfo]) -> float:
     return max((info[name].rounding for name in columns_in(*nodes)), default=0.0)
 
 
-def _power_base(term: Term) -> Node | None:
-    match term:
-        case (Call("I", Chain((Name() as base, Number(power)), ("^",))),) if power >= 1 and power.is_integer():
-            return base
-        case (Call("poly", Name() as base) as call,) if call.setting("raw"):
-            return base
-        case (Name() as base,):
-            return base
-    return None
+def _is_inexact(variable: Node) -> bool:
+    """Whether even the precise pass rounds it: all but sums, products and whole powers."""
+    for part in walk(variable):
+        if isinstance(part, Call) and part.function not in ("I", "center", "scale") and not part.setting("raw"):
+            return True
+        match part:
+            case Chain((_, power), ("^",)) if not (
+                isinstance(power, Number) and power.value in range(1, MOST_EXACT_POWER + 1)
+            ):
+                return True
+    return False
 
 
 def _storage(

@@ -13,7 +13,7 @@ from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
 from linewise.core.numbers import exact
 from linewise.design.arithmetic import Evaluator
-from linewise.design.levels import matching_level
+from linewise.design.matching import rows_among
 from linewise.formula.syntax import Node, label
 from linewise.sources.chunk import Chunk, Column, ColumnInfo, Labels, is_missing
 
@@ -90,11 +90,11 @@ class Screen:
 
     def selected(self, chunk: Chunk) -> tuple[Mask | None, frozenset[tuple[str, Any]]]:
         """The rows that ``where`` asks for, and which of its values were met."""
-        keep, matched = None, set()
+        keep, matched = None, set[tuple[str, Any]]()
         for name, values in self.where.items():
-            hits = {value: _equal(chunk.columns[name], value, self.info[name]) for value in values}
-            matched |= {(name, value) for value, hit in hits.items() if hit.any()}
-            keep = _both(keep, np.any([np.zeros(len(chunk), dtype=bool), *hits.values()], axis=0))
+            hits, met = rows_among(chunk.columns[name], values, self.info[name])
+            matched.update((name, value) for value in met)
+            keep = _both(keep, hits)
         return keep, frozenset(matched)
 
     @lazy
@@ -150,23 +150,3 @@ def _count(mask: Mask | None, otherwise: int) -> int:
 def _rows_where(chunk: Chunk, mask: Mask) -> list[int]:
     """The first such row's number, if there is one."""
     return [int(chunk.rows[int(mask.argmax())])] if mask.any() else []
-
-
-def _equal(column: Column, value: Any, info: ColumnInfo) -> Mask:
-    if value is None:
-        return is_missing(column)
-    if isinstance(column, Labels):
-        # A chunk sees only some levels, so loose matching is safe only against a declared list.
-        level = matching_level(value, info.levels, info) if info.levels else None
-        level = level or (exact(value) if isinstance(value, float) else str(value))
-        return column.mapped((other == level for other in column.levels), False, bool)
-    number: Any
-    try:
-        if info.kind == "date":
-            number = (np.datetime64(str(value)) - np.datetime64(0, "D")) / np.timedelta64(1, "D")
-        else:
-            number = int(value) if str(value).isdecimal() and column.dtype.kind != "f" else float(value)
-    except (ValueError, OverflowError):
-        return np.zeros(len(column), dtype=bool)
-    equal: Mask = column == number
-    return equal

@@ -27,12 +27,16 @@ def require_rows(tally: Tally, spec: FitSpec, scan: Scan, source: Source) -> Non
                 lambda a, b: a if len(a) > _SHOWN_LEVELS else a | b,
             )
             hint = f" The nearest values are {listed(nearest(str(value), known, 5))}." if known else ""
+            hint += " To allow several values, give each on its own." * ("," in str(value))
             raise DataError(f"No row has {name} = {value}, which where asks for.{hint}")
     if tally.usable:
         return
     empty = [name for name, count in tally.missing.items() if count == tally.read - tally.outside - tally.excluded]
     if empty:
-        raise DataError(f"No row has a value for {listed(empty, 'or')}, so none can be fitted. Leave it out.")
+        raise DataError(
+            f"No row has a value for {listed(empty, 'or')}, so none can be fitted. Fill it in, or choose "
+            "another column."
+        )
     raise DataError(" ".join(["No row is left to fit.", *map(str, row_notices(tally, spec))]))
 
 
@@ -46,7 +50,9 @@ def row_notices(tally: Tally, spec: FitSpec) -> list[Notice]:
         rows = f"{'Row' if len(spec.exclude) == 1 else 'Rows'} {listed(spec.exclude, most=12)}"
         texts.append(f"{rows} {_was(len(spec.exclude))} excluded, as asked.")
     if tally.incomplete:
-        by_column = listed(f"{name} ({count:,})" for name, count in tally.missing.items())
+        by_column = listed(
+            f"{name} ({count:,})" for name, count in sorted(tally.missing.items(), key=lambda item: (-item[1], item[0]))
+        )
         dropped = f"{counted(tally.incomplete, 'row')} of {tally.read - tally.outside - tally.excluded:,}"
         texts.append(f"{dropped} {_was(tally.incomplete)} dropped for a missing value in {by_column}.")
     if tally.weightless:

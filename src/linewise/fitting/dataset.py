@@ -100,8 +100,6 @@ class Dataset:
 def open_scan(source: Source, names: Sequence[str], labels: Collection[str], spec: FitSpec) -> Scan:
     """The named columns, in the order that the specification asks for."""
     scan = source.scan(names, labels)
-    if spec.order is None:
-        return scan
     return in_order(source, scan, spec.order, spec.cluster if spec.difference else None)
 
 

@@ -17,6 +17,10 @@ class Family(ABC):
     def mean(self, linear: Floats) -> Floats:
         """The outcome's mean at a linear predictor."""
 
+    def overflows(self, linear: Floats) -> Mask:
+        """Where the mean is too large to compute."""
+        return np.zeros(len(linear), dtype=bool)
+
     @abstractmethod
     def link(self, mean: Floats) -> Floats:
         """The linear predictor at a mean."""
@@ -91,6 +95,9 @@ class Poisson(Family):
 
     def mean(self, linear: Floats) -> Floats:
         return np.exp(np.minimum(linear, _LARGEST_EXPONENT))
+
+    def overflows(self, linear: Floats) -> Mask:
+        return linear > _LARGEST_EXPONENT
 
     def link(self, mean: Floats) -> Floats:
         return np.log(mean)

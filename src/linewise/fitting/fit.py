@@ -145,6 +145,8 @@ class Fit:
     notices: tuple[Notice, ...]
     dataset: Dataset | None
     huber: Huber | None = None
+    # How many coefficients are infinite, as those of a level with no events.
+    infinite: int = 0
 
     @property
     def family(self) -> Family | None:
@@ -159,7 +161,7 @@ class Fit:
     @property
     def parameters(self) -> int:
         """How many coefficients were estimated, counting those that are infinite."""
-        return self.solution.rank + sum(map(len, self.design.certain.values()))
+        return self.solution.rank + self.infinite
 
     @property
     def df_residual(self) -> int:

@@ -35,10 +35,12 @@ def fit_huber(start: Fit) -> Fit:
     sample = dataset.held_sample(EXACT_ROWS / count)
     dataset = sample if count <= EXACT_ROWS else dataset
     last_size = math.inf
+    # Against the typical outcome, which one wild row cannot inflate.
+    least_scale = 1e-14 * float(np.median(np.concatenate(sample.reduce(_outcome_sizes, add))))
     for _ in range(MOST_STEPS):
         sizes = sample.reduce(partial(_sizes, Predictor(solution)), add)
         huber = Huber(float(np.median(np.concatenate(sizes))) / _MEDIAN_TO_SD)
-        if huber.scale < 1e-9 * math.sqrt(start.dispersion):
+        if huber.scale <= max(least_scale, 1e-100):
             break
         previous, solution = solution, _solve(dataset, Problem(partial(_reweighted, solution, huber), add))
         step = solution.slopes_about(previous.shift) - previous.slopes_about(previous.shift)
@@ -68,6 +70,10 @@ def _finished(start: Fit, dataset: Dataset, solution: Solution, huber: Huber) ->
 
 def _solve(dataset: Dataset, problem: Problem) -> Solution:
     return solved(dataset, problem, fast_pass(dataset, problem).moments, ANY_SIZE)
+
+
+def _outcome_sizes(rows: Rows) -> list[Floats]:
+    return [np.abs(rows.block.y) * (1 if rows.block.weights is None else np.sqrt(rows.block.weights))]
 
 
 def _sizes(predictor: Predictor, rows: Rows) -> list[Floats]:

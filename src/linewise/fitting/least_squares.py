@@ -15,7 +15,7 @@ from linewise.design.faults import require_finite
 from linewise.design.screen import Tally
 from linewise.fitting.accounting import require_rows, row_notices
 from linewise.fitting.dataset import Dataset, either_or_merged, rows_located
-from linewise.fitting.rounding import measured_rounding, rounding_sums
+from linewise.fitting.rounding import JointRounding, computes, measured_rounding, rounding_sums
 from linewise.fitting.rows import Reader, Rows
 from linewise.formula.syntax import Name, columns_in, label
 from linewise.solver.block import Block
@@ -49,10 +49,11 @@ class Problem:
 
 @dataclass(frozen=True, slots=True)
 class Sums:
-    """The result of a fast pass."""
+    """The result of a fast pass. A first pass also measures the ``rounding`` of computed columns."""
 
     moments: Moments
     extra: Any
+    rounding: Floats | float = 0.0
 
 
 def first_pass(dataset: Dataset, problem: Problem) -> tuple[Sums, Tally, Dataset]:
@@ -69,8 +70,11 @@ def first_pass(dataset: Dataset, problem: Problem) -> tuple[Sums, Tally, Dataset
         raise too_few_rows(0, dataset, tally)
     if not (tally.outside or tally.excluded):
         complete = frozenset(reader.screen.required).difference(tally.missing)
-        dataset = replace(dataset, reader=replace(reader, screen=replace(reader.screen, trusted=complete)))
-    return sums, tally, dataset
+        reader = replace(reader, screen=replace(reader.screen, trusted=complete))
+    if isinstance(sums.rounding, np.ndarray):
+        rounding = measured_rounding(sums.moments.layout, sums.rounding)
+        reader = replace(reader, design=replace(reader.design, rounding=rounding))
+    return sums, tally, replace(dataset, reader=reader)
 
 
 def fast_pass(dataset: Dataset, problem: Problem) -> Sums:
@@ -82,14 +86,16 @@ def fast_pass(dataset: Dataset, problem: Problem) -> Sums:
 def solved(dataset: Dataset, problem: Problem, moments: Moments, promise: Promise | None = None) -> Solution:
     """Solve, passing over the data again if digits were lost."""
 
-    def precise_pass(shift: Floats, depth: int) -> tuple[Wide, Floats]:
+    def precise_pass(shift: Floats, depth: int) -> Wide:
         function = partial(_precise_sums, dataset.reader, _step(dataset) // 4, problem, shift, depth)
-        packed, rounding = dataset.reduce_chunks(function, _added)
-        return packed, measured_rounding(moments.layout, rounding)
+        packed: Wide = dataset.reduce_chunks(function, Wide.__add__)
+        return packed
 
+    moments = replace(moments, layout=dataset.reader.design.plan.layout)
+    joint = JointRounding(dataset, moments.count, lambda rows: problem.restate(rows)[0])
     try:
         with np.errstate(all="ignore"), single_threaded_blas() if moments.layout.size in _MIDDLING else nullcontext():
-            return solve(moments, precise_pass, promise)
+            return solve(moments, precise_pass, joint, promise)
     except OutOfRange as error:
         design = dataset.reader.design
         places = design.plan.layout.places.tolist()
@@ -175,16 +181,20 @@ def _counted_sums(
             if not (tally.incomplete or tally.weightless):
                 sums = _chunk_sums(problem, hopeful.pieces(later, None, step))
                 if sums is None or sums.moments.finite:
-                    return sums, tally
+                    return _measured(sums, hopeful, later, None), tally
     later, earlier, tally = careful.usable(chunk)
     sums = _chunk_sums(problem, careful.pieces(later, earlier, step))
     if sums is None or sums.moments.finite:
-        return sums, tally
+        return _measured(sums, careful, later, earlier), tally
     formula = careful.design.formula
     for part in (later, earlier) if earlier is not None else (later,):
         require_finite([formula.outcome, *formula.variables, *formula.offsets], careful.design.evaluator(part), part)
     # Finite values whose squares overflow: the precise pass names the column.
     return sums, tally
+
+
+def _measured(sums: Sums | None, reader: Reader, later: Chunk, earlier: Chunk | None) -> Sums | None:
+    return replace(sums, rounding=rounding_sums(reader, later, earlier)) if sums and computes(reader) else sums
 
 
 def _chunk_sums(problem: Problem, pieces: Iterable[Rows]) -> Sums | None:
@@ -205,20 +215,17 @@ def _piece_sums(problem: Problem, rows: Rows) -> Sums:
 
 def _merged(problem: Problem, first: Sums, second: Sums) -> Sums:
     with np.errstate(all="ignore"):
-        return Sums(first.moments.merged(second.moments), problem.merge(first.extra, second.extra))
+        return Sums(
+            first.moments.merged(second.moments),
+            problem.merge(first.extra, second.extra),
+            first.rounding + second.rounding,
+        )
 
 
-def _precise_sums(
-    reader: Reader, step: int, problem: Problem, shift: Floats, depth: int, chunk: Chunk
-) -> tuple[Wide, Floats] | None:
+def _precise_sums(reader: Reader, step: int, problem: Problem, shift: Floats, depth: int, chunk: Chunk) -> Wide | None:
     later, earlier, _ = reader.usable(chunk)
     if not len(later):
         return None
     with np.errstate(all="ignore"):
         blocks = (problem.restate(rows)[0] for rows in reader.pieces(later, earlier, step, precise=True))
-        packed = reduce(Wide.__add__, (accumulate_precisely(block, shift, depth) for block in blocks))
-        return packed, rounding_sums(reader, later, earlier)
-
-
-def _added(first: tuple[Wide, Floats], second: tuple[Wide, Floats]) -> tuple[Wide, Floats]:
-    return first[0] + second[0], first[1] + second[1]
+        return reduce(Wide.__add__, (accumulate_precisely(block, shift, depth) for block in blocks))

@@ -42,7 +42,7 @@ def fit_linear(dataset: Dataset) -> Fit:
     intercept = design.formula.intercept
     explained = float(solution.effects[intercept:] @ solution.effects[intercept:])
     total = explained + solution.ss_residual
-    rounding = design.plan.layout.rounding[-1] * solution.outcome_shift / 8
+    rounding = design.plan.layout.rounding[-1] * solution.outcome_shift
     if total <= solution.weight * rounding**2 or (len(values) == 1 and not design.formula.offsets):
         same = exact(min(values)) if len(values) == 1 else "the same"
         subject = f"The change in {outcome}" if dataset.spec.difference else f"The outcome {outcome}"

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linewise.core.arrays import Floats
+from linewise.core.arrays import Floats, Mask
+from linewise.core.errors import DataError
 from linewise.design.design import CERTAINTY
 from linewise.fitting.dataset import Dataset
 from linewise.fitting.families import Family, weighted_sum
@@ -20,6 +21,7 @@ from linewise.formula.terms import Term
 from linewise.solver.block import Block
 from linewise.solver.solution import Solution
 from linewise.solver.solve import Promise
+from linewise.sources.chunk import Chunk
 
 MOST_STEPS = 100
 # Converged when a step moves the linear predictor by less than this, as a root mean square.
@@ -69,7 +71,7 @@ def converge(dataset: Dataset, family: Family, start: Solution) -> Converged:
     return _iterate(dataset, family, start, _warm_start(dataset, family, start))
 
 
-def _iterate(dataset: Dataset, family: Family, start: Solution, current: Floats) -> Converged:
+def _iterate(dataset: Dataset, family: Family, start: Solution, current: Floats, patient: bool = False) -> Converged:
     previous, best, last_size = current, -math.inf, math.inf
     for _ in range(MOST_STEPS):
         problem = Problem(partial(_step_from, family, start.shift, current), add)
@@ -83,10 +85,34 @@ def _iterate(dataset: Dataset, family: Family, start: Solution, current: Floats)
         gain = float(np.square(solution.factor @ _moved(step, start.shift, solution.shift)).sum())
         if solution.rank == start.rank and (size < TOLERANCE or last_size / 2 < size < 1e-6):
             return Converged(solution, sums.extra)
-        if solution.rank < start.rank or (gain * start.count / start.weight < 1e-9 and size**2 * start.count > 0.01):
+        stalled = gain * start.count / start.weight < 1e-9 and size**2 * start.count > 0.01
+        if solution.rank < start.rank or (stalled and not patient):
+            if not patient and (found := _beside_remote_rows(dataset, family, start, current, sums.extra)):
+                return found
             raise divergence_error(dataset, start, step if solution.rank == start.rank else current - previous, True)
         previous, current, best, last_size = current, current + step, sums.extra, size
     raise divergence_error(dataset, start, current - previous, False)
+
+
+def _beside_remote_rows(
+    dataset: Dataset, family: Family, start: Solution, current: Floats, kernel: float
+) -> Converged | None:
+    """A very remote row runs away as separated ones do. But then the other rows determine every coefficient."""
+    design, shift = dataset.reader.design, start.shift
+
+    def uncertain(chunk: Chunk) -> Mask:
+        return np.abs(_linear(design.block(chunk), shift, current)) < 14
+
+    others = dataset.narrowed(uncertain)
+    try:
+        first = first_step(others, family)
+        if first.rank < start.rank or first.count <= first.rank:
+            return None
+        slopes = _iterate(others, family, first, first.slopes_about(first.shift)).solution.slopes_about(first.shift)
+    except DataError:
+        return None
+    better = dataset.reduce(lambda rows: _step_from(family, first.shift, slopes, rows)[1], add) > kernel
+    return _iterate(dataset, family, first, slopes, True) if better else _iterate(dataset, family, start, current, True)
 
 
 def submodel(dataset: Dataset, family: Family, terms: Sequence[Term]) -> tuple[float, int]:
@@ -100,9 +126,12 @@ def submodel(dataset: Dataset, family: Family, terms: Sequence[Term]) -> tuple[f
 
 
 def _step_from(family: Family, shift: Floats, slopes: Floats, rows: Rows) -> tuple[Block, float]:
-    block = rows.block
+    return working_block(family, rows.block, _linear(rows.block, shift, slopes))
+
+
+def _linear(block: Block, shift: Floats, slopes: Floats) -> Floats:
     linear = block.times(shift, slopes)
-    return working_block(family, block, linear if block.offset is None else linear + block.offset)
+    return linear if block.offset is None else linear + block.offset
 
 
 def _moved(slopes: Floats, shift: Floats, new_shift: Floats) -> Floats:

@@ -12,21 +12,25 @@ from linewise.sources.chunk import Chunk, ColumnInfo, Labels, concatenate
 from linewise.sources.held import HeldScan
 
 
-def in_order(source: Source, scan: Scan, order: str, within: str | None = None) -> Scan:
+def in_order(source: Source, scan: Scan, order: str | None, within: str | None) -> Scan:
     """The scan sorted by ``order``, inside each group of ``within``. Ties keep their places."""
-    info = scan.info[order]
-    if info.kind == "text" and info.levels is None:
-        raise DataError(f"order needs numbers or dates, and {order} holds text. Give a column that counts the time.")
-    if within is None and scan.reduce(partial(_run, order, info), _joined)[0]:
+    if order is not None:
+        info = scan.info[order]
+        if info.kind == "text" and (info.levels is None or not info.ordered):
+            raise DataError(
+                f"order needs numbers or dates, and {order} holds text. Give a column that counts the time."
+            )
+    if within is None and (order is None or scan.reduce(partial(_run, order, scan.info[order]), _joined)[0]):
         return scan
+    if source.streamed and within is None:
+        raise DataError(f"{source.name} is too large to be sorted by {order} here. Sort it first.")
     if source.streamed:
-        need = f"sorted by {order}" if within is None else f"sorted within {within}"
         raise DataError(
-            f"{source.name} is too large to be {need} here. Sort it first"
-            + ("." if within is None else ", and take its differences there.")
+            f"{source.name} is too large to be differenced within each {within} here. Add the differences to "
+            "it as columns."
         )
     rows = concatenate(list(scan.map(lambda chunk: chunk)))
-    keys = [order_key(order, info, rows)]
+    keys = [] if order is None else [order_key(order, scan.info[order], rows)]
     if within is not None:
         groups = rows.columns[within]
         keys.append(groups.codes if isinstance(groups, Labels) else groups)

@@ -37,8 +37,10 @@ def fit_reweighted(dataset: Dataset) -> Fit:
         )
     refuse_hopeless(count, whole, tally)
     dataset, notices = without_certain_levels(whole, binomial)
-    start = first_step(dataset, family) if notices else solved(dataset, problem, sums.moments, PROMISE)
-    require_residual_rows(start.rank + sum(map(len, dataset.reader.design.certain.values())), count, dataset, tally)
+    start = solved(whole, problem, sums.moments, PROMISE)
+    rank = start.rank
+    require_residual_rows(rank, count, whole, tally)
+    start = first_step(dataset, family) if notices else start
     solution, kernel = converge(dataset, family, start)
     if design.formula.intercept and not design.formula.offsets:
         mean = np.array([events / weight])
@@ -47,7 +49,16 @@ def fit_reweighted(dataset: Dataset) -> Fit:
         null_kernel = submodel(whole, family, ())[0]
     notices += event_notices(design)
     likelihood = Likelihood(kernel + constant, max(0.0, 2 * (saturated - kernel)), 2 * (saturated - null_kernel))
-    return Fit(dataset.spec, dataset.reader.design, solution, tally, likelihood, tuple(notices), dataset)
+    return Fit(
+        dataset.spec,
+        dataset.reader.design,
+        solution,
+        tally,
+        likelihood,
+        tuple(notices),
+        dataset,
+        infinite=rank - solution.rank,
+    )
 
 
 def event_notices(design: Design) -> list[Notice]:

@@ -1,5 +1,6 @@
 """From a specification and data to a fit."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -48,6 +49,8 @@ def fit_prepared(dataset: Dataset, notices: list[Notice]) -> Fit:
     """Solve, and gather what the user must be told."""
     fit = fit_dataset(dataset)
     told = (*dataset.scan.notices, *row_notices(fit.tally, fit.spec), *notices, *_aliased(fit), *fit.notices)
+    fit, rounded = _with_conversions(fit)
+    told += rounded
     return replace(fit, notices=told) if told else fit
 
 
@@ -59,13 +62,36 @@ def fit_dataset(dataset: Dataset) -> Fit:
     return fit_huber(fit) if dataset.spec.method == "huber" else fit
 
 
+def _with_conversions(fit: Fit) -> tuple[Fit, tuple[Notice, ...]]:
+    """Times, and integers beyond 2**53, were rounded on their way to floats, which the solver cannot see."""
+    solution, notices = fit.solution, []
+    for plan in fit.design.plan.terms:
+        at, info = plan.columns.start, plan.plain and fit.design.info[plan.plain.name]
+        size = abs(float(solution.shift[at]))
+        if info and solution.kept[at] and size and (info.kind == "date" or (size >= 2**53 and info.rounding < 2**-52)):
+            digits = -math.log10(
+                2.0**-53 * size * float(np.linalg.norm(solution.basis[at])) * math.sqrt(solution.weight)
+            )
+            solution = replace(solution, digits=min(solution.digits, digits))
+            if digits < 7:
+                notices.append(
+                    Notice(
+                        f"{plan.label} varies so little beside its size that its slope has only about "
+                        f"{max(0, int(digits))} correct digits. Subtract its first value, and fit that."
+                    )
+                )
+    return fit if solution is fit.solution else replace(fit, solution=solution), tuple(notices)
+
+
 def _aliased(fit: Fit) -> list[Notice]:
     solution, names = fit.solution, fit.design.plan.names
     if solution.rank == len(names):
         return []
     explained = {f"{label(factor)}[{level}]" for factor, levels in fit.design.certain.items() for level in levels}
     columns = [
-        (at, column) for at, column in enumerate(np.flatnonzero(~solution.kept)) if names[column] not in explained
+        (at, column)
+        for at, column in enumerate(np.flatnonzero(~solution.kept))
+        if not any(f":{part}:" in f":{names[column]}:" for part in explained)
     ]
     if len(columns) > _MOST_SEPARATE:
         lost = listed(names[column] for _, column in columns)

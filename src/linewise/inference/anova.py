@@ -15,7 +15,7 @@ from linewise.design.plan import INTERCEPT, TermPlan
 from linewise.fitting.fit import Fit
 from linewise.fitting.newton import submodel
 from linewise.formula.terms import Term
-from linewise.inference.combinations import combine, joint_test
+from linewise.inference.combinations import combine, design_rows, joint_test
 from linewise.inference.distributions import chi_square_p_value
 from linewise.inference.result import JointTest, Result
 from linewise.inference.summary import overall_test
@@ -54,6 +54,8 @@ def anova(result: Result, kind: Any) -> Table:
         "p_value": np.array([test.p_value for _, test, _ in rows]),
     }
     extra = {"chi_square": f * (df if chi_square else math.nan)} if fit.family else {}
+    if result.covariance.clusters:
+        extra["df_denominator"] = np.array([test.df_residual for _, test, _ in rows], dtype=np.float64)
     return table | extra
 
 
@@ -123,19 +125,19 @@ def _type_three(result: Result) -> Iterator[_Row]:
 
 def _marginal_hypothesis(fit: Fit, tested: TermPlan | None) -> Floats:
     design = fit.design
-    term, own_firsts = ((), {}) if tested is None else (tested.term, dict(tested.factors))
-    rows = np.zeros((1 if tested is None else len(tested.columns), len(design.plan.names)))
-    rows[:, 0] = tested is None
+    term, firsts = ((), {}) if tested is None else (tested.term, dict(tested.factors))
+    settings = {variable: np.zeros((1, column_count(variable))) for variable in design.formula.variables}
+    settings |= {factor: np.full((1, len(levels)), 1 / len(levels)) for factor, levels in design.levels.items()}
+    units = [np.eye(settings[variable].shape[1]) for variable in term]
+    units = [unit[1:] - unit[0] if firsts.get(variable) else unit for variable, unit in zip(term, units, strict=True)]
+    cells = np.indices([len(unit) for unit in units]).reshape(len(units), -1) if term else np.zeros((0, 1), dtype=int)
+    settings |= {variable: unit[cell] for variable, unit, cell in zip(term, units, cells, strict=True)}
+    rows = design_rows(design, settings, cells.shape[1])
+    # A difference in a variable takes away every term that lacks it. A factor with all its levels is no difference.
+    differenced = {variable for variable in term if firsts.get(variable, 1)}
+    rows[:, : design.formula.intercept] = not differenced
     for plan in design.plan.terms:
-        if not set(term) <= set(plan.term) or any(variable not in term for variable in plan.numerics):
-            continue
-        part, firsts = np.ones((1, 1)), dict(plan.factors)
-        for variable in plan.term:
-            count = len(design.levels[variable]) if variable in firsts else column_count(variable)
-            weights = np.eye(count) if variable in term else np.full((1, count), 1 / count)
-            weights = weights[1:] - weights[0] if own_firsts.get(variable) else weights
-            part = np.kron(weights[:, firsts.get(variable, 0) :], part)
-        rows[:, plan.columns] = part
+        rows[:, plan.columns] *= differenced <= set(plan.term)
     return rows
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -82,7 +83,7 @@ def inverse(
         readings = np.zeros((0, 0))
     if readings.ndim != 1 or len(readings) > MOST_READINGS:
         raise OptionError(f"The readings of {outcome} must be a number, or a list of up to {MOST_READINGS:,} numbers.")
-    if weight is not None and not (isinstance(weight, int | float) and 0 < weight < math.inf):
+    if weight is not None and not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
         raise OptionError(f"weight must be a positive number; got {weight!r}.")
     level = fit.spec.level if level is None else confidence_level(level)
     own_weights = fit.design.weights is None or columns_in(fit.design.weights) == [x] != [fit.spec.weights]

@@ -1,19 +1,19 @@
 """Errors that allow for related rows within clusters: CR1 and CR2."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from linewise.core.advice import Change, Notice
-from linewise.core.arrays import Array, Floats
+from linewise.core.arrays import Array, Floats, Mask
 from linewise.core.errors import DataError
-from linewise.design.levels import factor_inner
 from linewise.fitting.fit import Fit, FittedRows
 from linewise.fitting.groups import GroupSums, group_codes
-from linewise.formula.syntax import Name
 from linewise.inference.covariance import FULL_LEVERAGE, Covariance
 from linewise.inference.satterthwaite import Satterthwaite
 from linewise.solver.leverage import products_by_group, sums_by_group
+from linewise.sources.chunk import Chunk
 
 # Below this many clusters, CR1's intervals are too narrow.
 FEW_CLUSTERS = 100
@@ -23,7 +23,8 @@ MOST_CLUSTER_CELLS = 10_000_000
 
 def clustered_covariance(fit: Fit, cluster: str, kind: str | None) -> Covariance:
     """CR1 or CR2; where ``kind`` is None, whichever suits the number of clusters."""
-    scores = cluster_scores(fit, cluster)[1]
+    keys, sums = fit.reduce(partial(_scores, cluster), GroupSums.merged).combined()
+    scores, asked = sums[:, :-1], kind
     count, notices = len(scores), []
     if count < 2:
         raise DataError(f"All fitted rows have the same {cluster}, and clustered errors need at least two clusters.")
@@ -34,22 +35,36 @@ def clustered_covariance(fit: Fit, cluster: str, kind: str | None) -> Covariance
         )
     if kind == "cr2" or (kind is None and count < FEW_CLUSTERS):
         return _bias_reduced(fit, cluster, scores)
-    if any(factor_inner(factor) == Name(cluster) for factor in fit.design.levels):
+    factor = count / (count - 1) * (1 if fit.family else (fit.solution.count - 1) / fit.df_residual)
+    # Only a cluster whose leverages add up to 1 can be fitted exactly, and there are at most as many as coefficients.
+    suspects, blind = keys[sums[:, -1] > FULL_LEVERAGE], None
+    too_many = len(suspects) * fit.solution.rank**2 > MOST_CLUSTER_CELLS
+    if len(suspects) and not too_many:
+        narrow = fit.data().narrowed(partial(_among, cluster, suspects))
+        values, vectors = np.linalg.eigh(cluster_products(replace(fit, dataset=narrow), cluster, len(suspects)))
+        blind = vectors.transpose(0, 2, 1)[values > FULL_LEVERAGE] if values.max() > FULL_LEVERAGE else None
+    if blind is not None and asked is None:
+        notices.append(_blind_notice(cluster))
+    elif blind is not None or too_many:
         notices.append(
             Notice(
-                f"Errors clustered by {cluster} are too small for the intercept and the coefficients of "
-                f"{cluster} itself."
+                f"CR1 errors are far too small for a coefficient that rests on a single value of {cluster}, "
+                "such as its own indicator."
             )
         )
-    factor = count / (count - 1) * (1 if fit.family else (fit.solution.count - 1) / fit.df_residual)
-    return Covariance(
-        "cr1", fit.dispersion, count - 1, factor * (scores.T @ scores), clusters=count, notices=tuple(notices)
-    )
+    matrix, blind = factor * (scores.T @ scores), blind if asked is None else None
+    return Covariance("cr1", fit.dispersion, count - 1, matrix, blind, clusters=count, notices=tuple(notices))
 
 
-def cluster_scores(fit: Fit, cluster: str) -> tuple[Array, Floats]:
-    """The clusters, and each one's sum of residuals times orthonormal columns; shape (G, r)."""
-    return fit.reduce(partial(_scores, cluster), GroupSums.merged).combined()
+def _among(cluster: str, keys: Array, chunk: Chunk) -> Mask:
+    if not len(chunk):
+        return np.zeros(0, dtype=bool)
+    own, codes = group_codes(chunk.columns[cluster])
+    return np.isin(own, keys).take(codes)
+
+
+def _blind_notice(cluster: str) -> Notice:
+    return Notice(f"A coefficient that rests on a single value of {cluster} has no clustered error, and none is given.")
 
 
 def cluster_products(fit: Fit, cluster: str, count: int) -> Floats:
@@ -75,9 +90,6 @@ def _bias_reduced(fit: Fit, cluster: str, scores: Floats) -> Covariance:
         return matrices
 
     adjusted = np.einsum("gij,gj->gi", with_values(stretch), scores)
-    notice = Notice(
-        f"A coefficient that rests on a single value of {cluster} has no clustered error, and none is given."
-    )
     return Covariance(
         "cr2",
         fit.dispersion,
@@ -86,15 +98,17 @@ def _bias_reduced(fit: Fit, cluster: str, scores: Floats) -> Covariance:
         blind=vectors.transpose(0, 2, 1)[lone] if lone.any() else None,
         satterthwaite=Satterthwaite(with_values(values * ~lone), with_values(values * stretch)),
         clusters=len(scores),
-        notices=(notice,) if lone.any() else (),
+        notices=(_blind_notice(cluster),) if lone.any() else (),
     )
 
 
 def _scores(cluster: str, view: FittedRows) -> GroupSums:
+    """Each cluster's sum of residuals times orthonormal columns, and then of its leverages."""
     keys, codes = group_codes(view.rows.chunk.columns[cluster])
     values = view.scaled if view.weights is None else view.scaled * np.sqrt(view.weights)
     solution = view.predictor.solution
-    return GroupSums.of(keys, sums_by_group(solution, view.rows.block, view.shifted, values, codes, len(keys)))
+    scores = sums_by_group(solution, view.rows.block, view.shifted, values, codes, len(keys))
+    return GroupSums.of(keys, np.column_stack([scores, np.bincount(codes, view.leverage)]))
 
 
 def _products(cluster: str, view: FittedRows) -> GroupSums:

@@ -72,8 +72,8 @@ def compare(results: Sequence[Result]) -> Compared:
         if joint is None:
             notices.append(
                 Notice(
-                    f"Neither of models {at} and {at + 1} is a smaller case of the other, so there is no test "
-                    "between them."
+                    f"Models {at} and {at + 1} have no test: that needs one outcome, and one model to be a "
+                    "smaller case of the other."
                 )
             )
             continue
@@ -120,10 +120,10 @@ def _on_shared_rows(
     ]
     same_table = len({result.fit.tally.read for result in results}) == 1
     shared = reduce(partial(np.intersect1d, assume_unique=True), (table["row"] for table in tables))
-    outcomes = [table["y"][np.isin(table["row"], shared)] if same_table else table["y"] for table in tables]
-    tolerance = 1e-12 * float(np.abs(outcomes[0]).max(initial=0))
+    outcomes = [np.column_stack([t["y"], t["weight"]])[np.isin(t["row"], shared) | (not same_table)] for t in tables]
+    tolerance = 1e-12 * np.abs(outcomes[0]).max(axis=0, initial=0)
     if not len(shared) or any(
-        len(y) != len(outcomes[0]) or np.abs(y - outcomes[0]).max() > tolerance for y in outcomes
+        len(y) != len(outcomes[0]) or (np.abs(y - outcomes[0]) > tolerance).any() for y in outcomes
     ):
         raise LinewiseError(
             "The models were not fitted to the same rows of one table, so they cannot be compared. Fit all "
@@ -140,7 +140,8 @@ def _on_shared_rows(
 
 
 def _outcome(scale: OutcomeScale | None, view: FittedRows) -> dict[str, Floats]:
-    return {"y": view.rows.block.y if scale is None else scale.back(view.rows.block.y)}
+    y, weights = view.rows.block.y, view.rows.block.weights
+    return {"y": y if scale is None else scale.back(y), "weight": np.ones(len(y)) if weights is None else weights}
 
 
 def _refitted(fit: Fit, shared: Array) -> Result:

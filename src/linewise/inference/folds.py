@@ -62,7 +62,7 @@ def make_folds(fit: Fit, count: int | None, holdout: float | None, seed: int) ->
     cuts = np.sort(scores)[np.clip(np.rint(shares * len(scores)).astype(np.intp), 1, len(scores) - 1)]
     if holdout is not None:
         description = (
-            f"the last {percent(holdout, 0)} in {spec.order}"
+            f"the last {percent(float(np.mean(scores >= cuts[0])), 0)} in {spec.order}"
             if forward
             else f"a random {percent(holdout, 0)} of the {how}"
         )

@@ -56,6 +56,7 @@ class _Single:
     stats: Sequence[float | None] = ()
     reason: str | None = None
     notes: str | None = None
+    comparable: bool = True
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,9 @@ class Grouped:
             values[:, self.places] = [column.T for column in table.values()]
         for at, single in self.singles.items():
             values[:, at] = np.nan if single.coefficients is None else single.coefficients
-        p_values = values[COEFFICIENTS.index("p_value")].T
+        p_values = values[COEFFICIENTS.index("p_value")].T.copy()
+        # Against another baseline, a term of the same name tests something else.
+        p_values[:, [at for at, single in self.singles.items() if not single.comparable]] = np.nan
         columns: dict[str, Any] = {"term": list(names) * len(self.dropped)}
         columns |= dict(zip(COEFFICIENTS, values.reshape(len(COEFFICIENTS), -1), strict=True))
         for name, adjust in (("p_holm", holm), ("p_bh", benjamini_hochberg)):
@@ -113,7 +116,23 @@ class Grouped:
 
     def _keyed(self, table: dict[str, Any], repeats: int) -> Table:
         keys = {f"{name}_group" if name in table else name: np.repeat(v, repeats) for name, v in self.groups.items()}
-        return {name: values.tolist() if values.dtype.kind in "OT" else values for name, values in keys.items()} | table
+        table = {
+            name: values.tolist() if values.dtype.kind in "OT" else values for name, values in keys.items()
+        } | table
+        if self._listed_order is None:
+            return table
+        order = (self._listed_order[:, None] * repeats + np.arange(repeats)).ravel()
+        return {name: [v[at] for at in order] if isinstance(v, list) else v[order] for name, v in table.items()}
+
+    @lazy
+    def _listed_order(self) -> Ints | None:
+        """The groups in the order that their columns list, if any does."""
+        info, keys = self.dataset.scan.info, dict(self.groups)
+        listed = {name: info[name].levels or () for name in keys if info[name].kind == "text" and info[name].levels}
+        for name, levels in listed.items():
+            places = {level: place for place, level in enumerate(levels)}
+            keys[name] = np.array([places.get(key, len(places)) for key in keys[name].tolist()])
+        return np.lexsort([np.unique(v, return_inverse=True)[1] for v in reversed(keys.values())]) if listed else None
 
 
 def fit_groups(spec: FitSpec, data: Any, by: Sequence[str]) -> Grouped:
@@ -167,7 +186,15 @@ def _single(binding: Binding, dataset: Dataset, rows: Chunk) -> _Single:
     values = np.full((len(COEFFICIENTS), len(places)), np.nan)
     known = [at for at, name in enumerate(table["term"]) if name in places]
     values[:, [places[table["term"][at]] for at in known]] = np.array([table[name] for name in COEFFICIENTS])[:, known]
-    return _Single(stats.n, values, [getattr(stats, name) for name in STATS], notes=_notes(result, dataset))
+    return _Single(
+        stats.n,
+        values,
+        [getattr(stats, name) for name in STATS],
+        notes=_notes(result, dataset),
+        comparable=all(
+            levels[0] == dataset.reader.design.levels[f][0] for f, levels in result.fit.design.levels.items()
+        ),
+    )
 
 
 def _notes(result: Result, whole: Dataset) -> str | None:

@@ -12,6 +12,7 @@ from linewise.core.spec import ReadOptions
 from linewise.design.design import Design
 from linewise.design.levels import factor_inner
 from linewise.design.screen import RowError
+from linewise.fitting.fit import Fit
 from linewise.formula.syntax import Name
 from linewise.inference.domain import numeric_columns
 from linewise.sources.base import Scan, Source
@@ -47,7 +48,7 @@ class Translation:
             return column
         if isinstance(column, Labels):
             codes = {**(learnt.codes or {}), **(new.codes or {})}
-            numbers = column.mapped((codes.get(level, np.nan) for level in column.levels), np.nan, np.float64)
+            numbers = column.mapped((codes.get(level, _number(level)) for level in column.levels), np.nan, np.float64)
             unknown = np.isnan(numbers) & ~is_missing(column)
             if unknown.any():
                 at = int(unknown.argmax())
@@ -65,10 +66,20 @@ class Translation:
         return column
 
 
+def _number(level: str) -> float:
+    try:
+        return float(level)
+    except ValueError:
+        return np.nan
+
+
 def open_new_rows(
-    design: Design, data: Any, options: ReadOptions, needed: Sequence[str], optional: Sequence[str] = ()
+    fit: Fit, data: Any, options: ReadOptions, needed: Sequence[str], optional: Sequence[str] = ()
 ) -> tuple[Source, Scan, Translation]:
     """The source, a scan of the ``needed`` columns and those of ``optional`` that it has, and their translation."""
+    design, told = fit.design, fit.spec.read
+    # What a code means does not change with the table.
+    options = replace(options, missing=(*told.missing, *options.missing), keep=(*told.keep, *options.keep))
     source = open_source(data, options, needed)
     present = {folded(column) for column in source.columns}
     wanted = dict.fromkeys([*needed, *(name for name in optional if folded(name) in present)])

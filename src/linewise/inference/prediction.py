@@ -15,7 +15,7 @@ from linewise.design.faults import require_finite
 from linewise.design.levels import as_labels
 from linewise.design.screen import Screen
 from linewise.fitting.dataset import PIECE_CELLS, rows_located
-from linewise.fitting.fit import Fit
+from linewise.fitting.fit import Fit, FittedRows
 from linewise.formula.syntax import Name, columns_in, label
 from linewise.inference.combinations import determined
 from linewise.inference.distributions import t_critical
@@ -67,16 +67,22 @@ class Forecaster:
             outside |= (values < spread.low) | (values > spread.high)
         if not fit.design.certain:
             outside |= np.isnan(table["fit"])
-        if self.scale != "model":
-            table = self._in_own_units(table)
-        return {**table, "extrapolated": outside.astype(np.float64)}
+        return {**self._in_own_units(table), "extrapolated": outside.astype(np.float64)}
 
+    def of_fitted(self, view: FittedRows) -> Predictions:
+        """The predictions for fitted rows, which never extrapolate."""
+        table, count = self._in_own_units(band(self.result, view.rows.block, self.level)[0]), len(view.rows.chunk)
+        return {name: table.get(name, np.full(count, np.nan)) for name in COLUMNS} | {"extrapolated": np.zeros(count)}
+
+    @np.errstate(over="ignore", invalid="ignore")
     def _in_own_units(self, table: Predictions) -> Predictions:
+        if self.scale == "model":
+            return table
         scale = outcome_scale(self.result.fit)
         assert scale is not None
         factor = self.result.domain.smearing if self.scale == "mean" else 1.0
         back = {name: scale.back(values, 1.0 if name.startswith("pi") else factor) for name, values in table.items()}
-        slope = factor * np.exp(-scale.log_derivative(np.abs(table["fit"]) if not scale.growth else table["fit"]))
+        slope = factor * np.exp(-scale.log_derivative(table["fit"]))
         return {**back, "se_fit": table["se_fit"] * slope}
 
 
@@ -94,6 +100,8 @@ def band(result: Result, block: Block, level: float) -> tuple[Predictions, Float
     error, critical = np.sqrt(variance) + 0 * centre, t_critical(level, df)
     low, high = centre - critical * error, centre + critical * error
     if fit.family is not None:
+        # A rate too large to hold is undefined, and not the largest that can be held.
+        centre, low, high = (np.where(fit.family.overflows(values), np.nan, values) for values in (centre, low, high))
         mean, slope, _ = fit.family.evaluate(centre, centre)
         return {
             "fit": mean,
@@ -105,7 +113,7 @@ def band(result: Result, block: Block, level: float) -> tuple[Predictions, Float
     if block.weights is not None or fit.design.weights is None:
         scatter: Any = fit.dispersion if fit.huber is None else fit.huber.scale**2
         if block.weights is not None:
-            scatter = scatter / np.where(block.weights > 0, block.weights, np.nan)
+            scatter = scatter / np.where((block.weights > 0) & (block.weights < np.inf), block.weights, np.nan)
         margin = critical * np.sqrt(variance + scatter)
         table |= {"pi_low": centre - margin, "pi_high": centre + margin}
     return table, remoteness
@@ -121,6 +129,17 @@ def estimable(fit: Fit, block: Block) -> Mask:
     return determined(fit, block.times(solution.shift, solution.dependencies, shifted).T, reach)
 
 
+def forecaster(result: Result, level: float | None, scale: str) -> Forecaster:
+    """Check the options of a prediction."""
+    fit, scale, transform = result.fit, choice("scale", scale, SCALES), outcome_scale(result.fit)
+    if scale != "model" and (transform is None or (scale == "mean" and not transform.growth)):
+        outcome = label(fit.design.formula.outcome)
+        raise OptionError(f"The scale {scale} is for a logged outcome, and this one is {outcome}. Leave it out.")
+    return Forecaster(
+        result.without_rows(), fit.design, fit.spec.level if level is None else confidence_level(level), scale
+    )
+
+
 def predict(
     result: Result,
     data: Any,
@@ -129,26 +148,16 @@ def predict(
     options: ReadOptions | None = None,
 ) -> tuple[Source, Iterator[tuple[Chunk, Predictions]]]:
     """The new rows' source, and each of its chunks with its predictions."""
-    fit, design = result.fit, result.fit.design
-    scale = choice("scale", scale, SCALES)
-    transform = outcome_scale(fit)
-    if scale != "model" and (transform is None or (scale == "mean" and not transform.growth)):
-        raise OptionError(
-            f"The scale {scale} is for a logged outcome, and this one is {label(design.formula.outcome)}. Leave it out."
-        )
-    if fit.spec.difference and (
-        design.levels or not all(len(t) == 1 and isinstance(t[0], Name) for t in design.formula.terms)
-    ):
+    fit, design, forecast = result.fit, result.fit.design, forecaster(result, level, scale)
+    plain = all(plan.plain for plan in design.plan.terms) and all(isinstance(o, Name) for o in design.formula.offsets)
+    if fit.spec.difference and not plain:
         raise DataError(
             "A differenced fit predicts the outcome's change from the predictors' changes, which needs plain numeric "
             "predictors. Add the transformed values to the table as columns, and fit those."
         )
     weights = [] if design.weights is None else columns_in(design.weights)
-    source, scan, translate = open_new_rows(design, data, options or ReadOptions(), design.predictors, weights)
-    level = fit.spec.level if level is None else confidence_level(level)
-    # Measured here, once, and not by each thread that needs it.
-    result = replace(result, known_domain=result.domain)
-    forecast = Forecaster(result, translate.new_design, level, scale)
+    source, scan, translate = open_new_rows(fit, data, options or ReadOptions(), design.predictors, weights)
+    forecast = replace(forecast, design=translate.new_design)
 
     def chunks() -> Iterator[tuple[Chunk, Predictions]]:
         with rows_located(source):

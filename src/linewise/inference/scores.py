@@ -73,10 +73,11 @@ def errors_of(family: Family | None, y: Floats, errors: Floats, weights: Floats 
     return Errors(len(y), weight, squares, sizes, deviance, loss, mean, float((y - mean) ** 2 @ weights), ranked)
 
 
-def scores_of(family: Family | None, errors: Errors) -> Scores:
-    """The measures. R² compares the squared errors with the predicted rows' spread about their own mean."""
+def scores_of(family: Family | None, errors: Errors, centred: bool) -> Scores:
+    """The measures. R² compares the squared errors with the predicted rows' spread about their mean, or zero."""
     rmse, mae = math.sqrt(errors.squares / errors.weight), errors.sizes / errors.weight
-    r_squared = 1 - errors.squares / errors.spread if errors.spread else None
+    total = errors.spread + (0 if centred else errors.weight * errors.mean**2)
+    r_squared = 1 - errors.squares / total if total else None
     if not isinstance(family, Binomial):
         return Scores(rmse, mae, r_squared, mean_deviance=None if family is None else errors.deviance / errors.weight)
     # Proportions stand for single trials, whose squared errors include the spread within a row.

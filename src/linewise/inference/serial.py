@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from linewise.core.advice import Notice
 from linewise.core.arrays import Floats
 from linewise.core.errors import OptionError
 from linewise.fitting.fit import Fit, FittedRows
-from linewise.inference.covariance import Covariance
+from linewise.inference.covariance import FULL_LEVERAGE, Covariance
 from linewise.solver.products import inner_products
 
 MOST_LAG = 5_000
@@ -16,11 +17,12 @@ MOST_LAG = 5_000
 
 @dataclass(frozen=True)
 class _Run:
-    """Consecutive rows' share of the sum, with the scores of their first and last ``lag`` rows."""
+    """Consecutive rows' share of the sum, the scores of their first and last ``lag``, and their largest leverage."""
 
     total: Floats
     head: Floats
     tail: Floats
+    leverage: float
 
 
 def newey_west(fit: Fit, lag: int | None, df: float) -> Covariance:
@@ -30,19 +32,27 @@ def newey_west(fit: Fit, lag: int | None, df: float) -> Covariance:
     if lag > (most := min(count - 1, MOST_LAG)):
         raise OptionError(f"lag must be at most {most:,} here, with {count:,} rows; got {lag:,}.")
     run = fit.reduce(partial(_run, lag), partial(_joined, lag))
-    return Covariance("hac", fit.dispersion, df, run.total, lag=lag)
+    lone = Notice("A row has a leverage of 1, and Newey-West errors are too small for what rests on it.")
+    return Covariance(
+        "hac", fit.dispersion, df, run.total, lag=lag, notices=(lone,) if run.leverage > FULL_LEVERAGE else ()
+    )
 
 
 def _run(lag: int, view: FittedRows) -> _Run:
     scores = view.q * view.scaled
-    return _Run(_bartlett_sum(scores, lag), scores[:, :lag].copy(), _last(scores, lag))
+    return _Run(_bartlett_sum(scores, lag), scores[:, :lag].copy(), _last(scores, lag), float(view.leverage.max()))
 
 
 def _joined(lag: int, first: _Run, second: _Run) -> _Run:
     seam = _bartlett_sum(np.hstack([first.tail, second.head]), lag)
     seam -= _bartlett_sum(first.tail, lag) + _bartlett_sum(second.head, lag)
     head = np.hstack([first.head, second.head])[:, :lag]
-    return _Run(first.total + second.total + seam, head, _last(np.hstack([first.tail, second.tail]), lag))
+    return _Run(
+        first.total + second.total + seam,
+        head,
+        _last(np.hstack([first.tail, second.tail]), lag),
+        max(first.leverage, second.leverage),
+    )
 
 
 def _bartlett_sum(scores: Floats, lag: int) -> Floats:

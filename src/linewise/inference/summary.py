@@ -17,7 +17,8 @@ class Stats:
 
     ``n_dropped`` counts rows with a missing value. ``sigma`` is the root of SSE/(n - p), while ``mse`` is
     SSE/n. Without an intercept, ``ss_total`` and R² are about zero. ``f`` follows the chosen errors, and
-    has ``df_model`` and ``f_df`` degrees of freedom. ``digits`` estimates how many digits are right.
+    has ``df_model`` (less any infinite coefficients) and ``f_df`` degrees of freedom.
+    ``digits`` estimates how many digits are right.
     """
 
     n: int

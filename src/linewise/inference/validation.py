@@ -82,13 +82,14 @@ def validate(
             "No held-out row can be predicted from the others: each has a level of its own. Use fewer factors."
         )
     own = dataset.reduce(partial(_in_sample, bare, share), Errors.merged)
+    centred = fit.design.formula.intercept or fit.family is not None
     return Validated(
         method,
         tested.model.count,
         tested.skipped,
-        out_of_sample=scores_of(fit.family, tested.model),
-        in_sample=scores_of(fit.family, own),
-        null=scores_of(fit.family, tested.null),
+        out_of_sample=scores_of(fit.family, tested.model, centred),
+        in_sample=scores_of(fit.family, own, centred),
+        null=scores_of(fit.family, tested.null, centred),
         press=tested.model.squares,
         calibration=calibration(tested.model) if isinstance(fit.family, Binomial) else None,
     )
@@ -141,7 +142,7 @@ def _on_table(fit: Fit, table: Any) -> _Tested:
     design, formula = fit.design, fit.design.formula
     needed = [*columns_in(formula.outcome), *design.predictors]
     source, scan, translate = open_new_rows(
-        design, table, ReadOptions(), needed, columns_in(*filter(None, [design.weights]))
+        fit, table, ReadOptions(), needed, columns_in(*filter(None, [design.weights]))
     )
     design = translate.new_design
     screen = Screen(
@@ -177,7 +178,7 @@ def _predicted(fit: Fit, null: Fit, chunk: Chunk, earlier: Chunk | None, share: 
 def _compared(family: Family | None, rows: Rows, errors: Floats, null_errors: Floats, share: float) -> _Tested:
     undefined = np.isnan(errors)
     kept = ~undefined if undefined.any() else slice(None)
-    y, weights = rows.block.y[kept], None if rows.block.weights is None else rows.block.weights[kept]
+    y, weights = _explained(family, rows)[kept], None if rows.block.weights is None else rows.block.weights[kept]
     drawn = _drawn(family, rows, share)[kept]
     model, null = (errors_of(family, y, values[kept], weights, drawn) for values in (errors, null_errors))
     return _Tested(model, null, len(errors) - len(y))
@@ -185,7 +186,15 @@ def _compared(family: Family | None, rows: Rows, errors: Floats, null_errors: Fl
 
 def _in_sample(fit: Fit, share: float, rows: Rows) -> Errors:
     residuals = FittedRows(fit.predictor, rows).residuals
-    return errors_of(fit.family, rows.block.y, residuals, rows.block.weights, _drawn(fit.family, rows, share))
+    return errors_of(
+        fit.family, _explained(fit.family, rows), residuals, rows.block.weights, _drawn(fit.family, rows, share)
+    )
+
+
+def _explained(family: Family | None, rows: Rows) -> Floats:
+    """As in the fit's own R², a line gets no credit for its offset."""
+    block = rows.block
+    return block.y if family or block.offset is None else block.y - block.offset
 
 
 def _drawn(family: Family | None, rows: Rows, share: float) -> Mask:

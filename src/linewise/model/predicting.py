@@ -8,6 +8,7 @@ import numpy as np
 
 from linewise.core.spec import make_read_options
 from linewise.core.tables import Frame, Table
+from linewise.inference.influence import per_row
 from linewise.model.base import ModelBase
 
 if TYPE_CHECKING:
@@ -20,16 +21,21 @@ class PredictionMethods(ModelBase):
     def predict(self, new: Any = None, *, level: float | None = None, scale: str = "model", **reading: Any) -> Frame:
         """``fit, se_fit, ci_low, ci_high, pi_low, pi_high, extrapolated``: one row per row of ``new``, in order.
 
-        ``new`` is any table or file, or a dict of single values; by default the model's own data. The
+        ``new`` is any table or file, or a dict of single values; by default the fitted rows. The
         confidence interval is for the mean, and the prediction limits for one new row; in a weighted fit
         they need that row's weight. For a logged outcome, ``scale="median"`` or ``"mean"`` gives its own units.
 
         >>> diabetes.predict({"bmi": [25, 60]}).select("fit", "extrapolated").rows()
         [(138.05..., False), (496.21..., True)]
         """
-        from linewise.inference.prediction import joined, predict
+        from linewise.inference.prediction import forecaster, joined, predict
 
-        new = self._result.fit.data("Predicting with no new rows").source if new is None else new
+        if new is None:
+            fitted = per_row(
+                self._result.fit, forecaster(self._result, level, scale).of_fitted, "Predicting the fitted rows"
+            )
+            rows = fitted.pop("row")
+            return self._flavour.frame(joined([fitted]), rows)
         source, chunks = predict(self._result, new, level, scale, make_read_options(reading))
         table = joined([predictions for _, predictions in chunks])
         if source.flavour.pandas:

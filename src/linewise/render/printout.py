@@ -105,10 +105,11 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
             f"predictors. AIC = {number(stats.aic, 5)}."
         )
     if stats.f is not None:
+        df = stats.df_model - fit.infinite
         test = (
-            f"F({stats.df_model:,}, {short(stats.f_df, 3)}) = {number(stats.f)}"
+            f"F({df:,}, {short(stats.f_df, 3)}) = {number(stats.f)}"
             if stats.f_df
-            else f"Wald χ²({stats.df_model:,}) = {number(stats.f * stats.df_model)}"
+            else f"Wald χ²({df:,}) = {number(stats.f * df)}"
         )
         yield f"Test of the whole model against no predictors: {test}, {p_clause(stats.f_p)}."
     elif fit.family and stats.lr_p is not None and stats.se == "classical":
@@ -138,7 +139,7 @@ def assumed(result: Result, dialect: Dialect) -> Iterator[str]:
     fit, design = result.fit, result.fit.design
     yield f"Standard errors are {errors_phrase(result)}."
     if fit.spec.weights and fit.spec.family == "binomial":
-        yield f"The weights in {fit.spec.weights} are each row's number of trials."
+        yield f"The weights in {fit.spec.weights} count as each row's number of trials."
     elif fit.spec.weights:
         ways = (Change("treat them as survey weights", {"se": "hc1"}),) if result.covariance.matrix is None else ()
         yield Notice(

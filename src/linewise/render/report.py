@@ -38,7 +38,13 @@ MOST_FIT_PANELS = 8
 _MANY_ROWS = 100_000
 _DPI = 170
 _MOST_EQUATION_TERMS = 12
-_ANOVA_COLUMNS = {"sum_sq": "Sum of squares", "mean_sq": "Mean square", "f": "F", "chi_square": "χ²"}
+_ANOVA_COLUMNS = {
+    "df_denominator": "Denominator df",
+    "sum_sq": "Sum of squares",
+    "mean_sq": "Mean square",
+    "f": "F",
+    "chi_square": "χ²",
+}
 
 
 @dataclass(frozen=True)
@@ -177,7 +183,12 @@ class Report:
 
 
 def _anova_grid(result: Result, kind: Any, caption: str, note: str) -> Grid:
-    rows = records(anova(result, kind))
+    # Clustered tests do not use the residual degrees of freedom, so showing those would mislead.
+    rows = [
+        row
+        for row in records(anova(result, kind))
+        if row.get("df_denominator", 0) is not None or row["term"] not in ("Residuals", "Total")
+    ]
     shown = [name for name in _ANOVA_COLUMNS if any(row.get(name) is not None for row in rows)]
     cells = tuple(
         (

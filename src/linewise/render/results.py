@@ -8,7 +8,7 @@ from linewise.core.advice import Dialect
 from linewise.core.document import Bullets, Document, Grid, Heading, Paragraph
 from linewise.core.numbers import UNDEFINED, correlation, exact, level_percent, number, p_clause, short
 from linewise.core.tables import records
-from linewise.core.words import counted
+from linewise.core.words import counted, listed
 from linewise.formula.syntax import label
 from linewise.inference.comparison import Compared
 from linewise.inference.constraints import ConstraintTests
@@ -100,8 +100,10 @@ def comparison_document(compared: Compared, dialect: Dialect) -> Document:
     document: Document = (
         Bullets(tuple(f"Model {at}: {formula}" for at, formula in zip(numbers, table["model"], strict=True))),
         plain_grid({"model": numbers, **measures}, titled=True),
-        Paragraph("Lower is better for AIC, BIC and the leave-one-out error."),
     )
+    scored = {"aic": "AIC", "bic": "BIC", "loo_rmse": "the leave-one-out error"}
+    if shown := [title for name, title in scored.items() if any(row[name] is not None for row in records(table))]:
+        document += (Paragraph(f"Lower is better for {listed(shown)}."),)
     tested = [at for at, row in enumerate(records(table)) if row["df"] is not None]
     if tested:
         tests = {name: [table[name][at] for at in tested] for name in ("df", "f", "f_p", "lr", "lr_p")}

@@ -7,7 +7,7 @@ from linewise.core.numbers import UNDEFINED, correlation, interval, level_percen
 from linewise.core.tables import Table, records
 
 _P_VALUES = ("p_value", "f_p", "lr_p", "p_holm", "p_bh")
-_COUNTS = ("df", "n", "df_residual")
+_COUNTS = ("df", "n", "df_residual", "df_denominator")
 _SHARES = ("r_squared", "adj_r_squared", "predicted", "observed", "partial", "semipartial")
 _AT_PRECISION = ("estimate", "fit", "ci_low", "ci_high", "pi_low", "pi_high")
 _TITLES = {

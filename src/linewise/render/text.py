@@ -9,9 +9,9 @@ from linewise.core.document import Bullets, Callout, Code, Document, Element, Ga
 WIDTH = 100
 
 
-def to_text(document: Document, wrap: bool = True) -> str:
+def to_text(document: Document, wrap: bool = True, columns: int = WIDTH) -> str:
     """The document, with a blank line between its elements. Without ``wrap``, a paragraph is one line."""
-    return "\n\n".join(_element(element, WIDTH if wrap else sys.maxsize) for element in document)
+    return "\n\n".join(_element(element, min(WIDTH, columns) if wrap else sys.maxsize) for element in document)
 
 
 def harmless(text: str, keep: str = "") -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linewise.core.arrays import Array, Floats, Ints
+from linewise.core.arrays import Array, Floats, Ints, Mask
 from linewise.core.lazy import lazy
 from linewise.solver.wide import Value, rounded
 
@@ -16,14 +16,14 @@ class Layout:
 
     ``places`` has the stored index of each model column. ``groups`` has each coded group's width, and
     a key that is the same for groups with the same codes. ``rounding`` is the relative precision of
-    each model column and then the outcome; those with the same ``family`` (from 0) are powers of one input.
+    each model column and then the outcome. Those that are ``inexact`` are rounded once more, by a function.
     """
 
     places: Ints
     dense_count: int
     groups: tuple[tuple[int, int], ...]
     rounding: Floats
-    family: Ints
+    inexact: Mask
 
     @lazy
     def intercept(self) -> bool:
@@ -55,7 +55,9 @@ class Layout:
 def dense_layout(columns: int, intercept: bool = True, rounding: float = 2.0**-52) -> Layout:
     """The layout of plain numeric columns."""
     places = np.arange(0 if intercept else 1, columns + 1)
-    return Layout(places, columns, (), np.append(np.where(places, rounding, 0), rounding), np.full(len(places) + 1, -1))
+    return Layout(
+        places, columns, (), np.append(np.where(places, rounding, 0), rounding), np.zeros(len(places) + 1, dtype=bool)
+    )
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +16,10 @@ from linewise.solver.solution import Solution
 from linewise.solver.wide import Wide
 from linewise.solver.wide_cholesky import factorise
 
-# Gives the packed cross-products about a shift, at a depth of slicing, and the columns' rounding.
-PrecisePass = Callable[[Floats, int], tuple[Wide, Floats]]
+# Gives the packed cross-products about a shift, at a depth of slicing.
+PrecisePass = Callable[[Floats, int], Wide]
+# Gives the squared rounding of a combination that ends with a column, allowing for what cancels in it.
+JointRounding = Callable[[int, Floats], float]
 
 
 class Promise(NamedTuple):
@@ -32,7 +33,9 @@ SMALL, ANY_SIZE = Promise(1e-13, 0.01), Promise(1e-10, 1.0)
 SMALL_ROWS, SMALL_COLUMNS = 5_000, 50
 
 
-def solve(moments: Moments, precise_pass: PrecisePass, promise: Promise | None = None) -> Solution:
+def solve(
+    moments: Moments, precise_pass: PrecisePass, joint: JointRounding, promise: Promise | None = None
+) -> Solution:
     """Solve from the fast pass's moments if they keep the promise, and otherwise pass again."""
     small = moments.count <= SMALL_ROWS and len(moments.layout.places) <= SMALL_COLUMNS
     promise = promise or (SMALL if small else ANY_SIZE)
@@ -43,9 +46,7 @@ def solve(moments: Moments, precise_pass: PrecisePass, promise: Promise | None =
     shallow_error = error * PRECISION[1] / fast_precision(moments.count)
     depth = 1 if not small and error < 1e-2 and shallow_error < promise.error else 3
     shift = np.nan_to_num(moments.means, nan=0.0, posinf=0.0, neginf=0.0)
-    packed, rounding = precise_pass(shift, depth)
-    moments = replace(moments, layout=replace(moments.layout, rounding=rounding))
-    return _solve_precisely(moments, shift, packed, depth, promise)
+    return _solve_precisely(moments, shift, precise_pass(shift, depth), depth, joint, promise)
 
 
 def fast_precision(count: int) -> float:
@@ -86,7 +87,9 @@ def _solve_fast(moments: Moments, promise: Promise) -> Solution | None:
     return _solution(moments, shift, norms, parts, fast_precision(moments.count), promise)
 
 
-def _solve_precisely(moments: Moments, head_shift: Floats, packed: Wide, depth: int, promise: Promise) -> Solution:
+def _solve_precisely(
+    moments: Moments, head_shift: Floats, packed: Wide, depth: int, joint: JointRounding, promise: Promise
+) -> Solution:
     layout = moments.layout
     high, low = (unpacked(layout, part, layout.with_outcome) for part in (packed.high, packed.low))
     norms = np.sqrt(high.diagonal())
@@ -94,17 +97,17 @@ def _solve_precisely(moments: Moments, head_shift: Floats, packed: Wide, depth: 
     # Powers of two scale without rounding. A column whose weights have all but vanished counts as empty.
     scale = np.ldexp(1.0, -np.frexp(norms * (norms > 1e-140))[1])
     noise = _noise(layout, norms, shift, moments.weight) * scale
+    functions = 4e-16 * layout.inexact * np.hypot(norms, shift * math.sqrt(moments.weight)) * scale
     last = len(norms) - 1
 
     def is_aliased(column: int, remainder: float, combination: Floats) -> bool:
-        # Powers of one input are computed from the same stored value, so its rounding cannot separate them.
-        related = (layout.family == layout.family[column]) & (layout.family >= 0)
-        related[column] &= bool(combination[:column][related[:column]].any())
-        rounding = float(np.square(combination * noise)[~related].sum())
-        if column == last and remainder > 1e-12:
-            # Calling a fit perfect takes stronger evidence where the outcome itself hardly varies.
-            rounding /= 64
-        return remainder <= max(rounding, 16 * PRECISION[depth] * float(combination @ combination))
+        if remainder <= 16 * PRECISION[depth] * float(combination @ combination):
+            return True
+        # Calling a fit perfect takes stronger evidence where the outcome itself hardly varies.
+        remainder *= 64 if column == last and remainder > 1e-12 else 1
+        if remainder > float(np.square(combination * noise).sum()):
+            return False
+        return remainder <= float(np.square(combination * functions).sum()) + 2 * joint(column, combination * scale)
 
     both = scale * scale[:, None]
     factor, inverse = factorise(Wide(high * both, low * both), depth, is_aliased)

@@ -50,10 +50,12 @@ class ColumnInfo:
     codes: Mapping[str, float] | None = None
     label: str | None = None
     rounding: float = DOUBLE_ROUNDING
+    # False where the listed order is only a sorting of the text, and so no order in time.
+    ordered: bool = True
 
 
 NUMBER = ColumnInfo("number")
-DATE = ColumnInfo("date")
+DATE = ColumnInfo("date", rounding=2.0**-51)
 TEXT = ColumnInfo("text")
 BOOLEAN = ColumnInfo("boolean", ("False", "True"), {"False": 0.0, "True": 1.0})
 

@@ -86,6 +86,7 @@ def _result(model: Any) -> Result:
         ),
         tuple(map(_notice, typed(model["notices"], list))),
         dataset=None,
+        infinite=count(model["infinite"]),
         huber=None
         if model["huber"] is None
         else Huber(number(model["huber"]["scale"]), number(model["huber"]["stretch"])),

@@ -57,7 +57,7 @@ def command(
         return
     for part in parts:
         print_document((plain_grid(part),))
-    print()
+    print_document(())
     print_document((Bullets(key),))
 
 

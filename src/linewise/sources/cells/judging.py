@@ -20,7 +20,7 @@ JUDGED_CELLS = 500
 # More distinct figures than this, such as "72 kg" or "1:05", are measurements and not categories.
 MOST_FIGURE_LEVELS = 15
 
-_FIGURE = re.compile(r"[-+~]?\d[\d.,:/' ]*(?:[^\W\d_]|[°µ/²³\"]){0,6}")
+_FIGURE = re.compile(r"(?:[-+~']|=\")?\d[\d.,:/' ]*(?:[^\W\d_]|[°µ/²³\"]){0,6}")
 # Digits that a float would change: leading zeros, or more of them than it holds.
 _IDENTIFIER = re.compile(r"0\d+|[-+]?\d{16,}")
 
@@ -73,7 +73,15 @@ def _reading(census: Census) -> Reading:
             "Write them as plain numbers, with any unit in the column's name."
         )
         raise CellProblem(next(cell for cell in figures if not is_number(cell)), reason, mixed=True)
-    return _words(census)
+    reading = _words(census)
+    if len(figures) > max(2, len(judged) / 2):
+        example = next(cell for cell in figures if not is_number(cell))
+        text = (
+            f"The column {name} holds figures such as {example}, which were read as categories. For a slope, "
+            "write plain numbers."
+        )
+        return replace(reading, notices=(*reading.notices, Notice(text)))
+    return reading
 
 
 def _with_marks(reading: Reading, census: Census) -> Reading:

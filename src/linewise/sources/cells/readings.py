@@ -189,3 +189,9 @@ def numbers_among(cells: tuple[str, ...], decimal: str = ".") -> list[float]:
     numbers = [number for cell in cells if (number := written_number(cell.strip()))]
     values = [number.value(decimal if decimal in number.marks else OTHER_MARK[decimal]) for number in numbers]
     return [value for value in values if value is not None]
+
+
+def dates_among(cells: tuple[str, ...]) -> list[float]:
+    """The days of those cells of an option that are dates, with the year first."""
+    days = (date.value("ymd") for cell in cells if (date := written_date(cell.strip())) and date.order == "ymd")
+    return [day for day in days if day is not None]

@@ -15,6 +15,7 @@ from linewise.sources.tables.table import Piece
 
 # Notes and totals are sought among this many last rows.
 LAST_ROWS = 40
+_MOST_SUMMARIES = 8
 
 _TOTAL = re.compile(
     r"(?:grand |overall |sub-? ?)?(?:totals?|totale|totaal|sum|summe|somme|suma|gesamt|insgesamt"
@@ -23,7 +24,7 @@ _TOTAL = re.compile(
 # These words are common as data too.
 _SUMMARY = re.compile(
     r"(?:(?:total|sum|summe) .*|.* total|gesamt\w+|mean|average|avg\.?|mittelwert|durchschnitt|moyenne"
-    r"|median|sd|std\.?(?: ?dev\w*)?|min|max|count|all|overall):?"
+    r"|median|sd|std\.?(?: ?dev\w*)?|min|max|count|n|sem?|var|variance|all|overall):?"
 )
 _PROSE = re.compile(r"[:*†©#]|\S \S+ \S")
 
@@ -55,9 +56,20 @@ class Footer:
         if not any(self._is_summary(label, row, partial(above, start)) for label, row in marked):
             for label, row in marked:
                 if _TOTAL.fullmatch(label.casefold()) or _stands_among_values(label, row, rows[:start]):
-                    raise self.doubt(label, row.line, "but its values are not the sums of the rows above")
+                    raise self.doubt(
+                        label, row.line, "but its values are not the sums, means or counts of the rows above"
+                    )
             start, marked = end, []
         notices = [self._summary_notice(label, row) for label, row in marked]
+        if (apart := self._summaries_apart(rows, start, above)) < start:
+            notices.append(
+                Notice(
+                    f"The rows below the gap, from {self.word} {rows[apart].line} of {self.name}, hold sums "
+                    "or means of the table, and were left out.",
+                    (as_real(self.options, rows[apart].filled[-1], purpose="keep them as data"),),
+                )
+            )
+            start = apart
         if end < len(rows):
             where, text = f"{self.word} {rows[end].line} of {self.name}", quoted(" ".join(rows[end].filled))
             notices.append(Notice(f"The notes below the table, from {where}, were not read: {text}."))
@@ -66,12 +78,27 @@ class Footer:
     def doubt(self, label: str, line: int, why: str) -> DataError:
         """The error for a row of totals that cannot be set aside with certainty."""
         return DataError(
-            f"In {self.name}, {self.word} {line} is marked {quoted(label)} like a row of totals, {why}.",
+            f"In {self.name}, {self.word} {line} is marked {quoted(label)} like a summary or a row of totals, {why}.",
             [
                 as_missing(self.options, label, purpose="leave it out"),
                 as_real(self.options, label, purpose="keep it as data"),
             ],
         )
+
+    def _summaries_apart(
+        self, rows: Sequence[Row], end: int, above: Callable[[int, list[int]], Iterable[Piece]]
+    ) -> int:
+        """Where a few last rows start that follow an empty one and include the sums or means; else ``end``."""
+        gaps = [at for at in range(1, end) if rows[at].line > rows[at - 1].line + 1]
+        if not gaps or end - gaps[-1] > _MOST_SUMMARIES or len(gaps) > 3:
+            return end
+        block = rows[gaps[-1] : end]
+        kept = any(cell in self.options.keep for row in block for cell in row.filled)
+        several = (row for row in block if sum(map(is_value, row.filled)) > 1)
+        found = not kept and any(
+            sums_up(row.cells[: self.width], partial(above, gaps[-1]), self.decimal) for row in several
+        )
+        return gaps[-1] if found else end
 
     def _is_note(self, rows: Sequence[Row], at: int) -> bool:
         """Words that do not fill a row as the table's rows do, and read as prose or stand apart."""

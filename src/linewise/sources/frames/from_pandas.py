@@ -14,6 +14,7 @@ from linewise.sources.frames.stored import (
     from_array,
     from_objects,
     number_info,
+    with_identifiers,
 )
 
 # From version 3, writing to a frame copies it first, so holding a reference is a snapshot.
@@ -28,14 +29,22 @@ def from_pandas(name: str, series: Any) -> Stored:
     values = series.array
     if isinstance(dtype, pd.CategoricalDtype):
         labels = distinct_labels(values.codes, dtype.categories)
-        return Stored(ColumnInfo("text", tuple(labels.levels)), labels.__getitem__, WRITES_IN_PLACE)
+        return Stored(
+            ColumnInfo("text", tuple(labels.levels), ordered=dtype.ordered or dtype.categories.dtype.kind in "iufM"),
+            labels.__getitem__,
+            WRITES_IN_PLACE,
+        )
     if dtype.kind == "b":
         return Stored(BOOLEAN, lambda rows: booleans(values[rows].to_numpy(np.int8, na_value=-1)), WRITES_IN_PLACE)
     if dtype.kind in "iu" and not series.hasnans:
         return Stored(NUMBER, lambda rows: values[rows].to_numpy(f"{dtype.kind}8"), WRITES_IN_PLACE)
     if dtype.kind in "iuf":
-        info = number_info(getattr(dtype, "itemsize", 8)) if dtype.kind == "f" else NUMBER
-        return Stored(info, lambda rows: values[rows].to_numpy(np.float64, na_value=np.nan), WRITES_IN_PLACE)
+        size = getattr(dtype, "itemsize", 8) if dtype.kind == "f" else 8
+        stored = Stored(
+            number_info(size), lambda rows: values[rows].to_numpy(f"f{size}", na_value=np.nan), WRITES_IN_PLACE
+        )
+        largest = 0 if dtype.kind == "f" or not series.count() else max(int(series.max()), -int(series.min()))
+        return with_identifiers(stored, largest, lambda rows: values[rows].to_numpy(object, na_value=None).tolist())
     if isinstance(dtype, pd.DatetimeTZDtype):
         return Stored(DATE, lambda rows: days(values[rows].tz_convert(None).to_numpy()), WRITES_IN_PLACE)
     if isinstance(dtype, pd.PeriodDtype):

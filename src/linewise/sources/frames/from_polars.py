@@ -10,11 +10,14 @@ from linewise.sources.frames.stored import (
     WHOLE_NUMBER,
     Stored,
     booleans,
+    coded,
     days,
     from_array,
     from_objects,
+    level_text,
     number_info,
     unusable,
+    with_identifiers,
 )
 
 
@@ -27,16 +30,30 @@ def from_polars(name: str, series: pl.Series) -> Stored:
     info = polars_info(name, series.dtype)
     if series.dtype == pl.Float64 and series.n_chunks() == 1 and not series.null_count():
         return from_array(name, series.to_numpy())
-    return Stored(info, lambda rows: polars_column(series[rows]))
+    return _with_identifiers(Stored(info, lambda rows: polars_column(series[rows])), series)
 
 
 def from_arrow(name: str, array: Any) -> Stored:
     """A column from a pyarrow array. Converting text takes memory, so it is done a slice at a time."""
+    if str(array.type).startswith(("decimal256", "run_end", "month_day_nano")):
+        raise unusable(name, array.type)
+    parts = getattr(array, "chunks", [array])
+    if str(array.type) == "double" and len(parts) == 1 and not array.null_count:
+        return from_array(name, parts[0].to_numpy())
     info = polars_info(name, pl.Series(array[:0]).dtype)
+    if hasattr(array.type, "index_type") and info.kind == "number":
+        values = sorted({value for part in parts for value in part.dictionary.to_pylist()})
+        return Stored(ColumnInfo("text", tuple(map(level_text, values))), lambda rows: coded(array[rows].to_pylist()))
     if getattr(array.type, "ordered", False):
-        parts = getattr(array, "chunks", [array])
         info = ColumnInfo("text", tuple(dict.fromkeys(str(v) for part in parts for v in part.dictionary.to_pylist())))
-    return Stored(info, lambda rows: polars_column(pl.Series(array[rows])))
+    stored = Stored(info, lambda rows: polars_column(pl.Series(array[rows])))
+    return _with_identifiers(stored, pl.Series(array)) if info.kind == "number" and array.null_count else stored
+
+
+def _with_identifiers(stored: Stored, series: pl.Series) -> Stored:
+    if not series.dtype.is_integer() or (not series.null_count() and series.dtype not in (pl.Int128, pl.UInt128)):
+        return stored
+    return with_identifiers(stored, series.cast(pl.Float64).abs().max() or 0, lambda rows: series[rows].to_list())
 
 
 def polars_info(name: str, dtype: pl.DataType) -> ColumnInfo:

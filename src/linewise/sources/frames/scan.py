@@ -12,7 +12,7 @@ from linewise.core.advice import Notice
 from linewise.core.errors import DataError
 from linewise.core.spec import ReadOptions
 from linewise.sources.base import Loader, Scan
-from linewise.sources.chunk import Chunk, Column, Labels
+from linewise.sources.chunk import TEXT, Chunk, Column, Labels
 from linewise.sources.frames.stored import Stored
 from linewise.sources.text import TextReading, read_text
 
@@ -41,6 +41,9 @@ class FrameScan(Scan):
         self._length = length
         self._checksums = checksums
         self._stored = {name: store(name, native) for name, native in natives.items()}
+        for name in labels:
+            if name in self._stored and (identifiers := self._stored[name].identifiers):
+                self._stored[name] = Stored(TEXT, identifiers)
         if options.missing:
             self._stored = {name: _without_declared(stored, options) for name, stored in self._stored.items()}
         self._step = options.chunk_rows or min(

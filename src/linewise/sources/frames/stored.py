@@ -2,9 +2,9 @@
 
 import datetime
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,8 @@ class Stored:
     read: Callable[[slice], Column]
     shared: bool = False
     array: Array | None = None
+    # The same column as text, for whole numbers that floats would round and that are meant as labels.
+    identifiers: Callable[[slice], Labels] | None = None
 
 
 def number_info(item_size: int) -> ColumnInfo:
@@ -39,7 +41,9 @@ def number_info(item_size: int) -> ColumnInfo:
 
 def level_text(value: Any) -> str:
     """A category as it is shown, and matched between tables."""
-    return exact(float(value)) if isinstance(value, float | np.floating) else str(value)
+    if isinstance(value, datetime.datetime):
+        return str(_in_utc(value)).removesuffix(" 00:00:00")
+    return exact(float(str(value))) if isinstance(value, float | np.floating) else str(value)
 
 
 def distinct_labels(codes: Array, values: Iterable[Any]) -> Labels:
@@ -89,7 +93,7 @@ def from_array(name: str, values: Array, shared: bool = False) -> Stored:
                 "Convert it to a number of seconds, hours or days first."
             )
         case "U":
-            return Stored(TEXT, lambda rows: _coded(values[rows].tolist()), array=values)
+            return Stored(TEXT, lambda rows: coded(values[rows].tolist()), array=values)
         case "O" | "T":
             return from_objects(name, values.tolist())
     raise unusable(name, values.dtype)
@@ -109,9 +113,12 @@ def from_objects(name: str, values: list[Any]) -> Stored:
         return Stored(BOOLEAN, lambda rows: booleans(codes[rows]))
     if all(issubclass(kind, Real | Decimal) for kind in kinds):
         # Whole numbers stay whole, so that long identifiers stay distinct.
-        whole = kinds == {int} and not absent and max(map(abs, values)) < 2**63
+        integers = all(issubclass(kind, Integral) for kind in kinds)
+        largest = max((abs(int(value)) for value in values if value is not None), default=0) if integers else 0
+        whole = integers and largest < 2**63 and None not in values
         try:
-            return from_array(name, np.array(values, dtype=np.int64 if whole else np.float64))
+            stored = from_array(name, np.array(values, dtype=np.int64 if whole else np.float64))
+            return stored if whole else with_identifiers(stored, largest, values.__getitem__)
         except OverflowError:
             raise DataError(f"The column {name} holds a number too large to compute with. Rescale it.") from None
     if all(issubclass(kind, datetime.date | np.datetime64) for kind in kinds):
@@ -119,10 +126,16 @@ def from_objects(name: str, values: list[Any]) -> Stored:
     for kind in kinds:
         if issubclass(kind, list | dict | set | tuple | np.ndarray | complex | datetime.timedelta):
             raise unusable(name, kind.__name__)
-    return Stored(TEXT, _coded(values).__getitem__)
+    return Stored(TEXT, coded(values).__getitem__)
 
 
-def _coded(values: list[Any]) -> Labels:
+def with_identifiers(stored: Stored, largest: Any, values: Callable[[slice], list[Any]]) -> Stored:
+    """A column of whole numbers with gaps, which has to be floats. ``values`` gives them unrounded, with None."""
+    return replace(stored, identifiers=lambda rows: coded(values(rows))) if largest >= 2**53 else stored
+
+
+def coded(values: list[Any]) -> Labels:
+    """Labels from Python values, with None for missing."""
     levels = [value for value in dict.fromkeys(values) if value is not None]
     places = {None: -1} | {level: place for place, level in enumerate(levels)}
     return distinct_labels(np.fromiter(map(places.__getitem__, values), np.int32, len(values)), levels)

@@ -2,8 +2,8 @@
 
 import math
 import zlib
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,9 +13,9 @@ from linewise.core.numbers import exact, short
 from linewise.core.spec import ReadOptions
 from linewise.core.words import counted, listed
 from linewise.sources.cells.problems import as_missing, as_real
-from linewise.sources.cells.readings import numbers_among
+from linewise.sources.cells.readings import dates_among, numbers_among
 from linewise.sources.chunk import Column, Labels
-from linewise.sources.tables.codes import Extent, extent, far_codes
+from linewise.sources.tables.codes import DATE_CODES, Extent, extent, far_codes
 
 Locate = Callable[[int], str]
 
@@ -54,22 +54,30 @@ def tally(values: Array, first_row: int, summed: bool) -> Tally:
     return Tally(extent(body, first_row), total, count, float(str(values[-1])), first_row + len(body))
 
 
-def audit(tallies: Mapping[str, Tally], options: ReadOptions, locate: Locate) -> None:
+def audit(columns: Mapping[str, Tally], dates: Collection[str], options: ReadOptions, locate: Locate) -> None:
     """Stop at a value that is probably no measurement, unless the user keeps it."""
-    kept = numbers_among(options.keep)
+    kept = numbers_among(options.keep) + dates_among(options.keep)
+    tallies = {name: seen for name, seen in columns.items() if name not in dates}
     if not any(seen.last in kept for seen in tallies.values()):
         _refuse_summary(tallies, options, locate)
-    for name, seen in tallies.items():
+    if not any(seen.body.high in kept for seen in tallies.values()):
+        _refuse_inner_total(tallies, options)
+    for name, seen in columns.items():
         whole = seen.whole
-        if codes := far_codes(whole, kept):
-            texts = [exact(code) for code in codes]
+        if codes := [code for code in far_codes(whole, kept) if (code in DATE_CODES) == (name in dates)]:
+            texts = [_day(code) if name in dates else exact(code) for code in codes]
+            low, high = (_day(end) if name in dates else short(end) for end in (whole.low, whole.high))
             count = sum(whole.codes[code][0] for code in codes)
             raise DataError(
                 f"The column {name} holds {listed(texts)} in {counted(count, 'row')}, first in "
                 f"{locate(min(whole.codes[code][1] for code in codes))}, far outside its other values "
-                f"({short(whole.low)} to {short(whole.high)}). That looks like a code for a missing value.",
+                f"({low} to {high}). That looks like a code for a missing value.",
                 [as_missing(options, *texts), as_real(options, *texts)],
             )
+
+
+def _day(days: float) -> str:
+    return str(np.datetime64(math.floor(days), "D"))
 
 
 def _is_sum(seen: Tally) -> bool:
@@ -105,6 +113,27 @@ def _refuse_summary(tallies: Mapping[str, Tally], options: ReadOptions, locate: 
         raise DataError(
             f"The last row, {locate(tallies[name].last_row)}, looks like a row of totals: its {name}, {text}, "
             f"is the {statistic} of the rows above.",
+            [
+                as_missing(options, text, purpose="leave that row out"),
+                as_real(options, text, purpose="keep it as data"),
+            ],
+        )
+
+
+def _refuse_inner_total(tallies: Mapping[str, Tally], options: ReadOptions) -> None:
+    """A total above or among the rows, such as "All regions", is the largest value and half of its column's sum."""
+    names = [
+        name
+        for name, seen in tallies.items()
+        if seen.count > 4 and _is_sum(replace(seen, last=seen.body.high, total=seen.total + seen.last - seen.body.high))
+    ]
+    # A doubling series or a lone 1 among zeros does that too, but not in two columns.
+    names = [name for name in names if tallies[name].body.high > 1]
+    if len(names) > 1:
+        text = exact(tallies[names[0]].body.high)
+        raise DataError(
+            f"The row in which {names[0]} is {text} looks like a row of totals: in {listed(names)}, one value "
+            "is the sum of all the others.",
             [
                 as_missing(options, text, purpose="leave that row out"),
                 as_real(options, text, purpose="keep it as data"),

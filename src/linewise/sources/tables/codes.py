@@ -20,7 +20,9 @@ _SIZES = [
     *(nines - less for nines in _NINES[:4] for less in (1, 2)),
     *(float(f"{nines}.{tail}") for nines in _NINES[:5] for tail in (9, 999)),
 ]
-CODES = frozenset([*_SIZES, *(-size for size in _SIZES), -9, -8, -88, -77, -32768, -32767, -(2**31)])
+# As days since 1970: 9999-12-31, 0001-01-01, and the empty dates of spreadsheets and databases around 1900-01-01.
+DATE_CODES = (2932896, -719162, -25567, -25568, -25569)
+CODES = frozenset([*DATE_CODES, *_SIZES, *(-size for size in _SIZES), -9, -8, -88, -77, -32768, -32767, -(2**31)])
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import polars as pl
 
 from linewise.core.errors import DataError
 from linewise.sources.cells.problems import CellProblem
-from linewise.sources.cells.readings import Numbers, Reading
+from linewise.sources.cells.readings import Dates, Numbers, Reading, dates_among
 from linewise.sources.chunk import Chunk, Column, Labels
 from linewise.sources.tables.audit import Tally, checksum, tally
 from linewise.sources.tables.converting import converted
@@ -41,6 +41,11 @@ class Pass:
     audited: Collection[str] = ()
     checksummed: bool = False
 
+    @property
+    def dates(self) -> set[str]:
+        """The columns that hold dates."""
+        return {name for name, reading in self.readings.items() if reading.info.kind == "date"}
+
     def chunks(self, stack: Stack, seen: Seen) -> Iterator[Chunk]:
         """At least one chunk. The audit sees whole pieces, so that ``chunk_rows`` cannot change it."""
         numbers = {name: r for name, r in self.readings.items() if isinstance(r, Numbers)}
@@ -52,7 +57,9 @@ class Pass:
             columns = {name: self._column(name, series, row, stack) for name, series in cells}
             arrays = {name: c for name, c in columns.items() if name in self.audited and not isinstance(c, Labels)}
             sums = {name: checksum(column, row) for name, column in columns.items() if self.checksummed}
-            seen.add(Seen({name: tally(values, row, summed) for name, values in arrays.items()}, sums))
+            seen.add(
+                Seen({name: tally(values, row, summed and name in numbers) for name, values in arrays.items()}, sums)
+            )
             chunk, empty = Chunk(range(row, row + len(piece)), columns), False
             step = self.chunk_rows or len(chunk)
             yield from (chunk.take(slice(start, start + step)) for start in range(0, len(chunk), step))
@@ -62,9 +69,11 @@ class Pass:
 
     def _column(self, name: str, cells: pl.Series, row: int, stack: Stack) -> Column:
         try:
-            column = converted(cells, self.readings[name])
+            column = converted(cells, reading := self.readings[name])
         except CellProblem as problem:
             raise problem.error(name, stack.locate(row + (position_of(problem.cell, cells) or 0))) from None
+        if isinstance(reading, Dates) and reading.options.missing and not isinstance(column, Labels):
+            column = np.where(np.isin(column, dates_among(reading.options.missing)), np.nan, column)
         if name in self.labels and not isinstance(column, Labels) and column.dtype.kind == "f":
             long = np.isfinite(column) & (np.abs(column) >= 2**53)
             if long.any() and not cells.dtype.is_float():

@@ -9,7 +9,7 @@ from linewise.core.advice import Notice
 from linewise.core.errors import DataError
 from linewise.core.spec import ReadOptions
 from linewise.sources.base import Loader, Scan, Source
-from linewise.sources.cells.readings import Numbers
+from linewise.sources.cells.readings import Dates, Numbers
 from linewise.sources.chunk import Chunk
 from linewise.sources.tables.audit import audit
 from linewise.sources.tables.passes import Pass, Seen
@@ -38,7 +38,7 @@ class TableSource(Source):
         self.check_unchanged()
         readings = plan(self.stack, list(dict.fromkeys(names)), labels, self.options)
         in_file = self.stack.habits.in_file
-        measured = [name for name, r in readings.items() if isinstance(r, Numbers) and name not in labels]
+        measured = [name for name, r in readings.items() if isinstance(r, Numbers | Dates) and name not in labels]
         return Pass(readings, set(labels), self.options.chunk_rows, measured if in_file else (), not in_file)
 
     def locate(self, row: int) -> str:
@@ -58,7 +58,7 @@ class TableSource(Source):
         """Judge what a whole pass has seen."""
         if self.streamed:
             self.check_unchanged()
-        audit(seen.tallies, self.options, self.locate)
+        audit(seen.tallies, finished.dates, self.options, self.locate)
         for name in finished.readings if finished.checksummed else ():
             bits = seen.checksums.get(name, 0)
             if self._checksums.setdefault((name, name in finished.labels), bits) != bits:
