@@ -170,6 +170,7 @@ def _self_checking(dataset: Dataset) -> frozenset[str]:
     )
 
 
+@np.errstate(all="ignore")
 def _counted_sums(
     hopeful: Reader, careful: Reader, step: int, problem: Problem, chunk: Chunk
 ) -> tuple[Sums | None, Tally]:
