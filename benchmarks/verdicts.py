@@ -1,6 +1,6 @@
 """How often the checks call a fit a problem, on seeded data whose faults are known.
 
-python benchmarks/verdicts.py [--seed N] [--repeats N] [--only clean|harmful|harmless|families]
+python benchmarks/verdicts.py [--seed N] [--repeats N] [--only clean|harmful|harmless|tails|families]
 """
 
 import argparse
@@ -74,11 +74,16 @@ def faulty(rng, fault, n, width, kind):
             errors[rows] -= 8
         case "skewed errors":
             errors = rng.lognormal(size=n)
+        case "step":
+            x = np.linspace(-2, 2, n)
+            errors += 6 * (x > rng.uniform(-1, 1))
         case "heavy tails":
             errors = rng.standard_t(3, n)
         case "slightly unequal variance":
             errors *= 1 + 0.1 * np.tanh(x)
     data, mean = design(rng, n, width, kind, None if fault == "none" else x)
+    if fault == "skewed outcome":
+        return f"y ~ {' + '.join(data)}", {**data, "y": np.exp(0.3 * mean / mean.std() + errors)}, {}
     if fault == "near duplicates":
         data["copy"] = x + rng.normal(0, 0.05, n)
     return f"y ~ {' + '.join(data)}", {**data, **unused, "y": mean + errors}, {}
@@ -109,6 +114,7 @@ def problems(make, fault, n, seed, repeats):
 
 HARMFUL = {
     "curve": "linearity",
+    "step": "linearity",
     "unequal variance": "equal_variance",
     "autocorrelation": "independence",
     "repeated measures": "independence",
@@ -116,6 +122,8 @@ HARMFUL = {
     "near duplicates": "collinearity",
 }
 HARMLESS = ("skewed errors", "heavy tails", "slightly unequal variance", "curve worth 0.1%")
+# No row is wrong in these, so their finding, outliers, should be no problem.
+TAILS = (("skewed errors", 30), ("heavy tails", 30), ("skewed outcome", 30), ("skewed outcome", 300))
 FAMILIES = {
     "binomial": None,
     "poisson": None,
@@ -137,12 +145,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--repeats", type=int, default=50, help="tables for each kind and number of predictors")
-    parser.add_argument("--only", choices=("clean", "harmful", "harmless", "families"))
+    parser.add_argument("--only", choices=("clean", "harmful", "harmless", "tails", "families"))
     arguments = parser.parse_args()
     parts = {
         "clean": [(faulty, "none", n, None, share) for n, share in SIZES.items()],
         "harmful": [(faulty, fault, 200, right, 0.5) for fault, right in HARMFUL.items()],
         "harmless": [(faulty, fault, 100_000, None, 0.05) for fault in HARMLESS],
+        "tails": [(faulty, fault, n, "outliers", 0.25) for fault, n in TAILS],
         "families": [(counts, fault, 500, right, 0.3) for fault, right in FAMILIES.items()],
     }
     print("| Fault | Rows | Tables | Its finding is a problem | Another is |\n|---|--:|--:|--:|--:|")

@@ -1,7 +1,7 @@
 """What all checks share about a fit. The order of its parts keeps one fault from being taken for another.
 
 Suspect rows are set aside first. A curve counts only if it shows without them. It is then added, the suspects are
-sought again, and dependence and spread are judged on what is left.
+sought again, those that are only a skewed tail are taken back, and dependence and spread are judged on the result.
 """
 
 from collections.abc import Sequence
@@ -10,11 +10,13 @@ import numpy as np
 
 from linewise.checks.curves import Curve, find_curve
 from linewise.checks.dependence import Dependence
-from linewise.checks.groups import Grouping, unused_groupings
+from linewise.checks.groups import GroupEffect, Grouping, unused_groupings
 from linewise.checks.line import Line
+from linewise.checks.mixing import mixed_groups
 from linewise.checks.sample import Drawn
 from linewise.checks.spread import Spread, drivers, measure_spread, residual_sizes
 from linewise.checks.suspects import without_suspects
+from linewise.checks.tails import Tail, find_tail
 from linewise.core.arrays import Ints
 from linewise.core.lazy import lazy
 from linewise.inference.result import Result
@@ -46,7 +48,7 @@ class Case:
         return Line(self.sample, self.sample.usable)
 
     @lazy
-    def _resolved(self) -> tuple[list[Curve], Dependence]:
+    def _resolved(self) -> tuple[list[Curve], Dependence, Tail | None]:
         whole, curves = self.whole, list[Curve]()
         dependence = Dependence(without_suspects(whole), self.groupings)
         while len(curves) < MOST_CURVES and (curve := find_curve(whole, dependence)):
@@ -54,7 +56,12 @@ class Case:
             extra = np.vstack([curve.columns for curve in curves])
             whole = Line(self.sample, whole.keep, extra / np.linalg.norm(whole.roots))
             dependence = Dependence(without_suspects(whole, dependence.line.keep), self.groupings)
-        return curves, dependence
+        tail = find_tail(whole, dependence.line)
+        # Among related rows a tail may be one group or one spell, which must not pass for a trend in the spread.
+        if tail is not None and dependence.identifier is None and dependence.serial is None:
+            keep = np.sort(np.concatenate([dependence.line.keep, tail.places]))
+            dependence = Dependence(Line(self.sample, keep, whole.extra), self.groupings)
+        return curves, dependence, tail
 
     @property
     def curves(self) -> list[Curve]:
@@ -67,9 +74,29 @@ class Case:
         return self._resolved[1]
 
     @property
+    def tail(self) -> Tail | None:
+        """The far rows that skew or a noisy group accounts for."""
+        return self._resolved[2]
+
+    @property
+    def skewed(self) -> bool:
+        """Whether far rows have shown that the outcome belongs on a logarithmic scale."""
+        return self.tail is not None and self.tail.cause == "outcome"
+
+    @property
     def clean(self) -> Line:
         """The model with its curves, and without the suspect rows."""
         return self.dependence.line
+
+    @lazy
+    def mixed(self) -> GroupEffect | None:
+        """The unused factor that the curves come from, if one does."""
+        return mixed_groups(self.whole, self.curves, self.groupings)
+
+    @property
+    def omitted(self) -> GroupEffect | None:
+        """An unused factor that explains the residuals, or would if a curve had not taken its place."""
+        return self.mixed or self.dependence.omitted
 
     @lazy
     def straight(self) -> Line:

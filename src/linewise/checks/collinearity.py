@@ -14,6 +14,8 @@ from linewise.formula.syntax import columns_in, label
 
 NAME = "collinearity"
 HIGH_INFLATION = 10
+# From here the other predictors know most of this one.
+_SOME_INFLATION = 2.5
 # A term with more columns than this is an adjustment, whose own coefficients nobody reads.
 _MOST_COLUMNS = 50
 # Two predictors overlap with each other if their coefficients correlate this much.
@@ -31,22 +33,32 @@ class _Predictor(NamedTuple):
     inflation: float
 
 
+class _Hidden(NamedTuple):
+    """A group's joint effect, and the members whose own tests miss it."""
+
+    group: list[_Predictor]
+    unclear: list[_Predictor]
+    p_value: float
+
+
 def judge(case: Case) -> Finding:
     """Overlap is a problem where terms are clear together, but not apart."""
     predictors = _predictors(case)
     groups = _overlapping(predictors)
-    hiding = [(group, p) for group in groups if (p := _hidden_effect(case, group)) is not None]
+    hiding = [hidden for group in groups if (hidden := _hidden_effect(case, group)) is not None]
+    if groups and not hiding:
+        # Where many predictors measure one thing, each set can stand in for the others, and none is clear by itself.
+        grouped = {member.name for group in groups for member in group}
+        pooled = [p for p in predictors if p.name in grouped or p.inflation >= _SOME_INFLATION]
+        hiding = list(filter(None, [_hidden_effect(case, pooled)]))
     if hiding:
-        message = " ".join(
-            f"{_overlap(group)} Together they have a clear effect ({p_clause(p)}), but these data cannot say how it "
-            "is shared among them."
-            for group, p in hiding[:3]
+        named = [hidden.group for hidden in hiding]
+        others = "other coefficients and the " * (sum(map(len, named)) < len(_main_effects(case)))
+        message = (
+            f"{' '.join(map(_hidden_sentences, hiding[:3]))} The {others}predictions stand. Test or combine such terms "
+            "together; leaving one out changes what the others mean."
         )
-        message += (
-            " The other coefficients and the predictions stand. Test or combine such terms together; leaving one out "
-            "changes what the others mean."
-        )
-        return Finding(NAME, "problem", message, columns=_columns([group for group, _ in hiding]))
+        return Finding(NAME, "problem", message, columns=_columns(named))
     if groups:
         message = " ".join(map(_overlap, groups[:3])) + " The intervals allow for that, and no joint effect is hidden."
         return Finding(NAME, "minor", message, columns=_columns(groups), gist="some predictors overlap")
@@ -76,6 +88,18 @@ def _overlap(group: list[_Predictor]) -> str:
     return (
         f"{subject}, which makes the interval of {worst.name} {number(worst.inflation**0.5, 2)} times as wide "
         f"(variance inflation {number(worst.inflation, 2)})."
+    )
+
+
+def _hidden_sentences(hidden: _Hidden) -> str:
+    lead = f"{_overlap(hidden.group)} Together they have a clear effect ({p_clause(hidden.p_value)}), but these data"
+    unclear = [member.name for member in hidden.unclear]
+    clear = [member.name for member in hidden.group if member.name not in unclear]
+    if not clear:
+        return f"{lead} cannot say how it is shared among them."
+    return (
+        f"{lead} cannot say what part {listed(unclear)} {'has' if len(unclear) == 1 else 'have'} in it. "
+        f"Despite the overlap, {listed(clear)} {'shows an' if len(clear) == 1 else 'each show an'} effect."
     )
 
 
@@ -128,8 +152,8 @@ def _overlapping(predictors: list[_Predictor]) -> list[list[_Predictor]]:
     return [[predictors[index] for index in sorted(group)] for group in sorted(groups, key=min)]
 
 
-def _hidden_effect(case: Case, group: list[_Predictor]) -> float | None:
-    """The p-value of a joint effect that the members' own tests miss."""
+def _hidden_effect(case: Case, group: list[_Predictor]) -> _Hidden | None:
+    """A joint effect that the members' own tests miss."""
 
     def p_value(members: list[_Predictor]) -> float:
         directions = np.linalg.qr(np.vstack([member.directions for member in members]).T)[0]
@@ -142,4 +166,4 @@ def _hidden_effect(case: Case, group: list[_Predictor]) -> float | None:
         return None
     hidden = p_value(unclear) < EVIDENCE or min(alone) > _BEYOND_DOUBT
     joint = p_value(group)
-    return joint if hidden and joint < min(EVIDENCE, min(alone) / 10) else None
+    return _Hidden(group, unclear, joint) if hidden and joint < min(EVIDENCE, min(alone) / 10) else None

@@ -6,14 +6,18 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from linewise.checks.breaks import break_shapes
 from linewise.checks.dependence import Dependence
 from linewise.checks.finding import EVIDENCE
 from linewise.checks.line import Line, orthonormaliser
+from linewise.checks.serial import lag_correlation, serial_correlation
 from linewise.checks.shapes import Shape, candidate_shapes
 from linewise.checks.spread import measure_spread
 from linewise.core.arrays import Floats
 from linewise.inference.distributions import f_p_value
 
+# The share of the residual variance from which a missed shape is a problem.
+HARMFUL_SHARE = 0.10
 _MEAN_TO_SD = math.sqrt(math.pi / 2)
 
 
@@ -121,6 +125,8 @@ def find_curve(whole: Line, dependence: Dependence) -> Curve | None:
     count = len(clean.keep)
     if found and dependence.serial is not None:
         found = [curve for curve in found if _is_no_drift(curve, clean, dependence.serial.correlation, min(bars))]
+    if dependence.serial is not None and (sharp := _sharp_break(plain, found)):
+        return sharp
     if not found:
         return None
     best = max(found, key=lambda curve: round(curve.merit(count), 6))
@@ -133,6 +139,25 @@ def find_curve(whole: Line, dependence: Dependence) -> Curve | None:
         if added > 0 and f > 1 and f_p_value(f, added, df) < 0.01:
             best = richer
     return best
+
+
+def _sharp_break(tester: _Tester, rivals: list[Curve]) -> Curve | None:
+    """A break that fits better than serial correlation and the smooth ``rivals`` do, and leaves no correlation."""
+    line, count = tester.line, len(tester.line.keep)
+    found = [curve for shape in break_shapes(line) for curve in tester.tests(shape, EVIDENCE / count)]
+    best = max(found, key=lambda curve: round(curve.share, 9), default=None)
+    correlation = min(0.99, abs(float(lag_correlation(line.e, line.pairs))))
+    bar = max([_serial_merit(correlation, count), *(rival.merit(count) for rival in rivals)])
+    # Its place is one more parameter.
+    if best is None or best.merit(count) - math.log(count) < bar:
+        return None
+    extra = best.columns / np.linalg.norm(line.roots)
+    added = Line(line.sample, line.keep, extra if line.extra is None else np.vstack([line.extra, extra]))
+    return best if added.exact or serial_correlation(added).p_value > 4 * EVIDENCE else None
+
+
+def _serial_merit(correlation: float, count: int) -> float:
+    return -count * math.log(1 - correlation**2) - math.log(count)
 
 
 def _course(curve: Curve, line: Line) -> Literal["sorted", "trending", "other"]:
@@ -157,6 +182,6 @@ def _is_no_drift(curve: Curve, line: Line, correlation: float, bar: float) -> bo
     course, count = _course(curve, line), len(line.keep)
     if course == "trending" and curve.df > 2 and curve.share < 0.99:
         return False
-    if course == "sorted" or curve.merit(count) > -count * math.log(1 - correlation**2) - math.log(count):
+    if course == "sorted" or curve.merit(count) > _serial_merit(correlation, count):
         return True
     return any(_Tester(line, None, correlation).tests(curve.shape._replace(widths=(curve.width,)), bar))

@@ -6,8 +6,8 @@ import numpy as np
 
 from linewise.checks.case import Case
 from linewise.checks.finding import EVIDENCE, TOO_NARROW, TOO_WIDE, Finding
-from linewise.checks.linearity import logged_outcomes
-from linewise.checks.phrases import slope_columns, worst_ratio, wrong_interval
+from linewise.checks.phrases import as_fitted, slope_columns, worst_ratio, wrong_interval
+from linewise.checks.reshaping import logged_outcomes
 from linewise.checks.spread import measure_spread
 from linewise.core.advice import Change
 from linewise.core.arrays import Floats
@@ -25,19 +25,29 @@ def judge(case: Case) -> Finding:
     spread = case.spread
     if case.no_scatter:
         return Finding(NAME, "unknown", case.no_scatter)
-    if spread.p_value >= EVIDENCE or case.clean.df < 4:
+    # Far rows that a logarithm or a spread per level accounts for are evidence already.
+    shown = case.tail is not None and case.tail.cause in ("outcome", "groups") and not len(case.suspects)
+    if spread.p_value >= (0.1 if shown else EVIDENCE) or case.clean.df < 4:
         if case.clean.df < LEAST_DF:
             return Finding(NAME, "unknown", "There are too few rows to compare the scatter in different places.")
         if measure_spread(case.clean).p_value < EVIDENCE**2:
             message = "The scatter looks unequal, but the rows are so related that this may be chance."
             return Finding(NAME, "unknown", message)
+        if case.tail is not None:
+            return Finding(NAME, "unknown", "No trend in the scatter is clear, but the far rows may hide one.")
         weighted = "weighted " * bool(case.spec.weights)
         return Finding(NAME, "ok", f"No trend was found in the size of the {weighted}residuals.")
     found, columns = _described(case)
+    contrast = _contrast(case)
+    size = f", by a factor of about {number(contrast, 2)}" if contrast >= 1.05 else ""
     limits = "Prediction limits assume one spread, so they are too narrow in some places and too wide in others."
     ratios = _ratios(case)
     if (slope := worst_ratio(ratios)) is not None:
-        message = f"{found}, so {wrong_interval(case, slope, float(ratios[slope]))}. {limits}"
+        ratio = float(ratios[slope])
+        # A contrast between thirds of the rows cannot account for a ratio as large: a few rows do.
+        if contrast < 1.1 * max(ratio, 1 / ratio):
+            size = ", and is greatest in the few rows that weigh most" * (ratio > 1)
+        message = f"{found}{size}, so {wrong_interval(case, slope, ratio)}. {limits}"
         return Finding(NAME, "problem", message, columns=columns or slope_columns(case, slope))
     stands = "The standard errors allow for that."
     if case.result.covariance.matrix is None:
@@ -47,7 +57,9 @@ def judge(case: Case) -> Finding:
                 "That alone does not clearly harm the intervals of the slopes, though HC3 errors are up to "
                 f"{number(largest, 2)} times as large."
             )
-    return Finding(NAME, "minor", f"{found}. {stands} {limits}", columns=columns, gist="affects prediction limits")
+    return Finding(
+        NAME, "minor", f"{found}{size}. {stands} {limits}", columns=columns, gist="affects prediction limits"
+    )
 
 
 def robust_ratios(case: Case) -> Floats:
@@ -81,7 +93,7 @@ def _described(case: Case) -> tuple[str, tuple[str, ...]]:
     # A lone predictor says the same as the fitted value, in the user's own terms.
     driver = 1 if spread.driver == 0 and len(names) == 1 else spread.driver
     slope, rising = (driver - 1) % len(names), spread.statistics[driver] > 0
-    name, columns = names[slope], slope_columns(case, slope)
+    name, columns = as_fitted(case, names[slope]), slope_columns(case, slope)
     by_level = not set(columns).isdisjoint(columns_in(*case.fit.design.levels))
     if driver == 0:
         where, columns = f"{'grows' if rising else 'shrinks'} as the fitted value rises", ()
@@ -91,11 +103,15 @@ def _described(case: Case) -> tuple[str, tuple[str, ...]]:
         where = f"differs with {' and '.join(columns)}"
     else:
         where = f"is {'larger' if rising else 'smaller'} at the extremes of {name}"
+    return f"The {'weighted ' * bool(case.spec.weights)}scatter {where}", columns
+
+
+def _contrast(case: Case) -> float:
+    """The scatter in the third of the rows with the most, over that in the third with the least."""
+    spread = case.spread
     third = max(1, len(spread.sizes) // 3)
     contrast = float(spread.sizes[-third:].mean() / spread.sizes[:third].mean())
-    contrast = contrast if spread.statistics[spread.driver] > 0 else 1 / contrast
-    size = f", by a factor of about {number(contrast, 2)}" if contrast >= 1.05 else ""
-    return f"The {'weighted ' * bool(case.spec.weights)}scatter {where}{size}", columns
+    return contrast if spread.statistics[spread.driver] > 0 else 1 / contrast
 
 
 def remedies(case: Case) -> Iterator[Change]:

@@ -162,4 +162,6 @@ def _is_measurement(line: Line, grouping: Grouping) -> bool:
         return True
     df = max(grouping.size - added - 1, 1)
     between = float(np.square(left - less_group_means(left, codes)).sum()) / df
-    return added > 0 and f_p_value(float(effects @ effects) / added / between, added, df) < 0.005
+    smooth = float(effects @ effects)
+    # Identifiers are often given out by treatment or by size, which leaves a trend but explains the lesser part.
+    return added > 0 and smooth > 2 * between * df and f_p_value(smooth / added / between, added, df) < EVIDENCE

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from linewise.checks.finding import EVIDENCE, TOO_NARROW, TOO_WIDE, Finding
 from linewise.checks.groups import LEAST_CLUSTERS, GroupEffect, design_effects, indicators
 from linewise.checks.line import Line
 from linewise.checks.phrases import outcome_name, slope_move, slope_name, worst_ratio, wrong_interval
+from linewise.checks.reshaping import adjusted_for
 from linewise.checks.serial import (
     Serial,
     error_ratios,
@@ -25,7 +25,7 @@ from linewise.core.arrays import Floats
 from linewise.core.numbers import number, percent
 from linewise.core.words import counted
 from linewise.design.levels import factor_inner
-from linewise.formula.syntax import Call, Name
+from linewise.formula.syntax import Name
 from linewise.inference.distributions import t_p_value
 
 NAME = "independence"
@@ -46,15 +46,16 @@ def judge(case: Case) -> Finding:
         return serial
     if (trend := _shared_trend(case)) is not None:
         return trend
-    if dependence.omitted is not None:
-        return _omitted(case, dependence.omitted)
-    if dependence.sorting is not None:
+    if case.omitted is not None:
+        return _omitted(case, case.omitted)
+    # Clustered errors allow for any pattern within a cluster, whatever made it.
+    if dependence.sorting not in (None, case.spec.cluster):
         within = f" within each {dependence.sorting}" if dependence.sorting else ""
         message = (
             f"The rows are sorted by the outcome{within}, which by itself makes neighbouring residuals alike. "
             "If they have an order in time, name its column as order."
         )
-        return Finding(NAME, "unknown", message, columns=(dependence.sorting,) * bool(within))
+        return Finding(NAME, "unknown", message, columns=(dependence.sorting,) if dependence.sorting else ())
     if serial is not None:
         return serial
     if len(case.clean.keep) < LEAST_ROWS:
@@ -171,15 +172,16 @@ def _shared_trend(case: Case) -> Finding | None:
 
 
 def _omitted(case: Case, effect: GroupEffect) -> Finding:
-    name, added = effect.grouping.name, case.dependence.with_omitted
-    share = max(0.0, 1 - added.misfit / case.clean.misfit)
+    # On the model as it was given, so that the change is the one that a refit shows.
+    name, adjusted = effect.grouping.name, Line(case.sample, case.whole.keep, indicators(effect.grouping, case.whole))
+    before, added = (case.whole, adjusted) if case.mixed else (case.clean, case.dependence.with_omitted)
+    share = max(0.0, 1 - added.misfit / before.misfit)
     measure = "deviance" if case.fit.family else "variance"
     message = (
         f"The unused column {name} accounts for {percent(share, int(share < 0.1))} of the residual {measure}, "
         "so it may be an omitted predictor."
     )
-    # On the model as it was given, so that the change is the one that a refit shows.
-    adjusted = Line(case.sample, case.whole.keep, indicators(effect.grouping, case.whole))
+    gist = f"{name} may be an omitted predictor"
     changes, errors = _change_with(case.whole, adjusted)
     slope = int(np.abs(changes / errors).round(9).argmax())
     # Where some of its levels follow from the model's terms, the slopes would no longer be the same ones.
@@ -189,8 +191,13 @@ def _omitted(case: Case, effect: GroupEffect) -> Finding:
         else:
             move = slope_move(case, slope, changes[slope], errors[slope])
             message += f" Adding it would move {slope_name(case, slope)} {move}."
+            estimate = float(case.fit.solution.estimates[case.sample.slopes.places[slope]])
+            after = estimate + changes[slope]
+            if estimate * after < 0 and abs(after) > 3 * errors[slope]:
+                message += f" So the trend within each {name} runs against the trend over all rows."
+                gist = f"adjusting for {name} reverses {slope_name(case, slope)}"
     message += " Whether it belongs in the model depends on your question."
-    return Finding(NAME, "minor", message, columns=(name,), gist=f"{name} may be an omitted predictor")
+    return Finding(NAME, "minor", message, columns=(name,), gist=gist)
 
 
 def remedies(case: Case) -> Iterator[Change]:
@@ -200,11 +207,8 @@ def remedies(case: Case) -> Iterator[Change]:
         yield cluster_change(case, dependence.identifier.grouping.name)
         return
     if judge(case).verdict == "minor":
-        if dependence.omitted is not None:
-            column = Name(dependence.omitted.grouping.name)
-            is_text = not isinstance(case.sample.chunk.columns[column.name], np.ndarray)
-            terms = (*design.formula.terms, (column if is_text else Call("factor", column),))
-            yield Change(f"adjust for {column.name}", {"formula": str(replace(design.formula, terms=terms))})
+        if case.omitted is not None:
+            yield adjusted_for(case, case.omitted.grouping.name)
         return
     for factor, levels in design.levels.items():
         if isinstance(inner := factor_inner(factor), Name) and len(levels) >= LEAST_CLUSTERS and not spec.cluster:

@@ -35,7 +35,8 @@ def resting_slope(case: Case) -> Resting | None:
         shares = sample.pulls[:, at] * sample.roots[at] / lengths
         remainder = 1 - sample.leverage[at]
         for slope in np.flatnonzero(shares**2 > (1e-9 if remainder < 1 - FULL_LEVERAGE else RESTING_SHARE)):
-            if not _is_numeric(case, int(slope)):
+            # A step has many rows on each side, but only one change.
+            if not (case.spec.difference or _is_numeric(case, int(slope))):
                 continue
             if remainder < 1 - FULL_LEVERAGE:
                 return Resting(int(sample.rows[at]), int(slope), math.inf)

@@ -129,6 +129,11 @@ class Line:
         result: Mask = seen > (1 - 1e-6) * np.square(slopes).sum(axis=1)
         return result
 
+    def gain(self, richer: "Line") -> float:
+        """The misfit that a line with more columns removes, beyond what they would by chance."""
+        scatter = max(1, richer.variance) if self.sample.fit.family else richer.variance
+        return self.misfit - richer.misfit - (self.df - richer.df) * scatter
+
     def prepared(self, columns: Floats) -> Floats:
         """Columns over all the sample's rows, as the kept rows' weighted ones."""
         result: Floats = columns.take(self.keep, axis=1) * self.roots

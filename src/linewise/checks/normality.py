@@ -33,9 +33,9 @@ def judge(case: Case) -> Finding:
         p_skewness, p_kurtosis = map(max, (p_skewness, p_kurtosis), shape_tests(clean.standardized)[2:])
     if min(p_skewness, p_kurtosis) >= EVIDENCE:
         if len(residuals) < LEAST_ROWS:
-            return Finding(
-                NAME, "unknown", f"With fewer than {LEAST_ROWS} rows, the shape of the residuals hardly shows."
-            )
+            rows = "rows" if case.fit.solution.count < LEAST_ROWS else "rows besides the outlying or lone ones"
+            message = f"With fewer than {LEAST_ROWS} {rows}, the shape of the residuals hardly shows."
+            return Finding(NAME, "unknown", message)
         return Finding(NAME, "ok", f"{_allowing(case, unequal)} residuals show no skewness, and no unusual tails.")
     if case.dependence.serial or case.dependence.identifier or (unequal and p_skewness >= EVIDENCE and kurtosis > 0):
         cause = "unequal variance" if unequal else "related rows"

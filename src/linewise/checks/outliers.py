@@ -11,19 +11,23 @@ from linewise.checks.finding import EVIDENCE, Finding
 from linewise.checks.leverage import Resting, lone_rows, resting_slope, unspilled, without_influential
 from linewise.checks.line import Line
 from linewise.checks.normality import shape_tests
-from linewise.checks.phrases import capital, rows_phrase, slope_columns, slope_move, slope_name
+from linewise.checks.phrases import capital, outcome_name, rows_phrase, slope_columns, slope_move, slope_name
+from linewise.checks.reshaping import logged_outcomes
 from linewise.checks.sample import Sample
 from linewise.checks.survey import EXTREMES
-from linewise.checks.suspects import cutoff, is_yes_or_no
+from linewise.checks.suspects import are_remote, cutoff, is_yes_or_no
+from linewise.checks.tails import Tail
 from linewise.core.advice import Change
 from linewise.core.arrays import Floats, Ints
 from linewise.core.numbers import number, percent, short
 from linewise.inference.distributions import t_critical
 
 NAME = "outliers"
-LONE = "a coefficient rests on one row"
+LONE, NATURAL = "a coefficient rests on one row", "far rows, which look natural"
 # No list of more rows than this is offered for checking and leaving out.
 MOST_EXCLUDED = 100
+# Nor is more than this share, unless the rows are few or form a remote group.
+MOST_EXCLUDED_SHARE, FEW = 0.1, 5
 # In residual standard deviations per standard deviation of the predictor: a smaller move is immaterial at any size.
 MATERIAL_MOVE = 0.1
 GROSS = 9
@@ -42,20 +46,30 @@ def judge(case: Case) -> Finding:
     """Far rows are a problem if they move a slope by a standard error, or double the scatter."""
     if case.spec.family == "binomial" and case.spec.weights and is_yes_or_no(case.sample):
         return Finding(NAME, "unknown", "Each row stands for many trials with one outcome, so none can be singled out.")
-    far = _far_rows(case) if case.whole.df > 2 and not case.swamped else None
+    if case.mixed is not None and len(case.suspects):
+        name = case.mixed.grouping.name
+        return Finding(NAME, "unknown", f"Some rows are far from the fit, but mixing the groups of {name} can do that.")
+    tail = case.tail if case.tail is not None and np.isin(case.suspects, case.tail.places).all() else None
+    # Of many rows, the most extreme are not in the sample, and may lie beyond its tail.
+    explained = tail is not None and case.sample.complete
+    far = _far_rows(case) if case.whole.df > 2 and not case.swamped and not explained else None
     if far is not None and far.verdict == "problem":
         return far
     if (resting := resting_slope(case)) is not None:
         return _resting(case, resting)
     if case.no_scatter and len(case.suspects):
         return Finding(NAME, "unknown", case.no_scatter)
-    if (found := far or _influential(case)) is not None:
+    found = far or _influential(case)
+    if tail is not None and (found is None or found.verdict == "minor"):
+        return _tail(case, tail)
+    if found is not None:
         return found
     if lone := lone_rows(case):
         verb = "is" if len(lone) == 1 else "are each"
         message = (
             f"{capital(rows_phrase(lone))} {verb} alone in a level or a combination of predictors. The fit passes "
-            "through such a row whatever its outcome, so the coefficient for it cannot be checked; the others stand."
+            "through such a row whatever its outcome, so the coefficient for it cannot be checked"
+            f"{'; the others stand' * bool(case.whole.estimable.any())}."
         )
         return Finding(NAME, "minor", message, rows=tuple(lone), gist=LONE)
     if case.whole.df < 4:
@@ -63,14 +77,37 @@ def judge(case: Case) -> Finding:
     return Finding(NAME, "ok", "No row was found far from the fit of the others.")
 
 
+def _tail(case: Case, tail: Tail) -> Finding:
+    sample, outcome = case.sample, outcome_name(case)
+    rows = sorted(sample.rows[tail.places].tolist())
+    subject = capital(rows_phrase(rows))
+    if len(rows) > MOST_EXCLUDED or not sample.complete:
+        subject = f"Some rows, such as {rows_phrase(rows[:3])},"
+    least = sample.y.min()
+    cause = {
+        "outcome": f"{outcome} is skewed, and on a logarithmic scale such values are ordinary",
+        "errors": "the residuals look skewed, and such values are ordinary in their long tail",
+        "pile": f"{outcome} is {short(least)} in {percent(float((sample.y == least).mean()))} of the rows, "
+        "and has a long tail in the others",
+        "groups": "the scatter differs between groups, and such values are ordinary in their own",
+    }[tail.cause]
+    message = (
+        f"{subject} {'lies' if len(rows) == 1 and sample.complete else 'lie'} far from the fit, but {cause}. "
+        "Distance alone is then no reason to leave a row out."
+    )
+    if tail.cause != "groups":
+        message += " The coefficients describe the mean, in which the tail weighs heavily, and not a typical row."
+    return Finding(NAME, "minor", message, rows=tuple(rows[: 2 * EXTREMES]), gist=NATURAL)
+
+
 def _resting(case: Case, resting: Resting) -> Finding:
     effect = "the fit passes through that row, whatever its outcome"
     if math.isfinite(resting.widening):
         effect = f"without it the interval is {number(resting.widening, 2)} times as wide, and does not show its sign"
-    message = (
-        f"{capital(slope_name(case, resting.slope))} rests on row {resting.row} alone: {effect}. "
-        "Check that row; if it is right, gather more rows between it and the others."
-    )
+    advice = "Check that row; if it is right, gather more rows between it and the others."
+    if case.spec.difference:
+        advice = "A fit of the changes learns only from the rows where a predictor changes."
+    message = f"{capital(slope_name(case, resting.slope))} rests on row {resting.row} alone: {effect}. {advice}"
     return Finding(NAME, "problem", message, rows=(resting.row,), columns=slope_columns(case, resting.slope))
 
 
@@ -126,16 +163,17 @@ def _far_rows(case: Case) -> Finding | None:
         share = len(case.suspects) / len(sample.rows)
         count = f"About {percent(share)} of the rows" if len(case.suspects) >= 20 else f"At least {len(rows)} rows"
         subject = f"{count}, such as {rows_phrase(rows[:3])}, lie"
-    size = (
-        "" if distances[0] > 1e6 or case.fit.family else f" ({'up to ' * (len(rows) > 1)}{short(distances[0], 2)} SD)"
-    )
+    size = _distance(case, rows, float(distances[0]))
     them = "it" if len(rows) == 1 else "them"
     found, named = f"{subject} far from the fit of the others{size}.", tuple(sorted(rows[: 2 * EXTREMES]))
     effects = [move.phrase] if move.errors >= (2 if rough else 1) else []
     if scatter >= (3 if rough else 2):
         effects.append("no scatter is left" if clean.exact else f"the scatter is {number(scatter, 2)} times smaller")
     if effects:
-        message = f"{found} Without {them}, {' and '.join(effects)}. Check {them} against the source of the data."
+        advice = f"Check {them} against the source of the data."
+        if _too_many(case, len(rows)):
+            advice = "So many rows are seldom all mistakes: look for what sets them apart."
+        message = f"{found} Without {them}, {' and '.join(effects)}. {advice}"
         columns = slope_columns(case, move.slope) if move.errors >= 1 else ()
         return Finding(NAME, "problem", message, rows=named, columns=columns)
     if move.errors >= 1:
@@ -144,6 +182,25 @@ def _far_rows(case: Case) -> Finding | None:
         effect = f"Leaving {them} out makes no material difference to the slopes."
     gist = "some rows are far out" if len(rows) > 3 else f"{rows_phrase(rows)} far out"
     return Finding(NAME, "minor", f"{found} {effect}", rows=named, gist=gist)
+
+
+def _distance(case: Case, rows: list[int], farthest: float) -> str:
+    """In the scatter of the other rows, with the figure that the table of influence has where that differs."""
+    if farthest > 1e6 or case.fit.family:
+        return ""
+    size = f"{'up to ' * (len(rows) > 1)}{short(farthest, 2)} times their SD"
+    size += " once the missed pattern is allowed for" * bool(case.curves)
+    if case.sample.complete and not case.fit.huber and not case.sample.slopes.partial:
+        studentized = float(np.abs(case.whole.surprise()[np.isin(case.sample.rows, rows)]).max())
+        if abs(studentized - farthest) > 0.05 * farthest:
+            which = "its" if len(rows) == 1 else "the largest"
+            size += f"; in the fit of all rows, {which} studentized residual is {short(studentized, 2)}"
+    return f" ({size})"
+
+
+def _too_many(case: Case, count: int) -> bool:
+    most = max(FEW, MOST_EXCLUDED_SHARE * case.fit.solution.count)
+    return count > most and not are_remote(case.sample, case.suspects)
 
 
 def _largest_move(case: Case, line: Line, rough: bool) -> _Move:
@@ -210,15 +267,18 @@ def _influential(case: Case) -> Finding | None:
 
 
 def remedies(case: Case) -> Iterator[Change]:
-    """Leaving the rows out, which is the user's decision; for many rows, a fit that resists them."""
-    rows = judge(case).rows
-    if len(rows) <= MOST_EXCLUDED:
+    """For a skewed outcome, its logarithm. Else leaving the rows out, or a fit that resists them."""
+    finding = judge(case)
+    if finding.gist == NATURAL:
+        yield from logged_outcomes(case)
+        return
+    rows = finding.rows
+    if len(rows) <= MOST_EXCLUDED and not _too_many(case, len(rows)):
         purpose = (
             f"leave {'it' if len(rows) == 1 else 'them'} out, if you find {'it' if len(rows) == 1 else 'them'} wrong"
         )
         yield Change(purpose, {"exclude": sorted({*case.spec.exclude, *rows})})
     # Huber's fit does not resist rows that are remote in the predictors.
-    leverage = case.sample.leverage
-    remote = len(case.suspects) and leverage[case.suspects].mean() > 4 * leverage.mean()
+    remote = are_remote(case.sample, case.suspects)
     if case.fit.family is None and case.fit.huber is None and not remote and resting_slope(case) is None:
         yield Change("give such rows less weight", {"method": "huber"})

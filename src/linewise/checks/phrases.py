@@ -14,7 +14,12 @@ from linewise.formula.syntax import columns_in, label
 
 def outcome_name(case: Case) -> str:
     """The outcome as it was fitted."""
-    return "the change in " * case.spec.difference + label(case.fit.design.formula.outcome)
+    return as_fitted(case, label(case.fit.design.formula.outcome))
+
+
+def as_fitted(case: Case, name: str) -> str:
+    """A variable's name, or in a differenced fit that of its changes."""
+    return "the change in " * case.spec.difference + name
 
 
 def slope_name(case: Case, slope: int) -> str:

@@ -10,6 +10,7 @@ from linewise.checks import collinearity, equal_variance, independence, linearit
 from linewise.checks.case import Case
 from linewise.checks.clustering import with_clusters
 from linewise.checks.finding import Finding
+from linewise.checks.leverage import resting_slope
 from linewise.core.advice import Change
 from linewise.core.errors import LinewiseError
 from linewise.inference.result import Result
@@ -73,7 +74,8 @@ def _judged(case: Case, name: str) -> Finding:
 def _remedied(case: Case, finding: Finding, found: dict[str, _Remedy]) -> Finding:
     """The finding with its remedy, which joins those ``found``. One that is found already is tried first."""
     name, remedies = finding.name, _checks(case)[finding.name].remedies
-    if remedies is None or not (finding.verdict == "problem" or (name, finding.verdict) == ("independence", "minor")):
+    optional = (name, finding.verdict) == ("independence", "minor") or finding.gist == outliers.NATURAL
+    if remedies is None or not (finding.verdict == "problem" or optional):
         return finding
     for cause, (change, trial) in found.items():
         # A flexible curve can follow the drift of a series, which does not make its rows independent.
@@ -84,7 +86,8 @@ def _remedied(case: Case, finding: Finding, found: dict[str, _Remedy]) -> Findin
                 )
                 return replace(finding, verdict="unknown", message=message)
             if name != "outliers":
-                return replace(finding, remedy=change)
+                message = f"{finding.message} The remedy for {cause.replace('_', ' ')} mends this too."
+                return replace(finding, message=message, remedy=change)
     remedy = _best_remedy(case, finding, remedies(case))
     if remedy is None:
         lacking = " No remedy was found that clears this." * (finding.verdict == "problem")
@@ -104,7 +107,10 @@ def _with_basis(case: Case, finding: Finding) -> Finding:
 
 
 def _clears(trial: Case, finding: Finding) -> bool:
-    verdict = _judged(trial, finding.name).verdict
+    after = _judged(trial, finding.name)
+    verdict = after.verdict
+    if finding.gist == outliers.NATURAL:
+        return verdict != "problem" and after.gist != finding.gist
     return verdict not in ("problem", finding.verdict) and not (verdict == "unknown" and trial.fit.df_residual < 6)
 
 
@@ -126,17 +132,17 @@ def _best_remedy(case: Case, finding: Finding, changes: Iterator[Change]) -> _Re
 
 
 def _faults_left(case: Case, trial: Case) -> float:
-    """A point for each problem, and part of one for a shape that falls short of the curve that was found."""
+    """A point for each problem, and part of one for a shape that falls short of the curve; more if skew is left."""
     problems = sum(_judged(trial, name).verdict == "problem" for name in _checks(trial) if name != "collinearity")
     if trial.fit.exact:
         return 0
     comparable = trial.fit.design.formula.outcome == case.fit.design.formula.outcome and not case.fit.family
     worse = comparable and trial.straight.variance > 1.25 * case.clean.variance + 0.02 * case.straight.variance
-    return problems + 0.5 * (_judged(trial, "linearity").verdict != "ok") + 0.4 * worse
+    return problems + 0.5 * (_judged(trial, "linearity").verdict != "ok") + 0.4 * worse + 1.1 * trial.skewed
 
 
 def _tried(case: Case, change: Change) -> Case | None:
-    """The refit, unless it fails or loses a coefficient."""
+    """The refit, unless it fails, loses a coefficient, or leaves one to a single change."""
     unused = [grouping.name for grouping in case.groupings]
     try:
         if change.options.get("cluster") and not case.sample.complete:
@@ -147,4 +153,5 @@ def _tried(case: Case, change: Change) -> Case | None:
         return None
     before, after = ((~r.fit.solution.kept).sum() for r in (case.result, result))
     lost = after > before or ("exclude" in change.options and result.fit.parameters < case.fit.parameters)
-    return None if lost else Case(result, unused)
+    trial = Case(result, unused)
+    return None if lost or ("difference" in change.options and resting_slope(trial) is not None) else trial

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from linewise.checks.finding import Finding
-from linewise.checks.outliers import LONE
+from linewise.checks.outliers import LONE, NATURAL
 from linewise.checks.phrases import rows_phrase
 from linewise.core.advice import Change
 from linewise.core.arrays import Floats
@@ -81,7 +81,7 @@ def _methods(result: Result, findings: Sequence[Finding]) -> tuple[dict[str, Cal
         methods["bootstrap"] = partial(bootstrap, fit, 2000 if plain else 400, seed=0)
     if fit.family is None:
         methods["least_squares" if fit.huber else "huber"] = partial(refit, method="ols" if fit.huber else "huber")
-    rows = next((finding.rows for finding in findings if finding.name == "outliers" and finding.gist != LONE), ())
+    rows = next((f.rows for f in findings if f.name == "outliers" and f.gist not in (LONE, NATURAL)), ())
     reason = "the check of outliers names"
     if not rows and not fit.exact:
         rows, reason = _most_influential(result), "have the largest Cook's distances"

@@ -21,10 +21,12 @@ MOST_CROSSED, MOST_CROSSED_COLUMNS = 5, 6
 class Shape(NamedTuple):
     """Columns to add, shape (columns, rows). ``widths`` says how many of the first make each size of the shape."""
 
-    kind: Literal["curve", "fit", "interaction", "intercept"]
+    kind: Literal["curve", "fit", "interaction", "intercept", "step"]
     variables: tuple[Node, ...]
     columns: Floats
     widths: tuple[int, ...]
+    # Where a step is.
+    place: float = 0.0
 
 
 def numeric_variables(design: Design) -> list[Node]:
@@ -37,12 +39,21 @@ def numeric_variables(design: Design) -> list[Node]:
     return list(found.values())
 
 
+def bendable_variables(sample: Drawn) -> list[Node]:
+    """The numeric inputs with more than two values, since any line passes through two."""
+    return [variable for variable in numeric_variables(sample.fit.design) if _has_middle(sample.values(variable))]
+
+
+def _has_middle(x: Floats) -> bool:
+    return bool(((x > x.min()) & (x < x.max())).any())
+
+
 def candidate_shapes(line: Line) -> tuple[list[Shape], int]:
     """The shapes to try, and how many there were to choose from."""
     sample = line.sample
     formula = sample.fit.design.formula
     values = {v: _standard(sample.values(v), line) for v in numeric_variables(sample.fit.design)}
-    values = {v: x for v, x in values.items() if ((x > x.min()) & (x < x.max())).any()}
+    values = {v: x for v, x in values.items() if _has_middle(x)}
     chosen = list(values)
     if len(chosen) > MOST_CURVES:
         chosen.sort(key=lambda variable: -_promise(line, values[variable]))

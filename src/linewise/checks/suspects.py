@@ -41,6 +41,11 @@ def is_yes_or_no(sample: Sample) -> bool:
     return bool(((sample.y == sample.y.min()) | (sample.y == sample.y.max())).all())
 
 
+def are_remote(sample: Sample, places: Ints) -> bool:
+    """Whether some rows stand, on the whole, far from the others in their predictors."""
+    return bool(len(places) and sample.leverage[places].mean() > 4 * sample.leverage.mean())
+
+
 def _starts(whole: Line) -> list[Ints]:
     """Sets of rows that are likely to be clean: by a trimmed fit, by their predictors, by both, and all."""
     keep, sample = whole.keep, whole.sample
