@@ -86,6 +86,5 @@ def _sums(column: Column) -> ColumnSums:
     values = column if finite.all() else column[finite]
     infinite = int(np.isinf(column).sum()) if len(values) < len(column) else 0
     whole = values.dtype.kind != "f" or bool((values == np.rint(values)).all())
-    with np.errstate(over="ignore", invalid="ignore"):
-        spread = Spread.of(values) if len(values) else None
+    spread = Spread.of(values) if len(values) else None
     return ColumnSums(len(column), len(column) - len(values) - infinite, infinite, whole, spread)

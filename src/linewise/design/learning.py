@@ -17,6 +17,7 @@ from linewise.design.levels import factor_inner, factor_labels, present_levels
 from linewise.design.plan import MOST_COLUMNS
 from linewise.formula.functions import LEARNT
 from linewise.formula.syntax import Call, Node, label, walk
+from linewise.solver.precise import LARGEST, SMALLEST
 from linewise.sources.chunk import Chunk, ColumnInfo
 from linewise.sources.sample import EXACT_ROWS, lottery
 
@@ -42,9 +43,11 @@ class Spread:
     @staticmethod
     def of(values: Floats) -> "Spread":
         """The spread of at least one number."""
-        mean = float(values.mean(dtype=np.float64))
-        centred = values - np.float64(mean)
-        return Spread(len(values), mean, float(centred @ centred), float(values.min()), float(values.max()))
+        with np.errstate(over="ignore", invalid="ignore"):
+            mean = float(values.mean(dtype=np.float64))
+            centred = values - np.float64(mean)
+            squares = float(np.dot(centred, centred))
+        return Spread(len(values), mean, squares, float(values.min()), float(values.max()))
 
     @property
     def sd(self) -> float:
@@ -151,6 +154,8 @@ def _few(node: Node, levels: set[str]) -> set[str]:
 
 
 def _varying(node: Call, spread: Spread) -> Spread:
+    if not max(-spread.low, spread.high) < LARGEST or 0 < spread.high - spread.low < SMALLEST:
+        raise DataError(f"The values of {node.inner} are too large or too small for {node}. Give it in other units.")
     if node.function != "center" and spread.low == spread.high:
         raise DataError(f"{node.inner} has one value in every fitted row, so {node} is undefined. Leave it out.")
     return spread

@@ -41,7 +41,10 @@ class Satterthwaite:
         """The degrees of freedom of the Wishart that matches the total variance of a joint test's covariance."""
         count = len(directions)
         own = directions @ self.own @ directions.T
-        whitening = np.linalg.inv(np.linalg.cholesky(own.sum(axis=0)))
+        values, vectors = np.linalg.eigh(own.sum(axis=0))
+        if not values[0] > 0:
+            return np.nan
+        whitening = (vectors / np.sqrt(values)).T
         own = whitening @ own @ whitening.T
         u = self.spill @ (whitening @ directions).T
         clusters, rank, _ = u.shape

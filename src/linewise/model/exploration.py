@@ -49,7 +49,10 @@ class Exploration(Displayed):
         return list(self._explored.notices)
 
     def plot(self, kind: str = "histograms", **options: Any) -> "Figure":
-        """A matplotlib Figure: ``histograms``, ``scatter`` or ``correlations``."""
+        """A matplotlib Figure: ``histograms``, ``scatter`` or ``correlations``.
+
+        >>> lw.explore(lw.example("diabetes"), ["bmi", "bp"]).plot("scatter").savefig("pairs.png")
+        """
         from linewise.plots.exploration import plot_exploration
 
         return plot_exploration(self._explored, kind, **options)

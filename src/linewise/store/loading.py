@@ -6,6 +6,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from linewise.core.advice import Change, Notice
 from linewise.core.errors import LinewiseError
 from linewise.core.spec import CHOICES, choice, make_spec
@@ -128,13 +130,16 @@ def _covariance(saved: Any, clusters: Any, fit: Fit) -> Covariance:
         groups,
         count(saved["lag"]) if kind == "hac" else None,
     )
+    # Each cluster's cross-products in orthonormal columns lie within 1, and CR2 stretches them by at most 1e5.
+    parts = vars(covariance.satterthwaite).values() if covariance.satterthwaite else ()
+    require(all(np.abs(part).max() < 1e6 for part in parts), "its clusters' sums are out of range")
     require(covariance.dispersion == fit.dispersion and covariance.df > 0, "its errors do not agree with its fit")
     return covariance
 
 
 def _domain(saved: Any, design: Design) -> Domain:
     spreads = {
-        name: Spread(count(values[0]), *array(values[1:], 4).tolist())
+        name: Spread(count(values[0]), number(values[1]), number(values[2], math.inf), *array(values[3:], 2).tolist())
         for name, values in typed(saved["spreads"], dict).items()
     }
     require(
