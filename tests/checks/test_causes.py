@@ -49,6 +49,13 @@ def test_noisy_treatments_are_unequal_variance(positive):
     assert problems(check("y ~ factor(g)", {"g": g, "y": y})) == ["equal_variance"]
 
 
+def test_a_remote_group_is_not_explained_away_by_a_factor():
+    for seed in range(20):
+        x, e = np.random.default_rng(seed).normal(size=(2, N))
+        x[:10], e[:10] = 7 + x[:10] / 3, e[:10] - 8
+        assert check("y ~ x + factor(g)", {"x": x, "g": ROWS % 2, "y": x + e})["outliers"].verdict == "problem"
+
+
 def test_a_second_population_is_not_offered_for_leaving_out():
     finding = check("y ~ x", {"x": X, "y": X + E + 30 * (Z > 1)})["outliers"]
     assert finding.verdict == "problem"

@@ -3,8 +3,10 @@
 import numpy as np
 
 from linewise.checks.curves import HARMFUL_SHARE, Curve
+from linewise.checks.finding import EVIDENCE
 from linewise.checks.groups import LEAST_CLUSTERS, GroupEffect, Grouping, explaining_groups, indicators
 from linewise.checks.line import Line
+from linewise.inference.distributions import f_p_value
 
 
 def mixed_groups(whole: Line, curves: list[Curve], groupings: list[Grouping]) -> GroupEffect | None:
@@ -25,6 +27,13 @@ def mixed_groups(whole: Line, curves: list[Curve], groupings: list[Grouping]) ->
         alone, both = (Line(whole.sample, whole.keep, extra) for extra in (levels, np.vstack([levels, bends])))
         fades = alone.gain(both) < min(HARMFUL_SHARE * alone.misfit, whole.gain(bent) / 3)
         # Bands of the predictor itself follow its curve too, but add nothing to it.
-        if fades and bent.gain(both) > HARMFUL_SHARE * bent.misfit:
+        if fades and _adds(bent, both, EVIDENCE / len(few)):
             return effect
     return None
+
+
+def _adds(line: Line, richer: Line, bar: float) -> bool:
+    df = line.df - richer.df
+    if df < 1 or richer.df < 1 or line.gain(richer) < HARMFUL_SHARE * line.misfit:
+        return False
+    return f_p_value((line.misfit - richer.misfit) / df / richer.variance, df, richer.df) < bar

@@ -200,7 +200,7 @@ def _distance(case: Case, rows: list[int], farthest: float) -> str:
 
 def _too_many(case: Case, count: int) -> bool:
     most = max(FEW, MOST_EXCLUDED_SHARE * case.fit.solution.count)
-    return count > most and not are_remote(case.sample, case.suspects)
+    return count > most and not are_remote(case.straight, case.suspects)
 
 
 def _largest_move(case: Case, line: Line, rough: bool) -> _Move:
@@ -270,7 +270,7 @@ def remedies(case: Case) -> Iterator[Change]:
     """For a skewed outcome, its logarithm. Else leaving the rows out, or a fit that resists them."""
     finding = judge(case)
     if finding.gist == NATURAL:
-        yield from logged_outcomes(case)
+        yield from logged_outcomes(case) if case.skewed else ()
         return
     rows = finding.rows
     if len(rows) <= MOST_EXCLUDED and not _too_many(case, len(rows)):
@@ -279,6 +279,6 @@ def remedies(case: Case) -> Iterator[Change]:
         )
         yield Change(purpose, {"exclude": sorted({*case.spec.exclude, *rows})})
     # Huber's fit does not resist rows that are remote in the predictors.
-    remote = are_remote(case.sample, case.suspects)
+    remote = are_remote(case.straight, case.suspects)
     if case.fit.family is None and case.fit.huber is None and not remote and resting_slope(case) is None:
         yield Change("give such rows less weight", {"method": "huber"})

@@ -41,9 +41,16 @@ def is_yes_or_no(sample: Sample) -> bool:
     return bool(((sample.y == sample.y.min()) | (sample.y == sample.y.max())).all())
 
 
-def are_remote(sample: Sample, places: Ints) -> bool:
-    """Whether some rows stand, on the whole, far from the others in their predictors."""
-    return bool(len(places) and sample.leverage[places].mean() > 4 * sample.leverage.mean())
+def are_remote(clean: Line, places: Ints) -> bool:
+    """Whether most of some rows stand far from those of a line in their predictors."""
+    return bool(len(places) and _remote(clean)[places].mean() > 0.5)
+
+
+def _remote(clean: Line) -> Mask:
+    """Measured from the line's rows alone: in the leverages of all, the rows of a remote group mask each other."""
+    remoteness = np.square(clean.transform @ clean.columns).sum(axis=0)
+    result: Mask = remoteness > 4 * remoteness[clean.keep].mean()
+    return result
 
 
 def _starts(whole: Line) -> list[Ints]:
@@ -146,8 +153,7 @@ def _is_evident(whole: Line, clean: Line) -> bool:
 def _pruned(whole: Line, clean: Line) -> Line:
     """The unweighted line, with those rows taken back that are neither far nor remote."""
     distances = np.abs(clean.surprise()[whole.keep])
-    remoteness = np.square(clean.transform @ clean.columns.take(whole.keep, axis=1)).sum(axis=0)
-    remote = remoteness > 4 * remoteness[np.searchsorted(whole.keep, clean.keep)].mean()
+    remote = _remote(clean)[whole.keep]
     back = whole.keep[(distances < cutoff(clean, 0.02)) & ~(remote & (distances > cutoff(clean, 0.3)))]
     keep = np.union1d(clean.keep, back)
     return Line(whole.sample, keep if len(keep) < len(whole.keep) else clean.keep, whole.extra)

@@ -51,12 +51,12 @@ def find_tail(whole: Line, clean: Line) -> Tail | None:
     if account is None and not clean.exact:
         residuals = (sample.y - clean.linear)[whole.keep] * whole.roots
         accounts = list(_logged_outcome(whole))
-        # The residuals are those of the other rows' fit, which a remote group contradicts without any skew.
-        if not are_remote(sample, whole.keep[aside]):
+        # A remote group contradicts the other rows' fit without any skew, and hides in the fit of all.
+        if not are_remote(clean, whole.keep[aside]):
             accounts += _skewed_errors(residuals, len(whole.q))
-        # One row cannot show that its whole level is noisy.
-        accounts += _spread_by_level(whole) if aside.sum() > 1 else ()
-        bar = _with_strays(residuals, aside) + _CHOICE
+            # One row cannot show that its whole level is noisy.
+            accounts += _spread_by_level(whole) if aside.sum() > 1 else ()
+        bar = max(_with_strays(residuals, aside), _normal_likelihood(whole.e)) + _CHOICE
         # The outcome's own logarithm comes first, since it is also the remedy.
         account = next((a for a in sorted(accounts, key=_preference) if a.likelihood > bar), None)
     if account is None:
