@@ -82,7 +82,7 @@ def bind(spec: FitSpec, data: Any, reserved: tuple[str, ...] = ()) -> Binding:
             offsets = [node for node in walk(predictors) if isinstance(node, Call) and node.function == "offset"]
             taken = {*columns_in(outcome, *offsets), *(names[name] for name in roles)}
             others = list(find_columns((c for c in source.columns if c not in taken), source.columns, source.name))
-            notices.append(Notice(f"The dot in the formula stands for {listed(others, most=20) or 'no column'}."))
+            notices.append(Notice(f"The dot stands for {listed(others, most=20) or 'no column'} in the formula."))
         formula, remarks = expand(spec.formula, outcome, predictors, others)
     except LinewiseError as error:
         if source is not None or isinstance(error, FormulaError):

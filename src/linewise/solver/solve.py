@@ -44,7 +44,7 @@ def solve(
     if solution is not None and error <= promise.error:
         return solution
     shallow_error = error * PRECISION[1] / fast_precision(moments.count)
-    depth = 1 if not small and error < 1e-2 and shallow_error < promise.error else 3
+    depth = 1 if error < 1e-2 and shallow_error < promise.error / (100 if small else 1) else 3
     shift = np.nan_to_num(moments.means, nan=0.0, posinf=0.0, neginf=0.0)
     return _solve_precisely(moments, shift, precise_pass(shift, depth), depth, joint, promise)
 
@@ -117,7 +117,7 @@ def _solve_precisely(
     slopes = scaled_slopes * (scale[:-1, None] / scale[-1])
     unshift = Wide(-shift[None, :-1] * scale[:-1], 0.0 * scale[None, :-1])
     unshift.high[0, 0] = scale[0]
-    intercept = wide_product(unshift, scaled_slopes, 3) / scale[-1] + shift[-1]
+    intercept = wide_product(unshift, scaled_slopes, depth) / scale[-1] + shift[-1]
     first_root = wide_product(unshift, inverse[:-1, :-1], depth).high[0]
     parts = _Parts(
         (factor.high / scale)[np.append(kept, True)],
