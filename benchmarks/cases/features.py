@@ -46,7 +46,7 @@ def pairs(frame, data):
 
     def peer_description():
         numeric = frame.select_dtypes("number")
-        return (numeric.describe(), numeric.corr(), frame.g.value_counts(), numeric.corr("spearman"))[3].iloc[0, 1]
+        return (numeric.describe(), numeric.corr("spearman"), frame.g.value_counts(), numeric.corr())[3].iloc[0, 1]
 
     yield "Newey-West", partial(error, se="hac", lag=5), lambda: ols(cov_type="HAC", cov_kwds={"maxlags": 5}).bse["x0"]
     yield (
@@ -77,7 +77,7 @@ def pairs(frame, data):
         lambda: lw.fit("count ~ x0 + g", data, family="poisson").stats.log_likelihood,
         lambda: smf.poisson("count ~ x0 + g", frame).fit(disp=0).llf,
     )
-    yield "explore", lambda: lw.explore(data).correlations["spearman"][0], peer_description
+    yield "explore", lambda: lw.explore(data).correlations["pearson"][0], peer_description
     yield "check", lambda: fit().check(), None
     yield "explain", lambda: str(fit().explain()), None
 

@@ -46,9 +46,7 @@ class FrameScan(Scan):
                 self._stored[name] = Stored(TEXT, identifiers)
         if options.missing:
             self._stored = {name: _without_declared(stored, options) for name, stored in self._stored.items()}
-        self._step = options.chunk_rows or min(
-            MOST_CHUNK_ROWS, max(LEAST_CHUNK_ROWS, CHUNK_CELLS // max(1, len(natives)))
-        )
+        self._step = options.chunk_rows or _chunk_rows(length, len(natives))
         self._encoded: dict[tuple[str, int], Labels] = {}
         self._readings = {
             name: self._judge(name, name in labels, options)
@@ -134,3 +132,9 @@ def _without_declared(stored: Stored, options: ReadOptions) -> Stored:
     if stored.info.kind == "text" and stored.info.levels:
         return replace(stored, read=read, info=words.info)
     return replace(stored, read=read) if stored.info.kind == "number" else stored
+
+
+def _chunk_rows(length: int, columns: int) -> int:
+    """Chunks of equal length and even number, so that no core idles while the last is worked."""
+    most = min(MOST_CHUNK_ROWS, max(LEAST_CHUNK_ROWS, CHUNK_CELLS // max(1, columns)))
+    return most if length <= most else -(-length // (2 * -(-length // (2 * most))))
