@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from linewise import LinewiseError
+from linewise import LinewiseError, fit
 from linewise.core.errors import MixedColumnError
 
 
@@ -153,3 +153,18 @@ def test_text_in_a_pandas_frame_loads_no_file_library():
         "sys.exit(any(name in sys.modules for name in ['polars', 'chardet', 'dask', 'pyreadstat']))"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("formula", ["y ~ year", "y ~ factor(year)"])
+@pytest.mark.parametrize("mark", "-/")
+def test_school_years_are_not_months(saved, formula, mark):
+    years = [f"{year}{mark}{year - 1999:02}" for year in range(2003, 2007)]
+    lines = "".join(f"{year},{10 * place + extra}\n" for place, year in enumerate(years) for extra in (0, 1))
+    table = fit(formula, saved("year,y\n" + lines)).coefficients
+    assert all(year in term for year, term in zip(years[1:], table["term"][1:], strict=True))
+    assert table["estimate"].to_list() == pytest.approx([0.5, 10, 20, 30])
+
+
+def test_months_that_include_a_possible_school_year_are_dates(column):
+    first = (datetime.date(2004, 5, 1) - datetime.date(1970, 1, 1)).days
+    assert list(column("2004-05|2004-06").x) == [first, first + 31]

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 ORDERS = ("dmy", "mdy", "ymd")
@@ -38,6 +39,7 @@ _CLOCK = re.compile(
 _WEEKDAY = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +")
 _NUMERIC = re.compile(r"(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})\.?", re.ASCII)
 _YEAR_FIRST = re.compile(r"([12]\d{3})(?:[-/](\d\d)|[年년] ?(\d\d?)[月월] ?(\d\d?)[日일])", re.ASCII)
+_YEAR_SPAN = re.compile(r"([12]\d{3})[-/](\d\d)", re.ASCII)
 _DAY, _NAME, _YEAR = r"(?P<d>[0-9]{1,2})(?:st|nd|rd|th|er)?", r"(?P<m>[a-zà-û]+)", r"(?P<y>[0-9]{4})"
 _ANY_YEAR, _GAP = r"(?P<y>[0-9]{4}|[0-9]{2})", r"(?: de |[-/., ]{1,2})"
 _NAMED = (
@@ -106,6 +108,12 @@ def is_date(cell: str) -> bool:
     """Whether a stripped cell is a date in some order of its parts."""
     written = written_date(cell)
     return written is not None and any(written.value(order) is not None for order in ORDERS)
+
+
+def are_year_spans(cells: Collection[str]) -> bool:
+    """Whether distinct cells are school or financial years, which up to 2011-12 look like months one by one."""
+    spans = map(_YEAR_SPAN.fullmatch, cells)
+    return len(cells) > 1 and all(span and (int(span[1]) + 1) % 100 == int(span[2]) for span in spans)
 
 
 def _time(clock: re.Match[str]) -> tuple[int, float] | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from linewise.core.advice import Notice
 from linewise.core.spec import ReadOptions
 from linewise.sources.cells.conventions import Habits, date_reading, number_reading
-from linewise.sources.cells.dates import is_date
+from linewise.sources.cells.dates import are_year_spans, is_date
 from linewise.sources.cells.missing import OBVIOUS, is_missing_value, read_as_missing
 from linewise.sources.cells.numbers import is_censored, is_number
 from linewise.sources.cells.problems import CellProblem
@@ -64,7 +64,7 @@ def _reading(census: Census) -> Reading:
     numbers = list(filter(is_number, judged))
     if numbers and _most(judged, [*numbers, *filter(is_censored, judged)]):
         return _with_marks(number_reading(name, cells, options, census.habits), census)
-    if _most(judged, list(filter(is_date, judged))):
+    if _most(judged, list(filter(is_date, judged))) and not are_year_spans(cells):
         return _with_marks(date_reading(name, cells, options), census)
     figures = list(filter(_FIGURE.fullmatch, judged))
     if len(figures) > max(MOST_FIGURE_LEVELS, len(judged) / 2):
@@ -104,7 +104,7 @@ def _label_reading(census: Census, cells: list[str]) -> Reading:
     try:
         if all(map(is_number, cells)) and not any(map(_IDENTIFIER.fullmatch, cells)):
             reading = number_reading(census.name, cells, census.options, census.habits)
-        elif all(map(is_date, cells)):
+        elif all(map(is_date, cells)) and not are_year_spans(cells):
             reading = date_reading(census.name, cells, census.options)
     except CellProblem:
         return _words(census)
