@@ -165,7 +165,4 @@ class Line:
     def _deviance_residuals(self, sample: Sample, linear: Floats) -> Floats:
         family = sample.fit.family
         assert family is not None
-        mean, _, kernel = family.evaluate(linear, sample.y)
-        shares = 2 * sample.weights * np.maximum(family.saturated(sample.y) - kernel, 0)
-        result: Floats = np.sign(sample.y - mean) * np.sqrt(shares)
-        return result
+        return family.deviance_residuals(linear, sample.y, sample.weights)

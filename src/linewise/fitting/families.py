@@ -41,6 +41,13 @@ class Family(ABC):
     def saturated(self, y: Floats) -> Floats:
         """Each row's kernel where its mean is its outcome."""
 
+    def deviance_residuals(self, linear: Floats, y: Floats, weights: Floats | None) -> Floats:
+        """The signed root of each row's share of the deviance."""
+        mean, _, kernel = self.evaluate(linear, y)
+        shares = 2 * np.maximum(self.saturated(y) - kernel, 0)
+        residuals: Floats = np.sign(y - mean) * np.sqrt(shares if weights is None else shares * weights)
+        return residuals
+
     @abstractmethod
     def constant(self, y: Floats, weights: Floats | None) -> float:
         """The rest of the log-likelihood, summed."""

@@ -65,9 +65,7 @@ def deviance_residuals(view: FittedRows) -> Floats:
     """For a yes/no or count outcome, the signed root of each row's share of the deviance."""
     family, block = view.predictor.family, view.rows.block
     assert family is not None
-    shares = 2 * np.maximum(family.saturated(block.y) - view.moments[2], 0)
-    residuals: Floats = np.sign(view.residuals) * np.sqrt(shares if block.weights is None else shares * block.weights)
-    return residuals
+    return family.deviance_residuals(view.linear, block.y, block.weights)
 
 
 def _with_dfbetas(names: tuple[str, ...], dispersion: float, df_residual: int, view: FittedRows) -> dict[str, Floats]:
