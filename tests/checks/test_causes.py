@@ -153,3 +153,17 @@ def test_a_slight_contrast_is_not_given_as_the_cause_of_a_large_ratio():
     data = {"x": x.cumsum(), "y": (x + e * np.maximum(1, np.abs(x) / 2)).cumsum()}
     message = check("y ~ x", data, difference=True)["equal_variance"].message
     assert "extremes of the change in x, and is greatest in the few rows" in message
+
+
+def test_unequal_variance_does_not_hide_the_row_that_steers_the_slope():
+    data = sm.datasets.engel.load_pandas().data
+    peer = sm.OLS(data["foodexp"], sm.add_constant(data["income"]))
+    steering = int(peer.fit().get_influence().cooks_distance[0].argmax()) + 1
+    checks = check("foodexp ~ income", data)
+    outliers = checks["outliers"]
+    assert problems(checks) == ["equal_variance"]
+    assert outliers.verdict == "minor"
+    assert steering in outliers.rows
+    rest = data.drop(index=[row - 1 for row in outliers.rows])
+    assert f"to {np.polyfit(rest['income'], rest['foodexp'], 1)[0]:.3f}" in outliers.message
+    assert "intervals stand" not in checks["independence"].message

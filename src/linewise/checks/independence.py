@@ -29,6 +29,7 @@ from linewise.formula.syntax import Name
 from linewise.inference.distributions import t_p_value
 
 NAME = "independence"
+_SPARES_SLOPES = "That hardly affects the slopes' intervals, but those of the intercept and of fitted means may be too"
 LEAST_ROWS = 10
 # Engle and Granger's 1% point for one predictor: past it, the residuals are known to return to the line.
 _RETURNS = 3.9
@@ -86,7 +87,7 @@ def _grouped(case: Case, effect: GroupEffect) -> Finding:
     if (slope := worst_ratio(ratios)) is not None:
         message = f"{found}, so {wrong_interval(case, slope, float(ratios[slope]))}."
         return Finding(NAME, "problem", message, columns=(grouping.name,))
-    message = f"{found}. The slopes' intervals stand, but those of the intercept and of fitted means may be too narrow."
+    message = f"{found}. {_SPARES_SLOPES} narrow."
     return Finding(NAME, "minor", message, columns=(grouping.name,), gist=f"rows of one {grouping.name} are alike")
 
 
@@ -133,9 +134,7 @@ def _serial(case: Case, serial: Serial) -> Finding:
         message = f"{found}. The standard errors allow for that; a forecast could use it to do better than this model."
         return Finding(NAME, "minor", message, columns=columns, gist="serial correlation, which the errors allow for")
     wrong = "narrow" if serial.correlation > 0 else "wide"
-    message = (
-        f"{found}. The slopes' intervals stand, but those of the intercept and of fitted means may be too {wrong}."
-    )
+    message = f"{found}. {_SPARES_SLOPES} {wrong}."
     return Finding(NAME, "minor", message, columns=columns, gist="serial correlation, which spares the slopes")
 
 

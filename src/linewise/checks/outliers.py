@@ -74,7 +74,8 @@ def judge(case: Case) -> Finding:
         return Finding(NAME, "minor", message, rows=tuple(lone), gist=LONE)
     if case.whole.df < 4:
         return Finding(NAME, "unknown", "There are too few rows to tell an outlier from the rest.")
-    return Finding(NAME, "ok", "No row was found far from the fit of the others.")
+    lead = "Given the unequal spread, no" if case.spread.p_value < EVIDENCE else "No"
+    return Finding(NAME, "ok", f"{lead} row was found far from the fit of the others.")
 
 
 def _tail(case: Case, tail: Tail) -> Finding:
@@ -155,7 +156,7 @@ def _far_rows(case: Case) -> Finding | None:
         return None
     clean, sample = case.clean, case.sample
     rough = _is_rough(case, float(distances[0]))
-    move = _largest_move(case, case.straight, rough)
+    move = _largest_move(case, case.straight, uneven=rough, related=rough)
     scatter = _scatter_ratio(case, distances, rough)
     many = len(rows) > MOST_EXCLUDED and not sample.complete
     subject = capital(rows_phrase(rows)) + (" lies" if len(rows) == 1 else " lie")
@@ -203,13 +204,14 @@ def _too_many(case: Case, count: int) -> bool:
     return count > most and not are_remote(case.straight, case.suspects)
 
 
-def _largest_move(case: Case, line: Line, rough: bool) -> _Move:
+def _largest_move(case: Case, line: Line, uneven: bool, related: bool = False) -> _Move:
     """Measured by the errors of the other rows, since a gross outlier inflates those of the whole fit."""
     sample, slopes = case.sample, case.sample.slopes
     changes, variance = slopes.map @ line.step, max(1, line.variance) if case.fit.family else line.variance
     errors = np.sqrt(np.square(line.pulls).sum(axis=1) * variance)
-    if rough:
+    if uneven:
         errors = np.maximum(errors, np.sqrt(line.pulls**2 @ np.square(line.e / (1 - line.leverage))))
+    if related:
         errors *= np.sqrt(case.dependence.design_effects(line.pulls, case.clean.e))
     unit = 1.0 if case.fit.family else math.sqrt(variance / sample.weights.mean())
     material = line.estimable & line.settled & (np.abs(changes) * slopes.spreads >= MATERIAL_MOVE * unit)
@@ -245,24 +247,29 @@ def _scatter_ratio(case: Case, distances: Floats, rough: bool) -> float:
 
 
 def _influential(case: Case) -> Finding | None:
-    if case.curves or not case.sample.complete or case.fit.huber or case.spread.p_value < EVIDENCE:
+    if case.curves or not case.sample.complete or case.fit.huber:
         return None
+    uneven = case.spread.p_value < EVIDENCE
     line = without_influential(case)
     rows = case.sample.rows[np.setdiff1d(case.whole.keep, line.keep)].tolist()
     if not rows:
         return None
     verb, them = ("has", "it") if len(rows) == 1 else ("have", "them")
-    lead = f"{capital(rows_phrase(rows))} {verb} much influence, without being clearly out of line"
+    lead = f"{capital(rows_phrase(rows))} {verb} much influence"
+    lead += "" if uneven else ", without being clearly out of line"
     if not line.settled:
         message = f"{lead}: without {them}, the predictors separate the outcomes and there is no estimate."
         return Finding(NAME, "unknown", message, rows=tuple(sorted(rows)))
-    if (move := _largest_move(case, line, False)).errors < 1:
+    if (move := _largest_move(case, line, uneven)).errors < (2 if uneven else 1):
         return None
     message, columns = f"{lead}: without {them}, {move.phrase}", slope_columns(case, move.slope)
-    if move.changes_conclusion:
+    if move.changes_conclusion and not uneven:
         message += ", which changes whether its interval covers zero. These data cannot tell which to believe."
         return Finding(NAME, "unknown", message, rows=tuple(sorted(rows)), columns=columns)
-    message += ". Whether its interval covers zero does not change."
+    if uneven:
+        message += f". The unequal spread can account for that, so it is no reason in itself to leave {them} out."
+    else:
+        message += ". Whether its interval covers zero does not change."
     return Finding(NAME, "minor", message, None, tuple(sorted(rows)), columns, f"{rows_phrase(rows)} influential")
 
 
