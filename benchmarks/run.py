@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_info
 from timing import measure
 
 import linewise as lw
-from linewise.sources.threads import WORKERS
+from linewise.data.threads import WORKERS
 
 TABLES = ("targets", "shapes", "features")
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 import linewise as lw
 
-DATA = Path(__file__).parent / "data"
+DATA = Path(__file__).parent / "fixtures"
 
 
 def close(actual, expected, rtol=1e-9, atol=0.0):

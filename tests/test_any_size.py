@@ -8,7 +8,7 @@ from distributed import Client, LocalCluster
 from support import close, mixed
 
 import linewise as lw
-from linewise.sources.files import formats
+from linewise.data.readers import formats
 
 FRAME = mixed(600).sort_values("h", ignore_index=True).assign(t=lambda d: 1.7e9 + 60.0 * d.index)
 FRAME.loc[[7, 300], "x"] = np.nan

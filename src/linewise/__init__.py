@@ -7,21 +7,21 @@ from linewise.core.errors import LinewiseError
 from linewise.core.version import VERSION
 
 if TYPE_CHECKING:
-    from linewise.model.comparison import compare
-    from linewise.model.examples import example
-    from linewise.model.exploration import explore
-    from linewise.model.grouped import fit_by
-    from linewise.model.model import Model, fit, load
+    from linewise.api.comparison import compare
+    from linewise.api.examples import example
+    from linewise.api.exploration import explore
+    from linewise.api.grouped import fit_by
+    from linewise.api.model import Model, fit, load
 
 # Loaded on first use, so that importing the package and `linewise --help` need no NumPy.
 _HOMES = {
-    "Model": "linewise.model.model",
-    "compare": "linewise.model.comparison",
-    "example": "linewise.model.examples",
-    "explore": "linewise.model.exploration",
-    "fit": "linewise.model.model",
-    "fit_by": "linewise.model.grouped",
-    "load": "linewise.model.model",
+    "Model": "linewise.api.model",
+    "compare": "linewise.api.comparison",
+    "example": "linewise.api.examples",
+    "explore": "linewise.api.exploration",
+    "fit": "linewise.api.model",
+    "fit_by": "linewise.api.grouped",
+    "load": "linewise.api.model",
 }
 
 __all__ = ["LinewiseError", "Model", "compare", "example", "explore", "fit", "fit_by", "load"]

@@ -5,14 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from linewise.api.base import result_of
+from linewise.api.model import Model, fit
 from linewise.core.arrays import Floats
 from linewise.core.errors import LinewiseError, missing_extra
 from linewise.core.tables import Flavour
 from linewise.core.words import listed
-from linewise.fitting.least_squares import NoScatter
 from linewise.formula.tokens import quoted
-from linewise.model.base import result_of
-from linewise.model.model import Model, fit
+from linewise.passes.normal_equations import NoScatter
 
 try:
     from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin

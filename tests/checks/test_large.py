@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 import linewise as lw
+from linewise.api.base import result_of
 from linewise.checks.sample import Drawn
-from linewise.model.base import result_of
 
 N = 60_000
 X, Z, E = np.random.default_rng(11).normal(size=(3, N))

@@ -10,7 +10,7 @@ from support import close, mixed
 import linewise as lw
 from linewise.cli import progress
 from linewise.cli.app import COMMANDS
-from linewise.sources.progress import report
+from linewise.data.progress import report
 
 
 @pytest.fixture

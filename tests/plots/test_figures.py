@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from explain.samples import HOSTILE_FORMULA, HOSTILE_TEXTS, hostile, study
 from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
+from narrative.samples import HOSTILE_FORMULA, HOSTILE_TEXTS, hostile, study
 from scipy import stats
 
 import linewise as lw

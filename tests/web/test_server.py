@@ -13,8 +13,8 @@ from starlette.testclient import TestClient
 from support import mixed
 
 import linewise as lw
-from linewise.render.html import to_html
-from linewise.sources.progress import report
+from linewise.data.progress import report
+from linewise.documents.writers.html import to_html
 from linewise.web import views, workspace
 from linewise.web.app import make_app
 

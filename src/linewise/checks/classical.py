@@ -11,11 +11,11 @@ from scipy import special
 from linewise.checks import durbin_watson
 from linewise.core.arrays import Floats
 from linewise.core.tables import Table
-from linewise.fitting.fit import Fit, FittedRows
+from linewise.data.sample import EXACT_ROWS
+from linewise.estimators.fit import Fit, FittedRows
 from linewise.inference.distributions import chi_square_p_value, f_p_value, t_p_value
 from linewise.inference.influence import row_influence
 from linewise.inference.result import Result
-from linewise.sources.sample import EXACT_ROWS
 
 # Royston's p-value for the Shapiro-Wilk statistic holds up to this many rows.
 MOST_SHAPIRO_ROWS = 5_000

@@ -12,10 +12,10 @@ from linewise.checks.groups import group_sums
 from linewise.core.advice import Change
 from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import LinewiseError
-from linewise.fitting.fit import FittedRows
+from linewise.data.chunk import Column, Labels
+from linewise.data.sample import lottery
+from linewise.estimators.fit import FittedRows
 from linewise.inference.result import Result
-from linewise.sources.chunk import Column, Labels
-from linewise.sources.sample import lottery
 
 # Groups are pooled at random into this many, which bounds the memory and leaves the errors right.
 BUCKETS = 2**14

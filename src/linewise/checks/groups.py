@@ -9,9 +9,9 @@ from linewise.checks.finding import EVIDENCE
 from linewise.checks.line import Line, orthonormaliser
 from linewise.checks.sample import Drawn
 from linewise.core.arrays import Array, Floats, Ints
+from linewise.data.chunk import Column, Labels
 from linewise.design.levels import coded_numbers
 from linewise.inference.distributions import f_p_value
-from linewise.sources.chunk import Column, Labels
 
 # With fewer groups than this, a column is a possible predictor; with more, an identifier.
 LEAST_CLUSTERS = 10

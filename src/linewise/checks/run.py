@@ -13,8 +13,8 @@ from linewise.checks.finding import Finding
 from linewise.checks.leverage import resting_slope
 from linewise.core.advice import Change
 from linewise.core.errors import LinewiseError
+from linewise.data.threads import single_threaded_blas
 from linewise.inference.result import Result
-from linewise.sources.threads import single_threaded_blas
 
 # With fewer residual degrees of freedom, no residual can be compared with the others.
 LEAST_DF = 2

@@ -9,10 +9,10 @@ from linewise.checks.survey import Survey, survey
 from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
-from linewise.fitting.fit import Fit, FittedRows
-from linewise.fitting.rows import Rows
+from linewise.estimators.fit import Fit, FittedRows
 from linewise.formula.syntax import Node
-from linewise.inference.covariance import FULL_LEVERAGE
+from linewise.inference.covariance.choice import FULL_LEVERAGE
+from linewise.passes.rows import Rows
 
 # In a model with more coefficients than this, the checks refit only some, and hold the others where they are.
 MOST_REFITTED = 60

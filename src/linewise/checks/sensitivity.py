@@ -14,9 +14,9 @@ from linewise.core.arrays import Floats
 from linewise.core.errors import LinewiseError
 from linewise.core.tables import Table
 from linewise.core.words import listed
-from linewise.fitting.fit import FittedRows
-from linewise.inference.bootstrap import bootstrap
+from linewise.estimators.fit import FittedRows
 from linewise.inference.influence import row_influence
+from linewise.inference.resampling.bootstrap import bootstrap
 from linewise.inference.result import Result
 
 MOST_BOOTSTRAP_ROWS = 50_000

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from linewise.core.arrays import Array, Floats, Ints
-from linewise.fitting.fit import Fit, FittedRows
-from linewise.fitting.rows import Rows
-from linewise.sources.chunk import Chunk, Column, Labels, concatenate
-from linewise.sources.sample import lottery
+from linewise.data.chunk import Chunk, Column, Labels, concatenate
+from linewise.data.sample import lottery
+from linewise.estimators.fit import Fit, FittedRows
+from linewise.passes.rows import Rows
 
 # The checks read all rows up to this many, and a sample above. A wide model gets fewer, down to the least.
 MOST_ROWS, LEAST_ROWS, MOST_CELLS = 20_000, 4_000, 1_000_000

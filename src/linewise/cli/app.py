@@ -11,7 +11,7 @@ import typer
 from linewise import __version__
 from linewise.cli.progress import progress_shown
 from linewise.core.errors import LinewiseError
-from linewise.render.text import harmless
+from linewise.documents.writers.text import harmless
 
 COMMANDS = (
     "fit",

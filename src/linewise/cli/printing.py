@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from linewise.core.document import Document, Paragraph
 from linewise.core.words import counted
-from linewise.render.text import WIDTH, to_text
+from linewise.documents.writers.text import WIDTH, to_text
 
 if TYPE_CHECKING:
+    from linewise.api.model import Model
+    from linewise.api.results import ConstraintTest, Validation
     from linewise.core.tables import Frame, Table
-    from linewise.model.model import Model
-    from linewise.model.results import ConstraintTest, Validation
 
 
 def print_document(document: Document) -> None:
@@ -40,10 +40,10 @@ def print_tables(
     model: "Model", frames: Mapping[str, tuple[str, "Frame"]], as_json: bool, own_errors: bool = False
 ) -> None:
     """Print tables, each given under its JSON key with its caption, and say which errors they follow."""
+    from linewise.api.base import result_of
     from linewise.core.tables import records
-    from linewise.model.base import result_of
-    from linewise.render.printout import errors_phrase
-    from linewise.render.tables import plain_grid
+    from linewise.documents.sections.printout import errors_phrase
+    from linewise.documents.sections.tables import plain_grid
 
     tables = {key: frame_table(frame) for key, (_, frame) in frames.items()}
     if as_json:
@@ -78,7 +78,7 @@ def _print(text: str) -> None:
 
 
 def _print_with_notices(model: "Model", content: Mapping[str, Any], document: Document, as_json: bool) -> None:
-    from linewise.render.printout import notes
+    from linewise.documents.sections.printout import notes
 
     if as_json:
         print_json({**content, "notices": [notice.spell("shell") for notice in model.notices]})

@@ -8,10 +8,10 @@ import numpy as np
 
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError
+from linewise.data.chunk import Chunk, Column, Labels
+from linewise.data.source import Scan, Source
 from linewise.design.learning import Spread
-from linewise.fitting.dataset import either_or_merged
-from linewise.sources.base import Scan, Source
-from linewise.sources.chunk import Chunk, Column, Labels
+from linewise.passes.dataset import either_or_merged
 
 # Text with more distinct values than this identifies rows; its values are not counted.
 MOST_CATEGORIES = 10_000

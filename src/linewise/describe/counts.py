@@ -6,9 +6,9 @@ import numpy as np
 
 from linewise.core.arrays import Floats
 from linewise.design.design import Design
-from linewise.fitting.fit import Fit
-from linewise.fitting.rows import Rows
+from linewise.estimators.fit import Fit
 from linewise.formula.syntax import Node
+from linewise.passes.rows import Rows
 
 
 def level_counts(fit: Fit) -> tuple[dict[Node, Floats], tuple[float, float]]:

@@ -16,9 +16,9 @@ from linewise.core.words import listed
 from linewise.describe.quantities import Quantity, rows_at
 from linewise.describe.steps import natural_factor, natural_step, round_values, three_values, two_valued
 from linewise.design.plan import TermPlan
-from linewise.fitting.families import Binomial
+from linewise.estimators.glm.families import Binomial
 from linewise.formula.syntax import Node, label
-from linewise.inference.combinations import combine
+from linewise.inference.hypotheses.combinations import combine
 from linewise.inference.result import JointTest, Result
 
 MOST_CONTRASTS = 12

@@ -15,14 +15,14 @@ from linewise.core.names import find_columns
 from linewise.core.numbers import short
 from linewise.core.tables import Table
 from linewise.core.words import counted, listed
+from linewise.data.chunk import Chunk, ColumnInfo
+from linewise.data.sample import EXACT_ROWS, lottery
+from linewise.data.source import Source
 from linewise.describe.columns import MOST_CATEGORIES, ColumnSums, readable_columns
 from linewise.describe.correlations import correlation_table, pair_sums
 from linewise.design.learning import Spread
 from linewise.design.levels import date_text, ordered_levels
 from linewise.inference.distributions import t_critical
-from linewise.sources.base import Source
-from linewise.sources.chunk import Chunk, ColumnInfo
-from linewise.sources.sample import EXACT_ROWS, lottery
 
 MOST_CORRELATED = 50
 MOST_BINS = 20

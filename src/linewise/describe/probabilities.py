@@ -8,7 +8,7 @@ from linewise.core.arrays import Floats
 from linewise.describe.effects import Effect, Estimate, estimates_of
 from linewise.describe.quantities import Quantity, rows_at
 from linewise.describe.rows import quantity_values
-from linewise.fitting.fit import FittedRows
+from linewise.estimators.fit import FittedRows
 from linewise.inference.result import Result
 
 # Rows times model columns times contrasts; past this the average is over a sample.

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from linewise.core.errors import DataError
-from linewise.fitting.dataset import Dataset
-from linewise.fitting.rows import Rows
-from linewise.sources.chunk import Labels
-from linewise.sources.sample import lottery
+from linewise.data.chunk import Labels
+from linewise.data.sample import lottery
+from linewise.passes.dataset import Dataset
+from linewise.passes.rows import Rows
 
 
 def files_hash(paths: Sequence[Path]) -> str:

@@ -9,16 +9,16 @@ from typing import Literal
 import numpy as np
 
 from linewise.core.arrays import Array, Floats
+from linewise.data.chunk import Column, Labels
 from linewise.design.arithmetic import Evaluator, column_count
 from linewise.design.design import Design
 from linewise.design.learning import Spread
 from linewise.design.plan import TermPlan
 from linewise.formula.syntax import Call, Chain, Name, Node, Number, Wrapped, columns_in
-from linewise.inference.combinations import design_rows
-from linewise.inference.means import settings_at
+from linewise.inference.hypotheses.combinations import design_rows
+from linewise.inference.hypotheses.means import settings_at
 from linewise.inference.result import Result
 from linewise.solver.wide import rounded
-from linewise.sources.chunk import Column, Labels
 
 Shape = Literal["factor", "line", "log", "curve"]
 _BENT = 2

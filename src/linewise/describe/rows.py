@@ -8,13 +8,13 @@ import numpy as np
 
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.lazy import lazy
+from linewise.data.chunk import Chunk
+from linewise.data.sample import lottery
 from linewise.describe.quantities import Quantity
 from linewise.design.design import Design
-from linewise.fitting.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit, FittedRows
 from linewise.inference.influence import row_influence
 from linewise.inference.result import Result
-from linewise.sources.chunk import Chunk
-from linewise.sources.sample import lottery
 
 MOST_ROWS = 100_000
 # How many rows are kept at each extreme.

@@ -12,7 +12,7 @@ from linewise.describe.rows import ShownRows, quantity_values
 from linewise.describe.smoothing import equal_bins
 from linewise.describe.steps import three_values
 from linewise.formula.syntax import Node
-from linewise.inference.prediction import Predictions, band, estimable
+from linewise.inference.prediction.forecast import Predictions, band, estimable
 from linewise.inference.result import Result
 from linewise.solver.block import Block, dense_layout
 

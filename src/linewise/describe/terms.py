@@ -11,9 +11,9 @@ from linewise.describe.effects import Estimate, estimates_of
 from linewise.describe.quantities import Quantity
 from linewise.design.arithmetic import column_count
 from linewise.design.plan import TermPlan
-from linewise.fitting.run import fit_dataset
+from linewise.estimators.run import fit_dataset
 from linewise.formula.syntax import Node
-from linewise.inference.covariance import Covariance
+from linewise.inference.covariance.choice import Covariance
 from linewise.inference.result import Result, infer
 
 # Rows times predictors; past this, a refit per predictor would take too long.

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import special
 
 from linewise.core.arrays import Floats
-from linewise.fitting.fit import Fit, FittedRows
-from linewise.fitting.run import fit_dataset
+from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.run import fit_dataset
 from linewise.inference.distributions import t_critical
 from linewise.inference.result import Result
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from linewise.core.arrays import Floats
+from linewise.data.chunk import Column, ColumnInfo, Labels
 from linewise.design.curves import curve_columns
 from linewise.formula.syntax import Call, Chain, Name, Node, Number, Wrapped
 from linewise.solver.wide import Value, Wide, rounded, widened
-from linewise.sources.chunk import Column, ColumnInfo, Labels
 
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _FUNCTIONS: Mapping[str, Callable[[Any], Any]] = {

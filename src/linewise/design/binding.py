@@ -10,15 +10,15 @@ from linewise.core.errors import DataError, FormulaError, LinewiseError
 from linewise.core.names import find_columns
 from linewise.core.spec import FitSpec
 from linewise.core.words import listed
+from linewise.data.chunk import ColumnInfo
+from linewise.data.opening import open_source
+from linewise.data.source import Source
 from linewise.design.levels import factor_inner
 from linewise.formula.functions import FACTORS
 from linewise.formula.hints import with_headers_quoted
 from linewise.formula.parser import parse, parse_variable
 from linewise.formula.syntax import Call, Dot, Name, Node, columns_in, label, renamed, walk
 from linewise.formula.terms import Formula, expand
-from linewise.sources.base import Source
-from linewise.sources.chunk import ColumnInfo
-from linewise.sources.opening import open_source
 
 _INVERSE_WEIGHTS = re.compile(r"1 ?/ ?(.{1,200}?)(\^2|\*\*2|²)?")
 

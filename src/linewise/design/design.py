@@ -9,6 +9,7 @@ from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
 from linewise.core.words import listed
+from linewise.data.chunk import Chunk, ColumnInfo
 from linewise.design.arithmetic import Evaluator
 from linewise.design.levels import factor_info, factor_inner, factor_labels, matching_level, present_levels
 from linewise.design.plan import Levels, Plan, TermPlan, make_plan
@@ -16,7 +17,6 @@ from linewise.formula.syntax import Node, columns_in, label
 from linewise.formula.terms import Formula, Term
 from linewise.solver.block import Block, Coded
 from linewise.solver.wide import Value, rounded
-from linewise.sources.chunk import Chunk, ColumnInfo
 
 # An offset this large makes a probability or a rate exactly 0 or 1 in floating point.
 CERTAINTY = 800.0

@@ -6,11 +6,11 @@ import numpy as np
 
 from linewise.core.numbers import short
 from linewise.core.words import listed
+from linewise.data.chunk import Chunk
 from linewise.design.arithmetic import Evaluator
 from linewise.design.screen import RowError
 from linewise.formula.functions import WHOLE_TERM
 from linewise.formula.syntax import Call, Name, Node, columns_in, walk
-from linewise.sources.chunk import Chunk
 
 
 def require_finite(nodes: Iterable[Node], evaluator: Evaluator, chunk: Chunk) -> None:

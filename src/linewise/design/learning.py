@@ -10,6 +10,8 @@ import numpy as np
 
 from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
+from linewise.data.chunk import Chunk, ColumnInfo
+from linewise.data.sample import EXACT_ROWS, lottery
 from linewise.design.arithmetic import Evaluator, column_count
 from linewise.design.curves import chebyshev, polynomial_constants
 from linewise.design.faults import require_finite
@@ -18,8 +20,6 @@ from linewise.design.plan import MOST_COLUMNS
 from linewise.formula.functions import LEARNT
 from linewise.formula.syntax import Call, Node, label, walk
 from linewise.solver.precise import LARGEST, SMALLEST
-from linewise.sources.chunk import Chunk, ColumnInfo
-from linewise.sources.sample import EXACT_ROWS, lottery
 
 T = TypeVar("T")
 

@@ -8,11 +8,11 @@ import numpy as np
 from linewise.core.arrays import Array
 from linewise.core.names import folded
 from linewise.core.numbers import exact
+from linewise.data.chunk import NUMBER, Column, ColumnInfo, Labels
 from linewise.design.arithmetic import Evaluator
 from linewise.formula.functions import FACTORS
 from linewise.formula.syntax import Call, Name, Node
 from linewise.solver.wide import rounded
-from linewise.sources.chunk import NUMBER, Column, ColumnInfo, Labels
 
 # Whole numbers that span less than this are their own codes, which saves sorting them.
 _SHORT_SPAN = 4096

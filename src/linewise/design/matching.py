@@ -8,8 +8,8 @@ import numpy as np
 
 from linewise.core.arrays import Array, Mask
 from linewise.core.numbers import exact
+from linewise.data.chunk import Column, ColumnInfo, Labels, is_missing
 from linewise.design.levels import matching_level, present_levels
-from linewise.sources.chunk import Column, ColumnInfo, Labels, is_missing
 
 
 def rows_among(column: Column, values: Sequence[Any], info: ColumnInfo) -> tuple[Mask, list[Any]]:

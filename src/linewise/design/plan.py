@@ -9,11 +9,11 @@ import numpy as np
 
 from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
+from linewise.data.chunk import ColumnInfo
 from linewise.design.arithmetic import MOST_EXACT_POWER, column_count
 from linewise.formula.syntax import Call, Chain, Name, Node, Number, columns_in, label, walk
 from linewise.formula.terms import Formula, Term, term_label
 from linewise.solver.block import Layout
-from linewise.sources.chunk import ColumnInfo
 
 MOST_COLUMNS = 5_000
 # Up to this many indicators are faster as columns for BLAS than as codes for bincount.

@@ -12,10 +12,10 @@ from linewise.core.arrays import Ints, Mask
 from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
 from linewise.core.numbers import exact
+from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, is_missing
 from linewise.design.arithmetic import Evaluator
 from linewise.design.matching import rows_among
 from linewise.formula.syntax import Node, label
-from linewise.sources.chunk import Chunk, Column, ColumnInfo, Labels, is_missing
 
 
 class RowError(DataError):

@@ -14,22 +14,22 @@ from linewise.core.names import find_columns
 from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
 from linewise.core.words import counted
+from linewise.data.chunk import Chunk, ColumnInfo
+from linewise.data.held import HeldSource
 from linewise.design.binding import Binding, bind
 from linewise.design.screen import Tally
-from linewise.fitting.accounting import require_rows, row_notices
-from linewise.fitting.batched import Batched, fit_batched, suits_batches
-from linewise.fitting.dataset import Dataset, rows_located
-from linewise.fitting.grouping import group_rows, group_sizes, make_grouping
-from linewise.fitting.linear import log_likelihood
-from linewise.fitting.preparing import prepare
-from linewise.fitting.reweighted import event_notices
-from linewise.fitting.run import fit_prepared
+from linewise.estimators.batched import Batched, fit_batched, suits_batches
+from linewise.estimators.glm.maximum_likelihood import event_notices
+from linewise.estimators.least_squares import log_likelihood
+from linewise.estimators.run import fit_prepared
 from linewise.formula.syntax import label
 from linewise.inference.distributions import benjamini_hochberg, holm, t_table
 from linewise.inference.result import Result, infer
 from linewise.inference.summary import information_criteria, least_squares_stats, summarise
-from linewise.sources.chunk import Chunk, ColumnInfo
-from linewise.sources.held import HeldSource
+from linewise.passes.accounting import require_rows, row_notices
+from linewise.passes.dataset import Dataset, rows_located
+from linewise.passes.partition import group_rows, group_sizes, make_grouping
+from linewise.passes.preparing import prepare
 
 COEFFICIENTS = ("estimate", "std_error", "statistic", "p_value", "ci_low", "ci_high")
 STATS = (

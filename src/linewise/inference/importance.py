@@ -8,7 +8,7 @@ import numpy as np
 from linewise.core.arrays import Floats
 from linewise.core.errors import LinewiseError
 from linewise.core.tables import Table
-from linewise.fitting.fit import Fit
+from linewise.estimators.fit import Fit
 from linewise.inference.result import Result
 from linewise.solver.moments import Moments, accumulate
 from linewise.solver.products import unpacked

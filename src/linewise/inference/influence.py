@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from linewise.core.arrays import Array, Floats
-from linewise.fitting.fit import Fit, FittedRows
-from linewise.inference.covariance import FULL_LEVERAGE
+from linewise.estimators.fit import Fit, FittedRows
+from linewise.inference.covariance.choice import FULL_LEVERAGE
 
 
 def per_row(fit: Fit, function: Callable[[FittedRows], dict[str, Floats]], purpose: str) -> dict[str, Array]:

@@ -11,14 +11,14 @@ from linewise.core.arrays import Floats
 from linewise.core.lazy import lazy
 from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
-from linewise.fitting.fit import Fit
-from linewise.fitting.run import fit_model
-from linewise.inference.clustered import clustered_covariance
-from linewise.inference.covariance import Covariance
+from linewise.estimators.fit import Fit
+from linewise.estimators.run import fit_model
+from linewise.inference.covariance.choice import Covariance
+from linewise.inference.covariance.clustered import clustered_covariance
+from linewise.inference.covariance.newey_west import newey_west
+from linewise.inference.covariance.sandwich import robust_covariance
 from linewise.inference.distributions import f_p_value, t_table
-from linewise.inference.domain import Domain, measure_domain
-from linewise.inference.sandwich import robust_covariance
-from linewise.inference.serial import newey_west
+from linewise.inference.prediction.domain import Domain, measure_domain
 
 
 class JointTest(NamedTuple):

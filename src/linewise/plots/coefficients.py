@@ -11,8 +11,8 @@ from linewise.core.words import listed
 from linewise.describe.effects import Estimate, checked_steps, estimates_of, step_of
 from linewise.describe.terms import coefficients_of
 from linewise.design.plan import INTERCEPT
-from linewise.explain.labels import INTERACTION_NOTE, coefficient_label, estimate_name
-from linewise.explain.outcome import rounded
+from linewise.narrative.labels import INTERACTION_NOTE, coefficient_label, estimate_name
+from linewise.narrative.outcome import rounded
 from linewise.plots.marks import number_ticks
 from linewise.plots.panels import WIDE, Panel, Sheet
 from linewise.plots.style import BLUE, INK, fitted_text, name_axes

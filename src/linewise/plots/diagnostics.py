@@ -14,8 +14,8 @@ from linewise.core.numbers import short
 from linewise.describe import residuals
 from linewise.describe.rows import ShownRows, notable, order_values
 from linewise.describe.smoothing import lowess
-from linewise.explain.naming import Named
-from linewise.explain.verdicts import VERDICTS
+from linewise.narrative.naming import Named
+from linewise.narrative.verdicts import VERDICTS
 from linewise.plots.marks import label_rows, number_ticks, points, reference, trend
 from linewise.plots.panels import Panel, Sheet
 from linewise.plots.style import BLUE, FAINT, GREY, INK, entitle, name_axes

@@ -14,18 +14,18 @@ from linewise.core.errors import OptionError
 from linewise.core.names import find_columns
 from linewise.core.numbers import level_percent, number
 from linewise.core.words import listed
+from linewise.data.sample import lottery
 from linewise.describe.quantities import Quantity
 from linewise.describe.slices import Line, Slice
 from linewise.describe.smoothing import lowess
 from linewise.design.levels import factor_inner
-from linewise.explain.naming import Named
 from linewise.formula.syntax import label
-from linewise.inference.scales import outcome_scale
+from linewise.inference.prediction.scales import outcome_scale
+from linewise.narrative.naming import Named
 from linewise.plots.marks import MOST_POINTS, level_ticks, number_ticks, points, trend
 from linewise.plots.panels import PANEL, WIDE, Panel, Sheet
 from linewise.plots.style import BLUE, COLOURS, INK, MARKERS, add_legend, name_axes
 from linewise.plots.subject import Subject
-from linewise.sources.sample import lottery
 
 MOST_PANELS = 30
 

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from linewise.core.arrays import Floats
 from linewise.core.numbers import number
 from linewise.describe.textbook import null_fitted
-from linewise.explain.naming import Named
 from linewise.inference.summary import summarise
+from linewise.narrative.naming import Named
 from linewise.plots.fitted import FitPanel, fit_panels
 from linewise.plots.marks import points
 from linewise.plots.panels import Panel, Sheet

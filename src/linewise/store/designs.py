@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from linewise.core.arrays import Floats
+from linewise.data.chunk import ColumnInfo
 from linewise.design.arithmetic import column_count
 from linewise.design.binding import split_variables
 from linewise.design.design import Design
@@ -12,7 +13,6 @@ from linewise.design.learning import learns
 from linewise.formula.parser import parse_variable
 from linewise.formula.syntax import Call, Node, columns_in, walk
 from linewise.formula.terms import MOST_TERMS, Formula
-from linewise.sources.chunk import ColumnInfo
 from linewise.store.checked import array, number, require, texts, typed
 
 

@@ -14,11 +14,11 @@ from linewise.core.spec import CHOICES, choice, make_spec
 from linewise.design.design import Design
 from linewise.design.learning import Spread
 from linewise.design.screen import Tally
-from linewise.fitting.fit import Fit, Huber, Likelihood
-from linewise.inference.covariance import Covariance
-from linewise.inference.domain import Domain, numeric_columns
+from linewise.estimators.fit import Fit, Huber, Likelihood
+from linewise.inference.covariance.choice import Covariance
+from linewise.inference.covariance.satterthwaite import Satterthwaite
+from linewise.inference.prediction.domain import Domain, numeric_columns
 from linewise.inference.result import Result
-from linewise.inference.satterthwaite import Satterthwaite
 from linewise.solver.solution import Solution
 from linewise.store.checked import array, count, number, require, typed
 from linewise.store.designs import read_design

@@ -14,12 +14,12 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from linewise.api.examples import example
 from linewise.core.errors import LinewiseError
 from linewise.core.spec import ReadOptions
 from linewise.core.tables import plain
-from linewise.model.examples import example
-from linewise.render.formats import Download
-from linewise.sources.progress import listening
+from linewise.data.progress import listening
+from linewise.documents.writers.formats import Download
 from linewise.web import views
 from linewise.web.guard import Guard
 from linewise.web.workspace import MOST_UPLOAD_BYTES, TooLarge, Workspace

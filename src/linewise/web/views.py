@@ -3,27 +3,27 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from linewise.api.base import result_of
+from linewise.api.exploration import explore
 from linewise.core.advice import Change, Notice, python_literal
 from linewise.core.document import Bullets
 from linewise.core.errors import FormulaError, LinewiseError
 from linewise.core.numbers import short
 from linewise.core.words import counted
 from linewise.design.levels import date_text, factor_inner
+from linewise.documents.sections.calls import python_fit, shell_command
+from linewise.documents.sections.findings import overall
+from linewise.documents.sections.printout import summary
+from linewise.documents.sections.results import prediction_key
+from linewise.documents.sections.tables import plain_grid
+from linewise.documents.writers.formats import Download
+from linewise.documents.writers.html import data_uri, to_html
 from linewise.formula.syntax import columns_in
 from linewise.formula.tokens import quoted
-from linewise.inference.domain import numeric_columns
-from linewise.inference.prediction import joined, predict
+from linewise.inference.prediction.domain import numeric_columns
+from linewise.inference.prediction.forecast import joined, predict
+from linewise.inference.prediction.scales import outcome_scale
 from linewise.inference.result import Result
-from linewise.inference.scales import outcome_scale
-from linewise.model.base import result_of
-from linewise.model.exploration import explore
-from linewise.render.calls import python_fit, shell_command
-from linewise.render.findings import overall
-from linewise.render.formats import Download
-from linewise.render.html import data_uri, to_html
-from linewise.render.printout import summary
-from linewise.render.results import prediction_key
-from linewise.render.tables import plain_grid
 from linewise.web.workspace import Workspace
 
 Content = dict[str, Any]

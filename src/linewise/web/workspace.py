@@ -9,11 +9,11 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from linewise.api.model import Model, fit
 from linewise.core.errors import LinewiseError
 from linewise.core.spec import STEERING, ReadOptions, make_spec
-from linewise.model.model import Model, fit
-from linewise.sources.base import Source
-from linewise.sources.files.source import named_source
+from linewise.data.readers.source import named_source
+from linewise.data.source import Source
 
 MOST_UPLOAD_BYTES = 2 * 2**30
 # Uploads stay until the server stops, as another tab may still be showing them.

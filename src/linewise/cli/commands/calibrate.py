@@ -31,8 +31,8 @@ def command(
     """
     from linewise.core.document import Paragraph
     from linewise.core.tables import records
-    from linewise.render.results import lack_of_fit_sentence
-    from linewise.render.tables import plain_grid
+    from linewise.documents.sections.results import lack_of_fit_sentence
+    from linewise.documents.sections.tables import plain_grid
 
     model = lw.fit(formula, file, **options)
     standards, misfit = frame_table(model.recovery()), model.lack_of_fit()

@@ -29,7 +29,7 @@ def command(
       linewise check sales.csv "sales ~ price" --order week --tests --sensitivity
       linewise check batch.csv "yield ~ temperature" --strict --json
     """
-    from linewise.render.printout import notes
+    from linewise.documents.sections.printout import notes
 
     model = lw.fit(formula, file, **options)
     checks = model.check()

@@ -29,7 +29,7 @@ def command(
       linewise compare examples/diabetes.csv "progression ~ bmi" "progression ~ bmi + bp"
       linewise compare examples/diabetes.csv "progression ~ bmi" "progression ~ bmi + bp" -o models.docx
     """
-    from linewise.render.printout import notes
+    from linewise.documents.sections.printout import notes
 
     if len(formulas) < 2:
         raise OptionError('compare needs at least two formulas, each in quotes: "y ~ x" "y ~ x + z".')

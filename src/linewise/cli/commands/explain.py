@@ -32,8 +32,8 @@ def command(file: File, formula: Formula, options: dict[str, Any], per: Per = No
       linewise explain examples/diabetes.csv "progression ~ bmi + bp" --per bmi=5 --units bp=mmHg
       linewise explain examples/diabetes.csv "progression ~ bmi" --teach
     """
-    from linewise.model.base import result_of
-    from linewise.render.printout import notes
+    from linewise.api.base import result_of
+    from linewise.documents.sections.printout import notes
 
     asked, model = steps(per), lw.fit(formula, file, **options)
     # Notices on the standard errors are part of the explanation already.

@@ -9,7 +9,7 @@ import linewise as lw
 from linewise.cli.options import FIT_OPTIONS, READ_OPTIONS, File, Formula, Json, with_options
 from linewise.cli.printing import print_document, print_json
 from linewise.core.errors import OptionError
-from linewise.render.text import to_text
+from linewise.documents.writers.text import to_text
 
 
 @with_options(FIT_OPTIONS, READ_OPTIONS)

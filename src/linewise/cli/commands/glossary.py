@@ -17,6 +17,6 @@ def command(
       linewise glossary
       linewise glossary standard error
     """
-    from linewise.explain.glossary import glossary_document
+    from linewise.narrative.glossary import glossary_document
 
     print_document(glossary_document(" ".join(words) if words else None))

@@ -25,8 +25,8 @@ def command(
       linewise influence examples/diabetes.csv "progression ~ bmi"
       linewise influence examples/diabetes.csv "progression ~ bmi" --dfbetas -o rows.csv
     """
-    from linewise.model.base import result_of
-    from linewise.render.export import export
+    from linewise.api.base import result_of
+    from linewise.documents.writers.export import export
 
     model = lw.fit(formula, file, **options)
     rows = model.influence(dfbetas)

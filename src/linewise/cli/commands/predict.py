@@ -37,13 +37,13 @@ def command(
       linewise predict model.json bmi=25 bp=90
       linewise predict model.json new.csv -o predictions.csv
     """
+    from linewise.api.base import result_of
     from linewise.core.document import Bullets
     from linewise.core.tables import records
-    from linewise.inference.prediction import predict, with_inputs
-    from linewise.model.base import result_of
-    from linewise.render.export import export
-    from linewise.render.results import prediction_key
-    from linewise.render.tables import plain_grid
+    from linewise.documents.sections.results import prediction_key
+    from linewise.documents.sections.tables import plain_grid
+    from linewise.documents.writers.export import export
+    from linewise.inference.prediction.forecast import predict, with_inputs
 
     result = result_of(lw.load(model_file))
     source, chunks = predict(result, _new_rows(new), level, scale, make_read_options(options))

@@ -29,8 +29,8 @@ def command(
       linewise report examples/diabetes.csv "progression ~ bmi + bp" -o report.html
       linewise report examples/diabetes.csv "progression ~ bmi" --teach -o lesson.docx
     """
-    from linewise.render.findings import overall
-    from linewise.render.formats import path_format
+    from linewise.documents.sections.findings import overall
+    from linewise.documents.writers.formats import path_format
 
     path_format(output)
     asked, model = steps(per), lw.fit(formula, file, **options)

@@ -1,0 +1,158 @@
+"""Whether a model can be trusted."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from linewise.api.base import ModelBase
+from linewise.core.advice import Dialect
+from linewise.core.document import Document
+from linewise.core.errors import LinewiseError
+from linewise.core.lazy import lazy
+from linewise.core.tables import Flavour, Frame, Table, plain, records
+from linewise.core.words import listed
+from linewise.documents.display import Displayed
+from linewise.inference.result import Result
+
+if TYPE_CHECKING:
+    from linewise.checks.finding import Finding
+    from linewise.checks.sensitivity import Sensitivity
+
+
+class UnknownFinding(LinewiseError, KeyError):
+    """No finding has the name that was asked for."""
+
+
+class Checks(Displayed):
+    """A model's findings, each with ``name, verdict, message, remedy, rows, columns``.
+
+    >>> checks = diabetes.check()
+    >>> checks["equal_variance"].verdict, checks.problems
+    ('minor', ())
+    """
+
+    def __init__(self, result: Result, flavour: Flavour) -> None:
+        from linewise.checks.run import run_checks
+
+        self._result, self._flavour = result, flavour
+        self.findings = run_checks(result)
+
+    def __iter__(self) -> Iterator["Finding"]:
+        return iter(self.findings)
+
+    def __len__(self) -> int:
+        return len(self.findings)
+
+    def __contains__(self, item: object) -> bool:
+        return any(item in (finding, finding.name) for finding in self)
+
+    def __getitem__(self, name: str | int) -> "Finding":
+        if isinstance(name, int):
+            return self.findings[name]
+        for finding in self:
+            if finding.name == name:
+                return finding
+        raise UnknownFinding(f"This model has no finding {name!r}. It has {listed(f.name for f in self)}.")
+
+    @property
+    def problems(self) -> tuple["Finding", ...]:
+        """The findings whose verdict is ``problem``."""
+        return tuple(finding for finding in self if finding.verdict == "problem")
+
+    @property
+    def tests(self) -> Frame:
+        """The classical tests, as ``test, statistic, df, p_value, note``. Computed on first use.
+
+        >>> round(diabetes.check().tests.filter(test="breusch_pagan")["p_value"][0], 5)
+        0.00085
+        """
+        return self._flavour.frame(self._tests)
+
+    @lazy
+    def sensitivity(self) -> "SensitivityTable":
+        """Each coefficient under other errors and fits, and whether the conclusion holds. Computed on first use.
+
+        >>> diabetes.check().sensitivity.table["method"].to_list()[:4]
+        ['classical', 'hc3', 'bootstrap', 'huber']
+        """
+        from linewise.checks.sensitivity import sensitivity
+
+        return SensitivityTable(sensitivity(self._result, self.findings), self._result.fit.spec.level, self._flavour)
+
+    def document(self, dialect: Dialect = "python") -> Document:
+        """Every finding, with its remedy."""
+        from linewise.documents.sections.findings import findings_document
+
+        return findings_document(self.findings, dialect)
+
+    def summary(self, dialect: Dialect = "python") -> Document:
+        """The verdicts in a few lines."""
+        from linewise.documents.sections.findings import summary_document
+
+        return summary_document(self.findings, dialect)
+
+    def tests_document(self, dialect: Dialect = "python") -> Document:
+        """The classical tests, as a printout."""
+        from linewise.documents.sections.findings import tests_document
+
+        return tests_document(self._tests, dialect)
+
+    def records(self, dialect: Dialect = "python") -> list[dict[str, Any]]:
+        """The findings as plain values. ``remedy`` is text to paste, and ``remedy_options`` its keywords.
+
+        >>> list(diabetes.check().records()[0])
+        ['name', 'verdict', 'message', 'remedy', 'rows', 'columns', 'remedy_options']
+        """
+        return [
+            plain({k: v for k, v in vars(f).items() if k != "gist"} | {"remedy": f.remedy and f.remedy.spell(dialect)})
+            | {"remedy_options": f.remedy and plain(f.remedy.options)}
+            for f in self
+        ]
+
+    def tests_records(self) -> list[dict[str, Any]]:
+        """The classical tests as plain values."""
+        return records(self._tests)
+
+    @lazy
+    def _tests(self) -> Table:
+        from linewise.checks.classical import classical_tests
+
+        return classical_tests(self._result)
+
+
+class SensitivityTable(Displayed):
+    """``table`` has each coefficient under each method, and ``sentence`` says whether the conclusion holds."""
+
+    def __init__(self, values: "Sensitivity", level: float, flavour: Flavour) -> None:
+        self._values, self._level, self._flavour = values, level, flavour
+        self.sentence, self.notes = values.sentence, values.notes
+
+    @property
+    def table(self) -> Frame:
+        """``term, method, estimate, std_error, ci_low, ci_high, p_value``."""
+        return self._flavour.frame(self._values.table)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain values."""
+        return {"table": records(self._values.table), "sentence": self.sentence, "notes": list(self.notes)}
+
+    def document(self, dialect: Dialect = "python") -> Document:
+        """The printout."""
+        from linewise.documents.sections.findings import sensitivity_document
+
+        return sensitivity_document(self._values, self._level, dialect)
+
+
+class CheckMethods(ModelBase):
+    """The checks pass over the fitted rows again, so a loaded model cannot run them."""
+
+    def check(self) -> Checks:
+        """Whether the answer can be trusted: a verdict per assumption, by how much its fault changes the answer.
+
+        >>> diabetes.check()["linearity"].verdict
+        'ok'
+        """
+        return self._checks
+
+    @lazy
+    def _checks(self) -> Checks:
+        return Checks(self._result, self._flavour)

@@ -1,0 +1,83 @@
+"""``compare``: models side by side."""
+
+import os
+from typing import Any
+
+from linewise.api.base import result_of
+from linewise.api.model import Model
+from linewise.api.reporting import input_paths
+from linewise.core.advice import Dialect, Notice
+from linewise.core.document import Document, Grid
+from linewise.core.tables import Flavour, Frame, records
+from linewise.documents.display import Displayed
+from linewise.documents.sections.results import comparison_document
+from linewise.inference.hypotheses import comparison
+
+
+class Comparison(Displayed):
+    """Models on the rows that all of them share."""
+
+    def __init__(self, compared: comparison.Compared, flavour: Flavour) -> None:
+        self._compared, self._flavour = compared, flavour
+
+    @property
+    def stats(self) -> Frame:
+        """A row per model: its fit, AIC, BIC and ``loo_rmse``, and its tests against the model before it."""
+        return self._flavour.frame(self._compared.table)
+
+    @property
+    def models(self) -> list[Model]:
+        """The models as they were compared: refitted, if their rows differed."""
+        return [Model(result, self._flavour) for result in self._compared.results]
+
+    @property
+    def notices(self) -> list[Notice]:
+        """What was done to make the models comparable."""
+        return list(self._compared.notices)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain values."""
+        return {"models": records(self._compared.table), "notices": [str(notice) for notice in self.notices]}
+
+    def table(self, format: str = "text") -> str:
+        """The models' estimates side by side, for a paper: as ``text``, ``markdown``, ``html`` or ``latex``.
+
+        Examples
+        --------
+        >>> larger = diabetes.refit(formula="progression ~ bmi + bp")
+        >>> print(lw.compare(diabetes, larger).table("markdown").splitlines()[5])
+        | bmi | 10.23 (8.91 to 11.56) | 8.52 (7.13 to 9.90) |
+        """
+        from linewise.documents.writers.formats import as_text
+
+        return as_text((self._grid(),), format)
+
+    def write_table(self, path: str | os.PathLike[str]) -> None:
+        """Write :meth:`table` as ``.html``, ``.docx``, ``.md`` or ``.tex``.
+
+        Examples
+        --------
+        >>> lw.compare(diabetes, diabetes.refit(formula="progression ~ bmi + bp")).write_table("models.docx")
+        """
+        from linewise.documents.writers.formats import write
+
+        write(lambda _: (self._grid(),), path, [file for model in self.models for file in input_paths(model)])
+
+    def document(self, dialect: Dialect = "python") -> Document:
+        """The printout: the estimates side by side, then the models' fits and tests."""
+        return (self._grid(alone=False), *comparison_document(self._compared, dialect))
+
+    def _grid(self, alone: bool = True) -> Grid:
+        from linewise.documents.sections.publication import comparison_grid
+
+        return comparison_grid(self._compared, alone)
+
+
+def compare(*models: Model) -> Comparison:
+    """Put models side by side, with F and likelihood-ratio tests where one is a smaller case of its neighbour.
+
+    >>> larger = diabetes.refit(formula="progression ~ bmi + bp")
+    >>> lw.compare(diabetes, larger).stats["f"].round(1).to_list()
+    [None, 37.8]
+    """
+    return Comparison(comparison.compare([result_of(model) for model in models]), models[0]._flavour)

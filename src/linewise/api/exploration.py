@@ -1,0 +1,85 @@
+"""``explore``: a first look at a table."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from linewise.core.advice import Dialect, Notice
+from linewise.core.document import Document
+from linewise.core.spec import confidence_level, make_read_options
+from linewise.core.tables import Flavour, Frame, plain, records
+from linewise.data.opening import open_source
+from linewise.describe import exploration
+from linewise.documents.display import Displayed
+from linewise.documents.sections.exploration import exploration_document
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Exploration(Displayed):
+    """A description of a table, from :func:`explore`."""
+
+    def __init__(self, explored: exploration.Explored, flavour: Flavour) -> None:
+        self._explored, self._flavour = explored, flavour
+        self.n = explored.rows
+
+    @property
+    def columns(self) -> Frame:
+        """``column, type, n, missing, holds``."""
+        return self._flavour.frame(self._explored.columns)
+
+    @property
+    def numeric(self) -> Frame:
+        """``column, n, mean, sd, std_error, ci_low, ci_high, min, q1, median, q3, max``."""
+        return self._flavour.frame(self._explored.numeric)
+
+    @property
+    def categories(self) -> Frame:
+        """``column, level, count, share``."""
+        return self._flavour.frame(self._explored.categories)
+
+    @property
+    def correlations(self) -> Frame:
+        """``x, y, n``, then ``pearson`` and ``spearman``, each with ``_p, _ci_low, _ci_high``, and ``in_words``."""
+        return self._flavour.frame(self._explored.correlations)
+
+    @property
+    def notices(self) -> list[Notice]:
+        """What was assumed, and the columns at which a fit would stop."""
+        return list(self._explored.notices)
+
+    def plot(self, kind: str = "histograms", **options: Any) -> "Figure":
+        """A matplotlib Figure: ``histograms``, ``scatter`` or ``correlations``.
+
+        >>> lw.explore(lw.example("diabetes"), ["bmi", "bp"]).plot("scatter").savefig("pairs.png")
+        """
+        from linewise.plots.exploration import plot_exploration
+
+        return plot_exploration(self._explored, kind, **options)
+
+    def to_dict(self, dialect: Dialect = "python") -> dict[str, Any]:
+        """The tables and histograms as plain values."""
+        explored = self._explored
+        return {
+            "n": self.n,
+            **{name: records(getattr(explored, name)) for name in ("columns", "numeric", "categories", "correlations")},
+            "histograms": plain({name: vars(histogram) for name, histogram in explored.histograms.items()}),
+            "notices": [notice.spell(dialect) for notice in explored.notices],
+        }
+
+    def document(self, dialect: Dialect = "python") -> Document:
+        """The printout."""
+        return exploration_document(self._explored, dialect)
+
+
+def explore(data: Any, columns: Sequence[str] | None = None, *, level: float = 0.95, **reading: Any) -> Exploration:
+    """Describe a table: types, missing counts, means with intervals, quartiles, categories and correlations.
+
+    ``data`` and ``reading`` are as for :func:`fit`. ``columns`` narrows the description to those named.
+
+    >>> lw.explore(lw.example("diabetes"), ["bmi", "progression"]).correlations["pearson"].round(3).to_list()
+    [0.586]
+    """
+    wanted = None if columns is None else [str(name) for name in ([columns] if isinstance(columns, str) else columns)]
+    source = open_source(data, make_read_options(reading), wanted or ())
+    return Exploration(exploration.explore(source, wanted, confidence_level(level)), source.flavour)

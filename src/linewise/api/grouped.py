@@ -1,0 +1,65 @@
+"""``fit_by``: a model per group."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from linewise.core.advice import Dialect, Notice
+from linewise.core.document import Document
+from linewise.core.errors import OptionError
+from linewise.core.spec import make_spec
+from linewise.core.tables import Frame, records
+from linewise.documents.display import Displayed
+from linewise.documents.sections.grouped import grouped_document
+from linewise.estimators.run import factor_offered
+from linewise.inference.grouped import Grouped, fit_groups
+
+
+class GroupedModels(Displayed):
+    """The fits of :func:`fit_by`, as tables with the group columns first."""
+
+    def __init__(self, grouped: Grouped) -> None:
+        self._grouped = grouped
+        self._flavour = grouped.dataset.source.flavour
+
+    @property
+    def coefficients(self) -> Frame:
+        """A row per group and term. ``p_holm`` and ``p_bh`` adjust each term's p-values across the groups."""
+        return self._flavour.frame(self._grouped.coefficients)
+
+    @property
+    def stats(self) -> Frame:
+        """A row per group. ``reason`` says why a group has no fit, and ``notes`` what its fit noticed."""
+        return self._flavour.frame(self._grouped.stats)
+
+    @property
+    def notices(self) -> list[Notice]:
+        """What was dropped or assumed, over all groups."""
+        return list(self._grouped.notices)
+
+    def to_dict(self, dialect: Dialect = "python") -> dict[str, Any]:
+        """The tables and notices as plain values."""
+        return {
+            "coefficients": records(self._grouped.coefficients),
+            "stats": records(self._grouped.stats),
+            "notices": [notice.spell(dialect) for notice in self.notices],
+        }
+
+    def document(self, dialect: Dialect = "python") -> Document:
+        """The printout."""
+        return grouped_document(self._grouped, dialect)
+
+
+def fit_by(formula: str, data: Any, by: str | Sequence[str], **options: Any) -> GroupedModels:
+    """Fit the model to each group of rows. ``options`` are the keywords of :func:`fit`.
+
+    A group that cannot be fitted gets nulls and a reason, and the others go on.
+
+    >>> lw.fit_by("progression ~ bmi", lw.example("diabetes"), by="sex").stats.select("sex", "n").rows()
+    [(1, 235), (2, 207)]
+    """
+    names = list(by) if isinstance(by, list | tuple) else [by]
+    if not names or not all(isinstance(name, str) for name in names):
+        raise OptionError(f"by must be the name of a column, or a list of names; got {type(by).__name__}.")
+    spec = make_spec(formula, options)
+    with factor_offered(spec):
+        return GroupedModels(fit_groups(spec, data, [str(name) for name in names]))

@@ -1,0 +1,82 @@
+"""The results of ``test`` and ``validate``."""
+
+from typing import Any
+
+from linewise.core.advice import Dialect
+from linewise.core.document import Document
+from linewise.core.tables import Flavour, Frame, plain, records
+from linewise.documents.display import Displayed
+from linewise.documents.sections.results import constraints_document, validation_document
+from linewise.inference.hypotheses.constraints import ConstraintTests
+from linewise.inference.resampling.validation import Validated
+from linewise.inference.result import Result
+
+
+class ConstraintTest(Displayed):
+    """The joint test as ``f, df, df_residual, p_value``, and a row per constraint as ``table``.
+
+    For one constraint, ``estimate, std_error, statistic, ci_low, ci_high`` describe its left side.
+    For several they are None, and ``statistic`` is F.
+    """
+
+    def __init__(self, result: Result, tests: ConstraintTests, flavour: Flavour) -> None:
+        self._result, self._tests, self._flavour = result, tests, flavour
+        self.f, self.df, self.df_residual, self.p_value = plain(tests.joint)
+        rows = records(tests.table)
+        only = rows[0] if len(rows) == 1 else {"statistic": self.f}
+        self.estimate, self.std_error, self.statistic, self.ci_low, self.ci_high = map(
+            only.get, ("estimate", "std_error", "statistic", "ci_low", "ci_high")
+        )
+
+    @property
+    def table(self) -> Frame:
+        """``constraint, null_value, estimate, std_error, statistic, p_value, ci_low, ci_high``."""
+        return self._flavour.frame(self._tests.table)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain values."""
+        return {"constraints": records(self._tests.table), **plain(self._tests.joint._asdict())}
+
+    def document(self, dialect: Dialect = "python") -> Document:
+        """The printout."""
+        return constraints_document(self._result, self._tests)
+
+
+class Validation(Displayed):
+    """Out-of-sample ``rmse, mae, r_squared``, or for a yes/no outcome also ``log_loss, brier, auc``.
+
+    ``in_sample`` and ``null`` have the same attributes. ``n`` rows were predicted, and ``n_skipped`` could
+    not be. In a weighted fit the means are weighted; ``press`` is the weighted sum of squared errors.
+    """
+
+    def __init__(self, result: Result, validated: Validated, flavour: Flavour) -> None:
+        self._result, self._validated, self._flavour = result, validated, flavour
+        self.method, self.n, self.n_skipped = validated.method, validated.count, validated.skipped
+        self.in_sample, self.null, self.press = validated.in_sample, validated.null, validated.press
+        scores = validated.out_of_sample
+        self.rmse, self.mae, self.r_squared = scores.rmse, scores.mae, scores.r_squared
+        self.log_loss, self.brier, self.auc = scores.log_loss, scores.brier, scores.auc
+        self.mean_deviance = scores.mean_deviance
+
+    @property
+    def calibration(self) -> Frame | None:
+        """For a yes/no outcome, ``predicted, observed, n`` in ten groups of rising probability."""
+        table = self._validated.calibration
+        return None if table is None else self._flavour.frame(table)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain values."""
+        table = self._validated.calibration
+        return {
+            "method": self.method,
+            "n": self.n,
+            "n_skipped": self.n_skipped,
+            **vars(self._validated.out_of_sample),
+            "in_sample": vars(self.in_sample),
+            "null": vars(self.null),
+            "calibration": table and records(table),
+        }
+
+    def document(self, dialect: Dialect = "python") -> Document:
+        """The printout."""
+        return validation_document(self._result, self._validated)

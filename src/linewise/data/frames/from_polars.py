@@ -1,0 +1,98 @@
+"""Read a polars Series or an Arrow array, in slices."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from linewise.data.chunk import BOOLEAN, DATE, NUMBER, TEXT, Column, ColumnInfo, Labels
+from linewise.data.frames.stored import (
+    WHOLE_NUMBER,
+    Stored,
+    booleans,
+    coded,
+    days,
+    from_array,
+    from_objects,
+    level_text,
+    number_info,
+    unusable,
+    with_identifiers,
+)
+
+
+def from_polars(name: str, series: pl.Series) -> Stored:
+    """A column from a polars Series."""
+    if series.dtype == pl.Object:
+        return from_objects(name, series.to_list())
+    if series.dtype == pl.Duration:
+        return from_array(name, series.to_numpy())
+    info = polars_info(name, series.dtype)
+    if series.dtype == pl.Float64 and series.n_chunks() == 1 and not series.null_count():
+        return from_array(name, series.to_numpy())
+    return _with_identifiers(Stored(info, lambda rows: polars_column(series[rows])), series)
+
+
+def from_arrow(name: str, array: Any) -> Stored:
+    """A column from a pyarrow array. Converting text takes memory, so it is done a slice at a time."""
+    if str(array.type).startswith(("decimal256", "run_end", "month_day_nano")):
+        raise unusable(name, array.type)
+    parts = getattr(array, "chunks", [array])
+    if str(array.type) == "double" and len(parts) == 1 and not array.null_count:
+        return from_array(name, parts[0].to_numpy())
+    info = polars_info(name, pl.Series(array[:0]).dtype)
+    if hasattr(array.type, "index_type") and info.kind == "number":
+        values = sorted({value for part in parts for value in part.dictionary.to_pylist()})
+        return Stored(ColumnInfo("text", tuple(map(level_text, values))), lambda rows: coded(array[rows].to_pylist()))
+    if getattr(array.type, "ordered", False):
+        info = ColumnInfo("text", tuple(dict.fromkeys(str(v) for part in parts for v in part.dictionary.to_pylist())))
+    stored = Stored(info, lambda rows: polars_column(pl.Series(array[rows])))
+    return _with_identifiers(stored, pl.Series(array)) if info.kind == "number" and array.null_count else stored
+
+
+def _with_identifiers(stored: Stored, series: pl.Series) -> Stored:
+    if not series.dtype.is_integer() or (not series.null_count() and series.dtype not in (pl.Int128, pl.UInt128)):
+        return stored
+    return with_identifiers(stored, series.cast(pl.Float64).abs().max() or 0, lambda rows: series[rows].to_list())
+
+
+def polars_info(name: str, dtype: pl.DataType) -> ColumnInfo:
+    """The description of a polars type."""
+    if dtype.is_float():
+        return number_info(2 if dtype == pl.Float16 else 4 if dtype == pl.Float32 else 8)
+    if dtype.is_integer():
+        return WHOLE_NUMBER
+    if dtype.is_numeric() or dtype == pl.Null:
+        return NUMBER
+    if dtype == pl.Boolean:
+        return BOOLEAN
+    if dtype in (pl.Date, pl.Datetime):
+        return DATE
+    if isinstance(dtype, pl.Enum):
+        return ColumnInfo("text", tuple(dtype.categories))
+    if dtype in (pl.String, pl.Categorical):
+        return TEXT
+    raise unusable(name, dtype)
+
+
+def polars_column(series: pl.Series) -> Column:
+    """A polars Series, of a type that :func:`polars_info` accepts, as a chunk's column."""
+    dtype = series.dtype
+    if dtype == pl.Boolean:
+        return booleans(series.cast(pl.Int8).fill_null(-1).to_numpy())
+    if dtype in (pl.Date, pl.Datetime):
+        return days(series.to_numpy())
+    if dtype in (pl.String, pl.Categorical):
+        # Categories of its own keep the codes dense, and out of the user's global ones.
+        series = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+        assert isinstance(series.dtype, pl.Categorical)
+        return Labels(_codes(series), series.dtype.categories.to_series().to_list())
+    if isinstance(dtype, pl.Enum):
+        return Labels(_codes(series), dtype.categories.to_list())
+    if dtype in (pl.Decimal, pl.Null, pl.Int128, pl.UInt128) or series.null_count():
+        series = series.cast(pl.Float64)
+    return series.to_numpy()
+
+
+def _codes(series: pl.Series) -> np.ndarray[tuple[int], np.dtype[np.int32]]:
+    return series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()

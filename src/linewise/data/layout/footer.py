@@ -1,0 +1,143 @@
+"""Set aside what stands below a table and is no data: footnotes and rows of totals."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from linewise.core.advice import Notice
+from linewise.core.errors import DataError
+from linewise.core.spec import ReadOptions
+from linewise.data.cells.problems import as_missing, as_real, quoted
+from linewise.data.layout.header import Row, is_value
+from linewise.data.layout.sums import sums_up
+from linewise.data.tables.table import Piece
+
+# Notes and totals are sought among this many last rows.
+LAST_ROWS = 40
+_MOST_SUMMARIES = 8
+
+_TOTAL = re.compile(
+    r"(?:grand |overall |sub-? ?)?(?:totals?|totale|totaal|sum|summe|somme|suma|gesamt|insgesamt"
+    r"|итого|всего|合计|合計|总计)(?: \(.*\))?:?"
+)
+# These words are common as data too.
+_SUMMARY = re.compile(
+    r"(?:(?:total|sum|summe) .*|.* total|gesamt\w+|mean|average|avg\.?|mittelwert|durchschnitt|moyenne"
+    r"|median|sd|std\.?(?: ?dev\w*)?|min|max|count|n|sem?|var|variance|all|overall):?"
+)
+_PROSE = re.compile(r"[:*†©#]|\S \S+ \S")
+
+
+@dataclass(frozen=True)
+class Footer:
+    """The rules for one table. ``word`` is what its lines are called."""
+
+    name: str
+    word: str
+    width: int
+    decimal: str
+    options: ReadOptions
+
+    def split(
+        self, rows: Sequence[Row], above: Callable[[int, list[int]], Iterable[Piece]]
+    ) -> tuple[int, tuple[Notice, ...]]:
+        """How many of a table's last rows are data, and notices about the others.
+
+        ``above(n, places)`` reads some columns of the whole table, down to the first n of these rows.
+        """
+        end = len(rows)
+        while end > 1 and self._is_note(rows, end - 1):
+            end -= 1
+        start = end
+        while start > 1 and self._label(rows, start - 1):
+            start -= 1
+        marked = [(self._label(rows, at), rows[at]) for at in range(start, end)]
+        if not any(self._is_summary(label, row, partial(above, start)) for label, row in marked):
+            for label, row in marked:
+                if _TOTAL.fullmatch(label.casefold()) or _stands_among_values(label, row, rows[:start]):
+                    raise self.doubt(
+                        label, row.line, "but its values are not the sums, means or counts of the rows above"
+                    )
+            start, marked = end, []
+        notices = [self._summary_notice(label, row) for label, row in marked]
+        if (apart := self._summaries_apart(rows, start, above)) < start:
+            notices.append(
+                Notice(
+                    f"The rows below the gap, from {self.word} {rows[apart].line} of {self.name}, hold sums "
+                    "or means of the table, and were left out.",
+                    (as_real(self.options, rows[apart].filled[-1], purpose="keep them as data"),),
+                )
+            )
+            start = apart
+        if end < len(rows):
+            where, text = f"{self.word} {rows[end].line} of {self.name}", quoted(" ".join(rows[end].filled))
+            notices.append(Notice(f"The notes below the table, from {where}, were not read: {text}."))
+        return start, tuple(notices)
+
+    def doubt(self, label: str, line: int, why: str) -> DataError:
+        """The error for a row of totals that cannot be set aside with certainty."""
+        return DataError(
+            f"In {self.name}, {self.word} {line} is marked {quoted(label)} like a summary or a row of totals, {why}.",
+            [
+                as_missing(self.options, label, purpose="leave it out"),
+                as_real(self.options, label, purpose="keep it as data"),
+            ],
+        )
+
+    def _summaries_apart(
+        self, rows: Sequence[Row], end: int, above: Callable[[int, list[int]], Iterable[Piece]]
+    ) -> int:
+        """Where a few last rows start that follow an empty one and include the sums or means; else ``end``."""
+        gaps = [at for at in range(1, end) if rows[at].line > rows[at - 1].line + 1]
+        if not gaps or end - gaps[-1] > _MOST_SUMMARIES or len(gaps) > 3:
+            return end
+        block = rows[gaps[-1] : end]
+        kept = any(cell in self.options.keep for row in block for cell in row.filled)
+        several = (row for row in block if sum(map(is_value, row.filled)) > 1)
+        found = not kept and any(
+            sums_up(row.cells[: self.width], partial(above, gaps[-1]), self.decimal) for row in several
+        )
+        return gaps[-1] if found else end
+
+    def _is_note(self, rows: Sequence[Row], at: int) -> bool:
+        """Words that do not fill a row as the table's rows do, and read as prose or stand apart."""
+        row, filled = rows[at], rows[at].filled
+        if self.width == 1 or is_value(filled[0]) or filled[0] in self.options.keep:
+            return False
+        gaps = [i for i in range(1, at + 1) if rows[i].line > rows[i - 1].line + 1]
+        apart = bool(gaps) and gaps[0] > max(1, at - 12)
+        if any(map(is_value, filled)):
+            # Results worked out below the table, such as "slope, 0.8". Totals are judged by their sums.
+            named = filled[0].endswith(":") or _stands_among_values(filled[0], row, rows[: min([5, *gaps])])
+            return apart and named and not self._label(rows, at)
+        table = [other for other in rows[:at] if len(other.filled) > 1]
+        if any(filled[0] in other.filled for other in table):
+            return False
+        sparse = len(filled) == 1 or len(row.cells) != self.width or (apart and 2 * len(filled) <= self.width)
+        prose = _PROSE.search(" ".join(filled)) is not None
+        return sparse and (prose or apart or _stands_among_values(filled[0], row, table[:5]))
+
+    def _label(self, rows: Sequence[Row], at: int) -> str:
+        """The word that marks a row as a summary. One that rows further up have too is a category."""
+        for cell in rows[at].filled:
+            word = cell.casefold()
+            if (_TOTAL.fullmatch(word) or _SUMMARY.fullmatch(word)) and cell not in self.options.keep:
+                return "" if any(cell in row.filled for row in rows[:at]) else cell
+        return ""
+
+    def _is_summary(self, label: str, row: Row, above: Callable[[list[int]], Iterable[Piece]]) -> bool:
+        # A workbook's formulas have no values until a spreadsheet program has saved it.
+        bare = _TOTAL.fullmatch(label.casefold()) and not any(map(is_value, row.filled))
+        return bool(bare) or label in self.options.missing or sums_up(row.cells[: self.width], above, self.decimal)
+
+    def _summary_notice(self, label: str, row: Row) -> Notice:
+        text = f"The {quoted(label)} row on {self.word} {row.line} of {self.name} is a summary, and was left out."
+        declared = label in self.options.missing
+        return Notice(text, () if declared else (as_real(self.options, label, purpose="keep it as data"),))
+
+
+def _stands_among_values(word: str, row: Row, others: Sequence[Row]) -> bool:
+    """Whether the column in which a row has this word holds numbers or dates in the other rows."""
+    place = [cell.strip() for cell in row.cells].index(word)
+    return bool(others) and all(is_value("".join(other.cells[place : place + 1]).strip()) for other in others[-5:])

@@ -1,0 +1,40 @@
+"""Turn whatever a user passes as data into a source. Each kind loads its libraries only when it is met."""
+
+import os
+from collections.abc import Collection
+from importlib.util import find_spec
+from typing import Any
+
+from linewise.core.errors import OptionError, missing_extra
+from linewise.core.spec import ReadOptions
+from linewise.data.frames.source import frame_source, is_instance
+from linewise.data.source import Source
+
+
+def open_source(data: Any, options: ReadOptions, wanted: Collection[str] = ()) -> Source:
+    """Open ``data``. ``wanted`` holds column names as the user typed them, which help to find the table."""
+    if isinstance(data, Source):
+        return data
+    paths = data if isinstance(data, list | tuple) else [data]
+    are_paths = bool(paths) and all(isinstance(path, str | os.PathLike) for path in paths)
+    is_dask = is_instance(data, "dask.dataframe", "DataFrame")
+    if options.scheduler is not None and not (are_paths or is_dask):
+        raise OptionError("scheduler spreads files or a Dask DataFrame over a cluster. Leave it out for other data.")
+    if not (are_paths or is_dask or is_instance(data, "polars", "LazyFrame")):
+        return frame_source(data, options)
+    from linewise.data.cells.options import checked
+
+    options = checked(options)
+    if (is_dask or options.scheduler is not None) and not find_spec("distributed"):
+        raise missing_extra("dask", "Fitting with Dask")
+    if are_paths:
+        from linewise.data.readers.source import file_source
+
+        return file_source([os.fsdecode(path) for path in paths], options, wanted)
+    if is_dask:
+        from linewise.data.tables.from_dask import dask_source
+
+        return dask_source(data, options)
+    from linewise.data.tables.query import query_source
+
+    return query_source(data, options)

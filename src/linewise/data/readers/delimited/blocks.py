@@ -1,0 +1,113 @@
+"""Cut a text file into blocks of whole rows, as UTF-8."""
+
+import io
+from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+import numpy as np
+
+from linewise.core.errors import DataError
+from linewise.data.data_file import DataFile
+from linewise.data.layout.footer import LAST_ROWS
+from linewise.data.readers.encoding import decoding_errors
+from linewise.data.tables.table import PIECE_CELLS
+
+BLOCK_BYTES = 8 * 2**20
+FIRST_BLOCK_BYTES = 2**17
+LONGEST_LINE = 2**20
+
+
+class Block(NamedTuple):
+    """``data`` starts with a line end, so that no content can pass for a compressed file's signature.
+
+    The last block holds the last rows alone, which may be notes.
+    """
+
+    data: bytes
+    done: float
+    last: bool = False
+
+
+class _Recoded:
+    """A stream of other text as UTF-8, with line ends of one kind."""
+
+    def __init__(self, stream: IO[bytes], encoding: str) -> None:
+        self._text = io.TextIOWrapper(stream, encoding)
+
+    def read(self, size: int) -> bytes:
+        return self._text.read(size).encode()
+
+    def readline(self, size: int) -> bytes:
+        return self._text.readline(size).encode()
+
+
+def blocks(file: DataFile, recode_from: str | None, skip_lines: int = 0, cell_bytes: float = 8) -> Iterator[Block]:
+    """The file's lines after the first few, starting with a small block. Short cells make for shorter blocks."""
+    with file.opened() as (unpacked, stored), decoding_errors(file.name, recode_from or "utf-8"):
+        stream = unpacked if recode_from is None else _Recoded(unpacked, recode_from)
+        for _ in range(skip_lines):
+            _line(stream, file.name)
+        data, done = _block(stream, FIRST_BLOCK_BYTES, file.name), 0.0
+        size = FIRST_BLOCK_BYTES
+        while (following := _block(stream, size, file.name)) != b"\n":
+            size = max(FIRST_BLOCK_BYTES, min(BLOCK_BYTES, int(cell_bytes * PIECE_CELLS)))
+            if len(following) < FIRST_BLOCK_BYTES:
+                data += following[1:]
+                continue
+            yield Block(data, done)
+            data, done = following, stored.tell() / file.size
+    # Excel pads a table with rows of bare separators.
+    end = data.find(b"\n", len(data.rstrip(b"\r\n\t ,;|\x1a")))
+    data = (data if end < 0 else data[:end]).removesuffix(b"\x1a") + b"\n"
+    cut = len(data) - 1
+    for _ in range(LAST_ROWS):
+        cut = max(0, data.rfind(b"\n", 0, cut))
+    while cut and data.count(b'"', cut) % 2 and len(data) - cut < LONGEST_LINE:
+        cut = max(0, data.rfind(b"\n", 0, cut))
+    if cut:
+        yield Block(data[: cut + 1], done)
+    yield Block(data[cut:], 1.0, last=True)
+
+
+def small_blocks(block: Block, name: str) -> Iterator[Block]:
+    """A block's rows in small blocks."""
+    stream = io.BytesIO(block.data)
+    stream.seek(1)
+    while (data := _block(stream, FIRST_BLOCK_BYTES, name)) != b"\n":
+        yield Block(data, block.done)
+
+
+def _block(stream: IO[bytes] | _Recoded, size: int, name: str) -> bytes:
+    if isinstance(stream, io.BufferedReader) and (start := stream.tell()):
+        # One read, from the line end before the block, saves copying it.
+        stream.seek(start + size)
+        size += len(_line(stream, name))
+        stream.seek(start - 1)
+        parts = [data if len(data := stream.read(size + 1)) > 1 else b"\n"]
+    else:
+        parts = [b"".join([b"\n", stream.read(size), _line(stream, name)])]
+    if b'"' in parts[0]:
+        quotes, extra = int(np.count_nonzero(np.frombuffer(parts[0], np.uint8) == ord('"'))), 0
+        # A quoted cell may hold line ends. A quote that never closes is an inch mark.
+        while quotes % 2 and extra < LONGEST_LINE and (line := _line(stream, name)):
+            parts.append(line)
+            quotes, extra = quotes + line.count(b'"'), extra + len(line)
+    data = b"".join(parts)
+    position = 0
+    while len(data) - position > LONGEST_LINE + 1:
+        if (position := data.rfind(b"\n", position + 1, position + LONGEST_LINE + 2)) < 0:
+            raise _too_long(name)
+    return data
+
+
+def _line(stream: IO[bytes] | _Recoded, name: str) -> bytes:
+    if len(line := stream.readline(LONGEST_LINE + 1)) > LONGEST_LINE:
+        raise _too_long(name)
+    return line
+
+
+def _too_long(name: str) -> DataError:
+    return DataError(
+        f"{name} has a line longer than {LONGEST_LINE:,} bytes, the limit. Check that it is a table with a "
+        "row on each line, and leave out columns of long text."
+    )

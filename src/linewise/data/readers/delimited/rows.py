@@ -1,0 +1,55 @@
+"""Split lines into cells with the csv module: slow, but lenient, and it knows each row's line."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+
+from linewise.core.errors import DataError
+from linewise.data.layout.header import Row
+from linewise.data.readers.delimited.blocks import LONGEST_LINE
+
+
+def split_rows(lines: Sequence[str], separator: str, first_line: int, name: str | None = None) -> Iterator[Row]:
+    """The rows that are not empty. A quote that never closes is an error if the file has a ``name``."""
+    csv.field_size_limit(max(csv.field_size_limit(), 8 * LONGEST_LINE))
+    if separator == " ":
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    start = 0
+
+    def fed() -> Iterator[str]:
+        for index, line in enumerate(lines):
+            # A quote in a comment must not swallow the lines below.
+            comment = index == start and line.startswith("# ") and line.count('"') % 2
+            yield (line.replace('"', "'") if comment else line).replace("\r", "") + "\n"
+
+    reader = csv.reader(fed(), delimiter=separator, skipinitialspace=True)
+    try:
+        for cells in reader:
+            if name and (reader.line_num > start + 1 or start + 1 == len(lines)):
+                _check_quotes("\n".join(lines[start : reader.line_num]), separator, first_line + start, name)
+            if "".join(cells).strip():
+                yield Row(first_line + start, cells)
+            start = reader.line_num
+    except csv.Error as error:
+        raise _open_quote(first_line + start, name or "the file") from error
+
+
+def is_comment(row: Row, width: int, numbered: bool = False) -> bool:
+    """Whether a row is a comment. ``#12`` is data, unless the other rows are ``numbered`` without the sign."""
+    first = row.cells[0]
+    if not first.startswith("#") or first.startswith(("#N", "#DIV", "#VALUE", "#REF")):
+        return False
+    return numbered or len(row.cells) != width or first[1:2] in (" ", "#") or (width > 1 and len(row.filled) == 1)
+
+
+def _check_quotes(text: str, separator: str, line: int, name: str) -> None:
+    """A cell may span lines only between proper quotes: otherwise it has swallowed rows."""
+    mark = re.escape(separator)
+    after_quote = r"\r?" if "\n" in text else rf'[^"{mark}]*+'
+    cell = rf'(?: *+"(?:[^"]|"")*+"{after_quote}| *+(?!")[^{mark}\n]*+)'
+    if '"' in text and not re.fullmatch(rf"{cell}(?:{mark}{cell})*+", text):
+        raise _open_quote(line, name)
+
+
+def _open_quote(line: int, name: str) -> DataError:
+    return DataError(f"On line {line} of {name}, a quotation mark opens a cell and is not closed. Close or remove it.")

@@ -1,0 +1,214 @@
+"""A delimited text file as a table."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, takewhile
+
+import numpy as np
+import polars as pl
+
+from linewise.core.advice import Notice
+from linewise.core.errors import DataError
+from linewise.core.words import counted
+from linewise.data.cells.problems import quoted
+from linewise.data.data_file import DataFile
+from linewise.data.layout.header import FIRST_ROWS, Row, column_names
+from linewise.data.layout.subtotals import (
+    FIRST_COLUMNS,
+    is_total,
+    may_hold_totals,
+    refuse_subtotals,
+    totals_are_declared,
+    totals_notice,
+)
+from linewise.data.layout.tidying import tidy
+from linewise.data.readers.delimited.aligned import with_tabs
+from linewise.data.readers.delimited.blocks import FIRST_BLOCK_BYTES, Block, blocks, small_blocks
+from linewise.data.readers.delimited.layout import WORD, Layout, find_layout
+from linewise.data.readers.delimited.quick import parse_quickly
+from linewise.data.readers.delimited.rows import is_comment, split_rows
+from linewise.data.readers.encoding import decoding_errors, is_binary, not_text, text_encoding
+from linewise.data.readers.formats import HELD_BYTES, HELD_CELLS, Request
+from linewise.data.tables.table import HeldTable, Piece, Table
+from linewise.data.threads import map_in_order
+
+# The first lines, from which the layout is found, hold at most about this much.
+LAYOUT_BYTES = 2**19
+
+
+def read(request: Request) -> Table:
+    """The file's table: held whole if it is small, or else read again on every pass."""
+    file, options = request.file, request.options
+    start = file.read(HELD_BYTES if request.held else 2**21)
+    encoding, notices = text_encoding(file.name, start, options)
+    # Only the text layer knows the line ends of old Macs.
+    recode_from = None if encoding == "utf-8" and not re.search(rb"\r[^\n]", start[:4096]) else encoding
+    lines = _first_lines(file, recode_from, FIRST_ROWS + (options.header_row or 0))
+    layout = find_layout(file.name, lines, options, request.wanted)
+    table = DelimitedTable(file, recode_from, layout)
+    table.notices = notices + table.notices
+    return table.held() if request.held and len(start) <= HELD_CELLS * layout.cell_bytes else table
+
+
+def _first_lines(file: DataFile, recode_from: str | None, count: int) -> list[str]:
+    lines: list[str] = []
+    for block in blocks(file, recode_from):
+        end = block.data.find(b"\n", LAYOUT_BYTES) if count == FIRST_ROWS else -1
+        data = block.data[1:end]
+        if is_binary(data):
+            raise not_text(file.name)
+        with decoding_errors(file.name, "utf-8"):
+            lines += data.decode().removeprefix("\ufeff").split("\n")
+        if len(lines) >= 3 * count or end > 0:
+            break
+    return lines[: 3 * count]
+
+
+class DelimitedTable(Table):
+    """Blocks are parsed by polars on threads. Only an irregular block, and the last rows, go line by line."""
+
+    line_word = WORD
+
+    def __init__(self, file: DataFile, recode_from: str | None, layout: Layout) -> None:
+        self.name = file.name
+        self.habits = layout.habits
+        self.notices = layout.notices
+        self._fields = [place for place in range(len(layout.names)) if place not in layout.blank]
+        names = column_names(layout.names)
+        self.columns = [names[field] for field in self._fields]
+        self._file = file
+        self._recode_from = recode_from
+        self._layout = layout
+        # How many of the last rows are data, once that is known.
+        self._last_rows: int | None = None
+        self._drops_totals = totals_are_declared(layout.footer.options)
+        # Whether it is known that no totals stand among the rows.
+        self._cleared = self._drops_totals
+
+    def pieces(self, places: Sequence[int], decimals: Mapping[int, str]) -> Iterator[Piece]:
+        """The rows of some columns. Every row's fields are counted, whichever are converted."""
+        marks = {self._fields[place]: decimal for place, decimal in decimals.items()}
+        return self._whole([self._fields[place] for place in places], marks)
+
+    def head(self, places: Sequence[int]) -> Sequence[pl.Series]:
+        """The first block."""
+        return next(self._pieces([next(self._blocks())], [self._fields[place] for place in places], {})).columns
+
+    def held(self) -> HeldTable:
+        """The whole table as text."""
+        pieces = list(self._whole(range(len(self._layout.names)), {}))
+        cells = [pl.concat(parts) for parts in zip(*(piece.columns for piece in pieces), strict=True)]
+        runs = [piece.lines for piece in pieces if piece.lines is not None]
+        lines = np.concatenate([np.arange(r.start, r.stop) if isinstance(r, range) else r for r in runs])
+        table = HeldTable(self.name, self._layout.names, cells, lines)
+        table.habits, table.notices = self.habits, self.notices
+        return tidy(table, WORD)
+
+    def _whole(self, fields: Sequence[int], decimals: Mapping[int, str]) -> Iterator[Piece]:
+        """A whole pass. The first looks out for the word total, and only then is another made for the sums."""
+        suspects: list[bool] = []
+        yield from self._pieces(self._blocks(), fields, decimals, None if self._cleared else suspects)
+        if any(suspects):
+            first = range(min(len(self._layout.names), FIRST_COLUMNS))
+            refuse_subtotals(self._pieces(self._blocks(), first, {}), self._layout.footer)
+        self._cleared = True
+
+    def _blocks(self) -> Iterator[Block]:
+        found = blocks(self._file, self._recode_from, self._layout.line - 1, self._layout.cell_bytes)
+        return map(self._aligned, found) if self._layout.cuts else found
+
+    def _aligned(self, block: Block) -> Block:
+        lines = with_tabs(self._lines(block), self._layout.cuts)
+        return block._replace(data="\n".join(["", *lines, ""]).encode())
+
+    def _lines(self, block: Block) -> list[str]:
+        with decoding_errors(self.name, "utf-8"):
+            return block.data[1:-1].decode().split("\n")
+
+    def _pieces(
+        self,
+        source: Iterable[Block],
+        fields: Sequence[int],
+        decimals: Mapping[int, str],
+        suspects: list[bool] | None = None,
+    ) -> Iterator[Piece]:
+        """``suspects`` is told whether each block that holds any words has the word total."""
+        layout = self._layout
+
+        def attempt(block: Block) -> tuple[Block, Piece | None]:
+            piece = None
+            if not (block.last or (self._drops_totals and may_hold_totals(block.data))):
+                piece = parse_quickly(block.data, layout.separator, len(layout.names), fields, decimals)
+            wordless = piece and sum(column.dtype == pl.Float64 for column in piece.columns) == len(layout.names)
+            if suspects is not None and not wordless:
+                suspects.append(may_hold_totals(block.data))
+            return block, piece
+
+        def attempts() -> Iterator[tuple[Block, Piece | None]]:
+            # Starting threads would cost more than they save on a small file.
+            for block, piece in (map if self._file.size < 2**20 else map_in_order)(attempt, source):
+                # One odd line should not send a whole large block the slow way.
+                retry = piece is None and not block.last and len(block.data) > 2 * FIRST_BLOCK_BYTES
+                yield from map(attempt, small_blocks(block, self.name)) if retry else [(block, piece)]
+
+        line = layout.line
+        for block, piece in attempts():
+            if piece and isinstance(piece.lines, range):
+                yield Piece(piece.columns, range(line, line + len(piece)), block.done)
+                line += len(piece)
+                continue
+            if piece and piece.lines is not None:
+                yield Piece(piece.columns, line + np.asarray(piece.lines), block.done)
+            else:
+                rows = self._rows(block, line)
+                yield self._piece(self._without_footer(rows) if block.last else rows, fields, block.done)
+            line += block.data.count(b"\n") - 1
+
+    def _rows(self, block: Block, line: int) -> list[Row]:
+        layout, rows = self._layout, []
+        for row in split_rows(self._lines(block), layout.separator, line, self.name):
+            if is_comment(row, len(layout.names), layout.numbered):
+                self._note(Notice(f"The lines of {self.name} that start with # are comments, and were not read."))
+            elif self._drops_totals and is_total(row, layout.footer.options):
+                self._note(totals_notice(self.name))
+            else:
+                rows.append(row)
+        return rows
+
+    def _note(self, *notices: Notice) -> None:
+        self.notices += tuple(notice for notice in notices if notice not in self.notices)
+
+    def _without_footer(self, rows: list[Row]) -> list[Row]:
+        def above(end: int, fields: list[int]) -> Iterator[Piece]:
+            earlier = self._pieces(takewhile(lambda block: not block.last, self._blocks()), fields, {})
+            return chain(earlier, [self._piece(rows[:end], fields, 1.0)])
+
+        if self._last_rows is None:
+            self._last_rows, notices = self._layout.footer.split(rows, above)
+            self._note(*notices)
+        return rows[: self._last_rows]
+
+    def _piece(self, rows: list[Row], fields: Sequence[int], done: float) -> Piece:
+        names = self._layout.names
+        named = max((place for place, name in enumerate(names, 1) if name), default=0)
+        for row in rows:
+            # Separators after the last name are often left off.
+            if not named <= len(row.cells) <= len(names):
+                raise self._ragged(row)
+        columns = [
+            pl.Series(str(f), [(f < len(r.cells) and r.cells[f]) or None for r in rows], pl.String) for f in fields
+        ]
+        unbroken = rows and rows[-1].line - rows[0].line == len(rows) - 1
+        lines = range(rows[0].line, rows[-1].line + 1) if unbroken else np.array([row.line for row in rows], int)
+        return Piece(columns, lines, done)
+
+    def _ragged(self, row: Row) -> DataError:
+        separator, width = self._layout.separator, len(self._layout.names)
+        if len(row.cells) > width:
+            step = "Put quotation marks around any cell that holds the separator, or remove the extra field."
+        else:
+            step = "Give it a field for every column, with NA for a missing value."
+        return DataError(
+            f"In {self.name}, line {row.line} has {counted(len(row.cells), 'field')} where the header has "
+            f"{width}: {quoted(separator.join(row.cells))}. {step}"
+        )

@@ -1,0 +1,58 @@
+"""Choose a file's reader by its first bytes, and open files as one source."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from importlib import import_module
+
+from linewise.core.errors import DataError, OptionError
+from linewise.core.spec import ReadOptions
+from linewise.data.data_file import DataFile
+from linewise.data.tables.table import Table
+
+# Files up to this size together, unpacked, are parsed once and kept.
+HELD_BYTES = 32 * 2**20
+# Short or well compressed cells take many times their size in memory.
+HELD_CELLS = 2**22
+
+# The module that reads each format, and how its files start. Anything else is delimited text.
+_STARTS = {
+    "columnar": rb"PAR1\x15|PAR1.*\0|ARROW1\0|\xff\xff\xff\xff",
+    "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "statistical": rb"\$FL[23]|<stata_dta>|[f-s][\x01\x02]\x01|HEADER RECORD\*{7}LIB|\0{12}\xc2\xea",
+    "records": rb"(?:\xef\xbb\xbf)?\s*(?:\[\s*[\[{\]]|\{\s*[\"}])|\xff\xfe[\[{]\0(?:\s\0)*[{\"]",
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a reader is asked. ``held`` says that the file is small enough to keep."""
+
+    file: DataFile
+    options: ReadOptions
+    wanted: Collection[str]
+    held: bool
+
+
+def open_tables(files: Sequence[DataFile], options: ReadOptions, wanted: Collection[str]) -> list[Table]:
+    """Each file's table."""
+    total = sum(file.size for file in files)
+    held = options.scheduler is None and all(f.is_within(HELD_BYTES * f.size // total) for f in files)
+    return [_open_table(Request(file, options, wanted, held)) for file in files]
+
+
+def _open_table(request: Request) -> Table:
+    file = request.file
+    reader = next((name for name, start in _STARTS.items() if re.match(start, file.start, re.DOTALL)), None)
+    if reader is None and file.path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+        reader = "records"
+    if request.options.sheet is not None and reader != "workbook":
+        raise OptionError(f"sheet is for workbooks, and {file.name} is none. Leave it out.")
+    if file.packer and reader not in (None, "records"):
+        raise DataError(f"{file.name} is compressed, and only text files are read so. Unpack it first.")
+    table: Table = import_module(f"linewise.data.readers.{reader or 'delimited.table'}").read(request)
+    table.file = file
+    table.habits = replace(table.habits, in_file=True)
+    if not table.streamed:
+        file.remember_content()
+    return table

@@ -1,0 +1,129 @@
+"""JSON: a list of records, JSON Lines, or an object of columns."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from linewise.core.advice import Notice
+from linewise.core.errors import DataError
+from linewise.core.names import folded
+from linewise.data.readers.encoding import decoding_errors, text_encoding
+from linewise.data.readers.formats import HELD_BYTES, Request
+from linewise.data.readers.values import value_table
+from linewise.data.tables.query import QueryTable
+from linewise.data.tables.table import Table, check_width
+
+# A JSON document is parsed whole, and takes several times its size in memory.
+MOST_BYTES = 128 * 2**20
+MOST_CELLS = 20_000_000
+
+Columns = dict[str, list[Any]]
+
+
+def read(request: Request) -> Table:
+    """The file's table. The fields of nested objects are columns named ``outer.inner``."""
+    file = request.file
+    if not file.is_within(HELD_BYTES) and _is_lines(file.read(2**20)) and file.packer in (None, "gzip"):
+        return QueryTable(file.name, _flat_query(file.name, pl.scan_ndjson(file.path, infer_schema_length=None)))
+    if not file.is_within(MOST_BYTES):
+        raise DataError(f"{file.name} is JSON of more than {MOST_BYTES >> 20} MB, the limit. Save it as JSON Lines.")
+    data = file.read(MOST_BYTES)
+    encoding, notices = text_encoding(file.name, data, request.options)
+    with decoding_errors(file.name, encoding):
+        text = data.decode(encoding).removeprefix("\ufeff")
+    try:
+        documents = list(_documents(text))
+        found = dict(_tables(file.name, documents[0] if len(documents) == 1 else documents))
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"{file.name} is not valid JSON: {error}. Correct it, or save it again.") from error
+    if not found:
+        raise DataError(f'{file.name} holds no table. Save it as records, such as [{{"x": 1, "y": 2}}, ...].')
+    wanted = set(map(folded, request.wanted))
+    key = max(found, key=lambda k: (len(wanted & set(map(folded, found[k]))), sum(map(len, found[k].values()))))
+    if len(found) > 1:
+        notices += (Notice(f"{file.name} holds several tables, of which {key} was read."),)
+    table = value_table(file.name, [name.strip() for name in found[key]], list(found[key].values()), request.options)
+    table.notices = notices
+    return table
+
+
+def _is_lines(start: bytes) -> bool:
+    first, _, rest = start.lstrip().partition(b"\n")
+    return first.startswith(b"{") and first.rstrip().endswith(b"}") and rest.lstrip().startswith(b"{")
+
+
+def _flat_query(name: str, query: pl.LazyFrame) -> pl.LazyFrame:
+    table = QueryTable(name, query)
+    nested = [column for place, column in enumerate(table.columns) if table.dtype(place) == pl.Struct]
+    return _flat_query(name, query.unnest(nested, separator=".")) if nested else query
+
+
+def _documents(text: str) -> Iterator[Any]:
+    decoder, position = json.JSONDecoder(object_pairs_hook=_object), 0
+    while True:
+        while text[position : position + 1].isspace():
+            position += 1
+        if position == len(text):
+            return
+        document, position = decoder.raw_decode(text, position)
+        yield document
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(fields := dict(pairs)) < len(pairs):
+        keys = [key for key, _ in pairs]
+        raise ValueError(f"an object has two fields named {next(k for k in fields if keys.count(k) > 1)}")
+    return fields
+
+
+def _tables(name: str, value: Any, key: str = "") -> Iterator[tuple[str, Columns]]:
+    """The tables in a document, by the keys that lead to them."""
+    if isinstance(value, list):
+        if value and all(isinstance(record, dict) for record in value):
+            yield key, _columns(name, [dict(_fields(record)) for record in value])
+    elif isinstance(value, dict) and value:
+        parts = list(value.values())
+        if isinstance(value.get("columns"), list) and _are_rows(value.get("data"), len(value["columns"])):
+            yield from _tables(
+                name,
+                [_object(list(zip(map(str, value["columns"]), row, strict=True))) for row in value["data"]],
+            )
+        elif isinstance(parts[0], list) and _are_rows(parts, len(parts[0])) and _are_cells(parts[0]):
+            yield key, value
+        elif all(isinstance(p, dict) and p.keys() == parts[0].keys() and _are_cells(p.values()) for p in parts):
+            by_row = all(map(str.isdecimal, value))
+            yield (
+                key,
+                _columns(name, parts) if by_row else {k: [p[row] for row in parts[0]] for k, p in value.items()},
+            )
+        elif not key and _are_cells(parts):
+            yield key, _columns(name, [value])
+        else:
+            for inner, part in value.items():
+                yield from _tables(name, part, f"{key}.{inner}" if key else inner)
+
+
+def _are_rows(rows: Any, width: int) -> bool:
+    return isinstance(rows, list) and all(isinstance(row, list) and len(row) == width for row in rows)
+
+
+def _are_cells(values: Any) -> bool:
+    return not any(isinstance(value, dict | list) for value in values)
+
+
+def _fields(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _fields(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _columns(name: str, records: list[dict[str, Any]]) -> Columns:
+    keys = dict.fromkeys(key for record in records for key in record)
+    check_width(name, len(keys))
+    if len(keys) * len(records) > MOST_CELLS:
+        raise DataError(f"{name} has more than {MOST_CELLS:,} cells, the limit for JSON. Save it as CSV or Parquet.")
+    return {key: [record.get(key) for record in records] for key in keys}

@@ -1,0 +1,53 @@
+"""Refuse a workbook that would not fit in memory, before it is parsed."""
+
+import re
+import zipfile
+
+from linewise.core.errors import DataError
+from linewise.data.data_file import DataFile
+
+MOST_UNPACKED_BYTES = 256 * 2**20
+MOST_CELLS = 10_000_000
+
+_DIMENSION = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,7})"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^<>/]*>')
+
+
+def check_size(file: DataFile) -> None:
+    """A sheet is parsed into a full grid, so that one stray cell far away costs as much as all between."""
+    if not file.start.startswith(b"PK"):
+        _check_bytes(file.name, file.size)
+        return
+    with zipfile.ZipFile(file.path) as archive:
+        _check_bytes(file.name, sum(member.file_size for member in archive.infolist()))
+        for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
+            with archive.open(name) as sheet:
+                start = sheet.read(4096)
+                stated = _DIMENSION.search(start)
+                # The stated range takes in cells that are only formatted, so a large one is looked into.
+                if stated and _column(stated[1]) * int(stated[2]) > MOST_CELLS:
+                    width = 0
+                    for cell in _FILLED_CELL.finditer(start + sheet.read()):
+                        width = max(width, _column(cell[1]))
+                        if width * int(cell[2]) > MOST_CELLS:
+                            raise too_many_cells(file.name)
+
+
+def too_many_cells(name: str) -> DataError:
+    """The error for a sheet that spans too much."""
+    return DataError(
+        f"A sheet of {name} spans more than {MOST_CELLS:,} cells, the limit. "
+        "Delete any stray cells far from the table, or save the sheet as CSV."
+    )
+
+
+def _check_bytes(name: str, size: int) -> None:
+    if size > MOST_UNPACKED_BYTES:
+        raise DataError(
+            f"{name} unpacks to {size >> 20:,} MB, and the limit for a workbook is "
+            f"{MOST_UNPACKED_BYTES >> 20} MB. Save the sheet as CSV, which may have any size."
+        )
+
+
+def _column(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))

@@ -1,0 +1,139 @@
+"""Settle how each column is read, before any chunk is: the first rows decide where they can."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from linewise.core.errors import DataError
+from linewise.core.spec import ReadOptions
+from linewise.data.cells.dates import written_date
+from linewise.data.cells.judging import Census, judge
+from linewise.data.cells.missing import OBVIOUS
+from linewise.data.cells.problems import CellProblem
+from linewise.data.cells.readings import Dates, Numbers, Reading, Words
+from linewise.data.chunk import ColumnInfo
+from linewise.data.frames.from_polars import polars_info
+from linewise.data.tables.census import Counts, cell_counts
+from linewise.data.tables.converting import is_text, plain_numbers
+from linewise.data.tables.labelled import labelled_reading
+from linewise.data.tables.stack import Stack
+from linewise.data.tables.table import Table
+
+_KINDS = {"number": "numbers", "date": "dates", "text": "text", "boolean": "true and false"}
+
+
+def plan(stack: Stack, names: Sequence[str], labels: Collection[str], options: ReadOptions) -> dict[str, Reading]:
+    """The reading of each named column. Only words, and what the first rows leave open, cost a pass."""
+    holders = {name: [t for t in stack.tables if is_text(t.dtype(stack.place(t, name)))] for name in names}
+    texts = [name for name in names if holders[name]]
+    readings = _from_first_rows(stack, [name for name in texts if name not in labels], options)
+    if rest := [name for name in texts if name not in readings]:
+        for name, counts in zip(rest, stack.counts(rest), strict=True):
+            try:
+                readings[name] = judge(Census(name, counts, name in labels, options, stack.habits))
+            except CellProblem as problem:
+                raise problem.error(name, stack.locate(stack.find(name, problem.cell))) from None
+    return {name: _agreed(stack, name, readings.get(name), holders[name], name in labels, options) for name in names}
+
+
+def _from_first_rows(stack: Stack, names: Sequence[str], options: ReadOptions) -> dict[str, Reading]:
+    """The readings of those columns whose first rows show numbers or dates that can be read one way only."""
+    readings: dict[str, Reading] = {}
+    decimal = options.decimal or stack.habits.decimal
+    for name, cells in stack.heads(names).items():
+        if not is_text(cells.dtype):
+            continue
+        if stack.habits.in_file and _is_plain(cells.cast(pl.String), decimal, stack):
+            readings[name] = Numbers(options, decimal=decimal, guessed=not stack.habits.settles_marks(options))
+        elif stack.streamed and (reading := _settled(name, cell_counts(cells), stack, options)):
+            readings[name] = reading
+    return readings
+
+
+def _is_plain(cells: pl.Series, decimal: str, stack: Stack) -> bool:
+    """Whether the cells are numbers that need no thought, as nearly all are."""
+    habits = stack.habits
+    values = plain_numbers(cells, decimal)
+    doubted = habits.marks != {decimal} and (habits.marks or habits.separator == ";")
+    if values.null_count() == len(cells) or (doubted and cells.str.contains(decimal, literal=True).any()):
+        return False
+    if values.null_count() == cells.null_count():
+        return True
+    return all(cell.strip().casefold() in OBVIOUS for cell in cell_counts(cells.filter(values.is_null())))
+
+
+def _settled(name: str, counts: Counts, stack: Stack, options: ReadOptions) -> Reading | None:
+    try:
+        reading = judge(Census(name, counts, False, options, stack.habits))
+    except CellProblem:
+        return None
+    assumed = any(notice.ways for notice in reading.notices)
+    if isinstance(reading, Dates) and reading.order is None:
+        assumed |= any((date := written_date(cell.strip())) and date.order is None for cell in counts)
+    seen = isinstance(reading, Numbers | Dates) and any(reading.value(c.strip()) is not None for c in counts)
+    return reading if seen and not assumed else None
+
+
+def _agreed(
+    stack: Stack,
+    name: str,
+    judged: Reading | None,
+    holders: list[Table],
+    as_labels: bool,
+    options: ReadOptions,
+) -> Reading:
+    """One reading for all tables: ``holders`` hold text, judged already, and the others typed values."""
+    found = [(holders[0], judged)] if judged else []
+    typed = [t for t in stack.tables if not is_text(t.dtype(stack.place(t, name)))]
+    # A column with no values at all has no type to clash with.
+    filled = [t for t in typed if t.dtype(stack.place(t, name)) != pl.Null] or ([] if judged else typed)
+    found += [(table, _typed(stack, table, name, as_labels, options)) for table in filled]
+    first, reading = found[0]
+    for table, other in found[1:]:
+        if other.info.kind != reading.info.kind:
+            raise DataError(
+                f"The column {name} holds {_KINDS[reading.info.kind]} in {first.name}, but "
+                f"{_KINDS[other.info.kind]} in {table.name}. Save it with one type in all files."
+            )
+        if (other.info.levels, other.info.codes) != (reading.info.levels, reading.info.codes):
+            reading = _joined_levels(name, reading, other, f"{first.name} and {table.name}")
+        if other.info.rounding > reading.info.rounding:
+            reading = replace(reading, info=other.info)
+    codebook = first.codebooks.get(stack.place(first, name))
+    return replace(reading, info=replace(reading.info, label=codebook.label)) if codebook else reading
+
+
+def _joined_levels(name: str, first: Reading, second: Reading, tables: str) -> Reading:
+    if first.info.codes is None and second.info.codes is None:
+        return replace(first, info=ColumnInfo("text"))
+    if isinstance(first, Words) and isinstance(second, Words) and first.info.codes and second.info.codes:
+        codes = {**first.info.codes, **second.info.codes}
+        if len(set(codes.values())) == len(codes) and codes.items() >= first.info.codes.items():
+            info = replace(first.info, levels=tuple(sorted(codes, key=codes.__getitem__)), codes=codes)
+            return replace(first, info=info, renamed={**first.renamed, **second.renamed})
+    raise DataError(f"The values of {name} are labelled differently in {tables}. Give them one set of labels.")
+
+
+def _typed(stack: Stack, table: Table, name: str, as_labels: bool, options: ReadOptions) -> Reading:
+    place = stack.place(table, name)
+    dtype = table.dtype(place)
+    info = polars_info(name, dtype)
+    if info.kind == "date":
+        return Dates(options)
+    if info.kind != "number":
+        levels = tuple(level for level in info.levels or () if level not in options.missing)
+        return Words(options, replace(info, levels=levels), renamed=dict.fromkeys(options.missing))
+    codebook = table.codebooks.get(place)
+    if codebook and codebook.values:
+        cells = table.head([place])[0]
+        return labelled_reading(
+            name, cells, codebook.values, as_labels, options, lambda row: stack.place_in(table, row, None)
+        )
+    if as_labels and dtype.is_integer() and _has_long_identifiers(table.head([place])[0]):
+        return Words(options, renamed=dict.fromkeys(options.missing))
+    return Numbers(options, info)
+
+
+def _has_long_identifiers(cells: pl.Series) -> bool:
+    return bool((cells.cast(pl.Float64).abs() >= 1e15).any())

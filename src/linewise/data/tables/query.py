@@ -1,0 +1,68 @@
+"""A polars query as a table: a user's LazyFrame, or the scan of a large file."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import polars as pl
+
+from linewise.core.errors import DataError
+from linewise.core.spec import ReadOptions
+from linewise.data.tables.source import TableSource
+from linewise.data.tables.stack import Stack
+from linewise.data.tables.table import Piece, Table, check_width, piece_rows
+
+
+class QueryTable(Table):
+    """Runs the query on every pass, for the columns asked for. ``length`` is its row count, if known."""
+
+    def __init__(self, name: str, query: pl.LazyFrame, length: int | None = None) -> None:
+        self.name = name
+        self._query = query
+        self._length = length
+        with polars_errors(name):
+            schema = query.collect_schema()
+        self.columns = schema.names()
+        self._dtypes = schema.dtypes()
+        check_width(name, len(self.columns))
+
+    def dtype(self, place: int) -> pl.DataType:
+        """A column's type in the query's result."""
+        return self._dtypes[place]
+
+    def pieces(self, places: Sequence[int], decimals: Mapping[int, str]) -> Iterator[Piece]:
+        """The query's batches, with any large one cut up."""
+        rows, step = 0, piece_rows(len(places))
+        with polars_errors(self.name):
+            for batch in self.batches(self._query.select(pl.nth(places))):
+                for part in batch.iter_slices(2 * step):
+                    rows += len(part)
+                    yield Piece(part.get_columns(), done=rows / self._length if self._length else 0.0)
+
+    def batches(self, query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+        """Run a query on polars' streaming engine, which reads ahead on threads of its own."""
+        return iter(query.collect_batches(engine="streaming"))
+
+    def length(self) -> int:
+        """The number of rows, without a pass where it is known."""
+        return super().length() if self._length is None else self._length
+
+    def head(self, places: Sequence[int]) -> Sequence[pl.Series]:
+        """The first few thousand rows."""
+        with polars_errors(self.name):
+            return self._query.select(pl.nth(places)).head(2**12).collect().get_columns()
+
+
+def query_source(query: pl.LazyFrame, options: ReadOptions) -> TableSource:
+    """A source for a user's LazyFrame."""
+    table = QueryTable("the LazyFrame", query)
+    return TableSource(table.name, Stack([table]), options)
+
+
+@contextmanager
+def polars_errors(name: str) -> Iterator[None]:
+    """Turn polars' errors into ours."""
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
+        raise DataError(f"Cannot read {name}: {cause}. Check that it is complete and undamaged.") from error

@@ -1,0 +1,126 @@
+"""One table as its format gives it: columns of raw cells, a piece at a time."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from linewise.core.advice import Notice
+from linewise.core.arrays import Ints
+from linewise.core.errors import DataError
+from linewise.data.cells.conventions import Habits
+from linewise.data.data_file import DataFile
+
+MOST_COLUMNS = 20_000
+# A piece's temporaries must stay small, and its fixed costs must stay small beside its arithmetic.
+PIECE_CELLS = 2**20
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some rows of some columns. ``lines`` says where each row stands in its file, if it has lines.
+
+    ``done`` is the share of the table that has been read with this piece.
+    """
+
+    columns: Sequence[pl.Series]
+    lines: range | Ints | None = None
+    done: float = 0.0
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+
+@dataclass(frozen=True)
+class Codebook:
+    """What a statistics package keeps beside a column: its label, and the labels of its values."""
+
+    label: str | None = None
+    values: Mapping[float, str] = field(default_factory=dict)
+
+
+class Table(ABC):
+    """Columns are named by their place, since a name may stand twice."""
+
+    name: str
+    columns: Sequence[str]
+    streamed: bool = True
+    file: DataFile | None = None
+    habits: Habits = Habits()
+    # What was set aside. Notes below a streamed table are known after its first pass.
+    notices: tuple[Notice, ...] = ()
+    codebooks: Mapping[int, Codebook] = {}
+    # What the table's lines are called; None where it has none. Only a table with lines has totals rows.
+    line_word: str | None = None
+
+    def dtype(self, place: int) -> pl.DataType:
+        """A column's stored type."""
+        return pl.String()
+
+    @abstractmethod
+    def pieces(self, places: Sequence[int], decimals: Mapping[int, str]) -> Iterator[Piece]:
+        """The rows of at least one column, in order.
+
+        ``decimals`` gives the decimal mark of text columns that hold numbers, which may then arrive parsed.
+        """
+
+    def head(self, places: Sequence[int]) -> Sequence[pl.Series]:
+        """The first rows of some columns: all of them, where that is cheap."""
+        first = next(self.pieces(places, {}), None)
+        return first.columns if first else [pl.Series(dtype=self.dtype(place)) for place in places]
+
+    def length(self) -> int:
+        """The number of rows."""
+        return sum(map(len, self.pieces([0], {})))
+
+    def check_unchanged(self) -> None:
+        """Refuse a table whose file is no longer what it was when it was opened."""
+        if self.file is not None:
+            self.file.check_unchanged(self.streamed)
+
+
+class HeldTable(Table):
+    """A table that was parsed once and is kept."""
+
+    streamed = False
+
+    def __init__(
+        self, name: str, columns: Sequence[str], cells: Sequence[pl.Series], lines: Ints | None = None
+    ) -> None:
+        check_width(name, len(columns))
+        self.name = name
+        self.columns = columns
+        self.cells = list(cells)
+        self.lines = lines
+
+    def dtype(self, place: int) -> pl.DataType:
+        """A column's stored type."""
+        return self.cells[place].dtype
+
+    def pieces(self, places: Sequence[int], decimals: Mapping[int, str]) -> Iterator[Piece]:
+        """Slices of the columns."""
+        length, step = len(self.cells[0]), piece_rows(len(places))
+        for start in range(0, length, step):
+            span = slice(start, start + step)
+            lines = None if self.lines is None else self.lines[span]
+            yield Piece([self.cells[place].slice(start, step) for place in places], lines, span.stop / length)
+
+    def head(self, places: Sequence[int]) -> Sequence[pl.Series]:
+        """The whole columns."""
+        return [self.cells[place] for place in places]
+
+
+def piece_rows(width: int) -> int:
+    """How many rows of this many columns make a piece."""
+    return min(2**18, max(2**12, PIECE_CELLS // width))
+
+
+def check_width(name: str, width: int) -> None:
+    """Refuse a table with no columns, or with too many."""
+    if width == 0:
+        raise DataError(f"{name} is empty: it has no columns. Check that the data was saved.")
+    if width > MOST_COLUMNS:
+        raise DataError(
+            f"{name} has {width:,} columns, and the limit is {MOST_COLUMNS:,}. Save only those that you need."
+        )

@@ -1,0 +1,1 @@
+"""Results as documents: printouts, tables and the parts of a report."""

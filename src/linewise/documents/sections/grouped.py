@@ -1,0 +1,40 @@
+"""The printout of a model per group."""
+
+from linewise.core.advice import Dialect
+from linewise.core.document import Bullets, Document, Heading
+from linewise.core.numbers import level_percent
+from linewise.core.tables import records
+from linewise.core.words import counted, listed
+from linewise.documents.sections.printout import notes
+from linewise.documents.sections.tables import plain_grid
+from linewise.inference.grouped import Grouped
+
+MOST_SHOWN_GROUPS = 20
+
+
+def grouped_document(grouped: Grouped, dialect: Dialect) -> Document:
+    """The first groups' coefficients and fits, and why any has none."""
+    count, spec, stats = len(grouped.dropped), grouped.dataset.spec, grouped.stats
+    keys, terms = list(stats)[: len(grouped.groups)], len(grouped.dataset.reader.design.plan.names)
+    coefficients = {name: values for name, values in grouped.coefficients.items() if name != "statistic"}
+    fits = {name: stats[name] for name in (*keys, "n", "r_squared", "sigma", "f_p", "deviance")}
+    remarks = [
+        f"{', '.join(f'{key} = {row[key]}' for key in keys)}: {row['reason'] or row['notes']}"
+        for row in records({name: stats[name] for name in (*keys, "reason", "notes")})
+        if row["reason"] or row["notes"]
+    ]
+    items = [
+        f"Intervals are {level_percent(spec.level)}. p_holm and p_bh adjust each term's p-values across the "
+        "groups (Holm, Benjamini-Hochberg).",
+        *remarks[:MOST_SHOWN_GROUPS],
+    ]
+    if count > MOST_SHOWN_GROUPS:
+        whole = "--json prints" if dialect == "shell" else "The tables coefficients and stats hold"
+        items.append(f"The first {MOST_SHOWN_GROUPS} groups are shown. {whole} all of them.")
+    return (
+        Heading(f"{spec.formula}, for {counted(count, 'group')} by {listed(grouped.groups)}", 3),
+        plain_grid(coefficients, most_rows=MOST_SHOWN_GROUPS * terms),
+        plain_grid(fits, most_rows=MOST_SHOWN_GROUPS),
+        Bullets(tuple(items)),
+        *notes(grouped.notices, dialect),
+    )

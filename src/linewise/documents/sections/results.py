@@ -1,0 +1,146 @@
+"""Documents for tests of constraints, validation and comparisons."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+from linewise.core.advice import Dialect
+from linewise.core.document import Bullets, Document, Grid, Heading, Paragraph
+from linewise.core.numbers import UNDEFINED, correlation, exact, level_percent, number, p_clause, short
+from linewise.core.tables import records
+from linewise.core.words import counted, listed
+from linewise.documents.sections.printout import errors_phrase, notes
+from linewise.documents.sections.tables import coefficient_grid, plain_grid
+from linewise.formula.syntax import label
+from linewise.inference.hypotheses.comparison import Compared
+from linewise.inference.hypotheses.constraints import ConstraintTests
+from linewise.inference.prediction.scales import outcome_scale
+from linewise.inference.resampling.validation import Validated
+from linewise.inference.result import JointTest, Result
+
+_MEASURES = {
+    "gaussian": {"rmse": "RMSE", "mae": "MAE", "r_squared": "R²"},
+    "binomial": {"log_loss": "Log loss", "brier": "Brier score", "auc": "AUC"},
+    "poisson": {"mean_deviance": "Mean deviance", "rmse": "RMSE", "mae": "MAE"},
+}
+
+
+def joint_clause(test: JointTest) -> str:
+    """A joint test as ``F(2, 40) = 3.1, p = 0.056``, or as a chi-square."""
+    if test.df_residual == math.inf:
+        return f"χ²({test.df:,}) = {number(test.f * test.df)}, {p_clause(test.p_value)}"
+    return f"F({test.df:,}, {short(test.df_residual, 3)}) = {number(test.f)}, {p_clause(test.p_value)}"
+
+
+def constraints_document(result: Result, tests: ConstraintTests) -> Document:
+    """Each constraint's estimate and test, and their joint test."""
+    labels = [f"{row['constraint']} = {exact(row['null_value'])}" for row in records(tests.table)]
+    statistic = "z" if result.covariance.df == math.inf else "t"
+    grid = coefficient_grid({**tests.table, "hypothesis": labels}, result.fit.spec.level, statistic, "hypothesis")
+    items = [
+        "Each estimate and interval is of the left side.",
+        f"Standard errors are {errors_phrase(result)}.",
+    ]
+    if len(labels) > 1:
+        undefined = math.isnan(tests.joint.f)
+        items.insert(
+            0,
+            "These errors allow no joint test of so many."
+            if undefined
+            else f"All together: {joint_clause(tests.joint)}.",
+        )
+    return grid, Bullets(tuple(items))
+
+
+def validation_document(result: Result, validated: Validated) -> Document:
+    """Out-of-sample scores beside the in-sample ones and the null model's."""
+    fit = result.fit
+    rows = []
+    for name, title in _MEASURES[fit.spec.family].items():
+        out, own, null = (
+            getattr(scores, name) for scores in (validated.out_of_sample, validated.in_sample, validated.null)
+        )
+        # A model with no predictors ranks rows only by the accident of their fold.
+        show: Callable[[float | None], str] = partial(correlation, places=3) if name in ("r_squared", "auc") else number
+        rows.append((title, show(out), show(own), UNDEFINED if name == "auc" else show(null)))
+    items = [f"Tested on {counted(validated.count, 'row')}: {validated.method}."]
+    if validated.skipped:
+        items.append(
+            f"{counted(validated.skipped, 'row')} could not be predicted and "
+            f"{'was' if validated.skipped == 1 else 'were'} skipped, as where a level is seen only once."
+        )
+    if fit.spec.family != "binomial":
+        units = f"{'changes in ' * fit.spec.difference}{label(fit.design.formula.outcome)}"
+        items.append(
+            f"RMSE is the root of the {'weighted ' * bool(fit.spec.weights)}mean squared error, and MAE the "
+            f"mean size of an error, in the units of {units}."
+        )
+    grid = Grid(("Measure", "Out of sample", "In sample", "No predictors, out of sample"), tuple(rows))
+    if validated.calibration is None:
+        return grid, Bullets(tuple(items))
+    items.append(
+        "Lower is better for log loss and the Brier score. AUC is 0.5 for guessing, and 1 for a perfect ranking."
+    )
+    return (
+        grid,
+        Bullets(tuple(items)),
+        plain_grid(
+            validated.calibration, "Calibration: predicted and observed shares of events, out of sample", titled=True
+        ),
+    )
+
+
+def comparison_document(compared: Compared, dialect: Dialect) -> Document:
+    """A row per model, and its test against the model before it."""
+    table = compared.table
+    numbers = [str(at + 1) for at in range(len(compared.results))]
+    measures = {
+        name: table[name] for name in ("n", "r_squared", "adj_r_squared", "sigma", "deviance", "aic", "bic", "loo_rmse")
+    }
+    document: Document = (
+        Bullets(tuple(f"Model {at}: {formula}" for at, formula in zip(numbers, table["model"], strict=True))),
+        plain_grid({"model": numbers, **measures}, titled=True),
+    )
+    scored = {"aic": "AIC", "bic": "BIC", "loo_rmse": "the leave-one-out error"}
+    if shown := [title for name, title in scored.items() if any(row[name] is not None for row in records(table))]:
+        document += (Paragraph(f"Lower is better for {listed(shown)}."),)
+    tested = [at for at, row in enumerate(records(table)) if row["df"] is not None]
+    if tested:
+        tests = {name: [table[name][at] for at in tested] for name in ("df", "f", "f_p", "lr", "lr_p")}
+        grid = plain_grid({"models": [f"{at} and {at + 1}" for at in tested], **tests}, titled=True)
+        document += (Heading("Does the larger model fit better than chance would make it?", 4), grid)
+    return document + notes(compared.notices, dialect)
+
+
+def lack_of_fit_sentence(test: JointTest | None) -> str:
+    """The lack-of-fit test, or why there is none."""
+    if test is None:
+        return (
+            "There is no lack-of-fit test: it needs replicates that differ, at more values than the curve "
+            "has coefficients."
+        )
+    verdict = (
+        "The standards depart from the curve by more than their replicates differ"
+        if test.p_value < 0.05
+        else "There is no clear sign that the standards depart from the curve"
+    )
+    return f"{verdict} (lack of fit: {joint_clause(test)})."
+
+
+def prediction_key(result: Result, level: float | None, scale: str) -> tuple[str, ...]:
+    """What the columns of a table of predictions mean."""
+    fit, transform = result.fit, outcome_scale(result.fit)
+    outcome, shown = label(fit.design.formula.outcome), level_percent(level or fit.spec.level)
+    if transform is not None and scale.lower() != "model":
+        meaning = f"the {scale.lower()} of {transform.column}, in its own units"
+    elif fit.spec.family == "binomial":
+        meaning = f"the probability that {outcome} is {(fit.design.outcome_labels or (0, 1))[1]}"
+    else:
+        meaning = (
+            f"the mean {'change in ' + outcome + ' for these changes' if fit.spec.difference else 'of ' + outcome}"
+        )
+    key = [f"fit is {meaning}; ci is its {shown} confidence interval."]
+    if fit.family is None:
+        weighted = "" if fit.design.weights is None else f" They need that row's weight, {fit.spec.weights}."
+        key.append(f"pi holds the {shown} prediction limits for one new row.{weighted}")
+    return (*key, "extrapolated marks a row outside the fitted data, where the model has not been tested.")

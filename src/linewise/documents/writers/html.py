@@ -1,0 +1,95 @@
+"""A document as HTML: a fragment, or a whole page that needs nothing else."""
+
+from base64 import b64encode
+from html import escape
+from pathlib import Path
+
+from linewise.core.document import Bullets, Callout, Code, Document, Element, Gallery, Grid, Heading, Image, Paragraph
+from linewise.documents.writers.text import harmless
+
+MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
+# A short cell never breaks across lines, a long one may anywhere, and those between may on a narrow screen.
+_SHORT_CELL, _LONG_CELL = 13, 32
+
+
+def to_html(document: Document) -> str:
+    """The document as one ``div``, with all of its text escaped."""
+    # The classes keep a notebook from reading dollar signs in a name as mathematics.
+    body = "\n".join(map(_element, document))
+    return f'<div class="linewise tex2jax_ignore mathjax_ignore">{body}</div>'
+
+
+def to_page(document: Document) -> str:
+    """The document as a page with its style and figures inside. Its policy forbids scripts and the network."""
+    title = next((element.text for element in document if isinstance(element, Heading)), "Regression")
+    return (
+        '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        '<meta http-equiv="Content-Security-Policy" '
+        "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n"
+        f"<title>{_text(title)}</title>\n<style>\n{stylesheet()}</style>\n</head>\n"
+        f"<body>\n<main>{to_html(document)}</main>\n</body>\n</html>\n"
+    )
+
+
+def stylesheet() -> str:
+    """The style of a report, for the fragments of :func:`to_html`."""
+    return Path(__file__).with_name("report.css").read_text(encoding="utf-8")
+
+
+def data_uri(image: Image) -> str:
+    """An image as the value of ``src``."""
+    return f"data:{MEDIA_TYPES[image.format]};base64,{b64encode(image.content).decode()}"
+
+
+def _text(text: str) -> str:
+    return escape(harmless(text, keep="\n"))
+
+
+def _element(element: Element) -> str:
+    match element:
+        case Heading(text, level):
+            return f"<h{level}>{_text(text)}</h{level}>"
+        case Paragraph(text):
+            return f"<p>{_text(text)}</p>"
+        case Bullets(items):
+            return f"<ul>{''.join(f'<li>{_text(item)}</li>' for item in items)}</ul>"
+        case Code(text):
+            return f"<pre>{_text(text)}</pre>"
+        case Grid():
+            return _grid(element)
+        case Callout(tone, lead, text):
+            return f'<p class="callout {tone}"><strong>{_text(lead)}</strong> {_text(text)}</p>'
+        case Gallery(_, images, caption):
+            tags = "".join(
+                f'<img src="{data_uri(image)}" alt="{_text(image.alt)}" style="width:{image.width * 7:.3g}rem">'
+                for image in images
+            )
+            return f'<figure><div class="panels">{tags}</div><figcaption>{_text(caption)}</figcaption></figure>'
+
+
+def _grid(grid: Grid) -> str:
+    caption = f"<caption>{_text(grid.caption)}</caption>" if grid.caption else ""
+    head = "".join(_header(cell, side) for cell, side in zip(grid.header, grid.alignment, strict=True))
+    body = "".join(_row(row, grid.alignment, at in grid.indented) for at, row in enumerate(grid.rows))
+    note = f'<p class="note">{_text(grid.note)}</p>' if grid.note else ""
+    table = f"<table>{caption}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+    return f'<div class="table">{table}</div>{note}'
+
+
+def _header(cell: str, side: str) -> str:
+    whole = "" if " " in cell else ";white-space:nowrap"
+    return f'<th scope="col" style="text-align:{_side(side)}{whole}">{_text(cell)}</th>'
+
+
+def _row(cells: tuple[str, ...], alignment: str, indented: bool) -> str:
+    parts = []
+    for at, (cell, side) in enumerate(zip(cells, alignment, strict=True)):
+        kind = "" if len(cell) <= _SHORT_CELL else ' class="long"' if len(cell) > _LONG_CELL else ' class="wide"'
+        indent = ";padding-left:1.5em" if indented and not at else ""
+        parts.append(f'<td{kind} style="text-align:{_side(side)}{indent}">{_text(cell)}</td>')
+    return f"<tr>{''.join(parts)}</tr>"
+
+
+def _side(letter: str) -> str:
+    return "left" if letter == "l" else "right"

@@ -1,0 +1,1 @@
+"""Generalized linear models: yes/no outcomes and counts, by maximum likelihood."""

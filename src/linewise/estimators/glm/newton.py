@@ -1,0 +1,155 @@
+"""Newton's method for a yes/no or count outcome. Each step is one least-squares pass."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+
+from linewise.core.arrays import Floats, Mask
+from linewise.core.errors import DataError
+from linewise.data.chunk import Chunk
+from linewise.design.design import CERTAINTY
+from linewise.estimators.glm.families import Family, weighted_sum
+from linewise.estimators.glm.separation import Diverged, divergence_error
+from linewise.formula.terms import Term
+from linewise.passes.dataset import Dataset
+from linewise.passes.normal_equations import Problem, fast_pass, solved
+from linewise.passes.rows import Rows
+from linewise.solver.block import Block
+from linewise.solver.solution import Solution
+from linewise.solver.solve import Promise
+
+MOST_STEPS = 100
+# Converged when a step moves the linear predictor by less than this, as a root mean square.
+TOLERANCE = 1e-9
+# Above this many rows, a fit to a sample saves the first passes over all of them.
+WARM_START_ROWS = 200_000
+SAMPLE_ROWS = 40_000
+# The next step mends the error of this one, so only the standard errors need the digits.
+PROMISE = Promise(1e-10, 100.0)
+
+
+class Converged(NamedTuple):
+    """The solution, and the sum of the likelihood's kernel there."""
+
+    solution: Solution
+    kernel: float
+
+
+def working_block(family: Family, block: Block, linear: Floats | None) -> tuple[Block, float]:
+    """The least-squares problem of a step from this linear predictor (None to start), and the kernel there."""
+    y, offset = block.y, block.offset
+    if linear is None:
+        linear = family.start(y, block.weights)
+        if offset is not None:
+            linear = np.where(np.abs(offset) > CERTAINTY / 2, offset, linear)
+    mean, variance, kernel = family.evaluate(linear, y)
+    outcome = y - mean
+    if variance.min() < 1e-12:
+        # A row that is fitted as impossible must still pull, without an outcome too large to square.
+        variance = np.maximum(variance, 1e-12 * np.abs(outcome))
+        outcome /= np.maximum(variance, 1e-300)
+    else:
+        outcome /= variance
+    outcome += linear if offset is None else linear - offset
+    weights = variance if block.weights is None else variance * block.weights
+    return replace(block, outcome=outcome, offset=None, weights=weights), weighted_sum(kernel, block.weights)
+
+
+def first_step(dataset: Dataset, family: Family) -> Solution:
+    """The step from each row's own outcome."""
+    problem = Problem(lambda rows: working_block(family, rows.block, None), add)
+    return solved(dataset, problem, fast_pass(dataset, problem).moments, PROMISE)
+
+
+def converge(dataset: Dataset, family: Family, start: Solution) -> Converged:
+    """Step from ``start`` to the maximum, or raise the error that names the predictors without one."""
+    return _iterate(dataset, family, start, _warm_start(dataset, family, start))
+
+
+def _iterate(dataset: Dataset, family: Family, start: Solution, current: Floats, patient: bool = False) -> Converged:
+    previous, best, last_size = current, -math.inf, math.inf
+    for _ in range(MOST_STEPS):
+        problem = Problem(partial(_step_from, family, start.shift, current), add)
+        sums = fast_pass(dataset, problem)
+        if not sums.extra >= best - 1e-9 * abs(best) or not sums.moments.finite:
+            current = (current + previous) / 2
+            continue
+        solution = solved(dataset, problem, sums.moments, PROMISE)
+        step = solution.slopes_about(start.shift) - current
+        size = float(np.linalg.norm(start.factor @ step)) / math.sqrt(start.weight)
+        gain = float(np.square(solution.factor @ _moved(step, start.shift, solution.shift)).sum())
+        if solution.rank == start.rank and (size < TOLERANCE or last_size / 2 < size < 1e-6):
+            return Converged(solution, sums.extra)
+        stalled = gain * start.count / start.weight < 1e-9 and size**2 * start.count > 0.01
+        if solution.rank < start.rank or (stalled and not patient):
+            if not patient and (found := _beside_remote_rows(dataset, family, start, current, sums.extra)):
+                return found
+            raise divergence_error(dataset, start, step if solution.rank == start.rank else current - previous, True)
+        previous, current, best, last_size = current, current + step, sums.extra, size
+    raise divergence_error(dataset, start, current - previous, False)
+
+
+def _beside_remote_rows(
+    dataset: Dataset, family: Family, start: Solution, current: Floats, kernel: float
+) -> Converged | None:
+    """A very remote row runs away as separated ones do. But then the other rows determine every coefficient."""
+    design, shift = dataset.reader.design, start.shift
+
+    def uncertain(chunk: Chunk) -> Mask:
+        return np.abs(_linear(design.block(chunk), shift, current)) < 14
+
+    others = dataset.narrowed(uncertain)
+    try:
+        first = first_step(others, family)
+        if first.rank < start.rank or first.count <= first.rank:
+            return None
+        slopes = _iterate(others, family, first, first.slopes_about(first.shift)).solution.slopes_about(first.shift)
+    except DataError:
+        return None
+    better = dataset.reduce(lambda rows: _step_from(family, first.shift, slopes, rows)[1], add) > kernel
+    return _iterate(dataset, family, first, slopes, True) if better else _iterate(dataset, family, start, current, True)
+
+
+def submodel(dataset: Dataset, family: Family, terms: Sequence[Term]) -> tuple[float, int]:
+    """The kernel and the number of parameters of the model with only these terms, on the same rows."""
+    design = dataset.reader.design.with_terms(terms)
+    dataset = replace(dataset, reader=replace(dataset.reader, design=design))
+    if not design.plan.names:
+        return dataset.reduce(lambda rows: _step_from(family, np.zeros(0), np.zeros(0), rows)[1], add), 0
+    fitted = converge(dataset, family, first_step(dataset, family))
+    return fitted.kernel, fitted.solution.rank + sum(map(len, design.certain.values()))
+
+
+def _step_from(family: Family, shift: Floats, slopes: Floats, rows: Rows) -> tuple[Block, float]:
+    return working_block(family, rows.block, _linear(rows.block, shift, slopes))
+
+
+def _linear(block: Block, shift: Floats, slopes: Floats) -> Floats:
+    linear = block.times(shift, slopes)
+    return linear if block.offset is None else linear + block.offset
+
+
+def _moved(slopes: Floats, shift: Floats, new_shift: Floats) -> Floats:
+    result = slopes.copy()
+    result[0] += (new_shift - shift) @ slopes
+    return result
+
+
+def _warm_start(dataset: Dataset, family: Family, start: Solution) -> Floats:
+    if start.count > WARM_START_ROWS and 200 * start.rank < SAMPLE_ROWS:
+        sample = dataset.held_sample(SAMPLE_ROWS / start.count)
+        try:
+            first = first_step(sample, family)
+            if first.rank == start.rank:
+                return _iterate(sample, family, first, first.slopes_about(first.shift)).solution.slopes_about(
+                    start.shift
+                )
+        except Diverged:
+            # A sample can be separated where all the rows are not.
+            pass
+    return start.slopes_about(start.shift)

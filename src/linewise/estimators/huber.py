@@ -1,0 +1,92 @@
+"""Huber's resistant fit, as in R's ``MASS::rlm``."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from operator import add
+
+import numpy as np
+
+from linewise.core.advice import Notice
+from linewise.core.arrays import Floats
+from linewise.core.errors import DataError
+from linewise.core.words import counted
+from linewise.data.sample import EXACT_ROWS
+from linewise.estimators.fit import HUBER_K, Fit, FittedRows, Huber, Likelihood, Predictor
+from linewise.formula.syntax import label
+from linewise.passes.dataset import Dataset
+from linewise.passes.normal_equations import Problem, fast_pass, solved
+from linewise.passes.rows import Rows
+from linewise.solver.block import Block
+from linewise.solver.solution import Solution
+from linewise.solver.solve import ANY_SIZE
+
+MOST_STEPS = 1000
+TOLERANCE = 1e-11
+# The median absolute value of a standard normal, to the digits that MASS uses.
+_MEDIAN_TO_SD = 0.6745
+
+
+def fit_huber(start: Fit) -> Fit:
+    """Reweight a least-squares fit until its line and its scale settle."""
+    if start.exact:
+        return start
+    dataset, solution, count = start.data(), start.solution, start.solution.count
+    sample = dataset.held_sample(EXACT_ROWS / count)
+    dataset = sample if count <= EXACT_ROWS else dataset
+    last_size = math.inf
+    # Against the typical outcome, which one wild row cannot inflate.
+    least_scale = 1e-14 * float(np.median(np.concatenate(sample.reduce(_outcome_sizes, add))))
+    for _ in range(MOST_STEPS):
+        sizes = sample.reduce(partial(_sizes, Predictor(solution)), add)
+        huber = Huber(float(np.median(np.concatenate(sizes))) / _MEDIAN_TO_SD)
+        if huber.scale <= max(least_scale, 1e-100):
+            break
+        previous, solution = solution, _solve(dataset, Problem(partial(_reweighted, solution, huber), add))
+        step = solution.slopes_about(previous.shift) - previous.slopes_about(previous.shift)
+        size = float(np.linalg.norm(previous.factor @ step)) / math.sqrt(count) / huber.scale
+        if size < TOLERANCE or last_size <= size < 1e-6:
+            return _finished(start, dataset, solution, huber)
+        last_size = size
+    raise DataError(
+        f"The Huber fit of {label(start.design.formula.outcome)} does not settle, as happens when more than half of "
+        "the rows lie exactly on one line. Use the ordinary fit."
+    )
+
+
+def _finished(start: Fit, dataset: Dataset, solution: Solution, huber: Huber) -> Fit:
+    """Least squares on pseudo-outcomes has the same line, and Huber's standard errors (Street et al. 1988)."""
+    count, line = solution.count, Predictor(solution)
+    inside = dataset.reduce(lambda rows: int((_sizes(line, rows)[0] <= HUBER_K * huber.scale).sum()), add)
+    share = inside / count
+    correction = 1 + solution.rank * (1 - share) / (share * (count - 1))
+    huber = replace(huber, stretch=correction / share)
+    final = _solve(dataset, Problem(partial(_pseudo_outcomes, Predictor(solution, huber=huber)), add))
+    notices = [Notice(f"Huber's fit gave less weight to {counted(count - inside, 'row')} with large residuals.")]
+    if count > EXACT_ROWS:
+        notices.append(Notice(f"The residual scale comes from a sample of about {EXACT_ROWS:,} rows."))
+    return replace(start, solution=final, huber=huber, likelihood=Likelihood(), notices=(*start.notices, *notices))
+
+
+def _solve(dataset: Dataset, problem: Problem) -> Solution:
+    return solved(dataset, problem, fast_pass(dataset, problem).moments, ANY_SIZE)
+
+
+def _outcome_sizes(rows: Rows) -> list[Floats]:
+    return [np.abs(rows.block.y) * (1 if rows.block.weights is None else np.sqrt(rows.block.weights))]
+
+
+def _sizes(predictor: Predictor, rows: Rows) -> list[Floats]:
+    return [np.abs(FittedRows(predictor, rows).scaled)]
+
+
+def _reweighted(solution: Solution, huber: Huber, rows: Rows) -> tuple[Block, int]:
+    limit = HUBER_K * huber.scale
+    weights = limit / np.maximum(_sizes(Predictor(solution), rows)[0], limit)
+    return replace(rows.block, weights=weights if rows.block.weights is None else weights * rows.block.weights), 0
+
+
+def _pseudo_outcomes(predictor: Predictor, rows: Rows) -> tuple[Block, int]:
+    view = FittedRows(predictor, rows)
+    residuals = view.scaled if view.weights is None else view.scaled / np.sqrt(view.weights)
+    return replace(rows.block, outcome=view.linear + residuals), 0

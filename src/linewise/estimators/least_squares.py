@@ -1,0 +1,107 @@
+"""Ordinary and weighted least squares."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from linewise.core.advice import Change, Notice
+from linewise.core.errors import DataError
+from linewise.core.numbers import exact
+from linewise.estimators.fit import Fit, Likelihood
+from linewise.formula.syntax import label
+from linewise.passes.dataset import Dataset
+from linewise.passes.normal_equations import (
+    Problem,
+    first_pass,
+    no_scatter,
+    refuse_hopeless,
+    require_residual_rows,
+    solved,
+    too_few_rows,
+)
+from linewise.passes.rows import Rows
+from linewise.solver.block import Block
+from linewise.solver.wide import rounded
+
+# The sum of the weights' logarithms, and the outcome's values, up to three.
+_Extra = tuple[float, frozenset[float]]
+
+
+def fit_linear(dataset: Dataset) -> Fit:
+    """The least-squares fit."""
+    sums, tally, dataset = first_pass(dataset, _PROBLEM)
+    log_weights, values = sums.extra
+    design, count = dataset.reader.design, sums.moments.count
+    outcome = label(design.formula.outcome)
+    refuse_hopeless(count, dataset, tally)
+    solution = solved(dataset, _PROBLEM, sums.moments)
+    if count == len(design.plan.names) == solution.rank:
+        raise no_scatter(too_few_rows(count, dataset, tally), solution)
+    require_residual_rows(solution.rank, count, dataset, tally)
+    intercept = design.formula.intercept
+    explained = float(solution.effects[intercept:] @ solution.effects[intercept:])
+    total = explained + solution.ss_residual
+    rounding = design.plan.layout.rounding[-1] * solution.outcome_shift
+    if total <= solution.weight * rounding**2 or (len(values) == 1 and not design.formula.offsets):
+        same = exact(min(values)) if len(values) == 1 else "the same"
+        subject = f"The change in {outcome}" if dataset.spec.difference else f"The outcome {outcome}"
+        message = f"{subject} is {same} in every fitted row, so there is nothing to explain. Choose another outcome."
+        raise no_scatter(DataError(message), solution)
+    if not solution.rank:
+        raise DataError("Every predictor is zero in every fitted row, so there is nothing to estimate. Choose others.")
+    notices = []
+    maximum = math.nan
+    if solution.ss_residual:
+        maximum = float(log_likelihood(count, solution.ss_residual, log_weights))
+    else:
+        notices.append(
+            Notice(
+                f"{outcome} is an exact function of the predictors: the residuals are only rounding. With no "
+                "scatter to judge by, tests mean nothing, and none are given."
+            )
+        )
+    if len(values) == 2 and count > 5 and not dataset.spec.difference:
+        notices.append(_two_values_notice(outcome, values))
+    return Fit(
+        dataset.spec,
+        design,
+        solution,
+        tally,
+        Likelihood(maximum, solution.ss_residual, total),
+        tuple(notices),
+        dataset,
+    )
+
+
+def log_likelihood(count: Any, ss_residual: Any, log_weights: Any) -> Any:
+    """The normal log-likelihood at its maximum, for numbers or for arrays of them."""
+    return (log_weights - count * (np.log(2 * math.pi * ss_residual / count) + 1)) / 2
+
+
+def _two_values_notice(outcome: str, values: frozenset[float]) -> Notice:
+    low, high = sorted(values)
+    options: dict[str, object] = {"family": "binomial"}
+    if (low, high) != (0, 1):
+        options["event"] = exact(high)
+    return Notice(
+        f"The outcome {outcome} has only two values, and a straight line can predict beyond them.",
+        (Change("model the odds instead", options),),
+    )
+
+
+def _restate(rows: Rows) -> tuple[Block, _Extra]:
+    block = rows.block
+    y = rounded(block.outcome)
+    values = frozenset(y[:16].tolist())
+    for _ in range(3 - len(values)):
+        other = (y != min(values)) & (y != max(values))
+        values |= {float(y[other.argmax()])}
+    return block, (0.0 if block.weights is None else float(np.log(block.weights).sum()), values)
+
+
+def _merge(first: _Extra, second: _Extra) -> _Extra:
+    return first[0] + second[0], first[1] if len(first[1]) > 2 else first[1] | second[1]
+
+
+_PROBLEM = Problem(_restate, _merge)

@@ -1,0 +1,113 @@
+"""From a specification and data to a fit."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from linewise.core.advice import Change, Notice
+from linewise.core.errors import MixedColumnError
+from linewise.core.spec import FitSpec
+from linewise.core.words import listed
+from linewise.design.binding import bind
+from linewise.estimators.fit import Fit
+from linewise.estimators.glm.maximum_likelihood import fit_reweighted
+from linewise.estimators.huber import fit_huber
+from linewise.estimators.least_squares import fit_linear
+from linewise.formula.hints import with_factor
+from linewise.formula.syntax import label
+from linewise.passes.accounting import row_notices
+from linewise.passes.dataset import Dataset
+from linewise.passes.preparing import prepare
+
+# Past this many aliased columns, one notice lists them all.
+_MOST_SEPARATE = 5
+
+
+def fit_model(spec: FitSpec, data: Any) -> Fit:
+    """Read, learn and solve. ``data`` may be the source of an earlier fit."""
+    with factor_offered(spec):
+        return fit_prepared(*prepare(bind(spec, data)))
+
+
+@contextmanager
+def factor_offered(spec: FitSpec) -> Iterator[None]:
+    """Where a predictor mixes numbers and words, add the formula that says that they are categories."""
+    try:
+        yield
+    except MixedColumnError as error:
+        if formula := with_factor(spec.formula, error.column):
+            error.message = error.finding
+            error.ways += (Change(f"read {error.column} as categories", {"formula": formula}),)
+        raise
+
+
+def fit_prepared(dataset: Dataset, notices: list[Notice]) -> Fit:
+    """Solve, and gather what the user must be told."""
+    fit = fit_dataset(dataset)
+    told = (*dataset.scan.notices, *row_notices(fit.tally, fit.spec), *notices, *_aliased(fit), *fit.notices)
+    fit, rounded = _with_conversions(fit)
+    told += rounded
+    return replace(fit, notices=told) if told else fit
+
+
+def fit_dataset(dataset: Dataset) -> Fit:
+    """The fit that the dataset's specification asks for, under its design."""
+    if dataset.spec.family != "gaussian":
+        return fit_reweighted(dataset)
+    fit = fit_linear(dataset)
+    return fit_huber(fit) if dataset.spec.method == "huber" else fit
+
+
+def _with_conversions(fit: Fit) -> tuple[Fit, tuple[Notice, ...]]:
+    """Times, and integers beyond 2**53, were rounded on their way to floats, which the solver cannot see."""
+    solution, notices = fit.solution, []
+    for plan in fit.design.plan.terms:
+        at, info = plan.columns.start, plan.plain and fit.design.info[plan.plain.name]
+        size = abs(float(solution.shift[at]))
+        if info and solution.kept[at] and size and (info.kind == "date" or (size >= 2**53 and info.rounding < 2**-52)):
+            digits = -math.log10(
+                2.0**-53 * size * float(np.linalg.norm(solution.basis[at])) * math.sqrt(solution.weight)
+            )
+            solution = replace(solution, digits=min(solution.digits, digits))
+            if digits < 7:
+                notices.append(
+                    Notice(
+                        f"{plan.label} varies so little beside its size that its slope has only about "
+                        f"{max(0, int(digits))} correct digits. Subtract its first value, and fit that."
+                    )
+                )
+    return fit if solution is fit.solution else replace(fit, solution=solution), tuple(notices)
+
+
+def _aliased(fit: Fit) -> list[Notice]:
+    solution, names = fit.solution, fit.design.plan.names
+    if solution.rank == len(names):
+        return []
+    explained = {f"{label(factor)}[{level}]" for factor, levels in fit.design.certain.items() for level in levels}
+    columns = [
+        (at, column)
+        for at, column in enumerate(np.flatnonzero(~solution.kept))
+        if not any(f":{part}:" in f":{names[column]}:" for part in explained)
+    ]
+    if len(columns) > _MOST_SEPARATE:
+        lost = listed(names[column] for _, column in columns)
+        return [
+            Notice(f"{lost} are aliased: they are empty, or follow from the earlier terms. They have no estimates.")
+        ]
+    sizes = np.linalg.norm(solution.factor[fit.design.formula.intercept :], axis=0)
+    notices = []
+    for at, column in columns:
+        shares = np.abs(solution.dependencies[:, at]) * sizes
+        partners = [names[other] for other in np.flatnonzero(solution.kept & (shares > 1e-4 * sizes[column]))]
+        if not solution.factor[:, column].any() and not solution.shift[column]:
+            reason = "it is zero in every fitted row, as where a combination of levels never occurs"
+        elif partners and sizes[column] > 1e-14 * abs(solution.shift[column]) * solution.weight**0.5:
+            reason = f"it follows exactly from {listed(partners)}, so their effects cannot be told apart"
+        else:
+            reason = "it has the same value in every fitted row"
+        notices.append(Notice(f"{names[column]} is aliased and has no estimate: {reason}."))
+    return notices

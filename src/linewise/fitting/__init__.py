@@ -1,1 +1,0 @@
-"""Run the passes over the data: least squares, reweighted, and by group."""

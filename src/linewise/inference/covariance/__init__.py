@@ -1,0 +1,1 @@
+"""The covariance of the estimates, one file per kind of standard error."""

@@ -1,0 +1,1 @@
+"""Tests: of terms, of constraints, of means and of nested models."""

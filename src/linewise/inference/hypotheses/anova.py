@@ -1,0 +1,163 @@
+"""Analysis of variance: types 1, 2 and 3, and the textbook table."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from linewise.core.arrays import Floats
+from linewise.core.errors import OptionError
+from linewise.core.tables import Table
+from linewise.design.arithmetic import column_count
+from linewise.design.plan import INTERCEPT, TermPlan
+from linewise.estimators.fit import Fit
+from linewise.estimators.glm.newton import submodel
+from linewise.formula.terms import Term
+from linewise.inference.distributions import chi_square_p_value
+from linewise.inference.hypotheses.combinations import combine, design_rows, joint_test
+from linewise.inference.result import JointTest, Result
+from linewise.inference.summary import overall_test
+
+# A term's name, its test, and its sum of squares.
+_Row = tuple[str, JointTest, float]
+
+
+def anova(result: Result, kind: Any) -> Table:
+    """The table. A yes/no or count outcome has ``chi_square`` too: likelihood ratios, or Wald's for type 3."""
+    fit, kind = result.fit, _kind(kind)
+    if fit.family and kind != "3" and result.covariance.matrix is None:
+        rows = list(_likelihood_ratios(fit, kind))
+    elif kind == "model":
+        effects = fit.solution.effects[fit.design.formula.intercept :]
+        rows = [("Regression", overall_test(result), float(effects @ effects))]
+    else:
+        rows = list(_type_three(result) if kind == "3" else _adjusted(result, kind))
+    nothing = JointTest(math.nan, fit.df_residual, math.nan, math.nan)
+    rows.append(("Residuals", nothing, fit.solution.ss_residual))
+    if kind == "model":
+        rows.append(("Total", nothing._replace(df=rows[0][1].df + fit.df_residual), rows[0][2] + rows[1][2]))
+    df = np.array([test.df for _, test, _ in rows])
+    f = np.array([test.f for _, test, _ in rows])
+    has_sums = fit.family is None and fit.huber is None and result.covariance.matrix is None
+    sums = np.array([squares if has_sums and test.df else math.nan for _, test, squares in rows])
+    means = sums / np.maximum(df, 1)
+    means[-1] = math.nan if kind == "model" else means[-1]
+    chi_square = fit.family is not None and result.covariance.clusters is None
+    table = {
+        "term": [name for name, _, _ in rows],
+        "df": df,
+        "sum_sq": sums,
+        "mean_sq": means,
+        "f": f * math.nan if chi_square else f,
+        "p_value": np.array([test.p_value for _, test, _ in rows]),
+    }
+    extra = {"chi_square": f * (df if chi_square else math.nan)} if fit.family else {}
+    if result.covariance.clusters:
+        extra["df_denominator"] = np.array([test.df_residual for _, test, _ in rows], dtype=np.float64)
+    return table | extra
+
+
+def added_directions(fit: Fit, base: Sequence[TermPlan], added: TermPlan) -> Floats:
+    """Orthonormal directions (q, r) of what a term adds to the intercept and the ``base`` terms."""
+    solution = fit.solution
+    if solution.rank == len(solution.kept) and len(base) == len(fit.design.plan.terms) - 1:
+        return np.linalg.qr(solution.basis[added.columns].T)[0].T
+    columns = [*range(fit.design.formula.intercept), *(column for plan in base for column in plan.columns)]
+    span = _extension(fit, np.zeros((solution.rank, 0)), columns)
+    return _extension(fit, span, added.columns).T
+
+
+def _kind(kind: Any) -> str:
+    text = {"i": "1", "ii": "2", "iii": "3"}.get(str(kind).lower(), str(kind).lower())
+    if text not in ("1", "2", "3", "model"):
+        raise OptionError(f'The type of an ANOVA is 1, 2, 3 or "model"; got {kind!r}.')
+    return text
+
+
+def _base(fit: Fit, plan: TermPlan, kind: str) -> list[TermPlan]:
+    """The terms that a term is adjusted for: the earlier ones, or all that do not contain it."""
+    plans = fit.design.plan.terms
+    if kind == "1":
+        return [other for other in plans if other.columns.start < plan.columns.start]
+    members = set(plan.term)
+    return [other for other in plans if len(other.term) < len(members) or not members <= set(other.term)]
+
+
+def _adjusted(result: Result, kind: str) -> Iterator[_Row]:
+    fit, solution = result.fit, result.fit.solution
+    places = np.cumsum(solution.kept) - 1
+    for plan in fit.design.plan.terms:
+        if kind == "1":
+            own = places[plan.columns][solution.kept[plan.columns]]
+            directions = (own[:, None] == np.arange(solution.rank)).astype(np.float64)
+        else:
+            directions = added_directions(fit, _base(fit, plan, kind), plan)
+        # Directions beside the intercept have no part of it; a large mean must not leak in by rounding.
+        directions[:, : fit.design.formula.intercept] = 0
+        distances = directions @ solution.effects
+        yield plan.label, result.test_directions(directions, distances), float(distances @ distances)
+
+
+def _extension(fit: Fit, span: Floats, columns: Sequence[int]) -> Floats:
+    """An orthonormal basis of what these columns add to ``span``."""
+    solution = fit.solution
+    vectors = solution.factor[:, columns]
+    vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=0), 1e-300)
+    for _ in range(2):
+        vectors = vectors - span @ (span.T @ vectors)
+    if solution.rank == len(solution.kept):
+        return np.linalg.qr(vectors)[0]
+    left, sizes, _ = np.linalg.svd(vectors, full_matrices=False)
+    noise = 4 * float(solution.rounding.max())
+    return left[:, sizes > min(max(1e-8, noise), 0.01 / math.sqrt(solution.inflation))]
+
+
+def _type_three(result: Result) -> Iterator[_Row]:
+    """Each term averaged equally over the other factors' levels, which is what sum-to-zero coding tests."""
+    fit = result.fit
+    tested: list[TermPlan | None] = [*[None] * fit.design.formula.intercept, *fit.design.plan.terms]
+    for plan in tested:
+        test = joint_test(result, combine(fit, _marginal_hypothesis(fit, plan)))
+        yield INTERCEPT if plan is None else plan.label, test, test.f * test.df * fit.dispersion
+
+
+def _marginal_hypothesis(fit: Fit, tested: TermPlan | None) -> Floats:
+    design = fit.design
+    term, firsts = ((), {}) if tested is None else (tested.term, dict(tested.factors))
+    settings = {variable: np.zeros((1, column_count(variable))) for variable in design.formula.variables}
+    settings |= {factor: np.full((1, len(levels)), 1 / len(levels)) for factor, levels in design.levels.items()}
+    units = [np.eye(settings[variable].shape[1]) for variable in term]
+    units = [unit[1:] - unit[0] if firsts.get(variable) else unit for variable, unit in zip(term, units, strict=True)]
+    cells = np.indices([len(unit) for unit in units]).reshape(len(units), -1) if term else np.zeros((0, 1), dtype=int)
+    settings |= {variable: unit[cell] for variable, unit, cell in zip(term, units, cells, strict=True)}
+    rows = design_rows(design, settings, cells.shape[1])
+    # A difference in a variable takes away every term that lacks it. A factor with all its levels is no difference.
+    differenced = {variable for variable in term if firsts.get(variable, 1)}
+    rows[:, : design.formula.intercept] = not differenced
+    for plan in design.plan.terms:
+        rows[:, plan.columns] *= differenced <= set(plan.term)
+    return rows
+
+
+def _likelihood_ratios(fit: Fit, kind: str) -> Iterator[_Row]:
+    every = fit.design.formula.terms
+
+    @cache
+    def maximum(terms: frozenset[Term]) -> tuple[float, int]:
+        assert fit.family is not None
+        return submodel(fit.data("A likelihood-ratio ANOVA"), fit.family, [term for term in every if term in terms])
+
+    def ratio(name: str, statistic: float, df: int) -> _Row:
+        per_df = max(statistic, 0.0) / df if df else math.nan
+        return name, JointTest(per_df, df, math.inf, chi_square_p_value(statistic, df)), math.nan
+
+    if kind == "model":
+        statistic = fit.likelihood.null_deviance - fit.likelihood.deviance
+        yield ratio("Regression", statistic, fit.parameters - fit.design.formula.intercept)
+        return
+    for plan in fit.design.plan.terms:
+        base = frozenset(other.term for other in _base(fit, plan, kind))
+        (small, small_count), (large, large_count) = maximum(base), maximum(base | {plan.term})
+        yield ratio(plan.label, 2 * (large - small), large_count - small_count)

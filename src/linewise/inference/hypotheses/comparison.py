@@ -1,0 +1,175 @@
+"""Models side by side, on the same rows and the same scale."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from operator import add
+
+import numpy as np
+
+from linewise.core.advice import Notice
+from linewise.core.arrays import Array, Floats
+from linewise.core.errors import LinewiseError
+from linewise.core.tables import Table
+from linewise.core.words import listed
+from linewise.design.binding import bind
+from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.run import fit_prepared
+from linewise.formula.syntax import Name, label
+from linewise.inference.distributions import chi_square_p_value
+from linewise.inference.hypotheses.nesting import nested_test
+from linewise.inference.influence import per_row
+from linewise.inference.prediction.scales import OutcomeScale, outcome_scale
+from linewise.inference.resampling.validation import one_out_errors
+from linewise.inference.result import Result, infer
+from linewise.inference.summary import summarise
+from linewise.passes.preparing import prepare
+
+
+@dataclass(frozen=True)
+class Compared:
+    """The models as refitted, a row for each, and what was done to make them comparable."""
+
+    results: tuple[Result, ...]
+    table: Table
+    notices: tuple[Notice, ...]
+
+
+def compare(results: Sequence[Result]) -> Compared:
+    """Each model is tested against the one before it, where one of the two is a special case of the other."""
+    if len(results) < 2:
+        raise LinewiseError("A comparison needs at least two models.")
+    if (
+        len(
+            {
+                (r.fit.spec.family, r.fit.spec.difference, r.fit.design.weights, r.fit.design.outcome_labels)
+                for r in results
+            }
+        )
+        > 1
+    ):
+        raise LinewiseError(
+            "Models can be compared only if their family, event, weights and differencing are the same. "
+            "Refit them alike."
+        )
+    scales = _common_scale([result.fit for result in results])
+    results, notices = _on_shared_rows(results, scales)
+    if any(scales):
+        column = next(scale.column for scale in scales if scale)
+        notices.append(
+            Notice(
+                "The outcomes differ in their transform, so the log-likelihood, AIC, BIC and leave-one-out "
+                "error are all "
+                f"given for {column} itself. R² and sigma are each on their model's own scale, and cannot be compared."
+            )
+        )
+    rows = [_measures(result, scale) for result, scale in zip(results, scales, strict=True)]
+    tests = [dict.fromkeys(("df", "f", "f_p", "lr", "lr_p"), math.nan) for _ in results]
+    for at in range(1, len(results)):
+        small, large = sorted((at - 1, at), key=lambda place: results[place].fit.parameters)
+        joint = nested_test(results[small].fit, results[large])
+        if joint is None:
+            notices.append(
+                Notice(
+                    f"Models {at} and {at + 1} have no test: that needs one outcome, and one model to be a "
+                    "smaller case of the other."
+                )
+            )
+            continue
+        df = results[large].fit.parameters - results[small].fit.parameters
+        tests[at]["df"] = df
+        classical = results[large].covariance.matrix is None
+        if not (classical and results[large].fit.family):
+            tests[at] |= {"f": joint.f, "f_p": joint.p_value}
+        if classical and math.isfinite(ratio := 2 * (rows[large]["log_likelihood"] - rows[small]["log_likelihood"])):
+            tests[at] |= {"lr": max(ratio, 0.0), "lr_p": chi_square_p_value(ratio, df)}
+    if any(result.covariance.matrix is not None for result in results):
+        notices.append(
+            Notice("F tests use the larger model's robust errors. A likelihood ratio cannot, so none is given there.")
+        )
+    table: Table = {
+        "model": [result.fit.spec.formula for result in results],
+        "n": np.array([result.fit.solution.count for result in results]),
+        "df_residual": np.array([result.fit.df_residual for result in results]),
+        **{name: np.array([row[name] for row in part], dtype=np.float64) for part in (rows, tests) for name in part[0]},
+    }
+    return Compared(tuple(results), table, tuple(notices))
+
+
+def _common_scale(fits: Sequence[Fit]) -> list[OutcomeScale | None]:
+    """Each model's way back to the outcome's own units; all None where the outcomes are the same."""
+    outcomes = [fit.design.formula.outcome for fit in fits]
+    if len(set(outcomes)) == 1:
+        return [None] * len(fits)
+    scales = [outcome_scale(fit) for fit in fits]
+    if len({Name(scale.column) if scale else outcome for scale, outcome in zip(scales, outcomes, strict=True)}) > 1:
+        raise LinewiseError(
+            f"The outcomes {listed(dict.fromkeys(map(label, outcomes)))} cannot be put on one scale. Compare "
+            "models of one "
+            "outcome, which may be logged or under a square root in some of them."
+        )
+    return scales
+
+
+def _on_shared_rows(
+    results: Sequence[Result], scales: Sequence[OutcomeScale | None]
+) -> tuple[list[Result], list[Notice]]:
+    tables = [
+        per_row(r.fit, partial(_outcome, scale), "A comparison") for r, scale in zip(results, scales, strict=True)
+    ]
+    same_table = len({result.fit.tally.read for result in results}) == 1
+    shared = reduce(partial(np.intersect1d, assume_unique=True), (table["row"] for table in tables))
+    outcomes = [np.column_stack([t["y"], t["weight"]])[np.isin(t["row"], shared) | (not same_table)] for t in tables]
+    tolerance = 1e-12 * np.abs(outcomes[0]).max(axis=0, initial=0)
+    if not len(shared) or any(
+        len(y) != len(outcomes[0]) or (np.abs(y - outcomes[0]) > tolerance).any() for y in outcomes
+    ):
+        raise LinewiseError(
+            "The models were not fitted to the same rows of one table, so they cannot be compared. Fit all "
+            "of them to one table."
+        )
+    counts = [len(table["row"]) for table in tables]
+    if not same_table or set(counts) == {len(shared)}:
+        return list(results), []
+    notice = Notice(
+        f"The models were fitted to {listed(f'{n:,}' for n in counts)} rows. They were refitted to the "
+        f"{len(shared):,} rows that they share."
+    )
+    return [r if n == len(shared) else _refitted(r.fit, shared) for r, n in zip(results, counts, strict=True)], [notice]
+
+
+def _outcome(scale: OutcomeScale | None, view: FittedRows) -> dict[str, Floats]:
+    y, weights = view.rows.block.y, view.rows.block.weights
+    return {"y": y if scale is None else scale.back(y), "weight": np.ones(len(y)) if weights is None else weights}
+
+
+def _refitted(fit: Fit, shared: Array) -> Result:
+    if fit.spec.difference:
+        return infer(fit_prepared(fit.data().narrowed(lambda chunk: np.isin(chunk.row_numbers, shared)), []))
+    extra = np.setdiff1d(per_row(fit, lambda _: {}, "A comparison")["row"], shared, assume_unique=True)
+    spec = replace(fit.spec, exclude=tuple(sorted([*fit.spec.exclude, *extra.tolist()])))
+    return infer(fit_prepared(*prepare(bind(spec, fit.data().source))))
+
+
+def _measures(result: Result, scale: OutcomeScale | None) -> dict[str, float]:
+    fit, stats = result.fit, summarise(result)
+    names = ("r_squared", "adj_r_squared", "sigma", "deviance", "log_likelihood", "aic", "bic")
+    values = {name: math.nan if getattr(stats, name) is None else getattr(stats, name) for name in names}
+    values["loo_rmse"] = math.nan
+    if fit.family is None and fit.huber is None:
+        squares, weight, jacobian = fit.reduce(partial(_sums, scale), add).tolist()
+        jacobian = jacobian if math.isfinite(jacobian) else math.nan
+        # A row of leverage 1 leaves this undefined: skipping it would score the models on different rows.
+        values["loo_rmse"] = math.sqrt(squares / weight)
+        for name, factor in (("log_likelihood", 1), ("aic", -2), ("bic", -2)):
+            values[name] += factor * jacobian
+    return values
+
+
+def _sums(scale: OutcomeScale | None, view: FittedRows) -> Floats:
+    y, errors = view.rows.block.y, one_out_errors(view)
+    weights = np.ones(len(y)) if view.weights is None else view.weights
+    if scale is not None:
+        errors = scale.back(y) - scale.back(y - errors)
+    return np.array([errors**2 @ weights, weights.sum(), 0.0 if scale is None else scale.log_derivative(y).sum()])

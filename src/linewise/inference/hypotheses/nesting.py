@@ -1,0 +1,49 @@
+"""Whether one model is a special case of another, judged by their columns and not by their formulas."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from linewise.core.arrays import Floats
+from linewise.core.errors import DataError
+from linewise.estimators.fit import Fit, FittedRows
+from linewise.formula.syntax import columns_in
+from linewise.inference.result import JointTest, Result
+from linewise.passes.rows import Reader
+
+
+def nested_test(small: Fit, large: Result) -> JointTest | None:
+    """The test of what ``large`` adds to ``small``, under its own errors; None if it does not contain it."""
+    fit, inner, outer = large.fit, small.design.formula, large.fit.design.formula
+    alike = (inner.outcome, set(inner.offsets), small.spec.method) == (
+        outer.outcome,
+        set(outer.offsets),
+        fit.spec.method,
+    )
+    dataset = fit.data("A comparison")
+    needed = columns_in(*inner.variables)
+    if not alike or small.parameters == fit.parameters or not set(needed) <= set(dataset.source.columns):
+        return None
+    fit = replace(fit, dataset=dataset.with_columns(needed, small.data().labels))
+    overlap = partial(_overlap, replace(small, dataset=None), small.data().reader)
+    try:
+        shared, total, squares = fit.reduce(overlap, lambda a, b: (a[0] + b[0], a[1] + b[1], a[2] + b[2]))
+    except DataError:
+        return None
+    # Columns of one name may hold other values in the two models' tables.
+    same = np.isclose(squares, small.solution.ss_residual, rtol=1e-6, atol=0) or small.exact
+    if not (same and abs(total - np.square(shared).sum()) <= 1e-10 * total):
+        return None
+    directions = np.linalg.qr(shared, mode="complete")[0][:, small.solution.rank :].T
+    directions[:, : inner.intercept and outer.intercept] = 0
+    return large.test_directions(directions)
+
+
+def _overlap(small: Fit, reader: Reader, view: FittedRows) -> tuple[Floats, float, float]:
+    """The small model's columns in the large one's orthonormal columns, their squared length, and its residuals'."""
+    with np.errstate(all="ignore"):
+        own = FittedRows(small.predictor, reader.rows(view.rows.chunk, view.rows.earlier))
+        columns = small.solution.coordinates(own.rows.block)
+        columns = columns if view.weights is None else columns * np.sqrt(view.weights)
+        return view.q @ columns.T, float(np.square(columns).sum()), float(own.scaled @ own.scaled)

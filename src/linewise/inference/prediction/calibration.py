@@ -1,0 +1,181 @@
+"""Standard curves: x from a measured y, the recovery of the standards, and lack of fit."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from linewise.core.arrays import Array, Floats
+from linewise.core.errors import LinewiseError, OptionError
+from linewise.core.spec import confidence_level, whole_number
+from linewise.core.tables import Table
+from linewise.core.words import listed
+from linewise.data.chunk import Chunk
+from linewise.estimators.fit import FittedRows
+from linewise.formula.syntax import Name, columns_in
+from linewise.inference.distributions import f_p_value
+from linewise.inference.influence import per_row
+from linewise.inference.prediction.forecast import band
+from linewise.inference.result import JointTest, Result
+from linewise.passes.group_sums import GroupSums, group_codes
+
+MOST_READINGS = 100_000
+_BISECTIONS = 70
+_BATCH = 2_000
+
+
+@dataclass(frozen=True)
+class _Curve:
+    """The fitted curve and its prediction limits, as functions of its one predictor."""
+
+    result: Result
+    x: str
+    level: float
+    weight: float | None
+
+    def at(self, values: Floats) -> dict[str, Floats]:
+        design = self.result.fit.design
+        with np.errstate(all="ignore"):
+            block = design.block(Chunk(range(len(values)), {self.x: values}), outcome=False)
+            weights = np.ones(len(values)) if block.weights is None else np.abs(block.weights)
+            return band(self.result, replace(block, weights=weights * (self.weight or 1)), self.level)[0]
+
+    def grid(self) -> Floats:
+        """Points over the standards' range, and beyond it for as long as the curve keeps its direction."""
+        spread = self.result.domain.spreads[self.x]
+        inside = np.linspace(spread.low, spread.high, 129)
+        steps = (spread.high - spread.low) * 2.0 ** np.arange(-12, 20, 0.25)
+        near_zero = np.outer([spread.low, spread.high], 2.0 ** -np.arange(1, 80)).ravel()
+        points = np.unique(
+            np.concatenate(
+                [
+                    inside,
+                    spread.low - steps,
+                    spread.high + steps,
+                    near_zero[(near_zero < spread.low) | (near_zero > spread.high)],
+                ]
+            )
+        )
+        first, last = np.searchsorted(points, [spread.low, spread.high])
+        fitted = self.at(points)["fit"]
+        fitted[np.isinf(fitted)] = np.nan
+        rising = np.diff(fitted) * np.sign(fitted[last] - fitted[first])
+        if not (rising[first:last] > 0).all():
+            raise LinewiseError(
+                f"The curve is flat or turns within the range of {self.x}, so a reading does not give one value of it."
+            )
+        breaks = np.flatnonzero(~(rising >= -1e-14 * np.abs(fitted[first : last + 1]).max()) | ~np.isfinite(rising))
+        return points[breaks[breaks < first].max(initial=-1) + 1 : breaks[breaks >= last].min(initial=len(points)) + 1]
+
+
+def inverse(
+    result: Result, y: Any, replicates: int = 1, weight: float | None = None, level: float | None = None
+) -> Table:
+    """For each reading, the x where the curve meets it, and the range of x whose prediction limits hold it."""
+    fit, (x, outcome) = result.fit, _columns(result)
+    try:
+        readings = np.array(y if np.ndim(y) else [y], dtype=np.float64)
+    except (TypeError, ValueError):
+        readings = np.zeros((0, 0))
+    if readings.ndim != 1 or len(readings) > MOST_READINGS:
+        raise OptionError(f"The readings of {outcome} must be a number, or a list of up to {MOST_READINGS:,} numbers.")
+    if weight is not None and not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
+        raise OptionError(f"weight must be a positive number; got {weight!r}.")
+    level = fit.spec.level if level is None else confidence_level(level)
+    own_weights = fit.design.weights is None or columns_in(fit.design.weights) == [x] != [fit.spec.weights]
+    curve = _Curve(result, x, level, whole_number("replicates", replicates, 1) * (weight or 1))
+    targets = fit.design.evaluator(Chunk(range(len(readings)), {outcome: readings})).floats(fit.design.formula.outcome)
+    grid = curve.grid()
+    parts = [_solve(curve, grid, targets[at : at + _BATCH]) for at in range(0, len(targets) or 1, _BATCH)]
+    estimate, low, high = np.concatenate(parts, axis=1)
+    if not own_weights and weight is None:
+        low, high = low * np.nan, high * np.nan
+    spread = result.domain.spreads[x]
+    outside = ~((estimate >= spread.low) & (estimate <= spread.high))
+    extrapolated = np.ma.masked_array(outside, np.isnan(readings)) if np.isnan(readings).any() else outside
+    return {"y": readings, "x": estimate, "ci_low": low, "ci_high": high, "extrapolated": extrapolated}
+
+
+def recovery(result: Result) -> dict[str, Array]:
+    """Each standard read back from the curve, and that as a percentage of its known value."""
+    (x, _), design = _columns(result), result.fit.design
+    table = per_row(
+        result.fit,
+        lambda view: {"x": design.evaluator(view.rows.chunk).floats(Name(x)), "y": view.rows.block.y},
+        "Recovery",
+    )
+    curve = _Curve(result, x, result.fit.spec.level, None)
+    found = _crossing(curve, curve.grid(), table["y"])
+    return {
+        **table,
+        "back_calculated": found,
+        "recovery": 100 * found / np.where(table["x"] == 0, np.nan, table["x"]),
+    }
+
+
+def lack_of_fit(result: Result) -> JointTest | None:
+    """The scatter of the replicates' means about the curve, against that of the replicates; None without any."""
+    fit, (x, _) = result.fit, _columns(result)
+    fit.data("The lack-of-fit test")
+    sums = fit.reduce(partial(_residual_sums, x), GroupSums.merged).combined()[1]
+    df, pure_df = len(sums) - fit.solution.rank, fit.solution.count - len(sums)
+    misfit = float((sums[:, 0] ** 2 / sums[:, 1]).sum())
+    pure = fit.solution.ss_residual - misfit
+    if df < 1 or pure_df < 1 or fit.huber is not None or pure <= 1e-12 * misfit:
+        return None
+    f = misfit / df / (pure / pure_df)
+    return JointTest(f, df, pure_df, f_p_value(f, df, pure_df))
+
+
+def _columns(result: Result) -> tuple[str, str]:
+    fit, design = result.fit, result.fit.design
+    outcomes = columns_in(design.formula.outcome)
+    if fit.family or fit.spec.difference or design.levels or len(design.predictors) != 1 or len(outcomes) != 1:
+        raise LinewiseError(
+            "A standard curve has a measured outcome and one numeric predictor, as in signal ~ concentration; this "
+            f"model has {listed(design.predictors) or 'none'}. Fit each curve on its own, using where."
+        )
+    return design.predictors[0], outcomes[0]
+
+
+def _solve(curve: _Curve, grid: Floats, targets: Floats) -> Floats:
+    estimate = _crossing(curve, grid, targets)
+
+    def excluded(limits: dict[str, Floats], y: Floats) -> Array:
+        return (y < limits["pi_low"]) | (y > limits["pi_high"])
+
+    outside = excluded(curve.at(grid), targets[:, None])
+    ends = []
+    for beyond, pick in ((grid < estimate[:, None], np.max), (grid > estimate[:, None], np.min)):
+        bound = pick(np.where(outside & beyond, grid, np.inf if pick is np.min else -np.inf), axis=1)
+        bound = np.where(np.isfinite(bound), bound, np.nan)
+        ends.append(_bisect(lambda x: excluded(curve.at(x), targets), estimate, bound))
+    return np.array([estimate, *ends])
+
+
+def _crossing(curve: _Curve, grid: Floats, targets: Floats) -> Floats:
+    fitted = curve.at(grid)["fit"]
+    sign = np.sign(fitted[-1] - fitted[0])
+    after = np.searchsorted(np.maximum.accumulate(sign * fitted), sign * targets)
+    padded = np.concatenate([[np.nan], grid, [np.nan]])
+    return _bisect(lambda x: sign * curve.at(x)["fit"] >= sign * targets, padded[after], padded[after + 1])
+
+
+def _bisect(is_past: Callable[[Floats], Array], before: Floats, past: Floats) -> Floats:
+    for _ in range(_BISECTIONS):
+        middle = (before + past) / 2
+        crossed = is_past(middle)
+        before, past = np.where(crossed, before, middle), np.where(crossed, middle, past)
+    return (before + past) / 2
+
+
+def _residual_sums(x: str, view: FittedRows) -> GroupSums:
+    keys, codes = group_codes(view.rows.chunk.columns[x])
+    weights = np.ones(len(codes)) if view.weights is None else view.weights
+    return GroupSums.of(
+        keys, np.column_stack([np.bincount(codes, view.residuals * weights), np.bincount(codes, weights)])
+    )

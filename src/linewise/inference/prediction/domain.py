@@ -1,0 +1,62 @@
+"""Where the fitted rows lie: the scope of the model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from linewise.design.design import Design
+from linewise.design.learning import Spread
+from linewise.design.levels import factor_inner
+from linewise.estimators.fit import Fit, FittedRows
+from linewise.formula.syntax import Name, columns_in
+from linewise.inference.prediction.scales import outcome_scale
+
+
+@dataclass(frozen=True)
+class Domain:
+    """The fitted rows' extent.
+
+    Attributes
+    ----------
+    spreads : of each column that is used as a number, the outcome's too; of its changes in a differenced fit
+    remoteness : the largest leverage that a fitted row would have at a weight of one
+    smearing : the mean of the back-transformed residuals of a logged outcome (Duan 1983), otherwise 1
+    """
+
+    spreads: Mapping[str, Spread]
+    remoteness: float
+    smearing: float
+
+
+def numeric_columns(design: Design) -> list[str]:
+    """The predictors' columns that are used as numbers, and not only as categories."""
+    numeric = [v for v in design.formula.variables if v not in design.levels or not isinstance(factor_inner(v), Name)]
+    return columns_in(*numeric, *design.formula.offsets)
+
+
+def measure_domain(fit: Fit) -> Domain:
+    """One pass over the fitted rows."""
+    design = fit.design
+    names = [*([] if design.outcome_labels else columns_in(design.formula.outcome)), *numeric_columns(design)]
+    scale = outcome_scale(fit)
+    growth = 0.0 if scale is None else scale.growth
+    domain = fit.reduce(partial(_measure, design, list(dict.fromkeys(names)), growth), _merged)
+    return Domain(domain.spreads, domain.remoteness, domain.smearing / fit.solution.count)
+
+
+def _measure(design: Design, names: list[str], growth: float, view: FittedRows) -> Domain:
+    rows, spreads = view.rows, {}
+    for name in names:
+        values = design.evaluator(rows.chunk).floats(Name(name))
+        if rows.earlier is not None:
+            values = values - design.evaluator(rows.earlier).floats(Name(name))
+        spreads[name] = Spread.of(values)
+    smearing = float(np.exp(np.minimum(growth * view.residuals, 600)).sum()) if growth else len(rows.chunk)
+    return Domain(spreads, float(view.remoteness.max()), smearing)
+
+
+def _merged(first: Domain, second: Domain) -> Domain:
+    spreads = {name: spread.merged(second.spreads[name]) for name, spread in first.spreads.items()}
+    return Domain(spreads, max(first.remoteness, second.remoteness), first.smearing + second.smearing)

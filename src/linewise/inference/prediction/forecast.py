@@ -1,0 +1,191 @@
+"""Predictions with their intervals, guarded against rows that the data say nothing about."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from linewise.core.arrays import Array, Floats, Mask
+from linewise.core.errors import DataError, OptionError
+from linewise.core.spec import ReadOptions, choice, confidence_level
+from linewise.core.tables import Table
+from linewise.data.chunk import Chunk, Labels
+from linewise.data.source import Source
+from linewise.design.design import Design
+from linewise.design.faults import require_finite
+from linewise.design.levels import as_labels
+from linewise.design.screen import Screen
+from linewise.estimators.fit import Fit, FittedRows
+from linewise.formula.syntax import Name, columns_in, label
+from linewise.inference.distributions import t_critical
+from linewise.inference.hypotheses.combinations import determined
+from linewise.inference.prediction.domain import numeric_columns
+from linewise.inference.prediction.new_rows import open_new_rows
+from linewise.inference.prediction.scales import outcome_scale
+from linewise.inference.result import Result
+from linewise.passes.dataset import PIECE_CELLS, rows_located
+from linewise.solver.block import Block
+from linewise.solver.leverage import squared_lengths
+
+COLUMNS = ("fit", "se_fit", "ci_low", "ci_high", "pi_low", "pi_high", "extrapolated")
+SCALES = ("model", "median", "mean")
+
+# The columns of COLUMNS. Until it is shown, `extrapolated` is 1, 0 or NaN.
+Predictions = dict[str, Floats]
+
+
+@dataclass(frozen=True)
+class Forecaster:
+    """Predicts for chunks. ``scale`` is ``model``, or ``median`` or ``mean`` in a transformed outcome's units."""
+
+    result: Result
+    design: Design
+    level: float
+    scale: str = "model"
+
+    def __call__(self, chunk: Chunk) -> Predictions:
+        """One row per row of the chunk; NaN where a predictor is missing."""
+        usable = Screen(self.design.info, tuple(self.design.predictors)).usable(chunk)[0]
+        positions = np.arange(len(chunk)) if usable is None else np.flatnonzero(usable)
+        complete = chunk if usable is None else chunk.take(positions)
+        table = {name: np.full(len(chunk), np.nan) for name in COLUMNS}
+        step = max(1024, PIECE_CELLS // len(self.design.plan.names))
+        for start in range(0, len(complete), step):
+            span = slice(start, start + step)
+            for name, values in self._complete(complete.take(span)).items():
+                table[name][span if usable is None else positions[span]] = values
+        return table
+
+    def _complete(self, chunk: Chunk) -> Predictions:
+        fit, domain, evaluator = self.result.fit, self.result.domain, self.design.evaluator(chunk)
+        require_finite([*self.design.formula.variables, *self.design.formula.offsets], evaluator, chunk)
+        table, remoteness = band(self.result, self.design.block(chunk, outcome=False), self.level)
+        outside = remoteness > domain.remoteness * (1 + 1e-6)
+        for name in numeric_columns(self.design):
+            values, spread = evaluator.floats(Name(name)), domain.spreads[name]
+            outside |= (values < spread.low) | (values > spread.high)
+        if not fit.design.certain:
+            outside |= np.isnan(table["fit"])
+        return {**self._in_own_units(table), "extrapolated": outside.astype(np.float64)}
+
+    def of_fitted(self, view: FittedRows) -> Predictions:
+        """The predictions for fitted rows, which never extrapolate."""
+        table, count = self._in_own_units(band(self.result, view.rows.block, self.level)[0]), len(view.rows.chunk)
+        return {name: table.get(name, np.full(count, np.nan)) for name in COLUMNS} | {"extrapolated": np.zeros(count)}
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _in_own_units(self, table: Predictions) -> Predictions:
+        if self.scale == "model":
+            return table
+        scale = outcome_scale(self.result.fit)
+        assert scale is not None
+        factor = self.result.domain.smearing if self.scale == "mean" else 1.0
+        back = {name: scale.back(values, 1.0 if name.startswith("pi") else factor) for name, values in table.items()}
+        slope = factor * np.exp(-scale.log_derivative(table["fit"]))
+        return {**back, "se_fit": table["se_fit"] * slope}
+
+
+def band(result: Result, block: Block, level: float) -> tuple[Predictions, Floats]:
+    """The fit and its intervals for a block of complete rows, and each row's leverage at a weight of one."""
+    fit, solution, covariance = result.fit, result.fit.solution, result.covariance
+    shifted = block.shifted(solution.shift)
+    centre = np.where(estimable(fit, block), solution.linear(block, shifted), np.nan)
+    remoteness = squared_lengths(solution, block, shifted)
+    df: Floats | float = covariance.df
+    variance = remoteness * covariance.dispersion
+    if covariance.matrix is not None:
+        vectors = solution.coordinates(block, shifted).T
+        variance, df = covariance.variances(vectors), covariance.degrees(vectors)
+    error, critical = np.sqrt(variance) + 0 * centre, t_critical(level, df)
+    low, high = centre - critical * error, centre + critical * error
+    if fit.family is not None:
+        # A rate too large to hold is undefined, and not the largest that can be held.
+        centre, low, high = (np.where(fit.family.overflows(values), np.nan, values) for values in (centre, low, high))
+        mean, slope, _ = fit.family.evaluate(centre, centre)
+        return {
+            "fit": mean,
+            "se_fit": error * slope,
+            "ci_low": fit.family.mean(low),
+            "ci_high": fit.family.mean(high),
+        }, remoteness
+    table = {"fit": centre, "se_fit": error, "ci_low": low, "ci_high": high}
+    if block.weights is not None or fit.design.weights is None:
+        scatter: Any = fit.dispersion if fit.huber is None else fit.huber.scale**2
+        if block.weights is not None:
+            scatter = scatter / np.where((block.weights > 0) & (block.weights < np.inf), block.weights, np.nan)
+        margin = critical * np.sqrt(variance + scatter)
+        table |= {"pi_low": centre - margin, "pi_high": centre + margin}
+    return table, remoteness
+
+
+def estimable(fit: Fit, block: Block) -> Mask:
+    """Which rows the data determine a prediction for: all of them, unless a column is aliased."""
+    solution = fit.solution
+    if solution.rank == len(solution.kept):
+        return np.ones(len(block), dtype=bool)
+    shifted = block.shifted(solution.shift)
+    reach = 1 + np.sqrt(squared_lengths(solution, block, shifted) * solution.weight)
+    return determined(fit, block.times(solution.shift, solution.dependencies, shifted).T, reach)
+
+
+def forecaster(result: Result, level: float | None, scale: str) -> Forecaster:
+    """Check the options of a prediction."""
+    fit, scale, transform = result.fit, choice("scale", scale, SCALES), outcome_scale(result.fit)
+    if scale != "model" and (transform is None or (scale == "mean" and not transform.growth)):
+        outcome = label(fit.design.formula.outcome)
+        raise OptionError(f"The scale {scale} is for a logged outcome, and this one is {outcome}. Leave it out.")
+    return Forecaster(
+        result.without_rows(), fit.design, fit.spec.level if level is None else confidence_level(level), scale
+    )
+
+
+def predict(
+    result: Result,
+    data: Any,
+    level: float | None = None,
+    scale: str = "model",
+    options: ReadOptions | None = None,
+) -> tuple[Source, Iterator[tuple[Chunk, Predictions]]]:
+    """The new rows' source, and each of its chunks with its predictions."""
+    fit, design, forecast = result.fit, result.fit.design, forecaster(result, level, scale)
+    plain = all(plan.plain for plan in design.plan.terms) and all(isinstance(o, Name) for o in design.formula.offsets)
+    if fit.spec.difference and not plain:
+        raise DataError(
+            "A differenced fit predicts the outcome's change from the predictors' changes, which needs plain numeric "
+            "predictors. Add the transformed values to the table as columns, and fit those."
+        )
+    weights = [] if design.weights is None else columns_in(design.weights)
+    source, scan, translate = open_new_rows(fit, data, options or ReadOptions(), design.predictors, weights)
+    forecast = replace(forecast, design=translate.new_design)
+
+    def chunks() -> Iterator[tuple[Chunk, Predictions]]:
+        with rows_located(source):
+            yield from scan.map(lambda chunk: (translated := translate(chunk), forecast(translated)))
+
+    return source, chunks()
+
+
+def joined(parts: list[Predictions]) -> dict[str, Array]:
+    """Predictions for several chunks as one table, with ``extrapolated`` as true, false or null."""
+    table: dict[str, Array] = (
+        parts[0] if len(parts) == 1 else {n: np.concatenate([p[n] for p in parts]) for n in COLUMNS}
+    )
+    flags = table["extrapolated"]
+    return {
+        **table,
+        "extrapolated": np.ma.masked_array(flags > 0, np.isnan(flags)) if np.isnan(flags).any() else flags > 0,
+    }
+
+
+def with_inputs(design: Design, chunk: Chunk, predictions: Predictions) -> Table:
+    """A chunk's predictions behind its row numbers and predictors."""
+    table: dict[str, Array | list[Any]] = {"row": chunk.row_numbers}
+    for name, column in chunk.columns.items():
+        shown = f"{name}_given" if name in (*COLUMNS, "row") else name
+        if design.info[name].kind == "date" or isinstance(column, Labels):
+            labels = as_labels(column, design.info[name])
+            table[shown] = labels.mapped(labels.levels, None, object).tolist()
+        else:
+            table[shown] = column
+    return table | joined([predictions])

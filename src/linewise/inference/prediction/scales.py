@@ -1,0 +1,59 @@
+"""A transformed outcome, and the way back to its own units."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from linewise.core.arrays import Floats
+from linewise.estimators.fit import Fit
+from linewise.formula.syntax import Call, Chain, Name, Number
+
+# The natural logarithm of each function's base.
+LOG_BASES = {"log": 1.0, "log1p": 1.0, "log2": math.log(2), "log10": math.log(10)}
+
+
+@dataclass(frozen=True)
+class OutcomeScale:
+    """The outcome is ``function(column + constant)``, for a logarithm or a square root."""
+
+    column: str
+    function: str
+    constant: float = 0.0
+
+    @property
+    def growth(self) -> float:
+        """For a logarithm, the natural logarithm of its base; otherwise 0."""
+        return LOG_BASES.get(self.function, 0.0)
+
+    def back(self, values: Floats, factor: float = 1.0) -> Floats:
+        """Values in the column's own units, with the back-transformed part times ``factor``."""
+        with np.errstate(over="ignore"):
+            plain = np.exp(self.growth * values) if self.growth else np.square(np.maximum(values, 0))
+        return plain * factor - self.constant
+
+    def log_derivative(self, transformed: Floats) -> Floats:
+        """The logarithm of the transform's slope, which puts a likelihood on the column's own scale."""
+        if self.growth:
+            return -self.growth * transformed - math.log(self.growth)
+        with np.errstate(divide="ignore"):
+            return -np.log(2 * transformed)
+
+
+def outcome_scale(fit: Fit) -> OutcomeScale | None:
+    """The outcome's transform, if it is one that can be undone row by row."""
+    outcome = fit.design.formula.outcome
+    if (
+        fit.family
+        or fit.spec.difference
+        or not isinstance(outcome, Call)
+        or outcome.function not in (*LOG_BASES, "sqrt")
+    ):
+        return None
+    constant = float(outcome.function == "log1p")
+    match outcome.inner:
+        case Name(column):
+            return OutcomeScale(column, outcome.function, constant)
+        case Chain((Name(column), Number(value)) | (Number(value), Name(column)), ("+",)):
+            return OutcomeScale(column, outcome.function, constant + value)
+    return None

@@ -1,0 +1,1 @@
+"""Refits to other rows: the bootstrap and validation."""

@@ -1,0 +1,140 @@
+"""The bootstrap, by rows or by clusters, with percentile intervals."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from linewise.core.advice import Change
+from linewise.core.arrays import Array, Floats
+from linewise.core.errors import DataError
+from linewise.core.spec import whole_number
+from linewise.core.tables import Table
+from linewise.data.threads import map_in_order
+from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.run import fit_dataset
+from linewise.inference.hypotheses.combinations import combine
+from linewise.passes.group_sums import group_codes
+from linewise.solver.leverage import products_by_group
+from linewise.solver.solution import Solution
+
+MOST_RESAMPLES = 1_000_000
+# Rows times coefficients: the bootstrap holds the fitted rows in memory.
+MOST_CELLS = 50_000_000
+# A coefficient that is undefined in more resamples than this has no bootstrap distribution to speak of.
+MOST_UNDEFINED = 0.1
+_BATCH_CELLS = 2**17
+_MOST_PRODUCT_CELLS = 2**25
+
+# Takes how often each unit was drawn, shape (resamples, units), and gives each resample's coefficients.
+Refit = Callable[[Array], Floats]
+
+
+def bootstrap(fit: Fit, resamples: int = 2000, seed: int | None = None) -> Table:
+    """The coefficient table with the resamples' SD as ``std_error``, and p-values that match the intervals."""
+    resamples = whole_number("resamples", resamples, 2, MOST_RESAMPLES)
+    entropy = np.random.SeedSequence(None if seed is None else whole_number("seed", seed, 0, 2**128))
+    solution = fit.solution
+    fit.data("The bootstrap")
+    if max(solution.count, resamples) * solution.rank > MOST_CELLS:
+        raise DataError(
+            f"The bootstrap holds its rows in memory, up to {MOST_CELLS:,} rows times coefficients.",
+            [Change("get nearly the same intervals at this size", {"se": "cr1" if fit.spec.cluster else "hc3"})],
+        )
+    view = fit.sample(solution.count)
+    groups = None if fit.spec.cluster is None else group_codes(view.rows.chunk.columns[fit.spec.cluster])[1]
+    units = solution.count if groups is None else int(groups.max()) + 1
+    plain = fit.family is None and fit.huber is None
+    refit = _least_squares(view, groups, units) if plain else partial(_full_refits, fit, view, groups)
+    size = max(1, min(_BATCH_CELLS // units, _MOST_PRODUCT_CELLS // 16 // solution.rank**2))
+    sizes = [min(size, resamples - start) for start in range(0, resamples, size)]
+
+    def batch(task: tuple[int, np.random.SeedSequence]) -> Floats:
+        return refit(_counts(np.random.Generator(np.random.SFC64(task[1])), task[0], units))
+
+    tasks = zip(sizes, entropy.spawn(len(sizes)), strict=True)
+    return _table(fit, np.concatenate(list(map_in_order(batch, tasks) if plain else map(batch, tasks))))
+
+
+def _counts(generator: np.random.Generator, resamples: int, units: int) -> Array:
+    draws = generator.integers(0, units, (resamples, units))
+    draws += np.arange(0, resamples * units, units)[:, None]
+    return np.bincount(draws.ravel(), minlength=resamples * units).reshape(resamples, units)
+
+
+def _least_squares(view: FittedRows, groups: Array | None, units: int) -> Refit:
+    """A resample's cross-products are its units' own, each times its count: one matrix product for many."""
+    columns = np.vstack([view.q, view.scaled])
+    size, solution = len(columns), view.predictor.solution
+    if units * size**2 > _MOST_PRODUCT_CELLS:
+
+        def one(counts: Array) -> Floats:
+            drawn = columns * np.sqrt(counts if groups is None else counts[groups])
+            return drawn @ drawn.T
+
+        return lambda counts: _solve_all(solution, np.array([one(row) for row in counts]))
+    first, second = np.triu_indices(size)
+    products = (
+        (columns[first] * columns[second]).T
+        if groups is None
+        else products_by_group(columns, groups, units)[:, first, second]
+    )
+    places = np.zeros((size, size), dtype=np.intp)
+    places[first, second] = places[second, first] = np.arange(len(first))
+    return lambda counts: _solve_all(solution, (counts.astype(np.float64) @ products)[:, places])
+
+
+def _solve_all(solution: Solution, products: Floats) -> Floats:
+    grams, scores = products[:, :-1, :-1], products[:, :-1, -1:]
+    signs, logs = np.linalg.slogdet(grams)
+    doubtful = (signs <= 0) | (logs < -15)
+    if not doubtful.any():
+        return solution.estimates + np.linalg.solve(grams, scores)[:, :, 0] @ solution.root.T
+    # A resample that misses a level determines only the coefficients that do not involve it.
+    values, vectors = np.linalg.eigh(grams)
+    lost = values < 1e-11
+    along = solution.root @ vectors
+    steps = along @ (vectors.transpose(0, 2, 1) @ scores / np.where(lost, np.inf, values)[:, :, None])
+    undefined = (along**2 * lost[:, None, :]).sum(axis=2) > 1e-12 * (along**2).sum(axis=2)
+    return np.where(undefined, np.nan, solution.estimates + steps[:, :, 0])
+
+
+def _full_refits(fit: Fit, view: FittedRows, groups: Array | None, counts: Array) -> Floats:
+    names = fit.design.plan.names
+    draws = np.full((len(counts), len(names)), np.nan)
+    for row, drawn in zip(draws, counts, strict=True):
+        rows = np.repeat(np.arange(len(view.rows.chunk)), drawn if groups is None else drawn[groups])
+        try:
+            again = fit_dataset(fit.data().of_rows(view.rows, rows))
+        except DataError:
+            continue
+        if again.design.plan.names == names:
+            row[:] = (
+                combine(again, np.eye(len(names))).values
+                if again.solution.rank < fit.solution.rank
+                else again.solution.estimates
+            )
+    return draws
+
+
+def _table(fit: Fit, draws: Floats) -> Table:
+    solution, tail = fit.solution, (1 - fit.spec.level) / 2
+    summary = np.full((4, draws.shape[1]), np.nan)
+    for at, column in enumerate(draws.T):
+        values = column[~np.isnan(column)]
+        if solution.kept[at] and len(values) >= max(2, (1 - MOST_UNDEFINED) * len(column)):
+            values.sort()
+            beyond = min(np.count_nonzero(values <= 0), np.count_nonzero(values >= 0))
+            limits = np.interp(np.array([tail, 1 - tail]) * (len(values) + 1) - 1, np.arange(len(values)), values)
+            summary[:, at] = values.std(ddof=1), min(1.0, 2 * (beyond + 1) / (len(values) + 1)), *limits
+    errors, p_values, low, high = summary
+    estimates = np.where(solution.kept, solution.estimates, np.nan)
+    return {
+        "term": list(fit.design.plan.names),
+        "estimate": estimates,
+        "std_error": errors,
+        "statistic": estimates / np.where((errors > 0) & (not fit.exact), errors, np.nan),
+        "p_value": p_values * np.nan if fit.exact else p_values,
+        "ci_low": low,
+        "ci_high": high,
+    }

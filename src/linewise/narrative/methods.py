@@ -1,0 +1,119 @@
+"""A methods paragraph for a paper: what was done, and nothing that was not."""
+
+from collections.abc import Iterator, Sequence
+
+from linewise.checks.finding import Finding
+from linewise.core.numbers import level_percent
+from linewise.core.version import VERSION
+from linewise.core.words import counted, listed
+from linewise.describe.quantities import Quantity, quantities_of
+from linewise.design.arithmetic import column_count
+from linewise.formula.syntax import Call, Name, label
+from linewise.inference.result import Result
+from linewise.narrative.naming import Names
+from linewise.narrative.outcome import outcome_of
+
+_MOST_NAMED = 12
+_LOGS = {"log": "natural logarithm", "log2": "base-2 logarithm", "log10": "base-10 logarithm"}
+
+
+def methods_paragraph(result: Result, findings: Sequence[Finding] | None, validation: str = "") -> str:
+    """``validation`` is how prediction error was measured, if it was."""
+    names = Names(result.fit)
+    sentences = [*_model(result, names), *_rows(result), *_errors(result)]
+    if judged := [f for f in findings or () if f.verdict != "unknown"]:
+        problems = [finding.title.lower() for finding in judged if finding.verdict == "problem"]
+        minor = [finding.title.lower() for finding in judged if finding.verdict == "minor"]
+        found = [f"a material problem with {listed(problems)}, which this fit does not correct"] * bool(problems)
+        found += [f"minor departures in {listed(minor)}"] * bool(minor)
+        checked = listed(finding.title.lower() for finding in judged)
+        sentences.append(f"Diagnostic checks of {checked} found {', and '.join(found) or 'no problem'}.")
+    if validation:
+        sentences.append(f"Prediction error was estimated out of sample ({validation}).")
+    return " ".join([*sentences, f"The analysis used linewise {VERSION}."])
+
+
+def _model(result: Result, names: Names) -> Iterator[str]:
+    fit, spec, formula = result.fit, result.fit.spec, result.fit.design.formula
+    quantities = quantities_of(result)
+    method = "ordinary least squares" if spec.weights is None else "weighted least squares"
+    method = "Huber's M-estimator (tuning constant 1.345)" if fit.huber else method
+    kind = {"binomial": "logistic regression", "poisson": "Poisson regression with a log link"}.get(spec.family)
+    outcome = outcome_of(fit, names).event or names.of(formula.outcome).title
+    if isinstance(formula.outcome, Call) and formula.outcome.function in _LOGS:
+        outcome = f"the {_LOGS[formula.outcome.function]} of {names.of(formula.outcome.inner).title}"
+    predictors = listed((_predictor(names, quantity) for quantity in quantities.values()), most=_MOST_NAMED)
+    if len(quantities) > _MOST_NAMED:
+        predictors = f"the {len(quantities):,} predictors in the table of estimates"
+    yield (
+        f"We modelled {outcome} {f'as a function of {predictors}' if predictors else 'with no predictors'} by "
+        f"{kind or 'linear regression'}, fitted by {'maximum likelihood' if kind else method}"
+        f"{' with no intercept' * (not formula.intercept)}."
+    )
+    if crossed := [" × ".join(names.of(v).label for v in term) for term in formula.terms if len(term) > 1]:
+        yield f"The model included the interaction{'s' * (len(crossed) > 1)} {listed(crossed, most=20)}."
+    if formula.offsets:
+        yield f"It had {listed(map(label, formula.offsets))} as an offset."
+    if spec.weights:
+        meaning = "the number of trials" if spec.family == "binomial" else "weights" if spec.se else "precision weights"
+        yield f"We used {spec.weights} as {meaning}."
+    if spec.difference:
+        within = f" within each {spec.cluster}" * bool(spec.cluster)
+        yield f"All variables were taken as first differences{within}, in the order of {spec.order or 'the rows'}."
+    if lost := [name for name, kept in zip(fit.design.plan.names, fit.solution.kept, strict=True) if not kept]:
+        yield f"No coefficient could be estimated for {listed(lost)}."
+
+
+def _predictor(names: Names, quantity: Quantity) -> str:
+    named = names.of(quantity.node)
+    if quantity.shape == "factor":
+        compared = any(dict(plan.factors)[quantity.node] for plan in quantity.plans)
+        return f"{named.label} (categorical{f', reference {names.value(quantity, 0)}' * compared})"
+    match quantity.variables:
+        case (Call("ns", Name()) as spline,):
+            form = f"natural cubic spline, {column_count(spline)} degrees of freedom"
+        case (Call("poly", Name()) as polynomial,):
+            form = f"polynomial of degree {column_count(polynomial)}"
+        case (Call(function, Name()),) if function in _LOGS:
+            form = _LOGS[function]
+        case (variable,) if variable == quantity.node:
+            return named.title
+        case _:
+            form = f"as {listed(map(label, quantity.variables))}"
+    return f"{named.label} ({', '.join(filter(None, (named.unit, form)))})"
+
+
+def _rows(result: Result) -> Iterator[str]:
+    spec, tally, count = result.fit.spec, result.fit.tally, result.fit.solution.count
+    if spec.where:
+        rules = listed(f"{name} was {listed(values, 'or')}" for name, values in spec.where.items())
+        yield f"We restricted the analysis to the {counted(tally.read - tally.outside, 'row')} where {rules}."
+    if spec.exclude:
+        yield f"We excluded row{'s' * (len(spec.exclude) > 1)} {listed(spec.exclude, most=12)}."
+    if tally.incomplete:
+        yield f"We left out {counted(tally.incomplete, 'row')} with a missing value (complete-case analysis)."
+    if tally.weightless:
+        yield f"We left out {counted(tally.weightless, 'row')} with a weight of zero."
+    yield f"The fit used {counted(count, 'difference' if spec.difference else 'observation')}."
+
+
+def _errors(result: Result) -> Iterator[str]:
+    covariance, spec = result.covariance, result.fit.spec
+    if result.fit.exact:
+        yield "The relation was exact, so no tests or intervals are reported."
+        return
+    errors = f"heteroscedasticity-consistent ({covariance.kind.upper()}) standard errors"
+    if covariance.kind == "classical":
+        errors = "model-based standard errors"
+    elif covariance.kind == "hac":
+        errors = f"Newey-West standard errors with {counted(covariance.lag or 0, 'lag')}"
+    elif covariance.clusters:
+        errors = (
+            f"standard errors clustered by {spec.cluster} ({covariance.kind.upper()}, {covariance.clusters:,} clusters)"
+        )
+        errors += " and Satterthwaite's degrees of freedom" * (covariance.kind == "cr2")
+    wald = "Wald " * bool(result.fit.family)
+    yield (
+        f"We report {level_percent(spec.level)} {wald}confidence intervals and two-sided p-values from {errors}, "
+        "with no adjustment for multiple comparisons."
+    )

@@ -1,0 +1,157 @@
+"""The fitted rows, for any number of passes."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import TypeVar
+
+import numpy as np
+
+from linewise.core.arrays import Ints, Mask
+from linewise.core.errors import DataError, LinewiseError
+from linewise.core.spec import FitSpec
+from linewise.data.chunk import Chunk, concatenate
+from linewise.data.held import HeldScan
+from linewise.data.sample import lottery
+from linewise.data.source import Scan, Source
+from linewise.design.screen import RowError, Screen
+from linewise.passes.ordering import in_order
+from linewise.passes.rows import Differences, Reader, Rows, selected_rows
+
+T = TypeVar("T")
+
+# A piece is small enough that a value for each of its rows and model columns stays in cache.
+PIECE_CELLS = 2**18
+LEAST_PIECE_ROWS, MOST_PIECE_ROWS = 2**11, 2**16
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A source, and how its rows become the fitted ones. ``labels`` are the columns read as categories."""
+
+    source: Source
+    scan: Scan
+    reader: Reader
+    spec: FitSpec
+    labels: frozenset[str]
+
+    def reduce(self, function: Callable[[Rows], T], merge: Callable[[T, T], T], step: int | None = None) -> T:
+        """Map a pure function over pieces of fitted rows, never empty, and merge the results in order."""
+        return self.reduce_chunks(partial(_over_pieces, self.reader, step or self.step, function, merge), merge)
+
+    def reduce_chunks(self, function: Callable[[Chunk], T | None], merge: Callable[[T, T], T]) -> T:
+        """As :meth:`reduce`, over the source's own chunks; None stands for a chunk with no fitted row."""
+        with rows_located(self.source):
+            result: T | None = self.scan.reduce(function, partial(either_or_merged, merge))
+        if result is None:
+            raise DataError("No row is left to fit. Give more data, or leave out fewer rows.")
+        return result
+
+    def map(self, function: Callable[[Rows], T]) -> Iterator[T]:
+        """The function's result for each piece, in order."""
+        with rows_located(self.source):
+            for results in self.scan.map(partial(_over_pieces, self.reader, self.step, _listed(function), _extended)):
+                yield from results or ()
+
+    @property
+    def step(self) -> int:
+        """The rows in a piece."""
+        return min(MOST_PIECE_ROWS, max(LEAST_PIECE_ROWS, PIECE_CELLS // self.reader.design.plan.layout.size))
+
+    def sample(self, share: float = 1.0) -> Rows:
+        """About ``share`` of the fitted rows in one piece, the same under any chunking."""
+        reader = self.reader if share >= 1 else self.narrowed(partial(_drawn, share)).reader
+        parts = self.reduce_chunks(lambda chunk: [reader.usable(chunk)[:2]], _extended)
+        earlier = [part for _, part in parts if part is not None]
+        return reader.rows(concatenate([later for later, _ in parts]), concatenate(earlier) if earlier else None)
+
+    def held_sample(self, share: float) -> "Dataset":
+        """The rows of :meth:`sample` as a dataset in memory, for many quick passes."""
+        narrow = self if share >= 1 else self.narrowed(partial(_drawn, share))
+        reader = narrow.reader
+        if reader.differences is not None or (share >= 1 and not self.source.streamed):
+            return narrow
+        parts = self.reduce_chunks(lambda chunk: [reader.usable(chunk)[0]], _extended)
+        rows = concatenate(parts)
+        return replace(self, scan=HeldScan(self.scan, rows), reader=Reader(reader.design, Screen(self.scan.info, ())))
+
+    def of_rows(self, rows: Rows, positions: Ints) -> "Dataset":
+        """Some rows of a sample, which may repeat, as a dataset in memory."""
+        if rows.earlier is not None:
+            raise LinewiseError("A differenced Huber fit cannot be resampled. Use the ordinary fit.")
+        reader = Reader(self.reader.design, Screen(self.scan.info, ()))
+        spec = replace(self.spec, exclude=(), where={})
+        return replace(self, scan=HeldScan(self.scan, rows.chunk.take(positions)), reader=reader, spec=spec)
+
+    def narrowed(self, keep: Callable[[Chunk], Mask]) -> "Dataset":
+        """Only those fitted rows for which ``keep`` is true, under the same design."""
+        before = self.reader.keep
+        both = keep if before is None else lambda chunk: before(chunk) & keep(chunk)
+        return replace(self, reader=replace(self.reader, keep=both))
+
+    def with_columns(self, names: Sequence[str], labels: Collection[str] = ()) -> "Dataset":
+        """The same rows with more of the source's columns, which may have missing values."""
+        meant = self.labels.union(name for name in labels if name not in self.scan.info)
+        scan = open_scan(self.source, list(dict.fromkeys([*self.scan.info, *names])), meant, self.spec)
+        return replace(self, scan=scan, labels=meant, reader=paired_reader(self.reader, scan, self.spec))
+
+
+def open_scan(source: Source, names: Sequence[str], labels: Collection[str], spec: FitSpec) -> Scan:
+    """The named columns, in the order that the specification asks for."""
+    scan = source.scan(names, labels)
+    return in_order(source, scan, spec.order, spec.cluster if spec.difference else None)
+
+
+def paired_reader(reader: Reader, scan: Scan, spec: FitSpec) -> Reader:
+    """For a differenced fit, the reader with the row that precedes each chunk."""
+    if not spec.difference:
+        return reader
+    screen, previous, last = reader.screen, {}, None
+    ends = scan.reduce(
+        lambda chunk: [(int(chunk.rows[0]), _last(selected_rows(chunk, screen)))] if len(chunk) else [],
+        _extended,
+    )
+    for first_row, end in ends:
+        if last is not None:
+            previous[first_row] = last
+        last = end if len(end) else last
+    return replace(reader, differences=Differences(previous, spec.order, spec.cluster))
+
+
+@contextmanager
+def rows_located(source: Source) -> Iterator[None]:
+    """Say where in the source a faulty row stands."""
+    try:
+        yield
+    except RowError as error:
+        raise DataError(error.message.replace("{row}", source.locate(error.row)), error.ways) from None
+
+
+def either_or_merged(merge: Callable[[T, T], T], first: T | None, second: T | None) -> T | None:
+    """Merge two results, either of which may be absent."""
+    return second if first is None else first if second is None else merge(first, second)
+
+
+def _over_pieces(
+    reader: Reader, step: int, function: Callable[[Rows], T], merge: Callable[[T, T], T], chunk: Chunk
+) -> T | None:
+    later, earlier, _ = reader.usable(chunk)
+    return reduce(merge, map(function, reader.pieces(later, earlier, step))) if len(later) else None
+
+
+def _listed(function: Callable[[Rows], T]) -> Callable[[Rows], list[T]]:
+    return lambda rows: [function(rows)]
+
+
+def _extended(first: list[T], second: list[T]) -> list[T]:
+    return first + second
+
+
+def _last(chunk: Chunk) -> Chunk:
+    # Indexing copies, so that the whole chunk is not kept alive.
+    return chunk.take(np.arange(len(chunk))[-1:])
+
+
+def _drawn(share: float, chunk: Chunk) -> Mask:
+    return lottery(chunk.row_numbers) < share

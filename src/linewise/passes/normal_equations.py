@@ -1,0 +1,232 @@
+"""One least-squares problem over a dataset: the fast pass, and the precise pass when the solver asks."""
+
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from linewise.core.arrays import Floats
+from linewise.core.errors import DataError
+from linewise.core.words import counted
+from linewise.data.chunk import Chunk
+from linewise.data.threads import single_threaded_blas
+from linewise.design.faults import require_finite
+from linewise.design.screen import Tally
+from linewise.formula.syntax import Name, columns_in, label
+from linewise.passes.accounting import require_rows, row_notices
+from linewise.passes.dataset import Dataset, either_or_merged, rows_located
+from linewise.passes.rounding import JointRounding, computes, measured_rounding, rounding_sums
+from linewise.passes.rows import Reader, Rows
+from linewise.solver.block import Block
+from linewise.solver.moments import Moments, accumulate
+from linewise.solver.precise import LARGEST, SMALLEST, OutOfRange, accumulate_precisely
+from linewise.solver.solution import Solution
+from linewise.solver.solve import Promise, solve
+from linewise.solver.wide import Wide
+
+# Bounds the memory that computed columns take at a time.
+COMPUTED_CELLS = 2**20
+# At these widths BLAS wakes its threads for no gain, and they then spin on the cores that the next pass needs.
+_MIDDLING = range(32, 600)
+
+
+class NoScatter(DataError):
+    """The coefficients are determined, as ``solution``, but nothing is left to judge them by."""
+
+    solution: Solution
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What to solve. ``restate`` gives the block to fit and something else to sum up, merged by ``merge``."""
+
+    restate: Callable[[Rows], tuple[Block, Any]]
+    merge: Callable[[Any, Any], Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Sums:
+    """The result of a fast pass. A first pass also measures the ``rounding`` of computed columns."""
+
+    moments: Moments
+    extra: Any
+    rounding: Floats | float = 0.0
+
+
+def first_pass(dataset: Dataset, problem: Problem) -> tuple[Sums, Tally, Dataset]:
+    """The fast pass that also counts the rows, and the dataset for later passes, which need not look again."""
+    reader, step = dataset.reader, _step(dataset)
+    hopeful = replace(reader, screen=replace(reader.screen, trusted=_self_checking(dataset)))
+    with rows_located(dataset.source):
+        sums, tally = dataset.scan.reduce(
+            partial(_counted_sums, hopeful, reader, step, problem),
+            lambda a, b: (either_or_merged(partial(_merged, problem), a[0], b[0]), a[1].merged(b[1])),
+        )
+    require_rows(tally, dataset.spec, dataset.scan, dataset.source)
+    if sums is None:
+        raise too_few_rows(0, dataset, tally)
+    if not (tally.outside or tally.excluded):
+        complete = frozenset(reader.screen.required).difference(tally.missing)
+        reader = replace(reader, screen=replace(reader.screen, trusted=complete))
+    if isinstance(sums.rounding, np.ndarray):
+        rounding = measured_rounding(sums.moments.layout, sums.rounding)
+        reader = replace(reader, design=replace(reader.design, rounding=rounding))
+    return sums, tally, replace(dataset, reader=reader)
+
+
+def fast_pass(dataset: Dataset, problem: Problem) -> Sums:
+    """The moments of a problem over rows that are known to be sound."""
+    sums: Sums = dataset.reduce(partial(_piece_sums, problem), partial(_merged, problem), _step(dataset))
+    return sums
+
+
+def solved(dataset: Dataset, problem: Problem, moments: Moments, promise: Promise | None = None) -> Solution:
+    """Solve, passing over the data again if digits were lost."""
+
+    def precise_pass(shift: Floats, depth: int) -> Wide:
+        function = partial(_precise_sums, dataset.reader, _step(dataset) // 4, problem, shift, depth)
+        packed: Wide = dataset.reduce_chunks(function, Wide.__add__)
+        return packed
+
+    moments = replace(moments, layout=dataset.reader.design.plan.layout)
+    joint = JointRounding(dataset, moments.count, lambda rows: problem.restate(rows)[0])
+    try:
+        with np.errstate(all="ignore"), single_threaded_blas() if moments.layout.size in _MIDDLING else nullcontext():
+            return solve(moments, precise_pass, joint, promise)
+    except OutOfRange as error:
+        design = dataset.reader.design
+        places = design.plan.layout.places.tolist()
+        name = (
+            design.plan.names[places.index(error.args[0])] if error.args[0] in places else label(design.formula.outcome)
+        )
+        raise DataError(
+            f"The values of {name} are beyond {LARGEST:g} or all below {SMALLEST:g} in size, where their squares "
+            "cannot be computed. Give it in other units."
+        ) from None
+
+
+def refuse_hopeless(count: int, dataset: Dataset, tally: Tally) -> None:
+    """Raise, before a long solve, where no aliasing could leave a residual row: as under an identifier."""
+    design = dataset.reader.design
+    if len(design.plan.names) > 2 * count or any(
+        (factor,) in design.formula.terms and len(levels) >= count for factor, levels in design.levels.items()
+    ):
+        raise too_few_rows(count, dataset, tally)
+
+
+def require_residual_rows(rank: int, count: int, dataset: Dataset, tally: Tally) -> None:
+    """Raise unless the rows outnumber the coefficients."""
+    if count <= rank:
+        raise too_few_rows(count, dataset, tally)
+
+
+def no_scatter(error: DataError, solution: Solution) -> NoScatter:
+    """The error, with the solution that a caller who needs only coefficients may still use."""
+    richer = NoScatter(error.message, error.ways)
+    richer.solution = solution
+    return richer
+
+
+def too_few_rows(count: int, dataset: Dataset, tally: Tally) -> DataError:
+    """The error for a model with no residual degrees of freedom."""
+    plan = dataset.reader.design.plan
+    widest = max(plan.terms, key=lambda term: len(term.columns), default=None)
+    advice = "Add rows, or use fewer terms."
+    if widest is not None and widest.factors and len(widest.columns) > max(2, count / 2):
+        advice = f"{widest.label} alone takes {len(widest.columns):,}: if it identifies the rows, leave it out."
+    message = (
+        f"The model has {counted(len(plan.names), 'coefficient')} but only {counted(count, 'usable row')}; it needs "
+        f"more rows than coefficients to tell how uncertain they are. {advice}"
+    )
+    return DataError(" ".join([message, *map(str, row_notices(tally, dataset.spec))]))
+
+
+def _step(dataset: Dataset) -> int:
+    design = dataset.reader.design
+    plain = dataset.reader.differences is None
+    computed = sum(
+        3 * len(plan.factors) + (len(plan.columns) // (plan.cells if plan.coded else 1) if plan.numerics else 0)
+        for plan in design.plan.terms
+        if not (plain and plan.plain)
+    )
+    if dataset.spec.family != "gaussian" or dataset.spec.method != "ols":
+        computed += design.plan.layout.head + 8
+    return max(2**12, COMPUTED_CELLS // (computed + 2))
+
+
+def _self_checking(dataset: Dataset) -> frozenset[str]:
+    """The columns that reach the sums as they are, where a missing value cannot go unnoticed."""
+    design = dataset.reader.design
+    if dataset.spec.family != "gaussian" or dataset.spec.difference or dataset.reader.keep:
+        return frozenset()
+    alone = [design.formula.outcome, *(term[0] for term in design.formula.terms if len(term) == 1)]
+    return (
+        frozenset(n.name for n in alone if isinstance(n, Name) and design.info[n.name].kind in ("number", "date"))
+        - {name for factor in design.levels for name in columns_in(factor)}
+        - {*columns_in(*filter(None, [design.weights]))}
+    )
+
+
+@np.errstate(all="ignore")
+def _counted_sums(
+    hopeful: Reader, careful: Reader, step: int, problem: Problem, chunk: Chunk
+) -> tuple[Sums | None, Tally]:
+    """Look for missing values only where the sums, or another column, show that there are some."""
+    if hopeful.screen.trusted:
+        # A row that should have been dropped may also hold a level that was never learnt.
+        with suppress(DataError):
+            later, _, tally = hopeful.usable(chunk)
+            if not (tally.incomplete or tally.weightless):
+                sums = _chunk_sums(problem, hopeful.pieces(later, None, step))
+                if sums is None or sums.moments.finite:
+                    return _measured(sums, hopeful, later, None), tally
+    later, earlier, tally = careful.usable(chunk)
+    sums = _chunk_sums(problem, careful.pieces(later, earlier, step))
+    if sums is None or sums.moments.finite:
+        return _measured(sums, careful, later, earlier), tally
+    formula = careful.design.formula
+    for part in (later, earlier) if earlier is not None else (later,):
+        require_finite([formula.outcome, *formula.variables, *formula.offsets], careful.design.evaluator(part), part)
+    # Finite values whose squares overflow: the precise pass names the column.
+    return sums, tally
+
+
+def _measured(sums: Sums | None, reader: Reader, later: Chunk, earlier: Chunk | None) -> Sums | None:
+    return replace(sums, rounding=rounding_sums(reader, later, earlier)) if sums and computes(reader) else sums
+
+
+def _chunk_sums(problem: Problem, pieces: Iterable[Rows]) -> Sums | None:
+    """Stops at the first piece that is not finite."""
+    sums = None
+    for rows in pieces:
+        piece = _piece_sums(problem, rows)
+        sums = piece if sums is None else _merged(problem, sums, piece)
+        if not piece.moments.finite:
+            break
+    return sums
+
+
+def _piece_sums(problem: Problem, rows: Rows) -> Sums:
+    block, extra = problem.restate(rows)
+    return Sums(accumulate(block), extra)
+
+
+def _merged(problem: Problem, first: Sums, second: Sums) -> Sums:
+    with np.errstate(all="ignore"):
+        return Sums(
+            first.moments.merged(second.moments),
+            problem.merge(first.extra, second.extra),
+            first.rounding + second.rounding,
+        )
+
+
+def _precise_sums(reader: Reader, step: int, problem: Problem, shift: Floats, depth: int, chunk: Chunk) -> Wide | None:
+    later, earlier, _ = reader.usable(chunk)
+    if not len(later):
+        return None
+    with np.errstate(all="ignore"):
+        blocks = (problem.restate(rows)[0] for rows in reader.pieces(later, earlier, step, precise=True))
+        return reduce(Wide.__add__, (accumulate_precisely(block, shift, depth) for block in blocks))

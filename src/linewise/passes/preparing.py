@@ -1,0 +1,149 @@
+"""From a specification and data to a dataset: bind the names, then learn the design."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from linewise.core.advice import Notice
+from linewise.core.errors import DataError
+from linewise.core.words import listed
+from linewise.data.chunk import Chunk, ColumnInfo
+from linewise.data.sample import EXACT_ROWS
+from linewise.data.source import Scan
+from linewise.design.arithmetic import Evaluator
+from linewise.design.binding import Binding, numeric_notices, split_variables
+from linewise.design.design import Design
+from linewise.design.learning import learn
+from linewise.design.levels import (
+    factor_info,
+    factor_inner,
+    factor_labels,
+    matching_level,
+    ordered_levels,
+    present_levels,
+)
+from linewise.design.outcomes import event_last
+from linewise.design.screen import Screen, Tally
+from linewise.formula.syntax import Call, Name, Node, label
+from linewise.passes.accounting import require_rows
+from linewise.passes.dataset import Dataset, either_or_merged, open_scan, paired_reader, rows_located
+from linewise.passes.rows import Reader, selected_rows
+
+T = TypeVar("T")
+
+
+def prepare(binding: Binding, also: Sequence[str] = (), labels: Sequence[str] = ()) -> tuple[Dataset, list[Notice]]:
+    """The dataset, and what was assumed. Rows also need a value in ``also``, of which ``labels`` are categories."""
+    spec, formula = binding.spec, binding.formula
+    required = tuple(dict.fromkeys([*binding.required, *also]))
+    meant = frozenset(binding.labels.union(name for name in labels if name not in binding.required))
+    scan = open_scan(binding.source, list(dict.fromkeys([*required, *spec.where])), meant, spec)
+    info = scan.info
+    if binding.weight_column is not None and info[binding.weight_column].kind != "number":
+        raise DataError(f"Weights must be numbers, and {spec.weights} is not numeric. Choose another column.")
+    numerics, factors = split_variables(formula, info)
+    outcome = formula.outcome
+    labelled = spec.family == "binomial" and (
+        spec.event is not None or factor_info(outcome, info).kind in ("text", "boolean")
+    )
+    numerics = [*([] if labelled else [outcome]), *numerics, *formula.offsets]
+    computed = [inner for factor in factors if not isinstance(inner := factor_inner(factor), Name)]
+    notices = [*binding.notices, *numeric_notices([*numerics, *computed], outcome, info)]
+    screen = Screen(info, required, binding.weights, spec.exclude, spec.where)
+    usable = _UsableRows(binding, scan, screen, factors)
+    constants, seen = learn(numerics, [*factors, *[outcome] * labelled], info, usable)
+    levels = {factor: _levels(factor, seen[factor], info) for factor in factors}
+    notices += usable.lost_level_notices(levels)
+    if usable.tally.usable > EXACT_ROWS:
+        splines = [node for node in constants if isinstance(node, Call) and node.function == "ns"]
+        notices += [Notice(f"The knots of {node} come from a sample of about {EXACT_ROWS:,} rows.") for node in splines]
+    outcomes = usable.outcome_labels(seen[outcome]) if labelled else ()
+    design = Design(formula, info, levels, constants, binding.weights, outcomes, all_dense=spec.difference)
+    reader = paired_reader(Reader(design, screen), scan, spec)
+    return Dataset(binding.source, scan, reader, spec, meant), notices
+
+
+def _levels(factor: Node, seen: set[str], info: Mapping[str, ColumnInfo]) -> tuple[str, ...]:
+    column, name = factor_info(factor, info), label(factor_inner(factor))
+    levels = ordered_levels(seen, column)
+    if len(levels) < 2:
+        raise DataError(f"{name} is {levels[0]} in every fitted row, so there is nothing to compare. Leave it out.")
+    wanted = factor.setting("ref") if isinstance(factor, Call) else None
+    baseline = levels[0] if wanted is None else matching_level(wanted, levels, column)
+    if baseline is None:
+        raise DataError(f"No fitted row of {name} has the baseline {wanted!r}. Choose {listed(levels, 'or')}.")
+    return (baseline, *(level for level in levels if level != baseline))
+
+
+class _UsableRows:
+    """The learning passes, which also note the levels of the rows that are left out."""
+
+    def __init__(self, binding: Binding, scan: Scan, screen: Screen, factors: Sequence[Node]) -> None:
+        self.binding, self.scan, self.screen = binding, scan, screen
+        self.plain = [factor for factor in factors if isinstance(factor_inner(factor), Name)]
+        self.tally = Tally()
+        self.left_out: set[tuple[Node, str]] = set()
+
+    def __call__(self, function: Callable[[Chunk], T], merge: Callable[[T, T], T]) -> T:
+        with rows_located(self.binding.source):
+            result, self.tally, self.left_out = self.scan.reduce(
+                partial(_screened, self.screen, self.plain, function),
+                lambda a, b: (either_or_merged(merge, a[0], b[0]), a[1].merged(b[1]), a[2] | b[2]),
+            )
+        require_rows(self.tally, self.binding.spec, self.scan, self.binding.source)
+        assert result is not None
+        return result
+
+    def lost_level_notices(self, levels: Mapping[Node, tuple[str, ...]]) -> list[Notice]:
+        notices = []
+        for factor in self.plain:
+            column = factor_info(factor, self.scan.info)
+            seen = {level for node, level in self.left_out if node == factor}
+            if lost := seen.union(column.levels or ()).difference(levels[factor]):
+                notices.append(
+                    Notice(
+                        f"No fitted row has {label(factor_inner(factor))} = "
+                        f"{listed(ordered_levels(lost, column), 'or')}, so the model says nothing about "
+                        f"{'it' if len(lost) == 1 else 'them'}; the baseline is {levels[factor][0]}."
+                    )
+                )
+        return notices
+
+    def outcome_labels(self, seen: set[str]) -> tuple[str, ...]:
+        outcome, info = self.binding.formula.outcome, self.scan.info
+        column, name = factor_info(outcome, info), label(outcome)
+        if len(seen) == 2:
+            return event_last(name, ordered_levels(seen, column), column, self.binding.spec.event)
+        firsts = self(partial(_first_rows, outcome, info), lambda a, b: b | a)
+        level, row = sorted(firsts.items(), key=lambda item: item[1])[:3][-1]
+        where = self.binding.source.locate(row)
+        if len(seen) == 1:
+            raise DataError(
+                f"The outcome {name} is {level} in every fitted row, from {where} on. A model needs both outcomes."
+            )
+        raise DataError(
+            f"A yes/no outcome has two labels, and {name} has {len(seen):,}: {listed(ordered_levels(seen, column))}. "
+            f"The third, {level}, first stands in {where}. Merge the labels into two, or keep two with where."
+        )
+
+
+def _screened(
+    screen: Screen, factors: Sequence[Node], function: Callable[[Chunk], T], chunk: Chunk
+) -> tuple[T | None, Tally, set[tuple[Node, str]]]:
+    usable, tally = screen.apply(chunk)
+    result = function(usable) if len(usable) else None
+    left_out: set[tuple[Node, str]] = set()
+    if factors and len(usable) < len(chunk) - tally.outside:
+        keep = screen.usable(chunk)[0]
+        assert keep is not None
+        evaluator = Evaluator(selected_rows(chunk.take(~keep), screen).columns, screen.info, {})
+        left_out = {(f, level) for f in factors for level in present_levels(factor_labels(f, evaluator))}
+    return result, tally, left_out
+
+
+def _first_rows(node: Node, info: Mapping[str, ColumnInfo], chunk: Chunk) -> dict[str, int]:
+    labels = factor_labels(node, Evaluator(chunk.columns, info, {}))
+    codes, places = np.unique(labels.codes, return_index=True)
+    return {labels.levels[code]: int(chunk.rows[place]) for code, place in zip(codes, places, strict=True)}

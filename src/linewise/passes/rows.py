@@ -1,0 +1,111 @@
+"""Turn a chunk of the source into pieces of fitted rows. All of this can be sent to a worker."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from linewise.core.arrays import Mask
+from linewise.data.chunk import Chunk, Labels, concatenate
+from linewise.design.design import Design
+from linewise.design.screen import RowError, Screen, Tally
+from linewise.solver.block import Block
+from linewise.solver.wide import widened
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """Fitted rows, as they stand in the data and as numbers. In a differenced fit, ``chunk`` has the later rows."""
+
+    chunk: Chunk
+    block: Block
+    earlier: Chunk | None = None
+
+
+@dataclass(frozen=True)
+class Differences:
+    """Pairs each row with the one before it. ``previous`` has the row before each chunk, by its first row number."""
+
+    previous: Mapping[int, Chunk]
+    order: str | None
+    cluster: str | None
+
+    def pairs(self, chunk: Chunk, screen: Screen) -> tuple[Chunk, Chunk]:
+        """The later and earlier rows of each pair. No pair spans a row that was left out, or two clusters."""
+        before = self.previous.get(int(chunk.rows[0])) if len(chunk) else None
+        chunk = selected_rows(chunk, screen)
+        chunk = chunk if before is None else concatenate([before, chunk])
+        usable = screen.usable(chunk)[0]
+        paired = np.ones(max(0, len(chunk) - 1), dtype=bool) if usable is None else usable[1:] & usable[:-1]
+        if self.cluster is not None:
+            paired &= _same_as_previous(chunk, self.cluster)
+        if self.order is not None and (tied := paired & _same_as_previous(chunk, self.order)).any():
+            raise RowError(
+                f"{self.order} has the same value in {{row}} as in another row, so differences have no "
+                "order. For several series in one table, name them with cluster.",
+                int(chunk.rows[int(tied.argmax()) + 1]),
+            )
+        earlier = np.flatnonzero(paired)
+        return chunk.take(earlier + 1), chunk.take(earlier)
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Screens a chunk and applies the design. ``keep`` narrows the fitted rows further, as for one fold."""
+
+    design: Design
+    screen: Screen
+    differences: Differences | None = None
+    keep: Callable[[Chunk], Mask] | None = None
+
+    def usable(self, chunk: Chunk) -> tuple[Chunk, Chunk | None, Tally]:
+        """The fitted rows of a chunk, the rows that are subtracted from them, and the tally."""
+        earlier = None
+        if self.differences is None:
+            chunk, tally = self.screen.apply(chunk)
+        else:
+            tally = self.screen.usable(chunk)[1]
+            chunk, earlier = self.differences.pairs(chunk, self.screen)
+        if self.keep is not None:
+            kept = np.flatnonzero(self.keep(chunk))
+            chunk, earlier = chunk.take(kept), None if earlier is None else earlier.take(kept)
+        return chunk, earlier, tally
+
+    def pieces(self, chunk: Chunk, earlier: Chunk | None, step: int, precise: bool = False) -> Iterator[Rows]:
+        """Usable rows as numbers, at most ``step`` at a time."""
+        if 0 < len(chunk) <= step:
+            yield self.rows(chunk, earlier, precise)
+            return
+        for start in range(0, len(chunk), step):
+            span = slice(start, start + step)
+            yield self.rows(chunk.take(span), None if earlier is None else earlier.take(span), precise)
+
+    def rows(self, chunk: Chunk, earlier: Chunk | None, precise: bool = False) -> Rows:
+        """Usable rows as numbers."""
+        block = self.design.block(chunk, precise)
+        if earlier is not None:
+            block = _subtracted(block, self.design.block(earlier, precise), precise)
+        return Rows(chunk, block, earlier)
+
+
+def selected_rows(chunk: Chunk, screen: Screen) -> Chunk:
+    """The rows that ``where`` asks for, complete or not."""
+    selected = screen.selected(chunk)[0]
+    return chunk if selected is None else chunk.take(selected)
+
+
+def _same_as_previous(chunk: Chunk, name: str) -> Mask:
+    column = chunk.columns[name]
+    values = column.codes if isinstance(column, Labels) else column
+    same: Mask = values[1:] == values[:-1]
+    return same
+
+
+def _subtracted(later: Block, earlier: Block, precise: bool) -> Block:
+    with np.errstate(all="ignore"):
+        outcome, *dense = (
+            (widened(a) if precise else np.asarray(a, dtype=np.float64)) - b
+            for a, b in zip([later.outcome, *later.dense], [earlier.outcome, *earlier.dense], strict=True)
+        )
+        offset = None if later.offset is None or earlier.offset is None else later.offset - earlier.offset
+    return replace(later, dense=dense, outcome=outcome, offset=offset)

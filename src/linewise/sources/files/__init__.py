@@ -1,1 +1,0 @@
-"""Data files, one module per format, and the search for the table inside them."""
