@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from linewise.core.names import find_columns
-from linewise.core.spec import make_read_options
+from linewise.core.read_options import make_read_options
 from linewise.data.chunk import Labels, concatenate
 from linewise.data.opening import open_source
 from linewise.data.readers import formats

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.data.cells.conventions import Habits
 from linewise.data.cells.dates import ORDERS
 from linewise.data.cells.judging import Census, judge

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from linewise.core.spec import choice
+from linewise.core.options import choice
 
 
 def example(name: str = "diabetes") -> Path:

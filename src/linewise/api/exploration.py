@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Document
-from linewise.core.spec import confidence_level, make_read_options
+from linewise.core.options import confidence_level
+from linewise.core.read_options import make_read_options
 from linewise.core.tables import Flavour, Frame, plain, records
 from linewise.data.opening import open_source
 from linewise.describe import exploration

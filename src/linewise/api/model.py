@@ -83,9 +83,10 @@ def fit(
     data: Any,
     *,
     weights: str | None = None,
+    weight_kind: str | None = None,
     se: str | None = None,
     cluster: str | None = None,
-    order: str | None = None,
+    order: str | bool | None = None,
     lag: int | None = None,
     level: float = 0.95,
     family: str = "gaussian",
@@ -107,11 +108,14 @@ def fit(
     data
         A path, a glob or list of paths, a pandas, polars, pyarrow or Dask table, or a dict of arrays.
     weights
-        The column of precision weights, or ``"1/x"`` or ``"1/x^2"`` for a standard curve.
+        The column of weights, or ``"1/x"`` or ``"1/x^2"`` for a standard curve.
+    weight_kind
+        ``precision`` (inverse variances), ``frequency`` (each row stands for so many) or ``sampling`` (a survey's).
     se
         ``classical``, ``hc0`` to ``hc3``, ``hac``, or with ``cluster``, ``cr1`` or ``cr2``.
     cluster, order
-        The columns that group related rows, and that put rows in time order.
+        The columns that group related rows, and that put rows in time order. ``order=True`` says
+        that the rows stand in time order as they are.
     lag
         Lags for ``se="hac"``; by default ``floor(4 (n/100)^(2/9))``.
     level

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from linewise.api.base import ModelBase
-from linewise.core.spec import make_read_options
+from linewise.core.read_options import make_read_options
 from linewise.core.tables import Frame, Table
 from linewise.inference.influence import per_row
 

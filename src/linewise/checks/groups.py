@@ -51,7 +51,7 @@ def grouping_of(name: str, column: Column) -> Grouping:
 def unused_groupings(sample: Drawn) -> list[Grouping]:
     """The columns outside the formula that repeat their values, and are not made from the outcome."""
     spec, count, found = sample.fit.spec, len(sample.rows), []
-    for name in dict.fromkeys([*sample.unused, *spec.where, *filter(None, [spec.order])]):
+    for name in dict.fromkeys([*sample.unused, *spec.where, *filter(None, [spec.time_column])]):
         column = sample.chunk.columns[name]
         if name in sample.fit.design.predictors or name == spec.cluster:
             continue

@@ -69,7 +69,7 @@ def judge(case: Case) -> Finding:
 
 
 def _order(case: Case) -> str:
-    return f"in the order of {case.spec.order or 'the rows'}"
+    return f"in the order of {case.spec.time_column or 'the rows'}"
 
 
 def _grouped(case: Case, effect: GroupEffect) -> Finding:
@@ -118,7 +118,7 @@ def _serial(case: Case, serial: Serial) -> Finding:
         window, allowed = (case.result.covariance.lag or 0) + 1, ", more than these Newey-West errors allow for"
     ratios = error_ratios(_persistence(case, serial), window)
     found = f"Neighbouring residuals correlate at {number(serial.correlation, 2)} {_order(case)}"
-    columns = (case.spec.order,) if case.spec.order else ()
+    columns = (case.spec.time_column,) if case.spec.time_column else ()
     slope = worst_ratio(ratios)
     if _wanders(case, serial):
         size = "" if slope is None or window > 1 else f" At best, {wrong_interval(case, slope, float(ratios[slope]))}."

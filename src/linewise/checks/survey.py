@@ -59,7 +59,7 @@ def survey(fit: Fit) -> Survey:
 
 def _tags(fit: Fit, share: float) -> _Tags:
     dataset = fit.data()
-    if fit.spec.order is None or dataset.source.streamed:
+    if fit.spec.time_column is None or dataset.source.streamed:
         return partial(_run_tags, share, RUN * math.ceil(fit.tally.read / fit.solution.count - 0.5))
     # Sorted in memory, neighbours no longer have neighbouring row numbers.
     table, start = np.zeros(fit.tally.read + 1, dtype=np.int8), 0

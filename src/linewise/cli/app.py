@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from linewise import __version__
+from linewise.cli.options import with_bare_order
 from linewise.cli.progress import progress_shown
 from linewise.core.errors import LinewiseError
 from linewise.documents.writers.text import harmless
@@ -84,7 +85,9 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with progress_shown():
             # Building only the command that runs keeps the start short.
-            build(tuple(name for name in COMMANDS if arguments[:1] == [name]) or COMMANDS)(arguments, "linewise")
+            build(tuple(name for name in COMMANDS if arguments[:1] == [name]) or COMMANDS)(
+                with_bare_order(arguments), "linewise"
+            )
     except LinewiseError as error:
         print("Error:", harmless(error.spell("shell"), keep="\n"), file=sys.stderr)
         sys.exit(2)

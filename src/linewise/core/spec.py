@@ -1,37 +1,39 @@
 """A fit's inputs, checked once."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
-from datetime import UTC, datetime
-from numbers import Integral, Real
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
 
 from linewise.core.advice import Change
 from linewise.core.errors import OptionError
-from linewise.core.words import listed, nearest
+from linewise.core.options import (
+    at_least,
+    by_column,
+    checked,
+    column_name,
+    confidence_level,
+    flag,
+    one_of,
+    option,
+    options_of,
+    plain_value,
+    several,
+    whole_number,
+)
+from linewise.core.read_options import READ_OPTIONS, STEERING, ReadOptions
 
-CHOICES = {
-    "se": ("classical", "hc0", "hc1", "hc2", "hc3", "hac", "cr1", "cr2"),
-    "family": ("gaussian", "binomial", "poisson"),
-    "method": ("ols", "huber"),
-}
-STEERING = ("chunk_rows", "scheduler")
+ErrorKind = Literal["classical", "hc0", "hc1", "hc2", "hc3", "hac", "cr1", "cr2"]
+FamilyName = Literal["gaussian", "binomial", "poisson"]
+WeightKind = Literal["precision", "frequency", "sampling"]
+MethodName = Literal["ols", "huber"]
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """What settles an ambiguous file. ``missing`` and ``keep`` hold cell values, as text."""
+def _order(name: str, value: Any) -> str | bool | None:
+    return (value or None) if isinstance(value, bool) else column_name(name, value)
 
-    sheet: str | int | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    dates: str | None = None
-    encoding: str | None = None
-    header_row: int | None = None
-    missing: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
-    chunk_rows: int | None = None
-    scheduler: str | None = None
+
+def _rows(name: str, value: Any) -> tuple[int, ...]:
+    return tuple(sorted({whole_number(f"A row in {name}", row, 1) for row in several(value)}))
 
 
 @dataclass(frozen=True)
@@ -39,21 +41,39 @@ class FitSpec:
     """Everything that decides a fit, apart from the data. Build it with :func:`make_spec`."""
 
     formula: str
-    weights: str | None = None
-    se: str | None = None
-    cluster: str | None = None
-    order: str | None = None
-    lag: int | None = None
-    level: float = 0.95
-    family: str = "gaussian"
-    event: Any = None
-    method: str = "ols"
-    exclude: tuple[int, ...] = ()
-    where: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
-    difference: bool = False
-    labels: Mapping[str, str] = field(default_factory=dict)
-    units: Mapping[str, str] = field(default_factory=dict)
-    read: ReadOptions = ReadOptions()
+    weights: str | None = option(column_name, "text", "COLUMN", "The column of weights.")
+    weight_kind: str | None = one_of(
+        get_args(WeightKind), "KIND", "What weights mean: precision, frequency or sampling."
+    )
+    se: str | None = one_of(get_args(ErrorKind), "KIND", "Standard errors: classical, hc0 to hc3, hac, cr1 or cr2.")
+    cluster: str | None = option(
+        column_name, "text", "COLUMN", "Rows with the same value may be related: clustered errors."
+    )
+    order: str | Literal[True] | None = option(
+        _order, "text", "[COLUMN]", "The column of times; alone, the rows stand in time order."
+    )
+    lag: int | None = option(at_least(0), "whole", "N", "Lags for Newey-West errors.")
+    level: float = option(
+        lambda _, value: confidence_level(value), "number", "P", "Confidence level; 0.95 by default.", 0.95
+    )
+    family: str = one_of(get_args(FamilyName), "NAME", "gaussian, binomial (yes/no) or poisson (counts).", "gaussian")
+    event: Any = option(lambda _, value: plain_value(value), "text", "LABEL", "The outcome's label that counts as yes.")
+    method: str = one_of(get_args(MethodName), "NAME", "ols, or huber for a fit that resists outliers.", "ols")
+    exclude: tuple[int, ...] = option(_rows, "rows", "ROWS", "Leave out these data rows, such as 3,17.", ())
+    where: Mapping[str, tuple[Any, ...]] = option(
+        by_column(several), "multi_pairs", "COLUMN=VALUE", "Use only rows with this value.", {}
+    )
+    difference: bool = option(flag, "flag", None, "Fit changes from one row to the next.", False)
+    labels: Mapping[str, str] = option(
+        by_column(str), "pairs", "COLUMN=TEXT", "What to call a column in sentences.", {}
+    )
+    units: Mapping[str, str] = option(by_column(str), "pairs", "COLUMN=UNIT", "A column's unit.", {})
+    read: ReadOptions = field(default_factory=ReadOptions)
+
+    @property
+    def time_column(self) -> str | None:
+        """The column that puts the rows in time order; None where they stand in it already, or have none."""
+        return self.order if isinstance(self.order, str) else None
 
     def options(self) -> dict[str, Any]:
         """The keywords of ``fit`` that differ from their defaults."""
@@ -70,8 +90,8 @@ class FitSpec:
         return make_spec(options.pop("formula", self.formula), options)
 
 
-_READ_NAMES = frozenset(item.name for item in fields(ReadOptions))
-_FIT_NAMES = frozenset(item.name for item in fields(FitSpec)) - {"formula", "read"}
+FIT_OPTIONS = options_of(FitSpec)
+_ALL_OPTIONS = FIT_OPTIONS | READ_OPTIONS
 
 
 def make_spec(formula: Any, options: Mapping[str, Any]) -> FitSpec:
@@ -80,92 +100,11 @@ def make_spec(formula: Any, options: Mapping[str, Any]) -> FitSpec:
         raise OptionError(
             f'The formula comes first and is text, as in fit("y ~ x", data); got {type(formula).__name__}.'
         )
-    given = _checked(options, _FIT_NAMES | _READ_NAMES)
-    read = ReadOptions(**{name: given.pop(name) for name in _READ_NAMES.intersection(given)})
+    given = checked(options, _ALL_OPTIONS)
+    read = ReadOptions(**{name: given.pop(name) for name in READ_OPTIONS.keys() & given})
     spec = FitSpec(formula, **given, read=read)
     _check_together(spec)
     return spec
-
-
-def make_read_options(options: Mapping[str, Any]) -> ReadOptions:
-    """Check the keywords that say how to read a file."""
-    return ReadOptions(**_checked(options, _READ_NAMES))
-
-
-def choice(name: str, value: Any, allowed: Iterable[str]) -> str:
-    """One of a closed list of words, in any letter case."""
-    if not isinstance(value, str) or value.lower() not in allowed:
-        raise OptionError(f"{name} must be {listed(allowed, 'or', most=20)}; got {value!r}.")
-    return value.lower()
-
-
-def whole_number(name: str, value: Any, least: int, most: int = 2**62) -> int:
-    """An integer within bounds."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise OptionError(f"{name} must be a whole number of at least {least}; got {value!r}.")
-    if int(value) > most:
-        raise OptionError(f"{name} must be at most {most:,}; got {value!r}.")
-    return int(value)
-
-
-def confidence_level(value: Any) -> float:
-    """A confidence level, as a proportion."""
-    if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise OptionError(f"level must lie between 0 and 1, such as 0.95 for 95%; got {value!r}.")
-    return float(value)
-
-
-def _checked(options: Mapping[str, Any], known: frozenset[str]) -> dict[str, Any]:
-    for name in options:
-        if name not in known:
-            raise OptionError(f"There is no option {name!r}. The nearest are {listed(nearest(name, known))}.")
-    return {name: _value(name, value) for name, value in options.items() if value is not None}
-
-
-def _value(name: str, value: Any) -> Any:
-    if name in CHOICES:
-        return choice(name, value, CHOICES[name])
-    match name:
-        case "weights" | "cluster" | "order" if not isinstance(value, str):
-            raise OptionError(
-                f"{name} must be the name of a column; got {type(value).__name__}. Add the values to "
-                "the table as a column, so that they cannot be paired with the wrong rows."
-            )
-        case "separator" | "decimal" | "dates" | "encoding" | "scheduler" if not isinstance(value, str):
-            raise OptionError(f"{name} must be text; got {value!r}.")
-        case "difference" if not isinstance(value, bool):
-            raise OptionError(f"difference must be True or False; got {value!r}.")
-        case "where" | "labels" | "units" if not isinstance(value, Mapping):
-            raise OptionError(f"{name} must be a dict with column names as keys; got {value!r}.")
-        case "where":
-            return {str(column): _several(wanted) for column, wanted in value.items()}
-        case "labels" | "units":
-            return {str(column): str(text) for column, text in value.items()}
-        case "level":
-            return confidence_level(value)
-        case "lag":
-            return whole_number(name, value, 0)
-        case "header_row" | "chunk_rows":
-            return whole_number(name, value, 1)
-        case "exclude":
-            return tuple(sorted({whole_number("A row in exclude", row, 1) for row in _several(value)}))
-        case "missing" | "keep":
-            return tuple(map(str, _several(value)))
-    return _plain(value)
-
-
-def _several(value: Any) -> tuple[Any, ...]:
-    many = isinstance(value, Iterable) and not isinstance(value, str | bytes)
-    return tuple(map(_plain, value if many else [value]))
-
-
-def _plain(value: Any) -> Any:
-    """A value that JSON and a command line can carry: NumPy scalars as Python's, dates as text."""
-    if type(value).__module__ == "numpy" and value.ndim == 0 and value.dtype.kind != "M":
-        value = float(str(value)) if value.dtype.kind == "f" else value.item()
-    if isinstance(value, datetime):
-        value = str(value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value).removesuffix(" 00:00:00")
-    return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
 def _check_together(spec: FitSpec) -> None:

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from linewise.core.errors import OptionError, missing_extra
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.data.frames.source import frame_source, is_instance
 from linewise.data.source import Source
 

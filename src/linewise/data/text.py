@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from linewise.core.advice import Notice
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.data.chunk import TEXT, Column, ColumnInfo, Labels
 
 if TYPE_CHECKING:

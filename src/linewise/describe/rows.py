@@ -84,7 +84,7 @@ def quantity_values(design: Design, quantity: Quantity, view: FittedRows) -> Flo
 
 def order_values(shown: ShownRows) -> Floats:
     """What puts the rows in order: the ``order`` column, or else their numbers."""
-    order = shown.fit.spec.order
+    order = shown.fit.spec.time_column
     return np.asarray(shown.numbers if order is None else shown.view.rows.chunk.columns[order], dtype=np.float64)
 
 

@@ -42,7 +42,7 @@ class Binding:
     def required(self) -> list[str]:
         """The columns in which a fitted row needs a value."""
         nodes = (self.formula.outcome, *self.formula.variables, *self.formula.offsets)
-        roles = (self.weight_column, self.spec.cluster, self.spec.order)
+        roles = (self.weight_column, self.spec.cluster, self.spec.time_column)
         return list(dict.fromkeys([*columns_in(*nodes), *(name for name in roles if name is not None)]))
 
     @property
@@ -51,7 +51,7 @@ class Binding:
         meant = {self.spec.cluster, *self.spec.where}
         if self.spec.family == "binomial" and self.spec.event is not None:
             meant.add(label(self.formula.outcome))
-        numeric = {self.weight_column, self.spec.order, *columns_in(*self.formula.offsets)}
+        numeric = {self.weight_column, self.spec.time_column, *columns_in(*self.formula.offsets)}
         if self.spec.event is None:
             numeric.update(columns_in(self.formula.outcome))
         for variable in self.formula.variables:
@@ -66,7 +66,9 @@ def bind(spec: FitSpec, data: Any, reserved: tuple[str, ...] = ()) -> Binding:
     try:
         outcome, predictors = parse(spec.formula)
         inverse = _INVERSE_WEIGHTS.fullmatch(spec.weights or "")
-        roles = [name for name in (None if inverse else spec.weights, spec.cluster, spec.order) if name is not None]
+        roles = [
+            name for name in (None if inverse else spec.weights, spec.cluster, spec.time_column) if name is not None
+        ]
         roles += [*spec.where, *reserved]
         typed = [*columns_in(outcome, predictors), *roles]
         source = open_source(data, spec.read, typed)

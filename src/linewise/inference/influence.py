@@ -17,7 +17,7 @@ def per_row(fit: Fit, function: Callable[[FittedRows], dict[str, Floats]], purpo
     table: dict[str, Array] = (
         dict(parts[0]) if len(parts) == 1 else {n: np.concatenate([p[n] for p in parts]) for n in parts[0]}
     )
-    if fit.spec.order is None and not fit.spec.difference:
+    if fit.spec.time_column is None and not fit.spec.difference:
         return table
     order = np.argsort(table["row"])
     return {name: values[order] for name, values in table.items()}

@@ -59,7 +59,8 @@ def _model(result: Result, names: Names) -> Iterator[str]:
         yield f"We used {spec.weights} as {meaning}."
     if spec.difference:
         within = f" within each {spec.cluster}" * bool(spec.cluster)
-        yield f"All variables were taken as first differences{within}, in the order of {spec.order or 'the rows'}."
+        order = spec.time_column or "the rows"
+        yield f"All variables were taken as first differences{within}, in the order of {order}."
     if lost := [name for name, kept in zip(fit.design.plan.names, fit.solution.kept, strict=True) if not kept]:
         yield f"No coefficient could be estimated for {listed(lost)}."
 

@@ -61,7 +61,7 @@ def row_notices(tally: Tally, spec: FitSpec) -> list[Notice]:
             f"{_was(tally.weightless)} left out."
         )
     if spec.difference:
-        order = "in the order of the rows" if spec.order is None else f"in the order of {spec.order}"
+        order = "in the order of the rows" if spec.time_column is None else f"in the order of {spec.time_column}"
         within = "" if spec.cluster is None else f" within each {spec.cluster}"
         texts.append(
             f"The model is fitted to first differences: changes from one row to the next{within}, {order}. "

@@ -100,7 +100,7 @@ class Dataset:
 def open_scan(source: Source, names: Sequence[str], labels: Collection[str], spec: FitSpec) -> Scan:
     """The named columns, in the order that the specification asks for."""
     scan = source.scan(names, labels)
-    return in_order(source, scan, spec.order, spec.cluster if spec.difference else None)
+    return in_order(source, scan, spec.time_column, spec.cluster if spec.difference else None)
 
 
 def paired_reader(reader: Reader, scan: Scan, spec: FitSpec) -> Reader:
@@ -116,7 +116,7 @@ def paired_reader(reader: Reader, scan: Scan, spec: FitSpec) -> Reader:
         if last is not None:
             previous[first_row] = last
         last = end if len(end) else last
-    return replace(reader, differences=Differences(previous, spec.order, spec.cluster))
+    return replace(reader, differences=Differences(previous, spec.time_column, spec.cluster))
 
 
 @contextmanager

@@ -143,7 +143,7 @@ class _Diagnostics:
         name_axes(ax, self.residual_name, "Density")
 
     def in_order(self, ax: Axes) -> None:
-        order, x, y = self.subject.result.fit.spec.order, order_values(self.shown), self.standardized
+        order, x, y = self.subject.result.fit.spec.time_column, order_values(self.shown), self.standardized
         named = self.subject.names.columns[order] if order else Named("Row")
         reference(ax)
         if len(x) <= 200:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from linewise.core.errors import DataError, OptionError
 from linewise.core.names import find_columns
 from linewise.core.numbers import correlation, short
-from linewise.core.spec import choice
+from linewise.core.options import choice
 from linewise.core.tables import records
 from linewise.core.words import listed
 from linewise.describe.exploration import Explored

@@ -3,7 +3,7 @@
 from typing import Any
 
 from linewise.core.errors import OptionError
-from linewise.core.spec import choice
+from linewise.core.options import choice
 from linewise.plots.coefficients import coefficients_sheet
 from linewise.plots.diagnostics import diagnostics_sheet, residuals_sheet
 from linewise.plots.fitted import fit_sheet

@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 
 from linewise.core.document import Image
 from linewise.core.errors import OptionError
+from linewise.core.options import choice, whole_number
 from linewise.core.output import whole_file
-from linewise.core.spec import choice, whole_number
 from linewise.plots.style import finish, lettering, prepare
 
 PANEL = (3.25, 2.7)

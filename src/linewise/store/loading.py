@@ -10,7 +10,8 @@ import numpy as np
 
 from linewise.core.advice import Change, Notice
 from linewise.core.errors import LinewiseError
-from linewise.core.spec import CHOICES, choice, make_spec
+from linewise.core.options import choice
+from linewise.core.spec import FIT_OPTIONS, make_spec
 from linewise.design.design import Design
 from linewise.design.learning import Spread
 from linewise.design.screen import Tally
@@ -116,7 +117,7 @@ def _solution(saved: Any, columns: int) -> Solution:
 
 
 def _covariance(saved: Any, clusters: Any, fit: Fit) -> Covariance:
-    rank, kind = fit.solution.rank, choice("se", saved["kind"], CHOICES["se"])
+    rank, kind = fit.solution.rank, choice("se", saved["kind"], FIT_OPTIONS["se"].choices)
     groups = count(saved["clusters"]) if kind.startswith("cr") else None
     covariance = Covariance(
         kind,

@@ -16,7 +16,7 @@ from starlette.staticfiles import StaticFiles
 
 from linewise.api.examples import example
 from linewise.core.errors import LinewiseError
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.core.tables import plain
 from linewise.data.progress import listening
 from linewise.documents.writers.formats import Download

@@ -11,7 +11,8 @@ from typing import Any
 
 from linewise.api.model import Model, fit
 from linewise.core.errors import LinewiseError
-from linewise.core.spec import STEERING, ReadOptions, make_spec
+from linewise.core.read_options import STEERING, ReadOptions
+from linewise.core.spec import make_spec
 from linewise.data.readers.source import named_source
 from linewise.data.source import Source
 

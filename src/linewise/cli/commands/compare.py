@@ -6,10 +6,12 @@ from typing import Annotated, Any
 import typer
 
 import linewise as lw
-from linewise.cli.options import FIT_OPTIONS, READ_OPTIONS, File, Json, with_options
+from linewise.cli.options import File, Json, with_options
 from linewise.cli.printing import print_document, print_json
 from linewise.core.document import Paragraph
 from linewise.core.errors import OptionError
+from linewise.core.read_options import READ_OPTIONS
+from linewise.core.spec import FIT_OPTIONS
 
 
 @with_options(FIT_OPTIONS, READ_OPTIONS)

@@ -5,9 +5,11 @@ from typing import Annotated, Any
 import typer
 
 import linewise as lw
-from linewise.cli.options import FIT_OPTIONS, READ_OPTIONS, File, Formula, pairs, with_options
+from linewise.cli.options import File, Formula, pairs, with_options
 from linewise.cli.printing import print_document
 from linewise.core.errors import OptionError
+from linewise.core.read_options import READ_OPTIONS
+from linewise.core.spec import FIT_OPTIONS
 
 Teach = Annotated[bool, typer.Option("--teach", help="Add the textbook's working, step by step.")]
 Per = Annotated[

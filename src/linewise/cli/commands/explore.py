@@ -5,8 +5,9 @@ from typing import Annotated, Any
 import typer
 
 import linewise as lw
-from linewise.cli.options import READ_OPTIONS, File, Json, Level, with_options
+from linewise.cli.options import File, Json, Level, with_options
 from linewise.cli.printing import print_document, print_json
+from linewise.core.read_options import READ_OPTIONS
 
 
 @with_options(READ_OPTIONS)

@@ -6,9 +6,11 @@ from typing import Annotated, Any
 import typer
 
 import linewise as lw
-from linewise.cli.options import FIT_OPTIONS, READ_OPTIONS, File, Formula, Json, with_options
+from linewise.cli.options import File, Formula, Json, with_options
 from linewise.cli.printing import print_document, print_json
 from linewise.core.errors import OptionError
+from linewise.core.read_options import READ_OPTIONS
+from linewise.core.spec import FIT_OPTIONS
 from linewise.documents.writers.text import to_text
 
 

@@ -5,8 +5,10 @@ from typing import Annotated, Any
 import typer
 
 import linewise as lw
-from linewise.cli.options import FIT_OPTIONS, READ_OPTIONS, File, Formula, Json, Output, with_options
+from linewise.cli.options import File, Formula, Json, Output, with_options
 from linewise.cli.printing import frame_table, print_tables, print_written
+from linewise.core.read_options import READ_OPTIONS
+from linewise.core.spec import FIT_OPTIONS
 
 
 @with_options(FIT_OPTIONS, READ_OPTIONS)

@@ -6,16 +6,9 @@ from typing import Annotated, Any
 import typer
 
 import linewise as lw
-from linewise.cli.options import (
-    READ_OPTIONS,
-    Json,
-    Level,
-    Output,
-    pairs,
-    with_options,
-)
+from linewise.cli.options import Json, Level, Output, pairs, with_options
 from linewise.cli.printing import print_document, print_json, print_written
-from linewise.core.spec import make_read_options
+from linewise.core.read_options import READ_OPTIONS, make_read_options
 
 
 @with_options(READ_OPTIONS)

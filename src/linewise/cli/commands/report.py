@@ -7,9 +7,11 @@ import typer
 
 import linewise as lw
 from linewise.cli.commands.explain import Per, Teach, steps
-from linewise.cli.options import FIT_OPTIONS, READ_OPTIONS, File, Formula, with_options
+from linewise.cli.options import File, Formula, with_options
 from linewise.cli.printing import print_document
 from linewise.core.document import Paragraph
+from linewise.core.read_options import READ_OPTIONS
+from linewise.core.spec import FIT_OPTIONS
 
 
 @with_options(FIT_OPTIONS, READ_OPTIONS)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from linewise.core.advice import Notice
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.data.cells.dates import CENTURY_TURN, ORDERS, WrittenDate, written_date
 from linewise.data.cells.numbers import OTHER_MARK, Written, written_number
 from linewise.data.cells.problems import DATE_WAYS, DECIMAL_WAYS, doubtful_mark, doubtful_order, quoted

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from linewise.core.advice import Notice
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.data.cells.conventions import Habits, date_reading, number_reading
 from linewise.data.cells.dates import are_year_spans, is_date
 from linewise.data.cells.missing import OBVIOUS, is_missing_value, read_as_missing

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from linewise.core.advice import Change, Notice
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.core.words import listed
 from linewise.data.cells.problems import quoted
 

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from linewise.core.errors import OptionError
-from linewise.core.spec import ReadOptions, choice, whole_number
+from linewise.core.options import choice, whole_number
+from linewise.core.read_options import ReadOptions
 from linewise.data.cells.dates import ORDERS
 
 LAST_HEADER_ROW = 10_000

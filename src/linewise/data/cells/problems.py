@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from linewise.core.advice import Change
 from linewise.core.errors import DataError, MixedColumnError
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.core.words import listed
 
 

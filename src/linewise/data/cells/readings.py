@@ -10,7 +10,7 @@ import numpy as np
 
 from linewise.core.advice import Notice
 from linewise.core.arrays import Floats
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.data.cells.dates import ORDERS, written_date
 from linewise.data.cells.missing import is_missing_value
 from linewise.data.cells.numbers import OTHER_MARK, Written, is_censored, written_number

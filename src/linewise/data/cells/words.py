@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 
 from linewise.core.advice import Notice
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.core.words import listed
 from linewise.data.cells.missing import AMONG_WORDS, read_as_missing
 from linewise.data.cells.problems import as_missing, as_real, quoted

@@ -10,7 +10,7 @@ import numpy as np
 
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.data.chunk import TEXT, Chunk, Column, Labels
 from linewise.data.frames.stored import Stored
 from linewise.data.source import Loader, Scan

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from linewise.core.errors import DataError
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.core.tables import Flavour
 from linewise.data.frames.scan import FrameScan
 from linewise.data.frames.stored import Stored, from_array, from_objects

@@ -7,7 +7,7 @@ from functools import partial
 
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.data.cells.problems import as_missing, as_real, quoted
 from linewise.data.layout.header import Row, is_value
 from linewise.data.layout.sums import sums_up

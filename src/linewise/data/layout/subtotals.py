@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from linewise.core.advice import Notice
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.data.cells.numbers import written_number
 from linewise.data.layout.footer import Footer
 from linewise.data.layout.header import Row

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from linewise.core.arrays import Array
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.data.cells.numbers import written_number
 from linewise.data.cells.problems import CellProblem
 from linewise.data.cells.readings import Numbers

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from linewise.core.advice import Change, Notice
 from linewise.core.errors import DataError
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 
 _CANDIDATES = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _OTHERS = {"cp1252": "Western European", "cp1250": "Central European", "cp1251": "Cyrillic", "gbk": "Chinese"}

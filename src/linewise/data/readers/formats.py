@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 
 from linewise.core.errors import DataError, OptionError
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.data.data_file import DataFile
 from linewise.data.tables.table import Table
 

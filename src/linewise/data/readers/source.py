@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.core.words import counted
 from linewise.data.cells.options import checked
 from linewise.data.data_file import DataFile

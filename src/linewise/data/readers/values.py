@@ -8,7 +8,7 @@ import polars as pl
 
 from linewise.core.arrays import Ints
 from linewise.core.numbers import exact
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.data.cells.conventions import Habits
 from linewise.data.cells.numbers import shown_marks
 from linewise.data.tables.table import HeldTable

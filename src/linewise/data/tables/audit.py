@@ -10,7 +10,7 @@ import numpy as np
 from linewise.core.arrays import Array
 from linewise.core.errors import DataError
 from linewise.core.numbers import exact, short
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.core.words import counted, listed
 from linewise.data.cells.problems import as_missing, as_real
 from linewise.data.cells.readings import dates_among, numbers_among

@@ -14,7 +14,7 @@ import distributed
 
 from linewise.core.advice import Notice
 from linewise.core.errors import LinewiseError
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.data import progress
 from linewise.data.chunk import Chunk
 from linewise.data.source import Scan

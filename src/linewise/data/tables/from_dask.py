@@ -8,7 +8,7 @@ import dask
 import pandas as pd
 import polars as pl
 
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.core.tables import Flavour
 from linewise.data.frames.stored import level_text, unusable
 from linewise.data.tables.cluster import ClusterSource, ClusterStack

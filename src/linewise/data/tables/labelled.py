@@ -10,7 +10,7 @@ import polars as pl
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError
 from linewise.core.numbers import exact
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.core.words import listed
 from linewise.data.cells.problems import as_missing, as_real, quoted
 from linewise.data.cells.readings import Numbers, Reading, Words, numbers_among

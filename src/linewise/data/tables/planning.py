@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from linewise.core.errors import DataError
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.data.cells.dates import written_date
 from linewise.data.cells.judging import Census, judge
 from linewise.data.cells.missing import OBVIOUS

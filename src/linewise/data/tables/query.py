@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import polars as pl
 
 from linewise.core.errors import DataError
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.data.tables.source import TableSource
 from linewise.data.tables.stack import Stack
 from linewise.data.tables.table import Piece, Table, check_width, piece_rows

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.data.cells.readings import Dates, Numbers
 from linewise.data.chunk import Chunk
 from linewise.data.source import Loader, Scan, Source

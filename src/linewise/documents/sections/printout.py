@@ -123,7 +123,7 @@ def errors_phrase(result: Result) -> str:
     """Which standard errors these are, to follow "Standard errors are"."""
     covariance, spec = result.covariance, result.fit.spec
     if covariance.kind == "hac":
-        order = "in the order of the rows" if spec.order is None else f"in the order of {spec.order}"
+        order = "in the order of the rows" if spec.time_column is None else f"in the order of {spec.time_column}"
         return f"Newey-West with {counted(covariance.lag or 0, 'lag')}, {order}"
     if covariance.clusters:
         df = "Satterthwaite's" if covariance.kind == "cr2" else f"{covariance.clusters - 1:,}"

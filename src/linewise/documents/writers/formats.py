@@ -11,8 +11,8 @@ from pathlib import Path
 
 from linewise.core.document import Document, Gallery
 from linewise.core.errors import LinewiseError, OptionError
+from linewise.core.options import choice
 from linewise.core.output import whole_file
-from linewise.core.spec import choice
 from linewise.documents.writers.html import to_html, to_page
 from linewise.documents.writers.latex import to_article, to_latex
 from linewise.documents.writers.markdown import to_markdown

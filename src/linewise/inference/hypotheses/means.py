@@ -12,7 +12,7 @@ import numpy as np
 from linewise.core.arrays import Floats
 from linewise.core.errors import OptionError
 from linewise.core.names import folded
-from linewise.core.spec import choice
+from linewise.core.options import choice
 from linewise.core.tables import Table
 from linewise.core.words import listed
 from linewise.design.arithmetic import Evaluator, column_count

@@ -11,7 +11,7 @@ import numpy as np
 
 from linewise.core.arrays import Array, Floats
 from linewise.core.errors import LinewiseError, OptionError
-from linewise.core.spec import confidence_level, whole_number
+from linewise.core.options import confidence_level, whole_number
 from linewise.core.tables import Table
 from linewise.core.words import listed
 from linewise.data.chunk import Chunk

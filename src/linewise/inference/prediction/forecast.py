@@ -8,7 +8,8 @@ import numpy as np
 
 from linewise.core.arrays import Array, Floats, Mask
 from linewise.core.errors import DataError, OptionError
-from linewise.core.spec import ReadOptions, choice, confidence_level
+from linewise.core.options import choice, confidence_level
+from linewise.core.read_options import ReadOptions
 from linewise.core.tables import Table
 from linewise.data.chunk import Chunk, Labels
 from linewise.data.source import Source

@@ -8,7 +8,7 @@ import numpy as np
 
 from linewise.core.errors import DataError
 from linewise.core.names import find_columns, folded
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, is_missing
 from linewise.data.opening import open_source
 from linewise.data.source import Scan, Source

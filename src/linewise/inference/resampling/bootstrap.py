@@ -8,7 +8,7 @@ import numpy as np
 from linewise.core.advice import Change
 from linewise.core.arrays import Array, Floats
 from linewise.core.errors import DataError
-from linewise.core.spec import whole_number
+from linewise.core.options import whole_number
 from linewise.core.tables import Table
 from linewise.data.threads import map_in_order
 from linewise.estimators.fit import Fit, FittedRows

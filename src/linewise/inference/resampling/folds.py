@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -39,7 +40,9 @@ class Folds:
 
 def make_folds(fit: Fit, count: int | None, holdout: float | None, seed: int) -> Folds:
     """By group where there are clusters, forward where there is an order, and otherwise at random."""
-    spec, score = fit.spec, partial(_random_score, seed + 1)
+    spec = fit.spec
+    score: Callable[[Chunk], Array] = partial(_random_score, seed + 1)
+    time = spec.time_column or "time"
     how, units = "rows", fit.solution.count
     if spec.cluster is not None:
         keys = fit.data().reduce(partial(_keys, spec.cluster), GroupSums.merged).combined()[0]
@@ -51,8 +54,10 @@ def make_folds(fit: Fit, count: int | None, holdout: float | None, seed: int) ->
         )
         count = count or (units if units <= MOST_SINGLE_GROUPS else None)
     else:
-        if spec.order is not None:
-            score = partial(order_key, spec.order, fit.design.info[spec.order])
+        if spec.time_column is not None:
+            score = partial(order_key, spec.time_column, fit.design.info[spec.time_column])
+        elif spec.order:
+            score = attrgetter("row_numbers")
         scores = score(fit.sample(EXACT_ROWS).rows.chunk)
     forward = spec.cluster is None and spec.order is not None
     count = count or min(units - forward, FORWARD_FOLDS if forward else DEFAULT_FOLDS)
@@ -62,13 +67,13 @@ def make_folds(fit: Fit, count: int | None, holdout: float | None, seed: int) ->
     cuts = np.sort(scores)[np.clip(np.rint(shares * len(scores)).astype(np.intp), 1, len(scores) - 1)]
     if holdout is not None:
         description = (
-            f"the last {percent(float(np.mean(scores >= cuts[0])), 0)} in {spec.order}"
+            f"the last {percent(float(np.mean(scores >= cuts[0])), 0)} in {time}"
             if forward
             else f"a random {percent(holdout, 0)} of the {how}"
         )
         return Folds(f"{description}, held out", partial(_assign, score, cuts), range(1, 2))
     if forward:
-        description = f"{count} later stretches of {spec.order}, each predicted from all that came before"
+        description = f"{count} later stretches of {time}, each predicted from all that came before"
     elif spec.cluster is not None:
         description = (
             f"leaving out one {spec.cluster} at a time" if count == units else f"{count} folds, by {spec.cluster}"

@@ -10,7 +10,8 @@ import numpy as np
 
 from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import DataError, OptionError
-from linewise.core.spec import ReadOptions, whole_number
+from linewise.core.options import whole_number
+from linewise.core.read_options import ReadOptions
 from linewise.core.tables import Table
 from linewise.data.chunk import Chunk
 from linewise.data.sample import EXACT_ROWS, lottery

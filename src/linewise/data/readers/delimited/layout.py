@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from linewise.core.advice import Notice
-from linewise.core.spec import ReadOptions
+from linewise.core.read_options import ReadOptions
 from linewise.data.cells.conventions import Habits
 from linewise.data.cells.numbers import shown_marks
 from linewise.data.layout.footer import Footer
