@@ -10,8 +10,9 @@ if TYPE_CHECKING:
     from linewise.api.comparison import compare
     from linewise.api.examples import example
     from linewise.api.exploration import explore
+    from linewise.api.fitting import fit, load
     from linewise.api.grouped import fit_by
-    from linewise.api.model import Model, fit, load
+    from linewise.api.model import Model
 
 # Loaded on first use, so that importing the package and `linewise --help` need no NumPy.
 _HOMES = {
@@ -19,9 +20,9 @@ _HOMES = {
     "compare": "linewise.api.comparison",
     "example": "linewise.api.examples",
     "explore": "linewise.api.exploration",
-    "fit": "linewise.api.model",
+    "fit": "linewise.api.fitting",
     "fit_by": "linewise.api.grouped",
-    "load": "linewise.api.model",
+    "load": "linewise.api.fitting",
 }
 
 __all__ = ["LinewiseError", "Model", "compare", "example", "explore", "fit", "fit_by", "load"]

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from linewise.api.base import result_of
-from linewise.api.model import Model, fit
+from linewise.api.fitting import fit
+from linewise.api.model import Model, result_of
 from linewise.core.arrays import Floats
 from linewise.core.errors import LinewiseError, missing_extra
 from linewise.core.tables import Flavour

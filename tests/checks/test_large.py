@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import linewise as lw
-from linewise.api.base import result_of
+from linewise.api.model import result_of
 from linewise.checks.sample import Drawn
 
 N = 60_000

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from linewise.api.base import ModelBase
 from linewise.core.advice import Dialect
 from linewise.core.document import Document
 from linewise.core.errors import LinewiseError
@@ -140,19 +139,3 @@ class SensitivityTable(Displayed):
         from linewise.documents.sections.findings import sensitivity_document
 
         return sensitivity_document(self._values, self._level, dialect)
-
-
-class CheckMethods(ModelBase):
-    """The checks pass over the fitted rows again, so a loaded model cannot run them."""
-
-    def check(self) -> Checks:
-        """Whether the answer can be trusted: a verdict per assumption, by how much its fault changes the answer.
-
-        >>> diabetes.check()["linearity"].verdict
-        'ok'
-        """
-        return self._checks
-
-    @lazy
-    def _checks(self) -> Checks:
-        return Checks(self._result, self._flavour)

@@ -3,14 +3,14 @@
 import os
 from typing import Any
 
-from linewise.api.base import result_of
-from linewise.api.model import Model
-from linewise.api.reporting import input_paths
+from linewise.api.model import Model, input_paths, result_of
 from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Document, Grid
 from linewise.core.tables import Flavour, Frame, records
 from linewise.documents.display import Displayed
+from linewise.documents.sections.publication import comparison_grid
 from linewise.documents.sections.results import comparison_document
+from linewise.documents.writers.formats import as_text, write
 from linewise.inference.hypotheses import comparison
 
 
@@ -48,8 +48,6 @@ class Comparison(Displayed):
         >>> print(lw.compare(diabetes, larger).table("markdown").splitlines()[5])
         | bmi | 10.23 (8.91 to 11.56) | 8.52 (7.13 to 9.90) |
         """
-        from linewise.documents.writers.formats import as_text
-
         return as_text((self._grid(),), format)
 
     def write_table(self, path: str | os.PathLike[str]) -> None:
@@ -59,8 +57,6 @@ class Comparison(Displayed):
         --------
         >>> lw.compare(diabetes, diabetes.refit(formula="progression ~ bmi + bp")).write_table("models.docx")
         """
-        from linewise.documents.writers.formats import write
-
         write(lambda _: (self._grid(),), path, [file for model in self.models for file in input_paths(model)])
 
     def document(self, dialect: Dialect = "python") -> Document:
@@ -68,8 +64,6 @@ class Comparison(Displayed):
         return (self._grid(alone=False), *comparison_document(self._compared, dialect))
 
     def _grid(self, alone: bool = True) -> Grid:
-        from linewise.documents.sections.publication import comparison_grid
-
         return comparison_grid(self._compared, alone)
 
 

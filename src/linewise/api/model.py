@@ -1,23 +1,49 @@
-"""``fit``, ``load``, and the model that they give."""
+"""A fitted regression, with everything that can be asked of it."""
 
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from linewise.api.checking import CheckMethods
-from linewise.api.comparing import EffectMethods
-from linewise.api.predicting import PredictionMethods
-from linewise.api.reporting import ReportMethods
-from linewise.api.resampling import RowMethods
+import numpy as np
+
+from linewise.api.checking import Checks
+from linewise.api.results import ConstraintTest, Explanation, Validation
 from linewise.core.advice import Change, Dialect, Notice
+from linewise.core.document import Document
+from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
-from linewise.core.spec import make_spec
-from linewise.core.tables import Flavour, Frame, records
-from linewise.inference.result import estimate
+from linewise.core.read_options import make_read_options
+from linewise.core.tables import Flavour, Frame, Table, records
+from linewise.documents.display import Displayed
+from linewise.documents.sections.printout import equation, printout
+from linewise.documents.sections.publication import publication_grid
+from linewise.documents.writers.export import export
+from linewise.documents.writers.formats import Download, as_text, download, named_format, path_format, write
+from linewise.inference import importance, influence
+from linewise.inference.hypotheses.anova import anova
+from linewise.inference.hypotheses.constraints import constraint_tests
+from linewise.inference.hypotheses.means import adjusted_means, group_slopes, pairwise
+from linewise.inference.influence import per_row
+from linewise.inference.prediction.calibration import inverse, lack_of_fit, recovery
+from linewise.inference.prediction.forecast import forecaster, joined, predict, with_inputs
+from linewise.inference.resampling.bootstrap import bootstrap
+from linewise.inference.resampling.validation import validate
+from linewise.inference.result import JointTest, Result
 from linewise.inference.summary import Stats, summarise
+from linewise.narrative.explanation import explain
+from linewise.narrative.teaching import lesson
+from linewise.store.saving import save
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from linewise.api.figures import ModelFigures
+
+Steps = Mapping[str, float] | None
 
 
-class Model(EffectMethods, PredictionMethods, RowMethods, CheckMethods, ReportMethods):
+class Model(Displayed):
     """A fitted regression, from :func:`fit` or :func:`load`. It never changes once it is made.
 
     Its tables are pandas frames if it was fitted to one, and polars frames otherwise.
@@ -26,6 +52,14 @@ class Model(EffectMethods, PredictionMethods, RowMethods, CheckMethods, ReportMe
     >>> model.coefficients["estimate"].round(3).to_list(), round(model.stats.r_squared, 3)
     ([-117.773, 10.233], 0.344)
     """
+
+    def __init__(self, result: Result, flavour: Flavour) -> None:
+        self._result = result
+        self._flavour = flavour
+
+    def document(self, dialect: Dialect = "python") -> Document:
+        """The printout: equation, coefficient table, fit and notices."""
+        return printout(self._result, dialect)
 
     @property
     def formula(self) -> str:
@@ -73,89 +107,380 @@ class Model(EffectMethods, PredictionMethods, RowMethods, CheckMethods, ReportMe
 
         >>> diabetes.save("model.json")
         """
-        from linewise.store.saving import save
-
         save(self._result, path)
 
+    # Tests and comparisons. All follow the model's chosen errors.
 
-def fit(
-    formula: str,
-    data: Any,
-    *,
-    weights: str | None = None,
-    weight_kind: str | None = None,
-    se: str | None = None,
-    cluster: str | None = None,
-    order: str | bool | None = None,
-    lag: int | None = None,
-    level: float = 0.95,
-    family: str = "gaussian",
-    event: Any = None,
-    method: str = "ols",
-    exclude: Iterable[int] | None = None,
-    where: Mapping[str, Any] | None = None,
-    difference: bool = False,
-    labels: Mapping[str, str] | None = None,
-    units: Mapping[str, str] | None = None,
-    **reading: Any,
-) -> Model:
-    """Fit a regression.
+    def anova(self, type: int | str = 2) -> Frame:
+        """``term, df, sum_sq, mean_sq, f, p_value``, ending with ``Residuals``.
 
-    Parameters
-    ----------
-    formula
-        R's notation, such as ``"log(y) ~ x * group"``. It is never executed.
-    data
-        A path, a glob or list of paths, a pandas, polars, pyarrow or Dask table, or a dict of arrays.
-    weights
-        The column of weights, or ``"1/x"`` or ``"1/x^2"`` for a standard curve.
-    weight_kind
-        ``precision`` (inverse variances), ``frequency`` (each row stands for so many) or ``sampling`` (a survey's).
-    se
-        ``classical``, ``hc0`` to ``hc3``, ``hac``, or with ``cluster``, ``cr1`` or ``cr2``.
-    cluster, order
-        The columns that group related rows, and that put rows in time order. ``order=True`` says
-        that the rows stand in time order as they are.
-    lag
-        Lags for ``se="hac"``; by default ``floor(4 (n/100)^(2/9))``.
-    level
-        The confidence level of all intervals.
-    family, event
-        ``gaussian``, ``binomial`` or ``poisson``, and the outcome's label that counts as yes.
-    method
-        ``ols``, or ``huber`` to resist outliers.
-    exclude, where
-        Leave out these 1-based data rows; use only rows with ``{column: value or values}``.
-    difference
-        Fit the changes from one row to the next.
-    labels, units
-        What to call columns in sentences and figures, and their units.
-    **reading
-        ``sheet``, ``separator``, ``decimal``, ``dates``, ``encoding``, ``header_row``, ``missing`` and
-        ``keep`` settle an ambiguous file. ``chunk_rows`` and ``scheduler`` steer a large one.
+        Type 1 adjusts each term for the earlier ones, type 2 for all that do not contain it, and type 3
+        for all others, under sum-to-zero coding. ``"model"`` is the textbook table with its total.
+        Under robust errors the tests are Wald's, and the sums are null.
 
-    Raises
-    ------
-    LinewiseError
-        For any input that cannot give a right answer. Its message names the cause.
+        >>> diabetes.anova("model")["sum_sq"].round(0).to_list()
+        [901427.0, 1719582.0, 2621009.0]
+        """
+        return self._flavour.frame(anova(self._result, type))
 
-    Examples
-    --------
-    >>> lw.fit("progression ~ bmi + bp + factor(sex)", lw.example("diabetes")).coefficients["term"].to_list()
-    ['(Intercept)', 'bmi', 'bp', 'factor(sex)[2]']
-    """
-    options = {name: value for name, value in locals().items() if name not in ("formula", "data", "reading")}
-    result = estimate(make_spec(formula, options | reading), data)
-    return Model(result, result.fit.data().source.flavour)
+    def test(self, constraints: str) -> ConstraintTest:
+        """Test linear constraints on the coefficients, such as ``"a = b, c = 0"``.
+
+        >>> test = diabetes.test("bmi = 10")
+        >>> round(test.estimate, 2), round(test.p_value, 2)
+        (10.23, 0.73)
+        """
+        return ConstraintTest(self._result, constraint_tests(self._result, constraints), self._flavour)
+
+    def standardized(self) -> Frame:
+        """The slopes in standard deviations of the outcome per standard deviation of each column.
+
+        >>> diabetes.standardized()["estimate"].round(3).to_list()
+        [0.586]
+        """
+        return self._flavour.frame(importance.standardized(self._result))
+
+    def partial_correlations(self) -> Frame:
+        """``term, partial, semipartial, p_value``: each column's correlation with the outcome, given the others.
+
+        >>> diabetes.partial_correlations()["partial"].round(3).to_list()
+        [0.586]
+        """
+        return self._flavour.frame(importance.partial_correlations(self._result))
+
+    def vif(self) -> Frame:
+        """``term, gvif, df, gvif_adjusted``. For a term of one column, ``gvif`` is the usual VIF.
+
+        >>> diabetes.refit(formula="progression ~ bmi + bp").vif()["gvif"].round(2).to_list()
+        [1.19, 1.19]
+        """
+        return self._flavour.frame(importance.variance_inflation(self._result.fit))
+
+    def ratios(self) -> Frame:
+        """``term, ratio, ci_low, ci_high, p_value``: odds ratios for a yes/no outcome, rate ratios for counts.
+
+        >>> counts = {"visits": [1, 3, 2, 6], "group": ["a", "a", "b", "b"]}
+        >>> lw.fit("visits ~ group", counts, family="poisson").ratios()["ratio"].round(6).to_list()
+        [2.0]
+        """
+        table = importance.ratios(self._result)
+        if table is None:
+            raise LinewiseError("Ratios belong to the binomial and poisson families. Look at the coefficients instead.")
+        return self._flavour.frame(table)
+
+    def means(self, factor: str, by: str | Sequence[str] | None = None) -> Frame:
+        """Each level's adjusted mean: numeric columns at their means, other factors' levels counted equally.
+
+        >>> model = diabetes.refit(formula="progression ~ bmi + factor(sex)")
+        >>> model.means("sex")["estimate"].round(1).to_list()
+        [152.8, 151.4]
+        """
+        return self._flavour.frame(adjusted_means(self._result, factor, by))
+
+    def pairwise(self, factor: str, by: str | Sequence[str] | None = None, adjust: str = "tukey") -> Frame:
+        """All differences of adjusted means, with ``adjust`` as ``tukey``, ``holm`` or ``none``.
+
+        For a yes/no or count outcome they are differences of log odds or of log rates.
+
+        >>> diabetes.refit(formula="progression ~ bmi + factor(sex)").pairwise("sex")["contrast"].to_list()
+        ['2 - 1']
+        """
+        return self._flavour.frame(pairwise(self._result, factor, by, adjust))
+
+    def slopes(self, predictor: str, by: str | Sequence[str] | None = None) -> Frame:
+        """A numeric predictor's slope in each group of the factors that it interacts with, or of ``by``.
+
+        >>> diabetes.refit(formula="progression ~ bmi * factor(sex)").slopes("bmi")["estimate"].round(1).to_list()
+        [8.8, 12.1]
+        """
+        return self._flavour.frame(group_slopes(self._result, predictor, by))
+
+    # Predictions. All but recovery and lack_of_fit work on a loaded model too.
+
+    def predict(self, new: Any = None, *, level: float | None = None, scale: str = "model", **reading: Any) -> Frame:
+        """``fit, se_fit, ci_low, ci_high, pi_low, pi_high, extrapolated``: one row per row of ``new``, in order.
+
+        ``new`` is any table or file, or a dict of single values; by default the fitted rows. The
+        confidence interval is for the mean, and the prediction limits for one new row; in a weighted fit
+        they need that row's weight. For a logged outcome, ``scale="median"`` or ``"mean"`` gives its own units.
+
+        >>> diabetes.predict({"bmi": [25, 60]}).select("fit", "extrapolated").rows()
+        [(138.05..., False), (496.21..., True)]
+        """
+        if new is None:
+            fitted = per_row(
+                self._result.fit, forecaster(self._result, level, scale).of_fitted, "Predicting the fitted rows"
+            )
+            rows = fitted.pop("row")
+            return self._flavour.frame(joined([fitted]), rows)
+        source, chunks = predict(self._result, new, level, scale, make_read_options(reading))
+        table = joined([predictions for _, predictions in chunks])
+        if source.flavour.pandas:
+            return source.flavour.frame(table, np.arange(1, len(table["fit"]) + 1))
+        return self._flavour.frame(table)
+
+    def write_predictions(
+        self,
+        new: Any,
+        path: str | os.PathLike[str],
+        *,
+        level: float | None = None,
+        scale: str = "model",
+        **reading: Any,
+    ) -> int:
+        """Stream the predictors and their predictions to a ``.csv`` or ``.parquet`` file; gives the number of rows.
+
+        >>> diabetes.write_predictions({"bmi": [20, 25]}, "predictions.csv")
+        2
+        """
+        source, chunks = predict(self._result, new, level, scale, make_read_options(reading))
+        dataset, design = self._result.fit.dataset, self._result.fit.design
+        parts: Iterator[Table] = (with_inputs(design, *pair) for pair in chunks)
+        return export(parts, path, (*source.paths, *(dataset.source.paths if dataset else ())))
+
+    def inverse(self, y: Any, *, replicates: int = 1, weight: float | None = None, level: float | None = None) -> Frame:
+        """``y, x, ci_low, ci_high, extrapolated``: the predictor's value for each measured outcome.
+
+        Each ``y`` may be the mean of several ``replicates``. A fit weighted by a column needs the reading's
+        ``weight`` for an interval. A limit is null where the curve is too flat to give one.
+
+        >>> standards = {"conc": [1, 2, 4, 8], "signal": [2.1, 3.9, 8.1, 15.9]}
+        >>> lw.fit("signal ~ conc", standards).inverse(10)["x"].round(2).to_list()
+        [5.01]
+        """
+        return self._flavour.frame(inverse(self._result, y, replicates, weight, level))
+
+    def recovery(self) -> Frame:
+        """``row, x, y, back_calculated, recovery``: each standard read back from the curve, and as a percentage.
+
+        >>> standards = {"conc": [1, 2, 4, 8], "signal": [2.1, 3.9, 8.1, 15.9]}
+        >>> lw.fit("signal ~ conc", standards, weights="1/x^2").recovery()["recovery"].round(0).to_list()
+        [101.0, 96.0, 102.0, 101.0]
+        """
+        table = recovery(self._result)
+        return self._flavour.frame(table, table["row"])
+
+    def lack_of_fit(self) -> JointTest | None:
+        """The F test of a standard curve against its replicates' means; None where x has no replicates.
+
+        >>> test = diabetes.lack_of_fit()
+        >>> test.df, test.df_residual
+        (161, 279)
+        """
+        return lack_of_fit(self._result)
+
+    # What passes over the fitted rows again, which a loaded model cannot do.
+
+    @property
+    def fitted(self) -> Any:
+        """The fitted value of each fitted row, as a Series."""
+        table = influence.per_row(self._result.fit, lambda view: {"fitted": view.fitted}, "The fitted values")
+        return self._flavour.frame(table, table["row"])["fitted"]
+
+    @property
+    def residuals(self) -> Any:
+        """The outcome less the fitted value, for each fitted row, as a Series."""
+        table = influence.per_row(self._result.fit, lambda view: {"residual": view.residuals}, "The residuals")
+        return self._flavour.frame(table, table["row"])["residual"]
+
+    def influence(self, dfbetas: bool = False) -> Frame:
+        """``row, fitted, residual, leverage, standardized, studentized, cooks_d, dffits``, by R's definitions.
+
+        ``row`` is the 1-based data row before any were dropped. ``dfbetas=True`` adds a column
+        ``dfbetas_<term>`` per coefficient: the standard errors by which the row moves it.
+
+        >>> diabetes.influence().sort("cooks_d")["row"][-1]
+        418
+        """
+        table = influence.influence(self._result.fit, dfbetas)
+        return self._flavour.frame(table, table["row"])
+
+    def bootstrap(self, resamples: int = 2000, seed: int | None = None) -> Frame:
+        """The coefficient table with percentile intervals, resampling rows, or clusters where given.
+
+        ``std_error`` is the resamples' standard deviation. The same seed gives the same result.
+
+        >>> diabetes.bootstrap(seed=1)["std_error"].round(1).to_list()[1]
+        0.6
+        """
+        return self._flavour.frame(bootstrap(self._result.fit, resamples, seed))
+
+    def validate(
+        self, folds: int | None = None, *, holdout: float | None = None, test: Any = None, seed: int = 0
+    ) -> Validation:
+        """The error on rows that were not fitted, beside the in-sample error and the null model's.
+
+        The default is leave-one-out, or ten folds for a yes/no, count or Huber fit. Give ``folds``, a share
+        to ``holdout``, or a ``test`` table instead. Splits keep clusters whole, and run forward in ``order``.
+
+        >>> round(diabetes.validate().rmse, 1)
+        62.6
+        """
+        return Validation(self._result, validate(self._result.fit, folds, holdout, test, seed), self._flavour)
+
+    def check(self) -> Checks:
+        """Whether the answer can be trusted: a verdict per assumption, by how much its fault changes the answer.
+
+        >>> diabetes.check()["linearity"].verdict
+        'ok'
+        """
+        return self._checks
+
+    @lazy
+    def _checks(self) -> Checks:
+        return Checks(self._result, self._flavour)
+
+    # Sentences, figures and documents.
+
+    def explain(self, *, per: Steps = None, teach: bool = False) -> Explanation:
+        """What the model says, in sentences, after any problem that the checks found.
+
+        Parameters
+        ----------
+        per
+            The step that a predictor's slope is given for, such as ``{"bmi": 5}``; by default a round one.
+        teach
+            Add the textbook's working: both models, the formulas with these numbers, each test in four steps.
+
+        Examples
+        --------
+        >>> diabetes.explain(per={"bmi": 5})
+        For each 5 units more bmi, progression is on average 51.2 higher (95% CI 44.5 to 57.8, p < 0.001).
+        ...
+        """
+        result = self._result
+        explained = explain(result, self.check().findings if result.fit.dataset else None, per)
+        if not teach:
+            return Explanation(explained, ())
+        return Explanation(explained, lesson(result, equation(result)))
+
+    def plot(
+        self,
+        kind: str = "fit",
+        *,
+        lowess: bool = False,
+        predictors: str | Sequence[str] | None = None,
+        per: Steps = None,
+        ax: Any = None,
+        size: tuple[float, float] | None = None,
+        font: str | None = None,
+        font_size: float | None = None,
+    ) -> "Figure":
+        """A matplotlib Figure, whose ``get_label()`` describes it in words. pyplot is not used.
+
+        Parameters
+        ----------
+        kind
+            ``fit``, ``diagnostics``, ``residuals``, ``coefficients`` or ``null``.
+        lowess, predictors
+            For ``fit``: add a smooth curve; draw only these predictors.
+        per
+            For ``coefficients``: the predictors' steps, as in :meth:`explain`.
+        ax
+            Axes to draw on, one for each panel.
+        size, font, font_size
+            The width and height in inches, the font's family, and its size in points.
+
+        Examples
+        --------
+        >>> diabetes.plot("fit", lowess=True, size=(3.5, 2.6), font_size=7).savefig("fit.pdf")
+        """
+        return self._figures.draw(kind, lowess, predictors, per, ax, size, font, font_size)
+
+    def table(self, format: str = "text", *, per: Steps = None, unadjusted: bool = True) -> str:
+        """The table for a paper, as ``text``, ``markdown``, ``html`` or ``latex``.
+
+        With several predictors, each one's ``unadjusted`` estimate stands beside the adjusted one.
+
+        Examples
+        --------
+        >>> print(diabetes.table("markdown").splitlines()[5])
+        | bmi | 10.23 (8.91 to 11.56) | < 0.001 |
+        """
+        return as_text(self._table(per, unadjusted), format)
+
+    def write_table(self, path: str | os.PathLike[str], *, per: Steps = None, unadjusted: bool = True) -> None:
+        """Write :meth:`table` alone as ``.html``, ``.docx``, ``.md`` or ``.tex``.
+
+        Examples
+        --------
+        >>> diabetes.write_table("table.docx")
+        """
+        write(lambda _: self._table(per, unadjusted), path, input_paths(self))
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        teach: bool = False,
+        per: Steps = None,
+        title: str | None = None,
+        data_name: str | None = None,
+        dialect: Dialect = "python",
+    ) -> list[Path]:
+        """Write the whole analysis as ``.html``, ``.docx``, ``.md`` or ``.tex``, and give the files written.
+
+        Markdown and LaTeX keep their figures in a folder beside the report.
+
+        Parameters
+        ----------
+        teach, per
+            As in :meth:`explain`.
+        title, data_name
+            The report's title, and what to call the data file in place of its path.
+        dialect
+            Whether advice is spelled for ``python`` or for the ``shell``.
+
+        Examples
+        --------
+        >>> [path.name for path in diabetes.report("report.html")]
+        ['report.html']
+        """
+        return write(
+            self._figures.report(path_format(path), teach, per, title, data_name, dialect), path, input_paths(self)
+        )
+
+    def report_file(
+        self,
+        format: str = "html",
+        *,
+        teach: bool = False,
+        per: Steps = None,
+        title: str | None = None,
+        data_name: str | None = None,
+        dialect: Dialect = "python",
+    ) -> Download:
+        """:meth:`report` in memory, as ``name``, ``media_type`` and ``content``. Markdown and LaTeX come zipped.
+
+        Examples
+        --------
+        >>> diabetes.report_file("html").content[:15]
+        b'<!DOCTYPE html>'
+        """
+        return download(self._figures.report(named_format(format), teach, per, title, data_name, dialect), format)
+
+    def _table(self, per: Steps, unadjusted: bool) -> Document:
+        return (publication_grid(self._result, per, unadjusted),)
+
+    @lazy
+    def _figures(self) -> "ModelFigures":
+        from linewise.api.figures import ModelFigures  # Late, because it loads matplotlib.
+
+        return ModelFigures(self._result, lambda: self.check().findings)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # What was computed on first use is left behind.
+        return Model, (self._result, self._flavour)
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model that :meth:`Model.save` wrote. It predicts, tests and prints as the original did.
+def result_of(model: Model) -> Result:
+    """The computed values behind a model, for the package's own front ends."""
+    if not isinstance(model, Model):
+        raise LinewiseError(f"A model from fit() is needed here; got {type(model).__name__}.")
+    return model._result
 
-    >>> diabetes.save("model.json")
-    >>> str(lw.load("model.json")) == str(diabetes)
-    True
-    """
-    from linewise.store.loading import load as load_result
 
-    return Model(load_result(path), Flavour())
+def input_paths(model: Model) -> tuple[Path, ...]:
+    """The files that a model was fitted to, which no output may replace."""
+    dataset = model._result.fit.dataset
+    return dataset.source.paths if dataset else ()

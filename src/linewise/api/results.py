@@ -1,4 +1,4 @@
-"""The results of ``test`` and ``validate``."""
+"""The results of ``test``, ``validate`` and ``explain``."""
 
 from typing import Any
 
@@ -7,9 +7,11 @@ from linewise.core.document import Document
 from linewise.core.tables import Flavour, Frame, plain, records
 from linewise.documents.display import Displayed
 from linewise.documents.sections.results import constraints_document, validation_document
+from linewise.documents.writers.text import to_text
 from linewise.inference.hypotheses.constraints import ConstraintTests
 from linewise.inference.resampling.validation import Validated
 from linewise.inference.result import Result
+from linewise.narrative.explanation import Explained
 
 
 class ConstraintTest(Displayed):
@@ -80,3 +82,26 @@ class Validation(Displayed):
     def document(self, dialect: Dialect = "python") -> Document:
         """The printout."""
         return validation_document(self._result, self._validated)
+
+
+class Explanation(Displayed):
+    """A model in sentences. ``str()`` gives them as plain text, a paragraph to a line, ready to paste."""
+
+    def __init__(self, explained: Explained, lesson: Document) -> None:
+        self._explained, self._lesson = explained, lesson
+        self.ways = explained.intercept.ways
+
+    def document(self, dialect: Dialect = "python") -> Document:
+        """Any problems, what the model says, and in teaching mode the working."""
+        return (*self.answer(dialect), *self.lesson())
+
+    def answer(self, dialect: Dialect = "python") -> Document:
+        """Any problems, and what the model says."""
+        return (*self._explained.warnings(dialect), *self._explained.answer(dialect))
+
+    def lesson(self) -> Document:
+        """The working, step by step; empty unless it was asked for."""
+        return self._lesson
+
+    def __str__(self) -> str:
+        return to_text(self.document(), wrap=False)

@@ -40,7 +40,7 @@ def print_tables(
     model: "Model", frames: Mapping[str, tuple[str, "Frame"]], as_json: bool, own_errors: bool = False
 ) -> None:
     """Print tables, each given under its JSON key with its caption, and say which errors they follow."""
-    from linewise.api.base import result_of
+    from linewise.api.model import result_of
     from linewise.core.tables import records
     from linewise.documents.sections.printout import errors_phrase
     from linewise.documents.sections.tables import plain_grid

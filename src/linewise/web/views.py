@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from linewise.api.base import result_of
 from linewise.api.exploration import explore
+from linewise.api.model import result_of
 from linewise.core.advice import Change, Notice, python_literal
 from linewise.core.document import Bullets
 from linewise.core.errors import FormulaError, LinewiseError

@@ -9,7 +9,8 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from linewise.api.model import Model, fit
+from linewise.api.fitting import fit
+from linewise.api.model import Model
 from linewise.core.errors import LinewiseError
 from linewise.core.read_options import STEERING, ReadOptions
 from linewise.core.spec import make_spec

@@ -34,7 +34,7 @@ def command(file: File, formula: Formula, options: dict[str, Any], per: Per = No
       linewise explain examples/diabetes.csv "progression ~ bmi + bp" --per bmi=5 --units bp=mmHg
       linewise explain examples/diabetes.csv "progression ~ bmi" --teach
     """
-    from linewise.api.base import result_of
+    from linewise.api.model import result_of
     from linewise.documents.sections.printout import notes
 
     asked, model = steps(per), lw.fit(formula, file, **options)

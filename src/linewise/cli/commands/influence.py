@@ -27,7 +27,7 @@ def command(
       linewise influence examples/diabetes.csv "progression ~ bmi"
       linewise influence examples/diabetes.csv "progression ~ bmi" --dfbetas -o rows.csv
     """
-    from linewise.api.base import result_of
+    from linewise.api.model import result_of
     from linewise.documents.writers.export import export
 
     model = lw.fit(formula, file, **options)

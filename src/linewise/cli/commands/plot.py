@@ -40,7 +40,7 @@ def command(
       linewise plot examples/diabetes.csv "progression ~ bmi" --lowess -o fit.png
       linewise plot examples/diabetes.csv "progression ~ bmi + bp" --kind diagnostics -o checks.pdf
     """
-    from linewise.api.reporting import input_paths
+    from linewise.api.model import input_paths
     from linewise.plots.panels import image_format, write_figure
 
     image_format(output)

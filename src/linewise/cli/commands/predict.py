@@ -30,7 +30,7 @@ def command(
       linewise predict model.json bmi=25 bp=90
       linewise predict model.json new.csv -o predictions.csv
     """
-    from linewise.api.base import result_of
+    from linewise.api.model import result_of
     from linewise.core.document import Bullets
     from linewise.core.tables import records
     from linewise.documents.sections.results import prediction_key

@@ -1,0 +1,60 @@
+"""A model's figures and its report: all that needs matplotlib, which is slow to import."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from linewise.checks.finding import Finding
+from linewise.core.advice import Dialect
+from linewise.core.document import Document
+from linewise.core.options import text
+from linewise.describe.rows import held_in_memory
+from linewise.documents.report import Report
+from linewise.documents.writers.formats import Builder
+from linewise.inference.result import Result
+from linewise.plots.kinds import sheet_of
+from linewise.plots.panels import compose
+from linewise.plots.subject import Subject
+
+
+class ModelFigures:
+    """What the figures of one model share is computed once. ``findings`` runs the checks."""
+
+    def __init__(self, result: Result, findings: Callable[[], Sequence[Finding]]) -> None:
+        self._subject = Subject(result, findings)
+
+    def draw(
+        self,
+        kind: str,
+        lowess: bool,
+        predictors: str | Sequence[str] | None,
+        per: Mapping[str, float] | None,
+        ax: Any,
+        size: tuple[float, float] | None,
+        font: str | None,
+        font_size: float | None,
+    ) -> Figure:
+        """One kind of figure; see ``Model.plot``."""
+        return compose(sheet_of(self._subject, kind, lowess, predictors, per), ax, size, font, font_size)
+
+    def report(
+        self,
+        ending: str,
+        teach: bool,
+        per: Mapping[str, float] | None,
+        title: str | None,
+        data_name: str | None,
+        dialect: Dialect,
+    ) -> Builder:
+        """What builds the report, given the format of its images; see ``Model.report``."""
+        for name, value in (("title", title), ("data_name", data_name)):
+            if value is not None:
+                text(name, value)
+
+        def build(images: str) -> Document:
+            subject = replace(self._subject, result=held_in_memory(self._subject.result))
+            return Report(subject, ending, images, teach, per, title, data_name, dialect).document()
+
+        return build

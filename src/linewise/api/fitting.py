@@ -1,0 +1,92 @@
+"""``fit`` and ``load``: the two ways to a model."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from linewise.api.model import Model
+from linewise.core.spec import make_spec
+from linewise.core.tables import Flavour
+from linewise.inference.result import estimate
+from linewise.store.loading import load as load_result
+
+
+def fit(
+    formula: str,
+    data: Any,
+    *,
+    weights: str | None = None,
+    weight_kind: str | None = None,
+    se: str | None = None,
+    cluster: str | None = None,
+    order: str | bool | None = None,
+    lag: int | None = None,
+    level: float = 0.95,
+    family: str = "gaussian",
+    event: Any = None,
+    method: str = "ols",
+    exclude: Iterable[int] | None = None,
+    where: Mapping[str, Any] | None = None,
+    difference: bool = False,
+    labels: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+    **reading: Any,
+) -> Model:
+    """Fit a regression.
+
+    Parameters
+    ----------
+    formula
+        R's notation, such as ``"log(y) ~ x * group"``. It is never executed.
+    data
+        A path, a glob or list of paths, a pandas, polars, pyarrow or Dask table, or a dict of arrays.
+    weights
+        The column of weights, or ``"1/x"`` or ``"1/x^2"`` for a standard curve.
+    weight_kind
+        ``precision`` (inverse variances), ``frequency`` (each row stands for so many) or ``sampling`` (a survey's).
+    se
+        ``classical``, ``hc0`` to ``hc3``, ``hac``, or with ``cluster``, ``cr1`` or ``cr2``.
+    cluster, order
+        The columns that group related rows, and that put rows in time order. ``order=True`` says
+        that the rows stand in time order as they are.
+    lag
+        Lags for ``se="hac"``; by default ``floor(4 (n/100)^(2/9))``.
+    level
+        The confidence level of all intervals.
+    family, event
+        ``gaussian``, ``binomial`` or ``poisson``, and the outcome's label that counts as yes.
+    method
+        ``ols``, or ``huber`` to resist outliers.
+    exclude, where
+        Leave out these 1-based data rows; use only rows with ``{column: value or values}``.
+    difference
+        Fit the changes from one row to the next.
+    labels, units
+        What to call columns in sentences and figures, and their units.
+    **reading
+        ``sheet``, ``separator``, ``decimal``, ``dates``, ``encoding``, ``header_row``, ``missing`` and
+        ``keep`` settle an ambiguous file. ``chunk_rows`` and ``scheduler`` steer a large one.
+
+    Raises
+    ------
+    LinewiseError
+        For any input that cannot give a right answer. Its message names the cause.
+
+    Examples
+    --------
+    >>> lw.fit("progression ~ bmi + bp + factor(sex)", lw.example("diabetes")).coefficients["term"].to_list()
+    ['(Intercept)', 'bmi', 'bp', 'factor(sex)[2]']
+    """
+    options = {name: value for name, value in locals().items() if name not in ("formula", "data", "reading")}
+    result = estimate(make_spec(formula, options | reading), data)
+    return Model(result, result.fit.data().source.flavour)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model that :meth:`Model.save` wrote. It predicts, tests and prints as the original did.
+
+    >>> diabetes.save("model.json")
+    >>> str(lw.load("model.json")) == str(diabetes)
+    True
+    """
+    return Model(load_result(path), Flavour())
