@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Document
+from linewise.core.names import find_columns
 from linewise.core.options import confidence_level
 from linewise.core.read_options import make_read_options
 from linewise.core.tables import Flavour, Frame, plain, records
@@ -82,5 +83,7 @@ def explore(data: Any, columns: Sequence[str] | None = None, *, level: float = 0
     [0.586]
     """
     wanted = None if columns is None else [str(name) for name in ([columns] if isinstance(columns, str) else columns)]
-    source = open_source(data, make_read_options(reading), wanted or ())
+    options = make_read_options(reading)
+    source = open_source(data, options, wanted or ())
+    find_columns(options.named_columns, source.columns, source.name)
     return Exploration(exploration.explore(source, wanted, confidence_level(level)), source.flavour)

@@ -13,7 +13,7 @@ from linewise.core.advice import Change
 from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import LinewiseError
 from linewise.data.chunk import Column, Labels
-from linewise.data.sample import lottery
+from linewise.data.sample import row_hash
 from linewise.estimators.fit import FittedRows
 from linewise.inference.result import Result
 
@@ -72,4 +72,4 @@ def _buckets(column: Column) -> Ints:
     else:
         keys = np.nan_to_num(column.astype(np.float64) + 0.0).view(np.int64)
         keys = keys ^ (keys >> 32)
-    return (lottery(keys) * BUCKETS).astype(np.intp)
+    return (row_hash(keys) * BUCKETS).astype(np.intp)

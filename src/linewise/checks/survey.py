@@ -10,7 +10,7 @@ import numpy as np
 
 from linewise.core.arrays import Array, Floats, Ints
 from linewise.data.chunk import Chunk, Column, Labels, concatenate
-from linewise.data.sample import lottery
+from linewise.data.sample import row_hash
 from linewise.estimators.fit import Fit, FittedRows
 from linewise.passes.rows import Rows
 
@@ -73,7 +73,7 @@ def _run_tags(share: float, length: int, rows: Ints) -> Array:
     runs = rows // length
     first = int(runs.min())
     met = np.arange(first, int(runs.max()) + 1)
-    return np.where(lottery(met) < share, met % 127 + 1, 0).astype(np.int8).take(runs - first)
+    return np.where(row_hash(met) < share, met % 127 + 1, 0).astype(np.int8).take(runs - first)
 
 
 def _part(tags: _Tags, view: FittedRows) -> _Part:

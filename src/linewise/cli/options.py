@@ -10,6 +10,7 @@ import typer
 
 from linewise.core.errors import OptionError
 from linewise.core.options import Form, Option
+from linewise.core.read_options import cells_from_words
 
 File = Annotated[str, typer.Argument(metavar="FILE", help="A data file, a quoted glob, or - for standard input.")]
 Formula = Annotated[str, typer.Argument(metavar="FORMULA", help='The model, in quotes: "y ~ x + group".')]
@@ -81,6 +82,8 @@ def _keyword(name: str, form: Form, value: Any) -> Any:
             for column, text in pairs(f"--{name}", value):
                 wanted.setdefault(column, []).append(text)
             return wanted
+        case "cells":
+            return cells_from_words(value)
         case "pairs":
             return dict(pairs(f"--{name}", value))
     return True if name == "order" and value.lower() in ("", "true") else value

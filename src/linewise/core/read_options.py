@@ -1,22 +1,93 @@
 """The options that say how to read a table."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from linewise.core.names import folded
 from linewise.core.options import at_least, checked, one_of, option, options_of, plain_value, several, text
 
 # These only steer the work, and change no result.
 STEERING = ("chunk_rows", "scheduler")
+# In a dict of cell values by column, this key stands for every column.
+EVERY_COLUMN = "*"
 
 
-def _cells(name: str, value: Any) -> tuple[str, ...]:
-    return tuple(map(str, several(value)))
+@dataclass(frozen=True)
+class CellValues:
+    """The cells that ``missing`` or ``keep`` names, as stripped text.
+
+    Iterating gives those that hold in every column, and those of ``column`` where that is set.
+    """
+
+    by_column: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    column: str | None = None
+
+    def __iter__(self) -> Iterator[str]:
+        yield from self.by_column.get(EVERY_COLUMN, ())
+        if self.column is not None:
+            yield from self.by_column.get(self.column, ())
+
+    def __contains__(self, cell: object) -> bool:
+        return bool(self.by_column) and cell in tuple(self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that are named, as they were typed."""
+        return [name for name in self.by_column if name != EVERY_COLUMN]
+
+    def keyword(self) -> list[str] | dict[str, list[str]]:
+        """The option's value as it is typed: a list, or a dict where a column is named."""
+        lists = {name: list(cells) for name, cells in self.by_column.items()}
+        return lists if self.columns else lists.get(EVERY_COLUMN, [])
+
+    def joined(self, other: "CellValues") -> "CellValues":
+        """The cells of both."""
+        names = {**self.by_column, **other.by_column}
+        both = {name: (*self.by_column.get(name, ()), *other.by_column.get(name, ())) for name in names}
+        return replace(self, by_column={name: tuple(dict.fromkeys(cells)) for name, cells in both.items()})
+
+    def adding(self, *cells: str) -> "CellValues":
+        """With more cells for ``column``, or for every column where none is set."""
+        return self.joined(CellValues({EVERY_COLUMN if self.column is None else self.column: cells}))
+
+    def for_column(self, name: str, columns: Sequence[str]) -> "CellValues":
+        """As they hold for one of a table's columns, whose name may have been typed in another letter case."""
+        loose = [typed for typed in self.columns if typed not in columns and folded(typed) == folded(name)]
+        others = {typed: cells for typed, cells in self.by_column.items() if typed not in loose}
+        own = [cell for typed in loose for cell in self.by_column[typed]]
+        return CellValues(others, name).adding(*own) if own else CellValues(others, name)
+
+
+def _cell_values(name: str, value: Any) -> CellValues:
+    if isinstance(value, CellValues):
+        return value
+    given = value if isinstance(value, Mapping) else {EVERY_COLUMN: value}
+    texts = {str(column): tuple(str(cell).strip() for cell in several(cells)) for column, cells in given.items()}
+    return CellValues({column: cells for column, cells in texts.items() if cells})
+
+
+def cells_from_words(words: Sequence[str]) -> dict[str, list[str]]:
+    """Read ``VALUE`` and ``COLUMN=VALUE``, as a command line gives them.
+
+    >>> cells_from_words(["-999", "pain=99", "<=5"])
+    {'*': ['-999', '<=5'], 'pain': ['99']}
+    """
+    cells: dict[str, list[str]] = {}
+    for word in words:
+        column, sign, cell = word.partition("=")
+        if not sign or not column.strip("<>! "):
+            column, cell = EVERY_COLUMN, word
+        cells.setdefault(column.strip(), []).append(cell)
+    return cells
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What settles an ambiguous file. ``missing`` and ``keep`` hold cell values, as text."""
+    """What settles an ambiguous file."""
 
     sheet: str | int | None = option(
         lambda _, value: plain_value(value), "text", "NAME", "The sheet, data set or table, by name or number."
@@ -30,12 +101,27 @@ class ReadOptions:
     percent_cells: str = one_of(
         ("shown", "stored"), "HOW", "A sheet's cell shown as 12%: shown (12) or stored (0.12).", "shown"
     )
-    missing: tuple[str, ...] = option(_cells, "values", "VALUE", "A cell value that means missing.", ())
-    keep: tuple[str, ...] = option(
-        _cells, "values", "VALUE", "A cell value that is real, though it looks like a code.", ()
+    missing: CellValues = option(
+        _cell_values, "cells", "[COLUMN=]VALUE", "A cell value that means missing.", CellValues()
+    )
+    keep: CellValues = option(
+        _cell_values, "cells", "[COLUMN=]VALUE", "A cell value that is real, though it looks like a code.", CellValues()
     )
     chunk_rows: int | None = option(at_least(1), "whole", "N", "Rows to read at a time.")
     scheduler: str | None = option(text, "text", "ADDRESS", "Spread the files over this Dask cluster.")
+
+    @property
+    def named_columns(self) -> list[str]:
+        """The columns that ``missing`` and ``keep`` name, as they were typed."""
+        return [*self.missing.columns, *self.keep.columns]
+
+    def keywords(self) -> dict[str, Any]:
+        """Every option as a plain value, which :func:`make_read_options` reads back."""
+        return {**vars(self), "missing": self.missing.keyword(), "keep": self.keep.keyword()}
+
+    def for_column(self, name: str, columns: Sequence[str]) -> "ReadOptions":
+        """The options as they hold for one of a table's columns. Advice made from them changes only that column."""
+        return replace(self, missing=self.missing.for_column(name, columns), keep=self.keep.for_column(name, columns))
 
 
 READ_OPTIONS = options_of(ReadOptions)

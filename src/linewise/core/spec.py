@@ -77,7 +77,7 @@ class FitSpec:
 
     def options(self) -> dict[str, Any]:
         """The keywords of ``fit`` that differ from their defaults."""
-        given, default = ({**vars(spec), **vars(spec.read)} for spec in (self, FitSpec("")))
+        given, default = ({**vars(spec), **spec.read.keywords()} for spec in (self, FitSpec("")))
         return {k: v for k, v in given.items() if k not in ("formula", "read") and v != default[k]}
 
     def result_options(self) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from linewise.core.numbers import short
 from linewise.core.tables import Table
 from linewise.core.words import counted, listed
 from linewise.data.chunk import Chunk, ColumnInfo
-from linewise.data.sample import EXACT_ROWS, lottery
+from linewise.data.sample import EXACT_ROWS, row_hash
 from linewise.data.source import Source
 from linewise.describe.columns import MOST_CATEGORIES, ColumnSums, readable_columns
 from linewise.describe.correlations import correlation_table, pair_sums
@@ -121,7 +121,7 @@ _Second = tuple[dict[str, Ints], Floats, list[dict[str, Floats]]]
 
 
 def _second_pass(edges: Mapping[str, Floats], centres: Mapping[str, float], share: float, chunk: Chunk) -> _Second:
-    drawn = slice(None) if share >= 1 else np.flatnonzero(lottery(chunk.row_numbers) < share)
+    drawn = slice(None) if share >= 1 else np.flatnonzero(row_hash(chunk.row_numbers) < share)
     columns = {name: np.asarray(chunk.columns[name], dtype=np.float64) for name in edges}
     counts = {}
     pairs = np.zeros((4, len(centres), len(centres)))

@@ -11,7 +11,7 @@ import numpy as np
 
 from linewise.core.errors import DataError
 from linewise.data.chunk import Labels
-from linewise.data.sample import lottery
+from linewise.data.sample import row_hash
 from linewise.passes.dataset import Dataset
 from linewise.passes.rows import Rows
 
@@ -36,12 +36,12 @@ def rows_hash(dataset: Dataset) -> str:
 def _summed(names: Sequence[str], rows: Rows) -> int:
     total = 0
     for chunk in filter(None, (rows.chunk, rows.earlier)):
-        mixed = lottery(chunk.row_numbers)
+        mixed = row_hash(chunk.row_numbers)
         for name in names:
             column = chunk.columns[name]
             if isinstance(column, Labels):
                 codes = (zlib.crc32(level.encode(errors="replace")) for level in column.levels)
                 column = column.mapped(codes, -1, np.float64)
-            mixed = lottery(column.astype(np.float64).view(np.int64) ^ mixed.view(np.int64))
+            mixed = row_hash(column.astype(np.float64).view(np.int64) ^ mixed.view(np.int64))
         total += int((mixed * 2.0**53).astype(np.uint64).sum())
     return total

@@ -9,7 +9,7 @@ import numpy as np
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.lazy import lazy
 from linewise.data.chunk import Chunk
-from linewise.data.sample import lottery
+from linewise.data.sample import row_hash
 from linewise.describe.quantities import Quantity
 from linewise.design.design import Design
 from linewise.estimators.fit import Fit, FittedRows
@@ -59,7 +59,7 @@ def shown_rows(fit: Fit) -> ShownRows:
     tops = fit.reduce(partial(_extremes, fit.dispersion, fit.df_residual), _merged)
     extreme = np.unique(np.concatenate([rows for rows, _ in tops]))
     rows = dataset.narrowed(partial(_drawn_or_among, share, extreme)).sample()
-    return ShownRows(fit, FittedRows(fit.predictor, rows), lottery(rows.chunk.row_numbers) < share)
+    return ShownRows(fit, FittedRows(fit.predictor, rows), row_hash(rows.chunk.row_numbers) < share)
 
 
 def held_in_memory(result: Result) -> Result:
@@ -115,4 +115,4 @@ def _merged(first: _Tops, second: _Tops) -> _Tops:
 
 def _drawn_or_among(share: float, rows: Ints, chunk: Chunk) -> Mask:
     numbers = chunk.row_numbers
-    return (lottery(numbers) < share) | np.isin(numbers, rows)
+    return (row_hash(numbers) < share) | np.isin(numbers, rows)

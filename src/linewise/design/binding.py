@@ -72,7 +72,7 @@ def bind(spec: FitSpec, data: Any, reserved: tuple[str, ...] = ()) -> Binding:
         roles += [*spec.where, *reserved]
         typed = [*columns_in(outcome, predictors), *roles]
         source = open_source(data, spec.read, typed)
-        names = find_columns([*typed, *spec.labels, *spec.units], source.columns, source.name)
+        names = find_columns([*typed, *spec.labels, *spec.units, *spec.read.named_columns], source.columns, source.name)
         if any(name != column for name, column in names.items()):
             outcome, predictors, spec = (
                 renamed(outcome, names),

@@ -11,7 +11,7 @@ import numpy as np
 from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
 from linewise.data.chunk import Chunk, ColumnInfo
-from linewise.data.sample import EXACT_ROWS, lottery
+from linewise.data.sample import EXACT_ROWS, row_hash
 from linewise.design.arithmetic import Evaluator, column_count
 from linewise.design.curves import chebyshev, polynomial_constants
 from linewise.design.faults import require_finite
@@ -139,7 +139,7 @@ def _question(node: Node, is_factor: bool, spread: Spread | None) -> _Question:
     share = EXACT_ROWS / spread.count
     return _Question(
         node,
-        lambda ev, chunk: [ev.floats(inner)[lottery(chunk.row_numbers) < share if share < 1 else slice(None)]],
+        lambda ev, chunk: [ev.floats(inner)[row_hash(chunk.row_numbers) < share if share < 1 else slice(None)]],
         lambda a, b: a + b,
     )
 

@@ -13,7 +13,7 @@ from linewise.core.errors import DataError, LinewiseError
 from linewise.core.spec import FitSpec
 from linewise.data.chunk import Chunk, concatenate
 from linewise.data.held import HeldScan
-from linewise.data.sample import lottery
+from linewise.data.sample import row_hash
 from linewise.data.source import Scan, Source
 from linewise.design.screen import RowError, Screen
 from linewise.passes.ordering import in_order
@@ -154,4 +154,4 @@ def _last(chunk: Chunk) -> Chunk:
 
 
 def _drawn(share: float, chunk: Chunk) -> Mask:
-    return lottery(chunk.row_numbers) < share
+    return row_hash(chunk.row_numbers) < share

@@ -12,7 +12,7 @@ import numpy as np
 from linewise.core.arrays import Floats
 from linewise.core.lazy import lazy
 from linewise.data.chunk import Chunk, Labels
-from linewise.data.sample import lottery
+from linewise.data.sample import row_hash
 from linewise.formula.syntax import Name, columns_in
 from linewise.passes.dataset import Dataset
 from linewise.passes.rows import Reader, Rows
@@ -100,7 +100,7 @@ def _nudged(reader: Reader, later: Chunk, earlier: Chunk | None, precise: bool) 
         columns = dict(chunk.columns)
         for seed, (name, column) in enumerate(chunk.columns.items()):
             if name in design.info and name not in fixed and not isinstance(column, Labels):
-                shares = (lottery(chunk.row_numbers, seed) - 0.5) * 12**0.5
+                shares = (row_hash(chunk.row_numbers, seed) - 0.5) * 12**0.5
                 columns[name] = column + column * (shares * design.info[name].rounding)
         return Chunk(chunk.rows, columns)
 

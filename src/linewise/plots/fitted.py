@@ -14,7 +14,7 @@ from linewise.core.errors import OptionError
 from linewise.core.names import find_columns
 from linewise.core.numbers import level_percent, number
 from linewise.core.words import listed
-from linewise.data.sample import lottery
+from linewise.data.sample import row_hash
 from linewise.describe.quantities import Quantity
 from linewise.describe.slices import Line, Slice
 from linewise.describe.smoothing import lowess
@@ -128,7 +128,7 @@ class FitPanel:
         cut, y = self.cut, self.shown(self.cut.y)
         x = cut.x
         if self.levels:
-            jitter = 0 if cut.binned else (lottery(np.arange(len(x)), 1) - 0.5) * 0.45 / len(cut.lines)
+            jitter = 0 if cut.binned else (row_hash(np.arange(len(x)), 1) - 0.5) * 0.45 / len(cut.lines)
             x = x + self._dodge(cut.line_of) + jitter
         if cut.partner is None or len(x) > MOST_POINTS:
             points(ax, x, y, cut.random)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from linewise.core.errors import OptionError
 from linewise.core.options import choice, whole_number
-from linewise.core.read_options import ReadOptions
+from linewise.core.read_options import EVERY_COLUMN, ReadOptions
 from linewise.data.cells.dates import ORDERS
 
 LAST_HEADER_ROW = 10_000
@@ -14,7 +14,7 @@ _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon"
 
 
 def checked(options: ReadOptions) -> ReadOptions:
-    """The options with marks as characters and cells stripped."""
+    """The options with marks as characters."""
     decimal, dates, separator = options.decimal, options.dates, options.separator
     if decimal is not None and (decimal := _MARKS.get(decimal.lower())) is None:
         raise OptionError(f'decimal must be "." or ","; got {options.decimal!r}.')
@@ -31,8 +31,9 @@ def checked(options: ReadOptions) -> ReadOptions:
             ) from None
     if options.header_row is not None:
         whole_number("header_row", options.header_row, 1, LAST_HEADER_ROW)
-    missing, keep = (tuple(cell.strip() for cell in cells) for cells in (options.missing, options.keep))
-    if both := set(missing) & set(keep):
-        raise OptionError(f"{min(both)!r} is in both missing and keep. Leave it out of one.")
+    for column in (EVERY_COLUMN, *options.named_columns):
+        own = options.for_column(column, ())
+        if both := set(own.missing) & set(own.keep):
+            raise OptionError(f"{min(both)!r} is in both missing and keep. Leave it out of one.")
     dates = None if dates is None else choice("dates", dates, ORDERS)
-    return replace(options, decimal=decimal, dates=dates, separator=separator, missing=missing, keep=keep)
+    return replace(options, decimal=decimal, dates=dates, separator=separator)

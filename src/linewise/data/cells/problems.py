@@ -38,12 +38,12 @@ def quoted(cell: str) -> str:
 def as_missing(options: ReadOptions, *cells: str, purpose: str = "") -> Change:
     """The change that adds these cells to the missing values."""
     purpose = purpose or f"treat {listed(map(quoted, cells))} as missing"
-    return Change(purpose, {"missing": [*options.missing, *cells]})
+    return Change(purpose, {"missing": options.missing.adding(*cells).keyword()})
 
 
 def as_real(options: ReadOptions, *cells: str, purpose: str = "") -> Change:
     """The change that takes these cells as they stand."""
-    return Change(purpose or f"keep {listed(map(quoted, cells))}", {"keep": [*options.keep, *cells]})
+    return Change(purpose or f"keep {listed(map(quoted, cells))}", {"keep": options.keep.adding(*cells).keyword()})
 
 
 DECIMAL_WAYS = {

@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -184,14 +184,14 @@ def tidied(cell: str) -> str:
     return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
-def numbers_among(cells: tuple[str, ...], decimal: str = ".") -> list[float]:
+def numbers_among(cells: Iterable[str], decimal: str = ".") -> list[float]:
     """The values of those cells of an option that are numbers: as the file writes them, or as Python does."""
     numbers = [number for cell in cells if (number := written_number(cell.strip()))]
     values = [number.value(decimal if decimal in number.marks else OTHER_MARK[decimal]) for number in numbers]
     return [value for value in values if value is not None]
 
 
-def dates_among(cells: tuple[str, ...]) -> list[float]:
+def dates_among(cells: Iterable[str]) -> list[float]:
     """The days of those cells of an option that are dates, with the year first."""
     days = (date.value("ymd") for cell in cells if (date := written_date(cell.strip())) and date.order == "ymd")
     return [day for day in days if day is not None]

@@ -44,12 +44,14 @@ class FrameScan(Scan):
         for name in labels:
             if name in self._stored and (identifiers := self._stored[name].identifiers):
                 self._stored[name] = Stored(TEXT, identifiers)
-        if options.missing:
-            self._stored = {name: _without_declared(stored, options) for name, stored in self._stored.items()}
+        own = {name: options.for_column(name, list(natives)) for name in natives}
+        for name in natives:
+            if own[name].missing:
+                self._stored[name] = _without_declared(self._stored[name], own[name])
         self._step = options.chunk_rows or _chunk_rows(length, len(natives))
         self._encoded: dict[tuple[str, int], Labels] = {}
         self._readings = {
-            name: self._judge(name, name in labels, options)
+            name: self._judge(name, name in labels, own[name])
             for name, stored in self._stored.items()
             if stored.info.kind == "text" and stored.info.levels is None
         }

@@ -54,17 +54,17 @@ def tally(values: Array, first_row: int, summed: bool) -> Tally:
     return Tally(extent(body, first_row), total, count, float(str(values[-1])), first_row + len(body))
 
 
-def audit(columns: Mapping[str, Tally], dates: Collection[str], options: ReadOptions, locate: Locate) -> None:
+def audit(columns: Mapping[str, Tally], dates: Collection[str], own: Mapping[str, ReadOptions], locate: Locate) -> None:
     """Stop at a value that is probably no measurement, unless the user keeps it."""
-    kept = numbers_among(options.keep) + dates_among(options.keep)
+    kept = {name: numbers_among(options.keep) + dates_among(options.keep) for name, options in own.items()}
     tallies = {name: seen for name, seen in columns.items() if name not in dates}
-    if not any(seen.last in kept for seen in tallies.values()):
-        _refuse_summary(tallies, options, locate)
-    if not any(seen.body.high in kept for seen in tallies.values()):
-        _refuse_inner_total(tallies, options)
+    if not any(seen.last in kept[name] for name, seen in tallies.items()):
+        _refuse_summary(tallies, own, locate)
+    if not any(seen.body.high in kept[name] for name, seen in tallies.items()):
+        _refuse_inner_total(tallies, own)
     for name, seen in columns.items():
         whole = seen.whole
-        if codes := [code for code in far_codes(whole, kept) if (code in DATE_CODES) == (name in dates)]:
+        if codes := [code for code in far_codes(whole, kept[name]) if (code in DATE_CODES) == (name in dates)]:
             texts = [_day(code) if name in dates else exact(code) for code in codes]
             low, high = (_day(end) if name in dates else short(end) for end in (whole.low, whole.high))
             count = sum(whole.codes[code][0] for code in codes)
@@ -72,7 +72,7 @@ def audit(columns: Mapping[str, Tally], dates: Collection[str], options: ReadOpt
                 f"The column {name} holds {listed(texts)} in {counted(count, 'row')}, first in "
                 f"{locate(min(whole.codes[code][1] for code in codes))}, far outside its other values "
                 f"({low} to {high}). That looks like a code for a missing value.",
-                [as_missing(options, *texts), as_real(options, *texts)],
+                [as_missing(own[name], *texts), as_real(own[name], *texts)],
             )
 
 
@@ -106,10 +106,10 @@ def _summary(tallies: Mapping[str, Tally]) -> tuple[str, str] | None:
     return (long[0], "mean") if long and len(tallies) > 1 and all(map(_is_mean, tallies.values())) else None
 
 
-def _refuse_summary(tallies: Mapping[str, Tally], options: ReadOptions, locate: Locate) -> None:
+def _refuse_summary(tallies: Mapping[str, Tally], own: Mapping[str, ReadOptions], locate: Locate) -> None:
     if found := _summary(tallies):
         name, statistic = found
-        text = exact(tallies[name].last)
+        text, options = exact(tallies[name].last), own[name]
         raise DataError(
             f"The last row, {locate(tallies[name].last_row)}, looks like a row of totals: its {name}, {text}, "
             f"is the {statistic} of the rows above.",
@@ -120,7 +120,7 @@ def _refuse_summary(tallies: Mapping[str, Tally], options: ReadOptions, locate: 
         )
 
 
-def _refuse_inner_total(tallies: Mapping[str, Tally], options: ReadOptions) -> None:
+def _refuse_inner_total(tallies: Mapping[str, Tally], own: Mapping[str, ReadOptions]) -> None:
     """A total above or among the rows, such as "All regions", is the largest value and half of its column's sum."""
     names = [
         name
@@ -130,7 +130,7 @@ def _refuse_inner_total(tallies: Mapping[str, Tally], options: ReadOptions) -> N
     # A doubling series or a lone 1 among zeros does that too, but not in two columns.
     names = [name for name in names if tallies[name].body.high > 1]
     if len(names) > 1:
-        text = exact(tallies[names[0]].body.high)
+        text, options = exact(tallies[names[0]].body.high), own[names[0]]
         raise DataError(
             f"The row in which {names[0]} is {text} looks like a row of totals: in {listed(names)}, one value "
             "is the sum of all the others.",

@@ -54,7 +54,7 @@ def labelled_reading(
             "That looks like a code for a missing value, but the file does not declare it as one.",
             [as_missing(options, *texts), as_real(options, *texts)],
         )
-    reading = Numbers(replace(options, missing=tuple(map(exact, declared))))
+    reading = Numbers(replace(options, missing=options.missing.adding(*map(exact, declared))))
     if not named:
         return reading
     text = (

@@ -1,6 +1,6 @@
 """Settle how each column is read, before any chunk is: the first rows decide where they can."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -27,21 +27,23 @@ def plan(stack: Stack, names: Sequence[str], labels: Collection[str], options: R
     """The reading of each named column. Only words, and what the first rows leave open, cost a pass."""
     holders = {name: [t for t in stack.tables if is_text(t.dtype(stack.place(t, name)))] for name in names}
     texts = [name for name in names if holders[name]]
-    readings = _from_first_rows(stack, [name for name in texts if name not in labels], options)
+    own = {name: options.for_column(name, stack.columns) for name in names}
+    readings = _from_first_rows(stack, {name: own[name] for name in texts if name not in labels})
     if rest := [name for name in texts if name not in readings]:
         for name, counts in zip(rest, stack.counts(rest), strict=True):
             try:
-                readings[name] = judge(Census(name, counts, name in labels, options, stack.habits))
+                readings[name] = judge(Census(name, counts, name in labels, own[name], stack.habits))
             except CellProblem as problem:
                 raise problem.error(name, stack.locate(stack.find(name, problem.cell))) from None
-    return {name: _agreed(stack, name, readings.get(name), holders[name], name in labels, options) for name in names}
+    return {name: _agreed(stack, name, readings.get(name), holders[name], name in labels, own[name]) for name in names}
 
 
-def _from_first_rows(stack: Stack, names: Sequence[str], options: ReadOptions) -> dict[str, Reading]:
+def _from_first_rows(stack: Stack, own: Mapping[str, ReadOptions]) -> dict[str, Reading]:
     """The readings of those columns whose first rows show numbers or dates that can be read one way only."""
     readings: dict[str, Reading] = {}
-    decimal = options.decimal or stack.habits.decimal
-    for name, cells in stack.heads(names).items():
+    for name, cells in stack.heads(list(own)).items():
+        options = own[name]
+        decimal = options.decimal or stack.habits.decimal
         if not is_text(cells.dtype):
             continue
         if stack.habits.in_file and _is_plain(cells.cast(pl.String), decimal, stack):

@@ -58,7 +58,8 @@ class TableSource(Source):
         """Judge what a whole pass has seen."""
         if self.streamed:
             self.check_unchanged()
-        audit(seen.tallies, finished.dates, self.options, self.locate)
+        own = {name: self.options.for_column(name, self.columns) for name in finished.readings}
+        audit(seen.tallies, finished.dates, own, self.locate)
         for name in finished.readings if finished.checksummed else ():
             bits = seen.checksums.get(name, 0)
             if self._checksums.setdefault((name, name in finished.labels), bits) != bits:

@@ -79,7 +79,7 @@ def open_new_rows(
     """The source, a scan of the ``needed`` columns and those of ``optional`` that it has, and their translation."""
     design, told = fit.design, fit.spec.read
     # What a code means does not change with the table.
-    options = replace(options, missing=(*told.missing, *options.missing), keep=(*told.keep, *options.keep))
+    options = replace(options, missing=told.missing.joined(options.missing), keep=told.keep.joined(options.keep))
     source = open_source(data, options, needed)
     present = {folded(column) for column in source.columns}
     wanted = dict.fromkeys([*needed, *(name for name in optional if folded(name) in present)])

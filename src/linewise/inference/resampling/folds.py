@@ -11,7 +11,7 @@ from linewise.core.arrays import Array, Floats, Ints, Mask
 from linewise.core.errors import OptionError
 from linewise.core.numbers import percent
 from linewise.data.chunk import Chunk
-from linewise.data.sample import EXACT_ROWS, lottery
+from linewise.data.sample import EXACT_ROWS, row_hash
 from linewise.estimators.fit import Fit
 from linewise.passes.group_sums import GroupSums, group_codes
 from linewise.passes.ordering import order_key
@@ -92,7 +92,7 @@ def _assign(score: Callable[[Chunk], Array], cuts: Array, chunk: Chunk) -> Ints:
 
 
 def _random_score(seed: int, chunk: Chunk) -> Array:
-    return lottery(chunk.row_numbers, seed)
+    return row_hash(chunk.row_numbers, seed)
 
 
 def _keys(cluster: str, rows: Rows) -> GroupSums:

@@ -14,7 +14,7 @@ from linewise.core.options import whole_number
 from linewise.core.read_options import ReadOptions
 from linewise.core.tables import Table
 from linewise.data.chunk import Chunk
-from linewise.data.sample import EXACT_ROWS, lottery
+from linewise.data.sample import EXACT_ROWS, row_hash
 from linewise.design.faults import require_finite
 from linewise.design.screen import Screen
 from linewise.estimators.fit import Fit, FittedRows, Predictor
@@ -200,4 +200,4 @@ def _explained(family: Family | None, rows: Rows) -> Floats:
 
 def _drawn(family: Family | None, rows: Rows, share: float) -> Mask:
     everything = family is None or share >= 1
-    return np.ones(len(rows.chunk), dtype=bool) if everything else lottery(rows.chunk.row_numbers) < share
+    return np.ones(len(rows.chunk), dtype=bool) if everything else row_hash(rows.chunk.row_numbers) < share
