@@ -84,7 +84,7 @@ def test_the_printed_command_gives_the_same_report(undrawn, run, tmp_path, monke
     monkeypatch.chdir(tmp_path)
     DATA.rename(columns={"x": "it's x"}).to_csv("my data.csv", index=False)
     options = ("--se", "hc3", "--exclude", "2,5", "--units", "y=kg", "--per", "it's x=5", "--level", "0.9")
-    assert run("report", "my data.csv", "y ~ `it's x`", *options, "-o", "first.html").code == 0
+    assert run("report", "my data.csv", "y ~ 'it''s x'", *options, "-o", "first.html").code == 0
     first = (tmp_path / "first.html").read_bytes()
     command, code = html.document_fromstring(first).xpath("//pre/text()")[-2:]
     assert run(*shlex.split(command)[1:]).code == 0

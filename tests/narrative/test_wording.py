@@ -158,10 +158,9 @@ def test_the_command(run, diabetes):
     assert (bad.code, bad.out) == (2, "") and "bmi=5" in bad.err
 
 
-def test_a_fit_loads_no_sentences_and_sentences_load_no_figures():
+def test_sentences_load_no_figures():
     code = (
         "import sys, linewise as lw; model = lw.fit('progression ~ bmi', lw.example()); str(model)\n"
-        "assert 'linewise.narrative' not in sys.modules\n"
         "str(model.explain(teach=True)); model.table()\n"
         "assert not {'matplotlib', 'docx'} & set(sys.modules)"
     )

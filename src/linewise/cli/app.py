@@ -12,7 +12,7 @@ from linewise import __version__
 from linewise.cli.options import with_bare_order
 from linewise.cli.progress import progress_shown
 from linewise.core.errors import LinewiseError
-from linewise.documents.writers.text import harmless
+from linewise.core.escaping import harmless
 
 COMMANDS = (
     "fit",

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from linewise.core.errors import OptionError
+from linewise.core.escaping import split_pair
 from linewise.core.options import Form, Option
 from linewise.core.read_options import cells_from_words
 
@@ -49,10 +50,12 @@ def with_options(*groups: Mapping[str, Option]) -> Callable[[Command], Command]:
 
 def pairs(name: str, texts: list[str]) -> list[tuple[str, str]]:
     """Split arguments of the form ``name=value``."""
+    found = []
     for text in texts:
-        if "=" not in text:
+        if (pair := split_pair(text)) is None:
             raise OptionError(f"{name} takes a name and a value, as in bmi=25; got {text!r}.")
-    return [(key.strip(), value.strip()) for key, _, value in (text.partition("=") for text in texts)]
+        found.append(pair)
+    return found
 
 
 def with_bare_order(arguments: list[str]) -> list[str]:

@@ -1,12 +1,16 @@
 """Advice as data: a change to a fit's inputs, which each front end spells in its own way."""
 
-import shlex
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from linewise.core.escaping import command_line, harmless, pair_text
+
 # The page shows advice as buttons, so its sentences leave the advice out.
 Dialect = Literal["python", "shell", "page"]
+
+_QUOTED = re.compile(r"""`(?:[^`]|``)*+`|"(?:[^"]|"")*+"|'(?:[^']|'')*+'""")
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Change:
         """The change as keyword arguments, or as command-line options."""
         if dialect == "python":
             return ", ".join(f"{name}={python_literal(value)}" for name, value in self.options.items())
-        return shlex.join(shell_words(self.options))
+        return harmless(command_line(shell_words(self.options)))
 
     def sentence(self, dialect: Dialect = "python") -> str:
         """The change with its purpose: ``To ..., use ....``"""
@@ -39,7 +43,8 @@ class Change:
         lead = "the formula " if dialect == "shell" and next(iter(self.options)) == "formula" else ""
         # A command line has no way to say None.
         gone = [_flag(name) for name, value in self.options.items() if value is None and dialect == "shell"]
-        return f"To {self.purpose}, use {lead}{self.spell(dialect)}{' in place of ' * bool(gone)}{' and '.join(gone)}."
+        instead = f" in place of {' and '.join(gone)}" if gone else ""
+        return f"To {harmless(self.purpose)}, use {lead}{self.spell(dialect)}{instead}."
 
     def __str__(self) -> str:
         return self.spell("python")
@@ -47,14 +52,18 @@ class Change:
 
 @dataclass(frozen=True)
 class Notice:
-    """Something that was dropped, aliased or assumed, as a sentence that names the column."""
+    """Something that was dropped, aliased or assumed, as a sentence that names the column.
+
+    ``assumption`` marks a choice in reading the data that could change the answer.
+    """
 
     text: str
     ways: tuple[Change, ...] = ()
+    assumption: bool = False
 
     def spell(self, dialect: Dialect) -> str:
         """The sentence, followed by any options that would change what was done."""
-        return " ".join([self.text, *(way.sentence(dialect) for way in self.ways)]).rstrip()
+        return " ".join([harmless(self.text), *(way.sentence(dialect) for way in self.ways)]).rstrip()
 
     def __str__(self) -> str:
         return self.spell("python")
@@ -81,7 +90,7 @@ def shell_words(options: Mapping[str, Any]) -> list[str]:
     for name, value in options.items():
         flag = _flag(name)
         if name == "formula":
-            words.append(value)
+            words.append(shell_formula(value))
         elif value is True:
             words.append(flag)
         elif value is not None and value is not False:
@@ -90,13 +99,24 @@ def shell_words(options: Mapping[str, Any]) -> list[str]:
     return words
 
 
+def shell_formula(formula: str) -> str:
+    """The same formula with its names in single quotes, since a shell runs what stands in backticks."""
+
+    def requoted(match: re.Match[str]) -> str:
+        mark = match[0][0]
+        name = match[0][1:-1].replace(mark * 2, mark)
+        return "'" + name.replace("'", "''") + "'"
+
+    return _QUOTED.sub(requoted, formula)
+
+
 def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
 def _option_texts(name: str, value: Any) -> Iterable[str]:
     if isinstance(value, Mapping):
-        return [f"{key}={text}" for key, item in value.items() for text in _option_texts(key, item)]
+        return [pair_text(str(key), text) for key, item in value.items() for text in _option_texts(key, item)]
     if isinstance(value, list | tuple):
         return [",".join(map(str, value))] if name == "exclude" and value else map(str, value)
     return [str(value)]

@@ -4,14 +4,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from linewise.core.advice import Change, Dialect, Notice
+from linewise.core.escaping import harmless
 
 
 class LinewiseError(Exception):
     """Base of every error that input can cause. ``ways`` holds the changes that let the user go on."""
 
     def __init__(self, message: str, ways: Iterable[Change] = ()) -> None:
-        super().__init__(message)
-        self.message = message
+        self.message = harmless(message)
+        super().__init__(self.message)
         self.ways = tuple(ways)
 
     def spell(self, dialect: Dialect) -> str:
@@ -27,6 +28,10 @@ class LinewiseError(Exception):
 
 class OptionError(LinewiseError):
     """An option's value cannot be used."""
+
+
+class UnknownOption(OptionError, TypeError):
+    """A keyword that the function does not take."""
 
 
 class DataError(LinewiseError):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from linewise.core.escaping import split_pair
 from linewise.core.names import folded
 from linewise.core.options import at_least, checked, one_of, option, options_of, plain_value, several, text
 
@@ -78,8 +79,8 @@ def cells_from_words(words: Sequence[str]) -> dict[str, list[str]]:
     """
     cells: dict[str, list[str]] = {}
     for word in words:
-        column, sign, cell = word.partition("=")
-        if not sign or not column.strip("<>! "):
+        column, cell = split_pair(word) or ("", word)
+        if not column.strip("<>! "):
             column, cell = EVERY_COLUMN, word
         cells.setdefault(column.strip(), []).append(cell)
     return cells

@@ -1,10 +1,10 @@
 """A fit as the Python and the command that give it."""
 
-import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from linewise.core.advice import Change, python_literal, shell_words
+from linewise.core.advice import Change, python_literal, shell_formula, shell_words
+from linewise.core.escaping import command_line
 from linewise.core.spec import FitSpec
 
 
@@ -18,4 +18,6 @@ def shell_command(command: str, file: str, spec: FitSpec, extra: Mapping[str, An
     """A command line with the fit's options, and the command's own ``extra`` ones."""
     file = f"./{file}" if file.startswith("-") and file != "-" else file
     formula = f" {spec.formula}" if spec.formula.startswith("-") else spec.formula
-    return shlex.join(["linewise", command, file, formula, *shell_words({**spec.result_options(), **extra})])
+    return command_line(
+        ["linewise", command, file, shell_formula(formula), *shell_words({**spec.result_options(), **extra})]
+    )

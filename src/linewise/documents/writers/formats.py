@@ -10,7 +10,7 @@ from io import BytesIO
 from pathlib import Path
 
 from linewise.core.document import Document, Gallery
-from linewise.core.errors import LinewiseError, OptionError
+from linewise.core.errors import OptionError
 from linewise.core.options import choice
 from linewise.core.output import whole_file
 from linewise.documents.writers.html import to_html, to_page
@@ -83,7 +83,7 @@ def write(build: Builder, path: str | os.PathLike[str], inputs: Iterable[Path] =
                     folder.mkdir()
                     made = folder
                 drafts.enter_context(whole_file(target.parent / name, inputs)).write_bytes(image)
-    except (LinewiseError, KeyboardInterrupt):
+    except BaseException:
         with suppress(OSError):
             if made:
                 made.rmdir()
@@ -111,12 +111,13 @@ def _files(build: Builder, ending: str, stem: str) -> tuple[bytes, dict[str, byt
     if ending == "html":
         return to_page(document).encode(), {}
     if ending == "docx":
-        from linewise.documents.writers.word import to_word
+        from linewise.documents.writers.word import to_word  # Late, because it loads python-docx.
 
         return to_word(document), {}
     # The folder's name stands in LaTeX and Markdown source, so it is kept plain, yet distinct for each report.
     plain = re.sub(r"[^A-Za-z0-9_-]+", "", stem)[:80]
-    folder = f"{plain}{f'{zlib.crc32(os.fsencode(stem)):08x}' * (plain != stem)}-figures"
+    mark = "" if plain == stem else f"{zlib.crc32(os.fsencode(stem)):08x}"
+    folder = f"{plain}{mark}-figures"
     galleries = (element for element in document if isinstance(element, Gallery))
     figures = {name: image.content for gallery in galleries for name, image in gallery.files(folder)}
     return (to_markdown if ending == "md" else to_article)(document, folder).encode(), figures

@@ -5,7 +5,7 @@ from html import escape
 from pathlib import Path
 
 from linewise.core.document import Bullets, Callout, Code, Document, Element, Gallery, Grid, Heading, Image, Paragraph
-from linewise.documents.writers.text import harmless
+from linewise.core.escaping import harmless
 
 MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
 # A short cell never breaks across lines, a long one may anywhere, and those between may on a narrow screen.

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from linewise.core.document import Bullets, Callout, Code, Document, Element, Gallery, Grid, Heading, Paragraph
-from linewise.documents.writers.text import harmless
+from linewise.core.escaping import harmless
 from linewise.documents.writers.widths import column_widths
 
 _GREEK = (

@@ -3,7 +3,7 @@
 import re
 
 from linewise.core.document import Bullets, Callout, Code, Document, Element, Gallery, Grid, Heading, Paragraph
-from linewise.documents.writers.text import harmless
+from linewise.core.escaping import harmless
 
 # What a reader could take for markup, a link, mathematics or a citation. An underscore within a word is none.
 _MARKUP = re.compile(r"[\\`*\[\]|#$~^&>{}@]|<(?! )|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.")

@@ -5,6 +5,7 @@ import textwrap
 import unicodedata
 
 from linewise.core.document import Bullets, Callout, Code, Document, Element, Gallery, Grid, Heading, Paragraph
+from linewise.core.escaping import harmless
 
 WIDTH = 100
 
@@ -12,17 +13,6 @@ WIDTH = 100
 def to_text(document: Document, wrap: bool = True, columns: int = WIDTH) -> str:
     """The document, with a blank line between its elements. Without ``wrap``, a paragraph is one line."""
     return "\n\n".join(_element(element, min(WIDTH, columns) if wrap else sys.maxsize) for element in document)
-
-
-def harmless(text: str, keep: str = "") -> str:
-    """Text with control characters spelled out, so that a cell cannot steer the terminal."""
-    if text.isprintable():
-        return text
-    steering = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufffe\uffff"
-    return "".join(
-        ascii(c)[1:-1] if c not in keep and (unicodedata.category(c) in ("Cc", "Cs") or c in steering) else c
-        for c in text
-    )
 
 
 def _element(element: Element, width: int) -> str:

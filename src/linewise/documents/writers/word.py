@@ -12,7 +12,7 @@ from docx.oxml.ns import qn
 from docx.shared import Inches, Pt, RGBColor
 
 from linewise.core.document import Bullets, Callout, Code, Document, Element, Gallery, Grid, Heading, Paragraph
-from linewise.documents.writers.text import harmless
+from linewise.core.escaping import harmless
 from linewise.documents.writers.widths import column_widths
 
 # The text's width in inches and in characters of a table, and the height that an image may have.
