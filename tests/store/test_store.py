@@ -54,7 +54,7 @@ def test_a_version_1_file_opens_for_good(diabetes):
     [
         (lambda text: text[: len(text) // 2], "not whole JSON"),
         (lambda text: text.replace('"count": 442', '"count": 441'), "damaged"),
-        (lambda text: json.dumps({**json.loads(text), "format_version": 2}), "newer linewise"),
+        (lambda text: json.dumps({**json.loads(text), "format_version": 3}), "newer linewise"),
         (lambda text: '{"a": 1}', "not a saved linewise model"),
         (lambda text: "x,y\n1,2", "not a saved linewise model"),
         (lambda text: '{"a":' * 100_000, "not whole JSON"),

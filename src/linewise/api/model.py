@@ -21,6 +21,7 @@ from linewise.documents.sections.publication import publication_grid
 from linewise.documents.writers.export import export
 from linewise.documents.writers.formats import Download, as_text, download, named_format, path_format, write
 from linewise.inference import importance, influence
+from linewise.inference.estimates import JointTest
 from linewise.inference.hypotheses.anova import anova
 from linewise.inference.hypotheses.constraints import constraint_tests
 from linewise.inference.hypotheses.means import adjusted_means, group_slopes, pairwise
@@ -29,7 +30,7 @@ from linewise.inference.prediction.calibration import inverse, lack_of_fit, reco
 from linewise.inference.prediction.forecast import forecaster, joined, predict, with_inputs
 from linewise.inference.resampling.bootstrap import bootstrap
 from linewise.inference.resampling.validation import validate
-from linewise.inference.result import JointTest, Result
+from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
 from linewise.narrative.explanation import explain
 from linewise.narrative.teaching import lesson

@@ -157,7 +157,7 @@ def _hidden_effect(case: Case, group: list[_Predictor]) -> _Hidden | None:
 
     def p_value(members: list[_Predictor]) -> float:
         directions = np.linalg.qr(np.vstack([member.directions for member in members]).T)[0]
-        return case.result.test_directions(directions.T).p_value
+        return case.result.orthonormal.test_directions(directions.T).p_value
 
     alone = [p_value([member]) for member in group]
     # Near copies can both pass as significant, with wild estimates of opposite sign.

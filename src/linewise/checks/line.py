@@ -71,7 +71,7 @@ class Line:
 
         def advance() -> float:
             before = self.step
-            mean, variance, _ = family.evaluate(start + before @ columns, y)
+            mean, _, variance, _ = family.evaluate(start + before @ columns, y)
             variance = np.maximum(variance, 1e-12)
             length = self._solve(columns, weights * variance, (y - mean) / variance)
             moved = float(np.abs((self.step - before) @ columns).mean())

@@ -10,8 +10,9 @@ from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
 from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.least_squares import LeastSquares
 from linewise.formula.syntax import Node
-from linewise.inference.covariance.choice import FULL_LEVERAGE
+from linewise.inference.covariance.covariance import FULL_LEVERAGE
 from linewise.passes.rows import Rows
 
 # In a model with more coefficients than this, the checks refit only some, and hold the others where they are.
@@ -51,7 +52,9 @@ class Sample:
 
     def __init__(self, fit: Fit, slopes: Slopes, rows: Rows) -> None:
         self.fit, self.slopes, self.chunk, self.y = fit, slopes, rows.chunk, rows.block.y
-        self.view = view = FittedRows(replace(fit.predictor, huber=None), rows)
+        self.view = view = FittedRows(
+            replace(fit.predictor, estimator=LeastSquares()) if fit.huber else fit.predictor, rows
+        )
         self.rows = rows.chunk.row_numbers
         self.columns = rows.block.times(fit.solution.shift, fit.solution.basis @ slopes.space, view.shifted)
         self.weights = np.ones(len(self.y)) if rows.block.weights is None else rows.block.weights

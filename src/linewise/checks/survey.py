@@ -12,6 +12,7 @@ from linewise.core.arrays import Array, Floats, Ints
 from linewise.data.chunk import Chunk, Column, Labels, concatenate
 from linewise.data.sample import row_hash
 from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.least_squares import LeastSquares
 from linewise.passes.rows import Rows
 
 # The checks read all rows up to this many, and a sample above. A wide model gets fewer, down to the least.
@@ -79,7 +80,11 @@ def _run_tags(share: float, length: int, rows: Ints) -> Array:
 def _part(tags: _Tags, view: FittedRows) -> _Part:
     rows = view.rows
     picked = [rows.chunk] if rows.earlier is None else [rows.chunk, rows.earlier]
-    plain = FittedRows(replace(view.predictor, huber=None), rows) if view.predictor.huber else view
+    plain = (
+        FittedRows(replace(view.predictor, estimator=LeastSquares()), rows)
+        if view.predictor.estimator.method == "huber"
+        else view
+    )
     tops = [_top(scores, picked) for scores in (np.abs(plain.scaled), view.leverage)]
     return _Part([_taken(picked, np.flatnonzero(tags(rows.chunk.row_numbers)))], tops, _totals(rows))
 

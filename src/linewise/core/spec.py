@@ -115,8 +115,3 @@ def _check_together(spec: FitSpec) -> None:
         raise OptionError(f"With cluster, se must be cr1 or cr2; got {spec.se!r}. Leave out one of the two.")
     if spec.lag is not None and spec.se != "hac":
         raise OptionError("lag belongs to Newey-West errors.", [Change("get those", {"se": "hac"})])
-    if spec.event is not None and spec.family != "binomial":
-        raise OptionError("event belongs to a yes/no outcome.", [Change("fit one", {"family": "binomial"})])
-    if spec.family != "gaussian" and (spec.method != "ols" or spec.difference):
-        option = "difference" if spec.difference else "method"
-        raise OptionError(f"{option} is for a numeric outcome, not for the {spec.family} family. Leave it out.")

@@ -16,10 +16,11 @@ from linewise.core.words import listed
 from linewise.describe.quantities import Quantity, rows_at
 from linewise.describe.steps import natural_factor, natural_step, round_values, three_values, two_valued
 from linewise.design.plan import TermPlan
-from linewise.estimators.glm.families import Binomial
+from linewise.estimators.links import LOGIT
 from linewise.formula.syntax import Node, label
-from linewise.inference.hypotheses.combinations import combine
-from linewise.inference.result import JointTest, Result
+from linewise.inference.estimates import Combined, JointTest
+from linewise.inference.geometry import beyond_the_data, outcome_spread
+from linewise.inference.result import Result
 
 MOST_CONTRASTS = 12
 
@@ -54,7 +55,7 @@ class Estimate:
 
     def probability(self) -> "Estimate":
         """The probability of which this is the log odds. ``std_error`` becomes a guide to the digits."""
-        value, low, high = Binomial().mean(np.array([self.estimate, self.ci_low, self.ci_high])).tolist()
+        value, low, high = LOGIT.mean(np.array([self.estimate, self.ci_low, self.ci_high])).tolist()
         return replace(self, estimate=value, std_error=min(value - low, high - value) / 2, ci_low=low, ci_high=high)
 
 
@@ -163,14 +164,9 @@ def effect_of(result: Result, quantity: Quantity, quantities: Mapping[Node, Quan
 
 def _beyond(result: Result, quantities: Sequence[Quantity], rows: Floats) -> Mask:
     """Which rows are further out than any fitted one, whatever the other predictors' values."""
-    solution, design = result.fit.solution, result.fit.design
     variables = {variable for quantity in quantities for variable in quantity.variables}
-    own = [column for plan in design.plan.terms if variables.issuperset(plan.term) for column in plan.columns]
-    columns = [column for column in (*range(design.formula.intercept), *own) if solution.kept[column]]
-    triangle = np.asarray(np.linalg.qr(solution.factor[:, columns], "r"))
-    coordinates = np.linalg.solve(triangle.T, (rows - solution.shift)[:, columns].T)
-    far: Mask = np.square(coordinates).sum(axis=0) > result.domain.remoteness * (1 + 1e-6)
-    return far
+    plans = (plan for plan in result.fit.design.plan.terms if variables.issuperset(plan.term))
+    return beyond_the_data(result, rows, [column for plan in plans for column in plan.columns])
 
 
 def _overall_test(result: Result, quantity: Quantity) -> JointTest | None:
@@ -180,7 +176,7 @@ def _overall_test(result: Result, quantity: Quantity) -> JointTest | None:
     if quantity.partners:
         return None
     # Without an intercept each level has a column, and the question is whether those are equal.
-    return _spanned(result, np.diff(_kept_vectors(result, quantity.plans), axis=0))
+    return _tested(result, np.diff(_unit_rows(result, quantity.plans), axis=0))
 
 
 def _moves(result: Result, quantity: Quantity, per: float | None) -> tuple[str, list[tuple[float, float]]]:
@@ -216,28 +212,29 @@ def _partner_values(result: Result, partners: Sequence[Quantity], pairs: int) ->
 
 def _estimated(result: Result, rows: Floats) -> list[Estimate]:
     defined = np.asarray(np.isfinite(rows).all(axis=1))
-    values, vectors = combine(result.fit, np.where(defined[:, None], rows, 0.0))
+    combined = result.estimates.combine(np.where(defined[:, None], rows, 0.0))
+    values, errors = (np.where(defined, part, np.nan) for part in (combined.values, combined.errors))
     if result.fit.exact:
         # With no scatter to round by, a difference of zero would show as its rounding error.
-        values[np.abs(values) < 1e-11 * math.sqrt(result.fit.likelihood.null_deviance / result.fit.solution.weight)] = 0
-    return estimates_of(result.estimates(np.where(defined, values, np.nan), vectors))
+        values[np.abs(values) < 1e-11 * outcome_spread(result.fit)] = 0
+    return estimates_of(Combined(values, errors, combined.df).table(result.fit.spec.level))
 
 
-def _kept_vectors(result: Result, plans: Sequence[TermPlan]) -> Floats:
-    solution = result.fit.solution
-    return solution.basis[[column for plan in plans for column in plan.columns if solution.kept[column]]]
+def _unit_rows(result: Result, plans: Sequence[TermPlan]) -> Floats:
+    """The combinations that pick out these terms' finite coefficients."""
+    kept = result.fit.kept
+    columns = np.array([column for plan in plans for column in plan.columns if kept[column]], dtype=np.intp)
+    return np.asarray(columns[:, None] == np.arange(len(kept)), dtype=np.float64)
 
 
 def _terms_test(result: Result, plans: Sequence[TermPlan]) -> JointTest | None:
-    return _spanned(result, _kept_vectors(result, plans))
+    return _tested(result, _unit_rows(result, plans))
 
 
-def _spanned(result: Result, vectors: Floats) -> JointTest | None:
-    if not len(vectors):
+def _tested(result: Result, rows: Floats) -> JointTest | None:
+    if not len(rows):
         return None
-    directions = np.linalg.qr(vectors.T)[0].T
-    directions[:, : result.fit.design.formula.intercept] = 0
-    test = result.test_directions(directions)
+    test = result.estimates.test(rows, reduced=True)
     return None if math.isnan(test.p_value) else test
 
 
@@ -248,7 +245,7 @@ def _turn(result: Result, quantity: Quantity) -> tuple[float, int] | None:
     rows = rows_at(result.fit.design, [(quantity, grid)])
     if not np.isfinite(rows).all():
         return None
-    curve = (rows - rows[0]) @ result.fit.solution.slopes
+    curve = (rows - rows[0]) @ np.nan_to_num(result.estimates.coefficients.values)
     for sign in (1, -1):
         at = int(np.argmax(sign * curve))
         if 0 < at < len(grid) - 1 and all(rise.clear for rise in _estimated(result, rows[at] - rows[[0, -1]])):

@@ -9,6 +9,7 @@ from linewise.core.advice import Change
 from linewise.describe.effects import Estimate, estimates_of
 from linewise.describe.quantities import Quantity, rows_at
 from linewise.formula.syntax import Call, Node
+from linewise.inference.geometry import origin_is_beyond_the_data
 from linewise.inference.result import Result
 
 
@@ -35,8 +36,7 @@ def origin_of(result: Result, quantities: Mapping[Node, Quantity]) -> Origin:
     """The intercept of a model that has one."""
     at = tuple((q, 0.0 if q.spread is None else _vanishing(result, q)) for q in quantities.values())
     outside = tuple(q for q, value in at if q.spread is not None and not q.spread.low <= value <= q.spread.high)
-    leverage = float(np.square(result.fit.solution.root[0]).sum())
-    remote = leverage > result.domain.remoteness * (1 + 1e-6)
+    remote = origin_is_beyond_the_data(result)
     moved = outside or tuple(q for q, _ in at if remote and q.spread is not None)
     value = estimates_of({name: values[:1] for name, values in result.coefficients.items()})[0]
     return Origin(value, at, outside, remote, _centring(result, moved))

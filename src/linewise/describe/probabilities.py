@@ -9,6 +9,7 @@ from linewise.describe.effects import Effect, Estimate, estimates_of
 from linewise.describe.quantities import Quantity, rows_at
 from linewise.describe.rows import quantity_values
 from linewise.estimators.fit import FittedRows
+from linewise.inference.estimates import Combined
 from linewise.inference.result import Result
 
 # Rows times model columns times contrasts; past this the average is over a sample.
@@ -28,13 +29,13 @@ def probability_differences(result: Result, effects: Sequence[Effect]) -> tuple[
         return [[] for _ in effects], 0
     size = _MOST_CELLS // (count * len(result.fit.design.plan.names))
     view = result.fit.sample(min(_MOST_ROWS, max(_LEAST_ROWS, size)))
-    coordinates = result.fit.solution.coordinates(view.rows.block, view.shifted)
-    return [_averages(result, view, coordinates, effect) if effect else [] for effect in simple], len(view.linear)
+    matrix = view.rows.block.matrix()
+    return [_averages(result, view, matrix, effect) if effect else [] for effect in simple], len(view.linear)
 
 
-def _averages(result: Result, view: FittedRows, coordinates: Floats, effect: Effect) -> list[Estimate]:
-    fit, quantity, solution = result.fit, effect.quantity, result.fit.solution
-    assert fit.family is not None
+def _averages(result: Result, view: FittedRows, matrix: Floats, effect: Effect) -> list[Estimate]:
+    fit, quantity = result.fit, effect.quantity
+    slopes = np.nan_to_num(result.estimates.coefficients.values)
     weights = np.ones(len(view.linear)) if view.rows.block.weights is None else view.rows.block.weights
     weights = weights / weights.sum()
     own = quantity_values(fit.design, quantity, view)
@@ -47,13 +48,16 @@ def _averages(result: Result, view: FittedRows, coordinates: Floats, effect: Eff
         means, gradients = [], []
         for values in (start, moved[effect.move]):
             change = _columns_at(result, quantity, values, columns) - before
-            linear = view.linear + change @ solution.slopes[columns]
-            mean, slope, _ = fit.family.evaluate(linear, linear)
-            means.append(mean @ weights)
-            gradients.append(coordinates @ (slope * weights) + (slope * weights) @ change @ solution.basis[columns])
+            linear = view.linear + change @ slopes[columns]
+            means.append(fit.link.mean(linear) @ weights)
+            sensitivities = fit.link.slope(linear) * weights
+            gradient = sensitivities @ matrix
+            gradient[columns] += sensitivities @ change
+            gradients.append(gradient)
+        delta = result.estimates.combine((gradients[1] - gradients[0])[None], reduced=True)
         undefined = np.isnan(contrast.value.estimate) or quantity.node in fit.design.certain
-        value = np.array([np.nan if undefined else means[1] - means[0]])
-        differences += estimates_of(result.estimates(value, (gradients[1] - gradients[0])[None]))
+        value, error = np.full((2, 1), np.nan) if undefined else (np.array([means[1] - means[0]]), delta.errors)
+        differences += estimates_of(Combined(value, error, delta.df).table(fit.spec.level))
     return differences
 
 

@@ -1,6 +1,5 @@
 """The predictors as a reader thinks of them: one quantity per column, however many terms it enters."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +14,8 @@ from linewise.design.design import Design
 from linewise.design.learning import Spread
 from linewise.design.plan import TermPlan
 from linewise.formula.syntax import Call, Chain, Name, Node, Number, Wrapped, columns_in
-from linewise.inference.hypotheses.combinations import design_rows
+from linewise.inference.geometry import column_moments
+from linewise.inference.hypotheses.design_rows import design_rows
 from linewise.inference.hypotheses.means import settings_at
 from linewise.inference.result import Result
 from linewise.solver.wide import rounded
@@ -138,14 +138,12 @@ def _numeric(result: Result, quantity: Quantity) -> Quantity:
 
 def _computed_spread(result: Result, quantity: Quantity) -> Spread:
     """Roughly where a computed quantity lies, which is enough to choose round values of it."""
-    solution, plan = result.fit.solution, quantity.plans[0]
+    count, plan = result.fit.row_count, quantity.plans[0]
     if len(plan.term) > 1 or not result.fit.design.formula.intercept:
         mean = float(np.nan_to_num(settings_at(result)[quantity.node][0, 0]))
-        return Spread(solution.count, mean, 0.0, mean, mean)
-    column = solution.factor[:, plan.columns.start]
-    mean = float(solution.shift[plan.columns.start] + column[0] / solution.factor[0, 0])
-    sd = float(np.linalg.norm(column[1:])) / math.sqrt(solution.weight)
-    return Spread(solution.count, mean, sd * sd * (solution.count - 1), mean - 1.1 * sd, mean + 1.1 * sd)
+        return Spread(count, mean, 0.0, mean, mean)
+    mean, sd = (float(values[plan.columns.start]) for values in column_moments(result.fit))
+    return Spread(count, mean, sd * sd * (count - 1), mean - 1.1 * sd, mean + 1.1 * sd)
 
 
 def _degree(node: Node, column: str) -> int:

@@ -42,7 +42,7 @@ class ShownRows:
     @property
     def complete(self) -> bool:
         """Whether these are all the fitted rows."""
-        return len(self.random) == self.fit.solution.count
+        return len(self.random) == self.fit.row_count
 
     @lazy
     def measures(self) -> dict[str, Floats]:
@@ -53,9 +53,9 @@ class ShownRows:
 def shown_rows(fit: Fit) -> ShownRows:
     """One pass over data that can be shown whole, and two over more."""
     dataset = fit.data("A figure of the data")
-    share = min(MOST_ROWS, max(2000, _MOST_CELLS // len(fit.design.plan.names))) / fit.solution.count
+    share = min(MOST_ROWS, max(2000, _MOST_CELLS // len(fit.design.plan.names))) / fit.row_count
     if share >= 1:
-        return ShownRows(fit, fit.sample(fit.solution.count), np.ones(fit.solution.count, dtype=bool))
+        return ShownRows(fit, fit.sample(fit.row_count), np.ones(fit.row_count, dtype=bool))
     tops = fit.reduce(partial(_extremes, fit.dispersion, fit.df_residual), _merged)
     extreme = np.unique(np.concatenate([rows for rows, _ in tops]))
     rows = dataset.narrowed(partial(_drawn_or_among, share, extreme)).sample()
@@ -65,7 +65,7 @@ def shown_rows(fit: Fit) -> ShownRows:
 def held_in_memory(result: Result) -> Result:
     """The same result, with streamed rows read once and kept if they are few enough: a report makes many passes."""
     fit, dataset = result.fit, result.fit.dataset
-    if dataset is None or not dataset.source.streamed or fit.solution.count * len(dataset.scan.info) > _MOST_HELD_CELLS:
+    if dataset is None or not dataset.source.streamed or fit.row_count * len(dataset.scan.info) > _MOST_HELD_CELLS:
         return result
     held = dataset.held_sample(1.0)
     if not fit.spec.difference:

@@ -11,8 +11,10 @@ from linewise.describe.quantities import Quantity, rows_at
 from linewise.describe.rows import ShownRows, quantity_values
 from linewise.describe.smoothing import equal_bins
 from linewise.describe.steps import three_values
+from linewise.estimators.links import IDENTITY, LOG
 from linewise.formula.syntax import Node
-from linewise.inference.prediction.forecast import Predictions, band, estimable
+from linewise.inference.geometry import with_aliased_following
+from linewise.inference.prediction.forecast import Predictions, band, linear_predictor
 from linewise.inference.result import Result
 from linewise.solver.block import Block, dense_layout
 
@@ -99,7 +101,7 @@ class Slicer:
         matrix = self.shown.view.rows.block.matrix()
         medians = np.median(matrix[self.shown.random], axis=0)
         for column in range(fit.design.formula.intercept, matrix.shape[1]):
-            if not fit.solution.kept[column]:
+            if not fit.kept[column]:
                 continue
             x, rows = matrix[:, column], np.tile(medians, (_GRID, 1))
             rows[:, column] = np.linspace(x.min(), x.max(), _GRID)
@@ -137,8 +139,12 @@ class Slicer:
         intercept, rows = fit.design.formula.intercept, np.where(np.isfinite(rows), rows, np.nan)
         if not fit.design.certain:
             # An aliased column cannot be held while those that it follows from move, so it moves with them.
-            rows[:, ~fit.solution.kept] -= (rows - fit.solution.shift) @ fit.solution.dependencies
-        offset = None if given is None or fit.family else np.full(len(rows), np.median(given[self.shown.random]))
+            rows = with_aliased_following(fit, rows)
+        offset = (
+            None
+            if given is None or fit.link is not IDENTITY
+            else np.full(len(rows), np.median(given[self.shown.random]))
+        )
         layout = dense_layout(rows.shape[1] - intercept, intercept)
         return Block(layout, list(rows.T[intercept:]), (), np.zeros(len(rows)), offset)
 
@@ -146,7 +152,7 @@ class Slicer:
         return band(self.result, block, self.result.fit.spec.level)[0]
 
     def _linear(self, block: Block) -> Floats:
-        return np.where(estimable(self.result.fit, block), self.result.fit.solution.linear(block), np.nan)
+        return linear_predictor(self.result.fit, block)
 
     def _with_points(
         self,
@@ -157,12 +163,13 @@ class Slicer:
         partner: Quantity | None = None,
         levels: bool = False,
     ) -> Slice:
-        view, family, random = self.shown.view, self.result.fit.family, self.shown.random
+        view, random = self.shown.view, self.shown.random
+        outcome, link = self.result.fit.outcome, self.result.fit.link
         block = view.rows.block
-        if family is None:
+        if outcome == "numeric":
             return Slice(tuple(lines), x, linear + view.residuals, line_of, random, partner)
         unadjusted = bool(np.allclose(linear, view.linear, atol=1e-6))
-        if unadjusted and self.result.fit.spec.family == "poisson":
+        if unadjusted and outcome == "count":
             return Slice(tuple(lines), x, block.y, line_of, random, partner)
         # A single yes or no says little, so rows are pooled within bins of x.
         weights = np.ones(len(x)) if block.weights is None else block.weights
@@ -170,15 +177,11 @@ class Slicer:
         for at in range(len(lines)):
             own = np.flatnonzero(random & (line_of == at))
             bins = equal_bins(x[own], len(own) if levels else min(_BINS, max(3, len(own) // 15)))
-            columns = (1.0, x, block.y, family.mean(linear), view.residuals, view.moments[1])
-            total, centre, observed, fitted, residual, variance = (
-                np.bincount(bins, (weights * c)[own]) for c in columns
-            )
+            columns = (1.0, x, block.y, link.mean(linear), view.residuals, view.moments.slope)
+            total, centre, observed, fitted, residual, slope = (np.bincount(bins, (weights * c)[own]) for c in columns)
             with np.errstate(all="ignore"):
-                shift = (
-                    residual / variance if self.result.fit.spec.family == "binomial" else np.log1p(residual / variance)
-                )
-                y = observed / total if unadjusted else family.mean(family.link(fitted / total) + shift)
+                shift = np.log1p(residual / slope) if link is LOG else residual / slope
+                y = observed / total if unadjusted else link.mean(link.linear(fitted / total) + shift)
             points.append(np.array([centre / total, y, np.full(len(y), at)]))
         x, y, places = np.concatenate(points, axis=1)
         return Slice(tuple(lines), x, y, places.astype(np.intp), np.ones(len(x), dtype=bool), partner, binned=True)

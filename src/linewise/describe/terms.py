@@ -1,19 +1,16 @@
 """The coefficients as a paper lists them: per a step, and beside what each predictor gives alone."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
-
-import numpy as np
 
 from linewise.describe.effects import Estimate, estimates_of
 from linewise.describe.quantities import Quantity
 from linewise.design.arithmetic import column_count
 from linewise.design.plan import TermPlan
-from linewise.estimators.run import fit_dataset
+from linewise.estimators.fit import Fit
 from linewise.formula.syntax import Node
-from linewise.inference.covariance.choice import Covariance
+from linewise.inference.geometry import least_squares_on
 from linewise.inference.result import Result, infer
 
 # Rows times predictors; past this, a refit per predictor would take too long.
@@ -53,37 +50,23 @@ def unadjusted(result: Result, quantities: Mapping[Node, Quantity]) -> dict[str,
     if len(quantities) < 2 or not fit.design.formula.intercept or not alone:
         return {}
     found: dict[str, Estimate] = {}
-    if fit.family is None and fit.huber is None and result.covariance.matrix is None:
+    if fit.sums_of_squares is not None and result.model_based:
         for quantity in alone:
-            found |= _from_factor(result, quantity)
+            found |= _least_squares_alone(fit, quantity)
         return found
     if fit.dataset is None:
         return "a saved model holds no rows to refit"
-    if fit.solution.count * len(alone) > MOST_REFITTED:
+    if fit.row_count * len(alone) > MOST_REFITTED:
         return "they need a refit per predictor, and the data are large"
     for quantity in alone:
-        design = fit.design.with_terms([plan.term for plan in quantity.plans])
-        small = infer(fit_dataset(replace(fit.dataset, reader=replace(fit.dataset.reader, design=design))))
+        small = infer(fit.with_terms([plan.term for plan in quantity.plans], "An unadjusted estimate"))
         found |= {coefficient.name: coefficient.value for coefficient in coefficients_of(small)}
     return found
 
 
-def for_wald_tests(result: Result) -> Result:
-    """The same classical errors written out as a matrix, under which an ANOVA gives Wald's tests and refits nothing."""
-    matrix = result.covariance.dispersion * np.eye(result.fit.solution.rank)
-    return replace(result, covariance=replace(result.covariance, matrix=matrix))
-
-
-def _from_factor(result: Result, quantity: Quantity) -> dict[str, Estimate]:
-    """Least squares on a few columns needs no pass: the full fit's factor holds their cross-products."""
-    solution = result.fit.solution
+def _least_squares_alone(fit: Fit, quantity: Quantity) -> dict[str, Estimate]:
     columns = [column for plan in quantity.plans for column in plan.columns]
-    if not solution.kept[columns].all():
+    if not fit.kept[columns].all():
         return {}
-    directions, triangle = np.linalg.qr(solution.factor[1:, columns])
-    own = directions.T @ solution.effects[1:]
-    squares = solution.ss_residual + math.fsum(np.square(solution.effects[1:] - directions @ own))
-    df, root = solution.count - 1 - len(columns), np.linalg.inv(triangle)
-    small = replace(result, covariance=Covariance("classical", squares / df, df))
-    names = (result.fit.design.plan.names[column] for column in columns)
-    return dict(zip(names, estimates_of(small.estimates(root @ own, root)), strict=True))
+    names = (fit.design.plan.names[column] for column in columns)
+    return dict(zip(names, estimates_of(least_squares_on(fit, columns).table(fit.spec.level)), strict=True))

@@ -11,14 +11,14 @@ from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
 from linewise.core.numbers import number, p_value
 from linewise.core.tables import records
-from linewise.describe.terms import MOST_REFITTED, for_wald_tests
+from linewise.describe.terms import MOST_REFITTED
 from linewise.documents.sections.data_summary import data_summary
 from linewise.documents.sections.findings import overall
 from linewise.documents.sections.printout import equation, fit_sentences, model_name
 from linewise.documents.sections.publication import publication_grid
 from linewise.documents.sections.reproduction import reproduction
 from linewise.documents.sections.results import validation_document
-from linewise.inference.hypotheses.anova import anova
+from linewise.inference.hypotheses.anova import anova, with_wald_tests
 from linewise.inference.resampling.validation import Validated, validate
 from linewise.inference.result import Result
 from linewise.inference.summary import summarise
@@ -72,7 +72,7 @@ class Report:
             "Figures": self._figures,
             "Checks": self._checks,
             "Validation": lambda: validation_document(result, self._validated),
-            "Analysis of deviance" if result.fit.family else "Analysis of variance": self._anova,
+            "Analysis of deviance" if result.fit.deviance else "Analysis of variance": self._anova,
             **({"Step by step": self._lesson} if self.teach else {}),
             "Methods": self._methods,
             "To reproduce this": lambda: reproduction(result, asked, self.ending, self.data_name),
@@ -113,7 +113,7 @@ class Report:
 
     def _estimates(self) -> Iterator[Element]:
         yield publication_grid(self.result, self.per)
-        if self.result.fit.solution.rank <= _MOST_EQUATION_TERMS:
+        if self.result.fit.rank <= _MOST_EQUATION_TERMS:
             yield from (Paragraph("The fitted equation:"), Code(equation(self.result)))
         yield Bullets(tuple(fit_sentences(self.result, summarise(self.result))))
 
@@ -144,28 +144,28 @@ class Report:
                 finding.verdict, f"{finding.title}: {VERDICTS[finding.verdict]}.", finding.spell(self.dialect)
             )
         yield self._gallery("diagnostics", diagnostics_sheet(self.subject))
-        if self.result.fit.spec.family != "binomial":
+        if self.result.fit.outcome != "yes_no":
             yield self._gallery("residuals", residuals_sheet(self.subject))
 
     @lazy
     def _validated(self) -> Validated:
         fit = self.result.fit
-        refits = fit.family or fit.huber or fit.spec.cluster or fit.spec.order
-        return validate(fit, holdout=0.2 if refits and fit.solution.count > _MANY_ROWS else None)
+        refits = fit.sums_of_squares is None or fit.spec.cluster or fit.spec.order
+        return validate(fit, holdout=0.2 if refits and fit.row_count > _MANY_ROWS else None)
 
     def _anova(self) -> Iterator[Element]:
-        fit, classical = self.result.fit, self.result.covariance.matrix is None
+        fit, classical = self.result.fit, self.result.model_based
         terms = len(fit.design.plan.terms)
         if not terms:
             raise LinewiseError("The model has no predictors, so there is nothing to test.")
-        ratios = bool(fit.family) and classical
-        wald = "" if classical and not (fit.family or fit.huber) else "Wald tests, which have no sums of squares."
+        ratios = fit.deviance is not None and classical
+        wald = "" if classical and fit.sums_of_squares is not None else "Wald tests, which have no sums of squares."
         note = "Likelihood-ratio tests." if ratios else wald
         yield _anova_grid(self.result, "model", "The whole model", note)
         if terms > 1:
             result = self.result
-            if ratios and terms * fit.solution.count > MOST_REFITTED:
-                result, note = for_wald_tests(result), "Wald tests, which spare large data a refit per term."
+            if ratios and terms * fit.row_count > MOST_REFITTED:
+                result, note = with_wald_tests(result), "Wald tests, which spare large data a refit per term."
             yield _anova_grid(result, 2, "Each term, adjusted for all that do not contain it (type 2)", note)
 
     def _lesson(self) -> Iterator[Element]:

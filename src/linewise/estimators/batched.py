@@ -12,6 +12,8 @@ import numpy as np
 from linewise.core.arrays import Array, Floats, Mask
 from linewise.data.chunk import Chunk
 from linewise.design.screen import Tally
+from linewise.estimators.least_squares import LeastSquares
+from linewise.estimators.registry import estimator_type
 from linewise.passes.dataset import Dataset, either_or_merged, rows_located
 from linewise.passes.group_sums import GroupSums
 from linewise.passes.partition import Grouping
@@ -56,7 +58,7 @@ class _Guess:
 def suits_batches(dataset: Dataset) -> bool:
     """Whether each group's own fit would have the same columns as the whole table's, and classical errors."""
     spec, design = dataset.spec, dataset.reader.design
-    plain = spec.family == "gaussian" and spec.method == "ols" and spec.se in (None, "classical")
+    plain = estimator_type(spec) is LeastSquares and spec.se in (None, "classical")
     narrow = len(design.plan.names) <= MOST_COLUMNS and not design.plan.layout.groups
     return plain and narrow and not (spec.cluster or spec.difference or design.constants)
 

@@ -1,20 +1,22 @@
 """A finished fit, and the view of its rows that every later pass uses."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
 from linewise.core.advice import Notice
-from linewise.core.arrays import Floats
+from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
 from linewise.core.spec import FitSpec
 from linewise.design.design import Design
 from linewise.design.screen import Tally
-from linewise.estimators.glm.families import FAMILIES, Family
+from linewise.estimators.estimator import Estimator, Vocabulary
+from linewise.estimators.families import DiscreteFamily, Evaluation, OutcomeKind
+from linewise.estimators.links import Link
+from linewise.formula.terms import Term
 from linewise.passes.dataset import Dataset
 from linewise.passes.rows import Rows
 from linewise.solver.leverage import squared_lengths
@@ -22,28 +24,32 @@ from linewise.solver.solution import Solution
 
 T = TypeVar("T")
 
-HUBER_K = 1.345
+Capability = Literal["scores", "sums_of_squares", "scatter", "ratios"]
+_LACKING: dict[Capability, str] = {
+    "scores": "a smooth measure of each row's influence",
+    "sums_of_squares": "sums of squares",
+    "scatter": "a scatter of single rows about the fit",
+    "ratios": "coefficients on a log scale",
+}
 
 
-@dataclass(frozen=True)
-class Likelihood:
-    """A fit's log-likelihood, and its deviance beside that of the model with no predictors."""
+class SumsOfSquares(NamedTuple):
+    """Weighted, and about the outcome's mean; without an intercept, about zero."""
 
-    log_likelihood: float = math.nan
-    deviance: float = math.nan
-    null_deviance: float = math.nan
+    model: float
+    residual: float
+
+    @property
+    def total(self) -> float:
+        """SSTO."""
+        return self.model + self.residual
 
 
-@dataclass(frozen=True)
-class Huber:
-    """A resistant fit's residual scale, and the factor that turns its clipped residuals into working ones."""
+class Deviance(NamedTuple):
+    """A fit's deviance, and that of the model with no predictors."""
 
-    scale: float
-    stretch: float = 1.0
-
-    def clipped(self, residuals: Floats) -> Floats:
-        """Weighted residuals, pulled in to at most ``HUBER_K`` scales."""
-        return np.clip(residuals, -HUBER_K * self.scale, HUBER_K * self.scale)
+    residual: float
+    null: float
 
 
 @dataclass(frozen=True)
@@ -51,8 +57,9 @@ class Predictor:
     """All that a worker needs to compute fitted values and residuals."""
 
     solution: Solution
-    family: Family | None = None
-    huber: Huber | None = None
+    estimator: Estimator
+    # Whether a weight counts identical rows.
+    counted: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,41 +84,49 @@ class FittedRows:
         return self.predictor.solution.linear(self.rows.block, self.shifted)
 
     @lazy
-    def moments(self) -> tuple[Floats, Floats, Floats]:
-        """For a yes/no or count outcome: the mean, the variance and the likelihood's kernel."""
-        assert self.predictor.family is not None
-        return self.predictor.family.evaluate(self.linear, self.rows.block.y)
+    def moments(self) -> Evaluation:
+        """The mean, its slope and variance, and the likelihood's kernel."""
+        return self.predictor.estimator.family.evaluate(self.linear, self.rows.block.y)
 
     @property
     def fitted(self) -> Floats:
-        """The fitted mean, on the outcome's scale."""
-        return self.linear if self.predictor.family is None else self.moments[0]
+        """The fitted value, on the outcome's scale."""
+        return self.predictor.estimator.fitted(self)
 
     @lazy
     def residuals(self) -> Floats:
-        """The outcome less the fitted mean."""
-        if self.predictor.family is None:
-            return self.predictor.solution.residuals(self.rows.block, self.shifted)
-        return self.rows.block.y - self.fitted
+        """The outcome less the fitted value."""
+        return self.predictor.estimator.residuals(self)
+
+    @lazy
+    def weighted_residuals(self) -> Floats:
+        """The residuals times the roots of the user's weights."""
+        given = self.rows.block.weights
+        return self.residuals if given is None else self.residuals * np.sqrt(given)
 
     @lazy
     def weights(self) -> Floats | None:
-        """The user's weights, times the variance for a yes/no or count outcome; None where all are one."""
-        given = self.rows.block.weights
-        if self.predictor.family is None:
-            return given
-        return self.moments[1] if given is None else self.moments[1] * given
+        """The working weights, which include the user's; None where all are one."""
+        return self.predictor.estimator.weights(self)
 
     @lazy
     def scaled(self) -> Floats:
         """Residuals of equal variance: weighted, Pearson's, or for a Huber fit clipped."""
-        scaled = self.residuals
-        if self.predictor.family is not None:
-            scaled = scaled / np.maximum(self.moments[1], 1e-300)
-        if self.weights is not None:
-            scaled = scaled * np.sqrt(self.weights)
-        huber = self.predictor.huber
-        return scaled if huber is None else huber.clipped(scaled) * huber.stretch
+        return self.predictor.estimator.scaled(self)
+
+    @property
+    def counts(self) -> Floats | None:
+        """Under frequency weights, how many identical units each row stands for."""
+        return self.rows.block.weights if self.predictor.counted else None
+
+    def per_unit(self, weighted: Floats) -> Floats:
+        """Weighted residuals as they would be for one of a row's units."""
+        return weighted if self.counts is None else weighted / np.sqrt(self.counts)
+
+    @property
+    def unit_leverage(self) -> Floats:
+        """The leverage of one of a row's units."""
+        return self.leverage if self.counts is None else self.leverage / self.counts
 
     @lazy
     def q(self) -> Floats:
@@ -135,28 +150,76 @@ class FittedRows:
 
 @dataclass(frozen=True)
 class Fit:
-    """A fitted model. ``dataset`` is None for one that was loaded from a file."""
+    """A fitted model. What a kind of model lacks is None, and what needs it calls :meth:`require`.
 
+    Attributes
+    ----------
+    dataset : None for a model that was loaded from a file
+    infinite : how many coefficients are infinite, as those of a level with no events
+    """
+
+    estimator: Estimator
     spec: FitSpec
     design: Design
     solution: Solution
     tally: Tally
-    likelihood: Likelihood
-    notices: tuple[Notice, ...]
     dataset: Dataset | None
-    huber: Huber | None = None
-    # How many coefficients are infinite, as those of a level with no events.
+    notices: tuple[Notice, ...] = ()
+    log_likelihood: float | None = None
+    sums_of_squares: SumsOfSquares | None = None
+    deviance: Deviance | None = None
     infinite: int = 0
 
     @property
-    def family(self) -> Family | None:
+    def family(self) -> DiscreteFamily | None:
         """The family, or None for least squares."""
-        return FAMILIES.get(self.spec.family)
+        family = self.estimator.family
+        return family if isinstance(family, DiscreteFamily) else None
+
+    @property
+    def huber(self) -> Any:
+        """The estimator of a Huber fit."""
+        return self.estimator if self.spec.method == "huber" else None
+
+    @property
+    def outcome(self) -> OutcomeKind:
+        """What values the outcome takes."""
+        return self.estimator.family.outcome
+
+    @property
+    def link(self) -> Link:
+        """How the linear predictor gives a fitted value."""
+        return self.estimator.family.link
+
+    @lazy
+    def vocabulary(self) -> Vocabulary:
+        """What this kind of model is called."""
+        return self.estimator.vocabulary(self.spec.weights is not None)
 
     @property
     def predictor(self) -> Predictor:
         """The part of the fit that travels with a pass."""
-        return Predictor(self.solution, self.family, self.huber)
+        return Predictor(self.solution, self.estimator)
+
+    @property
+    def row_count(self) -> int:
+        """How many rows were fitted."""
+        return self.solution.count
+
+    @property
+    def n(self) -> int:
+        """The number of observations."""
+        return self.solution.count
+
+    @property
+    def kept(self) -> Mask:
+        """For each model column, whether it has a finite coefficient."""
+        return self.solution.kept
+
+    @property
+    def rank(self) -> int:
+        """How many coefficients are finite."""
+        return self.solution.rank
 
     @property
     def parameters(self) -> int:
@@ -166,17 +229,42 @@ class Fit:
     @property
     def df_residual(self) -> int:
         """The residual degrees of freedom."""
-        return self.solution.count - self.parameters
+        return self.n - self.parameters
+
+    @property
+    def has_dispersion(self) -> bool:
+        """Whether the dispersion is estimated, which makes tests t and F rather than z and chi-square."""
+        return self.estimator.family.has_dispersion
 
     @property
     def dispersion(self) -> float:
         """The variance of the scaled residuals under the model."""
-        return 1.0 if self.family else self.solution.ss_residual / self.df_residual
+        return self.solution.ss_residual / self.df_residual if self.has_dispersion else 1.0
+
+    @property
+    def scatter(self) -> float | None:
+        """The variance of one row of weight 1 about the fit."""
+        return self.estimator.scatter(self)
 
     @property
     def exact(self) -> bool:
         """Whether the outcome is a function of the predictors, to within rounding."""
         return self.dispersion == 0
+
+    def require(self, capability: Capability, purpose: str, instead: str = "Look at the coefficients instead.") -> None:
+        """Refuse ``purpose`` where this kind of model lacks what it needs."""
+        present = {
+            "scores": self.estimator.has_scores,
+            "sums_of_squares": self.sums_of_squares is not None,
+            "scatter": self.scatter is not None,
+            "ratios": self.link.ratio is not None,
+        }
+        if not present[capability]:
+            raise LinewiseError(f"{purpose} needs {_LACKING[capability]}. {self.vocabulary.title} has none. {instead}")
+
+    def with_terms(self, terms: Sequence[Term], purpose: str) -> "Fit":
+        """The same kind of model with only these terms, fitted to the same rows."""
+        return self.estimator.fit(self.data(purpose).with_terms(terms))
 
     def data(self, purpose: str = "This") -> Dataset:
         """The fitted rows, or the error that says why a loaded model cannot serve ``purpose``."""

@@ -1,7 +1,7 @@
 """Huber's resistant fit, as in R's ``MASS::rlm``."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
 
@@ -12,7 +12,10 @@ from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
 from linewise.core.words import counted
 from linewise.data.sample import EXACT_ROWS
-from linewise.estimators.fit import HUBER_K, Fit, FittedRows, Huber, Likelihood, Predictor
+from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator, RowInfluence, Vocabulary
+from linewise.estimators.families import GAUSSIAN
+from linewise.estimators.fit import Fit, FittedRows, Predictor
+from linewise.estimators.least_squares import LeastSquares
 from linewise.formula.syntax import label
 from linewise.passes.dataset import Dataset
 from linewise.passes.normal_equations import Problem, fast_pass, solved
@@ -21,16 +24,68 @@ from linewise.solver.block import Block
 from linewise.solver.solution import Solution
 from linewise.solver.solve import ANY_SIZE
 
+# Residuals count by their square up to this many scales, which keeps 95% efficiency for normal errors.
+HUBER_K = 1.345
 MOST_STEPS = 1000
 TOLERANCE = 1e-11
 # The median absolute value of a standard normal, to the digits that MASS uses.
 _MEDIAN_TO_SD = 0.6745
 
 
-def fit_huber(start: Fit) -> Fit:
+@dataclass(frozen=True)
+class Huber(Estimator):
+    """Huber's M-estimator. ``scale`` is the residuals'; ``stretch`` turns clipped residuals into working ones."""
+
+    scale: float = 0.0
+    stretch: float = 1.0
+
+    method = "huber"
+    family_name = "gaussian"
+    family = GAUSSIAN
+    options = ("difference",)
+    errors = SANDWICH_ERRORS
+    checks = LeastSquares.checks
+    has_scores = True
+    measures = LeastSquares.measures
+
+    def fit(self, dataset: Dataset) -> Fit:
+        start = replace(LeastSquares().fit(dataset), estimator=Huber(), log_likelihood=None, sums_of_squares=None)
+        return start if start.exact else _settled(start)
+
+    def vocabulary(self, weighted: bool) -> Vocabulary:
+        return Vocabulary(
+            title="Weighted Huber regression" if weighted else "Huber regression",
+            model="resistant linear regression",
+            fitted_by=f"Huber's M-estimator (tuning constant {HUBER_K})",
+            criterion="The coefficients make a sum as small as it can be, in which small residuals count by their "
+            "square and large ones by their size (Huber's criterion). No formula gives them; they come from repeated "
+            "weighted least squares.",
+            centre="resistant centre",
+            subject="{}",
+            adverb="typically",
+            caveat='"Typically" refers to the bulk of the rows: a Huber fit gives less weight to those far from it.',
+            scale="Residual scale",
+            spread="resistant standard deviation",
+        )
+
+    def scatter(self, fit: Fit) -> float:
+        return self.scale**2
+
+    def baseline(self) -> Estimator:
+        return LeastSquares()
+
+    def scaled(self, view: FittedRows) -> Floats:
+        limit = HUBER_K * self.scale * (1.0 if view.counts is None else np.sqrt(view.counts))
+        return np.clip(view.weighted_residuals, -limit, limit) * self.stretch
+
+    def influence(self, view: FittedRows, remainder: Floats, dispersion: float, df: int) -> RowInfluence:
+        standardized = view.per_unit(view.weighted_residuals) / np.sqrt(remainder * (self.scale**2 or np.nan))
+        clipped = view.per_unit(view.scaled) / np.sqrt(remainder * (dispersion or np.nan))
+        return RowInfluence(standardized, standardized, clipped, clipped / np.sqrt(remainder))
+
+
+def _settled(start: Fit) -> Fit:
     """Reweight a least-squares fit until its line and its scale settle."""
-    if start.exact:
-        return start
     dataset, solution, count = start.data(), start.solution, start.solution.count
     sample = dataset.held_sample(EXACT_ROWS / count)
     dataset = sample if count <= EXACT_ROWS else dataset
@@ -38,7 +93,7 @@ def fit_huber(start: Fit) -> Fit:
     # Against the typical outcome, which one wild row cannot inflate.
     least_scale = 1e-14 * float(np.median(np.concatenate(sample.reduce(_outcome_sizes, add))))
     for _ in range(MOST_STEPS):
-        sizes = sample.reduce(partial(_sizes, Predictor(solution)), add)
+        sizes = sample.reduce(partial(_sizes, Predictor(solution, Huber())), add)
         huber = Huber(float(np.median(np.concatenate(sizes))) / _MEDIAN_TO_SD)
         if huber.scale <= max(least_scale, 1e-100):
             break
@@ -56,16 +111,16 @@ def fit_huber(start: Fit) -> Fit:
 
 def _finished(start: Fit, dataset: Dataset, solution: Solution, huber: Huber) -> Fit:
     """Least squares on pseudo-outcomes has the same line, and Huber's standard errors (Street et al. 1988)."""
-    count, line = solution.count, Predictor(solution)
+    count, line = solution.count, Predictor(solution, Huber())
     inside = dataset.reduce(lambda rows: int((_sizes(line, rows)[0] <= HUBER_K * huber.scale).sum()), add)
     share = inside / count
     correction = 1 + solution.rank * (1 - share) / (share * (count - 1))
     huber = replace(huber, stretch=correction / share)
-    final = _solve(dataset, Problem(partial(_pseudo_outcomes, Predictor(solution, huber=huber)), add))
+    final = _solve(dataset, Problem(partial(_pseudo_outcomes, Predictor(solution, huber)), add))
     notices = [Notice(f"Huber's fit gave less weight to {counted(count - inside, 'row')} with large residuals.")]
     if count > EXACT_ROWS:
         notices.append(Notice(f"The residual scale comes from a sample of about {EXACT_ROWS:,} rows."))
-    return replace(start, solution=final, huber=huber, likelihood=Likelihood(), notices=(*start.notices, *notices))
+    return replace(start, solution=final, estimator=huber, notices=(*start.notices, *notices))
 
 
 def _solve(dataset: Dataset, problem: Problem) -> Solution:
@@ -77,12 +132,12 @@ def _outcome_sizes(rows: Rows) -> list[Floats]:
 
 
 def _sizes(predictor: Predictor, rows: Rows) -> list[Floats]:
-    return [np.abs(FittedRows(predictor, rows).scaled)]
+    return [np.abs(FittedRows(predictor, rows).weighted_residuals)]
 
 
 def _reweighted(solution: Solution, huber: Huber, rows: Rows) -> tuple[Block, int]:
     limit = HUBER_K * huber.scale
-    weights = limit / np.maximum(_sizes(Predictor(solution), rows)[0], limit)
+    weights = limit / np.maximum(_sizes(Predictor(solution, Huber()), rows)[0], limit)
     return replace(rows.block, weights=weights if rows.block.weights is None else weights * rows.block.weights), 0
 
 

@@ -1,14 +1,19 @@
 """Ordinary and weighted least squares."""
 
 import math
+from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
 from linewise.core.advice import Change, Notice
+from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
 from linewise.core.numbers import exact
-from linewise.estimators.fit import Fit, Likelihood
+from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator, RowInfluence, Vocabulary
+from linewise.estimators.families import GAUSSIAN
+from linewise.estimators.fit import Fit, FittedRows, SumsOfSquares
 from linewise.formula.syntax import label
 from linewise.passes.dataset import Dataset
 from linewise.passes.normal_equations import (
@@ -28,8 +33,48 @@ from linewise.solver.wide import rounded
 _Extra = tuple[float, frozenset[float]]
 
 
-def fit_linear(dataset: Dataset) -> Fit:
-    """The least-squares fit."""
+@dataclass(frozen=True)
+class LeastSquares(Estimator):
+    """Minimises the weighted sum of squared residuals."""
+
+    method = "ols"
+    family_name = "gaussian"
+    family = GAUSSIAN
+    options = ("difference",)
+    errors = SANDWICH_ERRORS
+    checks = ("linearity", "independence", "normality", "equal_variance", "outliers", "collinearity")
+    has_scores = True
+    measures = MappingProxyType({"rmse": "RMSE", "mae": "MAE", "r_squared": "R²"})
+
+    def fit(self, dataset: Dataset) -> Fit:
+        return _fit(dataset)
+
+    def vocabulary(self, weighted: bool) -> Vocabulary:
+        return Vocabulary(
+            title="Weighted linear regression" if weighted else "Linear regression",
+            model="linear regression",
+            fitted_by="weighted least squares" if weighted else "ordinary least squares",
+            criterion=None,
+            centre="mean",
+            subject="{}",
+            adverb="on average",
+            caveat="",
+            scale="Residual standard error",
+            spread="standard deviation",
+        )
+
+    def scatter(self, fit: Fit) -> float:
+        return fit.dispersion
+
+    def influence(self, view: FittedRows, remainder: Floats, dispersion: float, df: int) -> RowInfluence:
+        standardized = view.per_unit(view.scaled) / np.sqrt(remainder * (dispersion or np.nan))
+        others = df - standardized**2
+        # Without this row the fit is exact, so its residual has no scale to be measured by.
+        studentized = standardized * np.sqrt((df - 1 or np.nan) / np.where(others > 1e-12, others, np.nan))
+        return RowInfluence(standardized, studentized, standardized, studentized / np.sqrt(remainder))
+
+
+def _fit(dataset: Dataset) -> Fit:
     sums, tally, dataset = first_pass(dataset, _PROBLEM)
     log_weights, values = sums.extra
     design, count = dataset.reader.design, sums.moments.count
@@ -51,7 +96,7 @@ def fit_linear(dataset: Dataset) -> Fit:
     if not solution.rank:
         raise DataError("Every predictor is zero in every fitted row, so there is nothing to estimate. Choose others.")
     notices = []
-    maximum = math.nan
+    maximum = None
     if solution.ss_residual:
         maximum = float(log_likelihood(count, solution.ss_residual, log_weights))
     else:
@@ -63,15 +108,8 @@ def fit_linear(dataset: Dataset) -> Fit:
         )
     if len(values) == 2 and count > 5 and not dataset.spec.difference:
         notices.append(_two_values_notice(outcome, values))
-    return Fit(
-        dataset.spec,
-        design,
-        solution,
-        tally,
-        Likelihood(maximum, solution.ss_residual, total),
-        tuple(notices),
-        dataset,
-    )
+    squares = SumsOfSquares(explained, solution.ss_residual)
+    return Fit(LeastSquares(), dataset.spec, design, solution, tally, dataset, tuple(notices), maximum, squares)
 
 
 def log_likelihood(count: Any, ss_residual: Any, log_weights: Any) -> Any:
@@ -104,4 +142,4 @@ def _merge(first: _Extra, second: _Extra) -> _Extra:
     return first[0] + second[0], first[1] if len(first[1]) > 2 else first[1] | second[1]
 
 
-_PROBLEM = Problem(_restate, _merge)
+_PROBLEM = Problem(_restate, _merge, plain=True)

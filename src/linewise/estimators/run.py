@@ -14,9 +14,7 @@ from linewise.core.spec import FitSpec
 from linewise.core.words import listed
 from linewise.design.binding import bind
 from linewise.estimators.fit import Fit
-from linewise.estimators.glm.maximum_likelihood import fit_reweighted
-from linewise.estimators.huber import fit_huber
-from linewise.estimators.least_squares import fit_linear
+from linewise.estimators.registry import estimator_for
 from linewise.formula.hints import with_factor
 from linewise.formula.syntax import label
 from linewise.passes.accounting import row_notices
@@ -29,6 +27,7 @@ _MOST_SEPARATE = 5
 
 def fit_model(spec: FitSpec, data: Any) -> Fit:
     """Read, learn and solve. ``data`` may be the source of an earlier fit."""
+    estimator_for(spec)
     with factor_offered(spec):
         return fit_prepared(*prepare(bind(spec, data)))
 
@@ -56,10 +55,7 @@ def fit_prepared(dataset: Dataset, notices: list[Notice]) -> Fit:
 
 def fit_dataset(dataset: Dataset) -> Fit:
     """The fit that the dataset's specification asks for, under its design."""
-    if dataset.spec.family != "gaussian":
-        return fit_reweighted(dataset)
-    fit = fit_linear(dataset)
-    return fit_huber(fit) if dataset.spec.method == "huber" else fit
+    return estimator_for(dataset.spec).fit(dataset)
 
 
 def _with_conversions(fit: Fit) -> tuple[Fit, tuple[Notice, ...]]:

@@ -21,6 +21,7 @@ from linewise.design.screen import Tally
 from linewise.estimators.batched import Batched, fit_batched, suits_batches
 from linewise.estimators.glm.maximum_likelihood import event_notices
 from linewise.estimators.least_squares import log_likelihood
+from linewise.estimators.registry import estimator_for
 from linewise.estimators.run import fit_prepared
 from linewise.formula.syntax import label
 from linewise.inference.distributions import benjamini_hochberg, holm, t_table
@@ -137,6 +138,7 @@ class Grouped:
 
 def fit_groups(spec: FitSpec, data: Any, by: Sequence[str]) -> Grouped:
     """Solve what can be solved in batches, and give each remaining group a fit of its own."""
+    estimator_for(spec)
     binding = bind(spec, data, tuple(by))
     names = list(dict.fromkeys(find_columns(by, binding.source.columns, binding.source.name).values()))
     for name in set(names).intersection(binding.required):

@@ -9,6 +9,7 @@ from linewise.core.arrays import Floats
 from linewise.core.errors import LinewiseError
 from linewise.core.tables import Table
 from linewise.estimators.fit import Fit
+from linewise.estimators.links import IDENTITY
 from linewise.inference.result import Result
 from linewise.solver.moments import Moments, accumulate
 from linewise.solver.products import unpacked
@@ -39,11 +40,11 @@ def standardized(result: Result) -> Table:
     fit, solution = result.fit, result.fit.solution
     if not fit.design.formula.intercept:
         raise LinewiseError("Standardised coefficients need a model with an intercept. Remove the 0 or -1.")
-    if fit.family is None and fit.huber is None:
-        ratios = np.linalg.norm(solution.factor[1:], axis=0) / math.sqrt(fit.likelihood.null_deviance)
+    if fit.sums_of_squares is not None:
+        ratios = np.linalg.norm(solution.factor[1:], axis=0) / math.sqrt(fit.sums_of_squares.total)
     else:
         spreads = _column_spreads(fit)
-        ratios = spreads[:-1] / (1 if fit.family else spreads[-1])
+        ratios = spreads[:-1] / (spreads[-1] if fit.link is IDENTITY else 1)
     table = {name: values[1:] for name, values in result.coefficients.items()}
     return table | {name: table[name] * ratios[1:] for name in ("estimate", "std_error", "ci_low", "ci_high")}
 
@@ -51,8 +52,8 @@ def standardized(result: Result) -> Table:
 def partial_correlations(result: Result) -> Table:
     """Each column's correlation with the outcome after both, or only it, are adjusted for the other columns."""
     fit, solution = result.fit, result.fit.solution
-    if fit.family is not None or fit.huber is not None:
-        raise LinewiseError("Partial correlations belong to a least-squares fit. Look at the coefficients instead.")
+    fit.require("sums_of_squares", "A partial correlation")
+    assert fit.sums_of_squares is not None
     own = slice(int(fit.design.formula.intercept), None)
     lengths = np.where(solution.kept, np.linalg.norm(solution.root, axis=1), np.nan)
     effects = (solution.estimates / lengths)[own]
@@ -60,7 +61,7 @@ def partial_correlations(result: Result) -> Table:
     return {
         "term": list(fit.design.plan.names[own]),
         "partial": effects / np.where(total > 0, total, np.nan),
-        "semipartial": effects / math.sqrt(fit.likelihood.null_deviance),
+        "semipartial": effects / math.sqrt(fit.sums_of_squares.total),
         "p_value": result.coefficients["p_value"][own],
     }
 
@@ -78,7 +79,7 @@ def _column_spreads(fit: Fit) -> Floats:
 
 def ratios(result: Result) -> Table | None:
     """Odds ratios or rate ratios: the exponentials of all coefficients but the intercept. None for a line."""
-    if result.fit.family is None:
+    if result.fit.link.ratio is None:
         return None
     table = {name: values[result.fit.design.formula.intercept :] for name, values in result.coefficients.items()}
     with np.errstate(over="ignore"):

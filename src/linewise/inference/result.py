@@ -2,32 +2,21 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from linewise.core.advice import Change, Notice
-from linewise.core.arrays import Floats
 from linewise.core.lazy import lazy
 from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
 from linewise.estimators.fit import Fit
 from linewise.estimators.run import fit_model
-from linewise.inference.covariance.choice import Covariance
 from linewise.inference.covariance.clustered import clustered_covariance
+from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.covariance.newey_west import newey_west
 from linewise.inference.covariance.sandwich import robust_covariance
-from linewise.inference.distributions import f_p_value, t_table
+from linewise.inference.estimates import Estimates
+from linewise.inference.orthonormal import OrthonormalEstimates
 from linewise.inference.prediction.domain import Domain, measure_domain
-
-
-class JointTest(NamedTuple):
-    """An F test. ``df_residual`` is infinite where ``f * df`` is a chi-square."""
-
-    f: float
-    df: int
-    df_residual: float
-    p_value: float
 
 
 @dataclass(frozen=True)
@@ -48,29 +37,25 @@ class Result:
         """Where the fitted rows lie. It takes a pass, made on first use."""
         return self.known_domain or measure_domain(self.fit)
 
+    @property
+    def estimates(self) -> Estimates:
+        """The coefficients, behind their combinations and tests."""
+        return self.orthonormal
+
+    @lazy
+    def orthonormal(self) -> OrthonormalEstimates:
+        """The estimates, for those in this package that work with sums of squares."""
+        return OrthonormalEstimates(self.fit.solution, self.covariance, self.fit.design.formula.intercept)
+
+    @property
+    def model_based(self) -> bool:
+        """Whether the errors take the model's own variance for granted, as likelihood ratios and sums of squares do."""
+        return self.covariance.matrix is None
+
     @lazy
     def coefficients(self) -> Table:
         """A row per model column; nulls where it is aliased."""
-        solution = self.fit.solution
-        values = (
-            solution.estimates
-            if solution.rank == len(solution.kept)
-            else np.where(solution.kept, solution.estimates, np.nan)
-        )
-        return {"term": list(self.fit.design.plan.names), **self.estimates(values, solution.root)}
-
-    def estimates(
-        self, values: Floats, vectors: Floats, null: Floats | float = 0.0, level: float | None = None
-    ) -> dict[str, Floats]:
-        """Errors, t tests and intervals for combinations with these values and orthonormal ``vectors`` (k, r)."""
-        errors = np.sqrt(self.covariance.variances(vectors)) + 0 * values
-        return t_table(values, errors, self.covariance.degrees(vectors), level or self.fit.spec.level, null)
-
-    def test_directions(self, directions: Floats, distances: Floats | None = None) -> JointTest:
-        """Test that the effects along orthonormal ``directions`` (q, r) are zero, or that ``distances`` are."""
-        distances = directions @ self.fit.solution.effects if distances is None else distances
-        f, df_residual = self.covariance.wald(directions, distances)
-        return JointTest(f, len(directions), df_residual, f_p_value(f, len(directions), df_residual))
+        return {"term": list(self.fit.design.plan.names), **self.estimates.coefficients.table(self.fit.spec.level)}
 
     def with_errors(self, **options: Any) -> "Result":
         """The same fit under another ``se`` or ``lag``, unclustered unless ``se`` is cr1 or cr2."""
@@ -95,8 +80,12 @@ def estimate(spec: FitSpec, data: Any) -> Result:
 def infer(fit: Fit) -> Result:
     """A fit with the errors that its specification asks for."""
     spec = fit.spec
-    df = math.inf if fit.family else fit.df_residual
-    if spec.cluster is not None:
+    df = fit.df_residual if fit.has_dispersion else math.inf
+    if own := fit.estimator.own_errors(fit):
+        covariance = Covariance(
+            own.kind, fit.dispersion, own.df, own.matrix, clusters=own.clusters, phrase=own.phrase, notices=own.notices
+        )
+    elif spec.cluster is not None:
         covariance = clustered_covariance(fit, spec.cluster, spec.se)
     elif spec.se == "hac":
         covariance = newey_west(fit, spec.lag, df)

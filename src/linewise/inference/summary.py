@@ -8,7 +8,8 @@ import numpy as np
 from scipy import special
 
 from linewise.inference.distributions import chi_square_p_value
-from linewise.inference.result import JointTest, Result
+from linewise.inference.estimates import JointTest
+from linewise.inference.result import Result
 
 
 @dataclass(frozen=True)
@@ -50,29 +51,33 @@ class Stats:
 
 def summarise(result: Result) -> Stats:
     """The statistics of a result."""
-    fit, solution, likelihood = result.fit, result.fit.solution, result.fit.likelihood
-    count, intercept = solution.count, int(fit.design.formula.intercept)
+    fit = result.fit
+    intercept = int(fit.design.formula.intercept)
     df_model = fit.parameters - intercept
-    values = information_criteria(likelihood.log_likelihood, count, fit.parameters + (fit.family is None))
-    if fit.family is not None:
-        values |= {"deviance": likelihood.deviance, "null_deviance": likelihood.null_deviance}
-        values["lr"] = max(0.0, likelihood.null_deviance - likelihood.deviance)
-    elif fit.huber is not None:
-        values["sigma"] = fit.huber.scale
-    else:
-        values |= least_squares_stats(count, solution.rank, intercept, _explained(result), solution.ss_residual)
-    if fit.huber is not None or result.covariance.matrix is not None:
+    values: dict[str, Any] = {}
+    if fit.log_likelihood is not None:
+        values |= information_criteria(fit.log_likelihood, fit.n, fit.parameters + fit.has_dispersion)
+    if fit.deviance is not None:
+        values |= {"deviance": fit.deviance.residual, "null_deviance": fit.deviance.null}
+        if fit.log_likelihood is not None:
+            values["lr"] = max(0.0, fit.deviance.null - fit.deviance.residual)
+    if fit.sums_of_squares is not None:
+        values |= least_squares_stats(fit.n, fit.rank, intercept, *fit.sums_of_squares)
+    if fit.scatter is not None:
+        values["sigma"] = math.sqrt(fit.scatter)
+    has_own_test = fit.deviance is not None or fit.sums_of_squares is not None
+    if not (has_own_test and result.model_based):
         test = overall_test(result)
         values |= {"f": test.f, "f_df": test.df_residual, "f_p": test.p_value}
     if "lr" in values and not math.isnan(values["lr"]):
         values["lr_p"] = chi_square_p_value(values["lr"], df_model)
     return Stats(
-        n=count,
+        n=fit.n,
         n_dropped=fit.tally.incomplete,
         df_model=df_model,
         df_residual=fit.df_residual,
         se=result.covariance.kind,
-        digits=math.floor(solution.digits),
+        digits=math.floor(fit.solution.digits),
         n_clusters=result.covariance.clusters,
         **{name: float(value) for name, value in values.items() if math.isfinite(value)},
     )
@@ -111,9 +116,6 @@ def information_criteria(log_likelihood: Any, count: Any, parameters: int) -> di
 
 def overall_test(result: Result) -> JointTest:
     """The test that all coefficients but the intercept are zero, under the chosen errors."""
-    return result.test_directions(np.eye(result.fit.solution.rank)[int(result.fit.design.formula.intercept) :])
-
-
-def _explained(result: Result) -> float:
-    effects = result.fit.solution.effects[int(result.fit.design.formula.intercept) :]
-    return float(effects @ effects)
+    return result.orthonormal.test_directions(
+        np.eye(result.fit.solution.rank)[int(result.fit.design.formula.intercept) :]
+    )

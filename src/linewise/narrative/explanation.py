@@ -64,8 +64,8 @@ def explain(result: Result, findings: Sequence[Finding] | None, per: Any = None)
     chosen = [q for at, q in enumerate(quantities.values()) if at < MOST_EXPLAINED or q.node in steps]
     effects = [effect_of(result, quantity, quantities, steps.get(quantity.node)) for quantity in chosen]
     chances: list[list[Estimate]] = [[] for _ in effects]
-    averaged = 0
-    if fit.spec.family == "binomial" and fit.dataset is not None:
+    averaged, outcome_kind = 0, wording.outcome.kind
+    if outcome_kind == "odds" and fit.dataset is not None:
         chances, averaged = probability_differences(result, effects)
     told = [element for pair in zip(effects, chances, strict=True) for element in wording.effect(*pair)]
     if wording.brief:
@@ -117,10 +117,9 @@ def _fit(wording: Wording, stats: Stats) -> Iterator[str]:
             if fit.spec.difference
             else "Single rows"
         )
-        measure = "resistant standard deviation" if fit.huber else "standard deviation"
         scale = f" in {subject}" * (wording.outcome.kind == "percent")
-        yield f"{who} scatter about the fit with a {measure} of {size}{scale}."
-    p = stats.lr_p if fit.family and stats.se == "classical" else stats.f_p
+        yield f"{who} scatter about the fit with a {fit.vocabulary.spread} of {size}{scale}."
+    p = stats.lr_p if fit.deviance is not None and wording.result.model_based else stats.f_p
     if min(len(wording.quantities), stats.df_model) > 1 and fit.design.formula.intercept and p is not None:
         evidence = "evidence" if p <= 1 - fit.spec.level else "no clear evidence"
         yield f"There is {evidence} that the predictors together do better than none ({p_clause(p)})."
@@ -128,11 +127,12 @@ def _fit(wording: Wording, stats: Stats) -> Iterator[str]:
 
 def _caveats(wording: Wording, effects: Sequence[Effect], averaged: int) -> Iterator[str]:
     fit, outcome = wording.result.fit, wording.outcome
-    if outcome.kind == "percent" and not fit.exact:
-        centre = "a resistant centre of the logarithms" if fit.huber else f"the geometric mean of {outcome.subject}"
+    if outcome.kind == "percent" and outcome.adverb == "typically":
+        centre = f"a {fit.vocabulary.centre} of the logarithms"
+        centre = f"the geometric mean of {outcome.subject}" if fit.vocabulary.centre == "mean" else centre
         yield f'The outcome is logged, so "typically" refers to {centre}, not to its ordinary mean.'
-    elif fit.huber:
-        yield '"Typically" refers to the bulk of the rows: a Huber fit gives less weight to those far from it.'
+    elif fit.vocabulary.caveat and not fit.exact:
+        yield fit.vocabulary.caveat
     if outcome.kind == "odds" and effects:
         yield (
             "Odds are a probability divided by one minus itself. An odds ratio lies further from 1 than the ratio of "
@@ -143,7 +143,7 @@ def _caveats(wording: Wording, effects: Sequence[Effect], averaged: int) -> Iter
         yield f"All of this describes only the rows where {rules}."
     if fit.spec.exclude:
         yield f"The fit leaves out {counted(len(fit.spec.exclude), 'row')} on request."
-    if 0 < averaged < fit.solution.count:
+    if 0 < averaged < fit.row_count:
         yield f"Differences in probability are averaged over a sample of {averaged:,} rows."
     if fit.spec.weights and outcome.kind != "odds":
         yield f"Rows count in proportion to their weight, {fit.spec.weights}."
@@ -171,4 +171,4 @@ def _allowance(result: Result) -> str:
         return f"related rows within each {result.fit.spec.cluster} ({counted(result.covariance.clusters, 'cluster')})"
     if result.covariance.kind == "hac":
         return "unequal variance, and for correlation between neighbouring rows"
-    return "a variance other than the model's own" if result.fit.family else "unequal variance"
+    return "unequal variance" if result.fit.has_dispersion else "a variance other than the model's own"

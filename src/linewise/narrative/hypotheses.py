@@ -8,10 +8,11 @@ from linewise.core.numbers import interval, level_percent, number, p_clause, sho
 from linewise.core.words import counted
 from linewise.describe.effects import Estimate, estimates_of
 from linewise.describe.quantities import Quantity, quantities_of
-from linewise.describe.textbook import f_critical, t_rule
 from linewise.formula.syntax import label
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
+from linewise.inference.textbook import f_critical, t_rule
+from linewise.narrative.naming import changes_in
 
 MOST_TESTS = 6
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -25,7 +26,7 @@ def beta(result: Result, column: int, letter: str = "β") -> str:
 def whole_model_tests(result: Result, stats: Stats) -> Iterator[Element]:
     """The F test and the likelihood-ratio test, where they apply."""
     fit, level, df = result.fit, result.fit.spec.level, stats.df_model
-    classical = result.covariance.matrix is None
+    classical = result.model_based
     if fit.exact:
         yield Paragraph(
             "The residuals are zero, so there is no scatter to test against: the relation is deterministic."
@@ -36,7 +37,7 @@ def whole_model_tests(result: Result, stats: Stats) -> Iterator[Element]:
     hypotheses = f"H₀: {which} is 0, so the null model is enough. H₁: at least one is not 0."
     claim = f"the full model describes {_response(result)} better than the null model"
     if stats.f is not None and stats.f_p is not None:
-        df = fit.solution.rank - fit.design.formula.intercept
+        df = fit.rank - fit.design.formula.intercept
         symbol, value = ("F", stats.f) if stats.f_df else ("χ²", stats.f * df)
         degrees = f"{df:,} and {short(stats.f_df)} degrees" if stats.f_df else counted(df, "degree")
         working = f"Wald's {symbol}, from the chosen standard errors,"
@@ -51,7 +52,7 @@ def whole_model_tests(result: Result, stats: Stats) -> Iterator[Element]:
         yield _steps(level, hypotheses, statistic, stats.f_p, rule, claim)
     if classical and stats.lr_p is not None:
         working = "null deviance − deviance"
-        if fit.family is None:
+        if fit.sums_of_squares is not None:
             working = (
                 f"n × ln(SSTO / SSE) = {stats.n:,} × ln({short(stats.ss_total, 7)} / {short(stats.ss_residual, 7)})"
             )
@@ -59,7 +60,7 @@ def whole_model_tests(result: Result, stats: Stats) -> Iterator[Element]:
         rule = f"χ² > {number(f_critical(level, stats.df_model, math.inf))}"
         yield Heading("The likelihood-ratio test of the whole model", 3)
         yield _steps(level, hypotheses, statistic, stats.lr_p, rule, claim)
-        if fit.family is None:
+        if fit.sums_of_squares is not None:
             yield Paragraph("This is a large-sample form of the F test. Where the two disagree, go by F.")
 
 
@@ -120,5 +121,5 @@ def _steps(level: float, hypotheses: str, statistic: str, p: float, rule: str, c
 
 def _response(result: Result) -> str:
     fit = result.fit
-    lead = {"binomial": "the log odds of ", "poisson": "the log of the mean of "}.get(fit.spec.family, "")
-    return lead + "the change in " * fit.spec.difference + label(fit.design.formula.outcome)
+    outcome = fit.vocabulary.subject.format(changes_in(fit, label(fit.design.formula.outcome)))
+    return fit.link.phrase.format(outcome=outcome)

@@ -82,7 +82,7 @@ def _beyond(names: Names, quantity: Quantity, value: float) -> str:
 
 def _level(fit: Fit, names: Names, outcome: Outcome, value: Estimate) -> str:
     """The intercept on the outcome's own scale."""
-    has_offset = fit.family and fit.design.formula.offsets and not outcome.per_exposure
+    has_offset = fit.link.ratio and fit.design.formula.offsets and not outcome.per_exposure
     subject = f"the probability of {outcome.event}" if outcome.kind == "odds" else outcome.subject
     shown = value if outcome.kind == "units" else value.times(outcome.growth).ratio()
     size, low, high = rounded(value.probability().times(100) if outcome.kind == "odds" else shown)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from linewise.describe.terms import Coefficient
 from linewise.design.arithmetic import column_count
+from linewise.estimators.fit import Fit
 from linewise.formula.syntax import Node, label
 from linewise.narrative.naming import Names
 from linewise.narrative.slopes import step_text
@@ -32,6 +33,6 @@ def coefficient_label(names: Names, coefficient: Coefficient, steps: Mapping[Nod
     return " × ".join(parts), multiple
 
 
-def estimate_name(family: str) -> str:
+def estimate_name(fit: Fit) -> str:
     """What the table's numbers are."""
-    return {"binomial": "Odds ratio", "poisson": "Rate ratio"}.get(family, "Estimate")
+    return (fit.link.ratio or "estimate").capitalize()

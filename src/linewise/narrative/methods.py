@@ -36,18 +36,16 @@ def methods_paragraph(result: Result, findings: Sequence[Finding] | None, valida
 def _model(result: Result, names: Names) -> Iterator[str]:
     fit, spec, formula = result.fit, result.fit.spec, result.fit.design.formula
     quantities = quantities_of(result)
-    method = "ordinary least squares" if spec.weights is None else "weighted least squares"
-    method = "Huber's M-estimator (tuning constant 1.345)" if fit.huber else method
-    kind = {"binomial": "logistic regression", "poisson": "Poisson regression with a log link"}.get(spec.family)
     outcome = outcome_of(fit, names).event or names.of(formula.outcome).title
     if isinstance(formula.outcome, Call) and formula.outcome.function in _LOGS:
         outcome = f"the {_LOGS[formula.outcome.function]} of {names.of(formula.outcome.inner).title}"
+    outcome = fit.vocabulary.subject.format(outcome)
     predictors = listed((_predictor(names, quantity) for quantity in quantities.values()), most=_MOST_NAMED)
     if len(quantities) > _MOST_NAMED:
         predictors = f"the {len(quantities):,} predictors in the table of estimates"
     yield (
         f"We modelled {outcome} {f'as a function of {predictors}' if predictors else 'with no predictors'} by "
-        f"{kind or 'linear regression'}, fitted by {'maximum likelihood' if kind else method}"
+        f"{fit.vocabulary.model}, fitted by {fit.vocabulary.fitted_by}"
         f"{' with no intercept' * (not formula.intercept)}."
     )
     if crossed := [" × ".join(names.of(v).label for v in term) for term in formula.terms if len(term) > 1]:
@@ -55,13 +53,13 @@ def _model(result: Result, names: Names) -> Iterator[str]:
     if formula.offsets:
         yield f"It had {listed(map(label, formula.offsets))} as an offset."
     if spec.weights:
-        meaning = "the number of trials" if spec.family == "binomial" else "weights" if spec.se else "precision weights"
+        meaning = "the number of trials" if fit.outcome == "yes_no" else "weights" if spec.se else "precision weights"
         yield f"We used {spec.weights} as {meaning}."
     if spec.difference:
         within = f" within each {spec.cluster}" * bool(spec.cluster)
         order = spec.time_column or "the rows"
         yield f"All variables were taken as first differences{within}, in the order of {order}."
-    if lost := [name for name, kept in zip(fit.design.plan.names, fit.solution.kept, strict=True) if not kept]:
+    if lost := [name for name, kept in zip(fit.design.plan.names, fit.kept, strict=True) if not kept]:
         yield f"No coefficient could be estimated for {listed(lost)}."
 
 
@@ -85,7 +83,7 @@ def _predictor(names: Names, quantity: Quantity) -> str:
 
 
 def _rows(result: Result) -> Iterator[str]:
-    spec, tally, count = result.fit.spec, result.fit.tally, result.fit.solution.count
+    spec, tally, count = result.fit.spec, result.fit.tally, result.fit.row_count
     if spec.where:
         rules = listed(f"{name} was {listed(values, 'or')}" for name, values in spec.where.items())
         yield f"We restricted the analysis to the {counted(tally.read - tally.outside, 'row')} where {rules}."
@@ -104,7 +102,9 @@ def _errors(result: Result) -> Iterator[str]:
         yield "The relation was exact, so no tests or intervals are reported."
         return
     errors = f"heteroscedasticity-consistent ({covariance.kind.upper()}) standard errors"
-    if covariance.kind == "classical":
+    if covariance.phrase:
+        errors = f"standard errors that are {covariance.phrase}"
+    elif covariance.kind == "classical":
         errors = "model-based standard errors"
     elif covariance.kind == "hac":
         errors = f"Newey-West standard errors with {counted(covariance.lag or 0, 'lag')}"
@@ -113,7 +113,7 @@ def _errors(result: Result) -> Iterator[str]:
             f"standard errors clustered by {spec.cluster} ({covariance.kind.upper()}, {covariance.clusters:,} clusters)"
         )
         errors += " and Satterthwaite's degrees of freedom" * (covariance.kind == "cr2")
-    wald = "Wald " * bool(result.fit.family)
+    wald = "" if result.fit.has_dispersion else "Wald "
     yield (
         f"We report {level_percent(spec.level)} {wald}confidence intervals and two-sided p-values from {errors}, "
         "with no adjustment for multiple comparisons."

@@ -133,3 +133,16 @@ class Names:
     def setting(self, quantity: Quantity, value: float) -> str:
         """``sex = male``."""
         return f"{self.of(quantity.node).label} = {self.value(quantity, value)}"
+
+
+def changes_in(fit: Fit, name: str, lead: str = "the change in") -> str:
+    """A column as a differenced fit speaks of it; for any other fit, its name."""
+    return f"{lead} {name}" if fit.spec.difference else name
+
+
+def linear_predictor_name(fit: Fit) -> str:
+    """The left side of the model's equation, such as ``log odds of (died = yes)``."""
+    outcome, labels = label(fit.design.formula.outcome), fit.design.outcome_labels
+    event = f"{outcome} = {labels[1] if labels else 1}"
+    subject = fit.vocabulary.subject.removeprefix("the ").format(changes_in(fit, outcome, "change in"))
+    return fit.link.formula.format(outcome=subject, event=event)

@@ -10,7 +10,7 @@ from linewise.describe.effects import Estimate
 from linewise.estimators.fit import Fit
 from linewise.formula.syntax import Call, label
 from linewise.inference.prediction.scales import outcome_scale
-from linewise.narrative.naming import Named, Names
+from linewise.narrative.naming import Named, Names, changes_in
 
 # Past this ratio, "times as high" is easier to grasp than a percentage.
 _LARGEST_PERCENT_RATIO = 3.0
@@ -114,7 +114,7 @@ def outcome_of(fit: Fit, names: Names) -> Outcome:
     """The wording that suits a fit."""
     formula, spec = fit.design.formula, fit.spec
     named, scale = names.of(formula.outcome), outcome_scale(fit)
-    if spec.family == "binomial":
+    if fit.outcome == "yes_no":
         labels = fit.design.outcome_labels
         event = (
             f"{named.label} = {labels[1] if labels else 1}"
@@ -122,7 +122,7 @@ def outcome_of(fit: Fit, names: Names) -> Outcome:
             else f"an event ({named.label})"
         )
         return Outcome("odds", f"the odds of {event}", named, spec.level, event=event)
-    if spec.family == "poisson":
+    if fit.outcome == "count":
         subject = f"the rate of {named.label}" if formula.offsets else f"the mean of {named.label}"
         match formula.offsets:
             case (Call("log", exposure),):
@@ -130,11 +130,14 @@ def outcome_of(fit: Fit, names: Names) -> Outcome:
                 subject += f" per {unit.amount('1', 'unit').removeprefix('1 ')} of {unit.label}"
                 return Outcome("rate", subject, named, spec.level, per_exposure=True)
         return Outcome("rate", subject, named, spec.level)
-    adverb = "exactly" if fit.exact else "typically" if fit.huber else "on average"
+    words = fit.vocabulary
+    adverb = "exactly" if fit.exact else words.adverb
     if scale is not None and scale.growth and not formula.offsets:
         named = names.columns[scale.column]
         named = Named(f"{named.label} + {exact(scale.constant)}") if scale.constant else named
-        return Outcome("percent", named.label, named, spec.level, "exactly" if fit.exact else "typically", scale.growth)
+        # The mean of the logarithms is not that of the outcome.
+        adverb = "typically" if adverb == "on average" else adverb
+        return Outcome("percent", words.subject.format(named.label), named, spec.level, adverb, scale.growth)
     subject = f"{named.label} less {listed(map(label, formula.offsets))}" if formula.offsets else named.label
     named = Named(named.label, "days") if named.is_date else named
-    return Outcome("units", "the change in " * spec.difference + subject, named, spec.level, adverb)
+    return Outcome("units", words.subject.format(changes_in(fit, subject)), named, spec.level, adverb)

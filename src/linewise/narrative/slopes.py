@@ -10,7 +10,8 @@ from linewise.core.words import counted, listed
 from linewise.describe.effects import Contrast, Effect, Estimate
 from linewise.describe.quantities import Quantity
 from linewise.describe.steps import PERIODS
-from linewise.inference.result import JointTest, Result
+from linewise.inference.estimates import JointTest
+from linewise.inference.result import Result
 from linewise.narrative.naming import Named, Names
 from linewise.narrative.outcome import Outcome, rounded
 
@@ -175,7 +176,7 @@ class Wording:
         return f" On average over the fitted rows, the probability is {size} percentage points {side} {interval}."
 
     def _undetermined(self, quantity: Quantity) -> str:
-        kept, name = self.result.fit.solution.kept, self._name(quantity)
+        kept, name = self.result.fit.kept, self._name(quantity)
         if quantity.node in self.result.fit.design.certain:
             return f"The levels of {name} cannot be compared: in one of them the outcome is always the same."
         if not any(kept[plan.columns].any() for plan in quantity.plans):
@@ -195,7 +196,7 @@ class Wording:
         return "evidence" if test.p_value <= 1 - self.outcome.level else "no clear evidence"
 
     def _joint(self, test: JointTest) -> str:
-        return f"joint {'Wald ' * bool(self.result.fit.family)}test, {p_clause(test.p_value)}"
+        return f"joint {'test' if self.result.fit.has_dispersion else 'Wald test'}, {p_clause(test.p_value)}"
 
     def _name(self, quantity: Quantity) -> str:
         return self.names.of(quantity.node).label

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from linewise.core.document import Bullets, Code, Document, Element, Grid, Heading, Paragraph
 from linewise.core.numbers import UNDEFINED, correlation, number, percent, short
 from linewise.describe.effects import estimates_of
-from linewise.describe.textbook import line_sums, outcome_mean
 from linewise.formula.syntax import label
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
+from linewise.inference.textbook import line_sums, outcome_mean
 from linewise.narrative.hypotheses import beta, coefficient_tests, whole_model_tests
+from linewise.narrative.naming import linear_predictor_name
 
 _MOST_TERMS = 8
 # Enough for a reader's calculator to give the result shown.
@@ -34,23 +35,20 @@ def lesson(result: Result, equation: str) -> Document:
     )
 
 
-def _outcome(result: Result) -> str:
-    return "change in " * result.fit.spec.difference + label(result.fit.design.formula.outcome)
-
-
 def _models(result: Result, equation: str) -> Iterator[Element]:
     fit, formula = result.fit, result.fit.design.formula
     change, first = "change in " * fit.spec.difference, int(formula.intercept)
     names = fit.design.plan.names
     terms = [f"{beta(result, at)} × {change}{names[at]}" for at in range(first, min(len(names), _MOST_TERMS))]
     terms += ["…"] * (len(names) > _MOST_TERMS)
-    left = {"binomial": "log odds", "poisson": f"log(mean {_outcome(result)})"}.get(fit.spec.family, _outcome(result))
-    rest = [*(f"{change}{offset}" for offset in formula.offsets), *["ε"] * (fit.family is None)]
+    left = linear_predictor_name(fit)
+    has_errors = fit.scatter is not None
+    rest = [*(f"{change}{offset}" for offset in formula.offsets), *["ε"] * has_errors]
     null, full = (" + ".join([*["β₀"] * first, *middle, *rest]) or "0" for middle in ([], terms))
-    errors = "" if fit.family else " The error ε is how far a row lies from the model's mean."
+    errors = f" The error ε is how far a row lies from the model's {fit.vocabulary.centre}." if has_errors else ""
     yield Paragraph(f"The null model uses no predictor. The full model is the one that the formula asks for.{errors}")
     yield Code(f"Null: {left} = {null}\nFull: {left} = {full}")
-    if fit.family is None and fit.huber is None and first and not formula.offsets:
+    if fit.sums_of_squares is not None and first and not formula.offsets:
         mean = f"{'weighted ' * bool(fit.spec.weights)}mean, {number(outcome_mean(fit))}"
         yield Paragraph(f"Fitted to these data, the null model is the {mean}. The fitted full model is:")
     else:
@@ -60,16 +58,8 @@ def _models(result: Result, equation: str) -> Iterator[Element]:
 
 def _estimation(result: Result) -> Iterator[Element]:
     fit, w = result.fit, "w" * bool(result.fit.spec.weights)
-    if fit.family or fit.huber:
-        aim = (
-            "make the observed outcomes as probable as they can be (maximum likelihood)"
-            if fit.family
-            else "make a sum as small as it can be, in which small residuals count by their square and large ones by "
-            "their size (Huber's criterion)"
-        )
-        yield Paragraph(
-            f"The coefficients {aim}. No formula gives them; they come from repeated weighted least squares."
-        )
+    if fit.vocabulary.criterion is not None:
+        yield Paragraph(fit.vocabulary.criterion)
         return
     yield Paragraph(
         f"Least squares picks the coefficients that make SSE = Σ{w}(y − ŷ)² as small as it can be, where y is a "
@@ -81,7 +71,7 @@ def _estimation(result: Result) -> Iterator[Element]:
         yield Paragraph(f"With a column of X per estimated coefficient{' and the weights in W' * bool(w)}, that gives:")
         yield Code(matrix)
         return
-    x, y, sxx, sxy, b0, b1 = (short(v, _DIGITS) for v in (*vars(sums).values(), *fit.solution.estimates))
+    x, y, sxx, sxy, b0, b1 = (short(v, _DIGITS) for v in (*vars(sums).values(), *result.estimates.coefficients.values))
     changes, offset = "the change in " * fit.spec.difference, " less the offset" * bool(fit.design.formula.offsets)
     yield Paragraph(
         f"Here x is {changes}{fit.design.plan.names[1]}, and y is {changes}{label(fit.design.formula.outcome)}{offset}."
@@ -93,15 +83,18 @@ def _estimation(result: Result) -> Iterator[Element]:
         f"b₁ = Sxy / Sxx = {sxy} / {sxx} = {b1}\n"
         f"b₀ = mean(y) − b₁ × mean(x) = {y} − {_bracketed(b1)} × {_bracketed(x)} = {b0}"
     )
-    if result.covariance.matrix is None and not fit.exact:
+    if result.model_based and not fit.exact:
         error, s = result.coefficients["std_error"][1], math.sqrt(fit.dispersion)
         yield Code(f"SE(b₁) = s / √Sxx = {short(s, _DIGITS)} / √{sxx} = {number(error)}")
 
 
 def _variation(result: Result, stats: Stats) -> Iterator[Element]:
     fit = result.fit
-    if fit.family:
-        null, left, gain = (number(value, 6) for value in (stats.null_deviance, stats.deviance, stats.lr))
+    if fit.deviance is not None:
+        null, left, gain = (
+            number(value, 6)
+            for value in (fit.deviance.null, fit.deviance.residual, fit.deviance.null - fit.deviance.residual)
+        )
         yield Heading("Accounting for the deviance", 3)
         yield Paragraph("Deviance measures misfit, as SSE does for a line. The predictors remove a part of it.")
         yield Code(f"null deviance − deviance = {null} − {left} = {gain}")
@@ -141,12 +134,12 @@ def _estimators(result: Result, stats: Stats) -> Grid:
             "the intercept" if at < fit.design.formula.intercept else f"the coefficient of {fit.design.plan.names[at]}"
         )
         rows.append((beta(result, at, "b"), number(value.estimate), f"{beta(result, at)}, {name}"))
-    if fit.family is None and fit.huber is None:
+    if fit.sums_of_squares is not None:
         at_one = " at a weight of 1" * bool(fit.spec.weights)
         rows.append(("s", number(stats.sigma), f"σ, the standard deviation of the errors{at_one}"))
-    centre = "the centre of the response" if fit.huber else "the mean response"
+    centre = "the mean response" if fit.vocabulary.centre == "mean" else f"the {fit.vocabulary.centre} of the response"
     rows.append(("ŷ", UNDEFINED, f"{centre} at given values of the predictors"))
-    if fit.family is None:
+    if fit.scatter is not None:
         rows.append(("residual e = y − ŷ", UNDEFINED, "a row's error ε"))
     return Grid(("Statistic", "Value", "Estimates"), tuple(rows), "lrl")
 

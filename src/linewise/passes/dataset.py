@@ -15,7 +15,9 @@ from linewise.data.chunk import Chunk, concatenate
 from linewise.data.held import HeldScan
 from linewise.data.sample import row_hash
 from linewise.data.source import Scan, Source
+from linewise.design.design import Design
 from linewise.design.screen import RowError, Screen
+from linewise.formula.terms import Term
 from linewise.passes.ordering import in_order
 from linewise.passes.rows import Differences, Reader, Rows, selected_rows
 
@@ -89,6 +91,14 @@ class Dataset:
         before = self.reader.keep
         both = keep if before is None else lambda chunk: before(chunk) & keep(chunk)
         return replace(self, reader=replace(self.reader, keep=both))
+
+    def with_terms(self, terms: Sequence[Term]) -> "Dataset":
+        """The same rows under a smaller model, with the same levels and constants."""
+        return self.with_design(self.reader.design.with_terms(terms))
+
+    def with_design(self, design: Design) -> "Dataset":
+        """The same rows under another design."""
+        return replace(self, reader=replace(self.reader, design=design))
 
     def with_columns(self, names: Sequence[str], labels: Collection[str] = ()) -> "Dataset":
         """The same rows with more of the source's columns, which may have missing values."""

@@ -41,10 +41,14 @@ class NoScatter(DataError):
 
 @dataclass(frozen=True)
 class Problem:
-    """What to solve. ``restate`` gives the block to fit and something else to sum up, merged by ``merge``."""
+    """What to solve. ``restate`` gives the block to fit and something else to sum up, merged by ``merge``.
+
+    A ``plain`` problem fits the block as it is.
+    """
 
     restate: Callable[[Rows], tuple[Block, Any]]
     merge: Callable[[Any, Any], Any]
+    plain: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +62,8 @@ class Sums:
 
 def first_pass(dataset: Dataset, problem: Problem) -> tuple[Sums, Tally, Dataset]:
     """The fast pass that also counts the rows, and the dataset for later passes, which need not look again."""
-    reader, step = dataset.reader, _step(dataset)
-    hopeful = replace(reader, screen=replace(reader.screen, trusted=_self_checking(dataset)))
+    reader, step = dataset.reader, _step(dataset, problem)
+    hopeful = replace(reader, screen=replace(reader.screen, trusted=_self_checking(dataset, problem)))
     with rows_located(dataset.source):
         sums, tally = dataset.scan.reduce(
             partial(_counted_sums, hopeful, reader, step, problem),
@@ -79,7 +83,7 @@ def first_pass(dataset: Dataset, problem: Problem) -> tuple[Sums, Tally, Dataset
 
 def fast_pass(dataset: Dataset, problem: Problem) -> Sums:
     """The moments of a problem over rows that are known to be sound."""
-    sums: Sums = dataset.reduce(partial(_piece_sums, problem), partial(_merged, problem), _step(dataset))
+    sums: Sums = dataset.reduce(partial(_piece_sums, problem), partial(_merged, problem), _step(dataset, problem))
     return sums
 
 
@@ -87,7 +91,7 @@ def solved(dataset: Dataset, problem: Problem, moments: Moments, promise: Promis
     """Solve, passing over the data again if digits were lost."""
 
     def precise_pass(shift: Floats, depth: int) -> Wide:
-        function = partial(_precise_sums, dataset.reader, _step(dataset) // 4, problem, shift, depth)
+        function = partial(_precise_sums, dataset.reader, _step(dataset, problem) // 4, problem, shift, depth)
         packed: Wide = dataset.reduce_chunks(function, Wide.__add__)
         return packed
 
@@ -144,7 +148,7 @@ def too_few_rows(count: int, dataset: Dataset, tally: Tally) -> DataError:
     return DataError(" ".join([message, *map(str, row_notices(tally, dataset.spec))]))
 
 
-def _step(dataset: Dataset) -> int:
+def _step(dataset: Dataset, problem: Problem) -> int:
     design = dataset.reader.design
     plain = dataset.reader.differences is None
     computed = sum(
@@ -152,15 +156,15 @@ def _step(dataset: Dataset) -> int:
         for plan in design.plan.terms
         if not (plain and plan.plain)
     )
-    if dataset.spec.family != "gaussian" or dataset.spec.method != "ols":
+    if not problem.plain:
         computed += design.plan.layout.head + 8
     return max(2**12, COMPUTED_CELLS // (computed + 2))
 
 
-def _self_checking(dataset: Dataset) -> frozenset[str]:
+def _self_checking(dataset: Dataset, problem: Problem) -> frozenset[str]:
     """The columns that reach the sums as they are, where a missing value cannot go unnoticed."""
     design = dataset.reader.design
-    if dataset.spec.family != "gaussian" or dataset.spec.difference or dataset.reader.keep:
+    if not problem.plain or dataset.spec.difference or dataset.reader.keep:
         return frozenset()
     alone = [design.formula.outcome, *(term[0] for term in design.formula.terms if len(term) == 1)]
     return (

@@ -11,6 +11,7 @@ from linewise.core.words import listed
 from linewise.describe.effects import Estimate, checked_steps, estimates_of, step_of
 from linewise.describe.terms import coefficients_of
 from linewise.design.plan import INTERCEPT
+from linewise.estimators.links import IDENTITY
 from linewise.narrative.labels import INTERACTION_NOTE, coefficient_label, estimate_name
 from linewise.narrative.outcome import rounded
 from linewise.plots.marks import number_ticks
@@ -33,14 +34,14 @@ def coefficients_sheet(subject: Subject, per: Any = None) -> Sheet:
     labelled = ((*coefficient_label(subject.names, c, steps), c.value) for c in chosen[:MOST_ROWS])
     rows = [(text, value.times(multiple)) for text, multiple, value in labelled]
     rows = rows or [(INTERCEPT, estimates_of(result.coefficients)[0])]
-    is_ratio, name = result.fit.family is not None and bool(every), estimate_name(result.fit.spec.family)
+    is_ratio, name = result.fit.link.ratio is not None and bool(every), estimate_name(result.fit)
     if is_ratio:
         rows, across = [(text, value.ratio()) for text, value in rows], f"{name}, log scale"
     else:
         outcome = (
             "the change in " * result.fit.spec.difference + subject.names.of(result.fit.design.formula.outcome).title
         )
-        across = f"Coefficient, on the scale of {outcome}" if result.fit.family is None else "Coefficient"
+        across = f"Coefficient, on the scale of {outcome}" if result.fit.link is IDENTITY else "Coefficient"
     caption = f"{name if is_ratio else 'Coefficient'}s with their {subject.outcome.ci}s."
     caption += " Filled points have an interval that leaves out the dashed line of no difference."
     caption += f" {INTERACTION_NOTE}" * any(quantity.partners for quantity in quantities.values())

@@ -19,6 +19,7 @@ from linewise.describe.quantities import Quantity
 from linewise.describe.slices import Line, Slice
 from linewise.describe.smoothing import lowess
 from linewise.design.levels import factor_inner
+from linewise.estimators.links import IDENTITY
 from linewise.formula.syntax import label
 from linewise.inference.prediction.scales import outcome_scale
 from linewise.narrative.naming import Named
@@ -77,7 +78,7 @@ class FitPanel:
             number_ticks(ax.xaxis, self.log_x, self.across.is_date)
         is_date = self.subject.names.of(fit.design.formula.outcome).is_date and not fit.spec.difference
         number_ticks(ax.yaxis, self.log_y, is_date)
-        if fit.spec.family == "binomial":
+        if self.subject.outcome.kind == "odds":
             ax.set_ylim(-0.02 * ax.get_ylim()[1], min(1.02, ax.get_ylim()[1]))
             ax.yaxis.set_major_formatter(PercentFormatter(1))
         up = self.up + ", adjusted" * self.adjusted + ", log scale" * self.log_y
@@ -192,7 +193,7 @@ def fit_sheet(
     heights = np.concatenate([*drawn, *(panel.cut.y for panel in panels)])
     heights = heights[np.isfinite(heights)]
     reach = (float(heights.min()), float(heights.max())) if len(heights) and not alone else ()
-    adjusted = len(subject.quantities) > 1 and subject.result.fit.family is None
+    adjusted = len(subject.quantities) > 1 and subject.result.fit.link is IDENTITY
     panels = [
         replace(panel, smooth=lowess, key=not at and (alone or key), adjusted=adjusted, reach=reach)
         for at, panel in enumerate(panels)
@@ -208,7 +209,7 @@ def _logged(quantity: Quantity) -> bool:
 def _chosen(subject: Subject, predictors: Any) -> list[Quantity]:
     known = {label(factor_inner(node)): quantity for node, quantity in subject.quantities.items()}
     if predictors is None:
-        kept = subject.result.fit.solution.kept
+        kept = subject.result.fit.kept
         return [q for q in subject.quantities.values() if any(kept[plan.columns].any() for plan in q.plans)]
     wanted = [predictors] if isinstance(predictors, str) else predictors
     if not known or not isinstance(wanted, list | tuple) or not wanted:
@@ -227,10 +228,10 @@ def _caption(subject: Subject, panels: Sequence[FitPanel]) -> str:
         held = [f"{subject.names.setting(q, subject.slicer.held[q.node])}" for q in factors]
         numbers = ["numeric ones at their medians"] * (len(factors) < len(subject.quantities))
         text += f" Predictors that a panel does not show are held: {listed([*numbers, *held])}."
-    if not (fit.solution.kept.all() or fit.design.certain):
+    if not (fit.kept.all() or fit.design.certain):
         text += " An aliased term moves with those that it follows from."
     if any(panel.cut.binned for panel in panels):
-        what = "share of events" if fit.spec.family == "binomial" else "rate"
+        what = "share of events" if subject.outcome.kind == "odds" else "rate"
         return text + f" Each point is the observed {what} in a group of rows{', adjusted to those values' * several}."
     text += " Points are partial residuals: the data, adjusted to those values." * several
     return text + subject.size_note

@@ -8,8 +8,7 @@ from matplotlib.axes import Axes
 
 from linewise.core.arrays import Floats
 from linewise.core.numbers import number
-from linewise.describe.textbook import null_fitted
-from linewise.inference.summary import summarise
+from linewise.inference.textbook import null_fitted
 from linewise.narrative.naming import Named
 from linewise.plots.fitted import FitPanel, fit_panels
 from linewise.plots.marks import points
@@ -22,19 +21,20 @@ _MOST_SEGMENTS = 1000
 
 def null_sheet(subject: Subject) -> Sheet:
     """Against the one predictor, or where there are several, against the fitted value."""
-    fit, view, stats = subject.result.fit, subject.shown.view, summarise(subject.result)
+    fit, view = subject.result.fit, subject.shown.view
     frame = fit_panels(subject, most=1)[0][0]
     x = frame.cut.x
     if len(subject.quantities) > 1 or frame.cut.binned or frame.levels or fit.design.formula.offsets:
         frame = replace(frame, across=Named("Fitted value"), levels=(), log_x=frame.log_y)
         x = frame.shown(view.fitted)
-    if fit.family:
-        left = [f"deviance {number(value, 5)}" for value in (stats.null_deviance, stats.deviance)]
-    else:
-        left = [f"{name} = {number(value)}" for name, value in (("SSTO", stats.ss_total), ("SSE", stats.ss_residual))]
-    titles = [
-        f"{name}: {text}" if not fit.huber else name for name, text in zip(("Null model", "Fit"), left, strict=True)
-    ]
+    titles = ["Null model", "Fit"]
+    if fit.deviance is not None:
+        titles = [
+            f"Null model: deviance {number(fit.deviance.null, 5)}",
+            f"Fit: deviance {number(fit.deviance.residual, 5)}",
+        ]
+    elif squares := fit.sums_of_squares:
+        titles = [f"Null model: SSTO = {number(squares.total)}", f"Fit: SSE = {number(squares.residual)}"]
     panels = [
         Panel(partial(_draw, subject, frame, x, fitted, title), f"{frame.up} against {frame.across.title}. {title}.")
         for fitted, title in zip((null_fitted(fit, view), view.fitted), titles, strict=True)

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +12,20 @@ import numpy as np
 from linewise.core.advice import Change, Notice
 from linewise.core.errors import LinewiseError
 from linewise.core.options import choice
-from linewise.core.spec import FIT_OPTIONS, make_spec
+from linewise.core.spec import make_spec
 from linewise.design.design import Design
 from linewise.design.learning import Spread
 from linewise.design.screen import Tally
-from linewise.estimators.fit import Fit, Huber, Likelihood
-from linewise.inference.covariance.choice import Covariance
+from linewise.estimators.fit import Deviance, Fit, SumsOfSquares
+from linewise.estimators.registry import estimator_for
+from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.covariance.satterthwaite import Satterthwaite
 from linewise.inference.prediction.domain import Domain, numeric_columns
 from linewise.inference.result import Result
 from linewise.solver.solution import Solution
 from linewise.store.checked import array, count, number, require, typed
 from linewise.store.designs import read_design
+from linewise.store.migrations import MIGRATIONS
 from linewise.store.saving import FORMAT, FORMAT_VERSION, checksum
 
 # A model at the limit of 5,000 columns, with robust errors, takes about this much.
@@ -40,10 +43,13 @@ def load(path: str | os.PathLike[str]) -> Result:
         )
     try:
         require(
-            version == FORMAT_VERSION and content["checksum"] == checksum(content["model"]),
+            version in (*MIGRATIONS, FORMAT_VERSION) and content["checksum"] == checksum(content["model"]),
             "it differs from what was saved",
         )
-        return _result(content["model"])
+        model = typed(content["model"], dict)
+        for earlier in range(typed(version, int), FORMAT_VERSION):
+            model = MIGRATIONS[earlier](model)
+        return _result(model)
     except (LinewiseError, LookupError, TypeError, ValueError, OverflowError, RecursionError) as error:
         reason = f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0].rstrip(".")
         raise LinewiseError(f"The saved model {path} is damaged: {reason}. Fit and save it again.") from None
@@ -75,7 +81,9 @@ def _result(model: Any) -> Result:
     design = read_design(model["design"], spec.difference)
     rows = dict(typed(model["rows"], dict))
     missing = {name: count(value) for name, value in typed(rows.pop("missing"), dict).items()}
+    learnt = {name: number(value) for name, value in typed(model["estimator"], dict).items()}
     fit = Fit(
+        replace(estimator_for(spec), **learnt),
         spec,
         design,
         _solution(model["solution"], len(design.plan.names)),
@@ -84,19 +92,22 @@ def _result(model: Any) -> Result:
             missing=missing,
             matched=frozenset(),
         ),
-        Likelihood(
-            *(number(model["likelihood"][name], math.nan) for name in ("log_likelihood", "deviance", "null_deviance"))
-        ),
-        tuple(map(_notice, typed(model["notices"], list))),
         dataset=None,
+        notices=tuple(map(_notice, typed(model["notices"], list))),
+        log_likelihood=None if model["log_likelihood"] is None else number(model["log_likelihood"]),
+        sums_of_squares=None
+        if model["sums_of_squares"] is None
+        else SumsOfSquares(*array(model["sums_of_squares"], 2).tolist()),
+        deviance=None if model["deviance"] is None else Deviance(*array(model["deviance"], 2).tolist()),
         infinite=count(model["infinite"]),
-        huber=None
-        if model["huber"] is None
-        else Huber(number(model["huber"]["scale"]), number(model["huber"]["stretch"])),
+    )
+    require(
+        fit.sums_of_squares is None or min(fit.sums_of_squares) >= 0 < fit.sums_of_squares.total,
+        "a sum of squares is not positive",
     )
     effects = fit.solution.effects[design.formula.intercept :]
     require(
-        fit.df_residual > 0 and effects @ effects + fit.solution.ss_residual + bool(fit.family) > 0,
+        fit.df_residual > 0 and effects @ effects + fit.solution.ss_residual + (not fit.has_dispersion) > 0,
         "its sizes do not agree",
     )
     return Result(fit, _covariance(model["covariance"], model["satterthwaite"], fit), _domain(model["domain"], design))
@@ -117,8 +128,9 @@ def _solution(saved: Any, columns: int) -> Solution:
 
 
 def _covariance(saved: Any, clusters: Any, fit: Fit) -> Covariance:
-    rank, kind = fit.solution.rank, choice("se", saved["kind"], FIT_OPTIONS["se"].choices)
-    groups = count(saved["clusters"]) if kind.startswith("cr") else None
+    phrase = None if saved["phrase"] is None else typed(saved["phrase"], str)
+    kind = typed(saved["kind"], str) if phrase else choice("se", saved["kind"], fit.estimator.errors)
+    rank, groups = fit.rank, None if fit.spec.cluster is None else count(saved["clusters"])
     covariance = Covariance(
         kind,
         number(saved["dispersion"]),
@@ -130,6 +142,7 @@ def _covariance(saved: Any, clusters: Any, fit: Fit) -> Covariance:
         else None,
         groups,
         count(saved["lag"]) if kind == "hac" else None,
+        phrase,
     )
     # Each cluster's cross-products in orthonormal columns lie within 1, and CR2 stretches them by at most 1e5.
     parts = vars(covariance.satterthwaite).values() if covariance.satterthwaite else ()

@@ -13,7 +13,7 @@ from linewise.design.design import Design
 from linewise.inference.result import Result
 
 FORMAT = "linewise-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def save(result: Result, path: str | os.PathLike[str]) -> None:
@@ -39,8 +39,10 @@ def _content(result: Result) -> dict[str, Any]:
         "solution": _fields(fit.solution),
         "infinite": fit.infinite,
         "rows": _fields(fit.tally, skip=("matched",)),
-        "likelihood": _fields(fit.likelihood),
-        "huber": fit.huber and _fields(fit.huber),
+        "estimator": _fields(fit.estimator),
+        "log_likelihood": fit.log_likelihood,
+        "sums_of_squares": fit.sums_of_squares,
+        "deviance": fit.deviance,
         "covariance": _fields(covariance, skip=("notices", "satterthwaite")),
         "satterthwaite": covariance.satterthwaite and _fields(covariance.satterthwaite),
         "domain": {

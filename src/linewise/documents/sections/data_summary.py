@@ -19,11 +19,11 @@ def data_summary(result: Result, dialect: Dialect, data_name: str | None) -> Ite
     """The rows, the notices, and a table each of the numeric columns and the factors."""
     fit, names = result.fit, Names(result.fit)
     place = data_name or (fit.dataset.source.name if fit.dataset else "the data")
-    used = counted(fit.solution.count, "change") if fit.spec.difference else f"{fit.solution.count:,}"
-    used = "all of them" if fit.solution.count == fit.tally.read else used
+    used = counted(fit.row_count, "change") if fit.spec.difference else f"{fit.row_count:,}"
+    used = "all of them" if fit.row_count == fit.tally.read else used
     text = f"There are {counted(fit.tally.read, 'row')} in {place}, and the fit uses {used}."
     counts, (events, trials) = level_counts(fit) if fit.dataset else ({}, (0, 0))
-    if fit.spec.family == "binomial" and trials:
+    if fit.outcome == "yes_no" and trials:
         share = f"{short(events, 9)} of {short(trials, 9)} {'trials' if fit.spec.weights else 'rows'}"
         text += f" The event, {outcome_of(fit, names).event}, occurs in {share} ({percent(events / trials)})."
     yield Paragraph(text)

@@ -13,9 +13,12 @@ from linewise.core.words import counted, listed
 from linewise.design.levels import factor_inner
 from linewise.documents.sections.tables import coefficient_grid
 from linewise.formula.syntax import label
+from linewise.inference.geometry import coefficient_precision
 from linewise.inference.importance import ratios
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
+from linewise.narrative.labels import estimate_name
+from linewise.narrative.naming import linear_predictor_name
 
 MOST_EQUATION_TERMS = 30
 _LINE = 96
@@ -46,35 +49,25 @@ def notes(notices: Sequence[Notice], dialect: Dialect) -> Document:
 
 def model_name(result: Result) -> str:
     """The kind of model, as a title."""
-    spec = result.fit.spec
-    if spec.family != "gaussian":
-        return "Logistic regression" if spec.family == "binomial" else "Poisson regression"
-    name = "Huber regression" if result.fit.huber else "Linear regression"
-    name = name if spec.weights is None else f"Weighted {name if result.fit.huber else name.lower()}"
-    return f"{name} of changes" if spec.difference else name
+    title = result.fit.vocabulary.title
+    return f"{title} of changes" if result.fit.spec.difference else title
 
 
 def equation(result: Result) -> str:
     """The fitted equation, with enough digits that working it by hand gives the model's predictions."""
-    fit, solution, design = result.fit, result.fit.solution, result.fit.design
-    outcome = label(design.formula.outcome)
-    event = f"{outcome} = {design.outcome_labels[1] if design.outcome_labels else 1}"
+    fit, design = result.fit, result.fit.design
     change = "change in " if fit.spec.difference else ""
-    left = {"binomial": f"log odds of ({event})", "poisson": f"log(mean {outcome})"}.get(
-        fit.spec.family, change + outcome
-    )
-    sizes = np.hypot(np.linalg.norm(solution.factor, axis=0) / math.sqrt(solution.weight), solution.shift)
-    scatter = math.sqrt(fit.dispersion / solution.weight)
+    values, precision = result.estimates.coefficients.values, coefficient_precision(fit)
     parts = []
-    for at in np.flatnonzero(solution.kept)[:MOST_EQUATION_TERMS]:
-        value = float(solution.estimates[at])
-        text = to_precision(abs(value), scatter / sizes[at], 4)
+    for at in np.flatnonzero(fit.kept)[:MOST_EQUATION_TERMS]:
+        value = float(values[at])
+        text = to_precision(abs(value), float(precision[at]), 4)
         name = "" if at == 0 and design.formula.intercept else f" × {change}{design.plan.names[at]}"
         parts.append(f"{'-' if value < 0 else '+'} {text}{name}")
     parts[0] = parts[0].removeprefix("+ ").replace("- ", "-", parts[0].startswith("- "))
-    if solution.rank > MOST_EQUATION_TERMS:
-        parts.append(f"+ {counted(solution.rank - MOST_EQUATION_TERMS, 'more term')}")
-    lines = [f"{left} ="]
+    if fit.rank > MOST_EQUATION_TERMS:
+        parts.append(f"+ {counted(fit.rank - MOST_EQUATION_TERMS, 'more term')}")
+    lines = [f"{linear_predictor_name(fit)} ="]
     for part in (*parts, *(f"+ {change}{offset}" for offset in design.formula.offsets)):
         if len(lines[-1]) + len(part) >= _LINE:
             lines.append("   ")
@@ -96,9 +89,8 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
             f"{percent(stats.r_squared)} of the {'weighted ' * bool(fit.spec.weights)}variation in {outcome}{about}."
         )
     if stats.sigma:
-        name = "Residual scale" if fit.huber else "Residual standard error"
         meaning = "for a row with a weight of 1" if fit.spec.weights else f"in the units of {outcome}"
-        yield f"{name} = {number(stats.sigma)}: the scatter about the fit, {meaning}."
+        yield f"{fit.vocabulary.scale} = {number(stats.sigma)}: the scatter about the fit, {meaning}."
     if stats.deviance is not None:
         yield (
             f"Deviance = {number(stats.deviance, 5)}, against {number(stats.null_deviance, 5)} with no "
@@ -112,7 +104,7 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
             else f"Wald χ²({df:,}) = {number(stats.f * df)}"
         )
         yield f"Test of the whole model against no predictors: {test}, {p_clause(stats.f_p)}."
-    elif fit.family and stats.lr_p is not None and stats.se == "classical":
+    elif fit.deviance is not None and stats.lr_p is not None and result.model_based:
         yield (
             f"Test of the whole model against no predictors: likelihood-ratio χ²({stats.df_model:,}) = "
             f"{number(stats.lr)}, {p_clause(stats.lr_p)}."
@@ -122,6 +114,8 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
 def errors_phrase(result: Result) -> str:
     """Which standard errors these are, to follow "Standard errors are"."""
     covariance, spec = result.covariance, result.fit.spec
+    if covariance.phrase:
+        return covariance.phrase
     if covariance.kind == "hac":
         order = "in the order of the rows" if spec.time_column is None else f"in the order of {spec.time_column}"
         return f"Newey-West with {counted(covariance.lag or 0, 'lag')}, {order}"
@@ -138,7 +132,7 @@ def assumed(result: Result, dialect: Dialect) -> Iterator[str]:
     """The errors, the meaning of the weights, and each factor's baseline."""
     fit, design = result.fit, result.fit.design
     yield f"Standard errors are {errors_phrase(result)}."
-    if fit.spec.weights and fit.spec.family == "binomial":
+    if fit.spec.weights and fit.outcome == "yes_no":
         yield f"The weights in {fit.spec.weights} count as each row's number of trials."
     elif fit.spec.weights:
         ways = (Change("treat them as survey weights", {"se": "hc1"}),) if result.covariance.matrix is None else ()
@@ -158,7 +152,7 @@ def _ratios(result: Result) -> Document:
     table = ratios(result)
     if table is None or not table["term"]:
         return ()
-    name = "Odds ratio" if result.fit.spec.family == "binomial" else "Rate ratio"
+    name = estimate_name(result.fit)
     rows = []
     for row in records(table):
         error = row["ratio"] and row["ci_low"] and (row["ratio"] - row["ci_low"]) / 2

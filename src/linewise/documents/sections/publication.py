@@ -43,14 +43,14 @@ def publication_grid(result: Result, per: Any = None, beside: bool = True) -> Gr
     elif alone:
         notes.insert(0, "Unadjusted: that predictor alone, on the same rows. Adjusted: all predictors together.")
     columns = [alone, _values(result)] if alone else [_values(result)]
-    name = f"{estimate_name(fit.spec.family)} ({level_percent(fit.spec.level)} CI)"
+    name = f"{estimate_name(fit)} ({level_percent(fit.spec.level)} CI)"
     titles = [f"{kind} {name[0].lower()}{name[1:]}" for kind in ("Unadjusted", "Adjusted")] if alone else [name]
     rows = list(_rows(result, names, {node: step for node, step in steps.items() if quantities[node].shape == "line"}))
     outcome = outcome_of(fit, names).event or names.of(fit.design.formula.outcome).title
     return Grid(
         ("Predictor", *(cell for title in titles for cell in (title, "p-value"))),
         tuple((row[1], *(cell for values in columns for cell in _cells(result, row, values))) for row in rows),
-        caption=f"{model_name(result)} {'in' if fit.spec.difference else 'of'} {outcome} (n = {fit.solution.count:,})",
+        caption=f"{model_name(result)} {'in' if fit.spec.difference else 'of'} {outcome} (n = {fit.n:,})",
         note=" ".join(notes),
         indented=frozenset(at for at, row in enumerate(rows) if row[2]),
     )
@@ -82,28 +82,30 @@ def comparison_grid(compared: Compared, alone: bool = True) -> Grid:
                 )
         notes = [f"Model {at}: {' '.join(model['model'].split())}." for at, model in enumerate(models, start=1)]
         notes += map(str, compared.notices)
-    methods = [
-        f"intervals are {level_percent(r.fit.spec.level)}, {'the fit is resistant (Huber), ' * bool(r.fit.huber)}"
-        f"and standard errors are {errors_phrase(r)}."
-        for r in results
-    ]
+    methods = [_method(result) for result in results]
     several = [f"In model {at}, {method}" for at, method in enumerate(methods, start=1)]
     notes += several if len(set(methods)) > 1 else [f"In all models, {methods[0]}"]
     outcomes = [label(result.fit.design.formula.outcome) for result in results]
     scales = [f": {outcome}" * (len(set(outcomes)) > 1) for outcome in outcomes]
     header = ("Predictor", *(f"Model {at}{scale}" for at, scale in enumerate(scales, start=1)))
-    caption = f"{estimate_name(results[0].fit.spec.family)}s with confidence intervals"
+    caption = f"{estimate_name(results[0].fit)}s with confidence intervals"
     return Grid(header, tuple(body), caption=caption, note=" ".join(notes))
+
+
+def _method(result: Result) -> str:
+    fit = result.fit
+    unusual = "" if fit.vocabulary.centre == "mean" else f"the fit is of the {fit.vocabulary.centre}, "
+    return f"intervals are {level_percent(fit.spec.level)}, {unusual}and standard errors are {errors_phrase(result)}."
 
 
 def _needed_steps(result: Result) -> dict[Node, float]:
     """Where one unit is out of all proportion to the data, an estimate per unit is too small or large to read."""
     steps = {}
     for quantity in quantities_of(result).values():
-        tiny = abs(result.fit.solution.estimates[quantity.plans[0].columns.start]) < 1e-4
-        if quantity.shape == "line" and (result.fit.family or tiny):
+        tiny = abs(result.estimates.coefficients.values[quantity.plans[0].columns.start]) < 1e-4
+        if quantity.shape == "line" and (result.fit.link.ratio or tiny):
             steps[quantity.node] = step_of(result, quantity)
-    return {node: step for node, step in steps.items() if step > 100 or (step < 0.1 and result.fit.family)}
+    return {node: step for node, step in steps.items() if step > 100 or (step < 0.1 and result.fit.link.ratio)}
 
 
 def _values(result: Result) -> dict[str, Estimate]:
@@ -112,7 +114,7 @@ def _values(result: Result) -> dict[str, Estimate]:
 
 def _rows(result: Result, names: Names, steps: Mapping[Node, float], flat: bool = False) -> Iterator[_Row]:
     design = result.fit.design
-    if design.formula.intercept and (result.fit.family is None or not design.plan.terms):
+    if design.formula.intercept and (result.fit.link.ratio is None or not design.plan.terms):
         yield INTERCEPT, INTERCEPT, False, 1.0
     for coefficient in coefficients_of(result):
         plan, (variable, place) = coefficient.plan, coefficient.parts[0]
@@ -133,7 +135,7 @@ def _cells(result: Result, row: _Row, values: Mapping[str, Estimate]) -> tuple[s
     value = values[row[0]].times(row[3])
     if math.isnan(value.estimate):
         return "not estimable", UNDEFINED
-    size, low, high = rounded(value.ratio(), ratio=True) if result.fit.family else rounded(value)
+    size, low, high = rounded(value.ratio(), ratio=True) if result.fit.link.ratio else rounded(value)
     return size + f" ({low} to {high})" * (value.std_error > 0), p_value(value.p_value)
 
 
@@ -143,9 +145,9 @@ def _notes(result: Result, names: Names) -> Iterator[str]:
         yield f"Standard errors are {errors_phrase(result)}."
     if outcome_of(fit, names).kind == "percent":
         yield f"Estimates are on the scale of {label(fit.design.formula.outcome)}."
-    if fit.family and not fit.design.plan.terms:
-        yield f"The intercept is the {'odds' if fit.spec.family == 'binomial' else 'rate'} itself, not a ratio."
-    elif fit.family and not fit.design.formula.intercept:
+    if fit.link.ratio and not fit.design.plan.terms:
+        yield f"The intercept is the {fit.link.ratio.removesuffix(' ratio')} itself, not a ratio."
+    elif fit.link.ratio and not fit.design.formula.intercept:
         yield "With no intercept, the levels of a first factor are not ratios but odds or rates themselves."
     quantities = quantities_of(result).values()
     if any(quantity.partners for quantity in quantities):

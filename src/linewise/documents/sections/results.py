@@ -12,17 +12,12 @@ from linewise.core.words import counted, listed
 from linewise.documents.sections.printout import errors_phrase, notes
 from linewise.documents.sections.tables import coefficient_grid, plain_grid
 from linewise.formula.syntax import label
+from linewise.inference.estimates import JointTest
 from linewise.inference.hypotheses.comparison import Compared
 from linewise.inference.hypotheses.constraints import ConstraintTests
 from linewise.inference.prediction.scales import outcome_scale
 from linewise.inference.resampling.validation import Validated
-from linewise.inference.result import JointTest, Result
-
-_MEASURES = {
-    "gaussian": {"rmse": "RMSE", "mae": "MAE", "r_squared": "R²"},
-    "binomial": {"log_loss": "Log loss", "brier": "Brier score", "auc": "AUC"},
-    "poisson": {"mean_deviance": "Mean deviance", "rmse": "RMSE", "mae": "MAE"},
-}
+from linewise.inference.result import Result
 
 
 def joint_clause(test: JointTest) -> str:
@@ -56,7 +51,7 @@ def validation_document(result: Result, validated: Validated) -> Document:
     """Out-of-sample scores beside the in-sample ones and the null model's."""
     fit = result.fit
     rows = []
-    for name, title in _MEASURES[fit.spec.family].items():
+    for name, title in fit.estimator.measures.items():
         out, own, null = (
             getattr(scores, name) for scores in (validated.out_of_sample, validated.in_sample, validated.null)
         )
@@ -69,7 +64,7 @@ def validation_document(result: Result, validated: Validated) -> Document:
             f"{counted(validated.skipped, 'row')} could not be predicted and "
             f"{'was' if validated.skipped == 1 else 'were'} skipped, as where a level is seen only once."
         )
-    if fit.spec.family != "binomial":
+    if "rmse" in fit.estimator.measures:
         units = f"{'changes in ' * fit.spec.difference}{label(fit.design.formula.outcome)}"
         items.append(
             f"RMSE is the root of the {'weighted ' * bool(fit.spec.weights)}mean squared error, and MAE the "
@@ -133,14 +128,13 @@ def prediction_key(result: Result, level: float | None, scale: str) -> tuple[str
     outcome, shown = label(fit.design.formula.outcome), level_percent(level or fit.spec.level)
     if transform is not None and scale.lower() != "model":
         meaning = f"the {scale.lower()} of {transform.column}, in its own units"
-    elif fit.spec.family == "binomial":
+    elif fit.outcome == "yes_no":
         meaning = f"the probability that {outcome} is {(fit.design.outcome_labels or (0, 1))[1]}"
     else:
-        meaning = (
-            f"the mean {'change in ' + outcome + ' for these changes' if fit.spec.difference else 'of ' + outcome}"
-        )
+        subject = f"change in {outcome} for these changes" if fit.spec.difference else f"of {outcome}"
+        meaning = f"the {fit.vocabulary.centre} {subject}"
     key = [f"fit is {meaning}; ci is its {shown} confidence interval."]
-    if fit.family is None:
+    if fit.scatter is not None:
         weighted = "" if fit.design.weights is None else f" They need that row's weight, {fit.spec.weights}."
         key.append(f"pi holds the {shown} prediction limits for one new row.{weighted}")
     return (*key, "extrapolated marks a row outside the fitted data, where the model has not been tested.")

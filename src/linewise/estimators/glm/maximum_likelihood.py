@@ -1,7 +1,11 @@
 """Logistic and Poisson regression."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from operator import add
+from types import MappingProxyType
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,21 +15,110 @@ from linewise.core.errors import DataError
 from linewise.core.numbers import exact
 from linewise.design.design import Design
 from linewise.design.screen import RowError
-from linewise.estimators.fit import Fit, Likelihood
-from linewise.estimators.glm.families import FAMILIES, Binomial, Family, weighted_sum
+from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator, RowInfluence, Vocabulary
+from linewise.estimators.families import BINOMIAL, POISSON, DiscreteFamily, weighted_sum
+from linewise.estimators.fit import Deviance, Fit, FittedRows
 from linewise.estimators.glm.newton import PROMISE, converge, first_step, submodel, working_block
 from linewise.estimators.glm.separation import without_certain_levels
 from linewise.formula.syntax import label
+from linewise.formula.terms import Term
 from linewise.passes.dataset import Dataset
 from linewise.passes.normal_equations import Problem, first_pass, refuse_hopeless, require_residual_rows, solved
 from linewise.passes.rows import Rows
 from linewise.solver.block import Block
 
 
-def fit_reweighted(dataset: Dataset) -> Fit:
-    """The maximum-likelihood fit of a yes/no or count outcome."""
-    family, design = FAMILIES[dataset.spec.family], dataset.reader.design
-    outcome, binomial = label(design.formula.outcome), isinstance(family, Binomial)
+@dataclass(frozen=True)
+class GeneralizedLinear(Estimator):
+    """Maximum likelihood by iteratively reweighted least squares (McCullagh and Nelder 1989)."""
+
+    family: ClassVar[DiscreteFamily]
+    title: ClassVar[str]
+    model: ClassVar[str]
+
+    method = "ols"
+    errors = SANDWICH_ERRORS
+    checks = ("linearity", "independence", "overdispersion", "outliers", "collinearity", "events")
+    has_scores = True
+
+    def fit(self, dataset: Dataset) -> Fit:
+        return _fit(self, dataset)
+
+    def vocabulary(self, weighted: bool) -> Vocabulary:
+        return Vocabulary(
+            title=self.title,
+            model=self.model,
+            fitted_by="maximum likelihood",
+            criterion="The coefficients make the observed outcomes as probable as they can be (maximum likelihood). "
+            "No formula gives them; they come from repeated weighted least squares.",
+            centre="mean",
+            subject="{}",
+            adverb="",
+            caveat="",
+            scale="",
+            spread="",
+        )
+
+    def submodel(self, dataset: Dataset, terms: Sequence[Term]) -> tuple[float, int]:
+        return submodel(dataset, self.family, terms)
+
+    def fitted(self, view: FittedRows) -> Floats:
+        return view.moments.mean
+
+    def residuals(self, view: FittedRows) -> Floats:
+        return view.rows.block.y - view.moments.mean
+
+    def weights(self, view: FittedRows) -> Floats:
+        _, slope, variance, _ = view.moments
+        working = variance if slope is variance else slope * (slope / np.maximum(variance, 1e-300))
+        given = view.rows.block.weights
+        return working if given is None else working * given
+
+    def scaled(self, view: FittedRows) -> Floats:
+        assert view.weights is not None
+        return view.residuals / np.maximum(view.moments.slope, 1e-300) * np.sqrt(view.weights)
+
+    def influence(self, view: FittedRows, remainder: Floats, dispersion: float, df: int) -> RowInfluence:
+        block = view.rows.block
+        pearson = view.per_unit(view.scaled) / np.sqrt(remainder)
+        deviance = view.per_unit(self.family.deviance_residuals(view.linear, block.y, block.weights))
+        studentized = np.sign(deviance) * np.sqrt(deviance**2 + (1 - remainder) * pearson**2)
+        return RowInfluence(deviance / np.sqrt(remainder), studentized, pearson, pearson / np.sqrt(remainder))
+
+
+@dataclass(frozen=True)
+class Logistic(GeneralizedLinear):
+    """A yes/no outcome on the scale of the log odds."""
+
+    family_name = "binomial"
+    family = BINOMIAL
+    options = ("event",)
+    title = "Logistic regression"
+    model = "logistic regression"
+    measures = MappingProxyType({"log_loss": "Log loss", "brier": "Brier score", "auc": "AUC"})
+
+    def loss(self, y: Floats, fitted: Floats) -> Floats:
+        return -self.family.evaluate(self.family.link.linear(np.clip(fitted, 1e-15, 1 - 1e-15)), y).kernel
+
+
+@dataclass(frozen=True)
+class PoissonRegression(GeneralizedLinear):
+    """A count on the scale of the logarithm of its mean."""
+
+    family_name = "poisson"
+    family = POISSON
+    options = ()
+    title = "Poisson regression"
+    model = "Poisson regression with a log link"
+    measures = MappingProxyType({"mean_deviance": "Mean deviance", "rmse": "RMSE", "mae": "MAE"})
+
+    def loss(self, y: Floats, fitted: Floats) -> Floats:
+        return np.square(self.family.deviance_residuals(self.family.link.linear(np.maximum(fitted, 1e-15)), y, None))
+
+
+def _fit(estimator: GeneralizedLinear, dataset: Dataset) -> Fit:
+    family, design = estimator.family, dataset.reader.design
+    outcome, binomial = label(design.formula.outcome), family.outcome == "yes_no"
     problem = Problem(partial(_audited, family, outcome), add)
     sums, tally, whole = first_pass(dataset, problem)
     count, (weight, events, saturated, constant) = sums.moments.count, sums.extra.tolist()
@@ -44,19 +137,20 @@ def fit_reweighted(dataset: Dataset) -> Fit:
     solution, kernel = converge(dataset, family, start)
     if design.formula.intercept and not design.formula.offsets:
         mean = np.array([events / weight])
-        null_kernel = weight * float(family.evaluate(family.link(mean), mean)[2][0])
+        null_kernel = weight * float(family.evaluate(family.link.linear(mean), mean).kernel[0])
     else:
         null_kernel = submodel(whole, family, ())[0]
     notices += event_notices(design)
-    likelihood = Likelihood(kernel + constant, max(0.0, 2 * (saturated - kernel)), 2 * (saturated - null_kernel))
     return Fit(
+        estimator,
         dataset.spec,
         dataset.reader.design,
         solution,
         tally,
-        likelihood,
-        tuple(notices),
         dataset,
+        tuple(notices),
+        log_likelihood=kernel + constant,
+        deviance=Deviance(max(0.0, 2 * (saturated - kernel)), 2 * (saturated - null_kernel)),
         infinite=rank - solution.rank,
     )
 
@@ -69,7 +163,7 @@ def event_notices(design: Design) -> list[Notice]:
     return [Notice(f"The event is {outcome} = {event}; the odds are of {event} against {other}.")]
 
 
-def _audited(family: Family, name: str, rows: Rows) -> tuple[Block, Floats]:
+def _audited(family: DiscreteFamily, name: str, rows: Rows) -> tuple[Block, Floats]:
     """The first step's problem, and the sums that depend on the outcome alone."""
     y, weights = rows.block.y, rows.block.weights
     invalid = family.invalid(y, weights is not None)
@@ -84,13 +178,10 @@ def _audited(family: Family, name: str, rows: Rows) -> tuple[Block, Floats]:
     return working_block(family, rows.block, None)[0], np.array(sums)
 
 
-def _bad_outcome(family: Family, name: str, y: Floats, at: int, rows: Rows) -> RowError:
+def _bad_outcome(family: DiscreteFamily, name: str, y: Floats, at: int, rows: Rows) -> RowError:
     found = f"The outcome {name} is {exact(y[at])} in {{row}}."
-    advice = "Counts are whole numbers from 0 up. For a rate, give the count, with offset(log(exposure))."
     values = np.unique(y)
-    if isinstance(family, Binomial):
-        advice = "A yes/no outcome is 0 or 1, two labels, or a proportion with its number of trials as weights."
-    error = RowError(f"{found} {advice}", int(rows.chunk.rows[at]))
-    if isinstance(family, Binomial) and len(values) == 2:
+    error = RowError(f"{found} {family.domain}", int(rows.chunk.rows[at]))
+    if family.outcome == "yes_no" and len(values) == 2:
         error.ways = tuple(Change(f"model the odds of {exact(v)}", {"event": exact(v)}) for v in values)
     return error

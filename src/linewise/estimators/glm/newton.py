@@ -13,7 +13,7 @@ from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import DataError
 from linewise.data.chunk import Chunk
 from linewise.design.design import CERTAINTY
-from linewise.estimators.glm.families import Family, weighted_sum
+from linewise.estimators.families import DiscreteFamily, weighted_sum
 from linewise.estimators.glm.separation import Diverged, divergence_error
 from linewise.formula.terms import Term
 from linewise.passes.dataset import Dataset
@@ -40,14 +40,14 @@ class Converged(NamedTuple):
     kernel: float
 
 
-def working_block(family: Family, block: Block, linear: Floats | None) -> tuple[Block, float]:
+def working_block(family: DiscreteFamily, block: Block, linear: Floats | None) -> tuple[Block, float]:
     """The least-squares problem of a step from this linear predictor (None to start), and the kernel there."""
     y, offset = block.y, block.offset
     if linear is None:
         linear = family.start(y, block.weights)
         if offset is not None:
             linear = np.where(np.abs(offset) > CERTAINTY / 2, offset, linear)
-    mean, variance, kernel = family.evaluate(linear, y)
+    mean, _, variance, kernel = family.evaluate(linear, y)
     outcome = y - mean
     if variance.min() < 1e-12:
         # A row that is fitted as impossible must still pull, without an outcome too large to square.
@@ -60,18 +60,20 @@ def working_block(family: Family, block: Block, linear: Floats | None) -> tuple[
     return replace(block, outcome=outcome, offset=None, weights=weights), weighted_sum(kernel, block.weights)
 
 
-def first_step(dataset: Dataset, family: Family) -> Solution:
+def first_step(dataset: Dataset, family: DiscreteFamily) -> Solution:
     """The step from each row's own outcome."""
     problem = Problem(lambda rows: working_block(family, rows.block, None), add)
     return solved(dataset, problem, fast_pass(dataset, problem).moments, PROMISE)
 
 
-def converge(dataset: Dataset, family: Family, start: Solution) -> Converged:
+def converge(dataset: Dataset, family: DiscreteFamily, start: Solution) -> Converged:
     """Step from ``start`` to the maximum, or raise the error that names the predictors without one."""
     return _iterate(dataset, family, start, _warm_start(dataset, family, start))
 
 
-def _iterate(dataset: Dataset, family: Family, start: Solution, current: Floats, patient: bool = False) -> Converged:
+def _iterate(
+    dataset: Dataset, family: DiscreteFamily, start: Solution, current: Floats, patient: bool = False
+) -> Converged:
     previous, best, last_size = current, -math.inf, math.inf
     for _ in range(MOST_STEPS):
         problem = Problem(partial(_step_from, family, start.shift, current), add)
@@ -95,7 +97,7 @@ def _iterate(dataset: Dataset, family: Family, start: Solution, current: Floats,
 
 
 def _beside_remote_rows(
-    dataset: Dataset, family: Family, start: Solution, current: Floats, kernel: float
+    dataset: Dataset, family: DiscreteFamily, start: Solution, current: Floats, kernel: float
 ) -> Converged | None:
     """A very remote row runs away as separated ones do. But then the other rows determine every coefficient."""
     design, shift = dataset.reader.design, start.shift
@@ -115,17 +117,17 @@ def _beside_remote_rows(
     return _iterate(dataset, family, first, slopes, True) if better else _iterate(dataset, family, start, current, True)
 
 
-def submodel(dataset: Dataset, family: Family, terms: Sequence[Term]) -> tuple[float, int]:
+def submodel(dataset: Dataset, family: DiscreteFamily, terms: Sequence[Term]) -> tuple[float, int]:
     """The kernel and the number of parameters of the model with only these terms, on the same rows."""
-    design = dataset.reader.design.with_terms(terms)
-    dataset = replace(dataset, reader=replace(dataset.reader, design=design))
+    dataset = dataset.with_terms(terms)
+    design = dataset.reader.design
     if not design.plan.names:
         return dataset.reduce(lambda rows: _step_from(family, np.zeros(0), np.zeros(0), rows)[1], add), 0
     fitted = converge(dataset, family, first_step(dataset, family))
     return fitted.kernel, fitted.solution.rank + sum(map(len, design.certain.values()))
 
 
-def _step_from(family: Family, shift: Floats, slopes: Floats, rows: Rows) -> tuple[Block, float]:
+def _step_from(family: DiscreteFamily, shift: Floats, slopes: Floats, rows: Rows) -> tuple[Block, float]:
     return working_block(family, rows.block, _linear(rows.block, shift, slopes))
 
 
@@ -140,7 +142,7 @@ def _moved(slopes: Floats, shift: Floats, new_shift: Floats) -> Floats:
     return result
 
 
-def _warm_start(dataset: Dataset, family: Family, start: Solution) -> Floats:
+def _warm_start(dataset: Dataset, family: DiscreteFamily, start: Solution) -> Floats:
     if start.count > WARM_START_ROWS and 200 * start.rank < SAMPLE_ROWS:
         sample = dataset.held_sample(SAMPLE_ROWS / start.count)
         try:

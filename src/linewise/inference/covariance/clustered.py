@@ -10,7 +10,7 @@ from linewise.core.arrays import Array, Floats, Mask
 from linewise.core.errors import DataError
 from linewise.data.chunk import Chunk
 from linewise.estimators.fit import Fit, FittedRows
-from linewise.inference.covariance.choice import FULL_LEVERAGE, Covariance
+from linewise.inference.covariance.covariance import FULL_LEVERAGE, Covariance
 from linewise.inference.covariance.satterthwaite import Satterthwaite
 from linewise.passes.group_sums import GroupSums, group_codes
 from linewise.solver.leverage import products_by_group, sums_by_group
@@ -35,7 +35,7 @@ def clustered_covariance(fit: Fit, cluster: str, kind: str | None) -> Covariance
         )
     if kind == "cr2" or (kind is None and count < FEW_CLUSTERS):
         return _bias_reduced(fit, cluster, scores)
-    factor = count / (count - 1) * (1 if fit.family else (fit.solution.count - 1) / fit.df_residual)
+    factor = count / (count - 1) * ((fit.n - 1) / fit.df_residual if fit.has_dispersion else 1)
     # Only a cluster whose leverages add up to 1 can be fitted exactly, and there are at most as many as coefficients.
     suspects, blind = keys[sums[:, -1] > FULL_LEVERAGE], None
     too_many = len(suspects) * fit.solution.rank**2 > MOST_CLUSTER_CELLS

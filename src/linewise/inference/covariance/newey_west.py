@@ -9,7 +9,7 @@ from linewise.core.advice import Notice
 from linewise.core.arrays import Floats
 from linewise.core.errors import OptionError
 from linewise.estimators.fit import Fit, FittedRows
-from linewise.inference.covariance.choice import FULL_LEVERAGE, Covariance
+from linewise.inference.covariance.covariance import FULL_LEVERAGE, Covariance
 from linewise.solver.products import inner_products
 
 MOST_LAG = 5_000

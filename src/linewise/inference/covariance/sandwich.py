@@ -9,7 +9,7 @@ from linewise.core.advice import Notice
 from linewise.core.arrays import Floats
 from linewise.core.words import listed
 from linewise.estimators.fit import Fit, FittedRows
-from linewise.inference.covariance.choice import FULL_LEVERAGE, Covariance
+from linewise.inference.covariance.covariance import FULL_LEVERAGE, Covariance
 from linewise.solver.leverage import works_from_codes
 from linewise.solver.moments import accumulate
 from linewise.solver.products import inner_products, unpacked

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -13,11 +14,11 @@ from linewise.core.tables import Table
 from linewise.design.arithmetic import column_count
 from linewise.design.plan import INTERCEPT, TermPlan
 from linewise.estimators.fit import Fit
-from linewise.estimators.glm.newton import submodel
 from linewise.formula.terms import Term
 from linewise.inference.distributions import chi_square_p_value
-from linewise.inference.hypotheses.combinations import combine, design_rows, joint_test
-from linewise.inference.result import JointTest, Result
+from linewise.inference.estimates import JointTest
+from linewise.inference.hypotheses.design_rows import design_rows
+from linewise.inference.result import Result
 from linewise.inference.summary import overall_test
 
 # A term's name, its test, and its sum of squares.
@@ -27,7 +28,7 @@ _Row = tuple[str, JointTest, float]
 def anova(result: Result, kind: Any) -> Table:
     """The table. A yes/no or count outcome has ``chi_square`` too: likelihood ratios, or Wald's for type 3."""
     fit, kind = result.fit, _kind(kind)
-    if fit.family and kind != "3" and result.covariance.matrix is None:
+    if fit.deviance is not None and kind != "3" and result.model_based:
         rows = list(_likelihood_ratios(fit, kind))
     elif kind == "model":
         effects = fit.solution.effects[fit.design.formula.intercept :]
@@ -40,11 +41,11 @@ def anova(result: Result, kind: Any) -> Table:
         rows.append(("Total", nothing._replace(df=rows[0][1].df + fit.df_residual), rows[0][2] + rows[1][2]))
     df = np.array([test.df for _, test, _ in rows])
     f = np.array([test.f for _, test, _ in rows])
-    has_sums = fit.family is None and fit.huber is None and result.covariance.matrix is None
+    has_sums = fit.sums_of_squares is not None and result.model_based
     sums = np.array([squares if has_sums and test.df else math.nan for _, test, squares in rows])
     means = sums / np.maximum(df, 1)
     means[-1] = math.nan if kind == "model" else means[-1]
-    chi_square = fit.family is not None and result.covariance.clusters is None
+    chi_square = result.covariance.df == math.inf
     table = {
         "term": [name for name, _, _ in rows],
         "df": df,
@@ -53,7 +54,7 @@ def anova(result: Result, kind: Any) -> Table:
         "f": f * math.nan if chi_square else f,
         "p_value": np.array([test.p_value for _, test, _ in rows]),
     }
-    extra = {"chi_square": f * (df if chi_square else math.nan)} if fit.family else {}
+    extra = {"chi_square": f * (df if chi_square else math.nan)} if not fit.has_dispersion else {}
     if result.covariance.clusters:
         extra["df_denominator"] = np.array([test.df_residual for _, test, _ in rows], dtype=np.float64)
     return table | extra
@@ -97,7 +98,7 @@ def _adjusted(result: Result, kind: str) -> Iterator[_Row]:
         # Directions beside the intercept have no part of it; a large mean must not leak in by rounding.
         directions[:, : fit.design.formula.intercept] = 0
         distances = directions @ solution.effects
-        yield plan.label, result.test_directions(directions, distances), float(distances @ distances)
+        yield plan.label, result.orthonormal.test_directions(directions, distances), float(distances @ distances)
 
 
 def _extension(fit: Fit, span: Floats, columns: Sequence[int]) -> Floats:
@@ -119,7 +120,7 @@ def _type_three(result: Result) -> Iterator[_Row]:
     fit = result.fit
     tested: list[TermPlan | None] = [*[None] * fit.design.formula.intercept, *fit.design.plan.terms]
     for plan in tested:
-        test = joint_test(result, combine(fit, _marginal_hypothesis(fit, plan)))
+        test = result.estimates.test(_marginal_hypothesis(fit, plan))
         yield INTERCEPT if plan is None else plan.label, test, test.f * test.df * fit.dispersion
 
 
@@ -146,18 +147,24 @@ def _likelihood_ratios(fit: Fit, kind: str) -> Iterator[_Row]:
 
     @cache
     def maximum(terms: frozenset[Term]) -> tuple[float, int]:
-        assert fit.family is not None
-        return submodel(fit.data("A likelihood-ratio ANOVA"), fit.family, [term for term in every if term in terms])
+        return fit.estimator.submodel(fit.data("A likelihood-ratio ANOVA"), [term for term in every if term in terms])
 
     def ratio(name: str, statistic: float, df: int) -> _Row:
         per_df = max(statistic, 0.0) / df if df else math.nan
         return name, JointTest(per_df, df, math.inf, chi_square_p_value(statistic, df)), math.nan
 
     if kind == "model":
-        statistic = fit.likelihood.null_deviance - fit.likelihood.deviance
+        assert fit.deviance is not None
+        statistic = fit.deviance.null - fit.deviance.residual
         yield ratio("Regression", statistic, fit.parameters - fit.design.formula.intercept)
         return
     for plan in fit.design.plan.terms:
         base = frozenset(other.term for other in _base(fit, plan, kind))
         (small, small_count), (large, large_count) = maximum(base), maximum(base | {plan.term})
         yield ratio(plan.label, 2 * (large - small), large_count - small_count)
+
+
+def with_wald_tests(result: Result) -> Result:
+    """The same classical errors written out as a matrix, under which an ANOVA gives Wald's tests and refits nothing."""
+    matrix = result.covariance.dispersion * np.eye(result.fit.rank)
+    return replace(result, covariance=replace(result.covariance, matrix=matrix))

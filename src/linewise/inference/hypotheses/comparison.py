@@ -40,20 +40,13 @@ def compare(results: Sequence[Result]) -> Compared:
     """Each model is tested against the one before it, where one of the two is a special case of the other."""
     if len(results) < 2:
         raise LinewiseError("A comparison needs at least two models.")
-    if (
-        len(
-            {
-                (r.fit.spec.family, r.fit.spec.difference, r.fit.design.weights, r.fit.design.outcome_labels)
-                for r in results
-            }
-        )
-        > 1
-    ):
+    fits = [result.fit for result in results]
+    if len({(fit.outcome, fit.spec.difference, fit.design.weights, fit.design.outcome_labels) for fit in fits}) > 1:
         raise LinewiseError(
             "Models can be compared only if their family, event, weights and differencing are the same. "
             "Refit them alike."
         )
-    scales = _common_scale([result.fit for result in results])
+    scales = _common_scale(fits)
     results, notices = _on_shared_rows(results, scales)
     if any(scales):
         column = next(scale.column for scale in scales if scale)
@@ -79,8 +72,8 @@ def compare(results: Sequence[Result]) -> Compared:
             continue
         df = results[large].fit.parameters - results[small].fit.parameters
         tests[at]["df"] = df
-        classical = results[large].covariance.matrix is None
-        if not (classical and results[large].fit.family):
+        classical = results[large].model_based
+        if results[large].fit.has_dispersion or not classical:
             tests[at] |= {"f": joint.f, "f_p": joint.p_value}
         if classical and math.isfinite(ratio := 2 * (rows[large]["log_likelihood"] - rows[small]["log_likelihood"])):
             tests[at] |= {"lr": max(ratio, 0.0), "lr_p": chi_square_p_value(ratio, df)}
@@ -157,7 +150,7 @@ def _measures(result: Result, scale: OutcomeScale | None) -> dict[str, float]:
     names = ("r_squared", "adj_r_squared", "sigma", "deviance", "log_likelihood", "aic", "bic")
     values = {name: math.nan if getattr(stats, name) is None else getattr(stats, name) for name in names}
     values["loo_rmse"] = math.nan
-    if fit.family is None and fit.huber is None:
+    if fit.sums_of_squares is not None:
         squares, weight, jacobian = fit.reduce(partial(_sums, scale), add).tolist()
         jacobian = jacobian if math.isfinite(jacobian) else math.nan
         # A row of leverage 1 leaves this undefined: skipping it would score the models on different rows.

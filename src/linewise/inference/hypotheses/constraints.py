@@ -16,8 +16,8 @@ from linewise.core.words import listed, nearest
 from linewise.design.plan import INTERCEPT
 from linewise.formula.parser import MOST_NESTING
 from linewise.formula.tokens import MOST_CHARACTERS, quoted
-from linewise.inference.hypotheses.combinations import Combinations, combine, joint_test
-from linewise.inference.result import JointTest, Result
+from linewise.inference.estimates import JointTest
+from linewise.inference.result import Result
 
 MOST_CONSTRAINTS = 5_000
 _NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
@@ -37,16 +37,15 @@ def constraint_tests(result: Result, text: str) -> ConstraintTests:
     names = result.fit.design.plan.names
     equations = parse_constraints(text, names)
     rows, null = equations[:, :-1], 0.0 - equations[:, -1]
-    combinations = combine(result.fit, rows)
+    combinations = result.estimates.combine(rows)
     labels = [_expression(row, names) for row in rows]
     for at in np.flatnonzero(np.isnan(combinations.values)):
         raise LinewiseError(
             f"The data do not determine {labels[at]}, as it involves aliased terms. Leave those out of the model."
         )
-    table: Table = {"constraint": labels, "null_value": null, **result.estimates(*combinations, null)}
+    table: Table = {"constraint": labels, "null_value": null, **combinations.table(result.fit.spec.level, null)}
     independent = _independent(rows, null)
-    chosen = Combinations(combinations.values[independent], combinations.vectors[independent])
-    return ConstraintTests(table, joint_test(result, chosen, null[independent]))
+    return ConstraintTests(table, result.estimates.test(rows[independent], null[independent]))
 
 
 def parse_constraints(text: str, names: Sequence[str]) -> Floats:

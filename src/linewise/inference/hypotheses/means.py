@@ -19,7 +19,8 @@ from linewise.design.arithmetic import Evaluator, column_count
 from linewise.design.levels import factor_inner
 from linewise.formula.syntax import Node, columns_in, label
 from linewise.inference.distributions import holm
-from linewise.inference.hypotheses.combinations import combine, design_rows
+from linewise.inference.estimates import Combined
+from linewise.inference.hypotheses.design_rows import design_rows
 from linewise.inference.result import Result
 from linewise.solver.wide import rounded
 
@@ -31,14 +32,15 @@ MOST_PAIRS = {"tukey": 500, "holm": 20_000, "none": 20_000}
 def adjusted_means(result: Result, factor: str, by: str | Sequence[str] | None = None) -> Table:
     """Each level's mean with its interval, on the outcome's scale."""
     keys, rows = _group_rows(result, _factors(result, by, factor))
-    values, vectors = combine(result.fit, rows)
-    design, family = result.fit.design, result.fit.family
-    offset = sum(float(_evaluator(result).floats(node)[0]) for node in design.formula.offsets)
-    table = result.estimates(values + offset, vectors)
-    del table["statistic"], table["p_value"]
-    if family is not None:
-        slope = family.evaluate(table["estimate"], table["estimate"])[1]
-        table = {name: column * slope if name == "std_error" else family.mean(column) for name, column in table.items()}
+    fit, means = result.fit, result.estimates.combine(rows)
+    offset = sum(float(_evaluator(result).floats(node)[0]) for node in fit.design.formula.offsets)
+    linear = means._replace(values=means.values + offset).table(fit.spec.level)
+    table = {
+        "estimate": fit.link.mean(linear["estimate"]),
+        "std_error": linear["std_error"] * fit.link.slope(linear["estimate"]),
+        "ci_low": fit.link.mean(linear["ci_low"]),
+        "ci_high": fit.link.mean(linear["ci_high"]),
+    }
     return _with_keys(keys, table)
 
 
@@ -56,7 +58,11 @@ def pairwise(result: Result, factor: str, by: str | Sequence[str] | None = None,
     first, second = np.array(list(combinations(range(len(levels)), 2))).T
     parts = []
     for group in rows.reshape(groups, len(levels), -1):
-        parts.append(_adjusted(result, *combine(result.fit, group[second] - group[first]), len(levels), adjust))
+        parts.append(
+            _adjusted(
+                result.estimates.combine(group[second] - group[first]), result.fit.spec.level, len(levels), adjust
+            )
+        )
     outer = {name: np.repeat(values[:: len(levels)], count).tolist() for name, values in list(keys.items())[:-1]}
     contrasts = [f"{levels[b]} - {levels[a]}" for a, b in zip(first, second, strict=True)] * groups
     return _with_keys(outer, {"contrast": contrasts, **{n: np.concatenate([p[n] for p in parts]) for n in parts[0]}})
@@ -88,7 +94,7 @@ def group_slopes(result: Result, name: str, by: str | Sequence[str] | None = Non
             for k in (-2, -1, 1, 2)
         }
         keys, rows = near[1][0], (8 * (near[1][1] - near[-1][1]) - (near[2][1] - near[-2][1])) / (12 * step)
-    return _with_keys(keys, result.estimates(*combine(result.fit, rows)))
+    return _with_keys(keys, result.estimates.combine(rows).table(result.fit.spec.level))
 
 
 def settings_at(result: Result, values: Mapping[str, float] | None = None) -> dict[Node, Floats]:
@@ -142,18 +148,19 @@ def _group_rows(
     return keys, design_rows(design, {**settings_at(result), **settings, **(fixed or {})}, len(cells))
 
 
-def _adjusted(result: Result, values: Floats, vectors: Floats, levels: int, adjust: str) -> dict[str, Floats]:
-    level, count = result.fit.spec.level, max(1, int(np.isfinite(values).sum()))
+def _adjusted(differences: Combined, level: float, levels: int, adjust: str) -> dict[str, Floats]:
+    values = differences.values
+    count = max(1, int(np.isfinite(values).sum()))
     if adjust == "none" or levels == 2:
-        return result.estimates(values, vectors)
+        return differences.table(level)
     if adjust == "holm":
         # Holm's method has no intervals of its own; Bonferroni's hold jointly.
-        table = result.estimates(values, vectors, level=1 - (1 - level) / count)
+        table = differences.table(1 - (1 - level) / count)
         return {**table, "p_value": holm(table["p_value"])}
     from scipy.stats import studentized_range
 
-    table = result.estimates(values, vectors)
-    df = np.broadcast_to(result.covariance.degrees(vectors), len(values))
+    table = differences.table(level)
+    df = np.broadcast_to(differences.df, len(values))
     distinct, places = np.unique(df, return_inverse=True)
     margin = table["std_error"] * studentized_range.ppf(level, levels, distinct)[places] / math.sqrt(2)
     defined = np.isfinite(table["statistic"])

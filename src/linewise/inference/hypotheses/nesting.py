@@ -8,19 +8,18 @@ import numpy as np
 from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
 from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.registry import estimator_for
 from linewise.formula.syntax import columns_in
-from linewise.inference.result import JointTest, Result
+from linewise.inference.estimates import JointTest
+from linewise.inference.result import Result
 from linewise.passes.rows import Reader
 
 
 def nested_test(small: Fit, large: Result) -> JointTest | None:
     """The test of what ``large`` adds to ``small``, under its own errors; None if it does not contain it."""
     fit, inner, outer = large.fit, small.design.formula, large.fit.design.formula
-    alike = (inner.outcome, set(inner.offsets), small.spec.method) == (
-        outer.outcome,
-        set(outer.offsets),
-        fit.spec.method,
-    )
+    same_criterion = estimator_for(small.spec) == estimator_for(fit.spec)
+    alike = same_criterion and inner.outcome == outer.outcome and set(inner.offsets) == set(outer.offsets)
     dataset = fit.data("A comparison")
     needed = columns_in(*inner.variables)
     if not alike or small.parameters == fit.parameters or not set(needed) <= set(dataset.source.columns):
@@ -37,7 +36,7 @@ def nested_test(small: Fit, large: Result) -> JointTest | None:
         return None
     directions = np.linalg.qr(shared, mode="complete")[0][:, small.solution.rank :].T
     directions[:, : inner.intercept and outer.intercept] = 0
-    return large.test_directions(directions)
+    return large.orthonormal.test_directions(directions)
 
 
 def _overlap(small: Fit, reader: Reader, view: FittedRows) -> tuple[Floats, float, float]:

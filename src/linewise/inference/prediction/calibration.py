@@ -18,9 +18,10 @@ from linewise.data.chunk import Chunk
 from linewise.estimators.fit import FittedRows
 from linewise.formula.syntax import Name, columns_in
 from linewise.inference.distributions import f_p_value
+from linewise.inference.estimates import JointTest
 from linewise.inference.influence import per_row
 from linewise.inference.prediction.forecast import band
-from linewise.inference.result import JointTest, Result
+from linewise.inference.result import Result
 from linewise.passes.group_sums import GroupSums, group_codes
 
 MOST_READINGS = 100_000
@@ -125,7 +126,7 @@ def lack_of_fit(result: Result) -> JointTest | None:
     df, pure_df = len(sums) - fit.solution.rank, fit.solution.count - len(sums)
     misfit = float((sums[:, 0] ** 2 / sums[:, 1]).sum())
     pure = fit.solution.ss_residual - misfit
-    if df < 1 or pure_df < 1 or fit.huber is not None or pure <= 1e-12 * misfit:
+    if df < 1 or pure_df < 1 or fit.sums_of_squares is None or pure <= 1e-12 * misfit:
         return None
     f = misfit / df / (pure / pure_df)
     return JointTest(f, df, pure_df, f_p_value(f, df, pure_df))
@@ -134,7 +135,8 @@ def lack_of_fit(result: Result) -> JointTest | None:
 def _columns(result: Result) -> tuple[str, str]:
     fit, design = result.fit, result.fit.design
     outcomes = columns_in(design.formula.outcome)
-    if fit.family or fit.spec.difference or design.levels or len(design.predictors) != 1 or len(outcomes) != 1:
+    fit.require("scatter", "A standard curve", "It is for a measured outcome, as in signal ~ concentration.")
+    if fit.spec.difference or design.levels or len(design.predictors) != 1 or len(outcomes) != 1:
         raise LinewiseError(
             "A standard curve has a measured outcome and one numeric predictor, as in signal ~ concentration; this "
             f"model has {listed(design.predictors) or 'none'}. Fit each curve on its own, using where."

@@ -20,7 +20,8 @@ from linewise.design.screen import Screen
 from linewise.estimators.fit import Fit, FittedRows
 from linewise.formula.syntax import Name, columns_in, label
 from linewise.inference.distributions import t_critical
-from linewise.inference.hypotheses.combinations import determined
+from linewise.inference.estimates import Combined
+from linewise.inference.orthonormal import determined
 from linewise.inference.prediction.domain import numeric_columns
 from linewise.inference.prediction.new_rows import open_new_rows
 from linewise.inference.prediction.scales import outcome_scale
@@ -93,31 +94,32 @@ def band(result: Result, block: Block, level: float) -> tuple[Predictions, Float
     shifted = block.shifted(solution.shift)
     centre = np.where(estimable(fit, block), solution.linear(block, shifted), np.nan)
     remoteness = squared_lengths(solution, block, shifted)
-    df: Floats | float = covariance.df
-    variance = remoteness * covariance.dispersion
-    if covariance.matrix is not None:
-        vectors = solution.coordinates(block, shifted).T
-        variance, df = covariance.variances(vectors), covariance.degrees(vectors)
-    error, critical = np.sqrt(variance) + 0 * centre, t_critical(level, df)
-    low, high = centre - critical * error, centre + critical * error
-    if fit.family is not None:
-        # A rate too large to hold is undefined, and not the largest that can be held.
-        centre, low, high = (np.where(fit.family.overflows(values), np.nan, values) for values in (centre, low, high))
-        mean, slope, _ = fit.family.evaluate(centre, centre)
-        return {
-            "fit": mean,
-            "se_fit": error * slope,
-            "ci_low": fit.family.mean(low),
-            "ci_high": fit.family.mean(high),
-        }, remoteness
-    table = {"fit": centre, "se_fit": error, "ci_low": low, "ci_high": high}
-    if block.weights is not None or fit.design.weights is None:
-        scatter: Any = fit.dispersion if fit.huber is None else fit.huber.scale**2
+    linear = Combined(
+        centre, np.where(np.isnan(centre), np.nan, np.sqrt(remoteness * covariance.dispersion)), covariance.df
+    )
+    if not result.model_based:
+        linear = result.orthonormal.along(centre, solution.coordinates(block, shifted).T)
+    error, critical, link = linear.errors, t_critical(level, linear.df), fit.link
+    # A rate too large to hold is undefined, and not the largest that can be held.
+    centre, low, high = map(link.representable, (centre, centre - critical * error, centre + critical * error))
+    table = {
+        "fit": link.mean(centre),
+        "se_fit": error * link.slope(centre),
+        "ci_low": link.mean(low),
+        "ci_high": link.mean(high),
+    }
+    scatter: Any = fit.scatter
+    if scatter is not None and (block.weights is not None or fit.design.weights is None):
         if block.weights is not None:
             scatter = scatter / np.where((block.weights > 0) & (block.weights < np.inf), block.weights, np.nan)
-        margin = critical * np.sqrt(variance + scatter)
+        margin = critical * np.sqrt(error**2 + scatter)
         table |= {"pi_low": centre - margin, "pi_high": centre + margin}
     return table, remoteness
+
+
+def linear_predictor(fit: Fit, block: Block) -> Floats:
+    """Each row's linear predictor; NaN where the data do not determine it."""
+    return np.where(estimable(fit, block), fit.solution.linear(block), np.nan)
 
 
 def estimable(fit: Fit, block: Block) -> Mask:
@@ -127,7 +129,7 @@ def estimable(fit: Fit, block: Block) -> Mask:
         return np.ones(len(block), dtype=bool)
     shifted = block.shifted(solution.shift)
     reach = 1 + np.sqrt(squared_lengths(solution, block, shifted) * solution.weight)
-    return determined(fit, block.times(solution.shift, solution.dependencies, shifted).T, reach)
+    return determined(solution, block.times(solution.shift, solution.dependencies, shifted).T, reach)
 
 
 def forecaster(result: Result, level: float | None, scale: str) -> Forecaster:

@@ -7,6 +7,7 @@ import numpy as np
 
 from linewise.core.arrays import Floats
 from linewise.estimators.fit import Fit
+from linewise.estimators.links import IDENTITY
 from linewise.formula.syntax import Call, Chain, Name, Number
 
 # The natural logarithm of each function's base.
@@ -44,7 +45,7 @@ def outcome_scale(fit: Fit) -> OutcomeScale | None:
     """The outcome's transform, if it is one that can be undone row by row."""
     outcome = fit.design.formula.outcome
     if (
-        fit.family
+        fit.link is not IDENTITY
         or fit.spec.difference
         or not isinstance(outcome, Call)
         or outcome.function not in (*LOG_BASES, "sqrt")

@@ -12,8 +12,7 @@ from linewise.core.options import whole_number
 from linewise.core.tables import Table
 from linewise.data.threads import map_in_order
 from linewise.estimators.fit import Fit, FittedRows
-from linewise.estimators.run import fit_dataset
-from linewise.inference.hypotheses.combinations import combine
+from linewise.inference.orthonormal import in_orthonormal_columns
 from linewise.passes.group_sums import group_codes
 from linewise.solver.leverage import products_by_group
 from linewise.solver.solution import Solution
@@ -44,7 +43,7 @@ def bootstrap(fit: Fit, resamples: int = 2000, seed: int | None = None) -> Table
     view = fit.sample(solution.count)
     groups = None if fit.spec.cluster is None else group_codes(view.rows.chunk.columns[fit.spec.cluster])[1]
     units = solution.count if groups is None else int(groups.max()) + 1
-    plain = fit.family is None and fit.huber is None
+    plain = fit.sums_of_squares is not None
     refit = _least_squares(view, groups, units) if plain else partial(_full_refits, fit, view, groups)
     size = max(1, min(_BATCH_CELLS // units, _MOST_PRODUCT_CELLS // 16 // solution.rank**2))
     sizes = [min(size, resamples - start) for start in range(0, resamples, size)]
@@ -105,12 +104,12 @@ def _full_refits(fit: Fit, view: FittedRows, groups: Array | None, counts: Array
     for row, drawn in zip(draws, counts, strict=True):
         rows = np.repeat(np.arange(len(view.rows.chunk)), drawn if groups is None else drawn[groups])
         try:
-            again = fit_dataset(fit.data().of_rows(view.rows, rows))
+            again = fit.estimator.fit(fit.data().of_rows(view.rows, rows))
         except DataError:
             continue
         if again.design.plan.names == names:
             row[:] = (
-                combine(again, np.eye(len(names))).values
+                in_orthonormal_columns(again.solution, again.design.formula.intercept, np.eye(len(names)))[0]
                 if again.solution.rank < fit.solution.rank
                 else again.solution.estimates
             )

@@ -9,7 +9,6 @@ import numpy as np
 
 from linewise.core.errors import DataError
 from linewise.estimators.fit import Fit
-from linewise.estimators.run import fit_dataset
 from linewise.inference.resampling.folds import Folds
 from linewise.passes.dataset import either_or_merged
 from linewise.passes.normal_equations import Problem, solved
@@ -27,8 +26,8 @@ def refits(fit: Fit, split: Folds) -> Iterator[Fit]:
     """A fit for each tested fold, with no hold on the data. Least squares takes one pass for all of them."""
     dataset, count = fit.data(), split.tested.stop
     trainings = [dataset.narrowed(partial(split.training, fold)) for fold in split.tested]
-    if fit.family or fit.huber or count * fit.design.plan.layout.size**2 > _MOST_CELLS:
-        yield from (replace(fit_dataset(training), dataset=None) for training in trainings)
+    if fit.sums_of_squares is None or count * fit.design.plan.layout.size**2 > _MOST_CELLS:
+        yield from (replace(fit.estimator.fit(training), dataset=None) for training in trainings)
         return
     own = dataset.reduce(partial(_fold_moments, split), lambda a, b: list(map(_merged, a, b)))
     before, after = ([None, *accumulate(parts, _merged)] for parts in (own, own[::-1]))
@@ -36,7 +35,7 @@ def refits(fit: Fit, split: Folds) -> Iterator[Fit]:
         sums = before[fold] if split.forward else _merged(before[fold], after[count - 1 - fold])
         if sums is None:
             raise DataError("No row is left to fit. Ask for fewer folds.")
-        solution = solved(training, Problem(lambda rows: (rows.block, None), max), sums, ANY_SIZE)
+        solution = solved(training, Problem(lambda rows: (rows.block, None), max, plain=True), sums, ANY_SIZE)
         yield replace(fit, solution=solution, dataset=None)
 
 

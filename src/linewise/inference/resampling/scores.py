@@ -7,7 +7,7 @@ import numpy as np
 
 from linewise.core.arrays import Array, Floats, Mask
 from linewise.core.tables import Table
-from linewise.estimators.glm.families import Binomial, Family
+from linewise.estimators.estimator import Estimator
 
 CALIBRATION_BINS = 10
 
@@ -20,7 +20,6 @@ class Errors:
     weight: float
     squares: float
     sizes: float
-    deviance: float
     loss: float
     mean: float
     spread: float
@@ -35,7 +34,6 @@ class Errors:
             weight,
             self.squares + other.squares,
             self.sizes + other.sizes,
-            self.deviance + other.deviance,
             self.loss + other.loss,
             self.mean + step * share,
             self.spread + other.spread + step * step * self.weight * share,
@@ -45,10 +43,14 @@ class Errors:
 
 @dataclass(frozen=True)
 class Scores:
-    """Measures of prediction error; None where one does not suit the outcome."""
+    """Measures of prediction error; None where one does not suit the outcome.
+
+    ``loss`` is the mean of what the fit minimises, or for Huber's fit of the squared errors.
+    """
 
     rmse: float
     mae: float
+    loss: float
     r_squared: float | None = None
     log_loss: float | None = None
     brier: float | None = None
@@ -56,34 +58,31 @@ class Scores:
     mean_deviance: float | None = None
 
 
-def errors_of(family: Family | None, y: Floats, errors: Floats, weights: Floats | None, drawn: Mask) -> Errors:
+def errors_of(estimator: Estimator, y: Floats, errors: Floats, weights: Floats | None, drawn: Mask) -> Errors:
     """The sums for rows with these outcomes and errors. Those ``drawn`` are kept for ranking."""
     weights = np.ones(len(y)) if weights is None else weights
     weight = float(weights.sum())
     mean = float(y @ weights) / (weight or 1)
-    deviance = loss = 0.0
+    fitted = y - errors
     ranked: tuple[Floats, ...] = ()
-    if family is not None:
-        fitted = np.clip(y - errors, 1e-15, 1 - 1e-15 if isinstance(family, Binomial) else None)
-        kernel = family.evaluate(family.link(fitted), y)[2]
-        deviance, loss = 2 * float((family.saturated(y) - kernel) @ weights), -float(kernel @ weights)
-        if isinstance(family, Binomial):
-            ranked = (np.stack([fitted, weights * y, weights * (1 - y)])[:, drawn],)
+    if "auc" in estimator.measures:
+        ranked = (np.stack([fitted, weights * y, weights * (1 - y)])[:, drawn],)
     squares, sizes = float(errors**2 @ weights), float(np.abs(errors) @ weights)
-    return Errors(len(y), weight, squares, sizes, deviance, loss, mean, float((y - mean) ** 2 @ weights), ranked)
+    loss = float(estimator.loss(y, fitted) @ weights)
+    return Errors(len(y), weight, squares, sizes, loss, mean, float((y - mean) ** 2 @ weights), ranked)
 
 
-def scores_of(family: Family | None, errors: Errors, centred: bool) -> Scores:
+def scores_of(estimator: Estimator, errors: Errors, centred: bool) -> Scores:
     """The measures. R² compares the squared errors with the predicted rows' spread about their mean, or zero."""
-    rmse, mae = math.sqrt(errors.squares / errors.weight), errors.sizes / errors.weight
     total = errors.spread + (0 if centred else errors.weight * errors.mean**2)
-    r_squared = 1 - errors.squares / total if total else None
-    if not isinstance(family, Binomial):
-        return Scores(rmse, mae, r_squared, mean_deviance=None if family is None else errors.deviance / errors.weight)
-    # Proportions stand for single trials, whose squared errors include the spread within a row.
-    within = errors.mean * (1 - errors.mean) - errors.spread / errors.weight
-    brier = errors.squares / errors.weight + max(within, 0.0)
-    return Scores(rmse, mae, r_squared, errors.loss / errors.weight, brier, _area_under_curve(errors))
+    loss = errors.loss / errors.weight
+    own: dict[str, float | None] = {name: loss for name in ("log_loss", "mean_deviance") if name in estimator.measures}
+    if errors.ranked:
+        # Proportions stand for single trials, whose squared errors include the spread within a row.
+        within = errors.mean * (1 - errors.mean) - errors.spread / errors.weight
+        own |= {"brier": errors.squares / errors.weight + max(within, 0.0), "auc": _area_under_curve(errors)}
+    rmse, mae = math.sqrt(errors.squares / errors.weight), errors.sizes / errors.weight
+    return Scores(rmse, mae, loss, 1 - errors.squares / total if total else None, **own)
 
 
 def calibration(errors: Errors) -> Table:

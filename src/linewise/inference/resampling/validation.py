@@ -17,17 +17,17 @@ from linewise.data.chunk import Chunk
 from linewise.data.sample import EXACT_ROWS, row_hash
 from linewise.design.faults import require_finite
 from linewise.design.screen import Screen
+from linewise.estimators.estimator import Estimator
 from linewise.estimators.fit import Fit, FittedRows, Predictor
-from linewise.estimators.glm.families import Binomial, Family
-from linewise.estimators.run import fit_dataset
+from linewise.estimators.links import IDENTITY
 from linewise.formula.syntax import columns_in
-from linewise.inference.covariance.choice import FULL_LEVERAGE
+from linewise.inference.covariance.covariance import FULL_LEVERAGE
 from linewise.inference.prediction.forecast import estimable
 from linewise.inference.prediction.new_rows import open_new_rows
 from linewise.inference.resampling.folds import MOST_FOLDS, Folds, make_folds
 from linewise.inference.resampling.refits import refits
 from linewise.inference.resampling.scores import Errors, Scores, calibration, errors_of, scores_of
-from linewise.passes.dataset import Dataset, either_or_merged, rows_located
+from linewise.passes.dataset import either_or_merged, rows_located
 from linewise.passes.rows import Reader, Rows
 from linewise.solver.block import dense_layout
 
@@ -67,32 +67,32 @@ def validate(
     folds = None if folds is None else whole_number("folds", folds, 2, MOST_FOLDS)
     dataset, spec = fit.data("Validation"), fit.spec
     share, bare = EXACT_ROWS / fit.solution.count, replace(fit, dataset=None)
-    closed_form = fit.family is None and fit.huber is None and spec.cluster is None and spec.order is None
+    closed_form = fit.sums_of_squares is not None and spec.cluster is None and spec.order is None
     if test is not None:
         method, tested = "a separate test table", _on_table(fit, test)
     elif closed_form and folds is None and holdout is None:
         method, tested = (
             "leaving out one row at a time",
-            fit.reduce(partial(_one_out, _null_fit(dataset).predictor), _Tested.merged),
+            fit.reduce(partial(_one_out, _null_fit(fit).predictor), _Tested.merged),
         )
     else:
         split = make_folds(fit, folds, holdout, whole_number("seed", seed, 0))
-        method, tested = split.description, _on_folds(fit, _null_fit(dataset), split, share)
+        method, tested = split.description, _on_folds(fit, _null_fit(fit), split, share)
     if not tested.model.count:
         raise DataError(
             "No held-out row can be predicted from the others: each has a level of its own. Use fewer factors."
         )
     own = dataset.reduce(partial(_in_sample, bare, share), Errors.merged)
-    centred = fit.design.formula.intercept or fit.family is not None
+    centred = fit.design.formula.intercept or fit.link is not IDENTITY
     return Validated(
         method,
         tested.model.count,
         tested.skipped,
-        out_of_sample=scores_of(fit.family, tested.model, centred),
-        in_sample=scores_of(fit.family, own, centred),
-        null=scores_of(fit.family, tested.null, centred),
+        out_of_sample=scores_of(fit.estimator, tested.model, centred),
+        in_sample=scores_of(fit.estimator, own, centred),
+        null=scores_of(fit.estimator, tested.null, centred),
         press=tested.model.squares,
-        calibration=calibration(tested.model) if isinstance(fit.family, Binomial) else None,
+        calibration=calibration(tested.model) if tested.model.ranked else None,
     )
 
 
@@ -101,18 +101,18 @@ def one_out_errors(view: FittedRows) -> Floats:
     return view.residuals / np.where(view.leverage > FULL_LEVERAGE, np.nan, 1 - view.leverage)
 
 
-def _null_fit(dataset: Dataset) -> Fit:
-    design = dataset.reader.design.with_terms(())
+def _null_fit(fit: Fit) -> Fit:
+    design = fit.design.with_terms(())
     design = replace(design, formula=replace(design.formula, intercept=True))
-    return fit_dataset(
-        replace(dataset, reader=replace(dataset.reader, design=design), spec=replace(dataset.spec, method="ols"))
-    )
+    return fit.estimator.baseline().fit(fit.data().with_design(design))
 
 
 def _one_out(null: Predictor, view: FittedRows) -> _Tested:
     block = view.rows.block
     plain = replace(view.rows, block=replace(block, layout=dense_layout(0), dense=(), coded=()))
-    return _compared(None, view.rows, one_out_errors(view), one_out_errors(FittedRows(null, plain)), 0)
+    return _compared(
+        view.predictor.estimator, view.rows, one_out_errors(view), one_out_errors(FittedRows(null, plain)), 0
+    )
 
 
 def _on_folds(fit: Fit, null: Fit, split: Folds, share: float) -> _Tested:
@@ -152,7 +152,7 @@ def _on_table(fit: Fit, table: Any) -> _Tested:
         design.weights if len(translate.names) > len(set(needed)) else None,
     )
     model = replace(fit, design=design, dataset=None)
-    null = _null_fit(fit.data())
+    null = _null_fit(fit)
     null = replace(null, design=replace(null.design, info=design.info), dataset=None)
 
     def tested(chunk: Chunk) -> _Tested | None:
@@ -173,31 +173,35 @@ def _on_table(fit: Fit, table: Any) -> _Tested:
 def _predicted(fit: Fit, null: Fit, chunk: Chunk, earlier: Chunk | None, share: float) -> _Tested:
     rows, null_rows = (Reader(f.design, Screen(f.design.info, ())).rows(chunk, earlier) for f in (fit, null))
     errors = np.where(estimable(fit, rows.block), FittedRows(fit.predictor, rows).residuals, np.nan)
-    return _compared(fit.family, rows, errors, FittedRows(null.predictor, null_rows).residuals, share)
+    return _compared(fit.estimator, rows, errors, FittedRows(null.predictor, null_rows).residuals, share)
 
 
-def _compared(family: Family | None, rows: Rows, errors: Floats, null_errors: Floats, share: float) -> _Tested:
+def _compared(estimator: Estimator, rows: Rows, errors: Floats, null_errors: Floats, share: float) -> _Tested:
     undefined = np.isnan(errors)
     kept = ~undefined if undefined.any() else slice(None)
-    y, weights = _explained(family, rows)[kept], None if rows.block.weights is None else rows.block.weights[kept]
-    drawn = _drawn(family, rows, share)[kept]
-    model, null = (errors_of(family, y, values[kept], weights, drawn) for values in (errors, null_errors))
+    y, weights = _explained(estimator, rows)[kept], None if rows.block.weights is None else rows.block.weights[kept]
+    drawn = _drawn(estimator, rows, share)[kept]
+    model, null = (errors_of(estimator, y, values[kept], weights, drawn) for values in (errors, null_errors))
     return _Tested(model, null, len(errors) - len(y))
 
 
 def _in_sample(fit: Fit, share: float, rows: Rows) -> Errors:
     residuals = FittedRows(fit.predictor, rows).residuals
     return errors_of(
-        fit.family, _explained(fit.family, rows), residuals, rows.block.weights, _drawn(fit.family, rows, share)
+        fit.estimator,
+        _explained(fit.estimator, rows),
+        residuals,
+        rows.block.weights,
+        _drawn(fit.estimator, rows, share),
     )
 
 
-def _explained(family: Family | None, rows: Rows) -> Floats:
+def _explained(estimator: Estimator, rows: Rows) -> Floats:
     """As in the fit's own R², a line gets no credit for its offset."""
     block = rows.block
-    return block.y if family or block.offset is None else block.y - block.offset
+    return block.y if estimator.family.link is not IDENTITY or block.offset is None else block.y - block.offset
 
 
-def _drawn(family: Family | None, rows: Rows, share: float) -> Mask:
-    everything = family is None or share >= 1
+def _drawn(estimator: Estimator, rows: Rows, share: float) -> Mask:
+    everything = "auc" not in estimator.measures or share >= 1
     return np.ones(len(rows.chunk), dtype=bool) if everything else row_hash(rows.chunk.row_numbers) < share

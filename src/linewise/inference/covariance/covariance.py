@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from linewise.core.advice import Notice
-from linewise.core.arrays import Floats
+from linewise.core.arrays import Floats, Mask
 from linewise.inference.covariance.satterthwaite import Satterthwaite
 
 # A row or cluster whose leverage is this close to 1 is fitted exactly, whatever its outcome.
@@ -21,6 +21,7 @@ class Covariance:
     kind : the value of ``se`` that it answers to
     df : the degrees of freedom of its t tests, unless ``satterthwaite`` gives each test its own
     blind : (k, r) unit directions that rest on one row or cluster, whose variance cannot be estimated
+    phrase : what an estimator calls errors of its own
     """
 
     kind: str
@@ -31,6 +32,7 @@ class Covariance:
     satterthwaite: Satterthwaite | None = None
     clusters: int | None = None
     lag: int | None = None
+    phrase: str | None = None
     notices: tuple[Notice, ...] = ()
 
     def variances(self, vectors: Floats) -> Floats:
@@ -43,9 +45,13 @@ class Covariance:
             variances[np.square(vectors @ self.blind.T).sum(axis=1) > 1e-14 * lengths] = np.nan
         return variances
 
-    def degrees(self, vectors: Floats) -> Floats | float:
-        """The degrees of freedom of each combination's t test."""
-        return self.df if self.satterthwaite is None else self.satterthwaite.single(vectors)
+    def degrees(self, vectors: Floats, wanted: Mask) -> Floats | float:
+        """The degrees of freedom of the t test of each ``wanted`` combination."""
+        if self.satterthwaite is None:
+            return self.df
+        df = np.full(len(vectors), np.nan)
+        df[wanted] = self.satterthwaite.single(vectors[wanted])
+        return df
 
     def wald(self, directions: Floats, distances: Floats) -> tuple[float, float]:
         """F and its denominator df, for ``distances`` along orthonormal ``directions`` of shape (q, r)."""

@@ -1,14 +1,13 @@
 """The quantities of a hand calculation: the null model, sums about the means, and critical values."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from linewise.core.arrays import Floats
 from linewise.estimators.fit import Fit, FittedRows
-from linewise.estimators.run import fit_dataset
 from linewise.inference.distributions import t_critical
 from linewise.inference.result import Result
 
@@ -31,7 +30,7 @@ def outcome_mean(fit: Fit) -> float:
 def line_sums(fit: Fit) -> LineSums | None:
     """The sums of a least-squares line, read off its factorisation; None for any other model."""
     solution = fit.solution
-    if fit.family or fit.huber or not fit.design.formula.intercept or (solution.rank, len(solution.kept)) != (2, 2):
+    if fit.sums_of_squares is None or not fit.design.formula.intercept or (solution.rank, len(solution.kept)) != (2, 2):
         return None
     (one, along), (_, across) = solution.factor.tolist()
     return LineSums(float(solution.shift[1]) + along / one, outcome_mean(fit), across**2, across * solution.effects[1])
@@ -41,13 +40,11 @@ def null_fitted(fit: Fit, view: FittedRows) -> Floats:
     """What the model with no predictors fits to these rows. Without an intercept it has only the offset."""
     offset = 0 * view.linear + (0 if view.rows.block.offset is None else view.rows.block.offset)
     constant = 0.0
-    if fit.design.formula.intercept and (fit.family or fit.huber):
-        dataset = fit.data()
-        null = fit_dataset(replace(dataset, reader=replace(dataset.reader, design=fit.design.with_terms(()))))
-        constant = float(null.solution.estimates[0])
+    if fit.design.formula.intercept and fit.sums_of_squares is None:
+        constant = float(fit.with_terms((), "The null model").solution.estimates[0])
     elif fit.design.formula.intercept:
         constant = outcome_mean(fit)
-    return fit.family.mean(constant + offset) if fit.family else constant + offset
+    return fit.link.mean(constant + offset)
 
 
 def f_critical(level: float, df: int, df_residual: float) -> float:
@@ -59,5 +56,5 @@ def f_critical(level: float, df: int, df_residual: float) -> float:
 
 def t_rule(result: Result, column: int) -> tuple[float, float]:
     """The degrees of freedom of a coefficient's test, and its critical value."""
-    df = float(np.ravel(result.covariance.degrees(result.fit.solution.root[column : column + 1]))[0])
+    df = float(np.broadcast_to(result.estimates.coefficients.df, len(result.fit.kept))[column])
     return df, float(t_critical(result.fit.spec.level, df))

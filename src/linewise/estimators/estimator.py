@@ -1,0 +1,156 @@
+"""What a kind of model must say about itself. The layers above ask this, and never test which kind they have."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from linewise.core.advice import Notice
+from linewise.core.arrays import Floats
+from linewise.core.spec import FitSpec
+from linewise.estimators.families import Family
+from linewise.formula.terms import Term
+from linewise.passes.dataset import Dataset
+
+if TYPE_CHECKING:
+    from linewise.estimators.fit import Fit, FittedRows
+
+# Errors that need only each row's score, so that every estimator with scores has them.
+SANDWICH_ERRORS = ("classical", "hc0", "hc1", "hc2", "hc3", "hac", "cr1", "cr2")
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What a kind of model is called. Nothing has a default, so that no kind speaks as another by accident.
+
+    Attributes
+    ----------
+    title : in a heading: ``Logistic regression``
+    model, fitted_by : in a methods paragraph: "by ``logistic regression``, fitted by ``maximum likelihood``"
+    criterion : sentences that say how the coefficients are found; None where the lesson works through the sums
+    centre : what a fitted value is of the outcome: ``mean``, ``median``
+    subject, adverb : the outcome in a sentence, with ``{}`` to fill, and how it differs: ``on average``
+    caveat : a sentence on what those words mean, or empty
+    scale, spread : the residuals' scale in a printout and in a sentence; empty where the fit has none
+    """
+
+    title: str
+    model: str
+    fitted_by: str
+    criterion: str | None
+    centre: str
+    subject: str
+    adverb: str
+    caveat: str
+    scale: str
+    spread: str
+
+
+class OwnErrors(NamedTuple):
+    """A covariance that an estimator works out itself.
+
+    ``matrix`` has shape (r, r), in the solution's orthonormal columns. ``kind`` becomes ``stats.se``, and ``phrase``
+    follows "Standard errors are".
+    """
+
+    kind: str
+    phrase: str
+    matrix: Floats
+    df: float
+    clusters: int | None = None
+    notices: tuple[Notice, ...] = ()
+
+
+class RowInfluence(NamedTuple):
+    """Per row, by R's definitions where it has them.
+
+    Cook's distance is ``cook_residual``² h / (1 - h) / r, and a row moves the effects by its orthonormal
+    coordinates times ``shift`` standard errors.
+    """
+
+    standardized: Floats
+    studentized: Floats
+    cook_residual: Floats
+    shift: Floats
+
+
+@dataclass(frozen=True)
+class Estimator(ABC):
+    """A kind of model. Its fields are numbers, set by options or learnt in the fit, and they are what it saves.
+
+    Attributes
+    ----------
+    method, family_name : the values of ``method`` and ``family`` that ask for it
+    options : the options of ``fit`` that belong to it, of those that not every kind takes
+    errors : the values of ``se`` that it has
+    checks : the names of the findings that apply to it
+    has_scores : whether ``FittedRows.scaled`` times ``q`` is each row's influence on the effects
+    measures : the attributes of a validation that describe it, with their titles
+    """
+
+    method: ClassVar[str]
+    family_name: ClassVar[str]
+    family: ClassVar[Family]
+    options: ClassVar[tuple[str, ...]]
+    errors: ClassVar[tuple[str, ...]]
+    checks: ClassVar[tuple[str, ...]]
+    has_scores: ClassVar[bool]
+    measures: ClassVar[Mapping[str, str]]
+
+    @classmethod
+    def from_spec(cls, spec: FitSpec) -> Self:
+        """The estimator with the options that it takes, before any fit."""
+        return cls()
+
+    @abstractmethod
+    def fit(self, dataset: Dataset) -> "Fit":
+        """Fit the dataset's design to its rows."""
+
+    @abstractmethod
+    def vocabulary(self, weighted: bool) -> Vocabulary:
+        """Its words, for a fit with or without weights."""
+
+    def own_errors(self, fit: "Fit") -> OwnErrors | None:
+        """Its covariance, unless that comes from the scores as ``se`` and ``cluster`` say."""
+        return None
+
+    def scatter(self, fit: "Fit") -> float | None:
+        """The variance of one row of weight 1 about the fit; None where it gives no prediction limits."""
+        return None
+
+    def baseline(self) -> "Estimator":
+        """What fits the model with no predictors, which validation compares with."""
+        return self
+
+    def submodel(self, dataset: Dataset, terms: Sequence[Term]) -> tuple[float, int]:
+        """The log-likelihood, up to a constant, and the number of parameters of the model with only these terms."""
+        smaller = self.fit(dataset.with_terms(terms))
+        return math.nan if smaller.log_likelihood is None else smaller.log_likelihood, smaller.parameters
+
+    def fitted(self, view: "FittedRows") -> Floats:
+        """Each row's fitted value, on the outcome's scale."""
+        return view.linear
+
+    def residuals(self, view: "FittedRows") -> Floats:
+        """Each row's outcome less its fitted value."""
+        return view.predictor.solution.residuals(view.rows.block, view.shifted)
+
+    def weights(self, view: "FittedRows") -> Floats | None:
+        """The weights of the least-squares problem that the solution belongs to; None where all are one."""
+        return view.rows.block.weights
+
+    def scaled(self, view: "FittedRows") -> Floats:
+        """That problem's residuals, times the roots of its weights."""
+        return view.weighted_residuals
+
+    def influence(self, view: "FittedRows", remainder: Floats, dispersion: float, df: int) -> RowInfluence:
+        """The rows' influence, given one less their leverage. Without scores there is only a scaled residual."""
+        undefined = np.full(len(remainder), np.nan)
+        return RowInfluence(view.per_unit(view.scaled) / math.sqrt(dispersion or math.nan), *[undefined] * 3)
+
+    def loss(self, y: Floats, fitted: Floats) -> Floats:
+        """What the fit minimises, for each of some predicted rows."""
+        return np.square(y - fitted)

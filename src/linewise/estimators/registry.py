@@ -1,0 +1,51 @@
+"""The kinds of model, and which of them a specification asks for."""
+
+from linewise.core.advice import Change
+from linewise.core.errors import OptionError
+from linewise.core.spec import FitSpec
+from linewise.core.words import listed
+from linewise.estimators.estimator import Estimator
+from linewise.estimators.glm.maximum_likelihood import Logistic, PoissonRegression
+from linewise.estimators.huber import Huber
+from linewise.estimators.least_squares import LeastSquares
+
+ESTIMATORS: tuple[type[Estimator], ...] = (
+    LeastSquares,
+    Logistic,
+    PoissonRegression,
+    Huber,
+)
+
+
+def estimator_type(spec: FitSpec) -> type[Estimator]:
+    """The kind of model with this family and method."""
+    for kind in ESTIMATORS:
+        if (kind.family_name, kind.method) == (spec.family, spec.method):
+            return kind
+    families = listed((kind.family_name for kind in ESTIMATORS if kind.method == spec.method), "or")
+    raise OptionError(
+        f"The method {spec.method} is for the {families} family, not for the {spec.family} family. Leave it out."
+    )
+
+
+def estimator_for(spec: FitSpec) -> Estimator:
+    """The estimator, once it is certain that it uses every option that was given."""
+    kind = estimator_type(spec)
+    for name in spec.options():
+        owners = [other for other in ESTIMATORS if name in other.options]
+        if owners and kind not in owners:
+            raise _misplaced(name, owners[0], spec)
+    estimator = kind.from_spec(spec)
+    if spec.se is not None and spec.se not in kind.errors:
+        raise OptionError(
+            f"Standard errors of type {spec.se} are not for {estimator.vocabulary(False).model}.",
+            [Change("get its own errors", {"se": None})],
+        )
+    return estimator
+
+
+def _misplaced(name: str, owner: type[Estimator], spec: FitSpec) -> OptionError:
+    needed = {"family": owner.family_name, "method": owner.method}
+    changes = {option: value for option, value in needed.items() if getattr(spec, option) != value}
+    wanted = listed(f"the {value} {option}" for option, value in changes.items())
+    return OptionError(f"{name} belongs to {wanted}. Leave it out otherwise.", [Change("fit that", changes)])

@@ -1,0 +1,26 @@
+"""Rows of the design matrix from settings of the variables, which make linear combinations of the coefficients."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from linewise.core.arrays import Floats
+from linewise.design.design import Design
+from linewise.formula.syntax import Node
+
+
+def design_rows(design: Design, settings: Mapping[Node, Floats], count: int) -> Floats:
+    """Rows of the design matrix, shape (count, p).
+
+    Each variable is set to an array of shape (count or 1, width): a numeric one to its columns' values,
+    a factor to a weight per level. So an average or a difference of levels is one row.
+    """
+    rows = np.ones((count, len(design.plan.names)))
+    for plan in design.plan.terms:
+        firsts = dict(plan.factors)
+        part = np.ones((count, 1))
+        for variable in plan.term:
+            values = settings[variable][:, firsts.get(variable, 0) :]
+            part = (values[:, :, None] * part[:, None, :]).reshape(count, -1)
+        rows[:, plan.columns] = part
+    return rows

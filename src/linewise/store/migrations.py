@@ -1,0 +1,29 @@
+"""Bring a saved model of an earlier format to the next, as plain JSON values."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+
+def _from_version_1(model: dict[str, Any]) -> dict[str, Any]:
+    """One record held the likelihood with deviances or sums of squares, and Huber's scale had a key of its own."""
+    options, likelihood = model["options"], model["likelihood"]
+    residual, null = likelihood["deviance"], likelihood["null_deviance"]
+    numeric = "family" not in options
+    effects = model["solution"]["effects"][model["design"]["intercept"] :]
+    has_sums = numeric and "method" not in options
+    return {
+        **model,
+        # A workbook's cell shown as 12% was read as 0.12, and new rows must be read alike.
+        "options": {**options, "percent_cells": "stored"},
+        "estimator": model["huber"] or {},
+        "log_likelihood": likelihood["log_likelihood"],
+        "sums_of_squares": [float(np.dot(effects, effects)), residual] if has_sums else None,
+        "deviance": None if numeric else [residual, null],
+        "covariance": {**model["covariance"], "phrase": None},
+    }
+
+
+# By the version that each starts from.
+MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: _from_version_1}
