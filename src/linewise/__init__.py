@@ -3,19 +3,32 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from linewise.core.errors import LinewiseError
+from linewise.core.advice import Change, Notice
+from linewise.core.errors import DataError, FormulaError, LinewiseError, OptionError, ReadingWarning
 from linewise.core.version import VERSION
 
-if TYPE_CHECKING:
-    from linewise.api.comparison import compare
-    from linewise.api.examples import example
-    from linewise.api.exploration import explore
-    from linewise.api.fitting import fit, load
-    from linewise.api.grouped import fit_by
-    from linewise.api.model import Model
+__all__ = [
+    "Change",
+    "DataError",
+    "Finding",
+    "FormulaError",
+    "LinewiseError",
+    "Model",
+    "Notice",
+    "OptionError",
+    "ReadingWarning",
+    "compare",
+    "example",
+    "explore",
+    "fit",
+    "fit_by",
+    "load",
+]
+__version__ = VERSION
 
 # Loaded on first use, so that importing the package and `linewise --help` need no NumPy.
 _HOMES = {
+    "Finding": "linewise.checks.finding",
     "Model": "linewise.api.model",
     "compare": "linewise.api.comparison",
     "example": "linewise.api.examples",
@@ -25,15 +38,21 @@ _HOMES = {
     "load": "linewise.api.fitting",
 }
 
-__all__ = ["LinewiseError", "Model", "compare", "example", "explore", "fit", "fit_by", "load"]
-__version__ = VERSION
+if TYPE_CHECKING:
+    from linewise.api.comparison import compare
+    from linewise.api.examples import example
+    from linewise.api.exploration import explore
+    from linewise.api.fitting import fit, load
+    from linewise.api.grouped import fit_by
+    from linewise.api.model import Model
+    from linewise.checks.finding import Finding
+else:
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'linewise' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(_HOMES[name]), name)
-    return value
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'linewise' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(_HOMES[name]), name)
+        return value
 
 
 def __dir__() -> list[str]:

@@ -9,6 +9,7 @@ from linewise.api.fitting import fit
 from linewise.api.model import Model, result_of
 from linewise.core.arrays import Floats
 from linewise.core.errors import LinewiseError, missing_extra
+from linewise.core.escaping import harmless
 from linewise.core.tables import Flavour
 from linewise.core.words import listed
 from linewise.formula.tokens import quoted
@@ -86,7 +87,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         estimates, intercept = np.array([estimate for estimate, _, _ in fits]), int(bool(self.fit_intercept))
         kept = fits[0][1][intercept:]
         if not kept.all():
-            aliased = listed(name for name, keep in zip(names, kept, strict=True) if not keep)
+            aliased = listed(harmless(name) for name, keep in zip(names, kept, strict=True) if not keep)
             warnings.warn(
                 f"Aliased, with a coefficient of 0: {aliased}. The earlier columns hold the same information.",
                 stacklevel=2,

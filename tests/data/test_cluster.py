@@ -81,7 +81,7 @@ def test_files_are_spread_and_merged_as_a_tree(address, frame, expected, tmp_pat
 @pytest.mark.parametrize(("cell", "words"), [("oops", '"oops"'), ("-999", "-999")])
 def test_faults_on_workers_are_named_by_file_and_line(address, saved, load, cell, words):
     paths = [saved("x,z\n1,0\n2,0\n3,0\n", "a.csv"), saved(f"x,z\n4,0\n{cell},0\n", "b.csv")]
-    with pytest.raises(lw.LinewiseError, match=r"row 5 \(line 3 of \S+b\.csv\)") as refusal:
+    with pytest.raises(lw.LinewiseError, match=r"row 5 \(line 3 of b\.csv\)") as refusal:
         load(paths, "x", scheduler=address)
     assert words in str(refusal.value)
 

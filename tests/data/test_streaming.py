@@ -39,8 +39,8 @@ def test_files_and_queries_give_the_fit_of_the_frame(frame, tmp_path, either_way
 @pytest.mark.parametrize(
     ("second", "words"),
     [
-        ("y,z\n1,2\n", r"no column x in \S+b\.csv"),
-        ("y,x\n1,2\n3,oops\n", r'row 602 \(line 3 of \S+b\.csv\) holds "oops"'),
+        ("y,z\n1,2\n", r"no column x in b\.csv"),
+        ("y,x\n1,2\n3,oops\n", r'row 602 \(line 3 of b\.csv\) holds "oops"'),
     ],
 )
 def test_the_file_at_fault_is_named(saved, load, either_way, second, words):
@@ -51,7 +51,7 @@ def test_the_file_at_fault_is_named(saved, load, either_way, second, words):
 def test_clashing_types_are_named(tmp_path, load, either_way):
     pl.DataFrame({"x": [1, 2]}).write_parquet(tmp_path / "a.parquet")
     pl.DataFrame({"x": ["u", "v"]}).write_parquet(tmp_path / "b.parquet")
-    with pytest.raises(lw.LinewiseError, match=r"x holds text in \S+b\.parquet, but numbers in \S+a\.parquet"):
+    with pytest.raises(lw.LinewiseError, match=r"x holds text in b\.parquet, but numbers in a\.parquet"):
         load(tmp_path / "*.parquet")
 
 

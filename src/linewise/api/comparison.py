@@ -1,12 +1,20 @@
 """``compare``: models side by side."""
 
 import os
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Generic
 
-from linewise.api.model import Model, input_paths, result_of
+from linewise.api.keywords import (
+    TableFormat,
+    strict,
+    strict_methods,
+)
+from linewise.api.model import Model, result_of
 from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Document, Grid
-from linewise.core.tables import Flavour, Frame, records
+from linewise.core.tables import FrameT, records
+from linewise.data.inputs import InputFiles
 from linewise.documents.display import Displayed
 from linewise.documents.sections.publication import comparison_grid
 from linewise.documents.sections.results import comparison_document
@@ -14,32 +22,37 @@ from linewise.documents.writers.formats import as_text, write
 from linewise.inference.hypotheses import comparison
 
 
-class Comparison(Displayed):
+@strict_methods
+class Comparison(Displayed, Generic[FrameT]):
     """Models on the rows that all of them share."""
 
-    def __init__(self, compared: comparison.Compared, flavour: Flavour) -> None:
-        self._compared, self._flavour = compared, flavour
+    def __init__(self, models: Sequence[Model[FrameT]]) -> None:
+        results = [result_of(model) for model in models]
+        self._compared = comparison.compare(results)
+        self._given = [result.given for result in results]
+        self._flavour = models[0]._flavour
 
     @property
-    def stats(self) -> Frame:
+    def stats(self) -> FrameT:
         """A row per model: its fit, AIC, BIC and ``loo_rmse``, and its tests against the model before it."""
         return self._flavour.frame(self._compared.table)
 
     @property
-    def models(self) -> list[Model]:
+    def models(self) -> list[Model[FrameT]]:
         """The models as they were compared: refitted, if their rows differed."""
-        return [Model(result, self._flavour) for result in self._compared.results]
+        pairs = zip(self._compared.results, self._given, strict=True)
+        return [Model(replace(result, given=given), self._flavour) for result, given in pairs]
 
     @property
     def notices(self) -> list[Notice]:
         """What was done to make the models comparable."""
         return list(self._compared.notices)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, dialect: Dialect = "python") -> dict[str, Any]:
         """The result as plain values."""
-        return {"models": records(self._compared.table), "notices": [str(notice) for notice in self.notices]}
+        return {"models": records(self._compared.table), "notices": [notice.spell(dialect) for notice in self.notices]}
 
-    def table(self, format: str = "text") -> str:
+    def table(self, format: TableFormat = "text") -> str:
         """The models' estimates side by side, for a paper: as ``text``, ``markdown``, ``html`` or ``latex``.
 
         Examples
@@ -57,7 +70,7 @@ class Comparison(Displayed):
         --------
         >>> lw.compare(diabetes, diabetes.refit(formula="progression ~ bmi + bp")).write_table("models.docx")
         """
-        write(lambda _: (self._grid(),), path, [file for model in self.models for file in input_paths(model)])
+        write(lambda _: (self._grid(),), path, InputFiles(*self._given))
 
     def document(self, dialect: Dialect = "python") -> Document:
         """The printout: the estimates side by side, then the models' fits and tests."""
@@ -67,11 +80,12 @@ class Comparison(Displayed):
         return comparison_grid(self._compared, alone)
 
 
-def compare(*models: Model) -> Comparison:
+@strict
+def compare(*models: Model[FrameT]) -> Comparison[FrameT]:
     """Put models side by side, with F and likelihood-ratio tests where one is a smaller case of its neighbour.
 
     >>> larger = diabetes.refit(formula="progression ~ bmi + bp")
     >>> lw.compare(diabetes, larger).stats["f"].round(1).to_list()
     [None, 37.8]
     """
-    return Comparison(comparison.compare([result_of(model) for model in models]), models[0]._flavour)
+    return Comparison(models)

@@ -1,21 +1,24 @@
 """A model's figures and its report: all that needs matplotlib, which is slow to import."""
 
-from collections.abc import Callable, Mapping, Sequence
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 from matplotlib.figure import Figure
 
+from linewise.api.keywords import FigureKeywords, Steps
 from linewise.checks.finding import Finding
 from linewise.core.advice import Dialect
 from linewise.core.document import Document
 from linewise.core.options import text
+from linewise.data.inputs import InputFiles
 from linewise.describe.rows import held_in_memory
 from linewise.documents.report import Report
 from linewise.documents.writers.formats import Builder
 from linewise.inference.result import Result
 from linewise.plots.kinds import sheet_of
-from linewise.plots.panels import compose
+from linewise.plots.panels import compose, write_figure
 from linewise.plots.subject import Subject
 
 
@@ -26,24 +29,20 @@ class ModelFigures:
         self._subject = Subject(result, findings)
 
     def draw(
-        self,
-        kind: str,
-        lowess: bool,
-        predictors: str | Sequence[str] | None,
-        per: Mapping[str, float] | None,
-        ax: Any,
-        size: tuple[float, float] | None,
-        font: str | None,
-        font_size: float | None,
+        self, kind: str, lowess: bool = False, predictors: Any = None, per: Steps = None, **look: Unpack[FigureKeywords]
     ) -> Figure:
         """One kind of figure; see ``Model.plot``."""
-        return compose(sheet_of(self._subject, kind, lowess, predictors, per), ax, size, font, font_size)
+        return compose(sheet_of(self._subject, kind, lowess, predictors, per), **look)
+
+    def write(self, figure: Figure, path: str | os.PathLike[str], dpi: int) -> None:
+        """Write a figure, but never over the model's data."""
+        write_figure(figure, path, InputFiles(self._subject.result.given), dpi)
 
     def report(
         self,
         ending: str,
         teach: bool,
-        per: Mapping[str, float] | None,
+        per: Steps,
         title: str | None,
         data_name: str | None,
         dialect: Dialect,

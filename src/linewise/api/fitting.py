@@ -1,37 +1,29 @@
 """``fit`` and ``load``: the two ways to a model."""
 
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
+from linewise.api.keywords import FitKeywords, PandasLike, strict
 from linewise.api.model import Model
 from linewise.core.spec import make_spec
 from linewise.core.tables import Flavour
 from linewise.inference.result import estimate
 from linewise.store.loading import load as load_result
 
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
 
+
+@overload
 def fit(
-    formula: str,
-    data: Any,
-    *,
-    weights: str | None = None,
-    weight_kind: str | None = None,
-    se: str | None = None,
-    cluster: str | None = None,
-    order: str | bool | None = None,
-    lag: int | None = None,
-    level: float = 0.95,
-    family: str = "gaussian",
-    event: Any = None,
-    method: str = "ols",
-    exclude: Iterable[int] | None = None,
-    where: Mapping[str, Any] | None = None,
-    difference: bool = False,
-    labels: Mapping[str, str] | None = None,
-    units: Mapping[str, str] | None = None,
-    **reading: Any,
-) -> Model:
+    formula: str, data: PandasLike | Mapping[str, PandasLike], **options: Unpack[FitKeywords]
+) -> "Model[pd.DataFrame]": ...
+@overload
+def fit(formula: str, data: object, **options: Unpack[FitKeywords]) -> "Model[pl.DataFrame]": ...
+@strict
+def fit(formula: str, data: Any, **options: Unpack[FitKeywords]) -> Model:
     """Fit a regression.
 
     Parameters
@@ -52,7 +44,7 @@ def fit(
     lag
         Lags for ``se="hac"``; by default ``floor(4 (n/100)^(2/9))``.
     level
-        The confidence level of all intervals.
+        The confidence level of all intervals; 0.95 by default.
     family, event
         ``gaussian``, ``binomial`` or ``poisson``, and the outcome's label that counts as yes.
     method
@@ -63,9 +55,12 @@ def fit(
         Fit the changes from one row to the next.
     labels, units
         What to call columns in sentences and figures, and their units.
-    **reading
-        ``sheet``, ``separator``, ``decimal``, ``dates``, ``encoding``, ``header_row``, ``missing`` and
-        ``keep`` settle an ambiguous file. ``chunk_rows`` and ``scheduler`` steer a large one.
+    sheet, separator, decimal, dates, encoding, header_row, hidden_rows, percent_cells
+        Settle how an ambiguous file is read.
+    missing, keep
+        Cell values that mean missing, and that are real though they look like codes: a list, or a dict by column.
+    chunk_rows, scheduler
+        The rows to read at a time, and the address of a Dask cluster.
 
     Raises
     ------
@@ -77,12 +72,12 @@ def fit(
     >>> lw.fit("progression ~ bmi + bp + factor(sex)", lw.example("diabetes")).coefficients["term"].to_list()
     ['(Intercept)', 'bmi', 'bp', 'factor(sex)[2]']
     """
-    options = {name: value for name, value in locals().items() if name not in ("formula", "data", "reading")}
-    result = estimate(make_spec(formula, options | reading), data)
+    result = estimate(make_spec(formula, options), data)
     return Model(result, result.fit.data().source.flavour)
 
 
-def load(path: str | os.PathLike[str]) -> Model:
+@strict
+def load(path: str | os.PathLike[str]) -> "Model[pl.DataFrame]":
     """Read a model that :meth:`Model.save` wrote. It predicts, tests and prints as the original did.
 
     >>> diabetes.save("model.json")

@@ -1,33 +1,44 @@
 """``fit_by``: a model per group."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Generic, Unpack, overload
 
+from linewise.api.keywords import (
+    FitKeywords,
+    PandasLike,
+    strict,
+    strict_methods,
+)
 from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Document
 from linewise.core.errors import OptionError
 from linewise.core.spec import make_spec
-from linewise.core.tables import Frame, records
+from linewise.core.tables import Flavour, FrameT, records
 from linewise.documents.display import Displayed
 from linewise.documents.sections.grouped import grouped_document
 from linewise.estimators.run import factor_offered
 from linewise.inference.grouped import Grouped, fit_groups
 
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
 
-class GroupedModels(Displayed):
+
+@strict_methods
+class GroupedModels(Displayed, Generic[FrameT]):
     """The fits of :func:`fit_by`, as tables with the group columns first."""
 
     def __init__(self, grouped: Grouped) -> None:
         self._grouped = grouped
-        self._flavour = grouped.dataset.source.flavour
+        self._flavour: Flavour[FrameT] = grouped.dataset.source.flavour
 
     @property
-    def coefficients(self) -> Frame:
+    def coefficients(self) -> FrameT:
         """A row per group and term. ``p_holm`` and ``p_bh`` adjust each term's p-values across the groups."""
         return self._flavour.frame(self._grouped.coefficients)
 
     @property
-    def stats(self) -> Frame:
+    def stats(self) -> FrameT:
         """A row per group. ``reason`` says why a group has no fit, and ``notes`` what its fit noticed."""
         return self._flavour.frame(self._grouped.stats)
 
@@ -49,7 +60,16 @@ class GroupedModels(Displayed):
         return grouped_document(self._grouped, dialect)
 
 
-def fit_by(formula: str, data: Any, by: str | Sequence[str], **options: Any) -> GroupedModels:
+@overload
+def fit_by(
+    formula: str, data: PandasLike | Mapping[str, PandasLike], by: str | Sequence[str], **options: Unpack[FitKeywords]
+) -> "GroupedModels[pd.DataFrame]": ...
+@overload
+def fit_by(
+    formula: str, data: object, by: str | Sequence[str], **options: Unpack[FitKeywords]
+) -> "GroupedModels[pl.DataFrame]": ...
+@strict
+def fit_by(formula: str, data: Any, by: str | Sequence[str], **options: Unpack[FitKeywords]) -> GroupedModels:
     """Fit the model to each group of rows. ``options`` are the keywords of :func:`fit`.
 
     A group that cannot be fitted gets nulls and a reason, and the others go on.

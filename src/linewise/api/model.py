@@ -1,33 +1,47 @@
 """A fitted regression, with everything that can be asked of it."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, Unpack, overload
 
 import numpy as np
 
 from linewise.api.checking import Checks
+from linewise.api.keywords import (
+    Adjustment,
+    AnovaType,
+    FitKeywords,
+    PandasLike,
+    PlotKeywords,
+    PlotKind,
+    ReadKeywords,
+    ReportFormat,
+    Scale,
+    Steps,
+    TableFormat,
+    strict_methods,
+)
+from linewise.api.prediction import NewPredictions, new_rows_and_reading, require_no_reading
 from linewise.api.results import ConstraintTest, Explanation, Validation
 from linewise.core.advice import Change, Dialect, Notice
+from linewise.core.arrays import Array
 from linewise.core.document import Document
-from linewise.core.errors import LinewiseError
+from linewise.core.errors import LinewiseError, OptionError
 from linewise.core.lazy import lazy
-from linewise.core.read_options import make_read_options
-from linewise.core.tables import Flavour, Frame, Table, records
+from linewise.core.tables import Flavour, FrameT, records
+from linewise.data.inputs import InputFiles
 from linewise.documents.display import Displayed
 from linewise.documents.sections.printout import equation, printout
 from linewise.documents.sections.publication import publication_grid
-from linewise.documents.writers.export import export
 from linewise.documents.writers.formats import Download, as_text, download, named_format, path_format, write
 from linewise.inference import importance, influence
 from linewise.inference.estimates import JointTest
 from linewise.inference.hypotheses.anova import anova
 from linewise.inference.hypotheses.constraints import constraint_tests
 from linewise.inference.hypotheses.means import adjusted_means, group_slopes, pairwise
-from linewise.inference.influence import per_row
 from linewise.inference.prediction.calibration import inverse, lack_of_fit, recovery
-from linewise.inference.prediction.forecast import forecaster, joined, predict, with_inputs
+from linewise.inference.prediction.forecast import forecaster, joined
 from linewise.inference.resampling.bootstrap import bootstrap
 from linewise.inference.resampling.validation import validate
 from linewise.inference.result import Result
@@ -37,14 +51,14 @@ from linewise.narrative.teaching import lesson
 from linewise.store.saving import save
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
     from linewise.api.figures import ModelFigures
 
-Steps = Mapping[str, float] | None
 
-
-class Model(Displayed):
+@strict_methods
+class Model(Displayed, Generic[FrameT]):
     """A fitted regression, from :func:`fit` or :func:`load`. It never changes once it is made.
 
     Its tables are pandas frames if it was fitted to one, and polars frames otherwise.
@@ -54,7 +68,7 @@ class Model(Displayed):
     ([-117.773, 10.233], 0.344)
     """
 
-    def __init__(self, result: Result, flavour: Flavour) -> None:
+    def __init__(self, result: Result, flavour: Flavour[FrameT]) -> None:
         self._result = result
         self._flavour = flavour
 
@@ -68,7 +82,7 @@ class Model(Displayed):
         return self._result.fit.spec.formula
 
     @property
-    def coefficients(self) -> Frame:
+    def coefficients(self) -> FrameT:
         """``term, estimate, std_error, statistic, p_value, ci_low, ci_high``; an aliased term has nulls."""
         return self._flavour.frame(self._result.coefficients)
 
@@ -94,14 +108,24 @@ class Model(Displayed):
             "notices": [notice.spell(dialect) for notice in self.notices],
         }
 
-    def refit(self, change: Change | None = None, /, **options: Any) -> "Model":
-        """Fit the same data again with a remedy, or with other keywords of :func:`fit`.
+    def refit(
+        self, change: Change | str | None = None, /, *, formula: str | None = None, **options: Unpack[FitKeywords]
+    ) -> "Model[FrameT]":
+        """Fit the same data again with a remedy, another formula, or other keywords of :func:`fit`.
 
-        >>> diabetes.refit(se="hc3").stats.se
-        'hc3'
+        A keyword of None goes back to its default.
+
+        >>> diabetes.refit(se="hc3").stats.se, diabetes.refit("progression ~ bp").formula
+        ('hc3', 'progression ~ bp')
         """
-        changes = Change("", {**(change.options if change else {}), **options})
-        return Model(self._result.refit(changes), self._flavour)
+        if isinstance(change, str) and formula is None:
+            change, formula = None, change
+        if not isinstance(change, Change | None):
+            raise OptionError(f"refit takes one formula or one remedy, and then keywords of fit; got {change!r}.")
+        changes = {**(change.options if change else {}), **options}
+        if formula is not None:
+            changes["formula"] = formula
+        return Model(self._result.refit(Change("", changes)), self._flavour)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as versioned JSON with no data rows, for :func:`load`.
@@ -112,7 +136,7 @@ class Model(Displayed):
 
     # Tests and comparisons. All follow the model's chosen errors.
 
-    def anova(self, type: int | str = 2) -> Frame:
+    def anova(self, type: AnovaType = 2) -> FrameT:
         """``term, df, sum_sq, mean_sq, f, p_value``, ending with ``Residuals``.
 
         Type 1 adjusts each term for the earlier ones, type 2 for all that do not contain it, and type 3
@@ -124,7 +148,7 @@ class Model(Displayed):
         """
         return self._flavour.frame(anova(self._result, type))
 
-    def test(self, constraints: str) -> ConstraintTest:
+    def test(self, constraints: str) -> ConstraintTest[FrameT]:
         """Test linear constraints on the coefficients, such as ``"a = b, c = 0"``.
 
         >>> test = diabetes.test("bmi = 10")
@@ -133,7 +157,7 @@ class Model(Displayed):
         """
         return ConstraintTest(self._result, constraint_tests(self._result, constraints), self._flavour)
 
-    def standardized(self) -> Frame:
+    def standardized(self) -> FrameT:
         """The slopes in standard deviations of the outcome per standard deviation of each column.
 
         >>> diabetes.standardized()["estimate"].round(3).to_list()
@@ -141,7 +165,7 @@ class Model(Displayed):
         """
         return self._flavour.frame(importance.standardized(self._result))
 
-    def partial_correlations(self) -> Frame:
+    def partial_correlations(self) -> FrameT:
         """``term, partial, semipartial, p_value``: each column's correlation with the outcome, given the others.
 
         >>> diabetes.partial_correlations()["partial"].round(3).to_list()
@@ -149,7 +173,7 @@ class Model(Displayed):
         """
         return self._flavour.frame(importance.partial_correlations(self._result))
 
-    def vif(self) -> Frame:
+    def vif(self) -> FrameT:
         """``term, gvif, df, gvif_adjusted``. For a term of one column, ``gvif`` is the usual VIF.
 
         >>> diabetes.refit(formula="progression ~ bmi + bp").vif()["gvif"].round(2).to_list()
@@ -157,7 +181,7 @@ class Model(Displayed):
         """
         return self._flavour.frame(importance.variance_inflation(self._result.fit))
 
-    def ratios(self) -> Frame:
+    def ratios(self) -> FrameT:
         """``term, ratio, ci_low, ci_high, p_value``: odds ratios for a yes/no outcome, rate ratios for counts.
 
         >>> counts = {"visits": [1, 3, 2, 6], "group": ["a", "a", "b", "b"]}
@@ -169,7 +193,7 @@ class Model(Displayed):
             raise LinewiseError("Ratios belong to the binomial and poisson families. Look at the coefficients instead.")
         return self._flavour.frame(table)
 
-    def means(self, factor: str, by: str | Sequence[str] | None = None) -> Frame:
+    def means(self, factor: str, by: str | Sequence[str] | None = None) -> FrameT:
         """Each level's adjusted mean: numeric columns at their means, other factors' levels counted equally.
 
         >>> model = diabetes.refit(formula="progression ~ bmi + factor(sex)")
@@ -178,7 +202,7 @@ class Model(Displayed):
         """
         return self._flavour.frame(adjusted_means(self._result, factor, by))
 
-    def pairwise(self, factor: str, by: str | Sequence[str] | None = None, adjust: str = "tukey") -> Frame:
+    def pairwise(self, factor: str, by: str | Sequence[str] | None = None, adjust: Adjustment = "tukey") -> FrameT:
         """All differences of adjusted means, with ``adjust`` as ``tukey``, ``holm`` or ``none``.
 
         For a yes/no or count outcome they are differences of log odds or of log rates.
@@ -188,7 +212,7 @@ class Model(Displayed):
         """
         return self._flavour.frame(pairwise(self._result, factor, by, adjust))
 
-    def slopes(self, predictor: str, by: str | Sequence[str] | None = None) -> Frame:
+    def slopes(self, predictor: str, by: str | Sequence[str] | None = None) -> FrameT:
         """A numeric predictor's slope in each group of the factors that it interacts with, or of ``by``.
 
         >>> diabetes.refit(formula="progression ~ bmi * factor(sex)").slopes("bmi")["estimate"].round(1).to_list()
@@ -198,26 +222,40 @@ class Model(Displayed):
 
     # Predictions. All but recovery and lack_of_fit work on a loaded model too.
 
-    def predict(self, new: Any = None, *, level: float | None = None, scale: str = "model", **reading: Any) -> Frame:
+    @overload
+    def predict(
+        self, new: PandasLike, *, level: float | None = None, scale: Scale = "model", **reading: Unpack[ReadKeywords]
+    ) -> "pd.DataFrame": ...
+    @overload
+    def predict(
+        self, new: object = None, *, level: float | None = None, scale: Scale = "model", **values: Any
+    ) -> FrameT: ...
+    def predict(self, new: Any = None, *, level: float | None = None, scale: Scale = "model", **values: Any) -> Any:
         """``fit, se_fit, ci_low, ci_high, pi_low, pi_high, extrapolated``: one row per row of ``new``, in order.
 
-        ``new`` is any table or file, or a dict of single values; by default the fitted rows. The
+        ``new`` is any table or file, or a dict of single values; by default the fitted rows. The predictors'
+        ``values`` may be given as keywords instead. New rows are read as the fitted data was, unless reading
+        keywords of :func:`fit` say otherwise, and what is assumed about them comes as a ``ReadingWarning``. The
         confidence interval is for the mean, and the prediction limits for one new row; in a weighted fit
         they need that row's weight. For a logged outcome, ``scale="median"`` or ``"mean"`` gives its own units.
 
         >>> diabetes.predict({"bmi": [25, 60]}).select("fit", "extrapolated").rows()
         [(138.05..., False), (496.21..., True)]
+        >>> diabetes.predict(bmi=25)["fit"].to_list()
+        [138.05...]
         """
+        options = {"level": level, "scale": None if scale == "model" else scale}
+        new, reading = new_rows_and_reading(self._result, new, options, values)
         if new is None:
-            fitted = per_row(
-                self._result.fit, forecaster(self._result, level, scale).of_fitted, "Predicting the fitted rows"
-            )
+            forecast = forecaster(self._result, level, scale)
+            fitted = influence.per_row(self._result.fit, forecast.of_fitted, "Predicting the fitted rows")
             rows = fitted.pop("row")
             return self._flavour.frame(joined([fitted]), rows)
-        source, chunks = predict(self._result, new, level, scale, make_read_options(reading))
-        table = joined([predictions for _, predictions in chunks])
-        if source.flavour.pandas:
-            return source.flavour.frame(table, np.arange(1, len(table["fit"]) + 1))
+        predictions = NewPredictions(self._result, new, level, scale, reading)
+        table = predictions.table()
+        predictions.warn(stacklevel=3)
+        if predictions.flavour.pandas:
+            return predictions.flavour.frame(table, np.arange(1, len(table["fit"]) + 1))
         return self._flavour.frame(table)
 
     def write_predictions(
@@ -226,20 +264,22 @@ class Model(Displayed):
         path: str | os.PathLike[str],
         *,
         level: float | None = None,
-        scale: str = "model",
-        **reading: Any,
+        scale: Scale = "model",
+        **reading: Unpack[ReadKeywords],
     ) -> int:
         """Stream the predictors and their predictions to a ``.csv`` or ``.parquet`` file; gives the number of rows.
 
         >>> diabetes.write_predictions({"bmi": [20, 25]}, "predictions.csv")
         2
         """
-        source, chunks = predict(self._result, new, level, scale, make_read_options(reading))
-        dataset, design = self._result.fit.dataset, self._result.fit.design
-        parts: Iterator[Table] = (with_inputs(design, *pair) for pair in chunks)
-        return export(parts, path, (*source.paths, *(dataset.source.paths if dataset else ())))
+        predictions = NewPredictions(self._result, new, level, scale, reading)
+        rows = predictions.write(path)
+        predictions.warn(stacklevel=4)
+        return rows
 
-    def inverse(self, y: Any, *, replicates: int = 1, weight: float | None = None, level: float | None = None) -> Frame:
+    def inverse(
+        self, y: Any, *, replicates: int = 1, weight: float | None = None, level: float | None = None
+    ) -> FrameT:
         """``y, x, ci_low, ci_high, extrapolated``: the predictor's value for each measured outcome.
 
         Each ``y`` may be the mean of several ``replicates``. A fit weighted by a column needs the reading's
@@ -251,7 +291,7 @@ class Model(Displayed):
         """
         return self._flavour.frame(inverse(self._result, y, replicates, weight, level))
 
-    def recovery(self) -> Frame:
+    def recovery(self) -> FrameT:
         """``row, x, y, back_calculated, recovery``: each standard read back from the curve, and as a percentage.
 
         >>> standards = {"conc": [1, 2, 4, 8], "signal": [2.1, 3.9, 8.1, 15.9]}
@@ -276,15 +316,19 @@ class Model(Displayed):
     def fitted(self) -> Any:
         """The fitted value of each fitted row, as a Series."""
         table = influence.per_row(self._result.fit, lambda view: {"fitted": view.fitted}, "The fitted values")
-        return self._flavour.frame(table, table["row"])["fitted"]
+        return self._series(table, "fitted")
 
     @property
     def residuals(self) -> Any:
         """The outcome less the fitted value, for each fitted row, as a Series."""
         table = influence.per_row(self._result.fit, lambda view: {"residual": view.residuals}, "The residuals")
-        return self._flavour.frame(table, table["row"])["residual"]
+        return self._series(table, "residual")
 
-    def influence(self, dfbetas: bool = False) -> Frame:
+    def _series(self, table: Mapping[str, Array], name: str) -> Any:
+        frame: Any = self._flavour.frame(table, table["row"])
+        return frame[name]
+
+    def influence(self, dfbetas: bool = False) -> FrameT:
         """``row, fitted, residual, leverage, standardized, studentized, cooks_d, dffits``, by R's definitions.
 
         ``row`` is the 1-based data row before any were dropped. ``dfbetas=True`` adds a column
@@ -296,7 +340,7 @@ class Model(Displayed):
         table = influence.influence(self._result.fit, dfbetas)
         return self._flavour.frame(table, table["row"])
 
-    def bootstrap(self, resamples: int = 2000, seed: int | None = None) -> Frame:
+    def bootstrap(self, resamples: int = 2000, seed: int | None = None) -> FrameT:
         """The coefficient table with percentile intervals, resampling rows, or clusters where given.
 
         ``std_error`` is the resamples' standard deviation. The same seed gives the same result.
@@ -307,17 +351,27 @@ class Model(Displayed):
         return self._flavour.frame(bootstrap(self._result.fit, resamples, seed))
 
     def validate(
-        self, folds: int | None = None, *, holdout: float | None = None, test: Any = None, seed: int = 0
-    ) -> Validation:
+        self,
+        folds: int | None = None,
+        *,
+        holdout: float | None = None,
+        test: Any = None,
+        seed: int = 0,
+        **reading: Unpack[ReadKeywords],
+    ) -> Validation[FrameT]:
         """The error on rows that were not fitted, beside the in-sample error and the null model's.
 
         The default is leave-one-out, or ten folds for a yes/no, count or Huber fit. Give ``folds``, a share
         to ``holdout``, or a ``test`` table instead. Splits keep clusters whole, and run forward in ``order``.
+        ``test`` is read as the fitted data was, unless ``reading`` says otherwise.
 
         >>> round(diabetes.validate().rmse, 1)
         62.6
         """
-        return Validation(self._result, validate(self._result.fit, folds, holdout, test, seed), self._flavour)
+        if test is None:
+            require_no_reading(reading, "a test table")
+        validated = validate(self._result.fit, folds, holdout, test, seed, **reading)
+        return Validation(self._result, validated, self._flavour)
 
     def check(self) -> Checks:
         """Whether the answer can be trusted: a verdict per assumption, by how much its fault changes the answer.
@@ -355,18 +409,7 @@ class Model(Displayed):
             return Explanation(explained, ())
         return Explanation(explained, lesson(result, equation(result)))
 
-    def plot(
-        self,
-        kind: str = "fit",
-        *,
-        lowess: bool = False,
-        predictors: str | Sequence[str] | None = None,
-        per: Steps = None,
-        ax: Any = None,
-        size: tuple[float, float] | None = None,
-        font: str | None = None,
-        font_size: float | None = None,
-    ) -> "Figure":
+    def plot(self, kind: PlotKind = "fit", **options: Unpack[PlotKeywords]) -> "Figure":
         """A matplotlib Figure, whose ``get_label()`` describes it in words. pyplot is not used.
 
         Parameters
@@ -386,9 +429,18 @@ class Model(Displayed):
         --------
         >>> diabetes.plot("fit", lowess=True, size=(3.5, 2.6), font_size=7).savefig("fit.pdf")
         """
-        return self._figures.draw(kind, lowess, predictors, per, ax, size, font, font_size)
+        return self._figures.draw(kind, **options)
 
-    def table(self, format: str = "text", *, per: Steps = None, unadjusted: bool = True) -> str:
+    def write_plot(
+        self, path: str | os.PathLike[str], kind: PlotKind = "fit", *, dpi: int = 300, **options: Unpack[PlotKeywords]
+    ) -> None:
+        """Write :meth:`plot` as ``.png``, ``.svg`` or ``.pdf``, whole or not at all.
+
+        >>> diabetes.write_plot("residuals.svg", "residuals")
+        """
+        self._figures.write(self.plot(kind, **options), path, dpi)
+
+    def table(self, format: TableFormat = "text", *, per: Steps = None, unadjusted: bool = True) -> str:
         """The table for a paper, as ``text``, ``markdown``, ``html`` or ``latex``.
 
         With several predictors, each one's ``unadjusted`` estimate stands beside the adjusted one.
@@ -407,7 +459,7 @@ class Model(Displayed):
         --------
         >>> diabetes.write_table("table.docx")
         """
-        write(lambda _: self._table(per, unadjusted), path, input_paths(self))
+        write(lambda _: self._table(per, unadjusted), path, InputFiles(self._result.given))
 
     def report(
         self,
@@ -438,12 +490,14 @@ class Model(Displayed):
         ['report.html']
         """
         return write(
-            self._figures.report(path_format(path), teach, per, title, data_name, dialect), path, input_paths(self)
+            self._figures.report(path_format(path), teach, per, title, data_name, dialect),
+            path,
+            InputFiles(self._result.given),
         )
 
     def report_file(
         self,
-        format: str = "html",
+        format: ReportFormat = "html",
         *,
         teach: bool = False,
         per: Steps = None,
@@ -479,9 +533,3 @@ def result_of(model: Model) -> Result:
     if not isinstance(model, Model):
         raise LinewiseError(f"A model from fit() is needed here; got {type(model).__name__}.")
     return model._result
-
-
-def input_paths(model: Model) -> tuple[Path, ...]:
-    """The files that a model was fitted to, which no output may replace."""
-    dataset = model._result.fit.dataset
-    return dataset.source.paths if dataset else ()

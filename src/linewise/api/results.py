@@ -1,11 +1,16 @@
 """The results of ``test``, ``validate`` and ``explain``."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, Generic
 
-from linewise.core.advice import Dialect
+from linewise.api.keywords import (
+    strict_methods,
+)
+from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Document
-from linewise.core.tables import Flavour, Frame, plain, records
+from linewise.core.tables import Flavour, FrameT, plain, records
 from linewise.documents.display import Displayed
+from linewise.documents.sections.printout import notes
 from linewise.documents.sections.results import constraints_document, validation_document
 from linewise.documents.writers.text import to_text
 from linewise.inference.hypotheses.constraints import ConstraintTests
@@ -14,14 +19,15 @@ from linewise.inference.result import Result
 from linewise.narrative.explanation import Explained
 
 
-class ConstraintTest(Displayed):
+@strict_methods
+class ConstraintTest(Displayed, Generic[FrameT]):
     """The joint test as ``f, df, df_residual, p_value``, and a row per constraint as ``table``.
 
     For one constraint, ``estimate, std_error, statistic, ci_low, ci_high`` describe its left side.
     For several they are None, and ``statistic`` is F.
     """
 
-    def __init__(self, result: Result, tests: ConstraintTests, flavour: Flavour) -> None:
+    def __init__(self, result: Result, tests: ConstraintTests, flavour: Flavour[FrameT]) -> None:
         self._result, self._tests, self._flavour = result, tests, flavour
         self.f, self.df, self.df_residual, self.p_value = plain(tests.joint)
         rows = records(tests.table)
@@ -31,7 +37,7 @@ class ConstraintTest(Displayed):
         )
 
     @property
-    def table(self) -> Frame:
+    def table(self) -> FrameT:
         """``constraint, null_value, estimate, std_error, statistic, p_value, ci_low, ci_high``."""
         return self._flavour.frame(self._tests.table)
 
@@ -44,14 +50,15 @@ class ConstraintTest(Displayed):
         return constraints_document(self._result, self._tests)
 
 
-class Validation(Displayed):
+@strict_methods
+class Validation(Displayed, Generic[FrameT]):
     """Out-of-sample ``rmse, mae, r_squared``, or for a yes/no outcome also ``log_loss, brier, auc``.
 
     ``in_sample`` and ``null`` have the same attributes. ``n`` rows were predicted, and ``n_skipped`` could
     not be. In a weighted fit the means are weighted; ``press`` is the weighted sum of squared errors.
     """
 
-    def __init__(self, result: Result, validated: Validated, flavour: Flavour) -> None:
+    def __init__(self, result: Result, validated: Validated, flavour: Flavour[FrameT]) -> None:
         self._result, self._validated, self._flavour = result, validated, flavour
         self.method, self.n, self.n_skipped = validated.method, validated.count, validated.skipped
         self.in_sample, self.null, self.press = validated.in_sample, validated.null, validated.press
@@ -61,12 +68,17 @@ class Validation(Displayed):
         self.mean_deviance = scores.mean_deviance
 
     @property
-    def calibration(self) -> Frame | None:
+    def notices(self) -> list[Notice]:
+        """What was assumed in reading the ``test`` table."""
+        return [replace(notice, text=f"Test table: {notice.text}") for notice in self._validated.notices]
+
+    @property
+    def calibration(self) -> FrameT | None:
         """For a yes/no outcome, ``predicted, observed, n`` in ten groups of rising probability."""
         table = self._validated.calibration
         return None if table is None else self._flavour.frame(table)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, dialect: Dialect = "python") -> dict[str, Any]:
         """The result as plain values."""
         table = self._validated.calibration
         return {
@@ -77,13 +89,15 @@ class Validation(Displayed):
             "in_sample": vars(self.in_sample),
             "null": vars(self.null),
             "calibration": table and records(table),
+            "notices": [notice.spell(dialect) for notice in self.notices],
         }
 
     def document(self, dialect: Dialect = "python") -> Document:
         """The printout."""
-        return validation_document(self._result, self._validated)
+        return validation_document(self._result, self._validated) + notes(self.notices, dialect)
 
 
+@strict_methods
 class Explanation(Displayed):
     """A model in sentences. ``str()`` gives them as plain text, a paragraph to a line, ready to paste."""
 

@@ -1,40 +1,46 @@
 """The command's entry point: its list of commands, and what happens on an error."""
 
-import gc
 import io
+import signal
 import sys
-from importlib import import_module
-from typing import Annotated
+import traceback
+from collections.abc import Iterable
+from typing import Annotated, NoReturn
 
 import typer
 
 from linewise import __version__
+from linewise.cli.commands import browsing, effects, fitting, prediction, publishing, resampling
 from linewise.cli.options import with_bare_order
 from linewise.cli.progress import progress_shown
+from linewise.cli.terminal import discard
 from linewise.core.errors import LinewiseError
-from linewise.core.escaping import harmless
 
-COMMANDS = (
-    "fit",
-    "check",
-    "explain",
-    "report",
-    "plot",
-    "explore",
-    "compare",
-    "anova",
-    "test",
-    "means",
-    "slopes",
-    "effects",
-    "influence",
-    "bootstrap",
-    "validate",
-    "predict",
-    "calibrate",
-    "glossary",
-    "serve",
-)
+COMMANDS = {
+    function.__name__: function
+    for function in (
+        fitting.fit,
+        fitting.check,
+        fitting.explain,
+        publishing.report,
+        publishing.plot,
+        browsing.explore,
+        fitting.compare,
+        effects.anova,
+        effects.test,
+        effects.means,
+        effects.slopes,
+        effects.effects,
+        resampling.influence,
+        resampling.bootstrap,
+        resampling.validate,
+        prediction.predict,
+        prediction.calibrate,
+        browsing.glossary,
+        browsing.serve,
+    )
+}
+BAD_INPUT, OWN_FAULT = 2, 70
 
 
 def _print_version(asked: bool) -> None:
@@ -58,23 +64,29 @@ def _linewise(
     """
 
 
-def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
+def build(names: Iterable[str] = COMMANDS) -> typer.Typer:
     """The application, with the named commands."""
     app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback()(_linewise)
     for name in names:
-        app.command(name)(import_module(f"linewise.cli.commands.{name}").command)
+        app.command(name)(COMMANDS[name])
     return app
 
 
 def entry() -> None:
-    """Run as a process of its own."""
-    # Imports make many objects and no garbage. Collecting among them, then and at exit, only costs time.
-    gc.set_threshold(200_000)
+    """Run as a process of its own. Exit code 1 is kept for a problem that ``check --strict`` found."""
+    for name in ("SIGTERM", "SIGHUP"):
+        # Windows has no SIGHUP, and nohup asks that it stay ignored.
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:
+            signal.signal(getattr(signal, name), _stop)
     try:
         main()
-    finally:
-        gc.freeze()
+    except OSError as error:
+        # Files' errors are explained where they occur, which leaves standard output.
+        discard(sys.stdout)
+        _fail(f"Error: Cannot write the output: {error.strerror or error}.", BAD_INPUT)
+    except Exception:
+        _fail(traceback.format_exc(), OWN_FAULT)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -82,12 +94,24 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Building only the command that runs keeps the start short.
+    app = build([name for name in arguments[:1] if name in COMMANDS] or COMMANDS)
     try:
         with progress_shown():
-            # Building only the command that runs keeps the start short.
-            build(tuple(name for name in COMMANDS if arguments[:1] == [name]) or COMMANDS)(
-                with_bare_order(arguments), "linewise"
-            )
+            app(with_bare_order(arguments), "linewise")
     except LinewiseError as error:
-        print("Error:", harmless(error.spell("shell"), keep="\n"), file=sys.stderr)
-        sys.exit(2)
+        _fail(f"Error: {error.spell('shell')}", BAD_INPUT)
+
+
+def _stop(number: int, _: object) -> None:
+    """End as on Ctrl-C, so that partial files and the copy of standard input are removed."""
+    signal.signal(number, signal.SIG_IGN)
+    sys.exit(128 + number)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    try:
+        print(message, file=sys.stderr, flush=True)
+    except OSError:
+        discard(sys.stderr)
+    sys.exit(code)

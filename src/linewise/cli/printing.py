@@ -1,86 +1,129 @@
-"""What commands write to standard output."""
+"""A command's results, as text or as JSON."""
 
 import json
-import os
-import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from linewise.core.document import Document, Paragraph
+from linewise.api.model import Model, result_of
+from linewise.api.prediction import NewPredictions
+from linewise.cli.terminal import print_document, print_text
+from linewise.core.advice import Notice
+from linewise.core.document import Bullets, Document, Paragraph
+from linewise.core.tables import Frame, Table, plain, records
 from linewise.core.words import counted
-from linewise.documents.writers.text import WIDTH, to_text
-
-if TYPE_CHECKING:
-    from linewise.api.model import Model
-    from linewise.api.results import ConstraintTest, Validation
-    from linewise.core.tables import Frame, Table
-
-
-def print_document(document: Document) -> None:
-    """Print a document as plain text."""
-    _print(
-        to_text(document, columns=os.get_terminal_size().columns or WIDTH) if sys.stdout.isatty() else to_text(document)
-    )
+from linewise.data.inputs import InputFiles
+from linewise.documents.sections.findings import overall
+from linewise.documents.sections.printout import errors_phrase, notes
+from linewise.documents.sections.results import lack_of_fit_sentence
+from linewise.documents.sections.tables import plain_grid
+from linewise.documents.writers.export import export
 
 
-def print_json(content: Mapping[str, Any]) -> None:
-    """Print one JSON object, with null for what is undefined."""
-    from linewise.core.tables import plain
+@dataclass
+class Printer:
+    """Prints for one run of a command. With ``as_json``, that is one object and nothing else."""
 
-    _print(json.dumps(plain(content), indent=2, allow_nan=False))
+    as_json: bool
+    _started: bool = False
+
+    def document(self, document: Document, notices: Sequence[Notice] = ()) -> None:
+        """Print a document and any notices, a blank line below what came before."""
+        if self._started:
+            print_text("")
+        print_document(document + notes(notices, "shell"))
+        self._started = True
+
+    def say(self, text: str) -> None:
+        """Print a paragraph."""
+        self.document((Paragraph(text),))
+
+    def json(self, content: Mapping[str, Any], notices: Sequence[Notice] | None = None) -> None:
+        """Print one object, with null for what is undefined. ``notices`` are added to any that it has."""
+        if notices is not None:
+            spelled = [notice.spell("shell") for notice in notices]
+            content = {**content, "notices": [*content.get("notices", ()), *spelled]}
+        print_text(json.dumps(plain(content), indent=2, allow_nan=False))
+
+    def result(
+        self,
+        content: Callable[[], Mapping[str, Any]],
+        document: Callable[[], Document],
+        notices: Sequence[Notice] = (),
+    ) -> None:
+        """Make and print whichever of a result's two forms was asked for."""
+        if self.as_json:
+            self.json(content(), notices)
+        else:
+            self.document(document(), notices)
+
+    def tables(self, model: Model, /, **frames: tuple[str, Frame]) -> None:
+        """Print tables, each given under its JSON key with its caption, and say which errors they follow."""
+        tables = {key: _table(frame) for key, (_, frame) in frames.items()}
+        errors = Paragraph(f"Standard errors are {errors_phrase(result_of(model))}.")
+        self.result(
+            lambda: {**{key: records(table) for key, table in tables.items()}, "se": model.stats.se},
+            lambda: (*(plain_grid(tables[key], caption) for key, (caption, _) in frames.items()), errors),
+            model.notices,
+        )
+
+    def table_with_own_errors(self, model: Model, key: str, caption: str, frame: Frame) -> None:
+        """Print a table that does not follow the model's standard errors."""
+        table = _table(frame)
+        self.result(lambda: {key: records(table)}, lambda: (plain_grid(table, caption),), model.notices)
+
+    def verdict(self, model: Model) -> None:
+        """Say in a sentence whether the model can be trusted."""
+        self.say(overall(model.check().findings))
+
+    def export(self, model: Model, frame: Frame, path: Path) -> None:
+        """Write one of a model's tables to a file, and say so."""
+        rows = export([_table(frame)], path, InputFiles(result_of(model).given))
+        self._written(rows, path, model.notices)
+
+    def predictions(
+        self,
+        model: Model,
+        new: Any,
+        level: float | None,
+        scale: str,
+        reading: Mapping[str, Any],
+        path: Path | None,
+        model_file: Path,
+    ) -> None:
+        """Print predictions beside their predictors, a chunk at a time, or write them to ``path``."""
+        predictions = NewPredictions(result_of(model), new, level, scale, reading)
+        typed = isinstance(new, Mapping)
+        if path is not None:
+            rows = predictions.write(path, model_file)
+            self._written(rows, path, predictions.notices(typed))
+        elif self.as_json:
+            found = [row for part in predictions.parts() for row in records(part)]
+            self.json({"predictions": found, "notes": predictions.key}, predictions.notices(typed))
+        else:
+            for part in predictions.parts():
+                self.document((plain_grid(part),))
+            self.document((Bullets(predictions.key),), predictions.notices(typed))
+
+    def calibration(self, model: Model, readings: Frame) -> None:
+        """Print a standard curve, its recovery and lack of fit, and the converted readings."""
+        standards, misfit, unknowns = _table(model.recovery()), model.lack_of_fit(), _table(readings)
+        if self.as_json:
+            found = {"recovery": records(standards), "lack_of_fit": misfit and misfit._asdict()}
+            self.json({**model.to_dict("shell"), **found, "inverse": records(unknowns)})
+            return
+        self.document(model.document("shell"))
+        self.document((plain_grid(standards, "The standards, read back from the curve; recovery in percent"),))
+        self.say(lack_of_fit_sentence(misfit))
+        if len(readings):
+            self.document((plain_grid(unknowns, "The readings, converted"),))
+
+    def _written(self, rows: int, path: Path, notices: Sequence[Notice]) -> None:
+        said = Paragraph(f"Wrote {counted(rows, 'row')} to {path}.")
+        self.result(lambda: {"rows": rows, "output": str(path)}, lambda: (said,), notices)
 
 
-def print_result(model: "Model", result: "ConstraintTest | Validation", as_json: bool) -> None:
-    """Print a result that has a document of its own, with the model's notices."""
-    _print_with_notices(model, result.to_dict(), result.document("shell"), as_json)
-
-
-def print_tables(
-    model: "Model", frames: Mapping[str, tuple[str, "Frame"]], as_json: bool, own_errors: bool = False
-) -> None:
-    """Print tables, each given under its JSON key with its caption, and say which errors they follow."""
-    from linewise.api.model import result_of
-    from linewise.core.tables import records
-    from linewise.documents.sections.printout import errors_phrase
-    from linewise.documents.sections.tables import plain_grid
-
-    tables = {key: frame_table(frame) for key, (_, frame) in frames.items()}
-    if as_json:
-        errors = {} if own_errors else {"se": model.stats.se}
-        _print_with_notices(model, {**{key: records(table) for key, table in tables.items()}, **errors}, (), True)
-        return
-    grids = tuple(plain_grid(tables[key], caption) for key, (caption, _) in frames.items())
-    said = () if own_errors else (Paragraph(f"Standard errors are {errors_phrase(result_of(model))}."),)
-    _print_with_notices(model, {}, grids + said, False)
-
-
-def print_written(rows: int, path: Path, as_json: bool) -> None:
-    """Say where a table went."""
-    if as_json:
-        print_json({"rows": rows, "output": str(path)})
-    else:
-        print_document((Paragraph(f"Wrote {counted(rows, 'row')} to {path}."),))
-
-
-def frame_table(frame: "Frame") -> "Table":
+def _table(frame: Frame) -> Table:
     """A polars frame, which is what a file's results come as, as named columns."""
     return {series.name: series.to_numpy() if series.dtype.is_numeric() else series.to_list() for series in frame}
-
-
-def _print(text: str) -> None:
-    try:
-        print(text, flush=True)
-    except BrokenPipeError:
-        # As for any program whose reader has gone; 1 would say that the checks found a problem.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)
-
-
-def _print_with_notices(model: "Model", content: Mapping[str, Any], document: Document, as_json: bool) -> None:
-    from linewise.documents.sections.printout import notes
-
-    if as_json:
-        print_json({**content, "notices": [notice.spell("shell") for notice in model.notices]})
-    else:
-        print_document(document + notes(model.notices, "shell"))

@@ -69,6 +69,10 @@ class FormulaError(LinewiseError):
         return f"{super().spell(dialect)}\n{self.marked}".removesuffix("\n")
 
 
+class ReadingWarning(UserWarning):
+    """Something was assumed in reading new rows. Its one argument is the ``Notice``."""
+
+
 def missing_extra(extra: str, purpose: str) -> LinewiseError:
     """The error for a feature whose optional packages are not installed."""
     return LinewiseError(

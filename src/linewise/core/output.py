@@ -15,10 +15,8 @@ def whole_file(path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Ite
         raise LinewiseError(f"The output must be a path; got {type(path).__name__}.")
     try:
         target = Path(path).expanduser().resolve()
-        if target.exists() and not target.is_file():
-            raise LinewiseError(f"{path} is not an ordinary file. Give a file name to write to.")
-        if target.exists() and any(source.exists() and target.samefile(source) for source in inputs):
-            raise LinewiseError(f"{path} is an input, and writing there would destroy it. Choose another name.")
+        if target.exists():
+            _require_replaceable(target, path, inputs)
         draft = target.with_name(f".{os.urandom(6).hex()}{target.suffix}")
         try:
             draft.touch(target.stat().st_mode & 0o777 | 0o600 if target.exists() else 0o666, exist_ok=False)
@@ -28,3 +26,13 @@ def whole_file(path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Ite
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise LinewiseError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from error
+
+
+def _require_replaceable(target: Path, name: str | os.PathLike[str], inputs: Iterable[Path]) -> None:
+    if not target.is_file():
+        raise LinewiseError(f"{name} is not an ordinary file. Give a file name to write to.")
+    if any(source.exists() and target.samefile(source) for source in inputs):
+        raise LinewiseError(f"{name} is an input, and writing there would destroy it. Choose another name.")
+    # Renaming would get past the file's permissions, as would an administrator.
+    if not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
+        raise LinewiseError(f"{name} is read-only. Choose another name, or make it writable.")

@@ -4,7 +4,7 @@ import datetime
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 import numpy as np
 
@@ -14,36 +14,45 @@ from linewise.core.arrays import Array
 Table = Mapping[str, Array | list[Any]]
 # A pandas or a polars DataFrame, by what the user passed in.
 Frame = Any
+if TYPE_CHECKING:
+    # Only type checkers know of defaults before Python 3.13.
+    import typing_extensions
+
+    FrameT = typing_extensions.TypeVar("FrameT", default=Any)
+else:
+    FrameT = TypeVar("FrameT")
 
 
 @dataclass(frozen=True)
-class Flavour:
+class Flavour(Generic[FrameT]):
     """The kind of frame that results go back as. ``index`` is a pandas user's row labels."""
 
     pandas: bool = False
     index: Any = None
 
-    def frame(self, table: Table, rows: Array | None = None) -> Frame:
+    def frame(self, table: Table, rows: Array | None = None) -> FrameT:
         """The table as a frame. Where it has a line per data row, ``rows`` holds their numbers."""
-        if self.pandas:
-            import pandas as pd
+        return cast(FrameT, self._pandas_frame(table, rows) if self.pandas else _polars_frame(table))
 
-            index = None if rows is None or self.index is None else self.index[rows - 1]
-            return pd.DataFrame(
-                {name: _for_pandas(values) for name, values in table.items()},
-                index=index,
-                copy=len(next(iter(table.values()))) < 10_000,
-            )
-        import polars as pl
+    def _pandas_frame(self, table: Table, rows: Array | None) -> Frame:
+        import pandas as pd
 
-        return pl.DataFrame(
-            [
-                pl.Series(name, values.tolist(), pl.Boolean)
-                if isinstance(values, np.ma.MaskedArray)
-                else pl.Series(name, values, nan_to_null=True)
-                for name, values in table.items()
-            ]
-        )
+        index = None if rows is None or self.index is None else self.index[rows - 1]
+        is_small = len(next(iter(table.values()))) < 10_000
+        return pd.DataFrame({name: _for_pandas(values) for name, values in table.items()}, index=index, copy=is_small)
+
+
+def _polars_frame(table: Table) -> Frame:
+    import polars as pl
+
+    return pl.DataFrame(
+        [
+            pl.Series(name, values.tolist(), pl.Boolean)
+            if isinstance(values, np.ma.MaskedArray)
+            else pl.Series(name, values, nan_to_null=True)
+            for name, values in table.items()
+        ]
+    )
 
 
 def _for_pandas(values: Array | list[Any]) -> Any:

@@ -8,6 +8,7 @@ from linewise.core.advice import Change, Notice
 from linewise.core.lazy import lazy
 from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
+from linewise.data.inputs import pinned
 from linewise.estimators.fit import Fit
 from linewise.estimators.run import fit_model
 from linewise.inference.covariance.clustered import clustered_covariance
@@ -21,11 +22,15 @@ from linewise.inference.prediction.domain import Domain, measure_domain
 
 @dataclass(frozen=True)
 class Result:
-    """A fit and its covariance. ``known_domain`` is set for a loaded model, which has no rows to measure."""
+    """A fit and its covariance. ``known_domain`` is set for a loaded model, which has no rows to measure.
+
+    ``given`` is the data as it was passed, unopened, so that it can be read again under other options.
+    """
 
     fit: Fit
     covariance: Covariance
     known_domain: Domain | None = field(default=None, repr=False)
+    given: Any = field(default=None, repr=False)
 
     @property
     def notices(self) -> tuple[Notice, ...]:
@@ -61,20 +66,24 @@ class Result:
         """The same fit under another ``se`` or ``lag``, unclustered unless ``se`` is cr1 or cr2."""
         cluster = self.fit.spec.cluster if options.get("se") in ("cr1", "cr2") else None
         spec = self.fit.spec.changed(Change("", {"cluster": cluster, "lag": None, **options}))
-        return infer(replace(self.fit, spec=spec))
+        return replace(infer(replace(self.fit, spec=spec)), given=self.given)
 
     def without_rows(self) -> "Result":
         """The result with no hold on the data, like one that was saved and loaded."""
         return Result(replace(self.fit, dataset=None), self.covariance, self.domain)
 
     def refit(self, change: Change) -> "Result":
-        """A fresh fit of the same source with a change applied."""
-        return estimate(self.fit.spec.changed(change), self.fit.data("Refitting").source)
+        """A fresh fit with a change applied. The data is opened again only if the change is in how it is read."""
+        spec, source = self.fit.spec.changed(change), self.fit.data("Refitting").source
+        if spec.read.keywords() == self.fit.spec.read.keywords():
+            return replace(infer(fit_model(spec, source)), given=self.given)
+        return estimate(spec, self.given)
 
 
 def estimate(spec: FitSpec, data: Any) -> Result:
     """Fit, and compute the errors that the specification asks for."""
-    return infer(fit_model(spec, data))
+    given = pinned(data)
+    return replace(infer(fit_model(spec, given)), given=given)
 
 
 def infer(fit: Fit) -> Result:

@@ -9,6 +9,7 @@ from typing import Any
 from linewise.core.output import whole_file
 from linewise.core.tables import plain
 from linewise.core.version import VERSION
+from linewise.data.inputs import InputFiles
 from linewise.design.design import Design
 from linewise.inference.result import Result
 
@@ -21,7 +22,7 @@ def save(result: Result, path: str | os.PathLike[str]) -> None:
     model = plain(_content(result))
     head = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": f"linewise {VERSION}"}
     text = json.dumps({**head, "checksum": checksum(model), "model": model}, allow_nan=False)
-    with whole_file(path, () if result.fit.dataset is None else result.fit.dataset.source.paths) as draft:
+    with whole_file(path, InputFiles(result.given)) as draft:
         draft.write_text(text + "\n", encoding="ascii")
 
 

@@ -1,6 +1,7 @@
 """The page's routes. Each computes on a thread, so that a long fit holds up no other request."""
 
 import json
+import mimetypes
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -16,7 +17,6 @@ from starlette.staticfiles import StaticFiles
 
 from linewise.api.examples import example
 from linewise.core.errors import LinewiseError
-from linewise.core.read_options import ReadOptions
 from linewise.core.tables import plain
 from linewise.data.progress import listening
 from linewise.documents.writers.formats import Download
@@ -29,6 +29,9 @@ MOST_REQUEST_BYTES = 2**20
 
 def make_app(token: str, port: int, file: Path | None = None) -> Starlette:
     """The application. Its uploads are removed when it shuts down."""
+    # Python takes these from the Windows registry, where .js can be text/plain, which browsers refuse to run.
+    for ending, kind in {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}.items():
+        mimetypes.add_type(kind, ending)
     workspace = Workspace()
     start = {"example": workspace.add(example(), "diabetes.csv"), "file": file and workspace.add(file, str(file))}
     progress: dict[str, float] = {}
@@ -46,9 +49,7 @@ def make_app(token: str, port: int, file: Path | None = None) -> Starlette:
 
     async def state(request: Request) -> Response:
         fraction = progress.get(request.query_params.get("job", ""))
-        return _json(
-            {**start, "most_bytes": MOST_UPLOAD_BYTES, "reading": list(vars(ReadOptions())), "progress": fraction}
-        )
+        return _json({**start, "most_bytes": MOST_UPLOAD_BYTES, "options": views.option_fields(), "progress": fraction})
 
     def computed(view: views.View) -> Callable[[Request], Awaitable[Response]]:
         def work(content: dict[str, Any]) -> Response:

@@ -6,7 +6,6 @@ import socket
 import threading
 import webbrowser
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 
 import uvicorn
@@ -17,7 +16,7 @@ from linewise.web.app import make_app
 HOST = "127.0.0.1"
 
 
-def serve(file: Path | None, port: int, open_browser: bool) -> None:
+def run_server(file: Path | None, port: int, open_browser: bool) -> None:
     """Serve until interrupted. Port 0 is any free one."""
     try:
         listener = socket.create_server((HOST, port))
@@ -34,16 +33,14 @@ def serve(file: Path | None, port: int, open_browser: bool) -> None:
             signal.signal(getattr(signal, name), server.handle_exit)
     address = f"http://{HOST}:{port}/?token={token}"
     print(f"linewise is at {address}\nYour data stays on this computer. Press Ctrl-C to stop.", flush=True)
-    threading.Thread(target=_get_ready, args=(address if open_browser else None,), daemon=True).start()
+    if open_browser:
+        threading.Thread(target=_open, args=(address,), daemon=True).start()
     try:
         server.run([listener])
     finally:
         app.state.workspace.close()
 
 
-def _get_ready(address: str | None) -> None:
-    # Loaded now, the first figure does not wait for it.
-    import_module("linewise.plots.kinds")
-    if address is not None:
-        with suppress(webbrowser.Error):
-            webbrowser.open(address)
+def _open(address: str) -> None:
+    with suppress(webbrowser.Error):
+        webbrowser.open(address)

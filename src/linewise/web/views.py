@@ -5,26 +5,30 @@ from typing import Any
 
 from linewise.api.exploration import explore
 from linewise.api.model import result_of
+from linewise.api.prediction import NewPredictions, new_row_columns
 from linewise.core.advice import Change, Notice, python_literal
+from linewise.core.arguments import REPEATED, from_texts
 from linewise.core.document import Bullets
 from linewise.core.errors import FormulaError, LinewiseError
 from linewise.core.numbers import short
+from linewise.core.options import Option
+from linewise.core.read_options import READ_OPTIONS
+from linewise.core.tables import records
 from linewise.core.words import counted
 from linewise.design.levels import date_text, factor_inner
 from linewise.documents.sections.calls import python_fit, shell_command
 from linewise.documents.sections.findings import overall
 from linewise.documents.sections.printout import summary
-from linewise.documents.sections.results import prediction_key
 from linewise.documents.sections.tables import plain_grid
 from linewise.documents.writers.formats import Download
 from linewise.documents.writers.html import data_uri, to_html
 from linewise.formula.syntax import columns_in
 from linewise.formula.tokens import quoted
 from linewise.inference.prediction.domain import numeric_columns
-from linewise.inference.prediction.forecast import joined, predict
 from linewise.inference.prediction.scales import outcome_scale
 from linewise.inference.result import Result
-from linewise.web.workspace import Workspace
+from linewise.plots.panels import image_of
+from linewise.web.workspace import PAGE_OPTIONS, Workspace
 
 Content = dict[str, Any]
 View = Callable[[Workspace, Content], Content | Download]
@@ -59,8 +63,8 @@ def fit(workspace: Workspace, request: Content) -> Content:
     """The sentences, verdicts and table, and the code that gives them."""
     model, teach = workspace.model(request), bool(request.get("teach"))
     result, checks, explanation = result_of(model), model.check(), model.explain(teach=teach)
-    spec, formula, name = result.fit.spec, result.fit.design.formula, result.fit.data().source.name
-    shown = f'print(model, model.explain({"teach=True" * teach}), model.check(), sep="\\n\\n")'
+    spec, formula, name = result.fit.spec, result.fit.design.formula, workspace.typed_name(request)
+    shown = f'print(model, model.explain({"teach=True" if teach else ""}), model.check(), sep="\\n\\n")'
     return {
         "overall": overall(checks.findings),
         "tone": "problem" if checks.problems else "ok" if any(f.verdict == "ok" for f in checks) else "unknown",
@@ -92,9 +96,7 @@ def fit(workspace: Workspace, request: Content) -> Content:
 
 def figure(workspace: Workspace, request: Content) -> Content:
     """One of the model's figures."""
-    from linewise.plots.panels import image_of
-
-    image = image_of(workspace.model(request).plot(str(request.get("kind"))), "png", _DOTS_PER_INCH)
+    image = image_of(workspace.model(request).plot(request.get("kind", "fit")), "png", _DOTS_PER_INCH)
     return {"src": data_uri(image), "alt": image.alt, "width": round(image.width * _PIXELS_PER_INCH)}
 
 
@@ -105,16 +107,57 @@ def prediction(workspace: Workspace, request: Content) -> Content:
     if not isinstance(values, Mapping):
         raise LinewiseError("A prediction needs a value for each predictor.")
     scale = "model" if outcome_scale(result.fit) is None else "median"
-    chunks = predict(result, {name: str(value) for name, value in values.items()}, scale=scale)[1]
-    table = joined([predictions for _, predictions in chunks])
-    document = (plain_grid(table), Bullets(prediction_key(result, None, scale)))
-    warning = "This is an extrapolation: no fitted row is this far out." if table["extrapolated"].tolist()[0] else ""
-    return {"html": to_html(document), "warning": warning}
+    predictions = NewPredictions(result, {name: str(value) for name, value in values.items()}, None, scale, {})
+    table = predictions.table()
+    (row,) = records(table)
+    if row["fit"] is None:
+        raise LinewiseError(
+            "There is no prediction for these values: one is missing, or the fitted rows do not determine it. "
+            "Give a value for each predictor."
+        )
+    key = (*predictions.key, *(notice.text for notice in predictions.notices(typed=True)))
+    warning = "This is an extrapolation: no fitted row is this far out." if row["extrapolated"] else ""
+    return {"html": to_html((plain_grid(table), Bullets(key))), "warning": warning}
+
+
+def typed_option(_: Workspace, request: Content) -> Content:
+    """What was typed in an option's field, a value to a line, as the change that it stands for."""
+    name = str(request.get("name"))
+    if name not in PAGE_OPTIONS:
+        raise LinewiseError("The page has no such option. Reload it.")
+    lines = [line.strip() for line in str(request.get("text")).splitlines() if line.strip()]
+    return {name: from_texts(name, PAGE_OPTIONS[name].form, lines) if lines else None}
+
+
+def option_fields() -> list[Content]:
+    """What the page needs in order to offer each option."""
+    return [
+        {
+            "name": name,
+            "label": name.replace("_", " ").capitalize(),
+            "help": declared.help,
+            "placeholder": declared.placeholder,
+            "choices": declared.choices,
+            "control": _control(declared),
+            "reading": name in READ_OPTIONS,
+        }
+        for name, declared in PAGE_OPTIONS.items()
+    ]
+
+
+def _control(declared: Option) -> str:
+    if declared.form == "flag":
+        return "flag"
+    if declared.form in REPEATED:
+        return "lines"
+    if declared.choices:
+        return "choice"
+    return "column" if declared.placeholder in ("COLUMN", "[COLUMN]") else "text"
 
 
 def report(workspace: Workspace, request: Content) -> Download:
     """The report, as a file to download."""
-    return workspace.model(request).report_file(str(request.get("format")), teach=bool(request.get("teach")))
+    return workspace.model(request).report_file(request.get("format", "html"), teach=bool(request.get("teach")))
 
 
 def error(fault: LinewiseError) -> Content:
@@ -123,7 +166,14 @@ def error(fault: LinewiseError) -> Content:
     return {"error": fault.message, "ways": _ways(fault.ways), "marked": marked}
 
 
-VIEWS: Mapping[str, View] = {"columns": columns, "fit": fit, "figure": figure, "predict": prediction, "report": report}
+VIEWS: Mapping[str, View] = {
+    "columns": columns,
+    "fit": fit,
+    "figure": figure,
+    "predict": prediction,
+    "report": report,
+    "option": typed_option,
+}
 
 
 def _ways(changes: Iterable[Change]) -> list[Content]:
@@ -138,7 +188,7 @@ def _predictors(result: Result) -> list[Content]:
     design = result.fit.design
     levels = {str(factor_inner(factor)): names for factor, names in design.levels.items()}
     numeric, fields = numeric_columns(design), []
-    for name in dict.fromkeys([*design.predictors, *columns_in(*filter(None, [design.weights]))]):
+    for name in new_row_columns(result):
         hint = ""
         if name in numeric:
             spread, kind = result.domain.spreads[name], design.info[name].kind

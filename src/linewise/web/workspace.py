@@ -12,14 +12,17 @@ from typing import Any
 from linewise.api.fitting import fit
 from linewise.api.model import Model
 from linewise.core.errors import LinewiseError
-from linewise.core.read_options import STEERING, ReadOptions
-from linewise.core.spec import make_spec
-from linewise.data.readers.source import named_source
+from linewise.core.read_options import READ_OPTIONS, STEERING, ReadOptions
+from linewise.core.spec import FIT_OPTIONS, make_spec
+from linewise.data.opening import open_source
+from linewise.data.readers.paths import located
 from linewise.data.source import Source
 
 MOST_UPLOAD_BYTES = 2 * 2**30
 # Uploads stay until the server stops, as another tab may still be showing them.
 MOST_STORED_BYTES = 10 * 2**30
+# With a scheduler, a request could name another machine.
+PAGE_OPTIONS = {name: option for name, option in (FIT_OPTIONS | READ_OPTIONS).items() if name not in STEERING}
 
 
 class TooLarge(LinewiseError):
@@ -71,6 +74,10 @@ class Workspace:
         """The model that a request describes. Its figures, predictions and reports share one fit."""
         return self._model(self.source(request), str(request.get("formula")), json.dumps(_options(request)))
 
+    def typed_name(self, request: Mapping[str, Any]) -> str:
+        """What to call a request's table in code: an upload's name, or the path given to the command."""
+        return self._tables[str(request["table"])][1]
+
     def _stamp(self, request: Mapping[str, Any]) -> int:
         """Changes when the file does, so that one given on the command line can be edited meanwhile."""
         if str(request.get("table")) not in self._tables:
@@ -79,7 +86,8 @@ class Workspace:
         return path.stat().st_mtime_ns if path.exists() else 0
 
     def _open(self, key: str, options: ReadOptions, stamp: int) -> Source:
-        return named_source(*self._tables[key], options)
+        path, name = self._tables[key]
+        return open_source(located(Path(name).name, [path]), options)
 
     def _fit(self, source: Source, formula: str, options: str) -> Model:
         return fit(formula, source, **json.loads(options))
@@ -96,7 +104,6 @@ class Workspace:
 
 def _options(request: Mapping[str, Any]) -> dict[str, Any]:
     options = request.get("options", {})
-    # With a scheduler, a request could name another machine.
-    if not isinstance(options, dict) or not options.keys().isdisjoint((*STEERING, "formula", "data")):
+    if not isinstance(options, dict) or not options.keys() <= PAGE_OPTIONS.keys():
         raise LinewiseError("The page cannot use these options. Reload it, or use the command.")
     return options

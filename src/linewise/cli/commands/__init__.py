@@ -1,1 +1,1 @@
-"""One module per command, each with a function `command`. They import the library only when run."""
+"""The commands, each a function of its own name. `--help` imports them all, so none may load NumPy on import."""

@@ -1,23 +1,14 @@
 """Files as one source."""
 
 from collections.abc import Collection, Sequence
-from pathlib import Path
 
 from linewise.core.read_options import ReadOptions
 from linewise.core.words import counted
-from linewise.data.cells.options import checked
-from linewise.data.data_file import DataFile
 from linewise.data.readers.formats import open_tables
 from linewise.data.readers.paths import data_files
 from linewise.data.source import Source
 from linewise.data.tables.source import TableSource
 from linewise.data.tables.stack import Stack
-
-
-def named_source(path: Path, name: str, options: ReadOptions) -> Source:
-    """One file's table, under another name than its path: an upload's own."""
-    options = checked(options)
-    return TableSource(name, Stack(open_tables([DataFile(path, name)], options, ())), options, [path])
 
 
 def file_source(names: Sequence[str], options: ReadOptions, wanted: Collection[str]) -> Source:
@@ -27,7 +18,7 @@ def file_source(names: Sequence[str], options: ReadOptions, wanted: Collection[s
     several, paths = len(files) > 1, [file.path for file in files]
     name = files[0].name
     if several:
-        name = names[0] if len(names) == 1 else f"{name} and {counted(len(files) - 1, 'other file')}"
+        name = str(names[0]) if len(names) == 1 else f"{name} and {counted(len(files) - 1, 'other file')}"
     if options.scheduler is None:
         return TableSource(name, Stack(tables, several=several), options, paths)
     from linewise.data.tables.cluster import ClusterSource, ClusterStack

@@ -70,7 +70,7 @@ def path_format(path: str | os.PathLike[str]) -> str:
 
 def write(build: Builder, path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> list[Path]:
     """Write a document and any figures beside it, all or none, and give their paths."""
-    ending, inputs = path_format(path), tuple(inputs)
+    ending = path_format(path)
     target, made = Path(path).expanduser(), None
     try:
         with ExitStack() as drafts:

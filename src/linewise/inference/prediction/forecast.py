@@ -1,6 +1,6 @@
 """Predictions with their intervals, guarded against rows that the data say nothing about."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,10 +9,8 @@ import numpy as np
 from linewise.core.arrays import Array, Floats, Mask
 from linewise.core.errors import DataError, OptionError
 from linewise.core.options import choice, confidence_level
-from linewise.core.read_options import ReadOptions
 from linewise.core.tables import Table
 from linewise.data.chunk import Chunk, Labels
-from linewise.data.source import Source
 from linewise.design.design import Design
 from linewise.design.faults import require_finite
 from linewise.design.levels import as_labels
@@ -23,7 +21,7 @@ from linewise.inference.distributions import t_critical
 from linewise.inference.estimates import Combined
 from linewise.inference.orthonormal import determined
 from linewise.inference.prediction.domain import numeric_columns
-from linewise.inference.prediction.new_rows import open_new_rows
+from linewise.inference.prediction.new_rows import NewRows, open_new_rows
 from linewise.inference.prediction.scales import outcome_scale
 from linewise.inference.result import Result
 from linewise.passes.dataset import PIECE_CELLS, rows_located
@@ -144,13 +142,9 @@ def forecaster(result: Result, level: float | None, scale: str) -> Forecaster:
 
 
 def predict(
-    result: Result,
-    data: Any,
-    level: float | None = None,
-    scale: str = "model",
-    options: ReadOptions | None = None,
-) -> tuple[Source, Iterator[tuple[Chunk, Predictions]]]:
-    """The new rows' source, and each of its chunks with its predictions."""
+    result: Result, data: Any, level: float | None, scale: str, reading: Mapping[str, Any]
+) -> tuple[NewRows, Iterator[tuple[Chunk, Predictions]]]:
+    """The new rows, and each of their chunks with its predictions."""
     fit, design, forecast = result.fit, result.fit.design, forecaster(result, level, scale)
     plain = all(plan.plain for plan in design.plan.terms) and all(isinstance(o, Name) for o in design.formula.offsets)
     if fit.spec.difference and not plain:
@@ -159,14 +153,15 @@ def predict(
             "predictors. Add the transformed values to the table as columns, and fit those."
         )
     weights = [] if design.weights is None else columns_in(design.weights)
-    source, scan, translate = open_new_rows(fit, data, options or ReadOptions(), design.predictors, weights)
+    rows = open_new_rows(fit, data, reading, design.predictors, weights)
+    source, scan, translate = rows.source, rows.scan, rows.translate
     forecast = replace(forecast, design=translate.new_design)
 
     def chunks() -> Iterator[tuple[Chunk, Predictions]]:
         with rows_located(source):
             yield from scan.map(lambda chunk: (translated := translate(chunk), forecast(translated)))
 
-    return source, chunks()
+    return rows, chunks()
 
 
 def joined(parts: list[Predictions]) -> dict[str, Array]:

@@ -1,15 +1,18 @@
 """Open a table of new rows under a fitted design."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import add
 from typing import Any
 
 import numpy as np
 
-from linewise.core.errors import DataError
+from linewise.core.advice import Notice
+from linewise.core.errors import DataError, LinewiseError
 from linewise.core.names import find_columns, folded
-from linewise.core.read_options import ReadOptions
+from linewise.core.read_options import CellValues, ReadOptions, make_read_options
 from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, is_missing
+from linewise.data.inputs import are_paths, pinned
 from linewise.data.opening import open_source
 from linewise.data.source import Scan, Source
 from linewise.design.design import Design
@@ -18,6 +21,9 @@ from linewise.design.screen import RowError
 from linewise.estimators.fit import Fit
 from linewise.formula.syntax import Name
 from linewise.inference.prediction.domain import numeric_columns
+
+# The options that say where a table lies in its file, and how the file is written.
+_LAYOUT = ("sheet", "separator", "encoding", "header_row", "hidden_rows")
 
 
 @dataclass(frozen=True)
@@ -73,21 +79,104 @@ def _number(level: str) -> float:
         return np.nan
 
 
+@dataclass(frozen=True)
+class NewRows:
+    """A table of new rows, opened. ``given`` is the data as it was passed."""
+
+    given: Any
+    source: Source
+    scan: Scan
+    translate: Translation
+    remarks: tuple[Notice, ...] = ()
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        """What was assumed in reading the rows; complete after one whole pass."""
+        return (*self.remarks, *self.scan.notices)
+
+
 def open_new_rows(
-    fit: Fit, data: Any, options: ReadOptions, needed: Sequence[str], optional: Sequence[str] = ()
-) -> tuple[Source, Scan, Translation]:
-    """The source, a scan of the ``needed`` columns and those of ``optional`` that it has, and their translation."""
-    design, told = fit.design, fit.spec.read
-    # What a code means does not change with the table.
-    options = replace(options, missing=told.missing.joined(options.missing), keep=told.keep.joined(options.keep))
-    source = open_source(data, options, needed)
+    fit: Fit, data: Any, reading: Mapping[str, Any], needed: Sequence[str], optional: Sequence[str] = ()
+) -> NewRows:
+    """The ``needed`` columns, and those of ``optional`` that the table has, read as the fitted data was.
+
+    ``reading`` holds keywords that override the fit's. The fit's decimal mark gives way where the cells rule it out.
+    """
+    given, told = pinned(data), fit.spec.read
+    asked = {name: value for name, value in reading.items() if value is not None}
+    own = make_read_options(asked)
+    inherited: dict[str, Any] = {"decimal": told.decimal, "dates": told.dates}
+    if are_paths(given):
+        inherited["percent_cells"] = told.percent_cells
+    cells = {
+        "missing": _without(told.missing, own.keep).joined(own.missing),
+        "keep": _without(told.keep, own.missing).joined(own.keep),
+    }
+    source, options = _opened(given, told, make_read_options(inherited | asked | cells), needed)
+    find_columns(own.named_columns, source.columns, _place(source))
+    if told.decimal is None or own.decimal is not None:
+        return _scanned(fit.design, given, source, needed, optional)
+    try:
+        return _tried(_scanned(fit.design, given, source, needed, optional))
+    except DataError as error:
+        if not any("decimal" in way.options for way in error.ways):
+            raise
+        try:
+            source = open_source(given, replace(options, decimal=None), needed)
+            rows = _tried(_scanned(fit.design, given, source, needed, optional))
+        except DataError:
+            raise error from None
+    remark = Notice("The new rows have another decimal mark than the fitted data had, and were read by their own.")
+    return replace(rows, remarks=(remark,))
+
+
+def _without(cells: CellValues, overruled: CellValues) -> CellValues:
+    """The cells that are not overruled, in their own column or in every one."""
+    left = {
+        column: tuple(cell for cell in values if cell not in replace(overruled, column=column))
+        for column, values in cells.by_column.items()
+    }
+    return CellValues(left)
+
+
+def _opened(given: Any, told: ReadOptions, options: ReadOptions, needed: Sequence[str]) -> tuple[Source, ReadOptions]:
+    """Open a file under the fitted file's layout, or else under its own: the first that has the columns."""
+    layout = {name: value for name in _LAYOUT if (value := getattr(told, name)) is not None}
+    layout = {name: value for name, value in layout.items() if getattr(options, name) is None and are_paths(given)}
+    layouts = [layout, {}] if layout else [{}]
+    if "encoding" in layout:
+        # Most encodings take any bytes, and would garble UTF-8, which no other text passes for.
+        layouts.insert(0, layout | {"encoding": "utf-8"})
+    errors = []
+    for attempt in (replace(options, **layout) for layout in layouts):
+        try:
+            source = open_source(given, attempt, needed)
+            find_columns(needed, source.columns, _place(source))
+        except LinewiseError as error:
+            errors.append(error)
+        else:
+            return source, attempt
+    raise next((error for error in errors[-2:] if isinstance(error, DataError)), errors[-1])
+
+
+def _place(source: Source) -> str:
+    return "the new rows" if source.name == "the data" else source.name
+
+
+def _tried(rows: NewRows) -> NewRows:
+    """Read a table that is in memory once, so that a cell that cannot be read shows now."""
+    if not rows.source.streamed:
+        rows.scan.reduce(len, add)
+    return rows
+
+
+def _scanned(design: Design, given: Any, source: Source, needed: Sequence[str], optional: Sequence[str]) -> NewRows:
     present = {folded(column) for column in source.columns}
     wanted = dict.fromkeys([*needed, *(name for name in optional if folded(name) in present)])
-    names = find_columns(wanted, source.columns, "the new rows" if source.name == "the data" else source.name)
-    bare = [
-        factor_inner(factor) for factor in (*design.levels, *[design.formula.outcome] * bool(design.outcome_labels))
-    ]
+    names = find_columns(wanted, source.columns, _place(source))
+    factors = [*design.levels, design.formula.outcome] if design.outcome_labels else design.levels
+    bare = [factor_inner(factor) for factor in factors]
     categories = {node.name for node in bare if isinstance(node, Name)}.difference(numeric_columns(design))
     scan = source.scan(list(dict.fromkeys(names.values())), {names[name] for name in categories if name in names})
     info = {name: scan.info[column] for name, column in names.items()}
-    return source, scan, Translation(design, names, info, frozenset(categories))
+    return NewRows(given, source, scan, Translation(design, names, info, frozenset(categories)))

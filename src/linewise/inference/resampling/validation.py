@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from linewise.core.advice import Notice
 from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import DataError, OptionError
 from linewise.core.options import whole_number
-from linewise.core.read_options import ReadOptions
 from linewise.core.tables import Table
 from linewise.data.chunk import Chunk
 from linewise.data.sample import EXACT_ROWS, row_hash
@@ -44,6 +44,7 @@ class Validated:
     null: Scores
     press: float
     calibration: Table | None
+    notices: tuple[Notice, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class _Tested:
 
 
 def validate(
-    fit: Fit, folds: int | None = None, holdout: float | None = None, test: Any = None, seed: int = 0
+    fit: Fit, folds: int | None = None, holdout: float | None = None, test: Any = None, seed: int = 0, **reading: Any
 ) -> Validated:
     """Leave-one-out where it has a closed form, unless folds, a held-out share or a test table is given."""
     if sum(option is not None for option in (folds, holdout, test)) > 1:
@@ -68,8 +69,9 @@ def validate(
     dataset, spec = fit.data("Validation"), fit.spec
     share, bare = EXACT_ROWS / fit.solution.count, replace(fit, dataset=None)
     closed_form = fit.sums_of_squares is not None and spec.cluster is None and spec.order is None
+    notices: tuple[Notice, ...] = ()
     if test is not None:
-        method, tested = "a separate test table", _on_table(fit, test)
+        method, (tested, notices) = "a separate test table", _on_table(fit, test, reading)
     elif closed_form and folds is None and holdout is None:
         method, tested = (
             "leaving out one row at a time",
@@ -93,6 +95,7 @@ def validate(
         null=scores_of(fit.estimator, tested.null, centred),
         press=tested.model.squares,
         calibration=calibration(tested.model) if tested.model.ranked else None,
+        notices=notices,
     )
 
 
@@ -137,14 +140,13 @@ def _fold_errors(
     return reduce(_Tested.merged, parts) if parts else None
 
 
-def _on_table(fit: Fit, table: Any) -> _Tested:
+def _on_table(fit: Fit, table: Any, reading: Mapping[str, Any]) -> tuple[_Tested, tuple[Notice, ...]]:
     if fit.spec.difference:
         raise OptionError("A differenced fit cannot be tested on another table. Give folds or holdout.")
     design, formula = fit.design, fit.design.formula
     needed = [*columns_in(formula.outcome), *design.predictors]
-    source, scan, translate = open_new_rows(
-        fit, table, ReadOptions(), needed, columns_in(*filter(None, [design.weights]))
-    )
+    rows = open_new_rows(fit, table, reading, needed, columns_in(*filter(None, [design.weights])))
+    source, scan, translate = rows.source, rows.scan, rows.translate
     design = translate.new_design
     screen = Screen(
         design.info,
@@ -167,7 +169,7 @@ def _on_table(fit: Fit, table: Any) -> _Tested:
         result: _Tested | None = scan.reduce(tested, partial(either_or_merged, _Tested.merged))
     if result is None:
         raise DataError("The test table has no complete row. Give it the outcome and all the predictors.")
-    return result
+    return result, rows.notices
 
 
 def _predicted(fit: Fit, null: Fit, chunk: Chunk, earlier: Chunk | None, share: float) -> _Tested:

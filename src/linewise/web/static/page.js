@@ -1,10 +1,10 @@
 // The page's state: this tab's table, formula and options. A failed step changes none of what is on show.
 import { chosenFormula, showChoices, showColumns } from "./columns.js";
 import { byId, make, showError, showNotes } from "./elements.js";
+import { makeFields, showOptions } from "./options.js";
 import { Refusal, ask, send } from "./requests.js";
 import { hideResult, markOutdated, showResult } from "./results.js";
 
-const selects = [...document.querySelectorAll("[data-option]")];
 let table = null;
 let options = {};
 let start = null;
@@ -43,7 +43,7 @@ function upload(blob, name) {
 // Applies a remedy, or a way on from an error. A null value takes an option away.
 function apply({ formula = byId("formula").value, ...change }) {
   const wanted = Object.fromEntries(Object.entries({ ...options, ...change }).filter(([, value]) => value !== null));
-  if (Object.keys(change).some((name) => start.reading.includes(name))) return openTable(() => table, wanted, formula);
+  if (start.options.some(({ name, reading }) => reading && name in change)) return openTable(() => table, wanted, formula);
   options = wanted;
   byId("formula").value = formula;
   fit();
@@ -55,7 +55,7 @@ function choicesChanged() {
 }
 
 function fit() {
-  showOptions();
+  showOptions(options, apply);
   byId("fit-error").replaceChildren();
   const request = { table: table.table, formula: byId("formula").value, options, teach: byId("teach").checked };
   if (!request.formula.trim()) return hideResult();
@@ -73,17 +73,11 @@ function fit() {
   ask("fit", "Fitting and checking", async (post) => (await post("fit", request)).json(), show, fail);
 }
 
-function showOptions() {
-  for (const select of selects) select.value = options[select.id] ?? "";
-  const items = Object.entries(options).map(([name, value]) => {
-    const text = `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`;
-    const undo = { type: "button", ariaLabel: `Remove ${text}`, onclick: () => apply({ [name]: null }) };
-    return make("li", {}, make("button", undo, `${text} ×`));
-  });
-  byId("applied").replaceChildren(...items);
+function applyTyped(name, text) {
+  const work = async (post) => (await post("option", { name, text })).json();
+  ask(`option ${name}`, "Reading the option", work, apply, (error) => showError("fit-error", error, apply));
 }
 
-for (const select of selects) select.onchange = () => apply({ [select.id]: select.value || null });
 byId("interact").onchange = choicesChanged;
 byId("teach").onchange = fit;
 byId("formula-form").onsubmit = (event) => (event.preventDefault(), fit());
@@ -105,6 +99,7 @@ document.ondrop = (event) => {
 
 try {
   start = await (await send("state")).json();
+  makeFields(start.options, apply, applyTyped);
   byId("limit").textContent = start.most_bytes / 2 ** 30;
   if (start.file) openTable(() => start.file);
 } catch (error) {

@@ -1,0 +1,134 @@
+"""The keywords of the public functions as types, and the refusal of any other keyword.
+
+The options themselves are declared in ``core.spec`` and ``core.read_options``. A test holds these types to them.
+"""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import wraps
+from typing import Any, Literal, Protocol, TypedDict, TypeVar, cast, get_args
+
+from linewise.core.errors import UnknownOption
+from linewise.core.spec import ErrorKind, FamilyName, MethodName, WeightKind
+from linewise.core.words import listed, nearest
+
+Adjustment = Literal["tukey", "holm", "none"]
+AnovaType = Literal[1, 2, 3, "1", "2", "3", "model"]
+ExplorationPlotKind = Literal["histograms", "scatter", "correlations"]
+PlotKind = Literal["fit", "diagnostics", "residuals", "coefficients", "null"]
+ReportFormat = Literal["html", "htm", "docx", "word", "md", "markdown", "tex", "latex"]
+Scale = Literal["model", "median", "mean"]
+TableFormat = Literal["text", "html", "htm", "md", "markdown", "tex", "latex"]
+
+# One cell value or several, for every column or by column.
+Cells = str | float | Iterable[Any] | Mapping[str, Any]
+# The step that each predictor's slope is given for.
+Steps = Mapping[str, float] | None
+
+
+class PandasLike(Protocol):
+    """A pandas or Dask frame, or a Series: data whose results are pandas frames."""
+
+    @property
+    def iloc(self) -> Any: ...
+
+
+class ReadKeywords(TypedDict, total=False):
+    """How to read a table."""
+
+    sheet: str | int | None
+    separator: str | None
+    decimal: str | None
+    dates: str | None
+    encoding: str | None
+    header_row: int | None
+    hidden_rows: Literal["keep", "skip"] | None
+    percent_cells: Literal["shown", "stored"] | None
+    missing: Cells | None
+    keep: Cells | None
+    chunk_rows: int | None
+    scheduler: str | None
+
+
+class FitKeywords(ReadKeywords, total=False):
+    """What decides a fit, apart from the formula and the data."""
+
+    weights: str | None
+    weight_kind: WeightKind | None
+    se: ErrorKind | None
+    cluster: str | None
+    order: str | bool | None
+    lag: int | None
+    level: float | None
+    family: FamilyName | None
+    event: Any
+    method: MethodName | None
+    exclude: Iterable[int] | int | None
+    where: Mapping[str, Any] | None
+    difference: bool | None
+    labels: Mapping[str, str] | None
+    units: Mapping[str, str] | None
+
+
+class FigureKeywords(TypedDict, total=False):
+    """Where a figure is drawn, and its size and lettering."""
+
+    ax: Any
+    size: tuple[float, float] | None
+    font: str | None
+    font_size: float | None
+
+
+class PlotKeywords(FigureKeywords, total=False):
+    """What a model's figure shows."""
+
+    lowess: bool
+    predictors: str | Sequence[str] | None
+    per: Steps
+
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
+
+
+def require_keywords(function: str, given: Iterable[str], known: Sequence[str]) -> None:
+    """Refuse a keyword that a function does not use, and name the nearest."""
+    for name in given:
+        if name not in known:
+            near = nearest(name, known)
+            hint = f"The nearest {'is' if len(near) == 1 else 'are'} {listed(near)}." if near else "It takes none."
+            raise UnknownOption(f"There is no option {name!r} in {function}(). {hint}")
+
+
+def strict(function: Function) -> Function:
+    """Make a function refuse unknown keywords, and show those of ``**options: Unpack[...]`` in its signature.
+
+    A function with ``**values: Any`` must check them itself.
+    """
+    signature = inspect.signature(function)
+    parameters = list(signature.parameters.values())
+    if parameters and parameters[-1].kind is inspect.Parameter.VAR_KEYWORD:
+        unpacked = get_args(parameters.pop().annotation)
+        if not unpacked:
+            return function
+        parameters += [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            for name, annotation in unpacked[0].__annotations__.items()
+        ]
+    known = [p.name for p in parameters if p.name != "self" and p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+
+    @wraps(function)
+    def checked(*arguments: Any, **keywords: Any) -> Any:
+        require_keywords(function.__name__, keywords, known)
+        return function(*arguments, **keywords)
+
+    checked.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    return cast(Function, checked)
+
+
+def strict_methods(cls: Class) -> Class:
+    """Apply :func:`strict` to each public method of a class."""
+    for name, member in list(vars(cls).items()):
+        if inspect.isfunction(member) and not name.startswith("_"):
+            setattr(cls, name, strict(member))
+    return cls

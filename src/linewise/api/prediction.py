@@ -1,0 +1,102 @@
+"""Predictions for new rows, as the library, the command and the page all give them."""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from linewise.api.keywords import require_keywords
+from linewise.core.advice import Notice
+from linewise.core.errors import OptionError, ReadingWarning
+from linewise.core.names import folded
+from linewise.core.read_options import READ_OPTIONS
+from linewise.core.tables import Table
+from linewise.core.words import listed
+from linewise.data.inputs import InputFiles, pinned
+from linewise.documents.sections.results import prediction_key
+from linewise.documents.writers.export import export
+from linewise.formula.syntax import columns_in
+from linewise.inference.prediction.forecast import joined, predict, with_inputs
+from linewise.inference.result import Result
+
+
+class NewPredictions:
+    """One pass over new rows: call one of ``table``, ``parts`` and ``write``, and then read ``notices``."""
+
+    def __init__(self, result: Result, new: Any, level: float | None, scale: str, reading: Mapping[str, Any]) -> None:
+        self._result = result
+        self._rows, self._chunks = predict(result, new, level, scale, reading)
+        self._level, self._scale = level, scale
+        self.flavour = self._rows.source.flavour
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """Sentences that say what the columns mean."""
+        return prediction_key(self._result, self._level, self._scale)
+
+    def notices(self, typed: bool = False) -> list[Notice]:
+        """What was assumed in reading the rows. Of ``typed`` values, which are all text, only what could be changed."""
+        return [notice for notice in self._rows.notices if notice.ways or not typed]
+
+    def table(self) -> Table:
+        """All the predictions."""
+        return joined([predictions for _, predictions in self._chunks])
+
+    def parts(self) -> Iterator[Table]:
+        """Each chunk's row numbers, predictors and predictions."""
+        return (with_inputs(self._result.fit.design, *pair) for pair in self._chunks)
+
+    def write(self, path: str | os.PathLike[str], *other_inputs: Path) -> int:
+        """Stream the parts to a file, and give the number of rows."""
+        return export(self.parts(), path, InputFiles(self._rows.given, self._result.given, pinned(other_inputs)))
+
+    def warn(self, stacklevel: int) -> None:
+        """Show the notices to the caller of a ``Model``'s method, since a frame has no place for them."""
+        for notice in self.notices():
+            warnings.warn(ReadingWarning(notice), stacklevel=stacklevel)
+
+
+def new_row_columns(result: Result) -> list[str]:
+    """The columns that a new row may give: the predictors, and the weight that its prediction limits need."""
+    design = result.fit.design
+    weights = [] if design.weights is None else columns_in(design.weights)
+    return list(dict.fromkeys([*design.predictors, *weights]))
+
+
+def new_rows_and_reading(
+    result: Result, new: Any, options: Mapping[str, Any], keywords: Mapping[str, Any]
+) -> tuple[Any, dict[str, Any]]:
+    """Sort the free ``keywords`` of ``predict`` into values of predictors and reading options.
+
+    ``options`` holds its own keywords. The new rows are None where the fitted ones are meant.
+    """
+    columns = new_row_columns(result)
+    reading = {name: value for name, value in keywords.items() if name in READ_OPTIONS}
+    values = {name: value for name, value in keywords.items() if name not in reading}
+    spelled = {folded(column) for column in columns}
+    unknown = [name for name in values if folded(name) not in spelled]
+    require_keywords("predict", unknown, [*columns, "new", *options, *READ_OPTIONS])
+    if new is not None:
+        if values:
+            raise OptionError(f"New rows are given as a table, and also as {listed(values)}. Give one of the two.")
+        return new, reading
+    for name, value in {**options, **reading}.items():
+        if value is not None and name in spelled:
+            raise OptionError(
+                f"{name} is both a column of the model and an option of predict(). "
+                f'Give the new rows as a dict: predict({{"{name}": ...}}).'
+            )
+    if not values:
+        require_no_reading(reading, "new rows")
+    return values or None, reading
+
+
+def require_no_reading(reading: Mapping[str, Any], table: str) -> None:
+    """Refuse a reading option where there is nothing to read."""
+    for name, value in reading.items():
+        if value is not None:
+            raise OptionError(
+                f"{name} says how to read {table}, and there is nothing to read here. "
+                f"To read the fitted data so, use refit({name}=...)."
+            )
