@@ -6,6 +6,7 @@ import pytest
 from linewise.core.names import find_columns
 from linewise.core.read_options import make_read_options
 from linewise.data.chunk import Labels, concatenate
+from linewise.data.layout import footer
 from linewise.data.opening import open_source
 from linewise.data.readers import formats
 from linewise.data.readers.delimited import blocks
@@ -44,7 +45,7 @@ def streaming(monkeypatch):
     monkeypatch.setattr(formats, "HELD_BYTES", 0)
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 700)
     monkeypatch.setattr(blocks, "FIRST_BLOCK_BYTES", 200)
-    monkeypatch.setattr(blocks, "LAST_ROWS", 8)
+    monkeypatch.setattr(footer, "LAST_ROWS", 8)
 
 
 @pytest.fixture(params=["held", "streamed"])

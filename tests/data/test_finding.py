@@ -140,11 +140,6 @@ def test_a_mistyped_name_lists_the_real_ones(saved, load):
         load(saved(FORMS["titles"]), "q w")
 
 
-def test_a_table_without_a_header(saved, load):
-    with pytest.raises(LinewiseError, match="no header"):
-        load(saved(BODY))
-
-
 def test_options(saved, load):
     path = saved("a:b\nя:x\n1:2\n3:4\n".encode("cp1251"))
     assert load(path, separator=":", header_row=2, encoding="cp1251").columns == {"я": [1, 3], "x": [2, 4]}
@@ -152,7 +147,15 @@ def test_options(saved, load):
 
 @pytest.mark.parametrize(
     "option",
-    [{"separator": "ab"}, {"decimal": ";"}, {"dates": "dm"}, {"encoding": "hex"}, {"header_row": 99}, {"sheet": 1}],
+    [
+        {"separator": "ab"},
+        {"decimal": ";"},
+        {"dates": "dm"},
+        {"encoding": "hex"},
+        {"header_row": 99},
+        {"sheet": 2},
+        {"sheet": "Data"},
+    ],
 )
 def test_bad_options_are_named(saved, load, option):
     with pytest.raises(LinewiseError, match=next(iter(option))):

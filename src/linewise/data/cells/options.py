@@ -30,7 +30,7 @@ def checked(options: ReadOptions) -> ReadOptions:
                 f"There is no encoding {options.encoding!r}. Give one such as utf-8, cp1250, cp1251 or gbk."
             ) from None
     if options.header_row is not None:
-        whole_number("header_row", options.header_row, 1, LAST_HEADER_ROW)
+        whole_number("header_row", options.header_row, 0, LAST_HEADER_ROW)
     for column in (EVERY_COLUMN, *options.named_columns):
         own = options.for_column(column, ())
         if both := set(own.missing) & set(own.keep):

@@ -4,17 +4,19 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
 from linewise.data.cells.problems import as_missing, as_real, quoted
-from linewise.data.layout.header import Row, is_value
+from linewise.data.layout.rows import Row, is_value
 from linewise.data.layout.sums import sums_up
 from linewise.data.tables.table import Piece
 
-# Notes and totals are sought among this many last rows.
+# Notes and totals are sought among this many last rows, not counting so many with a single cell below them.
 LAST_ROWS = 40
+_MOST_NOTES = 1000
 _MOST_SUMMARIES = 8
 
 _TOTAL = re.compile(
@@ -27,6 +29,17 @@ _SUMMARY = re.compile(
     r"|median|sd|std\.?(?: ?dev\w*)?|min|max|count|n|sem?|var|variance|all|overall):?"
 )
 _PROSE = re.compile(r"[:*†©#]|\S \S+ \S")
+
+
+def last_rows(single: Iterable[bool]) -> int:
+    """How many last rows may hold notes or totals, given whether each has a single cell, from the last upwards."""
+    count = fuller = 0
+    for is_single in islice(single, _MOST_NOTES):
+        count += 1
+        fuller += not is_single
+        if fuller == LAST_ROWS:
+            break
+    return count
 
 
 @dataclass(frozen=True)
@@ -71,8 +84,8 @@ class Footer:
             )
             start = apart
         if end < len(rows):
-            where, text = f"{self.word} {rows[end].line} of {self.name}", quoted(" ".join(rows[end].filled))
-            notices.append(Notice(f"The notes below the table, from {where}, were not read: {text}."))
+            where = f"{self.word} {rows[end].line} of {self.name}"
+            notices.append(Notice(f"The notes below the table, from {where}, were not read."))
         return start, tuple(notices)
 
     def doubt(self, label: str, line: int, why: str) -> DataError:

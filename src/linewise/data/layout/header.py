@@ -1,70 +1,99 @@
-"""Find the row of column names among the first rows of a text file or a sheet."""
+"""Find the rows that head a table among the first rows of a text file or a sheet."""
 
-from collections import Counter
+import re
 from collections.abc import Collection, Sequence
-from itertools import dropwhile, islice, takewhile
 from typing import NamedTuple
 
-from linewise.core.advice import Change, Notice
 from linewise.core.errors import DataError
 from linewise.core.names import folded
+from linewise.core.read_options import ReadOptions
 from linewise.data.cells.dates import is_date
-from linewise.data.cells.missing import AMONG_WORDS
-from linewise.data.cells.numbers import is_number
-from linewise.data.cells.problems import quoted
 from linewise.data.cells.readings import tidied
+from linewise.data.layout.rows import (
+    FIRST_CELLS,
+    Body,
+    Row,
+    find_body,
+    is_period,
+    is_unlike,
+    is_value,
+    is_word,
+    is_year,
+)
 
 # The header is sought among this many rows, not counting empty ones.
 FIRST_ROWS = 200
+# A header has at most this many rows below its first.
+_MOST_LEVELS = 6
 
-
-class Row(NamedTuple):
-    """A row that is not empty, with the 1-based line on which it starts."""
-
-    line: int
-    cells: Sequence[str]
-
-    @property
-    def filled(self) -> list[str]:
-        """Its cells that hold something, stripped."""
-        return [text for cell in self.cells if (text := cell.strip())]
+_RULE = re.compile(r":?[-=_+]{3,}:?")
 
 
 class Header(NamedTuple):
-    """The best row's place among the rows, how many wanted names it has, and whether it reads as names."""
+    """The place of the row of names, and how many wanted names it has.
+
+    In a table that is not ``named``, the place is that of the first row of data.
+    """
 
     place: int
     matches: int
-    plausible: bool
+    named: bool
+    body: Body
 
 
 def find_header(rows: Sequence[Row], wanted: Collection[str], line: int | None) -> Header | None:
-    """The row at ``line``; or else the one with the wanted names; or else the first as wide as the table."""
+    """The row at ``line``; or else the one with the wanted names; or else the words above the first values."""
+    if not rows:
+        return None
     names = set(map(folded, wanted))
 
     def matches(row: Row) -> int:
         return len(names.intersection(map(folded, header_names(row, wanted)))) if names else 0
 
-    if line is not None:
+    if line:
         place = next((place for place, row in enumerate(rows) if row.line == line), None)
-        return None if place is None else Header(place, matches(rows[place]), True)
-    if not rows:
-        return None
-    place = _by_shape(rows)
-    best = matches(rows[place])
-    if best < len(names):
+        return None if place is None else Header(place, matches(rows[place]), True, find_body(rows[place:]))
+    body = find_body(rows)
+    start = first_data(rows, body)
+    place = _by_shape(rows, body, start) if line is None else None
+    best = 0 if place is None else matches(rows[place])
+    if line is None and best < len(names):
         # One name alone may be a word in a title or a value, unless the shape gives no header at all.
         counts = [matches(row) for row in rows]
-        if max(counts) > max(best, 1 if _reads_as_names(rows[place]) and len(names) > 1 else 0):
+        if max(counts) > max(best, 1 if place is not None and len(names) > 1 else 0):
             place, best = counts.index(max(counts)), max(counts)
-    return Header(place, best, best > 0 or _reads_as_names(rows[place]))
+            body = find_body(rows[place:])
+    by_position = len(names.intersection(column_names([""] * body.width)))
+    # Prose that happens to have a word for each column gives way to a formula that counts them.
+    in_prose = start > 0 and (rows[start - 1].is_commented or len(rows[start - 1].cells) > body.width)
+    if place is None or (in_prose and by_position > best == 0):
+        return Header(_first_unheaded(rows, body, start), by_position, False, body)
+    return Header(place, best, True, body)
+
+
+def header_span(rows: Sequence[Row], header: Header, options: ReadOptions) -> range:
+    """The places of all the header's rows: groups above the names; questions, years or units below them."""
+    first = last = header.place
+    if not header.named:
+        return range(first, first)
+    body = header.body
+    while first and not options.header_row and header.place - first < 2 and _heads(rows[first - 1], rows[first], body):
+        first -= 1
+    for place, row in enumerate(rows[header.place + 1 : -1][:_MOST_LEVELS], header.place + 1):
+        if any(cell in options.keep for cell in row.filled):
+            break
+        if _continues_header(row, rows[header.place], body):
+            last = place
+        elif not all(map(is_year, body.values(row))):
+            break
+    return range(first, last + 1)
 
 
 def header_names(row: Row, wanted: Collection[str]) -> list[str]:
     """A row's cells as column names. NumPy and gnuplot write the header as a comment."""
     names = [tidied(cell) for cell in row.cells]
-    if names[0].startswith("#") and folded(names[0]) not in map(folded, wanted):
-        names[0] = names[0].lstrip("# ") or names[0]
+    if row.is_commented and folded(names[0]) not in map(folded, wanted):
+        names[0] = "#" if row.cells[0] == "#" else names[0].lstrip("# ")
     return names
 
 
@@ -73,70 +102,142 @@ def column_names(names: Sequence[str]) -> list[str]:
     return [name or f"column_{place}" for place, name in enumerate(names, 1)]
 
 
-def is_value(cell: str) -> bool:
-    """Whether a stripped cell is a number or a date, which names and notes are not."""
-    return any(map(str.isdigit, cell)) and (is_number(cell) or is_date(cell))
-
-
-def header_notices(name: str, rows: Sequence[Row], header: Header, word: str) -> tuple[Notice, ...]:
-    """Refuse a table without names, and say what was passed over above them."""
-    row = rows[header.place]
-    if not header.plausible:
-        raise DataError(
-            f"{name} seems to have no header: {word} {row.line} holds values where the column names should "
-            f"be, {quoted(' '.join(row.filled))}. Add a row of names.",
-            [Change("take that row as the names", {"header_row": row.line})],
-        )
-    if header.place == 0:
-        return ()
-    above = f"{header.place} rows above them were" if header.place > 1 else "row above them was"
-    return (Notice(f"The column names of {name} are on {word} {row.line}; the {above} not read."),)
+def is_rule(row: Row) -> bool:
+    """Whether a row is a line drawn with dashes."""
+    return all(map(_RULE.fullmatch, row.filled))
 
 
 def no_header_row(name: str, line: int | None, word: str) -> DataError:
     """The error where there is no row to take the names from."""
-    if line is None:
+    if not line:
         return DataError(f"{name} is empty: it has only blank rows. Check that the data was saved to it.")
     return DataError(f"There are no column names on {word} {line} of {name}. Count header_row from 1, with empty rows.")
 
 
-def _by_shape(rows: Sequence[Row]) -> int:
-    """The first row of words that is as wide as the table. Titles are narrower, or stand apart from it."""
-    width = _columns_in_use(rows)
+def first_data(rows: Sequence[Row], body: Body) -> int:
+    """The first of three rows of data in a row. Titles and settings hold a date or a number here and there."""
+    run = first = 0
+    for place, row in enumerate(rows if body.measured else ()):
+        if body.is_data(row) and (run or not body.is_heading(row)):
+            first, run = (first if run else place), run + 1
+            if run == 3:
+                break
+        elif body.words(row) and not row.is_commented:
+            run = 0
+    return first
 
-    def is_full(row: Row) -> bool:
-        # The first column often has no name.
-        return len(row.filled) + (not row.cells[0].strip()) >= width
 
-    def merit(place: int) -> tuple[bool, bool]:
+def _by_shape(rows: Sequence[Row], body: Body, start: int) -> int | None:
+    """The fullest row of the block of headings nearest above the data; the first of them if several are full."""
+    if not body.measured:
+        return _among_words(rows, body)
+
+    def is_wide(place: int) -> bool:
+        least = 2 if place + 1 == start else max(2, body.used - 1)
+        return len(rows[place].filled) >= min(least, body.used) or _is_full(rows[place], body)
+
+    def merit(place: int) -> tuple[bool, bool, bool, bool]:
         row = rows[place]
+        # Settings and numbered remarks mix words with numbers.
+        pure = place + 1 == start or all(is_period(cell) for cell in row.filled[:FIRST_CELLS] if is_value(cell))
         # One field short is how R writes a header over row names.
-        complete = is_full(row) or len(row.cells) < width
-        attached = place + 1 in wide and rows[place + 1].line == row.line + 1
-        return complete and not row.cells[0].startswith("#"), attached
+        short = len(row.cells) == body.width - 1 and not row.is_commented
+        fits = short or body.width in (len(row.cells), len(row.filled))
+        return pure, fits and not row.cell(0).endswith(":"), not row.is_commented, short or _is_full(row, body)
 
-    least = max(2, width - 1)
-    wide = list(islice((at for at, row in enumerate(rows) if is_full(row) or len(row.filled) >= least), 20))
-    onward = dropwhile(lambda place: not _reads_as_names(rows[place]), wide)
-    if words := list(islice(takewhile(lambda place: _reads_as_names(rows[place]), onward), 4)):
-        return max(words, key=merit)
-    first = wide[0] if wide else 0
-    return first - 1 if first and len(rows[first - 1].filled) > 1 and _reads_as_names(rows[first - 1]) else first
+    block: list[int] = []
+    for place in reversed(range(start)):
+        row = rows[place]
+        is_heading = is_wide(place) and body.is_heading(row)
+        detached = row.next_line < rows[place + 1].line or (not is_heading and len(row.filled) < 2)
+        if block and all(max(map(merit, block))[:2]) and (detached or len(block) > _MOST_LEVELS):
+            break
+        if is_heading:
+            block.insert(0, place)
+        elif block and len(row.filled) == 2 and row.has_values and not all(map(is_year, body.values(row))):
+            break
+    if not block and start and is_wide(start - 1) and _has_unlike_figures(rows[start - 1], body):
+        return start - 1
+    return max(block, key=merit, default=None)
 
 
-def _columns_in_use(rows: Sequence[Row]) -> int:
-    """How many columns are filled in most rows, well below any titles."""
-    later = [row for row in rows if not row.cells[0].startswith("#")] or rows
-    later = later[len(later) // 3 :][:30]
-    uses = Counter(place for row in later for place, cell in enumerate(row.cells) if cell.strip())
-    return sum(2 * count >= len(later) for count in uses.values())
+def _has_unlike_figures(row: Row, body: Body) -> bool:
+    """Whether names such as 1st or 10mg stand over all the measured columns."""
+    return not body.values(row) and all(re.match(r"\d+[^\W\d]", row.cell(place)) for place in body.measured)
 
 
-def _reads_as_names(row: Row) -> bool:
-    """Names are words, though some may be years or other rising numbers."""
-    cells = row.filled[:50]
-    values = list(filter(is_value, cells))
-    if not values:
-        return not AMONG_WORDS.issuperset(cells)
-    rising = all(map(str.isdecimal, values)) and sorted(set(values), key=int) == values
-    return rising and len(values) > 1 and not is_value(row.cells[0].strip())
+def _is_full(row: Row, body: Body) -> bool:
+    # The first column often has no name.
+    return len(row.filled) + (not row.cell(0)) >= body.used
+
+
+def _among_words(rows: Sequence[Row], body: Body) -> int | None:
+    """In a table of words alone, the first full row, unless most of its cells come again below."""
+    full = [place for place, row in enumerate(rows) if _is_full(row, body)]
+    attached = (at for at in full[:4] if at + 1 in full and rows[at].next_line == rows[at + 1].line)
+    place = next((at for at in attached if not rows[at].is_commented), full[0] if full else 0)
+    row = rows[place]
+    others = [other for other in rows[place + 1 :] if other.cells != row.cells]
+    # A header may be repeated, but not this often.
+    if 6 * len(others) < 5 * (len(rows) - place - 2):
+        return None
+    again = [any(other.cell(at) == row.cell(at) for other in others) for at in range(len(row.cells[:FIRST_CELLS]))]
+    return None if 2 * sum(again) > len(again) > 1 else place
+
+
+def _first_unheaded(rows: Sequence[Row], body: Body, start: int) -> int:
+    """Where a table with no header starts. Its first rows may hold no values, or words among them."""
+    if not body.measured:
+        return next((place for place, row in enumerate(rows) if len(row.cells) == body.width), 0)
+    while start and not (row := rows[start - 1]).is_commented:
+        if not body.values(row) and (len(row.cells) != body.width or body.words(row) or is_rule(row)):
+            break
+        if len(row.cells) != body.width and body.words(row):
+            break
+        start -= 1
+    return start
+
+
+def _heads(row: Row, below: Row, body: Body) -> bool:
+    """Whether a row is an upper level of the header. A title has one cell, and that is the first."""
+    attached = row.next_line == below.line and len(row.cells) == len(below.cells)
+    places = [place for place, cell in enumerate(row.cells) if cell.strip()]
+    within = below.cell(places[-1]) or body.column(places[-1], below)
+    return attached and places[-1] > 0 and bool(within) and (len(places) > 1 or body.used > 2)
+
+
+def _continues_header(row: Row, names: Row, body: Body) -> bool:
+    """Whether a row below the names has cells that their columns cannot hold, and hardly any that they can."""
+    if is_rule(row):
+        return True
+    if len(row.cells) > max(body.width, len(names.cells)):
+        return False
+    cells = {place: cell for place in range(min(body.width, FIRST_CELLS)) if (cell := row.cell(place))}
+    values, words = body.values(row), body.words(row)
+    numbered = row.filled in ([f"{form % n}" for n in range(1, len(row.filled) + 1)] for form in ("%d", "(%d)"))
+    if numbered and len(cells) > 2 and (body.is_heading(row) or len(cells) > len(values)):
+        return True
+    if values and not all(map(is_period, values)) and len(set(words)) < 3 * len(values):
+        return False
+    foreign, familiar, labels = set(), 0, 0
+    for place, cell in cells.items():
+        below = body.column(place, row)
+        if place in body.measured:
+            if is_word(cell) or (not is_value(cell) and cell[0].isdigit() and all(map(is_date, below[-3:]))):
+                # A unit may be repeated on the next row of the header, and a word for missing further down.
+                familiar += cell in below[_MOST_LEVELS:]
+                foreign.add(place)
+            elif is_period(cell):
+                familiar += all(map(is_period, below[-5:]))
+                if is_unlike(cell, below[_MOST_LEVELS:] or below) or (0 not in cells and body.column(0, row)):
+                    foreign.add(place)
+        elif cell in below and cell != names.cell(place) and len(set(below)) > 1:
+            familiar += 1
+        elif 3 * len(set(below)) <= len(below) and len(cell) > 2 * max(map(len, below[_MOST_LEVELS:]), default=99):
+            foreign.add(place)
+        else:
+            labels += cell != names.cell(place) and not cell.startswith(("(", "["))
+    if familiar or not foreign:
+        return False
+    certain = any(cells[place].startswith(("(", "[")) or is_date(body.rows[-1].cell(place)) for place in foreign)
+    return len(foreign) > 1 or len(values) > 1 or certain or (not labels and body.used > 1)

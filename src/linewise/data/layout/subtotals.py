@@ -10,7 +10,7 @@ from linewise.core.advice import Notice
 from linewise.core.read_options import ReadOptions
 from linewise.data.cells.numbers import written_number
 from linewise.data.layout.footer import Footer
-from linewise.data.layout.header import Row
+from linewise.data.layout.rows import Row
 from linewise.data.layout.sums import column_numbers
 from linewise.data.tables.table import Piece
 

@@ -46,11 +46,11 @@ def _open_table(request: Request) -> Table:
     reader = next((name for name, start in _STARTS.items() if re.match(start, file.start, re.DOTALL)), None)
     if reader is None and file.path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
         reader = "records"
-    if request.options.sheet is not None and reader != "workbook":
-        raise OptionError(f"sheet is for workbooks, and {file.name} is none. Leave it out.")
+    if request.options.sheet is not None and reader not in ("workbook", None):
+        raise OptionError(f"sheet is for workbooks and text files, and {file.name} is neither. Leave it out.")
     if file.packer and reader not in (None, "records"):
         raise DataError(f"{file.name} is compressed, and only text files are read so. Unpack it first.")
-    table: Table = import_module(f"linewise.data.readers.{reader or 'delimited.table'}").read(request)
+    table: Table = import_module(f"linewise.data.readers.{reader or 'delimited.reading'}").read(request)
     table.file = file
     table.habits = replace(table.habits, in_file=True)
     if not table.streamed:

@@ -6,55 +6,24 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from linewise.core.advice import Change, Notice
 from linewise.core.errors import DataError
 from linewise.core.names import folded
 from linewise.core.words import listed
-from linewise.data.layout.footer import LAST_ROWS, Footer
-from linewise.data.layout.header import (
-    FIRST_ROWS,
-    Header,
-    Row,
-    find_header,
-    header_names,
-    header_notices,
-    no_header_row,
-)
-from linewise.data.layout.subtotals import (
-    FIRST_COLUMNS,
-    is_total,
-    refuse_subtotals,
-    totals_are_declared,
-    totals_notice,
-)
-from linewise.data.layout.tidying import is_units_row, tidy, units_notice
+from linewise.data.layout.header import FIRST_ROWS, no_header_row
+from linewise.data.layout.sheet import WORD, Values, sheet_merit, sheet_table, split_sheet_option
 from linewise.data.readers.formats import Request
-from linewise.data.readers.values import cell_text, value_habits, value_table
 from linewise.data.readers.workbook_size import MOST_CELLS, check_size, too_many_cells
-from linewise.data.tables.table import Piece, Table
-
-WORD = "sheet row"
-
-Values = tuple[int, list[Any]]
+from linewise.data.tables.table import Table
 
 
 @dataclass(frozen=True)
 class _Sheet:
     name: str
     cells: Any
-    first: list[Row]
-    header: Header | None
-
-    @property
-    def merit(self) -> tuple[int, bool, int]:
-        """The names that match, and then how much of a table it is."""
-        if self.header is None:
-            return -1, False, 0
-        values = sum(any(map(str.isdigit, cell)) for row in self.first[self.header.place :] for cell in row.cells)
-        return self.header.matches, self.header.plausible, values
+    merit: tuple[int, bool, int]
 
 
 def read(request: Request) -> Table:
@@ -73,7 +42,7 @@ def read(request: Request) -> Table:
             "unpack it; otherwise save the table again, on its own."
         ) from error
     first, *others = _likeliest(sheets)
-    table = _table(first, request)
+    table = sheet_table(file.name, first.name, list(_rows(first.cells)), request.options, request.wanted)
     if len(sheets) > 1:
         doubt = f"; {listed(sheet.name for sheet in others)} could be meant too" if others else ""
         text = f"The sheet {first.name} of {file.name} was read{doubt}."
@@ -94,7 +63,7 @@ def _ways(names: list[str]) -> tuple[Change, ...]:
 
 def _sheet_names(book: CalamineWorkbook, request: Request) -> list[str]:
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    names, asked = [sheet.name for sheet in sheets], request.options.sheet
+    names, asked = [sheet.name for sheet in sheets], split_sheet_option(request.options.sheet)[0]
     if not names:
         raise no_header_row(request.file.name, None, WORD)
     if asked is None:
@@ -111,8 +80,8 @@ def _sheet(book: CalamineWorkbook, name: str, request: Request) -> _Sheet:
     cells = book.get_sheet_by_name(name, load_merged_cells=b"opendocument" not in request.file.start)
     if cells.height * cells.width > MOST_CELLS:
         raise too_many_cells(request.file.name)
-    first = [_row(values) for values in islice(_rows(cells), FIRST_ROWS + (request.options.header_row or 0))]
-    return _Sheet(name, cells, first, find_header(first, request.wanted, request.options.header_row))
+    first = list(islice(_rows(cells), FIRST_ROWS + (request.options.header_row or 0)))
+    return _Sheet(name, cells, sheet_merit(first, request.options, request.wanted))
 
 
 def _rows(cells: Any) -> Iterator[Values]:
@@ -131,37 +100,3 @@ def _rows(cells: Any) -> Iterator[Values]:
                 carried.append((place, bottom, values[place]))
         if filled:
             yield index + 1, values
-
-
-def _row(values: Values, decimal: str = ".") -> Row:
-    return Row(values[0], [cell_text(value, decimal) for value in values[1]])
-
-
-def _table(sheet: _Sheet, request: Request) -> Table:
-    name, options = request.file.name, request.options
-    if sheet.header is None:
-        raise no_header_row(name, options.header_row, WORD)
-    notices = header_notices(name, sheet.first, sheet.header, WORD)
-    names = header_names(sheet.first[sheet.header.place], request.wanted)
-    rows = list(islice(_rows(sheet.cells), sheet.header.place + 1, None))
-
-    def columns(rows: list[Values]) -> list[list[Any]]:
-        return [[values[place] for _, values in rows] for place in range(len(names))]
-
-    footer = Footer(name, WORD, len(names), options.decimal or value_habits(columns(rows[:200])).decimal, options)
-    if is_units_row(top := [_row(values) for values in rows[:4]], footer):
-        notices += (units_notice(top[0], footer),)
-        del rows[0]
-    start = max(0, len(rows) - LAST_ROWS)
-
-    def above(end: int, places: list[int]) -> Iterator[Piece]:
-        return value_table(name, names, columns(rows[: start + end]), options).pieces(places, {})
-
-    end, below = footer.split([_row(values, footer.decimal) for values in rows[start:]], above)
-    del rows[start + end :]
-    if totals_are_declared(options) and len(kept := [r for r in rows if not is_total(_row(r), options)]) < len(rows):
-        rows, below = kept, (*below, totals_notice(name))
-    table = value_table(name, names, columns(rows), options, np.array([number for number, _ in rows]))
-    table.notices = notices + below
-    refuse_subtotals(table.pieces(range(min(len(names), FIRST_COLUMNS)), {}), footer)
-    return tidy(table, WORD)

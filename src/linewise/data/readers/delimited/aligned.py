@@ -1,8 +1,17 @@
 """Columns aligned with spaces, where a cell may be empty or hold a space: cut at the gaps."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
+
+from linewise.data.layout.header import first_data
+from linewise.data.layout.rows import Row, find_body, is_value, is_year
+
+_HEADER_LINES = 5
+_WORD = re.compile(r"\S+")
+_PHRASE = re.compile(r"\S+(?: \S+)*")
+# What leads a line of names without being one: a comment's mark, a label such as "Columns:", or both.
+_MARK = re.compile(r"\s*(?:(?:#+|[%!;*]+\s|//)\s*(?:\w+:\s)?|\w+:\s)")
 
 
 def find_cuts(lines: Sequence[str]) -> list[int]:
@@ -23,3 +32,45 @@ def with_tabs(lines: Sequence[str], cuts: Sequence[int]) -> list[str]:
         "\t".join(line[start:end].strip() for start, end in spans) + "\t" * any(line[c : c + 1].strip() for c in cuts)
         for line in lines
     ]
+
+
+def with_aligned_names(rows: list[Row], lines: Sequence[str], first_line: int) -> list[Row]:
+    """The rows, with those just above the data split into one cell for each column where that can be done."""
+    body = find_body(rows)
+    start = first_data(rows, body)
+    data = [list(_WORD.finditer(lines[row.line - first_line])) for row in rows[start:] if body.is_data(row)]
+    columns = zip(*(words for words in data if len(words) == body.width), strict=True)
+    spans = [(min(word.start() for word in words), max(word.end() for word in words)) for words in columns]
+    if any(left[1] >= right[0] for left, right in pairwise(spans)):
+        spans = []
+    top = max(0, start - _HEADER_LINES)
+    names = [_resplit(row, lines[row.line - first_line], body.width, spans) for row in rows[top:start]]
+    return [*rows[:top], *names, *rows[start:]]
+
+
+def _resplit(row: Row, line: str, width: int, spans: Sequence[tuple[int, int]]) -> Row:
+    """A row of words by their places over the columns, or else by their count. A comment's mark is no name."""
+    mark = _MARK.match(line)
+    if mark is None and any(is_value(cell) and not is_year(cell) for cell in row.cells):
+        return row
+    if (mark is None and len(row.cells) == width) or '"' in line or "\t" in line.strip():
+        by_place = None
+    else:
+        text = " " * mark.end() + line[mark.end() :] if mark else line
+        by_place = _placed(_PHRASE.finditer(text), spans) or _placed(_WORD.finditer(text), spans)
+    by_count = line[mark.end() :].split() if mark and '"' not in line else list(row.cells[bool(mark) :])
+    cells = by_count if by_place is None or (len(by_count) == width and not by_place[-1]) else by_place
+    if not any(cells):
+        return row
+    return Row(row.line, [f"# {cells[0]}", *cells[1:]] if mark and not row.cell(0)[:1].isalnum() else cells)
+
+
+def _placed(names: Iterable[re.Match[str]], spans: Sequence[tuple[int, int]]) -> list[str] | None:
+    """Each column's name, if there are several and each stands over one column of its own."""
+    cells = [""] * len(spans)
+    for name in names:
+        under = [place for place, (start, end) in enumerate(spans) if name.start() < end and start < name.end()]
+        if len(under) != 1 or cells[under[0]]:
+            return None
+        cells[under[0]] = name[0]
+    return cells if sum(map(bool, cells)) > 1 else None

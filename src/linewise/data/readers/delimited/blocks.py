@@ -1,6 +1,7 @@
 """Cut a text file into blocks of whole rows, as UTF-8."""
 
 import io
+import re
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
@@ -8,13 +9,16 @@ import numpy as np
 
 from linewise.core.errors import DataError
 from linewise.data.data_file import DataFile
-from linewise.data.layout.footer import LAST_ROWS
+from linewise.data.layout.footer import last_rows
 from linewise.data.readers.encoding import decoding_errors
 from linewise.data.tables.table import PIECE_CELLS
 
 BLOCK_BYTES = 8 * 2**20
 FIRST_BLOCK_BYTES = 2**17
 LONGEST_LINE = 2**20
+
+# A line with a single cell, which is empty or starts with no number.
+_NOTE = re.compile(rb'(?![-+ .]*\d)(?:"[^"]*"|[^,;|\t]*)')
 
 
 class Block(NamedTuple):
@@ -41,15 +45,27 @@ class _Recoded:
         return self._text.readline(size).encode()
 
 
-def blocks(file: DataFile, recode_from: str | None, skip_lines: int = 0, cell_bytes: float = 8) -> Iterator[Block]:
-    """The file's lines after the first few, starting with a small block. Short cells make for shorter blocks."""
+def blocks(
+    file: DataFile, recode_from: str | None, first: int = 1, end: int | None = None, cell_bytes: float = 8
+) -> Iterator[Block]:
+    """The lines from ``first`` to before ``end``, starting with a small block. Short cells make for shorter blocks."""
     with file.opened() as (unpacked, stored), decoding_errors(file.name, recode_from or "utf-8"):
         stream = unpacked if recode_from is None else _Recoded(unpacked, recode_from)
-        for _ in range(skip_lines):
+        for _ in range(first - 1):
             _line(stream, file.name)
-        data, done = _block(stream, FIRST_BLOCK_BYTES, file.name), 0.0
+        left = None if end is None else end - first
+
+        def read(size: int) -> bytes:
+            nonlocal left
+            data = _block(stream, size, file.name)
+            if left is not None:
+                data = b"\n".join([*data.split(b"\n", left + 1)[:-1], b""]) if data.count(b"\n") > left else data
+                left -= data.count(b"\n") - 1
+            return data
+
+        data, done = read(FIRST_BLOCK_BYTES), 0.0
         size = FIRST_BLOCK_BYTES
-        while (following := _block(stream, size, file.name)) != b"\n":
+        while (following := read(size)) != b"\n":
             size = max(FIRST_BLOCK_BYTES, min(BLOCK_BYTES, int(cell_bytes * PIECE_CELLS)))
             if len(following) < FIRST_BLOCK_BYTES:
                 data += following[1:]
@@ -57,11 +73,11 @@ def blocks(file: DataFile, recode_from: str | None, skip_lines: int = 0, cell_by
             yield Block(data, done)
             data, done = following, stored.tell() / file.size
     # Excel pads a table with rows of bare separators.
-    end = data.find(b"\n", len(data.rstrip(b"\r\n\t ,;|\x1a")))
-    data = (data if end < 0 else data[:end]).removesuffix(b"\x1a") + b"\n"
-    cut = len(data) - 1
-    for _ in range(LAST_ROWS):
-        cut = max(0, data.rfind(b"\n", 0, cut))
+    stop = data.find(b"\n", len(data.rstrip(b"\r\n\t ,;|\x1a")))
+    data = (data if stop < 0 else data[:stop]).removesuffix(b"\x1a") + b"\n"
+    lines = data[1:-1].rsplit(b"\n", 1000)
+    count = last_rows(_NOTE.fullmatch(line.rstrip(b"\r\t ,;|")) is not None for line in reversed(lines))
+    cut = max(0, len(data) - 1 - sum(len(line) + 1 for line in lines[len(lines) - count :]))
     while cut and data.count(b'"', cut) % 2 and len(data) - cut < LONGEST_LINE:
         cut = max(0, data.rfind(b"\n", 0, cut))
     if cut:

@@ -4,31 +4,27 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 
 from linewise.core.advice import Notice
+from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
+from linewise.core.words import counted
 from linewise.data.cells.conventions import Habits
 from linewise.data.cells.numbers import shown_marks
 from linewise.data.layout.footer import Footer
-from linewise.data.layout.header import (
-    FIRST_ROWS,
-    Header,
-    Row,
-    find_header,
-    header_names,
-    header_notices,
-    is_value,
-    no_header_row,
-)
-from linewise.data.layout.tidying import is_units_row, units_notice
-from linewise.data.readers.delimited.aligned import find_cuts, with_tabs
+from linewise.data.layout.header import Header, find_header, no_header_row
+from linewise.data.layout.naming import read_heading
+from linewise.data.layout.rows import FIRST_CELLS, Row, is_value
+from linewise.data.layout.stacked import first_table
+from linewise.data.readers.delimited.aligned import find_cuts, with_aligned_names, with_tabs
 from linewise.data.readers.delimited.rows import is_comment, split_rows
 from linewise.data.tables.table import check_width
 
 # In order of preference: a comma or a space is the likeliest to stand inside a cell.
 SEPARATORS = "\t;|, "
 WORD = "line"
+
+_NAMES = re.compile(r"[\t;|]|,\S|,.*,")
 
 
 @dataclass(frozen=True)
@@ -38,6 +34,11 @@ class Layout:
     separator: str
     names: Sequence[str]
     line: int
+    # The line on which another table starts, if that is known.
+    end: int | None
+    # The first rows, and the header among them.
+    rows: Sequence[Row]
+    header: Header
     habits: Habits
     footer: Footer
     notices: tuple[Notice, ...]
@@ -52,96 +53,148 @@ class Layout:
 
 
 @dataclass(frozen=True)
+class Top:
+    """Some ``lines`` of the file ``name``, the first of which is line ``first``, and what is sought in them."""
+
+    name: str
+    lines: Sequence[str]
+    first: int
+    options: ReadOptions
+    wanted: Collection[str]
+
+
+@dataclass(frozen=True)
 class _Trial:
     separator: str
     rows: list[Row]
     header: Header
+    end: int | None
+
+    @property
+    def top(self) -> Row:
+        return self.rows[self.header.place]
 
     @property
     def body(self) -> list[Row]:
-        width = len(self.rows[self.header.place].cells)
-        return [row for row in self.rows[self.header.place + 1 :] if not is_comment(row, width)]
+        below = self.rows[self.header.place + self.header.named :]
+        return [row for row in below if not is_comment(row, len(self.top.cells))]
 
     @property
-    def merit(self) -> tuple[int, bool, bool, float]:
-        top, body = self.rows[self.header.place], self.body
-        names = [name for name in top.filled if (name, self.separator) != ("#", " ")]
-        widths = Counter(len(row.cells) for row in body).most_common(1)
-        usual = widths[0][0] if widths else len(names)
-        agrees = (
-            usual >= len(names)
-            if len(names) > 1
-            else all(is_value(row.cells[0].strip()) and len(row.cells) == 1 for row in body)
-        )
-        share = (widths[0][1] if widths else 0) + (usual == len(top.cells))
+    def merit(self) -> tuple[int, bool, float]:
+        """The wanted names that it finds, whether the rows have a field for each name, and how regular they are."""
+        body, names = self.body, self.top.filled
+        usual, count = (Counter(len(row.cells) for row in body).most_common(1) or [(len(names), 0)])[0]
+        if len(names) > 1:
+            agrees = usual >= len(names)
+        else:
+            agrees = all(is_value(row.cell(0)) and len(row.cells) == 1 for row in body)
+        alike = count + (self.header.named and usual == len(self.top.cells))
+        # A preamble counts against a separator half as much as ragged rows do.
+        regular = (alike / len(self.rows) + alike / max(1, len(body) + self.header.named)) / 2
+        # A wrong separator leaves values joined together.
+        parted = len(self.header.body.measured) / min(self.header.body.width, FIRST_CELLS)
         # Text with spaces in it splits evenly by chance more often than text with any other mark.
-        doubt = 0.3 * (self.separator == " ")
-        return self.header.matches, agrees, self.header.plausible, share / len(self.rows) - doubt
+        doubt = 0.3 if self.separator == " " else 0
+        return self.header.matches, agrees, regular + parted / 2 - doubt
+
+    @property
+    def hides_names(self) -> bool:
+        """Whether it takes a list of names such as a,b,c for one name."""
+        single = self.header.named and len(self.top.cells) == 1 and not self.header.matches
+        return single and _NAMES.search(self.top.cells[0]) is not None
 
 
-def find_layout(name: str, lines: Sequence[str], options: ReadOptions, wanted: Collection[str]) -> Layout:
-    """The layout of a file that starts with these lines."""
-    trial = _best_trial(name, lines, options, wanted)
-    layout = _layout(name, lines, trial, options, wanted)
-    if trial.separator != " " or all(len(row.cells) == len(layout.names) for row in trial.body):
-        return layout
-    top = trial.rows[trial.header.place].line - 1
-    if cuts := find_cuts(lines[top:]):
-        cut = [*lines[:top], *with_tabs(lines[top:], cuts)]
-        aligned = _best_trial(name, cut, replace(options, separator="\t"), wanted)
-        padded = "  " in "".join(lines[top:])
-        if padded and aligned.header.matches >= trial.header.matches and not any("\t" in t for t in lines):
-            return replace(_layout(name, cut, aligned, options, wanted), cuts=cuts)
-    return layout
+def find_layout(top: Top) -> Layout:
+    """The layout of the first table in these lines."""
+    trial = _best_trial(top)
+    if trial.separator == " " and any(len(row.cells) != trial.header.body.width for row in trial.body):
+        above = trial.top.line - top.first
+        lines = top.lines[above : None if trial.end is None else trial.end - top.first]
+        if "  " in "".join(lines) and "\t" not in "".join(lines) and (cuts := find_cuts(lines)):
+            cut = replace(top, lines=[*top.lines[:above], *with_tabs(lines, cuts)])
+            aligned = _best_trial(replace(cut, options=replace(top.options, separator="\t")))
+            if aligned.header.matches >= trial.header.matches:
+                return replace(_layout(cut, replace(aligned, end=trial.end)), cuts=cuts)
+    return _layout(top, trial)
 
 
-def _layout(name: str, lines: Sequence[str], trial: _Trial, options: ReadOptions, wanted: Collection[str]) -> Layout:
-    notices = header_notices(name, trial.rows, trial.header, WORD)
-    top, body = trial.rows[trial.header.place], trial.body
-    names = header_names(top, wanted)
-    width = Counter(len(row.cells) for row in body).most_common(1)[0][0] if body else len(names)
-    if trial.separator == " " and names[0] == "#" and len(names) == width + 1:
-        del names[0]
-    elif len(names) == width - 1 and _has_row_names(trial, body, lines):
-        names.insert(0, "")
-        notices += (Notice(f"The header of {name} is one name short, so each row's first field is its name."),)
-    elif len(names) < width and not any(cell.strip() for row in body for cell in row.cells[len(names) :]):
+def _layout(top: Top, trial: _Trial) -> Layout:
+    name, options, body = top.name, top.options, trial.body
+    width = Counter(len(row.cells) for row in body).most_common(1)[0][0] if body else len(trial.top.cells)
+    notices: tuple[Notice, ...] = ()
+    if trial.header.named and len(trial.top.cells) == width - 1 and _has_row_names(top, trial):
+        rows = [Row(row.line, ["", *row.cells]) if row is trial.top else row for row in trial.rows]
+        trial = replace(trial, rows=rows)
+        notices = (Notice(f"The header of {name} is one name short, so each row's first field is its name."),)
+    elif len(trial.top.cells) != width and (trial.separator == " " or trial.top.is_commented):
+        trial = _without_header(top, trial, width)
+    names, start, passed_over = read_heading(name, WORD, trial.rows, trial.header, options, top.wanted)
+    body = [row for row in trial.rows[start:] if not is_comment(row, len(names))]
+    if len(names) < width and not any(cell.strip() for row in body for cell in row.cells[len(names) :]):
         names += [""] * (width - len(names))
     elif not any(names[width:]):
         del names[width:]
     check_width(name, len(names))
     columns = list(zip(*(row.cells for row in body if len(row.cells) == len(names)), strict=True))
     habits = Habits(True, shown_marks(columns), trial.separator)
-    footer = Footer(name, WORD, len(names), options.decimal or habits.decimal, options)
-    if is_units_row(body[:4], footer):
-        top = body[0]
-        notices += (units_notice(top, footer),)
-    blank = [place for place, cells in enumerate(columns) if not names[place] and not "".join(cells).strip()]
-    numbered = 2 * sum(is_value(row.cells[0].strip()) for row in body[:20]) > len(body[:20])
-    cell_bytes = 1 + sum(len("".join(row.cells)) for row in body) / max(1, len(body) * len(names))
-    line = top.line + 1 + sum(cell.count("\n") for cell in top.cells)
-    return Layout(trial.separator, names, line, habits, footer, notices, blank, numbered, cell_bytes)
+    return Layout(
+        separator=trial.separator,
+        names=names,
+        line=trial.rows[start - 1].next_line if trial.header.named else trial.top.line,
+        end=trial.end,
+        rows=trial.rows,
+        header=trial.header,
+        habits=habits,
+        footer=Footer(name, WORD, len(names), options.decimal or habits.decimal, options),
+        notices=passed_over + notices,
+        blank=[place for place, cells in enumerate(columns) if not names[place] and not "".join(cells).strip()],
+        numbered=2 * sum(is_value(row.cell(0)) for row in body[:20]) > len(body[:20]),
+        cell_bytes=1 + sum(len("".join(row.cells)) for row in body) / max(1, len(body) * len(names)),
+    )
 
 
-def _best_trial(name: str, lines: Sequence[str], options: ReadOptions, wanted: Collection[str]) -> _Trial:
-    most = FIRST_ROWS + (options.header_row or 0)
-    text = "".join(lines[:most])
+def _without_header(top: Top, trial: _Trial, width: int) -> _Trial:
+    """Words that do not come to one for each column are a title, unless they were asked for as names."""
+    if not trial.header.named or not trial.header.body.measured or top.options.header_row:
+        return trial
+    if trial.header.matches:
+        raise DataError(
+            f"In {top.name}, line {trial.top.line} has {counted(len(trial.top.cells), 'name')} over "
+            f"{counted(width, 'column')}, so it is unclear which column each one means. Write one name for "
+            "each column, with quotation marks around any that holds a space; or count the columns, as in "
+            "column_2 ~ column_1."
+        )
+    return replace(trial, header=find_header(trial.rows, top.wanted, 0) or trial.header)
+
+
+def _best_trial(top: Top) -> _Trial:
+    text = "".join(top.lines)
     # A file of one column is read with a separator that it does not hold.
     absent = [mark for mark in SEPARATORS[:-1] if mark not in text][:1]
     trials = []
-    for separator in options.separator or [*(mark for mark in SEPARATORS if mark in text), *absent]:
-        rows = list(islice(split_rows(lines, separator, 1), most))
-        if header := find_header(rows, wanted, options.header_row):
-            trials.append(trial := _Trial(separator, rows, header))
-            if trial.merit >= (len(wanted), True, True, 1.0):
-                break
+    for separator in top.options.separator or [*(mark for mark in SEPARATORS if mark in text), *absent]:
+        rows = list(split_rows(top.lines, separator, top.first))
+        rows, header, end = first_table(rows, top.wanted, top.options)
+        if header is None:
+            continue
+        if separator == " ":
+            rows = with_aligned_names(rows, top.lines, top.first)
+            header = find_header(rows, top.wanted, top.options.header_row) or header
+        trials.append(trial := _Trial(separator, rows, header, end))
+        if header.named and trial.merit > (len(set(top.wanted)), True, 1.0):
+            break
     if not trials:
-        raise no_header_row(name, options.header_row, WORD)
-    return max(trials, key=lambda trial: trial.merit)
+        raise no_header_row(top.name, top.options.header_row, WORD)
+    return max(trials, key=lambda trial: (not trial.hides_names, trial.merit))
 
 
-def _has_row_names(trial: _Trial, body: list[Row], lines: Sequence[str]) -> bool:
+def _has_row_names(top: Top, trial: _Trial) -> bool:
     """R leaves row names without a header. Among commas, only its quotes tell them from a slip."""
-    quoted = all(re.match(r'\s*"', lines[row.line - 1]) for row in body)
+    body = trial.body
+    quoted = all(re.match(r'\s*"', top.lines[row.line - top.first]) for row in body)
     distinct = len({row.cells[0] for row in body}) == len(body)
-    return distinct and any(row.cells[-1].strip() for row in body) and (quoted or trial.separator in " \t")
+    # Measurements are all different too, but name no rows.
+    labels = not any(is_value(row.cell(0)) and not row.cell(0).isdecimal() and "." in row.cell(0) for row in body)
+    if trial.top.is_commented or not (distinct and any(row.cells[-1].strip() for row in body)):
+        return False
+    return quoted or trial.separator == "\t" or (trial.separator == " " and labels)

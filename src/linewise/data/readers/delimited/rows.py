@@ -1,17 +1,30 @@
 """Split lines into cells with the csv module: slow, but lenient, and it knows each row's line."""
 
-import csv
 import re
 from collections.abc import Iterator, Sequence
+from importlib.util import find_spec, module_from_spec
+from typing import Any
 
 from linewise.core.errors import DataError
-from linewise.data.layout.header import Row
+from linewise.data.layout.rows import Row
 from linewise.data.readers.delimited.blocks import LONGEST_LINE
+
+
+def _own_csv_parser() -> Any:
+    """A second instance of the csv module's parser, whose limit on a field's size binds no other code."""
+    spec = find_spec("_csv")
+    assert spec is not None and spec.loader is not None
+    parser = module_from_spec(spec)
+    spec.loader.exec_module(parser)
+    parser.field_size_limit(8 * LONGEST_LINE)
+    return parser
+
+
+csv = _own_csv_parser()
 
 
 def split_rows(lines: Sequence[str], separator: str, first_line: int, name: str | None = None) -> Iterator[Row]:
     """The rows that are not empty. A quote that never closes is an error if the file has a ``name``."""
-    csv.field_size_limit(max(csv.field_size_limit(), 8 * LONGEST_LINE))
     if separator == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
     start = 0

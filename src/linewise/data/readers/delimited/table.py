@@ -1,18 +1,19 @@
 """A delimited text file as a table."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, takewhile
 
 import numpy as np
 import polars as pl
 
-from linewise.core.advice import Notice
+from linewise.core.advice import Change, Notice
 from linewise.core.errors import DataError
 from linewise.core.words import counted
 from linewise.data.cells.problems import quoted
 from linewise.data.data_file import DataFile
-from linewise.data.layout.header import FIRST_ROWS, Row, column_names
+from linewise.data.layout.header import column_names
+from linewise.data.layout.rows import Row, is_word
+from linewise.data.layout.stacked import CONTEXT_ROWS, next_table, pools_repeats, repeats
 from linewise.data.layout.subtotals import (
     FIRST_COLUMNS,
     is_total,
@@ -24,44 +25,18 @@ from linewise.data.layout.subtotals import (
 from linewise.data.layout.tidying import tidy
 from linewise.data.readers.delimited.aligned import with_tabs
 from linewise.data.readers.delimited.blocks import FIRST_BLOCK_BYTES, Block, blocks, small_blocks
-from linewise.data.readers.delimited.layout import WORD, Layout, find_layout
+from linewise.data.readers.delimited.layout import WORD, Layout
 from linewise.data.readers.delimited.quick import parse_quickly
 from linewise.data.readers.delimited.rows import is_comment, split_rows
-from linewise.data.readers.encoding import decoding_errors, is_binary, not_text, text_encoding
-from linewise.data.readers.formats import HELD_BYTES, HELD_CELLS, Request
+from linewise.data.readers.encoding import decoding_errors
 from linewise.data.tables.table import HeldTable, Piece, Table
 from linewise.data.threads import map_in_order
 
-# The first lines, from which the layout is found, hold at most about this much.
-LAYOUT_BYTES = 2**19
 
+class AnotherTable(DataError):
+    """A pass has met a second table. ``end`` is the line after the first."""
 
-def read(request: Request) -> Table:
-    """The file's table: held whole if it is small, or else read again on every pass."""
-    file, options = request.file, request.options
-    start = file.read(HELD_BYTES if request.held else 2**21)
-    encoding, notices = text_encoding(file.name, start, options)
-    # Only the text layer knows the line ends of old Macs.
-    recode_from = None if encoding == "utf-8" and not re.search(rb"\r[^\n]", start[:4096]) else encoding
-    lines = _first_lines(file, recode_from, FIRST_ROWS + (options.header_row or 0))
-    layout = find_layout(file.name, lines, options, request.wanted)
-    table = DelimitedTable(file, recode_from, layout)
-    table.notices = notices + table.notices
-    return table.held() if request.held and len(start) <= HELD_CELLS * layout.cell_bytes else table
-
-
-def _first_lines(file: DataFile, recode_from: str | None, count: int) -> list[str]:
-    lines: list[str] = []
-    for block in blocks(file, recode_from):
-        end = block.data.find(b"\n", LAYOUT_BYTES) if count == FIRST_ROWS else -1
-        data = block.data[1:end]
-        if is_binary(data):
-            raise not_text(file.name)
-        with decoding_errors(file.name, "utf-8"):
-            lines += data.decode().removeprefix("\ufeff").split("\n")
-        if len(lines) >= 3 * count or end > 0:
-            break
-    return lines[: 3 * count]
+    end: int
 
 
 class DelimitedTable(Table):
@@ -84,6 +59,10 @@ class DelimitedTable(Table):
         self._drops_totals = totals_are_declared(layout.footer.options)
         # Whether it is known that no totals stand among the rows.
         self._cleared = self._drops_totals
+        self._header = layout.rows[layout.header.place] if layout.header.named else None
+        self._drops_repeats = self._header is not None and pools_repeats(self._header, layout.footer.options)
+        # Whether it is known that no other table starts among the rows.
+        self._alone = False
 
     def pieces(self, places: Sequence[int], decimals: Mapping[int, str]) -> Iterator[Piece]:
         """The rows of some columns. Every row's fields are counted, whichever are converted."""
@@ -92,7 +71,17 @@ class DelimitedTable(Table):
 
     def head(self, places: Sequence[int]) -> Sequence[pl.Series]:
         """The first block."""
-        return next(self._pieces([next(self._blocks())], [self._fields[place] for place in places], {})).columns
+        return next(self._pieces(self._blocks(), [self._fields[place] for place in places], {})).columns
+
+    def find_end(self) -> tuple[int | None, int]:
+        """The line on which another table starts, if one does, and this table's number of lines."""
+        line = first = self._layout.line
+        try:
+            for block, _, start in self._attempts(self._blocks(), range(len(self._layout.names))[:FIRST_COLUMNS], {}):
+                line = start + block.data.count(b"\n")
+        except AnotherTable as found:
+            return found.end, found.end - first
+        return self._layout.end, line - first
 
     def held(self) -> HeldTable:
         """The whole table as text."""
@@ -106,16 +95,17 @@ class DelimitedTable(Table):
 
     def _whole(self, fields: Sequence[int], decimals: Mapping[int, str]) -> Iterator[Piece]:
         """A whole pass. The first looks out for the word total, and only then is another made for the sums."""
-        suspects: list[bool] = []
-        yield from self._pieces(self._blocks(), fields, decimals, None if self._cleared else suspects)
-        if any(suspects):
+        totals: list[bool] = []
+        yield from self._pieces(self._blocks(), fields, decimals, None if self._cleared else totals)
+        if any(totals):
             first = range(min(len(self._layout.names), FIRST_COLUMNS))
             refuse_subtotals(self._pieces(self._blocks(), first, {}), self._layout.footer)
-        self._cleared = True
+        self._cleared = self._alone = True
 
     def _blocks(self) -> Iterator[Block]:
-        found = blocks(self._file, self._recode_from, self._layout.line - 1, self._layout.cell_bytes)
-        return map(self._aligned, found) if self._layout.cuts else found
+        layout = self._layout
+        found = blocks(self._file, self._recode_from, layout.line, layout.end, layout.cell_bytes)
+        return map(self._aligned, found) if layout.cuts else found
 
     def _aligned(self, block: Block) -> Block:
         lines = with_tabs(self._lines(block), self._layout.cuts)
@@ -130,9 +120,28 @@ class DelimitedTable(Table):
         source: Iterable[Block],
         fields: Sequence[int],
         decimals: Mapping[int, str],
-        suspects: list[bool] | None = None,
+        totals: list[bool] | None = None,
     ) -> Iterator[Piece]:
-        """``suspects`` is told whether each block that holds any words has the word total."""
+        for block, piece, line in self._attempts(source, fields, decimals, totals):
+            if piece is None:
+                rows = self._rows(block, line)
+                yield self._piece(self._without_footer(rows) if block.last else rows, fields, block.done)
+            elif isinstance(piece.lines, range):
+                yield Piece(piece.columns, range(line, line + len(piece)), block.done)
+            else:
+                yield Piece(piece.columns, line + np.asarray(piece.lines), block.done)
+
+    def _attempts(
+        self,
+        source: Iterable[Block],
+        fields: Sequence[int],
+        decimals: Mapping[int, str],
+        totals: list[bool] | None = None,
+    ) -> Iterator[tuple[Block, Piece | None, int]]:
+        """Each block, its rows if polars can be trusted with them, and its first line.
+
+        ``totals`` is told whether each block that holds any words has the word total.
+        """
         layout = self._layout
 
         def attempt(block: Block) -> tuple[Block, Piece | None]:
@@ -140,8 +149,10 @@ class DelimitedTable(Table):
             if not (block.last or (self._drops_totals and may_hold_totals(block.data))):
                 piece = parse_quickly(block.data, layout.separator, len(layout.names), fields, decimals)
             wordless = piece and sum(column.dtype == pl.Float64 for column in piece.columns) == len(layout.names)
-            if suspects is not None and not wordless:
-                suspects.append(may_hold_totals(block.data))
+            if totals is not None and not wordless:
+                totals.append(may_hold_totals(block.data))
+            if piece and (self._drops_repeats or not self._alone) and self._may_hold_header(piece, fields):
+                piece = None
             return block, piece
 
         def attempts() -> Iterator[tuple[Block, Piece | None]]:
@@ -151,27 +162,55 @@ class DelimitedTable(Table):
                 retry = piece is None and not block.last and len(block.data) > 2 * FIRST_BLOCK_BYTES
                 yield from map(attempt, small_blocks(block, self.name)) if retry else [(block, piece)]
 
-        line = layout.line
-        for block, piece in attempts():
-            if piece and isinstance(piece.lines, range):
-                yield Piece(piece.columns, range(line, line + len(piece)), block.done)
-                line += len(piece)
-                continue
-            if piece and piece.lines is not None:
-                yield Piece(piece.columns, line + np.asarray(piece.lines), block.done)
-            else:
-                rows = self._rows(block, line)
-                yield self._piece(self._without_footer(rows) if block.last else rows, fields, block.done)
-            line += block.data.count(b"\n") - 1
+        line, before, ahead = layout.line, b"\n", attempts()
+        current = next(ahead, None)
+        while current is not None:
+            block, piece = current
+            # Only a block that goes the slow way needs to see the next.
+            following = next(ahead, None) if piece is None else None
+            if piece is None and not self._alone:
+                self._refuse_another(before, block, following[0].data if following else b"\n", line)
+            yield block, piece, line
+            line += len(piece) if piece and isinstance(piece.lines, range) else block.data.count(b"\n") - 1
+            before, current = block.data, following or next(ahead, None)
+
+    def _may_hold_header(self, piece: Piece, fields: Sequence[int]) -> bool:
+        """Whether a regular block has a column's own name in it, or a word among numbers below an empty cell."""
+        texts = [(field, cells) for field, cells in zip(fields, piece.columns, strict=True) if cells.dtype == pl.String]
+        measured = [(field, cells) for field, cells in texts if field and field in self._layout.header.body.measured]
+        if not texts:
+            return False
+        field, cells = (measured or texts)[0]
+        name = "" if self._header is None else self._header.cell(field)
+        if name and (cells.filter(cells.str.contains(name, literal=True)).str.strip_chars() == name).any():
+            return True
+        below_gaps = cells.filter(cells.is_null().shift(1)) if measured and cells.null_count() else cells.clear()
+        return any(map(is_word, below_gaps.drop_nulls().head(200).str.strip_chars()))
+
+    def _refuse_another(self, before: bytes, block: Block, after: bytes, line: int) -> None:
+        """Stop if another table starts in a block, which starts on ``line``, or close to it."""
+        above = before[-FIRST_BLOCK_BYTES:].split(b"\n")[1:-1][-CONTEXT_ROWS:]
+        below = after[:FIRST_BLOCK_BYTES].split(b"\n")[1:-1][:CONTEXT_ROWS]
+        lines = b"\n".join([*above, block.data[1:-1], *below]).decode(errors="replace").split("\n")
+        rows = list(split_rows(lines, self._layout.separator, line - len(above)))
+        if end := next_table(rows, self._header, self._layout.footer.options):
+            error = AnotherTable(
+                f"{self.name} holds several tables, one below another; a second starts on line {end}.",
+                [Change("read the first", {"sheet": 1}), Change("read the second", {"sheet": 2})],
+            )
+            error.end = end
+            raise error
 
     def _rows(self, block: Block, line: int) -> list[Row]:
         layout, rows = self._layout, []
         for row in split_rows(self._lines(block), layout.separator, line, self.name):
             if is_comment(row, len(layout.names), layout.numbered):
-                self._note(Notice(f"The lines of {self.name} that start with # are comments, and were not read."))
+                self._note(
+                    Notice(f"The lines of {layout.footer.name} that start with # are comments, and were not read.")
+                )
             elif self._drops_totals and is_total(row, layout.footer.options):
-                self._note(totals_notice(self.name))
-            else:
+                self._note(totals_notice(layout.footer.name))
+            elif not (self._header and self._drops_repeats and repeats(row, self._header)):
                 rows.append(row)
         return rows
 

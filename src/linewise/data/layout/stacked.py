@@ -1,0 +1,177 @@
+"""Several tables, one below another, in one text file or sheet."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import islice, takewhile
+from typing import NamedTuple
+
+from linewise.core.advice import Change, Notice
+from linewise.core.errors import DataError
+from linewise.core.read_options import ReadOptions
+from linewise.core.words import counted, listed
+from linewise.data.cells.problems import as_missing
+from linewise.data.layout.header import Header, find_header
+from linewise.data.layout.rows import Row, find_body, is_value, is_word, is_year
+
+# Whether a table starts at a row is judged from this many rows on either side of it.
+CONTEXT_ROWS = 30
+# Unless one is asked for, no more tables than this are looked at.
+_MOST_TABLES = 30
+
+
+class Part(NamedTuple):
+    """One of the tables, from line ``first`` to before line ``end``, which is None for the last.
+
+    ``matches`` counts the wanted names that it has, and ``size`` its values, roughly.
+    """
+
+    first: int
+    end: int | None
+    header: Row | None
+    matches: int
+    size: int
+    titled: bool
+
+    @classmethod
+    def of(cls, first: int, end: int | None, rows: Sequence[Row], header: Header, length: int) -> "Part":
+        """The table of ``length`` rows that has this header among its first ``rows``."""
+        names = rows[header.place] if header.named else None
+        return cls(first, end, names, header.matches, length * len(header.body.measured), header.place > 0)
+
+
+def first_table(
+    rows: list[Row], wanted: Collection[str], options: ReadOptions
+) -> tuple[list[Row], Header | None, int | None]:
+    """Those of the rows that lie before a second table, their header, and the line where they end, if they do."""
+    end = next_table([row for row in rows if row.line >= (options.header_row or 0)], None, options)
+    if end is not None:
+        rows = [row for row in rows if row.line < end]
+    return rows, find_header(rows, wanted, options.header_row), end
+
+
+def next_table(rows: Sequence[Row], header: Row | None, options: ReadOptions) -> int | None:
+    """The line after the last row of a table, if another table starts among these rows.
+
+    That takes the table's own ``header`` again, or headings that a gap or a title sets off from its data.
+    """
+    rows = [row for row in rows if not row.is_commented or len(row.filled) > 1]
+    pooled = header is not None and pools_repeats(header, options)
+    for place in range(1, len(rows) - 1):
+        row, above = rows[place], rows[place - 1]
+        if header is not None and row.line > header.next_line + 1 and repeats(row, header):
+            if not pooled:
+                return _end_above(rows, place) or row.line
+            continue
+        set_off = above.next_line < row.line or len(above.filled) == 1 or row.is_commented
+        if set_off and _heads_table(rows, place) and (end := _end_above(rows, place)):
+            return end
+    return None
+
+
+def repeats(row: Row, header: Row) -> bool:
+    """Whether a row is the header again."""
+    return row.cell(0) == header.cell(0) and row.filled == header.filled
+
+
+def pools_repeats(header: Row, options: ReadOptions) -> bool:
+    """Whether ``missing`` holds one of the names, which asks for the header's repeats to be left out."""
+    return any(cell in options.missing for cell in header.filled if is_word(cell))
+
+
+def choose(
+    name: str,
+    word: str,
+    parts: Iterable[Part],
+    number: int | None,
+    option: Callable[[int], int | str],
+    options: ReadOptions,
+) -> tuple[Part, tuple[Notice, ...]]:
+    """The table with this ``number``, or else the only one that can be meant, and a notice if there are others.
+
+    ``option`` gives the value of ``sheet`` that picks a table by its number.
+    """
+    found = list(islice(parts, _MOST_TABLES + (number or 0)))
+    complete = found[-1].end is None
+    count = counted(len(found), "table") if complete else f"more than {len(found)} tables"
+    if number is not None and not 1 <= number <= len(found):
+        raise DataError(f"{name} holds {count}, so sheet cannot be {option(number)}. Count them from 1.")
+    if len(found) == 1:
+        return found[0], ()
+    likely = [number] if number else _likeliest(found)
+    if len(likely) > 1 or not (complete or number):
+        starts = listed((_start(found[other - 1]) for other in likely), most=5)
+        ways = [
+            Change(f"read the table on {word} {_start(found[other - 1])}", {"sheet": option(other)})
+            for other in likely[:4]
+        ]
+        raise DataError(
+            f"{name} holds {count}, one below another, and it is unclear which is meant ({word}s {starts}).",
+            [*ways, *_pooling(found, options)],
+        )
+    part = found[likely[0] - 1]
+    lines = f"from {word} {_start(part)} on" if part.end is None else f"on {word}s {_start(part)} to {part.end - 1}"
+    return part, (Notice(f"{name} holds {count}; only the one {lines} was read."),)
+
+
+def _start(part: Part) -> int:
+    return part.first if part.header is None else part.header.line
+
+
+def _width(part: Part) -> int:
+    return 0 if part.header is None else len(part.header.filled)
+
+
+def _likeliest(parts: Sequence[Part]) -> list[int]:
+    """The numbers of the tables with most of the wanted names. Where none has any, small ones are notes."""
+    matches = max(part.matches for part in parts)
+    least = 0 if matches else max(part.size for part in parts) / 4
+    likely = [number for number, part in enumerate(parts, 1) if part.matches == matches and part.size >= least]
+    # With no title, a row of as many words below a gap could be one of the table's own.
+    last = likely[-1]
+    if last < len(parts) and not parts[last].titled and _width(parts[last]) == _width(parts[last - 1]):
+        likely.append(last + 1)
+    return likely
+
+
+def _pooling(parts: Sequence[Part], options: ReadOptions) -> list[Change]:
+    """Files joined end to end repeat their header with no gap or title, and may be meant as one table."""
+    header = parts[0].header
+    if header is None or not all(
+        p.header and p.header.line == p.first and repeats(p.header, header) for p in parts[1:]
+    ):
+        return []
+    names = list(filter(is_word, header.filled))[:1]
+    return [as_missing(options, name, purpose="read them as one table") for name in names]
+
+
+def _heads_table(rows: Sequence[Row], place: int) -> bool:
+    """Whether a row has different words or years, none of them a cell nearby, and two rows of data below it."""
+    row = rows[place]
+    names = row.filled
+    if len(set(names)) < 2 or any(is_value(name) and not is_year(name) for name in names):
+        return False
+    below = list(takewhile(lambda other: len(other.filled) > 1, rows[place + 1 : place + 7]))
+    if len(below) < 2 or not below[-1].has_values:
+        return False
+    body = find_body([row, *below])
+    data = list(filter(body.is_data, below))
+    if len(data) < 2 or len(names) + 1 < body.used or not body.is_heading(row):
+        return False
+    if not body.words(row) and len(body.values(row)) < 2:
+        return False
+    return set(names).isdisjoint(cell for other in data for cell in other.filled)
+
+
+def _end_above(rows: Sequence[Row], place: int) -> int | None:
+    """Where the table above a header ends, if there is one: three rows of one width with values in one column."""
+    end = place
+    while end and (rows[end - 1].is_commented or not rows[end - 1].has_values or len(rows[end - 1].filled) == 1):
+        end -= 1
+    last = [row for row in rows[max(0, end - 8) : end] if not row.is_commented]
+    if len(last) < 3 or sum(map(find_body(last).is_data, last)) < 3:
+        return None
+    # Rows with no values that follow without a gap are still its own, unless they are titles.
+    while end < place and rows[end - 1].next_line == rows[end].line and len(rows[end].filled) > 1:
+        if rows[end].is_commented or len(rows[end].cells) != len(rows[end - 1].cells):
+            break
+        end += 1
+    return rows[end - 1].next_line
