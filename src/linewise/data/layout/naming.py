@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import accumulate, takewhile
+from itertools import takewhile
 from statistics import median
 from typing import NamedTuple
 
@@ -59,8 +59,7 @@ def _level_names(levels: list[list[str]], main: list[str], body: Body) -> tuple[
     A level that names every column differently gives the names. Failing that they come from the top one, joined
     with those below wherever it names a group of columns.
     """
-    # An upper level's name spans the empty cells to its right.
-    spread = [list(accumulate(level, lambda left, cell: cell or left)) for level in levels[:-1]] + [levels[-1]]
+    spread = [*map(_spread, levels[:-1]), levels[-1]]
     own = [[level[place] for level in levels if level[place]] for place in range(len(main))]
     parts = [[level[place] for level in spread if level[place]] if own[place] else [] for place in range(len(main))]
     joined = [" ".join(dict.fromkeys(cells)) for cells in parts]
@@ -85,6 +84,14 @@ def _level_names(levels: list[list[str]], main: list[str], body: Body) -> tuple[
         elif cell and own[place][1:]:
             aliases[place].discard(cell)
     return names, aliases
+
+
+def _spread(level: list[str]) -> list[str]:
+    """An upper level, with each name over the empty cells to its right too."""
+    cells = list(level)
+    for place in range(1, len(cells)):
+        cells[place] = cells[place] or cells[place - 1]
+    return cells
 
 
 def _is_grouped(level: list[str], body: Body) -> bool:
