@@ -1,22 +1,26 @@
-"""Workbooks, columnar files, JSON and the files of statistics packages."""
+"""One table in every format, and what Parquet, Arrow and JSON files keep beside their values."""
 
-import datetime
 import json
-import zipfile
+import re
 
-import openpyxl
+import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pyreadstat
 import pytest
+from pyarrow import feather
+from statsmodels.formula.api import ols
+from support import DATA, close
 
+import linewise as lw
 from linewise import LinewiseError
 from linewise.data.readers import records
 
 TABLE = {"y": [1.5, None, 1.2e-10, 4.0], "n": [1, 2, 3, 5], "g": ["a", "é", None, "a"]}
 WRITERS = {
     "d.xlsx": lambda path: pd.DataFrame(TABLE).to_excel(path, index=False, startrow=2, startcol=1),
-    "d.ods": lambda path: pd.DataFrame(TABLE).to_excel(path, index=False, startrow=2, startcol=1),
+    "d.ods": lambda path: pd.DataFrame(TABLE).to_excel(path, engine="odf", index=False, startrow=2, startcol=1),
     "d.parquet": pl.DataFrame(TABLE).write_parquet,
     "d.arrow": pl.DataFrame(TABLE).write_ipc,
     "d.arrows": pl.DataFrame(TABLE).write_ipc_stream,
@@ -32,13 +36,33 @@ WRITERS = {
     "d.dta": lambda path: pyreadstat.write_dta(pd.DataFrame(TABLE), path),
     "old.dta": lambda path: pd.DataFrame(TABLE).to_stata(path, write_index=False, version=117),
     "d.xpt": lambda path: pyreadstat.write_xport(pd.DataFrame(TABLE), path),
+    "d.sas7bdat": lambda path: path.write_bytes((DATA / "formats" / "table.sas7bdat").read_bytes()),
+}
+STARTS = {
+    "d.xlsx": rb"PK.*xl/workbook\.xml",
+    "d.ods": rb"PK.{28}mimetypeapplication/vnd\.oasis\.opendocument\.spreadsheet",
+    "d.parquet": rb"PAR1",
+    "d.arrow": rb"ARROW1",
+    "d.arrows": rb"\xff{4}",
+    "d.sav": rb"\$FL2",
+    "d.dta": rb"<stata_dta><header><release>11[89]",
+    "old.dta": rb"<stata_dta><header><release>117",
+    "d.xpt": rb"HEADER RECORD\*{7}LIB",
+    "d.sas7bdat": rb"\0{12}\xc2\xea\x81\x60",
 }
 
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_formats(tmp_path, load, name, either_way):
     WRITERS[name](tmp_path / name)
+    assert re.match(STARTS.get(name, rb"[\[{]"), (tmp_path / name).read_bytes(), re.DOTALL)
     assert load(tmp_path / name, "y n g").columns == TABLE
+
+
+def test_an_spss_portable_file(tmp_path, load):
+    pyreadstat.write_por(pd.DataFrame({"y": [1.5, None], "g": ["a", "b"]}), path := tmp_path / "d.por")
+    assert path.read_bytes()[40:60] == b"ASCII SPSS PORT FILE"
+    assert load(path, "y g").columns == {"y": [1.5, None], "g": ["a", "b"]}
 
 
 def test_large_json_lines_are_streamed_with_nested_fields(saved, load, monkeypatch):
@@ -55,114 +79,56 @@ def test_long_identifiers_stay_distinct_beside_a_missing_one(tmp_path, load, eit
     assert load(path, labels="id").columns["id"] == [str(2**60), str(2**60 + 1), None]
 
 
-@pytest.fixture
-def workbook(tmp_path):
-    def workbook(**sheets):
-        book = openpyxl.Workbook()
-        book.remove(book.active)
-        for name, rows in sheets.items():
-            sheet = book.create_sheet(name)
-            for row in rows:
-                sheet.append(row)
-        book.save(tmp_path / "d.xlsx")
-        return tmp_path / "d.xlsx"
-
-    return workbook
+def categorical_frame():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"y": rng.normal(size=60), "x": rng.normal(size=60)})
+    frame["dose"] = pd.Categorical(rng.choice(["hi", "lo", "mid", None], 60), ["none", "lo", "mid", "hi"], ordered=True)
+    frame["arm"] = pd.Categorical(rng.choice(["drug", "placebo"], 60), ["placebo", "drug"])
+    frame["site"] = pd.Categorical(rng.choice([10, 2, 33], 60))
+    frame["level"] = pd.Categorical(rng.choice([0.5, 2.0], 60))
+    return frame
 
 
-def test_cells_of_several_types(workbook, load):
-    rows = [
-        ["y", "when"],
-        [1.234, datetime.date(1970, 1, 3)],
-        ["2,5", datetime.datetime(1970, 1, 2, 12)],
-        ["#N/A", "1970-01-05"],
-    ]
-    assert load(workbook(Data=rows)).columns == {"y": [1.234, 2.5, None], "when": [2, 1.5, 4]}
+PANDAS_WRITERS = {
+    "d.parquet": lambda frame, path: frame.to_parquet(path, row_group_size=7),
+    "d.feather": lambda frame, path: frame.to_feather(path, chunksize=7),
+    "d.json": lambda frame, path: frame.to_json(path, orient="table", double_precision=15),
+}
 
 
-def test_late_text_in_a_sheet_is_named_by_its_row(workbook, load):
-    with pytest.raises(LinewiseError, match=r'row 301 \(sheet row 304\) holds "ca. 5"'):
-        load(workbook(Data=[[], [], ["y", "x"], *[[1, 2]] * 300, ["ca. 5", 2]]), "y x")
+@pytest.mark.parametrize("name", PANDAS_WRITERS)
+@pytest.mark.parametrize("index", [None, "id"])
+def test_a_saved_pandas_frame_gives_the_fit_of_the_frame(tmp_path, name, index, either_way):
+    frame = categorical_frame().sample(50, random_state=1).rename_axis(index)
+    PANDAS_WRITERS[name](frame, tmp_path / name)
+    table = lw.fit("y ~ .", tmp_path / name).coefficients
+    assert table["term"].to_list() == list(lw.fit("y ~ .", frame).coefficients["term"])
+    frame["dose"] = frame.dose.cat.remove_unused_categories()
+    expected = ols("y ~ x + dose + arm + site + level", frame).fit().params.to_list()
+    # statsmodels puts numbers after factors.
+    close(table["estimate"], [expected[0], expected[-1], *expected[1:-1]])
+    if index:
+        assert lw.fit("y ~ id", tmp_path / name).stats.n == 50
 
 
-def test_the_sheet(workbook, load):
-    notes = [["Variable", "Meaning"], ["y", "sales"], ["x", "price"]]
-    path = workbook(Notes=notes, Old=[["y", "x"], [1, 2], [3, 4]], New=[["y", "x"], [5, 6], [7, 8], [9, 9]], Empty=[])
-    for names in ("y x", "y", ""):
-        read = load(path, names)
-        assert read.columns["y"] == [1, 3]
-        assert 'sheet="New"' in read.notices
-    assert load(path, "y", sheet="new").columns == load(path, "y", sheet=3).columns == {"y": [5, 7, 9]}
-    with pytest.raises(LinewiseError, match="Notes, Old, New and Empty"):
-        load(path, sheet="Other")
+def test_the_bands_of_pandas_cut_keep_their_order(tmp_path, load):
+    bands = [{"left": 5, "right": 18}, {"left": 18, "right": 65}, {"left": 65, "right": 100}]
+    ages = pa.DictionaryArray.from_arrays([2, 0, 1], pa.array(bands), ordered=True)
+    feather.write_feather(pa.table({"age": ages}), tmp_path / "d.feather")
+    read = load(tmp_path / "d.feather")
+    assert read.columns["age"] == ["65 to 100", "5 to 18", "18 to 65"]
+    assert read.scan.info["age"].levels == ("5 to 18", "18 to 65", "65 to 100")
 
 
-def test_totals_and_notes_in_a_sheet(workbook, load):
-    read = load(workbook(Data=[["who", "y"], ["a", 1.5], ["b", 2.25], ["Total", 3.75], [], ["Source: us"]]))
-    assert read.columns == {"who": ["a", "b"], "y": [1.5, 2.25]}
+@pytest.mark.parametrize("write", [pl.DataFrame.write_parquet, pl.DataFrame.write_ipc, pl.DataFrame.write_ipc_stream])
+def test_polars_categories_keep_their_own_order(tmp_path, load, write, either_way):
+    schema = {"listed": pl.Enum(["z", "a"]), "sorted": pl.Categorical}
+    write(pl.DataFrame({"listed": ["a", "z"], "sorted": ["z", "a"]}, schema), tmp_path / "d")
+    assert [info.levels for info in load(tmp_path / "d").scan.info.values()] == [("z", "a"), None]
 
 
-@pytest.mark.parametrize("corner", ["XFD1048576", "CL1000000"])
-def test_a_stray_cell_far_away_is_refused(tmp_path, load, corner):
-    book = openpyxl.Workbook()
-    book.active["A1"], book.active[corner] = "y", 1
-    book.save(tmp_path / "d.xlsx")
-    with pytest.raises(LinewiseError, match="stray cells"):
-        load(tmp_path / "d.xlsx")
-
-
-def test_a_workbook_that_unpacks_too_far_is_refused(workbook, load, monkeypatch):
-    path = workbook(Data=[["y"], [1]])
-    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/filler.xml", bytes(3 * 2**20))
-    monkeypatch.setattr("linewise.data.readers.workbook_size.MOST_UNPACKED_BYTES", 2**21)
-    with pytest.raises(LinewiseError, match="unpacks to 3 MB"):
-        load(path)
-
-
-@pytest.fixture(params=["sav", "dta"])
-def labelled(request, tmp_path):
-    def labelled(values, labels):
-        path = tmp_path / f"d.{request.param}"
-        write = getattr(pyreadstat, f"write_{request.param}")
-        write(pd.DataFrame({"x": values}), path, column_labels=["The answer"], variable_value_labels={"x": labels})
-        return path
-
-    return labelled
-
-
-def test_a_labelled_column_is_a_factor_in_code_order(labelled, load):
-    read = load(labelled([3, 1, None, 2], {1: "low", 2: "mid", 3: "high", 4: "unused"}))
-    info = read.scan.info["x"]
-    assert read.columns["x"] == ["high", "low", None, "mid"]
-    assert (info.levels, info.codes, info.label) == (
-        ("low", "mid", "high"),
-        {"low": 1, "mid": 2, "high": 3},
-        "The answer",
-    )
-
-
-def test_codes_that_share_a_label_stay_apart(labelled, load):
-    assert load(labelled([1, 2], {1: "other", 2: "other"})).columns["x"] == ["other (1)", "other (2)"]
-
-
-def test_a_scale_with_labelled_ends_is_numbers(labelled, load):
-    path = labelled([1, 2, 3, 4, 5], {1: "never", 5: "always"})
-    assert load(path).columns["x"] == [1, 2, 3, 4, 5]
-    assert "never" in load(path).notices
-    assert load(path, labels="x").scan.info["x"].levels == ("never", "2", "3", "4", "always")
-
-
-def test_a_measurement_with_a_code_for_no_answer_stops_the_run(labelled, load):
-    path = labelled([20, 45, 97, 71], {97: "Refused"})
-    with pytest.raises(LinewiseError, match=r'97 \("Refused"\), first in row 3') as refusal:
-        load(path)
-    declare, keep = refusal.value.ways
-    assert load(path, **declare.options).columns["x"] == [20, 45, None, 71]
-    assert load(path, **keep.options).columns["x"] == [20, 45, 97, 71]
-
-
-def test_a_label_merged_over_several_rows_belongs_to_each(tmp_path, load):
-    frame = pd.DataFrame({"site": ["a", "a", "b", "b", "b"], "plot": [1, 2, 1, 2, 3], "y": [5, 6, 7, 8, 9]})
-    frame.set_index(["site", "plot"]).to_excel(tmp_path / "d.xlsx", startrow=1, startcol=2)
-    assert load(tmp_path / "d.xlsx").columns == frame.to_dict("list")
+def test_the_tables_of_a_json_document(saved, load):
+    path = saved(json.dumps({"train": [{"x": 1}, {"x": 2}], "test": [{"x": 3}], "meta": [{"by": "us"}]}), "d.json")
+    with pytest.raises(LinewiseError, match="tables train and test") as stop:
+        load(path, "x")
+    assert [load(path, "x", **way.options).columns["x"] for way in stop.value.ways] == [[1, 2], [3]]

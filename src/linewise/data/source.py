@@ -50,6 +50,8 @@ class Source(ABC):
 
     name: str = "the data"
     columns: Sequence[str]
+    # The columns that were the index of a pandas frame, and so no part of the dot in a formula.
+    index_columns: Sequence[str] = ()
     flavour: Flavour = Flavour()
     paths: tuple[Path, ...] = ()
     # Whether the table is too large, or too far away, to be held in memory.

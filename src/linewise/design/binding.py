@@ -8,11 +8,13 @@ from typing import Any
 from linewise.core.advice import Change, Notice
 from linewise.core.errors import DataError, FormulaError, LinewiseError
 from linewise.core.names import find_columns
+from linewise.core.read_options import ReadOptions
 from linewise.core.spec import FitSpec
 from linewise.core.words import listed
 from linewise.data.chunk import ColumnInfo
 from linewise.data.opening import open_source
 from linewise.data.source import Source
+from linewise.data.tables.no_answers import refuse_no_answers
 from linewise.design.levels import factor_inner
 from linewise.formula.functions import FACTORS
 from linewise.formula.hints import with_headers_quoted
@@ -82,7 +84,7 @@ def bind(spec: FitSpec, data: Any, reserved: tuple[str, ...] = ()) -> Binding:
         others, notices = [], []
         if any(isinstance(node, Dot) for node in walk(predictors)):
             offsets = [node for node in walk(predictors) if isinstance(node, Call) and node.function == "offset"]
-            taken = {*columns_in(outcome, *offsets), *(names[name] for name in roles)}
+            taken = {*columns_in(outcome, *offsets), *(names[name] for name in roles), *source.index_columns}
             others = list(find_columns((c for c in source.columns if c not in taken), source.columns, source.name))
             notices.append(Notice(f"The dot stands for {listed(others, most=20) or 'no column'} in the formula."))
         formula, remarks = expand(spec.formula, outcome, predictors, others)
@@ -109,7 +111,9 @@ def split_variables(formula: Formula, info: Mapping[str, ColumnInfo]) -> tuple[l
     return numerics, factors
 
 
-def numeric_notices(nodes: list[Node], outcome: Node, info: Mapping[str, ColumnInfo]) -> list[Notice]:
+def numeric_notices(
+    nodes: list[Node], outcome: Node, info: Mapping[str, ColumnInfo], read: ReadOptions
+) -> list[Notice]:
     """Refuse text among columns that are used as numbers, and say how the other kinds are counted."""
     notices = []
     for name in columns_in(*nodes):
@@ -119,6 +123,8 @@ def numeric_notices(nodes: list[Node], outcome: Node, info: Mapping[str, ColumnI
         elif column.kind == "boolean":
             notices.append(Notice(f"{name} is counted as 1 where it is true and 0 where it is false."))
         elif column.kind == "text" and column.codes:
+            labels = {code: level for level, code in column.codes.items()}
+            refuse_no_answers(name, labels, read.for_column(name, list(info)))
             codes = listed((f"{level} = {code:g}" for level, code in column.codes.items()), most=5)
             notices.append(Notice(f"{name} has value labels; its codes are used as numbers ({codes})."))
         elif column.kind == "text" and Name(name) == outcome:

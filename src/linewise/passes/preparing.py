@@ -50,7 +50,7 @@ def prepare(binding: Binding, also: Sequence[str] = (), labels: Sequence[str] = 
     )
     numerics = [*([] if labelled else [outcome]), *numerics, *formula.offsets]
     computed = [inner for factor in factors if not isinstance(inner := factor_inner(factor), Name)]
-    notices = [*binding.notices, *numeric_notices([*numerics, *computed], outcome, info)]
+    notices = [*binding.notices, *numeric_notices([*numerics, *computed], outcome, info, spec.read)]
     screen = Screen(info, required, binding.weights, spec.exclude, spec.where)
     usable = _UsableRows(binding, scan, screen, factors)
     constants, seen = learn(numerics, [*factors, *[outcome] * labelled], info, usable)

@@ -17,7 +17,7 @@ from linewise.data.layout.stacked import CONTEXT_ROWS, Part, choose, first_table
 from linewise.data.layout.subtotals import FIRST_COLUMNS, is_total, refuse_subtotals, totals_are_declared, totals_notice
 from linewise.data.layout.tidying import tidy
 from linewise.data.readers.values import cell_text, value_habits, value_table
-from linewise.data.tables.table import Piece, Table
+from linewise.data.tables.table import HeldTable, Piece
 
 WORD = "sheet row"
 
@@ -46,7 +46,9 @@ def sheet_merit(rows: Sequence[Values], options: ReadOptions, wanted: Collection
     return max(((part.matches, part.header is not None, part.size) for part in parts), default=(-1, False, 0))
 
 
-def sheet_table(name: str, sheet: str, rows: Sequence[Values], options: ReadOptions, wanted: Collection[str]) -> Table:
+def sheet_table(
+    name: str, sheet: str, rows: Sequence[Values], options: ReadOptions, wanted: Collection[str]
+) -> HeldTable:
     """The table that is meant on one ``sheet`` of the file ``name``."""
     name = PurePath(name).name
     found: dict[int, tuple[list[Row], Header]] = {}
@@ -107,7 +109,7 @@ def _end(rows: Sequence[Values], header: Row | None, options: ReadOptions) -> in
     return None
 
 
-def _without_totals(name: str, names: list[str], rows: list[Values], options: ReadOptions) -> Table:
+def _without_totals(name: str, names: list[str], rows: list[Values], options: ReadOptions) -> HeldTable:
     def columns(rows: list[Values]) -> list[list[Any]]:
         return [[values[place] for _, values in rows] for place in range(len(names))]
 

@@ -17,9 +17,11 @@ HELD_CELLS = 2**22
 
 # The module that reads each format, and how its files start. Anything else is delimited text.
 _STARTS = {
-    "columnar": rb"PAR1\x15|PAR1.*\0|ARROW1\0|\xff\xff\xff\xff",
+    "parquet": rb"PAR1\x15|PAR1.*\0",
+    "arrow": rb"ARROW1\0|\xff\xff\xff\xff",
     "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    "statistical": rb"\$FL[23]|<stata_dta>|[f-s][\x01\x02]\x01|HEADER RECORD\*{7}LIB|\0{12}\xc2\xea",
+    "statistical": rb"\$FL[23]|<stata_dta>|[f-s][\x01\x02]\x01|HEADER RECORD\*{7}LIB|\0{12}\xc2\xea"
+    rb"|.{40}ASCII SPSS PORT FILE",
     "records": rb"(?:\xef\xbb\xbf)?\s*(?:\[\s*[\[{\]]|\{\s*[\"}])|\xff\xfe[\[{]\0(?:\s\0)*[{\"]",
 }
 
@@ -41,13 +43,21 @@ def open_tables(files: Sequence[DataFile], options: ReadOptions, wanted: Collect
     return [_open_table(Request(file, options, wanted, held)) for file in files]
 
 
+def refuse_sheet(request: Request) -> None:
+    """Refuse ``sheet`` for a format that holds one table."""
+    if request.options.sheet is not None:
+        raise OptionError(
+            f"sheet is for workbooks and files of several tables, and {request.file.name} is none. Leave it out."
+        )
+
+
 def _open_table(request: Request) -> Table:
     file = request.file
     reader = next((name for name, start in _STARTS.items() if re.match(start, file.start, re.DOTALL)), None)
     if reader is None and file.path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
         reader = "records"
-    if request.options.sheet is not None and reader not in ("workbook", None):
-        raise OptionError(f"sheet is for workbooks and text files, and {file.name} is neither. Leave it out.")
+    if reader in ("parquet", "arrow"):
+        refuse_sheet(request)
     if file.packer and reader not in (None, "records"):
         raise DataError(f"{file.name} is compressed, and only text files are read so. Unpack it first.")
     table: Table = import_module(f"linewise.data.readers.{reader or 'delimited.reading'}").read(request)

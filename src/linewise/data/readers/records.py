@@ -6,14 +6,14 @@ from typing import Any
 
 import polars as pl
 
-from linewise.core.advice import Notice
 from linewise.core.errors import DataError
-from linewise.core.names import folded
+from linewise.data.frames.stored import level_text
+from linewise.data.readers.choosing import chosen_name
 from linewise.data.readers.encoding import decoding_errors, text_encoding
-from linewise.data.readers.formats import HELD_BYTES, Request
+from linewise.data.readers.formats import HELD_BYTES, Request, refuse_sheet
 from linewise.data.readers.values import value_table
 from linewise.data.tables.query import QueryTable
-from linewise.data.tables.table import Table, check_width
+from linewise.data.tables.table import HeldTable, Table, check_width
 
 # A JSON document is parsed whole, and takes several times its size in memory.
 MOST_BYTES = 128 * 2**20
@@ -26,6 +26,7 @@ def read(request: Request) -> Table:
     """The file's table. The fields of nested objects are columns named ``outer.inner``."""
     file = request.file
     if not file.is_within(HELD_BYTES) and _is_lines(file.read(2**20)) and file.packer in (None, "gzip"):
+        refuse_sheet(request)
         return QueryTable(file.name, _flat_query(file.name, pl.scan_ndjson(file.path, infer_schema_length=None)))
     if not file.is_within(MOST_BYTES):
         raise DataError(f"{file.name} is JSON of more than {MOST_BYTES >> 20} MB, the limit. Save it as JSON Lines.")
@@ -40,13 +41,30 @@ def read(request: Request) -> Table:
         raise DataError(f"{file.name} is not valid JSON: {error}. Correct it, or save it again.") from error
     if not found:
         raise DataError(f'{file.name} holds no table. Save it as records, such as [{{"x": 1, "y": 2}}, ...].')
-    wanted = set(map(folded, request.wanted))
-    key = max(found, key=lambda k: (len(wanted & set(map(folded, found[k]))), sum(map(len, found[k].values()))))
-    if len(found) > 1:
-        notices += (Notice(f"{file.name} holds several tables, of which {key} was read."),)
+    # Where no names decide, the largest table is the data.
+    by_size = sorted(found, key=lambda key: sum(map(len, found[key].values())), reverse=True)
+    key, choice = chosen_name({key: found[key] for key in by_size}, "table", request)
     table = value_table(file.name, [name.strip() for name in found[key]], list(found[key].values()), request.options)
-    table.notices = notices
+    table.notices = notices + choice
+    if key == "data" and len(documents) == 1:
+        _apply_schema(table, documents[0].get("schema"))
     return table
+
+
+def _apply_schema(table: HeldTable, schema: Any) -> None:
+    """Take the index and the categories from the Table Schema that pandas writes with ``orient="table"``."""
+    match schema:
+        case {"pandas_version": _, "fields": list(fields)}:
+            table.index_columns = [name for name in table.columns if name in (schema.get("primaryKey") or ())]
+        case _:
+            return
+    for field in fields:
+        match field:
+            case {"name": str(name), "constraints": {"enum": list(categories)}} if name in table.columns:
+                place = table.columns.index(name)
+                texts = [None if value is None else level_text(value) for value in table.cells[place]]
+                levels = dict.fromkeys([*map(level_text, categories), *filter(None, texts)])
+                table.cells[place] = pl.Series(values=texts, dtype=pl.Enum(list(levels)))
 
 
 def _is_lines(start: bytes) -> bool:

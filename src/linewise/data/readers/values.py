@@ -1,6 +1,7 @@
 """Cells that come with types, as in workbooks and JSON, where one column may mix several."""
 
 import datetime
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,14 +14,53 @@ from linewise.data.cells.conventions import Habits
 from linewise.data.cells.numbers import shown_marks
 from linewise.data.tables.table import HeldTable
 
+# ISO 8601, as ODS and pandas write it. Shorter forms, such as P1D, could be identifiers.
+_ISO_DURATION = re.compile(r"(-?)P(?:(-?\d{1,6})D)?T(\d{1,7})H(\d{1,2})M(\d{1,2}(?:\.\d+)?)S")
+
+
+class Percent(float):
+    """The number before a percent sign: 12 for 12%."""
+
+    __slots__ = ()
+
 
 def cell_text(value: Any, decimal: str = ".") -> str:
     """A cell as a text file would hold it."""
+    if isinstance(value, str):
+        iso = value.endswith("S") and _ISO_DURATION.fullmatch(value)
+        return _clock_text(_iso_duration(iso)) if iso else value
     if isinstance(value, float):
-        return exact(value).replace(".", decimal)
+        text = exact(value).replace(".", decimal)
+        return f"{text}%" if type(value) is Percent else text
+    if isinstance(value, datetime.time | datetime.timedelta):
+        return _clock_text(_duration(value))
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ")
     return "" if value is None else str(value)
+
+
+def _duration(value: datetime.time | datetime.timedelta) -> datetime.timedelta:
+    """A time of day is the time since midnight."""
+    if isinstance(value, datetime.timedelta):
+        return value
+    return datetime.datetime.combine(datetime.date.min, value) - datetime.datetime.min
+
+
+def _iso_duration(match: re.Match[str]) -> datetime.timedelta:
+    days, hours, minutes, seconds = map(float, match.groups("0")[1:])
+    duration = datetime.timedelta(days, seconds, hours=hours, minutes=minutes)
+    return -duration if match[1] else duration
+
+
+def _clock_text(duration: datetime.timedelta) -> str:
+    """A duration as h:mm:ss, however many its hours.
+
+    >>> _clock_text(datetime.timedelta(days=1.5)), _clock_text(datetime.timedelta(seconds=-1.5))
+    ('36:00:00', '-0:00:01.500000')
+    """
+    sign = "-" if duration.days < 0 else ""
+    hours, rest = divmod(abs(duration), datetime.timedelta(hours=1))
+    return f"{sign}{hours}:{str(rest).removeprefix('0:')}"
 
 
 def value_habits(columns: Sequence[Sequence[Any]]) -> Habits:
@@ -50,9 +90,11 @@ def _series(values: Sequence[Any], decimal: str) -> pl.Series:
     if kinds == {bool}:
         return pl.Series(values=values, dtype=pl.Boolean)
     texts = [None if value is None else cell_text(value, decimal) for value in values]
-    if float in kinds:
+    if kinds & {float, Percent}:
         # A real 1.234 must not be taken for 1,234 by the text around it: a fourth decimal settles that.
+        three_decimals = re.compile(rf"[{decimal}]\d{{3}}(?=%?$)")
         texts = [
-            t + "0" if type(v) is float and t and t[-4:-3] == decimal else t for v, t in zip(values, texts, strict=True)
+            three_decimals.sub(r"\g<0>0", text) if text and isinstance(value, float) else text
+            for value, text in zip(values, texts, strict=True)
         ]
     return pl.Series(values=texts, dtype=pl.String)

@@ -26,6 +26,7 @@ class TableSource(Source):
         self.options = options
         self.paths = tuple(paths)
         self.columns = stack.columns
+        self.index_columns = stack.tables[0].index_columns
         self.streamed = stack.streamed
         self._checksums: dict[tuple[str, bool], int] = {}
 

@@ -45,6 +45,7 @@ class Table(ABC):
 
     name: str
     columns: Sequence[str]
+    index_columns: Sequence[str] = ()
     streamed: bool = True
     file: DataFile | None = None
     habits: Habits = Habits()

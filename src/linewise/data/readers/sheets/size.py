@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from functools import cache
 
 from linewise.core.errors import DataError
 from linewise.data.data_file import DataFile
@@ -25,10 +26,10 @@ def check_size(file: DataFile) -> None:
                 start = sheet.read(4096)
                 stated = _DIMENSION.search(start)
                 # The stated range takes in cells that are only formatted, so a large one is looked into.
-                if stated and _column(stated[1]) * int(stated[2]) > MOST_CELLS:
+                if stated and column_number(stated[1]) * int(stated[2]) > MOST_CELLS:
                     width = 0
                     for cell in _FILLED_CELL.finditer(start + sheet.read()):
-                        width = max(width, _column(cell[1]))
+                        width = max(width, column_number(cell[1]))
                         if width * int(cell[2]) > MOST_CELLS:
                             raise too_many_cells(file.name)
 
@@ -49,5 +50,7 @@ def _check_bytes(name: str, size: int) -> None:
         )
 
 
-def _column(letters: bytes) -> int:
+@cache
+def column_number(letters: bytes) -> int:
+    """The number of a column such as AB, from 1."""
     return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))

@@ -1,0 +1,1 @@
+"""The cells of a workbook's sheets, as a person who opens it sees them."""
