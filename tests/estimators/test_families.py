@@ -102,7 +102,7 @@ def test_bad_outcomes(family, outcome, words):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_separation_names_its_predictor(seed):
-    frame = mixed(seed=seed).assign(split=lambda d: (d.x > 5) * 1, flag=lambda d: d.yes * (d.index < 30))
+    frame = mixed(seed=seed).assign(split=lambda d: (d.x > 5) * 1, flag=lambda d: d.z * d.yes * (d.index < 30))
     with pytest.raises(lw.LinewiseError, match=r"separation: x\b"):
         lw.fit("split ~ z + x", frame, family="binomial")
     with pytest.raises(lw.LinewiseError, match="separation: flag predicts"):

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,7 @@ from patsy import dmatrix
 from scipy import stats
 from statsmodels.stats.anova import anova_lm
 from statsmodels.stats.multitest import multipletests
-from support import close, mixed, patients, r_answers
+from support import close, mixed, patients, r_answers, said
 
 import linewise as lw
 
@@ -168,3 +170,32 @@ def test_a_clustered_anova_gives_the_df_that_its_p_values_use():
 @pytest.mark.parametrize("formula", ["y ~ 0 + h + {}", "y ~ z:h + z:{}"])
 def test_type_three_does_not_depend_on_the_baseline(formula):
     close(*(lw.fit(formula.format(f"factor(g, ref='{level}')"), mixed()).anova(3).sum_sq for level in "ab"))
+
+
+@pytest.mark.parametrize("formula", ["y ~ g / room + x", "y ~ g + room + x"])
+def test_a_mean_is_over_its_own_nested_levels(formula):
+    frame = mixed().assign(room=lambda d: d.g + (d.index % (2 + (d.g == "b"))).astype(str))
+    rooms = lw.fit("y ~ room + x", frame).means("room")
+    model = lw.fit(formula, frame)
+    close(model.means("g").estimate, rooms.groupby(rooms.room.str[0]).estimate.mean())
+    close(model.means("room").estimate, rooms.estimate)
+
+
+def test_a_table_names_its_scale_where_that_is_not_the_outcomes():
+    frame = mixed()
+    logged, odds = lw.fit("log(y) ~ g * x", frame), lw.fit("yes ~ g", frame, family="binomial")
+    assert {*logged.means("g").scale, *logged.pairwise("g").scale, *logged.slopes("x").scale} == {"log(y)"}
+    assert set(odds.pairwise("g").scale) == {"log odds"} and "scale" not in odds.means("g")
+
+
+def test_a_comparison_says_which_errors_and_rows_it_used():
+    frame = mixed().assign(z=lambda d: d.z.where(d.index > 2))
+    compared = lw.compare(lw.fit("y ~ x", frame, cluster="firm"), lw.fit("y ~ x + z", frame))
+    assert "classical errors of the larger" in said(compared) and "F tests use" not in said(compared)
+    smaller = compared.models[0]
+    assert "leaves out 3 more rows" in said(smaller) and "as asked" not in said(smaller)
+
+
+def test_a_logged_predictor_in_an_interaction_is_explained_quietly():
+    with warnings.catch_warnings(action="error"):
+        assert "doubling of z" in str(lw.fit("y ~ log(z) * g", mixed().assign(z=lambda d: d.z**3)).explain())

@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from scipy import stats
-from support import close, mixed, said
+from support import DATA, close, mixed, said
 
 import linewise as lw
+from linewise.inference.covariance import clustered
 
 
 @pytest.mark.parametrize("formula", ["y ~ x + z", "y ~ h + x + x:h"])
@@ -72,9 +73,12 @@ def test_cr2_by_its_definition(own_effects):
     assert ("single value of firm" in said(model)) == own_effects
 
 
-def test_many_clusters_mean_cr1_and_one_is_refused():
-    frame = mixed().assign(pair=lambda d: d.index // 3, one="a")
-    assert lw.fit("y ~ x", frame, cluster="pair").stats.se == "cr1"
+def test_cr1_is_the_default_only_where_cr2_could_not_differ():
+    frame = mixed(9000).assign(pair=lambda d: d.index // 2, one="a", b=lambda d: d.index % 2)
+    assert lw.fit("y ~ b", frame[:300], cluster="pair").stats.se == "cr2"
+    default, exact = (lw.fit("y ~ b", frame, cluster="pair", se=se) for se in (None, "cr2"))
+    assert default.stats.se == "cr1"
+    close(*(m.coefficients.ci_high - m.coefficients.ci_low for m in (default, exact)), 5e-4)
     with pytest.raises(lw.LinewiseError, match="two clusters"):
         lw.fit("y ~ x", frame, cluster="one")
 
@@ -89,7 +93,65 @@ def test_shifting_and_scaling_a_predictor_leaves_its_test(options):
 def test_one_treated_cluster_among_many_has_no_error():
     frame = mixed().assign(pair=lambda d: d.index // 2, treated=lambda d: 1 * (d.index < 2))
     model = lw.fit("y ~ x + treated", frame, cluster="pair")
-    assert (model.stats.se, model.coefficients.std_error.isna().tolist()) == ("cr1", [False, False, True])
-    assert "far too small" in said(model.refit(se="cr1"))
-    assert "leverage of 1" in said(lw.fit("y ~ treated", frame[1:], se="hac"))
+    for each in (model, model.refit(se="cr1")):
+        assert each.coefficients.std_error.isna().tolist() == [False, False, True]
+        assert "single value of pair" in said(each)
     assert not lw.fit("y ~ x", frame, cluster="g", se="cr1").notices
+
+
+@pytest.mark.parametrize("se", ["hc0", "hc1", "hc2", "hc3", "hac"])
+@pytest.mark.parametrize("chunk_rows", [None, 7])
+def test_a_level_with_one_row_has_no_robust_error(se, chunk_rows):
+    frame = mixed(40).assign(g=lambda d: np.where(d.index == 9, "lone", d.g))
+    model = lw.fit("y ~ 0 + g", frame, se=se, chunk_rows=chunk_rows)
+    assert model.coefficients.std_error.isna().tolist() == [False, False, False, True]
+    assert "Row 10 has a leverage of 1" in said(model)
+
+
+def test_a_level_whose_outcomes_are_equal_has_no_robust_error():
+    frame = {"g": list("aaaabb"), "y": [1.2, 3.4, 2.2, 5.1, 7.7, 7.7]}
+    assert lw.fit("y ~ 0 + g", frame, se="hc3").coefficients["p_value"].is_null().to_list() == [False, True]
+
+
+@pytest.mark.parametrize("formula", ["y ~ treated + x", "y ~ treated + x + h"])
+@pytest.mark.parametrize("chunk_rows", [None, 50])
+def test_the_clustered_default_matches_clubsandwich_with_few_treated_of_many(formula, chunk_rows):
+    answers = pd.read_csv(DATA / "models" / "clustered-answers.csv").query("case == @formula").groupby("what").value
+    model = lw.fit(formula, DATA / "models" / "clustered.csv", cluster="g", chunk_rows=chunk_rows)
+    close(model.coefficients["std_error"], answers.get_group("std_error"), 1e-8)
+    close(model.coefficients["p_value"], answers.get_group("p_value"), 1e-7)
+    test = model.test("treated, x")
+    close([test.f, test.df_residual], answers.get_group("joint"), 1e-8)
+
+
+def test_clusters_past_the_exact_ones_move_the_answer_little(monkeypatch):
+    frame = mixed(6000).assign(pair=lambda d: d.index // 2, treated=lambda d: 1 * (d.index < 8))
+    exact = lw.fit("y ~ treated + x", frame, cluster="pair").coefficients
+    monkeypatch.setattr(clustered, "MOST_EXACT_CLUSTERS", 500)
+    near = lw.fit("y ~ treated + x", frame, cluster="pair").coefficients
+    close(near.std_error, exact.std_error, 1e-4)
+    close(near.ci_high - near.ci_low, exact.ci_high - exact.ci_low, 1e-3)
+    monkeypatch.setattr(clustered, "MOST_EXACT_CLUSTERS", 2)
+    with pytest.raises(lw.LinewiseError, match="too large for CR2") as stop:
+        lw.fit("y ~ treated + x", frame, cluster="pair")
+    assert lw.fit("y ~ treated + x", frame, cluster="pair", **stop.value.ways[0].options).stats.se == "cr1"
+
+
+def test_two_columns_can_make_the_clusters():
+    frame = mixed().assign(firm=lambda d: d.firm.where(d.index != 3))
+    joined = frame.dropna().assign(both=lambda d: d.firm.astype(str) + d.g)
+    model = lw.fit("y ~ x", frame, cluster="Firm:g", chunk_rows=70)
+    close(model.coefficients.p_value, lw.fit("y ~ x", joined, cluster="both").coefficients.p_value)
+    assert (model.stats.n_clusters, model.stats.n_dropped) == (36, 1)
+    assert "firm:g" in str(model.validate()) and model.check()
+    assert lw.fit("y ~ x", joined.rename(columns={"firm": "a:b"}), cluster="a:b").stats.n_clusters == 12
+
+
+def test_newey_west_adds_up_the_rows_that_share_a_time():
+    frame = mixed().assign(t=lambda d: d.t % 30)
+    model = lw.fit("y ~ x", frame, se="hac", order="t", lag=3, chunk_rows=45)
+    options = {"time": frame.t.to_numpy(), "maxlags": 3, "use_correction": False}
+    close(model.coefficients.std_error, smf.ols("y ~ x", frame).fit(cov_type="nw-groupsum", cov_kwds=options).bse)
+    assert "Driscoll-Kraay" in str(model) and model.stats.f_df == 29
+    with pytest.raises(lw.LinewiseError, match="only 3 values of t"):
+        lw.fit("y ~ x", frame.assign(t=frame.t % 3), se="hac", order="t")

@@ -77,14 +77,14 @@ def test_aliased_terms_get_no_slope():
 def test_a_level_with_no_events_is_not_passed_over_by_a_joint_test():
     data = DATA.assign(g=np.where((DATA.died == 0) & (DATA.index < 12), "rare", DATA.g))
     text = told("died ~ g", data, family="binomial")
-    assert "not determined by these data for g = rare" in text and "joint" not in text
+    assert "0 of 7 rows where g = rare" in text and "likelihood-ratio test" in text and "joint" not in text
 
 
 def test_a_difference_that_rests_on_one_row():
     data = DATA.assign(g=np.where(DATA.index == 3, "b", "a"))
     assert "so it has no interval" in told("y ~ g", data, se="hc3")
     text = told("y ~ g", data, se="hc1")
-    assert text.index("errors are too small") < text.index("Where g is b")
+    assert text.index("has no HC1 error") < text.index("Where g is b") < text.index("so it has no interval")
 
 
 def test_two_valued_and_whole_columns_get_whole_steps():

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import polars as pl
 import pytest
 from support import DATA, close, mixed
@@ -76,3 +77,55 @@ def test_saving_never_overwrites_the_data_or_leaves_a_draft(tmp_path):
             model.save(target)
     assert path.read_bytes() == before
     assert sorted(p.name for p in tmp_path.iterdir()) == ["data.csv", "link.json"]
+
+
+def matrices_in(value, size):
+    """Every list of ``size`` numbers, and every square table of them, in a saved model."""
+    if isinstance(value, list) and len(value) == size and all(isinstance(item, float) for item in value):
+        yield np.outer(value, value)
+    elif isinstance(value, list | dict):
+        if isinstance(value, list) and len(value) == size and np.shape(value[0]) == (size,):
+            yield np.array(value)
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from matrices_in(item, size)
+
+
+@pytest.mark.parametrize(("formula", "clusters"), [("y ~ x + z", 12), ("y ~ x + z + w", 6), ("y ~ x + h * g", 12)])
+def test_a_cluster_of_one_row_does_not_give_that_row_away(formula, clusters, tmp_path):
+    frame = mixed().assign(firm=lambda d: np.where(d.index == 0, 99, d.firm % clusters))
+    model = lw.fit(formula, frame, cluster="firm")
+    model.save(tmp_path / "m.json")
+    saved = json.loads((tmp_path / "m.json").read_text())["model"]
+    factor, shift = np.array(saved["solution"]["factor"]), np.array(saved["solution"]["shift"])
+    column = model.coefficients.term.tolist().index("x")
+    for matrix in matrices_in(saved["covariance"], len(factor)):
+        row = np.linalg.eigh(matrix)[1][:, -1] @ factor
+        assert not np.isclose(row[column], (frame.x[0] - shift[column]) * row[0], rtol=1e-6, atol=0)
+    loaded = lw.load(tmp_path / "m.json")
+    close(loaded.coefficients.drop("term"), model.coefficients.drop(columns="term"), 1e-9)
+    close(loaded.stats.f_p, model.stats.f_p)
+    close(loaded.predict(frame[:9]).se_fit, model.predict(frame[:9]).se_fit)
+
+
+def test_a_wide_clustered_model_predicts_as_it_did(tmp_path):
+    frame = mixed()
+    model = lw.fit("y ~ x + h * g", frame, cluster="firm")
+    model.save(tmp_path / "m.json")
+    close(lw.load(tmp_path / "m.json").predict(frame[:9]).ci_low, model.predict(frame[:9]).ci_low)
+
+
+@pytest.mark.parametrize(
+    "case", json.loads((DATA / "models" / "format-1.json").read_text()), ids=lambda case: case["name"]
+)
+def test_every_kind_of_format_1_model_predicts_as_it_did(case, tmp_path):
+    (tmp_path / "old.json").write_text(json.dumps(case["saved"]))
+    old = lw.load(tmp_path / "old.json")
+    old.save(tmp_path / "new.json")
+    for model in (old, lw.load(tmp_path / "new.json")):
+        close(model.predict(case["new"]).drop("extrapolated").rows(), case["predicted"], 1e-9)
+        close(model.coefficients.drop("term").rows(), case["coefficients"], 1e-9)
+        for name, value in case["stats"].items():
+            assert getattr(model.stats, name) == (
+                pytest.approx(value, rel=1e-9) if isinstance(value, float) else value
+            ), name
+        assert str(model) and model.table() and str(model.explain())

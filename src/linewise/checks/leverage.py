@@ -9,7 +9,7 @@ from linewise.checks.case import Case
 from linewise.checks.line import Line
 from linewise.checks.sample import Sample
 from linewise.core.arrays import Floats, Ints
-from linewise.inference.covariance.covariance import FULL_LEVERAGE
+from linewise.inference.covariance.spectra import FULL_LEVERAGE
 from linewise.inference.distributions import t_critical
 
 # A slope rests on a row that holds this share of what is known about it.

@@ -12,7 +12,7 @@ from linewise.core.lazy import lazy
 from linewise.estimators.fit import Fit, FittedRows
 from linewise.estimators.least_squares import LeastSquares
 from linewise.formula.syntax import Node
-from linewise.inference.covariance.covariance import FULL_LEVERAGE
+from linewise.inference.covariance.spectra import FULL_LEVERAGE
 from linewise.passes.rows import Rows
 
 # In a model with more coefficients than this, the checks refit only some, and hold the others where they are.

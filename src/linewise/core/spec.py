@@ -115,3 +115,9 @@ def _check_together(spec: FitSpec) -> None:
         raise OptionError(f"With cluster, se must be cr1 or cr2; got {spec.se!r}. Leave out one of the two.")
     if spec.lag is not None and spec.se != "hac":
         raise OptionError("lag belongs to Newey-West errors.", [Change("get those", {"se": "hac"})])
+    if spec.weight_kind is not None and spec.weights is None:
+        raise OptionError("weight_kind says what the weights mean. Name their column with weights, or leave it out.")
+    if spec.weight_kind == "frequency" and spec.difference:
+        raise OptionError(
+            "A row that counts several observations has no one change from the last. Leave out difference."
+        )

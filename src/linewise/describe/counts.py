@@ -22,7 +22,8 @@ def level_counts(fit: Fit) -> tuple[dict[Node, Floats], tuple[float, float]]:
 def _counts(design: Design, rows: Rows) -> list[Floats]:
     evaluator, y = design.evaluator(rows.chunk), rows.block.y
     weights = np.ones(len(y)) if rows.block.weights is None else rows.block.weights
+    counted = weights if design.weight_kind == "frequency" else None
     counts = [
-        1.0 * np.bincount(design.codes(f, evaluator), minlength=len(levels)) for f, levels in design.levels.items()
+        1.0 * np.bincount(design.codes(f, evaluator), counted, len(levels)) for f, levels in design.levels.items()
     ]
     return [*counts, np.array([y @ weights, weights.sum()])]

@@ -1,13 +1,13 @@
 """Match a specification's names to a table's columns, and decide what each column is used as."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from linewise.core.advice import Change, Notice
 from linewise.core.errors import DataError, FormulaError, LinewiseError
-from linewise.core.names import find_columns
+from linewise.core.names import find_columns, folded
 from linewise.core.read_options import ReadOptions
 from linewise.core.spec import FitSpec
 from linewise.core.words import listed
@@ -44,13 +44,13 @@ class Binding:
     def required(self) -> list[str]:
         """The columns in which a fitted row needs a value."""
         nodes = (self.formula.outcome, *self.formula.variables, *self.formula.offsets)
-        roles = (self.weight_column, self.spec.cluster, self.spec.time_column)
+        roles = (self.weight_column, *cluster_columns(self.spec.cluster, self.source.columns), self.spec.time_column)
         return list(dict.fromkeys([*columns_in(*nodes), *(name for name in roles if name is not None)]))
 
     @property
     def labels(self) -> set[str]:
         """The columns that are meant as categories and as nothing else."""
-        meant = {self.spec.cluster, *self.spec.where}
+        meant = {*cluster_columns(self.spec.cluster, self.source.columns), *self.spec.where}
         if self.spec.family == "binomial" and self.spec.event is not None:
             meant.add(label(self.formula.outcome))
         numeric = {self.weight_column, self.spec.time_column, *columns_in(*self.formula.offsets)}
@@ -68,12 +68,13 @@ def bind(spec: FitSpec, data: Any, reserved: tuple[str, ...] = ()) -> Binding:
     try:
         outcome, predictors = parse(spec.formula)
         inverse = _INVERSE_WEIGHTS.fullmatch(spec.weights or "")
-        roles = [
-            name for name in (None if inverse else spec.weights, spec.cluster, spec.time_column) if name is not None
-        ]
+        roles = [name for name in (None if inverse else spec.weights, spec.time_column) if name is not None]
         roles += [*spec.where, *reserved]
+        # Whether a:b is one column or two shows only in the header, so it cannot help to find that.
+        hint = [spec.cluster] if spec.cluster and ":" not in spec.cluster else []
+        source = open_source(data, spec.read, [*columns_in(outcome, predictors), *roles, *hint])
+        roles += cluster_columns(spec.cluster, source.columns)
         typed = [*columns_in(outcome, predictors), *roles]
-        source = open_source(data, spec.read, typed)
         names = find_columns([*typed, *spec.labels, *spec.units, *spec.read.named_columns], source.columns, source.name)
         if any(name != column for name, column in names.items()):
             outcome, predictors, spec = (
@@ -96,6 +97,14 @@ def bind(spec: FitSpec, data: Any, reserved: tuple[str, ...] = ()) -> Binding:
     if inverse and spec.weights not in source.columns:
         weights = _inverse_weights(inverse[1].strip("`"), bool(inverse[2]), formula, source)
     return Binding(source, spec, formula, weights, (*notices, *map(Notice, remarks)))
+
+
+def cluster_columns(cluster: str | None, columns: Sequence[str]) -> list[str]:
+    """The columns that make the clusters: the one of that name, or else those that it joins with colons."""
+    if cluster is None:
+        return []
+    is_one = ":" not in cluster or folded(cluster) in map(folded, columns)
+    return [cluster] if is_one else [part.strip() for part in cluster.split(":")]
 
 
 def split_variables(formula: Formula, info: Mapping[str, ColumnInfo]) -> tuple[list[Node], list[Node]]:
@@ -150,6 +159,8 @@ def _renamed(spec: FitSpec, names: Mapping[str, str]) -> FitSpec:
     changes: dict[str, Any] = {
         role: names.get(getattr(spec, role), getattr(spec, role)) for role in ("weights", "cluster", "order")
     }
+    if spec.cluster is not None and spec.cluster not in names:
+        changes["cluster"] = ":".join(names[part] for part in cluster_columns(spec.cluster, ()))
     for option in ("where", "labels", "units"):
         changes[option] = {names[name]: value for name, value in getattr(spec, option).items()}
     return replace(spec, **changes)

@@ -31,9 +31,11 @@ class Design:
     levels : each factor's levels, the baseline first
     constants : what each ``center``, ``scale``, ``poly`` and ``ns`` learnt
     outcome_labels : for a yes/no outcome given as labels, the other label and then the event
-    certain : levels in which the outcome is always 0 or always 1, with that value
+    certain : the levels of a factor, or the values of an indicator, at which the outcome is always 0 or 1, and which
     all_dense : store every indicator as a column, so that rows can be subtracted
     rounding : the columns' relative precision, once a pass has measured it
+    weight_kind : what the weights mean, once that is settled: precision, trials, frequency or sampling
+    weight_unit : what the weights are divided by
     """
 
     formula: Formula
@@ -45,6 +47,8 @@ class Design:
     certain: Mapping[Node, Mapping[str, int]] = field(default_factory=dict)
     all_dense: bool = False
     rounding: Floats | None = None
+    weight_kind: str | None = None
+    weight_unit: float = 1.0
 
     @lazy
     def plan(self) -> Plan:
@@ -94,14 +98,13 @@ class Design:
             else:
                 indicators = [(cells == cell).view(np.int8) for cell in range(plan.cells)]
                 dense += [evaluator.product(m, indicator) for m in multipliers for indicator in indicators]
-        weighted = self.weights is not None and columns_in(self.weights)[0] in chunk.columns
         return Block(
             self.plan.layout,
             dense,
             coded,
             self._outcome(evaluator) if outcome else np.zeros(len(chunk)),
             self._offset(evaluator, codes),
-            evaluator.floats(self.weights) if self.weights is not None and weighted else None,
+            self._weights(evaluator, chunk),
         )
 
     def codes(self, factor: Node, evaluator: Evaluator) -> Ints:
@@ -132,6 +135,12 @@ class Design:
         cells: Ints = parts[0] if len(parts) == 1 else np.minimum(sum(parts), plan.cells)
         return cells
 
+    def _weights(self, evaluator: Evaluator, chunk: Chunk) -> Floats | None:
+        if self.weights is None or columns_in(self.weights)[0] not in chunk.columns:
+            return None
+        weights = evaluator.floats(self.weights)
+        return weights if self.weight_unit == 1 else weights / self.weight_unit
+
     def _outcome(self, evaluator: Evaluator) -> Value:
         if self.outcome_labels:
             return self._indices(self.formula.outcome, self.outcome_labels, evaluator)
@@ -139,7 +148,12 @@ class Design:
 
     def _offset(self, evaluator: Evaluator, codes: Mapping[Node, Ints]) -> Floats | None:
         parts = [np.asarray(rounded(evaluator.value(node)), dtype=np.float64) for node in self.formula.offsets]
-        for factor, outcomes in self.certain.items():
-            signs = [2 * outcomes[level] - 1 if level in outcomes else 0 for level in self.levels[factor]]
-            parts.append((CERTAINTY * np.array(signs)).take(codes[factor]))
+        for node, outcomes in self.certain.items():
+            signs = {level: 2 * outcome - 1 for level, outcome in outcomes.items()}
+            if node in self.levels:
+                parts.append(
+                    (CERTAINTY * np.array([signs.get(level, 0) for level in self.levels[node]])).take(codes[node])
+                )
+            else:
+                parts += [CERTAINTY * sign * (evaluator.floats(node) == float(value)) for value, sign in signs.items()]
         return np.add.reduce(parts) if parts else None

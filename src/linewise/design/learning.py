@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import add
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -41,13 +42,14 @@ class Spread:
     high: float
 
     @staticmethod
-    def of(values: Floats) -> "Spread":
-        """The spread of at least one number."""
+    def of(values: Floats, counts: Floats | None = None) -> "Spread":
+        """The spread of at least one number; with ``counts``, each stands so many times."""
         with np.errstate(over="ignore", invalid="ignore"):
-            mean = float(values.mean(dtype=np.float64))
+            mean = float(values.mean(dtype=np.float64) if counts is None else np.average(values, weights=counts))
             centred = values - np.float64(mean)
-            squares = float(np.dot(centred, centred))
-        return Spread(len(values), mean, squares, float(values.min()), float(values.max()))
+            squares = float(np.dot(centred, centred if counts is None else centred * counts))
+        count = len(values) if counts is None else max(1, round(counts.sum()))
+        return Spread(count, mean, squares, float(values.min()), float(values.max()))
 
     @property
     def sd(self) -> float:
@@ -72,9 +74,16 @@ class _Question:
 
 
 def learn(
-    numerics: Sequence[Node], factors: Sequence[Node], info: Mapping[str, ColumnInfo], rows: UsableRows
+    numerics: Sequence[Node],
+    factors: Sequence[Node],
+    info: Mapping[str, ColumnInfo],
+    rows: UsableRows,
+    counts: Node | None = None,
 ) -> tuple[dict[Node, Floats], dict[Node, set[str]]]:
-    """The constants of every learnt function among the variables, and the levels seen of each factor."""
+    """The constants of every learnt function among the variables, and the levels seen of each factor.
+
+    With frequency weights as ``counts``, the constants are those of the table written out in full.
+    """
     constants: dict[Node, Floats] = {}
     levels: dict[Node, set[str]] = {}
     spreads: dict[Node, Spread] = {}
@@ -82,7 +91,7 @@ def learn(
     waiting: list[Node] = [*calls, *factors]
     while waiting:
         ready = [node for node in waiting if not any(part in waiting for part in list(walk(node))[:-1] if learns(part))]
-        questions = [_question(node, node in factors, spreads.get(node)) for node in ready]
+        questions = [_question(node, node in factors, spreads.get(node), counts) for node in ready]
         answers = rows(partial(_answers, questions, info, dict(constants)), partial(_merged, questions))
         for node, answer in zip(ready, answers, strict=True):
             if isinstance(answer, set):
@@ -119,7 +128,7 @@ def _merged(questions: Sequence[_Question], first: list[Any], second: list[Any])
     return [question.merge(a, b) for question, a, b in zip(questions, first, second, strict=True)]
 
 
-def _question(node: Node, is_factor: bool, spread: Spread | None) -> _Question:
+def _question(node: Node, is_factor: bool, spread: Spread | None, counts: Node | None) -> _Question:
     if is_factor:
         return _Question(
             node,
@@ -129,19 +138,38 @@ def _question(node: Node, is_factor: bool, spread: Spread | None) -> _Question:
     assert isinstance(node, Call)
     inner = node.inner
     if spread is None:
-        return _Question(node, lambda ev, _: Spread.of(ev.floats(inner)), Spread.merged)
-    if node.function == "poly":
         return _Question(
             node,
-            lambda ev, _: np.linalg.qr(chebyshev(ev.floats(inner), spread.low, spread.high, column_count(node)).T, "r"),
-            lambda a, b: np.linalg.qr(np.vstack([a, b]), "r"),
+            lambda ev, _: Spread.of(ev.floats(inner), None if counts is None else ev.floats(counts)),
+            Spread.merged,
         )
-    share = EXACT_ROWS / spread.count
-    return _Question(
-        node,
-        lambda ev, chunk: [ev.floats(inner)[row_hash(chunk.row_numbers) < share if share < 1 else slice(None)]],
-        lambda a, b: a + b,
-    )
+
+    def counted(evaluator: Evaluator, chunk: Chunk) -> Floats:
+        return np.ones(len(chunk)) if counts is None else evaluator.floats(counts)
+
+    def triangle(evaluator: Evaluator, chunk: Chunk) -> Any:
+        columns = chebyshev(evaluator.floats(inner), spread.low, spread.high, column_count(node))
+        return np.linalg.qr((columns if counts is None else columns * np.sqrt(evaluator.floats(counts))).T, "r")
+
+    def sample(evaluator: Evaluator, chunk: Chunk) -> list[Floats]:
+        share = EXACT_ROWS / spread.count if counts is None else 1
+        drawn = row_hash(chunk.row_numbers) < share if share < 1 else slice(None)
+        return [np.array([evaluator.floats(inner)[drawn], counted(evaluator, chunk)[drawn]])]
+
+    if node.function == "poly":
+        return _Question(node, triangle, lambda a, b: np.linalg.qr(np.vstack([a, b]), "r"))
+    return _Question(node, sample, add)
+
+
+def _quantiles(values: Floats, counts: Floats, shares: Floats) -> Floats:
+    """R's default quantiles of values that each stand ``counts`` times."""
+    if (counts == 1).all():
+        return np.quantile(values, shares)
+    order = np.argsort(values)
+    last = np.cumsum(counts[order]) - 1
+    places = np.column_stack([last - counts[order] + 1, last]).ravel()
+    quantiles: Floats = np.interp(shares * last[-1], places, np.repeat(values[order], 2))
+    return quantiles
 
 
 def _few(node: Node, levels: set[str]) -> set[str]:
@@ -168,7 +196,8 @@ def _curve_constants(node: Call, spread: Spread, answer: Any) -> Floats:
         if len(sizes) > count and sizes.min() > 1e-12 * sizes.max():
             return polynomial_constants(spread.low, spread.high, answer)
     else:
-        inner_knots = np.quantile(np.concatenate(answer), np.arange(1, count) / count)
+        values, counts = np.concatenate(answer, axis=1)
+        inner_knots = _quantiles(values, counts, np.arange(1, count) / count)
         knots = np.concatenate([[spread.low], inner_knots, [spread.high]])
         if (np.diff(knots) > 0).all():
             return knots

@@ -59,6 +59,7 @@ def suits_batches(dataset: Dataset) -> bool:
     """Whether each group's own fit would have the same columns as the whole table's, and classical errors."""
     spec, design = dataset.spec, dataset.reader.design
     plain = estimator_type(spec) is LeastSquares and spec.se in (None, "classical")
+    plain = plain and design.weight_kind in (None, "precision")
     narrow = len(design.plan.names) <= MOST_COLUMNS and not design.plan.layout.groups
     return plain and narrow and not (spec.cluster or spec.difference or design.constants)
 

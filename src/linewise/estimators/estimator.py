@@ -85,7 +85,7 @@ class Estimator(ABC):
     ----------
     method, family_name : the values of ``method`` and ``family`` that ask for it
     options : the options of ``fit`` that belong to it, of those that not every kind takes
-    errors : the values of ``se`` that it has
+    errors, weight_kinds : the values of ``se`` and of ``weight_kind`` that it has
     checks : the names of the findings that apply to it
     has_scores : whether ``FittedRows.scaled`` times ``q`` is each row's influence on the effects
     measures : the attributes of a validation that describe it, with their titles
@@ -96,6 +96,7 @@ class Estimator(ABC):
     family: ClassVar[Family]
     options: ClassVar[tuple[str, ...]]
     errors: ClassVar[tuple[str, ...]]
+    weight_kinds: ClassVar[tuple[str, ...]] = ("precision",)
     checks: ClassVar[tuple[str, ...]]
     has_scores: ClassVar[bool]
     measures: ClassVar[Mapping[str, str]]

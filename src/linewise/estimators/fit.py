@@ -156,6 +156,7 @@ class Fit:
     ----------
     dataset : None for a model that was loaded from a file
     infinite : how many coefficients are infinite, as those of a level with no events
+    weight_sum : of the user's weights
     """
 
     estimator: Estimator
@@ -169,6 +170,7 @@ class Fit:
     sums_of_squares: SumsOfSquares | None = None
     deviance: Deviance | None = None
     infinite: int = 0
+    weight_sum: float | None = None
 
     @property
     def family(self) -> DiscreteFamily | None:
@@ -199,7 +201,7 @@ class Fit:
     @property
     def predictor(self) -> Predictor:
         """The part of the fit that travels with a pass."""
-        return Predictor(self.solution, self.estimator)
+        return Predictor(self.solution, self.estimator, self.design.weight_kind == "frequency")
 
     @property
     def row_count(self) -> int:
@@ -208,8 +210,14 @@ class Fit:
 
     @property
     def n(self) -> int:
-        """The number of observations."""
-        return self.solution.count
+        """What degrees of freedom are counted from: the rows, as in R, unless frequency weights were asked for."""
+        return self.observations if self.spec.weight_kind == "frequency" else self.row_count
+
+    @property
+    def observations(self) -> int:
+        """How many people or trials the rows stand for: what a paper reports as n."""
+        counted = self.design.weight_kind in ("frequency", "trials")
+        return round(self.weight_sum) if counted and self.weight_sum is not None else self.row_count
 
     @property
     def kept(self) -> Mask:

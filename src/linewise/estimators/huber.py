@@ -75,12 +75,12 @@ class Huber(Estimator):
         return LeastSquares()
 
     def scaled(self, view: FittedRows) -> Floats:
-        limit = HUBER_K * self.scale * (1.0 if view.counts is None else np.sqrt(view.counts))
+        limit = HUBER_K * self.scale
         return np.clip(view.weighted_residuals, -limit, limit) * self.stretch
 
     def influence(self, view: FittedRows, remainder: Floats, dispersion: float, df: int) -> RowInfluence:
-        standardized = view.per_unit(view.weighted_residuals) / np.sqrt(remainder * (self.scale**2 or np.nan))
-        clipped = view.per_unit(view.scaled) / np.sqrt(remainder * (dispersion or np.nan))
+        standardized = view.weighted_residuals / np.sqrt(remainder * (self.scale**2 or np.nan))
+        clipped = view.scaled / np.sqrt(remainder * (dispersion or np.nan))
         return RowInfluence(standardized, standardized, clipped, clipped / np.sqrt(remainder))
 
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -11,10 +11,12 @@ from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
 from linewise.core.numbers import exact
+from linewise.core.spec import WeightKind
 from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator, RowInfluence, Vocabulary
 from linewise.estimators.families import GAUSSIAN
 from linewise.estimators.fit import Fit, FittedRows, SumsOfSquares
 from linewise.formula.syntax import label
+from linewise.passes.accounting import losses_named
 from linewise.passes.dataset import Dataset
 from linewise.passes.normal_equations import (
     Problem,
@@ -42,6 +44,7 @@ class LeastSquares(Estimator):
     family = GAUSSIAN
     options = ("difference",)
     errors = SANDWICH_ERRORS
+    weight_kinds = get_args(WeightKind)
     checks = ("linearity", "independence", "normality", "equal_variance", "outliers", "collinearity")
     has_scores = True
     measures = MappingProxyType({"rmse": "RMSE", "mae": "MAE", "r_squared": "R²"})
@@ -92,13 +95,16 @@ def _fit(dataset: Dataset) -> Fit:
         same = exact(min(values)) if len(values) == 1 else "the same"
         subject = f"The change in {outcome}" if dataset.spec.difference else f"The outcome {outcome}"
         message = f"{subject} is {same} in every fitted row, so there is nothing to explain. Choose another outcome."
-        raise no_scatter(DataError(message), solution)
+        with losses_named(tally, dataset.spec):
+            raise no_scatter(DataError(message), solution)
     if not solution.rank:
         raise DataError("Every predictor is zero in every fitted row, so there is nothing to estimate. Choose others.")
     notices = []
-    maximum = None
+    maximum, observations = None, count
+    if design.weight_kind == "frequency":
+        observations, log_weights = round(solution.weight), 0.0
     if solution.ss_residual:
-        maximum = float(log_likelihood(count, solution.ss_residual, log_weights))
+        maximum = float(log_likelihood(observations, solution.ss_residual, log_weights))
     else:
         notices.append(
             Notice(
@@ -109,7 +115,18 @@ def _fit(dataset: Dataset) -> Fit:
     if len(values) == 2 and count > 5 and not dataset.spec.difference:
         notices.append(_two_values_notice(outcome, values))
     squares = SumsOfSquares(explained, solution.ss_residual)
-    return Fit(LeastSquares(), dataset.spec, design, solution, tally, dataset, tuple(notices), maximum, squares)
+    return Fit(
+        LeastSquares(),
+        dataset.spec,
+        design,
+        solution,
+        tally,
+        dataset,
+        tuple(notices),
+        maximum,
+        squares,
+        weight_sum=solution.weight,
+    )
 
 
 def log_likelihood(count: Any, ss_residual: Any, log_weights: Any) -> Any:

@@ -18,12 +18,14 @@ class Link(ABC):
     Attributes
     ----------
     ratio : what the exponential of a coefficient is called; None where it is no ratio
-    formula, phrase : the linear predictor in an equation and in a sentence, with ``{outcome}`` and ``{event}`` to fill
+    formula, phrase, scale : the linear predictor in an equation, in a sentence and in a table's cell, with
+        ``{outcome}`` and ``{event}`` to fill
     """
 
     ratio: ClassVar[str | None]
     formula: ClassVar[str]
     phrase: ClassVar[str]
+    scale: ClassVar[str]
 
     @abstractmethod
     def linear(self, mean: Floats) -> Floats:
@@ -46,7 +48,7 @@ class Identity(Link):
     """The mean is the linear predictor."""
 
     ratio = None
-    formula = phrase = "{outcome}"
+    formula = phrase = scale = "{outcome}"
 
     def linear(self, mean: Floats) -> Floats:
         return mean
@@ -64,6 +66,7 @@ class Logit(Link):
     ratio = "odds ratio"
     formula = "log odds of ({event})"
     phrase = "the log odds of {outcome}"
+    scale = "log odds"
 
     def linear(self, mean: Floats) -> Floats:
         return np.log(mean / (1 - mean))
@@ -82,6 +85,7 @@ class Log(Link):
     ratio = "rate ratio"
     formula = "log(mean {outcome})"
     phrase = "the log of the mean of {outcome}"
+    scale = "log rate"
 
     def linear(self, mean: Floats) -> Floats:
         return np.log(mean)

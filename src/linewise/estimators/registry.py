@@ -41,6 +41,11 @@ def estimator_for(spec: FitSpec) -> Estimator:
             f"Standard errors of type {spec.se} are not for {estimator.vocabulary(False).model}.",
             [Change("get its own errors", {"se": None})],
         )
+    if spec.weight_kind is not None and spec.weight_kind not in kind.weight_kinds:
+        raise OptionError(
+            f"{estimator.vocabulary(False).title} takes {listed(kind.weight_kinds, 'or')} weights, not "
+            f"{spec.weight_kind} weights. Choose another method."
+        )
     return estimator
 
 

@@ -15,6 +15,7 @@ from linewise.core.words import listed
 from linewise.design.binding import bind
 from linewise.estimators.fit import Fit
 from linewise.estimators.registry import estimator_for
+from linewise.estimators.weighting import with_weight_kind
 from linewise.formula.hints import with_factor
 from linewise.formula.syntax import label
 from linewise.passes.accounting import row_notices
@@ -46,8 +47,13 @@ def factor_offered(spec: FitSpec) -> Iterator[None]:
 
 def fit_prepared(dataset: Dataset, notices: list[Notice]) -> Fit:
     """Solve, and gather what the user must be told."""
-    fit = fit_dataset(dataset)
-    told = (*dataset.scan.notices, *row_notices(fit.tally, fit.spec), *notices, *_aliased(fit), *fit.notices)
+    estimator = estimator_for(dataset.spec)
+    dataset, assumed = with_weight_kind(dataset, estimator)
+    fit = estimator.fit(dataset)
+    if fit.design.weight_kind == "sampling":
+        # A survey's weighted sum is no likelihood, so it gives no AIC and no likelihood ratio.
+        fit = replace(fit, log_likelihood=None)
+    told = (*dataset.scan.notices, *row_notices(fit.tally, fit.spec), *notices, *assumed, *_aliased(fit), *fit.notices)
     fit, rounded = _with_conversions(fit)
     told += rounded
     return replace(fit, notices=told) if told else fit
@@ -83,7 +89,11 @@ def _aliased(fit: Fit) -> list[Notice]:
     solution, names = fit.solution, fit.design.plan.names
     if solution.rank == len(names):
         return []
-    explained = {f"{label(factor)}[{level}]" for factor, levels in fit.design.certain.items() for level in levels}
+    explained = {
+        f"{label(node)}[{level}]" if node in fit.design.levels else label(node)
+        for node, levels in fit.design.certain.items()
+        for level in levels
+    }
     columns = [
         (at, column)
         for at, column in enumerate(np.flatnonzero(~solution.kept))

@@ -17,18 +17,18 @@ from linewise.core.words import counted
 from linewise.data.chunk import Chunk, ColumnInfo
 from linewise.data.held import HeldSource
 from linewise.design.binding import Binding, bind
-from linewise.design.screen import Tally
 from linewise.estimators.batched import Batched, fit_batched, suits_batches
 from linewise.estimators.glm.maximum_likelihood import event_notices
 from linewise.estimators.least_squares import log_likelihood
 from linewise.estimators.registry import estimator_for
 from linewise.estimators.run import fit_prepared
+from linewise.estimators.weighting import with_weight_kind
 from linewise.formula.syntax import label
 from linewise.inference.distributions import benjamini_hochberg, holm, t_table
 from linewise.inference.result import Result, infer
 from linewise.inference.summary import information_criteria, least_squares_stats, summarise
 from linewise.passes.accounting import require_rows, row_notices
-from linewise.passes.dataset import Dataset, rows_located
+from linewise.passes.dataset import Dataset
 from linewise.passes.partition import group_rows, group_sizes, make_grouping
 from linewise.passes.preparing import prepare
 
@@ -138,7 +138,7 @@ class Grouped:
 
 def fit_groups(spec: FitSpec, data: Any, by: Sequence[str]) -> Grouped:
     """Solve what can be solved in batches, and give each remaining group a fit of its own."""
-    estimator_for(spec)
+    estimator = estimator_for(spec)
     binding = bind(spec, data, tuple(by))
     names = list(dict.fromkeys(find_columns(by, binding.source.columns, binding.source.name).values()))
     for name in set(names).intersection(binding.required):
@@ -146,12 +146,12 @@ def fit_groups(spec: FitSpec, data: Any, by: Sequence[str]) -> Grouped:
             f"{name} is the same throughout each group of by, so the model cannot use it too. Remove one."
         )
     dataset, notices = prepare(binding, names, names)
-    grouping, screen = make_grouping(dataset, names), dataset.reader.screen
+    dataset, assumed = with_weight_kind(dataset, estimator)
+    grouping = make_grouping(dataset, names)
     if suits_batches(dataset):
         batched, tally = fit_batched(dataset, grouping)
     else:
-        with rows_located(dataset.source):
-            batched, tally = None, dataset.scan.reduce(lambda chunk: screen.usable(chunk)[1], Tally.merged)
+        batched, tally = None, dataset.tally()
     require_rows(tally, dataset.spec, dataset.scan, dataset.source)
     if batched is not None and tally.usable == tally.read - tally.outside:
         keys, sizes, dropped = batched.keys, batched.count.astype(np.int64), np.zeros(len(batched.keys), dtype=np.int64)
@@ -170,6 +170,7 @@ def fit_groups(spec: FitSpec, data: Any, by: Sequence[str]) -> Grouped:
         *dataset.scan.notices,
         *row_notices(tally, dataset.spec),
         *notices,
+        *assumed,
         *event_notices(dataset.reader.design),
         *_tallied(singles, len(keys)),
     ]
@@ -180,7 +181,8 @@ def _single(binding: Binding, dataset: Dataset, rows: Chunk) -> _Single:
     source = HeldSource(binding.source, dataset.scan, rows)
     try:
         own, _ = prepare(replace(binding, source=source, spec=replace(binding.spec, where={})))
-        result = infer(fit_prepared(own, []))
+        design = replace(own.reader.design, weight_kind=dataset.reader.design.weight_kind)
+        result = infer(fit_prepared(own.with_design(design), []))
     except LinewiseError as error:
         return _Single(dataset.reader.screen.usable(rows)[1].usable, reason=error.message)
     places = {name: at for at, name in enumerate(dataset.reader.design.plan.names)}

@@ -73,7 +73,7 @@ def _column_spreads(fit: Fit) -> Floats:
     )
     gram = unpacked(moments.layout, moments.packed, moments.layout.with_outcome)
     squares = np.maximum(gram.diagonal() - gram[0] ** 2 / moments.weight, 0)
-    spreads: Floats = np.sqrt(squares / moments.weight * moments.count / (moments.count - 1))
+    spreads: Floats = np.sqrt(squares / moments.weight * fit.n / (fit.n - 1))
     return spreads
 
 

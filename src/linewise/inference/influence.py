@@ -8,7 +8,7 @@ import numpy as np
 from linewise.core.arrays import Array, Floats
 from linewise.estimators.estimator import RowInfluence
 from linewise.estimators.fit import Fit, FittedRows
-from linewise.inference.covariance.covariance import FULL_LEVERAGE
+from linewise.inference.covariance.spectra import FULL_LEVERAGE
 
 
 def per_row(fit: Fit, function: Callable[[FittedRows], dict[str, Floats]], purpose: str) -> dict[str, Array]:

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from linewise.core.advice import Change, Notice
+from linewise.core.errors import OptionError
 from linewise.core.lazy import lazy
 from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
 from linewise.data.inputs import pinned
 from linewise.estimators.fit import Fit
 from linewise.estimators.run import fit_model
+from linewise.estimators.weighting import as_weight_kind
 from linewise.inference.covariance.clustered import clustered_covariance
 from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.covariance.newey_west import newey_west
@@ -98,6 +100,13 @@ def infer(fit: Fit) -> Result:
         covariance = clustered_covariance(fit, spec.cluster, spec.se)
     elif spec.se == "hac":
         covariance = newey_west(fit, spec.lag, df)
+    elif fit.design.weight_kind == "sampling" and spec.se == "classical":
+        raise OptionError(
+            "Classical errors are wrong under a survey's weights.",
+            [Change("get robust ones", {"se": None}), as_weight_kind("precision")],
+        )
+    elif fit.design.weight_kind == "sampling" and spec.se is None:
+        covariance = robust_covariance(fit, "hc1", df)
     elif spec.se not in (None, "classical"):
         covariance = robust_covariance(fit, spec.se, df)
     else:

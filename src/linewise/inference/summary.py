@@ -59,10 +59,11 @@ def summarise(result: Result) -> Stats:
         values |= information_criteria(fit.log_likelihood, fit.n, fit.parameters + fit.has_dispersion)
     if fit.deviance is not None:
         values |= {"deviance": fit.deviance.residual, "null_deviance": fit.deviance.null}
-        if fit.log_likelihood is not None:
-            values["lr"] = max(0.0, fit.deviance.null - fit.deviance.residual)
+        values["lr"] = max(0.0, fit.deviance.null - fit.deviance.residual)
     if fit.sums_of_squares is not None:
         values |= least_squares_stats(fit.n, fit.rank, intercept, *fit.sums_of_squares)
+    if fit.log_likelihood is None:
+        values.pop("lr", None)
     if fit.scatter is not None:
         values["sigma"] = math.sqrt(fit.scatter)
     has_own_test = fit.deviance is not None or fit.sums_of_squares is not None

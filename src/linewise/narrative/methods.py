@@ -12,6 +12,7 @@ from linewise.formula.syntax import Call, Name, label
 from linewise.inference.result import Result
 from linewise.narrative.naming import Names
 from linewise.narrative.outcome import outcome_of
+from linewise.narrative.weights import size_phrase, weights_name
 
 _MOST_NAMED = 12
 _LOGS = {"log": "natural logarithm", "log2": "base-2 logarithm", "log10": "base-10 logarithm"}
@@ -53,8 +54,7 @@ def _model(result: Result, names: Names) -> Iterator[str]:
     if formula.offsets:
         yield f"It had {listed(map(label, formula.offsets))} as an offset."
     if spec.weights:
-        meaning = "the number of trials" if fit.outcome == "yes_no" else "weights" if spec.se else "precision weights"
-        yield f"We used {spec.weights} as {meaning}."
+        yield f"We used {spec.weights} as {weights_name(fit)}."
     if spec.difference:
         within = f" within each {spec.cluster}" * bool(spec.cluster)
         order = spec.time_column or "the rows"
@@ -93,7 +93,8 @@ def _rows(result: Result) -> Iterator[str]:
         yield f"We left out {counted(tally.incomplete, 'row')} with a missing value (complete-case analysis)."
     if tally.weightless:
         yield f"We left out {counted(tally.weightless, 'row')} with a weight of zero."
-    yield f"The fit used {counted(count, 'difference' if spec.difference else 'observation')}."
+    noun = "difference" if spec.difference else "observation" if result.fit.observations == count else "row"
+    yield f"The fit used {size_phrase(result.fit, noun)}."
 
 
 def _errors(result: Result) -> Iterator[str]:

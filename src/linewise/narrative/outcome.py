@@ -118,7 +118,7 @@ def outcome_of(fit: Fit, names: Names) -> Outcome:
         labels = fit.design.outcome_labels
         event = (
             f"{named.label} = {labels[1] if labels else 1}"
-            if labels or not spec.weights
+            if labels or fit.design.weight_kind != "trials"
             else f"an event ({named.label})"
         )
         return Outcome("odds", f"the odds of {event}", named, spec.level, event=event)

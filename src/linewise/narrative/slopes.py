@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from linewise.core.document import Bullets, Document, Paragraph
-from linewise.core.numbers import p_clause, short, to_precision
+from linewise.core.numbers import number, p_clause, percent, short, to_precision
 from linewise.core.words import counted, listed
+from linewise.describe.certainty import Certainty, EventCount, certainty_of, largest_share
 from linewise.describe.effects import Contrast, Effect, Estimate
 from linewise.describe.quantities import Quantity
 from linewise.describe.steps import PERIODS
@@ -48,6 +49,12 @@ class Wording:
         quantity, contrasts = effect.quantity, effect.contrasts
         extras = [self._chance(c.value, chance) for c, chance in zip(contrasts, chances, strict=False)]
         extras += [""] * (len(contrasts) - len(extras))
+        if certainty := certainty_of(self.result, quantity):
+            told = [self._item(effect, c) for c in contrasts if not math.isnan(c.value.estimate)]
+            lead = self._certainty(quantity, certainty)
+            return (
+                (Paragraph(f"{lead} {self._list_lead(effect)}"), Bullets(tuple(told))) if told else (Paragraph(lead),)
+            )
         if contrasts and all(math.isnan(contrast.value.estimate) for contrast in contrasts):
             return (Paragraph(self._undetermined(quantity)),)
         if len(contrasts) == 1 and not quantity.partners:
@@ -174,6 +181,35 @@ class Wording:
         if chance.estimate < 0:
             size, side, interval = size[1:], "lower", f"({self.outcome.ci} {high[1:]} to {low[1:]} lower)"
         return f" On average over the fitted rows, the probability is {size} percentage points {side} {interval}."
+
+    def _certainty(self, quantity: Quantity, certainty: Certainty) -> str:
+        fit, name = self.result.fit, self._name(quantity)
+        is_odds, units = self.outcome.kind == "odds", "rows" if fit.observations == fit.row_count else "observations"
+
+        def share(count: EventCount) -> str:
+            return f"{count.events:,.0f} {'of' if is_odds else 'in'} {count.trials:,.0f} {units}"
+
+        lead = (
+            f"The event, {self.outcome.event}, occurs in" if is_odds else f"The total of {self.outcome.named.label} is"
+        )
+        places = listed(f"{share(count)} where {name} = {count.level}" for count in certainty.certain)
+        ratios = listed(sorted({"infinite" if count.events else "0" for count in certainty.certain}), "or")
+        sentences = [
+            f"{lead} {places}, against {share(certainty.others)} elsewhere.",
+            f"The {self.outcome.ratio_name} there is estimated as {ratios}, so the table has no figure for it.",
+        ]
+        if test := certainty.test:
+            sentences.append(
+                f"There is {self._evidence(test)} that {self.outcome.subject} {self._differs(quantity)}"
+                f"{self._adjusted(quantity)} (likelihood-ratio test, χ²({test.df}) = {number(test.f * test.df, 3)}, "
+                f"{p_clause(test.p_value)})."
+            )
+        if test and is_odds and len(certainty.certain) == 1:
+            (count,) = certainty.certain
+            bound = largest_share(count.trials, self.outcome.level)
+            side = f"as low as {percent(1 - bound)}" if count.events else f"as high as {percent(bound)}"
+            sentences.append(f"The probability there could still be {side} (exact {self.outcome.ci}, unadjusted).")
+        return " ".join(sentences)
 
     def _undetermined(self, quantity: Quantity) -> str:
         kept, name = self.result.fit.kept, self._name(quantity)

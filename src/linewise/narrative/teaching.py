@@ -108,6 +108,7 @@ def _variation(result: Result, stats: Stats) -> Iterator[Element]:
         f"SSTO is the {'weighted ' * bool(fit.spec.weights)}sum of squares of the response{beyond} about {centre}. It "
         "splits into SSR, which the model accounts for, and SSE, which is left in the residuals."
     )
+    units = "rows" if fit.n == fit.row_count else "observations"
     count, df, total_df = f"{stats.n:,}", f"{stats.df_residual:,}", f"{stats.df_residual + stats.df_model:,}"
     yield Code(
         f"SSR + SSE = SSTO\n{ssr} + {sse} = {ssto}\n"
@@ -120,7 +121,7 @@ def _variation(result: Result, stats: Stats) -> Iterator[Element]:
         (
             f"R² is the share of the variation that is accounted for: {percent(stats.r_squared)}. Adjusted R² charges "
             "for each coefficient, so that models of different sizes can be compared. It is not a share.",
-            f"s is the residual standard error, with n = {count} rows and p = {fit.parameters:,} estimated "
+            f"s is the residual standard error, with n = {count} {units} and p = {fit.parameters:,} estimated "
             f"coefficient{'s' * (fit.parameters > 1)}. Books call either s² or SSE / n the MSE; "
             "linewise keeps that name for SSE / n.",
         )
@@ -135,7 +136,7 @@ def _estimators(result: Result, stats: Stats) -> Grid:
         )
         rows.append((beta(result, at, "b"), number(value.estimate), f"{beta(result, at)}, {name}"))
     if fit.sums_of_squares is not None:
-        at_one = " at a weight of 1" * bool(fit.spec.weights)
+        at_one = " at a weight of 1" if fit.design.weight_kind == "precision" else ""
         rows.append(("s", number(stats.sigma), f"σ, the standard deviation of the errors{at_one}"))
     centre = "the mean response" if fit.vocabulary.centre == "mean" else f"the {fit.vocabulary.centre} of the response"
     rows.append(("ŷ", UNDEFINED, f"{centre} at given values of the predictors"))

@@ -1,6 +1,7 @@
 """Say which rows were left out, and refuse a selection that cannot have been meant."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError
@@ -40,21 +41,35 @@ def require_rows(tally: Tally, spec: FitSpec, scan: Scan, source: Source) -> Non
     raise DataError(" ".join(["No row is left to fit.", *map(str, row_notices(tally, spec))]))
 
 
+@contextmanager
+def losses_named(tally: Tally, spec: FitSpec) -> Iterator[None]:
+    """Where most rows were lost to missing values, that is the likelier cause of a fault in those that remain."""
+    try:
+        yield
+    except DataError as error:
+        if tally.incomplete > tally.usable:
+            fault = error.message.partition(". ")[0].rstrip(".")
+            error.message = f"{_dropped(tally)} {fault}. Fill in or leave out the columns that lose most rows."
+        raise
+
+
+def _dropped(tally: Tally) -> str:
+    worst_first = sorted(tally.missing.items(), key=lambda item: (-item[1], item[0]))
+    columns = listed(f"{name} ({count:,})" for name, count in worst_first)
+    dropped = f"{counted(tally.incomplete, 'row')} of {tally.read - tally.outside - tally.excluded:,}"
+    return f"{dropped} {_was(tally.incomplete)} dropped for a missing value in {columns}."
+
+
 def row_notices(tally: Tally, spec: FitSpec) -> list[Notice]:
     """A sentence for each reason that rows were left out."""
     texts = []
     if spec.where:
         rules = [f"{name} is {listed(values, 'or')}" for name, values in spec.where.items()]
         texts.append(f"Only rows where {listed(rules)} are used: {tally.read - tally.outside:,} of {tally.read:,}.")
-    if spec.exclude:
-        rows = f"{'Row' if len(spec.exclude) == 1 else 'Rows'} {listed(spec.exclude, most=12)}"
-        texts.append(f"{rows} {_was(len(spec.exclude))} excluded, as asked.")
+    if excluded := exclusion_notice(spec.exclude):
+        texts.append(excluded.text)
     if tally.incomplete:
-        by_column = listed(
-            f"{name} ({count:,})" for name, count in sorted(tally.missing.items(), key=lambda item: (-item[1], item[0]))
-        )
-        dropped = f"{counted(tally.incomplete, 'row')} of {tally.read - tally.outside - tally.excluded:,}"
-        texts.append(f"{dropped} {_was(tally.incomplete)} dropped for a missing value in {by_column}.")
+        texts.append(_dropped(tally))
     if tally.weightless:
         texts.append(
             f"{counted(tally.weightless, 'row')} with a weight of zero in {spec.weights} "
@@ -68,6 +83,12 @@ def row_notices(tally: Tally, spec: FitSpec) -> list[Notice]:
             "A row with no usable row just before it gives none."
         )
     return [Notice(text) for text in texts]
+
+
+def exclusion_notice(rows: Sequence[int]) -> Notice | None:
+    """Says which rows ``exclude`` left out, if any."""
+    named = f"{'Row' if len(rows) == 1 else 'Rows'} {listed(rows, most=12)}"
+    return Notice(f"{named} {_was(len(rows))} excluded, as asked.") if rows else None
 
 
 def _was(count: int) -> str:

@@ -15,9 +15,11 @@ from linewise.data.chunk import Chunk, concatenate
 from linewise.data.held import HeldScan
 from linewise.data.sample import row_hash
 from linewise.data.source import Scan, Source
+from linewise.design.binding import cluster_columns
 from linewise.design.design import Design
-from linewise.design.screen import RowError, Screen
+from linewise.design.screen import RowError, Screen, Tally
 from linewise.formula.terms import Term
+from linewise.passes.crossing import CrossedScan
 from linewise.passes.ordering import in_order
 from linewise.passes.rows import Differences, Reader, Rows, selected_rows
 
@@ -61,6 +63,12 @@ class Dataset:
         """The rows in a piece."""
         return min(MOST_PIECE_ROWS, max(LEAST_PIECE_ROWS, PIECE_CELLS // self.reader.design.plan.layout.size))
 
+    def tally(self) -> Tally:
+        """How many rows there are, and why some are left out."""
+        screen = self.reader.screen
+        with rows_located(self.source):
+            return self.scan.reduce(lambda chunk: screen.usable(chunk)[1], Tally.merged)
+
     def sample(self, share: float = 1.0) -> Rows:
         """About ``share`` of the fitted rows in one piece, the same under any chunking."""
         reader = self.reader if share >= 1 else self.narrowed(partial(_drawn, share)).reader
@@ -81,10 +89,16 @@ class Dataset:
     def of_rows(self, rows: Rows, positions: Ints) -> "Dataset":
         """Some rows of a sample, which may repeat, as a dataset in memory."""
         if rows.earlier is not None:
-            raise LinewiseError("A differenced Huber fit cannot be resampled. Use the ordinary fit.")
+            raise LinewiseError("Changes between rows can be resampled only under least squares. Use that fit.")
         reader = Reader(self.reader.design, Screen(self.scan.info, ()))
         spec = replace(self.spec, exclude=(), where={})
         return replace(self, scan=HeldScan(self.scan, rows.chunk.take(positions)), reader=reader, spec=spec)
+
+    def recounted(self, rows: Rows, counts: Ints) -> "Dataset":
+        """The rows of a sample under other frequency weights, as a dataset in memory."""
+        assert self.spec.weights is not None
+        chunk = Chunk(rows.chunk.rows, {**rows.chunk.columns, self.spec.weights: counts})
+        return self.of_rows(replace(rows, chunk=chunk), np.flatnonzero(counts))
 
     def narrowed(self, keep: Callable[[Chunk], Mask]) -> "Dataset":
         """Only those fitted rows for which ``keep`` is true, under the same design."""
@@ -109,7 +123,10 @@ class Dataset:
 
 def open_scan(source: Source, names: Sequence[str], labels: Collection[str], spec: FitSpec) -> Scan:
     """The named columns, in the order that the specification asks for."""
-    scan = source.scan(names, labels)
+    parts = cluster_columns(spec.cluster, source.columns)
+    scan = source.scan([name for name in names if name != spec.cluster or name in parts], labels)
+    if spec.cluster is not None and len(parts) > 1:
+        scan = CrossedScan(scan, spec.cluster, parts)
     return in_order(source, scan, spec.time_column, spec.cluster if spec.difference else None)
 
 

@@ -27,7 +27,7 @@ from linewise.design.levels import (
 from linewise.design.outcomes import event_last
 from linewise.design.screen import Screen, Tally
 from linewise.formula.syntax import Call, Name, Node, label
-from linewise.passes.accounting import require_rows
+from linewise.passes.accounting import losses_named, require_rows
 from linewise.passes.dataset import Dataset, either_or_merged, open_scan, paired_reader, rows_located
 from linewise.passes.rows import Reader, selected_rows
 
@@ -53,13 +53,15 @@ def prepare(binding: Binding, also: Sequence[str] = (), labels: Sequence[str] = 
     notices = [*binding.notices, *numeric_notices([*numerics, *computed], outcome, info, spec.read)]
     screen = Screen(info, required, binding.weights, spec.exclude, spec.where)
     usable = _UsableRows(binding, scan, screen, factors)
-    constants, seen = learn(numerics, [*factors, *[outcome] * labelled], info, usable)
-    levels = {factor: _levels(factor, seen[factor], info) for factor in factors}
+    counts = binding.weights if spec.weight_kind == "frequency" else None
+    constants, seen = learn(numerics, [*factors, outcome] if labelled else factors, info, usable, counts)
+    with losses_named(usable.tally, spec):
+        levels = {factor: _levels(factor, seen[factor], info) for factor in factors}
+        outcomes = usable.outcome_labels(seen[outcome]) if labelled else ()
     notices += usable.lost_level_notices(levels)
     if usable.tally.usable > EXACT_ROWS:
         splines = [node for node in constants if isinstance(node, Call) and node.function == "ns"]
         notices += [Notice(f"The knots of {node} come from a sample of about {EXACT_ROWS:,} rows.") for node in splines]
-    outcomes = usable.outcome_labels(seen[outcome]) if labelled else ()
     design = Design(formula, info, levels, constants, binding.weights, outcomes, all_dense=spec.difference)
     reader = paired_reader(Reader(design, screen), scan, spec)
     return Dataset(binding.source, scan, reader, spec, meant), notices

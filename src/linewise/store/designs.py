@@ -1,10 +1,11 @@
 """Read a saved design. Its variables go through the formula parser, like any other formula."""
 
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from linewise.core.arrays import Floats
+from linewise.core.spec import WeightKind
 from linewise.data.chunk import ColumnInfo
 from linewise.design.arithmetic import column_count
 from linewise.design.binding import split_variables
@@ -32,15 +33,22 @@ def read_design(saved: Any, all_dense: bool) -> Design:
     levels = {factor: texts(saved["levels"][str(factor)]) for factor in split_variables(formula, info)[1]}
     require(all(len(names) > 1 for names in levels.values()), "a factor has no levels")
     certain = {
-        factor: {level: int(number(value)) for level, value in typed(saved["certain"][str(factor)], dict).items()}
-        for factor in levels
-        if str(factor) in saved["certain"]
+        node: {level: int(number(value)) for level, value in typed(saved["certain"][str(node)], dict).items()}
+        for node in formula.variables
+        if str(node) in saved["certain"]
     }
+    values = [float(value) for node in certain.keys() - levels.keys() for value in certain[node]]
+    require(np.isfinite(values).all(), "a value is not a number")
     learnt = (part for node in nodes for part in walk(node) if isinstance(part, Call) and learns(part))
     constants: dict[Node, Floats] = {call: _constants(call, saved["constants"][str(call)]) for call in learnt}
     labels = texts(saved["outcome_labels"])
     require(len(labels) in (0, 2), "the outcome's labels are not two")
-    return Design(formula, info, levels, constants, weights, labels, certain, all_dense)
+    kind, unit = saved["weight_kind"], number(saved["weight_unit"])
+    require(
+        kind in ((*get_args(WeightKind), "trials") if weights else (None,)) and unit > 0,
+        "its weights are not described",
+    )
+    return Design(formula, info, levels, constants, weights, labels, certain, all_dense, None, kind, unit)
 
 
 def _column(saved: Any) -> ColumnInfo:

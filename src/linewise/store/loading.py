@@ -7,23 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from linewise.core.advice import Change, Notice
 from linewise.core.errors import LinewiseError
-from linewise.core.options import choice
 from linewise.core.spec import make_spec
 from linewise.design.design import Design
 from linewise.design.learning import Spread
 from linewise.design.screen import Tally
 from linewise.estimators.fit import Deviance, Fit, SumsOfSquares
 from linewise.estimators.registry import estimator_for
-from linewise.inference.covariance.covariance import Covariance
-from linewise.inference.covariance.satterthwaite import Satterthwaite
 from linewise.inference.prediction.domain import Domain, numeric_columns
 from linewise.inference.result import Result
 from linewise.solver.solution import Solution
 from linewise.store.checked import array, count, number, require, typed
+from linewise.store.covariances import read_covariance
 from linewise.store.designs import read_design
 from linewise.store.migrations import MIGRATIONS
 from linewise.store.saving import FORMAT, FORMAT_VERSION, checksum
@@ -100,6 +96,7 @@ def _result(model: Any) -> Result:
         else SumsOfSquares(*array(model["sums_of_squares"], 2).tolist()),
         deviance=None if model["deviance"] is None else Deviance(*array(model["deviance"], 2).tolist()),
         infinite=count(model["infinite"]),
+        weight_sum=None if model["weight_sum"] is None else number(model["weight_sum"]),
     )
     require(
         fit.sums_of_squares is None or min(fit.sums_of_squares) >= 0 < fit.sums_of_squares.total,
@@ -110,7 +107,7 @@ def _result(model: Any) -> Result:
         fit.df_residual > 0 and effects @ effects + fit.solution.ss_residual + (not fit.has_dispersion) > 0,
         "its sizes do not agree",
     )
-    return Result(fit, _covariance(model["covariance"], model["satterthwaite"], fit), _domain(model["domain"], design))
+    return Result(fit, read_covariance(model["covariance"], fit), _domain(model["domain"], design))
 
 
 def _solution(saved: Any, columns: int) -> Solution:
@@ -125,30 +122,6 @@ def _solution(saved: Any, columns: int) -> Solution:
         "a size is not positive",
     )
     return Solution(count=count(saved["count"]), kept=kept, **values)
-
-
-def _covariance(saved: Any, clusters: Any, fit: Fit) -> Covariance:
-    phrase = None if saved["phrase"] is None else typed(saved["phrase"], str)
-    kind = typed(saved["kind"], str) if phrase else choice("se", saved["kind"], fit.estimator.errors)
-    rank, groups = fit.rank, None if fit.spec.cluster is None else count(saved["clusters"])
-    covariance = Covariance(
-        kind,
-        number(saved["dispersion"]),
-        math.inf if saved["df"] is None else count(saved["df"]),
-        None if kind == "classical" else array(saved["matrix"], rank, rank),
-        None if saved["blind"] is None else array(saved["blind"], len(saved["blind"]), rank),
-        Satterthwaite(*(array(clusters[name], groups or 0, rank, rank) for name in ("own", "spill")))
-        if kind == "cr2"
-        else None,
-        groups,
-        count(saved["lag"]) if kind == "hac" else None,
-        phrase,
-    )
-    # Each cluster's cross-products in orthonormal columns lie within 1, and CR2 stretches them by at most 1e5.
-    parts = vars(covariance.satterthwaite).values() if covariance.satterthwaite else ()
-    require(all(np.abs(part).max() < 1e6 for part in parts), "its clusters' sums are out of range")
-    require(covariance.dispersion == fit.dispersion and covariance.df > 0, "its errors do not agree with its fit")
-    return covariance
 
 
 def _domain(saved: Any, design: Design) -> Domain:

@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from linewise.core.tables import plain
+from linewise.inference.covariance.spectra import Spectra
+
 
 def _from_version_1(model: dict[str, Any]) -> dict[str, Any]:
     """One record held the likelihood with deviances or sums of squares, and Huber's scale had a key of its own."""
@@ -13,6 +16,8 @@ def _from_version_1(model: dict[str, Any]) -> dict[str, Any]:
     numeric = "family" not in options
     effects = model["solution"]["effects"][model["design"]["intercept"] :]
     has_sums = numeric and "method" not in options
+    weight_kind = "trials" if options.get("family") == "binomial" else "precision"
+    clusters = model["satterthwaite"]
     return {
         **model,
         # A workbook's cell shown as 12% was read as 0.12, and new rows must be read alike.
@@ -21,8 +26,16 @@ def _from_version_1(model: dict[str, Any]) -> dict[str, Any]:
         "log_likelihood": likelihood["log_likelihood"],
         "sums_of_squares": [float(np.dot(effects, effects)), residual] if has_sums else None,
         "deviance": None if numeric else [residual, null],
-        "covariance": {**model["covariance"], "phrase": None},
+        "weight_sum": None,
+        "design": {**model["design"], "weight_kind": weight_kind if "weights" in options else None, "weight_unit": 1},
+        "covariance": {**model["covariance"], "phrase": None, "satterthwaite": clusters and _spectra(clusters["own"])},
     }
+
+
+def _spectra(products: Any) -> dict[str, Any]:
+    """Format 1 held each cluster's cross-products, and not how many rows they came from."""
+    spectra = Spectra.of_products(np.array(products, dtype=np.float64))
+    return {"spectra": plain(vars(spectra)), "revealing": spectra.least_rank <= 2}
 
 
 # By the version that each starts from.

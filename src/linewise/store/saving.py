@@ -12,6 +12,7 @@ from linewise.core.version import VERSION
 from linewise.data.inputs import InputFiles
 from linewise.design.design import Design
 from linewise.inference.result import Result
+from linewise.store.covariances import written_covariance
 
 FORMAT = "linewise-model"
 FORMAT_VERSION = 2
@@ -32,7 +33,7 @@ def checksum(model: Any) -> str:
 
 
 def _content(result: Result) -> dict[str, Any]:
-    fit, covariance, domain = result.fit, result.covariance, result.domain
+    fit, domain = result.fit, result.domain
     return {
         "formula": fit.spec.formula,
         "options": fit.spec.result_options(),
@@ -44,8 +45,8 @@ def _content(result: Result) -> dict[str, Any]:
         "log_likelihood": fit.log_likelihood,
         "sums_of_squares": fit.sums_of_squares,
         "deviance": fit.deviance,
-        "covariance": _fields(covariance, skip=("notices", "satterthwaite")),
-        "satterthwaite": covariance.satterthwaite and _fields(covariance.satterthwaite),
+        "weight_sum": fit.weight_sum,
+        "covariance": written_covariance(result),
         "domain": {
             **_fields(domain),
             "spreads": {name: astuple(spread) for name, spread in domain.spreads.items()},
@@ -62,6 +63,8 @@ def _design(design: Design) -> dict[str, Any]:
         "intercept": formula.intercept,
         "offsets": [str(offset) for offset in formula.offsets],
         "weights": design.weights and str(design.weights),
+        "weight_kind": design.weight_kind,
+        "weight_unit": design.weight_unit,
         "columns": {name: _fields(info, skip=("ordered",)) for name, info in design.info.items()},
         "levels": design.levels,
         "constants": {call: design.constants[call] for call in sorted(design.constants, key=str)},

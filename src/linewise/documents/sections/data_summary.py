@@ -13,6 +13,7 @@ from linewise.narrative.naming import Names
 from linewise.narrative.outcome import outcome_of
 
 _MOST_LEVELS = 12
+_UNITS: dict[str | None, str] = {"trials": "trials", "frequency": "observations"}
 
 
 def data_summary(result: Result, dialect: Dialect, data_name: str | None) -> Iterator[Element]:
@@ -24,8 +25,11 @@ def data_summary(result: Result, dialect: Dialect, data_name: str | None) -> Ite
     text = f"There are {counted(fit.tally.read, 'row')} in {place}, and the fit uses {used}."
     counts, (events, trials) = level_counts(fit) if fit.dataset else ({}, (0, 0))
     if fit.outcome == "yes_no" and trials:
-        share = f"{short(events, 9)} of {short(trials, 9)} {'trials' if fit.spec.weights else 'rows'}"
-        text += f" The event, {outcome_of(fit, names).event}, occurs in {share} ({percent(events / trials)})."
+        share = f"{short(events, 9)} of {short(trials, 9)} {_UNITS.get(fit.design.weight_kind, 'rows')}"
+        share = f"{share} ({percent(events / trials)})"
+        if fit.design.weight_kind == "sampling":
+            share = f"{percent(events / trials)} of the weighted rows"
+        text += f" The event, {outcome_of(fit, names).event}, occurs in {share}."
     yield Paragraph(text)
     if result.notices:
         yield Bullets(tuple(notice.spell(dialect) for notice in result.notices))
@@ -41,11 +45,12 @@ def data_summary(result: Result, dialect: Dialect, data_name: str | None) -> Ite
             )
     if rows:
         caption = "Changes in the numeric columns" if fit.spec.difference else "Numeric columns in the fitted rows"
-        caption += ", unweighted" * bool(fit.spec.weights)
+        caption += "" if fit.design.weight_kind in (None, "frequency") else ", unweighted"
         yield Grid(("Column", "Mean", "SD", "Lowest", "Highest"), tuple(rows), caption=caption)
     factors = []
     for factor, sizes in counts.items():
         told = (f"{level} ({size:,.0f})" for level, size in zip(fit.design.levels[factor], sizes, strict=True))
         factors.append((names.of(factor).label, listed(told, most=_MOST_LEVELS)))
+    unit = "observations" if fit.design.weight_kind == "frequency" else "rows"
     if factors:
-        yield Grid(("Factor", "Levels (rows)"), tuple(factors), "ll", "Factors in the fitted rows")
+        yield Grid(("Factor", f"Levels ({unit})"), tuple(factors), "ll", "Factors in the fitted rows")

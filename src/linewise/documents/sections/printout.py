@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from linewise.core.advice import Change, Dialect, Notice
+from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Bullets, Code, Document, Grid, Heading
 from linewise.core.numbers import correlation, interval, level_percent, number, p_clause, percent, short, to_precision
 from linewise.core.tables import records
@@ -19,6 +19,7 @@ from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
 from linewise.narrative.labels import estimate_name
 from linewise.narrative.naming import linear_predictor_name
+from linewise.narrative.weights import size_phrase, weights_notice
 
 MOST_EQUATION_TERMS = 30
 _LINE = 96
@@ -67,8 +68,10 @@ def equation(result: Result) -> str:
     parts[0] = parts[0].removeprefix("+ ").replace("- ", "-", parts[0].startswith("- "))
     if fit.rank > MOST_EQUATION_TERMS:
         parts.append(f"+ {counted(fit.rank - MOST_EQUATION_TERMS, 'more term')}")
+    certain = [f"{label(factor_inner(node))} = {level}" for node, levels in design.certain.items() for level in levels]
+    exceptions = [f"(except where {listed(certain, 'or', most=4)})"] if certain else []
     lines = [f"{linear_predictor_name(fit)} ="]
-    for part in (*parts, *(f"+ {change}{offset}" for offset in design.formula.offsets)):
+    for part in (*parts, *(f"+ {change}{offset}" for offset in design.formula.offsets), *exceptions):
         if len(lines[-1]) + len(part) >= _LINE:
             lines.append("   ")
         lines[-1] += f" {part}"
@@ -79,7 +82,8 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
     """How many rows were fitted, how well, and the test of the whole model."""
     fit = result.fit
     outcome = ("the changes in " if fit.spec.difference else "") + label(fit.design.formula.outcome)
-    yield f"Fitted to {counted(stats.n, 'row')}, leaving {counted(stats.df_residual, 'degree')} of freedom."
+    leaving = f", leaving {counted(stats.df_residual, 'degree')} of freedom"
+    yield f"Fitted to {size_phrase(fit)}{'' if fit.predictor.counted and fit.n != fit.observations else leaving}."
     if stats.r_squared is not None and stats.df_model:
         about = "" if fit.design.formula.intercept else " about zero, as there is no intercept"
         about += ", beyond the offset" if fit.design.formula.offsets else ""
@@ -89,13 +93,14 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
             f"{percent(stats.r_squared)} of the {'weighted ' * bool(fit.spec.weights)}variation in {outcome}{about}."
         )
     if stats.sigma:
-        meaning = "for a row with a weight of 1" if fit.spec.weights else f"in the units of {outcome}"
+        meaning = (
+            "for a row with a weight of 1" if fit.design.weight_kind == "precision" else f"in the units of {outcome}"
+        )
         yield f"{fit.vocabulary.scale} = {number(stats.sigma)}: the scatter about the fit, {meaning}."
     if stats.deviance is not None:
-        yield (
-            f"Deviance = {number(stats.deviance, 5)}, against {number(stats.null_deviance, 5)} with no "
-            f"predictors. AIC = {number(stats.aic, 5)}."
-        )
+        aic = "" if stats.aic is None else f" AIC = {number(stats.aic, 5)}."
+        deviance, null = number(stats.deviance, 5), number(stats.null_deviance, 5)
+        yield f"Deviance = {deviance}, against {null} with no predictors.{aic}"
     if stats.f is not None:
         df = stats.df_model - fit.infinite
         test = (
@@ -132,14 +137,8 @@ def assumed(result: Result, dialect: Dialect) -> Iterator[str]:
     """The errors, the meaning of the weights, and each factor's baseline."""
     fit, design = result.fit, result.fit.design
     yield f"Standard errors are {errors_phrase(result)}."
-    if fit.spec.weights and fit.outcome == "yes_no":
-        yield f"The weights in {fit.spec.weights} count as each row's number of trials."
-    elif fit.spec.weights:
-        ways = (Change("treat them as survey weights", {"se": "hc1"}),) if result.covariance.matrix is None else ()
-        yield Notice(
-            f"The weights in {fit.spec.weights} are precision weights: twice the weight means half the variance.",
-            ways,
-        ).spell(dialect)
+    if fit.spec.weights:
+        yield weights_notice(fit).spell(dialect)
     compared = dict.fromkeys(factor for plan in design.plan.terms for factor, first in plan.factors if first)
     if compared:
         baselines = listed(

@@ -15,12 +15,14 @@ from linewise.describe.quantities import quantities_of
 from linewise.describe.terms import coefficients_of, unadjusted
 from linewise.design.plan import INTERCEPT
 from linewise.documents.sections.printout import errors_phrase, model_name
+from linewise.estimators.fit import Fit
 from linewise.formula.syntax import Node, label
 from linewise.inference.hypotheses.comparison import Compared
 from linewise.inference.result import Result
 from linewise.narrative.labels import INTERACTION_NOTE, coefficient_label, estimate_name
 from linewise.narrative.naming import Names
 from linewise.narrative.outcome import outcome_of, rounded
+from linewise.narrative.weights import size_phrase, weights_name
 
 # A row's key, its label, whether it is indented, and the multiple of the coefficient that it shows.
 _Row = tuple[str, str, bool, float]
@@ -50,7 +52,7 @@ def publication_grid(result: Result, per: Any = None, beside: bool = True) -> Gr
     return Grid(
         ("Predictor", *(cell for title in titles for cell in (title, "p-value"))),
         tuple((row[1], *(cell for values in columns for cell in _cells(result, row, values))) for row in rows),
-        caption=f"{model_name(result)} {'in' if fit.spec.difference else 'of'} {outcome} (n = {fit.n:,})",
+        caption=f"{model_name(result)} {'in' if fit.spec.difference else 'of'} {outcome} (n = {_size(fit)})",
         note=" ".join(notes),
         indented=frozenset(at for at, row in enumerate(rows) if row[2]),
     )
@@ -74,7 +76,7 @@ def comparison_grid(compared: Compared, alone: bool = True) -> Grid:
     body = [(text, *(column.get(text, "") for column in columns)) for text in labels]
     models, notes = records(compared.table), []
     if alone:
-        body.append(("n", *(f"{model['n']:,}" for model in models)))
+        body.append(("n", *(f"{result.fit.observations:,}" for result in results)))
         for title, name in (("R²", "r_squared"), ("Adjusted R²", "adj_r_squared"), ("AIC", "aic")):
             if any(model[name] is not None for model in models):
                 body.append(
@@ -96,6 +98,14 @@ def _method(result: Result) -> str:
     fit = result.fit
     unusual = "" if fit.vocabulary.centre == "mean" else f"the fit is of the {fit.vocabulary.centre}, "
     return f"intervals are {level_percent(fit.spec.level)}, {unusual}and standard errors are {errors_phrase(result)}."
+
+
+def _size(fit: Fit) -> str:
+    return (
+        size_phrase(fit)
+        if fit.design.weight_kind == "trials" and fit.observations != fit.row_count
+        else f"{fit.observations:,}"
+    )
 
 
 def _needed_steps(result: Result) -> dict[Node, float]:
@@ -143,6 +153,8 @@ def _notes(result: Result, names: Names) -> Iterator[str]:
     fit = result.fit
     if not fit.exact:
         yield f"Standard errors are {errors_phrase(result)}."
+    if fit.design.weight_kind in ("precision", "sampling"):
+        yield f"Rows are weighted by {fit.spec.weights}, as {weights_name(fit)}."
     if outcome_of(fit, names).kind == "percent":
         yield f"Estimates are on the scale of {label(fit.design.formula.outcome)}."
     if fit.link.ratio and not fit.design.plan.terms:

@@ -58,7 +58,9 @@ def validation_document(result: Result, validated: Validated) -> Document:
         # A model with no predictors ranks rows only by the accident of their fold.
         show: Callable[[float | None], str] = partial(correlation, places=3) if name in ("r_squared", "auc") else number
         rows.append((title, show(out), show(own), UNDEFINED if name == "auc" else show(null)))
-    items = [f"Tested on {counted(validated.count, 'row')}: {validated.method}."]
+    items = [
+        f"Tested on {counted(validated.count, 'observation' if fit.predictor.counted else 'row')}: {validated.method}."
+    ]
     if validated.skipped:
         items.append(
             f"{counted(validated.skipped, 'row')} could not be predicted and "
@@ -135,6 +137,6 @@ def prediction_key(result: Result, level: float | None, scale: str) -> tuple[str
         meaning = f"the {fit.vocabulary.centre} {subject}"
     key = [f"fit is {meaning}; ci is its {shown} confidence interval."]
     if fit.scatter is not None:
-        weighted = "" if fit.design.weights is None else f" They need that row's weight, {fit.spec.weights}."
+        weighted = f" They need that row's weight, {fit.spec.weights}." if fit.design.weight_kind == "precision" else ""
         key.append(f"pi holds the {shown} prediction limits for one new row.{weighted}")
     return (*key, "extrapolated marks a row outside the fitted data, where the model has not been tested.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from operator import add
 from types import MappingProxyType
-from typing import ClassVar
+from typing import ClassVar, get_args
 
 import numpy as np
 
@@ -13,15 +13,19 @@ from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
 from linewise.core.numbers import exact
+from linewise.core.spec import WeightKind
 from linewise.design.design import Design
 from linewise.design.screen import RowError
 from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator, RowInfluence, Vocabulary
 from linewise.estimators.families import BINOMIAL, POISSON, DiscreteFamily, weighted_sum
 from linewise.estimators.fit import Deviance, Fit, FittedRows
+from linewise.estimators.glm.exposure import unlogged_exposure
 from linewise.estimators.glm.newton import PROMISE, converge, first_step, submodel, working_block
-from linewise.estimators.glm.separation import without_certain_levels
+from linewise.estimators.glm.separation import Diverged, without_certain_levels, without_certain_values
+from linewise.estimators.links import LOG
 from linewise.formula.syntax import label
 from linewise.formula.terms import Term
+from linewise.passes.accounting import losses_named
 from linewise.passes.dataset import Dataset
 from linewise.passes.normal_equations import Problem, first_pass, refuse_hopeless, require_residual_rows, solved
 from linewise.passes.rows import Rows
@@ -38,6 +42,7 @@ class GeneralizedLinear(Estimator):
 
     method = "ols"
     errors = SANDWICH_ERRORS
+    weight_kinds = get_args(WeightKind)
     checks = ("linearity", "independence", "overdispersion", "outliers", "collinearity", "events")
     has_scores = True
 
@@ -124,23 +129,39 @@ def _fit(estimator: GeneralizedLinear, dataset: Dataset) -> Fit:
     count, (weight, events, saturated, constant) = sums.moments.count, sums.extra.tolist()
     if events == 0 or (binomial and events == weight):
         first = whole.source.locate(whole.reduce(lambda rows: int(rows.chunk.rows[0]), min))
-        raise DataError(
-            f"The outcome {outcome} is {int(events > 0)} in every fitted row, from {first} on, so there is "
-            "nothing to model. It needs rows with and without events."
-        )
+        with losses_named(tally, dataset.spec):
+            raise DataError(
+                f"The outcome {outcome} is {int(events > 0)} in every fitted row, from {first} on, so there is "
+                "nothing to model. It needs rows with and without events."
+            )
     refuse_hopeless(count, whole, tally)
+    exposure = unlogged_exposure(whole) if family.link is LOG else []
     dataset, notices = without_certain_levels(whole, binomial)
     start = solved(whole, problem, sums.moments, PROMISE)
     rank = start.rank
     require_residual_rows(rank, count, whole, tally)
     start = first_step(dataset, family) if notices else start
-    solution, kernel = converge(dataset, family, start)
+    try:
+        solution, kernel = converge(dataset, family, start)
+    except Diverged:
+        if exposure:
+            raise Diverged(f"The fit did not converge. {exposure[0].text}", exposure[0].ways) from None
+        dataset, more = without_certain_values(dataset, binomial)
+        if not more:
+            raise
+        notices += more
+        solution, kernel = converge(dataset, family, first_step(dataset, family))
+    if not solution.rank:
+        raise DataError(
+            f"No coefficient is finite: wherever a predictor is not zero, {outcome} is always the same. Add an "
+            "intercept, or gather more data."
+        )
     if design.formula.intercept and not design.formula.offsets:
         mean = np.array([events / weight])
         null_kernel = weight * float(family.evaluate(family.link.linear(mean), mean).kernel[0])
     else:
         null_kernel = submodel(whole, family, ())[0]
-    notices += event_notices(design)
+    notices += [*exposure, *event_notices(design)]
     return Fit(
         estimator,
         dataset.spec,
@@ -152,6 +173,7 @@ def _fit(estimator: GeneralizedLinear, dataset: Dataset) -> Fit:
         log_likelihood=kernel + constant,
         deviance=Deviance(max(0.0, 2 * (saturated - kernel)), 2 * (saturated - null_kernel)),
         infinite=rank - solution.rank,
+        weight_sum=weight,
     )
 
 

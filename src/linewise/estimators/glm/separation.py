@@ -6,9 +6,11 @@ from functools import partial
 import numpy as np
 
 from linewise.core.advice import Notice
-from linewise.core.arrays import Floats
+from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import DataError
+from linewise.core.numbers import exact
 from linewise.core.words import counted, listed
+from linewise.design.arithmetic import column_count
 from linewise.design.design import Design
 from linewise.design.levels import factor_inner
 from linewise.formula.syntax import Node, label
@@ -22,7 +24,7 @@ class Diverged(DataError):
 
 
 def without_certain_levels(dataset: Dataset, binomial: bool) -> tuple[Dataset, list[Notice]]:
-    """Fix the outcome in levels that have no events, or only events, where such rows are a minority.
+    """Fix the outcome in levels that have no events, or only events.
 
     That is the limit which the likelihood approaches. Those rows then carry no weight, so the levels'
     coefficients come out as null and the others are right.
@@ -35,24 +37,49 @@ def without_certain_levels(dataset: Dataset, binomial: bool) -> tuple[Dataset, l
     levels, certain, notices = dict(design.levels), {}, []
     for factor, (rows, with_events, without) in zip(factors, counts, strict=True):
         fixed = (with_events == 0) | (binomial & (without == 0))
-        if not fixed.any() or 2 * rows[fixed].sum() >= rows.sum():
+        if not fixed.any() or fixed.all():
             continue
         names, name = design.levels[factor], label(factor_inner(factor))
         certain[factor] = {names[at]: int(with_events[at] > 0) for at in np.flatnonzero(fixed)}
         for at in np.flatnonzero(fixed):
-            kind = "only events" if with_events[at] else "no events"
-            notices.append(
-                Notice(
-                    f"{name} = {names[at]} has {kind} in its {counted(int(rows[at]), 'row')}, so it has no finite "
-                    "coefficient and none is given. The other coefficients are not affected."
-                )
-            )
+            notices.append(_certain_notice(name, names[at], int(rows[at]), bool(with_events[at])))
         baseline = names[int(fixed.argmin())]
         if fixed[0]:
             levels[factor] = (baseline, *(level for level in names if level != baseline))
             notices.append(Notice(f"The baseline of {name} is therefore {baseline}."))
     design = replace(design, levels=levels, certain=certain) if certain else design
-    return replace(dataset, reader=replace(dataset.reader, design=design)), notices
+    return dataset.with_design(design), notices
+
+
+def without_certain_values(dataset: Dataset, binomial: bool) -> tuple[Dataset, list[Notice]]:
+    """The same for numeric predictors of two values, such as 0 and 1. Worth its pass only once a fit has run away."""
+    design = dataset.reader.design
+    alone = [term[0] for term in design.formula.terms if len(term) == 1]
+    numerics = [node for node in alone if node not in design.levels and column_count(node) == 1]
+    found = dataset.reduce(partial(_value_counts, design, numerics), lambda a, b: list(map(_few_merged, a, b)))
+    certain, notices = dict(design.certain), []
+    for node, counts in zip(numerics, found, strict=True):
+        fixed = [
+            value
+            for value, (_, with_events, without) in counts.items()
+            if not with_events or (binomial and not without)
+        ]
+        if len(counts) != 2 or len(fixed) != 1:
+            continue
+        (value,), (other,) = fixed, counts.keys() - fixed
+        rows, with_events, _ = counts[value]
+        certain[node] = {exact(value): int(with_events > 0)}
+        notices.append(_certain_notice(label(node), exact(value), int(rows), bool(with_events)))
+        if other:
+            notices.append(Notice(f"The intercept is therefore that of {label(node)} = {exact(other)}."))
+    return dataset.with_design(replace(design, certain=certain)), notices
+
+
+def _certain_notice(name: str, value: str, rows: int, events: bool) -> Notice:
+    return Notice(
+        f"{name} = {value} has {'only' if events else 'no'} events in its {counted(rows, 'row')}, so it has no finite "
+        "coefficient and none is given. The other coefficients are not affected."
+    )
 
 
 def divergence_error(dataset: Dataset, start: Solution, step: Floats, separated: bool) -> Diverged:
@@ -76,7 +103,24 @@ def divergence_error(dataset: Dataset, start: Solution, step: Floats, separated:
 
 
 def _counts(design: Design, factors: list[Node], rows: Rows) -> list[Floats]:
-    y, evaluator = rows.block.y, design.evaluator(rows.chunk)
-    kinds = (None, y > 0, y < 1)
-    coded = [(design.codes(factor, evaluator), len(design.levels[factor])) for factor in factors]
-    return [np.array([np.bincount(codes, kind, count) for kind in kinds]) for codes, count in coded]
+    evaluator = design.evaluator(rows.chunk)
+    return [_tallied(design.codes(factor, evaluator), len(design.levels[factor]), rows) for factor in factors]
+
+
+def _tallied(codes: Ints, count: int, rows: Rows) -> Floats:
+    """Per code: its rows, those with an event, and those short of only events; shape (3, count)."""
+    return np.array([np.bincount(codes, kind, count) for kind in (None, rows.block.y > 0, rows.block.y < 1)])
+
+
+def _value_counts(design: Design, numerics: list[Node], rows: Rows) -> list[dict[float, Floats]]:
+    evaluator, found = design.evaluator(rows.chunk), []
+    for node in numerics:
+        values, codes = np.unique(evaluator.floats(node), return_inverse=True)
+        found.append(dict(zip(values[:3].tolist(), _tallied(codes, len(values), rows).T, strict=False)))
+    return found
+
+
+def _few_merged(first: dict[float, Floats], second: dict[float, Floats]) -> dict[float, Floats]:
+    """Three values are enough to show that a column has more than two."""
+    values = sorted(first.keys() | second.keys())[:3]
+    return {value: first.get(value, np.zeros(3)) + second.get(value, np.zeros(3)) for value in values}

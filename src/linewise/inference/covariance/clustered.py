@@ -1,116 +1,144 @@
-"""Errors that allow for related rows within clusters: CR1 and CR2."""
+"""Errors that allow for related rows within clusters: CR1 and CR2.
+
+A cluster's leverage, the sum of its rows', bounds its share of any coefficient. CR1 fails where a few clusters carry
+a coefficient, however many others there are, so the default goes by the largest leverage and not by their number.
+"""
 
 from dataclasses import replace
 from functools import partial
+from operator import add
+from typing import NamedTuple
 
 import numpy as np
 
 from linewise.core.advice import Change, Notice
-from linewise.core.arrays import Array, Floats, Mask
+from linewise.core.arrays import Array, Floats, Ints, Mask
 from linewise.core.errors import DataError
 from linewise.data.chunk import Chunk
 from linewise.estimators.fit import Fit, FittedRows
-from linewise.inference.covariance.covariance import FULL_LEVERAGE, Covariance
-from linewise.inference.covariance.satterthwaite import Satterthwaite
+from linewise.inference.covariance.covariance import Covariance
+from linewise.inference.covariance.sandwich import scores_by_group
+from linewise.inference.covariance.satterthwaite import satterthwaite
+from linewise.inference.covariance.spectra import FULL_LEVERAGE, Spectra
 from linewise.passes.group_sums import GroupSums, group_codes
-from linewise.solver.leverage import products_by_group, sums_by_group
+from linewise.solver.leverage import products_by_group
 
-# Below this many clusters, CR1's intervals are too narrow.
-FEW_CLUSTERS = 100
-# Clusters times squared coefficients: what CR2 and the cluster bootstrap hold in memory.
-MOST_CLUSTER_CELLS = 10_000_000
+# With no cluster above this leverage, CR2 is within 0.05% of CR1, and has over 1,000 degrees of freedom.
+NEGLIGIBLE_LEVERAGE = 1e-3
+# CR2 adjusts the heaviest clusters exactly, within these limits, and the rest by their mean leverage.
+MOST_EXACT_CLUSTERS = 10_000
+MOST_CELLS = 25_000_000
+MOST_INEXACT_LEVERAGE = 5e-3
+
+
+class _Clusters(NamedTuple):
+    """Per cluster, in the order of the sorted ``keys``; ``scores`` has shape (G, r)."""
+
+    name: str
+    keys: Array
+    scores: Floats
+    leverages: Floats
+    sizes: Ints
+
+    def cells(self, chosen: Mask) -> int:
+        """How many numbers the spectra of these clusters take to compute."""
+        rank = len(self.scores[0])
+        return min(int(self.sizes[chosen].sum()), int(chosen.sum()) * rank) * rank
 
 
 def clustered_covariance(fit: Fit, cluster: str, kind: str | None) -> Covariance:
-    """CR1 or CR2; where ``kind`` is None, whichever suits the number of clusters."""
-    keys, sums = fit.reduce(partial(_scores, cluster), GroupSums.merged).combined()
-    scores, asked = sums[:, :-1], kind
-    count, notices = len(scores), []
-    if count < 2:
+    """CR1 or CR2. Where ``kind`` is None it is CR2, unless that could make no difference."""
+    keys, sums = fit.reduce(partial(_sums, cluster), GroupSums.merged).combined()
+    if len(keys) < 2:
         raise DataError(f"All fitted rows have the same {cluster}, and clustered errors need at least two clusters.")
-    if kind is None and count < FEW_CLUSTERS and count * fit.solution.rank**2 > MOST_CLUSTER_CELLS:
-        kind = "cr1"
-        notices.append(
-            Notice(f"The model is too wide for CR2 errors. With {count} values of {cluster}, CR1's may be too small.")
-        )
-    if kind == "cr2" or (kind is None and count < FEW_CLUSTERS):
-        return _bias_reduced(fit, cluster, scores)
+    clusters = _Clusters(cluster, keys, sums[:, :-2], sums[:, -2], sums[:, -1].astype(np.intp))
+    if kind == "cr1" or (kind is None and clusters.leverages.max() <= NEGLIGIBLE_LEVERAGE):
+        return _cr1(fit, clusters)
+    return _cr2(fit, clusters)
+
+
+def _cr1(fit: Fit, clusters: _Clusters) -> Covariance:
+    """Liang and Zeger's (1986) sandwich, with Stata's factors."""
+    count = len(clusters.keys)
     factor = count / (count - 1) * ((fit.n - 1) / fit.df_residual if fit.has_dispersion else 1)
-    # Only a cluster whose leverages add up to 1 can be fitted exactly, and there are at most as many as coefficients.
-    suspects, blind = keys[sums[:, -1] > FULL_LEVERAGE], None
-    too_many = len(suspects) * fit.solution.rank**2 > MOST_CLUSTER_CELLS
-    if len(suspects) and not too_many:
-        narrow = fit.data().narrowed(partial(_among, cluster, suspects))
-        values, vectors = np.linalg.eigh(cluster_products(replace(fit, dataset=narrow), cluster, len(suspects)))
-        blind = vectors.transpose(0, 2, 1)[values > FULL_LEVERAGE] if values.max() > FULL_LEVERAGE else None
-    if blind is not None and asked is None:
-        notices.append(_blind_notice(cluster))
-    elif blind is not None or too_many:
-        notices.append(
-            Notice(
-                f"CR1 errors are far too small for a coefficient that rests on a single value of {cluster}, "
-                "such as its own indicator."
-            )
+    covariance = Covariance(
+        "cr1", fit.dispersion, count - 1, factor * (clusters.scores.T @ clusters.scores), clusters=count
+    )
+    # Only a cluster whose leverages add up to 1 can be fitted exactly.
+    suspects = clusters.leverages > FULL_LEVERAGE
+    if clusters.cells(suspects) > MOST_CELLS:
+        text = (
+            f"CR1 errors are far too small for a coefficient that rests on one {clusters.name}, such as its indicator."
         )
-    matrix, blind = factor * (scores.T @ scores), blind if asked is None else None
-    return Covariance("cr1", fit.dispersion, count - 1, matrix, blind, clusters=count, notices=tuple(notices))
+        return replace(covariance, notices=(Notice(text),))
+    return _blind_to(_spectra(fit, clusters, suspects), covariance, clusters.name) if suspects.any() else covariance
+
+
+def _cr2(fit: Fit, clusters: _Clusters) -> Covariance:
+    """Bell and McCaffrey's (2002) bias-reduced sandwich."""
+    count, exact = len(clusters.keys), _heaviest(clusters)
+    if clusters.leverages[~exact].max(initial=0) > MOST_INEXACT_LEVERAGE:
+        raise DataError(
+            f"With {fit.rank:,} coefficients and {count:,} values of {clusters.name}, the model is too large for CR2 "
+            "errors. CR1's are sound for a coefficient that many clusters carry, and too small for one that few do.",
+            [Change("get those", {"se": "cr1"})],
+        )
+    spectra = _spectra(fit, clusters, exact)
+    adjusted = clusters.scores / np.sqrt(1 - np.where(exact, 0, clusters.leverages) / fit.rank)[:, None]
+    adjusted[exact] = spectra.bias_reduced(clusters.scores[exact])
+    degrees = satterthwaite(count, spectra, int(clusters.sizes[exact].min()))
+    covariance = Covariance(
+        "cr2", fit.dispersion, count - 1, adjusted.T @ adjusted, satterthwaite=degrees, clusters=count
+    )
+    return _blind_to(spectra, covariance, clusters.name)
+
+
+def _heaviest(clusters: _Clusters) -> Mask:
+    order = np.argsort(-clusters.leverages, kind="stable")[:MOST_EXACT_CLUSTERS]
+    rank = clusters.scores.shape[1]
+    cells = np.minimum(np.cumsum(clusters.sizes[order]), rank * np.arange(1, len(order) + 1)) * rank
+    chosen = np.zeros(len(clusters.keys), dtype=bool)
+    chosen[order[cells <= MOST_CELLS]] = True
+    return chosen
+
+
+def _blind_to(spectra: Spectra, covariance: Covariance, cluster: str) -> Covariance:
+    if not spectra.lone.any():
+        return covariance
+    text = f"A coefficient that rests on a single value of {cluster} has no clustered error, and none is given."
+    return replace(covariance, blind=spectra.vectors[spectra.lone], notices=(Notice(text),))
+
+
+def _spectra(fit: Fit, clusters: _Clusters, chosen: Mask) -> Spectra:
+    """One pass over the chosen clusters, for their cross-products or for their rows, whichever are fewer."""
+    keys, sizes = clusters.keys[chosen], clusters.sizes[chosen]
+    if not chosen.all():
+        fit = replace(fit, dataset=fit.data().narrowed(partial(_among, clusters.name, keys)))
+    if sizes.sum() >= len(keys) * fit.rank:
+        return Spectra.of_products(fit.reduce(partial(_products, clusters.name), GroupSums.merged).combined()[1])
+    places, rows = zip(*fit.reduce(partial(_rows, clusters.name, keys), add), strict=True)
+    return Spectra.of_rows(np.concatenate(rows)[np.argsort(np.concatenate(places), kind="stable")], sizes)
 
 
 def _among(cluster: str, keys: Array, chunk: Chunk) -> Mask:
     if not len(chunk):
         return np.zeros(0, dtype=bool)
     own, codes = group_codes(chunk.columns[cluster])
-    return np.isin(own, keys).take(codes)
+    found: Mask = keys[np.searchsorted(keys[:-1], own)] == own
+    return found.take(codes)
 
 
-def _blind_notice(cluster: str) -> Notice:
-    return Notice(f"A coefficient that rests on a single value of {cluster} has no clustered error, and none is given.")
-
-
-def cluster_products(fit: Fit, cluster: str, count: int) -> Floats:
-    """Each of ``count`` clusters' cross-products in the orthonormal columns; shape (G, r, r)."""
-    if count * fit.solution.rank**2 > MOST_CLUSTER_CELLS:
-        raise DataError(
-            f"{count:,} clusters by {fit.solution.rank:,} squared coefficients is past the limit of "
-            f"{MOST_CLUSTER_CELLS:,} for this method.",
-            [Change("get the usual clustered errors", {"se": "cr1"})],
-        )
-    sums: GroupSums = fit.reduce(partial(_products, cluster), GroupSums.merged)
-    return sums.combined()[1]
-
-
-def _bias_reduced(fit: Fit, cluster: str, scores: Floats) -> Covariance:
-    values, vectors = np.linalg.eigh(cluster_products(fit, cluster, len(scores)))
-    # Where a cluster is fitted exactly, as under its own indicator, the inverse is the generalised one.
-    lone = values > FULL_LEVERAGE
-    stretch = 1 / np.sqrt(np.where(lone, np.inf, 1 - values))
-
-    def with_values(new: Floats) -> Floats:
-        matrices: Floats = (vectors * new[:, None, :]) @ vectors.transpose(0, 2, 1)
-        return matrices
-
-    adjusted = np.einsum("gij,gj->gi", with_values(stretch), scores)
-    return Covariance(
-        "cr2",
-        fit.dispersion,
-        len(scores) - 1,
-        adjusted.T @ adjusted,
-        blind=vectors.transpose(0, 2, 1)[lone] if lone.any() else None,
-        satterthwaite=Satterthwaite(with_values(values * ~lone), with_values(values * stretch)),
-        clusters=len(scores),
-        notices=(_blind_notice(cluster),) if lone.any() else (),
-    )
-
-
-def _scores(cluster: str, view: FittedRows) -> GroupSums:
-    """Each cluster's sum of residuals times orthonormal columns, and then of its leverages."""
+def _sums(cluster: str, view: FittedRows) -> GroupSums:
     keys, codes = group_codes(view.rows.chunk.columns[cluster])
-    values = view.scaled if view.weights is None else view.scaled * np.sqrt(view.weights)
-    solution = view.predictor.solution
-    scores = sums_by_group(solution, view.rows.block, view.shifted, values, codes, len(keys))
-    return GroupSums.of(keys, np.column_stack([scores, np.bincount(codes, view.leverage)]))
+    scores = scores_by_group(view, codes, len(keys))
+    return GroupSums.of(keys, np.column_stack([scores, np.bincount(codes, view.leverage), np.bincount(codes)]))
 
 
 def _products(cluster: str, view: FittedRows) -> GroupSums:
     keys, codes = group_codes(view.rows.chunk.columns[cluster])
     return GroupSums.of(keys, products_by_group(view.q, codes, len(keys)))
+
+
+def _rows(cluster: str, keys: Array, view: FittedRows) -> list[tuple[Ints, Floats]]:
+    own, codes = group_codes(view.rows.chunk.columns[cluster])
+    return [(np.searchsorted(keys, own).take(codes), view.q.T)]

@@ -8,9 +8,6 @@ from linewise.core.advice import Notice
 from linewise.core.arrays import Floats, Mask
 from linewise.inference.covariance.satterthwaite import Satterthwaite
 
-# A row or cluster whose leverage is this close to 1 is fitted exactly, whatever its outcome.
-FULL_LEVERAGE = 1 - 1e-9
-
 
 @dataclass(frozen=True)
 class Covariance:
@@ -41,6 +38,8 @@ class Covariance:
         if self.matrix is None:
             return lengths * self.dispersion
         variances: Floats = np.maximum(np.einsum("ij,ij->i", vectors @ self.matrix, vectors), 0)
+        # Rows with equal outcomes can leave no residual at all, which shows nothing about their variance.
+        variances[variances < 1e-14 * self.dispersion * lengths] = np.nan
         if self.blind is not None:
             variances[np.square(vectors @ self.blind.T).sum(axis=1) > 1e-14 * lengths] = np.nan
         return variances

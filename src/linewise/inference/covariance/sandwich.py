@@ -6,16 +6,17 @@ from functools import partial
 import numpy as np
 
 from linewise.core.advice import Notice
-from linewise.core.arrays import Floats
+from linewise.core.arrays import Floats, Ints
 from linewise.core.words import listed
 from linewise.estimators.fit import Fit, FittedRows
-from linewise.inference.covariance.covariance import FULL_LEVERAGE, Covariance
-from linewise.solver.leverage import works_from_codes
+from linewise.inference.covariance.covariance import Covariance
+from linewise.inference.covariance.spectra import FULL_LEVERAGE
+from linewise.solver.leverage import sums_by_group, works_from_codes
 from linewise.solver.moments import accumulate
 from linewise.solver.products import inner_products, unpacked
 
-# The sum of the rows' contributions, and the number and direction of each row of leverage 1.
-_Sums = tuple[Floats, list[tuple[int, Floats]]]
+# The number and the orthonormal direction of each row of leverage 1.
+LoneRows = list[tuple[int, Floats]]
 
 
 def robust_covariance(fit: Fit, kind: str, df: float) -> Covariance:
@@ -27,36 +28,48 @@ def robust_covariance(fit: Fit, kind: str, df: float) -> Covariance:
     if from_codes:
         matrix = solution.basis.T @ unpacked(layout, matrix, layout.places) @ solution.basis
     if kind == "hc1":
-        matrix *= solution.count / fit.df_residual
-    covariance = Covariance(kind, fit.dispersion, df, matrix)
+        observations = fit.observations if fit.predictor.counted else fit.row_count
+        matrix *= observations / (observations - fit.parameters)
+    return blind_to(lone, Covariance(kind, fit.dispersion, df, matrix), kind.upper())
+
+
+def scores_by_group(view: FittedRows, groups: Ints, count: int) -> Floats:
+    """Each group's sum of residuals times orthonormal columns; shape (count, r)."""
+    values = view.scaled if view.weights is None else view.scaled * np.sqrt(view.weights)
+    return sums_by_group(view.predictor.solution, view.rows.block, view.shifted, values, groups, count)
+
+
+def lone_rows(view: FittedRows) -> LoneRows:
+    """The rows that the fit passes through whatever their outcome."""
+    at = np.flatnonzero(view.leverage > FULL_LEVERAGE)
+    if not len(at):
+        return []
+    directions = view.predictor.solution.coordinates(view.rows.block.take(at)).T
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    return list(zip(view.rows.chunk.row_numbers[at].tolist(), directions, strict=True))
+
+
+def blind_to(lone: LoneRows, covariance: Covariance, name: str) -> Covariance:
+    """A lone row's residual is zero, so errors that are made of residuals say nothing about what rests on it."""
     if not lone:
         return covariance
-    rows = f"{'Row' if len(lone) == 1 else 'Rows'} {listed(sorted(row for row, _ in lone))}"
-    lead = (
-        f"{rows} {'has' if len(lone) == 1 else 'have'} a leverage of 1: the fit passes through such a row, "
-        "whatever its outcome."
+    numbers = listed(sorted(row for row, _ in lone))
+    rows = f"Row {numbers} has" if len(lone) == 1 else f"Rows {numbers} have"
+    notice = Notice(
+        f"{rows} a leverage of 1: the fit passes through such a row, whatever its outcome. What rests on it has no "
+        f"{name} error."
     )
-    if kind in ("hc0", "hc1"):
-        return replace(
-            covariance, notices=(Notice(f"{lead} {kind.upper()} errors are too small for what rests on it."),)
-        )
-    notice = Notice(f"{lead} What rests on it has no {kind.upper()} error.")
     return replace(covariance, blind=np.array([direction for _, direction in lone]), notices=(notice,))
 
 
-def _sums(kind: str, from_codes: bool, view: FittedRows) -> _Sums:
+def _sums(kind: str, from_codes: bool, view: FittedRows) -> tuple[Floats, LoneRows]:
     solution, block = view.predictor.solution, view.rows.block
     q = None if from_codes else view.q
-    remainder = 1 - view.leverage
-    lone = []
-    if remainder.min() < 1 - FULL_LEVERAGE:
-        at = np.flatnonzero(remainder < 1 - FULL_LEVERAGE)
-        directions = solution.coordinates(block.take(at)).T
-        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-        lone = list(zip(view.rows.chunk.row_numbers[at].tolist(), directions, strict=True))
-        remainder[at] = np.inf
-    sizes = view.scaled
+    sizes, lone = view.per_unit(view.scaled), lone_rows(view)
     if kind in ("hc2", "hc3"):
+        remainder = 1 - view.unit_leverage
+        if lone:
+            remainder[view.leverage > FULL_LEVERAGE] = np.inf
         sizes = sizes / (remainder if kind == "hc3" else np.sqrt(remainder))
     if q is not None:
         scores = q * sizes

@@ -1,61 +1,176 @@
-"""Degrees of freedom for CR2 errors, from each cluster's cross-products (Bell and McCaffrey 2002).
+"""Degrees of freedom for CR2 errors (Bell and McCaffrey 2002; Pustejovsky and Tipton 2018).
 
-With B a cluster's cross-products in the orthonormal columns, the estimated variance of a combination c
-is a quadratic form whose matrix has c'Bc on its diagonal and -u_g'u_h off it, for u = B (I - B)^(-1/2) c.
+Under independent errors the estimated covariance of the effects has the identity as its mean. Its entries (a, b) and
+(c, d) covary by the sum, over pairs of clusters, of P[a, c] P[b, d] + P[a, d] P[b, c]. For a cluster with itself P is
+its cross-products B, and for two clusters it is the product of their S = B (I - B)^(-1/2). The degrees of freedom are
+those of a Wishart matrix with the same total variance.
 """
 
+import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
 
 from linewise.core.arrays import Floats
+from linewise.inference.covariance.spectra import Spectra
 
+# Up to this rank those covariances fit in one table, which makes a test's cost independent of the clusters.
+MOST_TABLE_RANK = 24
+# The table takes pairs of distinct clusters as all pairs less the equal ones, which cancels where a leverage nears 1.
+_MOST_TABLE_LEVERAGE = 0.9999
 _BATCH_CELLS = 2**21
+_MOST_PAIR_WORK = 2e9
 
 
 @dataclass(frozen=True)
-class Satterthwaite:
-    """Per cluster, shape (G, r, r): B without its unit eigenvalues, and ``B (I - B)^(-1/2)``."""
+class Satterthwaite(ABC):
+    """The degrees of freedom of tests under CR2 errors from this many ``clusters``."""
 
-    own: Floats
-    spill: Floats
+    clusters: int
 
     def single(self, vectors: Floats) -> Floats:
-        """The degrees of freedom for each row of ``vectors``."""
-        clusters, rank, _ = self.own.shape
-        step = max(1, _BATCH_CELLS // (clusters * rank))
-        result = np.empty(len(vectors))
-        for start in range(0, len(vectors), step):
-            part = vectors[start : start + step].T
-            diagonal = np.einsum("grk,rk->kg", self.own @ part, part)
-            u = np.ascontiguousarray((self.spill @ part).transpose(2, 0, 1))
-            small = u @ u.transpose(0, 2, 1) if clusters < rank else u.transpose(0, 2, 1) @ u
-            off_diagonal = np.square(small).sum(axis=(1, 2)) - np.square(np.square(u).sum(axis=2)).sum(axis=1)
-            with np.errstate(invalid="ignore", divide="ignore"):
-                result[start : start + step] = diagonal.sum(axis=1) ** 2 / (
-                    np.square(diagonal).sum(axis=1) + off_diagonal
-                )
-        return result
+        """For each combination of the effects; ``vectors`` has shape (k, r)."""
+        units = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300)
+        return 2 / np.maximum(self.variances(units), 2 / self.clusters)
 
     def joint(self, directions: Floats) -> float:
-        """The degrees of freedom of the Wishart that matches the total variance of a joint test's covariance."""
-        count = len(directions)
-        own = directions @ self.own @ directions.T
-        values, vectors = np.linalg.eigh(own.sum(axis=0))
-        if not values[0] > 0:
-            return np.nan
-        whitening = (vectors / np.sqrt(values)).T
-        own = whitening @ own @ whitening.T
-        u = self.spill @ (whitening @ directions).T
-        clusters, rank, _ = u.shape
-        if clusters <= rank * count:
-            all_pairs = sum(_traces(part.T @ u) for part in u)
-        else:
-            flat = u.reshape(clusters, -1)
-            table = (flat.T @ flat).reshape(rank, count, rank, count)
-            all_pairs = float(np.square(table).sum() + (table * table.transpose(0, 3, 2, 1)).sum())
-        return count * (count + 1) / (_traces(own) + all_pairs - _traces(u.transpose(0, 2, 1) @ u))
+        """For a joint test along orthonormal ``directions`` of shape (q, r)."""
+        entries = len(directions) * (len(directions) + 1)
+        return entries / max(self.total_variance(directions), entries / self.clusters)
+
+    @abstractmethod
+    def variances(self, units: Floats) -> Floats:
+        """The variance of the estimated variance of each unit vector."""
+
+    @abstractmethod
+    def total_variance(self, directions: Floats) -> float:
+        """The summed variances of the entries of the directions' estimated covariance."""
 
 
-def _traces(blocks: Floats) -> float:
+@dataclass(frozen=True)
+class ByCluster(Satterthwaite):
+    """Works from the clusters' own spectra. ``revealing`` says that these would give away a row's predictors."""
+
+    spectra: Spectra
+    revealing: bool
+
+    def variances(self, units: Floats) -> Floats:
+        spectra = self.spectra
+        groups, rank = len(spectra.counts), units.shape[1]
+        step = max(1, _BATCH_CELLS // (groups * rank))
+        result = np.empty(len(units))
+        for start in range(0, len(units), step):
+            along = spectra.vectors @ units[start : start + step].T
+            own = spectra.totals(along**2 * (spectra.values * ~spectra.lone)[:, None])
+            spilt = spectra.products(spectra.values * spectra.stretch, along, spectra.vectors)
+            u = np.ascontiguousarray(spilt.transpose(1, 0, 2))
+            gram = u @ u.transpose(0, 2, 1) if groups < rank else u.transpose(0, 2, 1) @ u
+            pairs = np.square(gram).sum(axis=(1, 2)) - np.square(np.square(u).sum(axis=2)).sum(axis=1)
+            result[start : start + step] = 2 * (np.square(own).sum(axis=0) + pairs)
+        return result
+
+    def total_variance(self, directions: Floats) -> float:
+        """Pairs of distinct clusters add little beside many clusters, so they are summed among the heaviest only."""
+        spectra, (count, rank) = self.spectra, directions.shape
+        groups, total = len(spectra.counts), 0.0
+        for batch in np.array_split(np.arange(groups), 1 + groups * count**2 // _BATCH_CELLS):
+            some = spectra.of_clusters(np.isin(np.arange(groups), batch))
+            along = some.vectors @ directions.T
+            total += _summed_variances(some.products(some.values * ~some.lone, along, along))
+        along = spectra.vectors @ directions.T
+        shares = spectra.totals(np.square(along).sum(axis=1) * spectra.values * ~spectra.lone)
+        most = int(math.sqrt(_MOST_PAIR_WORK / (rank * count**2)))
+        heavy = spectra.of_clusters(np.isin(np.arange(groups), np.argsort(-shares)[:most]))
+        u = heavy.products(heavy.values * heavy.stretch, heavy.vectors, heavy.vectors @ directions.T)
+        return total + 2 * sum(_summed_variances(part.T @ u[:at]) for at, part in enumerate(u))
+
+
+@dataclass(frozen=True)
+class ByMoments(Satterthwaite):
+    """Works from the covariances of the estimated covariance's upper triangle; shape (r (r + 1) / 2,) twice."""
+
+    moments: Floats
+
+    @staticmethod
+    def of(clusters: int, spectra: Spectra) -> "ByMoments":
+        """The moments of these spectra."""
+        rank = spectra.vectors.shape[1]
+        own = spectra.products(spectra.values * ~spectra.lone, spectra.vectors, spectra.vectors)
+        spilt = spectra.products(spectra.values * spectra.stretch, spectra.vectors, spectra.vectors)
+        each = _kronecker_sum(spilt)
+        total = (_kronecker_sum(own) + each @ each - _kronecker_sum(spilt @ spilt)).reshape([rank] * 4)
+        first, second = np.triu_indices(rank)
+        triangle = total[first, second]
+        return ByMoments(clusters, triangle[:, first, second] + triangle[:, second, first])
+
+    def variances(self, units: Floats) -> Floats:
+        first, second = np.triu_indices(units.shape[1])
+        result = np.empty(len(units))
+        step = _BATCH_CELLS // len(first)
+        for start in range(0, len(units), step):
+            part = units[start : start + step]
+            entries = part[:, first] * part[:, second] * np.where(first == second, 1, 2)
+            result[start : start + step] = np.einsum("ij,ij->i", entries @ self.moments, entries)
+        return result
+
+    def total_variance(self, directions: Floats) -> float:
+        projection = directions.T @ directions
+        return float(
+            np.vdot(_unpacked(self.moments, len(projection)).transpose(0, 2, 1, 3), np.outer(projection, projection))
+        )
+
+
+@dataclass(frozen=True)
+class ByCoefficient(Satterthwaite):
+    """Knows the coefficients' own degrees of freedom, and gives any other test the least of them.
+
+    ``roots`` holds the coefficients' orthonormal vectors (k, r), and ``overall`` belongs to the test of all slopes.
+    """
+
+    roots: Floats
+    df: Floats
+    slopes: int
+    overall: float
+
+    def variances(self, units: Floats) -> Floats:
+        alignment = np.abs(units @ self.roots.T) / np.linalg.norm(self.roots, axis=1)
+        df: Floats = np.where(alignment.max(axis=1) > 1 - 1e-14, self.df[alignment.argmax(axis=1)], self.df.min())
+        return 2 / df
+
+    def total_variance(self, directions: Floats) -> float:
+        count, rank = map(int, directions.shape)
+        if count == self.slopes and not directions[:, : rank - count].any():
+            return count * (count + 1) / self.overall
+        return float(self.variances(directions)[0]) if count == 1 else count * (count + 1) / float(self.df.min())
+
+
+def satterthwaite(clusters: int, spectra: Spectra, fewest_rows: int) -> Satterthwaite:
+    """The form that suits these spectra, of which the smallest cluster has ``fewest_rows``."""
+    rank = spectra.vectors.shape[1]
+    # The cross-products of one or two rows, or of identical ones, determine those rows.
+    revealing = fewest_rows <= 2 or spectra.least_rank <= 1
+    # Fewer clusters than a triangle has entries could be told apart in the table.
+    blended = not revealing or len(spectra.counts) > rank * (rank + 1) // 2
+    if blended and rank <= MOST_TABLE_RANK and spectra.values[~spectra.lone].max(initial=0) < _MOST_TABLE_LEVERAGE:
+        return ByMoments.of(clusters, spectra)
+    return ByCluster(clusters, spectra, revealing)
+
+
+def _summed_variances(blocks: Floats) -> float:
     return float(np.einsum("gst,gts->", blocks, blocks) + np.square(np.einsum("gss->g", blocks)).sum())
+
+
+def _kronecker_sum(matrices: Floats) -> Floats:
+    """The sum of each symmetric matrix's Kronecker product with itself; shape (r², r²)."""
+    rank = matrices.shape[1]
+    triangles = matrices[:, *np.triu_indices(rank)]
+    return _unpacked(triangles.T @ triangles, rank).transpose(0, 2, 1, 3).reshape(rank**2, rank**2)
+
+
+def _unpacked(table: Floats, rank: int) -> Floats:
+    """A table over pairs of entries of an upper triangle, with shape (r, r, r, r)."""
+    first, second = np.triu_indices(rank)
+    places = np.empty((rank, rank), dtype=np.intp)
+    places[first, second] = places[second, first] = np.arange(len(first))
+    return table[np.ix_(places.ravel(), places.ravel())].reshape([rank] * 4)

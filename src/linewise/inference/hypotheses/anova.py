@@ -33,8 +33,10 @@ def anova(result: Result, kind: Any) -> Table:
     elif kind == "model":
         effects = fit.solution.effects[fit.design.formula.intercept :]
         rows = [("Regression", overall_test(result), float(effects @ effects))]
+    elif kind == "3":
+        rows = list(_type_three(result))
     else:
-        rows = list(_type_three(result) if kind == "3" else _adjusted(result, kind))
+        rows = [_adjusted(result, plan, kind) for plan in fit.design.plan.terms]
     nothing = JointTest(math.nan, fit.df_residual, math.nan, math.nan)
     rows.append(("Residuals", nothing, fit.solution.ss_residual))
     if kind == "model":
@@ -70,6 +72,20 @@ def added_directions(fit: Fit, base: Sequence[TermPlan], added: TermPlan) -> Flo
     return _extension(fit, span, added.columns).T
 
 
+def likelihood_ratio_test(fit: Fit, plans: Sequence[TermPlan]) -> JointTest:
+    """The test that these terms add nothing to the others. Unlike Wald's, it holds where a coefficient is infinite."""
+    dataset, dropped = fit.data("A likelihood-ratio test"), {plan.term for plan in plans}
+    terms = fit.design.formula.terms
+    small = fit.estimator.submodel(dataset, [term for term in terms if term not in dropped])
+    return _ratio_test(small, fit.estimator.submodel(dataset, terms))
+
+
+def _ratio_test(small: tuple[float, int], large: tuple[float, int]) -> JointTest:
+    """From two models' log-likelihoods and numbers of parameters."""
+    statistic, df = max(2 * (large[0] - small[0]), 0.0), large[1] - small[1]
+    return JointTest(statistic / df if df else math.nan, df, math.inf, chi_square_p_value(statistic, df))
+
+
 def _kind(kind: Any) -> str:
     text = {"i": "1", "ii": "2", "iii": "3"}.get(str(kind).lower(), str(kind).lower())
     if text not in ("1", "2", "3", "model"):
@@ -86,19 +102,17 @@ def _base(fit: Fit, plan: TermPlan, kind: str) -> list[TermPlan]:
     return [other for other in plans if len(other.term) < len(members) or not members <= set(other.term)]
 
 
-def _adjusted(result: Result, kind: str) -> Iterator[_Row]:
+def _adjusted(result: Result, plan: TermPlan, kind: str) -> _Row:
     fit, solution = result.fit, result.fit.solution
-    places = np.cumsum(solution.kept) - 1
-    for plan in fit.design.plan.terms:
-        if kind == "1":
-            own = places[plan.columns][solution.kept[plan.columns]]
-            directions = (own[:, None] == np.arange(solution.rank)).astype(np.float64)
-        else:
-            directions = added_directions(fit, _base(fit, plan, kind), plan)
-        # Directions beside the intercept have no part of it; a large mean must not leak in by rounding.
-        directions[:, : fit.design.formula.intercept] = 0
-        distances = directions @ solution.effects
-        yield plan.label, result.orthonormal.test_directions(directions, distances), float(distances @ distances)
+    if kind == "1":
+        own = (np.cumsum(solution.kept) - 1)[plan.columns][solution.kept[plan.columns]]
+        directions = (own[:, None] == np.arange(solution.rank)).astype(np.float64)
+    else:
+        directions = added_directions(fit, _base(fit, plan, kind), plan)
+    # Directions beside the intercept have no part of it; a large mean must not leak in by rounding.
+    directions[:, : fit.design.formula.intercept] = 0
+    distances = directions @ solution.effects
+    return plan.label, result.orthonormal.test_directions(directions, distances), float(distances @ distances)
 
 
 def _extension(fit: Fit, span: Floats, columns: Sequence[int]) -> Floats:
@@ -121,7 +135,11 @@ def _type_three(result: Result) -> Iterator[_Row]:
     tested: list[TermPlan | None] = [*[None] * fit.design.formula.intercept, *fit.design.plan.terms]
     for plan in tested:
         test = result.estimates.test(_marginal_hypothesis(fit, plan))
-        yield INTERCEPT if plan is None else plan.label, test, test.f * test.df * fit.dispersion
+        if plan and math.isnan(test.f) and len(_base(fit, plan, "2")) == len(fit.design.plan.terms) - 1:
+            # A term that no other contains averages over nothing, so empty cells only cost it degrees of freedom.
+            yield _adjusted(result, plan, "2")
+        else:
+            yield INTERCEPT if plan is None else plan.label, test, test.f * test.df * fit.dispersion
 
 
 def _marginal_hypothesis(fit: Fit, tested: TermPlan | None) -> Floats:
@@ -149,19 +167,17 @@ def _likelihood_ratios(fit: Fit, kind: str) -> Iterator[_Row]:
     def maximum(terms: frozenset[Term]) -> tuple[float, int]:
         return fit.estimator.submodel(fit.data("A likelihood-ratio ANOVA"), [term for term in every if term in terms])
 
-    def ratio(name: str, statistic: float, df: int) -> _Row:
-        per_df = max(statistic, 0.0) / df if df else math.nan
-        return name, JointTest(per_df, df, math.inf, chi_square_p_value(statistic, df)), math.nan
-
     if kind == "model":
         assert fit.deviance is not None
-        statistic = fit.deviance.null - fit.deviance.residual
-        yield ratio("Regression", statistic, fit.parameters - fit.design.formula.intercept)
+        null, full = (
+            (-fit.deviance.null / 2, int(fit.design.formula.intercept)),
+            (-fit.deviance.residual / 2, fit.parameters),
+        )
+        yield "Regression", _ratio_test(null, full), math.nan
         return
     for plan in fit.design.plan.terms:
         base = frozenset(other.term for other in _base(fit, plan, kind))
-        (small, small_count), (large, large_count) = maximum(base), maximum(base | {plan.term})
-        yield ratio(plan.label, 2 * (large - small), large_count - small_count)
+        yield plan.label, _ratio_test(maximum(base), maximum(base | {plan.term})), math.nan
 
 
 def with_wald_tests(result: Result) -> Result:

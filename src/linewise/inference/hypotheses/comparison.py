@@ -12,8 +12,9 @@ from linewise.core.advice import Notice
 from linewise.core.arrays import Array, Floats
 from linewise.core.errors import LinewiseError
 from linewise.core.tables import Table
-from linewise.core.words import listed
+from linewise.core.words import counted, listed
 from linewise.design.binding import bind
+from linewise.estimators.families import weighted_sum
 from linewise.estimators.fit import Fit, FittedRows
 from linewise.estimators.run import fit_prepared
 from linewise.formula.syntax import Name, label
@@ -24,6 +25,7 @@ from linewise.inference.prediction.scales import OutcomeScale, outcome_scale
 from linewise.inference.resampling.validation import one_out_errors
 from linewise.inference.result import Result, infer
 from linewise.inference.summary import summarise
+from linewise.passes.accounting import exclusion_notice
 from linewise.passes.preparing import prepare
 
 
@@ -41,7 +43,21 @@ def compare(results: Sequence[Result]) -> Compared:
     if len(results) < 2:
         raise LinewiseError("A comparison needs at least two models.")
     fits = [result.fit for result in results]
-    if len({(fit.outcome, fit.spec.difference, fit.design.weights, fit.design.outcome_labels) for fit in fits}) > 1:
+    if (
+        len(
+            {
+                (
+                    fit.outcome,
+                    fit.spec.difference,
+                    fit.design.weights,
+                    fit.design.weight_kind,
+                    fit.design.outcome_labels,
+                )
+                for fit in fits
+            }
+        )
+        > 1
+    ):
         raise LinewiseError(
             "Models can be compared only if their family, event, weights and differencing are the same. "
             "Refit them alike."
@@ -59,6 +75,7 @@ def compare(results: Sequence[Result]) -> Compared:
         )
     rows = [_measures(result, scale) for result, scale in zip(results, scales, strict=True)]
     tests = [dict.fromkeys(("df", "f", "f_p", "lr", "lr_p"), math.nan) for _ in results]
+    robust = []
     for at in range(1, len(results)):
         small, large = sorted((at - 1, at), key=lambda place: results[place].fit.parameters)
         joint = nested_test(results[small].fit, results[large])
@@ -75,15 +92,24 @@ def compare(results: Sequence[Result]) -> Compared:
         classical = results[large].model_based
         if results[large].fit.has_dispersion or not classical:
             tests[at] |= {"f": joint.f, "f_p": joint.p_value}
+        if not classical:
+            robust.append(at)
+        elif not results[small].model_based:
+            notices.append(
+                Notice(
+                    f"The test of models {at} and {at + 1} uses the classical errors of the larger one, model "
+                    f"{large + 1}, though the smaller has robust or clustered errors. Give both the same."
+                )
+            )
         if classical and math.isfinite(ratio := 2 * (rows[large]["log_likelihood"] - rows[small]["log_likelihood"])):
             tests[at] |= {"lr": max(ratio, 0.0), "lr_p": chi_square_p_value(ratio, df)}
-    if any(result.covariance.matrix is not None for result in results):
+    if robust:
         notices.append(
             Notice("F tests use the larger model's robust errors. A likelihood ratio cannot, so none is given there.")
         )
     table: Table = {
         "model": [result.fit.spec.formula for result in results],
-        "n": np.array([result.fit.solution.count for result in results]),
+        "n": np.array([result.fit.n for result in results]),
         "df_residual": np.array([result.fit.df_residual for result in results]),
         **{name: np.array([row[name] for row in part], dtype=np.float64) for part in (rows, tests) for name in part[0]},
     }
@@ -109,7 +135,8 @@ def _on_shared_rows(
     results: Sequence[Result], scales: Sequence[OutcomeScale | None]
 ) -> tuple[list[Result], list[Notice]]:
     tables = [
-        per_row(r.fit, partial(_outcome, scale), "A comparison") for r, scale in zip(results, scales, strict=True)
+        per_row(r.fit, partial(_outcome, scale, r.fit.design.weight_unit), "A comparison")
+        for r, scale in zip(results, scales, strict=True)
     ]
     same_table = len({result.fit.tally.read for result in results}) == 1
     shared = reduce(partial(np.intersect1d, assume_unique=True), (table["row"] for table in tables))
@@ -132,9 +159,10 @@ def _on_shared_rows(
     return [r if n == len(shared) else _refitted(r.fit, shared) for r, n in zip(results, counts, strict=True)], [notice]
 
 
-def _outcome(scale: OutcomeScale | None, view: FittedRows) -> dict[str, Floats]:
+def _outcome(scale: OutcomeScale | None, weight_unit: float, view: FittedRows) -> dict[str, Floats]:
     y, weights = view.rows.block.y, view.rows.block.weights
-    return {"y": y if scale is None else scale.back(y), "weight": np.ones(len(y)) if weights is None else weights}
+    given = np.ones(len(y)) if weights is None else weights * weight_unit
+    return {"y": y if scale is None else scale.back(y), "weight": given}
 
 
 def _refitted(fit: Fit, shared: Array) -> Result:
@@ -142,7 +170,13 @@ def _refitted(fit: Fit, shared: Array) -> Result:
         return infer(fit_prepared(fit.data().narrowed(lambda chunk: np.isin(chunk.row_numbers, shared)), []))
     extra = np.setdiff1d(per_row(fit, lambda _: {}, "A comparison")["row"], shared, assume_unique=True)
     spec = replace(fit.spec, exclude=tuple(sorted([*fit.spec.exclude, *extra.tolist()])))
-    return infer(fit_prepared(*prepare(bind(spec, fit.data().source))))
+    again = fit_prepared(*prepare(bind(spec, fit.data().source)))
+    shared_only = Notice(
+        f"The fit leaves out {counted(len(extra), 'more row')}, which another of the compared models lacks."
+    )
+    asked = [*filter(None, [exclusion_notice(fit.spec.exclude)]), shared_only]
+    others = (notice for notice in again.notices if notice != exclusion_notice(spec.exclude))
+    return infer(replace(again, notices=(*others, *asked)))
 
 
 def _measures(result: Result, scale: OutcomeScale | None) -> dict[str, float]:
@@ -165,4 +199,5 @@ def _sums(scale: OutcomeScale | None, view: FittedRows) -> Floats:
     weights = np.ones(len(y)) if view.weights is None else view.weights
     if scale is not None:
         errors = scale.back(y) - scale.back(y - errors)
-    return np.array([errors**2 @ weights, weights.sum(), 0.0 if scale is None else scale.log_derivative(y).sum()])
+    jacobian = 0.0 if scale is None else weighted_sum(scale.log_derivative(y), view.counts)
+    return np.array([errors**2 @ weights, weights.sum(), jacobian])

@@ -9,6 +9,8 @@ from linewise.design.design import Design
 from linewise.formula.syntax import Node
 
 
+# A setting may lie where a transform is infinite; its row is then undefined.
+@np.errstate(invalid="ignore")
 def design_rows(design: Design, settings: Mapping[Node, Floats], count: int) -> Floats:
     """Rows of the design matrix, shape (count, p).
 

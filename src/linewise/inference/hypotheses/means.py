@@ -6,6 +6,7 @@ As in R's emmeans, other numeric columns are held at their means and other facto
 import math
 from collections.abc import Mapping, Sequence
 from itertools import combinations, product
+from typing import Any
 
 import numpy as np
 
@@ -17,10 +18,12 @@ from linewise.core.tables import Table
 from linewise.core.words import listed
 from linewise.design.arithmetic import Evaluator, column_count
 from linewise.design.levels import factor_inner
-from linewise.formula.syntax import Node, columns_in, label
+from linewise.estimators.links import IDENTITY
+from linewise.formula.syntax import Call, Node, columns_in, label
 from linewise.inference.distributions import holm
 from linewise.inference.estimates import Combined
 from linewise.inference.hypotheses.design_rows import design_rows
+from linewise.inference.hypotheses.nested_factors import nested_rows
 from linewise.inference.result import Result
 from linewise.solver.wide import rounded
 
@@ -35,13 +38,14 @@ def adjusted_means(result: Result, factor: str, by: str | Sequence[str] | None =
     fit, means = result.fit, result.estimates.combine(rows)
     offset = sum(float(_evaluator(result).floats(node)[0]) for node in fit.design.formula.offsets)
     linear = means._replace(values=means.values + offset).table(fit.spec.level)
-    table = {
+    table: dict[str, Any] = {
         "estimate": fit.link.mean(linear["estimate"]),
         "std_error": linear["std_error"] * fit.link.slope(linear["estimate"]),
         "ci_low": fit.link.mean(linear["ci_low"]),
         "ci_high": fit.link.mean(linear["ci_high"]),
     }
-    return _with_keys(keys, table)
+    transformed = fit.link is IDENTITY and isinstance(fit.design.formula.outcome, Call)
+    return _with_keys(keys, table | (_scale(result, len(rows)) if transformed else {}))
 
 
 def pairwise(result: Result, factor: str, by: str | Sequence[str] | None = None, adjust: str = "tukey") -> Table:
@@ -65,7 +69,8 @@ def pairwise(result: Result, factor: str, by: str | Sequence[str] | None = None,
         )
     outer = {name: np.repeat(values[:: len(levels)], count).tolist() for name, values in list(keys.items())[:-1]}
     contrasts = [f"{levels[b]} - {levels[a]}" for a, b in zip(first, second, strict=True)] * groups
-    return _with_keys(outer, {"contrast": contrasts, **{n: np.concatenate([p[n] for p in parts]) for n in parts[0]}})
+    table = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return _with_keys(outer, {"contrast": contrasts, **table, **_scale(result, len(contrasts))})
 
 
 def group_slopes(result: Result, name: str, by: str | Sequence[str] | None = None) -> Table:
@@ -94,7 +99,9 @@ def group_slopes(result: Result, name: str, by: str | Sequence[str] | None = Non
             for k in (-2, -1, 1, 2)
         }
         keys, rows = near[1][0], (8 * (near[1][1] - near[-1][1]) - (near[2][1] - near[-2][1])) / (12 * step)
-    return _with_keys(keys, result.estimates.combine(rows).table(result.fit.spec.level))
+    return _with_keys(
+        keys, {**result.estimates.combine(rows).table(result.fit.spec.level), **_scale(result, len(rows))}
+    )
 
 
 def settings_at(result: Result, values: Mapping[str, float] | None = None) -> dict[Node, Floats]:
@@ -145,7 +152,9 @@ def _group_rows(
         label(factor_inner(f)): [design.levels[f][code] for code in codes]
         for f, codes in zip(factors, cells.T, strict=True)
     }
-    return keys, design_rows(design, {**settings_at(result), **settings, **(fixed or {})}, len(cells))
+    numerics = {**settings_at(result), **(fixed or {})}
+    nested = nested_rows(result, factors, numerics)
+    return keys, design_rows(design, {**numerics, **settings}, len(cells)) if nested is None else nested
 
 
 def _adjusted(differences: Combined, level: float, levels: int, adjust: str) -> dict[str, Floats]:
@@ -170,6 +179,14 @@ def _adjusted(differences: Combined, level: float, levels: int, adjust: str) -> 
     bound = table["p_value"] * levels * (levels - 1) / 2
     p = np.where(bound < 1e-9, bound, np.clip(p, table["p_value"], bound))
     return {**table, "p_value": p, "ci_low": values - margin, "ci_high": values + margin}
+
+
+def _scale(result: Result, count: int) -> dict[str, Any]:
+    """A column that names the scale of the estimates, unless that is the outcome's own."""
+    fit, outcome = result.fit, result.fit.design.formula.outcome
+    if fit.link is IDENTITY and not isinstance(outcome, Call):
+        return {}
+    return {"scale": [fit.link.scale.format(outcome=label(outcome))] * count}
 
 
 def _with_keys(keys: Mapping[str, list[str]], table: Table) -> Table:

@@ -43,7 +43,8 @@ class _Curve:
         with np.errstate(all="ignore"):
             block = design.block(Chunk(range(len(values)), {self.x: values}), outcome=False)
             weights = np.ones(len(values)) if block.weights is None else np.abs(block.weights)
-            return band(self.result, replace(block, weights=weights * (self.weight or 1)), self.level)[0]
+            weights = weights if design.weight_kind == "precision" else np.ones(len(values))
+            return band(self.result, replace(block, weights=weights * (self.weight or 1)), self.level, True)[0]
 
     def grid(self) -> Floats:
         """Points over the standards' range, and beyond it for as long as the curve keeps its direction."""
@@ -87,7 +88,8 @@ def inverse(
     if weight is not None and not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
         raise OptionError(f"weight must be a positive number; got {weight!r}.")
     level = fit.spec.level if level is None else confidence_level(level)
-    own_weights = fit.design.weights is None or columns_in(fit.design.weights) == [x] != [fit.spec.weights]
+    weights = fit.design.weights if fit.design.weight_kind == "precision" else None
+    own_weights = weights is None or columns_in(weights) == [x] != [fit.spec.weights]
     curve = _Curve(result, x, level, whole_number("replicates", replicates, 1) * (weight or 1))
     targets = fit.design.evaluator(Chunk(range(len(readings)), {outcome: readings})).floats(fit.design.formula.outcome)
     grid = curve.grid()
@@ -123,7 +125,7 @@ def lack_of_fit(result: Result) -> JointTest | None:
     fit, (x, _) = result.fit, _columns(result)
     fit.data("The lack-of-fit test")
     sums = fit.reduce(partial(_residual_sums, x), GroupSums.merged).combined()[1]
-    df, pure_df = len(sums) - fit.solution.rank, fit.solution.count - len(sums)
+    df, pure_df = len(sums) - fit.solution.rank, fit.n - len(sums)
     misfit = float((sums[:, 0] ** 2 / sums[:, 1]).sum())
     pure = fit.solution.ss_residual - misfit
     if df < 1 or pure_df < 1 or fit.sums_of_squares is None or pure <= 1e-12 * misfit:

@@ -9,6 +9,7 @@ import numpy as np
 from linewise.design.design import Design
 from linewise.design.learning import Spread
 from linewise.design.levels import factor_inner
+from linewise.estimators.families import weighted_sum
 from linewise.estimators.fit import Fit, FittedRows
 from linewise.formula.syntax import Name, columns_in
 from linewise.inference.prediction.scales import outcome_scale
@@ -43,7 +44,8 @@ def measure_domain(fit: Fit) -> Domain:
     scale = outcome_scale(fit)
     growth = 0.0 if scale is None else scale.growth
     domain = fit.reduce(partial(_measure, design, list(dict.fromkeys(names)), growth), _merged)
-    return Domain(domain.spreads, domain.remoteness, domain.smearing / fit.solution.count)
+    total = fit.observations if design.weight_kind == "frequency" else fit.row_count
+    return Domain(domain.spreads, domain.remoteness, domain.smearing / total if growth else 1.0)
 
 
 def _measure(design: Design, names: list[str], growth: float, view: FittedRows) -> Domain:
@@ -52,8 +54,10 @@ def _measure(design: Design, names: list[str], growth: float, view: FittedRows) 
         values = design.evaluator(rows.chunk).floats(Name(name))
         if rows.earlier is not None:
             values = values - design.evaluator(rows.earlier).floats(Name(name))
-        spreads[name] = Spread.of(values)
-    smearing = float(np.exp(np.minimum(growth * view.residuals, 600)).sum()) if growth else len(rows.chunk)
+        spreads[name] = Spread.of(values, view.counts)
+    # Weights that count people, or make the rows representative, belong in a mean over people.
+    shares = rows.block.weights if design.weight_kind in ("frequency", "sampling") else None
+    smearing = weighted_sum(np.exp(np.minimum(growth * view.residuals, 600)), shares) if growth else 0.0
     return Domain(spreads, float(view.remoteness.max()), smearing)
 
 

@@ -86,8 +86,11 @@ class Forecaster:
         return {**back, "se_fit": table["se_fit"] * slope}
 
 
-def band(result: Result, block: Block, level: float) -> tuple[Predictions, Floats]:
-    """The fit and its intervals for a block of complete rows, and each row's leverage at a weight of one."""
+def band(result: Result, block: Block, level: float, weighed: bool = False) -> tuple[Predictions, Floats]:
+    """The fit and its intervals for a block of complete rows, and each row's leverage at a weight of one.
+
+    The block's weights narrow the prediction limits if the fit's are precisions, or if they are said to be ``weighed``.
+    """
     fit, solution, covariance = result.fit, result.fit.solution, result.covariance
     shifted = block.shifted(solution.shift)
     centre = np.where(estimable(fit, block), solution.linear(block, shifted), np.nan)
@@ -107,8 +110,9 @@ def band(result: Result, block: Block, level: float) -> tuple[Predictions, Float
         "ci_high": link.mean(high),
     }
     scatter: Any = fit.scatter
-    if scatter is not None and (block.weights is not None or fit.design.weights is None):
-        if block.weights is not None:
+    needs_weight = weighed or fit.design.weight_kind == "precision"
+    if scatter is not None and (block.weights is not None or not needs_weight):
+        if needs_weight and block.weights is not None:
             scatter = scatter / np.where((block.weights > 0) & (block.weights < np.inf), block.weights, np.nan)
         margin = critical * np.sqrt(error**2 + scatter)
         table |= {"pi_low": centre - margin, "pi_high": centre + margin}

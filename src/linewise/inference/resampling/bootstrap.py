@@ -1,18 +1,24 @@
-"""The bootstrap, by rows or by clusters, with percentile intervals."""
+"""The bootstrap: of rows or of many clusters with percentile intervals, and of few clusters by the wild method."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from linewise.core.advice import Change
 from linewise.core.arrays import Array, Floats
-from linewise.core.errors import DataError
+from linewise.core.errors import DataError, OptionError
+from linewise.core.numbers import percent
 from linewise.core.options import whole_number
 from linewise.core.tables import Table
 from linewise.data.threads import map_in_order
 from linewise.estimators.fit import Fit, FittedRows
 from linewise.inference.orthonormal import in_orthonormal_columns
+from linewise.inference.resampling.wild import wild_cluster_table
+from linewise.inference.result import infer
+from linewise.passes.dataset import Dataset
 from linewise.passes.group_sums import group_codes
 from linewise.solver.leverage import products_by_group
 from linewise.solver.solution import Solution
@@ -22,6 +28,8 @@ MOST_RESAMPLES = 1_000_000
 MOST_CELLS = 50_000_000
 # A coefficient that is undefined in more resamples than this has no bootstrap distribution to speak of.
 MOST_UNDEFINED = 0.1
+# Resampling whole clusters holds its level only where every coefficient has this many degrees of freedom.
+LEAST_CLUSTER_DF = 100
 _BATCH_CELLS = 2**17
 _MOST_PRODUCT_CELLS = 2**25
 
@@ -35,13 +43,27 @@ def bootstrap(fit: Fit, resamples: int = 2000, seed: int | None = None) -> Table
     entropy = np.random.SeedSequence(None if seed is None else whole_number("seed", seed, 0, 2**128))
     solution = fit.solution
     fit.data("The bootstrap")
+    if fit.spec.se == "hac":
+        raise OptionError(
+            "The bootstrap would shuffle rows that this model takes to be correlated in time, and give intervals that "
+            "are too narrow. Use the model's own Newey-West intervals."
+        )
     if max(solution.count, resamples) * solution.rank > MOST_CELLS:
         raise DataError(
             f"The bootstrap holds its rows in memory, up to {MOST_CELLS:,} rows times coefficients.",
-            [Change("get nearly the same intervals at this size", {"se": "cr1" if fit.spec.cluster else "hc3"})],
+            [Change("get nearly the same intervals at this size", {"se": "cr2" if fit.spec.cluster else "hc3"})],
         )
     view = fit.sample(solution.count)
     groups = None if fit.spec.cluster is None else group_codes(view.rows.chunk.columns[fit.spec.cluster])[1]
+    if groups is not None:
+        result = infer(replace(fit, spec=replace(fit.spec, se=None)))
+        if (
+            np.nanmin(result.estimates.coefficients.df, initial=math.inf) < LEAST_CLUSTER_DF
+            or result.covariance.blind is not None
+        ):
+            fit.require("scores", "The bootstrap of few clusters", "Use the model's own intervals.")
+            return wild_cluster_table(result, view, groups, resamples, entropy)
+    counts = view.counts if groups is None else None
     units = solution.count if groups is None else int(groups.max()) + 1
     plain = fit.sums_of_squares is not None
     refit = _least_squares(view, groups, units) if plain else partial(_full_refits, fit, view, groups)
@@ -49,7 +71,11 @@ def bootstrap(fit: Fit, resamples: int = 2000, seed: int | None = None) -> Table
     sizes = [min(size, resamples - start) for start in range(0, resamples, size)]
 
     def batch(task: tuple[int, np.random.SeedSequence]) -> Floats:
-        return refit(_counts(np.random.Generator(np.random.SFC64(task[1])), task[0], units))
+        generator = np.random.Generator(np.random.SFC64(task[1]))
+        if counts is None:
+            return refit(_counts(generator, task[0], units))
+        # A row of frequency weight w that is drawn k times counts k / w times.
+        return refit(generator.multinomial(fit.observations, counts / counts.sum(), task[0]) / counts)
 
     tasks = zip(sizes, entropy.spawn(len(sizes)), strict=True)
     return _table(fit, np.concatenate(list(map_in_order(batch, tasks) if plain else map(batch, tasks))))
@@ -102,9 +128,8 @@ def _full_refits(fit: Fit, view: FittedRows, groups: Array | None, counts: Array
     names = fit.design.plan.names
     draws = np.full((len(counts), len(names)), np.nan)
     for row, drawn in zip(draws, counts, strict=True):
-        rows = np.repeat(np.arange(len(view.rows.chunk)), drawn if groups is None else drawn[groups])
         try:
-            again = fit.estimator.fit(fit.data().of_rows(view.rows, rows))
+            again = fit.estimator.fit(_resample(fit.data(), view, drawn if groups is None else drawn[groups]))
         except DataError:
             continue
         if again.design.plan.names == names:
@@ -114,6 +139,12 @@ def _full_refits(fit: Fit, view: FittedRows, groups: Array | None, counts: Array
                 else again.solution.estimates
             )
     return draws
+
+
+def _resample(dataset: Dataset, view: FittedRows, times: Array) -> Dataset:
+    if view.counts is not None:
+        return dataset.recounted(view.rows, np.rint(times * view.counts).astype(np.int64))
+    return dataset.of_rows(view.rows, np.repeat(np.arange(len(times)), times))
 
 
 def _table(fit: Fit, draws: Floats) -> Table:
@@ -127,6 +158,11 @@ def _table(fit: Fit, draws: Floats) -> Table:
             limits = np.interp(np.array([tail, 1 - tail]) * (len(values) + 1) - 1, np.arange(len(values)), values)
             summary[:, at] = values.std(ddof=1), min(1.0, 2 * (beyond + 1) / (len(values) + 1)), *limits
     errors, p_values, low, high = summary
+    if np.isnan(errors).all():
+        raise DataError(
+            f"The model cannot be fitted to over {percent(MOST_UNDEFINED, 0)} of the resamples, as happens with few "
+            "rows or few events, so the bootstrap has nothing to say. Use the model's own intervals."
+        )
     estimates = np.where(solution.kept, solution.estimates, np.nan)
     return {
         "term": list(fit.design.plan.names),

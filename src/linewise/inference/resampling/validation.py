@@ -1,6 +1,7 @@
 """Prediction error on rows that were not fitted, beside the in-sample error and the null model's."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from numbers import Real
@@ -11,6 +12,7 @@ import numpy as np
 from linewise.core.advice import Notice
 from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import DataError, OptionError
+from linewise.core.numbers import percent
 from linewise.core.options import whole_number
 from linewise.core.tables import Table
 from linewise.data.chunk import Chunk
@@ -21,10 +23,10 @@ from linewise.estimators.estimator import Estimator
 from linewise.estimators.fit import Fit, FittedRows, Predictor
 from linewise.estimators.links import IDENTITY
 from linewise.formula.syntax import columns_in
-from linewise.inference.covariance.covariance import FULL_LEVERAGE
+from linewise.inference.covariance.spectra import FULL_LEVERAGE
 from linewise.inference.prediction.forecast import estimable
 from linewise.inference.prediction.new_rows import open_new_rows
-from linewise.inference.resampling.folds import MOST_FOLDS, Folds, make_folds
+from linewise.inference.resampling.folds import DEFAULT_FOLDS, MOST_FOLDS, Folds, make_folds
 from linewise.inference.resampling.refits import refits
 from linewise.inference.resampling.scores import Errors, Scores, calibration, errors_of, scores_of
 from linewise.passes.dataset import either_or_merged, rows_located
@@ -77,6 +79,8 @@ def validate(
             "leaving out one row at a time",
             fit.reduce(partial(_one_out, _null_fit(fit).predictor), _Tested.merged),
         )
+    elif fit.predictor.counted and spec.cluster is None and spec.order is None:
+        method, tested = _on_counted_folds(fit, folds or DEFAULT_FOLDS, holdout, whole_number("seed", seed, 0))
     else:
         split = make_folds(fit, folds, holdout, whole_number("seed", seed, 0))
         method, tested = split.description, _on_folds(fit, _null_fit(fit), split, share)
@@ -88,7 +92,7 @@ def validate(
     centred = fit.design.formula.intercept or fit.link is not IDENTITY
     return Validated(
         method,
-        tested.model.count,
+        round(tested.model.weight) if fit.predictor.counted else tested.model.count,
         tested.skipped,
         out_of_sample=scores_of(fit.estimator, tested.model, centred),
         in_sample=scores_of(fit.estimator, own, centred),
@@ -101,7 +105,7 @@ def validate(
 
 def one_out_errors(view: FittedRows) -> Floats:
     """Each row's error when it is predicted from all the others; NaN at a leverage of 1."""
-    return view.residuals / np.where(view.leverage > FULL_LEVERAGE, np.nan, 1 - view.leverage)
+    return view.residuals / np.where(view.unit_leverage > FULL_LEVERAGE, np.nan, 1 - view.unit_leverage)
 
 
 def _null_fit(fit: Fit) -> Fit:
@@ -120,13 +124,36 @@ def _one_out(null: Predictor, view: FittedRows) -> _Tested:
 
 def _on_folds(fit: Fit, null: Fit, split: Folds, share: float) -> _Tested:
     dataset = fit.data()
-    try:
+    with _refitting(split.description):
         fits = dict(zip(split.tested, zip(refits(fit, split), refits(null, split), strict=True), strict=True))
-    except DataError as error:
-        raise DataError(
-            f"The model cannot be refitted without the rows held out ({split.description}). {error.message}"
-        ) from None
     return dataset.reduce_chunks(partial(_fold_errors, dataset.reader, split, fits, share), _Tested.merged)
+
+
+def _on_counted_folds(fit: Fit, folds: int, holdout: float | None, seed: int) -> tuple[str, _Tested]:
+    """Under frequency weights the observations are dealt out, and not the rows, which are whole cells of a table."""
+    view = fit.sample(fit.row_count)
+    assert view.counts is not None
+    counts = view.counts.astype(np.int64)
+    shares = np.full(folds, 1 / folds) if holdout is None else np.array([holdout, 1 - holdout])
+    dealt = np.random.default_rng(seed).multinomial(counts, shares).T
+    method = f"{folds} folds" if holdout is None else f"a random {percent(holdout, 0)} of the observations, held out"
+    parts = []
+    for tested in filter(np.any, dealt if holdout is None else dealt[:1]):
+        with _refitting(method):
+            model = fit.estimator.fit(fit.data().recounted(view.rows, counts - tested))
+            null = _null_fit(model)
+        parts.append(_predicted(model, null, fit.data().recounted(view.rows, tested).sample().chunk, None, 1.0))
+    if not parts:
+        raise OptionError("That share holds out no observation. Give a larger one.")
+    return method, reduce(_Tested.merged, parts)
+
+
+@contextmanager
+def _refitting(method: str) -> Iterator[None]:
+    try:
+        yield
+    except DataError as error:
+        raise DataError(f"The model cannot be refitted without the rows held out ({method}). {error.message}") from None
 
 
 def _fold_errors(

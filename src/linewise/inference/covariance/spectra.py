@@ -1,0 +1,82 @@
+"""The eigenvalues and eigenvectors of each cluster's cross-products B in the orthonormal columns.
+
+B has the nonzero eigenvalues of the cluster's block of the hat matrix, and its trace is the sum of its leverages.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from linewise.core.arrays import Floats, Ints, Mask
+from linewise.core.lazy import lazy
+
+# A row or cluster whose leverage is this close to 1 is fitted exactly, whatever its outcome.
+FULL_LEVERAGE = 1 - 1e-9
+
+
+@dataclass(frozen=True)
+class Spectra:
+    """G clusters' eigenpairs, one cluster after another: ``values`` (N,), ``vectors`` (N, r), ``counts`` (G,)."""
+
+    values: Floats
+    vectors: Floats
+    counts: Ints
+
+    @staticmethod
+    def of_products(products: Floats) -> "Spectra":
+        """From cross-products of shape (G, r, r)."""
+        clusters, rank, _ = products.shape
+        values, vectors = np.linalg.eigh(products)
+        return Spectra(values.ravel(), vectors.transpose(0, 2, 1).reshape(-1, rank), np.full(clusters, rank))
+
+    @staticmethod
+    def of_rows(rows: Floats, sizes: Ints) -> "Spectra":
+        """From orthonormal rows of shape (n, r), sorted by cluster: the smaller form where clusters are small."""
+        counts = np.minimum(sizes, rows.shape[1])
+        first_row, first_pair = np.cumsum(sizes) - sizes, np.cumsum(counts) - counts
+        values, vectors = np.empty(counts.sum()), np.empty((counts.sum(), rows.shape[1]))
+        for size in np.unique(sizes).tolist():
+            alike = sizes == size
+            _, lengths, directions = np.linalg.svd(rows[first_row[alike, None] + np.arange(size)], full_matrices=False)
+            places = first_pair[alike, None] + np.arange(lengths.shape[1])
+            values[places], vectors[places] = lengths**2, directions
+        return Spectra(values, vectors, counts)
+
+    @lazy
+    def lone(self) -> Mask:
+        """The directions in which a cluster is fitted exactly, as under its own indicator."""
+        return self.values > FULL_LEVERAGE
+
+    @lazy
+    def stretch(self) -> Floats:
+        """The eigenvalues of (I - B)^(-1/2), as a generalised inverse."""
+        stretch: Floats = 1 / np.sqrt(np.where(self.lone, np.inf, 1 - self.values))
+        return stretch
+
+    @property
+    def least_rank(self) -> int:
+        """The fewest dimensions that any cluster's rows span."""
+        return int(self.totals(np.asarray(self.values > 1e-12, dtype=np.float64)).min())
+
+    def totals(self, parts: Floats) -> Floats:
+        """Sums within each cluster, along a first axis of length N."""
+        return np.add.reduceat(parts, np.cumsum(self.counts) - self.counts, axis=0)
+
+    def bias_reduced(self, scores: Floats) -> Floats:
+        """Each cluster's (I - B)^(-1/2) times its score; shape (G, r)."""
+        along = np.einsum("ij,ij->i", self.vectors, np.repeat(scores, self.counts, axis=0))
+        return scores + self.totals(self.vectors * ((self.stretch - 1) * along)[:, None])
+
+    def products(self, values: Floats, left: Floats, right: Floats) -> Floats:
+        """Each cluster's sum of ``values`` (N,) times the outer products of ``left`` and ``right``; shape (G, a, b)."""
+        starts, weighted = np.cumsum(self.counts) - self.counts, left * values[:, None]
+        result = np.empty((len(self.counts), left.shape[1], right.shape[1]))
+        for count in np.unique(self.counts).tolist():
+            places = starts[self.counts == count, None] + np.arange(count)
+            result[self.counts == count] = weighted[places].transpose(0, 2, 1) @ right[places]
+        return result
+
+    def of_clusters(self, chosen: Mask) -> "Spectra":
+        """Those of some clusters."""
+        pairs = np.repeat(chosen, self.counts)
+        return Spectra(self.values[pairs], self.vectors[pairs], self.counts[chosen])

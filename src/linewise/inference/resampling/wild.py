@@ -1,0 +1,89 @@
+"""The wild cluster bootstrap of t, with the null imposed (Cameron, Gelbach and Miller 2008).
+
+Each cluster's residuals under the null are multiplied by a random weight. That keeps the design as it is, so it holds
+its level with few clusters, where resampling whole clusters does not. Beyond least squares the weights multiply the
+scores (Kline and Santos 2012).
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from linewise.core.arrays import Floats, Ints
+from linewise.core.tables import Table
+from linewise.estimators.fit import FittedRows
+from linewise.inference.covariance.sandwich import scores_by_group
+from linewise.inference.result import Result
+
+# Webb's (2023) six weights give enough distinct samples from as few as five clusters.
+_WEIGHTS = np.sqrt([0.5, 1, 1.5] * 2) * np.repeat([-1, 1], 3)
+_BATCH_CELLS = 2**20
+# A limit that lies more standard errors away than 2 to this power is taken not to exist.
+_MOST_DOUBLINGS = 12
+_BISECTIONS = 40
+
+
+@dataclass(frozen=True)
+class _Resamples:
+    """One coefficient's resampled t, as functions of d, the estimate's distance from the null in standard errors.
+
+    In each resample t² is (n0 + n1 d)² / (v0 + 2 v1 d + v2 d²), and ``terms`` holds those five; shape (5, resamples).
+    """
+
+    terms: Floats
+
+    def p_value(self, distance: float) -> float:
+        """The share of resamples whose t is at least as large as the observed one, which counts as one of them."""
+        n0, n1, v0, v1, v2 = self.terms
+        variance = v0 + distance * (2 * v1 + distance * v2)
+        beyond = np.square(n0 + n1 * distance) >= distance**2 * variance * (1 - 1e-9)
+        return (np.count_nonzero(beyond) + 1) / (len(beyond) + 1)
+
+    def limit(self, side: int, alpha: float) -> float:
+        """The distance on one side at which the test begins to reject; NaN if it never does."""
+        outside = next(
+            (side * 2.0**k for k in range(_MOST_DOUBLINGS) if self.p_value(side * 2.0**k) <= alpha), math.nan
+        )
+        inside = 0.0
+        for _ in range(_BISECTIONS):
+            middle = (inside + outside) / 2
+            inside, outside = (inside, middle) if self.p_value(middle) <= alpha else (middle, outside)
+        return outside
+
+
+def wild_cluster_table(
+    result: Result, view: FittedRows, groups: Ints, resamples: int, seed: np.random.SeedSequence
+) -> Table:
+    """The coefficient table with the bootstrap's p-values, and the intervals that they leave unrejected."""
+    solution, table = result.fit.solution, result.coefficients
+    scores = scores_by_group(view, groups, int(groups.max()) + 1)
+    alpha = 1 - result.fit.spec.level
+    p_values, low, high = np.full((3, len(solution.kept)), np.nan)
+    for at in np.flatnonzero(np.asarray(table["std_error"]) > 0):
+        length = float(np.linalg.norm(solution.root[at]))
+        direction = solution.root[at] / length
+        error = float(np.linalg.norm(scores @ direction))
+        along = direction @ view.q
+        shares = np.array([np.bincount(groups, along * row) for row in view.q], dtype=np.float64).T
+        drawn = _resampled(scores / error, shares, direction, resamples, seed)
+        estimate, unit = solution.estimates[at], error * length
+        p_values[at] = drawn.p_value(estimate / unit)
+        low[at], high[at] = (estimate - unit * drawn.limit(side, alpha) for side in (1, -1))
+    return {**table, "p_value": p_values, "ci_low": low, "ci_high": high}
+
+
+def _resampled(
+    scores: Floats, shares: Floats, direction: Floats, resamples: int, seed: np.random.SeedSequence
+) -> _Resamples:
+    """Under a null at distance d, a cluster's score is its own plus d times its ``shares``; both have shape (G, r)."""
+    generator, step, parts = np.random.default_rng(seed), max(1, _BATCH_CELLS // len(scores)), []
+    for start in range(0, resamples, step):
+        weights = generator.choice(_WEIGHTS, (min(step, resamples - start), len(scores)))
+        moves = [weights @ part for part in (scores, shares)]
+        own, added = (
+            weights * (part @ direction) - move @ shares.T for part, move in zip((scores, shares), moves, strict=True)
+        )
+        variances = (np.einsum("ij,ij->i", a, b) for a, b in ((own, own), (own, added), (added, added)))
+        parts.append([*(move @ direction for move in moves), *variances])
+    return _Resamples(np.concatenate(parts, axis=1))
