@@ -89,12 +89,10 @@ def _series(values: Sequence[Any], decimal: str) -> pl.Series:
         return pl.Series(values=values, dtype=pl.Float64)
     if kinds == {bool}:
         return pl.Series(values=values, dtype=pl.Boolean)
-    texts = [None if value is None else cell_text(value, decimal) for value in values]
+    texts = pl.Series(values=[None if v is None else cell_text(v, decimal) for v in values], dtype=pl.String)
     if kinds & {float, Percent}:
         # A real 1.234 must not be taken for 1,234 by the text around it: a fourth decimal settles that.
-        three_decimals = re.compile(rf"[{decimal}]\d{{3}}(?=%?$)")
-        texts = [
-            three_decimals.sub(r"\g<0>0", text) if text and isinstance(value, float) else text
-            for value, text in zip(values, texts, strict=True)
-        ]
-    return pl.Series(values=texts, dtype=pl.String)
+        three_decimals = rf"([{decimal}][0-9]{{3}})(%?)$"
+        is_real = pl.Series(values=[isinstance(value, float) for value in values])
+        return texts.str.replace(three_decimals, "${1}0${2}").zip_with(is_real, texts)
+    return texts

@@ -49,17 +49,10 @@ class Grid:
         given: Iterator[list[Any]] = self._cells.iter_rows(empty_as_none=True) if self._given else iter(())
         beyond: Iterator[tuple[int, list[Any]]] = ((row, [None] * width) for row in self._beyond)
         carried: list[tuple[int, int, Any]] = []
+        marked = {*self._percent, *self._times, *self._uncalculated, *self._merged}
         for row, values in chain(enumerate(given), beyond):
-            for column in self._percent.get(row, ()):
-                if 0 <= column - left < width and type(value := values[column - left]) in (float, int):
-                    # Rounding undoes the error of the product: 0.07 * 100 is not 7.
-                    values[column - left] = Percent(f"{100 * value:.15g}")
-            for column, time in self._times.get(row, ()):
-                if 0 <= column - left < width:
-                    values[column - left] = time
-            for column in self._uncalculated.get(row, ()):
-                if 0 <= column - left < width:
-                    values[column - left] = UNCALCULATED
+            if row in marked:
+                self._apply_marks(row, values)
             filled = _is_filled(values)
             if carried:
                 carried = [(place, bottom, value) for place, bottom, value in carried if bottom >= row]
@@ -70,6 +63,19 @@ class Grid:
                     carried.append((column - left, bottom, values[column - left]))
             if filled:
                 yield row + 1, values
+
+    def _apply_marks(self, row: int, values: list[Any]) -> None:
+        columns = range(self._left, self._left + len(values))
+        for column in self._percent.get(row, ()):
+            if column in columns and type(value := values[column - self._left]) in (float, int):
+                # Rounding undoes the error of the product: 0.07 * 100 is not 7.
+                values[column - self._left] = Percent(f"{100 * value:.15g}")
+        for column, time in self._times.get(row, ()):
+            if column in columns:
+                values[column - self._left] = time
+        for column in self._uncalculated.get(row, ()):
+            if column in columns:
+                values[column - self._left] = UNCALCULATED
 
 
 def _is_filled(values: list[Any]) -> bool:

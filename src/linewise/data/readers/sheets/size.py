@@ -54,3 +54,14 @@ def _check_bytes(name: str, size: int) -> None:
 def column_number(letters: bytes) -> int:
     """The number of a column such as AB, from 1."""
     return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
+
+
+@cache
+def column_letters(number: int) -> bytes:
+    """The letters of a column, from its number.
+
+    >>> column_letters(26), column_letters(28)
+    (b'Z', b'AB')
+    """
+    before, last = divmod(number - 1, 26)
+    return (column_letters(before) if before else b"") + bytes([65 + last])

@@ -10,18 +10,23 @@ from zipfile import ZipFile
 
 from linewise.data.readers.sheets.marks import Marks, Shown, shown_styles
 from linewise.data.readers.sheets.package import BLOCK_BYTES, related_parts, start_tags
-from linewise.data.readers.sheets.size import column_number
+from linewise.data.readers.sheets.size import column_letters, column_number
 
 _ROOT = re.compile(rb"<(\w+:)?worksheet")
-_ROW_NUMBER = re.compile(rb"""\sr=["'](\d+)""")
-_COLUMN_LETTERS = re.compile(rb"""[^>]*?\sr=["']([A-Z]+)""")
-_HIDDEN = re.compile(rb""" h(?:idden=["'](?:1|true)|t=["']0(?:\.0*)?["'])""")
-_CELL = re.compile(rb"<c(?=[\s>/])")
-_FORMULA = re.compile(rb"<f[\s>/]")
-_RESULT = re.compile(rb"<v(?: [^>/]*)?>([^<]+)")
-_NUMBER = re.compile(rb"""(?![^>]*\st=["'][^n]).*?<v>\s*([-+.\deE]+)\s*<""", re.DOTALL)
-_TEXT_TYPE = re.compile(rb"""[^>]*\st=["']str["']""")
-_ZERO = re.compile(rb"0(?:\.0*)?")
+_TAG = re.compile(rb"<(row|c)\b([^>]*)>")
+_PLACE = re.compile(rb"""\sr=["']([A-Z]*)(\d+)""")
+_UNPLACED = re.compile(rb'<(?:c|row)(?! r=")[\s>/]')
+_HIDING = rb""" h(?:idden=["'](?:1|true)|t=["']0(?:\.0*)?["'])"""
+
+# These patterns count on each row's and cell's place being its first attribute, as ``_with_places`` makes it.
+_CELL = rb'<c r="([A-Z]++)(\d++)"([^>]*+)(?<!/)>\s*+'
+_FORMULA = rb"<f(?:\s[^>]*)?(?:/>|(?<!/)>[^<]*+</f>)\s*+"
+_RESULT = rb"(?:<v\b[^>/]*+>(?!0(?:\.0*)?<|<)|<is>)"
+_HIDDEN_ROW = re.compile(rb'<row r="(\d+)"[^>]*?' + _HIDING)
+_CALCULATED = re.compile(_CELL + _FORMULA + _RESULT)
+# What follows a formula that has no such result: 0, an empty value, or nothing.
+_NOT_CALCULATED = rb"%b(?!%b)(<v\b[^>]*+>0?)?" % (_FORMULA, _RESULT)
+_TEXT_TYPE = re.compile(rb"""\st=["']str["']""")
 
 
 def read_marks(archive: ZipFile, workbook: str, index: int) -> Marks:
@@ -57,40 +62,49 @@ def _scan(stream: IO[bytes], styles: dict[int, Shown], marks: Marks) -> None:
     dates = b"|".join(b"%d" % style for style, shown in styles.items() if shown == "date") or b"none"
     others = b"|".join(b"%d" % style for style, shown in styles.items() if shown != "date") or b"none"
     # Of dates, only negative ones matter.
-    styled = re.compile(rb""" s=["'](?:(%b)["']|(%b)["'][^<>]*><(?:f|v>-))""" % (others, dates))
-    row = -1
+    style = rb""" s=["'](?:(%b)["']|(%b)["'](?=[^>]*+>\s*(?:%b)?<v>-))""" % (others, dates, _FORMULA)
+    numbers = rb"""<c r="([A-Z]++)(\d++)"(?=[^>]*?%b)(?![^>]*\st=["'][^n])[^>]*+(?<!/)>\s*(?:%b)?<v>([-+.\deE]+)<"""
+    styled = re.compile(numbers % (style, _FORMULA))
+    last_row = 0
     for block in _blocks(stream):
-        rows = block.split(b"<row")[1:]
-        has_formulas, has_styles = bool(_FORMULA.search(block)), bool(styles and styled.search(block))
-        if rows and not (has_formulas or has_styles or _HIDDEN.search(block)):
-            # Only the last row matters, for the numbers of later rows that do not state theirs.
-            row += len(rows) - 1
-            del rows[:-1]
-        for text in rows:
-            tag, _, cells = text.partition(b">")
-            stated = _ROW_NUMBER.search(tag)
-            row = int(stated[1]) - 1 if stated else row + 1
-            if _HIDDEN.search(tag):
-                marks.hidden.add(row)
-            for place, cell in enumerate(_CELL.split(cells)[1:] if has_formulas or has_styles else ()):
-                if has_styles and (style := styled.search(cell)) and (number := _NUMBER.match(cell)):
-                    marks.add_number(row, _column(cell, place), styles[int(style[1] or style[2])], float(number[1]))
-                if has_formulas and _FORMULA.search(cell) and b"<is>" not in cell:
-                    _add_formula(cell, row, _column(cell, place), marks)
+        hides, has_formulas, has_styles = re.search(_HIDING, block), b"<f" in block, styles and re.search(style, block)
+        if (hides or has_formulas or has_styles) and _UNPLACED.search(block):
+            block = _with_places(block, last_row)
+        if hides:
+            marks.hidden.update(int(row) - 1 for row in _HIDDEN_ROW.findall(block))
+        if has_formulas:
+            _add_formulas(block, marks)
+        for letters, row, other, date, value in styled.findall(block) if has_styles else ():
+            marks.add_number(int(row) - 1, column_number(letters) - 1, styles[int(other or date)], float(value))
+        last = _TAG.match(block, block.rfind(b"<row"))
+        stated = last and _PLACE.search(last[2])
+        last_row = int(stated[2]) if stated else last_row + block.count(b"<row")
 
 
-def _column(cell: bytes, place: int) -> int:
-    stated = _COLUMN_LETTERS.match(cell)
-    return column_number(stated[1]) - 1 if stated else place
+def _add_formulas(block: bytes, marks: Marks) -> None:
+    calculated = {letters for letters, _, _ in _CALCULATED.findall(block)}
+    marks.calculated_columns.update(column_number(letters) - 1 for letters in calculated)
+    if not re.search(_NOT_CALCULATED, block):
+        return
+    for letters, row, attributes, result in re.findall(_CELL + _NOT_CALCULATED, block):
+        is_blank = result.endswith(b"0") or (result and _TEXT_TYPE.search(attributes))
+        (marks.blank_results if is_blank else marks.without_result).append((int(row) - 1, column_number(letters) - 1))
 
 
-def _add_formula(cell: bytes, row: int, column: int, marks: Marks) -> None:
-    if result := _RESULT.search(cell):
-        marks.add_formula(row, column, blank=bool(_ZERO.fullmatch(result[1])))
-    elif b"<v" in cell and _TEXT_TYPE.match(cell):
-        marks.add_formula(row, column, blank=True)
-    else:
-        marks.without_result.append((row, column))
+def _with_places(block: bytes, row: int) -> bytes:
+    """The rows with the places that a program may leave out, for a row or a cell that follows the last."""
+    column = 0
+
+    def placed(tag: re.Match[bytes]) -> bytes:
+        nonlocal row, column
+        stated = _PLACE.search(tag[2])
+        if tag[1] == b"row":
+            row, column = int(stated[2]) if stated else row + 1, 0
+            return b'<row r="%d"%b>' % (row, tag[2])
+        column = column_number(stated[1]) if stated else column + 1
+        return b'<c r="%b%d"%b>' % (column_letters(column), row, tag[2])
+
+    return _TAG.sub(placed, block)
 
 
 def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
