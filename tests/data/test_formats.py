@@ -111,6 +111,12 @@ def test_a_saved_pandas_frame_gives_the_fit_of_the_frame(tmp_path, name, index, 
         assert lw.fit("y ~ id", tmp_path / name).stats.n == 50
 
 
+@pytest.mark.parametrize("name", PANDAS_WRITERS)
+def test_a_factor_with_no_values(tmp_path, load, name):
+    PANDAS_WRITERS[name](pd.DataFrame({"y": [1, 2], "g": pd.Categorical([None, None])}), tmp_path / name)
+    assert load(tmp_path / name, "y g").columns == {"y": [1, 2], "g": [None, None]}
+
+
 def test_the_bands_of_pandas_cut_keep_their_order(tmp_path, load):
     bands = [{"left": 5, "right": 18}, {"left": 18, "right": 65}, {"left": 65, "right": 100}]
     ages = pa.DictionaryArray.from_arrays([2, 0, 1], pa.array(bands), ordered=True)

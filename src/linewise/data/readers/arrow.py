@@ -74,12 +74,15 @@ class FactorTable(QueryTable):
         return self._with_levels(places, super().head(places))
 
     def _with_levels(self, places: Sequence[int], columns: Sequence[pl.Series]) -> list[pl.Series]:
-        return [
-            cells.replace_strict(*self._levels_of(place), return_dtype=self.dtype(place))
-            if self.columns[place] in self._factors
-            else cells
-            for place, cells in zip(places, columns, strict=True)
-        ]
+        columns = list(columns)
+        for at, place in enumerate(places):
+            if self.columns[place] in self._factors:
+                values, levels = self._levels_of(place)
+                # With no values to replace, polars would leave the type as it is.
+                columns[at] = (
+                    columns[at].replace_strict(values, levels) if len(values) else levels.clear(len(columns[at]))
+                )
+        return columns
 
     def _levels_of(self, place: int) -> tuple[pl.Series, pl.Series]:
         """A factor's values and their levels. Parquet keeps the order of text alone, so numbers are sorted."""
