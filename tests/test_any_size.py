@@ -78,7 +78,11 @@ def test_verdicts_sentences_and_the_report_agree(elsewhere, tmp_path):
     model, expected = elsewhere("y ~ x + z"), lw.fit("y ~ x + z", FRAME)
     assert str(model.check()) == str(expected.check())
     assert str(model.explain()) == str(expected.explain())
-    assert "could not be" not in model.report(tmp_path / "report.md")[0].read_text()
+    assert "Not computed" not in model.report(tmp_path / "report.md")[0].read_text()
+
+
+def test_a_section_that_fails_says_the_words_looked_for_above(tmp_path):
+    assert "Not computed" in lw.fit("y ~ 1", FRAME).report(tmp_path / "report.md")[0].read_text()
 
 
 def test_unsorted_streams_are_refused_with_the_cause(elsewhere):

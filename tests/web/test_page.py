@@ -167,3 +167,26 @@ def test_by_keyboard_in_a_narrow_window(page):
         )
         == 0
     )
+
+
+def test_every_kind_of_option_has_a_field(page, diabetes):
+    page.get_by_role("button", name="Try the example").click()
+    expect(page.locator("#printout")).to_contain_text("bmi")
+    page.get_by_text("Interactions, weights").click()
+    page.get_by_text("How the file is read").click()
+    page.get_by_label("Method", exact=True).select_option("huber")
+    expect(page.locator("#command")).to_contain_text("--method huber")
+    for label, typed, printed in (
+        ("Level", "0.9", "--level 0.9"),
+        ("Where", "sex=1", "--where sex=1"),
+        ("Exclude", "3, 17", "--exclude 3,17"),
+        ("Missing", "bmi=21.6", "--missing bmi=21.6"),
+    ):
+        page.get_by_label(label, exact=True).fill(typed)
+        page.keyboard.press("Tab")
+        expect(page.locator("#command")).to_contain_text(printed)
+    options = {"method": "huber", "level": 0.9, "where": {"sex": 1}, "exclude": [3, 17], "missing": {"bmi": [21.6]}}
+    slope = lw.fit("progression ~ bmi", diabetes, **options).coefficients["estimate"][1]
+    expect(page.locator("#printout")).to_contain_text(f"{slope:.4g} × bmi")
+    page.get_by_label("Remove where").click()
+    expect(page.get_by_label("Where", exact=True)).to_have_value("")

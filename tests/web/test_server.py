@@ -1,5 +1,7 @@
 import http.client
 import json
+import mimetypes
+import re
 import shlex
 import signal
 import threading
@@ -146,3 +148,23 @@ def test_uploads_are_private_and_removed_on_exit(start_server, tmp_path, stop, d
         server.process.wait(20)
     assert not folder.exists()
     assert diabetes.exists()
+
+
+@pytest.mark.parametrize("typed", [" ", "", "NA"])
+def test_a_blank_predictor_is_one_message(in_process, typed):
+    request = {"table": upload(in_process), "formula": "y ~ x", "values": {"x": typed}}
+    assert "Give a value for each predictor" in in_process.post("predict", json=request).json()["error"]
+
+
+def test_typed_values_are_read_as_the_file_was(in_process):
+    table = upload(in_process, content="x;y\n1.000;3\n2.000;5\n3.000;7\n4.000;9\n")
+    request = {"table": table, "formula": "y ~ x", "options": {"decimal": ","}, "values": {"x": "2.500"}}
+    answer = in_process.post("predict", json=request).json()
+    assert re.search(r">6(\.0*)?<", answer["html"])
+    assert not answer["warning"]
+
+
+def test_scripts_are_served_as_scripts_whatever_the_system_says():
+    mimetypes.add_type("text/plain", ".js")
+    with TestClient(make_app("t", 1), "http://127.0.0.1:1/") as client:
+        assert client.get("page.js").headers["content-type"].startswith("text/javascript")
