@@ -94,6 +94,14 @@ def process(rng, folder):
         lambda: run(sys.executable, "-c", SCRIPT, path, expect="10.23"),
         2.5,
     )
+    fit = ("fit", path, "progression ~ bmi")
+    yield Case(
+        "`linewise fit`, with the garbage collector held back",
+        lambda: run(COMMAND, *fit, expect="10.23"),
+        "the same without",
+        lambda: run(sys.executable, "-c", "from linewise.cli.app import main; main()", *fit, expect="10.23"),
+        1.1,
+    )
     imports = partial(run, sys.executable, "-c", "import numpy, polars, scipy.special")
     peer = "importing NumPy, polars, scipy.special"
     yield Case("`import linewise`", partial(run, sys.executable, "-c", "import linewise"), peer, imports, 4)

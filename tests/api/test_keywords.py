@@ -8,12 +8,11 @@ import typing
 from pathlib import Path
 
 import pytest
-import typer
 from support import close, mixed
 
 import linewise as lw
 from linewise.api import keywords
-from linewise.cli.app import COMMANDS, build
+from linewise.cli.app import linewise
 from linewise.core.read_options import READ_OPTIONS, STEERING
 from linewise.core.spec import FIT_OPTIONS
 from linewise.inference.hypotheses.means import MOST_PAIRS
@@ -30,8 +29,6 @@ OPTIONS = FIT_OPTIONS | READ_OPTIONS
 def public_calls():
     results = [
         MODEL,
-        MODEL.check(),
-        MODEL.check().sensitivity,
         MODEL.explain(),
         MODEL.test("x = 1"),
         MODEL.validate(),
@@ -123,8 +120,8 @@ def test_each_option_is_documented_and_its_choices_are_typed():
 
 
 def test_the_command_and_the_page_offer_every_option_and_choice():
-    commands = typer.main.get_command(build()).commands
-    for name in COMMANDS.keys() - {"glossary", "serve"}:
+    commands = linewise.commands
+    for name in commands.keys() - {"glossary", "serve"}:
         flags = {flag: parameter for parameter in commands[name].params for flag in parameter.opts}
         for option, declared in (READ_OPTIONS if name in ("explore", "predict") else OPTIONS).items():
             assert all(word in flags["--" + option.replace("_", "-")].help for word in declared.choices[-1:])

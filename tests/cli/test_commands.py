@@ -9,7 +9,7 @@ from support import close, mixed
 
 import linewise as lw
 from linewise.cli import progress
-from linewise.cli.app import COMMANDS
+from linewise.cli.app import linewise
 from linewise.data.progress import report
 
 
@@ -129,7 +129,7 @@ def test_bad_input_is_one_message_with_advice_as_options(run, data):
     assert run("fit", data, "y ~ x", "--where", "g").code == run("fit", data, "y ~ x", "--exclude", "a").code == 2
 
 
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize("name", linewise.commands)
 def test_help_has_examples(run, name):
     assert f"  linewise {name}" in run(name, "--help").out.partition("Examples:")[2]
 

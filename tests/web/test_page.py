@@ -188,5 +188,7 @@ def test_every_kind_of_option_has_a_field(page, diabetes):
     options = {"method": "huber", "level": 0.9, "where": {"sex": 1}, "exclude": [3, 17], "missing": {"bmi": [21.6]}}
     slope = lw.fit("progression ~ bmi", diabetes, **options).coefficients["estimate"][1]
     expect(page.locator("#printout")).to_contain_text(f"{slope:.4g} × bmi")
+    page.get_by_label("Order", exact=True).select_option(label="Yes, with no column")
+    expect(page.locator("#python")).to_contain_text("order=True")
     page.get_by_label("Remove where").click()
     expect(page.get_by_label("Where", exact=True)).to_have_value("")

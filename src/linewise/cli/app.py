@@ -1,24 +1,32 @@
 """The command's entry point: its list of commands, and what happens on an error."""
 
+import gc
 import io
 import signal
 import sys
 import traceback
-from collections.abc import Iterable
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
+import click
 
 from linewise import __version__
 from linewise.cli.commands import browsing, effects, fitting, prediction, publishing, resampling
-from linewise.cli.options import with_bare_order
 from linewise.cli.progress import progress_shown
 from linewise.cli.terminal import discard
 from linewise.core.errors import LinewiseError
 
-COMMANDS = {
-    function.__name__: function
-    for function in (
+BAD_INPUT, OWN_FAULT, INTERRUPTED = 2, 70, 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order of the work, and not of the alphabet."""
+        return list(self.commands)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[
         fitting.fit,
         fitting.check,
         fitting.explain,
@@ -38,22 +46,11 @@ COMMANDS = {
         prediction.calibrate,
         browsing.glossary,
         browsing.serve,
-    )
-}
-BAD_INPUT, OWN_FAULT = 2, 70
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"linewise {__version__}")
-        raise typer.Exit
-
-
-def _linewise(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
+    ],
+    context_settings={"show_default": True, "max_content_width": 100},
+)
+@click.version_option(__version__, message="linewise %(version)s")
+def linewise() -> None:
     """Take a data file to a regression that is fitted, checked, explained and ready to publish.
 
     \b
@@ -64,21 +61,14 @@ def _linewise(
     """
 
 
-def build(names: Iterable[str] = COMMANDS) -> typer.Typer:
-    """The application, with the named commands."""
-    app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-    app.callback()(_linewise)
-    for name in names:
-        app.command(name)(COMMANDS[name])
-    return app
-
-
 def entry() -> None:
     """Run as a process of its own. Exit code 1 is kept for a problem that ``check --strict`` found."""
     for name in ("SIGTERM", "SIGHUP"):
         # Windows has no SIGHUP, and nohup asks that it stay ignored.
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:
             signal.signal(getattr(signal, name), _stop)
+    # Imports make many objects and no garbage. benchmarks/cases/targets.py shows what collecting among them costs.
+    gc.set_threshold(200_000)
     try:
         main()
     except OSError as error:
@@ -87,6 +77,8 @@ def entry() -> None:
         _fail(f"Error: Cannot write the output: {error.strerror or error}.", BAD_INPUT)
     except Exception:
         _fail(traceback.format_exc(), OWN_FAULT)
+    finally:
+        gc.freeze()
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -94,13 +86,17 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Building only the command that runs keeps the start short.
-    app = build([name for name in arguments[:1] if name in COMMANDS] or COMMANDS)
     try:
         with progress_shown():
-            app(with_bare_order(arguments), "linewise")
+            linewise.main(arguments, "linewise", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(BAD_INPUT)
+    except click.Abort:
+        sys.exit(INTERRUPTED)
     except LinewiseError as error:
         _fail(f"Error: {error.spell('shell')}", BAD_INPUT)
+    sys.exit(0)
 
 
 def _stop(number: int, _: object) -> None:

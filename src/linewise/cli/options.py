@@ -1,98 +1,94 @@
-"""The options that several commands share. Each carries the name of its keyword in the library."""
+"""The arguments that several commands share. An option carries the name of its keyword in the library."""
 
-import inspect
 from collections.abc import Callable, Mapping
-from functools import wraps
+from functools import cache, wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
+from linewise.api.keywords import Steps
 from linewise.core.arguments import REPEATED, from_texts, pairs
 from linewise.core.errors import OptionError
 from linewise.core.options import Form, Option
+from linewise.core.read_options import READ_OPTIONS
+from linewise.core.spec import FIT_OPTIONS
 from linewise.core.words import listed
 
-File = Annotated[str, typer.Argument(metavar="FILE", help="A data file, a quoted glob, or - for standard input.")]
-Formula = Annotated[str, typer.Argument(metavar="FORMULA", help='The model, in quotes: "y ~ x + group".')]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-Level = Annotated[float | None, typer.Option("--level", metavar="P", help="Confidence level, such as 0.99.")]
-Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="OUT", help="Write a .csv or .parquet file.")]
-Seed = Annotated[int, typer.Option("--seed", metavar="N", help="The same seed gives the same result.")]
-Teach = Annotated[bool, typer.Option("--teach", help="Add the textbook's working, step by step.")]
-Per = Annotated[
-    list[str] | None, typer.Option("--per", metavar="COLUMN=STEP", help="Give a slope for this step. Can be repeated.")
-]
-
-# The type that the command's parser gives each form of option.
-_TYPES: dict[Form, Any] = {"text": str, "whole": int, "number": float, "flag": bool}
-
-Command = Callable[..., None]
+# The shared options that were given, as keywords of the library.
+Options = dict[str, Any]
+Decorator = Callable[[Callable[..., None]], click.Command]
 
 
-def command(*groups: Mapping[str, Option], json: bool = True) -> Callable[[Command], Command]:
-    """Add shared options to a command, which receives those given as the dict ``options``, and a Printer as ``out``."""
-    shared = {name: entry for group in groups for name, entry in group.items()}
+def _steps(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> Steps:
+    try:
+        return {name: float(text) for name, text in pairs("--per", texts)} or None
+    except ValueError:
+        raise OptionError(f"--per takes a name and a number, as in bmi=5; got {' '.join(texts)!r}.") from None
 
-    def decorate(function: Command) -> Command:
+
+file_argument = click.argument("file", help="A data file, a quoted glob, or - for standard input.")
+level_option = click.option("--level", metavar="P", type=float, help="Confidence level, such as 0.99.")
+per_option = click.option(
+    "--per", metavar="COLUMN=STEP", multiple=True, callback=_steps, help="Give a slope for this step. Can be repeated."
+)
+seed_option = click.option("--seed", metavar="N", default=0, help="The same seed gives the same result.")
+table_output_option = click.option("--output", "-o", metavar="OUT", type=Path, help="Write a .csv or .parquet file.")
+teach_option = click.option("--teach", is_flag=True, help="Add the textbook's working, step by step.")
+
+_formula_argument = click.argument("formula", help='The model, in quotes: "y ~ x + group".')
+_JSON = click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object and nothing else.")
+
+
+def command(*groups: Mapping[str, Option], json: bool = True) -> Decorator:
+    """Make a command with these shared options. It receives them as ``options``, and a Printer as ``out``."""
+    shared = {name: declared for group in groups for name, declared in group.items()}
+
+    def decorate(function: Callable[..., None]) -> click.Command:
         @wraps(function)
         def run(as_json: bool = False, **arguments: Any) -> None:
             from linewise.cli.printing import Printer  # Late, because --help has no need of the library.
 
             if "~" in arguments.get("file", "")[1:] and "~" not in arguments.get("formula", "~"):
                 raise OptionError("The file comes first, and then the formula. Swap the two.")
-            given = {name: arguments.pop(name) for name in shared}
-            options = {k: _keyword(k, shared[k].form, v) for k, v in given.items() if v is not None and v is not False}
+            values = {name: arguments.pop(name) for name in shared}
+            given = {name: value for name, value in values.items() if value not in (None, False, ())}
+            options = {name: _keyword(name, shared[name].form, value) for name, value in given.items()}
             function(**arguments, options=options, out=Printer(as_json))
 
-        parameters = [p for p in inspect.signature(function).parameters.values() if p.name not in ("options", "out")]
+        made = click.command()(run)
         if json:
-            parameters.append(_keyword_only("as_json", Json, False))
-        parameters += [_parameter(name, entry) for name, entry in shared.items()]
-        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        run.__annotations__ = {p.name: p.annotation for p in parameters}
-        return run
+            made.params.append(_JSON)
+        made.params += [_parameter(name, declared) for name, declared in shared.items()]
+        return made
 
     return decorate
 
 
-def steps(per: list[str] | None) -> dict[str, float] | None:
-    """The values of ``--per``, as the keyword takes them."""
-    try:
-        return {name: float(text) for name, text in pairs("--per", per)} if per else None
-    except ValueError:
-        raise OptionError(f"--per takes a name and a number, as in bmi=5; got {' '.join(per or ())!r}.") from None
+def model_command(json: bool = True) -> Decorator:
+    """Make a command that takes a file, a formula, and every option of a fit."""
+    return lambda function: command(FIT_OPTIONS, READ_OPTIONS, json=json)(file_argument(_formula_argument(function)))
 
 
-def with_bare_order(arguments: list[str]) -> list[str]:
-    """``--order`` with no column says that the rows stand in order. The parser has no optional values."""
-    following = [*arguments[1:], "--"]
-    return [
-        "--order=" if argument == "--order" and after.startswith("-") else argument
-        for argument, after in zip(arguments, following, strict=False)
-    ]
-
-
-def _parameter(name: str, declared: Option) -> inspect.Parameter:
-    repeated = declared.form in REPEATED
-    description = f"{_described(declared)} Can be repeated." if repeated else _described(declared)
-    option = typer.Option("--" + name.replace("_", "-"), metavar=declared.placeholder, help=description)
-    kind: Any = list[str] if repeated else _TYPES[declared.form]
-    return _keyword_only(name, Annotated[kind | None, option], None)
-
-
-def _described(declared: Option) -> str:
-    """An option's help, with its choices unless it names the last of them already."""
+@cache
+def _parameter(name: str, declared: Option) -> click.Option:
+    """An option of the table, whose value arrives as text."""
+    sentences = [declared.help]
     if declared.choices and declared.choices[-1] not in declared.help:
-        return f"{declared.help} One of {listed(declared.choices, 'or', most=20)}."
-    return declared.help
-
-
-def _keyword_only(name: str, annotation: Any, default: Any) -> inspect.Parameter:
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+        sentences.append(f"One of {listed(declared.choices, 'or', most=20)}.")
+    settings: dict[str, Any] = {}
+    if declared.form == "flag":
+        settings = {"is_flag": True}
+    elif declared.form in REPEATED:
+        settings = {"multiple": True}
+        sentences.append("Can be repeated.")
+    elif name == "order":
+        settings = {"is_flag": False, "flag_value": "true"}
+    flag = "--" + name.replace("_", "-")
+    return click.Option([flag], metavar=declared.placeholder, help=" ".join(sentences), **settings)
 
 
 def _keyword(name: str, form: Form, value: Any) -> Any:
-    if form in REPEATED:
-        return from_texts(f"--{name}", form, value)
-    return True if name == "order" and value.lower() in ("", "true") else value
+    if form == "flag" or (name == "order" and value.lower() in ("", "true")):
+        return True
+    return from_texts(f"--{name}", form, value if form in REPEATED else [value])

@@ -2,12 +2,17 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 import linewise as lw
-from linewise.cli.options import File, Level, command
+from linewise.cli.options import (
+    Options,
+    command,
+    file_argument,
+    level_option,
+)
 from linewise.cli.terminal import print_document
 from linewise.core.errors import DataError, missing_extra
 from linewise.core.read_options import READ_OPTIONS
@@ -18,13 +23,10 @@ if TYPE_CHECKING:
 
 
 @command(READ_OPTIONS)
-def explore(
-    out: "Printer",
-    file: File,
-    options: dict[str, Any],
-    columns: Annotated[list[str] | None, typer.Argument(metavar="[COLUMN]...", help="Only these columns.")] = None,
-    level: Level = None,
-) -> None:
+@file_argument
+@click.argument("columns", metavar="[COLUMN]...", nargs=-1, help="Only these columns.")
+@level_option
+def explore(out: "Printer", file: str, columns: tuple[str, ...], options: Options, level: float | None) -> None:
     """Describe a table's columns and their correlations.
 
     \b
@@ -32,13 +34,13 @@ def explore(
       linewise explore examples/diabetes.csv
       linewise explore examples/diabetes.csv bmi bp progression --json
     """
-    found = lw.explore(file, columns, level=0.95 if level is None else level, **options)
+    found = lw.explore(file, columns or None, level=0.95 if level is None else level, **options)
     out.result(lambda: found.to_dict("shell"), lambda: found.document("shell"))
 
 
-def glossary(
-    words: Annotated[list[str] | None, typer.Argument(metavar="[TERM]", help="Only this term.")] = None,
-) -> None:
+@click.command()
+@click.argument("words", metavar="[TERM]", nargs=-1, help="Only this term.")
+def glossary(words: tuple[str, ...]) -> None:
     """Define the words of regression.
 
     \b
@@ -49,11 +51,11 @@ def glossary(
     print_document(glossary_document(" ".join(words) if words else None))
 
 
-def serve(
-    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A data file to start with.")] = None,
-    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="The port; 0 is any free one.")] = 0,
-    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
-) -> None:
+@click.command()
+@click.argument("file", metavar="[FILE]", type=Path, required=False, help="A data file to start with.")
+@click.option("--port", metavar="N", type=click.IntRange(0, 65535), default=0, help="The port; 0 is any free one.")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+def serve(file: Path | None, port: int, no_browser: bool) -> None:
     """Open a page in the browser, to fit by clicking. The data stays on this computer.
 
     \b

@@ -1,31 +1,25 @@
 """The commands that test and compare a model's terms: ``anova``, ``test``, ``means``, ``slopes`` and ``effects``."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 import linewise as lw
 from linewise.api.keywords import Adjustment, AnovaType
-from linewise.cli.options import File, Formula, command
+from linewise.cli.options import (
+    Options,
+    model_command,
+)
 from linewise.core.errors import LinewiseError
-from linewise.core.read_options import READ_OPTIONS
-from linewise.core.spec import FIT_OPTIONS
 
 if TYPE_CHECKING:
     from linewise.cli.printing import Printer
 
 
-@command(FIT_OPTIONS, READ_OPTIONS)
-def anova(
-    out: "Printer",
-    file: File,
-    formula: Formula,
-    options: dict[str, Any],
-    kind: Annotated[
-        str, typer.Option("--type", metavar="TYPE", help="1, 2, 3, or model for the textbook table.")
-    ] = "2",
-) -> None:
+@model_command()
+@click.option("--type", "kind", metavar="TYPE", default="2", help="1, 2, 3, or model for the textbook table.")
+def anova(out: "Printer", file: str, formula: str, options: Options, kind: AnovaType) -> None:
     """Test each term, and show how much the terms overlap.
 
     \b
@@ -36,19 +30,14 @@ def anova(
     model = lw.fit(formula, file, **options)
     out.tables(
         model,
-        anova=("Analysis of variance", model.anova(cast(AnovaType, kind))),
+        anova=("Analysis of variance", model.anova(kind)),
         vif=("Variance inflation", model.vif()),
     )
 
 
-@command(FIT_OPTIONS, READ_OPTIONS)
-def test(
-    out: "Printer",
-    file: File,
-    formula: Formula,
-    constraints: Annotated[str, typer.Argument(metavar="CONSTRAINTS", help='Such as "a = b, c = 0".')],
-    options: dict[str, Any],
-) -> None:
+@model_command()
+@click.argument("constraints", metavar="CONSTRAINTS", help='Such as "a = b, c = 0".')
+def test(out: "Printer", file: str, formula: str, options: Options, constraints: str) -> None:
     """Test linear constraints on the coefficients.
 
     \b
@@ -60,15 +49,12 @@ def test(
     out.result(tested.to_dict, lambda: tested.document("shell"), model.notices)
 
 
-@command(FIT_OPTIONS, READ_OPTIONS)
+@model_command()
+@click.argument("factor", metavar="FACTOR", help="The factor whose levels to compare.")
+@click.option("--by", metavar="FACTOR", multiple=True, help="Compare within this factor's levels.")
+@click.option("--adjust", metavar="METHOD", default="tukey", help="tukey, holm or none.")
 def means(
-    out: "Printer",
-    file: File,
-    formula: Formula,
-    factor: Annotated[str, typer.Argument(metavar="FACTOR", help="The factor whose levels to compare.")],
-    options: dict[str, Any],
-    by: Annotated[list[str] | None, typer.Option(metavar="FACTOR", help="Compare within this factor's levels.")] = None,
-    adjust: Annotated[str, typer.Option(metavar="METHOD", help="tukey, holm or none.")] = "tukey",
+    out: "Printer", file: str, formula: str, options: Options, factor: str, by: tuple[str, ...], adjust: Adjustment
 ) -> None:
     """Give a factor's adjusted means, and their pairwise differences.
 
@@ -81,22 +67,15 @@ def means(
     held = "numeric columns at their means, other factors' levels counted equally"
     out.tables(
         model,
-        means=(f"Adjusted means: {held}", model.means(factor, by)),
-        pairwise=(f"Differences{scale} (adjustment: {adjust})", model.pairwise(factor, by, cast(Adjustment, adjust))),
+        means=(f"Adjusted means: {held}", model.means(factor, by or None)),
+        pairwise=(f"Differences{scale} (adjustment: {adjust})", model.pairwise(factor, by or None, adjust)),
     )
 
 
-@command(FIT_OPTIONS, READ_OPTIONS)
-def slopes(
-    out: "Printer",
-    file: File,
-    formula: Formula,
-    predictor: Annotated[str, typer.Argument(metavar="PREDICTOR", help="A numeric predictor.")],
-    options: dict[str, Any],
-    by: Annotated[
-        list[str] | None, typer.Option(metavar="FACTOR", help="The groups; by default its interactions.")
-    ] = None,
-) -> None:
+@model_command()
+@click.argument("predictor", metavar="PREDICTOR", help="A numeric predictor.")
+@click.option("--by", metavar="FACTOR", multiple=True, help="The groups; by default its interactions.")
+def slopes(out: "Printer", file: str, formula: str, options: Options, predictor: str, by: tuple[str, ...]) -> None:
     """Give a predictor's slope within each group.
 
     \b
@@ -105,16 +84,11 @@ def slopes(
     """
     model = lw.fit(formula, file, **options)
     caption = f"Slope of {predictor}, with numeric columns at their means"
-    out.tables(model, slopes=(caption, model.slopes(predictor, by)))
+    out.tables(model, slopes=(caption, model.slopes(predictor, by or None)))
 
 
-@command(FIT_OPTIONS, READ_OPTIONS)
-def effects(
-    out: "Printer",
-    file: File,
-    formula: Formula,
-    options: dict[str, Any],
-) -> None:
+@model_command()
+def effects(out: "Printer", file: str, formula: str, options: Options) -> None:
     """Put the coefficients on a common scale.
 
     \b

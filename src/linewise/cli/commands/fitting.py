@@ -1,12 +1,21 @@
 """The commands that fit a model and judge it: ``fit``, ``check``, ``explain`` and ``compare``."""
 
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 import linewise as lw
-from linewise.cli.options import File, Formula, Per, Teach, command, steps
+from linewise.api.keywords import Steps
+from linewise.cli.options import (
+    Options,
+    command,
+    file_argument,
+    model_command,
+    per_option,
+    teach_option,
+)
 from linewise.core.errors import OptionError
 from linewise.core.read_options import READ_OPTIONS
 from linewise.core.spec import FIT_OPTIONS
@@ -16,19 +25,22 @@ if TYPE_CHECKING:
     from linewise.cli.printing import Printer
 
 
-@command(FIT_OPTIONS, READ_OPTIONS)
+@model_command()
+@click.option("--no-checks", is_flag=True, help="Fit only, without the verdicts.")
+@click.option("--explain", is_flag=True, help="Add the result in sentences.")
+@teach_option
+@click.option("--save", metavar="MODEL.json", type=Path, help="Save the model for predict.")
+@click.option("--by", metavar="COLUMN", multiple=True, help="Fit a model per group, with no checks.")
 def fit(
     out: "Printer",
-    file: File,
-    formula: Formula,
-    options: dict[str, Any],
-    no_checks: Annotated[bool, typer.Option("--no-checks", help="Fit only, without the verdicts.")] = False,
-    explain: Annotated[bool, typer.Option("--explain", help="Add the result in sentences.")] = False,
-    teach: Annotated[bool, typer.Option("--teach", help="Add the working, step by step.")] = False,
-    save: Annotated[Path | None, typer.Option(metavar="MODEL.json", help="Save the model for predict.")] = None,
-    by: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="Fit a model per group, with no checks.")
-    ] = None,
+    file: str,
+    formula: str,
+    options: Options,
+    no_checks: bool,
+    explain: bool,
+    teach: bool,
+    save: Path | None,
+    by: tuple[str, ...],
 ) -> None:
     """Fit a regression, and say whether it can be trusted.
 
@@ -58,17 +70,12 @@ def fit(
         out.document(model.document("shell") + sentences + (() if checks is None else checks.summary("shell")))
 
 
-@command(FIT_OPTIONS, READ_OPTIONS)
+@model_command()
+@click.option("--strict", is_flag=True, help="Exit with 1 if there is a problem.")
+@click.option("--tests", is_flag=True, help="Add the classical tests, such as Durbin-Watson.")
+@click.option("--sensitivity", is_flag=True, help="Add each coefficient under other errors and fits.")
 def check(
-    out: "Printer",
-    file: File,
-    formula: Formula,
-    options: dict[str, Any],
-    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 if there is a problem.")] = False,
-    tests: Annotated[bool, typer.Option("--tests", help="Add the classical tests, such as Durbin-Watson.")] = False,
-    sensitivity: Annotated[
-        bool, typer.Option("--sensitivity", help="Add each coefficient under other errors and fits.")
-    ] = False,
+    out: "Printer", file: str, formula: str, options: Options, strict: bool, tests: bool, sensitivity: bool
 ) -> None:
     """Say whether a regression can be trusted, and what to do if not.
 
@@ -95,13 +102,13 @@ def check(
             document += checks.sensitivity.document("shell")
         out.document(document, model.notices)
     if strict and checks.problems:
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
-@command(FIT_OPTIONS, READ_OPTIONS, json=False)
-def explain(
-    out: "Printer", file: File, formula: Formula, options: dict[str, Any], per: Per = None, teach: Teach = False
-) -> None:
+@model_command(json=False)
+@per_option
+@teach_option
+def explain(out: "Printer", file: str, formula: str, options: Options, per: Steps, teach: bool) -> None:
     """Say in sentences what a regression shows.
 
     \b
@@ -109,22 +116,17 @@ def explain(
       linewise explain examples/diabetes.csv "progression ~ bmi + bp" --per bmi=5 --units bp=mmHg
       linewise explain examples/diabetes.csv "progression ~ bmi" --teach
     """
-    asked, model = steps(per), lw.fit(formula, file, **options)
-    document = model.explain(per=asked, teach=teach).document("shell")
+    model = lw.fit(formula, file, **options)
+    document = model.explain(per=per, teach=teach).document("shell")
     said = to_text(document, wrap=False)
     out.document(document, [notice for notice in model.notices if notice.text not in said])
 
 
 @command(FIT_OPTIONS, READ_OPTIONS)
-def compare(
-    out: "Printer",
-    file: File,
-    formulas: Annotated[list[str], typer.Argument(metavar="FORMULA FORMULA...", help="The models, each in quotes.")],
-    options: dict[str, Any],
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="OUT", help="Write the table as .html, .docx, .md or .tex.")
-    ] = None,
-) -> None:
+@file_argument
+@click.argument("formulas", metavar="FORMULA FORMULA...", nargs=-1, required=True, help="The models, each in quotes.")
+@click.option("--output", "-o", metavar="OUT", type=Path, help="Write the table as .html, .docx, .md or .tex.")
+def compare(out: "Printer", file: str, formulas: tuple[str, ...], options: Options, output: Path | None) -> None:
     """Put models side by side, and test those that are nested.
 
     \b

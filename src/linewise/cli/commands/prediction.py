@@ -1,31 +1,41 @@
 """The commands that predict, forwards and backwards: ``predict`` and ``calibrate``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 import linewise as lw
-from linewise.cli.options import File, Formula, Level, Output, command
+from linewise.cli.options import (
+    Options,
+    command,
+    level_option,
+    model_command,
+    table_output_option,
+)
 from linewise.core.arguments import pairs
 from linewise.core.read_options import READ_OPTIONS
-from linewise.core.spec import FIT_OPTIONS
 
 if TYPE_CHECKING:
     from linewise.cli.printing import Printer
 
 
 @command(READ_OPTIONS)
+@click.argument("model_file", metavar="MODEL.json", type=Path, help="A model saved by fit --save.")
+@click.argument("new", metavar="NEW...", nargs=-1, required=True, help="A data file, or pairs such as bmi=25.")
+@table_output_option
+@level_option
+@click.option(
+    "--scale", metavar="NAME", default="model", help="For a logged outcome: median or mean, in its own units."
+)
 def predict(
     out: "Printer",
-    model_file: Annotated[Path, typer.Argument(metavar="MODEL.json", help="A model saved by fit --save.")],
-    new: Annotated[list[str], typer.Argument(metavar="NEW", help="A data file, or pairs such as bmi=25.")],
-    options: dict[str, Any],
-    output: Output = None,
-    level: Level = None,
-    scale: Annotated[
-        str, typer.Option(metavar="NAME", help="For a logged outcome: median or mean, in its own units.")
-    ] = "model",
+    model_file: Path,
+    new: tuple[str, ...],
+    options: Options,
+    output: Path | None,
+    level: float | None,
+    scale: str,
 ) -> None:
     """Predict from a saved model, with intervals.
 
@@ -38,19 +48,18 @@ def predict(
     out.predictions(model, rows, level, scale, options, output, model_file)
 
 
-@command(FIT_OPTIONS, READ_OPTIONS)
+@model_command()
+@click.option("--y", metavar="VALUE", type=float, multiple=True, help="A reading to convert. Can be repeated.")
+@click.option("--replicates", metavar="N", default=1, help="How many readings each value is the mean of.")
+@click.option("--weight", metavar="W", type=float, help="The readings' weight, if a column weights the fit.")
 def calibrate(
     out: "Printer",
-    file: File,
-    formula: Formula,
-    options: dict[str, Any],
-    y: Annotated[
-        list[float] | None, typer.Option("--y", metavar="VALUE", help="A reading to convert. Can be repeated.")
-    ] = None,
-    replicates: Annotated[int, typer.Option(metavar="N", help="How many readings each value is the mean of.")] = 1,
-    weight: Annotated[
-        float | None, typer.Option(metavar="W", help="The readings' weight, if a column weights the fit.")
-    ] = None,
+    file: str,
+    formula: str,
+    options: Options,
+    y: tuple[float, ...],
+    replicates: int,
+    weight: float | None,
 ) -> None:
     """Fit a standard curve, check it, and read unknowns from it.
 
@@ -59,10 +68,10 @@ def calibrate(
       linewise calibrate standards.csv "signal ~ conc" --weights 1/x^2 --y 0.42 --y 1.3
     """
     model = lw.fit(formula, file, **options)
-    out.calibration(model, model.inverse(y or [], replicates=replicates, weight=weight))
+    out.calibration(model, model.inverse(y, replicates=replicates, weight=weight))
 
 
-def _new_rows(arguments: list[str]) -> Any:
+def _new_rows(arguments: tuple[str, ...]) -> Any:
     if not all("=" in argument and not Path(argument).exists() for argument in arguments):
         return arguments[0] if len(arguments) == 1 else arguments
     columns: dict[str, list[str]] = {}

@@ -1,27 +1,26 @@
 """The commands that leave rows out or draw them again: ``influence``, ``bootstrap`` and ``validate``."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 import linewise as lw
-from linewise.cli.options import File, Formula, Output, Seed, command
-from linewise.core.read_options import READ_OPTIONS
-from linewise.core.spec import FIT_OPTIONS
+from linewise.cli.options import (
+    Options,
+    model_command,
+    seed_option,
+    table_output_option,
+)
 
 if TYPE_CHECKING:
     from linewise.cli.printing import Printer
 
 
-@command(FIT_OPTIONS, READ_OPTIONS)
-def influence(
-    out: "Printer",
-    file: File,
-    formula: Formula,
-    options: dict[str, Any],
-    output: Output = None,
-    dfbetas: Annotated[bool, typer.Option("--dfbetas", help="Add each row's pull on each coefficient.")] = False,
-) -> None:
+@model_command()
+@table_output_option
+@click.option("--dfbetas", is_flag=True, help="Add each row's pull on each coefficient.")
+def influence(out: "Printer", file: str, formula: str, options: Options, output: Path | None, dfbetas: bool) -> None:
     """Show the rows that move the fit most, or write out all rows' measures.
 
     \b
@@ -38,15 +37,10 @@ def influence(
     out.table_with_own_errors(model, "influence", "The rows with the largest Cook's distance", shown)
 
 
-@command(FIT_OPTIONS, READ_OPTIONS)
-def bootstrap(
-    out: "Printer",
-    file: File,
-    formula: Formula,
-    options: dict[str, Any],
-    resamples: Annotated[int, typer.Option(metavar="N", help="How many resamples.")] = 2000,
-    seed: Seed = 0,
-) -> None:
+@model_command()
+@click.option("--resamples", metavar="N", default=2000, help="How many resamples.")
+@seed_option
+def bootstrap(out: "Printer", file: str, formula: str, options: Options, resamples: int, seed: int) -> None:
     """Give percentile intervals, resampling rows or clusters.
 
     \b
@@ -58,16 +52,20 @@ def bootstrap(
     out.table_with_own_errors(model, "coefficients", caption, model.bootstrap(resamples, seed))
 
 
-@command(FIT_OPTIONS, READ_OPTIONS)
+@model_command()
+@click.option("--folds", metavar="K", type=int, help="Cross-validate in K folds.")
+@click.option("--holdout", metavar="SHARE", type=float, help="Test on this share of the rows.")
+@click.option("--test", metavar="FILE", help="Test on another table, read as FILE is.")
+@seed_option
 def validate(
     out: "Printer",
-    file: File,
-    formula: Formula,
-    options: dict[str, Any],
-    folds: Annotated[int | None, typer.Option(metavar="K", help="Cross-validate in K folds.")] = None,
-    holdout: Annotated[float | None, typer.Option(metavar="SHARE", help="Test on this share of the rows.")] = None,
-    test: Annotated[str | None, typer.Option(metavar="FILE", help="Test on another table.")] = None,
-    seed: Seed = 0,
+    file: str,
+    formula: str,
+    options: Options,
+    folds: int | None,
+    holdout: float | None,
+    test: str | None,
+    seed: int,
 ) -> None:
     """Measure the error on rows that were not fitted.
 

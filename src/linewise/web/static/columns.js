@@ -21,7 +21,9 @@ export function showColumns(columns, changed) {
   });
   byId("columns").tBodies[0].replaceChildren(...rows.map((row) => row.element));
   for (const select of document.querySelectorAll("[data-columns]")) {
-    select.replaceChildren(option("", "None"), ...rows.map((row) => option(row.column.name)));
+    const alone = select.dataset.alone ? [option("true", select.dataset.alone)] : [];
+    for (const item of alone) item.dataset.alone = "true";
+    select.replaceChildren(option("", "None"), ...alone, ...rows.map((row) => option(row.column.name)));
   }
   tidy();
 }

@@ -7,7 +7,7 @@ const fields = new Map();
 export function makeFields(declared, apply, parse) {
   for (const { name, label, help, placeholder, choices, control, reading } of declared) {
     const id = `option-${name}`;
-    const chosen = { id, onchange: () => apply({ [name]: field.value || null }) };
+    const chosen = { id, onchange: () => apply({ [name]: field.selectedOptions[0].dataset.alone ? true : field.value || null }) };
     const typed = { id, placeholder, spellcheck: false, onchange: () => parse(name, field.value) };
     const field = {
       flag: () => make("input", { id, type: "checkbox", onchange: () => apply({ [name]: field.checked || null }) }),
@@ -18,6 +18,8 @@ export function makeFields(declared, apply, parse) {
     }[control]();
     field.toggleAttribute("data-columns", control === "column");
     field.setAttribute("aria-describedby", `${id}-help`);
+    // A column that may be left out, as in --order alone.
+    if (placeholder === "[COLUMN]") field.dataset.alone = "Yes, with no column";
     const cell = make("div", {}, field, make("small", { id: `${id}-help` }, help));
     byId(reading ? "read-options" : "fit-options").append(make("label", { htmlFor: id }, label), cell);
     fields.set(name, { field, control });
