@@ -11,9 +11,18 @@ class LinewiseError(Exception):
     """Base of every error that input can cause. ``ways`` holds the changes that let the user go on."""
 
     def __init__(self, message: str, ways: Iterable[Change] = ()) -> None:
-        self.message = harmless(message)
+        self.message = message
         super().__init__(self.message)
         self.ways = tuple(ways)
+
+    @property
+    def message(self) -> str:
+        """The cause and the next step, with any control character of a cell or name spelled out."""
+        return self._message
+
+    @message.setter
+    def message(self, text: str) -> None:
+        self._message = harmless(text)
 
     def spell(self, dialect: Dialect) -> str:
         """The message, followed by the ways on as keywords or as command-line options."""

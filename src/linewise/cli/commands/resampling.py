@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @table_output_option
 @click.option("--dfbetas", is_flag=True, help="Add each row's pull on each coefficient.")
 def influence(out: "Printer", file: str, formula: str, options: Options, output: Path | None, dfbetas: bool) -> None:
-    """Show the rows that move the fit most, or write out all rows' measures.
+    """Show the rows that move the fit most, or write out all rows.
 
     \b
     Examples:
