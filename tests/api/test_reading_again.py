@@ -2,6 +2,7 @@
 
 import io
 import json
+import shlex
 import sys
 import warnings
 
@@ -166,3 +167,18 @@ def test_the_new_rows_notices_are_shown(tmp_path, run):
         assert said in run(*words).out
         assert said in json.loads(run(*words, "--json").out)["notices"][0]
     assert said in run("predict", tmp_path / "model.json", new, "-o", tmp_path / "out.csv").out
+
+
+def test_the_commands_advice_on_a_test_table_leaves_the_fit_alone(tmp_path, run):
+    old = write(tmp_path / "old.csv", {"x": X, "y": Y})
+    words = [
+        "validate",
+        old,
+        "y ~ x",
+        "--json",
+        "--test",
+        write(tmp_path / "new.csv", {"x": [*X[:-1], "lost"], "y": Y}),
+    ]
+    advice = shlex.split(run(*words).err.rpartition(" use ")[2].strip().removesuffix("."))
+    assert advice == ["--test-reading", "missing=x=lost"]
+    close(json.loads(run(*words, *advice).out)["rmse"], np.mean((Y - line(X))[:-1] ** 2) ** 0.5)

@@ -7,6 +7,7 @@ from linewise.api.keywords import (
     strict_methods,
 )
 from linewise.core.advice import Dialect, Notice
+from linewise.core.arguments import for_test_table
 from linewise.core.document import Document
 from linewise.core.tables import Flavour, FrameT, plain, records
 from linewise.documents.display import Displayed
@@ -89,12 +90,17 @@ class Validation(Displayed, Generic[FrameT]):
             "in_sample": vars(self.in_sample),
             "null": vars(self.null),
             "calibration": table and records(table),
-            "notices": [notice.spell(dialect) for notice in self.notices],
+            "notices": [notice.spell(dialect) for notice in self._advised(dialect)],
         }
 
     def document(self, dialect: Dialect = "python") -> Document:
         """The printout."""
-        return validation_document(self._result, self._validated) + notes(self.notices, dialect)
+        return validation_document(self._result, self._validated) + notes(self._advised(dialect), dialect)
+
+    def _advised(self, dialect: Dialect) -> list[Notice]:
+        if dialect != "shell":
+            return self.notices
+        return [replace(notice, ways=for_test_table(notice.ways)) for notice in self.notices]
 
 
 @strict_methods

@@ -1,13 +1,14 @@
 """Options whose values are typed as text: on a command line, or in a form."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from linewise.core.advice import Change
 from linewise.core.errors import OptionError
 from linewise.core.escaping import split_pair
-from linewise.core.options import Form
-from linewise.core.read_options import cells_from_words
+from linewise.core.options import Form, require_known
+from linewise.core.read_options import READ_OPTIONS, cells_from_words
 
 # The forms that take any number of texts.
 REPEATED: tuple[Form, ...] = ("rows", "cells", "pairs", "multi_pairs")
@@ -41,3 +42,18 @@ def from_texts(name: str, form: Form, texts: Sequence[str]) -> Any:
                 wanted.setdefault(column, []).append(text)
             return wanted
     return texts[0]
+
+
+def reading_from_pairs(texts: Sequence[str]) -> dict[str, Any]:
+    """The reading options in ``--test-reading NAME=VALUE``."""
+    given = from_texts("--test-reading", "multi_pairs", texts)
+    require_known(given, READ_OPTIONS)
+    return {name: from_texts(name, READ_OPTIONS[name].form, values) for name, values in given.items()}
+
+
+def for_test_table(ways: Iterable[Change]) -> tuple[Change, ...]:
+    """Advice on reading a test table, as the command takes it: there a plain reading option changes the fit too."""
+    return tuple(
+        Change(way.purpose, {"test_reading": way.options}) if way.options.keys() <= READ_OPTIONS.keys() else way
+        for way in ways
+    )

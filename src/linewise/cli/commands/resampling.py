@@ -12,6 +12,8 @@ from linewise.cli.options import (
     seed_option,
     table_output_option,
 )
+from linewise.core.arguments import for_test_table, reading_from_pairs
+from linewise.core.errors import LinewiseError
 
 if TYPE_CHECKING:
     from linewise.cli.printing import Printer
@@ -56,6 +58,7 @@ def bootstrap(out: "Printer", file: str, formula: str, options: Options, resampl
 @click.option("--folds", metavar="K", type=int, help="Cross-validate in K folds.")
 @click.option("--holdout", metavar="SHARE", type=float, help="Test on this share of the rows.")
 @click.option("--test", metavar="FILE", help="Test on another table, read as FILE is.")
+@click.option("--test-reading", metavar="NAME=VALUE", multiple=True, help="Read that table otherwise, as in sheet=2.")
 @seed_option
 def validate(
     out: "Printer",
@@ -65,6 +68,7 @@ def validate(
     folds: int | None,
     holdout: float | None,
     test: str | None,
+    test_reading: tuple[str, ...],
     seed: int,
 ) -> None:
     """Measure the error on rows that were not fitted.
@@ -74,5 +78,9 @@ def validate(
       linewise validate examples/diabetes.csv "progression ~ bmi + bp" --folds 10
     """
     model = lw.fit(formula, file, **options)
-    validation = model.validate(folds, holdout=holdout, test=test, seed=seed)
+    try:
+        validation = model.validate(folds, holdout=holdout, test=test, seed=seed, **reading_from_pairs(test_reading))
+    except LinewiseError as error:
+        error.ways = for_test_table(error.ways)
+        raise
     out.result(lambda: validation.to_dict("shell"), lambda: validation.document("shell"), model.notices)
