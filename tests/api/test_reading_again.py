@@ -81,7 +81,7 @@ FILES = {
         {"decimal": ","},
         line(X, 10 * Y),
     ),
-    "dates": ({"x": DAYS.strftime("%d/%m/%Y"), "y": Y}, {}, {"dates": "dmy"}, line(DAYS.dayofyear)),
+    "dates": ({"x": DAYS.strftime("%d/%m/%Y"), "y": Y}, {}, {"dates": "dmy"}, line(DAYS.day_of_year)),
     "keep": ({"x": [*range(7), -999], "y": Y}, {}, {"keep": [-999]}, line([*range(7), -999])),
     "missing": ({"x": X, "y": Y}, {}, {"missing": {"x": [1204], "y": [77]}}, [np.nan, *line(X[1:], Y[1:])]),
     "separator": ({"x": X, "y": Y}, {"separator": "~"}, {"separator": "~"}, line(X)),
@@ -138,7 +138,7 @@ def test_each_method_takes_the_option_that_its_error_advises(tmp_path):
         lambda **reading: model.write_predictions(new, tmp_path / "out.csv", **reading),
         lambda **reading: model.validate(test=new, **reading).rmse,
     )
-    fitted = line(DAYS.dayofyear)
+    fitted = line(DAYS.day_of_year)
     for call, expected in zip(calls, (fitted[0], len(Y), np.mean((Y - fitted) ** 2) ** 0.5), strict=True):
         with pytest.raises(lw.DataError) as stop:
             call()

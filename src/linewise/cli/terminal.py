@@ -10,7 +10,7 @@ from linewise.documents.writers.text import WIDTH, to_text
 
 def print_document(document: Document) -> None:
     """Print a document as plain text, no wider than the terminal."""
-    columns = (os.get_terminal_size().columns or WIDTH) if sys.stdout.isatty() else WIDTH
+    columns = (os.get_terminal_size().columns or WIDTH) if sys.stdout and sys.stdout.isatty() else WIDTH
     print_text(to_text(document, columns=columns))
 
 
