@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from linewise.core.errors import DataError
 from linewise.core.names import folded
@@ -27,6 +27,8 @@ FIRST_ROWS = 200
 _MOST_LEVELS = 6
 
 _RULE = re.compile(r":?[-=_+]{3,}:?")
+
+Fit = Literal["familiar", "possible", "own period", "foreign"]
 
 
 class Header(NamedTuple):
@@ -208,36 +210,64 @@ def _heads(row: Row, below: Row, body: Body) -> bool:
 
 def _continues_header(row: Row, names: Row, body: Body) -> bool:
     """Whether a row below the names has cells that their columns cannot hold, and hardly any that they can."""
-    if is_rule(row):
+    if is_rule(row) or _numbers_the_columns(row, body):
         return True
+    values = body.values(row)
     if len(row.cells) > max(body.width, len(names.cells)):
         return False
+    # A unit may be 1.
+    if not all(map(is_period, values)) and len(set(body.words(row))) < 3 * len(values):
+        return False
     cells = {place: cell for place in range(min(body.width, FIRST_CELLS)) if (cell := row.cell(place))}
-    values, words = body.values(row), body.words(row)
-    numbered = row.filled in ([f"{form % n}" for n in range(1, len(row.filled) + 1)] for form in ("%d", "(%d)"))
-    if numbered and len(cells) > 2 and (body.is_heading(row) or len(cells) > len(values)):
+    columns = {place: body.column(place, row) for place in range(min(body.width, FIRST_CELLS))}
+    labels = [place for place in columns if place not in body.measured and len(columns[place]) > 1]
+    unlabelled = bool(labels) and cells.keys().isdisjoint(labels)
+    fits = {place: _fit(cell, columns[place], place in body.measured, unlabelled) for place, cell in cells.items()}
+    fits = {place: fit for place, fit in fits.items() if cells[place] != names.cell(place) or fit == "foreign"}
+    foreign = [place for place, fit in fits.items() if fit == "foreign"]
+    if "familiar" in fits.values() or not foreign:
+        return False
+    if "own period" in fits.values():
+        return len(foreign) > 1 and all(map(is_year, values))
+    if len(foreign) > 1 or len(values) > 1:
         return True
-    if values and not all(map(is_period, values)) and len(set(words)) < 3 * len(values):
+    # One word among numbers may be a remark such as "absent", unless the rest of its row is no data either.
+    return (
+        cells[foreign[0]].startswith(("(", "["))
+        or any(map(is_date, columns[foreign[0]][-1:]))
+        or (body.used > 1 and all(cells[place].count(" ") > 1 for place in cells))
+        or (body.used > 1 and all(place in body.measured or cells[place].startswith(("(", "[")) for place in fits))
+    )
+
+
+def _fit(cell: str, below: list[str], measured: bool, unlabelled: bool) -> Fit:
+    """How a cell fits the column below it, whose first few cells may belong to the header too."""
+    data = below[_MOST_LEVELS:]
+    if not measured:
+        if cell in below and len(set(below)) > 1:
+            return "familiar"
+        question = bool(data) and 3 * len(set(below)) <= len(below) and len(cell) > 2 * max(map(len, data))
+        return "foreign" if question else "possible"
+    if is_word(cell) or (cell[0].isdigit() and not is_value(cell) and any(map(is_date, below[-1:]))):
+        return "familiar" if cell in data else "foreign"
+    if not is_period(cell):
+        return "possible"
+    if all(map(is_period, below[-5:])):
+        return "own period"
+    return "foreign" if unlabelled or is_unlike(cell, data or below) else "possible"
+
+
+def _has_only_words(cells: list[str]) -> bool:
+    return bool(cells) and all(map(is_word, cells))
+
+
+def _numbers_the_columns(row: Row, body: Body) -> bool:
+    """Whether a row is 1, 2, 3 and so on, as official tables have it, and could not be data."""
+    cells = [cell.strip("()") for cell in row.filled]
+    if len(cells) < 3 or cells != [str(number) for number in range(1, len(cells) + 1)]:
         return False
-    foreign, familiar, labels = set(), 0, 0
-    for place, cell in cells.items():
-        below = body.column(place, row)
-        if place in body.measured:
-            if is_word(cell) or (not is_value(cell) and cell[0].isdigit() and all(map(is_date, below[-3:]))):
-                # A unit may be repeated on the next row of the header, and a word for missing further down.
-                familiar += cell in below[_MOST_LEVELS:]
-                foreign.add(place)
-            elif is_period(cell):
-                familiar += all(map(is_period, below[-5:]))
-                if is_unlike(cell, below[_MOST_LEVELS:] or below) or (0 not in cells and body.column(0, row)):
-                    foreign.add(place)
-        elif cell in below and cell != names.cell(place) and len(set(below)) > 1:
-            familiar += 1
-        elif 3 * len(set(below)) <= len(below) and len(cell) > 2 * max(map(len, below[_MOST_LEVELS:]), default=99):
-            foreign.add(place)
-        else:
-            labels += cell != names.cell(place) and not cell.startswith(("(", "["))
-    if familiar or not foreign:
-        return False
-    certain = any(cells[place].startswith(("(", "[")) or is_date(body.rows[-1].cell(place)) for place in foreign)
-    return len(foreign) > 1 or len(values) > 1 or certain or (not labels and body.used > 1)
+    over_words = (
+        row.cell(place) and place not in body.measured and _has_only_words(body.column(place, row))
+        for place in range(body.width)
+    )
+    return row.filled[0] == "(1)" or body.is_heading(row) or any(over_words)

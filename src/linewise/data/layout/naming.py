@@ -142,7 +142,13 @@ def _unnamed_notices(
     notices = []
     if options.header_row is None:
         way = Change(f"take the names from {word} {line}", {"header_row": line})
-        notices.append(Notice(f"{name} has no header, so its columns are called column_1, column_2 and so on.", (way,)))
+        notices.append(
+            Notice(
+                f"{name} has no header, so its columns are called column_1, column_2 and so on.",
+                (way,),
+                assumption=True,
+            )
+        )
     if header.place:
         notices.append(Notice(f"The data of {name} starts on {word} {line}; what stands above it was not read."))
     return tuple(notices)
@@ -153,4 +159,6 @@ def _extra_rows_notice(name: str, word: str, extra: Sequence[Row], options: Read
     where = f"{word} {first} was" if first == last else f"{word}s {first} to {last} were"
     figures = [cell for cell in extra[0].filled if cell.isdecimal()][:1] if first == last else []
     ways = [as_real(options, cell, purpose="keep it as data") for cell in figures]
-    return Notice(f"In {name}, {where} taken as more of the header, and not read as data.", tuple(ways))
+    return Notice(
+        f"In {name}, {where} taken as more of the header, and not read as data.", tuple(ways), assumption=bool(ways)
+    )

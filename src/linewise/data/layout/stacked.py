@@ -109,7 +109,7 @@ def choose(
         )
     part = found[likely[0] - 1]
     lines = f"from {word} {_start(part)} on" if part.end is None else f"on {word}s {_start(part)} to {part.end - 1}"
-    return part, (Notice(f"{name} holds {count}; only the one {lines} was read."),)
+    return part, (Notice(f"{name} holds {count}; only the one {lines} was read.", assumption=not number),)
 
 
 def _start(part: Part) -> int:
@@ -121,10 +121,15 @@ def _width(part: Part) -> int:
 
 
 def _likeliest(parts: Sequence[Part]) -> list[int]:
-    """The numbers of the tables with most of the wanted names. Where none has any, small ones are notes."""
+    """The numbers of the tables with most of the wanted names. Without those, a small one of its own kind is a note."""
     matches = max(part.matches for part in parts)
     least = 0 if matches else max(part.size for part in parts) / 4
-    likely = [number for number, part in enumerate(parts, 1) if part.matches == matches and part.size >= least]
+    best = [part for part in parts if part.matches == matches and part.size >= least]
+    likely = [
+        number
+        for number, part in enumerate(parts, 1)
+        if any(part is other or (part.header and other.header and repeats(part.header, other.header)) for other in best)
+    ]
     # With no title, a row of as many words below a gap could be one of the table's own.
     last = likely[-1]
     if last < len(parts) and not parts[last].titled and _width(parts[last]) == _width(parts[last - 1]):

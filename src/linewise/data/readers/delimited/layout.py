@@ -95,6 +95,9 @@ class _Trial:
         parted = len(self.header.body.measured) / min(self.header.body.width, FIRST_CELLS)
         # Text with spaces in it splits evenly by chance more often than text with any other mark.
         doubt = 0.3 if self.separator == " " else 0
+        # A bare 58 115 is two numbers, and no column of thousands.
+        if not self.header.named and self.header.body.width == 1:
+            doubt = 0.4
         return self.header.matches, agrees, regular + parted / 2 - doubt
 
     @property
