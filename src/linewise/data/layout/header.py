@@ -178,13 +178,18 @@ def _among_words(rows: Sequence[Row], body: Body) -> int | None:
     full = [place for place, row in enumerate(rows) if _is_full(row, body)]
     attached = (at for at in full[:4] if at + 1 in full and rows[at].next_line == rows[at + 1].line)
     place = next((at for at in attached if not rows[at].is_commented), full[0] if full else 0)
-    row = rows[place]
-    others = [other for other in rows[place + 1 :] if other.cells != row.cells]
+    # A gap may part the names from their rows.
+    places = [place, *[at for at in full[:4] if at < place and not rows[at].is_commented][-1:]]
+    return next((at for at in places if not _comes_again(rows[at], rows[at + 1 :])), None)
+
+
+def _comes_again(row: Row, below: Sequence[Row]) -> bool:
+    others = [other for other in below if other.cells != row.cells]
     # A header may be repeated, but not this often.
-    if 6 * len(others) < 5 * (len(rows) - place - 2):
-        return None
+    if 6 * len(others) < 5 * (len(below) - 1):
+        return True
     again = [any(other.cell(at) == row.cell(at) for other in others) for at in range(len(row.cells[:FIRST_CELLS]))]
-    return None if 2 * sum(again) > len(again) > 1 else place
+    return 2 * sum(again) > len(again) > 1
 
 
 def _first_unheaded(rows: Sequence[Row], body: Body, start: int) -> int:
@@ -222,7 +227,10 @@ def _continues_header(row: Row, names: Row, body: Body) -> bool:
     columns = {place: body.column(place, row) for place in range(min(body.width, FIRST_CELLS))}
     labels = [place for place in columns if place not in body.measured and len(columns[place]) > 1]
     unlabelled = bool(labels) and cells.keys().isdisjoint(labels)
-    fits = {place: _fit(cell, columns[place], place in body.measured, unlabelled) for place, cell in cells.items()}
+    # The same year over several columns is no chance, unless it is a round amount or they often agree.
+    same = len(values) > 1 and len(set(values)) == 1 and not values[0].endswith("00")
+    stands_out = unlabelled or (same and all(len(set(body.values(r))) > 1 for r in body.rows[-10:]))
+    fits = {place: _fit(cell, columns[place], place in body.measured, stands_out) for place, cell in cells.items()}
     fits = {place: fit for place, fit in fits.items() if cells[place] != names.cell(place) or fit == "foreign"}
     foreign = [place for place, fit in fits.items() if fit == "foreign"]
     if "familiar" in fits.values() or not foreign:
@@ -240,8 +248,11 @@ def _continues_header(row: Row, names: Row, body: Body) -> bool:
     )
 
 
-def _fit(cell: str, below: list[str], measured: bool, unlabelled: bool) -> Fit:
-    """How a cell fits the column below it, whose first few cells may belong to the header too."""
+def _fit(cell: str, below: list[str], measured: bool, stands_out: bool) -> Fit:
+    """How a cell fits the column below it, whose first few cells may belong to the header too.
+
+    In a row that ``stands_out`` by itself, a year is foreign even among numbers of its size.
+    """
     data = below[_MOST_LEVELS:]
     if not measured:
         if cell in below and len(set(below)) > 1:
@@ -254,7 +265,7 @@ def _fit(cell: str, below: list[str], measured: bool, unlabelled: bool) -> Fit:
         return "possible"
     if all(map(is_period, below[-5:])):
         return "own period"
-    return "foreign" if unlabelled or is_unlike(cell, data or below) else "possible"
+    return "foreign" if stands_out or is_unlike(cell, data or below) else "possible"
 
 
 def _has_only_words(cells: list[str]) -> bool:

@@ -1,5 +1,6 @@
 """Several tables, one below another, in one text file or sheet."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import islice, takewhile
 from typing import NamedTuple
@@ -16,6 +17,8 @@ from linewise.data.layout.rows import Row, find_body, is_value, is_word, is_year
 CONTEXT_ROWS = 30
 # Unless one is asked for, no more tables than this are looked at.
 _MOST_TABLES = 30
+
+_NUMBER_BUT_NO_YEAR = re.compile(r"-?(?:\d*[.,]\d+|\d{1,3}|\d{5,})")
 
 
 class Part(NamedTuple):
@@ -53,13 +56,15 @@ def next_table(rows: Sequence[Row], header: Row | None, options: ReadOptions) ->
 
     That takes the table's own ``header`` again, or headings that a gap or a title sets off from its data.
     """
-    rows = [row for row in rows if not row.is_commented or len(row.filled) > 1]
     pooled = header is not None and pools_repeats(header, options)
     for place in range(1, len(rows) - 1):
         row, above = rows[place], rows[place - 1]
-        if header is not None and row.line > header.next_line + 1 and repeats(row, header):
+        if header is not None and repeats(row, header) and row.line > header.next_line + 1:
             if not pooled:
                 return _end_above(rows, place) or row.line
+            continue
+        # Nearly every row is ruled out here, at little cost.
+        if any(map(_NUMBER_BUT_NO_YEAR.fullmatch, row.cells[:3])):
             continue
         set_off = above.next_line < row.line or len(above.filled) == 1 or row.is_commented
         if set_off and _heads_table(rows, place) and (end := _end_above(rows, place)):
@@ -69,7 +74,7 @@ def next_table(rows: Sequence[Row], header: Row | None, options: ReadOptions) ->
 
 def repeats(row: Row, header: Row) -> bool:
     """Whether a row is the header again."""
-    return row.cell(0) == header.cell(0) and row.filled == header.filled
+    return row.cells[0].strip() == header.cells[0].strip() and row.filled == header.filled
 
 
 def pools_repeats(header: Row, options: ReadOptions) -> bool:

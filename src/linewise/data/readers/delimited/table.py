@@ -123,8 +123,8 @@ class DelimitedTable(Table):
         totals: list[bool] | None = None,
     ) -> Iterator[Piece]:
         for block, piece, line in self._attempts(source, fields, decimals, totals):
-            if piece is None:
-                rows = self._rows(block, line)
+            if isinstance(piece, list):
+                rows = self._data_rows(piece)
                 yield self._piece(self._without_footer(rows) if block.last else rows, fields, block.done)
             elif isinstance(piece.lines, range):
                 yield Piece(piece.columns, range(line, line + len(piece)), block.done)
@@ -137,8 +137,8 @@ class DelimitedTable(Table):
         fields: Sequence[int],
         decimals: Mapping[int, str],
         totals: list[bool] | None = None,
-    ) -> Iterator[tuple[Block, Piece | None, int]]:
-        """Each block, its rows if polars can be trusted with them, and its first line.
+    ) -> Iterator[tuple[Block, Piece | list[Row], int]]:
+        """Each block, its rows as polars or else the csv module has split them, and its first line.
 
         ``totals`` is told whether each block that holds any words has the word total.
         """
@@ -166,11 +166,12 @@ class DelimitedTable(Table):
         current = next(ahead, None)
         while current is not None:
             block, piece = current
-            # Only a block that goes the slow way needs to see the next.
-            following = next(ahead, None) if piece is None else None
-            if piece is None and not self._alone:
-                self._refuse_another(before, block, following[0].data if following else b"\n", line)
-            yield block, piece, line
+            following = None
+            if piece is None:
+                following = next(ahead, None)
+                rows = list(split_rows(self._lines(block), layout.separator, line, self.name))
+                self._refuse_another(before, rows, following[0].data if following else b"\n", line, block)
+            yield block, rows if piece is None else piece, line
             line += len(piece) if piece and isinstance(piece.lines, range) else block.data.count(b"\n") - 1
             before, current = block.data, following or next(ahead, None)
 
@@ -187,12 +188,18 @@ class DelimitedTable(Table):
         below_gaps = cells.filter(cells.is_null().shift(1)) if measured and cells.null_count() else cells.clear()
         return any(map(is_word, below_gaps.drop_nulls().head(200).str.strip_chars()))
 
-    def _refuse_another(self, before: bytes, block: Block, after: bytes, line: int) -> None:
-        """Stop if another table starts in a block, which starts on ``line``, or close to it."""
-        above = before[-FIRST_BLOCK_BYTES:].split(b"\n")[1:-1][-CONTEXT_ROWS:]
-        below = after[:FIRST_BLOCK_BYTES].split(b"\n")[1:-1][:CONTEXT_ROWS]
-        lines = b"\n".join([*above, block.data[1:-1], *below]).decode(errors="replace").split("\n")
-        rows = list(split_rows(lines, self._layout.separator, line - len(above)))
+    def _refuse_another(self, before: bytes, rows: list[Row], after: bytes, line: int, block: Block) -> None:
+        """Stop if another table starts among the rows of a block, which starts on ``line``, or close to them."""
+        if self._alone:
+            return
+        separator, reach = self._layout.separator, FIRST_BLOCK_BYTES
+        above = before[-reach:].decode(errors="replace").split("\n")[1:-1][-CONTEXT_ROWS:]
+        below = after[:reach].decode(errors="replace").split("\n")[1:-1][:CONTEXT_ROWS]
+        rows = [
+            *split_rows(above, separator, line - len(above)),
+            *rows,
+            *split_rows(below, separator, line + block.data.count(b"\n") - 1),
+        ]
         if end := next_table(rows, self._header, self._layout.footer.options):
             error = AnotherTable(
                 f"{self.name} holds several tables, one below another; a second starts on line {end}.",
@@ -201,9 +208,9 @@ class DelimitedTable(Table):
             error.end = end
             raise error
 
-    def _rows(self, block: Block, line: int) -> list[Row]:
+    def _data_rows(self, found: list[Row]) -> list[Row]:
         layout, rows = self._layout, []
-        for row in split_rows(self._lines(block), layout.separator, line, self.name):
+        for row in found:
             if is_comment(row, len(layout.names), layout.numbered):
                 self._note(
                     Notice(f"The lines of {layout.footer.name} that start with # are comments, and were not read.")
