@@ -57,6 +57,7 @@ COMMAS = {
     "units, then a gap": ("a,b\n(kg),(cm)\n\n" + rows("{a},{b}"), "a", "b"),
     "years": ("town,a,b\n,2022,2022\n" + rows("{g},{a},{b}"), "a", "b"),
     "labelled years": ("town,a,b\nYear,2019,2022\n" + rows("{g},{a},{b}"), "a", "b"),
+    "one year among amounts": ("c,b,a\n2022,2022,\n" + rows("{b}.5,{b},{a}"), "a", "b"),
     "years alone": ("a,b\n2022,2022\n" + rows("{a},{b}"), "a", "b"),
     "financial years": ("town,a,b\n,2021/22,2021/22\n" + rows("{g},{a},{b}"), "a", "b"),
     "quarters": ("town,a,b\n,2022 Q1,2022 Q1\n" + rows("{g},{a},{b}"), "a", "b"),
@@ -115,6 +116,7 @@ COMMAS = {
     "only years": ("2019,2020\n" + rows("{a},{b}"), "2019", "2020"),
     "days as names": ("town,2024-01-01,2024-02-01\n" + rows("{g},{a},{b}"), "2024-01-01", "2024-02-01"),
     "doses as names": ("time,0.5,1.5,5\n" + rows("{n},{a},{b},{n}"), "0.5", "1.5"),
+    "amounts as names": ("town,10,20,50\n" + rows("{g},{a},{b},{b}.5"), "10", "20"),
     "counted names": ("0,1,2\n" + rows("{a},{b},{b}.5"), "0", "1"),
     "ordinals": ("town,1st,2nd\n" + rows("{g},{a},{b}"), "1st", "2nd"),
     "settings": ("Model,X200\nRate,10\nGain,2\nPoints,40\na,b\n" + rows("{a},{b}"), "a", "b"),
@@ -137,6 +139,8 @@ SPACES = {
         "column_2",
         "column_3",
     ),
+    "no header, a count": ("40\n" + rows("{a} {b}"), "column_1", "column_2"),
+    "no header, whole numbers": (rows("{n} {b} {a}"), "column_3", "column_2"),
     "prose": ("Notes by hand\nThese were made up in spring\n\na b c\n" + rows("{a} {b} {n}"), "a", "b"),
     "long comment": ("# one of 2 remarks\n" * 700 + "a b\n" + rows("{a} {b}"), "a", "b"),
     "labelled names": ("Data:   a     b\n" + rows("     {a:5} {b:5}"), "a", "b"),
@@ -201,6 +205,22 @@ def test_a_survey_of_words_alone(kept, load):
     assert load(path).columns == {"Q1": TOWNS, "Q2": TOWNS}
 
 
+def test_names_apart_from_a_table_of_words(kept, load):
+    assert load(kept("p,q\n\n" + rows("{g},{g}"))).columns == {"p": TOWNS, "q": TOWNS}
+
+
+def test_a_survey_whose_answers_are_words(kept, load):
+    path = kept("Id,Home,Work\n,Reply,Reply\n" + rows("{n},{g},{g}"))
+    assert load(path, "Home Work").columns == {"Home": TOWNS, "Work": TOWNS}
+
+
+def test_the_dot_leaves_out_row_numbers_but_no_other_unnamed_column(kept):
+    model = lw.fit("a ~ .", kept(",a,b,\n" + rows("{n},{a},{b},{g}")))
+    assert model.coefficients["term"].to_list() == ["(Intercept)", "b", "column_4[Kiel]", "column_4[Ulm]"]
+    assert "column_1" in " ".join(map(str, model.notices))
+    assert len(lw.fit("column_3 ~ .", kept(rows("{n},{a},{b}"))).coefficients) == 3
+
+
 def test_a_missing_header_is_said_and_can_be_declared(kept, load):
     assert "no header" in load(kept(rows("{a},{b}"))).notices
     assert load(kept(rows("{g},{g}"))).columns == {"column_1": TOWNS, "column_2": TOWNS}
@@ -221,6 +241,7 @@ def test_replicates_are_not_cut_down_to_the_first(kept, load):
     with pytest.raises(LinewiseError, match=r"column_3 and column_4.*write control_1"):
         load(path, "dose control")
     assert load(path, "control_1").columns == {"control_1": A}
+    assert load(path, "control column_3").columns == {"control": A, "column_3": A}
     assert list(load(path).columns) == ["dose", "control_1", "control_2", "control_3"]
     assert load(kept("dose,control,\n" + rows("{n},{a},{b}")), "control").columns == {"control": A}
 
@@ -271,6 +292,20 @@ def test_files_joined_end_to_end_can_be_read_as_one(saved, load, save):
 def test_words_below_a_gap_never_cut_a_table_short_unasked(kept, load):
     with pytest.raises(LinewiseError):
         load(kept("town,a\n" + rows("{g},{a}") + "\nJena,absent\n" + rows("{g},{a}")), "town a")
+
+
+@pytest.mark.parametrize("remark", ["# run 2", "\n# the second run of that day", "# paused"])
+def test_a_remark_among_the_rows_starts_no_table(saved, load, remark, either_way):
+    path = saved("# a b\n" + rows("{a} {b}") + remark + "\n" + rows("{a} {b}"))
+    assert load(path, "a b").columns == {"a": A * 2, "b": B * 2}
+
+
+@pytest.mark.parametrize("header", ["# a b", "\n# p q", "\nSecond run of the day", "\n\na   b"])
+def test_tables_in_aligned_text_are_not_pooled(saved, load, header, either_way):
+    path = saved("# a b\n" + rows("{a} {b}") + header + "\n" + rows("{b} {a}"))
+    with pytest.raises(LinewiseError, match="tables"):
+        load(path, "a b")
+    assert list(load(path, sheet=2).columns.values()) == [B, A]
 
 
 def test_groups_of_rows_parted_by_gaps_are_one_table(kept, load):

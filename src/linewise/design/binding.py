@@ -88,6 +88,9 @@ def bind(spec: FitSpec, data: Any, reserved: tuple[str, ...] = ()) -> Binding:
             taken = {*columns_in(outcome, *offsets), *(names[name] for name in roles), *source.index_columns}
             others = list(find_columns((c for c in source.columns if c not in taken), source.columns, source.name))
             notices.append(Notice(f"The dot stands for {listed(others, most=20) or 'no column'} in the formula."))
+            labels = [name for name in source.columns if name in source.index_columns and name not in names.values()]
+            if labels:
+                notices.append(Notice(f"The dot leaves out {listed(labels)}, which only labels the rows."))
         formula, remarks = expand(spec.formula, outcome, predictors, others)
     except LinewiseError as error:
         if source is not None or isinstance(error, FormulaError):

@@ -28,7 +28,7 @@ _MOST_LEVELS = 6
 
 _RULE = re.compile(r":?[-=_+]{3,}:?")
 
-Fit = Literal["familiar", "possible", "own period", "foreign"]
+Fit = Literal["familiar", "possible", "new level", "own period", "foreign"]
 
 
 class Header(NamedTuple):
@@ -102,6 +102,11 @@ def header_names(row: Row, wanted: Collection[str]) -> list[str]:
 def column_names(names: Sequence[str]) -> list[str]:
     """The names, with ``column_3`` for an unnamed third column."""
     return [name or f"column_{place}" for place, name in enumerate(names, 1)]
+
+
+def row_labels(names: Sequence[str]) -> list[str]:
+    """The first column, if it has no name where others do: R and pandas write their row names so."""
+    return column_names(names)[:1] if any(names) and not names[0] else []
 
 
 def is_rule(row: Row) -> bool:
@@ -199,7 +204,7 @@ def _first_unheaded(rows: Sequence[Row], body: Body, start: int) -> int:
     while start and not (row := rows[start - 1]).is_commented:
         if not body.values(row) and (len(row.cells) != body.width or body.words(row) or is_rule(row)):
             break
-        if len(row.cells) != body.width and body.words(row):
+        if len(row.cells) != body.width and (body.words(row) or len(row.cells) == 1):
             break
         start -= 1
     return start
@@ -232,8 +237,10 @@ def _continues_header(row: Row, names: Row, body: Body) -> bool:
     stands_out = unlabelled or (same and all(len(set(body.values(r))) > 1 for r in body.rows[-10:]))
     fits = {place: _fit(cell, columns[place], place in body.measured, stands_out) for place, cell in cells.items()}
     fits = {place: fit for place, fit in fits.items() if cells[place] != names.cell(place) or fit == "foreign"}
-    foreign = [place for place, fit in fits.items() if fit == "foreign"]
-    if "familiar" in fits.values() or not foreign:
+    # A level that never comes again tells only in a row that lacks all the table's values.
+    odd = ("foreign", "new level") if body.measured and not values else ("foreign",)
+    foreign = [place for place, fit in fits.items() if fit in odd]
+    if len({cells[place] for place in foreign}) <= 3 * list(fits.values()).count("familiar"):
         return False
     if "own period" in fits.values():
         return len(foreign) > 1 and all(map(is_year, values))
@@ -257,8 +264,9 @@ def _fit(cell: str, below: list[str], measured: bool, stands_out: bool) -> Fit:
     if not measured:
         if cell in below and len(set(below)) > 1:
             return "familiar"
-        question = bool(data) and 3 * len(set(below)) <= len(below) and len(cell) > 2 * max(map(len, data))
-        return "foreign" if question else "possible"
+        if not data or 3 * len(set(below)) > len(below) or cell in below or not is_word(cell):
+            return "possible"
+        return "foreign" if len(cell) > 2 * max(map(len, data)) else "new level"
     if is_word(cell) or (cell[0].isdigit() and not is_value(cell) and any(map(is_date, below[-1:]))):
         return "familiar" if cell in data else "foreign"
     if not is_period(cell):

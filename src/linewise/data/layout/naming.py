@@ -41,8 +41,10 @@ def read_heading(
     if extra := rows[header.place + 1 : span.stop]:
         notices.append(_extra_rows_notice(name, word, extra, options))
     for first, *others in _replicates(names, rows[span.stop - 1], header.body):
-        group, unnamed = names[first], listed(column_names(names)[place] for place in others)
-        doubt = f"In {name}, {group} is followed by similar numbers with no name ({unnamed}), which may be replicates"
+        group, positions = names[first], [column_names(names)[place] for place in others]
+        if not set(positions).isdisjoint(map(folded, wanted)):
+            continue
+        doubt = f"In {name}, {group} is followed by similar numbers with no name ({listed(positions)}), which may be replicates"
         if folded(group) in map(folded, wanted):
             raise DataError(
                 f"{doubt}. To use them all, give each value a row of its own. To use one column, write {group}_1."

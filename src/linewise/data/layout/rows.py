@@ -1,5 +1,6 @@
 """Rows of text cells, and what tells the rows of a table from the words around them."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -126,10 +127,14 @@ class Body:
             return rising and (len(values) > 1 or is_year(values[0]))
         if all(map(is_period, values)):
             return (rising or not numbers) and self._stands_out(row, len(values) > 1)
-        even = len({round(b - a, 9) for a, b in pairwise(numbers)}) == 1
         # pandas counts unnamed columns from 0.
         counted = numbers == list(range(len(numbers)))
-        return rising and even and (counted or len(numbers) > 2) and self._stands_out(row, counted and len(numbers) > 2)
+        return (
+            rising
+            and (counted or len(numbers) + is_word(row.cell(0)) > 2)
+            and len(numbers) > 1
+            and self._stands_out(row, counted and len(numbers) > 2)
+        )
 
     def _stands_out(self, row: Row, by_one: bool) -> bool:
         """Whether the row's values are unlike those below: in any column (``by_one``), or in most."""
@@ -150,7 +155,10 @@ def is_unlike(cell: str, below: Sequence[str]) -> bool:
     low, high = min(numbers), max(numbers)
     if is_year(cell) and all(map(is_year, below)):
         return False
-    return not low - 2 * (high - low) <= own[0] <= high + 2 * (high - low) and (len(numbers) > 2 or is_year(cell))
+    if len(numbers) < 3 and not is_year(cell):
+        return False
+    reach = 2 * (high - low)
+    return not max(low - reach, low / 10 if low > 0 else -math.inf) <= own[0] <= high + reach
 
 
 def find_body(rows: Sequence[Row]) -> Body:

@@ -59,22 +59,22 @@ def next_table(rows: Sequence[Row], header: Row | None, options: ReadOptions) ->
     pooled = header is not None and pools_repeats(header, options)
     for place in range(1, len(rows) - 1):
         row, above = rows[place], rows[place - 1]
+        # Nearly every row is ruled out here, at little cost.
+        if _NUMBER_BUT_NO_YEAR.fullmatch(row.cells[0]) and not (header and row.cells[0] == header.cells[0]):
+            continue
         if header is not None and repeats(row, header) and row.line > header.next_line + 1:
             if not pooled:
                 return _end_above(rows, place) or row.line
             continue
-        # Nearly every row is ruled out here, at little cost.
-        if any(map(_NUMBER_BUT_NO_YEAR.fullmatch, row.cells[:3])):
-            continue
-        set_off = above.next_line < row.line or len(above.filled) == 1 or row.is_commented
+        set_off = above.next_line < row.line or len(above.filled) == 1 or row.is_commented or above.is_commented
         if set_off and _heads_table(rows, place) and (end := _end_above(rows, place)):
             return end
     return None
 
 
 def repeats(row: Row, header: Row) -> bool:
-    """Whether a row is the header again."""
-    return row.cells[0].strip() == header.cells[0].strip() and row.filled == header.filled
+    """Whether a row is the header again, however it is spaced."""
+    return "".join(row.cells).replace(" ", "") == "".join(header.cells).replace(" ", "")
 
 
 def pools_repeats(header: Row, options: ReadOptions) -> bool:
@@ -121,8 +121,11 @@ def _start(part: Part) -> int:
     return part.first if part.header is None else part.header.line
 
 
-def _width(part: Part) -> int:
-    return 0 if part.header is None else len(part.header.filled)
+def _may_continue(part: Part, above: Part) -> bool:
+    """Whether what was taken for a header may be a remark, or a row of words, in the table above."""
+    if part.header is None or above.header is None:
+        return part.header is None
+    return (part.header.is_commented or not part.titled) and len(part.header.filled) == len(above.header.filled)
 
 
 def _likeliest(parts: Sequence[Part]) -> list[int]:
@@ -135,9 +138,8 @@ def _likeliest(parts: Sequence[Part]) -> list[int]:
         for number, part in enumerate(parts, 1)
         if any(part is other or (part.header and other.header and repeats(part.header, other.header)) for other in best)
     ]
-    # With no title, a row of as many words below a gap could be one of the table's own.
     last = likely[-1]
-    if last < len(parts) and not parts[last].titled and _width(parts[last]) == _width(parts[last - 1]):
+    if last < len(parts) and _may_continue(parts[last], parts[last - 1]):
         likely.append(last + 1)
     return likely
 
@@ -157,7 +159,7 @@ def _heads_table(rows: Sequence[Row], place: int) -> bool:
     """Whether a row has different words or years, none of them a cell nearby, and two rows of data below it."""
     row = rows[place]
     names = row.filled
-    if len(set(names)) < 2 or any(is_value(name) and not is_year(name) for name in names):
+    if any(is_value(name) and not is_year(name) for name in names) or len(set(names)) < 2:
         return False
     below = list(takewhile(lambda other: len(other.filled) > 1, rows[place + 1 : place + 7]))
     if len(below) < 2 or not below[-1].has_values:
@@ -165,6 +167,9 @@ def _heads_table(rows: Sequence[Row], place: int) -> bool:
     body = find_body([row, *below])
     data = list(filter(body.is_data, below))
     if len(data) < 2 or len(names) + 1 < body.used or not body.is_heading(row):
+        return False
+    # A comment is a header only if it has a name for each column.
+    if row.is_commented and len(names) - (names[0] == "#") != body.width:
         return False
     if not body.words(row) and len(body.values(row)) < 2:
         return False

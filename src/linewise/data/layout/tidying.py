@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from linewise.data.layout.header import column_names
+from linewise.data.layout.header import column_names, row_labels
 from linewise.data.tables.table import HeldTable
 
 
@@ -13,6 +13,7 @@ def tidy(table: HeldTable, word: str) -> HeldTable:
         for place, (name, cells) in enumerate(zip(table.columns, table.cells, strict=True))
         if name or (cells.drop_nulls().cast(pl.String).str.strip_chars() != "").any()
     ]
+    table.index_columns = row_labels(table.columns)
     names = column_names(table.columns)
     table.columns, table.cells = [names[place] for place in kept], [table.cells[place] for place in kept]
     table.line_word = word

@@ -41,7 +41,7 @@ def text_encoding(name: str, data: bytes, options: ReadOptions) -> tuple[str, tu
         return codecs.lookup(options.encoding).name, ()
     matches = from_bytes(data, cp_isolation=list(_RANKS), threshold=math.inf, preemptive_behaviour=False)
     match = min(matches, key=_rank, default=None)
-    if match is None or is_binary(str(match)):
+    if match is None or _rank(match)[0]:
         if is_binary(data[:4096].decode("latin-1")):
             raise not_text(name)
         raise DataError(f"{name} is not UTF-8, UTF-16 or Western European text. Give its encoding.", _ways(data))
@@ -92,7 +92,7 @@ def decoding_errors(name: str, encoding: str) -> Iterator[None]:
 
 
 def _rank(match: CharsetMatch) -> tuple[bool, int]:
-    return is_binary(str(match)), _RANKS[match.encoding]
+    return is_binary(match.raw[:4096].decode(match.encoding, "ignore")), _RANKS[match.encoding]
 
 
 def _ways(data: bytes, used: str = "") -> list[Change]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError
@@ -74,12 +75,12 @@ class _Trial:
     def top(self) -> Row:
         return self.rows[self.header.place]
 
-    @property
+    @cached_property
     def body(self) -> list[Row]:
         below = self.rows[self.header.place + self.header.named :]
         return [row for row in below if not is_comment(row, len(self.top.cells))]
 
-    @property
+    @cached_property
     def merit(self) -> tuple[int, bool, float]:
         """The wanted names that it finds, whether the rows have a field for each name, and how regular they are."""
         body, names = self.body, self.top.filled

@@ -1,7 +1,7 @@
 """A delimited text file as a table."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, takewhile
+from itertools import chain, islice, takewhile, zip_longest
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,7 @@ from linewise.core.errors import DataError
 from linewise.core.words import counted
 from linewise.data.cells.problems import quoted
 from linewise.data.data_file import DataFile
-from linewise.data.layout.header import column_names
+from linewise.data.layout.header import column_names, row_labels
 from linewise.data.layout.rows import Row, is_word
 from linewise.data.layout.stacked import CONTEXT_ROWS, next_table, pools_repeats, repeats
 from linewise.data.layout.subtotals import (
@@ -51,6 +51,7 @@ class DelimitedTable(Table):
         self._fields = [place for place in range(len(layout.names)) if place not in layout.blank]
         names = column_names(layout.names)
         self.columns = [names[field] for field in self._fields]
+        self.index_columns = row_labels(layout.names)
         self._file = file
         self._recode_from = recode_from
         self._layout = layout
@@ -71,7 +72,7 @@ class DelimitedTable(Table):
 
     def head(self, places: Sequence[int]) -> Sequence[pl.Series]:
         """The first block."""
-        return next(self._pieces(self._blocks(), [self._fields[place] for place in places], {})).columns
+        return next(self._pieces(islice(self._blocks(), 2), [self._fields[place] for place in places], {})).columns
 
     def find_end(self) -> tuple[int | None, int]:
         """The line on which another table starts, if one does, and this table's number of lines."""
@@ -241,9 +242,9 @@ class DelimitedTable(Table):
             # Separators after the last name are often left off.
             if not named <= len(row.cells) <= len(names):
                 raise self._ragged(row)
-        columns = [
-            pl.Series(str(f), [(f < len(r.cells) and r.cells[f]) or None for r in rows], pl.String) for f in fields
-        ]
+        # The names, as a last row, give every field a column.
+        cells = list(zip_longest(*(row.cells for row in rows), names))
+        columns = [pl.Series(str(field), [cell or None for cell in cells[field][:-1]], pl.String) for field in fields]
         unbroken = rows and rows[-1].line - rows[0].line == len(rows) - 1
         lines = range(rows[0].line, rows[-1].line + 1) if unbroken else np.array([row.line for row in rows], int)
         return Piece(columns, lines, done)
