@@ -89,6 +89,23 @@ COMMAS = {
         "b",
     ),
     "prices": ("Price,a,b\nTicker,XYZ,XYZ\nDate,,\n" + rows("{day},{a},{b}"), "a", "b"),
+    "series described": (
+        ",a,b\nUnit,Percent,000\nMonth,1,1\nStart,Feb-1978,Feb-1978\nId,A84K,A27L\nNo. Obs,40,40\n"
+        + rows("{day},{a},{b}"),
+        "a",
+        "b",
+    ),
+    "series with blanks": (
+        "Title,a,b\nCode,IHQ,D7G\nPrefix,,\nUnit,%,%\nReleased,30-06-2023,30-06-2023\nNotes,,\n"
+        + rows("{year},{a},{b}"),
+        "a",
+        "b",
+    ),
+    "flags explained below": (
+        "town,a,flag,b,n\n" + rows("{g},{a},p,{b},{n}") + "\nFlags:\n:,not available\np,provisional\n",
+        "a",
+        "b",
+    ),
     "groups above": (",Body,,Money,\nid,a,c,b,d\n" + rows("{n},{a},{n},{b},{n}"), "a", "b"),
     "groups over repeated names": (
         "Town,Men,,Women,\n,rate,count,rate,count\n" + rows("{g},{a},{n},{n},{b}"),
@@ -141,6 +158,7 @@ SPACES = {
     ),
     "no header, a count": ("40\n" + rows("{a} {b}"), "column_1", "column_2"),
     "no header, whole numbers": (rows("{n} {b} {a}"), "column_3", "column_2"),
+    "no header, declarations": ("@attribute c {x,y}\n@data\n" + rows("{a},{b},{g}"), "column_1", "column_2"),
     "prose": ("Notes by hand\nThese were made up in spring\n\na b c\n" + rows("{a} {b} {n}"), "a", "b"),
     "long comment": ("# one of 2 remarks\n" * 700 + "a b\n" + rows("{a} {b}"), "a", "b"),
     "labelled names": ("Data:   a     b\n" + rows("     {a:5} {b:5}"), "a", "b"),
@@ -192,6 +210,11 @@ def test_a_group_is_not_its_first_column(kept, load):
 def test_an_odd_first_row_is_data(kept, load, first):
     read = load(kept(f"town,a,b\n{first}\n" + rows("{g},{b},{b}")), "town")
     assert read.columns["town"] == [first.split(",")[0] or None, *TOWNS]
+
+
+@pytest.mark.parametrize("key", ["{n}", "{day}"])
+def test_a_first_row_with_a_word_for_its_key_is_data(kept, load, key):
+    assert load(kept("key,a,b\nBlank,0.5,1200\n" + rows(key + ",{a},{b}")), "b").columns == {"b": [1200, *B]}
 
 
 def test_a_row_taken_for_years_can_be_kept(kept):

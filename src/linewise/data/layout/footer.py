@@ -125,7 +125,8 @@ class Footer:
             named = filled[0].endswith(":") or _stands_among_values(filled[0], row, rows[: min([5, *gaps])])
             return apart and named and not self._label(rows, at)
         table = [other for other in rows[:at] if len(other.filled) > 1]
-        if any(filled[0] in other.filled for other in table):
+        place = [cell.strip() for cell in row.cells].index(filled[0])
+        if any(other.cell(place) == filled[0] for other in table):
             return False
         sparse = len(filled) == 1 or len(row.cells) != self.width or (apart and 2 * len(filled) <= self.width)
         prose = _PROSE.search(" ".join(filled)) is not None

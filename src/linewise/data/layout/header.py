@@ -24,7 +24,9 @@ from linewise.data.layout.rows import (
 # The header is sought among this many rows, not counting empty ones.
 FIRST_ROWS = 200
 # A header has at most this many rows below its first.
-_MOST_LEVELS = 6
+_MOST_LEVELS = 12
+# A word of the header may come again within this many rows; one further down is data.
+_NEAR = 6
 
 _RULE = re.compile(r":?[-=_+]{3,}:?")
 
@@ -84,9 +86,12 @@ def header_span(rows: Sequence[Row], header: Header, options: ReadOptions) -> ra
     for place, row in enumerate(rows[header.place + 1 : -1][:_MOST_LEVELS], header.place + 1):
         if any(cell in options.keep for cell in row.filled):
             break
-        if _continues_header(row, rows[header.place], body):
+        # Time series come with rows such as "Unit" and "No. Obs", labelled in the column of dates.
+        labelled = 0 in body.measured and is_word(row.cell(0)) and len(row.cells) == body.width
+        over_dates = labelled and place > header.place + 1 and _are_periods(body.column(0, row))
+        if over_dates or _continues_header(row, rows[header.place], body):
             last = place
-        elif not all(map(is_year, body.values(row))):
+        elif not (labelled or all(map(is_year, body.values(row)))):
             break
     return range(first, last + 1)
 
@@ -125,7 +130,7 @@ def first_data(rows: Sequence[Row], body: Body) -> int:
     """The first of three rows of data in a row. Titles and settings hold a date or a number here and there."""
     run = first = 0
     for place, row in enumerate(rows if body.measured else ()):
-        if body.is_data(row) and (run or not body.is_heading(row)):
+        if body.is_data(row) and (run or not (body.is_heading(row) or (0 in body.measured and is_word(row.cell(0))))):
             first, run = (first if run else place), run + 1
             if run == 3:
                 break
@@ -156,7 +161,9 @@ def _by_shape(rows: Sequence[Row], body: Body, start: int) -> int | None:
     for place in reversed(range(start)):
         row = rows[place]
         is_heading = is_wide(place) and body.is_heading(row)
-        detached = row.next_line < rows[place + 1].line or (not is_heading and len(row.filled) < 2)
+        # A title ends the block, unless all below it are rows of units, which repeat themselves.
+        is_title = not is_heading and len(row.filled) < 2 and any(_is_distinct(rows[at]) for at in block)
+        detached = is_title or row.next_line < rows[place + 1].line
         if block and all(max(map(merit, block))[:2]) and (detached or len(block) > _MOST_LEVELS):
             break
         if is_heading:
@@ -171,6 +178,10 @@ def _by_shape(rows: Sequence[Row], body: Body, start: int) -> int | None:
 def _has_unlike_figures(row: Row, body: Body) -> bool:
     """Whether names such as 1st or 10mg stand over all the measured columns."""
     return not body.values(row) and all(re.match(r"\d+[^\W\d]", row.cell(place)) for place in body.measured)
+
+
+def _is_distinct(row: Row) -> bool:
+    return len(set(row.filled)) == len(row.filled)
 
 
 def _is_full(row: Row, body: Body) -> bool:
@@ -249,7 +260,7 @@ def _continues_header(row: Row, names: Row, body: Body) -> bool:
     # One word among numbers may be a remark such as "absent", unless the rest of its row is no data either.
     return (
         cells[foreign[0]].startswith(("(", "["))
-        or any(map(is_date, columns[foreign[0]][-1:]))
+        or any(map(is_date, columns[foreign[0]][-5:]))
         or (body.used > 1 and all(cells[place].count(" ") > 1 for place in cells))
         or (body.used > 1 and all(place in body.measured or cells[place].startswith(("(", "[")) for place in fits))
     )
@@ -260,20 +271,25 @@ def _fit(cell: str, below: list[str], measured: bool, stands_out: bool) -> Fit:
 
     In a row that ``stands_out`` by itself, a year is foreign even among numbers of its size.
     """
-    data = below[_MOST_LEVELS:]
+    data = below[_NEAR:]
     if not measured:
         if cell in below and len(set(below)) > 1:
             return "familiar"
         if not data or 3 * len(set(below)) > len(below) or cell in below or not is_word(cell):
             return "possible"
         return "foreign" if len(cell) > 2 * max(map(len, data)) else "new level"
-    if is_word(cell) or (cell[0].isdigit() and not is_value(cell) and any(map(is_date, below[-1:]))):
+    if is_word(cell) or (cell[0].isdigit() and not is_value(cell) and any(map(is_date, below[-5:]))):
         return "familiar" if cell in data else "foreign"
     if not is_period(cell):
         return "possible"
-    if all(map(is_period, below[-5:])):
+    if _are_periods(below):
         return "own period"
     return "foreign" if stands_out or is_unlike(cell, data or below) else "possible"
+
+
+def _are_periods(cells: list[str]) -> bool:
+    """Whether a column holds dates or years, going by its last cells, of which one or two may be notes."""
+    return 2 * sum(map(is_period, cells[-7:])) > len(cells[-7:])
 
 
 def _has_only_words(cells: list[str]) -> bool:

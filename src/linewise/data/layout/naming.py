@@ -44,7 +44,8 @@ def read_heading(
         group, positions = names[first], [column_names(names)[place] for place in others]
         if not set(positions).isdisjoint(map(folded, wanted)):
             continue
-        doubt = f"In {name}, {group} is followed by similar numbers with no name ({listed(positions)}), which may be replicates"
+        unnamed = listed(positions)
+        doubt = f"In {name}, {group} is followed by similar numbers with no name ({unnamed}), which may be replicates"
         if folded(group) in map(folded, wanted):
             raise DataError(
                 f"{doubt}. To use them all, give each value a row of its own. To use one column, write {group}_1."
@@ -65,6 +66,9 @@ def _level_names(levels: list[list[str]], main: list[str], body: Body) -> tuple[
     own = [[level[place] for level in levels if level[place]] for place in range(len(main))]
     parts = [[level[place] for level in spread if level[place]] if own[place] else [] for place in range(len(main))]
     joined = [" ".join(dict.fromkeys(cells)) for cells in parts]
+    # A first column with no name of its own holds the labels of the header's rows, and last its own.
+    if not levels[0][0] and own[0]:
+        joined[0] = own[0][-1]
     aliases = [
         {*cells, " ".join(above[:2]), whole} if cells else {position}
         for cells, above, whole, position in zip(own, parts, joined, column_names([""] * len(main)), strict=True)

@@ -145,11 +145,11 @@ def _likeliest(parts: Sequence[Part]) -> list[int]:
 
 
 def _pooling(parts: Sequence[Part], options: ReadOptions) -> list[Change]:
-    """Files joined end to end repeat their header with no gap or title, and may be meant as one table."""
+    """Files joined end to end, and the pages of a listing, repeat their header and may be meant as one table."""
     header = parts[0].header
-    if header is None or not all(
-        p.header and p.header.line == p.first and repeats(p.header, header) for p in parts[1:]
-    ):
+    if header is None or any(part.titled or not (part.header and repeats(part.header, header)) for part in parts[1:]):
+        return []
+    if len(parts) == 2 and _start(parts[1]) > parts[1].first:
         return []
     names = list(filter(is_word, header.filled))[:1]
     return [as_missing(options, name, purpose="read them as one table") for name in names]

@@ -125,12 +125,13 @@ def find_layout(top: Top) -> Layout:
 def _layout(top: Top, trial: _Trial) -> Layout:
     name, options, body = top.name, top.options, trial.body
     width = Counter(len(row.cells) for row in body).most_common(1)[0][0] if body else len(trial.top.cells)
+    in_prose = any(len(row.cells) == 1 and not row.has_values for row in body[:1]) and not trial.header.matches
     notices: tuple[Notice, ...] = ()
     if trial.header.named and len(trial.top.cells) == width - 1 and _has_row_names(top, trial):
         rows = [Row(row.line, ["", *row.cells]) if row is trial.top else row for row in trial.rows]
         trial = replace(trial, rows=rows)
         notices = (Notice(f"The header of {name} is one name short, so each row's first field is its name."),)
-    elif len(trial.top.cells) != width and (trial.separator == " " or trial.top.is_commented):
+    elif len(trial.top.cells) != width and (trial.separator == " " or trial.top.is_commented or in_prose):
         trial = _without_header(top, trial, width)
     names, start, passed_over = read_heading(name, WORD, trial.rows, trial.header, options, top.wanted)
     body = [row for row in trial.rows[start:] if not is_comment(row, len(names))]
