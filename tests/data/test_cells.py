@@ -150,7 +150,7 @@ def test_text_in_a_pandas_frame_loads_no_file_library():
     script = (
         "import sys, pandas, linewise\n"
         "linewise.fit('y ~ x', pandas.DataFrame({'y': [1, 3, 2, 5], 'x': ['1', '2', '3', '4']}))\n"
-        "sys.exit(any(name in sys.modules for name in ['polars', 'charset_normalizer', 'dask', 'pyreadstat']))"
+        "sys.exit(any(name in sys.modules for name in ['polars', 'python_calamine', 'dask', 'pyreadstat']))"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 
