@@ -57,13 +57,14 @@ def sums_by_group(
 def products_by_group(columns: Floats, groups: Ints, count: int) -> Floats:
     """Each group's cross-products of ``columns`` (k, rows); shape (count, k, k)."""
     size = len(columns)
-    result = np.zeros((count, size, size))
     if size * size * len(groups) < 30 * len(groups) + 5000 * count:
         total = group_totals(groups, count)
+        entries, product = np.empty((size, size, count)), np.empty(len(groups))
         for i in range(size):
             for j in range(i + 1):
-                result[:, i, j] = result[:, j, i] = total(columns[i] * columns[j])
-        return result
+                entries[i, j] = entries[j, i] = total(np.multiply(columns[i], columns[j], out=product))
+        return entries.transpose(2, 0, 1)
+    result = np.zeros((count, size, size))
     ordered = columns.take(np.argsort(groups.astype(np.min_scalar_type(count)), kind="stable"), axis=1)
     for group, part in enumerate(np.split(ordered, np.cumsum(np.bincount(groups, minlength=count))[:-1], axis=1)):
         result[group] = part @ part.T

@@ -29,6 +29,7 @@ NEGLIGIBLE_LEVERAGE = 1e-3
 MOST_EXACT_CLUSTERS = 10_000
 MOST_CELLS = 25_000_000
 MOST_INEXACT_LEVERAGE = 5e-3
+_PIECE_CELLS = 2**20
 
 
 class _Clusters(NamedTuple):
@@ -115,7 +116,9 @@ def _spectra(fit: Fit, clusters: _Clusters, chosen: Mask) -> Spectra:
     if not chosen.all():
         fit = replace(fit, dataset=fit.data().narrowed(partial(_among, clusters.name, keys)))
     if sizes.sum() >= len(keys) * fit.rank:
-        return Spectra.of_products(fit.reduce(partial(_products, clusters.name), GroupSums.merged).combined()[1])
+        # Each piece gives a matrix per cluster, so pieces are as long as memory allows.
+        products = fit.reduce(partial(_products, clusters.name), GroupSums.merged, _PIECE_CELLS // fit.rank)
+        return Spectra.of_products(products.combined()[1])
     places, rows = zip(*fit.reduce(partial(_rows, clusters.name, keys), add), strict=True)
     return Spectra.of_rows(np.concatenate(rows)[np.argsort(np.concatenate(places), kind="stable")], sizes)
 
