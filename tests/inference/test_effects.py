@@ -185,7 +185,7 @@ def test_a_table_names_its_scale_where_that_is_not_the_outcomes():
     frame = mixed()
     logged, odds = lw.fit("log(y) ~ g * x", frame), lw.fit("yes ~ g", frame, family="binomial")
     assert {*logged.means("g").scale, *logged.pairwise("g").scale, *logged.slopes("x").scale} == {"log(y)"}
-    assert set(odds.pairwise("g").scale) == {"log odds"} and "scale" not in odds.means("g")
+    assert set(odds.pairwise("g").scale) == {"log odds"} and set(odds.means("g").scale) == {"probability"}
 
 
 def test_a_comparison_says_which_errors_and_rows_it_used():

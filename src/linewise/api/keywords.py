@@ -12,12 +12,13 @@ from linewise.core.errors import UnknownOption
 from linewise.core.spec import ErrorKind, FamilyName, MethodName, WeightKind
 from linewise.core.words import listed, nearest
 
-Adjustment = Literal["tukey", "holm", "none"]
+Adjustment = Literal["tukey", "dunnett", "holm", "none"]
 AnovaType = Literal[1, 2, 3, "1", "2", "3", "model"]
 ExplorationPlotKind = Literal["histograms", "scatter", "correlations"]
 PlotKind = Literal["fit", "diagnostics", "residuals", "coefficients", "null"]
 ReportFormat = Literal["html", "htm", "docx", "word", "md", "markdown", "tex", "latex"]
 Scale = Literal["model", "median", "mean"]
+MeansScale = Literal["model", "link", "response", "median", "mean"]
 TableFormat = Literal["text", "html", "htm", "md", "markdown", "tex", "latex"]
 
 # One cell value or several, for every column or by column.

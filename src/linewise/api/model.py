@@ -12,6 +12,7 @@ from linewise.api.keywords import (
     Adjustment,
     AnovaType,
     FitKeywords,
+    MeansScale,
     PandasLike,
     PlotKeywords,
     PlotKind,
@@ -151,6 +152,8 @@ class Model(Displayed, Generic[FrameT]):
     def test(self, constraints: str) -> ConstraintTest[FrameT]:
         """Test linear constraints on the coefficients, such as ``"a = b, c = 0"``.
 
+        ``"a > 10"`` is a one-sided test, with that as its alternative.
+
         >>> test = diabetes.test("bmi = 10")
         >>> round(test.estimate, 2), round(test.p_value, 2)
         (10.23, 0.73)
@@ -193,32 +196,55 @@ class Model(Displayed, Generic[FrameT]):
             raise LinewiseError("Ratios belong to the binomial and poisson families. Look at the coefficients instead.")
         return self._flavour.frame(table)
 
-    def means(self, factor: str, by: str | Sequence[str] | None = None) -> FrameT:
+    def means(
+        self,
+        factor: str,
+        by: str | Sequence[str] | None = None,
+        *,
+        at: Mapping[str, Any] | None = None,
+        scale: MeansScale = "model",
+    ) -> FrameT:
         """Each level's adjusted mean: numeric columns at their means, other factors' levels counted equally.
 
-        >>> model = diabetes.refit(formula="progression ~ bmi + factor(sex)")
+        ``factor`` may be a column of two values. ``at`` holds other predictors at a value, or at each of several.
+        ``scale="response"`` gives a logged outcome's geometric means, and ``"link"`` log odds or log rates.
+
+        >>> model = diabetes.refit(formula="progression ~ bmi + sex")
         >>> model.means("sex")["estimate"].round(1).to_list()
         [152.8, 151.4]
         """
-        return self._flavour.frame(adjusted_means(self._result, factor, by))
+        return self._flavour.frame(adjusted_means(self._result, factor, by, at, scale))
 
-    def pairwise(self, factor: str, by: str | Sequence[str] | None = None, adjust: Adjustment = "tukey") -> FrameT:
-        """All differences of adjusted means, with ``adjust`` as ``tukey``, ``holm`` or ``none``.
+    def pairwise(
+        self,
+        factor: str,
+        by: str | Sequence[str] | None = None,
+        adjust: Adjustment | None = None,
+        *,
+        against: Any = None,
+        at: Mapping[str, Any] | None = None,
+        scale: MeansScale = "model",
+        slope: str | None = None,
+    ) -> FrameT:
+        """Differences of adjusted means: all pairs by Tukey's method, or each level ``against`` a control by Dunnett's.
 
-        For a yes/no or count outcome they are differences of log odds or of log rates.
+        ``adjust`` may be ``holm`` or ``none`` instead. Differences on a log scale come with their ratios, which
+        ``scale="response"`` makes the estimates. With ``slope``, that predictor's slopes are compared instead.
 
         >>> diabetes.refit(formula="progression ~ bmi + factor(sex)").pairwise("sex")["contrast"].to_list()
         ['2 - 1']
         """
-        return self._flavour.frame(pairwise(self._result, factor, by, adjust))
+        return self._flavour.frame(pairwise(self._result, factor, by, adjust, against, at, scale, slope))
 
-    def slopes(self, predictor: str, by: str | Sequence[str] | None = None) -> FrameT:
-        """A numeric predictor's slope in each group of the factors that it interacts with, or of ``by``.
+    def slopes(
+        self, predictor: str, by: str | Sequence[str] | None = None, *, at: Mapping[str, Any] | None = None
+    ) -> FrameT:
+        """A numeric predictor's slope in each group that it interacts with or that ``by`` names, or ``at`` values.
 
         >>> diabetes.refit(formula="progression ~ bmi * factor(sex)").slopes("bmi")["estimate"].round(1).to_list()
         [8.8, 12.1]
         """
-        return self._flavour.frame(group_slopes(self._result, predictor, by))
+        return self._flavour.frame(group_slopes(self._result, predictor, by, at))
 
     # Predictions. All but recovery and lack_of_fit work on a loaded model too.
 
@@ -357,20 +383,22 @@ class Model(Displayed, Generic[FrameT]):
         holdout: float | None = None,
         test: Any = None,
         seed: int = 0,
+        scale: Scale = "model",
         **reading: Unpack[ReadKeywords],
     ) -> Validation[FrameT]:
         """The error on rows that were not fitted, beside the in-sample error and the null model's.
 
         The default is leave-one-out, or ten folds for a yes/no, count or Huber fit. Give ``folds``, a share
         to ``holdout``, or a ``test`` table instead. Splits keep clusters whole, and run forward in ``order``.
-        ``test`` is read as the fitted data was, unless ``reading`` says otherwise.
+        ``test`` is read as the fitted data was, unless ``reading`` says otherwise. For a logged outcome,
+        ``scale="median"`` or ``"mean"`` gives the errors in its own units.
 
         >>> round(diabetes.validate().rmse, 1)
         62.6
         """
         if test is None:
             require_no_reading(reading, "a test table")
-        validated = validate(self._result.fit, folds, holdout, test, seed, **reading)
+        validated = validate(self._result.fit, folds, holdout, test, seed, scale, **reading)
         return Validation(self._result, validated, self._flavour)
 
     def check(self) -> Checks:

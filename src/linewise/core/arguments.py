@@ -24,6 +24,14 @@ def pairs(name: str, texts: Sequence[str]) -> list[tuple[str, str]]:
     return found
 
 
+def values_by_name(name: str, texts: Sequence[str]) -> dict[str, list[str]]:
+    """Arguments of the form ``name=value``, where a name may come with several values."""
+    values: dict[str, list[str]] = {}
+    for key, text in pairs(name, texts):
+        values.setdefault(key, []).append(text)
+    return values
+
+
 def from_texts(name: str, form: Form, texts: Sequence[str]) -> Any:
     """An option's value as its keyword takes it. Text that is no number stays text, for the option's own check."""
     match form:
@@ -37,10 +45,7 @@ def from_texts(name: str, form: Form, texts: Sequence[str]) -> Any:
         case "pairs":
             return dict(pairs(name, texts))
         case "multi_pairs":
-            wanted: dict[str, list[str]] = {}
-            for column, text in pairs(name, texts):
-                wanted.setdefault(column, []).append(text)
-            return wanted
+            return values_by_name(name, texts)
     return texts[0]
 
 

@@ -16,7 +16,7 @@ from linewise.design.plan import TermPlan
 from linewise.formula.syntax import Call, Chain, Name, Node, Number, Wrapped, columns_in
 from linewise.inference.geometry import column_moments
 from linewise.inference.hypotheses.design_rows import design_rows
-from linewise.inference.hypotheses.means import settings_at
+from linewise.inference.hypotheses.reference_grid import settings_at
 from linewise.inference.result import Result
 from linewise.solver.wide import rounded
 

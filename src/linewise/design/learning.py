@@ -56,6 +56,12 @@ class Spread:
         """The sample standard deviation."""
         return math.sqrt(self.squares / (self.count - 1)) if self.count > 1 else math.nan
 
+    @property
+    def two_valued(self) -> bool:
+        """Whether every value is the lowest or the highest: only then is the variance as large as it can be."""
+        largest = (self.mean - self.low) * (self.high - self.mean) * self.count
+        return largest > 0 and math.isclose(self.squares, largest, rel_tol=1e-9)
+
     def merged(self, other: "Spread") -> "Spread":
         """The spread of both sets (Chan's update)."""
         count, step = self.count + other.count, other.mean - self.mean

@@ -18,6 +18,7 @@ class Link(ABC):
     Attributes
     ----------
     ratio : what the exponential of a coefficient is called; None where it is no ratio
+    mean_name : what the mean is, in a table's cell
     formula, phrase, scale : the linear predictor in an equation, in a sentence and in a table's cell, with
         ``{outcome}`` and ``{event}`` to fill
     """
@@ -26,6 +27,7 @@ class Link(ABC):
     formula: ClassVar[str]
     phrase: ClassVar[str]
     scale: ClassVar[str]
+    mean_name: ClassVar[str]
 
     @abstractmethod
     def linear(self, mean: Floats) -> Floats:
@@ -49,6 +51,7 @@ class Identity(Link):
 
     ratio = None
     formula = phrase = scale = "{outcome}"
+    mean_name = "mean"
 
     def linear(self, mean: Floats) -> Floats:
         return mean
@@ -67,6 +70,7 @@ class Logit(Link):
     formula = "log odds of ({event})"
     phrase = "the log odds of {outcome}"
     scale = "log odds"
+    mean_name = "probability"
 
     def linear(self, mean: Floats) -> Floats:
         return np.log(mean / (1 - mean))
@@ -86,6 +90,7 @@ class Log(Link):
     formula = "log(mean {outcome})"
     phrase = "the log of the mean of {outcome}"
     scale = "log rate"
+    mean_name = "mean count"
 
     def linear(self, mean: Floats) -> Floats:
         return np.log(mean)

@@ -45,5 +45,9 @@ class Estimates(ABC):
         """The combinations ``rows @ coefficients``, for ``rows`` of shape (k, p)."""
 
     @abstractmethod
+    def correlation(self, rows: Floats) -> Floats:
+        """The correlations among the estimates of k combinations; shape (k, k)."""
+
+    @abstractmethod
     def test(self, rows: Floats, null: Floats | float = 0.0, reduced: bool = False) -> JointTest:
         """Wald's test that independent combinations all equal ``null``."""

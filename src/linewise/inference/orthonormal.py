@@ -28,6 +28,12 @@ class OrthonormalEstimates(Estimates):
     def combine(self, rows: Floats, reduced: bool = False) -> Combined:
         return self.along(*in_orthonormal_columns(self.solution, self.intercept, rows, reduced))
 
+    def correlation(self, rows: Floats) -> Floats:
+        vectors = in_orthonormal_columns(self.solution, self.intercept, rows)[1]
+        products = (vectors if self.covariance.matrix is None else vectors @ self.covariance.matrix) @ vectors.T
+        correlation: Floats = products / np.sqrt(np.outer(products.diagonal(), products.diagonal()))
+        return correlation
+
     def test(self, rows: Floats, null: Floats | float = 0.0, reduced: bool = False) -> JointTest:
         values, vectors = in_orthonormal_columns(self.solution, self.intercept, rows, reduced)
         if np.isnan(values).any():

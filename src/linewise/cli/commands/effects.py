@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 import click
 
 import linewise as lw
-from linewise.api.keywords import Adjustment, AnovaType
-from linewise.cli.options import (
-    Options,
-    model_command,
-)
+from linewise.api.keywords import Adjustment, AnovaType, MeansScale
+from linewise.cli.options import Options, model_command
+from linewise.core.arguments import values_by_name
 from linewise.core.errors import LinewiseError
 
 if TYPE_CHECKING:
     from linewise.cli.printing import Printer
+
+_at_option = click.option("--at", metavar="COLUMN=VALUE", multiple=True, help="Hold a predictor here. Can be repeated.")
 
 
 @model_command()
@@ -52,39 +52,66 @@ def test(out: "Printer", file: str, formula: str, options: Options, constraints:
 @model_command()
 @click.argument("factor", metavar="FACTOR", help="The factor whose levels to compare.")
 @click.option("--by", metavar="FACTOR", multiple=True, help="Compare within this factor's levels.")
-@click.option("--adjust", metavar="METHOD", default="tukey", help="tukey, holm or none.")
+@click.option("--adjust", metavar="METHOD", help="tukey, dunnett, holm or none.")
+@click.option("--against", metavar="LEVEL", help="Compare each level with this control.")
+@click.option("--scale", metavar="NAME", default="model", help="response for geometric means and ratios, or link.")
+@_at_option
 def means(
-    out: "Printer", file: str, formula: str, options: Options, factor: str, by: tuple[str, ...], adjust: Adjustment
+    out: "Printer",
+    file: str,
+    formula: str,
+    options: Options,
+    factor: str,
+    by: tuple[str, ...],
+    adjust: Adjustment | None,
+    against: str | None,
+    scale: MeansScale,
+    at: tuple[str, ...],
 ) -> None:
-    """Give a factor's adjusted means, and their pairwise differences.
+    """Give a factor's adjusted means, and their differences.
 
     \b
     Examples:
-      linewise means examples/diabetes.csv "progression ~ bmi + factor(sex)" sex
+      linewise means examples/diabetes.csv "progression ~ bmi + factor(sex)" sex --at bmi=25
     """
-    model = lw.fit(formula, file, **options)
-    scale = "" if model.stats.deviance is None else " of log odds or log rates"
-    held = "numeric columns at their means, other factors' levels counted equally"
+    model, held = lw.fit(formula, file, **options), values_by_name("--at", at)
+    others = f"{'other ' if held else ''}numeric columns at their means, other factors' levels counted equally"
+    differences = model.pairwise(factor, by or None, adjust, against=against, at=held, scale=scale)
     out.tables(
         model,
-        means=(f"Adjusted means: {held}", model.means(factor, by or None)),
-        pairwise=(f"Differences{scale} (adjustment: {adjust})", model.pairwise(factor, by or None, adjust)),
+        means=(f"Adjusted means: {others}", model.means(factor, by or None, at=held, scale=scale)),
+        pairwise=(f"Comparisons (adjustment: {adjust or ('tukey' if against is None else 'dunnett')})", differences),
     )
 
 
 @model_command()
 @click.argument("predictor", metavar="PREDICTOR", help="A numeric predictor.")
 @click.option("--by", metavar="FACTOR", multiple=True, help="The groups; by default its interactions.")
-def slopes(out: "Printer", file: str, formula: str, options: Options, predictor: str, by: tuple[str, ...]) -> None:
+@click.option("--compare", metavar="FACTOR", help="Also test the differences between this factor's slopes.")
+@_at_option
+def slopes(
+    out: "Printer",
+    file: str,
+    formula: str,
+    options: Options,
+    predictor: str,
+    by: tuple[str, ...],
+    compare: str | None,
+    at: tuple[str, ...],
+) -> None:
     """Give a predictor's slope within each group.
 
     \b
     Examples:
-      linewise slopes examples/diabetes.csv "progression ~ bmi * factor(sex)" bmi
+      linewise slopes examples/diabetes.csv "progression ~ bmi * factor(sex)" bmi --compare sex
     """
-    model = lw.fit(formula, file, **options)
-    caption = f"Slope of {predictor}, with numeric columns at their means"
-    out.tables(model, slopes=(caption, model.slopes(predictor, by or None)))
+    model, held = lw.fit(formula, file, **options), values_by_name("--at", at)
+    caption = f"Slope of {predictor}, with {'other ' if held else ''}numeric columns at their means"
+    tables = {"slopes": (caption, model.slopes(predictor, by or None, at=held))}
+    if compare is not None:
+        differences = model.pairwise(compare, [name for name in by if name != compare], at=held, slope=predictor)
+        tables["pairwise"] = ("Differences between the slopes (adjustment: tukey)", differences)
+    out.tables(model, **tables)
 
 
 @model_command()

@@ -6,14 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import linewise as lw
-from linewise.cli.options import (
-    Options,
-    command,
-    level_option,
-    model_command,
-    table_output_option,
-)
-from linewise.core.arguments import pairs
+from linewise.cli.options import Options, command, level_option, model_command, table_output_option
+from linewise.core.arguments import values_by_name
 from linewise.core.read_options import READ_OPTIONS
 
 if TYPE_CHECKING:
@@ -74,7 +68,5 @@ def calibrate(
 def _new_rows(arguments: tuple[str, ...]) -> Any:
     if not all("=" in argument and not Path(argument).exists() for argument in arguments):
         return arguments[0] if len(arguments) == 1 else arguments
-    columns: dict[str, list[str]] = {}
-    for name, value in pairs("NEW", arguments):
-        columns.setdefault(name, []).append(value)
+    columns = values_by_name("NEW", arguments)
     return {name: values[0] if len(values) == 1 else values for name, values in columns.items()}

@@ -6,12 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 import linewise as lw
-from linewise.cli.options import (
-    Options,
-    model_command,
-    seed_option,
-    table_output_option,
-)
+from linewise.api.keywords import Scale
+from linewise.cli.options import Options, model_command, seed_option, table_output_option
 from linewise.core.arguments import for_test_table, reading_from_pairs
 from linewise.core.errors import LinewiseError
 
@@ -50,7 +46,7 @@ def bootstrap(out: "Printer", file: str, formula: str, options: Options, resampl
       linewise bootstrap examples/diabetes.csv "progression ~ bmi" --seed 1
     """
     model = lw.fit(formula, file, **options)
-    caption = f"Bootstrap of {options.get('cluster', 'rows')}: {resamples:,} resamples, percentile intervals"
+    caption = f"Bootstrap of {options.get('cluster', 'rows')}: {resamples:,} resamples"
     out.table_with_own_errors(model, "coefficients", caption, model.bootstrap(resamples, seed))
 
 
@@ -59,6 +55,9 @@ def bootstrap(out: "Printer", file: str, formula: str, options: Options, resampl
 @click.option("--holdout", metavar="SHARE", type=float, help="Test on this share of the rows.")
 @click.option("--test", metavar="FILE", help="Test on another table, read as FILE is.")
 @click.option("--test-reading", metavar="NAME=VALUE", multiple=True, help="Read that table otherwise, as in sheet=2.")
+@click.option(
+    "--scale", metavar="NAME", default="model", help="For a logged outcome: median or mean, in its own units."
+)
 @seed_option
 def validate(
     out: "Printer",
@@ -69,6 +68,7 @@ def validate(
     holdout: float | None,
     test: str | None,
     test_reading: tuple[str, ...],
+    scale: Scale,
     seed: int,
 ) -> None:
     """Measure the error on rows that were not fitted.
@@ -79,7 +79,9 @@ def validate(
     """
     model = lw.fit(formula, file, **options)
     try:
-        validation = model.validate(folds, holdout=holdout, test=test, seed=seed, **reading_from_pairs(test_reading))
+        validation = model.validate(
+            folds, holdout=holdout, test=test, seed=seed, scale=scale, **reading_from_pairs(test_reading)
+        )
     except LinewiseError as error:
         error.ways = for_test_table(error.ways)
         raise

@@ -29,13 +29,15 @@ def joint_clause(test: JointTest) -> str:
 
 def constraints_document(result: Result, tests: ConstraintTests) -> Document:
     """Each constraint's estimate and test, and their joint test."""
-    labels = [f"{row['constraint']} = {exact(row['null_value'])}" for row in records(tests.table)]
+    labels = [f"{row['constraint']} {tests.side or '='} {exact(row['null_value'])}" for row in records(tests.table)]
     statistic = "z" if result.covariance.df == math.inf else "t"
     grid = coefficient_grid({**tests.table, "hypothesis": labels}, result.fit.spec.level, statistic, "hypothesis")
     items = [
         "Each estimate and interval is of the left side.",
         f"Standard errors are {errors_phrase(result)}.",
     ]
+    if tests.side:
+        items.insert(0, f"The test and the interval are one-sided: a small p-value is evidence that {labels[0]}.")
     if len(labels) > 1:
         undefined = math.isnan(tests.joint.f)
         items.insert(
@@ -67,7 +69,7 @@ def validation_document(result: Result, validated: Validated) -> Document:
             f"{'was' if validated.skipped == 1 else 'were'} skipped, as where a level is seen only once."
         )
     if "rmse" in fit.estimator.measures:
-        units = f"{'changes in ' * fit.spec.difference}{label(fit.design.formula.outcome)}"
+        units = f"{'changes in ' * fit.spec.difference}{validated.units or label(fit.design.formula.outcome)}"
         items.append(
             f"RMSE is the root of the {'weighted ' * bool(fit.spec.weights)}mean squared error, and MAE the "
             f"mean size of an error, in the units of {units}."

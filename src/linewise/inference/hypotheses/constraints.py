@@ -16,12 +16,13 @@ from linewise.core.words import listed, nearest
 from linewise.design.plan import INTERCEPT
 from linewise.formula.parser import MOST_NESTING
 from linewise.formula.tokens import MOST_CHARACTERS, quoted
-from linewise.inference.estimates import JointTest
+from linewise.inference.distributions import t_critical, t_p_value
+from linewise.inference.estimates import Combined, JointTest
 from linewise.inference.result import Result
 
 MOST_CONSTRAINTS = 5_000
 _NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
-_WORD = re.compile(r"[^\s=,+*/()-]+")
+_WORD = re.compile(r"[^\s=<>,+*/()-]+")
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,14 @@ class ConstraintTests:
 
     table: Table
     joint: JointTest
+    # The one-sided alternative, as > or <, where there is one.
+    side: str = ""
 
 
 def constraint_tests(result: Result, text: str) -> ConstraintTests:
     """Test the constraints in ``text``. A bare expression is tested against zero."""
     names = result.fit.design.plan.names
-    equations = parse_constraints(text, names)
+    equations, side = parse_constraints(text, names)
     rows, null = equations[:, :-1], 0.0 - equations[:, -1]
     combinations = result.estimates.combine(rows)
     labels = [_expression(row, names) for row in rows]
@@ -44,20 +47,34 @@ def constraint_tests(result: Result, text: str) -> ConstraintTests:
             f"The data do not determine {labels[at]}, as it involves aliased terms. Leave those out of the model."
         )
     table: Table = {"constraint": labels, "null_value": null, **combinations.table(result.fit.spec.level, null)}
+    if side:
+        return _one_sided(table, combinations, result.fit.spec.level, side)
     independent = _independent(rows, null)
     return ConstraintTests(table, result.estimates.test(rows[independent], null[independent]))
 
 
-def parse_constraints(text: str, names: Sequence[str]) -> Floats:
-    """A row per equation: a multiplier per coefficient, then a constant, which sum to zero.
+def _one_sided(table: Table, estimate: Combined, level: float, side: str) -> ConstraintTests:
+    """The p-value of one tail, and the one limit that goes with it."""
+    sign, statistic = (1 if side == ">" else -1), np.asarray(table["statistic"])
+    both = t_p_value(statistic, estimate.df)
+    p_value = np.where(sign * statistic > 0, both / 2, 1 - both / 2)
+    limit = estimate.values - sign * estimate.errors * t_critical(2 * level - 1, estimate.df)
+    low, high = (limit, np.array([math.inf])) if sign > 0 else (np.array([-math.inf]), limit)
+    joint = JointTest(float(statistic[0] ** 2), 1, float(np.ravel(estimate.df)[0]), float(p_value[0]))
+    return ConstraintTests({**table, "p_value": p_value, "ci_low": low, "ci_high": high}, joint, side)
 
-    >>> parse_constraints("a = 2*b + 1, b", ["a", "b"]).tolist()
+
+def parse_constraints(text: str, names: Sequence[str]) -> tuple[Floats, str]:
+    """A row per equation: a multiplier per coefficient, then a constant, which sum to zero; and any inequality.
+
+    >>> parse_constraints("a = 2*b + 1, b", ["a", "b"])[0].tolist()
     [[1.0, -2.0, -1.0], [0.0, 1.0, 0.0]]
     """
     if not isinstance(text, str) or len(text) > MOST_CHARACTERS:
         raise FormulaError(f'Constraints are text of up to {MOST_CHARACTERS:,} characters, such as "a = b, c = 0".')
     with np.errstate(all="ignore"):
-        return np.array(_Parser(text, names).equations())
+        parser = _Parser(text, names)
+        return np.array(parser.equations()), parser.side
 
 
 class _Parser:
@@ -65,6 +82,7 @@ class _Parser:
 
     def __init__(self, text: str, names: Sequence[str]) -> None:
         self.text, self.names, self.at, self.depth = text, names, 0, 0
+        self.side = ""
         spellings = {"Intercept": 0} if names[0] == INTERCEPT else {}
         for place, name in enumerate(names):
             spellings |= dict.fromkeys(
@@ -79,6 +97,9 @@ class _Parser:
         while not equations or self._take(","):
             start, left = self.at, self._sum()
             found = []
+            if side := self._inequality():
+                found.append(left - self._sum())
+                self.side = side if found[0][:-1].max() > 0 else {">": "<", "<": ">"}[side]
             while self._take("==") or self._take("="):
                 right = self._sum()
                 found.append(left - right)
@@ -94,9 +115,18 @@ class _Parser:
                 # Written as 10 = x, the estimate is still that of x.
                 equations.append(-equation if found and equation[:-1].max() <= 0 else equation)
             self._check_count(len(equations))
+        if self.side and (len(equations) > 1 or self._inequality()):
+            raise self._error("A one-sided test takes one comparison alone. Test the others apart.", 0)
         if self.text[self.at :].strip():
             raise self._error("An operator, = or a comma is missing here.", self.at)
         return equations
+
+    def _inequality(self) -> str:
+        if any(self._take(symbol) for symbol in (">=", "<=", "≥", "≤")):
+            raise self._error(
+                "State what you set out to show, with > or <: that is the alternative hypothesis.", self.at - 1
+            )
+        return next((symbol for symbol in "><" if self._take(symbol)), "")
 
     def _check_count(self, count: int) -> None:
         if count > MOST_CONSTRAINTS:

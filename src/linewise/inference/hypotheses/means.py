@@ -1,192 +1,250 @@
-"""Adjusted means, their differences, and the slope within each group.
-
-As in R's emmeans, other numeric columns are held at their means and other factors' levels count equally.
-"""
+"""Adjusted means, their differences, and the slope within each group."""
 
 import math
-from collections.abc import Mapping, Sequence
-from itertools import combinations, product
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from linewise.core.arrays import Floats
+from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import OptionError
 from linewise.core.names import folded
 from linewise.core.options import choice
 from linewise.core.tables import Table
 from linewise.core.words import listed
-from linewise.design.arithmetic import Evaluator, column_count
-from linewise.design.levels import factor_inner
+from linewise.design.arithmetic import column_count
 from linewise.estimators.links import IDENTITY
-from linewise.formula.syntax import Call, Node, columns_in, label
-from linewise.inference.distributions import holm
+from linewise.formula.syntax import Call, Name, Node, columns_in, label
 from linewise.inference.estimates import Combined
-from linewise.inference.hypotheses.design_rows import design_rows
-from linewise.inference.hypotheses.nested_factors import nested_rows
+from linewise.inference.hypotheses.multiplicity import MOST_DIFFERENCES, jointly
+from linewise.inference.hypotheses.reference_grid import ReferenceGrid, level_named, reference_grid
+from linewise.inference.prediction.scales import OutcomeScale, outcome_scale, require_own_units
 from linewise.inference.result import Result
-from linewise.solver.wide import rounded
 
-MOST_GROUPS = 5_000
-# Tukey's distribution takes some milliseconds per value.
-MOST_PAIRS = {"tukey": 500, "holm": 20_000, "none": 20_000}
+# "response" is emmeans' word. For a logged outcome it is "median", as in a prediction.
+SCALES = ("model", "link", "response", "median", "mean")
 
-
-def adjusted_means(result: Result, factor: str, by: str | Sequence[str] | None = None) -> Table:
-    """Each level's mean with its interval, on the outcome's scale."""
-    keys, rows = _group_rows(result, _factors(result, by, factor))
-    fit, means = result.fit, result.estimates.combine(rows)
-    offset = sum(float(_evaluator(result).floats(node)[0]) for node in fit.design.formula.offsets)
-    linear = means._replace(values=means.values + offset).table(fit.spec.level)
-    table: dict[str, Any] = {
-        "estimate": fit.link.mean(linear["estimate"]),
-        "std_error": linear["std_error"] * fit.link.slope(linear["estimate"]),
-        "ci_low": fit.link.mean(linear["ci_low"]),
-        "ci_high": fit.link.mean(linear["ci_high"]),
-    }
-    transformed = fit.link is IDENTITY and isinstance(fit.design.formula.outcome, Call)
-    return _with_keys(keys, table | (_scale(result, len(rows)) if transformed else {}))
+Factors = str | Sequence[str] | None
+At = Mapping[str, Any] | None
 
 
-def pairwise(result: Result, factor: str, by: str | Sequence[str] | None = None, adjust: str = "tukey") -> Table:
-    """Each later level less each earlier one, with p-values and intervals adjusted within each group of ``by``."""
-    adjust, factors = choice("adjust", adjust, MOST_PAIRS), _factors(result, by, factor)
-    keys, rows = _group_rows(result, factors)
-    levels = result.fit.design.levels[factors[-1]]
-    groups, count = len(rows) // len(levels), len(levels) * (len(levels) - 1) // 2
-    if groups * count > MOST_PAIRS[adjust]:
-        raise OptionError(
-            f"There are {groups * count:,} pairs; the limit is {MOST_PAIRS['tukey']:,} for tukey and "
-            f"{MOST_PAIRS['holm']:,} for holm."
+def adjusted_means(result: Result, factor: str, by: Factors = None, at: At = None, scale: str = "model") -> Table:
+    """Each group's mean with its interval: by default on the scale of the formula's outcome."""
+    fit, scale = result.fit, _checked_scale(result, scale)
+    grid = reference_grid(result, [*_listed(by), factor], at)
+    rows, offsets = grid.rows()
+    linear = _combined(result, rows, offsets).table(fit.spec.level)
+    del linear["statistic"], linear["p_value"]
+    transform, words = outcome_scale(fit), fit.vocabulary
+    table: dict[str, Any] = linear
+    if fit.link is not IDENTITY and scale != "link":
+        table = _mapped(linear, fit.link.mean, fit.link.slope) | _scale_column(fit.link.mean_name, len(rows))
+    elif transform is not None and scale in ("response", "median", "mean"):
+        factor_of_mean = result.domain.smearing if scale == "mean" else 1.0
+        table = _mapped(
+            linear,
+            partial(transform.back, factor=factor_of_mean),
+            lambda x: factor_of_mean * np.exp(-transform.log_derivative(x)),
         )
-    first, second = np.array(list(combinations(range(len(levels)), 2))).T
+        centre = "mean" if scale == "mean" else _back_transformed_centre(words.centre, transform)
+        table |= _scale_column(f"{centre} of {transform.column}", len(rows))
+    else:
+        if transform is not None and transform.growth and scale == "model":
+            name = _back_transformed_centre(words.centre, transform).replace(" ", "_")
+            table |= _beside(name, linear, transform.back)
+        table |= _linear_scale(result, len(rows))
+    return _with_keys(grid.keys, table | _extrapolation(grid.extrapolated))
+
+
+def pairwise(
+    result: Result,
+    factor: str,
+    by: Factors = None,
+    adjust: str | None = None,
+    against: Any = None,
+    at: At = None,
+    scale: str = "model",
+    slope: str | None = None,
+) -> Table:
+    """Each later level less each earlier one, or less the control; adjusted within each group of ``by``."""
+    scale, grid = _checked_scale(result, scale), reference_grid(result, [*_listed(by), factor], at)
+    axis = grid.axes[-1]
+    adjust = _adjustment(adjust, against)
+    pairs = list(combinations(range(len(axis.labels)), 2))
+    if against is not None:
+        control = axis.labels.index(level_named(result, axis.node, axis.labels, against))
+        pairs = [(control, other) for other in range(len(axis.labels)) if other != control]
+    groups = math.prod(len(other.values) for other in grid.axes[:-1])
+    if not 0 < groups * len(pairs) <= MOST_DIFFERENCES[adjust]:
+        raise OptionError(
+            f"There are {groups * len(pairs):,} pairs; the limit is {MOST_DIFFERENCES[adjust]:,} for {adjust}, and "
+            f"{MOST_DIFFERENCES['holm']:,} for holm."
+            if pairs
+            else f"A comparison needs two values of {axis.name}. Give more in at."
+        )
+    rows, offsets = grid.rows() if slope is None else (_slope_rows(grid, slope), np.zeros(groups * len(axis.labels)))
+    first, second = np.array(pairs).T
     parts = []
-    for group in rows.reshape(groups, len(levels), -1):
+    for start in range(0, len(rows), len(axis.labels)):
+        later, earlier = start + second, start + first
         parts.append(
-            _adjusted(
-                result.estimates.combine(group[second] - group[first]), result.fit.spec.level, len(levels), adjust
+            _differences(
+                result, rows[later] - rows[earlier], offsets[later] - offsets[earlier], adjust, len(axis.labels)
             )
         )
-    outer = {name: np.repeat(values[:: len(levels)], count).tolist() for name, values in list(keys.items())[:-1]}
-    contrasts = [f"{levels[b]} - {levels[a]}" for a, b in zip(first, second, strict=True)] * groups
-    table = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    return _with_keys(outer, {"contrast": contrasts, **table, **_scale(result, len(contrasts))})
+    table: dict[str, Any] = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    growth, ratio = _ratio_of(result)
+    as_ratios = bool(growth) and scale in ("response", "median", "mean")
+    if as_ratios:
+        table |= _mapped(table, lambda x: np.exp(growth * x), lambda x: growth * np.exp(growth * x))
+        table |= _scale_column(ratio, groups * len(pairs))
+    else:
+        if growth and scale == "model":
+            table |= _beside(ratio.replace(" ", "_"), table, lambda x: np.exp(growth * x))
+        table |= _linear_scale(result, groups * len(pairs))
+    contrasts = [f"{axis.labels[b]} {'/' if as_ratios else '-'} {axis.labels[a]}" for a, b in pairs] * groups
+    outer = {
+        name: np.repeat(labels[:: len(axis.labels)], len(pairs)).tolist()
+        for name, labels in list(grid.keys.items())[:-1]
+    }
+    beyond = grid.extrapolated.reshape(groups, -1)
+    return _with_keys(
+        outer, {"contrast": contrasts, **table, **_extrapolation((beyond[:, first] | beyond[:, second]).ravel())}
+    )
 
 
-def group_slopes(result: Result, name: str, by: str | Sequence[str] | None = None) -> Table:
-    """The slope of a numeric variable in each group; where it is curved, the slope at its mean."""
+def group_slopes(result: Result, name: str, by: Factors = None, at: At = None) -> Table:
+    """The slope of a numeric variable in each group; where it is curved, the slope at its mean, or ``at`` values."""
+    grid = reference_grid(result, slope_groups(result, name) if by is None else _listed(by), at)
+    rows = _slope_rows(grid, name)
+    table = result.estimates.combine(rows).table(result.fit.spec.level)
+    return _with_keys(grid.keys, {**table, **_linear_scale(result, len(rows)), **_extrapolation(grid.extrapolated)})
+
+
+def slope_groups(result: Result, name: str) -> list[str]:
+    """The factors and two-valued columns that a predictor interacts with."""
+    design, spreads = result.fit.design, result.domain.spreads
+    moving = _slope_variables(result, name)[2]
+    partners = (v for term in design.formula.terms if set(term) & set(moving) for v in term if v not in moving)
+    return [
+        label(node)
+        for node in dict.fromkeys(partners)
+        if node in design.levels or (isinstance(node, Name) and spreads[node.name].two_valued)
+    ]
+
+
+def _slope_variables(result: Result, name: str) -> tuple[Node | None, str, list[Node]]:
+    """The one-column variable of this name if there is one, its data column, and all variables that move with that."""
     design = result.fit.design
     numerics = [variable for variable in design.formula.variables if variable not in design.levels]
     direct = [v for v in numerics if folded(str(name)) in (folded(label(v)), folded(str(v))) and column_count(v) == 1]
     columns = columns_in(direct[0]) if direct else [c for c in columns_in(*numerics) if folded(c) == folded(str(name))]
     if not columns:
-        raise OptionError(
-            f"{name} is not a numeric predictor of this model. Choose "
-            f"{listed(columns_in(*numerics), 'or') or 'another model'}."
-        )
+        choices = listed(columns_in(*numerics), "or") or "another model"
+        raise OptionError(f"{name} is not a numeric predictor of this model. Choose {choices}.")
     moving = [variable for variable in numerics if set(columns) & set(columns_in(variable))]
-    partners = (v for term in design.formula.terms if set(term) & set(moving) for v in term if v in design.levels)
-    factors = list(dict.fromkeys(partners)) if by is None else _factors(result, by)
-    if direct and (moving == direct or label(direct[0]) not in columns):
-        keys, high = _group_rows(result, factors, {direct[0]: np.ones((1, 1))})
-        rows = high - _group_rows(result, factors, {direct[0]: np.zeros((1, 1))})[1]
-    else:
-        spread = result.domain.spreads[columns[0]]
-        step = 2.0 ** np.floor(np.log2(spread.sd / 1024))
-        # Five-point differences are exact for polynomials up to the fourth degree.
-        near = {
-            k: _group_rows(result, factors, settings_at(result, {columns[0]: spread.mean + k * step}))
-            for k in (-2, -1, 1, 2)
-        }
-        keys, rows = near[1][0], (8 * (near[1][1] - near[-1][1]) - (near[2][1] - near[-2][1])) / (12 * step)
-    return _with_keys(
-        keys, {**result.estimates.combine(rows).table(result.fit.spec.level), **_scale(result, len(rows))}
+    return (direct[0] if direct and (moving == direct or label(direct[0]) not in columns) else None), columns[0], moving
+
+
+def _slope_rows(grid: ReferenceGrid, name: str) -> Floats:
+    variable, column, _ = _slope_variables(grid.result, name)
+    if variable is not None:
+        return grid.rows(fixed={variable: np.ones((1, 1))})[0] - grid.rows(fixed={variable: np.zeros((1, 1))})[0]
+    step = 2.0 ** np.floor(np.log2(grid.result.domain.spreads[column].sd / 1024))
+    # Five-point differences are exact for polynomials up to the fourth degree.
+    near = {k: grid.rows(moved={column: k * step})[0] for k in (-2, -1, 1, 2)}
+    rows: Floats = (8 * (near[1] - near[-1]) - (near[2] - near[-2])) / (12 * step)
+    return rows
+
+
+def _combined(result: Result, rows: Floats, offsets: Floats) -> Combined:
+    combined = result.estimates.combine(rows)
+    return combined._replace(values=combined.values + offsets)
+
+
+def _differences(result: Result, rows: Floats, offsets: Floats, adjust: str, levels: int) -> dict[str, Floats]:
+    differences = _combined(result, rows, offsets)
+    return jointly(
+        differences, result.fit.spec.level, adjust, levels, lambda some: result.estimates.correlation(rows[some])
     )
 
 
-def settings_at(result: Result, values: Mapping[str, float] | None = None) -> dict[Node, Floats]:
-    """Each numeric variable's columns where the data's columns are at ``values``, or else at their means."""
-    design, evaluator = result.fit.design, _evaluator(result, values)
-    numerics = (variable for variable in design.formula.variables if variable not in design.levels)
-    return {v: np.array([rounded(part) for part in evaluator.values(v)], dtype=np.float64).T for v in numerics}
-
-
-def _evaluator(result: Result, values: Mapping[str, float] | None = None) -> Evaluator:
-    at = {**{name: spread.mean for name, spread in result.domain.spreads.items()}, **(values or {})}
-    design = result.fit.design
-    return Evaluator({name: np.array([value]) for name, value in at.items()}, design.info, design.constants)
-
-
-def _factors(result: Result, by: str | Sequence[str] | None, last: str | None = None) -> list[Node]:
-    levels = result.fit.design.levels
-    known = {folded(label(node)): factor for factor in levels for node in (factor_inner(factor), factor)}
-    known |= {label(factor_inner(factor)): factor for factor in levels}
-    names = [*([by] if isinstance(by, str) else by or ()), *([] if last is None else [last])]
-    factors = []
-    for name in map(str, names):
-        if (factor := known.get(name, known.get(folded(name)))) is None or factor in factors:
-            advice = (
-                f"Its factors are {listed(map(label, levels))}." if levels else f"Write factor({name}) in the formula."
-            )
-            raise OptionError(f"{name} is not a factor of this model, or is named twice. {advice}")
-        factors.append(factor)
-    return factors
-
-
-def _group_rows(
-    result: Result, factors: Sequence[Node], fixed: Mapping[Node, Floats] | None = None
-) -> tuple[dict[str, list[str]], Floats]:
-    """A design row for each combination of the factors' levels, the last factor varying fastest."""
-    design = result.fit.design
-    if result.fit.spec.difference:
+def _adjustment(adjust: str | None, against: Any) -> str:
+    usual = "tukey" if against is None else "dunnett"
+    adjust = usual if adjust is None else choice("adjust", adjust, MOST_DIFFERENCES)
+    if adjust in ("tukey", "dunnett") and adjust != usual:
         raise OptionError(
-            "A differenced fit describes changes, so it has no group means or slopes. Read its coefficients."
+            "Tukey's method is for all pairs, and Dunnett's for comparisons against one level. Leave out adjust."
         )
-    sizes = [len(design.levels[factor]) for factor in factors]
-    if math.prod(sizes) > MOST_GROUPS:
-        raise OptionError(f"Those factors make {math.prod(sizes):,} groups; the limit is {MOST_GROUPS:,}. Name fewer.")
-    cells = np.array(list(product(*map(range, sizes))), dtype=np.intp)
-    settings = {factor: np.full((1, len(levels)), 1 / len(levels)) for factor, levels in design.levels.items()}
-    settings |= {factor: np.eye(size)[codes] for factor, size, codes in zip(factors, sizes, cells.T, strict=True)}
-    keys = {
-        label(factor_inner(f)): [design.levels[f][code] for code in codes]
-        for f, codes in zip(factors, cells.T, strict=True)
+    return adjust
+
+
+def _checked_scale(result: Result, scale: str) -> str:
+    scale, transform = choice("scale", scale, SCALES), outcome_scale(result.fit)
+    outcome = result.fit.design.formula.outcome
+    if scale == "response" and transform is None and result.fit.link is IDENTITY and isinstance(outcome, Call):
+        raise OptionError(f"{label(outcome)} cannot be turned back into a column's own units. Leave out scale.")
+    if scale in ("median", "mean") and result.fit.link is IDENTITY:
+        require_own_units(result.fit, scale)
+    return scale
+
+
+def _ratio_of(result: Result) -> tuple[float, str]:
+    """The natural logarithm of the base that makes a difference a ratio, or 0 if none does; and that ratio's name."""
+    transform = outcome_scale(result.fit)
+    if result.fit.link.ratio is not None:
+        return 1.0, result.fit.link.ratio
+    return (transform.growth if transform is not None and not transform.constant else 0.0), "ratio"
+
+
+def _back_transformed_centre(centre: str, transform: OutcomeScale) -> str:
+    """A quantile keeps its meaning through a transform, and a mean does not."""
+    if centre != "mean":
+        return centre
+    return "geometric mean" if transform.growth and not transform.constant else "typical value"
+
+
+@np.errstate(over="ignore")
+def _mapped(
+    table: Mapping[str, Floats], function: Callable[[Floats], Floats], slope: Callable[[Floats], Floats]
+) -> dict[str, Any]:
+    """Estimates and limits through a rising function, with errors by the delta method."""
+    return {
+        "estimate": function(table["estimate"]),
+        "std_error": table["std_error"] * slope(table["estimate"]),
+        "ci_low": function(table["ci_low"]),
+        "ci_high": function(table["ci_high"]),
     }
-    numerics = {**settings_at(result), **(fixed or {})}
-    nested = nested_rows(result, factors, numerics)
-    return keys, design_rows(design, {**numerics, **settings}, len(cells)) if nested is None else nested
 
 
-def _adjusted(differences: Combined, level: float, levels: int, adjust: str) -> dict[str, Floats]:
-    values = differences.values
-    count = max(1, int(np.isfinite(values).sum()))
-    if adjust == "none" or levels == 2:
-        return differences.table(level)
-    if adjust == "holm":
-        # Holm's method has no intervals of its own; Bonferroni's hold jointly.
-        table = differences.table(1 - (1 - level) / count)
-        return {**table, "p_value": holm(table["p_value"])}
-    from scipy.stats import studentized_range
-
-    table = differences.table(level)
-    df = np.broadcast_to(differences.df, len(values))
-    distinct, places = np.unique(df, return_inverse=True)
-    margin = table["std_error"] * studentized_range.ppf(level, levels, distinct)[places] / math.sqrt(2)
-    defined = np.isfinite(table["statistic"])
-    p = table["p_value"].copy()
-    p[defined] = studentized_range.sf(np.abs(table["statistic"][defined]) * math.sqrt(2), levels, df[defined])
-    # The integral gives out far in the tail, where Bonferroni's bound is tight.
-    bound = table["p_value"] * levels * (levels - 1) / 2
-    p = np.where(bound < 1e-9, bound, np.clip(p, table["p_value"], bound))
-    return {**table, "p_value": p, "ci_low": values - margin, "ci_high": values + margin}
+@np.errstate(over="ignore")
+def _beside(name: str, table: Mapping[str, Floats], function: Callable[[Floats], Floats]) -> dict[str, Any]:
+    return {
+        name + ending: function(table[own])
+        for ending, own in (("", "estimate"), ("_low", "ci_low"), ("_high", "ci_high"))
+    }
 
 
-def _scale(result: Result, count: int) -> dict[str, Any]:
-    """A column that names the scale of the estimates, unless that is the outcome's own."""
+def _linear_scale(result: Result, count: int) -> dict[str, Any]:
+    """A column that names the scale of the linear predictor, unless that is the outcome's own."""
     fit, outcome = result.fit, result.fit.design.formula.outcome
     if fit.link is IDENTITY and not isinstance(outcome, Call):
         return {}
-    return {"scale": [fit.link.scale.format(outcome=label(outcome))] * count}
+    return _scale_column(fit.link.scale.format(outcome=label(outcome)), count)
+
+
+def _scale_column(name: str, count: int) -> dict[str, Any]:
+    return {"scale": [name] * count}
+
+
+def _extrapolation(beyond: Mask) -> dict[str, Any]:
+    return {"extrapolated": beyond} if beyond.any() else {}
+
+
+def _listed(names: Factors) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
 
 
 def _with_keys(keys: Mapping[str, list[str]], table: Table) -> Table:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from linewise.core.arrays import Array, Floats, Mask
-from linewise.core.errors import DataError, OptionError
+from linewise.core.errors import DataError
 from linewise.core.options import choice, confidence_level
 from linewise.core.tables import Table
 from linewise.data.chunk import Chunk, Labels
@@ -16,13 +16,13 @@ from linewise.design.faults import require_finite
 from linewise.design.levels import as_labels
 from linewise.design.screen import Screen
 from linewise.estimators.fit import Fit, FittedRows
-from linewise.formula.syntax import Name, columns_in, label
+from linewise.formula.syntax import Name, columns_in
 from linewise.inference.distributions import t_critical
 from linewise.inference.estimates import Combined
 from linewise.inference.orthonormal import determined
 from linewise.inference.prediction.domain import numeric_columns
 from linewise.inference.prediction.new_rows import NewRows, open_new_rows
-from linewise.inference.prediction.scales import outcome_scale
+from linewise.inference.prediction.scales import outcome_scale, require_own_units
 from linewise.inference.result import Result
 from linewise.passes.dataset import PIECE_CELLS, rows_located
 from linewise.solver.block import Block
@@ -136,10 +136,9 @@ def estimable(fit: Fit, block: Block) -> Mask:
 
 def forecaster(result: Result, level: float | None, scale: str) -> Forecaster:
     """Check the options of a prediction."""
-    fit, scale, transform = result.fit, choice("scale", scale, SCALES), outcome_scale(result.fit)
-    if scale != "model" and (transform is None or (scale == "mean" and not transform.growth)):
-        outcome = label(fit.design.formula.outcome)
-        raise OptionError(f"The scale {scale} is for a logged outcome, and this one is {outcome}. Leave it out.")
+    fit, scale = result.fit, choice("scale", scale, SCALES)
+    if scale != "model":
+        require_own_units(fit, scale)
     return Forecaster(
         result.without_rows(), fit.design, fit.spec.level if level is None else confidence_level(level), scale
     )

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from linewise.core.arrays import Floats
+from linewise.core.errors import OptionError
 from linewise.estimators.fit import Fit
 from linewise.estimators.links import IDENTITY
-from linewise.formula.syntax import Call, Chain, Name, Number
+from linewise.formula.syntax import Call, Chain, Name, Number, label
 
 # The natural logarithm of each function's base.
 LOG_BASES = {"log": 1.0, "log1p": 1.0, "log2": math.log(2), "log10": math.log(10)}
@@ -58,3 +59,12 @@ def outcome_scale(fit: Fit) -> OutcomeScale | None:
         case Chain((Name(column), Number(value)) | (Number(value), Name(column)), ("+",)):
             return OutcomeScale(column, outcome.function, constant + value)
     return None
+
+
+def require_own_units(fit: Fit, scale: str) -> OutcomeScale:
+    """The transform that the scale ``median`` or ``mean`` undoes. Only a logarithm has a way back to the mean."""
+    transform = outcome_scale(fit)
+    if transform is None or (scale == "mean" and not transform.growth):
+        outcome = label(fit.design.formula.outcome)
+        raise OptionError(f"The scale {scale} is for a logged outcome, and this one is {outcome}. Leave it out.")
+    return transform

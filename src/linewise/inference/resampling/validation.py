@@ -13,7 +13,7 @@ from linewise.core.advice import Notice
 from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import DataError, OptionError
 from linewise.core.numbers import percent
-from linewise.core.options import whole_number
+from linewise.core.options import choice, whole_number
 from linewise.core.tables import Table
 from linewise.data.chunk import Chunk
 from linewise.data.sample import EXACT_ROWS, row_hash
@@ -24,8 +24,10 @@ from linewise.estimators.fit import Fit, FittedRows, Predictor
 from linewise.estimators.links import IDENTITY
 from linewise.formula.syntax import columns_in
 from linewise.inference.covariance.spectra import FULL_LEVERAGE
-from linewise.inference.prediction.forecast import estimable
+from linewise.inference.prediction.domain import measure_domain
+from linewise.inference.prediction.forecast import SCALES, estimable
 from linewise.inference.prediction.new_rows import open_new_rows
+from linewise.inference.prediction.scales import OutcomeScale, require_own_units
 from linewise.inference.resampling.folds import DEFAULT_FOLDS, MOST_FOLDS, Folds, make_folds
 from linewise.inference.resampling.refits import refits
 from linewise.inference.resampling.scores import Errors, Scores, calibration, errors_of, scores_of
@@ -47,6 +49,8 @@ class Validated:
     press: float
     calibration: Table | None
     notices: tuple[Notice, ...] = ()
+    # The column in whose units the errors are, where those are not the model's own.
+    units: str | None = None
 
 
 @dataclass(frozen=True)
@@ -59,8 +63,60 @@ class _Tested:
         return _Tested(self.model.merged(other.model), self.null.merged(other.null), self.skipped + other.skipped)
 
 
+@dataclass(frozen=True)
+class _Scorer:
+    """Sums errors. About ``share`` of the rows are kept for ranking.
+
+    With a ``transform``, errors are in the outcome's own units, and each prediction is times its model's ``smearing``.
+    """
+
+    estimator: Estimator
+    share: float
+    transform: OutcomeScale | None = None
+    smearing: float = 1.0
+    null_smearing: float = 1.0
+
+    def compared(self, rows: Rows, errors: Floats, null_errors: Floats) -> _Tested:
+        """The model's and the null model's errors, on the rows that the model can predict."""
+        undefined = np.isnan(errors)
+        kept = ~undefined if undefined.any() else slice(None)
+        model, null = (
+            self.summed(rows, errors, self.smearing, kept),
+            self.summed(rows, null_errors, self.null_smearing, kept),
+        )
+        return _Tested(model, null, len(errors) - model.count)
+
+    def summed(self, rows: Rows, errors: Floats, smearing: float, kept: Mask | slice = slice(None)) -> Errors:
+        """The sums of one model's errors."""
+        block, y = rows.block, rows.block.y
+        if self.transform is not None:
+            y, errors = self.transform.back(y), self.transform.back(y) - self.transform.back(y - errors, smearing)
+        elif block.offset is not None and self.estimator.family.link is IDENTITY:
+            # As in the fit's own R², a line gets no credit for its offset.
+            y = y - block.offset
+        ranks_all = "auc" not in self.estimator.measures or self.share >= 1
+        drawn = np.ones(len(y), dtype=bool) if ranks_all else row_hash(rows.chunk.row_numbers) < self.share
+        weights = None if block.weights is None else block.weights[kept]
+        return errors_of(self.estimator, y[kept], errors[kept], weights, drawn[kept])
+
+
+def _scorer(fit: Fit, scale: str) -> _Scorer:
+    scorer = _Scorer(
+        fit.estimator, EXACT_ROWS / fit.row_count, None if scale == "model" else require_own_units(fit, scale)
+    )
+    if scale != "mean":
+        return scorer
+    return replace(scorer, smearing=measure_domain(fit).smearing, null_smearing=measure_domain(_null_fit(fit)).smearing)
+
+
 def validate(
-    fit: Fit, folds: int | None = None, holdout: float | None = None, test: Any = None, seed: int = 0, **reading: Any
+    fit: Fit,
+    folds: int | None = None,
+    holdout: float | None = None,
+    test: Any = None,
+    seed: int = 0,
+    scale: str = "model",
+    **reading: Any,
 ) -> Validated:
     """Leave-one-out where it has a closed form, unless folds, a held-out share or a test table is given."""
     if sum(option is not None for option in (folds, holdout, test)) > 1:
@@ -69,26 +125,26 @@ def validate(
         raise OptionError(f"holdout is the share of rows to test, such as 0.2; got {holdout!r}.")
     folds = None if folds is None else whole_number("folds", folds, 2, MOST_FOLDS)
     dataset, spec = fit.data("Validation"), fit.spec
-    share, bare = EXACT_ROWS / fit.solution.count, replace(fit, dataset=None)
+    scorer, bare = _scorer(fit, choice("scale", scale, SCALES)), replace(fit, dataset=None)
     closed_form = fit.sums_of_squares is not None and spec.cluster is None and spec.order is None
     notices: tuple[Notice, ...] = ()
     if test is not None:
-        method, (tested, notices) = "a separate test table", _on_table(fit, test, reading)
+        method, (tested, notices) = "a separate test table", _on_table(fit, test, reading, replace(scorer, share=1.0))
     elif closed_form and folds is None and holdout is None:
         method, tested = (
             "leaving out one row at a time",
-            fit.reduce(partial(_one_out, _null_fit(fit).predictor), _Tested.merged),
+            fit.reduce(partial(_one_out, scorer, _null_fit(fit).predictor), _Tested.merged),
         )
     elif fit.predictor.counted and spec.cluster is None and spec.order is None:
-        method, tested = _on_counted_folds(fit, folds or DEFAULT_FOLDS, holdout, whole_number("seed", seed, 0))
+        method, tested = _on_counted_folds(fit, folds or DEFAULT_FOLDS, holdout, whole_number("seed", seed, 0), scorer)
     else:
         split = make_folds(fit, folds, holdout, whole_number("seed", seed, 0))
-        method, tested = split.description, _on_folds(fit, _null_fit(fit), split, share)
+        method, tested = split.description, _on_folds(fit, _null_fit(fit), split, scorer)
     if not tested.model.count:
         raise DataError(
             "No held-out row can be predicted from the others: each has a level of its own. Use fewer factors."
         )
-    own = dataset.reduce(partial(_in_sample, bare, share), Errors.merged)
+    own = dataset.reduce(partial(_in_sample, bare, scorer), Errors.merged)
     centred = fit.design.formula.intercept or fit.link is not IDENTITY
     return Validated(
         method,
@@ -100,6 +156,7 @@ def validate(
         press=tested.model.squares,
         calibration=calibration(tested.model) if tested.model.ranked else None,
         notices=notices,
+        units=None if scorer.transform is None else scorer.transform.column,
     )
 
 
@@ -114,22 +171,20 @@ def _null_fit(fit: Fit) -> Fit:
     return fit.estimator.baseline().fit(fit.data().with_design(design))
 
 
-def _one_out(null: Predictor, view: FittedRows) -> _Tested:
+def _one_out(scorer: _Scorer, null: Predictor, view: FittedRows) -> _Tested:
     block = view.rows.block
     plain = replace(view.rows, block=replace(block, layout=dense_layout(0), dense=(), coded=()))
-    return _compared(
-        view.predictor.estimator, view.rows, one_out_errors(view), one_out_errors(FittedRows(null, plain)), 0
-    )
+    return scorer.compared(view.rows, one_out_errors(view), one_out_errors(FittedRows(null, plain)))
 
 
-def _on_folds(fit: Fit, null: Fit, split: Folds, share: float) -> _Tested:
+def _on_folds(fit: Fit, null: Fit, split: Folds, scorer: _Scorer) -> _Tested:
     dataset = fit.data()
     with _refitting(split.description):
         fits = dict(zip(split.tested, zip(refits(fit, split), refits(null, split), strict=True), strict=True))
-    return dataset.reduce_chunks(partial(_fold_errors, dataset.reader, split, fits, share), _Tested.merged)
+    return dataset.reduce_chunks(partial(_fold_errors, dataset.reader, split, fits, scorer), _Tested.merged)
 
 
-def _on_counted_folds(fit: Fit, folds: int, holdout: float | None, seed: int) -> tuple[str, _Tested]:
+def _on_counted_folds(fit: Fit, folds: int, holdout: float | None, seed: int, scorer: _Scorer) -> tuple[str, _Tested]:
     """Under frequency weights the observations are dealt out, and not the rows, which are whole cells of a table."""
     view = fit.sample(fit.row_count)
     assert view.counts is not None
@@ -142,7 +197,7 @@ def _on_counted_folds(fit: Fit, folds: int, holdout: float | None, seed: int) ->
         with _refitting(method):
             model = fit.estimator.fit(fit.data().recounted(view.rows, counts - tested))
             null = _null_fit(model)
-        parts.append(_predicted(model, null, fit.data().recounted(view.rows, tested).sample().chunk, None, 1.0))
+        parts.append(_predicted(model, null, fit.data().recounted(view.rows, tested).sample().chunk, None, scorer))
     if not parts:
         raise OptionError("That share holds out no observation. Give a larger one.")
     return method, reduce(_Tested.merged, parts)
@@ -157,17 +212,17 @@ def _refitting(method: str) -> Iterator[None]:
 
 
 def _fold_errors(
-    reader: Reader, split: Folds, fits: Mapping[int, tuple[Fit, ...]], share: float, chunk: Chunk
+    reader: Reader, split: Folds, fits: Mapping[int, tuple[Fit, ...]], scorer: _Scorer, chunk: Chunk
 ) -> _Tested | None:
     later, earlier, _ = reader.usable(chunk)
     numbers, parts = split.assign(later), []
     for fold, (fit, null) in fits.items():
         if len(own := np.flatnonzero(numbers == fold)):
-            parts.append(_predicted(fit, null, later.take(own), earlier and earlier.take(own), share))
+            parts.append(_predicted(fit, null, later.take(own), earlier and earlier.take(own), scorer))
     return reduce(_Tested.merged, parts) if parts else None
 
 
-def _on_table(fit: Fit, table: Any, reading: Mapping[str, Any]) -> tuple[_Tested, tuple[Notice, ...]]:
+def _on_table(fit: Fit, table: Any, reading: Mapping[str, Any], scorer: _Scorer) -> tuple[_Tested, tuple[Notice, ...]]:
     if fit.spec.difference:
         raise OptionError("A differenced fit cannot be tested on another table. Give folds or holdout.")
     design, formula = fit.design, fit.design.formula
@@ -189,7 +244,7 @@ def _on_table(fit: Fit, table: Any, reading: Mapping[str, Any]) -> tuple[_Tested
         if not len(usable):
             return None
         require_finite([*formula.variables, *formula.offsets, formula.outcome], design.evaluator(usable), usable)
-        result = _predicted(model, null, usable, None, 1.0)
+        result = _predicted(model, null, usable, None, scorer)
         return replace(result, skipped=result.skipped + len(chunk) - len(usable))
 
     with rows_located(source):
@@ -199,38 +254,11 @@ def _on_table(fit: Fit, table: Any, reading: Mapping[str, Any]) -> tuple[_Tested
     return result, rows.notices
 
 
-def _predicted(fit: Fit, null: Fit, chunk: Chunk, earlier: Chunk | None, share: float) -> _Tested:
+def _predicted(fit: Fit, null: Fit, chunk: Chunk, earlier: Chunk | None, scorer: _Scorer) -> _Tested:
     rows, null_rows = (Reader(f.design, Screen(f.design.info, ())).rows(chunk, earlier) for f in (fit, null))
     errors = np.where(estimable(fit, rows.block), FittedRows(fit.predictor, rows).residuals, np.nan)
-    return _compared(fit.estimator, rows, errors, FittedRows(null.predictor, null_rows).residuals, share)
+    return scorer.compared(rows, errors, FittedRows(null.predictor, null_rows).residuals)
 
 
-def _compared(estimator: Estimator, rows: Rows, errors: Floats, null_errors: Floats, share: float) -> _Tested:
-    undefined = np.isnan(errors)
-    kept = ~undefined if undefined.any() else slice(None)
-    y, weights = _explained(estimator, rows)[kept], None if rows.block.weights is None else rows.block.weights[kept]
-    drawn = _drawn(estimator, rows, share)[kept]
-    model, null = (errors_of(estimator, y, values[kept], weights, drawn) for values in (errors, null_errors))
-    return _Tested(model, null, len(errors) - len(y))
-
-
-def _in_sample(fit: Fit, share: float, rows: Rows) -> Errors:
-    residuals = FittedRows(fit.predictor, rows).residuals
-    return errors_of(
-        fit.estimator,
-        _explained(fit.estimator, rows),
-        residuals,
-        rows.block.weights,
-        _drawn(fit.estimator, rows, share),
-    )
-
-
-def _explained(estimator: Estimator, rows: Rows) -> Floats:
-    """As in the fit's own R², a line gets no credit for its offset."""
-    block = rows.block
-    return block.y if estimator.family.link is not IDENTITY or block.offset is None else block.y - block.offset
-
-
-def _drawn(estimator: Estimator, rows: Rows, share: float) -> Mask:
-    everything = "auc" not in estimator.measures or share >= 1
-    return np.ones(len(rows.chunk), dtype=bool) if everything else row_hash(rows.chunk.row_numbers) < share
+def _in_sample(fit: Fit, scorer: _Scorer, rows: Rows) -> Errors:
+    return scorer.summed(rows, FittedRows(fit.predictor, rows).residuals, scorer.smearing)
