@@ -85,6 +85,7 @@ def test_a_section_that_fails_says_the_words_looked_for_above(tmp_path):
     assert "Not computed" in lw.fit("y ~ 1", FRAME).report(tmp_path / "report.md")[0].read_text()
 
 
-def test_unsorted_streams_are_refused_with_the_cause(elsewhere):
+def test_unsorted_streams_are_refused_with_the_cause(elsewhere, monkeypatch):
+    monkeypatch.setattr("linewise.passes.ordering.MOST_SORTED_CELLS", 100)
     with pytest.raises(lw.LinewiseError, match="Sort it first"):
         elsewhere("y ~ x", order="z")

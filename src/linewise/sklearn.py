@@ -10,8 +10,10 @@ from linewise.api.model import Model, result_of
 from linewise.core.arrays import Floats
 from linewise.core.errors import LinewiseError, missing_extra
 from linewise.core.escaping import harmless
+from linewise.core.read_options import ReadOptions
 from linewise.core.tables import Flavour
 from linewise.core.words import listed
+from linewise.data.opening import open_source
 from linewise.formula.tokens import quoted
 from linewise.passes.normal_equations import NoScatter
 
@@ -130,7 +132,9 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         }
         model = None
         try:
-            model = fit(formula, data) if weights is None else fit(formula, {**data, weight: weights}, weights=weight)
+            # An estimator takes its numbers as they are, and has no option with which to answer a question about them.
+            source = open_source(data if weights is None else {**data, weight: weights}, ReadOptions(seeks_codes=False))
+            model = fit(formula, source, weights=None if weights is None else weight)
             solution = result_of(model).fit.solution
         except NoScatter as error:
             solution = error.solution

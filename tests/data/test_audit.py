@@ -62,9 +62,8 @@ def test_no_false_alarm(saved, load, values):
     assert load(saved(table(values)), "x").columns["x"] == list(values)
 
 
-def test_codes_are_not_sought_in_labels_or_frames(saved, load):
+def test_codes_are_not_sought_in_labels(saved, load):
     assert load(saved(table([1, 2, 999])), "x", labels="x").columns["x"] == [1, 2, 999]
-    assert load(pl.LazyFrame({"x": [1, 2, 999]})).columns["x"] == [1, 2, 999]
 
 
 def test_a_total_that_does_not_add_up_stops_the_run(saved, load):
@@ -105,7 +104,7 @@ def test_what_the_last_rows_show_decides_for_the_first(saved, load):
 
 
 def test_timestamps_show_their_order_after_many_distinct_ones(saved, load, monkeypatch):
-    monkeypatch.setattr("linewise.data.tables.census.MOST_DISTINCT", 50)
+    monkeypatch.setattr("linewise.data.cells.judging.MOST_DISTINCT", 50)
     stamps = [f"01/{day:02}/1970 10:{minute:02},a\n" for day in (1, 2, 13) for minute in range(60)]
     assert int(load(saved("t,g\n" + "".join(stamps)), "t").columns["t"][60]) == 1
     with pytest.raises(LinewiseError, match=r"row 61 .*dates="):

@@ -11,6 +11,8 @@ import pytest
 
 from linewise import LinewiseError, fit
 from linewise.core.errors import MixedColumnError
+from linewise.core.read_options import ReadOptions
+from linewise.data.opening import open_source
 
 
 @pytest.fixture
@@ -54,7 +56,7 @@ def day(*parts):
         ("5-Jan-98|March 3rd, 2024|2. März 2024", [day(1998, 1, 5), day(2024, 3, 3), day(2024, 3, 2)]),
         ("2024-01-01T01:00:00+01:00|2024-01-01 12:00 AM", [day(2024, 1, 1)] * 2),
         ("None|Drug|Na|NA| Drug ", ["None", "Drug", "Na", None, "Drug"]),
-        ("EU|NA|AS", ["EU", "NA", "AS"]),
+        ("EU|NA|AS", ["EU", None, "AS"]),
         ("+|-|+", ["+", "-", "+"]),
         ("male|Male|Male|FEMALE", ["Male", "Male", "Male", "FEMALE"]),
         ("m|M|M|f", ["M", "M", "M", "f"]),
@@ -138,7 +140,7 @@ def test_true_and_false(column, no, yes):
 def test_text_in_frames(load, make):
     frame = make({"n": ["1", " 2.5", "NA"], "d": ["2024-01-05", None, "2024-01-06"], "w": ["a", "A", "NA"]})
     read = load(frame)
-    assert read.columns == {"n": [1, 2.5, None], "d": [day(2024, 1, 5), None, day(2024, 1, 6)], "w": ["a", "A", "NA"]}
+    assert read.columns == {"n": [1, 2.5, None], "d": [day(2024, 1, 5), None, day(2024, 1, 6)], "w": ["a", "A", None]}
     assert "n holds text, which was read as numbers" in read.notices
     mixed = make({"stage": ["1", "2", "3a"]})
     with pytest.raises(LinewiseError, match=r'row 3 holds "3a".*factor\(stage\)'):
@@ -168,3 +170,106 @@ def test_school_years_are_not_months(saved, formula, mark):
 def test_months_that_include_a_possible_school_year_are_dates(column):
     first = (datetime.date(2004, 5, 1) - datetime.date(1970, 1, 1)).days
     assert list(column("2004-05|2004-06").x) == [first, first + 31]
+
+
+@pytest.mark.parametrize("mark", ["*", "**", ":", ": c", "/", "_", ".a", "†", "...."])
+def test_a_mark_with_no_figure_is_missing_among_numbers(column, mark):
+    read = column(f"1.5|{mark}|2.5")
+    assert read.x == [1.5, None, 2.5]
+    assert f'"{mark}" was read as missing' in read.notices
+
+
+@pytest.mark.parametrize("mark", ["+", "<", '""""', "$ -"])
+def test_a_mark_that_stands_for_an_amount_is_not(column, mark):
+    with pytest.raises(LinewiseError, match="not a number"):
+        column(f"1.5|{mark}|2.5")
+
+
+@pytest.mark.parametrize("flag", [" p", " ep", "*", " (e)", " [r]", "p", "†"])
+@pytest.mark.parametrize("every", [2, 10])
+def test_figures_with_flags_are_a_question(column, flag, every):
+    values = [100.5 + 7 * k for k in range(30)]
+    cells = "|".join(f"{value}{flag if k % every == 1 else ''}" for k, value in enumerate(values))
+    with pytest.raises(LinewiseError, match="flag") as stop:
+        column(cells)
+    (way,) = stop.value.ways
+    assert column(cells, **way.options).x == values
+
+
+def test_a_multiplier_is_no_flag(column):
+    with pytest.raises(LinewiseError, match=r"1\.2k"):
+        column("500|800 p|1.2k|700", flags="drop")
+
+
+@pytest.mark.parametrize(
+    ("cells", "beside", "values"),
+    [
+        ("961|994|1.030|1.064", "1", [961, 994, 1030, 1064]),
+        ("85|12.400|1.253", "1", [85, 12400, 1253]),
+        ("2.301|1.870", "05.01.2024", [2301, 1870]),
+        ("2.301 €|1.870 €", "1", [2301, 1870]),
+    ],
+)
+def test_a_point_that_may_mark_thousands_is_a_question(column, cells, beside, values):
+    with pytest.raises(LinewiseError, match="decimal mark or a thousands mark") as stop:
+        column(cells, beside)
+    assert column(cells, beside, **stop.value.ways[1].options).x == values
+
+
+@pytest.mark.parametrize("cells", ["-1.414|-1|0|1|1.414", "1|3.162|10|31.623|100", "961|994|1.030|1.5"])
+def test_three_decimals_alone_are_no_question(column, cells):
+    assert column(cells).x == [float(cell) for cell in cells.split("|")]
+
+
+def test_a_point_after_many_whole_numbers(saved, load, either_way):
+    with pytest.raises(LinewiseError, match=r"row 301 .*decimal mark or a thousands mark"):
+        load(saved("x;z\n" + "5;1\n" * 300 + "1.234;1\n"), "x")
+
+
+def test_a_stray_mark_is_dropped_and_a_slip_is_named(column):
+    read = column("|".join(["North", "South", "A+", "A", "Group A"] * 8 + ["North.", "Suoth", "Group B"]))
+    assert read.x[-3:] == ["North", "Suoth", "Group B"]
+    assert '"North." as "North"' in read.notices
+    assert 'own: "Suoth" beside "South". ' in read.notices
+    assert column("North|North|North.", keep="North.").x[-1] == "North."
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pl.LazyFrame, dict])
+@pytest.mark.parametrize("labels", ["", "sex dose"])
+def test_a_frame_is_read_as_its_own_parquet_file_is(tmp_path, load, make, labels):
+    columns = {
+        "sex": ["male", "male ", "", "NA", "Female", "female", "female", None],
+        "smokes": ["yes", "no", "Yes", "no", "N/A", "yes", "no", "no"],
+        "dose": ["10", "2", " 2", "-", "2.5", "10", "2", "1"],
+        "age": [31, 45, -999, 52, 38, 61, 29, 47],
+    }
+    pl.DataFrame(columns).write_parquet(path := tmp_path / "own.parquet")
+    stops = []
+    for data in (make(columns), path):
+        with pytest.raises(LinewiseError, match="age holds -999") as stop:
+            load(data, labels=labels)
+        stops.append(str(stop.value))
+    assert stops[0] == stops[1]
+    frame, file = (load(data, labels=labels, **stop.value.ways[0].options) for data in (make(columns), path))
+    assert frame.columns["sex"] == ["male", "male", None, None, "female", "female", "female", None]
+    assert (frame.columns, frame.notices, frame.scan.info) == (file.columns, file.notices, file.scan.info)
+
+
+def test_listed_categories_are_tidied_too(load):
+    read = load(pd.DataFrame({"g": pd.Categorical(["m", "m ", "", "f"], ["m", "m ", "", "f"])}))
+    assert (read.columns["g"], read.scan.info["g"].levels) == (["m", "m", None, "f"], ("m", "f"))
+
+
+@pytest.mark.parametrize("level", ["-", "1.0", "2024-01"])
+def test_a_fitted_level_stays_itself_alone_in_new_rows(level):
+    model = fit("y ~ factor(g)", {"g": ["+", "-", "1.0", "2024-01"] * 2, "y": [0, 1, 2, 3, 2, 3, 4, 5]})
+    assert model.predict({"g": level})["fit"][0] == pytest.approx({"-": 2, "1.0": 3, "2024-01": 4}[level])
+
+
+def test_what_the_columns_settled_is_told_and_can_decide_for_others(saved, load):
+    settled = load(saved("x;day\n1,5;13/01/2024\n2,25;14/01/2024\n")).scan.settled
+    assert settled == {"decimal": ",", "dates": "dmy"}
+    source = open_source({"x": ["2.301"], "day": ["03/04/1970"]}, ReadOptions(usual=settled))
+    read = load(source)
+    assert read.columns == {"x": [2301], "day": [92]}
+    assert sum(notice.assumption for notice in read.scan.notices) == 2

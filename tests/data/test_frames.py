@@ -63,16 +63,6 @@ def test_a_frame_is_not_changed_and_later_edits_change_nothing():
     assert (before.index.tolist(), before.row.tolist()) == (list("prstuvw"), [1, 3, 4, 5, 6, 7, 8])
 
 
-@pytest.mark.parametrize("edit", [lambda y: y.put(100, 0), np.ndarray.sort])
-@pytest.mark.parametrize("wrap", [dict, pl.DataFrame])
-def test_a_changed_array_is_refused(edit, wrap):
-    data = {name: mixed()[name].to_numpy().copy() for name in "xy"}
-    model = lw.fit("y ~ x", wrap(data))
-    edit(data["y"])
-    with pytest.raises(lw.LinewiseError, match="y has changed"):
-        model.influence()
-
-
 @pytest.mark.parametrize(
     ("data", "words"),
     [
@@ -130,3 +120,18 @@ def test_a_column_s_own_value_finds_its_level(values):
     frame = small().assign(c=pd.Series(values).iloc[[0, 1] * 4].array)
     close(lw.fit("y ~ factor(c)", frame).predict({"c": frame.c.iloc[1]}).fit, frame.y[1::2].mean())
     assert lw.fit("y ~ x", frame, where={"c": frame.c.iloc[1]}).stats.n == 4
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.LazyFrame])
+@pytest.mark.parametrize("option", [{"sheet": "zz"}, {"separator": ";"}, {"encoding": "cp1250"}, {"header_row": 0}])
+def test_an_option_for_files_is_refused(make, option):
+    with pytest.raises(lw.LinewiseError, match=f"{next(iter(option))} says how to read a file"):
+        lw.fit("y ~ x", make({"y": [1, 3, 2], "x": [1, 2, 3]}), **option)
+
+
+def test_a_small_query_is_sorted_and_a_large_one_refused(monkeypatch):
+    query = pl.LazyFrame({"t": [3, 1, 4, 2], "y": [4.0, 1, 9, 2]})
+    close(lw.fit("y ~ 1", query, order="t", difference=True).coefficients["estimate"], (9 - 1) / 3)
+    monkeypatch.setattr("linewise.passes.ordering.MOST_SORTED_CELLS", 7)
+    with pytest.raises(lw.LinewiseError, match="too large to be sorted"):
+        lw.fit("y ~ 1", query, order="t")

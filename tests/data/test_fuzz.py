@@ -101,7 +101,7 @@ def check_polars_and_the_parsers_agree(rng):
 def check_any_column_is_read_or_refused(rng):
     write = rng.choice([written_number, written_date])
     cells = Counter(damaged(rng, write(rng)[0]) for _ in range(rng.randint(1, 30)))
-    habits = Habits(rng.random() < 0.8, frozenset(rng.sample(".,", rng.randint(0, 2))), rng.choice(",;"))
+    habits = Habits(frozenset(rng.sample(".,", rng.randint(0, 2))), rng.choice(",;"), rng.random() < 0.2)
     with suppress(CellProblem):
         reading = judge(Census("x", cells, rng.random() < 0.2, ReadOptions(), habits))
         assert len(reading.convert(Labels(np.arange(len(cells)), list(cells)))) == len(cells)

@@ -60,7 +60,7 @@ def test_a_file_named_twice_is_refused(saved, load):
         load([saved(LINES)] * 2)
 
 
-def test_a_changed_file_is_refused(saved, load, either_way):
+def test_a_changed_file_is_refused(saved, load, streaming):
     path = saved(LINES)
     scan, before = load(path).scan, path.stat()
     saved(LINES.replace("0.5", "9.5"))
@@ -78,10 +78,10 @@ def test_a_file_that_grows_during_a_pass_is_refused(saved, load, streaming):
         list(chunks)
 
 
-def test_a_held_file_may_be_touched_or_deleted(saved, load):
+def test_a_held_file_may_be_replaced_or_deleted(saved, load):
     read = load(path := saved(LINES))
     assert not read.source.streamed
-    for act in (path.touch, path.unlink):
+    for act in (lambda: saved("y,x\n1,2\n"), path.unlink):
         act()
         assert sum(read.source.scan(["x"]).map(len)) == 600
 

@@ -170,7 +170,8 @@ def test_a_failure_leaves_the_old_report(undrawn, tmp_path):
     assert [file for file in tmp_path.rglob("*") if file.is_file()] == [path] and path.read_text() == "old"
 
 
-def test_a_changed_file_stops_the_report(tmp_path):
+def test_a_changed_file_stops_the_report(tmp_path, monkeypatch):
+    monkeypatch.setattr("linewise.data.readers.formats.HELD_BYTES", 0)
     DATA.to_csv(data := tmp_path / "data.csv")
     model = lw.fit("y ~ x", data)
     model.explain()

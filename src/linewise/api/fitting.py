@@ -55,7 +55,7 @@ def fit(formula: str, data: Any, **options: Unpack[FitKeywords]) -> Model:
         Fit the changes from one row to the next.
     labels, units
         What to call columns in sentences and figures, and their units.
-    sheet, separator, decimal, dates, encoding, header_row, hidden_rows, percent_cells
+    sheet, separator, decimal, dates, times, flags, encoding, header_row, hidden_rows, percent_cells
         Settle how an ambiguous file is read.
     missing, keep
         Cell values that mean missing, and that are real though they look like codes: a list, or a dict by column.

@@ -41,6 +41,8 @@ class ReadKeywords(TypedDict, total=False):
     separator: str | None
     decimal: str | None
     dates: str | None
+    times: Literal["hm", "ms"] | None
+    flags: Literal["drop"] | None
     encoding: str | None
     header_row: int | None
     hidden_rows: Literal["keep", "skip"] | None

@@ -5,7 +5,7 @@ Each option is one field of `FitSpec` or `ReadOptions`. The command and the page
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
-from datetime import UTC, datetime
+from datetime import datetime
 from numbers import Integral, Real
 from typing import Any, Literal
 
@@ -138,5 +138,5 @@ def plain_value(value: Any) -> Any:
     if type(value).__module__ == "numpy" and value.ndim == 0 and value.dtype.kind != "M":
         value = float(str(value)) if value.dtype.kind == "f" else value.item()
     if isinstance(value, datetime):
-        value = str(value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value).removesuffix(" 00:00:00")
+        value = str(value).removesuffix(" 00:00:00")
     return value if value is None or isinstance(value, str | int | float) else str(value)

@@ -10,6 +10,8 @@ from linewise.core.options import at_least, checked, one_of, option, options_of,
 
 # These only steer the work, and change no result.
 STEERING = ("chunk_rows", "scheduler")
+# These say where a table lies in its file and how the file is written, and so mean nothing for a frame.
+FOR_FILES = ("sheet", "separator", "encoding", "header_row", "hidden_rows", "percent_cells")
 # In a dict of cell values by column, this key stands for every column.
 EVERY_COLUMN = "*"
 
@@ -57,6 +59,8 @@ class CellValues:
 
     def for_column(self, name: str, columns: Sequence[str]) -> "CellValues":
         """As they hold for one of a table's columns, whose name may have been typed in another letter case."""
+        if not self.by_column:
+            return CellValues({}, name)
         loose = [typed for typed in self.columns if typed not in columns and folded(typed) == folded(name)]
         others = {typed: cells for typed, cells in self.by_column.items() if typed not in loose}
         own = [cell for typed in loose for cell in self.by_column[typed]]
@@ -96,6 +100,8 @@ class ReadOptions:
     separator: str | None = option(text, "text", "CHAR", "What separates fields: , ; | tab or space.")
     decimal: str | None = option(text, "text", "CHAR", "The decimal mark: . or ,")
     dates: str | None = option(text, "text", "ORDER", "The order of a date's parts: dmy, mdy or ymd.")
+    times: str | None = one_of(("hm", "ms"), "PARTS", "What 8:30 is: hours and minutes (hm), or minutes and seconds.")
+    flags: str | None = one_of(("drop",), "drop", "Read a figure with a flag, such as 592 p, as the figure.")
     encoding: str | None = option(text, "text", "NAME", "The text encoding, such as cp1250.")
     header_row: int | None = option(at_least(0), "whole", "N", "The line that holds the column names; 0 if none does.")
     hidden_rows: str | None = one_of(("keep", "skip"), "WHAT", "A sheet's hidden rows: keep or skip.")
@@ -111,6 +117,12 @@ class ReadOptions:
     chunk_rows: int | None = option(at_least(1), "whole", "N", "Rows to read at a time.")
     scheduler: str | None = option(text, "text", "ADDRESS", "Spread the files over this Dask cluster.")
 
+    # The rest are no options, and are set for new rows. `usual` is what the fitted data showed of decimal, dates and
+    # times, and decides only what the new cells leave open. `known_levels`, by folded name, stay as they stand.
+    usual: Mapping[str, str] = field(default_factory=dict, hash=False)
+    known_levels: Mapping[str, frozenset[str]] = field(default_factory=dict, hash=False)
+    seeks_codes: bool = True
+
     @property
     def named_columns(self) -> list[str]:
         """The columns that ``missing`` and ``keep`` name, as they were typed."""
@@ -118,7 +130,8 @@ class ReadOptions:
 
     def keywords(self) -> dict[str, Any]:
         """Every option as a plain value, which :func:`make_read_options` reads back."""
-        return {**vars(self), "missing": self.missing.keyword(), "keep": self.keep.keyword()}
+        plain = {name: getattr(self, name) for name in READ_OPTIONS}
+        return {**plain, "missing": self.missing.keyword(), "keep": self.keep.keyword()}
 
     def for_column(self, name: str, columns: Sequence[str]) -> "ReadOptions":
         """The options as they hold for one of a table's columns. Advice made from them changes only that column."""

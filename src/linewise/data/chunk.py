@@ -31,6 +31,14 @@ class Labels:
         table: Array = np.array([*values, missing], dtype=dtype)
         return table.take(self.codes)
 
+    def compacted(self) -> "Labels":
+        """The same rows, without the levels that none of them has."""
+        used = np.zeros(len(self.levels) + 1, dtype=bool)
+        used[self.codes] = True
+        places = np.cumsum(used, dtype=np.int32) - 1
+        places[-1] = -1
+        return Labels(places.take(self.codes), [self.levels[code] for code in np.flatnonzero(used[:-1]).tolist()])
+
 
 # Numbers are an array of any real type, with NaN for missing. Dates are float days since 1970-01-01.
 Column = Array | Labels
@@ -52,10 +60,14 @@ class ColumnInfo:
     rounding: float = DOUBLE_ROUNDING
     # False where the listed order is only a sorting of the text, and so no order in time.
     ordered: bool = True
+    # Set where reading chose the unit.
+    unit: str | None = None
 
 
 NUMBER = ColumnInfo("number")
 DATE = ColumnInfo("date", rounding=2.0**-51)
+# One unit whatever the values, so that new rows and other files are read alike.
+DURATION = ColumnInfo("number", unit="hours")
 TEXT = ColumnInfo("text")
 BOOLEAN = ColumnInfo("boolean", ("False", "True"), {"False": 0.0, "True": 1.0})
 
@@ -89,12 +101,13 @@ class Chunk:
 
     def compacted(self) -> "Chunk":
         """The same rows, without the levels that none of them has."""
-        columns = dict(self.columns)
-        for name, column in self.columns.items():
-            if isinstance(column, Labels):
-                used, codes = np.unique(np.append(column.codes, -1), return_inverse=True)
-                columns[name] = Labels(codes[:-1] - 1, [column.levels[code] for code in used[1:].tolist()])
+        columns = {name: c.compacted() if isinstance(c, Labels) else c for name, c in self.columns.items()}
         return Chunk(self.rows, columns)
+
+
+def as_written(name: str) -> str:
+    """The key under which a chunk holds a date column's clock times, not moved to UTC, where a scan is asked to."""
+    return f"{name}\0as written"
 
 
 def is_missing(column: Column) -> Mask:
@@ -107,14 +120,16 @@ def concatenate(chunks: Sequence[Chunk]) -> Chunk:
     """One chunk with the rows of several, in order."""
     if len(chunks) == 1:
         return chunks[0]
-    columns = {name: _joined([chunk.columns[name] for chunk in chunks]) for name in chunks[0].columns}
+    columns = {name: joined([chunk.columns[name] for chunk in chunks]) for name in chunks[0].columns}
     return Chunk(np.concatenate([chunk.row_numbers for chunk in chunks]), columns)
 
 
-def _joined(parts: Sequence[Column]) -> Column:
+def joined(parts: Sequence[Column], narrow: bool = False) -> Column:
+    """One column with the rows of several, in order. ``narrow`` gives labels the smallest codes that will do."""
     labels = [part for part in parts if isinstance(part, Labels)]
     if not labels:
         return np.concatenate([part for part in parts if not isinstance(part, Labels)])
-    places: dict[str, int] = {}
-    codes = [p.mapped((places.setdefault(v, len(places)) for v in p.levels), -1, np.int32) for p in labels]
-    return Labels(np.concatenate(codes), list(places))
+    levels = list(dict.fromkeys(level for part in labels for level in part.levels))
+    places = {level: place for place, level in enumerate(levels)}
+    dtype = np.min_scalar_type(-1 - len(levels)).type if narrow else np.int32
+    return Labels(np.concatenate([part.mapped(map(places.get, part.levels), -1, dtype) for part in labels]), levels)

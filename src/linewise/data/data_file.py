@@ -1,10 +1,10 @@
 """A file on disk: its bytes, unpacked, and whether it has changed."""
 
 import os
-import time
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
 from typing import IO
@@ -12,8 +12,6 @@ from typing import IO
 from linewise.core.errors import DataError
 
 _PACKERS = {b"\x1f\x8b": "gzip", b"BZh91AY&SY": "bz2"}
-# File times advance in steps, so a file this young can change without showing it.
-_SETTLING_NS = 2 * 10**9
 
 
 class DataFile:
@@ -22,12 +20,10 @@ class DataFile:
     def __init__(self, path: Path, name: str) -> None:
         self.path = path.absolute()
         self.name = name
-        self._checksum: int | None = None
         with self._errors():
             if path.is_dir():
                 raise DataError(f'{name} is a directory. Name a file in it, or several, as in "{Path(name, "*.csv")}".')
             self._stamp = self._current_stamp()
-            self._settled = time.time_ns() - self._stamp[1] > _SETTLING_NS
             with self.path.open("rb") as raw:
                 first = raw.read(16)
         self.size = self._stamp[0]
@@ -52,32 +48,16 @@ class DataFile:
         """Whether the file is at most this long, unpacked."""
         return self.size <= limit and (self.packer is None or len(self.read(limit + 1)) <= limit)
 
-    def remember_content(self) -> None:
-        """For a file that is held: let its content, and not its times, say whether it has changed."""
-        self._checksum = self._current_checksum()
-
-    def check_unchanged(self, needed: bool) -> None:
-        """Refuse a file that has changed. One that is gone is refused only if still ``needed``."""
-        with self._errors():
-            if not needed and not self.path.exists():
-                return
-            now, stamp = time.time_ns(), self._current_stamp()
-            if stamp == self._stamp and (self._settled or self._checksum is None):
-                return
-            if self._checksum is None or stamp[0] != self.size or self._current_checksum() != self._checksum:
-                raise DataError(f"{self.name} has changed since it was first read. Fit the model again.")
-            self._stamp, self._settled = stamp, now - stamp[1] > _SETTLING_NS
+    def is_unchanged(self) -> bool:
+        """Whether the file is there, and has not been written to since it was opened."""
+        try:
+            return self._current_stamp() == self._stamp
+        except OSError:
+            return False
 
     def _current_stamp(self) -> tuple[int, int, int]:
         status = self.path.stat()
-        return status.st_size, max(status.st_ctime_ns, status.st_mtime_ns), status.st_mtime_ns
-
-    def _current_checksum(self) -> int:
-        checksum = 0
-        with self._errors(), self.path.open("rb") as raw:
-            while block := raw.read(2**20):
-                checksum = zlib.crc32(block, checksum)
-        return checksum
+        return status.st_size, status.st_ctime_ns, status.st_mtime_ns
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
@@ -92,8 +72,6 @@ class DataFile:
 
 
 def _hint(path: Path) -> str:
-    from difflib import get_close_matches
-
     names = os.listdir(path.parent) if os.access(path.parent, os.R_OK) and path.parent.is_dir() else []  # noqa: PTH208
     close = get_close_matches(path.name, names[:2000], 1, 0.8)
     return f"Did you mean {close[0]}?" if close else f"Check the name, and that it is in {path.parent}."

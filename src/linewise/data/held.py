@@ -14,7 +14,7 @@ class HeldScan(Scan):
     """A sorted or sampled copy of some rows, which keep their row numbers."""
 
     def __init__(self, origin: Scan, rows: Chunk) -> None:
-        self.info = origin.info
+        self.info, self.settled = origin.info, origin.settled
         self._notices = origin.notices
         self._rows = rows
 
@@ -37,7 +37,7 @@ class HeldSource(Source):
         self.columns = list(scan.info)
         self._origin, self._scan, self._rows = origin, scan, rows
 
-    def scan(self, names: Sequence[str], labels: Collection[str] = ()) -> Scan:
+    def scan(self, names: Sequence[str], labels: Collection[str] = (), written: Collection[str] = ()) -> Scan:
         """All the held columns, which are typed already."""
         return HeldScan(self._scan, self._rows)
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from linewise.core.errors import LinewiseError
-from linewise.data.frames.source import is_instance
+from linewise.data.frames.column import is_instance
 from linewise.data.readers.paths import Located, locate
 from linewise.data.source import Source
 

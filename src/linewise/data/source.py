@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 from typing import TypeVar
@@ -15,14 +16,28 @@ T = TypeVar("T")
 Loader = Callable[[], Chunk]
 
 
+@dataclass(frozen=True)
+class Witness:
+    """A pass that summed some columns as they stand, and so took their fingerprint at no cost.
+
+    ``repeats`` makes the pass again over a scan, and says whether the sums are the same. ``variances`` has one
+    entry for each such column.
+    """
+
+    repeats: Callable[["Scan"], bool]
+    variances: Mapping[str, float]
+
+
 class Scan(ABC):
     """Some columns of a source, as chunks that can be read any number of times.
 
-    Every pass gives the same chunks, and at least one, which may be empty. A scan whose data has
-    changed since its first pass raises ``DataError``.
+    Every pass gives the same chunks, and at least one, which may be empty. Small data is kept as it was first read.
+    Large data is read again, and a pass raises ``DataError`` if it has changed.
     """
 
     info: Mapping[str, ColumnInfo]
+    # The values of decimal, dates and times that the columns showed or were read with.
+    settled: Mapping[str, str] = {}
 
     @abstractmethod
     def loaders(self) -> Iterator[Loader]:
@@ -44,6 +59,9 @@ class Scan(ABC):
         """What was assumed in reading these columns; complete after one whole pass."""
         return ()
 
+    def vouch(self, witness: Callable[[], Witness]) -> None:  # noqa: B027
+        """Offer a pass as the fingerprint of its columns. Only a large table in memory has use for it."""
+
 
 class Source(ABC):
     """A table: a file, several files or a frame. ``columns`` may hold a name twice."""
@@ -60,11 +78,19 @@ class Source(ABC):
     whole: bool = True
 
     @abstractmethod
-    def scan(self, names: Sequence[str], labels: Collection[str] = ()) -> Scan:
+    def scan(self, names: Sequence[str], labels: Collection[str] = (), written: Collection[str] = ()) -> Scan:
         """The named columns, typed and audited.
 
         ``labels`` names those that are meant as categories, where a mix of numbers and words is no fault.
+        The date columns among ``written`` come a second time, under :func:`as_written`.
         """
+
+    def seal(self) -> None:  # noqa: B027
+        """Say that the call which opened the source is ending, after which its caller could change the data."""
+
+    def is_as_read(self) -> bool:
+        """Whether the files of ``paths`` are still what was read."""
+        return True
 
     def locate(self, row: int) -> str:
         """Where a 1-based data row stands, for a message: ``row 31``, or ``row 31 (line 32)`` in a file."""

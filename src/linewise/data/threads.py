@@ -8,8 +8,6 @@ from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-import numpy as np
-
 S = TypeVar("S")
 T = TypeVar("T")
 
@@ -48,14 +46,6 @@ class _BlasLimit:
 single_threaded_blas = _BlasLimit().held
 
 
-def _keep_freed_memory() -> None:
-    """glibc keeps freed blocks up to the largest size that it has seen freed, and hands larger ones back.
-
-    Freeing one large, untouched block spares every later chunk its page faults (see mallopt(3)).
-    """
-    np.empty(24 * 2**20, np.uint8)
-
-
 def map_in_order(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
     """Like ``map``, on threads, taking items only a little ahead of the results."""
     remaining = iter(items)
@@ -67,7 +57,6 @@ def map_in_order(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    _keep_freed_memory()
     with single_threaded_blas():
         pool = ThreadPoolExecutor(WORKERS)
         pending: deque[Future[T]] = deque()

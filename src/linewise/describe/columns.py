@@ -43,6 +43,8 @@ class ColumnSums:
 
 def readable_columns(source: Source, names: Sequence[str]) -> tuple[Scan, dict[str, ColumnSums], list[Notice]]:
     """Sum up the columns. One that a fit would refuse is read as it stands, or left out, with the reason."""
+    # Each column is then audited whole as it is opened, so that one at fault can be told from the others.
+    source.seal()
     try:
         return *_summed(source, names, ()), []
     except DataError as error:

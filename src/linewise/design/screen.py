@@ -92,7 +92,7 @@ class Screen:
         """The rows that ``where`` asks for, and which of its values were met."""
         keep, matched = None, set[tuple[str, Any]]()
         for name, values in self.where.items():
-            hits, met = rows_among(chunk.columns[name], values, self.info[name])
+            hits, met = rows_among(chunk, name, values, self.info[name])
             matched.update((name, value) for value in met)
             keep = _both(keep, hits)
         return keep, frozenset(matched)

@@ -174,6 +174,7 @@ def fit_groups(spec: FitSpec, data: Any, by: Sequence[str]) -> Grouped:
         *event_notices(dataset.reader.design),
         *_tallied(singles, len(keys)),
     ]
+    dataset.source.seal()
     return Grouped(dataset, groups, dropped, batched, places, singles, tuple(told))
 
 

@@ -85,7 +85,9 @@ class Result:
 def estimate(spec: FitSpec, data: Any) -> Result:
     """Fit, and compute the errors that the specification asks for."""
     given = pinned(data)
-    return replace(infer(fit_model(spec, given)), given=given)
+    result = infer(fit_model(spec, given))
+    result.fit.data().source.seal()
+    return replace(result, given=given)
 
 
 def infer(fit: Fit) -> Result:

@@ -113,7 +113,7 @@ class Names:
         self.columns = {
             name: Named(
                 named.label if uses[named.label] == 1 else name,
-                spec.units.get(name) or named.unit or from_header(name).unit,
+                spec.units.get(name) or self.design.info[name].unit or named.unit or from_header(name).unit,
                 self.design.info[name].kind == "date",
             )
             for name, named in found.items()

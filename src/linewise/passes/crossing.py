@@ -21,6 +21,7 @@ class CrossedScan(Scan):
         self._scan = scan
         self._crossed = partial(_with_crossing, name, {part: scan.info[part] for part in parts})
         self.info = {**scan.info, name: TEXT}
+        self.settled = scan.settled
 
     def loaders(self) -> Iterator[Loader]:
         """One function per chunk."""

@@ -124,7 +124,8 @@ class Dataset:
 def open_scan(source: Source, names: Sequence[str], labels: Collection[str], spec: FitSpec) -> Scan:
     """The named columns, in the order that the specification asks for."""
     parts = cluster_columns(spec.cluster, source.columns)
-    scan = source.scan([name for name in names if name != spec.cluster or name in parts], labels)
+    stored = [name for name in names if name != spec.cluster or name in parts]
+    scan = source.scan(stored, labels, [name for name in spec.where if name in stored])
     if spec.cluster is not None and len(parts) > 1:
         scan = CrossedScan(scan, spec.cluster, parts)
     return in_order(source, scan, spec.time_column, spec.cluster if spec.difference else None)

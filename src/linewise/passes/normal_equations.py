@@ -12,6 +12,7 @@ from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
 from linewise.core.words import counted
 from linewise.data.chunk import Chunk
+from linewise.data.source import Scan
 from linewise.data.threads import single_threaded_blas
 from linewise.design.faults import require_finite
 from linewise.design.screen import Tally
@@ -20,6 +21,7 @@ from linewise.passes.accounting import require_rows, row_notices
 from linewise.passes.dataset import Dataset, either_or_merged, rows_located
 from linewise.passes.rounding import JointRounding, computes, measured_rounding, rounding_sums
 from linewise.passes.rows import Reader, Rows
+from linewise.passes.witness import witness
 from linewise.solver.block import Block
 from linewise.solver.moments import Moments, accumulate
 from linewise.solver.precise import LARGEST, SMALLEST, OutOfRange, accumulate_precisely
@@ -64,14 +66,14 @@ def first_pass(dataset: Dataset, problem: Problem) -> tuple[Sums, Tally, Dataset
     """The fast pass that also counts the rows, and the dataset for later passes, which need not look again."""
     reader, step = dataset.reader, _step(dataset, problem)
     hopeful = replace(reader, screen=replace(reader.screen, trusted=_self_checking(dataset, problem)))
+    run = partial(_counted_pass, hopeful, reader, step, problem)
     with rows_located(dataset.source):
-        sums, tally = dataset.scan.reduce(
-            partial(_counted_sums, hopeful, reader, step, problem),
-            lambda a, b: (either_or_merged(partial(_merged, problem), a[0], b[0]), a[1].merged(b[1])),
-        )
+        sums, tally = run(dataset.scan)
     require_rows(tally, dataset.spec, dataset.scan, dataset.source)
     if sums is None:
         raise too_few_rows(0, dataset, tally)
+    if reader.differences is None and sums.moments.finite:
+        dataset.scan.vouch(partial(witness, reader.design, sums.moments, problem.plain, partial(_moments, run)))
     if not (tally.outside or tally.excluded):
         complete = frozenset(reader.screen.required).difference(tally.missing)
         reader = replace(reader, screen=replace(reader.screen, trusted=complete))
@@ -172,6 +174,20 @@ def _self_checking(dataset: Dataset, problem: Problem) -> frozenset[str]:
         - {name for factor in design.levels for name in columns_in(factor)}
         - {*columns_in(*filter(None, [design.weights]))}
     )
+
+
+def _counted_pass(
+    hopeful: Reader, careful: Reader, step: int, problem: Problem, scan: Scan
+) -> tuple[Sums | None, Tally]:
+    return scan.reduce(
+        partial(_counted_sums, hopeful, careful, step, problem),
+        lambda a, b: (either_or_merged(partial(_merged, problem), a[0], b[0]), a[1].merged(b[1])),
+    )
+
+
+def _moments(run: Callable[[Scan], tuple[Sums | None, Tally]], scan: Scan) -> Moments | None:
+    sums = run(scan)[0]
+    return None if sums is None else sums.moments
 
 
 @np.errstate(all="ignore")

@@ -11,6 +11,9 @@ from linewise.data.chunk import Chunk, ColumnInfo, Labels, concatenate
 from linewise.data.held import HeldScan
 from linewise.data.source import Scan, Source
 
+# Streamed data is gathered and sorted if the columns in use have no more cells than this.
+MOST_SORTED_CELLS = 2**22
+
 
 def in_order(source: Source, scan: Scan, order: str | None, within: str | None) -> Scan:
     """The scan sorted by ``order``, inside each group of ``within``. Ties keep their places."""
@@ -22,14 +25,18 @@ def in_order(source: Source, scan: Scan, order: str | None, within: str | None) 
             )
     if within is None and (order is None or scan.reduce(partial(_run, order, scan.info[order]), _joined)[0]):
         return scan
-    if source.streamed and within is None:
-        raise DataError(f"{source.name} is too large to be sorted by {order} here. Sort it first.")
-    if source.streamed:
-        raise DataError(
-            f"{source.name} is too large to be differenced within each {within} here. Add the differences to "
-            "it as columns."
-        )
-    rows = concatenate(list(scan.map(lambda chunk: chunk)))
+    parts, cells = [], 0
+    for chunk in scan.map(lambda chunk: chunk):
+        parts.append(chunk)
+        cells += len(chunk) * len(chunk.columns)
+        if source.streamed and cells > MOST_SORTED_CELLS:
+            if within is None:
+                raise DataError(f"{source.name} is too large to be sorted by {order} here. Sort it first.")
+            raise DataError(
+                f"{source.name} is too large to be differenced within each {within} here. Add the differences to "
+                "it as columns."
+            )
+    rows = concatenate(parts)
     keys = [] if order is None else [order_key(order, scan.info[order], rows)]
     if within is not None:
         groups = rows.columns[within]

@@ -61,6 +61,7 @@ def _column(saved: Any) -> ColumnInfo:
         else {level: number(code) for level, code in typed(saved["codes"], dict).items()},
         None if saved["label"] is None else typed(saved["label"], str),
         number(saved["rounding"]),
+        unit=None if saved.get("unit") is None else typed(saved["unit"], str),
     )
 
 

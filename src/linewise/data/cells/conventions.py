@@ -1,4 +1,4 @@
-"""Settle a column's decimal mark, or the order of its dates' parts, from the column as a whole."""
+"""Settle a column's decimal mark, or what the parts of its dates or times are, from the column as a whole."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,8 +8,9 @@ from linewise.core.advice import Notice
 from linewise.core.read_options import ReadOptions
 from linewise.data.cells.dates import CENTURY_TURN, ORDERS, WrittenDate, written_date
 from linewise.data.cells.numbers import OTHER_MARK, Written, written_number
-from linewise.data.cells.problems import DATE_WAYS, DECIMAL_WAYS, doubtful_mark, doubtful_order, quoted
-from linewise.data.cells.readings import Dates, Numbers
+from linewise.data.cells.problems import DATE_WAYS, DECIMAL_WAYS, TIME_WAYS, doubtful_mark, doubtful_order, quoted
+from linewise.data.cells.readings import Dates, Numbers, Times
+from linewise.data.cells.times import written_time
 
 # Evidence from this many cells is enough. Every cell is still held to the convention that it gives.
 ENOUGH = 300
@@ -17,11 +18,14 @@ ENOUGH = 300
 
 @dataclass(frozen=True)
 class Habits:
-    """What the table around a column shows. ``marks`` are the decimal marks seen in it."""
+    """What the table around a column shows.
 
-    in_file: bool = False
+    ``marks`` are the decimal marks seen in it. A ``typed`` table, such as a frame, could have stored numbers as such.
+    """
+
     marks: frozenset[str] = frozenset()
     separator: str | None = None
+    typed: bool = False
 
     @property
     def decimal(self) -> str:
@@ -31,6 +35,11 @@ class Habits:
     def settles_marks(self, options: ReadOptions) -> bool:
         """Whether the table or an option says what the comma in 1,234 is."""
         return options.decimal is not None or len(self.marks) == 1
+
+    @property
+    def doubts_points(self) -> bool:
+        """Whether the table looks as if its points could mark thousands."""
+        return self.marks != {"."} and bool(self.marks or self.separator == ";")
 
 
 def number_reading(name: str, cells: Sequence[str], options: ReadOptions, habits: Habits) -> Numbers:
@@ -57,31 +66,61 @@ def number_reading(name: str, cells: Sequence[str], options: ReadOptions, habits
     decimal = options.decimal or (votes.most_common(1)[0][0] if votes else habits.decimal)
     if doubtful and not options.decimal:
         cell, written = doubtful
-        if not votes:
-            decimal = _doubtful_mark(cell, written, habits)
+        if not votes and len(habits.marks) != 1:
+            decimal = options.usual.get("decimal") or _likely_mark(cell, written, cells, habits)
         grouped = OTHER_MARK[decimal] in written.digits
-        unusual = habits.marks - {decimal} or (not votes and (grouped or habits.separator == ";"))
-        if unusual:
+        if habits.marks - {decimal} or (not votes and (grouped or decimal == "," or habits.separator == ";")):
             text = f"In {name}, {quoted(cell)} was read as {written.value(decimal):.15g}, and the others alike."
-            notices.append(Notice(text, (DECIMAL_WAYS[OTHER_MARK[decimal]],)))
-    ledger = any(cell.endswith("-") and len(cell) > 3 for cell in cells)
+            notices.append(Notice(text, (DECIMAL_WAYS[OTHER_MARK[decimal]],), assumption=not votes))
     return Numbers(
         options,
         notices=tuple(notices),
         decimal=decimal,
         unit=unit,
-        trailing_minus=ledger,
+        trailing_minus=any(cell.endswith("-") and len(cell) > 3 for cell in cells),
         guessed=not (votes or doubtful or habits.settles_marks(options)),
     )
 
 
-def _doubtful_mark(cell: str, written: Written, habits: Habits) -> str:
-    """The decimal mark of a column in which every mark stands before exactly three digits."""
-    if len(habits.marks) == 1:
-        return habits.decimal
-    if not habits.marks and ("." in written.digits or habits.separator == "," or written.unit in ("$", "£")):
-        return "."
-    raise doubtful_mark(cell)
+def _likely_mark(cell: str, written: Written, cells: Sequence[str], habits: Habits) -> str:
+    """The decimal mark of a column in which every mark stands before exactly three digits. Raises where in doubt."""
+    if "," in written.digits:
+        is_clear = not habits.marks and (habits.separator == "," or written.unit in ("$", "£"))
+    else:
+        is_clear = not (habits.doubts_points or written.unit == "€" or _counts_past_a_thousand(cells))
+    if not is_clear:
+        raise doubtful_mark(cell)
+    return "."
+
+
+def _counts_past_a_thousand(cells: Sequence[str]) -> bool:
+    """Whether whole numbers below 1,000 stand among the numbers with points, as in 961, 994, 1.030.
+
+    Whoever writes three decimals would have written 994.000. Small whole numbers alone show nothing: 1, 1.414, 2.
+    """
+    digits = [written.digits for cell in cells if (written := written_number(cell))]
+    lengths = Counter(len(text) for text in digits if text.isdecimal())
+    is_padded = any("." in text and text.endswith("0") for text in digits)
+    return max(lengths, default=0) <= 3 and (lengths[3] > 1 or (is_padded and lengths[2] + lengths[3] > 0))
+
+
+def time_reading(name: str, cells: Sequence[str], options: ReadOptions) -> Times:
+    """The reading of a column whose distinct, stripped cells are mostly times."""
+    times = {cell: written for cell in cells if (written := written_time(cell))}
+    short = [cell for cell, written in times.items() if written.short]
+    parts, notices = options.times, [in_hours(name)]
+    if short and parts is None:
+        # Beside 1:02:10, a time such as 59:30 has lost its hours as likely as its seconds.
+        parts = options.usual.get("times", "hm" if len(short) == len(times) else None)
+        if parts is not None:
+            text = f"In {name}, {quoted(short[0])} was read as {times[short[0]].hours(parts):.4g} hours."
+            notices.append(Notice(text, (TIME_WAYS["ms" if parts == "hm" else "hm"],), assumption=True))
+    return Times(options, notices=tuple(notices), parts=parts)
+
+
+def in_hours(name: str) -> Notice:
+    """The notice that states the unit of durations and times of day."""
+    return Notice(f"The times in {name} were read as numbers of hours.", assumption=True)
 
 
 def date_reading(name: str, cells: Sequence[str], options: ReadOptions) -> Dates:
@@ -91,7 +130,7 @@ def date_reading(name: str, cells: Sequence[str], options: ReadOptions) -> Dates
     notices = []
     if any(written.short_year for written in dates.values()):
         years = f"{1900 + CENTURY_TURN} to {1999 + CENTURY_TURN}"
-        notices.append(Notice(f"The two-digit years in {name} were read as lying in {years}."))
+        notices.append(Notice(f"The two-digit years in {name} were read as lying in {years}.", assumption=True))
     if options.dates or not unsettled:
         return Dates(options, notices=tuple(notices), order=options.dates)
     first, *rivals = _possible_orders(list(unsettled.values()))
@@ -100,11 +139,15 @@ def date_reading(name: str, cells: Sequence[str], options: ReadOptions) -> Dates
         None,
     )
     if doubtful is not None:
+        orders = [first, *rivals]
+        if options.usual.get("dates") in orders:
+            first = options.usual["dates"]
         # Nobody puts the month first between dots.
-        if rivals != ["mdy"] or not all(written.dotted for written in unsettled.values()):
-            raise doubtful_order(doubtful, [first, *rivals])
-        text = f"The dates in {name}, such as {quoted(doubtful)}, were read with the day first."
-        notices.append(Notice(text, (DATE_WAYS["mdy"],)))
+        elif rivals != ["mdy"] or not all(written.dotted for written in unsettled.values()):
+            raise doubtful_order(doubtful, orders)
+        part = {"d": "day", "m": "month", "y": "year"}[first[0]]
+        text = f"The dates in {name}, such as {quoted(doubtful)}, were read with the {part} first."
+        notices.append(Notice(text, tuple(DATE_WAYS[order] for order in orders if order != first), assumption=True))
     return Dates(options, notices=tuple(notices), order=None if "mdy" in rivals and not doubtful else first)
 
 

@@ -55,11 +55,11 @@ class WrittenDate(NamedTuple):
 
     parts: tuple[str, str, str]
     order: str | None
-    # Whole minutes since midnight in UTC, and the seconds after them.
-    time: tuple[int, float]
+    # Whole minutes since midnight, the seconds after them, and how many minutes the zone is ahead of UTC.
+    time: tuple[int, float, int]
     dotted: bool = False
 
-    def value(self, order: str) -> float | None:
+    def value(self, order: str, in_utc: bool = True) -> float | None:
         """Days since 1970 with the parts in this order, if there is such a date."""
         year, month, day = (self.parts[(self.order or order).index(part)] for part in "ymd")
         if len(year) not in (2, 4) or len(day) > 2 or len(month) > 2:
@@ -69,7 +69,8 @@ class WrittenDate(NamedTuple):
             days = datetime.date(century + int(year), int(month), int(day)).toordinal() - _EPOCH
         except ValueError:
             return None
-        return (60 * (1440 * days + self.time[0]) + self.time[1]) / 86400
+        minutes, seconds, zone = self.time
+        return (60 * (1440 * days + minutes - (zone if in_utc else 0)) + seconds) / 86400
 
     @property
     def short_year(self) -> bool:
@@ -78,7 +79,7 @@ class WrittenDate(NamedTuple):
 
 
 def written_date(cell: str) -> WrittenDate | None:
-    """Split a stripped cell that has the outline of a date. A time with a zone is moved to UTC.
+    """Split a stripped cell that has the outline of a date.
 
     >>> written_date("2 Jan 1970 12:00").value("mdy"), written_date("02/01/1970").value("mdy")
     (1.5, 31.0)
@@ -86,7 +87,7 @@ def written_date(cell: str) -> WrittenDate | None:
     if not 6 <= len(cell) <= 60:
         return None
     text = " ".join(cell.lower().split())
-    time: tuple[int, float] | None = (0, 0.0)
+    time: tuple[int, float, int] | None = (0, 0.0, 0)
     if ":" in text and (clock := _CLOCK.search(text)):
         text, time = text[: clock.start()], _time(clock)
     if time is None:
@@ -116,7 +117,7 @@ def are_year_spans(cells: Collection[str]) -> bool:
     return len(cells) > 1 and all(span and (int(span[1]) + 1) % 100 == int(span[2]) for span in spans)
 
 
-def _time(clock: re.Match[str]) -> tuple[int, float] | None:
+def _time(clock: re.Match[str]) -> tuple[int, float, int] | None:
     hours, minutes, seconds, half, side, zone_hours, zone_minutes = clock.groups("")
     hour, second = int(hours), float(seconds.replace(",", ".") or 0)
     if hour > (12 if half else 24) or int(minutes) > 59 or second >= 61:
@@ -124,4 +125,4 @@ def _time(clock: re.Match[str]) -> tuple[int, float] | None:
     if half:
         hour = hour % 12 + 12 * (half == "p")
     zone = int(f"{side}1") * (60 * int(zone_hours or 0) + int(zone_minutes or 0))
-    return 60 * hour + int(minutes) - zone, second
+    return 60 * hour + int(minutes), second, zone

@@ -1,28 +1,38 @@
-"""Decide from a column's distinct cells whether it holds numbers, dates or words."""
+"""Decide how a column is read, in a file or a frame: from its stored type, or from its distinct cells."""
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from linewise.core.advice import Notice
+from linewise.core.names import folded
 from linewise.core.read_options import ReadOptions
-from linewise.data.cells.conventions import Habits, date_reading, number_reading
+from linewise.data.cells.categories import word_reading
+from linewise.data.cells.conventions import Habits, date_reading, in_hours, number_reading, time_reading
 from linewise.data.cells.dates import are_year_spans, is_date
 from linewise.data.cells.missing import OBVIOUS, is_missing_value, read_as_missing
-from linewise.data.cells.numbers import is_censored, is_number
-from linewise.data.cells.problems import CellProblem
+from linewise.data.cells.numbers import is_censored, is_number, without_flag
+from linewise.data.cells.problems import DROP_FLAGS, CellProblem, quoted
 from linewise.data.cells.readings import Dates, Numbers, Reading, Words
-from linewise.data.cells.words import word_reading
+from linewise.data.cells.times import written_time
+from linewise.data.chunk import DURATION, ColumnInfo
 
-# The kind of a column is judged by this many of its distinct cells, evenly spaced.
+# A column is read by its first distinct cells, up to this many, and its kind is judged by some of those, evenly spaced.
+MOST_DISTINCT = 20_000
 JUDGED_CELLS = 500
-# More distinct figures than this, such as "72 kg" or "1:05", are measurements and not categories.
+# More distinct figures than this, such as "72 kg", are measurements and not categories.
 MOST_FIGURE_LEVELS = 15
+# Timestamps are counted as their dates. Otherwise the count would fill up before a day past the 12th shows their order.
+TIMESTAMP = r"^(\s*\d\d?[-/.]\d\d?[-/.]\d{2,4}),? +\d\d?:\d\d.*"
 
 _FIGURE = re.compile(r"(?:[-+~']|=\")?\d[\d.,:/' ]*(?:[^\W\d_]|[°µ/²³\"]){0,6}")
 # Digits that a float would change: leading zeros, or more of them than it holds.
 _IDENTIFIER = re.compile(r"0\d+|[-+]?\d{16,}")
+_NO_OPTIONS = ReadOptions()
+
+Counts = dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -36,58 +46,107 @@ class Census:
     habits: Habits
 
 
+def add_counts(counts: Counts, more: Iterable[tuple[str, int]]) -> Counts:
+    """Add to the counts of a column's cells, in place, taking no new cell once they are full."""
+    for cell, count in more:
+        if cell in counts or len(counts) < MOST_DISTINCT:
+            counts[cell] = counts.get(cell, 0) + count
+    return counts
+
+
+def are_full(counts: Counts) -> bool:
+    """Whether no more rows need to be counted."""
+    return len(counts) >= MOST_DISTINCT
+
+
+def stored_reading(name: str, info: ColumnInfo, options: ReadOptions) -> Reading:
+    """The reading of a column that is stored with a type: numbers, dates, durations, booleans or listed categories."""
+    if info.kind == "date":
+        return Dates(options)
+    if info.kind == "number":
+        return Numbers(options, info, (in_hours(name),) if info == DURATION else (), guessed=True)
+    words = word_reading(name, dict.fromkeys(info.levels or (), 1), options)
+    levels = dict.fromkeys(words.levels_of(info.levels or ()))
+    return replace(words, info=replace(info, levels=tuple(level for level in levels if level is not None)))
+
+
 def judge(census: Census) -> Reading:
-    """The reading of a column. Raises :class:`CellProblem` where there are two and nothing decides."""
-    if census.habits.in_file:
-        return _reading(census)
-    if census.as_labels:
-        return Words(census.options, renamed=dict.fromkeys(census.options.missing))
-    reading = _reading(census)
-    if isinstance(reading, Words):
-        return reading
-    notice = Notice(f"The column {census.name} holds text, which was read as {reading.info.kind}s.")
-    return replace(reading, notices=(notice, *reading.notices))
-
-
-def _reading(census: Census) -> Reading:
+    """The reading of a column of text. Raises :class:`CellProblem` where there are two and nothing decides."""
     name, options = census.name, census.options
+    if census.as_labels and folded(name) in options.known_levels:
+        return word_reading(name, census.counts, options)
     counts: Counter[str] = Counter()
     for cell, count in census.counts.items():
         if not is_missing_value(text := cell.strip(), options):
             counts[text] += count
-    cells = list(counts)
-    if not cells:
-        return Numbers(options, decimal=options.decimal or census.habits.decimal)
+    if not counts:
+        return Numbers(options, decimal=options.decimal or census.habits.decimal, guessed=True)
     if census.as_labels:
-        return _label_reading(census, cells)
-    judged = {cell: counts[cell] for cell in cells[:: 1 + len(cells) // JUDGED_CELLS]}
+        return _label_reading(census, list(counts))
+    judged = {cell: counts[cell] for cell in list(counts)[:: 1 + len(counts) // JUDGED_CELLS]}
+    reading = _value_reading(census, counts, judged)
+    if reading is None:
+        return _figure_or_word_reading(census, len(counts), judged)
+    if census.habits.typed:
+        notice = Notice(f"The column {name} holds text, which was read as {reading.info.kind}s.")
+        reading = replace(reading, notices=(notice, *reading.notices))
+    return _with_marks(reading, census)
+
+
+def _value_reading(census: Census, counts: Counter[str], judged: Mapping[str, int]) -> Reading | None:
+    """The reading of a column that is mostly numbers, dates or times."""
+    name, options, cells = census.name, census.options, list(counts)
+    are_many = len(cells) > MOST_FIGURE_LEVELS
+    seldom_repeat = 2 * len(cells) > counts.total()
+    measured = bool(options.flags) or (are_many and seldom_repeat)
     numbers = list(filter(is_number, judged))
-    if numbers and _most(judged, [*numbers, *filter(is_censored, judged)]):
-        return _with_marks(number_reading(name, cells, options, census.habits), census)
+    may_be_flagged = options.flags or (numbers and (are_many or seldom_repeat))
+    flagged = [cell for cell in judged if may_be_flagged and without_flag(cell, attached=measured)]
+    if (numbers or flagged) and _most(judged, [*numbers, *flagged, *filter(is_censored, judged)]):
+        figures = [without_flag(cell) or cell for cell in cells] if flagged else cells
+        reading = replace(number_reading(name, figures, options, census.habits), measured=measured)
+        if flagged and options.flags:
+            notice = Notice(f"In {name}, figures such as {quoted(flagged[0])} were read without their flags.")
+            return replace(reading, notices=(*reading.notices, notice))
+        return reading
     if _most(judged, list(filter(is_date, judged))) and not are_year_spans(cells):
-        return _with_marks(date_reading(name, cells, options), census)
+        return date_reading(name, cells, options)
+    times = list(filter(written_time, judged))
+    are_dilutions = (
+        not (are_many or options.times or options.usual) and len(cells) > 1 and all(map(_is_dilution, cells))
+    )
+    if (len(times) == len(judged) or (are_many and _most(judged, times))) and not are_dilutions:
+        return time_reading(name, cells, options)
+    return None
+
+
+def _is_dilution(cell: str) -> bool:
+    return cell.startswith("1:") and cell[2:].isdecimal() and cell[2] != "0"
+
+
+def _figure_or_word_reading(census: Census, distinct: int, judged: Mapping[str, int]) -> Words:
+    """Words, unless they are too many figures to be categories."""
     figures = list(filter(_FIGURE.fullmatch, judged))
+    example = next((cell for cell in figures if not is_number(cell)), "")
     if len(figures) > max(MOST_FIGURE_LEVELS, len(judged) / 2):
         reason = (
-            f"one of {len(cells):,} different figures that are neither numbers nor dates. "
-            "Write them as plain numbers, with any unit in the column's name."
+            f"one of {distinct:,} different figures that are neither numbers nor dates. "
+            "Write them as plain numbers, with any unit in the column's name and no flags."
         )
-        raise CellProblem(next(cell for cell in figures if not is_number(cell)), reason, mixed=True)
-    reading = _words(census)
-    if len(figures) > max(2, len(judged) / 2):
-        example = next(cell for cell in figures if not is_number(cell))
-        text = (
-            f"The column {name} holds figures such as {example}, which were read as categories. For a slope, "
-            "write plain numbers."
-        )
-        return replace(reading, notices=(*reading.notices, Notice(text)))
-    return reading
+        flags = {cell.removeprefix(without_flag(cell) or "").strip() for cell in figures}
+        raise CellProblem(example, reason, [DROP_FLAGS] if len(flags) == 1 else [], mixed=True)
+    reading = word_reading(census.name, census.counts, census.options)
+    if len(figures) <= max(2, len(judged) / 2):
+        return reading
+    text = f"The column {census.name} holds figures such as {example}, which were read as categories."
+    notice = Notice(f"{text} For a slope, write plain numbers.", assumption=True)
+    return replace(reading, notices=(*reading.notices, notice))
 
 
 def _with_marks(reading: Reading, census: Census) -> Reading:
     """Name the marks that were taken for missing, since a dash may also mean zero."""
     cells = dict.fromkeys(cell.strip() for cell in census.counts if len(cell) < 12)
-    marks = [c for c in cells if is_missing_value(c, ReadOptions()) and c.casefold() not in OBVIOUS]
+    marks = [c for c in cells if is_missing_value(c, _NO_OPTIONS) and c.casefold() not in OBVIOUS]
     if not marks:
         return reading
     return replace(reading, notices=(*reading.notices, read_as_missing(census.name, marks)))
@@ -101,15 +160,11 @@ def _most(counts: Mapping[str, int], some: list[str]) -> bool:
 def _label_reading(census: Census, cells: list[str]) -> Reading:
     """Categories that are all numbers or all dates keep their values, by which they are sorted."""
     reading: Numbers | Dates | None = None
-    try:
+    with suppress(CellProblem):
         if all(map(is_number, cells)) and not any(map(_IDENTIFIER.fullmatch, cells)):
             reading = number_reading(census.name, cells, census.options, census.habits)
         elif all(map(is_date, cells)) and not are_year_spans(cells):
             reading = date_reading(census.name, cells, census.options)
-    except CellProblem:
-        return _words(census)
-    return reading if reading and None not in map(reading.value, cells) else _words(census)
-
-
-def _words(census: Census) -> Reading:
-    return word_reading(census.name, census.counts, census.options, census.habits.in_file)
+    if reading and None not in map(reading.value, cells):
+        return reading
+    return word_reading(census.name, census.counts, census.options)

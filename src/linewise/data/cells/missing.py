@@ -1,5 +1,6 @@
 """The usual spellings of a missing value."""
 
+import re
 from collections.abc import Sequence
 
 from linewise.core.advice import Change, Notice
@@ -28,20 +29,20 @@ AMONG_WORDS = frozenset(
     }
 )
 # "None" and "nil" are absent on purpose: among numbers they may mean zero.
-_AMONG_NUMBERS = frozenset(
-    {mark.casefold() for mark in AMONG_WORDS}
-    | {"", "-nan", "+nan", "missing", "(null)", "n.a", "..", "...", "…", "---"}
-)
+_AMONG_NUMBERS = frozenset({mark.casefold() for mark in AMONG_WORDS} | {"", "-nan", "+nan", "missing", "(null)", "n.a"})
+# Marks with no figure, which may carry a flag as in ": c", and Stata's .a to .z. Not + or <, which say how much.
+_MARKS = re.compile(r"[-–—.…*:?/_†‡·•]{1,6}(?: [a-z]{1,3})?|\.[a-z]")
 # So plainly missing that reading them so is no assumption.
 OBVIOUS = frozenset({"", "na", "nan"})
 
 
 def is_missing_value(cell: str, options: ReadOptions) -> bool:
     """Whether a stripped cell in a column of numbers or dates means that there is none."""
-    return cell in options.missing or (cell.casefold() in _AMONG_NUMBERS and cell not in options.keep)
+    is_mark = cell.casefold() in _AMONG_NUMBERS or _MARKS.fullmatch(cell) is not None
+    return cell in options.missing or (is_mark and cell not in options.keep)
 
 
 def read_as_missing(name: str, marks: Sequence[str], *ways: Change) -> Notice:
     """The notice that these cells of a column were taken for missing."""
     verb = "was" if len(marks) == 1 else "were"
-    return Notice(f"In {name}, {listed(map(quoted, marks))} {verb} read as missing.", ways)
+    return Notice(f"In {name}, {listed(map(quoted, marks))} {verb} read as missing.", ways, assumption=True)

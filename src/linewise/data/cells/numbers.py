@@ -20,6 +20,9 @@ _WRITTEN = re.compile(
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 _INFINITE = re.compile(r"([-+]?)(?:inf|infinity|∞)", re.IGNORECASE | re.ASCII)
 _CENSORED = re.compile(r"(?:[<>]=?|[≤≥]) ?(?:[-+.,]?\d.*|LO[DQ]|LLOQ|DL)|ND|n\.d\.|BDL|BLQ|BQL|LO[DQ]")
+# Statistical offices put a flag after a figure that is provisional or estimated. k, M and bn would multiply it.
+_FLAGGED = re.compile(r"(.*[\d%]) ?([*†‡]{1,3}|\([a-zA-Z]{1,3}\)|\[[a-zA-Z]{1,3}\]|(?!(?i:k|m|mn|bn)$)[a-zA-Z]{1,3})")
+_DOTTED_DATE = re.compile(r"\d\d?\. ?\d\d?\. ?(?:\d\d){1,2}(?:,? .*)?")
 
 
 def digits_pattern(decimal: str) -> str:
@@ -81,18 +84,35 @@ def is_number(cell: str) -> bool:
     return (written := written_number(cell)) is not None and bool(written.marks)
 
 
+def without_flag(cell: str, attached: bool = True) -> str | None:
+    """The figure of a stripped cell that is a figure and a flag, whose letters may be ``attached`` to it.
+
+    >>> without_flag("592 p"), without_flag("12.5*"), without_flag("1.2k"), without_flag("592")
+    ('592', '12.5', None, None)
+    """
+    match = _FLAGGED.fullmatch(cell) if len(cell) <= LONGEST else None
+    if not match or (cell[match.end(1)].isalpha() and not attached):
+        return None
+    return match[1] if is_number(match[1]) and not is_number(cell) else None
+
+
 def is_censored(cell: str) -> bool:
     """Whether a stripped cell gives a limit in place of a value, as ``<0.05`` does."""
     return _CENSORED.fullmatch(cell) is not None
 
 
 def shown_marks(columns: Iterable[Iterable[str]]) -> frozenset[str]:
-    """The decimal marks that columns of numbers show beyond doubt."""
-    shown = set()
+    """The decimal marks that columns of numbers show beyond doubt.
+
+    Where they show none and dates have dots, both are given: most who write 05.01.2024 write 2.301 for 2301.
+    """
+    shown: set[str] = set()
+    dotted_dates = False
     for column in columns:
         cells = [cell for cell in map(str.strip, column) if "." in cell[1:] or "," in cell]
         numbers = [number for number in map(written_number, cells[:30]) if number is not None]
         marks = {number.marks for number in numbers if number.marks in number.digits}
         if 2 * len(numbers) > len(cells[:30]) and "" not in marks:
             shown |= marks & OTHER_MARK.keys()
-    return frozenset(shown)
+        dotted_dates |= bool(cells) and all(map(_DOTTED_DATE.fullmatch, cells[:3]))
+    return frozenset(OTHER_MARK if dotted_dates and not shown else shown)

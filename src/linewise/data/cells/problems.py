@@ -55,6 +55,11 @@ DATE_WAYS = {
     "mdy": Change("read the month first", {"dates": "mdy"}),
     "ymd": Change("read the year first", {"dates": "ymd"}),
 }
+TIME_WAYS = {
+    "hm": Change("read hours and minutes", {"times": "hm"}),
+    "ms": Change("read minutes and seconds", {"times": "ms"}),
+}
+DROP_FLAGS = Change("read the figures without their flags", {"flags": "drop"})
 
 
 def doubtful_mark(cell: str) -> CellProblem:

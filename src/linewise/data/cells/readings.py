@@ -3,26 +3,30 @@
 import math
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from linewise.core.advice import Notice
-from linewise.core.arrays import Floats
+from linewise.core.arrays import Array, Floats
+from linewise.core.numbers import exact
 from linewise.core.read_options import ReadOptions
 from linewise.data.cells.dates import ORDERS, written_date
 from linewise.data.cells.missing import is_missing_value
-from linewise.data.cells.numbers import OTHER_MARK, Written, is_censored, written_number
+from linewise.data.cells.numbers import OTHER_MARK, Written, is_censored, without_flag, written_number
 from linewise.data.cells.problems import (
     DATE_WAYS,
     DECIMAL_WAYS,
+    DROP_FLAGS,
+    TIME_WAYS,
     CellProblem,
     as_missing,
     doubtful_mark,
     doubtful_order,
 )
-from linewise.data.chunk import DATE, NUMBER, TEXT, Column, ColumnInfo, Labels
+from linewise.data.cells.times import written_time
+from linewise.data.chunk import DATE, DURATION, NUMBER, TEXT, Column, ColumnInfo, Labels
 
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 
@@ -36,13 +40,35 @@ class Reading(ABC):
     notices: tuple[Notice, ...] = ()
 
     @abstractmethod
-    def convert(self, cells: Labels) -> Column:
-        """Read some cells. Raises :class:`CellProblem` for the first that cannot be read."""
+    def convert(self, cells: Column) -> Column:
+        """Read text, or values that are stored with a type. Raises :class:`CellProblem` for the first that fails."""
+
+    @property
+    def settled(self) -> dict[str, str]:
+        """The options that would make other cells be read alike, as far as these showed them."""
+        return {}
 
 
 @dataclass(frozen=True)
-class _Values(Reading):
-    def convert(self, cells: Labels) -> Floats:
+class Values(Reading):
+    """A reading that gives a number for each cell."""
+
+    def convert(self, cells: Column) -> Array:
+        """The values, without those declared missing."""
+        values = self._parsed(cells) if isinstance(cells, Labels) else cells
+        if not (declared := self.options.missing and self.values_among(self.options.missing)):
+            return values
+        # In the column's own type, since a float32 999.9 is not the float64 one.
+        with np.errstate(over="ignore"):
+            marks = np.array(declared, dtype=values.dtype if values.dtype.kind == "f" else np.float64)
+        hit = np.isin(values, marks)
+        return np.where(hit, np.nan, values) if hit.any() else values
+
+    def values_among(self, cells: Iterable[str]) -> list[float]:
+        """The values that the cells of an option name, however the column spells them: -999 is also -999.0."""
+        return numbers_among(cells)
+
+    def _parsed(self, cells: Labels) -> Floats:
         """Each distinct cell is parsed once."""
         stripped = [cell.strip() for cell in cells.levels]
         values = [math.nan if is_missing_value(c, self.options) else self.value(c) for c in stripped]
@@ -62,7 +88,7 @@ class _Values(Reading):
 
 
 @dataclass(frozen=True)
-class Numbers(_Values):
+class Numbers(Values):
     """Numbers with one decimal mark, and at most one currency or percent sign, which is dropped."""
 
     info: ColumnInfo = NUMBER
@@ -71,30 +97,26 @@ class Numbers(_Values):
     trailing_minus: bool = False
     # Whether nothing has shown the decimal mark, so that a later 1,234 could be read two ways.
     guessed: bool = False
+    # Whether the values are many and seldom repeat, so that 592p is a figure with a flag, and not a category as 3a is.
+    measured: bool = False
+
+    @property
+    def settled(self) -> dict[str, str]:
+        """The decimal mark."""
+        return {} if self.guessed else {"decimal": self.decimal}
+
+    def values_among(self, cells: Iterable[str]) -> list[float]:
+        """The numbers among the cells of an option."""
+        return numbers_among(cells, self.decimal)
 
     def value(self, cell: str) -> float | None:
         """A currency sign may be left off; a percent sign may not, since 0.12 beside 15% could be either."""
-        written = written_number(cell)
+        written = written_number((self.options.flags and without_flag(cell)) or cell)
         if written is None or (written.like_grade and not self.trailing_minus):
             return None
         value = None if self.guessed and _has_doubtful_comma(written) else written.value(self.decimal)
         agrees = written.unit == self.unit or (not written.unit and (self.unit != "%" or value == 0))
         return value if agrees else None
-
-    def convert(self, cells: Labels) -> Floats:
-        """The numbers, without those declared missing."""
-        return self.without_declared(super().convert(cells))
-
-    def without_declared(self, values: Floats) -> Floats:
-        """Blank the values that ``missing`` names, however they are spelled: -999 is also -999.0."""
-        declared = numbers_among(self.options.missing, self.decimal)
-        if not declared:
-            return values
-        # In the column's own type, since a float32 999.9 is not the float64 one.
-        with np.errstate(over="ignore"):
-            marks = np.array(declared, dtype=values.dtype if values.dtype.kind == "f" else np.float64)
-        hit = np.isin(values, marks)
-        return np.where(hit, np.nan, values) if hit.any() else values
 
     def problem(self, cell: str) -> CellProblem:
         """Why a cell is no number."""
@@ -106,6 +128,12 @@ class Numbers(_Values):
                 "Replace them by a rule that you can report, or use a model for censored data."
             )
             return CellProblem(cell, reason, mixed=True)
+        if figure := without_flag(text, attached=self.measured):
+            if self.options.flags:
+                cause = self.problem(figure)
+                return CellProblem(cell, cause.reason, cause.ways, cause.mixed)
+            reason = "a figure with a flag or a unit. Where units differ, write all figures in one."
+            return CellProblem(cell, reason, [DROP_FLAGS])
         if written and self.guessed and _has_doubtful_comma(written):
             return doubtful_mark(cell)
         if written and written.like_grade:
@@ -122,20 +150,32 @@ class Numbers(_Values):
 
 
 @dataclass(frozen=True)
-class Dates(_Values):
+class Dates(Values):
     """Dates. ``order`` is None where no date seen so far depends on it."""
 
     info: ColumnInfo = DATE
     order: str | None = None
+    in_utc: bool = True
+
+    @property
+    def settled(self) -> dict[str, str]:
+        """The order of day, month and year."""
+        return {"dates": self.order} if self.order else {}
+
+    def values_among(self, cells: Iterable[str]) -> list[float]:
+        """The days of those cells of an option that are dates, with the year first."""
+        days = (date.value("ymd") for cell in cells if (date := written_date(cell)) and date.order == "ymd")
+        return [day for day in days if day is not None]
 
     def value(self, cell: str) -> float | None:
         """Days since 1970."""
         written = written_date(cell)
         if written is None:
             return None
-        if order := written.order or self.order:
-            return written.value(order)
-        return written.value("dmy") if written.value("dmy") == written.value("mdy") else None
+        order = written.order or self.order
+        if order is None and written.value("dmy") != written.value("mdy"):
+            return None
+        return written.value(order or "dmy", self.in_utc)
 
     def problem(self, cell: str) -> CellProblem:
         """Why a cell is no date."""
@@ -150,6 +190,34 @@ class Dates(_Values):
 
 
 @dataclass(frozen=True)
+class Times(Values):
+    """Durations and times of day, in hours. ``parts`` says what 8:30 is; it is None where no such cell was seen."""
+
+    info: ColumnInfo = DURATION
+    parts: str | None = None
+
+    @property
+    def settled(self) -> dict[str, str]:
+        """What a time with two parts is."""
+        return {"times": self.parts} if self.parts else {}
+
+    def value(self, cell: str) -> float | None:
+        """Hours."""
+        written = written_time(cell)
+        if written is None or (written.short and self.parts is None):
+            return None
+        return written.hours(self.parts or "hm")
+
+    def problem(self, cell: str) -> CellProblem:
+        """Why a cell is no time."""
+        if written_time(cell.strip()):
+            reason = "which beside the column's other times could be hours and minutes, or minutes and seconds."
+            return CellProblem(cell, reason, TIME_WAYS.values())
+        reason = "which is not a time such as 1:23:45, as the column's other values are. Correct the cell."
+        return CellProblem(cell, reason, [as_missing(self.options, cell.strip())], mixed=True)
+
+
+@dataclass(frozen=True)
 class Words(Reading):
     """Categories. ``renamed`` maps a cell to the level that it counts as, or to None for missing."""
 
@@ -157,10 +225,19 @@ class Words(Reading):
     renamed: Mapping[str, str | None] = field(default_factory=dict)
     tidy: bool = False
 
-    def convert(self, cells: Labels) -> Labels:
+    def levels_of(self, cells: Sequence[str]) -> list[str | None]:
+        """The level that each cell counts as."""
+        if self.tidy and not are_tidy(cells):
+            cells = [cell if cell in self.renamed else tidied(cell) for cell in cells]
+        return [self.renamed.get(cell, cell) for cell in cells]
+
+    def convert(self, cells: Column) -> Labels:
         """The cells under their levels' names."""
-        texts = map(tidied, cells.levels) if self.tidy else cells.levels
-        levels = [self.renamed.get(text, text) for text in texts]
+        if not isinstance(cells, Labels):
+            values, codes = np.unique(cells, return_inverse=True)
+            codes[np.isnan(cells)] = -1
+            cells = Labels(codes, [exact(float(str(value))) for value in values if value == value])
+        levels = self.levels_of(cells.levels)
         if levels == cells.levels and self.info.levels is None:
             return cells
         listed = self.info.levels or [level for level in dict.fromkeys(levels) if level is not None]
@@ -184,14 +261,20 @@ def tidied(cell: str) -> str:
     return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
+def are_tidy(cells: Iterable[str]) -> bool:
+    """Whether :func:`tidied` would change none of the cells. One look at them all is many times faster."""
+    text = "|".join(("", *cells, ""))
+    return " |" not in text and "| " not in text and tidied(text) == text
+
+
+def settled_by(readings: Iterable[Reading]) -> dict[str, str]:
+    """The options on which all columns that show them agree."""
+    shown = {pair for reading in readings for pair in reading.settled.items()}
+    return {name: value for name, value in sorted(shown) if sum(name == other for other, _ in shown) == 1}
+
+
 def numbers_among(cells: Iterable[str], decimal: str = ".") -> list[float]:
     """The values of those cells of an option that are numbers: as the file writes them, or as Python does."""
     numbers = [number for cell in cells if (number := written_number(cell.strip()))]
     values = [number.value(decimal if decimal in number.marks else OTHER_MARK[decimal]) for number in numbers]
     return [value for value in values if value is not None]
-
-
-def dates_among(cells: Iterable[str]) -> list[float]:
-    """The days of those cells of an option that are dates, with the year first."""
-    days = (date.value("ymd") for cell in cells if (date := written_date(cell.strip())) and date.order == "ymd")
-    return [day for day in days if day is not None]

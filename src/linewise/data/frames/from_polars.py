@@ -1,11 +1,12 @@
 """Read a polars Series or an Arrow array, in slices."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from linewise.data.chunk import BOOLEAN, DATE, NUMBER, TEXT, Column, ColumnInfo, Labels
+from linewise.data.chunk import BOOLEAN, DATE, DURATION, NUMBER, TEXT, Column, ColumnInfo, Labels
 from linewise.data.frames.stored import (
     WHOLE_NUMBER,
     Stored,
@@ -14,6 +15,7 @@ from linewise.data.frames.stored import (
     days,
     from_array,
     from_objects,
+    hours,
     level_text,
     number_info,
     unusable,
@@ -25,12 +27,10 @@ def from_polars(name: str, series: pl.Series) -> Stored:
     """A column from a polars Series."""
     if series.dtype == pl.Object:
         return from_objects(name, series.to_list())
-    if series.dtype == pl.Duration:
-        return from_array(name, series.to_numpy())
     info = polars_info(name, series.dtype)
     if series.dtype == pl.Float64 and series.n_chunks() == 1 and not series.null_count():
         return from_array(name, series.to_numpy())
-    return _with_identifiers(Stored(info, lambda rows: polars_column(series[rows])), series)
+    return _with_identifiers(_sliced(info, series.__getitem__), series)
 
 
 def from_arrow(name: str, array: Any) -> Stored:
@@ -46,8 +46,17 @@ def from_arrow(name: str, array: Any) -> Stored:
         return Stored(ColumnInfo("text", tuple(map(level_text, values))), lambda rows: coded(array[rows].to_pylist()))
     if getattr(array.type, "ordered", False):
         info = ColumnInfo("text", tuple(dict.fromkeys(str(v) for part in parts for v in part.dictionary.to_pylist())))
-    stored = Stored(info, lambda rows: polars_column(pl.Series(array[rows])))
+    stored = _sliced(info, lambda rows: pl.Series(array[rows]))
     return _with_identifiers(stored, pl.Series(array)) if info.kind == "number" and array.null_count else stored
+
+
+def _sliced(info: ColumnInfo, part: Callable[[slice], pl.Series]) -> Stored:
+    return Stored(info, lambda rows: polars_column(part(rows)), written=lambda rows: polars_column(unzoned(part(rows))))
+
+
+def unzoned(series: pl.Series) -> pl.Series:
+    """Times with a zone as their clocks showed them."""
+    return series.dt.replace_time_zone(None) if series.dtype == pl.Datetime else series
 
 
 def _with_identifiers(stored: Stored, series: pl.Series) -> Stored:
@@ -68,6 +77,8 @@ def polars_info(name: str, dtype: pl.DataType) -> ColumnInfo:
         return BOOLEAN
     if dtype in (pl.Date, pl.Datetime):
         return DATE
+    if dtype in (pl.Duration, pl.Time):
+        return DURATION
     if isinstance(dtype, pl.Enum):
         return ColumnInfo("text", tuple(dtype.categories))
     if dtype in (pl.String, pl.Categorical):
@@ -82,6 +93,8 @@ def polars_column(series: pl.Series) -> Column:
         return booleans(series.cast(pl.Int8).fill_null(-1).to_numpy())
     if dtype in (pl.Date, pl.Datetime):
         return days(series.to_numpy())
+    if dtype in (pl.Duration, pl.Time):
+        return hours((series.to_physical().cast(pl.Duration("ns")) if dtype == pl.Time else series).to_numpy())
     if dtype in (pl.String, pl.Categorical):
         # Categories of its own keep the codes dense, and out of the user's global ones.
         series = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))

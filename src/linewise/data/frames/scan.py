@@ -1,142 +1,161 @@
-"""Passes over the columns of a table in memory."""
+"""Passes over the columns of a table in memory, their audit, and the guard against a change to them."""
 
-import zlib
+import math
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from linewise.core.advice import Notice
-from linewise.core.errors import DataError
-from linewise.core.read_options import ReadOptions
-from linewise.data.chunk import TEXT, Chunk, Column, Labels
-from linewise.data.frames.stored import Stored
-from linewise.data.source import Loader, Scan
-from linewise.data.text import TextReading, read_text
+from linewise.data.audit import Seen, changed, codes_in, look_at, measured, refuse_codes
+from linewise.data.cells.codes import tails
+from linewise.data.cells.readings import settled_by
+from linewise.data.chunk import Chunk, Labels, as_written
+from linewise.data.frames.column import FrameColumn
+from linewise.data.source import Loader, Scan, Witness
 
 # A chunk's temporaries must stay small, and its fixed costs must stay small beside its arithmetic.
 CHUNK_CELLS = 2**20
 MOST_CHUNK_ROWS = 2**19
 LEAST_CHUNK_ROWS = 2**14
-# A text column is judged by this many rows.
-HEAD_ROWS = 2**12
-SPACED_ROWS = 2**9
+# A large column is first seen in about this many spaced rows.
+SPACED_ROWS = 2**11
+# It is searched whole if its variance exceeds theirs by this factor, which is three standard errors for normal values.
+MOST_VARIANCE_RATIO = 1.1
 
 
 class FrameScan(Scan):
-    """Slices of a frame's columns. Text is encoded once, and its small codes are kept for later passes."""
+    """Slices of a frame's columns. Each pass first asks the ``guard``, if there is one."""
 
     def __init__(
         self,
-        natives: Mapping[str, Any],
-        store: Callable[[str, Any], Stored],
+        columns: Mapping[str, FrameColumn],
         length: int,
-        labels: Collection[str],
-        options: ReadOptions,
-        checksums: dict[tuple[str, int, int], int],
+        written: Collection[str] = (),
+        chunk_rows: int | None = None,
+        guard: "Guard | None" = None,
     ) -> None:
-        self._arguments = (natives, store, length, labels, options, checksums)
-        self._length = length
-        self._checksums = checksums
-        self._stored = {name: store(name, native) for name, native in natives.items()}
-        for name in labels:
-            if name in self._stored and (identifiers := self._stored[name].identifiers):
-                self._stored[name] = Stored(TEXT, identifiers)
-        own = {name: options.for_column(name, list(natives)) for name in natives}
-        for name in natives:
-            if own[name].missing:
-                self._stored[name] = _without_declared(self._stored[name], own[name])
-        self._step = options.chunk_rows or _chunk_rows(length, len(natives))
-        self._encoded: dict[tuple[str, int], Labels] = {}
-        self._readings = {
-            name: self._judge(name, name in labels, own[name])
-            for name, stored in self._stored.items()
-            if stored.info.kind == "text" and stored.info.levels is None
-        }
-        self.info = {name: self._readings.get(name, stored).info for name, stored in self._stored.items()}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return FrameScan, self._arguments
+        self.columns = columns
+        self.info = {name: column.reading.info for name, column in columns.items()}
+        self.settled = settled_by(column.reading for column in columns.values())
+        self._length, self._guard = length, guard
+        self._written = [name for name in written if self.info[name].kind == "date"]
+        self._step = chunk_rows or _chunk_rows(length, len(columns))
 
     def loaders(self) -> Iterator[Loader]:
         """One function per chunk, in row order."""
-        # The sum of a chunk's bits notices any edit, at a cost. Spaced values notice a rescaling or reordering.
-        for name, stored in self._stored.items():
-            if stored.array is not None:
-                self._require_same(
-                    (name, -1, -1), zlib.crc32(stored.array[:: 1 + self._length // SPACED_ROWS].tobytes())
-                )
+        if self._guard is not None:
+            self._guard.require_unchanged(self.columns.values())
         return (partial(self._load, start) for start in range(0, max(1, self._length), self._step))
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        """What was assumed in reading text."""
-        return tuple(notice for reading in self._readings.values() for notice in reading.notices)
+        """What was assumed in reading the columns."""
+        return tuple(notice for column in self.columns.values() for notice in column.reading.notices)
 
-    def _judge(self, name: str, meant_as_labels: bool, options: ReadOptions) -> TextReading:
-        for start in range(0, max(1, self._length), HEAD_ROWS):
-            head = self._stored[name].read(slice(start, start + HEAD_ROWS))
-            assert isinstance(head, Labels)
-            if head.codes.max(initial=-1) >= 0:
-                break
-        assert isinstance(head, Labels)
-        return read_text(name, head, range(start + 1, start + len(head) + 1), meant_as_labels, options)
+    def vouch(self, witness: Callable[[], Witness]) -> None:
+        """Let a pass stand for the checksums of large columns, which would take a fifth as long as a fit."""
+        if self._guard is not None and self._guard.wants_witness:
+            self._guard.witness = witness(), FrameScan(self.columns, self._length, self._written, self._step)
 
     def _load(self, start: int) -> Chunk:
         span = slice(start, min(start + self._step, self._length))
-        rows = range(span.start + 1, span.stop + 1)
-        columns: dict[str, Column] = {}
-        for name, stored in self._stored.items():
-            if name in self._readings:
-                columns[name] = self._text(name, span, rows)
-                continue
-            column = columns[name] = stored.read(span)
-            if stored.shared:
-                self._verify(name, span, column)
-        return Chunk(rows, columns)
-
-    def _text(self, name: str, span: slice, rows: range) -> Column:
-        if (name, span.start) in self._encoded:
-            return self._encoded[name, span.start]
-        raw = self._stored[name].read(span)
-        assert isinstance(raw, Labels)
-        column = self._readings[name].convert(raw, rows)
-        if isinstance(column, Labels) and len(column.levels) < 2**15:
-            small = np.int8 if len(column.levels) < 2**7 else np.int16
-            self._encoded[name, span.start] = Labels(column.codes.astype(small), column.levels)
-        return column
-
-    def _verify(self, name: str, span: slice, column: Column) -> None:
-        values = column.codes if isinstance(column, Labels) else column
-        self._require_same(
-            (name, span.start, span.stop), int(np.add.reduce(values.view(f"u{values.itemsize}"), dtype=np.uint64))
-        )
-
-    def _require_same(self, key: tuple[str, int, int], checksum: int) -> None:
-        if self._checksums.setdefault(key, checksum) != checksum:
-            raise DataError(f"The array {key[0]} has changed since the fit. Fit the model again.")
+        columns = {name: column.read(span) for name, column in self.columns.items()}
+        columns |= {as_written(name): self.columns[name].read_as_written(span) for name in self._written}
+        return Chunk(range(span.start + 1, span.stop + 1), columns)
 
 
-def _without_declared(stored: Stored, options: ReadOptions) -> Stored:
-    """Apply ``missing`` to numbers and to listed levels. Plain text has it applied when it is read."""
-    from linewise.data.cells.readings import Numbers, Words
+class Guard:
+    """Audits a frame's columns, and notices a change to those that are too large to have been copied.
 
-    numbers = Numbers(options)
-    levels = tuple(level for level in stored.info.levels or () if level not in options.missing)
-    words = Words(options, replace(stored.info, levels=levels), renamed=dict.fromkeys(options.missing))
+    Nobody can write to the data during the call that fits it, so what is needed of large columns is taken when that
+    call ends, in :meth:`seal`. Until then they have been searched for codes only in some spaced rows.
+    """
 
-    def read(rows: slice) -> Column:
-        column = stored.read(rows)
-        return words.convert(column) if isinstance(column, Labels) else numbers.without_declared(column)
+    def __init__(self, length: int) -> None:
+        self.witness: tuple[Witness, FrameScan] | None = None
+        self._length, self._sealed = length, False
+        # Large columns that wait for the seal, each with its spaced rows' variance, or None if it needs no audit.
+        self._waiting: dict[FrameColumn, float | None] = {}
+        self._checksums: dict[FrameColumn, int] = {}
 
-    if stored.info.kind == "text" and stored.info.levels:
-        return replace(stored, read=read, info=words.info)
-    return replace(stored, read=read) if stored.info.kind == "number" else stored
+    def __getstate__(self) -> dict[str, Any]:
+        # A witness holds functions, which cannot be pickled.
+        self._replace_witness()
+        return vars(self)
+
+    @property
+    def wants_witness(self) -> bool:
+        """Whether a pass could still save work."""
+        return bool(self._waiting) and self.witness is None
+
+    def admit(self, columns: Mapping[str, FrameColumn], labels: Collection[str]) -> None:
+        """Audit columns that have not been read before."""
+        audited = measured({name: column.reading for name, column in columns.items()}, labels)
+        large = [column for column in columns.values() if column.kept is None]
+        if self._sealed:
+            self._look([columns[name] for name in audited], large)
+            return
+        variances = {columns[name]: self._spaced_variance(columns[name]) for name in audited if columns[name] in large}
+        now = [columns[name] for name in audited if variances.get(columns[name]) is None]
+        self._look(now, ())
+        self._waiting |= {column: variances.get(column) for column in large}
+
+    def seal(self) -> None:
+        """Finish the audit, and take the fingerprint of each large column."""
+        known = {} if self.witness is None else self.witness[0].variances
+        # A code in rows that were not looked at shows in the variance.
+        doubted = [
+            column
+            for column, spaced in self._waiting.items()
+            if spaced is not None and not known.get(column.name, math.nan) <= MOST_VARIANCE_RATIO * spaced
+        ]
+        self._look(doubted, [column for column in self._waiting if column.name not in known])
+        self._waiting, self._sealed = {}, True
+
+    def require_unchanged(self, columns: Collection[FrameColumn]) -> None:
+        """Refuse columns whose values are no longer those that were fitted."""
+        if self._sealed:
+            self._replace_witness()
+            self._look((), [column for column in columns if column.kept is None])
+
+    def _replace_witness(self) -> None:
+        """Repeat the witness's pass once; from then on checksums, which are quicker, stand for it."""
+        if self.witness is not None:
+            witness, scan = self.witness
+            if not witness.repeats(scan):
+                raise changed(witness.variances, "the data")
+            self._look((), [column for column in scan.columns.values() if column.kept is None])
+            self.witness = None
+
+    def _spaced_variance(self, column: FrameColumn) -> float | None:
+        """The variance of some spaced rows, or None if they hold what may be a code."""
+        values = column.read(slice(None, None, self._length // SPACED_ROWS | 1))
+        assert not isinstance(values, Labels)
+        values = values[np.isfinite(values)]
+        if not len(values) or codes_in(tails(values, 1), column.reading):
+            return None
+        with np.errstate(all="ignore"):
+            return float(values.var(dtype=np.float64))
+
+    def _look(self, audited: Collection[FrameColumn], checksummed: Collection[FrameColumn]) -> None:
+        """Read whole columns: refuse a code, and a checksum that differs from an earlier one."""
+        columns = {column.name: column for column in (*audited, *checksummed)}
+        if not columns:
+            return
+        look = partial(look_at, [column.name for column in audited], [column.name for column in checksummed])
+        seen = FrameScan(columns, self._length).reduce(look, Seen.merged)
+        for name, bits in seen.checksums.items():
+            if self._checksums.setdefault(columns[name], bits) != bits:
+                raise changed([name], "the data")
+        refuse_codes(seen.tails, {name: column.reading for name, column in columns.items()}, "row {}".format)
 
 
 def _chunk_rows(length: int, columns: int) -> int:
     """Chunks of equal length and even number, so that no core idles while the last is worked."""
     most = min(MOST_CHUNK_ROWS, max(LEAST_CHUNK_ROWS, CHUNK_CELLS // max(1, columns)))
-    return most if length <= most else -(-length // (2 * -(-length // (2 * most))))
+    if length <= most:
+        return most
+    pairs = math.ceil(length / (2 * most))
+    return math.ceil(length / (2 * pairs))

@@ -1,8 +1,7 @@
 """A table in memory as a source."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from collections.abc import Collection as Names
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,12 @@ import numpy as np
 from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
 from linewise.core.tables import Flavour
-from linewise.data.frames.scan import FrameScan
-from linewise.data.frames.stored import Stored, from_array, from_objects
+from linewise.data.frames.column import FrameColumn, is_instance
+from linewise.data.frames.scan import FrameScan, Guard
 from linewise.data.source import Scan, Source
+
+# Columns are copied up to this many cells in all, so that nothing done to the frame afterwards reaches the model.
+MOST_COPIED_CELLS = 2**20
 
 
 class FrameSource(Source):
@@ -31,14 +33,30 @@ class FrameSource(Source):
         self.flavour = flavour
         self._column_at = column_at
         self._options = options
-        # Kept between scans: what was learnt of a column's content, so that a later change is noticed.
-        self._checksums: dict[tuple[str, int, int], int] = {}
+        self._typed: dict[tuple[str, bool], FrameColumn] = {}
+        self._spare_cells = MOST_COPIED_CELLS
+        self._guard = Guard(length)
 
-    def scan(self, names: Sequence[str], labels: Names[str] = ()) -> Scan:
+    def scan(self, names: Sequence[str], labels: Collection[str] = (), written: Collection[str] = ()) -> Scan:
         """The named columns, typed and audited."""
         places = {name: place for place, name in enumerate(self.columns)}
-        natives = {name: self._column_at(places[name]) for name in names}
-        return FrameScan(natives, stored_column, self.length, labels, self._options, self._checksums)
+        unread = [name for name in names if (name, name in labels) not in self._typed]
+        small = self.length * len(unread) <= self._spare_cells
+        new = {
+            name: FrameColumn(
+                name, self._column_at(places[name]), name in labels, self._options.for_column(name, self.columns), small
+            )
+            for name in unread
+        }
+        self._guard.admit(new, labels)
+        self._typed |= {(name, name in labels): column for name, column in new.items()}
+        self._spare_cells -= self.length * len(unread) if small else 0
+        columns = {name: self._typed[name, name in labels] for name in names}
+        return FrameScan(columns, self.length, written, self._options.chunk_rows, self._guard)
+
+    def seal(self) -> None:
+        """Finish the audit of large columns, and take their fingerprints."""
+        self._guard.seal()
 
 
 def frame_source(data: Any, options: ReadOptions) -> FrameSource:
@@ -61,26 +79,6 @@ def frame_source(data: Any, options: ReadOptions) -> FrameSource:
     raise DataError(
         f"The data must be a path, a pandas, polars or pyarrow table, or a dict of columns; got {type(data).__name__}."
     )
-
-
-def is_instance(value: Any, module: str, name: str) -> bool:
-    """Whether a value is of a library's class, without importing that library."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
-
-
-def stored_column(name: str, native: Any) -> Stored:
-    """Any library's column, ready to be read in slices."""
-    if isinstance(native, np.ndarray):
-        return from_array(name, native, shared=True)
-    if isinstance(native, list):
-        return from_objects(name, native)
-    if is_instance(native, "pandas", "Series"):
-        from linewise.data.frames.from_pandas import from_pandas
-
-        return from_pandas(name, native)
-    from linewise.data.frames.from_polars import from_arrow, from_polars
-
-    return from_polars(name, native) if is_instance(native, "polars", "Series") else from_arrow(name, native)
 
 
 class _PandasColumns:
@@ -114,13 +112,15 @@ def _dict_source(data: Mapping[Any, Any], options: ReadOptions) -> FrameSource:
 
 
 def _native(name: Any, values: Any) -> Any:
-    """A column in a form that :func:`stored_column` reads, or None for a single value."""
+    """A column in a form that :class:`FrameColumn` reads, or None for a single value."""
     if isinstance(values, str | bytes) or not hasattr(values, "__iter__") or getattr(values, "ndim", 1) == 0:
         return None
     if getattr(values, "ndim", 1) != 1 or isinstance(values, Mapping | set):
         raise DataError(f"The column {name} must be one list of values, in row order. Give each column its own name.")
     if isinstance(values, np.ma.MaskedArray):
-        return values.tolist()
+        # As a list, times in nanoseconds would be plain integers.
+        is_time = values.dtype.kind in "mM"
+        return np.where(values.mask, np.array("NaT", values.dtype), values.data) if is_time else values.tolist()
     if is_instance(values, "pandas", "Series"):
         return values.copy(deep=False)
     if is_instance(values, "pandas", "Categorical"):

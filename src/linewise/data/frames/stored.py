@@ -12,7 +12,7 @@ import numpy as np
 from linewise.core.arrays import Array, Floats
 from linewise.core.errors import DataError
 from linewise.core.numbers import exact
-from linewise.data.chunk import BOOLEAN, DATE, NUMBER, TEXT, Column, ColumnInfo, Labels
+from linewise.data.chunk import BOOLEAN, DATE, DURATION, NUMBER, TEXT, Column, ColumnInfo, Labels
 
 # Integers were never cut to 15 digits; only those beyond 2**53 are rounded at all.
 WHOLE_NUMBER = ColumnInfo("number", rounding=2.0**-53)
@@ -20,18 +20,14 @@ WHOLE_NUMBER = ColumnInfo("number", rounding=2.0**-53)
 
 @dataclass(frozen=True, slots=True)
 class Stored:
-    """A column that can be read in slices.
-
-    ``shared`` marks memory that the user can still write to. ``array`` is the memory behind the column,
-    which even a frame may share with an array that it was made from.
-    """
+    """A column that can be read in slices."""
 
     info: ColumnInfo
     read: Callable[[slice], Column]
-    shared: bool = False
-    array: Array | None = None
     # The same column as text, for whole numbers that floats would round and that are meant as labels.
     identifiers: Callable[[slice], Labels] | None = None
+    # The same column as its clocks showed it, for times with a zone.
+    written: Callable[[slice], Column] | None = None
 
 
 def number_info(item_size: int) -> ColumnInfo:
@@ -61,12 +57,20 @@ def booleans(values: Array) -> Labels:
 
 
 def days(values: Array) -> Floats:
-    """NumPy dates as days since 1970-01-01, or durations as days."""
-    if np.datetime_data(values.dtype)[0] in ("Y", "M", "generic"):
-        values = values.astype(f"{values.dtype.kind}8[D]")
-    spans = values - np.datetime64(0, "D") if values.dtype.kind == "M" else values
-    result: Floats = spans / np.timedelta64(1, "D")
+    """NumPy dates as days since 1970-01-01."""
+    result: Floats = (_in_fixed_units(values) - np.datetime64(0, "D")) / np.timedelta64(1, "D")
     return result
+
+
+def hours(values: Array) -> Floats:
+    """NumPy durations as hours."""
+    result: Floats = _in_fixed_units(values) / np.timedelta64(1, "h")
+    return result
+
+
+def _in_fixed_units(values: Array) -> Array:
+    varies = np.datetime_data(values.dtype)[0] in ("Y", "M", "generic")
+    return values.astype(f"{values.dtype.kind}8[D]") if varies else values
 
 
 def unusable(name: str, dtype: object) -> DataError:
@@ -74,26 +78,23 @@ def unusable(name: str, dtype: object) -> DataError:
     return DataError(f"The column {name} has the type {dtype}. Convert it to numbers, text or dates first.")
 
 
-def from_array(name: str, values: Array, shared: bool = False) -> Stored:
+def from_array(name: str, values: Array) -> Stored:
     """A column from a one-dimensional NumPy array."""
     match values.dtype.kind:
         case "f" if values.itemsize <= 8:
-            return Stored(number_info(values.itemsize), values.__getitem__, shared, values)
+            return Stored(number_info(values.itemsize), values.__getitem__)
         case "f":
             return from_array(name, values.astype(np.float64))
         case "i" | "u":
-            return Stored(WHOLE_NUMBER, values.__getitem__, shared, values)
+            return Stored(WHOLE_NUMBER, values.__getitem__)
         case "b":
-            return Stored(BOOLEAN, lambda rows: booleans(values[rows]), shared)
+            return Stored(BOOLEAN, lambda rows: booleans(values[rows]))
         case "M":
-            return Stored(DATE, lambda rows: days(values[rows]), shared)
+            return Stored(DATE, lambda rows: days(values[rows]))
         case "m":
-            raise DataError(
-                f"The column {name} holds durations, which have no unit of their own. "
-                "Convert it to a number of seconds, hours or days first."
-            )
+            return Stored(DURATION, lambda rows: hours(values[rows]))
         case "U":
-            return Stored(TEXT, lambda rows: coded(values[rows].tolist()), array=values)
+            return Stored(TEXT, lambda rows: coded(values[rows].tolist()))
         case "O" | "T":
             return from_objects(name, values.tolist())
     raise unusable(name, values.dtype)
@@ -111,7 +112,10 @@ def from_objects(name: str, values: list[Any]) -> Stored:
     if kinds and kinds <= {bool, np.bool_}:
         codes = np.array([-1 if value is None else int(value) for value in values], dtype=np.int8)
         return Stored(BOOLEAN, lambda rows: booleans(codes[rows]))
-    if all(issubclass(kind, Real | Decimal) for kind in kinds):
+    # Before numbers, since NumPy counts its durations among the integers.
+    if kinds and all(issubclass(kind, datetime.timedelta | datetime.time | np.timedelta64) for kind in kinds):
+        return from_array(name, np.array([_duration(value) for value in values], dtype="m8[us]"))
+    if all(not issubclass(kind, np.timedelta64) and issubclass(kind, Real | Decimal) for kind in kinds):
         # Whole numbers stay whole, so that long identifiers stay distinct.
         integers = all(issubclass(kind, Integral) for kind in kinds)
         largest = max((abs(int(value)) for value in values if value is not None), default=0) if integers else 0
@@ -122,9 +126,10 @@ def from_objects(name: str, values: list[Any]) -> Stored:
         except OverflowError:
             raise DataError(f"The column {name} holds a number too large to compute with. Rescale it.") from None
     if all(issubclass(kind, datetime.date | np.datetime64) for kind in kinds):
-        return from_array(name, np.array([_in_utc(value) for value in values], dtype="M8[us]"))
+        stored = from_array(name, np.array([_in_utc(value) for value in values], dtype="M8[us]"))
+        return replace(stored, written=lambda rows: days(np.array(list(map(_unzoned, values[rows])), dtype="M8[us]")))
     for kind in kinds:
-        if issubclass(kind, list | dict | set | tuple | np.ndarray | complex | datetime.timedelta):
+        if issubclass(kind, list | dict | set | tuple | np.ndarray | complex | datetime.timedelta | np.timedelta64):
             raise unusable(name, kind.__name__)
     return Stored(TEXT, coded(values).__getitem__)
 
@@ -143,3 +148,14 @@ def coded(values: list[Any]) -> Labels:
 
 def _in_utc(value: Any) -> Any:
     return value.astimezone(datetime.UTC).replace(tzinfo=None) if getattr(value, "tzinfo", None) else value
+
+
+def _unzoned(value: Any) -> Any:
+    return value.replace(tzinfo=None) if getattr(value, "tzinfo", None) else value
+
+
+def _duration(value: Any) -> Any:
+    """A time of day as the time since midnight."""
+    if not isinstance(value, datetime.time):
+        return value
+    return datetime.datetime.combine(datetime.date.min, value, None) - datetime.datetime.min

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib import import_module
 
 from linewise.core.errors import DataError, OptionError
@@ -62,7 +62,4 @@ def _open_table(request: Request) -> Table:
         raise DataError(f"{file.name} is compressed, and only text files are read so. Unpack it first.")
     table: Table = import_module(f"linewise.data.readers.{reader or 'delimited.reading'}").read(request)
     table.file = file
-    table.habits = replace(table.habits, in_file=True)
-    if not table.streamed:
-        file.remember_content()
     return table

@@ -21,6 +21,6 @@ def file_source(names: Sequence[str], options: ReadOptions, wanted: Collection[s
         name = str(names[0]) if len(names) == 1 else f"{name} and {counted(len(files) - 1, 'other file')}"
     if options.scheduler is None:
         return TableSource(name, Stack(tables, several=several), options, paths)
-    from linewise.data.tables.cluster import ClusterSource, ClusterStack
+    from linewise.data.tables.on_dask import ClusterSource, ClusterStack
 
     return ClusterSource(name, ClusterStack(tables, several, options.scheduler), options, paths)

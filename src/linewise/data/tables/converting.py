@@ -9,9 +9,8 @@ from linewise.core.arrays import Floats
 from linewise.data.cells.numbers import OTHER_MARK, digits_pattern
 from linewise.data.cells.problems import CellProblem
 from linewise.data.cells.readings import Dates, Numbers, Reading
-from linewise.data.chunk import Column, Labels
+from linewise.data.chunk import Column
 from linewise.data.frames.from_polars import polars_column
-from linewise.data.frames.stored import level_text
 
 # With fewer unusual cells than this, compiling a pattern costs more than parsing them one by one.
 FEW = 2_000
@@ -26,14 +25,14 @@ def is_text(dtype: pl.DataType) -> bool:
 
 def converted(series: pl.Series, reading: Reading) -> Column:
     """The column under its reading. Raises ``CellProblem`` for the first cell that cannot be read."""
-    if not is_text(series.dtype):
-        return _stored(series, reading)
+    if not (is_text(series.dtype) or (series.dtype.is_integer() and reading.info.kind == "text")):
+        return reading.convert(polars_column(series))
     series = series.cast(pl.String)
     if isinstance(reading, Numbers):
-        return reading.without_declared(_completed(_usual_numbers(series, reading), series, reading))
+        return reading.convert(_completed(_usual_numbers(series, reading), series, reading))
     if isinstance(reading, Dates) and len(series) > FEW and not reading.options.missing:
         return _completed(_usual_times(series, reading), series, reading)
-    return reading.convert(_labels(series))
+    return reading.convert(polars_column(series))
 
 
 def plain_numbers(series: pl.Series, decimal: str) -> pl.Series:
@@ -41,25 +40,6 @@ def plain_numbers(series: pl.Series, decimal: str) -> pl.Series:
     if decimal == ",":
         series = series.str.replace_many([",", "."], [".", ","])
     return series.cast(pl.Float64, strict=False)
-
-
-def _stored(series: pl.Series, reading: Reading) -> Column:
-    if series.dtype.is_integer() and reading.info.kind == "text":
-        return reading.convert(_labels(series.cast(pl.String)))
-    column = polars_column(series)
-    if isinstance(column, Labels):
-        return reading.convert(column)
-    if isinstance(reading, Numbers | Dates):
-        return reading.without_declared(column) if isinstance(reading, Numbers) else column
-    values, codes = np.unique(column, return_inverse=True)
-    codes[np.isnan(column)] = -1
-    return reading.convert(Labels(codes, [level_text(value) for value in values if value == value]))
-
-
-def _labels(series: pl.Series) -> Labels:
-    labels = polars_column(series)
-    assert isinstance(labels, Labels)
-    return labels
 
 
 def _usual_numbers(series: pl.Series, reading: Numbers) -> pl.Series:
@@ -80,7 +60,7 @@ def _usual_times(series: pl.Series, reading: Dates) -> pl.Series:
     """Timestamps are nearly all distinct, but their hours are few: those are parsed, and the rest is added."""
     before, minutes, seconds, after = series.str.extract_groups(_TIMESTAMP).struct.unnest()
     try:
-        hours = np.round(86400 * reading.convert(_labels(before + ":00" + after.fill_null(""))))
+        hours = np.round(86400 * reading.convert(polars_column(before + ":00" + after.fill_null(""))))
     except CellProblem:
         return pl.Series(dtype=pl.Float64).clear(len(series))
     whole = hours + 60 * minutes.cast(pl.Float64).to_numpy()
@@ -94,5 +74,5 @@ def _completed(usual: pl.Series, series: pl.Series, reading: Numbers | Dates) ->
         return usual.to_numpy()
     rest = (usual.is_null() & series.is_not_null()).arg_true()
     values: Floats = usual.to_numpy(writable=True)
-    values[rest.to_numpy()] = reading.convert(_labels(series.gather(rest)))
+    values[rest.to_numpy()] = reading.convert(polars_column(series.gather(rest)))
     return values

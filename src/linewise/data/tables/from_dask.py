@@ -11,7 +11,7 @@ import polars as pl
 from linewise.core.read_options import ReadOptions
 from linewise.core.tables import Flavour
 from linewise.data.frames.stored import level_text, unusable
-from linewise.data.tables.cluster import ClusterSource, ClusterStack
+from linewise.data.tables.on_dask import ClusterSource, ClusterStack
 from linewise.data.tables.table import Piece, Table, check_width, piece_rows
 
 NAME = "the Dask frame"
@@ -57,7 +57,7 @@ class _Partition(Table):
             listed = [level_text(level) for level in declared.categories]
             known = dask.dataframe.utils.has_known_categories(self._meta.iloc[:, place])
             return texts.cast(pl.Enum(listed)) if known else texts
-        if declared.kind in "mc":
+        if declared.kind == "c":
             raise unusable(self.columns[place], declared)
         return pl.Series(cells.astype("string") if declared == "object" else cells)
 

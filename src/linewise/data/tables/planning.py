@@ -8,14 +8,14 @@ import polars as pl
 from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
 from linewise.data.cells.dates import written_date
-from linewise.data.cells.judging import Census, judge
+from linewise.data.cells.judging import Census, Counts, judge, stored_reading
 from linewise.data.cells.missing import OBVIOUS
 from linewise.data.cells.problems import CellProblem
-from linewise.data.cells.readings import Dates, Numbers, Reading, Words
+from linewise.data.cells.readings import Dates, Numbers, Reading, Values, Words
 from linewise.data.chunk import ColumnInfo
 from linewise.data.frames.from_polars import polars_info
-from linewise.data.tables.census import Counts, cell_counts
 from linewise.data.tables.converting import is_text, plain_numbers
+from linewise.data.tables.counting import cell_counts
 from linewise.data.tables.labelled import labelled_reading
 from linewise.data.tables.stack import Stack
 from linewise.data.tables.table import Table
@@ -46,20 +46,23 @@ def _from_first_rows(stack: Stack, own: Mapping[str, ReadOptions]) -> dict[str, 
         decimal = options.decimal or stack.habits.decimal
         if not is_text(cells.dtype):
             continue
-        if stack.habits.in_file and _is_plain(cells.cast(pl.String), decimal, stack):
+        if not stack.habits.typed and _is_plain(cells.cast(pl.String), decimal, options, stack):
             readings[name] = Numbers(options, decimal=decimal, guessed=not stack.habits.settles_marks(options))
         elif stack.streamed and (reading := _settled(name, cell_counts(cells), stack, options)):
             readings[name] = reading
     return readings
 
 
-def _is_plain(cells: pl.Series, decimal: str, stack: Stack) -> bool:
+def _is_plain(cells: pl.Series, decimal: str, options: ReadOptions, stack: Stack) -> bool:
     """Whether the cells are numbers that need no thought, as nearly all are."""
-    habits = stack.habits
     values = plain_numbers(cells, decimal)
-    doubted = habits.marks != {decimal} and (habits.marks or habits.separator == ";")
-    if values.null_count() == len(cells) or (doubted and cells.str.contains(decimal, literal=True).any()):
+    if values.null_count() == len(cells):
         return False
+    if options.decimal is None and stack.habits.marks != {decimal}:
+        # Any mark may stand for thousands, and in a streamed table the first one may be yet to come.
+        may_come = stack.streamed and stack.habits.doubts_points and len(stack.habits.marks) != 1
+        if may_come or cells.str.contains(decimal, literal=True).any():
+            return False
     if values.null_count() == cells.null_count():
         return True
     return all(cell.strip().casefold() in OBVIOUS for cell in cell_counts(cells.filter(values.is_null())))
@@ -73,7 +76,9 @@ def _settled(name: str, counts: Counts, stack: Stack, options: ReadOptions) -> R
     assumed = any(notice.ways for notice in reading.notices)
     if isinstance(reading, Dates) and reading.order is None:
         assumed |= any((date := written_date(cell.strip())) and date.order is None for cell in counts)
-    seen = isinstance(reading, Numbers | Dates) and any(reading.value(c.strip()) is not None for c in counts)
+    if isinstance(reading, Numbers) and reading.guessed:
+        assumed |= stack.habits.doubts_points
+    seen = isinstance(reading, Values) and any(reading.value(c.strip()) is not None for c in counts)
     return reading if seen and not assumed else None
 
 
@@ -93,10 +98,10 @@ def _agreed(
     found += [(table, _typed(stack, table, name, as_labels, options)) for table in filled]
     first, reading = found[0]
     for table, other in found[1:]:
-        if other.info.kind != reading.info.kind:
+        if _held(other) != _held(reading):
             raise DataError(
-                f"The column {name} holds {_KINDS[reading.info.kind]} in {first.name}, but "
-                f"{_KINDS[other.info.kind]} in {table.name}. Save it with one type in all files."
+                f"The column {name} holds {_held(reading)} in {first.name}, but "
+                f"{_held(other)} in {table.name}. Save it with one type in all files."
             )
         if (other.info.levels, other.info.codes) != (reading.info.levels, reading.info.codes):
             reading = _joined_levels(name, reading, other, f"{first.name} and {table.name}")
@@ -104,6 +109,10 @@ def _agreed(
             reading = replace(reading, info=other.info)
     codebook = first.codebooks.get(stack.place(first, name))
     return replace(reading, info=replace(reading.info, label=codebook.label)) if codebook else reading
+
+
+def _held(reading: Reading) -> str:
+    return "times" if reading.info.unit else _KINDS[reading.info.kind]
 
 
 def _joined_levels(name: str, first: Reading, second: Reading, tables: str) -> Reading:
@@ -121,20 +130,15 @@ def _typed(stack: Stack, table: Table, name: str, as_labels: bool, options: Read
     place = stack.place(table, name)
     dtype = table.dtype(place)
     info = polars_info(name, dtype)
-    if info.kind == "date":
-        return Dates(options)
-    if info.kind != "number":
-        levels = tuple(level for level in info.levels or () if level not in options.missing)
-        return Words(options, replace(info, levels=levels), renamed=dict.fromkeys(options.missing))
     codebook = table.codebooks.get(place)
-    if codebook and codebook.values:
+    if codebook and codebook.values and dtype.is_numeric():
         cells = table.head([place])[0]
         return labelled_reading(
             name, cells, codebook.values, as_labels, options, lambda row: stack.place_in(table, row, None)
         )
     if as_labels and dtype.is_integer() and _has_long_identifiers(table.head([place])[0]):
         return Words(options, renamed=dict.fromkeys(options.missing))
-    return Numbers(options, info)
+    return stored_reading(name, info, options)
 
 
 def _has_long_identifiers(cells: pl.Series) -> bool:

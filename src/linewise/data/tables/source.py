@@ -8,13 +8,14 @@ from pathlib import Path
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
-from linewise.data.cells.readings import Dates, Numbers
+from linewise.data.audit import changed, measured, refuse_codes
+from linewise.data.cells.readings import settled_by
 from linewise.data.chunk import Chunk
 from linewise.data.source import Loader, Scan, Source
-from linewise.data.tables.audit import audit
-from linewise.data.tables.passes import Pass, Seen
+from linewise.data.tables.chunking import Gathered, Pass
 from linewise.data.tables.planning import plan
 from linewise.data.tables.stack import Stack
+from linewise.data.tables.totals import refuse_totals
 
 
 class TableSource(Source):
@@ -30,44 +31,42 @@ class TableSource(Source):
         self.streamed = stack.streamed
         self._checksums: dict[tuple[str, bool], int] = {}
 
-    def scan(self, names: Sequence[str], labels: Collection[str] = ()) -> Scan:
+    def scan(self, names: Sequence[str], labels: Collection[str] = (), written: Collection[str] = ()) -> Scan:
         """The named columns, typed and audited."""
-        return TableScan(self, self.first_pass(names, labels))
+        return TableScan(self, self.first_pass(names, labels, written))
 
-    def first_pass(self, names: Sequence[str], labels: Collection[str]) -> Pass:
-        """How to read and audit these columns. A code in a frame is the user's own affair."""
-        self.check_unchanged()
+    def first_pass(self, names: Sequence[str], labels: Collection[str], written: Collection[str]) -> Pass:
+        """How to read and audit these columns."""
+        self.require_unchanged()
         readings = plan(self.stack, list(dict.fromkeys(names)), labels, self.options)
-        in_file = self.stack.habits.in_file
-        measured = [name for name, r in readings.items() if isinstance(r, Numbers | Dates) and name not in labels]
-        return Pass(readings, set(labels), self.options.chunk_rows, measured if in_file else (), not in_file)
+        checksummed = [] if self.stack.tables[0].file else list(readings)
+        return Pass(
+            readings, set(labels), list(written), self.options.chunk_rows, measured(readings, labels), checksummed
+        )
 
     def locate(self, row: int) -> str:
         """``row 31 (line 32)``, with the file's name if there are several."""
-        try:
-            self.check_unchanged()
-        except DataError:
-            return super().locate(row)
-        return self.stack.locate(row)
+        return self.stack.locate(row) if not self.streamed or self.is_as_read() else super().locate(row)
 
-    def check_unchanged(self) -> None:
-        """Refuse files that have changed since they were opened."""
+    def is_as_read(self) -> bool:
+        """Whether no file has been written to since it was opened."""
+        return all(table.file is None or table.file.is_unchanged() for table in self.stack.tables)
+
+    def require_unchanged(self) -> None:
+        """Refuse a file that must be read again, and has changed. One that is held no longer matters."""
         for table in self.stack.tables:
-            table.check_unchanged()
+            if table.streamed and table.file is not None and not table.file.is_unchanged():
+                raise DataError(f"{table.file.name} has changed or gone since it was first read. Fit the model again.")
 
-    def conclude(self, finished: Pass, seen: Seen) -> None:
-        """Judge what a whole pass has seen."""
-        if self.streamed:
-            self.check_unchanged()
-        own = {name: self.options.for_column(name, self.columns) for name in finished.readings}
-        audit(seen.tallies, finished.dates, own, self.locate)
-        for name in finished.readings if finished.checksummed else ():
-            bits = seen.checksums.get(name, 0)
+    def conclude(self, finished: Pass, gathered: Gathered) -> None:
+        """Judge what a whole pass has gathered."""
+        self.require_unchanged()
+        for name in finished.checksummed:
+            bits = gathered.seen.checksums.get(name, 0)
             if self._checksums.setdefault((name, name in finished.labels), bits) != bits:
-                raise DataError(
-                    f"The column {name} of {self.name} has changed between two passes, in its values or "
-                    "their order. Give it a fixed order or collect it first, then fit the model again."
-                )
+                raise changed([name], self.name)
+        refuse_totals(gathered.totals, finished.numbers, self.locate)
+        refuse_codes(gathered.seen.tails, finished.readings, self.locate)
 
 
 class TableScan(Scan):
@@ -75,13 +74,14 @@ class TableScan(Scan):
 
     def __init__(self, source: TableSource, first: Pass) -> None:
         self.info = {name: reading.info for name, reading in first.readings.items()}
+        self.settled = settled_by(first.readings.values())
         self._source = source
         self._pass = first
         self._kept = None if source.streamed else list(self._chunks())
 
     def loaders(self) -> Iterator[Loader]:
         """One function per chunk. Reading runs ahead on threads, so each has only to hand its chunk over."""
-        self._source.check_unchanged()
+        self._source.require_unchanged()
         return (partial(_itself, chunk) for chunk in self._kept or self._chunks())
 
     @property
@@ -91,17 +91,17 @@ class TableScan(Scan):
         return (*self._source.stack.notices, *(notice for reading in readings for notice in reading.notices))
 
     def _chunks(self) -> Iterator[Chunk]:
-        seen, current = Seen(), self._pass
+        gathered, current = Gathered(), self._pass
         try:
-            yield from current.chunks(self._source.stack, seen)
+            yield from current.chunks(self._source.stack, gathered)
         except DataError:
             # A file that is being rewritten looks damaged; the change is the cause to name.
-            self._source.check_unchanged()
+            self._source.require_unchanged()
             raise
-        self._finish(current, seen)
+        self._finish(current, gathered)
 
-    def _finish(self, finished: Pass, seen: Seen) -> None:
-        self._source.conclude(finished, seen)
+    def _finish(self, finished: Pass, gathered: Gathered) -> None:
+        self._source.conclude(finished, gathered)
         self._pass = replace(finished, audited=())
 
 

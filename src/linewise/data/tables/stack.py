@@ -11,7 +11,8 @@ from linewise.core.lazy import lazy
 from linewise.core.names import find_columns, folded
 from linewise.data import progress
 from linewise.data.cells.conventions import Habits
-from linewise.data.tables.census import Counts, piece_counts, without_clocks
+from linewise.data.cells.judging import Counts
+from linewise.data.tables.counting import piece_counts, without_clocks
 from linewise.data.tables.table import Piece, Table
 
 
@@ -24,7 +25,7 @@ class Stack:
         self.several = several
         self.streamed = any(table.streamed for table in tables)
         marks = frozenset(mark for table in tables for mark in table.habits.marks)
-        self.habits: Habits = replace(tables[0].habits, marks=marks)
+        self.habits: Habits = replace(tables[0].habits, marks=marks, typed=tables[0].line_word is None)
         self._counts: dict[str, Counts] = {}
         # The pieces seen so far: their rows, table, that table's first row, and their lines if in one run.
         self._seen: dict[range, tuple[int, int, range | None]] = {}

@@ -75,11 +75,6 @@ class Table(ABC):
         """The number of rows."""
         return sum(map(len, self.pieces([0], {})))
 
-    def check_unchanged(self) -> None:
-        """Refuse a table whose file is no longer what it was when it was opened."""
-        if self.file is not None:
-            self.file.check_unchanged(self.streamed)
-
 
 class HeldTable(Table):
     """A table that was parsed once and is kept."""

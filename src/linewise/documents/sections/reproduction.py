@@ -27,6 +27,8 @@ def reproduction(result: Result, asked: Mapping[str, Any], ending: str, data_nam
         document = (Code(command), Paragraph("Or in Python:"), *document)
     if dataset is None:
         told = "The model was loaded from a file that holds no rows, so the data have no hash here."
+    elif paths and not dataset.source.is_as_read():
+        told = f"The data file has changed since the fit. The checksum of the fitted rows is {rows_hash(dataset)}."
     elif paths:
         what = f"the {len(paths):,} files ({name}), joined in order," if len(paths) > 1 else "the data file"
         told = f"The SHA-256 hash of {what} is {files_hash(paths)}."

@@ -105,14 +105,20 @@ def open_new_rows(
     given, told = pinned(data), fit.spec.read
     asked = {name: value for name, value in reading.items() if value is not None}
     own = make_read_options(asked)
-    inherited: dict[str, Any] = {"decimal": told.decimal, "dates": told.dates}
+    inherited: dict[str, Any] = {"decimal": told.decimal, "dates": told.dates, "times": told.times, "flags": told.flags}
     if are_paths(given):
         inherited["percent_cells"] = told.percent_cells
     cells = {
         "missing": _without(told.missing, own.keep).joined(own.missing),
         "keep": _without(told.keep, own.missing).joined(own.keep),
     }
-    source, options = _opened(given, told, make_read_options(inherited | asked | cells), needed)
+    options = replace(
+        make_read_options(inherited | asked | cells),
+        known_levels=_known_levels(fit.design),
+        # Values that are typed in are meant, however far out they lie.
+        seeks_codes=not isinstance(given, Mapping),
+    )
+    source, options = _opened(given, told, options, needed)
     find_columns(own.named_columns, source.columns, _place(source))
     if told.decimal is None or own.decimal is not None:
         return _scanned(fit.design, given, source, needed, optional)
@@ -128,6 +134,18 @@ def open_new_rows(
             raise error from None
     remark = Notice("The new rows have another decimal mark than the fitted data had, and were read by their own.")
     return replace(rows, remarks=(remark,))
+
+
+def _known_levels(design: Design) -> dict[str, frozenset[str]]:
+    """The fitted levels of each column of words, which a few new rows must not respell or take for missing."""
+    levels = {factor_inner(factor): names for factor, names in design.levels.items()}
+    if design.outcome_labels:
+        levels[factor_inner(design.formula.outcome)] = design.outcome_labels
+    return {
+        folded(node.name): frozenset(names)
+        for node, names in levels.items()
+        if isinstance(node, Name) and design.info[node.name].kind in ("text", "boolean")
+    }
 
 
 def _without(cells: CellValues, overruled: CellValues) -> CellValues:

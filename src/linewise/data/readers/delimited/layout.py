@@ -141,7 +141,7 @@ def _layout(top: Top, trial: _Trial) -> Layout:
         del names[width:]
     check_width(name, len(names))
     columns = list(zip(*(row.cells for row in body if len(row.cells) == len(names)), strict=True))
-    habits = Habits(True, shown_marks(columns), trial.separator)
+    habits = Habits(shown_marks(columns), trial.separator)
     return Layout(
         separator=trial.separator,
         names=names,

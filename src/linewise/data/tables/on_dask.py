@@ -16,10 +16,11 @@ from linewise.core.advice import Notice
 from linewise.core.errors import LinewiseError
 from linewise.core.read_options import ReadOptions
 from linewise.data import progress
+from linewise.data.cells.judging import Counts
 from linewise.data.chunk import Chunk
 from linewise.data.source import Scan
-from linewise.data.tables.census import Counts, merged_counts
-from linewise.data.tables.passes import Pass, Seen
+from linewise.data.tables.chunking import Gathered, Pass
+from linewise.data.tables.counting import merged_counts
 from linewise.data.tables.source import TableScan, TableSource
 from linewise.data.tables.stack import Stack
 from linewise.data.tables.table import Table
@@ -110,21 +111,21 @@ class ClusterSource(TableSource):
         super().__init__(name, stack, options, paths)
         self.cluster = stack
 
-    def scan(self, names: Sequence[str], labels: Collection[str] = ()) -> Scan:
+    def scan(self, names: Sequence[str], labels: Collection[str] = (), written: Collection[str] = ()) -> Scan:
         """The named columns, typed and audited."""
-        return _ClusterScan(self, self.first_pass(names, labels))
+        return _ClusterScan(self, self.first_pass(names, labels, written))
 
 
 class _ClusterScan(TableScan):
     _source: ClusterSource
 
     def reduce(self, function: Callable[[Chunk], T], merge: Callable[[T, T], T]) -> T:
-        self._source.check_unchanged()
+        self._source.require_unchanged()
         current = self._pass
         work = partial(_reduced, current, function, merge)
         result: T
-        result, seen = self._source.cluster.reduce(list(self.info), work, partial(_merged_pairs, merge))
-        self._finish(current, seen)
+        result, gathered = self._source.cluster.reduce(list(self.info), work, partial(_merged_pairs, merge))
+        self._finish(current, gathered)
         return result
 
 
@@ -167,14 +168,16 @@ def _work(shipped: _Shipped, table: Table, start: int, several: bool) -> Any:
         return shipped.work(Stack([copy(table)], start, several))
 
 
-def _reduced(current: Pass, function: Callable[[Chunk], T], merge: Callable[[T, T], T], stack: Stack) -> tuple[T, Seen]:
-    seen = Seen()
-    return reduce(merge, map(function, current.chunks(stack, seen))), seen
+def _reduced(
+    current: Pass, function: Callable[[Chunk], T], merge: Callable[[T, T], T], stack: Stack
+) -> tuple[T, Gathered]:
+    gathered = Gathered()
+    return reduce(merge, map(function, current.chunks(stack, gathered))), gathered
 
 
 def _merged(merge: Callable[[T, T], T], *results: T) -> T:
     return reduce(merge, results)
 
 
-def _merged_pairs(merge: Callable[[T, T], T], a: tuple[T, Seen], b: tuple[T, Seen]) -> tuple[T, Seen]:
-    return merge(a[0], b[0]), Seen().add(a[1]).add(b[1])
+def _merged_pairs(merge: Callable[[T, T], T], a: tuple[T, Gathered], b: tuple[T, Gathered]) -> tuple[T, Gathered]:
+    return merge(a[0], b[0]), Gathered().add(a[1]).add(b[1])

@@ -1,0 +1,123 @@
+"""What only whole columns show, in a file or a frame: a code for a missing value, and a change between passes."""
+
+import math
+import zlib
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from linewise.core.advice import Change
+from linewise.core.errors import DataError
+from linewise.core.numbers import exact, short
+from linewise.core.read_options import CellValues
+from linewise.core.words import counted, listed
+from linewise.data.cells.codes import Tails, far_codes, tails
+from linewise.data.cells.problems import quoted
+from linewise.data.cells.readings import Dates, Numbers, Reading, Values
+from linewise.data.chunk import Chunk, Column, Labels
+from linewise.data.sample import row_hash
+
+# Rows are summed in lanes, by their number modulo a prime, and each lane has an odd multiplier of its own.
+_LANES = 1021
+_MULTIPLIERS = (row_hash(np.arange(1, _LANES + 1)) * 2.0**53).astype(np.uint64) | np.uint64(1)
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What a pass has seen, by column."""
+
+    tails: Mapping[str, Tails] = field(default_factory=dict)
+    checksums: Mapping[str, int] = field(default_factory=dict)
+
+    def merged(self, later: "Seen") -> "Seen":
+        """With the rows that follow."""
+        return Seen(
+            {**self.tails, **{name: self.tails.get(name, Tails()).merged(t) for name, t in later.tails.items()}},
+            {**self.checksums, **{n: (self.checksums.get(n, 0) + c) % 2**64 for n, c in later.checksums.items()}},
+        )
+
+
+def look_at(audited: Collection[str], checksummed: Collection[str], chunk: Chunk) -> Seen:
+    """The tails and checksums of some columns of a chunk, whose rows follow one another."""
+    first = int(chunk.rows[0]) if len(chunk) else 1
+    numbers = {name: column for name in audited if not isinstance(column := chunk.columns[name], Labels)}
+    return Seen(
+        {name: tails(column, first) for name, column in numbers.items()},
+        {name: checksum(chunk.columns[name], first) for name in checksummed},
+    )
+
+
+def checksum(column: Column, first_row: int) -> int:
+    """A sum over all rows, modulo 2**64, that changes with a value or its place, and is the same under any chunking."""
+    if isinstance(column, Labels):
+        codes = (zlib.crc32(level.encode(errors="replace")) + 1 for level in column.levels)
+        bits = column.mapped(codes, 0, np.uint64)
+    elif column.dtype.kind == "f":
+        # To 12 digits, since a query's sums may differ in their last bits from one run to the next.
+        bits = column.astype(np.float64, copy=False).view(np.uint64) + np.uint64(2**11)
+        bits >>= np.uint64(12)
+    else:
+        bits = column.astype(np.int64, copy=False).view(np.uint64)
+    rest = len(bits) % _LANES
+    lanes = bits[: len(bits) - rest].reshape(-1, _LANES).sum(axis=0)
+    lanes[:rest] += bits[len(bits) - rest :]
+    return int(np.dot(np.roll(lanes, first_row), _MULTIPLIERS))
+
+
+def changed(columns: Collection[str], place: str) -> DataError:
+    """The error for data that no longer gives what it gave."""
+    return DataError(
+        f"The column {listed(columns, 'or')} of {place} has changed since it was first read, in its values or their "
+        "order. Fit the model again, on data that stays as it is."
+    )
+
+
+def measured(readings: Mapping[str, Reading], labels: Collection[str]) -> list[str]:
+    """The columns in which codes are sought: numbers and dates that are not meant as categories."""
+    return [
+        name
+        for name, reading in readings.items()
+        if reading.info.kind in ("number", "date") and name not in labels and reading.options.seeks_codes
+    ]
+
+
+def codes_in(seen: Tails, reading: Reading) -> list[float]:
+    """The codes of a column that the user has not declared real."""
+    assert isinstance(reading, Values)
+    return far_codes(seen, reading.values_among(reading.options.keep), isinstance(reading, Dates))
+
+
+def refuse_codes(columns: Mapping[str, Tails], readings: Mapping[str, Reading], locate: Callable[[int], str]) -> None:
+    """Stop at values that are probably no measurements. Each way on covers all such columns, and no other."""
+    found = {name: codes for name, seen in columns.items() if (codes := codes_in(seen, readings[name]))}
+    if not found:
+        return
+    texts = {name: tuple(_typed(code, readings[name]) for code in codes) for name, codes in found.items()}
+    (name, codes), *others = found.items()
+    seen, show = columns[name], _day if isinstance(readings[name], Dates) else short
+    rest = [value for value in seen.counts if value not in codes]
+    rows = [row for code, row in seen.first_rows.items() if code in codes]
+    place = f", {'first' if len(codes) == 1 else 'as'} in {locate(min(rows))}" if rows else ""
+    also = listed((f"{listed(texts[other])} in {other}" for other, _ in others), most=8)
+    options, cells = readings[name].options, listed(map(quoted, dict.fromkeys(sum(texts.values(), ()))))
+    raise DataError(
+        f"The column {name} holds {listed(texts[name])} in {counted(sum(seen.counts[c] for c in codes), 'row')}"
+        f"{place}, far outside its other values ({show(rest[0])} to {show(rest[-1])}). "
+        f"That looks like a code for a missing value{f', and so does {also}' if others else ''}.",
+        [
+            Change(f"treat {cells} as missing", {"missing": options.missing.joined(CellValues(texts)).keyword()}),
+            Change(f"keep {cells}", {"keep": options.keep.joined(CellValues(texts)).keyword()}),
+        ],
+    )
+
+
+def _typed(code: float, reading: Reading) -> str:
+    """A code as ``missing`` and ``keep`` take it."""
+    if isinstance(reading, Dates):
+        return str(np.datetime64(round(code * 86_400_000), "ms")).removesuffix(".000").removesuffix("T00:00:00")
+    return exact(code).replace(".", reading.decimal) if isinstance(reading, Numbers) else exact(code)
+
+
+def _day(days: float) -> str:
+    return str(np.datetime64(math.floor(days), "D"))

@@ -1,0 +1,44 @@
+"""Durations and times of day as people write them, in hours."""
+
+import re
+from typing import NamedTuple
+
+_TIME = re.compile(
+    r"(?:(?P<days>-?\d{1,6}) days?,? \+?|(?P<minus>-))?(?P<first>\d{1,6}):(?P<second>[0-5]\d)(?::(?P<third>[0-5]\d))?"
+    r"(?:[.,](?P<fraction>\d{1,9}))? ?(?:(?P<half>[ap])\.?m\.?)?",
+    re.ASCII | re.IGNORECASE,
+)
+
+
+class WrittenTime(NamedTuple):
+    """A time's length in seconds. A ``short`` one has two parts, as 8:30 has, counted as hours and minutes."""
+
+    seconds: float
+    short: bool
+
+    def hours(self, parts: str) -> float:
+        """In hours, where two parts are ``"hm"`` or ``"ms"``."""
+        return (self.seconds / 60 if self.short and parts == "ms" else self.seconds) / 3600
+
+
+def written_time(cell: str) -> WrittenTime | None:
+    """Read a stripped cell that has the outline of a time.
+
+    >>> [written_time(cell).hours("hm") for cell in ("1:15:00", "8:30", "8:30 pm", "1 day, 2:00:00", "0:09.0")]
+    [1.25, 8.5, 20.5, 26.0, 0.0025]
+    """
+    if not (match := _TIME.fullmatch(cell)):
+        return None
+    first, second, half = int(match["first"]), int(match["second"]), match["half"]
+    if half:
+        if first > 12:
+            return None
+        first = first % 12 + 12 * (half.lower() == "p")
+    if match["fraction"] and not match["third"]:
+        # Only seconds have a fraction.
+        whole = 60 * first + second
+    else:
+        whole = 3600 * first + 60 * second + int(match["third"] or 0)
+    seconds = 86400 * int(match["days"] or 0) + float(f"{whole}.{match['fraction'] or 0}")
+    short = not (match["third"] or match["fraction"] or match["days"] or half)
+    return WrittenTime(-seconds if match["minus"] else seconds, short)

@@ -1,0 +1,121 @@
+"""One column of a table in memory, typed by the rules that read a file's."""
+
+import re
+import sys
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from linewise.core.lazy import lazy
+from linewise.core.read_options import ReadOptions
+from linewise.data.cells.conventions import Habits
+from linewise.data.cells.judging import TIMESTAMP, Census, Counts, add_counts, are_full, judge, stored_reading
+from linewise.data.cells.problems import CellProblem
+from linewise.data.cells.readings import Dates, Reading
+from linewise.data.chunk import TEXT, Column, Labels, joined
+from linewise.data.forking import require_polars_threads
+from linewise.data.frames.stored import Stored, from_array, from_objects
+from linewise.data.threads import map_in_order
+
+# Text is encoded this many rows at a time.
+TEXT_ROWS = 2**18
+# A slice of a column with more levels than this carries only its own.
+MOST_SHARED_LEVELS = 2**15
+
+
+def is_instance(value: Any, module: str, name: str) -> bool:
+    """Whether a value is of a library's class, without importing that library."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+class FrameColumn:
+    """A column under its reading. Text is converted once and ``kept``; so is a copy of a ``small`` column."""
+
+    def __init__(self, name: str, native: Any, as_labels: bool, options: ReadOptions, small: bool) -> None:
+        self.name, self._native, self._as_labels = name, native, as_labels
+        self.kept: Column | None = None
+        info = self._stored.info
+        if info.kind == "text" and info.levels is None:
+            self._read_text(options)
+            return
+        self.reading: Reading = stored_reading(name, info, options)
+        if small:
+            column = self.read(slice(None))
+            self.kept = Labels(column.codes.copy(), column.levels) if isinstance(column, Labels) else column.copy()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_stored"}
+
+    def read(self, rows: slice) -> Column:
+        """Some rows."""
+        if self.kept is None:
+            return self.reading.convert(self._stored.read(rows))
+        column = self.kept[rows]
+        return column.compacted() if isinstance(column, Labels) and len(column.levels) > MOST_SHARED_LEVELS else column
+
+    def read_as_written(self, rows: slice) -> Column:
+        """Some rows of dates, not moved to UTC."""
+        assert isinstance(self.reading, Dates)
+        return replace(self.reading, in_utc=False).convert((self._stored.written or self._stored.read)(rows))
+
+    @lazy
+    def _stored(self) -> Stored:
+        stored = _stored_column(self.name, self._native)
+        return Stored(TEXT, stored.identifiers) if self._as_labels and stored.identifiers else stored
+
+    def _read_text(self, options: ReadOptions) -> None:
+        starts = range(0, max(1, len(self._native)), TEXT_ROWS)
+        counts: Counts = {}
+        counted: list[Labels] = []
+        for cells, more in map_in_order(self._counted, starts):
+            counted.append(cells)
+            if are_full(add_counts(counts, more)):
+                break
+        try:
+            self.reading = judge(Census(self.name, counts, self._as_labels, options, Habits(typed=True)))
+            cells_in_order = (
+                counted[at] if at < len(counted) else self._text(start) for at, start in enumerate(starts)
+            )
+            self.kept = joined(list(map(self.reading.convert, cells_in_order)), narrow=True)
+        except CellProblem as problem:
+            raise problem.error(self.name, f"row {self._first_row(problem.cell.strip(), starts)}") from None
+
+    def _text(self, start: int) -> Labels:
+        cells = self._stored.read(slice(start, start + TEXT_ROWS))
+        assert isinstance(cells, Labels)
+        return cells
+
+    def _counted(self, start: int) -> tuple[Labels, Iterable[tuple[str, int]]]:
+        cells = self._text(start)
+        texts = cells.levels
+        if any(re.match(TIMESTAMP, text) for text in texts[:20]):
+            texts = [re.sub(TIMESTAMP, r"\1", text) for text in texts]
+        counts = np.bincount(cells.codes + 1, minlength=len(texts) + 1)[1:].tolist()
+        small = Labels(cells.codes.astype(np.min_scalar_type(-1 - len(texts))), cells.levels)
+        return small, ((text, count) for text, count in zip(texts, counts, strict=True) if count)
+
+    def _first_row(self, cell: str, starts: range) -> int:
+        for start in starts:
+            cells = self._text(start)
+            alike = (cell in (text.strip(), re.sub(TIMESTAMP, r"\1", text).strip()) for text in cells.levels)
+            if (found := cells.mapped(alike, False, np.bool_)).any():
+                return start + 1 + int(found.argmax())
+        return 1
+
+
+def _stored_column(name: str, native: Any) -> Stored:
+    """Any library's column, ready to be read in slices. A library is loaded only where the data is its own."""
+    if isinstance(native, np.ndarray):
+        return from_array(name, native)
+    if isinstance(native, list):
+        return from_objects(name, native)
+    if is_instance(native, "pandas", "Series"):
+        from linewise.data.frames.from_pandas import from_pandas
+
+        return from_pandas(name, native)
+    from linewise.data.frames.from_polars import from_arrow, from_polars
+
+    require_polars_threads()
+    return from_polars(name, native) if is_instance(native, "polars", "Series") else from_arrow(name, native)
