@@ -9,6 +9,8 @@ import pytest
 
 import linewise as lw
 from linewise import LinewiseError
+from linewise.core.read_options import ReadOptions
+from linewise.data.opening import open_source
 
 RANDOM = random.Random(5)
 N = 40
@@ -217,6 +219,14 @@ def test_a_first_row_with_a_word_for_its_key_is_data(kept, load, key):
     assert load(kept("key,a,b\nBlank,0.5,1200\n" + rows(key + ",{a},{b}")), "b").columns == {"b": [1200, *B]}
 
 
+@pytest.mark.parametrize("key", ["{n}", "{day}"])
+@pytest.mark.parametrize("first", ["control,{a},{b}", "unknown,absent,absent"])
+def test_many_first_rows_with_words_among_numbers_are_data(kept, load, first, key):
+    path = kept("key,a,b,town\n" + rows(first + ",{g}", 20) + rows(key + ",{a},{b},{g}"))
+    assert load(path, "town").columns == {"town": TOWNS[:20] + TOWNS}
+    assert open_source(path, ReadOptions()).columns == ["key", "a", "b", "town"]
+
+
 def test_a_row_taken_for_years_can_be_kept(kept):
     path = kept("a,b\n2000,2000\n" + rows("{a},{b}"))
     (way,) = [way for notice in lw.fit("a ~ b", path).notices for way in notice.ways]
@@ -242,6 +252,7 @@ def test_the_dot_leaves_out_row_numbers_but_no_other_unnamed_column(kept):
     assert model.coefficients["term"].to_list() == ["(Intercept)", "b", "column_4[Kiel]", "column_4[Ulm]"]
     assert "column_1" in " ".join(map(str, model.notices))
     assert len(lw.fit("column_3 ~ .", kept(rows("{n},{a},{b}"))).coefficients) == 3
+    assert "column_1" in lw.fit("a ~ . + column_1", kept(",a,b\n" + rows("{n},{a},{b}"))).coefficients["term"]
 
 
 def test_a_missing_header_is_said_and_can_be_declared(kept, load):
@@ -310,6 +321,13 @@ def test_files_joined_end_to_end_can_be_read_as_one(saved, load, save):
     with pytest.raises(LinewiseError, match="8 tables") as stop:
         load(path, "a b")
     assert load(path, "a b", **stop.value.ways[-1].options).columns == {"a": A * 8, "b": B * 8}
+
+
+def test_files_joined_with_their_columns_in_another_order(kept, load):
+    path = kept(FIRST + "n,b,a\n" + rows("{n},{b},{a}") * 2)
+    with pytest.raises(LinewiseError, match="tables") as stop:
+        load(path, "a b")
+    assert [load(path, "a", **way.options).columns["a"] for way in stop.value.ways] == [A, A * 2]
 
 
 def test_words_below_a_gap_never_cut_a_table_short_unasked(kept, load):
@@ -382,3 +400,17 @@ def test_a_few_accents_among_numbers(saved, load, encoding):
         read = load(saved((f"b,{name}\n" + rows("{b},{a}", count)).encode(encoding)))
         assert read.columns == {"b": B[:count], name: A[:count]}
         assert ("not UTF-8" in read.notices) != encoding.startswith("utf-8")
+
+
+def test_whatever_stands_around_a_table_its_rows_are_the_same(saved, load):
+    rng = random.Random(2)
+    for _ in range(60):
+        count = rng.randint(4, N)
+        above = rng.sample(
+            ["Report\n", "Exported,2024-01-05\n", "\n", "# by hand, twice\n", "Rate,10\n"], rng.randint(0, 4)
+        )
+        levels = rng.sample([",kg,cm\n", ",2021,2022\n", "Where,How heavy?,How long?\n"], rng.randint(0, 3))
+        below = rng.choice(["", "\nSource: us\n", "\n\n* provisional\n"])
+        text = "".join([*above, "town,a,b\n", *levels, rows("{g},{a},{b}", count), below])
+        path = saved(text.replace(",", rng.choice(",;\t")))
+        assert load(path).columns == {"town": TOWNS[:count], "a": A[:count], "b": B[:count]}, text

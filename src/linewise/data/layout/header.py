@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Collection, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from linewise.core.errors import DataError
 from linewise.core.names import folded
-from linewise.core.read_options import ReadOptions
-from linewise.data.cells.dates import is_date
 from linewise.data.cells.readings import tidied
 from linewise.data.layout.rows import (
     FIRST_CELLS,
@@ -15,7 +13,6 @@ from linewise.data.layout.rows import (
     Row,
     find_body,
     is_period,
-    is_unlike,
     is_value,
     is_word,
     is_year,
@@ -24,13 +21,9 @@ from linewise.data.layout.rows import (
 # The header is sought among this many rows, not counting empty ones.
 FIRST_ROWS = 200
 # A header has at most this many rows below its first.
-_MOST_LEVELS = 12
-# A word of the header may come again within this many rows; one further down is data.
-_NEAR = 6
+MOST_LEVELS = 12
 
 _RULE = re.compile(r":?[-=_+]{3,}:?")
-
-Fit = Literal["familiar", "possible", "new level", "own period", "foreign"]
 
 
 class Header(NamedTuple):
@@ -73,27 +66,6 @@ def find_header(rows: Sequence[Row], wanted: Collection[str], line: int | None) 
     if place is None or (in_prose and by_position > best == 0):
         return Header(_first_unheaded(rows, body, start), by_position, False, body)
     return Header(place, best, True, body)
-
-
-def header_span(rows: Sequence[Row], header: Header, options: ReadOptions) -> range:
-    """The places of all the header's rows: groups above the names; questions, years or units below them."""
-    first = last = header.place
-    if not header.named:
-        return range(first, first)
-    body = header.body
-    while first and not options.header_row and header.place - first < 2 and _heads(rows[first - 1], rows[first], body):
-        first -= 1
-    for place, row in enumerate(rows[header.place + 1 : -1][:_MOST_LEVELS], header.place + 1):
-        if any(cell in options.keep for cell in row.filled):
-            break
-        # Time series come with rows such as "Unit" and "No. Obs", labelled in the column of dates.
-        labelled = 0 in body.measured and is_word(row.cell(0)) and len(row.cells) == body.width
-        over_dates = labelled and place > header.place + 1 and _are_periods(body.column(0, row))
-        if over_dates or _continues_header(row, rows[header.place], body):
-            last = place
-        elif not (labelled or all(map(is_year, body.values(row)))):
-            break
-    return range(first, last + 1)
 
 
 def header_names(row: Row, wanted: Collection[str]) -> list[str]:
@@ -164,11 +136,11 @@ def _by_shape(rows: Sequence[Row], body: Body, start: int) -> int | None:
         # A title ends the block, unless all below it are rows of units, which repeat themselves.
         is_title = not is_heading and len(row.filled) < 2 and any(_is_distinct(rows[at]) for at in block)
         detached = is_title or row.next_line < rows[place + 1].line
-        if block and all(max(map(merit, block))[:2]) and (detached or len(block) > _MOST_LEVELS):
+        if block and all(max(map(merit, block))[:2]) and (detached or len(block) > MOST_LEVELS):
             break
         if is_heading:
             block.insert(0, place)
-        elif block and len(row.filled) == 2 and row.has_values and not all(map(is_year, body.values(row))):
+        elif block and _is_setting(row):
             break
     if not block and start and is_wide(start - 1) and _has_unlike_figures(rows[start - 1], body):
         return start - 1
@@ -178,6 +150,12 @@ def _by_shape(rows: Sequence[Row], body: Body, start: int) -> int | None:
 def _has_unlike_figures(row: Row, body: Body) -> bool:
     """Whether names such as 1st or 10mg stand over all the measured columns."""
     return not body.values(row) and all(re.match(r"\d+[^\W\d]", row.cell(place)) for place in body.measured)
+
+
+def _is_setting(row: Row) -> bool:
+    """Whether a row is a word and a value, as instruments write them above their readings."""
+    filled = row.filled
+    return len(filled) == 2 and is_word(filled[0]) and is_value(filled[1]) and not is_year(filled[1])
 
 
 def _is_distinct(row: Row) -> bool:
@@ -219,90 +197,3 @@ def _first_unheaded(rows: Sequence[Row], body: Body, start: int) -> int:
             break
         start -= 1
     return start
-
-
-def _heads(row: Row, below: Row, body: Body) -> bool:
-    """Whether a row is an upper level of the header. A title has one cell, and that is the first."""
-    attached = row.next_line == below.line and len(row.cells) == len(below.cells)
-    places = [place for place, cell in enumerate(row.cells) if cell.strip()]
-    within = below.cell(places[-1]) or body.column(places[-1], below)
-    return attached and places[-1] > 0 and bool(within) and (len(places) > 1 or body.used > 2)
-
-
-def _continues_header(row: Row, names: Row, body: Body) -> bool:
-    """Whether a row below the names has cells that their columns cannot hold, and hardly any that they can."""
-    if is_rule(row) or _numbers_the_columns(row, body):
-        return True
-    values = body.values(row)
-    if len(row.cells) > max(body.width, len(names.cells)):
-        return False
-    # A unit may be 1.
-    if not all(map(is_period, values)) and len(set(body.words(row))) < 3 * len(values):
-        return False
-    cells = {place: cell for place in range(min(body.width, FIRST_CELLS)) if (cell := row.cell(place))}
-    columns = {place: body.column(place, row) for place in range(min(body.width, FIRST_CELLS))}
-    labels = [place for place in columns if place not in body.measured and len(columns[place]) > 1]
-    unlabelled = bool(labels) and cells.keys().isdisjoint(labels)
-    # The same year over several columns is no chance, unless it is a round amount or they often agree.
-    same = len(values) > 1 and len(set(values)) == 1 and not values[0].endswith("00")
-    stands_out = unlabelled or (same and all(len(set(body.values(r))) > 1 for r in body.rows[-10:]))
-    fits = {place: _fit(cell, columns[place], place in body.measured, stands_out) for place, cell in cells.items()}
-    fits = {place: fit for place, fit in fits.items() if cells[place] != names.cell(place) or fit == "foreign"}
-    # A level that never comes again tells only in a row that lacks all the table's values.
-    odd = ("foreign", "new level") if body.measured and not values else ("foreign",)
-    foreign = [place for place, fit in fits.items() if fit in odd]
-    if len({cells[place] for place in foreign}) <= 3 * list(fits.values()).count("familiar"):
-        return False
-    if "own period" in fits.values():
-        return len(foreign) > 1 and all(map(is_year, values))
-    if len(foreign) > 1 or len(values) > 1:
-        return True
-    # One word among numbers may be a remark such as "absent", unless the rest of its row is no data either.
-    return (
-        cells[foreign[0]].startswith(("(", "["))
-        or any(map(is_date, columns[foreign[0]][-5:]))
-        or (body.used > 1 and all(cells[place].count(" ") > 1 for place in cells))
-        or (body.used > 1 and all(place in body.measured or cells[place].startswith(("(", "[")) for place in fits))
-    )
-
-
-def _fit(cell: str, below: list[str], measured: bool, stands_out: bool) -> Fit:
-    """How a cell fits the column below it, whose first few cells may belong to the header too.
-
-    In a row that ``stands_out`` by itself, a year is foreign even among numbers of its size.
-    """
-    data = below[_NEAR:]
-    if not measured:
-        if cell in below and len(set(below)) > 1:
-            return "familiar"
-        if not data or 3 * len(set(below)) > len(below) or cell in below or not is_word(cell):
-            return "possible"
-        return "foreign" if len(cell) > 2 * max(map(len, data)) else "new level"
-    if is_word(cell) or (cell[0].isdigit() and not is_value(cell) and any(map(is_date, below[-5:]))):
-        return "familiar" if cell in data else "foreign"
-    if not is_period(cell):
-        return "possible"
-    if _are_periods(below):
-        return "own period"
-    return "foreign" if stands_out or is_unlike(cell, data or below) else "possible"
-
-
-def _are_periods(cells: list[str]) -> bool:
-    """Whether a column holds dates or years, going by its last cells, of which one or two may be notes."""
-    return 2 * sum(map(is_period, cells[-7:])) > len(cells[-7:])
-
-
-def _has_only_words(cells: list[str]) -> bool:
-    return bool(cells) and all(map(is_word, cells))
-
-
-def _numbers_the_columns(row: Row, body: Body) -> bool:
-    """Whether a row is 1, 2, 3 and so on, as official tables have it, and could not be data."""
-    cells = [cell.strip("()") for cell in row.filled]
-    if len(cells) < 3 or cells != [str(number) for number in range(1, len(cells) + 1)]:
-        return False
-    over_words = (
-        row.cell(place) and place not in body.measured and _has_only_words(body.column(place, row))
-        for place in range(body.width)
-    )
-    return row.filled[0] == "(1)" or body.is_heading(row) or any(over_words)

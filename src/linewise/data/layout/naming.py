@@ -12,7 +12,8 @@ from linewise.core.names import folded
 from linewise.core.read_options import ReadOptions
 from linewise.core.words import listed
 from linewise.data.cells.problems import as_real
-from linewise.data.layout.header import Header, column_names, header_names, header_span, is_rule
+from linewise.data.layout.header import Header, column_names, header_names, is_rule
+from linewise.data.layout.levels import header_span
 from linewise.data.layout.rows import Body, Row, plain_numbers
 
 

@@ -117,14 +117,13 @@ class Body:
     def is_heading(self, row: Row) -> bool:
         """Whether a row names the measured columns: with words, or with years or other rising numbers."""
         words, values = self.words(row), self.values(row)
-        if len(words) > len(values):
-            return True
         if not values:
-            return False
+            return bool(words) and (len(set(words)) == len(words) or not self._are_levels(row))
         numbers = plain_numbers(values)
         rising = len(numbers) == len(values) and all(a < b for a, b in pairwise(numbers))
         if words:
-            return rising and (len(values) > 1 or is_year(values[0]))
+            like_names = len(words) > len(values) or (rising and (len(values) > 1 or is_year(values[0])))
+            return like_names and not self._are_levels(row)
         if all(map(is_period, values)):
             return (rising or not numbers) and self._stands_out(row, len(values) > 1)
         # pandas counts unnamed columns from 0.
@@ -135,6 +134,12 @@ class Body:
             and len(numbers) > 1
             and self._stands_out(row, counted and len(numbers) > 2)
         )
+
+    def _are_levels(self, row: Row) -> bool:
+        """Whether a row's words are such as "control" or "absent": each stands in other rows of its column too."""
+        others = [other for other in self.rows if other is not row]
+        places = [place for place in self.measured if is_word(row.cell(place))]
+        return all(any(other.cell(place) == row.cell(place) for other in others) for place in places)
 
     def _stands_out(self, row: Row, by_one: bool) -> bool:
         """Whether the row's values are unlike those below: in any column (``by_one``), or in most."""

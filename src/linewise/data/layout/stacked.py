@@ -67,7 +67,7 @@ def next_table(rows: Sequence[Row], header: Row | None, options: ReadOptions) ->
                 return _end_above(rows, place) or row.line
             continue
         set_off = above.next_line < row.line or len(above.filled) == 1 or row.is_commented or above.is_commented
-        if set_off and _heads_table(rows, place) and (end := _end_above(rows, place)):
+        if (set_off or _shares_names(row, header)) and _heads_table(rows, place) and (end := _end_above(rows, place)):
             return end
     return None
 
@@ -153,6 +153,11 @@ def _pooling(parts: Sequence[Part], options: ReadOptions) -> list[Change]:
         return []
     names = list(filter(is_word, header.filled))[:1]
     return [as_missing(options, name, purpose="read them as one table") for name in names]
+
+
+def _shares_names(row: Row, header: Row | None) -> bool:
+    """Whether a row has most of the header's names, as in a file that was joined on with other columns."""
+    return header is not None and 2 * len(set(row.cells).intersection(header.cells) - {""}) > len(header.cells)
 
 
 def _heads_table(rows: Sequence[Row], place: int) -> bool:

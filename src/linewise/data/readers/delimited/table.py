@@ -177,14 +177,14 @@ class DelimitedTable(Table):
             before, current = block.data, following or next(ahead, None)
 
     def _may_hold_header(self, piece: Piece, fields: Sequence[int]) -> bool:
-        """Whether a regular block has a column's own name in it, or a word among numbers below an empty cell."""
+        """Whether a regular block has one of the names in it, or a word among numbers below an empty cell."""
         texts = [(field, cells) for field, cells in zip(fields, piece.columns, strict=True) if cells.dtype == pl.String]
         measured = [(field, cells) for field, cells in texts if field and field in self._layout.header.body.measured]
         if not texts:
             return False
-        field, cells = (measured or texts)[0]
-        name = "" if self._header is None else self._header.cell(field)
-        if name and (cells.filter(cells.str.contains(name, literal=True)).str.strip_chars() == name).any():
+        cells = (measured or texts)[0][1]
+        names = [] if self._header is None else self._header.filled[:FIRST_COLUMNS]
+        if names and cells.filter(cells.str.contains_any(names)).str.strip_chars().is_in(names).any():
             return True
         below_gaps = cells.filter(cells.is_null().shift(1)) if measured and cells.null_count() else cells.clear()
         return any(map(is_word, below_gaps.drop_nulls().head(200).str.strip_chars()))
