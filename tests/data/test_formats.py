@@ -138,3 +138,10 @@ def test_the_tables_of_a_json_document(saved, load):
     with pytest.raises(LinewiseError, match="tables train and test") as stop:
         load(path, "x")
     assert [load(path, "x", **way.options).columns["x"] for way in stop.value.ways] == [[1, 2], [3]]
+
+
+@pytest.mark.parametrize("name", PANDAS_WRITERS)
+def test_durations_give_the_numbers_of_a_csv(tmp_path, saved, load, name, either_way):
+    PANDAS_WRITERS[name](pd.DataFrame({"x": pd.to_timedelta([30.5, 4500, 129_600, -900], unit="s")}), tmp_path / name)
+    expected = load(saved("x\n0:00:30.5\n1:15:00\n36:00:00\n-0:15:00\n")).columns["x"]
+    close(load(tmp_path / name, "x").columns["x"], expected)

@@ -174,3 +174,20 @@ def test_text_in_another_encoding_than_the_file_claims(tmp_path, saved, load, en
     with pytest.raises(LinewiseError, match="encoding") as stop:
         load(path)
     assert load(path, **stop.value.ways[0].options).columns["g"] == ["cafés", "other"]
+
+
+@pytest.mark.parametrize(
+    ("ending", "display", "per_second"),
+    [
+        ("sav", "TIME8", 1),
+        ("sav", "DTIME11", 1),
+        ("sav", "MTIME8", 1),
+        ("xpt", "HHMM5.", 1),
+        ("dta", "%tcHH:MM:SS", 1000),
+    ],
+)
+def test_times_give_the_numbers_of_a_csv(formatted, saved, load, ending, display, per_second):
+    path = formatted(ending, display, [per_second * seconds for seconds in (30.5, 4500, 129_600, -900)])
+    expected = load(saved("x,n\n0:00:30.5,1\n1:15:00,1\n36:00:00,1\n-0:15:00,1\n,1\n"), "x").columns["x"]
+    close(np.array(expected[:4]) / expected[1], np.array([30.5, 4500, 129_600, -900]) / 4500)
+    close(load(path, "x").columns["x"], expected)

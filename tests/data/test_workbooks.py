@@ -259,3 +259,11 @@ def test_an_ods_cell_repeated_a_billion_times_is_refused(tmp_path, load):
     rewritten(tmp_path / "d.ods", lambda xml: xml.replace(b"<table:table-row ", repeated, 1), "content.xml")
     with pytest.raises(LinewiseError, match="spans more than"):
         load(tmp_path / "d.ods")
+
+
+def test_times_give_the_numbers_of_a_csv(marked, saved, load):
+    late = ["-9:00:00", "0:00:00", "9:00:00", "18:00:00", "27:00:00", "36:00:00"]
+    lines = [f"{10 * k}:00:30,{3 * k + 1}:15:00,{late[k]}\n" for k in range(6)]
+    expected = load(saved("took,at,late\n" + "".join(lines))).columns
+    close(expected["late"], [expected["late"][2] * k for k in range(-1, 5)])
+    assert load(marked, "took at late", hidden_rows="keep").columns == expected
