@@ -151,9 +151,10 @@ def test_names_stay_text():
 
 
 def test_global_settings_are_untouched_and_threads_draw_the_same():
+    kinds = [kind for kind in KINDS if kind != "quantiles"]
     before, model = dict(matplotlib.rcParams), lw.fit("y ~ x", DATA)
     with ThreadPoolExecutor(3) as pool:
-        images = list(pool.map(lambda kind: image_of(model.plot(kind), dpi=40), [*KINDS, "fit"]))
+        images = list(pool.map(lambda kind: image_of(model.plot(kind), dpi=40), [*kinds, "fit"]))
     assert images[0] == images[-1] and all(image.alt for image in images)
     assert dict(matplotlib.rcParams) == before
 

@@ -15,9 +15,9 @@ from linewise.core.words import listed, nearest
 Adjustment = Literal["tukey", "dunnett", "holm", "none"]
 AnovaType = Literal[1, 2, 3, "1", "2", "3", "model"]
 ExplorationPlotKind = Literal["histograms", "scatter", "correlations"]
-PlotKind = Literal["fit", "diagnostics", "residuals", "coefficients", "null"]
+PlotKind = Literal["fit", "diagnostics", "residuals", "coefficients", "null", "quantiles"]
 ReportFormat = Literal["html", "htm", "docx", "word", "md", "markdown", "tex", "latex"]
-Scale = Literal["model", "median", "mean"]
+Scale = Literal["model", "response", "median", "mean"]
 MeansScale = Literal["model", "link", "response", "median", "mean"]
 TableFormat = Literal["text", "html", "htm", "md", "markdown", "tex", "latex"]
 

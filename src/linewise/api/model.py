@@ -263,7 +263,8 @@ class Model(Displayed, Generic[FrameT]):
         ``values`` may be given as keywords instead. New rows are read as the fitted data was, unless reading
         keywords of :func:`fit` say otherwise, and what is assumed about them comes as a ``ReadingWarning``. The
         confidence interval is for the mean, and the prediction limits for one new row; in a weighted fit
-        they need that row's weight. For a logged outcome, ``scale="median"`` or ``"mean"`` gives its own units.
+        they need that row's weight. For a logged outcome, ``scale="response"`` undoes the logarithm, which gives
+        the ``"median"``, or a quantile fit's quantile; ``"mean"`` corrects that to the mean.
 
         >>> diabetes.predict({"bmi": [25, 60]}).select("fit", "extrapolated").rows()
         [(138.05..., False), (496.21..., True)]
@@ -388,7 +389,7 @@ class Model(Displayed, Generic[FrameT]):
     ) -> Validation[FrameT]:
         """The error on rows that were not fitted, beside the in-sample error and the null model's.
 
-        The default is leave-one-out, or ten folds for a yes/no, count or Huber fit. Give ``folds``, a share
+        The default is leave-one-out, or ten folds for a yes/no, count, Huber or quantile fit. Give ``folds``, a share
         to ``holdout``, or a ``test`` table instead. Splits keep clusters whole, and run forward in ``order``.
         ``test`` is read as the fitted data was, unless ``reading`` says otherwise. For a logged outcome,
         ``scale="median"`` or ``"mean"`` gives the errors in its own units.
@@ -443,7 +444,7 @@ class Model(Displayed, Generic[FrameT]):
         Parameters
         ----------
         kind
-            ``fit``, ``diagnostics``, ``residuals``, ``coefficients`` or ``null``.
+            ``fit``, ``diagnostics``, ``residuals``, ``coefficients``, ``null``, or for a quantile fit ``quantiles``.
         lowess, predictors
             For ``fit``: add a smooth curve; draw only these predictors.
         per

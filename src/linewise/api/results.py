@@ -66,7 +66,7 @@ class Validation(Displayed, Generic[FrameT]):
         scores = validated.out_of_sample
         self.rmse, self.mae, self.r_squared = scores.rmse, scores.mae, scores.r_squared
         self.log_loss, self.brier, self.auc = scores.log_loss, scores.brier, scores.auc
-        self.mean_deviance = scores.mean_deviance
+        self.mean_deviance, self.check_loss = scores.mean_deviance, scores.check_loss
 
     @property
     def notices(self) -> list[Notice]:

@@ -19,6 +19,7 @@ from linewise.documents.sections.printout import errors_phrase, notes
 from linewise.documents.sections.results import lack_of_fit_sentence
 from linewise.documents.sections.tables import plain_grid
 from linewise.documents.writers.export import export
+from linewise.narrative import labels
 
 
 @dataclass
@@ -67,6 +68,14 @@ class Printer:
             lambda: (*(plain_grid(tables[key], caption) for key, (caption, _) in frames.items()), errors),
             model.notices,
         )
+
+    def anova_title(self, model: Model) -> str:
+        """What this kind of model calls the tests of its terms."""
+        return labels.anova_title(result_of(model).fit)
+
+    def means_title(self, model: Model) -> str:
+        """What this kind of model calls a factor's adjusted values."""
+        return labels.means_title(result_of(model).fit)
 
     def table_with_own_errors(self, model: Model, key: str, caption: str, frame: Frame) -> None:
         """Print a table that does not follow the model's standard errors."""

@@ -23,6 +23,7 @@ from linewise.inference.resampling.validation import Validated, validate
 from linewise.inference.result import Result
 from linewise.inference.summary import summarise
 from linewise.narrative.explanation import explain
+from linewise.narrative.labels import anova_title
 from linewise.narrative.methods import methods_paragraph
 from linewise.narrative.teaching import lesson
 from linewise.narrative.verdicts import VERDICTS
@@ -32,6 +33,7 @@ from linewise.plots.fitted import fit_sheet
 from linewise.plots.null import null_sheet
 from linewise.plots.panels import Sheet, compose, image_of
 from linewise.plots.subject import Subject
+from linewise.plots.sweep import sweep_sheet
 
 MOST_FIT_PANELS = 8
 # Past this many rows, one held-out fifth measures the error as well as ten refits would.
@@ -72,7 +74,7 @@ class Report:
             "Figures": self._figures,
             "Checks": self._checks,
             "Validation": lambda: validation_document(result, self._validated),
-            "Analysis of deviance" if result.fit.deviance else "Analysis of variance": self._anova,
+            anova_title(result.fit): self._anova,
             **({"Step by step": self._lesson} if self.teach else {}),
             "Methods": self._methods,
             "To reproduce this": lambda: reproduction(result, asked, self.ending, self.data_name),
@@ -121,6 +123,8 @@ class Report:
         yield from self._attempt(self._fit_figure)
         if sum(q.shape != "curve" and not q.partners for q in self.subject.quantities.values()) > 1:
             yield self._gallery("coefficients", coefficients_sheet(self.subject, self.per))
+        if self.result.fit.estimator.sweep(self.result.fit) and not self.result.fit.exact:
+            yield self._gallery("quantiles", sweep_sheet(self.subject, per=self.per))
 
     def _fit_figure(self) -> Iterator[Element]:
         sheet = fit_sheet(self.subject, most=MOST_FIT_PANELS, key=False)

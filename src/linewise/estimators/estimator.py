@@ -53,15 +53,29 @@ class OwnErrors(NamedTuple):
     """A covariance that an estimator works out itself.
 
     ``matrix`` has shape (r, r), in the solution's orthonormal columns. ``kind`` becomes ``stats.se``, and ``phrase``
-    follows "Standard errors are".
+    follows "Standard errors are". ``blind`` (k, r) has the unit directions that rest on one row. With clusters and a
+    ``bread`` (r, r), the clustered covariance of the scores, between two of it, is added to ``matrix``.
     """
 
     kind: str
     phrase: str
     matrix: Floats
     df: float
-    clusters: int | None = None
     notices: tuple[Notice, ...] = ()
+    blind: Floats | None = None
+    bread: Floats | None = None
+
+
+class Sweep(NamedTuple):
+    """An option whose values give kindred fits, which are read together.
+
+    ``own`` is this fit's value. Coefficients are traced over ``traced``, and the fits at ``drawn`` go through the data.
+    """
+
+    option: str
+    own: float
+    traced: tuple[float, ...]
+    drawn: tuple[float, ...]
 
 
 class RowInfluence(NamedTuple):
@@ -120,6 +134,14 @@ class Estimator(ABC):
 
     def scatter(self, fit: "Fit") -> float | None:
         """The variance of one row of weight 1 about the fit; None where it gives no prediction limits."""
+        return None
+
+    def quantile_fitted(self) -> float | None:
+        """The quantile of the outcome that a fitted value is, whatever the errors' shape; None for any other centre."""
+        return None
+
+    def sweep(self, fit: "Fit") -> Sweep | None:
+        """The kindred fits that a figure can set beside this one, if there are any."""
         return None
 
     def baseline(self) -> "Estimator":

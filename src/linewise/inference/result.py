@@ -10,6 +10,7 @@ from linewise.core.lazy import lazy
 from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
 from linewise.data.inputs import pinned
+from linewise.estimators.estimator import OwnErrors
 from linewise.estimators.fit import Fit
 from linewise.estimators.run import fit_model
 from linewise.estimators.weighting import as_weight_kind
@@ -95,9 +96,7 @@ def infer(fit: Fit) -> Result:
     spec = fit.spec
     df = fit.df_residual if fit.has_dispersion else math.inf
     if own := fit.estimator.own_errors(fit):
-        covariance = Covariance(
-            own.kind, fit.dispersion, own.df, own.matrix, clusters=own.clusters, phrase=own.phrase, notices=own.notices
-        )
+        covariance = _own_covariance(fit, own)
     elif spec.cluster is not None:
         covariance = clustered_covariance(fit, spec.cluster, spec.se)
     elif spec.se == "hac":
@@ -116,3 +115,14 @@ def infer(fit: Fit) -> Result:
     if fit.exact and covariance.matrix is not None:
         covariance = replace(covariance, matrix=0 * covariance.matrix)
     return Result(fit, covariance)
+
+
+def _own_covariance(fit: Fit, own: OwnErrors) -> Covariance:
+    """How many clusters carry a coefficient depends on the design alone, so CR2's degrees of freedom serve any fit."""
+    covariance = Covariance(own.kind, fit.dispersion, own.df, own.matrix, own.blind, phrase=own.phrase)
+    if fit.spec.cluster is not None:
+        clustered = clustered_covariance(fit, fit.spec.cluster, None)
+        assert clustered.matrix is not None
+        matrix = own.matrix if own.bread is None else own.matrix + own.bread @ clustered.matrix @ own.bread
+        covariance = replace(clustered, kind=own.kind, matrix=matrix, phrase=own.phrase)
+    return replace(covariance, notices=(*own.notices, *covariance.notices))

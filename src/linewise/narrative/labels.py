@@ -36,3 +36,15 @@ def coefficient_label(names: Names, coefficient: Coefficient, steps: Mapping[Nod
 def estimate_name(fit: Fit) -> str:
     """What the table's numbers are."""
     return (fit.link.ratio or "estimate").capitalize()
+
+
+def anova_title(fit: Fit) -> str:
+    """What the tests of the terms are called."""
+    if fit.deviance is not None:
+        return "Analysis of deviance"
+    return "Tests of the terms" if fit.sums_of_squares is None else "Analysis of variance"
+
+
+def means_title(fit: Fit) -> str:
+    """What a factor's adjusted values are: ``Adjusted means``, ``Adjusted medians``."""
+    return f"Adjusted {fit.vocabulary.centre}s"

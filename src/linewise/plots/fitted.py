@@ -16,7 +16,7 @@ from linewise.core.numbers import level_percent, number
 from linewise.core.words import listed
 from linewise.data.sample import row_hash
 from linewise.describe.quantities import Quantity
-from linewise.describe.slices import Line, Slice
+from linewise.describe.slices import Line, Slice, Slicer
 from linewise.describe.smoothing import lowess
 from linewise.design.levels import factor_inner
 from linewise.estimators.links import IDENTITY
@@ -47,11 +47,7 @@ class FitPanel:
 
     def __call__(self, ax: Axes) -> None:
         cut, grouped = self.cut, self.cut.partner is not None
-        if self.log_x:
-            ax.set_xscale("log")
-        if self.log_y:
-            ax.set_yscale("log")
-        self._points(ax)
+        self.scatter(ax)
         keys: dict[str, Any] = {}
         for at, line in enumerate(cut.lines):
             parts = self._levels(ax, line, at) if self.levels else self._line(ax, line, COLOURS[at])
@@ -125,7 +121,12 @@ class FitPanel:
         ends = [f"{number(fit[at], 3)} at {self.across.value(lines[0].x[at], 4)}" for at in (0, -1)]
         return f"{text}. The fit goes from {ends[0]} to {ends[1]}."
 
-    def _points(self, ax: Axes) -> None:
+    def scatter(self, ax: Axes) -> None:
+        """The axes' scales, and the points."""
+        if self.log_x:
+            ax.set_xscale("log")
+        if self.log_y:
+            ax.set_yscale("log")
         cut, y = self.cut, self.shown(self.cut.y)
         x = cut.x
         if self.levels:
@@ -163,10 +164,12 @@ class FitPanel:
         return {f"Fit and {self.subject.outcome.ci}": mark[0]}
 
 
-def fit_panels(subject: Subject, predictors: Any = None, most: int = MOST_PANELS) -> tuple[list[FitPanel], int]:
-    """A panel per chosen predictor, and how many more there are."""
-    fit, slicer = subject.result.fit, subject.slicer
-    chosen = _chosen(subject, predictors)
+def fit_panels(
+    subject: Subject, predictors: Any = None, most: int = MOST_PANELS, slicer: Slicer | None = None
+) -> tuple[list[FitPanel], int]:
+    """A panel per chosen predictor, and how many more there are. Another ``slicer`` gives another fit's lines."""
+    fit, slicer = subject.result.fit, slicer or subject.slicer
+    chosen = [slicer.quantities[quantity.node] for quantity in _chosen(subject, predictors)]
     if not chosen:
         return [FitPanel(subject, slicer.along_rows(), Named("Row"))], 0
     if fit.spec.difference:
@@ -219,7 +222,8 @@ def _chosen(subject: Subject, predictors: Any) -> list[Quantity]:
 
 def _caption(subject: Subject, panels: Sequence[FitPanel]) -> str:
     fit, level = subject.result.fit, level_percent(subject.result.fit.spec.level)
-    text = "The fit." if fit.exact else f"The fit, with its {level} confidence interval (band or bar)."
+    what = f"fitted {fit.vocabulary.centre}" if fit.estimator.quantile_fitted() else "fit"
+    text = "The fit." if fit.exact else f"The {what}, with its {level} confidence interval (band or bar)."
     if not fit.exact and any("pi_low" in p.cut.lines[0].band and not (p.levels or p.cut.partner) for p in panels):
         text += f" Dashed lines are {level} prediction limits for a single new row."
     several = len(subject.quantities) > 1

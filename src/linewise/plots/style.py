@@ -94,12 +94,14 @@ def entitle(ax: Axes, text: str, alarm: bool = False) -> None:
     ax.set_title(fitted_text(text, 44), loc="left", color=ALARM if alarm else INK, fontweight=weight, y=1.0)
 
 
-def add_legend(ax: Axes, keys: Mapping[str, Any], title: str = "") -> None:
+def add_legend(ax: Axes, keys: Mapping[str, Any], title: str = "", most_columns: int = 99) -> None:
     """A key above the panel, where it can hide no data, in as many columns as fit."""
     labels = [fitted_text(text, 26, 1) for text in keys]
     room = ax.bbox.width / ax.figure.dpi * _CHARACTERS_PER_INCH
     sizes = [len(text) + 5 for text in labels]
-    fitting = (n for n in range(len(sizes), 0, -1) if sum(map(max, np.array_split(sizes, n))) <= room)
+    fitting = (
+        n for n in range(min(len(sizes), most_columns), 0, -1) if sum(map(max, np.array_split(sizes, n))) <= room
+    )
     ax.legend(
         list(keys.values()),
         labels,

@@ -48,7 +48,9 @@ def read_covariance(saved: Any, fit: Fit) -> Covariance:
         number(saved["df"], math.inf),
         None if kind == "classical" else array(saved["matrix"], rank, rank),
         None if saved["blind"] is None else array(saved["blind"], len(saved["blind"]), rank),
-        _read_degrees(saved["satterthwaite"], count(clusters), fit) if kind == "cr2" else None,
+        _read_degrees(saved["satterthwaite"], count(clusters), fit)
+        if kind == "cr2" or saved["satterthwaite"]
+        else None,
         clusters,
         count(saved["lag"]) if kind == "hac" else None,
         phrase,

@@ -106,7 +106,7 @@ def prediction(workspace: Workspace, request: Content) -> Content:
     # Anything but a mapping could be taken for a path.
     if not isinstance(values, Mapping):
         raise LinewiseError("A prediction needs a value for each predictor.")
-    scale = "model" if outcome_scale(result.fit) is None else "median"
+    scale = "model" if outcome_scale(result.fit) is None else "response"
     predictions = NewPredictions(result, {name: str(value) for name, value in values.items()}, None, scale, {})
     table = predictions.table()
     (row,) = records(table)

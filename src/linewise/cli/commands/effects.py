@@ -30,7 +30,7 @@ def anova(out: "Printer", file: str, formula: str, options: Options, kind: Anova
     model = lw.fit(formula, file, **options)
     out.tables(
         model,
-        anova=("Analysis of variance", model.anova(kind)),
+        anova=(out.anova_title(model), model.anova(kind)),
         vif=("Variance inflation", model.vif()),
     )
 
@@ -79,7 +79,7 @@ def means(
     differences = model.pairwise(factor, by or None, adjust, against=against, at=held, scale=scale)
     out.tables(
         model,
-        means=(f"Adjusted means: {others}", model.means(factor, by or None, at=held, scale=scale)),
+        means=(f"{out.means_title(model)}: {others}", model.means(factor, by or None, at=held, scale=scale)),
         pairwise=(f"Comparisons (adjustment: {adjust or ('tukey' if against is None else 'dunnett')})", differences),
     )
 

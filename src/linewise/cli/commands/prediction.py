@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @table_output_option
 @level_option
 @click.option(
-    "--scale", metavar="NAME", default="model", help="For a logged outcome: median or mean, in its own units."
+    "--scale", metavar="NAME", default="model", help="For a logged outcome in its own units: response, median or mean."
 )
 def predict(
     out: "Printer",

@@ -7,6 +7,7 @@ from linewise.core.tables import records
 from linewise.core.words import counted, listed
 from linewise.documents.sections.printout import notes
 from linewise.documents.sections.tables import plain_grid
+from linewise.estimators.registry import estimator_for
 from linewise.inference.grouped import Grouped
 
 MOST_SHOWN_GROUPS = 20
@@ -31,8 +32,9 @@ def grouped_document(grouped: Grouped, dialect: Dialect) -> Document:
     if count > MOST_SHOWN_GROUPS:
         whole = "--json prints" if dialect == "shell" else "The tables coefficients and stats hold"
         items.append(f"The first {MOST_SHOWN_GROUPS} groups are shown. {whole} all of them.")
+    title = estimator_for(spec).vocabulary(spec.weights is not None).title
     return (
-        Heading(f"{spec.formula}, for {counted(count, 'group')} by {listed(grouped.groups)}", 3),
+        Heading(f"{title}: {spec.formula}, for {counted(count, 'group')} by {listed(grouped.groups)}", 3),
         plain_grid(coefficients, most_rows=MOST_SHOWN_GROUPS * terms),
         plain_grid(fits, most_rows=MOST_SHOWN_GROUPS),
         Bullets(tuple(items)),

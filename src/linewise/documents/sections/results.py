@@ -74,6 +74,11 @@ def validation_document(result: Result, validated: Validated) -> Document:
             f"RMSE is the root of the {'weighted ' * bool(fit.spec.weights)}mean squared error, and MAE the "
             f"mean size of an error, in the units of {units}."
         )
+    if "check_loss" in fit.estimator.measures:
+        items.append(
+            f"The check loss is what the fit minimises, as a mean over the rows. Lower is better, and the true "
+            f"{fit.vocabulary.centre} has the lowest."
+        )
     grid = Grid(("Measure", "Out of sample", "In sample", "No predictors, out of sample"), tuple(rows))
     if validated.calibration is None:
         return grid, Bullets(tuple(items))
@@ -131,7 +136,11 @@ def prediction_key(result: Result, level: float | None, scale: str) -> tuple[str
     fit, transform = result.fit, outcome_scale(result.fit)
     outcome, shown = label(fit.design.formula.outcome), level_percent(level or fit.spec.level)
     if transform is not None and scale.lower() != "model":
-        meaning = f"the {scale.lower()} of {transform.column}, in its own units"
+        centre = scale.lower()
+        if centre == "response":
+            # Only a quantile passes through a transform unchanged. A centre of symmetric errors becomes the median.
+            centre = fit.vocabulary.centre if fit.estimator.quantile_fitted() else "median"
+        meaning = f"the {centre} of {transform.column}, in its own units"
     elif fit.outcome == "yes_no":
         meaning = f"the probability that {outcome} is {(fit.design.outcome_labels or (0, 1))[1]}"
     else:

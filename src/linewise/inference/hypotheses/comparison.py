@@ -82,8 +82,8 @@ def compare(results: Sequence[Result]) -> Compared:
         if joint is None:
             notices.append(
                 Notice(
-                    f"Models {at} and {at + 1} have no test: that needs one outcome, and one model to be a "
-                    "smaller case of the other."
+                    f"Models {at} and {at + 1} have no test: that needs one outcome, one kind of fit, and one "
+                    "model to be a smaller case of the other."
                 )
             )
             continue

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from operator import add
 
 import numpy as np
 
@@ -31,7 +32,8 @@ def nested_test(small: Fit, large: Result) -> JointTest | None:
     except DataError:
         return None
     # Columns of one name may hold other values in the two models' tables.
-    same = np.isclose(squares, small.solution.ss_residual, rtol=1e-6, atol=0) or small.exact
+    own_squares = small.reduce(lambda view: float(view.scaled @ view.scaled), add)
+    same = np.isclose(squares, own_squares, rtol=1e-6, atol=0) or small.exact
     if not (same and abs(total - np.square(shared).sum()) <= 1e-10 * total):
         return None
     directions = np.linalg.qr(shared, mode="complete")[0][:, small.solution.rank :].T

@@ -137,7 +137,7 @@ def lack_of_fit(result: Result) -> JointTest | None:
 def _columns(result: Result) -> tuple[str, str]:
     fit, design = result.fit, result.fit.design
     outcomes = columns_in(design.formula.outcome)
-    fit.require("scatter", "A standard curve", "It is for a measured outcome, as in signal ~ concentration.")
+    fit.require("scatter", "A standard curve", "Fit a measured outcome by least squares, as in signal ~ concentration.")
     if fit.spec.difference or design.levels or len(design.predictors) != 1 or len(outcomes) != 1:
         raise LinewiseError(
             "A standard curve has a measured outcome and one numeric predictor, as in signal ~ concentration; this "

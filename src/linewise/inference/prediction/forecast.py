@@ -29,7 +29,7 @@ from linewise.solver.block import Block
 from linewise.solver.leverage import squared_lengths
 
 COLUMNS = ("fit", "se_fit", "ci_low", "ci_high", "pi_low", "pi_high", "extrapolated")
-SCALES = ("model", "median", "mean")
+SCALES = ("model", "response", "median", "mean")
 
 # The columns of COLUMNS. Until it is shown, `extrapolated` is 1, 0 or NaN.
 Predictions = dict[str, Floats]
@@ -37,7 +37,7 @@ Predictions = dict[str, Floats]
 
 @dataclass(frozen=True)
 class Forecaster:
-    """Predicts for chunks. ``scale`` is ``model``, or ``median`` or ``mean`` in a transformed outcome's units."""
+    """Predicts for chunks. ``scale`` is ``model``, or another of ``SCALES`` for the outcome's own units."""
 
     result: Result
     design: Design

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from linewise.core.advice import Change
 from linewise.core.arrays import Floats
 from linewise.core.errors import OptionError
 from linewise.estimators.fit import Fit
@@ -62,9 +63,15 @@ def outcome_scale(fit: Fit) -> OutcomeScale | None:
 
 
 def require_own_units(fit: Fit, scale: str) -> OutcomeScale:
-    """The transform that the scale ``median`` or ``mean`` undoes. Only a logarithm has a way back to the mean."""
+    """The transform that a scale other than ``model`` undoes. Only a logarithm has a way back to the mean."""
     transform = outcome_scale(fit)
     if transform is None or (scale == "mean" and not transform.growth):
         outcome = label(fit.design.formula.outcome)
         raise OptionError(f"The scale {scale} is for a logged outcome, and this one is {outcome}. Leave it out.")
+    quantile = fit.estimator.quantile_fitted()
+    if quantile is not None and (scale == "mean" or (scale == "median" and quantile != 0.5)):
+        raise OptionError(
+            f"This fit is of the {fit.vocabulary.centre}, and gives no {scale}.",
+            [Change("undo the transform", {"scale": "response"})],
+        )
     return transform

@@ -10,6 +10,8 @@ from linewise.core.tables import Table
 from linewise.estimators.estimator import Estimator
 
 CALIBRATION_BINS = 10
+# What the kinds of model call the mean of their own loss.
+_LOSSES = ("log_loss", "mean_deviance", "check_loss")
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class Scores:
     brier: float | None = None
     auc: float | None = None
     mean_deviance: float | None = None
+    check_loss: float | None = None
 
 
 def errors_of(estimator: Estimator, y: Floats, errors: Floats, weights: Floats | None, drawn: Mask) -> Errors:
@@ -76,7 +79,7 @@ def scores_of(estimator: Estimator, errors: Errors, centred: bool) -> Scores:
     """The measures. R² compares the squared errors with the predicted rows' spread about their mean, or zero."""
     total = errors.spread + (0 if centred else errors.weight * errors.mean**2)
     loss = errors.loss / errors.weight
-    own: dict[str, float | None] = {name: loss for name in ("log_loss", "mean_deviance") if name in estimator.measures}
+    own: dict[str, float | None] = {name: loss for name in _LOSSES if name in estimator.measures}
     if errors.ranked:
         # Proportions stand for single trials, whose squared errors include the spread within a row.
         within = errors.mean * (1 - errors.mean) - errors.spread / errors.weight
