@@ -47,8 +47,8 @@ def fit(formula: str, data: Any, **options: Unpack[FitKeywords]) -> Model:
         The confidence level of all intervals; 0.95 by default.
     family, event
         ``gaussian``, ``binomial`` or ``poisson``, and the outcome's label that counts as yes.
-    method
-        ``ols``, or ``huber`` to resist outliers.
+    method, quantile
+        ``ols``, ``huber`` to resist outliers, or ``quantile`` for the median or another ``quantile``, such as 0.9.
     exclude, where
         Leave out these 1-based data rows; use only rows with ``{column: value or values}``.
     difference

@@ -66,6 +66,7 @@ class FitKeywords(ReadKeywords, total=False):
     family: FamilyName | None
     event: Any
     method: MethodName | None
+    quantile: float | None
     exclude: Iterable[int] | int | None
     where: Mapping[str, Any] | None
     difference: bool | None

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, Literal, get_args
 
 from linewise.core.advice import Change
@@ -25,11 +26,19 @@ from linewise.core.read_options import READ_OPTIONS, STEERING, ReadOptions
 ErrorKind = Literal["classical", "hc0", "hc1", "hc2", "hc3", "hac", "cr1", "cr2"]
 FamilyName = Literal["gaussian", "binomial", "poisson"]
 WeightKind = Literal["precision", "frequency", "sampling"]
-MethodName = Literal["ols", "huber"]
+MethodName = Literal["ols", "huber", "quantile"]
 
 
 def _order(name: str, value: Any) -> str | bool | None:
     return (value or None) if isinstance(value, bool) else column_name(name, value)
+
+
+def _quantile(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or not 1e-6 <= float(value) <= 1 - 1e-6:
+        raise OptionError(
+            f"{name} must be one number from 0.000001 to 0.999999, such as 0.9 for the 90th percentile; got {value!r}."
+        )
+    return float(value)
 
 
 def _rows(name: str, value: Any) -> tuple[int, ...]:
@@ -58,7 +67,10 @@ class FitSpec:
     )
     family: str = one_of(get_args(FamilyName), "NAME", "gaussian, binomial (yes/no) or poisson (counts).", "gaussian")
     event: Any = option(lambda _, value: plain_value(value), "text", "LABEL", "The outcome's label that counts as yes.")
-    method: str = one_of(get_args(MethodName), "NAME", "ols, or huber for a fit that resists outliers.", "ols")
+    method: str = one_of(
+        get_args(MethodName), "NAME", "ols, huber (resists outliers) or quantile (the median or a percentile).", "ols"
+    )
+    quantile: float | None = option(_quantile, "number", "P", "Which quantile to fit; 0.5, the median, by default.")
     exclude: tuple[int, ...] = option(_rows, "rows", "ROWS", "Leave out these data rows, such as 3,17.", ())
     where: Mapping[str, tuple[Any, ...]] = option(
         by_column(several), "multi_pairs", "COLUMN=VALUE", "Use only rows with this value.", {}

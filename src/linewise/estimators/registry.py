@@ -8,12 +8,14 @@ from linewise.estimators.estimator import Estimator
 from linewise.estimators.glm.maximum_likelihood import Logistic, PoissonRegression
 from linewise.estimators.huber import Huber
 from linewise.estimators.least_squares import LeastSquares
+from linewise.estimators.quantile.regression import QuantileRegression
 
 ESTIMATORS: tuple[type[Estimator], ...] = (
     LeastSquares,
     Logistic,
     PoissonRegression,
     Huber,
+    QuantileRegression,
 )
 
 
@@ -53,4 +55,5 @@ def _misplaced(name: str, owner: type[Estimator], spec: FitSpec) -> OptionError:
     needed = {"family": owner.family_name, "method": owner.method}
     changes = {option: value for option, value in needed.items() if getattr(spec, option) != value}
     wanted = listed(f"the {value} {option}" for option, value in changes.items())
-    return OptionError(f"{name} belongs to {wanted}. Leave it out otherwise.", [Change("fit that", changes)])
+    ways = [Change("fit that", changes), Change("go on without it", {name: None})]
+    return OptionError(f"{name} belongs to {wanted}.", ways)

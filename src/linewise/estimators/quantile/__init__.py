@@ -1,0 +1,1 @@
+"""Quantile regression: an exact solver, its passes over the data, and its standard errors."""

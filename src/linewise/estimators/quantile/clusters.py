@@ -1,0 +1,54 @@
+"""The bootstrap of a quantile fit whose rows are related within clusters."""
+
+import math
+from functools import partial
+from operator import add
+
+import numpy as np
+
+from linewise.core.arrays import Array, Floats
+from linewise.estimators.fit import Fit
+from linewise.estimators.quantile.errors import sampled_residuals
+from linewise.estimators.quantile.preprocessing import tilt_of
+from linewise.estimators.quantile.simplex import Simplex
+from linewise.passes.group_sums import group_codes
+from linewise.passes.rows import Rows
+
+RESAMPLES, SEED = 400, 1
+# A resample's work grows with these; at the limits the bootstrap takes a few seconds.
+MOST_ROWS, MOST_COEFFICIENTS = 15_000, 30
+
+
+def can_resample(fit: Fit) -> bool:
+    """Whether the model is small enough to be refitted hundreds of times."""
+    return fit.row_count <= MOST_ROWS and fit.rank <= MOST_COEFFICIENTS
+
+
+def bootstrap_covariance(fit: Fit, quantile: float, cluster: str) -> Floats:
+    """The covariance of the effects over exact refits.
+
+    Each refit gives every cluster a random exponential weight, so that none loses a level (Rubin's 1981 Bayesian
+    bootstrap). The weights go to the clusters in sorted order, whatever the order and the chunks of the rows.
+    """
+    sample = sampled_residuals(fit, math.inf)
+    keys, groups = np.unique(np.concatenate(fit.data().reduce(partial(_keys, cluster), add)), return_inverse=True)
+    points, tilt = sample.points, tilt_of(sample.columns)
+    start = Simplex(points, quantile, tilt).solve()
+    generator = np.random.default_rng(SEED)
+    draws = np.empty((RESAMPLES, fit.rank))
+    for draw in draws:
+        reweighted = points.reweighted(generator.standard_exponential(len(keys))[groups])
+        draw[:] = Simplex(reweighted, quantile, tilt, start, warm=True).solve().coefficients
+    effects = (draws - draws.mean(axis=0)) @ sample.columns.factor.T
+    covariance: Floats = effects.T @ effects / (RESAMPLES - 1) * _few_clusters(len(keys))
+    return covariance
+
+
+def _few_clusters(count: int) -> float:
+    """Exponential weights give a mean the variance s²/G times (G - 1)/(G + 1)."""
+    return (count + 1) / max(count - 1, 1)
+
+
+def _keys(cluster: str, rows: Rows) -> list[Array]:
+    keys, codes = group_codes(rows.chunk.columns[cluster])
+    return [keys[codes]]

@@ -1,0 +1,162 @@
+"""The covariance of a quantile fit, under any spread of the errors.
+
+It is the sandwich H⁻¹JH⁻¹ (Koenker 2005, section 3.2.3). H weights each row by the density of its error at the fit,
+which a normal kernel estimates. As in Brown and Wang's (2005) induced smoothing, a row's bandwidth follows the standard
+error of its own fitted value, so it adapts to a group with another spread or with few rows. The constants were chosen
+by simulation: see benchmarks/quantile_coverage.py.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from linewise.core.arrays import Floats
+from linewise.estimators.fit import Fit
+from linewise.estimators.quantile.columns import Columns, Held, draw
+from linewise.estimators.quantile.simplex import TIE, Points
+from linewise.solver.solution import Solution
+
+# Densities come from a sample of about this many rows, or this many to a coefficient if that is more.
+SAMPLE_ROWS, _ROWS_PER_COEFFICIENT = 12_000, 300
+# The r rows that the fit passes through were put there by it, and count for this share of a row.
+_OWN_SHARE = 0.6
+_ITERATIONS = 5
+_PIECE_CELLS = 2**20
+_FULL_LEVERAGE = 1 - 1e-9
+
+
+class Sandwich(NamedTuple):
+    """Matrices of shape (r, r) in the orthonormal columns.
+
+    ``bread`` is H⁻¹ and ``matrix`` the covariance for independent rows. ``steps`` is what ties add to any covariance,
+    and ``tied`` their share of the rows, or 0 if they are too few to matter. ``lone`` (k, r) has the directions of
+    the rows of leverage 1.
+    """
+
+    bread: Floats
+    matrix: Floats
+    steps: Floats
+    tied: float
+    lone: Floats
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """A sample whose ``points`` have the residuals as outcomes, and weights that make it stand for all the rows.
+
+    ``units`` is how many observations each row stands for.
+    """
+
+    columns: Columns
+    held: Held
+    points: Points
+    units: Floats
+
+
+def sampled_residuals(fit: Fit, size: float | None = None) -> Residuals:
+    """The residuals of about ``size`` rows, with an exact zero for a row on the fit."""
+    solution = fit.solution
+    columns = Columns.of(solution, fit.design.plan.layout)
+    held = draw(fit.data(), columns, size or max(SAMPLE_ROWS, _ROWS_PER_COEFFICIENT * fit.rank))
+    points = held.points.reweighted(1 / held.chances)
+    fitted = points.x @ np.linalg.solve(columns.factor, solution.factor @ solution.slopes)
+    residuals = points.y - solution.outcome_shift - fitted
+    residuals[np.abs(residuals) <= tie_limit(solution, fitted)] = 0
+    units = points.weights if fit.predictor.counted else 1 / held.chances
+    return Residuals(columns, held, replace(points, y=residuals), units)
+
+
+def tie_limit(solution: Solution, centred: Floats) -> Floats:
+    """The largest residual that is only rounding, given the fitted values less the outcome's shift."""
+    typical = math.sqrt((np.square(solution.factor @ solution.slopes).sum() + solution.ss_residual) / solution.weight)
+    limit: Floats = 50 * TIE * (np.abs(centred) + typical) + 2**-51 * abs(solution.outcome_shift)
+    return limit
+
+
+def sandwich(sample: Residuals, quantile: float) -> Sandwich:
+    """The covariance of the effects."""
+    points, units, columns = sample.points, sample.units, sample.columns
+    binomial = quantile * (1 - quantile)
+    meat = points.products(points.weights**2 / units)
+    inverse = np.asarray(np.linalg.inv(columns.factor.T @ columns.factor), dtype=np.float64)
+    # The variance of each fitted value, were the fit a mean of errors with variance 1: one over its effective rows.
+    rarity = np.maximum(_quadratic_forms(points, inverse @ meat @ inverse), 1e-200)
+    on_fit = points.y == 0
+    fitted_units = max(float(units[on_fit].sum()), len(meat))
+    tied = (fitted_units - len(meat)) / float(units.sum())
+    # Ties matter once their share nears the sampling error of a share.
+    noise = math.sqrt(binomial * float(np.average(rarity, weights=points.weights)))
+    step = min(1.0, tied / noise) * _off_fit_quantile(sample, 2 * noise)
+    # Bandwidths in standard errors. They grow with the sixth root of the rows, which gives Hall and Sheather's rate.
+    multiples = (binomial / rarity) ** (1 / 6) / np.cbrt(sample.held.chances)
+    weights = points.weights / _smoothing_bias(quantile, multiples * np.sqrt(binomial * rarity))
+    weights[on_fit] *= 1 - (1 - _OWN_SHARE) * len(meat) / fitted_units
+    variances = rarity * (2 * _off_fit_quantile(sample, 0.5)) ** 2
+    for _ in range(_ITERATIONS):
+        bandwidths = np.sqrt(multiples**2 * variances + step**2 / 6)
+        densities = _densities(points.y / bandwidths, units * sample.held.chances) / bandwidths
+        bread = np.linalg.inv(points.products(weights * densities))
+        matrix = binomial * bread @ meat @ bread
+        variances = np.maximum(_quadratic_forms(points, matrix), 1e-12 * variances)
+    steps = _step_covariance(sample, quantile, inverse, rarity) * step**2 if step else 0 * matrix
+    factor, remoteness = columns.factor, sample.held.remoteness
+    lone = np.flatnonzero(remoteness * points.weights / units * (units == 1) > _FULL_LEVERAGE)
+    directions = points.dense(lone) @ inverse @ factor.T / np.sqrt(remoteness[lone, None])
+    bread, matrix, steps = (factor @ part @ factor.T for part in (bread, matrix, steps))
+    return Sandwich(bread, matrix + steps, steps, tied if tied >= noise else 0.0, directions)
+
+
+def _densities(distances: Floats, counts: Floats) -> Floats:
+    """The normal kernel at residuals given in bandwidths, less its excess where their density slopes.
+
+    If the rows near the fit lean to one side by m bandwidths, the kernel is too high by exp(m²/2). The correction is
+    squared, because in small samples the estimate itself leans toward the dense side by about as much.
+    """
+    distances = np.clip(distances, -6, 6)
+    kernel = np.exp(-0.5 * distances**2)
+    lean = (kernel * counts) @ distances / (kernel @ counts + 2)
+    return kernel * (math.exp(-(lean**2)) / math.sqrt(2 * math.pi))
+
+
+def _smoothing_bias(quantile: float, share_errors: Floats) -> Floats:
+    """A kernel flattens a normal density by this ratio: it is too low at the median and too high in a tail."""
+    z = float(special.ndtri(quantile))
+    widening = 1 + share_errors**2 * 2 * math.pi * math.exp(z * z)
+    bias: Floats = np.exp(z * z * (1 - 1 / widening) / 2) / np.sqrt(widening)
+    return bias
+
+
+def _off_fit_quantile(sample: Residuals, share: float) -> float:
+    """The distance from the fit within which ``share`` of the other rows lie."""
+    off = sample.points.y != 0
+    if not off.any():
+        return 1.0
+    sizes = np.abs(sample.points.y[off])
+    return float(np.quantile(sizes, min(share, 0.5), weights=sample.units[off], method="inverted_cdf"))
+
+
+def _step_covariance(sample: Residuals, quantile: float, inverse: Floats, rarity: Floats) -> Floats:
+    """Among ties a quantile is either right or a whole step off. The covariance of that, for a step of 1.
+
+    A fitted value gets an error of half a step, so that its interval reaches the next value, unless the shares of rows
+    below and above it rule that value out. Those shares come from linear probability models.
+    """
+    points = sample.points
+    errors = np.sqrt(quantile * (1 - quantile) * rarity)
+    below, above = (
+        points.x @ (inverse @ ((points.weights * side) @ points.x)) for side in (points.y < 0, points.y > 0)
+    )
+    chance = special.ndtr((below - quantile) / errors) + special.ndtr((above - (1 - quantile)) / errors)
+    variances = np.maximum(np.minimum(chance / 0.025, 1) / 4, errors**2)
+    spread = points.products(points.weights * variances / np.maximum(sample.held.remoteness, 1e-200))
+    return inverse @ spread @ inverse
+
+
+def _quadratic_forms(points: Points, matrix: Floats) -> Floats:
+    """x'Mx for each row."""
+    step = max(1, _PIECE_CELLS // len(matrix))
+    pieces = (points.x[start : start + step] for start in range(0, len(points), step))
+    return np.concatenate([(x.T * (matrix @ x.T)).sum(axis=0) for x in pieces])

@@ -1,0 +1,182 @@
+"""The exact fit of any number of rows, with few of them in memory (Portnoy and Koenker 1997).
+
+A sample gives a first fit. A row far from it will stay on its side, where its loss is linear, so all such rows act as
+one sum. Only those in a band around the first fit are held and solved. A last pass proves the answer: it is the exact
+minimum if no summed row has changed sides, and those that have join the band. Every pass merges.
+"""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from linewise.core.arrays import Floats, Ints
+from linewise.core.errors import DataError
+from linewise.data.sample import row_hash
+from linewise.estimators.quantile.columns import Columns, Held, draw, jitter_of, stacked, target_of
+from linewise.estimators.quantile.simplex import Points, Simplex, Unbounded, Vertex, sides
+from linewise.passes.dataset import Dataset
+from linewise.passes.rows import Rows
+
+# Up to this many rows, solving them all at once is quickest.
+DIRECT_ROWS = 15_000
+# The band reaches this many of the first fit's standard errors to each side.
+_REACH = 3.0
+# Rows times columns that a band may hold of a table that is too large for memory.
+MOST_CELLS = 30_000_000
+
+
+class Minimum(NamedTuple):
+    """The fit is ``centre`` plus the columns times ``vertex``. ``spread`` is a resistant scale of the residuals."""
+
+    centre: float
+    vertex: Vertex
+    unique: bool
+    spread: float
+
+
+class _Split(NamedTuple):
+    """Rows to hold, or None where they are more than ``most``; and a sum of scores times rows, shape (r,)."""
+
+    parts: list[Held] | None
+    rows: int
+    pull: Floats
+    most: float
+
+    def merged(self, other: "_Split") -> "_Split":
+        rows = self.rows + other.rows
+        parts = None if self.parts is None or other.parts is None or rows > self.most else self.parts + other.parts
+        return _Split(parts, rows, self.pull + other.pull, self.most)
+
+
+@dataclass(frozen=True)
+class _FirstFit:
+    """The sample's fit, which decides each row's side."""
+
+    columns: Columns
+    quantile: float
+    centre: float
+    vertex: Vertex
+
+    def residuals(self, vertex: Vertex, rows: Rows, shifted: Floats) -> Floats:
+        block, columns = rows.block, self.columns
+        fitted = block.times(columns.solution.shift, columns.basis @ vertex.coefficients, shifted)
+        return vertex.residuals(target_of(block) - self.centre, fitted)
+
+    def sides(self, rows: Rows, shifted: Floats) -> Floats:
+        residuals, columns = self.residuals(self.vertex, rows, shifted), self.columns
+        if residuals.all():
+            return residuals
+        fitted = rows.block.times(columns.solution.shift, columns.basis @ self.vertex.jitter, shifted)
+        return sides(residuals, jitter_of(rows.chunk.row_numbers) - fitted)
+
+    def band(self, width: float, most: float, rows: Rows) -> _Split:
+        """The rows within ``width`` of the fit, in units of the root of their leverage, and the pull of the others."""
+        block, columns = rows.block, self.columns
+        shifted = block.shifted(columns.solution.shift)
+        distances, remoteness = self.sides(rows, shifted), columns.remoteness(block, shifted)
+        near = np.flatnonzero(_relative(distances, remoteness) <= width)
+        scores = np.where(distances < 0, self.quantile - 1, self.quantile)
+        scores[near] = 0
+        pull = columns.total(block, shifted, scores if block.weights is None else scores * block.weights)
+        return _Split([columns.hold(rows, near, remoteness[near])], len(near), pull, most)
+
+    def crossed(self, vertex: Vertex, held: Ints, rows: Rows) -> _Split:
+        """The summed rows that lie on the other side of ``vertex``, and the pull that they were given."""
+        shifted = rows.block.shifted(self.columns.solution.shift)
+        before, after = self.sides(rows, shifted), self.residuals(vertex, rows, shifted)
+        changed = np.flatnonzero(((before < 0) != (after < 0)) & (after != 0))
+        changed = changed[np.isin(rows.chunk.row_numbers[changed], held, invert=True)]
+        part = self.columns.hold(rows, changed, np.zeros(len(changed)))
+        pull = ((self.quantile - (before[changed] < 0)) * part.points.weights) @ part.points.x
+        return _Split([part], len(part), pull, len(held))
+
+
+def minimise(dataset: Dataset, columns: Columns, quantile: float) -> Minimum:
+    """The vertex with the least check loss. Of several, it is the one whose fitted values are lowest on average."""
+    count, rank = columns.solution.count, columns.solution.rank
+    # This size balances the sample against the band that its fit needs.
+    size = max(0.7 * (count * rank) ** (2 / 3), 100 * rank / min(quantile, 1 - quantile) ** 0.5)
+    whole = count <= max(DIRECT_ROWS, 3 * size)
+    sample = draw(dataset, columns, math.inf if whole else size)
+    # Outcomes are taken about their middle, so that neither a large offset nor a wild row costs digits.
+    middle = len(sample) // 2
+    centre = float(np.partition(sample.points.y, middle)[middle]) if dataset.reader.design.formula.intercept else 0.0
+    points = _centred(sample.points, centre).reweighted(1 / sample.chances)
+    simplex = Simplex(points, quantile, tilt_of(columns))
+    try:
+        vertex = simplex.solve()
+    except Unbounded:
+        raise _unsettled() from None
+    residuals = vertex.residuals(points.y, points.x @ vertex.coefficients)
+    spread = float(np.median(np.abs(residuals[residuals != 0]))) if residuals.any() else 0.0
+    if not whole:
+        distances = sides(residuals, points.jitter - points.x @ vertex.jitter)
+        share = 2 * _REACH * math.sqrt(quantile * (1 - quantile) * rank / size)
+        simplex = _widening(dataset, _FirstFit(columns, quantile, centre, vertex), sample, distances, share)
+    return Minimum(centre, simplex.vertex, simplex.is_unique(), spread)
+
+
+def tilt_of(columns: Columns) -> Floats:
+    """What chooses among equally good fits: the first orthonormal effect, and then a fixed mix of the others."""
+    tilt = 1e-3 * row_hash(np.arange(1, columns.solution.rank + 1))
+    tilt[0] = 1
+    return tilt @ columns.factor
+
+
+def _widening(dataset: Dataset, first: _FirstFit, sample: Held, distances: Floats, share: float) -> Simplex:
+    """Try bands with ever larger shares of the rows, up to all of them."""
+    relative = _relative(distances, sample.remoteness)
+    order = relative.argsort()
+    shares = np.cumsum(1 / sample.chances[order]) / np.sum(1 / sample.chances)
+    x = sample.points.x
+    most = MOST_CELLS / (6 + x.size / len(sample)) if dataset.source.streamed else math.inf
+    while True:
+        width = float(relative[order[shares.searchsorted(share)]]) if share < 0.7 else math.inf
+        band = dataset.reduce(partial(first.band, width, most), _Split.merged)
+        if band.parts is None:
+            raise DataError(
+                f"{band.rows:,} rows lie too near this quantile to be told apart without holding them, and at most "
+                f"{int(most):,} are held of a table that is read in parts. Load the table into memory, and fit that."
+            )
+        held, pull = stacked(band.parts), band.pull
+        del band
+        with suppress(Unbounded):
+            if simplex := _proven(dataset, first, held, pull):
+                return simplex
+        if width == math.inf:
+            raise _unsettled()
+        share *= 2
+
+
+def _proven(dataset: Dataset, first: _FirstFit, held: Held, pull: Floats) -> Simplex | None:
+    """Solve the band, and add the rows that cross until none does. None if they outnumber the band."""
+    vertex, tilt = first.vertex, tilt_of(first.columns)
+    while True:
+        points = _centred(held.points, first.centre)
+        simplex = Simplex(points, first.quantile, tilt, vertex, pull, warm=vertex is not first.vertex)
+        vertex = simplex.solve()
+        crossed = dataset.reduce(partial(first.crossed, vertex, held.numbers), _Split.merged)
+        if crossed.parts is None:
+            return None
+        if not crossed.rows:
+            return simplex
+        held, pull = stacked([held, *crossed.parts]), pull - crossed.pull
+
+
+def _relative(distances: Floats, remoteness: Floats) -> Floats:
+    return np.abs(distances) / np.sqrt(np.maximum(remoteness, 1e-200))
+
+
+def _centred(points: Points, centre: float) -> Points:
+    return replace(points, y=points.y - centre)
+
+
+def _unsettled() -> DataError:
+    return DataError(
+        "The quantile fit does not settle, because rounding hides which way its loss falls. Leave out predictors that "
+        "nearly follow from others, or rows whose weights or values are extreme."
+    )

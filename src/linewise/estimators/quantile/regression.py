@@ -1,0 +1,207 @@
+"""Quantile regression (Koenker and Bassett 1978)."""
+
+import math
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from types import MappingProxyType
+from typing import Self, get_args
+
+import numpy as np
+
+from linewise.core.advice import Notice
+from linewise.core.arrays import Floats
+from linewise.core.numbers import percent
+from linewise.core.spec import FitSpec, WeightKind
+from linewise.core.words import counted
+from linewise.estimators.estimator import Estimator, OwnErrors, RowInfluence, Sweep, Vocabulary
+from linewise.estimators.families import GAUSSIAN
+from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.least_squares import LeastSquares
+from linewise.estimators.quantile import clusters
+from linewise.estimators.quantile.columns import Columns
+from linewise.estimators.quantile.errors import Sandwich, sampled_residuals, sandwich, tie_limit
+from linewise.estimators.quantile.preprocessing import Minimum, minimise
+from linewise.estimators.quantile.simplex import TIE
+from linewise.formula.syntax import label
+from linewise.passes.dataset import Dataset
+from linewise.solver.solution import Solution
+
+# With fewer rows than this to each coefficient on the fit's thin side, the intervals' coverage strays.
+LEAST_TAIL_ROWS = 2.5
+# Rows times squared coefficients, past which a figure fits five quantiles in place of nineteen.
+_MOST_TRACED_WORK = 2_000_000
+# The median absolute value of a standard normal.
+_MEDIAN_TO_SD = 0.6745
+
+
+@dataclass(frozen=True)
+class QuantileRegression(Estimator):
+    """Minimises the weighted check loss Σ wᵢ ρ(eᵢ), where ρ(e) is τe above the fit and (τ - 1)e below it."""
+
+    quantile: float = 0.5
+
+    method = "quantile"
+    family_name = "gaussian"
+    family = GAUSSIAN
+    options = ("quantile",)
+    errors = ()
+    weight_kinds = get_args(WeightKind)
+    checks = ("linearity", "independence", "collinearity")
+    has_scores = False
+    measures = MappingProxyType({"check_loss": "Check loss"})
+
+    @classmethod
+    def from_spec(cls, spec: FitSpec) -> Self:
+        return cls() if spec.quantile is None else cls(spec.quantile)
+
+    def fit(self, dataset: Dataset) -> Fit:
+        # Least squares counts the rows, finds the aliased columns, and gives the orthonormal ones.
+        start = replace(LeastSquares().fit(dataset), estimator=self, log_likelihood=None, sums_of_squares=None)
+        if start.exact:
+            return start
+        columns = Columns.of(start.solution, start.design.plan.layout)
+        minimum = minimise(start.data(), columns, self.quantile)
+        notices = start.notices if minimum.unique else (*start.notices, self._not_unique())
+        return replace(start, solution=_solution(columns, minimum, start.design.formula.intercept), notices=notices)
+
+    def vocabulary(self, weighted: bool) -> Vocabulary:
+        centre, median = centre_name(self.quantile), self.quantile == 0.5
+        below, above = _percentage(self.quantile), 100 - _percentage(self.quantile)
+        title = "median regression" if median else f"quantile regression ({centre})"
+        loss = (
+            "the sum of the residuals' absolute values"
+            if median
+            else f"the check loss, in which a residual's size counts {below / 100:f} times above the fit and "
+            f"{above / 100:f} times below it,"
+        )
+        return Vocabulary(
+            title=f"Weighted {title}" if weighted else title.capitalize(),
+            model="quantile regression",
+            fitted_by=f"exact minimisation of the {'weighted ' if weighted else ''}check loss",
+            criterion=f"The coefficients make {loss} as small as it can be. No formula gives them; they come from "
+            "linear programming, and the fit passes through at least as many rows as it has coefficients.",
+            centre=centre,
+            subject=f"the {centre} of {{}}",
+            adverb="",
+            caveat=f"The {centre} is the value with {'half' if median else f'{below:f}%'} of the rows below it, among "
+            f"rows with the same predictors. The mean and other percentiles may differ in other ways.",
+            scale="",
+            spread="",
+        )
+
+    def quantile_fitted(self) -> float:
+        return self.quantile
+
+    def sweep(self, fit: Fit) -> Sweep:
+        # The quartiles are always shown, and outer quantiles where the rows are enough for them.
+        thinnest = min(0.25, LEAST_TAIL_ROWS * fit.rank / fit.n)
+        every = [step / 20 for step in range(1, 20) if min(step, 20 - step) / 20 >= thinnest]
+        drawn = tuple(value for value in every if value in (0.1, 0.25, 0.5, 0.75, 0.9))
+        slow = fit.spec.cluster is not None or fit.row_count * fit.rank**2 > _MOST_TRACED_WORK
+        return Sweep("quantile", self.quantile, drawn if slow else tuple(every), drawn)
+
+    def loss(self, y: Floats, fitted: Floats) -> Floats:
+        return (y - fitted) * (self.quantile - (y < fitted))
+
+    def scaled(self, view: FittedRows) -> Floats:
+        """The check loss's slope, which knows only a row's side of the fit; 0 for a row on the fit."""
+        solution = view.predictor.solution
+        centred = view.rows.block.times(solution.shift, solution.slopes, view.shifted)
+        off_fit = np.abs(view.residuals) > tie_limit(solution, centred)
+        scores = np.where(off_fit, self.quantile - (view.residuals < 0), 0) * self._score_unit(solution)
+        return scores if view.weights is None else scores * np.sqrt(view.weights)
+
+    def influence(self, view: FittedRows, remainder: Floats, dispersion: float, df: int) -> RowInfluence:
+        standardized = view.per_unit(view.weighted_residuals) / math.sqrt(dispersion or math.nan)
+        return super().influence(view, remainder, dispersion, df)._replace(standardized=standardized)
+
+    def own_errors(self, fit: Fit) -> OwnErrors:
+        zeros, cluster = np.zeros((fit.rank, fit.rank)), fit.spec.cluster
+        errors = OwnErrors("kernel", "robust to unequal spread (kernel sandwich)", zeros, fit.df_residual)
+        if fit.exact:
+            return errors
+        parts = sandwich(sampled_residuals(fit), self.quantile)
+        errors = errors._replace(notices=self._doubts(fit, parts))
+        if cluster is None:
+            return _blind_to(parts.lone, errors._replace(matrix=parts.matrix))
+        if clusters.can_resample(fit):
+            matrix = clusters.bootstrap_covariance(fit, self.quantile, cluster) + parts.steps
+            phrase = f"clustered by {cluster} (bootstrap, {clusters.RESAMPLES} resamples)"
+            return errors._replace(kind="bootstrap", phrase=phrase, matrix=matrix)
+        # What the bootstrap tends to in a large table, from passes that merge (Parente and Santos Silva 2016).
+        bread = parts.bread / self._score_unit(fit.solution)
+        return errors._replace(phrase=f"clustered by {cluster} (kernel sandwich)", matrix=parts.steps, bread=bread)
+
+    def _score_unit(self, solution: Solution) -> float:
+        """Gives the scores the residuals' scale."""
+        return math.sqrt(solution.ss_residual / solution.weight / (self.quantile * (1 - self.quantile)))
+
+    def _not_unique(self) -> Notice:
+        return Notice(
+            f"The solution is not unique: other coefficients fit the {centre_name(self.quantile)} exactly as well, as "
+            "any value between the middle two is a median of an even number of rows. The lowest such fit is given."
+        )
+
+    def _doubts(self, fit: Fit, parts: Sandwich) -> tuple[Notice, ...]:
+        centre, notices = centre_name(self.quantile), []
+        if fit.n * min(self.quantile, 1 - self.quantile) < LEAST_TAIL_ROWS * fit.rank:
+            needed = math.ceil(round(LEAST_TAIL_ROWS * fit.rank / min(self.quantile, 1 - self.quantile), 6))
+            notices.append(
+                f"Few rows lie {'below' if self.quantile < 0.5 else 'above'} the {centre}, so its estimates and "
+                f"intervals are rough. For {counted(fit.rank, 'coefficient')} it takes about {needed:,} rows."
+            )
+        if parts.tied:
+            notices.append(
+                f"{label(fit.design.formula.outcome)} has many ties: {percent(parts.tied, 0)} of the rows lie exactly "
+                f"on the fit. Its {centre} moves in steps, and can hide a smaller shift. The intervals are widened to "
+                "allow for a step."
+            )
+        return tuple(map(Notice, notices))
+
+
+def centre_name(quantile: float) -> str:
+    """``median``, ``90th percentile``, ``2.5th percentile``."""
+    if quantile == 0.5:
+        return "median"
+    share = _percentage(quantile)
+    endings = {1: "st", 2: "nd", 3: "rd"}
+    ending = endings.get(int(share) % 10, "th") if share % 1 == 0 and share not in (11, 12, 13) else "th"
+    return f"{share:f}{ending} percentile"
+
+
+def _percentage(quantile: float) -> Decimal:
+    """To four digits of the thinner side, and without the noise of binary fractions."""
+    thin = (Decimal(f"{min(quantile, 1 - quantile):.4g}") * 100).normalize()
+    return thin if quantile <= 0.5 else (100 - thin).normalize()
+
+
+def _blind_to(lone: Floats, errors: OwnErrors) -> OwnErrors:
+    if not len(lone):
+        return errors
+    notice = Notice("A coefficient that rests on a single row has no standard error, and none is given.")
+    return errors._replace(blind=lone, notices=(*errors.notices, notice))
+
+
+def _solution(columns: Columns, minimum: Minimum, intercept: bool) -> Solution:
+    """The least-squares solution's columns, with this fit's coefficients and a resistant scale of its residuals."""
+    start, vertex = columns.solution, minimum.vertex
+    effects = columns.factor @ vertex.coefficients
+    # Ties make some coefficients exactly zero, which rounding would turn into a direction.
+    rounding = TIE / 10 * vertex.size * math.sqrt(start.weight)
+    slopes = columns.basis @ vertex.coefficients
+    slopes[np.abs(slopes) <= rounding * np.linalg.norm(start.basis, axis=1)] = 0
+    estimates = slopes.copy()
+    if intercept:
+        estimates[0] = minimum.centre + (slopes[0] - start.shift @ slopes)
+        estimates[0] *= abs(estimates[0]) > rounding * np.linalg.norm(start.first_root)
+        effects[0] += minimum.centre * start.factor[0, 0]
+    squares = start.weight * (minimum.spread / _MEDIAN_TO_SD) ** 2
+    return replace(
+        start,
+        estimates=estimates + 0.0,
+        slopes=slopes,
+        outcome_shift=minimum.centre,
+        effects=effects,
+        ss_residual=squares or start.ss_residual,
+        digits=min(start.digits, 13 - math.log10(start.inflation) / 2),
+    )
