@@ -7,6 +7,7 @@ import sys
 import warnings
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
@@ -182,3 +183,33 @@ def test_the_commands_advice_on_a_test_table_leaves_the_fit_alone(tmp_path, run)
     advice = shlex.split(run(*words).err.rpartition(" use ")[2].strip().removesuffix("."))
     assert advice == ["--test-reading", "missing=x=lost"]
     close(json.loads(run(*words, *advice).out)["rmse"], np.mean((Y - line(X))[:-1] ** 2) ** 0.5)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values", "doubtful", "meant"),
+    [
+        ([f"{x // 1000}.{x % 1000},5" for x in X], X + 0.5, "2.301", 2301),
+        ([f"{x / 100}".replace(".", ",") for x in X], X / 100, "12,301", 12.301),
+        ([f"{day}/03/2024" for day in range(20, 28)], np.arange(20, 28), "02/04/2024", 33),
+        ([f"03/{day}/2024" for day in range(20, 28)], np.arange(20, 28), "02/04/2024", -25),
+    ],
+)
+def test_what_the_fitted_cells_showed_settles_a_doubt(cells, values, doubtful, meant, tmp_path):
+    model = lw.fit("y ~ x", write(tmp_path / "old.csv", {"x": cells, "y": Y.round().astype(int)}, ";"))
+    model.save(tmp_path / "model.json")
+    for each in (model, model.refit(se="hc3"), lw.load(tmp_path / "model.json")):
+        for new in ({"x": doubtful}, write(tmp_path / "new.csv", {"x": [doubtful], "z": [1]}, "\t")):
+            with pytest.warns(lw.ReadingWarning):
+                close(each.predict(new)["fit"], np.polyval(np.polyfit(values, Y.round(), 1), [meant]))
+
+
+def test_a_percent_cell_of_a_workbook_is_read_as_the_fits(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [("x", "y"), *zip((X / 10_000).tolist(), Y.tolist(), strict=True)]:
+        book.active.append(row)
+    for cell in book.active["A"][1:]:
+        cell.number_format = "0.00%"
+    book.save(tmp_path / "book.xlsx")
+    for how in ("shown", "stored"):
+        model = lw.fit("y ~ x", tmp_path / "book.xlsx", percent_cells=how)
+        close(model.predict(tmp_path / "book.xlsx")["fit"], line(X))

@@ -1,7 +1,7 @@
 """A finished fit, and the view of its rows that every later pass uses."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -157,6 +157,7 @@ class Fit:
     dataset : None for a model that was loaded from a file
     infinite : how many coefficients are infinite, as those of a level with no events
     weight_sum : of the user's weights
+    settled : how the data's cells wrote decimals, dates and times, which settles any doubt in new rows
     """
 
     estimator: Estimator
@@ -171,6 +172,7 @@ class Fit:
     deviance: Deviance | None = None
     infinite: int = 0
     weight_sum: float | None = None
+    settled: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def family(self) -> DiscreteFamily | None:

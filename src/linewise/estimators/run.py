@@ -56,7 +56,7 @@ def fit_prepared(dataset: Dataset, notices: list[Notice]) -> Fit:
     told = (*dataset.scan.notices, *row_notices(fit.tally, fit.spec), *notices, *assumed, *_aliased(fit), *fit.notices)
     fit, rounded = _with_conversions(fit)
     told += rounded
-    return replace(fit, notices=told) if told else fit
+    return replace(fit, notices=told, settled=dataset.scan.settled) if told or dataset.scan.settled else fit
 
 
 def fit_dataset(dataset: Dataset) -> Fit:

@@ -9,7 +9,10 @@ from typing import Any
 
 from linewise.core.advice import Change, Notice
 from linewise.core.errors import LinewiseError
+from linewise.core.options import choice
+from linewise.core.read_options import READ_OPTIONS
 from linewise.core.spec import make_spec
+from linewise.data.cells.dates import ORDERS
 from linewise.design.design import Design
 from linewise.design.learning import Spread
 from linewise.design.screen import Tally
@@ -97,6 +100,7 @@ def _result(model: Any) -> Result:
         deviance=None if model["deviance"] is None else Deviance(*array(model["deviance"], 2).tolist()),
         infinite=count(model["infinite"]),
         weight_sum=None if model["weight_sum"] is None else number(model["weight_sum"]),
+        settled=_settled(model["settled"]),
     )
     require(
         fit.sums_of_squares is None or min(fit.sums_of_squares) >= 0 < fit.sums_of_squares.total,
@@ -108,6 +112,11 @@ def _result(model: Any) -> Result:
         "its sizes do not agree",
     )
     return Result(fit, read_covariance(model["covariance"], fit), _domain(model["domain"], design))
+
+
+def _settled(saved: Any) -> dict[str, str]:
+    known = {"decimal": (".", ","), "dates": ORDERS, "times": READ_OPTIONS["times"].choices}
+    return {name: choice(name, value, known[name]) for name, value in typed(saved, dict).items()}
 
 
 def _solution(saved: Any, columns: int) -> Solution:

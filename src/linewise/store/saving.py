@@ -46,6 +46,7 @@ def _content(result: Result) -> dict[str, Any]:
         "sums_of_squares": fit.sums_of_squares,
         "deviance": fit.deviance,
         "weight_sum": fit.weight_sum,
+        "settled": fit.settled,
         "covariance": written_covariance(result),
         "domain": {
             **_fields(domain),

@@ -114,6 +114,7 @@ def open_new_rows(
     }
     options = replace(
         make_read_options(inherited | asked | cells),
+        usual=fit.settled,
         known_levels=_known_levels(fit.design),
         # Values that are typed in are meant, however far out they lie.
         seeks_codes=not isinstance(given, Mapping),
