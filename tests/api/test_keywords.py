@@ -15,7 +15,7 @@ from linewise.api import keywords
 from linewise.cli.app import linewise
 from linewise.core.read_options import READ_OPTIONS, STEERING
 from linewise.core.spec import FIT_OPTIONS
-from linewise.inference.hypotheses.means import MOST_PAIRS
+from linewise.inference.hypotheses.means import MOST_DIFFERENCES
 from linewise.inference.prediction.forecast import SCALES
 from linewise.plots.exploration import MOST_COLUMNS
 from linewise.plots.kinds import KINDS
@@ -114,7 +114,7 @@ def test_each_option_is_documented_and_its_choices_are_typed():
         (keywords.PlotKind, KINDS),
         (keywords.ExplorationPlotKind, MOST_COLUMNS),
         (keywords.Scale, SCALES),
-        (keywords.Adjustment, MOST_PAIRS),
+        (keywords.Adjustment, MOST_DIFFERENCES),
     ):
         assert set(typing.get_args(kind)) == set(words)
 
