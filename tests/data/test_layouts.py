@@ -255,6 +255,11 @@ def test_the_dot_leaves_out_row_numbers_but_no_other_unnamed_column(kept):
     assert "column_1" in lw.fit("a ~ . + column_1", kept(",a,b\n" + rows("{n},{a},{b}"))).coefficients["term"]
 
 
+def test_years_are_names_among_amounts_of_their_size(kept, load):
+    assert load(kept("town,2015,2022\n" + rows("{g},{b},{b}"))).columns == {"town": TOWNS, "2015": B, "2022": B}
+    assert load(kept("Jena,1950,1980\n" + rows("{g},{year},{year}"))).columns["column_1"] == ["Jena", *TOWNS]
+
+
 def test_a_missing_header_is_said_and_can_be_declared(kept, load):
     assert "no header" in load(kept(rows("{a},{b}"))).notices
     assert load(kept(rows("{g},{g}"))).columns == {"column_1": TOWNS, "column_2": TOWNS}

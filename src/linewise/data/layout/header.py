@@ -142,9 +142,20 @@ def _by_shape(rows: Sequence[Row], body: Body, start: int) -> int | None:
             block.insert(0, place)
         elif block and _is_setting(row):
             break
+    if not block and _has_years_as_names(rows[start], body):
+        return start
     if not block and start and is_wide(start - 1) and _has_unlike_figures(rows[start - 1], body):
         return start - 1
     return max(block, key=merit, default=None)
+
+
+def _has_years_as_names(row: Row, body: Body) -> bool:
+    """Whether a first row is rising years over columns that mostly hold other numbers, even of their size."""
+    years = body.values(row)
+    if len(years) < 2 or not all(map(is_year, years)) or years != sorted(set(years)):
+        return False
+    below = [cell for other in body.rows[-20:] if other.line > row.line for cell in body.values(other)]
+    return 2 * sum(map(is_year, below)) < len(below)
 
 
 def _has_unlike_figures(row: Row, body: Body) -> bool:
