@@ -64,7 +64,7 @@ SUITES = {
     ),
     "clusters": (
         {"of 10": clustered, "uneven": partial(clustered, uneven=True), "of 2,000": partial(clustered, size=2000)},
-        (8, 20, 50),
+        (8, 30),
         (0.5, 0.9),
     ),
     "ties": ({"SD 1": rounded, "SD 10": partial(rounded, spread=10.0)}, (50, 500, 5000), (0.5, 0.9)),

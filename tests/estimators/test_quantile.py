@@ -77,6 +77,11 @@ def test_a_band_gives_the_same_fit_under_any_chunking(seed, monkeypatch):
     close(numbers(fit("y ~ x + g", frame, quantile, weights="w", chunk_rows=1700)), numbers(whole), 1e-7, 1e-12)
 
 
+def test_the_bootstrap_fits_rows_that_repeat():
+    model = fit("y ~ x + g", mixed(), 0.7)
+    close(model.bootstrap(100, seed=0)["std_error"], model.coefficients["std_error"], 0.4)
+
+
 def test_a_band_holds_few_rows_even_among_ties(monkeypatch):
     held, stacked = [], preprocessing.stacked
     monkeypatch.setattr(preprocessing, "stacked", lambda parts: held.append(sum(map(len, parts))) or stacked(parts))

@@ -329,7 +329,7 @@ class Model(Displayed, Generic[FrameT]):
         return self._flavour.frame(table, table["row"])
 
     def lack_of_fit(self) -> JointTest | None:
-        """The F test of a standard curve against its replicates' means; None where x has no replicates.
+        """The F test of a standard curve against its replicates' means; None without replicates or sums of squares.
 
         >>> test = diabetes.lack_of_fit()
         >>> test.df, test.df_residual

@@ -120,8 +120,8 @@ def lack_of_fit_sentence(test: JointTest | None) -> str:
     """The lack-of-fit test, or why there is none."""
     if test is None:
         return (
-            "There is no lack-of-fit test: it needs replicates that differ, at more values than the curve "
-            "has coefficients."
+            "There is no lack-of-fit test: it needs a least-squares fit, and replicates that differ, at more values "
+            "than the curve has coefficients."
         )
     verdict = (
         "The standards depart from the curve by more than their replicates differ"

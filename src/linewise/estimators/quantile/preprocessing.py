@@ -105,7 +105,7 @@ def minimise(dataset: Dataset, columns: Columns, quantile: float) -> Minimum:
     # Outcomes are taken about their middle, so that neither a large offset nor a wild row costs digits.
     middle = len(sample) // 2
     centre = float(np.partition(sample.points.y, middle)[middle]) if dataset.reader.design.formula.intercept else 0.0
-    points = _centred(sample.points, centre).reweighted(1 / sample.chances)
+    points = _prepared(sample.points, centre).reweighted(1 / sample.chances)
     simplex = Simplex(points, quantile, tilt_of(columns))
     try:
         vertex = simplex.solve()
@@ -156,7 +156,7 @@ def _proven(dataset: Dataset, first: _FirstFit, held: Held, pull: Floats) -> Sim
     """Solve the band, and add the rows that cross until none does. None if they outnumber the band."""
     vertex, tilt = first.vertex, tilt_of(first.columns)
     while True:
-        points = _centred(held.points, first.centre)
+        points = _prepared(held.points, first.centre)
         simplex = Simplex(points, first.quantile, tilt, vertex, pull, warm=vertex is not first.vertex)
         vertex = simplex.solve()
         crossed = dataset.reduce(partial(first.crossed, vertex, held.numbers), _Split.merged)
@@ -171,8 +171,10 @@ def _relative(distances: Floats, remoteness: Floats) -> Floats:
     return np.abs(distances) / np.sqrt(np.maximum(remoteness, 1e-200))
 
 
-def _centred(points: Points, centre: float) -> Points:
-    return replace(points, y=points.y - centre)
+def _prepared(points: Points, centre: float) -> Points:
+    # A resample repeats rows under one number. Copies with one jitter would stay tied, and the steps could cycle.
+    apart = 1e-5 * row_hash(np.arange(1, len(points) + 1))
+    return replace(points, y=points.y - centre, jitter=points.jitter + apart)
 
 
 def _unsettled() -> DataError:
