@@ -28,7 +28,7 @@ __version__ = VERSION
 
 # Loaded on first use, so that importing the package and `linewise --help` need no NumPy.
 _HOMES = {
-    "Finding": "linewise.checks.finding",
+    "Finding": "linewise.narrative.findings.finding",
     "Model": "linewise.api.model",
     "compare": "linewise.api.comparison",
     "example": "linewise.api.examples",
@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     from linewise.api.fitting import fit, load
     from linewise.api.grouped import fit_by
     from linewise.api.model import Model
-    from linewise.checks.finding import Finding
+    from linewise.narrative.findings.finding import Finding
 else:
 
     def __getattr__(name: str) -> Any:

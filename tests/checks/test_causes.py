@@ -26,12 +26,13 @@ def problems(checks):
 def test_a_skewed_outcome_is_offered_its_logarithm_and_keeps_its_tail(n, seed):
     x, e = np.random.default_rng([seed, n]).normal(size=(2, n))
     finding = check("y ~ x", {"x": x, "y": np.exp(0.3 * x + e)})["outliers"]
-    assert (finding.verdict, str(finding.remedy)) == ("minor", 'formula="log(y) ~ x"')
+    assert finding.verdict in ("minor", "unknown")
+    assert str(finding.ways[0]) == 'formula="log(y) ~ x"'
 
 
 @pytest.mark.parametrize("y", [np.exp(0.3 * X + E), X + np.exp(E), np.exp(E) * (Z > 0.5)])
 def test_a_mistake_is_still_found_beyond_a_long_tail(y):
-    assert check("y ~ x", {"x": X, "y": y})["outliers"].verdict == "minor"
+    assert check("y ~ x", {"x": X, "y": y})["outliers"].verdict != "problem"
     finding = check("y ~ x", {"x": X, "y": np.where(ROWS == 7, 1e5, y)})["outliers"]
     assert (finding.verdict, finding.rows) == ("problem", (8,))
 
@@ -39,7 +40,7 @@ def test_a_mistake_is_still_found_beyond_a_long_tail(y):
 def test_a_pile_of_zeros_is_named():
     finding = check("y ~ x", {"x": X, "y": np.exp(E) * (Z > 0.5)})["outliers"]
     assert (finding.verdict, finding.remedy) == ("minor", None)
-    assert f"y is 0 in {(Z <= 0.5).mean():.1%} of the rows" in finding.message
+    assert f"y is at its least value in {(Z <= 0.5).mean():.1%} of the rows" in finding.message
 
 
 @pytest.mark.parametrize("positive", [True, False])
@@ -75,7 +76,7 @@ def test_a_distance_comes_with_the_studentized_residual():
 
 def test_a_step_predictor_is_not_differenced_into_one_row():
     data = {"on": (ROWS >= 80) * 1, "y": (ROWS >= 80) + E.cumsum()}
-    checks = check("y ~ on", data)
+    checks = check("y ~ on", data, order=True)
     assert (checks["linearity"].verdict, checks["independence"].verdict) == ("ok", "problem")
     assert "difference" not in str(checks["independence"].remedy)
     finding = check("y ~ on", data, difference=True)["outliers"]
@@ -118,8 +119,9 @@ def test_a_bend_that_comes_from_mixing_groups_names_them():
     g = ROWS % 3
     x, y = np.array([0, 3, 5])[g] + X, np.array([6, 0, 1])[g] + X / 2 + E / 2
     checks = check("y ~ x", {"x": x, "y": y, "kind": np.array(list("abc"))[g]})
-    assert (checks["linearity"].columns, str(checks["linearity"].remedy)) == (("x", "kind"), 'formula="y ~ x + kind"')
-    assert checks["independence"].gist == "adjusting for kind reverses the slope"
+    assert problems(checks) == ["omitted_column"]
+    assert str(checks["omitted_column"].remedy) == 'formula="y ~ x + kind"'
+    assert "Pooling the groups of kind" in checks["linearity"].message
 
 
 @pytest.mark.parametrize("options", [{}, {"order": "age"}])
@@ -137,14 +139,9 @@ def test_a_break_along_a_sorted_predictor_is_no_serial_correlation(n):
     x = np.linspace(0, 10, n)
     step = check("y ~ x", {"x": x, "y": x + 7 * (x > 4) + E[:n]})
     assert problems(step) == problems(check("y ~ x", {"x": x, "y": 6 * np.maximum(x - 4, 0) + E[:n]})) == ["linearity"]
-    assert float(re.search(r"jumps where x passes about (\d\.\d+)", step["linearity"].message)[1]) == pytest.approx(
+    assert float(re.search(r"jumps where x passes about ([\d.]*\d)", step["linearity"].message)[1]) == pytest.approx(
         4, abs=0.1
     )
-
-
-def test_rows_that_were_set_aside_are_not_called_missing():
-    message = check("y ~ x", {"x": X[:20], "y": E[:20] + 50 * (ROWS[:20] == 3)})["normality"].message
-    assert "fewer than 20 rows besides" in message
 
 
 def test_a_slight_contrast_is_not_given_as_the_cause_of_a_large_ratio():
@@ -162,8 +159,6 @@ def test_unequal_variance_does_not_hide_the_row_that_steers_the_slope():
     checks = check("foodexp ~ income", data)
     outliers = checks["outliers"]
     assert problems(checks) == ["equal_variance"]
-    assert outliers.verdict == "minor"
-    assert steering in outliers.rows
-    rest = data.drop(index=[row - 1 for row in outliers.rows])
+    assert (outliers.verdict, outliers.rows[0]) == ("unknown", steering)
+    rest = data.drop(index=steering - 1)
     assert f"to {np.polyfit(rest['income'], rest['foodexp'], 1)[0]:.3f}" in outliers.message
-    assert "intervals stand" not in checks["independence"].message

@@ -7,8 +7,8 @@ from scipy import stats
 from statsmodels.stats import diagnostic
 
 import linewise as lw
-from linewise.checks.durbin_watson import exact_p_value
-from linewise.checks.normality import shape_tests
+from linewise.checks.patterns.spread import shape_tests
+from linewise.inference.diagnostics.durbin_watson import exact_p_value
 
 # R 4.2.2 (lmtest, nortest, tseries, car) on progression ~ bmi; the Durbin-Watson p by Imhof's integral.
 DIABETES = {

@@ -59,7 +59,7 @@ FAULTS = {
         {},
         'se="hc3"',
     ),
-    "series": ("independence", "y ~ x", {"x": serial(X), "y": serial(X) + serial(E)}, {}, 'se="hac"'),
+    "series": ("independence", "y ~ x", {"x": serial(X), "y": serial(X) + serial(E)}, {"order": True}, 'se="hac"'),
     "shuffled series": (
         "independence",
         "y ~ x",
@@ -68,8 +68,14 @@ FAULTS = {
         'se="hac"',
     ),
     "walks": ("independence", "y ~ x", {"x": X.cumsum(), "y": E.cumsum()}, {"se": "hac"}, "difference=True"),
-    "rising series": ("independence", "y ~ x", {"x": abs(X).cumsum(), "y": abs(E).cumsum()}, {}, "difference=True"),
-    "shared trend": ("independence", "y ~ x", {"x": T + 0.7 * X, "y": T + 0.7 * E}, {}, "difference=True"),
+    "rising series": (
+        "independence",
+        "y ~ x",
+        {"x": abs(X).cumsum(), "y": abs(E).cumsum()},
+        {"order": True},
+        "difference=True",
+    ),
+    "shared trend": ("independence", "y ~ x", {"x": T + 0.7 * X, "y": T + 0.7 * E}, {"order": True}, "difference=True"),
     "subjects": (
         "independence",
         "y ~ x",
@@ -184,11 +190,11 @@ def test_a_file_sorted_by_the_outcome_cannot_show_independence(formula, within):
     assert (model.check()["independence"].verdict, problems(model)) == ("unknown", [])
 
 
-def test_an_omitted_factor_is_minor_with_the_slope_that_it_gives():
+def test_an_omitted_factor_is_named_with_the_slope_that_it_gives():
     x, y = X + 2 * (LEVELS == "b"), X + E + 6 * (LEVELS == "b")
-    finding = lw.fit("y ~ x", taken({"x": x, "g": LEVELS, "y": y}, np.argsort(LEVELS))).check()["independence"]
+    finding = lw.fit("y ~ x", taken({"x": x, "g": LEVELS, "y": y}, np.argsort(LEVELS))).check()["omitted_column"]
     adjusted = sm.OLS(y, np.c_[x, LEVELS[:, None] == np.unique(LEVELS)]).fit().params[0]
-    assert (finding.verdict, finding.columns) == ("minor", ("g",))
+    assert (finding.verdict, finding.columns) == ("problem", ("g",))
     assert stated(r"to (\d\.\d+)", finding.message)[0] == pytest.approx(adjusted, abs=0.006)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import linewise as lw
 from linewise.api.model import result_of
-from linewise.checks.sample import Drawn
+from linewise.inference.diagnostics.sample import Sample
 
 N = 60_000
 X, Z, E = np.random.default_rng(11).normal(size=(3, N))
@@ -29,7 +29,7 @@ def test_harmless_faults_are_seen_but_are_no_problem(errors):
 
 def test_one_wild_row_is_found_outside_the_sample_under_any_chunking(tmp_path):
     frame = pl.DataFrame({"x": X, "y": X + E, "note": GROUPS.astype(str)})
-    drawn = Drawn(result_of(lw.fit("y ~ x", frame)).fit).rows
+    drawn = Sample(result_of(lw.fit("y ~ x", frame)).fit).numbers
     assert 15_000 < len(drawn) < 25_000
     row = int(np.setdiff1d(np.arange(30_000, N), drawn)[0])
     frame[row - 1, "y"] = 1e5

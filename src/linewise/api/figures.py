@@ -8,7 +8,6 @@ from typing import Any, Unpack
 from matplotlib.figure import Figure
 
 from linewise.api.keywords import FigureKeywords, Steps
-from linewise.checks.finding import Finding
 from linewise.core.advice import Dialect
 from linewise.core.document import Document
 from linewise.core.options import text
@@ -17,6 +16,7 @@ from linewise.describe.rows import held_in_memory
 from linewise.documents.report import Report
 from linewise.documents.writers.formats import Builder
 from linewise.inference.result import Result
+from linewise.narrative.findings.finding import Finding
 from linewise.plots.kinds import sheet_of
 from linewise.plots.panels import compose, write_figure
 from linewise.plots.subject import Subject

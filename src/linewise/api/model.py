@@ -402,7 +402,7 @@ class Model(Displayed, Generic[FrameT]):
         validated = validate(self._result.fit, folds, holdout, test, seed, scale, **reading)
         return Validation(self._result, validated, self._flavour)
 
-    def check(self) -> Checks:
+    def check(self) -> Checks[FrameT]:
         """Whether the answer can be trusted: a verdict per assumption, by how much its fault changes the answer.
 
         >>> diabetes.check()["linearity"].verdict
@@ -411,7 +411,7 @@ class Model(Displayed, Generic[FrameT]):
         return self._checks
 
     @lazy
-    def _checks(self) -> Checks:
+    def _checks(self) -> Checks[FrameT]:
         return Checks(self._result, self._flavour)
 
     # Sentences, figures and documents.

@@ -1,157 +1,201 @@
-"""All the checks of a fit, each with a remedy that was tried."""
+"""All the checks of a fit: evidence, then a verdict, then the remedies, each of which is tried."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import islice
 
-from linewise.checks import collinearity, equal_variance, independence, linearity, normality, outliers
-from linewise.checks.case import Case
-from linewise.checks.clustering import with_clusters
-from linewise.checks.finding import Finding
-from linewise.checks.leverage import resting_slope
-from linewise.core.advice import Change
-from linewise.core.errors import LinewiseError
+from linewise.checks.assumptions import (
+    collinearity,
+    equal_variance,
+    events,
+    independence,
+    linearity,
+    normality,
+    omitted_column,
+    outliers,
+    overdispersion,
+)
+from linewise.checks.diagnosis import Diagnosis, nothing, untestable
+from linewise.checks.evidence import Detail, Evidence, Judgement, Remedy
+from linewise.checks.patterns.influence import resting_slope
+from linewise.checks.remedies import REMEDIES
+from linewise.checks.thresholds import verdict
 from linewise.data.threads import single_threaded_blas
+from linewise.inference.diagnostics.comparison import loses_terms, with_clusters
 from linewise.inference.result import Result
 
-# With fewer residual degrees of freedom, no residual can be compared with the others.
-LEAST_DF = 2
+# In the order in which one fault can cause the next.
+CHECKS: dict[str, Callable[[Diagnosis], Evidence]] = {
+    "omitted_column": omitted_column.examine,
+    "linearity": linearity.examine,
+    "independence": independence.examine,
+    "equal_variance": equal_variance.examine,
+    "overdispersion": overdispersion.examine,
+    "outliers": outliers.examine,
+    "normality": normality.examine,
+    "events": events.examine,
+    "collinearity": collinearity.examine,
+}
+# The checks that read the residuals' size or shape, which a wrong mean disturbs.
+_DISTURBED = ("linearity", "equal_variance", "overdispersion", "outliers")
+# Minor faults that get a remedy all the same.
+_WORTH_MENDING = ("groups", "tail", "omitted_factor")
+# Bounds the work: the refits that one finding may try.
+_MOST_TRIALS = 10
 
 
-class _Check(NamedTuple):
-    judge: Callable[[Case], Finding]
-    remedies: Callable[[Case], Iterator[Change]] | None = None
+class Examination:
+    """A diagnosis, with each check's evidence and each trial of a remedy made once."""
 
+    def __init__(self, diagnosis: Diagnosis) -> None:
+        self.diagnosis = diagnosis
+        self._evidence: dict[str, Evidence] = {}
+        self._trials: dict[str, Examination | None] = {}
 
-class _Remedy(NamedTuple):
-    """A change that clears a finding, and the refit that showed it."""
+    def evidence(self, name: str) -> Evidence:
+        """What a check sees, if the fit leaves it anything to see."""
+        if name not in self._evidence:
+            self._evidence[name] = self._obstacle(name) or CHECKS[name](self.diagnosis)
+        return self._evidence[name]
 
-    change: Change
-    trial: Case
+    def _obstacle(self, name: str) -> Evidence | None:
+        fit, usable = self.diagnosis.result.fit, len(self.diagnosis.sample.usable)
+        if name == "collinearity" or (name == "events" and usable):
+            return None
+        if fit.exact:
+            return nothing(Detail("exact")) if name == "linearity" else untestable("exact")
+        return untestable("no_freedom") if fit.df_residual < 2 or usable < 3 or self.diagnosis.whole.df < 1 else None
 
+    def trial(self, remedy: Remedy) -> "Examination | None":
+        """The examination of the refit, unless that fails, loses a coefficient, or leaves one to a single change."""
+        if (key := repr(remedy.options)) not in self._trials:
+            self._trials[key] = self._tried(remedy)
+        return self._trials[key]
 
-def run_checks(result: Result) -> tuple[Finding, ...]:
-    """A finding per assumption."""
-    result.fit.data("Checking")
-    case, found = Case(result), dict[str, _Remedy]()
-    # The products here are long and thin, where BLAS's threads cost more than they give.
-    with single_threaded_blas() if result.fit.solution.count > 2_000 else nullcontext():
-        findings = [_remedied(case, _judged(case, name), found) for name in _checks(case)]
-    return tuple(_with_basis(case, finding) for finding in findings)
-
-
-def _checks(case: Case) -> dict[str, _Check]:
-    checks = {
-        "linearity": _Check(linearity.judge, linearity.remedies),
-        "independence": _Check(independence.judge, independence.remedies),
-    }
-    if case.fit.family is None:
-        checks["normality"] = _Check(normality.judge)
-        checks["equal_variance"] = _Check(equal_variance.judge, equal_variance.remedies)
-    else:
-        from linewise.checks import events, overdispersion
-
-        if case.spec.family == "poisson" or case.spec.weights:
-            checks["overdispersion"] = _Check(overdispersion.judge, overdispersion.remedies)
-        checks["events"] = _Check(events.judge)
-    return checks | {"outliers": _Check(outliers.judge, outliers.remedies), "collinearity": _Check(collinearity.judge)}
-
-
-def _judged(case: Case, name: str) -> Finding:
-    if name == "collinearity" or (name == "events" and len(case.sample.usable)):
-        return _checks(case)[name].judge(case)
-    if case.fit.exact:
-        if name == "linearity":
-            return Finding(name, "ok", "The outcome is an exact function of the predictors.")
-        return Finding(name, "unknown", "The fit is exact, so there is no scatter to judge.")
-    if case.fit.df_residual < LEAST_DF or len(case.sample.usable) < 3 or case.whole.df < 1:
-        return Finding(name, "unknown", "The model leaves too few rows free to judge by.")
-    return _checks(case)[name].judge(case)
-
-
-def _remedied(case: Case, finding: Finding, found: dict[str, _Remedy]) -> Finding:
-    """The finding with its remedy, which joins those ``found``. One that is found already is tried first."""
-    name, remedies = finding.name, _checks(case)[finding.name].remedies
-    optional = (name, finding.verdict) == ("independence", "minor") or finding.gist == outliers.NATURAL
-    if remedies is None or not (finding.verdict == "problem" or optional):
-        return finding
-    for cause, (change, trial) in found.items():
-        # A flexible curve can follow the drift of a series, which does not make its rows independent.
-        if finding.verdict == "problem" and name != "independence" and _clears(trial, finding):
-            if cause == "linearity":
-                message = (
-                    "The missed pattern disturbs this check too, and with the remedy for linearity it is no problem."
-                )
-                return replace(finding, verdict="unknown", message=message)
-            if name != "outliers":
-                message = f"{finding.message} The remedy for {cause.replace('_', ' ')} mends this too."
-                return replace(finding, message=message, remedy=change)
-    remedy = _best_remedy(case, finding, remedies(case))
-    if remedy is None:
-        lacking = " No remedy was found that clears this." * (finding.verdict == "problem")
-        return replace(finding, message=finding.message + lacking)
-    if finding.verdict == "problem":
-        found[name] = remedy
-    return replace(finding, remedy=remedy.change)
-
-
-def _with_basis(case: Case, finding: Finding) -> Finding:
-    if finding.name in ("collinearity", "events") or case.fit.exact or case.sample.complete:
-        return finding
-    extremes = ", and the most extreme of all" * (finding.name == "outliers")
-    return replace(
-        finding, message=f"{finding.message} (Judged on a sample of {len(case.sample.rows):,} rows{extremes}.)"
-    )
-
-
-def _clears(trial: Case, finding: Finding) -> bool:
-    after = _judged(trial, finding.name)
-    verdict = after.verdict
-    if finding.gist == outliers.NATURAL:
-        return verdict != "problem" and after.gist != finding.gist
-    return verdict not in ("problem", finding.verdict) and not (verdict == "unknown" and trial.fit.df_residual < 6)
-
-
-def _best_remedy(case: Case, finding: Finding, changes: Iterator[Change]) -> _Remedy | None:
-    """The first change that clears the finding. A new shape must also be the one that leaves the least wrong."""
-    best: _Remedy | None = None
-    least = math.inf
-    for change in changes:
-        trial = _tried(case, change)
-        if trial is None or not _clears(trial, finding):
-            continue
-        faults = _faults_left(case, trial) if finding.name == "linearity" else 0
-        if faults < least:
-            best, least = _Remedy(change, trial), faults
-        # Each refit of many rows takes a while, so there a fair shape will do.
-        if faults < (0.25 if case.sample.complete else 0.75):
-            break
-    return best
-
-
-def _faults_left(case: Case, trial: Case) -> float:
-    """A point for each problem, and part of one for a shape that falls short of the curve; more if skew is left."""
-    problems = sum(_judged(trial, name).verdict == "problem" for name in _checks(trial) if name != "collinearity")
-    if trial.fit.exact:
-        return 0
-    comparable = trial.fit.design.formula.outcome == case.fit.design.formula.outcome and not case.fit.family
-    worse = comparable and trial.straight.variance > 1.25 * case.clean.variance + 0.02 * case.straight.variance
-    return problems + 0.5 * (_judged(trial, "linearity").verdict != "ok") + 0.4 * worse + 1.1 * trial.skewed
-
-
-def _tried(case: Case, change: Change) -> Case | None:
-    """The refit, unless it fails, loses a coefficient, or leaves one to a single change."""
-    unused = [grouping.name for grouping in case.groupings]
-    try:
-        if change.options.get("cluster") and not case.sample.complete:
-            result = with_clusters(case.result, change.options["cluster"])
+    def _tried(self, remedy: Remedy) -> "Examination | None":
+        diagnosis, options = self.diagnosis, remedy.options
+        if options.get("cluster") in diagnosis.sample.unused and not diagnosis.sample.complete:
+            result: Result | None = with_clusters(diagnosis.result, options["cluster"])
         else:
-            result = case.result.refit(change)
-    except LinewiseError:
-        return None
-    before, after = ((~r.fit.solution.kept).sum() for r in (case.result, result))
-    lost = after > before or ("exclude" in change.options and result.fit.parameters < case.fit.parameters)
-    trial = Case(result, unused)
-    return None if lost or ("difference" in change.options and resting_slope(trial) is not None) else trial
+            result = diagnosis.refit(options)
+        if result is None or loses_terms(diagnosis.result, result, "formula" in options):
+            return None
+        structure = diagnosis.structure
+        read = [grouping.columns[0] for grouping in structure.groupings] + list(
+            filter(None, [structure.timeline.column])
+        )
+        trial = Diagnosis(result, list(dict.fromkeys(read)))
+        return None if "difference" in options and resting_slope(trial.sample, result) else Examination(trial)
+
+    def clears(self, remedy: Remedy, name: str) -> bool:
+        """Whether a refit shows the fault gone. One that leaves nothing to judge by does not."""
+        if (trial := self.trial(remedy)) is None or name == "omitted_column":
+            return trial is not None
+        after = trial.evidence(name)
+        if name != "linearity" and trial.diagnosis.design.formula.outcome != self.diagnosis.design.formula.outcome:
+            # Another scale asks another question, so it must mend the spread itself, and break nothing.
+            return (name == "outliers" or verdict(after) == "ok") and not trial.problems()
+        return verdict(after) != "problem" and not after.detail("no_freedom") and not after.detail("swamped")
+
+    def problems(self) -> int:
+        """How many checks of the mean and the scatter find a problem."""
+        return sum(
+            verdict(self.evidence(name)) == "problem" for name in self.diagnosis.traits.checks if name in _DISTURBED
+        )
+
+
+def run_checks(result: Result) -> tuple[Judgement, ...]:
+    """A judgement per assumption; and one on an omitted column, where one is found."""
+    rows = result.fit.df_residual
+    result.fit.data("Checking")
+    # The products here are long and thin, where BLAS's threads cost more than they give.
+    with single_threaded_blas() if rows * len(result.fit.design.plan.names) > 5_000 else nullcontext():
+        examination, judged = Examination(Diagnosis(result)), dict[str, Judgement]()
+        sample = examination.diagnosis.sample
+        names = (*sample.traits.checks, "omitted_column") if sample.unused else sample.traits.checks
+        for name in (name for name in CHECKS if name in names):
+            judged[name] = _judged(examination, name, [j for j in judged.values() if j.verdict == "problem"])
+    names = tuple(name for name in names if name != "omitted_column" or judged[name].evidence.columns)
+    whole = ("collinearity", "events") if not (sample.complete or result.fit.exact) else names
+    return tuple(judged[name] if name in whole else replace(judged[name], sampled=len(sample)) for name in names)
+
+
+def _judged(examination: Examination, name: str, earlier: list[Judgement]) -> Judgement:
+    evidence = examination.evidence(name)
+    judgement = Judgement(name, verdict(evidence), evidence)
+    if evidence.cause not in REMEDIES or judgement.verdict == "ok":
+        return judgement
+    for cause in earlier if name in _DISTURBED or evidence.cause == "row_order" else ():
+        if _is_symptom(examination, judgement, cause):
+            symptom = Evidence("symptom", rows=evidence.rows, details=(Detail(cause.name, cause.evidence.columns),))
+            return Judgement(name, verdict(symptom), symptom)
+        # Other errors can hide far rows, but do not mend them.
+        may_mend = cause.remedy and (name != "outliers" or "formula" in cause.remedy.options)
+        if may_mend and judgement.verdict == "problem" and _is_mended(examination, judgement, cause):
+            return replace(judgement, remedy=cause.remedy, shared_with=cause.name)
+    if judgement.verdict == "minor" and evidence.cause not in _WORTH_MENDING:
+        return judgement
+    remedies = list(islice(REMEDIES[evidence.cause](examination.diagnosis, evidence), _MOST_TRIALS))
+    if judgement.verdict == "unknown":
+        diagnosis = examination.diagnosis
+        answers = (r for r in remedies if not diagnosis.sample.complete or diagnosis.refit(r.options) is not None)
+        return replace(judgement, others=tuple(islice(answers, 2)))
+    return _with_remedy(examination, replace(judgement, tried=judgement.verdict == "problem"), remedies)
+
+
+def _is_symptom(examination: Examination, judgement: Judgement, cause: Judgement) -> bool:
+    """Whether an earlier problem with the mean accounts for a fault."""
+    if cause.name == "omitted_column":
+        return True
+    if judgement.verdict == "minor" or cause.evidence.cause not in ("curve", "wandering"):
+        return False
+    is_lack_of_fit = judgement.evidence.cause in ("influential", "tail") or judgement.evidence.detail("table")
+    return bool(is_lack_of_fit) or _is_mended(examination, judgement, cause)
+
+
+def _is_mended(examination: Examination, judgement: Judgement, cause: Judgement) -> bool:
+    trial = cause.remedy and examination.trial(cause.remedy)
+    return trial is not None and verdict(trial.evidence(judgement.name)) not in ("problem", judgement.verdict)
+
+
+def _with_remedy(examination: Examination, judgement: Judgement, remedies: list[Remedy]) -> Judgement:
+    """The first remedy that clears the fault; for a curve, the one that leaves least wrong. Else a first step."""
+    name, cleared = judgement.name, list[tuple[tuple[int, ...], Remedy]]()
+    for remedy in (remedy for remedy in remedies if examination.clears(remedy, name)):
+        faults = _faults_left(examination, remedy) if name == "linearity" else ()
+        cleared.append((faults, remedy))
+        if not any(faults):
+            break
+    if not cleared and not judgement.tried:
+        return judgement
+    if not cleared:
+        steps = (remedy for remedy in remedies if _is_progress(examination, judgement, remedy))
+        return replace(judgement, others=tuple(islice(steps, 1)))
+    best = min(cleared, key=lambda pair: pair[0])[1]
+    # Whoever must keep the outcome's scale can still mend the errors.
+    keeps_scale = name == "equal_variance" and best is not remedies[-1]
+    return replace(judgement, remedy=best, others=(remedies[-1],) if keeps_scale else ())
+
+
+def _faults_left(examination: Examination, remedy: Remedy) -> tuple[int, ...]:
+    """The problems after a new shape, and whether it falls short of the curve that was found."""
+    trial, before = examination.trial(remedy), examination.diagnosis
+    assert trial is not None
+    after = trial.diagnosis
+    if after.result.fit.exact:
+        return 0, 0
+    comparable = after.design.formula.outcome == before.design.formula.outcome and before.traits.has_dispersion
+    falls_short = (
+        comparable and after.straight.variance > 1.25 * before.clean.variance + 0.02 * before.straight.variance
+    )
+    return trial.problems(), int(falls_short or trial.evidence("linearity").cause == "curve")
+
+
+def _is_progress(examination: Examination, judgement: Judgement, remedy: Remedy) -> bool:
+    """Whether a refit leaves a fault of other columns, or less than half of a curve or of the extra scatter."""
+    if (trial := examination.trial(remedy)) is None or judgement.name == "outliers":
+        return False
+    before, after = judgement.evidence, trial.evidence(judgement.name)
+    shrinks = any(after.sizes.get(size, 1) < before.sizes.get(size, 0) / 2 for size in ("share", "miss", "dispersion"))
+    return shrinks or bool(before.columns and set(before.columns).isdisjoint(after.columns))

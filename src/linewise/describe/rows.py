@@ -1,6 +1,5 @@
 """The rows that figures show: a bounded sample, and beside it the extreme rows of all the data."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -88,11 +87,10 @@ def order_values(shown: ShownRows) -> Floats:
     return np.asarray(shown.numbers if order is None else shown.view.rows.chunk.columns[order], dtype=np.float64)
 
 
-def notable(shown: ShownRows, scores: Floats, least: float, named: Collection[int] = (), most: int = 3) -> Ints:
-    """The positions of the few rows worth a label: those that a check named, then those scoring above ``least``."""
-    ranks = np.where(np.isin(shown.numbers, list(named)), 1e300, 0) + np.nan_to_num(scores)
-    best = np.argsort(-ranks, kind="stable")[:most]
-    return best[ranks[best] > least]
+def notable(scores: Floats, most: int = 3) -> Ints:
+    """The positions of the few highest scores above 1."""
+    best = np.argsort(-np.nan_to_num(scores), kind="stable")[:most]
+    return best[scores[best] > 1]
 
 
 def _extremes(dispersion: float, df_residual: int, view: FittedRows) -> _Tops:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from linewise.checks.finding import Finding
 from linewise.core.advice import Dialect
 from linewise.core.document import Bullets, Callout, Code, Document, Element, Gallery, Grid, Heading, Paragraph
 from linewise.core.errors import LinewiseError
@@ -23,6 +22,7 @@ from linewise.inference.resampling.validation import Validated, validate
 from linewise.inference.result import Result
 from linewise.inference.summary import summarise
 from linewise.narrative.explanation import explain
+from linewise.narrative.findings.finding import Finding
 from linewise.narrative.labels import anova_title
 from linewise.narrative.methods import methods_paragraph
 from linewise.narrative.teaching import lesson

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from linewise.core.spec import FitSpec
 from linewise.design.design import Design
 from linewise.design.screen import Tally
 from linewise.estimators.estimator import Estimator, Vocabulary
-from linewise.estimators.families import DiscreteFamily, Evaluation, OutcomeKind
+from linewise.estimators.families import Evaluation, OutcomeKind
 from linewise.estimators.links import Link
 from linewise.formula.terms import Term
 from linewise.passes.dataset import Dataset
@@ -173,17 +173,6 @@ class Fit:
     infinite: int = 0
     weight_sum: float | None = None
     settled: Mapping[str, str] = field(default_factory=dict)
-
-    @property
-    def family(self) -> DiscreteFamily | None:
-        """The family, or None for least squares."""
-        family = self.estimator.family
-        return family if isinstance(family, DiscreteFamily) else None
-
-    @property
-    def huber(self) -> Any:
-        """The estimator of a Huber fit."""
-        return self.estimator if self.spec.method == "huber" else None
 
     @property
     def outcome(self) -> OutcomeKind:

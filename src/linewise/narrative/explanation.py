@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from linewise.checks.finding import Finding
 from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Callout, Document, Paragraph
 from linewise.core.numbers import number, p_clause, percent
@@ -15,10 +14,12 @@ from linewise.describe.probabilities import probability_differences
 from linewise.describe.quantities import quantities_of
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
+from linewise.narrative.findings.finding import Finding
 from linewise.narrative.intercept import intercept_notice, no_intercept_sentence
 from linewise.narrative.naming import Names
 from linewise.narrative.outcome import outcome_of
 from linewise.narrative.slopes import Wording
+from linewise.narrative.weights import size_phrase
 
 MOST_EXPLAINED = 40
 # From this many comparisons on, a chance finding among them is likely enough to be worth a warning.
@@ -37,7 +38,7 @@ class Explained:
     caveats: tuple[str, ...]
 
     def warnings(self, dialect: Dialect) -> Document:
-        """The checks' problems and any doubts about the standard errors, which come before anything else."""
+        """The checks' problems and open questions, and doubts about the reading or the errors, which come first."""
         cautions = tuple(Callout("minor", "Caution.", notice.spell(dialect)) for notice in self.cautions)
         if self.findings is None:
             return Paragraph("A saved model holds no rows, so its assumptions were not checked here."), *cautions
@@ -46,14 +47,20 @@ class Explained:
             for finding in self.findings
             if finding.verdict == "problem"
         )
-        return *problems, *cautions
+        return *problems, *self._questions(dialect, leading=True), *cautions
+
+    def _questions(self, dialect: Dialect, leading: bool) -> Document:
+        """An omitted column would ask something else of the data, so it follows the answer. Other doubts lead it."""
+        asked = (f for f in self.findings or () if f.question and leading == (f.name != "omitted_column"))
+        return tuple(Callout("unknown", "Open question.", finding.spell(dialect)) for finding in asked)
 
     def answer(self, dialect: Dialect) -> Document:
         """What the model says."""
         doubted = any(finding.verdict == "problem" for finding in self.findings or ())
-        doubt = ["What follows takes the model as it stands, so it may mislead until that is dealt with."] * doubted
+        doubt = "What follows takes the model as it stands, so it may mislead until that is dealt with."
         closing = (self.fit, self.intercept.spell(dialect), " ".join(self.caveats))
-        return (*map(Paragraph, doubt), *self.effects, *(Paragraph(text) for text in closing if text))
+        opening = [Paragraph(doubt)] if doubted else []
+        return *opening, *self.effects, *map(Paragraph, filter(None, closing)), *self._questions(dialect, leading=False)
 
 
 def explain(result: Result, findings: Sequence[Finding] | None, per: Any = None) -> Explained:
@@ -81,17 +88,17 @@ def explain(result: Result, findings: Sequence[Finding] | None, per: Any = None)
         intercept = Notice(no_intercept_sentence(fit, wording.outcome))
     caveats = tuple(_caveats(wording, effects, averaged))
     fitted = " ".join(_fit(wording, summarise(result)))
-    return Explained(
-        findings, result.covariance.notices, tuple(told), intercept, fitted, (*caveats, *_unjudged(result, findings))
-    )
+    cautions = (*(notice for notice in fit.notices if notice.assumption), *result.covariance.notices)
+    caveats += (*_dependence(result, findings), *_unjudged(result, findings))
+    return Explained(findings, cautions, tuple(told), intercept, fitted, caveats)
 
 
 def _fit(wording: Wording, stats: Stats) -> Iterator[str]:
     fit = wording.result.fit
     named = wording.names.of(fit.design.formula.outcome)
     subject = wording.outcome.subject if wording.outcome.kind == "units" else named.label
-    rows = counted(stats.n, "change" if fit.spec.difference else "row")
-    dropped = f" ({stats.n_dropped:,} more had a missing value)" * bool(stats.n_dropped)
+    rows = size_phrase(fit, "change" if fit.spec.difference else "row")
+    dropped = f" ({stats.n_dropped:,} more had a missing value)" if stats.n_dropped else ""
     if fit.exact:
         yield (
             f"In all {rows}{dropped}, {subject} follows from the predictors exactly, to within rounding. That is a "
@@ -100,7 +107,7 @@ def _fit(wording: Wording, stats: Stats) -> Iterator[str]:
         return
     if stats.r_squared is not None and stats.df_model:
         about = "" if fit.design.formula.intercept else " about zero, which cannot be compared with the usual R²"
-        weighted = "weighted " * bool(fit.spec.weights)
+        weighted = "weighted " if fit.spec.weights else ""
         yield (
             f"Over {rows}{dropped}, the model accounts for {percent(stats.r_squared)} of the {weighted}variation in "
             f"{subject}{about}."
@@ -112,12 +119,12 @@ def _fit(wording: Wording, stats: Stats) -> Iterator[str]:
         size = wording.outcome.named.difference(size) if wording.outcome.kind == "units" else size
         who = (
             "Rows with a weight of 1"
-            if fit.spec.weights
+            if fit.design.weight_kind == "precision"
             else "Single changes"
             if fit.spec.difference
             else "Single rows"
         )
-        scale = f" in {subject}" * (wording.outcome.kind == "percent")
+        scale = f" in {subject}" if wording.outcome.kind == "percent" else ""
         yield f"{who} scatter about the fit with a {fit.vocabulary.spread} of {size}{scale}."
     p = stats.lr_p if fit.deviance is not None and wording.result.model_based else stats.f_p
     if min(len(wording.quantities), stats.df_model) > 1 and fit.design.formula.intercept and p is not None:
@@ -142,7 +149,7 @@ def _caveats(wording: Wording, effects: Sequence[Effect], averaged: int) -> Iter
         rules = listed(f"{name} is {listed(values, 'or')}" for name, values in fit.spec.where.items())
         yield f"All of this describes only the rows where {rules}."
     if fit.spec.exclude:
-        yield f"The fit leaves out {counted(len(fit.spec.exclude), 'row')} on request."
+        yield f"The fit leaves out {counted(len(fit.spec.exclude), 'row')}."
     if 0 < averaged < fit.row_count:
         yield f"Differences in probability are averaged over a sample of {averaged:,} rows."
     if fit.spec.weights and outcome.kind != "odds":
@@ -155,8 +162,23 @@ def _caveats(wording: Wording, effects: Sequence[Effect], averaged: int) -> Iter
         yield f"These are associations: the fit alone does not show that {_causes(wording)} the differences."
 
 
+def _dependence(result: Result, findings: Sequence[Finding] | None) -> Iterator[str]:
+    """What the intervals assume about related rows, unless a problem or a question has said more."""
+    finding = next((finding for finding in findings or () if finding.name == "independence"), None)
+    if result.fit.exact or (finding and (finding.verdict == "problem" or finding.question)):
+        return
+    if finding and finding.verdict == "minor":
+        yield finding.message
+    elif cluster := result.fit.spec.cluster:
+        yield f"The intervals assume that rows with a different {cluster} are independent."
+    elif result.covariance.kind != "hac":
+        yield "The intervals assume independent rows, and no check can see groups that the table does not record."
+
+
 def _unjudged(result: Result, findings: Sequence[Finding] | None) -> Iterator[str]:
-    unknown = [finding.title.lower() for finding in findings or () if finding.verdict == "unknown"]
+    unknown = [
+        finding.title.lower() for finding in findings or () if finding.verdict == "unknown" and not finding.question
+    ]
     if unknown and not result.fit.exact:
         yield f"The checks could not judge {listed(unknown, 'or')}."
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from linewise.checks.finding import Finding
 from linewise.core.numbers import level_percent
 from linewise.core.version import VERSION
 from linewise.core.words import counted, listed
@@ -10,6 +9,7 @@ from linewise.describe.quantities import Quantity, quantities_of
 from linewise.design.arithmetic import column_count
 from linewise.formula.syntax import Call, Name, label
 from linewise.inference.result import Result
+from linewise.narrative.findings.finding import Finding
 from linewise.narrative.naming import Names
 from linewise.narrative.outcome import outcome_of
 from linewise.narrative.weights import size_phrase, weights_name

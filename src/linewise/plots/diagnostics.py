@@ -7,13 +7,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from linewise.checks.finding import Finding
-from linewise.core.arrays import Floats
+from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import LinewiseError
 from linewise.core.numbers import short
 from linewise.describe import residuals
 from linewise.describe.rows import ShownRows, notable, order_values
 from linewise.describe.smoothing import lowess
+from linewise.inference.diagnostics.traits import Traits
+from linewise.narrative.findings.finding import Finding
 from linewise.narrative.naming import Named
 from linewise.narrative.verdicts import VERDICTS
 from linewise.plots.marks import label_rows, number_ticks, points, reference, trend
@@ -23,6 +24,7 @@ from linewise.plots.subject import Subject
 
 # A residual gets its row's number from this many standard deviations out.
 _NOTABLE = 2.5
+_MOST_LABELS = 5
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,16 @@ class _Diagnostics:
         return self.subject.shown
 
     @property
+    def traits(self) -> Traits:
+        return Traits(self.subject.result.fit)
+
+    @property
     def standardized(self) -> Floats:
         return residuals.pearson_standardized(self.shown)
 
     @property
     def residual_name(self) -> str:
-        return "Pearson residual" if self.subject.result.fit.family else "Standardized residual"
+        return "Standardized residual" if self.traits.has_dispersion else "Pearson residual"
 
     def finding(self, name: str) -> Finding | None:
         return next((finding for finding in self.subject.findings() if finding.name == name), None)
@@ -54,12 +60,18 @@ class _Diagnostics:
 
         return Panel(titled, f"{what}. {title}." if finding else f"{what}.")
 
+    def labelled(self, scores: Floats) -> Ints:
+        """The positions of the worst rows that the check of outliers names; or else of those whose scores pass 1."""
+        outliers = self.finding("outliers")
+        named = np.flatnonzero(np.isin(self.shown.numbers, outliers.rows[:_MOST_LABELS] if outliers else ()))
+        return named if len(named) else notable(scores)
+
     def scatter(self, ax: Axes, x: Floats, y: Floats, labels: tuple[str, str], scores: Floats | None = None) -> None:
         """Points, with the rows labelled whose residual is large, or else whose ``scores`` pass 1."""
-        shown, outliers = self.shown, self.finding("outliers")
+        shown = self.shown
         points(ax, x, y, shown.random)
         scores = np.abs(self.standardized) / _NOTABLE if scores is None else scores
-        rows = notable(shown, scores, 1, outliers.rows if outliers else ())
+        rows = self.labelled(scores)
         label_rows(ax, x[rows], y[rows], shown.numbers[rows])
         number_ticks(ax.xaxis)
         number_ticks(ax.yaxis)
@@ -67,18 +79,18 @@ class _Diagnostics:
 
     def against_fitted(self, ax: Axes) -> None:
         fit, x, random = self.subject.result.fit, self.shown.view.fitted, self.shown.random
-        plain = fit.family is None and fit.spec.weights is None
+        plain = self.traits.has_dispersion and fit.spec.weights is None
         y = self.shown.view.residuals if plain else self.standardized
         reference(ax)
         trend(ax, lowess(x[random], y[random]))
         self.scatter(ax, x, y, ("Fitted value", "Residual" if plain else self.residual_name))
 
     def quantiles(self, ax: Axes) -> None:
-        found, outliers = residuals.normal_quantiles(self.shown), self.finding("outliers")
+        found = residuals.normal_quantiles(self.shown)
         ax.fill_between(found.expected, found.low, found.high, color=BLUE, alpha=0.18, linewidth=0)
         ax.plot(found.expected[[0, -1]], found.expected[[0, -1]], color=BLUE, linewidth=1)
         points(ax, found.expected, found.observed)
-        rows = notable(self.shown, np.abs(self.standardized), _NOTABLE, outliers.rows if outliers else ())
+        rows = self.labelled(np.abs(self.standardized) / _NOTABLE)
         own = np.flatnonzero(np.isin(found.positions, rows))
         label_rows(ax, found.expected[own], found.observed[own], self.shown.numbers[found.positions[own]])
         name_axes(ax, "Normal quantile", self.residual_name)
@@ -99,7 +111,7 @@ class _Diagnostics:
         reach = 1.15 * max(map(abs, ax.get_ylim()))
         ax.set(xlim=(0, ax.get_xlim()[1]), ylim=(-reach, reach))
         # A Huber fit clips its residuals, so its distances follow no such curve.
-        for level, (x, y) in ({} if shown.fit.huber else residuals.cook_contours(shown)).items():
+        for level, (x, y) in ({} if self.traits.is_resistant else residuals.cook_contours(shown)).items():
             for sign in (1, -1):
                 ax.plot(x, sign * y, color=BLUE, linewidth=0.8, linestyle=":")
             if y[-1] < 0.85 * reach:
@@ -138,7 +150,7 @@ class _Diagnostics:
         edges, density, grid, normal = residuals.histogram(self.shown)
         ax.stairs(density, edges, fill=True, color=FAINT)
         ax.stairs(density, edges, color=GREY, linewidth=0.6)
-        if self.subject.result.fit.family is None:
+        if self.traits.has_dispersion:
             ax.plot(grid, normal, color=BLUE, linewidth=1.4)
         name_axes(ax, self.residual_name, "Density")
 
@@ -154,19 +166,19 @@ class _Diagnostics:
 
 def diagnostics_sheet(subject: Subject) -> Sheet:
     """Four panels that suit the family."""
-    own, family = _of(subject), subject.result.fit.spec.family
+    own = _of(subject)
     leverage = own.panel(own.leverage, "Residuals against leverage", "outliers")
     distances = own.panel(own.distances, "Cook's distance by row")
-    contours = "" if subject.result.fit.huber else " Dotted curves join points of equal Cook's distance D."
+    contours = "" if own.traits.is_resistant else " Dotted curves join points of equal Cook's distance D."
     ending = f"{contours} Numbers are data rows.{subject.size_note}"
-    if family == "binomial":
+    if own.traits.is_yes_no:
         binned = own.panel(own.binned, "Binned residuals against the fitted probability", "linearity")
         panels = [binned, own.panel(own.calibration, "Observed against fitted, in sample"), leverage, distances]
         return Sheet(panels, f"If the model holds, about 19 in 20 groups of rows fall within the bands.{ending}")
     first = own.panel(own.against_fitted, "Residuals against fitted values", "linearity")
     spread = "Size of the residuals against fitted values"
     caption = "If the model holds, the smooth curves (LOWESS) are about level"
-    if family == "poisson":
+    if own.traits.is_count:
         panels = [first, own.panel(own.scale_location, spread, "overdispersion"), leverage, distances]
         return Sheet(panels, f"{caption}, and few residuals lie beyond ±2.{ending}")
     quantiles = own.panel(own.quantiles, "Normal Q-Q plot of the residuals", "normality")
@@ -176,12 +188,13 @@ def diagnostics_sheet(subject: Subject) -> Sheet:
 
 def residuals_sheet(subject: Subject) -> Sheet:
     """The residuals' histogram, and the residuals in order."""
-    own, is_line = _of(subject), subject.result.fit.family is None
+    own = _of(subject)
     panels = [
         own.panel(own.histogram, "Histogram of the residuals", "normality"),
         own.panel(own.in_order, "Residuals in order", "independence"),
     ]
-    caption = f"The residuals' distribution{' beside the normal curve' * is_line}, and the residuals in order. "
+    beside = " beside the normal curve" if own.traits.has_dispersion else ""
+    caption = f"The residuals' distribution{beside}, and the residuals in order. "
     return Sheet(panels, f"{caption}Long runs on one side of zero suggest that rows are related.{subject.size_note}")
 
 

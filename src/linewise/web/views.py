@@ -75,8 +75,8 @@ def fit(workspace: Workspace, request: Content) -> Content:
             {
                 "lead": f"{f.title}: {f.verdict}.",
                 "verdict": f.verdict,
-                "text": f.message,
-                "ways": _ways(filter(None, [f.remedy])),
+                "text": f.spell("page"),
+                "ways": _ways(f.ways),
             }
             for f in checks
         ],

@@ -1,17 +1,15 @@
 """The checks as documents: in full, in a few lines, the classical tests, and the sensitivity table."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from linewise.checks.finding import Finding, Verdict
-from linewise.core.advice import Dialect
+from linewise.checks.evidence import Verdict
+from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Bullets, Document, Grid, Heading, Paragraph
 from linewise.core.numbers import interval, level_percent, number, p_value, short, to_precision
 from linewise.core.tables import Table, records
 from linewise.core.words import counted, listed
-
-if TYPE_CHECKING:
-    from linewise.checks.sensitivity import Sensitivity
+from linewise.narrative.findings.finding import Finding
+from linewise.narrative.findings.sensitivity import Sensitivity
 
 MOST_SENSITIVITY_TERMS = 30
 _TEST_NAMES = {
@@ -29,15 +27,19 @@ _METHOD_NAMES = {"hc3": "HC3", "hac": "Newey-West", "huber": "Huber"}
 
 def overall(findings: Sequence[Finding]) -> str:
     """One sentence on all the findings, which claims no more than they show."""
+    questions = [finding.title.lower() for finding in findings if finding.question]
+    asked = (
+        f" {counted(len(questions), 'question is', 'questions are')} open: {listed(questions)}." if questions else ""
+    )
     if problems := _names(findings, "problem"):
-        return f"The checks found {counted(len(problems), 'problem')}: {listed(problems)}."
+        return f"The checks found {counted(len(problems), 'problem')}: {listed(problems)}.{asked}"
     unknown = _names(findings, "unknown")
     if len(unknown) == len(findings):
         return "These data cannot tell whether the assumptions hold."
     lead = "The checks found no problem"
     if minor := _names(findings, "minor"):
         lead += f", and {counted(len(minor), 'minor fault')}"
-    return f"{lead}; they could not judge {listed(unknown, 'or')}." if unknown else f"{lead}."
+    return f"{lead}; they could not judge {listed(unknown, 'or')}.{asked}" if unknown else f"{lead}.{asked}"
 
 
 def findings_document(findings: Sequence[Finding], dialect: Dialect = "python") -> Document:
@@ -46,8 +48,9 @@ def findings_document(findings: Sequence[Finding], dialect: Dialect = "python") 
 
 
 def summary_document(findings: Sequence[Finding], dialect: Dialect = "python") -> Document:
-    """The problems in full, and the other verdicts by name."""
+    """The problems in full, the open questions with their answers, and the other verdicts by name."""
     lines = [_line(finding, dialect) for finding in findings if finding.verdict == "problem"]
+    lines += [Notice(f"Open question: {f.question}", f.answers).spell(dialect) for f in findings if f.question]
     if minor := [f"{finding.title.lower()} ({finding.gist})" for finding in findings if finding.verdict == "minor"]:
         lines.append(f"Minor: {listed(minor)}.")
     leads: dict[Verdict, str] = {"unknown": "Could not be judged", "ok": "Nothing found"}
@@ -67,7 +70,7 @@ def tests_document(tests: Table, dialect: Dialect = "python") -> Document:
     return Heading("Classical tests", 3), grid, Paragraph(caution)
 
 
-def sensitivity_document(sensitivity: "Sensitivity", level: float, dialect: Dialect = "python") -> Document:
+def sensitivity_document(sensitivity: Sensitivity, level: float, dialect: Dialect = "python") -> Document:
     """Each coefficient and its interval under each method, and whether the conclusion holds."""
     table = sensitivity.table
     methods, terms = len(set(table["method"])), len(set(table["term"]))
@@ -94,4 +97,4 @@ def _line(finding: Finding, dialect: Dialect) -> str:
 
 
 def _names(findings: Sequence[Finding], verdict: Verdict) -> list[str]:
-    return [finding.title.lower() for finding in findings if finding.verdict == verdict]
+    return [finding.title.lower() for finding in findings if finding.verdict == verdict and not finding.question]

@@ -1,0 +1,53 @@
+"""Linearity: does the model follow the mean of the outcome, on the scale of its link?"""
+
+import math
+
+import numpy as np
+
+from linewise.checks.diagnosis import Diagnosis, nothing, untestable
+from linewise.checks.evidence import Detail, Evidence
+from linewise.checks.patterns.curves import Curve
+from linewise.checks.patterns.shapes import bendable_variables
+from linewise.checks.thresholds import ENOUGH_EVENTS, HARMFUL_MISS, LEAST_DF
+from linewise.formula.syntax import columns_in, label
+
+
+def examine(diagnosis: Diagnosis) -> Evidence:
+    """The missed shapes, sized by their share of the residual variance and by the miss on the scale of the link."""
+    curves, clean, straight = diagnosis.patterns.curves, diagnosis.clean, diagnosis.straight
+    if not curves:
+        return _no_curve(diagnosis)
+    if diagnosis.dependence.drifts_along(curves[0].columns) and not diagnosis.swamped:
+        return untestable("drift")
+    sizes = {"share": straight.share_removed(clean)}
+    if not diagnosis.traits.has_dispersion:
+        gain = straight.deviance - clean.deviance - (straight.df - clean.df) * clean.dispersion
+        sizes["miss"] = math.sqrt(max(0, gain) / float(straight.roots @ straight.roots))
+        # Large counts show any miss at all, so the share counts only where the miss is not tiny.
+        sizes["share"] *= sizes["miss"] >= HARMFUL_MISS / 6
+    columns = tuple(columns_in(*(variable for curve in curves for variable in curve.shape.variables)))
+    details = tuple(dict.fromkeys(map(described, curves)))
+    return Evidence("curve", sizes, columns=columns, details=details)
+
+
+def described(curve: Curve) -> Detail:
+    """A curve's kind, its variables, and the place of a step."""
+    return Detail(curve.shape.kind, tuple(map(label, curve.shape.variables)), curve.shape.place)
+
+
+def _no_curve(diagnosis: Diagnosis) -> Evidence:
+    sample, clean, traits = diagnosis.sample, diagnosis.clean, diagnosis.traits
+    bendable = bendable_variables(sample)
+    if not bendable:
+        return nothing(Detail("no_line"))
+    events = float(sample.weights @ sample.y)
+    events = min(events, float(sample.weights.sum()) - events) if traits.is_yes_no else events
+    if not clean.converged or (not traits.has_dispersion and events < ENOUGH_EVENTS):
+        return untestable("few_events")
+    if not diagnosis.straight.estimable.any():
+        return untestable("constant_predictors")
+    if diagnosis.dependence.drifts_along(np.array([sample.values(variable) for variable in bendable])):
+        return untestable("drift")
+    if clean.df < LEAST_DF:
+        return untestable("few_rows")
+    return nothing(*[Detail("false_curve")] if diagnosis.patterns.false_curve else [])

@@ -1,0 +1,210 @@
+"""Outliers: do a few rows decide the answer?"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from linewise.checks.assumptions.linearity import described
+from linewise.checks.diagnosis import Diagnosis, nothing, untestable
+from linewise.checks.evidence import Detail, Evidence, RowValues
+from linewise.checks.patterns.influence import cooks_distances, influential_rows, resting_slope, slope_shares, unspilled
+from linewise.checks.patterns.spread import shape_tests
+from linewise.checks.patterns.suspects import cutoff, is_remote_group
+from linewise.checks.thresholds import (
+    EVIDENCE,
+    FEW_DF,
+    FEW_STRAYS,
+    GROSS_DISTANCE,
+    HINT,
+    LARGE_COOK,
+    LEAST_DF,
+    NOTABLE_SHIFT,
+    STRAY_SHARE,
+    SUSPECT_CHANCE,
+    verdict,
+)
+from linewise.core.arrays import Floats
+from linewise.data.chunk import Labels
+from linewise.inference.covariance.spectra import FULL_LEVERAGE
+from linewise.inference.diagnostics.sample import RowSet
+from linewise.inference.diagnostics.survey import EXTREMES
+
+# The rows that are shown with their values, and the predictors shown of each.
+_MOST_SHOWN = 3
+
+
+def examine(diagnosis: Diagnosis) -> Evidence:
+    """Rows that are far from the fit of the others or steer it, sized by a full refit without them."""
+    sample, tail = diagnosis.sample, diagnosis.patterns.tail
+    if diagnosis.is_count_table:
+        return _far_cells(diagnosis)
+    natural = [] if tail is None else sample.numbers[tail.places].tolist()
+    far = {} if diagnosis.swamped else _far_rows(diagnosis)
+    strays = {row: distance for row, distance in far.items() if row not in natural}
+    found = _strays(diagnosis, strays) if strays else None
+    if found is not None and verdict(found) == "problem":
+        return found
+    if resting := resting_slope(diagnosis.sample, diagnosis.result):
+        row, slope, widening = resting
+        evidence = Evidence("resting", {"widening": widening}, columns=diagnosis.columns_of(slope), slope=slope)
+        return _with_rows(diagnosis, evidence, [row])
+    if diagnosis.swamped:
+        return untestable("swamped")
+    dispersion = diagnosis.result.fit.dispersion if diagnosis.traits.has_dispersion else diagnosis.whole.dispersion
+    influential = influential_rows(sample.extremes or sample, dispersion, sample.rank)
+    if found is not None and not natural and strays.keys() >= set(influential):
+        return found
+    if rows := {*strays, *natural, *influential}:
+        details = [Detail("tail", (tail.cause,), float((sample.y == sample.y.min()).mean()))] if tail else []
+        details += [Detail("spread")] if diagnosis.spread.p_value < EVIDENCE else []
+        found = _without(diagnosis, Evidence("tail" if tail else "influential", details=tuple(details)), rows)
+        if tail or strays or verdict(found) != "minor" or found.sizes["shift"] >= NOTABLE_SHIFT:
+            return found
+    extremes = sample.extremes or sample
+    if lone := extremes.numbers[extremes.leverage > FULL_LEVERAGE].tolist():
+        return Evidence("lone_rows", {"others": int(diagnosis.whole.estimable.sum())}, rows=tuple(sorted(lone)))
+    if diagnosis.whole.df < LEAST_DF / 2:
+        return untestable("few_rows")
+    return nothing(*[Detail("spread")] if diagnosis.spread.p_value < EVIDENCE else [])
+
+
+def is_few(diagnosis: Diagnosis, count: int) -> bool:
+    """Whether so many rows, with those that are left out already, can all be mistakes."""
+    return count + len(diagnosis.spec.exclude) <= max(FEW_STRAYS, STRAY_SHARE * diagnosis.sample.count)
+
+
+def _far_cells(diagnosis: Diagnosis) -> Evidence:
+    line = diagnosis.clean
+    far = line.keep[np.abs(line.deleted_residuals()[line.keep]) > cutoff(line, EVIDENCE)]
+    rows = diagnosis.sample.numbers[far].tolist()
+    return _with_rows(diagnosis, Evidence("far_cells"), rows) if rows else nothing(Detail("table"))
+
+
+def _far_rows(diagnosis: Diagnosis) -> dict[int, float]:
+    """Each far row's distance, in standard deviations of the others; of many rows, those that the survey kept."""
+    sample, clean, positions = diagnosis.sample, diagnosis.clean, diagnosis.suspects
+    bar = cutoff(clean, EVIDENCE * len(sample) / sample.count)
+    found = [(sample, positions, np.abs(clean.deleted_residuals()[positions]))]
+    if sample.extremes is not None and not diagnosis.patterns.curves:
+        distances = np.abs(clean.deleted_residuals(sample.extremes))
+        if diagnosis.spread.p_value < EVIDENCE and diagnosis.traits.has_dispersion:
+            distances /= diagnosis.spread.allowance(sample.extremes)
+        positions = np.intersect1d(np.flatnonzero(distances > bar), sample.extremes.usable)
+        found.append((sample.extremes, positions, distances[positions]))  # type: ignore[arg-type]
+    named: dict[int, float] = {}
+    for rows, positions, distances in found:
+        own = np.ones(len(positions), dtype=bool)
+        if (sample.slopes.partial or rows is not sample) and diagnosis.design.levels and rows.traits.has_dispersion:
+            own = unspilled(rows, positions, distances, bar)
+        named.update(zip(rows.numbers[positions].tolist(), np.where(own, distances, 0).tolist(), strict=True))
+    return {row: distance for row, distance in named.items() if distance}
+
+
+def _strays(diagnosis: Diagnosis, far: dict[int, float]) -> Evidence:
+    distances, false_curve = np.sort(list(far.values()))[::-1], diagnosis.patterns.false_curve
+    rough = false_curve is None and _may_be_natural(diagnosis, float(distances[0]))
+    sizes = {"distance": float(distances[0]), "scatter": _scatter_ratio(diagnosis, distances, rough)}
+    if diagnosis.sample.complete and diagnosis.traits.is_least_squares and not diagnosis.sample.slopes.partial:
+        sizes["studentized"] = float(np.abs(diagnosis.whole.deleted_residuals()[diagnosis.suspects]).max())
+    details = [] if false_curve is None else [Detail("false_curve", described(false_curve).names)]
+    details += [Detail("remote")] if is_remote_group(diagnosis.straight, diagnosis.suspects) else []
+    details += [] if is_few(diagnosis, len(far)) or Detail("remote") in details else [Detail("many")]
+    details += [Detail("curve")] if diagnosis.patterns.curves else []
+    evidence = Evidence("far_rows" if rough else "strays", sizes, details=(*details, *_shared_level(diagnosis)))
+    return _without(diagnosis, evidence, far)
+
+
+def _may_be_natural(diagnosis: Diagnosis, farthest: float) -> bool:
+    """Whether some rows may be far by nature, as among skewed, unequal or related errors."""
+    clean = diagnosis.clean
+    if diagnosis.dependence.drift or diagnosis.dependence.groups:
+        return True
+    if not diagnosis.traits.has_dispersion:
+        return clean.variance > 2 and not diagnosis.sample.is_two_valued
+    if clean.df < FEW_DF and farthest < GROSS_DISTANCE:
+        return True
+    return not clean.exact and min(diagnosis.spread.p_value, *shape_tests(clean.standardized)[2:]) < HINT
+
+
+def _scatter_ratio(diagnosis: Diagnosis, distances: Floats, rough: bool) -> float:
+    """How many times the far rows inflate the residual standard deviation."""
+    if not diagnosis.traits.has_dispersion:
+        return 1.0
+    variance, count = diagnosis.straight.variance, diagnosis.sample.count
+    if rough:
+        # Only the rows beyond a gap count: the others are the tail of the errors.
+        ladder = np.append(distances, cutoff(diagnosis.clean, SUSPECT_CHANCE) if len(distances) < EXTREMES else np.inf)
+        beyond = max(np.flatnonzero(ladder[:-1] > 2 * ladder[1:]), default=-1) + 1
+        if not beyond:
+            return 1.0
+        variance *= 1 + float(np.square(distances[beyond:]).sum()) / count
+    return math.sqrt(diagnosis.result.fit.dispersion / variance)
+
+
+def _shared_level(diagnosis: Diagnosis) -> list[Detail]:
+    """The column and value that most suspects share, if chance does not explain that, with how many of them do."""
+    suspects, groupings, found = diagnosis.suspects, diagnosis.structure.groupings, []
+    for grouping in groupings if len(suspects) > 1 else ():
+        counts = np.bincount(grouping.codes[suspects])
+        level, count = int(counts.argmax()), int(counts.max())
+        members = np.flatnonzero(grouping.codes == level)
+        log_chance = count * math.log(len(members) / len(grouping.codes)) + math.log(math.comb(len(suspects), count))
+        log_chance += math.log(grouping.size * len(groupings))
+        if 2 * count > len(suspects) and log_chance < math.log(HINT) and grouping.is_label:
+            value = _value(diagnosis.sample, grouping.columns[0], int(members[0]))
+            text = value if isinstance(value, str) else f"{value:.15g}"
+            found.append((log_chance, Detail("shared", (grouping.columns[0], text), count / len(suspects))))
+    return [min(found)[1]] if found else []
+
+
+def _without(diagnosis: Diagnosis, evidence: Evidence, rows: Iterable[int]) -> Evidence:
+    """The evidence with its rows, and with how the slopes move without them."""
+    evidence, excluded = _with_rows(diagnosis, evidence, list(rows)), diagnosis.spec.exclude
+    move = diagnosis.move({"exclude": sorted({*excluded, *evidence.rows})})
+    if move is None:
+        return replace(evidence, cause="indispensable")
+    if evidence.rows[1:] and evidence.cause in ("influential", "tail") and evidence.sizes["cook"] > LARGE_COOK / 2:
+        # Rows that pull opposite ways hide what the worst of them does.
+        alone = diagnosis.move({"exclude": sorted({*excluded, evidence.rows[0]})})
+        if alone is not None and alone.shift > move.shift:
+            move, evidence = alone, replace(evidence, details=(*evidence.details, Detail("alone")))
+    if not diagnosis.sample.complete and len(diagnosis.suspects) > FEW_STRAYS:
+        # There are many more such rows than were met. The sample shows what all of them do, beside its own noise.
+        sampled = diagnosis.sample_move(diagnosis.straight)
+        move = max(move, sampled._replace(shift=sampled.shift / 2), key=lambda move: move.shift)
+    if not diagnosis.traits.has_dispersion and diagnosis.result.model_based:
+        # Errors that overdispersion makes too small would make any row look decisive.
+        move = move._replace(shift=move.shift / math.sqrt(diagnosis.clean.dispersion))
+    sizes = {**evidence.sizes, "shift": move.shift, "crossing": move.shift if move.crosses else 0}
+    return replace(evidence, sizes=sizes, move=move, columns=diagnosis.columns_of(move.place))
+
+
+def _with_rows(diagnosis: Diagnosis, evidence: Evidence, rows: list[int]) -> Evidence:
+    """The evidence with rows in the order of their Cook's distances, and the values of the first."""
+    sample, found = diagnosis.sample, dict[int, tuple[float, RowSet, int]]()
+    for part in filter(None, [sample, sample.extremes]):
+        cooks = cooks_distances(part, diagnosis.result.fit.dispersion, sample.rank)
+        for at in np.flatnonzero(np.isin(part.numbers, rows)).tolist():
+            found[int(part.numbers[at])] = float(f"{cooks[at]:.6g}"), part, at
+    rows = sorted(found, key=lambda row: (-found[row][0], row))
+    slopes, (_, part, at) = sample.slopes, found[rows[0]]
+    weighing = slopes.places[np.argsort(-np.abs(slope_shares(part)[:, at]).round(9), kind="stable")]
+    names = list(dict.fromkeys(name for place in weighing for name in diagnosis.columns_of(place)))[:_MOST_SHOWN]
+    values = []
+    for _, part, at in (found[row] for row in rows[:_MOST_SHOWN]):
+        linear = part.view.linear[at] + diagnosis.straight.step @ part.columns[:, at]
+        predictors = {name: _value(part, name, at) for name in names}
+        values.append(RowValues(int(part.numbers[at]), float(part.y[at]), part.traits.mean(linear), predictors))
+    cook = 0.0 if diagnosis.traits.is_resistant else found[rows[0]][0]
+    sizes = {**evidence.sizes, "cook": cook / (1 if diagnosis.traits.has_dispersion else diagnosis.whole.dispersion)}
+    sizes["cooks_d"] = cook
+    return replace(evidence, sizes=sizes, rows=tuple(rows[: 2 * EXTREMES]), values=tuple(values))
+
+
+def _value(rows: RowSet, name: str, at: int) -> float | str:
+    column = rows.chunk.columns[name]
+    if isinstance(column, Labels):
+        return column.levels[column.codes[at]] if column.codes[at] >= 0 else math.nan
+    return float(column[at])

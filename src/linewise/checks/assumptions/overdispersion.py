@@ -1,0 +1,55 @@
+"""Overdispersion: do counts or proportions scatter more than their family allows?"""
+
+import math
+
+import numpy as np
+
+from linewise.checks.assumptions.equal_variance import robust_ratios
+from linewise.checks.diagnosis import Diagnosis, nothing, untestable
+from linewise.checks.evidence import Detail, Evidence
+from linewise.checks.thresholds import verdict
+from linewise.inference.distributions import chi_square_p_value
+
+
+def examine(diagnosis: Diagnosis) -> Evidence:
+    """Pearson's dispersion, sized by its root or by the ratios of HC3 errors to the present ones."""
+    if diagnosis.traits.is_yes_no and diagnosis.sample.is_written_out:
+        return nothing(Detail("yes_no"))
+    dispersion, df = _dispersion(diagnosis)
+    if df < 1:
+        return untestable("few_rows")
+    above = chi_square_p_value(dispersion * df, df)
+    sizes, p_value = {"dispersion": dispersion}, 2 * min(above, 1 - above)
+    details = (Detail("table"),) if is_contingency_table(diagnosis) else ()
+    plain = Evidence("dispersion", sizes, p_value, details=details)
+    if verdict(plain) == "ok":
+        return plain
+    # The figure to quote is the usual one, unless far rows or a missed curve turn it the other way.
+    if (diagnosis.whole.variance > 1) == (dispersion > 1):
+        sizes = {"dispersion": diagnosis.whole.variance}
+    if not diagnosis.result.model_based:
+        return Evidence("dispersion", sizes, details=details)
+    # In a table the leverages are so high that HC3 overstates the ratio.
+    ratios = np.ones(1) if details else (np.maximum if dispersion > 1 else np.minimum)(robust_ratios(diagnosis), 1)
+    evidence = diagnosis.interval_evidence("dispersion", ratios, sizes, details=details)
+    if verdict(evidence) == "problem":
+        return evidence
+    size = {"too_narrow": math.sqrt(dispersion)} if dispersion > 1 else {"too_wide": max(dispersion, 1e-12) ** -0.5}
+    return Evidence("dispersion", sizes | size, details=details)
+
+
+def is_contingency_table(diagnosis: Diagnosis) -> bool:
+    """Whether the counts cross-classify cases, so that a lack of fit means a missing interaction."""
+    formula, levels = diagnosis.design.formula, diagnosis.design.levels
+    return diagnosis.is_count_table and not formula.offsets and all(v in levels for v in formula.variables)
+
+
+def _dispersion(diagnosis: Diagnosis) -> tuple[float, float]:
+    """Pearson's dispersion with each row weighted by its precision, and the df of a chi-square that matches it."""
+    line = diagnosis.straight if diagnosis.is_count_table else diagnosis.clean
+    # The variance of a squared Pearson residual grows as the expected events grow few.
+    precision = 1 / (2 + 1 / line.roots**2)
+    if diagnosis.traits.is_yes_no:
+        precision *= 1 - 1 / np.maximum(line.weights[line.keep], 1)
+    weight = float(precision @ (1 - line.leverage))
+    return float(precision @ line.e**2) / (weight or 1), 2 * weight

@@ -1,0 +1,190 @@
+"""What all checks share about a fit. The order of its steps keeps one fault from being taken for another.
+
+Suspect rows are set aside first. A curve counts only if it shows without them, and without any one row. It is then
+added, the suspects are sought again, those that are only a long tail are taken back, and dependence and spread are
+judged on the result.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from linewise.checks.evidence import Detail, Evidence
+from linewise.checks.patterns.curves import Curve, find_curve, lone_support
+from linewise.checks.patterns.dependence import Dependence, Structure
+from linewise.checks.patterns.spread import Spread, drivers, measure_spread, residual_sizes
+from linewise.checks.patterns.suspects import set_aside, without_suspects
+from linewise.checks.patterns.tails import Tail, find_tail
+from linewise.checks.thresholds import SWAMPED_SHARE, TOO_NARROW, TOO_WIDE
+from linewise.core.arrays import Floats, Ints
+from linewise.core.lazy import lazy
+from linewise.formula.syntax import columns_in
+from linewise.inference.diagnostics.comparison import Move, aligned, largest_move, refitted
+from linewise.inference.diagnostics.refit import Refit
+from linewise.inference.diagnostics.sample import Sample
+from linewise.inference.result import Result
+
+_MOST_CURVES = 3
+
+
+class Patterns(NamedTuple):
+    """The missed ``curves``, a ``false_curve`` that one row alone makes, and the far rows that are only a ``tail``."""
+
+    curves: tuple[Curve, ...]
+    false_curve: Curve | None
+    dependence: Dependence
+    tail: Tail | None
+
+
+class Diagnosis:
+    """A result under examination. ``unused`` limits which columns outside the model are read."""
+
+    def __init__(self, result: Result, unused: Sequence[str] | None = None) -> None:
+        self.result, self.spec, self.design = result, result.fit.spec, result.fit.design
+        self.sample = Sample(result.fit, unused)
+        self.traits = self.sample.traits
+        self._refits: dict[str, Result | None] = {}
+
+    @lazy
+    def structure(self) -> Structure:
+        """Groups, time and sorting, as the columns show them."""
+        return Structure(self.sample)
+
+    @lazy
+    def whole(self) -> Refit:
+        """The model as it was given, on all usable rows of the sample."""
+        return Refit(self.sample, self.sample.usable)
+
+    @property
+    def is_count_table(self) -> bool:
+        """Whether the rows are the cells of a table of counts, none of which can be a stray."""
+        return self.structure.is_table and self.traits.is_count
+
+    @lazy
+    def patterns(self) -> Patterns:
+        """What the residuals show."""
+        whole, curves, false_curve = self.whole, list[Curve](), None
+        dependence = self._dependence(whole)
+        while len(curves) < _MOST_CURVES and (curve := find_curve(whole, dependence)):
+            if not self.is_count_table and (place := lone_support(curve, dependence.line)) is not None:
+                if curves or false_curve:
+                    break
+                false_curve, whole = curve, whole.on(whole.keep[whole.keep != place])
+                dependence = self._dependence(whole)
+            else:
+                curves.append(curve)
+                whole = whole.adding(curve.columns)
+                dependence = self._dependence(whole, dependence.line.keep)
+        tail = find_tail(whole, dependence.line, self.structure.groupings)
+        # Among related rows a tail may be one group or one spell, which must not pass for a trend in the spread.
+        if tail is not None and not dependence.groups and not dependence.drift:
+            dependence = Dependence(whole.on(np.union1d(dependence.line.keep, tail.places)), self.structure)
+            # The tail of a skewed outcome is where its curve shows.
+            if tail.cause == "outcome" and not curves and (curve := find_curve(dependence.line, dependence)):
+                curves, dependence = [curve], Dependence(dependence.line.adding(curve.columns), self.structure)
+        return Patterns(tuple(curves), false_curve, dependence, tail)
+
+    def _dependence(self, whole: Refit, start: Ints | None = None) -> Dependence:
+        return Dependence(whole if self.is_count_table else without_suspects(whole, start), self.structure)
+
+    @property
+    def dependence(self) -> Dependence:
+        """How the rows of :attr:`clean` are related."""
+        return self.patterns.dependence
+
+    @property
+    def clean(self) -> Refit:
+        """The model with its curves, and without the suspect rows."""
+        return self.dependence.line
+
+    @lazy
+    def straight(self) -> Refit:
+        """The model as it was given, without the suspect rows."""
+        return self.whole.on(self.clean.keep) if self.patterns.curves else self.clean
+
+    @lazy
+    def suspects(self) -> Ints:
+        """The places in the sample of the rows that were set aside."""
+        return set_aside(self.whole, self.clean)
+
+    @lazy
+    def swamped(self) -> bool:
+        """Whether a missed curve leaves too little scatter to judge anything else by."""
+        return self.clean.deviance < SWAMPED_SHARE * self.straight.deviance
+
+    @property
+    def no_scatter(self) -> Evidence | None:
+        """Why the clean residuals say nothing of the errors, if they do not."""
+        return untestable("swamped") if self.swamped else untestable("exact_but_outliers") if self.clean.exact else None
+
+    @lazy
+    def spread(self) -> Spread:
+        """The clearest trend in the size of the clean residuals, allowing for related rows."""
+        if self.dependence.grouping is None and not self.dependence.drift:
+            return measure_spread(self.clean)
+        columns, sizes = drivers(self.sample)[:, self.clean.keep], residual_sizes(self.clean)
+        centred = columns - columns.mean(axis=1, keepdims=True)
+        return measure_spread(self.clean, self.dependence.design_effects(centred, sizes - sizes.mean()))
+
+    def refit(self, options: Mapping[str, Any]) -> Result | None:
+        """The full fit with other options, made once; None if it is refused."""
+        if (key := repr(options)) not in self._refits:
+            self._refits[key] = refitted(self.result, options)
+        return self._refits[key]
+
+    def move(self, options: Mapping[str, Any], least_change: float = 0.0) -> Move | None:
+        """The slope that moves most in the full fit with other options."""
+        other = self.refit(options)
+        return None if other is None else largest_move(self.result, other, least_change)
+
+    def sample_move(self, other: Refit, least_change: float = 0.0) -> Move:
+        """The slope that moves most from :attr:`whole` to another refit, in the sample's standard errors."""
+        slopes, changes = self.sample.slopes, other.slope_changes - self.whole.slope_changes
+        errors = np.linalg.norm(self.whole.slope_weights, axis=1) * min(self.whole.dispersion, other.dispersion) ** 0.5
+        counts = other.estimable & other.converged & (np.abs(changes) >= least_change * np.abs(slopes.estimates))
+        shifts = np.where(counts, np.abs(changes), 0) / np.maximum(errors, 1e-300)
+        at = int(shifts.round(6).argmax())
+        before, place = float(slopes.estimates[at]), int(slopes.places[at])
+        return Move(
+            place,
+            before,
+            before + float(changes[at]),
+            float(errors[at]),
+            float(shifts[at]),
+            False,
+            not self.sample.complete,
+        )
+
+    def errors_under(self, options: Mapping[str, Any]) -> Floats:
+        """The slopes' standard errors in the full fit with other options; NaN if it is refused."""
+        other, places = self.refit(options), self.sample.slopes.places
+        return np.full(len(places), np.nan) if other is None else aligned(self.result, other, "std_error")[places]
+
+    def error_ratios(self, errors: Floats) -> Floats:
+        """Other standard errors of the slopes over the present ones; 1 where either is undefined."""
+        present = self.result.coefficients["std_error"][self.sample.slopes.places]
+        return np.nan_to_num(errors / np.where(present > 0, present, np.nan), nan=1.0)
+
+    def interval_evidence(self, cause: str, ratios: Floats, sizes: Mapping[str, float], **parts: Any) -> Evidence:
+        """Evidence about the interval that is most too narrow; or most too wide, if only that is harmful."""
+        ratios = np.maximum(ratios, 1e-6).round(9)
+        is_wide = ratios.max() < TOO_NARROW and 1 / ratios.min() >= TOO_WIDE
+        size = {"too_wide": 1 / float(ratios.min())} if is_wide else {"too_narrow": float(ratios.max())}
+        slope = int(self.sample.slopes.places[ratios.argmin() if is_wide else ratios.argmax()])
+        return Evidence(cause, {**sizes, **size}, slope=slope, **parts)
+
+    def columns_of(self, place: int) -> tuple[str, ...]:
+        """The data columns behind a coefficient."""
+        terms = (plan.term for plan in self.design.plan.terms if place in plan.columns)
+        return tuple(columns_in(*next(terms, ())))
+
+
+def untestable(reason: str) -> Evidence:
+    """Evidence that a check cannot be made."""
+    return Evidence("untestable", details=(Detail(reason),))
+
+
+def nothing(*details: Detail, **sizes: float) -> Evidence:
+    """Evidence of no fault, with what was looked at."""
+    return Evidence("nothing", sizes, details=details)

@@ -1,0 +1,171 @@
+"""Other formulas to try as remedies, those that are simplest to read first."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from linewise.checks.diagnosis import Diagnosis
+from linewise.checks.evidence import Detail, Remedy
+from linewise.checks.patterns.shapes import bendable_variables, has_middle
+from linewise.checks.patterns.tails import logged_residuals
+from linewise.checks.thresholds import HARMFUL_SHARE, HINT, MANY_GROUPS
+from linewise.design.arithmetic import column_count
+from linewise.formula.parser import parse_variable
+from linewise.formula.syntax import Call, Name, Node, columns_in, label
+from linewise.formula.terms import Formula
+from linewise.inference.diagnostics.sample import MOST_REFITTED
+
+# A spline's degrees of freedom, each with the rows that it needs.
+_SPLINES = {3: 15, 5: 40, 8: 200}
+# Bounds the work: a curve in the fit as a whole is sought in each predictor, if there are no more than this.
+_MOST_GUESSES = 3
+
+
+def as_remedy(formula: Formula, *steps: Detail) -> Remedy:
+    """A formula as a remedy."""
+    return Remedy({"formula": str(formula)}, steps)
+
+
+def with_column(diagnosis: Diagnosis, name: str, as_factor: bool, crossed: Sequence[Node] = ()) -> Formula:
+    """The formula with an unused column, and with a slope in each of its levels for the ``crossed``."""
+    formula, column = diagnosis.design.formula, diagnosis.sample.chunk.columns[name]
+    is_coded = as_factor and isinstance(column, np.ndarray) and has_middle(column[np.isfinite(column)])
+    added = Call("factor", Name(name)) if is_coded else Name(name)
+    return replace(formula, terms=(*formula.terms, (added,), *((variable, added) for variable in crossed)))
+
+
+def all_interactions(diagnosis: Diagnosis) -> Iterator[Remedy]:
+    """The formula with all interactions of two of its variables, and then of three, where it lacks some."""
+    formula = diagnosis.design.formula
+    for order, kind in ((2, "pairs"), (3, "triples")):
+        present = set(map(frozenset, formula.terms))
+        if added := [term for term in combinations(formula.variables, order) if frozenset(term) not in present]:
+            formula = replace(formula, terms=(*formula.terms, *added))
+            yield as_remedy(formula, Detail(kind))
+
+
+def other_shapes(diagnosis: Diagnosis) -> Iterator[Remedy]:
+    """Formulas that may follow the missed shapes."""
+    formula, shapes = diagnosis.design.formula, [curve.shape for curve in diagnosis.patterns.curves]
+    bent = list(dict.fromkeys(shape.variables[0] for shape in shapes if shape.kind == "curve"))
+    crossed = [shape.variables for shape in shapes if shape.kind == "interaction"]
+    lacks_intercept = any(shape.kind == "intercept" for shape in shapes)
+    base = replace(formula, terms=(*formula.terms, *crossed), intercept=formula.intercept or lacks_intercept)
+    added = [Detail("intercept")] if lacks_intercept else []
+    if crossed:
+        of_factors = all(variable in diagnosis.design.levels for pair in crossed for variable in pair)
+        added.append(Detail("association" if of_factors else "interaction"))
+    if (factor := diagnosis.dependence.factor) is not None:
+        adjust = Detail("adjust", factor.columns)
+        yield as_remedy(with_column(diagnosis, factor.columns[0], True), adjust)
+        if bent:
+            yield as_remedy(with_column(diagnosis, factor.columns[0], True, bent), adjust, Detail("interaction"))
+    # Where the spread grows with the curve, the logarithm of the outcome may mend both.
+    tail = diagnosis.patterns.tail
+    mends_both = diagnosis.spread.p_value < HINT or (tail is not None and tail.cause == "outcome")
+    yield from logged_outcomes(diagnosis) if mends_both else ()
+    if bent:
+        yield from _bends(diagnosis, base, bent, added)
+    elif added:
+        yield as_remedy(base, *added)
+    yield from () if mends_both else logged_outcomes(diagnosis)
+    if bent:
+        yield from _flexible(diagnosis, base, bent, added)
+    if any(shape.kind == "fit" for shape in shapes):
+        others = [variable for variable in bendable_variables(diagnosis.sample) if variable not in bent]
+        bases = [(base, added)]
+        if len(base.terms) == 2 and all(len(term) == 1 for term in base.terms):
+            bases.append((replace(base, terms=(*base.terms, base.terms[0] + base.terms[1])), [Detail("interaction")]))
+            yield as_remedy(bases[1][0], Detail("interaction"))
+        for start, steps in bases if len(others) <= _MOST_GUESSES else ():
+            for variable in others:
+                yield from _bends(diagnosis, start, [*bent, variable], steps)
+
+
+def _bends(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Detail]) -> Iterator[Remedy]:
+    """Curves of one more coefficient at most: a logarithm, the next power, a reciprocal."""
+    names, logs = tuple(map(label, bent)), _logarithms(diagnosis, bent)
+    if len(logs) == len(bent):
+        yield as_remedy(_substituted(base, logs), Detail("log", names), *added)
+    powers = base
+    for variable in bent:
+        kin = _kin(base, variable)
+        text = f"({variable.inner})" if isinstance(variable, Call) and variable.function == "I" else str(variable)
+        absent = [power for degree in (2, 3) if (power := parse_variable(f"I({text}^{degree})")) not in kin]
+        if variable in kin and absent:
+            powers = replace(powers, terms=(*powers.terms, (absent[0],)))
+        elif (degree := sum(map(column_count, kin)) + 1) <= 3:
+            powers = _substituted(powers, {variable: Call("poly", variable, (("degree", float(degree)),))})
+    if powers != base:
+        yield as_remedy(powers, Detail("bend", names), *added)
+    if len(logs) == len(bent) == 1:
+        inverse = {bent[0]: parse_variable(f"I(1/{bent[0]})")}
+        yield as_remedy(_substituted(base, inverse), Detail("reciprocal", names), *added)
+
+
+def _flexible(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Detail]) -> Iterator[Remedy]:
+    """A mean for each value of a code; and splines, with no more freedom than the rows and values bear."""
+    names, sample = tuple(map(label, bent)), diagnosis.sample
+    codes = {g.columns[0]: g for g in diagnosis.structure.groupings if g.is_label and g.size <= MOST_REFITTED}
+    factors: dict[Node, Node] = {}
+    for variable in (v for v in bent if isinstance(v, Name) and v.name in codes):
+        levels = codes[variable.name].codes
+        steps = np.diff(np.bincount(levels, sample.y) / np.bincount(levels))
+        # Means that rise or fall all the way belong to a quantity, such as a standard's concentration.
+        if steps.min() < 0 < steps.max():
+            factors[variable] = Call("factor", variable)
+    means = (
+        [as_remedy(_substituted(base, factors), Detail("factor", names), *added)] if len(factors) == len(bent) else []
+    )
+    values = min(len(set(sample.values(variable).tolist())) for variable in bent)
+    yield from means if values < MANY_GROUPS else ()
+    for df in (df for df, rows in _SPLINES.items() if sample.count >= rows * len(bent) and df < values - 1):
+        splines: dict[Node, Node] = {variable: Call("ns", variable, (("df", float(df)),)) for variable in bent}
+        yield as_remedy(_substituted(base, splines), Detail("spline", names), *added)
+    yield from () if values < MANY_GROUPS else means
+
+
+def logged_outcomes(diagnosis: Diagnosis) -> Iterator[Remedy]:
+    """The formula with the logarithm of the outcome, and of a few predictors too; the better fit first."""
+    formula, outcome = diagnosis.design.formula, diagnosis.design.formula.outcome
+    if not diagnosis.traits.has_dispersion or formula.offsets or not _can_log(diagnosis, outcome):
+        return
+    logged = replace(formula, outcome=Call("log", outcome))
+    remedies = [as_remedy(logged, Detail("log_outcome", (label(outcome),)))]
+    logs = _logarithms(diagnosis, [v for v in formula.variables if v not in diagnosis.design.levels])
+    if 0 < len(logs) <= _MOST_GUESSES:
+        remedies.append(as_remedy(_substituted(logged, logs), Detail("log_both")))
+    if not diagnosis.spec.difference:
+        whole = diagnosis.whole
+        variances = [e @ e / fit.df for fit, e in logged_residuals(whole, np.log(diagnosis.sample.y[whole.keep]))]
+        remedies = remedies[::-1] if variances[-1] < (1 - HARMFUL_SHARE) * variances[0] else remedies
+    yield from remedies
+
+
+def _can_log(diagnosis: Diagnosis, variable: Node) -> bool:
+    """Whether it is a plain column of positive numbers, other than a time."""
+    design = diagnosis.design
+    if not isinstance(variable, Name) or variable.name == diagnosis.structure.timeline.column:
+        return False
+    values = design.evaluator(diagnosis.sample.chunk).floats(variable)
+    return design.info[variable.name].kind == "number" and values.min() > 0 and has_middle(values)
+
+
+def _kin(formula: Formula, variable: Node) -> list[Node]:
+    """The formula's variables that are made from the same columns."""
+    return [other for other in formula.variables if columns_in(other) == columns_in(variable)]
+
+
+def _logarithms(diagnosis: Diagnosis, variables: list[Node]) -> dict[Node, Node]:
+    """The logarithm of each that is a positive column, and stands in the formula only as it is."""
+    formula = diagnosis.design.formula
+    return {v: Call("log", v) for v in variables if _kin(formula, v) == [v] and _can_log(diagnosis, v)}
+
+
+def _substituted(formula: Formula, replacements: Mapping[Node, Node]) -> Formula:
+    """The formula with each new variable in the place of all that were made from its columns."""
+    new = {other: value for variable, value in replacements.items() for other in _kin(formula, variable)}
+    terms = (tuple(dict.fromkeys(new.get(v, v) for v in term)) for term in formula.terms)
+    return replace(formula, terms=tuple(dict.fromkeys(terms)))

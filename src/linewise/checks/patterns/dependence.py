@@ -1,0 +1,182 @@
+"""How the residuals of a refit are related, the simplest cause first: an unused factor, groups, then neighbours."""
+
+import numpy as np
+
+from linewise.checks.patterns.groups import (
+    GroupEffect,
+    Grouping,
+    beyond_parts,
+    column_groupings,
+    group_effect,
+    grouping_of,
+    is_cross_classification,
+    less_group_means,
+    paired_groupings,
+    smoothness,
+)
+from linewise.checks.patterns.timeline import (
+    Serial,
+    crosses_borders,
+    find_timeline,
+    p_value_within,
+    serial_correlation,
+    sorted_by_outcome,
+)
+from linewise.checks.thresholds import CROSSES_BORDERS, DRIFTING, EVIDENCE, FEW_GROUPS, HINT, MANY_GROUPS
+from linewise.core.arrays import Floats
+from linewise.core.lazy import lazy
+from linewise.inference.diagnostics.comparison import group_sums
+from linewise.inference.diagnostics.refit import Refit
+from linewise.inference.diagnostics.sample import Sample
+
+
+class Structure:
+    """What the columns say of how the rows were gathered, whatever the residuals are.
+
+    ``factors`` are the unused columns that could join the model, and ``identifiers`` those that could be clusters.
+    """
+
+    def __init__(self, sample: Sample) -> None:
+        cluster = sample.fit.spec.cluster
+        self.groupings = column_groupings(sample)
+        self.clusters = None if cluster is None else grouping_of(sample, cluster)
+        self.timeline = find_timeline(sample, self.groupings)
+        self.is_table = is_cross_classification(sample, self.groupings)
+        self.sorting = None if self.timeline.timed else sorted_by_outcome(sample, self.timeline.pairs, self.groupings)
+        unused = [g for g in self.groupings if not g.used and g.columns != (cluster,)]
+        self.identifiers = [g for g in unused if self._identifies(sample, g)] + list(paired_groupings(self.groupings))
+        self.factors = [g for g in unused if g.size < MANY_GROUPS and not any(g is i for i in self.identifiers)]
+
+    def _identifies(self, sample: Sample, grouping: Grouping) -> bool:
+        """A few groups are clusters if they are a panel's units, or if a slope compares whole groups."""
+        # A value that most rows have, such as no visits to hospital, is no subject.
+        if grouping.size < FEW_GROUPS or np.bincount(grouping.codes).max() > len(sample) / 2:
+            return False
+        if grouping.size >= MANY_GROUPS or grouping is self.timeline.unit:
+            return True
+        return grouping.by_design and not Refit(sample, sample.usable).adding(grouping.indicators()).estimable.all()
+
+
+class Dependence:
+    """The evidence on one refit's residuals. Each part is computed on first use."""
+
+    def __init__(self, line: Refit, structure: Structure) -> None:
+        self.line, self.structure = line, structure
+        self.pairs = structure.timeline.pairs.among(line.keep, len(line.sample))
+
+    @lazy
+    def factor(self) -> Grouping | None:
+        """The unused column with few values that explains the residuals best, if one does."""
+        effects = [self._effect(self.line, grouping) for grouping in self.structure.factors]
+        best = min(effects, key=lambda effect: (effect.p_value, -effect.correlation), default=None)
+        return best.grouping if best and best.p_value * len(effects) < EVIDENCE else None
+
+    @lazy
+    def adjusted(self) -> Refit:
+        """The refit with that factor added."""
+        return self.line if self.factor is None else self.line.adding(self.factor.indicators())
+
+    @lazy
+    def neighbours(self) -> Serial:
+        """The correlation of neighbours, whatever its cause."""
+        return serial_correlation(self.adjusted, self.pairs)
+
+    @lazy
+    def groups(self) -> GroupEffect | None:
+        """The groups whose rows are most clearly alike, beyond any clusters that the errors allow for."""
+        line, identifiers = self.adjusted, self.structure.identifiers
+        effects = [self._effect(line, grouping) for grouping in identifiers]
+        found = [e for e in effects if e.p_value * len(effects) < EVIDENCE and self._are_groups(e, len(effects))]
+        # A number that describes whole groups, such as a school's mean, is not what identifies them.
+        numbers = [e for e in found if not e.grouping.is_label]
+        found = [e for e in found if e.grouping.is_label] or numbers
+        best = min(found, key=self._rank, default=None)
+        if best is None or best.grouping.in_blocks:
+            return best
+        # Numbers that start again in each block of another column may not mean the same group in all of them.
+        pairs = (e for e in found if e.grouping.in_blocks and e.grouping.parts and e.grouping.within(best.grouping))
+        return min(pairs, key=self._rank, default=best)
+
+    @staticmethod
+    def _rank(effect: GroupEffect) -> tuple[float, float, float]:
+        """The clearest first; of columns that make the same groups, text and then the plainest numbers."""
+        values = effect.grouping.values
+        return float(f"{effect.p_value:.3g}"), -round(effect.between, 6), 0 if values is None else float(np.ptp(values))
+
+    def _are_groups(self, effect: GroupEffect, tried: int) -> bool:
+        line, grouping = self.adjusted, effect.grouping
+        if grouping.parts:
+            bar = HINT if grouping.in_blocks else EVIDENCE / tried
+            if beyond_parts(effect, [self._effect(line, part) for part in grouping.parts]) > bar:
+                return False
+        elif smoothness(grouping, grouping.codes[line.keep], line.e) > EVIDENCE ** (1 if grouping.by_design else 2):
+            return False
+        # Any column that cuts a series into stretches has rows that are alike. Groups in order of their means look
+        # like such stretches at their borders, but not inside.
+        if self.structure.sorting is not None or not self.runs_across(grouping):
+            return True
+        is_series = self.structure.timeline.timed and self.structure.timeline.unit is None
+        return not is_series and p_value_within(line.e, grouping.codes[line.keep], self.pairs) > EVIDENCE
+
+    def _effect(self, line: Refit, grouping: Grouping) -> GroupEffect:
+        codes, clusters = grouping.codes[line.keep], self.structure.clusters
+        if clusters is None:
+            return group_effect(grouping, codes, line.e, line.q)
+        if grouping.within(clusters):
+            return GroupEffect(grouping)
+        given = clusters.codes[line.keep]
+        if not clusters.within(grouping):
+            return group_effect(grouping, codes, less_group_means(line.e, given), line.q)
+        # The clusters lie inside these groups, so each cluster counts once.
+        firsts = np.unique(given, return_index=True)[1]
+        means, constant = (line.e - less_group_means(line.e, given))[firsts], np.ones((1, len(firsts)))
+        return group_effect(grouping, codes[firsts], means - means.mean(), constant / len(firsts) ** 0.5)
+
+    def runs_across(self, grouping: Grouping) -> bool:
+        """Whether neighbours are alike even where they belong to different groups."""
+        correlation, p_value = self.neighbours
+        ratio = crosses_borders(self.adjusted.e, grouping.codes[self.line.keep], self.pairs, correlation)
+        return p_value < EVIDENCE and ratio > CROSSES_BORDERS
+
+    @lazy
+    def serial(self) -> Serial | None:
+        """Correlation between neighbours that neither groups nor the model's clusters account for."""
+        clusters = self.structure.clusters
+        if self.structure.is_table and not self.structure.timeline.timed:
+            return None
+        if self.neighbours.p_value > EVIDENCE or self.groups or (clusters and not self.runs_across(clusters)):
+            return None
+        return self.neighbours
+
+    @lazy
+    def drift(self) -> float:
+        """The serial correlation that other tests must allow for: none in a panel, or where sorting made it."""
+        if self.serial is None or self.structure.sorting is not None or self.structure.timeline.unit:
+            return 0.0
+        return self.serial.correlation
+
+    @property
+    def grouping(self) -> Grouping | None:
+        """The groups whose rows are related: those found, or else the model's clusters or a panel's units."""
+        if self.groups:
+            return self.groups.grouping
+        return self.structure.clusters or (self.structure.timeline.unit if self.serial else None)
+
+    def design_effects(self, columns: Floats, values: Floats) -> Floats:
+        """How many times too large the squared t of each centred column against these centred values is."""
+        effects = np.ones(len(columns))
+        if self.grouping is not None:
+            codes = self.grouping.codes[self.line.keep]
+            correlation = group_effect(self.grouping, codes, values, self.line.q[:0]).correlation
+            lengths = np.maximum(np.square(columns).sum(axis=1), 1e-300)
+            effects += correlation * (np.square(group_sums(columns, codes)).sum(axis=1) / lengths - 1)
+        if self.drift or self.structure.timeline.unit:
+            both = np.minimum(self.pairs.correlation(columns) * self.pairs.correlation(values), 0.98)
+            effects = np.maximum(effects, (1 + both) / (1 - both))
+        return np.maximum(effects, 1)
+
+    def drifts_along(self, columns: Floats) -> bool:
+        """Whether the rows are a series whose residuals drift, as do some of these columns over the sample."""
+        kept = columns[:, self.line.keep]
+        smooth = self.pairs.correlation(kept - kept.mean(axis=1, keepdims=True)).max() > DRIFTING
+        return self.structure.timeline.timed and self.drift > DRIFTING and bool(smooth)

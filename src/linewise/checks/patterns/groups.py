@@ -1,0 +1,201 @@
+"""Columns that sort the rows into groups, told by their values alone, and whether the residuals follow them."""
+
+import math
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from linewise.checks.thresholds import FEW_GROUPS, MANY_GROUPS
+from linewise.core.arrays import Floats, Ints
+from linewise.data.chunk import Labels
+from linewise.design.levels import coded_numbers
+from linewise.formula.syntax import columns_in
+from linewise.inference.diagnostics.comparison import group_sums
+from linewise.inference.diagnostics.sample import Sample
+from linewise.inference.distributions import f_p_value
+
+# Bounds on the work: the rows that show a column to be continuous, and the columns that are tried in pairs.
+_GLANCE, _MOST_PAIRED = 400, 12
+
+
+class Grouping(NamedTuple):
+    """One column, or the two ``parts`` together, as a code for each row of the sample.
+
+    Codes follow the order of a numeric column's distinct ``values``. ``used`` says that the formula reads it.
+    """
+
+    columns: tuple[str, ...]
+    codes: Ints
+    size: int
+    used: bool
+    values: Floats | None = None
+    parts: tuple["Grouping", ...] = ()
+
+    @property
+    def in_blocks(self) -> bool:
+        """Whether the rows of each group stand together."""
+        return bool(np.count_nonzero(np.diff(self.codes)) < self.size)
+
+    @property
+    def by_design(self) -> bool:
+        """Whether the groups have about one size, or stand in blocks: not how a property of the rows falls."""
+        counts = np.bincount(self.codes)
+        return bool(counts.max() <= 1.25 * counts.mean()) or self.in_blocks
+
+    @property
+    def is_label(self) -> bool:
+        """Whether the values are text, or whole numbers that count up or mark blocks of rows."""
+        if self.values is None:
+            return True
+        return not (self.values % 1).any() and (float(np.ptp(self.values)) < 2 * self.size or self.by_design)
+
+    def indicators(self) -> Floats:
+        """A column for each group but the first; shape (size - 1, rows)."""
+        return np.asarray(self.codes == np.arange(1, self.size)[:, None], dtype=np.float64)
+
+    def within(self, other: "Grouping") -> bool:
+        """Whether each of these groups lies inside one of the other's."""
+        owners = np.zeros(self.size, dtype=np.intp)
+        owners[self.codes] = other.codes
+        return np.array_equal(owners[self.codes], other.codes)
+
+
+class GroupEffect(NamedTuple):
+    """A one-way analysis of variance: the intraclass ``correlation``, and the F test with its parts."""
+
+    grouping: Grouping
+    correlation: float = 0.0
+    p_value: float = 1.0
+    between: float = 0.0
+    df_between: float = 0.0
+    within: float = math.inf
+    df_within: float = 1.0
+
+
+def grouping_of(sample: Sample, name: str) -> Grouping:
+    """Any column as groups. Missing values form one."""
+    column = sample.chunk.columns[name]
+    values, codes = (None, column.codes) if isinstance(column, Labels) else coded_numbers(column)
+    codes = codes.astype(np.intp) + 1
+    present = np.bincount(codes) > 0
+    if values is not None:
+        values = values[np.flatnonzero(present[1:])].astype(np.float64) if present[1:].any() else None
+    used = name in sample.fit.design.predictors
+    return Grouping((name,), (np.cumsum(present) - 1).take(codes), int(present.sum()), used, values)
+
+
+def column_groupings(sample: Sample) -> list[Grouping]:
+    """The columns in which many rows share their value, but for those that are made from the outcome."""
+    design, found = sample.fit.design, []
+    rows = 1 + np.count_nonzero(np.diff(sample.numbers))
+    skipped = columns_in(design.formula.outcome, *filter(None, [design.weights]))
+    for name, column in sample.chunk.columns.items():
+        if name in skipped or (not isinstance(column, Labels) and _is_continuous(column[:_GLANCE])):
+            continue
+        grouping = grouping_of(sample, name)
+        repeats = grouping.size < rows * (1 if grouping.is_label else 0.5)
+        if grouping.size > 1 and repeats and (grouping.used or not _follows_outcome(sample, grouping)):
+            found.append(grouping)
+    return found
+
+
+def _is_continuous(values: Floats) -> bool:
+    values = values[np.isfinite(values)]
+    return bool((values % 1).any()) and 2 * len(set(values.tolist())) > len(values)
+
+
+def _follows_outcome(sample: Sample, grouping: Grouping) -> bool:
+    """Whether the groups are bands of the outcome. Copies of one row are too, but they are a true cluster."""
+    low, high = np.full(grouping.size, np.inf), np.full(grouping.size, -np.inf)
+    np.minimum.at(low, grouping.codes, sample.y)
+    np.maximum.at(high, grouping.codes, sample.y)
+    order = np.lexsort([high, low])
+    if (low[order][1:] < high[order][:-1]).any():
+        return False
+    within = less_group_means(sample.view.linear, grouping.codes)
+    return grouping.size < MANY_GROUPS or bool(within.std() > 1e-6 * sample.view.linear.std())
+
+
+def paired_groupings(groupings: list[Grouping]) -> Iterator[Grouping]:
+    """The groups that two labels make by design, as plots within blocks. One of them is outside the formula."""
+    labels = sorted((grouping for grouping in groupings if grouping.is_label), key=lambda g: not g.by_design)
+    for parts in combinations(labels[:_MOST_PAIRED], 2):
+        first, second = sorted(parts, key=lambda part: (part.used, -part.size))
+        if first.used or first.size < FEW_GROUPS:
+            continue
+        cells, codes = np.unique(first.codes * second.size + second.codes, return_inverse=True)
+        pair = Grouping(first.columns + second.columns, codes, len(cells), False, None, (first, second))
+        if max(first.size, second.size, MANY_GROUPS - 1) < pair.size <= len(codes) / 2 and pair.by_design:
+            yield pair
+
+
+def less_group_means(values: Floats, codes: Ints) -> Floats:
+    """Values less the mean of their group."""
+    result: Floats = values - (np.bincount(codes, values) / np.maximum(np.bincount(codes), 1)).take(codes)
+    return result
+
+
+def group_effect(grouping: Grouping, codes: Ints, e: Floats, q: Floats) -> GroupEffect:
+    """One-way analysis of variance of the residuals ``e`` of the orthonormal columns ``q``."""
+    counts = np.bincount(codes)
+    shares, groups = 1 / np.maximum(counts, 1), np.count_nonzero(counts)
+    between, total = float(np.square(np.bincount(codes, e)) @ shares), float(e @ e)
+    # The model's columns have already taken their part of the differences between groups.
+    df_between = groups - float(np.square(group_sums(q, codes)).sum(axis=0) @ shares)
+    df_within = len(e) - len(q) - df_between
+    if df_between < 0.05 or df_within < 2 or not total:
+        return GroupEffect(grouping)
+    within = max((total - between) / df_within, 1e-12 * total)
+    f, size = between / df_between / within, (len(e) - counts @ counts / len(e)) / max(groups - 1, 1)
+    p_value = f_p_value(f, max(df_between, 1), df_within)
+    return GroupEffect(grouping, max(0.0, (f - 1) / (f - 1 + size)), p_value, between, df_between, within, df_within)
+
+
+def beyond_parts(pair: GroupEffect, parts: list[GroupEffect]) -> float:
+    """The p-value of what a pair's groups add to those of its two columns."""
+    df = pair.df_between - sum(part.df_between for part in parts)
+    added = max(0.0, pair.between - sum(part.between for part in parts))
+    return f_p_value(added / df / pair.within, df, pair.df_within) if df >= 1 else 1.0
+
+
+def smoothness(grouping: Grouping, codes: Ints, e: Floats) -> float:
+    """The p-value that the residuals follow a numeric column smoothly, as they would a measurement; 0 for text.
+
+    Each value's mean residual rank is compared with that of the next value, over the variance within values. Such
+    successive differences have about two thirds of their number as degrees of freedom (von Neumann 1941).
+    """
+    if grouping.values is None:
+        return 0.0
+    ranks, counts = mid_ranks(e), np.bincount(codes)
+    means, counts = np.bincount(codes, ranks)[counts > 0], counts[counts > 0]
+    steps, df = np.diff(means / counts) ** 2 / (1 / counts[1:] + 1 / counts[:-1]), len(e) - len(counts)
+    within = max(float(np.square(less_group_means(ranks, codes)).sum()) / df, 1e-12)
+    return f_p_value(steps.mean() / within, 2 * len(steps) / 3, df)
+
+
+def mid_ranks(values: Floats) -> Floats:
+    """Ranks between 0 and 1. Ties share theirs."""
+    order = np.argsort(values)
+    ordered, ranks = values[order], np.empty(len(values))
+    ranks[order] = np.searchsorted(ordered, ordered, "left") + np.searchsorted(ordered, ordered, "right")
+    return ranks / (2 * len(values))
+
+
+def is_cross_classification(sample: Sample, groupings: list[Grouping]) -> bool:
+    """Whether the rows are the cells of a table of counts: one for each combination of some columns' values."""
+    design = sample.fit.design
+    inputs, offsets = columns_in(*design.formula.variables), columns_in(*design.formula.offsets)
+    classifying = [g for g in groupings if g.columns[0] in inputs or g.columns[0] not in offsets]
+    if not (sample.traits.is_count or sample.traits.has_trials) or sum(g.used for g in classifying) < len(inputs):
+        return False
+    cells, size = np.zeros(len(sample), dtype=np.intp), 1
+    for grouping in sorted(classifying, key=lambda grouping: (not grouping.used, grouping.size)):
+        found, combined = np.unique(cells * grouping.size + grouping.codes, return_inverse=True)
+        if len(found) > cells.max() + 1:
+            cells, size = combined, size * grouping.size
+        # A real table may lack some cells, and give a few twice.
+        if len(found) > 0.95 * len(sample) or size > 2 * len(sample):
+            return size <= 2 * len(sample)
+    return False

@@ -1,0 +1,168 @@
+"""Find rows that lie far from the fit of the others, even where they mask each other."""
+
+import math
+
+import numpy as np
+
+from linewise.checks.patterns.shapes import has_middle
+from linewise.checks.patterns.spread import measure_spread
+from linewise.checks.thresholds import EVIDENCE, FEW_DF, HINT, MOST_SUSPECTS, REMOTE, SUSPECT_CHANCE
+from linewise.core.arrays import Floats, Ints, Mask
+from linewise.inference.diagnostics.refit import Refit
+from linewise.inference.distributions import f_p_value, t_critical, t_p_value
+from linewise.solver.projection import orthonormaliser
+
+# Bounds on the work: the rows and columns from which a start is chosen, and the rounds from each start.
+_START_ROWS, _START_COLUMNS, _MOST_ROUNDS = 1_000, 60, 12
+
+
+def without_suspects(whole: Refit, start: Ints | None = None) -> Refit:
+    """The refit without its suspect rows, or itself if there is no evidence of any. ``start`` guesses the rest."""
+    if whole.df < 3:
+        return whole
+    for keep in ([] if start is None else [start]) + _starts(whole):
+        clean = _settled(whole, keep)
+        if clean is not whole and whole.traits.has_dispersion:
+            clean = _by_local_spread(whole, clean)
+        if clean is not whole and _is_evident(whole, clean):
+            return _pruned(whole, clean)
+    return whole
+
+
+def cutoff(line: Refit, chance: float) -> float:
+    """The distance that some row of clean data passes with this chance."""
+    df = max(line.df - 1, 1) if line.traits.has_dispersion else math.inf
+    return float(t_critical(1 - chance / len(line.sample), df))
+
+
+def set_aside(whole: Refit, clean: Refit) -> Ints:
+    """The places in the sample of the rows that one refit has and the other lacks."""
+    return np.setdiff1d(whole.keep, clean.keep, assume_unique=True)
+
+
+def remoteness(clean: Refit, places: Ints) -> Floats:
+    """How far each of some rows stands from a refit's rows in the numeric predictors, towards their own centre.
+
+    The unit is the standard deviation of the refit's rows: in the leverages of all, a remote group masks itself.
+    """
+    sample = clean.sample
+    numeric = [at for plan in sample.fit.design.plan.terms if not plan.factors for at in plan.columns]
+    columns = sample.model_columns(numeric[:_START_COLUMNS])
+    columns = columns[np.array([has_middle(x) for x in columns], dtype=bool)]
+    columns -= columns[:, clean.keep].mean(axis=1, keepdims=True)
+    if not columns[:, clean.keep].any():
+        return np.zeros(len(places))
+    columns /= np.maximum(np.abs(columns[:, clean.keep]).max(axis=1, keepdims=True), 1e-100)
+    coordinates = orthonormaliser(columns[:, clean.keep]) @ columns
+    along = coordinates[:, places].mean(axis=1) @ coordinates
+    result: Floats = along[places] / max(float(along[clean.keep].std()), 1e-300)
+    return result
+
+
+def is_remote_group(clean: Refit, places: Ints) -> bool:
+    """Whether some rows all stand apart in the predictors, and all lie on one side of the fit."""
+    if not len(places) or remoteness(clean, places).min() < REMOTE:
+        return False
+    return bool(abs(np.sign(clean.deleted_residuals()[places]).sum()) == len(places))
+
+
+def _starts(whole: Refit) -> list[Ints]:
+    """Sets of rows that are likely to be clean: by a trimmed fit, by their predictors, by both, and all."""
+    keep, sample = whole.keep, whole.sample
+    size = len(keep) - int(MOST_SUSPECTS * whole.df)
+    distances = _distances(sample.view.shifted[1 : 1 + _START_COLUMNS].take(keep, axis=1))
+    near = _least(distances, size)
+    if sample.is_two_valued:
+        return [] if whole.traits.has_dispersion else [keep[near], keep]
+    if whole.traits.has_dispersion:
+        residuals = _trimmed_residuals(whole, distances, size / len(keep))
+    else:
+        residuals = np.abs(whole.deleted_residuals()[keep])
+    # The upper quartile of absolute normal errors is 1.15 standard deviations.
+    inside = residuals <= 2.5 * np.partition(residuals, size - 1)[size - 1] / 1.15
+    return [keep[inside], keep[near], keep[inside & near], keep]
+
+
+def _distances(columns: Floats) -> Floats:
+    """Each row's squared distance from the median of the predictors, in their interquartile ranges."""
+    some = np.sort(columns[:, :: 1 + columns.shape[1] // _START_ROWS], axis=1)
+    low, middle, high = (some[:, [quarter * (some.shape[1] - 1) // 4]] for quarter in (1, 2, 3))
+    result: Floats = np.square((columns - middle) / np.where(high > low, high - low, np.inf)).sum(axis=0)
+    return result
+
+
+def _least(values: Floats, count: int) -> Mask:
+    """The ``count`` smallest along the last axis, with their ties: rounding must not choose among equals."""
+    limit = np.partition(values, count - 1, axis=-1)[..., count - 1 : count]
+    result: Mask = values <= limit + 1e-9 * np.abs(limit)
+    return result
+
+
+def _trimmed_residuals(whole: Refit, distances: Floats, share: float) -> Floats:
+    """The absolute residuals of least trimmed squares, by concentration steps (Rousseeuw and Van Driessen 2006)."""
+    some = slice(None, None, 1 + len(whole.e) // _START_ROWS)
+    q, e = whole.q[:, some], whole.e[some]
+    size, fitted = round(share * len(e)), whole.linear[whole.keep][some]
+    fitted = fitted - fitted.mean()
+    chosen = _least(np.stack([e * e, distances[some], whole.leverage[some], fitted, -fitted]), size)
+    # A level whose rows are all trimmed keeps its coefficient.
+    ridge = 1e-13 * np.eye(len(q))
+    for _ in range(4):
+        masked = q * chosen[:, None, :]
+        steps = np.linalg.solve(masked @ q.T + ridge, (masked @ e)[:, :, None])[:, :, 0]
+        squares = np.square(e - steps @ q)
+        chosen = _least(squares, size)
+    best = np.partition(squares, size - 1, axis=1)[:, :size].sum(axis=1).argmin()
+    result: Floats = np.abs(whole.e - steps[best] @ whole.q)
+    return result
+
+
+def _settled(whole: Refit, keep: Ints, precision: Floats | None = None) -> Refit:
+    """Take back the rows that agree with the rest, and set aside those that do not, until nothing changes."""
+    line = whole
+    for _ in range(_MOST_ROUNDS):
+        if len(keep) < len(whole.q) + 2 or np.ptp(whole.sample.y[keep]) == 0:
+            return whole
+        line = whole if len(keep) == len(whole.keep) and precision is None else whole.on(keep, precision)
+        # A low bar, since each row of a masked group that is taken back pulls the fit towards the others.
+        agree = whole.keep[np.abs(line.deleted_residuals()[whole.keep]) < cutoff(line, SUSPECT_CHANCE)]
+        if len(agree) == len(whole.keep) or not line.converged:
+            return whole
+        if np.array_equal(agree, keep):
+            break
+        keep = agree
+    return line if len(line.keep) >= len(whole.keep) - max(1, MOST_SUSPECTS * whole.df) else whole
+
+
+def _by_local_spread(whole: Refit, clean: Refit) -> Refit:
+    """Where the spread is unequal, a row is far only by the spread of rows like it."""
+    for _ in range(2):
+        spread = measure_spread(whole.on(clean.keep))
+        if clean is whole or spread.p_value > HINT:
+            break
+        clean = _settled(whole, clean.keep, spread.allowance(whole.sample) ** -2)
+    return clean
+
+
+def _is_evident(whole: Refit, clean: Refit) -> bool:
+    """Bonferroni's test of the farthest row, or of all suspects among all sets of so many rows."""
+    count, suspects = len(whole.keep), set_aside(whole, clean)
+    lost, df = len(suspects), clean.df if whole.traits.has_dispersion else math.inf
+    single = count * float(t_p_value(np.abs(clean.deleted_residuals()[suspects]).max(), df))
+    if lost == 1 or not whole.traits.has_dispersion:
+        return single < EVIDENCE
+    everyone = whole.on(whole.keep, clean.weights / whole.sample.weights)
+    joint = f_p_value(max(0.0, everyone.deviance - clean.deviance) / lost / clean.variance, lost, df)
+    # The predictors alone pick out a remote group, so there are no more such sets than rows.
+    choices = count if is_remote_group(clean, suspects) else math.comb(count, lost)
+    log_joint = math.log(max(joint, 1e-300)) + math.log(choices)
+    # Among few rows, some large subset always lies close to a line by chance.
+    return log_joint < math.log(EVIDENCE) or (single < EVIDENCE and (df >= FEW_DF or log_joint < math.log(HINT)))
+
+
+def _pruned(whole: Refit, clean: Refit) -> Refit:
+    """The unweighted refit, with those suspects taken back that are neither far by themselves nor remote."""
+    suspects = set_aside(whole, clean)
+    far = np.abs(clean.deleted_residuals()[suspects]) > cutoff(clean, 4 * EVIDENCE)
+    far |= remoteness(clean, suspects) > REMOTE
+    return whole.on(np.setdiff1d(whole.keep, suspects[far], assume_unique=True) if far.any() else clean.keep)

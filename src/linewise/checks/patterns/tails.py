@@ -1,0 +1,143 @@
+"""Tell rows that are far by nature from rows that are wrong.
+
+Accounts of the same rows are compared by their likelihood: normal errors with some stray rows, against errors with none
+that are normal on a logarithmic scale, or have a spread of their own in each level of a factor.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from linewise.checks.patterns.groups import Grouping
+from linewise.checks.patterns.shapes import bendable_variables, standardised
+from linewise.checks.patterns.suspects import cutoff, remoteness
+from linewise.checks.thresholds import EVIDENCE, PILE_SHARE, REMOTE, ROWS_PER_DF, STRAY_MARGIN
+from linewise.core.arrays import Floats, Ints, Mask
+from linewise.inference.diagnostics.refit import Refit
+from linewise.inference.distributions import chi_square_p_value
+
+Cause = Literal["outcome", "errors", "pile", "groups", "counts"]
+# How far below the least residual a skewed distribution may start, in distances from there to the median.
+_SHIFTS = (0.1, 0.3, 1.0, 3.0)
+
+
+class Tail(NamedTuple):
+    """The ``places`` in the sample of far rows that the ``cause`` accounts for."""
+
+    cause: Cause
+    places: Ints
+
+
+class _Account(NamedTuple):
+    """A scale for all rows, its log likelihood, and each row's distance on it."""
+
+    cause: Cause
+    likelihood: float
+    distances: Floats
+
+
+def find_tail(whole: Refit, clean: Refit, groupings: list[Grouping]) -> Tail | None:
+    """Those rows of ``whole`` that ``clean`` has set aside, but that are ordinary by another account."""
+    sample = whole.sample
+    if len(clean.keep) == len(whole.keep) or whole.traits.is_yes_no or sample.is_two_valued:
+        return None
+    aside = ~np.isin(whole.keep, clean.keep)
+    account = _pile(sample.y[whole.keep], int(aside.sum())) if whole.traits.has_dispersion else _counts(whole, clean)
+    if account is None and whole.traits.has_dispersion and not clean.exact:
+        residuals = (sample.y - clean.linear)[whole.keep] * whole.roots
+        accounts = list(_logged_outcome(whole))
+        # A remote group contradicts the other rows' fit without any skew, and hides in the fit of all.
+        if np.median(remoteness(clean, whole.keep[aside])) < REMOTE:
+            accounts += _skewed_errors(residuals, len(whole.q))
+            # One row cannot show that its whole level is noisy.
+            accounts += _spread_by_level(whole, groupings) if aside.sum() > 1 else ()
+        bar = max(_with_strays(residuals, aside) - STRAY_MARGIN, _normal_likelihood(whole.e) + 1)
+        # The outcome's own logarithm comes first, since it is also the remedy.
+        accounts.sort(key=lambda account: (account.cause != "outcome", -account.likelihood))
+        account = next((account for account in accounts if account.likelihood > bar), None)
+    if account is None:
+        return None
+    places = whole.keep[aside & (account.distances < cutoff(whole, 4 * EVIDENCE))]
+    return Tail(account.cause, places) if len(places) else None
+
+
+def _normal_likelihood(residuals: Floats) -> float:
+    return -len(residuals) / 2 * (math.log(2 * math.pi * max(float(np.mean(residuals**2)), 1e-300)) + 1)
+
+
+def _with_strays(residuals: Floats, aside: Mask) -> float:
+    """The log likelihood if each row may stray, to anywhere as far out as the farthest."""
+    count, share = int(aside.sum()), float(aside.mean())
+    which = count * math.log(share) + (len(aside) - count) * math.log(1 - share)
+    return _normal_likelihood(residuals[~aside]) + which - count * math.log(2 * float(np.abs(residuals).max()))
+
+
+def logged_residuals(whole: Refit, logs: Floats) -> list[tuple[Refit, Floats]]:
+    """The residuals of an outcome's logarithms; and where predictors are positive, with their logarithms too."""
+    values = [x for x in map(whole.sample.values, bendable_variables(whole.sample)) if x.min() > 0]
+    fits = [whole]
+    if values and whole.df >= ROWS_PER_DF * len(values):
+        fits.append(whole.adding(np.array([standardised(np.log(x), whole) for x in values])))
+    return [(fit, logs * fit.roots - (fit.q @ (logs * fit.roots)) @ fit.q) for fit in fits]
+
+
+def _logged_outcome(whole: Refit) -> Iterator[_Account]:
+    y = whole.sample.y[whole.keep]
+    if y.min() < 0 or y.max() < 10 * y.min():
+        return
+    logs = np.log(y if y.min() > 0 else y + y[y > 0].min())
+    for fit, e in logged_residuals(whole, logs):
+        squares = e * e / (1 - fit.leverage)
+        distances = np.sqrt(squares * (fit.df - 1) / np.maximum(e @ e - squares, 1e-300))
+        yield _Account("outcome", _normal_likelihood(e) - float(logs.sum()) - (whole.df - fit.df), distances)
+
+
+def _counts(whole: Refit, clean: Refit) -> _Account | None:
+    """Counts that scatter more than Poisson's even without the suspects have errors that multiply."""
+    if chi_square_p_value(clean.variance * clean.df, clean.df) > EVIDENCE:
+        return None
+    ratios = np.log1p(whole.sample.y) - np.logaddexp(0, clean.linear)
+    return _Account("counts", math.inf, _upper_distances(ratios[whole.keep]))
+
+
+def _skewed_errors(residuals: Floats, fitted: int) -> Iterator[_Account]:
+    signed = residuals * np.sign(residuals[np.abs(residuals).argmax()])
+    above = signed - signed.min()
+    middle = float(np.sort(above)[len(above) // 2])
+    for shift in _SHIFTS if middle > 0 and len(above) > 2 * fitted else ():
+        logs = np.log(above + shift * middle)
+        e = logs - logs.mean()
+        yield _Account("errors", _normal_likelihood(e) - float(logs.sum()), _upper_distances(logs))
+
+
+def _spread_by_level(whole: Refit, groupings: list[Grouping]) -> Iterator[_Account]:
+    squares = whole.e**2
+    for codes in (grouping.codes[whole.keep] for grouping in groupings if grouping.used):
+        counts, sums = np.bincount(codes), np.bincount(codes, squares)
+        if counts.min() < 4 or sums.min() <= 0:
+            continue
+        spreads = np.sqrt(sums / counts)[codes]
+        likelihood = _normal_likelihood(whole.e / spreads) - float(np.log(spreads).sum())
+        others = np.maximum(sums[codes] - squares, 1e-300) / (counts[codes] - 2)
+        yield _Account("groups", likelihood - STRAY_MARGIN - len(counts), np.sqrt(squares / others))
+
+
+def _pile(y: Floats, suspects: int) -> _Account | None:
+    """Where many rows share the least value, the scatter about a trimmed fit collapses and the rest all look far."""
+    above = y - y.min()
+    others = above > 0
+    if others.mean() > 1 - PILE_SHARE or suspects < max(3, others.sum() / 20):
+        return None
+    distances = np.full(len(y), np.inf)
+    distances[others] = _upper_distances(np.log(above[others]))
+    return _Account("pile", math.inf, distances)
+
+
+def _upper_distances(values: Floats) -> Floats:
+    """In standard deviations as the upper half shows them, which the farthest rows cannot stretch."""
+    ordered = np.sort(values)
+    middle, high = ordered[len(values) // 2], ordered[(len(values) - 1) * 9 // 10]
+    result: Floats = np.abs(values - middle) / max((high - middle) / 1.28, float(values.std()) / 2, 1e-300)
+    return result

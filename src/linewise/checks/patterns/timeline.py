@@ -1,0 +1,160 @@
+"""Whether the rows stand in time, which of them are neighbours, and how alike the neighbours' residuals are."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from linewise.checks.patterns.groups import Grouping, grouping_of, less_group_means
+from linewise.checks.thresholds import LEAST_DF, RARE_TURNS
+from linewise.core.arrays import Floats, Ints, Mask
+from linewise.data.chunk import Labels
+from linewise.formula.syntax import columns_in
+from linewise.inference.diagnostics.refit import Refit
+from linewise.inference.diagnostics.sample import Sample
+from linewise.inference.distributions import t_p_value
+
+_YEARS, _PERIODS_IN_A_YEAR = (1500, 2100), (4, 12)
+
+
+class Pairs(NamedTuple):
+    """The positions of neighbouring rows, and their entry in the hat matrix of the directions that are held."""
+
+    earlier: Ints
+    later: Ints
+    held: Floats
+
+    def among(self, keep: Ints, count: int) -> "Pairs":
+        """The pairs that lie wholly in ``keep``, as positions in it."""
+        places = np.full(count, -1)
+        places[keep] = np.arange(len(keep))
+        earlier, later = places[self.earlier], places[self.later]
+        return Pairs(earlier, later, self.held).where((earlier >= 0) & (later >= 0))
+
+    def where(self, chosen: Mask | slice) -> "Pairs":
+        """Some of the pairs."""
+        return Pairs(self.earlier[chosen], self.later[chosen], self.held[chosen])
+
+    def correlation(self, values: Floats) -> Floats:
+        """Along the last axis, the correlation about zero of the later values with the earlier ones."""
+        earlier, later = values[..., self.earlier], values[..., self.later]
+        scale = np.linalg.norm(later, axis=-1) * np.linalg.norm(earlier, axis=-1)
+        result: Floats = (later * earlier).sum(axis=-1) / np.maximum(scale, 1e-300)
+        return result
+
+
+class Timeline(NamedTuple):
+    """``timed`` says that neighbours follow each other in time, as ``column`` shows if there is one.
+
+    In a panel they are the successive rows of one ``unit``. ``repeats`` says that the given times repeat, and that
+    no column tells the series apart.
+    """
+
+    pairs: Pairs
+    timed: bool = False
+    column: str | None = None
+    unit: Grouping | None = None
+    repeats: bool = False
+
+
+class Serial(NamedTuple):
+    """The lag-1 correlation of the errors, and its two-sided p-value."""
+
+    correlation: float
+    p_value: float
+
+
+def find_timeline(sample: Sample, groupings: list[Grouping]) -> Timeline:
+    """Rows are in time if an option says so, or if dates or years run along them, perhaps within each unit."""
+    spec, rows = sample.fit.spec, _pairs(sample, np.arange(len(sample)), sample.runs)
+    for name in [spec.time_column] if spec.time_column else _calendar_columns(sample):
+        times = grouping_of(sample, name)
+        runs_along = name == spec.time_column or _is_monotone(times.codes, rows)
+        if runs_along and times.size > 0.9 * len(sample):
+            return Timeline(rows, True, name)
+        for unit in _units(sample, times, groupings):
+            within = _pairs(sample, np.argsort(unit.codes, kind="stable"), unit.codes)
+            if _is_monotone(times.codes, within):
+                # Quarters or months tell the rows of a year apart too, but there the next row is the nearer one.
+                e = sample.view.scaled
+                periods = runs_along and unit.size in _PERIODS_IN_A_YEAR and rows.correlation(e) > within.correlation(e)
+                return Timeline(rows, True, name) if periods else Timeline(within, True, name, unit)
+        if name == spec.time_column:
+            return Timeline(rows.where(slice(0)), False, name, repeats=True)
+    return Timeline(rows, bool(spec.order or spec.difference or spec.se == "hac"))
+
+
+def _pairs(sample: Sample, order: Ints, codes: Ints) -> Pairs:
+    same = np.diff(codes[order]) == 0
+    earlier, later = order[:-1][same], order[1:][same]
+    return Pairs(earlier, later, sample.held_products(earlier, later))
+
+
+def _calendar_columns(sample: Sample) -> list[str]:
+    """Dates, and numbers that look like years: within the calendar's range, and mostly in equal steps."""
+    found = []
+    for name, column in sample.chunk.columns.items():
+        if isinstance(column, Labels) or name in columns_in(sample.fit.design.formula.outcome):
+            continue
+        if sample.info[name].kind == "date" and np.ptp(column) > 0:
+            found.append(name)
+        elif _YEARS[0] <= column.min() < column.max() <= _YEARS[1]:
+            steps = np.diff(np.sort(column))
+            if np.mean(steps[steps > 0] < 1.5 * steps[steps > 0].min()) > 0.5:
+                found.append(name)
+    return found
+
+
+def _is_monotone(codes: Ints, pairs: Pairs) -> bool:
+    steps = codes[pairs.later] - codes[pairs.earlier]
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _units(sample: Sample, times: Grouping, groupings: list[Grouping]) -> list[Grouping]:
+    """The labels within which no time comes twice: the clusters first, and then the coarsest."""
+    labels = (g for g in groupings if g.is_label and 2 * g.size <= len(sample))
+    units = [g for g in labels if np.diff(np.sort(g.codes * times.size + times.codes)).all()]
+    return sorted(units, key=lambda unit: (unit.columns != (sample.fit.spec.cluster,), unit.size))
+
+
+def serial_correlation(line: Refit, pairs: Pairs) -> Serial:
+    """The correlation of neighbours among a refit's rows, less what fitting gives to independent errors."""
+    earlier, later, count = pairs.earlier, pairs.later, len(pairs.later)
+    if count < LEAST_DF:
+        return Serial(0.0, 1.0)
+    shared = np.einsum("ij,ij", line.q[:, later], line.q[:, earlier]) * len(line.keep) / max(line.df, 1)
+    shared += (pairs.held / (1 - line.sample.held[line.keep[later]])).sum()
+    e = np.clip(line.e / math.sqrt(line.variance), -3, 3) if line.traits.has_dispersion else line.e
+    plain = float(pairs.correlation(e))
+    correlation = plain + float(shared) / count
+    # Where large residuals stand together, as in a file sorted by their spread, chance correlations are larger.
+    scores = e[earlier] * (e[later] - plain * e[earlier])
+    variance = max(1 / count, float(scores @ scores) / max(float(e[later] @ e[later]) ** 2, 1e-300))
+    return Serial(min(0.99, max(-0.99, correlation)), float(t_p_value(correlation / math.sqrt(variance), math.inf)))
+
+
+def sorted_by_outcome(sample: Sample, pairs: Pairs, groupings: list[Grouping]) -> tuple[str, ...] | None:
+    """If the rows are sorted by the outcome: the column within whose groups, or no column."""
+    steps = sample.y[pairs.later] - sample.y[pairs.earlier]
+    turns = min(steps < 0, steps > 0, key=np.count_nonzero)
+    for grouping in sorted(groupings, key=lambda grouping: grouping.size) if turns.any() else ():
+        inside = steps[grouping.codes[pairs.later] == grouping.codes[pairs.earlier]]
+        if np.count_nonzero(inside) >= grouping.size and (inside.min() >= 0 or inside.max() <= 0):
+            return grouping.columns
+    return () if np.count_nonzero(turns) <= RARE_TURNS * np.count_nonzero(steps) else None
+
+
+def p_value_within(e: Floats, codes: Ints, pairs: Pairs) -> float:
+    """The p-value of von Neumann's ratio inside groups: whether neighbours are more alike than any two of a group."""
+    inside = pairs.where(codes[pairs.later] == codes[pairs.earlier])
+    variance = float(np.square(less_group_means(e, codes)).sum()) / max(len(e) - len(set(codes.tolist())), 1)
+    steps = np.square(e[inside.later] - e[inside.earlier]) / max(2 * variance, 1e-300)
+    return float(t_p_value((1 - steps).sum() / math.sqrt(max(len(steps), 1)), math.inf))
+
+
+def crosses_borders(e: Floats, codes: Ints, pairs: Pairs, correlation: float) -> float:
+    """The log likelihood ratio that neighbours in different groups have this correlation, rather than none."""
+    borders = codes[pairs.later] != codes[pairs.earlier]
+    seen = float(pairs.where(borders).correlation(e))
+    correlation = min(0.9, max(-0.9, correlation))
+    return int(borders.sum()) * (math.log(1 - correlation**2) / 2 - math.log(1 - correlation * seen))

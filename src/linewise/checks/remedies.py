@@ -1,0 +1,114 @@
+"""For each cause, the changes worth trying: the cause itself first, and a patch of the standard errors last.
+
+For an open question they are its answers. A new kind of model joins the list of the cause that it mends.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from linewise.checks.assumptions.equal_variance import ROBUST
+from linewise.checks.assumptions.independence import NEWEY_WEST, cluster_options, persistence
+from linewise.checks.assumptions.outliers import is_few
+from linewise.checks.assumptions.overdispersion import is_contingency_table
+from linewise.checks.diagnosis import Diagnosis
+from linewise.checks.evidence import Detail, Evidence, Remedy
+from linewise.checks.formulas import all_interactions, as_remedy, logged_outcomes, other_shapes, with_column
+from linewise.checks.patterns.groups import grouping_of
+from linewise.checks.patterns.suspects import remoteness
+from linewise.checks.thresholds import MANY_GROUPS, REMOTE, verdict
+from linewise.inference.diagnostics.sample import MOST_REFITTED
+
+# No longer list of rows than this is fit to be pasted.
+_MOST_LISTED = 100
+
+
+def _curve(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
+    yield from other_shapes(diagnosis)
+    yield from all_interactions(diagnosis) if is_contingency_table(diagnosis) else ()
+
+
+def _omitted(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
+    formula = with_column(diagnosis, evidence.columns[0], evidence.cause == "omitted_factor")
+    yield as_remedy(formula, Detail("adjust", evidence.columns))
+
+
+def _groups(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
+    name, grouping = ":".join(evidence.columns), diagnosis.dependence.grouping
+    adjusted = []
+    if name in diagnosis.sample.unused and grouping is not None and grouping.size <= MOST_REFITTED:
+        adjusted = [as_remedy(with_column(diagnosis, name, True), Detail("adjust", (name,)))]
+    # Errors from a few clusters are rough, so there a mean for each comes first.
+    are_few = grouping is not None and grouping.size < MANY_GROUPS
+    yield from adjusted if are_few or diagnosis.spec.cluster else ()
+    yield Remedy(cluster_options(diagnosis, name), (Detail("cluster", evidence.columns),))
+
+
+def _series(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
+    spec, serial = diagnosis.spec, diagnosis.dependence.serial
+    newey_west = {**NEWEY_WEST, "cluster": None} if spec.cluster else NEWEY_WEST
+    if evidence.cause == "serial" and serial is not None:
+        yield Remedy(newey_west, (Detail("newey_west"),))
+        most = float(np.abs(persistence(diagnosis, serial)).max())
+        # The lag at which the Bartlett window misses about a tenth of the variance, or a quarter of the rows.
+        lag = min(math.ceil(18 * most / (1 - most**2)), diagnosis.sample.count // 4)
+        yield Remedy({**newey_west, "lag": lag}, (Detail("long_newey_west"),))
+    if diagnosis.traits.has_dispersion and not spec.difference:
+        yield Remedy({"difference": True}, (Detail("difference"),))
+        yield Remedy({"difference": True, **newey_west}, (Detail("difference"),))
+
+
+def _row_order(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
+    yield Remedy({"order": True}, (Detail("in_time"),))
+
+
+def _repeated_times(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
+    yield Remedy({"order": True}, (Detail("one_series"),))
+
+
+def _spread(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
+    if diagnosis.spread.statistics[0] > 2:
+        yield from logged_outcomes(diagnosis)
+    yield Remedy(ROBUST, (Detail("robust"),))
+
+
+def _dispersion(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
+    if is_contingency_table(diagnosis) and evidence.sizes["dispersion"] > 1:
+        yield from all_interactions(diagnosis)
+    else:
+        yield Remedy(ROBUST, (Detail("robust_counts"),))
+
+
+def _rows(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
+    """Leaving out a few strays or one remote group; else another scale, or a fit that resists far rows."""
+    sample, rows = diagnosis.sample, sorted({*diagnosis.spec.exclude, *evidence.rows})
+    tail, few = evidence.detail("tail"), is_few(diagnosis, len(evidence.rows))
+    shared = evidence.detail("shared")
+    # A group that a column names is a kind of row, and no mistake.
+    is_stray = few or (evidence.detail("remote") and not shared)
+    if is_stray and len(rows) <= _MOST_LISTED and not (tail or diagnosis.structure.is_table):
+        yield Remedy({"exclude": rows}, (Detail("exclude" if evidence.rows[1:] else "exclude_one"),))
+    if shared and (name := shared.names[0]) in sample.unused and grouping_of(sample, name).size <= MOST_REFITTED:
+        yield as_remedy(with_column(diagnosis, name, True), Detail("adjust", (name,)))
+    if tail.names == ("outcome",) if tail else (not few or evidence.detail("spread")):
+        yield from logged_outcomes(diagnosis)
+    # Huber's fit does not resist rows that are remote in the predictors.
+    places = np.flatnonzero(np.isin(sample.numbers, evidence.rows))
+    is_remote = len(places) and np.median(remoteness(diagnosis.straight, places)) > REMOTE
+    is_needed = evidence.cause not in ("influential", "resting") and verdict(evidence) != "minor"
+    if diagnosis.traits.is_least_squares and is_needed and not is_remote:
+        yield Remedy({"method": "huber"}, (Detail("resist"),))
+
+
+REMEDIES: dict[str, Callable[[Diagnosis, Evidence], Iterator[Remedy]]] = {
+    "curve": _curve,
+    **dict.fromkeys(("omitted_factor", "omitted_number"), _omitted),
+    **dict.fromkeys(("groups", "possible_groups", "panel"), _groups),
+    **dict.fromkeys(("serial", "wandering", "shared_trend"), _series),
+    "row_order": _row_order,
+    "repeated_times": _repeated_times,
+    "spread": _spread,
+    "dispersion": _dispersion,
+    **dict.fromkeys(("strays", "far_rows", "influential", "tail", "resting"), _rows),
+}

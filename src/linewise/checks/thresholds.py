@@ -1,0 +1,137 @@
+"""Every threshold of the checks, and the one function that turns evidence into a verdict."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from linewise.checks.evidence import Evidence, Verdict
+
+# A fault counts as found when its p-value, corrected for all that the check tried, is below this.
+EVIDENCE = 0.005
+# Enough to allow for a fault while another is judged, but not to report it.
+HINT = 0.05
+
+# An interval that should be 1.15 times as wide covers 91% for 95%; one 1.5 times too wide wastes half the data.
+TOO_NARROW = 1.15
+TOO_WIDE = 1.5
+# In standard errors: a move that matters where rows are clearly wrong, and one that leaves the interval.
+NOTABLE_SHIFT = 1.0
+LARGE_SHIFT = 2.0
+# The share of the residual variance from which a missed shape is harmful. Yes/no outcomes and counts are mostly
+# noise, so there the typical miss on the scale of the link counts too.
+HARMFUL_SHARE = 0.1
+HARMFUL_MISS = 0.3
+# An unused factor with this share of the residual variance marks separate populations. A number with the larger
+# share is taken to be made from the outcome.
+DOMINANT_SHARE = 0.5
+DERIVED_SHARE = 0.9
+# An omitted column that changes a slope by less than this part of its size is immaterial, however many the rows.
+# Most tables hold some number that moves a slope a little, so a number must do more than a factor.
+FACTOR_CHANGE = 0.1
+NUMBER_CHANGE = 1 / 3
+# How many times far rows inflate the residual standard deviation: where they are clearly wrong, and where less so.
+STRAY_SCATTER = 2.0
+FAR_SCATTER = 3.0
+LARGE_COOK = 1.0
+# Events per slope: errors are common below the first, and rare from the second (Vittinghoff and McCulloch 2007).
+TOO_FEW_EVENTS = 5
+ENOUGH_EVENTS = 10
+# The small-sample bias of a slope, in its standard errors.
+NOTABLE_BIAS = 0.25
+HARMFUL_BIAS = 0.5
+HIGH_INFLATION = 10
+
+# Residual degrees of freedom below which finding nothing means nothing; and rows, for the shape of the residuals.
+LEAST_DF = 8
+LEAST_SHAPE_ROWS = 20
+# A curve's degrees of freedom need this many rows each.
+ROWS_PER_DF = 5
+# Where a curve leaves less than this share of the residual variance, what is left is mostly the curve's own error.
+SWAMPED_SHARE = 0.02
+
+# A column with this many values may identify groups. One laid out by design may from the smaller number.
+MANY_GROUPS = 10
+FEW_GROUPS = 5
+# The log likelihood ratio at which correlation between neighbours is taken to run on across the borders of groups.
+CROSSES_BORDERS = 3.0
+# With no column to mark its parts, a file counts as sorted if its outcome turns back in this share of its steps.
+RARE_TURNS = 0.08
+# From this lag-1 correlation a series drifts. Past Engle and Granger's 1% point it is known to return.
+DRIFTING = 0.7
+RETURNS = 3.9
+
+# Rows are set aside from the distance that some row of clean data passes with this chance.
+SUSPECT_CHANCE = 0.3
+# More suspect rows than this share of the degrees of freedom are a second population.
+MOST_SUSPECTS = 0.25
+# With few degrees of freedom skew cannot show, so only a gross distance, in standard deviations, rules it out.
+FEW_DF = 60
+GROSS_DISTANCE = 9
+# In log likelihood: how much better stray rows must account for the residuals than a long tail does.
+STRAY_MARGIN = 1.0
+# This share of the rows at the least value makes a pile.
+PILE_SHARE = 0.33
+# A group is remote from this many standard deviations of the other rows' predictors.
+REMOTE = 3.0
+# Rows are offered for leaving out up to this number, or this share.
+FEW_STRAYS = 5
+STRAY_SHARE = 0.01
+# A slope rests on one row if its standard error is this many times as large without it.
+RESTING = 5.0
+
+
+class Rule(NamedTuple):
+    """A cause's verdict is ``problem`` or ``unknown`` where any size reaches its limit there, and else ``base``."""
+
+    base: Verdict
+    problem: Mapping[str, float] = {}
+    unknown: Mapping[str, float] = {}
+
+
+_INTERVALS = {"too_narrow": TOO_NARROW, "too_wide": TOO_WIDE}
+_DOUBTFUL_ROWS = {"shift": LARGE_SHIFT, "cook": LARGE_COOK}
+RULES = {
+    "nothing": Rule("ok"),
+    "untestable": Rule("unknown"),
+    "symptom": Rule("unknown"),
+    "curve": Rule("minor", {"share": HARMFUL_SHARE, "miss": HARMFUL_MISS}),
+    "omitted_factor": Rule("minor", {"share": DOMINANT_SHARE}, {"shift": NOTABLE_SHIFT}),
+    "omitted_number": Rule("ok", {}, {"shift": LARGE_SHIFT}),
+    "groups": Rule("minor", _INTERVALS),
+    "possible_groups": Rule("minor", {}, _INTERVALS),
+    "panel": Rule("minor", _INTERVALS),
+    "serial": Rule("minor", _INTERVALS),
+    "wandering": Rule("problem"),
+    "shared_trend": Rule("problem"),
+    "row_order": Rule("unknown"),
+    "repeated_times": Rule("unknown"),
+    "shape": Rule("minor"),
+    "two_values": Rule("minor"),
+    "spread": Rule("minor", _INTERVALS),
+    "dispersion": Rule("minor", _INTERVALS),
+    "strays": Rule("minor", {"shift": NOTABLE_SHIFT, "scatter": STRAY_SCATTER}, _DOUBTFUL_ROWS),
+    "far_rows": Rule("minor", {"shift": LARGE_SHIFT, "scatter": FAR_SCATTER}, {"crossing": 1, **_DOUBTFUL_ROWS}),
+    "influential": Rule("minor", {}, {"crossing": 1, **_DOUBTFUL_ROWS}),
+    "tail": Rule("minor", {}, _DOUBTFUL_ROWS),
+    "indispensable": Rule("unknown"),
+    "far_cells": Rule("unknown"),
+    "resting": Rule("problem"),
+    "lone_rows": Rule("minor"),
+    "hidden_effect": Rule("problem"),
+    "overlap": Rule("minor"),
+    "aliased": Rule("minor"),
+    "few_events": Rule("minor", {"slopes_per_event": 1 / TOO_FEW_EVENTS + 1e-9, "bias": HARMFUL_BIAS}),
+    "thin_slope": Rule("minor"),
+    "certain_level": Rule("minor"),
+}
+
+
+def verdict(evidence: Evidence) -> Verdict:
+    """Whether a fault is there, by its p-value, and then whether it matters, by its size."""
+
+    def reaches(limits: Mapping[str, float]) -> bool:
+        return any(evidence.sizes.get(measure, 0) >= limit for measure, limit in limits.items())
+
+    rule = RULES[evidence.cause]
+    if evidence.p_value >= EVIDENCE:
+        return "ok"
+    return "problem" if reaches(rule.problem) else "unknown" if reaches(rule.unknown) else rule.base

@@ -1,0 +1,210 @@
+"""The classical tests of a least-squares fit, by R's definitions, for those who must cite them."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from linewise.core.arrays import Floats
+from linewise.core.tables import Table
+from linewise.data.sample import EXACT_ROWS
+from linewise.estimators.fit import Fit, FittedRows
+from linewise.inference.diagnostics import durbin_watson
+from linewise.inference.diagnostics.traits import Traits
+from linewise.inference.distributions import chi_square_p_value, f_p_value, t_p_value
+from linewise.inference.influence import row_influence
+from linewise.inference.result import Result
+
+# Royston's p-value for the Shapiro-Wilk statistic holds up to this many rows.
+MOST_SHAPIRO_ROWS = 5_000
+NAMES = (
+    "durbin_watson",
+    "breusch_godfrey",
+    "breusch_pagan",
+    "shapiro_wilk",
+    "anderson_darling",
+    "jarque_bera",
+    "reset",
+    "outlier_test",
+)
+
+
+class _Test(NamedTuple):
+    note: str
+    statistic: float = math.nan
+    df: float = math.nan
+    p_value: float = math.nan
+
+
+def classical_tests(result: Result) -> Table:
+    """``test, statistic, df, p_value, note``. A test that does not apply has nulls, and its note says why."""
+    fit = result.fit
+    fit.data("Testing the assumptions")
+    if not Traits(fit).is_least_squares:
+        tests = [_Test("Defined for least squares only.")] * len(NAMES)
+    elif fit.exact or fit.df_residual < 2:
+        tests = [_Test("There is no scatter to test." if fit.exact else "Too few rows.")] * len(NAMES)
+    else:
+        sums = fit.reduce(partial(_sums, fit.dispersion, fit.df_residual, *_fit_scale(fit)), _Sums.merged)
+        tests = [test(fit, sums) for test in (_durbin_watson, _breusch_godfrey, _breusch_pagan)]
+        tests += [_shapiro_wilk(fit), _anderson_darling(fit)]
+        tests += [test(fit, sums) for test in (_jarque_bera, _reset, _outlier_test)]
+    numbers = {name: np.array([getattr(t, name) for t in tests], dtype=float) for name in _Test._fields[1:]}
+    return {"test": list(NAMES), **numbers, "note": [test.note for test in tests]}
+
+
+@dataclass(frozen=True)
+class _Sums:
+    """Sums over consecutive rows, with residuals ``e`` in units of their standard deviation.
+
+    ``own`` has the cross-products of 1, e, e², the fit's square and its cube, and ``along`` their products with the
+    orthonormal columns. ``lagged`` has e and the columns times the previous e, and then the columns times their own
+    previous values. ``first`` and ``last`` hold e and the columns of the end rows.
+    """
+
+    own: Floats
+    along: Floats
+    lagged: Floats
+    first: Floats
+    last: Floats
+    largest: tuple[float, int, float]
+    testable: int
+
+    def merged(self, other: "_Sums") -> "_Sums":
+        lagged = self.lagged + other.lagged + _lagged(np.stack([self.last, other.first], axis=1))
+        extremes = max(self.largest, other.largest), self.testable + other.testable
+        return _Sums(self.own + other.own, self.along + other.along, lagged, self.first, other.last, *extremes)
+
+
+def _fit_scale(fit: Fit) -> tuple[float, float]:
+    """A centre and a unit for the fitted values, which keep their powers well conditioned and change no test."""
+    solution, formula = fit.solution, fit.design.formula
+    centred = formula.intercept and not formula.offsets
+    centre = solution.outcome_shift + solution.slopes @ solution.factor[0] / solution.factor[0, 0] if centred else 0
+    return float(centre), float(np.linalg.norm(solution.effects[int(centred) :])) / math.sqrt(solution.weight) or 1
+
+
+def _sums(dispersion: float, df_residual: int, centre: float, unit: float, view: FittedRows) -> _Sums:
+    e, fitted = view.scaled / math.sqrt(dispersion), (view.fitted - centre) / unit
+    square = fitted * fitted * (1 if view.weights is None else np.sqrt(view.weights))
+    own, series = np.stack([np.ones(len(e)), e, e * e, square, square * fitted]), np.vstack([e, view.q])
+    measures = row_influence(dispersion, df_residual, view)
+    testable = ~np.isnan(measures["standardized"])
+    # A row without which the fit is exact is infinitely far out.
+    studentized = np.where(testable & np.isnan(measures["studentized"]), np.copysign(np.inf, e), 0)
+    studentized += np.nan_to_num(measures["studentized"])
+    at = int(np.abs(studentized).argmax())
+    largest = abs(float(studentized[at])), -int(view.rows.chunk.rows[at]), float(studentized[at])
+    ends = series[:, 0].copy(), series[:, -1].copy()
+    return _Sums(own @ own.T, own @ view.q.T, _lagged(series), *ends, largest, int(testable.sum()))
+
+
+def _lagged(series: Floats) -> Floats:
+    return np.append(series[:, 1:] @ series[0, :-1], np.einsum("ij,ij", series[1:, 1:], series[1:, :-1]))
+
+
+def _durbin_watson(fit: Fit, sums: _Sums) -> _Test:
+    count, rank, ends = fit.solution.count, fit.solution.rank, sums.first**2 + sums.last**2
+    statistic = 2 - (ends[0] + 2 * sums.lagged[0]) / sums.own[1, 1]
+    if count <= durbin_watson.EXACT_ROWS:
+        return _Test(
+            "Two-sided, exact.", statistic, p_value=durbin_watson.exact_p_value(statistic, fit.sample(count).q)
+        )
+    p = durbin_watson.approximate_p_value(statistic, count, rank, 2 * rank - ends[1:].sum() - 2 * sums.lagged[-1])
+    return _Test("Two-sided, by a normal approximation.", statistic, p_value=p)
+
+
+def _breusch_godfrey(fit: Fit, sums: _Sums) -> _Test:
+    unexplained = sums.own[1, 1] - sums.last[0] ** 2 - np.square(sums.lagged[1:-1]).sum()
+    if unexplained < 1e-10 * sums.own[1, 1]:
+        return _Test("The previous residuals follow from the predictors.")
+    return _chi_square("Of order 1.", fit.solution.count * sums.lagged[0] ** 2 / unexplained / sums.own[1, 1], 1)
+
+
+def _breusch_pagan(fit: Fit, sums: _Sums) -> _Test:
+    if fit.spec.weights:
+        return _Test("Not defined for a weighted fit.")
+    count, own, (ones, _, squares) = fit.solution.count, sums.own, sums.along[:3]
+    explained, df = squares @ squares - own[0, 2] ** 2 / count, fit.solution.rank - 1
+    # Without an intercept in the model, the regression of the variance gets one.
+    if (rest := count - ones @ ones) > 1e-9 * count:
+        explained, df = explained + (own[0, 2] - ones @ squares) ** 2 / rest, df + 1
+    total = own[2, 2] - own[0, 2] ** 2 / count
+    if not df or total < 1e-12 * count:
+        return _Test("All residuals have one size." if df else "The model has no predictor.")
+    return _chi_square("Studentized (Koenker).", count * explained / total, df)
+
+
+def _residuals(fit: Fit, most: int) -> tuple[Floats, str]:
+    """The standardised residuals of at most ``most`` rows, and a note if those are not all."""
+    sampled = fit.solution.count > most
+    e = fit.sample(int(0.95 * most) if sampled else most).scaled[:most]
+    return (e - e.mean()) / (e.std(ddof=1) or 1), f"On a sample of {len(e):,} rows." if sampled else ""
+
+
+def _shapiro_wilk(fit: Fit) -> _Test:
+    from scipy.stats import shapiro
+
+    e, note = _residuals(fit, MOST_SHAPIRO_ROWS)
+    if len(e) < 3 or not e.any():
+        return _Test("Needs three rows whose residuals differ.")
+    statistic, p = shapiro(e)
+    return _Test(note, float(statistic), p_value=float(p))
+
+
+def _anderson_darling(fit: Fit) -> _Test:
+    """With the p-value of D'Agostino and Stephens (1986), as in R's nortest."""
+    e, note = _residuals(fit, EXACT_ROWS // max(1, fit.design.plan.layout.head // 4))
+    count = len(e)
+    if count < 8 or not e.any():
+        return _Test("Needs eight rows whose residuals differ.")
+    e.sort()
+    statistic = -count - np.arange(1, 2 * count, 2) @ (special.log_ndtr(e) + special.log_ndtr(-e[::-1])) / count
+    a = statistic * (1 + 0.75 / count + 2.25 / count**2)
+    if a >= 10:
+        return _Test(f"{note} The p-value is an upper bound.".strip(), statistic, p_value=3.7e-24)
+    if a >= 0.34:
+        p = math.exp(1.2937 - 5.709 * a + 0.0186 * a * a if a >= 0.6 else 0.9177 - 4.279 * a - 1.38 * a * a)
+    else:
+        p = -math.expm1(-8.318 + 42.796 * a - 59.938 * a * a if a >= 0.2 else -13.436 + 101.14 * a - 223.73 * a * a)
+    return _Test(note, statistic, p_value=p)
+
+
+def _jarque_bera(fit: Fit, sums: _Sums) -> _Test:
+    count = fit.solution.count
+    mean, m2, m3, m4 = sums.own[[0, 1, 1, 2], [1, 1, 2, 2]] / count
+    if (variance := m2 - mean**2) < 1e-12:
+        return _Test("All residuals are the same.")
+    skewness = (m3 - 3 * mean * m2 + 2 * mean**3) / variance**1.5
+    kurtosis = (m4 - 4 * mean * m3 + 6 * mean**2 * m2 - 3 * mean**4) / variance**2
+    return _chi_square("", count * (skewness**2 / 6 + (kurtosis - 3) ** 2 / 24), 2)
+
+
+def _reset(fit: Fit, sums: _Sums) -> _Test:
+    whole, df = sums.own[3:, 3:], fit.df_residual - 2
+    new, scores = whole - sums.along[3:] @ sums.along[3:].T, sums.own[3:, 1]
+    if df < 1:
+        return _Test("Too few rows.")
+    if fit.solution.rank == fit.design.formula.intercept or np.linalg.eigvalsh(new)[0] <= 1e-12 * whole.trace():
+        return _Test("The powers of the fitted values follow from the model's terms.")
+    gain = float(scores @ np.linalg.solve(new, scores))
+    note = f"Square and cube of the fitted values; F on 2 and {df:,} df."
+    if (left := sums.own[1, 1] - gain) < 1e-12 * gain:
+        return _Test("The powers of the fitted values leave no scatter.")
+    return _Test(note, gain / 2 / (left / df), 2, f_p_value(gain / 2 / (left / df), 2, df))
+
+
+def _outlier_test(fit: Fit, sums: _Sums) -> _Test:
+    _, row, statistic = sums.largest
+    df = fit.df_residual - 1
+    if math.isinf(statistic):
+        return _Test(f"Without row {-row} the fit is exact, so its residual has no scale.")
+    p = min(1.0, sums.testable * float(t_p_value(statistic, df)))
+    return _Test(f"Row {-row} has the largest studentized residual; Bonferroni's p.", statistic, df, p)
+
+
+def _chi_square(note: str, statistic: float, df: int) -> _Test:
+    return _Test(note, statistic, df, chi_square_p_value(statistic, df))

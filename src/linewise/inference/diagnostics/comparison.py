@@ -1,0 +1,116 @@
+"""Full refits of a model with other options, and how far their coefficients and errors lie from its own."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from operator import add
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from linewise.core.advice import Change
+from linewise.core.arrays import Floats, Ints
+from linewise.core.errors import LinewiseError
+from linewise.data.chunk import Column, Labels
+from linewise.data.sample import row_hash
+from linewise.estimators.fit import FittedRows
+from linewise.inference.diagnostics.inflation import aliased_terms
+from linewise.inference.diagnostics.sample import Sample
+from linewise.inference.result import Result, estimate, infer
+
+# Groups are pooled at random into this many, which bounds the memory and leaves the errors right.
+BUCKETS = 2**14
+
+
+class Move(NamedTuple):
+    """A coefficient, by its ``place`` among the model's columns, before and after a change.
+
+    ``shift`` is the distance in the smaller of the two standard errors, since a gross outlier inflates the one
+    that would measure its own effect. ``crosses`` says that one interval covers zero and the other does not.
+    """
+
+    place: int
+    before: float
+    after: float
+    error: float
+    shift: float
+    crosses: bool = False
+    approximate: bool = False
+
+
+def refitted(result: Result, options: Mapping[str, Any]) -> Result | None:
+    """The fit of the same rows with other options; None if it is refused."""
+    try:
+        spec = result.fit.spec.changed(Change("", options))
+        if options.keys() <= {"se", "lag"}:
+            return infer(replace(result.fit, spec=spec))
+        return estimate(spec, result.fit.data().source)
+    except LinewiseError:
+        return None
+
+
+def aligned(result: Result, other: Result, name: str) -> Floats:
+    """A column of another fit's coefficient table in the order of this one's terms; NaN for a term that it lacks."""
+    by_term = dict(zip(other.coefficients["term"], other.coefficients[name], strict=True))
+    return np.array([by_term.get(term, np.nan) for term in result.fit.design.plan.names])
+
+
+def largest_move(result: Result, other: Result, least_change: float = 0.0) -> Move:
+    """The slope that moves by the most standard errors, of those that change by ``least_change`` of their size."""
+    (before, after), errors, lows, highs = (
+        np.array([result.coefficients[name], aligned(result, other, name)])
+        for name in ("estimate", "std_error", "ci_low", "ci_high")
+    )
+    error = np.fmin(*np.where(errors > 0, errors, np.nan))
+    changes = np.abs(after - before)
+    shifts = np.nan_to_num(np.where(changes >= least_change * np.abs(before), changes, 0) / error)
+    first = int(result.fit.design.formula.intercept and len(shifts) > 1)
+    at = first + int(shifts[first:].round(6).argmax())
+    sides = np.sign(lows[:, at]) + np.sign(highs[:, at])
+    return Move(at, float(before[at]), float(after[at]), float(error[at]), float(shifts[at]), sides[0] != sides[1])
+
+
+def loses_terms(result: Result, other: Result, new_formula: bool) -> bool:
+    """Whether another fit has lost a coefficient. A new formula may have fewer, if no main effect is aliased."""
+    if not new_formula:
+        return other.fit.parameters < result.fit.parameters
+    before, after = ([plan for plan in aliased_terms(r.fit) if len(plan.term) == 1] for r in (result, other))
+    return len(after) > len(before)
+
+
+def with_clusters(result: Result, name: str) -> Result:
+    """The same fit, reading the column too. Its errors are not recomputed: they take memory for every group."""
+    fit = result.fit
+    spec = replace(fit.spec, cluster=name, se=None, lag=None)
+    return replace(result, fit=replace(fit, spec=spec, dataset=fit.data().with_columns([name])))
+
+
+def pooled_cluster_errors(result: Result, sample: Sample, name: str) -> Floats:
+    """The slopes' errors with a column as clusters, from one pass over any number of rows and groups."""
+    directions = result.fit.solution.basis @ sample.slopes.space @ sample.slopes.map.T
+    sums = with_clusters(result, name).fit.reduce(partial(_bucket_scores, name, directions), add)
+    errors: Floats = np.linalg.norm(sums, axis=1)
+    return errors
+
+
+def group_sums(columns: Floats, codes: Ints, size: int = 0) -> Floats:
+    """Each row of ``columns`` (k, rows) summed by group; shape (k, groups)."""
+    size = max(size, int(codes.max()) + 1)
+    return np.array([np.bincount(codes, column, size) for column in columns], dtype=float).reshape(-1, size)
+
+
+def _bucket_scores(name: str, directions: Floats, view: FittedRows) -> Floats:
+    weights = view.rows.block.times(view.predictor.solution.shift, directions, view.shifted)
+    scores = view.scaled if view.weights is None else view.scaled * np.sqrt(view.weights)
+    return group_sums(weights * scores, _buckets(view.rows.chunk.columns[name]), BUCKETS)
+
+
+def _buckets(column: Column) -> Ints:
+    if isinstance(column, Labels):
+        present, codes = np.unique(column.codes, return_inverse=True)
+        keys = np.array([zlib.crc32(column.levels[at].encode()) if at >= 0 else 0 for at in present.tolist()])[codes]
+    else:
+        keys = np.nan_to_num(column.astype(np.float64) + 0.0).view(np.int64)
+        keys = keys ^ (keys >> 32)
+    return (row_hash(keys) * BUCKETS).astype(np.intp)

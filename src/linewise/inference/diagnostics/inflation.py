@@ -1,0 +1,65 @@
+"""Generalised variance inflation (Fox and Monette 1992) of each input, in the model of main effects alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from linewise.core.arrays import Floats
+from linewise.design.plan import TermPlan
+from linewise.estimators.fit import Fit
+from linewise.formula.syntax import columns_in, label
+
+# A term with more columns than this is an adjustment, whose own coefficients nobody reads.
+_MOST_COLUMNS = 50
+
+
+class MainEffect(NamedTuple):
+    """The main effects made from one input. ``directions`` (df, rank) are orthonormal, and test it after the others."""
+
+    name: str
+    columns: tuple[str, ...]
+    directions: Floats
+    inflation: float
+
+
+def main_effects(fit: Fit) -> list[MainEffect]:
+    """Each input with its inflation per column; none where there are fewer than two."""
+    solution, effects, intercept = fit.solution, _terms_by_input(fit), fit.design.formula.intercept
+    if len(effects) < 2:
+        return []
+    places = {key: [c for plan in plans for c in plan.columns if solution.kept[c]] for key, plans in effects.items()}
+    main = {*range(intercept), *(column for columns in places.values() for column in columns)}
+    others = [column for column in np.flatnonzero(solution.kept).tolist() if column not in main]
+    beyond = np.linalg.qr(solution.basis[others].T)[0]
+    # With no intercept, a factor's levels may stand in for it. Then the columns are centred all the same.
+    spanning = next((p for p in fit.design.plan.terms if len(p.term) == 1 and p.factors and not p.factors[0][1]), None)
+    constant = solution.factor[:, [0] if intercept else [] if spanning is None else spanning.columns].sum(axis=1)
+    constant = constant / (np.linalg.norm(constant) or 1)
+    found = []
+    for key, plans in effects.items():
+        if len(columns := places[key]) > _MOST_COLUMNS or spanning in plans:
+            continue
+        duals, own = solution.basis[columns], solution.factor[:, columns]
+        directions, triangle = np.linalg.qr((duals - duals @ beyond @ beyond.T).T)
+        sizes = triangle.diagonal() * np.linalg.qr(own - np.outer(constant, constant @ own))[1].diagonal()
+        inflation = float(np.exp(2 * np.log(np.maximum(np.abs(sizes), 1e-300)).mean()))
+        name = key[0] if len(plans) > 1 and len(key) == 1 else label(plans[0].term[0])
+        found.append(MainEffect(name, key, directions.T, inflation))
+    return found
+
+
+def aliased_terms(fit: Fit) -> list[TermPlan]:
+    """The terms with a column that has no estimate, other than for an outcome that never varies in a level."""
+    design, kept = fit.design, fit.solution.kept
+    if fit.solution.rank + sum(map(len, design.certain.values())) >= len(kept):
+        return []
+    return [plan for plan in design.plan.terms if not kept[plan.columns].all() and plan.term[0] not in design.certain]
+
+
+def _terms_by_input(fit: Fit) -> dict[tuple[str, ...], list[TermPlan]]:
+    """Interactions, and products of inputs that have terms of their own, are left out."""
+    found: dict[tuple[str, ...], list[TermPlan]] = {}
+    for plan in fit.design.plan.terms:
+        if len(plan.term) == 1 and fit.solution.kept[plan.columns].any():
+            found.setdefault(tuple(columns_in(*plan.term)), []).append(plan)
+    return {key: plans for key, plans in found.items() if len(key) == 1 or not all((n,) in found for n in key)}

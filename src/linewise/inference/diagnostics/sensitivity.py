@@ -1,0 +1,89 @@
+"""Each coefficient under other errors and other fits."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from linewise.core.advice import Change
+from linewise.core.arrays import Floats
+from linewise.core.errors import LinewiseError
+from linewise.core.tables import Table
+from linewise.estimators.fit import Fit, FittedRows
+from linewise.inference.diagnostics.traits import Traits
+from linewise.inference.influence import row_influence
+from linewise.inference.resampling.bootstrap import bootstrap
+from linewise.inference.result import Result
+
+MOST_BOOTSTRAP_ROWS = 50_000
+# Rows times squared coefficients, times the refitting steps: what keeps the bootstrap within seconds.
+MOST_BOOTSTRAP_WORK = 10_000_000
+MOST_INFLUENTIAL = 5
+COLUMNS = ("estimate", "std_error", "ci_low", "ci_high", "p_value")
+
+
+class OtherFits(NamedTuple):
+    """``values`` (columns, terms, methods) has the model's own answer first, and NaN for a term that a refit lost.
+
+    ``refused`` has the error of each method that gave no answer, and ``left_out`` the influential rows.
+    """
+
+    methods: list[str]
+    values: Floats
+    refused: dict[str, str]
+    left_out: Sequence[int]
+
+
+def other_fits(result: Result, named_rows: Sequence[int]) -> OtherFits:
+    """The answer of each method that applies. Without ``named_rows``, those with the largest Cook's distances go."""
+    fit, traits, refused = result.fit, Traits(result.fit), {}
+    rows = named_rows if named_rows or fit.exact else _most_influential(fit)
+    tables = {"huber" if traits.is_resistant else result.covariance.kind: result.coefficients}
+    for name, method in _methods(result, traits, rows).items():
+        try:
+            tables[name] = tables[name] if name in tables else method()
+        except LinewiseError as error:
+            refused[name] = error.message
+    values = np.stack([_aligned(table, fit.design.plan.names) for table in tables.values()], axis=2)
+    return OtherFits(list(tables), values, refused, rows)
+
+
+def _methods(result: Result, traits: Traits, rows: Sequence[int]) -> dict[str, Callable[[], Table]]:
+    def refit(**options: object) -> Table:
+        return result.refit(Change("", options)).coefficients
+
+    fit, count, methods = result.fit, result.fit.row_count, dict[str, Callable[[], Table]]()
+    if not traits.is_resistant or result.covariance.kind != "classical":
+        methods["classical"] = lambda: result.with_errors(se="classical").coefficients
+    methods["hc3"] = lambda: result.with_errors(se="hc3").coefficients
+    steps, resamples = (1, 2000) if traits.is_least_squares else (50, 400)
+    if count <= MOST_BOOTSTRAP_ROWS and count * fit.rank**2 * steps <= MOST_BOOTSTRAP_WORK:
+        methods["bootstrap"] = partial(bootstrap, fit, resamples, seed=0)
+    if traits.is_resistant:
+        methods["least_squares"] = partial(refit, method="ols")
+    elif traits.has_dispersion:
+        methods["huber"] = partial(refit, method="huber")
+    if rows:
+        methods["without_influential"] = partial(refit, exclude=[*fit.spec.exclude, *rows])
+    return methods
+
+
+def _most_influential(fit: Fit) -> tuple[int, ...]:
+    """The rows with a Cook's distance above 4/n, up to a few and a twentieth of all; at least the largest."""
+    most = min(MOST_INFLUENTIAL, max(1, fit.row_count // 20))
+    top = fit.reduce(partial(_largest, fit.dispersion, fit.df_residual, most), lambda a, b: sorted(a + b)[:most])
+    return tuple(row for at, (size, row) in enumerate(top) if not at or -size > 4 / fit.row_count)
+
+
+def _largest(dispersion: float, df_residual: int, most: int, view: FittedRows) -> list[tuple[float, int]]:
+    distances = -np.nan_to_num(row_influence(dispersion, df_residual, view)["cooks_d"]).astype(np.float32)
+    top = np.argsort(distances, kind="stable")[:most]
+    return list(zip(distances[top].tolist(), view.rows.chunk.row_numbers[top].tolist(), strict=True))
+
+
+def _aligned(table: Table, terms: Sequence[str]) -> Floats:
+    places = {term: place for place, term in enumerate(table["term"])}
+    values = np.array([np.append(table[name], np.nan) for name in COLUMNS])
+    result: Floats = values[:, [places.get(term, -1) for term in terms]]
+    return result

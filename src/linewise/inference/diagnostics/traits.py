@@ -1,0 +1,61 @@
+"""A fit's family and method as plain properties. No other part of the checks or their wording tests either."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from linewise.core.arrays import Floats
+from linewise.estimators.families import DiscreteFamily
+from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.least_squares import LeastSquares
+from linewise.passes.rows import Rows
+
+
+class Traits:
+    """What the checks need to know about a kind of model.
+
+    Attributes
+    ----------
+    has_dispersion : the fit is linear in the terms, and the variance of the errors is estimated
+    is_count, is_yes_no : the outcome is a count; or it is yes/no, or with ``has_trials`` a share of trials
+    is_resistant : far rows get less weight than in least squares
+    counts_people : each weight counts identical people
+    is_survey : the weights make the rows representative, and say nothing of their variance
+    checks : the names of the findings that apply
+    """
+
+    def __init__(self, fit: Fit) -> None:
+        self._family = fit.estimator.family
+        self.has_dispersion, self.is_count = fit.has_dispersion, fit.outcome == "count"
+        self.is_yes_no = fit.outcome == "yes_no"
+        self.has_trials = self.is_yes_no and fit.design.weight_kind == "trials"
+        self.counts_people, self.is_survey = (fit.design.weight_kind == kind for kind in ("frequency", "sampling"))
+        self.is_least_squares = fit.sums_of_squares is not None
+        self.is_resistant = self.has_dispersion and not self.is_least_squares
+        lacking = ["overdispersion"] if self.is_yes_no and not self.has_trials else []
+        self.checks = tuple(name for name in fit.estimator.checks if name not in lacking)
+        self._plain = replace(fit.predictor, estimator=LeastSquares()) if self.is_resistant else fit.predictor
+
+    def view(self, rows: Rows) -> FittedRows:
+        """Rows under the fit, with the whole residuals that a resistant fit clips."""
+        return FittedRows(self._plain, rows)
+
+    def mean(self, linear: float) -> float:
+        """The outcome's mean at a linear predictor."""
+        return float(self._family.evaluate(np.array([linear]), np.zeros(1))[0][0])
+
+    def working(self, linear: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """The working residuals and weights of Fisher scoring, at a linear predictor."""
+        mean, slope, variance, _ = self._family.evaluate(linear, y)
+        slope, variance = np.maximum(slope, 1e-12), np.maximum(variance, 1e-12)
+        return (y - mean) / slope, slope / variance * slope
+
+    def deviance_residuals(self, linear: Floats, y: Floats, weights: Floats) -> Floats:
+        """The signed root of each row's share of the deviance."""
+        assert isinstance(self._family, DiscreteFamily)
+        return self._family.deviance_residuals(linear, y, weights)
+
+    def own_linear(self, y: Floats, weights: Floats) -> Floats:
+        """The linear predictor that would fit each row alone, kept finite."""
+        assert isinstance(self._family, DiscreteFamily)
+        return self._family.start(y, weights)

@@ -1,0 +1,1 @@
+"""The wording of the checks: evidence goes in, and findings come out."""

@@ -1,0 +1,92 @@
+"""Findings about related rows."""
+
+from linewise.core.words import listed
+from linewise.narrative.findings.phrases import Phrases, Told, capital, sentences
+
+_SPARES_SLOPES = "That changes the slopes' intervals little, but those of the intercept and of fitted means"
+
+
+def groups(say: Phrases) -> Told:
+    """Rows that are alike within groups, or within the units of a panel."""
+    evidence = say.evidence
+    name, count = listed(evidence.columns), int(evidence.sizes["groups"])
+    same = f"the same {name} ({count:,} groups)" if count else f"the same {name}"
+    found = f"Rows with {same} are alike: their residuals correlate at {say.size('correlation')}"
+    if evidence.cause == "panel":
+        found = f"Among rows with {same}, neighbouring residuals correlate at {say.size('correlation')}"
+    if say.verdict == "minor":
+        return Told(f"{found}. {_SPARES_SLOPES} may be too narrow.", f"rows with the same {name} are alike")
+    if say.verdict == "problem":
+        return Told(f"{found}, so {say.wrong_interval}.")
+    return Told(
+        f"{found}. Its values look like measurements, but may mark groups that no other column names. If they do, "
+        f"{say.wrong_interval}.",
+        question=f"Do rows with the same {name} come from one subject or site?",
+    )
+
+
+def _neighbours(say: Phrases) -> str:
+    order = listed(say.evidence.columns) or "the rows"
+    return f"Neighbouring residuals correlate at {say.size('correlation')} in the order of {order}"
+
+
+def serial(say: Phrases) -> Told:
+    """Serial correlation in time."""
+    found, cluster, is_allowed_for = _neighbours(say), say.result.fit.spec.cluster, say.evidence.sizes["window"] > 1
+    if say.verdict == "problem":
+        beyond = f", even across the borders of {cluster}" if cluster else ", more than these errors allow for"
+        return Told(f"{found}{beyond if is_allowed_for else ''}, so {say.wrong_interval}.")
+    if is_allowed_for:
+        closing = "The standard errors allow for that; a forecast could use it to do better than this model."
+        return Told(f"{found}. {closing}", "serial correlation, which the errors allow for")
+    wrong = "narrow" if say.evidence.sizes["correlation"] > 0 else "wide"
+    return Told(f"{found}. {_SPARES_SLOPES} may be too {wrong}.", "serial correlation, which spares the slopes")
+
+
+def wandering(say: Phrases) -> Told:
+    """Series that may be random walks."""
+    return Told(
+        f"{_neighbours(say)}, and drift with no clear return to the line. Series that trend or wander seem related "
+        "even when they are not, and robust errors do not mend that."
+    )
+
+
+def shared_trend(say: Phrases) -> Told:
+    """A slope that is mostly a trend in time."""
+    assert say.evidence.move is not None
+    return Told(
+        f"Both {say.outcome} and a predictor follow a trend in time. With that trend allowed for, "
+        f"{say.moved(say.evidence.move)}, so the relationship is mostly the shared trend."
+    )
+
+
+def row_order(say: Phrases) -> Told:
+    """Neighbours that are alike, where nothing shows that the rows stand in time."""
+    if sorting := say.evidence.detail("sorted"):
+        within = f" within each {listed(sorting.names)}" if sorting.names else ""
+        return Told(
+            f"The rows stand in the order of {say.outcome}{within}. If the table was sorted that way, its order says "
+            f"nothing and there is no fault. If they are a series in time, the residuals correlate at "
+            f"{say.size('correlation')} from row to row, and the intervals cannot be trusted.",
+            question="Was the table sorted, or do its rows stand in time order?",
+        )
+    is_harmful = max(say.evidence.sizes.get(size, 0) for size in ("too_narrow", "too_wide")) >= 1.1
+    effect = say.wrong_interval if is_harmful else "that spares the slopes, but not the intercept's interval"
+    return Told(
+        sentences(
+            f"{capital(_neighbours(say))}, and no column shows why. If the rows stand in time order, {effect}.",
+            "If they stand by place, batch or subject, add the column that says so, and check again.",
+            "If the table was sorted by something that follows from the outcome, there is no fault.",
+        ),
+        question="Do the rows stand in time order?",
+    )
+
+
+def repeated_times(say: Phrases) -> Told:
+    """Times that repeat, with no column that tells the series apart."""
+    return Told(
+        f"Values of {say.evidence.columns[0]} repeat, so the table holds several series, and no column was found "
+        "that tells them apart. If each subject or firm has a series, name its column as cluster: until then, the "
+        "intervals may be far too narrow.",
+        question="Which column names the series?",
+    )

@@ -1,0 +1,77 @@
+"""What a check says when it finds nothing, or cannot be made."""
+
+from linewise.core.words import counted, listed
+from linewise.narrative.findings.phrases import Phrases, Told, rows_phrase, sentences
+from linewise.narrative.findings.terms import events_held
+
+_OBSTACLES = {
+    "exact": "The fit is exact, so there is no scatter to judge.",
+    "exact_but_outliers": "Apart from the outliers the fit is exact, so there is no scatter to judge.",
+    "no_freedom": "The model leaves too few rows free to judge by.",
+    "few_rows": "There are too few rows for this to show.",
+    "few_events": "The rows that were read hold too few events to show a curve.",
+    "swamped": "The missed curve is nearly all of the residuals, so this cannot be judged until the model follows it.",
+    "drift": "The residuals wander so much in time that a curve cannot be told from their drift.",
+    "constant_predictors": "Apart from single rows the predictors do not vary, so a curve could not show.",
+    "shape_of_related_rows": "The residuals do not look normal, but related rows alone can have that effect.",
+    "spread_of_related_rows": "The scatter looks unequal, but the rows are so related that this may be chance.",
+    "spread_behind_tail": "No trend in the scatter is clear, but the far rows may hide one.",
+}
+_SAID_ALONE = {
+    "exact": "The outcome is an exact function of the predictors.",
+    "no_line": "No predictor has more than two numeric values, so there is no line to bend.",
+    "false_curve": "No curve was found, apart from one that a single row makes; the check of outliers names it.",
+    "yes_no": "A yes/no outcome has no variance of its own to be too large.",
+    "table": "The rows are the cells of a table of counts, and none stands out from the others.",
+}
+_ALLOWED = {"outliers": "the outlying rows", "curve": "the missed pattern", "spread": "the unequal spread"}
+
+
+def untestable(say: Phrases) -> Told:
+    """Why a check cannot be made."""
+    return Told(_OBSTACLES[say.evidence.details[0].kind])
+
+
+def symptom(say: Phrases) -> Told:
+    """A fault that an earlier one causes."""
+    kind, names, _ = say.evidence.details[0]
+    rows = say.evidence.rows
+    found = f"The fit is most strained by {rows_phrase(rows)}." if rows else ""
+    causes = {"linearity": "The missed pattern", "independence": "The drift of the series"}
+    cause = causes.get(kind) or f"Pooling the groups of {names[0]}"
+    return Told(sentences(found, f"{cause} disturbs this check, so check again once that is mended."))
+
+
+def nothing_found(name: str, say: Phrases) -> Told:
+    """What a check looked at, and no more than that shows."""
+    kinds, sizes = [detail.kind for detail in say.evidence.details], say.evidence.sizes
+    if kinds and kinds[0] in _SAID_ALONE:
+        return Told(_SAID_ALONE[kinds[0]])
+    lead = f"Apart from {listed(_ALLOWED.get(kind) for kind in kinds)}, no" if kinds else "No"
+    match name:
+        case "linearity":
+            return Told(f"No curve was found in the {say.scale or 'residuals'}.")
+        case "independence":
+            return Told(_independent(say))
+        case "normality":
+            return Told(f"{lead} skewness or unusual tails were found in the residuals.")
+        case "equal_variance":
+            residuals = "weighted residuals" if say.result.fit.spec.weights else "residuals"
+            return Told(f"No trend was found in the size of the {residuals}.")
+        case "outliers":
+            return Told(f"{'Given the unequal spread, no' if kinds else 'No'} row lies far from the fit, or steers it.")
+        case "events":
+            return Told(f"{events_held(say)}, which is enough.")
+    if not sizes:
+        return Told("There are no separate predictors to overlap.")
+    return Told(f"The predictors can be told apart: the largest variance inflation is {say.size('inflation')}.")
+
+
+def _independent(say: Phrases) -> str:
+    if cluster := say.result.fit.spec.cluster:
+        return f"The errors allow for related rows within each {cluster}, and no other pattern was found."
+    time, factor, unused = say.evidence.detail("time"), say.evidence.detail("factor"), int(say.evidence.sizes["unused"])
+    order = f"in the order of {time.names[0] if time and time.names else 'the rows'}"
+    lead = f"Apart from the differences by {factor.names[0]}, no" if factor else "No"
+    columns = f", or by {counted(unused, 'unused column')}" if unused else ""
+    return f"{lead} pattern was found in the residuals {order}{columns}."

@@ -1,0 +1,162 @@
+"""Findings about single rows."""
+
+import math
+
+from linewise.checks.evidence import RowValues
+from linewise.checks.thresholds import FAR_SCATTER, LARGE_COOK, NOTABLE_SHIFT, STRAY_SCATTER
+from linewise.core.numbers import number, percent, short
+from linewise.core.words import listed
+from linewise.narrative.findings.phrases import Phrases, Told, capital, rows_phrase, sentences
+from linewise.narrative.naming import Names
+
+
+def _subject(say: Phrases, one: str, several: str) -> str:
+    """The rows, with a verb."""
+    rows = say.evidence.rows
+    return f"{capital(say.place(rows[0]))} {one}" if len(rows) == 1 else f"{capital(rows_phrase(rows))} {several}"
+
+
+def _them(say: Phrases) -> str:
+    return "them" if say.evidence.rows[1:] else "it"
+
+
+def row_values(say: Phrases) -> str:
+    """The worst rows, each with its place and its values."""
+    names = Names(say.result.fit).columns
+
+    def told(row: RowValues) -> str:
+        cells = (f"{k} = {v if isinstance(v, str) else names[k].value(v)}" for k, v in row.predictors.items())
+        where = f" at {', '.join(cells)}" if row.predictors else ""
+        subject = say.place(row.row) if say.evidence.rows[1:] else "it"
+        return f"{subject} has {say.outcome} = {short(row.outcome, 6)}{where} (fitted {short(row.expected, 3)})"
+
+    return capital("; ".join(map(told, say.evidence.values))) + "."
+
+
+def _effect(say: Phrases) -> str:
+    """What the refit without the rows shows."""
+    move, sizes, effects = say.evidence.move, say.evidence.sizes, []
+    assert move is not None
+    if move.shift >= NOTABLE_SHIFT:
+        is_plain = move.shift < 100 and not (move.approximate or say.scale)
+        errors = f" ({number(move.shift, 2)} standard errors)" if is_plain else ""
+        crossing = ", which changes whether its interval covers zero" if move.crosses else ""
+        effects.append(f"{say.moved(move)}{errors}{crossing}")
+    if (scatter := sizes.get("scatter", 1)) >= (STRAY_SCATTER if say.evidence.cause == "strays" else FAR_SCATTER):
+        effects.append("no scatter is left" if scatter > 1e9 else f"the scatter is {number(scatter, 2)} times smaller")
+    left_out = f"row {say.evidence.rows[0]} alone" if say.evidence.detail("alone") else _them(say)
+    return f"Without {left_out}, {', and '.join(effects) or 'no slope moves by a standard error'}."
+
+
+def _cook(say: Phrases) -> str:
+    owner = f"Row {say.evidence.rows[0]} has" if say.evidence.rows[1:] else "It has"
+    return (
+        f"{owner} a Cook's distance of {say.size('cooks_d')}." if say.evidence.sizes["cook"] >= LARGE_COOK / 2 else ""
+    )
+
+
+def _question(say: Phrases) -> str:
+    rows = say.evidence.rows
+    if len(rows) == 1:
+        return f"Is row {rows[0]} right, and does it belong with the others?"
+    named = f"these {len(rows)} rows" if rows[5:] else rows_phrase(rows)
+    return f"Are {named} right, and do they belong with the others?"
+
+
+def _gist(say: Phrases, state: str) -> str:
+    return f"{'some rows' if say.evidence.rows[3:] else rows_phrase(say.evidence.rows)} {state}"
+
+
+def far(say: Phrases) -> Told:
+    """Rows that lie far from the fit of the others."""
+    evidence, several = say.evidence, bool(say.evidence.rows[1:])
+    found = _subject(say, "lies", "lie") + " far from the fit of the others"
+    if evidence.sizes["distance"] < 1e6 and not say.scale:
+        allowing = " once the missed pattern is allowed for" if evidence.detail("curve") else ""
+        found += f", by {'up to ' if several else ''}{short(evidence.sizes['distance'], 2)} times their SD{allowing}"
+        # The table of influence has another figure where far rows mask each other.
+        if abs(evidence.sizes.get("studentized", math.nan) / evidence.sizes["distance"] - 1) > 0.05:
+            found += f" (in the fit of all rows, the largest studentized residual is {say.size('studentized')})"
+    apart = "They form a group that stands apart in the predictors." if several and evidence.detail("remote") else ""
+    if shared := evidence.detail("shared"):
+        apart = f"{'All' if shared.value == 1 else 'Most'} of them have {' = '.join(shared.names)}."
+    advice = f"Check {_them(say)} against the source of the data."
+    if evidence.detail("many"):
+        advice = "So many rows are seldom all mistakes: look for what sets them apart."
+    if false_curve := evidence.detail("false_curve"):
+        along = f" in {listed(false_curve.names)}" if false_curve.names else ""
+        advice += (
+            f" If nothing is wrong, the model needs a further term{along}, for which one row is the only evidence."
+        )
+    closing = "" if say.verdict == "minor" else advice
+    message = sentences(f"{found}.", row_values(say), apart, _effect(say), _cook(say), closing)
+    return Told(message, _gist(say, "far out"), _question(say))
+
+
+def influential(say: Phrases) -> Told:
+    """Rows that steer the fit without being far from it."""
+    reason = " given the unequal spread" if say.evidence.detail("spread") else ""
+    found = f"{_subject(say, 'has', 'have')} much influence, without being clearly out of line{reason}."
+    closing = "" if say.verdict == "minor" else "These data cannot tell which fit to believe, so report both."
+    message = sentences(found, row_values(say), _effect(say), _cook(say), closing)
+    return Told(message, _gist(say, "influential"), _question(say))
+
+
+def tail(say: Phrases) -> Told:
+    """Far rows that skew or a noisy group accounts for."""
+    _, (kind,), piled = say.evidence.details[0]
+    cause = {
+        "outcome": f"{say.outcome} is skewed, and on a logarithmic scale such values are ordinary",
+        "errors": "the residuals may have a long tail, in which such values are ordinary",
+        "pile": f"{say.outcome} is at its least value in {percent(piled)} of the rows, with a long tail in the others",
+        "counts": "counts that scatter as widely as these have a long tail, in which such values are ordinary",
+        "groups": "the scatter differs between groups, and such values are ordinary in their own",
+    }[kind]
+    found = f"{_subject(say, 'lies', 'lie')} far from the fit, but {cause}."
+    closing = "Distance alone is no reason to leave a row out."
+    if kind != "groups":
+        closing += " The coefficients describe the mean, in which the tail weighs heavily, and not a typical row."
+    question = (
+        _question(say)
+        if kind in ("groups", "counts")
+        else f"Do you want the mean of {say.outcome}, or its typical value?"
+    )
+    message = sentences(found, row_values(say), _effect(say), _cook(say), closing)
+    return Told(message, "far rows, which look natural", question)
+
+
+def indispensable(say: Phrases) -> Told:
+    """Rows without which there is no fit."""
+    found = f"{_subject(say, 'has', 'have')} much influence."
+    closing = f"Without {_them(say)} the model has no estimate, as where the predictors separate the outcomes."
+    return Told(sentences(found, row_values(say), closing), question=_question(say))
+
+
+def far_cells(say: Phrases) -> Told:
+    """Cells of a table of counts that stand out."""
+    closing = "In a table of counts, that points to a missing interaction, and is no reason to leave a cell out."
+    return Told(sentences(f"{_subject(say, 'lies', 'lie')} far from the fit.", row_values(say), closing))
+
+
+def resting(say: Phrases) -> Told:
+    """A slope that one row carries."""
+    effect = "the fit passes through that row, whatever its outcome"
+    if math.isfinite(say.evidence.sizes["widening"]):
+        effect = f"without it the interval is {say.size('widening')} times as wide, and does not show its sign"
+    advice = "Check that row; if it is right, gather more rows between it and the others."
+    if say.result.fit.spec.difference:
+        advice = "A fit of the changes learns only from the rows where a predictor changes."
+    found = (
+        f"{capital(say.coefficient(say.evidence.slope))} rests on {say.place(say.evidence.rows[0])} alone: {effect}."
+    )
+    return Told(sentences(found, row_values(say), advice))
+
+
+def lone(say: Phrases) -> Told:
+    """Rows that have a coefficient to themselves."""
+    return Told(
+        f"{_subject(say, 'is', 'are each')} alone in a level or a combination of predictors. The fit passes through "
+        "such a row whatever its outcome, so the coefficient for it cannot be checked"
+        f"{'; the others stand' if say.evidence.sizes['others'] else ''}.",
+        "a coefficient rests on one row",
+    )

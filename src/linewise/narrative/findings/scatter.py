@@ -1,0 +1,71 @@
+"""Findings about the scatter: its shape, its spread, and its size beside what the family allows."""
+
+from linewise.core.numbers import level_percent, percent
+from linewise.core.words import listed
+from linewise.narrative.findings.phrases import Phrases, Told
+
+_LIMITS = "affects prediction limits"
+
+
+def shape(say: Phrases) -> Told:
+    """Skewed residuals, or unusual tails."""
+    (kind, _, value), sizes, level = say.evidence.details[0], say.evidence.sizes, say.result.fit.spec.level
+    found = f"have {'heavier' if value > 0 else 'lighter'} tails than a normal curve"
+    if kind == "skewness":
+        found = f"are skewed to the {'right' if value > 0 else 'left'}"
+    return Told(
+        f"The residuals {found}. The coefficients' intervals hardly depend on that, but prediction limits do: "
+        f"{percent(sizes['below'])} of the rows lie below their {level_percent(level)} limits and "
+        f"{percent(sizes['above'])} above, where {percent((1 - level) / 2)} each would be right.",
+        _LIMITS,
+    )
+
+
+def two_values(say: Phrases) -> Told:
+    """A numeric model of a yes/no outcome."""
+    message = "The outcome has two values only, so its residuals are not normal and prediction limits mean nothing."
+    return Told(message, _LIMITS)
+
+
+def spread(say: Phrases) -> Told:
+    """Unequal variance."""
+    (kind, names, value), sizes = say.evidence.details[0], say.evidence.sizes
+    name, trend = say.as_fitted(listed(names)), "grows" if value > 0 else "shrinks"
+    where = {
+        "fitted": f"{trend} as the fitted value rises",
+        "along": f"{trend} as {name} rises",
+        "levels": f"differs with {listed(names)}",
+        "extremes": f"is {'larger' if value > 0 else 'smaller'} at the extremes of {name}",
+    }[kind]
+    found = f"The {'weighted scatter' if say.result.fit.spec.weights else 'scatter'} {where}"
+    # A contrast between thirds of the rows cannot account for a ratio as large: a few rows do.
+    if sizes["contrast"] >= 1.1 * max(sizes.get("too_narrow", 0), sizes.get("too_wide", 0), 1):
+        found += f", by a factor of about {say.size('contrast')}"
+    elif say.verdict == "problem" and "too_narrow" in sizes:
+        found += ", and is greatest in the few rows that weigh most"
+    limits = "Prediction limits that assume one spread are too narrow in some places and too wide in others."
+    if say.verdict == "problem":
+        return Told(f"{found}, so {say.wrong_interval}. {limits}")
+    stands = "That has little effect on the intervals of the slopes."
+    return Told(
+        f"{found}. {stands if say.result.model_based else 'The standard errors allow for that.'} {limits}", _LIMITS
+    )
+
+
+def dispersion(say: Phrases) -> Told:
+    """Counts or shares that scatter more or less than their family allows."""
+    model = "a Poisson model" if say.traits.is_count else "a binomial model"
+    found = f"The variance about the fit is {say.size('dispersion')} times what {model} expects"
+    if say.verdict == "ok":
+        return Told(f"{found}, which is within chance.")
+    if not say.result.model_based:
+        closing = "The standard errors allow for that; likelihood-ratio tests and AIC do not."
+        return Told(f"{found}. {closing}", "the errors allow for it")
+    if say.verdict == "minor":
+        return Told(f"{found}, which changes the intervals little.", "slight")
+    if say.evidence.detail("table") and say.evidence.sizes["dispersion"] > 1:
+        return Told(
+            f"{found}. In a table of counts, that means that the model does not fit: its factors are associated in "
+            "ways that it leaves out, and wider intervals would not mend that."
+        )
+    return Told(f"{found}, so {say.wrong_interval}.")

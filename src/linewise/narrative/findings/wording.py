@@ -1,0 +1,109 @@
+"""From the checks' judgements to findings: the sentence for each cause, and the purpose of each remedy."""
+
+from collections.abc import Callable
+
+from linewise.checks.evidence import Detail, Judgement, Remedy
+from linewise.checks.run import run_checks
+from linewise.core.advice import Change
+from linewise.core.words import listed
+from linewise.inference.result import Result
+from linewise.narrative.findings import dependence, no_fault, rows, scatter, terms
+from linewise.narrative.findings.finding import Finding
+from linewise.narrative.findings.phrases import Phrases, Told, sentences
+
+SENTENCES: dict[str, Callable[[Phrases], Told]] = {
+    "untestable": no_fault.untestable,
+    "symptom": no_fault.symptom,
+    "curve": terms.curve,
+    **dict.fromkeys(("omitted_factor", "omitted_number"), terms.omitted),
+    **dict.fromkeys(("hidden_effect", "overlap"), terms.overlap),
+    "aliased": terms.aliased,
+    "few_events": terms.few_events,
+    "thin_slope": terms.thin_slope,
+    "certain_level": terms.certain_level,
+    **dict.fromkeys(("groups", "possible_groups", "panel"), dependence.groups),
+    "serial": dependence.serial,
+    "wandering": dependence.wandering,
+    "shared_trend": dependence.shared_trend,
+    "row_order": dependence.row_order,
+    "repeated_times": dependence.repeated_times,
+    "shape": scatter.shape,
+    "two_values": scatter.two_values,
+    "spread": scatter.spread,
+    "dispersion": scatter.dispersion,
+    **dict.fromkeys(("strays", "far_rows"), rows.far),
+    "influential": rows.influential,
+    "tail": rows.tail,
+    "indispensable": rows.indispensable,
+    "far_cells": rows.far_cells,
+    "resting": rows.resting,
+    "lone_rows": rows.lone,
+}
+# Each follows "To", with a remedy's names in the braces.
+_PURPOSES = {
+    "adjust": "adjust for {}",
+    "intercept": "add an intercept",
+    "interaction": "let the slopes differ",
+    "association": "add the interaction",
+    "pairs": "let each pair of factors be associated",
+    "triples": "let each association depend on a third factor",
+    "log": "use the logarithm of {}",
+    "bend": "let the fit bend along {}",
+    "reciprocal": "use the reciprocal of {}",
+    "factor": "give each value of {} its own mean",
+    "spline": "fit a smooth curve in {}",
+    "log_outcome": "model the logarithm of {}",
+    "log_both": "take logarithms on both sides",
+    "cluster": "allow for related rows within each {}",
+    "newey_west": "allow for serial correlation",
+    "long_newey_west": "allow for long-lasting serial correlation",
+    "difference": "fit the changes from row to row",
+    "in_time": "say that the rows stand in time order",
+    "one_series": "say that the rows are one series, in time order as they stand",
+    "robust": "allow for unequal variance on this scale",
+    "robust_counts": "take the errors from the scatter itself",
+    "exclude_one": "leave it out, if you find it wrong",
+    "exclude": "leave them out, if you find them wrong",
+    "resist": "give far rows less weight",
+}
+
+
+def findings_of(result: Result) -> tuple[Finding, ...]:
+    """Run the checks, and put each judgement into words."""
+    return tuple(_finding(result, judgement) for judgement in run_checks(result))
+
+
+def _finding(result: Result, judgement: Judgement) -> Finding:
+    name, verdict, evidence = judgement.name, judgement.verdict, judgement.evidence
+    say = Phrases(result, evidence, verdict)
+    told = no_fault.nothing_found(name, say) if evidence.cause == "nothing" else SENTENCES[evidence.cause](say)
+    closing, columns = "", evidence.columns
+    if judgement.shared_with:
+        closing = f"The remedy for {judgement.shared_with.replace('_', ' ')} mends this too."
+    elif name == "linearity" and judgement.remedy and (step := judgement.remedy.steps[0]).kind == "adjust":
+        closing = f"It fades once the unused column {step.names[0]} is allowed for, so it may come from mixing groups."
+        columns += step.names
+    elif judgement.tried and judgement.remedy is None:
+        closing = (
+            f"No remedy was found that clears this{', but one step goes part of the way' if judgement.others else ''}."
+        )
+    extremes = ", and the most extreme of all" if name == "outliers" else ""
+    basis = f"(Judged on a sample of {judgement.sampled:,} rows{extremes}.)" if judgement.sampled else ""
+    return Finding(
+        name,
+        verdict,
+        sentences(told.message, closing, basis),
+        judgement.remedy and _change(judgement.remedy),
+        evidence.rows,
+        columns,
+        told.question if verdict == "unknown" else "",
+        tuple(map(_change, judgement.others)),
+        told.gist if verdict == "minor" else "",
+    )
+
+
+def _change(remedy: Remedy) -> Change:
+    def purpose(step: Detail) -> str:
+        return _PURPOSES[step.kind].format(listed(step.names))
+
+    return Change(listed(map(purpose, remedy.steps)), remedy.options)
