@@ -29,6 +29,8 @@ OPTIONS = FIT_OPTIONS | READ_OPTIONS
 def public_calls():
     results = [
         MODEL,
+        MODEL.check(),
+        MODEL.check().sensitivity,
         MODEL.explain(),
         MODEL.test("x = 1"),
         MODEL.validate(),
@@ -98,7 +100,7 @@ def test_a_predictor_that_is_named_like_an_option_is_not_taken_for_it(name):
         (lw.fit_by, "formula data by", OPTIONS),
         (lw.explore, "data columns level", READ_OPTIONS),
         (MODEL.write_predictions, "new path level scale", READ_OPTIONS),
-        (MODEL.validate, "folds holdout test seed", READ_OPTIONS),
+        (MODEL.validate, "folds holdout test seed scale", READ_OPTIONS),
     ],
 )
 def test_signatures_agree_with_the_table_of_options(function, own, options):
@@ -160,6 +162,7 @@ assert_type(lw.compare(model, model).stats, pl.DataFrame)
 assert_type(lw.fit_by("y ~ x", pl.DataFrame(), "g").stats, pl.DataFrame)
 assert_type(lw.explore("data.csv", decimal=",").numeric, pl.DataFrame)
 assert_type(lw.load("model.json").test("x = 1").table, pl.DataFrame)
+assert_type(model.check().tests, pl.DataFrame)
 assert_type(model.check()["linearity"], lw.Finding)
 lw.fit("y ~ x", "data.csv", se="hc9")  # type: ignore[call-overload]
 model.refit(clustre="g")  # type: ignore[call-arg]

@@ -107,7 +107,7 @@ def test_escape_codes_never_reach_a_message_or_a_printout(tmp_path):
     frame = DATA.assign(g=DATA.g + ESCAPE, y=np.exp(DATA.x), **{name: DATA.x, "mixed": [ESCAPE, *map(str, range(59))]})
     frame = frame.assign(x=2 * frame.x)
     model = lw.fit(f"y ~ `{name}` + g + x", frame)
-    texts = [model, *model.notices, model.check(), model.explain(teach=True), model.table()]
+    texts = [model, *model.notices, model.check(), *model.check(), model.explain(teach=True), model.table()]
     texts += [finding.remedy for finding in model.check()]
     texts += [lw.explore(frame), *lw.explore(frame).notices, lw.fit_by("y ~ x", frame, "g")]
     for call in (
