@@ -23,6 +23,8 @@ __all__ = [
     "fit",
     "fit_by",
     "load",
+    "table",
+    "write_table",
 ]
 __version__ = VERSION
 
@@ -36,6 +38,8 @@ _HOMES = {
     "fit": "linewise.api.fitting",
     "fit_by": "linewise.api.grouped",
     "load": "linewise.api.fitting",
+    "table": "linewise.api.tables",
+    "write_table": "linewise.api.tables",
 }
 
 if TYPE_CHECKING:
@@ -45,6 +49,7 @@ if TYPE_CHECKING:
     from linewise.api.fitting import fit, load
     from linewise.api.grouped import fit_by
     from linewise.api.model import Model
+    from linewise.api.tables import table, write_table
     from linewise.narrative.findings.finding import Finding
 else:
 

@@ -3,22 +3,24 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Generic
+from typing import Any, Generic, Unpack
 
 from linewise.api.keywords import (
+    SideBySideKeywords,
     TableFormat,
     strict,
     strict_methods,
 )
 from linewise.api.model import Model, result_of
 from linewise.core.advice import Dialect, Notice
-from linewise.core.document import Document, Grid
+from linewise.core.document import Document
 from linewise.core.tables import FrameT, records
 from linewise.data.inputs import InputFiles
-from linewise.documents.display import Displayed
-from linewise.documents.sections.publication import comparison_grid
+from linewise.documents.display import Displayed, TableText, table_text
+from linewise.documents.sections.publication.side_by_side import comparison_grid, models_grid
+from linewise.documents.sections.publication.style import TableStyle, table_style
 from linewise.documents.sections.results import comparison_document
-from linewise.documents.writers.formats import as_text, write
+from linewise.documents.writers.formats import write
 from linewise.inference.hypotheses import comparison
 
 
@@ -52,8 +54,8 @@ class Comparison(Displayed, Generic[FrameT]):
         """The result as plain values."""
         return {"models": records(self._compared.table), "notices": [notice.spell(dialect) for notice in self.notices]}
 
-    def table(self, format: TableFormat = "text") -> str:
-        """The models' estimates side by side, for a paper: as ``text``, ``markdown``, ``html`` or ``latex``.
+    def table(self, format: TableFormat = "text", **options: Unpack[SideBySideKeywords]) -> TableText:
+        """What :func:`table` gives for the models as they were compared, with their AIC.
 
         Examples
         --------
@@ -61,23 +63,23 @@ class Comparison(Displayed, Generic[FrameT]):
         >>> print(lw.compare(diabetes, larger).table("markdown").splitlines()[5])
         | bmi | 10.23 (8.91 to 11.56) | 8.52 (7.13 to 9.90) |
         """
-        return as_text((self._grid(),), format)
+        return table_text(comparison_grid(self._compared, table_style(**options)), format)
 
-    def write_table(self, path: str | os.PathLike[str]) -> None:
+    def write_table(self, path: str | os.PathLike[str], **options: Unpack[SideBySideKeywords]) -> None:
         """Write :meth:`table` as ``.html``, ``.docx``, ``.md`` or ``.tex``.
 
         Examples
         --------
         >>> lw.compare(diabetes, diabetes.refit(formula="progression ~ bmi + bp")).write_table("models.docx")
         """
-        write(lambda _: (self._grid(),), path, InputFiles(*self._given))
+        style = table_style(**options)
+        write(lambda _: (comparison_grid(self._compared, style),), path, InputFiles(*self._given))
 
     def document(self, dialect: Dialect = "python") -> Document:
         """The printout: the estimates side by side, then the models' fits and tests."""
-        return (self._grid(alone=False), *comparison_document(self._compared, dialect))
-
-    def _grid(self, alone: bool = True) -> Grid:
-        return comparison_grid(self._compared, alone)
+        grid = models_grid(self._compared.results, TableStyle())
+        estimates = replace(grid, rows=grid.rows[: grid.footer_start], footer=0)
+        return (estimates, *comparison_document(self._compared, dialect))
 
 
 @strict

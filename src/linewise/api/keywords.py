@@ -19,6 +19,8 @@ PlotKind = Literal["fit", "diagnostics", "residuals", "coefficients", "null", "q
 ReportFormat = Literal["html", "htm", "docx", "word", "md", "markdown", "tex", "latex"]
 Scale = Literal["model", "response", "median", "mean"]
 MeansScale = Literal["model", "link", "response", "median", "mean"]
+Statistic = Literal["ci", "se", "t", "z", "p", "beta"]
+TableStyleName = Literal["plain", "apa"]
 TableFormat = Literal["text", "html", "htm", "md", "markdown", "tex", "latex"]
 
 # One cell value or several, for every column or by column.
@@ -89,6 +91,26 @@ class PlotKeywords(FigureKeywords, total=False):
     lowess: bool
     predictors: str | Sequence[str] | None
     per: Steps
+
+
+class TableKeywords(TypedDict, total=False):
+    """What a table of estimates shows, and how."""
+
+    digits: int | None
+    statistic: Statistic | Sequence[Statistic] | None
+    stars: bool | Sequence[float] | None
+    style: TableStyleName | None
+    terms: str | Sequence[str] | Mapping[str, str | None] | None
+    per: Steps
+    ratios: bool | None
+    caption: str | None
+
+
+class SideBySideKeywords(TableKeywords, total=False):
+    """What a table of several models adds."""
+
+    names: Sequence[str] | None
+    rows: Mapping[str, Sequence[Any]] | None
 
 
 Function = TypeVar("Function", bound=Callable[..., Any])

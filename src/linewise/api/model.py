@@ -21,8 +21,10 @@ from linewise.api.keywords import (
     Scale,
     Steps,
     TableFormat,
+    TableKeywords,
     strict_methods,
 )
+from linewise.api.other_tools import refuse_foreign_name
 from linewise.api.prediction import NewPredictions, new_rows_and_reading, require_no_reading
 from linewise.api.results import ConstraintTest, Explanation, Validation
 from linewise.core.advice import Change, Dialect, Notice
@@ -32,10 +34,11 @@ from linewise.core.errors import LinewiseError, OptionError
 from linewise.core.lazy import lazy
 from linewise.core.tables import Flavour, FrameT, records
 from linewise.data.inputs import InputFiles
-from linewise.documents.display import Displayed
+from linewise.documents.display import Displayed, TableText, table_text
 from linewise.documents.sections.printout import equation, printout
-from linewise.documents.sections.publication import publication_grid
-from linewise.documents.writers.formats import Download, as_text, download, named_format, path_format, write
+from linewise.documents.sections.publication.estimates import model_grid
+from linewise.documents.sections.publication.style import table_style
+from linewise.documents.writers.formats import Download, download, named_format, path_format, write
 from linewise.inference import importance, influence
 from linewise.inference.estimates import JointTest
 from linewise.inference.hypotheses.anova import anova
@@ -469,26 +472,52 @@ class Model(Displayed, Generic[FrameT]):
         """
         self._figures.write(self.plot(kind, **options), path, dpi)
 
-    def table(self, format: TableFormat = "text", *, per: Steps = None, unadjusted: bool = True) -> str:
-        """The table for a paper, as ``text``, ``markdown``, ``html`` or ``latex``.
+    def table(
+        self, format: TableFormat = "text", *, unadjusted: bool | None = None, **options: Unpack[TableKeywords]
+    ) -> TableText:
+        """The table for a paper, as ``text``, ``markdown``, ``html`` or ``latex``: a string that a notebook shows.
 
-        With several predictors, each one's ``unadjusted`` estimate stands beside the adjusted one.
+        Parameters
+        ----------
+        unadjusted
+            Put each predictor's estimate alone beside the adjusted one; by default, where there is room.
+        digits
+            The number of decimals; by default, each row has as many as its standard error supports.
+        statistic
+            ``ci``, ``se``, ``t``, ``p`` or ``beta``, or a list of them.
+        stars
+            True for 0.05, 0.01 and 0.001, or up to three p-values of your own.
+        style
+            ``apa`` for the columns, symbols and note of APA style.
+        terms
+            The rows to show, in order. A dict also gives them new labels.
+        per
+            The predictors' steps, as in :meth:`explain`.
+        ratios
+            Whether a model on a log scale shows ratios; by default it does, unless ``se`` or ``t`` replaces ``ci``.
+        caption
+            The table's title.
 
         Examples
         --------
         >>> print(diabetes.table("markdown").splitlines()[5])
         | bmi | 10.23 (8.91 to 11.56) | < 0.001 |
+        >>> print(diabetes.table("markdown", digits=3, statistic="se", stars=True).splitlines()[5])
+        | bmi | 10.233*** (0.674) | < 0.001 |
         """
-        return as_text(self._table(per, unadjusted), format)
+        return table_text(model_grid(self._result, table_style(**options), unadjusted), format)
 
-    def write_table(self, path: str | os.PathLike[str], *, per: Steps = None, unadjusted: bool = True) -> None:
+    def write_table(
+        self, path: str | os.PathLike[str], *, unadjusted: bool | None = None, **options: Unpack[TableKeywords]
+    ) -> None:
         """Write :meth:`table` alone as ``.html``, ``.docx``, ``.md`` or ``.tex``.
 
         Examples
         --------
-        >>> diabetes.write_table("table.docx")
+        >>> diabetes.write_table("table.docx", style="apa")
         """
-        write(lambda _: self._table(per, unadjusted), path, InputFiles(self._result.given))
+        style = table_style(**options)
+        write(lambda _: (model_grid(self._result, style, unadjusted),), path, InputFiles(self._result.given))
 
     def report(
         self,
@@ -543,9 +572,6 @@ class Model(Displayed, Generic[FrameT]):
         """
         return download(self._figures.report(named_format(format), teach, per, title, data_name, dialect), format)
 
-    def _table(self, per: Steps, unadjusted: bool) -> Document:
-        return (publication_grid(self._result, per, unadjusted),)
-
     @lazy
     def _figures(self) -> "ModelFigures":
         from linewise.api.figures import ModelFigures  # Late, because it loads matplotlib.
@@ -555,6 +581,13 @@ class Model(Displayed, Generic[FrameT]):
     def __reduce__(self) -> tuple[Any, ...]:
         # What was computed on first use is left behind.
         return Model, (self._result, self._flavour)
+
+    # Hidden from type checkers, which would otherwise accept any attribute.
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            refuse_foreign_name(name)
+            return object.__getattribute__(self, name)
 
 
 def result_of(model: Model) -> Result:

@@ -1,6 +1,7 @@
 """A document as plain data. All of its text is literal: each writer escapes it for its own format."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Literal
 
 
@@ -35,9 +36,16 @@ class Code:
 
 @dataclass(frozen=True)
 class Grid:
-    """A table of formatted cells. ``align`` has an ``l`` or ``r`` per column; by default ``lrr...``.
+    """A table of formatted cells.
 
-    ``note`` stands below the table. The rows at the positions in ``indented`` belong to a row above them.
+    Attributes
+    ----------
+    align : an ``l``, ``c`` or ``r`` per column; by default ``lrr...``
+    note : stands below the table
+    indented : the positions of the rows that belong to a row above them
+    spans : a row of heads above the header, each with the number of columns that it covers
+    footer : how many of the last rows describe whole columns, and stand below a rule
+    symbols : the words to set in italics in the header, the footer and the note, as APA style asks
     """
 
     header: tuple[str, ...]
@@ -46,11 +54,29 @@ class Grid:
     caption: str = ""
     note: str = ""
     indented: frozenset[int] = frozenset()
+    spans: tuple[tuple[str, int], ...] = ()
+    footer: int = 0
+    symbols: tuple[str, ...] = ()
 
     @property
     def alignment(self) -> str:
         """One letter per column."""
         return self.align or "l" + "r" * (len(self.header) - 1)
+
+    @property
+    def footer_start(self) -> int:
+        """The position of the footer's first row; past the last row where there is no footer."""
+        return len(self.rows) - self.footer
+
+    @property
+    def placed_spans(self) -> list[tuple[str, range]]:
+        """Each spanning head with its columns."""
+        ends = accumulate(count for _, count in self.spans)
+        return [(text, range(end - count, end)) for (text, count), end in zip(self.spans, ends, strict=True)]
+
+    def symbols_in(self, row: int) -> tuple[str, ...]:
+        """The symbols of the row at this position. The body holds the user's names, which are none."""
+        return self.symbols if row >= self.footer_start else ()
 
 
 @dataclass(frozen=True)

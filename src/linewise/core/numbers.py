@@ -1,8 +1,10 @@
 """Numbers as people read them. Every printout and sentence formats through here."""
 
 import math
+import re
 
 UNDEFINED = "–"
+_FOUR_DIGITS = re.compile(r"(?<![\d,.])(\d),(\d{3})(?!,?\d)")
 
 
 def number(value: float | None, digits: int = 4) -> str:
@@ -21,9 +23,34 @@ def number(value: float | None, digits: int = 4) -> str:
 
 
 def short(value: float | None, digits: int = 4) -> str:
-    """As :func:`number`, without trailing zeros: for values from the data, such as a range."""
-    mantissa, mark, exponent = number(value, digits).partition("e")
+    """As :func:`number`, without trailing zeros: for values from the data, such as a range.
+
+    >>> short(1985), short(0.5), short(25000)
+    ('1985', '0.5', '25,000')
+    """
+    mantissa, mark, exponent = like_years(number(value, digits)).partition("e")
     return (mantissa.rstrip("0").rstrip(".") if "." in mantissa else mantissa) + mark + exponent
+
+
+def like_years(text: str) -> str:
+    """Formatted values of a column, with no comma in those of four digits, since they may be years."""
+    return _FOUR_DIGITS.sub(r"\1\2", text)
+
+
+def decimal_places(error: float) -> int:
+    """How many decimals reach the second significant digit of a positive, finite ``error``."""
+    return max(0, 1 - math.floor(math.log10(error)))
+
+
+def fixed(value: float | None, places: int) -> str:
+    """A number with so many decimals, unless that would take more digits than a float has.
+
+    >>> fixed(-1173.46, 1), fixed(-0.001, 2), fixed(3e20, 2)
+    ('-1,173.5', '0.00', '3.00e+20')
+    """
+    if value is None or not abs(value) < 1e15:
+        return number(value, 3)
+    return f"{value:z,.{places}f}"
 
 
 def exact(value: float) -> str:
@@ -34,12 +61,15 @@ def exact(value: float) -> str:
 def to_precision(value: float | None, error: float | None, least: int = 1) -> str:
     """A number down to the second significant digit of its ``error``, with at least ``least`` digits.
 
-    >>> to_precision(10.23313, 0.6738), to_precision(-117.773, 18.02), to_precision(9.982, 2.3)
-    ('10.23', '-118', '10.0')
+    Whole digits are never rounded away.
+
+    >>> to_precision(10.23313, 0.6738), to_precision(-173.4, 150), to_precision(9.982, 2.3)
+    ('10.23', '-173', '10.0')
     """
     if value is None or error is None or not (math.isfinite(value) and value and 0 < error < math.inf):
         return short(value, 10 if error == 0 else 4)
-    place = math.floor(math.log10(error)) - 1
+    # From here up a number is written with an exponent, and has no whole digits to keep.
+    place = -decimal_places(error) if abs(value) < 1e12 else math.floor(math.log10(error)) - 1
     # Rounding may carry into the next power of ten, which takes one more digit to reach the same place.
     near = round(value, -place) or value
     digits = math.floor(math.log10(abs(near))) - place + 1

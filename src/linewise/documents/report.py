@@ -14,7 +14,8 @@ from linewise.describe.terms import MOST_REFITTED
 from linewise.documents.sections.data_summary import data_summary
 from linewise.documents.sections.findings import overall
 from linewise.documents.sections.printout import equation, fit_sentences, model_name
-from linewise.documents.sections.publication import publication_grid
+from linewise.documents.sections.publication.estimates import model_grid
+from linewise.documents.sections.publication.style import table_style
 from linewise.documents.sections.reproduction import reproduction
 from linewise.documents.sections.results import validation_document
 from linewise.inference.hypotheses.anova import anova, with_wald_tests
@@ -114,7 +115,7 @@ class Report:
         yield from (*explained.warnings(self.dialect), *explained.answer(self.dialect))
 
     def _estimates(self) -> Iterator[Element]:
-        yield publication_grid(self.result, self.per)
+        yield model_grid(self.result, table_style(per=self.per))
         if self.result.fit.rank <= _MOST_EQUATION_TERMS:
             yield from (Paragraph("The fitted equation:"), Code(equation(self.result)))
         yield Bullets(tuple(fit_sentences(self.result, summarise(self.result))))

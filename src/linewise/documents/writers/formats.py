@@ -45,7 +45,7 @@ def as_text(document: Document, format: str) -> str:
     """A document without figures, as text to paste."""
     ending = _ENDINGS.get(choice("format", format, ("text", *_ENDINGS)), "text")
     if ending == "docx":
-        raise OptionError('A Word table is a file, not text. Use write_table("table.docx").')
+        raise OptionError('A Word table is a file, not text. Use write_table, with a path such as "table.docx".')
     writers: dict[str, Callable[[Document], str]] = {
         "text": to_text,
         "html": to_html,

@@ -5,6 +5,7 @@ import unicodedata
 
 from linewise.core.document import Bullets, Callout, Code, Document, Element, Gallery, Grid, Heading, Paragraph
 from linewise.core.escaping import harmless
+from linewise.documents.writers.typography import MINUS, NO_BREAK_SPACE, bound, runs, typeset
 from linewise.documents.writers.widths import column_widths
 
 _GREEK = (
@@ -18,26 +19,29 @@ _MATH = {
     "Σ": r"\Sigma",
     "Ω": r"\Omega",
     "√": r"\surd",
+    "<": "<",
+    ">": ">",
     "≠": r"\neq",
     "≤": r"\leq",
     "≥": r"\geq",
-    "−": "-",
     "′": "'",
     "⁻": "^-",
     "¹": "^1",
-    "²": "^2",
     "³": "^3",
     "ε": r"\varepsilon",
 }
-_COMMANDS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater", "|": "bar"}
-_COMMANDS |= {'"': "quotedbl", "`": "asciigrave", "'": "quotesingle"}
+_COMMANDS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "|": "bar"}
+_COMMANDS |= {"`": "asciigrave", "'": "quotesingle"}
 _ESCAPES = str.maketrans(
     {mark: f"\\{mark}" for mark in "#$%&_{}"}
     | {mark: f"{{{mark}}}" for mark in "[]*"}
     | {mark: f"\\text{name}{{}}" for mark, name in _COMMANDS.items()}
     | {mark: f"\\ensuremath{{{math}}}" for mark, math in _MATH.items()}
-    | {"ŷ": r"\^{y}", "\0": r"\allowbreak{}"}
+    | {"ŷ": r"\^{y}", "\0": r"\allowbreak{}", MINUS: "$-$", NO_BREAK_SPACE: "~", "²": "$^2$"}
+    # LaTeX's default encoding has a straight quotation mark in its typewriter font only.
+    | {'"': r"\texttt{\char34}"}
 )
+_STARS = re.compile(r"(?<=\d)(?:\{\*\}){1,3}(?= |$)|(?<!\S)(?:\{\*\}){1,3}(?= ?(?:p~|$))")
 _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[a4paper,margin=22mm]{geometry}
 \usepackage{iftex,array,booktabs,longtable,graphicx,parskip}
@@ -53,10 +57,22 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 # Characters of small type that fit across the page.
 _ROOM = 100
 _MOST_UNBROKEN_ROWS = 14
+# What a page of a journal holds: rows, and characters across at each size of type.
+_MOST_FLOATING_ROWS = 44
+_SIZES = {"": 70, r"\small\setlength{\tabcolsep}{4pt}": 82, r"\footnotesize\setlength{\tabcolsep}{3pt}": 94}
+_LEAST_LABEL = 20
+_RAGGED = {"l": r"\raggedright", "c": r"\centering", "r": r"\raggedleft"}
 
 
 def to_latex(document: Document, folder: str = "figures") -> str:
-    """The body alone. Tables need the packages array, booktabs and longtable, and figures graphicx."""
+    """The body alone.
+
+    A table on its own is a float that needs only booktabs, and longtable if it is longer than a page. Tables among
+    text stay in place, and need array too. Figures need graphicx.
+    """
+    match document:
+        case (Grid() as grid,):
+            return _journal_table(grid) + "\n"
     return "\n\n".join(_element(element, folder) for element in document) + "\n"
 
 
@@ -78,11 +94,20 @@ def _stand_ins(body: str) -> str:
     return "\n".join([advice, r"\ifPDFTeX", *lines, r"\fi", ""]) if lines else ""
 
 
-def _text(text: str) -> str:
+def _text(text: str, symbols: tuple[str, ...] = ()) -> str:
+    pieces = runs(typeset(text), symbols)
+    return "".join(f"\\textit{{{_literal(piece)}}}" if italic else _literal(piece) for piece, italic in pieces)
+
+
+def _cell(text: str, symbols: tuple[str, ...] = ()) -> str:
+    return _STARS.sub(lambda stars: f"$^{{{'*' * stars[0].count('*')}}}$", _text(text, symbols))
+
+
+def _literal(text: str) -> str:
     text = harmless(unicodedata.normalize("NFC", text))
     breakable = re.sub(r"\S{24,}", lambda word: "\0".join(re.findall(".{1,6}", word[0])), text)
     # Pairs such as -- and ,, would become other characters.
-    return re.sub(r"([-,])(?=\1)", r"\1{}", breakable.translate(_ESCAPES))
+    return re.sub(r"([-,])(?=\1)", r"\1{}", breakable.translate(_ESCAPES)).replace(r"\ensuremath{<}~", "$<$~")
 
 
 def _element(element: Element, folder: str) -> str:
@@ -96,7 +121,7 @@ def _element(element: Element, folder: str) -> str:
         case Bullets(items):
             return "\n".join([r"\begin{itemize}", *(f"\\item {_text(item)}" for item in items), r"\end{itemize}"])
         case Code(text):
-            lines = "\\\\\n".join("\\mbox{}" + _text(line).replace("  ", "~~") for line in text.split("\n"))
+            lines = "\\\\\n".join("\\mbox{}" + _literal(line).replace("  ", "~~") for line in text.split("\n"))
             return f"\\begin{{quote}}\\raggedright\\small\\ttfamily\n{lines}\n\\end{{quote}}"
         case Grid():
             return _grid(element)
@@ -112,15 +137,74 @@ def _element(element: Element, folder: str) -> str:
             return "\n".join([r"\begin{center}", *images, caption, r"\end{center}"])
 
 
+def _head(grid: Grid, header: list[str]) -> list[str]:
+    """The lines from the top rule to the header, whose cells are given as LaTeX."""
+    lines = [r"\toprule"]
+    if grid.spans:
+        heads = (f"\\multicolumn{{{count}}}{{c}}{{{_text(text)}}}" for text, count in grid.spans)
+        rules = (f"\\cmidrule(lr){{{at.start + 1}-{at.stop}}}" for text, at in grid.placed_spans if text)
+        lines += [" & ".join(heads) + r" \\", " ".join(rules)]
+    return [*lines, " & ".join(header) + r" \\"]
+
+
+def _body(grid: Grid) -> list[str]:
+    lines = []
+    for at, row in enumerate(grid.rows):
+        if at == grid.footer_start:
+            lines.append(r"\midrule")
+        indent = r"\quad " if at in grid.indented else ""
+        lines.append(indent + " & ".join(_cell(cell, grid.symbols_in(at)) for cell in row) + r" \\")
+    return lines
+
+
+def _journal_table(grid: Grid) -> str:
+    """A plain ``table`` with a caption, natural column widths and the note below it."""
+    cells = [max((len(row[at]) for row in grid.rows), default=0) for at in range(len(grid.header))]
+    heads = [_head_lines(text, width) for text, width in zip(grid.header, cells, strict=True)]
+    widths = [max(width, *map(len, lines)) + 2 for width, lines in zip(cells, heads, strict=True)]
+    size = next((size for size, room in _SIZES.items() if sum(widths) <= room), list(_SIZES)[-1])
+    columns = grid.alignment
+    if (excess := sum(widths) - _SIZES[size]) > 0 and widths[0] > _LEAST_LABEL:
+        columns = f"p{{{max(_LEAST_LABEL, widths[0] - excess) / _SIZES[size]:.2f}\\linewidth}}{columns[1:]}"
+    header = [_stacked(lines, side, grid.symbols) for lines, side in zip(heads, grid.alignment, strict=True)]
+    caption = f"\\caption{{{_text(grid.caption)}}}"
+    share = min(1, max(0.5, sum(widths) / _SIZES[size]))
+    note = f"\\parbox{{{share:.2f}\\linewidth}}{{\\footnotesize\\raggedright {_cell(grid.note, grid.symbols)}}}"
+    if len(grid.rows) > _MOST_FLOATING_ROWS:
+        opening = [r"% Needs \usepackage{booktabs,longtable}", r"\begin{center}", size]
+        opening += [f"\\begin{{longtable}}{{{columns}}}", caption + r" \\", *_head(grid, header)]
+        opening += [r"\midrule\endfirsthead", *_head(grid, header), r"\midrule\endhead"]
+        closing = [r"\end{longtable}", note, r"\end{center}"]
+    else:
+        opening = [r"% Needs \usepackage{booktabs}", r"\begin{table}[htbp]", r"\centering", caption, r"\smallskip"]
+        opening += [size, f"\\begin{{tabular}}{{{columns}}}", *_head(grid, header), r"\midrule"]
+        closing = [r"\end{tabular}", r"\par\smallskip", note, r"\end{table}"]
+    return "\n".join(filter(None, [*opening, *_body(grid), r"\bottomrule", *closing]))
+
+
+def _head_lines(text: str, width: int) -> list[str]:
+    """A head that is much wider than its column's cells, in two lines: the second starts at any bracket."""
+    if len(text) <= max(width + 4, 14):
+        return [text]
+    first, bracket, rest = text.rpartition(" (")
+    if bracket and len(first) <= max(width + 4, 14):
+        return [first, f"({rest}"]
+    spaces = [at for at, character in enumerate(bound(text)) if character == " "]
+    middle = min(spaces, key=lambda at: abs(2 * at - len(text)), default=None)
+    return [text] if middle is None else [text[:middle], text[middle + 1 :]]
+
+
+def _stacked(lines: list[str], side: str, symbols: tuple[str, ...]) -> str:
+    texts = [_text(line, symbols) for line in lines]
+    return texts[0] if len(texts) == 1 else f"\\shortstack[{side}]{{{texts[0]}\\\\{texts[1]}}}"
+
+
 def _grid(grid: Grid) -> str:
     columns = "".join(
-        f">{{\\ragged{'right' if side == 'l' else 'left'}\\arraybackslash}}"
-        f"p{{\\dimexpr{width / _ROOM:.3f}\\linewidth-2\\tabcolsep}}"
+        f">{{{_RAGGED[side]}\\arraybackslash}}p{{\\dimexpr{width / _ROOM:.3f}\\linewidth-2\\tabcolsep}}"
         for width, side in zip(column_widths(grid, _ROOM), grid.alignment, strict=True)
     )
-    rows = [
-        r"\quad " * (at in grid.indented) + " & ".join(map(_text, row)) + r" \\" for at, row in enumerate(grid.rows)
-    ]
+    rows = _body(grid)
     caption = [f"\\textbf{{{_text(grid.caption)}}}\\par\\nopagebreak\\smallskip"] if grid.caption else []
     # A short table stays in one piece with its caption; a long one runs on over pages.
     long = len(rows) > _MOST_UNBROKEN_ROWS
@@ -130,13 +214,12 @@ def _grid(grid: Grid) -> str:
         r"\smallskip\noindent\begin{minipage}{\linewidth}" * (not long),
         *caption,
         f"\\begin{{{kind}}}{'[l]' * long}{{{columns}}}",
-        r"\toprule",
-        " & ".join(map(_text, grid.header)) + r" \\",
+        *_head(grid, [_text(cell, grid.symbols) for cell in grid.header]),
         r"\midrule" + r"\endhead" * long,
         *rows,
         r"\bottomrule",
         f"\\end{{{kind}}}\\par\\smallskip",
-        _text(grid.note),
+        _cell(grid.note, grid.symbols),
         r"\end{minipage}" * (not long) + r"\par\medskip\endgroup",
     ]
     return "\n".join(filter(None, lines))

@@ -4,9 +4,12 @@ import re
 
 from linewise.core.document import Bullets, Callout, Code, Document, Element, Gallery, Grid, Heading, Paragraph
 from linewise.core.escaping import harmless
+from linewise.documents.writers.typography import runs
 
 # What a reader could take for markup, a link, mathematics or a citation. An underscore within a word is none.
 _MARKUP = re.compile(r"[\\`*\[\]|#$~^&>{}@]|<(?! )|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.")
+# The stars after an estimate open no emphasis, so they stay as they are for those who read the source.
+_STARRED = re.compile(r"[-\d,.e+]+\*{1,3}(?: \([-\d,.e+ to]+\))?")
 _BLOCK_START = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)])(?=[-+=\s]|$)")
 
 
@@ -44,9 +47,22 @@ def _element(element: Element, folder: str) -> str:
 
 
 def _grid(grid: Grid) -> str:
-    rows = [[_inline(cell) for cell in row] for row in (grid.header, *grid.rows)]
+    header = list(grid.header)
+    # Markdown has one row of heads.
+    for text, columns in grid.placed_spans:
+        for at in columns if text else ():
+            header[at] = f"{text}: {header[at]}"
+    rows = [[_marked(cell, grid.symbols) for cell in header]]
+    rows += [[_marked(cell, grid.symbols_in(at)) for cell in row] for at, row in enumerate(grid.rows)]
     for at in grid.indented:
         rows[at + 1][0] = "&emsp;" + rows[at + 1][0]
-    rows.insert(1, [":---" if side == "l" else "---:" for side in grid.alignment])
+    rows.insert(1, [{"l": ":---", "c": ":---:", "r": "---:"}[side] for side in grid.alignment])
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    return "\n\n".join(filter(None, (grid.caption and f"**{_inline(grid.caption)}**", table, _block(grid.note))))
+    note = _marked(grid.note, grid.symbols) if grid.symbols else _block(grid.note)
+    return "\n\n".join(filter(None, (grid.caption and f"**{_inline(grid.caption)}**", table, note)))
+
+
+def _marked(text: str, symbols: tuple[str, ...]) -> str:
+    if _STARRED.fullmatch(text):
+        return text
+    return "".join(f"*{piece}*" if italic else piece for piece, italic in runs(_inline(text), symbols))

@@ -6,8 +6,11 @@ import unicodedata
 
 from linewise.core.document import Bullets, Callout, Code, Document, Element, Gallery, Grid, Heading, Paragraph
 from linewise.core.escaping import harmless
+from linewise.documents.writers.typography import bound
 
 WIDTH = 100
+# Holds words together while a paragraph is wrapped. harmless() leaves none in the text.
+_GLUE = "\0"
 
 
 def to_text(document: Document, wrap: bool = True, columns: int = WIDTH) -> str:
@@ -36,13 +39,13 @@ def _element(element: Element, width: int) -> str:
 
 def _wrapped(text: str, width: int = WIDTH, first: str = "", rest: str = "") -> str:
     return textwrap.fill(
-        harmless(text),
+        bound(harmless(text), _GLUE),
         width,
         initial_indent=first,
         subsequent_indent=rest,
         break_long_words=False,
         break_on_hyphens=False,
-    )
+    ).replace(_GLUE, " ")
 
 
 def _grid(grid: Grid) -> str:
@@ -50,17 +53,30 @@ def _grid(grid: Grid) -> str:
     for at in grid.indented:
         rows[at + 1][0] = "  " + rows[at + 1][0]
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    lines = [
-        "  ".join(_padded(*cell) for cell in zip(row, widths, grid.alignment, strict=True)).rstrip() for row in rows
-    ]
+    spans = [(harmless(text), columns) for text, columns in grid.placed_spans]
+    for text, columns in spans:
+        widths[columns[-1]] += max(0, _width(text) - _across(widths, columns))
+    rule = ["-" * width for width in widths]
+    if grid.footer:
+        rows.insert(grid.footer_start + 1, rule)
+    rows.insert(1, rule)
+    lines = ["  ".join(_padded(*cell) for cell in zip(row, widths, grid.alignment, strict=True)) for row in rows]
+    if spans:
+        heads = [(text, _across(widths, columns)) for text, columns in spans]
+        lines.insert(0, "  ".join(_padded(text, width, "c") for text, width in heads))
+        lines.insert(1, "  ".join(("-" if text else " ") * width for text, width in heads))
     caption, note = ([_wrapped(text)] if text else [] for text in (grid.caption, grid.note))
-    return "\n".join([*caption, *lines, *note])
+    return "\n".join([*caption, *(line.rstrip() for line in lines), *note])
+
+
+def _across(widths: list[int], columns: range) -> int:
+    return sum(widths[at] + 2 for at in columns) - 2
 
 
 def _padded(cell: str, width: int, side: str) -> str:
-    padding = " " * (width - _width(cell))
-    return cell + padding if side == "l" else padding + cell
+    spare = width - _width(cell)
+    before = {"l": 0, "c": spare // 2, "r": spare}[side]
+    return " " * before + cell + " " * (spare - before)
 
 
 def _width(text: str) -> int:

@@ -14,7 +14,7 @@ def column_widths(grid: Grid, room: int) -> list[float]:
         widths = [min(room, max(pair) + _PADDING) for pair in zip(cells, headers, strict=True)]
         if sum(widths) <= room:
             break
-    for sides, least in (("l", 24), ("lr", 16)):
+    for sides, least in (("l", 24), ("lcr", 16)):
         places = [at for at, side in enumerate(grid.alignment) if side in sides]
         while sum(widths) > room and (wide := [at for at in places if widths[at] > least]):
             widths[max(wide, key=widths.__getitem__)] -= 1

@@ -6,6 +6,7 @@ from typing import Any
 
 import docx
 from docx.enum.style import WD_STYLE_TYPE
+from docx.enum.table import WD_CELL_VERTICAL_ALIGNMENT
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
@@ -13,11 +14,14 @@ from docx.shared import Inches, Pt, RGBColor
 
 from linewise.core.document import Bullets, Callout, Code, Document, Element, Gallery, Grid, Heading, Paragraph
 from linewise.core.escaping import harmless
+from linewise.documents.writers.typography import runs, typeset
 from linewise.documents.writers.widths import column_widths
 
 # The text's width in inches and in characters of a table, and the height that an image may have.
 _WIDTH, _ROOM, _HEIGHT = 6.7, 96, 8.0
 _INK = RGBColor(0x1D, 0x23, 0x2A)
+_SIDES = {"l": None, "c": WD_ALIGN_PARAGRAPH.CENTER, "r": WD_ALIGN_PARAGRAPH.RIGHT}
+_MOST_UNBROKEN_ROWS = 30
 
 
 def to_word(document: Document) -> bytes:
@@ -62,12 +66,12 @@ def _define_styles(styles: Any) -> None:
 def _add(file: Any, element: Element) -> None:
     match element:
         case Heading(text, level):
-            file.add_heading(harmless(text), level - 1)
+            file.add_heading(_text(text), level - 1)
         case Paragraph(text):
-            file.add_paragraph(harmless(text))
+            file.add_paragraph(_text(text))
         case Bullets(items):
             for item in items:
-                file.add_paragraph(harmless(item), "List Bullet")
+                file.add_paragraph(_text(item), "List Bullet")
         case Code(text):
             file.add_paragraph(harmless(text, keep="\n"), "Code")
         case Grid():
@@ -75,7 +79,7 @@ def _add(file: Any, element: Element) -> None:
         case Callout(_, lead, text):
             paragraph = file.add_paragraph(style="Callout")
             paragraph.add_run(harmless(lead), "Strong")
-            paragraph.add_run(f" {harmless(text)}")
+            paragraph.add_run(f" {_text(text)}")
         case Gallery():
             _add_gallery(file, element)
 
@@ -94,35 +98,65 @@ def _add_gallery(file: Any, gallery: Gallery) -> None:
             picture.width, picture.height = int(picture.width * shrink), int(picture.height * shrink)
             # python-docx has no public way to set alternative text.
             picture._inline.docPr.set("descr", harmless(image.alt))
-    file.add_paragraph(harmless(gallery.caption), "Note")
+    file.add_paragraph(_text(gallery.caption), "Note")
 
 
 def _add_grid(file: Any, grid: Grid) -> None:
     if grid.caption:
-        file.add_paragraph(harmless(grid.caption), "Caption").paragraph_format.keep_with_next = True
-    table = file.add_table(len(grid.rows) + 1, len(grid.header), "Ruled Table")
+        file.add_paragraph(_text(grid.caption), "Caption").paragraph_format.keep_with_next = True
+    heads = 2 if grid.spans else 1
+    table = file.add_table(len(grid.rows) + heads, len(grid.header), "Ruled Table")
     table.autofit = False
     widths = [Inches(_WIDTH * width / _ROOM) for width in column_widths(grid, _ROOM)]
     for column, width in zip(table.columns, widths, strict=True):
         column.width = width
-    kept_together = len(grid.rows) if len(grid.rows) <= 12 else 1
+    kept_together = len(grid.rows) if len(grid.rows) <= _MOST_UNBROKEN_ROWS else 1
     # Looking a style up for each cell would take most of the time.
     style = file.styles["Table Text"].style_id
-    for at, (row, texts) in enumerate(zip(table.rows, (grid.header, *grid.rows), strict=True), start=-1):
-        row._tr.get_or_add_trPr().extend(map(_tag, ["w:cantSplit", *["w:tblHeader"] * (at < 0)]))
+    contents = [*[("",) * len(grid.header)] * (heads - 1), grid.header, *grid.rows]
+    for at, (row, texts) in enumerate(zip(table.rows, contents, strict=True), start=-heads):
+        is_head = at < 0
+        row._tr.get_or_add_trPr().extend(map(_tag, ["w:cantSplit", "w:tblHeader"] if is_head else ["w:cantSplit"]))
         for place, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
             cell.width, paragraph = widths[place], cell.paragraphs[0]
             paragraph._p.style = style
-            paragraph.add_run(harmless(text)).bold = at < 0 or None
+            _add_runs(paragraph, text, grid.symbols if is_head else grid.symbols_in(at), is_head and not grid.symbols)
             paragraph.paragraph_format.keep_with_next = at < kept_together or None
-            if grid.alignment[place] == "r":
-                paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+            if side := _SIDES[grid.alignment[place]]:
+                paragraph.alignment = side
             if at in grid.indented and not place:
                 paragraph.paragraph_format.left_indent = Inches(0.15)
-            if at < 0:
-                cell._tc.get_or_add_tcPr().append(borders := _tag("w:tcBorders"))
-                borders.append(_tag("w:bottom", val="single", sz="4", color="000000"))
-    file.add_paragraph(harmless(grid.note), "Note")
+            if at == -1 or (grid.footer and at == grid.footer_start - 1):
+                _rule_below(cell)
+            if is_head:
+                cell.vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.BOTTOM
+    for text, columns in grid.placed_spans:
+        if text:
+            cell = table.cell(0, columns[0]).merge(table.cell(0, columns[-1]))
+            cell.paragraphs[0].alignment = WD_ALIGN_PARAGRAPH.CENTER
+            _add_runs(cell.paragraphs[0], text, (), bold=not grid.symbols)
+            _rule_below(cell)
+    note = file.add_paragraph(style="Note")
+    note.paragraph_format.right_indent = max(0, Inches(_WIDTH) - max(sum(widths), Inches(_WIDTH / 2)))
+    _add_runs(note, grid.note, grid.symbols)
+
+
+def _text(text: str) -> str:
+    return typeset(harmless(text))
+
+
+def _add_runs(paragraph: Any, text: str, symbols: tuple[str, ...], bold: bool = False) -> None:
+    for piece, italic in runs(_text(text), symbols):
+        run = paragraph.add_run(piece)
+        if bold or italic:
+            run.bold, run.italic = bold or None, italic or None
+
+
+def _rule_below(cell: Any) -> None:
+    borders = _tag("w:tcBorders")
+    borders.append(_tag("w:bottom", val="single", sz="4", color="000000"))
+    # Word wants a cell's properties in the order of its schema.
+    cell._tc.get_or_add_tcPr().insert_element_before(borders, "w:vAlign")
 
 
 def _tag(name: str, **attributes: str) -> Any:

@@ -1,0 +1,70 @@
+"""The cells of one row of estimates, all to one precision."""
+
+import math
+from collections.abc import Sequence
+
+from linewise.core.numbers import UNDEFINED, fixed
+from linewise.describe.effects import Estimate
+from linewise.documents.sections.publication.rows import Column
+from linewise.documents.sections.publication.style import TableStyle
+from linewise.narrative.labels import TableRow
+from linewise.narrative.rounding import at_places, shared_places
+
+# A cell's text, by what it shows: "estimate", "coefficient" (not as a ratio), or one of the statistics.
+Cells = dict[str, str]
+_APA_PLACES = 2
+
+
+def row_cells(row: TableRow, columns: Sequence[Column], style: TableStyle) -> list[Cells]:
+    """Each column's cells in a row; none where its model lacks that row."""
+    values = [column.values.get(row.full_label) if row.kind == "estimate" else None for column in columns]
+    cells: list[Cells] = []
+    for column, value in zip(columns, values, strict=True):
+        if value is None:
+            cells.append({})
+        elif math.isnan(value.estimate):
+            cells.append({"estimate": "not estimable", "p": UNDEFINED})
+        else:
+            alike = [v for c, v in zip(columns, values, strict=True) if v is not None and c.scale == column.scale]
+            cells.append(_cells(value, alike, column, style))
+            if row.full_label in column.standardized:
+                places = _APA_PLACES if style.digits is None else style.digits
+                cells[-1]["beta"] = style.bounded(fixed(column.standardized[row.full_label], places))
+    return cells
+
+
+def _cells(value: Estimate, alike: Sequence[Estimate], column: Column, style: TableStyle) -> Cells:
+    own_places = _places(alike, False, style)
+    shown, places, error = value, own_places, value.std_error
+    if column.ratio:
+        shown, places = value.ratio(), _places([other.ratio() for other in alike], True, style)
+    cells = {
+        "estimate": at_places(shown.estimate, shown, places) + style.stars_for(value.p_value),
+        "coefficient": at_places(value.estimate, value, own_places),
+        "p": style.p_value(value.p_value),
+    }
+    if not error > 0:
+        return cells
+    low, high = (at_places(limit, shown, places) for limit in (shown.ci_low, shown.ci_high))
+    return cells | {
+        "ci": f"[{low}, {high}]" if style.apa else f"{low} to {high}",
+        # The delta method, for a ratio.
+        "se": at_places(error * shown.estimate if column.ratio else error, shown, places),
+        "coefficient_se": at_places(error, value, own_places),
+        "t": fixed(value.statistic, 2),
+    }
+
+
+def _places(values: Sequence[Estimate], ratio: bool, style: TableStyle) -> int | None:
+    if style.digits is not None:
+        return style.digits
+    places = shared_places(values, ratio)
+    return max(places, _APA_PLACES) if style.apa and places is not None else places
+
+
+def bracketed(cells: Cells, statistic: str) -> str:
+    """A statistic as it stands beside or below its estimate; empty where there is none."""
+    shown = cells.get(statistic, UNDEFINED)
+    if shown == UNDEFINED:
+        return ""
+    return shown if shown.startswith("[") else f"({shown})"

@@ -1,0 +1,124 @@
+"""The table of one model, with a column for each statistic."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from linewise.core.document import Grid
+from linewise.core.errors import LinewiseError
+from linewise.core.words import counted
+from linewise.describe.quantities import quantities_of
+from linewise.describe.terms import unadjusted
+from linewise.documents.sections.publication import notes
+from linewise.documents.sections.publication.cells import bracketed, row_cells
+from linewise.documents.sections.publication.model import (
+    ShownModel,
+    hidden_terms,
+    row_label,
+    shown_model,
+    shown_terms,
+    steps_of,
+)
+from linewise.documents.sections.publication.rows import Column, chosen_rows, values_in
+from linewise.documents.sections.publication.style import TableStyle
+from linewise.inference.result import Result
+from linewise.narrative.labels import TableRow
+from linewise.narrative.naming import Names
+from linewise.narrative.weights import size_phrase
+
+
+def model_grid(result: Result, style: TableStyle, beside: bool | None = None) -> Grid:
+    """One model. With ``beside``, each predictor's unadjusted estimate stands next to the adjusted one.
+
+    By default it does where the estimate has one statistic, since more would make the table too wide.
+    """
+    wanted = style.statistics or _default_statistics(result, style)
+    model = shown_model(result, Names(result.fit), steps_of(result, style.per), style, wanted)
+    parts = _parts(wanted, model.column.ratio, style)
+    compact = len(parts) <= 2 and not style.apa
+    alone, sentences = _unadjusted(model) if (compact if beside is None else beside) else (None, [])
+    columns = [alone, model.column] if alone else [model.column]
+    rows = chosen_rows(model.rows, style.terms)
+    body = [_line(row, model, columns, parts, style) for row in rows]
+    heads = [_part_head(model, part, style) for part in parts]
+    if alone:
+        first = heads[0] if heads[0] == "B" else heads[0][0].lower() + heads[0][1:]
+        heads = [head for kind in ("Unadjusted", "Adjusted") for head in (f"{kind} {first}", *heads[1:])]
+    title = f"{model.title} ({'N' if style.apa else 'n'} = {_size(result)})"
+    if style.caption is not None:
+        sentences.insert(0, f"{title}.")
+    if hidden := hidden_terms(model, rows):
+        sentences.append(f"The model has {counted(hidden, 'more term')}, not shown.")
+    sentences += notes.fit_sentence(result, style)
+    sentences.append(notes.errors_sentence(result))
+    sentences += notes.method_sentences(result, model.names, model.column.ratio)
+    if model.column.ratio and any("se" in part for part in parts):
+        sentences.append(notes.RATIO_ERRORS)
+    sentences += notes.shape_sentences([result], [model.names], shown_terms(rows))
+    if style.apa and "ci" in wanted:
+        sentences.append("CI = confidence interval.")
+    return Grid(
+        ("Predictor", *heads),
+        tuple(body),
+        caption=title if style.caption is None else style.caption,
+        note=style.note(sentences),
+        indented=frozenset(at for at, row in enumerate(rows) if row.indented),
+        symbols=style.symbols,
+    )
+
+
+def _default_statistics(result: Result, style: TableStyle) -> tuple[str, ...]:
+    fit = result.fit
+    if not style.apa:
+        return ("ci",)
+    has_beta = fit.sums_of_squares is not None and fit.design.formula.intercept and fit.design.plan.terms
+    return ("se", "beta", "t", "p", "ci") if has_beta else ("se", "t", "p", "ci")
+
+
+def _parts(wanted: Sequence[str], ratio: bool, style: TableStyle) -> list[tuple[str, ...]]:
+    """What each column of one model holds: a cell, and then any statistic that stands in brackets beside it."""
+    others = [name for name in wanted if name != "p"]
+    if len(others) < 2 and not style.apa:
+        return [("estimate", *others), ("p",)]
+    order = [*wanted] if "p" in wanted else [*wanted, "p"]
+    if ratio and "se" in order and "ci" in order:
+        # The error goes with the coefficient, and the interval with its ratio.
+        order.insert(order.index("ci"), "estimate")
+        return [("coefficient",), *(("coefficient_se" if name == "se" else name,) for name in order)]
+    return [("estimate",), *((name,) for name in order)]
+
+
+def _part_head(model: ShownModel, part: tuple[str, ...], style: TableStyle) -> str:
+    first, *others = (model.head(name, style.apa) for name in part)
+    return " ".join([first, *(f"({other})" for other in others)])
+
+
+def _line(
+    row: TableRow, model: ShownModel, columns: Sequence[Column], parts: Sequence[tuple[str, ...]], style: TableStyle
+) -> tuple[str, ...]:
+    line = [row_label(row, style)]
+    for column, cells in zip(columns, row_cells(row, columns, style), strict=True):
+        if row.kind == "reference" and any(r.name == row.name and r.full_label in column.values for r in model.rows):
+            cells = {"estimate": "reference"}
+        for first, *beside in parts:
+            line.append(" ".join([cells.get(first, ""), *(bracketed(cells, name) for name in beside)]).strip())
+    return tuple(line)
+
+
+def _unadjusted(model: ShownModel) -> tuple[Column | None, list[str]]:
+    """The column of each predictor's estimate alone, if there is one, and what the note says of it."""
+    try:
+        alone = unadjusted(model.result, quantities_of(model.result))
+    except LinewiseError as error:
+        alone = f"a predictor cannot be fitted alone ({error.message.rstrip('.')})"
+    if isinstance(alone, str):
+        return None, [f"Unadjusted estimates are left out: {alone}."]
+    if not alone:
+        return None, []
+    column = replace(model.column, values=values_in(model.rows, alone), standardized={})
+    return column, ["Unadjusted: that predictor alone, on the same rows. Adjusted: all predictors together."]
+
+
+def _size(result: Result) -> str:
+    fit = result.fit
+    grouped = fit.design.weight_kind == "trials" and fit.observations != fit.row_count
+    return size_phrase(fit) if grouped else f"{fit.observations:,}"

@@ -1,0 +1,109 @@
+"""A model as a table of estimates shows it: its rows, its values and its headings."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from linewise.core.numbers import level_percent
+from linewise.core.tables import records
+from linewise.describe.effects import checked_steps, estimates_of, step_of
+from linewise.describe.quantities import quantities_of
+from linewise.documents.sections.printout import model_name
+from linewise.documents.sections.publication.rows import Column, flattened, values_in
+from linewise.documents.sections.publication.style import TableStyle
+from linewise.formula.syntax import Name, Node
+from linewise.inference.importance import standardized
+from linewise.inference.result import Result
+from linewise.narrative.labels import TableRow, estimate_name, table_rows, variable_label
+from linewise.narrative.naming import Names
+from linewise.narrative.outcome import outcome_of
+
+
+def steps_of(result: Result, per: Any) -> dict[Node, float]:
+    """TEMPORARY"""
+    quantities = quantities_of(result)
+    steps = {}
+    for quantity in quantities.values():
+        tiny = abs(result.estimates.coefficients.values[quantity.plans[0].columns.start]) < 1e-4
+        if quantity.shape == "line" and (result.fit.link.ratio or tiny):
+            steps[quantity.node] = step_of(result, quantity)
+    steps = {node: step for node, step in steps.items() if step > 100 or (step < 0.1 and result.fit.link.ratio)}
+    steps |= checked_steps(per, quantities)
+    return {node: steps.get(node, 1.0) for node, quantity in quantities.items() if quantity.shape == "line"}
+
+
+@dataclass(frozen=True)
+class ShownModel:
+    """A model as a table shows it."""
+
+    result: Result
+    names: Names
+    rows: list[TableRow]
+    column: Column
+
+    @property
+    def outcome(self) -> str:
+        """The outcome under its label, or the event."""
+        fit = self.result.fit
+        node = fit.design.formula.outcome
+        title = self.names.of(node).title if isinstance(node, Name) else variable_label(self.names, node)
+        return outcome_of(fit, self.names).event or title
+
+    @property
+    def estimate_name(self) -> str:
+        """What the estimates are."""
+        name = estimate_name(self.result.fit)
+        return f"Log {name.lower()}" if self.result.fit.link.ratio and not self.column.ratio else name
+
+    @property
+    def title(self) -> str:
+        """``Linear regression of Weight (kg)``."""
+        return f"{model_name(self.result)} {'in' if self.result.fit.spec.difference else 'of'} {self.outcome}"
+
+    def head(self, statistic: str, apa: bool) -> str:
+        """What stands above a statistic's column."""
+        if statistic == "estimate":
+            return "B" if apa and not self.column.ratio else self.estimate_name
+        return {
+            "coefficient": "B" if apa else "Coefficient",
+            "ci": f"{level_percent(self.result.fit.spec.level)} CI",
+            "se": "SE",
+            "coefficient_se": "SE",
+            "t": "z" if self.result.covariance.df == float("inf") else "t",
+            "p": "p" if apa else "p-value",
+            "beta": "β",
+        }[statistic]
+
+
+def shown_model(
+    result: Result, names: Names, steps: Mapping[Node, float], style: TableStyle, wanted: Sequence[str]
+) -> ShownModel:
+    """A model whose table has the ``wanted`` statistics."""
+    fit = result.fit
+    # A standard error or a t describes the coefficient, so only an interval brings ratios by default.
+    has_error = "se" in wanted or "t" in wanted
+    ratio = fit.link.ratio is not None and (("ci" in wanted or not has_error) if style.ratios is None else style.ratios)
+    rows = list(table_rows(result, names, steps))
+    if ratio and fit.design.plan.terms:
+        rows = [row for row in rows if row.plan is not None]
+    estimates = dict(zip(fit.design.plan.names, estimates_of(result.coefficients), strict=True))
+    slopes = {row["term"]: row["estimate"] for row in records(standardized(result))} if "beta" in wanted else {}
+    betas = {row.full_label: slopes[row.name] for row in flattened(rows) if row.name in slopes}
+    scale = f"{fit.design.formula.outcome} {fit.link.scale} {ratio}"
+    return ShownModel(result, names, rows, Column(values_in(rows, estimates), ratio, scale, betas))
+
+
+def row_label(row: TableRow, style: TableStyle) -> str:
+    """What stands before a row."""
+    return row.label.strip("()") if style.apa and row.label == row.name and row.plan is None else row.label
+
+
+def hidden_terms(model: ShownModel, rows: Sequence[TableRow]) -> int:
+    """How many of a model's terms have an estimate that the table leaves out."""
+    shown = {row.full_label for row in rows}
+    return len({row.plan.label for row in flattened(model.rows) if row.plan and row.full_label not in shown})
+
+
+def shown_terms(rows: Sequence[TableRow]) -> set[str]:
+    """The labels of the terms that have a row."""
+    return {row.plan.label for row in rows if row.plan}

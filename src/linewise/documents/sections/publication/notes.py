@@ -1,0 +1,103 @@
+"""What stands below a table of estimates: the rows that describe each model, and the sentences of its note."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from linewise.core.numbers import fixed, short
+from linewise.core.words import listed
+from linewise.describe.quantities import quantities_of
+from linewise.design.arithmetic import column_count
+from linewise.documents.sections.printout import errors_phrase
+from linewise.documents.sections.publication.style import TableStyle
+from linewise.inference.result import Result
+from linewise.inference.summary import Stats, summarise
+from linewise.narrative.labels import INTERACTION_NOTE, variable_label
+from linewise.narrative.naming import Names
+from linewise.narrative.weights import weights_name
+
+Row = tuple[str, ...]
+RATIO_ERRORS = "The standard error of a ratio is by the delta method."
+
+
+def fit_rows(results: Sequence[Result], style: TableStyle) -> Iterator[Row]:
+    """The size, the fit and the kind of errors of each model. A row that no model has a value for is left out."""
+    stats = [summarise(result) for result in results]
+
+    def row(title: str, cell: Callable[[Stats], str | None]) -> Iterator[Row]:
+        if any(cells := [cell(own) or "" for own in stats]):
+            yield (title, *cells)
+
+    yield ("N" if style.apa else "n", *(f"{result.fit.observations:,}" for result in results))
+    yield from row("R²", lambda s: None if s.r_squared is None else style.share(s.r_squared))
+    yield from row("Adjusted R²", lambda s: None if s.adj_r_squared is None else style.share(s.adj_r_squared))
+    yield from row("Deviance", lambda s: None if s.deviance is None else fixed(s.deviance, 1))
+    yield ("Standard errors", *map(_errors_kind, results))
+    yield from row("Clusters", lambda s: None if s.n_clusters is None else f"{s.n_clusters:,}")
+
+
+def _errors_kind(result: Result) -> str:
+    kind = result.covariance.kind
+    if result.covariance.clusters:
+        return "Clustered"
+    return kind.upper() if kind.startswith(("hc", "hac")) else kind.capitalize()
+
+
+def fit_sentence(result: Result, style: TableStyle) -> Iterator[str]:
+    """How well one model fits; in APA style, with the test of the whole model."""
+    stats, parts = summarise(result), []
+    if stats.r_squared is not None and stats.df_model:
+        about = "" if result.fit.design.formula.intercept else " (about zero)"
+        parts += [f"R²{about} = {style.share(stats.r_squared)}", f"adjusted R² = {style.share(stats.adj_r_squared)}"]
+    if style.apa and stats.f is not None and stats.f_df:
+        test = f"F({stats.df_model - result.fit.infinite}, {short(stats.f_df)}) = {fixed(stats.f, 2)}"
+        parts += [test, _p_clause(stats.f_p, style)]
+    elif style.apa and stats.lr_p is not None and result.model_based:
+        parts += [f"χ²({stats.df_model}) = {fixed(stats.lr, 2)}", _p_clause(stats.lr_p, style)]
+    if parts:
+        yield f"{', '.join(parts)}."
+
+
+def _p_clause(p: float | None, style: TableStyle) -> str:
+    shown = style.p_value(p)
+    return f"p {shown}" if shown.startswith("<") else f"p = {shown}"
+
+
+def errors_sentence(result: Result) -> str:
+    """Which standard errors these are."""
+    return "The fit is exact." if result.fit.exact else f"Standard errors are {errors_phrase(result)}."
+
+
+def method_sentences(result: Result, names: Names, ratio: bool) -> Iterator[str]:
+    """What a reader must know of one model's weights and scale."""
+    fit = result.fit
+    if fit.design.weights is not None and fit.design.weight_kind in ("precision", "sampling"):
+        yield f"Rows are weighted by {variable_label(names, fit.design.weights)}, as {weights_name(fit)}."
+    if fit.design.formula.offsets:
+        yield f"The offset is {listed(variable_label(names, offset) for offset in fit.design.formula.offsets)}."
+    if ratio and fit.link.ratio and not fit.design.plan.terms:
+        yield f"The intercept is the {fit.link.ratio.removesuffix(' ratio')} itself, not a ratio."
+    elif ratio and not fit.design.formula.intercept:
+        yield "With no intercept, the levels of a first factor are not ratios but odds or rates themselves."
+
+
+def shape_sentences(results: Sequence[Result], names: Sequence[Names], shown: set[str]) -> Iterator[str]:
+    """Warnings on the rows that mean little alone. ``shown`` has the labels of the table's terms."""
+    interacts, curves = False, []
+    for result, own in zip(results, names, strict=True):
+        for quantity in quantities_of(result).values():
+            plans = [plan for plan in quantity.plans if plan.label in shown]
+            interacts |= bool(quantity.partners) and any(len(plan.term) == 1 for plan in plans)
+            # A square's row explains itself; those of a basis do not.
+            if plans and any(column_count(variable) > 1 for variable in quantity.variables):
+                curves.append(variable_label(own, quantity.node))
+    if interacts:
+        yield INTERACTION_NOTE
+    if curves:
+        yield f"The rows for {listed(dict.fromkeys(curves))} describe a curve together, and mean little one by one."
+
+
+def by_model(sentences: Sequence[Sequence[str]], titles: Sequence[str]) -> Iterator[str]:
+    """Each model's sentences, said once, and behind the models' titles where they do not hold for all."""
+    for sentence in dict.fromkeys(sentence for own in sentences for sentence in own):
+        holders = [title for title, own in zip(titles, sentences, strict=True) if sentence in own]
+        everywhere = len(holders) == len(titles)
+        yield sentence if everywhere else f"{listed(holders, most=20)}: {sentence[0].lower()}{sentence[1:]}"
