@@ -53,6 +53,7 @@ def test_a_repeated_far_value_is_a_code(values, codes):
         pytest.param([0, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 100] * 4, id="doses"),
         pytest.param([10.0**power for power in range(-4, 6)] * 3, id="dilutions"),
         pytest.param([1, 2, 3, 4, 5, 6, 7, 56] * 5, id="days of a trial"),
+        pytest.param([*range(1, 9)] * 20 + [24] * 130, id="an index with a large top class"),
         pytest.param([-80, 4, 25, 37] * 6, id="storage temperatures"),
         pytest.param([-100, 0, 100] * 6, id="coded levels"),
         pytest.param(np.repeat([*SKEWED[:30], 60_000], 12), id="a large country in a panel"),

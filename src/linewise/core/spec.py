@@ -89,8 +89,8 @@ class FitSpec:
 
     def options(self) -> dict[str, Any]:
         """The keywords of ``fit`` that differ from their defaults."""
-        given, default = ({**vars(spec), **spec.read.keywords()} for spec in (self, FitSpec("")))
-        return {k: v for k, v in given.items() if k not in ("formula", "read") and v != default[k]}
+        given = {**vars(self), **self.read.keywords()}
+        return {k: v for k, v in given.items() if k not in ("formula", "read") and v != _DEFAULTS[k]}
 
     def result_options(self) -> dict[str, Any]:
         """As :meth:`options`, without those that only steer the work. A cluster's address is nobody else's business."""
@@ -103,6 +103,7 @@ class FitSpec:
 
 
 FIT_OPTIONS = options_of(FitSpec)
+_DEFAULTS = {**vars(FitSpec("")), **ReadOptions().keywords()}
 _ALL_OPTIONS = FIT_OPTIONS | READ_OPTIONS
 
 

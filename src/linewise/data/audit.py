@@ -38,12 +38,12 @@ class Seen:
         )
 
 
-def look_at(audited: Collection[str], checksummed: Collection[str], chunk: Chunk) -> Seen:
+def look_at(audited: Collection[str], checksummed: Collection[str], chunk: Chunk, earlier: Seen | None = None) -> Seen:
     """The tails and checksums of some columns of a chunk, whose rows follow one another."""
     first = int(chunk.rows[0]) if len(chunk) else 1
     numbers = {name: column for name in audited if not isinstance(column := chunk.columns[name], Labels)}
     return Seen(
-        {name: tails(column, first) for name, column in numbers.items()},
+        {name: tails(column, first, earlier.tails.get(name) if earlier else None) for name, column in numbers.items()},
         {name: checksum(chunk.columns[name], first) for name in checksummed},
     )
 

@@ -85,8 +85,11 @@ class Source(ABC):
         The date columns among ``written`` come a second time, under :func:`as_written`.
         """
 
-    def seal(self) -> None:  # noqa: B027
-        """Say that the call which opened the source is ending, after which its caller could change the data."""
+    def seal(self, read_again: bool = True) -> None:  # noqa: B027
+        """Say that the call which opened the source is ending, after which its caller could change the data.
+
+        Only rows that may be ``read_again`` need to be guarded against that.
+        """
 
     def is_as_read(self) -> bool:
         """Whether the files of ``paths`` are still what was read."""

@@ -174,7 +174,7 @@ def fit_groups(spec: FitSpec, data: Any, by: Sequence[str]) -> Grouped:
         *event_notices(dataset.reader.design),
         *_tallied(singles, len(keys)),
     ]
-    dataset.source.seal()
+    dataset.source.seal(read_again=False)
     return Grouped(dataset, groups, dropped, batched, places, singles, tuple(told))
 
 

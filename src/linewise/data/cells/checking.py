@@ -31,7 +31,7 @@ def checked(options: ReadOptions) -> ReadOptions:
             ) from None
     if options.header_row is not None:
         whole_number("header_row", options.header_row, 0, LAST_HEADER_ROW)
-    for column in (EVERY_COLUMN, *options.named_columns):
+    for column in (EVERY_COLUMN, *options.named_columns) if options.keep.by_column else ():
         own = options.for_column(column, ())
         if both := set(own.missing) & set(own.keep):
             raise OptionError(f"{min(both)!r} is in both missing and keep. Leave it out of one.")

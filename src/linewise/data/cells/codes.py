@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +32,7 @@ _SIZES = [
 _NUMBER_CODES = frozenset([*_SIZES, *(-size for size in _SIZES), -9, -8, -88, -77, -32768, -32767, -(2**31)])
 # As days since 1970: 9999-12-31, 0001-01-01, and the empty dates of spreadsheets and databases around 1900-01-01.
 _DATE_CODES = frozenset({2932896, -719162, -25567, -25568, -25569})
+_ALL_CODES = _NUMBER_CODES | _DATE_CODES
 _LEAST_DATE_GAP = 20 * 365
 
 
@@ -53,13 +55,20 @@ class Tails:
         return Tails(counts, {end: rows[end] for end in (*values[:1], *values[-1:])})
 
 
-def tails(column: Array, first_row: int) -> Tails:
-    """The tails of a run of rows, of which the first has the number ``first_row``."""
+def tails(column: Array, first_row: int, earlier: Tails | None = None) -> Tails:
+    """The tails of a run of rows, of which the first has the number ``first_row``.
+
+    Values that lie inside the ``earlier`` tails, with which these will be merged, may be left out.
+    """
     values, places = column, None
     if len(column) > 2 * SPACED_VALUES:
-        spaced = _distinct(column[:: len(column) // SPACED_VALUES])[0]
-        if len(spaced) > 2 * TAIL_VALUES:
-            places = np.flatnonzero((column <= spaced[TAIL_VALUES - 1]) | (column >= spaced[-TAIL_VALUES]))
+        known: Any = list(earlier.counts) if earlier and column.dtype == np.float64 else []
+        if len(known) < 2 * TAIL_VALUES:
+            known = _distinct(column[:: len(column) // SPACED_VALUES])[0]
+        if len(known) >= 2 * TAIL_VALUES:
+            outer = column <= known[TAIL_VALUES - 1]
+            outer |= column >= known[-TAIL_VALUES]
+            places = outer.nonzero()[0]
             values = column[places]
     distinct, counts = _distinct(values)
     if not len(distinct):
@@ -83,6 +92,16 @@ def _distinct(values: Array) -> tuple[Array, Array]:
     np.not_equal(ordered[1:], ordered[:-1], out=changes[1:-1])
     starts = changes.nonzero()[0]
     return ordered[starts[:-1]], starts[1:] - starts[:-1]
+
+
+def has_plain_ends(column: Array) -> bool:
+    """Whether a whole column's lowest and highest values stand once and are not customary, so that it has no code."""
+    if not len(column) or (column.dtype.kind == "f" and column.itemsize < 8):
+        return False
+    ends = np.fmin.reduce(column), np.fmax.reduce(column)
+    return all(
+        math.isfinite(end) and float(end) not in _ALL_CODES and np.count_nonzero(column == end) == 1 for end in ends
+    )
 
 
 def far_codes(seen: Tails, kept: Collection[float], dates: bool) -> list[float]:
@@ -142,8 +161,9 @@ def _stands_apart(code: float, repeats: int, rest: Sequence[float], counts: Mapp
     steps = sorted(abs(a - b) for a, b in pairwise(near))
     usual_step, usual_count = steps[len(steps) // 2], sorted(counts[value] for value in near)[len(near) // 2]
     is_scale = usual_step == 1 and rest[0].is_integer()
-    is_finely_spaced = len(rest) > TAIL_VALUES + MOST_CODES and steps[0] > 0.99 * usual_step
-    are_ties_rare = usual_count < repeats and usual_count <= max(2, repeats / 4)
+    has_many_values = len(rest) > TAIL_VALUES + MOST_CODES
+    is_finely_spaced = has_many_values and steps[0] > 0.99 * usual_step
+    are_ties_rare = usual_count < repeats and usual_count <= max(2, repeats / 4 if has_many_values else 0)
     is_measured = are_ties_rare and len(near) == TAIL_VALUES - MOST_CODES
     is_designed = usual_count / 2 <= repeats <= usual_count * 2
     if is_lone_negative:

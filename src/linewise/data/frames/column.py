@@ -92,7 +92,8 @@ class FrameColumn:
         texts = cells.levels
         if any(re.match(TIMESTAMP, text) for text in texts[:20]):
             texts = [re.sub(TIMESTAMP, r"\1", text) for text in texts]
-        counts = np.bincount(cells.codes + 1, minlength=len(texts) + 1)[1:].tolist()
+        present = cells.codes if cells.codes.min(initial=0) >= 0 else cells.codes[cells.codes >= 0]
+        counts = np.bincount(present, minlength=len(texts)).tolist()
         small = Labels(cells.codes.astype(np.min_scalar_type(-1 - len(texts))), cells.levels)
         return small, ((text, count) for text, count in zip(texts, counts, strict=True) if count)
 

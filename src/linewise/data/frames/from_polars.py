@@ -28,7 +28,7 @@ def from_polars(name: str, series: pl.Series) -> Stored:
     if series.dtype == pl.Object:
         return from_objects(name, series.to_list())
     info = polars_info(name, series.dtype)
-    if series.dtype == pl.Float64 and series.n_chunks() == 1 and not series.null_count():
+    if series.dtype in (pl.Float64, pl.Int64) and series.n_chunks() == 1 and not series.null_count():
         return from_array(name, series.to_numpy())
     return _with_identifiers(_sliced(info, series.__getitem__), series)
 

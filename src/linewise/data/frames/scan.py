@@ -9,9 +9,9 @@ import numpy as np
 
 from linewise.core.advice import Notice
 from linewise.data.audit import Seen, changed, codes_in, look_at, measured, refuse_codes
-from linewise.data.cells.codes import tails
+from linewise.data.cells.codes import has_plain_ends, tails
 from linewise.data.cells.readings import settled_by
-from linewise.data.chunk import Chunk, Labels, as_written
+from linewise.data.chunk import Chunk, as_written
 from linewise.data.frames.column import FrameColumn
 from linewise.data.source import Loader, Scan, Witness
 
@@ -19,10 +19,11 @@ from linewise.data.source import Loader, Scan, Witness
 CHUNK_CELLS = 2**20
 MOST_CHUNK_ROWS = 2**19
 LEAST_CHUNK_ROWS = 2**14
-# A large column is first seen in about this many spaced rows.
-SPACED_ROWS = 2**11
+# A large column is first seen in a few runs of rows, evenly spaced.
+SPACED_RUNS = 8
+RUN_ROWS = 2**10
 # It is searched whole if its variance exceeds theirs by this factor, which is three standard errors for normal values.
-MOST_VARIANCE_RATIO = 1.1
+MOST_VARIANCE_RATIO = 1.05
 
 
 class FrameScan(Scan):
@@ -97,13 +98,12 @@ class Guard:
         if self._sealed:
             self._look([columns[name] for name in audited], large)
             return
-        variances = {columns[name]: self._spaced_variance(columns[name]) for name in audited if columns[name] in large}
-        now = [columns[name] for name in audited if variances.get(columns[name]) is None]
-        self._look(now, ())
-        self._waiting |= {column: variances.get(column) for column in large}
+        spaced = {name: self._spaced_variance(columns[name]) for name in audited if columns[name].kept is None}
+        self._look([columns[name] for name in audited if spaced.get(name) is None and not _is_plain(columns[name])], ())
+        self._waiting |= {column: spaced.get(column.name) for column in large}
 
-    def seal(self) -> None:
-        """Finish the audit, and take the fingerprint of each large column."""
+    def seal(self, read_again: bool) -> None:
+        """Finish the audit, and take the fingerprint of each large column that may be ``read_again``."""
         known = {} if self.witness is None else self.witness[0].variances
         # A code in rows that were not looked at shows in the variance.
         doubted = [
@@ -111,7 +111,7 @@ class Guard:
             for column, spaced in self._waiting.items()
             if spaced is not None and not known.get(column.name, math.nan) <= MOST_VARIANCE_RATIO * spaced
         ]
-        self._look(doubted, [column for column in self._waiting if column.name not in known])
+        self._look(doubted, [column for column in self._waiting if read_again and column.name not in known])
         self._waiting, self._sealed = {}, True
 
     def require_unchanged(self, columns: Collection[FrameColumn]) -> None:
@@ -131,13 +131,19 @@ class Guard:
 
     def _spaced_variance(self, column: FrameColumn) -> float | None:
         """The variance of some spaced rows, or None if they hold what may be a code."""
-        values = column.read(slice(None, None, self._length // SPACED_ROWS | 1))
-        assert not isinstance(values, Labels)
-        values = values[np.isfinite(values)]
-        if not len(values) or codes_in(tails(values, 1), column.reading):
+        step = max(1, self._length // SPACED_RUNS)
+        starts = range(max(0, step - RUN_ROWS) // 2, self._length, step)
+        runs = [np.asarray(column.read(slice(start, start + min(step, RUN_ROWS)))) for start in starts]
+        values = np.concatenate(runs) if runs else np.empty(0)
+        if not has_plain_ends(values) and codes_in(tails(values, 1), column.reading):
+            return None
+        finite = np.isfinite(values)
+        values = (values if finite.all() else values[finite]).astype(np.float64, copy=False)
+        if not len(values):
             return None
         with np.errstate(all="ignore"):
-            return float(values.var(dtype=np.float64))
+            values -= values.sum() / len(values)
+            return float(values @ values) / len(values)
 
     def _look(self, audited: Collection[FrameColumn], checksummed: Collection[FrameColumn]) -> None:
         """Read whole columns: refuse a code, and a checksum that differs from an earlier one."""
@@ -150,6 +156,11 @@ class Guard:
             if self._checksums.setdefault(columns[name], bits) != bits:
                 raise changed([name], "the data")
         refuse_codes(seen.tails, {name: column.reading for name, column in columns.items()}, "row {}".format)
+
+
+def _is_plain(column: FrameColumn) -> bool:
+    """Whether a glance at a kept column shows that it has no code. Beside a value that is kept, one could hide."""
+    return isinstance(column.kept, np.ndarray) and not column.reading.options.keep and has_plain_ends(column.kept)
 
 
 def _chunk_rows(length: int, columns: int) -> int:

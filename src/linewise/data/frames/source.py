@@ -54,9 +54,9 @@ class FrameSource(Source):
         columns = {name: self._typed[name, name in labels] for name in names}
         return FrameScan(columns, self.length, written, self._options.chunk_rows, self._guard)
 
-    def seal(self) -> None:
+    def seal(self, read_again: bool = True) -> None:
         """Finish the audit of large columns, and take their fingerprints."""
-        self._guard.seal()
+        self._guard.seal(read_again)
 
 
 def frame_source(data: Any, options: ReadOptions) -> FrameSource:

@@ -60,7 +60,7 @@ class Pass:
             columns |= {as_written(name): converted(unzoned(cells[name]), reading) for name, reading in zoned.items()}
             chunk, empty = Chunk(range(row, row + len(piece)), columns), False
             totals = {name: column_total(np.asarray(columns[name]), row) for name in summed}
-            gathered.add(Gathered(look_at(self.audited, self.checksummed, chunk), totals))
+            gathered.add(Gathered(look_at(self.audited, self.checksummed, chunk, gathered.seen), totals))
             step = self.chunk_rows or len(chunk)
             yield from (chunk.take(slice(start, start + step)) for start in range(0, len(chunk), step))
         if empty:

@@ -65,7 +65,8 @@ class TableSource(Source):
             bits = gathered.seen.checksums.get(name, 0)
             if self._checksums.setdefault((name, name in finished.labels), bits) != bits:
                 raise changed([name], self.name)
-        refuse_totals(gathered.totals, finished.numbers, self.locate)
+        totals = {name: total.with_range(gathered.seen.tails[name]) for name, total in gathered.totals.items()}
+        refuse_totals(totals, finished.numbers, self.locate)
         refuse_codes(gathered.seen.tails, finished.readings, self.locate)
 
 

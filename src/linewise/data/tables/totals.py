@@ -10,42 +10,42 @@ from linewise.core.arrays import Array
 from linewise.core.errors import DataError
 from linewise.core.numbers import exact
 from linewise.core.words import listed
+from linewise.data.cells.codes import Tails
 from linewise.data.cells.problems import as_missing, as_real
 from linewise.data.cells.readings import Numbers
 
 
 @dataclass(frozen=True)
 class ColumnTotal:
-    """A run of numbers: the ``total``, ``count``, ``low`` and ``high`` of all but its ``last``."""
+    """A run of numbers: the ``total`` and ``count`` of all but its ``last``, and, once known, their range."""
 
     total: float
     count: int
-    low: float
-    high: float
     last: float
     last_row: int
+    low: float = math.nan
+    high: float = math.nan
 
     def merged(self, later: "ColumnTotal") -> "ColumnTotal":
         """The total of two runs of rows."""
         between = [] if math.isnan(self.last) else [self.last]
-        return replace(
-            later,
-            total=self.total + later.total + sum(between),
-            count=self.count + later.count + len(between),
-            low=min(self.low, later.low, *between),
-            high=max(self.high, later.high, *between),
-        )
+        total, count = self.total + later.total + sum(between), self.count + later.count + len(between)
+        return replace(later, total=total, count=count)
+
+    def with_range(self, whole: Tails) -> "ColumnTotal":
+        """With the range, from the tails of the whole column."""
+        body = [value for value, count in whole.counts.items() if value != self.last or count > 1]
+        return replace(self, low=min(body, default=math.inf), high=max(body, default=-math.inf))
 
 
 @np.errstate(all="ignore")
 def column_total(values: Array, first_row: int) -> ColumnTotal:
     """The total of at least one row."""
-    body = values[:-1].astype(np.float64, copy=False)
+    body = values[:-1]
     if math.isnan(total := float(body.sum())):
         body = body[~np.isnan(body)]
         total = float(body.sum())
-    low, high = float(body.min(initial=np.inf)), float(body.max(initial=-np.inf))
-    return ColumnTotal(total, len(body), low, high, float(values[-1]), first_row + len(values) - 1)
+    return ColumnTotal(total, len(body), float(values[-1]), first_row + len(values) - 1)
 
 
 def refuse_totals(
