@@ -273,3 +273,12 @@ def test_what_the_columns_settled_is_told_and_can_decide_for_others(saved, load)
     read = load(source)
     assert read.columns == {"x": [2301], "day": [92]}
     assert sum(notice.assumption for notice in read.scan.notices) == 2
+
+
+@pytest.mark.parametrize("unit", ["kg", " kg"])
+def test_one_unit_throughout_can_be_dropped(column, unit):
+    cells = "|".join(f"{k % 20}{unit}" for k in range(60))
+    with pytest.raises(LinewiseError, match="unit") as stop:
+        column(cells)
+    assert column(cells, **stop.value.ways[0].options).x == [k % 20 for k in range(60)]
+    assert column("|".join(["1", "2a", "2b"] * 4), flags="drop").x[:3] == ["1", "2a", "2b"]

@@ -130,3 +130,10 @@ def test_a_fork_gives_an_answer_or_says_to_use_spawn():
     ).stdout.splitlines()
     assert before == "[442]"
     assert "spawn" in after
+
+
+def test_where_goes_by_the_fitted_dates(arrays):
+    days = np.datetime64("2024-01-01") + (np.arange(ROWS) % 2).astype("m8[D]")
+    model = lw.fit("y ~ x", {**arrays, "day": days}, where={"day": "2024-01-02"})
+    days[:100] = days[0]
+    assert len(model.residuals) == ROWS / 2

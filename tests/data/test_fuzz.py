@@ -12,9 +12,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from linewise.core.read_options import ReadOptions
+from linewise.core.read_options import DATE_ORDERS, ReadOptions
 from linewise.data.cells.conventions import Habits
-from linewise.data.cells.dates import ORDERS
 from linewise.data.cells.judging import Census, judge
 from linewise.data.cells.problems import CellProblem
 from linewise.data.cells.readings import Dates, Numbers
@@ -92,7 +91,7 @@ def check_polars_and_the_parsers_agree(rng):
     text, _, decimal, unit = written_number(rng)
     reading = Numbers(ReadOptions(), decimal=decimal, unit=unit)
     if rng.random() < 0.3:
-        text, reading = written_date(rng)[0], Dates(ReadOptions(), order=rng.choice(ORDERS))
+        text, reading = written_date(rng)[0], Dates(ReadOptions(), order=rng.choice(DATE_ORDERS))
     text = damaged(rng, text if rng.random() < 0.8 else "")
     singly = outcome(lambda: reading.convert(Labels(np.array([0]), [text])))
     assert outcome(lambda: converted(pl.repeat(text, FEW + 1, eager=True), reading)) == singly, (text, reading)

@@ -4,9 +4,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from linewise.core.errors import OptionError
 from linewise.core.escaping import split_pair
 from linewise.core.names import folded
-from linewise.core.options import at_least, checked, one_of, option, options_of, plain_value, several, text
+from linewise.core.options import (
+    at_least,
+    checked,
+    choice,
+    one_of,
+    option,
+    options_of,
+    plain_value,
+    several,
+    text,
+    whole_number,
+)
 
 # These only steer the work, and change no result.
 STEERING = ("chunk_rows", "scheduler")
@@ -14,6 +26,11 @@ STEERING = ("chunk_rows", "scheduler")
 FOR_FILES = ("sheet", "separator", "encoding", "header_row", "hidden_rows", "percent_cells")
 # In a dict of cell values by column, this key stands for every column.
 EVERY_COLUMN = "*"
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+LAST_HEADER_ROW = 10_000
+
+_MARKS = {".": ".", "point": ".", "dot": ".", ",": ",", "comma": ","}
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 
 
 @dataclass(frozen=True)
@@ -144,3 +161,29 @@ READ_OPTIONS = options_of(ReadOptions)
 def make_read_options(options: Mapping[str, Any]) -> ReadOptions:
     """Check the keywords that say how to read a table."""
     return ReadOptions(**checked(options, READ_OPTIONS))
+
+
+def normalised(options: ReadOptions) -> ReadOptions:
+    """The options with each mark as its character. Refuses those that no table could be read with."""
+    decimal, dates, separator = options.decimal, options.dates, options.separator
+    if decimal is not None and (decimal := _MARKS.get(decimal.lower())) is None:
+        raise OptionError(f'decimal must be "." or ","; got {options.decimal!r}.')
+    if separator is not None:
+        separator = _SEPARATORS.get(separator.lower(), separator)
+        if len(separator) != 1 or not separator.isascii() or separator.isalnum() or separator in '"\r\n\0':
+            raise OptionError(f"separator must be one mark such as , ; or |, or tab or space; got {separator!r}.")
+    if options.encoding is not None:
+        try:
+            "a".encode(options.encoding)
+        except (LookupError, ValueError):
+            raise OptionError(
+                f"There is no encoding {options.encoding!r}. Give one such as utf-8, cp1250, cp1251 or gbk."
+            ) from None
+    if options.header_row is not None:
+        whole_number("header_row", options.header_row, 0, LAST_HEADER_ROW)
+    for column in (EVERY_COLUMN, *options.named_columns) if options.keep.by_column else ():
+        own = options.for_column(column, ())
+        if both := set(own.missing) & set(own.keep):
+            raise OptionError(f"{min(both)!r} is in both missing and keep. Leave it out of one.")
+    dates = None if dates is None else choice("dates", dates, DATE_ORDERS)
+    return replace(options, decimal=decimal, dates=dates, separator=separator)

@@ -65,11 +65,11 @@ def checksum(column: Column, first_row: int) -> int:
     return int(np.dot(np.roll(lanes, first_row), _MULTIPLIERS))
 
 
-def changed(columns: Collection[str], place: str) -> DataError:
+def changed(columns: Collection[str], place: str, step: str = "Fit the model again.") -> DataError:
     """The error for data that no longer gives what it gave."""
     return DataError(
         f"The column {listed(columns, 'or')} of {place} has changed since it was first read, in its values or their "
-        "order. Fit the model again, on data that stays as it is."
+        f"order. {step}"
     )
 
 

@@ -6,8 +6,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from linewise.core.errors import OptionError, missing_extra
-from linewise.core.read_options import FOR_FILES, ReadOptions
-from linewise.data.cells.checking import checked
+from linewise.core.read_options import FOR_FILES, ReadOptions, normalised
 from linewise.data.forking import require_polars_threads
 from linewise.data.frames.column import is_instance
 from linewise.data.frames.source import frame_source
@@ -25,7 +24,7 @@ def open_source(data: Any, options: ReadOptions, wanted: Collection[str] = ()) -
         raise OptionError("scheduler spreads files or a Dask DataFrame over a cluster. Leave it out for other data.")
     if not are_paths and (idle := [name for name in FOR_FILES if getattr(options, name) != getattr(ReadOptions, name)]):
         raise OptionError(f"{idle[0]} says how to read a file, and this data is none. Leave it out.")
-    options = checked(options)
+    options = normalised(options)
     if not (are_paths or is_dask or is_instance(data, "polars", "LazyFrame")):
         return frame_source(data, options)
     require_polars_threads()

@@ -10,9 +10,8 @@ from typing import Any
 from linewise.core.advice import Change, Notice
 from linewise.core.errors import LinewiseError
 from linewise.core.options import choice
-from linewise.core.read_options import READ_OPTIONS
+from linewise.core.read_options import DATE_ORDERS, READ_OPTIONS
 from linewise.core.spec import make_spec
-from linewise.data.cells.dates import ORDERS
 from linewise.design.design import Design
 from linewise.design.learning import Spread
 from linewise.design.screen import Tally
@@ -115,7 +114,7 @@ def _result(model: Any) -> Result:
 
 
 def _settled(saved: Any) -> dict[str, str]:
-    known = {"decimal": (".", ","), "dates": ORDERS, "times": READ_OPTIONS["times"].choices}
+    known = {"decimal": (".", ","), "dates": DATE_ORDERS, "times": READ_OPTIONS["times"].choices}
     return {name: choice(name, value, known[name]) for name, value in typed(saved, dict).items()}
 
 

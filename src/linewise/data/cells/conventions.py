@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from linewise.core.advice import Notice
-from linewise.core.read_options import ReadOptions
-from linewise.data.cells.dates import CENTURY_TURN, ORDERS, WrittenDate, written_date
-from linewise.data.cells.numbers import OTHER_MARK, Written, written_number
+from linewise.core.read_options import DATE_ORDERS, ReadOptions
+from linewise.data.cells.dates import CENTURY_TURN, WrittenDate, written_date
+from linewise.data.cells.numerals import OTHER_MARK, Written, written_number
 from linewise.data.cells.problems import DATE_WAYS, DECIMAL_WAYS, TIME_WAYS, doubtful_mark, doubtful_order, quoted
 from linewise.data.cells.readings import Dates, Numbers, Times
 from linewise.data.cells.times import written_time
@@ -153,9 +153,9 @@ def date_reading(name: str, cells: Sequence[str], options: ReadOptions) -> Dates
 
 def _possible_orders(dates: list[WrittenDate]) -> list[str]:
     """The orders under which the most dates exist."""
-    days = {order: [day for date in dates if (day := date.value(order)) is not None] for order in ORDERS}
+    days = {order: [day for date in dates if (day := date.value(order)) is not None] for order in DATE_ORDERS}
     most = max(map(len, days.values()))
-    orders = [order for order in ORDERS if len(days[order]) == most]
+    orders = [order for order in DATE_ORDERS if len(days[order]) == most]
     spans = {order: max(days[order], default=0) - min(days[order], default=0) for order in orders}
     # 14/01/24 can always be read year first too. That is a rival only if it draws the dates together.
     if "ymd" in orders[1:] and spans["ymd"] >= min(spans[order] for order in orders[:-1]):

@@ -5,7 +5,8 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-ORDERS = ("dmy", "mdy", "ymd")
+from linewise.core.read_options import DATE_ORDERS
+
 # A two-digit year below this is in the 2000s.
 CENTURY_TURN = 40
 
@@ -108,7 +109,7 @@ def written_date(cell: str) -> WrittenDate | None:
 def is_date(cell: str) -> bool:
     """Whether a stripped cell is a date in some order of its parts."""
     written = written_date(cell)
-    return written is not None and any(written.value(order) is not None for order in ORDERS)
+    return written is not None and any(written.value(order) is not None for order in DATE_ORDERS)
 
 
 def are_year_spans(cells: Collection[str]) -> bool:

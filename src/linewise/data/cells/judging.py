@@ -13,7 +13,7 @@ from linewise.data.cells.categories import word_reading
 from linewise.data.cells.conventions import Habits, date_reading, in_hours, number_reading, time_reading
 from linewise.data.cells.dates import are_year_spans, is_date
 from linewise.data.cells.missing import OBVIOUS, is_missing_value, read_as_missing
-from linewise.data.cells.numbers import is_censored, is_number, without_flag
+from linewise.data.cells.numerals import is_censored, is_number, without_flag
 from linewise.data.cells.problems import DROP_FLAGS, CellProblem, quoted
 from linewise.data.cells.readings import Dates, Numbers, Reading, Words
 from linewise.data.cells.times import written_time
@@ -98,9 +98,9 @@ def _value_reading(census: Census, counts: Counter[str], judged: Mapping[str, in
     name, options, cells = census.name, census.options, list(counts)
     are_many = len(cells) > MOST_FIGURE_LEVELS
     seldom_repeat = 2 * len(cells) > counts.total()
-    measured = bool(options.flags) or (are_many and seldom_repeat)
+    measured = are_many and (seldom_repeat or bool(options.flags))
     numbers = list(filter(is_number, judged))
-    may_be_flagged = options.flags or (numbers and (are_many or seldom_repeat))
+    may_be_flagged = (numbers or options.flags) and (are_many or seldom_repeat)
     flagged = [cell for cell in judged if may_be_flagged and without_flag(cell, attached=measured)]
     if (numbers or flagged) and _most(judged, [*numbers, *flagged, *filter(is_censored, judged)]):
         figures = [without_flag(cell) or cell for cell in cells] if flagged else cells

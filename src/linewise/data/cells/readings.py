@@ -11,10 +11,10 @@ import numpy as np
 from linewise.core.advice import Notice
 from linewise.core.arrays import Array, Floats
 from linewise.core.numbers import exact
-from linewise.core.read_options import ReadOptions
-from linewise.data.cells.dates import ORDERS, written_date
+from linewise.core.read_options import DATE_ORDERS, ReadOptions
+from linewise.data.cells.dates import written_date
 from linewise.data.cells.missing import is_missing_value
-from linewise.data.cells.numbers import OTHER_MARK, Written, is_censored, without_flag, written_number
+from linewise.data.cells.numerals import OTHER_MARK, Written, is_censored, without_flag, written_number
 from linewise.data.cells.problems import (
     DATE_WAYS,
     DECIMAL_WAYS,
@@ -180,7 +180,7 @@ class Dates(Values):
     def problem(self, cell: str) -> CellProblem:
         """Why a cell is no date."""
         written = written_date(cell.strip())
-        orders = [order for order in ORDERS if written and written.value(order) is not None]
+        orders = [order for order in DATE_ORDERS if written and written.value(order) is not None]
         if orders and self.order is None:
             return doubtful_order(cell, orders)
         ways = [DATE_WAYS[order] for order in orders]

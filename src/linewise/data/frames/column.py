@@ -35,6 +35,7 @@ class FrameColumn:
 
     def __init__(self, name: str, native: Any, as_labels: bool, options: ReadOptions, small: bool) -> None:
         self.name, self._native, self._as_labels = name, native, as_labels
+        self._starts = range(0, max(1, len(native)), TEXT_ROWS)
         self.kept: Column | None = None
         info = self._stored.info
         if info.kind == "text" and info.levels is None:
@@ -57,6 +58,13 @@ class FrameColumn:
 
     def read_as_written(self, rows: slice) -> Column:
         """Some rows of dates, not moved to UTC."""
+        return self._as_written(rows) if self.kept is None else self._kept_as_written[rows]
+
+    @lazy
+    def _kept_as_written(self) -> Column:
+        return joined([self._as_written(slice(start, start + TEXT_ROWS)) for start in self._starts])
+
+    def _as_written(self, rows: slice) -> Column:
         assert isinstance(self.reading, Dates)
         return replace(self.reading, in_utc=False).convert((self._stored.written or self._stored.read)(rows))
 
@@ -66,7 +74,7 @@ class FrameColumn:
         return Stored(TEXT, stored.identifiers) if self._as_labels and stored.identifiers else stored
 
     def _read_text(self, options: ReadOptions) -> None:
-        starts = range(0, max(1, len(self._native)), TEXT_ROWS)
+        starts = self._starts
         counts: Counts = {}
         counted: list[Labels] = []
         for cells, more in map_in_order(self._counted, starts):
@@ -80,7 +88,7 @@ class FrameColumn:
             )
             self.kept = joined(list(map(self.reading.convert, cells_in_order)), narrow=True)
         except CellProblem as problem:
-            raise problem.error(self.name, f"row {self._first_row(problem.cell.strip(), starts)}") from None
+            raise problem.error(self.name, f"row {self._first_row(problem.cell.strip())}") from None
 
     def _text(self, start: int) -> Labels:
         cells = self._stored.read(slice(start, start + TEXT_ROWS))
@@ -97,8 +105,8 @@ class FrameColumn:
         small = Labels(cells.codes.astype(np.min_scalar_type(-1 - len(texts))), cells.levels)
         return small, ((text, count) for text, count in zip(texts, counts, strict=True) if count)
 
-    def _first_row(self, cell: str, starts: range) -> int:
-        for start in starts:
+    def _first_row(self, cell: str) -> int:
+        for start in self._starts:
             cells = self._text(start)
             alike = (cell in (text.strip(), re.sub(TIMESTAMP, r"\1", text).strip()) for text in cells.levels)
             if (found := cells.mapped(alike, False, np.bool_)).any():

@@ -35,7 +35,7 @@ class FrameScan(Scan):
         length: int,
         written: Collection[str] = (),
         chunk_rows: int | None = None,
-        guard: "Guard | None" = None,
+        guard: "FrameGuard | None" = None,
     ) -> None:
         self.columns = columns
         self.info = {name: column.reading.info for name, column in columns.items()}
@@ -67,7 +67,7 @@ class FrameScan(Scan):
         return Chunk(range(span.start + 1, span.stop + 1), columns)
 
 
-class Guard:
+class FrameGuard:
     """Audits a frame's columns, and notices a change to those that are too large to have been copied.
 
     Nobody can write to the data during the call that fits it, so what is needed of large columns is taken when that

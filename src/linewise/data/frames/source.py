@@ -10,7 +10,7 @@ from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
 from linewise.core.tables import Flavour
 from linewise.data.frames.column import FrameColumn, is_instance
-from linewise.data.frames.scan import FrameScan, Guard
+from linewise.data.frames.scan import FrameGuard, FrameScan
 from linewise.data.source import Scan, Source
 
 # Columns are copied up to this many cells in all, so that nothing done to the frame afterwards reaches the model.
@@ -35,7 +35,7 @@ class FrameSource(Source):
         self._options = options
         self._typed: dict[tuple[str, bool], FrameColumn] = {}
         self._spare_cells = MOST_COPIED_CELLS
-        self._guard = Guard(length)
+        self._guard = FrameGuard(length)
 
     def scan(self, names: Sequence[str], labels: Collection[str] = (), written: Collection[str] = ()) -> Scan:
         """The named columns, typed and audited."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from linewise.core.read_options import ReadOptions
 from linewise.data.cells.dates import is_date
 from linewise.data.cells.missing import is_missing_value
-from linewise.data.cells.numbers import is_censored, is_number
+from linewise.data.cells.numerals import is_censored, is_number
 
 # Rows are judged by this many first cells.
 FIRST_CELLS = 60

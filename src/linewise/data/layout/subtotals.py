@@ -8,7 +8,7 @@ import polars as pl
 
 from linewise.core.advice import Notice
 from linewise.core.read_options import ReadOptions
-from linewise.data.cells.numbers import written_number
+from linewise.data.cells.numerals import written_number
 from linewise.data.layout.footer import Footer
 from linewise.data.layout.rows import Row
 from linewise.data.layout.sums import column_numbers

@@ -8,7 +8,7 @@ import polars as pl
 
 from linewise.core.arrays import Array
 from linewise.core.read_options import ReadOptions
-from linewise.data.cells.numbers import written_number
+from linewise.data.cells.numerals import written_number
 from linewise.data.cells.problems import CellProblem
 from linewise.data.cells.readings import Numbers
 from linewise.data.tables.converting import converted

@@ -15,10 +15,10 @@ from linewise.data.frames.stored import level_text
 from linewise.data.readers.formats import Request
 from linewise.data.readers.parquet import finished, kept_names, pandas_factors, pandas_metadata
 from linewise.data.tables.query import QueryTable, polars_errors
-from linewise.data.tables.table import Piece, Table, piece_rows
+from linewise.data.tables.table import Piece, RawTable, piece_rows
 
 
-def read(request: Request) -> Table:
+def read(request: Request) -> RawTable:
     """An Arrow file's table."""
     file = request.file
     is_stream = file.start.startswith(b"\xff")
@@ -113,7 +113,7 @@ class _MappedTable(QueryTable):
         return (query.slice(start, step).collect() for start in range(0, self.length(), step))
 
 
-class _BatchTable(Table):
+class _BatchTable(RawTable):
     """An Arrow file or stream, read by pyarrow: polars also fails on a missing value in a pandas factor."""
 
     def __init__(self, file: DataFile, schema: Any, names: Sequence[str], factors: Collection[str]) -> None:

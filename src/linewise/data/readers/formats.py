@@ -8,7 +8,7 @@ from importlib import import_module
 from linewise.core.errors import DataError, OptionError
 from linewise.core.read_options import ReadOptions
 from linewise.data.data_file import DataFile
-from linewise.data.tables.table import Table
+from linewise.data.tables.table import RawTable
 
 # Files up to this size together, unpacked, are parsed once and kept.
 HELD_BYTES = 32 * 2**20
@@ -36,7 +36,7 @@ class Request:
     held: bool
 
 
-def open_tables(files: Sequence[DataFile], options: ReadOptions, wanted: Collection[str]) -> list[Table]:
+def open_tables(files: Sequence[DataFile], options: ReadOptions, wanted: Collection[str]) -> list[RawTable]:
     """Each file's table."""
     total = sum(file.size for file in files)
     held = options.scheduler is None and all(f.is_within(HELD_BYTES * f.size // total) for f in files)
@@ -51,7 +51,7 @@ def refuse_sheet(request: Request) -> None:
         )
 
 
-def _open_table(request: Request) -> Table:
+def _open_table(request: Request) -> RawTable:
     file = request.file
     reader = next((name for name, start in _STARTS.items() if re.match(start, file.start, re.DOTALL)), None)
     if reader is None and file.path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
@@ -60,6 +60,6 @@ def _open_table(request: Request) -> Table:
         refuse_sheet(request)
     if file.packer and reader not in (None, "records"):
         raise DataError(f"{file.name} is compressed, and only text files are read so. Unpack it first.")
-    table: Table = import_module(f"linewise.data.readers.{reader or 'delimited.reading'}").read(request)
+    table: RawTable = import_module(f"linewise.data.readers.{reader or 'delimited.reading'}").read(request)
     table.file = file
     return table

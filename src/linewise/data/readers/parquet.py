@@ -9,12 +9,12 @@ import polars as pl
 
 from linewise.data.readers.formats import HELD_CELLS, Request
 from linewise.data.tables.query import QueryTable, polars_errors
-from linewise.data.tables.table import HeldTable, Table, check_width
+from linewise.data.tables.table import HeldTable, RawTable, check_width
 
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 
 
-def read(request: Request) -> Table:
+def read(request: Request) -> RawTable:
     """A Parquet file's table."""
     file = request.file
     with polars_errors(file.name):
@@ -48,7 +48,7 @@ def kept_names(names: Sequence[str], request: Request) -> list[str]:
     return kept
 
 
-def finished(table: Table, pandas: dict[str, Any], request: Request) -> Table:
+def finished(table: RawTable, pandas: dict[str, Any], request: Request) -> RawTable:
     """The table with its index marked, and held in memory if it is small."""
     if request.held and table.length() * len(table.columns) <= HELD_CELLS:
         places = range(len(table.columns))

@@ -13,7 +13,7 @@ from linewise.data.readers.encoding import decoding_errors, text_encoding
 from linewise.data.readers.formats import HELD_BYTES, Request, refuse_sheet
 from linewise.data.readers.values import value_table
 from linewise.data.tables.query import QueryTable
-from linewise.data.tables.table import HeldTable, Table, check_width
+from linewise.data.tables.table import HeldTable, RawTable, check_width
 
 # A JSON document is parsed whole, and takes several times its size in memory.
 MOST_BYTES = 128 * 2**20
@@ -22,7 +22,7 @@ MOST_CELLS = 20_000_000
 Columns = dict[str, list[Any]]
 
 
-def read(request: Request) -> Table:
+def read(request: Request) -> RawTable:
     """The file's table. The fields of nested objects are columns named ``outer.inner``."""
     file = request.file
     if not file.is_within(HELD_BYTES) and _is_lines(file.read(2**20)) and file.packer in (None, "gzip"):

@@ -18,7 +18,7 @@ from linewise.data.readers.choosing import chosen_name
 from linewise.data.readers.display_formats import Package, calendar_labels, is_percent, with_time_type
 from linewise.data.readers.encoding import decoding_errors
 from linewise.data.readers.formats import Request, refuse_sheet
-from linewise.data.tables.table import Codebook, HeldTable, Table, check_width
+from linewise.data.tables.table import Codebook, HeldTable, RawTable, check_width
 
 # A transport file is made of 80-byte records, of which the first three describe the library.
 _RECORD_BYTES = 80
@@ -26,7 +26,7 @@ _LIBRARY_BYTES = 3 * _RECORD_BYTES
 _MEMBER = re.compile(rb"HEADER RECORD\*{7}MEMB(?:ER|V8)  HEADER RECORD!{7}")
 
 
-def read(request: Request) -> Table:
+def read(request: Request) -> RawTable:
     """The file's table. A SAS file takes its value labels from a catalog of the same name beside it."""
     file = request.file
     # pyreadstat converts only some of the formats of dates, and wraps durations at 24 hours.
@@ -57,7 +57,7 @@ def read(request: Request) -> Table:
         return _table(request, package, frame, meta, ())
 
 
-def _table(request: Request, package: Package, frame: pl.DataFrame, meta: Any, notices: tuple[Notice, ...]) -> Table:
+def _table(request: Request, package: Package, frame: pl.DataFrame, meta: Any, notices: tuple[Notice, ...]) -> RawTable:
     check_width(request.file.name, frame.width)
     columns, codebooks = [], {}
     for place, cells in enumerate(frame.get_columns()):

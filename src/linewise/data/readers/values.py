@@ -11,7 +11,7 @@ from linewise.core.arrays import Ints
 from linewise.core.numbers import exact
 from linewise.core.read_options import ReadOptions
 from linewise.data.cells.conventions import Habits
-from linewise.data.cells.numbers import shown_marks
+from linewise.data.cells.numerals import shown_marks
 from linewise.data.tables.table import HeldTable
 
 # ISO 8601, as ODS and pandas write it. Shorter forms, such as P1D, could be identifiers.

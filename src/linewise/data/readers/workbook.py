@@ -13,7 +13,7 @@ from linewise.data.readers.choosing import asked_name, ways_to_read
 from linewise.data.readers.formats import Request
 from linewise.data.readers.sheets.book import Grid, opened_book
 from linewise.data.readers.sheets.shown import SheetTable
-from linewise.data.tables.table import Table
+from linewise.data.tables.table import RawTable
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class _Sheet:
     merit: tuple[int, bool, int]
 
 
-def read(request: Request) -> Table:
+def read(request: Request) -> RawTable:
     """The table on the sheet that has the wanted names."""
     file, options = request.file, request.options
     with opened_book(file, options) as (book, grid):

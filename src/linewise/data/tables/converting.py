@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from linewise.core.arrays import Floats
-from linewise.data.cells.numbers import OTHER_MARK, digits_pattern
+from linewise.data.cells.numerals import OTHER_MARK, digits_pattern
 from linewise.data.cells.problems import CellProblem
 from linewise.data.cells.readings import Dates, Numbers, Reading
 from linewise.data.chunk import Column

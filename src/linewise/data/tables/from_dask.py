@@ -12,7 +12,7 @@ from linewise.core.read_options import ReadOptions
 from linewise.core.tables import Flavour
 from linewise.data.frames.stored import level_text, unusable
 from linewise.data.tables.on_dask import ClusterSource, ClusterStack
-from linewise.data.tables.table import Piece, Table, check_width, piece_rows
+from linewise.data.tables.table import Piece, RawTable, check_width, piece_rows
 
 NAME = "the Dask frame"
 
@@ -25,7 +25,7 @@ def dask_source(frame: Any, options: ReadOptions) -> ClusterSource:
     return source
 
 
-class _Partition(Table):
+class _Partition(RawTable):
     """Rows as a pandas frame, with the types that ``meta``, the Dask frame's empty model, declares."""
 
     name = NAME

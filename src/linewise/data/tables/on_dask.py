@@ -23,7 +23,7 @@ from linewise.data.tables.chunking import Gathered, Pass
 from linewise.data.tables.counting import merged_counts
 from linewise.data.tables.source import TableScan, TableSource
 from linewise.data.tables.stack import Stack
-from linewise.data.tables.table import Table
+from linewise.data.tables.table import RawTable
 from linewise.data.threads import single_threaded_blas
 
 T = TypeVar("T")
@@ -37,7 +37,7 @@ CONNECT_SECONDS = 10
 class ClusterStack(Stack):
     """Tables that workers read. Without an address, Dask's current scheduler runs."""
 
-    def __init__(self, tables: Sequence[Table], several: bool, address: str | None) -> None:
+    def __init__(self, tables: Sequence[RawTable], several: bool, address: str | None) -> None:
         super().__init__(tables, several=several)
         self.streamed = True
         self._address = address
@@ -154,16 +154,16 @@ def _forget(result: object) -> None:
     return None
 
 
-def _count(names: Sequence[str], table: Table) -> list[Counts]:
+def _count(names: Sequence[str], table: RawTable) -> list[Counts]:
     return Stack([table]).count(names)
 
 
-def _measure(table: Table) -> list[Measure]:
+def _measure(table: RawTable) -> list[Measure]:
     table = copy(table)
     return [(table.length(), table.notices)]
 
 
-def _work(shipped: _Shipped, table: Table, start: int, several: bool) -> Any:
+def _work(shipped: _Shipped, table: RawTable, start: int, several: bool) -> Any:
     with single_threaded_blas():
         return shipped.work(Stack([copy(table)], start, several))
 

@@ -18,7 +18,7 @@ from linewise.data.tables.converting import is_text, plain_numbers
 from linewise.data.tables.counting import cell_counts
 from linewise.data.tables.labelled import labelled_reading
 from linewise.data.tables.stack import Stack
-from linewise.data.tables.table import Table
+from linewise.data.tables.table import RawTable
 
 _KINDS = {"number": "numbers", "date": "dates", "text": "text", "boolean": "true and false"}
 
@@ -86,7 +86,7 @@ def _agreed(
     stack: Stack,
     name: str,
     judged: Reading | None,
-    holders: list[Table],
+    holders: list[RawTable],
     as_labels: bool,
     options: ReadOptions,
 ) -> Reading:
@@ -126,7 +126,7 @@ def _joined_levels(name: str, first: Reading, second: Reading, tables: str) -> R
     raise DataError(f"The values of {name} are labelled differently in {tables}. Give them one set of labels.")
 
 
-def _typed(stack: Stack, table: Table, name: str, as_labels: bool, options: ReadOptions) -> Reading:
+def _typed(stack: Stack, table: RawTable, name: str, as_labels: bool, options: ReadOptions) -> Reading:
     place = stack.place(table, name)
     dtype = table.dtype(place)
     info = polars_info(name, dtype)

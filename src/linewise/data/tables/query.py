@@ -9,10 +9,10 @@ from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
 from linewise.data.tables.source import TableSource
 from linewise.data.tables.stack import Stack
-from linewise.data.tables.table import Piece, Table, check_width, piece_rows
+from linewise.data.tables.table import Piece, RawTable, check_width, piece_rows
 
 
-class QueryTable(Table):
+class QueryTable(RawTable):
     """Runs the query on every pass, for the columns asked for. ``length`` is its row count, if known."""
 
     def __init__(self, name: str, query: pl.LazyFrame, length: int | None = None) -> None:

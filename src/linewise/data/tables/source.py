@@ -64,7 +64,7 @@ class TableSource(Source):
         for name in finished.checksummed:
             bits = gathered.seen.checksums.get(name, 0)
             if self._checksums.setdefault((name, name in finished.labels), bits) != bits:
-                raise changed([name], self.name)
+                raise changed([name], self.name, "Give it a fixed order or collect it first, then fit the model again.")
         totals = {name: total.with_range(gathered.seen.tails[name]) for name, total in gathered.totals.items()}
         refuse_totals(totals, finished.numbers, self.locate)
         refuse_codes(gathered.seen.tails, finished.readings, self.locate)

@@ -13,13 +13,13 @@ from linewise.data import progress
 from linewise.data.cells.conventions import Habits
 from linewise.data.cells.judging import Counts
 from linewise.data.tables.counting import piece_counts, without_clocks
-from linewise.data.tables.table import Piece, Table
+from linewise.data.tables.table import Piece, RawTable
 
 
 class Stack:
     """``start`` is the number of its first row. ``several`` says that messages must name the table."""
 
-    def __init__(self, tables: Sequence[Table], start: int = 1, several: bool = False) -> None:
+    def __init__(self, tables: Sequence[RawTable], start: int = 1, several: bool = False) -> None:
         self.tables = tables
         self.start = start
         self.several = several
@@ -48,7 +48,7 @@ class Stack:
             )
         return tuple(notices)
 
-    def place(self, table: Table, name: str) -> int:
+    def place(self, table: RawTable, name: str) -> int:
         """Where a column stands in one of the tables."""
         if table.columns.count(name) != 1:
             name = find_columns([name], table.columns, table.name)[name]
@@ -108,7 +108,7 @@ class Stack:
                 return self.place_in(table, row - first + 1, line, row)
         return f"row {row}"
 
-    def place_in(self, table: Table, own_row: int, line: int | None, row: int | None = None) -> str:
+    def place_in(self, table: RawTable, own_row: int, line: int | None, row: int | None = None) -> str:
         """A row of one table, for a message. ``row`` is its number in the whole stack."""
         spot = f"row {own_row}" if line is None else f"{table.line_word} {line}"
         spot += f" of {table.name}" if self.several else ""
@@ -124,7 +124,7 @@ def position_of(cell: str, cells: pl.Series) -> int | None:
     return None
 
 
-def _line_of(table: Table, position: int) -> int | None:
+def _line_of(table: RawTable, position: int) -> int | None:
     if table.line_word is not None:
         for piece in table.pieces([0], {}):
             if position < len(piece):

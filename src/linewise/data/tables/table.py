@@ -40,7 +40,7 @@ class Codebook:
     values: Mapping[float, str] = field(default_factory=dict)
 
 
-class Table(ABC):
+class RawTable(ABC):
     """Columns are named by their place, since a name may stand twice."""
 
     name: str
@@ -76,7 +76,7 @@ class Table(ABC):
         return sum(map(len, self.pieces([0], {})))
 
 
-class HeldTable(Table):
+class HeldTable(RawTable):
     """A table that was parsed once and is kept."""
 
     streamed = False

@@ -11,7 +11,7 @@ from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
 from linewise.core.words import counted
 from linewise.data.cells.conventions import Habits
-from linewise.data.cells.numbers import shown_marks
+from linewise.data.cells.numerals import shown_marks
 from linewise.data.layout.footer import Footer
 from linewise.data.layout.header import Header, find_header, no_header_row
 from linewise.data.layout.naming import read_heading

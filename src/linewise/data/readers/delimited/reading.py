@@ -15,7 +15,7 @@ from linewise.data.readers.delimited.layout import WORD, Layout, Top, find_layou
 from linewise.data.readers.delimited.table import AnotherTable, DelimitedTable
 from linewise.data.readers.encoding import check_letters, decoding_errors, text_encoding
 from linewise.data.readers.formats import HELD_BYTES, HELD_CELLS, Request
-from linewise.data.tables.table import Table
+from linewise.data.tables.table import RawTable
 
 # The first lines, from which the layout is found, hold at most about this much.
 LAYOUT_BYTES = 2**19
@@ -24,7 +24,7 @@ _MOST_LINES = 10_000
 _NO_ROW = re.compile(rb"[#%!]|[\s,;|]*$|(?:[^\d\s,;|]+ ){4}")
 
 
-def read(request: Request) -> Table:
+def read(request: Request) -> RawTable:
     """The file's table: held whole if it is small, or else read again on every pass."""
     file, options, name = request.file, request.options, PurePath(request.file.name).name
     if options.sheet is not None and not str(options.sheet).isdecimal():
@@ -34,7 +34,7 @@ def read(request: Request) -> Table:
     # Only the text layer knows the line ends of old Macs.
     recode_from = None if encoding == "utf-8" and not re.search(rb"\r[^\n]", start[:4096]) else encoding
 
-    def opened(layout: Layout) -> Table:
+    def opened(layout: Layout) -> RawTable:
         if encoding == "cp1252" and not options.encoding:
             check_letters(name, start, column_names(layout.names), request.wanted)
         table = DelimitedTable(file, recode_from, layout)

@@ -29,7 +29,7 @@ from linewise.data.readers.delimited.layout import WORD, Layout
 from linewise.data.readers.delimited.quick import parse_quickly
 from linewise.data.readers.delimited.rows import is_comment, split_rows
 from linewise.data.readers.encoding import decoding_errors
-from linewise.data.tables.table import HeldTable, Piece, Table
+from linewise.data.tables.table import HeldTable, Piece, RawTable
 from linewise.data.threads import map_in_order
 
 
@@ -39,7 +39,7 @@ class AnotherTable(DataError):
     end: int
 
 
-class DelimitedTable(Table):
+class DelimitedTable(RawTable):
     """Blocks are parsed by polars on threads. Only an irregular block, and the last rows, go line by line."""
 
     line_word = WORD
