@@ -94,7 +94,7 @@ def shell_words(options: Mapping[str, Any]) -> list[str]:
         elif value is True:
             words.append(flag)
         elif value is not None and value is not False:
-            for text in _option_texts(name, value):
+            for text in option_texts(name, value):
                 words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
     return words
 
@@ -114,9 +114,10 @@ def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _option_texts(name: str, value: Any) -> Iterable[str]:
+def option_texts(name: str, value: Any) -> Iterable[str]:
+    """An option's value as the texts that are typed for it."""
     if isinstance(value, Mapping):
-        return [pair_text(str(key), text) for key, item in value.items() for text in _option_texts(key, item)]
+        return [pair_text(str(key), text) for key, item in value.items() for text in option_texts(key, item)]
     if isinstance(value, list | tuple):
         return [",".join(map(str, value))] if name == "exclude" and value else map(str, value)
     return [str(value)]

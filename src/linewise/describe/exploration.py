@@ -57,7 +57,7 @@ class Explored:
 
 def explore(source: Source, wanted: Sequence[str] | None, level: float) -> Explored:
     """Describe the wanted columns, or all of them, in two passes."""
-    names, notices = _chosen(source, wanted)
+    names, notices = chosen_columns(source, wanted)
     scan, sums, faults = readable_columns(source, names)
     rows = next(iter(sums.values())).rows
     if not rows:
@@ -96,7 +96,8 @@ def explore(source: Source, wanted: Sequence[str] | None, level: float) -> Explo
     )
 
 
-def _chosen(source: Source, wanted: Sequence[str] | None) -> tuple[list[str], list[Notice]]:
+def chosen_columns(source: Source, wanted: Sequence[str] | None) -> tuple[list[str], list[Notice]]:
+    """The wanted columns, or else all that have a name of their own."""
     if wanted:
         return list(dict.fromkeys(find_columns(wanted, source.columns, source.name).values())), []
     repeats = Counter(source.columns)

@@ -69,7 +69,7 @@ class _Diagnostics:
     def scatter(self, ax: Axes, x: Floats, y: Floats, labels: tuple[str, str], scores: Floats | None = None) -> None:
         """Points, with the rows labelled whose residual is large, or else whose ``scores`` pass 1."""
         shown = self.shown
-        points(ax, x, y, shown.random)
+        points(ax, x, y, shown.random, rows=shown.numbers)
         scores = np.abs(self.standardized) / _NOTABLE if scores is None else scores
         rows = self.labelled(scores)
         label_rows(ax, x[rows], y[rows], shown.numbers[rows])
@@ -89,7 +89,7 @@ class _Diagnostics:
         found = residuals.normal_quantiles(self.shown)
         ax.fill_between(found.expected, found.low, found.high, color=BLUE, alpha=0.18, linewidth=0)
         ax.plot(found.expected[[0, -1]], found.expected[[0, -1]], color=BLUE, linewidth=1)
-        points(ax, found.expected, found.observed)
+        points(ax, found.expected, found.observed, rows=self.shown.numbers[found.positions])
         rows = self.labelled(np.abs(self.standardized) / _NOTABLE)
         own = np.flatnonzero(np.isin(found.positions, rows))
         label_rows(ax, found.expected[own], found.observed[own], self.shown.numbers[found.positions[own]])

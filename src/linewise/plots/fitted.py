@@ -132,11 +132,13 @@ class FitPanel:
         if self.levels:
             jitter = 0 if cut.binned else (row_hash(np.arange(len(x)), 1) - 0.5) * 0.45 / len(cut.lines)
             x = x + self._dodge(cut.line_of) + jitter
+        rows = None if cut.binned else self.subject.shown.numbers
         if cut.partner is None or len(x) > MOST_POINTS:
-            points(ax, x, y, cut.random)
+            points(ax, x, y, cut.random, rows=rows)
             return
         for at in range(len(cut.lines)):
-            points(ax, x[cut.line_of == at], y[cut.line_of == at], None, COLOURS[at], MARKERS[at])
+            own = cut.line_of == at
+            points(ax, x[own], y[own], None, COLOURS[at], MARKERS[at], None if rows is None else rows[own])
 
     def _dodge(self, places: Any) -> Any:
         count = len(self.cut.lines)

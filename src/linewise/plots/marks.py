@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from matplotlib import dates, ticker
@@ -19,20 +20,39 @@ DENSITY_NOTE = "Where rows are too many to draw, darker shading means more of th
 _CELLS = (70, 50)
 _PANEL_POINTS = (185, 140)
 _SHADES = LinearSegmentedColormap.from_list("density", ["#dfe3e7", "#78838e"])
+_ROWS = WeakKeyDictionary[Line2D, Ints]()
 
 
-def points(ax: Axes, x: Floats, y: Floats, random: Mask | None = None, colour: str = GREY, marker: str = "o") -> None:
-    """Each row as a dot; many rows as shaded cells, with dots for those that stand alone or are extreme."""
+def points(
+    ax: Axes,
+    x: Floats,
+    y: Floats,
+    random: Mask | None = None,
+    colour: str = GREY,
+    marker: str = "o",
+    rows: Ints | None = None,
+) -> None:
+    """Each row as a dot; many rows as shaded cells, with dots for those that stand alone or are extreme.
+
+    ``rows`` has the points' data rows, for :func:`drawn_rows`.
+    """
     known = np.isfinite(x) & np.isfinite(y)
     random = known[known] if random is None else random[known]
-    x, y = x[known], y[known]
-    if len(x) > MOST_POINTS:
-        dots = _shade(ax, x, y, random)
-        x, y = x[dots], y[dots]
+    dots = np.flatnonzero(known)
+    if len(dots) > MOST_POINTS:
+        dots = dots[_shade(ax, x[dots], y[dots], random)]
+    x, y = x[dots], y[dots]
     size, alpha = (4.5, 0.85) if len(random) < 60 else (3.2, 0.55) if len(random) < 1000 else (2.0, 0.45)
-    ax.plot(
+    (line,) = ax.plot(
         x, y, linestyle="", marker=marker, markersize=size, markeredgewidth=0, alpha=alpha, color=colour, zorder=1.5
     )
+    if rows is not None:
+        _ROWS[line] = rows[dots]
+
+
+def drawn_rows(ax: Axes) -> list[tuple[Line2D, Ints]]:
+    """The dots on these axes that stand for single rows, with their data rows."""
+    return [(line, _ROWS[line]) for line in ax.lines if line in _ROWS]
 
 
 def trend(ax: Axes, curve: tuple[Floats, Floats]) -> Line2D:

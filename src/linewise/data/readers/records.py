@@ -45,7 +45,7 @@ def read(request: Request) -> RawTable:
     by_size = sorted(found, key=lambda key: sum(map(len, found[key].values())), reverse=True)
     key, choice = chosen_name({key: found[key] for key in by_size}, "table", request)
     table = value_table(file.name, [name.strip() for name in found[key]], list(found[key].values()), request.options)
-    table.notices = notices + choice
+    table.notices, table.sheets, table.sheet = notices + choice, list(found), key
     if key == "data" and len(documents) == 1:
         _apply_schema(table, documents[0].get("schema"))
     return table

@@ -35,9 +35,11 @@ def read(request: Request) -> RawTable:
     package: Package
     with _readstat_errors(request):
         if file.start.startswith(b"HEADER RECORD"):
-            member, notices = _transport_member(request, encoding)
-            frame, meta = pyreadstat.read_xport(BytesIO(member), encoding=encoding, **settings)
-            return _table(request, "SAS", frame, meta, notices)
+            members, name, notices = _transport_members(request, encoding)
+            frame, meta = pyreadstat.read_xport(BytesIO(members[name]), encoding=encoding, **settings)
+            table = _table(request, "SAS", frame, meta, notices)
+            table.sheets, table.sheet = list(members), name
+            return table
         refuse_sheet(request)
         if file.start.startswith(b"\0"):
             package = "SAS"
@@ -89,8 +91,8 @@ def _percent_notices(name: str, request: Request) -> tuple[Notice, ...]:
     return (notice,) if not request.wanted or folded(name) in map(folded, request.wanted) else ()
 
 
-def _transport_member(request: Request, encoding: str | None) -> tuple[bytes, tuple[Notice, ...]]:
-    """One data set, as a transport file of its own: pyreadstat would read the later ones as rows of the first."""
+def _transport_members(request: Request, encoding: str | None) -> tuple[dict[str, bytes], str, tuple[Notice, ...]]:
+    """Each data set as a file of its own, and the chosen one: pyreadstat would read them all as rows of the first."""
     data = request.file.read(request.file.size)
     starts = [found.start() for found in _MEMBER.finditer(data) if found.start() % _RECORD_BYTES == 0] or [0]
     members: dict[str, bytes] = {}
@@ -102,7 +104,7 @@ def _transport_member(request: Request, encoding: str | None) -> tuple[bytes, tu
         name = f"{meta.table_name} ({len(members) + 1})" if meta.table_name in members else str(meta.table_name)
         members[name], columns[name] = member, meta.column_names
     name, notices = chosen_name(columns, "data set", request)
-    return members[name], notices
+    return members, name, notices
 
 
 def _iconv_name(encoding: str) -> str:

@@ -28,9 +28,11 @@ def read(request: Request) -> RawTable:
     file, options = request.file, request.options
     with opened_book(file, options) as (book, grid):
         sheets = [_sheet(name, grid(name), request) for name in _sheet_names(book, request)]
+        names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     first, *others = _likeliest(sheets)
     found = sheet_table(file.name, first.name, list(first.grid.rows()), options, request.wanted)
     table = SheetTable(found, first.grid.hidden, options)
+    table.sheets, table.sheet = names, first.name
     if len(sheets) > 1:
         doubt = f"; {listed(sheet.name for sheet in others)} could be meant too" if others else ""
         text = f"The sheet {first.name} of {file.name} was read{doubt}."

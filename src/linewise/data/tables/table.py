@@ -54,6 +54,9 @@ class RawTable(ABC):
     codebooks: Mapping[int, Codebook] = {}
     # What the table's lines are called; None where it has none. Only a table with lines has totals rows.
     line_word: str | None = None
+    # The names of all the tables in its file, and its own among them.
+    sheets: Sequence[str] = ()
+    sheet: str | None = None
 
     def dtype(self, place: int) -> pl.DataType:
         """A column's stored type."""
