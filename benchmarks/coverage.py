@@ -1,6 +1,7 @@
 """How often 95% intervals hold the truth where their assumptions hold. The argument is the number of data sets."""
 
 import sys
+import warnings
 
 import numpy as np
 
@@ -62,6 +63,17 @@ def prediction(rng):
     return covers(lw.fit("y ~ x", line(rng, 15)).predict({"x": 8}), 17 + rng.normal(), "pi_low", "pi_high")
 
 
+def widest_row(limits):
+    def trial(rng):
+        x = np.append(rng.uniform(1, 10, 200), 9.5)
+        y = 2 * x + x * (rng.lognormal(0, 0.5, 201) - 1.13)
+        with warnings.catch_warnings(action="ignore"):
+            table = lw.fit("y ~ x", {"x": x[:-1], "y": y[:-1]}).predict({"x": x[-1]}, limits=limits)
+        return covers(table, y[-1], "pi_low", "pi_high")
+
+    return trial
+
+
 def inverse(rng):
     x = np.repeat([1.0, 2, 5, 10, 20], 3)
     model = lw.fit("y ~ x", {"x": x, "y": 2 * x * rng.normal(1, 0.05, 15)}, weights="1/x^2")
@@ -78,6 +90,8 @@ TRIALS = {
     "Bootstrap, 30 clusters": clustered(30, resampled=True),
     "Logistic, survey weights, 200 rows": survey,
     "Prediction limits, 15 rows": prediction,
+    "Prediction limits at the wide end of a skewed fan, 200 rows": widest_row("normal"),
+    'The same with `limits="spread"`': widest_row("spread"),
     "Inverse prediction, 15 standards, weights 1/x²": inverse,
 }
 

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from linewise.core.advice import Change, Notice
-from linewise.core.errors import DataError, FormulaError, LinewiseError, OptionError, ReadingWarning
+from linewise.core.errors import DataError, FormulaError, LimitsWarning, LinewiseError, OptionError, ReadingWarning
 from linewise.core.version import VERSION
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "DataError",
     "Finding",
     "FormulaError",
+    "LimitsWarning",
     "LinewiseError",
     "Model",
     "Notice",

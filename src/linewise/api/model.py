@@ -1,6 +1,7 @@
 """A fitted regression, with everything that can be asked of it."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Unpack, overload
@@ -12,6 +13,7 @@ from linewise.api.keywords import (
     Adjustment,
     AnovaType,
     FitKeywords,
+    Limits,
     MeansScale,
     PandasLike,
     PlotKeywords,
@@ -30,7 +32,7 @@ from linewise.api.results import ConstraintTest, Explanation, Validation
 from linewise.core.advice import Change, Dialect, Notice
 from linewise.core.arrays import Array
 from linewise.core.document import Document
-from linewise.core.errors import LinewiseError, OptionError
+from linewise.core.errors import LimitsWarning, LinewiseError, OptionError
 from linewise.core.lazy import lazy
 from linewise.core.tables import Flavour, FrameT, records
 from linewise.data.inputs import InputFiles
@@ -51,6 +53,7 @@ from linewise.inference.resampling.validation import validate
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
 from linewise.narrative.explanation import explain
+from linewise.narrative.limits import limits_notice
 from linewise.narrative.teaching import lesson
 from linewise.store.saving import save
 
@@ -253,13 +256,33 @@ class Model(Displayed, Generic[FrameT]):
 
     @overload
     def predict(
-        self, new: PandasLike, *, level: float | None = None, scale: Scale = "model", **reading: Unpack[ReadKeywords]
+        self,
+        new: PandasLike,
+        *,
+        level: float | None = None,
+        scale: Scale = "model",
+        limits: Limits = "normal",
+        **reading: Unpack[ReadKeywords],
     ) -> "pd.DataFrame": ...
     @overload
     def predict(
-        self, new: object = None, *, level: float | None = None, scale: Scale = "model", **values: Any
+        self,
+        new: object = None,
+        *,
+        level: float | None = None,
+        scale: Scale = "model",
+        limits: Limits = "normal",
+        **values: Any,
     ) -> FrameT: ...
-    def predict(self, new: Any = None, *, level: float | None = None, scale: Scale = "model", **values: Any) -> Any:
+    def predict(
+        self,
+        new: Any = None,
+        *,
+        level: float | None = None,
+        scale: Scale = "model",
+        limits: Limits = "normal",
+        **values: Any,
+    ) -> Any:
         """``fit, se_fit, ci_low, ci_high, pi_low, pi_high, extrapolated``: one row per row of ``new``, in order.
 
         ``new`` is any table or file, or a dict of single values; by default the fitted rows. The predictors'
@@ -268,20 +291,27 @@ class Model(Displayed, Generic[FrameT]):
         confidence interval is for the mean, and the prediction limits for one new row; in a weighted fit
         they need that row's weight. For a logged outcome, ``scale="response"`` undoes the logarithm, which gives
         the ``"median"``, or a quantile fit's quantile; ``"mean"`` corrects that to the mean.
+        Where the scatter is unequal or skewed a ``LimitsWarning`` says so, and ``limits="spread"`` follows it.
 
         >>> diabetes.predict({"bmi": [25, 60]}).select("fit", "extrapolated").rows()
         [(138.05..., False), (496.21..., True)]
         >>> diabetes.predict(bmi=25)["fit"].to_list()
         [138.05...]
         """
-        options = {"level": level, "scale": None if scale == "model" else scale}
+        options = {
+            "level": level,
+            "scale": None if scale == "model" else scale,
+            "limits": None if limits == "normal" else limits,
+        }
         new, reading = new_rows_and_reading(self._result, new, options, values)
         if new is None:
-            forecast = forecaster(self._result, level, scale)
+            forecast = forecaster(self._result, level, scale, limits)
+            if doubt := limits_notice(self._result, level, limits):
+                warnings.warn(LimitsWarning(doubt), stacklevel=3)
             fitted = influence.per_row(self._result.fit, forecast.of_fitted, "Predicting the fitted rows")
             rows = fitted.pop("row")
             return self._flavour.frame(joined([fitted]), rows)
-        predictions = NewPredictions(self._result, new, level, scale, reading)
+        predictions = NewPredictions(self._result, new, level, scale, reading, limits)
         table = predictions.table()
         predictions.warn(stacklevel=3)
         if predictions.flavour.pandas:
@@ -295,6 +325,7 @@ class Model(Displayed, Generic[FrameT]):
         *,
         level: float | None = None,
         scale: Scale = "model",
+        limits: Limits = "normal",
         **reading: Unpack[ReadKeywords],
     ) -> int:
         """Stream the predictors and their predictions to a ``.csv`` or ``.parquet`` file; gives the number of rows.
@@ -302,7 +333,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> diabetes.write_predictions({"bmi": [20, 25]}, "predictions.csv")
         2
         """
-        predictions = NewPredictions(self._result, new, level, scale, reading)
+        predictions = NewPredictions(self._result, new, level, scale, reading, limits)
         rows = predictions.write(path)
         predictions.warn(stacklevel=4)
         return rows

@@ -8,7 +8,7 @@ from typing import Any
 
 from linewise.api.keywords import require_keywords
 from linewise.core.advice import Notice
-from linewise.core.errors import OptionError, ReadingWarning
+from linewise.core.errors import LimitsWarning, OptionError, ReadingWarning
 from linewise.core.names import folded
 from linewise.core.read_options import READ_OPTIONS
 from linewise.core.tables import Table
@@ -19,15 +19,25 @@ from linewise.documents.writers.export import export
 from linewise.formula.syntax import columns_in
 from linewise.inference.prediction.forecast import joined, predict, with_inputs
 from linewise.inference.result import Result
+from linewise.narrative.limits import limits_notice
 
 
 class NewPredictions:
     """One pass over new rows: call one of ``table``, ``parts`` and ``write``, and then read ``notices``."""
 
-    def __init__(self, result: Result, new: Any, level: float | None, scale: str, reading: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        result: Result,
+        new: Any,
+        level: float | None,
+        scale: str,
+        reading: Mapping[str, Any],
+        limits: str = "normal",
+    ) -> None:
         self._result = result
-        self._rows, self._chunks = predict(result, new, level, scale, reading)
+        self._rows, self._chunks = predict(result, new, level, scale, reading, limits)
         self._level, self._scale = level, scale
+        self._doubt = limits_notice(result, level, limits)
         self.flavour = self._rows.source.flavour
 
     @property
@@ -36,8 +46,12 @@ class NewPredictions:
         return prediction_key(self._result, self._level, self._scale)
 
     def notices(self, typed: bool = False) -> list[Notice]:
-        """What was assumed in reading the rows. Of ``typed`` values, which are all text, only what could be changed."""
-        return [notice for notice in self._rows.notices if notice.ways or not typed]
+        """What was assumed in reading the rows, and any doubt about the limits.
+
+        Of ``typed`` values, which are all text, only what could be changed.
+        """
+        read = [notice for notice in self._rows.notices if notice.ways or not typed]
+        return read if self._doubt is None else [*read, self._doubt]
 
     def table(self) -> Table:
         """All the predictions."""
@@ -54,7 +68,8 @@ class NewPredictions:
     def warn(self, stacklevel: int) -> None:
         """Show the notices to the caller of a ``Model``'s method, since a frame has no place for them."""
         for notice in self.notices():
-            warnings.warn(ReadingWarning(notice), stacklevel=stacklevel)
+            kind = LimitsWarning if notice is self._doubt else ReadingWarning
+            warnings.warn(kind(notice), stacklevel=stacklevel)
 
 
 def new_row_columns(result: Result) -> list[str]:

@@ -97,12 +97,13 @@ class Printer:
         new: Any,
         level: float | None,
         scale: str,
+        limits: str,
         reading: Mapping[str, Any],
         path: Path | None,
         model_file: Path,
     ) -> None:
         """Print predictions beside their predictors, a chunk at a time, or write them to ``path``."""
-        predictions = NewPredictions(result_of(model), new, level, scale, reading)
+        predictions = NewPredictions(result_of(model), new, level, scale, reading, limits)
         typed = isinstance(new, Mapping)
         if path is not None:
             rows = predictions.write(path, model_file)

@@ -78,6 +78,10 @@ class FormulaError(LinewiseError):
         return f"{super().spell(dialect)}\n{self.marked}".removesuffix("\n")
 
 
+class LimitsWarning(UserWarning):
+    """The data contradict what prediction limits assume. Its one argument is the ``Notice``."""
+
+
 class ReadingWarning(UserWarning):
     """Something was assumed in reading new rows. Its one argument is the ``Notice``."""
 

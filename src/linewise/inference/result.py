@@ -1,11 +1,12 @@
 """A fit with its standard errors: what every table, sentence and figure is made from."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from linewise.core.advice import Change, Notice
-from linewise.core.errors import OptionError
+from linewise.core.errors import DataError, OptionError
 from linewise.core.lazy import lazy
 from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
@@ -21,11 +22,12 @@ from linewise.inference.covariance.sandwich import robust_covariance
 from linewise.inference.estimates import Estimates
 from linewise.inference.orthonormal import OrthonormalEstimates
 from linewise.inference.prediction.domain import Domain, measure_domain
+from linewise.inference.prediction.scatter import Scatter, measure_scatter
 
 
 @dataclass(frozen=True)
 class Result:
-    """A fit and its covariance. ``known_domain`` is set for a loaded model, which has no rows to measure.
+    """A fit and its covariance. ``known_domain`` and ``known_scatter`` are a loaded model's, which has no rows.
 
     ``given`` is the data as it was passed, unopened, so that it can be read again under other options.
     """
@@ -33,6 +35,7 @@ class Result:
     fit: Fit
     covariance: Covariance
     known_domain: Domain | None = field(default=None, repr=False)
+    known_scatter: Scatter | None = field(default=None, repr=False)
     given: Any = field(default=None, repr=False)
 
     @property
@@ -44,6 +47,20 @@ class Result:
     def domain(self) -> Domain:
         """Where the fitted rows lie. It takes a pass, made on first use."""
         return self.known_domain or measure_domain(self.fit)
+
+    @lazy
+    def domain_if_known(self) -> Domain | None:
+        """None where the rows have changed before it was measured. Predictions and saving go on without it."""
+        with suppress(DataError):
+            return self.domain if self.fit.dataset else self.known_domain
+        return None
+
+    @lazy
+    def scatter(self) -> Scatter | None:
+        """How the rows scatter about the fit, where that can be told. It takes a pass, made on first use."""
+        with suppress(DataError):
+            return measure_scatter(self.fit) if self.fit.dataset else self.known_scatter
+        return None
 
     @property
     def estimates(self) -> Estimates:
@@ -73,7 +90,7 @@ class Result:
 
     def without_rows(self) -> "Result":
         """The result with no hold on the data, like one that was saved and loaded."""
-        return Result(replace(self.fit, dataset=None), self.covariance, self.domain)
+        return Result(replace(self.fit, dataset=None), self.covariance, self.domain_if_known)
 
     def refit(self, change: Change) -> "Result":
         """A fresh fit with a change applied. The data is opened again only if the change is in how it is read."""

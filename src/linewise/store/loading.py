@@ -18,6 +18,7 @@ from linewise.design.screen import Tally
 from linewise.estimators.fit import Deviance, Fit, SumsOfSquares
 from linewise.estimators.registry import estimator_for
 from linewise.inference.prediction.domain import Domain, numeric_columns
+from linewise.inference.prediction.scatter import PROBABILITIES, Scatter
 from linewise.inference.result import Result
 from linewise.solver.solution import Solution
 from linewise.store.checked import array, count, number, require, typed
@@ -110,7 +111,9 @@ def _result(model: Any) -> Result:
         fit.df_residual > 0 and effects @ effects + fit.solution.ss_residual + (not fit.has_dispersion) > 0,
         "its sizes do not agree",
     )
-    return Result(fit, read_covariance(model["covariance"], fit), _domain(model["domain"], design))
+    domain = None if model["domain"] is None else _domain(model["domain"], design)
+    scatter = None if model["scatter"] is None else _scatter(model["scatter"], len(design.plan.names))
+    return Result(fit, read_covariance(model["covariance"], fit), domain, scatter)
 
 
 def _settled(saved: Any) -> dict[str, str]:
@@ -130,6 +133,13 @@ def _solution(saved: Any, columns: int) -> Solution:
         "a size is not positive",
     )
     return Solution(count=count(saved["count"]), kept=kept, **values)
+
+
+def _scatter(saved: Any, columns: int) -> Scatter:
+    knots, quantiles = array(saved["knots"], len(saved["knots"])), array(saved["quantiles"], len(PROBABILITIES))
+    numbers = {name: number(saved[name]) for name in ("deviation", "narrowest", "widest", "skewness", "df")}
+    require(len(knots) and numbers["deviation"] > 0 and numbers["df"] > 0, "its scatter is not described")
+    return Scatter(knots, array(saved["heights"], len(knots)), array(saved["slopes"], columns), quantiles, **numbers)
 
 
 def _domain(saved: Any, design: Design) -> Domain:

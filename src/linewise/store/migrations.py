@@ -27,6 +27,7 @@ def _from_version_1(model: dict[str, Any]) -> dict[str, Any]:
         "sums_of_squares": [float(np.dot(effects, effects)), residual] if has_sums else None,
         "deviance": None if numeric else [residual, null],
         "weight_sum": None,
+        "scatter": None,
         "settled": {},
         "design": {**model["design"], "weight_kind": weight_kind if "weights" in options else None, "weight_unit": 1},
         "covariance": {**model["covariance"], "phrase": None, "satterthwaite": clusters and _spectra(clusters["own"])},

@@ -33,7 +33,7 @@ def checksum(model: Any) -> str:
 
 
 def _content(result: Result) -> dict[str, Any]:
-    fit, domain = result.fit, result.domain
+    fit, domain = result.fit, result.domain_if_known
     return {
         "formula": fit.spec.formula,
         "options": fit.spec.result_options(),
@@ -48,7 +48,9 @@ def _content(result: Result) -> dict[str, Any]:
         "weight_sum": fit.weight_sum,
         "settled": fit.settled,
         "covariance": written_covariance(result),
-        "domain": {
+        "scatter": result.scatter and _fields(result.scatter),
+        "domain": domain
+        and {
             **_fields(domain),
             "spreads": {name: astuple(spread) for name, spread in domain.spreads.items()},
         },

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 @click.option(
     "--scale", metavar="NAME", default="model", help="For a logged outcome in its own units: response, median or mean."
 )
+@click.option("--limits", metavar="KIND", default="normal", help="spread, for limits that follow the scatter.")
 def predict(
     out: "Printer",
     model_file: Path,
@@ -30,6 +31,7 @@ def predict(
     output: Path | None,
     level: float | None,
     scale: str,
+    limits: str,
 ) -> None:
     """Predict from a saved model, with intervals.
 
@@ -39,7 +41,7 @@ def predict(
       linewise predict model.json new.csv -o predictions.csv
     """
     model, rows = lw.load(model_file), _new_rows(new)
-    out.predictions(model, rows, level, scale, options, output, model_file)
+    out.predictions(model, rows, level, scale, limits, options, output, model_file)
 
 
 @model_command()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from linewise.core.arrays import Array, Floats, Mask
-from linewise.core.errors import DataError
+from linewise.core.errors import DataError, OptionError
 from linewise.core.options import choice, confidence_level
 from linewise.core.tables import Table
 from linewise.data.chunk import Chunk, Labels
@@ -23,6 +23,7 @@ from linewise.inference.orthonormal import determined
 from linewise.inference.prediction.domain import numeric_columns
 from linewise.inference.prediction.new_rows import NewRows, open_new_rows
 from linewise.inference.prediction.scales import outcome_scale, require_own_units
+from linewise.inference.prediction.scatter import LEAST_ROWS, Scatter
 from linewise.inference.result import Result
 from linewise.passes.dataset import PIECE_CELLS, rows_located
 from linewise.solver.block import Block
@@ -30,6 +31,7 @@ from linewise.solver.leverage import squared_lengths
 
 COLUMNS = ("fit", "se_fit", "ci_low", "ci_high", "pi_low", "pi_high", "extrapolated")
 SCALES = ("model", "response", "median", "mean")
+LIMITS = ("normal", "spread")
 
 # The columns of COLUMNS. Until it is shown, `extrapolated` is 1, 0 or NaN.
 Predictions = dict[str, Floats]
@@ -43,6 +45,8 @@ class Forecaster:
     design: Design
     level: float
     scale: str = "model"
+    # Set where the prediction limits are to follow it.
+    scatter: Scatter | None = None
 
     def __call__(self, chunk: Chunk) -> Predictions:
         """One row per row of the chunk; NaN where a predictor is missing."""
@@ -58,9 +62,11 @@ class Forecaster:
         return table
 
     def _complete(self, chunk: Chunk) -> Predictions:
-        fit, domain, evaluator = self.result.fit, self.result.domain, self.design.evaluator(chunk)
+        fit, domain, evaluator = self.result.fit, self.result.domain_if_known, self.design.evaluator(chunk)
         require_finite([*self.design.formula.variables, *self.design.formula.offsets], evaluator, chunk)
-        table, remoteness = band(self.result, self.design.block(chunk, outcome=False), self.level)
+        table, remoteness = self._band(self.design.block(chunk, outcome=False))
+        if domain is None:
+            return self._in_own_units(table)
         outside = remoteness > domain.remoteness * (1 + 1e-6)
         for name in numeric_columns(self.design):
             values, spread = evaluator.floats(Name(name)), domain.spreads[name]
@@ -71,8 +77,18 @@ class Forecaster:
 
     def of_fitted(self, view: FittedRows) -> Predictions:
         """The predictions for fitted rows, which never extrapolate."""
-        table, count = self._in_own_units(band(self.result, view.rows.block, self.level)[0]), len(view.rows.chunk)
+        table, count = self._in_own_units(self._band(view.rows.block)[0]), len(view.rows.chunk)
         return {name: table.get(name, np.full(count, np.nan)) for name in COLUMNS} | {"extrapolated": np.zeros(count)}
+
+    def _band(self, block: Block) -> tuple[Predictions, Floats]:
+        table, remoteness = band(self.result, block, self.level)
+        if self.scatter is None or "pi_low" not in table:
+            return table, remoteness
+        sizes = self.scatter.sizes(self.result.fit, block, table["fit"])
+        if self.design.weight_kind == "precision" and block.weights is not None:
+            sizes = sizes / np.sqrt(np.where(np.isnan(table["pi_low"]), np.nan, block.weights))
+        below, above = self.scatter.limits(sizes, table["se_fit"], self.level)
+        return table | {"pi_low": table["fit"] + below, "pi_high": table["fit"] + above}, remoteness
 
     @np.errstate(over="ignore", invalid="ignore")
     def _in_own_units(self, table: Predictions) -> Predictions:
@@ -134,21 +150,30 @@ def estimable(fit: Fit, block: Block) -> Mask:
     return determined(solution, block.times(solution.shift, solution.dependencies, shifted).T, reach)
 
 
-def forecaster(result: Result, level: float | None, scale: str) -> Forecaster:
+def forecaster(result: Result, level: float | None, scale: str, limits: str = "normal") -> Forecaster:
     """Check the options of a prediction."""
     fit, scale = result.fit, choice("scale", scale, SCALES)
     if scale != "model":
         require_own_units(fit, scale)
-    return Forecaster(
-        result.without_rows(), fit.design, fit.spec.level if level is None else confidence_level(level), scale
-    )
+    if scale == "mean" and result.domain_if_known is None:
+        raise DataError(
+            "The mean needs the fitted rows, which have changed. Fit the model again, or ask for the median."
+        )
+    scatter = result.scatter if choice("limits", limits, LIMITS) == "spread" else None
+    if scatter is None and limits.lower() == "spread":
+        raise OptionError(
+            f"Limits that follow the spread need a numeric outcome with at least {LEAST_ROWS} residual degrees of "
+            "freedom, measured from the fitted rows. Leave out limits, or fit the model again."
+        )
+    level = fit.spec.level if level is None else confidence_level(level)
+    return Forecaster(result.without_rows(), fit.design, level, scale, scatter)
 
 
 def predict(
-    result: Result, data: Any, level: float | None, scale: str, reading: Mapping[str, Any]
+    result: Result, data: Any, level: float | None, scale: str, reading: Mapping[str, Any], limits: str = "normal"
 ) -> tuple[NewRows, Iterator[tuple[Chunk, Predictions]]]:
     """The new rows, and each of their chunks with its predictions."""
-    fit, design, forecast = result.fit, result.fit.design, forecaster(result, level, scale)
+    fit, design, forecast = result.fit, result.fit.design, forecaster(result, level, scale, limits)
     plain = all(plan.plain for plan in design.plan.terms) and all(isinstance(o, Name) for o in design.formula.offsets)
     if fit.spec.difference and not plain:
         raise DataError(

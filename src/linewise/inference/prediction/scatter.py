@@ -1,0 +1,177 @@
+"""How single rows scatter about the fit, for prediction limits that follow their spread and their shape.
+
+The logarithm of a residual's expected size is a broken line in the fitted value, perhaps plus a line in the model's
+columns. It is fitted by gamma regression (Davidian and Carroll 1987), and its form is chosen by BIC. The residuals over
+those sizes give the quantiles.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from linewise.core.arrays import Floats, Ints
+from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.links import LARGEST_EXPONENT
+from linewise.inference.covariance.spectra import FULL_LEVERAGE
+from linewise.inference.distributions import chi_square_p_value, t_critical, t_p_value
+from linewise.solver.block import Block
+
+MOST_ROWS = 10_000
+LEAST_ROWS = 20
+_ROWS_PER_PARAMETER = 10
+_MOST_COLUMNS = 60
+_STEPS = 12
+# Evenly spaced on the normal scale, which follows the tails as closely as the middle.
+_SCORES = np.linspace(-3.3, 3.3, 45)
+PROBABILITIES = special.ndtr(_SCORES)
+# The squared coefficient of variation of a normal error's size: below it, no evidence is claimed.
+_LEAST_DISPERSION = math.pi / 2 - 1
+# The usual limits are doubted on evidence at this p-value, and only where the fault is large enough to matter.
+_EVIDENCE = 0.005
+_MOST_SIZE_RATIO = 1.4
+_MOST_SKEWNESS = 0.5
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """A row's size is exp(a broken line in its fitted value, plus its shifted columns times ``slopes``).
+
+    Attributes
+    ----------
+    knots, heights : the broken line
+    quantiles : of the residuals over their sizes, at ``PROBABILITIES``
+    deviation : the root mean square of those
+    narrowest, widest : the typical size in the least and the most scattered tenth; 0 where sizes do not clearly vary
+    skewness : that of the quantiles; 0 where it is not clear
+    df : the rows less all that was estimated
+    """
+
+    knots: Floats
+    heights: Floats
+    slopes: Floats
+    quantiles: Floats
+    deviation: float
+    narrowest: float
+    widest: float
+    skewness: float
+    df: float
+
+    def sizes(self, fit: Fit, block: Block, fitted: Floats) -> Floats:
+        """Each row's expected size of residual, at a weight of 1."""
+        logs = np.interp(fitted, self.knots, self.heights) + block.times(fit.solution.shift, self.slopes)
+        return np.exp(np.minimum(logs, LARGEST_EXPONENT))
+
+    def limits(self, sizes: Floats, errors: Floats, level: float) -> tuple[Floats, Floats]:
+        """How far below and above the fit the limits lie, where the fit has these standard ``errors``."""
+        tail, deviation = (1 - level) / 2, self.deviation
+        low, high = np.interp(special.ndtri([tail, 1 - tail]), _SCORES, self.quantiles).tolist()
+        if tail < max(1 / self.df, PROBABILITIES[0]):
+            # Too few rows reach that far into the tails, so a normal one stands in where it is wider.
+            normal = deviation * float(t_critical(level, math.inf))
+            low, high = min(low, -normal), max(high, normal)
+        widening = np.hypot(sizes, errors / deviation) * t_critical(level, self.df) / t_critical(level, math.inf)
+        return low * widening, high * widening
+
+
+class Doubt(NamedTuple):
+    """What is wrong with the usual limits.
+
+    ``ratio`` is the widest scatter over the narrowest, and ``coverage`` the share of rows held where it is widest.
+    """
+
+    ratio: float | None
+    coverage: float
+    skewness: float | None
+
+
+def measure_scatter(fit: Fit) -> Scatter | None:
+    """One pass, for a sample of rows. None for a fit with no scatter, or with too few rows to show its form."""
+    if not fit.scatter or fit.outcome != "numeric" or fit.df_residual < LEAST_ROWS:
+        return None
+    view = fit.sample(MOST_ROWS)
+    rows = _representative(fit, view)
+    precise = view.weighted_residuals if fit.design.weight_kind == "precision" else view.residuals
+    residuals, fitted = precise[rows] / np.sqrt(1 - view.unit_leverage[rows]), view.linear[rows]
+    if len(rows) < LEAST_ROWS or not residuals.any():
+        return None
+    columns = np.zeros((0, len(rows)))
+    if fit.rank <= _MOST_COLUMNS:
+        columns = fit.solution.coordinates(view.rows.block.take(rows))
+    tried = (_form(np.abs(residuals), fitted, count, own) for own in (columns[:0], columns) for count in (1, 2, 3, 5))
+    forms = [form for form in tried if form is not None]
+    constant = forms[0]
+    dispersion = max(_LEAST_DISPERSION, min(form.dispersion for form in forms))
+    best = min(forms, key=lambda form: form.deviance / dispersion + form.parameters * math.log(len(rows)))
+    p_value = chi_square_p_value((constant.deviance - best.deviance) / dispersion, best.parameters - 1)
+    shape = residuals / best.sizes
+    skewness = float(np.mean(shape**3) / np.mean(shape**2) ** 1.5)
+    narrowest, widest = np.quantile(best.sizes, [0.05, 0.95]).tolist() if p_value < _EVIDENCE else (0.0, 0.0)
+    return Scatter(
+        best.knots,
+        best.coefficients[: len(best.knots)],
+        fit.solution.basis[:, : len(best.coefficients) - len(best.knots)] @ best.coefficients[len(best.knots) :],
+        np.quantile(shape, PROBABILITIES, method="weibull"),
+        math.sqrt(float(np.mean(shape**2))),
+        narrowest,
+        widest,
+        skewness if t_p_value(skewness / math.sqrt(6 / len(rows)), math.inf) < _EVIDENCE else 0.0,
+        float(len(rows) - best.parameters),
+    )
+
+
+def doubt_of(fit: Fit, scatter: Scatter, level: float) -> Doubt | None:
+    """None where limits for normal errors of equal variance are good enough."""
+    usual = float(t_critical(level, fit.df_residual)) * math.sqrt(fit.scatter or 0)
+    ends = np.interp([-usual, usual], scatter.quantiles * scatter.widest, PROBABILITIES, left=0, right=1)
+    coverage = float(ends[1] - ends[0])
+    unequal = scatter.widest > _MOST_SIZE_RATIO * scatter.narrowest
+    skewed = abs(scatter.skewness) > _MOST_SKEWNESS
+    if not (unequal or skewed):
+        return None
+    return Doubt(
+        scatter.widest / scatter.narrowest if unequal else None, coverage, scatter.skewness if skewed else None
+    )
+
+
+def _representative(fit: Fit, view: FittedRows) -> Ints:
+    """The rows that have a residual, repeated in proportion to weights that count people."""
+    rows = np.flatnonzero(view.leverage < FULL_LEVERAGE)
+    if fit.design.weight_kind not in ("frequency", "sampling") or view.rows.block.weights is None or not len(rows):
+        return rows
+    running = np.cumsum(view.rows.block.weights[rows])
+    count = min(fit.observations, MOST_ROWS)
+    repeated: Ints = rows[np.searchsorted(running, (np.arange(count) + 0.5) / count * running[-1])]
+    return repeated
+
+
+class _Form(NamedTuple):
+    knots: Floats
+    coefficients: Floats
+    parameters: int
+    sizes: Floats
+    deviance: float
+    dispersion: float
+
+
+def _form(sizes: Floats, fitted: Floats, knot_count: int, columns: Floats) -> _Form | None:
+    """The gamma regression on a broken line with so many knots, and on ``columns`` (k, rows); None if too large."""
+    if (knot_count + len(columns)) * _ROWS_PER_PARAMETER > len(sizes):
+        return None
+    knots = np.unique(np.quantile(fitted, np.linspace(0, 1, knot_count)))
+    matrix = np.array([*(np.interp(fitted, knots, unit) for unit in np.eye(len(knots))), *columns])
+    lengths = np.maximum(np.linalg.norm(matrix, axis=1), 1e-300)
+    values, vectors = np.linalg.eigh((matrix @ matrix.T) / np.outer(lengths, lengths))
+    whitening = vectors[:, values > 1e-9] / np.sqrt(values[values > 1e-9]) / lengths[:, None]
+    # Under a log link every step has the same weights, and so the same least-squares operator.
+    solver = whitening @ (whitening.T @ matrix)
+    sizes = np.maximum(sizes, 1e-6 * sizes.mean())
+    coefficients = solver @ np.log(sizes + sizes.mean() / 2)
+    for _ in range(_STEPS):
+        coefficients += solver @ np.minimum(sizes * np.exp(-coefficients @ matrix) - 1, 10)
+    expected = np.exp(coefficients @ matrix)
+    ratios = sizes / expected
+    deviance = 2 * float(np.sum(ratios - 1 - np.log(ratios)))
+    return _Form(knots, coefficients, whitening.shape[1], expected, deviance, float(np.mean((ratios - 1) ** 2)))
