@@ -169,3 +169,9 @@ def test_progress_appears_on_a_terminal_only(terminal, monkeypatch, capsys):
 
 def test_the_installed_example_is_the_documented_one(diabetes):
     assert lw.example().read_bytes() == diabetes.read_bytes()
+
+
+def test_an_option_with_two_values_is_refused(run, diabetes):
+    result = run("fit", diabetes, "progression ~ bmi", "--cluster", "sex", "--cluster", "age")
+    assert result.code == 2 and "--cluster is given as sex and age" in result.err
+    assert run("fit", diabetes, "progression ~ bmi", "--order", "--se", "hac", "--no-checks").code == 0

@@ -76,19 +76,23 @@ def _parameter(name: str, declared: Option) -> click.Option:
     sentences = [declared.help]
     if declared.choices and declared.choices[-1] not in declared.help:
         sentences.append(f"One of {listed(declared.choices, 'or', most=20)}.")
-    settings: dict[str, Any] = {}
+    # Every value is gathered, so that a second one is not dropped in silence.
+    settings: dict[str, Any] = {"multiple": True}
     if declared.form == "flag":
         settings = {"is_flag": True}
     elif declared.form in REPEATED:
-        settings = {"multiple": True}
         sentences.append("Can be repeated.")
     elif name == "order":
-        settings = {"is_flag": False, "flag_value": "true"}
+        settings |= {"is_flag": False, "flag_value": "true"}
     flag = "--" + name.replace("_", "-")
     return click.Option([flag], metavar=declared.placeholder, help=" ".join(sentences), **settings)
 
 
 def _keyword(name: str, form: Form, value: Any) -> Any:
-    if form == "flag" or (name == "order" and value.lower() in ("", "true")):
+    if form == "flag":
         return True
-    return from_texts(f"--{name}", form, value if form in REPEATED else [value])
+    if form not in REPEATED and len(set(value)) > 1:
+        raise OptionError(f"--{name.replace('_', '-')} is given as {listed(dict.fromkeys(value))}. Give one of them.")
+    if name == "order" and value[0].lower() in ("", "true"):
+        return True
+    return from_texts(f"--{name}", form, value)

@@ -18,8 +18,8 @@ def limits_notice(result: Result, level: float | None, limits: str) -> Notice | 
     faults = []
     if doubt.ratio is not None:
         faults.append(
-            f"some rows scatter {number(doubt.ratio, 2)} times as widely as others, so the limits are too wide for some "
-            f"and hold about {percent(doubt.coverage, 0)} of the most scattered"
+            f"some rows scatter {number(doubt.ratio, 2)} times as widely as others, so the limits are too wide "
+            f"for some and hold about {percent(doubt.coverage, 0)} of the most scattered"
         )
     if doubt.skewness is not None:
         side, other = ("above", "below") if doubt.skewness > 0 else ("below", "above")
