@@ -4,17 +4,14 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise, product
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import OptionError
-from linewise.core.names import find_columns
-from linewise.core.words import listed
 from linewise.describe.quantities import Quantity, rows_at
-from linewise.describe.steps import natural_factor, natural_step, round_values, three_values, two_valued
+from linewise.describe.steps import default_step, natural_factor, round_values, three_values
 from linewise.design.plan import TermPlan
 from linewise.estimators.links import LOGIT
 from linewise.formula.syntax import Node, label
@@ -100,29 +97,6 @@ def estimates_of(table: Mapping[str, Any]) -> list[Estimate]:
     return [Estimate(*row) for row in zip(*columns, strict=True)]
 
 
-def checked_steps(per: Any, quantities: Mapping[Node, Quantity]) -> dict[Node, float]:
-    """The user's ``per``, by quantity."""
-    if per is None:
-        return {}
-    if not isinstance(per, Mapping):
-        raise OptionError(f'per must be a dict of steps, such as {{"bmi": 5}}; got {per!r}.')
-    numeric = {label(node): node for node, quantity in quantities.items() if quantity.shape != "factor"}
-    if per and not numeric:
-        raise OptionError(f"per names {listed(per)}, and this model has no numeric predictor. Leave it out.")
-    names = find_columns(map(str, per), list(numeric), "the model's numeric part")
-    for name, step in per.items():
-        if isinstance(step, bool) or not isinstance(step, Real) or not 0 < float(step) < math.inf:
-            raise OptionError(f"The step for {name} in per must be a positive number; got {step!r}.")
-    return {numeric[names[str(name)]]: float(step) for name, step in per.items()}
-
-
-def step_of(result: Result, quantity: Quantity) -> float:
-    """The natural step of a numeric quantity."""
-    assert quantity.spread is not None
-    is_date = quantity.column is not None and result.fit.design.info[quantity.column].kind == "date"
-    return natural_step(quantity.spread, is_date)
-
-
 def effect_of(result: Result, quantity: Quantity, quantities: Mapping[Node, Quantity], per: float | None) -> Effect:
     """A quantity's contrasts, at a few values of whatever it interacts with."""
     move, pairs = _moves(result, quantity, per)
@@ -184,11 +158,15 @@ def _moves(result: Result, quantity: Quantity, per: float | None) -> tuple[str, 
     if spread is None:
         return "between", [(0, level) for level in range(1, len(result.fit.design.levels[quantity.node]))]
     if differenced:
-        return ("factor", [(1, 1.1)]) if quantity.shape == "log" else ("step", [(0, per or step_of(result, quantity))])
-    if per is None and quantity.column and two_valued(spread):
+        return (
+            ("factor", [(1, 1.1)])
+            if quantity.shape == "log"
+            else ("step", [(0, per or default_step(result, quantity))])
+        )
+    if per is None and quantity.two_valued:
         return "between", [(spread.low, spread.high)]
     if quantity.shape == "line":
-        return "step", [(0, per or step_of(result, quantity))]
+        return "step", [(0, per or default_step(result, quantity))]
     if per is None and quantity.shape == "log":
         return "factor", [(1, natural_factor(spread))]
     values = round_values(spread)

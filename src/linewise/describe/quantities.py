@@ -1,5 +1,6 @@
 """The predictors as a reader thinks of them: one quantity per column, however many terms it enters."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -47,6 +48,22 @@ class Quantity:
     def column(self) -> str | None:
         """The data column of a numeric quantity, unless it is computed from several."""
         return self.node.name if isinstance(self.node, Name) and self.shape != "factor" else None
+
+    @property
+    def two_valued(self) -> bool:
+        """Whether it is a numeric column with only two values, and so two groups."""
+        return self.column is not None and self.spread is not None and is_two_valued(self.spread)
+
+    @property
+    def zero_one(self) -> bool:
+        """Whether it is a numeric column of 0 and 1, which stand for no and yes."""
+        return self.two_valued and self.spread is not None and (self.spread.low, self.spread.high) == (0, 1)
+
+
+def is_two_valued(spread: Spread) -> bool:
+    """Whether every value is the lowest or the highest: only then is the variance as large as it can be."""
+    largest = (spread.mean - spread.low) * (spread.high - spread.mean) * spread.count
+    return largest > 0 and math.isclose(spread.squares, largest, rel_tol=1e-9)
 
 
 def quantities_of(result: Result) -> dict[Node, Quantity]:

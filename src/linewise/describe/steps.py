@@ -1,8 +1,17 @@
-"""Round steps and round values of a numeric column, chosen from its spread."""
+"""The step that each slope is given for, and round values of a numeric column."""
 
 import math
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
 
+from linewise.core.errors import OptionError
+from linewise.core.names import find_columns
+from linewise.core.words import listed
+from linewise.describe.quantities import Quantity, is_two_valued, quantities_of
 from linewise.design.learning import Spread
+from linewise.formula.syntax import Node, label
+from linewise.inference.result import Result
 
 # In days.
 PERIODS = {
@@ -17,12 +26,50 @@ PERIODS = {
 }
 # Round values stay within this many standard deviations of the mean, where the data are not thin.
 _REACH = 2.0
+# A slope below this is mostly zeros when it is printed.
+_TINY_SLOPE = 1e-4
 
 
-def two_valued(spread: Spread) -> bool:
-    """Whether every value is the lowest or the highest: only then is the variance as large as it can be."""
-    largest = (spread.mean - spread.low) * (spread.high - spread.mean) * spread.count
-    return largest > 0 and math.isclose(spread.squares, largest, rel_tol=1e-9)
+def steps_of(result: Result, per: Any = None) -> dict[Node, float]:
+    """The step of each straight-line quantity, which sentences, tables and figures all use.
+
+    It is the user's entry in ``per``; else one unit; else, where one unit is unreadable, a round step.
+    """
+    quantities = quantities_of(result)
+    given = checked_steps(per, quantities)
+    return {
+        node: given.get(node) or default_step(result, quantity)
+        for node, quantity in quantities.items()
+        if quantity.shape == "line"
+    }
+
+
+def default_step(result: Result, quantity: Quantity) -> float:
+    """One unit, unless that dwarfs the data, or is so small a part of them that the estimate rounds to nothing."""
+    assert quantity.spread is not None
+    fit = result.fit
+    if quantity.column is not None and fit.design.info[quantity.column].kind == "date":
+        return natural_step(quantity.spread, is_date=True)
+    step = natural_step(quantity.spread)
+    slope = result.estimates.coefficients.values[quantity.plans[0].columns.start]
+    rounds_away = fit.link.ratio is not None or abs(slope) < _TINY_SLOPE
+    return step if step < 0.1 or (step >= 100 and rounds_away) else 1.0
+
+
+def checked_steps(per: Any, quantities: Mapping[Node, Quantity]) -> dict[Node, float]:
+    """The user's ``per``, by quantity."""
+    if per is None:
+        return {}
+    if not isinstance(per, Mapping):
+        raise OptionError(f'per must be a dict of steps, such as {{"bmi": 5}}; got {per!r}.')
+    numeric = {label(node): node for node, quantity in quantities.items() if quantity.shape != "factor"}
+    if per and not numeric:
+        raise OptionError(f"per names {listed(per)}, and this model has no numeric predictor. Leave it out.")
+    names = find_columns(map(str, per), list(numeric), "the model's numeric part")
+    for name, step in per.items():
+        if isinstance(step, bool) or not isinstance(step, Real) or not 0 < float(step) < math.inf:
+            raise OptionError(f"The step for {name} in per must be a positive number; got {step!r}.")
+    return {numeric[names[str(name)]]: float(step) for name, step in per.items()}
 
 
 def looks_whole(spread: Spread) -> bool:
@@ -50,7 +97,7 @@ def natural_factor(spread: Spread) -> float:
 
 def round_values(spread: Spread) -> list[float]:
     """A few round values in the body of the data, evenly spaced unless the data are very skewed."""
-    if two_valued(spread):
+    if is_two_valued(spread):
         return [spread.low, spread.high]
     if spread.low >= 0 and spread.sd > spread.mean and len(values := _skewed_values(spread)) > 1:
         return values

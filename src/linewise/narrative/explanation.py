@@ -8,10 +8,11 @@ from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Callout, Document, Paragraph
 from linewise.core.numbers import number, p_clause, percent
 from linewise.core.words import counted, listed
-from linewise.describe.effects import Effect, Estimate, checked_steps, effect_of
+from linewise.describe.effects import Effect, Estimate, effect_of
 from linewise.describe.origin import origin_of
 from linewise.describe.probabilities import probability_differences
 from linewise.describe.quantities import quantities_of
+from linewise.describe.steps import checked_steps
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
 from linewise.narrative.findings.finding import Finding

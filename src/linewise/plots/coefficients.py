@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from linewise.core.words import listed
-from linewise.describe.effects import Estimate, checked_steps, estimates_of, step_of
+from linewise.describe.effects import Estimate, estimates_of
+from linewise.describe.steps import steps_of
 from linewise.describe.terms import coefficients_of
 from linewise.design.plan import INTERCEPT
 from linewise.estimators.links import IDENTITY
@@ -25,8 +26,7 @@ MOST_ROWS = 60
 def coefficients_sheet(subject: Subject, per: Any = None) -> Sheet:
     """One line per coefficient. The intercept and a curve's columns appear only where there is nothing else."""
     result, quantities = subject.result, subject.quantities
-    steps = {node: step_of(result, q) for node, q in quantities.items() if q.shape == "line"}
-    steps |= checked_steps(per, quantities)
+    steps = steps_of(result, per)
     curves = [quantity for quantity in quantities.values() if quantity.shape == "curve"]
     curved = {plan.term for quantity in curves for plan in quantity.plans}
     every = coefficients_of(result)
