@@ -41,6 +41,22 @@ def test_hand_formulas(level, weights):
     assert f"The {100 * level:.0f}% confidence interval" in flat(text)
 
 
+@pytest.mark.parametrize("formula", ["y ~ z", "y ~ x + z + g"])
+def test_the_worked_intervals(formula):
+    fit, text = smf.ols(formula, DATA).fit(), flat(lw.fit(formula, DATA, level=0.9).explain(teach=True))
+    point = pd.DataFrame({"x": [50], "z": [0], "g": ["a"]})
+    expected = fit.get_prediction(point).summary_frame(0.1).iloc[0]
+    overall, mean, single = (text.partition(lead)[2] for lead in ("mean(y) ± crit", "Take as x₀", "SE(new) ="))
+    assert_shown(overall, "or [#, #]", *stats.t.interval(0.9, len(DATA) - 1, DATA.y.mean(), DATA.y.sem()))
+    assert_shown(mean, "or [#, #]", expected.mean_ci_lower, expected.mean_ci_upper)
+    assert_shown(single, "or [#, #]", expected.obs_ci_lower, expected.obs_ci_upper)
+    assert_shown(text, "MSE = s² = SSE / (n − p) = # / # = #,", fit.ssr, fit.df_resid, fit.mse_resid)
+
+
+def test_the_worked_correlation_has_the_sign_of_the_slope():
+    assert_shown(lw.fit("y ~ z", DATA).explain(teach=True), ") = # r² =", stats.pearsonr(DATA.z, DATA.y).statistic)
+
+
 def test_not_rejecting_is_not_accepting():
     text = flat(lw.fit("y ~ noise", DATA).explain(teach=True))
     assert "Reject H₀" not in text and "does not show that H₀ is true" in text

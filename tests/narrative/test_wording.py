@@ -11,7 +11,7 @@ from narrative.samples import HOSTILE_FORMULA, HOSTILE_TEXTS, flat, hostile, stu
 import linewise as lw
 from linewise.describe.effects import Estimate
 from linewise.narrative.naming import from_header
-from linewise.narrative.outcome import rounded
+from linewise.narrative.rounding import rounded
 
 DATA = study()
 
@@ -22,7 +22,7 @@ def told(formula, data=DATA, per=None, **options):
 
 def test_the_example(diabetes):
     text = told("progression ~ bmi + bp", diabetes, labels={"bp": "blood pressure"}, units={"bp": "mmHg"})
-    assert "For each 10 mmHg more blood pressure, progression is on average 13.8 higher" in text
+    assert "For each additional mmHg of blood pressure, progression is on average 1.38 higher" in text
     assert "after adjusting for bmi" in text
     assert str(lw.fit("progression ~ bmi + bp", diabetes).explain()).splitlines()[0].endswith("adjusting for bp.")
     assert "The intercept is not interpreted" in text
@@ -64,20 +64,20 @@ def test_a_loaded_model_says_the_same_but_for_the_checks(tmp_path):
 
 def test_an_exact_relation():
     text = told("f ~ c + z", DATA.assign(c=DATA.x, f=32 + 1.8 * DATA.x), per={"c": 1})
-    assert "f is exactly 1.8 higher" in text and "more z, f is exactly the same" in text
+    assert "f is exactly 1.8 higher" in text and "of z, f is exactly the same" in text
     assert "deterministic" in text and "CI" not in text and "p <" not in text
 
 
 def test_aliased_terms_get_no_slope():
     text = told("y ~ x + twice + z", DATA.assign(twice=2 * DATA.x))
     assert "cannot tell x apart" in text and "no estimate for twice" in text
-    assert "more x" not in text and "more z, y is on average" in text
+    assert "unit of x" not in text and "of z, y is on average" in text
 
 
 def test_a_level_with_no_events_is_not_passed_over_by_a_joint_test():
     data = DATA.assign(g=np.where((DATA.died == 0) & (DATA.index < 12), "rare", DATA.g))
     text = told("died ~ g", data, family="binomial")
-    assert "0 of 7 rows where g = rare" in text and "likelihood-ratio test" in text and "joint" not in text
+    assert "0 of 7 observations where g is rare" in text and "likelihood-ratio test" in text and "joint" not in text
 
 
 def test_a_difference_that_rests_on_one_row():
@@ -90,16 +90,16 @@ def test_a_difference_that_rests_on_one_row():
 def test_two_valued_and_whole_columns_get_whole_steps():
     data = DATA.assign(sex=1 + (DATA.s == "m"), score=np.resize([1, 2, 2, 2, 2, 3], len(DATA)))
     text = told("y ~ sex + score", data)
-    assert "sex is 2 rather than 1" in text and "1 unit more score" in text
+    assert "sex is 2 rather than 1" in text and "unit of score" in text
 
 
 def test_a_ratio_of_columns_is_a_predictor_of_its_own():
-    assert "more I(x/time), y is" in told("y ~ I(x / time) + z")
+    assert "unit of x/time, y is" in told("y ~ I(x / time) + z")
 
 
 def test_many_predictors_state_the_adjustment_once():
     text = told("y ~ x + z + g + s + noise + w + time")
-    assert text.count("after adjusting for") == 1 and "the other 6 predictors" in text
+    assert text.count("after adjusting for") == 1 and "the other predictors" in text
 
 
 def test_no_intercept_and_selected_rows_are_mentioned():
@@ -127,13 +127,42 @@ def test_units_in_headers(header, label, unit):
 def test_units_in_sentences():
     data = DATA.rename(columns={"x": "Fat (%)", "y": "Cost ($)", "z": "Age (years)"})
     text = told("`Cost ($)` ~ `Fat (%)` + `Age (years)`", data)
-    assert "10 percentage points more Fat, Cost is on average $" in text and "1 year more Age" in text
+    assert "percentage point of fat, cost is on average $" in text and "each additional year of age," in text
+
+
+def test_labels_and_yes_no_columns_read_as_a_paper_has_them():
+    data = DATA.assign(smoke=1 * (DATA.g == "b"), sex=1 * (DATA.z > 0))
+    labels = {"died": "Low birth weight", "x": "Maternal age (years)", "smoke": "Smoking"}
+    text = told("died ~ x + smoke + sex", data, family="binomial", labels=labels)
+    assert "For each additional year of maternal age, the odds of low birth weight are" in text
+    assert "For smoking (yes vs no), the odds" in text
+    assert "Where sex is 1 rather than 0" in text
+    assert "the odds of died being 0" in told("died ~ x", family="binomial", event=0)
+
+
+@pytest.mark.parametrize(
+    ("unit", "step", "phrase"),
+    [
+        ("inches", 1, "inch"),
+        ("cigarettes", 1, "cigarette"),
+        ("days", 1, "day"),
+        ("beats per minute", 1, "beat per minute"),
+        ("Celsius", 1, "Celsius"),
+        ("$", 10_000, "$10,000"),
+        ("$1,000", 1, "$1,000"),
+        ("1000 km", 5, "5 × 1000 km"),
+    ],
+)
+def test_a_step_in_its_unit(unit, step, phrase):
+    assert f"each additional {phrase} of x," in told("y ~ x", per={"x": step}, units={"x": unit})
 
 
 def test_variable_labels_of_a_stata_file(tmp_path):
     labels = {"x": "Height (cm)", "y": "Body weight (kg)"}
     DATA[["x", "y"]].to_stata(tmp_path / "study.dta", variable_labels=labels, write_index=False)
-    assert re.search(r"10 cm more Height, Body weight is on average [\d.]+ kg", told("y ~ x", tmp_path / "study.dta"))
+    assert re.search(
+        r"additional cm of height, body weight is on average [\d.]+ kg", told("y ~ x", tmp_path / "study.dta")
+    )
 
 
 def test_a_limit_of_a_ratio_is_not_rounded_to_one():

@@ -37,7 +37,7 @@ from linewise.core.lazy import lazy
 from linewise.core.tables import Flavour, FrameT, records
 from linewise.data.inputs import InputFiles
 from linewise.documents.display import Displayed, TableText, table_text
-from linewise.documents.sections.printout import equation, printout
+from linewise.documents.sections.printout import printout
 from linewise.documents.sections.publication.estimates import model_grid
 from linewise.documents.sections.publication.style import table_style
 from linewise.documents.writers.formats import Download, download, named_format, path_format, write
@@ -52,6 +52,7 @@ from linewise.inference.resampling.bootstrap import bootstrap
 from linewise.inference.resampling.validation import validate
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
+from linewise.narrative.equation import equation
 from linewise.narrative.explanation import explain
 from linewise.narrative.limits import limits_notice
 from linewise.narrative.teaching import lesson

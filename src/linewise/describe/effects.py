@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise, product
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,13 +13,15 @@ from linewise.core.errors import OptionError
 from linewise.describe.quantities import Quantity, rows_at
 from linewise.describe.steps import default_step, natural_factor, round_values, three_values
 from linewise.design.plan import TermPlan
-from linewise.estimators.links import LOGIT
+from linewise.estimators.links import Link
 from linewise.formula.syntax import Node, label
 from linewise.inference.estimates import Combined, JointTest
 from linewise.inference.geometry import beyond_the_data, outcome_spread
 from linewise.inference.result import Result
 
 MOST_CONTRASTS = 12
+# ``step`` adds a number anywhere, ``factor`` multiplies by one, and ``between`` goes from one value to another.
+Move = Literal["step", "factor", "between"]
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,9 @@ class Estimate:
         error = (value - low) / 2 if self.std_error else 0.0
         return replace(self, estimate=value - less, std_error=error, ci_low=low - less, ci_high=high - less)
 
-    def probability(self) -> "Estimate":
-        """The probability of which this is the log odds. ``std_error`` becomes a guide to the digits."""
-        value, low, high = LOGIT.mean(np.array([self.estimate, self.ci_low, self.ci_high])).tolist()
+    def through(self, link: Link) -> "Estimate":
+        """The mean of which this is the linear predictor. ``std_error`` becomes a guide to the digits."""
+        value, low, high = link.mean(np.array([self.estimate, self.ci_low, self.ci_high])).tolist()
         return replace(self, estimate=value, std_error=min(value - low, high - value) / 2, ci_low=low, ci_high=high)
 
 
@@ -71,24 +73,42 @@ class Contrast:
 
 
 @dataclass(frozen=True)
+class Crossing:
+    """A difference of differences: a contrast with the ``partner`` moved, less the same contrast before."""
+
+    partner: Quantity
+    move: Move
+    start: float
+    end: float
+    value: Estimate
+
+
+@dataclass(frozen=True)
 class Effect:
     """What the model says about one quantity.
 
     Attributes
     ----------
-    move : ``step`` adds ``end`` anywhere, ``factor`` multiplies by it, and ``between`` goes from value to value
+    move : how each contrast's ``start`` and ``end`` are meant; a step or a factor is its ``end``
     unshown : how many more contrasts there would be
     overall, interaction : the tests that all its terms, or those it shares, are zero; None where that means nothing
     turn : where a curve peaks (+1) or dips (-1) inside the data
+    crossing : the interaction, where it is a single number
     """
 
     quantity: Quantity
-    move: str
+    move: Move
     contrasts: tuple[Contrast, ...]
     unshown: int
     overall: JointTest | None
     interaction: JointTest | None
     turn: tuple[float, int] | None
+    crossing: Crossing | None
+
+    @property
+    def one_move(self) -> bool:
+        """Whether all its contrasts make the same move, and differ only in where the partners are held."""
+        return len({(contrast.start, contrast.end) for contrast in self.contrasts}) == 1
 
 
 def estimates_of(table: Mapping[str, Any]) -> list[Estimate]:
@@ -97,43 +117,78 @@ def estimates_of(table: Mapping[str, Any]) -> list[Estimate]:
     return [Estimate(*row) for row in zip(*columns, strict=True)]
 
 
-def effect_of(result: Result, quantity: Quantity, quantities: Mapping[Node, Quantity], per: float | None) -> Effect:
-    """A quantity's contrasts, at a few values of whatever it interacts with."""
-    move, pairs = _moves(result, quantity, per)
+def effect_of(
+    result: Result, quantity: Quantity, quantities: Mapping[Node, Quantity], per: Mapping[Node, float]
+) -> Effect:
+    """A quantity's contrasts, at a few values of whatever it interacts with. ``per`` has the user's steps."""
+    move, pairs = _moves(result, quantity, per.get(quantity.node))
     partners = [quantities[node] for node in quantity.partners]
     grids = _partner_values(result, partners, len(pairs))
+    needs_values = quantity.shape == "curve" or any(partner.shape != "factor" for partner in partners)
     # The domain of a differenced fit holds changes, so it has no values at which to read a curve.
-    if result.fit.spec.difference and (quantity.shape == "curve" or any(p.shape != "factor" for p in partners)):
+    if result.fit.spec.difference and needs_values:
         pairs = []
     if quantity.shape == "factor" and len(pairs) > MOST_CONTRASTS:
         pairs = []
-    cases = list(islice(((at, pair) for pair in pairs for at in product(*grids)), MOST_CONTRASTS))
-    contrasts = []
-    if cases:
-        held = list(zip(partners, np.array([at for at, _ in cases]).T, strict=True))
-        start, end = (
-            rows_at(result.fit.design, [(quantity, values), *held]) for values in np.array([p for _, p in cases]).T
-        )
-        values = _estimated(result, end - start)
-        beyond = np.zeros(len(cases), dtype=bool)
-        if partners and move == "between" and not result.fit.spec.difference:
-            beyond = _beyond(result, [quantity, *partners], start) | _beyond(result, [quantity, *partners], end)
-        contrasts = [
-            Contrast(*pair, tuple(zip(partners, at, strict=True)), value, far)
-            for (at, pair), value, far in zip(cases, values, beyond.tolist(), strict=True)
-        ]
+    cases = list(islice(product(pairs, product(*grids)), MOST_CONTRASTS))
+    contrasts = _contrasts(result, quantity, partners, move, cases) if cases else ()
+
     shared = [plan for plan in quantity.plans if any(plan in partner.plans for partner in partners)]
+    # Only where each factor is coded against its baseline are the shared coefficients differences of differences.
+    crossed = bool(shared) and all(first for plan in shared for _, first in plan.factors)
+    crossing = None
+    if crossed and len(pairs) == len(partners) == 1 and quantity.shape != "curve":
+        crossing = _crossing(result, quantity, pairs[0], partners[0], per.get(partners[0].node))
     undetermined = quantity.node in result.fit.design.certain or any(math.isnan(c.value.estimate) for c in contrasts)
-    crossing = all(first for plan in shared for _, first in plan.factors)
     return Effect(
-        quantity,
-        move,
-        tuple(contrasts),
-        len(pairs) * math.prod(map(len, grids)) - len(cases),
-        None if undetermined else _overall_test(result, quantity),
-        _terms_test(result, shared) if shared and crossing else None,
-        _turn(result, quantity) if quantity.shape == "curve" and contrasts and not partners else None,
+        quantity=quantity,
+        move=move,
+        contrasts=contrasts,
+        unshown=len(pairs) * math.prod(map(len, grids)) - len(cases),
+        overall=None if undetermined else _overall_test(result, quantity),
+        interaction=_terms_test(result, shared) if crossed else None,
+        turn=_turn(result, quantity) if quantity.shape == "curve" and contrasts and not partners else None,
+        crossing=crossing,
     )
+
+
+def _contrasts(
+    result: Result,
+    quantity: Quantity,
+    partners: Sequence[Quantity],
+    move: Move,
+    cases: Sequence[tuple[tuple[float, float], tuple[float, ...]]],
+) -> tuple[Contrast, ...]:
+    """A contrast for each case, which is the quantity's start and end with a value of each partner."""
+    design = result.fit.design
+    starts, ends = np.array([pair for pair, _ in cases]).T
+    held = list(zip(partners, np.array([at for _, at in cases]).T, strict=True))
+    before = rows_at(design, [(quantity, starts), *held])
+    after = rows_at(design, [(quantity, ends), *held])
+    beyond = np.zeros(len(cases), dtype=bool)
+    if partners and move == "between" and not result.fit.spec.difference:
+        involved = [quantity, *partners]
+        beyond = _beyond(result, involved, before) | _beyond(result, involved, after)
+    values = _estimated(result, after - before)
+    return tuple(
+        Contrast(*pair, tuple(zip(partners, at, strict=True)), value, far)
+        for (pair, at), value, far in zip(cases, values, beyond.tolist(), strict=True)
+    )
+
+
+def _crossing(
+    result: Result, quantity: Quantity, pair: tuple[float, float], partner: Quantity, per: float | None
+) -> Crossing | None:
+    """None where the partner has a curve or more than two levels, or where the data do not determine it."""
+    if partner.shape == "curve":
+        return None
+    move, partner_pairs = _moves(result, partner, per)
+    if len(partner_pairs) != 1 or (partner.shape == "log" and move == "between" and not partner.two_valued):
+        return None
+    start, end = partner_pairs[0]
+    corners = rows_at(result.fit.design, [(quantity, np.tile(pair, 2)), (partner, np.repeat([start, end], 2))])
+    (value,) = _estimated(result, np.array([[1.0, -1.0, -1.0, 1.0]]) @ corners)
+    return Crossing(partner, move, start, end, value) if value.std_error > 0 else None
 
 
 def _beyond(result: Result, quantities: Sequence[Quantity], rows: Floats) -> Mask:
@@ -153,25 +208,27 @@ def _overall_test(result: Result, quantity: Quantity) -> JointTest | None:
     return _tested(result, np.diff(_unit_rows(result, quantity.plans), axis=0))
 
 
-def _moves(result: Result, quantity: Quantity, per: float | None) -> tuple[str, list[tuple[float, float]]]:
+def _moves(result: Result, quantity: Quantity, per: float | None) -> tuple[Move, list[tuple[float, float]]]:
+    """How a quantity is moved, and the start and end of each move."""
     spread, differenced = quantity.spread, result.fit.spec.difference
     if spread is None:
         return "between", [(0, level) for level in range(1, len(result.fit.design.levels[quantity.node]))]
-    if differenced:
-        return (
-            ("factor", [(1, 1.1)])
-            if quantity.shape == "log"
-            else ("step", [(0, per or default_step(result, quantity))])
-        )
+    if differenced and quantity.shape == "log":
+        return "factor", [(1, 1.1)]
+    if differenced or quantity.shape == "line":
+        step = per or default_step(result, quantity)
+        if quantity.two_valued and step == spread.high - spread.low and not differenced:
+            return "between", [(spread.low, spread.high)]
+        return "step", [(0, step)]
     if per is None and quantity.two_valued:
         return "between", [(spread.low, spread.high)]
-    if quantity.shape == "line":
-        return "step", [(0, per or default_step(result, quantity))]
     if per is None and quantity.shape == "log":
         return "factor", [(1, natural_factor(spread))]
     values = round_values(spread)
+    if quantity.partners and len(values) > 4:
+        values = values[::2]
     if per is None:
-        return "between", list(pairwise(values[:: 2 if quantity.partners and len(values) > 4 else 1]))
+        return "between", list(pairwise(values))
     starts = [value for value in three_values(spread) if value + per <= spread.high]
     if not starts:
         raise OptionError(f"A step of {per:g} takes {label(quantity.node)} beyond the data. Give a smaller one.")
@@ -179,11 +236,12 @@ def _moves(result: Result, quantity: Quantity, per: float | None) -> tuple[str, 
 
 
 def _partner_values(result: Result, partners: Sequence[Quantity], pairs: int) -> list[Sequence[float]]:
+    """The values that each partner is held at. Where those are too many, later numeric partners keep only one."""
     grids: list[Sequence[float]] = [
         range(len(result.fit.design.levels[p.node])) if p.spread is None else three_values(p.spread) for p in partners
     ]
-    for at in reversed(range(len(partners))):
-        if pairs * math.prod(map(len, grids)) > MOST_CONTRASTS and partners[at].spread is not None and at:
+    for at in reversed(range(1, len(partners))):
+        if pairs * math.prod(map(len, grids)) > MOST_CONTRASTS and partners[at].spread is not None:
             grids[at] = [grids[at][len(grids[at]) // 2]]
     return grids
 

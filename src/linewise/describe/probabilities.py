@@ -1,68 +1,141 @@
-"""Average differences in probability, which say what an odds ratio amounts to in these data."""
+"""Average differences in probability, which say what a coefficient amounts to in these data.
 
-from collections.abc import Sequence
+Each row is predicted twice, and the differences are averaged with the rows' weights. Errors are by the delta method,
+with the predictors taken as fixed, as in R's marginaleffects.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from linewise.core.arrays import Floats
-from linewise.describe.effects import Effect, Estimate, estimates_of
+from linewise.core.lazy import lazy
+from linewise.describe.effects import Contrast, Effect, Estimate, Move, estimates_of
 from linewise.describe.quantities import Quantity, rows_at
 from linewise.describe.rows import quantity_values
+from linewise.describe.steps import default_step, natural_factor
 from linewise.estimators.fit import FittedRows
+from linewise.formula.syntax import Node
 from linewise.inference.estimates import Combined
 from linewise.inference.result import Result
 
 # Rows times model columns times contrasts; past this the average is over a sample.
 _MOST_CELLS = 20_000_000
 _LEAST_ROWS, _MOST_ROWS = 1000, 50_000
+_UNDEFINED = Estimate(*[math.nan] * 6)
 
 
-def probability_differences(result: Result, effects: Sequence[Effect]) -> tuple[list[list[Estimate]], int]:
-    """For each effect, the average difference that each of its contrasts makes; and the rows averaged over.
+@dataclass(frozen=True)
+class ProbabilityDifferences:
+    """The average differences of one effect.
 
-    Every row is predicted with the quantity moved and as it is (for levels: at each of the two), with
-    delta-method errors. A curve, or a quantity that interacts, has no such single number, and gets none.
+    Attributes
+    ----------
+    each : one per contrast, with the partners set to that contrast's values in every row
+    overall : for a curve or an interaction, one move made from each row's own values
     """
-    simple = [e if e.quantity.shape != "curve" and not e.quantity.partners else None for e in effects]
-    count = sum(len(effect.contrasts) for effect in simple if effect)
+
+    each: tuple[Estimate, ...] = ()
+    overall: tuple[Move, Contrast] | None = None
+
+
+def probability_differences(
+    result: Result, effects: Sequence[Effect], quantities: Mapping[Node, Quantity]
+) -> tuple[list[ProbabilityDifferences], int]:
+    """The differences of each effect, and how many rows they are averaged over."""
+    count = sum(len(effect.contrasts) for effect in effects)
     if not count:
-        return [[] for _ in effects], 0
+        return [ProbabilityDifferences() for _ in effects], 0
     size = _MOST_CELLS // (count * len(result.fit.design.plan.names))
     view = result.fit.sample(min(_MOST_ROWS, max(_LEAST_ROWS, size)))
-    matrix = view.rows.block.matrix()
-    return [_averages(result, view, matrix, effect) if effect else [] for effect in simple], len(view.linear)
+    averager = _Averager(result, view, quantities)
+    return [averager.differences(effect) for effect in effects], len(view.linear)
 
 
-def _averages(result: Result, view: FittedRows, matrix: Floats, effect: Effect) -> list[Estimate]:
-    fit, quantity = result.fit, effect.quantity
-    slopes = np.nan_to_num(result.estimates.coefficients.values)
-    weights = np.ones(len(view.linear)) if view.rows.block.weights is None else view.rows.block.weights
-    weights = weights / weights.sum()
-    own = quantity_values(fit.design, quantity, view)
-    columns = [column for plan in quantity.plans for column in plan.columns]
-    before = _columns_at(result, quantity, own, columns)
-    differences = []
-    for contrast in effect.contrasts:
-        start = np.full(len(own), contrast.start) if effect.move == "between" else own
-        moved = {"between": start * 0 + contrast.end, "step": own + contrast.end, "factor": own * contrast.end}
-        means, gradients = [], []
-        for values in (start, moved[effect.move]):
-            change = _columns_at(result, quantity, values, columns) - before
-            linear = view.linear + change @ slopes[columns]
-            means.append(fit.link.mean(linear) @ weights)
-            sensitivities = fit.link.slope(linear) * weights
-            gradient = sensitivities @ matrix
-            gradient[columns] += sensitivities @ change
-            gradients.append(gradient)
-        delta = result.estimates.combine((gradients[1] - gradients[0])[None], reduced=True)
-        undefined = np.isnan(contrast.value.estimate) or quantity.node in fit.design.certain
-        value, error = np.full((2, 1), np.nan) if undefined else (np.array([means[1] - means[0]]), delta.errors)
-        differences += estimates_of(Combined(value, error, delta.df).table(fit.spec.level))
-    return differences
+@dataclass(frozen=True)
+class _Averager:
+    """Predicts the rows of ``view`` with some quantities changed."""
 
+    result: Result
+    view: FittedRows
+    quantities: Mapping[Node, Quantity]
 
-def _columns_at(result: Result, quantity: Quantity, values: Floats, columns: list[int]) -> Floats:
-    design = result.fit.design
-    if quantity.variables == (quantity.node,) and quantity.shape == "line":
-        return values[:, None]
-    return rows_at(design, [(quantity, values)])[:, columns]
+    @lazy
+    def matrix(self) -> Floats:
+        return self.view.rows.block.matrix()
+
+    @lazy
+    def shares(self) -> Floats:
+        weights = self.view.rows.block.weights
+        weights = np.ones(len(self.view.linear)) if weights is None else weights
+        return weights / float(weights.sum())
+
+    @lazy
+    def values(self) -> dict[Node, Floats]:
+        design = self.result.fit.design
+        return {node: quantity_values(design, quantity, self.view) for node, quantity in self.quantities.items()}
+
+    def differences(self, effect: Effect) -> ProbabilityDifferences:
+        quantity = effect.quantity
+        # A level with no finite coefficient has no linear predictor to move a row to.
+        if not self.result.fit.design.certain.keys().isdisjoint((quantity.node, *quantity.partners)):
+            return ProbabilityDifferences()
+        each = tuple(self._difference(quantity, effect.move, contrast) for contrast in effect.contrasts)
+        return ProbabilityDifferences(each, self._overall(effect))
+
+    def _overall(self, effect: Effect) -> tuple[Move, Contrast] | None:
+        quantity, spread = effect.quantity, effect.quantity.spread
+        if not effect.contrasts or not all(self.result.fit.kept[plan.columns].all() for plan in quantity.plans):
+            return None
+        move, start, end = effect.move, effect.contrasts[0].start, effect.contrasts[0].end
+        if spread is not None and quantity.shape == "curve" and not quantity.two_valued:
+            skewed = spread.low > 0 and spread.sd > spread.mean
+            move = "factor" if skewed else "step"
+            start, end = (1, natural_factor(spread)) if skewed else (0, default_step(self.result, quantity))
+        elif not (quantity.partners and effect.one_move) or effect.unshown:
+            return None
+        value = self._difference(quantity, move, Contrast(start, end, (), effect.contrasts[0].value))
+        return move, Contrast(start, end, (), value)
+
+    def _difference(self, quantity: Quantity, move: Move, contrast: Contrast) -> Estimate:
+        if math.isnan(contrast.value.estimate):
+            return _UNDEFINED
+        own = self.values[quantity.node]
+        if move == "between":
+            start, end = np.full(len(own), contrast.start), np.full(len(own), contrast.end)
+        else:
+            start, end = own, own + contrast.end if move == "step" else own * contrast.end
+        held = {partner.node: np.full(len(own), value) for partner, value in contrast.at}
+        before, gradient_before = self._mean({**held, quantity.node: start})
+        after, gradient_after = self._mean({**held, quantity.node: end})
+        if not math.isfinite(after - before):
+            return _UNDEFINED
+        delta = self.result.estimates.combine((gradient_after - gradient_before)[None], reduced=True)
+        difference = Combined(np.array([after - before]), delta.errors, delta.df)
+        return estimates_of(difference.table(self.result.fit.spec.level))[0]
+
+    @np.errstate(invalid="ignore")
+    def _mean(self, changed: Mapping[Node, Floats]) -> tuple[float, Floats]:
+        """The mean probability with these values in place of the rows' own, and its gradient in the coefficients."""
+        link = self.result.fit.link
+        columns = sorted(
+            {column for node in changed for plan in self.quantities[node].plans for column in plan.columns}
+        )
+        change = self._columns_at(changed, columns) - self.matrix[:, columns]
+        coefficients = np.nan_to_num(self.result.estimates.coefficients.values[columns])
+        linear = self.view.linear + change @ coefficients
+        slopes = link.slope(linear) * self.shares
+        gradient = slopes @ self.matrix
+        gradient[columns] += slopes @ change
+        return float(link.mean(linear) @ self.shares), gradient
+
+    def _columns_at(self, changed: Mapping[Node, Floats], columns: list[int]) -> Floats:
+        moved = [self.quantities[node] for node in changed]
+        first = moved[0]
+        if first.variables == (first.node,) and first.shape == "line" and not first.partners:
+            return changed[first.node][:, None]
+        nodes = dict.fromkeys(node for quantity in moved for node in (quantity.node, *quantity.partners))
+        values = [(self.quantities[node], changed.get(node, self.values[node])) for node in nodes]
+        return rows_at(self.result.fit.design, values)[:, columns]

@@ -1,6 +1,5 @@
 """The predictors as a reader thinks of them: one quantity per column, however many terms it enters."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -52,18 +51,25 @@ class Quantity:
     @property
     def two_valued(self) -> bool:
         """Whether it is a numeric column with only two values, and so two groups."""
-        return self.column is not None and self.spread is not None and is_two_valued(self.spread)
+        return self.column is not None and self.spread is not None and self.spread.two_valued
 
     @property
     def zero_one(self) -> bool:
         """Whether it is a numeric column of 0 and 1, which stand for no and yes."""
-        return self.two_valued and self.spread is not None and (self.spread.low, self.spread.high) == (0, 1)
+        return self.column is not None and self.spread is not None and _is_zero_one(self.spread)
 
 
-def is_two_valued(spread: Spread) -> bool:
-    """Whether every value is the lowest or the highest: only then is the variance as large as it can be."""
-    largest = (spread.mean - spread.low) * (spread.high - spread.mean) * spread.count
-    return largest > 0 and math.isclose(spread.squares, largest, rel_tol=1e-9)
+def outcome_is_zero_one(result: Result) -> bool:
+    """Whether the outcome is a plain column of 0 and 1, fitted as a number or a count."""
+    fit, formula = result.fit, result.fit.design.formula
+    if not isinstance(formula.outcome, Name) or formula.offsets or fit.spec.difference:
+        return False
+    spread = result.domain.spreads.get(formula.outcome.name)
+    return spread is not None and _is_zero_one(spread)
+
+
+def _is_zero_one(spread: Spread) -> bool:
+    return spread.two_valued and (spread.low, spread.high) == (0, 1)
 
 
 def quantities_of(result: Result) -> dict[Node, Quantity]:

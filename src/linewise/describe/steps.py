@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from linewise.core.errors import OptionError
 from linewise.core.names import find_columns
 from linewise.core.words import listed
-from linewise.describe.quantities import Quantity, is_two_valued, quantities_of
+from linewise.describe.quantities import Quantity, quantities_of, rows_at
 from linewise.design.learning import Spread
 from linewise.formula.syntax import Node, label
 from linewise.inference.result import Result
@@ -31,29 +33,47 @@ _TINY_SLOPE = 1e-4
 
 
 def steps_of(result: Result, per: Any = None) -> dict[Node, float]:
-    """The step of each straight-line quantity, which sentences, tables and figures all use.
+    """The step of each straight-line predictor, which sentences, tables and figures all use.
 
-    It is the user's entry in ``per``; else one unit; else, where one unit is unreadable, a round step.
+    It is the user's entry in ``per``, or else :func:`default_step`. A rescaled variable, such as ``center(x)``,
+    has the same step in its own units.
     """
     quantities = quantities_of(result)
     given = checked_steps(per, quantities)
-    return {
-        node: given.get(node) or default_step(result, quantity)
-        for node, quantity in quantities.items()
-        if quantity.shape == "line"
-    }
+    steps = {}
+    for node, quantity in quantities.items():
+        if quantity.shape != "line":
+            continue
+        steps[node] = given.get(node) or default_step(result, quantity)
+        unit = _variable_unit(result, quantity)
+        if node in given or unit == 1:
+            steps[quantity.variables[0]] = steps[node] / unit
+    return steps
 
 
 def default_step(result: Result, quantity: Quantity) -> float:
-    """One unit, unless that dwarfs the data, or is so small a part of them that the estimate rounds to nothing."""
-    assert quantity.spread is not None
-    fit = result.fit
+    """One unit of the formula's variable; a round step if that dwarfs the data or the estimate would round away."""
+    spread, fit = quantity.spread, result.fit
+    assert spread is not None
     if quantity.column is not None and fit.design.info[quantity.column].kind == "date":
-        return natural_step(quantity.spread, is_date=True)
-    step = natural_step(quantity.spread)
+        return natural_step(spread, is_date=True)
+    unit = _variable_unit(result, quantity)
+    step = natural_step(spread)
     slope = result.estimates.coefficients.values[quantity.plans[0].columns.start]
     rounds_away = fit.link.ratio is not None or abs(slope) < _TINY_SLOPE
-    return step if step < 0.1 or (step >= 100 and rounds_away) else 1.0
+    unreadable = step < unit / 10 or (step >= 100 * unit and rounds_away)
+    return step if unreadable else unit
+
+
+def _variable_unit(result: Result, quantity: Quantity) -> float:
+    """The change in a column that moves its variable by one: 1,000 for ``I(income / 1000)``."""
+    plan, spread = quantity.plans[0], quantity.spread
+    rescaled = quantity.shape == "line" and plan.term == quantity.variables != (quantity.node,)
+    if not rescaled or spread is None or len(plan.term) > 1:
+        return 1.0
+    ends = rows_at(result.fit.design, [(quantity, np.array([spread.low, spread.high]))])
+    rise = abs(float(ends[1, plan.columns.start] - ends[0, plan.columns.start]))
+    return float(f"{(spread.high - spread.low) / rise:.9g}") if rise > 0 else 1.0
 
 
 def checked_steps(per: Any, quantities: Mapping[Node, Quantity]) -> dict[Node, float]:
@@ -97,7 +117,7 @@ def natural_factor(spread: Spread) -> float:
 
 def round_values(spread: Spread) -> list[float]:
     """A few round values in the body of the data, evenly spaced unless the data are very skewed."""
-    if is_two_valued(spread):
+    if spread.two_valued:
         return [spread.low, spread.high]
     if spread.low >= 0 and spread.sd > spread.mean and len(values := _skewed_values(spread)) > 1:
         return values

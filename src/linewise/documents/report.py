@@ -13,7 +13,7 @@ from linewise.core.tables import records
 from linewise.describe.terms import MOST_REFITTED
 from linewise.documents.sections.data_summary import data_summary
 from linewise.documents.sections.findings import overall
-from linewise.documents.sections.printout import equation, fit_sentences, model_name
+from linewise.documents.sections.printout import fit_sentences, model_name
 from linewise.documents.sections.publication.estimates import model_grid
 from linewise.documents.sections.publication.style import table_style
 from linewise.documents.sections.reproduction import reproduction
@@ -22,6 +22,7 @@ from linewise.inference.hypotheses.anova import anova, with_wald_tests
 from linewise.inference.resampling.validation import Validated, validate
 from linewise.inference.result import Result
 from linewise.inference.summary import summarise
+from linewise.narrative.equation import equation
 from linewise.narrative.explanation import explain
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.labels import anova_title

@@ -9,6 +9,7 @@ from linewise.core.words import counted
 from linewise.describe.effects import Estimate, estimates_of
 from linewise.describe.quantities import Quantity, quantities_of
 from linewise.formula.syntax import label
+from linewise.inference.estimates import JointTest
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
 from linewise.inference.textbook import f_critical, t_rule
@@ -20,42 +21,60 @@ _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 def beta(result: Result, column: int, letter: str = "β") -> str:
     """A coefficient's symbol; the subscript 0 is kept for the intercept."""
-    return letter + str(column + (not result.fit.design.formula.intercept)).translate(_SUBSCRIPTS)
+    subscript = column if result.fit.design.formula.intercept else column + 1
+    return letter + str(subscript).translate(_SUBSCRIPTS)
+
+
+def joint_clause(test: JointTest) -> str:
+    """A joint test as ``F(2, 40) = 3.1, p = 0.056``, or as a chi-square."""
+    # Commas part the degrees of freedom, so those have none of their own.
+    if test.df_residual == math.inf:
+        return f"χ²({test.df}) = {number(test.f * test.df)}, {p_clause(test.p_value)}"
+    denominator = short(test.df_residual, 3).replace(",", "")
+    return f"F({test.df}, {denominator}) = {number(test.f)}, {p_clause(test.p_value)}"
+
+
+def whole_model_test(result: Result, stats: Stats) -> tuple[str, float] | None:
+    """The test against no predictors, as a clause and its p-value; None where there is none."""
+    if stats.f is not None and stats.f_p is not None:
+        clause = joint_clause(
+            JointTest(stats.f, stats.df_model - result.fit.infinite, stats.f_df or math.inf, stats.f_p)
+        )
+        return (clause if stats.f_df else f"Wald {clause}"), stats.f_p
+    if result.fit.deviance is not None and stats.lr_p is not None and result.model_based:
+        return f"likelihood-ratio χ²({stats.df_model:,}) = {number(stats.lr)}, {p_clause(stats.lr_p)}", stats.lr_p
+    return None
 
 
 def whole_model_tests(result: Result, stats: Stats) -> Iterator[Element]:
     """The F test and the likelihood-ratio test, where they apply."""
-    fit, level, df = result.fit, result.fit.spec.level, stats.df_model
-    classical = result.model_based
+    fit, level = result.fit, result.fit.spec.level
     if fit.exact:
         yield Paragraph(
             "The residuals are zero, so there is no scatter to test against: the relation is deterministic."
         )
-    if fit.exact or not df:
+    if fit.exact or not stats.df_model:
         return
-    which = "every coefficient" + " but the intercept" * fit.design.formula.intercept
-    hypotheses = f"H₀: {which} is 0, so the null model is enough. H₁: at least one is not 0."
+    tested = "every coefficient but the intercept" if fit.design.formula.intercept else "every coefficient"
+    hypotheses = f"H₀: {tested} is 0, so the null model is enough. H₁: at least one is not 0."
     claim = f"the full model describes {_response(result)} better than the null model"
     if stats.f is not None and stats.f_p is not None:
         df = fit.rank - fit.design.formula.intercept
         symbol, value = ("F", stats.f) if stats.f_df else ("χ²", stats.f * df)
         degrees = f"{df:,} and {short(stats.f_df)} degrees" if stats.f_df else counted(df, "degree")
-        working = f"Wald's {symbol}, from the chosen standard errors,"
-        if classical and stats.ss_model is not None:
-            working = (
-                f"F = (SSR / {df:,}) / (SSE / {stats.df_residual:,}) = "
-                f"{number(stats.ss_model / df, 6)} / {number(fit.dispersion, 6)}"
-            )
-        statistic = f"{working.rstrip(',')} = {number(value)} on {degrees} of freedom"
+        working = f"Wald's {symbol}, from the chosen standard errors"
+        if result.model_based and stats.ss_model is not None:
+            mean_squares = f"{number(stats.ss_model / df, 6)} / {number(fit.dispersion, 6)}"
+            working = f"F = MSR / MSE = (SSR / {df:,}) / (SSE / {stats.df_residual:,}) = {mean_squares}"
+        statistic = f"{working} = {number(value)} on {degrees} of freedom"
         rule = f"{symbol} > {number(f_critical(level, df, stats.f_df or math.inf))}"
         yield Heading(f"The {symbol} test of the whole model", 3)
         yield _steps(level, hypotheses, statistic, stats.f_p, rule, claim)
-    if classical and stats.lr_p is not None:
+    if result.model_based and stats.lr_p is not None:
         working = "null deviance − deviance"
         if fit.sums_of_squares is not None:
-            working = (
-                f"n × ln(SSTO / SSE) = {stats.n:,} × ln({short(stats.ss_total, 7)} / {short(stats.ss_residual, 7)})"
-            )
+            sums = f"{short(stats.ss_total, 7)} / {short(stats.ss_residual, 7)}"
+            working = f"n × ln(SSTO / SSE) = {stats.n:,} × ln({sums})"
         statistic = f"χ² = {working} = {number(stats.lr, 5)} on {counted(stats.df_model, 'degree')} of freedom"
         rule = f"χ² > {number(f_critical(level, stats.df_model, math.inf))}"
         yield Heading("The likelihood-ratio test of the whole model", 3)
@@ -82,16 +101,17 @@ def coefficient_tests(result: Result) -> Iterator[Element]:
 def _coefficient_test(result: Result, column: int, value: Estimate, quantity: Quantity | None) -> Iterator[Element]:
     fit, (df, critical) = result.fit, t_rule(result, column)
     name, level = fit.design.plan.names[column], fit.spec.level
-    symbol, parameter, b = "z" if df == math.inf else "t", beta(result, column), beta(result, column, "b")
+    symbol = "z" if df == math.inf else "t"
+    parameter, b = beta(result, column), beta(result, column, "b")
     estimate, error = to_precision(value.estimate, value.std_error, 4), number(value.std_error)
-    degrees = "" if df == math.inf else f" on {short(df)} degree{'s' * (df != 1)} of freedom"
-    statistic = f"{symbol} = {b} / SE({b}) = {estimate} / {error} = {number(value.statistic)}{degrees}"
+    statistic = f"{symbol} = {b} / SE({b}) = {estimate} / {error} = {number(value.statistic)}"
+    if df != math.inf:
+        statistic += f" on {short(df)} {'degree' if df == 1 else 'degrees'} of freedom"
     claim = f"the coefficient of {name} differs from 0"
     if quantity is not None and quantity.shape != "factor" and not quantity.partners:
-        others = ", given the other predictors" * (len(fit.design.plan.terms) > 1)
-        claim = (
-            f"{_response(result)} has a linear association with {'the change in ' * fit.spec.difference}{name}{others}"
-        )
+        claim = f"{_response(result)} has a linear association with {changes_in(fit, name)}"
+        if len(fit.design.plan.terms) > 1:
+            claim += ", given the other predictors"
     yield Heading(f"The {symbol} test of {name}", 3)
     hypotheses = f"H₀: {parameter} = 0. H₁: {parameter} ≠ 0."
     yield _steps(level, hypotheses, statistic, value.p_value, f"|{symbol}| > {number(critical)}", claim)

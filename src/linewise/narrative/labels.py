@@ -12,8 +12,8 @@ from linewise.design.plan import INTERCEPT, TermPlan
 from linewise.estimators.fit import Fit
 from linewise.formula.syntax import Call, Name, Node, columns_in, renamed
 from linewise.inference.result import Result
-from linewise.narrative.naming import Names
-from linewise.narrative.slopes import step_text
+from linewise.narrative.naming import Names, step_text
+from linewise.narrative.outcome import ratio_name
 
 INTERACTION_NOTE = (
     "Where predictors interact, the row of each alone holds only where the others are 0 or at their reference, "
@@ -90,7 +90,7 @@ def coefficient_label(names: Names, coefficient: Coefficient, steps: Mapping[Nod
         else:
             named, step = names.of(variable), steps.get(variable, 1.0)
             worth_saying = step != 1 or named.unit or named.is_date
-            per = step_text(named, step).removeprefix("1 ")
+            per = step_text(named, step)
             parts.append(f"{text} (per {per})" if worth_saying else text)
             multiple *= step
     return " × ".join(parts), multiple
@@ -104,9 +104,9 @@ def term_labels(result: Result) -> dict[str, str]:
     return coefficients | {plan.label: " × ".join(variable_label(names, v) for v in plan.term) for plan in plans}
 
 
-def estimate_name(fit: Fit) -> str:
+def estimate_name(result: Result) -> str:
     """What the table's numbers are."""
-    return (fit.link.ratio or "estimate").capitalize()
+    return (ratio_name(result) or "estimate").capitalize()
 
 
 def anova_title(fit: Fit) -> str:

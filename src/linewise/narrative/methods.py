@@ -22,52 +22,73 @@ def methods_paragraph(result: Result, findings: Sequence[Finding] | None, valida
     """``validation`` is how prediction error was measured, if it was."""
     names = Names(result.fit)
     sentences = [*_model(result, names), *_rows(result), *_errors(result)]
-    if judged := [f for f in findings or () if f.verdict != "unknown"]:
-        problems = [finding.title.lower() for finding in judged if finding.verdict == "problem"]
-        minor = [finding.title.lower() for finding in judged if finding.verdict == "minor"]
-        found = [f"a material problem with {listed(problems)}, which this fit does not correct"] * bool(problems)
-        found += [f"minor departures in {listed(minor)}"] * bool(minor)
-        checked = listed(finding.title.lower() for finding in judged)
-        sentences.append(f"Diagnostic checks of {checked} found {', and '.join(found) or 'no problem'}.")
+    sentences += _checks(findings or ())
     if validation:
         sentences.append(f"Prediction error was estimated out of sample ({validation}).")
     return " ".join([*sentences, f"The analysis used linewise {VERSION}."])
 
 
+def _checks(findings: Sequence[Finding]) -> Iterator[str]:
+    def titles(*verdicts: str) -> str:
+        return listed(finding.title.lower() for finding in findings if finding.verdict in verdicts)
+
+    found = []
+    if problems := titles("problem"):
+        found.append(f"a material problem with {problems}, which this fit does not correct")
+    if minor := titles("minor"):
+        found.append(f"minor departures in {minor}")
+    if checked := titles("ok", "minor", "problem"):
+        yield f"Diagnostic checks of {checked} found {', and '.join(found) or 'no problem'}."
+
+
 def _model(result: Result, names: Names) -> Iterator[str]:
     fit, spec, formula = result.fit, result.fit.spec, result.fit.design.formula
     quantities = quantities_of(result)
-    outcome = outcome_of(fit, names).event or names.of(formula.outcome).title
-    if isinstance(formula.outcome, Call) and formula.outcome.function in _LOGS:
-        outcome = f"the {_LOGS[formula.outcome.function]} of {names.of(formula.outcome.inner).title}"
-    outcome = fit.vocabulary.subject.format(outcome)
     predictors = listed((_predictor(names, quantity) for quantity in quantities.values()), most=_MOST_NAMED)
     if len(quantities) > _MOST_NAMED:
         predictors = f"the {len(quantities):,} predictors in the table of estimates"
+    given = f"as a function of {predictors}" if predictors else "with no predictors"
+    intercept = "" if formula.intercept else " with no intercept"
     yield (
-        f"We modelled {outcome} {f'as a function of {predictors}' if predictors else 'with no predictors'} by "
-        f"{fit.vocabulary.model}, fitted by {fit.vocabulary.fitted_by}"
-        f"{' with no intercept' * (not formula.intercept)}."
+        f"We modelled {fit.vocabulary.subject.format(_outcome(result, names))} {given} by {fit.vocabulary.model}, "
+        f"fitted by {fit.vocabulary.fitted_by}{intercept}."
     )
-    if crossed := [" × ".join(names.of(v).label for v in term) for term in formula.terms if len(term) > 1]:
-        yield f"The model included the interaction{'s' * (len(crossed) > 1)} {listed(crossed, most=20)}."
+    if crossed := [" × ".join(names.of(v).text for v in term) for term in formula.terms if len(term) > 1]:
+        noun = "interaction" if len(crossed) == 1 else "interactions"
+        yield f"The model included the {noun} {listed(crossed, most=20)}."
     if formula.offsets:
-        yield f"It had {listed(map(label, formula.offsets))} as an offset."
+        yield f"It had {listed(names.of(offset).text for offset in formula.offsets)} as an offset."
     if spec.weights:
         yield f"We used {spec.weights} as {weights_name(fit)}."
     if spec.difference:
-        within = f" within each {spec.cluster}" * bool(spec.cluster)
+        within = f" within each {spec.cluster}" if spec.cluster else ""
         order = spec.time_column or "the rows"
         yield f"All variables were taken as first differences{within}, in the order of {order}."
     if lost := [name for name, kept in zip(fit.design.plan.names, fit.kept, strict=True) if not kept]:
         yield f"No coefficient could be estimated for {listed(lost)}."
+    if outcome_of(result, names).is_probability and quantities and fit.dataset is not None:
+        yield "Differences in probability were averaged over the sample, with intervals by the delta method."
+
+
+def _outcome(result: Result, names: Names) -> str:
+    node = result.fit.design.formula.outcome
+    if event := outcome_of(result, names).event:
+        return event
+    if isinstance(node, Call) and node.function in _LOGS:
+        inner = names.of(node.inner)
+        return f"the {_LOGS[node.function]} of {inner.with_unit(inner.text)}"
+    named = names.of(node)
+    return named.with_unit(named.text)
 
 
 def _predictor(names: Names, quantity: Quantity) -> str:
     named = names.of(quantity.node)
+    if names.is_yes_no(quantity):
+        return f"{named.text} (yes or no)"
     if quantity.shape == "factor":
-        compared = any(dict(plan.factors)[quantity.node] for plan in quantity.plans)
-        return f"{named.label} (categorical{f', reference {names.value(quantity, 0)}' * compared})"
+        has_baseline = any(dict(plan.factors).get(quantity.node) for plan in quantity.plans)
+        reference = f", reference {names.value(quantity, 0)}" if has_baseline else ""
+        return f"{named.text} (categorical{reference})"
     match quantity.variables:
         case (Call("ns", Name()) as spline,):
             form = f"natural cubic spline, {column_count(spline)} degrees of freedom"
@@ -76,10 +97,10 @@ def _predictor(names: Names, quantity: Quantity) -> str:
         case (Call(function, Name()),) if function in _LOGS:
             form = _LOGS[function]
         case (variable,) if variable == quantity.node:
-            return named.title
+            return named.with_unit(named.text)
         case _:
             form = f"as {listed(map(label, quantity.variables))}"
-    return f"{named.label} ({', '.join(filter(None, (named.unit, form)))})"
+    return f"{named.text} ({', '.join(filter(None, (named.unit, form)))})"
 
 
 def _rows(result: Result) -> Iterator[str]:
@@ -88,13 +109,13 @@ def _rows(result: Result) -> Iterator[str]:
         rules = listed(f"{name} was {listed(values, 'or')}" for name, values in spec.where.items())
         yield f"We restricted the analysis to the {counted(tally.read - tally.outside, 'row')} where {rules}."
     if spec.exclude:
-        yield f"We excluded row{'s' * (len(spec.exclude) > 1)} {listed(spec.exclude, most=12)}."
+        yield f"We excluded {'row' if len(spec.exclude) == 1 else 'rows'} {listed(spec.exclude, most=12)}."
     if tally.incomplete:
         yield f"We left out {counted(tally.incomplete, 'row')} with a missing value (complete-case analysis)."
     if tally.weightless:
         yield f"We left out {counted(tally.weightless, 'row')} with a weight of zero."
-    noun = "difference" if spec.difference else "observation" if result.fit.observations == count else "row"
-    yield f"The fit used {size_phrase(result.fit, noun)}."
+    noun = "observation" if result.fit.observations == count else "row"
+    yield f"The fit used {size_phrase(result.fit, 'difference' if spec.difference else noun)}."
 
 
 def _errors(result: Result) -> Iterator[str]:
@@ -113,7 +134,8 @@ def _errors(result: Result) -> Iterator[str]:
         errors = (
             f"standard errors clustered by {spec.cluster} ({covariance.kind.upper()}, {covariance.clusters:,} clusters)"
         )
-        errors += " and Satterthwaite's degrees of freedom" * (covariance.kind == "cr2")
+        if covariance.kind == "cr2":
+            errors += " and Satterthwaite's degrees of freedom"
     wald = "" if result.fit.has_dispersion else "Wald "
     yield (
         f"We report {level_percent(spec.level)} {wald}confidence intervals and two-sided p-values from {errors}, "

@@ -2,82 +2,88 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from linewise.core.names import folded
 from linewise.core.numbers import short
+from linewise.data.chunk import ColumnInfo
 from linewise.describe.quantities import Quantity
+from linewise.describe.steps import PERIODS
 from linewise.design.levels import date_text, factor_inner
 from linewise.estimators.fit import Fit
-from linewise.formula.syntax import Name, Node, label
+from linewise.formula.syntax import Call, Name, Node, label
 
 _BRACKETED = re.compile(r"(.*\S)\s*[(\[]\s*([^()\[\]]{1,24}?)\s*[)\]]")
-_WORDS = [
-    "second",
-    "minute",
-    "hour",
-    "day",
-    "week",
-    "month",
-    "year",
-    "metre",
-    "meter",
-    "kilometre",
-    "kilometer",
-    "mile",
-    "yard",
-    "litre",
-    "liter",
-    "gallon",
-    "gram",
-    "kilogram",
-    "tonne",
-    "ton",
-    "pound",
-    "ounce",
-    "acre",
-    "hectare",
-    "degree",
-    "dollar",
-    "euro",
-    "point",
-    "unit",
-    "beat",
-    "cell",
-    "step",
-    "thousand",
-    "million",
-    "billion",
-]
+_UNIT_WORDS = (
+    "second|minute|hour|day|week|month|year|metre|meter|kilometre|kilometer|mile|yard|litre|liter|gallon|gram|"
+    "kilogram|tonne|ton|pound|ounce|acre|hectare|degree|dollar|euro|point|unit|beat|cell|step|thousand|million|billion"
+)
 # "Score (baseline)" and "Sex (0 = male)" name no unit, so only these count as one.
 _SYMBOL = (
     r"(?:[nµμumcdkMG]?(?:m|g|l|L|s|mol|M|Pa|J|W|Wh|V|A|N|Hz|B|cal|Eq|IU|U|Gy|Sv|t)|mm ?Hg|hPa|min|sec|h|hrs?|d|wks?|mo|"
     r"yrs?|y|in|ft|mi|lbs?|oz|ha|cc|hp|psi|bar|atm|dB|ppm|ppb|bpm|rpm|mph|mpg|K|° ?[CF]?|%|‰|[$€£¥]|USD|EUR|GBP|JPY|"
-    rf"CHF|CNY|INR|inches|feet|percent|(?i:{'|'.join(_WORDS)})s?)(?:\^?-?[123]|[²³])?"
+    rf"CHF|CNY|INR|inches|feet|percent|(?i:{_UNIT_WORDS})s?)(?:\^?-?[123]|[²³])?"
 )
 _UNIT = re.compile(rf"{_SYMBOL}(?:(?: ?/ ?| per |[· ]){_SYMBOL}){{0,3}}")
+_CURRENCIES = ("$", "€", "£", "¥")
+_SINGULARS = {"inches": "inch", "feet": "foot", "people": "person", "children": "child", "calories": "calorie"}
+# A plural noun at the start of a unit ("beats per minute") or, after "percentage", at its end.
+_PLURAL = re.compile(r"^(percentage )?([a-z]{2,}[b-df-hj-np-rtwy]|[a-z]+[^hisx]e)s\b")
+# Names that often start a label, and keep their capital in running text.
+_PROPER = re.compile(
+    r"(Apgar|Barthel|Beck|Braden|Breslow|Charlson|Elixhauser|Framingham|Gini|Glasgow|Gleason|Hamilton|Herfindahl|"
+    r"Karnofsky|Killip|Likert|Rankin|Reynolds|Richter|Shannon|Simpson|Townsend|Alzheimer|Crohn|Hodgkin|Parkinson|"
+    r"Medicaid|Medicare|Black|White|Hispanic|Latino|Asian|African|American|European|Catholic|Protestant|Muslim|"
+    r"English|French|German|Spanish|Chinese|Democrat\w*|Republican|January|February|March|April|May|June|July|"
+    r"August|September|October|November|December|\w+['’]s)\b"
+)
+_YES_NO = {("0", "1"), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t")}
+# A column of 0 and 1 with such a name codes two kinds, and neither of them is "yes".
+_KIND = re.compile(r"(?:^|[\W_])(?:sex|gender|group|arm|type|kind|class|category|site|centre|center|side|race)$", re.I)
+_TRANSFORMS = {
+    "log": "logarithm",
+    "log2": "base-2 logarithm",
+    "log10": "base-10 logarithm",
+    "sqrt": "square root",
+}
 
 
 @dataclass(frozen=True)
 class Named:
-    """A label and its unit, which may be empty."""
+    """A label and its unit, which may be empty. ``in_sentence`` is the label in running text, where that differs."""
 
     label: str
     unit: str = ""
     is_date: bool = False
+    in_sentence: str = ""
+
+    @property
+    def text(self) -> str:
+        """For the middle of a sentence: ``maternal age``."""
+        return self.in_sentence or self.label
 
     @property
     def title(self) -> str:
         """For an axis or a table: ``Weight (kg)``."""
-        return f"{self.label} ({self.unit})" if self.unit and f"({self.unit})" not in self.label else self.label
+        return self.with_unit(self.label)
+
+    def with_unit(self, name: str) -> str:
+        """A name for the column, followed by the unit in brackets."""
+        return f"{name} ({self.unit})" if self.unit and f"({self.unit})" not in name else name
 
     def amount(self, text: str, bare: str = "") -> str:
         """A formatted number with the unit, or with ``bare`` where there is none."""
         unit = self.unit or bare
-        if unit in ("$", "€", "£", "¥"):
+        if unit in _CURRENCIES:
             return f"-{unit}{text[1:]}" if text.startswith("-") else unit + text
-        if text == "1" and unit.lower().removesuffix("s") in (*_WORDS, "percentage point"):
-            unit = unit.removesuffix("s")
-        return text + unit if unit in ("", "%", "°") else f"{text} {unit}"
+        if unit in ("", "%", "°"):
+            return text + unit
+        if unit.lstrip("".join(_CURRENCIES))[:1].isdigit():
+            return unit if text == "1" else f"{text} × {unit}"
+        if text == "1":
+            unit = _SINGULARS.get(unit) or _PLURAL.sub(r"\1\2", unit)
+        return f"{text} {unit}"
 
     def difference(self, text: str, bare: str = "") -> str:
         """As :meth:`amount`, for a difference: one of percentages is in percentage points."""
@@ -86,11 +92,26 @@ class Named:
 
     def value(self, value: float, digits: int = 6) -> str:
         """A value of the column."""
-        if self.is_date:
-            return date_text(value)
-        text = short(value, digits)
-        # A year is not written with a comma.
-        return self.amount(text.replace(",", "") if abs(value) < 10_000 else text)
+        return date_text(value) if self.is_date else self.amount(_figure(value, digits))
+
+    def span(self, low: float, high: float) -> str:
+        """``18 to 42.2 kg``, with a unit that follows its number written once."""
+        if self.is_date or self.unit in (*_CURRENCIES, "%", "°"):
+            return f"{self.value(low, 4)} to {self.value(high, 4)}"
+        return f"{_figure(low, 4)} to {self.value(high, 4)}"
+
+
+def _figure(value: float, digits: int) -> str:
+    text = short(value, digits)
+    # A year is not written with a comma.
+    return text.replace(",", "") if abs(value) < 10_000 else text
+
+
+def step_text(named: Named, step: float) -> str:
+    """A step as it follows "per": ``year``, ``5 kg`` or ``10 units``."""
+    if named.is_date:
+        return next((name for name, days in PERIODS.items() if days == step), f"{short(step, 10)} days")
+    return named.difference(short(step, 6), "units").removeprefix("1 ")
 
 
 def from_header(header: str) -> Named:
@@ -103,36 +124,99 @@ def from_header(header: str) -> Named:
     return Named(found[1], found[2]) if found and _UNIT.fullmatch(found[2]) else Named(header)
 
 
+def uncapitalised(phrase: str) -> str:
+    """A label without the capital that it has only as a heading. Abbreviations and names keep theirs.
+
+    >>> [uncapitalised(text) for text in ("Maternal age", "HDL level", "Apgar score", "New York", "Vitamin D")]
+    ['maternal age', 'HDL level', 'Apgar score', 'New York', 'vitamin D']
+    """
+    first, *others = phrase.split() or [""]
+    plain_word = re.fullmatch(r"[A-Z][a-z]{2,}(?:-[a-z]+)*[,:]?", first)
+    title_case = bool(others) and re.match(r"[A-Z][a-z]", others[0])
+    if not plain_word or title_case or _PROPER.match(first):
+        return phrase
+    return phrase.replace(first, first.lower(), 1)
+
+
+def capitalised(text: str) -> str:
+    """A clause that starts with one of our own words, as the start of a sentence."""
+    return text[:1].upper() + text[1:]
+
+
+def is_no_and_yes(levels: Sequence[str]) -> bool:
+    """Whether these are two levels that mean no and yes, in that order."""
+    return tuple(map(folded, levels)) in _YES_NO
+
+
+def column_names(
+    info: Mapping[str, ColumnInfo], labels: Mapping[str, str], units: Mapping[str, str]
+) -> dict[str, Named]:
+    """Each column's name: the user's own, else a file's variable label, else its header."""
+    found = {name: from_header(labels.get(name) or info[name].label or name) for name in info}
+    uses = Counter(named.label for named in found.values())
+    columns = {}
+    for name, named in found.items():
+        shown = named.label if uses[named.label] == 1 else name
+        unit = units.get(name) or info[name].unit or named.unit or from_header(name).unit
+        # A header of one word is an identifier, which must stay as the data spell it.
+        is_phrase = shown != name or " " in name
+        columns[name] = Named(shown, unit, info[name].kind == "date", uncapitalised(shown) if is_phrase else "")
+    return columns
+
+
 class Names:
-    """A model's names: the user's own, else a file's variable labels, else the headers."""
+    """What a model's columns, levels and values are called."""
 
     def __init__(self, fit: Fit) -> None:
-        self.design, spec = fit.design, fit.spec
-        found = {n: from_header(spec.labels.get(n) or info.label or n) for n, info in self.design.info.items()}
-        uses = Counter(named.label for named in found.values())
-        self.columns = {
-            name: Named(
-                named.label if uses[named.label] == 1 else name,
-                spec.units.get(name) or self.design.info[name].unit or named.unit or from_header(name).unit,
-                self.design.info[name].kind == "date",
-            )
-            for name, named in found.items()
-        }
+        self.design = fit.design
+        self.columns = column_names(fit.design.info, fit.spec.labels, fit.spec.units)
 
     def of(self, node: Node) -> Named:
         """A column or a factor by its label; anything computed as the formula has it."""
         inner = factor_inner(node)
-        return self.columns[inner.name] if isinstance(inner, Name) else Named(label(inner))
+        match inner:
+            case Name(name):
+                return self.columns[name]
+            case Call("I", computed):
+                return Named(label(inner), in_sentence=label(computed))
+            case Call(function, argument) if function in _TRANSFORMS:
+                return Named(label(inner), in_sentence=f"the {_TRANSFORMS[function]} of {self.of(argument).text}")
+        return Named(label(inner))
+
+    def groups(self, quantity: Quantity) -> list[str]:
+        """The names of a factor's levels, or of a numeric column's two values; otherwise empty."""
+        if quantity.spread is None:
+            levels = list(self.design.levels[quantity.node])
+            spelled_out = levels in (["0", "1"], ["False", "True"]) and self.is_yes_no(quantity)
+            return ["no", "yes"] if spelled_out else levels
+        if quantity.two_valued:
+            return [self.value(quantity, end) for end in (quantity.spread.low, quantity.spread.high)]
+        return []
 
     def value(self, quantity: Quantity, value: float) -> str:
-        """A numeric quantity's value, or the level with this index."""
+        """A numeric quantity's value, or the level with this index. A 0/1 column has ``no`` and ``yes``."""
         if quantity.shape == "factor":
-            return self.design.levels[quantity.node][int(value)]
+            return self.groups(quantity)[int(value)]
+        if self.is_yes_no(quantity) and value in (0, 1):
+            return "yes" if value else "no"
         return self.of(quantity.node).value(value)
 
+    def is_yes_no(self, quantity: Quantity) -> bool:
+        """Whether a quantity is 0 and 1 with no unit, or a factor whose levels are no and yes."""
+        named = self.of(quantity.node)
+        if named.unit or _KIND.search(named.label):
+            return False
+        return is_no_and_yes(self.design.levels[quantity.node]) if quantity.shape == "factor" else quantity.zero_one
+
     def setting(self, quantity: Quantity, value: float) -> str:
-        """``sex = male``."""
-        return f"{self.of(quantity.node).label} = {self.value(quantity, value)}"
+        """``sex is male``."""
+        return f"{self.of(quantity.node).text} is {self.value(quantity, value)}"
+
+    def level(self, quantity: Quantity, index: float) -> str:
+        """A level in running text: ``placebo``, or with its factor where it is only a code: ``block 2``."""
+        level = self.value(quantity, index)
+        is_code = not all(re.match(r"[^\W\d]{3}", text) for text in self.groups(quantity))
+        return f"{self.of(quantity.node).text} {level}" if is_code else level
 
 
 def changes_in(fit: Fit, name: str, lead: str = "the change in") -> str:

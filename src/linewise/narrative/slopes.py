@@ -1,33 +1,33 @@
 """Sentences for one predictor: its slope, its levels, its curve, or its slope in each group."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from linewise.core.document import Bullets, Document, Paragraph
-from linewise.core.numbers import number, p_clause, percent, short, to_precision
+from linewise.core.numbers import p_clause, to_precision
 from linewise.core.words import counted, listed
-from linewise.describe.certainty import Certainty, EventCount, certainty_of, largest_share
-from linewise.describe.effects import Contrast, Effect, Estimate
+from linewise.describe.certainty import Certainty, certainty_of
+from linewise.describe.effects import Contrast, Crossing, Effect, Estimate, Move
+from linewise.describe.probabilities import ProbabilityDifferences
 from linewise.describe.quantities import Quantity
-from linewise.describe.steps import PERIODS
+from linewise.formula.syntax import Call, Node, label
 from linewise.inference.estimates import JointTest
+from linewise.inference.prediction.scales import LOG_BASES
 from linewise.inference.result import Result
-from linewise.narrative.naming import Named, Names
-from linewise.narrative.outcome import Outcome, rounded
+from linewise.narrative.hypotheses import joint_clause
+from linewise.narrative.moves import MoveWords, move_words
+from linewise.narrative.naming import Names, capitalised, changes_in
+from linewise.narrative.no_estimate import certainty_sentences, undetermined_sentence
+from linewise.narrative.outcome import Outcome, in_points
+from linewise.narrative.rounding import rounded
 
-
-def step_text(named: Named, step: float) -> str:
-    """``5 kg``, ``10 units`` or ``1 year``."""
-    if not named.is_date:
-        return named.difference(short(step, 10), "units")
-    period = next((name for name, days in PERIODS.items() if days == step), f"{short(step, 10)} days")
-    return period if period[0].isdigit() else f"1 {period}"
-
-
-def capitalised(text: str) -> str:
-    """A clause that starts with one of our own words, as the start of a sentence."""
-    return text[:1].upper() + text[1:]
+# With more predictors than this, the adjustment is stated once and not in each sentence.
+_MOST_ADJUSTED_BY_NAME = 3
+# More comparisons than this are a list, and so are any of which one is unclear.
+_MOST_IN_A_SENTENCE = 3
+_NO_INTERVAL = "This rests on a single row or cluster, so it has no interval."
+_EXTRAPOLATES = "This extrapolates: the data do not reach here for both sides."
 
 
 @dataclass(frozen=True)
@@ -37,213 +37,262 @@ class Wording:
     result: Result
     names: Names
     outcome: Outcome
-    quantities: Sequence[Quantity]
+    quantities: Mapping[Node, Quantity]
 
     @property
     def brief(self) -> bool:
-        """Whether predictors are so many that the adjustment is stated once, and not in each sentence."""
-        return len(self.quantities) > 5
+        """Whether the adjustment is stated once for all predictors."""
+        return len(self.quantities) > _MOST_ADJUSTED_BY_NAME
 
-    def effect(self, effect: Effect, chances: Sequence[Estimate] = ()) -> Document:
-        """A paragraph, and a list where one number cannot say it. ``chances`` are differences in probability."""
+    def effect(self, effect: Effect, probabilities: ProbabilityDifferences) -> Document:
+        """A paragraph, with a list where the comparisons are many."""
         quantity, contrasts = effect.quantity, effect.contrasts
-        extras = [self._chance(c.value, chance) for c, chance in zip(contrasts, chances, strict=False)]
-        extras += [""] * (len(contrasts) - len(extras))
+        determined = [contrast for contrast in contrasts if not math.isnan(contrast.value.estimate)]
         if certainty := certainty_of(self.result, quantity):
-            told = [self._item(effect, c) for c in contrasts if not math.isnan(c.value.estimate)]
-            lead = self._certainty(quantity, certainty)
-            return (
-                (Paragraph(f"{lead} {self._list_lead(effect)}"), Bullets(tuple(told))) if told else (Paragraph(lead),)
-            )
-        if contrasts and all(math.isnan(contrast.value.estimate) for contrast in contrasts):
-            return (Paragraph(self._undetermined(quantity)),)
+            return self._comparisons(self._certainty(quantity, certainty), effect, determined, ())
+        if contrasts and not determined:
+            return (Paragraph(undetermined_sentence(self.result.fit, quantity, self._name(quantity))),)
         if len(contrasts) == 1 and not quantity.partners:
-            return (Paragraph(self._single(effect, contrasts[0]) + extras[0]),)
+            (contrast,) = contrasts
+            in_probability = (self._in_probability(contrast.value, average) for average in probabilities.each)
+            return (_paragraph(self._single(effect, contrast), *in_probability),)
         lead = self._interaction(effect) if quantity.partners else self._overall(effect)
         if not contrasts:
-            return (Paragraph(f"{lead} Its terms are in the table."),)
-        items = [self._item(effect, contrast) + extra for contrast, extra in zip(contrasts, extras, strict=True)]
-        if effect.unshown:
-            items.append(f"{counted(effect.unshown, 'more comparison')} of this kind could be made.")
-        return Paragraph(f"{lead} {self._list_lead(effect)}"), Bullets(tuple(items))
+            return (_paragraph(lead, "Its terms are in the table."),)
+        told = self._comparisons(lead, effect, contrasts, probabilities.each)
+        if probabilities.overall and probabilities.overall[1].value.std_error > 0:
+            told += (Paragraph(self._overall_probability(quantity, *probabilities.overall)),)
+        return told
+
+    def evidence(self, p_value: float) -> str:
+        """``There is evidence`` or ``There is no clear evidence``, at the model's level."""
+        return "There is evidence" if p_value <= 1 - self.result.fit.spec.level else "There is no clear evidence"
+
+    # A predictor with one number.
 
     def _single(self, effect: Effect, contrast: Contrast) -> str:
-        value, outcome = contrast.value, self.outcome
-        move, adjusted = self._move(effect, contrast), self._adjusted(effect.quantity)
-        if value.std_error > 0 and not value.clear and self.brief:
+        quantity, value, outcome = effect.quantity, contrast.value, self.outcome
+        move, adjusted = self._move(quantity, effect.move, contrast), self._adjusted(quantity)
+        if outcome.growth and value.std_error > 0 and (rise := _log_rise(effect, contrast)):
+            return self._elasticity(effect, contrast, rise)
+        if _unclear(value):
+            figures = outcome.figures(value, move.per)
+            return f"There is no clear evidence that {self._differs(quantity)}{adjusted} ({figures})."
+        sentences = [f"{capitalised(move.lead)}, {outcome.predicate} {outcome.difference(value)}{adjusted}."]
+        if math.isnan(value.std_error):
+            sentences.append(_NO_INTERVAL)
+        if effect.move == "factor":
+            sentences.append(f"The table gives this per unit of {label(quantity.variables[0])}.")
+        return " ".join(sentences)
+
+    def _elasticity(self, effect: Effect, contrast: Contrast, rise: float) -> str:
+        """The slope of one logarithm on another. The contrast adds ``rise`` to the predictor's natural logarithm."""
+        quantity, outcome = effect.quantity, self.outcome
+        adjusted = self._adjusted(quantity)
+        if isinstance(quantity.node, Call) and effect.move == "step":
+            quantity = replace(quantity, node=quantity.node.inner)
+            contrast = Contrast(1, 1.1, (), contrast.value.times(math.log(1.1) / rise))
+            rise = math.log(1.1)
+        size, low, high = rounded(contrast.value.times(outcome.growth / rise))
+        interval = f"{outcome.ci} {low} to {high}, {p_clause(contrast.value.p_value)}"
+        if _unclear(contrast.value):
             return (
-                f"{capitalised(move)}, there is no clear evidence of a difference in {outcome.subject}: the data "
-                f"leave open {outcome.left_open(value)}."
+                f"There is no clear evidence that {self._differs(quantity)}{adjusted} (elasticity {size}, {interval})."
             )
-        if value.std_error > 0 and not value.clear:
-            return (
-                f"There is no clear evidence that {outcome.subject} {self._differs(effect.quantity)}{adjusted}. "
-                f"{capitalised(move)}, the data leave open {outcome.left_open(value)}."
-            )
-        return f"{capitalised(move)}, {outcome.statement(value)}{adjusted}.{self._no_interval(value)}"
+        subject = outcome.subject.removeprefix("the change in ").removeprefix("the logarithm of ")
+        lead = self._move(quantity, "factor", contrast).lead
+        return (
+            f"The elasticity of {subject} with respect to {self._name(quantity)} is {size} ({interval}){adjusted}: "
+            f"{lead}, {outcome.predicate} {outcome.difference(contrast.value, tested=False)}."
+        )
+
+    # What opens a predictor with several comparisons.
 
     def _overall(self, effect: Effect) -> str:
         quantity, test = effect.quantity, effect.overall
-        name, subject = self._name(quantity), self.outcome.subject
-        if quantity.shape == "factor":
-            text = f"The model compares {len(self.result.fit.design.levels[quantity.node]):,} levels of {name}."
-        else:
-            text = f"The model allows a curve in {name}, so no single slope describes it."
+        name, sentences = self._name(quantity), []
+        if quantity.shape != "factor":
+            sentences.append(f"The model allows a curve in {name}, so no single slope describes it.")
+        elif test is None or not effect.contrasts:
+            sentences.append(f"The model compares {len(self.names.groups(quantity)):,} levels of {name}.")
         if test is not None:
-            text += (
-                f" There is {self._evidence(test)} that {subject} {self._differs(effect.quantity)}"
-                f"{self._adjusted(quantity)} ({self._joint(test)})."
-            )
+            sentences.append(self._tested(quantity, test, "joint test"))
         if effect.turn is not None and quantity.spread is not None:
             place, sign = effect.turn
             named = self.names.of(quantity.node)
-            near = named.amount(to_precision(place, quantity.spread.high - quantity.spread.low, 2))
-            near = named.value(round(place)) if named.is_date else near
-            text += f" The fitted curve is {'highest' if sign > 0 else 'lowest'} near {name} = {near}."
-        return text
-
-    def _interaction(self, effect: Effect) -> str:
-        quantity, test = effect.quantity, effect.interaction
-        partners = listed((self.names.of(node).label for node in quantity.partners), "or")
-        what = {"factor": "the difference between levels of", "curve": "the curve in"}.get(
-            quantity.shape, "the slope of"
-        )
-        what = f"{what} {self._name(quantity)}"
-        scale = f", as {'an' if self.outcome.kind == 'odds' else 'a'} {self.outcome.ratio_name},"
-        what += "" if self.outcome.kind == "units" else scale
-        if test is None:
-            return f"The model lets {what} depend on {partners}."
-        if test.p_value <= 1 - self.outcome.level:
-            return f"There is evidence that {what} depends on {partners} (interaction {p_clause(test.p_value)})."
-        return (
-            f"The model lets {what} depend on {partners}, but there is no clear evidence that it does "
-            f"(interaction {p_clause(test.p_value)})."
-        )
-
-    def _list_lead(self, effect: Effect) -> str:
-        quantity, first, outcome = effect.quantity, effect.contrasts[0], self.outcome
-        tail = " ".join(filter(None, (outcome.subject, outcome.verb, outcome.adverb)))
-        told = effect.overall is not None and not quantity.partners
-        adjusted = "" if told else self._adjusted(quantity)
-        if len({(contrast.start, contrast.end) for contrast in effect.contrasts}) == 1:
-            return f"{capitalised(self._move(effect, first))}{adjusted}, {tail}:"
-        if quantity.shape != "factor":
-            return f"Between these values of {self._name(quantity)}{adjusted}, {tail}:"
-        baseline = self.names.setting(quantity, 0)
-        if self.result.fit.spec.difference:
-            return f"On a switch from {baseline}, compared with no switch{adjusted}, {tail}:"
-        return f"Compared with {baseline}{adjusted}, {tail}:"
-
-    def _item(self, effect: Effect, contrast: Contrast) -> str:
-        quantity, value = effect.quantity, contrast.value
-        unclear = value.std_error > 0 and not value.clear
-        places = [f"where {listed(self.names.setting(*pair) for pair in contrast.at)}"] if contrast.at else []
-        if len({(other.start, other.end) for other in effect.contrasts}) > 1:
-            start, end = (self.names.value(quantity, x) for x in (contrast.start, contrast.end))
-            between = f"at {end} {'and' if unclear or math.isnan(value.estimate) else 'than'} at {start}"
-            places.insert(
-                0, f"for {self.names.setting(quantity, contrast.end)}" if quantity.spread is None else between
-            )
-        place = ", ".join(places)
-        if math.isnan(value.estimate):
-            return f"not determined by these data {place}."
-        caution = " This extrapolates: the data do not reach here for both sides." * contrast.beyond
-        if unclear:
-            return f"not clearly different {place}: {self.outcome.left_open(value)}.{caution}"
-        return f"{self.outcome.difference(value, place)}.{self._no_interval(value)}{caution}"
-
-    def _move(self, effect: Effect, contrast: Contrast) -> str:
-        quantity, named = effect.quantity, self.names.of(effect.quantity.node)
-        differenced = self.result.fit.spec.difference
-        if effect.move == "between":
-            start, end = (self.names.value(quantity, value) for value in (contrast.start, contrast.end))
-            if differenced:
-                return f"when {named.label} switches from {start} to {end}, compared with no switch"
-            return f"where {named.label} is {end} rather than {start}"
-        if effect.move == "factor":
-            more = f"{short(100 * (contrast.end - 1))}%"
-            if differenced:
-                return f"for each {more} more growth in {named.label} from one row to the next"
-            return f"for each doubling of {named.label}" if contrast.end == 2 else f"for each {more} more {named.label}"
-        step = step_text(named, contrast.end)
-        if differenced:
-            return f"for each {step} more change in {named.label} from one row to the next"
-        return f"for each {step} {'later in' if named.is_date else 'more'} {named.label}"
-
-    def _chance(self, value: Estimate, chance: Estimate) -> str:
-        if not (value.std_error > 0 and chance.std_error > 0):
-            return ""
-        size, low, high = rounded(chance.times(100))
-        interval = f"({self.outcome.ci} {low} to {high})"
-        if not (value.clear and chance.clear):
-            return f" The average difference in probability is {size} percentage points {interval}."
-        side = "higher"
-        if chance.estimate < 0:
-            size, side, interval = size[1:], "lower", f"({self.outcome.ci} {high[1:]} to {low[1:]} lower)"
-        return f" On average over the fitted rows, the probability is {size} percentage points {side} {interval}."
-
-    def _certainty(self, quantity: Quantity, certainty: Certainty) -> str:
-        fit, name = self.result.fit, self._name(quantity)
-        is_odds, units = self.outcome.kind == "odds", "rows" if fit.observations == fit.row_count else "observations"
-
-        def share(count: EventCount) -> str:
-            return f"{count.events:,.0f} {'of' if is_odds else 'in'} {count.trials:,.0f} {units}"
-
-        lead = (
-            f"The event, {self.outcome.event}, occurs in" if is_odds else f"The total of {self.outcome.named.label} is"
-        )
-        places = listed(f"{share(count)} where {name} = {count.level}" for count in certainty.certain)
-        ratios = listed(sorted({"infinite" if count.events else "0" for count in certainty.certain}), "or")
-        sentences = [
-            f"{lead} {places}, against {share(certainty.others)} elsewhere.",
-            f"The {self.outcome.ratio_name} there is estimated as {ratios}, so the table has no figure for it.",
-        ]
-        if test := certainty.test:
-            sentences.append(
-                f"There is {self._evidence(test)} that {self.outcome.subject} {self._differs(quantity)}"
-                f"{self._adjusted(quantity)} (likelihood-ratio test, χ²({test.df}) = {number(test.f * test.df, 3)}, "
-                f"{p_clause(test.p_value)})."
-            )
-        if test and is_odds and len(certainty.certain) == 1:
-            (count,) = certainty.certain
-            bound = largest_share(count.trials, self.outcome.level)
-            side = f"as low as {percent(1 - bound)}" if count.events else f"as high as {percent(bound)}"
-            sentences.append(f"The probability there could still be {side} (exact {self.outcome.ci}, unadjusted).")
+            span = quantity.spread.high - quantity.spread.low
+            near = named.value(round(place) if named.is_date else float(to_precision(place, span, 2).replace(",", "")))
+            sentences.append(f"The fitted curve is {'highest' if sign > 0 else 'lowest'} where {name} is about {near}.")
         return " ".join(sentences)
 
-    def _undetermined(self, quantity: Quantity) -> str:
-        kept, name = self.result.fit.kept, self._name(quantity)
-        if quantity.node in self.result.fit.design.certain:
-            return f"The levels of {name} cannot be compared: in one of them the outcome is always the same."
-        if not any(kept[plan.columns].any() for plan in quantity.plans):
-            return f"There is no estimate for {name}: it does not vary apart from the other terms (it is aliased)."
+    def _interaction(self, effect: Effect) -> str:
+        quantity, test, outcome = effect.quantity, effect.interaction, self.outcome
+        if effect.contrasts and self._already_told(quantity):
+            return ""
+        partners = listed((self.names.of(node).text for node in quantity.partners), "or")
+        claim = f"the association of {self._name(quantity)} with {outcome.subject}"
+        if outcome.multiplies:
+            claim += f", as {'an' if outcome.measure[0] in 'aeiou' else 'a'} {outcome.measure},"
+        if test is None:
+            return f"The model lets {claim} depend on {partners}."
+        claim = f"{self.evidence(test.p_value)} that {claim} depends on {partners}"
+        if effect.crossing is not None:
+            return f"{claim}. {self._crossing(effect, effect.crossing)}"
+        return f"{claim} (interaction {joint_clause(test)})."
+
+    def _already_told(self, quantity: Quantity) -> bool:
+        """Whether its one interaction is with an earlier predictor, whose paragraph has the same test."""
+        order, partner = list(self.quantities), self.quantities[quantity.partners[0]]
+        exclusive = len(quantity.partners) == len(partner.partners) == 1
+        earlier = order.index(partner.node) < order.index(quantity.node)
+        fit = self.result.fit
+        estimated = not fit.design.certain and all(fit.kept[plan.columns].all() for plan in partner.plans)
+        return exclusive and earlier and estimated
+
+    def _crossing(self, effect: Effect, crossing: Crossing) -> str:
+        """The estimate of an interaction that is one number, and what it is a difference or a ratio of."""
+        outcome, partner = self.outcome, crossing.partner
+        own = f"the {outcome.measure} {self._move(effect.quantity, effect.move, effect.contrasts[0]).per}"
+        if crossing.move == "between":
+            first, second = (self.names.setting(partner, value) for value in (crossing.start, crossing.end))
+            meaning = f"{own} where {second}, {'divided by' if outcome.multiplies else 'minus'} that where {first}"
+        else:
+            change = "is multiplied by" if outcome.multiplies else "changes by"
+            meaning = f"what {own} {change} {self._move(partner, crossing.move, crossing).lead}"
+        size, low, high = outcome.signed(crossing.value)
+        figures = f"{outcome.ci} {low} to {high}, {p_clause(crossing.value.p_value)}"
+        return f"The interaction is {size} ({figures}): this is {meaning}."
+
+    def _certainty(self, quantity: Quantity, certainty: Certainty) -> str:
+        sentences = list(certainty_sentences(self.outcome, certainty, self._name(quantity)))
+        if certainty.test is not None:
+            sentences.append(self._tested(quantity, certainty.test, "likelihood-ratio test"))
+        return " ".join(sentences)
+
+    def _tested(self, quantity: Quantity, test: JointTest, name: str) -> str:
+        claim = f"{self._differs(quantity)}{self._adjusted(quantity)}"
+        return f"{self.evidence(test.p_value)} that {claim} ({name}, {joint_clause(test)})."
+
+    # The comparisons themselves.
+
+    def _comparisons(
+        self, lead: str, effect: Effect, contrasts: Sequence[Contrast], averages: Sequence[Estimate]
+    ) -> Document:
+        if not contrasts:
+            return (Paragraph(lead),)
+        clauses = [self._clause(effect, contrast) for contrast in contrasts]
+        remarks = [self._remarks(contrast, averages[at] if averages else None) for at, contrast in enumerate(contrasts)]
+        opening = self._opening(effect)
+        all_directed = all(contrast.value.clear for contrast in contrasts)
+        if len(clauses) <= _MOST_IN_A_SENTENCE and all_directed and not any(remarks) and not effect.unshown:
+            return (_paragraph(lead, f"{opening} {listed(clauses)}."),)
+        items = [f"{clause}. {remark}".rstrip() for clause, remark in zip(clauses, remarks, strict=True)]
+        if effect.unshown:
+            items.append(f"{counted(effect.unshown, 'more comparison')} of this kind could be made.")
+        return _paragraph(lead, f"{opening}:"), Bullets(tuple(items))
+
+    def _opening(self, effect: Effect) -> str:
+        """What the comparisons have in common, up to where they part: ``Compared with placebo, pain is``."""
+        quantity = effect.quantity
+        if effect.one_move:
+            lead = capitalised(self._move(quantity, effect.move, effect.contrasts[0]).lead)
+        elif quantity.shape != "factor":
+            lead = f"Between values of {self._name(quantity)}"
+        elif self.result.fit.spec.difference:
+            lead = f"On a switch from {self.names.level(quantity, 0)}, compared with no switch"
+        else:
+            lead = f"Compared with {self.names.level(quantity, 0)}"
+        adjustment_told = effect.overall is not None and not quantity.partners
+        return f"{lead}{'' if adjustment_told else self._adjusted(quantity)}, {self.outcome.predicate}"
+
+    def _clause(self, effect: Effect, contrast: Contrast) -> str:
+        quantity, value = effect.quantity, contrast.value
+        places = []
+        if not effect.one_move and quantity.shape == "factor":
+            places.append(f"for {self.names.level(quantity, contrast.end)}")
+        elif not effect.one_move:
+            start, end = self.names.value(quantity, contrast.start), self.names.value(quantity, contrast.end)
+            directed = not (_unclear(value) or math.isnan(value.estimate))
+            places.append(f"at {end} than at {start}" if directed else f"between {start} and {end}")
+        if contrast.at:
+            places.append(f"where {listed(self.names.setting(*pair) for pair in contrast.at)}")
+        place = " ".join(places)
+        if math.isnan(value.estimate):
+            return f"not determined by these data {place}"
+        if _unclear(value):
+            return f"not clearly different {place} ({self.outcome.figures(value)})"
+        return self.outcome.difference(value, place)
+
+    def _remarks(self, contrast: Contrast, average: Estimate | None) -> str:
+        value, remarks = contrast.value, []
+        if math.isnan(value.estimate):
+            return ""
+        if math.isnan(value.std_error):
+            remarks.append(_NO_INTERVAL)
+        if average is not None:
+            remarks.append(self._in_probability(value, average))
+        if contrast.beyond:
+            remarks.append(_EXTRAPOLATES)
+        return " ".join(filter(None, remarks))
+
+    # Differences in probability.
+
+    def _in_probability(self, value: Estimate, average: Estimate) -> str:
+        """What a contrast comes to on average. It has a direction only where both intervals give one."""
+        if not (value.std_error > 0 and average.std_error > 0):
+            return ""
+        points = in_points(self.outcome)
+        if value.clear and average.clear:
+            return f"On average, the probability is {points.difference(average, tested=False)}."
+        size, low, high = points.signed(average)
+        return f"The average difference in probability is {size} ({points.ci} {low} to {high})."
+
+    def _overall_probability(self, quantity: Quantity, move: Move, contrast: Contrast) -> str:
+        points = in_points(self.outcome)
+        size, low, high = points.signed(contrast.value)
+        lead = self._move(quantity, move, contrast).lead
         return (
-            f"The data cannot tell {name} apart from a term that is aliased with it. The table's figure for {name} "
-            "comes from leaving that term out, and so takes in its share as well."
+            f"Over the whole sample, the average difference in probability {lead} is {size} "
+            f"({points.ci} {low} to {high})."
         )
+
+    # Small phrases.
+
+    def _move(self, quantity: Quantity, move: Move, ends: Contrast | Crossing) -> MoveWords:
+        return move_words(self.names, quantity, move, ends.start, ends.end, self.result.fit.spec.difference)
 
     def _adjusted(self, quantity: Quantity) -> str:
-        others = [self._name(q) for q in self.quantities if q is not quantity and q.node not in quantity.partners]
-
-        changes = "the changes in " * self.result.fit.spec.difference
-        return f", after adjusting for {changes}{listed(others)}" if others and not self.brief else ""
-
-    def _evidence(self, test: JointTest) -> str:
-        return "evidence" if test.p_value <= 1 - self.outcome.level else "no clear evidence"
-
-    def _joint(self, test: JointTest) -> str:
-        return f"joint {'test' if self.result.fit.has_dispersion else 'Wald test'}, {p_clause(test.p_value)}"
+        own = (quantity.node, *quantity.partners)
+        others = [self._name(other) for node, other in self.quantities.items() if node not in own]
+        if self.brief or not others:
+            return ""
+        return f", after adjusting for {changes_in(self.result.fit, listed(others), 'the changes in')}"
 
     def _name(self, quantity: Quantity) -> str:
-        return self.names.of(quantity.node).label
+        return self.names.of(quantity.node).text
 
     def _differs(self, quantity: Quantity) -> str:
-        verb = "differ" if self.outcome.verb == "are" else "differs"
-        changes = "changes in " * self.result.fit.spec.difference
-        return (
-            f"{verb} {'by' if quantity.shape == 'factor' and not changes else 'with'} {changes}{self._name(quantity)}"
-        )
+        name = self._name(quantity)
+        if self.result.fit.spec.difference:
+            return f"{self.outcome.differs} with changes in {name}"
+        return f"{self.outcome.differs} {'by' if self.names.groups(quantity) else 'with'} {name}"
 
-    @staticmethod
-    def _no_interval(value: Estimate) -> str:
-        return " This rests on a single row or cluster, so it has no interval." * math.isnan(value.std_error)
+
+def _log_rise(effect: Effect, contrast: Contrast) -> float:
+    """How much a contrast adds to the natural logarithm of a logged predictor; 0 for any other."""
+    node = effect.quantity.node
+    if effect.move == "factor":
+        return math.log(contrast.end)
+    # The logarithm of a ratio of columns is a quantity of its own, moved in steps.
+    if effect.move == "step" and isinstance(node, Call) and node.function != "log1p":
+        return contrast.end * LOG_BASES.get(node.function, 0.0)
+    return 0.0
+
+
+def _unclear(value: Estimate) -> bool:
+    """Whether there is an interval, and it covers no difference."""
+    return value.std_error > 0 and not value.clear
+
+
+def _paragraph(*sentences: str) -> Paragraph:
+    return Paragraph(" ".join(filter(None, sentences)))

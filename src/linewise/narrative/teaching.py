@@ -1,21 +1,20 @@
 """The analysis as a textbook sets it out, with the model's own numbers in the formulas."""
 
-import math
 from collections.abc import Iterator
 
 from linewise.core.document import Bullets, Code, Document, Element, Grid, Heading, Paragraph
-from linewise.core.numbers import UNDEFINED, correlation, number, percent, short
+from linewise.core.numbers import UNDEFINED, correlation, number, percent
+from linewise.core.words import counted
 from linewise.describe.effects import estimates_of
 from linewise.formula.syntax import label
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
 from linewise.inference.textbook import line_sums, outcome_mean
 from linewise.narrative.hypotheses import beta, coefficient_tests, whole_model_tests
-from linewise.narrative.naming import linear_predictor_name
+from linewise.narrative.naming import changes_in, linear_predictor_name
+from linewise.narrative.worked_intervals import correlation_working, interval_working, operand, worked
 
 _MOST_TERMS = 8
-# Enough for a reader's calculator to give the result shown.
-_DIGITS = 7
 
 
 def lesson(result: Result, equation: str) -> Document:
@@ -27,8 +26,10 @@ def lesson(result: Result, equation: str) -> Document:
         Heading("How the coefficients were found", 3),
         *_estimation(result),
         *_variation(result, stats),
+        *correlation_working(result, stats),
         *whole_model_tests(result, stats),
         *coefficient_tests(result),
+        *interval_working(result, stats),
         Heading("Which statistic estimates which parameter", 3),
         Paragraph("A parameter belongs to the population and is unknown. A statistic is computed from the sample."),
         _estimators(result, stats),
@@ -37,19 +38,24 @@ def lesson(result: Result, equation: str) -> Document:
 
 def _models(result: Result, equation: str) -> Iterator[Element]:
     fit, formula = result.fit, result.fit.design.formula
-    change, first = "change in " * fit.spec.difference, int(formula.intercept)
     names = fit.design.plan.names
-    terms = [f"{beta(result, at)} × {change}{names[at]}" for at in range(first, min(len(names), _MOST_TERMS))]
-    terms += ["…"] * (len(names) > _MOST_TERMS)
+    intercept = ["β₀"] if formula.intercept else []
+    shown = range(len(intercept), min(len(names), _MOST_TERMS))
+    slopes = [f"{beta(result, at)} × {changes_in(fit, names[at], 'change in')}" for at in shown]
+    if len(names) > _MOST_TERMS:
+        slopes.append("…")
+    rest = [changes_in(fit, str(offset), "change in") for offset in formula.offsets]
+    text = "The null model uses no predictor. The full model is the one that the formula asks for."
+    if fit.scatter is not None:
+        rest.append("ε")
+        text += f" The error ε is how far a row lies from the model's {fit.vocabulary.centre}."
     left = linear_predictor_name(fit)
-    has_errors = fit.scatter is not None
-    rest = [*(f"{change}{offset}" for offset in formula.offsets), *["ε"] * has_errors]
-    null, full = (" + ".join([*["β₀"] * first, *middle, *rest]) or "0" for middle in ([], terms))
-    errors = f" The error ε is how far a row lies from the model's {fit.vocabulary.centre}." if has_errors else ""
-    yield Paragraph(f"The null model uses no predictor. The full model is the one that the formula asks for.{errors}")
+    null = " + ".join([*intercept, *rest]) or "0"
+    full = " + ".join([*intercept, *slopes, *rest])
+    yield Paragraph(text)
     yield Code(f"Null: {left} = {null}\nFull: {left} = {full}")
-    if fit.sums_of_squares is not None and first and not formula.offsets:
-        mean = f"{'weighted ' * bool(fit.spec.weights)}mean, {number(outcome_mean(fit))}"
+    if fit.sums_of_squares is not None and intercept and not formula.offsets:
+        mean = f"{'weighted mean' if fit.spec.weights else 'mean'}, {number(outcome_mean(fit))}"
         yield Paragraph(f"Fitted to these data, the null model is the {mean}. The fitted full model is:")
     else:
         yield Paragraph("Fitted to these data, the full model is:")
@@ -57,73 +63,74 @@ def _models(result: Result, equation: str) -> Iterator[Element]:
 
 
 def _estimation(result: Result) -> Iterator[Element]:
-    fit, w = result.fit, "w" * bool(result.fit.spec.weights)
+    fit, formula = result.fit, result.fit.design.formula
     if fit.vocabulary.criterion is not None:
         yield Paragraph(fit.vocabulary.criterion)
         return
+    w = "w" if fit.spec.weights else ""
+    symbols = "y is a row's response, w its weight" if w else "y is a row's response"
     yield Paragraph(
-        f"Least squares picks the coefficients that make SSE = Σ{w}(y − ŷ)² as small as it can be, where y is a "
-        f"row's response{', w its weight' * bool(w)} and ŷ its fitted value."
+        f"Least squares picks the coefficients that make SSE = Σ{w}(y − ŷ)² as small as it can be, where {symbols} "
+        "and ŷ its fitted value."
     )
     sums = line_sums(fit)
     if sums is None:
-        matrix = "b = (X′WX)⁻¹ X′Wy" if w else "b = (X′X)⁻¹ X′y"
-        yield Paragraph(f"With a column of X per estimated coefficient{' and the weights in W' * bool(w)}, that gives:")
-        yield Code(matrix)
+        weights = " and the weights in W" if w else ""
+        yield Paragraph(f"With a column of X per estimated coefficient{weights}, that gives:")
+        yield Code("b = (X′WX)⁻¹ X′Wy" if w else "b = (X′X)⁻¹ X′y")
         return
-    x, y, sxx, sxy, b0, b1 = (short(v, _DIGITS) for v in (*vars(sums).values(), *result.estimates.coefficients.values))
-    changes, offset = "the change in " * fit.spec.difference, " less the offset" * bool(fit.design.formula.offsets)
-    yield Paragraph(
-        f"Here x is {changes}{fit.design.plan.names[1]}, and y is {changes}{label(fit.design.formula.outcome)}{offset}."
-    )
+    intercept, slope = result.estimates.coefficients.values
+    x, y, sxx, sxy = map(worked, (sums.x_mean, sums.y_mean, sums.sxx, sums.sxy))
+    response = f"{label(formula.outcome)} less the offset" if formula.offsets else label(formula.outcome)
+    yield Paragraph(f"Here x is {changes_in(fit, fit.design.plan.names[1])}, and y is {changes_in(fit, response)}.")
     yield Code(
-        f"mean(x) = {x}, mean(y) = {y}{', both weighted' * bool(w)}\n"
+        f"mean(x) = {x}, mean(y) = {y}{', both weighted' if w else ''}\n"
         f"Sxx = Σ{w}(x − mean(x))² = {sxx}\n"
         f"Sxy = Σ{w}(x − mean(x))(y − mean(y)) = {sxy}\n"
-        f"b₁ = Sxy / Sxx = {sxy} / {sxx} = {b1}\n"
-        f"b₀ = mean(y) − b₁ × mean(x) = {y} − {_bracketed(b1)} × {_bracketed(x)} = {b0}"
+        f"b₁ = Sxy / Sxx = {sxy} / {sxx} = {worked(slope)}\n"
+        f"b₀ = mean(y) − b₁ × mean(x) = {y} − {operand(slope)} × {operand(sums.x_mean)} = {worked(intercept)}"
     )
-    if result.model_based and not fit.exact:
-        error, s = result.coefficients["std_error"][1], math.sqrt(fit.dispersion)
-        yield Code(f"SE(b₁) = s / √Sxx = {short(s, _DIGITS)} / √{sxx} = {number(error)}")
 
 
 def _variation(result: Result, stats: Stats) -> Iterator[Element]:
-    fit = result.fit
+    fit, formula = result.fit, result.fit.design.formula
     if fit.deviance is not None:
-        null, left, gain = (
-            number(value, 6)
-            for value in (fit.deviance.null, fit.deviance.residual, fit.deviance.null - fit.deviance.residual)
-        )
+        left, null = fit.deviance
         yield Heading("Accounting for the deviance", 3)
         yield Paragraph("Deviance measures misfit, as SSE does for a line. The predictors remove a part of it.")
-        yield Code(f"null deviance − deviance = {null} − {left} = {gain}")
+        yield Code(f"null deviance − deviance = {number(null, 6)} − {number(left, 6)} = {number(null - left, 6)}")
     if stats.ss_total is None:
         return
-    ssr, sse, ssto = (short(value, _DIGITS) for value in (stats.ss_model, stats.ss_residual, stats.ss_total))
-    centre = "its mean" if fit.design.formula.intercept else "zero, as there is no intercept"
-    beyond = ", less the offset," * bool(fit.design.formula.offsets)
+    ssr, sse, ssto = map(worked, (stats.ss_model, stats.ss_residual, stats.ss_total))
+    squares = "weighted sum of squares" if fit.spec.weights else "sum of squares"
+    response = "the response, less the offset," if formula.offsets else "the response"
+    centre = "its mean" if formula.intercept else "zero, as there is no intercept"
+    df, total_df = f"{stats.df_residual:,}", f"{stats.df_residual + stats.df_model:,}"
     yield Heading("Accounting for the variation", 3)
     yield Paragraph(
-        f"SSTO is the {'weighted ' * bool(fit.spec.weights)}sum of squares of the response{beyond} about {centre}. It "
-        "splits into SSR, which the model accounts for, and SSE, which is left in the residuals."
+        f"SSTO is the {squares} of {response} about {centre}. It splits into SSR, which the model accounts for, and "
+        f"SSE, which is left in the residuals. There are n = {counted(stats.n, 'observation')} and "
+        f"p = {counted(fit.parameters, 'estimated coefficient')}."
     )
-    units = "rows" if fit.n == fit.row_count else "observations"
-    count, df, total_df = f"{stats.n:,}", f"{stats.df_residual:,}", f"{stats.df_residual + stats.df_model:,}"
-    yield Code(
-        f"SSR + SSE = SSTO\n{ssr} + {sse} = {ssto}\n"
-        f"R² = SSR / SSTO = {ssr} / {ssto} = {correlation(stats.r_squared, 3)}\n"
-        f"adjusted R² = 1 − (SSE / {df}) / (SSTO / {total_df}) = {correlation(stats.adj_r_squared, 3)}\n"
-        f"s² = SSE / (n − p) = {sse} / {df} = {number(fit.dispersion, 6)}, so s = {number(stats.sigma)}\n"
-        f"SSE / n = {sse} / {count} = {number(stats.mse, 6)}, so RMSE = {number(stats.rmse)}"
-    )
+    working = [
+        f"SSR + SSE = SSTO\n{ssr} + {sse} = {ssto}",
+        f"R² = SSR / SSTO = {ssr} / {ssto} = {correlation(stats.r_squared, 3)}",
+        f"adjusted R² = 1 − (SSE / {df}) / (SSTO / {total_df}) = {correlation(stats.adj_r_squared, 3)}",
+        f"MSE = s² = SSE / (n − p) = {sse} / {df} = {number(fit.dispersion, 6)}, so s = {number(stats.sigma)}",
+        f"SSE / n = {sse} / {stats.n:,} = {number(stats.mse, 6)}, so RMSE = {number(stats.rmse)}",
+    ]
+    if (sums := line_sums(fit)) and result.model_based and not fit.exact:
+        error = result.estimates.coefficients.errors[1]
+        working.append(f"SE(b₁) = s / √Sxx = {worked(stats.sigma)} / √{worked(sums.sxx)} = {number(error)}")
+    yield Code("\n".join(working))
     yield Bullets(
         (
             f"R² is the share of the variation that is accounted for: {percent(stats.r_squared)}. Adjusted R² charges "
             "for each coefficient, so that models of different sizes can be compared. It is not a share.",
-            f"s is the residual standard error, with n = {count} {units} and p = {fit.parameters:,} estimated "
-            f"coefficient{'s' * (fit.parameters > 1)}. Books call either s² or SSE / n the MSE; "
-            "linewise keeps that name for SSE / n.",
+            "The MSE of a textbook, and of the ANOVA table, is SSE over its degrees of freedom, n − p. It estimates "
+            "the errors' variance σ², and its root s is the residual standard error.",
+            "SSE / n is the plain mean of the squared residuals, and is a little smaller. Work on prediction calls "
+            "that the MSE, and its root the RMSE. So do the statistics mse and rmse of a linewise model.",
         )
     )
 
@@ -131,9 +138,8 @@ def _variation(result: Result, stats: Stats) -> Iterator[Element]:
 def _estimators(result: Result, stats: Stats) -> Grid:
     fit, rows = result.fit, []
     for at, value in enumerate(estimates_of(result.coefficients)[:_MOST_TERMS]):
-        name = (
-            "the intercept" if at < fit.design.formula.intercept else f"the coefficient of {fit.design.plan.names[at]}"
-        )
+        is_intercept = at == 0 and fit.design.formula.intercept
+        name = "the intercept" if is_intercept else f"the coefficient of {fit.design.plan.names[at]}"
         rows.append((beta(result, at, "b"), number(value.estimate), f"{beta(result, at)}, {name}"))
     if fit.sums_of_squares is not None:
         at_one = " at a weight of 1" if fit.design.weight_kind == "precision" else ""
@@ -143,7 +149,3 @@ def _estimators(result: Result, stats: Stats) -> Grid:
     if fit.scatter is not None:
         rows.append(("residual e = y − ŷ", UNDEFINED, "a row's error ε"))
     return Grid(("Statistic", "Value", "Estimates"), tuple(rows), "lrl")
-
-
-def _bracketed(text: str) -> str:
-    return f"({text})" if text.startswith("-") else text

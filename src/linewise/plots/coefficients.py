@@ -14,7 +14,7 @@ from linewise.describe.terms import coefficients_of
 from linewise.design.plan import INTERCEPT
 from linewise.estimators.links import IDENTITY
 from linewise.narrative.labels import INTERACTION_NOTE, coefficient_label, estimate_name
-from linewise.narrative.outcome import rounded
+from linewise.narrative.rounding import rounded
 from linewise.plots.marks import number_ticks
 from linewise.plots.panels import WIDE, Panel, Sheet
 from linewise.plots.style import BLUE, INK, fitted_text, name_axes
@@ -34,7 +34,7 @@ def coefficients_sheet(subject: Subject, per: Any = None) -> Sheet:
     labelled = ((*coefficient_label(subject.names, c, steps), c.value) for c in chosen[:MOST_ROWS])
     rows = [(text, value.times(multiple)) for text, multiple, value in labelled]
     rows = rows or [(INTERCEPT, estimates_of(result.coefficients)[0])]
-    is_ratio, name = result.fit.link.ratio is not None and bool(every), estimate_name(result.fit)
+    is_ratio, name = result.fit.link.ratio is not None and bool(every), estimate_name(result)
     if is_ratio:
         rows, across = [(text, value.ratio()) for text, value in rows], f"{name}, log scale"
     else:

@@ -74,7 +74,7 @@ class FitPanel:
             number_ticks(ax.xaxis, self.log_x, self.across.is_date)
         is_date = self.subject.names.of(fit.design.formula.outcome).is_date and not fit.spec.difference
         number_ticks(ax.yaxis, self.log_y, is_date)
-        if self.subject.outcome.kind == "odds":
+        if self.subject.outcome.is_probability:
             ax.set_ylim(-0.02 * ax.get_ylim()[1], min(1.02, ax.get_ylim()[1]))
             ax.yaxis.set_major_formatter(PercentFormatter(1))
         up = self.up + ", adjusted" * self.adjusted + ", log scale" * self.log_y
@@ -89,17 +89,10 @@ class FitPanel:
     @property
     def up(self) -> str:
         """The name of the vertical axis."""
-        fit, outcome = self.subject.result.fit, self.subject.outcome
-        if outcome.kind == "odds":
-            return f"Probability of {outcome.event}"
-        if outcome.kind == "rate":
-            if outcome.per_exposure:
-                return outcome.subject.removeprefix("the rate of ")
-            return outcome.named.title + " at an offset of 0" * bool(fit.design.formula.offsets)
-        scale = outcome_scale(fit)
-        if scale is not None and self.log_y:
-            return self.subject.names.columns[scale.column].title
-        return "Change in " * fit.spec.difference + self.subject.names.of(fit.design.formula.outcome).title
+        outcome = self.subject.outcome
+        if outcome.multiplies and self.subject.result.fit.link is IDENTITY and not self.log_y:
+            return self.subject.names.of(self.subject.result.fit.design.formula.outcome).title
+        return outcome.axis
 
     def shown(self, values: Floats) -> Floats:
         """Values of the model's outcome as the vertical axis has them."""
@@ -237,7 +230,7 @@ def _caption(subject: Subject, panels: Sequence[FitPanel]) -> str:
     if not (fit.kept.all() or fit.design.certain):
         text += " An aliased term moves with those that it follows from."
     if any(panel.cut.binned for panel in panels):
-        what = "share of events" if subject.outcome.kind == "odds" else "rate"
+        what = "share of events" if subject.outcome.event else "rate"
         return text + f" Each point is the observed {what} in a group of rows{', adjusted to those values' * several}."
     text += " Points are partial residuals: the data, adjusted to those values." * several
     return text + subject.size_note

@@ -46,7 +46,7 @@ def null_sheet(subject: Subject) -> Sheet:
 
 
 def _draw(subject: Subject, frame: FitPanel, x: Floats, fitted: Floats, title: str, ax: Axes) -> None:
-    view = subject.shown.view
+    fit, view = subject.result.fit, subject.shown.view
     y, fitted, order = frame.shown(view.rows.block.y), frame.shown(fitted), np.argsort(x)
     ax.set(xscale="log" if frame.log_x else "linear", yscale="log" if frame.log_y else "linear")
     if len(x) <= _MOST_SEGMENTS:
@@ -60,6 +60,6 @@ def _draw(subject: Subject, frame: FitPanel, x: Floats, fitted: Floats, title: s
     ax.update_datalim([(x[0], value) for value in frame.shown(np.array([view.fitted.min(), view.fitted.max()]))])
     ax.autoscale_view()
     frame.frame(ax)
-    if scattered and subject.outcome.kind == "rate":
+    if scattered and fit.outcome == "count":
         ax.set_ylabel(subject.outcome.named.title)
     entitle(ax, title)

@@ -30,7 +30,7 @@ class Subject:
     @lazy
     def outcome(self) -> Outcome:
         """How the outcome is spoken of."""
-        return outcome_of(self.result.fit, self.names)
+        return outcome_of(self.result, self.names)
 
     @lazy
     def quantities(self) -> dict[Node, Quantity]:

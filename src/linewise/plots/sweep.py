@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 
 from linewise.core.arrays import Floats
 from linewise.core.numbers import number
-from linewise.describe.effects import Estimate, checked_steps, estimates_of, step_of
+from linewise.describe.effects import Estimate, estimates_of
 from linewise.describe.slices import Line
+from linewise.describe.steps import steps_of
 from linewise.describe.terms import coefficients_of
 from linewise.design.plan import INTERCEPT
 from linewise.inference.sweep import Swept, swept
@@ -127,9 +128,7 @@ def _fans(subject: Subject, fits: Swept, predictors: Any) -> list[_Fan]:
 
 
 def _traces(subject: Subject, fits: Swept, per: Any) -> list[_Trace]:
-    result, quantities = subject.result, subject.quantities
-    steps = {node: step_of(result, q) for node, q in quantities.items() if q.shape == "line"}
-    steps |= checked_steps(per, quantities)
+    steps = steps_of(subject.result, per)
     traces = []
     for kindred in zip(*map(coefficients_of, fits.results.values()), strict=True):
         name, multiple = coefficient_label(subject.names, kindred[0], steps)

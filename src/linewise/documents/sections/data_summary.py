@@ -29,7 +29,7 @@ def data_summary(result: Result, dialect: Dialect, data_name: str | None) -> Ite
         share = f"{share} ({percent(events / trials)})"
         if fit.design.weight_kind == "sampling":
             share = f"{percent(events / trials)} of the weighted rows"
-        text += f" The event, {outcome_of(fit, names).event}, occurs in {share}."
+        text += f" The event, {outcome_of(result, names).event}, occurs in {share}."
     yield Paragraph(text)
     if result.notices:
         yield Bullets(tuple(notice.spell(dialect) for notice in result.notices))

@@ -3,26 +3,22 @@
 import math
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Bullets, Code, Document, Grid, Heading
-from linewise.core.numbers import correlation, interval, level_percent, number, p_clause, percent, short, to_precision
+from linewise.core.numbers import correlation, interval, level_percent, number, percent, to_precision
 from linewise.core.tables import records
 from linewise.core.words import counted, listed
 from linewise.design.levels import factor_inner
 from linewise.documents.sections.tables import coefficient_grid
 from linewise.formula.syntax import label
-from linewise.inference.geometry import coefficient_precision
 from linewise.inference.importance import ratios
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
+from linewise.narrative.equation import equation
+from linewise.narrative.hypotheses import whole_model_test
 from linewise.narrative.labels import estimate_name
-from linewise.narrative.naming import linear_predictor_name
+from linewise.narrative.naming import changes_in
 from linewise.narrative.weights import size_phrase, weights_notice
-
-MOST_EQUATION_TERMS = 30
-_LINE = 96
 
 
 def printout(result: Result, dialect: Dialect = "python") -> Document:
@@ -54,43 +50,25 @@ def model_name(result: Result) -> str:
     return f"{title} of changes" if result.fit.spec.difference else title
 
 
-def equation(result: Result) -> str:
-    """The fitted equation, with enough digits that working it by hand gives the model's predictions."""
-    fit, design = result.fit, result.fit.design
-    change = "change in " if fit.spec.difference else ""
-    values, precision = result.estimates.coefficients.values, coefficient_precision(fit)
-    parts = []
-    for at in np.flatnonzero(fit.kept)[:MOST_EQUATION_TERMS]:
-        value = float(values[at])
-        text = to_precision(abs(value), float(precision[at]), 4)
-        name = "" if at == 0 and design.formula.intercept else f" × {change}{design.plan.names[at]}"
-        parts.append(f"{'-' if value < 0 else '+'} {text}{name}")
-    parts[0] = parts[0].removeprefix("+ ").replace("- ", "-", parts[0].startswith("- "))
-    if fit.rank > MOST_EQUATION_TERMS:
-        parts.append(f"+ {counted(fit.rank - MOST_EQUATION_TERMS, 'more term')}")
-    certain = [f"{label(factor_inner(node))} = {level}" for node, levels in design.certain.items() for level in levels]
-    exceptions = [f"(except where {listed(certain, 'or', most=4)})"] if certain else []
-    lines = [f"{linear_predictor_name(fit)} ="]
-    for part in (*parts, *(f"+ {change}{offset}" for offset in design.formula.offsets), *exceptions):
-        if len(lines[-1]) + len(part) >= _LINE:
-            lines.append("   ")
-        lines[-1] += f" {part}"
-    return "\n".join(lines)
-
-
 def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
     """How many rows were fitted, how well, and the test of the whole model."""
     fit = result.fit
-    outcome = ("the changes in " if fit.spec.difference else "") + label(fit.design.formula.outcome)
-    leaving = f", leaving {counted(stats.df_residual, 'degree')} of freedom"
-    yield f"Fitted to {size_phrase(fit)}{'' if fit.predictor.counted and fit.n != fit.observations else leaving}."
+    formula = fit.design.formula
+    outcome = changes_in(fit, label(formula.outcome), "the changes in")
+    # Degrees of freedom that are counted from rows would puzzle beside a count of people.
+    if fit.predictor.counted and fit.n != fit.observations:
+        yield f"Fitted to {size_phrase(fit)}."
+    else:
+        yield f"Fitted to {size_phrase(fit)}, leaving {counted(stats.df_residual, 'degree')} of freedom."
     if stats.r_squared is not None and stats.df_model:
-        about = "" if fit.design.formula.intercept else " about zero, as there is no intercept"
-        about += ", beyond the offset" if fit.design.formula.offsets else ""
+        variation = f"{'weighted variation' if fit.spec.weights else 'variation'} in {outcome}"
+        if not formula.intercept:
+            variation += " about zero, as there is no intercept"
+        if formula.offsets:
+            variation += ", beyond the offset"
         yield (
             f"R² = {correlation(stats.r_squared, 3)} (adjusted {correlation(stats.adj_r_squared, 3)}): the model "
-            "accounts for "
-            f"{percent(stats.r_squared)} of the {'weighted ' * bool(fit.spec.weights)}variation in {outcome}{about}."
+            f"accounts for {percent(stats.r_squared)} of the {variation}."
         )
     if stats.sigma:
         meaning = (
@@ -101,19 +79,8 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
         aic = "" if stats.aic is None else f" AIC = {number(stats.aic, 5)}."
         deviance, null = number(stats.deviance, 5), number(stats.null_deviance, 5)
         yield f"Deviance = {deviance}, against {null} with no predictors.{aic}"
-    if stats.f is not None:
-        df = stats.df_model - fit.infinite
-        test = (
-            f"F({df:,}, {short(stats.f_df, 3)}) = {number(stats.f)}"
-            if stats.f_df
-            else f"Wald χ²({df:,}) = {number(stats.f * df)}"
-        )
-        yield f"Test of the whole model against no predictors: {test}, {p_clause(stats.f_p)}."
-    elif fit.deviance is not None and stats.lr_p is not None and result.model_based:
-        yield (
-            f"Test of the whole model against no predictors: likelihood-ratio χ²({stats.df_model:,}) = "
-            f"{number(stats.lr)}, {p_clause(stats.lr_p)}."
-        )
+    if test := whole_model_test(result, stats):
+        yield f"Test of the whole model against no predictors: {test[0]}."
 
 
 def errors_phrase(result: Result) -> str:
@@ -144,14 +111,14 @@ def assumed(result: Result, dialect: Dialect) -> Iterator[str]:
         baselines = listed(
             (f"{label(factor_inner(factor))} = {design.levels[factor][0]}" for factor in compared), most=50
         )
-        yield f"Levels are compared with the baseline{'s' * (len(compared) > 1)} {baselines}."
+        yield f"Levels are compared with the {'baseline' if len(compared) == 1 else 'baselines'} {baselines}."
 
 
 def _ratios(result: Result) -> Document:
     table = ratios(result)
     if table is None or not table["term"]:
         return ()
-    name = estimate_name(result.fit)
+    name = estimate_name(result)
     rows = []
     for row in records(table):
         error = row["ratio"] and row["ci_low"] and (row["ratio"] - row["ci_low"]) / 2

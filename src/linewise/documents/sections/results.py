@@ -6,7 +6,7 @@ from functools import partial
 
 from linewise.core.advice import Dialect
 from linewise.core.document import Bullets, Document, Grid, Heading, Paragraph
-from linewise.core.numbers import UNDEFINED, correlation, exact, level_percent, number, p_clause, short
+from linewise.core.numbers import UNDEFINED, correlation, exact, level_percent, number
 from linewise.core.tables import records
 from linewise.core.words import counted, listed
 from linewise.documents.sections.printout import errors_phrase, notes
@@ -18,13 +18,7 @@ from linewise.inference.hypotheses.constraints import ConstraintTests
 from linewise.inference.prediction.scales import outcome_scale
 from linewise.inference.resampling.validation import Validated
 from linewise.inference.result import Result
-
-
-def joint_clause(test: JointTest) -> str:
-    """A joint test as ``F(2, 40) = 3.1, p = 0.056``, or as a chi-square."""
-    if test.df_residual == math.inf:
-        return f"χ²({test.df:,}) = {number(test.f * test.df)}, {p_clause(test.p_value)}"
-    return f"F({test.df:,}, {short(test.df_residual, 3)}) = {number(test.f)}, {p_clause(test.p_value)}"
+from linewise.narrative.hypotheses import joint_clause
 
 
 def constraints_document(result: Result, tests: ConstraintTests) -> Document:

@@ -7,6 +7,7 @@ from linewise.core.document import Grid
 from linewise.core.errors import LinewiseError
 from linewise.core.words import counted
 from linewise.describe.quantities import quantities_of
+from linewise.describe.steps import steps_of
 from linewise.describe.terms import unadjusted
 from linewise.documents.sections.publication import notes
 from linewise.documents.sections.publication.cells import bracketed, row_cells
@@ -16,7 +17,6 @@ from linewise.documents.sections.publication.model import (
     row_label,
     shown_model,
     shown_terms,
-    steps_of,
 )
 from linewise.documents.sections.publication.rows import Column, chosen_rows, values_in
 from linewise.documents.sections.publication.style import TableStyle

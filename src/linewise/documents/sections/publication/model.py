@@ -2,12 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from linewise.core.numbers import level_percent
 from linewise.core.tables import records
-from linewise.describe.effects import checked_steps, estimates_of, step_of
-from linewise.describe.quantities import quantities_of
+from linewise.describe.effects import estimates_of
 from linewise.documents.sections.printout import model_name
 from linewise.documents.sections.publication.rows import Column, flattened, values_in
 from linewise.documents.sections.publication.style import TableStyle
@@ -17,19 +15,6 @@ from linewise.inference.result import Result
 from linewise.narrative.labels import TableRow, estimate_name, table_rows, variable_label
 from linewise.narrative.naming import Names
 from linewise.narrative.outcome import outcome_of
-
-
-def steps_of(result: Result, per: Any) -> dict[Node, float]:
-    """TEMPORARY"""
-    quantities = quantities_of(result)
-    steps = {}
-    for quantity in quantities.values():
-        tiny = abs(result.estimates.coefficients.values[quantity.plans[0].columns.start]) < 1e-4
-        if quantity.shape == "line" and (result.fit.link.ratio or tiny):
-            steps[quantity.node] = step_of(result, quantity)
-    steps = {node: step for node, step in steps.items() if step > 100 or (step < 0.1 and result.fit.link.ratio)}
-    steps |= checked_steps(per, quantities)
-    return {node: steps.get(node, 1.0) for node, quantity in quantities.items() if quantity.shape == "line"}
 
 
 @dataclass(frozen=True)
@@ -47,12 +32,12 @@ class ShownModel:
         fit = self.result.fit
         node = fit.design.formula.outcome
         title = self.names.of(node).title if isinstance(node, Name) else variable_label(self.names, node)
-        return outcome_of(fit, self.names).event or title
+        return outcome_of(self.result, self.names).event or title
 
     @property
     def estimate_name(self) -> str:
         """What the estimates are."""
-        name = estimate_name(self.result.fit)
+        name = estimate_name(self.result)
         return f"Log {name.lower()}" if self.result.fit.link.ratio and not self.column.ratio else name
 
     @property

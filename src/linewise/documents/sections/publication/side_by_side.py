@@ -10,8 +10,8 @@ from linewise.core.errors import OptionError
 from linewise.core.numbers import fixed, level_percent
 from linewise.core.tables import records
 from linewise.core.words import listed
-from linewise.describe.effects import checked_steps
 from linewise.describe.quantities import quantities_of
+from linewise.describe.steps import checked_steps, steps_of
 from linewise.documents.sections.printout import model_name
 from linewise.documents.sections.publication import notes
 from linewise.documents.sections.publication.cells import bracketed, row_cells
@@ -21,11 +21,10 @@ from linewise.documents.sections.publication.model import (
     row_label,
     shown_model,
     shown_terms,
-    steps_of,
 )
 from linewise.documents.sections.publication.rows import chosen_rows, flattened
 from linewise.documents.sections.publication.style import TableStyle, per_model
-from linewise.formula.syntax import Node
+from linewise.formula.syntax import Node, label
 from linewise.inference.hypotheses.comparison import Compared
 from linewise.inference.result import Result
 from linewise.narrative.labels import TableRow
@@ -82,9 +81,13 @@ def _shared_names(results: Sequence[Result]) -> list[Names]:
 
 def _shared_steps(results: Sequence[Result], per: Any) -> list[dict[Node, float]]:
     """Each model's steps. A predictor has the same in all: the user's, or else that of the first model."""
-    own = [steps_of(result, None) for result in results]
+    quantities = [quantities_of(result) for result in results]
+    given = checked_steps(per, {node: quantity for own in quantities for node, quantity in own.items()})
+    own = [
+        steps_of(result, {label(node): step for node, step in given.items() if node in present})
+        for result, present in zip(results, quantities, strict=True)
+    ]
     shared = {node: step for steps in reversed(own) for node, step in steps.items()}
-    shared |= checked_steps(per, {node: q for result in results for node, q in quantities_of(result).items()})
     return [{node: shared[node] for node in steps} for steps in own]
 
 

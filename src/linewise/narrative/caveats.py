@@ -1,0 +1,46 @@
+"""What a reader must know to take the sentences of an explanation rightly."""
+
+from collections.abc import Iterator, Sequence
+
+from linewise.core.words import counted, listed
+from linewise.describe.effects import Effect
+from linewise.inference.result import Result
+from linewise.narrative.slopes import Wording
+
+# From this many comparisons on, a chance finding among them is likely enough to be worth a warning.
+_MANY_COMPARISONS = 6
+
+
+def caveat_sentences(wording: Wording, effects: Sequence[Effect], averaged: int) -> Iterator[str]:
+    """``averaged`` is how many rows the differences in probability are averaged over."""
+    fit = wording.result.fit
+    if wording.outcome.caveat:
+        yield wording.outcome.caveat
+    if fit.spec.where:
+        rules = listed(f"{name} is {listed(values, 'or')}" for name, values in fit.spec.where.items())
+        yield f"All of this describes only the rows where {rules}."
+    if fit.spec.exclude:
+        yield f"The fit leaves out {counted(len(fit.spec.exclude), 'row')}."
+    if 0 < averaged < fit.row_count:
+        yield f"Differences in probability are averaged over a sample of {averaged:,} rows."
+    if fit.design.weight_kind in ("precision", "sampling"):
+        yield f"Rows count in proportion to their weight, {fit.spec.weights}."
+    if fit.exact:
+        return
+    if wording.result.covariance.kind != "classical":
+        yield f"Intervals and p-values allow for {_allowance(wording.result)}."
+    comparisons = sum(len(effect.contrasts) for effect in effects)
+    if comparisons >= _MANY_COMPARISONS:
+        yield "The intervals are not adjusted for their number, so some may show a difference by chance."
+    if effects:
+        names = [wording.names.of(node).text for node in wording.quantities]
+        cause = listed(names, "or") if len(names) < 3 else "any predictor"
+        yield f"These are associations: the fit alone does not show that {cause} causes the differences."
+
+
+def _allowance(result: Result) -> str:
+    if result.covariance.clusters:
+        return f"related rows within each {result.fit.spec.cluster} ({counted(result.covariance.clusters, 'cluster')})"
+    if result.covariance.kind == "hac":
+        return "unequal variance, and for correlation between neighbouring rows"
+    return "unequal variance" if result.fit.has_dispersion else "a variance other than the model's own"

@@ -1,0 +1,55 @@
+"""Words for the change in a predictor that an estimate is given for."""
+
+from dataclasses import dataclass
+
+from linewise.core.numbers import short
+from linewise.describe.effects import Move
+from linewise.describe.quantities import Quantity
+from linewise.formula.syntax import Call
+from linewise.narrative.naming import Names, step_text
+
+
+@dataclass(frozen=True)
+class MoveWords:
+    """``lead`` opens a sentence (``for each additional year of age``), and ``per`` follows a number (``per year``)."""
+
+    lead: str
+    per: str
+
+
+def move_words(names: Names, quantity: Quantity, move: Move, start: float, end: float, differenced: bool) -> MoveWords:
+    """The words for one move. In a ``differenced`` fit it is a change from one row to the next."""
+    named = names.of(quantity.node)
+    name = named.text
+    if move == "between":
+        first, second = names.value(quantity, start), names.value(quantity, end)
+        if differenced:
+            lead = f"when {name} switches from {first} to {second}, compared with no switch"
+            return MoveWords(lead, f"on a switch from {first} to {second}")
+        if names.is_yes_no(quantity):
+            return MoveWords(f"for {name} (yes vs no)", "for yes vs no")
+        # A second "where" would follow, for the partner.
+        if quantity.partners:
+            return MoveWords(f"for {name} ({second} vs {first})", f"for {second} vs {first}")
+        return MoveWords(f"where {name} is {second} rather than {first}", f"for {second} vs {first}")
+    if move == "factor":
+        percentage = f"{short(100 * (end - 1))}%"
+        if differenced:
+            lead = f"for each additional {percentage} of growth in {name} from one row to the next"
+            return MoveWords(lead, f"per {percentage} of growth")
+        if end == 2:
+            return MoveWords(f"for each doubling of {name}", "per doubling")
+        return MoveWords(f"for each {percentage} increase in {name}", f"per {percentage} increase")
+    step = step_text(named, end)
+    if differenced:
+        return MoveWords(f"for each additional {step} of change in {name} from one row to the next", f"per {step}")
+    if _is_standard_deviation(quantity, end):
+        size = named.difference(short(end, 3), "units")
+        return MoveWords(f"for each additional standard deviation ({size}) of {name}", "per standard deviation")
+    return MoveWords(f"for each {'successive' if named.is_date else 'additional'} {step} of {name}", f"per {step}")
+
+
+def _is_standard_deviation(quantity: Quantity, step: float) -> bool:
+    variable = quantity.variables[0]
+    is_scaled = isinstance(variable, Call) and variable.function == "scale"
+    return is_scaled and quantity.spread is not None and abs(step / quantity.spread.sd - 1) < 1e-6
