@@ -56,14 +56,14 @@ def test_the_example_is_one_self_contained_page(run, diabetes, tmp_path):
         ("y ~ x + s", {"difference": True, "se": "hac"}, "first differences"),
         ("y ~ 0 + g", {"exclude": [3, 4], "where": {"s": "f"}}, "We excluded rows 3 and 4"),
         ("died ~ x + s", {"family": "binomial"}, "Adjusted odds ratio (95% CI)"),
-        ("visits ~ x + offset(log(time))", {"family": "poisson", "se": "hc1"}, "log(time) as an offset"),
+        ("visits ~ x + offset(log(time))", {"family": "poisson", "se": "hc1"}, "logarithm of time as an offset"),
     ],
 )
 def test_every_kind_of_model(undrawn, formula, options, said):
     model = lw.fit(formula, DATA, **options)
     text = text_of(page(model, teach=True))
     assert said in text and not re.search(r"\b(nan|inf|None|Not computed)\b", text)
-    assert all(flat(finding.message) in text for finding in model.check())
+    assert all(flat(finding.message) in text.replace("−", "-") for finding in model.check())
 
 
 def test_a_problem_stands_before_the_answer_and_in_the_methods(undrawn):

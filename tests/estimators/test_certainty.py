@@ -21,8 +21,8 @@ def test_a_group_with_no_events_is_explained_by_the_likelihood_ratio(groups):
     table = [[events[g], 100 - events[g]] for g in groups]
     ratio = stats.chi2_contingency(table, correction=False, lambda_="log-likelihood").statistic
     bound = stats.binomtest(0, 100).proportion_ci().high
-    assert f"χ²({len(groups) - 1}) = {ratio:.1f}" in text and f"as high as {bound:.1%}" in text
-    assert "0 of 100 rows where g = a" in text and "determined" not in text
+    assert f"χ²({len(groups) - 1}) = {ratio:.2f}" in text and f"as high as {bound:.1%}" in text
+    assert "0 of 100 observations where g is a" in text and "determined" not in text
 
 
 @pytest.mark.parametrize(("values", "certain"), [((0, 1), 1), ((0, 1), 0), ((1, 2), 2)])

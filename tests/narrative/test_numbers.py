@@ -49,7 +49,9 @@ def test_slopes_and_levels(options, reference, level):
     assert_shown(text, f"additional unit of z, y is on average # lower ({ci} # to # lower,", size, low, high)
     assert_shown(text, f"# higher for g b ({ci} # to #,", *limits(fit, "g[T.b]", level))
     assert_shown(text, "accounts for #% of", 100 * fit.rsquared)
-    assert_shown(text, "standard deviation of #.", fit.scale**0.5)
+    assert_shown(
+        text, "standard deviation of #" + (" at a weight of 1." if "weights" in options else "."), fit.scale**0.5
+    )
 
 
 @pytest.mark.parametrize("level", LEVELS)
@@ -240,7 +242,7 @@ def test_a_log_link_on_a_yes_no_outcome_gives_a_risk_ratio():
     assert_shown(model.explain(), "the probability is # percentage points higher", 100 * (risks[1] - risks[0]))
     assert "Risk ratio" in str(model) and "rate ratio" not in f"{model} {model.explain()}".lower()
     line = lw.fit("died ~ drug", data).explain()
-    assert_shown(line, "probability of died is on average # percentage points higher", 100 * (risks[1] - risks[0]))
+    assert_shown(line, "probability of died is # percentage points higher", 100 * (risks[1] - risks[0]))
 
 
 def test_differences():

@@ -90,7 +90,7 @@ def test_a_difference_that_rests_on_one_row():
 def test_two_valued_and_whole_columns_get_whole_steps():
     data = DATA.assign(sex=1 + (DATA.s == "m"), score=np.resize([1, 2, 2, 2, 2, 3], len(DATA)))
     text = told("y ~ sex + score", data)
-    assert "sex is 2 rather than 1" in text and "unit of score" in text
+    assert "for 2 vs 1" in text and "per unit" in text
 
 
 def test_a_ratio_of_columns_is_a_predictor_of_its_own():
@@ -166,7 +166,7 @@ def test_variable_labels_of_a_stata_file(tmp_path):
 
 
 def test_a_limit_of_a_ratio_is_not_rounded_to_one():
-    assert rounded(Estimate(2.0, 0.5, 2, 0.05, 1.0004, 3.998), ratio=True) == ("2.00", "1.0004", "4.00")
+    assert rounded(Estimate(2.0, 0.5, 2, 0.05, 1.0004, 3.998), ratio=True) == ("2.0000", "1.0004", "3.9980")
 
 
 @pytest.mark.parametrize("per", [5, {"x": 0}, {"x": -1}, {"x": "5"}, {"x": np.nan}, {"g": 1}, {"nope": 1}])

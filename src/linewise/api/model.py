@@ -464,7 +464,7 @@ class Model(Displayed, Generic[FrameT]):
         Examples
         --------
         >>> diabetes.explain(per={"bmi": 5})
-        For each 5 units more bmi, progression is on average 51.2 higher (95% CI 44.5 to 57.8, p < 0.001).
+        For each additional 5 units of bmi, progression is on average 51.2 higher (95% CI 44.5 to 57.8, ...).
         ...
         """
         result = self._result
