@@ -83,6 +83,7 @@ if __name__ == "__main__":
                 "fit --no-checks": ["fit", path, FORMULA, "--no-checks"],
                 "fit": ["fit", path, FORMULA],
                 "fit --se hc3 --save": ["fit", path, FORMULA, "--se", "hc3", "--no-checks", "--save", saved],
+                "fit --method quantile": ["fit", path, FORMULA, "--method", "quantile", "--no-checks"],
                 "validate": ["validate", path, FORMULA],
                 "explore": ["explore", path],
                 "predict": ["predict", saved, path, "-o", Path(folder, "out.parquet")],

@@ -85,12 +85,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", nargs="?", choices=SUITES, default="rows")
     parser.add_argument("--samples", type=int, default=2000)
+    parser.add_argument("--sizes", type=int, nargs="+", help="rows, or clusters")
     parser.add_argument("--seed", type=int)
     arguments = parser.parse_args()
     makers, sizes, quantiles = SUITES[arguments.suite]
     rng = np.random.default_rng(arguments.seed)
     print(f"{'quantile':>20}", *(f"{quantile:5}" for quantile in quantiles))
-    for size in sizes:
+    for size in arguments.sizes or sizes:
         for name, make in makers.items():
             shares = (coverage(make, size, quantile, arguments.samples, rng) for quantile in quantiles)
             print(f"{name:>14}{size:6}", *(f"{share:5.1f}" for share in shares), flush=True)

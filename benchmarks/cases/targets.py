@@ -213,6 +213,19 @@ def scikit_learn(rng, folder):
     )
 
 
+def median(rng, folder):
+    data, formula = numbers(rng, about(rng, 2e5), 10)
+    frame = pd.DataFrame(data)
+    yield Case(
+        "Median regression, 200k × 10",
+        lambda: lw.fit(formula, frame, method="quantile").coefficients["estimate"][1:],
+        "statsmodels QuantReg (approximate)",
+        lambda: smf.quantreg(formula, frame).fit().params[1:],
+        5,
+        1e-3,
+    )
+
+
 GROUPS = (
     one_predictor,
     several_predictors,
@@ -220,6 +233,7 @@ GROUPS = (
     small,
     process,
     robust,
+    median,
     influence,
     bootstrap,
     groups,

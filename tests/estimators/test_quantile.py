@@ -1,5 +1,7 @@
 """Quantile regression against quantreg, linear programming, and its own invariants."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -234,3 +236,9 @@ def test_the_figure_draws_each_quantiles_own_fit():
     quantiles, slopes = trace.lines[1].get_data()
     assert len(quantiles) == 20
     close(slopes, [fit("y ~ x", frame, quantile).coefficients["estimate"][1] for quantile in quantiles])
+
+
+def test_the_sensitivity_table_has_only_fits_of_the_quantile():
+    text = str(fit("y ~ x", mixed(40), 0.7).check().sensitivity)
+    assert "bootstrap" in text
+    assert not re.search("Huber|classical|HC3|Cook|least.squares", text)

@@ -85,11 +85,12 @@ class _FirstFit:
         return _Split([columns.hold(rows, near, remoteness[near])], len(near), pull, most)
 
     def crossed(self, vertex: Vertex, held: Ints, rows: Rows) -> _Split:
-        """The summed rows that lie on the other side of ``vertex``, and the pull that they were given."""
+        """The summed rows that lie on the other side of ``vertex``, and their pull. ``held`` is sorted."""
         shifted = rows.block.shifted(self.columns.solution.shift)
         before, after = self.sides(rows, shifted), self.residuals(vertex, rows, shifted)
         changed = np.flatnonzero(((before < 0) != (after < 0)) & (after != 0))
-        changed = changed[np.isin(rows.chunk.row_numbers[changed], held, invert=True)]
+        numbers = rows.chunk.row_numbers[changed]
+        changed = changed[held.take(held.searchsorted(numbers), mode="clip") != numbers]
         part = self.columns.hold(rows, changed, np.zeros(len(changed)))
         pull = ((self.quantile - (before[changed] < 0)) * part.points.weights) @ part.points.x
         return _Split([part], len(part), pull, len(held))
@@ -159,7 +160,7 @@ def _proven(dataset: Dataset, first: _FirstFit, held: Held, pull: Floats) -> Sim
         points = _prepared(held.points, first.centre)
         simplex = Simplex(points, first.quantile, tilt, vertex, pull, warm=vertex is not first.vertex)
         vertex = simplex.solve()
-        crossed = dataset.reduce(partial(first.crossed, vertex, held.numbers), _Split.merged)
+        crossed = dataset.reduce(partial(first.crossed, vertex, np.sort(held.numbers)), _Split.merged)
         if crossed.parts is None:
             return None
         if not crossed.rows:

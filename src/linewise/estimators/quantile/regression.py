@@ -153,8 +153,8 @@ class QuantileRegression(Estimator):
         if parts.tied:
             notices.append(
                 f"{label(fit.design.formula.outcome)} has many ties: {percent(parts.tied, 0)} of the rows lie exactly "
-                f"on the fit. Its {centre} moves in steps, and can hide a smaller shift. The intervals are widened to "
-                "allow for a step."
+                f"on the fit. Its {centre} stays at a tied value or jumps from it, and so can hide a shift. The "
+                "intervals are widened to allow for a jump."
             )
         return tuple(map(Notice, notices))
 

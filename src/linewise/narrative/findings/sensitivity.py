@@ -19,6 +19,7 @@ _PHRASES = {
     "hc3": "with HC3 errors",
     "bootstrap": "in the bootstrap",
     "huber": "in the Huber fit",
+    "quantile": "under the model's own errors",
     "least_squares": "in the least-squares fit",
     "without_influential": "without the influential rows",
 }
