@@ -98,7 +98,7 @@ def test_a_predictor_that_is_named_like_an_option_is_not_taken_for_it(name):
         (lw.fit, "formula data", OPTIONS),
         (MODEL.refit, "formula", OPTIONS),
         (lw.fit_by, "formula data by", OPTIONS),
-        (lw.explore, "data columns level", READ_OPTIONS),
+        (lw.explore, "data columns by labels units level", READ_OPTIONS),
         (MODEL.write_predictions, "new path level scale limits", READ_OPTIONS),
         (MODEL.validate, "folds holdout test seed scale", READ_OPTIONS),
     ],

@@ -107,6 +107,15 @@ class TableKeywords(TypedDict, total=False):
     caption: str | None
 
 
+class DescriptionKeywords(TypedDict, total=False):
+    """How a Table 1 is shown."""
+
+    summary: Literal["mean", "median"] | Mapping[str, Literal["mean", "median", "levels"]] | None
+    digits: int | None
+    style: TableStyleName | None
+    caption: str | None
+
+
 class SideBySideKeywords(TableKeywords, total=False):
     """What a table of several models adds."""
 

@@ -28,7 +28,7 @@ from linewise.api.keywords import (
 )
 from linewise.api.other_tools import refuse_foreign_name
 from linewise.api.prediction import NewPredictions, new_rows_and_reading, require_no_reading
-from linewise.api.results import ConstraintTest, Explanation, Validation
+from linewise.api.results import ConstraintTest, Explanation, LackOfFit, ModelStats, Validation
 from linewise.core.advice import Change, Dialect, Notice
 from linewise.core.arrays import Array
 from linewise.core.document import Document
@@ -42,16 +42,15 @@ from linewise.documents.sections.publication.estimates import model_grid
 from linewise.documents.sections.publication.style import table_style
 from linewise.documents.writers.formats import Download, download, named_format, path_format, write
 from linewise.inference import importance, influence
-from linewise.inference.estimates import JointTest
 from linewise.inference.hypotheses.anova import anova
 from linewise.inference.hypotheses.constraints import constraint_tests
 from linewise.inference.hypotheses.means import adjusted_means, group_slopes, pairwise
-from linewise.inference.prediction.calibration import inverse, lack_of_fit, recovery
+from linewise.inference.prediction.calibration import NoLackOfFitTest, inverse, lack_of_fit, recovery
 from linewise.inference.prediction.forecast import forecaster, joined
 from linewise.inference.resampling.bootstrap import bootstrap
 from linewise.inference.resampling.validation import validate
 from linewise.inference.result import Result
-from linewise.inference.summary import Stats, summarise
+from linewise.inference.summary import summarise
 from linewise.narrative.equation import equation
 from linewise.narrative.explanation import explain
 from linewise.narrative.limits import limits_notice
@@ -95,9 +94,9 @@ class Model(Displayed, Generic[FrameT]):
         return self._flavour.frame(self._result.coefficients)
 
     @lazy
-    def stats(self) -> Stats:
+    def stats(self) -> ModelStats:
         """The statistics of the whole model, as attributes: ``n``, ``r_squared``, ``f_p`` and so on."""
-        return summarise(self._result)
+        return ModelStats(**vars(summarise(self._result)))
 
     @property
     def notices(self) -> list[Notice]:
@@ -363,14 +362,20 @@ class Model(Displayed, Generic[FrameT]):
         table = recovery(self._result)
         return self._flavour.frame(table, table["row"])
 
-    def lack_of_fit(self) -> JointTest | None:
-        """The F test of a standard curve against its replicates' means; None without replicates or sums of squares.
+    def lack_of_fit(self) -> LackOfFit | None:
+        """The F test of a standard curve against its replicates' means.
+
+        Where there is none, as without replicates, it is None, and a warning says why.
 
         >>> test = diabetes.lack_of_fit()
         >>> test.df, test.df_residual
         (161, 279)
         """
-        return lack_of_fit(self._result)
+        try:
+            return LackOfFit(*lack_of_fit(self._result))
+        except NoLackOfFitTest as absent:
+            warnings.warn(absent.message, stacklevel=3)
+            return None
 
     # What passes over the fitted rows again, which a loaded model cannot do.
 

@@ -8,13 +8,14 @@ from typing import Any
 
 from linewise.api.keywords import require_keywords
 from linewise.core.advice import Notice
+from linewise.core.document import Grid
 from linewise.core.errors import LimitsWarning, OptionError, ReadingWarning
 from linewise.core.names import folded
 from linewise.core.read_options import READ_OPTIONS
 from linewise.core.tables import Table
 from linewise.core.words import listed
 from linewise.data.inputs import InputFiles, pinned
-from linewise.documents.sections.results import prediction_key
+from linewise.documents.sections.predictions import prediction_grid, prediction_key
 from linewise.documents.writers.export import export
 from linewise.formula.syntax import columns_in
 from linewise.inference.prediction.forecast import joined, predict, with_inputs
@@ -60,6 +61,10 @@ class NewPredictions:
     def parts(self) -> Iterator[Table]:
         """Each chunk's row numbers, predictors and predictions."""
         return (with_inputs(self._result.fit.design, *pair) for pair in self._chunks)
+
+    def grid(self, part: Table) -> Grid:
+        """One of the ``parts`` as it is printed."""
+        return prediction_grid(self._result, part, self._level)
 
     def write(self, path: str | os.PathLike[str], *other_inputs: Path) -> int:
         """Stream the parts to a file, and give the number of rows."""

@@ -31,6 +31,7 @@ class _Commands(click.Group):
         fitting.check,
         fitting.explain,
         publishing.report,
+        publishing.table,
         publishing.plot,
         browsing.explore,
         fitting.compare,

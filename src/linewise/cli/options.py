@@ -1,7 +1,7 @@
 """The arguments that several commands share. An option carries the name of its keyword in the library."""
 
 from collections.abc import Callable, Mapping
-from functools import cache, wraps
+from functools import cache, reduce, wraps
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import click
 from linewise.api.keywords import Steps
 from linewise.core.arguments import REPEATED, from_texts, pairs
 from linewise.core.errors import OptionError
+from linewise.core.escaping import split_pair
 from linewise.core.options import Form, Option
 from linewise.core.read_options import READ_OPTIONS
 from linewise.core.spec import FIT_OPTIONS
@@ -35,6 +36,50 @@ per_option = click.option(
 seed_option = click.option("--seed", metavar="N", default=0, help="The same seed gives the same result.")
 table_output_option = click.option("--output", "-o", metavar="OUT", type=Path, help="Write a .csv or .parquet file.")
 teach_option = click.option("--teach", is_flag=True, help="Add the textbook's working, step by step.")
+
+_TABLE_OPTIONS = (
+    click.option("--format", metavar="NAME", help="Print the table as text, markdown, html or latex."),
+    click.option("--output", "-o", metavar="OUT", type=Path, help="Write the table as .html, .docx, .md or .tex."),
+    click.option("--digits", metavar="N", type=int, help="The number of decimals."),
+    click.option("--style", metavar="NAME", help="apa for APA style."),
+    click.option("--caption", metavar="TEXT", help="The table's title."),
+)
+_ESTIMATES_OPTIONS = (
+    click.option("--statistic", metavar="NAME", multiple=True, help="ci, se, t, p or beta. Can be repeated."),
+    click.option("--stars", is_flag=True, help="Mark p-values below 0.05, 0.01 and 0.001."),
+    click.option(
+        "--star", metavar="P", type=float, multiple=True, help="A p-value of your own for a star. Can be repeated."
+    ),
+    click.option("--terms", metavar="TERM[=LABEL]", multiple=True, help="Show only this term. Can be repeated."),
+    click.option("--names", metavar="TEXT", multiple=True, help="A model's heading. Repeat it for each."),
+    click.option("--rows", metavar="TITLE=A,B", multiple=True, help="A row of your own below the models."),
+    click.option("--ratios/--no-ratios", default=None, help="Show ratios, or the coefficients behind them."),
+    per_option,
+)
+
+
+def table_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Add the options of any table for a paper."""
+    return reduce(lambda decorated, option: option(decorated), reversed(_TABLE_OPTIONS), function)
+
+
+def estimates_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Add the options of a table of estimates, for :func:`table_keywords`."""
+    return table_options(reduce(lambda decorated, option: option(decorated), reversed(_ESTIMATES_OPTIONS), function))
+
+
+def table_keywords(arguments: Mapping[str, Any]) -> Options:
+    """Those of a table's options that were given, as keywords of the library."""
+    given = {name: value for name, value in arguments.items() if value not in (None, ())}
+    stars = given.pop("stars", False)
+    if stars or "star" in given:
+        given["stars"] = given.pop("star", True)
+    if "terms" in given:
+        given["terms"] = dict(split_pair(text) or (text.replace("\\=", "="), None) for text in given["terms"])
+    if "rows" in given:
+        given["rows"] = {title: cells.split(",") for title, cells in pairs("--rows", given["rows"])}
+    return given
+
 
 _formula_argument = click.argument("formula", help='The model, in quotes: "y ~ x + group".')
 _JSON = click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object and nothing else.")

@@ -1,6 +1,7 @@
 """A command's results, as text or as JSON."""
 
 import json
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from linewise.api.prediction import NewPredictions
 from linewise.cli.terminal import print_document, print_text
 from linewise.core.advice import Notice
 from linewise.core.document import Bullets, Document, Paragraph
+from linewise.core.errors import OptionError
 from linewise.core.tables import Frame, Table, plain, records
 from linewise.core.words import counted
 from linewise.data.inputs import InputFiles
@@ -19,6 +21,7 @@ from linewise.documents.sections.printout import errors_phrase, notes
 from linewise.documents.sections.results import lack_of_fit_sentence
 from linewise.documents.sections.tables import plain_grid
 from linewise.documents.writers.export import export
+from linewise.inference.prediction.calibration import NoLackOfFitTest, lack_of_fit
 from linewise.narrative import labels
 
 
@@ -65,7 +68,13 @@ class Printer:
         errors = Paragraph(f"Standard errors are {errors_phrase(result_of(model))}.")
         self.result(
             lambda: {**{key: records(table) for key, table in tables.items()}, "se": model.stats.se},
-            lambda: (*(plain_grid(tables[key], caption) for key, (caption, _) in frames.items()), errors),
+            lambda: (
+                *(
+                    plain_grid(tables[key], caption, labels=labels.term_labels(result_of(model)))
+                    for key, (caption, _) in frames.items()
+                ),
+                errors,
+            ),
             model.notices,
         )
 
@@ -80,7 +89,33 @@ class Printer:
     def table_with_own_errors(self, model: Model, key: str, caption: str, frame: Frame) -> None:
         """Print a table that does not follow the model's standard errors."""
         table = _table(frame)
-        self.result(lambda: {key: records(table)}, lambda: (plain_grid(table, caption),), model.notices)
+        self.result(
+            lambda: {key: records(table)},
+            lambda: (plain_grid(table, caption, labels=labels.term_labels(result_of(model))),),
+            model.notices,
+        )
+
+    def paper_table(
+        self,
+        show: Callable[..., str],
+        write: Callable[..., None],
+        format: str | None,
+        output: Path | None,
+        keywords: Mapping[str, Any],
+        notices: Sequence[Notice],
+    ) -> None:
+        """Print a table for a paper, or write it. Notices go to standard error, so that the table can be piped."""
+        if self.as_json:
+            raise OptionError("A table for a paper is text or a file. Leave out --json, or the table's options.")
+        if output is None:
+            print_text(show(format or "text", **keywords).rstrip("\n"))
+        elif format is None:
+            write(output, **keywords)
+            self.say(f"Wrote {output}.")
+        else:
+            raise OptionError("The ending of --output says its format. Leave out --format.")
+        for notice in notices:
+            print(f"Note: {notice.spell('shell')}", file=sys.stderr)
 
     def verdict(self, model: Model) -> None:
         """Say in a sentence whether the model can be trusted."""
@@ -113,19 +148,24 @@ class Printer:
             self.json({"predictions": found, "notes": predictions.key}, predictions.notices(typed))
         else:
             for part in predictions.parts():
-                self.document((plain_grid(part),))
+                self.document((predictions.grid(part),))
             self.document((Bullets(predictions.key),), predictions.notices(typed))
 
     def calibration(self, model: Model, readings: Frame) -> None:
         """Print a standard curve, its recovery and lack of fit, and the converted readings."""
-        standards, misfit, unknowns = _table(model.recovery()), model.lack_of_fit(), _table(readings)
+        standards, unknowns = _table(model.recovery()), _table(readings)
+        try:
+            misfit = lack_of_fit(result_of(model))
+            verdict = lack_of_fit_sentence(misfit)
+        except NoLackOfFitTest as absent:
+            misfit, verdict = None, absent.message
         if self.as_json:
             found = {"recovery": records(standards), "lack_of_fit": misfit and misfit._asdict()}
             self.json({**model.to_dict("shell"), **found, "inverse": records(unknowns)})
             return
         self.document(model.document("shell"))
         self.document((plain_grid(standards, "The standards, read back from the curve; recovery in percent"),))
-        self.say(lack_of_fit_sentence(misfit))
+        self.say(verdict)
         if len(readings):
             self.document((plain_grid(unknowns, "The readings, converted"),))
 

@@ -1,29 +1,51 @@
-"""How many of the fitted rows have each level, and how many have the event."""
+"""Who is in a model's fitted rows, and how many have the event."""
 
+from collections.abc import Callable
 from functools import partial
+from operator import add
 
 import numpy as np
 
 from linewise.core.arrays import Floats
-from linewise.design.design import Design
+from linewise.data.chunk import Chunk
+from linewise.describe.baseline import Baseline, Summary, Tallies, describe_baseline, sampled_share
 from linewise.estimators.fit import Fit
-from linewise.formula.syntax import Node
+from linewise.formula.syntax import Name, columns_in
+from linewise.inference.prediction.domain import numeric_columns
 from linewise.passes.rows import Rows
 
 
-def level_counts(fit: Fit) -> tuple[dict[Node, Floats], tuple[float, float]]:
-    """Each factor's rows per level; and the weighted sum of the outcome with the sum of the weights."""
-    *counts, events = fit.data("Counting levels").reduce(
-        partial(_counts, fit.design), lambda first, second: [a + b for a, b in zip(first, second, strict=True)]
-    )
-    return dict(zip(fit.design.levels, counts, strict=True)), (float(events[0]), float(events[1]))
+def event_count(fit: Fit) -> tuple[float, float]:
+    """The weighted sum of the outcome, and the sum of the weights."""
+    events, total = fit.data("Counting events").reduce(_events, add).tolist()
+    return events, total
 
 
-def _counts(design: Design, rows: Rows) -> list[Floats]:
-    evaluator, y = design.evaluator(rows.chunk), rows.block.y
+def _events(rows: Rows) -> Floats:
+    y = rows.block.y
     weights = np.ones(len(y)) if rows.block.weights is None else rows.block.weights
-    counted = weights if design.weight_kind == "frequency" else None
-    counts = [
-        1.0 * np.bincount(design.codes(f, evaluator), counted, len(levels)) for f, levels in design.levels.items()
-    ]
-    return [*counts, np.array([y @ weights, weights.sum()])]
+    return np.array([y @ weights, weights.sum()])
+
+
+def fitted_baseline(fit: Fit) -> Baseline:
+    """The Table 1 of a model's columns in its rows; for a yes/no outcome, by that outcome."""
+    dataset, design = fit.data("Describing the rows"), fit.design
+    outcome, numeric = design.formula.outcome, set(numeric_columns(design))
+    summaries: dict[str, Summary | None] = {name: None if name in numeric else "levels" for name in design.predictors}
+    by = None
+    if fit.outcome == "yes_no" and isinstance(outcome, Name) and design.weight_kind != "trials" and summaries:
+        by = outcome.name
+    else:
+        summaries = dict.fromkeys(columns_in(outcome)) | summaries
+    counted = design.weight_kind == "frequency"
+    return describe_baseline(
+        lambda function, merge: dataset.reduce(partial(_of_rows, function, counted), merge),
+        design.info,
+        summaries,
+        by,
+        sampled_share(fit.row_count, len(summaries)),
+    )
+
+
+def _of_rows(function: Callable[[Chunk, Floats | None], Tallies], counted: bool, rows: Rows) -> Tallies:
+    return function(rows.chunk, rows.block.weights if counted else None)

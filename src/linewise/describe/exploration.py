@@ -17,7 +17,7 @@ from linewise.core.tables import Table
 from linewise.core.words import counted, listed
 from linewise.data.chunk import Chunk, ColumnInfo
 from linewise.data.sample import EXACT_ROWS, row_hash
-from linewise.data.source import Source
+from linewise.data.source import Scan, Source
 from linewise.describe.columns import MOST_CATEGORIES, ColumnSums, readable_columns
 from linewise.describe.correlations import correlation_table, pair_sums
 from linewise.design.learning import Spread
@@ -53,6 +53,7 @@ class Explored:
     histograms: Mapping[str, Histogram]
     sample: Mapping[str, Floats]
     notices: tuple[Notice, ...]
+    scan: Scan
 
 
 def explore(source: Source, wanted: Sequence[str] | None, level: float) -> Explored:
@@ -93,6 +94,7 @@ def explore(source: Source, wanted: Sequence[str] | None, level: float) -> Explo
         {name: Histogram(edges[name], counts[name]) for name in edges},
         sample,
         tuple(notices),
+        scan,
     )
 
 

@@ -97,11 +97,14 @@ def coefficient_label(names: Names, coefficient: Coefficient, steps: Mapping[Nod
 
 
 def term_labels(result: Result) -> dict[str, str]:
-    """The label of each term and of each coefficient, by the name that it has in a result's frames."""
+    """The label of each column, term and coefficient, by the name that it has in a result's frames."""
     names = Names(result.fit)
     coefficients = {c.name: coefficient_label(names, c, {})[0] for c in coefficients_of(result)}
     plans = result.fit.design.plan.terms
-    return coefficients | {plan.label: " × ".join(variable_label(names, v) for v in plan.term) for plan in plans}
+    columns = {name: named.label for name, named in names.columns.items()}
+    return (
+        columns | coefficients | {plan.label: " × ".join(variable_label(names, v) for v in plan.term) for plan in plans}
+    )
 
 
 def estimate_name(result: Result) -> str:

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,29 +12,54 @@ from linewise.cli.options import (
     command,
     file_argument,
     level_option,
+    table_keywords,
+    table_options,
 )
 from linewise.cli.terminal import print_document
+from linewise.core.arguments import pairs
 from linewise.core.errors import DataError, missing_extra
 from linewise.core.read_options import READ_OPTIONS
+from linewise.core.spec import FIT_OPTIONS
 from linewise.narrative.glossary import glossary_document
 
 if TYPE_CHECKING:
     from linewise.cli.printing import Printer
 
 
-@command(READ_OPTIONS)
+@command({name: FIT_OPTIONS[name] for name in ("labels", "units")}, READ_OPTIONS)
 @file_argument
 @click.argument("columns", metavar="[COLUMN]...", nargs=-1, help="Only these columns.")
 @level_option
-def explore(out: "Printer", file: str, columns: tuple[str, ...], options: Options, level: float | None) -> None:
-    """Describe a table's columns and their correlations.
+@click.option("--by", metavar="COLUMN", help="Describe these groups side by side.")
+@click.option("--summary", metavar="[COLUMN=]KIND", multiple=True, help="In the table: mean, median or levels.")
+@table_options
+def explore(
+    out: "Printer",
+    file: str,
+    columns: tuple[str, ...],
+    options: Options,
+    level: float | None,
+    by: str | None,
+    format: str | None,
+    output: Path | None,
+    **shown: Any,
+) -> None:
+    """Describe a table's columns and their correlations, or make a Table 1.
 
     \b
     Examples:
       linewise explore examples/diabetes.csv
       linewise explore examples/diabetes.csv bmi bp progression --json
+      linewise explore examples/diabetes.csv age bmi bp --by sex -o table1.docx
     """
-    found = lw.explore(file, columns or None, level=0.95 if level is None else level, **options)
+    found = lw.explore(file, columns or None, by=by, level=0.95 if level is None else level, **options)
+    keywords = table_keywords(shown)
+    if summary := keywords.get("summary"):
+        one_word = len(summary) == 1 and "=" not in summary[0]
+        keywords["summary"] = summary[0] if one_word else dict(pairs("--summary", summary))
+    if format or output or keywords:
+        out.paper_table(found.table, found.write_table, format, output, keywords, found.notices)
+        return
     out.result(lambda: found.to_dict("shell"), lambda: found.document("shell"))
 
 

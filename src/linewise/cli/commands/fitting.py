@@ -11,9 +11,11 @@ from linewise.api.keywords import Steps
 from linewise.cli.options import (
     Options,
     command,
+    estimates_options,
     file_argument,
     model_command,
     per_option,
+    table_keywords,
     teach_option,
 )
 from linewise.core.errors import OptionError
@@ -125,8 +127,16 @@ def explain(out: "Printer", file: str, formula: str, options: Options, per: Step
 @command(FIT_OPTIONS, READ_OPTIONS)
 @file_argument
 @click.argument("formulas", metavar="FORMULA FORMULA...", nargs=-1, required=True, help="The models, each in quotes.")
-@click.option("--output", "-o", metavar="OUT", type=Path, help="Write the table as .html, .docx, .md or .tex.")
-def compare(out: "Printer", file: str, formulas: tuple[str, ...], options: Options, output: Path | None) -> None:
+@estimates_options
+def compare(
+    out: "Printer",
+    file: str,
+    formulas: tuple[str, ...],
+    options: Options,
+    format: str | None,
+    output: Path | None,
+    **shown: Any,
+) -> None:
     """Put models side by side, and test those that are nested.
 
     \b
@@ -141,8 +151,12 @@ def compare(out: "Printer", file: str, formulas: tuple[str, ...], options: Optio
     models = [first, *(first.refit(formula) for formula in formulas[1:])]
     comparison = lw.compare(*models)
     notices = list({str(notice): notice for model in models for notice in model.notices}.values())
+    keywords = table_keywords(shown)
+    if format is not None or (keywords and output is None):
+        out.paper_table(comparison.table, comparison.write_table, format, output, keywords, notices)
+        return
     if output is not None:
-        comparison.write_table(output)
+        comparison.write_table(output, **keywords)
     if out.as_json:
         out.json(comparison.to_dict("shell"), notices)
         return

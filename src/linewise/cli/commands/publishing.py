@@ -1,5 +1,6 @@
-"""The commands that write a document or a figure: ``report`` and ``plot``."""
+"""The commands that write a document or a figure: ``report``, ``table`` and ``plot``."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -9,10 +10,17 @@ import linewise as lw
 from linewise.api.keywords import PlotKind, Steps
 from linewise.cli.options import (
     Options,
+    command,
+    estimates_options,
+    file_argument,
     model_command,
     per_option,
+    table_keywords,
     teach_option,
 )
+from linewise.core.errors import OptionError
+from linewise.core.read_options import READ_OPTIONS
+from linewise.core.spec import FIT_OPTIONS
 from linewise.core.words import listed
 from linewise.documents.writers.formats import path_format
 
@@ -41,6 +49,41 @@ def report(
     beside = f", with its figures in {figures[0].parent}" if figures else ""
     out.say(f"Wrote {output}{beside}.")
     out.verdict(model)
+
+
+@command(FIT_OPTIONS, READ_OPTIONS, json=False)
+@file_argument
+@click.argument("formulas", metavar="FORMULA...", nargs=-1, required=True, help="The models, each in quotes.")
+@estimates_options
+@click.option("--unadjusted/--no-unadjusted", default=None, help="For one model: each predictor's estimate alone too.")
+def table(
+    out: "Printer",
+    file: str,
+    formulas: tuple[str, ...],
+    options: Options,
+    format: str | None,
+    output: Path | None,
+    **shown: Any,
+) -> None:
+    """Make the table of estimates for a paper, of one model or several.
+
+    \b
+    Examples:
+      linewise table examples/diabetes.csv "progression ~ bmi + bp" --style apa -o table.docx
+      linewise table examples/diabetes.csv "progression ~ bmi" "s5 ~ bmi" --statistic se --stars --format latex
+    """
+    keywords = table_keywords(shown)
+    side_by_side = len(formulas) > 1 or "names" in keywords or "rows" in keywords
+    if side_by_side and "unadjusted" in keywords:
+        raise OptionError("Unadjusted estimates belong to the table of one model. Give one formula, or leave them out.")
+    # Refitting reads the same source, which standard input could not give twice.
+    first = lw.fit(formulas[0], file, **options)
+    models = [first, *map(first.refit, formulas[1:])]
+    notices = list({str(notice): notice for model in models for notice in model.notices}.values())
+    if side_by_side:
+        out.paper_table(partial(lw.table, models), partial(lw.write_table, models), format, output, keywords, notices)
+    else:
+        out.paper_table(first.table, first.write_table, format, output, keywords, notices)
 
 
 @model_command(json=False)

@@ -1,6 +1,7 @@
 """The printout of a first look at a table."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 from linewise.core.advice import Dialect
@@ -10,6 +11,7 @@ from linewise.core.numbers import (
     correlation,
     interval,
     level_percent,
+    like_years,
     number,
     p_value,
     percent,
@@ -20,13 +22,16 @@ from linewise.core.tables import records
 from linewise.core.words import counted
 from linewise.describe.exploration import Explored, Histogram
 from linewise.documents.sections.printout import notes
+from linewise.narrative.naming import Named
 
 MOST_SHOWN_PAIRS, MOST_SHOWN_LEVELS = 15, 8
 _BARS = " ▁▂▃▄▅▆▇█"
 
 
-def exploration_document(explored: Explored, dialect: Dialect) -> Document:
-    """The columns, then the numbers, the categories and the strongest correlations."""
+def exploration_document(
+    explored: Explored, names: Mapping[str, Named], groups: Grid | None, dialect: Dialect
+) -> Document:
+    """The columns, then any table of the groups, the numbers, the categories and the strongest correlations."""
     columns = records(explored.columns)
     rows = tuple(
         (
@@ -43,9 +48,10 @@ def exploration_document(explored: Explored, dialect: Dialect) -> Document:
     return (
         Heading(f"{name}: {counted(explored.rows, 'row')}, {counted(len(columns), 'column')}", 3),
         Grid(("Column", "Type", "n", "Missing", "Holds", "Histogram"), rows, "llrrll"),
-        *_numbers(explored),
-        *_categories(explored),
-        *_correlations(explored),
+        *([groups] if groups else []),
+        *_numbers(explored, names),
+        *_categories(explored, names),
+        *_correlations(explored, names),
         *notes(explored.notices, dialect),
     )
 
@@ -58,44 +64,56 @@ def sparkline(histogram: Histogram | None) -> str:
     return "".join(_BARS[-(-8 * count // max(counts))] for count in counts)
 
 
-def _numbers(explored: Explored) -> Document:
+def _zero_one(explored: Explored) -> dict[str, list[int]]:
+    """The counts of no and of yes, for each column of only 0 and 1."""
+    # Only whole numbers get bins that are centred on their values.
+    edges = [-0.5, 0.5, 1.5]
+    return {name: own.counts.tolist() for name, own in explored.histograms.items() if own.edges.tolist() == edges}
+
+
+def _numbers(explored: Explored, names: Mapping[str, Named]) -> Document:
+    yes_no = _zero_one(explored)
     rows = tuple(
         (
-            row["column"],
-            to_precision(row["mean"], row["std_error"], 4),
-            number(row["sd"]),
-            number(row["std_error"], 3),
-            interval(row["ci_low"], row["ci_high"], row["std_error"], 4),
+            names[row["column"]].title,
+            like_years(to_precision(row["mean"], row["std_error"], 4)),
+            like_years(number(row["sd"])),
+            like_years(number(row["std_error"], 3)),
+            like_years(interval(row["ci_low"], row["ci_high"], row["std_error"], 4)),
             *(short(row[name], 6) for name in ("q1", "median", "q3")),
         )
         for row in records(explored.numeric)
+        if row["column"] not in yes_no
     )
     header = ("Column", "Mean", "SD", "SE", f"{level_percent(explored.level)} CI of mean", "Q1", "Median", "Q3")
     return (Heading("Numbers", 4), Grid(header, rows)) if rows else ()
 
 
-def _categories(explored: Explored) -> Document:
+def _categories(explored: Explored, names: Mapping[str, Named]) -> Document:
     levels: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for row in records(explored.categories):
         levels[row["column"]].append(row)
+    for name, counts in _zero_one(explored).items():
+        pairs = zip(("no", "yes"), counts, strict=True)
+        levels[name] = [{"level": level, "count": count, "share": count / sum(counts)} for level, count in pairs]
     items = []
     for name, rows in levels.items():
         shown = rows if len(rows) <= MOST_SHOWN_LEVELS else sorted(rows, key=lambda r: -r["count"])[:MOST_SHOWN_LEVELS]
         parts = [f"{row['level']} {row['count']:,} ({percent(row['share'], 0)})" for row in shown]
-        items.append(
-            f"{name}: {'; '.join(parts)}" + f"; and {len(rows) - len(shown):,} more" * (len(rows) > len(shown))
-        )
+        if len(rows) > len(shown):
+            parts.append(f"and {len(rows) - len(shown):,} more")
+        items.append(f"{names[name].title}: {'; '.join(parts)}")
     return (Heading("Categories", 4), Bullets(tuple(items))) if items else ()
 
 
-def _correlations(explored: Explored) -> Document:
+def _correlations(explored: Explored, names: Mapping[str, Named]) -> Document:
     pairs = sorted(
         (row for row in records(explored.correlations) if row["pearson"] is not None),
         key=lambda row: -abs(row["pearson"]),
     )
     rows = tuple(
         (
-            f"{row['x']}, {row['y']}",
+            f"{names[row['x']].label}, {names[row['y']].label}",
             *_correlation(row, "pearson"),
             *_correlation(row, "spearman"),
             row["in_words"] or UNDEFINED,

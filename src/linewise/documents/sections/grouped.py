@@ -25,8 +25,8 @@ def grouped_document(grouped: Grouped, dialect: Dialect) -> Document:
         if row["reason"] or row["notes"]
     ]
     items = [
-        f"Intervals are {level_percent(spec.level)}. p_holm and p_bh adjust each term's p-values across the "
-        "groups (Holm, Benjamini-Hochberg).",
+        f"Intervals are {level_percent(spec.level)}. Each term's p-values are also adjusted across the "
+        "groups, by Holm's method (p_holm) and by Benjamini and Hochberg's (p_bh).",
         *remarks[:MOST_SHOWN_GROUPS],
     ]
     if count > MOST_SHOWN_GROUPS:
@@ -35,8 +35,8 @@ def grouped_document(grouped: Grouped, dialect: Dialect) -> Document:
     title = estimator_for(spec).vocabulary(spec.weights is not None).title
     return (
         Heading(f"{title}: {spec.formula}, for {counted(count, 'group')} by {listed(grouped.groups)}", 3),
-        plain_grid(coefficients, most_rows=MOST_SHOWN_GROUPS * terms),
-        plain_grid(fits, most_rows=MOST_SHOWN_GROUPS),
+        plain_grid(coefficients, most_rows=MOST_SHOWN_GROUPS * terms, labels=spec.labels),
+        plain_grid(fits, most_rows=MOST_SHOWN_GROUPS, labels=spec.labels),
         Bullets(tuple(items)),
         *notes(grouped.notices, dialect),
     )

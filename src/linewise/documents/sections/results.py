@@ -6,18 +6,18 @@ from functools import partial
 
 from linewise.core.advice import Dialect
 from linewise.core.document import Bullets, Document, Grid, Heading, Paragraph
-from linewise.core.numbers import UNDEFINED, correlation, exact, level_percent, number
+from linewise.core.numbers import UNDEFINED, correlation, exact, number
 from linewise.core.tables import records
 from linewise.core.words import counted, listed
 from linewise.documents.sections.printout import errors_phrase, notes
-from linewise.documents.sections.tables import coefficient_grid, plain_grid
+from linewise.documents.sections.tables import cell_text, coefficient_grid, plain_grid
 from linewise.formula.syntax import label
 from linewise.inference.estimates import JointTest
 from linewise.inference.hypotheses.comparison import Compared
 from linewise.inference.hypotheses.constraints import ConstraintTests
-from linewise.inference.prediction.scales import outcome_scale
 from linewise.inference.resampling.validation import Validated
 from linewise.inference.result import Result
+from linewise.inference.summary import Stats
 from linewise.narrative.hypotheses import joint_clause
 
 
@@ -82,10 +82,14 @@ def validation_document(result: Result, validated: Validated) -> Document:
     return (
         grid,
         Bullets(tuple(items)),
-        plain_grid(
-            validated.calibration, "Calibration: predicted and observed shares of events, out of sample", titled=True
-        ),
+        plain_grid(validated.calibration, "Calibration: predicted and observed shares of events, out of sample"),
     )
+
+
+def stats_document(stats: Stats) -> Document:
+    """A model's statistics under the names of their attributes."""
+    values = {name: value for name, value in vars(stats).items() if value is not None}
+    return (Grid(("Statistic", "Value"), tuple((name, cell_text(name, values)) for name in values)),)
 
 
 def comparison_document(compared: Compared, dialect: Dialect) -> Document:
@@ -97,7 +101,7 @@ def comparison_document(compared: Compared, dialect: Dialect) -> Document:
     }
     document: Document = (
         Bullets(tuple(f"Model {at}: {formula}" for at, formula in zip(numbers, table["model"], strict=True))),
-        plain_grid({"model": numbers, **measures}, titled=True),
+        plain_grid({"model": numbers, **measures}),
     )
     scored = {"aic": "AIC", "bic": "BIC", "loo_rmse": "the leave-one-out error"}
     if shown := [title for name, title in scored.items() if any(row[name] is not None for row in records(table))]:
@@ -105,43 +109,16 @@ def comparison_document(compared: Compared, dialect: Dialect) -> Document:
     tested = [at for at, row in enumerate(records(table)) if row["df"] is not None]
     if tested:
         tests = {name: [table[name][at] for at in tested] for name in ("df", "f", "f_p", "lr", "lr_p")}
-        grid = plain_grid({"models": [f"{at} and {at + 1}" for at in tested], **tests}, titled=True)
+        grid = plain_grid({"models": [f"{at} and {at + 1}" for at in tested], **tests})
         document += (Heading("Does the larger model fit better than chance would make it?", 4), grid)
     return document + notes(compared.notices, dialect)
 
 
-def lack_of_fit_sentence(test: JointTest | None) -> str:
-    """The lack-of-fit test, or why there is none."""
-    if test is None:
-        return (
-            "There is no lack-of-fit test: it needs a least-squares fit, and replicates that differ, at more values "
-            "than the curve has coefficients."
-        )
+def lack_of_fit_sentence(test: JointTest) -> str:
+    """The lack-of-fit test in words."""
     verdict = (
         "The standards depart from the curve by more than their replicates differ"
         if test.p_value < 0.05
         else "There is no clear sign that the standards depart from the curve"
     )
     return f"{verdict} (lack of fit: {joint_clause(test)})."
-
-
-def prediction_key(result: Result, level: float | None, scale: str) -> tuple[str, ...]:
-    """What the columns of a table of predictions mean."""
-    fit, transform = result.fit, outcome_scale(result.fit)
-    outcome, shown = label(fit.design.formula.outcome), level_percent(level or fit.spec.level)
-    if transform is not None and scale.lower() != "model":
-        centre = scale.lower()
-        if centre == "response":
-            # Only a quantile passes through a transform unchanged. A centre of symmetric errors becomes the median.
-            centre = fit.vocabulary.centre if fit.estimator.quantile_fitted() else "median"
-        meaning = f"the {centre} of {transform.column}, in its own units"
-    elif fit.outcome == "yes_no":
-        meaning = f"the probability that {outcome} is {(fit.design.outcome_labels or (0, 1))[1]}"
-    else:
-        subject = f"change in {outcome} for these changes" if fit.spec.difference else f"of {outcome}"
-        meaning = f"the {fit.vocabulary.centre} {subject}"
-    key = [f"fit is {meaning}; ci is its {shown} confidence interval."]
-    if fit.scatter is not None:
-        weighted = f" They need that row's weight, {fit.spec.weights}." if fit.design.weight_kind == "precision" else ""
-        key.append(f"pi holds the {shown} prediction limits for one new row.{weighted}")
-    return (*key, "extrapolated marks a row outside the fitted data, where the model has not been tested.")

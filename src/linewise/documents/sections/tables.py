@@ -1,5 +1,6 @@
 """Result tables as grids of formatted cells."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from linewise.core.document import Grid
@@ -7,7 +8,6 @@ from linewise.core.numbers import UNDEFINED, correlation, interval, level_percen
 from linewise.core.tables import Table, records
 
 _P_VALUES = ("p_value", "f_p", "lr_p", "p_holm", "p_bh")
-_COUNTS = ("df", "n", "df_residual", "df_denominator")
 _SHARES = ("r_squared", "adj_r_squared", "predicted", "observed", "partial", "semipartial")
 _AT_PRECISION = ("estimate", "fit", "ci_low", "ci_high", "pi_low", "pi_high")
 _TITLES = {
@@ -26,16 +26,54 @@ _TITLES = {
     "lr_p": "p of ratio",
     "predicted": "Predicted",
     "observed": "Observed",
+    "term": "Term",
+    "row": "Row",
+    "contrast": "Comparison",
+    "scale": "Scale",
+    "estimate": "Estimate",
+    "std_error": "Std. error",
+    "statistic": "Statistic",
+    "p_value": "p-value",
+    "p_holm": "p (Holm)",
+    "p_bh": "p (BH)",
+    "ci_low": "Lower limit",
+    "ci_high": "Upper limit",
+    "ratio": "Ratio",
+    "sum_sq": "Sum of squares",
+    "mean_sq": "Mean square",
+    "chi_square": "χ²",
+    "df_denominator": "Denominator df",
+    "gvif": "GVIF",
+    "gvif_adjusted": "Adjusted GVIF",
+    "partial": "Partial",
+    "semipartial": "Semipartial",
+    "fitted": "Fitted",
+    "residual": "Residual",
+    "leverage": "Leverage",
+    "standardized": "Standardized",
+    "studentized": "Studentized",
+    "cooks_d": "Cook's D",
+    "dffits": "DFFITS",
+    "back_calculated": "Read back",
+    "recovery": "Recovery",
+    "extrapolated": "Extrapolated",
 }
 
 
-def plain_grid(table: Table, caption: str = "", most_rows: int | None = None, titled: bool = False) -> Grid:
-    """Any table under its own column names, or ``titled`` for a reader. Columns with no value at all are left out."""
+def plain_grid(
+    table: Table, caption: str = "", most_rows: int | None = None, labels: Mapping[str, str] | None = None
+) -> Grid:
+    """Any table under plain headings, with terms and factors under their ``labels``.
+
+    Columns with no value at all are left out.
+    """
+    labels = labels or {}
     rows = records({name: values[:most_rows] for name, values in table.items()})
+    rows = [row | {"term": labels.get(row["term"], row["term"])} if "term" in row else row for row in rows]
     names = [name for name in table if not rows or any(row[name] is not None for row in rows)]
     align = "".join("l" if any(isinstance(row[name], str) for row in rows) else "r" for name in names)
-    header = tuple(_TITLES.get(name, name) if titled else name for name in names)
-    return Grid(header, tuple(tuple(_cell(name, row) for name in names) for row in rows), align, caption)
+    header = tuple(_TITLES.get(name) or labels.get(name, name) for name in names)
+    return Grid(header, tuple(tuple(cell_text(name, row) for name in names) for row in rows), align, caption)
 
 
 def coefficient_grid(table: Table, level: float, statistic: str = "t", key: str = "term") -> Grid:
@@ -59,7 +97,8 @@ def coefficient_grid(table: Table, level: float, statistic: str = "t", key: str 
     return Grid(header, tuple(rows))
 
 
-def _cell(name: str, row: dict[str, Any]) -> str:
+def cell_text(name: str, row: Mapping[str, Any]) -> str:
+    """A row's value in one column, in the format that suits the column."""
     value = row[name]
     if value is None or isinstance(value, str):
         return UNDEFINED if value is None else value
@@ -73,4 +112,5 @@ def _cell(name: str, row: dict[str, Any]) -> str:
         return to_precision(value, row.get("std_error", row.get("se_fit")), 4)
     if name in _SHARES:
         return correlation(value, 3)
-    return short(value, 6) if name in _COUNTS else number(value, 5)
+    # A column that is not ours holds values from the data, such as a group's year.
+    return number(value, 5) if name in _TITLES and name != "df_denominator" else short(value, 6)

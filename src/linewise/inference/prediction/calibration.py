@@ -120,16 +120,32 @@ def recovery(result: Result) -> dict[str, Array]:
     }
 
 
-def lack_of_fit(result: Result) -> JointTest | None:
-    """The scatter of the replicates' means about the curve, against that of the replicates; None without any."""
-    fit, (x, _) = result.fit, _columns(result)
+class NoLackOfFitTest(LinewiseError):
+    """The standards, or the kind of fit, give no lack-of-fit test."""
+
+
+def lack_of_fit(result: Result) -> JointTest:
+    """The scatter of the replicates' means about the curve, against that of the replicates."""
+    fit, (x, y) = result.fit, _columns(result)
     fit.data("The lack-of-fit test")
+    if fit.sums_of_squares is None:
+        raise NoLackOfFitTest(
+            f"There is no lack-of-fit test: it needs sums of squares, and {fit.vocabulary.model} has none."
+        )
     sums = fit.reduce(partial(_residual_sums, x), GroupSums.merged).combined()[1]
     df, pure_df = len(sums) - fit.solution.rank, fit.n - len(sums)
     misfit = float((sums[:, 0] ** 2 / sums[:, 1]).sum())
     pure = fit.solution.ss_residual - misfit
-    if df < 1 or pure_df < 1 or fit.sums_of_squares is None or pure <= 1e-12 * misfit:
-        return None
+    if pure_df < 1:
+        raise NoLackOfFitTest(f"There is no lack-of-fit test: it needs replicates, and no value of {x} occurs twice.")
+    if df < 1:
+        raise NoLackOfFitTest(
+            f"There is no lack-of-fit test: it needs more values of {x} than the curve has coefficients."
+        )
+    if pure <= 1e-12 * misfit:
+        raise NoLackOfFitTest(
+            f"There is no lack-of-fit test: the replicates have the same {y}, so they show no scatter to compare with."
+        )
     f = misfit / df / (pure / pure_df)
     return JointTest(f, df, pure_df, f_p_value(f, df, pure_df))
 

@@ -1,6 +1,7 @@
 """A check's verdict, in words."""
 
 from dataclasses import dataclass
+from html import escape
 
 from linewise.checks.evidence import Verdict
 from linewise.core.advice import Change, Dialect, Notice
@@ -51,3 +52,7 @@ class Finding:
 
     def __str__(self) -> str:
         return f"{self.title} ({self.verdict}): {self.spell()}"
+
+    def _repr_html_(self) -> str:
+        # The classes keep a notebook from reading dollar signs in a name as mathematics.
+        return f'<p class="tex2jax_ignore mathjax_ignore">{escape(str(self))}</p>'

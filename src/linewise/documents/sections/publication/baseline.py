@@ -1,0 +1,159 @@
+"""Table 1: who is in the sample, overall and by group."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from linewise.core.document import Grid
+from linewise.core.numbers import UNDEFINED, fixed, like_years, number, short
+from linewise.core.words import counted, listed
+from linewise.describe.baseline import MOST_LEVELS, Baseline, Characteristic, Tallied
+from linewise.design.levels import date_text
+from linewise.documents.sections.publication.style import TableStyle
+from linewise.narrative.naming import Named
+
+_SUMMARIES = {"mean": "mean (SD)", "median": "median [IQR]", "levels": "n (%)"}
+_APA_SUMMARIES = {"mean": "M (SD)", "median": "Mdn [IQR]", "levels": "n (%)"}
+# The values that say no and yes, in lower case.
+_NO_YES = ({"0": "No", "1": "Yes"}, {"false": "No", "true": "Yes"}, {"no": "No", "yes": "Yes"})
+_MOST_PLACES = 7
+
+
+@dataclass(frozen=True)
+class _Line:
+    label: str
+    cell: Callable[[Tallied], str] | None
+    indented: bool = False
+
+
+def baseline_grid(baseline: Baseline, names: Mapping[str, Named], style: TableStyle) -> Grid:
+    """A row for each number and each level. Groups get a standardized difference; one sample gets its ranges."""
+    grouped, compared = bool(baseline.groups), len(baseline.groups) > 1
+    ranged = not grouped and any(own.summary != "levels" for own in baseline.characteristics)
+    rows: list[tuple[str, ...]] = []
+    indented = set()
+    for own in baseline.characteristics:
+        named = names[own.name]
+        last = [_difference(own, style)] if compared else [_range(own, named)] if ranged else []
+        for at, line in enumerate(_lines(own, named, style)):
+            if line.indented:
+                indented.add(len(rows))
+            cells = [line.cell(tallied) if line.cell else "" for tallied in (own.overall, *own.groups)]
+            rows.append((line.label, *cells, *("" if at else text for text in last)))
+    titles = zip(("Overall", *_group_titles(baseline)), baseline.sizes, strict=True)
+    header = ["Characteristic", *(f"{title} (n = {size:,.0f})" for title, size in titles)]
+    header += ["SMD"] if compared else ["Range"] if ranged else []
+    by = names[baseline.by].title if baseline.by else ""
+    spans = (("", 2), (by, len(baseline.groups)), *([("", 1)] if compared else []))
+    caption = f"Characteristics of the sample, by {by}" if by else "Characteristics of the sample"
+    return Grid(
+        tuple(header),
+        tuple(rows),
+        caption=caption if style.caption is None else style.caption,
+        note=style.note(_sentences(baseline, names)),
+        indented=frozenset(indented),
+        spans=spans if grouped else (),
+        symbols=style.symbols,
+    )
+
+
+def _no_yes(levels: tuple[str, ...]) -> dict[str, str] | None:
+    """Each level as No or Yes, if that is what they say."""
+    lowered = {level.lower() for level in levels}
+    words = next((words for words in _NO_YES if lowered <= words.keys() and len(lowered) == len(levels)), None)
+    return words and {level: words[level.lower()] for level in levels}
+
+
+def _group_titles(baseline: Baseline) -> list[str]:
+    words = _no_yes(baseline.groups) or {}
+    return [words.get(group, group) for group in baseline.groups]
+
+
+def _lines(own: Characteristic, named: Named, style: TableStyle) -> Iterator[_Line]:
+    label = f"{named.title}, {(_APA_SUMMARIES if style.apa else _SUMMARIES)[own.summary]}"
+    if own.summary != "levels":
+        yield _Line(label, _number_cell(own, named, style))
+    elif words := _no_yes(own.levels):
+        yield _Line(label, _level_cell(next((level for level in own.levels if words[level] == "Yes"), "")))
+    else:
+        yield _Line(label, None)
+        yield from (_Line(level, _level_cell(level), indented=True) for level in own.levels)
+    if own.overall.missing:
+        yield _Line("Missing", lambda tallied: f"{tallied.missing:,.0f}", indented=True)
+
+
+def _level_cell(level: str) -> Callable[[Tallied], str]:
+    def cell(tallied: Tallied) -> str:
+        count, share = tallied.count(level), tallied.share(level)
+        if math.isnan(share):
+            return UNDEFINED
+        shown = f"{100 * share:.1f}%"
+        # Some are not none, and most are not all.
+        shown = {"0.0%": "< 0.1%", "100.0%": "> 99.9%"}.get(shown, shown) if 0 < share < 1 else shown
+        return f"{count:,.0f} ({shown})"
+
+    return cell
+
+
+def _number_cell(own: Characteristic, named: Named, style: TableStyle) -> Callable[[Tallied], str]:
+    places = _places(own) if style.digits is None else style.digits
+
+    def shown(value: float) -> str:
+        if math.isnan(value):
+            return UNDEFINED
+        if named.is_date:
+            return date_text(math.floor(value))
+        return number(value, 3) if places is None else like_years(fixed(value, places))
+
+    def cell(tallied: Tallied) -> str:
+        if tallied.spread is None:
+            return UNDEFINED
+        if own.summary == "mean":
+            sd = f"{number(tallied.spread.sd, 3)} days" if named.is_date else shown(tallied.spread.sd)
+            return f"{shown(tallied.spread.mean)} ({sd})"
+        low, median, high = map(shown, tallied.quartiles())
+        return f"{median} [{low}, {high}]"
+
+    return cell
+
+
+def _places(own: Characteristic) -> int | None:
+    """The decimals of a row: two or three digits of its scatter, and one decimal up to a scatter of 100."""
+    assert own.overall.spread is not None
+    scatter = own.overall.spread.sd
+    if own.summary == "median":
+        low, _, high = own.overall.quartiles()
+        scatter = high - low or scatter
+    scatter = scatter if 0 < scatter < math.inf else abs(own.overall.spread.mean) or 1
+    places = 0 if scatter >= 100 else max(1, 1 - math.floor(math.log10(scatter)))
+    return places if places <= _MOST_PLACES else None
+
+
+def _range(own: Characteristic, named: Named) -> str:
+    spread = own.overall.spread
+    if spread is None or own.summary == "levels":
+        return ""
+    return " to ".join(date_text(end) if named.is_date else short(end, 5) for end in (spread.low, spread.high))
+
+
+def _difference(own: Characteristic, style: TableStyle) -> str:
+    difference = own.standardized_difference
+    return "no overlap" if difference == math.inf else fixed(difference, max(2, style.digits or 0))
+
+
+def _sentences(baseline: Baseline, names: Mapping[str, Named]) -> Iterator[str]:
+    summaries = {own.summary for own in baseline.characteristics}
+    if "median" in summaries:
+        source = ", from a sample of the rows" if baseline.sampled else ""
+        yield f"IQR: the first and third quartiles{source}."
+    if len(baseline.groups) == 2:
+        yield "SMD: the absolute standardized difference between the groups."
+    elif len(baseline.groups) > 2:
+        yield "SMD: the largest absolute standardized difference between any two groups."
+    if any(own.overall.missing for own in baseline.characteristics if own.summary == "levels"):
+        yield "Percentages are of those with a value."
+    if baseline.by and baseline.ungrouped:
+        yield f"Left out: {counted(round(baseline.ungrouped), 'row')} with no value of {names[baseline.by].label}."
+    for columns, reason in ((baseline.too_many, f"more than {MOST_LEVELS} levels"), (baseline.empty, "no values")):
+        if columns:
+            yield f"Not shown, with {reason}: {listed(names[name].label for name in columns)}."
