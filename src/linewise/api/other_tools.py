@@ -38,11 +38,11 @@ _OURS = {
     'model.table("latex")': "to_latex as_latex",
     "the model as it is: lw.fit() has fitted it": "fit",
 }
-_BY_NAME = {field.name: f"model.stats.{field.name}" for field in fields(Stats)}
-_BY_NAME |= {name: ours for ours, names in _OURS.items() for name in names.split()}
+OURS_BY_NAME = {field.name: f"model.stats.{field.name}" for field in fields(Stats)}
+OURS_BY_NAME |= {name: ours for ours, names in _OURS.items() for name in names.split()}
 
 
 def refuse_foreign_name(name: str) -> None:
     """Raise an error that names ours, if ``name`` belongs to statsmodels, scikit-learn or R, or to ``stats``."""
-    if name in _BY_NAME:
-        raise AttributeError(f"A linewise model has no {name}. Use {_BY_NAME[name]}.")
+    if name in OURS_BY_NAME:
+        raise AttributeError(f"A linewise model has no {name}. Use {OURS_BY_NAME[name]}.")

@@ -37,7 +37,7 @@ _ESCAPES = str.maketrans(
     | {mark: f"{{{mark}}}" for mark in "[]*"}
     | {mark: f"\\text{name}{{}}" for mark, name in _COMMANDS.items()}
     | {mark: f"\\ensuremath{{{math}}}" for mark, math in _MATH.items()}
-    | {"ŷ": r"\^{y}", "\0": r"\allowbreak{}", MINUS: "$-$", NO_BREAK_SPACE: "~", "²": "$^2$"}
+    | {"ŷ": r"\^{y}", "\0": r"\allowbreak{}", MINUS: "$-$", NO_BREAK_SPACE: "~", "²": "$^2$", "×": r"$\times$"}
     # LaTeX's default encoding has a straight quotation mark in its typewriter font only.
     | {'"': r"\texttt{\char34}"}
 )
