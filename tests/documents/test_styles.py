@@ -40,7 +40,9 @@ def test_a_row_has_one_precision_and_keeps_its_whole_digits(seed):
 
 def test_digits_statistics_and_stars():
     b, se, t = (values["z"] for values in (LINE_FIT.params, LINE_FIT.bse, LINE_FIT.tvalues))
-    assert f"z {b:.4f}*** ({se:.4f}) < 0.001" in flat(LINE.table(digits=4, statistic="se", stars=True))
+    assert f"z {b:.4f}*** ({se:.4f}) < 0.001" in flat(
+        LINE.table(digits=4, statistic="se", stars=True, unadjusted=False)
+    )
     assert_shown(LINE.table(statistic="t", unadjusted=False), " z # (#)", b, t)
     assert_shown(LINE.table(statistic=["se", "t", "ci"]), " z # # # # to #", b, se, t, *LINE_FIT.conf_int().loc["z"])
     p = LINE_FIT.pvalues["g[T.c]"]
@@ -153,7 +155,7 @@ def test_a_sign_never_breaks_from_its_number(tmp_path):
         shown in text and f"<{SPACE}0.001" in text
         for text in (word, html.fromstring(LINE.table("html")).text_content())
     )
-    assert all(text.isascii() for text in (str(LINE.explain()), LINE.table("markdown", terms="z").split("R²")[0]))
+    assert not {MINUS, SPACE} & set(str(LINE.explain()) + LINE.table() + LINE.table("markdown"))
     for width in range(12, 30):
         lines = to_text((Paragraph("The slope is about -2.1 with p < 0.001 here"),), columns=width).splitlines()
         assert any("p < 0.001" in line for line in lines) and any("-2.1" in line for line in lines)

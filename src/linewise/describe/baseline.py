@@ -181,7 +181,9 @@ def describe_baseline(
         elif summary == "levels" and overall.counts is None:
             too_many.append(name)
         else:
-            levels = ordered_levels(overall.counts or (), info[name]) if summary == "levels" else ()
+            levels = ordered_levels(overall.counts or (), info[name]) if summary == "levels" else []
+            if levels in (["0"], ["1"]):
+                levels = ["0", "1"]
             found.append(Characteristic(name, summary, tuple(levels), overall, tuple(tallies[g][name] for g in groups)))
     sizes = {group: _size(own) for group, own in tallies.items()}
     return Baseline(

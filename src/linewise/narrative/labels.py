@@ -12,7 +12,7 @@ from linewise.design.plan import INTERCEPT, TermPlan
 from linewise.estimators.fit import Fit
 from linewise.formula.syntax import Call, Name, Node, columns_in, renamed
 from linewise.inference.result import Result
-from linewise.narrative.naming import Names, step_text
+from linewise.narrative.naming import Names, is_no_and_yes, step_text
 from linewise.narrative.outcome import ratio_name
 
 INTERACTION_NOTE = (
@@ -84,7 +84,8 @@ def coefficient_label(names: Names, coefficient: Coefficient, steps: Mapping[Nod
         if variable in compared:
             levels = names.design.levels[variable]
             baseline = f" (vs {levels[0]})" if compared[variable] else ""
-            parts.append(f"{text} = {levels[place]}{baseline}")
+            is_yes = baseline and is_no_and_yes(levels)
+            parts.append(text if is_yes else f"{text} = {levels[place]}{baseline}")
         elif column_count(variable) > 1:
             parts.append(f"{text}[{place + 1}]")
         else:

@@ -41,7 +41,7 @@ _ESCAPES = str.maketrans(
     # LaTeX's default encoding has a straight quotation mark in its typewriter font only.
     | {'"': r"\texttt{\char34}"}
 )
-_STARS = re.compile(r"(?<=\d)(?:\{\*\}){1,3}(?= |$)|(?<!\S)(?:\{\*\}){1,3}(?= ?(?:p~|$))")
+_STARS = re.compile(r"(?<=\d)(?:\{\*\}){1,3}(?= |$)|(?<!\S)(?:\{\*\}){1,3}(?=~|$)")
 _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[a4paper,margin=22mm]{geometry}
 \usepackage{iftex,array,booktabs,longtable,graphicx,parskip}
@@ -57,10 +57,18 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 # Characters of small type that fit across the page.
 _ROOM = 100
 _MOST_UNBROKEN_ROWS = 14
-# What a page of a journal holds: rows, and characters across at each size of type.
-_MOST_FLOATING_ROWS = 44
-_SIZES = {"": 70, r"\small\setlength{\tabcolsep}{4pt}": 82, r"\footnotesize\setlength{\tabcolsep}{3pt}": 94}
-_LEAST_LABEL = 20
+# What a page of the standard article holds: rows, and points across. A wrapped label takes at least so many points.
+_MOST_FLOATING_ROWS, _LINE_WIDTH, _LEAST_LABEL = 44, 345, 70
+# Each size of type, largest first: its commands, its em in points, and the points between two columns.
+_SIZES = (
+    ("", 10, 12),
+    (r"\small\setlength{\tabcolsep}{4pt}", 9.25, 8),
+    (r"\footnotesize\setlength{\tabcolsep}{3pt}", 8.5, 6),
+    (r"\scriptsize\setlength{\tabcolsep}{2pt}", 7.97, 4),
+)
+# Widths in ems of Computer Modern's characters, near enough; any other counts as 0.56.
+_EMS = dict.fromkeys("0123456789acegosvxyz", 0.5) | dict.fromkeys(".,:;[]il", 0.28) | dict.fromkeys(" ()*frtj", 0.38)
+_EMS |= dict.fromkeys("-=<%×mwABCDEFGHKLMNOPQRTUVWXYZ", 0.8)
 _RAGGED = {"l": r"\raggedright", "c": r"\centering", "r": r"\raggedleft"}
 
 
@@ -147,13 +155,14 @@ def _head(grid: Grid, header: list[str]) -> list[str]:
     return [*lines, " & ".join(header) + r" \\"]
 
 
-def _body(grid: Grid) -> list[str]:
+def _body(grid: Grid, wrapped: bool = False) -> list[str]:
     lines = []
     for at, row in enumerate(grid.rows):
         if at == grid.footer_start:
             lines.append(r"\midrule")
         indent = r"\quad " if at in grid.indented else ""
-        lines.append(indent + " & ".join(_cell(cell, grid.symbols_in(at)) for cell in row) + r" \\")
+        start = r"\raggedright\hangindent=0.5em " if wrapped else ""
+        lines.append(start + indent + " & ".join(_cell(cell, grid.symbols_in(at)) for cell in row) + r" \\")
     return lines
 
 
@@ -161,14 +170,15 @@ def _journal_table(grid: Grid) -> str:
     """A plain ``table`` with a caption, natural column widths and the note below it."""
     cells = [max((len(row[at]) for row in grid.rows), default=0) for at in range(len(grid.header))]
     heads = [_head_lines(text, width) for text, width in zip(grid.header, cells, strict=True)]
-    widths = [max(width, *map(len, lines)) + 2 for width, lines in zip(cells, heads, strict=True)]
-    size = next((size for size, room in _SIZES.items() if sum(widths) <= room), list(_SIZES)[-1])
-    columns = grid.alignment
-    if (excess := sum(widths) - _SIZES[size]) > 0 and widths[0] > _LEAST_LABEL:
-        columns = f"p{{{max(_LEAST_LABEL, widths[0] - excess) / _SIZES[size]:.2f}\\linewidth}}{columns[1:]}"
+    ems = [max(map(_ems, (*lines, *(row[at] for row in grid.rows)))) for at, lines in enumerate(heads)]
+    ems[0] += 1 if grid.indented else 0
+    for text, spanned in grid.placed_spans:
+        ems[spanned[-1]] += max(0, _ems(text) - sum(ems[at] for at in spanned))
+    size, width, label = _fitting_size(ems)
+    columns = grid.alignment if label is None else f"p{{{label / _LINE_WIDTH:.2f}\\linewidth}}{grid.alignment[1:]}"
     header = [_stacked(lines, side, grid.symbols) for lines, side in zip(heads, grid.alignment, strict=True)]
     caption = f"\\caption{{{_text(grid.caption)}}}"
-    share = min(1, max(0.5, sum(widths) / _SIZES[size]))
+    share = min(1, max(0.5, width / _LINE_WIDTH))
     note = f"\\parbox{{{share:.2f}\\linewidth}}{{\\footnotesize\\raggedright {_cell(grid.note, grid.symbols)}}}"
     if len(grid.rows) > _MOST_FLOATING_ROWS:
         opening = [r"% Needs \usepackage{booktabs,longtable}", r"\begin{center}", size]
@@ -179,7 +189,24 @@ def _journal_table(grid: Grid) -> str:
         opening = [r"% Needs \usepackage{booktabs}", r"\begin{table}[htbp]", r"\centering", caption, r"\smallskip"]
         opening += [size, f"\\begin{{tabular}}{{{columns}}}", *_head(grid, header), r"\midrule"]
         closing = [r"\end{tabular}", r"\par\smallskip", note, r"\end{table}"]
-    return "\n".join(filter(None, [*opening, *_body(grid), r"\bottomrule", *closing]))
+    return "\n".join(filter(None, [*opening, *_body(grid, label is not None), r"\bottomrule", *closing]))
+
+
+def _ems(text: str) -> float:
+    return sum(_EMS.get(character, 0.56) for character in text)
+
+
+def _fitting_size(ems: list[float]) -> tuple[str, float, float | None]:
+    """The largest type in which columns fit a line; the table's width; and the first column's, if that must wrap."""
+    for at, (size, em, gap) in enumerate(_SIZES):
+        width = em * sum(ems) + gap * len(ems)
+        label = em * ems[0] - (width - _LINE_WIDTH)
+        if width <= _LINE_WIDTH:
+            return size, width, None
+        # Labels wrap before the type gets as small as it can.
+        if at >= len(_SIZES) - 2 and label >= _LEAST_LABEL:
+            return size, _LINE_WIDTH, label
+    return size, width, _LEAST_LABEL if em * ems[0] > _LEAST_LABEL else None
 
 
 def _head_lines(text: str, width: int) -> list[str]:

@@ -8,11 +8,13 @@ MINUS, NO_BREAK_SPACE = "\u2212", "\u00a0"
 # Advice such as missing=[-9, -99] or --missing -9 is there to be pasted, so it is matched first and left alone.
 _OPTION = r"""\b\w++=(?:\[[^\]]{0,400}\]|\{[^}]{0,400}\}|"[^"]{0,400}"|\S+)|(?<!\S)--\w\S*(?: \S+)?"""
 _SIGN = re.compile(rf"({_OPTION})|(?:(?<![^\s(\[])|(?<=\de))-(?=[$€£¥]?\.?\d)")
+_STAR_KEY = re.compile(r"\* (?=p < )")
 _RELATION = re.compile(rf"( ?)(?<!\S)([<=>≤≥]) (?=[-{MINUS}]?\.?\d)")
 
 
 def bound(text: str, space: str = NO_BREAK_SPACE) -> str:
     """Text in which ``space`` stands on both sides of the sign in ``p < 0.001`` or ``n = 12``."""
+    text = _STAR_KEY.sub(f"*{space}", text)
     return _RELATION.sub(lambda found: f"{space if found[1] else ''}{found[2]}{space}", text)
 
 

@@ -10,7 +10,11 @@ def column_widths(grid: Grid, room: int) -> list[float]:
     """Each column's width in characters. Headers wrap first, then text, then long intervals."""
     cells = [max((len(row[at]) for row in grid.rows), default=0) for at in range(len(grid.header))]
     cells[0] += 2 * bool(grid.indented)
-    for headers in (map(len, grid.header), (max(map(len, text.split()), default=0) for text in grid.header)):
+    header = list(grid.header)
+    for text, columns in grid.placed_spans:
+        if len(columns) == 1:
+            header[columns[0]] = max(header[columns[0]], text, key=len)
+    for headers in (map(len, header), (max(map(len, text.split()), default=0) for text in header)):
         widths = [min(room, max(pair) + _PADDING) for pair in zip(cells, headers, strict=True)]
         if sum(widths) <= room:
             break

@@ -127,18 +127,25 @@ def _add_grid(file: Any, grid: Grid) -> None:
             if at in grid.indented and not place:
                 paragraph.paragraph_format.left_indent = Inches(0.15)
             if at == -1 or (grid.footer and at == grid.footer_start - 1):
-                _rule_below(cell)
+                cell._tc.get_or_add_tcPr().append(_bottom_border("w:tcBorders"))
             if is_head:
                 cell.vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.BOTTOM
     for text, columns in grid.placed_spans:
         if text:
-            cell = table.cell(0, columns[0]).merge(table.cell(0, columns[-1]))
-            cell.paragraphs[0].alignment = WD_ALIGN_PARAGRAPH.CENTER
-            _add_runs(cell.paragraphs[0], text, (), bold=not grid.symbols)
-            _rule_below(cell)
+            _add_span(table.cell(0, columns[0]), table.cell(0, columns[-1]), text, bold=not grid.symbols)
     note = file.add_paragraph(style="Note")
     note.paragraph_format.right_indent = max(0, Inches(_WIDTH) - max(sum(widths), Inches(_WIDTH / 2)))
     _add_runs(note, grid.note, grid.symbols)
+
+
+def _add_span(first: Any, last: Any, text: str, bold: bool) -> None:
+    paragraph, *others = first.merge(last).paragraphs
+    for other in others:
+        other._p.getparent().remove(other._p)
+    paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
+    _add_runs(paragraph, text, (), bold)
+    # The rule is the paragraph's own, so that those of neighbouring heads do not meet.
+    paragraph._p.pPr.insert_element_before(_bottom_border("w:pBdr"), "w:jc")
 
 
 def _text(text: str) -> str:
@@ -152,11 +159,10 @@ def _add_runs(paragraph: Any, text: str, symbols: tuple[str, ...], bold: bool = 
             run.bold, run.italic = bold or None, italic or None
 
 
-def _rule_below(cell: Any) -> None:
-    borders = _tag("w:tcBorders")
+def _bottom_border(name: str) -> Any:
+    borders = _tag(name)
     borders.append(_tag("w:bottom", val="single", sz="4", color="000000"))
-    # Word wants a cell's properties in the order of its schema.
-    cell._tc.get_or_add_tcPr().insert_element_before(borders, "w:vAlign")
+    return borders
 
 
 def _tag(name: str, **attributes: str) -> Any:

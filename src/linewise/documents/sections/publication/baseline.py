@@ -5,17 +5,15 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from linewise.core.document import Grid
-from linewise.core.numbers import UNDEFINED, fixed, like_years, number, short
+from linewise.core.numbers import UNDEFINED, decimal_places, fixed, like_years, number, short
 from linewise.core.words import counted, listed
 from linewise.describe.baseline import MOST_LEVELS, Baseline, Characteristic, Tallied
 from linewise.design.levels import date_text
 from linewise.documents.sections.publication.style import TableStyle
-from linewise.narrative.naming import Named
+from linewise.narrative.naming import Named, is_no_and_yes
 
 _SUMMARIES = {"mean": "mean (SD)", "median": "median [IQR]", "levels": "n (%)"}
 _APA_SUMMARIES = {"mean": "M (SD)", "median": "Mdn [IQR]", "levels": "n (%)"}
-# The values that say no and yes, in lower case.
-_NO_YES = ({"0": "No", "1": "Yes"}, {"false": "No", "true": "Yes"}, {"no": "No", "yes": "Yes"})
 _MOST_PLACES = 7
 
 
@@ -40,12 +38,17 @@ def baseline_grid(baseline: Baseline, names: Mapping[str, Named], style: TableSt
                 indented.add(len(rows))
             cells = [line.cell(tallied) if line.cell else "" for tallied in (own.overall, *own.groups)]
             rows.append((line.label, *cells, *("" if at else text for text in last)))
-    titles = zip(("Overall", *_group_titles(baseline)), baseline.sizes, strict=True)
+    groups = ("No", "Yes") if baseline.by and _is_yes_no(baseline.groups, names[baseline.by]) else baseline.groups
+    titles = zip(("Overall", *groups), baseline.sizes, strict=True)
     header = ["Characteristic", *(f"{title} (n = {size:,.0f})" for title, size in titles)]
     header += ["SMD"] if compared else ["Range"] if ranged else []
     by = names[baseline.by].title if baseline.by else ""
     spans = (("", 2), (by, len(baseline.groups)), *([("", 1)] if compared else []))
-    caption = f"Characteristics of the sample, by {by}" if by else "Characteristics of the sample"
+    caption = (
+        f"Characteristics of the sample, by {names[baseline.by].text}"
+        if baseline.by
+        else "Characteristics of the sample"
+    )
     return Grid(
         tuple(header),
         tuple(rows),
@@ -57,24 +60,17 @@ def baseline_grid(baseline: Baseline, names: Mapping[str, Named], style: TableSt
     )
 
 
-def _no_yes(levels: tuple[str, ...]) -> dict[str, str] | None:
-    """Each level as No or Yes, if that is what they say."""
-    lowered = {level.lower() for level in levels}
-    words = next((words for words in _NO_YES if lowered <= words.keys() and len(lowered) == len(levels)), None)
-    return words and {level: words[level.lower()] for level in levels}
-
-
-def _group_titles(baseline: Baseline) -> list[str]:
-    words = _no_yes(baseline.groups) or {}
-    return [words.get(group, group) for group in baseline.groups]
+def _is_yes_no(levels: tuple[str, ...], named: Named) -> bool:
+    # With a unit, 0 and 1 are amounts.
+    return is_no_and_yes(levels) and not named.unit
 
 
 def _lines(own: Characteristic, named: Named, style: TableStyle) -> Iterator[_Line]:
     label = f"{named.title}, {(_APA_SUMMARIES if style.apa else _SUMMARIES)[own.summary]}"
     if own.summary != "levels":
         yield _Line(label, _number_cell(own, named, style))
-    elif words := _no_yes(own.levels):
-        yield _Line(label, _level_cell(next((level for level in own.levels if words[level] == "Yes"), "")))
+    elif _is_yes_no(own.levels, named):
+        yield _Line(label, _level_cell(own.levels[1]))
     else:
         yield _Line(label, None)
         yield from (_Line(level, _level_cell(level), indented=True) for level in own.levels)
@@ -118,14 +114,14 @@ def _number_cell(own: Characteristic, named: Named, style: TableStyle) -> Callab
 
 
 def _places(own: Characteristic) -> int | None:
-    """The decimals of a row: two or three digits of its scatter, and one decimal up to a scatter of 100."""
+    """The decimals of a row: two digits of its scatter, and for a mean at least one decimal up to a scatter of 100."""
     assert own.overall.spread is not None
     scatter = own.overall.spread.sd
     if own.summary == "median":
         low, _, high = own.overall.quartiles()
         scatter = high - low or scatter
     scatter = scatter if 0 < scatter < math.inf else abs(own.overall.spread.mean) or 1
-    places = 0 if scatter >= 100 else max(1, 1 - math.floor(math.log10(scatter)))
+    places = max(decimal_places(scatter), 1 if own.summary == "mean" and scatter < 100 else 0)
     return places if places <= _MOST_PLACES else None
 
 
@@ -153,7 +149,7 @@ def _sentences(baseline: Baseline, names: Mapping[str, Named]) -> Iterator[str]:
     if any(own.overall.missing for own in baseline.characteristics if own.summary == "levels"):
         yield "Percentages are of those with a value."
     if baseline.by and baseline.ungrouped:
-        yield f"Left out: {counted(round(baseline.ungrouped), 'row')} with no value of {names[baseline.by].label}."
+        yield f"Left out: {counted(round(baseline.ungrouped), 'row')} with no value of {names[baseline.by].text}."
     for columns, reason in ((baseline.too_many, f"more than {MOST_LEVELS} levels"), (baseline.empty, "no values")):
         if columns:
             yield f"Not shown, with {reason}: {listed(names[name].label for name in columns)}."

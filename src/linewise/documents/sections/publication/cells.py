@@ -13,6 +13,7 @@ from linewise.narrative.rounding import at_places, shared_places
 # A cell's text, by what it shows: "estimate", "coefficient" (not as a ratio), or one of the statistics.
 Cells = dict[str, str]
 _APA_PLACES = 2
+_MOST_IDLE_PLACES = 3
 
 
 def row_cells(row: TableRow, columns: Sequence[Column], style: TableStyle) -> list[Cells]:
@@ -25,7 +26,7 @@ def row_cells(row: TableRow, columns: Sequence[Column], style: TableStyle) -> li
         elif math.isnan(value.estimate):
             cells.append({"estimate": "not estimable", "p": UNDEFINED})
         else:
-            alike = [v for c, v in zip(columns, values, strict=True) if v is not None and c.scale == column.scale]
+            alike = [v for c, v in zip(columns, values, strict=True) if v is not None and c.ratio == column.ratio]
             cells.append(_cells(value, alike, column, style))
             if row.full_label in column.standardized:
                 places = _APA_PLACES if style.digits is None else style.digits
@@ -34,10 +35,10 @@ def row_cells(row: TableRow, columns: Sequence[Column], style: TableStyle) -> li
 
 
 def _cells(value: Estimate, alike: Sequence[Estimate], column: Column, style: TableStyle) -> Cells:
-    own_places = _places(alike, False, style)
+    own_places = _places(value, alike, False, style)
     shown, places, error = value, own_places, value.std_error
     if column.ratio:
-        shown, places = value.ratio(), _places([other.ratio() for other in alike], True, style)
+        shown, places = value.ratio(), _places(value.ratio(), [other.ratio() for other in alike], True, style)
     cells = {
         "estimate": at_places(shown.estimate, shown, places) + style.stars_for(value.p_value),
         "coefficient": at_places(value.estimate, value, own_places),
@@ -55,11 +56,15 @@ def _cells(value: Estimate, alike: Sequence[Estimate], column: Column, style: Ta
     }
 
 
-def _places(values: Sequence[Estimate], ratio: bool, style: TableStyle) -> int | None:
+def _places(value: Estimate, row: Sequence[Estimate], ratio: bool, style: TableStyle) -> int | None:
     if style.digits is not None:
         return style.digits
-    places = shared_places(values, ratio)
-    return max(places, _APA_PLACES) if style.apa and places is not None else places
+    own, shared = shared_places([value], ratio), shared_places(row, ratio)
+    if own is None:
+        return None
+    # Outcomes in far different units would give one model's estimates many digits that mean nothing.
+    places = shared if shared is not None and shared <= own + _MOST_IDLE_PLACES else own
+    return max(places, _APA_PLACES) if style.apa else places
 
 
 def bracketed(cells: Cells, statistic: str) -> str:

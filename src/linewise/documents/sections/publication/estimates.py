@@ -43,7 +43,8 @@ def model_grid(result: Result, style: TableStyle, beside: bool | None = None) ->
     if alone:
         first = heads[0] if heads[0] == "B" else heads[0][0].lower() + heads[0][1:]
         heads = [head for kind in ("Unadjusted", "Adjusted") for head in (f"{kind} {first}", *heads[1:])]
-    title = f"{model.title} ({'N' if style.apa else 'n'} = {_size(result)})"
+    size = f"{'N' if style.apa else 'n'} = {_size(result)}"
+    title = f"{model.title}, {size}" if model.title.endswith(")") else f"{model.title} ({size})"
     if style.caption is not None:
         sentences.insert(0, f"{title}.")
     if hidden := hidden_terms(model, rows):

@@ -28,11 +28,22 @@ class ShownModel:
 
     @property
     def outcome(self) -> str:
-        """The outcome under its label, or the event."""
-        fit = self.result.fit
-        node = fit.design.formula.outcome
-        title = self.names.of(node).title if isinstance(node, Name) else variable_label(self.names, node)
-        return outcome_of(self.result, self.names).event or title
+        """The outcome or the event, as a heading."""
+        return self._outcome(running=False)
+
+    @property
+    def outcome_text(self) -> str:
+        """The same, within a sentence."""
+        return self._outcome(running=True)
+
+    def _outcome(self, running: bool) -> str:
+        node = self.result.fit.design.formula.outcome
+        named = self.names.of(node)
+        if event := outcome_of(self.result, self.names).event:
+            return event if running else event.replace(named.text, named.label, 1)
+        if not isinstance(node, Name):
+            return variable_label(self.names, node)
+        return named.with_unit(named.text) if running else named.title
 
     @property
     def estimate_name(self) -> str:
@@ -43,7 +54,7 @@ class ShownModel:
     @property
     def title(self) -> str:
         """``Linear regression of Weight (kg)``."""
-        return f"{model_name(self.result)} {'in' if self.result.fit.spec.difference else 'of'} {self.outcome}"
+        return f"{model_name(self.result)} {'in' if self.result.fit.spec.difference else 'of'} {self.outcome_text}"
 
     def head(self, statistic: str, apa: bool) -> str:
         """What stands above a statistic's column."""
@@ -74,8 +85,7 @@ def shown_model(
     estimates = dict(zip(fit.design.plan.names, estimates_of(result.coefficients), strict=True))
     slopes = {row["term"]: row["estimate"] for row in records(standardized(result))} if "beta" in wanted else {}
     betas = {row.full_label: slopes[row.name] for row in flattened(rows) if row.name in slopes}
-    scale = f"{fit.design.formula.outcome} {fit.link.scale} {ratio}"
-    return ShownModel(result, names, rows, Column(values_in(rows, estimates), ratio, scale, betas))
+    return ShownModel(result, names, rows, Column(values_in(rows, estimates), ratio, betas))
 
 
 def row_label(row: TableRow, style: TableStyle) -> str:

@@ -99,5 +99,7 @@ def by_model(sentences: Sequence[Sequence[str]], titles: Sequence[str]) -> Itera
     """Each model's sentences, said once, and behind the models' titles where they do not hold for all."""
     for sentence in dict.fromkeys(sentence for own in sentences for sentence in own):
         holders = [title for title, own in zip(titles, sentences, strict=True) if sentence in own]
-        everywhere = len(holders) == len(titles)
-        yield sentence if everywhere else f"{listed(holders, most=20)}: {sentence[0].lower()}{sentence[1:]}"
+        who = listed(holders, most=20)
+        if len(holders) > 1 and all(title.startswith("Model ") for title in holders):
+            who = f"Models {who.replace('Model ', '')}"
+        yield sentence if len(holders) == len(titles) else f"{who}: {sentence[0].lower()}{sentence[1:]}"

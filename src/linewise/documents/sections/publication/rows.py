@@ -11,7 +11,7 @@ from linewise.describe.effects import Estimate
 from linewise.formula.syntax import columns_in, label
 from linewise.narrative.labels import TableRow
 
-_STEP = re.compile(r" \(per [^()]*\)")
+_STEP_OR_BASELINE = re.compile(r" \((?:per|vs) [^()]*\)")
 
 
 @dataclass(frozen=True)
@@ -22,13 +22,11 @@ class Column:
     ----------
     values : each estimate on the model's own scale, times its row's multiple, by the row's full label
     ratio : whether the estimates are shown as their exponentials
-    scale : columns with the same scale share a row's precision
     standardized : the standardized slopes, where they are shown
     """
 
     values: Mapping[str, Estimate]
     ratio: bool
-    scale: str = ""
     standardized: Mapping[str, float] = field(default_factory=dict)
 
 
@@ -55,7 +53,7 @@ def chosen_rows(rows: Sequence[TableRow], terms: Mapping[str, str | None] | None
     for name, new_label in terms.items():
         found = _named(name, rows)
         if new_label is not None:
-            found = [_relabelled(name, found, new_label)]
+            found = _relabelled(name, found, new_label)
         chosen |= {(row.kind, row.full_label): row for row in found}
     return list(chosen.values())
 
@@ -83,13 +81,17 @@ def _term_names(row: TableRow) -> list[str]:
     return [row.plan.label, ":".join(map(label, reversed(row.plan.term)))]
 
 
-def _relabelled(name: str, found: Sequence[TableRow], new_label: str) -> TableRow:
+def _relabelled(name: str, found: Sequence[TableRow], new_label: str) -> list[TableRow]:
     rows = flattened(found)
-    if len(rows) > 1:
+    if len(coefficients := dict.fromkeys(row.name for row in rows)) > 1:
         raise OptionError(
-            f"terms gives {name} one label, and it has {len(rows)} rows. Label each of "
-            f"{listed(row.name for row in rows)}, or give the column a label in fit."
+            f"terms gives {name} one label, and it has {len(coefficients)} rows. Label each of "
+            f"{listed(coefficients)}, or give the column a label in fit."
         )
-    # Without its step, the estimate would be read as that for one unit.
-    steps = "" if rows[0].multiple == 1 else "".join(_STEP.findall(rows[0].full_label))
-    return replace(rows[0], label=new_label if steps in new_label else new_label + steps)
+    relabelled = []
+    for row in rows:
+        # Without its step, an estimate would be read as that for one unit, or as its neighbour's.
+        is_needed = row.multiple != 1 or len(rows) > 1
+        detail = "".join(_STEP_OR_BASELINE.findall(row.full_label)) if is_needed else ""
+        relabelled.append(replace(row, label=new_label if detail in new_label else new_label + detail))
+    return relabelled

@@ -150,13 +150,12 @@ def _reading(model: ShownModel, wanted: Sequence[str], style: TableStyle) -> str
 
 
 def _models_caption(models: Sequence[ShownModel]) -> str:
-    kinds, outcomes = {model_name(model.result) for model in models}, {model.outcome for model in models}
+    kinds = {model_name(model.result) for model in models}
+    outcomes = dict.fromkeys(model.outcome_text for model in models)
     if len(kinds) == len(outcomes) == 1:
         title = models[0].title
-    elif len(outcomes) == 1:
-        title = f"Models of {models[0].outcome}"
     else:
-        title = f"{kinds.pop() if len(kinds) == 1 else 'Models'} of {len(outcomes)} outcomes"
+        title = f"{kinds.pop() if len(kinds) == 1 else 'Models'} of {listed(outcomes, most=3)}"
     scales = {model.estimate_name for model in models}
     return f"{title}: {scales.pop().lower()}s" if len(scales) == 1 and models[0].result.fit.link.ratio else title
 
