@@ -82,7 +82,8 @@ def test_the_numbers_behind_it_and_the_largest_difference_of_three_groups():
 @pytest.mark.parametrize("chunk_rows", [7, 150])
 def test_a_file_in_chunks_gives_the_same_table(tmp_path, chunk_rows):
     ordered = DATA.sort_values(["arm", "stage", "site"])
-    ordered.to_csv(tmp_path / "trial.csv", index=False)
+    # The row labels are no characteristic.
+    ordered.to_csv(tmp_path / "trial.csv")
     streamed = lw.explore(tmp_path / "trial.csv", by="arm", chunk_rows=chunk_rows)
     assert streamed.table() == lw.explore(DATA, by="arm").table()
 
@@ -108,7 +109,7 @@ def test_options_and_labels(tmp_path):
     found = lw.explore(DATA, by="ARM", labels={"age": "Age", "arm": "Treatment"}, units={"age": "years"})
     table = found.table(summary={"age": "median", "stage": "mean", "year": "levels"}, digits=3)
     assert f"Age (years), median [IQR] {DATA.age.median():.3f}" in flat(table)
-    assert "stage, mean (SD)" in table and "1985" in table and "by Treatment" in table
+    assert "stage, mean (SD)" in table and "1985" in table and "by treatment" in table
     assert "crp, mean (SD)" in found.table(summary="mean") and "smoker, n (%)" in found.table(summary="mean")
     found.write_table(tmp_path / "one.docx")
     assert docx.Document(tmp_path / "one.docx").tables[0].cell(0, 2).text == "Treatment"

@@ -146,11 +146,14 @@ class Exploration(Displayed, Generic[FrameT]):
 
     @lazy
     def _baseline(self) -> Baseline:
-        return scanned_baseline(self._explored.scan, self.n, self._by, None)
+        return self._described(None)
+
+    def _described(self, summary: Any) -> Baseline:
+        return scanned_baseline(self._explored.scan, self._explored.described, self.n, self._by, summary)
 
     def _grid(self, summary: Any = None, **options: Any) -> Grid:
         style = table_style(**options)
-        found = self._baseline if summary is None else scanned_baseline(self._explored.scan, self.n, self._by, summary)
+        found = self._baseline if summary is None else self._described(summary)
         return baseline_grid(found, self._names, style)
 
 

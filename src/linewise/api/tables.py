@@ -47,6 +47,8 @@ def table(models: Models, format: TableFormat = "text", **options: Unpack[SideBy
     |  | (0.67) | (0.70) |
     ...
     """
+    if isinstance(format, Model):
+        raise OptionError("The models go in one list, as in table([first, second]).")
     return table_text(_grid(models, options), format)
 
 

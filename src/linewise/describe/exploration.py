@@ -54,6 +54,8 @@ class Explored:
     sample: Mapping[str, Floats]
     notices: tuple[Notice, ...]
     scan: Scan
+    # The columns without those that only label the rows, unless they were asked for.
+    described: tuple[str, ...]
 
 
 def explore(source: Source, wanted: Sequence[str] | None, level: float) -> Explored:
@@ -95,6 +97,7 @@ def explore(source: Source, wanted: Sequence[str] | None, level: float) -> Explo
         sample,
         tuple(notices),
         scan,
+        tuple(name for name in sums if wanted or name not in source.index_columns),
     )
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from linewise.core.numbers import decimal_places, fixed, to_precision
 from linewise.describe.effects import Estimate
 
-# With more decimals than this, a small number is easier to read with an exponent.
-_MOST_PLACES = 7
+# Past so many decimals, or this size, a number is easier to read with an exponent.
+_MOST_PLACES, _LARGEST = 7, 1e12
 _LEAST_RATIO_PLACES = 2
 _MOST_EXTRA_PLACES = 3
 
@@ -35,7 +35,7 @@ def shared_places(values: Iterable[Estimate], ratio: bool = False) -> int | None
 
 def at_places(number: float, value: Estimate, places: int | None) -> str:
     """An estimate's value, limit or error with so many decimals, or with None to the estimate's own precision."""
-    if places is None:
+    if places is None or abs(number) >= _LARGEST:
         return to_precision(number, None if math.isnan(value.std_error) else value.std_error, 2)
     return fixed(number, places)
 

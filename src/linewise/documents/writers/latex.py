@@ -67,8 +67,10 @@ _SIZES = (
     (r"\scriptsize\setlength{\tabcolsep}{2pt}", 7.97, 4),
 )
 # Widths in ems of Computer Modern's characters, near enough; any other counts as 0.56.
-_EMS = dict.fromkeys("0123456789acegosvxyz", 0.5) | dict.fromkeys(".,:;[]il", 0.28) | dict.fromkeys(" ()*frtj", 0.38)
+_EMS = dict.fromkeys("0123456789ago", 0.5) | dict.fromkeys(".,:;[]il", 0.28) | dict.fromkeys("()*rst", 0.39)
+_EMS |= dict.fromkeys(" fj", 0.33) | dict.fromkeys("cez", 0.45)
 _EMS |= dict.fromkeys("-=<%×mwABCDEFGHKLMNOPQRTUVWXYZ", 0.8)
+_MARGIN = 1.02
 _RAGGED = {"l": r"\raggedright", "c": r"\centering", "r": r"\raggedleft"}
 
 
@@ -199,8 +201,8 @@ def _ems(text: str) -> float:
 def _fitting_size(ems: list[float]) -> tuple[str, float, float | None]:
     """The largest type in which columns fit a line; the table's width; and the first column's, if that must wrap."""
     for at, (size, em, gap) in enumerate(_SIZES):
-        width = em * sum(ems) + gap * len(ems)
-        label = em * ems[0] - (width - _LINE_WIDTH)
+        width = _MARGIN * em * sum(ems) + gap * len(ems)
+        label = _MARGIN * em * ems[0] - (width - _LINE_WIDTH)
         if width <= _LINE_WIDTH:
             return size, width, None
         # Labels wrap before the type gets as small as it can.
@@ -210,11 +212,12 @@ def _fitting_size(ems: list[float]) -> tuple[str, float, float | None]:
 
 
 def _head_lines(text: str, width: int) -> list[str]:
-    """A head that is much wider than its column's cells, in two lines: the second starts at any bracket."""
-    if len(text) <= max(width + 4, 14):
+    """A head that is wider than its column's cells, in two lines: the second starts at any bracket."""
+    room = max(width + 1, 12)
+    if len(text) <= room:
         return [text]
     first, bracket, rest = text.rpartition(" (")
-    if bracket and len(first) <= max(width + 4, 14):
+    if bracket and len(first) <= room:
         return [first, f"({rest}"]
     spaces = [at for at, character in enumerate(bound(text)) if character == " "]
     middle = min(spaces, key=lambda at: abs(2 * at - len(text)), default=None)

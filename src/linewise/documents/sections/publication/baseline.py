@@ -15,6 +15,8 @@ from linewise.narrative.naming import Named, is_no_and_yes
 _SUMMARIES = {"mean": "mean (SD)", "median": "median [IQR]", "levels": "n (%)"}
 _APA_SUMMARIES = {"mean": "M (SD)", "median": "Mdn [IQR]", "levels": "n (%)"}
 _MOST_PLACES = 7
+# Standardized columns have a scatter of about 1, so the number of decimals changes elsewhere: at 1.5.
+_SHIFT = 1.5
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,7 @@ def _places(own: Characteristic) -> int | None:
         low, _, high = own.overall.quartiles()
         scatter = high - low or scatter
     scatter = scatter if 0 < scatter < math.inf else abs(own.overall.spread.mean) or 1
-    places = max(decimal_places(scatter), 1 if own.summary == "mean" and scatter < 100 else 0)
+    places = max(decimal_places(scatter / _SHIFT), 1 if own.summary == "mean" and scatter < 100 else 0)
     return places if places <= _MOST_PLACES else None
 
 
