@@ -418,7 +418,18 @@ COMMANDS = {
     "effects": ([], "standardized", lambda model: model.standardized()),
     "bootstrap": (["--resamples", 5, "--seed", 1], "coefficients", lambda model: model.bootstrap(5, 1)),
 }
-OTHER_COMMANDS = {"check", "explain", "report", "plot", "compare", "influence", "validate", "predict", "calibrate"}
+OTHER_COMMANDS = {
+    "check",
+    "explain",
+    "report",
+    "table",
+    "plot",
+    "compare",
+    "influence",
+    "validate",
+    "predict",
+    "calibrate",
+}
 MODELLESS_COMMANDS = {"explore", "glossary", "serve"}
 
 
@@ -452,6 +463,8 @@ def test_the_other_commands_print_the_librarys_answers(case, run):
     assert command("plot", "--kind", "coefficients", "-o", folder / "command.svg").code == 0
     assert "<svg" in (folder / "command.svg").read_text()
     case.shows_the_slope(command("compare", f"{case.kind.outcome} ~ x").out)
+    case.shows_the_slope(command("table", f"{case.kind.outcome} ~ x").out)
+    case.says(command("table", "--style", "apa").out, case.kind.title)
     command("fit", "--no-checks", "--save", folder / "command.json")
     predicted = run("predict", folder / "command.json", "x=2", "g=a").out
     case.shows_the_prediction(predicted)
