@@ -200,7 +200,7 @@ def describe_baseline(
 
 
 def scanned_baseline(scan: Scan, columns: Sequence[str], rows: int, by: str | None, summary: Any) -> Baseline:
-    """The Table 1 of some of a scan's columns. ``summary`` is the user's: one word for all numbers, or a word by column."""
+    """The Table 1 of some of a scan's columns. ``summary`` is a word for all numbers, or a word by column."""
     names = [name for name in columns if name != by]
     if not names:
         raise OptionError(f"There is no column to describe, apart from {by}. Name others with columns.")

@@ -11,7 +11,7 @@ from linewise.core.tables import records
 from linewise.core.words import counted, listed
 from linewise.documents.sections.printout import errors_phrase, notes
 from linewise.documents.sections.tables import cell_text, coefficient_grid, plain_grid
-from linewise.formula.syntax import label
+from linewise.formula.syntax import Name
 from linewise.inference.estimates import JointTest
 from linewise.inference.hypotheses.comparison import Compared
 from linewise.inference.hypotheses.constraints import ConstraintTests
@@ -19,6 +19,8 @@ from linewise.inference.resampling.validation import Validated
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
 from linewise.narrative.hypotheses import joint_clause
+from linewise.narrative.labels import variable_label
+from linewise.narrative.naming import Names, changes_in
 
 
 def constraints_document(result: Result, tests: ConstraintTests) -> Document:
@@ -63,7 +65,8 @@ def validation_document(result: Result, validated: Validated) -> Document:
             f"{'was' if validated.skipped == 1 else 'were'} skipped, as where a level is seen only once."
         )
     if "rmse" in fit.estimator.measures:
-        units = f"{'changes in ' * fit.spec.difference}{validated.units or label(fit.design.formula.outcome)}"
+        outcome = Name(validated.units) if validated.units else fit.design.formula.outcome
+        units = changes_in(fit, variable_label(Names(fit), outcome), "changes in")
         items.append(
             f"RMSE is the root of the {'weighted ' * bool(fit.spec.weights)}mean squared error, and MAE the "
             f"mean size of an error, in the units of {units}."
