@@ -62,6 +62,8 @@ def other_shapes(diagnosis: Diagnosis) -> Iterator[Remedy]:
         yield as_remedy(with_column(diagnosis, factor.columns[0], True), adjust)
         if bent:
             yield as_remedy(with_column(diagnosis, factor.columns[0], True, bent), adjust, Detail("interaction"))
+    if bent and all(_are_three_codes(diagnosis, variable) for variable in bent):
+        yield from _own_means(diagnosis, base, bent, added)
     # Where the spread grows with the curve, the logarithm of the outcome may mend both.
     tail = diagnosis.patterns.tail
     mends_both = diagnosis.spread.p_value < HINT or (tail is not None and tail.cause == "outcome")
@@ -105,26 +107,35 @@ def _bends(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[De
         yield as_remedy(_substituted(base, inverse), Detail("reciprocal", names), *added)
 
 
-def _flexible(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Detail]) -> Iterator[Remedy]:
-    """A mean for each value of a code; and splines, with no more freedom than the rows and values bear."""
-    names, sample = tuple(map(label, bent)), diagnosis.sample
-    codes = {g.columns[0]: g for g in diagnosis.structure.groupings if g.is_label and g.size <= MOST_REFITTED}
-    factors: dict[Node, Node] = {}
-    for variable in (v for v in bent if isinstance(v, Name) and v.name in codes):
-        levels = codes[variable.name].codes
-        steps = np.diff(np.bincount(levels, sample.y) / np.bincount(levels))
+def _own_means(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Detail]) -> Iterator[Remedy]:
+    """A mean for each value, where the numbers are codes for categories."""
+    codes = {Name(g.columns[0]): g for g in diagnosis.structure.groupings if g.is_label and g.size <= MOST_REFITTED}
+    for variable in bent:
+        grouping = codes.get(variable) if isinstance(variable, Name) else None
+        if grouping is None or not (grouping.size < MANY_GROUPS or grouping.by_design):
+            return
         # Means that rise or fall all the way belong to a quantity, such as a standard's concentration.
-        if steps.min() < 0 < steps.max():
-            factors[variable] = Call("factor", variable)
-    means = (
-        [as_remedy(_substituted(base, factors), Detail("factor", names), *added)] if len(factors) == len(bent) else []
-    )
+        steps = np.diff(np.bincount(grouping.codes, diagnosis.sample.y) / np.bincount(grouping.codes))
+        if not (steps.min() < 0 < steps.max() or _are_three_codes(diagnosis, variable)):
+            return
+    factors: dict[Node, Node] = {variable: Call("factor", variable) for variable in bent}
+    yield as_remedy(_substituted(base, factors), Detail("factor", tuple(map(label, bent))), *added)
+
+
+def _are_three_codes(diagnosis: Diagnosis, variable: Node) -> bool:
+    """Beside other predictors, 1, 2 and 3 are likelier three diets than three doses, and any curve fits them."""
+    return len(diagnosis.design.predictors) > 1 and set(diagnosis.sample.values(variable).tolist()) == {1, 2, 3}
+
+
+def _flexible(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Detail]) -> Iterator[Remedy]:
+    """Splines, with no more freedom than the rows and values bear; and a mean for each value."""
+    names, sample, means = tuple(map(label, bent)), diagnosis.sample, _own_means(diagnosis, base, bent, added)
     values = min(len(set(sample.values(variable).tolist())) for variable in bent)
     yield from means if values < MANY_GROUPS else ()
     for df in (df for df, rows in _SPLINES.items() if sample.count >= rows * len(bent) and df < values - 1):
         splines: dict[Node, Node] = {variable: Call("ns", variable, (("df", float(df)),)) for variable in bent}
         yield as_remedy(_substituted(base, splines), Detail("spline", names), *added)
-    yield from () if values < MANY_GROUPS else means
+    yield from means
 
 
 def logged_outcomes(diagnosis: Diagnosis) -> Iterator[Remedy]:
@@ -145,12 +156,12 @@ def logged_outcomes(diagnosis: Diagnosis) -> Iterator[Remedy]:
 
 
 def _can_log(diagnosis: Diagnosis, variable: Node) -> bool:
-    """Whether it is a plain column of positive numbers, other than a time."""
+    """Whether it is a plain column of positive numbers that differ enough, other than a time."""
     design = diagnosis.design
     if not isinstance(variable, Name) or variable.name == diagnosis.structure.timeline.column:
         return False
     values = design.evaluator(diagnosis.sample.chunk).floats(variable)
-    return design.info[variable.name].kind == "number" and values.min() > 0 and has_middle(values)
+    return design.info[variable.name].kind == "number" and 0 < 1.5 * values.min() < values.max() and has_middle(values)
 
 
 def _kin(formula: Formula, variable: Node) -> list[Node]:

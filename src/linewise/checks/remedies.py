@@ -18,6 +18,7 @@ from linewise.checks.formulas import all_interactions, as_remedy, logged_outcome
 from linewise.checks.patterns.groups import grouping_of
 from linewise.checks.patterns.suspects import remoteness
 from linewise.checks.thresholds import MANY_GROUPS, REMOTE, verdict
+from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.sample import MOST_REFITTED
 
 # No longer list of rows than this is fit to be pasted.
@@ -37,7 +38,12 @@ def _omitted(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
 def _groups(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     name, grouping = ":".join(evidence.columns), diagnosis.dependence.grouping
     adjusted = []
-    if name in diagnosis.sample.unused and grouping is not None and grouping.size <= MOST_REFITTED:
+    if (
+        name in diagnosis.sample.unused
+        and diagnosis.design.formula.terms
+        and grouping is not None
+        and grouping.size <= MOST_REFITTED
+    ):
         adjusted = [as_remedy(with_column(diagnosis, name, True), Detail("adjust", (name,)))]
     # Errors from a few clusters are rough, so there a mean for each comes first.
     are_few = grouping is not None and grouping.size < MANY_GROUPS
@@ -99,6 +105,20 @@ def _rows(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     is_needed = evidence.cause not in ("influential", "resting") and verdict(evidence) != "minor"
     if diagnosis.traits.is_least_squares and is_needed and not is_remote:
         yield Remedy({"method": "huber"}, (Detail("resist"),))
+
+
+def alternatives(diagnosis: Diagnosis, evidence: Evidence, remedy: Remedy) -> Iterator[Remedy]:
+    """What takes the place of a remedy where the user knows something that the data cannot show."""
+    if evidence.cause == "spread" and remedy.options != ROBUST:
+        yield Remedy(ROBUST, (Detail("robust_here"),))
+    grouping, levels = diagnosis.dependence.grouping, diagnosis.design.levels
+    if evidence.cause == "groups" and grouping and grouping.parts and not grouping.parts[0].in_blocks:
+        yield Remedy(cluster_options(diagnosis, grouping.columns[0]), (Detail("one_label", grouping.columns[:1]),))
+    # An interaction with blocks is the error of the whole plots in a split-plot design.
+    for curve in diagnosis.patterns.curves[:1] if evidence.cause == "curve" and diagnosis.traits.has_dispersion else ():
+        if math.prod(len(levels.get(variable, ())) for variable in curve.shape.variables) >= MANY_GROUPS:
+            columns = tuple(columns_in(*curve.shape.variables))
+            yield Remedy(cluster_options(diagnosis, ":".join(columns)), (Detail("whole_plots", columns),))
 
 
 REMEDIES: dict[str, Callable[[Diagnosis, Evidence], Iterator[Remedy]]] = {

@@ -19,7 +19,7 @@ from linewise.checks.assumptions import (
 from linewise.checks.diagnosis import Diagnosis, nothing, untestable
 from linewise.checks.evidence import Detail, Evidence, Judgement, Remedy
 from linewise.checks.patterns.influence import resting_slope
-from linewise.checks.remedies import REMEDIES
+from linewise.checks.remedies import REMEDIES, alternatives
 from linewise.checks.thresholds import verdict
 from linewise.data.threads import single_threaded_blas
 from linewise.inference.diagnostics.comparison import loses_terms, with_clusters
@@ -173,9 +173,7 @@ def _with_remedy(examination: Examination, judgement: Judgement, remedies: list[
         steps = (remedy for remedy in remedies if _is_progress(examination, judgement, remedy))
         return replace(judgement, others=tuple(islice(steps, 1)))
     best = min(cleared, key=lambda pair: pair[0])[1]
-    # Whoever must keep the outcome's scale can still mend the errors.
-    keeps_scale = name == "equal_variance" and best is not remedies[-1]
-    return replace(judgement, remedy=best, others=(remedies[-1],) if keeps_scale else ())
+    return replace(judgement, remedy=best, others=tuple(alternatives(examination.diagnosis, judgement.evidence, best)))
 
 
 def _faults_left(examination: Examination, remedy: Remedy) -> tuple[int, ...]:

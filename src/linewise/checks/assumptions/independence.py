@@ -10,7 +10,16 @@ from linewise.checks.diagnosis import Diagnosis, nothing, untestable
 from linewise.checks.evidence import Detail, Evidence
 from linewise.checks.patterns.groups import Grouping
 from linewise.checks.patterns.timeline import Serial, serial_correlation
-from linewise.checks.thresholds import DRIFTING, EVIDENCE, LARGE_SHIFT, LEAST_DF, MANY_GROUPS, RETURNS, verdict
+from linewise.checks.thresholds import (
+    DRIFTING,
+    EVIDENCE,
+    FEW_GROUPS,
+    LARGE_SHIFT,
+    LEAST_DF,
+    MANY_GROUPS,
+    RETURNS,
+    verdict,
+)
 from linewise.core.arrays import Floats
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.comparison import pooled_cluster_errors
@@ -23,7 +32,7 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     """Groups first, then neighbours. Sizes are the ratios of errors that allow for them to the present ones."""
     dependence, timeline = diagnosis.dependence, diagnosis.structure.timeline
     if groups := dependence.groups:
-        cause = "groups" if groups.grouping.is_label else "possible_groups"
+        cause = "groups" if groups.grouping.is_whole else "possible_groups"
         return _clustered(diagnosis, cause, groups.grouping, groups.correlation)
     if diagnosis.no_scatter:
         return diagnosis.no_scatter
@@ -69,11 +78,19 @@ def _clustered(diagnosis: Diagnosis, cause: str, grouping: Grouping, correlation
 
 
 def _within_levels(diagnosis: Diagnosis, serial: Serial) -> Evidence | None:
-    """Neighbours that are alike only inside the levels of one of the model's factors, in time or not."""
-    factors = columns_in(*diagnosis.design.levels) if diagnosis.structure.sorting is None else []
+    """Neighbours that are alike only inside the blocks of a factor or an unused label, in time or not."""
+    factors = columns_in(*diagnosis.design.levels)
+    if diagnosis.structure.sorting is not None or diagnosis.spec.cluster:
+        return None
     for grouping in diagnosis.structure.groupings:
-        is_unit = grouping.columns[0] in factors and grouping.size >= MANY_GROUPS and grouping.in_blocks
-        if is_unit and not diagnosis.spec.cluster and not diagnosis.dependence.runs_across(grouping):
+        least = MANY_GROUPS if grouping.used else FEW_GROUPS
+        is_label = grouping.columns[0] in factors if grouping.used else grouping.is_label
+        if (
+            is_label
+            and grouping.size >= least
+            and grouping.in_blocks
+            and not diagnosis.dependence.runs_across(grouping)
+        ):
             evidence = _clustered(diagnosis, "panel", grouping, serial.correlation)
             return evidence if verdict(evidence) == "problem" else None
     return None

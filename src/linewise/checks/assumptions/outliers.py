@@ -23,6 +23,7 @@ from linewise.checks.thresholds import (
     NOTABLE_SHIFT,
     STRAY_SHARE,
     SUSPECT_CHANCE,
+    TOO_NARROW,
     verdict,
 )
 from linewise.core.arrays import Floats
@@ -174,11 +175,20 @@ def _without(diagnosis: Diagnosis, evidence: Evidence, rows: Iterable[int]) -> E
         # There are many more such rows than were met. The sample shows what all of them do, beside its own noise.
         sampled = diagnosis.sample_move(diagnosis.straight)
         move = max(move, sampled._replace(shift=sampled.shift / 2), key=lambda move: move.shift)
-    if not diagnosis.traits.has_dispersion and diagnosis.result.model_based:
-        # Errors that overdispersion makes too small would make any row look decisive.
-        move = move._replace(shift=move.shift / math.sqrt(diagnosis.clean.dispersion))
+    if diagnosis.result.model_based:
+        move = move._replace(shift=move.shift / _understatement(diagnosis, move.place))
     sizes = {**evidence.sizes, "shift": move.shift, "crossing": move.shift if move.crosses else 0}
     return replace(evidence, sizes=sizes, move=move, columns=diagnosis.columns_of(move.place))
+
+
+def _understatement(diagnosis: Diagnosis, place: int) -> float:
+    """How many times too small groups or overdispersion make an error, by which any row would look decisive."""
+    clean, dependence, is_slope = diagnosis.clean, diagnosis.dependence, diagnosis.sample.slopes.places == place
+    inflation = 1.0 if diagnosis.traits.has_dispersion else clean.dispersion
+    if dependence.groups and is_slope.any():
+        effect = float(dependence.design_effects(clean.slope_weights[is_slope], clean.e)[0])
+        inflation *= effect if effect > TOO_NARROW**2 else 1
+    return math.sqrt(inflation)
 
 
 def _with_rows(diagnosis: Diagnosis, evidence: Evidence, rows: list[int]) -> Evidence:

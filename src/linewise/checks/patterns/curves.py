@@ -98,7 +98,10 @@ class ShapeTests:
         grouping = self.dependence and self.dependence.grouping
         # A curve along the groups' own number is those groups.
         if self.dependence and grouping and grouping.columns != tuple(columns_in(*shape.variables)):
-            effect = float(self.dependence.design_effects((effects @ directions)[None], left)[0])
+            # A curve along a property of the groups takes up part of their differences.
+            effect = max(
+                float(self.dependence.design_effects((effects @ directions)[None], e)[0]) for e in (left, self.e)
+            )
             f, robust = f / effect, robust / effect
             df_residual = max(1, min(df_residual, grouping.size - df - 1)) if effect > 1.5 else df_residual
         # HC3 is only a guard, and among few rows a timid one.

@@ -28,6 +28,7 @@ from linewise.core.lazy import lazy
 from linewise.inference.diagnostics.comparison import group_sums
 from linewise.inference.diagnostics.refit import Refit
 from linewise.inference.diagnostics.sample import Sample
+from linewise.inference.distributions import f_p_value
 
 
 class Structure:
@@ -45,7 +46,9 @@ class Structure:
         self.sorting = None if self.timeline.timed else sorted_by_outcome(sample, self.timeline.pairs, self.groupings)
         unused = [g for g in self.groupings if not g.used and g.columns != (cluster,)]
         self.identifiers = [g for g in unused if self._identifies(sample, g)] + list(paired_groupings(self.groupings))
-        self.factors = [g for g in unused if g.size < MANY_GROUPS and not any(g is i for i in self.identifiers)]
+        self.factors = [
+            g for g in unused if g.size < MANY_GROUPS and g.is_label and not any(g is i for i in self.identifiers)
+        ]
 
     def _identifies(self, sample: Sample, grouping: Grouping) -> bool:
         """A few groups are clusters if they are a panel's units, or if a slope compares whole groups."""
@@ -54,7 +57,10 @@ class Structure:
             return False
         if grouping.size >= MANY_GROUPS or grouping is self.timeline.unit:
             return True
-        return grouping.by_design and not Refit(sample, sample.usable).adding(grouping.indicators()).estimable.all()
+        if not (grouping.by_design and grouping.is_whole):
+            return False
+        has_slopes = bool(sample.fit.design.formula.terms)
+        return not (has_slopes and Refit(sample, sample.usable).adding(grouping.indicators()).estimable.all())
 
 
 class Dependence:
@@ -88,14 +94,25 @@ class Dependence:
         effects = [self._effect(line, grouping) for grouping in identifiers]
         found = [e for e in effects if e.p_value * len(effects) < EVIDENCE and self._are_groups(e, len(effects))]
         # A number that describes whole groups, such as a school's mean, is not what identifies them.
-        numbers = [e for e in found if not e.grouping.is_label]
-        found = [e for e in found if e.grouping.is_label] or numbers
-        best = min(found, key=self._rank, default=None)
-        if best is None or best.grouping.in_blocks:
-            return best
+        found = [effect for effect in found if effect.grouping.is_label] or found
+        if (best := min(found, key=self._rank, default=None)) is None:
+            return None
         # Numbers that start again in each block of another column may not mean the same group in all of them.
-        pairs = (e for e in found if e.grouping.in_blocks and e.grouping.parts and e.grouping.within(best.grouping))
-        return min(pairs, key=self._rank, default=best)
+        pairs = [e for e in found if e.grouping.in_blocks and e.grouping.parts and e.grouping.within(best.grouping)]
+        return min(pairs, key=self._rank) if pairs and not best.grouping.in_blocks else self._outermost(best)
+
+    def _outermost(self, found: GroupEffect) -> GroupEffect:
+        """The largest groups that hold these, as lots hold wafers, and differ by more than these do."""
+        inner = self._effect(self.line, found.grouping)
+        outer = [part for part in found.grouping.parts[:1] if part.in_blocks]
+        if not found.grouping.parts:
+            outer = [g for g in self.structure.identifiers if g.is_label and found.grouping.within(g)]
+        for effect in (self._effect(self.line, grouping) for grouping in sorted(outer, key=lambda g: g.size)):
+            df, rest = inner.df_between - effect.df_between, max(inner.between - effect.between, 1e-300)
+            f = effect.between / max(effect.df_between, 1) * df / rest
+            if min(df, effect.df_between) >= 1 and f_p_value(f, effect.df_between, df) < HINT:
+                return effect
+        return found
 
     @staticmethod
     def _rank(effect: GroupEffect) -> tuple[float, float, float]:
@@ -109,7 +126,7 @@ class Dependence:
             bar = HINT if grouping.in_blocks else EVIDENCE / tried
             if beyond_parts(effect, [self._effect(line, part) for part in grouping.parts]) > bar:
                 return False
-        elif smoothness(grouping, grouping.codes[line.keep], line.e) > EVIDENCE ** (1 if grouping.by_design else 2):
+        elif smoothness(grouping, grouping.codes[line.keep], line.e) > (HINT if grouping.by_design else EVIDENCE**2):
             return False
         # Any column that cuts a series into stretches has rows that are alike. Groups in order of their means look
         # like such stretches at their borders, but not inside.

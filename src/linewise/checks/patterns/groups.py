@@ -35,8 +35,8 @@ class Grouping(NamedTuple):
 
     @property
     def in_blocks(self) -> bool:
-        """Whether the rows of each group stand together."""
-        return bool(np.count_nonzero(np.diff(self.codes)) < self.size)
+        """Whether the rows of each group stand together, or those of nearly each."""
+        return bool(np.count_nonzero(np.diff(self.codes)) < 1.1 * self.size)
 
     @property
     def by_design(self) -> bool:
@@ -45,11 +45,15 @@ class Grouping(NamedTuple):
         return bool(counts.max() <= 1.25 * counts.mean()) or self.in_blocks
 
     @property
+    def is_whole(self) -> bool:
+        """Whether the values are text or whole numbers."""
+        return self.values is None or not (self.values % 1).any()
+
+    @property
     def is_label(self) -> bool:
-        """Whether the values are text, or whole numbers that count up or mark blocks of rows."""
-        if self.values is None:
-            return True
-        return not (self.values % 1).any() and (float(np.ptp(self.values)) < 2 * self.size or self.by_design)
+        """Whether the values are text, or whole numbers that count up or are laid out by design."""
+        counts_up = self.values is None or float(np.ptp(self.values)) < 2 * self.size
+        return self.is_whole and (counts_up or self.by_design)
 
     def indicators(self) -> Floats:
         """A column for each group but the first; shape (size - 1, rows)."""
@@ -95,7 +99,7 @@ def column_groupings(sample: Sample) -> list[Grouping]:
         if name in skipped or (not isinstance(column, Labels) and _is_continuous(column[:_GLANCE])):
             continue
         grouping = grouping_of(sample, name)
-        repeats = grouping.size < rows * (1 if grouping.is_label else 0.5)
+        repeats = grouping.size < rows * (1 if grouping.is_whole else 0.5)
         if grouping.size > 1 and repeats and (grouping.used or not _follows_outcome(sample, grouping)):
             found.append(grouping)
     return found
