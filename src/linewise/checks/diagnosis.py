@@ -5,6 +5,7 @@ added, the suspects are sought again, those that are only a long tail are taken 
 judged on the result.
 """
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -132,6 +133,12 @@ class Diagnosis:
         if (key := repr(options)) not in self._refits:
             self._refits[key] = refitted(self.result, options)
         return self._refits[key]
+
+    def with_errors(self, result: Result) -> "Diagnosis":
+        """The same fit under other standard errors, which change nothing in the residuals."""
+        other = copy.copy(self)
+        other.result, other.spec, other._refits = result, result.fit.spec, {}
+        return other
 
     def move(self, options: Mapping[str, Any], least_change: float = 0.0) -> Move | None:
         """The slope that moves most in the full fit with other options."""

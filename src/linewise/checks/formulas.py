@@ -64,6 +64,7 @@ def other_shapes(diagnosis: Diagnosis) -> Iterator[Remedy]:
             yield as_remedy(with_column(diagnosis, factor.columns[0], True, bent), adjust, Detail("interaction"))
     if bent and all(_are_three_codes(diagnosis, variable) for variable in bent):
         yield from _own_means(diagnosis, base, bent, added)
+        return
     # Where the spread grows with the curve, the logarithm of the outcome may mend both.
     tail = diagnosis.patterns.tail
     mends_both = diagnosis.spread.p_value < HINT or (tail is not None and tail.cause == "outcome")

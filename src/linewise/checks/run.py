@@ -81,6 +81,8 @@ class Examination:
             result = diagnosis.refit(options)
         if result is None or loses_terms(diagnosis.result, result, "formula" in options):
             return None
+        if options.keys() <= {"se", "lag"}:
+            return Examination(diagnosis.with_errors(result))
         structure = diagnosis.structure
         read = [grouping.columns[0] for grouping in structure.groupings] + list(
             filter(None, [structure.timeline.column])
@@ -113,7 +115,11 @@ def run_checks(result: Result) -> tuple[Judgement, ...]:
     with single_threaded_blas() if rows * len(result.fit.design.plan.names) > 5_000 else nullcontext():
         examination, judged = Examination(Diagnosis(result)), dict[str, Judgement]()
         sample = examination.diagnosis.sample
-        names = (*sample.traits.checks, "omitted_column") if sample.unused else sample.traits.checks
+        names = (
+            (*sample.traits.checks, "omitted_column")
+            if sample.unused and not sample.traits.by_signs
+            else sample.traits.checks
+        )
         for name in (name for name in CHECKS if name in names):
             judged[name] = _judged(examination, name, [j for j in judged.values() if j.verdict == "problem"])
     names = tuple(name for name in names if name != "omitted_column" or judged[name].evidence.columns)
@@ -138,9 +144,7 @@ def _judged(examination: Examination, name: str, earlier: list[Judgement]) -> Ju
         return judgement
     remedies = list(islice(REMEDIES[evidence.cause](examination.diagnosis, evidence), _MOST_TRIALS))
     if judgement.verdict == "unknown":
-        diagnosis = examination.diagnosis
-        answers = (r for r in remedies if not diagnosis.sample.complete or diagnosis.refit(r.options) is not None)
-        return replace(judgement, others=tuple(islice(answers, 2)))
+        return replace(judgement, others=tuple(remedies[:2]))
     return _with_remedy(examination, replace(judgement, tried=judgement.verdict == "problem"), remedies)
 
 

@@ -82,7 +82,8 @@ class _Diagnostics:
         plain = self.traits.has_dispersion and fit.spec.weights is None
         y = self.shown.view.residuals if plain else self.standardized
         reference(ax)
-        trend(ax, lowess(x[random], y[random]))
+        if not self.traits.by_signs:
+            trend(ax, lowess(x[random], y[random]))
         self.scatter(ax, x, y, ("Fitted value", "Residual" if plain else self.residual_name))
 
     def quantiles(self, ax: Axes) -> None:
@@ -150,7 +151,7 @@ class _Diagnostics:
         edges, density, grid, normal = residuals.histogram(self.shown)
         ax.stairs(density, edges, fill=True, color=FAINT)
         ax.stairs(density, edges, color=GREY, linewidth=0.6)
-        if self.traits.has_dispersion:
+        if self.traits.expects_normal:
             ax.plot(grid, normal, color=BLUE, linewidth=1.4)
         name_axes(ax, self.residual_name, "Density")
 
@@ -167,6 +168,13 @@ class _Diagnostics:
 def diagnostics_sheet(subject: Subject) -> Sheet:
     """Four panels that suit the family."""
     own = _of(subject)
+    if own.traits.by_signs:
+        panels = [
+            own.panel(own.against_fitted, "Residuals against fitted values", "linearity"),
+            own.panel(own.in_order, "Residuals in order", "independence"),
+        ]
+        caption = "If the model holds, the same share of the rows lies below zero everywhere."
+        return Sheet(panels, caption + subject.size_note)
     leverage = own.panel(own.leverage, "Residuals against leverage", "outliers")
     distances = own.panel(own.distances, "Cook's distance by row")
     contours = "" if own.traits.is_resistant else " Dotted curves join points of equal Cook's distance D."
@@ -193,7 +201,7 @@ def residuals_sheet(subject: Subject) -> Sheet:
         own.panel(own.histogram, "Histogram of the residuals", "normality"),
         own.panel(own.in_order, "Residuals in order", "independence"),
     ]
-    beside = " beside the normal curve" if own.traits.has_dispersion else ""
+    beside = " beside the normal curve" if own.traits.expects_normal else ""
     caption = f"The residuals' distribution{beside}, and the residuals in order. "
     return Sheet(panels, f"{caption}Long runs on one side of zero suggest that rows are related.{subject.size_note}")
 

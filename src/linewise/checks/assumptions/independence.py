@@ -150,7 +150,7 @@ def _wanders(diagnosis: Diagnosis, serial: Serial) -> bool:
 def _shared_trend(diagnosis: Diagnosis) -> Evidence | None:
     """Two series that rise on their own leave no serial residuals, yet the slope is only their common trend."""
     line, timeline = diagnosis.clean, diagnosis.structure.timeline
-    if not timeline.timed or timeline.unit or diagnosis.patterns.curves or line.df < LEAST_DF:
+    if not timeline.timed or timeline.unit or line.traits.by_signs or diagnosis.patterns.curves or line.df < LEAST_DF:
         return None
     added = line.adding(np.linspace(-1, 1, len(diagnosis.sample))[None])
     statistic = math.sqrt(max(0.0, line.deviance - added.deviance) / added.dispersion)

@@ -145,10 +145,10 @@ def find_curve(whole: Refit, dependence: Dependence) -> Curve | None:
 
 
 def _preference(curve: Curve) -> float:
-    """The best first. A named predictor is preferred to the fit as a whole, and a step pays for its place."""
+    """The best first. A named predictor is preferred to the fit as a whole, and a step pays for its place twice over."""
     if curve.shape.kind == "fit":
         return 2 + abs(curve.merit) / 5 - curve.merit
-    return (math.log(curve.columns.shape[1]) if curve.shape.kind == "step" else 0) - curve.merit
+    return (2 * math.log(curve.columns.shape[1]) if curve.shape.kind == "step" else 0) - curve.merit
 
 
 def _may_be_drift(curve: Curve, dependence: Dependence, bar: float) -> bool:

@@ -18,10 +18,11 @@ _START_ROWS, _START_COLUMNS, _MOST_ROUNDS = 1_000, 60, 12
 
 def without_suspects(whole: Refit, start: Ints | None = None) -> Refit:
     """The refit without its suspect rows, or itself if there is no evidence of any. ``start`` guesses the rest."""
-    if whole.df < 3:
+    if whole.df < 3 or whole.traits.by_signs:
         return whole
+    seen: set[bytes] = set()
     for keep in ([] if start is None else [start]) + _starts(whole):
-        clean = _settled(whole, keep)
+        clean = _settled(whole, keep, seen)
         if clean is not whole and whole.traits.has_dispersion:
             clean = _by_local_spread(whole, clean)
         if clean is not whole and _is_evident(whole, clean):
@@ -117,12 +118,16 @@ def _trimmed_residuals(whole: Refit, distances: Floats, share: float) -> Floats:
     return result
 
 
-def _settled(whole: Refit, keep: Ints, precision: Floats | None = None) -> Refit:
-    """Take back the rows that agree with the rest, and set aside those that do not, until nothing changes."""
+def _settled(whole: Refit, keep: Ints, seen: set[bytes], precision: Floats | None = None) -> Refit:
+    """Take back the rows that agree with the rest, and set aside those that do not, until nothing changes.
+
+    A set of rows that was ``seen`` from an earlier start has led nowhere.
+    """
     line = whole
     for _ in range(_MOST_ROUNDS):
-        if len(keep) < len(whole.q) + 2 or np.ptp(whole.sample.y[keep]) == 0:
+        if keep.tobytes() in seen or len(keep) < len(whole.q) + 2 or np.ptp(whole.sample.y[keep]) == 0:
             return whole
+        seen.add(keep.tobytes())
         line = whole if len(keep) == len(whole.keep) and precision is None else whole.on(keep, precision)
         # A low bar, since each row of a masked group that is taken back pulls the fit towards the others.
         agree = whole.keep[np.abs(line.deleted_residuals()[whole.keep]) < cutoff(line, SUSPECT_CHANCE)]
@@ -140,7 +145,7 @@ def _by_local_spread(whole: Refit, clean: Refit) -> Refit:
         spread = measure_spread(whole.on(clean.keep))
         if clean is whole or spread.p_value > HINT:
             break
-        clean = _settled(whole, clean.keep, spread.allowance(whole.sample) ** -2)
+        clean = _settled(whole, clean.keep, set(), spread.allowance(whole.sample) ** -2)
     return clean
 
 
@@ -162,7 +167,9 @@ def _is_evident(whole: Refit, clean: Refit) -> bool:
 
 def _pruned(whole: Refit, clean: Refit) -> Refit:
     """The unweighted refit, with those suspects taken back that are neither far by themselves nor remote."""
-    suspects = set_aside(whole, clean)
-    far = np.abs(clean.deleted_residuals()[suspects]) > cutoff(clean, 4 * EVIDENCE)
-    far |= remoteness(clean, suspects) > REMOTE
-    return whole.on(np.setdiff1d(whole.keep, suspects[far], assume_unique=True) if far.any() else clean.keep)
+    for _ in range(2):
+        suspects = set_aside(whole, clean)
+        far = np.abs(clean.deleted_residuals()[suspects]) > cutoff(clean, 4 * EVIDENCE)
+        far |= remoteness(clean, suspects) > REMOTE
+        clean = whole.on(np.setdiff1d(whole.keep, suspects[far], assume_unique=True) if far.any() else clean.keep)
+    return clean

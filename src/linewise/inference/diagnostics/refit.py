@@ -37,7 +37,7 @@ class Refit:
         self.step: Floats = np.zeros(len(self.columns))
         columns = self.columns.take(keep, axis=1)
         if self.traits.has_dispersion:
-            self._project(columns, self.weights[keep], sample.view.residuals[keep])
+            self._project(columns, self.weights[keep], sample.residuals[keep])
             sizes = (np.abs(sample.y[keep]) + np.abs(sample.view.linear[keep])) * self.roots
             rounding += (_ROUNDING * float(sizes.max())) ** 2
         else:
@@ -147,7 +147,7 @@ class Refit:
         coordinates = self.transform[:, : len(columns)] @ columns
         doubt, moved = np.einsum("ij,ij->j", coordinates, coordinates), self.step[: len(columns)] @ columns
         if self.traits.has_dispersion:
-            variance, residuals = self.variance, (rows.view.residuals - moved) * np.sqrt(weights)
+            variance, residuals = self.variance, (rows.residuals - moved) * np.sqrt(weights)
         else:
             linear, variance = rows.view.linear + moved, max(1, self.deviance / max(self.df, 1))
             residuals = self.traits.deviance_residuals(linear, rows.y, rows.weights)

@@ -60,6 +60,7 @@ class RowSet:
         self.columns = rows.block.times(fit.solution.shift, fit.solution.basis @ slopes.space, view.shifted)
         self.weights = np.ones(len(self)) if rows.block.weights is None or self.traits.is_survey else rows.block.weights
         self.roots = np.ones(len(self)) if view.weights is None else np.sqrt(view.weights)
+        self.residuals = view.scaled / self.roots if self.traits.by_signs else view.residuals
         self.leverage = np.einsum("ij,ij->j", self.columns, self.columns) * self.roots**2
         self.held = view.leverage - self.leverage if slopes.partial else np.zeros(len(self))
         self.leverage += self.held

@@ -38,8 +38,8 @@ class OtherFits(NamedTuple):
 def other_fits(result: Result, named_rows: Sequence[int]) -> OtherFits:
     """The answer of each method that applies. Without ``named_rows``, those with the largest Cook's distances go."""
     fit, traits, refused = result.fit, Traits(result.fit), {}
-    rows = named_rows if named_rows or fit.exact or not fit.estimator.has_scores else _most_influential(fit)
-    tables = {fit.estimator.method if traits.is_resistant else result.covariance.kind: result.coefficients}
+    rows = named_rows if named_rows or fit.exact or traits.by_signs else _most_influential(fit)
+    tables = {"huber" if traits.is_resistant else result.covariance.kind: result.coefficients}
     for name, method in _methods(result, traits, rows).items():
         try:
             tables[name] = tables[name] if name in tables else method()
@@ -54,19 +54,16 @@ def _methods(result: Result, traits: Traits, rows: Sequence[int]) -> dict[str, C
         return result.refit(Change("", options)).coefficients
 
     fit, count, methods = result.fit, result.fit.row_count, dict[str, Callable[[], Table]]()
-    if "classical" in fit.estimator.errors and (not traits.is_resistant or result.covariance.kind != "classical"):
+    if "classical" in fit.estimator.errors and not (traits.is_resistant and result.model_based):
         methods["classical"] = lambda: result.with_errors(se="classical").coefficients
     if "hc3" in fit.estimator.errors:
         methods["hc3"] = lambda: result.with_errors(se="hc3").coefficients
     steps, resamples = (1, 2000) if traits.is_least_squares else (50, 400)
     if count <= MOST_BOOTSTRAP_ROWS and count * fit.rank**2 * steps <= MOST_BOOTSTRAP_WORK:
         methods["bootstrap"] = partial(bootstrap, fit, resamples, seed=0)
-    if fit.estimator.quantile_fitted():
-        # A fit of the mean answers another question, so it is no check on this one.
-        return methods
     if traits.is_resistant:
         methods["least_squares"] = partial(refit, method="ols")
-    elif traits.has_dispersion:
+    elif traits.is_least_squares:
         methods["huber"] = partial(refit, method="huber")
     if rows:
         methods["without_influential"] = partial(refit, exclude=[*fit.spec.exclude, *rows])

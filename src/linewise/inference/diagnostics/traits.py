@@ -21,6 +21,7 @@ class Traits:
     is_resistant : far rows get less weight than in least squares
     counts_people : each weight counts identical people
     is_survey : the weights make the rows representative, and say nothing of their variance
+    by_signs : the fit heeds only the side on which a row lies, so the checks read that in place of its residual
     checks : the names of the findings that apply
     """
 
@@ -31,9 +32,11 @@ class Traits:
         self.has_trials = self.is_yes_no and fit.design.weight_kind == "trials"
         self.counts_people, self.is_survey = (fit.design.weight_kind == kind for kind in ("frequency", "sampling"))
         self.is_least_squares = fit.sums_of_squares is not None
-        self.is_resistant = self.has_dispersion and not self.is_least_squares
+        self.by_signs = not fit.estimator.has_scores
+        self.is_resistant = self.has_dispersion and not (self.is_least_squares or self.by_signs)
         lacking = ["overdispersion"] if self.is_yes_no and not self.has_trials else []
         self.checks = tuple(name for name in fit.estimator.checks if name not in lacking)
+        self.expects_normal = "normality" in self.checks
         self._plain = replace(fit.predictor, estimator=LeastSquares()) if self.is_resistant else fit.predictor
 
     def view(self, rows: Rows) -> FittedRows:
