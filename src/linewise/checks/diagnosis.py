@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linewise.checks.evidence import Detail, Evidence
-from linewise.checks.patterns.curves import Curve, find_curve, lone_support
+from linewise.checks.patterns.curves import Curve, find_curve, sole_support
 from linewise.checks.patterns.dependence import Dependence, Structure
 from linewise.checks.patterns.spread import Spread, drivers, measure_spread, residual_sizes
 from linewise.checks.patterns.suspects import set_aside, without_suspects
@@ -30,7 +30,7 @@ _MOST_CURVES = 3
 
 
 class Patterns(NamedTuple):
-    """The missed ``curves``, a ``false_curve`` that one row alone makes, and the far rows that are only a ``tail``."""
+    """The missed ``curves``, a ``false_curve`` that outlying rows make, and far rows that are only a ``tail``."""
 
     curves: tuple[Curve, ...]
     false_curve: Curve | None
@@ -68,10 +68,10 @@ class Diagnosis:
         whole, curves, false_curve = self.whole, list[Curve](), None
         dependence = self._dependence(whole)
         while len(curves) < _MOST_CURVES and (curve := find_curve(whole, dependence)):
-            if not self.is_count_table and (place := lone_support(curve, dependence.line)) is not None:
+            if not self.is_count_table and (places := sole_support(curve, dependence.line)) is not None:
                 if curves or false_curve:
                     break
-                false_curve, whole = curve, whole.on(whole.keep[whole.keep != place])
+                false_curve, whole = curve, whole.on(np.setdiff1d(whole.keep, places))
                 dependence = self._dependence(whole)
             else:
                 curves.append(curve)

@@ -70,7 +70,7 @@ def other_shapes(diagnosis: Diagnosis) -> Iterator[Remedy]:
     mends_both = diagnosis.spread.p_value < HINT or (tail is not None and tail.cause == "outcome")
     yield from logged_outcomes(diagnosis) if mends_both else ()
     if bent:
-        yield from _bends(diagnosis, base, bent, added)
+        yield from bends(diagnosis, base, bent, added)
     elif added:
         yield as_remedy(base, *added)
     yield from () if mends_both else logged_outcomes(diagnosis)
@@ -84,10 +84,10 @@ def other_shapes(diagnosis: Diagnosis) -> Iterator[Remedy]:
             yield as_remedy(bases[1][0], Detail("interaction"))
         for start, steps in bases if len(others) <= _MOST_GUESSES else ():
             for variable in others:
-                yield from _bends(diagnosis, start, [*bent, variable], steps)
+                yield from bends(diagnosis, start, [*bent, variable], steps)
 
 
-def _bends(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Detail]) -> Iterator[Remedy]:
+def bends(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Detail]) -> Iterator[Remedy]:
     """Curves of one more coefficient at most: a logarithm, the next power, a reciprocal."""
     names, logs = tuple(map(label, bent)), _logarithms(diagnosis, bent)
     if len(logs) == len(bent):

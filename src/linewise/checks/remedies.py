@@ -14,7 +14,7 @@ from linewise.checks.assumptions.outliers import is_few
 from linewise.checks.assumptions.overdispersion import is_contingency_table
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Remedy
-from linewise.checks.formulas import all_interactions, as_remedy, logged_outcomes, other_shapes, with_column
+from linewise.checks.formulas import all_interactions, as_remedy, bends, logged_outcomes, other_shapes, with_column
 from linewise.checks.patterns.groups import grouping_of
 from linewise.checks.patterns.suspects import remoteness
 from linewise.checks.thresholds import MANY_GROUPS, REMOTE, verdict
@@ -114,6 +114,9 @@ def alternatives(diagnosis: Diagnosis, evidence: Evidence, remedy: Remedy) -> It
     grouping, levels = diagnosis.dependence.grouping, diagnosis.design.levels
     if evidence.cause == "groups" and grouping and grouping.parts and not grouping.parts[0].in_blocks:
         yield Remedy(cluster_options(diagnosis, grouping.columns[0]), (Detail("one_label", grouping.columns[:1]),))
+    if (curve := diagnosis.patterns.false_curve) and curve.shape.kind == "curve" and evidence.detail("false_curve"):
+        bent = bends(diagnosis, diagnosis.design.formula, [curve.shape.variables[0]], [])
+        yield from (other for other in bent if other.steps[0].kind == "bend")
     # An interaction with blocks is the error of the whole plots in a split-plot design.
     for curve in diagnosis.patterns.curves[:1] if evidence.cause == "curve" and diagnosis.traits.has_dispersion else ():
         if math.prod(len(levels.get(variable, ())) for variable in curve.shape.variables) >= MANY_GROUPS:

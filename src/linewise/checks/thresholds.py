@@ -13,9 +13,11 @@ HINT = 0.05
 # An interval that should be 1.15 times as wide covers 91% for 95%; one 1.5 times too wide wastes half the data.
 TOO_NARROW = 1.15
 TOO_WIDE = 1.5
-# In standard errors: a move that matters where rows are clearly wrong, and one that leaves the interval.
+# In standard errors: a move that matters where rows are clearly wrong, one that leaves the interval, and
+# one that a long tail seldom gives.
 NOTABLE_SHIFT = 1.0
 LARGE_SHIFT = 2.0
+FAR_SHIFT = 2.75
 # The share of the residual variance from which a missed shape is harmful. Yes/no outcomes and counts are mostly
 # noise, so there the typical miss on the scale of the link counts too.
 HARMFUL_SHARE = 0.1
@@ -66,8 +68,8 @@ MOST_SUSPECTS = 0.25
 # With few degrees of freedom skew cannot show, so only a gross distance, in standard deviations, rules it out.
 FEW_DF = 60
 GROSS_DISTANCE = 9
-# In log likelihood: how much better stray rows must account for the residuals than a long tail does.
-STRAY_MARGIN = 1.0
+# In log likelihood per row: how much better stray rows must account for the residuals than a long tail does.
+STRAY_MARGIN = 2.0
 # This share of the rows at the least value makes a pile.
 PILE_SHARE = 0.33
 # A group is remote from this many standard deviations of the other rows' predictors.
@@ -88,7 +90,7 @@ class Rule(NamedTuple):
 
 
 _INTERVALS = {"too_narrow": TOO_NARROW, "too_wide": TOO_WIDE}
-_DOUBTFUL_ROWS = {"shift": LARGE_SHIFT, "cook": LARGE_COOK}
+_DOUBTFUL_ROWS = {"shift": LARGE_SHIFT, "cook": LARGE_COOK, "scatter": TOO_WIDE}
 RULES = {
     "nothing": Rule("ok"),
     "untestable": Rule("unknown"),
@@ -109,8 +111,8 @@ RULES = {
     "spread": Rule("minor", _INTERVALS),
     "dispersion": Rule("minor", _INTERVALS),
     "strays": Rule("minor", {"shift": NOTABLE_SHIFT, "scatter": STRAY_SCATTER}, _DOUBTFUL_ROWS),
-    "far_rows": Rule("minor", {"shift": LARGE_SHIFT, "scatter": FAR_SCATTER}, {"crossing": 1, **_DOUBTFUL_ROWS}),
-    "influential": Rule("minor", {}, {"crossing": 1, **_DOUBTFUL_ROWS}),
+    "far_rows": Rule("minor", {"shift": FAR_SHIFT, "scatter": FAR_SCATTER}, _DOUBTFUL_ROWS),
+    "influential": Rule("minor", {}, _DOUBTFUL_ROWS),
     "tail": Rule("minor", {}, _DOUBTFUL_ROWS),
     "indispensable": Rule("unknown"),
     "far_cells": Rule("unknown"),

@@ -61,7 +61,7 @@ def examine(diagnosis: Diagnosis) -> Evidence:
         details = [Detail("tail", (tail.cause,), float((sample.y == sample.y.min()).mean()))] if tail else []
         details += [Detail("spread")] if diagnosis.spread.p_value < EVIDENCE else []
         found = _without(diagnosis, Evidence("tail" if tail else "influential", details=tuple(details)), rows)
-        if tail or strays or verdict(found) != "minor" or found.sizes["shift"] >= NOTABLE_SHIFT:
+        if tail or strays or found.sizes["cooks_d"] >= LARGE_COOK / 2 or found.sizes.get("shift", 0) >= NOTABLE_SHIFT:
             return found
     extremes = sample.extremes or sample
     if lone := extremes.numbers[extremes.leverage > FULL_LEVERAGE].tolist():
@@ -177,7 +177,9 @@ def _without(diagnosis: Diagnosis, evidence: Evidence, rows: Iterable[int]) -> E
         move = max(move, sampled._replace(shift=sampled.shift / 2), key=lambda move: move.shift)
     if diagnosis.result.model_based:
         move = move._replace(shift=move.shift / _understatement(diagnosis, move.place))
-    sizes = {**evidence.sizes, "shift": move.shift, "crossing": move.shift if move.crosses else 0}
+    sizes = {**evidence.sizes, "shift": move.shift}
+    # A Cook's distance can come from the intercept, or from a row whose neighbours would take its place.
+    sizes["cook"] = sizes["cook"] if move.shift >= NOTABLE_SHIFT else 0
     return replace(evidence, sizes=sizes, move=move, columns=diagnosis.columns_of(move.place))
 
 

@@ -10,8 +10,8 @@ from linewise.checks.patterns.dependence import Dependence
 from linewise.checks.patterns.shapes import Shape, best_step, candidate_shapes
 from linewise.checks.patterns.spread import measure_spread
 from linewise.checks.patterns.suspects import is_remote_group, set_aside
-from linewise.checks.thresholds import EVIDENCE, HINT, LARGE_COOK, LEAST_DF
-from linewise.core.arrays import Floats
+from linewise.checks.thresholds import EVIDENCE, HINT, LARGE_COOK, LEAST_DF, MOST_SUSPECTS
+from linewise.core.arrays import Floats, Ints, Mask
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.refit import Refit
 from linewise.inference.distributions import f_p_value
@@ -163,19 +163,31 @@ def _may_be_drift(curve: Curve, dependence: Dependence, bar: float) -> bool:
     return not any(ShapeTests(line, dependence, whitened=True).passing(curve.shape, bar))
 
 
-def lone_support(curve: Curve, clean: Refit) -> int | None:
-    """The place in the sample of a row without which there is no hint of the curve, if there is one.
+def sole_support(curve: Curve, clean: Refit) -> Ints | None:
+    """The places in the sample of one row, or one remote group, without which there is no hint of the curve.
 
     A row with a large Cook's distance bends the fit to itself, so without it more than a hint must be left.
     """
     cooks = clean.standardized**2 * clean.leverage / (1 - clean.leverage) / len(clean.q)
-    tried = {curve.mainstay: HINT}
+    tried = [(np.array([curve.mainstay]), HINT)]
     if cooks.max() >= LARGE_COOK:
-        tried[int(clean.keep[cooks.argmax()])] = 2 * EVIDENCE
-    for place, bar in tried.items():
-        others = clean.on(clean.keep[clean.keep != place])
+        tried.append((clean.keep[[cooks.argmax()]], 2 * EVIDENCE))
+    if curve.shape.kind in ("curve", "step"):
+        tried.append((clean.keep[_beyond_gap(clean.sample.values(curve.shape.variables[0])[clean.keep])], HINT))
+    for places, bar in (pair for pair in tried if len(pair[0])):
+        others = clean.on(np.setdiff1d(clean.keep, places, assume_unique=True))
         richer = others.adding(curve.columns)
         added, gain = others.df - richer.df, max(0.0, others.deviance - richer.deviance)
         if added and richer.df >= LEAST_DF and f_p_value(gain / added / richer.dispersion, added, richer.df) > bar:
-            return place
+            return places
     return None
+
+
+def _beyond_gap(x: Floats) -> Mask:
+    """The few rows on one side of the widest gap, if they lie close together and it is wide beside the others."""
+    ordered = np.sort(x)
+    at = int(np.diff(ordered).argmax())
+    beyond = x > ordered[at] if 2 * at > len(x) else x <= ordered[at]
+    gap = ordered[at + 1] - ordered[at]
+    is_apart = beyond.mean() <= MOST_SUSPECTS and gap > max(x[~beyond].std(), np.ptp(x[beyond]))
+    return np.asarray(beyond & is_apart)

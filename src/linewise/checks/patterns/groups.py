@@ -36,7 +36,8 @@ class Grouping(NamedTuple):
     @property
     def in_blocks(self) -> bool:
         """Whether the rows of each group stand together, or those of nearly each."""
-        return bool(np.count_nonzero(np.diff(self.codes)) < 1.1 * self.size)
+        returns = np.count_nonzero(np.diff(self.codes)) + 1 - self.size
+        return bool(returns <= min(self.size, len(self.codes) - self.size) / 10)
 
     @property
     def by_design(self) -> bool:
@@ -99,7 +100,7 @@ def column_groupings(sample: Sample) -> list[Grouping]:
         if name in skipped or (not isinstance(column, Labels) and _is_continuous(column[:_GLANCE])):
             continue
         grouping = grouping_of(sample, name)
-        repeats = grouping.size < rows * (1 if grouping.is_whole else 0.5)
+        repeats = grouping.size < rows * (1 if grouping.is_label else 0.75)
         if grouping.size > 1 and repeats and (grouping.used or not _follows_outcome(sample, grouping)):
             found.append(grouping)
     return found

@@ -13,8 +13,8 @@ from linewise.inference.diagnostics.sample import RowSet, Sample
 from linewise.inference.distributions import t_critical
 from linewise.inference.result import Result
 
-# Bounds on the work: the rows that are named for their influence alone, and those that are taken one by one.
-_MOST_INFLUENTIAL, _MOST_ONE_BY_ONE = 3, 500
+# Bounds the work: the rows that are taken one by one.
+_MOST_ONE_BY_ONE = 500
 
 
 class Resting(NamedTuple):
@@ -42,14 +42,14 @@ def cooks_distances(rows: RowSet, dispersion: float, rank: int) -> Floats:
 
 
 def influential_rows(rows: RowSet, dispersion: float, rank: int) -> list[int]:
-    """The rows with a large Cook's distance, and the few others that alone move a slope most (DFBETAS)."""
+    """The rows with a large Cook's distance, and the one that alone moves a slope most (DFBETAS)."""
     distances, remainders = np.abs(rows.view.scaled) / math.sqrt(dispersion), _remainders(rows)
     # In a small design any row has weight, so its residual must be large too.
     is_large = distances / np.sqrt(remainders) > 2
     shifts = (np.abs(slope_shares(rows)).max(axis=0) * distances / remainders * is_large).round(9)
-    most = np.argsort(-shifts, kind="stable")[:_MOST_INFLUENTIAL]
-    large = np.flatnonzero(cooks_distances(rows, dispersion, rank) >= LARGE_COOK)
-    return list(rows.numbers[np.union1d(large, most[shifts[most] >= NOTABLE_SHIFT])].tolist())
+    cooks, most = cooks_distances(rows, dispersion, rank), shifts == shifts.max()
+    named = (cooks >= LARGE_COOK) | ((shifts >= NOTABLE_SHIFT) & (most | (cooks >= LARGE_COOK / 2)))
+    return list(dict.fromkeys(rows.numbers[named].tolist()))
 
 
 def resting_slope(sample: Sample, result: Result) -> Resting | None:

@@ -56,7 +56,10 @@ def remoteness(clean: Refit, places: Ints) -> Floats:
     columns /= np.maximum(np.abs(columns[:, clean.keep]).max(axis=1, keepdims=True), 1e-100)
     coordinates = orthonormaliser(columns[:, clean.keep]) @ columns
     along = coordinates[:, places].mean(axis=1) @ coordinates
-    result: Floats = along[places] / max(float(along[clean.keep].std()), 1e-300)
+    distances = along[places] / max(float(along[clean.keep].std()), 1e-300)
+    # Among many predictors, any few rows are far in some direction.
+    by_chance = 2 * (len(coordinates) - 1) / len(places) * len(clean.keep) / max(clean.df, 1)
+    result: Floats = np.sqrt(np.maximum(distances * np.abs(distances) - by_chance, 0))
     return result
 
 
@@ -167,9 +170,7 @@ def _is_evident(whole: Refit, clean: Refit) -> bool:
 
 def _pruned(whole: Refit, clean: Refit) -> Refit:
     """The unweighted refit, with those suspects taken back that are neither far by themselves nor remote."""
-    for _ in range(2):
-        suspects = set_aside(whole, clean)
-        far = np.abs(clean.deleted_residuals()[suspects]) > cutoff(clean, 4 * EVIDENCE)
-        far |= remoteness(clean, suspects) > REMOTE
-        clean = whole.on(np.setdiff1d(whole.keep, suspects[far], assume_unique=True) if far.any() else clean.keep)
-    return clean
+    suspects = set_aside(whole, clean)
+    far = np.abs(clean.deleted_residuals()[suspects]) > cutoff(clean, 4 * EVIDENCE)
+    far |= remoteness(clean, suspects) > REMOTE
+    return whole.on(np.setdiff1d(whole.keep, suspects[far], assume_unique=True) if far.any() else clean.keep)

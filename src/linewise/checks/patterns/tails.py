@@ -13,7 +13,7 @@ import numpy as np
 from linewise.checks.patterns.groups import Grouping
 from linewise.checks.patterns.shapes import bendable_variables, standardised
 from linewise.checks.patterns.suspects import cutoff, remoteness
-from linewise.checks.thresholds import EVIDENCE, PILE_SHARE, REMOTE, ROWS_PER_DF, STRAY_MARGIN
+from linewise.checks.thresholds import EVIDENCE, FEW_STRAYS, PILE_SHARE, REMOTE, ROWS_PER_DF, STRAY_MARGIN
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.inference.diagnostics.refit import Refit
 from linewise.inference.distributions import chi_square_p_value
@@ -53,13 +53,14 @@ def find_tail(whole: Refit, clean: Refit, groupings: list[Grouping]) -> Tail | N
             accounts += _skewed_errors(residuals, len(whole.q))
             # One row cannot show that its whole level is noisy.
             accounts += _spread_by_level(whole, groupings) if aside.sum() > 1 else ()
-        bar = max(_with_strays(residuals, aside) - STRAY_MARGIN, _normal_likelihood(whole.e) + 1)
+        margin = STRAY_MARGIN * min(int(aside.sum()), FEW_STRAYS)
+        bar = max(_with_strays(residuals, aside) - margin, _normal_likelihood(whole.e) + 1)
         # The outcome's own logarithm comes first, since it is also the remedy.
         accounts.sort(key=lambda account: (account.cause != "outcome", -account.likelihood))
         account = next((account for account in accounts if account.likelihood > bar), None)
     if account is None:
         return None
-    places = whole.keep[aside & (account.distances < cutoff(whole, 4 * EVIDENCE))]
+    places = whole.keep[aside & (account.distances < cutoff(whole, EVIDENCE / 10))]
     return Tail(account.cause, places) if len(places) else None
 
 

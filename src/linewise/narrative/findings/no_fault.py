@@ -20,7 +20,7 @@ _OBSTACLES = {
 _SAID_ALONE = {
     "exact": "The outcome is an exact function of the predictors.",
     "no_line": "No predictor has more than two numeric values, so there is no line to bend.",
-    "false_curve": "No curve was found, apart from one that a single row makes; the check of outliers names it.",
+    "false_curve": "No curve was found, apart from one that outlying rows make; the check of outliers names them.",
     "yes_no": "A yes/no outcome has no variance of its own to be too large.",
     "table": "The rows are the cells of a table of counts, and none stands out from the others.",
 }

@@ -3,7 +3,7 @@
 import math
 
 from linewise.checks.evidence import RowValues
-from linewise.checks.thresholds import FAR_SCATTER, LARGE_COOK, NOTABLE_SHIFT, STRAY_SCATTER
+from linewise.checks.thresholds import LARGE_COOK, NOTABLE_SHIFT, TOO_WIDE
 from linewise.core.numbers import number, percent, short
 from linewise.core.words import listed
 from linewise.narrative.findings.phrases import Phrases, Told, capital, rows_phrase, sentences
@@ -42,7 +42,7 @@ def _effect(say: Phrases) -> str:
         errors = f" ({number(move.shift, 2)} standard errors)" if is_plain else ""
         crossing = ", which changes whether its interval covers zero" if move.crosses else ""
         effects.append(f"{say.moved(move)}{errors}{crossing}")
-    if (scatter := sizes.get("scatter", 1)) >= (STRAY_SCATTER if say.evidence.cause == "strays" else FAR_SCATTER):
+    if (scatter := sizes.get("scatter", 1)) >= TOO_WIDE:
         effects.append("no scatter is left" if scatter > 1e9 else f"the scatter is {number(scatter, 2)} times smaller")
     left_out = f"row {say.evidence.rows[0]} alone" if say.evidence.detail("alone") else _them(say)
     return f"Without {left_out}, {', and '.join(effects) or 'no slope moves by a standard error'}."
@@ -85,9 +85,7 @@ def far(say: Phrases) -> Told:
         advice = "So many rows are seldom all mistakes: look for what sets them apart."
     if false_curve := evidence.detail("false_curve"):
         along = f" in {listed(false_curve.names)}" if false_curve.names else ""
-        advice += (
-            f" If nothing is wrong, the model needs a further term{along}, for which one row is the only evidence."
-        )
+        advice += f" If nothing is wrong, the model needs a further term{along}, for which no other row gives evidence."
     closing = "" if say.verdict == "minor" else advice
     message = sentences(f"{found}.", row_values(say), apart, _effect(say), _cook(say), closing)
     return Told(message, _gist(say, "far out"), _question(say))
