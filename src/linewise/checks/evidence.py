@@ -56,10 +56,11 @@ class Evidence:
 
 
 class Remedy(NamedTuple):
-    """New keywords for ``fit``, with the ``steps`` that they come to."""
+    """New keywords for ``fit``, and the ``steps`` that they come to. A ``partial`` one only lessens the fault."""
 
     options: Mapping[str, Any]
     steps: tuple[Detail, ...]
+    partial: bool = False
 
 
 @dataclass(frozen=True)

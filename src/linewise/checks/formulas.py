@@ -117,7 +117,8 @@ def _own_means(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: lis
             return
         # Means that rise or fall all the way belong to a quantity, such as a standard's concentration.
         steps = np.diff(np.bincount(grouping.codes, diagnosis.sample.y) / np.bincount(grouping.codes))
-        if not (steps.min() < 0 < steps.max() or _are_three_codes(diagnosis, variable)):
+        is_unit = grouping is diagnosis.structure.timeline.unit
+        if not (steps.min() < 0 < steps.max() or _are_three_codes(diagnosis, variable) or is_unit):
             return
     factors: dict[Node, Node] = {variable: Call("factor", variable) for variable in bent}
     yield as_remedy(_substituted(base, factors), Detail("factor", tuple(map(label, bent))), *added)
@@ -144,6 +145,9 @@ def logged_outcomes(diagnosis: Diagnosis) -> Iterator[Remedy]:
     formula, outcome = diagnosis.design.formula, diagnosis.design.formula.outcome
     if not diagnosis.traits.has_dispersion or formula.offsets or not _can_log(diagnosis, outcome):
         return
+    # Over a narrow range the logarithm is nearly a line.
+    if not diagnosis.spec.difference and diagnosis.sample.y.max() < 1.5 * diagnosis.sample.y.min():
+        return
     logged = replace(formula, outcome=Call("log", outcome))
     remedies = [as_remedy(logged, Detail("log_outcome", (label(outcome),)))]
     logs = _logarithms(diagnosis, [v for v in formula.variables if v not in diagnosis.design.levels])
@@ -157,12 +161,12 @@ def logged_outcomes(diagnosis: Diagnosis) -> Iterator[Remedy]:
 
 
 def _can_log(diagnosis: Diagnosis, variable: Node) -> bool:
-    """Whether it is a plain column of positive numbers that differ enough, other than a time."""
+    """Whether it is a plain column of positive numbers, other than a time."""
     design = diagnosis.design
     if not isinstance(variable, Name) or variable.name == diagnosis.structure.timeline.column:
         return False
     values = design.evaluator(diagnosis.sample.chunk).floats(variable)
-    return design.info[variable.name].kind == "number" and 0 < 1.5 * values.min() < values.max() and has_middle(values)
+    return design.info[variable.name].kind == "number" and values.min() > 0 and has_middle(values)
 
 
 def _kin(formula: Formula, variable: Node) -> list[Node]:

@@ -107,10 +107,12 @@ def _rows(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
         yield Remedy({"method": "huber"}, (Detail("resist"),))
 
 
-def alternatives(diagnosis: Diagnosis, evidence: Evidence, remedy: Remedy) -> Iterator[Remedy]:
+def alternatives(diagnosis: Diagnosis, evidence: Evidence, remedy: Remedy | None) -> Iterator[Remedy]:
     """What takes the place of a remedy where the user knows something that the data cannot show."""
-    if evidence.cause == "spread" and remedy.options != ROBUST:
+    if evidence.cause == "spread" and remedy and remedy.options != ROBUST:
         yield Remedy(ROBUST, (Detail("robust_here"),))
+    if evidence.detail("table"):
+        yield Remedy(ROBUST, (Detail("measured_counts"),))
     grouping, levels = diagnosis.dependence.grouping, diagnosis.design.levels
     if evidence.cause == "groups" and grouping and grouping.parts and not grouping.parts[0].in_blocks:
         yield Remedy(cluster_options(diagnosis, grouping.columns[0]), (Detail("one_label", grouping.columns[:1]),))

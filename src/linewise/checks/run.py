@@ -132,13 +132,18 @@ def _judged(examination: Examination, name: str, earlier: list[Judgement]) -> Ju
     judgement = Judgement(name, verdict(evidence), evidence)
     if evidence.cause not in REMEDIES or judgement.verdict == "ok":
         return judgement
-    for cause in earlier if name in _DISTURBED or evidence.cause == "row_order" else ():
+    for cause in earlier:
         if _is_symptom(examination, judgement, cause):
             symptom = Evidence("symptom", rows=evidence.rows, details=(Detail(cause.name, cause.evidence.columns),))
             return Judgement(name, verdict(symptom), symptom)
         # Other errors can hide far rows, but do not mend them.
         may_mend = cause.remedy and (name != "outliers" or "formula" in cause.remedy.options)
-        if may_mend and judgement.verdict == "problem" and _is_mended(examination, judgement, cause):
+        if (
+            may_mend
+            and name in _DISTURBED
+            and judgement.verdict == "problem"
+            and _is_mended(examination, judgement, cause)
+        ):
             return replace(judgement, remedy=cause.remedy, shared_with=cause.name)
     if judgement.verdict == "minor" and evidence.cause not in _WORTH_MENDING:
         return judgement
@@ -150,6 +155,12 @@ def _judged(examination: Examination, name: str, earlier: list[Judgement]) -> Ju
 
 def _is_symptom(examination: Examination, judgement: Judgement, cause: Judgement) -> bool:
     """Whether an earlier problem with the mean accounts for a fault."""
+    if judgement.name == "independence" and judgement.evidence.cause != "row_order":
+        return (
+            cause.name == "omitted_column"
+            and judgement.verdict != "minor"
+            and _is_mended(examination, judgement, cause)
+        )
     if cause.name == "omitted_column":
         return True
     if judgement.verdict == "minor" or cause.evidence.cause not in ("curve", "wandering"):
@@ -171,13 +182,11 @@ def _with_remedy(examination: Examination, judgement: Judgement, remedies: list[
         cleared.append((faults, remedy))
         if not any(faults):
             break
-    if not cleared and not judgement.tried:
-        return judgement
-    if not cleared:
-        steps = (remedy for remedy in remedies if _is_progress(examination, judgement, remedy))
-        return replace(judgement, others=tuple(islice(steps, 1)))
-    best = min(cleared, key=lambda pair: pair[0])[1]
-    return replace(judgement, remedy=best, others=tuple(alternatives(examination.diagnosis, judgement.evidence, best)))
+    best, steps = min(cleared, key=lambda pair: pair[0])[1] if cleared else None, []
+    if best is None and judgement.tried:
+        steps = list(islice((r._replace(partial=True) for r in remedies if _is_progress(examination, judgement, r)), 1))
+    others = (*steps, *alternatives(examination.diagnosis, judgement.evidence, best))
+    return replace(judgement, remedy=best, others=tuple(r for r in others if best is None or r.options != best.options))
 
 
 def _faults_left(examination: Examination, remedy: Remedy) -> tuple[int, ...]:

@@ -57,6 +57,8 @@ FEW_GROUPS = 5
 CROSSES_BORDERS = 3.0
 # With no column to mark its parts, a file counts as sorted if its outcome turns back in this share of its steps.
 RARE_TURNS = 0.08
+# Neighbours that correlate less than this, and harm no interval, are not worth a question.
+ALIKE = 0.1
 # From this lag-1 correlation a series drifts. Past Engle and Granger's 1% point it is known to return.
 DRIFTING = 0.7
 RETURNS = 3.9
@@ -104,7 +106,7 @@ RULES = {
     "serial": Rule("minor", _INTERVALS),
     "wandering": Rule("problem"),
     "shared_trend": Rule("problem"),
-    "row_order": Rule("unknown"),
+    "row_order": Rule("minor", {}, {"likeness": ALIKE, **_INTERVALS}),
     "repeated_times": Rule("unknown"),
     "shape": Rule("minor"),
     "two_values": Rule("minor"),

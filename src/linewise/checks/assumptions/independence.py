@@ -92,7 +92,7 @@ def _within_levels(diagnosis: Diagnosis, serial: Serial) -> Evidence | None:
             and not diagnosis.dependence.runs_across(grouping)
         ):
             evidence = _clustered(diagnosis, "panel", grouping, serial.correlation)
-            return evidence if verdict(evidence) == "problem" else None
+            return evidence if verdict(evidence) == "problem" and "too_narrow" in evidence.sizes else None
     return None
 
 
@@ -100,7 +100,8 @@ def _row_order(diagnosis: Diagnosis, serial: Serial) -> Evidence:
     sorting = diagnosis.structure.sorting
     details = () if sorting is None else (Detail("sorted", sorting),)
     ratios = _serial_ratios(persistence(diagnosis, serial), 1)
-    return diagnosis.interval_evidence("row_order", ratios, {"correlation": serial.correlation}, details=details)
+    sizes = {"correlation": serial.correlation, "likeness": abs(serial.correlation)}
+    return diagnosis.interval_evidence("row_order", ratios, sizes, details=details)
 
 
 def persistence(diagnosis: Diagnosis, serial: Serial) -> Floats:

@@ -100,7 +100,7 @@ def _sized(diagnosis: Diagnosis, candidate: _Candidate) -> Evidence:
     sizes = {"share": before.share_removed(after) if after.converged else 0.0}
     cause = "omitted_factor" if candidate.is_factor else "omitted_number"
     # Where the model's terms follow from its levels, the slopes would no longer be the same ones.
-    if not after.estimable.all() or not diagnosis.design.formula.terms:
+    if (before.estimable & ~after.estimable).any() or not diagnosis.design.formula.terms:
         details = (Detail("aliases"),) if diagnosis.design.formula.terms else ()
         return Evidence(cause, sizes, columns=(candidate.name,), details=details)
     move = diagnosis.sample_move(after, _LEAST_CHANGE[cause])

@@ -41,7 +41,10 @@ def examine(diagnosis: Diagnosis) -> Evidence:
 def is_contingency_table(diagnosis: Diagnosis) -> bool:
     """Whether the counts cross-classify cases, so that a lack of fit means a missing interaction."""
     formula, levels = diagnosis.design.formula, diagnosis.design.levels
-    return diagnosis.is_count_table and not formula.offsets and all(v in levels for v in formula.variables)
+    # Another measurement of each row may be the exposure of a rate.
+    labels = {grouping.columns[0] for grouping in diagnosis.structure.groupings if grouping.is_label}
+    is_bare = not formula.offsets and labels.issuperset(diagnosis.sample.unused)
+    return diagnosis.is_count_table and is_bare and all(v in levels for v in formula.variables)
 
 
 def _dispersion(diagnosis: Diagnosis) -> tuple[float, float]:

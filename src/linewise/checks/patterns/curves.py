@@ -145,7 +145,7 @@ def find_curve(whole: Refit, dependence: Dependence) -> Curve | None:
 
 
 def _preference(curve: Curve) -> float:
-    """The best first. A named predictor is preferred to the fit as a whole, and a step pays for its place twice over."""
+    """The best first. A named predictor is preferred to the fit as a whole, and a step pays for its place."""
     if curve.shape.kind == "fit":
         return 2 + abs(curve.merit) / 5 - curve.merit
     return (2 * math.log(curve.columns.shape[1]) if curve.shape.kind == "step" else 0) - curve.merit

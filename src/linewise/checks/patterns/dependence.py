@@ -59,8 +59,9 @@ class Structure:
             return True
         if not (grouping.by_design and grouping.is_whole):
             return False
-        has_slopes = bool(sample.fit.design.formula.terms)
-        return not (has_slopes and Refit(sample, sample.usable).adding(grouping.indicators()).estimable.all())
+        line = Refit(sample, sample.usable)
+        is_lost = line.estimable & ~line.adding(grouping.indicators()).estimable
+        return bool(is_lost.any()) or not sample.fit.design.formula.terms
 
 
 class Dependence:
@@ -123,7 +124,7 @@ class Dependence:
     def _are_groups(self, effect: GroupEffect, tried: int) -> bool:
         line, grouping = self.adjusted, effect.grouping
         if grouping.parts:
-            bar = HINT if grouping.in_blocks else EVIDENCE / tried
+            bar = HINT if grouping.in_blocks and not grouping.parts[0].in_blocks else EVIDENCE / tried
             if beyond_parts(effect, [self._effect(line, part) for part in grouping.parts]) > bar:
                 return False
         elif smoothness(grouping, grouping.codes[line.keep], line.e) > (HINT if grouping.by_design else EVIDENCE**2):

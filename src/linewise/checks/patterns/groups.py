@@ -173,9 +173,16 @@ def smoothness(grouping: Grouping, codes: Ints, e: Floats) -> float:
     """
     if grouping.values is None:
         return 0.0
-    ranks, counts = mid_ranks(e), np.bincount(codes)
-    means, counts = np.bincount(codes, ranks)[counts > 0], counts[counts > 0]
-    steps, df = np.diff(means / counts) ** 2 / (1 / counts[1:] + 1 / counts[:-1]), len(e) - len(counts)
+    # Values that only one row has often lie where the scatter is largest, which would pass for groups.
+    tied = np.bincount(codes)[codes] > 1
+    ranks, codes = mid_ranks(e)[tied], np.unique(codes[tied], return_inverse=True)[1]
+    counts = np.bincount(codes)
+    if len(counts) < FEW_GROUPS:
+        return 1.0
+    steps, df = (
+        np.diff(np.bincount(codes, ranks) / counts) ** 2 / (1 / counts[1:] + 1 / counts[:-1]),
+        len(ranks) - len(counts),
+    )
     within = max(float(np.square(less_group_means(ranks, codes)).sum()) / df, 1e-12)
     return f_p_value(steps.mean() / within, 2 * len(steps) / 3, df)
 

@@ -1,5 +1,6 @@
 """Findings about related rows."""
 
+from linewise.checks.thresholds import TOO_NARROW
 from linewise.core.words import listed
 from linewise.narrative.findings.phrases import Phrases, Told, capital, sentences
 
@@ -62,6 +63,10 @@ def shared_trend(say: Phrases) -> Told:
 
 def row_order(say: Phrases) -> Told:
     """Neighbours that are alike, where nothing shows that the rows stand in time."""
+    if say.verdict == "minor":
+        return Told(
+            f"{_neighbours(say)}. That is too little to matter, whatever its cause.", "neighbours are a little alike"
+        )
     if sorting := say.evidence.detail("sorted"):
         within = f" within each {listed(sorting.names)}" if sorting.names else ""
         return Told(
@@ -70,7 +75,7 @@ def row_order(say: Phrases) -> Told:
             f"{say.size('correlation')} from row to row, and the intervals cannot be trusted.",
             question="Was the table sorted, or do its rows stand in time order?",
         )
-    is_harmful = max(say.evidence.sizes.get(size, 0) for size in ("too_narrow", "too_wide")) >= 1.1
+    is_harmful = "too_wide" in say.evidence.sizes or say.evidence.sizes["too_narrow"] >= TOO_NARROW
     effect = say.wrong_interval if is_harmful else "that spares the slopes, but not the intercept's interval"
     return Told(
         sentences(

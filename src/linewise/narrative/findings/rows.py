@@ -28,7 +28,7 @@ def row_values(say: Phrases) -> str:
         cells = (f"{k} = {v if isinstance(v, str) else names[k].value(v)}" for k, v in row.predictors.items())
         where = f" at {', '.join(cells)}" if row.predictors else ""
         subject = say.place(row.row) if say.evidence.rows[1:] else "it"
-        return f"{subject} has {say.outcome} = {short(row.outcome, 6)}{where} (fitted {short(row.expected, 3)})"
+        return f"{subject} has {say.outcome} = {short(row.outcome, 6)}{where} (expected {short(row.expected, 3)})"
 
     return capital("; ".join(map(told, say.evidence.values))) + "."
 

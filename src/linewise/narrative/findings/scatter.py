@@ -66,6 +66,6 @@ def dispersion(say: Phrases) -> Told:
     if say.evidence.detail("table") and say.evidence.sizes["dispersion"] > 1:
         return Told(
             f"{found}. In a table of counts, that means that the model does not fit: its factors are associated in "
-            "ways that it leaves out, and wider intervals would not mend that."
+            "ways that it leaves out."
         )
     return Told(f"{found}, so {say.wrong_interval}.")

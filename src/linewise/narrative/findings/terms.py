@@ -51,7 +51,11 @@ def omitted(say: Phrases) -> Told:
     if say.verdict == "minor":
         closing = "Whether it belongs depends on your question."
         return Told(sentences(found, effect, closing), f"{name} would sharpen the fit")
-    mixed = "The model pools groups that differ greatly." if say.verdict == "problem" else ""
+    mixed = (
+        "The model pools groups that differ greatly, and counts their differences as noise."
+        if say.verdict == "problem"
+        else ""
+    )
     more = f"Slopes also move with {listed(others.names, most=3)}." if others and others.names else ""
     closing = (
         "Whether it belongs depends on your question: it does if you want to compare rows that are alike in it, "

@@ -54,7 +54,7 @@ _PURPOSES = {
     "spline": "fit a smooth curve in {}",
     "log_outcome": "model the logarithm of {}",
     "log_both": "take logarithms on both sides",
-    "cluster": "allow for related rows within each {}",
+    "cluster": "allow for related rows with the same {}",
     "newey_west": "allow for serial correlation",
     "long_newey_west": "allow for long-lasting serial correlation",
     "difference": "fit the changes from row to row",
@@ -65,6 +65,7 @@ _PURPOSES = {
     "one_label": "group by {} alone, if each of its values means the same unit throughout",
     "whole_plots": "treat each combination of {} as one plot or subject instead, if it is one",
     "robust_counts": "take the errors from the scatter itself",
+    "measured_counts": "widen the intervals instead, if each row is a plot or subject with a count of its own",
     "exclude_one": "leave it out, if you find it wrong",
     "exclude": "leave them out, if you find them wrong",
     "resist": "give far rows less weight",
@@ -87,9 +88,7 @@ def _finding(result: Result, judgement: Judgement) -> Finding:
         closing = f"It fades once the unused column {step.names[0]} is allowed for, so it may come from mixing groups."
         columns += step.names
     elif judgement.tried and judgement.remedy is None:
-        closing = (
-            f"No remedy was found that clears this{', but one step goes part of the way' if judgement.others else ''}."
-        )
+        closing = "No remedy was found that clears this."
     extremes = ", and the most extreme of all" if name == "outliers" else ""
     basis = f"(Judged on a sample of {judgement.sampled:,} rows{extremes}.)" if judgement.sampled else ""
     return Finding(
@@ -109,4 +108,5 @@ def _change(remedy: Remedy) -> Change:
     def purpose(step: Detail) -> str:
         return _PURPOSES[step.kind].format(listed(step.names))
 
-    return Change(listed(map(purpose, remedy.steps)), remedy.options)
+    partly = ", which goes part of the way" if remedy.partial else ""
+    return Change(listed(map(purpose, remedy.steps)) + partly, remedy.options)
