@@ -84,10 +84,8 @@ class Examination:
         if options.keys() <= {"se", "lag"}:
             return Examination(diagnosis.with_errors(result))
         structure = diagnosis.structure
-        read = [grouping.columns[0] for grouping in structure.groupings] + list(
-            filter(None, [structure.timeline.column])
-        )
-        trial = Diagnosis(result, list(dict.fromkeys(read)))
+        read = [name for name in diagnosis.sample.unused if name in structure.columns]
+        trial = Diagnosis(result, read)
         return None if "difference" in options and resting_slope(trial.sample, result) else Examination(trial)
 
     def clears(self, remedy: Remedy, name: str) -> bool:
@@ -102,9 +100,8 @@ class Examination:
 
     def problems(self) -> int:
         """How many checks of the mean and the scatter find a problem."""
-        return sum(
-            verdict(self.evidence(name)) == "problem" for name in self.diagnosis.traits.checks if name in _DISTURBED
-        )
+        names = (name for name in _DISTURBED if name in self.diagnosis.traits.checks)
+        return sum(verdict(self.evidence(name)) == "problem" for name in names)
 
 
 def run_checks(result: Result) -> tuple[Judgement, ...]:
@@ -115,11 +112,8 @@ def run_checks(result: Result) -> tuple[Judgement, ...]:
     with single_threaded_blas() if rows * len(result.fit.design.plan.names) > 5_000 else nullcontext():
         examination, judged = Examination(Diagnosis(result)), dict[str, Judgement]()
         sample = examination.diagnosis.sample
-        names = (
-            (*sample.traits.checks, "omitted_column")
-            if sample.unused and not sample.traits.by_signs
-            else sample.traits.checks
-        )
+        names = sample.traits.checks
+        names += ("omitted_column",) if sample.unused and not sample.traits.by_signs else ()
         for name in (name for name in CHECKS if name in names):
             judged[name] = _judged(examination, name, [j for j in judged.values() if j.verdict == "problem"])
     names = tuple(name for name in names if name != "omitted_column" or judged[name].evidence.columns)
@@ -137,13 +131,8 @@ def _judged(examination: Examination, name: str, earlier: list[Judgement]) -> Ju
             symptom = Evidence("symptom", rows=evidence.rows, details=(Detail(cause.name, cause.evidence.columns),))
             return Judgement(name, verdict(symptom), symptom)
         # Other errors can hide far rows, but do not mend them.
-        may_mend = cause.remedy and (name != "outliers" or "formula" in cause.remedy.options)
-        if (
-            may_mend
-            and name in _DISTURBED
-            and judgement.verdict == "problem"
-            and _is_mended(examination, judgement, cause)
-        ):
+        may_mend = name in _DISTURBED and cause.remedy and (name != "outliers" or "formula" in cause.remedy.options)
+        if may_mend and judgement.verdict == "problem" and _is_mended(examination, judgement, cause):
             return replace(judgement, remedy=cause.remedy, shared_with=cause.name)
     if judgement.verdict == "minor" and evidence.cause not in _WORTH_MENDING:
         return judgement
@@ -156,11 +145,8 @@ def _judged(examination: Examination, name: str, earlier: list[Judgement]) -> Ju
 def _is_symptom(examination: Examination, judgement: Judgement, cause: Judgement) -> bool:
     """Whether an earlier problem with the mean accounts for a fault."""
     if judgement.name == "independence" and judgement.evidence.cause != "row_order":
-        return (
-            cause.name == "omitted_column"
-            and judgement.verdict != "minor"
-            and _is_mended(examination, judgement, cause)
-        )
+        may_be = cause.name == "omitted_column" and judgement.verdict != "minor"
+        return may_be and _is_mended(examination, judgement, cause)
     if cause.name == "omitted_column":
         return True
     if judgement.verdict == "minor" or cause.evidence.cause not in ("curve", "wandering"):

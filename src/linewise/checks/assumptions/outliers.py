@@ -45,16 +45,17 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     far = {} if diagnosis.swamped else _far_rows(diagnosis)
     strays = {row: distance for row, distance in far.items() if row not in natural}
     found = _strays(diagnosis, strays) if strays else None
+    dispersion = diagnosis.result.fit.dispersion if diagnosis.traits.has_dispersion else diagnosis.whole.dispersion
+    influential = influential_rows(sample.extremes or sample, dispersion, sample.rank)
     if found is not None and verdict(found) == "problem":
-        return found
+        others = (Detail("also", value=row) for row in influential if row not in strays)
+        return replace(found, details=(*found.details, *others))
     if resting := resting_slope(diagnosis.sample, diagnosis.result):
         row, slope, widening = resting
         evidence = Evidence("resting", {"widening": widening}, columns=diagnosis.columns_of(slope), slope=slope)
         return _with_rows(diagnosis, evidence, [row])
     if diagnosis.swamped:
         return untestable("swamped")
-    dispersion = diagnosis.result.fit.dispersion if diagnosis.traits.has_dispersion else diagnosis.whole.dispersion
-    influential = influential_rows(sample.extremes or sample, dispersion, sample.rank)
     if found is not None and not natural and strays.keys() >= set(influential):
         return found
     if rows := {*strays, *natural, *influential}:

@@ -42,6 +42,7 @@ class Structure:
         self.groupings = column_groupings(sample)
         self.clusters = None if cluster is None else grouping_of(sample, cluster)
         self.timeline = find_timeline(sample, self.groupings)
+        self.columns = {self.timeline.column, *(grouping.columns[0] for grouping in self.groupings)}
         self.is_table = is_cross_classification(sample, self.groupings)
         self.sorting = None if self.timeline.timed else sorted_by_outcome(sample, self.timeline.pairs, self.groupings)
         unused = [g for g in self.groupings if not g.used and g.columns != (cluster,)]
@@ -131,10 +132,13 @@ class Dependence:
             return False
         # Any column that cuts a series into stretches has rows that are alike. Groups in order of their means look
         # like such stretches at their borders, but not inside.
-        if self.structure.sorting is not None or not self.runs_across(grouping):
-            return True
-        is_series = self.structure.timeline.timed and self.structure.timeline.unit is None
-        return not is_series and p_value_within(line.e, grouping.codes[line.keep], self.pairs) > EVIDENCE
+        timeline, across = self.structure.timeline, self.runs_across(grouping)
+        inside = p_value_within(line.e, grouping.codes[line.keep], self.pairs) < EVIDENCE
+        if timeline.timed and timeline.unit is None and grouping.columns == (timeline.column,):
+            return not (across or inside)
+        if timeline.timed and timeline.unit is None:
+            return not across
+        return self.structure.sorting is not None or not (across and inside)
 
     def _effect(self, line: Refit, grouping: Grouping) -> GroupEffect:
         codes, clusters = grouping.codes[line.keep], self.structure.clusters

@@ -117,10 +117,17 @@ def _follows_outcome(sample: Sample, grouping: Grouping) -> bool:
     np.minimum.at(low, grouping.codes, sample.y)
     np.maximum.at(high, grouping.codes, sample.y)
     order = np.lexsort([high, low])
-    if (low[order][1:] < high[order][:-1]).any():
+    gap = float((low[order][1:] - high[order][:-1]).min())
+    # Bands touch, while populations that do not overlap leave a gap between them.
+    if gap < 0 or 0 < 2 * less_group_means(sample.y, grouping.codes).std() < gap - _resolution(sample.y):
         return False
     within = less_group_means(sample.view.linear, grouping.codes)
     return grouping.size < MANY_GROUPS or bool(within.std() > 1e-6 * sample.view.linear.std())
+
+
+def _resolution(values: Floats) -> float:
+    steps = np.diff(np.sort(values))
+    return float(steps[steps > 0].min())
 
 
 def paired_groupings(groupings: list[Grouping]) -> Iterator[Grouping]:

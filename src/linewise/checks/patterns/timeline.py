@@ -75,9 +75,12 @@ def find_timeline(sample: Sample, groupings: list[Grouping]) -> Timeline:
         for unit in _units(sample, times, groupings):
             within = _pairs(sample, np.argsort(unit.codes, kind="stable"), unit.codes)
             if _is_monotone(times.codes, within):
-                # Quarters or months tell the rows of a year apart too, but there the next row is the nearer one.
-                e = sample.view.scaled
-                periods = runs_along and unit.size in _PERIODS_IN_A_YEAR and rows.correlation(e) > within.correlation(e)
+                # Quarters or months tell the rows of a year apart too, but there a year's last row is nearer to the
+                # next row than to the same period of the next year.
+                e, turns = sample.view.scaled, rows.where(times.codes[rows.later] != times.codes[rows.earlier])
+                periods = (
+                    runs_along and unit.size in _PERIODS_IN_A_YEAR and turns.correlation(e) > within.correlation(e)
+                )
                 return Timeline(rows, True, name) if periods else Timeline(within, True, name, unit)
         if name == spec.time_column:
             return Timeline(rows.where(slice(0)), False, name, repeats=True)

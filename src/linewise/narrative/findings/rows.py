@@ -86,6 +86,8 @@ def far(say: Phrases) -> Told:
     if false_curve := evidence.detail("false_curve"):
         along = f" in {listed(false_curve.names)}" if false_curve.names else ""
         advice += f" If nothing is wrong, the model needs a further term{along}, for which no other row gives evidence."
+    if also := [int(detail.value) for detail in evidence.details if detail.kind == "also"]:
+        advice += f" {capital(rows_phrase(also))} {'have' if also[1:] else 'has'} much influence too."
     closing = "" if say.verdict == "minor" else advice
     message = sentences(f"{found}.", row_values(say), apart, _effect(say), _cook(say), closing)
     return Told(message, _gist(say, "far out"), _question(say))
