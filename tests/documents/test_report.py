@@ -17,6 +17,7 @@ from narrative.samples import HOSTILE_FORMULA, HOSTILE_TEXTS, assert_shown, flat
 import linewise as lw
 from linewise.core.document import Image
 from linewise.documents import report
+from linewise.documents.sections import appendix
 
 DATA = study(120)
 
@@ -39,8 +40,18 @@ def test_the_example_is_one_self_contained_page(run, diabetes, tmp_path):
     assert run("report", diabetes, "progression ~ bmi + bp", "-o", tmp_path / "report.html").code == 0
     assert [path.name for path in tmp_path.iterdir()] == ["report.html"]
     tree = html.parse(tmp_path / "report.html").getroot()
-    sections = ["The answer", "Data", "Estimates", "Figures", "Checks", "Validation", "Analysis of variance"]
-    assert tree.xpath("//h2/text()") == [*sections, "Methods", "To reproduce this"]
+    assert tree.xpath("//h2/text()") == [
+        "The answer",
+        "Data",
+        "Estimates",
+        "Checks",
+        "Validation",
+        "Methods",
+        "Appendix",
+    ]
+    titles = ["Coefficients and standard errors", "Analysis of variance", "Classical tests", "Sensitivity"]
+    assert tree.xpath("//h3/text()")[:4] == titles and "Breusch-Pagan" in text_of(tree)
+    assert len(tree.xpath("//img[following::h2[text()='Data']]")) == 2
     assert all(link.startswith("data:image/png") for _, _, link, _ in tree.iterlinks()) and not tree.xpath("//script")
     assert len(tree.xpath("//img")) == 9 and all(len(image.get("alt")) > 15 for image in tree.xpath("//img"))
     assert hashlib.sha256(diabetes.read_bytes()).hexdigest() in text_of(tree)
@@ -70,6 +81,21 @@ def test_a_problem_stands_before_the_answer_and_in_the_methods(undrawn):
     tree = page(lw.fit("hump ~ x", DATA))
     assert tree.xpath("//h2")[0].getnext().get("class") == "callout problem"
     assert "a material problem with linearity" in text_of(tree)
+
+
+def test_advice_as_code_stands_only_in_the_appendix(undrawn):
+    model = lw.fit("hump ~ x + z", DATA, labels={"x": "Maternal age"})
+    body, end = text_of(page(model)).split("Appendix")
+    assert "formula=" not in body and "center(" not in body
+    assert str(model.check()["linearity"].remedy) in end and "center(x)" in end
+    rows = page(model).xpath("//h2[text()='Appendix']/following::tbody/tr/*[1]/text()")
+    assert rows.count("Maternal age") == 3 and "x" not in rows
+
+
+@pytest.mark.parametrize("formula", ["y ~ x * s", "y ~ s * x", "y ~ s * g"])
+def test_an_interaction_is_drawn_once(undrawn, formula):
+    (image,) = page(lw.fit(formula, DATA)).xpath("//img[following::h2[text()='Data']]")
+    assert image.get("alt").startswith("y against x" if "x" in formula else "y against s")
 
 
 def test_a_section_that_cannot_be_computed_says_why(undrawn, tmp_path):
@@ -120,7 +146,7 @@ def test_the_checksum_notices_one_changed_value(undrawn):
 def test_large_yes_no_data_get_wald_tests(undrawn, monkeypatch):
     import statsmodels.formula.api as smf
 
-    monkeypatch.setattr(report, "MOST_REFITTED", 100)
+    monkeypatch.setattr(appendix, "MOST_REFITTED", 100)
     text = text_of(page(lw.fit("died ~ x + z", DATA, family="binomial")))
     assert_shown(text, "p-value x 1 #", smf.logit("died ~ x + z", DATA).fit(disp=0).tvalues["x"] ** 2)
     assert "Wald tests" in text

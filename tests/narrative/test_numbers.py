@@ -154,13 +154,13 @@ def test_two_numbers_that_interact(formula):
 def test_a_two_by_two_interaction_is_told_once_with_its_estimate():
     data = DATA.assign(drug=1 * (DATA.g == "b"))
     fit, text = smf.ols("y ~ drug * s", data).fit(), lw.fit("y ~ drug * s", data).explain()
-    pattern = "The interaction is # (95% CI # to #, p = #): this is the difference for yes vs no where s is m, minus"
+    pattern = "The interaction is # (95% CI # to #, p = #): this is the difference for drug where s is m, minus"
     assert_shown(text, pattern, *limits(fit, "drug:s[T.m]", 0.95), fit.pvalues["drug:s[T.m]"])
     assert flat(text).count("The interaction is") == 1
     fit = smf.logit("died ~ drug * s", data).fit(disp=0)
     text = lw.fit("died ~ drug * s", data, family="binomial").explain()
     assert_shown(text, "The interaction is # (95% CI # to #,", *np.exp(limits(fit, "drug:s[T.m]", 0.95)))
-    assert "the odds ratio for yes vs no where s is m, divided by that where s is f" in flat(text)
+    assert "the odds ratio for drug where s is m, divided by that where s is f" in flat(text)
 
 
 @pytest.mark.parametrize("curve", ["x + I(x^2)", "poly(x, 2)", "poly(x, 2, raw=TRUE)"])

@@ -135,7 +135,11 @@ def test_labels_and_yes_no_columns_read_as_a_paper_has_them():
     labels = {"died": "Low birth weight", "x": "Maternal age (years)", "smoke": "Smoking"}
     text = told("died ~ x + smoke + sex", data, family="binomial", labels=labels)
     assert "For each additional year of maternal age, the odds of low birth weight are" in text
-    assert "For smoking (yes vs no), the odds" in text
+    assert "With smoking rather than without, the odds" in text
+    labels = {"smoke": "Smoker", "visits": "Number of clinic visits"}
+    text = told("y ~ smoke + visits", data.assign(y=data.y + data.visits), labels=labels)
+    assert "For smoker (yes vs no), y is" in text and "For each additional clinic visit, y is" in text
+    text = told("died ~ x + smoke + sex", data, family="binomial")
     assert "Where sex is 1 rather than 0" in text
     assert "the odds of died being 0" in told("died ~ x", family="binomial", event=0)
 

@@ -11,7 +11,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
-from narrative.samples import HOSTILE_FORMULA, HOSTILE_TEXTS, hostile, study
+from narrative.samples import HOSTILE_FORMULA, HOSTILE_TEXTS, assert_shown, hostile, study
 from scipy import stats
 
 import linewise as lw
@@ -79,7 +79,7 @@ def test_counts_are_drawn_per_unit_of_exposure():
     intercept, slope = smf.poisson("visits ~ x", DATA, exposure=DATA.time).fit(disp=0).params
     sums = DATA.groupby(pd.qcut(DATA.x, 10))[["visits", "time"]].sum()
     assert np.allclose(y, np.exp(intercept + slope * x)) and ax.get_ylabel() == "visits per unit of time"
-    assert np.allclose(dots(ax)[1], sums.visits / sums.time, rtol=0.05)
+    assert np.allclose(dots(ax)[1], sums.visits / sums.time)
 
 
 def test_aliased_terms_do_not_blank_the_others():
@@ -126,9 +126,68 @@ def test_the_null_model_is_the_weighted_mean():
 
 
 def test_lowess():
-    x, y = lowess(DATA.x.to_numpy(), DATA.hump.to_numpy())
-    assert np.allclose(y, sm.nonparametric.lowess(DATA.hump, DATA.x, frac=2 / 3, it=0, xvals=x))
+    x, y = lowess(DATA.x.to_numpy(), DATA.y.to_numpy())
+    assert np.allclose(y, sm.nonparametric.lowess(DATA.y, DATA.x, frac=2 / 3, it=0, xvals=x))
     assert not len(lowess(np.resize([0.0, 1.0], 50), np.arange(50.0))[0])
+
+
+def test_a_smoother_stays_inside_the_data():
+    x = np.append(np.linspace(0, 10, 50), 100)
+    smooth_x, smooth_y = lowess(x, 1.0 * (x > 4))
+    assert smooth_x.max() == 10 and set(smooth_x) <= set(x)
+    assert 0 <= smooth_y.min() < smooth_y.max() <= 1
+
+
+def test_grouped_proportions_stand_at_their_own_doses():
+    doses = {"dose": [1, 2, 4, 8, 16, 32], "dead": np.array([1, 4, 9, 13, 18, 20]) / 20, "n": [20] * 6}
+    ax = lw.fit("dead ~ log2(dose)", doses, family="binomial", weights="n").plot().axes[0]
+    assert np.allclose(dots(ax), [doses["dose"], doses["dead"]])
+
+
+def test_a_zero_one_column_is_two_groups():
+    data = DATA.assign(smoker=1 * (DATA.s == "m"))
+    ax = lw.fit("y ~ smoker", data).plot().axes[0]
+    assert [tick.get_text() for tick in ax.get_xticklabels()] == ["no", "yes"] and not curves(ax)
+    assert np.allclose(ax.lines[-1].get_ydata(), data.groupby("smoker").y.mean())
+
+
+@pytest.mark.parametrize(
+    ("formula", "family", "adjusted"),
+    [
+        ("y ~ x * g", None, False),
+        ("y ~ x + g", None, True),
+        ("died ~ x + z", "binomial", True),
+        ("died ~ x * s", "binomial", False),
+        ("visits ~ x + offset(log(time))", "poisson", False),
+    ],
+)
+def test_an_axis_says_adjusted_only_where_it_is(formula, family, adjusted):
+    assert ("adjusted" in lw.fit(formula, DATA, family=family).plot(predictors="x").axes[0].get_ylabel()) == adjusted
+
+
+def test_the_equation_on_request_and_no_band_or_limits():
+    model, fit = lw.fit("y ~ x", DATA, labels={"x": "Age"}), smf.ols("y ~ x", DATA).fit()
+    assert not model.plot().axes[0].texts
+    ax = model.plot(equation=True, band=False, limits=False).axes[0]
+    assert_shown(ax.texts[0].get_text(), "y = # + # × Age R² = #", *fit.params, fit.rsquared)
+    assert not ax.collections and not curves(ax, "--")
+    assert curves(model.plot(band=False).axes[0], "--") and model.plot(limits=False).axes[0].collections
+
+
+def test_a_forest_plot_has_the_tables_rows_and_figures():
+    model = lw.fit("died ~ x + g", DATA, family="binomial")
+    ax, table = model.plot("coefficients").axes[0], model.table(unadjusted=False)
+    assert [label.get_text().strip() for label in ax.get_yticklabels()] == ["x", "g", "a", "b", "c"]
+    heading, slope, reference, *levels = (text.get_text() for text in ax.texts)
+    assert reference == "Reference" and all(text in table for text in (heading, slope, *levels))
+    assert not model.plot("coefficients", numbers=False).axes[0].texts
+
+
+def test_the_commands_options_are_those_of_plot(run, diabetes, tmp_path):
+    options = ("--equation", "--no-band", "--no-limits", "--dpi", 30)
+    assert run("plot", diabetes, "progression ~ bmi", *options, "-o", tmp_path / "fit.png").code == 0
+    figure = lw.fit("progression ~ bmi", diabetes).plot(equation=True, band=False, limits=False)
+    assert (tmp_path / "fit.png").read_bytes() == image_of(figure, dpi=30).content
 
 
 def test_large_data_are_a_density_that_keeps_the_extreme_rows():
@@ -175,6 +234,8 @@ def test_size_font_and_axes():
         {"kind": "null", "lowess": True},
         {"size": (0, 3)},
         {"size": 5},
+        {"band": "no"},
+        {"kind": "coefficients", "equation": True},
         {"font": "No Such Font"},
         {"font_size": 0},
         {"ax": Figure().subplots()},

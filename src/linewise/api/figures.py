@@ -1,9 +1,9 @@
 """A model's figures and its report: all that needs matplotlib, which is slow to import."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -28,11 +28,11 @@ class ModelFigures:
     def __init__(self, result: Result, findings: Callable[[], Sequence[Finding]]) -> None:
         self._subject = Subject(result, findings)
 
-    def draw(
-        self, kind: str, lowess: bool = False, predictors: Any = None, per: Steps = None, **look: Unpack[FigureKeywords]
-    ) -> Figure:
+    def draw(self, kind: str, options: Mapping[str, Any]) -> Figure:
         """One kind of figure; see ``Model.plot``."""
-        return compose(sheet_of(self._subject, kind, lowess, predictors, per), **look)
+        look = {name: value for name, value in options.items() if name in FigureKeywords.__annotations__}
+        content = {name: value for name, value in options.items() if name not in look}
+        return compose(sheet_of(self._subject, kind, **content), **look)
 
     def write(self, figure: Figure, path: str | os.PathLike[str], dpi: int) -> None:
         """Write a figure, but never over the model's data."""

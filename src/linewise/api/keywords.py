@@ -90,6 +90,10 @@ class PlotKeywords(FigureKeywords, total=False):
     """What a model's figure shows."""
 
     lowess: bool
+    band: bool
+    limits: bool
+    equation: bool
+    numbers: bool
     predictors: str | Sequence[str] | None
     per: Steps
 

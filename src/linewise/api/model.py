@@ -51,7 +51,6 @@ from linewise.inference.resampling.bootstrap import bootstrap
 from linewise.inference.resampling.validation import validate
 from linewise.inference.result import Result
 from linewise.inference.summary import summarise
-from linewise.narrative.equation import equation
 from linewise.narrative.explanation import explain
 from linewise.narrative.limits import limits_notice
 from linewise.narrative.teaching import lesson
@@ -462,7 +461,7 @@ class Model(Displayed, Generic[FrameT]):
         Parameters
         ----------
         per
-            The step that a predictor's slope is given for, such as ``{"bmi": 5}``; by default a round one.
+            The step that a predictor's slope is given for, such as ``{"bmi": 5}``; by default as in the table.
         teach
             Add the textbook's working: both models, the formulas with these numbers, each test in four steps.
 
@@ -476,7 +475,7 @@ class Model(Displayed, Generic[FrameT]):
         explained = explain(result, self.check().findings if result.fit.dataset else None, per)
         if not teach:
             return Explanation(explained, ())
-        return Explanation(explained, lesson(result, equation(result)))
+        return Explanation(explained, lesson(result))
 
     def plot(self, kind: PlotKind = "fit", **options: Unpack[PlotKeywords]) -> "Figure":
         """A matplotlib Figure, whose ``get_label()`` describes it in words. pyplot is not used.
@@ -487,8 +486,10 @@ class Model(Displayed, Generic[FrameT]):
             ``fit``, ``diagnostics``, ``residuals``, ``coefficients``, ``null``, or for a quantile fit ``quantiles``.
         lowess, predictors
             For ``fit``: add a smooth curve; draw only these predictors.
-        per
-            For ``coefficients``: the predictors' steps, as in :meth:`explain`.
+        equation, band, limits
+            For ``fit``: True adds the equation and R²; False leaves out the confidence band or the prediction limits.
+        per, numbers
+            For ``coefficients``: the predictors' steps, as in :meth:`explain`; False leaves out the column of figures.
         ax
             Axes to draw on, one for each panel.
         size, font, font_size
@@ -498,7 +499,7 @@ class Model(Displayed, Generic[FrameT]):
         --------
         >>> diabetes.plot("fit", lowess=True, size=(3.5, 2.6), font_size=7).savefig("fit.pdf")
         """
-        return self._figures.draw(kind, **options)
+        return self._figures.draw(kind, options)
 
     def write_plot(
         self, path: str | os.PathLike[str], kind: PlotKind = "fit", *, dpi: int = 300, **options: Unpack[PlotKeywords]

@@ -1,13 +1,13 @@
 """The fit along one quantity with the others held, and the data adjusted to match: what the fit figure shows."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.lazy import lazy
-from linewise.describe.quantities import Quantity, rows_at
+from linewise.describe.quantities import Quantity, outcome_is_zero_one, rows_at
 from linewise.describe.rows import ShownRows, quantity_values
 from linewise.describe.smoothing import equal_bins
 from linewise.describe.steps import three_values
@@ -21,6 +21,9 @@ from linewise.solver.block import Block, dense_layout
 MOST_LINES = 6
 _GRID = 80
 _BINS = 10
+_TRIALS_PER_BIN = 15
+# Up to this many values of x are each a point of their own, if they have enough trials on average.
+_MOST_DOSES, _TRIALS_PER_DOSE = 40, 8
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,15 @@ class Line:
 
 @dataclass(frozen=True)
 class Slice:
-    """Lines, and points that each belong to one of them. Points are rows, or where ``binned``, groups of rows."""
+    """Lines, and points that each belong to one of them. A factor or a two-valued column has its groups' indices as x.
+
+    Attributes
+    ----------
+    line_of, random : for each point, its line, and whether it was sampled rather than kept as an extreme
+    along, partner : what x is, and what tells the lines apart
+    binned : whether a point is a group of rows, and not one row
+    adjusted : whether the points were moved to where the other predictors are held
+    """
 
     lines: tuple[Line, ...]
     x: Floats
@@ -43,6 +54,8 @@ class Slice:
     random: Mask
     partner: Quantity | None = None
     binned: bool = False
+    adjusted: bool = False
+    along: Quantity | None = None
 
 
 @dataclass(frozen=True)
@@ -64,9 +77,12 @@ class Slicer:
         """Where each quantity is held; for a factor, the index of the level."""
         held = {}
         for node, values in self.values.items():
-            values = values[self.shown.random]
-            is_factor = self.quantities[node].shape == "factor"
-            held[node] = float(np.bincount(values.astype(np.intp)).argmax() if is_factor else np.median(values))
+            quantity, sampled = self.quantities[node], values[self.shown.random]
+            if quantity.shape == "factor" or quantity.two_valued:
+                groups, sizes = np.unique(sampled, return_counts=True)
+                held[node] = float(groups[sizes.argmax()])
+            else:
+                held[node] = float(np.median(sampled))
         return held
 
     def along(self, quantity: Quantity) -> Slice:
@@ -85,7 +101,7 @@ class Slicer:
             if not own.any():
                 continue
             grid = self._grid(quantity, x[own])
-            fixed = {**self.held, **({partner.node: mark} if partner else {})}
+            fixed = self.held if partner is None else self.held | {partner.node: mark}
             block = self._block_at(fixed, quantity, grid)
             lines.append(Line(mark, grid, self._band(block)))
             if quantity.shape in ("line", "factor"):
@@ -93,7 +109,12 @@ class Slicer:
             else:
                 linear[own] = self._linear(self._block_at(fixed, quantity, x[own]))
         present = np.unique(line_of, return_inverse=True)[1]
-        return self._with_points(lines, x, linear, present, partner, quantity.shape == "factor")
+        if quantity.two_valued and quantity.spread is not None:
+            high = quantity.spread.high
+            x = (x == high).astype(np.float64)
+            lines = [replace(line, x=(line.x == high).astype(np.float64)) for line in lines]
+        cut = self._with_points(lines, x, linear, present, partner, quantity.shape == "factor")
+        return replace(cut, along=quantity)
 
     def along_changes(self) -> Iterator[tuple[str, Slice]]:
         """For a differenced fit, which is a line in each model column's change: the columns' names and slices."""
@@ -123,7 +144,7 @@ class Slicer:
 
     @staticmethod
     def _grid(quantity: Quantity, x: Floats) -> Floats:
-        if quantity.shape == "factor":
+        if quantity.shape == "factor" or quantity.two_valued:
             return np.unique(x)
         even = np.linspace(x.min(), x.max(), _GRID)
         # A curve needs its points where the rows are, which in skewed data is a small part of the range.
@@ -140,11 +161,9 @@ class Slicer:
         if not fit.design.certain:
             # An aliased column cannot be held while those that it follows from move, so it moves with them.
             rows = with_aliased_following(fit, rows)
-        offset = (
-            None
-            if given is None or fit.link is not IDENTITY
-            else np.full(len(rows), np.median(given[self.shown.random]))
-        )
+        offset = None
+        if given is not None and fit.link is IDENTITY:
+            offset = np.full(len(rows), np.median(given[self.shown.random]))
         layout = dense_layout(rows.shape[1] - intercept, intercept)
         return Block(layout, list(rows.T[intercept:]), (), np.zeros(len(rows)), offset)
 
@@ -163,25 +182,46 @@ class Slicer:
         partner: Quantity | None = None,
         levels: bool = False,
     ) -> Slice:
-        view, random = self.shown.view, self.shown.random
-        outcome, link = self.result.fit.outcome, self.result.fit.link
-        block = view.rows.block
-        if outcome == "numeric":
-            return Slice(tuple(lines), x, linear + view.residuals, line_of, random, partner)
-        unadjusted = bool(np.allclose(linear, view.linear, atol=1e-6))
-        if unadjusted and outcome == "count":
-            return Slice(tuple(lines), x, block.y, line_of, random, partner)
+        """The lines with their points. ``linear`` is each row's linear predictor with the other predictors held."""
+        fit, view, random = self.result.fit, self.shown.view, self.shown.random
+        offset = view.rows.block.offset
+        # A rate per unit of exposure is still the observed rate.
+        own = view.linear if offset is None or fit.link is IDENTITY else view.linear - offset
+        rounding = 1e-9 * np.abs(view.linear).max()
+        adjusted = not np.allclose(linear, own, rtol=0, atol=rounding)
+        if fit.outcome == "numeric":
+            return Slice(tuple(lines), x, linear + view.residuals, line_of, random, partner, adjusted=adjusted)
+        if fit.outcome == "count" and offset is None and not (adjusted or outcome_is_zero_one(self.result)):
+            return Slice(tuple(lines), x, view.rows.block.y, line_of, random, partner)
         # A single yes or no says little, so rows are pooled within bins of x.
-        weights = np.ones(len(x)) if block.weights is None else block.weights
-        points = []
-        for at in range(len(lines)):
-            own = np.flatnonzero(random & (line_of == at))
-            bins = equal_bins(x[own], len(own) if levels else min(_BINS, max(3, len(own) // 15)))
-            columns = (1.0, x, block.y, link.mean(linear), view.residuals, view.moments.slope)
-            total, centre, observed, fitted, residual, slope = (np.bincount(bins, (weights * c)[own]) for c in columns)
-            with np.errstate(all="ignore"):
-                shift = np.log1p(residual / slope) if link is LOG else residual / slope
-                y = observed / total if unadjusted else link.mean(link.linear(fitted / total) + shift)
-            points.append(np.array([centre / total, y, np.full(len(y), at)]))
-        x, y, places = np.concatenate(points, axis=1)
-        return Slice(tuple(lines), x, y, places.astype(np.intp), np.ones(len(x), dtype=bool), partner, binned=True)
+        pooled = [
+            self._pooled(np.flatnonzero(random & (line_of == at)), x, linear, levels, adjusted)
+            for at in range(len(lines))
+        ]
+        x, y = np.concatenate(pooled, axis=1)
+        line_of = np.repeat(np.arange(len(lines)), [points.shape[1] for points in pooled])
+        return Slice(tuple(lines), x, y, line_of, np.ones(len(x), dtype=bool), partner, True, adjusted)
+
+    def _pooled(self, rows: Ints, x: Floats, linear: Floats, levels: bool, adjusted: bool) -> Floats:
+        """The mean x and the observed mean outcome in each bin of these rows; shape (2, bins)."""
+        fit, view = self.result.fit, self.shown.view
+        block, link = view.rows.block, fit.link
+        weights = np.ones(len(rows)) if block.weights is None else block.weights[rows]
+        trials = float(weights.sum()) if fit.design.weight_kind in ("trials", "frequency") else len(rows)
+        distinct = len(np.unique(x[rows]))
+        own_points = levels or distinct <= _BINS or distinct <= min(_MOST_DOSES, trials / _TRIALS_PER_DOSE)
+        bins = equal_bins(x[rows], distinct if own_points else int(np.clip(trials // _TRIALS_PER_BIN, 3, _BINS)))
+
+        def mean(values: Floats) -> Floats:
+            means: Floats = np.bincount(bins, weights * values[rows]) / np.bincount(bins, weights)
+            return means
+
+        with np.errstate(all="ignore"):
+            if not adjusted and block.offset is None:
+                return np.array([mean(x), mean(block.y)])
+            if not adjusted and link is LOG and block.offset is not None:
+                return np.array([mean(x), mean(block.y) / mean(np.exp(block.offset))])
+            # The shift of the linear predictor that would leave the bin no residual: exact under a log link.
+            shift = mean(view.residuals) / mean(view.moments.slope)
+            shift = np.log1p(shift) if link is LOG else shift
+            return np.array([mean(x), link.mean(link.linear(mean(link.mean(linear))) + shift)])

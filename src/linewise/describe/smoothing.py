@@ -8,28 +8,33 @@ SPAN = 2 / 3
 _POINTS = 40
 _MOST_ROWS = 4000
 _LEAST_ROWS, _LEAST_VALUES = 10, 5
+# A share of the range, and how many points beyond such a gap are too few to carry a curve.
+_WIDE_GAP, _FEW_POINTS = 0.2, 2
 
 
 def lowess(x: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """Cleveland's local straight-line fits with tricube weights, at evenly spaced x; empty for too few values.
+    """Cleveland's (1979) local straight-line fits with tricube weights; empty for too few values.
 
-    It takes no robustness steps, because it stands beside a fitted mean and should estimate the same thing.
+    It takes no robustness steps, because it stands beside a fitted mean and should estimate the same thing. The curve
+    stays inside the data: it is taken at observed x, stops short of a few far points, and keeps within the range of y.
 
     >>> x = np.arange(20.0)
     >>> bool(np.allclose(lowess(x, 3 * x)[1][[0, -1]], [0, 57]))
     True
     """
     known = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
-    known = known[np.argsort(x[known], kind="stable")][:: 1 + len(known) // _MOST_ROWS]
-    x, y = x[known], y[known]
+    in_order = known[np.argsort(x[known], kind="stable")]
+    thinned = in_order[:: 1 + len(known) // _MOST_ROWS]
+    x, y = x[thinned], y[thinned]
     if len(x) < _LEAST_ROWS or np.count_nonzero(np.diff(x) > 1e-9 * (x[-1] - x[0])) + 1 < _LEAST_VALUES:
         return x[:0], y[:0]
-    grid = np.linspace(x[0], x[-1], _POINTS)
+    grid = _observed_grid(x)
     offsets = x - grid[:, None]
-    last = int(SPAN * len(x) + 1e-10) - 1
-    reach = np.partition(np.abs(offsets), last, axis=1)[:, last : last + 1]
+    neighbours = int(SPAN * len(x) + 1e-10)
+    reach = np.partition(np.abs(offsets), neighbours - 1, axis=1)[:, neighbours - 1 : neighbours]
     with np.errstate(all="ignore"):
         offsets /= reach
+        # Products, since NumPy's general power is several times slower.
         weights = np.maximum(1 - np.abs(offsets * offsets * offsets), 0)
         weights *= weights * weights
         weights /= weights.sum(axis=1, keepdims=True)
@@ -37,7 +42,17 @@ def lowess(x: Floats, y: Floats) -> tuple[Floats, Floats]:
         centred = offsets - centre[:, None]
         spread = (weights * centred * centred).sum(axis=1)
         slopes = np.where(spread > 1e-12, (weights * centred) @ y / spread, 0)
-    return grid, weights @ y - slopes * centre
+    return grid, np.clip(weights @ y - slopes * centre, y.min(), y.max())
+
+
+def _observed_grid(x: Floats) -> Floats:
+    """Some of the sorted values, about evenly spaced, without any few that lie beyond a wide gap."""
+    # Each gap's number is that of the values below it.
+    gaps = 1 + np.flatnonzero(np.diff(x) > _WIDE_GAP * (x[-1] - x[0]))
+    start = max(gaps[gaps <= _FEW_POINTS], default=0)
+    stop = min(gaps[gaps >= len(x) - _FEW_POINTS], default=len(x))
+    body = x[start:stop]
+    return np.unique(body[np.searchsorted(body, np.linspace(body[0], body[-1], _POINTS))])
 
 
 def equal_bins(x: Floats, count: int) -> Ints:

@@ -4,26 +4,27 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from linewise.core.advice import Dialect
-from linewise.core.document import Bullets, Callout, Code, Document, Element, Gallery, Grid, Heading, Paragraph
+from linewise.core.advice import Change, Dialect
+from linewise.core.document import Callout, Document, Element, Gallery, Grid, Heading, Paragraph
 from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
-from linewise.core.numbers import number, p_value
-from linewise.core.tables import records
-from linewise.describe.terms import MOST_REFITTED
+from linewise.documents.sections.appendix import (
+    advice_section,
+    anova_section,
+    classical_section,
+    coefficients_section,
+    sensitivity_section,
+)
 from linewise.documents.sections.data_summary import data_summary
 from linewise.documents.sections.findings import overall
-from linewise.documents.sections.printout import fit_sentences, model_name
+from linewise.documents.sections.printout import model_name
 from linewise.documents.sections.publication.estimates import model_grid
 from linewise.documents.sections.publication.style import table_style
 from linewise.documents.sections.reproduction import reproduction
 from linewise.documents.sections.results import validation_document
-from linewise.inference.hypotheses.anova import anova, with_wald_tests
 from linewise.inference.resampling.validation import Validated, validate
 from linewise.inference.result import Result
-from linewise.inference.summary import summarise
-from linewise.narrative.equation import equation
-from linewise.narrative.explanation import explain
+from linewise.narrative.explanation import Explained, explain
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.labels import anova_title
 from linewise.narrative.methods import methods_paragraph
@@ -41,14 +42,10 @@ MOST_FIT_PANELS = 8
 # Past this many rows, one held-out fifth measures the error as well as ten refits would.
 _MANY_ROWS = 100_000
 _DPI = 170
-_MOST_EQUATION_TERMS = 12
-_ANOVA_COLUMNS = {
-    "df_denominator": "Denominator df",
-    "sum_sq": "Sum of squares",
-    "mean_sq": "Mean square",
-    "f": "F",
-    "chi_square": "χ²",
-}
+# With this many predictors that have one slope or set of levels each, the forest plot is the answer's figure.
+_FOREST_LEADS = 3
+# Advice as code belongs to the appendix, and this dialect leaves it out.
+_PROSE: Dialect = "page"
 
 
 @dataclass(frozen=True)
@@ -68,21 +65,31 @@ class Report:
         """Every section. One that cannot be computed says why, and the rest is written."""
         result = self.result
         # Made outside any section, so that a bad option or a changed file stops the report.
-        opening = [*self._answer(), Heading("Data"), *data_summary(result, self.dialect, self.data_name)]
-        asked = {"teach": self.teach, "per": self.per, "title": self.title}
-        asked = {name: value for name, value in asked.items() if value}
-        sections: dict[str, Callable[[], Iterable[Element]]] = {
-            "Estimates": self._estimates,
-            "Figures": self._figures,
-            "Checks": self._checks,
-            "Validation": lambda: validation_document(result, self._validated),
-            anova_title(result.fit): self._anova,
-            **({"Step by step": self._lesson} if self.teach else {}),
-            "Methods": self._methods,
-            "To reproduce this": lambda: reproduction(result, asked, self.ending, self.data_name),
-        }
-        body = [element for title, make in sections.items() for element in (Heading(title), *self._attempt(make))]
-        return tuple(_numbered([*opening, *body]))
+        elements = [*self._answer(), Heading("Data"), *data_summary(result, _PROSE, self.data_name)]
+        for heading, make in self._sections():
+            elements += [heading, *self._attempt(make)]
+        return tuple(_numbered(elements))
+
+    def _sections(self) -> Iterator[tuple[Heading, Callable[[], Iterable[Element]]]]:
+        result = self.result
+        yield Heading("Estimates"), self._estimates
+        yield Heading("Checks"), self._checks
+        yield Heading("Validation"), self._validation
+        if self.teach:
+            yield Heading("Step by step"), self._lesson
+        yield Heading("Methods"), self._methods
+        yield Heading("Appendix"), tuple
+        yield Heading("Coefficients and standard errors", 3), lambda: coefficients_section(result)
+        yield Heading(anova_title(result.fit), 3), lambda: anova_section(result)
+        if (findings := self.findings) is not None and not result.fit.exact:
+            if result.fit.sums_of_squares is not None:
+                yield Heading("Classical tests", 3), lambda: classical_section(result)
+            yield Heading("Sensitivity", 3), lambda: sensitivity_section(result, findings)
+        if advice := self._advice():
+            yield Heading("Changes to try", 3), lambda: advice_section(advice, self.dialect)
+        options = {"teach": self.teach, "per": self.per, "title": self.title}
+        asked = {name: value for name, value in options.items() if value}
+        yield Heading("To reproduce this", 3), lambda: reproduction(result, asked, self.ending, self.data_name)
 
     @property
     def result(self) -> Result:
@@ -100,36 +107,63 @@ class Report:
             for element in make():
                 made.append(element)
         except LinewiseError as error:
-            made.append(Callout("unknown", "Not computed.", error.spell(self.dialect)))
+            made.append(Callout("unknown", "Not computed.", error.spell(_PROSE)))
         return made
+
+    @lazy
+    def _explained(self) -> Explained:
+        return explain(self.result, self.findings, self.per)
 
     def _answer(self) -> Iterator[Element]:
         fit, findings = self.result.fit, self.findings
-        explained = explain(self.result, findings, self.per)
-        outcome = self.subject.names.of(fit.design.formula.outcome).label
+        outcome = self.subject.outcome.event or self.subject.names.of(fit.design.formula.outcome).text
         yield Heading(self.title or f"{model_name(self.result)} {'in' if fit.spec.difference else 'of'} {outcome}", 1)
-        yield Code(" ".join(fit.spec.formula.split()))
         yield Heading("The answer")
+        # An open question is only asked here. Its evidence is with the checks.
+        settled = findings and [finding for finding in findings if finding.verdict == "problem" or not finding.question]
+        yield from replace(self._explained, findings=settled).warnings(_PROSE)
+        if questions := [f.question for f in findings or () if f.question and f.verdict != "problem"]:
+            lead = "Open question." if len(questions) == 1 else "Open questions."
+            yield Callout("unknown", lead, " ".join([*questions, "The checks below say what depends on the answer."]))
+        yield from self._explained.results()
+        if fit.dataset is not None or self._forest_leads:
+            yield from self._attempt(self._forest if self._forest_leads else self._fit_figure)
+        yield from self._explained.remarks(_PROSE)
         verdicts = {finding.verdict for finding in findings or ()}
         if findings and "problem" not in verdicts:
             yield Callout("unknown" if "unknown" in verdicts else "ok", "Can it be trusted?", overall(findings))
-        yield from (*explained.warnings(self.dialect), *explained.answer(self.dialect))
+
+    @property
+    def _plain_predictors(self) -> int:
+        """How many predictors have no curve and no interaction, so that their coefficients can be read alone."""
+        return sum(q.shape != "curve" and not q.partners for q in self.subject.quantities.values())
+
+    @property
+    def _forest_leads(self) -> bool:
+        return self._plain_predictors >= _FOREST_LEADS and self._plain_predictors == len(self.subject.quantities)
 
     def _estimates(self) -> Iterator[Element]:
+        fit = self.result.fit
         yield model_grid(self.result, table_style(per=self.per))
-        if self.result.fit.rank <= _MOST_EQUATION_TERMS:
-            yield from (Paragraph("The fitted equation:"), Code(equation(self.result)))
-        yield Bullets(tuple(fit_sentences(self.result, summarise(self.result))))
-
-    def _figures(self) -> Iterator[Element]:
-        yield from self._attempt(self._fit_figure)
-        if sum(q.shape != "curve" and not q.partners for q in self.subject.quantities.values()) > 1:
-            yield self._gallery("coefficients", coefficients_sheet(self.subject, self.per))
-        if self.result.fit.estimator.sweep(self.result.fit) and not self.result.fit.exact:
+        if self._forest_leads and fit.dataset is not None:
+            yield from self._attempt(self._fit_figure)
+        elif self._plain_predictors > 1 and not self._forest_leads:
+            yield from self._forest()
+        if fit.estimator.sweep(fit) and not fit.exact:
             yield self._gallery("quantiles", sweep_sheet(self.subject, per=self.per))
 
+    def _forest(self) -> Iterator[Element]:
+        yield self._gallery("coefficients", coefficients_sheet(self.subject, per=self.per))
+
+    def _advice(self) -> list[tuple[str, Sequence[Change]]]:
+        """Each way on that a finding, a notice or the intercept offers, after what it answers."""
+        advice = [(f"For the check of {finding.title.lower()}:", finding.ways) for finding in self.findings or ()]
+        advice += [(notice.spell(_PROSE), notice.ways) for notice in self.result.notices]
+        advice.append(("For the intercept:", self._explained.intercept.ways))
+        return [(topic, ways) for topic, ways in advice if ways and self.dialect != _PROSE]
+
     def _fit_figure(self) -> Iterator[Element]:
-        sheet = fit_sheet(self.subject, most=MOST_FIT_PANELS, key=False)
+        sheet = fit_sheet(self.subject, most=MOST_FIT_PANELS, captioned=True)
         doubts = [
             finding.title.lower()
             for finding in self.findings or ()
@@ -146,9 +180,7 @@ class Report:
         findings = self.subject.findings()
         yield Paragraph(overall(findings))
         for finding in findings:
-            yield Callout(
-                finding.verdict, f"{finding.title}: {VERDICTS[finding.verdict]}.", finding.spell(self.dialect)
-            )
+            yield Callout(finding.verdict, f"{finding.title}: {VERDICTS[finding.verdict]}.", finding.spell(_PROSE))
         yield self._gallery("diagnostics", diagnostics_sheet(self.subject))
         if self.result.fit.outcome != "yes_no":
             yield self._gallery("residuals", residuals_sheet(self.subject))
@@ -159,24 +191,15 @@ class Report:
         refits = fit.sums_of_squares is None or fit.spec.cluster or fit.spec.order
         return validate(fit, holdout=0.2 if refits and fit.row_count > _MANY_ROWS else None)
 
-    def _anova(self) -> Iterator[Element]:
-        fit, classical = self.result.fit, self.result.model_based
-        terms = len(fit.design.plan.terms)
-        if not terms:
-            raise LinewiseError("The model has no predictors, so there is nothing to test.")
-        ratios = fit.deviance is not None and classical
-        wald = "" if classical and fit.sums_of_squares is not None else "Wald tests, which have no sums of squares."
-        note = "Likelihood-ratio tests." if ratios else wald
-        yield _anova_grid(self.result, "model", "The whole model", note)
-        if terms > 1:
-            result = self.result
-            if ratios and terms * fit.row_count > MOST_REFITTED:
-                result, note = with_wald_tests(result), "Wald tests, which spare large data a refit per term."
-            yield _anova_grid(result, 2, "Each term, adjusted for all that do not contain it (type 2)", note)
+    def _validation(self) -> Iterator[Element]:
+        for element in validation_document(self.result, self._validated):
+            if isinstance(element, Grid):
+                element = replace(element, caption=element.caption or "Prediction error")
+            yield element
 
     def _lesson(self) -> Iterator[Element]:
         yield from self._attempt(lambda: [self._gallery("null", null_sheet(self.subject))])
-        yield from lesson(self.result, equation(self.result))
+        yield from lesson(self.result)
 
     def _methods(self) -> Iterator[Element]:
         validated = vars(self).get("_validated")
@@ -186,26 +209,6 @@ class Report:
         """Each panel is an image of its own, so that a narrow screen can stack them."""
         figures = (compose(Sheet([panel], "")) for panel in sheet.panels)
         return Gallery(name, tuple(image_of(figure, self.image_format, _DPI) for figure in figures), sheet.caption)
-
-
-def _anova_grid(result: Result, kind: Any, caption: str, note: str) -> Grid:
-    # Clustered tests do not use the residual degrees of freedom, so showing those would mislead.
-    rows = [
-        row
-        for row in records(anova(result, kind))
-        if row.get("df_denominator", 0) is not None or row["term"] not in ("Residuals", "Total")
-    ]
-    shown = [name for name in _ANOVA_COLUMNS if any(row.get(name) is not None for row in rows)]
-    cells = tuple(
-        (
-            row["term"],
-            f"{row['df']:,}",
-            *("" if row[name] is None else number(row[name], 6 if name.endswith("sq") else 4) for name in shown),
-            "" if row["p_value"] is None else p_value(row["p_value"]),
-        )
-        for row in rows
-    )
-    return Grid(("Source", "df", *(_ANOVA_COLUMNS[name] for name in shown), "p-value"), cells, "", caption, note)
 
 
 def _numbered(elements: Iterable[Element]) -> Iterator[Element]:

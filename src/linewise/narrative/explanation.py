@@ -53,13 +53,21 @@ class Explained:
         asked = (f for f in self.findings or () if f.question and leading == (f.name != "omitted_column"))
         return tuple(Callout("unknown", "Open question.", finding.spell(dialect)) for finding in asked)
 
+    def results(self) -> Document:
+        """What the model says of each predictor, and how well it fits."""
+        told = (*self.effects, Paragraph(self.fit))
+        if any(finding.verdict == "problem" for finding in self.findings or ()):
+            doubt = "What follows takes the model as it stands, so it may mislead until that is dealt with."
+            return Paragraph(doubt), *told
+        return told
+
+    def remarks(self, dialect: Dialect) -> Document:
+        """The intercept, and how to take the results."""
+        return tuple(Paragraph(text) for text in (self.intercept.spell(dialect), " ".join(self.caveats)) if text)
+
     def answer(self, dialect: Dialect) -> Document:
-        """What the model says."""
-        doubted = any(finding.verdict == "problem" for finding in self.findings or ())
-        doubt = "What follows takes the model as it stands, so it may mislead until that is dealt with."
-        closing = (self.fit, self.intercept.spell(dialect), " ".join(self.caveats))
-        opening = [Paragraph(doubt)] if doubted else []
-        return *opening, *self.effects, *map(Paragraph, filter(None, closing)), *self._questions(dialect, leading=False)
+        """The results and the remarks."""
+        return *self.results(), *self.remarks(dialect)
 
 
 def explain(result: Result, findings: Sequence[Finding] | None, per: Any = None) -> Explained:

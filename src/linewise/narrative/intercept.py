@@ -8,7 +8,7 @@ from linewise.core.words import counted, listed
 from linewise.describe.origin import Origin
 from linewise.describe.quantities import Quantity
 from linewise.estimators.fit import Fit
-from linewise.narrative.naming import Names
+from linewise.narrative.naming import Names, capitalised
 from linewise.narrative.outcome import Outcome
 
 _MOST_NAMED = 2
@@ -31,11 +31,11 @@ def intercept_notice(fit: Fit, names: Names, outcome: Outcome, origin: Origin) -
             f"The intercept is not the fit at any stated value of {listed(unplaced)}, so it is not interpreted."
         )
     if not (origin.outside or origin.remote):
-        return Notice(f"Where {_place(names, origin.at)}, {fitted}. This comes from the intercept.")
+        return Notice(f"{capitalised(_place(names, origin.at))}, {fitted}. This comes from the intercept.")
     if origin.outside:
         reason = f"it is the fit outside the data, where {_outside(names, origin)}"
     else:
-        reason = f"it is the fit where {_place(names, origin.at)}, and no row comes near that combination"
+        reason = f"it is the fit {_place(names, origin.at)}, and no row comes near that combination"
     ways = (origin.centring,) if origin.centring and len(str(origin.centring)) <= _LONGEST_FORMULA else ()
     return Notice(f"The intercept is not interpreted: {reason}.", ways)
 
@@ -53,8 +53,8 @@ def no_intercept_sentence(fit: Fit, outcome: Outcome) -> str:
 def _place(names: Names, at: Sequence[tuple[Quantity, float]]) -> str:
     if len(at) > _MOST_SETTINGS and not any(value for _, value in at):
         has_groups = any(names.groups(quantity) for quantity, _ in at)
-        return "every predictor is 0 or at its reference level" if has_groups else "every predictor is 0"
-    return listed(names.setting(*pair) for pair in at)
+        return "where every predictor is 0 or at its reference level" if has_groups else "where every predictor is 0"
+    return names.place(at)
 
 
 def _outside(names: Names, origin: Origin) -> str:

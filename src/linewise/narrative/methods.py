@@ -36,7 +36,7 @@ def _checks(findings: Sequence[Finding]) -> Iterator[str]:
     if problems := titles("problem"):
         found.append(f"a material problem with {problems}, which this fit does not correct")
     if minor := titles("minor"):
-        found.append(f"minor departures in {minor}")
+        found.append(f"minor faults that leave the estimates standing ({minor})")
     if checked := titles("ok", "minor", "problem"):
         yield f"Diagnostic checks of {checked} found {', and '.join(found) or 'no problem'}."
 

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from linewise.core.numbers import short
 from linewise.describe.effects import Move
 from linewise.describe.quantities import Quantity
+from linewise.describe.steps import looks_whole
 from linewise.formula.syntax import Call
-from linewise.narrative.naming import Names, step_text
+from linewise.narrative.naming import Named, Names, singular, step_text
+
+_LARGEST_COUNT = 50
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ def move_words(names: Names, quantity: Quantity, move: Move, start: float, end: 
         if differenced:
             lead = f"when {name} switches from {first} to {second}, compared with no switch"
             return MoveWords(lead, f"on a switch from {first} to {second}")
+        if names.is_condition(quantity):
+            return MoveWords(f"with {name} rather than without", "for yes vs no")
         if names.is_yes_no(quantity):
             return MoveWords(f"for {name} (yes vs no)", "for yes vs no")
         # A second "where" would follow, for the partner.
@@ -46,7 +51,17 @@ def move_words(names: Names, quantity: Quantity, move: Move, start: float, end: 
     if _is_standard_deviation(quantity, end):
         size = named.difference(short(end, 3), "units")
         return MoveWords(f"for each additional standard deviation ({size}) of {name}", "per standard deviation")
+    if counted := _counted_things(named, quantity):
+        things = singular(counted) if end == 1 else f"{short(end)} {counted}"
+        return MoveWords(f"for each additional {things}", f"per {things}")
     return MoveWords(f"for each {'successive' if named.is_date else 'additional'} {step} of {name}", f"per {step}")
+
+
+def _counted_things(named: Named, quantity: Quantity) -> str:
+    """For a small count whose label is a plural, that plural: ``bedrooms``. Otherwise empty."""
+    spread, things = quantity.spread, named.in_sentence.removeprefix("number of ")
+    is_count = spread is not None and looks_whole(spread) and 0 <= spread.low < spread.high <= _LARGEST_COUNT
+    return things if is_count and not named.unit and singular(things) != things else ""
 
 
 def _is_standard_deviation(quantity: Quantity, step: float) -> bool:

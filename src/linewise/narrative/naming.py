@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from linewise.core.names import folded
 from linewise.core.numbers import short
+from linewise.core.words import listed
 from linewise.data.chunk import ColumnInfo
 from linewise.describe.quantities import Quantity
 from linewise.describe.steps import PERIODS
@@ -27,9 +28,17 @@ _SYMBOL = (
 )
 _UNIT = re.compile(rf"{_SYMBOL}(?:(?: ?/ ?| per |[· ]){_SYMBOL}){{0,3}}")
 _CURRENCIES = ("$", "€", "£", "¥")
-_SINGULARS = {"inches": "inch", "feet": "foot", "people": "person", "children": "child", "calories": "calorie"}
-# A plural noun at the start of a unit ("beats per minute") or, after "percentage", at its end.
-_PLURAL = re.compile(r"^(percentage )?([a-z]{2,}[b-df-hj-np-rtwy]|[a-z]+[^hisx]e)s\b")
+_SINGULARS = {
+    "inches": "inch",
+    "feet": "foot",
+    "people": "person",
+    "children": "child",
+    "calories": "calorie",
+    "doses": "dose",
+    "cases": "case",
+}
+# Regular plurals. Not "stress", "status", "physics", "diabetes" or "batches".
+_PLURAL = re.compile(r"(?!diabetes|series|.*(?:ics|[cs]hes|[sx]es)$)[a-z]{2,}[^aiosu]s")
 # Names that often start a label, and keep their capital in running text.
 _PROPER = re.compile(
     r"(Apgar|Barthel|Beck|Braden|Breslow|Charlson|Elixhauser|Framingham|Gini|Glasgow|Gleason|Hamilton|Herfindahl|"
@@ -41,6 +50,8 @@ _PROPER = re.compile(
 _YES_NO = {("0", "1"), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t")}
 # A column of 0 and 1 with such a name codes two kinds, and neither of them is "yes".
 _KIND = re.compile(r"(?:^|[\W_])(?:sex|gender|group|arm|type|kind|class|category|site|centre|center|side|race)$", re.I)
+# Endings of nouns that one can be with or without. Other yes/no labels may be adjectives or persons: "female".
+_CONDITION = re.compile(r"(?:ing|ion|ment|ity|[ae]ncy|ery|ory|apy|sis|tes|[em]ia|ma|[ae]nce|ure|use|ease|cancer)$")
 _TRANSFORMS = {
     "log": "logarithm",
     "log2": "base-2 logarithm",
@@ -81,9 +92,7 @@ class Named:
             return text + unit
         if unit.lstrip("".join(_CURRENCIES))[:1].isdigit():
             return unit if text == "1" else f"{text} × {unit}"
-        if text == "1":
-            unit = _SINGULARS.get(unit) or _PLURAL.sub(r"\1\2", unit)
-        return f"{text} {unit}"
+        return f"{text} {singular(unit) if text == '1' else unit}"
 
     def difference(self, text: str, bare: str = "") -> str:
         """As :meth:`amount`, for a difference: one of percentages is in percentage points."""
@@ -92,19 +101,28 @@ class Named:
 
     def value(self, value: float, digits: int = 6) -> str:
         """A value of the column."""
-        return date_text(value) if self.is_date else self.amount(_figure(value, digits))
+        return date_text(value) if self.is_date else self.amount(short(value, digits))
 
     def span(self, low: float, high: float) -> str:
         """``18 to 42.2 kg``, with a unit that follows its number written once."""
         if self.is_date or self.unit in (*_CURRENCIES, "%", "°"):
             return f"{self.value(low, 4)} to {self.value(high, 4)}"
-        return f"{_figure(low, 4)} to {self.value(high, 4)}"
+        return f"{short(low, 4)} to {self.value(high, 4)}"
 
 
-def _figure(value: float, digits: int) -> str:
-    text = short(value, digits)
-    # A year is not written with a comma.
-    return text.replace(",", "") if abs(value) < 10_000 else text
+def singular(phrase: str) -> str:
+    """A unit or a count for one of them; unchanged where no plural is recognised.
+
+    >>> [singular(text) for text in ("inches", "years of schooling", "garage places", "pregnancies", "stress")]
+    ['inch', 'year of schooling', 'garage place', 'pregnancy', 'stress']
+    """
+    head, *tail = re.split(r"( (?:of|per|in|at|since) )", phrase, maxsplit=1)
+    *before, noun = head.split(" ")
+    if noun in _SINGULARS:
+        noun = _SINGULARS[noun]
+    elif _PLURAL.fullmatch(noun):
+        noun = re.sub(r"ies$", "y", noun).removesuffix("s")
+    return " ".join([*before, noun]) + "".join(tail)
 
 
 def step_text(named: Named, step: float) -> str:
@@ -208,9 +226,26 @@ class Names:
             return False
         return is_no_and_yes(self.design.levels[quantity.node]) if quantity.shape == "factor" else quantity.zero_one
 
+    def is_condition(self, quantity: Quantity) -> bool:
+        """Whether a yes/no quantity's label can follow "with" and "without"."""
+        named = self.of(quantity.node)
+        return self.is_yes_no(quantity) and bool(_CONDITION.search(named.in_sentence))
+
     def setting(self, quantity: Quantity, value: float) -> str:
         """``sex is male``."""
         return f"{self.of(quantity.node).text} is {self.value(quantity, value)}"
+
+    def place(self, settings: Sequence[tuple[Quantity, float]]) -> str:
+        """Some quantities' values as one phrase: ``with diabetes and where age is 50``."""
+        phrases, others = [], []
+        for quantity, value in settings:
+            if self.is_condition(quantity):
+                phrases.append(f"{'with' if value else 'without'} {self.of(quantity.node).text}")
+            else:
+                others.append(self.setting(quantity, value))
+        if others:
+            phrases.append(f"where {listed(others)}")
+        return listed(phrases)
 
     def level(self, quantity: Quantity, index: float) -> str:
         """A level in running text: ``placebo``, or with its factor where it is only a code: ``block 2``."""
@@ -224,9 +259,12 @@ def changes_in(fit: Fit, name: str, lead: str = "the change in") -> str:
     return f"{lead} {name}" if fit.spec.difference else name
 
 
-def linear_predictor_name(fit: Fit) -> str:
-    """The left side of the model's equation, such as ``log odds of (died = yes)``."""
-    outcome, labels = label(fit.design.formula.outcome), fit.design.outcome_labels
-    event = f"{outcome} = {labels[1] if labels else 1}"
+def linear_predictor_name(fit: Fit, outcome: str = "") -> str:
+    """The left side of the model's equation, such as ``log odds of (died = yes)``. ``outcome`` renames it."""
+    labels, own = fit.design.outcome_labels, label(fit.design.formula.outcome)
+    outcome = outcome or own
+    # A proportion has no value that is the event, and a label such as "Death" names it already.
+    names_event = not labels and (fit.design.weight_kind == "trials" or outcome != own)
+    event = outcome if names_event else f"{outcome} = {labels[1] if labels else 1}"
     subject = fit.vocabulary.subject.removeprefix("the ").format(changes_in(fit, outcome, "change in"))
     return fit.link.formula.format(outcome=subject, event=event)

@@ -116,7 +116,9 @@ class Wording:
         elif test is None or not effect.contrasts:
             sentences.append(f"The model compares {len(self.names.groups(quantity)):,} levels of {name}.")
         if test is not None:
-            sentences.append(self._tested(quantity, test, "joint test"))
+            # A table of deviance has likelihood-ratio tests, whose p-values differ a little.
+            kind = "joint test" if self.result.fit.deviance is None else "joint Wald test"
+            sentences.append(self._tested(quantity, test, kind))
         if effect.turn is not None and quantity.spread is not None:
             place, sign = effect.turn
             named = self.names.of(quantity.node)
@@ -153,9 +155,11 @@ class Wording:
         """The estimate of an interaction that is one number, and what it is a difference or a ratio of."""
         outcome, partner = self.outcome, crossing.partner
         own = f"the {outcome.measure} {self._move(effect.quantity, effect.move, effect.contrasts[0]).per}"
+        if self.names.is_yes_no(effect.quantity):
+            own = f"the {outcome.measure} for {self._name(effect.quantity)}"
         if crossing.move == "between":
-            first, second = (self.names.setting(partner, value) for value in (crossing.start, crossing.end))
-            meaning = f"{own} where {second}, {'divided by' if outcome.multiplies else 'minus'} that where {first}"
+            first, second = (self.names.place([(partner, value)]) for value in (crossing.start, crossing.end))
+            meaning = f"{own} {second}, {'divided by' if outcome.multiplies else 'minus'} that {first}"
         else:
             change = "is multiplied by" if outcome.multiplies else "changes by"
             meaning = f"what {own} {change} {self._move(partner, crossing.move, crossing).lead}"
@@ -215,7 +219,7 @@ class Wording:
             directed = not (_unclear(value) or math.isnan(value.estimate))
             places.append(f"at {end} than at {start}" if directed else f"between {start} and {end}")
         if contrast.at:
-            places.append(f"where {listed(self.names.setting(*pair) for pair in contrast.at)}")
+            places.append(self.names.place(contrast.at))
         place = " ".join(places)
         if math.isnan(value.estimate):
             return f"not determined by these data {place}"

@@ -10,6 +10,7 @@ from linewise.formula.syntax import label
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
 from linewise.inference.textbook import line_sums, outcome_mean
+from linewise.narrative.equation import equation
 from linewise.narrative.hypotheses import beta, coefficient_tests, whole_model_tests
 from linewise.narrative.naming import changes_in, linear_predictor_name
 from linewise.narrative.worked_intervals import correlation_working, interval_working, operand, worked
@@ -17,12 +18,12 @@ from linewise.narrative.worked_intervals import correlation_working, interval_wo
 _MOST_TERMS = 8
 
 
-def lesson(result: Result, equation: str) -> Document:
-    """The steps from the models to their tests. ``equation`` is the fitted one, as the printout has it."""
+def lesson(result: Result) -> Document:
+    """The steps from the models to their tests."""
     stats = summarise(result)
     return (
         Heading("The two models", 3),
-        *_models(result, equation),
+        *_models(result),
         Heading("How the coefficients were found", 3),
         *_estimation(result),
         *_variation(result, stats),
@@ -36,7 +37,7 @@ def lesson(result: Result, equation: str) -> Document:
     )
 
 
-def _models(result: Result, equation: str) -> Iterator[Element]:
+def _models(result: Result) -> Iterator[Element]:
     fit, formula = result.fit, result.fit.design.formula
     names = fit.design.plan.names
     intercept = ["β₀"] if formula.intercept else []
@@ -59,7 +60,7 @@ def _models(result: Result, equation: str) -> Iterator[Element]:
         yield Paragraph(f"Fitted to these data, the null model is the {mean}. The fitted full model is:")
     else:
         yield Paragraph("Fitted to these data, the full model is:")
-    yield Code(equation)
+    yield Code(equation(result, width=76))
 
 
 def _estimation(result: Result) -> Iterator[Element]:

@@ -178,7 +178,7 @@ def diagnostics_sheet(subject: Subject) -> Sheet:
     leverage = own.panel(own.leverage, "Residuals against leverage", "outliers")
     distances = own.panel(own.distances, "Cook's distance by row")
     contours = "" if own.traits.is_resistant else " Dotted curves join points of equal Cook's distance D."
-    ending = f"{contours} Numbers are data rows.{subject.size_note}"
+    ending = " ".join([f"{contours} Numbers are data rows.", *subject.size_notes])
     if own.traits.is_yes_no:
         binned = own.panel(own.binned, "Binned residuals against the fitted probability", "linearity")
         panels = [binned, own.panel(own.calibration, "Observed against fitted, in sample"), leverage, distances]
@@ -203,7 +203,8 @@ def residuals_sheet(subject: Subject) -> Sheet:
     ]
     beside = " beside the normal curve" if own.traits.expects_normal else ""
     caption = f"The residuals' distribution{beside}, and the residuals in order. "
-    return Sheet(panels, f"{caption}Long runs on one side of zero suggest that rows are related.{subject.size_note}")
+    caption += "Long runs on one side of zero suggest that rows are related."
+    return Sheet(panels, " ".join([caption, *subject.size_notes]))
 
 
 def _of(subject: Subject) -> _Diagnostics:

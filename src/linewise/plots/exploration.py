@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
+from linewise.core.arrays import Floats
 from linewise.core.errors import DataError, OptionError
 from linewise.core.names import find_columns
 from linewise.core.numbers import correlation, short
@@ -18,7 +20,7 @@ from linewise.core.words import listed
 from linewise.describe.exploration import Explored
 from linewise.describe.smoothing import lowess
 from linewise.design.levels import date_text
-from linewise.plots.marks import number_ticks, points, trend
+from linewise.plots.marks import jitter, number_ticks, points, trend
 from linewise.plots.panels import WIDE, Panel, Sheet, compose
 from linewise.plots.style import BLUE, FAINT, GREY, INK, ORANGE, fitted_text, name_axes
 
@@ -68,7 +70,7 @@ def _histogram(explored: Explored, name: str, ax: Axes) -> None:
     ax.stairs(histogram.counts, histogram.edges, color=GREY, linewidth=0.6)
     ax.locator_params(axis="y", integer=True, nbins=4)
     ax.locator_params(axis="x", integer=bool(histogram.edges[0] % 1 == 0.5), min_n_ticks=2)
-    number_ticks(ax.xaxis, is_date=_is_date(explored, name))
+    _column_ticks(explored, name, ax.xaxis)
     number_ticks(ax.yaxis)
     name_axes(ax, fitted_text(name, 30), "Rows")
 
@@ -87,14 +89,20 @@ def _scatter(explored: Explored, names: Sequence[str]) -> Sheet:
 def _pair(explored: Explored, across: str, up: str, outer: tuple[bool, bool], width: int, ax: Axes) -> None:
     x, y = explored.sample[across], explored.sample[up]
     random = np.arange(len(x)) % (1 + len(x) // _MOST_SCATTERED) == 0
-    points(ax, x, y, random)
+    # The rows of a group would otherwise hide each other.
+    spread_x = x + jitter(len(x), 0.25) if _is_zero_one(x) else x
+    spread_y = y + jitter(len(y), 0.25, seed=2) if _is_zero_one(y) else y
+    points(ax, spread_x, spread_y, random)
     trend(ax, lowess(x[random], y[random]))
     ax.locator_params(nbins=4)
-    number_ticks(ax.xaxis, is_date=_is_date(explored, across))
-    number_ticks(ax.yaxis, is_date=_is_date(explored, up))
-    ax.tick_params(labelbottom=outer[0], labelleft=outer[1])
-    ax.set_xlabel(fitted_text(across, width) * outer[0], color=INK)
-    ax.set_ylabel(fitted_text(up, width) * outer[1], color=INK)
+    _column_ticks(explored, across, ax.xaxis)
+    _column_ticks(explored, up, ax.yaxis)
+    at_bottom, at_left = outer
+    ax.tick_params(labelbottom=at_bottom, labelleft=at_left)
+    if at_bottom:
+        ax.set_xlabel(fitted_text(across, width), color=INK)
+    if at_left:
+        ax.set_ylabel(fitted_text(up, width), color=INK)
 
 
 def _correlations(explored: Explored, names: Sequence[str]) -> Sheet:
@@ -121,8 +129,20 @@ def _correlations(explored: Explored, names: Sequence[str]) -> Sheet:
 
     strongest = sorted(pairs, key=lambda pair: -abs(pair["pearson"]))[:3]
     told = listed(f"{pair['x']} with {pair['y']} ({correlation(pair['pearson'])})" for pair in strongest)
-    alt = "Pearson's correlations." + f" The strongest: {told}." * bool(told)
+    alt = f"Pearson's correlations. The strongest: {told}." if told else "Pearson's correlations."
     return Sheet([Panel(draw, alt, (1.8 + 0.45 * len(names), 1.4 + 0.33 * len(names)))], "")
+
+
+def _column_ticks(explored: Explored, name: str, axis: Axis) -> None:
+    """Numbers or dates; a column of 0 and 1 is two groups, with no tick between them."""
+    if _is_zero_one(explored.sample[name]):
+        axis.set_ticks([0, 1], ["0", "1"])
+    else:
+        number_ticks(axis, is_date=_is_date(explored, name))
+
+
+def _is_zero_one(values: Floats) -> bool:
+    return bool(np.isin(values[np.isfinite(values)], (0, 1)).all())
 
 
 def _is_date(explored: Explored, name: str) -> bool:

@@ -1,5 +1,6 @@
 """The figures of a model, by name."""
 
+from collections.abc import Callable
 from typing import Any
 
 from linewise.core.errors import OptionError
@@ -13,23 +14,25 @@ from linewise.plots.panels import Sheet
 from linewise.plots.subject import Subject
 from linewise.plots.sweep import sweep_sheet
 
-KINDS = ("fit", "diagnostics", "residuals", "coefficients", "null", "quantiles")
+# What makes each kind, and the options that it takes.
+KINDS: dict[str, tuple[Callable[..., Sheet], tuple[str, ...]]] = {
+    "fit": (fit_sheet, ("predictors", "lowess", "band", "limits", "equation")),
+    "diagnostics": (diagnostics_sheet, ()),
+    "residuals": (residuals_sheet, ()),
+    "coefficients": (coefficients_sheet, ("per", "numbers")),
+    "null": (null_sheet, ()),
+    "quantiles": (sweep_sheet, ("predictors", "per")),
+}
 
 
-def sheet_of(subject: Subject, kind: str, lowess: bool = False, predictors: Any = None, per: Any = None) -> Sheet:
-    """The panels of one kind of figure."""
+def sheet_of(subject: Subject, kind: str, **options: Any) -> Sheet:
+    """The panels of one kind of figure. An option of None is not given."""
     kind = choice("kind", kind, KINDS)
-    for name, value, owners in (
-        ("lowess", lowess, ("fit",)),
-        ("predictors", predictors, ("fit", "quantiles")),
-        ("per", per, ("coefficients", "quantiles")),
-    ):
-        if value is not None and value is not False and kind not in owners:
-            raise OptionError(f"{name} belongs to the figure of kind {listed(owners, 'or')}, not {kind}. Leave it out.")
-    if kind == "fit":
-        return fit_sheet(subject, lowess, predictors)
-    if kind == "coefficients":
-        return coefficients_sheet(subject, per)
-    if kind == "quantiles":
-        return sweep_sheet(subject, predictors, per)
-    return {"diagnostics": diagnostics_sheet, "residuals": residuals_sheet, "null": null_sheet}[kind](subject)
+    make, own = KINDS[kind]
+    given = {name: value for name, value in options.items() if value is not None}
+    for name, value in given.items():
+        # To turn off what a figure does not have asks nothing of it.
+        if name not in own and value is not False:
+            owners = listed((other for other, (_, names) in KINDS.items() if name in names), "or")
+            raise OptionError(f"{name} belongs to the figure of kind {owners}, not {kind}. Leave it out.")
+    return make(subject, **{name: value for name, value in given.items() if name in own})

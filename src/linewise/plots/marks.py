@@ -13,13 +13,16 @@ from matplotlib.lines import Line2D
 
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.numbers import short
-from linewise.plots.style import GREY, INK, ORANGE, fitted_text
+from linewise.data.sample import row_hash
+from linewise.plots.style import DASHED, GREY, INK, ORANGE, fitted_text
 
 MOST_POINTS = 5000
 DENSITY_NOTE = "Where rows are too many to draw, darker shading means more of them; the extreme rows are dots."
 _CELLS = (70, 50)
 _PANEL_POINTS = (185, 140)
 _SHADES = LinearSegmentedColormap.from_list("density", ["#dfe3e7", "#78838e"])
+# Below each number of points, their size and opacity.
+_DOTS = ((60, (4.5, 0.85)), (1000, (3.2, 0.55)), (math.inf, (2.0, 0.45)))
 _ROWS = WeakKeyDictionary[Line2D, Ints]()
 
 
@@ -31,10 +34,12 @@ def points(
     colour: str = GREY,
     marker: str = "o",
     rows: Ints | None = None,
+    among: int = 0,
 ) -> None:
     """Each row as a dot; many rows as shaded cells, with dots for those that stand alone or are extreme.
 
-    ``rows`` has the points' data rows, for :func:`drawn_rows`.
+    ``rows`` has the points' data rows, for :func:`drawn_rows`. ``among`` is how many points the whole panel has, where
+    these are one group of them.
     """
     known = np.isfinite(x) & np.isfinite(y)
     random = known[known] if random is None else random[known]
@@ -42,7 +47,7 @@ def points(
     if len(dots) > MOST_POINTS:
         dots = dots[_shade(ax, x[dots], y[dots], random)]
     x, y = x[dots], y[dots]
-    size, alpha = (4.5, 0.85) if len(random) < 60 else (3.2, 0.55) if len(random) < 1000 else (2.0, 0.45)
+    size, alpha = next(look for most, look in _DOTS if max(among, len(random)) < most)
     (line,) = ax.plot(
         x, y, linestyle="", marker=marker, markersize=size, markeredgewidth=0, alpha=alpha, color=colour, zorder=1.5
     )
@@ -55,6 +60,11 @@ def drawn_rows(ax: Axes) -> list[tuple[Line2D, Ints]]:
     return [(line, _ROWS[line]) for line in ax.lines if line in _ROWS]
 
 
+def jitter(count: int, width: float, seed: int = 1) -> Floats:
+    """Offsets that spread points over ``width``, and are the same at every drawing."""
+    return (row_hash(np.arange(count), seed) - 0.5) * width
+
+
 def trend(ax: Axes, curve: tuple[Floats, Floats]) -> Line2D:
     """A smoother's curve."""
     return ax.plot(*curve, color=ORANGE, linewidth=1.4, zorder=3)[0]
@@ -62,7 +72,7 @@ def trend(ax: Axes, curve: tuple[Floats, Floats]) -> Line2D:
 
 def reference(ax: Axes, y: float = 0.0) -> None:
     """The level at which the points should lie."""
-    ax.axhline(y, color=INK, linewidth=0.7, linestyle=(0, (4, 3)), zorder=2)
+    ax.axhline(y, color=INK, linewidth=0.7, linestyle=DASHED, zorder=2)
 
 
 def label_rows(ax: Axes, x: Floats, y: Floats, numbers: Ints) -> None:
@@ -99,11 +109,7 @@ def number_ticks(axis: Axis, log: bool = False, is_date: bool = False) -> None:
         return
     low, high = sorted(axis.get_view_interval())
     if log:
-        marks = (1.0,) if high > 300 * low else (1.0, 3.0) if high > 60 * low else (1.0, 2.0, 5.0)
-        wide = high > 8 * low
-        axis.set_major_locator(
-            ticker.LogLocator(subs=marks, numticks=8) if wide else ticker.MaxNLocator(5, steps=[1, 2, 5])
-        )
+        axis.set_major_locator(_log_locator(high / low))
         axis.set_minor_locator(ticker.NullLocator())
     elif max(abs(low), abs(high)) >= 1e5 and axis.axis_name == "x":  # type: ignore[attr-defined]
         axis.set_major_locator(ticker.MaxNLocator(3, steps=[1, 2, 5]))
@@ -116,13 +122,21 @@ def level_ticks(ax: Axes, levels: Sequence[str]) -> None:
     step = math.ceil(len(levels) / 16)
     crowded = max(map(len, levels)) * len(levels) > 36
     labels = [fitted_text(level, 18, 1) for level in levels[::step]]
-    ax.set_xticks(range(0, len(levels), step), labels, rotation=40 * crowded, ha="right" if crowded else "center")
+    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    ax.set_xticks(range(0, len(levels), step), labels, minor=False, **slant)
     ax.set_xlim(-0.6, len(levels) - 0.4)
 
 
+def _log_locator(ratio: float) -> ticker.Locator:
+    """Round ticks for a log axis whose ends are in this ratio: the wider it is, the fewer to each power of ten."""
+    for least, marks in ((300, (1.0,)), (60, (1.0, 3.0)), (6, (1.0, 2.0, 5.0))):
+        if ratio > least:
+            return ticker.LogLocator(subs=marks, numticks=8)
+    return ticker.MaxNLocator(5, steps=[1, 2, 5])
+
+
 def _tick(value: float) -> str:
-    text = short(value, 13)
-    return (text.replace(",", "") if abs(value) < 10_000 else text).replace("-", "−")
+    return short(value, 13).replace("-", "−")
 
 
 def _shade(ax: Axes, x: Floats, y: Floats, random: Mask) -> Mask:

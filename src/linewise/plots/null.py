@@ -10,7 +10,8 @@ from linewise.core.arrays import Floats
 from linewise.core.numbers import number
 from linewise.inference.textbook import null_fitted
 from linewise.narrative.naming import Named
-from linewise.plots.fitted import FitPanel, fit_panels
+from linewise.plots.fit_panel import FitPanel
+from linewise.plots.fitted import fit_panels
 from linewise.plots.marks import points
 from linewise.plots.panels import Panel, Sheet
 from linewise.plots.style import BLUE, FAINT, entitle
@@ -23,6 +24,8 @@ def null_sheet(subject: Subject) -> Sheet:
     """Against the one predictor, or where there are several, against the fitted value."""
     fit, view = subject.result.fit, subject.shown.view
     frame = fit_panels(subject, most=1)[0][0]
+    # These points are the data themselves, whatever a panel of the fit would adjust.
+    frame = replace(frame, cut=replace(frame.cut, adjusted=False))
     x = frame.cut.x
     if len(subject.quantities) > 1 or frame.cut.binned or frame.levels or fit.design.formula.offsets:
         frame = replace(frame, across=Named("Fitted value"), levels=(), log_x=frame.log_y)
@@ -42,7 +45,7 @@ def null_sheet(subject: Subject) -> Sheet:
     caption = (
         "The null model, which uses no predictor, and the fitted model. A row's distance from the line is its residual."
     )
-    return Sheet(panels, caption + subject.size_note)
+    return Sheet(panels, " ".join([caption, *subject.size_notes]))
 
 
 def _draw(subject: Subject, frame: FitPanel, x: Floats, fitted: Floats, title: str, ax: Axes) -> None:
@@ -51,10 +54,10 @@ def _draw(subject: Subject, frame: FitPanel, x: Floats, fitted: Floats, title: s
     ax.set(xscale="log" if frame.log_x else "linear", yscale="log" if frame.log_y else "linear")
     if len(x) <= _MOST_SEGMENTS:
         ax.vlines(x, fitted, y, color=FAINT, linewidth=0.5, zorder=1)
-    points(ax, x, y, subject.shown.random)
+    points(ax, x, y, subject.shown.random, rows=subject.shown.numbers)
     order = order[np.unique(np.linspace(0, len(x) - 1, _MOST_SEGMENTS).astype(np.intp))]
     # With an offset, the null model's values differ from row to row and lie on no line.
-    scattered = subject.result.fit.design.formula.offsets
+    scattered = fit.design.formula.offsets
     ax.plot(x[order], fitted[order], "." if scattered else "-", color=BLUE, linewidth=1.8, markersize=2, zorder=3)
     # Both panels get the same scale, so that their residuals can be compared.
     ax.update_datalim([(x[0], value) for value in frame.shown(np.array([view.fitted.min(), view.fitted.max()]))])

@@ -105,7 +105,7 @@ def write_figure(figure: Figure, path: str | os.PathLike[str], inputs: Iterable[
 
 def _new_figure(sheet: Sheet, size: Any) -> tuple[Figure, list[Any]]:
     count = len(sheet.panels)
-    columns = sheet.columns or (count if count < 4 else 2 if count == 4 else 3 if count < 13 else 5)
+    columns = sheet.columns or _columns_for(count)
     rows = math.ceil(count / columns)
     width, height = next(panel.size for panel in sheet.panels if panel)
     if size is None:
@@ -115,6 +115,14 @@ def _new_figure(sheet: Sheet, size: Any) -> tuple[Figure, list[Any]]:
     figure = Drawing(figsize=size, layout="constrained", facecolor="white")
     grid = figure.add_gridspec(rows, columns)
     return figure, [figure.add_subplot(grid[at], facecolor="white") for at, panel in enumerate(sheet.panels) if panel]
+
+
+def _columns_for(panels: int) -> int:
+    if panels < 4:
+        return panels
+    if panels == 4:
+        return 2
+    return 3 if panels <= 12 else 5
 
 
 def _is_length(value: Any) -> bool:

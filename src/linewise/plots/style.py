@@ -20,6 +20,7 @@ MARKERS = ("o", "s", "^", "D", "v", "P")
 BLUE, ORANGE = COLOURS[:2]
 INK, GREY, FAINT = "#1d232a", "#66707a", "#c9cfd5"
 ALARM = "#b04600"
+DASHED = (0, (4, 3))
 _CHARACTERS_PER_INCH = 20
 # For scripts that matplotlib's own font lacks, where one of these is installed.
 _FALLBACKS = (
@@ -82,10 +83,10 @@ def fitted_text(text: str, width: int = 40, lines: int = 2) -> str:
     return "\n".join(parts)
 
 
-def name_axes(ax: Axes, x: str, y: str, width: int = 44) -> None:
-    """Label both axes."""
+def name_axes(ax: Axes, x: str, y: str, width: int = 44, y_note: str = "") -> None:
+    """Label both axes. ``y_note`` qualifies the vertical one, in a line of its own."""
     ax.set_xlabel(fitted_text(x, width), color=INK)
-    ax.set_ylabel(fitted_text(y, 34), color=INK)
+    ax.set_ylabel(f"{fitted_text(y, 34)}\n{y_note}".rstrip(), color=INK)
 
 
 def entitle(ax: Axes, text: str, alarm: bool = False) -> None:

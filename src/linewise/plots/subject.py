@@ -48,9 +48,11 @@ class Subject:
         return Slicer(self.result, self.shown, self.quantities)
 
     @property
-    def size_note(self) -> str:
+    def size_notes(self) -> list[str]:
         """For a caption: how large data are drawn."""
-        note = f" {DENSITY_NOTE}" * (len(self.shown.random) > MOST_POINTS)
-        return note + f" Shading and smooth curves come from a sample of {self.shown.random.sum():,} rows." * (
-            not self.shown.complete
-        )
+        notes = []
+        if len(self.shown.random) > MOST_POINTS:
+            notes.append(DENSITY_NOTE)
+        if not self.shown.complete:
+            notes.append(f"Shading and smooth curves come from a sample of {self.shown.random.sum():,} rows.")
+        return notes

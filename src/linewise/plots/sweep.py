@@ -15,10 +15,11 @@ from linewise.describe.terms import coefficients_of
 from linewise.design.plan import INTERCEPT
 from linewise.inference.sweep import Swept, swept
 from linewise.narrative.labels import coefficient_label
-from linewise.plots.fitted import FitPanel, fit_panels
+from linewise.plots.fit_panel import FitPanel
+from linewise.plots.fitted import fit_panels
 from linewise.plots.marks import number_ticks
 from linewise.plots.panels import Panel, Sheet
-from linewise.plots.style import BLUE, INK, ORANGE, add_legend, name_axes
+from linewise.plots.style import BLUE, DASHED, INK, ORANGE, add_legend, name_axes
 from linewise.plots.subject import Subject
 
 MOST_PREDICTORS, MOST_COEFFICIENTS = 3, 9
@@ -68,7 +69,7 @@ class _Trace:
         x, own = np.array(list(self.fits.results)), list(self.fits.results).index(self.fits.sweep.own)
         estimate, low, high = self._columns()
         if self.name != INTERCEPT:
-            ax.axhline(0, color=INK, linewidth=0.7, linestyle=(0, (4, 3)))
+            ax.axhline(0, color=INK, linewidth=0.7, linestyle=DASHED)
         ax.fill_between(x, low, high, color=BLUE, alpha=0.22, linewidth=0)
         ax.plot(x, estimate, "o-", color=BLUE, linewidth=1.4, markersize=2.5)
         ax.plot(x[own], estimate[own], "o", color=ORANGE, markersize=6, zorder=4)
@@ -119,7 +120,7 @@ def _fans(subject: Subject, fits: Swept, predictors: Any) -> list[_Fan]:
         panels[value] = fit_panels(subject, predictors, most, slicer)[0]
     return [
         _Fan(
-            replace(panel, adjusted=len(alone) > 1),
+            panel,
             fits.sweep.option,
             {value: panels[value][at].cut.lines[0] for value in fits.sweep.drawn},
         )

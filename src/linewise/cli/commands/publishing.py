@@ -90,6 +90,10 @@ def table(
 @click.option("--output", "-o", metavar="OUT", type=Path, required=True, help="A .png, .svg or .pdf file.")
 @click.option("--kind", metavar="KIND", default="fit", help=f"{listed(get_args(PlotKind), 'or')}.")
 @click.option("--lowess", is_flag=True, help="Add a smooth curve to the fit.")
+@click.option("--equation", is_flag=True, help="Write the equation and R² above the fit.")
+@click.option("--no-band", "band", flag_value=False, default=None, help="Leave out the confidence band.")
+@click.option("--no-limits", "limits", flag_value=False, default=None, help="Leave out the prediction limits.")
+@click.option("--no-numbers", "numbers", flag_value=False, default=None, help="Leave out a forest plot's figures.")
 @click.option(
     "--predictors", metavar="COLUMN", multiple=True, help="Draw the fit along this one only. Can be repeated."
 )
@@ -105,7 +109,7 @@ def plot(
 
     \b
     Examples:
-      linewise plot examples/diabetes.csv "progression ~ bmi" --lowess -o fit.png
+      linewise plot examples/diabetes.csv "progression ~ bmi" --equation --no-limits -o fit.png
       linewise plot examples/diabetes.csv "progression ~ bmi + bp" --kind diagnostics -o checks.pdf
     """
     from linewise.plots.panels import image_format  # Late, because it loads matplotlib.

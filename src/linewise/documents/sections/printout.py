@@ -29,14 +29,19 @@ def printout(result: Result, dialect: Dialect = "python") -> Document:
 def summary(result: Result, dialect: Dialect = "python") -> Document:
     """The equation, the table and the fit."""
     fit, stats = result.fit, summarise(result)
-    statistic = "z" if result.covariance.df == math.inf else "t"
     return (
         Heading(f"{model_name(result)}: {' '.join(fit.spec.formula.split())}", 3),
         Code(equation(result)),
-        coefficient_grid(result.coefficients, fit.spec.level, statistic),
+        coefficient_table(result),
         *_ratios(result),
         Bullets((*fit_sentences(result, stats), *assumed(result, dialect))),
     )
+
+
+def coefficient_table(result: Result) -> Grid:
+    """The coefficients under the formula's names, with their errors and tests."""
+    statistic = "z" if result.covariance.df == math.inf else "t"
+    return coefficient_grid(result.coefficients, result.fit.spec.level, statistic)
 
 
 def notes(notices: Sequence[Notice], dialect: Dialect) -> Document:

@@ -1,0 +1,210 @@
+"""One panel of the fit: the data along a predictor, with the fitted line or group means through them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from linewise.core.arrays import Floats
+from linewise.core.numbers import level_percent, number
+from linewise.describe.slices import Line, Slice
+from linewise.describe.smoothing import lowess
+from linewise.estimators.links import IDENTITY
+from linewise.inference.prediction.scales import OutcomeScale, outcome_scale
+from linewise.narrative.labels import variable_label
+from linewise.narrative.naming import Named
+from linewise.plots.marks import MOST_POINTS, jitter, level_ticks, number_ticks, points, trend
+from linewise.plots.style import BLUE, COLOURS, DASHED, INK, MARKERS, add_legend, name_axes
+from linewise.plots.subject import Subject
+
+
+@dataclass(frozen=True)
+class Layers:
+    """What is drawn beside the points and the fit."""
+
+    band: bool = True
+    limits: bool = True
+    lowess: bool = False
+
+
+@dataclass(frozen=True)
+class FitPanel:
+    """One slice of the fit.
+
+    Attributes
+    ----------
+    across : the horizontal axis
+    levels : the groups along it, if it is not a number line
+    key : whether to add a legend where one line needs none
+    note : text above the panel, such as the equation
+    reach : values that the vertical axis must span
+    """
+
+    subject: Subject
+    cut: Slice
+    across: Named
+    levels: Sequence[str] = ()
+    log_x: bool = False
+    layers: Layers = Layers()
+    key: bool = False
+    note: str = ""
+    reach: tuple[float, ...] = ()
+
+    def __call__(self, ax: Axes) -> None:
+        cut, names = self.cut, self.subject.names
+        self.scatter(ax)
+        keys: dict[str, Any] = {}
+        for at, line in enumerate(cut.lines):
+            parts = self._group_means(ax, line, at) if self.levels else self._line(ax, line, COLOURS[at])
+            if cut.partner is not None:
+                (mark,) = ax.plot([], [], color=COLOURS[at], marker=MARKERS[at], markersize=3.5)
+                parts = {names.value(cut.partner, line.value): mark}
+            keys |= parts
+        if self.layers.lowess and not (self.levels or cut.partner or cut.binned):
+            keys["LOWESS"] = trend(ax, self._smooth())
+        if cut.partner is not None:
+            add_legend(ax, keys, names.of(cut.partner.node).label)
+        elif self.key and (len(keys) > 1 or (self.levels and self.has_band)):
+            add_legend(ax, keys)
+        if self.note:
+            below = ax.get_legend() or ax
+            ax.annotate(self.note, (0, 1), (3, 3), xycoords=below, textcoords="offset points", va="bottom", color=INK)
+        if self.reach:
+            ax.update_datalim([(cut.x[0], y) for y in self.shown(np.array(self.reach))], updatex=False)
+            ax.autoscale_view()
+        self.frame(ax)
+
+    def scatter(self, ax: Axes) -> None:
+        """The axes' scales, and the points."""
+        if self.log_x:
+            ax.set_xscale("log")
+        if self.log_y:
+            ax.set_yscale("log")
+        cut = self.cut
+        x, y = cut.x, self.shown(cut.y)
+        if self.levels:
+            x = x + self._dodge(cut.line_of)
+        if self.levels and not cut.binned:
+            x = x + jitter(len(x), 0.45 / len(cut.lines))
+        rows = None if cut.binned else self.subject.shown.numbers
+        if cut.partner is None or len(x) > MOST_POINTS:
+            points(ax, x, y, cut.random, rows=rows)
+            return
+        for at in range(len(cut.lines)):
+            own = cut.line_of == at
+            points(ax, x[own], y[own], None, COLOURS[at], MARKERS[at], None if rows is None else rows[own], len(x))
+
+    def frame(self, ax: Axes) -> None:
+        """The axes' ticks and labels."""
+        fit = self.subject.result.fit
+        if self.levels:
+            level_ticks(ax, self.levels)
+        else:
+            number_ticks(ax.xaxis, self.log_x, self.across.is_date)
+        is_date = self.subject.names.of(fit.design.formula.outcome).is_date and not fit.spec.difference
+        number_ticks(ax.yaxis, self.log_y, is_date)
+        if self.subject.outcome.is_probability:
+            top = min(1.02, ax.get_ylim()[1])
+            ax.set_ylim(-0.02 * top, top)
+            ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0 if top > 0.1 else None))
+        notes = ["adjusted"] if self.cut.adjusted else []
+        if self.log_y:
+            notes.append("log scale")
+        across = f"{self.across.title}, log scale" if self.log_x else self.across.title
+        name_axes(ax, across, self.up, y_note=f"({', '.join(notes)})" if notes else "")
+
+    @property
+    def log_y(self) -> bool:
+        """Whether a logged outcome is shown in its own units."""
+        return self._log_scale is not None
+
+    @property
+    def up(self) -> str:
+        """The name of the vertical axis."""
+        fit, outcome = self.subject.result.fit, self.subject.outcome
+        if outcome.multiplies and fit.link is IDENTITY and not self.log_y:
+            return variable_label(self.subject.names, fit.design.formula.outcome)
+        return outcome.axis
+
+    def shown(self, values: Floats) -> Floats:
+        """Values of the model's outcome as the vertical axis has them."""
+        scale = self._log_scale
+        return values if scale is None else scale.back(values)
+
+    @property
+    def has_limits(self) -> bool:
+        """Whether prediction limits are drawn: only beside one line, and points that are single rows."""
+        available = "pi_low" in self.cut.lines[0].band and not self.subject.result.fit.exact
+        return self.layers.limits and available and not (self.levels or self.cut.partner or self.cut.binned)
+
+    @property
+    def has_band(self) -> bool:
+        """Whether the confidence interval is drawn."""
+        return self.layers.band and not self.subject.result.fit.exact
+
+    @property
+    def heights(self) -> Floats:
+        """Every vertical value that is drawn, on the model's scale."""
+        names = ["fit"]
+        if self.has_band:
+            names += ["ci_low", "ci_high"]
+        if self.has_limits:
+            names += ["pi_low", "pi_high"]
+        return np.concatenate([self.cut.y, *(line.band[name] for line in self.cut.lines for name in names)])
+
+    @property
+    def alt(self) -> str:
+        """The panel in words."""
+        lines, text = self.cut.lines, f"{self.up} against {self.across.title}"
+        if self.cut.partner is not None:
+            partner = self.subject.names.of(self.cut.partner.node).text
+            return f"{text}, with a fit for each of {len(lines)} values of {partner}."
+        fit = self.shown(lines[0].band["fit"])
+        if not np.isfinite(fit).all():
+            return f"{text}. The data do not determine the whole fit."
+        if self.levels:
+            return f"{text}. The fit lies between {number(fit.min(), 3)} and {number(fit.max(), 3)} over its levels."
+        first, last = (f"{number(fit[at], 3)} at {self.across.value(lines[0].x[at], 4)}" for at in (0, -1))
+        return f"{text}. The fit goes from {first} to {last}."
+
+    @property
+    def _log_scale(self) -> OutcomeScale | None:
+        scale = outcome_scale(self.subject.result.fit)
+        return scale if scale is not None and scale.growth and not scale.constant else None
+
+    def _smooth(self) -> tuple[Floats, Floats]:
+        x, y = self.cut.x[self.cut.random], self.cut.y[self.cut.random]
+        x, y = lowess(np.log(x) if self.log_x else x, y)
+        return np.exp(x) if self.log_x else x, self.shown(y)
+
+    def _dodge(self, places: Any) -> Any:
+        """How far each line's marks stand from their level's tick."""
+        count = len(self.cut.lines)
+        return (places - (count - 1) / 2) * 0.75 / count
+
+    def _line(self, ax: Axes, line: Line, colour: str) -> dict[str, Any]:
+        band = {name: self.shown(values) for name, values in line.band.items() if name != "se_fit"}
+        level = level_percent(self.subject.result.fit.spec.level)
+        keys: dict[str, Any] = {"Fit": ax.plot(line.x, band["fit"], color=colour, linewidth=1.8, zorder=4)[0]}
+        if self.has_band:
+            keys[f"{level} confidence band"] = ax.fill_between(
+                line.x, band["ci_low"], band["ci_high"], color=colour, alpha=0.22, linewidth=0, zorder=2
+            )
+        if self.has_limits:
+            for name in ("pi_low", "pi_high"):
+                (limit,) = ax.plot(line.x, band[name], color=colour, linewidth=0.9, linestyle=DASHED)
+            keys[f"{level} prediction limits"] = limit
+        return keys
+
+    def _group_means(self, ax: Axes, line: Line, at: int) -> dict[str, Any]:
+        x = line.x + self._dodge(at)
+        colour = BLUE if self.cut.partner is None else INK
+        fit, low, high = (self.shown(line.band[name]) for name in ("fit", "ci_low", "ci_high"))
+        if self.has_band:
+            ax.vlines(x, low, high, color=colour, linewidth=1.6, zorder=4)
+            ax.plot([*x, *x], [*low, *high], "_", color=colour, markersize=10, markeredgewidth=1.4, zorder=4)
+        (mark,) = ax.plot(x, fit, MARKERS[at], color=colour, markerfacecolor=COLOURS[at], markersize=4.5, zorder=5)
+        return {f"Fit and {self.subject.outcome.ci}" if self.has_band else "Fit": mark}
