@@ -12,6 +12,7 @@ import numpy as np
 
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.errors import OptionError
+from linewise.core.lazy import lazy
 from linewise.core.names import find_columns
 from linewise.core.options import choice
 from linewise.core.tables import Table
@@ -42,14 +43,14 @@ class Tallied:
     ----------
     spread : of its finite numbers; None for text, or where there are none
     counts : of each value; None where there are too many, or where its numbers are plainly no codes
-    sample : pieces of shape (2, k): the sampled rows' values and their counts
+    sample : the sampled rows' values and their counts, in pieces
     """
 
     size: float
     missing: float
     spread: Spread | None
     counts: Mapping[str, float] | None
-    sample: tuple[Floats, ...]
+    sample: tuple[tuple[Floats, Floats], ...]
 
     def merged(self, other: "Tallied") -> "Tallied":
         """The tally of both sets of rows."""
@@ -70,15 +71,12 @@ class Tallied:
         """The share of this value among those that are not missing."""
         return self.count(level) / (self.size - self.missing or math.nan)
 
-    def sampled(self) -> Floats:
-        """The sampled values and their counts; shape (2, k)."""
-        return np.concatenate([np.empty((2, 0)), *self.sample], axis=1)
-
+    @lazy
     def quartiles(self) -> list[float]:
         """The three quartiles by R's default rule (type 7), as if each row stood as often as it counts."""
-        values, counts = self.sampled()
-        if not len(values):
+        if not any(len(values) for values, _ in self.sample):
             return [math.nan] * 3
+        values, counts = map(np.concatenate, zip(*self.sample, strict=True))
         order = np.argsort(values)
         values, ends = values[order], np.cumsum(counts[order])
         places = (ends[-1] - 1) * np.array([0.25, 0.5, 0.75])
@@ -140,7 +138,7 @@ def baseline_table(baseline: Baseline) -> Table:
         difference = own.standardized_difference
         for group, tallied in zip((None, *baseline.groups), (own.overall, *own.groups), strict=True):
             spread = None if own.levels or baseline.info[own.name].kind == "date" else tallied.spread
-            moments = (spread.mean, spread.sd, *tallied.quartiles()) if spread else (math.nan,) * 5
+            moments = (spread.mean, spread.sd, *tallied.quartiles) if spread else (math.nan,) * 5
             counts = (tallied.size - tallied.missing, tallied.missing)
             for level in own.levels or (None,):
                 shares = (math.nan, math.nan) if level is None else (tallied.count(level), tallied.share(level))
@@ -260,15 +258,16 @@ def _tallied(column: Column, info: ColumnInfo, summary: Summary | None, counts: 
     if isinstance(column, Labels):
         return Tallied(size, float(counts[column.codes < 0].sum()), None, _counted(column, counts), ())
     finite = np.isfinite(column)
-    missing = float(counts[~finite].sum())
+    missing = 0.0
     if not finite.any():
-        return Tallied(size, missing, None, {}, ())
-    if missing:
+        return Tallied(size, size, None, {}, ())
+    if not finite.all():
+        missing = float(counts[~finite].sum())
         column, counts, drawn = column[finite], counts[finite], drawn[finite]
     spread = Spread.of(column, counts)
     digits = spread.low >= 0 and spread.high <= 9 and bool((column == np.rint(column)).all())
     levels = _counted(as_labels(column, info), counts) if summary == "levels" or (digits and not summary) else None
-    return Tallied(size, missing, spread, levels, (np.array([column[drawn], counts[drawn]], dtype=np.float64),))
+    return Tallied(size, missing, spread, levels, ((column[drawn].astype(np.float64, copy=False), counts[drawn]),))
 
 
 def _counted(labels: Labels, counts: Floats) -> dict[str, float] | None:
@@ -305,12 +304,13 @@ def _suited_summary(overall: Tallied, info: ColumnInfo, numbers: str) -> Summary
         return "median" if numbers == "median" else "mean"
     if 0 < len(codes) <= min(_MOST_CODES, overall.spread.count / _ROWS_PER_CODE):
         return "levels"
-    values, counts = overall.sampled()
-    if not overall.spread.sd > 0 or not len(values):
+    size = sum(counts.sum() for _, counts in overall.sample)
+    if not overall.spread.sd > 0 or not size:
         return "mean"
-    skewness = np.average(((values - overall.spread.mean) / overall.spread.sd) ** 3, weights=counts)
+    scores = (((values - overall.spread.mean) / overall.spread.sd, counts) for values, counts in overall.sample)
+    skewness = sum((z * z) @ (z * counts) for z, counts in scores) / size
     # The second bound is twice the standard error of a normal sample's skewness.
-    return "median" if abs(skewness) > max(_SKEWED, 2 * math.sqrt(6 / counts.sum())) else "mean"
+    return "median" if abs(skewness) > max(_SKEWED, 2 * math.sqrt(6 / size)) else "mean"
 
 
 def _between_means(first: Tallied, second: Tallied) -> float:

@@ -1,5 +1,6 @@
 """A document as LaTeX that compiles with pdfLaTeX, XeLaTeX or LuaLaTeX."""
 
+import math
 import re
 import unicodedata
 
@@ -36,7 +37,7 @@ _ESCAPES = str.maketrans(
     {mark: f"\\{mark}" for mark in "#$%&_{}"}
     | {mark: f"{{{mark}}}" for mark in "[]*"}
     | {mark: f"\\text{name}{{}}" for mark, name in _COMMANDS.items()}
-    | {mark: f"\\ensuremath{{{math}}}" for mark, math in _MATH.items()}
+    | {mark: f"\\ensuremath{{{symbol}}}" for mark, symbol in _MATH.items()}
     | {"ŷ": r"\^{y}", "\0": r"\allowbreak{}", MINUS: "$-$", NO_BREAK_SPACE: "~", "²": "$^2$", "×": r"$\times$"}
     # LaTeX's default encoding has a straight quotation mark in its typewriter font only.
     | {'"': r"\texttt{\char34}"}
@@ -57,8 +58,8 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 # Characters of small type that fit across the page.
 _ROOM = 100
 _MOST_UNBROKEN_ROWS = 14
-# What a page of the standard article holds: rows, and points across. A wrapped label takes at least so many points.
-_MOST_FLOATING_ROWS, _LINE_WIDTH, _LEAST_LABEL = 44, 345, 70
+# What a page of the standard article holds: lines, and points across. A wrapped label takes at least so many points.
+_MOST_FLOATING_LINES, _LINE_WIDTH, _LEAST_LABEL = 42, 345, 70
 # Each size of type, largest first: its commands, its em in points, and the points between two columns.
 _SIZES = (
     ("", 10, 12),
@@ -70,7 +71,8 @@ _SIZES = (
 _EMS = dict.fromkeys("0123456789ago", 0.5) | dict.fromkeys(".,:;[]il", 0.28) | dict.fromkeys("()*rst", 0.39)
 _EMS |= dict.fromkeys(" fj", 0.33) | dict.fromkeys("cez", 0.45)
 _EMS |= dict.fromkeys("-=<%×mwABCDEFGHKLMNOPQRTUVWXYZ", 0.8)
-_MARGIN = 1.02
+# Room for the widths' error; the em of a wrapped label, with its ragged edge; and a note's characters to a line.
+_MARGIN, _WRAPPED_EM, _NOTE_LINE = 1.02, 9, 70
 _RAGGED = {"l": r"\raggedright", "c": r"\centering", "r": r"\raggedleft"}
 
 
@@ -182,7 +184,9 @@ def _journal_table(grid: Grid) -> str:
     caption = f"\\caption{{{_text(grid.caption)}}}"
     share = min(1, max(0.5, width / _LINE_WIDTH))
     note = f"\\parbox{{{share:.2f}\\linewidth}}{{\\footnotesize\\raggedright {_cell(grid.note, grid.symbols)}}}"
-    if len(grid.rows) > _MOST_FLOATING_ROWS:
+    # Wrapped labels and the note take lines too.
+    lines = sum(math.ceil(_ems(row[0]) * _WRAPPED_EM / label) or 1 for row in grid.rows) if label else len(grid.rows)
+    if lines + len(grid.note) / _NOTE_LINE > _MOST_FLOATING_LINES:
         opening = [r"% Needs \usepackage{booktabs,longtable}", r"\begin{center}", size]
         opening += [f"\\begin{{longtable}}{{{columns}}}", caption + r" \\", *_head(grid, header)]
         opening += [r"\midrule\endfirsthead", *_head(grid, header), r"\midrule\endhead"]

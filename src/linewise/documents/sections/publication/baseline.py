@@ -109,7 +109,7 @@ def _number_cell(own: Characteristic, named: Named, style: TableStyle) -> Callab
         if own.summary == "mean":
             sd = f"{number(tallied.spread.sd, 3)} days" if named.is_date else shown(tallied.spread.sd)
             return f"{shown(tallied.spread.mean)} ({sd})"
-        low, median, high = map(shown, tallied.quartiles())
+        low, median, high = map(shown, tallied.quartiles)
         return f"{median} [{low}, {high}]"
 
     return cell
@@ -120,7 +120,7 @@ def _places(own: Characteristic) -> int | None:
     assert own.overall.spread is not None
     scatter = own.overall.spread.sd
     if own.summary == "median":
-        low, _, high = own.overall.quartiles()
+        low, _, high = own.overall.quartiles
         scatter = high - low or scatter
     scatter = scatter if 0 < scatter < math.inf else abs(own.overall.spread.mean) or 1
     places = max(decimal_places(scatter / _SHIFT), 1 if own.summary == "mean" and scatter < 100 else 0)
