@@ -10,7 +10,7 @@ from scipy.optimize import linprog
 from support import DATA, close, mixed, said
 
 import linewise as lw
-from linewise.estimators.quantile import clusters, preprocessing
+from linewise.estimators.quantile import cluster_bootstrap, preprocessing
 from linewise.estimators.quantile.regression import centre_name
 
 
@@ -180,7 +180,7 @@ def test_what_rests_on_one_row_or_few_is_said():
 
 @pytest.mark.parametrize("most_rows", [0, 10**6])
 def test_copies_of_a_row_in_one_cluster_add_nothing(most_rows, monkeypatch):
-    monkeypatch.setattr(clusters, "MOST_ROWS", most_rows)
+    monkeypatch.setattr(cluster_bootstrap, "MOST_ROWS", most_rows)
     frame = mixed(400).assign(row=range(400))
     model = fit("y ~ x + z", pd.concat([frame] * 9), cluster="row")
     assert (model.stats.se, model.stats.n_clusters) == ("bootstrap" if most_rows else "kernel", 400)

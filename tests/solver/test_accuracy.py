@@ -7,8 +7,8 @@ import pytest
 from support import close, exact_fit, said
 
 import linewise as lw
-from linewise.solver.slices import wide_product
-from linewise.solver.wide import Wide
+from linewise.solver.double_double import DoubleDouble
+from linewise.solver.sliced_products import precise_matmul
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -122,7 +122,7 @@ def test_values_that_cannot_be_squared_are_refused(size):
 
 def test_sliced_products_hold_thirty_digits():
     a, b = np.random.default_rng(7).normal(size=(2, 3, 500))
-    product = wide_product(Wide(a, 0 * a), Wide(b.T, 0 * b.T), 3)
+    product = precise_matmul(DoubleDouble(a, 0 * a), DoubleDouble(b.T, 0 * b.T), 3)
     for i, j in np.ndindex(3, 3):
         truth = sum(Fraction(u) * Fraction(v) for u, v in zip(a[i], b[j], strict=True))
         assert abs(Fraction(product.high[i, j]) + Fraction(product.low[i, j]) - truth) < 1e-29

@@ -16,7 +16,7 @@ from linewise.core.spec import make_spec
 from linewise.core.tables import Flavour, FrameT, records
 from linewise.documents.display import Displayed
 from linewise.documents.sections.grouped import grouped_document
-from linewise.estimators.run import factor_offered
+from linewise.estimators.pipeline import factor_offered
 from linewise.inference.grouped import Grouped, fit_groups
 
 if TYPE_CHECKING:

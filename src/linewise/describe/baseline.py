@@ -19,7 +19,7 @@ from linewise.core.tables import Table
 from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels
 from linewise.data.sample import EXACT_ROWS, row_hash
 from linewise.data.source import Scan
-from linewise.design.learning import Spread
+from linewise.design.learning import ColumnSummary
 from linewise.design.levels import as_labels, ordered_levels, present_levels
 from linewise.passes.dataset import either_or_merged
 
@@ -48,7 +48,7 @@ class Tallied:
 
     size: float
     missing: float
-    spread: Spread | None
+    spread: ColumnSummary | None
     counts: Mapping[str, float] | None
     sample: tuple[tuple[Floats, Floats], ...]
 
@@ -58,7 +58,7 @@ class Tallied:
         return Tallied(
             self.size + other.size,
             self.missing + other.missing,
-            either_or_merged(Spread.merged, self.spread, other.spread),
+            either_or_merged(ColumnSummary.merged, self.spread, other.spread),
             None if counts is None or len(counts) > MOST_LEVELS else counts,
             self.sample + other.sample,
         )
@@ -264,7 +264,7 @@ def _tallied(column: Column, info: ColumnInfo, summary: Summary | None, counts: 
     if not finite.all():
         missing = float(counts[~finite].sum())
         column, counts, drawn = column[finite], counts[finite], drawn[finite]
-    spread = Spread.of(column, counts)
+    spread = ColumnSummary.of(column, counts)
     digits = spread.low >= 0 and spread.high <= 9 and bool((column == np.rint(column)).all())
     levels = _counted(as_labels(column, info), counts) if summary == "levels" or (digits and not summary) else None
     return Tallied(size, missing, spread, levels, ((column[drawn].astype(np.float64, copy=False), counts[drawn]),))

@@ -10,7 +10,7 @@ from linewise.core.advice import Notice
 from linewise.core.errors import DataError
 from linewise.data.chunk import Chunk, Column, Labels
 from linewise.data.source import Scan, Source
-from linewise.design.learning import Spread
+from linewise.design.learning import ColumnSummary
 from linewise.passes.dataset import either_or_merged
 
 # Text with more distinct values than this identifies rows; its values are not counted.
@@ -25,7 +25,7 @@ class ColumnSums:
     missing: int
     infinite: int = 0
     whole: bool = True
-    spread: Spread | None = None
+    spread: ColumnSummary | None = None
     counts: Mapping[str, int] | None = None
 
     def merged(self, other: "ColumnSums") -> "ColumnSums":
@@ -36,7 +36,7 @@ class ColumnSums:
             self.missing + other.missing,
             self.infinite + other.infinite,
             self.whole and other.whole,
-            either_or_merged(Spread.merged, self.spread, other.spread),
+            either_or_merged(ColumnSummary.merged, self.spread, other.spread),
             None if counts is None or len(counts) > MOST_CATEGORIES else counts,
         )
 
@@ -88,5 +88,5 @@ def _sums(column: Column) -> ColumnSums:
     values = column if finite.all() else column[finite]
     infinite = int(np.isinf(column).sum()) if len(values) < len(column) else 0
     whole = values.dtype.kind != "f" or bool((values == np.rint(values)).all())
-    spread = Spread.of(values) if len(values) else None
+    spread = ColumnSummary.of(values) if len(values) else None
     return ColumnSums(len(column), len(column) - len(values) - infinite, infinite, whole, spread)

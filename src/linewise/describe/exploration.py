@@ -20,7 +20,7 @@ from linewise.data.sample import EXACT_ROWS, row_hash
 from linewise.data.source import Scan, Source
 from linewise.describe.columns import MOST_CATEGORIES, ColumnSums, readable_columns
 from linewise.describe.correlations import correlation_table, pair_sums
-from linewise.design.learning import Spread
+from linewise.design.learning import ColumnSummary
 from linewise.design.levels import date_text, ordered_levels
 from linewise.inference.distributions import t_critical
 
@@ -113,7 +113,7 @@ def chosen_columns(source: Source, wanted: Sequence[str] | None) -> tuple[list[s
     return names, [Notice(f"Several columns share the name {listed(twice, 'or')}; they are left out.")] if twice else []
 
 
-def _edges(spread: Spread, whole: bool) -> Floats:
+def _edges(spread: ColumnSummary, whole: bool) -> Floats:
     """Whole numbers get bins of equal whole width, so that no bin holds more possible values than another."""
     span = spread.high - spread.low
     bins = min(MOST_BINS, max(5, math.ceil(math.sqrt(spread.count))))
@@ -169,7 +169,7 @@ def _contents(column: ColumnSums, info: ColumnInfo) -> str:
     return f"over {MOST_CATEGORIES:,} values" if column.counts is None else counted(len(column.counts), "value")
 
 
-def _numeric_table(spreads: Mapping[str, Spread], sample: Mapping[str, Floats], level: float) -> Table:
+def _numeric_table(spreads: Mapping[str, ColumnSummary], sample: Mapping[str, Floats], level: float) -> Table:
     count, mean, sd, low, high = (
         np.array([[s.count, s.mean, s.sd, s.low, s.high] for s in spreads.values()]).reshape(-1, 5).T
     )

@@ -11,14 +11,14 @@ from linewise.core.arrays import Array, Floats
 from linewise.data.chunk import Column, Labels
 from linewise.design.arithmetic import Evaluator, column_count
 from linewise.design.design import Design
-from linewise.design.learning import Spread
+from linewise.design.learning import ColumnSummary
 from linewise.design.plan import TermPlan
 from linewise.formula.syntax import Call, Chain, Name, Node, Number, Wrapped, columns_in
 from linewise.inference.geometry import column_moments
 from linewise.inference.hypotheses.design_rows import design_rows
 from linewise.inference.hypotheses.reference_grid import settings_at
 from linewise.inference.result import Result
-from linewise.solver.wide import rounded
+from linewise.solver.double_double import rounded
 
 Shape = Literal["factor", "line", "log", "curve"]
 _BENT = 2
@@ -40,7 +40,7 @@ class Quantity:
     shape: Shape
     variables: tuple[Node, ...]
     plans: tuple[TermPlan, ...]
-    spread: Spread | None = None
+    spread: ColumnSummary | None = None
     partners: tuple[Node, ...] = ()
 
     @property
@@ -68,7 +68,7 @@ def outcome_is_zero_one(result: Result) -> bool:
     return spread is not None and _is_zero_one(spread)
 
 
-def _is_zero_one(spread: Spread) -> bool:
+def _is_zero_one(spread: ColumnSummary) -> bool:
     return spread.two_valued and (spread.low, spread.high) == (0, 1)
 
 
@@ -159,14 +159,14 @@ def _numeric(result: Result, quantity: Quantity) -> Quantity:
     return replace(quantity, shape=shape, spread=result.domain.spreads[column])
 
 
-def _computed_spread(result: Result, quantity: Quantity) -> Spread:
+def _computed_spread(result: Result, quantity: Quantity) -> ColumnSummary:
     """Roughly where a computed quantity lies, which is enough to choose round values of it."""
     count, plan = result.fit.row_count, quantity.plans[0]
     if len(plan.term) > 1 or not result.fit.design.formula.intercept:
         mean = float(np.nan_to_num(settings_at(result)[quantity.node][0, 0]))
-        return Spread(count, mean, 0.0, mean, mean)
+        return ColumnSummary(count, mean, 0.0, mean, mean)
     mean, sd = (float(values[plan.columns.start]) for values in column_moments(result.fit))
-    return Spread(count, mean, sd * sd * (count - 1), mean - 1.1 * sd, mean + 1.1 * sd)
+    return ColumnSummary(count, mean, sd * sd * (count - 1), mean - 1.1 * sd, mean + 1.1 * sd)
 
 
 def _degree(node: Node, column: str) -> int:

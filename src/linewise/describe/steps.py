@@ -11,7 +11,7 @@ from linewise.core.errors import OptionError
 from linewise.core.names import find_columns
 from linewise.core.words import listed
 from linewise.describe.quantities import Quantity, quantities_of, rows_at
-from linewise.design.learning import Spread
+from linewise.design.learning import ColumnSummary
 from linewise.formula.syntax import Node, label
 from linewise.inference.result import Result
 
@@ -92,13 +92,13 @@ def checked_steps(per: Any, quantities: Mapping[Node, Quantity]) -> dict[Node, f
     return {numeric[names[str(name)]]: float(step) for name, step in per.items()}
 
 
-def looks_whole(spread: Spread) -> bool:
+def looks_whole(spread: ColumnSummary) -> bool:
     """Whether the ends and the sum are whole numbers, as they are for counts and scores."""
     total = spread.mean * spread.count
     return spread.low.is_integer() and spread.high.is_integer() and abs(total - round(total)) < 1e-6 + 1e-14 * total
 
 
-def natural_step(spread: Spread, is_date: bool = False) -> float:
+def natural_step(spread: ColumnSummary, is_date: bool = False) -> float:
     """The largest power of ten, or for a date the longest period, within a standard deviation."""
     if not spread.sd > 0:
         return 1.0
@@ -109,13 +109,13 @@ def natural_step(spread: Spread, is_date: bool = False) -> float:
     return max(step, 1.0) if looks_whole(spread) else step
 
 
-def natural_factor(spread: Spread) -> float:
+def natural_factor(spread: ColumnSummary) -> float:
     """For a logged column: a doubling where the data span several, and otherwise 10% or 1% more."""
     span = spread.high / spread.low if spread.low > 0 else 2.0
     return 2.0 if span >= 8 else 1.1 if span >= 1.3 else 1.01
 
 
-def round_values(spread: Spread) -> list[float]:
+def round_values(spread: ColumnSummary) -> list[float]:
     """A few round values in the body of the data, evenly spaced unless the data are very skewed."""
     if spread.two_valued:
         return [spread.low, spread.high]
@@ -136,7 +136,7 @@ def round_values(spread: Spread) -> list[float]:
     return [float(f"{value:.15g}") for value in values]
 
 
-def three_values(spread: Spread) -> list[float]:
+def three_values(spread: ColumnSummary) -> list[float]:
     """The round value nearest the mean, and its neighbours."""
     values = round_values(spread)
     middle = min(range(len(values)), key=lambda at: abs(values[at] - spread.mean))
@@ -144,7 +144,7 @@ def three_values(spread: Spread) -> list[float]:
     return values[start : start + 3]
 
 
-def _skewed_values(spread: Spread) -> list[float]:
+def _skewed_values(spread: ColumnSummary) -> list[float]:
     """About the 10th, 50th and 90th percentiles of the log-normal distribution with this mean and variance."""
     width = math.sqrt(math.log1p((spread.sd / spread.mean) ** 2))
     values = (float(f"{spread.mean * math.exp(z * width - width**2 / 2):.0e}") for z in (-1.3, 0, 1.3))

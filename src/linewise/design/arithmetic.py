@@ -11,7 +11,7 @@ from linewise.core.arrays import Floats
 from linewise.data.chunk import Column, ColumnInfo, Labels
 from linewise.design.curves import curve_columns
 from linewise.formula.syntax import Call, Chain, Name, Node, Number, Wrapped
-from linewise.solver.wide import Value, Wide, rounded, widened
+from linewise.solver.double_double import DoubleDouble, Value, as_double_double, rounded
 
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _FUNCTIONS: Mapping[str, Callable[[Any], Any]] = {
@@ -69,7 +69,7 @@ class Evaluator:
         return result
 
     def _operand(self, value: Any) -> Any:
-        return widened(value) if self.precise else np.asarray(value, dtype=np.float64)
+        return as_double_double(value) if self.precise else np.asarray(value, dtype=np.float64)
 
     def _computed(self, node: Node) -> Any:
         match node:
@@ -103,7 +103,7 @@ def column_count(node: Node) -> int:
 def _power(base: Any, exponent: Any) -> Any:
     if np.ndim(exponent) or not 1 <= exponent <= MOST_EXACT_POWER or exponent != int(exponent):
         return np.power(rounded(base), exponent)
-    if isinstance(base, Wide) or exponent <= 2:
+    if isinstance(base, DoubleDouble) or exponent <= 2:
         return base ** int(exponent)
     # NumPy's general power is many times slower than a few products.
     return _power(base * base, exponent // 2) * (base if exponent % 2 else 1)

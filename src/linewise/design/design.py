@@ -16,7 +16,7 @@ from linewise.design.plan import Levels, Plan, TermPlan, make_plan
 from linewise.formula.syntax import Node, columns_in, label
 from linewise.formula.terms import Formula, Term
 from linewise.solver.block import Block, Coded
-from linewise.solver.wide import Value, rounded
+from linewise.solver.double_double import Value, rounded
 
 # An offset this large makes a probability or a rate exactly 0 or 1 in floating point.
 CERTAINTY = 800.0

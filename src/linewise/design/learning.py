@@ -32,7 +32,7 @@ class UsableRows(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Spread:
+class ColumnSummary:
     """The count, mean, centred sum of squares and range of some numbers."""
 
     count: int
@@ -42,14 +42,14 @@ class Spread:
     high: float
 
     @staticmethod
-    def of(values: Floats, counts: Floats | None = None) -> "Spread":
+    def of(values: Floats, counts: Floats | None = None) -> "ColumnSummary":
         """The spread of at least one number; with ``counts``, each stands so many times."""
         with np.errstate(over="ignore", invalid="ignore"):
             mean = float(values.mean(dtype=np.float64) if counts is None else np.average(values, weights=counts))
             centred = values - np.float64(mean)
             squares = float(np.dot(centred, centred if counts is None else centred * counts))
         count = len(values) if counts is None else max(1, round(counts.sum()))
-        return Spread(count, mean, squares, float(values.min()), float(values.max()))
+        return ColumnSummary(count, mean, squares, float(values.min()), float(values.max()))
 
     @property
     def sd(self) -> float:
@@ -62,12 +62,12 @@ class Spread:
         largest = (self.mean - self.low) * (self.high - self.mean) * self.count
         return largest > 0 and math.isclose(self.squares, largest, rel_tol=1e-9)
 
-    def merged(self, other: "Spread") -> "Spread":
+    def merged(self, other: "ColumnSummary") -> "ColumnSummary":
         """The spread of both sets (Chan's update)."""
         count, step = self.count + other.count, other.mean - self.mean
         squares = self.squares + other.squares + step * step * self.count * other.count / count
         mean = self.mean + step * other.count / count
-        return Spread(count, mean, squares, min(self.low, other.low), max(self.high, other.high))
+        return ColumnSummary(count, mean, squares, min(self.low, other.low), max(self.high, other.high))
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def learn(
     """
     constants: dict[Node, Floats] = {}
     levels: dict[Node, set[str]] = {}
-    spreads: dict[Node, Spread] = {}
+    spreads: dict[Node, ColumnSummary] = {}
     calls = dict.fromkeys(part for node in (*numerics, *factors) for part in walk(node) if learns(part))
     waiting: list[Node] = [*calls, *factors]
     while waiting:
@@ -102,7 +102,7 @@ def learn(
         for node, answer in zip(ready, answers, strict=True):
             if isinstance(answer, set):
                 levels[node] = answer
-            elif isinstance(answer, Spread):
+            elif isinstance(answer, ColumnSummary):
                 assert isinstance(node, Call)
                 spreads[node] = _varying(node, answer)
                 if node.function in ("center", "scale"):
@@ -134,7 +134,7 @@ def _merged(questions: Sequence[_Question], first: list[Any], second: list[Any])
     return [question.merge(a, b) for question, a, b in zip(questions, first, second, strict=True)]
 
 
-def _question(node: Node, is_factor: bool, spread: Spread | None, counts: Node | None) -> _Question:
+def _question(node: Node, is_factor: bool, spread: ColumnSummary | None, counts: Node | None) -> _Question:
     if is_factor:
         return _Question(
             node,
@@ -146,8 +146,8 @@ def _question(node: Node, is_factor: bool, spread: Spread | None, counts: Node |
     if spread is None:
         return _Question(
             node,
-            lambda ev, _: Spread.of(ev.floats(inner), None if counts is None else ev.floats(counts)),
-            Spread.merged,
+            lambda ev, _: ColumnSummary.of(ev.floats(inner), None if counts is None else ev.floats(counts)),
+            ColumnSummary.merged,
         )
 
     def counted(evaluator: Evaluator, chunk: Chunk) -> Floats:
@@ -187,7 +187,7 @@ def _few(node: Node, levels: set[str]) -> set[str]:
     return levels
 
 
-def _varying(node: Call, spread: Spread) -> Spread:
+def _varying(node: Call, spread: ColumnSummary) -> ColumnSummary:
     if not max(-spread.low, spread.high) < LARGEST or 0 < spread.high - spread.low < SMALLEST:
         raise DataError(f"The values of {node.inner} are too large or too small for {node}. Give it in other units.")
     if node.function != "center" and spread.low == spread.high:
@@ -195,7 +195,7 @@ def _varying(node: Call, spread: Spread) -> Spread:
     return spread
 
 
-def _curve_constants(node: Call, spread: Spread, answer: Any) -> Floats:
+def _curve_constants(node: Call, spread: ColumnSummary, answer: Any) -> Floats:
     count = column_count(node)
     if node.function == "poly":
         sizes = np.abs(answer.diagonal())

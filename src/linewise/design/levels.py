@@ -12,7 +12,7 @@ from linewise.data.chunk import NUMBER, Column, ColumnInfo, Labels
 from linewise.design.arithmetic import Evaluator
 from linewise.formula.functions import FACTORS
 from linewise.formula.syntax import Call, Name, Node
-from linewise.solver.wide import rounded
+from linewise.solver.double_double import rounded
 
 # Whole numbers that span less than this are their own codes, which saves sorting them.
 _SHORT_SPAN = 4096

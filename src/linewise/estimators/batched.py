@@ -16,13 +16,13 @@ from linewise.estimators.least_squares import LeastSquares
 from linewise.estimators.registry import estimator_type
 from linewise.passes.dataset import Dataset, either_or_merged, rows_located
 from linewise.passes.group_sums import GroupSums
-from linewise.passes.partition import Grouping
+from linewise.passes.partition import Partition
 from linewise.passes.rows import Reader, Rows
 from linewise.solver.batches import solve_batch
+from linewise.solver.double_double import rounded
 from linewise.solver.leverage import group_totals
 from linewise.solver.moments import accumulate
 from linewise.solver.solve import error_growth, fast_precision
-from linewise.solver.wide import rounded
 
 MOST_COLUMNS = 30
 MOST_ERROR = 1e-12
@@ -64,7 +64,7 @@ def suits_batches(dataset: Dataset) -> bool:
     return plain and narrow and not (spec.cluster or spec.difference or design.constants)
 
 
-def fit_batched(dataset: Dataset, grouping: Grouping) -> tuple[Batched | None, Tally]:
+def fit_batched(dataset: Dataset, partition: Partition) -> tuple[Batched | None, Tally]:
     """Solve every group that has a usable row; None if there is none."""
     layout = dataset.reader.design.plan.layout
     shift = np.zeros(layout.head)
@@ -75,7 +75,7 @@ def fit_batched(dataset: Dataset, grouping: Grouping) -> tuple[Batched | None, T
     for _ in range(_PASSES):
         with rows_located(dataset.source):
             sums, tally = dataset.scan.reduce(
-                partial(_chunk_sums, dataset.reader, grouping, guess),
+                partial(_chunk_sums, dataset.reader, partition, guess),
                 lambda a, b: (either_or_merged(GroupSums.merged, a[0], b[0]), a[1].merged(b[1])),
             )
         if sums is None:
@@ -87,18 +87,18 @@ def fit_batched(dataset: Dataset, grouping: Grouping) -> tuple[Batched | None, T
     return batched, tally
 
 
-def _chunk_sums(reader: Reader, grouping: Grouping, guess: _Guess, chunk: Chunk) -> tuple[GroupSums | None, Tally]:
+def _chunk_sums(reader: Reader, partition: Partition, guess: _Guess, chunk: Chunk) -> tuple[GroupSums | None, Tally]:
     usable, _, tally = reader.usable(chunk)
     sums = None
     with np.errstate(all="ignore"):
         for rows in reader.pieces(usable, None, _PIECE_CELLS // reader.design.plan.layout.head):
-            sums = either_or_merged(GroupSums.merged, sums, _sums(grouping, guess, rows))
+            sums = either_or_merged(GroupSums.merged, sums, _sums(partition, guess, rows))
     return sums, tally
 
 
-def _sums(grouping: Grouping, guess: _Guess, rows: Rows) -> GroupSums:
+def _sums(partition: Partition, guess: _Guess, rows: Rows) -> GroupSums:
     """Per group: its rows, the sum of its weights' logarithms, and the upper triangle of its cross-products."""
-    block, (keys, codes) = rows.block, grouping.codes(rows.chunk)
+    block, (keys, codes) = rows.block, partition.codes(rows.chunk)
     own = None if guess.keys is None else np.searchsorted(guess.keys, keys).take(codes)
     columns = [
         rounded(column) - (shifts[0] if own is None else shifts.take(own))

@@ -29,7 +29,7 @@ from linewise.passes.normal_equations import (
 )
 from linewise.passes.rows import Rows
 from linewise.solver.block import Block
-from linewise.solver.wide import rounded
+from linewise.solver.double_double import rounded
 
 # The sum of the weights' logarithms, and the outcome's values, up to three.
 _Extra = tuple[float, frozenset[float]]

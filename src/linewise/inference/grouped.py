@@ -20,8 +20,8 @@ from linewise.design.binding import Binding, bind
 from linewise.estimators.batched import Batched, fit_batched, suits_batches
 from linewise.estimators.glm.maximum_likelihood import event_notices
 from linewise.estimators.least_squares import log_likelihood
+from linewise.estimators.pipeline import fit_prepared
 from linewise.estimators.registry import estimator_for
-from linewise.estimators.run import fit_prepared
 from linewise.estimators.weighting import with_weight_kind
 from linewise.formula.syntax import label
 from linewise.inference.distributions import benjamini_hochberg, holm, t_table
@@ -29,7 +29,7 @@ from linewise.inference.result import Result, infer
 from linewise.inference.summary import information_criteria, least_squares_stats, summarise
 from linewise.passes.accounting import require_rows, row_notices
 from linewise.passes.dataset import Dataset
-from linewise.passes.partition import group_rows, group_sizes, make_grouping
+from linewise.passes.partition import group_rows, group_sizes, make_partition
 from linewise.passes.preparing import prepare
 
 COEFFICIENTS = ("estimate", "std_error", "statistic", "p_value", "ci_low", "ci_high")
@@ -147,24 +147,24 @@ def fit_groups(spec: FitSpec, data: Any, by: Sequence[str]) -> Grouped:
         )
     dataset, notices = prepare(binding, names, names)
     dataset, assumed = with_weight_kind(dataset, estimator)
-    grouping = make_grouping(dataset, names)
+    partition = make_partition(dataset, names)
     if suits_batches(dataset):
-        batched, tally = fit_batched(dataset, grouping)
+        batched, tally = fit_batched(dataset, partition)
     else:
         batched, tally = None, dataset.tally()
     require_rows(tally, dataset.spec, dataset.scan, dataset.source)
     if batched is not None and tally.usable == tally.read - tally.outside:
         keys, sizes, dropped = batched.keys, batched.count.astype(np.int64), np.zeros(len(batched.keys), dtype=np.int64)
     else:
-        keys, sizes, dropped = group_sizes(dataset, grouping)
+        keys, sizes, dropped = group_sizes(dataset, partition)
     places = np.searchsorted(keys, keys[:0] if batched is None else batched.keys)
     waiting = np.ones(len(keys), dtype=bool)
     if batched is not None:
         waiting[places[batched.solved]] = False
-    singles = {at: _single(binding, dataset, rows) for at, rows in group_rows(dataset, grouping, keys, sizes, waiting)}
+    singles = {at: _single(binding, dataset, rows) for at, rows in group_rows(dataset, partition, keys, sizes, waiting)}
     groups = {
         name: _shown(values, dataset.scan.info[name])
-        for name, values in zip(names, grouping.columns(keys), strict=True)
+        for name, values in zip(names, partition.columns(keys), strict=True)
     }
     told = [
         *dataset.scan.notices,

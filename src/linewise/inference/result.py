@@ -13,7 +13,7 @@ from linewise.core.tables import Table
 from linewise.data.inputs import pinned
 from linewise.estimators.estimator import OwnErrors
 from linewise.estimators.fit import Fit
-from linewise.estimators.run import fit_model
+from linewise.estimators.pipeline import fit_model
 from linewise.estimators.weighting import as_weight_kind
 from linewise.inference.covariance.clustered import clustered_covariance
 from linewise.inference.covariance.covariance import Covariance

@@ -19,15 +19,15 @@ from linewise.design.screen import Tally
 from linewise.formula.syntax import Name, columns_in, label
 from linewise.passes.accounting import require_rows, row_notices
 from linewise.passes.dataset import Dataset, either_or_merged, rows_located
-from linewise.passes.rounding import JointRounding, computes, measured_rounding, rounding_sums
+from linewise.passes.rounding_error import JointRounding, computes, measured_rounding, rounding_sums
 from linewise.passes.rows import Reader, Rows
 from linewise.passes.witness import witness
 from linewise.solver.block import Block
+from linewise.solver.double_double import DoubleDouble
 from linewise.solver.moments import Moments, accumulate
 from linewise.solver.precise import LARGEST, SMALLEST, OutOfRange, accumulate_precisely
 from linewise.solver.solution import Solution
 from linewise.solver.solve import Promise, solve
-from linewise.solver.wide import Wide
 
 # Bounds the memory that computed columns take at a time.
 COMPUTED_CELLS = 2**20
@@ -92,9 +92,9 @@ def fast_pass(dataset: Dataset, problem: Problem) -> Sums:
 def solved(dataset: Dataset, problem: Problem, moments: Moments, promise: Promise | None = None) -> Solution:
     """Solve, passing over the data again if digits were lost."""
 
-    def precise_pass(shift: Floats, depth: int) -> Wide:
+    def precise_pass(shift: Floats, depth: int) -> DoubleDouble:
         function = partial(_precise_sums, dataset.reader, _step(dataset, problem) // 4, problem, shift, depth)
-        packed: Wide = dataset.reduce_chunks(function, Wide.__add__)
+        packed: DoubleDouble = dataset.reduce_chunks(function, DoubleDouble.__add__)
         return packed
 
     moments = replace(moments, layout=dataset.reader.design.plan.layout)
@@ -243,10 +243,12 @@ def _merged(problem: Problem, first: Sums, second: Sums) -> Sums:
         )
 
 
-def _precise_sums(reader: Reader, step: int, problem: Problem, shift: Floats, depth: int, chunk: Chunk) -> Wide | None:
+def _precise_sums(
+    reader: Reader, step: int, problem: Problem, shift: Floats, depth: int, chunk: Chunk
+) -> DoubleDouble | None:
     later, earlier, _ = reader.usable(chunk)
     if not len(later):
         return None
     with np.errstate(all="ignore"):
         blocks = (problem.restate(rows)[0] for rows in reader.pieces(later, earlier, step, precise=True))
-        return reduce(Wide.__add__, (accumulate_precisely(block, shift, depth) for block in blocks))
+        return reduce(DoubleDouble.__add__, (accumulate_precisely(block, shift, depth) for block in blocks))

@@ -19,7 +19,7 @@ GATHERED_CELLS = 8_000_000
 
 
 @dataclass(frozen=True)
-class Grouping:
+class Partition:
     """Gives each row a sortable key: its value, or for several columns a number made from their ``values``."""
 
     names: tuple[str, ...]
@@ -48,37 +48,37 @@ class Grouping:
         return [known[own] for known, own in zip(self.values, places, strict=True)]
 
 
-def make_grouping(dataset: Dataset, names: Sequence[str]) -> Grouping:
+def make_partition(dataset: Dataset, names: Sequence[str]) -> Partition:
     """Several columns take a pass each, to learn their values."""
     if len(names) == 1:
-        return Grouping((names[0],))
-    values = tuple(group_sizes(dataset, Grouping((name,)), names)[0] for name in names)
+        return Partition((names[0],))
+    values = tuple(group_sizes(dataset, Partition((name,)), names)[0] for name in names)
     if math.prod(map(len, values)) >= 2**62:
         raise DataError("The columns of by have too many combinations of values. Group by fewer of them.")
-    return Grouping(tuple(names), values)
+    return Partition(tuple(names), values)
 
 
-def group_sizes(dataset: Dataset, grouping: Grouping, names: Sequence[str] = ()) -> tuple[Array, Ints, Ints]:
+def group_sizes(dataset: Dataset, partition: Partition, names: Sequence[str] = ()) -> tuple[Array, Ints, Ints]:
     """Every group's key, its rows before any are dropped, and how many of those have a missing value."""
     screen = dataset.reader.screen
     sums: GroupSums = dataset.reduce_chunks(
-        partial(_sizes, screen, grouping, names or grouping.names), GroupSums.merged
+        partial(_sizes, screen, partition, names or partition.names), GroupSums.merged
     )
     keys, counts = sums.combined()
     return keys, counts[:, 0].astype(np.int64), counts[:, 1].astype(np.int64)
 
 
 def group_rows(
-    dataset: Dataset, grouping: Grouping, keys: Array, sizes: Ints, wanted: Mask
+    dataset: Dataset, partition: Partition, keys: Array, sizes: Ints, wanted: Mask
 ) -> Iterator[tuple[int, Chunk]]:
     """The index and all the rows of each wanted group, with a bounded number of rows in memory."""
     screen = dataset.reader.screen
     passes = np.cumsum(sizes * wanted) * len(dataset.scan.info) // GATHERED_CELLS
     for number in np.unique(passes[wanted]):
         now = wanted & (passes == number)
-        parts: list[Chunk] = dataset.reduce_chunks(partial(_chosen, screen, grouping, keys, now), lambda a, b: a + b)
+        parts: list[Chunk] = dataset.reduce_chunks(partial(_chosen, screen, partition, keys, now), lambda a, b: a + b)
         rows = concatenate(parts)
-        places = grouping.places(keys, rows)
+        places = partition.places(keys, rows)
         order = np.argsort(places, kind="stable")
         for own in np.split(order, np.flatnonzero(np.diff(places[order])) + 1):
             yield int(places[own[0]]), rows.take(own).compacted()
@@ -88,17 +88,17 @@ def _members(screen: Screen, names: Sequence[str], chunk: Chunk) -> Chunk:
     return Screen(screen.info, tuple(names), where=screen.where).apply(chunk)[0]
 
 
-def _sizes(screen: Screen, grouping: Grouping, names: Sequence[str], chunk: Chunk) -> GroupSums | None:
+def _sizes(screen: Screen, partition: Partition, names: Sequence[str], chunk: Chunk) -> GroupSums | None:
     chunk = _members(screen, names, chunk)
     if not len(chunk):
         return None
-    keys, codes = grouping.codes(chunk)
+    keys, codes = partition.codes(chunk)
     incomplete = np.any([is_missing(chunk.columns[name]) for name in screen.required], axis=0)
     incomplete &= np.isin(chunk.row_numbers, screen.exclude, invert=True)
     return GroupSums.of(keys, np.column_stack([np.bincount(codes), np.bincount(codes, incomplete)]))
 
 
-def _chosen(screen: Screen, grouping: Grouping, keys: Array, wanted: Mask, chunk: Chunk) -> list[Chunk] | None:
-    chunk = _members(screen, grouping.names, chunk)
-    rows = np.flatnonzero(wanted[grouping.places(keys, chunk)]) if len(chunk) else ()
+def _chosen(screen: Screen, partition: Partition, keys: Array, wanted: Mask, chunk: Chunk) -> list[Chunk] | None:
+    chunk = _members(screen, partition.names, chunk)
+    rows = np.flatnonzero(wanted[partition.places(keys, chunk)]) if len(chunk) else ()
     return [chunk.take(np.asarray(rows))] if len(rows) else None

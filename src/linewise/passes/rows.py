@@ -10,7 +10,7 @@ from linewise.data.chunk import Chunk, Labels, concatenate
 from linewise.design.design import Design
 from linewise.design.screen import RowError, Screen, Tally
 from linewise.solver.block import Block
-from linewise.solver.wide import widened
+from linewise.solver.double_double import as_double_double
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +104,7 @@ def _same_as_previous(chunk: Chunk, name: str) -> Mask:
 def _subtracted(later: Block, earlier: Block, precise: bool) -> Block:
     with np.errstate(all="ignore"):
         outcome, *dense = (
-            (widened(a) if precise else np.asarray(a, dtype=np.float64)) - b
+            (as_double_double(a) if precise else np.asarray(a, dtype=np.float64)) - b
             for a, b in zip([later.outcome, *later.dense], [earlier.outcome, *earlier.dense], strict=True)
         )
         offset = None if later.offset is None or earlier.offset is None else later.offset - earlier.offset

@@ -7,7 +7,7 @@ import numpy as np
 
 from linewise.core.arrays import Array, Floats, Ints, Mask
 from linewise.core.lazy import lazy
-from linewise.solver.wide import Value, rounded
+from linewise.solver.double_double import Value, rounded
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Coded:
 
 @dataclass(frozen=True, slots=True)
 class Block:
-    """Rows of a model's columns, outcome, offset and weights. Values are ``Wide`` only in the precise pass."""
+    """Rows of a model's columns, outcome, offset and weights. Values are ``DoubleDouble`` only in the precise pass."""
 
     layout: Layout
     dense: Sequence[Value]

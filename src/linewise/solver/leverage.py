@@ -6,8 +6,8 @@ import numpy as np
 
 from linewise.core.arrays import Floats, Ints
 from linewise.solver.block import Block, Layout
+from linewise.solver.double_double import rounded
 from linewise.solver.solution import Solution
-from linewise.solver.wide import rounded
 
 # Working from the codes squares the loss of digits, which is harmless up to this variance inflation.
 MOST_INFLATION = 1e5

@@ -7,8 +7,8 @@ import numpy as np
 
 from linewise.core.arrays import Array, Floats
 from linewise.solver.block import Block, Layout
+from linewise.solver.double_double import rounded
 from linewise.solver.products import SHORT_ROWS, Operand, against_head, cross, packed_size
-from linewise.solver.wide import rounded
 
 # The buffer stays in cache, but is long enough that threads seldom wait for each other to start a call.
 BUFFER_CELLS = 2**19

@@ -6,9 +6,9 @@ import numpy as np
 
 from linewise.core.arrays import Floats
 from linewise.solver.block import Block
+from linewise.solver.double_double import DoubleDouble, Value, as_double_double, exact_sum, rounded
 from linewise.solver.products import Operand, cross, packed_size
-from linewise.solver.slices import sliced, sliced_product
-from linewise.solver.wide import Value, Wide, exact_sum, rounded, widened
+from linewise.solver.sliced_products import sliced, sliced_product
 
 # The relative precision of the products at each depth of slicing.
 PRECISION = {1: 2.0**-67, 3: 2.0**-102}
@@ -22,17 +22,19 @@ class OutOfRange(ArithmeticError):
     """A head column's values are too large or too small to square. ``args[0]`` is its stored index."""
 
 
-def accumulate_precisely(block: Block, shift: Floats, depth: int) -> Wide:
+def accumulate_precisely(block: Block, shift: Floats, depth: int) -> DoubleDouble:
     """A block's packed cross-products about ``shift``."""
     layout = block.layout
     step = min(_MOST_ROWS, max(_CELLS // layout.head, _LEAST_ROWS, packed_size(layout) // layout.head))
-    outcome = block.outcome if block.offset is None else widened(block.outcome) - block.offset
-    total = widened(0.0)
+    outcome = block.outcome if block.offset is None else as_double_double(block.outcome) - block.offset
+    total = as_double_double(0.0)
     for start in range(0, len(block), step):
         rows = slice(start, min(start + step, len(block)))
         head = _head([*block.dense, outcome], rows, shift)
         ones = np.ones(head.high.shape[1])
-        multipliers = [widened(ones) if g.multiplier is None else _part(g.multiplier, rows) for g in block.coded]
+        multipliers = [
+            as_double_double(ones) if g.multiplier is None else _part(g.multiplier, rows) for g in block.coded
+        ]
         left = right = _operands(head, multipliers, depth)
         if block.weights is not None:
             weights = block.weights[rows]
@@ -41,11 +43,15 @@ def accumulate_precisely(block: Block, shift: Floats, depth: int) -> Wide:
     return total
 
 
-def _part(value: Value, rows: slice) -> Wide:
-    return value[rows] if isinstance(value, Wide) and np.ndim(value.low) else widened(rounded(value)[rows])
+def _part(value: Value, rows: slice) -> DoubleDouble:
+    return (
+        value[rows]
+        if isinstance(value, DoubleDouble) and np.ndim(value.low)
+        else as_double_double(rounded(value)[rows])
+    )
 
 
-def _head(columns: list[Value], rows: slice, shift: Floats) -> Wide:
+def _head(columns: list[Value], rows: slice, shift: Floats) -> DoubleDouble:
     high = np.ones((len(columns) + 1, rows.stop - rows.start))
     for row, column in zip(high[1:], columns, strict=True):
         row[:] = rounded(column)[rows]
@@ -54,12 +60,12 @@ def _head(columns: list[Value], rows: slice, shift: Floats) -> Wide:
         raise OutOfRange(int(beyond.argmax()))
     head = exact_sum(high, -shift[:, None])
     for place, column in enumerate(columns, start=1):
-        if isinstance(column, Wide) and np.ndim(column.low):
+        if isinstance(column, DoubleDouble) and np.ndim(column.low):
             head[place] = exact_sum(head.high[place], head.low[place] + column.low[rows])
     return head
 
 
-def _operands(head: Wide, multipliers: list[Wide], depth: int) -> tuple[list[Operand], list[Operand]]:
+def _operands(head: DoubleDouble, multipliers: list[DoubleDouble], depth: int) -> tuple[list[Operand], list[Operand]]:
     groups = [sliced(multiplier, depth) for multiplier in multipliers]
     slices, remainders = (
         [Operand(piece, [group[side][level] for group in groups]) for level, piece in enumerate(pieces)]

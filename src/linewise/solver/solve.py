@@ -8,16 +8,16 @@ import numpy as np
 
 from linewise.core.arrays import Array, Floats, Mask
 from linewise.solver.block import Layout
+from linewise.solver.double_double import DoubleDouble
 from linewise.solver.moments import Moments
 from linewise.solver.precise import LARGEST, PRECISION, SMALLEST
+from linewise.solver.precise_cholesky import factorise
 from linewise.solver.products import unpacked
-from linewise.solver.slices import wide_product
+from linewise.solver.sliced_products import precise_matmul
 from linewise.solver.solution import Solution
-from linewise.solver.wide import Wide
-from linewise.solver.wide_cholesky import factorise
 
 # Gives the packed cross-products about a shift, at a depth of slicing.
-PrecisePass = Callable[[Floats, int], Wide]
+PrecisePass = Callable[[Floats, int], DoubleDouble]
 # Gives the squared rounding of a combination that ends with a column, allowing for what cancels in it.
 JointRounding = Callable[[int, Floats], float]
 
@@ -88,7 +88,7 @@ def _solve_fast(moments: Moments, promise: Promise) -> Solution | None:
 
 
 def _solve_precisely(
-    moments: Moments, head_shift: Floats, packed: Wide, depth: int, joint: JointRounding, promise: Promise
+    moments: Moments, head_shift: Floats, packed: DoubleDouble, depth: int, joint: JointRounding, promise: Promise
 ) -> Solution:
     layout = moments.layout
     high, low = (unpacked(layout, part, layout.with_outcome) for part in (packed.high, packed.low))
@@ -110,15 +110,15 @@ def _solve_precisely(
         return remainder <= float(np.square(combination * functions).sum()) + 2 * joint(column, combination * scale)
 
     both = scale * scale[:, None]
-    factor, inverse = factorise(Wide(high * both, low * both), depth, is_aliased)
+    factor, inverse = factorise(DoubleDouble(high * both, low * both), depth, is_aliased)
     kept = factor.high.diagonal()[:-1] > 0
-    basis = Wide(inverse.high[:-1, :-1] * scale[:-1, None], inverse.low[:-1, :-1] * scale[:-1, None])
-    scaled_slopes = wide_product(inverse[:-1, :-1], factor[:-1, -1:], depth)
+    basis = DoubleDouble(inverse.high[:-1, :-1] * scale[:-1, None], inverse.low[:-1, :-1] * scale[:-1, None])
+    scaled_slopes = precise_matmul(inverse[:-1, :-1], factor[:-1, -1:], depth)
     slopes = scaled_slopes * (scale[:-1, None] / scale[-1])
-    unshift = Wide(-shift[None, :-1] * scale[:-1], 0.0 * scale[None, :-1])
+    unshift = DoubleDouble(-shift[None, :-1] * scale[:-1], 0.0 * scale[None, :-1])
     unshift.high[0, 0] = scale[0]
-    intercept = wide_product(unshift, scaled_slopes, depth) / scale[-1] + shift[-1]
-    first_root = wide_product(unshift, inverse[:-1, :-1], depth).high[0]
+    intercept = precise_matmul(unshift, scaled_slopes, depth) / scale[-1] + shift[-1]
+    first_root = precise_matmul(unshift, inverse[:-1, :-1], depth).high[0]
     parts = _Parts(
         (factor.high / scale)[np.append(kept, True)],
         basis.high[:, kept],

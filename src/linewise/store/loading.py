@@ -13,7 +13,7 @@ from linewise.core.options import choice
 from linewise.core.read_options import DATE_ORDERS, READ_OPTIONS
 from linewise.core.spec import make_spec
 from linewise.design.design import Design
-from linewise.design.learning import Spread
+from linewise.design.learning import ColumnSummary
 from linewise.design.screen import Tally
 from linewise.estimators.fit import Deviance, Fit, SumsOfSquares
 from linewise.estimators.registry import estimator_for
@@ -144,7 +144,9 @@ def _scatter(saved: Any, columns: int) -> Scatter:
 
 def _domain(saved: Any, design: Design) -> Domain:
     spreads = {
-        name: Spread(count(values[0]), number(values[1]), number(values[2], math.inf), *array(values[3:], 2).tolist())
+        name: ColumnSummary(
+            count(values[0]), number(values[1]), number(values[2], math.inf), *array(values[3:], 2).tolist()
+        )
         for name, values in typed(saved["spreads"], dict).items()
     }
     require(

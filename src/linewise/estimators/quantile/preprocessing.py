@@ -16,7 +16,7 @@ import numpy as np
 from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import DataError
 from linewise.data.sample import row_hash
-from linewise.estimators.quantile.columns import Columns, Held, draw, jitter_of, stacked, target_of
+from linewise.estimators.quantile.held_rows import Columns, Held, draw, jitter_of, stacked, target_of
 from linewise.estimators.quantile.simplex import Points, Simplex, Unbounded, Vertex, sides
 from linewise.passes.dataset import Dataset
 from linewise.passes.rows import Rows

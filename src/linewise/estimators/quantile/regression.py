@@ -17,9 +17,9 @@ from linewise.estimators.estimator import Estimator, OwnErrors, RowInfluence, Sw
 from linewise.estimators.families import GAUSSIAN
 from linewise.estimators.fit import Fit, FittedRows
 from linewise.estimators.least_squares import LeastSquares
-from linewise.estimators.quantile import clusters
-from linewise.estimators.quantile.columns import Columns
-from linewise.estimators.quantile.errors import Sandwich, sampled_residuals, sandwich, tie_limit
+from linewise.estimators.quantile import cluster_bootstrap
+from linewise.estimators.quantile.held_rows import Columns
+from linewise.estimators.quantile.kernel_sandwich import Sandwich, sampled_residuals, sandwich, tie_limit
 from linewise.estimators.quantile.preprocessing import Minimum, minimise
 from linewise.estimators.quantile.simplex import TIE
 from linewise.formula.syntax import label
@@ -124,9 +124,9 @@ class QuantileRegression(Estimator):
         errors = errors._replace(notices=self._doubts(fit, parts))
         if cluster is None:
             return _blind_to(parts.lone, errors._replace(matrix=parts.matrix))
-        if clusters.can_resample(fit):
-            matrix = clusters.bootstrap_covariance(fit, self.quantile, cluster) + parts.steps
-            phrase = f"clustered by {cluster} (bootstrap, {clusters.RESAMPLES} resamples)"
+        if cluster_bootstrap.can_resample(fit):
+            matrix = cluster_bootstrap.bootstrap_covariance(fit, self.quantile, cluster) + parts.steps
+            phrase = f"clustered by {cluster} (bootstrap, {cluster_bootstrap.RESAMPLES} resamples)"
             return errors._replace(kind="bootstrap", phrase=phrase, matrix=matrix)
         # What the bootstrap tends to in a large table, from passes that merge (Parente and Santos Silva 2016).
         bread = parts.bread / self._score_unit(fit.solution)

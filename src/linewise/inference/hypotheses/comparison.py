@@ -16,10 +16,10 @@ from linewise.core.words import counted, listed
 from linewise.design.binding import bind
 from linewise.estimators.families import weighted_sum
 from linewise.estimators.fit import Fit, FittedRows
-from linewise.estimators.run import fit_prepared
+from linewise.estimators.pipeline import fit_prepared
 from linewise.formula.syntax import Name, label
 from linewise.inference.distributions import chi_square_p_value
-from linewise.inference.hypotheses.nesting import nested_test
+from linewise.inference.hypotheses.nested_models import nested_test
 from linewise.inference.influence import per_row
 from linewise.inference.prediction.scales import OutcomeScale, outcome_scale
 from linewise.inference.resampling.validation import one_out_errors

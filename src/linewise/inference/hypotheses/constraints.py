@@ -73,11 +73,11 @@ def parse_constraints(text: str, names: Sequence[str]) -> tuple[Floats, str]:
     if not isinstance(text, str) or len(text) > MOST_CHARACTERS:
         raise FormulaError(f'Constraints are text of up to {MOST_CHARACTERS:,} characters, such as "a = b, c = 0".')
     with np.errstate(all="ignore"):
-        parser = _Parser(text, names)
+        parser = _ConstraintParser(text, names)
         return np.array(parser.equations()), parser.side
 
 
-class _Parser:
+class _ConstraintParser:
     """Coefficients' names hold brackets, commas and spaces, so they are matched whole, longest first."""
 
     def __init__(self, text: str, names: Sequence[str]) -> None:

@@ -24,7 +24,7 @@ from linewise.inference.hypotheses.design_rows import design_rows
 from linewise.inference.hypotheses.nested_factors import nested_rows
 from linewise.inference.prediction.domain import numeric_columns
 from linewise.inference.result import Result
-from linewise.solver.wide import rounded
+from linewise.solver.double_double import rounded
 
 MOST_GROUPS = 5_000
 

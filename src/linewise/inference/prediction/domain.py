@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from linewise.design.design import Design
-from linewise.design.learning import Spread
+from linewise.design.learning import ColumnSummary
 from linewise.design.levels import factor_inner
 from linewise.estimators.families import weighted_sum
 from linewise.estimators.fit import Fit, FittedRows
@@ -26,7 +26,7 @@ class Domain:
     smearing : the mean of the back-transformed residuals of a logged outcome (Duan 1983), otherwise 1
     """
 
-    spreads: Mapping[str, Spread]
+    spreads: Mapping[str, ColumnSummary]
     remoteness: float
     smearing: float
 
@@ -54,7 +54,7 @@ def _measure(design: Design, names: list[str], growth: float, view: FittedRows) 
         values = design.evaluator(rows.chunk).floats(Name(name))
         if rows.earlier is not None:
             values = values - design.evaluator(rows.earlier).floats(Name(name))
-        spreads[name] = Spread.of(values, view.counts)
+        spreads[name] = ColumnSummary.of(values, view.counts)
     # Weights that count people, or make the rows representative, belong in a mean over people.
     shares = rows.block.weights if design.weight_kind in ("frequency", "sampling") else None
     smearing = weighted_sum(np.exp(np.minimum(growth * view.residuals, 600)), shares) if growth else 0.0

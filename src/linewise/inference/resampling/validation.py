@@ -28,9 +28,9 @@ from linewise.inference.prediction.domain import measure_domain
 from linewise.inference.prediction.forecast import SCALES, estimable
 from linewise.inference.prediction.new_rows import open_new_rows
 from linewise.inference.prediction.scales import OutcomeScale, require_own_units
+from linewise.inference.resampling.accuracy import Accuracy, ErrorSums, accuracy_of, calibration, error_sums
 from linewise.inference.resampling.folds import DEFAULT_FOLDS, MOST_FOLDS, Folds, make_folds
 from linewise.inference.resampling.refits import refits
-from linewise.inference.resampling.scores import Errors, Scores, calibration, errors_of, scores_of
 from linewise.passes.dataset import either_or_merged, rows_located
 from linewise.passes.rows import Reader, Rows
 from linewise.solver.block import dense_layout
@@ -43,9 +43,9 @@ class Validated:
     method: str
     count: int
     skipped: int
-    out_of_sample: Scores
-    in_sample: Scores
-    null: Scores
+    out_of_sample: Accuracy
+    in_sample: Accuracy
+    null: Accuracy
     press: float
     calibration: Table | None
     notices: tuple[Notice, ...] = ()
@@ -55,8 +55,8 @@ class Validated:
 
 @dataclass(frozen=True)
 class _Tested:
-    model: Errors
-    null: Errors
+    model: ErrorSums
+    null: ErrorSums
     skipped: int
 
     def merged(self, other: "_Tested") -> "_Tested":
@@ -86,7 +86,7 @@ class _Scorer:
         )
         return _Tested(model, null, len(errors) - model.count)
 
-    def summed(self, rows: Rows, errors: Floats, smearing: float, kept: Mask | slice = slice(None)) -> Errors:
+    def summed(self, rows: Rows, errors: Floats, smearing: float, kept: Mask | slice = slice(None)) -> ErrorSums:
         """The sums of one model's errors."""
         block, y = rows.block, rows.block.y
         if self.transform is not None:
@@ -97,7 +97,7 @@ class _Scorer:
         ranks_all = "auc" not in self.estimator.measures or self.share >= 1
         drawn = np.ones(len(y), dtype=bool) if ranks_all else row_hash(rows.chunk.row_numbers) < self.share
         weights = None if block.weights is None else block.weights[kept]
-        return errors_of(self.estimator, y[kept], errors[kept], weights, drawn[kept])
+        return error_sums(self.estimator, y[kept], errors[kept], weights, drawn[kept])
 
 
 def _scorer(fit: Fit, scale: str) -> _Scorer:
@@ -144,15 +144,15 @@ def validate(
         raise DataError(
             "No held-out row can be predicted from the others: each has a level of its own. Use fewer factors."
         )
-    own = dataset.reduce(partial(_in_sample, bare, scorer), Errors.merged)
+    own = dataset.reduce(partial(_in_sample, bare, scorer), ErrorSums.merged)
     centred = fit.design.formula.intercept or fit.link is not IDENTITY
     return Validated(
         method,
         round(tested.model.weight) if fit.predictor.counted else tested.model.count,
         tested.skipped,
-        out_of_sample=scores_of(fit.estimator, tested.model, centred),
-        in_sample=scores_of(fit.estimator, own, centred),
-        null=scores_of(fit.estimator, tested.null, centred),
+        out_of_sample=accuracy_of(fit.estimator, tested.model, centred),
+        in_sample=accuracy_of(fit.estimator, own, centred),
+        null=accuracy_of(fit.estimator, tested.null, centred),
         press=tested.model.squares,
         calibration=calibration(tested.model) if tested.model.ranked else None,
         notices=notices,
@@ -260,5 +260,5 @@ def _predicted(fit: Fit, null: Fit, chunk: Chunk, earlier: Chunk | None, scorer:
     return scorer.compared(rows, errors, FittedRows(null.predictor, null_rows).residuals)
 
 
-def _in_sample(fit: Fit, scorer: _Scorer, rows: Rows) -> Errors:
+def _in_sample(fit: Fit, scorer: _Scorer, rows: Rows) -> ErrorSums:
     return scorer.summed(rows, FittedRows(fit.predictor, rows).residuals, scorer.smearing)

@@ -17,7 +17,7 @@ from linewise.formula.syntax import Name, columns_in
 from linewise.passes.dataset import Dataset
 from linewise.passes.rows import Reader, Rows
 from linewise.solver.block import Block, Coded, Layout
-from linewise.solver.wide import Value, rounded, widened
+from linewise.solver.double_double import Value, as_double_double, rounded
 
 _CHUNK_ROWS, _SAMPLE_ROWS = 32, 2_000
 
@@ -81,7 +81,7 @@ class JointRounding:
         after = _nudged(reader, rows.chunk, rows.earlier, True)
 
         def change(new: Value | None, old: Value | None) -> Floats:
-            return np.zeros(len(before)) if new is None else rounded(widened(new) - old)
+            return np.zeros(len(before)) if new is None else rounded(as_double_double(new) - old)
 
         dense = list(map(change, after.dense, before.dense))
         coded = [

@@ -15,7 +15,7 @@ from scipy import special
 
 from linewise.core.arrays import Floats
 from linewise.estimators.fit import Fit
-from linewise.estimators.quantile.columns import Columns, Held, draw
+from linewise.estimators.quantile.held_rows import Columns, Held, draw
 from linewise.estimators.quantile.simplex import TIE, Points
 from linewise.solver.solution import Solution
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from linewise.core.arrays import Array, Floats
 from linewise.estimators.fit import Fit
-from linewise.estimators.quantile.errors import sampled_residuals
+from linewise.estimators.quantile.kernel_sandwich import sampled_residuals
 from linewise.estimators.quantile.preprocessing import tilt_of
 from linewise.estimators.quantile.simplex import Simplex
 from linewise.passes.group_sums import group_codes

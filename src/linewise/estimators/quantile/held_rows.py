@@ -13,9 +13,9 @@ from linewise.estimators.quantile.simplex import Points
 from linewise.passes.dataset import Dataset
 from linewise.passes.rows import Rows
 from linewise.solver.block import Block, Layout
+from linewise.solver.double_double import rounded
 from linewise.solver.leverage import squared_lengths, works_from_codes
 from linewise.solver.solution import Solution
-from linewise.solver.wide import rounded
 
 # Above this many coefficients, a factor's indicators are held as a sparse matrix.
 _MOST_DENSE = 40

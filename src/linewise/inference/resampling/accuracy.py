@@ -15,7 +15,7 @@ _LOSSES = ("log_loss", "mean_deviance", "check_loss")
 
 
 @dataclass(frozen=True)
-class Errors:
+class ErrorSums:
     """Weighted sums over predicted rows. ``ranked`` holds some rows' probability, events and non-events."""
 
     count: int
@@ -27,11 +27,11 @@ class Errors:
     spread: float
     ranked: tuple[Floats, ...] = ()
 
-    def merged(self, other: "Errors") -> "Errors":
+    def merged(self, other: "ErrorSums") -> "ErrorSums":
         """The sums over both sets of rows."""
         weight, step = self.weight + other.weight, other.mean - self.mean
         share = other.weight / (weight or 1)
-        return Errors(
+        return ErrorSums(
             self.count + other.count,
             weight,
             self.squares + other.squares,
@@ -44,7 +44,7 @@ class Errors:
 
 
 @dataclass(frozen=True)
-class Scores:
+class Accuracy:
     """Measures of prediction error; None where one does not suit the outcome.
 
     ``loss`` is the mean of what the fit minimises, or for Huber's fit of the squared errors.
@@ -61,7 +61,7 @@ class Scores:
     check_loss: float | None = None
 
 
-def errors_of(estimator: Estimator, y: Floats, errors: Floats, weights: Floats | None, drawn: Mask) -> Errors:
+def error_sums(estimator: Estimator, y: Floats, errors: Floats, weights: Floats | None, drawn: Mask) -> ErrorSums:
     """The sums for rows with these outcomes and errors. Those ``drawn`` are kept for ranking."""
     weights = np.ones(len(y)) if weights is None else weights
     weight = float(weights.sum())
@@ -72,10 +72,10 @@ def errors_of(estimator: Estimator, y: Floats, errors: Floats, weights: Floats |
         ranked = (np.stack([fitted, weights * y, weights * (1 - y)])[:, drawn],)
     squares, sizes = float(errors**2 @ weights), float(np.abs(errors) @ weights)
     loss = float(estimator.loss(y, fitted) @ weights)
-    return Errors(len(y), weight, squares, sizes, loss, mean, float((y - mean) ** 2 @ weights), ranked)
+    return ErrorSums(len(y), weight, squares, sizes, loss, mean, float((y - mean) ** 2 @ weights), ranked)
 
 
-def scores_of(estimator: Estimator, errors: Errors, centred: bool) -> Scores:
+def accuracy_of(estimator: Estimator, errors: ErrorSums, centred: bool) -> Accuracy:
     """The measures. R² compares the squared errors with the predicted rows' spread about their mean, or zero."""
     total = errors.spread + (0 if centred else errors.weight * errors.mean**2)
     loss = errors.loss / errors.weight
@@ -85,10 +85,10 @@ def scores_of(estimator: Estimator, errors: Errors, centred: bool) -> Scores:
         within = errors.mean * (1 - errors.mean) - errors.spread / errors.weight
         own |= {"brier": errors.squares / errors.weight + max(within, 0.0), "auc": _area_under_curve(errors)}
     rmse, mae = math.sqrt(errors.squares / errors.weight), errors.sizes / errors.weight
-    return Scores(rmse, mae, loss, 1 - errors.squares / total if total else None, **own)
+    return Accuracy(rmse, mae, loss, 1 - errors.squares / total if total else None, **own)
 
 
-def calibration(errors: Errors) -> Table:
+def calibration(errors: ErrorSums) -> Table:
     """Predicted against observed shares of events, in up to ten groups of about equal size."""
     values, events, others = _by_probability(errors)
     sizes = events + others
@@ -102,13 +102,13 @@ def calibration(errors: Errors) -> Table:
     }
 
 
-def _area_under_curve(errors: Errors) -> float | None:
+def _area_under_curve(errors: ErrorSums) -> float | None:
     _, events, others = _by_probability(errors)
     pairs = float(events.sum() * others.sum())
     return float(events @ (np.cumsum(others) - others / 2)) / pairs if pairs else None
 
 
-def _by_probability(errors: Errors) -> tuple[Array, Array, Array]:
+def _by_probability(errors: ErrorSums) -> tuple[Array, Array, Array]:
     fitted, events, others = np.concatenate(errors.ranked, axis=1)
     # Equal probabilities must tie, though they were reached by different roundings.
     values, places = np.unique(np.round(fitted, 14), return_inverse=True)

@@ -9,7 +9,7 @@ from linewise.core.arrays import Array
 
 
 @dataclass(frozen=True, slots=True)
-class Wide:
+class DoubleDouble:
     """The unevaluated sum ``high + low``. Operators take another of these, an array or a number."""
 
     high: Any
@@ -17,80 +17,80 @@ class Wide:
     # Makes NumPy hand `array * wide` to our reflected operators.
     __array_ufunc__ = None
 
-    def __getitem__(self, index: Any) -> "Wide":
-        return Wide(self.high[index], self.low[index])
+    def __getitem__(self, index: Any) -> "DoubleDouble":
+        return DoubleDouble(self.high[index], self.low[index])
 
-    def __setitem__(self, index: Any, value: "Wide") -> None:
+    def __setitem__(self, index: Any, value: "DoubleDouble") -> None:
         self.high[index], self.low[index] = value.high, value.low
 
     @property
-    def T(self) -> "Wide":
+    def T(self) -> "DoubleDouble":
         """The transpose."""
-        return Wide(self.high.T, self.low.T)
+        return DoubleDouble(self.high.T, self.low.T)
 
-    def __neg__(self) -> "Wide":
-        return Wide(-self.high, -self.low)
+    def __neg__(self) -> "DoubleDouble":
+        return DoubleDouble(-self.high, -self.low)
 
-    def __add__(self, other: Any) -> "Wide":
-        if not isinstance(other, Wide):
+    def __add__(self, other: Any) -> "DoubleDouble":
+        if not isinstance(other, DoubleDouble):
             total = exact_sum(self.high, other)
             return _normalised(total.high, total.low + self.low)
         total = exact_sum(self.high, other.high)
         return exact_sum(total.high, total.low + (self.low + other.low))
 
-    def __sub__(self, other: Any) -> "Wide":
-        return self + -widened(other)
+    def __sub__(self, other: Any) -> "DoubleDouble":
+        return self + -as_double_double(other)
 
-    def __mul__(self, other: Any) -> "Wide":
-        other = widened(other)
+    def __mul__(self, other: Any) -> "DoubleDouble":
+        other = as_double_double(other)
         product = self.high * other.high
         (a, b), (c, d) = _halves(self.high), _halves(other.high)
         error = ((a * c - product) + a * d + b * c) + b * d
         return _normalised(product, error + (self.high * other.low + self.low * other.high))
 
-    def __truediv__(self, other: Any) -> "Wide":
-        other = widened(other)
+    def __truediv__(self, other: Any) -> "DoubleDouble":
+        other = as_double_double(other)
         quotient = self.high / other.high
         return _normalised(quotient, (self - other * quotient).high / other.high)
 
-    def __pow__(self, exponent: int) -> "Wide":
+    def __pow__(self, exponent: int) -> "DoubleDouble":
         if exponent < 2:
             return self
         half = self ** (exponent // 2)
         return half.__mul__(half).__mul__(self) if exponent % 2 else half.__mul__(half)
 
-    def __radd__(self, other: Any) -> "Wide":
+    def __radd__(self, other: Any) -> "DoubleDouble":
         return self.__add__(other)
 
-    def __rmul__(self, other: Any) -> "Wide":
+    def __rmul__(self, other: Any) -> "DoubleDouble":
         return self.__mul__(other)
 
-    def __rsub__(self, other: Any) -> "Wide":
+    def __rsub__(self, other: Any) -> "DoubleDouble":
         return (-self).__add__(other)
 
-    def __rtruediv__(self, other: Any) -> "Wide":
-        return widened(other) / self
+    def __rtruediv__(self, other: Any) -> "DoubleDouble":
+        return as_double_double(other) / self
 
 
-Value = Array | Wide
+Value = Array | DoubleDouble
 
 
-def widened(value: Any) -> Wide:
-    """Any number or array as a :class:`Wide`."""
-    return value if isinstance(value, Wide) else Wide(np.asarray(value, dtype=np.float64), 0.0)
+def as_double_double(value: Any) -> DoubleDouble:
+    """Any number or array as a :class:`DoubleDouble`."""
+    return value if isinstance(value, DoubleDouble) else DoubleDouble(np.asarray(value, dtype=np.float64), 0.0)
 
 
 def rounded(value: Value) -> Array:
     """The nearest ordinary floats."""
-    return value.high if isinstance(value, Wide) else value
+    return value.high if isinstance(value, DoubleDouble) else value
 
 
-def wide_zeros(*shape: int) -> Wide:
+def double_double_zeros(*shape: int) -> DoubleDouble:
     """An array of zeros that can be assigned to."""
-    return Wide(np.zeros(shape), np.zeros(shape))
+    return DoubleDouble(np.zeros(shape), np.zeros(shape))
 
 
-def exact_sum(a: Any, b: Any) -> Wide:
+def exact_sum(a: Any, b: Any) -> DoubleDouble:
     """The sum of two floats with its rounding error (Knuth's two-sum)."""
     total = a + b
     part = total - a
@@ -98,12 +98,12 @@ def exact_sum(a: Any, b: Any) -> Wide:
     error += a
     part -= b
     error -= part
-    return Wide(total, error)
+    return DoubleDouble(total, error)
 
 
-def _normalised(high: Any, low: Any) -> Wide:
+def _normalised(high: Any, low: Any) -> DoubleDouble:
     total = high + low
-    return Wide(total, low - (total - high))
+    return DoubleDouble(total, low - (total - high))
 
 
 def _halves(value: Any) -> tuple[Any, Any]:

@@ -10,8 +10,8 @@ from decimal import Context, Decimal, localcontext
 import numpy as np
 
 from linewise.core.arrays import Array, Floats
-from linewise.solver.slices import wide_product
-from linewise.solver.wide import Wide, wide_zeros
+from linewise.solver.double_double import DoubleDouble, double_double_zeros
+from linewise.solver.sliced_products import precise_matmul
 
 LEAF = 24
 
@@ -20,7 +20,7 @@ LEAF = 24
 IsAliased = Callable[[int, float, Floats], bool]
 
 
-def factorise(gram: Wide, depth: int, is_aliased: IsAliased) -> tuple[Wide, Wide]:
+def factorise(gram: DoubleDouble, depth: int, is_aliased: IsAliased) -> tuple[DoubleDouble, DoubleDouble]:
     """Upper triangular R with ``R.T @ R = gram``, and its inverse W.
 
     An aliased column has a row of zeros in R, and a row and a column of zeros in W.
@@ -28,27 +28,31 @@ def factorise(gram: Wide, depth: int, is_aliased: IsAliased) -> tuple[Wide, Wide
     return _factorise(gram, depth, is_aliased, 0, np.eye(len(gram.high)))
 
 
-def _factorise(gram: Wide, depth: int, is_aliased: IsAliased, first: int, combinations: Floats) -> tuple[Wide, Wide]:
+def _factorise(
+    gram: DoubleDouble, depth: int, is_aliased: IsAliased, first: int, combinations: Floats
+) -> tuple[DoubleDouble, DoubleDouble]:
     size = len(gram.high)
     if size <= LEAF:
         return _leaf(gram, is_aliased, first, combinations)
     a, b = slice(size // 2), slice(size // 2, size)
-    factor, inverse = wide_zeros(size, size), wide_zeros(size, size)
+    factor, inverse = double_double_zeros(size, size), double_double_zeros(size, size)
     factor[a, a], inverse[a, a] = _factorise(gram[a, a], depth, is_aliased, first, combinations[:, a])
-    factor[a, b] = wide_product(inverse[a, a].T, gram[a, b], depth)
-    slopes = wide_product(inverse[a, a], factor[a, b], depth)
+    factor[a, b] = precise_matmul(inverse[a, a].T, gram[a, b], depth)
+    slopes = precise_matmul(inverse[a, a], factor[a, b], depth)
     factor[b, b], inverse[b, b] = _factorise(
-        gram[b, b] - wide_product(factor[a, b].T, factor[a, b], depth),
+        gram[b, b] - precise_matmul(factor[a, b].T, factor[a, b], depth),
         depth,
         is_aliased,
         first + size // 2,
         combinations[:, b] - combinations[:, a] @ slopes.high,
     )
-    inverse[a, b] = -wide_product(slopes, inverse[b, b], depth)
+    inverse[a, b] = -precise_matmul(slopes, inverse[b, b], depth)
     return factor, inverse
 
 
-def _leaf(gram: Wide, is_aliased: IsAliased, first: int, combinations: Floats) -> tuple[Wide, Wide]:
+def _leaf(
+    gram: DoubleDouble, is_aliased: IsAliased, first: int, combinations: Floats
+) -> tuple[DoubleDouble, DoubleDouble]:
     size = len(gram.high)
     with localcontext(Context(prec=45)):
         remaining = _decimals(np.triu(gram.high)) + _decimals(np.triu(gram.low))
@@ -74,6 +78,6 @@ def _decimals(values: Floats) -> Array:
     return result
 
 
-def _wide(values: Array) -> Wide:
+def _wide(values: Array) -> DoubleDouble:
     high = values.astype(np.float64)
-    return Wide(high, (values - _decimals(high)).astype(np.float64))
+    return DoubleDouble(high, (values - _decimals(high)).astype(np.float64))

@@ -10,12 +10,12 @@ from typing import TypeVar
 import numpy as np
 
 from linewise.core.arrays import Floats
-from linewise.solver.wide import Wide, exact_sum
+from linewise.solver.double_double import DoubleDouble, exact_sum
 
 T = TypeVar("T")
 
 
-def sliced(value: Wide, depth: int) -> tuple[list[Floats], list[Floats]]:
+def sliced(value: DoubleDouble, depth: int) -> tuple[list[Floats], list[Floats]]:
     """Slices along the last axis, and what remains of the value after 0, 1, ... ``depth`` of them."""
     bits = (52 - value.high.shape[-1].bit_length()) // 2
     largest = np.maximum(value.high.max(axis=-1, keepdims=True), -value.high.min(axis=-1, keepdims=True))
@@ -29,7 +29,7 @@ def sliced(value: Wide, depth: int) -> tuple[list[Floats], list[Floats]]:
         slices.append(piece)
         high = high - piece
         if level < depth - 1:
-            rest = exact_sum(high, low) if level == 1 else Wide(high, low)
+            rest = exact_sum(high, low) if level == 1 else DoubleDouble(high, low)
             high, low = rest.high, rest.low
         remainders.append(high + low)
         anchor = np.ldexp(anchor, -bits)
@@ -40,21 +40,21 @@ def sliced_product(
     multiply: Callable[[T, T], Floats],
     left: tuple[Sequence[T], Sequence[T]],
     right: tuple[Sequence[T], Sequence[T]],
-) -> Wide:
+) -> DoubleDouble:
     """A bilinear function of two sliced operands, in extended precision."""
     (left_slices, left_remainders), (right_slices, right_remainders) = left, right
     depth = len(left_slices)
     small = multiply(left_remainders[depth], right_remainders[0])
     for level, piece in enumerate(left_slices):
         small += multiply(piece, right_remainders[depth - level])
-    total = Wide(small, 0.0)
+    total = DoubleDouble(small, 0.0)
     for order in reversed(range(depth)):
         for level in range(order + 1):
             step = exact_sum(total.high, multiply(left_slices[level], right_slices[order - level]))
-            total = Wide(step.high, step.low + total.low)
+            total = DoubleDouble(step.high, step.low + total.low)
     return exact_sum(total.high, total.low)
 
 
-def wide_product(left: Wide, right: Wide, depth: int) -> Wide:
+def precise_matmul(left: DoubleDouble, right: DoubleDouble, depth: int) -> DoubleDouble:
     """The matrix product ``left @ right``."""
     return sliced_product(lambda a, b: a @ b.T, sliced(left, depth), sliced(right.T, depth))
