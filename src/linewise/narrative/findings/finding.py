@@ -1,6 +1,5 @@
 """A check's verdict, in words."""
 
-import html
 from dataclasses import dataclass
 from html import escape
 
@@ -50,9 +49,6 @@ class Finding:
     def spell(self, dialect: Dialect = "python") -> str:
         """Any question and the message, followed by the ways on as keywords or as command-line options."""
         return Notice(f"{self.question} {self.message}".lstrip(), self.ways).spell(dialect)
-
-    def _repr_html_(self) -> str:
-        return f"<p>{html.escape(str(self))}</p>"
 
     def __str__(self) -> str:
         return f"{self.title} ({self.verdict}): {self.spell()}"
