@@ -478,9 +478,11 @@ def test_the_other_commands_print_the_librarys_answers(case, run):
 def test_the_page_shows_the_same_model(case):
     with TestClient(make_app("t", 1), "http://127.0.0.1:1/api/", headers={"X-Linewise-Token": "t"}) as page:
         table = page.post("upload", params={"name": "data.csv"}, content=case.path.read_bytes()).json()["table"]
-        request = {"table": table, "formula": case.formula, "options": case.kind.options, "teach": True}
-        shown = page.post("fit", json=request).json()
-        predicted = page.post("predict", json={**request, "values": {"x": 2, "g": "a"}}).json()["html"]
+        request = {"table": table, "formula": case.formula, "options": case.kind.options}
+        request["settings"] = {"value x": "2", "value g": "a"}
+        names = ("explanation", "coefficients", "lesson", "findings", "paper", "baseline", "row")
+        shown = {name: page.post("section", json={**request, "section": name}).json()["blocks"] for name in names}
+    assert "Refusal" not in str(shown)
     case.says(shown, case.kind.title, case.kind.subject)
-    case.shows_the_slope(shown["printout"])
-    case.shows_the_prediction(predicted)
+    case.shows_the_slope(shown["coefficients"])
+    case.shows_the_prediction(shown["row"])

@@ -135,12 +135,12 @@ def page(size, rng, folder):
             )
 
         try:
-            key, fresh = ask("state")["file"]["table"], count()
+            key, fresh = ask("state")["file"], count()
             # Trailing spaces make each formula new, so that no fit is reused.
-            for route, name in (("fit", "numbers and verdicts"), ("figure", "fit and figure")):
+            for section, name in (("explanation", "numbers and verdicts"), ("figure", "fit and figure")):
                 yield Case(
                     f"page: {name}, {size}",
-                    lambda route=route: ask(route, table=key, formula=FORMULA + " " * next(fresh), kind="fit"),
+                    lambda own=section: ask("section", table=key, formula=FORMULA + " " * next(fresh), section=own),
                 )
         finally:
             server.terminate()

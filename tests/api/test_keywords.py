@@ -13,13 +13,12 @@ from support import close, mixed
 import linewise as lw
 from linewise.api import keywords
 from linewise.cli.app import linewise
-from linewise.core.read_options import READ_OPTIONS, STEERING
+from linewise.core.read_options import READ_OPTIONS
 from linewise.core.spec import FIT_OPTIONS
 from linewise.inference.hypotheses.means import MOST_DIFFERENCES
 from linewise.inference.prediction.forecast import SCALES
 from linewise.plots.exploration import MOST_COLUMNS
 from linewise.plots.kinds import KINDS
-from linewise.web.views import option_fields
 
 DATA = mixed(60)
 MODEL = lw.fit("y ~ x + g", DATA)
@@ -121,15 +120,13 @@ def test_each_option_is_documented_and_its_choices_are_typed():
         assert set(typing.get_args(kind)) == set(words)
 
 
-def test_the_command_and_the_page_offer_every_option_and_choice():
+def test_the_command_offers_every_option_and_choice():
     commands = linewise.commands
     for name in commands.keys() - {"glossary", "serve"}:
         flags = {flag: parameter for parameter in commands[name].params for flag in parameter.opts}
         for option, declared in (READ_OPTIONS if name in ("explore", "predict") else OPTIONS).items():
             assert all(word in flags["--" + option.replace("_", "-")].help for word in declared.choices[-1:])
             assert "--" + option.replace("_", "-") in flags
-    offered = {field["name"]: field["choices"] for field in option_fields()}
-    assert offered == {name: declared.choices for name, declared in OPTIONS.items() if name not in STEERING}
 
 
 def test_results_and_errors_are_of_the_exported_classes():

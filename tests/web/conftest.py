@@ -1,10 +1,19 @@
+"""One server and one browser. LINEWISE_SCREENSHOTS names a folder for a picture of each test's last state."""
+
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
+from starlette.testclient import TestClient
+
+from linewise.web.app import make_app
+
+expect.set_options(timeout=20_000)
 
 
 @contextmanager
@@ -26,7 +35,40 @@ def start_server():
     return serving
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def server(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("server")) as running:
         yield running
+
+
+@pytest.fixture
+def in_process():
+    with TestClient(make_app("t", 1), "http://127.0.0.1:1/api/", headers={"X-Linewise-Token": "t"}) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        (pytest.fail if os.environ.get("LINEWISE_REQUIRE_BROWSER") else pytest.skip)("chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path)
+        yield browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+
+
+@pytest.fixture
+def page(browser, server, request):
+    page, faults = browser.new_page(), []
+    page.set_viewport_size({"width": 1280, "height": 900})
+    page.on("pageerror", faults.append)
+    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+    page.on("request", lambda sent: sent.url.startswith((server.root, "data:", "blob:")) or faults.append(sent.url))
+    page.on("response", lambda answer: answer.status >= 500 and faults.append(answer.request.post_data))
+    page.goto(server.address)
+    yield page
+    if folder := os.environ.get("LINEWISE_SCREENSHOTS"):
+        page.screenshot(path=f"{folder}/{request.node.name}.png")
+    for opened in browser.pages:
+        opened.close()
+    assert not faults

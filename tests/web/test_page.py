@@ -1,194 +1,419 @@
-"""The page in a real browser. LINEWISE_SCREENSHOTS names a folder for a picture of each test's last state."""
+"""Whole analyses in a real browser."""
 
 import os
-import shutil
+import random
+import re
+import shlex
 import zipfile
+from io import BytesIO
 
 import numpy as np
+import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from support import mixed
 
 import linewise as lw
+from linewise.documents.sections.tables import coefficient_grid
 
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        (pytest.fail if os.environ.get("LINEWISE_REQUIRE_BROWSER") else pytest.skip)("chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
-@pytest.fixture
-def page(browser, server, request):
-    context = browser.new_context(viewport={"width": 1280, "height": 900})
-    page, faults = context.new_page(), []
-    page.on("pageerror", faults.append)
-    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-    page.on("request", lambda sent: sent.url.startswith((server.root, "data:", "blob:")) or faults.append(sent.url))
-    page.goto(server.address)
-    yield page
-    if folder := os.environ.get("LINEWISE_SCREENSHOTS"):
-        page.screenshot(path=f"{folder}/{request.node.name}.png", full_page=True)
-    context.close()
-    assert not faults
+FRAME = mixed(120).round(3)
+CSV = FRAME.to_csv(index=False)
+CODE_WORDS = re.compile(r"\b[a-z]+_[a-z]+\b|\bcr[12]\b|\bhc[0-3]\b|factor\(|\b[a-z]+=|\[object|undefined\b|\bnull\b")
+DROP = """files => {
+    const dataTransfer = new DataTransfer();
+    for (const [name, text] of files) dataTransfer.items.add(new File([text], name));
+    document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
+}"""
 
 
-def give(page, text, name="data.csv"):
-    expect(page.locator("#limit")).to_have_text("2")
-    content = text if isinstance(text, bytes) else text.encode()
-    page.get_by_label("Drop a file").set_input_files({"name": name, "mimeType": "text/plain", "buffer": content})
+def idle(page):
+    page.wait_for_function("() => document.body.dataset.busy === 'false'")
 
 
-def type_formula(page, formula):
-    page.get_by_label("Formula", exact=True).fill(formula)
+def give(page, content, name="data.csv"):
+    file = {"name": name, "mimeType": "text/plain", "buffer": content.encode() if isinstance(content, str) else content}
+    with page.expect_response("**/api/edit"):
+        page.get_by_label("Open a file", exact=True).set_input_files(file)
+    idle(page)
+
+
+def press(page, name, within="body"):
+    page.locator(within).get_by_role("button", name=name, exact=True).first.dispatch_event("click")
+    idle(page)
+
+
+def choose(page, label, value):
+    page.get_by_role("combobox", name=label, exact=True).select_option(value)
+    idle(page)
+
+
+def tick(page, label):
+    page.get_by_label(label, exact=True).dispatch_event("click")
+    idle(page)
+
+
+def enter(page, label, text):
+    page.get_by_label(label, exact=True).fill(text)
     page.keyboard.press("Enter")
+    idle(page)
 
 
-def test_from_upload_to_report(page, diabetes):
-    give(page, diabetes.read_text())
-    page.get_by_label("Outcome: progression").check()
-    page.get_by_label("Predictor: bmi").check()
-    expect(page.locator("#printout")).to_contain_text("progression = -117.8 + 10.23 × bmi")
-    expect(page.locator("#explanation")).to_contain_text(
-        lw.fit("progression ~ bmi", diabetes).explain().document()[0].text
+def show(page, tab):
+    page.locator(f"#tab-{tab}").dispatch_event("click")
+    idle(page)
+
+
+def fold(page, *names):
+    for name in names:
+        page.locator(f"#{name} > summary").dispatch_event("click")
+    idle(page)
+
+
+def start(page, formula, content=CSV):
+    """Open a table, and type a formula. Figures are slow to draw, so theirs is folded away."""
+    give(page, content)
+    page.evaluate("import('./store.js').then(({view}) => Object.assign(view.open, {figure: false, residuals: false}))")
+    if formula:
+        enter(page, "Formula", formula)
+
+
+def formula_of(page):
+    return page.locator("#formula").input_value()
+
+
+def cells(page, within):
+    return page.locator(f"{within} tbody").first.evaluate(
+        "b => [...b.rows].map(r => [...r.cells].map(c => c.textContent))"
     )
-    expect(page.locator("#findings li")).to_have_count(6)
-    expect(page.locator("#figure:not(.outdated) img")).to_be_visible()
-    page.locator("#predictors").get_by_label("bmi").fill("60")
-    page.keyboard.press("Enter")
-    expect(page.locator("#prediction")).to_contain_text(["This is an extrapolation"])
-    expect(page.locator("#prediction")).to_contain_text("496.2")
-    for label, name in (
-        ("HTML", "report.html"),
-        ("Word", "report.docx"),
-        ("Markdown", "report-md.zip"),
-        ("LaTeX", "report-tex.zip"),
-    ):
-        with page.expect_download() as download:
-            page.get_by_role("button", name=label, exact=True).click()
-        assert download.value.suggested_filename == name
-        assert (
-            "10.23" in download.value.path().read_text()
-            if label == "HTML"
-            else zipfile.is_zipfile(download.value.path())
-        )
 
 
-def test_a_remedy_is_a_button(page):
+def code_of(page):
+    show(page, "report")
+    return page.locator("#python").text_content()
+
+
+def assert_shows(page, model):
+    show(page, "answer")
+    grid = coefficient_grid(model.coefficients.to_dict(as_series=False), 0.95)
+    assert [row[1:] for row in cells(page, "#coefficients")] == [list(row[1:]) for row in grid.rows]
+
+
+def downloaded(page, name, within="body"):
+    with page.expect_download() as download:
+        press(page, name, within)
+    return download.value.suggested_filename, download.value.path().read_bytes()
+
+
+def test_a_whole_analysis_by_clicks(page, tmp_path):
+    (path := tmp_path / "data.csv").write_text(CSV)
+    start(page, None)
+    tick(page, "Predictor: x")
+    choose(page, "Outcome", "y")
+    for name in ("g", "z"):
+        tick(page, f"Predictor: {name}")
+    choose(page, "How z enters", "logarithm")
+    choose(page, "Baseline of g", "b")
+    fold(page, "terms", "rows-options", "more-options", "names")
+    press(page, "Add the interaction")
+    choose(page, "Groups of related rows", "firm")
+    choose(page, "Only rows where", "h")
+    for level in ("h1", "h2", "h3", "h4", "h5"):
+        tick(page, level)
+    enter(page, "Label of x", "dose")
+    enter(page, "Unit of x", "mg")
+    options = {"cluster": "firm", "where": {"h": ["h1", "h2", "h3", "h4", "h5"]}, "labels": {"x": "dose"}}
+    model = lw.fit('y ~ x * factor(g, ref="b") + log(z)', path, units={"x": "mg"}, **options)
+    assert_shows(page, model)
+    expect(page.locator("#explanation")).to_contain_text(model.explain().document()[-1].text)
+    seen = page.locator(".tab").inner_text()
+
+    show(page, "tables")
+    fold(page, "means", "slopes", "effects", "baseline")
+    assert [float(row[1]) for row in cells(page, "#means")] == pytest.approx(model.means("g")["estimate"], rel=1e-3)
+    assert f"{model.anova()['f'][0]:#.5g}" in cells(page, "#anova")[0]
+    assert cells(page, "#baseline")[0][1].startswith(f"{FRAME.y[FRAME.h.isin(options['where']['h'])].mean():.1f}")
+    press(page, "Copy the table", "#paper")
+    expect(page.locator("#said")).to_contain_text("copied")
+    copied = page.evaluate("async () => (await (await navigator.clipboard.read())[0].getType('text/html')).text()")
+    assert "<table" in copied
+    assert cells(page, "#paper")[0][-2] in copied.replace("&nbsp;", "\xa0")
+    assert b"dose" in zipfile.ZipFile(BytesIO(downloaded(page, "Download the table for Word", "#paper")[1])).read(
+        "word/document.xml"
+    )
+    seen += page.locator(".tab").inner_text()
+
+    show(page, "compare")
+    press(page, "Keep this model")
+    tick(page, "Predictor: z")
+    smaller = model.refit('y ~ x * factor(g, ref="b")')
+    expect(page.locator("#comparison")).to_contain_text(f"{smaller.stats.r_squared:.3f}")
+    seen += page.locator(".tab").inner_text()
+    press(page, "Go back to model 1")
+
+    show(page, "predict")
+    for name, value in (("x", "50"), ("z", "2")):
+        enter(page, name, value)
+    expected = model.predict(x=50, z=2, g="b")["fit"][0]
+    assert float(cells(page, "#row")[0][3]) == pytest.approx(expected, rel=1e-2)
+    expect(page.locator("#row")).to_contain_text("This is an extrapolation")
+    page.get_by_label("Open a file of new rows").set_input_files(path)
+    expect(page.locator("#file")).to_contain_text("120 rows")
+    predicted = pd.read_csv(BytesIO(downloaded(page, "Download all the predictions")[1]))
+    assert predicted.fit.to_list() == pytest.approx(model.predict(path)["fit"].to_list())
+    seen += page.locator(".tab").inner_text()
+
+    show(page, "checks")
+    assert not CODE_WORDS.findall(seen + page.locator(".tab").inner_text() + page.locator("aside").inner_text())
+
+
+def test_the_example_its_figure_and_its_code(page, run, tmp_path, monkeypatch, capsys):
+    press(page, "Try the example")
+    expect(page.locator("#figure figcaption")).to_contain_text("confidence")
+    panel = page.locator("#figure .panel")
+    panel.scroll_into_view_if_needed()
+    # Row 368 has the largest bmi, so its dot is the last.
+    dots = panel.locator("svg g[clip-path] use").evaluate_all(
+        "all => all.map(dot => dot.getBoundingClientRect().toJSON())"
+    )
+    dot = max(dots, key=lambda box: box["x"])
+    page.mouse.click(dot["x"] + dot["width"] / 2, dot["y"] + dot["height"] / 2)
+    expect(page.locator(".tip")).to_contain_text("Row 368progression242bmi42.2")
+    assert downloaded(page, "Download the figure as SVG")[1].count(b"<svg") == 1
+    press(page, "Leave out")
+    expect(page.locator("#changes")).to_contain_text("from 442 to 441")
+    monkeypatch.chdir(tmp_path)
+    exec(code_of(page), {})
+    printed = str(lw.fit("progression ~ bmi", lw.example(), exclude=[368]))
+    assert printed in capsys.readouterr().out
+    assert printed in run(*shlex.split(page.locator("#command").text_content())[1:]).out
+    name, report = downloaded(page, "HTML")
+    assert (name, b"441" in report) == ("report.html", True)
+
+
+def test_a_remedy_stays_says_what_changed_and_survives_everything(page, server):
     rng = np.random.default_rng(0)
-    x = rng.normal(size=400)
-    give(page, "x,y\n" + "".join(f"{a},{2 * a + rng.normal() * (0.2 + abs(a))}\n" for a in x))
-    type_formula(page, "y ~ x")
-    page.locator("#findings li.problem").filter(has_text="Equal variance").get_by_role("button").click()
-    expect(page.locator("#command")).to_contain_text("--se hc3")
-    expect(page.locator("#findings li.problem")).to_have_count(0)
-    page.get_by_label("Remove se: hc3").click()
-    expect(page.locator("#findings li.problem")).to_have_count(1)
+    x = rng.uniform(1, 5, 200)
+    frame = pd.DataFrame({"x": x, "y": (x - 3) ** 2 + rng.normal(0, 0.3, 200), "z": rng.normal(size=200)})
+    start(page, "y ~ x", frame.to_csv(index=False))
+    page.locator("#verdict .finding", has_text="Linearity").get_by_role("button").first.click()
+    expect(page.locator("#changes")).to_contain_text("Linearity went from “problem” to “nothing found”")
+    curved = formula_of(page)
+    tick(page, "Predictor: z")
+    assert formula_of(page) == f"{curved} + z" != "y ~ x + z"
+    page.get_by_label("Formula").fill("y ~ half typ")
+    page.goto(f"{server.root}page.css")
+    page.go_back()
+    page.reload()
+    expect(page.locator("#formula")).to_have_value("y ~ half typ")
+    for expected in (curved, "y ~ x"):
+        press(page, "Undo")
+        assert formula_of(page) == expected
+    page.keyboard.press("Control+Shift+Z")
+    expect(page.locator("#formula")).to_have_value(curved)
+    frame.loc[0, "y"] = 1.0
+    give(page, frame.to_csv(index=False), "corrected.csv")
+    assert_shows(page, lw.fit(curved, frame.to_dict("list")))
 
 
-def test_a_bad_file_and_a_bad_formula_lose_nothing(page):
-    page.get_by_role("button", name="Try the example").click()
-    expect(page.locator("#printout")).to_contain_text("10.23")
-    give(page, bytes(range(256)) * 9, "photo.png")
-    expect(page.locator("#data-error")).to_contain_text("photo.png is a binary file")
-    type_formula(page, "progression ~ bmi^2")
-    expect(page.locator("#fit-error")).to_contain_text("I(bmi^2)")
-    expect(page.locator("#stale")).to_contain_text("progression ~ bmi")
-    expect(page.locator("#printout")).to_contain_text("10.23")
-    expect(page.get_by_label("Formula", exact=True)).to_have_value("progression ~ bmi^2")
-    type_formula(page, "progression ~ log(bmi) + bp")
-    expect(page.get_by_label("Predictor: bp")).to_be_checked()
-    expect(page.locator("#fit-error")).to_be_hidden()
+def test_unticking_takes_only_that_column_and_nothing_carries_over(page):
+    start(page, "y ~ factor(firm, ref=2) + x + z")
+    tick(page, "Predictor: z")
+    assert formula_of(page) == "y ~ factor(firm, ref=2) + x"
+    expect(page.get_by_label("Baseline of firm")).to_have_value("2")
+    enter(page, "Formula", "y ~ x^2")
+    expect(page.locator(".formula")).to_contain_text("I(x^2)")
+    expect(page.get_by_label("Predictor: firm")).to_be_checked()
+    enter(page, "Formula", "y ~ x * g")
+    give(page, FRAME[["z", "w", "t"]].rename(columns=str.upper).to_csv(index=False))
+    choose(page, "Outcome", "T")
+    for name in "ZW":
+        tick(page, f"Predictor: {name}")
+    assert formula_of(page) == "T ~ Z + W"
 
 
-def test_pasted_cells_ask_their_question(page):
-    page.get_by_text("Paste cells").click()
-    page.get_by_label("Cells, with").fill("x\ty\n1,100\t3\n2,250\t5\n3,125\t8\n4,500\t9\n")
-    page.get_by_role("button", name="Use these cells").click()
-    page.get_by_role("button", name="Read decimal commas").click()
-    expect(page.locator("#columns")).to_contain_text("1.1 to 4.5")
+def test_every_sheet_can_be_reached_and_a_row_is_left_out_only_where_it_was(page):
+    book = BytesIO()
+    with pd.ExcelWriter(book) as writer:
+        for at, size in enumerate((120, 9, 10, 11, 12, 13)):
+            FRAME[:size].to_excel(writer, sheet_name=f"Site {at + 1}", index=False)
+    start(page, "y ~ x", book.getvalue())
+    show(page, "data")
+    tick(page, "Use row 3")
+    assert "exclude=[3]" in code_of(page)
+    choose(page, "Sheet", "Site 6")
+    expect(page.locator("#said")).to_contain_text("Row 3 is no longer left out")
+    assert_shows(page, lw.fit("y ~ x", FRAME[:13].to_dict("list")))
+    press(page, "Leave it out here too")
+    choose(page, "Outcome", "z")
+    assert "exclude" not in code_of(page)
+    expect(page.locator("#sheet option")).to_have_count(6)
 
 
-def test_names_and_cells_stay_text(page):
-    name = "<img src=x onerror=alert(1)>"
-    give(page, mixed().assign(g=lambda d: "<b>" + d.g).rename(columns={"g": name}).to_csv(index=False), "<i>.csv")
-    page.get_by_label("Outcome: y", exact=True).check()
-    page.get_by_label(f"Predictor: {name}").check()
-    expect(page.locator("#printout")).to_contain_text(f"{name}[<b>b]")
-    assert page.locator("b, i, img[src=x]").count() == 0
+def test_questions_keep_the_model_and_typed_values_are_read_as_the_file_was(page, tmp_path, monkeypatch):
+    rows = [f"{x}.{x}00\t0{x}/0{1 + x % 3}/2024\t{y}" for x, y in enumerate((3, 5, 8, 9, 14, 15, 19), start=1)]
+    press(page, "Paste cells")
+    page.get_by_label("Cells from").fill("\n".join(["größe\tday\ty", *rows]).replace(".", ","))
+    with page.expect_response("**/api/edit"):
+        press(page, "Use these cells")
+    choose(page, "Outcome", "y")
+    enter(page, "Formula", "y ~ größe + day")
+    show(page, "data")
+    expect(page.locator(".doubts .question")).to_have_count(2)
+    press(page, "Read decimal points, and commas as thousands marks")
+    press(page, "Read the day first")
+    assert formula_of(page) == "y ~ größe + day"
+    assert cells(page, ".grid")[0] == ["1", "1100", "2024-02-01", "3"]
+    show(page, "predict")
+    enter(page, "größe", "1,500")
+    enter(page, "day", "04/03/2024")
+    first = cells(page, "#row")[0]
+    assert [first[0].replace(",", ""), first[1]] == ["1500", "2024-03-04"]
+    page.get_by_label("größe", exact=True).fill("")
+    expect(page.locator("#row table")).to_have_count(0)
+    monkeypatch.chdir(tmp_path)
+    exec(code_of(page), namespace := {})
+    assert_shows(page, namespace["model"])
 
 
-def test_two_tabs_do_not_mix(page, server):
-    other = page.context.new_page()
-    other.goto(server.address)
-    for tab, slope in ((page, 2), (other, 7)):
-        give(tab, "x,y\n" + "".join(f"{x},{slope * x}\n" for x in range(9)))
-    for tab, slope in ((page, 2), (other, 7)):
-        type_formula(tab, "y ~ x")
-        expect(tab.locator("#printout")).to_contain_text(f"{slope} × x")
+def test_from_a_yes_no_outcome_to_a_count(page):
+    frame = FRAME.assign(died=FRAME.yes.map({0: "alive", 1: "dead"})).drop(columns="yes")
+    start(page, None, frame.to_csv(index=False))
+    choose(page, "Outcome", "died")
+    tick(page, "Predictor: x")
+    press(page, "Model the odds of dead")
+    assert_shows(page, lw.fit("yes ~ x", FRAME.to_dict("list"), family="binomial"))
+    choose(page, "Outcome", "count")
+    choose(page, "Kind of outcome", "poisson")
+    choose(page, "How x enters", "centred")
+    tick(page, "Predictor: z")
+    choose(page, "How z enters", "as exposure")
+    assert_shows(page, lw.fit("count ~ center(x) + offset(log(z))", FRAME.to_dict("list"), family="poisson"))
 
 
-def test_a_late_answer_never_replaces_a_newer_one(page):
-    page.get_by_role("button", name="Try the example").click()
-    expect(page.locator("#printout")).to_contain_text("bmi")
-    held = []
+def test_bad_files_are_said_in_view_and_lose_nothing(page):
+    page.set_viewport_size({"width": 375, "height": 600})
+    start(page, "y ~ x")
+    page.evaluate("scrollTo(0, 1e6)")
+    for files, cause in (
+        ([["ragged.csv", "a,b,c\n1,2\n3,4,5,6\n7\n"]], "line 2 has 2 fields where the header has 3"),
+        ([["one.csv", CSV], ["two.csv", CSV]], "2 files were dropped"),
+    ):
+        page.evaluate(DROP, files)
+        expect(page.locator("#refusal")).to_contain_text(cause)
+        expect(page.locator("#refusal")).to_be_in_viewport(ratio=1)
+        assert formula_of(page) == "y ~ x"
+    press(page, "Open two.csv")
+    expect(page.locator(".source")).to_contain_text("two.csv")
+    expect(page.locator("#refusal")).to_have_count(0)
+
+
+def test_slow_work_is_dimmed_measured_and_can_be_cancelled(page):
+    start(page, "y ~ x")
+    before, held = cells(page, "#coefficients"), []
     page.route(
-        "**/api/fit", lambda route: held.append(route) if "age" in route.request.post_data else route.continue_()
+        re.compile("api/(section|verdict)"),
+        lambda r: held.append(r) if "z" in r.request.post_data_json["formula"] else r.continue_(),
     )
-    type_formula(page, "progression ~ age")
-    expect(page.locator("#busy")).to_be_visible()
-    type_formula(page, "progression ~ bp")
-    expect(page.locator("#printout")).to_contain_text("× bp")
-    held[0].fulfill(response=held[0].fetch())
-    expect(page.locator("#busy")).to_be_hidden()
-    expect(page.locator("#printout")).to_contain_text("× bp")
+    page.route("**/api/state?*", lambda route: route.fulfill(json={"progress": 0.4}))
+    page.get_by_label("Predictor: z").check()
+    expect(page.locator("#busy")).to_contain_text("40%")
+    expect(page.locator("#coefficients .results")).to_have_css("opacity", "0.4")
+    press(page, "Cancel")
+    assert (formula_of(page), cells(page, "#coefficients")) == ("y ~ x", before)
+    page.route("**/api/upload?*", held.append)
+    page.evaluate(DROP, [["large.csv", CSV]])
+    expect(page.locator("#busy")).to_contain_text("Loading large.csv")
+    press(page, "Cancel")
+    expect(page.locator(".source")).to_contain_text("data.csv")
+    for route in held:
+        route.abort()
+
+
+def test_the_grid_reaches_any_row_and_marks_the_flagged(page):
+    x = np.arange(1, 250_001)
+    give(page, "x\n" + "\n".join(map(str, x)))
+    page.locator(".grid").evaluate("box => box.scrollTop = box.scrollHeight")
+    expect(page.locator(".grid tbody tr").last).to_have_text("250000250000")
+    enter(page, "Go to row", "222,222")
+    expect(page.locator(".grid .chosen td")).to_have_text("222222")
+    give(page, FRAME.assign(y=FRAME.y + 90 * (FRAME.index == 4)).to_csv(index=False))
+    enter(page, "Formula", "y ~ x")
+    expect(page.locator("#figure .ring.flagged")).to_have_count(1)
+    show(page, "data")
+    expect(page.locator(".grid .flagged th")).to_have_text("5")
+
+
+def test_names_and_cells_stay_text_and_two_tabs_do_not_mix(page, server):
+    name, other = "<img src=x onerror=alert(1)>", page.context.new_page()
+    other.goto(server.address)
+    give(page, FRAME.assign(g="<b>" + FRAME.g).rename(columns={"g": name}).to_csv(index=False), "<i>.csv")
+    start(other, "y ~ x", "x,y\n" + "".join(f"{x},{7 * x}\n" for x in range(9)))
+    choose(page, "Outcome", "y")
+    tick(page, f"Predictor: {name}")
+    expect(page.locator("#coefficients")).to_contain_text(f"{name}[<b>b]")
+    assert page.locator("b, i, img").count() == 0
+    expect(other.locator("#coefficients")).to_contain_text("7 × x")
 
 
 def test_by_keyboard_in_a_narrow_window(page):
-    page.set_viewport_size({"width": 360, "height": 700})
-    expect(page.locator("#limit")).to_have_text("2")
-    for key in ("Tab", "Tab", "Enter"):
+    page.set_viewport_size({"width": 375, "height": 700})
+    idle(page)
+    for key in ("Tab", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
-    expect(page.locator("#result")).to_be_visible()
-    page.get_by_label("Teaching mode").press("Space")
-    expect(page.locator("#lesson")).to_contain_text("SSTO")
-    page.get_by_text("Interactions, weights").press("Enter")
-    page.get_by_label("Weights", exact=True).select_option("age")
-    expect(page.locator("#printout")).to_contain_text("Weighted")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert (
-        page.locator("input, select, textarea").evaluate_all(
-            "all => all.filter(e => !e.labels.length && !e.ariaLabel).length"
-        )
-        == 0
+    idle(page)
+    page.get_by_label("Predictor: bp").press("Space")
+    idle(page)
+    expect(page.get_by_label("Predictor: bp")).to_be_focused()
+    page.get_by_role("button", name="To the results").press("Enter")
+    unnamed = "all => all.filter(e => !e.labels.length && !e.ariaLabel).length"
+    for _ in range(7):
+        page.keyboard.press("ArrowRight")
+        idle(page)
+        expect(page.locator("[role=tab][aria-selected=true]:focus")).to_be_in_viewport(ratio=0.9)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        assert page.locator("input, select, textarea").evaluate_all(unnamed) == 0
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("LINEWISE_WALKS", "1"))))
+def test_after_a_random_walk_the_numbers_are_those_of_the_code(page, seed, tmp_path, monkeypatch):
+    """LINEWISE_WALKS sets the number of walks."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data.csv").write_text(CSV)
+    rng = random.Random(seed)
+    start(page, "y ~ x + g")
+    fold(page, "terms", "rows-options", "more-options")
+
+    def any_of(selector):
+        found = page.locator(selector)
+        return found.nth(rng.randrange(count)) if (count := found.count()) else None
+
+    def click(selector):
+        if control := any_of(selector):
+            control.dispatch_event("click")
+
+    def select(selector):
+        if control := any_of(selector):
+            control.select_option(index=rng.randrange(control.locator("option").count()))
+
+    moves = (
+        lambda: click(".columns input"),
+        lambda: select(".columns select"),
+        lambda: select("aside select"),
+        lambda: click("#terms button, #terms input, .levels input"),
+        lambda: click("#results .finding button, #results .notice button, #verdict .callout button"),
+        lambda: click(".history button"),
+        lambda: enter(page, "Formula", rng.choice(["y ~ x * g", "log(y) ~ poly(x, 2) + I(z/w)", "y ~ (", "z ~ . - t"])),
+        lambda: enter(page, "Rows left out", rng.choice(["", "3, 17", "x"])),
     )
-
-
-def test_every_kind_of_option_has_a_field(page, diabetes):
-    page.get_by_role("button", name="Try the example").click()
-    expect(page.locator("#printout")).to_contain_text("bmi")
-    page.get_by_text("Interactions, weights").click()
-    page.get_by_text("How the file is read").click()
-    page.get_by_label("Method", exact=True).select_option("huber")
-    expect(page.locator("#command")).to_contain_text("--method huber")
-    for label, typed, printed in (
-        ("Level", "0.9", "--level 0.9"),
-        ("Where", "sex=1", "--where sex=1"),
-        ("Exclude", "3, 17", "--exclude 3,17"),
-        ("Missing", "bmi=21.6", "--missing bmi=21.6"),
-    ):
-        page.get_by_label(label, exact=True).fill(typed)
-        page.keyboard.press("Tab")
-        expect(page.locator("#command")).to_contain_text(printed)
-    options = {"method": "huber", "level": 0.9, "where": {"sex": 1}, "exclude": [3, 17], "missing": {"bmi": [21.6]}}
-    slope = lw.fit("progression ~ bmi", diabetes, **options).coefficients["estimate"][1]
-    expect(page.locator("#printout")).to_contain_text(f"{slope:.4g} × bmi")
-    page.get_by_label("Order", exact=True).select_option(label="Yes, with no column")
-    expect(page.locator("#python")).to_contain_text("order=True")
-    page.get_by_label("Remove where").click()
-    expect(page.get_by_label("Where", exact=True)).to_have_value("")
+    for step in range(1, 25):
+        rng.choice(moves)()
+        # Every other move is made while the last is still under way.
+        if step % 2 == 0:
+            idle(page)
+        if step % 8 == 0:
+            while page.locator("#verdict .callout").count():
+                press(page, "Undo")
+            if not page.locator("#verdict").count():
+                enter(page, "Formula", "y ~ z")
+            exec(code_of(page).partition("\nprint")[0], namespace := {})
+            assert_shows(page, namespace["model"])

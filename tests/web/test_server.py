@@ -1,10 +1,10 @@
+import asyncio
 import http.client
 import json
 import mimetypes
-import re
-import shlex
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
@@ -16,7 +16,6 @@ from support import mixed
 
 import linewise as lw
 from linewise.data.progress import report
-from linewise.documents.writers.html import to_html
 from linewise.web import views, workspace
 from linewise.web.app import make_app
 
@@ -32,12 +31,6 @@ def connect(server):
 @pytest.fixture
 def client(server):
     with connect(server) as opened:
-        yield opened
-
-
-@pytest.fixture
-def in_process():
-    with TestClient(make_app("t", 1), "http://127.0.0.1:1/api/", headers={"X-Linewise-Token": "t"}) as opened:
         yield opened
 
 
@@ -75,30 +68,20 @@ def test_the_page_has_a_policy_and_holds_no_data(server, client):
 def test_no_request_names_a_path_or_a_machine(server, client, diabetes):
     request = {"table": upload(client, "../../escape.csv"), "formula": "y ~ x"}
     assert not list(server.folder.parent.rglob("escape.csv"))
-    assert client.post("fit", json={"table": str(diabetes), "formula": "progression ~ bmi"}).status_code == 400
-    assert client.post("predict", json={**request, "values": str(diabetes)}).status_code == 400
+    assert client.post("verdict", json={"table": str(diabetes), "formula": "progression ~ bmi"}).status_code == 400
+    assert client.post("predictions", json={**request, "settings": {"file": str(diabetes)}}).status_code == 400
+    assert client.post("pasted", json={"table": client.get("state").json()["example"]}).status_code == 400
+    for step in ({"do": "apply", "options": {"scheduler": server.root}}, {"do": "type", "name": "scheduler"}):
+        assert "cannot use these options" in client.post("edit", json={**request, "step": step}).text
     for options in ({"scheduler": server.root}, {"data": str(diabetes)}, []):
-        assert "cannot use these options" in client.post("fit", json={**request, "options": options}).text
+        assert "cannot use these options" in client.post("verdict", json={**request, "options": options}).text
     for text in (
-        client.post("fit", json={**request, "formula": "y ~ q"}).text,
+        client.post("verdict", json={**request, "formula": "y ~ q"}).text,
         client.post("report", json={**request, "format": "html"}).text,
+        client.post("section", json={**request, "section": "code"}).text,
     ):
         assert "escape.csv" in text
         assert str(server.folder) not in text
-
-
-def test_the_code_on_the_page_gives_the_same_result(client, run, tmp_path, monkeypatch, capsys):
-    options = {"se": "hc3", "missing": ["-999"], "exclude": [2]}
-    answer = client.post(
-        "fit", json={"table": upload(client, "my data.csv"), "formula": "y ~ x * g", "options": options}
-    ).json()
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "my data.csv").write_text(CSV)
-    model = lw.fit("y ~ x * g", "my data.csv", **options)
-    assert answer["explanation"] == to_html(model.explain().answer("page"))
-    exec(answer["python"], {})
-    assert str(model) in capsys.readouterr().out
-    assert json.loads(run(*shlex.split(answer["command"])[1:], "--json").out)["stats"] == model.to_dict()["stats"]
 
 
 def test_a_large_upload_is_refused_before_it_is_sent(server):
@@ -119,49 +102,65 @@ def test_an_upload_with_no_stated_size_is_cut_off(in_process, monkeypatch):
 def test_a_long_fit_reports_progress_and_blocks_nothing(in_process, monkeypatch):
     halfway, release = threading.Event(), threading.Event()
 
-    def slow_fit(formula, *arguments):
+    def slow_fit(formula, *arguments, **options):
         if "z" in formula:
             report(0.5)
             halfway.set()
             assert release.wait(30)
-        return lw.fit(formula, *arguments)
+        return lw.fit(formula, *arguments, **options)
 
     monkeypatch.setattr(workspace, "fit", slow_fit)
     table = upload(in_process)
     with ThreadPoolExecutor() as pool:
-        slow = pool.submit(in_process.post, "fit", json={"table": table, "formula": "y ~ z", "job": "slow"})
+        slow = pool.submit(in_process.post, "verdict", json={"table": table, "formula": "y ~ z", "job": "slow"})
         assert halfway.wait(30)
         assert in_process.get("state?job=slow").json()["progress"] == 0.5
-        assert in_process.post("fit", json={"table": table, "formula": "y ~ x"}).status_code == 200
+        assert in_process.post("verdict", json={"table": table, "formula": "y ~ x"}).status_code == 200
         release.set()
         assert slow.result().status_code == 200
+
+
+def test_a_fit_that_nobody_waits_for_is_stopped(monkeypatch):
+    started, stopped = threading.Event(), threading.Event()
+
+    def endless_fit(*_):
+        started.set()
+        try:
+            for _ in range(3000):
+                report(0.5)
+                time.sleep(0.01)
+        except Exception:
+            stopped.set()
+            raise
+
+    async def receive():
+        if messages:
+            return messages.pop()
+        await asyncio.to_thread(started.wait, 30)
+        return {"type": "http.disconnect"}
+
+    monkeypatch.setattr(workspace, "fit", endless_fit)
+    app = make_app("t", 1)
+    with TestClient(app, "http://127.0.0.1:1/api/", headers={"X-Linewise-Token": "t"}) as client:
+        body = json.dumps({"table": upload(client), "formula": "y ~ x"}).encode()
+        messages = [{"type": "http.request", "body": body}]
+        headers = [(b"host", b"127.0.0.1:1"), (b"x-linewise-token", b"t")]
+        scope = {"type": "http", "method": "POST", "path": "/api/verdict", "headers": headers}
+        client.portal.call(app, scope, receive, lambda _: asyncio.sleep(0))
+    assert stopped.is_set()
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_uploads_are_private_and_removed_on_exit(start_server, tmp_path, stop, diabetes):
     with start_server(tmp_path, diabetes) as server, connect(server) as client:
         upload(client)
-        assert client.get("state").json()["file"]["name"] == str(diabetes)
+        assert client.post("table", json={"table": client.get("state").json()["file"]}).json()["rows"] == 442
         (folder,) = tmp_path.glob("linewise-*")
         assert (folder.stat().st_mode & 0o777, len(list(folder.iterdir()))) == (0o700, 1)
         server.process.send_signal(stop)
         server.process.wait(20)
     assert not folder.exists()
     assert diabetes.exists()
-
-
-@pytest.mark.parametrize("typed", [" ", "", "NA"])
-def test_a_blank_predictor_is_one_message(in_process, typed):
-    request = {"table": upload(in_process), "formula": "y ~ x", "values": {"x": typed}}
-    assert "Give a value for each predictor" in in_process.post("predict", json=request).json()["error"]
-
-
-def test_typed_values_are_read_as_the_file_was(in_process):
-    table = upload(in_process, content="x;y\n1.000;3\n2.000;5\n3.000;7\n4.000;9\n")
-    request = {"table": table, "formula": "y ~ x", "options": {"decimal": ","}, "values": {"x": "2.500"}}
-    answer = in_process.post("predict", json=request).json()
-    assert re.search(r">6(\.0*)?<", answer["html"])
-    assert not answer["warning"]
 
 
 def test_scripts_are_served_as_scripts_whatever_the_system_says():

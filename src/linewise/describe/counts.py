@@ -27,16 +27,14 @@ def _events(rows: Rows) -> Floats:
     return np.array([y @ weights, weights.sum()])
 
 
-def fitted_baseline(fit: Fit) -> Baseline:
-    """The Table 1 of a model's columns in its rows; for a yes/no outcome, by that outcome."""
+def fitted_baseline(fit: Fit, by: str | None = None) -> Baseline:
+    """The Table 1 of a model's columns in its rows, ``by`` one of them; by default, by a yes/no outcome."""
     dataset, design = fit.data("Describing the rows"), fit.design
     outcome, numeric = design.formula.outcome, set(numeric_columns(design))
     summaries: dict[str, Summary | None] = {name: None if name in numeric else "levels" for name in design.predictors}
-    by = None
     if fit.outcome == "yes_no" and isinstance(outcome, Name) and design.weight_kind != "trials" and summaries:
-        by = outcome.name
-    else:
-        summaries = dict.fromkeys(columns_in(outcome)) | summaries
+        by = by or outcome.name
+    summaries = {name: own for name, own in (dict.fromkeys(columns_in(outcome)) | summaries).items() if name != by}
     counted = design.weight_kind == "frequency"
     return describe_baseline(
         lambda function, merge: dataset.reduce(partial(_of_rows, function, counted), merge),

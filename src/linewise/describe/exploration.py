@@ -156,11 +156,12 @@ def _column_table(sums: Mapping[str, ColumnSums], info: Mapping[str, ColumnInfo]
         "type": [info[name].kind for name in sums],
         "n": np.array([column.rows - column.missing for column in sums.values()]),
         "missing": np.array([column.missing for column in sums.values()]),
-        "holds": [_contents(column, info[name]) for name, column in sums.items()],
+        "holds": [contents(column, info[name]) for name, column in sums.items()],
     }
 
 
-def _contents(column: ColumnSums, info: ColumnInfo) -> str:
+def contents(column: ColumnSums, info: ColumnInfo) -> str:
+    """What a column holds, in a few words: its range, or its number of values."""
     if column.spread is not None:
         show = date_text if info.kind == "date" else partial(short, digits=6)
         return f"{show(column.spread.low)} to {show(column.spread.high)}"

@@ -1,6 +1,7 @@
 """A first look at a table: histograms, a scatter matrix and the correlations."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -33,24 +34,29 @@ _SIGNED = LinearSegmentedColormap.from_list("signed", [ORANGE, "white", BLUE])
 
 def plot_exploration(explored: Explored, kind: str, **options: Any) -> Figure:
     """A figure of the numeric columns, or of the named ``columns``. Other options are as for a model's figures."""
-    kind = choice("kind", kind, MOST_COLUMNS)
     if unknown := [name for name in options if name not in _OPTIONS]:
         raise OptionError(f"There is no option {unknown[0]!r}. The options are {listed(_OPTIONS)}.")
+    sheet = exploration_sheet(explored, kind, options.pop("columns", None))
+    figure = compose(sheet, **options)
+    if sheet.caption and options.get("ax") is None:
+        note = f"{sheet.caption} Name others with columns."
+        figure.suptitle(note, fontsize=9, color=GREY, parse_math=False, usetex=False)
+    return figure
+
+
+def exploration_sheet(explored: Explored, kind: str, wanted: Any = None) -> Sheet:
+    """The panels of one kind of figure. The caption says if columns are left out."""
+    kind = choice("kind", kind, MOST_COLUMNS)
     known = list(dict.fromkeys([*explored.correlations["x"], *explored.correlations["y"]]))
     known = known if kind == "correlations" else list(explored.histograms)
-    wanted = options.pop("columns", None)
     names, more = known[: MOST_COLUMNS[kind]], len(known) - MOST_COLUMNS[kind]
     if wanted is not None and known:
         typed = [wanted] if isinstance(wanted, str) else map(str, wanted)
         names, more = list(dict.fromkeys(find_columns(typed, known, "the numeric part of the table").values())), 0
     if len(names) < (1 if kind == "histograms" else 2):
         raise DataError(f"There are too few numeric columns for the figure of kind {kind}. Look at the tables instead.")
-    build = {"histograms": _histograms, "scatter": _scatter, "correlations": _correlations}[kind]
-    figure = compose(build(explored, names), **options)
-    if more > 0 and options.get("ax") is None:
-        note = f"The first {len(names)} of {len(known):,} numeric columns. Name others with columns."
-        figure.suptitle(note, fontsize=9, color=GREY, parse_math=False, usetex=False)
-    return figure
+    sheet = {"histograms": _histograms, "scatter": _scatter, "correlations": _correlations}[kind](explored, names)
+    return replace(sheet, caption=f"The first {len(names)} of {len(known):,} numeric columns." if more > 0 else "")
 
 
 def _histograms(explored: Explored, names: Sequence[str]) -> Sheet:

@@ -1,5 +1,6 @@
 """The page's routes. Each computes on a thread, so that a long fit holds up no other request."""
 
+import asyncio
 import json
 import mimetypes
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -21,10 +22,16 @@ from linewise.core.tables import plain
 from linewise.data.progress import listening
 from linewise.documents.writers.formats import Download
 from linewise.web import views
+from linewise.web.blocks import refusal
 from linewise.web.guard import Guard
-from linewise.web.workspace import MOST_UPLOAD_BYTES, TooLarge, Workspace
+from linewise.web.sections.catalogue import section_list
+from linewise.web.workspace import MOST_UPLOAD_BYTES, File, Origin, TooLarge, Workspace
 
 MOST_REQUEST_BYTES = 2**20
+
+
+class _Abandoned(Exception):
+    """The page no longer waits for this answer."""
 
 
 def make_app(token: str, port: int, file: Path | None = None) -> Starlette:
@@ -33,7 +40,12 @@ def make_app(token: str, port: int, file: Path | None = None) -> Starlette:
     for ending, kind in {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}.items():
         mimetypes.add_type(kind, ending)
     workspace = Workspace()
-    start = {"example": workspace.add(example(), "diabetes.csv"), "file": file and workspace.add(file, str(file))}
+    start = {
+        "example": workspace.add(File(example(), "diabetes.csv", "example")),
+        "file": file and workspace.add(File(file, str(file), "command")),
+        "most_bytes": MOST_UPLOAD_BYTES,
+        "sections": section_list(),
+    }
     progress: dict[str, float] = {}
 
     @asynccontextmanager
@@ -44,19 +56,28 @@ def make_app(token: str, port: int, file: Path | None = None) -> Starlette:
             workspace.close()
 
     async def upload(request: Request) -> Response:
-        name = request.query_params.get("name", "")
-        return _json(await workspace.receive(name, int(request.headers.get("content-length", 0)), request.stream()))
+        name, size = request.query_params.get("name", ""), int(request.headers.get("content-length", 0))
+        origin: Origin = "paste" if "pasted" in request.query_params else "upload"
+        return _json({"table": await workspace.receive(name, origin, size, request.stream())})
 
     async def state(request: Request) -> Response:
-        fraction = progress.get(request.query_params.get("job", ""))
-        return _json({**start, "most_bytes": MOST_UPLOAD_BYTES, "options": views.option_fields(), "progress": fraction})
+        jobs = request.query_params.getlist("job")
+        return _json({"progress": next((progress[job] for job in jobs if job in progress), None)} if jobs else start)
 
     def computed(view: views.View) -> Callable[[Request], Awaitable[Response]]:
-        def work(content: dict[str, Any]) -> Response:
+        def work(content: dict[str, Any], has_left: Callable[[], bool]) -> Response:
             job = str(content.get("job"))
+
+            def listen(fraction: float) -> None:
+                if has_left():
+                    raise _Abandoned
+                progress[job] = fraction
+
             try:
-                with listening(lambda fraction: progress.update({job: fraction})):
+                with listening(listen):
                     answer = view(workspace, content)
+            except _Abandoned:
+                return Response(status_code=400)
             finally:
                 progress.pop(job, None)
             if not isinstance(answer, Download):
@@ -65,7 +86,13 @@ def make_app(token: str, port: int, file: Path | None = None) -> Starlette:
             return Response(answer.content, headers=headers, media_type=answer.media_type)
 
         async def endpoint(request: Request) -> Response:
-            return await run_in_threadpool(work, await _content(request))
+            content = await _content(request)
+            # After the body, the only message that can come says that the browser has hung up.
+            leaving = asyncio.ensure_future(request.receive())
+            try:
+                return await run_in_threadpool(work, content, leaving.done)
+            finally:
+                leaving.cancel()
 
         return endpoint
 
@@ -102,7 +129,7 @@ async def _content(request: Request) -> dict[str, Any]:
 
 def _refused(_: Request, error: Exception) -> Response:
     assert isinstance(error, LinewiseError)
-    return _json(views.error(error), 413 if isinstance(error, TooLarge) else 400)
+    return _json(refusal(error), 413 if isinstance(error, TooLarge) else 400)
 
 
 def _json(content: Any, status: int = 200) -> Response:

@@ -4,25 +4,35 @@ import json
 import secrets
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Mapping
-from functools import lru_cache
+from collections.abc import AsyncIterator
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Literal, NamedTuple
 
 from linewise.api.fitting import fit
-from linewise.api.model import Model
+from linewise.api.model import Model, result_of
 from linewise.core.errors import LinewiseError
-from linewise.core.read_options import READ_OPTIONS, STEERING, ReadOptions
-from linewise.core.spec import FIT_OPTIONS, make_spec
+from linewise.core.read_options import ReadOptions
+from linewise.core.spec import FitSpec
 from linewise.data.opening import open_source
 from linewise.data.readers.paths import located
-from linewise.data.source import Source
+from linewise.narrative.findings.finding import Finding
+from linewise.plots.subject import Subject
+from linewise.web.memo import Memo
+from linewise.web.overview import Overview
 
 MOST_UPLOAD_BYTES = 2 * 2**30
 # Uploads stay until the server stops, as another tab may still be showing them.
 MOST_STORED_BYTES = 10 * 2**30
-# With a scheduler, a request could name another machine.
-PAGE_OPTIONS = {name: option for name, option in (FIT_OPTIONS | READ_OPTIONS).items() if name not in STEERING}
+
+Origin = Literal["example", "command", "upload", "paste"]
+
+
+class File(NamedTuple):
+    """``name`` is what its user calls it: an upload's name, or the path that was given to the command."""
+
+    path: Path
+    name: str
+    origin: Origin
 
 
 class TooLarge(LinewiseError):
@@ -34,22 +44,23 @@ class Workspace:
 
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="linewise-"))
-        self._tables: dict[str, tuple[Path, str]] = {}
+        self._files: dict[str, File] = {}
         self._stored = 0
-        self._source = lru_cache(4)(self._open)
-        self._model = lru_cache(8)(self._fit)
+        self._tables = Memo[Overview](4)
+        self._models = Memo[tuple[Model, Subject]](12)
+        self._findings = Memo[tuple[Finding, ...]](4)
 
     def close(self) -> None:
         """Remove the uploads."""
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def add(self, path: Path, name: str) -> dict[str, str]:
-        """Offer a file to the page under this name."""
+    def add(self, file: File) -> str:
+        """Offer a file to the page, and give its key."""
         key = secrets.token_hex(12)
-        self._tables[key] = path, name
-        return {"table": key, "name": name}
+        self._files[key] = file
+        return key
 
-    async def receive(self, name: str, declared: int, body: AsyncIterator[bytes]) -> dict[str, str]:
+    async def receive(self, name: str, origin: Origin, declared: int, body: AsyncIterator[bytes]) -> str:
         """Stream an upload to the folder. Its name is only shown, and never used as a path."""
         self._require_room(declared)
         path = self.folder / secrets.token_hex(12)
@@ -64,33 +75,36 @@ class Workspace:
             if isinstance(error, OSError):
                 raise LinewiseError(f"The file could not be stored: {error.strerror}. Free some disk space.") from None
             raise
-        return self.add(path, PurePosixPath(name.replace("\\", "/")).name[-200:] or "data.csv")
+        return self.add(File(path, PurePosixPath(name.replace("\\", "/")).name[-200:] or "data.csv", origin))
 
-    def source(self, request: Mapping[str, Any]) -> Source:
-        """The table that a request names, read with its options."""
-        return self._source(str(request.get("table")), make_spec("", _options(request)).read, self._stamp(request))
+    def file(self, key: str) -> File:
+        """The file that has this key."""
+        if key not in self._files:
+            raise LinewiseError("This table is no longer here, as linewise was restarted. Open the file again.")
+        return self._files[key]
 
-    def model(self, request: Mapping[str, Any]) -> Model:
-        """The model that a request describes. Its figures, predictions and reports share one fit."""
-        return self._model(self.source(request), str(request.get("formula")), json.dumps(_options(request)))
+    def table(self, key: str, reading: ReadOptions) -> Overview:
+        """A file's table, read with these options."""
+        file = self.file(key)
+        # A file that was given to the command can be edited meanwhile.
+        stamp = file.path.stat().st_mtime_ns if file.path.exists() else 0
+        return self._tables.get(
+            json.dumps([key, stamp, reading.keywords()]),
+            lambda: Overview(open_source(located(Path(file.name).name, [file.path]), reading)),
+        )
 
-    def typed_name(self, request: Mapping[str, Any]) -> str:
-        """What to call a request's table in code: an upload's name, or the path given to the command."""
-        return self._tables[str(request["table"])][1]
+    def subject(self, table: Overview, spec: FitSpec) -> tuple[Model, Subject]:
+        """A model, and what its figures share. Its tables, figures and reports all come from one fit."""
 
-    def _stamp(self, request: Mapping[str, Any]) -> int:
-        """Changes when the file does, so that one given on the command line can be edited meanwhile."""
-        if str(request.get("table")) not in self._tables:
-            raise LinewiseError("This table is no longer here, as the server was restarted. Open the file again.")
-        path = self._tables[str(request["table"])][0]
-        return path.stat().st_mtime_ns if path.exists() else 0
+        def fitted() -> tuple[Model, Subject]:
+            model = fit(spec.formula, table.source, **spec.options())
+            return model, Subject(result_of(model), lambda: self.findings(model))
 
-    def _open(self, key: str, options: ReadOptions, stamp: int) -> Source:
-        path, name = self._tables[key]
-        return open_source(located(Path(name).name, [path]), options)
+        return self._models.get((table, spec.formula, json.dumps(spec.options())), fitted)
 
-    def _fit(self, source: Source, formula: str, options: str) -> Model:
-        return fit(formula, source, **json.loads(options))
+    def findings(self, model: Model) -> tuple[Finding, ...]:
+        """A model's findings. Of several requests that need them at once, one runs the checks."""
+        return self._findings.get(model, lambda: tuple(model.check()))
 
     def _require_room(self, size: int) -> None:
         if size > MOST_UPLOAD_BYTES:
@@ -100,10 +114,3 @@ class Workspace:
             )
         if self._stored + size > MOST_STORED_BYTES:
             raise TooLarge("The uploads so far fill the page's folder. Stop linewise serve, and start it again.")
-
-
-def _options(request: Mapping[str, Any]) -> dict[str, Any]:
-    options = request.get("options", {})
-    if not isinstance(options, dict) or not options.keys() <= PAGE_OPTIONS.keys():
-        raise LinewiseError("The page cannot use these options. Reload it, or use the command.")
-    return options

@@ -1,108 +1,78 @@
-// The page's state: this tab's table, formula and options. A failed step changes none of what is on show.
-import { chosenFormula, showChoices, showColumns } from "./columns.js";
-import { byId, make, showError, showNotes } from "./elements.js";
-import { makeFields, showOptions } from "./options.js";
-import { Refusal, ask, send } from "./requests.js";
-import { hideResult, markOutdated, showResult } from "./results.js";
+// The whole page, as a function of the state and of what the server has answered.
+import { dropUnneeded, need } from "./answers.js";
+import { button, refusalNote } from "./controls.js";
+import { h, mount, redraw } from "./dom.js";
+import { messageArea } from "./messages.js";
+import { modelPanel } from "./model.js";
+import { dropVeil, prepareOpening, tablePanel, welcome } from "./opening.js";
+import { jobs, start } from "./server.js";
+import { analysis, isStepping, redo, save, steps, undo } from "./store.js";
+import { results } from "./tabs.js";
 
-let table = null;
-let options = {};
-let start = null;
+function page(about) {
+  const content = [header(), steps.now.table ? workbench(about) : welcome(), messageArea(), dropVeil()];
+  dropUnneeded();
+  document.body.dataset.busy = jobs.size > 0 || isStepping();
+  return content;
+}
 
-// `find` gives the table: by uploading it, or at once. Options belong to a table, so a new one starts with none.
-function openTable(find, wanted = {}, formula = "") {
-  let found = null;
-  const work = async (post) => {
-    found = await find(post);
-    return (await post("columns", { table: found.table, options: wanted })).json();
+function header() {
+  const step = (label, act, states, keys) =>
+    button(label, act, { class: "quiet", "aria-disabled": !states.length, title: keys, "aria-keyshortcuts": keys });
+  const toResults = () => {
+    document.querySelector("[role=tab][aria-selected=true]").focus({ preventScroll: true });
+    document.getElementById("results").scrollIntoView();
   };
-  const show = (answer) => {
-    [table, options] = [found, wanted];
-    hideResult();
-    byId("data-error").replaceChildren();
-    byId("table-name").textContent = answer.title;
-    byId("model").hidden = false;
-    byId("formula").value = formula;
-    showColumns(answer.columns, choicesChanged);
-    showNotes("data-notes", answer.notes, apply);
-    fit();
+  return h(
+    "header",
+    {},
+    h("h1", {}, "linewise"),
+    steps.now.table && button("To the results", toResults, { class: "quiet skip" }),
+    (steps.past.length > 0 || steps.future.length > 0) &&
+      h("div.history", {}, step("Undo", undo, steps.past, "Control+Z"), step("Redo", redo, steps.future, "Control+Shift+Z")),
+  );
+}
+
+function workbench({ sections }) {
+  const state = analysis();
+  const outlined = need("outline", "outline", state);
+  const outline = outlined.value;
+  if (outlined.error) return h("main.welcome", {}, refusalNote(outlined.error), tablePanel());
+  if (!outline) return h("main");
+  const reading = outline.fields.filter(({ place, name }) => place === "reading" && name in state.options);
+  const options = Object.fromEntries(reading.map(({ name }) => [name, state.options[name]]));
+  const tableAnswer = need("table", "table", { table: state.table, options }, { text: "Reading the table" });
+  const hasOutcome = /^\s*[^\s~]/.test(state.formula);
+  const checked = hasOutcome ? need("verdict", "verdict", state, { text: "Fitting" }) : null;
+  const known = {
+    sections,
+    outline,
+    tableAnswer,
+    table: tableAnswer.value,
+    checked,
+    verdict: checked?.value,
+    isSettled: checked?.isFresh ?? true,
   };
-  const answered = (change) => openTable(() => found, { ...wanted, ...change }, formula);
-  ask("table", "Reading the table", work, show, (error) => showError("data-error", error, answered));
+  return h("div.workbench", {}, h("aside", { "aria-label": "Model" }, tablePanel(known.table), modelPanel(known)), results(known));
 }
 
-function upload(blob, name) {
-  openTable(async (post) => {
-    if (blob.size > start.most_bytes) {
-      throw new Refusal({ error: `${name} is past the page's size limit. Give it to the command: linewise serve FILE` });
-    }
-    return (await post(`upload?name=${encodeURIComponent(name)}`, blob)).json();
-  });
-}
-
-// Applies a remedy, or a way on from an error. A null value takes an option away.
-function apply({ formula = byId("formula").value, ...change }) {
-  const wanted = Object.fromEntries(Object.entries({ ...options, ...change }).filter(([, value]) => value !== null));
-  if (start.options.some(({ name, reading }) => reading && name in change)) return openTable(() => table, wanted, formula);
-  options = wanted;
-  byId("formula").value = formula;
-  fit();
-}
-
-function choicesChanged() {
-  byId("formula").value = chosenFormula();
-  fit();
-}
-
-function fit() {
-  showOptions(options, apply);
-  byId("fit-error").replaceChildren();
-  const request = { table: table.table, formula: byId("formula").value, options, teach: byId("teach").checked };
-  if (!request.formula.trim()) return hideResult();
-  const show = (answer) => {
-    showChoices(answer.choices);
-    showResult(request, answer, apply);
-    // The button that asked for this may be gone, and with it the keyboard's place.
-    if (document.activeElement === document.body) byId("formula").focus({ preventScroll: true });
-  };
-  const fail = (error) => {
-    showError("fit-error", error, apply);
-    markOutdated(true);
-    byId("fit-error").scrollIntoView({ block: "nearest" });
-  };
-  ask("fit", "Fitting and checking", async (post) => (await post("fit", request)).json(), show, fail);
-}
-
-function applyTyped(name, text) {
-  const work = async (post) => (await post("option", { name, text })).json();
-  ask(`option ${name}`, "Reading the option", work, apply, (error) => showError("fit-error", error, apply));
-}
-
-byId("interact").onchange = choicesChanged;
-byId("teach").onchange = fit;
-byId("formula-form").onsubmit = (event) => (event.preventDefault(), fit());
-byId("example").onclick = () => openTable(() => start.example, {}, "progression ~ bmi");
-byId("use-cells").onclick = () => upload(new Blob([byId("cells").value]), "pasted.txt");
-byId("file").onchange = ({ target }) => {
-  if (target.files.length) upload(target.files[0], target.files[0].name);
-  target.value = "";
-};
-document.ondragover = (event) => (event.preventDefault(), byId("drop").classList.add("over"));
-document.ondragleave = () => byId("drop").classList.remove("over");
-document.ondrop = (event) => {
-  const [file] = event.dataTransfer.files;
-  byId("drop").classList.remove("over");
-  if (!file) return;
+function onKey(event) {
+  const key = event.key.toLowerCase();
+  const isTyping = event.target.matches?.("textarea, input:not([type=checkbox], [type=file])");
+  if (isTyping || !(event.ctrlKey || event.metaKey) || !["z", "y"].includes(key)) return;
   event.preventDefault();
-  upload(file, file.name);
-};
-
-try {
-  start = await (await send("state")).json();
-  makeFields(start.options, apply, applyTyped);
-  byId("limit").textContent = start.most_bytes / 2 ** 30;
-  if (start.file) openTable(() => start.file);
-} catch (error) {
-  showError("data-error", error);
+  if (key === "y" || event.shiftKey) redo();
+  else undo();
 }
-byId("drop").inert = start === null;
+
+start("state", undefined, { text: "" }).answer.then(
+  (about) => {
+    addEventListener("keydown", onKey);
+    addEventListener("resize", redraw);
+    addEventListener("pagehide", save);
+    document.addEventListener("visibilitychange", save);
+    prepareOpening(about);
+    mount(() => page(about));
+  },
+  (error) => mount(() => [h("main.welcome", {}, refusalNote({ error: error.error }))]),
+);

@@ -1,0 +1,111 @@
+"""The page's one state: a table, how it is read, and the model. The browser sends it with each request."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from linewise.api.model import Model, result_of
+from linewise.core.errors import LinewiseError
+from linewise.core.read_options import READ_OPTIONS, STEERING, make_read_options
+from linewise.core.spec import FIT_OPTIONS, FitSpec, make_spec
+from linewise.core.tables import plain
+from linewise.formula.terms import Formula
+from linewise.inference.result import Result
+from linewise.narrative.findings.finding import Finding
+from linewise.plots.subject import Subject
+from linewise.web.formulas import read_formula
+from linewise.web.overview import Overview
+from linewise.web.workspace import File, Workspace
+
+T = TypeVar("T")
+Content = dict[str, Any]
+
+# With a scheduler, a request could name another machine.
+PAGE_OPTIONS = {name: option for name, option in (FIT_OPTIONS | READ_OPTIONS).items() if name not in STEERING}
+
+
+def part(request: object, name: str, kind: type[T], default: T | None = None) -> T:
+    """One field of a request, which must be of this type."""
+    value = request.get(name) if isinstance(request, Mapping) else None
+    value = default if value is None else value
+    if not isinstance(value, kind):
+        raise LinewiseError(f"The request lacks its {name}. Reload the page.")
+    return value
+
+
+def page_options(request: object, name: str = "options") -> Content:
+    """A request's keywords of ``fit``."""
+    options = request.get(name, {}) if isinstance(request, Mapping) else None
+    if not isinstance(options, dict) or not options.keys() <= PAGE_OPTIONS.keys():
+        raise LinewiseError("The page cannot use these options. Reload it, or use the command.")
+    return options
+
+
+def reading_in(options: Mapping[str, Any]) -> Content:
+    """The options that say how to read the table."""
+    return {name: value for name, value in options.items() if name in READ_OPTIONS}
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """``key`` names the file. A ``formula`` that starts with its tilde has no outcome yet."""
+
+    workspace: Workspace
+    key: str
+    formula: str
+    options: Content
+
+    @classmethod
+    def of(cls, workspace: Workspace, request: object) -> "Analysis":
+        """The state that a request carries."""
+        options = page_options(request)
+        return cls(workspace, part(request, "table", str, ""), part(request, "formula", str, ""), options)
+
+    def content(self) -> Content:
+        """The state for the browser to keep, with each option in its one spelling."""
+        return {"table": self.key, "formula": self.formula, "options": plain(self.spec.options())}
+
+    def changed(self, options: Mapping[str, Any]) -> "Analysis":
+        """With these options in place of its own. None goes back to the default."""
+        merged = {**self.options, **options}
+        return replace(self, options={name: value for name, value in merged.items() if value is not None})
+
+    @property
+    def spec(self) -> FitSpec:
+        """The formula and the options, checked."""
+        return make_spec(self.formula, self.options)
+
+    @property
+    def file(self) -> File:
+        """Where the table comes from."""
+        return self.workspace.file(self.key)
+
+    @property
+    def table(self) -> Overview:
+        """The table, as it is read."""
+        return self.workspace.table(self.key, make_read_options(reading_in(self.options)))
+
+    @property
+    def terms(self) -> Formula:
+        """The formula, parsed."""
+        return read_formula(self.spec, lambda: self.table.source)
+
+    @property
+    def model(self) -> Model:
+        """The fitted model."""
+        return self.workspace.subject(self.table, self.spec)[0]
+
+    @property
+    def subject(self) -> Subject:
+        """The model as its figures see it."""
+        return self.workspace.subject(self.table, self.spec)[1]
+
+    @property
+    def result(self) -> Result:
+        """The values behind the model."""
+        return result_of(self.model)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """The model's checks."""
+        return self.workspace.findings(self.model)

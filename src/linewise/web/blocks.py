@@ -1,0 +1,111 @@
+"""Results as plain data for the browser, which makes all the markup."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from linewise.core.advice import Change, Notice
+from linewise.core.document import Bullets, Callout, Code, Element, Gallery, Grid, Heading, Paragraph
+from linewise.core.errors import FormulaError, LinewiseError
+from linewise.core.escaping import harmless
+from linewise.core.numbers import level_percent
+from linewise.core.tables import Frame, Table
+from linewise.documents.sections.tables import plain_grid
+from linewise.documents.writers.typography import bound
+from linewise.inference.result import Result
+from linewise.narrative.findings.finding import Finding
+from linewise.narrative.labels import term_labels
+from linewise.narrative.verdicts import VERDICTS
+from linewise.plots.panels import Sheet
+from linewise.web.analysis import PAGE_OPTIONS, Content
+from linewise.web.figures import drawn
+from linewise.web.wording import question_of, spoken, without_calls
+
+# What a section is made of. A dict is ready as it stands.
+Block = Element | Notice | Finding | Sheet | Content
+
+
+def block_content(block: Block, columns: Collection[str] = (), narrow: bool = False) -> Content:
+    """A block with its ``type``. No word among the table's ``columns`` is taken for an option's name."""
+    match block:
+        case dict():
+            return block
+        case Sheet():
+            return {"type": "Figure", "caption": without_calls(block.caption), "panels": drawn(block, narrow)}
+        case Notice(text, ways):
+            return {"type": "Notice", "text": spoken(harmless(text), columns), "ways": way_list(ways)}
+        case Finding():
+            return {
+                "type": "Finding",
+                "title": block.title,
+                "tone": block.verdict,
+                "verdict": VERDICTS[block.verdict],
+                "question": spoken(harmless(block.question), columns),
+                "text": spoken(harmless(block.message), columns),
+                "ways": way_list(block.ways),
+            }
+    return {"type": type(block).__name__, **vars(in_words(block))} | (
+        {"align": block.alignment, "indented": sorted(block.indented)} if isinstance(block, Grid) else {}
+    )
+
+
+def in_words(element: Element) -> Element:
+    """An element without the formula's notation for categories."""
+
+    def said(text: str) -> str:
+        return without_calls(harmless(text, keep="\n"))
+
+    match element:
+        case Heading() | Paragraph() | Code() | Callout():
+            return replace(element, text=bound(said(element.text)))
+        case Bullets(items):
+            return Bullets(tuple(bound(said(item)) for item in items))
+        case Grid():
+            rows = tuple(tuple(map(said, row)) for row in element.rows)
+            return replace(element, rows=rows, caption=said(element.caption), note=said(element.note))
+        case Gallery():
+            return Paragraph(element.caption)
+
+
+def titled_grid(table: Table | Frame, level: float, caption: str = "") -> Grid:
+    """A result table whose headings are all words, and say the confidence level."""
+    grid = plain_grid(table if isinstance(table, Mapping) else table.to_dict(as_series=False), caption)
+
+    def heading(text: str) -> str:
+        # Such as geometric_mean_ci_low, which is named after what the model's means are.
+        if re.fullmatch(r"(?:geometric|odds|rate|risk|ratio|median)_\w+", text):
+            text = (
+                text.replace("ci_low", "lower limit").replace("ci_high", "upper limit").replace("_", " ").capitalize()
+            )
+        return re.sub(r"(?i)\b(lower|upper) limit$", rf"\1 {level_percent(level)} limit", text)
+
+    return replace(grid, header=tuple(map(heading, grid.header)))
+
+
+def with_term_labels(element: Element, result: Result) -> Element:
+    """A table whose first column names terms or coefficients, with those called as in a paper."""
+    if not isinstance(element, Grid):
+        return element
+    labels = term_labels(result)
+    return replace(element, rows=tuple((labels.get(first, first), *rest) for first, *rest in element.rows))
+
+
+def way_list(changes: Iterable[Change]) -> list[Content]:
+    """The changes that the page can make, as buttons."""
+    return [
+        {"label": without_calls(change.purpose[:1].upper() + change.purpose[1:]), "options": change.options}
+        for change in changes
+        if change.options.keys() <= {"formula", *PAGE_OPTIONS}
+    ]
+
+
+def refusal(error: LinewiseError, columns: Collection[str] = ()) -> dict[str, Any]:
+    """An error with its ways on. One in a formula speaks of what was typed, and marks the place."""
+    is_typed = isinstance(error, FormulaError)
+    return {
+        "error": error.message if is_typed else spoken(error.message, columns),
+        "question": question_of(error.ways),
+        "ways": way_list(error.ways),
+        "marked": error.marked if isinstance(error, FormulaError) else "",
+    }

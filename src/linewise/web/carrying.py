@@ -1,0 +1,101 @@
+"""What a model takes along to another file or sheet: nearly all to a corrected copy, and nothing to other data."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from linewise.core.advice import Change, Notice
+from linewise.core.errors import DataError, LinewiseError
+from linewise.core.read_options import EVERY_COLUMN
+from linewise.core.words import listed
+from linewise.web import formulas
+from linewise.web.analysis import Analysis, Content, reading_in
+from linewise.web.wording import title_of
+
+# A table is a copy if it shares this much of the columns: with all that the model uses, or without some.
+_SHARED_WITH_MODEL, _SHARED = 0.5, 0.8
+
+
+class Outcome(NamedTuple):
+    """The state after a step, and what to tell. ``is_fresh`` says that the earlier models have no bearing on it."""
+
+    analysis: Analysis
+    said: Sequence[Notice]
+    is_fresh: bool = False
+
+
+def opened(before: Analysis, key: str, reading: Content) -> Outcome:
+    """Turn to a table. Raises if it cannot be read, with ways on that include ``reading``."""
+    fresh = Analysis(before.workspace, key, "", {}).changed(reading)
+    inherited = {name: value for name, value in reading_in(before.options).items() if name not in reading}
+    without_sheet = {name: value for name, value in inherited.items() if name != "sheet"}
+    for options in (inherited, without_sheet, {}) if before.key else ():
+        with suppress(LinewiseError):
+            candidate = fresh.changed(options)
+            if _is_copy(before, candidate):
+                return _carried(before, candidate)
+    try:
+        _require_rows(fresh)
+    except LinewiseError as error:
+        error.ways = tuple(Change(way.purpose, {**reading, **way.options}) for way in error.ways)
+        raise
+    return Outcome(fresh, [], is_fresh=True)
+
+
+def without_exclusions(outcome: Outcome, reason: str) -> Outcome:
+    """Put back the rows that were left out, and offer to leave them out again."""
+    rows = outcome.analysis.options.get("exclude")
+    if not rows:
+        return outcome
+    which = f"Row {rows[0]} is" if len(rows) == 1 else f"Rows {listed(map(str, rows))} are"
+    again = Change(f"leave {'it' if len(rows) == 1 else 'them'} out here too", {"exclude": rows})
+    notice = Notice(f"{which} no longer left out, as {reason}.", (again,))
+    return Outcome(outcome.analysis.changed({"exclude": None}), [*outcome.said, notice])
+
+
+def _require_rows(analysis: Analysis) -> None:
+    if not analysis.table.contents.rows:
+        raise DataError(f"There are no rows in {analysis.table.source.name}. Open a table with data.")
+
+
+def _is_copy(before: Analysis, after: Analysis) -> bool:
+    new, terms = set(after.table.source.columns), before.terms
+    used = {*formulas.outcome_columns(terms), *formulas.predictor_columns(terms)}
+    try:
+        old = set(before.table.source.columns)
+    except LinewiseError:
+        # The earlier file has gone with a restart, so only the model can tell.
+        return bool(used) and used <= new
+    return len(old & new) >= (_SHARED_WITH_MODEL if used and used <= new else _SHARED) * max(len(old), len(new))
+
+
+def _carried(before: Analysis, after: Analysis) -> Outcome:
+    _require_rows(after)
+    columns, terms = after.table.source.columns, before.terms
+    gone = [name for name in formulas.predictor_columns(terms) if name not in columns]
+    for name in gone:
+        terms = formulas.without_column(terms, name)
+    if lost := [name for name in formulas.outcome_columns(terms) if name not in columns]:
+        terms = replace(terms, outcome=formulas.NO_OUTCOME)
+    gone += lost
+    old = set[str]()
+    with suppress(LinewiseError):
+        old = set(before.table.source.columns).difference(columns)
+    own = {name: value for name, value in before.options.items() if name not in reading_in(before.options)}
+    options = {name: _without(value, old) for name, value in {**own, **after.options}.items()}
+    gone += [name for name in old if name not in gone and any(_without(v, [name]) != v for v in own.values())]
+    after = replace(after, formula=formulas.written(terms) if gone else before.formula, options={}).changed(options)
+    kept = ["the model"] if after.formula else []
+    kept += [f"“{title_of(name)}”" for name in reading_in(after.options) if name != "sheet"]
+    said = [Notice(f"The columns are much the same, so this was kept: {listed(kept)}.")] if kept else []
+    if gone:
+        said.append(Notice(f"This table lacks {listed(gone)}, so the model goes without."))
+    return without_exclusions(Outcome(after, said), "this is another table")
+
+
+def _without(value: Any, columns: Collection[str]) -> Any:
+    """An option's value without what it says of these columns."""
+    if isinstance(value, Mapping):
+        return {name: item for name, item in value.items() if name == EVERY_COLUMN or name not in columns} or None
+    return None if isinstance(value, str) and value in columns else value

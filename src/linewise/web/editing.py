@@ -1,0 +1,179 @@
+"""The steps that lead from one state to the next. Each says what else it had to change."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+from linewise.core.advice import Change, Notice, option_texts
+from linewise.core.arguments import from_texts
+from linewise.core.errors import LinewiseError, OptionError
+from linewise.core.escaping import pair_text
+from linewise.core.read_options import EVERY_COLUMN, FOR_FILES, READ_OPTIONS
+from linewise.core.spec import make_spec
+from linewise.core.words import listed
+from linewise.design.binding import bind
+from linewise.estimators.registry import estimator_for
+from linewise.formula.terms import Formula
+from linewise.web import formulas
+from linewise.web.analysis import PAGE_OPTIONS, Analysis, Content, page_options, part
+from linewise.web.carrying import Outcome, opened, without_exclusions
+from linewise.web.wording import title_of, value_title
+
+# These describe the outcome, and so do not pass to one of another sort.
+_OF_OUTCOME = ("family", "link")
+_MOST_DISPLACED = 4
+
+
+def applied(analysis: Analysis, changes: Mapping[str, Any]) -> Outcome:
+    """Take a ``Change``'s options. Earlier options that cannot stand beside them give way."""
+    options = page_options({"options": {name: value for name, value in changes.items() if name != "formula"}})
+    if "sheet" in options:
+        return opened(analysis, analysis.key, options)
+    after = replace(analysis.changed(options), formula=part(changes, "formula", str, analysis.formula))
+    gone = displaced(after.options, options)
+    after = after.changed(dict.fromkeys(gone))
+    said = [Notice(f"Cleared, as it does not go with that: {listed(map(title_of, gone))}.")] if gone else []
+    if any(name in FOR_FILES for name in options):
+        return without_exclusions(Outcome(after, said), "the rows may now have other numbers")
+    return Outcome(after, said)
+
+
+def displaced(options: Mapping[str, Any], chosen: Mapping[str, Any]) -> tuple[str, ...]:
+    """The fewest options that must go so that the ``chosen`` ones can be fitted. Raises if that is not enough."""
+
+    def require_valid(without: Sequence[str]) -> None:
+        estimator_for(make_spec("", {name: value for name, value in options.items() if name not in without}))
+
+    others = [n for n, value in options.items() if n not in {*chosen, *READ_OPTIONS} and not isinstance(value, dict)]
+    for count in range(_MOST_DISPLACED + 1):
+        for gone in combinations(others, count):
+            with suppress(OptionError):
+                require_valid(gone)
+                return gone
+    require_valid(())
+    return ()
+
+
+def entries_of(name: str, value: Any) -> list[tuple[str, str]]:
+    """The columns and texts of an option that is given by column."""
+    by_column = value if isinstance(value, Mapping) else {EVERY_COLUMN: value or []}
+    return [(column, text) for column, item in by_column.items() for text in option_texts(name, item)]
+
+
+def _option(step: Content) -> str:
+    name = part(step, "name", str)
+    page_options({"options": {name: None}})
+    return name
+
+
+def _type_option(analysis: Analysis, step: Content) -> Outcome:
+    name, text = _option(step), part(step, "text", str).strip()
+    return applied(analysis, {name: from_texts(name, PAGE_OPTIONS[name].form, [text]) if text else None})
+
+
+def _switch_entry(analysis: Analysis, step: Content) -> Outcome:
+    """Add or remove one value of a column. A column has only one label, and one unit."""
+    name, column, text = _option(step), part(step, "column", str), part(step, "text", str).strip()
+    form, entries = PAGE_OPTIONS[name].form, entries_of(name, analysis.options.get(name))
+    entries = [entry for entry in entries if entry[0] != column or (form != "pairs" and entry[1] != text)]
+    if text and part(step, "on", bool, True):
+        entries.append((column, text))
+    return applied(analysis, {name: from_texts(name, form, [pair_text(*e) for e in entries]) if entries else None})
+
+
+def _switch_row(analysis: Analysis, step: Content) -> Outcome:
+    rows, row = set(analysis.spec.exclude), part(step, "row", int)
+    return applied(analysis, {"exclude": sorted(rows - {row} if part(step, "on", bool) else rows | {row})})
+
+
+def _type_formula(analysis: Analysis, step: Content) -> Outcome:
+    after = replace(analysis, formula=part(step, "text", str).strip())
+    if after.formula:
+        bound = bind(after.spec, after.table.source).formula
+        # A name in another letter case gets the table's spelling, by which the controls know it.
+        if bound != after.terms:
+            after = replace(after, formula=formulas.written(bound))
+    return _following_outcome(analysis, after)
+
+
+def _choose_outcome(analysis: Analysis, step: Content) -> Outcome:
+    column, form = part(step, "column", str), part(step, "form", str, formulas.PLAIN)
+    after = replace(analysis, formula=formulas.written(formulas.with_outcome(analysis.terms, column, form)))
+    followed = _following_outcome(analysis, after)
+    is_new = column not in formulas.outcome_columns(analysis.terms)
+    if is_new and _sort(after, [column]) == "two" and "family" not in followed.analysis.options:
+        return followed._replace(analysis=applied(followed.analysis, {"family": "binomial"}).analysis)
+    return followed
+
+
+def _following_outcome(before: Analysis, after: Analysis) -> Outcome:
+    """Drop what was chosen for the sake of the earlier outcome."""
+    old, new = (formulas.outcome_columns(analysis.terms) for analysis in (before, after))
+    if not old or old == new:
+        return Outcome(after, [])
+    unsuited = [name for name in _OF_OUTCOME if name in after.options and _sort(before, old) != _sort(after, new)]
+    reset = dict.fromkeys(["event", *unsuited])
+    reset |= dict.fromkeys(displaced(after.changed(reset).options, reset))
+    said = [
+        Notice(
+            f"“{title_of(name)}” was set back from “{value_title(name, after.options[name])}”, for the new outcome.",
+            (Change("keep it", {name: after.options[name]}),),
+        )
+        for name in unsuited
+        if _sort(after, new) != "two"
+    ]
+    return without_exclusions(Outcome(after.changed(reset), said), "the outcome is another")
+
+
+def _sort(analysis: Analysis, columns: Sequence[str]) -> str | None:
+    known = analysis.table.contents.columns
+    return known[columns[0]].sort if len(columns) == 1 and columns[0] in known else None
+
+
+def _on_formula(edit: Callable[..., Formula], *fields: str) -> Callable[[Analysis, Content], Outcome]:
+    def step_of(analysis: Analysis, step: Content) -> Outcome:
+        before = analysis.terms
+        after = edit(before, *(part(step, name, str) for name in fields))
+        return Outcome(analysis if after == before else replace(analysis, formula=formulas.written(after)), [])
+
+    return step_of
+
+
+def _switch_intercept(analysis: Analysis, step: Content) -> Outcome:
+    formula = replace(analysis.terms, intercept=part(step, "on", bool))
+    return Outcome(replace(analysis, formula=formulas.written(formula)), [])
+
+
+def _open(analysis: Analysis, step: Content) -> Outcome:
+    key, options = part(step, "table", str), page_options(step)
+    if "formula" in step:
+        return Outcome(Analysis(analysis.workspace, key, part(step, "formula", str), options), [], is_fresh=True)
+    return opened(analysis, key, options)
+
+
+_STEPS: Mapping[str, Callable[[Analysis, Content], Outcome]] = {
+    "open": _open,
+    "apply": lambda analysis, step: applied(analysis, part(step, "options", dict)),
+    "type": _type_option,
+    "entry": _switch_entry,
+    "row": _switch_row,
+    "formula": _type_formula,
+    "outcome": _choose_outcome,
+    "intercept": _switch_intercept,
+    "add": _on_formula(formulas.with_column, "column"),
+    "remove": _on_formula(formulas.without_column, "column"),
+    "form": _on_formula(formulas.with_form, "column", "form"),
+    "baseline": _on_formula(formulas.with_baseline, "column", "level"),
+    "interact": _on_formula(formulas.with_interaction, "first", "second"),
+    "drop": _on_formula(formulas.without_term, "term"),
+}
+
+
+def take_step(analysis: Analysis, step: Content) -> Outcome:
+    """The state after a step, which ``do`` names."""
+    name = part(step, "do", str)
+    if name not in _STEPS:
+        raise LinewiseError("The page has no such step. Reload it.")
+    return _STEPS[name](analysis, step)

@@ -1,0 +1,157 @@
+"""What a click does to the formula. Each edit changes the parsed terms, and leaves all that it does not name."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from linewise.core.errors import LinewiseError
+from linewise.core.spec import FitSpec
+from linewise.data.source import Source
+from linewise.design.binding import bind
+from linewise.design.levels import factor_inner
+from linewise.formula.parser import parse, parse_variable
+from linewise.formula.syntax import Call, Dot, Name, Node, columns_in, label, walk
+from linewise.formula.terms import Formula, Term, expand
+
+# Stands for the outcome while predictors are ticked before it.
+NO_OUTCOME = Name("\0")
+# The ways in which a click can enter a column, by their titles.
+PLAIN, CATEGORIES, EXPOSURE = "as it is", "as categories", "as exposure"
+OUTCOME_FORMS = {PLAIN: "{}", "logarithm": "log({})", "logarithm of 1 more": "log1p({})", "square root": "sqrt({})"}
+FORMS = {
+    PLAIN: "{}",
+    CATEGORIES: "factor({})",
+    **OUTCOME_FORMS,
+    "centred": "center({})",
+    "standardised": "scale({})",
+    "quadratic curve": "poly({}, 2)",
+    "cubic curve": "poly({}, 3)",
+    "smooth curve": "ns({}, 4)",
+}
+
+
+def has_outcome(text: str) -> bool:
+    """Whether the formula can be fitted."""
+    return not text.lstrip().startswith("~") and bool(text.strip())
+
+
+def completed(text: str) -> str:
+    """The formula with a stand-in for a missing outcome."""
+    return text if has_outcome(text) else f"{NO_OUTCOME} {text.strip() or '~ 1'}"
+
+
+def read_formula(spec: FitSpec, source: Callable[[], Source]) -> Formula:
+    """The terms. Only a dot needs the table, so that a column which has gone can still be taken out."""
+    text = completed(spec.formula)
+    sides = parse(text)
+    if has_outcome(spec.formula) and any(isinstance(node, Dot) for node in walk(sides[1])):
+        return bind(spec, source()).formula
+    return expand(text, *sides)[0]
+
+
+def written(formula: Formula) -> str:
+    """The text that :func:`read_formula` reads back. An empty model keeps its intercept, to stay a model."""
+    text = str(formula if formula.terms else replace(formula, intercept=True))
+    return text if formula.outcome != NO_OUTCOME else text.removeprefix(f"{NO_OUTCOME} ").removesuffix("~ 1")
+
+
+def predictor_columns(formula: Formula) -> list[str]:
+    """The columns of the terms and offsets."""
+    return columns_in(*formula.variables, *formula.offsets)
+
+
+def outcome_columns(formula: Formula) -> list[str]:
+    """The columns of the outcome."""
+    return [] if formula.outcome == NO_OUTCOME else columns_in(formula.outcome)
+
+
+def with_outcome(formula: Formula, column: str, form: str = PLAIN) -> Formula:
+    """With this column as the outcome, and no longer as a predictor."""
+    is_new = column not in outcome_columns(formula)
+    return replace(without_column(formula, column) if is_new else formula, outcome=_entered(column, form))
+
+
+def with_column(formula: Formula, column: str) -> Formula:
+    """With one more predictor."""
+    if column in (*predictor_columns(formula), *outcome_columns(formula)):
+        return formula
+    return _with_terms(formula, [*formula.terms, (Name(column),)])
+
+
+def without_column(formula: Formula, column: str) -> Formula:
+    """Without any term or offset that uses this column."""
+    terms = tuple(term for term in formula.terms if column not in columns_in(*term))
+    return replace(formula, terms=terms, offsets=tuple(o for o in formula.offsets if column not in columns_in(o)))
+
+
+def with_form(formula: Formula, column: str, form: str) -> Formula:
+    """With a column entered in another way, in its interactions too."""
+    if form == EXPOSURE:
+        rest = without_column(formula, column)
+        return replace(rest, offsets=(*rest.offsets, Call("log", Name(column))))
+    return _with_variable(formula, column, _entered(column, form))
+
+
+def with_baseline(formula: Formula, column: str, level: str) -> Formula:
+    """With a column as categories that are compared with this one."""
+    return _with_variable(formula, column, Call("factor", Name(column), (("ref", level),)))
+
+
+def with_interaction(formula: Formula, first: str, second: str) -> Formula:
+    """With the product of two terms, each given as :func:`term_text` has it."""
+    known = {term_text(term): term for term in [*formula.terms, *((v,) for v in formula.variables)]}
+    if first not in known or second not in known:
+        raise LinewiseError("One of these is no longer in the model. Choose two of its predictors.")
+    return _with_terms(formula, [*formula.terms, (*known[first], *known[second])])
+
+
+def without_term(formula: Formula, text: str) -> Formula:
+    """Without one term."""
+    return replace(formula, terms=tuple(term for term in formula.terms if term_text(term) != text))
+
+
+def term_text(term: Term) -> str:
+    """A term as it is typed, whatever the order of its variables."""
+    return ":".join(sorted(map(str, term)))
+
+
+def term_title(term: Term) -> str:
+    """A term in words: ``dose (logarithm) × arm``."""
+
+    def title(variable: Node) -> str:
+        form = form_of(variable)
+        if form is None:
+            return label(variable)
+        return columns_in(variable)[0] + ("" if form in (PLAIN, CATEGORIES) else f" ({form})")
+
+    return " × ".join(map(title, term))
+
+
+def form_of(variable: Node) -> str | None:
+    """The title of the form that a variable has; None where no click gives it."""
+    inner = factor_inner(variable)
+    if inner is not variable:
+        return CATEGORIES if isinstance(inner, Name) else None
+    name = Name(columns_in(variable)[0])
+    return next((form for form, template in FORMS.items() if template.format(name) == str(variable)), None)
+
+
+def _entered(column: str, form: str) -> Node:
+    if form not in FORMS:
+        raise LinewiseError("The page has no such transform. Reload it.")
+    return parse_variable(FORMS[form].format(Name(column)), in_term=True)
+
+
+def _with_variable(formula: Formula, column: str, new: Node) -> Formula:
+    """With ``new`` in place of each variable that is made of this column alone."""
+    terms = [tuple(new if columns_in(v) == [column] else v for v in term) for term in formula.terms]
+    if not any(new in term for term in terms):
+        terms.append((new,))
+    offsets = tuple(offset for offset in formula.offsets if columns_in(offset) != [column])
+    return _with_terms(replace(formula, offsets=offsets), terms)
+
+
+def _with_terms(formula: Formula, terms: Iterable[Term]) -> Formula:
+    distinct: dict[frozenset[Node], Term] = {}
+    for term in terms:
+        distinct.setdefault(frozenset(term), tuple(dict.fromkeys(term)))
+    return replace(formula, terms=tuple(sorted(distinct.values(), key=len)))

@@ -1,0 +1,125 @@
+"""A state as the controls show it: the formula's parts, and a field for each option."""
+
+from contextlib import suppress
+from typing import Any
+
+from linewise.core.advice import option_texts
+from linewise.core.errors import LinewiseError, OptionError
+from linewise.core.read_options import READ_OPTIONS
+from linewise.core.spec import FitSpec
+from linewise.core.words import listed
+from linewise.design.levels import factor_inner
+from linewise.estimators.registry import ESTIMATORS, estimator_type
+from linewise.formula.syntax import Call, Name, Node, columns_in, label
+from linewise.formula.terms import Formula
+from linewise.web import formulas
+from linewise.web.analysis import PAGE_OPTIONS, Analysis, Content
+from linewise.web.editing import displaced, entries_of
+from linewise.web.wording import VALUES, spoken, title_of, value_title
+
+# Where an option's field stands. The others of a fit are under "more".
+_PLACES = {"family": "outcome", "event": "outcome", "method": "outcome", "where": "rows", "exclude": "rows"}
+_CONTROLS = {"flag": "flag", "cells": "cells", "multi_pairs": "filter", "pairs": "names"}
+_DEFAULTS = vars(FitSpec("")) | FitSpec("").read.keywords()
+
+
+def outline(analysis: Analysis) -> Content:
+    """What the controls show."""
+    try:
+        formula = analysis.terms
+    except LinewiseError:
+        # A dot cannot be spelled out while the table cannot be read.
+        formula = Formula(formulas.NO_OUTCOME, ())
+    outcome = formulas.outcome_columns(formula)
+    form = formulas.form_of(formula.outcome)
+    fields = [_field(analysis, name) for name in PAGE_OPTIONS if _applies(name, analysis.spec)]
+    return {
+        "fitted": formulas.has_outcome(analysis.formula),
+        "title": _title(formula, fields),
+        "outcome": outcome,
+        "outcome_form": form if form in formulas.OUTCOME_FORMS else label(formula.outcome),
+        "outcome_forms": list(formulas.OUTCOME_FORMS),
+        "forms": [*formulas.FORMS, formulas.EXPOSURE],
+        "predictors": _predictors(formula),
+        "variables": [_term((variable,)) for variable in formula.variables],
+        "terms": list(map(_term, formula.terms)),
+        "intercept": formula.intercept,
+        "fields": fields,
+    }
+
+
+def _title(formula: Formula, fields: list[Content]) -> str:
+    """The model in words, which tell it from the others that are kept."""
+    terms = [*map(formulas.term_title, formula.terms), *(f"offset {label(o)}" for o in formula.offsets)]
+    through = "" if formula.intercept else ", with no intercept"
+    parts = [f"{formulas.term_title((formula.outcome,))} by {listed(terms, most=12) or 'no predictor'}{through}"]
+    for field in fields:
+        name, value = field["name"], field["value"]
+        if value is not None and field["place"] != "reading" and field["control"] != "names":
+            texts = [value_title(name, value)] if PAGE_OPTIONS[name].choices else option_texts(name, value)
+            if "entries" in field:
+                texts = [f"{column} is {listed(option_texts(name, item), 'or')}" for column, item in value.items()]
+            parts.append(field["title"] if value is True else f"{field['title']}: {', '.join(texts)}")
+    return ". ".join(parts) + "."
+
+
+def _term(term: tuple[Node, ...]) -> Content:
+    return {"text": formulas.term_text(term), "title": formulas.term_title(term)}
+
+
+def _predictors(formula: Formula) -> list[Content]:
+    """Each column's form, which is the text of its variables where no click gives it, and its baseline."""
+    uses: dict[str, list[Node]] = {}
+    for variable in (*formula.variables, *(Call("offset", offset) for offset in formula.offsets)):
+        for name in columns_in(variable):
+            uses.setdefault(name, []).append(variable)
+    found = []
+    for name, (first, *others) in uses.items():
+        form = formulas.EXPOSURE if first == Call("offset", Call("log", Name(name))) else formulas.form_of(first)
+        if others or form is None:
+            form = " and ".join(map(label, (first, *others)))
+        baseline = first.setting("ref") if isinstance(first, Call) and factor_inner(first) is not first else None
+        found.append({"name": name, "form": form, "baseline": None if baseline is None else _text(baseline)})
+    return found
+
+
+def _text(value: Any) -> str:
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _applies(name: str, spec: FitSpec) -> bool:
+    """Whether an option is one that this kind of model takes."""
+    return name in estimator_type(spec).options or not any(name in kind.options for kind in ESTIMATORS)
+
+
+def _field(analysis: Analysis, name: str) -> Content:
+    declared, value = PAGE_OPTIONS[name], analysis.options.get(name)
+    is_own = name in estimator_type(analysis.spec).options
+    field = {
+        "name": name,
+        "title": title_of(name),
+        "place": "reading"
+        if name in READ_OPTIONS
+        else _PLACES.get(name, "outcome" if is_own and declared.form != "flag" else "more"),
+        "control": _CONTROLS.get(declared.form, "text"),
+        "value": value,
+    }
+    if declared.form in ("cells", "pairs", "multi_pairs"):
+        return field | {"entries": entries_of(name, value), "hint": "Type a value, then Enter"}
+    choices = {c: value_title(name, c) for c in declared.choices if _can_choose(analysis, name, c)}
+    choices = choices if declared.choices else VALUES.get(name, {})
+    if declared.placeholder in ("COLUMN", "[COLUMN]"):
+        return field | {"control": "column", "choices": list(choices.items())}
+    if declared.placeholder == "LABEL":
+        return field | {"control": "level"}
+    if choices or declared.choices:
+        unset = {} if _DEFAULTS[name] else {None: "Automatic"}
+        return field | {"control": "choice", "choices": [*unset.items(), *choices.items()], "default": _DEFAULTS[name]}
+    return field | {"text": "" if value is None else ", ".join(option_texts("", value)), "help": spoken(declared.help)}
+
+
+def _can_choose(analysis: Analysis, name: str, value: str) -> bool:
+    with suppress(OptionError):
+        displaced(analysis.changed({name: value}).options, {name: value})
+        return True
+    return False

@@ -1,0 +1,142 @@
+"""A table as the page shows it: how each column was read, the doubts about it, and any run of its rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from linewise.core.advice import Notice
+from linewise.core.arrays import Floats, Ints
+from linewise.core.numbers import exact
+from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, concatenate
+from linewise.data.source import Scan, Source
+from linewise.data.tables.source import TableSource
+from linewise.describe.columns import ColumnSums, readable_columns
+from linewise.describe.exploration import chosen_columns, contents
+from linewise.design.levels import date_text, ordered_levels
+from linewise.web.memo import Memo
+
+# A column with more distinct values than this gets no list of them to choose from.
+MOST_LEVELS = 200
+_MOST_NUMERIC_LEVELS = 50
+_BARS = 16
+# Of a table that is too large to hold, so many cells are kept around the rows that are looked at.
+_BLOCK_CELLS = 2**21
+
+# A numeric column's histogram, and its distinct values if they are few.
+_Shape = tuple[Ints, Floats | None]
+
+
+@dataclass(frozen=True)
+class ColumnSummary:
+    """``sort`` tells apart the outcomes that need different kinds of model: ``two``, ``count`` or ``other``."""
+
+    name: str
+    kind: str
+    missing: int
+    holds: str
+    levels: Sequence[str] | None
+    bars: Sequence[int]
+    sort: str
+
+
+@dataclass(frozen=True)
+class _Contents:
+    scan: Scan
+    rows: int
+    columns: dict[str, ColumnSummary]
+    doubts: Sequence[Notice]
+    notices: Sequence[Notice]
+
+
+class Overview:
+    """An opened table. Its cells are first read when ``contents`` is asked for."""
+
+    def __init__(self, source: Source) -> None:
+        assert isinstance(source, TableSource)
+        self.source, table = source, source.stack.tables[0]
+        self.sheets, self.sheet = list(table.sheets), table.sheet
+        self._contents = Memo[_Contents](1)
+        self._blocks = Memo[Chunk](3)
+
+    @property
+    def contents(self) -> _Contents:
+        """The number of rows, the columns, the doubts that would stop a fit, and what was assumed."""
+        return self._contents.get(None, self._read)
+
+    def cells(self, start: int, count: int, names: Sequence[str]) -> list[list[str | None]]:
+        """The rows from the 0-based position ``start``, as text. A missing cell is None."""
+        read = self.contents
+        size, stop = max(1000, _BLOCK_CELLS // len(read.columns)), min(start + count, read.rows)
+        rows: list[list[str | None]] = []
+        for first in range(start - start % size, stop, size):
+            block = self._blocks.get(first, partial(self._block, first, first + size))
+            span = slice(max(0, start - first), stop - first)
+            columns = [_texts(block.columns[name][span], read.scan.info[name]) for name in names]
+            rows += map(list, zip(*columns, strict=True))
+        return rows
+
+    def _block(self, start: int, stop: int) -> Chunk:
+        parts, at = [], 0
+        for load in self.contents.scan.loaders():
+            chunk = load()
+            if at + len(chunk) > start:
+                parts.append(chunk.take(slice(max(0, start - at), stop - at)))
+            at += len(chunk)
+            if at >= stop:
+                break
+        return concatenate(parts)
+
+    def _read(self) -> _Contents:
+        names, left_out = chosen_columns(self.source, None)
+        scan, sums, doubts = readable_columns(self.source, names)
+        ranges = {name: (own.spread.low, own.spread.high) for name, own in sums.items() if own.spread}
+        shapes = scan.reduce(partial(_shapes, ranges), _merged)
+        columns = {name: _summary(name, own, scan.info[name], shapes.get(name)) for name, own in sums.items()}
+        return _Contents(scan, next(iter(sums.values())).rows, columns, doubts, (*left_out, *scan.notices))
+
+
+def _shapes(ranges: dict[str, tuple[float, float]], chunk: Chunk) -> dict[str, _Shape]:
+    shapes = {}
+    for name, (low, high) in ranges.items():
+        values = np.asarray(chunk.columns[name], dtype=np.float64)
+        values = values[np.isfinite(values)]
+        # Halved, so that the widest range cannot overflow.
+        places = (values / 2 - low / 2) / (high / 2 - low / 2 or 1) * _BARS
+        counts = np.bincount(np.clip(places.astype(np.intp), 0, _BARS - 1), minlength=_BARS)
+        shapes[name] = counts, None if _distinct(values[:1000]) is None else _distinct(values)
+    return shapes
+
+
+def _distinct(values: Floats) -> Floats | None:
+    distinct = np.unique(values)
+    return distinct if len(distinct) <= _MOST_NUMERIC_LEVELS else None
+
+
+def _merged(first: dict[str, _Shape], second: dict[str, _Shape]) -> dict[str, _Shape]:
+    def both(a: _Shape, b: _Shape) -> _Shape:
+        return a[0] + b[0], None if a[1] is None or b[1] is None else _distinct(np.concatenate([a[1], b[1]]))
+
+    return {name: both(shape, second[name]) for name, shape in first.items()}
+
+
+def _summary(name: str, sums: ColumnSums, info: ColumnInfo, shape: _Shape | None) -> ColumnSummary:
+    levels, bars = None, []
+    if shape is not None:
+        bars = shape[0].tolist()
+        levels = None if shape[1] is None else [text for text in _texts(shape[1], info) if text]
+    elif sums.counts and len(sums.counts) <= MOST_LEVELS:
+        levels = ordered_levels(sums.counts, info)
+        bars = [sums.counts[level] for level in levels[:_BARS]]
+    is_count = info.kind == "number" and sums.whole and sums.spread is not None and sums.spread.low >= 0
+    sort = "two" if levels and len(levels) == 2 else "count" if is_count else "other"
+    return ColumnSummary(name, info.kind, sums.missing, contents(sums, info), levels, bars, sort)
+
+
+def _texts(column: Column, info: ColumnInfo) -> list[str | None]:
+    if isinstance(column, Labels):
+        return [None if code < 0 else column.levels[code] for code in column.codes.tolist()]
+    show = date_text if info.kind == "date" else exact
+    # By way of str, a float32 keeps its own few digits.
+    return [None if value != value else show(float(str(value))) for value in column]

@@ -1,0 +1,88 @@
+"""What the model says, and whether it can be trusted."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from linewise.core.advice import Notice
+from linewise.core.document import Callout, Heading, Paragraph
+from linewise.documents.sections.printout import model_name, summary
+from linewise.plots.kinds import KINDS, sheet_of
+from linewise.web.analysis import Analysis
+from linewise.web.blocks import Block, titled_grid, with_term_labels
+from linewise.web.sections.settings import Settings
+
+_FIGURES = {"fit": "The data and the fit", "coefficients": "The estimates", "null": "Against no relation"}
+_OF_RESIDUALS = {"diagnostics": "Diagnostics", "residuals": "Distribution and order"}
+_MOST_ROWS = 15
+
+
+def explanation(analysis: Analysis, _: Settings) -> Iterator[Block]:
+    """The model in sentences. The verdict above the tabs has the problems."""
+    analysis.findings  # noqa: B018
+    explained = analysis.model.explain()
+    yield from (e for e in explained.answer("page") if not (isinstance(e, Callout) and e.tone == "problem"))
+    if explained.ways:
+        yield Notice("", explained.ways)
+
+
+def coefficients(analysis: Analysis, _: Settings) -> Iterator[Block]:
+    """The equation, the table and the fit, and what was dropped or assumed."""
+    result = analysis.result
+    yield Heading(model_name(result), 3)
+    yield from (with_term_labels(element, result) for element in summary(result, "page")[1:])
+    if result.notices:
+        yield Heading("Notes", 3)
+        yield from result.notices
+
+
+def lesson(analysis: Analysis, _: Settings) -> Iterator[Block]:
+    """The textbook's working."""
+    yield from analysis.model.explain(teach=True).lesson()
+
+
+def figure(analysis: Analysis, settings: Settings) -> Iterator[Block]:
+    """A figure of the fit."""
+    fit = analysis.result.fit
+    kinds = [k for k in KINDS if k not in _OF_RESIDUALS and (k != "quantiles" or fit.estimator.sweep(fit))]
+    kind = settings.choice("kind", "Show", {kind: _FIGURES.get(kind, kind.capitalize()) for kind in kinds})
+    yield sheet_of(analysis.subject, kind, lowess=kind == "fit" and settings.flag("smooth", "Add a smooth curve"))
+
+
+def findings(analysis: Analysis, _: Settings) -> Iterator[Block]:
+    """Each assumption's verdict."""
+    yield from analysis.findings
+
+
+def residual_figure(analysis: Analysis, settings: Settings) -> Iterator[Block]:
+    """A figure of the residuals."""
+    yield sheet_of(analysis.subject, settings.choice("kind", "Show", _OF_RESIDUALS))
+
+
+def influence(analysis: Analysis, _: Settings) -> Iterator[Block]:
+    """The rows that move the fit most."""
+    shown = analysis.subject.shown
+    measures = shown.measures
+    scores = np.abs(measures["standardized"]) if np.isnan(measures["cooks_d"]).all() else measures["cooks_d"]
+    top = np.argsort(-np.nan_to_num(scores), kind="stable")[:_MOST_ROWS]
+    table: dict[str, Any] = {"row": shown.numbers[top], **{name: values[top] for name, values in measures.items()}}
+    yield titled_grid(table, analysis.spec.level)
+    yield Paragraph("To leave a row out, untick it under Data, or click its point in a figure.")
+
+
+def classical_tests(analysis: Analysis, _: Settings) -> Iterator[Block]:
+    """The tests that textbooks ask for."""
+    yield from analysis.model.check().tests_document("page")[1:]
+
+
+def sensitivity(analysis: Analysis, _: Settings) -> Iterator[Block]:
+    """The estimates under other errors and fits."""
+    for element in analysis.model.check().sensitivity.document("page")[1:]:
+        yield with_term_labels(element, analysis.result)
+
+
+def validation(analysis: Analysis, settings: Settings) -> Iterator[Block]:
+    """The error on rows that were not fitted."""
+    folds = settings.choice("folds", "Split", {None: "Automatic", 5: "5 folds", 10: "10 folds"})
+    yield from analysis.model.validate(folds).document("page")

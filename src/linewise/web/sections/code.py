@@ -1,0 +1,35 @@
+"""The Python and the command that give what the page shows."""
+
+from collections.abc import Iterator
+
+from linewise.core.advice import python_literal
+from linewise.core.document import Paragraph
+from linewise.documents.sections.calls import python_fit, shell_command
+from linewise.web.analysis import Analysis
+from linewise.web.blocks import Block
+from linewise.web.sections.settings import Settings
+
+_MOST_INLINE_BYTES = 200_000
+_PRINT = 'print(model, model.explain(), model.check(), sep="\\n\\n")'
+
+
+def code(analysis: Analysis, _: Settings) -> Iterator[Block]:
+    """Both, and where they run."""
+    file, table = analysis.file, analysis.table
+    # Left to itself, a fit takes the sheet that has the formula's columns, which need not be the one that is shown.
+    spec = analysis.changed(
+        {"sheet": table.sheet} if len(table.sheets) > 1 and "sheet" not in analysis.options else {}
+    ).spec
+    path = file.name if file.origin in ("upload", "paste") else str(file.path.absolute())
+    data, before = 'lw.example("diabetes")' if file.origin == "example" else python_literal(path), ""
+    if file.origin == "upload":
+        yield Paragraph(f"Run these in the folder that holds {file.name}.")
+    elif file.origin == "paste":
+        is_inline = file.path.stat().st_size <= _MOST_INLINE_BYTES
+        if is_inline:
+            cells = python_literal(file.path.read_text(encoding="utf-8", errors="replace"))
+            before = f'from pathlib import Path\nPath({data}).write_text({cells}, encoding="utf-8")\n\n'
+        needs = "The Python writes the pasted cells to a file, which the command needs" if is_inline else "Both need"
+        yield {"type": "Save", "text": f"{needs}: {file.name}.", "name": file.name}
+    yield {"type": "Snippet", "title": "Python", "text": f"{before}{python_fit(spec, data)}\n{_PRINT}"}
+    yield {"type": "Snippet", "title": "Command", "text": shell_command("fit", path, spec, {"explain": True})}

@@ -1,0 +1,41 @@
+"""The table by itself, before any model."""
+
+from collections.abc import Iterator
+
+from linewise.api.exploration import explore
+from linewise.core.document import Paragraph
+from linewise.describe import exploration
+from linewise.describe.baseline import MOST_GROUPS
+from linewise.plots.exploration import exploration_sheet
+from linewise.web import formulas
+from linewise.web.analysis import Analysis
+from linewise.web.blocks import Block
+from linewise.web.sections.settings import Settings
+
+_FIGURES = {"histograms": "Histograms", "scatter": "Each against each", "correlations": "Correlations"}
+
+
+def description(analysis: Analysis, settings: Settings) -> Iterator[Block]:
+    """Means, quartiles, categories and correlations."""
+    spec, columns = analysis.spec, analysis.table.contents.columns.values()
+    wanted = _columns(analysis, settings)
+    by = settings.optional("by", "Groups", [c.name for c in columns if 2 <= len(c.levels or ()) <= MOST_GROUPS][:200])
+    found = explore(analysis.table.source, wanted, by=by, labels=spec.labels, units=spec.units, level=spec.level)
+    # The heading and the list of columns stand on the page already.
+    yield from found.document("page")[2:]
+    if spec.where or spec.exclude:
+        yield Paragraph("This describes all the rows, also those that the model leaves out.")
+
+
+def figure(analysis: Analysis, settings: Settings) -> Iterator[Block]:
+    """A figure of the numeric columns."""
+    kind = settings.choice("kind", "Show", _FIGURES)
+    explored = exploration.explore(analysis.table.source, _columns(analysis, settings), analysis.spec.level)
+    yield exploration_sheet(explored, kind)
+
+
+def _columns(analysis: Analysis, settings: Settings) -> list[str] | None:
+    terms = analysis.terms
+    used = [*formulas.outcome_columns(terms), *formulas.predictor_columns(terms)]
+    is_narrowed = len(used) > 1 and settings.choice("columns", "Columns", {True: "The model's", False: "All"})
+    return used if is_narrowed else None

@@ -1,0 +1,140 @@
+"""Predictions for one typed row, or for a file."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from linewise.api.prediction import NewPredictions, new_row_columns
+from linewise.core.advice import Notice
+from linewise.core.document import Bullets, Callout, Paragraph
+from linewise.core.errors import LinewiseError
+from linewise.core.numbers import exact, short
+from linewise.core.tables import records
+from linewise.core.words import counted, listed
+from linewise.data.readers.paths import located
+from linewise.design.levels import date_text, factor_inner
+from linewise.documents.sections.results import lack_of_fit_sentence
+from linewise.formula.syntax import columns_in, label
+from linewise.inference.prediction.domain import numeric_columns
+from linewise.inference.prediction.new_rows import open_new_rows
+from linewise.inference.prediction.scales import outcome_scale
+from linewise.inference.result import Result
+from linewise.passes.dataset import rows_located
+from linewise.web.analysis import Analysis, page_options, part
+from linewise.web.blocks import Block, titled_grid
+from linewise.web.sections.settings import Settings
+
+_MOST_SHOWN, _MOST_STANDARDS = 20, 60
+_LIMITS = {"normal": "For normal errors", "spread": "Following the data's spread"}
+
+
+def one_row(analysis: Analysis, settings: Settings) -> Iterator[Block]:
+    """The prediction for typed values, which are read as the file's cells were."""
+    result = analysis.result
+    design, values = result.fit.design, {}
+    levels = {label(factor_inner(factor)): names for factor, names in design.levels.items()}
+    numeric = numeric_columns(design)
+    for name in new_row_columns(result):
+        if name in levels and name not in numeric:
+            values[name] = settings.choice(f"value {name}", name, levels[name])
+        else:
+            values[name] = settings.text(f"value {name}", name, _range(result, name))
+    if blank := [name for name in design.predictors if not values[name]]:
+        yield Paragraph(f"Give a value for {listed(blank)}.")
+        return
+    given = {name: value for name, value in values.items() if value}
+    predictions = _predictions(analysis, given or {"row": 1}, settings)
+    (table,) = predictions.parts()
+    (row,) = records(table)
+    if row["fit"] is None:
+        raise LinewiseError("There is no prediction: a value counts as missing, or the fitted rows do not settle it.")
+    if row["extrapolated"]:
+        yield Callout("minor", "This is an extrapolation.", "No fitted row is this far out.")
+    grid = predictions.grid(table)
+    yield replace(grid, header=grid.header[1:-1], rows=(grid.rows[0][1:-1],), align=grid.align[2:])
+    yield _key(predictions.key[:-1])
+    yield from _notices(predictions, typed=True)
+
+
+def from_file(analysis: Analysis, settings: Settings) -> Iterator[Block]:
+    """The first predictions for a file of new rows."""
+    if "file" not in settings.given:
+        yield Paragraph(f"The file needs the columns {listed(analysis.result.fit.design.predictors, most=20)}.")
+        return
+    predictions = for_file(analysis, settings)
+    parts = predictions.parts()
+    first = next(parts)
+    count = len(first["row"]) + sum(len(other["row"]) for other in parts)
+    name = analysis.workspace.file(part(settings.given, "file", str)).name
+    caption = f"{name}: {counted(count, 'row')}" + (", of which these are the first" if count > _MOST_SHOWN else "")
+    shown = {column: values[:_MOST_SHOWN] for column, values in first.items()}
+    yield replace(predictions.grid(shown), caption=caption)
+    yield _key(predictions.key)
+    yield from _notices(predictions)
+
+
+def standard_curve(analysis: Analysis, settings: Settings) -> Iterator[Block]:
+    """The standards read back from the curve, and a reading converted."""
+    model, level, design = analysis.model, analysis.spec.level, analysis.result.fit.design
+    if len(design.predictors) != 1:
+        yield Paragraph("A standard curve has one predictor, such as a concentration, and the signal as its outcome.")
+        return
+    recovery = model.recovery()
+    if typed := settings.text("measured", "A measured outcome to convert"):
+        reading = float(as_read(analysis, columns_in(design.formula.outcome)[0], typed))
+        yield titled_grid(model.inverse(reading), level, "The reading, converted")
+    if misfit := model.lack_of_fit():
+        yield Paragraph(lack_of_fit_sentence(misfit))
+    first = f"first {_MOST_STANDARDS} " if len(recovery) > _MOST_STANDARDS else ""
+    caption = f"The {first}standards, read back from the curve; recovery in percent"
+    yield titled_grid(recovery.head(_MOST_STANDARDS), level, caption)
+
+
+def as_read(analysis: Analysis, column: str, text: str) -> str:
+    """A typed value of a numeric column, read as the file's cells were, in the library's own notation."""
+    fit = analysis.result.fit
+    rows = open_new_rows(fit, {column: text}, {}, [column])
+    with rows_located(rows.source):
+        (chunk,) = rows.scan.map(rows.translate)
+    value = float(np.asarray(chunk.columns[column])[0])
+    if math.isnan(value):
+        raise LinewiseError(f"{text} counts as missing in {column}. Give a value.")
+    return date_text(value) if fit.design.info[column].kind == "date" else exact(value)
+
+
+def for_file(analysis: Analysis, settings: Settings) -> NewPredictions:
+    """The predictions for the uploaded file that the settings name."""
+    file = analysis.workspace.file(part(settings.given, "file", str))
+    return _predictions(analysis, located(Path(file.name).name, [file.path]), settings)
+
+
+def _range(result: Result, name: str) -> str:
+    spread, is_date = result.domain.spreads.get(name), result.fit.design.info[name].kind == "date"
+    ends = () if spread is None else (spread.low, spread.high)
+    # A thousands mark, if it were copied, could be read as a decimal one.
+    return " to ".join(date_text(end) if is_date else short(end, 6).replace(",", "") for end in ends)
+
+
+def _predictions(analysis: Analysis, new: Any, settings: Settings) -> NewPredictions:
+    scale = "model" if outcome_scale(analysis.result.fit) is None else "response"
+    limits = (
+        "normal" if analysis.result.fit.scatter is None else settings.choice("limits", "Prediction limits", _LIMITS)
+    )
+    return NewPredictions(analysis.result, new, None, scale, page_options(settings.given, "reading"), limits)
+
+
+def _key(sentences: Sequence[str]) -> Bullets:
+    """The key, without the names that the columns have in code."""
+    return Bullets(tuple(re.sub(r" \((?:fit|ci|pi)\)", "", sentence) for sentence in sentences))
+
+
+def _notices(predictions: NewPredictions, typed: bool = False) -> Iterator[Notice]:
+    for notice in predictions.notices(typed):
+        offered = [way for way in notice.ways if "limits" in way.options]
+        advice = "".join(f" Choose “{_LIMITS[way.options['limits']]}” above." for way in offered)
+        yield replace(notice, text=notice.text + advice)

@@ -1,0 +1,186 @@
+"""The tables of a model."""
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from linewise.core.document import Grid, Paragraph
+from linewise.core.errors import LinewiseError
+from linewise.core.read_options import READ_OPTIONS
+from linewise.core.tables import Frame
+from linewise.core.words import listed
+from linewise.describe.counts import fitted_baseline
+from linewise.design.levels import factor_inner
+from linewise.documents.sections.printout import errors_phrase
+from linewise.documents.sections.publication.baseline import baseline_grid
+from linewise.documents.sections.publication.estimates import model_grid
+from linewise.documents.sections.publication.side_by_side import comparison_grid
+from linewise.documents.sections.publication.style import TableStyle, table_style
+from linewise.documents.sections.results import comparison_document
+from linewise.formula.syntax import Name, label
+from linewise.inference.hypotheses.comparison import compare as compare_results
+from linewise.inference.prediction.domain import numeric_columns
+from linewise.inference.prediction.scales import outcome_scale
+from linewise.narrative.labels import anova_title, means_title
+from linewise.web.analysis import Analysis, page_options, part, reading_in
+from linewise.web.blocks import Block, titled_grid, with_term_labels
+from linewise.web.sections.prediction import as_read
+from linewise.web.sections.settings import Settings
+from linewise.web.wording import without_calls
+
+_ANOVA_TYPES = {
+    2: "Type II: each after the others",
+    1: "Type I: in order",
+    3: "Type III: after all, with interactions",
+    "model": "The whole model",
+}
+_STATISTICS = {None: "The usual", "ci": "Interval", "se": "Standard error", "t": "Test statistic", "p": "p-value"}
+_ADJUSTMENTS: dict[str | None, str] = {"holm": "Holm", "none": "None"}
+_DIGITS: dict[int | None, str] = {None: "Automatic", 0: "0", 1: "1", 2: "2", 3: "3", 4: "4"}
+_STYLES = {"plain": "Plain", "apa": "APA"}
+_MOST_HELD = 8
+
+
+def for_a_paper(analysis: Analysis, settings: Settings) -> Iterator[Block]:
+    """The estimates, ready to publish."""
+    style = _style(settings)
+    beside = {None: "Automatic", True: "Beside the adjusted", False: "Left out"}
+    is_adjusted = len(analysis.result.fit.design.formula.terms) > 1
+    yield model_grid(analysis.result, style, settings.choice("beside", "Unadjusted", beside) if is_adjusted else None)
+
+
+def baseline(analysis: Analysis, settings: Settings) -> Iterator[Block]:
+    """A Table 1 of the model's columns, in the rows that it fits."""
+    fit = analysis.result.fit
+    by = settings.optional("by", "Groups", [n for n in _factors(analysis) if n in fit.design.predictors], "Automatic")
+    style = table_style(style=settings.choice("style", "Style", _STYLES))
+    yield baseline_grid(fitted_baseline(fit, by), analysis.subject.names.columns, style)
+    yield Paragraph("These are the model's columns and rows. For any others, see Descriptive statistics under Data.")
+
+
+def anova(analysis: Analysis, settings: Settings) -> Iterator[Block]:
+    """A test of each term."""
+    table = analysis.model.anova(settings.choice("type", "Sums of squares", _ANOVA_TYPES))
+    yield with_term_labels(_grid(analysis, table, anova_title(analysis.result.fit)), analysis.result)
+    yield _errors(analysis)
+
+
+def means(analysis: Analysis, settings: Settings) -> Iterator[Block]:
+    """A factor's adjusted means, and their differences."""
+    model, fit, factors = analysis.model, analysis.result.fit, _factors(analysis)
+    if not factors:
+        yield Paragraph("No predictor has categories. Tick one, or enter a column of codes as categories.")
+        return
+    factor = settings.choice("factor", "Groups", list(factors))
+    by = settings.optional("by", "Within each", [name for name in factors if name != factor])
+    against = settings.optional("against", "Compare", factors[factor], "All pairs")
+    usual = "Tukey" if against is None else "Dunnett"
+    adjust = settings.choice("adjust", "Adjustment", {None: usual, **_ADJUSTMENTS})
+    options: dict[str, Any] = {"at": _held(analysis, settings, (factor, by))}
+    if outcome_scale(fit) is not None:
+        options["scale"] = settings.choice("scale", "Scale", {"response": "Its own units", "model": "As fitted"})
+    yield _grid(analysis, model.means(factor, by, **options), means_title(fit))
+    others = "Other numeric" if options["at"] else "Numeric"
+    yield Paragraph(f"{others} predictors are at their means, and other categories count equally.")
+    caption = f"Comparisons (adjustment: {_ADJUSTMENTS.get(adjust, usual)})"
+    yield _grid(analysis, model.pairwise(factor, by, adjust, against=against, **options), caption)
+    yield _errors(analysis)
+
+
+def slopes(analysis: Analysis, settings: Settings) -> Iterator[Block]:
+    """A predictor's slope in each group, and the differences between those."""
+    model, numeric = analysis.model, numeric_columns(analysis.result.fit.design)
+    if not numeric:
+        yield Paragraph("No predictor is a number, so there are no slopes.")
+        return
+    predictor = settings.choice("predictor", "Slope of", numeric)
+    factors = [name for name in _factors(analysis) if name != predictor]
+    at = _held(analysis, settings, factors)
+    table = model.slopes(predictor, at=at)
+    yield _grid(analysis, table, f"Slope of {predictor}")
+    groups = [name for name in factors if name in table.columns]
+    if groups:
+        differences = model.pairwise(groups[-1], groups[:-1], at=at, slope=predictor)
+        yield _grid(analysis, differences, "Differences between the slopes (adjustment: Tukey)")
+    yield _errors(analysis)
+
+
+def effect_sizes(analysis: Analysis, _: Settings) -> Iterator[Block]:
+    """The coefficients on common scales, and how much the terms overlap."""
+    model = analysis.model
+    for caption, table in (
+        ("Per standard deviation of each column", model.standardized),
+        ("Partial correlations", model.partial_correlations),
+        ("Variance inflation", model.vif),
+    ):
+        # Each kind of model refuses the scales that it does not have.
+        with suppress(LinewiseError):
+            yield _grid(analysis, table(), caption)
+
+
+def hypothesis(analysis: Analysis, settings: Settings) -> Iterator[Block]:
+    """A test of what the user types about the coefficients."""
+    names = {without_calls(name): name for name in analysis.result.coefficients["term"]}
+    text = settings.text("text", "Hypothesis", f"{list(names)[-1]} = 1")
+    yield Paragraph(f"Use =, < or >, and a comma between several. The coefficients are {listed(names, most=20)}.")
+    if text:
+        shown = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+        typed = re.sub(rf"(?<![\w(])(?:{shown})(?!\w)", lambda found: names[found[0]], text)
+        yield from analysis.model.test(typed).document("page")
+
+
+def bootstrap(analysis: Analysis, _: Settings) -> Iterator[Block]:
+    """Intervals by resampling."""
+    grid = _grid(analysis, analysis.model.bootstrap(seed=1), "From 2,000 resamples, with the seed 1")
+    yield with_term_labels(grid, analysis.result)
+
+
+def comparison(analysis: Analysis, settings: Settings) -> Iterator[Block]:
+    """The kept models side by side, each on the table as it is read now."""
+    models = []
+    for kept in part(settings.given, "models", list, []):
+        own = {name: value for name, value in page_options(kept).items() if name not in READ_OPTIONS}
+        models.append(
+            replace(analysis, formula=part(kept, "formula", str), options=own | reading_in(analysis.options)).result
+        )
+    if len(models) > 1:
+        compared = compare_results(models)
+        yield comparison_grid(compared, _style(settings))
+        # The page has listed the models already, in words.
+        yield from comparison_document(compared, "page")[1:]
+
+
+def _style(settings: Settings) -> TableStyle:
+    return table_style(
+        style=settings.choice("style", "Style", _STYLES),
+        statistic=settings.choice("statistic", "With each estimate", _STATISTICS),
+        digits=settings.choice("digits", "Decimals", _DIGITS),
+        stars=settings.flag("stars", "Stars"),
+    )
+
+
+def _factors(analysis: Analysis) -> dict[str, list[str]]:
+    """The levels of each predictor that has categories, or just two values."""
+    design, columns = analysis.result.fit.design, analysis.table.contents.columns
+    found = {label(factor_inner(node)): list(levels) for node, levels in design.levels.items()}
+    for node in design.formula.variables:
+        if isinstance(node, Name) and node.name in columns and columns[node.name].sort == "two":
+            found.setdefault(node.name, list(columns[node.name].levels or ()))
+    return found
+
+
+def _held(analysis: Analysis, settings: Settings, skipped: Collection[str | None]) -> dict[str, list[str]]:
+    """The values at which the user holds numeric predictors."""
+    names = [name for name in numeric_columns(analysis.result.fit.design) if name not in skipped][:_MOST_HELD]
+    typed = {name: settings.text(f"at {name}", f"With {name} at", "its mean").split() for name in names}
+    return {name: [as_read(analysis, name, text) for text in texts] for name, texts in typed.items() if texts}
+
+
+def _grid(analysis: Analysis, frame: Frame, caption: str) -> Grid:
+    return titled_grid(frame, analysis.spec.level, caption)
+
+
+def _errors(analysis: Analysis) -> Block:
+    return Paragraph(f"Standard errors are {errors_phrase(analysis.result)}.")

@@ -1,0 +1,97 @@
+// A field for each option of the library, by the kind of control that the server names.
+import { button, labelled, refusalAt, select, textBox, tickBox } from "./controls.js";
+import { h } from "./dom.js";
+import { look, take, view } from "./store.js";
+
+const MOST_LISTED_COLUMNS = 2000;
+const EVERY_COLUMN = "*";
+
+export function columnNames(table) {
+  return (table?.columns ?? []).slice(0, MOST_LISTED_COLUMNS).map((column) => column.name);
+}
+
+export function columnNamed(table, name) {
+  return table?.columns.find((column) => column.name === name);
+}
+
+// `known` holds the table and the outline.
+export function fieldsAt(place, known) {
+  const fields = known.outline.fields.filter((field) => field.place === place && field.control !== "names");
+  return fields.map((field) => h("div.option", { key: field.name }, CONTROLS[field.control](field, known)));
+}
+
+export function countSet(place, outline) {
+  return outline.fields.filter((f) => f.place === place && f.control !== "names" && f.value != null).length;
+}
+
+// The labels and units of the model's columns.
+export function namesTable({ outline }) {
+  const fields = outline.fields.filter((field) => field.control === "names");
+  const named = fields.flatMap((field) => field.entries.map(([column]) => column));
+  const columns = new Set([...outline.outcome, ...outline.predictors.map(({ name }) => name), ...named]);
+  const box = (column, { name, title, entries }) =>
+    textBox(
+      `${name} ${column}`,
+      entries.find(([own]) => own === column)?.[1] ?? "",
+      (text) => take({ do: "entry", name, column, text }),
+      { placeholder: title, "aria-label": `${title} of ${column}` },
+    );
+  const row = (column) => h("div.names", { key: column }, h("span", {}, column), fields.map((f) => box(column, f)));
+  return columns.size ? [...columns].map(row) : h("p.hint", {}, "Choose the model's columns first.");
+}
+
+const idOf = (field) => `option-${field.name}`;
+const setter = (field) => (value) => take({ do: "apply", options: { [field.name]: value } });
+
+function choiceField(field, choices) {
+  return labelled(field.title, select(idOf(field), choices, field.value ?? field.default, setter(field)));
+}
+
+function textField(field) {
+  const id = idOf(field);
+  const commit = (text) => take({ do: "type", name: field.name, text }, { place: id });
+  const box = textBox(id, field.text, commit, { "aria-describedby": `${id}-help` });
+  return [labelled(field.title, box), h("p.hint", { id: `${id}-help` }, field.help), refusalAt(id)];
+}
+
+// Values by column: choose the column, and then tick or type its values.
+function entriesField(field, { table }, firstChoice) {
+  const id = idOf(field);
+  const picked = view.settings[id];
+  const column = columnNamed(table, picked) ? picked : firstChoice[0];
+  const change = (own, text, on) => take({ do: "entry", name: field.name, column: own, text, on }, { place: `${id}-value` });
+  const has = (text) => field.entries.some((entry) => entry[0] === column && entry[1] === text);
+  const chip = ([own, text]) => {
+    const title = own === EVERY_COLUMN ? text : `${own}: ${text}`;
+    return removable(title, () => change(own, text, false));
+  };
+  const pick = (name) => look({ settings: { ...view.settings, [id]: name } });
+  const levels = field.control === "filter" && columnNamed(table, column)?.levels;
+  const tick = (level) => tickBox(`${id} ${level}`, level, has(level), (on) => change(column, level, on));
+  const typed = textBox(`${id}-value`, "", (text) => change(column, text, true), {
+    placeholder: field.hint,
+    "aria-label": `${field.title}: value to add`,
+  });
+  return [
+    labelled(field.title, select(id, [firstChoice, ...columnNames(table)], column, pick)),
+    levels && h("div.levels", { role: "group", "aria-label": `Values of ${column}` }, levels.map(tick)),
+    column !== null && (!levels || levels.length > 6) && typed,
+    refusalAt(`${id}-value`),
+    field.entries.length > 0 && h("ul.chips", {}, field.entries.map(chip)),
+  ];
+}
+
+export function removable(title, remove) {
+  return h("li", { key: title }, h("span", {}, title), button("×", remove, { "aria-label": `Remove ${title}` }));
+}
+
+const CONTROLS = {
+  flag: (field) => tickBox(idOf(field), field.title, Boolean(field.value), setter(field)),
+  text: textField,
+  choice: (field) => choiceField(field, field.choices),
+  column: (field, { table }) => choiceField(field, [[null, "None"], ...columnNames(table), ...field.choices]),
+  level: (field, { table, outline }) =>
+    choiceField(field, [[null, "Automatic"], ...(columnNamed(table, outline.outcome[0])?.levels ?? [])]),
+  filter: (field, known) => entriesField(field, known, [null, "Choose a column…"]),
+  cells: (field, known) => entriesField(field, known, [EVERY_COLUMN, "In every column"]),
+};

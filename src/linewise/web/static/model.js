@@ -1,0 +1,138 @@
+// The panel that edits the model: by clicks, or as a formula.
+import { button, checkbox, folder, labelled, refusalAt, select, textBox, tickBox } from "./controls.js";
+import { h } from "./dom.js";
+import { columnNamed, columnNames, countSet, fieldsAt, namesTable, removable } from "./fields.js";
+import { look, steps, take, view } from "./store.js";
+
+const MOST_SHOWN = 150;
+const SEARCH_FROM = 15;
+const KINDS = { number: "numbers", text: "categories", boolean: "yes or no", date: "dates" };
+
+export function kindOf(column) {
+  return KINDS[column.kind];
+}
+
+export function modelPanel(known) {
+  const { outline } = known;
+  const options = (place, title) => {
+    const count = countSet(place, outline);
+    const heading = [title, count > 0 && h("span.count", {}, `${count} set`)];
+    return folder(`${place}-options`, heading, count > 0, () => fieldsAt(place, known));
+  };
+  const isNamed = outline.fields.some((field) => field.control === "names" && field.value);
+  return [
+    h("section", { "aria-label": "Outcome and kind of model" }, outcome(known), h("div.kind", {}, fieldsAt("outcome", known))),
+    h("section", { "aria-labelledby": "predictors-title" }, predictors(known)),
+    h("section.formula", {}, formula()),
+    folder("terms", "Interactions and terms", outline.terms.length !== outline.variables.length || !outline.intercept, () => terms(outline)),
+    options("rows", "Choose rows"),
+    options("more", "Weights, groups and errors"),
+    folder("names", "Labels and units", isNamed, () => namesTable(known)),
+  ];
+}
+
+function outcome({ table, outline }) {
+  const column = outline.outcome.length ? outline.outcome.join(" and ") : null;
+  const isNumber = columnNamed(table, column)?.kind === "number";
+  const setForm = (form) => take({ do: "outcome", column, form });
+  return [
+    h("h2", {}, h("label", { for: "outcome" }, "Outcome"), h("span.hint", {}, "what to explain")),
+    h(
+      "div.row",
+      {},
+      select("outcome", columnNames(table), column, (name) => take({ do: "outcome", column: name })),
+      (isNumber || outline.outcome.length > 1) &&
+        select("outcome-form", outline.outcome_forms, outline.outcome_form, setForm, { "aria-label": "Transform of the outcome" }),
+    ),
+  ];
+}
+
+function predictors({ table, outline }) {
+  const uses = new Map(outline.predictors.map((use) => [use.name, use]));
+  const columns = table?.columns ?? [];
+  const sought = columns.length < SEARCH_FROM ? "" : (view.settings.search ?? "");
+  const matching = columns.filter(({ name }) => name.toLowerCase().includes(sought.toLowerCase()));
+  const listed = matching.filter(({ name }, at) => at < MOST_SHOWN || (uses.has(name) && uses.size < MOST_SHOWN));
+  const absent = table ? [...uses.keys()].filter((name) => !columnNamed(table, name)).map((name) => ({ name })) : [];
+  const search = (event) => look({ settings: { ...view.settings, search: event.target.value } });
+  const offered = [...absent, ...listed].filter(({ name }) => uses.has(name) || !outline.outcome.includes(name));
+  return [
+    h("h2", { id: "predictors-title" }, "Predictors", h("span.hint", {}, uses.size ? `${uses.size} chosen` : "what may explain it")),
+    columns.length >= SEARCH_FROM &&
+      h("input", { type: "search", value: sought, oninput: search, placeholder: "Find a column", "aria-label": "Find a column" }),
+    h("ul.columns", { class: columns.length >= SEARCH_FROM && "long" }, offered.map((column) => predictor(column, uses.get(column.name), outline))),
+    listed.length < matching.length && h("p.hint", {}, "Type part of a name to find the other columns."),
+  ];
+}
+
+function predictor(column, use, outline) {
+  const { name } = column;
+  const tick = (on) => take({ do: on ? "add" : "remove", column: name });
+  const missing = column.missing > 0 ? `, ${column.missing.toLocaleString("en")} missing` : "";
+  return h(
+    "li",
+    { key: name, class: use && "used" },
+    h(
+      "label",
+      {},
+      checkbox(`predictor ${name}`, Boolean(use), tick, { "aria-label": `Predictor: ${name}` }),
+      h("span.name", {}, name),
+      h("span.hint", {}, column.kind ? column.holds + missing : "not in this table"),
+      bars(column.bars ?? []),
+    ),
+    use && column.kind && h("div.row", {}, entry(column, use, outline.forms)),
+  );
+}
+
+// How a ticked column enters: its kind or transform, and the baseline of its categories.
+function entry({ name, kind, levels }, { form, baseline }, forms) {
+  const [plain, categories] = forms;
+  const isWords = kind === "text" || kind === "boolean";
+  const hasCategories = form === categories || (isWords && form === plain);
+  const setForm = (chosen) => take({ do: "form", column: name, form: chosen });
+  const setBaseline = (level) => take(level === null ? { do: "form", column: name, form: categories } : { do: "baseline", column: name, level });
+  const baselines = [[null, "against the first"], ...(levels ?? []).map((level) => [level, `against ${level}`])];
+  return [
+    !(isWords && hasCategories) &&
+      select(`form ${name}`, isWords ? [plain] : forms, form, setForm, { "aria-label": `How ${name} enters` }),
+    hasCategories && select(`baseline ${name}`, baselines, baseline, setBaseline, { "aria-label": `Baseline of ${name}` }),
+  ];
+}
+
+function bars(counts) {
+  const most = Math.max(...counts);
+  const bar = (count) => h("span", { style: `height:${count ? Math.max(8, Math.round((100 * count) / most)) : 0}%` });
+  return h("span.bars", { "aria-hidden": true }, counts.map(bar));
+}
+
+function terms(outline) {
+  const choices = (list) => list.slice(0, MOST_SHOWN).map(({ text, title }) => [text, title]);
+  const firsts = choices([...outline.variables, ...outline.terms.filter((t) => !outline.variables.some((v) => v.text === t.text))]);
+  const chosen = (name, list, at) => list.find(([text]) => text === view.settings[name])?.[0] ?? list[at]?.[0];
+  const first = chosen("first", firsts, 0);
+  const seconds = choices(outline.variables).filter(([text]) => text !== first);
+  const second = chosen("second", seconds, 0);
+  const picker = (name, list, value, label) =>
+    select(name, list, value, (text) => look({ settings: { ...view.settings, [name]: text } }), { "aria-label": label });
+  const chip = ({ text, title }) => removable(title, () => take({ do: "drop", term: text }));
+  return [
+    outline.terms.length > 0 && h("ul.chips", { "aria-label": "Terms" }, outline.terms.slice(0, MOST_SHOWN).map(chip)),
+    second
+      ? h(
+          "div.row",
+          {},
+          picker("first", firsts, first, "First of the interaction"),
+          "×",
+          picker("second", seconds, second, "Second of the interaction"),
+          button("Add", () => take({ do: "interact", first, second }), { "aria-label": "Add the interaction" }),
+        )
+      : h("p.hint", {}, "With two predictors, the effect of one can depend on the other."),
+    outline.terms.length > 0 && tickBox("intercept", "Fit an intercept", outline.intercept, (on) => take({ do: "intercept", on })),
+  ];
+}
+
+function formula() {
+  const commit = (text) => take({ do: "formula", text }, { place: "formula" });
+  const props = { tag: "textarea", rows: 1, placeholder: "outcome ~ predictor + predictor", autocapitalize: "off" };
+  return [labelled("Formula", textBox("formula", steps.now.formula, commit, props)), refusalAt("formula")];
+}

@@ -1,0 +1,113 @@
+"""The page's words for what the library names in code. An option or value that is not listed is called by its name."""
+
+import re
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from linewise.core.advice import Change
+
+_TITLES = {
+    "weight_kind": "What the weights mean",
+    "se": "Standard errors",
+    "cluster": "Groups of related rows",
+    "order": "Order in time",
+    "lag": "Lags for Newey-West errors",
+    "level": "Confidence level",
+    "family": "Kind of outcome",
+    "event": "Counts as yes",
+    "method": "Fitted by",
+    "exclude": "Rows left out",
+    "where": "Only rows where",
+    "difference": "Fit changes from row to row",
+    "labels": "Label",
+    "units": "Unit",
+    "separator": "Between columns",
+    "decimal": "Decimal mark",
+    "dates": "Dates",
+    "times": "A time such as 8:30",
+    "flags": "Figures with flags",
+    "encoding": "Text encoding",
+    "header_row": "Line with the names",
+    "percent_cells": "A cell shown as 12%",
+    "missing": "Values that mean missing",
+    "keep": "Values that are real",
+}
+# For an option that takes any text, these are the values that the page offers.
+VALUES: dict[str, dict[Any, str]] = {
+    "weights": {"1/x": "1/x, for a standard curve", "1/x^2": "1/x², for a standard curve"},
+    "weight_kind": {
+        "precision": "How precise each row is",
+        "frequency": "How many each row counts",
+        "sampling": "A survey's sampling weights",
+    },
+    "se": {
+        "classical": "Classical",
+        **{f"hc{n}": f"Robust to unequal variance (HC{n})" for n in range(4)},
+        "hac": "For a time series (Newey-West)",
+        "cr1": "Clustered, as in Stata",
+        "cr2": "Clustered, corrected for few groups",
+    },
+    "order": {True: "The rows as they stand"},
+    "family": {"gaussian": "A measurement", "binomial": "Yes or no (logistic)", "poisson": "A count (Poisson)"},
+    "method": {"ols": "The usual method", "huber": "Huber's, to resist outliers", "quantile": "Median or quantile"},
+    "separator": {",": "Comma", ";": "Semicolon", "tab": "Tab", "|": "Vertical bar", "space": "Spaces"},
+    "decimal": {".": "Point: 1,234.5", ",": "Comma: 1.234,5"},
+    "dates": {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"},
+    "times": {"hm": "Hours and minutes", "ms": "Minutes and seconds"},
+    "flags": {"drop": "Read without the flag"},
+    "hidden_rows": {"keep": "Read them", "skip": "Leave them out"},
+    "percent_cells": {"shown": "Is 12", "stored": "Is 0.12"},
+}
+# By the option that the answers set.
+_QUESTIONS = {
+    "decimal": "Which is the decimal mark?",
+    "dates": "Does the day or the month come first?",
+    "times": "Are the times hours or minutes?",
+    "flags": "May the flags be dropped?",
+    "encoding": "Which letters are these?",
+    "header_row": "Which line holds the names?",
+    "hidden_rows": "Do the hidden rows count?",
+    "sheet": "Which table is meant?",
+    "missing": "Do these cells mean missing?",
+    "keep": "Do these cells mean missing?",
+    "event": "Which value counts as yes?",
+}
+_FACTOR = re.compile(r"""\b(?:factor|C)\((`(?:[^`]|``)*`|[^(),]+)(?:, ref=(?:"(?:[^"]|"")*"|[^()]*))?\)""")
+_WRITE_FACTOR = re.compile(r"\b([Ww])rite factor\((.*?)\)(?: in the formula)?")
+_CODE_WORD = re.compile(r"""(?<![\w"'.])(?:[a-z]+(?:_[a-z]+)+|se|hc[0-3]|hac|cr[12])(?![\w"']|\.\w)""")
+
+
+def title_of(option: str) -> str:
+    """What the page calls an option."""
+    return _TITLES.get(option) or _from_name(option)
+
+
+def value_title(option: str, value: Any) -> str:
+    """What the page calls one of an option's closed list of values."""
+    return VALUES.get(option, {}).get(value) or _from_name(str(value))
+
+
+def question_of(ways: Iterable[Change]) -> str:
+    """The question that these changes answer; empty if there is none to ask."""
+    return next((_QUESTIONS[name] for way in ways for name in way.options if name in _QUESTIONS), "")
+
+
+def without_calls(text: str) -> str:
+    """Text in which ``factor(arm)`` is just ``arm``."""
+    text = _WRITE_FACTOR.sub(lambda found: f"{'E' if found[1] == 'W' else 'e'}nter {found[2]} as categories", text)
+    return _FACTOR.sub(lambda found: found[1].strip("`"), text)
+
+
+def spoken(text: str, columns: Collection[str] = ()) -> str:
+    """A sentence of the library, with options and their values called as the page's controls call them."""
+
+    def respelled(found: re.Match[str]) -> str:
+        word = found[0]
+        title = _TITLES.get(word) or VALUES["se"].get(word)
+        return f"“{title}”" if title and word not in columns else word
+
+    return _CODE_WORD.sub(respelled, without_calls(text))
+
+
+def _from_name(name: str) -> str:
+    return name.replace("_", " ").capitalize()

@@ -1,0 +1,138 @@
+"""What each step does to the state, without a browser."""
+
+import random
+
+import pytest
+from support import mixed
+
+from linewise.core.read_options import STEERING
+from linewise.core.spec import FIT_OPTIONS, READ_OPTIONS
+from linewise.estimators.registry import ESTIMATORS
+from linewise.formula.parser import parse
+from linewise.formula.syntax import columns_in
+from linewise.formula.terms import expand
+from linewise.web import formulas
+from linewise.web.wording import spoken
+
+FRAME = mixed(60)
+
+
+class Page:
+    """Keeps the state, as the browser does."""
+
+    def __init__(self, client):
+        self.client, self.state = client, {}
+
+    def take(self, do, **step):
+        self.answer = self.client.post("edit", json={**self.state, "step": {"do": do, **step}}).json()
+        self.state = self.answer.get("state", self.state)
+        return self.state["formula"], self.state["options"]
+
+    def open(self, content):
+        content = content if isinstance(content, str) else content.to_csv(index=False)
+        return self.take("open", table=self.client.post("upload", content=content).json()["table"])
+
+
+@pytest.fixture
+def page(in_process):
+    page = Page(in_process)
+    page.open(FRAME)
+    return page
+
+
+@pytest.mark.parametrize(
+    ("typed", "step", "expected"),
+    [
+        ("y ~ x * g + z", {"do": "remove", "column": "x"}, "y ~ g + z"),
+        ("y ~ 0 + I(x/z) + offset(w)", {"do": "add", "column": "g"}, "y ~ 0 + I(x/z) + g + offset(w)"),
+        ("y ~ 0 + x", {"do": "remove", "column": "x"}, "y ~ 1"),
+        ("y ~ (x + I(x^2)) * g", {"do": "form", "column": "x", "form": "logarithm"}, "y ~ log(x) + g + log(x):g"),
+        (
+            "y ~ x * g",
+            {"do": "baseline", "column": "g", "level": 'b"'},
+            'y ~ x + factor(g, ref="b""") + x:factor(g, ref="b""")',
+        ),
+        ("y ~ x * g + z", {"do": "interact", "first": "g:x", "second": "z"}, "y ~ x + g + z + x:g + x:g:z"),
+        ("y ~ x * g", {"do": "interact", "first": "g", "second": "x"}, "y ~ x * g"),
+        ("y ~ x * g", {"do": "drop", "term": "g"}, "y ~ x + x:g"),
+        ("log(y) ~ x * g", {"do": "outcome", "column": "x"}, "x ~ g"),
+        ("Y ~ X + G", {"do": "remove", "column": "x"}, "y ~ g"),
+        ("y ~ . - h - t - yes - count - firm", {"do": "remove", "column": "w"}, "y ~ x + z + g"),
+        ("", {"do": "add", "column": "x"}, "~ x"),
+    ],
+)
+def test_a_click_changes_only_what_it_names(page, typed, step, expected):
+    page.take("formula", text=typed)
+    assert page.take(**step)[0] == expected
+
+
+def test_ticking_and_unticking_gives_the_same_terms_back():
+    rng = random.Random(0)
+    pieces = ["a", "log(b + 1)", "factor(c, ref=2)", "poly(d, 3, raw=TRUE)", "I(a/`e f`)", "scale(sqrt(h))"]
+    for _ in range(100):
+        text = (
+            "log(y) ~ " + "".join(p + rng.choice("+*:") for p in rng.sample(pieces, 4)) + "k" + rng.choice(["", " - 1"])
+        )
+        before = expand(text, *parse(text))[0]
+        ticked = formulas.written(
+            formulas.with_form(formulas.with_column(before, "n"), "n", rng.choice([*formulas.FORMS]))
+        )
+        between = expand(ticked, *parse(ticked))[0]
+        after = formulas.without_column(between, "n")
+        assert "n" in columns_in(*between.variables)
+        assert ({*map(frozenset, after.terms)}, after.intercept) == ({*map(frozenset, before.terms)}, before.intercept)
+
+
+def test_every_kind_of_model_can_be_reached_from_every_other_and_every_option_has_a_field(page):
+    page.take("formula", text="y ~ x")
+    offered = {}
+    for kind in (*ESTIMATORS, *reversed(ESTIMATORS)):
+        page.take("apply", options={"cluster": "firm", "weights": "w"})
+        for name, value in (("family", kind.family_name), ("method", kind.method)):
+            page.take("apply", options={name: value})
+        fields = {field["name"]: field for field in page.answer["outline"]["fields"]}
+        chosen = [fields[name]["value"] or fields[name]["default"] for name in ("family", "method")]
+        assert chosen == [kind.family_name, kind.method]
+        for name, field in fields.items():
+            offered.setdefault(name, set()).update(value for value, _ in field.get("choices", ()))
+    declared = {name: option for name, option in (FIT_OPTIONS | READ_OPTIONS).items() if name not in STEERING}
+    assert offered.keys() == declared.keys()
+    assert all(offered[name] >= set(option.choices) for name, option in declared.items())
+
+
+def test_an_option_displaces_those_that_cannot_stand_beside_it(page):
+    page.take("apply", options={"se": "hac", "lag": 2, "level": 0.9})
+    assert page.take("apply", options={"cluster": "firm"})[1] == {"cluster": "firm", "level": 0.9}
+    assert "Standard errors and Lags" in page.answer["said"][0]["text"]
+    assert page.take("type", name="level", text="95")[1]["level"] == 0.9
+    assert "between 0 and 1" in page.answer["error"]
+
+
+def test_the_kind_of_model_passes_only_to_an_outcome_of_the_same_sort(page):
+    page.take("formula", text="count ~ x")
+    page.take("apply", options={"family": "poisson"})
+    assert [page.take("outcome", column=name)[1] for name in ("t", "yes", "y")] == [
+        {"family": "poisson"},
+        {"family": "binomial"},
+        {},
+    ]
+
+
+def test_a_corrected_copy_keeps_the_reading_and_loses_only_what_it_lacks(page):
+    page.take("formula", text="y ~ x * g + z")
+    page.take("apply", options={"missing": ["-9"], "weights": "w", "labels": {"x": "dose", "z": "age"}, "exclude": [2]})
+    kept = {"missing": ["-9"], "labels": {"x": "dose"}}
+    assert page.open(FRAME.drop(columns=["z", "w"])) == ("y ~ x + g + x:g", kept)
+    assert "lacks z and w" in page.answer["said"][1]["text"]
+    assert page.open("y,x,g,a,b,c,d,e,f\n1,2,3,4,5,6,7,8,9\n") == ("", {})
+
+
+def test_sentences_speak_no_code_and_leave_names_alone():
+    said = spoken(
+        "If it holds categories, write factor(my_se). With cluster, se must be cr1; give header_row.", ["my_se"]
+    )
+    assert said == (
+        "If it holds categories, enter my_se as categories. With cluster, “Standard errors” must be "
+        "“Clustered, as in Stata”; give “Line with the names”."
+    )
+    assert spoken("se and factor(`a b`, ref=2)[3]", ["se"]) == "se and a b[3]"
