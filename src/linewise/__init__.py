@@ -1,10 +1,10 @@
 """From a data file to a linear regression that is fitted, checked, explained and ready to publish."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from linewise.core.advice import Change, Notice
 from linewise.core.errors import DataError, FormulaError, LimitsWarning, LinewiseError, OptionError, ReadingWarning
+from linewise.core.lazy import lazy_imports
 from linewise.core.version import VERSION
 
 __all__ = [
@@ -30,19 +30,6 @@ __all__ = [
 __version__ = VERSION
 
 # Loaded on first use, so that importing the package and `linewise --help` need no NumPy.
-_HOMES = {
-    "Finding": "linewise.narrative.findings.finding",
-    "Model": "linewise.api.model",
-    "compare": "linewise.api.comparison",
-    "example": "linewise.api.examples",
-    "explore": "linewise.api.exploration",
-    "fit": "linewise.api.fitting",
-    "fit_by": "linewise.api.grouped",
-    "load": "linewise.api.fitting",
-    "table": "linewise.api.tables",
-    "write_table": "linewise.api.tables",
-}
-
 if TYPE_CHECKING:
     from linewise.api.comparison import compare
     from linewise.api.examples import example
@@ -53,12 +40,19 @@ if TYPE_CHECKING:
     from linewise.api.tables import table, write_table
     from linewise.narrative.findings.finding import Finding
 else:
-
-    def __getattr__(name: str) -> Any:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'linewise' has no attribute {name!r}")
-        value = globals()[name] = getattr(import_module(_HOMES[name]), name)
-        return value
+    __getattr__ = lazy_imports(
+        globals(),
+        {
+            "api.comparison": "compare",
+            "api.examples": "example",
+            "api.exploration": "explore",
+            "api.fitting": "fit load",
+            "api.grouped": "fit_by",
+            "api.model": "Model",
+            "api.tables": "table write_table",
+            "narrative.findings.finding": "Finding",
+        },
+    )
 
 
 def __dir__() -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Generic
 
+from linewise.api.display import Displayed
 from linewise.api.keywords import strict_methods
 from linewise.core.advice import Dialect
 from linewise.core.document import Document
@@ -10,7 +11,6 @@ from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
 from linewise.core.tables import Flavour, FrameT, Table, plain, records
 from linewise.core.words import listed
-from linewise.documents.display import Displayed
 from linewise.documents.sections.findings import (
     findings_document,
     sensitivity_document,

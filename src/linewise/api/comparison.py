@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Generic, Unpack
 
+from linewise.api.display import Displayed
 from linewise.api.keywords import (
     SideBySideKeywords,
     TableFormat,
@@ -16,10 +17,10 @@ from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Document
 from linewise.core.tables import FrameT, records
 from linewise.data.inputs import InputFiles
-from linewise.documents.display import Displayed, TableText, table_text
 from linewise.documents.sections.publication.side_by_side import comparison_grid, models_grid
 from linewise.documents.sections.publication.style import TableStyle, table_style
 from linewise.documents.sections.results import comparison_document
+from linewise.documents.table_text import TableText, table_text
 from linewise.documents.writers.formats import write
 from linewise.inference.hypotheses import comparison
 

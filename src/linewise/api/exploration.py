@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Unpack, overload
 
+from linewise.api.display import Displayed
 from linewise.api.keywords import (
     DescriptionKeywords,
     ExplorationPlotKind,
@@ -27,10 +28,10 @@ from linewise.data.source import Source
 from linewise.describe import exploration
 from linewise.describe.baseline import Baseline, baseline_table, scanned_baseline
 from linewise.describe.columns import readable_columns
-from linewise.documents.display import Displayed, TableText, table_text
 from linewise.documents.sections.exploration import exploration_document
 from linewise.documents.sections.publication.baseline import baseline_grid
 from linewise.documents.sections.publication.style import table_style
+from linewise.documents.table_text import TableText, table_text
 from linewise.documents.writers.formats import write
 from linewise.narrative.naming import Named, column_names
 

@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
+from linewise.api import deferred
 from linewise.api.keywords import FitKeywords, PandasLike, strict
 from linewise.api.model import Model
 from linewise.core.spec import make_spec
 from linewise.core.tables import Flavour
 from linewise.inference.result import estimate
-from linewise.store.loading import load as load_result
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -84,4 +84,4 @@ def load(path: str | os.PathLike[str]) -> "Model[pl.DataFrame]":
     >>> str(lw.load("model.json")) == str(diabetes)
     True
     """
-    return Model(load_result(path), Flavour())
+    return Model(deferred.load(path), Flavour())

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Unpack, overload
 
+from linewise.api.display import Displayed
 from linewise.api.keywords import (
     FitKeywords,
     PandasLike,
@@ -14,7 +15,6 @@ from linewise.core.document import Document
 from linewise.core.errors import OptionError
 from linewise.core.spec import make_spec
 from linewise.core.tables import Flavour, FrameT, records
-from linewise.documents.display import Displayed
 from linewise.documents.sections.grouped import grouped_document
 from linewise.estimators.pipeline import factor_offered
 from linewise.inference.grouped import Grouped, fit_groups

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Generic, Unpack, overload
 
 import numpy as np
 
-from linewise.api.checking import Checks
+from linewise.api import deferred
+from linewise.api.display import Displayed
 from linewise.api.keywords import (
     Adjustment,
     AnovaType,
@@ -26,41 +27,25 @@ from linewise.api.keywords import (
     TableKeywords,
     strict_methods,
 )
-from linewise.api.other_tools import refuse_foreign_name
-from linewise.api.prediction import NewPredictions, new_rows_and_reading, require_no_reading
-from linewise.api.results import ConstraintTest, Explanation, LackOfFit, ModelStats, Validation
 from linewise.core.advice import Change, Dialect, Notice
 from linewise.core.arrays import Array
-from linewise.core.document import Document
 from linewise.core.errors import LimitsWarning, LinewiseError, OptionError
 from linewise.core.lazy import lazy
 from linewise.core.tables import Flavour, FrameT, records
 from linewise.data.inputs import InputFiles
-from linewise.documents.display import Displayed, TableText, table_text
-from linewise.documents.sections.printout import printout
-from linewise.documents.sections.publication.estimates import model_grid
-from linewise.documents.sections.publication.style import table_style
-from linewise.documents.writers.formats import Download, download, named_format, path_format, write
-from linewise.inference import importance, influence
-from linewise.inference.hypotheses.anova import anova
-from linewise.inference.hypotheses.constraints import constraint_tests
-from linewise.inference.hypotheses.means import adjusted_means, group_slopes, pairwise
-from linewise.inference.prediction.calibration import NoLackOfFitTest, inverse, lack_of_fit, recovery
-from linewise.inference.prediction.forecast import forecaster, joined
-from linewise.inference.resampling.bootstrap import bootstrap
-from linewise.inference.resampling.validation import validate
 from linewise.inference.result import Result
-from linewise.inference.summary import summarise
-from linewise.narrative.explanation import explain
-from linewise.narrative.limits import limits_notice
-from linewise.narrative.teaching import lesson
-from linewise.store.saving import save
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+    from linewise.api.checking import Checks
     from linewise.api.figures import ModelFigures
+    from linewise.api.results import ConstraintTest, Explanation, LackOfFit, Validation
+    from linewise.api.stats import ModelStats
+    from linewise.core.document import Document
+    from linewise.documents.table_text import TableText
+    from linewise.documents.writers.formats import Download
 
 
 @strict_methods
@@ -78,9 +63,9 @@ class Model(Displayed, Generic[FrameT]):
         self._result = result
         self._flavour = flavour
 
-    def document(self, dialect: Dialect = "python") -> Document:
+    def document(self, dialect: Dialect = "python") -> "Document":
         """The printout: equation, coefficient table, fit and notices."""
-        return printout(self._result, dialect)
+        return deferred.printout(self._result, dialect)
 
     @property
     def formula(self) -> str:
@@ -93,9 +78,9 @@ class Model(Displayed, Generic[FrameT]):
         return self._flavour.frame(self._result.coefficients)
 
     @lazy
-    def stats(self) -> ModelStats:
+    def stats(self) -> "ModelStats":
         """The statistics of the whole model, as attributes: ``n``, ``r_squared``, ``f_p`` and so on."""
-        return ModelStats(**vars(summarise(self._result)))
+        return deferred.ModelStats(**vars(deferred.summarise(self._result)))
 
     @property
     def notices(self) -> list[Notice]:
@@ -138,7 +123,7 @@ class Model(Displayed, Generic[FrameT]):
 
         >>> diabetes.save("model.json")
         """
-        save(self._result, path)
+        deferred.save(self._result, path)
 
     # Tests and comparisons. All follow the model's chosen errors.
 
@@ -152,9 +137,9 @@ class Model(Displayed, Generic[FrameT]):
         >>> diabetes.anova("model")["sum_sq"].round(0).to_list()
         [901427.0, 1719582.0, 2621009.0]
         """
-        return self._flavour.frame(anova(self._result, type))
+        return self._flavour.frame(deferred.anova(self._result, type))
 
-    def test(self, constraints: str) -> ConstraintTest[FrameT]:
+    def test(self, constraints: str) -> "ConstraintTest[FrameT]":
         """Test linear constraints on the coefficients, such as ``"a = b, c = 0"``.
 
         ``"a > 10"`` is a one-sided test, with that as its alternative.
@@ -163,7 +148,9 @@ class Model(Displayed, Generic[FrameT]):
         >>> round(test.estimate, 2), round(test.p_value, 2)
         (10.23, 0.73)
         """
-        return ConstraintTest(self._result, constraint_tests(self._result, constraints), self._flavour)
+        return deferred.ConstraintTest(
+            self._result, deferred.constraint_tests(self._result, constraints), self._flavour
+        )
 
     def standardized(self) -> FrameT:
         """The slopes in standard deviations of the outcome per standard deviation of each column.
@@ -171,7 +158,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> diabetes.standardized()["estimate"].round(3).to_list()
         [0.586]
         """
-        return self._flavour.frame(importance.standardized(self._result))
+        return self._flavour.frame(deferred.standardized(self._result))
 
     def partial_correlations(self) -> FrameT:
         """``term, partial, semipartial, p_value``: each column's correlation with the outcome, given the others.
@@ -179,7 +166,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> diabetes.partial_correlations()["partial"].round(3).to_list()
         [0.586]
         """
-        return self._flavour.frame(importance.partial_correlations(self._result))
+        return self._flavour.frame(deferred.partial_correlations(self._result))
 
     def vif(self) -> FrameT:
         """``term, gvif, df, gvif_adjusted``. For a term of one column, ``gvif`` is the usual VIF.
@@ -187,7 +174,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> diabetes.refit(formula="progression ~ bmi + bp").vif()["gvif"].round(2).to_list()
         [1.19, 1.19]
         """
-        return self._flavour.frame(importance.variance_inflation(self._result.fit))
+        return self._flavour.frame(deferred.variance_inflation(self._result.fit))
 
     def ratios(self) -> FrameT:
         """``term, ratio, ci_low, ci_high, p_value``: odds ratios for a yes/no outcome, rate ratios for counts.
@@ -196,7 +183,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> lw.fit("visits ~ group", counts, family="poisson").ratios()["ratio"].round(6).to_list()
         [2.0]
         """
-        table = importance.ratios(self._result)
+        table = deferred.ratios(self._result)
         if table is None:
             raise LinewiseError("Ratios belong to the binomial and poisson families. Look at the coefficients instead.")
         return self._flavour.frame(table)
@@ -218,7 +205,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> model.means("sex")["estimate"].round(1).to_list()
         [152.8, 151.4]
         """
-        return self._flavour.frame(adjusted_means(self._result, factor, by, at, scale))
+        return self._flavour.frame(deferred.adjusted_means(self._result, factor, by, at, scale))
 
     def pairwise(
         self,
@@ -239,7 +226,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> diabetes.refit(formula="progression ~ bmi + factor(sex)").pairwise("sex")["contrast"].to_list()
         ['2 - 1']
         """
-        return self._flavour.frame(pairwise(self._result, factor, by, adjust, against, at, scale, slope))
+        return self._flavour.frame(deferred.pairwise(self._result, factor, by, adjust, against, at, scale, slope))
 
     def slopes(
         self, predictor: str, by: str | Sequence[str] | None = None, *, at: Mapping[str, Any] | None = None
@@ -249,7 +236,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> diabetes.refit(formula="progression ~ bmi * factor(sex)").slopes("bmi")["estimate"].round(1).to_list()
         [8.8, 12.1]
         """
-        return self._flavour.frame(group_slopes(self._result, predictor, by, at))
+        return self._flavour.frame(deferred.group_slopes(self._result, predictor, by, at))
 
     # Predictions. All but recovery and lack_of_fit work on a loaded model too.
 
@@ -302,15 +289,15 @@ class Model(Displayed, Generic[FrameT]):
             "scale": None if scale == "model" else scale,
             "limits": None if limits == "normal" else limits,
         }
-        new, reading = new_rows_and_reading(self._result, new, options, values)
+        new, reading = deferred.new_rows_and_reading(self._result, new, options, values)
         if new is None:
-            forecast = forecaster(self._result, level, scale, limits)
-            if doubt := limits_notice(self._result, level, limits):
+            forecast = deferred.forecaster(self._result, level, scale, limits)
+            if doubt := deferred.limits_notice(self._result, level, limits):
                 warnings.warn(LimitsWarning(doubt), stacklevel=3)
-            fitted = influence.per_row(self._result.fit, forecast.of_fitted, "Predicting the fitted rows")
+            fitted = deferred.per_row(self._result.fit, forecast.of_fitted, "Predicting the fitted rows")
             rows = fitted.pop("row")
-            return self._flavour.frame(joined([fitted]), rows)
-        predictions = NewPredictions(self._result, new, level, scale, reading, limits)
+            return self._flavour.frame(deferred.joined([fitted]), rows)
+        predictions = deferred.NewPredictions(self._result, new, level, scale, reading, limits)
         table = predictions.table()
         predictions.warn(stacklevel=3)
         if predictions.flavour.pandas:
@@ -332,7 +319,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> diabetes.write_predictions({"bmi": [20, 25]}, "predictions.csv")
         2
         """
-        predictions = NewPredictions(self._result, new, level, scale, reading, limits)
+        predictions = deferred.NewPredictions(self._result, new, level, scale, reading, limits)
         rows = predictions.write(path)
         predictions.warn(stacklevel=4)
         return rows
@@ -349,7 +336,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> lw.fit("signal ~ conc", standards).inverse(10)["x"].round(2).to_list()
         [5.01]
         """
-        return self._flavour.frame(inverse(self._result, y, replicates, weight, level))
+        return self._flavour.frame(deferred.inverse(self._result, y, replicates, weight, level))
 
     def recovery(self) -> FrameT:
         """``row, x, y, back_calculated, recovery``: each standard read back from the curve, and as a percentage.
@@ -358,10 +345,10 @@ class Model(Displayed, Generic[FrameT]):
         >>> lw.fit("signal ~ conc", standards, weights="1/x^2").recovery()["recovery"].round(0).to_list()
         [101.0, 96.0, 102.0, 101.0]
         """
-        table = recovery(self._result)
+        table = deferred.recovery(self._result)
         return self._flavour.frame(table, table["row"])
 
-    def lack_of_fit(self) -> LackOfFit | None:
+    def lack_of_fit(self) -> "LackOfFit | None":
         """The F test of a standard curve against its replicates' means.
 
         Where there is none, as without replicates, it is None, and a warning says why.
@@ -371,8 +358,8 @@ class Model(Displayed, Generic[FrameT]):
         (161, 279)
         """
         try:
-            return LackOfFit(*lack_of_fit(self._result))
-        except NoLackOfFitTest as absent:
+            return deferred.LackOfFit(*deferred.lack_of_fit(self._result))
+        except deferred.NoLackOfFitTest as absent:
             warnings.warn(absent.message, stacklevel=3)
             return None
 
@@ -381,13 +368,13 @@ class Model(Displayed, Generic[FrameT]):
     @property
     def fitted(self) -> Any:
         """The fitted value of each fitted row, as a Series."""
-        table = influence.per_row(self._result.fit, lambda view: {"fitted": view.fitted}, "The fitted values")
+        table = deferred.per_row(self._result.fit, lambda view: {"fitted": view.fitted}, "The fitted values")
         return self._series(table, "fitted")
 
     @property
     def residuals(self) -> Any:
         """The outcome less the fitted value, for each fitted row, as a Series."""
-        table = influence.per_row(self._result.fit, lambda view: {"residual": view.residuals}, "The residuals")
+        table = deferred.per_row(self._result.fit, lambda view: {"residual": view.residuals}, "The residuals")
         return self._series(table, "residual")
 
     def _series(self, table: Mapping[str, Array], name: str) -> Any:
@@ -403,7 +390,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> diabetes.influence().sort("cooks_d")["row"][-1]
         418
         """
-        table = influence.influence(self._result.fit, dfbetas)
+        table = deferred.influence(self._result.fit, dfbetas)
         return self._flavour.frame(table, table["row"])
 
     def bootstrap(self, resamples: int = 2000, seed: int | None = None) -> FrameT:
@@ -414,7 +401,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> diabetes.bootstrap(seed=1)["std_error"].round(1).to_list()[1]
         0.6
         """
-        return self._flavour.frame(bootstrap(self._result.fit, resamples, seed))
+        return self._flavour.frame(deferred.bootstrap(self._result.fit, resamples, seed))
 
     def validate(
         self,
@@ -425,7 +412,7 @@ class Model(Displayed, Generic[FrameT]):
         seed: int = 0,
         scale: Scale = "model",
         **reading: Unpack[ReadKeywords],
-    ) -> Validation[FrameT]:
+    ) -> "Validation[FrameT]":
         """The error on rows that were not fitted, beside the in-sample error and the null model's.
 
         The default is leave-one-out, or ten folds for a yes/no, count, Huber or quantile fit. Give ``folds``, a share
@@ -437,11 +424,11 @@ class Model(Displayed, Generic[FrameT]):
         62.6
         """
         if test is None:
-            require_no_reading(reading, "a test table")
-        validated = validate(self._result.fit, folds, holdout, test, seed, scale, **reading)
-        return Validation(self._result, validated, self._flavour)
+            deferred.require_no_reading(reading, "a test table")
+        validated = deferred.validate(self._result.fit, folds, holdout, test, seed, scale, **reading)
+        return deferred.Validation(self._result, validated, self._flavour)
 
-    def check(self) -> Checks[FrameT]:
+    def check(self) -> "Checks[FrameT]":
         """Whether the answer can be trusted: a verdict per assumption, by how much its fault changes the answer.
 
         >>> diabetes.check()["linearity"].verdict
@@ -450,12 +437,12 @@ class Model(Displayed, Generic[FrameT]):
         return self._checks
 
     @lazy
-    def _checks(self) -> Checks[FrameT]:
-        return Checks(self._result, self._flavour)
+    def _checks(self) -> "Checks[FrameT]":
+        return deferred.Checks(self._result, self._flavour)
 
     # Sentences, figures and documents.
 
-    def explain(self, *, per: Steps = None, teach: bool = False) -> Explanation:
+    def explain(self, *, per: Steps = None, teach: bool = False) -> "Explanation":
         """What the model says, in sentences, after any problem that the checks found.
 
         Parameters
@@ -472,10 +459,10 @@ class Model(Displayed, Generic[FrameT]):
         ...
         """
         result = self._result
-        explained = explain(result, self.check().findings if result.fit.dataset else None, per)
+        explained = deferred.explain(result, self.check().findings if result.fit.dataset else None, per)
         if not teach:
-            return Explanation(explained, ())
-        return Explanation(explained, lesson(result))
+            return deferred.Explanation(explained, ())
+        return deferred.Explanation(explained, deferred.lesson(result))
 
     def plot(self, kind: PlotKind = "fit", **options: Unpack[PlotKeywords]) -> "Figure":
         """A matplotlib Figure, whose ``get_label()`` describes it in words. pyplot is not used.
@@ -512,7 +499,7 @@ class Model(Displayed, Generic[FrameT]):
 
     def table(
         self, format: TableFormat = "text", *, unadjusted: bool | None = None, **options: Unpack[TableKeywords]
-    ) -> TableText:
+    ) -> "TableText":
         """The table for a paper, as ``text``, ``markdown``, ``html`` or ``latex``: a string that a notebook shows.
 
         Parameters
@@ -543,7 +530,9 @@ class Model(Displayed, Generic[FrameT]):
         >>> print(diabetes.table("markdown", digits=3, statistic="se", stars=True).splitlines()[5])
         | bmi | 10.233*** (0.674) | < 0.001 |
         """
-        return table_text(model_grid(self._result, table_style(**options), unadjusted), format)
+        return deferred.table_text(
+            deferred.model_grid(self._result, deferred.table_style(**options), unadjusted), format
+        )
 
     def write_table(
         self, path: str | os.PathLike[str], *, unadjusted: bool | None = None, **options: Unpack[TableKeywords]
@@ -554,8 +543,10 @@ class Model(Displayed, Generic[FrameT]):
         --------
         >>> diabetes.write_table("table.docx", style="apa")
         """
-        style = table_style(**options)
-        write(lambda _: (model_grid(self._result, style, unadjusted),), path, InputFiles(self._result.given))
+        style = deferred.table_style(**options)
+        deferred.write(
+            lambda _: (deferred.model_grid(self._result, style, unadjusted),), path, InputFiles(self._result.given)
+        )
 
     def report(
         self,
@@ -585,8 +576,8 @@ class Model(Displayed, Generic[FrameT]):
         >>> [path.name for path in diabetes.report("report.html")]
         ['report.html']
         """
-        return write(
-            self._figures.report(path_format(path), teach, per, title, data_name, dialect),
+        return deferred.write(
+            self._figures.report(deferred.path_format(path), teach, per, title, data_name, dialect),
             path,
             InputFiles(self._result.given),
         )
@@ -600,7 +591,7 @@ class Model(Displayed, Generic[FrameT]):
         title: str | None = None,
         data_name: str | None = None,
         dialect: Dialect = "python",
-    ) -> Download:
+    ) -> "Download":
         """:meth:`report` in memory, as ``name``, ``media_type`` and ``content``. Markdown and LaTeX come zipped.
 
         Examples
@@ -608,13 +599,13 @@ class Model(Displayed, Generic[FrameT]):
         >>> diabetes.report_file("html").content[:15]
         b'<!DOCTYPE html>'
         """
-        return download(self._figures.report(named_format(format), teach, per, title, data_name, dialect), format)
+        return deferred.download(
+            self._figures.report(deferred.named_format(format), teach, per, title, data_name, dialect), format
+        )
 
     @lazy
     def _figures(self) -> "ModelFigures":
-        from linewise.api.figures import ModelFigures  # Late, because it loads matplotlib.
-
-        return ModelFigures(self._result, lambda: self.check().findings)
+        return deferred.ModelFigures(self._result, lambda: self.check().findings)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # What was computed on first use is left behind.
@@ -624,7 +615,7 @@ class Model(Displayed, Generic[FrameT]):
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            refuse_foreign_name(name)
+            deferred.refuse_foreign_name(name)
             return object.__getattribute__(self, name)
 
 

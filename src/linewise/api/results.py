@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any, Generic
 
+from linewise.api.display import Displayed
 from linewise.api.keywords import (
     strict_methods,
 )
@@ -10,12 +11,10 @@ from linewise.core.advice import Dialect, Notice
 from linewise.core.arguments import for_test_table
 from linewise.core.document import Document, Paragraph
 from linewise.core.tables import Flavour, FrameT, plain, records
-from linewise.documents.display import Displayed
 from linewise.documents.sections.printout import notes
 from linewise.documents.sections.results import (
     constraints_document,
     lack_of_fit_sentence,
-    stats_document,
     validation_document,
 )
 from linewise.documents.writers.html import to_html
@@ -24,15 +23,7 @@ from linewise.inference.estimates import JointTest
 from linewise.inference.hypotheses.constraints import ConstraintTests
 from linewise.inference.resampling.validation import Validated
 from linewise.inference.result import Result
-from linewise.inference.summary import Stats
 from linewise.narrative.explanation import Explained
-
-
-class ModelStats(Stats):
-    """A model's statistics as attributes, which a notebook shows as a table."""
-
-    def _repr_html_(self) -> str:
-        return to_html(stats_document(self))
 
 
 class LackOfFit(JointTest):

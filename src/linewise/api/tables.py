@@ -9,9 +9,9 @@ from linewise.api.model import Model, result_of
 from linewise.core.document import Grid
 from linewise.core.errors import OptionError
 from linewise.data.inputs import InputFiles
-from linewise.documents.display import TableText, table_text
 from linewise.documents.sections.publication.side_by_side import models_grid
 from linewise.documents.sections.publication.style import table_style
+from linewise.documents.table_text import TableText, table_text
 from linewise.documents.writers.formats import write
 from linewise.inference.result import Result
 

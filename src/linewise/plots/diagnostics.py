@@ -174,7 +174,7 @@ def diagnostics_sheet(subject: Subject) -> Sheet:
             own.panel(own.in_order, "Residuals in order", "independence"),
         ]
         caption = "If the model holds, the same share of the rows lies below zero everywhere."
-        return Sheet(panels, caption + subject.size_note)
+        return Sheet(panels, " ".join([caption, *subject.size_notes]))
     leverage = own.panel(own.leverage, "Residuals against leverage", "outliers")
     distances = own.panel(own.distances, "Cook's distance by row")
     contours = "" if own.traits.is_resistant else " Dotted curves join points of equal Cook's distance D."

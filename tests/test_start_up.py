@@ -1,0 +1,44 @@
+"""A plain fit loads only what it needs, and all that is put off can be loaded."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import linewise
+from linewise.api import deferred
+
+NOT_NEEDED = (
+    "checks",
+    "describe",
+    "documents",
+    "narrative",
+    "plots",
+    "store",
+    "inference.diagnostics",
+    "inference.hypotheses",
+    "inference.resampling",
+)
+
+
+def test_a_plain_fit_loads_only_what_it_needs():
+    program = (
+        "import sys, linewise as lw; model = lw.fit('y ~ x', {'x': [1, 2, 3, 4], 'y': [1, 3, 2, 5]});"
+        "model.coefficients, model.stats; print(*sys.modules)"
+    )
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+    assert "linewise.solver.solve" in loaded
+    assert not {f"linewise.{name}" for name in NOT_NEEDED}.intersection(loaded)
+
+
+@pytest.mark.parametrize("module", [linewise, deferred])
+def test_names_that_load_on_first_use_are_those_that_type_checkers_see(module):
+    tree = ast.parse(Path(module.__file__).read_text(encoding="utf-8"))
+    (for_type_checkers,) = (node.body for node in tree.body if isinstance(node, ast.If))
+    for statement in for_type_checkers:
+        for alias in statement.names:
+            assert getattr(module, alias.name) is getattr(sys.modules[statement.module], alias.name)
+    with pytest.raises(AttributeError, match="no attribute 'absent'"):
+        _ = module.absent
