@@ -97,6 +97,11 @@ def test_a_ratio_of_columns_is_a_predictor_of_its_own():
     assert "unit of x/time, y is" in told("y ~ I(x / time) + z")
 
 
+def test_a_large_ratio_along_a_curve_and_a_label_that_is_its_own_unit():
+    text = told("log(big) ~ poly(x, 2) + Year", DATA.assign(big=DATA["size"] ** 12, Year=1980 + DATA.id))
+    assert "times as high at 50 as at 40" in text and "per year, 95% CI" in text
+
+
 def test_many_predictors_state_the_adjustment_once():
     text = told("y ~ x + z + g + s + noise + w + time")
     assert text.count("after adjusting for") == 1 and "the other predictors" in text

@@ -15,7 +15,7 @@ from linewise.describe.steps import default_step, natural_factor, round_values, 
 from linewise.design.plan import TermPlan
 from linewise.estimators.links import Link
 from linewise.formula.syntax import Node, label
-from linewise.inference.estimates import Combined, JointTest
+from linewise.inference.estimates import JointTest
 from linewise.inference.geometry import beyond_the_data, outcome_spread
 from linewise.inference.result import Result
 
@@ -253,7 +253,7 @@ def _estimated(result: Result, rows: Floats) -> list[Estimate]:
     if result.fit.exact:
         # With no scatter to round by, a difference of zero would show as its rounding error.
         values[np.abs(values) < 1e-11 * outcome_spread(result.fit)] = 0
-    return estimates_of(Combined(values, errors, combined.df).table(result.fit.spec.level))
+    return estimates_of(combined._replace(values=values, errors=errors).table(result.fit.spec.level))
 
 
 def _unit_rows(result: Result, plans: Sequence[TermPlan]) -> Floats:

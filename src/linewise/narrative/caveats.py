@@ -16,6 +16,8 @@ def caveat_sentences(wording: Wording, effects: Sequence[Effect], averaged: int)
     fit = wording.result.fit
     if wording.outcome.caveat:
         yield wording.outcome.caveat
+    if not wording.outcome.growth and any(effect.move == "factor" for effect in effects):
+        yield "The table gives the coefficient of a logged predictor per unit of its logarithm."
     if fit.spec.where:
         rules = listed(f"{name} is {listed(values, 'or')}" for name, values in fit.spec.where.items())
         yield f"All of this describes only the rows where {rules}."

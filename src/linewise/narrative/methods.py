@@ -7,9 +7,11 @@ from linewise.core.version import VERSION
 from linewise.core.words import counted, listed
 from linewise.describe.quantities import Quantity, quantities_of
 from linewise.design.arithmetic import column_count
-from linewise.formula.syntax import Call, Name, label
+from linewise.design.levels import factor_inner
+from linewise.formula.syntax import Call, Name, Node
 from linewise.inference.result import Result
 from linewise.narrative.findings.finding import Finding
+from linewise.narrative.labels import variable_label
 from linewise.narrative.naming import Names
 from linewise.narrative.outcome import outcome_of
 from linewise.narrative.weights import size_phrase, weights_name
@@ -53,7 +55,7 @@ def _model(result: Result, names: Names) -> Iterator[str]:
         f"We modelled {fit.vocabulary.subject.format(_outcome(result, names))} {given} by {fit.vocabulary.model}, "
         f"fitted by {fit.vocabulary.fitted_by}{intercept}."
     )
-    if crossed := [" × ".join(names.of(v).text for v in term) for term in formula.terms if len(term) > 1]:
+    if crossed := [" × ".join(_variable(names, v) for v in term) for term in formula.terms if len(term) > 1]:
         noun = "interaction" if len(crossed) == 1 else "interactions"
         yield f"The model included the {noun} {listed(crossed, most=20)}."
     if formula.offsets:
@@ -81,6 +83,11 @@ def _outcome(result: Result, names: Names) -> str:
     return named.with_unit(named.text)
 
 
+def _variable(names: Names, variable: Node) -> str:
+    """A column as running text has it, and anything computed as the table has it."""
+    return names.of(variable).text if isinstance(factor_inner(variable), Name) else variable_label(names, variable)
+
+
 def _predictor(names: Names, quantity: Quantity) -> str:
     named = names.of(quantity.node)
     if names.is_yes_no(quantity):
@@ -99,7 +106,7 @@ def _predictor(names: Names, quantity: Quantity) -> str:
         case (variable,) if variable == quantity.node:
             return named.with_unit(named.text)
         case _:
-            form = f"as {listed(map(label, quantity.variables))}"
+            form = f"as {listed(_variable(names, variable) for variable in quantity.variables)}"
     return f"{named.text} ({', '.join(filter(None, (named.unit, form)))})"
 
 

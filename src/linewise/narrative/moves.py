@@ -10,6 +10,7 @@ from linewise.formula.syntax import Call
 from linewise.narrative.naming import Named, Names, singular, step_text
 
 _LARGEST_COUNT = 50
+_PERIODS = ("year", "month", "week", "day", "hour", "minute")
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,10 @@ def move_words(names: Names, quantity: Quantity, move: Move, start: float, end: 
 
 
 def _counted_things(named: Named, quantity: Quantity) -> str:
-    """For a small count whose label is a plural, that plural: ``bedrooms``. Otherwise empty."""
+    """The plural, where the label is its own unit: ``years``, or for a small count ``bedrooms``. Otherwise empty."""
+    period = named.label.lower().removesuffix("s")
+    if period in _PERIODS and not (named.unit or named.is_date):
+        return f"{period}s"
     spread, things = quantity.spread, named.in_sentence.removeprefix("number of ")
     is_count = spread is not None and looks_whole(spread) and 0 <= spread.low < spread.high <= _LARGEST_COUNT
     return things if is_count and not named.unit and singular(things) != things else ""

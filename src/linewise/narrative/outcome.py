@@ -79,13 +79,15 @@ class Outcome:
         """What a linear predictor of zero amounts to, to follow "it forces"."""
         return f"{self.subject} to 0"
 
-    def difference(self, value: Estimate, place: str = "", tested: bool = True) -> str:
+    def difference(self, value: Estimate, place: str = "", *, against: str = "", tested: bool = True) -> str:
         """A contrast whose direction is clear, or which has no interval: ``3.1 kg higher (95% CI 1.2 to 5.0, ...)``.
 
-        ``place`` says where it holds, and ``tested`` adds its p-value.
+        ``place`` says where it holds, ``against`` what it is compared with, and ``tested`` adds its p-value.
         """
         size, interval = ("the same", "") if value.estimate == value.std_error == 0 else self._directed(value)
-        text = f"{size} {place}".rstrip()
+        if against:
+            against = f"{'than' if size.endswith(('higher', 'lower')) else 'as'} {against}"
+        text = " ".join(filter(None, (size, place, against)))
         if not value.std_error > 0:
             return text
         return f"{text} ({interval}, {p_clause(value.p_value)})" if tested else f"{text} ({interval})"

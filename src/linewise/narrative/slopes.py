@@ -11,7 +11,7 @@ from linewise.describe.certainty import Certainty, certainty_of
 from linewise.describe.effects import Contrast, Crossing, Effect, Estimate, Move
 from linewise.describe.probabilities import ProbabilityDifferences
 from linewise.describe.quantities import Quantity
-from linewise.formula.syntax import Call, Node, label
+from linewise.formula.syntax import Call, Node
 from linewise.inference.estimates import JointTest
 from linewise.inference.prediction.scales import LOG_BASES
 from linewise.inference.result import Result
@@ -58,7 +58,7 @@ class Wording:
             return (_paragraph(self._single(effect, contrast), *in_probability),)
         lead = self._interaction(effect) if quantity.partners else self._overall(effect)
         if not contrasts:
-            return (_paragraph(lead, "Its terms are in the table."),)
+            return (_paragraph(lead, "The table has the single terms."),)
         told = self._comparisons(lead, effect, contrasts, probabilities.each)
         if probabilities.overall and probabilities.overall[1].value.std_error > 0:
             told += (Paragraph(self._overall_probability(quantity, *probabilities.overall)),)
@@ -78,12 +78,8 @@ class Wording:
         if _unclear(value):
             figures = outcome.figures(value, move.per)
             return f"There is no clear evidence that {self._differs(quantity)}{adjusted} ({figures})."
-        sentences = [f"{capitalised(move.lead)}, {outcome.predicate} {outcome.difference(value)}{adjusted}."]
-        if math.isnan(value.std_error):
-            sentences.append(_NO_INTERVAL)
-        if effect.move == "factor":
-            sentences.append(f"The table gives this per unit of {label(quantity.variables[0])}.")
-        return " ".join(sentences)
+        sentence = f"{capitalised(move.lead)}, {outcome.predicate} {outcome.difference(value)}{adjusted}."
+        return f"{sentence} {_NO_INTERVAL}" if math.isnan(value.std_error) else sentence
 
     def _elasticity(self, effect: Effect, contrast: Contrast, rise: float) -> str:
         """The slope of one logarithm on another. The contrast adds ``rise`` to the predictor's natural logarithm."""
@@ -211,21 +207,21 @@ class Wording:
 
     def _clause(self, effect: Effect, contrast: Contrast) -> str:
         quantity, value = effect.quantity, contrast.value
-        places = []
+        place, against = "", ""
         if not effect.one_move and quantity.shape == "factor":
-            places.append(f"for {self.names.level(quantity, contrast.end)}")
+            place = f"for {self.names.level(quantity, contrast.end)}"
         elif not effect.one_move:
-            start, end = self.names.value(quantity, contrast.start), self.names.value(quantity, contrast.end)
-            directed = not (_unclear(value) or math.isnan(value.estimate))
-            places.append(f"at {end} than at {start}" if directed else f"between {start} and {end}")
-        if contrast.at:
-            places.append(self.names.place(contrast.at))
-        place = " ".join(places)
+            place = f"at {self.names.value(quantity, contrast.end)}"
+            against = f"at {self.names.value(quantity, contrast.start)}"
+        held = self.names.place(contrast.at)
+        if not (_unclear(value) or math.isnan(value.estimate)):
+            if against:
+                return self.outcome.difference(value, place, against=f"{against} {held}".rstrip())
+            return self.outcome.difference(value, f"{place} {held}".strip())
+        where = " ".join(filter(None, (place, against.replace("at ", "compared with ", 1), held)))
         if math.isnan(value.estimate):
-            return f"not determined by these data {place}"
-        if _unclear(value):
-            return f"not clearly different {place} ({self.outcome.figures(value)})"
-        return self.outcome.difference(value, place)
+            return f"not determined by these data {where}"
+        return f"not clearly different {where} ({self.outcome.figures(value)})"
 
     def _remarks(self, contrast: Contrast, average: Estimate | None) -> str:
         value, remarks = contrast.value, []
