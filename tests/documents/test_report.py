@@ -143,6 +143,12 @@ def test_the_checksum_notices_one_changed_value(undrawn):
     assert len({re.search(r"rows is (\w+)", text_of(page(lw.fit("y ~ 1", d))))[1] for d in (DATA, changed)}) == 2
 
 
+def test_large_data_are_not_refitted_for_the_sensitivity_table(undrawn, monkeypatch):
+    monkeypatch.setattr(report, "_MANY_ROWS", 100)
+    text = text_of(page(lw.fit("y ~ x", DATA)))
+    assert "model.check().sensitivity" in text and "Huber" not in text
+
+
 def test_large_yes_no_data_get_wald_tests(undrawn, monkeypatch):
     import statsmodels.formula.api as smf
 

@@ -84,7 +84,7 @@ class Report:
         if (findings := self.findings) is not None and not result.fit.exact:
             if result.fit.sums_of_squares is not None:
                 yield Heading("Classical tests", 3), lambda: classical_section(result)
-            yield Heading("Sensitivity", 3), lambda: sensitivity_section(result, findings)
+            yield Heading("Sensitivity", 3), lambda: self._sensitivity(findings)
         if advice := self._advice():
             yield Heading("Changes to try", 3), lambda: advice_section(advice, self.dialect)
         options = {"teach": self.teach, "per": self.per, "title": self.title}
@@ -196,6 +196,12 @@ class Report:
             if isinstance(element, Grid):
                 element = replace(element, caption=element.caption or "Prediction error")
             yield element
+
+    def _sensitivity(self, findings: Sequence[Finding]) -> Iterable[Element]:
+        if self.result.fit.row_count <= _MANY_ROWS:
+            return sensitivity_section(self.result, findings)
+        way = "linewise check --sensitivity" if self.dialect == "shell" else "model.check().sensitivity"
+        return [Paragraph(f"The table needs several refits, so it is left out at this size. For it, use {way}.")]
 
     def _lesson(self) -> Iterator[Element]:
         yield from self._attempt(lambda: [self._gallery("null", null_sheet(self.subject))])
