@@ -99,7 +99,7 @@ def test_a_ratio_of_columns_is_a_predictor_of_its_own():
 
 def test_a_large_ratio_along_a_curve_and_a_label_that_is_its_own_unit():
     text = told("log(big) ~ poly(x, 2) + Year", DATA.assign(big=DATA["size"] ** 12, Year=1980 + DATA.id))
-    assert "times as high at 50 as at 40" in text and "per year, 95% CI" in text
+    assert "times as high at 50 as at 40" in text and "For each additional year, big" in text
 
 
 def test_many_predictors_state_the_adjustment_once():
