@@ -242,3 +242,14 @@ def test_the_sensitivity_table_has_only_fits_of_the_quantile():
     text = str(fit("y ~ x", mixed(40), 0.7).check().sensitivity)
     assert "bootstrap" in text
     assert not re.search("Huber|classical|HC3|Cook|least.squares", text)
+
+
+def test_a_streamed_table_that_needs_too_many_rows_held_is_refused(banded, monkeypatch):
+    dd = pytest.importorskip("dask.dataframe")
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=3000), "y": rng.normal(size=3000)})
+    expected = numbers(fit("y ~ x", data))
+    monkeypatch.setattr(preprocessing, "MOST_CELLS", 800)
+    with pytest.raises(lw.DataError, match=r"at most 100 are held .* Load the table into memory"):
+        fit("y ~ x", dd.from_pandas(data, npartitions=3))
+    assert numbers(fit("y ~ x", data)) == pytest.approx(expected)

@@ -11,7 +11,7 @@ from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
 from linewise.core.numbers import exact
-from linewise.core.spec import WeightKind
+from linewise.core.spec import FitSpec, WeightKind
 from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator, RowInfluence, Vocabulary
 from linewise.estimators.families import GAUSSIAN
 from linewise.estimators.fit import Fit, FittedRows, SumsOfSquares
@@ -113,7 +113,7 @@ def _fit(dataset: Dataset) -> Fit:
             )
         )
     if len(values) == 2 and count > 5 and not dataset.spec.difference:
-        notices.append(_two_values_notice(outcome, values))
+        notices.append(_two_values_notice(outcome, values, dataset.spec))
     squares = SumsOfSquares(explained, solution.ss_residual)
     return Fit(
         LeastSquares(),
@@ -134,11 +134,13 @@ def log_likelihood(count: Any, ss_residual: Any, log_weights: Any) -> Any:
     return (log_weights - count * (np.log(2 * math.pi * ss_residual / count) + 1)) / 2
 
 
-def _two_values_notice(outcome: str, values: frozenset[float]) -> Notice:
+def _two_values_notice(outcome: str, values: frozenset[float], spec: FitSpec) -> Notice:
     low, high = sorted(values)
     options: dict[str, object] = {"family": "binomial"}
     if (low, high) != (0, 1):
         options["event"] = exact(high)
+    # Other methods start from this fit and keep its notices, but have no binomial form.
+    options |= {name: None for name in ("method", "quantile") if name in spec.options()}
     return Notice(
         f"The outcome {outcome} has only two values, and a straight line can predict beyond them.",
         (Change("model the odds instead", options),),

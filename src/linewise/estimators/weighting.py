@@ -36,6 +36,10 @@ class _Weights(NamedTuple):
     fractional: bool
     proportions: bool
 
+    @property
+    def all_one(self) -> bool:
+        return not self.fractional and self.total == self.rows
+
     def merged(self, other: "_Weights") -> "_Weights":
         return _Weights(
             self.rows + other.rows,
@@ -67,7 +71,8 @@ def with_weight_kind(dataset: Dataset, estimator: Estimator) -> tuple[Dataset, l
     weights, notices = _measured(dataset), []
     if kind is None:
         kind = _inferred(dataset, weights)
-        notices = [_assumed(spec, kind)] if kind != "trials" else []
+        if kind != "trials" and not weights.all_one:
+            notices.append(_assumed(spec, kind))
     if kind == "frequency" and weights.fractional:
         raise DataError(
             f"Frequency weights count observations, and {spec.weights} holds fractions.", [as_weight_kind("sampling")]
@@ -92,9 +97,9 @@ def _inferred(dataset: Dataset, weights: _Weights) -> str:
     spec = dataset.spec
     if weights.fractional:
         return "sampling"
-    if weights.proportions or weights.total == weights.rows:
-        return "trials" if weights.proportions else "frequency"
-    if _is_table_of_counts(dataset):
+    if weights.proportions:
+        return "trials"
+    if weights.all_one or _is_table_of_counts(dataset):
         return "frequency"
     if spec.cluster is not None or spec.se not in (None, "classical"):
         return "sampling"

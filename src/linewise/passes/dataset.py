@@ -11,13 +11,14 @@ import numpy as np
 from linewise.core.arrays import Ints, Mask
 from linewise.core.errors import DataError, LinewiseError
 from linewise.core.spec import FitSpec
-from linewise.data.chunk import Chunk, concatenate
+from linewise.data.chunk import Chunk, ColumnInfo, concatenate
 from linewise.data.held import HeldScan
 from linewise.data.sample import row_hash
 from linewise.data.source import Scan, Source
 from linewise.design.binding import cluster_columns
 from linewise.design.design import Design
 from linewise.design.screen import RowError, Screen, Tally
+from linewise.formula.syntax import Name
 from linewise.formula.terms import Term
 from linewise.passes.crossing import CrossedScan
 from linewise.passes.ordering import in_order
@@ -28,6 +29,8 @@ T = TypeVar("T")
 # A piece is small enough that a value for each of its rows and model columns stays in cache.
 PIECE_CELLS = 2**18
 LEAST_PIECE_ROWS, MOST_PIECE_ROWS = 2**11, 2**16
+# New counts get a column of their own, since the formula may use that of the weights too.
+_COUNTS = "\0counts"
 
 
 @dataclass(frozen=True)
@@ -96,9 +99,10 @@ class Dataset:
 
     def recounted(self, rows: Rows, counts: Ints) -> "Dataset":
         """The rows of a sample under other frequency weights, as a dataset in memory."""
-        assert self.spec.weights is not None
-        chunk = Chunk(rows.chunk.rows, {**rows.chunk.columns, self.spec.weights: counts})
-        return self.of_rows(replace(rows, chunk=chunk), np.flatnonzero(counts))
+        chunk = Chunk(rows.chunk.rows, {**rows.chunk.columns, _COUNTS: counts})
+        design = self.reader.design
+        design = replace(design, weights=Name(_COUNTS), info={**design.info, _COUNTS: ColumnInfo("number")})
+        return self.with_design(design).of_rows(replace(rows, chunk=chunk), np.flatnonzero(counts))
 
     def narrowed(self, keep: Callable[[Chunk], Mask]) -> "Dataset":
         """Only those fitted rows for which ``keep`` is true, under the same design."""

@@ -162,4 +162,4 @@ def _notice(saved: Any) -> Notice:
         all(way.options and isinstance(way.options.get("formula", ""), str) for way in ways),
         "a notice is incomplete",
     )
-    return Notice(typed(saved["text"], str), ways)
+    return Notice(typed(saved["text"], str), ways, typed(saved.get("assumption", False), bool))

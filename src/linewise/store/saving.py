@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from dataclasses import astuple, fields
+from dataclasses import asdict, astuple, fields
 from typing import Any
 
 from linewise.core.output import whole_file
@@ -54,7 +54,7 @@ def _content(result: Result) -> dict[str, Any]:
             **_fields(domain),
             "spreads": {name: astuple(spread) for name, spread in domain.spreads.items()},
         },
-        "notices": [{"text": notice.text, "ways": [_fields(way) for way in notice.ways]} for notice in result.notices],
+        "notices": [asdict(notice) for notice in result.notices],
     }
 
 

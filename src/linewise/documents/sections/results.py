@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from linewise.core.advice import Dialect
 from linewise.core.document import Bullets, Document, Grid, Heading, Paragraph
-from linewise.core.numbers import UNDEFINED, correlation, exact, number
+from linewise.core.numbers import UNDEFINED, correlation, exact, number, to_precision
 from linewise.core.tables import records
 from linewise.core.words import counted, listed
 from linewise.documents.sections.printout import errors_phrase, notes
@@ -33,6 +34,7 @@ def constraints_document(result: Result, tests: ConstraintTests) -> Document:
         f"Standard errors are {errors_phrase(result)}.",
     ]
     if tests.side:
+        grid = _with_one_limit(grid, tests)
         items.insert(0, f"The test and the interval are one-sided: a small p-value is evidence that {labels[0]}.")
     if len(labels) > 1:
         undefined = math.isnan(tests.joint.f)
@@ -43,6 +45,15 @@ def constraints_document(result: Result, tests: ConstraintTests) -> Document:
             else f"All together: {joint_clause(tests.joint)}.",
         )
     return grid, Bullets(tuple(items))
+
+
+def _with_one_limit(grid: Grid, tests: ConstraintTests) -> Grid:
+    """A one-sided interval has no second limit to set in brackets."""
+    (row,) = records(tests.table)
+    words, limit = ("at least", row["ci_low"]) if tests.side == ">" else ("at most", row["ci_high"])
+    if limit is None:
+        return grid
+    return replace(grid, rows=((*grid.rows[0][:-1], f"{words} {to_precision(limit, row['std_error'], 4)}"),))
 
 
 def validation_document(result: Result, validated: Validated) -> Document:

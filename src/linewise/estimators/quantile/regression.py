@@ -144,8 +144,8 @@ class QuantileRegression(Estimator):
 
     def _doubts(self, fit: Fit, parts: Sandwich) -> tuple[Notice, ...]:
         centre, notices = centre_name(self.quantile), []
-        if fit.n * min(self.quantile, 1 - self.quantile) < LEAST_TAIL_ROWS * fit.rank:
-            needed = math.ceil(round(LEAST_TAIL_ROWS * fit.rank / min(self.quantile, 1 - self.quantile), 6))
+        needed = math.ceil(round(LEAST_TAIL_ROWS * fit.rank / min(self.quantile, 1 - self.quantile), 6))
+        if fit.n < needed:
             notices.append(
                 f"Few rows lie {'below' if self.quantile < 0.5 else 'above'} the {centre}, so its estimates and "
                 f"intervals are rough. For {counted(fit.rank, 'coefficient')} it takes about {needed:,} rows."

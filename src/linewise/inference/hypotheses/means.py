@@ -10,16 +10,14 @@ import numpy as np
 
 from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import OptionError
-from linewise.core.names import folded
 from linewise.core.options import choice
 from linewise.core.tables import Table
-from linewise.core.words import listed
-from linewise.design.arithmetic import column_count
 from linewise.estimators.links import IDENTITY
-from linewise.formula.syntax import Call, Name, Node, columns_in, label
+from linewise.formula.syntax import Call, label
 from linewise.inference.estimates import Combined
 from linewise.inference.hypotheses.multiplicity import MOST_DIFFERENCES, jointly
-from linewise.inference.hypotheses.reference_grid import ReferenceGrid, level_named, reference_grid
+from linewise.inference.hypotheses.reference_grid import level_named, reference_grid
+from linewise.inference.hypotheses.slope_rows import slope_groups, slope_rows
 from linewise.inference.prediction.scales import OutcomeScale, outcome_scale, require_own_units
 from linewise.inference.result import Result
 
@@ -46,7 +44,7 @@ def adjusted_means(result: Result, factor: str, by: Factors = None, at: At = Non
         table = _mapped(
             linear,
             partial(transform.back, factor=factor_of_mean),
-            lambda x: factor_of_mean * np.exp(-transform.log_derivative(x)),
+            partial(transform.back_slope, factor=factor_of_mean),
         )
         centre = "mean" if scale == "mean" else _back_transformed_centre(words.centre, transform)
         table |= _scale_column(f"{centre} of {transform.column}", len(rows))
@@ -84,7 +82,7 @@ def pairwise(
             if pairs
             else f"A comparison needs two values of {axis.name}. Give more in at."
         )
-    rows, offsets = grid.rows() if slope is None else (_slope_rows(grid, slope), np.zeros(groups * len(axis.labels)))
+    rows, offsets = grid.rows() if slope is None else (slope_rows(grid, slope), np.zeros(groups * len(axis.labels)))
     first, second = np.array(pairs).T
     parts = []
     for start in range(0, len(rows), len(axis.labels)):
@@ -118,45 +116,9 @@ def pairwise(
 def group_slopes(result: Result, name: str, by: Factors = None, at: At = None) -> Table:
     """The slope of a numeric variable in each group; where it is curved, the slope at its mean, or ``at`` values."""
     grid = reference_grid(result, slope_groups(result, name) if by is None else _listed(by), at)
-    rows = _slope_rows(grid, name)
+    rows = slope_rows(grid, name)
     table = result.estimates.combine(rows).table(result.fit.spec.level)
     return _with_keys(grid.keys, {**table, **_linear_scale(result, len(rows)), **_extrapolation(grid.extrapolated)})
-
-
-def slope_groups(result: Result, name: str) -> list[str]:
-    """The factors and two-valued columns that a predictor interacts with."""
-    design, spreads = result.fit.design, result.domain.spreads
-    moving = _slope_variables(result, name)[2]
-    partners = (v for term in design.formula.terms if set(term) & set(moving) for v in term if v not in moving)
-    return [
-        label(node)
-        for node in dict.fromkeys(partners)
-        if node in design.levels or (isinstance(node, Name) and spreads[node.name].two_valued)
-    ]
-
-
-def _slope_variables(result: Result, name: str) -> tuple[Node | None, str, list[Node]]:
-    """The one-column variable of this name if there is one, its data column, and all variables that move with that."""
-    design = result.fit.design
-    numerics = [variable for variable in design.formula.variables if variable not in design.levels]
-    direct = [v for v in numerics if folded(str(name)) in (folded(label(v)), folded(str(v))) and column_count(v) == 1]
-    columns = columns_in(direct[0]) if direct else [c for c in columns_in(*numerics) if folded(c) == folded(str(name))]
-    if not columns:
-        choices = listed(columns_in(*numerics), "or") or "another model"
-        raise OptionError(f"{name} is not a numeric predictor of this model. Choose {choices}.")
-    moving = [variable for variable in numerics if set(columns) & set(columns_in(variable))]
-    return (direct[0] if direct and (moving == direct or label(direct[0]) not in columns) else None), columns[0], moving
-
-
-def _slope_rows(grid: ReferenceGrid, name: str) -> Floats:
-    variable, column, _ = _slope_variables(grid.result, name)
-    if variable is not None:
-        return grid.rows(fixed={variable: np.ones((1, 1))})[0] - grid.rows(fixed={variable: np.zeros((1, 1))})[0]
-    step = 2.0 ** np.floor(np.log2(grid.result.domain.spreads[column].sd / 1024))
-    # Five-point differences are exact for polynomials up to the fourth degree.
-    near = {k: grid.rows(moved={column: k * step})[0] for k in (-2, -1, 1, 2)}
-    rows: Floats = (8 * (near[1] - near[-1]) - (near[2] - near[-2])) / (12 * step)
-    return rows
 
 
 def _combined(result: Result, rows: Floats, offsets: Floats) -> Combined:

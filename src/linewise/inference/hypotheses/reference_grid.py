@@ -4,6 +4,7 @@ As in R's emmeans, numeric columns are held at their means and the levels of oth
 """
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -152,7 +153,8 @@ def _axis(result: Result, node: Node, values: Sequence[Any] | None) -> Axis:
         raise OptionError(f"at gives no value for {name}. Give one or more.")
     if node in design.levels:
         levels = design.levels[node]
-        chosen = levels if values is None else tuple(level_named(result, node, levels, value) for value in values)
+        named = levels if values is None else (level_named(result, node, levels, value) for value in values)
+        chosen = tuple(dict.fromkeys(named))
         return Axis(node, tuple(map(levels.index, chosen)), chosen)
     spread, is_date = result.domain.spreads[name], design.info[name].kind == "date"
     if values is None and not spread.two_valued:
@@ -174,7 +176,7 @@ def level_named(result: Result, node: Node, levels: Sequence[str], value: Any) -
 
 def _number(name: str, value: Any, is_date: bool) -> float:
     try:
-        number = float(np.datetime64(str(value), "s").astype(np.int64) / 86_400) if is_date else float(value)
+        number = _days(str(value)) if is_date else float(value)
     except (TypeError, ValueError):
         number = math.nan
     if not math.isfinite(number):
@@ -182,3 +184,10 @@ def _number(name: str, value: Any, is_date: bool) -> float:
             f"at needs {'a date such as 2026-03-01' if is_date else 'a number'} for {name}; got {value!r}."
         )
     return number
+
+
+def _days(text: str) -> float:
+    """The days from 1970 to an ISO date; NaN for bare digits, which NumPy would read as a year."""
+    if not re.match(r"\d{4}-\d\d", text):
+        return math.nan
+    return float(np.datetime64(text, "s").astype(np.int64) / 86_400)

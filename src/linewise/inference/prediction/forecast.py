@@ -98,8 +98,7 @@ class Forecaster:
         assert scale is not None
         factor = self.result.domain.smearing if self.scale == "mean" else 1.0
         back = {name: scale.back(values, 1.0 if name.startswith("pi") else factor) for name, values in table.items()}
-        slope = factor * np.exp(-scale.log_derivative(table["fit"]))
-        return {**back, "se_fit": table["se_fit"] * slope}
+        return {**back, "se_fit": table["se_fit"] * scale.back_slope(table["fit"], factor)}
 
 
 def band(result: Result, block: Block, level: float, weighed: bool = False) -> tuple[Predictions, Floats]:

@@ -35,11 +35,15 @@ class OutcomeScale:
             plain = np.exp(self.growth * values) if self.growth else np.square(np.maximum(values, 0))
         return plain * factor - self.constant
 
+    def back_slope(self, values: Floats, factor: float = 1.0) -> Floats:
+        """The derivative of :meth:`back`, for the delta method."""
+        return factor * np.exp(-self.log_derivative(values))
+
     def log_derivative(self, transformed: Floats) -> Floats:
         """The logarithm of the transform's slope, which puts a likelihood on the column's own scale."""
         if self.growth:
             return -self.growth * transformed - math.log(self.growth)
-        with np.errstate(divide="ignore"):
+        with np.errstate(divide="ignore", invalid="ignore"):
             return -np.log(2 * transformed)
 
 

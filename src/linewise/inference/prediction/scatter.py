@@ -23,6 +23,7 @@ MOST_ROWS = 10_000
 LEAST_ROWS = 20
 _ROWS_PER_PARAMETER = 10
 _MOST_COLUMNS = 60
+_KNOT_COUNTS = (1, 2, 3, 5)
 _STEPS = 12
 # Evenly spaced on the normal scale, which follows the tails as closely as the middle.
 _SCORES = np.linspace(-3.3, 3.3, 45)
@@ -100,25 +101,36 @@ def measure_scatter(fit: Fit) -> Scatter | None:
     columns = np.zeros((0, len(rows)))
     if fit.rank <= _MOST_COLUMNS:
         columns = fit.solution.coordinates(view.rows.block.take(rows))
-    tried = (_form(np.abs(residuals), fitted, count, own) for own in (columns[:0], columns) for count in (1, 2, 3, 5))
-    forms = [form for form in tried if form is not None]
+    repetition = _repetition(fit, rows)
+    effective_rows = len(rows) / repetition
+    forms = [
+        _gamma_regression(np.abs(residuals), fitted, knot_count, own)
+        for own in (columns[:0], columns)
+        for knot_count in _KNOT_COUNTS
+        if (knot_count + len(own)) * _ROWS_PER_PARAMETER <= effective_rows
+    ]
+    if not forms:
+        return None
     constant = forms[0]
-    dispersion = max(_LEAST_DISPERSION, min(form.dispersion for form in forms))
-    best = min(forms, key=lambda form: form.deviance / dispersion + form.parameters * math.log(len(rows)))
-    p_value = chi_square_p_value((constant.deviance - best.deviance) / dispersion, best.parameters - 1)
-    shape = residuals / best.sizes
-    skewness = float(np.mean(shape**3) / np.mean(shape**2) ** 1.5)
-    narrowest, widest = np.quantile(best.sizes, [0.05, 0.95]).tolist() if p_value < _EVIDENCE else (0.0, 0.0)
+    dispersion = max(_LEAST_DISPERSION, min(form.dispersion for form in forms)) * repetition
+    best = min(forms, key=lambda form: form.deviance / dispersion + form.parameters * math.log(effective_rows))
+    sizes_p_value = chi_square_p_value((constant.deviance - best.deviance) / dispersion, best.parameters - 1)
+    narrowest, widest = np.quantile(best.sizes, [0.05, 0.95]).tolist() if sizes_p_value < _EVIDENCE else (0.0, 0.0)
+    standardized = residuals / best.sizes
+    variance = float(np.mean(standardized**2))
+    skewness = float(np.mean(standardized**3)) / variance**1.5
+    skewness_p_value = t_p_value(skewness / math.sqrt(6 / effective_rows), math.inf)
+    heights, slopes = np.split(best.coefficients, [len(best.knots)])
     return Scatter(
-        best.knots,
-        best.coefficients[: len(best.knots)],
-        fit.solution.basis[:, : len(best.coefficients) - len(best.knots)] @ best.coefficients[len(best.knots) :],
-        np.quantile(shape, PROBABILITIES, method="weibull"),
-        math.sqrt(float(np.mean(shape**2))),
-        narrowest,
-        widest,
-        skewness if t_p_value(skewness / math.sqrt(6 / len(rows)), math.inf) < _EVIDENCE else 0.0,
-        float(len(rows) - best.parameters),
+        knots=best.knots,
+        heights=heights,
+        slopes=fit.solution.basis[:, : len(slopes)] @ slopes,
+        quantiles=np.quantile(standardized, PROBABILITIES, method="weibull"),
+        deviation=math.sqrt(variance),
+        narrowest=narrowest,
+        widest=widest,
+        skewness=skewness if skewness_p_value < _EVIDENCE else 0.0,
+        df=effective_rows - best.parameters,
     )
 
 
@@ -147,7 +159,16 @@ def _representative(fit: Fit, view: FittedRows) -> Ints:
     return repeated
 
 
+def _repetition(fit: Fit, rows: Ints) -> float:
+    """Kish's (1965) design effect: a row that is repeated for its sampling weight is no more evidence for that."""
+    if fit.design.weight_kind != "sampling":
+        return 1.0
+    return float(np.square(np.bincount(rows)).sum() / len(rows))
+
+
 class _Form(NamedTuple):
+    """One model of the residuals' sizes. ``coefficients`` has the heights at the knots, then the columns' slopes."""
+
     knots: Floats
     coefficients: Floats
     parameters: int
@@ -156,10 +177,8 @@ class _Form(NamedTuple):
     dispersion: float
 
 
-def _form(sizes: Floats, fitted: Floats, knot_count: int, columns: Floats) -> _Form | None:
-    """The gamma regression on a broken line with so many knots, and on ``columns`` (k, rows); None if too large."""
-    if (knot_count + len(columns)) * _ROWS_PER_PARAMETER > len(sizes):
-        return None
+def _gamma_regression(sizes: Floats, fitted: Floats, knot_count: int, columns: Floats) -> _Form:
+    """Fisher scoring under a log link, on a broken line with so many knots and on ``columns`` (k, rows)."""
     knots = np.unique(np.quantile(fitted, np.linspace(0, 1, knot_count)))
     matrix = np.array([*(np.interp(fitted, knots, unit) for unit in np.eye(len(knots))), *columns])
     lengths = np.maximum(np.linalg.norm(matrix, axis=1), 1e-300)
