@@ -141,6 +141,7 @@ def test_labels_and_yes_no_columns_read_as_a_paper_has_them():
     text = told("died ~ x + smoke + sex", data, family="binomial", labels=labels)
     assert "For each additional year of maternal age, the odds of low birth weight are" in text
     assert "With smoking rather than without, the odds" in text
+    assert "higher among those without smoking (" in told("y ~ x * smoke", data, labels={"smoke": "Smoking"})
     labels = {"smoke": "Smoker", "visits": "Number of clinic visits"}
     text = told("y ~ smoke + visits", data.assign(y=data.y + data.visits), labels=labels)
     assert "For smoker (yes vs no), y is" in text and "For each additional clinic visit, y is" in text

@@ -236,16 +236,18 @@ class Names:
         return f"{self.of(quantity.node).text} is {self.value(quantity, value)}"
 
     def place(self, settings: Sequence[tuple[Quantity, float]]) -> str:
-        """Some quantities' values as one phrase: ``with diabetes and where age is 50``."""
+        """Some quantities' values as one phrase: ``among those with diabetes and where age is 50``."""
         phrases, others = [], []
         for quantity, value in settings:
             if self.is_condition(quantity):
                 phrases.append(f"{'with' if value else 'without'} {self.of(quantity.node).text}")
             else:
                 others.append(self.setting(quantity, value))
+        # "Higher with diabetes" alone would read as the difference that diabetes makes.
+        clauses = [f"among those {listed(phrases)}"] if phrases else []
         if others:
-            phrases.append(f"where {listed(others)}")
-        return listed(phrases)
+            clauses.append(f"where {listed(others)}")
+        return " and ".join(clauses)
 
     def level(self, quantity: Quantity, index: float) -> str:
         """A level in running text: ``placebo``, or with its factor where it is only a code: ``block 2``."""
