@@ -16,6 +16,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import statsmodels.api as sm
+from peers import firth, firth_limit, negative_binomial
 from scipy import optimize, special, stats
 from starlette.testclient import TestClient
 from support import close
@@ -24,9 +25,10 @@ import linewise as lw
 from linewise.api.keywords import PlotKind
 from linewise.cli.app import linewise as commands
 from linewise.core.document import Paragraph
+from linewise.core.spec import make_spec
 from linewise.documents.report import Report
 from linewise.documents.writers.text import to_text
-from linewise.estimators.registry import ESTIMATORS
+from linewise.estimators.registry import ESTIMATORS, estimator_type
 from linewise.web.app import make_app
 
 N = 150
@@ -69,6 +71,42 @@ class Kind:
     loss: Callable = lambda y, fitted: np.abs(y - fitted)
     mean: Callable = lambda linear: linear
     foreign: str = LEAST_SQUARES_WORDS
+    # The working weight at a fitted value, and whether the tests are z and a new row has limits.
+    information: Callable = lambda fitted: None
+    normal: bool = False
+    limits: bool = True
+
+
+def yes_no(options, title, link="Logit", **own):
+    link = getattr(sm.families.links, link)()
+    has_odds = "link" not in options
+    return Kind(
+        {"family": "binomial", **options},
+        "yes",
+        title=title,
+        subject="odds of yes" if has_odds else "probability of yes",
+        refuses=("partial_correlations", "quantiles", "recovery", "lack_of_fit", *([] if has_odds else ["ratios"])),
+        measure="log_loss",
+        loss=lambda y, fitted: -stats.bernoulli.logpmf(y, fitted),
+        mean=link.inverse,
+        information=lambda fitted: 1 / link.deriv(fitted) ** 2 / (fitted * (1 - fitted)),
+        limits=False,
+        foreign=LEAST_SQUARES_WORDS + ("" if has_odds else "|[Oo]dds|[Ll]ogistic"),
+        **{"solve": glm(sm.families.Binomial(link)), "normal": True, **own},
+    )
+
+
+def counts(family, title, **own):
+    usual = {
+        "outcome": "count",
+        "solve": glm(sm.families.Poisson()),
+        "measure": "mean_deviance",
+        "loss": lambda y, fitted: 2 * (special.xlogy(y, y / fitted) - y + fitted),
+        "information": lambda fitted: fitted,
+        "normal": True,
+    }
+    refuses = ("partial_correlations", "quantiles", *CURVE)
+    return Kind({"family": family}, title=title, subject="count", refuses=refuses, mean=np.exp, **usual | own)
 
 
 KINDS = {
@@ -81,27 +119,20 @@ KINDS = {
         ("ratios", "quantiles"),
         foreign="odds ratio|Huber's M|check loss",
     ),
-    "Logistic": Kind(
-        {"family": "binomial"},
-        "yes",
-        glm(sm.families.Binomial()),
-        "Logistic regression",
-        "odds of yes",
-        ("partial_correlations", "quantiles", *CURVE),
-        "log_loss",
-        lambda y, fitted: -stats.bernoulli.logpmf(y, fitted),
-        special.expit,
-    ),
-    "PoissonRegression": Kind(
-        {"family": "poisson"},
-        "count",
-        glm(sm.families.Poisson()),
-        "Poisson regression",
-        "count",
-        ("partial_correlations", "quantiles", *CURVE),
-        "mean_deviance",
-        lambda y, fitted: 2 * (special.xlogy(y, y / fitted) - y + fitted),
-        np.exp,
+    "Logistic": yes_no({}, "Logistic regression"),
+    "Probit": yes_no({"link": "probit"}, "Probit regression", "Probit"),
+    "Cloglog": yes_no({"link": "cloglog"}, "Complementary log-log regression", "CLogLog"),
+    "QuasiBinomial": yes_no({"family": "quasibinomial"}, "Quasi-binomial logistic regression", normal=False),
+    "Firth": yes_no({"method": "firth"}, "Firth", solve=lambda x, y: firth(x, y)[0]),
+    "Poisson": counts("poisson", "Poisson regression"),
+    "QuasiPoisson": counts("quasipoisson", "Quasi-Poisson regression", normal=False),
+    "NegativeBinomial": counts(
+        "negative_binomial",
+        "Negative binomial regression",
+        outcome="counts",
+        solve=lambda x, y: negative_binomial(x, y)[0],
+        measure="mae",
+        loss=Kind.loss,
     ),
     "Huber": Kind(
         {"method": "huber"},
@@ -122,6 +153,7 @@ KINDS = {
         "check_loss",
         lambda y, fitted: np.maximum(0.73 * (y - fitted), 0.27 * (fitted - y)),
         foreign=f"{LEAST_SQUARES_WORDS}|on average|[Aa]djusted means|prediction limits|Cook|Huber|least squares|RMSE",
+        limits=False,
     ),
 }
 
@@ -137,6 +169,7 @@ class Case:
             y=10 + 3 * linear + rng.standard_t(8, N),
             yes=rng.binomial(1, special.expit(linear - 2)),
             count=rng.poisson(np.exp(linear / 2)),
+            counts=rng.poisson(np.exp(linear) * rng.gamma(2, 1 / 2, N)),
         )
         self.kind, self.folder, self.path = kind, folder, folder / "data.csv"
         self.frame.to_csv(self.path, index=False)
@@ -179,9 +212,15 @@ def shows(text, *values):
     assert any(f"{value:.{len(number.partition('.')[2])}f}" == number for number in shown for value in values)
 
 
-@pytest.fixture(scope="module", params=[kind.__name__ for kind in ESTIMATORS])
+@pytest.fixture(scope="module", params=KINDS)
 def case(request, tmp_path_factory):
     return Case(KINDS[request.param], tmp_path_factory.mktemp(request.param))
+
+
+def test_no_kind_or_link_is_forgotten():
+    specs = [make_spec("", kind.options) for kind in KINDS.values()]
+    assert set(map(estimator_type, specs)) == set(ESTIMATORS)
+    assert {spec.link for spec in specs} - {None} == {link for kind in ESTIMATORS for link in kind.links[1:]}
 
 
 class Methods:
@@ -193,7 +232,11 @@ class Methods:
     def coefficients(c):
         table = c.model.coefficients
         close(table["estimate"], c.estimates, 1e-7)
-        df = c.model.stats.df_residual if "family" not in c.kind.options else np.inf
+        if c.kind is KINDS["Firth"]:
+            close(table["ci_high"][1], firth_limit(c.x, c.y, 1, stats.norm.ppf(0.975)), 1e-6)
+            close(table["ci_low"][2], firth_limit(c.x, c.y, 2, stats.norm.ppf(0.025)), 1e-6)
+            return
+        df = np.inf if c.kind.normal else c.model.stats.df_residual
         close(table["ci_high"], c.estimates + stats.t.ppf(0.975, df) * c.errors, 1e-6)
         close(c.p_values, 2 * stats.t.sf(np.abs(c.estimates / c.errors), df), 1e-4)
 
@@ -234,7 +277,11 @@ class Methods:
 
     def test(c):
         test = c.model.test("x = 1")
-        close([test.estimate, test.statistic], [c.estimates[1], (c.estimates[1] - 1) / c.errors[1]], 1e-6)
+        close(test.estimate, c.estimates[1], 1e-6)
+        if c.kind is KINDS["Firth"]:
+            close(firth_limit(c.x, c.y, 1, -test.statistic), 1, 1e-6)
+        else:
+            close(test.statistic, (c.estimates[1] - 1) / c.errors[1], 1e-6)
         c.says(test)
 
     def standardized(c):
@@ -248,8 +295,8 @@ class Methods:
         )
 
     def vif(c):
-        variances = {"binomial": c.fitted * (1 - c.fitted), "poisson": c.fitted}
-        covariance = np.cov(c.x.T[1:], aweights=variances.get(c.kind.options.get("family")))
+        weights, theta = c.kind.information(c.fitted), c.model.stats.theta
+        covariance = np.cov(c.x.T[1:], aweights=weights / (1 + c.fitted / theta) if theta else weights)
         close(c.model.vif()["gvif"][0], covariance[0, 0] * np.linalg.inv(covariance)[0, 0], 1e-6)
 
     def ratios(c):
@@ -272,15 +319,16 @@ class Methods:
         table = c.model.predict(c.path)
         close(table["fit"], c.fitted, 1e-7)
         assert ((table["ci_low"] < table["fit"]) & (table["fit"] < table["ci_high"])).all()
-        # Limits for one new row need a scatter, as a standard curve does.
-        assert table["pi_low"].is_null().all() == ("inverse" in c.kind.refuses)
+        assert table["pi_low"].is_null().all() != c.kind.limits
+        if c.kind.limits:
+            assert np.mean((table["pi_low"].to_numpy() <= c.y) & (c.y <= table["pi_high"].to_numpy())) > 0.9
 
     def write_predictions(c):
         assert c.model.write_predictions(c.path, c.folder / "predictions.csv") == N
         close(pd.read_csv(c.folder / "predictions.csv")["fit"], c.fitted, 1e-7)
 
     def inverse(c):
-        close(c.curve.inverse(15)["x"], (15 - c.line[0]) / c.line[1], 1e-7)
+        close(c.curve.inverse(c.kind.mean(c.line @ [1, 2.5]))["x"], 2.5, 1e-7)
 
     def recovery(c):
         close(c.curve.recovery()["back_calculated"], (c.y - c.line[0]) / c.line[1], 1e-6)
@@ -318,7 +366,7 @@ class Methods:
         assert "Tested on 150 rows" in str(folded)
 
     def check(c):
-        checks, estimator = c.model.check(), next(kind for kind in ESTIMATORS if KINDS[kind.__name__] is c.kind)
+        checks, estimator = c.model.check(), estimator_type(make_spec("", c.kind.options))
         assert {"linearity", "independence"} <= {finding.name for finding in checks} <= set(estimator.checks)
         assert not checks.problems
         c.says(checks)
@@ -363,6 +411,7 @@ def undrawn_reports(monkeypatch):
         return Paragraph(" ".join([*(panel.alt for panel in sheet.panels), sheet.caption]))
 
     monkeypatch.setattr(Report, "_gallery", described)
+    monkeypatch.setattr("linewise.inference.diagnostics.sensitivity.REFITTED_RESAMPLES", 10)
 
 
 def refused(attempt):
@@ -405,7 +454,14 @@ def test_a_model_per_group_is_each_groups_own(case):
 
 def test_nested_models_are_tested(case):
     comparison = lw.compare(case.fit(case.path, f"{case.kind.outcome} ~ x"), case.model).stats.row(1, named=True)
-    close(comparison["f_p"] or comparison["lr_p"], case.model.anova(2)["p_value"][1], 1e-6)
+    if theta := case.model.stats.theta:
+        # Each model has its own θ, while the table of deviance holds that of the larger.
+        (*_, small), (*_, large) = (negative_binomial(x, case.y) for x in (case.x[:, :2], case.x))
+        close(comparison["lr"], 2 * (large - small), 1e-6)
+        family = sm.families.NegativeBinomial(alpha=1 / theta)
+        small, large = (sm.GLM(case.y, x, family).fit(tol=1e-13).deviance for x in (case.x[:, :2], case.x))
+        return close(case.model.anova(2)["chi_square"][1], small - large, 1e-6)
+    return close(comparison["f_p"] or comparison["lr_p"], case.model.anova(2)["p_value"][1], 1e-6)
 
 
 # For each command: its arguments after the formula, the key of a table in its JSON, and the library's table.
@@ -470,7 +526,7 @@ def test_the_other_commands_print_the_librarys_answers(case, run):
     case.shows_the_prediction(predicted)
     for method, done in (
         ("influence", command("influence")),
-        ("inverse", command("calibrate", "--y", 15, formula=f"{case.kind.outcome} ~ dose")),
+        ("inverse", command("calibrate", "--y", 0.6, formula=f"{case.kind.outcome} ~ dose")),
     ):
         assert (done.code, bool(done.out)) == ((2, False) if method in case.kind.refuses else (0, True))
 

@@ -125,14 +125,14 @@ FAULTS = {
         "y ~ x",
         {"x": X, "y": np.random.default_rng(1).poisson(np.exp(1.5 + 0.3 * X + 0.7 * E))},
         {"family": "poisson"},
-        'se="hc3"',
+        'family="negative_binomial"',
     ),
     "noisy shares": (
         "overdispersion",
         "y ~ x",
         {"x": X, "n": np.full(N, 30), "y": np.random.default_rng(1).binomial(30, 1 / (1 + np.exp(-X - E))) / 30},
         {"family": "binomial", "weights": "n"},
-        'se="hc3"',
+        'family="quasibinomial"',
     ),
 }
 

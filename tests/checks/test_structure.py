@@ -257,7 +257,10 @@ def test_a_far_cell_is_never_left_out():
 
 def test_counts_with_an_exposure_are_no_bare_table():
     data = TABLE | {"months": np.exp(X[:32]), "n": np.random.default_rng(0).poisson(np.exp(3 + E[:32] / 2))}
-    assert str(lw.fit("n ~ a + b + c + d + e", data, family="poisson").check()["overdispersion"].remedy) == 'se="hc3"'
+    assert (
+        str(lw.fit("n ~ a + b + c + d + e", data, family="poisson").check()["overdispersion"].remedy)
+        == 'family="negative_binomial"'
+    )
 
 
 def test_frequency_weights_are_judged_as_the_table_written_out():

@@ -45,10 +45,14 @@ def fit(formula: str, data: Any, **options: Unpack[FitKeywords]) -> Model:
         Lags for ``se="hac"``; by default ``floor(4 (n/100)^(2/9))``.
     level
         The confidence level of all intervals; 0.95 by default.
-    family, event
-        ``gaussian``, ``binomial`` or ``poisson``, and the outcome's label that counts as yes.
+    family
+        ``gaussian``; for a yes/no outcome or a share, ``binomial`` or ``quasibinomial``; for a count, ``poisson``,
+        ``negative_binomial`` or ``quasipoisson``.
+    link, event
+        For a yes/no outcome: ``logit``, ``probit`` or ``cloglog``, and the label that counts as yes.
     method, quantile
         ``ols``, ``huber`` to resist outliers, or ``quantile`` for the median or another ``quantile``, such as 0.9.
+        ``firth`` is logistic regression with a penalty, for few events or predictors that separate the outcomes.
     exclude, where
         Leave out these 1-based data rows; use only rows with ``{column: value or values}``.
     difference

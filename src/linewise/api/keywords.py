@@ -9,7 +9,7 @@ from functools import wraps
 from typing import Any, Literal, Protocol, TypedDict, TypeVar, cast, get_args
 
 from linewise.core.errors import UnknownOption
-from linewise.core.spec import ErrorKind, FamilyName, MethodName, WeightKind
+from linewise.core.spec import ErrorKind, FamilyName, LinkName, MethodName, WeightKind
 from linewise.core.words import listed, nearest
 
 Adjustment = Literal["tukey", "dunnett", "holm", "none"]
@@ -67,6 +67,7 @@ class FitKeywords(ReadKeywords, total=False):
     lag: int | None
     level: float | None
     family: FamilyName | None
+    link: LinkName | None
     event: Any
     method: MethodName | None
     quantile: float | None

@@ -185,7 +185,9 @@ class Model(Displayed, Generic[FrameT]):
         """
         table = deferred.ratios(self._result)
         if table is None:
-            raise LinewiseError("Ratios belong to the binomial and poisson families. Look at the coefficients instead.")
+            raise LinewiseError(
+                "Ratios need a logit or a log link, which this model lacks. Look at the coefficients instead."
+            )
         return self._flavour.frame(table)
 
     def means(
@@ -331,6 +333,7 @@ class Model(Displayed, Generic[FrameT]):
 
         Each ``y`` may be the mean of several ``replicates``. A fit weighted by a column needs the reading's
         ``weight`` for an interval. A limit is null where the curve is too flat to give one.
+        For a yes/no outcome ``y`` is a probability, so that ``inverse(0.5)`` is the ED50, with Fieller's limits.
 
         >>> standards = {"conc": [1, 2, 4, 8], "signal": [2.1, 3.9, 8.1, 15.9]}
         >>> lw.fit("signal ~ conc", standards).inverse(10)["x"].round(2).to_list()

@@ -143,7 +143,7 @@ def _flexible(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list
 def logged_outcomes(diagnosis: Diagnosis) -> Iterator[Remedy]:
     """The formula with the logarithm of the outcome, and of a few predictors too; the better fit first."""
     formula, outcome = diagnosis.design.formula, diagnosis.design.formula.outcome
-    if not diagnosis.traits.has_dispersion or formula.offsets or not _can_log(diagnosis, outcome):
+    if not diagnosis.traits.is_linear or formula.offsets or not _can_log(diagnosis, outcome):
         return
     # Over a narrow range the logarithm is nearly a line.
     if not diagnosis.spec.difference and diagnosis.sample.y.max() < 1.5 * diagnosis.sample.y.min():

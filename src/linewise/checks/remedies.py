@@ -18,6 +18,7 @@ from linewise.checks.formulas import all_interactions, as_remedy, bends, logged_
 from linewise.checks.patterns.groups import grouping_of
 from linewise.checks.patterns.suspects import remoteness
 from linewise.checks.thresholds import MANY_GROUPS, REMOTE, verdict
+from linewise.estimators.glm.separation import penalised_ways
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.sample import MOST_REFITTED
 
@@ -60,7 +61,7 @@ def _series(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
         # The lag at which the Bartlett window misses about a tenth of the variance, or a quarter of the rows.
         lag = min(math.ceil(18 * most / (1 - most**2)), diagnosis.sample.count // 4)
         yield Remedy({**newey_west, "lag": lag}, (Detail("long_newey_west"),))
-    if diagnosis.traits.has_dispersion and not spec.difference:
+    if diagnosis.traits.is_linear and not spec.difference:
         yield Remedy({"difference": True}, (Detail("difference"),))
         yield Remedy({"difference": True, **newey_west}, (Detail("difference"),))
 
@@ -80,10 +81,23 @@ def _spread(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
 
 
 def _dispersion(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
-    if is_contingency_table(diagnosis) and evidence.sizes["dispersion"] > 1:
+    """A family whose variance describes the data, which its own check then shows; or errors that assume none."""
+    traits, is_over = diagnosis.traits, evidence.sizes.get("dispersion", 2) > 1
+    if is_contingency_table(diagnosis) and is_over and not traits.fits_variance:
         yield from all_interactions(diagnosis)
-    else:
-        yield Remedy(ROBUST, (Detail("robust_counts"),))
+        return
+    families = ["quasibinomial"] if traits.is_yes_no else []
+    # An outcome of 0 and 1 under a log link gives risk ratios, and no count's variance fits it.
+    if traits.is_count and diagnosis.sample.y.max() > 1:
+        families = ["negative_binomial", "quasipoisson"] if is_over else ["quasipoisson"]
+    for family in (name for name in families if name != diagnosis.spec.family):
+        yield Remedy({"family": family}, (Detail(family),))
+    yield Remedy(ROBUST, (Detail("robust_counts"),))
+
+
+def _few_events(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
+    for way in penalised_ways(diagnosis.result.fit.data()):
+        yield Remedy(dict(way.options), (Detail("firth"),))
 
 
 def _rows(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
@@ -120,7 +134,7 @@ def alternatives(diagnosis: Diagnosis, evidence: Evidence, remedy: Remedy | None
         bent = bends(diagnosis, diagnosis.design.formula, [curve.shape.variables[0]], [])
         yield from (other for other in bent if other.steps[0].kind == "bend")
     # An interaction with blocks is the error of the whole plots in a split-plot design.
-    for curve in diagnosis.patterns.curves[:1] if evidence.cause == "curve" and diagnosis.traits.has_dispersion else ():
+    for curve in diagnosis.patterns.curves[:1] if evidence.cause == "curve" and diagnosis.traits.is_linear else ():
         if math.prod(len(levels.get(variable, ())) for variable in curve.shape.variables) >= MANY_GROUPS:
             columns = tuple(columns_in(*curve.shape.variables))
             yield Remedy(cluster_options(diagnosis, ":".join(columns)), (Detail("whole_plots", columns),))
@@ -134,6 +148,7 @@ REMEDIES: dict[str, Callable[[Diagnosis, Evidence], Iterator[Remedy]]] = {
     "row_order": _row_order,
     "repeated_times": _repeated_times,
     "spread": _spread,
-    "dispersion": _dispersion,
+    **dict.fromkeys(("dispersion", "variance_trend"), _dispersion),
+    **dict.fromkeys(("few_events", "certain_level"), _few_events),
     **dict.fromkeys(("strays", "far_rows", "influential", "tail", "resting"), _rows),
 }

@@ -40,7 +40,7 @@ CHECKS: dict[str, Callable[[Diagnosis], Evidence]] = {
 # The checks that read the residuals' size or shape, which a wrong mean disturbs.
 _DISTURBED = ("linearity", "equal_variance", "overdispersion", "outliers")
 # Minor faults that get a remedy all the same.
-_WORTH_MENDING = ("groups", "tail", "omitted_factor")
+_WORTH_MENDING = ("groups", "tail", "omitted_factor", "certain_level")
 # Bounds the work: the refits that one finding may try.
 _MOST_TRIALS = 10
 
@@ -96,6 +96,9 @@ class Examination:
         if name != "linearity" and trial.diagnosis.design.formula.outcome != self.diagnosis.design.formula.outcome:
             # Another scale asks another question, so it must mend the spread itself, and break nothing.
             return (name == "outliers" or verdict(after) == "ok") and not trial.problems()
+        if "family" in remedy.options:
+            # Another family is offered only where its variance describes the data.
+            return verdict(after) == "ok"
         return verdict(after) != "problem" and not after.detail("no_freedom") and not after.detail("swamped")
 
     def problems(self) -> int:
@@ -182,7 +185,7 @@ def _faults_left(examination: Examination, remedy: Remedy) -> tuple[int, ...]:
     after = trial.diagnosis
     if after.result.fit.exact:
         return 0, 0
-    comparable = after.design.formula.outcome == before.design.formula.outcome and before.traits.has_dispersion
+    comparable = after.design.formula.outcome == before.design.formula.outcome and before.traits.is_linear
     falls_short = (
         comparable and after.straight.variance > 1.25 * before.clean.variance + 0.02 * before.straight.variance
     )

@@ -112,6 +112,7 @@ RULES = {
     "two_values": Rule("minor"),
     "spread": Rule("minor", _INTERVALS),
     "dispersion": Rule("minor", _INTERVALS),
+    "variance_trend": Rule("minor", _INTERVALS),
     "strays": Rule("minor", {"shift": NOTABLE_SHIFT, "scatter": STRAY_SCATTER}, _DOUBTFUL_ROWS),
     "far_rows": Rule("minor", {"shift": FAR_SHIFT, "scatter": FAR_SCATTER}, _DOUBTFUL_ROWS),
     "influential": Rule("minor", {}, _DOUBTFUL_ROWS),
@@ -124,6 +125,7 @@ RULES = {
     "overlap": Rule("minor"),
     "aliased": Rule("minor"),
     "few_events": Rule("minor", {"slopes_per_event": 1 / TOO_FEW_EVENTS + 1e-9, "bias": HARMFUL_BIAS}),
+    "penalised_events": Rule("minor"),
     "thin_slope": Rule("minor"),
     "certain_level": Rule("minor"),
 }

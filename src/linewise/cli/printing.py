@@ -169,6 +169,15 @@ class Printer:
         if len(readings):
             self.document((plain_grid(unknowns, "The readings, converted"),))
 
+    def doses(self, model: Model, doses: Frame) -> None:
+        """Print a dose-response curve, and the dose for each probability."""
+        table = _table(doses)
+        caption = "The dose (x) that gives each probability (y), with Fieller's limits"
+        if self.as_json:
+            self.json({**model.to_dict("shell"), "inverse": records(table)})
+        else:
+            self.document((*model.document("shell"), plain_grid(table, caption)))
+
     def _written(self, rows: int, path: Path, notices: Sequence[Notice]) -> None:
         said = Paragraph(f"Wrote {counted(rows, 'row')} to {path}.")
         self.result(lambda: {"rows": rows, "output": str(path)}, lambda: (said,), notices)

@@ -24,9 +24,10 @@ from linewise.core.options import (
 from linewise.core.read_options import READ_OPTIONS, STEERING, ReadOptions
 
 ErrorKind = Literal["classical", "hc0", "hc1", "hc2", "hc3", "hac", "cr1", "cr2"]
-FamilyName = Literal["gaussian", "binomial", "poisson"]
+FamilyName = Literal["gaussian", "binomial", "poisson", "negative_binomial", "quasibinomial", "quasipoisson"]
+LinkName = Literal["logit", "probit", "cloglog", "log"]
 WeightKind = Literal["precision", "frequency", "sampling"]
-MethodName = Literal["ols", "huber", "quantile"]
+MethodName = Literal["ols", "huber", "quantile", "firth"]
 
 
 def _order(name: str, value: Any) -> str | bool | None:
@@ -65,10 +66,19 @@ class FitSpec:
     level: float = option(
         lambda _, value: confidence_level(value), "number", "P", "Confidence level; 0.95 by default.", 0.95
     )
-    family: str = one_of(get_args(FamilyName), "NAME", "gaussian, binomial (yes/no) or poisson (counts).", "gaussian")
+    family: str = one_of(
+        get_args(FamilyName),
+        "NAME",
+        "gaussian; for yes/no binomial or quasibinomial; for counts poisson, negative_binomial or quasipoisson.",
+        "gaussian",
+    )
+    link: str | None = one_of(get_args(LinkName), "NAME", "For a yes/no outcome: logit, probit or cloglog.")
     event: Any = option(lambda _, value: plain_value(value), "text", "LABEL", "The outcome's label that counts as yes.")
     method: str = one_of(
-        get_args(MethodName), "NAME", "ols, huber (resists outliers) or quantile (the median or a percentile).", "ols"
+        get_args(MethodName),
+        "NAME",
+        "ols, huber (resists outliers), quantile (the median or a percentile) or firth (yes/no with few events).",
+        "ols",
     )
     quantile: float | None = option(_quantile, "number", "P", "Which quantile to fit; 0.5, the median, by default.")
     exclude: tuple[int, ...] = option(_rows, "rows", "ROWS", "Leave out these data rows, such as 3,17.", ())
@@ -86,6 +96,11 @@ class FitSpec:
     def time_column(self) -> str | None:
         """The column that puts the rows in time order; None where they stand in it already, or have none."""
         return self.order if isinstance(self.order, str) else None
+
+    @property
+    def is_yes_no(self) -> bool:
+        """Whether the outcome is an event or a share of events, and so may be written as two labels."""
+        return self.family in ("binomial", "quasibinomial")
 
     def options(self) -> dict[str, Any]:
         """The keywords of ``fit`` that differ from their defaults."""

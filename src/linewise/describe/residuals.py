@@ -36,10 +36,10 @@ class Binned:
 
 def pearson_standardized(shown: ShownRows) -> Floats:
     """Residuals of variance 1 under the model; for a line, the standardized ones. Cook's distance is made of these."""
-    if shown.fit.has_dispersion:
+    if shown.fit.deviance is None:
         return shown.measures["standardized"]
     remainder = np.where(np.isnan(shown.measures["cooks_d"]), np.nan, 1 - shown.measures["leverage"])
-    return shown.view.scaled / np.sqrt(remainder)
+    return shown.view.scaled / np.sqrt(remainder * shown.fit.dispersion)
 
 
 def normal_quantiles(shown: ShownRows) -> Quantiles:

@@ -51,7 +51,7 @@ class Binding:
     def labels(self) -> set[str]:
         """The columns that are meant as categories and as nothing else."""
         meant = {*cluster_columns(self.spec.cluster, self.source.columns), *self.spec.where}
-        if self.spec.family == "binomial" and self.spec.event is not None:
+        if self.spec.is_yes_no and self.spec.event is not None:
             meant.add(label(self.formula.outcome))
         numeric = {self.weight_column, self.spec.time_column, *columns_in(*self.formula.offsets)}
         if self.spec.event is None:

@@ -91,15 +91,29 @@ class RowInfluence(NamedTuple):
     shift: Floats
 
 
+class Profile(ABC):
+    """A log-likelihood about its maximum. Positions are changes in the effects of the fit's orthonormal columns."""
+
+    @abstractmethod
+    def ratio(self, directions: Floats, changes: Floats) -> float:
+        """Twice its least fall where the effects along orthonormal ``directions`` (q, r) change by these amounts."""
+
+    @abstractmethod
+    def reach(self, direction: Floats, critical: float) -> float:
+        """The change along a unit ``direction`` at which the root of that ratio is ``critical``."""
+
+
 @dataclass(frozen=True)
 class Estimator(ABC):
-    """A kind of model. Its fields are numbers, set by options or learnt in the fit, and they are what it saves.
+    """A kind of model. Its fields are plain values, set by options or learnt in the fit, and they are what it saves.
 
     Attributes
     ----------
     method, family_name : the values of ``method`` and ``family`` that ask for it
     options : the options of ``fit`` that belong to it, of those that not every kind takes
-    errors, weight_kinds : the values of ``se`` and of ``weight_kind`` that it has
+    errors, weight_kinds, links : the values of ``se``, of ``weight_kind`` and of ``link`` that it has
+    variance_parameters : how many parameters its likelihood has besides the coefficients, for AIC
+    is_bias_reduced : whether it removes the first-order bias of maximum likelihood
     checks : the names of the findings that apply to it
     has_scores : whether ``FittedRows.scaled`` times ``q`` is each row's influence on the effects
     measures : the attributes of a validation that describe it, with their titles
@@ -107,10 +121,12 @@ class Estimator(ABC):
 
     method: ClassVar[str]
     family_name: ClassVar[str]
-    family: ClassVar[Family]
     options: ClassVar[tuple[str, ...]]
     errors: ClassVar[tuple[str, ...]]
     weight_kinds: ClassVar[tuple[str, ...]] = ("precision",)
+    links: ClassVar[tuple[str, ...]] = ()
+    variance_parameters: ClassVar[int] = 0
+    is_bias_reduced: ClassVar[bool] = False
     checks: ClassVar[tuple[str, ...]]
     has_scores: ClassVar[bool]
     measures: ClassVar[Mapping[str, str]]
@@ -119,6 +135,11 @@ class Estimator(ABC):
     def from_spec(cls, spec: FitSpec) -> Self:
         """The estimator with the options that it takes, before any fit."""
         return cls()
+
+    @property
+    @abstractmethod
+    def family(self) -> Family:
+        """The outcome's family, with its link."""
 
     @abstractmethod
     def fit(self, dataset: Dataset) -> "Fit":
@@ -130,6 +151,25 @@ class Estimator(ABC):
 
     def own_errors(self, fit: "Fit") -> OwnErrors | None:
         """Its covariance, unless that comes from the scores as ``se`` and ``cluster`` say."""
+        return None
+
+    def require_residual_errors(self, purpose: str) -> None:
+        """Refuse errors that are made of the rows' residuals or of resampled rows, where this fit's would mislead."""
+        return
+
+    def profile(self, fit: "Fit") -> Profile | None:
+        """The likelihood that its intervals and tests come from; None where they are Wald's, or the rows are gone."""
+        return None
+
+    def statistics(self, fit: "Fit") -> dict[str, float]:
+        """The fields of ``Stats`` that only this kind of model has."""
+        return {}
+
+    def count_variance(self, fit: "Fit", trusted: bool) -> tuple[float, float] | None:
+        """The multiples of its mean and of its squared mean that make the variance of a new count.
+
+        None where it gives no limits for a count. The family's own variance is ``trusted`` under classical errors.
+        """
         return None
 
     def scatter(self, fit: "Fit") -> float | None:

@@ -1,6 +1,8 @@
 """Families: what values an outcome takes, and how its variance follows its mean."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple
 
@@ -8,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from linewise.core.arrays import Floats, Mask
-from linewise.estimators.links import IDENTITY, LARGEST_EXPONENT, LOG, LOGIT, Link
+from linewise.estimators.links import IDENTITY, LARGEST_EXPONENT, LOG, LOGIT, Link, TailLink
 
 OutcomeKind = Literal["numeric", "yes_no", "count"]
 
@@ -26,21 +28,30 @@ class Evaluation(NamedTuple):
     kernel: Floats
 
 
+class Derivatives(NamedTuple):
+    """Per row: the kernel, its derivative by the linear predictor, and the information, observed or expected."""
+
+    kernel: Floats
+    score: Floats
+    information: Floats
+
+
 @dataclass(frozen=True)
 class Family(ABC):
     """A family with its link. Deviance is twice the saturated kernel less twice the fitted one.
 
     Attributes
     ----------
-    has_dispersion : whether the variance has a factor that is estimated, which makes tests t and F
-    domain : a sentence that says which outcomes the family takes
+    has_dispersion : whether the variance has a factor that is estimated, which makes tests t and F. For counted
+        outcomes that makes it a quasi family, which states a variance and no distribution
+    name : as in "a ``Poisson`` model"
     """
 
     link: Link
+    has_dispersion: bool = False
 
     outcome: ClassVar[OutcomeKind]
-    has_dispersion: ClassVar[bool]
-    domain: ClassVar[str]
+    name: ClassVar[str]
 
     @abstractmethod
     def evaluate(self, linear: Floats, y: Floats) -> Evaluation:
@@ -62,8 +73,7 @@ class Gaussian(Family):
     """A measured outcome, whose variance does not follow its mean."""
 
     outcome = "numeric"
-    has_dispersion = True
-    domain = "A numeric outcome is any finite number."
+    name = "normal"
 
     def evaluate(self, linear: Floats, y: Floats) -> Evaluation:
         mean = self.link.mean(linear)
@@ -76,7 +86,20 @@ class Gaussian(Family):
 class DiscreteFamily(Family):
     """A family of counted outcomes, which Newton's method fits."""
 
-    has_dispersion = False
+    @property
+    @abstractmethod
+    def domain(self) -> str:
+        """A sentence that says which outcomes the family takes."""
+
+    @property
+    def is_canonical(self) -> bool:
+        """Whether the observed information is the expected one."""
+        return True
+
+    def derivatives(self, linear: Floats, y: Floats, observed: bool) -> Derivatives:
+        """What a step of Newton's method needs, or without ``observed`` a step of Fisher scoring."""
+        mean, _, variance, kernel = self.evaluate(linear, y)
+        return Derivatives(kernel, y - mean, variance)
 
     @abstractmethod
     def start(self, y: Floats, weights: Floats | None) -> Floats:
@@ -92,10 +115,19 @@ class DiscreteFamily(Family):
 
 
 class Binomial(DiscreteFamily):
-    """A yes/no outcome, or a proportion with its number of trials as the weight."""
+    """A yes/no outcome, or a proportion with its number of trials as the weight, under the logit link."""
 
     outcome = "yes_no"
-    domain = "A yes/no outcome is 0 or 1, two labels, or a proportion with its number of trials as weights."
+    name = "binomial"
+
+    @property
+    def domain(self) -> str:
+        if self.has_dispersion:
+            return "A share is a number from 0 to 1. Divide a percentage by 100."
+        return (
+            "A yes/no outcome is 0 or 1, two labels, or a proportion with its number of trials as weights. "
+            "A share of no known number of trials has the family quasibinomial."
+        )
 
     def evaluate(self, linear: Floats, y: Floats) -> Evaluation:
         # Every pass spends most of its time here, so the logit is worked in, and arrays are reused.
@@ -119,7 +151,7 @@ class Binomial(DiscreteFamily):
         return self.link.linear((trials * y + 0.5) / (trials + 1))
 
     def invalid(self, y: Floats, weighted: bool) -> Mask:
-        result: Mask = (y < 0) | (y > 1) if weighted else (y != 0) & (y != 1)
+        result: Mask = (y < 0) | (y > 1) if weighted or self.has_dispersion else (y != 0) & (y != 1)
         return result
 
     def saturated(self, y: Floats) -> Floats:
@@ -132,11 +164,45 @@ class Binomial(DiscreteFamily):
         return float(np.sum(special.gammaln(weights + 1) - special.gammaln(events + 1) - special.gammaln(others + 1)))
 
 
+class TailBinomial(Binomial):
+    """The binomial under the probit or the complementary log-log link."""
+
+    link: TailLink
+
+    @property
+    def is_canonical(self) -> bool:
+        return False
+
+    def evaluate(self, linear: Floats, y: Floats) -> Evaluation:
+        yes, no = self.link.tails(linear)
+        mean = np.exp(yes.log)
+        return Evaluation(mean, mean * yes.slope, mean * np.exp(no.log), y * yes.log + (1 - y) * no.log)
+
+    def derivatives(self, linear: Floats, y: Floats, observed: bool) -> Derivatives:
+        (yes, no), others = self.link.tails(linear), 1 - y
+        information = y * yes.curvature + others * no.curvature if observed else yes.slope * no.slope
+        return Derivatives(y * yes.log + others * no.log, y * yes.slope - others * no.slope, information)
+
+
 class Poisson(DiscreteFamily):
-    """A count."""
+    """A count whose variance is its mean."""
 
     outcome = "count"
-    domain = "Counts are whole numbers from 0 up. For a rate, give the count, with offset(log(exposure))."
+    name = "Poisson"
+
+    @property
+    def domain(self) -> str:
+        if self.has_dispersion:
+            return "A count or an amount is 0 or more."
+        return (
+            "Counts are whole numbers from 0 up. For a rate, give the count, with offset(log(exposure)). "
+            "Other amounts have the family quasipoisson."
+        )
+
+    @property
+    def heterogeneity(self) -> float:
+        """The variance is the mean, plus this times its square."""
+        return 0.0
 
     def evaluate(self, linear: Floats, y: Floats) -> Evaluation:
         mean = self.link.mean(linear)
@@ -146,25 +212,79 @@ class Poisson(DiscreteFamily):
         return np.log(y + 0.1)
 
     def invalid(self, y: Floats, weighted: bool) -> Mask:
-        result: Mask = (y < 0) | (y != np.rint(y))
+        result: Mask = y < 0 if self.has_dispersion else (y < 0) | (y != np.rint(y))
         return result
 
     def saturated(self, y: Floats) -> Floats:
         return _x_log_x(y) - y
 
     def constant(self, y: Floats, weights: Floats | None) -> float:
-        if y.max() < len(y):
-            log_factorials = special.gammaln(np.arange(y.max() + 1) + 1)
-            return -weighted_sum(log_factorials.take(y.astype(np.intp)), weights)
-        return -weighted_sum(special.gammaln(y + 1), weights)
+        return -sum_over_counts(lambda counts: special.gammaln(counts + 1), y, weights)
 
 
-GAUSSIAN, BINOMIAL, POISSON = Gaussian(IDENTITY), Binomial(LOGIT), Poisson(LOG)
+@dataclass(frozen=True)
+class NegativeBinomial(Poisson):
+    """A count with the variance μ + μ²/θ. The kernel is written so that it tends to Poisson's as θ grows."""
+
+    theta: float = 1.0
+
+    name = "negative binomial"
+
+    @property
+    def heterogeneity(self) -> float:
+        return 1 / self.theta
+
+    @property
+    def is_canonical(self) -> bool:
+        return False
+
+    def evaluate(self, linear: Floats, y: Floats) -> Evaluation:
+        mean, inflation, kernel = self._parts(linear, y)
+        return Evaluation(mean, mean, mean * inflation, kernel)
+
+    def derivatives(self, linear: Floats, y: Floats, observed: bool) -> Derivatives:
+        mean, inflation, kernel = self._parts(linear, y)
+        score = y - mean
+        score /= inflation
+        information = np.divide(mean, inflation, out=mean)
+        if observed:
+            information *= (y / self.theta + 1) / inflation
+        return Derivatives(kernel, score, information)
+
+    def _parts(self, linear: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
+        """The mean, the variance over the mean, and the kernel."""
+        mean = self.link.mean(linear)
+        excess = mean / self.theta
+        kernel = y * np.minimum(linear, LARGEST_EXPONENT)
+        kernel -= (y + self.theta) * np.log1p(excess)
+        return mean, np.add(excess, 1, out=excess), kernel
+
+    def saturated(self, y: Floats) -> Floats:
+        return _x_log_x(y) - (y + self.theta) * np.log1p(y / self.theta)
+
+    def constant(self, y: Floats, weights: Floats | None) -> float:
+        theta = self.theta
+        return -sum_over_counts(
+            lambda counts: special.betaln(theta, counts + 1) + np.log(theta + counts) + counts * math.log(theta),
+            y,
+            weights,
+        )
+
+
+GAUSSIAN, BINOMIAL, POISSON = Gaussian(IDENTITY, has_dispersion=True), Binomial(LOGIT), Poisson(LOG)
 
 
 def weighted_sum(values: Floats, weights: Floats | None) -> float:
     """The sum of values, each times its weight if there are weights."""
     return float(values.sum() if weights is None else np.dot(values, weights))
+
+
+def sum_over_counts(function: Callable[[Floats], Floats], y: Floats, weights: Floats | None) -> float:
+    """The weighted sum of a costly function of whole numbers, computed once for each where they are small."""
+    if not y.max() < len(y):
+        return weighted_sum(function(y), weights)
+    frequencies = np.bincount(y.astype(np.intp), weights)
+    return float(function(np.arange(len(frequencies), dtype=np.float64)) @ frequencies)
 
 
 def _x_log_x(x: Floats) -> Floats:

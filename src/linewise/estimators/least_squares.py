@@ -46,6 +46,7 @@ class LeastSquares(Estimator):
     errors = SANDWICH_ERRORS
     weight_kinds = get_args(WeightKind)
     checks = ("linearity", "independence", "normality", "equal_variance", "outliers", "collinearity")
+    variance_parameters = 1
     has_scores = True
     measures = MappingProxyType({"rmse": "RMSE", "mae": "MAE", "r_squared": "R²"})
 

@@ -1,7 +1,9 @@
 """Links: how a linear predictor gives the outcome's mean."""
 
+import math
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from types import MappingProxyType
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -21,6 +23,8 @@ class Link(ABC):
     mean_name : what the mean is, in a table's cell
     formula, phrase, scale : the linear predictor in an equation, in a sentence and in a table's cell, with
         ``{outcome}`` and ``{event}`` to fill
+    ordinary : the linear predictors between which a mean is more than about a millionth from its bounds
+    runaway_step : the least by which Newton's method moves a row whose outcome is being fitted with certainty
     """
 
     ratio: ClassVar[str | None]
@@ -28,6 +32,8 @@ class Link(ABC):
     phrase: ClassVar[str]
     scale: ClassVar[str]
     mean_name: ClassVar[str]
+    ordinary: ClassVar[tuple[float, float]] = (-14.0, 14.0)
+    runaway_step: ClassVar[float] = 1.0
 
     @abstractmethod
     def linear(self, mean: Floats) -> Floats:
@@ -83,6 +89,82 @@ class Logit(Link):
         return self.mean(linear) * self.mean(-linear)
 
 
+class Tail(NamedTuple):
+    """Per row, for one of two outcomes: the logarithm of its probability, and the sizes of that's two derivatives."""
+
+    log: Floats
+    slope: Floats
+    curvature: Floats
+
+
+class TailLink(Link):
+    """A link for probabilities whose coefficients are no ratios. Each tail is computed apart, to keep its digits."""
+
+    ratio = None
+    mean_name = "probability"
+
+    @abstractmethod
+    def tails(self, linear: Floats) -> tuple[Tail, Tail]:
+        """Those of the event, and of no event."""
+
+
+class Probit(TailLink):
+    """The linear predictor is the normal quantile of the probability."""
+
+    formula = "probit of P({event})"
+    phrase = "the probit of {outcome}"
+    scale = "probit"
+    ordinary = (-4.8, 4.8)
+    runaway_step = 0.15
+
+    def linear(self, mean: Floats) -> Floats:
+        linear: Floats = special.ndtri(mean)
+        return linear
+
+    def mean(self, linear: Floats) -> Floats:
+        mean: Floats = special.ndtr(linear)
+        return mean
+
+    def slope(self, linear: Floats) -> Floats:
+        return np.exp(-np.square(linear) / 2) / math.sqrt(2 * math.pi)
+
+    def tails(self, linear: Floats) -> tuple[Tail, Tail]:
+        return self._below(linear), self._below(-linear)
+
+    @staticmethod
+    def _below(linear: Floats) -> Tail:
+        mills = math.sqrt(2 / math.pi) / special.erfcx(-linear / math.sqrt(2))
+        return Tail(special.log_ndtr(linear), mills, mills * (mills + linear))
+
+
+class ComplementaryLogLog(TailLink):
+    """The linear predictor is log(-log(1 - p)): the logarithm of the cumulative hazard."""
+
+    formula = "cloglog of P({event})"
+    phrase = "the complementary log-log of {outcome}"
+    scale = "complementary log-log"
+    ordinary = (-14.0, math.log(14))
+    runaway_step = 0.04
+
+    def linear(self, mean: Floats) -> Floats:
+        return np.log(-np.log1p(-mean))
+
+    def mean(self, linear: Floats) -> Floats:
+        return -np.expm1(-LOG.mean(linear))
+
+    def slope(self, linear: Floats) -> Floats:
+        hazard = LOG.mean(linear)
+        return hazard * np.exp(-hazard)
+
+    def tails(self, linear: Floats) -> tuple[Tail, Tail]:
+        hazard = LOG.mean(linear)
+        rare = linear + np.log(special.exprel(-hazard))
+        common = np.log1p(-np.exp(-np.maximum(hazard, 1)))
+        slope = 1 / special.exprel(hazard)
+        event = Tail(np.where(hazard < 1, rare, common), slope, slope * (slope + hazard - 1))
+        return event, Tail(-hazard, hazard, hazard)
+
+
 class Log(Link):
     """The linear predictor is the logarithm of the mean."""
 
@@ -106,3 +188,4 @@ class Log(Link):
 
 
 IDENTITY, LOGIT, LOG = Identity(), Logit(), Log()
+LINKS = MappingProxyType({"logit": LOGIT, "probit": Probit(), "cloglog": ComplementaryLogLog(), "log": LOG})

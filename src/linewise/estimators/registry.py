@@ -5,15 +5,21 @@ from linewise.core.errors import OptionError
 from linewise.core.spec import FitSpec
 from linewise.core.words import listed
 from linewise.estimators.estimator import Estimator
-from linewise.estimators.glm.maximum_likelihood import Logistic, PoissonRegression
+from linewise.estimators.glm.binomial import BinomialRegression, QuasiBinomial
+from linewise.estimators.glm.counts import NegativeBinomialRegression, PoissonRegression, QuasiPoisson
+from linewise.estimators.glm.firth import Firth
 from linewise.estimators.huber import Huber
 from linewise.estimators.least_squares import LeastSquares
 from linewise.estimators.quantile.regression import QuantileRegression
 
 ESTIMATORS: tuple[type[Estimator], ...] = (
     LeastSquares,
-    Logistic,
+    BinomialRegression,
     PoissonRegression,
+    NegativeBinomialRegression,
+    QuasiBinomial,
+    QuasiPoisson,
+    Firth,
     Huber,
     QuantileRegression,
 )
@@ -24,9 +30,11 @@ def estimator_type(spec: FitSpec) -> type[Estimator]:
     for kind in ESTIMATORS:
         if (kind.family_name, kind.method) == (spec.family, spec.method):
             return kind
-    families = listed((kind.family_name for kind in ESTIMATORS if kind.method == spec.method), "or")
+    families = [kind.family_name for kind in ESTIMATORS if kind.method == spec.method]
+    ways = [Change("fit that", {"family": families[0]})] if spec.family == FitSpec.family else []
     raise OptionError(
-        f"The method {spec.method} is for the {families} family, not for the {spec.family} family. Leave it out."
+        f"The method {spec.method} is for the {listed(families, 'or')} family, not for the {spec.family} family.",
+        [*ways, Change("go on without it", {"method": None})],
     )
 
 
@@ -37,6 +45,8 @@ def estimator_for(spec: FitSpec) -> Estimator:
         owners = [other for other in ESTIMATORS if name in other.options]
         if owners and kind not in owners:
             raise _misplaced(name, owners[0], spec)
+    if spec.link is not None and spec.link not in kind.links:
+        raise _other_link(kind, spec)
     estimator = kind.from_spec(spec)
     if spec.se is not None and spec.se not in kind.errors:
         raise OptionError(
@@ -49,6 +59,17 @@ def estimator_for(spec: FitSpec) -> Estimator:
             f"{spec.weight_kind} weights. Choose another method."
         )
     return estimator
+
+
+def _other_link(kind: type[Estimator], spec: FitSpec) -> OptionError:
+    owner = next(other for other in ESTIMATORS if spec.link in other.links)
+    if not kind.links:
+        return _misplaced("link", owner, spec)
+    text = f"{kind().vocabulary(False).title} takes the link {listed(kind.links, 'or')}, not {spec.link}."
+    ways = [Change("go on without it", {"link": None})]
+    if spec.is_yes_no and spec.link == "log":
+        text += " Risk ratios come from the poisson family with robust errors, fitted to an outcome of 0 and 1."
+    return OptionError(text, ways)
 
 
 def _misplaced(name: str, owner: type[Estimator], spec: FitSpec) -> OptionError:

@@ -65,7 +65,8 @@ def with_weight_kind(dataset: Dataset, estimator: Estimator) -> tuple[Dataset, l
         return dataset, []
     kind = design.weight_kind or spec.weight_kind or ("precision" if estimator.family.has_dispersion else None)
     if kind == "precision" and estimator.family.outcome == "yes_no":
-        kind = "trials"
+        # Only an estimated dispersion lets the weights of a share be anything but its number of trials.
+        kind = "precision" if estimator.family.has_dispersion and _measured(dataset).fractional else "trials"
     if kind in ("precision", "trials"):
         return dataset.with_design(replace(design, weight_kind=kind)), []
     weights, notices = _measured(dataset), []

@@ -24,20 +24,6 @@ def t_critical(level: float, df: Any) -> Any:
     return -(special.ndtri(tail) if _is_normal(df) else special.stdtrit(df, tail))
 
 
-def t_table(values: Floats, errors: Floats, df: Any, level: float, null: Floats | float = 0.0) -> dict[str, Floats]:
-    """Estimates with their t tests against ``null``, and their intervals. An error of zero gives no test."""
-    statistic = (values - null) / np.where(errors > 0, errors, np.nan)
-    margin = errors * t_critical(level, df)
-    return {
-        "estimate": values,
-        "std_error": errors,
-        "statistic": statistic,
-        "p_value": t_p_value(statistic, df),
-        "ci_low": values - margin,
-        "ci_high": values + margin,
-    }
-
-
 def f_p_value(statistic: float, df: float, df_residual: float) -> float:
     """The upper tail of F."""
     return (

@@ -3,8 +3,10 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
+import numpy as np
+
 from linewise.core.arrays import Floats
-from linewise.inference.distributions import t_table
+from linewise.inference.distributions import t_critical, t_p_value
 
 
 class JointTest(NamedTuple):
@@ -16,16 +18,48 @@ class JointTest(NamedTuple):
     p_value: float
 
 
+class Asymmetry(ABC):
+    """How the likelihoods of k combinations depart from the parabolas that their errors describe. NaN stays NaN."""
+
+    @abstractmethod
+    def statistics(self, wald: Floats) -> Floats:
+        """The signed roots of the likelihood ratios, for null values that have these Wald statistics."""
+
+    @abstractmethod
+    def distances(self, critical: Floats) -> Floats:
+        """How many standard errors from each estimate the signed root reaches these values."""
+
+
 class Combined(NamedTuple):
     """Some linear combinations of the coefficients, shape (k,). NaN stands where the data give no value or no error."""
 
     values: Floats
     errors: Floats
     df: Floats | float
+    asymmetry: Asymmetry | None = None
+
+    def statistics(self, null: Floats | float = 0.0) -> Floats:
+        """The t or z statistics against ``null``. An error of zero gives none."""
+        wald = (self.values - null) / np.where(self.errors > 0, self.errors, np.nan)
+        return wald if self.asymmetry is None else self.asymmetry.statistics(wald)
+
+    def limits(self, critical: Floats | float) -> Floats:
+        """The limits at a critical value: the upper ones if it is positive, and the lower ones if negative."""
+        if self.asymmetry is not None:
+            critical = self.asymmetry.distances(np.where(self.errors > 0, critical, np.nan))
+        return self.values + self.errors * critical
 
     def table(self, level: float, null: Floats | float = 0.0) -> dict[str, Floats]:
         """``estimate, std_error, statistic, p_value, ci_low, ci_high``, with t tests against ``null``."""
-        return t_table(self.values, self.errors, self.df, level, null)
+        statistics, critical = self.statistics(null), t_critical(level, self.df)
+        return {
+            "estimate": self.values,
+            "std_error": self.errors,
+            "statistic": statistics,
+            "p_value": t_p_value(statistics, self.df),
+            "ci_low": self.limits(-critical),
+            "ci_high": self.limits(critical),
+        }
 
 
 class Estimates(ABC):

@@ -24,7 +24,8 @@ from linewise.estimators.pipeline import fit_prepared
 from linewise.estimators.registry import estimator_for
 from linewise.estimators.weighting import with_weight_kind
 from linewise.formula.syntax import label
-from linewise.inference.distributions import benjamini_hochberg, holm, t_table
+from linewise.inference.distributions import benjamini_hochberg, holm
+from linewise.inference.estimates import Combined
 from linewise.inference.result import Result, infer
 from linewise.inference.summary import information_criteria, least_squares_stats, summarise
 from linewise.passes.accounting import require_rows, row_notices
@@ -80,7 +81,9 @@ class Grouped:
         if batched is not None:
             df = np.where(batched.solved, batched.count - len(names), np.nan)
             errors = np.sqrt(batched.unit_variances * batched.ss_residual / df)
-            table = t_table(np.where(batched.solved, batched.estimates, np.nan), errors, df, self.dataset.spec.level)
+            table = Combined(np.where(batched.solved, batched.estimates, np.nan), errors, df).table(
+                self.dataset.spec.level
+            )
             values[:, self.places] = [column.T for column in table.values()]
         for at, single in self.singles.items():
             values[:, at] = np.nan if single.coefficients is None else single.coefficients

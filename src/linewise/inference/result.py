@@ -23,11 +23,12 @@ from linewise.inference.estimates import Estimates
 from linewise.inference.orthonormal import OrthonormalEstimates
 from linewise.inference.prediction.domain import Domain, measure_domain
 from linewise.inference.prediction.scatter import Scatter, measure_scatter
+from linewise.inference.profiled import ProfiledEstimates, ProfilePoint
 
 
 @dataclass(frozen=True)
 class Result:
-    """A fit and its covariance. ``known_domain`` and ``known_scatter`` are a loaded model's, which has no rows.
+    """A fit and its covariance. The ``known_`` fields are a loaded model's, which has no rows.
 
     ``given`` is the data as it was passed, unopened, so that it can be read again under other options.
     """
@@ -37,6 +38,7 @@ class Result:
     known_domain: Domain | None = field(default=None, repr=False)
     known_scatter: Scatter | None = field(default=None, repr=False)
     given: Any = field(default=None, repr=False)
+    known_profile: tuple[ProfilePoint, ...] = field(default=(), repr=False)
 
     @property
     def notices(self) -> tuple[Notice, ...]:
@@ -70,7 +72,24 @@ class Result:
     @lazy
     def orthonormal(self) -> OrthonormalEstimates:
         """The estimates, for those in this package that work with sums of squares."""
-        return OrthonormalEstimates(self.fit.solution, self.covariance, self.fit.design.formula.intercept)
+        parts = self.fit.solution, self.covariance, self.fit.design.formula.intercept
+        profile = self.fit.estimator.profile(self.fit) if self.model_based else None
+        if profile is None and not (self.known_profile and self.model_based):
+            return OrthonormalEstimates(*parts)
+        return ProfiledEstimates(*parts, profile, list(self.known_profile))
+
+    @property
+    def is_profiled(self) -> bool:
+        """Whether the coefficients' intervals and tests come from a profile likelihood, and not from their errors."""
+        return isinstance(self.orthonormal, ProfiledEstimates)
+
+    def coefficient_profile(self) -> list[ProfilePoint]:
+        """The points of the profiles that the coefficient table rests on; none where it rests on the errors."""
+        estimates = self.orthonormal
+        if not isinstance(estimates, ProfiledEstimates):
+            return []
+        estimates.coefficients.table(self.fit.spec.level)
+        return estimates.of_coefficients()
 
     @property
     def model_based(self) -> bool:
@@ -129,6 +148,8 @@ def infer(fit: Fit) -> Result:
         covariance = robust_covariance(fit, spec.se, df)
     else:
         covariance = Covariance("classical", fit.dispersion, df)
+    if covariance.matrix is not None:
+        fit.estimator.require_residual_errors("Intervals from robust or clustered errors")
     if fit.exact and covariance.matrix is not None:
         covariance = replace(covariance, matrix=0 * covariance.matrix)
     return Result(fit, covariance)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from linewise.inference.distributions import chi_square_p_value
+from linewise.estimators.fit import Fit
+from linewise.inference.distributions import chi_square_p_value, f_p_value
 from linewise.inference.estimates import JointTest
 from linewise.inference.result import Result
 
@@ -19,6 +20,7 @@ class Stats:
     ``n_dropped`` counts rows with a missing value. ``sigma`` is the root of SSE/(n - p), while ``mse`` is
     SSE/n. Without an intercept, ``ss_total`` and R² are about zero. ``f`` follows the chosen errors, and
     has ``df_model`` (less any infinite coefficients) and ``f_df`` degrees of freedom.
+    ``dispersion`` is a quasi family's, and ``theta`` a negative binomial's.
     ``digits`` estimates how many digits are right.
     """
 
@@ -47,6 +49,9 @@ class Stats:
     mse: float | None = None
     rmse: float | None = None
     n_clusters: int | None = None
+    dispersion: float | None = None
+    theta: float | None = None
+    theta_std_error: float | None = None
 
 
 def summarise(result: Result) -> Stats:
@@ -54,22 +59,27 @@ def summarise(result: Result) -> Stats:
     fit = result.fit
     intercept = int(fit.design.formula.intercept)
     df_model = fit.parameters - intercept
-    values: dict[str, Any] = {}
+    values: dict[str, Any] = fit.estimator.statistics(fit)
+    if not result.model_based:
+        values.pop("theta_std_error", None)
     if fit.log_likelihood is not None:
-        values |= information_criteria(fit.log_likelihood, fit.n, fit.parameters + fit.has_dispersion)
+        values |= information_criteria(fit.log_likelihood, fit.n, fit.parameters + fit.estimator.variance_parameters)
     if fit.deviance is not None:
         values |= {"deviance": fit.deviance.residual, "null_deviance": fit.deviance.null}
-        values["lr"] = max(0.0, fit.deviance.null - fit.deviance.residual)
+        explained = max(0.0, fit.deviance.null - fit.deviance.residual)
+        if fit.has_dispersion:
+            values |= _f_stats(deviance_test(fit, explained, df_model))
+        elif fit.design.weight_kind != "sampling":
+            values["lr"] = explained
     if fit.sums_of_squares is not None:
         values |= least_squares_stats(fit.n, fit.rank, intercept, *fit.sums_of_squares)
-    if fit.log_likelihood is None:
-        values.pop("lr", None)
+        if fit.log_likelihood is None:
+            del values["lr"]
     if fit.scatter is not None:
         values["sigma"] = math.sqrt(fit.scatter)
     has_own_test = fit.deviance is not None or fit.sums_of_squares is not None
     if not (has_own_test and result.model_based):
-        test = overall_test(result)
-        values |= {"f": test.f, "f_df": test.df_residual, "f_p": test.p_value}
+        values |= _f_stats(overall_test(result))
     if "lr" in values and not math.isnan(values["lr"]):
         values["lr_p"] = chi_square_p_value(values["lr"], df_model)
     return Stats(
@@ -113,6 +123,17 @@ def information_criteria(log_likelihood: Any, count: Any, parameters: int) -> di
         "aic": deviance + 2 * parameters,
         "bic": deviance + np.log(count) * parameters,
     }
+
+
+def deviance_test(fit: Fit, fall: float, df: int) -> JointTest:
+    """The test of a fall in deviance: chi-square, or F against the fit's dispersion where that is estimated."""
+    df_residual = fit.df_residual if fit.has_dispersion else math.inf
+    f = max(fall, 0.0) / df / fit.dispersion if df and not fit.exact else math.nan
+    return JointTest(f, df, df_residual, f_p_value(f, df, df_residual))
+
+
+def _f_stats(test: JointTest) -> dict[str, float]:
+    return {"f": test.f, "f_df": test.df_residual, "f_p": test.p_value}
 
 
 def overall_test(result: Result) -> JointTest:

@@ -45,4 +45,4 @@ def _allowance(result: Result) -> str:
         return f"related rows within each {result.fit.spec.cluster} ({counted(result.covariance.clusters, 'cluster')})"
     if result.covariance.kind == "hac":
         return "unequal variance, and for correlation between neighbouring rows"
-    return "unequal variance" if result.fit.has_dispersion else "a variance other than the model's own"
+    return "unequal variance" if result.fit.deviance is None else "a variance other than the model's own"

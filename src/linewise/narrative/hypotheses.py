@@ -34,6 +34,21 @@ def joint_clause(test: JointTest) -> str:
     return f"F({test.df}, {denominator}) = {number(test.f)}, {p_clause(test.p_value)}"
 
 
+def ratio_test_name(result: Result) -> str:
+    """What a test by the fall in deviance is called."""
+    if result.fit.has_dispersion:
+        return "deviance F"
+    return "penalised likelihood-ratio" if result.is_profiled else "likelihood-ratio"
+
+
+def variance_clause(stats: Stats) -> str:
+    """The estimated dispersion or θ of a count or a share; empty where the model has neither."""
+    if stats.theta is not None:
+        error = "" if stats.theta_std_error is None else f" (standard error {number(stats.theta_std_error, 3)})"
+        return f"θ = {number(stats.theta, 3)}{error}"
+    return "" if stats.dispersion is None else f"a dispersion of {number(stats.dispersion, 3)}"
+
+
 def whole_model_test(result: Result, stats: Stats) -> tuple[str, float] | None:
     """The test against no predictors, as a clause and its p-value; None where there is none."""
     if stats.f is not None and stats.f_p is not None:
@@ -42,7 +57,8 @@ def whole_model_test(result: Result, stats: Stats) -> tuple[str, float] | None:
         )
         return (clause if stats.f_df else f"Wald {clause}"), stats.f_p
     if result.fit.deviance is not None and stats.lr_p is not None and result.model_based:
-        return f"likelihood-ratio χ²({stats.df_model:,}) = {number(stats.lr)}, {p_clause(stats.lr_p)}", stats.lr_p
+        test = f"χ²({stats.df_model:,}) = {number(stats.lr)}, {p_clause(stats.lr_p)}"
+        return f"{ratio_test_name(result)} {test}", stats.lr_p
     return None
 
 
@@ -66,6 +82,8 @@ def whole_model_tests(result: Result, stats: Stats) -> Iterator[Element]:
         if result.model_based and stats.ss_model is not None:
             mean_squares = f"{number(stats.ss_model / df, 6)} / {number(fit.dispersion, 6)}"
             working = f"F = MSR / MSE = (SSR / {df:,}) / (SSE / {stats.df_residual:,}) = {mean_squares}"
+        elif result.model_based and stats.dispersion is not None:
+            working = f"F = (null deviance − deviance) / {df:,} / dispersion"
         statistic = f"{working} = {number(value)} on {degrees} of freedom"
         rule = f"{symbol} > {number(f_critical(level, df, stats.f_df or math.inf))}"
         yield Heading(f"The {symbol} test of the whole model", 3)
@@ -77,7 +95,7 @@ def whole_model_tests(result: Result, stats: Stats) -> Iterator[Element]:
             working = f"n × ln(SSTO / SSE) = {stats.n:,} × ln({sums})"
         statistic = f"χ² = {working} = {number(stats.lr, 5)} on {counted(stats.df_model, 'degree')} of freedom"
         rule = f"χ² > {number(f_critical(level, stats.df_model, math.inf))}"
-        yield Heading("The likelihood-ratio test of the whole model", 3)
+        yield Heading(f"The {ratio_test_name(result)} test of the whole model", 3)
         yield _steps(level, hypotheses, statistic, stats.lr_p, rule, claim)
         if fit.sums_of_squares is not None:
             yield Paragraph("This is a large-sample form of the F test. Where the two disagree, go by F.")
@@ -105,6 +123,10 @@ def _coefficient_test(result: Result, column: int, value: Estimate, quantity: Qu
     parameter, b = beta(result, column), beta(result, column, "b")
     estimate, error = to_precision(value.estimate, value.std_error, 4), number(value.std_error)
     statistic = f"{symbol} = {b} / SE({b}) = {estimate} / {error} = {number(value.statistic)}"
+    if result.is_profiled:
+        statistic = (
+            f"z = the signed root of the {ratio_test_name(result)} χ² for {parameter} = 0 = {number(value.statistic)}"
+        )
     if df != math.inf:
         statistic += f" on {short(df)} {'degree' if df == 1 else 'degrees'} of freedom"
     claim = f"the coefficient of {name} differs from 0"
@@ -115,6 +137,13 @@ def _coefficient_test(result: Result, column: int, value: Estimate, quantity: Qu
     yield Heading(f"The {symbol} test of {name}", 3)
     hypotheses = f"H₀: {parameter} = 0. H₁: {parameter} ≠ 0."
     yield _steps(level, hypotheses, statistic, value.p_value, f"|{symbol}| > {number(critical)}", claim)
+    if result.is_profiled:
+        yield Paragraph(
+            f"The {level_percent(level)} confidence interval holds each value of {parameter} that this test would not "
+            f"reject: {interval(value.ci_low, value.ci_high, value.std_error, 4)}. "
+            f"It need not be symmetric about {estimate}."
+        )
+        return
     yield Paragraph(
         f"The {level_percent(level)} confidence interval is {b} ± critical {symbol} × SE({b}) = {estimate} ± "
         f"{number(critical)} × {error} = {estimate} ± {number(value.ci_high - value.estimate)}, or "

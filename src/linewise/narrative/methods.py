@@ -10,7 +10,9 @@ from linewise.design.arithmetic import column_count
 from linewise.design.levels import factor_inner
 from linewise.formula.syntax import Call, Name, Node
 from linewise.inference.result import Result
+from linewise.inference.summary import summarise
 from linewise.narrative.findings.finding import Finding
+from linewise.narrative.hypotheses import ratio_test_name, variance_clause
 from linewise.narrative.labels import variable_label
 from linewise.narrative.naming import Names
 from linewise.narrative.outcome import outcome_of
@@ -58,6 +60,8 @@ def _model(result: Result, names: Names) -> Iterator[str]:
     if crossed := [" × ".join(_variable(names, v) for v in term) for term in formula.terms if len(term) > 1]:
         noun = "interaction" if len(crossed) == 1 else "interactions"
         yield f"The model included the {noun} {listed(crossed, most=20)}."
+    if variance := variance_clause(summarise(result)) if fit.deviance else "":
+        yield f"We estimated {variance}."
     if formula.offsets:
         yield f"It had {listed(names.of(offset).text for offset in formula.offsets)} as an offset."
     if spec.weights:
@@ -143,6 +147,12 @@ def _errors(result: Result) -> Iterator[str]:
         )
         if covariance.kind == "cr2":
             errors += " and Satterthwaite's degrees of freedom"
+    if result.is_profiled:
+        yield (
+            f"We report {level_percent(spec.level)} profile-likelihood confidence intervals and two-sided p-values "
+            f"from {ratio_test_name(result)} tests, with no adjustment for multiple comparisons."
+        )
+        return
     wald = "" if result.fit.has_dispersion else "Wald "
     yield (
         f"We report {level_percent(spec.level)} {wald}confidence intervals and two-sided p-values from {errors}, "

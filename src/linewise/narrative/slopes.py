@@ -15,7 +15,7 @@ from linewise.formula.syntax import Call, Node
 from linewise.inference.estimates import JointTest
 from linewise.inference.prediction.scales import LOG_BASES
 from linewise.inference.result import Result
-from linewise.narrative.hypotheses import joint_clause
+from linewise.narrative.hypotheses import joint_clause, ratio_test_name
 from linewise.narrative.moves import MoveWords, move_words
 from linewise.narrative.naming import Names, capitalised, changes_in
 from linewise.narrative.no_estimate import certainty_sentences, undetermined_sentence
@@ -114,6 +114,8 @@ class Wording:
         if test is not None:
             # A table of deviance has likelihood-ratio tests, whose p-values differ a little.
             kind = "joint test" if self.result.fit.deviance is None else "joint Wald test"
+            if self.result.is_profiled and self.result.fit.dataset is not None:
+                kind = f"{ratio_test_name(self.result)} test"
             sentences.append(self._tested(quantity, test, kind))
         if effect.turn is not None and quantity.spread is not None:
             place, sign = effect.turn
@@ -166,7 +168,7 @@ class Wording:
     def _certainty(self, quantity: Quantity, certainty: Certainty) -> str:
         sentences = list(certainty_sentences(self.outcome, certainty, self._name(quantity)))
         if certainty.test is not None:
-            sentences.append(self._tested(quantity, certainty.test, "likelihood-ratio test"))
+            sentences.append(self._tested(quantity, certainty.test, f"{ratio_test_name(self.result)} test"))
         return " ".join(sentences)
 
     def _tested(self, quantity: Quantity, test: JointTest, name: str) -> str:

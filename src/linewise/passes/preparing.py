@@ -45,9 +45,7 @@ def prepare(binding: Binding, also: Sequence[str] = (), labels: Sequence[str] = 
         raise DataError(f"Weights must be numbers, and {spec.weights} is not numeric. Choose another column.")
     numerics, factors = split_variables(formula, info)
     outcome = formula.outcome
-    labelled = spec.family == "binomial" and (
-        spec.event is not None or factor_info(outcome, info).kind in ("text", "boolean")
-    )
+    labelled = spec.is_yes_no and (spec.event is not None or factor_info(outcome, info).kind in ("text", "boolean"))
     numerics = [*([] if labelled else [outcome]), *numerics, *formula.offsets]
     computed = [inner for factor in factors if not isinstance(inner := factor_inner(factor), Name)]
     notices = [*binding.notices, *numeric_notices([*numerics, *computed], outcome, info, spec.read)]

@@ -45,7 +45,7 @@ class _Diagnostics:
 
     @property
     def residual_name(self) -> str:
-        return "Standardized residual" if self.traits.has_dispersion else "Pearson residual"
+        return "Standardized residual" if self.traits.is_linear else "Pearson residual"
 
     def finding(self, name: str) -> Finding | None:
         return next((finding for finding in self.subject.findings() if finding.name == name), None)
@@ -79,7 +79,7 @@ class _Diagnostics:
 
     def against_fitted(self, ax: Axes) -> None:
         fit, x, random = self.subject.result.fit, self.shown.view.fitted, self.shown.random
-        plain = self.traits.has_dispersion and fit.spec.weights is None
+        plain = self.traits.is_linear and fit.spec.weights is None
         y = self.shown.view.residuals if plain else self.standardized
         reference(ax)
         if not self.traits.by_signs:

@@ -15,10 +15,12 @@ from linewise.core.spec import make_spec
 from linewise.design.design import Design
 from linewise.design.learning import ColumnSummary
 from linewise.design.screen import Tally
+from linewise.estimators.estimator import Estimator
 from linewise.estimators.fit import Deviance, Fit, SumsOfSquares
 from linewise.estimators.registry import estimator_for
 from linewise.inference.prediction.domain import Domain, numeric_columns
 from linewise.inference.prediction.scatter import PROBABILITIES, Scatter
+from linewise.inference.profiled import ProfilePoint
 from linewise.inference.result import Result
 from linewise.solver.solution import Solution
 from linewise.store.checked import array, count, number, require, typed
@@ -80,9 +82,8 @@ def _result(model: Any) -> Result:
     design = read_design(model["design"], spec.difference)
     rows = dict(typed(model["rows"], dict))
     missing = {name: count(value) for name, value in typed(rows.pop("missing"), dict).items()}
-    learnt = {name: number(value) for name, value in typed(model["estimator"], dict).items()}
     fit = Fit(
-        replace(estimator_for(spec), **learnt),
+        _estimator(model["estimator"], estimator_for(spec)),
         spec,
         design,
         _solution(model["solution"], len(design.plan.names)),
@@ -113,7 +114,19 @@ def _result(model: Any) -> Result:
     )
     domain = None if model["domain"] is None else _domain(model["domain"], design)
     scatter = None if model["scatter"] is None else _scatter(model["scatter"], len(design.plan.names))
-    return Result(fit, read_covariance(model["covariance"], fit), domain, scatter)
+    points = (array(point, fit.rank + 2) for point in typed(model["profile"], list))
+    profile = tuple(ProfilePoint(point[:-2], *point[-2:].tolist()) for point in points)
+    return Result(fit, read_covariance(model["covariance"], fit), domain, scatter, known_profile=profile)
+
+
+def _estimator(saved: Any, unfitted: Estimator) -> Estimator:
+    """The estimator with the numbers and flags that it learnt. Its names come from the options, which are checked."""
+    learnt: dict[str, Any] = {}
+    for name, value in typed(saved, dict).items():
+        default = vars(unfitted)[name]
+        if not isinstance(default, str):
+            learnt[name] = typed(value, bool) if isinstance(default, bool) else number(value)
+    return replace(unfitted, **learnt)
 
 
 def _settled(saved: Any) -> dict[str, str]:

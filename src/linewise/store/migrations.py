@@ -29,6 +29,7 @@ def _from_version_1(model: dict[str, Any]) -> dict[str, Any]:
         "weight_sum": None,
         "scatter": None,
         "settled": {},
+        "profile": [],
         "design": {**model["design"], "weight_kind": weight_kind if "weights" in options else None, "weight_unit": 1},
         "covariance": {**model["covariance"], "phrase": None, "satterthwaite": clusters and _spectra(clusters["own"])},
     }

@@ -48,6 +48,7 @@ def _content(result: Result) -> dict[str, Any]:
         "weight_sum": fit.weight_sum,
         "settled": fit.settled,
         "covariance": written_covariance(result),
+        "profile": [[*point.direction, point.distance, point.root] for point in result.coefficient_profile()],
         "scatter": result.scatter and _fields(result.scatter),
         "domain": domain
         and {

@@ -15,6 +15,9 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     rarer = "non_events" if diagnosis.traits.is_yes_no and trials - events < events else "events"
     count = trials - events if rarer == "non_events" else events
     slopes = max(1, sample.rank - diagnosis.design.formula.intercept)
+    if diagnosis.traits.is_bias_reduced:
+        sizes = {rarer: count, "slopes": slopes}
+        return Evidence("penalised_events", sizes) if count < ENOUGH_EVENTS * slopes else nothing(**sizes)
     slope, bias = _largest_bias(diagnosis)
     sizes = {rarer: count, "slopes": slopes, "slopes_per_event": slopes / max(count, 1e-9), "bias": bias}
     few = Evidence("few_events", sizes, slope=slope) if count < ENOUGH_EVENTS * slopes else None
@@ -31,7 +34,7 @@ def examine(diagnosis: Diagnosis) -> Evidence:
 def _largest_bias(diagnosis: Diagnosis) -> tuple[int, float]:
     """The slope with the largest first-order bias (Cordeiro and McCullagh 1991), and that bias in standard errors."""
     sample = diagnosis.sample
-    skew = sample.view.fitted - 0.5 if diagnosis.traits.is_yes_no else np.full(len(sample), -0.5)
+    skew = -diagnosis.traits.bend(sample.view.linear) / 2 * diagnosis.result.fit.dispersion**0.5
     biases = sample.slope_weights[:, sample.usable] @ (sample.leverage * skew)[sample.usable]
     sizes = np.abs(biases) / np.linalg.norm(sample.slopes.map, axis=1)
     return int(sample.slopes.places[sizes.round(9).argmax()]), float(sizes.max()) if sample.complete else 0.0

@@ -20,7 +20,7 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     if diagnosis.dependence.drifts_along(curves[0].columns) and not diagnosis.swamped:
         return untestable("drift")
     sizes = {"share": straight.share_removed(clean)}
-    if not diagnosis.traits.has_dispersion:
+    if not diagnosis.traits.is_linear:
         gain = straight.deviance - clean.deviance - (straight.df - clean.df) * clean.dispersion
         sizes["miss"] = math.sqrt(max(0, gain) / float(straight.roots @ straight.roots))
         # Large counts show any miss at all, so the share counts only where the miss is not tiny.
@@ -42,7 +42,7 @@ def _no_curve(diagnosis: Diagnosis) -> Evidence:
         return nothing(Detail("no_line"))
     events = float(sample.weights @ sample.y)
     events = min(events, float(sample.weights.sum()) - events) if traits.is_yes_no else events
-    if not clean.converged or (not traits.has_dispersion and events < ENOUGH_EVENTS):
+    if not clean.converged or (not traits.is_linear and events < ENOUGH_EVENTS):
         return untestable("few_events")
     if not diagnosis.straight.estimable.any():
         return untestable("constant_predictors")

@@ -45,7 +45,7 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     far = {} if diagnosis.swamped else _far_rows(diagnosis)
     strays = {row: distance for row, distance in far.items() if row not in natural}
     found = _strays(diagnosis, strays) if strays else None
-    dispersion = diagnosis.result.fit.dispersion if diagnosis.traits.has_dispersion else diagnosis.whole.dispersion
+    dispersion = diagnosis.result.fit.dispersion if diagnosis.traits.is_linear else diagnosis.whole.dispersion
     influential = influential_rows(sample.extremes or sample, dispersion, sample.rank)
     if found is not None and verdict(found) == "problem":
         others = (Detail("also", value=row) for row in influential if row not in strays)
@@ -91,14 +91,14 @@ def _far_rows(diagnosis: Diagnosis) -> dict[int, float]:
     found = [(sample, positions, np.abs(clean.deleted_residuals()[positions]))]
     if sample.extremes is not None and not diagnosis.patterns.curves:
         distances = np.abs(clean.deleted_residuals(sample.extremes))
-        if diagnosis.spread.p_value < EVIDENCE and diagnosis.traits.has_dispersion:
+        if diagnosis.spread.p_value < EVIDENCE and diagnosis.traits.is_linear:
             distances /= diagnosis.spread.allowance(sample.extremes)
         positions = np.intersect1d(np.flatnonzero(distances > bar), sample.extremes.usable)
         found.append((sample.extremes, positions, distances[positions]))  # type: ignore[arg-type]
     named: dict[int, float] = {}
     for rows, positions, distances in found:
         own = np.ones(len(positions), dtype=bool)
-        if (sample.slopes.partial or rows is not sample) and diagnosis.design.levels and rows.traits.has_dispersion:
+        if (sample.slopes.partial or rows is not sample) and diagnosis.design.levels and rows.traits.is_linear:
             own = unspilled(rows, positions, distances, bar)
         named.update(zip(rows.numbers[positions].tolist(), np.where(own, distances, 0).tolist(), strict=True))
     return {row: distance for row, distance in named.items() if distance}
@@ -123,7 +123,7 @@ def _may_be_natural(diagnosis: Diagnosis, farthest: float) -> bool:
     clean = diagnosis.clean
     if diagnosis.dependence.drift or diagnosis.dependence.groups:
         return True
-    if not diagnosis.traits.has_dispersion:
+    if not diagnosis.traits.is_linear:
         return clean.variance > 2 and not diagnosis.sample.is_two_valued
     if clean.df < FEW_DF and farthest < GROSS_DISTANCE:
         return True
@@ -132,7 +132,7 @@ def _may_be_natural(diagnosis: Diagnosis, farthest: float) -> bool:
 
 def _scatter_ratio(diagnosis: Diagnosis, distances: Floats, rough: bool) -> float:
     """How many times the far rows inflate the residual standard deviation."""
-    if not diagnosis.traits.has_dispersion:
+    if not diagnosis.traits.is_linear:
         return 1.0
     variance, count = diagnosis.straight.variance, diagnosis.sample.count
     if rough:
@@ -187,7 +187,7 @@ def _without(diagnosis: Diagnosis, evidence: Evidence, rows: Iterable[int]) -> E
 def _understatement(diagnosis: Diagnosis, place: int) -> float:
     """How many times too small groups or overdispersion make an error, by which any row would look decisive."""
     clean, dependence, is_slope = diagnosis.clean, diagnosis.dependence, diagnosis.sample.slopes.places == place
-    inflation = 1.0 if diagnosis.traits.has_dispersion else clean.dispersion
+    inflation = 1.0 if diagnosis.traits.is_linear else clean.dispersion
     if dependence.groups and is_slope.any():
         effect = float(dependence.design_effects(clean.slope_weights[is_slope], clean.e)[0])
         inflation *= effect if effect > TOO_NARROW**2 else 1
@@ -211,7 +211,7 @@ def _with_rows(diagnosis: Diagnosis, evidence: Evidence, rows: list[int]) -> Evi
         predictors = {name: _value(part, name, at) for name in names}
         values.append(RowValues(int(part.numbers[at]), float(part.y[at]), part.traits.mean(linear), predictors))
     cook = 0.0 if diagnosis.traits.is_resistant else found[rows[0]][0]
-    sizes = {**evidence.sizes, "cook": cook / (1 if diagnosis.traits.has_dispersion else diagnosis.whole.dispersion)}
+    sizes = {**evidence.sizes, "cook": cook / (1 if diagnosis.traits.is_linear else diagnosis.whole.dispersion)}
     sizes["cooks_d"] = cook
     return replace(evidence, sizes=sizes, rows=tuple(rows[: 2 * EXTREMES]), values=tuple(values))
 

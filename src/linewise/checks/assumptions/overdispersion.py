@@ -12,9 +12,35 @@ from linewise.inference.distributions import chi_square_p_value
 
 
 def examine(diagnosis: Diagnosis) -> Evidence:
-    """Pearson's dispersion, sized by its root or by the ratios of HC3 errors to the present ones."""
-    if diagnosis.traits.is_yes_no and diagnosis.sample.is_written_out:
+    """The size of the variance; and where the model estimates that, how it follows the mean."""
+    traits = diagnosis.traits
+    if traits.is_yes_no and diagnosis.sample.is_written_out:
         return nothing(Detail("yes_no"))
+    if not traits.fits_variance:
+        return _size(diagnosis)
+    if not traits.is_quasi and verdict(size := _size(diagnosis)) == "problem":
+        return size
+    return _trend(diagnosis)
+
+
+def _trend(diagnosis: Diagnosis) -> Evidence:
+    """Koenker's test of the squared Pearson residuals against the fitted values, sized by the ratios of HC3 errors."""
+    line = diagnosis.clean
+    linear = line.linear[line.keep]
+    # A share's variance is greatest in the middle, so there it is the trials that tell.
+    along = np.log(line.weights[line.keep]) if diagnosis.traits.is_yes_no else linear
+    along, squares = along - along.mean(), line.standardized**2 - np.mean(line.standardized**2)
+    scale = float(along @ along) * float(np.mean(squares**2))
+    statistic = float(along @ squares) / math.sqrt(scale) if np.ptp(along) > 1e-6 and scale else 0.0
+    details = (Detail("trend", value=statistic),)
+    plain = Evidence("variance_trend", {}, chi_square_p_value(statistic**2, 1), details=details)
+    if verdict(plain) == "ok":
+        return plain
+    return diagnosis.interval_evidence("variance_trend", robust_ratios(diagnosis), {}, details=details)
+
+
+def _size(diagnosis: Diagnosis) -> Evidence:
+    """Pearson's dispersion, sized by its root or by the ratios of HC3 errors to the present ones."""
     dispersion, df = _dispersion(diagnosis)
     if df < 1:
         return untestable("few_rows")

@@ -74,7 +74,7 @@ class ShapeTests:
                 continue
             gain = min(float(effects @ effects), total)
             scatter = max((total - gain) / (line.df - df), 1e-14 * total)
-            f = gain / df / (scatter if line.traits.has_dispersion else max(scatter, 1))
+            f = gain / df / (scatter if line.traits.is_linear else max(scatter, 1))
             if f_p_value(f, df, line.df - df) >= bar:
                 continue
             directions = transform @ (columns[:width] - along[:width] @ self.q)
@@ -89,7 +89,7 @@ class ShapeTests:
         remainder = np.maximum(1 - self.leverage - np.square(directions).sum(axis=0), 1e-3)
         sizes, df_residual = np.abs(left) / np.sqrt(remainder), line.df - df
         scales = [left / remainder]
-        if line.traits.has_dispersion and (spread := measure_spread(line, sizes=sizes)).p_value < 2 * EVIDENCE:
+        if line.traits.is_linear and (spread := measure_spread(line, sizes=sizes)).p_value < 2 * EVIDENCE:
             # A curve can pass through the few rows with the most scatter, and so hide that scatter from HC3.
             scales.append(spread.at(line.sample)[line.keep] * sizes.mean() * _MEAN_TO_SD)
         floor = 1e-14 * float(effects @ effects) * np.eye(df)

@@ -23,7 +23,7 @@ def without_suspects(whole: Refit, start: Ints | None = None) -> Refit:
     seen: set[bytes] = set()
     for keep in ([] if start is None else [start]) + _starts(whole):
         clean = _settled(whole, keep, seen)
-        if clean is not whole and whole.traits.has_dispersion:
+        if clean is not whole and whole.traits.is_linear:
             clean = _by_local_spread(whole, clean)
         if clean is not whole and _is_evident(whole, clean):
             return _pruned(whole, clean)
@@ -32,7 +32,7 @@ def without_suspects(whole: Refit, start: Ints | None = None) -> Refit:
 
 def cutoff(line: Refit, chance: float) -> float:
     """The distance that some row of clean data passes with this chance."""
-    df = max(line.df - 1, 1) if line.traits.has_dispersion else math.inf
+    df = max(line.df - 1, 1) if line.traits.is_linear else math.inf
     return float(t_critical(1 - chance / len(line.sample), df))
 
 
@@ -77,8 +77,8 @@ def _starts(whole: Refit) -> list[Ints]:
     distances = _distances(sample.view.shifted[1 : 1 + _START_COLUMNS].take(keep, axis=1))
     near = _least(distances, size)
     if sample.is_two_valued:
-        return [] if whole.traits.has_dispersion else [keep[near], keep]
-    if whole.traits.has_dispersion:
+        return [] if whole.traits.is_linear else [keep[near], keep]
+    if whole.traits.is_linear:
         residuals = _trimmed_residuals(whole, distances, size / len(keep))
     else:
         residuals = np.abs(whole.deleted_residuals()[keep])
@@ -155,9 +155,9 @@ def _by_local_spread(whole: Refit, clean: Refit) -> Refit:
 def _is_evident(whole: Refit, clean: Refit) -> bool:
     """Bonferroni's test of the farthest row, or of all suspects among all sets of so many rows."""
     count, suspects = len(whole.keep), set_aside(whole, clean)
-    lost, df = len(suspects), clean.df if whole.traits.has_dispersion else math.inf
+    lost, df = len(suspects), clean.df if whole.traits.is_linear else math.inf
     single = count * float(t_p_value(np.abs(clean.deleted_residuals()[suspects]).max(), df))
-    if lost == 1 or not whole.traits.has_dispersion:
+    if lost == 1 or not whole.traits.is_linear:
         return single < EVIDENCE
     everyone = whole.on(whole.keep, clean.weights / whole.sample.weights)
     joint = f_p_value(max(0.0, everyone.deviance - clean.deviance) / lost / clean.variance, lost, df)

@@ -44,8 +44,8 @@ def find_tail(whole: Refit, clean: Refit, groupings: list[Grouping]) -> Tail | N
     if len(clean.keep) == len(whole.keep) or whole.traits.is_yes_no or sample.is_two_valued:
         return None
     aside = ~np.isin(whole.keep, clean.keep)
-    account = _pile(sample.y[whole.keep], int(aside.sum())) if whole.traits.has_dispersion else _counts(whole, clean)
-    if account is None and whole.traits.has_dispersion and not clean.exact:
+    account = _pile(sample.y[whole.keep], int(aside.sum())) if whole.traits.is_linear else _counts(whole, clean)
+    if account is None and whole.traits.is_linear and not clean.exact:
         residuals = (sample.y - clean.linear)[whole.keep] * whole.roots
         accounts = list(_logged_outcome(whole))
         # A remote group contradicts the other rows' fit without any skew, and hides in the fit of all.

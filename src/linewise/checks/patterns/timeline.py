@@ -127,7 +127,7 @@ def serial_correlation(line: Refit, pairs: Pairs) -> Serial:
         return Serial(0.0, 1.0)
     shared = np.einsum("ij,ij", line.q[:, later], line.q[:, earlier]) * len(line.keep) / max(line.df, 1)
     shared += (pairs.held / (1 - line.sample.held[line.keep[later]])).sum()
-    e = np.clip(line.e / math.sqrt(line.variance), -3, 3) if line.traits.has_dispersion else line.e
+    e = np.clip(line.e / math.sqrt(line.variance), -3, 3) if line.traits.is_linear else line.e
     plain = float(pairs.correlation(e))
     correlation = plain + float(shared) / count
     # Where large residuals stand together, as in a file sorted by their spread, chance correlations are larger.

@@ -9,6 +9,7 @@ import linewise as lw
 from linewise.cli.options import Options, command, level_option, model_command, table_output_option
 from linewise.core.arguments import values_by_name
 from linewise.core.read_options import READ_OPTIONS
+from linewise.core.spec import make_spec
 
 if TYPE_CHECKING:
     from linewise.cli.printing import Printer
@@ -59,12 +60,18 @@ def calibrate(
 ) -> None:
     """Fit a standard curve, check it, and read unknowns from it.
 
+    For a yes/no outcome each --y is a probability, and its dose is read off: by default the ED50.
+
     \b
     Examples:
       linewise calibrate standards.csv "signal ~ conc" --weights 1/x^2 --y 0.42 --y 1.3
+      linewise calibrate assay.csv "died ~ log(dose)" --family binomial --link probit --y 0.5 --y 0.9
     """
     model = lw.fit(formula, file, **options)
-    out.calibration(model, model.inverse(y, replicates=replicates, weight=weight))
+    if make_spec(formula, options).is_yes_no:
+        out.doses(model, model.inverse(y or 0.5, replicates=replicates, weight=weight))
+    else:
+        out.calibration(model, model.inverse(y, replicates=replicates, weight=weight))
 
 
 def _new_rows(arguments: tuple[str, ...]) -> Any:

@@ -20,6 +20,7 @@ from linewise.inference.summary import summarise
 from linewise.narrative.equation import equation
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.findings.sensitivity import sensitivity
+from linewise.narrative.hypotheses import ratio_test_name
 from linewise.narrative.labels import term_labels
 
 _MOST_EQUATION_TERMS = 12
@@ -54,7 +55,8 @@ def anova_section(result: Result) -> Iterator[Element]:
         raise LinewiseError("The model has no predictors, so there is nothing to test.")
     by_likelihood = result.model_based and fit.deviance is not None
     if by_likelihood:
-        note = "Likelihood-ratio tests."
+        name = ratio_test_name(result)
+        note = f"{name[0].upper()}{name[1:]} tests."
     elif result.model_based and fit.sums_of_squares is not None:
         note = ""
     else:
@@ -62,7 +64,7 @@ def anova_section(result: Result) -> Iterator[Element]:
     yield _anova_grid(result, "model", "The whole model", note)
     if terms == 1:
         return
-    if by_likelihood and terms * fit.row_count > MOST_REFITTED:
+    if by_likelihood and terms * fit.row_count > MOST_REFITTED and not result.is_profiled:
         result, note = with_wald_tests(result), "Wald tests, which spare large data a refit per term."
     yield _anova_grid(result, 2, "Each term, adjusted for all that do not contain it (type 2)", note)
 

@@ -73,4 +73,6 @@ def prediction_key(result: Result, level: float | None, scale: str) -> tuple[str
     if fit.scatter is not None:
         weighted = f" They need that row's weight, {fit.spec.weights}." if fit.design.weight_kind == "precision" else ""
         key.append(f"The {shown} prediction limits (pi) are for one new row.{weighted}")
+    if fit.estimator.count_variance(fit, result.model_based):
+        key.append(f"The prediction limits (pi) hold one new count with a probability of at least {shown}.")
     return (*key, "Extrapolated marks a row outside the fitted data, where the model has not been tested.")

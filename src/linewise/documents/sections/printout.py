@@ -15,7 +15,7 @@ from linewise.inference.importance import ratios
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
 from linewise.narrative.equation import equation
-from linewise.narrative.hypotheses import whole_model_test
+from linewise.narrative.hypotheses import variance_clause, whole_model_test
 from linewise.narrative.labels import estimate_name
 from linewise.narrative.naming import changes_in
 from linewise.narrative.weights import size_phrase, weights_notice
@@ -80,6 +80,11 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
             "for a row with a weight of 1" if fit.design.weight_kind == "precision" else f"in the units of {outcome}"
         )
         yield f"{fit.vocabulary.scale} = {number(stats.sigma)}: the scatter about the fit, {meaning}."
+    if stats.theta is not None:
+        yield f"{variance_clause(stats)}: a count with mean μ has the variance μ + μ²/θ."
+    if stats.dispersion is not None:
+        family = fit.estimator.family.name
+        yield f"Dispersion = {number(stats.dispersion)}: the variance is that many times the {family} one."
     if stats.deviance is not None:
         aic = "" if stats.aic is None else f" AIC = {number(stats.aic, 5)}."
         deviance, null = number(stats.deviance, 5), number(stats.null_deviance, 5)
@@ -102,6 +107,8 @@ def errors_phrase(result: Result) -> str:
             f"clustered by {spec.cluster} ({covariance.kind.upper()}, "
             f"{counted(covariance.clusters, 'cluster')}, {df} degrees of freedom)"
         )
+    if result.is_profiled:
+        return "classical; intervals and p-values are from the profile of the penalised likelihood"
     return "classical" if covariance.kind == "classical" else f"robust to unequal variance ({covariance.kind.upper()})"
 
 

@@ -1,11 +1,11 @@
-"""Logistic and Poisson regression."""
+"""What all models of yes/no outcomes and counts share."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
-from types import MappingProxyType
-from typing import ClassVar, get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 
@@ -15,9 +15,9 @@ from linewise.core.errors import DataError
 from linewise.core.numbers import exact
 from linewise.core.spec import WeightKind
 from linewise.design.design import Design
-from linewise.design.screen import RowError
+from linewise.design.screen import RowError, Tally
 from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator, RowInfluence, Vocabulary
-from linewise.estimators.families import BINOMIAL, POISSON, DiscreteFamily, weighted_sum
+from linewise.estimators.families import DiscreteFamily, weighted_sum
 from linewise.estimators.fit import Deviance, Fit, FittedRows
 from linewise.estimators.glm.exposure import unlogged_exposure
 from linewise.estimators.glm.newton import PROMISE, converge, first_step, submodel, working_block
@@ -30,29 +30,42 @@ from linewise.passes.dataset import Dataset
 from linewise.passes.normal_equations import Problem, first_pass, refuse_hopeless, require_residual_rows, solved
 from linewise.passes.rows import Rows
 from linewise.solver.block import Block
+from linewise.solver.solution import Solution
 
 
 @dataclass(frozen=True)
 class GeneralizedLinear(Estimator):
     """Maximum likelihood by iteratively reweighted least squares (McCullagh and Nelder 1989)."""
 
-    family: ClassVar[DiscreteFamily]
-    title: ClassVar[str]
-    model: ClassVar[str]
-
     method = "ols"
     errors = SANDWICH_ERRORS
     weight_kinds = get_args(WeightKind)
-    checks = ("linearity", "independence", "overdispersion", "outliers", "collinearity", "events")
+    checks = (
+        "linearity",
+        "independence",
+        "overdispersion",
+        "outliers",
+        "collinearity",
+        "events",
+    )
     has_scores = True
 
+    @property
+    @abstractmethod
+    def family(self) -> DiscreteFamily:
+        """The outcome's family, with its link."""
+
+    @property
+    @abstractmethod
+    def names(self) -> tuple[str, str]:
+        """Its title, and its name in a methods paragraph."""
+
     def fit(self, dataset: Dataset) -> Fit:
-        return _fit(self, dataset)
+        return maximum_likelihood(self, opened(dataset, self.family))
 
     def vocabulary(self, weighted: bool) -> Vocabulary:
-        return Vocabulary(
-            title=self.title,
-            model=self.model,
+        words = Vocabulary(
+            *self.names,
             fitted_by="maximum likelihood",
             criterion="The coefficients make the observed outcomes as probable as they can be (maximum likelihood). "
             "No formula gives them; they come from repeated weighted least squares.",
@@ -63,6 +76,17 @@ class GeneralizedLinear(Estimator):
             scale="",
             spread="",
         )
+        if not self.family.has_dispersion:
+            return words
+        return replace(
+            words,
+            fitted_by="quasi-likelihood, with the dispersion estimated from Pearson's statistic",
+            criterion=f"The coefficients are those of the {self.family.name} model, found by repeated weighted least "
+            "squares. Their standard errors are that model's, times the root of the estimated dispersion.",
+        )
+
+    def statistics(self, fit: Fit) -> dict[str, float]:
+        return {"dispersion": fit.dispersion} if self.family.has_dispersion else {}
 
     def submodel(self, dataset: Dataset, terms: Sequence[Term]) -> tuple[float, int]:
         return submodel(dataset, self.family, terms)
@@ -85,64 +109,58 @@ class GeneralizedLinear(Estimator):
 
     def influence(self, view: FittedRows, remainder: Floats, dispersion: float, df: int) -> RowInfluence:
         block = view.rows.block
-        pearson = view.per_unit(view.scaled) / np.sqrt(remainder)
-        deviance = view.per_unit(self.family.deviance_residuals(view.linear, block.y, block.weights))
+        unit = np.sqrt(dispersion or np.nan)
+        pearson = view.per_unit(view.scaled) / np.sqrt(remainder) / unit
+        deviance = view.per_unit(self.family.deviance_residuals(view.linear, block.y, block.weights)) / unit
         studentized = np.sign(deviance) * np.sqrt(deviance**2 + (1 - remainder) * pearson**2)
         return RowInfluence(deviance / np.sqrt(remainder), studentized, pearson, pearson / np.sqrt(remainder))
 
 
-@dataclass(frozen=True)
-class Logistic(GeneralizedLinear):
-    """A yes/no outcome on the scale of the log odds."""
+class Opened(NamedTuple):
+    """What the first pass finds: the step from each row's own outcome, and the sums that need no fit.
 
-    family_name = "binomial"
-    family = BINOMIAL
-    options = ("event",)
-    title = "Logistic regression"
-    model = "logistic regression"
-    measures = MappingProxyType({"log_loss": "Log loss", "brier": "Brier score", "auc": "AUC"})
+    ``saturated`` and ``constant`` are sums of the family's. ``has_counts`` says that the outcomes are whole numbers,
+    and not only 0 and 1.
+    """
 
-    def loss(self, y: Floats, fitted: Floats) -> Floats:
-        return -self.family.evaluate(self.family.link.linear(np.clip(fitted, 1e-15, 1 - 1e-15)), y).kernel
-
-
-@dataclass(frozen=True)
-class PoissonRegression(GeneralizedLinear):
-    """A count on the scale of the logarithm of its mean."""
-
-    family_name = "poisson"
-    family = POISSON
-    options = ()
-    title = "Poisson regression"
-    model = "Poisson regression with a log link"
-    measures = MappingProxyType({"mean_deviance": "Mean deviance", "rmse": "RMSE", "mae": "MAE"})
-
-    def loss(self, y: Floats, fitted: Floats) -> Floats:
-        return np.square(self.family.deviance_residuals(self.family.link.linear(np.maximum(fitted, 1e-15)), y, None))
+    dataset: Dataset
+    tally: Tally
+    start: Solution
+    weight: float
+    events: float
+    saturated: float
+    constant: float
+    has_counts: bool
 
 
-def _fit(estimator: GeneralizedLinear, dataset: Dataset) -> Fit:
-    family, design = estimator.family, dataset.reader.design
-    outcome, binomial = label(design.formula.outcome), family.outcome == "yes_no"
+def opened(dataset: Dataset, family: DiscreteFamily) -> Opened:
+    """Make the first pass, and refuse an outcome or a number of rows that allows no fit."""
+    outcome = label(dataset.reader.design.formula.outcome)
     problem = Problem(partial(_audited, family, outcome), add)
-    sums, tally, whole = first_pass(dataset, problem)
-    count, (weight, events, saturated, constant) = sums.moments.count, sums.extra.tolist()
-    if events == 0 or (binomial and events == weight):
-        first = whole.source.locate(whole.reduce(lambda rows: int(rows.chunk.rows[0]), min))
+    sums, tally, dataset = first_pass(dataset, problem)
+    count, (weight, events, saturated, constant, above_one, fractional) = sums.moments.count, sums.extra.tolist()
+    if events == 0 or (family.outcome == "yes_no" and events == weight):
+        first = dataset.source.locate(dataset.reduce(lambda rows: int(rows.chunk.rows[0]), min))
         with losses_named(tally, dataset.spec):
             raise DataError(
                 f"The outcome {outcome} is {int(events > 0)} in every fitted row, from {first} on, so there is "
                 "nothing to model. It needs rows with and without events."
             )
-    refuse_hopeless(count, whole, tally)
+    refuse_hopeless(count, dataset, tally)
+    start = solved(dataset, problem, sums.moments, PROMISE)
+    require_residual_rows(start.rank, count, dataset, tally)
+    return Opened(dataset, tally, start, weight, events, saturated, constant, bool(above_one and not fractional))
+
+
+def maximum_likelihood(estimator: GeneralizedLinear, first: Opened) -> Fit:
+    """The fit under the estimator's family. A level with no events, or only events, is fixed at that."""
+    family, whole = estimator.family, first.dataset
+    design, binomial = whole.reader.design, family.outcome == "yes_no"
+    outcome = label(design.formula.outcome)
     exposure = unlogged_exposure(whole) if family.link is LOG else []
     dataset, notices = without_certain_levels(whole, binomial)
-    start = solved(whole, problem, sums.moments, PROMISE)
-    rank = start.rank
-    require_residual_rows(rank, count, whole, tally)
-    start = first_step(dataset, family) if notices else start
     try:
-        solution, kernel = converge(dataset, family, start)
+        solution, kernel = converge(dataset, family, first_step(dataset, family) if notices else first.start)
     except Diverged:
         if exposure:
             raise Diverged(f"The fit did not converge. {exposure[0].text}", exposure[0].ways) from None
@@ -156,25 +174,32 @@ def _fit(estimator: GeneralizedLinear, dataset: Dataset) -> Fit:
             f"No coefficient is finite: wherever a predictor is not zero, {outcome} is always the same. Add an "
             "intercept, or gather more data."
         )
-    if design.formula.intercept and not design.formula.offsets:
-        mean = np.array([events / weight])
-        null_kernel = weight * float(family.evaluate(family.link.linear(mean), mean).kernel[0])
-    else:
-        null_kernel = submodel(whole, family, ())[0]
-    notices += [*exposure, *event_notices(design)]
+    if family.has_dispersion and not solution.ss_residual:
+        notices.append(Notice(f"The fit passes through every {outcome}. With no scatter to judge by, it has no tests."))
     return Fit(
         estimator,
         dataset.spec,
         dataset.reader.design,
         solution,
-        tally,
+        first.tally,
         dataset,
-        tuple(notices),
-        log_likelihood=kernel + constant,
-        deviance=Deviance(max(0.0, 2 * (saturated - kernel)), 2 * (saturated - null_kernel)),
-        infinite=rank - solution.rank,
-        weight_sum=weight,
+        (*notices, *exposure, *event_notices(design)),
+        log_likelihood=None if family.has_dispersion else kernel + first.constant,
+        deviance=deviances(first, family, kernel),
+        infinite=first.start.rank - solution.rank,
+        weight_sum=first.weight,
     )
+
+
+def deviances(first: Opened, family: DiscreteFamily, kernel: float) -> Deviance:
+    """The deviance of a fit with this kernel, and that of the model with no predictors."""
+    formula = first.dataset.reader.design.formula
+    if formula.intercept and not formula.offsets:
+        mean = np.array([first.events / first.weight])
+        null_kernel = first.weight * float(family.evaluate(family.link.linear(mean), mean).kernel[0])
+    else:
+        null_kernel = submodel(first.dataset, family, ())[0]
+    return Deviance(max(0.0, 2 * (first.saturated - kernel)), 2 * (first.saturated - null_kernel))
 
 
 def event_notices(design: Design) -> list[Notice]:
@@ -195,7 +220,9 @@ def _audited(family: DiscreteFamily, name: str, rows: Rows) -> tuple[Block, Floa
         len(y) if weights is None else weights.sum(),
         weighted_sum(y, weights),
         weighted_sum(family.saturated(y), weights),
-        family.constant(y, weights),
+        0.0 if family.has_dispersion else family.constant(y, weights),
+        y.max() > 1,
+        family.has_dispersion and (y != np.rint(y)).any(),
     ]
     return working_block(family, rows.block, None)[0], np.array(sums)
 

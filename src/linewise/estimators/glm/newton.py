@@ -1,4 +1,8 @@
-"""Newton's method for a yes/no or count outcome. Each step is one least-squares pass."""
+"""Newton's method for a yes/no or count outcome. Each step is one least-squares pass.
+
+Under a link that is not canonical, Fisher scoring converges slowly or not at all. Every likelihood here is concave, so
+the steps use the observed information, and only the last the expected one, from which R takes its errors.
+"""
 
 import math
 from collections.abc import Sequence
@@ -26,6 +30,8 @@ from linewise.solver.solve import Promise
 MOST_STEPS = 100
 # Converged when a step moves the linear predictor by less than this, as a root mean square.
 TOLERANCE = 1e-9
+# After a step this short, the next is expected to be the last.
+_NEARLY = 3e-5
 # Above this many rows, a fit to a sample saves the first passes over all of them.
 WARM_START_ROWS = 200_000
 SAMPLE_ROWS = 40_000
@@ -40,23 +46,24 @@ class Converged(NamedTuple):
     kernel: float
 
 
-def working_block(family: DiscreteFamily, block: Block, linear: Floats | None) -> tuple[Block, float]:
+def working_block(
+    family: DiscreteFamily, block: Block, linear: Floats | None, observed: bool = False
+) -> tuple[Block, float]:
     """The least-squares problem of a step from this linear predictor (None to start), and the kernel there."""
     y, offset = block.y, block.offset
     if linear is None:
         linear = family.start(y, block.weights)
         if offset is not None:
             linear = np.where(np.abs(offset) > CERTAINTY / 2, offset, linear)
-    mean, _, variance, kernel = family.evaluate(linear, y)
-    outcome = y - mean
-    if variance.min() < 1e-12:
+    kernel, outcome, information = family.derivatives(linear, y, observed)
+    if information.min() < 1e-12:
         # A row that is fitted as impossible must still pull, without an outcome too large to square.
-        variance = np.maximum(variance, 1e-12 * np.abs(outcome))
-        outcome /= np.maximum(variance, 1e-300)
+        information = np.maximum(information, 1e-12 * np.abs(outcome))
+        outcome /= np.maximum(information, 1e-300)
     else:
-        outcome /= variance
+        outcome /= information
     outcome += linear if offset is None else linear - offset
-    weights = variance if block.weights is None else variance * block.weights
+    weights = information if block.weights is None else information * block.weights
     return replace(block, outcome=outcome, offset=None, weights=weights), weighted_sum(kernel, block.weights)
 
 
@@ -71,12 +78,23 @@ def converge(dataset: Dataset, family: DiscreteFamily, start: Solution) -> Conve
     return _iterate(dataset, family, start, _warm_start(dataset, family, start))
 
 
+def resume(dataset: Dataset, family: DiscreteFamily, fitted: Solution, near: bool) -> Converged:
+    """Step to a maximum that is known to exist, from that of a kindred family, which may be very ``near``."""
+    return _iterate(dataset, family, fitted, fitted.slopes_about(fitted.shift), patient=True, near=near)
+
+
 def _iterate(
-    dataset: Dataset, family: DiscreteFamily, start: Solution, current: Floats, patient: bool = False
+    dataset: Dataset,
+    family: DiscreteFamily,
+    start: Solution,
+    current: Floats,
+    patient: bool = False,
+    near: bool = False,
 ) -> Converged:
     previous, best, last_size = current, -math.inf, math.inf
     for _ in range(MOST_STEPS):
-        problem = Problem(partial(_step_from, family, start.shift, current), add)
+        observed = not (near or family.is_canonical)
+        problem = Problem(partial(_step_from, family, start.shift, current, observed=observed), add)
         sums = fast_pass(dataset, problem)
         if not sums.extra >= best - 1e-9 * abs(best) or not sums.moments.finite:
             current = (current + previous) / 2
@@ -85,9 +103,11 @@ def _iterate(
         step = solution.slopes_about(start.shift) - current
         size = float(np.linalg.norm(start.factor @ step)) / math.sqrt(start.weight)
         gain = float(np.square(solution.factor @ _moved(step, start.shift, solution.shift)).sum())
-        if solution.rank == start.rank and (size < TOLERANCE or last_size / 2 < size < 1e-6):
+        if solution.rank == start.rank and not observed and (size < TOLERANCE or last_size / 2 < size < 1e-6):
             return Converged(solution, sums.extra)
-        stalled = gain * start.count / start.weight < 1e-9 and size**2 * start.count > 0.01
+        near = size < _NEARLY and (observed or size < last_size / 10)
+        moving = size * math.sqrt(start.count) > 0.1 * family.link.runaway_step
+        stalled = moving and gain * start.count / start.weight < 1e-9
         if solution.rank < start.rank or (stalled and not patient):
             if not patient and (found := _beside_remote_rows(dataset, family, start, current, sums.extra)):
                 return found
@@ -103,7 +123,8 @@ def _beside_remote_rows(
     design, shift = dataset.reader.design, start.shift
 
     def uncertain(chunk: Chunk) -> Mask:
-        return np.abs(_linear(design.block(chunk), shift, current)) < 14
+        linear, (low, high) = _linear(design.block(chunk), shift, current), family.link.ordinary
+        return (low < linear) & (linear < high)
 
     others = dataset.narrowed(uncertain)
     try:
@@ -127,8 +148,10 @@ def submodel(dataset: Dataset, family: DiscreteFamily, terms: Sequence[Term]) ->
     return fitted.kernel, fitted.solution.rank + sum(map(len, design.certain.values()))
 
 
-def _step_from(family: DiscreteFamily, shift: Floats, slopes: Floats, rows: Rows) -> tuple[Block, float]:
-    return working_block(family, rows.block, _linear(rows.block, shift, slopes))
+def _step_from(
+    family: DiscreteFamily, shift: Floats, slopes: Floats, rows: Rows, observed: bool = False
+) -> tuple[Block, float]:
+    return working_block(family, rows.block, _linear(rows.block, shift, slopes), observed)
 
 
 def _linear(block: Block, shift: Floats, slopes: Floats) -> Floats:

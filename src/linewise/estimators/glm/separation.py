@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from linewise.core.advice import Notice
+from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import DataError
 from linewise.core.numbers import exact
@@ -42,7 +42,7 @@ def without_certain_levels(dataset: Dataset, binomial: bool) -> tuple[Dataset, l
         names, name = design.levels[factor], label(factor_inner(factor))
         certain[factor] = {names[at]: int(with_events[at] > 0) for at in np.flatnonzero(fixed)}
         for at in np.flatnonzero(fixed):
-            notices.append(_certain_notice(name, names[at], int(rows[at]), bool(with_events[at])))
+            notices.append(_certain_notice(dataset, name, names[at], int(rows[at]), bool(with_events[at])))
         baseline = names[int(fixed.argmin())]
         if fixed[0]:
             levels[factor] = (baseline, *(level for level in names if level != baseline))
@@ -69,16 +69,31 @@ def without_certain_values(dataset: Dataset, binomial: bool) -> tuple[Dataset, l
         (value,), (other,) = fixed, counts.keys() - fixed
         rows, with_events, _ = counts[value]
         certain[node] = {exact(value): int(with_events > 0)}
-        notices.append(_certain_notice(label(node), exact(value), int(rows), bool(with_events)))
+        notices.append(_certain_notice(dataset, label(node), exact(value), int(rows), bool(with_events)))
         if other:
             notices.append(Notice(f"The intercept is therefore that of {label(node)} = {exact(other)}."))
     return dataset.with_design(replace(design, certain=certain)), notices
 
 
-def _certain_notice(name: str, value: str, rows: int, events: bool) -> Notice:
+def penalised_ways(dataset: Dataset) -> tuple[Change, ...]:
+    """The way to Firth's fit, where it keeps the meaning of the errors that were asked for."""
+    spec = dataset.spec
+    classical = spec.cluster is None and spec.se in (None, "classical")
+    if (
+        (spec.family, spec.method) != ("binomial", "ols")
+        or not classical
+        or dataset.reader.design.weight_kind == "sampling"
+    ):
+        return ()
+    options = {"method": "firth"} if spec.link is None else {"method": "firth", "link": None}
+    return (Change("get finite odds ratios by Firth's penalised fit", options),)
+
+
+def _certain_notice(dataset: Dataset, name: str, value: str, rows: int, events: bool) -> Notice:
     return Notice(
         f"{name} = {value} has {'only' if events else 'no'} events in its {counted(rows, 'row')}, so it has no finite "
-        "coefficient and none is given. The other coefficients are not affected."
+        "coefficient and none is given. The other coefficients are not affected.",
+        penalised_ways(dataset),
     )
 
 
@@ -98,7 +113,8 @@ def divergence_error(dataset: Dataset, start: Solution, step: Floats, separated:
     verb = "predicts" if len(names) < 2 else "together predict"
     return Diverged(
         f"Perfect separation: {culprits} {verb} {outcome} without error in some or all of the rows, so there is no "
-        "finite coefficient. Leave out such a predictor, merge its sparse levels, or gather more data."
+        "finite coefficient. Leave out such a predictor, merge its sparse levels, or gather more data.",
+        penalised_ways(dataset),
     )
 
 

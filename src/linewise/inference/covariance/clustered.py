@@ -61,7 +61,7 @@ def clustered_covariance(fit: Fit, cluster: str, kind: str | None) -> Covariance
 def _cr1(fit: Fit, clusters: _Clusters) -> Covariance:
     """Liang and Zeger's (1986) sandwich, with Stata's factors."""
     count = len(clusters.keys)
-    factor = count / (count - 1) * ((fit.n - 1) / fit.df_residual if fit.has_dispersion else 1)
+    factor = count / (count - 1) * ((fit.n - 1) / fit.df_residual if fit.deviance is None else 1)
     covariance = Covariance(
         "cr1", fit.dispersion, count - 1, factor * (clusters.scores.T @ clusters.scores), clusters=count
     )

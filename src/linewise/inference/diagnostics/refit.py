@@ -36,7 +36,7 @@ class Refit:
         self.converged, rounding = True, 1e-300
         self.step: Floats = np.zeros(len(self.columns))
         columns = self.columns.take(keep, axis=1)
-        if self.traits.has_dispersion:
+        if self.traits.is_linear:
             self._project(columns, self.weights[keep], sample.residuals[keep])
             sizes = (np.abs(sample.y[keep]) + np.abs(sample.view.linear[keep])) * self.roots
             rounding += (_ROUNDING * float(sizes.max())) ** 2
@@ -47,7 +47,7 @@ class Refit:
         variance = float(self.e @ self.e) / max(self.df, 1)
         self.exact, self.variance = variance < rounding, max(variance, rounding)
         # Counts that scatter less than their family allows are still measured by the family's variance.
-        self.dispersion = self.variance if self.traits.has_dispersion else max(1.0, self.variance)
+        self.dispersion = self.variance if self.traits.is_linear else max(1.0, self.variance)
 
     def on(self, keep: Ints, precision: Floats | None = None) -> "Refit":
         """The same columns on other rows."""
@@ -107,7 +107,7 @@ class Refit:
     @lazy
     def deviance(self) -> float:
         """The residual sum of squares, or the deviance."""
-        if self.traits.has_dispersion:
+        if self.traits.is_linear:
             return self.variance * self.df
         residuals = self.traits.deviance_residuals(self.linear, self.sample.y, self.sample.weights)
         return float(np.square(residuals[self.keep]).sum())
@@ -146,7 +146,7 @@ class Refit:
             columns, weights = others.columns, others.weights
         coordinates = self.transform[:, : len(columns)] @ columns
         doubt, moved = np.einsum("ij,ij->j", coordinates, coordinates), self.step[: len(columns)] @ columns
-        if self.traits.has_dispersion:
+        if self.traits.is_linear:
             variance, residuals = self.variance, (rows.residuals - moved) * np.sqrt(weights)
         else:
             linear, variance = rows.view.linear + moved, max(1, self.deviance / max(self.df, 1))
@@ -157,7 +157,7 @@ class Refit:
         result: Floats = residuals / np.sqrt(1 + doubt * weights)
         if others is None:
             inside = residuals[self.keep] / np.sqrt(1 - self.leverage)
-            if self.traits.has_dispersion:
+            if self.traits.is_linear:
                 inside *= np.sqrt(max(self.df - 1, 0) / np.maximum(self.df - inside**2, 1e-12))
             result[self.keep] = inside
         return result

@@ -16,6 +16,8 @@ from linewise.inference.influence import row_influence
 from linewise.inference.resampling.bootstrap import bootstrap
 from linewise.inference.result import Result
 
+# Fewer than least squares gets, since each takes a whole fit.
+REFITTED_RESAMPLES = 400
 MOST_BOOTSTRAP_ROWS = 50_000
 # Rows times squared coefficients, times the refitting steps: what keeps the bootstrap within seconds.
 MOST_BOOTSTRAP_WORK = 10_000_000
@@ -58,7 +60,7 @@ def _methods(result: Result, traits: Traits, rows: Sequence[int]) -> dict[str, C
         methods["classical"] = lambda: result.with_errors(se="classical").coefficients
     if "hc3" in fit.estimator.errors:
         methods["hc3"] = lambda: result.with_errors(se="hc3").coefficients
-    steps, resamples = (1, 2000) if traits.is_least_squares else (50, 400)
+    steps, resamples = (1, 2000) if traits.is_least_squares else (50, REFITTED_RESAMPLES)
     if count <= MOST_BOOTSTRAP_ROWS and count * fit.rank**2 * steps <= MOST_BOOTSTRAP_WORK:
         methods["bootstrap"] = partial(bootstrap, fit, resamples, seed=0)
     if traits.is_resistant:

@@ -16,7 +16,11 @@ class Traits:
 
     Attributes
     ----------
-    has_dispersion : the fit is linear in the terms, and the variance of the errors is estimated
+    is_linear : the fit is linear in the terms, and the variance of the errors is estimated
+    is_quasi : the variance of a count or a share is the family's, times an estimated factor
+    fits_variance : the model estimates how much a count or a share varies, by that factor or by a θ
+    is_bias_reduced : the fit removes the first-order bias that few events give
+    family : the family's name, as in "a Poisson model"
     is_count, is_yes_no : the outcome is a count; or it is yes/no, or with ``has_trials`` a share of trials
     is_resistant : far rows get less weight than in least squares
     counts_people : each weight counts identical people
@@ -27,13 +31,17 @@ class Traits:
 
     def __init__(self, fit: Fit) -> None:
         self._family = fit.estimator.family
-        self.has_dispersion, self.is_count = fit.has_dispersion, fit.outcome == "count"
+        self.is_linear, self.is_count = fit.outcome == "numeric", fit.outcome == "count"
+        self.is_quasi = fit.has_dispersion and not self.is_linear
+        self.fits_variance = bool(fit.estimator.statistics(fit))
+        self.is_bias_reduced = fit.estimator.is_bias_reduced
+        self.family = f"quasi-{self._family.name}" if self.is_quasi else self._family.name
         self.is_yes_no = fit.outcome == "yes_no"
         self.has_trials = self.is_yes_no and fit.design.weight_kind == "trials"
         self.counts_people, self.is_survey = (fit.design.weight_kind == kind for kind in ("frequency", "sampling"))
         self.is_least_squares = fit.sums_of_squares is not None
         self.by_signs = not fit.estimator.has_scores
-        self.is_resistant = self.has_dispersion and not (self.is_least_squares or self.by_signs)
+        self.is_resistant = self.is_linear and not (self.is_least_squares or self.by_signs)
         lacking = ["overdispersion"] if self.is_yes_no and not self.has_trials else []
         self.checks = tuple(name for name in fit.estimator.checks if name not in lacking)
         self.expects_normal = "normality" in self.checks
@@ -46,6 +54,12 @@ class Traits:
     def mean(self, linear: float) -> float:
         """The outcome's mean at a linear predictor."""
         return float(self._family.evaluate(np.array([linear]), np.zeros(1))[0][0])
+
+    def bend(self, linear: Floats) -> Floats:
+        """The mean's second derivative by the linear predictor, over its first."""
+        after, before = (np.log(np.maximum(self._family.link.slope(linear + step), 1e-300)) for step in (1e-4, -1e-4))
+        bend: Floats = (after - before) / 2e-4
+        return bend
 
     def working(self, linear: Floats, y: Floats) -> tuple[Floats, Floats]:
         """The working residuals and weights of Fisher scoring, at a linear predictor."""

@@ -15,18 +15,20 @@ from linewise.design.arithmetic import column_count
 from linewise.design.plan import INTERCEPT, TermPlan
 from linewise.estimators.fit import Fit
 from linewise.formula.terms import Term
-from linewise.inference.distributions import chi_square_p_value
 from linewise.inference.estimates import JointTest
 from linewise.inference.hypotheses.design_rows import design_rows
 from linewise.inference.result import Result
-from linewise.inference.summary import overall_test
+from linewise.inference.summary import deviance_test, overall_test
 
 # A term's name, its test, and its sum of squares.
 _Row = tuple[str, JointTest, float]
 
 
 def anova(result: Result, kind: Any) -> Table:
-    """The table. A yes/no or count outcome has ``chi_square`` too: likelihood ratios, or Wald's for type 3."""
+    """The table. A yes/no or count outcome has ``chi_square`` too: likelihood ratios, or Wald's for type 3.
+
+    A quasi family has F tests in their place.
+    """
     fit, kind = result.fit, _kind(kind)
     if fit.deviance is not None and kind != "3" and result.model_based:
         rows = list(_likelihood_ratios(fit, kind))
@@ -77,13 +79,12 @@ def likelihood_ratio_test(fit: Fit, plans: Sequence[TermPlan]) -> JointTest:
     dataset, dropped = fit.data("A likelihood-ratio test"), {plan.term for plan in plans}
     terms = fit.design.formula.terms
     small = fit.estimator.submodel(dataset, [term for term in terms if term not in dropped])
-    return _ratio_test(small, fit.estimator.submodel(dataset, terms))
+    return _ratio_test(fit, small, fit.estimator.submodel(dataset, terms))
 
 
-def _ratio_test(small: tuple[float, int], large: tuple[float, int]) -> JointTest:
+def _ratio_test(fit: Fit, small: tuple[float, int], large: tuple[float, int]) -> JointTest:
     """From two models' log-likelihoods and numbers of parameters."""
-    statistic, df = max(2 * (large[0] - small[0]), 0.0), large[1] - small[1]
-    return JointTest(statistic / df if df else math.nan, df, math.inf, chi_square_p_value(statistic, df))
+    return deviance_test(fit, 2 * (large[0] - small[0]), large[1] - small[1])
 
 
 def _kind(kind: Any) -> str:
@@ -173,11 +174,11 @@ def _likelihood_ratios(fit: Fit, kind: str) -> Iterator[_Row]:
             (-fit.deviance.null / 2, int(fit.design.formula.intercept)),
             (-fit.deviance.residual / 2, fit.parameters),
         )
-        yield "Regression", _ratio_test(null, full), math.nan
+        yield "Regression", _ratio_test(fit, null, full), math.nan
         return
     for plan in fit.design.plan.terms:
         base = frozenset(other.term for other in _base(fit, plan, kind))
-        yield plan.label, _ratio_test(maximum(base), maximum(base | {plan.term})), math.nan
+        yield plan.label, _ratio_test(fit, maximum(base), maximum(base | {plan.term})), math.nan
 
 
 def with_wald_tests(result: Result) -> Result:

@@ -24,7 +24,7 @@ from linewise.inference.influence import per_row
 from linewise.inference.prediction.scales import OutcomeScale, outcome_scale
 from linewise.inference.resampling.validation import one_out_errors
 from linewise.inference.result import Result, infer
-from linewise.inference.summary import summarise
+from linewise.inference.summary import deviance_test, summarise
 from linewise.passes.accounting import exclusion_notice
 from linewise.passes.preparing import prepare
 
@@ -90,6 +90,11 @@ def compare(results: Sequence[Result]) -> Compared:
         df = results[large].fit.parameters - results[small].fit.parameters
         tests[at]["df"] = df
         classical = results[large].model_based
+        inner, outer = results[small].fit.deviance, results[large].fit.deviance
+        if classical and inner and outer and results[large].fit.has_dispersion:
+            joint = deviance_test(results[large].fit, inner.residual - outer.residual, df)
+        if results[large].is_profiled:
+            tests[at] |= {"lr": joint.f * joint.df, "lr_p": joint.p_value}
         if results[large].fit.has_dispersion or not classical:
             tests[at] |= {"f": joint.f, "f_p": joint.p_value}
         if not classical:

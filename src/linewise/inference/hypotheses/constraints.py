@@ -58,7 +58,7 @@ def _one_sided(table: Table, estimate: Combined, level: float, side: str) -> Con
     sign, statistic = (1 if side == ">" else -1), np.asarray(table["statistic"])
     both = t_p_value(statistic, estimate.df)
     p_value = np.where(sign * statistic > 0, both / 2, 1 - both / 2)
-    limit = estimate.values - sign * estimate.errors * t_critical(2 * level - 1, estimate.df)
+    limit = estimate.limits(-sign * t_critical(2 * level - 1, estimate.df))
     low, high = (limit, np.array([math.inf])) if sign > 0 else (np.array([-math.inf]), limit)
     joint = JointTest(float(statistic[0] ** 2), 1, float(np.ravel(estimate.df)[0]), float(p_value[0]))
     return ConstraintTests({**table, "p_value": p_value, "ci_low": low, "ci_high": high}, joint, side)

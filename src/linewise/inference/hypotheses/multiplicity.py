@@ -39,8 +39,12 @@ def jointly(
     # The integrals give out far in the tail, where Bonferroni's bound is tight.
     bound = table["p_value"] * len(defined)
     p_values = np.where(bound < 1e-9, bound, np.clip(tails, table["p_value"], bound))
-    margin = critical * differences.errors
-    return {**table, "p_value": p_values, "ci_low": differences.values - margin, "ci_high": differences.values + margin}
+    return {
+        **table,
+        "p_value": p_values,
+        "ci_low": differences.limits(-critical),
+        "ci_high": differences.limits(critical),
+    }
 
 
 def _tukey(sizes: Floats, df: Floats, level: float, levels: int) -> tuple[Floats, Floats]:

@@ -1,4 +1,7 @@
-"""Standard curves: x from a measured y, the recovery of the standards, and lack of fit."""
+"""Standard curves: x from a measured y, the recovery of the standards, and lack of fit.
+
+Under a yes/no outcome the same inversion gives the dose for a probability, such as the ED50, with Fieller's limits.
+"""
 
 import math
 from collections.abc import Callable
@@ -17,10 +20,10 @@ from linewise.core.words import listed
 from linewise.data.chunk import Chunk
 from linewise.estimators.fit import FittedRows
 from linewise.formula.syntax import Name, columns_in
-from linewise.inference.distributions import f_p_value
+from linewise.inference.distributions import f_p_value, t_critical
 from linewise.inference.estimates import JointTest
 from linewise.inference.influence import per_row
-from linewise.inference.prediction.forecast import band
+from linewise.inference.prediction.forecast import band, linear_estimates
 from linewise.inference.result import Result
 from linewise.passes.group_sums import GroupSums, group_codes
 
@@ -31,7 +34,10 @@ _BATCH = 2_000
 
 @dataclass(frozen=True)
 class _Curve:
-    """The fitted curve and its prediction limits, as functions of its one predictor."""
+    """The fitted curve and its prediction limits, as functions of its one predictor.
+
+    A probability is no reading and has no scatter. Its curve is on the link's scale, within its confidence limits.
+    """
 
     result: Result
     x: str
@@ -42,6 +48,10 @@ class _Curve:
         design = self.result.fit.design
         with np.errstate(all="ignore"):
             block = design.block(Chunk(range(len(values)), {self.x: values}), outcome=False)
+            if self.result.fit.outcome == "yes_no":
+                linear = linear_estimates(self.result, block)[0]
+                critical = t_critical(self.level, linear.df)
+                return {"fit": linear.values, "pi_low": linear.limits(-critical), "pi_high": linear.limits(critical)}
             weights = np.ones(len(values)) if block.weights is None else np.abs(block.weights)
             weights = weights if design.weight_kind == "precision" else np.ones(len(values))
             return band(self.result, replace(block, weights=weights * (self.weight or 1)), self.level, True)[0]
@@ -78,13 +88,10 @@ def inverse(
     result: Result, y: Any, replicates: int = 1, weight: float | None = None, level: float | None = None
 ) -> Table:
     """For each reading, the x where the curve meets it, and the range of x whose prediction limits hold it."""
+    if result.fit.outcome == "yes_no":
+        return _doses(result, y, replicates, weight, level)
     fit, (x, outcome) = result.fit, _columns(result)
-    try:
-        readings = np.array(y if np.ndim(y) else [y], dtype=np.float64)
-    except (TypeError, ValueError):
-        readings = np.zeros((0, 0))
-    if readings.ndim != 1 or len(readings) > MOST_READINGS:
-        raise OptionError(f"The readings of {outcome} must be a number, or a list of up to {MOST_READINGS:,} numbers.")
+    readings = _readings(y, f"The readings of {outcome}")
     if weight is not None and not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
         raise OptionError(f"weight must be a positive number; got {weight!r}.")
     level = fit.spec.level if level is None else confidence_level(level)
@@ -92,12 +99,44 @@ def inverse(
     own_weights = weights is None or columns_in(weights) == [x] != [fit.spec.weights]
     curve = _Curve(result, x, level, whole_number("replicates", replicates, 1) * (weight or 1))
     targets = fit.design.evaluator(Chunk(range(len(readings)), {outcome: readings})).floats(fit.design.formula.outcome)
+    table = _read_off(curve, readings, targets)
+    if not own_weights and weight is None:
+        return {**table, **{name: np.full(len(readings), np.nan) for name in ("ci_low", "ci_high")}}
+    return table
+
+
+def _doses(result: Result, y: Any, replicates: int, weight: float | None, level: float | None) -> Table:
+    fit, design = result.fit, result.fit.design
+    if design.levels or len(design.predictors) != 1:
+        raise LinewiseError(
+            "The dose for a probability needs one numeric predictor, as in died ~ log(dose); this model has "
+            f"{listed(design.predictors) or 'none'}. Fit each curve on its own, using where."
+        )
+    if replicates != 1 or weight is not None:
+        raise OptionError("A probability is not measured, so it has no replicates and no weight. Leave those out.")
+    probabilities = _readings(y, "The probabilities")
+    if ((probabilities <= 0) | (probabilities >= 1)).any():
+        raise OptionError("A dose is read for a probability between 0 and 1. For the ED50, give 0.5.")
+    curve = _Curve(result, design.predictors[0], fit.spec.level if level is None else confidence_level(level), None)
+    return _read_off(curve, probabilities, fit.link.linear(probabilities))
+
+
+def _readings(y: Any, subject: str) -> Floats:
+    try:
+        readings = np.array(y if np.ndim(y) else [y], dtype=np.float64)
+    except (TypeError, ValueError):
+        readings = np.zeros((0, 0))
+    if readings.ndim != 1 or len(readings) > MOST_READINGS:
+        raise OptionError(f"{subject} must be a number, or a list of up to {MOST_READINGS:,} numbers.")
+    return readings
+
+
+def _read_off(curve: _Curve, readings: Floats, targets: Floats) -> Table:
+    """The table for readings that lie at ``targets`` on the curve's own scale."""
     grid = curve.grid()
     parts = [_solve(curve, grid, targets[at : at + _BATCH]) for at in range(0, len(targets) or 1, _BATCH)]
     estimate, low, high = np.concatenate(parts, axis=1)
-    if not own_weights and weight is None:
-        low, high = low * np.nan, high * np.nan
-    spread = result.domain.spreads[x]
+    spread = curve.result.domain.spreads[curve.x]
     outside = ~((estimate >= spread.low) & (estimate <= spread.high))
     extrapolated = np.ma.masked_array(outside, np.isnan(readings)) if np.isnan(readings).any() else outside
     return {"y": readings, "x": estimate, "ci_low": low, "ci_high": high, "extrapolated": extrapolated}

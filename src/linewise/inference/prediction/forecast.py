@@ -20,6 +20,7 @@ from linewise.formula.syntax import Name, columns_in
 from linewise.inference.distributions import t_critical
 from linewise.inference.estimates import Combined
 from linewise.inference.orthonormal import determined
+from linewise.inference.prediction.counts import count_limits
 from linewise.inference.prediction.domain import numeric_columns
 from linewise.inference.prediction.new_rows import NewRows, open_new_rows
 from linewise.inference.prediction.scales import outcome_scale, require_own_units
@@ -101,21 +102,25 @@ class Forecaster:
         return {**back, "se_fit": table["se_fit"] * scale.back_slope(table["fit"], factor)}
 
 
+def linear_estimates(result: Result, block: Block) -> tuple[Combined, Floats]:
+    """The linear predictor of a block of complete rows, and each row's leverage at a weight of one."""
+    fit, solution, covariance = result.fit, result.fit.solution, result.covariance
+    shifted = block.shifted(solution.shift)
+    centre = np.where(estimable(fit, block), solution.linear(block, shifted), np.nan)
+    remoteness = squared_lengths(solution, block, shifted)
+    if not result.model_based:
+        return result.orthonormal.along(centre, solution.coordinates(block, shifted).T), remoteness
+    errors = np.where(np.isnan(centre), np.nan, np.sqrt(remoteness * covariance.dispersion))
+    return Combined(centre, errors, covariance.df), remoteness
+
+
 def band(result: Result, block: Block, level: float, weighed: bool = False) -> tuple[Predictions, Floats]:
     """The fit and its intervals for a block of complete rows, and each row's leverage at a weight of one.
 
     The block's weights narrow the prediction limits if the fit's are precisions, or if they are said to be ``weighed``.
     """
-    fit, solution, covariance = result.fit, result.fit.solution, result.covariance
-    shifted = block.shifted(solution.shift)
-    centre = np.where(estimable(fit, block), solution.linear(block, shifted), np.nan)
-    remoteness = squared_lengths(solution, block, shifted)
-    linear = Combined(
-        centre, np.where(np.isnan(centre), np.nan, np.sqrt(remoteness * covariance.dispersion)), covariance.df
-    )
-    if not result.model_based:
-        linear = result.orthonormal.along(centre, solution.coordinates(block, shifted).T)
-    error, critical, link = linear.errors, t_critical(level, linear.df), fit.link
+    fit, (linear, remoteness) = result.fit, linear_estimates(result, block)
+    centre, error, critical, link = linear.values, linear.errors, t_critical(level, linear.df), fit.link
     # A rate too large to hold is undefined, and not the largest that can be held.
     centre, low, high = map(link.representable, (centre, centre - critical * error, centre + critical * error))
     table = {
@@ -131,6 +136,8 @@ def band(result: Result, block: Block, level: float, weighed: bool = False) -> t
             scatter = scatter / np.where((block.weights > 0) & (block.weights < np.inf), block.weights, np.nan)
         margin = critical * np.sqrt(error**2 + scatter)
         table |= {"pi_low": centre - margin, "pi_high": centre + margin}
+    if variance := fit.estimator.count_variance(fit, result.model_based):
+        table["pi_low"], table["pi_high"] = count_limits(table["fit"], error, variance, level)
     return table, remoteness
 
 

@@ -43,6 +43,7 @@ def bootstrap(fit: Fit, resamples: int = 2000, seed: int | None = None) -> Table
     entropy = np.random.SeedSequence(None if seed is None else whole_number("seed", seed, 0, 2**128))
     solution = fit.solution
     fit.data("The bootstrap")
+    fit.estimator.require_residual_errors("The bootstrap's intervals")
     if fit.spec.se == "hac":
         raise OptionError(
             "The bootstrap would shuffle rows that this model takes to be correlated in time, and give intervals that "

@@ -47,7 +47,7 @@ class Phrases:
     @property
     def scale(self) -> str:
         """What the terms add up to, where that is not the outcome itself."""
-        return "log mean" if self.traits.is_count else "log odds" if self.traits.is_yes_no else ""
+        return "log mean" if self.traits.is_count else self.result.fit.link.scale if self.traits.is_yes_no else ""
 
     def as_fitted(self, name: str) -> str:
         """A variable's name, or in a differenced fit that of its changes."""

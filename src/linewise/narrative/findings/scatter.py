@@ -54,7 +54,7 @@ def spread(say: Phrases) -> Told:
 
 def dispersion(say: Phrases) -> Told:
     """Counts or shares that scatter more or less than their family allows."""
-    model = "a Poisson model" if say.traits.is_count else "a binomial model"
+    model = f"a {say.traits.family} model"
     found = f"The variance about the fit is {say.size('dispersion')} times what {model} expects"
     if say.verdict == "ok":
         return Told(f"{found}, which is within chance.")
@@ -68,4 +68,21 @@ def dispersion(say: Phrases) -> Told:
             f"{found}. In a table of counts, that means that the model does not fit: its factors are associated in "
             "ways that it leaves out."
         )
+    return Told(f"{found}, so {say.wrong_interval}.")
+
+
+def variance_trend(say: Phrases) -> Told:
+    """An estimated variance that follows the mean, or the number of trials, otherwise than its family says."""
+    model, along = f"the {say.traits.family} model", "the mean" if say.traits.is_count else "the number of trials"
+    if say.verdict == "ok":
+        return Told(f"The model estimates the variance, and that follows {along} as {model} expects, within chance.")
+    rises = say.evidence.details[0].value > 0
+    if say.traits.is_count:
+        found = f"The variance grows {'faster' if rises else 'more slowly'} with the mean than {model} expects"
+    else:
+        found = f"Rows with more trials scatter {'more' if rises else 'less'} than {model} expects"
+    if not say.result.model_based:
+        return Told(f"{found}. The standard errors allow for that.", "the errors allow for it")
+    if say.verdict == "minor":
+        return Told(f"{found}, which changes the intervals little.", "slight")
     return Told(f"{found}, so {say.wrong_interval}.")

@@ -130,6 +130,14 @@ def few_events(say: Phrases) -> Told:
     )
 
 
+def penalised_events(say: Phrases) -> Told:
+    """Few events, in a fit that removes their bias."""
+    closing = (
+        "The penalty removes most of the bias that so few give, but the fit will look better here than on new data."
+    )
+    return Told(f"{events_held(say)}. {closing}", "few for the number of terms")
+
+
 def thin_slope(say: Phrases) -> Told:
     """Too few events for one slope."""
     rough = f"but few bear on {say.coefficient(say.evidence.slope)}, so its size and interval are rough."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from linewise.core.numbers import fixed, short
+from linewise.core.numbers import fixed, number, short
 from linewise.core.words import listed
 from linewise.describe.quantities import quantities_of
 from linewise.design.arithmetic import column_count
@@ -10,6 +10,7 @@ from linewise.documents.sections.printout import errors_phrase
 from linewise.documents.sections.publication.style import TableStyle
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
+from linewise.narrative.hypotheses import variance_clause
 from linewise.narrative.labels import INTERACTION_NOTE, variable_label
 from linewise.narrative.naming import Names
 from linewise.narrative.weights import weights_name
@@ -30,6 +31,8 @@ def fit_rows(results: Sequence[Result], style: TableStyle) -> Iterator[Row]:
     yield from row("R²", lambda s: None if s.r_squared is None else style.share(s.r_squared))
     yield from row("Adjusted R²", lambda s: None if s.adj_r_squared is None else style.share(s.adj_r_squared))
     yield from row("Deviance", lambda s: None if s.deviance is None else fixed(s.deviance, 1))
+    yield from row("Dispersion", lambda s: None if s.dispersion is None else number(s.dispersion, 3))
+    yield from row("θ", lambda s: None if s.theta is None else number(s.theta, 3))
     yield ("Standard errors", *map(_errors_kind, results))
     yield from row("Clusters", lambda s: None if s.n_clusters is None else f"{s.n_clusters:,}")
 
@@ -47,6 +50,10 @@ def fit_sentence(result: Result, style: TableStyle) -> Iterator[str]:
     if stats.r_squared is not None and stats.df_model:
         about = "" if result.fit.design.formula.intercept else " (about zero)"
         parts += [f"R²{about} = {style.share(stats.r_squared)}", f"adjusted R² = {style.share(stats.adj_r_squared)}"]
+    if stats.theta is not None:
+        parts.append(variance_clause(stats))
+    if stats.dispersion is not None:
+        parts.append(f"Dispersion = {number(stats.dispersion, 3)}")
     if style.apa and stats.f is not None and stats.f_df:
         test = f"F({stats.df_model - result.fit.infinite}, {short(stats.f_df)}) = {fixed(stats.f, 2)}"
         parts += [test, _p_clause(stats.f_p, style)]

@@ -1,0 +1,141 @@
+"""Firth's logistic regression, whose coefficients are finite even where predictors separate the outcomes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from linewise.core.advice import Notice
+from linewise.core.errors import DataError, OptionError
+from linewise.estimators.estimator import Vocabulary
+from linewise.estimators.families import BINOMIAL
+from linewise.estimators.fit import Deviance, Fit
+from linewise.estimators.glm.binomial import BinomialRegression
+from linewise.estimators.glm.maximum_likelihood import Opened, event_notices, opened
+from linewise.estimators.glm.newton import PROMISE, converge
+from linewise.estimators.glm.penalised import PenalisedLikelihood, Point, adjusted_residuals
+from linewise.estimators.glm.separation import Diverged
+from linewise.formula.syntax import label
+from linewise.formula.terms import Term
+from linewise.passes.dataset import Dataset
+from linewise.passes.normal_equations import Problem, fast_pass, solved
+from linewise.passes.rows import Rows
+from linewise.solver.block import Block
+from linewise.solver.solution import Solution
+
+# Each coefficient takes three profiles, so the work grows as the cube of their number.
+MOST_COEFFICIENTS = 100
+
+
+@dataclass(frozen=True)
+class Firth(BinomialRegression):
+    """Maximises the likelihood times Jeffreys' prior, which removes the coefficients' first-order bias.
+
+    Intervals and tests come from the penalised likelihood, always under the whole model's penalty, as in R's logistf.
+    ``separated`` says that maximum likelihood has no finite answer.
+    """
+
+    separated: bool = False
+
+    method = "firth"
+    links = ("logit",)
+    is_bias_reduced = True
+
+    @property
+    def names(self) -> tuple[str, str]:
+        return "Firth's logistic regression", "logistic regression"
+
+    def vocabulary(self, weighted: bool) -> Vocabulary:
+        return replace(
+            super().vocabulary(weighted),
+            fitted_by="Firth's penalised likelihood",
+            criterion="The coefficients make the observed outcomes as probable as they can be, less a penalty that "
+            "grows as fitted probabilities near 0 or 1 (Firth's method). That keeps them finite, and removes most of "
+            "the bias that few events give.",
+        )
+
+    def fit(self, dataset: Dataset) -> Fit:
+        design = dataset.reader.design
+        if len(design.plan.names) > MOST_COEFFICIENTS:
+            raise DataError(
+                f"Firth's fit takes up to {MOST_COEFFICIENTS} coefficients, and this model has "
+                f"{len(design.plan.names):,}. Merge sparse levels, or use fewer terms."
+            )
+        first = opened(dataset, BINOMIAL)
+        if not first.start.rank:
+            raise DataError(
+                "Every predictor is zero in every fitted row, so there is nothing to estimate. Choose others."
+            )
+        dataset, likelihood = first.dataset, PenalisedLikelihood(first.dataset, first.start)
+        every = np.eye(first.start.rank)
+        # A maximum with no predictors is a start at which no row is fitted with certainty.
+        empty = likelihood.at(-first.start.effects, -np.inf) or likelihood.origin
+        null = _restricted(likelihood, (), empty)[0]
+        best = likelihood.maximum(null, every)
+        problem = Problem(partial(_working_block, first.start, best), max)
+        deviance = max(0.0, 2 * (first.saturated - best.kernel))
+        separated = _is_separated(first)
+        notice = Notice(
+            f"The predictors separate {label(design.formula.outcome)}: they tell it without error in some rows. The "
+            "data bound such a coefficient on one side only; its size and its further limit come from the penalty."
+        )
+        return Fit(
+            Firth(separated=separated),
+            dataset.spec,
+            dataset.reader.design,
+            solved(dataset, problem, fast_pass(dataset, problem).moments, PROMISE),
+            first.tally,
+            dataset,
+            (*([notice] if separated else []), *event_notices(design)),
+            deviance=Deviance(deviance, deviance + 2 * (best.value - null.value)),
+            weight_sum=first.weight,
+        )
+
+    def profile(self, fit: Fit) -> PenalisedLikelihood | None:
+        return None if fit.dataset is None else PenalisedLikelihood(fit.dataset, fit.solution)
+
+    def submodel(self, dataset: Dataset, terms: Sequence[Term]) -> tuple[float, int]:
+        start = opened(dataset, BINOMIAL).start
+        likelihood = PenalisedLikelihood(dataset, start)
+        point, rank = _restricted(likelihood, terms, likelihood.at(-start.effects, -np.inf) or likelihood.origin)
+        return point.value, rank
+
+    def require_residual_errors(self, purpose: str) -> None:
+        if self.separated:
+            raise OptionError(
+                f"{purpose} would be far too narrow here: where predictors separate the outcomes, the rows show no "
+                "scatter. Use Firth's own intervals, or leave out such a predictor."
+            )
+
+
+def _restricted(likelihood: PenalisedLikelihood, terms: Sequence[Term], start: Point) -> tuple[Point, int]:
+    """The maximum with the coefficients of all other terms at zero, and how many are left free."""
+    design, solution = likelihood.dataset.reader.design, likelihood.solution
+    own = [column for plan in design.plan.terms if plan.term in terms for column in plan.columns]
+    columns = solution.factor[:, [*range(design.formula.intercept), *own]]
+    vectors, sizes, _ = np.linalg.svd(columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300))
+    rank = int((sizes > 1e-8).sum())
+    fixed = vectors[:, rank:].T
+    return likelihood.constrained(fixed, -fixed @ solution.effects, start), rank
+
+
+def _working_block(start: Solution, best: Point, rows: Rows) -> tuple[Block, int]:
+    """The least-squares problem whose solution is the maximum, and whose cross-products are the information there."""
+    block = rows.block
+    coordinates = start.coordinates(block)
+    linear = start.linear(block) + best.change @ coordinates
+    mean, _, variance, _ = BINOMIAL.evaluate(linear, block.y)
+    residuals = adjusted_residuals(block.y, mean, variance, best.whitener @ coordinates)[0]
+    variance = np.maximum(variance, 1e-12 * np.abs(residuals))
+    outcome = linear + residuals / np.maximum(variance, 1e-300)
+    weights = variance if block.weights is None else variance * block.weights
+    return replace(block, outcome=outcome, weights=weights), 0
+
+
+def _is_separated(first: Opened) -> bool:
+    try:
+        converge(first.dataset, BINOMIAL, first.start)
+    except Diverged:
+        return True
+    return False
