@@ -54,7 +54,7 @@ def test_terms_follow_r(text, expected):
         ("y ~ poly(x)", 4, "needs its degree"),
         ("y ~ ns(x, 2.5)", 10, "whole number"),
         ("y ~ log(factor(x))", 8, "stand alone"),
-        ("y + z ~ x", 0, "one outcome"),
+        ("y ~ a + x > 0", 4, "inside I()"),
         ("y ~ x + y", 8, "is the outcome"),
         ("y ~ x:offset(z)", 6, "only be added"),
     ],

@@ -72,7 +72,7 @@ class FitKeywords(ReadKeywords, total=False):
     method: MethodName | None
     quantile: float | None
     exclude: Iterable[int] | int | None
-    where: Mapping[str, Any] | None
+    where: str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]] | None
     difference: bool | None
     labels: Mapping[str, str] | None
     units: Mapping[str, str] | None

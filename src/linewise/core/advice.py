@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from linewise.core.escaping import command_line, harmless, pair_text
+from linewise.core.escaping import command_line, harmless, is_pair, pair_text
 
 # The page shows advice as buttons, so its sentences leave the advice out.
 Dialect = Literal["python", "shell", "page"]
@@ -105,7 +105,10 @@ def shell_formula(formula: str) -> str:
     def requoted(match: re.Match[str]) -> str:
         mark = match[0][0]
         name = match[0][1:-1].replace(mark * 2, mark)
-        return "'" + name.replace("'", "''") + "'"
+        text = "'" + name.replace("'", "''") + "'"
+        # After == or != single quotes hold a level, and brackets say that a column is meant.
+        is_compared = mark == "`" and formula[max(0, match.start() - 8) : match.start()].rstrip().endswith(("==", "!="))
+        return f"({text})" if is_compared else text
 
     return _QUOTED.sub(requoted, formula)
 
@@ -116,8 +119,19 @@ def _flag(name: str) -> str:
 
 def option_texts(name: str, value: Any) -> Iterable[str]:
     """An option's value as the texts that are typed for it."""
+    if name == "where" and not isinstance(value, Mapping):
+        parts = value if isinstance(value, list) else [value]
+        return [
+            text
+            for part in parts
+            for text in ([shell_formula(part)] if isinstance(part, str) else option_texts(name, part))
+        ]
     if isinstance(value, Mapping):
-        return [pair_text(str(key), text) for key, item in value.items() for text in option_texts(key, item)]
+        pairs = [(str(key), text) for key, item in value.items() for text in option_texts("", item)]
+        # Spaces keep a sign in the name or the value from joining the equals sign into a comparison.
+        return [
+            pair_text(*pair) if is_pair(pair_text(*pair)) else pair_text(f"{pair[0]} ", f" {pair[1]}") for pair in pairs
+        ]
     if isinstance(value, list | tuple):
         return [",".join(map(str, value))] if name == "exclude" and value else map(str, value)
     return [str(value)]

@@ -9,6 +9,7 @@ from linewise.core.errors import OptionError
 from linewise.core.escaping import split_pair
 from linewise.core.options import Form, require_known
 from linewise.core.read_options import READ_OPTIONS, cells_from_words
+from linewise.core.selecting import where_from_texts
 
 # The forms that take any number of texts.
 REPEATED: tuple[Form, ...] = ("rows", "cells", "pairs", "multi_pairs")
@@ -45,13 +46,13 @@ def from_texts(name: str, form: Form, texts: Sequence[str]) -> Any:
         case "pairs":
             return dict(pairs(name, texts))
         case "multi_pairs":
-            return values_by_name(name, texts)
+            return where_from_texts(texts)
     return texts[0]
 
 
 def reading_from_pairs(texts: Sequence[str]) -> dict[str, Any]:
     """The reading options in ``--test-reading NAME=VALUE``."""
-    given = from_texts("--test-reading", "multi_pairs", texts)
+    given = values_by_name("--test-reading", texts)
     require_known(given, READ_OPTIONS)
     return {name: from_texts(name, READ_OPTIONS[name].form, values) for name, values in given.items()}
 

@@ -48,6 +48,20 @@ def pair_text(name: str, value: str) -> str:
     return name.replace("=", "\\=") + "=" + value
 
 
+def is_pair(text: str) -> bool:
+    """Whether typed text is a column and a value, and not a condition.
+
+    >>> [is_pair(text) for text in ("age=>=65", "age>=65", "a==1", "a>1 & b=2", "a<b=1", "a>1")]
+    [True, False, False, False, True, False]
+    """
+    plain = text.replace("\\=", "_")
+    first = plain.find("=")
+    if first < 0:
+        return False
+    compares = plain[:first].endswith(("<", ">", "!")) or plain[first + 1 : first + 2] == "="
+    return not (compares or (re.search("[<>]|%in%", plain[:first]) and re.search("[&|]| and | or ", plain[:first])))
+
+
 def split_pair(text: str) -> tuple[str, str] | None:
     r"""The name and the value of ``name=value``, or None where there is no plain equals sign.
 

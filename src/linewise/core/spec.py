@@ -22,6 +22,7 @@ from linewise.core.options import (
     whole_number,
 )
 from linewise.core.read_options import READ_OPTIONS, STEERING, ReadOptions
+from linewise.core.selecting import ValuesByColumn, where_keyword, where_parts
 
 ErrorKind = Literal["classical", "hc0", "hc1", "hc2", "hc3", "hac", "cr1", "cr2"]
 FamilyName = Literal["gaussian", "binomial", "poisson", "negative_binomial", "quasibinomial", "quasipoisson"]
@@ -82,8 +83,9 @@ class FitSpec:
     )
     quantile: float | None = option(_quantile, "number", "P", "Which quantile to fit; 0.5, the median, by default.")
     exclude: tuple[int, ...] = option(_rows, "rows", "ROWS", "Leave out these data rows, such as 3,17.", ())
-    where: Mapping[str, tuple[Any, ...]] = option(
-        by_column(several), "multi_pairs", "COLUMN=VALUE", "Use only rows with this value.", {}
+    # The option's values by column. Its conditions stand in ``conditions``.
+    where: ValuesByColumn = option(
+        where_parts, "multi_pairs", "CONDITION", 'Use only such rows: site=A, "age>=18" or "site!=B".', {}
     )
     difference: bool = option(flag, "flag", None, "Fit changes from one row to the next.", False)
     labels: Mapping[str, str] = option(
@@ -91,6 +93,7 @@ class FitSpec:
     )
     units: Mapping[str, str] = option(by_column(str), "pairs", "COLUMN=UNIT", "A column's unit.", {})
     read: ReadOptions = field(default_factory=ReadOptions)
+    conditions: tuple[str, ...] = ()
 
     @property
     def time_column(self) -> str | None:
@@ -104,8 +107,8 @@ class FitSpec:
 
     def options(self) -> dict[str, Any]:
         """The keywords of ``fit`` that differ from their defaults."""
-        given = {**vars(self), **self.read.keywords()}
-        return {k: v for k, v in given.items() if k not in ("formula", "read") and v != _DEFAULTS[k]}
+        given = {**vars(self), **self.read.keywords(), "where": where_keyword(self.where, self.conditions)}
+        return {k: v for k, v in given.items() if k not in ("formula", "read", "conditions") and v != _DEFAULTS[k]}
 
     def result_options(self) -> dict[str, Any]:
         """As :meth:`options`, without those that only steer the work. A cluster's address is nobody else's business."""
@@ -130,7 +133,8 @@ def make_spec(formula: Any, options: Mapping[str, Any]) -> FitSpec:
         )
     given = checked(options, _ALL_OPTIONS)
     read = ReadOptions(**{name: given.pop(name) for name in READ_OPTIONS.keys() & given})
-    spec = FitSpec(formula, **given, read=read)
+    values, conditions = given.pop("where", ({}, ()))
+    spec = FitSpec(formula, **given, where=values, conditions=conditions, read=read)
     _check_together(spec)
     return spec
 

@@ -1,10 +1,10 @@
 """Rows that were gathered from a scan, as a scan of their own."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 
 from linewise.core.advice import Notice
-from linewise.data.chunk import Chunk
+from linewise.data.chunk import Chunk, ColumnInfo
 from linewise.data.source import Loader, Scan, Source
 
 _STEP = 2**17
@@ -13,9 +13,11 @@ _STEP = 2**17
 class HeldScan(Scan):
     """A sorted or sampled copy of some rows, which keep their row numbers."""
 
-    def __init__(self, origin: Scan, rows: Chunk) -> None:
-        self.info, self.settled = origin.info, origin.settled
-        self._notices = origin.notices
+    def __init__(
+        self, origin: Scan, rows: Chunk, info: Mapping[str, ColumnInfo] | None = None, notices: Sequence[Notice] = ()
+    ) -> None:
+        self.info, self.settled = info or origin.info, origin.settled
+        self._notices = (*origin.notices, *notices)
         self._rows = rows
 
     def loaders(self) -> Iterator[Loader]:

@@ -20,7 +20,8 @@ from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels
 from linewise.data.sample import EXACT_ROWS, row_hash
 from linewise.data.source import Scan
 from linewise.design.learning import ColumnSummary
-from linewise.design.levels import as_labels, ordered_levels, present_levels
+from linewise.design.levels import as_labels, ordered_levels
+from linewise.design.matching import present_levels
 from linewise.passes.dataset import either_or_merged
 
 Summary = Literal["mean", "median", "levels"]

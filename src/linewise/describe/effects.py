@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise, product
 from typing import Any, Literal
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import OptionError
+from linewise.describe.pieces import Pieces, Stretch, cycle_of, pieces_of
 from linewise.describe.quantities import Quantity, rows_at
 from linewise.describe.steps import default_step, natural_factor, round_values, three_values
 from linewise.design.plan import TermPlan
@@ -70,6 +71,9 @@ class Contrast:
     at: tuple[tuple[Quantity, float], ...]
     value: Estimate
     beyond: bool = False
+    # Set where this is a jump, or the slope of a straight stretch per ``step``.
+    stretch: Stretch | None = None
+    step: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -104,6 +108,8 @@ class Effect:
     interaction: JointTest | None
     turn: tuple[float, int] | None
     crossing: Crossing | None
+    pieces: Pieces = field(default_factory=Pieces)
+    cycle: float | None = None
 
     @property
     def one_move(self) -> bool:
@@ -121,7 +127,11 @@ def effect_of(
     result: Result, quantity: Quantity, quantities: Mapping[Node, Quantity], per: Mapping[Node, float]
 ) -> Effect:
     """A quantity's contrasts, at a few values of whatever it interacts with. ``per`` has the user's steps."""
-    move, pairs = _moves(result, quantity, per.get(quantity.node))
+    pieces, cycle = pieces_of(result.fit.design, quantity), cycle_of(result.fit.design, quantity)
+    move, pairs = _moves(result, quantity, None if pieces.straight else per.get(quantity.node))
+    if cycle and quantity.node not in per:
+        pairs = _quarters(quantity, cycle)
+    pairs = [*([] if pieces.straight else pairs), *((stretch.start, stretch.end) for stretch in pieces.stretches)]
     partners = [quantities[node] for node in quantity.partners]
     grids = _partner_values(result, partners, len(pairs))
     needs_values = quantity.shape == "curve" or any(partner.shape != "factor" for partner in partners)
@@ -132,6 +142,9 @@ def effect_of(
         pairs = []
     cases = list(islice(product(pairs, product(*grids)), MOST_CONTRASTS))
     contrasts = _contrasts(result, quantity, partners, move, cases) if cases else ()
+    if pieces.stretches:
+        step = per.get(quantity.node) or default_step(result, quantity)
+        contrasts = tuple(_along_pieces(contrast, pieces, step) for contrast in contrasts)
 
     shared = [plan for plan in quantity.plans if any(plan in partner.plans for partner in partners)]
     # Only where each factor is coded against its baseline are the shared coefficients differences of differences.
@@ -139,6 +152,7 @@ def effect_of(
     crossing = None
     if crossed and len(pairs) == len(partners) == 1 and quantity.shape != "curve":
         crossing = _crossing(result, quantity, pairs[0], partners[0], per.get(partners[0].node))
+    smooth = quantity.shape == "curve" and not (pieces.corners or cycle)
     undetermined = quantity.node in result.fit.design.certain or any(math.isnan(c.value.estimate) for c in contrasts)
     return Effect(
         quantity=quantity,
@@ -147,9 +161,27 @@ def effect_of(
         unshown=len(pairs) * math.prod(map(len, grids)) - len(cases),
         overall=None if undetermined else _overall_test(result, quantity),
         interaction=_terms_test(result, shared) if crossed else None,
-        turn=_turn(result, quantity) if quantity.shape == "curve" and contrasts and not partners else None,
+        turn=_turn(result, quantity) if smooth and contrasts and not partners else None,
         crossing=crossing,
+        pieces=pieces,
+        cycle=cycle,
     )
+
+
+def _quarters(quantity: Quantity, cycle: float) -> list[tuple[float, float]]:
+    """The four quarters of one cycle. Round values could all fall on the same phase."""
+    assert quantity.spread is not None
+    start = math.ceil(quantity.spread.low / cycle) * cycle
+    start = start if start + cycle <= quantity.spread.high else quantity.spread.low
+    return list(pairwise(start + cycle * quarter / 4 for quarter in range(5)))
+
+
+def _along_pieces(contrast: Contrast, pieces: Pieces, step: float) -> Contrast:
+    stretch = next((s for s in pieces.stretches if (s.start, s.end) == (contrast.start, contrast.end)), None)
+    if stretch is None or stretch.is_jump:
+        return replace(contrast, stretch=stretch)
+    value = contrast.value.times(step / (stretch.end - stretch.start))
+    return replace(contrast, step=step, value=value, stretch=stretch, beyond=False)
 
 
 def _contrasts(

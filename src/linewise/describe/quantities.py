@@ -13,10 +13,12 @@ from linewise.design.arithmetic import Evaluator, column_count
 from linewise.design.design import Design
 from linewise.design.learning import ColumnSummary
 from linewise.design.plan import TermPlan
-from linewise.formula.syntax import Call, Chain, Name, Node, Number, Wrapped, columns_in
+from linewise.formula.functions import SUMMARIES
+from linewise.formula.syntax import Call, Chain, Name, Node, Number, Wrapped, columns_in, is_condition
 from linewise.inference.geometry import column_moments
 from linewise.inference.hypotheses.design_rows import design_rows
 from linewise.inference.hypotheses.reference_grid import settings_at
+from linewise.inference.prediction.domain import numeric_columns
 from linewise.inference.result import Result
 from linewise.solver.double_double import rounded
 
@@ -60,10 +62,12 @@ class Quantity:
 
 
 def outcome_is_zero_one(result: Result) -> bool:
-    """Whether the outcome is a plain column of 0 and 1, fitted as a number or a count."""
+    """Whether the outcome is a condition or a plain column of 0 and 1, fitted as a number or a count."""
     fit, formula = result.fit, result.fit.design.formula
-    if not isinstance(formula.outcome, Name) or formula.offsets or fit.spec.difference:
+    if formula.offsets or fit.spec.difference:
         return False
+    if not isinstance(formula.outcome, Name):
+        return is_condition(formula.outcome) and fit.outcome != "yes_no"
     spread = result.domain.spreads.get(formula.outcome.name)
     return spread is not None and _is_zero_one(spread)
 
@@ -113,7 +117,9 @@ def rows_at(design: Design, values: Sequence[tuple[Quantity, Array]]) -> Floats:
     evaluator = Evaluator(columns, design.info, design.constants)
     for quantity, value in values:
         for variable in quantity.variables:
-            if variable in design.levels:
+            if variable in design.following:
+                settings[variable] = design.indicators(variable, evaluator)
+            elif variable in design.levels:
                 settings[variable] = 1.0 * (value[:, None] == np.arange(len(design.levels[variable])))
             elif variable == quantity.node:
                 settings[variable] = value[:, None]
@@ -127,7 +133,11 @@ def _owners(design: Design) -> Mapping[Node, list[Node]]:
     used = {v: frozenset(columns_in(v)) for v in design.formula.variables if v not in design.levels}
     uses = Counter(used.values())
 
+    movable = {*numeric_columns(design), *(v.name for v in design.levels if isinstance(v, Name))}
+
     def stands_alone(variable: Node) -> bool:
+        if not movable >= used[variable]:
+            return True
         # a + I(a * b) is an interaction, but I(weight / height^2) is a predictor in its own right.
         columns = used[variable]
         alone = [frozenset([name]) in uses or Name(name) in design.levels for name in columns]
@@ -135,7 +145,9 @@ def _owners(design: Design) -> Mapping[Node, list[Node]]:
         return not covered and uses[columns] == 1 and column_count(variable) == 1
 
     return {
-        v: [v] if v in design.levels or stands_alone(v) else [Name(name) for name in columns_in(v)]
+        v: [v]
+        if v not in design.following and (v in design.levels or stands_alone(v))
+        else [Name(name) for name in columns_in(v)]
         for v in design.formula.variables
     }
 
@@ -171,16 +183,16 @@ def _computed_spread(result: Result, quantity: Quantity) -> ColumnSummary:
 
 def _degree(node: Node, column: str) -> int:
     """0 where a node does not depend on the column, 1 where it is a straight line in it, and otherwise more."""
-    if column not in columns_in(node):
+    if column not in columns_in(node) or (isinstance(node, Call) and node.function in SUMMARIES):
         return 0
     match node:
         case Name():
             return 1
-        case Wrapped(_, inner) | Call("I" | "center" | "scale", inner):
+        case Wrapped("(" | "-", inner) | Call("I" | "center" | "scale", inner):
             return _degree(inner, column)
-        case Call("poly" | "ns", inner) if column_count(node) == 1:
+        case Call("poly" | "ns" | "bs", inner) if column_count(node) == 1:
             return _degree(inner, column)
-        case Chain(operands, operators) if operators[0] != "^":
+        case Chain(operands, operators) if operators[0] in ("+", "-", "*", "/"):
             degrees = [_degree(operand, column) for operand in operands]
             divides = any(mark == "/" and degree for mark, degree in zip(operators, degrees[1:], strict=True))
             return _BENT if divides else max(degrees) if operators[0] in "+-" else sum(degrees)
@@ -190,7 +202,9 @@ def _degree(node: Node, column: str) -> int:
 def _is_logarithm(node: Node) -> bool:
     """Whether multiplying the column by a number adds the same to this variable everywhere."""
     match node:
-        case Wrapped(_, inner) | Call("I" | "center" | "scale", inner):
+        case Chain((inner, divisor), ("/",)) if not columns_in(divisor):
+            return _is_logarithm(inner)
+        case Wrapped("(" | "-", inner) | Call("I" | "center" | "scale", inner):
             return _is_logarithm(inner)
         case Call("log" | "log2" | "log10", Name() | Chain((Name(), Number()) | (Number(), Name()), ("*" | "/",))):
             return True

@@ -69,7 +69,7 @@ def held_in_memory(result: Result) -> Result:
     held = dataset.held_sample(1.0)
     if not fit.spec.difference:
         # The held rows are those that were selected, so a refit must not look for the others.
-        held = replace(held, spec=replace(held.spec, exclude=(), where={}))
+        held = replace(held, spec=replace(held.spec, exclude=(), where={}, conditions=()))
     return replace(result, fit=replace(fit, dataset=held))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.lazy import lazy
+from linewise.describe.pieces import cycle_of, pieces_of
 from linewise.describe.quantities import Quantity, outcome_is_zero_one, rows_at
 from linewise.describe.rows import ShownRows, quantity_values
 from linewise.describe.smoothing import equal_bins
@@ -19,7 +20,7 @@ from linewise.inference.result import Result
 from linewise.solver.block import Block, dense_layout
 
 MOST_LINES = 6
-_GRID = 80
+_GRID, _PER_CYCLE, _MOST_GRID = 80, 24, 4000
 _BINS = 10
 _TRIALS_PER_BIN = 15
 # Up to this many values of x are each a point of their own, if they have enough trials on average.
@@ -142,11 +143,14 @@ class Slicer:
             return list(map(float, range(len(self.result.fit.design.levels[quantity.node]))))
         return three_values(quantity.spread)
 
-    @staticmethod
-    def _grid(quantity: Quantity, x: Floats) -> Floats:
+    def _grid(self, quantity: Quantity, x: Floats) -> Floats:
         if quantity.shape == "factor" or quantity.two_valued:
             return np.unique(x)
-        even = np.linspace(x.min(), x.max(), _GRID)
+        design = self.result.fit.design
+        cycles = np.ptp(x) / cycle if (cycle := cycle_of(design, quantity)) else 0
+        even = np.linspace(x.min(), x.max(), int(np.clip(_PER_CYCLE * cycles, _GRID, _MOST_GRID)))
+        corners = [end for stretch in pieces_of(design, quantity).stretches for end in (stretch.start, stretch.end)]
+        even = np.union1d(even, np.clip(corners, x.min(), x.max()))
         # A curve needs its points where the rows are, which in skewed data is a small part of the range.
         return even if quantity.shape == "line" else np.union1d(even, np.quantile(x, np.linspace(0, 1, _GRID)))
 

@@ -3,14 +3,17 @@
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from linewise.core.arrays import Floats
-from linewise.data.chunk import Column, ColumnInfo, Labels
+from linewise.data.chunk import NUMBER, Column, ColumnInfo, Labels
+from linewise.design.conditions import COMPARISONS, against_values, joined_truths, literals, same_labels, sides, truth
 from linewise.design.curves import curve_columns
-from linewise.formula.syntax import Call, Chain, Name, Node, Number, Wrapped
+from linewise.formula.functions import CURVES, SUMMARIES
+from linewise.formula.syntax import Call, Chain, Name, Node, Number, Wrapped, children, is_comparison, whole_setting
 from linewise.solver.double_double import DoubleDouble, Value, as_double_double, rounded
 
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
@@ -22,7 +25,22 @@ _FUNCTIONS: Mapping[str, Callable[[Any], Any]] = {
     "exp": np.exp,
     "sqrt": np.sqrt,
     "abs": np.abs,
+    "expm1": np.expm1,
+    "logit": lambda p: np.log(p / (1 - p)),
+    "qlogis": lambda p: np.log(p / (1 - p)),
+    "plogis": lambda x: 1 / (1 + np.exp(-x)),
+    "sin": np.sin,
+    "cos": np.cos,
+    "tan": np.tan,
+    "asin": np.arcsin,
+    "acos": np.arccos,
+    "atan": np.arctan,
+    "tanh": np.tanh,
+    "floor": np.floor,
+    "ceiling": np.ceil,
+    "sign": np.sign,
 }
+_PAIRWISE = {"pmin": np.minimum, "pmax": np.maximum, "%%": np.mod, "%/%": np.floor_divide}
 # Whole powers up to this are products, which the precise pass can carry in extended precision.
 MOST_EXACT_POWER = 64
 
@@ -53,14 +71,14 @@ class Evaluator:
         return np.asarray(rounded(self.value(node)), dtype=np.float64)
 
     def values(self, node: Node) -> list[Value]:
-        """All columns of a numeric variable: several for ``poly`` and ``ns``."""
-        if not (isinstance(node, Call) and node.function in ("poly", "ns")):
+        """All columns of a numeric variable: several for ``poly``, ``ns`` and ``bs``."""
+        if not (isinstance(node, Call) and node.function in CURVES):
             return [self.value(node)]
         with np.errstate(all="ignore"):
             if node.setting("raw"):
                 base = self._computed(node.inner)
                 return [_power(base, degree + 1) for degree in range(column_count(node))]
-            return list(curve_columns(node.function, self.floats(node.inner), self.constants[node]))
+            return list(curve_columns(node, self.floats(node.inner), self.constants[node]))
 
     def product(self, left: Value | None, right: Value) -> Value:
         """The product of two columns, as in an interaction; None is one."""
@@ -77,10 +95,21 @@ class Evaluator:
                 return np.float64(value)
             case Wrapped("-", inner):
                 return -self._computed(inner)
+            case Wrapped("!", inner):
+                return self._operand(truth(self.floats(inner) == 0, self.floats(inner)))
             case Wrapped(_, inner) | Call("I", inner):
                 return self._computed(inner)
             case Chain((base, exponent), ("^",)):
                 return _power(self._computed(base), rounded(self._computed(exponent)))
+            case Chain(operands, ("&" | "|" as junction, *_)):
+                return self._operand(joined_truths(junction, map(self.floats, operands)))
+            case Chain() if is_comparison(node):
+                return self._operand(self._compared(*sides(node)))
+            case Chain(operands, ("%%" | "%/%", *_) as operators):
+                result = self.floats(operands[0])
+                for mark, operand in zip(operators, operands[1:], strict=True):
+                    result = _PAIRWISE[mark](result, self.floats(operand))
+                return self._operand(result)
             case Chain(operands, operators):
                 result = self._computed(operands[0])
                 for mark, operand in zip(operators, operands[1:], strict=True):
@@ -90,14 +119,54 @@ class Evaluator:
                 return self._computed(inner) - self.constants[node][0]
             case Call("scale", inner):
                 return (self._computed(inner) - self.constants[node][0]) / self.constants[node][1]
-            case Call(function, inner):
-                return self._operand(_FUNCTIONS[function](rounded(self._computed(inner))))
+            case Call():
+                return self._operand(self._called(node))
         return self._operand(self.value(node))
+
+    def _called(self, call: Call) -> Any:
+        function, (first, *more) = call.function, map(self.floats, children(call))
+        if function in SUMMARIES:
+            return np.full(first.shape, self.constants[call][0])
+        if function == "ifelse":
+            return np.where(np.isnan(first), np.nan, np.where(first != 0, *more))
+        if function == "cbind":
+            return first / (first + more[0])
+        if function == "round":
+            return _rounded_to(first, whole_setting(call, "digits", 0))
+        return reduce(_PAIRWISE[function], more, first) if more else _FUNCTIONS[function](first)
+
+    def _compared(self, left: Node, mark: str, right: Node) -> Floats:
+        if values := literals(right):
+            if isinstance(left, Name):
+                return against_values(self.columns, left.name, self.info[left.name], mark, values)
+            computed = self.floats(left)
+            return against_values({"": computed.ravel()}, "", NUMBER, mark, values).reshape(computed.shape)
+        stored = [self.columns[side.name] for side in (left, right) if isinstance(side, Name)]
+        texts = [column for column in stored if isinstance(column, Labels)]
+        if len(texts) == 2 and mark in ("==", "!="):
+            return truth(same_labels(*texts) == (mark == "=="), *texts)
+        first, second = self.floats(left), self.floats(right)
+        return truth(COMPARISONS[mark](first, second), first, second)
 
 
 def column_count(node: Node) -> int:
     """How many columns a numeric variable gives."""
-    return int(node.setting("degree") or node.setting("df") or 1) if isinstance(node, Call) else 1
+    if not (isinstance(node, Call) and node.function in CURVES):
+        return 1
+    if node.function == "poly":
+        return whole_setting(node, "degree", 1)
+    knots, without_knots = node.setting("knots"), whole_setting(node, "degree", 3) if node.function == "bs" else 1
+    return len(knots) + without_knots if isinstance(knots, tuple) else whole_setting(node, "df", without_knots)
+
+
+def _rounded_to(values: Floats, digits: int) -> Floats:
+    """As R rounds: to the nearer neighbour as it is stored, and to the even one where both are as near."""
+    if digits == 0:
+        return np.rint(values)
+    scaled = values * 10.0**digits
+    down, up = np.floor(scaled) / 10.0**digits, np.ceil(scaled) / 10.0**digits
+    below, above = values - down, up - values
+    return np.where((below < above) | ((below == above) & (np.floor(scaled) % 2 == 0)), down, up)
 
 
 def _power(base: Any, exponent: Any) -> Any:

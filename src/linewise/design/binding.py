@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from linewise.core.advice import Change, Notice
-from linewise.core.errors import DataError, FormulaError, LinewiseError
+from linewise.core.errors import DataError, FormulaError, LinewiseError, OptionError
 from linewise.core.names import find_columns, folded
 from linewise.core.read_options import ReadOptions
 from linewise.core.spec import FitSpec
@@ -16,11 +16,13 @@ from linewise.data.opening import open_source
 from linewise.data.source import Source
 from linewise.data.tables.no_answers import refuse_no_answers
 from linewise.design.levels import factor_inner
-from linewise.formula.functions import FACTORS
+from linewise.design.selection import read_condition
 from linewise.formula.hints import with_headers_quoted
 from linewise.formula.parser import parse, parse_variable
-from linewise.formula.syntax import Call, Dot, Name, Node, columns_in, label, renamed, walk
+from linewise.formula.resolving import resolved, stored_columns, sure_columns
+from linewise.formula.syntax import Call, Chain, Dot, Name, Node, Wrapped, children, columns_in, renamed, walk
 from linewise.formula.terms import Formula, expand
+from linewise.formula.uses import is_computed_factor, uses
 
 _INVERSE_WEIGHTS = re.compile(r"1 ?/ ?(.{1,200}?)(\^2|\*\*2|²)?")
 
@@ -34,11 +36,17 @@ class Binding:
     formula: Formula
     weights: Node | None
     notices: tuple[Notice, ...]
+    conditions: tuple[Node, ...] = ()
+
+    @property
+    def counts(self) -> tuple[Node, ...]:
+        """The events and the non-events of a ``cbind`` outcome; otherwise none."""
+        return counts_of(self.formula.outcome)
 
     @property
     def weight_column(self) -> str | None:
         """The column that the weights are, or are computed from."""
-        return None if self.weights is None else columns_in(self.weights)[0]
+        return None if self.weights is None or self.counts else columns_in(self.weights)[0]
 
     @property
     def required(self) -> list[str]:
@@ -50,15 +58,15 @@ class Binding:
     @property
     def labels(self) -> set[str]:
         """The columns that are meant as categories and as nothing else."""
+        outcome, variables = self.formula.outcome, self.formula.variables
         meant = {*cluster_columns(self.spec.cluster, self.source.columns), *self.spec.where}
-        if self.spec.is_yes_no and self.spec.event is not None:
-            meant.add(label(self.formula.outcome))
-        numeric = {self.weight_column, self.spec.time_column, *columns_in(*self.formula.offsets)}
-        if self.spec.event is None:
-            numeric.update(columns_in(self.formula.outcome))
-        for variable in self.formula.variables:
-            inner = factor_inner(variable)
-            (meant if inner is not variable and isinstance(inner, Name) else numeric).update(columns_in(inner))
+        numeric = {self.weight_column, self.spec.time_column}
+        if self.spec.is_yes_no and self.spec.event is not None and isinstance(outcome, Name):
+            outcome = Call("factor", outcome)
+        for name, use in uses(outcome, *variables, *self.formula.offsets, *self.conditions):
+            (meant if use in ("category", "matched") else numeric).update(
+                [name, *stored_columns([name], self.source.columns)]
+            )
         return {name for name in meant - numeric if name is not None}
 
 
@@ -72,9 +80,15 @@ def bind(spec: FitSpec, data: Any, reserved: tuple[str, ...] = ()) -> Binding:
         roles += [*spec.where, *reserved]
         # Whether a:b is one column or two shows only in the header, so it cannot help to find that.
         hint = [spec.cluster] if spec.cluster and ":" not in spec.cluster else []
-        source = open_source(data, spec.read, [*columns_in(outcome, predictors), *roles, *hint])
-        roles += cluster_columns(spec.cluster, source.columns)
-        typed = [*columns_in(outcome, predictors), *roles]
+        source = open_source(
+            data, spec.read, [*dict.fromkeys([*sure_columns(outcome), *sure_columns(predictors)]), *roles, *hint]
+        )
+        outcome, predictors = resolved(outcome, source.columns), resolved(predictors, source.columns, among_terms=True)
+        conditions = tuple(read_condition(text, source.columns, source.name) for text in spec.conditions)
+        if conditions:
+            spec = replace(spec, conditions=tuple(map(str, conditions)))
+        roles += [*cluster_columns(spec.cluster, source.columns), *columns_in(*conditions)]
+        typed = [*stored_columns(columns_in(outcome, predictors), source.columns), *roles]
         names = find_columns([*typed, *spec.labels, *spec.units, *spec.read.named_columns], source.columns, source.name)
         if any(name != column for name, column in names.items()):
             outcome, predictors, spec = (
@@ -82,7 +96,13 @@ def bind(spec: FitSpec, data: Any, reserved: tuple[str, ...] = ()) -> Binding:
                 renamed(predictors, names),
                 _renamed(spec, names),
             )
-        others, notices = [], []
+        outcome, others, notices = _outcome(outcome, spec), [], []
+        if isinstance(outcome, Chain) and outcome.operators[0] == "+":
+            notices.append(
+                Notice(
+                    f"The outcome is the sum {outcome}. A model has one outcome; fit each on its own to compare them."
+                )
+            )
         if any(isinstance(node, Dot) for node in walk(predictors)):
             offsets = [node for node in walk(predictors) if isinstance(node, Call) and node.function == "offset"]
             taken = {*columns_in(outcome, *offsets), *(names[name] for name in roles), *source.index_columns}
@@ -99,7 +119,36 @@ def bind(spec: FitSpec, data: Any, reserved: tuple[str, ...] = ()) -> Binding:
     weights: Node | None = None if spec.weights is None else Name(spec.weights)
     if inverse and spec.weights not in source.columns:
         weights = _inverse_weights(inverse[1].strip("`"), bool(inverse[2]), formula, source)
-    return Binding(source, spec, formula, weights, (*notices, *map(Notice, remarks)))
+    if counts := counts_of(outcome):
+        weights = Chain((counts[0], Wrapped("(", counts[1])), ("+",))
+    return Binding(source, spec, formula, weights, (*notices, *map(Notice, remarks)), conditions)
+
+
+def counts_of(outcome: Node) -> tuple[Node, ...]:
+    """The events and the non-events of a ``cbind`` outcome; otherwise none."""
+    return children(outcome) if isinstance(outcome, Call) and outcome.function == "cbind" else ()
+
+
+def _outcome(outcome: Node, spec: FitSpec) -> Node:
+    """The outcome without ``factor()``, once it is known to suit the options."""
+    inner, counts = factor_inner(outcome), counts_of(outcome)
+    if not columns_in(outcome):
+        raise DataError(f"The outcome {outcome} is a constant, and no column has that name. Name a column.")
+    if (counts or inner is not outcome) and not spec.is_yes_no:
+        meaning = "counts events and non-events" if counts else "is categories"
+        raise OptionError(
+            f"The outcome {outcome} {meaning}, which a {spec.family} model does not fit.",
+            [Change("model the probability of an event", {"family": "binomial"})],
+        )
+    if counts and spec.event is not None:
+        raise OptionError(f"In {outcome} the first count is the events. Leave out event.")
+    if counts and spec.weights is not None:
+        scaled = ", ".join(f"{Name(spec.weights)} * ({count})" for count in counts)
+        raise OptionError(
+            f"{outcome} weighs each row by its trials already. Leave out weights; if a row stands for several such "
+            f"rows, write cbind({scaled})."
+        )
+    return inner
 
 
 def cluster_columns(cluster: str | None, columns: Sequence[str]) -> list[str]:
@@ -118,17 +167,17 @@ def split_variables(formula: Formula, info: Mapping[str, ColumnInfo]) -> tuple[l
         if isinstance(variable, Name):
             is_factor = info[variable.name].kind in ("text", "boolean")
         else:
-            is_factor = isinstance(variable, Call) and variable.function in FACTORS
+            is_factor = is_computed_factor(variable)
         (factors if is_factor else numerics).append(variable)
     return numerics, factors
 
 
 def numeric_notices(
-    nodes: list[Node], outcome: Node, info: Mapping[str, ColumnInfo], read: ReadOptions
+    nodes: list[Node], outcome: Node | None, info: Mapping[str, ColumnInfo], read: ReadOptions
 ) -> list[Notice]:
     """Refuse text among columns that are used as numbers, and say how the other kinds are counted."""
     notices = []
-    for name in columns_in(*nodes):
+    for name in dict.fromkeys(name for name, use in uses(*nodes) if use == "number"):
         column = info[name]
         if column.kind == "date":
             notices.append(Notice(f"{name} is a date, counted in days since 1970-01-01 (UTC): its unit is one day."))
@@ -145,7 +194,7 @@ def numeric_notices(
                 [Change("fit an outcome that has two labels", {"family": "binomial"})],
             )
         elif column.kind == "text":
-            node = next(node for node in nodes if name in columns_in(node))
+            node = next(node for node in nodes if (name, "number") in uses(node))
             raise DataError(f"{name} holds text, so {node} cannot be computed. Use {Name(name)} alone, as a factor.")
     return notices
 

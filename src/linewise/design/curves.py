@@ -1,13 +1,16 @@
-"""The columns of ``poly`` and ``ns``, the same as R's, from constants learnt once."""
+"""The columns of ``poly``, ``ns`` and ``bs``, the same as R's, from constants learnt once."""
 
 import numpy as np
 
-from linewise.core.arrays import Floats
+from linewise.core.arrays import Floats, Ints
+from linewise.formula.syntax import Call, whole_setting
 
 
-def curve_columns(function: str, x: Floats, constants: Floats) -> Floats:
+def curve_columns(call: Call, x: Floats, constants: Floats) -> Floats:
     """Shape (columns, rows)."""
-    return _polynomials(x, constants) if function == "poly" else _natural_spline(x, constants)
+    if call.function == "bs":
+        return _b_spline(x, constants, whole_setting(call, "degree", 3))
+    return _polynomials(x, constants) if call.function == "poly" else _natural_spline(x, constants)
 
 
 def chebyshev(x: Floats, low: float, high: float, degree: int) -> Floats:
@@ -33,7 +36,7 @@ def _natural_spline(x: Floats, knots: Floats) -> Floats:
     """Cubic B-splines without the first, combined so that they are straight beyond the outer knots."""
     low, high = knots[0], knots[-1]
     breaks = (knots - low) / (high - low)
-    pieces = _cubic_pieces(breaks)[:, :, 1:]
+    pieces = _pieces(breaks, 3)[:, :, 1:]
     curvature = np.stack([2 * pieces[2, 0], 2 * pieces[2, -1]], axis=1)
     pieces = pieces @ np.linalg.qr(curvature, mode="complete")[0][:, 2:]
     # Straight continuations: one before the first knot, and the one that starts at the last.
@@ -42,19 +45,35 @@ def _natural_spline(x: Floats, knots: Floats) -> Floats:
     position = (x - low) / (high - low)
     piece = np.searchsorted(breaks, position, side="right")
     step = position - np.append(0.0, breaks)[piece]
-    result = np.empty((pieces.shape[2], len(x)))
-    for row, (a, b, c, d) in zip(result, pieces.transpose(2, 0, 1), strict=True):
-        row[:] = a.take(piece) + step * (b.take(piece) + step * (c.take(piece) + step * d.take(piece)))
+    return _evaluated(pieces, piece, step)
+
+
+def _b_spline(x: Floats, knots: Floats, degree: int) -> Floats:
+    """B-splines without the first. Beyond the outer knots the outer polynomials go on."""
+    low, high = knots[0], knots[-1]
+    breaks, position = (knots - low) / (high - low), (x - low) / (high - low)
+    piece = np.maximum(np.searchsorted(breaks, position, side="right") - 1, 0)
+    return _evaluated(_pieces(breaks, degree)[:, :, 1:], piece, position - breaks[piece])
+
+
+def _evaluated(pieces: Floats, piece: Ints, step: Floats) -> Floats:
+    """Each spline at a ``step`` past the start of each row's ``piece``, by Horner's rule."""
+    result = np.empty((pieces.shape[2], len(step)))
+    for row, coefficients in zip(result, pieces.transpose(2, 0, 1), strict=True):
+        coefficients[-1].take(piece, out=row)
+        for coefficient in coefficients[-2::-1]:
+            row *= step
+            row += coefficient.take(piece)
     return result
 
 
-def _cubic_pieces(breaks: Floats) -> Floats:
-    """Taylor coefficients of each B-spline at each break, shape (4, breaks, splines), by Cox and de Boor."""
-    knots = np.concatenate([[0.0] * 3, breaks, [1.0] * 3])
-    pieces = np.zeros((4, len(breaks), len(knots) - 1))
+def _pieces(breaks: Floats, degree: int) -> Floats:
+    """Taylor coefficients of each B-spline at each break, shape (degree + 1, breaks, splines), by Cox and de Boor."""
+    knots = np.concatenate([[0.0] * degree, breaks, [1.0] * degree])
+    pieces = np.zeros((degree + 1, len(breaks), len(knots) - 1))
     # The last break belongs to the interval that ends there.
-    pieces[0, np.arange(len(breaks)), 3 + np.minimum(np.arange(len(breaks)), len(breaks) - 2)] = 1
-    for order in range(1, 4):
+    pieces[0, np.arange(len(breaks)), degree + np.minimum(np.arange(len(breaks)), len(breaks) - 2)] = 1
+    for order in range(1, degree + 1):
         spans = knots[order:] - knots[:-order]
         scaled = pieces / np.where(spans > 0, spans, 1)
         rising = scaled * (breaks[:, None] - knots[:-order])

@@ -1,5 +1,6 @@
 """A formula bound to what it learnt from the data: enough to turn any chunk into numbers."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,10 +12,12 @@ from linewise.core.lazy import lazy
 from linewise.core.words import listed
 from linewise.data.chunk import Chunk, ColumnInfo
 from linewise.design.arithmetic import Evaluator
-from linewise.design.levels import factor_info, factor_inner, factor_labels, matching_level, present_levels
+from linewise.design.levels import factor_info, factor_inner, factor_labels
+from linewise.design.matching import matching_level, present_levels
 from linewise.design.plan import Levels, Plan, TermPlan, make_plan
 from linewise.formula.syntax import Node, columns_in, label
 from linewise.formula.terms import Formula, Term
+from linewise.formula.uses import is_threshold
 from linewise.solver.block import Block, Coded
 from linewise.solver.double_double import Value, rounded
 
@@ -29,7 +32,7 @@ class Design:
     Attributes
     ----------
     levels : each factor's levels, the baseline first
-    constants : what each ``center``, ``scale``, ``poly`` and ``ns`` learnt
+    constants : what each ``center``, ``scale``, curve, summary and even ``cut`` learnt
     outcome_labels : for a yes/no outcome given as labels, the other label and then the event
     certain : the levels of a factor, or the values of an indicator, at which the outcome is always 0 or 1, and which
     all_dense : store every indicator as a column, so that rows can be subtracted
@@ -60,6 +63,25 @@ class Design:
     def predictors(self) -> list[str]:
         """The columns that the right side of the formula reads."""
         return columns_in(*self.formula.variables, *self.formula.offsets)
+
+    @lazy
+    def following(self) -> dict[Node, str]:
+        """The factors that are steps in a column with other terms too, as in ``x + I(x >= 5)``, and those columns.
+
+        Such a factor cannot be held while its column moves.
+        """
+        single = {v: names[0] for v in self.formula.variables if len(names := columns_in(v)) == 1}
+        steps = {
+            v: name for v, name in single.items() if is_threshold(v) and self.info[name].kind in ("number", "date")
+        }
+        counts = Counter(name for v, name in single.items() if v in steps or v not in self.levels)
+        return {v: name for v, name in steps.items() if counts[name] > 1}
+
+    def indicators(self, factor: Node, evaluator: Evaluator) -> Floats:
+        """A factor as a weight per level, shape (rows, levels); NaN in a row that has none of the fitted levels."""
+        labels, places = factor_labels(factor, evaluator), {name: at for at, name in enumerate(self.levels[factor])}
+        codes = labels.mapped((places.get(level, -1) for level in labels.levels), -1, np.intp)[:, None]
+        return np.where(codes < 0, np.nan, codes == np.arange(len(places)))
 
     def with_terms(self, terms: Sequence[Term]) -> "Design":
         """The design of a smaller model, with the same levels and constants."""
@@ -136,7 +158,7 @@ class Design:
         return cells
 
     def _weights(self, evaluator: Evaluator, chunk: Chunk) -> Floats | None:
-        if self.weights is None or columns_in(self.weights)[0] not in chunk.columns:
+        if self.weights is None or not chunk.columns.keys() >= set(columns_in(self.weights)):
             return None
         weights = evaluator.floats(self.weights)
         return weights if self.weight_unit == 1 else weights / self.weight_unit

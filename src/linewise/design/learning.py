@@ -11,15 +11,18 @@ import numpy as np
 
 from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
+from linewise.core.numbers import short
 from linewise.data.chunk import Chunk, ColumnInfo
 from linewise.data.sample import EXACT_ROWS, row_hash
 from linewise.design.arithmetic import Evaluator, column_count
 from linewise.design.curves import chebyshev, polynomial_constants
 from linewise.design.faults import require_finite
-from linewise.design.levels import factor_inner, factor_labels, present_levels
+from linewise.design.intervals import even_breaks
+from linewise.design.levels import factor_inner, factor_labels
+from linewise.design.matching import present_levels
 from linewise.design.plan import MOST_COLUMNS
-from linewise.formula.functions import LEARNT
-from linewise.formula.syntax import Call, Node, label, walk
+from linewise.formula.functions import LEARNT, SPLINES, SUMMARIES
+from linewise.formula.syntax import Call, Node, children, label, walk, whole_setting
 from linewise.solver.precise import LARGEST, SMALLEST
 
 T = TypeVar("T")
@@ -94,10 +97,13 @@ def learn(
     levels: dict[Node, set[str]] = {}
     spreads: dict[Node, ColumnSummary] = {}
     calls = dict.fromkeys(part for node in (*numerics, *factors) for part in walk(node) if learns(part))
-    waiting: list[Node] = [*calls, *factors]
+    waiting: list[Node] = list(dict.fromkeys([*calls, *factors]))
     while waiting:
-        ready = [node for node in waiting if not any(part in waiting for part in list(walk(node))[:-1] if learns(part))]
-        questions = [_question(node, node in factors, spreads.get(node), counts) for node in ready]
+        ready = [node for node in waiting if all(part in constants for part in list(walk(node))[:-1] if learns(part))]
+        questions = [
+            _question(node, node in factors and (node in constants or not learns(node)), spreads.get(node), counts)
+            for node in ready
+        ]
         answers = rows(partial(_answers, questions, info, dict(constants)), partial(_merged, questions))
         for node, answer in zip(ready, answers, strict=True):
             if isinstance(answer, set):
@@ -105,18 +111,65 @@ def learn(
             elif isinstance(answer, ColumnSummary):
                 assert isinstance(node, Call)
                 spreads[node] = _varying(node, answer)
-                if node.function in ("center", "scale"):
-                    constants[node] = np.array([answer.mean, answer.sd if answer.count > 1 else 0.0])
+                if (known := _spread_constants(node, answer)) is not None:
+                    constants[node] = known
             else:
                 assert isinstance(node, Call)
                 constants[node] = _curve_constants(node, spreads[node], answer)
-        waiting = [node for node in waiting if node not in constants and node not in levels]
+        waiting = [node for node in waiting if node not in (levels if node in factors else constants)]
     return constants, levels
 
 
 def learns(node: Node) -> bool:
     """Whether a node is a function that takes constants from the data."""
-    return isinstance(node, Call) and node.function in LEARNT and not node.setting("raw")
+    if not isinstance(node, Call):
+        return False
+    return isinstance(node.setting("breaks"), float) or (node.function in LEARNT and not node.setting("raw"))
+
+
+def constant_count(call: Call) -> int:
+    """How many constants a function learns."""
+    if call.function == "cut":
+        return whole_setting(call, "breaks", 0) + 1
+    if call.function == "poly":
+        return 2 + (column_count(call) + 1) ** 2
+    if call.function in SPLINES:
+        return 2 + column_count(call) - (whole_setting(call, "degree", 3) if call.function == "bs" else 1)
+    return 1 if call.function in SUMMARIES else 2
+
+
+def _spread_constants(call: Call, spread: ColumnSummary) -> Floats | None:
+    """The constants that need no second pass."""
+    sd = spread.sd if spread.count > 1 else 0.0
+    if call.function in ("center", "scale"):
+        return np.array([spread.mean, sd])
+    if call.function == "cut":
+        return even_breaks(spread.low, spread.high, constant_count(call) - 1)
+    if call.function in SPLINES and (call.setting("knots") or constant_count(call) == 2):
+        return _knots(call, spread, np.array(call.setting("knots") or (), dtype=np.float64))
+    summary = {"mean": spread.mean, "sd": sd, "min": spread.low, "max": spread.high}.get(call.function)
+    return None if summary is None else np.array([summary])
+
+
+def _boundary(call: Call, spread: ColumnSummary) -> Floats:
+    return np.array(call.setting("Boundary.knots") or (spread.low, spread.high), dtype=np.float64)
+
+
+def _knots(call: Call, spread: ColumnSummary, inner: Floats) -> Floats:
+    low, high = _boundary(call, spread)
+    knots = np.concatenate([[low], inner, [high]])
+    if (np.diff(knots) > 0).all():
+        return knots
+    if call.setting("knots"):
+        raise DataError(f"The knots of {call} must lie between {short(low, 6)} and {short(high, 6)}. Move them.")
+    raise _too_few_values(call)
+
+
+def _too_few_values(call: Call) -> DataError:
+    return DataError(
+        f"{call.inner} has too few distinct values, or too many ties, for {call}. "
+        f"Use a number below {column_count(call)}."
+    )
 
 
 def _answers(
@@ -126,7 +179,9 @@ def _answers(
     chunk: Chunk,
 ) -> list[Any]:
     evaluator = Evaluator(chunk.columns, info, constants)
-    require_finite((q.node.inner for q in questions if isinstance(q.node, Call)), evaluator, chunk)
+    unknown = [q.node for q in questions if learns(q.node) and q.node not in constants]
+    known = [q.node for q in questions if q.node not in unknown]
+    require_finite([*known, *(part for node in unknown for part in children(node))], evaluator, chunk)
     return [question.ask(evaluator, chunk) for question in questions]
 
 
@@ -190,23 +245,22 @@ def _few(node: Node, levels: set[str]) -> set[str]:
 def _varying(node: Call, spread: ColumnSummary) -> ColumnSummary:
     if not max(-spread.low, spread.high) < LARGEST or 0 < spread.high - spread.low < SMALLEST:
         raise DataError(f"The values of {node.inner} are too large or too small for {node}. Give it in other units.")
-    if node.function != "center" and spread.low == spread.high:
+    if node.function not in ("center", *SUMMARIES) and spread.low == spread.high:
         raise DataError(f"{node.inner} has one value in every fitted row, so {node} is undefined. Leave it out.")
     return spread
 
 
 def _curve_constants(node: Call, spread: ColumnSummary, answer: Any) -> Floats:
-    count = column_count(node)
     if node.function == "poly":
         sizes = np.abs(answer.diagonal())
-        if len(sizes) > count and sizes.min() > 1e-12 * sizes.max():
-            return polynomial_constants(spread.low, spread.high, answer)
-    else:
-        values, counts = np.concatenate(answer, axis=1)
-        inner_knots = _quantiles(values, counts, np.arange(1, count) / count)
-        knots = np.concatenate([[spread.low], inner_knots, [spread.high]])
-        if (np.diff(knots) > 0).all():
-            return knots
-    raise DataError(
-        f"{node.inner} has too few distinct values, or too many ties, for {node}. Use a number below {count}."
-    )
+        if len(sizes) <= column_count(node) or sizes.min() <= 1e-12 * sizes.max():
+            raise _too_few_values(node)
+        return polynomial_constants(spread.low, spread.high, answer)
+    values, counts = np.concatenate(answer, axis=1)
+    if node.function == "median":
+        return _quantiles(values, counts, np.array([0.5]))
+    low, high = _boundary(node, spread)
+    inside, pieces = (values >= low) & (values <= high), constant_count(node) - 1
+    if not inside.any():
+        raise DataError(f"No value of {node.inner} lies between the Boundary.knots of {node}. Move them.")
+    return _knots(node, spread, _quantiles(values[inside], counts[inside], np.arange(1, pieces) / pieces))

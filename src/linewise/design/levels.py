@@ -1,17 +1,28 @@
-"""A factor's levels: any column as labels, their order, and matching a value to one."""
+"""A factor's levels: any column as labels, and their order."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
+from functools import reduce
 
 import numpy as np
 
 from linewise.core.arrays import Array
-from linewise.core.names import folded
 from linewise.core.numbers import exact
-from linewise.data.chunk import NUMBER, Column, ColumnInfo, Labels
+from linewise.data.chunk import BOOLEAN, NUMBER, TEXT, Column, ColumnInfo, Labels, joined
 from linewise.design.arithmetic import Evaluator
+from linewise.design.intervals import breaks_of, interval_codes, interval_names
 from linewise.formula.functions import FACTORS
-from linewise.formula.syntax import Call, Name, Node
+from linewise.formula.syntax import (
+    Call,
+    Name,
+    Node,
+    Text,
+    bare,
+    branches,
+    children,
+    columns_in,
+    gives_text,
+    is_condition,
+)
 from linewise.solver.double_double import rounded
 
 # Whole numbers that span less than this are their own codes, which saves sorting them.
@@ -24,9 +35,15 @@ def factor_inner(node: Node) -> Node:
 
 
 def factor_info(node: Node, info: Mapping[str, ColumnInfo]) -> ColumnInfo:
-    """What a factor's values are: its column's description, or numbers for a computed one."""
+    """What a factor's values are: its column's description, or that of what is computed."""
     inner = factor_inner(node)
-    return info[inner.name] if isinstance(inner, Name) else NUMBER
+    if isinstance(inner, Name):
+        return info[inner.name]
+    if is_condition(inner):
+        return BOOLEAN
+    return (
+        TEXT if gives_text(inner) or (isinstance(inner, Call) and inner.function in ("cut", "interaction")) else NUMBER
+    )
 
 
 def factor_labels(node: Node, evaluator: Evaluator) -> Labels:
@@ -34,7 +51,46 @@ def factor_labels(node: Node, evaluator: Evaluator) -> Labels:
     inner = factor_inner(node)
     if isinstance(inner, Name):
         return as_labels(evaluator.columns[inner.name], evaluator.info[inner.name])
+    if isinstance(inner, Call) and inner.function == "cut":
+        breaks = breaks_of(inner, evaluator.constants)
+        values = rounded(evaluator.value(inner.inner))
+        return Labels(interval_codes(inner, breaks, np.asarray(values)), interval_names(inner, breaks))
+    if isinstance(inner, Call) and inner.function == "interaction":
+        return reduce(_crossed, (factor_labels(part, evaluator) for part in children(inner)))
+    if gives_text(inner):
+        return _chosen(inner, len(evaluator.columns[columns_in(inner)[0]]), evaluator)
+    if is_condition(inner):
+        return Labels(np.nan_to_num(evaluator.floats(inner), nan=-1).astype(np.int8), BOOLEAN.levels or ())
     return as_labels(rounded(evaluator.value(inner)), NUMBER)
+
+
+def _crossed(first: Labels, second: Labels) -> Labels:
+    """A level for each pair that occurs, named as R names it."""
+    pairs = np.where(
+        (first.codes < 0) | (second.codes < 0), -1, first.codes.astype(np.int64) * len(second.levels) + second.codes
+    )
+    present = np.unique(pairs[pairs >= 0])
+    places = (divmod(pair, len(second.levels)) for pair in present.tolist())
+    levels = [f"{first.levels[a]}.{second.levels[b]}" for a, b in places]
+    return Labels(np.where(pairs < 0, -1, np.searchsorted(present, pairs)), levels)
+
+
+def _chosen(node: Node, count: int, evaluator: Evaluator) -> Labels:
+    """The labels of an ``ifelse`` that names categories."""
+    call = bare(node)
+    if isinstance(call, Text):
+        return Labels(np.zeros(count, dtype=np.int8), [call.value])
+    if not (isinstance(call, Call) and len(branches(call)) > 1):
+        return (
+            factor_labels(node, evaluator)
+            if columns_in(node)
+            else as_labels(np.full(count, evaluator.floats(node)), NUMBER)
+        )
+    test = evaluator.floats(call.inner)
+    both = joined([_chosen(result, count, evaluator) for result in call.more])
+    assert isinstance(both, Labels)
+    codes = np.where(test != 0, both.codes[:count], both.codes[count:])
+    return Labels(np.where(np.isnan(test), -1, codes), both.levels)
 
 
 def as_labels(column: Column, info: ColumnInfo) -> Labels:
@@ -61,40 +117,12 @@ def coded_numbers(column: Array, short_span: int = _SHORT_SPAN) -> tuple[Array, 
     return values, codes
 
 
-def present_levels(labels: Labels) -> set[str]:
-    """The levels that some row has."""
-    seen = np.zeros(len(labels.levels) + 1, dtype=bool)
-    seen[labels.codes] = True
-    return {labels.levels[code] for code in np.flatnonzero(seen[:-1]).tolist()}
-
-
 def ordered_levels(levels: Iterable[str], info: ColumnInfo) -> list[str]:
     """Levels in the order that the column lists, else numbers by value and text by code point."""
     if info.levels is not None:
         places = {level: place for place, level in enumerate(info.levels)}
         return sorted(levels, key=lambda level: (places.get(level, len(places)), level))
     return sorted(levels, key=lambda level: (float(level), level)) if info.kind == "number" else sorted(levels)
-
-
-def matching_level(value: object, levels: Sequence[str], info: ColumnInfo) -> str | None:
-    """The level that a user's value means: its own spelling, another letter case, or its number."""
-    text = exact(value) if isinstance(value, float) else str(value)
-    if text in levels:
-        return text
-    # In a short code such as a genotype, letter case is the meaning.
-    if len(text) > 2 or folded(text) == "no":
-        alike = [level for level in levels if folded(level) == folded(text)]
-        if len(alike) == 1:
-            return alike[0]
-    with suppress(ValueError):
-        number = {"true": 1.0, "false": 0.0}.get(folded(text))
-        number = float(text) if number is None else number
-        if info.codes:
-            return next((level for level in levels if info.codes.get(level) == number), None)
-        # A float32 level is spelled with its own few digits.
-        spellings = [exact(number), *[exact(float(f"{number:.7g}"))] * (info.rounding > 1e-9)]
-        return next((spelling for spelling in spellings if spelling in levels), None)
-    return None
 
 
 def date_text(days: float) -> str:

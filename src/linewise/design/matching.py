@@ -1,30 +1,60 @@
-"""Find the rows that have one of the values that ``where`` asks for."""
+"""Find the level, number or period that a user's value means, and the rows that have it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from linewise.core.arrays import Array, Mask
+from linewise.core.names import folded
 from linewise.core.numbers import exact
 from linewise.data.cells.readings import tidied
 from linewise.data.cells.times import written_time
-from linewise.data.chunk import Chunk, ColumnInfo, Labels, as_written, is_missing
-from linewise.design.levels import matching_level, present_levels
+from linewise.data.chunk import Column, ColumnInfo, Labels, as_written, is_missing
 
 _ZONED = re.compile(r"(.*\d:\d\d(?:\.\d+)?) ?(?:Z|([-+]\d\d):?(\d\d))")
 
 
-def rows_among(chunk: Chunk, name: str, values: Sequence[Any], info: ColumnInfo) -> tuple[Mask, list[Any]]:
+def matching_level(value: object, levels: Sequence[str], info: ColumnInfo) -> str | None:
+    """The level that a user's value means: its own spelling, another letter case, or its number."""
+    text = exact(value) if isinstance(value, float) else str(value)
+    if text in levels:
+        return text
+    # In a short code such as a genotype, letter case is the meaning.
+    if len(text) > 2 or folded(text) == "no":
+        alike = [level for level in levels if folded(level) == folded(text)]
+        if len(alike) == 1:
+            return alike[0]
+    with suppress(ValueError):
+        number = {"true": 1.0, "false": 0.0}.get(folded(text))
+        number = float(text) if number is None else number
+        if info.codes:
+            return next((level for level in levels if info.codes.get(level) == number), None)
+        # A float32 level is spelled with its own few digits.
+        spellings = [exact(number), *[exact(float(f"{number:.7g}"))] * (info.rounding > 1e-9)]
+        return next((spelling for spelling in spellings if spelling in levels), None)
+    return None
+
+
+def present_levels(labels: Labels) -> set[str]:
+    """The levels that some row has."""
+    seen = np.zeros(len(labels.levels) + 1, dtype=bool)
+    seen[labels.codes] = True
+    return {labels.levels[code] for code in np.flatnonzero(seen[:-1]).tolist()}
+
+
+def rows_among(
+    columns: Mapping[str, Column], name: str, values: Sequence[Any], info: ColumnInfo
+) -> tuple[Mask, list[Any]]:
     """Which rows have one of the values, and which of the values some row has. None stands for missing."""
-    column = chunk.columns[name]
+    column = columns[name]
     given = [value for value in values if value is not None]
     if isinstance(column, Labels):
         hits, met = _labels(column, given, info)
     elif info.kind == "date":
-        hits, met = _periods(column, np.asarray(chunk.columns.get(as_written(name), column)), given)
+        hits, met = _periods(column, np.asarray(columns.get(as_written(name), column)), given)
     else:
         hits, met = _numbers(column, given, info)
     if len(given) < len(values) and (absent := is_missing(column)).any():
@@ -49,16 +79,22 @@ def _labels(column: Labels, values: Sequence[Any], info: ColumnInfo) -> tuple[Ma
     ]
 
 
+def number_meant(value: Any, info: ColumnInfo) -> float | None:
+    """A value as a number of the column: a time in hours, and a long integer whole."""
+    if info.unit and (time := written_time(str(value))):
+        return time.hours("hm")
+    with suppress(ValueError):
+        return int(value) if str(value).removeprefix("-").isdecimal() else float(value)
+    return None
+
+
 def _numbers(column: Array, values: Sequence[Any], info: ColumnInfo) -> tuple[Mask, list[Any]]:
     """Compared in the column's own type: a float32 0.1 is not the float64 one, and long integers must stay whole."""
     typed = {}
     for value in values:
         with suppress(ValueError, OverflowError), np.errstate(over="ignore"):
-            if info.unit and (time := written_time(str(value))):
-                number = time.hours("hm")
-            else:
-                number = int(value) if str(value).removeprefix("-").isdecimal() else float(value)
-            if column.dtype.kind == "f" or number == int(number):
+            number = number_meant(value, info)
+            if number is not None and (column.dtype.kind == "f" or number == int(number)):
                 typed[value] = column.dtype.type(number)
     wanted = np.array(list(typed.values()), dtype=column.dtype)
     hits = np.isin(column, wanted)
@@ -72,20 +108,28 @@ def _periods(in_utc: Array, written: Array, values: Sequence[Any]) -> tuple[Mask
     """
     hits, met = np.zeros(len(in_utc), dtype=bool), []
     for value in values:
-        text, days, zone = str(value), written, np.timedelta64(0, "m")
-        if zoned := _ZONED.fullmatch(text):
-            text, hours, minutes = zoned.groups("0")
-            sign = -1 if hours.startswith("-") else 1
-            days, zone = in_utc, np.timedelta64(60 * int(hours) + sign * int(minutes), "m")
-        with suppress(ValueError, OverflowError):
-            first = np.datetime64(text)
-            if np.isnat(first):
-                continue
-            following = first + np.ones((), first.dtype.str.replace("M8", "m8"))
-            start, end = (np.array([first, following], "M8[us]") - zone - np.datetime64(0, "D")) / np.timedelta64(
-                1, "D"
-            )
+        if period := period_of(str(value)):
+            start, end, zoned = period
+            days = in_utc if zoned else written
             if (inside := (days >= start) & (days < end)).any():
                 hits |= inside
                 met.append(value)
     return hits, met
+
+
+def period_of(text: str) -> tuple[float, float, bool] | None:
+    """The days at which a date's period and the next one start, and whether it has a zone."""
+    zone = np.timedelta64(0, "m")
+    if zoned := _ZONED.fullmatch(text):
+        text, hours, minutes = zoned.groups("0")
+        sign = -1 if hours.startswith("-") else 1
+        zone = np.timedelta64(60 * int(hours) + sign * int(minutes), "m")
+    with suppress(ValueError, OverflowError):
+        first = np.datetime64(text)
+        if text[:1].isdecimal() and not np.isnat(first):
+            following = first + np.ones((), first.dtype.str.replace("M8", "m8"))
+            start, end = (np.array([first, following], "M8[us]") - zone - np.datetime64(0, "D")) / np.timedelta64(
+                1, "D"
+            )
+            return float(start), float(end), bool(zoned)
+    return None

@@ -7,7 +7,7 @@ from linewise.core.errors import DataError
 from linewise.core.names import folded
 from linewise.core.words import listed
 from linewise.data.chunk import ColumnInfo
-from linewise.design.levels import matching_level
+from linewise.design.matching import matching_level
 
 _YES_NO = ({"1": 1, "0": 0}, {"true": 1, "false": 0}, {"yes": 1, "no": 0}, {"y": 1, "n": 0}, {"t": 1, "f": 0})
 

@@ -129,6 +129,8 @@ def _is_inexact(variable: Node) -> bool:
         if isinstance(part, Call) and part.function not in ("I", "center", "scale") and not part.setting("raw"):
             return True
         match part:
+            case Chain(_, ("%%" | "%/%", *_)):
+                return True
             case Chain((_, power), ("^",)) if not (
                 isinstance(power, Number) and power.value in range(1, MOST_EXACT_POWER + 1)
             ):

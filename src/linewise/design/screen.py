@@ -14,8 +14,9 @@ from linewise.core.lazy import lazy
 from linewise.core.numbers import exact
 from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, is_missing
 from linewise.design.arithmetic import Evaluator
+from linewise.design.levels import factor_labels
 from linewise.design.matching import rows_among
-from linewise.formula.syntax import Node, label
+from linewise.formula.syntax import Node, children, label
 
 
 class RowError(DataError):
@@ -66,6 +67,11 @@ class Screen:
     exclude: tuple[int, ...] = ()
     where: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     trusted: frozenset[str] = frozenset()
+    condition: Node | None = None
+    # Each ``cut`` with breaks of its own, outside which a row has no value, as in R.
+    cuts: tuple[Node, ...] = ()
+    # The two parts of ``cbind``, which cannot be negative.
+    counts: tuple[Node, ...] = ()
 
     def apply(self, chunk: Chunk) -> tuple[Chunk, Tally]:
         """The rows that meet the rules."""
@@ -92,10 +98,15 @@ class Screen:
         """The rows that ``where`` asks for, and which of its values were met."""
         keep, matched = None, set[tuple[str, Any]]()
         for name, values in self.where.items():
-            hits, met = rows_among(chunk, name, values, self.info[name])
+            hits, met = rows_among(chunk.columns, name, values, self.info[name])
             matched.update((name, value) for value in met)
             keep = _both(keep, hits)
+        if self.condition is not None:
+            keep = _both(keep, np.abs(self._evaluator(chunk).floats(self.condition)) > 0)
         return keep, frozenset(matched)
+
+    def _evaluator(self, chunk: Chunk) -> Evaluator:
+        return Evaluator(chunk.columns, self.info, {})
 
     @lazy
     def _excluded_rows(self) -> Ints:
@@ -116,11 +127,27 @@ class Screen:
         for name, column in doubtful:
             for row in _rows_where(chunk, _both(keep, np.isinf(column))):
                 raise RowError(f"{name} is infinite in {{row}}. Correct the value, or leave the row out.", row)
+        complete = keep
+        for cut in self.cuts:
+            evaluator = self._evaluator(chunk)
+            outside = (factor_labels(cut, evaluator).codes < 0) & np.isfinite(evaluator.floats(children(cut)[0]))
+            if count := _count(_both(complete, outside), 0):
+                missing[str(cut)] = count
+                keep = _both(keep, ~outside)
         return keep, missing
 
     def _weighted(self, chunk: Chunk, keep: Mask | None) -> Mask | None:
         assert self.weights is not None
-        weights = Evaluator(chunk.columns, self.info, {}).floats(self.weights)
+        for part in self.counts:
+            counts = np.broadcast_to(self._evaluator(chunk).floats(part), len(chunk))
+            wrong = _both(keep, ~((counts >= 0) & (counts < np.inf)))
+            for row in _rows_where(chunk, wrong):
+                raise RowError(
+                    f"{part} is {exact(counts[wrong][0])} in {{row}}, and cbind() takes the counts of events and of "
+                    "non-events. Correct the row.",
+                    row,
+                )
+        weights = self._evaluator(chunk).floats(self.weights)
         if weights.min(initial=1) > 0 and weights.max(initial=1) < np.inf:
             return keep
         negative = _both(keep, (weights < 0) | (weights == np.inf))

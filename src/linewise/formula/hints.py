@@ -1,17 +1,16 @@
 """Repairs to a formula, offered as ways on from an error."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 
 from linewise.core.errors import FormulaError
 from linewise.core.names import folded
 from linewise.formula.parser import parse
-from linewise.formula.syntax import Call, Chain, Name, Node, Wrapped
+from linewise.formula.syntax import Call, Name, Node, is_condition, mapped
 from linewise.formula.tokens import MOST_CHARACTERS, quoted
 
 
-def with_headers_quoted(text: str, columns: Iterable[str]) -> str | None:
+def with_headers_quoted(text: str, columns: Iterable[str], read: Callable[[str], object] = parse) -> str | None:
     """The formula with quotes around the headers that need them, if that makes it readable.
 
     >>> with_headers_quoted("Body weight ~ dose", ["Body weight", "dose"])
@@ -32,7 +31,7 @@ def with_headers_quoted(text: str, columns: Iterable[str]) -> str | None:
         flags=re.IGNORECASE,
     )
     try:
-        parse(repaired)
+        read(repaired)
     except FormulaError:
         return None
     return None if repaired == text else repaired
@@ -48,9 +47,7 @@ def with_factor(text: str, column: str) -> str | None:
     def wrapped(node: Node) -> Node:
         if isinstance(node, Name) and folded(node.name) == folded(column):
             return Call("factor", Name(column))
-        if isinstance(node, Chain):
-            return replace(node, operands=tuple(map(wrapped, node.operands)))
-        return replace(node, inner=wrapped(node.inner)) if isinstance(node, Wrapped) else node
+        return node if isinstance(node, Call) or is_condition(node) else mapped(node, wrapped)
 
     outcome, predictors = parse(text)
     return None if wrapped(predictors) == predictors else f"{outcome} ~ {wrapped(predictors)}"

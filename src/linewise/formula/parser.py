@@ -1,188 +1,328 @@
-"""Read tokens into a tree, by recursive descent."""
+"""Read tokens into a tree, by recursive descent, with R's precedence."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from linewise.core.errors import FormulaError
-from linewise.core.words import listed
-from linewise.formula.functions import FUNCTIONS, INSTEAD, MOST_COLUMNS_OF, SETTINGS, WHOLE_TERM
-from linewise.formula.syntax import Call, Chain, Dot, Name, Node, Number, Setting, Wrapped, walk
-from linewise.formula.tokens import Token, tokenize
+from linewise.core.words import listed, nearest
+from linewise.formula.calls import check_setting, made_call
+from linewise.formula.functions import ARGUMENTS, FUNCTIONS, INSTEAD, MOST_VALUES, SETTINGS
+from linewise.formula.placement import Misplaced, check_arithmetic, check_outcome, check_variable, checked_predictors
+from linewise.formula.syntax import Call, Chain, Dot, Literal, Name, Node, Number, Setting, Text, Values, Wrapped
+from linewise.formula.tokens import COMPARISONS, Token, tokenize
 
 MOST_NESTING = 30
+_WORDS = {"and": "&", "or": "|"}
+_SHORT_SETTINGS = {"deg": "degree", "n": "k"}
 
 
 def parse(text: str) -> tuple[Node, Node]:
     """The two sides of a formula.
 
-    >>> [str(side) for side in parse("log(y)~a*I(b**2)")]
-    ['log(y)', 'a * I(b^2)']
+    >>> [str(side) for side in parse("log(y)~a*I(b**2)+(c>=1&d!='x')")]
+    ['log(y)', 'a * I(b^2) + (c >= 1 & d != "x")']
     """
     parser = _Parser(text)
-    if not any(token[:2] == ("symbol", "~") for token in parser.tokens) or parser.tokens[0].text == "~":
-        equals = next((token.position for token in parser.tokens if token.text == "="), 0)
-        raise parser.error("A formula is the outcome, then ~, then the predictors, as in y ~ x.", equals)
-    outcome = parser.sum()
-    parser.expect("~")
-    predictors = parser.sum()
-    parser.expect("")
-    parser.check_arithmetic(outcome)
-    if isinstance(outcome, Chain) and "+" in outcome.operators:
-        raise parser.error(f"A model has one outcome. For a sum, write I({outcome}).", outcome.position)
+    with parser.located():
+        if not any(token[:2] == ("symbol", "~") for token in parser.tokens) or parser.tokens[0].text == "~":
+            equals = next((token.position for token in parser.tokens if token.text == "="), 0)
+            raise Misplaced("A formula is the outcome, then ~, then the predictors, as in y ~ x.", equals)
+        outcome = parser.expression()
+        parser.expect("~")
+        predictors = checked_predictors(parser.expression())
+        parser.expect("")
+        check_outcome(outcome)
     return outcome, predictors
 
 
 def parse_variable(text: str, in_term: bool = False) -> Node:
     """One variable, from its canonical text. Only ``in_term`` may it be a factor or a curve."""
     parser = _Parser(text)
-    node = parser.sum()
-    parser.expect("")
-    if not (in_term and isinstance(node, Call) and node.function != "offset"):
-        parser.check_arithmetic(node)
+    with parser.located():
+        node = parser.expression()
+        parser.expect("")
+        if in_term:
+            check_variable(node)
+        elif isinstance(node, Call) and node.function == "cbind":
+            check_outcome(node)
+        else:
+            check_arithmetic(node)
+    return node
+
+
+def parse_condition(text: str) -> Node:
+    """A condition on rows, in which one equals sign will do.
+
+    >>> str(parse_condition("age >= 18 and not site in ('A', 'B') or sex = 'F'"))
+    'age >= 18 & !site %in% c("A", "B") | sex == "F"'
+    """
+    parser = _Parser(text, (*COMPARISONS, "="))
+    with parser.located():
+        node = parser.expression()
+        parser.expect("")
+        check_arithmetic(node)
     return node
 
 
 class _Parser:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, comparisons: tuple[str, ...] = COMPARISONS) -> None:
         self.text = text
+        self.comparisons = comparisons
         self.tokens = tokenize(text)
         self.at = 0
         self.depth = 0
+        self.generated = 0.0
 
-    def error(self, message: str, position: int) -> FormulaError:
-        return FormulaError(message, text=self.text, position=position)
+    @contextmanager
+    def located(self) -> Iterator[None]:
+        try:
+            yield
+        except Misplaced as fault:
+            raise FormulaError(fault.args[0], text=self.text, position=fault.args[1]) from None
 
-    def sum(self) -> Node:
-        return self._chain("+-", self._product)
+    def expression(self) -> Node:
+        first = self._conjunction()
+        bar, operands = self._ahead(), [first]
+        while self._take("|"):
+            operands.append(self._conjunction())
+        return Chain(tuple(operands), ("|",) * (len(operands) - 1), bar.position) if operands[1:] else first
 
     def expect(self, symbol: str) -> None:
-        token = self.tokens[self.at]
+        token = self._ahead()
         if self._take(symbol) if symbol else token.kind == "end":
             return
         if token.kind == "end":
-            raise self.error("A bracket is never closed. Add the missing ).", token.position)
+            raise Misplaced("A bracket is never closed. Add the missing ).", token.position)
         if token.kind == "symbol":
-            raise self.error(f"The {token.text} does not belong here. Join terms with +.", token.position)
-        raise self.error(
+            advice = "To compare, write ==." if token.text == "=" else "Join terms with +."
+            raise Misplaced(f"The {token.text} does not belong here. {advice}", token.position)
+        raise Misplaced(
             f"An operator such as + is missing before {token.text}. If a column's name has spaces or "
             "starts with a digit, put it in quotes.",
             token.position,
         )
 
-    def check_arithmetic(self, node: Node) -> None:
-        for part in walk(node):
-            if isinstance(part, Dot) or (isinstance(part, Chain) and ":" in part.operators):
-                raise self.error("The marks . and : stand between predictors only.", part.position)
-            if isinstance(part, Call) and part.function in WHOLE_TERM:
-                raise self.error(f"{part.function}() must stand alone, among the predictors.", part.position)
-        if not any(isinstance(part, Name) for part in walk(node)):
-            raise self.error(f"{node} names no column. Put a column's name here.", node.position)
+    def _ahead(self, steps: int = 0) -> Token:
+        return self.tokens[min(self.at + steps, len(self.tokens) - 1)]
 
-    def _take(self, symbols: str) -> Token | None:
-        token = self.tokens[self.at]
+    def _is(self, kind: str, *texts: str, steps: int = 0) -> bool:
+        token = self._ahead(steps)
+        return token.kind == kind and token.text in texts
+
+    def _take(self, *symbols: str) -> Token | None:
+        token = self._ahead()
+        if token.kind == "name" and token.text in _WORDS:
+            token = Token("symbol", _WORDS[token.text], token.position)
         if token.kind != "symbol" or token.text not in symbols:
             return None
         self.at += 1
         return token
 
-    def _chain(self, symbols: str, operand: Callable[[], Node]) -> Node:
-        first = operand()
-        token = self._take(symbols)
-        if token is None:
-            return first
-        operands, operators = [first], []
-        while token:
-            operators.append(token.text)
-            operands.append(operand())
-            token = self._take(symbols)
-        return Chain(tuple(operands), tuple(operators), first.position)
-
-    def _product(self) -> Node:
-        return self._chain("*/", self._interaction)
-
-    def _interaction(self) -> Node:
-        return self._chain(":", self._power)
-
-    def _power(self) -> Node:
+    def _nested(self, part: Callable[[], Node]) -> Node:
         self.depth += 1
         if self.depth > MOST_NESTING:
-            position = self.tokens[self.at].position
-            raise self.error(f"The formula nests more than {MOST_NESTING} deep. Simplify it.", position)
-        node: Node
-        if sign := self._take("+-"):
-            node = self._power() if sign.text == "+" else Wrapped("-", self._power(), sign.position)
-        else:
-            node = self._atom()
-            if caret := self._take("^"):
-                node = Chain((node, self._power()), ("^",), caret.position)
+            raise Misplaced(f"The formula nests more than {MOST_NESTING} deep. Simplify it.", self._ahead().position)
+        node = part()
         self.depth -= 1
         return node
 
+    def _chain(self, symbols: tuple[str, ...], operand: Callable[[], Node]) -> Node:
+        operands, operators = [operand()], []
+        while token := self._take(*symbols):
+            operators.append(token.text)
+            operands.append(operand())
+        return Chain(tuple(operands), tuple(operators), operands[0].position) if operators else operands[0]
+
+    def _conjunction(self) -> Node:
+        return self._chain(("&",), self._negation)
+
+    def _negation(self) -> Node:
+        token, following = self._ahead(), self._ahead(1)
+        is_word = self._is("name", "not") and (following.kind not in ("symbol", "end") or following.text == "(")
+        if not (is_word or self._is("symbol", "!")):
+            return self._comparison()
+        self.at += 1
+        return Wrapped("!", self._nested(self._negation), token.position)
+
+    def _comparison(self) -> Node:
+        left = self._sum()
+        if not (mark := self._take(*self.comparisons)):
+            return left
+        right = self._value(self._sum)
+        # Brackets are how a shell's quotes say that a column is meant.
+        if isinstance(right, Wrapped) and right.mark == "(" and isinstance(right.inner, Name):
+            right = right.inner
+        if second := self._take(*self.comparisons):
+            raise Misplaced("Comparisons do not chain. Join two with &, as in x >= 1 & x < 5.", second.position)
+        return Chain((left, right), ("==" if mark.text == "=" else mark.text,), left.position)
+
+    def _value(self, part: Callable[[], Node]) -> Node:
+        """Where a level may stand, quotes that stand alone hold text."""
+        if self._is("name", "as.Date") and self._is("symbol", "(", steps=1) and self._ahead(2).kind == "quoted":
+            date = self._ahead(2)
+            self.at += 3
+            self.expect(")")
+            return Text(date.text, date.position)
+        first, start = self._ahead(), self.at
+        node = part()
+        return Text(first.text, first.position) if first.kind == "quoted" and self.at == start + 1 else node
+
+    def _sum(self) -> Node:
+        return self._chain(("+", "-"), self._product)
+
+    def _product(self) -> Node:
+        return self._chain(("*", "/"), self._membership)
+
+    def _membership(self) -> Node:
+        left = self._chain(("%%", "%/%"), self._interaction)
+        negated = self._is("name", "not") and self._is("name", "in", steps=1)
+        is_word = negated or self._is("name", "in")
+        if not (is_word or self._is("symbol", "%in%")):
+            return left
+        self.at += 1 + negated
+        position = self._ahead().position
+        is_list = self._is("name", "c") and self._is("symbol", "(", steps=1)
+        if not (is_word or is_list or self._ahead().kind in ("number", "quoted")):
+            return Chain((left, self._interaction()), ("%in%",), left.position)
+        node = Chain((left, Values(self._list(), position)), ("%in%",), left.position)
+        return Wrapped("(", Wrapped("!", node, left.position), left.position) if negated else node
+
+    def _interaction(self) -> Node:
+        return self._chain((":",), self._power)
+
+    def _power(self) -> Node:
+        return self._nested(self._signed)
+
+    def _signed(self) -> Node:
+        if sign := self._take("+", "-"):
+            return self._power() if sign.text == "+" else Wrapped("-", self._power(), sign.position)
+        node = self._atom()
+        caret = self._take("^")
+        return Chain((node, self._power()), ("^",), caret.position) if caret else node
+
     def _atom(self) -> Node:
-        token = self.tokens[self.at]
+        token = self._ahead()
         if self._take("("):
-            inner = self.sum()
+            inner = self.expression()
             self.expect(")")
             return Wrapped("(", inner, token.position)
+        if self._is("symbol", "!"):
+            raise Misplaced("Put ! and its condition in brackets, as in (!smoker).", token.position)
         if token.kind in ("symbol", "end"):
             found = f"before {token.text}" if token.text else "at the end"
-            raise self.error(f"A column's name is missing {found}.", token.position)
+            raise Misplaced(f"A column's name is missing {found}.", token.position)
         self.at += 1
         if token.kind == "number":
-            return Number(self._number(token), token.position)
+            return Number(_number(token), token.position)
         if token.kind == "name" and token.text == ".":
             return Dot(token.position)
         if token.kind == "name" and self._take("("):
             return self._call(token)
         return Name(token.text, token.position)
 
-    def _number(self, token: Token) -> float:
-        if not math.isfinite(value := float(token.text)):
-            raise self.error("This number is too large. Use a smaller one.", token.position)
-        return value
-
-    def _call(self, token: Token) -> Call:
-        function = token.text if token.text in FUNCTIONS else token.text.lower()
-        if function not in FUNCTIONS:
-            plain = function.removeprefix("np.").removeprefix("math.")
-            advice = f"Write {plain}()." if plain in FUNCTIONS else INSTEAD.get(token.text)
-            advice = advice or f"The functions are {listed(FUNCTIONS, most=20)}."
-            raise self.error(f"A formula has no function {token.text}. {advice}", token.position)
-        inner = self.sum()
-        self.check_arithmetic(inner)
-        allowed = SETTINGS.get(function, ())
+    def _call(self, token: Token) -> Node:
+        function = _function(token)
+        least, most = ARGUMENTS.get(function, (1, 1))
+        arguments = [self.expression()]
+        while len(arguments) < most and self._take(","):
+            arguments.append(self._value(self.expression) if function == "ifelse" else self.expression())
+        allowed = list(SETTINGS.get(function, ()))
         given: dict[str, Setting] = {}
         while comma := self._take(","):
-            name = allowed[len(given)] if len(given) < len(allowed) else ""
-            if self.tokens[self.at].kind == "name" and self.tokens[self.at + 1].text == "=":
-                name = self.tokens[self.at].text
+            name = next((name for name in allowed if name not in given), "")
+            if self._ahead().kind == "name" and self._is("symbol", "=", steps=1):
+                name = _SHORT_SETTINGS.get(self._ahead().text, self._ahead().text)
                 self.at += 2
             if name not in allowed or name in given:
-                takes = f"a column and {listed(allowed)}" if allowed else "one argument"
-                raise self.error(f"{function}() takes {takes}. Remove this one.", comma.position + 1)
-            given[name] = self._setting(name)
+                takes = f"a column and {listed(allowed)}" if allowed else f"{most} arguments"
+                takes = "one argument" if takes == "1 arguments" else takes
+                raise Misplaced(f"{function}() takes {takes}. Remove this one.", comma.position + 1)
+            position = self._ahead().position
+            given[name] = self._setting(SETTINGS[function][name], name)
+            check_setting(name, SETTINGS[function][name], given[name], position)
         self.expect(")")
-        if function in ("poly", "ns") and allowed[0] not in given:
-            raise self.error(f"{function}() needs its {allowed[0]}, as in {function}({inner}, 3).", token.position)
-        settings = tuple((name, given[name]) for name in allowed if given.get(name, False) is not False)
-        return Call(function, inner, settings, token.position)
+        if len(arguments) < least:
+            raise Misplaced(f"{function}() needs {least} arguments. Add the rest.", token.position)
+        return made_call(Call(function, arguments[0], (), token.position, tuple(arguments[1:])), given)
 
-    def _setting(self, name: str) -> Setting:
-        sign = -1 if self._take("-") else 1
-        token = self.tokens[self.at]
-        value: Setting = sign * self._number(token) if token.kind == "number" else token.text
-        if name == "raw":
-            value = {"true": True, "t": True, "false": False, "f": False}.get(token.text.lower(), "")
-            valid, wanted = isinstance(value, bool), "TRUE or FALSE"
-        elif name == "ref":
-            valid, wanted = (
-                token.kind == "number" or (sign > 0 and token.kind in ("name", "quoted")),
-                "a level",
+    def _setting(self, kind: str, name: str) -> Setting:
+        if kind.startswith("flag") and self._ahead().kind == "name":
+            truth = {"true": True, "t": True, "false": False, "f": False}.get(self._ahead().text.lower())
+            if truth is not None:
+                self.at += 1
+                return truth
+        position = self._ahead().position
+        values = self._list()
+        if kind in ("levels", "numbers"):
+            return values
+        if len(values) > 1:
+            raise Misplaced(f"{name} takes one value.", position)
+        return values[0]
+
+    def _list(self) -> tuple[Literal, ...]:
+        """Constants: one, ``1:3``, ``c(1, 2, 3)`` or ``seq(1, 3, 1)``."""
+        first = self._ahead()
+        is_call = self._is("name", "c", "seq") and self._is("symbol", "(", steps=1)
+        self.at += is_call
+        if not self._take("("):
+            return tuple(self._run())
+        if is_call and first.text == "seq":
+            return tuple(self._sequence(first))
+        values = self._run()
+        while self._take(","):
+            values += self._run()
+        self.expect(")")
+        return tuple(values)
+
+    def _sequence(self, token: Token) -> list[Literal]:
+        values = [self._literal()]
+        while len(values) < 3 and self._take(","):
+            self.at += 2 * (self._is("name", "by") and self._is("symbol", "=", steps=1))
+            values.append(self._literal())
+        if len(values) < 3 or not self._take(")"):
+            raise Misplaced("seq() takes a start, an end and a step, as in seq(0, 100, by=10).", token.position)
+        return self._steps(values[0], values[1], values[2], token)
+
+    def _run(self) -> list[Literal]:
+        token, start = self._ahead(), self._literal()
+        return self._steps(start, self._literal(), 1.0, token) if self._take(":") else [start]
+
+    def _steps(self, start: Literal, end: Literal, step: Literal, token: Token) -> list[Literal]:
+        if isinstance(start, str) or isinstance(end, str) or isinstance(step, str) or start > end or step <= 0:
+            raise Misplaced("A run of numbers goes upward, as in 1:5 or seq(0, 100, by=10).", token.position)
+        count = (end - start) / step + 1 + 1e-10
+        self.generated += count
+        if not (self.generated < MOST_VALUES + 1 and math.isfinite(step)):
+            raise Misplaced(
+                f"Runs of numbers may give {MOST_VALUES:,} values in all. Use a comparison.", token.position
             )
-        else:
-            most = MOST_COLUMNS_OF[name]
-            valid, wanted = value in range(1, most + 1), f"a whole number from 1 to {most}"
-        if not valid:
-            raise self.error(f"{name} must be {wanted}.", token.position)
+        return [float(f"{start + at * step:.15g}") for at in range(int(count))]
+
+    def _literal(self) -> Literal:
+        sign = -1 if self._take("-") else 1
+        token = self._ahead()
         self.at += 1
-        return value
+        if token.kind == "number":
+            return sign * _number(token)
+        if token[:2] == ("name", "Inf"):
+            return sign * math.inf
+        if sign < 0 or token.kind in ("symbol", "end") or self._is("symbol", "("):
+            raise Misplaced("A setting or a list holds plain numbers or levels. Write them out.", token.position)
+        return token.text
+
+
+def _function(token: Token) -> str:
+    function = token.text if token.text in FUNCTIONS else token.text.lower()
+    if function in FUNCTIONS:
+        return function
+    plain = function.removeprefix("np.").removeprefix("math.")
+    advice = f"Write {plain}()." if plain in FUNCTIONS else INSTEAD.get(token.text) or INSTEAD.get(plain)
+    advice = advice or f"The nearest are {listed(nearest(function[:50], FUNCTIONS, 5))}; or add the values as a column."
+    raise Misplaced(f"A formula has no function {token.text}. {advice}", token.position)
+
+
+def _number(token: Token) -> float:
+    if not math.isfinite(value := float(token.text)):
+        raise Misplaced("This number is too large. Use a smaller one.", token.position)
+    return value

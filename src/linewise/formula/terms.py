@@ -6,7 +6,7 @@ from functools import reduce
 from operator import or_
 
 from linewise.core.errors import FormulaError
-from linewise.formula.syntax import Call, Chain, Dot, Name, Node, Number, Wrapped, label
+from linewise.formula.syntax import Call, Chain, Dot, Name, Node, Number, Wrapped, is_condition, label
 
 MOST_TERMS = 5_000
 # Bounds the time spent on a formula whose products keep collapsing into the same few terms.
@@ -96,6 +96,8 @@ class _Expansion:
             case Dot():
                 self._spend(len(self.others), node)
                 return self._limited(map(self._bit, (Name(name, node.position) for name in self.others)), node)
+            case Wrapped("(") if is_condition(node):
+                pass
             case Wrapped("(", inner):
                 return self.terms(inner, top)
             case Wrapped(_, inner):
@@ -110,7 +112,7 @@ class _Expansion:
         return self.bits.setdefault(variable, 1 << len(self.bits))
 
     def _chain(self, node: Chain, top: bool) -> _Terms:
-        top = top and node.operators[0] in "+-"
+        top = top and node.operators[0] in ("+", "-")
         terms = self.terms(node.operands[0], top)
         for operator, operand in zip(node.operators, node.operands[1:], strict=True):
             if operator == "-" or (operator == "+" and isinstance(operand, Wrapped) and operand.mark == "-"):
@@ -120,7 +122,7 @@ class _Expansion:
             right = self.terms(operand, top)
             if operator != "+" and len(right) == 1 and right == terms:
                 raise self.error(f"A term crossed with itself adds nothing. For a square, write I({operand}^2).", node)
-            if operator == ":":
+            if operator in (":", "%in%"):
                 terms = self._crossed(terms, right, node)
             elif operator == "*":
                 terms |= right | self._crossed(terms, right, node)

@@ -184,7 +184,7 @@ def fit_groups(spec: FitSpec, data: Any, by: Sequence[str]) -> Grouped:
 def _single(binding: Binding, dataset: Dataset, rows: Chunk) -> _Single:
     source = HeldSource(binding.source, dataset.scan, rows)
     try:
-        own, _ = prepare(replace(binding, source=source, spec=replace(binding.spec, where={})))
+        own, _ = prepare(replace(binding, source=source, spec=replace(binding.spec, where={}, conditions=())))
         design = replace(own.reader.design, weight_kind=dataset.reader.design.weight_kind)
         result = infer(fit_prepared(own.with_design(design), []))
     except LinewiseError as error:

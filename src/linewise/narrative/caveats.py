@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from linewise.core.words import counted, listed
 from linewise.describe.effects import Effect
+from linewise.design.selection import selection_words
 from linewise.inference.result import Result
 from linewise.narrative.slopes import Wording
 
@@ -18,8 +19,7 @@ def caveat_sentences(wording: Wording, effects: Sequence[Effect], averaged: int)
         yield wording.outcome.caveat
     if not wording.outcome.growth and any(effect.move == "factor" for effect in effects):
         yield "The table gives the coefficient of a logged predictor per unit of its logarithm."
-    if fit.spec.where:
-        rules = listed(f"{name} is {listed(values, 'or')}" for name, values in fit.spec.where.items())
+    if rules := selection_words(fit.spec):
         yield f"All of this describes only the rows where {rules}."
     if fit.spec.exclude:
         yield f"The fit leaves out {counted(len(fit.spec.exclude), 'row')}."

@@ -10,7 +10,7 @@ from linewise.design.arithmetic import column_count
 from linewise.design.levels import factor_inner
 from linewise.design.plan import INTERCEPT, TermPlan
 from linewise.estimators.fit import Fit
-from linewise.formula.syntax import Call, Name, Node, columns_in, renamed
+from linewise.formula.syntax import Call, Name, Node, bare, columns_in, renamed
 from linewise.inference.result import Result
 from linewise.narrative.naming import Names, is_no_and_yes, step_text
 from linewise.narrative.outcome import ratio_name
@@ -19,6 +19,7 @@ INTERACTION_NOTE = (
     "Where predictors interact, the row of each alone holds only where the others are 0 or at their reference, "
     "which may lie outside the data."
 )
+_MARKS = {">=": "≥", "<=": "≤", "==": "=", "!=": "≠", "%in%": "in"}
 _POWERS = {"2": "²", "3": "³"}
 
 
@@ -67,12 +68,14 @@ def variable_label(names: Names, variable: Node) -> str:
     inner = factor_inner(variable)
     if isinstance(inner, Name):
         return names.of(inner).label
-    if isinstance(inner, Call) and inner.function == "I":
-        inner = inner.inner
+    if isinstance(inner, Call) and inner.function in ("cut", "cbind") and isinstance(inner.inner, Name):
+        return names.of(inner).label
+    inner = bare(inner)
     # Labels are put in last, so that none is quoted or taken for a part of the formula.
     columns = columns_in(inner)
     text = str(renamed(inner, {column: f"column_{at}_" for at, column in enumerate(columns)}))
     text = re.sub(r"\^([23])(?![\d.^])", lambda power: _POWERS[power[1]], text)
+    text = re.sub(r" ([<>=!]=|%in%) ", lambda mark: f" {_MARKS[mark[1]]} ", text)
     return re.sub(r"column_(\d+)_", lambda found: names.columns[columns[int(found[1])]].label, text)
 
 

@@ -8,7 +8,8 @@ from linewise.core.words import counted, listed
 from linewise.describe.quantities import Quantity, quantities_of
 from linewise.design.arithmetic import column_count
 from linewise.design.levels import factor_inner
-from linewise.formula.syntax import Call, Name, Node
+from linewise.design.selection import selection_words
+from linewise.formula.syntax import Call, Name, Node, is_condition, whole_setting
 from linewise.inference.result import Result
 from linewise.inference.summary import summarise
 from linewise.narrative.findings.finding import Finding
@@ -94,6 +95,8 @@ def _variable(names: Names, variable: Node) -> str:
 
 def _predictor(names: Names, quantity: Quantity) -> str:
     named = names.of(quantity.node)
+    if is_condition(quantity.node):
+        return named.text
     if names.is_yes_no(quantity):
         return f"{named.text} (yes or no)"
     if quantity.shape == "factor":
@@ -103,6 +106,8 @@ def _predictor(names: Names, quantity: Quantity) -> str:
     match quantity.variables:
         case (Call("ns", Name()) as spline,):
             form = f"natural cubic spline, {column_count(spline)} degrees of freedom"
+        case (Call("bs", Name()) as spline,):
+            form = f"B-spline of degree {whole_setting(spline, 'degree', 3)}, {column_count(spline)} degrees of freedom"
         case (Call("poly", Name()) as polynomial,):
             form = f"polynomial of degree {column_count(polynomial)}"
         case (Call(function, Name()),) if function in _LOGS:
@@ -116,15 +121,15 @@ def _predictor(names: Names, quantity: Quantity) -> str:
 
 def _rows(result: Result) -> Iterator[str]:
     spec, tally, count = result.fit.spec, result.fit.tally, result.fit.row_count
-    if spec.where:
-        rules = listed(f"{name} was {listed(values, 'or')}" for name, values in spec.where.items())
+    if rules := selection_words(spec, "was"):
         yield f"We restricted the analysis to the {counted(tally.read - tally.outside, 'row')} where {rules}."
     if spec.exclude:
         yield f"We excluded {'row' if len(spec.exclude) == 1 else 'rows'} {listed(spec.exclude, most=12)}."
     if tally.incomplete:
         yield f"We left out {counted(tally.incomplete, 'row')} with a missing value (complete-case analysis)."
     if tally.weightless:
-        yield f"We left out {counted(tally.weightless, 'row')} with a weight of zero."
+        reason = "a weight of zero" if spec.weights else "no trials"
+        yield f"We left out {counted(tally.weightless, 'row')} with {reason}."
     noun = "observation" if result.fit.observations == count else "row"
     yield f"The fit used {size_phrase(result.fit, 'difference' if spec.difference else noun)}."
 

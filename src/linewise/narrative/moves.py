@@ -6,7 +6,8 @@ from linewise.core.numbers import short
 from linewise.describe.effects import Move
 from linewise.describe.quantities import Quantity
 from linewise.describe.steps import looks_whole
-from linewise.formula.syntax import Call
+from linewise.design.levels import factor_inner
+from linewise.formula.syntax import Call, is_condition
 from linewise.narrative.naming import Named, Names, singular, step_text
 
 _LARGEST_COUNT = 50
@@ -30,6 +31,11 @@ def move_words(names: Names, quantity: Quantity, move: Move, start: float, end: 
         if differenced:
             lead = f"when {name} switches from {first} to {second}, compared with no switch"
             return MoveWords(lead, f"on a switch from {first} to {second}")
+        if quantity.shape == "factor" and is_condition(factor_inner(quantity.node)):
+            true, false = names.setting(quantity, end), names.setting(quantity, start)
+            subject, _, rest = false.partition(" is ")
+            other = rest if true.startswith(f"{subject} is ") and " is " not in rest else f"where {false}"
+            return MoveWords(f"where {true} rather than {other}", "for yes vs no")
         if names.is_condition(quantity):
             return MoveWords(f"with {name} rather than without", "for yes vs no")
         if names.is_yes_no(quantity):

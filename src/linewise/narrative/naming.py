@@ -3,17 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from linewise.core.names import folded
 from linewise.core.numbers import short
-from linewise.core.words import listed
+from linewise.core.words import counted, listed
 from linewise.data.chunk import ColumnInfo
 from linewise.describe.quantities import Quantity
 from linewise.describe.steps import PERIODS
 from linewise.design.levels import date_text, factor_inner
 from linewise.estimators.fit import Fit
-from linewise.formula.syntax import Call, Name, Node, label
+from linewise.formula.syntax import Call, Chain, Name, Node, bare, is_condition, label
+from linewise.formula.tokens import lag_of
+from linewise.formula.words import condition_words
 
 _BRACKETED = re.compile(r"(.*\S)\s*[(\[]\s*([^()\[\]]{1,24}?)\s*[)\]]")
 _UNIT_WORDS = (
@@ -179,6 +181,10 @@ def column_names(
         # A header of one word is an identifier, which must stay as the data spell it.
         is_phrase = shown != name or " " in name
         columns[name] = Named(shown, unit, info[name].kind == "date", uncapitalised(shown) if is_phrase else "")
+    for name in info:
+        if (lag := lag_of(name)) and lag[0] in columns and not (labels.get(name) or info[name].label):
+            named, earlier = columns[lag[0]], f"{counted(lag[1], 'step')} earlier"
+            columns[name] = replace(named, label=f"{named.label}, {earlier}", in_sentence=f"{named.text} {earlier}")
     return columns
 
 
@@ -192,14 +198,36 @@ class Names:
     def of(self, node: Node) -> Named:
         """A column or a factor by its label; anything computed as the formula has it."""
         inner = factor_inner(node)
+        if is_condition(inner):
+            is_outcome = inner == self.design.formula.outcome
+            words = self.condition(inner, verb="being") if is_outcome else f"whether {self.condition(inner)}"
+            return Named(label(bare(inner)), in_sentence=words)
         match inner:
             case Name(name):
                 return self.columns[name]
+            case Call("cut", Name(name)):
+                return Named(self.columns[name].title, in_sentence=self.columns[name].text)
+            case Call("cbind", events, more=(Chain((total, part), ("-",)),)) if part == events:
+                return Named(
+                    f"{self.of(events).label} out of {self.of(total).text}",
+                    in_sentence=f"{self.of(events).text} out of {self.of(total).text}",
+                )
+            case Call("cbind", events, more=(others,)):
+                return Named(
+                    f"{self.of(events).label} against {self.of(others).text}",
+                    in_sentence=f"{self.of(events).text} against {self.of(others).text}",
+                )
             case Call("I", computed):
                 return Named(label(inner), in_sentence=label(computed))
             case Call(function, argument) if function in _TRANSFORMS:
                 return Named(label(inner), in_sentence=f"the {_TRANSFORMS[function]} of {self.of(argument).text}")
         return Named(label(inner))
+
+    def condition(self, node: Node, holds: bool = True, verb: str = "is") -> str:
+        """``age is at least 65 years``."""
+        return condition_words(
+            node, holds, verb, lambda part: self.of(part).text, lambda part, x: self.of(part).value(x, 15)
+        )
 
     def groups(self, quantity: Quantity) -> list[str]:
         """The names of a factor's levels, or of a numeric column's two values; otherwise empty."""
@@ -222,6 +250,8 @@ class Names:
     def is_yes_no(self, quantity: Quantity) -> bool:
         """Whether a quantity is 0 and 1 with no unit, or a factor whose levels are no and yes."""
         named = self.of(quantity.node)
+        if quantity.shape == "factor" and is_condition(factor_inner(quantity.node)):
+            return is_no_and_yes(self.design.levels[quantity.node])
         if named.unit or _KIND.search(named.label):
             return False
         return is_no_and_yes(self.design.levels[quantity.node]) if quantity.shape == "factor" else quantity.zero_one
@@ -229,10 +259,16 @@ class Names:
     def is_condition(self, quantity: Quantity) -> bool:
         """Whether a yes/no quantity's label can follow "with" and "without"."""
         named = self.of(quantity.node)
-        return self.is_yes_no(quantity) and bool(_CONDITION.search(named.in_sentence))
+        return (
+            self.is_yes_no(quantity)
+            and not is_condition(factor_inner(quantity.node))
+            and bool(_CONDITION.search(named.in_sentence))
+        )
 
     def setting(self, quantity: Quantity, value: float) -> str:
         """``sex is male``."""
+        if quantity.shape == "factor" and is_condition(inner := factor_inner(quantity.node)):
+            return self.condition(inner, self.design.levels[quantity.node][int(value)] == "True")
         return f"{self.of(quantity.node).text} is {self.value(quantity, value)}"
 
     def place(self, settings: Sequence[tuple[Quantity, float]]) -> str:
@@ -267,6 +303,7 @@ def linear_predictor_name(fit: Fit, outcome: str = "") -> str:
     outcome = outcome or own
     # A proportion has no value that is the event, and a label such as "Death" names it already.
     names_event = not labels and (fit.design.weight_kind == "trials" or outcome != own)
+    names_event |= is_condition(fit.design.formula.outcome)
     event = outcome if names_event else f"{outcome} = {labels[1] if labels else 1}"
     subject = fit.vocabulary.subject.removeprefix("the ").format(changes_in(fit, outcome, "change in"))
     return fit.link.formula.format(outcome=subject, event=event)

@@ -5,19 +5,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from linewise.core.document import Bullets, Document, Paragraph
-from linewise.core.numbers import p_clause, to_precision
+from linewise.core.numbers import p_clause, short, to_precision
 from linewise.core.words import counted, listed
 from linewise.describe.certainty import Certainty, certainty_of
 from linewise.describe.effects import Contrast, Crossing, Effect, Estimate, Move
 from linewise.describe.probabilities import ProbabilityDifferences
 from linewise.describe.quantities import Quantity
-from linewise.formula.syntax import Call, Node
+from linewise.formula.syntax import Call, Node, is_condition
 from linewise.inference.estimates import JointTest
 from linewise.inference.prediction.scales import LOG_BASES
 from linewise.inference.result import Result
 from linewise.narrative.hypotheses import joint_clause, ratio_test_name
 from linewise.narrative.moves import MoveWords, move_words
-from linewise.narrative.naming import Names, capitalised, changes_in
+from linewise.narrative.naming import Names, capitalised, changes_in, step_text
 from linewise.narrative.no_estimate import certainty_sentences, undetermined_sentence
 from linewise.narrative.outcome import Outcome, in_points
 from linewise.narrative.rounding import rounded
@@ -52,7 +52,7 @@ class Wording:
             return self._comparisons(self._certainty(quantity, certainty), effect, determined, ())
         if contrasts and not determined:
             return (Paragraph(undetermined_sentence(self.result.fit, quantity, self._name(quantity))),)
-        if len(contrasts) == 1 and not quantity.partners:
+        if len(contrasts) == 1 and not (quantity.partners or effect.pieces.corners):
             (contrast,) = contrasts
             in_probability = (self._in_probability(contrast.value, average) for average in probabilities.each)
             return (_paragraph(self._single(effect, contrast), *in_probability),)
@@ -108,7 +108,7 @@ class Wording:
         quantity, test = effect.quantity, effect.overall
         name, sentences = self._name(quantity), []
         if quantity.shape != "factor":
-            sentences.append(f"The model allows a curve in {name}, so no single slope describes it.")
+            sentences.append(self._shape(effect))
         elif test is None or not effect.contrasts:
             sentences.append(f"The model compares {len(self.names.groups(quantity)):,} levels of {name}.")
         if test is not None:
@@ -124,6 +124,27 @@ class Wording:
             near = named.value(round(place) if named.is_date else float(to_precision(place, span, 2).replace(",", "")))
             sentences.append(f"The fitted curve is {'highest' if sign > 0 else 'lowest'} where {name} is about {near}.")
         return " ".join(sentences)
+
+    def _shape(self, effect: Effect) -> str:
+        """What the formula lets a numeric predictor's curve do."""
+        name, named, pieces = self._name(effect.quantity), self.names.of(effect.quantity.node), effect.pieces
+        if effect.cycle:
+            length = (
+                f"{short(effect.cycle, 6)} days" if named.is_date else named.difference(short(effect.cycle, 6), "units")
+            )
+            return f"The model allows a cycle in {name} that repeats every {length}."
+        jumps = [stretch.low for stretch in pieces.stretches if stretch.is_jump]
+        bends = [corner for corner in pieces.corners if corner not in jumps]
+        changes = [
+            f"{verb} at {listed(map(named.value, places), most=12)}"
+            for verb, places in (("bends", bends), ("jumps", jumps))
+            if places
+        ]
+        if not changes:
+            return f"The model allows a curve in {name}, so no single slope describes it."
+        flat = pieces.straight and len(pieces.stretches) - len(jumps) <= len(pieces.corners)
+        rest = " It is flat, by the formula, where no slope is given." if flat else ""
+        return f"The model has a {'line' if pieces.straight else 'curve'} in {name} that {listed(changes)}.{rest}"
 
     def _interaction(self, effect: Effect) -> str:
         quantity, test, outcome = effect.quantity, effect.interaction, self.outcome
@@ -153,7 +174,9 @@ class Wording:
         """The estimate of an interaction that is one number, and what it is a difference or a ratio of."""
         outcome, partner = self.outcome, crossing.partner
         own = f"the {outcome.measure} {self._move(effect.quantity, effect.move, effect.contrasts[0]).per}"
-        if self.names.is_yes_no(effect.quantity):
+        if is_condition(effect.quantity.node):
+            own = f"the {outcome.measure} by {self._name(effect.quantity)}"
+        elif self.names.is_yes_no(effect.quantity):
             own = f"the {outcome.measure} for {self._name(effect.quantity)}"
         if crossing.move == "between":
             first, second = (self.names.place([(partner, value)]) for value in (crossing.start, crossing.end))
@@ -196,7 +219,9 @@ class Wording:
     def _opening(self, effect: Effect) -> str:
         """What the comparisons have in common, up to where they part: ``Compared with placebo, pain is``."""
         quantity = effect.quantity
-        if effect.one_move:
+        if effect.pieces.stretches:
+            lead = f"Along {self._name(quantity)}"
+        elif effect.one_move:
             lead = capitalised(self._move(quantity, effect.move, effect.contrasts[0]).lead)
         elif quantity.shape != "factor":
             lead = f"Between values of {self._name(quantity)}"
@@ -210,7 +235,14 @@ class Wording:
     def _clause(self, effect: Effect, contrast: Contrast) -> str:
         quantity, value = effect.quantity, contrast.value
         place, against = "", ""
-        if not effect.one_move and quantity.shape == "factor":
+        if (stretch := contrast.stretch) is not None:
+            named = self.names.of(quantity.node)
+            low, high = named.value(stretch.low), named.value(stretch.high)
+            place = f"per {step_text(named, contrast.step)} from {low} to {high}"
+            if stretch.is_jump:
+                above, below = ("after", "before") if named.is_date else ("above", "below")
+                place, against = f"just {above} {low}", f"just {below} it"
+        elif not effect.one_move and quantity.shape == "factor":
             place = f"for {self.names.level(quantity, contrast.end)}"
         elif not effect.one_move:
             place = f"at {self.names.value(quantity, contrast.end)}"
@@ -220,7 +252,7 @@ class Wording:
             if against:
                 return self.outcome.difference(value, place, against=f"{against} {held}".rstrip())
             return self.outcome.difference(value, f"{place} {held}".strip())
-        where = " ".join(filter(None, (place, against.replace("at ", "compared with ", 1), held)))
+        where = " ".join(filter(None, (place, against and f"compared with {against.removeprefix('at ')}", held)))
         if math.isnan(value.estimate):
             return f"not determined by these data {where}"
         return f"not clearly different {where} ({self.outcome.figures(value)})"
@@ -231,7 +263,7 @@ class Wording:
             return ""
         if math.isnan(value.std_error):
             remarks.append(_NO_INTERVAL)
-        if average is not None:
+        if average is not None and (contrast.stretch is None or contrast.stretch.is_jump):
             remarks.append(self._in_probability(value, average))
         if contrast.beyond:
             remarks.append(_EXTRAPOLATES)

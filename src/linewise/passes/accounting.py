@@ -9,8 +9,11 @@ from linewise.core.spec import FitSpec
 from linewise.core.words import counted, listed, nearest
 from linewise.data.chunk import Chunk, ColumnInfo
 from linewise.data.source import Scan, Source
-from linewise.design.levels import as_labels, present_levels
+from linewise.design.levels import as_labels
+from linewise.design.matching import present_levels
 from linewise.design.screen import Tally
+from linewise.design.selection import selection_words
+from linewise.formula.syntax import Name
 
 _SHOWN_LEVELS = 200
 
@@ -23,12 +26,11 @@ def require_rows(tally: Tally, spec: FitSpec, scan: Scan, source: Source) -> Non
         raise DataError(f"exclude names row {spec.exclude[-1]:,}, but the data rows run from 1 to {tally.read:,}.")
     for name, values in spec.where.items():
         for value in (value for value in values if (name, value) not in tally.matched):
-            known: set[str] = scan.reduce(
-                _some_levels(name, scan.info[name]),
-                lambda a, b: a if len(a) > _SHOWN_LEVELS else a | b,
-            )
+            known = some_levels(scan, name)
             hint = f" The nearest values are {listed(nearest(str(value), known, 5))}." if known else ""
             hint += " To allow several values, give each on its own." * ("," in str(value))
+            if any(mark in str(value) for mark in "<>!&|"):
+                hint += f' A condition is given whole, as in "{Name(name)} >= 18" or "{Name(name)} == 1 & x > 0".'
             raise DataError(f"No row has {name} = {value}, which where asks for.{hint}")
     if tally.usable:
         return
@@ -63,14 +65,20 @@ def _dropped(tally: Tally) -> str:
 def row_notices(tally: Tally, spec: FitSpec) -> list[Notice]:
     """A sentence for each reason that rows were left out."""
     texts = []
-    if spec.where:
-        rules = [f"{name} is {listed(values, 'or')}" for name, values in spec.where.items()]
-        texts.append(f"Only rows where {listed(rules)} are used: {tally.read - tally.outside:,} of {tally.read:,}.")
+    if rules := selection_words(spec):
+        texts.append(f"Only rows where {rules} are used: {tally.read - tally.outside:,} of {tally.read:,}.")
     if excluded := exclusion_notice(spec.exclude):
         texts.append(excluded.text)
     if tally.incomplete:
         texts.append(_dropped(tally))
-    if tally.weightless:
+    if any(name.startswith("cut(") for name in tally.missing):
+        texts.append(
+            "cut() has no value outside its breaks, nor at the open end of the outer one. To keep those rows, widen "
+            "the breaks, or add include.lowest=TRUE."
+        )
+    if tally.weightless and spec.weights is None:
+        texts.append(f"{counted(tally.weightless, 'row')} with no trials {_was(tally.weightless)} left out.")
+    elif tally.weightless:
         texts.append(
             f"{counted(tally.weightless, 'row')} with a weight of zero in {spec.weights} "
             f"{_was(tally.weightless)} left out."
@@ -93,6 +101,11 @@ def exclusion_notice(rows: Sequence[int]) -> Notice | None:
 
 def _was(count: int) -> str:
     return "was" if count == 1 else "were"
+
+
+def some_levels(scan: Scan, name: str) -> set[str]:
+    """Some of a column's values, for a message."""
+    return scan.reduce(_some_levels(name, scan.info[name]), lambda a, b: a if len(a) > _SHOWN_LEVELS else a | b)
 
 
 def _some_levels(name: str, info: ColumnInfo) -> Callable[[Chunk], set[str]]:

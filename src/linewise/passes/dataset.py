@@ -8,8 +8,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from linewise.core.advice import Change
 from linewise.core.arrays import Ints, Mask
-from linewise.core.errors import DataError, LinewiseError
+from linewise.core.errors import DataError, LinewiseError, OptionError
 from linewise.core.spec import FitSpec
 from linewise.data.chunk import Chunk, ColumnInfo, concatenate
 from linewise.data.held import HeldScan
@@ -18,9 +19,13 @@ from linewise.data.source import Scan, Source
 from linewise.design.binding import cluster_columns
 from linewise.design.design import Design
 from linewise.design.screen import RowError, Screen, Tally
-from linewise.formula.syntax import Name
+from linewise.design.selection import all_of, spec_conditions
+from linewise.formula.resolving import stored_columns
+from linewise.formula.syntax import Name, columns_in
 from linewise.formula.terms import Term
+from linewise.formula.tokens import lag_of
 from linewise.passes.crossing import CrossedScan
+from linewise.passes.lags import Series, with_lags
 from linewise.passes.ordering import in_order
 from linewise.passes.rows import Differences, Reader, Rows, selected_rows
 
@@ -94,7 +99,7 @@ class Dataset:
         if rows.earlier is not None:
             raise LinewiseError("Changes between rows can be resampled only under least squares. Use that fit.")
         reader = Reader(self.reader.design, Screen(self.scan.info, ()))
-        spec = replace(self.spec, exclude=(), where={})
+        spec = replace(self.spec, exclude=(), where={}, conditions=())
         return replace(self, scan=HeldScan(self.scan, rows.chunk.take(positions)), reader=reader, spec=spec)
 
     def recounted(self, rows: Rows, counts: Ints) -> "Dataset":
@@ -125,13 +130,26 @@ class Dataset:
         return replace(self, scan=scan, labels=meant, reader=paired_reader(self.reader, scan, self.spec))
 
 
-def open_scan(source: Source, names: Sequence[str], labels: Collection[str], spec: FitSpec) -> Scan:
-    """The named columns, in the order that the specification asks for."""
-    parts = cluster_columns(spec.cluster, source.columns)
-    stored = [name for name in names if name != spec.cluster or name in parts]
-    scan = source.scan(stored, labels, [name for name in spec.where if name in stored])
+def open_scan(
+    source: Source, names: Sequence[str], labels: Collection[str], spec: FitSpec, groups: Sequence[str] = ()
+) -> Scan:
+    """The named columns, in the order that the specification asks for. Lags stay within ``groups``."""
+    parts, conditions = cluster_columns(spec.cluster, source.columns), spec_conditions(spec, source.columns)
+    lags = [name for name in names if name not in source.columns and lag_of(name)]
+    stored = [name for name in stored_columns(names, source.columns) if name != spec.cluster or name in parts]
+    written = [name for name in dict.fromkeys([*spec.where, *columns_in(*conditions)]) if name in stored]
+    scan = source.scan(stored, {name for name in labels if name not in lags}, written)
     if spec.cluster is not None and len(parts) > 1:
         scan = CrossedScan(scan, spec.cluster, parts)
+    if lags:
+        if spec.order is None:
+            raise OptionError(
+                f"{lags[0]} needs to know which row is earlier. Name the column of times with order.",
+                [Change("take the rows as they stand", {"order": True})],
+            )
+        screen = Screen(scan.info, (), where=spec.where, condition=all_of(conditions))
+        series = Series(spec.time_column, (*parts, *groups), lambda rows: screen.selected(rows)[0])
+        scan = with_lags(source, scan, lags, series)
     return in_order(source, scan, spec.time_column, spec.cluster if spec.difference else None)
 
 

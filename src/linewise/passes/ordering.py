@@ -17,31 +17,39 @@ MOST_SORTED_CELLS = 2**22
 
 def in_order(source: Source, scan: Scan, order: str | None, within: str | None) -> Scan:
     """The scan sorted by ``order``, inside each group of ``within``. Ties keep their places."""
-    if order is not None:
-        info = scan.info[order]
-        if info.kind == "text" and (info.levels is None or not info.ordered):
-            raise DataError(
-                f"order needs numbers or dates, and {order} holds text. Give a column that counts the time."
-            )
+    require_order(scan, order)
     if within is None and (order is None or scan.reduce(partial(_run, order, scan.info[order]), _joined)[0]):
         return scan
-    parts, cells = [], 0
-    for chunk in scan.map(lambda chunk: chunk):
-        parts.append(chunk)
-        cells += len(chunk) * len(chunk.columns)
-        if source.streamed and cells > MOST_SORTED_CELLS:
-            if within is None:
-                raise DataError(f"{source.name} is too large to be sorted by {order} here. Sort it first.")
-            raise DataError(
-                f"{source.name} is too large to be differenced within each {within} here. Add the differences to "
-                "it as columns."
-            )
-    rows = concatenate(parts)
+    too_large = f"{source.name} is too large to be sorted by {order} here. Sort it first."
+    if within is not None:
+        too_large = (
+            f"{source.name} is too large to be differenced within each {within} here. "
+            "Add the differences to it as columns."
+        )
+    rows = gathered(source, scan, too_large)
     keys = [] if order is None else [order_key(order, scan.info[order], rows)]
     if within is not None:
         groups = rows.columns[within]
         keys.append(groups.codes if isinstance(groups, Labels) else groups)
     return HeldScan(scan, rows.take(np.lexsort(keys)))
+
+
+def require_order(scan: Scan, order: str | None) -> None:
+    """Refuse text that lists no order of its own."""
+    info = None if order is None else scan.info[order]
+    if info and info.kind == "text" and (info.levels is None or not info.ordered):
+        raise DataError(f"order needs numbers or dates, and {order} holds text. Give a column that counts the time.")
+
+
+def gathered(source: Source, scan: Scan, too_large: str) -> Chunk:
+    """All the rows in one chunk, unless they are streamed and too many, which the message says."""
+    parts, cells = [], 0
+    for chunk in scan.map(lambda chunk: chunk):
+        parts.append(chunk)
+        cells += len(chunk) * len(chunk.columns)
+        if source.streamed and cells > MOST_SORTED_CELLS:
+            raise DataError(too_large)
+    return concatenate(parts)
 
 
 def order_key(name: str, info: ColumnInfo, chunk: Chunk) -> Array:

@@ -85,7 +85,7 @@ def group_rows(
 
 
 def _members(screen: Screen, names: Sequence[str], chunk: Chunk) -> Chunk:
-    return Screen(screen.info, tuple(names), where=screen.where).apply(chunk)[0]
+    return Screen(screen.info, tuple(names), where=screen.where, condition=screen.condition).apply(chunk)[0]
 
 
 def _sizes(screen: Screen, partition: Partition, names: Sequence[str], chunk: Chunk) -> GroupSums | None:

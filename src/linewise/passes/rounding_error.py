@@ -14,6 +14,7 @@ from linewise.core.lazy import lazy
 from linewise.data.chunk import Chunk, Labels
 from linewise.data.sample import row_hash
 from linewise.formula.syntax import Name, columns_in
+from linewise.formula.uses import stepped_columns
 from linewise.passes.dataset import Dataset
 from linewise.passes.rows import Reader, Rows
 from linewise.solver.block import Block, Coded, Layout
@@ -95,6 +96,7 @@ class JointRounding:
 def _nudged(reader: Reader, later: Chunk, earlier: Chunk | None, precise: bool) -> Block:
     design = reader.design
     fixed = columns_in(*design.levels, *[design.formula.outcome] * bool(design.outcome_labels))
+    fixed += stepped_columns(design.formula.outcome, *design.formula.variables, *design.formula.offsets)
 
     def moved(chunk: Chunk) -> Chunk:
         columns = dict(chunk.columns)

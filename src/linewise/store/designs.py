@@ -7,11 +7,12 @@ import numpy as np
 from linewise.core.arrays import Floats
 from linewise.core.spec import WeightKind
 from linewise.data.chunk import ColumnInfo
-from linewise.design.arithmetic import column_count
 from linewise.design.binding import split_variables
 from linewise.design.design import Design
-from linewise.design.learning import learns
+from linewise.design.learning import constant_count, learns
+from linewise.formula.functions import SPLINES
 from linewise.formula.parser import parse_variable
+from linewise.formula.resolving import resolved
 from linewise.formula.syntax import Call, Node, columns_in, walk
 from linewise.formula.terms import MOST_TERMS, Formula
 from linewise.store.checked import array, number, require, texts, typed
@@ -20,15 +21,19 @@ from linewise.store.checked import array, number, require, texts, typed
 def read_design(saved: Any, all_dense: bool) -> Design:
     """The design, with everything present that its formula needs."""
     require(len(typed(saved["terms"], list)) <= MOST_TERMS, "it has too many terms")
-    formula = Formula(
-        parse_variable(typed(saved["outcome"], str)),
-        tuple(tuple(parse_variable(text, in_term=True) for text in texts(term)) for term in saved["terms"]),
-        typed(saved["intercept"], bool),
-        tuple(map(parse_variable, texts(saved["offsets"]))),
-    )
-    weights = None if saved["weights"] is None else parse_variable(typed(saved["weights"], str))
-    nodes = [formula.outcome, *formula.variables, *formula.offsets, *filter(None, [weights])]
     info = {name: _column(column) for name, column in typed(saved["columns"], dict).items()}
+
+    def variable(text: Any, in_term: bool = False) -> Node:
+        return resolved(parse_variable(typed(text, str), in_term), info, in_term, saved=True)
+
+    formula = Formula(
+        variable(saved["outcome"]),
+        tuple(tuple(variable(text, in_term=True) for text in texts(term)) for term in saved["terms"]),
+        typed(saved["intercept"], bool),
+        tuple(map(variable, texts(saved["offsets"]))),
+    )
+    weights = None if saved["weights"] is None else variable(saved["weights"])
+    nodes = [formula.outcome, *formula.variables, *formula.offsets, *filter(None, [weights])]
     require(set(columns_in(*nodes)) <= set(info) and all(formula.terms), "a column is not described")
     levels = {factor: texts(saved["levels"][str(factor)]) for factor in split_variables(formula, info)[1]}
     require(all(len(names) > 1 for names in levels.values()), "a factor has no levels")
@@ -66,8 +71,7 @@ def _column(saved: Any) -> ColumnInfo:
 
 
 def _constants(call: Call, saved: Any) -> Floats:
-    size = column_count(call) + 1
-    values = array(saved, {"poly": 2 + size**2, "ns": size}.get(call.function, 2))
-    ascending = {"poly": values[:2], "ns": values}.get(call.function, values[:1])
+    values = array(saved, constant_count(call))
+    ascending = values if call.function in (*SPLINES, "cut") else values[: 2 if call.function == "poly" else 1]
     require((np.diff(ascending) > 0).all(), f"the constants of {call} are out of order")
     return values

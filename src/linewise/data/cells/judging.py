@@ -9,12 +9,14 @@ from dataclasses import dataclass, replace
 from linewise.core.advice import Notice
 from linewise.core.names import folded
 from linewise.core.read_options import ReadOptions
+from linewise.core.words import listed
 from linewise.data.cells.categories import word_reading
 from linewise.data.cells.conventions import Habits, date_reading, in_hours, number_reading, time_reading
 from linewise.data.cells.dates import are_year_spans, is_date
+from linewise.data.cells.identifiers import odd_levels
 from linewise.data.cells.missing import OBVIOUS, is_missing_value, read_as_missing
 from linewise.data.cells.numerals import is_censored, is_number, without_flag
-from linewise.data.cells.problems import DROP_FLAGS, CellProblem, quoted
+from linewise.data.cells.problems import DROP_FLAGS, CellProblem, as_missing, quoted
 from linewise.data.cells.readings import Dates, Numbers, Reading, Words
 from linewise.data.cells.times import written_time
 from linewise.data.chunk import DURATION, ColumnInfo
@@ -83,6 +85,12 @@ def judge(census: Census) -> Reading:
         return Numbers(options, decimal=options.decimal or census.habits.decimal, guessed=True)
     if census.as_labels:
         return _label_reading(census, list(counts))
+    if (
+        not options.flags
+        and (odd := odd_levels(counts))
+        and _most(counts, [cell for cell in counts if cell.isdecimal()])
+    ):
+        return _identifier_reading(census, odd)
     judged = {cell: counts[cell] for cell in list(counts)[:: 1 + len(counts) // JUDGED_CELLS]}
     reading = _value_reading(census, counts, judged)
     if reading is None:
@@ -118,6 +126,16 @@ def _value_reading(census: Census, counts: Counter[str], judged: Mapping[str, in
     if (len(times) == len(judged) or (are_many and _most(judged, times))) and not are_dilutions:
         return time_reading(name, cells, options)
     return None
+
+
+def _identifier_reading(census: Census, odd: list[str]) -> Words:
+    reading = word_reading(census.name, census.counts, census.options)
+    text = (
+        f"The column {census.name} was read as categories: it has {listed(map(quoted, odd), most=3)} among its "
+        "numbers, and all recur as levels do."
+    )
+    ways = (as_missing(census.options, *odd),) if len(odd) <= 3 else ()
+    return replace(reading, notices=(*reading.notices, Notice(text, ways, assumption=True)))
 
 
 def _is_dilution(cell: str) -> bool:

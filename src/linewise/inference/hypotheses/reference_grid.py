@@ -18,9 +18,10 @@ from linewise.core.names import folded
 from linewise.core.numbers import exact
 from linewise.core.options import by_column, several
 from linewise.core.words import listed
-from linewise.design.arithmetic import Evaluator
-from linewise.design.levels import date_text, factor_info, factor_inner, matching_level
-from linewise.formula.syntax import Name, Node, label
+from linewise.design.arithmetic import Evaluator, column_count
+from linewise.design.levels import date_text, factor_info, factor_inner
+from linewise.design.matching import matching_level
+from linewise.formula.syntax import Name, Node, bare, columns_in, label
 from linewise.inference.hypotheses.design_rows import design_rows
 from linewise.inference.hypotheses.nested_factors import nested_rows
 from linewise.inference.prediction.domain import numeric_columns
@@ -79,9 +80,10 @@ class ReferenceGrid:
         blocks, offsets = [], []
         for values in product(*(axis.values for axis in numeric)):
             held = dict(zip((axis.name for axis in numeric), values, strict=True))
+            following = self._following(held, factors)
             for name, step in (moved or {}).items():
                 held[name] = held.get(name, self.result.domain.spreads[name].mean) + step
-            blocks.append(self._over_factors(factors, {**settings_at(self.result, held), **(fixed or {})}))
+            blocks.append(self._over_factors(factors, {**settings_at(self.result, held), **following, **(fixed or {})}))
             offsets.append(sum(float(_evaluator(self.result, held).floats(node)[0]) for node in design.formula.offsets))
         made = [*numeric, *factors]
         order = np.arange(len(blocks) * len(blocks[0])).reshape([len(axis.values) for axis in made])
@@ -92,6 +94,21 @@ class ReferenceGrid:
     def _numeric(self) -> list[Axis]:
         return [axis for axis in self.axes if axis.node not in self.result.fit.design.levels]
 
+    def _following(self, held: Mapping[str, float], axes: Sequence[Axis]) -> dict[Node, Floats]:
+        """The factors that are settled by where the numeric columns are held."""
+        design, evaluator = self.result.fit.design, _evaluator(self.result, held)
+        for node in (*design.formula.variables, *design.formula.offsets):
+            if node not in design.levels and (texts := [n for n in columns_in(node) if n not in evaluator.columns]):
+                raise OptionError(
+                    f"{label(node)} mixes numbers with the levels of {texts[0]}, so it has no one value to be held at. "
+                    "Write it as an interaction, with * between the terms."
+                )
+        computed = [
+            f for f in design.levels if not isinstance(factor_inner(f), Name) and all(f != a.node for a in axes)
+        ]
+        settled = [f for f in computed if f in design.following or held.keys() >= set(columns_in(f))]
+        return {factor: design.indicators(factor, evaluator) for factor in settled}
+
     def _over_factors(self, factors: Sequence[Axis], numerics: Mapping[Node, Floats]) -> Floats:
         design = self.result.fit.design
         cells = np.array(list(product(*(axis.values for axis in factors))), dtype=np.intp)
@@ -99,9 +116,9 @@ class ReferenceGrid:
         nested = nested_rows(self.result, [axis.node for axis in factors], numerics)
         if nested is not None:
             return nested[np.ravel_multi_index(tuple(cells.T), sizes)] if factors else nested
-        settings = {factor: np.full((1, len(levels)), 1 / len(levels)) for factor, levels in design.levels.items()}
-        settings |= {axis.node: np.eye(size)[codes] for axis, size, codes in zip(factors, sizes, cells.T, strict=True)}
-        return design_rows(design, {**numerics, **settings}, len(cells))
+        averages = {factor: np.full((1, len(levels)), 1 / len(levels)) for factor, levels in design.levels.items()}
+        settings = {axis.node: np.eye(size)[codes] for axis, size, codes in zip(factors, sizes, cells.T, strict=True)}
+        return design_rows(design, {**averages, **numerics, **settings}, len(cells))
 
 
 def reference_grid(result: Result, names: Sequence[str], at: Mapping[str, Any] | None = None) -> ReferenceGrid:
@@ -123,10 +140,18 @@ def reference_grid(result: Result, names: Sequence[str], at: Mapping[str, Any] |
 
 
 def settings_at(result: Result, values: Mapping[str, float] | None = None) -> dict[Node, Floats]:
-    """Each numeric variable's columns where the data's columns are at ``values``, or else at their means."""
+    """Each numeric variable's columns where the data's columns are at ``values``, or else at their means.
+
+    A variable that also reads a column of text is NaN.
+    """
     design, evaluator = result.fit.design, _evaluator(result, values)
     numerics = (variable for variable in design.formula.variables if variable not in design.levels)
-    return {v: np.array([rounded(part) for part in evaluator.values(v)], dtype=np.float64).T for v in numerics}
+    return {
+        v: np.array([rounded(part) for part in evaluator.values(v)], dtype=np.float64).T
+        if evaluator.columns.keys() >= set(columns_in(v))
+        else np.full((1, column_count(v)), np.nan)
+        for v in numerics
+    }
 
 
 def _evaluator(result: Result, values: Mapping[str, float] | None = None) -> Evaluator:
@@ -138,7 +163,11 @@ def _evaluator(result: Result, values: Mapping[str, float] | None = None) -> Eva
 def _node(result: Result, name: str) -> Node:
     design = result.fit.design
     known: dict[str, Node] = {column: Name(column) for column in numeric_columns(design)}
-    known |= {label(node): factor for factor in design.levels for node in (factor_inner(factor), factor)}
+    known |= {
+        label(node): factor
+        for factor in design.levels
+        for node in (bare(factor_inner(factor)), factor_inner(factor), factor)
+    }
     node = known.get(name) or {folded(key): node for key, node in known.items()}.get(folded(name))
     if node is None:
         raise OptionError(

@@ -8,10 +8,10 @@ import numpy as np
 
 from linewise.design.design import Design
 from linewise.design.learning import ColumnSummary
-from linewise.design.levels import factor_inner
 from linewise.estimators.families import weighted_sum
 from linewise.estimators.fit import Fit, FittedRows
-from linewise.formula.syntax import Name, columns_in
+from linewise.formula.syntax import Name, Node
+from linewise.formula.uses import uses
 from linewise.inference.prediction.scales import outcome_scale
 
 
@@ -33,14 +33,31 @@ class Domain:
 
 def numeric_columns(design: Design) -> list[str]:
     """The predictors' columns that are used as numbers, and not only as categories."""
-    numeric = [v for v in design.formula.variables if v not in design.levels or not isinstance(factor_inner(v), Name)]
-    return columns_in(*numeric, *design.formula.offsets)
+    variables = [v for v in design.formula.variables if not (isinstance(v, Name) and v in design.levels)]
+    return _numbers_in([*variables, *design.formula.offsets], design)
+
+
+def outcome_columns(design: Design) -> list[str]:
+    """The outcome's columns that are used as numbers."""
+    return [] if design.outcome_labels else _numbers_in([design.formula.outcome], design)
+
+
+def _numbers_in(nodes: list[Node], design: Design) -> list[str]:
+    found = (
+        name
+        for name, use in uses(*nodes)
+        if use == "number" or (use != "category" and design.info[name].kind in ("number", "date"))
+    )
+    return list(dict.fromkeys(found))
 
 
 def measure_domain(fit: Fit) -> Domain:
     """One pass over the fitted rows."""
     design = fit.design
-    names = [*([] if design.outcome_labels else columns_in(design.formula.outcome)), *numeric_columns(design)]
+    names = [
+        *outcome_columns(design),
+        *numeric_columns(design),
+    ]
     scale = outcome_scale(fit)
     growth = 0.0 if scale is None else scale.growth
     domain = fit.reduce(partial(_measure, design, list(dict.fromkeys(names)), growth), _merged)

@@ -15,12 +15,15 @@ from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, is_missing
 from linewise.data.inputs import are_paths, pinned
 from linewise.data.opening import open_source
 from linewise.data.source import Scan, Source
+from linewise.design.binding import cluster_columns
 from linewise.design.design import Design
 from linewise.design.levels import factor_inner
 from linewise.design.screen import RowError
 from linewise.estimators.fit import Fit
-from linewise.formula.syntax import Name
-from linewise.inference.prediction.domain import numeric_columns
+from linewise.formula.resolving import stored_columns
+from linewise.formula.syntax import Name, columns_in, label, renamed
+from linewise.inference.prediction.domain import numeric_columns, outcome_columns
+from linewise.passes.lags import Series, with_lags
 
 # The options that say where a table lies in its file, and how the file is written.
 _LAYOUT = ("sheet", "separator", "encoding", "header_row", "hidden_rows")
@@ -122,15 +125,15 @@ def open_new_rows(
     source, options = _opened(given, told, options, needed)
     find_columns(own.named_columns, source.columns, _place(source))
     if told.decimal is None or own.decimal is not None:
-        return _scanned(fit.design, given, source, needed, optional)
+        return _scanned(fit, given, source, needed, optional)
     try:
-        return _tried(_scanned(fit.design, given, source, needed, optional))
+        return _tried(_scanned(fit, given, source, needed, optional))
     except DataError as error:
         if not any("decimal" in way.options for way in error.ways):
             raise
         try:
             source = open_source(given, replace(options, decimal=None), needed)
-            rows = _tried(_scanned(fit.design, given, source, needed, optional))
+            rows = _tried(_scanned(fit, given, source, needed, optional))
         except DataError:
             raise error from None
     remark = Notice("The new rows have another decimal mark than the fitted data had, and were read by their own.")
@@ -169,8 +172,8 @@ def _opened(given: Any, told: ReadOptions, options: ReadOptions, needed: Sequenc
     errors = []
     for attempt in (replace(options, **layout) for layout in layouts):
         try:
-            source = open_source(given, attempt, needed)
-            find_columns(needed, source.columns, _place(source))
+            source = open_source(given, attempt, stored_columns(needed))
+            find_columns(_read_names(needed, source), source.columns, _place(source))
         except LinewiseError as error:
             errors.append(error)
         else:
@@ -189,13 +192,41 @@ def _tried(rows: NewRows) -> NewRows:
     return rows
 
 
-def _scanned(design: Design, given: Any, source: Source, needed: Sequence[str], optional: Sequence[str]) -> NewRows:
+def _lagged(fit: Fit, source: Source, names: Sequence[str], labels: set[str]) -> Scan:
+    """The scan of a table that is a series itself, with its lags worked out as the fitted data's were."""
+    spec, lags = fit.spec, [name for name in names if name not in source.columns]
+    within = cluster_columns(spec.cluster, source.columns)
+    try:
+        found = find_columns([*filter(None, [spec.time_column]), *within], source.columns, _place(source))
+    except DataError as error:
+        raise DataError(
+            f"{lags[0]} must be given as a column, or be worked out from a series. {error.message}"
+        ) from None
+    series = Series(found.get(spec.time_column or ""), [found[name] for name in within])
+    stored = stored_columns([*names, *found.values()], source.columns)
+    return with_lags(
+        source, source.scan(stored, {*stored_columns(labels, source.columns), *series.within}), lags, series
+    )
+
+
+def _read_names(needed: Sequence[str], source: Source) -> list[str]:
+    """The columns that the table must have: a lag itself, or else the column that it is the lag of."""
     present = {folded(column) for column in source.columns}
-    wanted = dict.fromkeys([*needed, *(name for name in optional if folded(name) in present)])
-    names = find_columns(wanted, source.columns, _place(source))
-    factors = [*design.levels, design.formula.outcome] if design.outcome_labels else design.levels
-    bare = [factor_inner(factor) for factor in factors]
-    categories = {node.name for node in bare if isinstance(node, Name)}.difference(numeric_columns(design))
-    scan = source.scan(list(dict.fromkeys(names.values())), {names[name] for name in categories if name in names})
+    return stored_columns(needed, [name for name in needed if folded(name) in present])
+
+
+def _scanned(fit: Fit, given: Any, source: Source, needed: Sequence[str], optional: Sequence[str]) -> NewRows:
+    design, present = fit.design, {folded(column) for column in source.columns}
+    wanted = list(dict.fromkeys([*needed, *(name for name in optional if folded(name) in present)]))
+    found = find_columns(_read_names(wanted, source), source.columns, _place(source))
+    lags = [name for name in wanted if name not in found]
+    names = {name: label(renamed(Name(name), found)) for name in wanted}
+    numbers = {*numeric_columns(design), *columns_in(*filter(None, [design.weights]))}
+    categories = {*design.predictors, *columns_in(design.formula.outcome)} - numbers - {*outcome_columns(design)}
+    labels = {names[name] for name in categories if name in names}
+    if lags:
+        scan = _lagged(fit, source, list(dict.fromkeys(names.values())), labels)
+    else:
+        scan = source.scan(list(dict.fromkeys(names.values())), labels)
     info = {name: scan.info[column] for name, column in names.items()}
     return NewRows(given, source, scan, Translation(design, names, info, frozenset(categories)))

@@ -181,7 +181,7 @@ def _gamma_regression(sizes: Floats, fitted: Floats, knot_count: int, columns: F
     """Fisher scoring under a log link, on a broken line with so many knots and on ``columns`` (k, rows)."""
     knots = np.unique(np.quantile(fitted, np.linspace(0, 1, knot_count)))
     matrix = np.array([*(np.interp(fitted, knots, unit) for unit in np.eye(len(knots))), *columns])
-    lengths = np.maximum(np.linalg.norm(matrix, axis=1), 1e-300)
+    lengths = np.maximum(np.linalg.norm(matrix, axis=1), 1e-150)
     values, vectors = np.linalg.eigh((matrix @ matrix.T) / np.outer(lengths, lengths))
     whitening = vectors[:, values > 1e-9] / np.sqrt(values[values > 1e-9]) / lengths[:, None]
     # Under a log link every step has the same weights, and so the same least-squares operator.

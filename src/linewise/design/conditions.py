@@ -1,0 +1,137 @@
+"""Compare a column with values or with another column. A truth is 1 or 0, and NaN where a value is missing."""
+
+import operator
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from linewise.core.arrays import Floats, Mask
+from linewise.core.errors import DataError
+from linewise.core.words import listed
+from linewise.data.chunk import Column, ColumnInfo, Labels, as_written, is_missing
+from linewise.design.matching import matching_level, number_meant, period_of, rows_among
+from linewise.formula.syntax import TRUTHS, Chain, Literal, Name, Node, Number, Text, Values, Wrapped
+
+COMPARISONS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
+
+
+def literals(node: Node) -> tuple[Literal, ...] | None:
+    """The values that a node spells out, if it is nothing else."""
+    match node:
+        case Number(value) | Text(value):
+            return (value,)
+        case Wrapped("-", Number(number)):
+            return (-number,)
+        case Values(values):
+            return values
+    return None
+
+
+def sides(comparison: Chain) -> tuple[Node, str, Node]:
+    """A comparison with any plain value on its right."""
+    (left, right), mark = comparison.operands, comparison.operators[0]
+    return (right, _MIRRORED.get(mark, mark), left) if literals(left) and not literals(right) else (left, mark, right)
+
+
+def truth(hits: Mask, *columns: Column) -> Floats:
+    """Hits as 1 and 0, and NaN where any of the columns has no value."""
+    missing: Any = False
+    for column in columns:
+        missing = missing | is_missing(column)
+    return np.where(missing, np.nan, hits)
+
+
+def joined_truths(mark: str, parts: Iterable[Floats]) -> Floats:
+    """``&`` or ``|`` as in R: one false part settles the first, and one true part the second."""
+    settled: Any = False
+    unknown: Any = False
+    for part in parts:
+        unknown = unknown | np.isnan(part)
+        settled = settled | (part == 0 if mark == "&" else np.abs(part) > 0)
+    return np.where(settled, float(mark == "|"), np.where(unknown, np.nan, float(mark == "&")))
+
+
+def against_values(
+    columns: Mapping[str, Column], name: str, info: ColumnInfo, mark: str, values: Sequence[Literal]
+) -> Floats:
+    """A column compared with a value, or sought among several. A date stands for its whole period."""
+    column = columns[name]
+    if mark in ("==", "!=", "%in%"):
+        wanted = [_stored(value, column, info) for value in values]
+        return truth(rows_among(columns, name, wanted, info)[0] != (mark == "!="), column)
+    value = values[0]
+    if isinstance(column, Labels):
+        places = _places(name, info, value)
+        column = column.mapped((places.get(level, np.nan) for level in column.levels), np.nan, np.float64)
+        value = places[_level(name, info, value)] if isinstance(value, str) else value
+    elif info.kind == "date":
+        period = period_of(value) if isinstance(value, str) else None
+        if period is None:
+            raise DataError(
+                f'{name} holds dates, and {_shown(value)} is not one. Write a date in quotes, as "2026-03-01".'
+            )
+        start, end, zoned = period
+        column = column if zoned else np.asarray(columns.get(as_written(name), column))
+        mark, value = {"<": ("<", start), ">=": (">=", start), "<=": ("<", end), ">": (">=", end)}[mark]
+    elif isinstance(value, str):
+        value = as_number(name, _stored(value, column, info), info)
+    # A Python float is compared in the column's own type, so that a float32 0.1 is not above 0.1.
+    return truth(COMPARISONS[mark](column, float(value)), column)
+
+
+def same_labels(left: Labels, right: Labels) -> Mask:
+    """Which rows have the same text in two columns."""
+    places = {level: place for place, level in enumerate(right.levels)}
+    same: Mask = left.mapped((places.get(level, -2) for level in left.levels), -2, np.intp) == right.codes
+    return same
+
+
+def as_number(name: str, value: Literal, info: ColumnInfo) -> float:
+    """A value that is compared with numbers."""
+    number = number_meant(TRUTHS.get(value, value) if isinstance(value, str) else value, info)
+    if number is None:
+        raise DataError(
+            f"{name} holds numbers, and {_shown(value)} is not one. If a column is meant, check its name and put it in "
+            f"brackets, as in {Name(name)} == ({Name(str(value))})."
+        )
+    return number
+
+
+def _stored(value: Literal, column: Column, info: ColumnInfo) -> Literal:
+    """A label as its code, where the column comes as codes."""
+    if isinstance(column, Labels) or not isinstance(value, str):
+        return value
+    if info.codes and (level := matching_level(value, list(info.codes), info)):
+        return info.codes[level]
+    return float(TRUTHS[value]) if value in TRUTHS else value
+
+
+def _places(name: str, info: ColumnInfo, value: Literal) -> Mapping[str, float]:
+    if info.codes:
+        return info.codes
+    if info.levels is None or not info.ordered or not isinstance(value, str):
+        raise DataError(
+            f"{name} holds text, which is not above or below {_shown(value)}. Name its levels, as in "
+            f'{Name(name)} %in% c("a", "b").'
+        )
+    return {level: place for place, level in enumerate(info.levels)}
+
+
+def _level(name: str, info: ColumnInfo, value: str) -> str:
+    levels = list(info.codes or info.levels or ())
+    if (level := matching_level(value, levels, info)) is None:
+        raise DataError(f"{name} has no level {_shown(value)}. Its levels are {listed(levels)}.")
+    return level
+
+
+def _shown(value: Literal) -> str:
+    return str(Text(value) if isinstance(value, str) else Number(value))

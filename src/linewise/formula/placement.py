@@ -1,0 +1,136 @@
+"""What may stand where: in the outcome, among the predictors, and inside arithmetic."""
+
+from linewise.formula.functions import FACTORS, LEARNT, WHOLE_TERM
+from linewise.formula.syntax import (
+    Call,
+    Chain,
+    Dot,
+    Name,
+    Node,
+    Number,
+    Text,
+    Values,
+    Wrapped,
+    branches,
+    children,
+    columns_in,
+    gives_text,
+    is_condition,
+    walk,
+)
+
+_BAR = (
+    "A | among the predictors stands for random or absorbed effects, which are not fitted yet. Add the group as a "
+    'term, as in y ~ x + factor(group), or give it as cluster. For "or", write it inside I(), as in I(a > 0 | b > 0).'
+)
+
+
+class Misplaced(Exception):
+    """A message and the index of the character that it is about, raised where the formula's text is not known."""
+
+
+def check_outcome(node: Node) -> None:
+    """The outcome is arithmetic, a condition, two counts, or a factor."""
+    if isinstance(node, Call) and node.function == "cbind":
+        for count in children(node):
+            _check_parts(count)
+            for part in (part for part in walk(count) if isinstance(part, Call) and part.function in LEARNT):
+                raise Misplaced(f"cbind() takes counts, which {part.function}() does not give.", part.position)
+        _check_names_a_column(node)
+    elif isinstance(node, Call) and node.function in FACTORS and not node.settings:
+        check_variable(node)
+    else:
+        check_arithmetic(node)
+
+
+def checked_predictors(node: Node) -> Node:
+    """The right side, with brackets around a condition that is all of it."""
+    _check_terms(node)
+    if not is_condition(node) or isinstance(node, Call) or (isinstance(node, Wrapped) and node.mark == "("):
+        return node
+    return Wrapped("(", node, node.position)
+
+
+def _check_terms(node: Node, bracketed: bool = False) -> None:
+    match node:
+        case Chain(_, ("|", *_)):
+            raise Misplaced(_BAR, node.position)
+        case Wrapped("(", inner):
+            _check_terms(inner, bracketed=True)
+        case Call() | Name():
+            check_variable(node, in_formula=True)
+        case _ if is_condition(node):
+            if not bracketed and _takes_in_terms(node):
+                raise Misplaced(
+                    "This condition would take in the terms beside it. Put it inside I(), as in y ~ a + I(x > 0).",
+                    node.position,
+                )
+            check_arithmetic(node)
+        case Chain(_, ("%%" | "%/%", *_)):
+            raise Misplaced(f"Arithmetic goes inside I(), as in I({node}).", node.position)
+        case _:
+            for child in children(node):
+                if isinstance(child, Chain) and is_condition(child):
+                    raise Misplaced(f"Put this condition inside I(), as in I({child}).", child.position)
+                _check_terms(child)
+
+
+def _takes_in_terms(node: Node) -> bool:
+    if isinstance(node, Chain) and not is_condition(node):
+        return True
+    return is_condition(node) and not isinstance(node, Call) and any(map(_takes_in_terms, children(node)))
+
+
+def check_variable(node: Node, in_formula: bool = False) -> None:
+    """A predictor may also be a factor or a curve of arithmetic; ``in_formula``, an offset."""
+    if gives_text(node):
+        _check_categories(node)
+    elif not isinstance(node, Call) or node.function not in WHOLE_TERM:
+        check_arithmetic(node)
+    elif node.function == "cbind":
+        raise Misplaced("cbind() stands only as the outcome. Join predictors with +.", node.position)
+    elif node.function == "offset" and not in_formula:
+        raise Misplaced("offset() can only be added to the other terms.", node.position)
+    elif node.function in FACTORS and (gives_text(node.inner) or _is_grouping(node.inner)):
+        check_variable(node.inner)
+    else:
+        for argument in children(node):
+            check_arithmetic(argument)
+
+
+def _is_grouping(node: Node) -> bool:
+    return isinstance(node, Call) and node.function in ("cut", "interaction")
+
+
+def _check_categories(node: Node) -> None:
+    results = branches(node)
+    for part in walk(node):
+        if isinstance(part, Call) and part.function == "ifelse":
+            _check_parts(part.inner)
+    for result in results:
+        if not isinstance(result, Text | Name | Number):
+            _check_parts(result)
+    _check_names_a_column(node)
+
+
+def check_arithmetic(node: Node) -> None:
+    """One number, or one truth, in each row."""
+    _check_parts(node)
+    _check_names_a_column(node)
+
+
+def _check_parts(node: Node) -> None:
+    for part in walk(node):
+        nests = isinstance(part, Chain) and part.operators[0] == "%in%" and not isinstance(part.operands[1], Values)
+        if nests:
+            raise Misplaced('Here %in% needs a list, as in site %in% c("A", "B").', part.position)
+        if isinstance(part, Dot) or (isinstance(part, Chain) and ":" in part.operators):
+            raise Misplaced("The marks . and : stand between predictors only.", part.position)
+        if isinstance(part, Call) and part.function in WHOLE_TERM:
+            place = "as the outcome" if part.function == "cbind" else "among the predictors"
+            raise Misplaced(f"{part.function}() must stand alone, {place}.", part.position)
+
+
+def _check_names_a_column(node: Node) -> None:
+    if not columns_in(node):
+        raise Misplaced(f"{node} names no column. Put a column's name here.", node.position)

@@ -1,0 +1,117 @@
+"""Add each ``lag(x, k)`` to the rows as a column: x as it was k steps earlier in the same series."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from linewise.core.advice import Notice
+from linewise.core.arrays import Floats, Ints, Mask
+from linewise.core.errors import DataError
+from linewise.core.numbers import short
+from linewise.core.words import counted, listed
+from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, is_missing
+from linewise.data.held import HeldScan
+from linewise.data.source import Scan, Source
+from linewise.formula.tokens import lag_of
+from linewise.passes.ordering import gathered, order_key, require_order
+
+# Days that are further apart than this are counted in months.
+_SHORTEST_MONTH = 28
+
+
+@dataclass(frozen=True)
+class Series:
+    """What makes rows follow each other: the column of times, if any, and the columns that tell series apart."""
+
+    order: str | None
+    within: Sequence[str] = ()
+    selected: Callable[[Chunk], Mask | None] = lambda _: None
+
+
+def with_lags(source: Source, scan: Scan, names: Sequence[str], series: Series) -> Scan:
+    """The scan, held in memory and in its own order, with these lags. Only selected rows give and get a value."""
+    require_order(scan, series.order)
+    rows = gathered(source, scan, f"{source.name} is too large for {names[0]} here. Add the lag to it as a column.")
+    keys = [rows.columns[name] for name in (*series.within, *filter(None, [series.order]))]
+    placed = np.logical_not(np.any([is_missing(key) for key in keys], axis=0)) & np.ones(len(rows), dtype=bool)
+    if (selected := series.selected(rows)) is not None:
+        placed &= selected
+    known = np.flatnonzero(placed)
+    ranked, clock, step = _clock(source, rows.take(known), scan.info, series)
+    known = known[ranked]
+    columns, info = dict(rows.columns), dict(scan.info)
+    for name, (column, steps) in ((name, lag) for name in names if (lag := lag_of(name))):
+        at = np.searchsorted(clock, clock - steps)
+        found = clock[at] == clock - steps
+        earlier = np.full(len(rows), -1)
+        earlier[known[found]] = known[at[found]]
+        columns[name], info[name] = _taken(rows.columns[column], earlier), replace(info[column], label=None)
+    within = f" within each {listed(series.within)}" if series.within else ""
+    along = "one row" if series.order is None else f"{step} in {series.order}"
+    notice = Notice(f"A step of lag is {along}{within}. A row with no row that far before it has no value for the lag.")
+    return HeldScan(scan, Chunk(rows.rows, columns), info, (notice,))
+
+
+def _clock(source: Source, rows: Chunk, info: Mapping[str, ColumnInfo], series: Series) -> tuple[Ints, Ints, str]:
+    """The rows' order, a rising count of steps in that order that leaps between series, and what a step is."""
+    groups = [c.codes if isinstance(c := rows.columns[name], Labels) else c for name in series.within]
+    times = np.arange(len(rows)) if series.order is None else order_key(series.order, info[series.order], rows)
+    ranked = np.lexsort([times, *groups])
+    same = np.ones(max(0, len(rows) - 1), dtype=bool)
+    for group in groups:
+        same &= group[ranked][1:] == group[ranked][:-1]
+    # No lag is as long as this leap.
+    steps, step = np.where(same, 1, 2**14), "one step"
+    if series.order is not None and same.any():
+        times = times[ranked].astype(np.float64)
+        if (tied := same & (np.diff(times) == 0)).any():
+            row = int(rows.row_numbers[ranked[tied.argmax() + 1]])
+            raise DataError(
+                f"{series.order} has the same value in {source.locate(row)} "
+                "as in another row, so a lag has no one earlier row. For several series in one table, name them with "
+                "cluster."
+            )
+        steps[same], step = _steps(times, same, series.order, info[series.order])
+    return ranked, np.cumsum(np.append(0, steps))[: len(rows)], step
+
+
+def _steps(times: Floats, same: Mask, order: str, info: ColumnInfo) -> tuple[Ints, str]:
+    """How many steps lie between neighbours in a series. A step is the shortest distance, which most must have."""
+    unit = "level" if info.kind == "text" else ""
+    if info.kind == "date":
+        times, unit = _calendar(times, float(np.diff(times)[same].min()))
+    distances = np.diff(times)[same]
+    single = distances < 1.5 * distances.min()
+    if 3 * single.sum() < len(distances):
+        raise DataError(
+            f"The values of {order} are not evenly spaced, so a lag has no step. Give a column that counts the "
+            "occasions as order; or sort the rows, and say that they stand in time order."
+        )
+    size = float(np.median(distances[single]))
+    if unit == "day" and size < 1:
+        unit, shown = ("hour", 24 * size) if size > 0.04 else ("second", 86_400 * size)
+    else:
+        shown = size
+    step = counted(round(shown), unit) if unit and abs(shown - round(shown)) < 1e-3 else f"{short(shown, 4)} {unit}"
+    return np.clip(np.rint(distances / size), 1, 2**14).astype(np.int64), step.strip()
+
+
+def _calendar(days: Floats, shortest: float) -> tuple[Floats, str]:
+    """Dates as a count of months, of working days or of days, whichever the series keeps to."""
+    dates = np.floor(days).astype(np.int64).astype("M8[D]")
+    if shortest >= _SHORTEST_MONTH:
+        months = dates.astype("M8[M]")
+        into, before_end = dates - months, (months + 1) - dates
+        # The first or last working day of a month moves by up to three days.
+        if min(np.ptp(into.astype(np.int64)), np.ptp(before_end.astype(np.int64))) <= 3:
+            return months.astype(np.float64), "month"
+    if shortest == 1 and np.is_busday(dates).all():
+        return np.busday_count(dates.min(), dates).astype(np.float64), "working day"
+    return days, "day"
+
+
+def _taken(column: Column, earlier: Ints) -> Column:
+    if isinstance(column, Labels):
+        return Labels(np.where(earlier < 0, -1, column.codes[earlier].astype(np.int32)), column.levels)
+    return np.where(earlier < 0, np.nan, column[earlier])
