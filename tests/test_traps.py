@@ -85,8 +85,7 @@ def test_prediction():
     with pytest.raises(lw.LinewiseError, match="g has the level 'c'"):
         model.predict({"x": [2, 2], "g": ["a", "c"]})
     close(lw.fit("y ~ center(x)", small()).predict({"x": [10, 12]}).fit, [20.96547619, 24.93928571], 1e-8)
-    with pytest.raises(lw.LinewiseError, match=r"center\(x\)"):
-        lw.fit("y ~ I(x - mean(x))", small())
+    close(lw.fit("y ~ I(x - mean(x))", small()).predict({"x": [10, 12]}).fit, [20.96547619, 24.93928571], 1e-8)
     close(lw.fit("y ~ x + z", small()).predict({"z": 22, "x": 4}).fit, 9.114836224, 1e-8)
     twice = lw.fit("y ~ x + x2", small().assign(x2=lambda d: 2 * d.x)).predict({"x": [3, 3], "x2": [6, 0]})
     close(twice.fit, [7.057142857, None], 1e-8)

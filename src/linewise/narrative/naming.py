@@ -268,7 +268,10 @@ class Names:
     def setting(self, quantity: Quantity, value: float) -> str:
         """``sex is male``."""
         if quantity.shape == "factor" and is_condition(inner := factor_inner(quantity.node)):
-            return self.condition(inner, self.design.levels[quantity.node][int(value)] == "True")
+            holds = self.design.levels[quantity.node][int(value)] == "True"
+            words = self.condition(inner, holds)
+            # Beside other settings, a choice between clauses needs its opening word.
+            return f"either {words}" if re.search(r" or .* is ", words) and " and " not in words else words
         return f"{self.of(quantity.node).text} is {self.value(quantity, value)}"
 
     def place(self, settings: Sequence[tuple[Quantity, float]]) -> str:
