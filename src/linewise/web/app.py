@@ -61,8 +61,8 @@ def make_app(token: str, port: int, file: Path | None = None) -> Starlette:
         return _json({"table": await workspace.receive(name, origin, size, request.stream())})
 
     async def state(request: Request) -> Response:
-        jobs = request.query_params.getlist("job")
-        return _json({"progress": next((progress[job] for job in jobs if job in progress), None)} if jobs else start)
+        fractions = (progress.get(job) for job in request.query_params.getlist("job"))
+        return _json({**start, "latest": workspace.latest, "progress": next(filter(None, fractions), None)})
 
     def computed(view: views.View) -> Callable[[Request], Awaitable[Response]]:
         def work(content: dict[str, Any], has_left: Callable[[], bool]) -> Response:

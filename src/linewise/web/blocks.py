@@ -57,7 +57,10 @@ def in_words(element: Element) -> Element:
         return without_calls(harmless(text, keep="\n"))
 
     match element:
-        case Heading() | Paragraph() | Code() | Callout():
+        case Code(text):
+            # An equation's later lines are indented. The browser finds its own places to break it.
+            return Code(said(text).replace("\n    ", " "))
+        case Heading() | Paragraph() | Callout():
             return replace(element, text=bound(said(element.text)))
         case Bullets(items):
             return Bullets(tuple(bound(said(item)) for item in items))

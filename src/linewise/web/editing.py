@@ -7,9 +7,8 @@ from itertools import combinations
 from typing import Any
 
 from linewise.core.advice import Change, Notice, option_texts
-from linewise.core.arguments import from_texts
+from linewise.core.arguments import REPEATED, from_texts
 from linewise.core.errors import LinewiseError, OptionError
-from linewise.core.escaping import pair_text
 from linewise.core.read_options import EVERY_COLUMN, FOR_FILES, READ_OPTIONS
 from linewise.core.spec import make_spec
 from linewise.core.words import listed
@@ -46,7 +45,9 @@ def displaced(options: Mapping[str, Any], chosen: Mapping[str, Any]) -> tuple[st
     def require_valid(without: Sequence[str]) -> None:
         estimator_for(make_spec("", {name: value for name, value in options.items() if name not in without}))
 
-    others = [n for n, value in options.items() if n not in {*chosen, *READ_OPTIONS} and not isinstance(value, dict)]
+    others = [
+        name for name in options if name not in {*chosen, *READ_OPTIONS} and PAGE_OPTIONS[name].form not in REPEATED
+    ]
     for count in range(_MOST_DISPLACED + 1):
         for gone in combinations(others, count):
             with suppress(OptionError):
@@ -57,9 +58,12 @@ def displaced(options: Mapping[str, Any], chosen: Mapping[str, Any]) -> tuple[st
 
 
 def entries_of(name: str, value: Any) -> list[tuple[str, str]]:
-    """The columns and texts of an option that is given by column."""
-    by_column = value if isinstance(value, Mapping) else {EVERY_COLUMN: value or []}
-    return [(column, text) for column, item in by_column.items() for text in option_texts(name, item)]
+    """The columns and texts of an option that is given by column. A condition has no column of its own."""
+    if isinstance(value, Mapping):
+        return [(column, text) for column, item in value.items() for text in option_texts("", item)]
+    if isinstance(value, str):
+        return [(EVERY_COLUMN if PAGE_OPTIONS[name].form == "cells" else "", value)]
+    return [entry for item in value or () for entry in entries_of(name, item)]
 
 
 def _option(step: Content) -> str:
@@ -80,7 +84,8 @@ def _switch_entry(analysis: Analysis, step: Content) -> Outcome:
     entries = [entry for entry in entries if entry[0] != column or (form != "pairs" and entry[1] != text)]
     if text and part(step, "on", bool, True):
         entries.append((column, text))
-    return applied(analysis, {name: from_texts(name, form, [pair_text(*e) for e in entries]) if entries else None})
+    texts = [typed for own, text in entries for typed in (option_texts(name, {own: text}) if own else [text])]
+    return applied(analysis, {name: from_texts(name, form, texts) if texts else None})
 
 
 def _switch_row(analysis: Analysis, step: Content) -> Outcome:

@@ -58,9 +58,16 @@ def _title(formula: Formula, fields: list[Content]) -> str:
         if value is not None and field["place"] != "reading" and field["control"] != "names":
             texts = [value_title(name, value)] if PAGE_OPTIONS[name].choices else option_texts(name, value)
             if "entries" in field:
-                texts = [f"{column} is {listed(option_texts(name, item), 'or')}" for column, item in value.items()]
+                texts = _filter_phrases(field["entries"])
             parts.append(field["title"] if value is True else f"{field['title']}: {', '.join(texts)}")
     return ". ".join(parts) + "."
+
+
+def _filter_phrases(entries: list[tuple[str, str]]) -> list[str]:
+    values: dict[str, list[str]] = {}
+    for column, text in entries:
+        values.setdefault(column, []).append(text)
+    return [f"{column} is {listed(texts, 'or')}" if column else ", ".join(texts) for column, texts in values.items()]
 
 
 def _term(term: tuple[Node, ...]) -> Content:
@@ -115,7 +122,8 @@ def _field(analysis: Analysis, name: str) -> Content:
     if choices or declared.choices:
         unset = {} if _DEFAULTS[name] else {None: "Automatic"}
         return field | {"control": "choice", "choices": [*unset.items(), *choices.items()], "default": _DEFAULTS[name]}
-    return field | {"text": "" if value is None else ", ".join(option_texts("", value)), "help": spoken(declared.help)}
+    help = spoken(declared.help).removeprefix(f"{field['title']}; ")
+    return field | {"text": "" if value is None else ", ".join(option_texts("", value)), "help": help}
 
 
 def _can_choose(analysis: Analysis, name: str, value: str) -> bool:

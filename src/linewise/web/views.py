@@ -1,5 +1,6 @@
 """What the page is told. Every number, sentence and figure is the library's own."""
 
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -9,7 +10,7 @@ from pathlib import Path
 from linewise.core.advice import Notice
 from linewise.core.document import Grid
 from linewise.core.errors import LinewiseError
-from linewise.core.words import counted
+from linewise.core.words import counted, listed
 from linewise.documents.writers.formats import Download, download
 from linewise.plots.panels import Sheet
 from linewise.web.analysis import Analysis, Content, part
@@ -27,13 +28,16 @@ from linewise.web.workspace import Workspace
 View = Callable[[Workspace, Content], Content | Download]
 
 _MOST_CELLS = 20_000
+_DOUBT = re.compile(r"(.*?) is (?:shown as it stands|left out), and a fit would stop at it: (.*)", re.DOTALL)
 
 
 def edit(analysis: Analysis, request: Content) -> Content:
     """The state after a step, with its controls."""
     after, said, is_fresh = take_step(analysis, part(request, "step", dict))
     told = [block_content(notice) for notice in said]
-    return {"state": after.content(), "outline": outline(after), "said": told, "fresh": is_fresh}
+    answer = {"state": after.content(), "outline": outline(after), "said": told, "fresh": is_fresh}
+    analysis.workspace.latest = {**after.content(), "name": after.file.name}
+    return answer
 
 
 def table(analysis: Analysis, _: Content) -> Content:
@@ -54,14 +58,17 @@ def table(analysis: Analysis, _: Content) -> Content:
 
 def _doubts(notices: Sequence[Notice]) -> Iterator[Content]:
     """One question for all the columns that the same answers would settle."""
-    groups: dict[str, list[Notice]] = {}
+    groups: dict[str, dict[str, Notice]] = {}
     for notice in notices:
-        groups.setdefault(repr([way.options for way in notice.ways]) if notice.ways else notice.text, []).append(notice)
-    for first, *others in groups.values():
-        text = first.text.partition(", and a fit would stop at it: ")[2] or first.text
-        if others:
-            text += f" The answer also settles {counted(len(others), 'other column')}."
-        yield block_content(replace(first, text=text)) | {"question": question_of(first.ways)}
+        found = _DOUBT.fullmatch(notice.text)
+        assert found
+        answers = repr([way.options for way in notice.ways]) if notice.ways else notice.text
+        groups.setdefault(answers, {})[found[1]] = replace(notice, text=found[2])
+    for group in groups.values():
+        (_, first), *others = group.items()
+        more = f" The answer also settles {listed(name for name, _ in others)}." if others else ""
+        content = block_content(replace(first, text=first.text + more), group)
+        yield content | {"question": question_of(first.ways), "columns": list(group)}
 
 
 def rows(analysis: Analysis, request: Content) -> Content:

@@ -74,7 +74,14 @@ _QUESTIONS = {
 }
 _FACTOR = re.compile(r"""\b(?:factor|C)\((`(?:[^`]|``)*`|[^(),]+)(?:, ref=(?:"(?:[^"]|"")*"|[^()]*))?\)""")
 _WRITE_FACTOR = re.compile(r"\b([Ww])rite factor\((.*?)\)(?: in the formula)?")
-_CODE_WORD = re.compile(r"""(?<![\w"'.])(?:[a-z]+(?:_[a-z]+)+|se|hc[0-3]|hac|cr[12])(?![\w"']|\.\w)""")
+# An option's name or value, where it is plainly not a word of English.
+_CODE_WORD = re.compile(
+    r"""(?<![\w"'.])(?:[a-z]+(?:_[a-z]+)+|se|hc[0-3]|hac|cr[12])(?![\w"']|\.\w)
+    | ^[a-z]+(?=\ (?:must|needs|names|belongs|is\ for)\b)
+    | (?:(?<=\ as\ )|(?<=\ with\ )|(?<=\ using\ ))(?:cluster|where|order)(?=[.:,])""",
+    re.VERBOSE,
+)
+_METHOD_CALL = re.compile(r"\bmodel\.(\w+)\(\)")
 
 
 def title_of(option: str) -> str:
@@ -93,8 +100,9 @@ def question_of(ways: Iterable[Change]) -> str:
 
 
 def without_calls(text: str) -> str:
-    """Text in which ``factor(arm)`` is just ``arm``."""
+    """Text in which ``factor(arm)`` is just ``arm``, and a method of the model is its section."""
     text = _WRITE_FACTOR.sub(lambda found: f"{'E' if found[1] == 'W' else 'e'}nter {found[2]} as categories", text)
+    text = _METHOD_CALL.sub(lambda found: f"the section “{_from_name(found[1])}”", text)
     return _FACTOR.sub(lambda found: found[1].strip("`"), text)
 
 

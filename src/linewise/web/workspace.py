@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from collections.abc import AsyncIterator
 from pathlib import Path, PurePosixPath
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from linewise.api.fitting import fit
 from linewise.api.model import Model, result_of
@@ -46,6 +46,8 @@ class Workspace:
         self.folder = Path(tempfile.mkdtemp(prefix="linewise-"))
         self._files: dict[str, File] = {}
         self._stored = 0
+        # The state after the last step, for whoever has closed the browser's tab.
+        self.latest: dict[str, Any] | None = None
         self._tables = Memo[Overview](4)
         self._models = Memo[tuple[Model, Subject]](12)
         self._findings = Memo[tuple[Finding, ...]](4)

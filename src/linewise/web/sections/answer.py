@@ -15,6 +15,14 @@ from linewise.web.sections.settings import Settings
 
 _FIGURES = {"fit": "The data and the fit", "coefficients": "The estimates", "null": "Against no relation"}
 _OF_RESIDUALS = {"diagnostics": "Diagnostics", "residuals": "Distribution and order"}
+# The options that a tick sets, each with its title and its default.
+_LAYERS = {
+    "band": ("Interval", True),
+    "limits": ("Prediction limits", True),
+    "lowess": ("Smooth curve", False),
+    "equation": ("Equation", False),
+    "numbers": ("Numbers", True),
+}
 _MOST_ROWS = 15
 
 
@@ -47,7 +55,9 @@ def figure(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     fit = analysis.result.fit
     kinds = [k for k in KINDS if k not in _OF_RESIDUALS and (k != "quantiles" or fit.estimator.sweep(fit))]
     kind = settings.choice("kind", "Show", {kind: _FIGURES.get(kind, kind.capitalize()) for kind in kinds})
-    yield sheet_of(analysis.subject, kind, lowess=kind == "fit" and settings.flag("smooth", "Add a smooth curve"))
+    make, taken = KINDS[kind]
+    options = {name: settings.flag(name, *_LAYERS[name]) for name in taken if name in _LAYERS}
+    yield make(analysis.subject, **options, **({"captioned": True} if kind == "fit" else {}))
 
 
 def findings(analysis: Analysis, _: Settings) -> Iterator[Block]:

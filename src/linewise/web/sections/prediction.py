@@ -20,6 +20,7 @@ from linewise.data.readers.paths import located
 from linewise.design.levels import date_text, factor_inner
 from linewise.documents.sections.results import lack_of_fit_sentence
 from linewise.formula.syntax import columns_in, label
+from linewise.inference.prediction.calibration import NoLackOfFitTest, lack_of_fit
 from linewise.inference.prediction.domain import numeric_columns
 from linewise.inference.prediction.new_rows import open_new_rows
 from linewise.inference.prediction.scales import outcome_scale
@@ -88,8 +89,10 @@ def standard_curve(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     if typed := settings.text("measured", "A measured outcome to convert"):
         reading = float(as_read(analysis, columns_in(design.formula.outcome)[0], typed))
         yield titled_grid(model.inverse(reading), level, "The reading, converted")
-    if misfit := model.lack_of_fit():
-        yield Paragraph(lack_of_fit_sentence(misfit))
+    try:
+        yield Paragraph(lack_of_fit_sentence(lack_of_fit(analysis.result)))
+    except NoLackOfFitTest as absent:
+        yield Paragraph(absent.message)
     first = f"first {_MOST_STANDARDS} " if len(recovery) > _MOST_STANDARDS else ""
     caption = f"The {first}standards, read back from the curve; recovery in percent"
     yield titled_grid(recovery.head(_MOST_STANDARDS), level, caption)

@@ -26,9 +26,9 @@ class Settings:
         chosen: str | None = self.choice(name, title, {None: none, **titled}) if titled else None
         return chosen
 
-    def flag(self, name: str, title: str) -> bool:
+    def flag(self, name: str, title: str, default: bool = False) -> bool:
         """A box to tick."""
-        value = self.given.get(name) is True
+        value = self.given.get(name, default) is True
         self.controls.append({"control": "flag", "name": name, "title": title, "value": value})
         return value
 

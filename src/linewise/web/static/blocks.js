@@ -9,6 +9,7 @@ import { analysis, refuse } from "./store.js";
 const SIDES = { l: "left", c: "center", r: "right" };
 // A shorter cell is never broken across lines.
 const LONG_CELL = 28;
+const SHORT_HEAD = 12;
 
 export function block(content, context = {}) {
   return BLOCKS[content.type](content, context);
@@ -18,7 +19,11 @@ function table({ header, rows, align, caption, note, indented, spans, footer }, 
   const styles = (text, at) => [SIDES[align[at]], text.length > LONG_CELL && "long"].filter(Boolean).join(" ");
   const row = (cells, at) => {
     const marks = [indented.includes(at) && "indented", footer > 0 && at === rows.length - footer && "ruled"];
-    return h("tr", { class: marks.filter(Boolean).join(" ") }, cells.map((text, place) => h("td", { class: styles(text, place) }, text)));
+    return h(
+      "tr",
+      { class: marks.filter(Boolean).join(" ") },
+      cells.map((text, place) => h("td", { class: styles(text, place) }, text)),
+    );
   };
   const span = ([text, count]) => h("th.center", { colspan: count, class: text && "span" }, text);
   return h(
@@ -31,7 +36,18 @@ function table({ header, rows, align, caption, note, indented, spans, footer }, 
         "table",
         {},
         caption && h("caption", {}, caption),
-        h("thead", {}, spans?.length > 0 && h("tr", {}, spans.map(span)), h("tr", {}, header.map((text, at) => h("th", { scope: "col", class: SIDES[align[at]] }, text)))),
+        h(
+          "thead",
+          {},
+          spans?.length > 0 && h("tr", {}, spans.map(span)),
+          h(
+            "tr",
+            {},
+            header.map((text, at) =>
+              h("th", { scope: "col", class: `${SIDES[align[at]]}${text.length > SHORT_HEAD ? "" : " short"}` }, text),
+            ),
+          ),
+        ),
         h("tbody", {}, rows.map(row)),
       ),
     ),
@@ -59,18 +75,35 @@ function finding({ title, tone, verdict, question, text, ways }, { follow }) {
 }
 
 function notice({ question, text, ways }, { follow }) {
-  return h("div.notice", {}, question && h("strong.question", {}, question), text && h("p", {}, text), wayButtons(ways, follow));
+  return h(
+    "div.notice",
+    {},
+    question && h("strong.question", {}, question),
+    text && h("p", {}, text),
+    wayButtons(ways, follow),
+  );
 }
 
 function snippet({ title, text }) {
   const copy = button("Copy", () => copyText(text), { "aria-label": `Copy the ${title}` });
-  return h("div.snippet", {}, h("h3", {}, title), h("pre", { id: title.toLowerCase() }, text), h("div.tools", {}, copy));
+  return h(
+    "div.snippet",
+    {},
+    h("h3", {}, title),
+    h("pre", { id: title.toLowerCase() }, text),
+    h("div.tools", {}, copy),
+  );
 }
 
 const BLOCKS = {
   Heading: ({ text }) => h("h3", {}, text),
   Paragraph: ({ text }) => h("p", {}, text),
-  Bullets: ({ items }) => h("ul.bullets", {}, items.map((item) => h("li", {}, item))),
+  Bullets: ({ items }) =>
+    h(
+      "ul.bullets",
+      {},
+      items.map((item) => h("li", {}, item)),
+    ),
   Code: ({ text }) => h("p.equation", {}, text),
   Callout: ({ tone, lead, text }) => h("p.callout", { class: tone }, h("strong", {}, lead), " ", text),
   Grid: table,
@@ -79,5 +112,12 @@ const BLOCKS = {
   Notice: notice,
   Refusal: (content, { follow }) => refusalNote(content, follow),
   Snippet: snippet,
-  Save: ({ text, name }) => h("p", {}, text, " ", button("Save the cells", () => download("pasted", analysis(), name).catch(refuse))),
+  Save: ({ text, name }) =>
+    h(
+      "p",
+      {},
+      text,
+      " ",
+      button("Save the cells", () => download("pasted", analysis(), name).catch(refuse)),
+    ),
 };

@@ -17,13 +17,19 @@ export function copyTable(box) {
       cell.style.padding = "2pt 6pt";
       cell.style.textAlign = ["right", "center"].find((side) => cell.classList.contains(side)) ?? "left";
       if (at === 0 || row.classList.contains("ruled")) cell.style.borderTop = RULE;
-      if ([table.tHead.rows.length, rows.length].includes(at + 1) || cell.classList.contains("span")) cell.style.borderBottom = RULE;
+      if ([table.tHead.rows.length, rows.length].includes(at + 1) || cell.classList.contains("span"))
+        cell.style.borderBottom = RULE;
     }
     if (row.classList.contains("indented")) row.cells[0].style.paddingLeft = "18pt";
   }
-  const lines = rows.map((row) => [...row.cells].map((cell) => cell.textContent + "\t".repeat(cell.colSpan - 1)).join("\t"));
+  const lines = rows.map((row) =>
+    [...row.cells].map((cell) => cell.textContent + "\t".repeat(cell.colSpan - 1)).join("\t"),
+  );
   const html = `<meta charset="utf-8">${table.outerHTML}${note?.outerHTML ?? ""}`;
-  write({ "text/html": html, "text/plain": lines.join("\n") }, "The table is copied. Paste it into Word or a spreadsheet.");
+  write(
+    { "text/html": html, "text/plain": lines.join("\n") },
+    "The table is copied. Paste it into Word or a spreadsheet.",
+  );
 }
 
 function write(texts, confirmation) {

@@ -54,7 +54,16 @@ export function textBox(id, value, commit, { tag = "input", ...props } = {}) {
     redraw();
   };
   const state = { value: view.drafts[id] ?? value, "aria-invalid": messages.refusal?.place === id };
-  return h(tag, { id, autocomplete: "off", spellcheck: "false", oninput, onkeydown, onchange: send, ...state, ...props });
+  return h(tag, {
+    id,
+    autocomplete: "off",
+    spellcheck: "false",
+    oninput,
+    onkeydown,
+    onchange: send,
+    ...state,
+    ...props,
+  });
 }
 
 // A part that can be folded. `content` is called only while it is open.
@@ -93,7 +102,11 @@ export function refusalNote({ error, question, marked, ways, canRetry }, follow,
 
 export function refusalAt(place) {
   const follow = async (way) => {
-    if (await take({ do: "apply", options: way.options })) delete view.drafts[place];
+    const step =
+      place === "formula" && way.options.formula
+        ? { do: "formula", text: way.options.formula }
+        : { do: "apply", options: way.options };
+    if (await take(step, { place })) delete view.drafts[place];
   };
   return messages.refusal?.place === place && refusalNote(messages.refusal, follow);
 }

@@ -36,7 +36,13 @@ export function namesTable({ outline }) {
       (text) => take({ do: "entry", name, column, text }),
       { placeholder: title, "aria-label": `${title} of ${column}` },
     );
-  const row = (column) => h("div.names", { key: column }, h("span", {}, column), fields.map((f) => box(column, f)));
+  const row = (column) =>
+    h(
+      "div.names",
+      { key: column },
+      h("span", {}, column),
+      fields.map((f) => box(column, f)),
+    );
   return columns.size ? [...columns].map(row) : h("p.hint", {}, "Choose the model's columns first.");
 }
 
@@ -59,10 +65,11 @@ function entriesField(field, { table }, firstChoice) {
   const id = idOf(field);
   const picked = view.settings[id];
   const column = columnNamed(table, picked) ? picked : firstChoice[0];
-  const change = (own, text, on) => take({ do: "entry", name: field.name, column: own, text, on }, { place: `${id}-value` });
+  const change = (own, text, on) =>
+    take({ do: "entry", name: field.name, column: own, text, on }, { place: `${id}-value` });
   const has = (text) => field.entries.some((entry) => entry[0] === column && entry[1] === text);
   const chip = ([own, text]) => {
-    const title = own === EVERY_COLUMN ? text : `${own}: ${text}`;
+    const title = [EVERY_COLUMN, ""].includes(own) ? text : `${own}: ${text}`;
     return removable(title, () => change(own, text, false));
   };
   const pick = (name) => look({ settings: { ...view.settings, [id]: name } });

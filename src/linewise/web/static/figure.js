@@ -8,26 +8,33 @@ import { analysis } from "./store.js";
 const REACH_PIXELS = 16;
 const PIXELS_PER_INCH = 125;
 const MOST_RINGS = 50;
-const MOST_VALUES = 8;
+const MOST_VALUES = 6;
 const keys = new WeakMap();
 // The dot at the position `at` of a `panel`. Once it is pinned by a click, it stays while the pointer moves on.
 let pointed = null;
 
 export function figure({ panels, caption }, context) {
-  const save = (format) => button(format.toUpperCase(), () => context.save(format), { "aria-label": `Download the figure as ${format.toUpperCase()}` });
+  const save = (format) =>
+    button(format.toUpperCase(), () => context.save(format), {
+      "aria-label": `Download the figure as ${format.toUpperCase()}`,
+    });
   return h(
     "figure",
     {},
-    h("div.panels", { class: panels.length > 1 && "several" }, panels.map((own) => panel(own, context.known))),
+    h(
+      "div.panels",
+      { class: panels.length > 1 && "several" },
+      panels.map((own) => panel(own, context.known)),
+    ),
     h("figcaption", {}, caption || panels.map(({ alt }) => alt).join(" ")),
     h("div.tools", {}, h("span", {}, "Download"), ["png", "svg", "pdf"].map(save)),
   );
 }
 
-function panel(own, { outline, verdict }) {
+function panel(own, known) {
   const { svg, alt, inches, rows, places } = own;
   if (!keys.has(own)) keys.set(own, crypto.randomUUID());
-  const flagged = new Set(verdict?.flagged.slice(0, MOST_RINGS));
+  const flagged = new Set(known.verdict?.flagged.slice(0, MOST_RINGS));
   const ring = (at, kind) => h("span.ring", { key: `${kind} ${at}`, class: kind, style: position(places[at]) });
   const mine = pointed?.panel === own ? pointed : null;
   const point = (at, isPinned) => {
@@ -56,7 +63,7 @@ function panel(own, { outline, verdict }) {
     { style: `max-width:${Math.round(inches * PIXELS_PER_INCH)}px`, role: "group", "aria-label": label, ...events },
     h("div.drawing", { key: keys.get(own), role: "img", "aria-label": alt, foreign: drawing }),
     rows.map((row, at) => flagged.has(row) && ring(at, "flagged")),
-    mine && [ring(mine.at, "pointed"), tip(rows[mine.at], places[mine.at], outline, mine.isPinned)],
+    mine && [ring(mine.at, "pointed"), tip(rows[mine.at], places[mine.at], known, mine.isPinned)],
   );
 }
 
@@ -66,14 +73,24 @@ function position([x, y]) {
 
 function nearest(places, event) {
   const box = event.currentTarget.getBoundingClientRect();
-  const distances = places.map(([x, y]) => Math.hypot(box.left + x * box.width - event.clientX, box.top + y * box.height - event.clientY));
+  const distances = places.map(([x, y]) =>
+    Math.hypot(box.left + x * box.width - event.clientX, box.top + y * box.height - event.clientY),
+  );
   const least = Math.min(REACH_PIXELS, ...distances);
   return distances.indexOf(least);
 }
 
-function tip(row, [x, y], outline, isPinned) {
-  const columns = [...outline.outcome, ...outline.predictors.map(({ name }) => name)].slice(0, MOST_VALUES);
-  const { value, isFresh } = need("pointed", "rows", { ...analysis(), start: row - 1, count: 1, columns }, { text: "" });
+function tip(row, [x, y], { table, outline }, isPinned) {
+  // A first column of words is most often the row's name.
+  const naming = table?.columns.slice(0, 1).filter(({ kind }) => kind === "text") ?? [];
+  const names = [...naming.map(({ name }) => name), ...outline.outcome, ...outline.predictors.map(({ name }) => name)];
+  const columns = [...new Set(names)].slice(0, MOST_VALUES);
+  const { value, isFresh } = need(
+    "pointed",
+    "rows",
+    { ...analysis(), start: row - 1, count: 1, columns },
+    { text: "" },
+  );
   const line = (name) => [h("dt", {}, name), h("dd", {}, isFresh ? value?.cells[0][value.columns.indexOf(name)] : "…")];
   const across = x > 0.5 ? `right:${100 - 100 * x + 3}%` : `left:${100 * x + 3}%`;
   const down = y > 0.5 ? `bottom:${100 - 100 * y}%` : `top:${100 * y}%`;
@@ -83,7 +100,12 @@ function tip(row, [x, y], outline, isPinned) {
     h("strong", {}, `Row ${row}`),
     h("dl", {}, columns.map(line)),
     isPinned
-      ? h("div.ways", {}, button("Show", () => showRow(row)), button("Leave out", () => switchRow(row, false)))
+      ? h(
+          "div.ways",
+          {},
+          button("Show", () => showRow(row)),
+          button("Leave out", () => switchRow(row, false)),
+        )
       : h("p.hint", {}, "Click for more"),
   );
 }

@@ -30,7 +30,13 @@ export function grid({ table, outline, verdict }) {
   const firstColumn = view.firstColumn < table.columns.length ? view.firstColumn : 0;
   const columns = table.columns.slice(firstColumn, firstColumn + PAGE_COLUMNS);
   const names = columns.map(({ name }) => name);
-  const request = { ...analysis(), formula: "", start: first - (first % BLOCK_ROWS), count: 2 * BLOCK_ROWS, columns: names };
+  const request = {
+    ...analysis(),
+    formula: "",
+    start: first - (first % BLOCK_ROWS),
+    count: 2 * BLOCK_ROWS,
+    columns: names,
+  };
   const block = need("rows", "rows", request, { text: "Reading rows" }).value;
   const cellsOf = (at) => (String(block?.columns) === String(names) && block.cells[at - block.start]) || [];
   const flagged = new Set(verdict?.flagged);
@@ -40,7 +46,12 @@ export function grid({ table, outline, verdict }) {
   const head = (column) =>
     h(
       "th",
-      { scope: "col", class: column.kind, title: `${column.name}: ${column.holds}`, style: `width:${widthOf(column)}ch` },
+      {
+        scope: "col",
+        class: column.kind,
+        title: `${column.name}: ${column.holds}`,
+        style: `width:${widthOf(column)}ch`,
+      },
       h("span.name", { class: used.has(column.name) && "used" }, column.name),
       h("span.hint", {}, kindOf(column)),
     );
@@ -48,17 +59,27 @@ export function grid({ table, outline, verdict }) {
     const row = first + place + 1;
     const cells = cellsOf(row - 1);
     const marks = [flagged.has(row) && "flagged", excluded.has(row) && "excluded", row === view.chosenRow && "chosen"];
-    const tick = checkbox(`row ${row}`, !excluded.has(row), (on) => switchRow(row, on), { "aria-label": `Use row ${row}` });
-    const flag = flagged.has(row) && h("span.flag", { role: "img", "aria-label": "named by a check", title: "Named by a check" });
-    const cell = ({ kind }, at) => h("td", { class: cells[at] === null ? `${kind} missing` : kind }, cells[at] === null ? "missing" : cells[at]);
-    return h("tr", { key: row, class: marks.filter(Boolean).join(" "), "aria-rowindex": row + 1 }, h("th", { scope: "row" }, h("label", {}, tick, flag, row)), columns.map(cell));
+    const tick = checkbox(`row ${row}`, !excluded.has(row), (on) => switchRow(row, on), {
+      "aria-label": `Use row ${row}`,
+    });
+    const flag =
+      flagged.has(row) && h("span.flag", { role: "img", "aria-label": "named by a check", title: "Named by a check" });
+    const cell = ({ kind }, at) =>
+      h("td", { class: cells[at] === null ? `${kind} missing` : kind }, cells[at] === null ? "missing" : cells[at]);
+    return h(
+      "tr",
+      { key: row, class: marks.filter(Boolean).join(" "), "aria-rowindex": row + 1 },
+      h("th", { scope: "row" }, h("label", {}, tick, flag, row)),
+      columns.map(cell),
+    );
   };
 
   const height = HEAD_PIXELS + count * ROW_PIXELS + SCROLL_BAR_PIXELS;
   const reach = (box) => box.scrollHeight - box.clientHeight;
   const scrolledTo = (box) => (first / (lastFirst || 1)) * reach(box);
   const onscroll = ({ target: box }) => {
-    if (Math.abs(box.scrollTop - scrolledTo(box)) > 1) look({ firstRow: Math.round((box.scrollTop / (reach(box) || 1)) * lastFirst) });
+    if (Math.abs(box.scrollTop - scrolledTo(box)) > 1)
+      look({ firstRow: Math.round((box.scrollTop / (reach(box) || 1)) * lastFirst) });
   };
   const after = (box, isNew) => {
     if (isNew || mustScroll) box.scrollTop = scrolledTo(box);
@@ -75,7 +96,11 @@ export function grid({ table, outline, verdict }) {
   const tall = `min-height:100%;height:${lastFirst && height + Math.min(MOST_PIXELS, lastFirst * ROW_PIXELS)}px`;
   return [
     tools(table, firstColumn, [...flagged]),
-    h("div.grid", { key, tabindex: 0, role: "region", "aria-label": "Rows", style: `height:${height}px`, onscroll, after }, h("div", { style: tall }, cells)),
+    h(
+      "div.grid",
+      { key, tabindex: 0, role: "region", "aria-label": "Rows", style: `height:${height}px`, onscroll, after },
+      h("div", { style: tall }, cells),
+    ),
   ];
 }
 
@@ -88,16 +113,34 @@ function widthOf({ name, kind, levels }) {
 function tools(table, firstColumn, flagged) {
   const total = table.columns.length;
   const pages = Array.from({ length: Math.ceil(total / PAGE_COLUMNS) }, (_, at) => at * PAGE_COLUMNS);
-  const title = (start) => `${table.columns[start].name} to ${table.columns[Math.min(total, start + PAGE_COLUMNS) - 1].name}`;
+  const title = (start) =>
+    `${table.columns[start].name} to ${table.columns[Math.min(total, start + PAGE_COLUMNS) - 1].name}`;
   const go = (text) => showRow(Math.min(table.rows, parseInt(text.replace(/\D/g, ""), 10) || 1));
   return h(
     "div.controls",
     {},
     labelled("Go to row", textBox("go-to-row", "", go, { inputmode: "numeric", size: 8 })),
     pages.length > 1 &&
-      labelled("Columns", select("column-page", pages.map((start) => [start, title(start)]), firstColumn, (start) => look({ firstColumn: start }))),
+      labelled(
+        "Columns",
+        select(
+          "column-page",
+          pages.map((start) => [start, title(start)]),
+          firstColumn,
+          (start) => look({ firstColumn: start }),
+        ),
+      ),
     flagged.length > 0 &&
-      h("div.field", {}, h("span", {}, "Named by the checks"), h("div.ways", {}, flagged.slice(0, 6).map((row) => button(`Row ${row}`, () => showRow(row))))),
+      h(
+        "div.field",
+        {},
+        h("span", {}, "Named by the checks"),
+        h(
+          "div.ways",
+          {},
+          flagged.slice(0, 6).map((row) => button(`Row ${row}`, () => showRow(row))),
+        ),
+      ),
     h("p.hint", {}, "Cells are shown as they were read. Untick a row to leave it out."),
   );
 }

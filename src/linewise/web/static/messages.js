@@ -11,13 +11,27 @@ const BRIEF_MS = 2500;
 export function messageArea() {
   const { refusal, said } = messages;
   const close = button("×", () => tell([]), { class: "quiet close", "aria-label": "Close the message" });
-  const lastWay = refusal?.lastWay && h("div.ways", {}, button(refusal.lastWay.label, refusal.lastWay.act, { class: "quiet" }));
-  const after = (_, isNew) => isNew && said[0].isBrief && setTimeout(() => messages.said === said && tell([]), BRIEF_MS);
+  const lastWay =
+    refusal?.lastWay && h("div.ways", {}, button(refusal.lastWay.label, refusal.lastWay.act, { class: "quiet" }));
+  const after = (_, isNew) =>
+    isNew && said[0].isBrief && setTimeout(() => messages.said === said && tell([]), BRIEF_MS);
   return h(
     "div.messages",
     { "aria-live": "polite" },
-    refusal && !refusal.place && h("div.message", { id: "refusal" }, refusalNote({ ...refusal, canRetry: false }, refusal.follow, lastWay), close),
-    said.length > 0 && h("div.message", { id: "said", key: said[0].text, after }, h("div.callout", {}, said.map((own) => block(own))), close),
+    refusal &&
+      !refusal.place &&
+      h("div.message", { id: "refusal" }, refusalNote({ ...refusal, canRetry: false }, refusal.follow, lastWay), close),
+    said.length > 0 &&
+      h(
+        "div.message",
+        { id: "said", key: said[0].text, after },
+        h(
+          "div.callout",
+          {},
+          said.map((own) => block(own)),
+        ),
+        close,
+      ),
     progress(),
   );
 }

@@ -21,10 +21,20 @@ export function modelPanel(known) {
   };
   const isNamed = outline.fields.some((field) => field.control === "names" && field.value);
   return [
-    h("section", { "aria-label": "Outcome and kind of model" }, outcome(known), h("div.kind", {}, fieldsAt("outcome", known))),
+    h(
+      "section",
+      { "aria-label": "Outcome and kind of model" },
+      outcome(known),
+      h("div.kind", {}, fieldsAt("outcome", known)),
+    ),
     h("section", { "aria-labelledby": "predictors-title" }, predictors(known)),
     h("section.formula", {}, formula()),
-    folder("terms", "Interactions and terms", outline.terms.length !== outline.variables.length || !outline.intercept, () => terms(outline)),
+    folder(
+      "terms",
+      "Interactions and terms",
+      outline.terms.length !== outline.variables.length || !outline.intercept,
+      () => terms(outline),
+    ),
     options("rows", "Choose rows"),
     options("more", "Weights, groups and errors"),
     folder("names", "Labels and units", isNamed, () => namesTable(known)),
@@ -42,7 +52,9 @@ function outcome({ table, outline }) {
       {},
       select("outcome", columnNames(table), column, (name) => take({ do: "outcome", column: name })),
       (isNumber || outline.outcome.length > 1) &&
-        select("outcome-form", outline.outcome_forms, outline.outcome_form, setForm, { "aria-label": "Transform of the outcome" }),
+        select("outcome-form", outline.outcome_forms, outline.outcome_form, setForm, {
+          "aria-label": "Transform of the outcome",
+        }),
     ),
   ];
 }
@@ -57,10 +69,25 @@ function predictors({ table, outline }) {
   const search = (event) => look({ settings: { ...view.settings, search: event.target.value } });
   const offered = [...absent, ...listed].filter(({ name }) => uses.has(name) || !outline.outcome.includes(name));
   return [
-    h("h2", { id: "predictors-title" }, "Predictors", h("span.hint", {}, uses.size ? `${uses.size} chosen` : "what may explain it")),
+    h(
+      "h2",
+      { id: "predictors-title" },
+      "Predictors",
+      h("span.hint", {}, uses.size ? `${uses.size} chosen` : "what may explain it"),
+    ),
     columns.length >= SEARCH_FROM &&
-      h("input", { type: "search", value: sought, oninput: search, placeholder: "Find a column", "aria-label": "Find a column" }),
-    h("ul.columns", { class: columns.length >= SEARCH_FROM && "long" }, offered.map((column) => predictor(column, uses.get(column.name), outline))),
+      h("input", {
+        type: "search",
+        value: sought,
+        oninput: search,
+        placeholder: "Find a column",
+        "aria-label": "Find a column",
+      }),
+    h(
+      "ul.columns",
+      { class: columns.length >= SEARCH_FROM && "long" },
+      offered.map((column) => predictor(column, uses.get(column.name), outline)),
+    ),
     listed.length < matching.length && h("p.hint", {}, "Type part of a name to find the other columns."),
   ];
 }
@@ -90,12 +117,14 @@ function entry({ name, kind, levels }, { form, baseline }, forms) {
   const isWords = kind === "text" || kind === "boolean";
   const hasCategories = form === categories || (isWords && form === plain);
   const setForm = (chosen) => take({ do: "form", column: name, form: chosen });
-  const setBaseline = (level) => take(level === null ? { do: "form", column: name, form: categories } : { do: "baseline", column: name, level });
+  const setBaseline = (level) =>
+    take(level === null ? { do: "form", column: name, form: categories } : { do: "baseline", column: name, level });
   const baselines = [[null, "against the first"], ...(levels ?? []).map((level) => [level, `against ${level}`])];
   return [
     !(isWords && hasCategories) &&
       select(`form ${name}`, isWords ? [plain] : forms, form, setForm, { "aria-label": `How ${name} enters` }),
-    hasCategories && select(`baseline ${name}`, baselines, baseline, setBaseline, { "aria-label": `Baseline of ${name}` }),
+    hasCategories &&
+      select(`baseline ${name}`, baselines, baseline, setBaseline, { "aria-label": `Baseline of ${name}` }),
   ];
 }
 
@@ -107,13 +136,18 @@ function bars(counts) {
 
 function terms(outline) {
   const choices = (list) => list.slice(0, MOST_SHOWN).map(({ text, title }) => [text, title]);
-  const firsts = choices([...outline.variables, ...outline.terms.filter((t) => !outline.variables.some((v) => v.text === t.text))]);
+  const firsts = choices([
+    ...outline.variables,
+    ...outline.terms.filter((t) => !outline.variables.some((v) => v.text === t.text)),
+  ]);
   const chosen = (name, list, at) => list.find(([text]) => text === view.settings[name])?.[0] ?? list[at]?.[0];
   const first = chosen("first", firsts, 0);
   const seconds = choices(outline.variables).filter(([text]) => text !== first);
   const second = chosen("second", seconds, 0);
   const picker = (name, list, value, label) =>
-    select(name, list, value, (text) => look({ settings: { ...view.settings, [name]: text } }), { "aria-label": label });
+    select(name, list, value, (text) => look({ settings: { ...view.settings, [name]: text } }), {
+      "aria-label": label,
+    });
   const chip = ({ text, title }) => removable(title, () => take({ do: "drop", term: text }));
   return [
     outline.terms.length > 0 && h("ul.chips", { "aria-label": "Terms" }, outline.terms.slice(0, MOST_SHOWN).map(chip)),
@@ -127,12 +161,18 @@ function terms(outline) {
           button("Add", () => take({ do: "interact", first, second }), { "aria-label": "Add the interaction" }),
         )
       : h("p.hint", {}, "With two predictors, the effect of one can depend on the other."),
-    outline.terms.length > 0 && tickBox("intercept", "Fit an intercept", outline.intercept, (on) => take({ do: "intercept", on })),
+    outline.terms.length > 0 &&
+      tickBox("intercept", "Fit an intercept", outline.intercept, (on) => take({ do: "intercept", on })),
   ];
 }
 
 function formula() {
   const commit = (text) => take({ do: "formula", text }, { place: "formula" });
-  const props = { tag: "textarea", rows: 1, placeholder: "outcome ~ predictor + predictor", autocapitalize: "off" };
+  const props = {
+    tag: "textarea",
+    rows: Math.min(6, Math.ceil((steps.now.formula.length + 1) / 36)),
+    placeholder: "outcome ~ predictor + predictor",
+    autocapitalize: "off",
+  };
   return [labelled("Formula", textBox("formula", steps.now.formula, commit, props)), refusalAt("formula")];
 }

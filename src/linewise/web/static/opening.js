@@ -30,14 +30,17 @@ export function prepareOpening(about) {
     const text = event.clipboardData.getData("text/plain");
     if (text.trim().includes("\n")) openCells(text);
   });
-  if (steps.now.table) return;
-  if (about.file) openTable(about.file);
-  else warmUp();
+  // Each run of the server has keys of its own.
+  if (about.file && view.given !== about.file) openTable(about.file);
+  else if (!steps.now.table) warmUp();
+  view.given = about.file;
 }
 
 export async function upload(file, name, isPasted = false) {
   if (file.size > server.most_bytes) {
-    throw { error: `The page takes files of up to ${gigabytes()}. Give a larger one to the command: linewise serve FILE` };
+    throw {
+      error: `The page takes files of up to ${gigabytes()}. Give a larger one to the command: linewise serve FILE`,
+    };
   }
   const query = new URLSearchParams({ name, ...(isPasted && { pasted: "" }) });
   return (await start(`upload?${query}`, file, { text: `Loading ${name}` }).answer).table;
@@ -54,19 +57,36 @@ export function fileButton(label, onFiles, props) {
 }
 
 export function welcome() {
+  const { latest } = server;
   return h(
     "main.welcome",
     {},
     h("h2", {}, "From a data file to a checked regression"),
-    h("p.lead", {}, "Open a table, choose what to explain, and read the answer in words. Your data stays on this computer."),
+    h(
+      "p.lead",
+      {},
+      "Open a table, choose what to explain, and read the answer in words. Your data stays on this computer.",
+    ),
     h(
       "div.drop",
       {},
       h("p", {}, h("strong", {}, "Drop a file here")),
       h("p.hint", {}, `${FORMATS}, up to ${gigabytes()}`),
-      h("div.ways", {}, fileButton("Open a file", openFiles, { class: "primary" }), pasteButton(), button("Try the example", openExample)),
+      h(
+        "div.ways",
+        {},
+        fileButton("Open a file", openFiles, { class: "primary" }),
+        pasteButton(),
+        button("Try the example", openExample),
+      ),
     ),
     view.isPasting && pasteForm(),
+    latest &&
+      h(
+        "p",
+        {},
+        button(`Go on with ${latest.name}`, () => take({ do: "open", ...latest }), { class: "quiet" }),
+      ),
   );
 }
 
@@ -98,7 +118,8 @@ function setDragging(value) {
 // The server's first fit and figure load what they need, which is better done while the welcome is being read.
 function warmUp() {
   const example = { table: server.example, formula: EXAMPLE_FORMULA };
-  for (const section of ["explanation", "figure"]) start("section", { ...example, section }, { text: "" }).answer.catch(() => {});
+  for (const section of ["explanation", "figure"])
+    start("section", { ...example, section }, { text: "" }).answer.catch(() => {});
 }
 
 function openExample() {
@@ -130,7 +151,9 @@ async function openCells(text) {
 }
 
 function pasteButton() {
-  return button("Paste cells", () => look({ isPasting: !view.isPasting }), { "aria-expanded": Boolean(view.isPasting) });
+  return button("Paste cells", () => look({ isPasting: !view.isPasting }), {
+    "aria-expanded": Boolean(view.isPasting),
+  });
 }
 
 function pasteForm() {
@@ -139,6 +162,10 @@ function pasteForm() {
     "div.paste",
     {},
     labelled("Cells from a spreadsheet, with their names in the first row", box),
-    h("div.ways", {}, button("Use these cells", () => openCells(document.getElementById("cells").value), { class: "primary" })),
+    h(
+      "div.ways",
+      {},
+      button("Use these cells", () => openCells(document.getElementById("cells").value), { class: "primary" }),
+    ),
   );
 }

@@ -27,9 +27,17 @@ function header() {
     "header",
     {},
     h("h1", {}, "linewise"),
-    steps.now.table && button("To the results", toResults, { class: "quiet skip" }),
+    steps.now.table && [
+      button("Model", () => scrollTo(0, 0), { class: "quiet narrow", "aria-label": "To the model" }),
+      button("Results", toResults, { class: "quiet skip", "aria-label": "To the results" }),
+    ],
     (steps.past.length > 0 || steps.future.length > 0) &&
-      h("div.history", {}, step("Undo", undo, steps.past, "Control+Z"), step("Redo", redo, steps.future, "Control+Shift+Z")),
+      h(
+        "div.history",
+        {},
+        step("Undo", undo, steps.past, "Control+Z"),
+        step("Redo", redo, steps.future, "Control+Shift+Z"),
+      ),
   );
 }
 
@@ -53,7 +61,12 @@ function workbench({ sections }) {
     verdict: checked?.value,
     isSettled: checked?.isFresh ?? true,
   };
-  return h("div.workbench", {}, h("aside", { "aria-label": "Model" }, tablePanel(known.table), modelPanel(known)), results(known));
+  return h(
+    "div.workbench",
+    {},
+    h("aside", { "aria-label": "Model" }, tablePanel(known.table), modelPanel(known)),
+    results(known),
+  );
 }
 
 function onKey(event) {

@@ -32,23 +32,49 @@ export function sectionsOf(tab, known, extras = {}) {
   const hasNumbers = known.isSettled && [...answers.values()].every((answer) => answer.isFresh);
   for (const own of open) if (own.draws) ask(own, hasNumbers);
   return shown.map((own) =>
-    folder(own.name, h("h2", {}, own.title), own.open, () => content(own.name, answers.get(own), known, extras[own.name]), { class: "card" }),
+    folder(
+      own.name,
+      h("h2", {}, own.title),
+      own.open,
+      () => content(own.name, answers.get(own), known, extras[own.name]),
+      { class: "card" },
+    ),
   );
 }
 
 // Results that are being replaced are dimmed, and their buttons do nothing.
 export function dimmed(isFresh, describe) {
   const isCurrent = isFresh && !isStepping();
-  return h("div.results", { class: !isCurrent && "stale", "aria-busy": !isCurrent }, describe((act) => (...given) => isCurrent && act(...given)));
+  return h(
+    "div.results",
+    { class: !isCurrent && "stale", "aria-busy": !isCurrent },
+    describe(
+      (act) =>
+        (...given) =>
+          isCurrent && act(...given),
+    ),
+  );
 }
 
 function content(name, { request, value, error, isFresh }, known, { above, follow = followWay } = {}) {
   const blocks = (ifCurrent) => {
     const save = (at) => ifCurrent((format) => download("block", { ...request, block: at, format }).catch(refuse));
     if (error) return refusalNote(error, ifCurrent(follow));
-    return value?.blocks.map((own, at) => block(own, { known, follow: ifCurrent(follow), save: save(at) })) ?? h("div.waiting");
+    return (
+      value?.blocks.map((own, at) => block(own, { known, follow: ifCurrent(follow), save: save(at) })) ??
+      h("div.waiting")
+    );
   };
-  return [above, value?.controls.length > 0 && h("div.controls", {}, value.controls.map((own) => control(name, own, isFresh))), dimmed(isFresh, blocks)];
+  return [
+    above,
+    value?.controls.length > 0 &&
+      h(
+        "div.controls",
+        {},
+        value.controls.map((own) => control(name, own, isFresh)),
+      ),
+    dimmed(isFresh, blocks),
+  ];
 }
 
 function control(section, { control: kind, name, title, value, choices, hint }, isFresh) {
@@ -59,6 +85,12 @@ function control(section, { control: kind, name, title, value, choices, hint }, 
   const shown = isFresh || given === undefined ? value : given;
   if (kind === "flag") return tickBox(id, title, shown, set);
   if (kind === "choice") return labelled(title, select(id, choices, shown, set), { key: id });
-  const box = h("input", { id, value: given ?? "", placeholder: hint, autocomplete: "off", oninput: (event) => set(event.target.value) });
+  const box = h("input", {
+    id,
+    value: given ?? "",
+    placeholder: hint,
+    autocomplete: "off",
+    oninput: (event) => set(event.target.value),
+  });
   return labelled(title, box, { key: id });
 }

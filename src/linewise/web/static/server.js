@@ -4,7 +4,7 @@ import { redraw } from "./dom.js";
 const TOKEN = new URLSearchParams(location.search).get("token") ?? "";
 const POLL_MS = 300;
 const SILENT = { error: "linewise does not answer. Check that linewise serve is still running.", canRetry: true };
-const FAULT = { error: "linewise met a fault of its own. The terminal that runs it has the details." };
+const FAULT = { error: "linewise met a fault of its own. The terminal that runs it has the details.", isFault: true };
 
 export const CANCELLED = { error: "This was cancelled.", canRetry: true };
 export const jobs = new Set();

@@ -97,7 +97,8 @@ function advance({ state, outline, said, fresh }, remedy) {
   if (!isSameTable) Object.assign(view, { firstRow: 0, firstColumn: 0 });
   if (fresh) Object.assign(view, { settings: {}, drafts: {}, tab: outline.fitted ? "answer" : "data", follows: true });
   // The first whole model brings its answer forward, unless the user has chosen a tab.
-  if (view.follows && outline.fitted && outline.predictors.length) Object.assign(view, { tab: "answer", follows: false });
+  if (view.follows && outline.fitted && outline.predictors.length)
+    Object.assign(view, { tab: "answer", follows: false });
   tell(said);
 }
 

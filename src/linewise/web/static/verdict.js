@@ -1,7 +1,7 @@
 // Whether the model can be trusted, with its remedies, and what the last remedy changed.
 import { need } from "./answers.js";
 import { block } from "./blocks.js";
-import { button, followWay, refusalNote } from "./controls.js";
+import { button, followWay, refusalNote, wayButtons } from "./controls.js";
 import { h } from "./dom.js";
 import { dimmed } from "./sections.js";
 import { analysis, look, steps, undo } from "./store.js";
@@ -11,26 +11,49 @@ const SIGNS = { ok: "✓", problem: "!", unknown: "?" };
 export function verdictCard({ value, error, isFresh }, tab) {
   if (error) {
     const back = steps.past.length > 0 && h("div.ways", {}, button("Undo the last step", undo));
-    return h("section", { id: "verdict" }, dimmed(true, (ifCurrent) => refusalNote(error, ifCurrent(followWay), back)));
+    return h(
+      "section",
+      { id: "verdict" },
+      dimmed(true, (ifCurrent) => refusalNote(error, ifCurrent(followWay), back)),
+    );
   }
+  const problems = value?.findings.filter(({ tone }) => tone === "problem") ?? [];
+  const remedies = problems.flatMap(({ ways }) => ways.slice(0, 1));
   const content = (ifCurrent) => [
     h(
       "div.overall",
       { role: "status" },
       h("span.sign", { "aria-hidden": true }, SIGNS[value?.tone] ?? "…"),
-      h("p", {}, h("strong", {}, value?.overall ?? "Fitting and checking the model…"), h("span.hint", {}, value?.title)),
-      value && tab !== "checks" && button("See the checks", () => look({ tab: "checks", follows: false }), { class: "quiet" }),
+      h(
+        "p",
+        {},
+        h("strong", {}, value?.overall ?? "Fitting and checking the model…"),
+        h("span.hint", {}, value?.title),
+      ),
+      value &&
+        tab !== "checks" &&
+        button("See the checks", () => look({ tab: "checks", follows: false }), { class: "quiet" }),
     ),
     tab === "answer" && value?.findings.map((finding) => block(finding, { follow: ifCurrent(followWay) })),
+    !isDetailed(tab) && wayButtons(remedies, ifCurrent(followWay)),
   ];
-  return h("section.card", { id: "verdict", class: value?.tone, "aria-label": "Verdict" }, dimmed(isFresh, content), isFresh && changes(tab));
+  return h(
+    "section.card",
+    { id: "verdict", class: value?.tone, "aria-label": "Verdict" },
+    dimmed(isFresh, content),
+    isFresh && changes(tab),
+  );
+}
+
+function isDetailed(tab) {
+  return tab === "answer" || tab === "checks";
 }
 
 function changes(tab) {
   const { remedy } = steps.now;
   if (!remedy) return null;
   const { value, isFresh } = need("changed", "changed", { ...analysis(), before: remedy.before });
-  const blocks = isFresh && value ? value.blocks.slice(0, tab === "data" ? 1 : undefined) : [];
+  const blocks = isFresh && value ? value.blocks.slice(0, isDetailed(tab) ? undefined : 1) : [];
   return h(
     "div.changes",
     { id: "changes", role: "status" },
