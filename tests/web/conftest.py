@@ -14,6 +14,10 @@ from starlette.testclient import TestClient
 from linewise.web.app import make_app
 
 expect.set_options(timeout=20_000)
+AFRESH = """if (location.search.endsWith("&afresh")) {
+    sessionStorage.clear();
+    history.replaceState(null, "", location.search.replace("&afresh", ""));
+}"""
 
 
 @contextmanager
@@ -48,27 +52,33 @@ def in_process():
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab(server):
+    """One browser tab for all the tests, as a new one is slow to open, and the faults that it has seen."""
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if path is None:
         (pytest.fail if os.environ.get("LINEWISE_REQUIRE_BROWSER") else pytest.skip)("chromium is not on the PATH")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path)
-        yield browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+        context = playwright.chromium.launch(executable_path=path).new_context(
+            permissions=["clipboard-read", "clipboard-write"]
+        )
+        context.add_init_script(AFRESH)
+        page, faults = context.new_page(), []
+        own = (server.root, "data:", "blob:")
+        page.on("pageerror", faults.append)
+        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
+        page.on("response", lambda answer: answer.status >= 500 and faults.append(answer.request.post_data))
+        yield page, faults
 
 
 @pytest.fixture
-def page(browser, server, request):
-    page, faults = browser.new_page(), []
-    page.set_viewport_size({"width": 1280, "height": 900})
-    page.on("pageerror", faults.append)
-    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-    page.on("request", lambda sent: sent.url.startswith((server.root, "data:", "blob:")) or faults.append(sent.url))
-    page.on("response", lambda answer: answer.status >= 500 and faults.append(answer.request.post_data))
-    page.goto(server.address)
+def page(tab, server, request):
+    page, faults = tab
+    faults.clear()
+    page.set_viewport_size({"width": 1000, "height": 640})
+    page.goto(f"{server.address}&afresh")
     yield page
     if folder := os.environ.get("LINEWISE_SCREENSHOTS"):
         page.screenshot(path=f"{folder}/{request.node.name}.png")
-    for opened in browser.pages:
-        opened.close()
+    page.unroute_all()
     assert not faults

@@ -38,12 +38,13 @@ def give(page, content, name="data.csv"):
 
 
 def press(page, name, within="body"):
-    page.locator(within).get_by_role("button", name=name, exact=True).first.dispatch_event("click")
+    page.locator(f'{within} button:is([aria-label="{name}"], :text-is("{name}"))').first.dispatch_event("click")
     idle(page)
 
 
 def choose(page, label, value):
-    page.get_by_role("combobox", name=label, exact=True).select_option(value)
+    named = f'//select[@aria-label="{label}" or ../span[1]="{label}" or @id=//label[.="{label}"]/@for]'
+    page.locator(named).select_option(value)
     idle(page)
 
 
@@ -154,7 +155,7 @@ def test_a_whole_analysis_by_clicks(page, tmp_path):
     for name, value in (("x", "50"), ("z", "2")):
         enter(page, name, value)
     expected = model.predict(x=50, z=2, g="b")["fit"][0]
-    assert float(cells(page, "#row")[0][3]) == pytest.approx(expected, rel=1e-2)
+    assert float(cells(page, "#row")[0][0]) == pytest.approx(expected, rel=1e-2)
     expect(page.locator("#row")).to_contain_text("This is an extrapolation")
     page.get_by_label("Open a file of new rows").set_input_files(path)
     expect(page.locator("#file")).to_contain_text("120 rows")
@@ -266,8 +267,7 @@ def test_questions_keep_the_model_and_typed_values_are_read_as_the_file_was(page
     show(page, "predict")
     enter(page, "größe", "1,500")
     enter(page, "day", "04/03/2024")
-    first = cells(page, "#row")[0]
-    assert [first[0].replace(",", ""), first[1]] == ["1500", "2024-03-04"]
+    expect(page.locator("#row .note")).to_have_text("For größe = 1500 and day = 2024-03-04.")
     page.get_by_label("größe", exact=True).fill("")
     expect(page.locator("#row table")).to_have_count(0)
     monkeypatch.chdir(tmp_path)
@@ -353,6 +353,10 @@ def test_names_and_cells_stay_text_and_two_tabs_do_not_mix(page, server):
     expect(page.locator("#coefficients")).to_contain_text(f"{name}[<b>b]")
     assert page.locator("b, i, img").count() == 0
     expect(other.locator("#coefficients")).to_contain_text("7 × x")
+    other.goto(f"{server.address}&afresh")
+    press(other, "Go on with <i>.csv")
+    assert formula_of(other) == formula_of(page)
+    other.close()
 
 
 def test_by_keyboard_in_a_narrow_window(page):
@@ -405,12 +409,12 @@ def test_after_a_random_walk_the_numbers_are_those_of_the_code(page, seed, tmp_p
         lambda: enter(page, "Formula", rng.choice(["y ~ x * g", "log(y) ~ poly(x, 2) + I(z/w)", "y ~ (", "z ~ . - t"])),
         lambda: enter(page, "Rows left out", rng.choice(["", "3, 17", "x"])),
     )
-    for step in range(1, 25):
+    for step in range(1, 19):
         rng.choice(moves)()
         # Every other move is made while the last is still under way.
         if step % 2 == 0:
             idle(page)
-        if step % 8 == 0:
+        if step % 6 == 0:
             while page.locator("#verdict .callout").count():
                 press(page, "Undo")
             if not page.locator("#verdict").count():

@@ -95,6 +95,8 @@ def test_every_kind_of_model_can_be_reached_from_every_other_and_every_option_ha
         assert chosen == [kind.family_name, kind.method]
         for name, field in fields.items():
             offered.setdefault(name, set()).update(value for value, _ in field.get("choices", ()))
+    page.take("apply", options={"se": "hac"})
+    offered = {field["name"]: set() for field in page.answer["outline"]["fields"]} | offered
     declared = {name: option for name, option in (FIT_OPTIONS | READ_OPTIONS).items() if name not in STEERING}
     assert offered.keys() == declared.keys()
     assert all(offered[name] >= set(option.choices) for name, option in declared.items())

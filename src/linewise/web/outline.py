@@ -1,5 +1,6 @@
 """A state as the controls show it: the formula's parts, and a field for each option."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -32,7 +33,7 @@ def outline(analysis: Analysis) -> Content:
         formula = Formula(formulas.NO_OUTCOME, ())
     outcome = formulas.outcome_columns(formula)
     form = formulas.form_of(formula.outcome)
-    fields = [_field(analysis, name) for name in PAGE_OPTIONS if _applies(name, analysis.spec)]
+    fields = [_field(analysis, name) for name in PAGE_OPTIONS if _applies(analysis, name)]
     return {
         "fitted": formulas.has_outcome(analysis.formula),
         "title": _title(formula, fields),
@@ -94,9 +95,13 @@ def _text(value: Any) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def _applies(name: str, spec: FitSpec) -> bool:
-    """Whether an option is one that this kind of model takes."""
-    return name in estimator_type(spec).options or not any(name in kind.options for kind in ESTIMATORS)
+def _applies(analysis: Analysis, name: str) -> bool:
+    """Whether this kind of model takes an option, and nothing else must be set first."""
+    declared, takers = PAGE_OPTIONS[name], [kind for kind in ESTIMATORS if name in kind.options]
+    if takers and estimator_type(analysis.spec) not in takers:
+        return False
+    trials: Sequence[Any] = (1,) if declared.form == "whole" else declared.choices
+    return name in analysis.options or not trials or any(_can_choose(analysis, name, value) for value in trials)
 
 
 def _field(analysis: Analysis, name: str) -> Content:
@@ -126,7 +131,7 @@ def _field(analysis: Analysis, name: str) -> Content:
     return field | {"text": "" if value is None else ", ".join(option_texts("", value)), "help": help}
 
 
-def _can_choose(analysis: Analysis, name: str, value: str) -> bool:
+def _can_choose(analysis: Analysis, name: str, value: Any) -> bool:
     with suppress(OptionError):
         displaced(analysis.changed({name: value}).options, {name: value})
         return True

@@ -126,6 +126,8 @@ def _summary(name: str, sums: ColumnSums, info: ColumnInfo, shape: _Shape | None
     if shape is not None:
         bars = shape[0].tolist()
         levels = None if shape[1] is None else [text for text in _texts(shape[1], info) if text]
+        if levels and len(levels) < _BARS:
+            bars = list(filter(None, bars))
     elif sums.counts and len(sums.counts) <= MOST_LEVELS:
         levels = ordered_levels(sums.counts, info)
         bars = [sums.counts[level] for level in levels[:_BARS]]

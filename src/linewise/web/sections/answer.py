@@ -27,10 +27,13 @@ _MOST_ROWS = 15
 
 
 def explanation(analysis: Analysis, _: Settings) -> Iterator[Block]:
-    """The model in sentences. The verdict above the tabs has the problems."""
-    analysis.findings  # noqa: B018
+    """The model in sentences. The verdict above the tabs has the problems and the questions."""
+    # The explanation needs the checks, which another request may be running already.
+    analysis.workspace.findings(analysis.model)
     explained = analysis.model.explain()
-    yield from (e for e in explained.answer("page") if not (isinstance(e, Callout) and e.tone == "problem"))
+    yield from (
+        e for e in explained.answer("page") if not (isinstance(e, Callout) and e.tone in ("problem", "unknown"))
+    )
     if explained.ways:
         yield Notice("", explained.ways)
 
@@ -56,7 +59,8 @@ def figure(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     kinds = [k for k in KINDS if k not in _OF_RESIDUALS and (k != "quantiles" or fit.estimator.sweep(fit))]
     kind = settings.choice("kind", "Show", {kind: _FIGURES.get(kind, kind.capitalize()) for kind in kinds})
     make, taken = KINDS[kind]
-    options = {name: settings.flag(name, *_LAYERS[name]) for name in taken if name in _LAYERS}
+    layers = [name for name in taken if name in _LAYERS and (name != "limits" or fit.scatter is not None)]
+    options = {name: settings.flag(name, *_LAYERS[name]) for name in layers}
     yield make(analysis.subject, **options, **({"captioned": True} if kind == "fit" else {}))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from linewise.api.prediction import NewPredictions, new_row_columns
 from linewise.core.advice import Notice
-from linewise.core.document import Bullets, Callout, Paragraph
+from linewise.core.document import Bullets, Callout, Grid, Paragraph
 from linewise.core.errors import LinewiseError
 from linewise.core.numbers import exact, short
 from linewise.core.tables import records
@@ -22,6 +22,7 @@ from linewise.documents.sections.results import lack_of_fit_sentence
 from linewise.formula.syntax import columns_in, label
 from linewise.inference.prediction.calibration import NoLackOfFitTest, lack_of_fit
 from linewise.inference.prediction.domain import numeric_columns
+from linewise.inference.prediction.forecast import COLUMNS
 from linewise.inference.prediction.new_rows import open_new_rows
 from linewise.inference.prediction.scales import outcome_scale
 from linewise.inference.result import Result
@@ -57,7 +58,9 @@ def one_row(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     if row["extrapolated"]:
         yield Callout("minor", "This is an extrapolation.", "No fitted row is this far out.")
     grid = predictions.grid(table)
-    yield replace(grid, header=grid.header[1:-1], rows=(grid.rows[0][1:-1],), align=grid.align[2:])
+    inputs, outputs = slice(1, len(table) - len(COLUMNS)), slice(len(table) - len(COLUMNS), -1)
+    read = listed(map(" = ".join, zip(grid.header[inputs], grid.rows[0][inputs], strict=True)), most=50)
+    yield Grid(grid.header[outputs], (grid.rows[0][outputs],), grid.align[outputs], note=read and f"For {read}.")
     yield _key(predictions.key[:-1])
     yield from _notices(predictions, typed=True)
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from linewise.core.advice import Notice
 from linewise.core.document import Grid, Paragraph
 from linewise.core.errors import LinewiseError
 from linewise.core.read_options import READ_OPTIONS
@@ -16,7 +17,7 @@ from linewise.design.levels import factor_inner
 from linewise.documents.sections.printout import errors_phrase
 from linewise.documents.sections.publication.baseline import baseline_grid
 from linewise.documents.sections.publication.estimates import model_grid
-from linewise.documents.sections.publication.side_by_side import comparison_grid
+from linewise.documents.sections.publication.side_by_side import comparison_grid, models_grid
 from linewise.documents.sections.publication.style import TableStyle, table_style
 from linewise.documents.sections.results import comparison_document
 from linewise.formula.syntax import Name, label
@@ -146,8 +147,15 @@ def comparison(analysis: Analysis, settings: Settings) -> Iterator[Block]:
             replace(analysis, formula=part(kept, "formula", str), options=own | reading_in(analysis.options)).result
         )
     if len(models) > 1:
-        compared = compare_results(models)
-        yield comparison_grid(compared, _style(settings))
+        style = _style(settings)
+        try:
+            compared = compare_results(models)
+        except LinewiseError as error:
+            # Models that cannot be tested against each other can still share a table.
+            yield models_grid(models, style)
+            yield Notice(error.message)
+            return
+        yield comparison_grid(compared, style)
         # The page has listed the models already, in words.
         yield from comparison_document(compared, "page")[1:]
 

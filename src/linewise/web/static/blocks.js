@@ -63,14 +63,16 @@ function table({ header, rows, align, caption, note, indented, spans, footer }, 
   );
 }
 
-function finding({ title, tone, verdict, question, text, ways }, { follow }) {
+function finding({ title, tone, verdict, question, text, ways }, { follow, decline }) {
+  const canDecline = decline && question && tone !== "problem";
+  const asItIs = canDecline && button("Leave it as it is", () => decline(question), { class: "quiet" });
   return h(
     "div.finding",
     { key: title, class: tone },
     h("h3", {}, title, h("span.badge", {}, verdict)),
     question && h("p", {}, h("strong", {}, question)),
     h("p", {}, text),
-    wayButtons(ways, follow, tone === "problem" && !question),
+    h("div.ways", {}, wayButtons(ways, follow, tone === "problem" && !question), asItIs),
   );
 }
 

@@ -23,7 +23,7 @@ export function figure({ panels, caption }, context) {
     {},
     h(
       "div.panels",
-      { class: panels.length > 1 && "several" },
+      { class: panels.length > 1 && (panels.length === 4 ? "several four" : "several") },
       panels.map((own) => panel(own, context.known)),
     ),
     h("figcaption", {}, caption || panels.map(({ alt }) => alt).join(" ")),

@@ -43,7 +43,9 @@ export function modelPanel(known) {
 
 function outcome({ table, outline }) {
   const column = outline.outcome.length ? outline.outcome.join(" and ") : null;
-  const isNumber = columnNamed(table, column)?.kind === "number";
+  const { kind, sort } = columnNamed(table, column) ?? {};
+  const hasForms =
+    column && (outline.outcome_form !== outline.outcome_forms[0] || (kind === "number" && sort !== "two"));
   const setForm = (form) => take({ do: "outcome", column, form });
   return [
     h("h2", {}, h("label", { for: "outcome" }, "Outcome"), h("span.hint", {}, "what to explain")),
@@ -51,7 +53,7 @@ function outcome({ table, outline }) {
       "div.row",
       {},
       select("outcome", columnNames(table), column, (name) => take({ do: "outcome", column: name })),
-      (isNumber || outline.outcome.length > 1) &&
+      hasForms &&
         select("outcome-form", outline.outcome_forms, outline.outcome_form, setForm, {
           "aria-label": "Transform of the outcome",
         }),

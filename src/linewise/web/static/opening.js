@@ -32,7 +32,7 @@ export function prepareOpening(about) {
   });
   // Each run of the server has keys of its own.
   if (about.file && view.given !== about.file) openTable(about.file);
-  else if (!steps.now.table) warmUp();
+  else if (!about.latest) warmUp();
   view.given = about.file;
 }
 

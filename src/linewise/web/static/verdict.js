@@ -4,7 +4,7 @@ import { block } from "./blocks.js";
 import { button, followWay, refusalNote, wayButtons } from "./controls.js";
 import { h } from "./dom.js";
 import { dimmed } from "./sections.js";
-import { analysis, look, steps, undo } from "./store.js";
+import { analysis, look, steps, undo, view } from "./store.js";
 
 const SIGNS = { ok: "✓", problem: "!", unknown: "?" };
 
@@ -17,6 +17,10 @@ export function verdictCard({ value, error, isFresh }, tab) {
       dimmed(true, (ifCurrent) => refusalNote(error, ifCurrent(followWay), back)),
     );
   }
+  const declined = view.settings.declined ?? [];
+  const decline = (question) => look({ settings: { ...view.settings, declined: [...declined, question] } });
+  const pressing =
+    value?.findings.filter(({ tone, question }) => tone === "problem" || !declined.includes(question)) ?? [];
   const problems = value?.findings.filter(({ tone }) => tone === "problem") ?? [];
   const remedies = problems.flatMap(({ ways }) => ways.slice(0, 1));
   const content = (ifCurrent) => [
@@ -34,7 +38,7 @@ export function verdictCard({ value, error, isFresh }, tab) {
         tab !== "checks" &&
         button("See the checks", () => look({ tab: "checks", follows: false }), { class: "quiet" }),
     ),
-    tab === "answer" && value?.findings.map((finding) => block(finding, { follow: ifCurrent(followWay) })),
+    tab === "answer" && pressing.map((finding) => block(finding, { follow: ifCurrent(followWay), decline })),
     !isDetailed(tab) && wayButtons(remedies, ifCurrent(followWay)),
   ];
   return h(
