@@ -151,10 +151,8 @@ def _solution(saved: Any, columns: int) -> Solution:
 def _scatter(saved: Any, columns: int) -> Scatter:
     knots, quantiles = array(saved["knots"], len(saved["knots"])), array(saved["quantiles"], len(PROBABILITIES))
     numbers = {name: number(saved[name]) for name in ("deviation", "narrowest", "widest", "skewness", "df")}
-    require(
-        len(knots) and min(numbers["deviation"], numbers["narrowest"], numbers["df"]) > 0,
-        "its scatter is not described",
-    )
+    require(len(knots) and numbers["deviation"] > 0 and numbers["df"] > 0, "its scatter is not described")
+    require(numbers["narrowest"] > 0 or numbers["narrowest"] == numbers["widest"] == 0, "its scatter has no width")
     return Scatter(knots, array(saved["heights"], len(knots)), array(saved["slopes"], columns), quantiles, **numbers)
 
 
