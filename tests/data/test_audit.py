@@ -1,8 +1,10 @@
 """Faults that only a whole column shows."""
 
+import numpy as np
 import polars as pl
 import pytest
 
+import linewise as lw
 from linewise import LinewiseError, fit
 
 pytestmark = pytest.mark.usefixtures("either_way")
@@ -153,3 +155,31 @@ def test_a_date_that_stands_for_missing_stops_the_run(saved, code):
 
 def test_figures_that_become_categories_are_noticed(saved, load):
     assert "read as categories" in load(saved("y,t\n1,20°C\n2,21°C\n3,22°C\n5,20°C\n"), "t").notices
+
+
+@pytest.mark.parametrize("rows", [30, 20_000])
+@pytest.mark.parametrize("form", ["frame", "large frame", "parquet", "csv"])
+def test_a_row_of_totals_is_left_out_in_one_step_from_any_table(tmp_path, monkeypatch, rows, form):
+    x, y = np.random.default_rng(0).integers(10, 90, (2, rows))
+    data = pl.DataFrame({"x": [*x, x.sum()], "y": [*y, y.sum()]})
+    if form == "large frame":
+        monkeypatch.setattr("linewise.data.frames.source.MOST_COPIED_CELLS", 0)
+    elif form != "frame":
+        getattr(data, f"write_{form}")(tmp_path / "data")
+        data = tmp_path / "data"
+    with pytest.raises(LinewiseError, match="row of totals") as refusal:
+        lw.fit("y ~ x", data)
+    leave_out, keep = refusal.value.ways
+    assert lw.fit("y ~ x", data, **leave_out.options).coefficients["estimate"][1] == pytest.approx(
+        np.polyfit(x, y, 1)[0]
+    )
+    assert lw.fit("y ~ x", data, **keep.options).stats.n == rows + 1
+
+
+@pytest.mark.parametrize("label", ["Zwischensumme", "Nord gesamt", "Итого", "小計"])
+def test_subtotals_in_other_languages(saved, load, label):
+    groups = AGES[:100], AGES[100:]
+    path = saved("y,g\n" + "".join("".join(f"{age},a\n" for age in ages) + f"{sum(ages)},{label}\n" for ages in groups))
+    with pytest.raises(LinewiseError, match=label) as refusal:
+        load(path, "y")
+    assert load(path, "y", **refusal.value.ways[0].options).columns["y"] == AGES

@@ -282,3 +282,28 @@ def test_one_unit_throughout_can_be_dropped(column, unit):
         column(cells)
     assert column(cells, **stop.value.ways[0].options).x == [k % 20 for k in range(60)]
     assert column("|".join(["1", "2a", "2b"] * 4), flags="drop").x[:3] == ["1", "2a", "2b"]
+
+
+@pytest.mark.parametrize("forms", [["{}*"], ["{} (r)"], ["{} p", "{} b", "{} e"], ["{}", "{}", "{}[1]"], ["{}", "{}¹"]])
+def test_flags_can_be_dropped_however_many_figures_have_one(load, forms):
+    values = [n + 0.5 for n in range(30)]
+    data = {"x": [forms[n % len(forms)].format(value) for n, value in enumerate(values)]}
+    with pytest.raises(LinewiseError) as stop:
+        load(data)
+    assert load(data, **stop.value.ways[0].options).columns["x"] == values
+
+
+def test_a_few_figures_with_one_unit_can_be_read_as_numbers(load):
+    data = {"x": ["5 mg", "10 mg", "20 mg"] * 9}
+    (notice,) = load(data).scan.notices
+    assert load(data, **notice.ways[0].options).columns["x"] == [5, 10, 20] * 9
+
+
+def test_mixed_units_are_never_dropped(load):
+    with pytest.raises(LinewiseError) as stop:
+        load({"x": [f"{n} {'kg' if n % 2 else 'g'}" for n in range(30)]})
+    assert not stop.value.ways
+
+
+def test_colour_codes_make_no_level(saved, load):
+    assert load(saved("y,g\n1,ok\n2,\x1b[1;32mok\x1b[0m\n3,bad\n")).columns["g"] == ["ok", "ok", "bad"]

@@ -123,3 +123,38 @@ def test_values_typed_in_for_a_prediction_are_meant():
     close(model.predict({"x": [1, 2, 999]})["fit"], [2, 4, 1998])
     with pytest.raises(lw.LinewiseError, match="999"):
         model.predict(pl.DataFrame({"x": [1, 2, 999]}))
+
+
+@pytest.mark.parametrize("code", [1e20, -3.4028235e38, 9.96921e36, 65535, 32767, 2**31 - 1])
+def test_one_fill_value_is_enough(code):
+    data = {"x": [*TEMPERATURE[:50], code], "y": TEMPERATURE[50:101]}
+    with pytest.raises(lw.LinewiseError, match="looks like a code") as stop:
+        lw.fit("y ~ x", data)
+    assert lw.fit("y ~ x", data, **stop.value.ways[0].options).stats.n == 50
+
+
+def test_huge_measurements_are_no_fill_values():
+    assert found(10.0 ** np.arange(10, 22)) == []
+
+
+@pytest.mark.parametrize("copied", [0, 2**20], ids=["large", "copied"])
+@pytest.mark.parametrize(("code", "rows"), [(-99, [70_001]), (-1, [5, 90_000]), (-1, range(0, 200_000, 9)), (999, [3])])
+def test_a_code_that_hardly_moves_the_variance_is_found(monkeypatch, copied, code, rows):
+    monkeypatch.setattr("linewise.data.frames.source.MOST_COPIED_CELLS", copied)
+    x, y = np.random.default_rng(2).uniform(20, 300, size=(2, 200_000))
+    x[list(rows)] = code
+    with pytest.raises(lw.LinewiseError, match=f"x holds {code} in {len(rows):,} row"):
+        lw.fit("y ~ x", {"x": x, "y": y})
+
+
+def test_the_glance_at_a_frame_misses_no_code_that_the_search_finds():
+    rng, codes = np.random.default_rng(3), 0
+    for _ in range(150):
+        x = rng.choice([TEMPERATURE, AGE[:200], SCALE, SKEWED]) * rng.choice([0.01, 1.0, 50.0])
+        for code in rng.choice([-999, -200, -99.9, -9, -1, 77, 99, 555, 9999], rng.integers(1, 3)):
+            x[rng.choice(200, rng.choice([1, 2, 9, 120]))] = code
+        if found(x):
+            codes += 1
+            with pytest.raises(lw.LinewiseError, match="looks like a code"):
+                lw.fit("y ~ x", {"x": x, "y": TEMPERATURE})
+    assert codes > 50

@@ -386,13 +386,20 @@ def test_a_long_cell_leaves_the_limit_of_the_csv_module_alone(saved, load):
 
 @pytest.mark.parametrize(
     ("encoding", "name"),
-    [("cp1251", "цена"), ("cp1250", "łąka"), ("gbk", "价格"), ("cp932", "価格"), ("cp1253", "τιμή")],
+    [
+        ("cp1251", "цена"),
+        ("cp1250", "łąka"),
+        ("gbk", "价格"),
+        ("cp932", "価格"),
+        ("cp1253", "τιμή"),
+        ("koi8-r", "цена"),
+    ],
 )
 def test_a_name_in_another_encoding_leads_to_it(saved, load, encoding, name):
     path = saved((f"{name},b\n" + rows("{a},{b}")).encode(encoding))
     with pytest.raises(LinewiseError, match="encoding") as stop:
         load(path, [name])
-    assert {"encoding": encoding} in [way.options for way in stop.value.ways]
+    assert stop.value.ways[0].options == {"encoding": encoding}
     assert load(path, [name], encoding=encoding).columns == {name: A}
 
 
@@ -419,3 +426,39 @@ def test_whatever_stands_around_a_table_its_rows_are_the_same(saved, load):
         text = "".join([*above, "town,a,b\n", *levels, rows("{g},{a},{b}", count), below])
         path = saved(text.replace(",", rng.choice(",;\t")))
         assert load(path).columns == {"town": TOWNS[:count], "a": A[:count], "b": B[:count]}, text
+
+
+AROUND = {
+    "years beside a column of years": ("year,a,b\n,2019,2022\n" + rows("{year},{b},{b}"), B),
+    "a year over a column of years": ("b,a\n2022,2022\n" + rows("{year},{a}"), A),
+    "lettered and numbered columns": ("town,a,b\nA,1,2\n" + rows("{g},{a},{b}"), A),
+    "widths beside no dates": ("site,a,b\n5s,14n,14n\n" + rows("USGS,{a},{b}"), A),
+    "cells too wide to show": ("day,a,b\n" + rows("{day},{a},{b}").replace("2024-03-01", "########"), A),
+    "names after two slashes": ("// logger 7\n// a,b\n" + rows("{a},{b}"), A),
+}
+
+
+@pytest.mark.parametrize("case", AROUND)
+def test_every_row_of_data_is_read_and_no_other(kept, load, case):
+    text, expected = AROUND[case]
+    assert load(kept(text), "a b").columns["a"] == expected
+
+
+def test_a_remark_with_a_comma_starts_no_table(saved, load):
+    text = "a,b\n" + rows("{a},{b}") + "# sensor was restarted, 3 times\n" + rows("{a},{b}")
+    assert load(saved(text), "a b").columns["a"] == A + A
+
+
+def test_names_with_commas_in_a_comment_over_aligned_columns(saved, load):
+    assert load(saved("% Station 4\n%\n% year, a, b\n" + rows("  {year}  {a:5}  {b}")), "a b").columns["a"] == A
+
+
+def test_yearly_rows_under_a_title_are_not_pooled(kept, load):
+    path = kept("month,a,b\n" + rows("{n},{a},{b}") + ",,\nAnnual averages,,\n" + rows("{year},{a},{b}", 5))
+    with pytest.raises(LinewiseError, match="2 tables") as stop:
+        load(path, "a b")
+    assert load(path, "a b", **stop.value.ways[0].options).columns["a"] == A
+
+
+def test_a_line_of_hashes_is_still_a_comment(saved, load):
+    assert load(saved("a,b\n" + rows("{a},{b}") + "########\n" + rows("{a},{b}")), "a").columns["a"] == A + A

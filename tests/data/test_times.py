@@ -96,3 +96,30 @@ def test_where_takes_the_day_as_it_is_written(saved, tmp_path, zone):
     assert lw.fit_by("y ~ t", frame, by="g", where={"t": "2024-03-31"}).stats["n"].sum() == len(day)
     instants = times[[5, 6]].tz_convert("Asia/Tokyo")
     close(lw.fit("y ~ 1", frame, where={"t": instants}).coefficients["estimate"], frame.y[5:7].mean())
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["PT1H30M", "PT45M", "P1DT2H"],
+        ["1h 30m", "45m", "1d 2h"],
+        ["1h30", "0h45", "26h"],
+        ["1 hr 30 min", "2700 s", "26 h"],
+    ],
+)
+def test_durations_with_units(load, cells):
+    assert load({"t": cells * 3}).columns["t"] == [1.5, 0.75, 26] * 3
+
+
+@pytest.mark.parametrize("cells", [["2h", "4h", "8h"], ["5m", "10m", "20m"], ["T1S", "T2S", "P1D"]])
+def test_figures_with_one_letter_stay_categories(load, cells):
+    assert load({"t": cells * 3}).columns["t"] == cells * 3
+
+
+@pytest.mark.parametrize("ending", ["parquet", "feather"])
+@pytest.mark.parametrize("period", ["Y", "Q", "M", "D", "h"])
+def test_saved_periods_are_their_first_moments(tmp_path, load, ending, period):
+    periods = pd.period_range("1969-01-01", periods=6, freq=period)
+    getattr(pd.DataFrame({"t": periods.insert(6, pd.NaT)}), f"to_{ending}")(tmp_path / "data")
+    days = (periods.to_timestamp() - pd.Timestamp(0)) / pd.Timedelta(days=1)
+    assert load(tmp_path / "data").columns["t"] == [*days, None]

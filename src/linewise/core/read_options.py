@@ -152,7 +152,9 @@ class ReadOptions:
 
     def for_column(self, name: str, columns: Sequence[str]) -> "ReadOptions":
         """The options as they hold for one of a table's columns. Advice made from them changes only that column."""
-        return replace(self, missing=self.missing.for_column(name, columns), keep=self.keep.for_column(name, columns))
+        own = {"missing": self.missing.for_column(name, columns), "keep": self.keep.for_column(name, columns)}
+        # Three times as fast as dataclasses.replace, which shows in a small fit.
+        return ReadOptions(**vars(self) | own)
 
 
 READ_OPTIONS = options_of(ReadOptions)

@@ -1,4 +1,4 @@
-"""What only whole columns show, in a file or a frame: a code for a missing value, and a change between passes."""
+"""What only whole columns show, in a file or a frame: a code for a missing value, totals, and a change."""
 
 import math
 import zlib
@@ -17,33 +17,41 @@ from linewise.data.cells.problems import quoted
 from linewise.data.cells.readings import Dates, Numbers, Reading, Values
 from linewise.data.chunk import Chunk, Column, Labels
 from linewise.data.sample import row_hash
+from linewise.data.totals import ColumnTotal, column_total, refuse_totals
 
 # Rows are summed in lanes, by their number modulo a prime, and each lane has an odd multiplier of its own.
 _LANES = 1021
 _MULTIPLIERS = (row_hash(np.arange(1, _LANES + 1)) * 2.0**53).astype(np.uint64) | np.uint64(1)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Seen:
-    """What a pass has seen, by column."""
+    """What a pass has seen so far, by column."""
 
-    tails: Mapping[str, Tails] = field(default_factory=dict)
-    checksums: Mapping[str, int] = field(default_factory=dict)
+    tails: dict[str, Tails] = field(default_factory=dict)
+    totals: dict[str, ColumnTotal] = field(default_factory=dict)
+    checksums: dict[str, int] = field(default_factory=dict)
 
-    def merged(self, later: "Seen") -> "Seen":
-        """With the rows that follow."""
-        return Seen(
-            {**self.tails, **{name: self.tails.get(name, Tails()).merged(t) for name, t in later.tails.items()}},
-            {**self.checksums, **{n: (self.checksums.get(n, 0) + c) % 2**64 for n, c in later.checksums.items()}},
-        )
+    def add(self, later: "Seen") -> "Seen":
+        """Take in the rows that follow."""
+        for name, ends in later.tails.items():
+            self.tails[name] = self.tails.get(name, Tails()).merged(ends)
+        for name, total in later.totals.items():
+            self.totals[name] = self.totals[name].merged(total) if name in self.totals else total
+        for name, bits in later.checksums.items():
+            self.checksums[name] = (self.checksums.get(name, 0) + bits) % 2**64
+        return self
 
 
 def look_at(audited: Collection[str], checksummed: Collection[str], chunk: Chunk, earlier: Seen | None = None) -> Seen:
-    """The tails and checksums of some columns of a chunk, whose rows follow one another."""
-    first = int(chunk.rows[0]) if len(chunk) else 1
+    """The tails, totals and checksums of some columns of a chunk, whose rows follow one another."""
+    if not len(chunk):
+        return Seen()
+    first = int(chunk.rows[0])
     numbers = {name: column for name in audited if not isinstance(column := chunk.columns[name], Labels)}
     return Seen(
         {name: tails(column, first, earlier.tails.get(name) if earlier else None) for name, column in numbers.items()},
+        {name: column_total(column, first) for name, column in numbers.items()},
         {name: checksum(chunk.columns[name], first) for name in checksummed},
     )
 
@@ -82,15 +90,22 @@ def measured(readings: Mapping[str, Reading], labels: Collection[str]) -> list[s
     ]
 
 
-def codes_in(seen: Tails, reading: Reading) -> list[float]:
+def audit(seen: Seen, readings: Mapping[str, Reading], locate: Callable[[int], str], typed: bool) -> None:
+    """Stop at a row of totals or at a code. A ``typed`` table is one that has no lines, such as a frame."""
+    numbers = {name: reading for name in seen.totals if isinstance(reading := readings[name], Numbers)}
+    refuse_totals({name: seen.totals[name].with_range(seen.tails[name]) for name in numbers}, numbers, locate, typed)
+    _refuse_codes(seen.tails, readings, locate)
+
+
+def _codes_in(seen: Tails, reading: Reading) -> list[float]:
     """The codes of a column that the user has not declared real."""
     assert isinstance(reading, Values)
     return far_codes(seen, reading.values_among(reading.options.keep), isinstance(reading, Dates))
 
 
-def refuse_codes(columns: Mapping[str, Tails], readings: Mapping[str, Reading], locate: Callable[[int], str]) -> None:
+def _refuse_codes(columns: Mapping[str, Tails], readings: Mapping[str, Reading], locate: Callable[[int], str]) -> None:
     """Stop at values that are probably no measurements. Each way on covers all such columns, and no other."""
-    found = {name: codes for name, seen in columns.items() if (codes := codes_in(seen, readings[name]))}
+    found = {name: codes for name, seen in columns.items() if (codes := _codes_in(seen, readings[name]))}
     if not found:
         return
     texts = {name: tuple(_typed(code, readings[name]) for code in codes) for name, codes in found.items()}

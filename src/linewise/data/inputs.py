@@ -3,6 +3,7 @@
 import io
 import os
 import pickle
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import FunctionType
@@ -11,21 +12,25 @@ from typing import Any
 import numpy as np
 
 from linewise.core.errors import LinewiseError
-from linewise.data.frames.column import is_instance
 from linewise.data.readers.paths import Located, locate
 from linewise.data.source import Source
 
 
-def are_paths(data: Any) -> bool:
-    """Whether the data is a path, or a list of them."""
+def is_instance(value: Any, module: str, name: str) -> bool:
+    """Whether a value is of a library's class, without importing that library."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def path_names(data: Any) -> list[str]:
+    """The paths, if the data is a path or a list of them; else none."""
     names = data if isinstance(data, list | tuple) else [data]
-    return bool(names) and all(isinstance(name, str | os.PathLike) for name in names)
+    return list(map(os.fsdecode, names)) if all(isinstance(name, str | os.PathLike) for name in names) else []
 
 
 def pinned(data: Any) -> Any:
     """The data in a form that gives the same table when it is opened later. No column is copied."""
-    if are_paths(data):
-        return [locate(os.fsdecode(name)) for name in (data if isinstance(data, list | tuple) else [data])]
+    if names := path_names(data):
+        return list(map(locate, names))
     if is_instance(data, "pandas", "DataFrame"):
         return data.copy(deep=False)
     if is_instance(data, "polars", "DataFrame"):

@@ -18,14 +18,13 @@ Loader = Callable[[], Chunk]
 
 @dataclass(frozen=True)
 class Witness:
-    """A pass that summed some columns as they stand, and so took their fingerprint at no cost.
+    """A pass that summed some ``columns`` as they stand, and so took their fingerprint at no cost.
 
-    ``repeats`` makes the pass again over a scan, and says whether the sums are the same. ``variances`` has one
-    entry for each such column.
+    ``repeats`` makes the pass again over a scan, and says whether the sums are the same.
     """
 
     repeats: Callable[["Scan"], bool]
-    variances: Mapping[str, float]
+    columns: Collection[str]
 
 
 class Scan(ABC):

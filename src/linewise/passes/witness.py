@@ -19,13 +19,11 @@ TOLERANCE = 1e-13
 
 def witness(design: Design, moments: Moments, with_outcome: bool, again: Callable[[Scan], Moments | None]) -> Witness:
     """The witness for the numeric columns that reach ``moments`` as they stand. ``again`` repeats their pass."""
-    layout, outcome = moments.layout, design.formula.outcome
-    places = {term.plain.name: layout.places[term.columns[0]] for term in design.plan.terms if term.plain}
+    outcome = design.formula.outcome
+    names = [term.plain.name for term in design.plan.terms if term.plain]
     if with_outcome and isinstance(outcome, Name) and not design.formula.offsets:
-        places[outcome.name] = layout.head - 1
-    means = _head(moments) / moments.weight
-    variances = np.diagonal(means) - means[0] ** 2
-    return Witness(partial(_repeats, moments, again), {name: float(variances[at]) for name, at in places.items()})
+        names.append(outcome.name)
+    return Witness(partial(_repeats, moments, again), names)
 
 
 def _head(moments: Moments) -> Floats:

@@ -28,11 +28,15 @@ _SIZES = [
     *(nines - less for nines in _NINES[:4] for less in (1, 2)),
     *(float(f"{nines}.{tail}") for nines in _NINES[:5] for tail in (9, 999)),
 ]
+# The limits of 16-bit and 32-bit integers, which instruments write for no reading.
+_LIMITS = (-(2**15), 1 - 2**15, 2**15 - 1, 2**16 - 1, -(2**31), 1 - 2**31, 2**31 - 1, 2**32 - 1)
 # These are so customary that one row is enough.
-_NUMBER_CODES = frozenset([*_SIZES, *(-size for size in _SIZES), -9, -8, -88, -77, -32768, -32767, -(2**31)])
+_NUMBER_CODES = frozenset([*_SIZES, *(-size for size in _SIZES), -9, -8, -88, -77, *_LIMITS])
+# So are the fill values of scientific formats, such as 1e20 and -3.4e38, beside values a million times smaller.
+_LEAST_FILL = 1e19
 # As days since 1970: 9999-12-31, 0001-01-01, and the empty dates of spreadsheets and databases around 1900-01-01.
 _DATE_CODES = frozenset({2932896, -719162, -25567, -25568, -25569})
-_ALL_CODES = _NUMBER_CODES | _DATE_CODES
+_LEAST_NEGATIVE_GAP = 5
 _LEAST_DATE_GAP = 20 * 365
 
 
@@ -94,23 +98,55 @@ def _distinct(values: Array) -> tuple[Array, Array]:
     return ordered[starts[:-1]], starts[1:] - starts[:-1]
 
 
-def has_plain_ends(column: Array) -> bool:
-    """Whether a whole column's lowest and highest values stand once and are not customary, so that it has no code."""
-    if not len(column) or (column.dtype.kind == "f" and column.itemsize < 8):
+def has_gap(ordered: Array) -> bool:
+    """Whether some sorted values have a gap that a code or a total could lie beyond. Most columns have none."""
+    if len(ordered) < 2:
+        return True
+    low, high = float(ordered[0]), float(ordered[-1])
+    widest = float((ordered[1:] - ordered[:-1]).max()) if math.isfinite(high - low) else math.nan
+    if widest != 1 and not widest <= (high - low) / 4:
+        return True
+    if low >= 0 or high < 0 or widest <= _LEAST_NEGATIVE_GAP:
         return False
-    ends = np.fmin.reduce(column), np.fmax.reduce(column)
-    return all(
-        math.isfinite(end) and float(end) not in _ALL_CODES and np.count_nonzero(column == end) == 1 for end in ends
-    )
+    first_positive = ordered.searchsorted(0)
+    below, above = ordered[first_positive - 1 : first_positive + 1].tolist()
+    return bool(above - below > _LEAST_NEGATIVE_GAP and (below.is_integer() or below <= -99))
+
+
+def ordered_values(column: Array) -> Array:
+    """A column's values as floats, ascending, without the missing ones."""
+    ordered = np.sort(column).astype(np.float64, copy=False)
+    return ordered[: ordered.searchsorted(np.nan)]
+
+
+def safe_range(sample: Array) -> tuple[float, float] | None:
+    """The bounds within which a column with this sample holds no code; None where the sample has a gap.
+
+    A code that is rare in the sample is trimmed off with its ends, and so lies outside.
+    """
+    inner = ordered_values(sample)[MOST_CODES:-MOST_CODES]
+    if has_gap(inner):
+        return None
+    low, high = float(inner[0]), float(inner[-1])
+    span = high - low
+    return low - span if low < 0 else max(0.0, low - span), high + span
 
 
 def far_codes(seen: Tails, kept: Collection[float], dates: bool) -> list[float]:
     """The values, ascending, that lie too far outside the rest of their column to be measurements."""
     values = [value for value in seen.counts if value not in kept]
-    codes = _customary_codes(values, _DATE_CODES if dates else _NUMBER_CODES)
+    codes = _fill_values(values) or _customary_codes(values, _DATE_CODES if dates else _NUMBER_CODES)
     for inward in (values, values[::-1]):
         codes += _repeated_codes([value for value in inward if value not in codes], seen.counts, dates)
     return sorted(codes)
+
+
+def _fill_values(values: Sequence[float]) -> list[float]:
+    huge = [value for value in values if abs(value) >= _LEAST_FILL]
+    if not 0 < len(huge) <= min(MOST_CODES, len(values) - 2):
+        return []
+    largest = max(abs(value) for value in values if value not in huge)
+    return huge if min(map(abs, huge)) > 1e6 * largest else []
 
 
 def _customary_codes(values: Sequence[float], customary: Collection[float]) -> list[float]:
@@ -154,7 +190,7 @@ def _stands_apart(code: float, repeats: int, rest: Sequence[float], counts: Mapp
     is_end_detached = abs(rest[-1] - rest[-2]) > abs(rest[-2] - rest[0])
     is_code_opposite = is_end_detached and len(rest) > TAIL_VALUES and counts[rest[-1]] > 1
     gap, span = abs(code - rest[0]), abs(rest[0] - rest[-2 if is_code_opposite else -1])
-    is_lone_negative = code < 0 <= rest[0] and code.is_integer() and gap > 5 and not dates
+    is_lone_negative = code < 0 <= rest[0] and code.is_integer() and gap > _LEAST_NEGATIVE_GAP and not dates
     if not is_lone_negative and gap <= max(2 * span, _LEAST_DATE_GAP if dates else abs(code) / 3):
         return False
     near = rest[: TAIL_VALUES - MOST_CODES]

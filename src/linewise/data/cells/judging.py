@@ -30,6 +30,8 @@ MOST_FIGURE_LEVELS = 15
 TIMESTAMP = r"^(\s*\d\d?[-/.]\d\d?[-/.]\d{2,4}),? +\d\d?:\d\d.*"
 
 _FIGURE = re.compile(r"(?:[-+~']|=\")?\d[\d.,:/' ]*(?:[^\W\d_]|[°µ/²³\"]){0,6}")
+_FIGURE_WITH_UNIT = re.compile(r"[\d.]+ ?[^\W\d]+")
+_FLAG = re.compile(r"[*†‡]+|[(\[]\w+[)\]]|[bcefnpruz]+")
 # Digits that a float would change: leading zeros, or more of them than it holds.
 _IDENTIFIER = re.compile(r"0\d+|[-+]?\d{16,}")
 _NO_OPTIONS = ReadOptions()
@@ -108,7 +110,9 @@ def _value_reading(census: Census, counts: Counter[str], judged: Mapping[str, in
     seldom_repeat = 2 * len(cells) > counts.total()
     measured = are_many and (seldom_repeat or bool(options.flags))
     numbers = list(filter(is_number, judged))
-    may_be_flagged = (numbers or options.flags) and (are_many or seldom_repeat)
+    may_be_flagged = (numbers and (are_many or seldom_repeat)) or (
+        options.flags and (are_many or seldom_repeat or not numbers)
+    )
     flagged = [cell for cell in judged if may_be_flagged and without_flag(cell, attached=measured)]
     if (numbers or flagged) and _most(judged, [*numbers, *flagged, *filter(is_censored, judged)]):
         figures = [without_flag(cell) or cell for cell in cells] if flagged else cells
@@ -123,7 +127,9 @@ def _value_reading(census: Census, counts: Counter[str], judged: Mapping[str, in
     are_dilutions = (
         not (are_many or options.times or options.usual) and len(cells) > 1 and all(map(_is_dilution, cells))
     )
-    if (len(times) == len(judged) or (are_many and _most(judged, times))) and not are_dilutions:
+    # 2h, 4h and 8h alone are figures with a unit, like any others.
+    are_times = not all(map(_FIGURE_WITH_UNIT.fullmatch, times)) and not are_dilutions
+    if are_times and (len(times) == len(judged) or (are_many and _most(judged, times))):
         return time_reading(name, cells, options)
     return None
 
@@ -144,21 +150,27 @@ def _is_dilution(cell: str) -> bool:
 
 def _figure_or_word_reading(census: Census, distinct: int, judged: Mapping[str, int]) -> Words:
     """Words, unless they are too many figures to be categories."""
-    figures = list(filter(_FIGURE.fullmatch, judged))
+    figures = [cell for cell in judged if _FIGURE.fullmatch(cell) or without_flag(cell)]
     example = next((cell for cell in figures if not is_number(cell)), "")
+    ways = (DROP_FLAGS,) if _differ_in_flags_alone(figures) and not census.options.flags else ()
     if len(figures) > max(MOST_FIGURE_LEVELS, len(judged) / 2):
         reason = (
             f"one of {distinct:,} different figures that are neither numbers nor dates. "
             "Write them as plain numbers, with any unit in the column's name and no flags."
         )
-        flags = {cell.removeprefix(without_flag(cell) or "").strip() for cell in figures}
-        raise CellProblem(example, reason, [DROP_FLAGS] if len(flags) == 1 else [], mixed=True)
+        raise CellProblem(example, reason, ways, mixed=True)
     reading = word_reading(census.name, census.counts, census.options)
     if len(figures) <= max(2, len(judged) / 2):
         return reading
     text = f"The column {census.name} holds figures such as {example}, which were read as categories."
-    notice = Notice(f"{text} For a slope, write plain numbers.", assumption=True)
+    notice = Notice(f"{text} For a slope, write plain numbers.", ways, assumption=True)
     return replace(reading, notices=(*reading.notices, notice))
+
+
+def _differ_in_flags_alone(cells: list[str]) -> bool:
+    """Whether the cells are figures with one unit, or with flags: marks, or the letters of statistical offices."""
+    ends = {cell.removeprefix(without_flag(cell) or "").strip() for cell in cells}
+    return len(ends) == 1 or all(_FLAG.fullmatch(end) for end in ends)
 
 
 def _with_marks(reading: Reading, census: Census) -> Reading:

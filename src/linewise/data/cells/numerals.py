@@ -21,7 +21,9 @@ _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 _INFINITE = re.compile(r"([-+]?)(?:inf|infinity|∞)", re.IGNORECASE | re.ASCII)
 _CENSORED = re.compile(r"(?:[<>]=?|[≤≥]) ?(?:[-+.,]?\d.*|LO[DQ]|LLOQ|DL)|ND|n\.d\.|BDL|BLQ|BQL|LO[DQ]")
 # Statistical offices put a flag after a figure that is provisional or estimated. k, M and bn would multiply it.
-_FLAGGED = re.compile(r"(.*[\d%]) ?([*†‡]{1,3}|\([a-zA-Z]{1,3}\)|\[[a-zA-Z]{1,3}\]|(?!(?i:k|m|mn|bn)$)[a-zA-Z]{1,3})")
+_FLAGGED = re.compile(
+    r"(.*[0-9%]) ?([*†‡⁰¹²³⁴-⁹]{1,3}|\([a-zA-Z]{1,3}\)|\[[a-zA-Z\d]{1,3}\]|(?!(?i:k|m|mn|bn)$)[a-zA-Z]{1,3})"
+)
 _DOTTED_DATE = re.compile(r"\d\d?\. ?\d\d?\. ?(?:\d\d){1,2}(?:,? .*)?")
 
 

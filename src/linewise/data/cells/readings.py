@@ -1,6 +1,7 @@
 """The ways to read a column's cells, once it is settled what the column holds."""
 
 import math
+import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -28,6 +29,8 @@ from linewise.data.cells.problems import (
 from linewise.data.cells.times import written_time
 from linewise.data.chunk import DATE, DURATION, NUMBER, TEXT, Column, ColumnInfo, Labels
 
+# The codes with which a program colours its output in a terminal.
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 
 
@@ -256,8 +259,8 @@ def _has_doubtful_comma(written: Written) -> bool:
 
 
 def tidied(cell: str) -> str:
-    """A cell without the differences that nobody sees: stray spaces and marks, and how accents are encoded."""
-    visible = cell if cell.isprintable() else cell.translate(_INVISIBLE)
+    """A cell without the differences that nobody sees: stray spaces, marks and colours, and how accents are encoded."""
+    visible = cell if cell.isprintable() else _COLOUR.sub("", cell).translate(_INVISIBLE)
     return " ".join(unicodedata.normalize("NFC", visible).split())
 
 

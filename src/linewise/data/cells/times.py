@@ -8,6 +8,14 @@ _TIME = re.compile(
     r"(?:[.,](?P<fraction>\d{1,9}))? ?(?:(?P<half>[ap])\.?m\.?)?",
     re.ASCII | re.IGNORECASE,
 )
+# ISO 8601 with a time, as ODS and pandas write it (P1D could be an identifier), and units as in 1h 05m or 1h05.
+_WITH_UNITS = re.compile(
+    r"(?P<minus>-)?(?:P(?=[-\dD]*T\d)|(?=\d))(?:(?P<days>-?\d{1,6}) ?d(?:ays?)?,? ?)?T?"
+    r"(?:(?P<hours>\d{1,7}) ?h(?:ours?|rs?)?,? ?)?"
+    r"(?:(?P<minutes>\d{1,6})(?: ?m(?:in(?:ute)?s?)?,? ?|(?<=h\d\d)$))?"
+    r"(?:(?P<seconds>\d{1,9}(?:\.\d{1,9})?) ?s(?:ec(?:ond)?s?)?)?",
+    re.ASCII | re.IGNORECASE,
+)
 
 
 class WrittenTime(NamedTuple):
@@ -28,7 +36,7 @@ def written_time(cell: str) -> WrittenTime | None:
     [1.25, 8.5, 20.5, 26.0, 0.0025]
     """
     if not (match := _TIME.fullmatch(cell)):
-        return None
+        return _with_units(cell)
     first, second, half = int(match["first"]), int(match["second"]), match["half"]
     if half:
         if first > 12:
@@ -42,3 +50,12 @@ def written_time(cell: str) -> WrittenTime | None:
     seconds = 86400 * int(match["days"] or 0) + float(f"{whole}.{match['fraction'] or 0}")
     short = not (match["third"] or match["fraction"] or match["days"] or half)
     return WrittenTime(-seconds if match["minus"] else seconds, short)
+
+
+def _with_units(cell: str) -> WrittenTime | None:
+    match = _WITH_UNITS.fullmatch(cell)
+    if not match or not any(match.groups()[1:]):
+        return None
+    days, hours, minutes, seconds = map(float, match.groups("0")[1:])
+    seconds += 86400 * days + 3600 * hours + 60 * minutes
+    return WrittenTime(-seconds if match["minus"] else seconds, short=False)

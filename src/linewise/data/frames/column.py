@@ -1,7 +1,6 @@
 """One column of a table in memory, typed by the rules that read a file's."""
 
 import re
-import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -17,17 +16,13 @@ from linewise.data.cells.readings import Dates, Reading
 from linewise.data.chunk import TEXT, Column, Labels, joined
 from linewise.data.forking import require_polars_threads
 from linewise.data.frames.stored import Stored, from_array, from_objects
+from linewise.data.inputs import is_instance
 from linewise.data.threads import map_in_order
 
 # Text is encoded this many rows at a time.
 TEXT_ROWS = 2**18
 # A slice of a column with more levels than this carries only its own.
 MOST_SHARED_LEVELS = 2**15
-
-
-def is_instance(value: Any, module: str, name: str) -> bool:
-    """Whether a value is of a library's class, without importing that library."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 class FrameColumn:

@@ -1,5 +1,6 @@
 """Read a polars Series or an Arrow array, in slices."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -21,6 +22,18 @@ from linewise.data.frames.stored import (
     unusable,
     with_identifiers,
 )
+
+_PERIOD_UNITS = {
+    "Y-DEC": "Y",
+    "A-DEC": "Y",
+    "Q-DEC": "3M",
+    "M": "M",
+    "D": "D",
+    "h": "h",
+    "H": "h",
+    "min": "m",
+    "s": "s",
+}
 
 
 def from_polars(name: str, series: pl.Series) -> Stored:
@@ -75,7 +88,7 @@ def polars_info(name: str, dtype: pl.DataType) -> ColumnInfo:
         return NUMBER
     if dtype == pl.Boolean:
         return BOOLEAN
-    if dtype in (pl.Date, pl.Datetime):
+    if dtype in (pl.Date, pl.Datetime) or _period_unit(dtype):
         return DATE
     if dtype in (pl.Duration, pl.Time):
         return DURATION
@@ -91,6 +104,8 @@ def polars_column(series: pl.Series) -> Column:
     dtype = series.dtype
     if dtype == pl.Boolean:
         return booleans(series.cast(pl.Int8).fill_null(-1).to_numpy())
+    if period := _period_unit(dtype):
+        return days(series.ext.storage().fill_null(-(2**63)).to_numpy().view(f"M8[{period}]"))
     if dtype in (pl.Date, pl.Datetime):
         return days(series.to_numpy())
     if dtype in (pl.Duration, pl.Time):
@@ -105,6 +120,13 @@ def polars_column(series: pl.Series) -> Column:
     if dtype in (pl.Decimal, pl.Null, pl.Int128, pl.UInt128) or series.null_count():
         series = series.cast(pl.Float64)
     return series.to_numpy()
+
+
+def _period_unit(dtype: pl.DataType) -> str | None:
+    """NumPy's unit for a pandas period, as Arrow and Parquet keep it: a count of such units since 1970."""
+    if not (isinstance(dtype, pl.Extension) and dtype.ext_name() == "pandas.period"):
+        return None
+    return _PERIOD_UNITS.get(json.loads(dtype.ext_metadata() or "{}").get("freq"))
 
 
 def _codes(series: pl.Series) -> np.ndarray[tuple[int], np.dtype[np.int32]]:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from linewise.core.advice import Notice
-from linewise.data.audit import Seen, changed, codes_in, look_at, measured, refuse_codes
-from linewise.data.cells.codes import has_plain_ends, tails
+from linewise.data.audit import Seen, audit, changed, look_at, measured
+from linewise.data.cells.codes import has_gap, ordered_values, safe_range
 from linewise.data.cells.readings import settled_by
-from linewise.data.chunk import Chunk, as_written
+from linewise.data.chunk import Chunk, Column, as_written
 from linewise.data.frames.column import FrameColumn
 from linewise.data.source import Loader, Scan, Witness
 
@@ -19,11 +19,10 @@ from linewise.data.source import Loader, Scan, Witness
 CHUNK_CELLS = 2**20
 MOST_CHUNK_ROWS = 2**19
 LEAST_CHUNK_ROWS = 2**14
-# A large column is first seen in a few runs of rows, evenly spaced.
+# A long column is sampled in a few runs of rows, evenly spaced. A shorter one is sorted whole.
 SPACED_RUNS = 8
-RUN_ROWS = 2**10
-# It is searched whole if its variance exceeds theirs by this factor, which is three standard errors for normal values.
-MOST_VARIANCE_RATIO = 1.05
+RUN_ROWS = 2**7
+MOST_SORTED_ROWS = 2**13
 
 
 class FrameScan(Scan):
@@ -63,22 +62,48 @@ class FrameScan(Scan):
     def _load(self, start: int) -> Chunk:
         span = slice(start, min(start + self._step, self._length))
         columns = {name: column.read(span) for name, column in self.columns.items()}
+        if self._guard is not None:
+            for name, column in self.columns.items():
+                self._guard.watch(column, span, columns[name])
         columns |= {as_written(name): self.columns[name].read_as_written(span) for name in self._written}
         return Chunk(range(span.start + 1, span.stop + 1), columns)
+
+
+class _Watch:
+    """A column that has no code as long as its values keep within ``bounds``, and the rows that were seen to."""
+
+    def __init__(self, bounds: tuple[float, float]) -> None:
+        self._low, self._high = bounds
+        self._strayed = False
+        # The end of each such run of rows, by its start.
+        self._runs: dict[int, int] = {}
+
+    def see(self, span: slice, values: Column) -> None:
+        if not self._strayed and span.start not in self._runs:
+            if np.fmin.reduce(np.asarray(values)) < self._low or np.fmax.reduce(np.asarray(values)) > self._high:
+                self._strayed = True
+            else:
+                self._runs[span.start] = span.stop
+
+    def clears(self, length: int) -> bool:
+        row = 0
+        while row in self._runs:
+            row = self._runs[row]
+        return row == length
 
 
 class FrameGuard:
     """Audits a frame's columns, and notices a change to those that are too large to have been copied.
 
     Nobody can write to the data during the call that fits it, so what is needed of large columns is taken when that
-    call ends, in :meth:`seal`. Until then they have been searched for codes only in some spaced rows.
+    call ends, in :meth:`seal`. Until then the passes only watch their ends, which spares most of them a search.
     """
 
     def __init__(self, length: int) -> None:
         self.witness: tuple[Witness, FrameScan] | None = None
         self._length, self._sealed = length, False
-        # Large columns that wait for the seal, each with its spaced rows' variance, or None if it needs no audit.
-        self._waiting: dict[FrameColumn, float | None] = {}
+        self._waiting: list[FrameColumn] = []
+        self._watches: dict[FrameColumn, _Watch] = {}
         self._checksums: dict[FrameColumn, int] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -93,26 +118,22 @@ class FrameGuard:
 
     def admit(self, columns: Mapping[str, FrameColumn], labels: Collection[str]) -> None:
         """Audit columns that have not been read before."""
-        audited = measured({name: column.reading for name, column in columns.items()}, labels)
+        audited = [columns[name] for name in measured({name: c.reading for name, c in columns.items()}, labels)]
         large = [column for column in columns.values() if column.kept is None]
-        if self._sealed:
-            self._look([columns[name] for name in audited], large)
-            return
-        spaced = {name: self._spaced_variance(columns[name]) for name in audited if columns[name].kept is None}
-        self._look([columns[name] for name in audited if spaced.get(name) is None and not _is_plain(columns[name])], ())
-        self._waiting |= {column: spaced.get(column.name) for column in large}
+        self._look([column for column in audited if self._needs_search(column)], large if self._sealed else ())
+        self._waiting += [] if self._sealed else large
+
+    def watch(self, column: FrameColumn, span: slice, values: Column) -> None:
+        """Take note of rows that a pass has just read, while they are in the processor's cache."""
+        if column in self._watches:
+            self._watches[column].see(span, values)
 
     def seal(self, read_again: bool) -> None:
         """Finish the audit, and take the fingerprint of each large column that may be ``read_again``."""
-        known = {} if self.witness is None else self.witness[0].variances
-        # A code in rows that were not looked at shows in the variance.
-        doubted = [
-            column
-            for column, spaced in self._waiting.items()
-            if spaced is not None and not known.get(column.name, math.nan) <= MOST_VARIANCE_RATIO * spaced
-        ]
+        known = () if self.witness is None else self.witness[0].columns
+        doubted = [column for column, watch in self._watches.items() if not watch.clears(self._length)]
         self._look(doubted, [column for column in self._waiting if read_again and column.name not in known])
-        self._waiting, self._sealed = {}, True
+        self._waiting, self._watches, self._sealed = [], {}, True
 
     def require_unchanged(self, columns: Collection[FrameColumn]) -> None:
         """Refuse columns whose values are no longer those that were fitted."""
@@ -125,42 +146,36 @@ class FrameGuard:
         if self.witness is not None:
             witness, scan = self.witness
             if not witness.repeats(scan):
-                raise changed(witness.variances, "the data")
+                raise changed(witness.columns, "the data")
             self._look((), [column for column in scan.columns.values() if column.kept is None])
             self.witness = None
 
-    def _spaced_variance(self, column: FrameColumn) -> float | None:
-        """The variance of some spaced rows, or None if they hold what may be a code."""
-        step = max(1, self._length // SPACED_RUNS)
-        starts = range(max(0, step - RUN_ROWS) // 2, self._length, step)
-        runs = [np.asarray(column.read(slice(start, start + min(step, RUN_ROWS)))) for start in starts]
-        values = np.concatenate(runs) if runs else np.empty(0)
-        if not has_plain_ends(values) and codes_in(tails(values, 1), column.reading):
-            return None
-        finite = np.isfinite(values)
-        values = (values if finite.all() else values[finite]).astype(np.float64, copy=False)
-        if not len(values):
-            return None
-        with np.errstate(all="ignore"):
-            values -= values.sum() / len(values)
-            return float(values @ values) / len(values)
+    def _needs_search(self, column: FrameColumn) -> bool:
+        """Whether a glance leaves room for a code or a total. A large column that passes is watched from here on."""
+        if self._length <= MOST_SORTED_ROWS:
+            return has_gap(ordered_values(np.asarray(column.read(slice(None)))))
+        starts = range(0, self._length, self._length // SPACED_RUNS)
+        bounds = safe_range(np.concatenate([np.asarray(column.read(slice(at, at + RUN_ROWS))) for at in starts]))
+        if bounds is None:
+            return True
+        watch = _Watch(bounds)
+        if column.kept is None and not self._sealed:
+            self._watches[column] = watch
+            return False
+        watch.see(slice(0, self._length), column.read(slice(None)))
+        return not watch.clears(self._length)
 
     def _look(self, audited: Collection[FrameColumn], checksummed: Collection[FrameColumn]) -> None:
-        """Read whole columns: refuse a code, and a checksum that differs from an earlier one."""
+        """Read whole columns: refuse a code, a total, and a checksum that differs from an earlier one."""
         columns = {column.name: column for column in (*audited, *checksummed)}
         if not columns:
             return
         look = partial(look_at, [column.name for column in audited], [column.name for column in checksummed])
-        seen = FrameScan(columns, self._length).reduce(look, Seen.merged)
+        seen = FrameScan(columns, self._length).reduce(look, Seen.add)
         for name, bits in seen.checksums.items():
             if self._checksums.setdefault(columns[name], bits) != bits:
                 raise changed([name], "the data")
-        refuse_codes(seen.tails, {name: column.reading for name, column in columns.items()}, "row {}".format)
-
-
-def _is_plain(column: FrameColumn) -> bool:
-    """Whether a glance at a kept column shows that it has no code. Beside a value that is kept, one could hide."""
-    return isinstance(column.kept, np.ndarray) and not column.reading.options.keep and has_plain_ends(column.kept)
+        audit(seen, {name: column.reading for name, column in columns.items()}, "row {}".format, typed=True)
 
 
 def _chunk_rows(length: int, columns: int) -> int:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ import numpy as np
 from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
 from linewise.core.tables import Flavour
-from linewise.data.frames.column import FrameColumn, is_instance
+from linewise.data.frames.column import FrameColumn
 from linewise.data.frames.scan import FrameGuard, FrameScan
+from linewise.data.inputs import is_instance
 from linewise.data.source import Scan, Source
 
 # Columns are copied up to this many cells in all, so that nothing done to the frame afterwards reaches the model.
@@ -18,7 +20,7 @@ MOST_COPIED_CELLS = 2**20
 
 
 class FrameSource(Source):
-    """A shallow snapshot of a frame. ``column_at`` gives the native column at a position."""
+    """The columns of a frame. ``column_at`` gives the native column at a position."""
 
     def __init__(
         self,
@@ -60,11 +62,10 @@ class FrameSource(Source):
 
 
 def frame_source(data: Any, options: ReadOptions) -> FrameSource:
-    """A source for a pandas, polars or pyarrow table, or a dict of columns."""
+    """A source for a pandas, polars or pyarrow table, or a dict of columns. To outlast edits, it must be pinned."""
     if is_instance(data, "pandas", "DataFrame"):
-        frame = data.copy(deep=False)
-        flavour = Flavour(True, frame.index)
-        return FrameSource(frame.columns.tolist(), len(frame), _PandasColumns(frame), options, flavour)
+        column_at = partial(_pandas_column, data)
+        return FrameSource(data.columns.tolist(), len(data), column_at, options, Flavour(True, data.index))
     if isinstance(data, Mapping):
         return _dict_source(data, options)
     if is_instance(data, "polars", "DataFrame"):
@@ -81,13 +82,9 @@ def frame_source(data: Any, options: ReadOptions) -> FrameSource:
     )
 
 
-class _PandasColumns:
-    def __init__(self, frame: Any) -> None:
-        self._frame = frame
-
-    def __call__(self, place: int) -> Any:
-        columns = self._frame.columns
-        return self._frame[columns[place]] if columns.is_unique else self._frame.iloc[:, place]
+def _pandas_column(frame: Any, place: int) -> Any:
+    # By name is the quicker way.
+    return frame[frame.columns[place]] if frame.columns.is_unique else frame.iloc[:, place]
 
 
 def _dict_source(data: Mapping[Any, Any], options: ReadOptions) -> FrameSource:

@@ -114,7 +114,7 @@ def from_objects(name: str, values: list[Any]) -> Stored:
         return Stored(BOOLEAN, lambda rows: booleans(codes[rows]))
     # Before numbers, since NumPy counts its durations among the integers.
     if kinds and all(issubclass(kind, datetime.timedelta | datetime.time | np.timedelta64) for kind in kinds):
-        return from_array(name, np.array([_duration(value) for value in values], dtype="m8[us]"))
+        return from_array(name, np.array([as_duration(value) for value in values], dtype="m8[us]"))
     if all(not issubclass(kind, np.timedelta64) and issubclass(kind, Real | Decimal) for kind in kinds):
         # Whole numbers stay whole, so that long identifiers stay distinct.
         integers = all(issubclass(kind, Integral) for kind in kinds)
@@ -154,8 +154,8 @@ def _unzoned(value: Any) -> Any:
     return value.replace(tzinfo=None) if getattr(value, "tzinfo", None) else value
 
 
-def _duration(value: Any) -> Any:
-    """A time of day as the time since midnight."""
+def as_duration(value: Any) -> Any:
+    """A time of day as the time since midnight; any other value as it is."""
     if not isinstance(value, datetime.time):
         return value
     return datetime.datetime.combine(datetime.date.min, value, None) - datetime.datetime.min

@@ -72,7 +72,7 @@ def header_names(row: Row, wanted: Collection[str]) -> list[str]:
     """A row's cells as column names. NumPy and gnuplot write the header as a comment."""
     names = [tidied(cell) for cell in row.cells]
     if row.is_commented and folded(names[0]) not in map(folded, wanted):
-        names[0] = "#" if row.cells[0] == "#" else names[0].lstrip("# ")
+        names[0] = "#" if row.cells[0] == "#" else names[0].lstrip("#/ ")
     return names
 
 

@@ -1,6 +1,8 @@
 """The further rows of a header: groups above its names, and questions, years or units below them."""
 
+import re
 from collections.abc import Sequence
+from itertools import dropwhile
 from typing import Literal
 
 from linewise.core.read_options import ReadOptions
@@ -45,7 +47,7 @@ def _heads(row: Row, below: Row, body: Body) -> bool:
 
 def _continues_header(row: Row, names: Row, body: Body) -> bool:
     """Whether a row below the names has cells that their columns cannot hold, and hardly any that they can."""
-    if is_rule(row) or _numbers_the_columns(row, body):
+    if is_rule(row) or _numbers_the_columns(row, body) or _gives_widths(row):
         return True
     values = body.values(row)
     if len(row.cells) > max(body.width, len(names.cells)):
@@ -57,9 +59,11 @@ def _continues_header(row: Row, names: Row, body: Body) -> bool:
     columns = {place: body.column(place, row) for place in range(min(body.width, FIRST_CELLS))}
     labels = [place for place in columns if place not in body.measured and len(columns[place]) > 1]
     unlabelled = bool(labels) and cells.keys().isdisjoint(labels)
+    periods = [place for place in columns if place in body.measured and _are_periods(columns[place])]
+    undated = bool(periods) and cells.keys().isdisjoint(periods) and len(values) > 1
     # The same year over several columns is no chance, unless it is a round amount or they often agree.
     same = len(values) > 1 and len(set(values)) == 1 and not values[0].endswith("00")
-    stands_out = unlabelled or (same and all(len(set(body.values(r))) > 1 for r in body.rows[-10:]))
+    stands_out = unlabelled or undated or (same and all(len(set(body.values(r))) > 1 for r in body.rows[-10:]))
     fits = {place: _fit(cell, columns[place], place in body.measured, stands_out) for place, cell in cells.items()}
     fits = {place: fit for place, fit in fits.items() if cells[place] != names.cell(place) or fit == "foreign"}
     # A level that never comes again tells only in a row that lacks all the table's values.
@@ -68,7 +72,7 @@ def _continues_header(row: Row, names: Row, body: Body) -> bool:
     if len({cells[place] for place in foreign}) <= 3 * list(fits.values()).count("familiar"):
         return False
     if "own period" in fits.values():
-        return len(foreign) > 1 and all(map(is_year, values))
+        return (len(foreign) > 1 or same) and all(map(is_year, values))
     if len(foreign) > 1 or len(values) > 1:
         return True
     # One word among numbers may be a remark such as "absent", unless the rest of its row is no data either.
@@ -106,15 +110,23 @@ def _are_periods(cells: list[str]) -> bool:
     return 2 * sum(map(is_period, cells[-7:])) > len(cells[-7:])
 
 
+def _gives_widths(row: Row) -> bool:
+    """Whether every cell is a width and a type, such as 5s or 14n, as below the names of an RDB file."""
+    return len(row.cells) > 1 and all(re.fullmatch(r"\d+[sdn]", cell, re.IGNORECASE) for cell in row.cells)
+
+
 def _has_only_words(cells: list[str]) -> bool:
     return bool(cells) and all(map(is_word, cells))
 
 
 def _numbers_the_columns(row: Row, body: Body) -> bool:
-    """Whether a row is 1, 2, 3 and so on, as official tables have it, and could not be data."""
+    """Whether a row is 1, 2, 3 or A, 1, 2 and so on, as official tables have it, and could not be data."""
     cells = [cell.strip("()") for cell in row.filled]
-    if len(cells) < 3 or cells != [str(number) for number in range(1, len(cells) + 1)]:
+    numbers = list(dropwhile(lambda cell: len(cell) == 1 and cell.isalpha(), cells))
+    if len(cells) < 3 or len(numbers) < 2 or numbers != [str(number) for number in range(1, len(numbers) + 1)]:
         return False
+    if numbers != cells:
+        return 0 not in body.measured and all(len(label) > 1 for label in body.column(0, row))
     over_words = (
         row.cell(place) and place not in body.measured and _has_only_words(body.column(place, row))
         for place in range(body.width)

@@ -21,6 +21,8 @@ _DIGIT = re.compile(r"\d")
 _LETTER_OR_UNIT = re.compile(r"[^\W\d_]|[%‰°$€£¥#]")
 _FIGURE_FIRST = re.compile(r"[-+~:]? ?[.,]?\d|: ")
 _YEAR = re.compile(r"(?:FY|[QH][1-4])?[ -]?(?:18|19|20)\d\d(?:[-/–]\d\d(?:\d\d)?|[ -]?[QHM]\d\d?)?")
+# A spreadsheet's errors, and the #### that it shows, and may save, for a value that is too wide.
+_SHEET_MARK = re.compile(r"#(?:#{3,}|N/A|NV|[A-Z/0]+[!?])")
 _NO_OPTIONS = ReadOptions()
 
 
@@ -42,8 +44,10 @@ class Row(NamedTuple):
 
     @property
     def is_commented(self) -> bool:
-        """Whether it starts with #."""
-        return self.cells[0].startswith("#")
+        """Whether it starts with # or //, other than with a cell such as #N/A."""
+        if not self.cells[0].startswith(("#", "// ")):
+            return False
+        return not (_SHEET_MARK.fullmatch(self.cell(0)) and (self.has_values or "##" not in self.cells[0]))
 
     @property
     def has_values(self) -> bool:

@@ -19,6 +19,7 @@ CONTEXT_ROWS = 30
 _MOST_TABLES = 30
 
 _NUMBER_BUT_NO_YEAR = re.compile(r"-?(?:\d*[.,]\d+|\d{1,3}|\d{5,})")
+_SUMMARY_TITLE = re.compile(r"(?i)\b(?:annual|yearly|quarterly|monthly|averages?|means?|totals?|summary)\b")
 
 
 class Part(NamedTuple):
@@ -67,7 +68,8 @@ def next_table(rows: Sequence[Row], header: Row | None, options: ReadOptions) ->
                 return _end_above(rows, place) or row.line
             continue
         set_off = above.next_line < row.line or len(above.filled) == 1 or row.is_commented or above.is_commented
-        if (set_off or _shares_names(row, header)) and _heads_table(rows, place) and (end := _end_above(rows, place)):
+        headed = (set_off or _shares_names(row, header)) and _heads_table(rows, place)
+        if (headed or _titles_summaries(rows, place)) and (end := _end_above(rows, place)):
             return end
     return None
 
@@ -173,12 +175,21 @@ def _heads_table(rows: Sequence[Row], place: int) -> bool:
     data = list(filter(body.is_data, below))
     if len(data) < 2 or len(names) + 1 < body.used or not body.is_heading(row):
         return False
-    # A comment is a header only if it has a name for each column.
-    if row.is_commented and len(names) - (names[0] == "#") != body.width:
+    # A comment is a header only if it has a name for each column, and no phrase.
+    is_remark = any(name.count(" ") > 1 for name in names)
+    if row.is_commented and (is_remark or len(names) - (names[0] == "#") != body.width):
         return False
     if not body.words(row) and len(body.values(row)) < 2:
         return False
     return set(names).isdisjoint(cell for other in data for cell in other.filled)
+
+
+def _titles_summaries(rows: Sequence[Row], place: int) -> bool:
+    """Whether a title such as "Annual averages" follows a gap, over rows that have no header of their own."""
+    row, below = rows[place], rows[place + 1 : place + 4]
+    if rows[place - 1].next_line == row.line or len(row.filled) != 1 or not _SUMMARY_TITLE.search(row.filled[0]):
+        return False
+    return len(below) == 3 and all(is_value(other.cell(0)) and len(other.filled) > 1 for other in below)
 
 
 def _end_above(rows: Sequence[Row], place: int) -> int | None:

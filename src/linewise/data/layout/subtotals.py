@@ -17,13 +17,16 @@ from linewise.data.tables.table import Piece
 # Labels and sums are sought in this many first columns.
 FIRST_COLUMNS = 30
 
-_LABEL = r"(?i)^\s*(?:(?:grand |sub-? ?)?totals?\b.{0,30}|.{1,30} (?:sub)?total:?)\s*$"
+_WORDS = r"(?:grand |sub-? ?)?totals?|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|итого|[合小][計计]"
+_LABEL = rf"(?i)^\s*(?:(?:{_WORDS})\b.{{0,30}}|.{{1,30}} (?:{_WORDS}):?)\s*$"
+# Each such label holds one of these.
+_PARTS = [part.encode() for part in ("otal", "OTAL", "umme", "UMME", "esamt", "ESAMT", "того", "ТОГО", "計", "计")]
 
 
 def may_hold_totals(data: bytes) -> bool:
-    """Whether text has the word total. In a file of numbers, looking for one letter settles that."""
-    words = [word for word in (b"otal", b"OTAL") if word[:1] in data]
-    return any(pl.Series([data]).bin.contains(word).item() for word in words)
+    """Whether text has a word for a total. In a file of numbers, looking for one byte of each settles that."""
+    parts = [part for part in _PARTS if part[:1] in data]
+    return bool(parts) and any(map(any, map(pl.Series([data]).bin.contains, parts)))
 
 
 def totals_are_declared(options: ReadOptions) -> bool:

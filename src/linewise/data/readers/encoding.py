@@ -2,7 +2,6 @@
 
 import codecs
 import math
-import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -32,19 +31,25 @@ _LANGUAGES = {
     "cp874": "Thai",
     "mac-roman": "old Macintosh",
     "cp850": "DOS",
+    "cp866": "DOS Cyrillic",
+    "koi8-r": "Unix Cyrillic",
 }
 
 
-def text_encoding(name: str, data: bytes, options: ReadOptions) -> tuple[str, tuple[Notice, ...]]:
+def text_encoding(
+    name: str, data: bytes, options: ReadOptions, wanted: Collection[str]
+) -> tuple[str, tuple[Notice, ...]]:
     """The codec for text that ends with a whole character, and a notice if it is a guess other than UTF-8."""
     if options.encoding:
         return codecs.lookup(options.encoding).name, ()
     matches = from_bytes(data, cp_isolation=list(_RANKS), threshold=math.inf, preemptive_behaviour=False)
-    match = min(matches, key=_rank, default=None)
-    if match is None or _rank(match)[0]:
-        if is_binary(data[:4096].decode("latin-1")):
-            raise not_text(name)
-        raise DataError(f"{name} is not UTF-8, UTF-16 or Western European text. Give its encoding.", _ways(data))
+    match = min(matches, key=lambda match: (_is_binary(match), _RANKS[match.encoding]), default=None)
+    if match is None or _is_binary(match):
+        raise DataError(
+            f"{name} is not UTF-8, UTF-16 or Western European text. If it is text, give its encoding. If it is a "
+            "binary file, save the table as CSV, a workbook, Parquet, Arrow, JSON, or an SPSS, Stata or SAS file.",
+            _ways(data, wanted=wanted),
+        )
     encoding = codecs.lookup(match.encoding).name
     if encoding == "utf-8":
         return encoding, ()
@@ -57,28 +62,11 @@ def check_letters(name: str, data: bytes, columns: Sequence[str], wanted: Collec
     header = folded(" ".join(columns))
     lost = [typed for typed in wanted if folded(typed) not in header and not (typed + header).isascii()]
     if lost:
-        ways = _ways(data, "cp1252")
-        texts = [data[: 2**16].decode(way.options["encoding"], "replace").casefold() for way in ways]
-        showing = [way for way, text in zip(ways, texts, strict=True) if lost[0].casefold() in text]
         raise DataError(
             f"There is no column {lost[0]} in {name}, whose columns are {listed(columns, most=12)}. It is not "
             "UTF-8, and was read as cp1252. If those letters are wrong, give its encoding.",
-            (showing or ways)[:5],
+            _ways(data, "cp1252", lost),
         )
-
-
-def is_binary(text: str) -> bool:
-    """Whether control characters are too common for text, in which one may stray."""
-    head = text[:4096]
-    return 100 * len(re.findall(r"[\x00-\x08\x0e-\x19]", head)) > len(head)
-
-
-def not_text(name: str) -> DataError:
-    """The error for a file of no known format."""
-    return DataError(
-        f"{name} is a binary file of a kind that linewise does not read. Save the table as CSV, an Excel or "
-        "ODS workbook, Parquet, Arrow, JSON, or an SPSS, Stata or SAS file."
-    )
 
 
 @contextmanager
@@ -87,18 +75,26 @@ def decoding_errors(name: str, encoding: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
-        ways = _ways(getattr(error, "object", b""), encoding)[:5]
+        ways = _ways(getattr(error, "object", b""), encoding)
         raise DataError(f"{name} holds bytes that are not {encoding} text. Give its encoding.", ways) from error
 
 
-def _rank(match: CharsetMatch) -> tuple[bool, int]:
-    return is_binary(match.raw[:4096].decode(match.encoding, "ignore")), _RANKS[match.encoding]
+def _is_binary(match: CharsetMatch) -> bool:
+    """Whether null characters are too common for text, in which one may stray."""
+    start = match.raw[:4096].decode(match.encoding, "ignore")
+    return 100 * start.count("\0") > len(start)
 
 
-def _ways(data: bytes, used: str = "") -> list[Change]:
-    """The other encodings, by language, that have a letter for every byte. The last letter may be cut short."""
-    return [
-        Change(f"read {language} letters", {"encoding": encoding})
-        for encoding, language in _LANGUAGES.items()
-        if encoding != used and "\ufffd" not in data[: 2**16].decode(encoding, "replace")[:-1]
-    ]
+def _ways(data: bytes, used: str = "", wanted: Collection[str] = ()) -> list[Change]:
+    """A few other encodings that have a letter for every byte; of those, any that show most of the wanted names."""
+    texts = {
+        encoding: data[: 2**16].decode(encoding, "replace").casefold() for encoding in _LANGUAGES if encoding != used
+    }
+    # The last letter may be cut short.
+    shown = {
+        encoding: sum(name.casefold() in text for name in wanted)
+        for encoding, text in texts.items()
+        if "\ufffd" not in text[:-1]
+    }
+    best = [encoding for encoding, count in shown.items() if count == max(shown.values())]
+    return [Change(f"read {_LANGUAGES[encoding]} letters", {"encoding": encoding}) for encoding in best[:5]]

@@ -31,7 +31,7 @@ def read(request: Request) -> RawTable:
     if not file.is_within(MOST_BYTES):
         raise DataError(f"{file.name} is JSON of more than {MOST_BYTES >> 20} MB, the limit. Save it as JSON Lines.")
     data = file.read(MOST_BYTES)
-    encoding, notices = text_encoding(file.name, data, request.options)
+    encoding, notices = text_encoding(file.name, data, request.options, request.wanted)
     with decoding_errors(file.name, encoding):
         text = data.decode(encoding).removeprefix("\ufeff")
     try:

@@ -1,7 +1,6 @@
 """Cells that come with types, as in workbooks and JSON, where one column may mix several."""
 
 import datetime
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,10 +11,8 @@ from linewise.core.numbers import exact
 from linewise.core.read_options import ReadOptions
 from linewise.data.cells.conventions import Habits
 from linewise.data.cells.numerals import shown_marks
+from linewise.data.frames.stored import as_duration
 from linewise.data.tables.table import HeldTable
-
-# ISO 8601, as ODS and pandas write it. Shorter forms, such as P1D, could be identifiers.
-_ISO_DURATION = re.compile(r"(-?)P(?:(-?\d{1,6})D)?T(\d{1,7})H(\d{1,2})M(\d{1,2}(?:\.\d+)?)S")
 
 
 class Percent(float):
@@ -27,29 +24,15 @@ class Percent(float):
 def cell_text(value: Any, decimal: str = ".") -> str:
     """A cell as a text file would hold it."""
     if isinstance(value, str):
-        iso = value.endswith("S") and _ISO_DURATION.fullmatch(value)
-        return _clock_text(_iso_duration(iso)) if iso else value
+        return value
     if isinstance(value, float):
         text = exact(value).replace(".", decimal)
         return f"{text}%" if type(value) is Percent else text
     if isinstance(value, datetime.time | datetime.timedelta):
-        return _clock_text(_duration(value))
+        return _clock_text(as_duration(value))
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ")
     return "" if value is None else str(value)
-
-
-def _duration(value: datetime.time | datetime.timedelta) -> datetime.timedelta:
-    """A time of day is the time since midnight."""
-    if isinstance(value, datetime.timedelta):
-        return value
-    return datetime.datetime.combine(datetime.date.min, value) - datetime.datetime.min
-
-
-def _iso_duration(match: re.Match[str]) -> datetime.timedelta:
-    days, hours, minutes, seconds = map(float, match.groups("0")[1:])
-    duration = datetime.timedelta(days, seconds, hours=hours, minutes=minutes)
-    return -duration if match[1] else duration
 
 
 def _clock_text(duration: datetime.timedelta) -> str:

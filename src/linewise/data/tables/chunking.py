@@ -1,7 +1,7 @@
 """One pass over a stack: chunks under the planned readings, and what the audit needs of them."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -14,22 +14,6 @@ from linewise.data.chunk import Chunk, Column, Labels, as_written
 from linewise.data.frames.from_polars import unzoned
 from linewise.data.tables.converting import converted
 from linewise.data.tables.stack import Stack, position_of
-from linewise.data.tables.totals import ColumnTotal, column_total
-
-
-@dataclass
-class Gathered:
-    """What a pass has gathered so far for the audit."""
-
-    seen: Seen = field(default_factory=Seen)
-    totals: dict[str, ColumnTotal] = field(default_factory=dict)
-
-    def add(self, later: "Gathered") -> "Gathered":
-        """Take in the rows that follow."""
-        self.seen = self.seen.merged(later.seen)
-        for name, more in later.totals.items():
-            self.totals[name] = self.totals[name].merged(more) if name in self.totals else more
-        return self
 
 
 @dataclass(frozen=True)
@@ -43,15 +27,13 @@ class Pass:
     audited: Collection[str]
     checksummed: Collection[str]
 
-    @property
-    def numbers(self) -> dict[str, Numbers]:
-        """The readings of the numbers that are not meant as categories."""
-        return {name: r for name, r in self.readings.items() if isinstance(r, Numbers) and name not in self.labels}
-
-    def chunks(self, stack: Stack, gathered: Gathered) -> Iterator[Chunk]:
-        """At least one chunk."""
-        decimals = {name: reading.decimal for name, reading in self.numbers.items() if not reading.unit}
-        summed = [name for name in self.numbers if name in self.audited and stack.tables[-1].line_word is not None]
+    def chunks(self, stack: Stack, seen: Seen) -> Iterator[Chunk]:
+        """At least one chunk. What the audit needs of them is added to ``seen``."""
+        decimals = {
+            name: reading.decimal
+            for name, reading in self.readings.items()
+            if isinstance(reading, Numbers) and not reading.unit and name not in self.labels
+        }
         zoned = {n: replace(r, in_utc=False) for n in self.written if isinstance(r := self.readings[n], Dates)}
         empty = True
         for row, piece in stack.pieces(list(self.readings), decimals):
@@ -59,8 +41,7 @@ class Pass:
             columns = {name: self._column(name, series, row, stack) for name, series in cells.items()}
             columns |= {as_written(name): converted(unzoned(cells[name]), reading) for name, reading in zoned.items()}
             chunk, empty = Chunk(range(row, row + len(piece)), columns), False
-            totals = {name: column_total(np.asarray(columns[name]), row) for name in summed}
-            gathered.add(Gathered(look_at(self.audited, self.checksummed, chunk, gathered.seen), totals))
+            seen.add(look_at(self.audited, self.checksummed, chunk, seen))
             step = self.chunk_rows or len(chunk)
             yield from (chunk.take(slice(start, start + step)) for start in range(0, len(chunk), step))
         if empty:

@@ -16,10 +16,11 @@ from linewise.core.advice import Notice
 from linewise.core.errors import LinewiseError
 from linewise.core.read_options import ReadOptions
 from linewise.data import progress
+from linewise.data.audit import Seen
 from linewise.data.cells.judging import Counts
 from linewise.data.chunk import Chunk
 from linewise.data.source import Scan
-from linewise.data.tables.chunking import Gathered, Pass
+from linewise.data.tables.chunking import Pass
 from linewise.data.tables.counting import merged_counts
 from linewise.data.tables.source import TableScan, TableSource
 from linewise.data.tables.stack import Stack
@@ -124,8 +125,8 @@ class _ClusterScan(TableScan):
         current = self._pass
         work = partial(_reduced, current, function, merge)
         result: T
-        result, gathered = self._source.cluster.reduce(list(self.info), work, partial(_merged_pairs, merge))
-        self._finish(current, gathered)
+        result, seen = self._source.cluster.reduce(list(self.info), work, partial(_merged_pairs, merge))
+        self._finish(current, seen)
         return result
 
 
@@ -168,16 +169,14 @@ def _work(shipped: _Shipped, table: RawTable, start: int, several: bool) -> Any:
         return shipped.work(Stack([copy(table)], start, several))
 
 
-def _reduced(
-    current: Pass, function: Callable[[Chunk], T], merge: Callable[[T, T], T], stack: Stack
-) -> tuple[T, Gathered]:
-    gathered = Gathered()
-    return reduce(merge, map(function, current.chunks(stack, gathered))), gathered
+def _reduced(current: Pass, function: Callable[[Chunk], T], merge: Callable[[T, T], T], stack: Stack) -> tuple[T, Seen]:
+    seen = Seen()
+    return reduce(merge, map(function, current.chunks(stack, seen))), seen
 
 
 def _merged(merge: Callable[[T, T], T], *results: T) -> T:
     return reduce(merge, results)
 
 
-def _merged_pairs(merge: Callable[[T, T], T], a: tuple[T, Gathered], b: tuple[T, Gathered]) -> tuple[T, Gathered]:
-    return merge(a[0], b[0]), Gathered().add(a[1]).add(b[1])
+def _merged_pairs(merge: Callable[[T, T], T], a: tuple[T, Seen], b: tuple[T, Seen]) -> tuple[T, Seen]:
+    return merge(a[0], b[0]), Seen().add(a[1]).add(b[1])

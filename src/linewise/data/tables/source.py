@@ -8,14 +8,13 @@ from pathlib import Path
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
-from linewise.data.audit import changed, measured, refuse_codes
+from linewise.data.audit import Seen, audit, changed, measured
 from linewise.data.cells.readings import settled_by
 from linewise.data.chunk import Chunk
 from linewise.data.source import Loader, Scan, Source
-from linewise.data.tables.chunking import Gathered, Pass
+from linewise.data.tables.chunking import Pass
 from linewise.data.tables.planning import plan
 from linewise.data.tables.stack import Stack
-from linewise.data.tables.totals import refuse_totals
 
 
 class TableSource(Source):
@@ -58,16 +57,14 @@ class TableSource(Source):
             if table.streamed and table.file is not None and not table.file.is_unchanged():
                 raise DataError(f"{table.file.name} has changed or gone since it was first read. Fit the model again.")
 
-    def conclude(self, finished: Pass, gathered: Gathered) -> None:
-        """Judge what a whole pass has gathered."""
+    def conclude(self, finished: Pass, seen: Seen) -> None:
+        """Judge what a whole pass has seen."""
         self.require_unchanged()
         for name in finished.checksummed:
-            bits = gathered.seen.checksums.get(name, 0)
+            bits = seen.checksums.get(name, 0)
             if self._checksums.setdefault((name, name in finished.labels), bits) != bits:
                 raise changed([name], self.name, "Give it a fixed order or collect it first, then fit the model again.")
-        totals = {name: total.with_range(gathered.seen.tails[name]) for name, total in gathered.totals.items()}
-        refuse_totals(totals, finished.numbers, self.locate)
-        refuse_codes(gathered.seen.tails, finished.readings, self.locate)
+        audit(seen, finished.readings, self.locate, self.stack.habits.typed)
 
 
 class TableScan(Scan):
@@ -92,17 +89,17 @@ class TableScan(Scan):
         return (*self._source.stack.notices, *(notice for reading in readings for notice in reading.notices))
 
     def _chunks(self) -> Iterator[Chunk]:
-        gathered, current = Gathered(), self._pass
+        seen, current = Seen(), self._pass
         try:
-            yield from current.chunks(self._source.stack, gathered)
+            yield from current.chunks(self._source.stack, seen)
         except DataError:
             # A file that is being rewritten looks damaged; the change is the cause to name.
             self._source.require_unchanged()
             raise
-        self._finish(current, gathered)
+        self._finish(current, seen)
 
-    def _finish(self, finished: Pass, gathered: Gathered) -> None:
-        self._source.conclude(finished, gathered)
+    def _finish(self, finished: Pass, seen: Seen) -> None:
+        self._source.conclude(finished, seen)
         self._pass = replace(finished, audited=())
 
 

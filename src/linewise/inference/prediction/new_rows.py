@@ -12,7 +12,7 @@ from linewise.core.errors import DataError, LinewiseError
 from linewise.core.names import find_columns, folded
 from linewise.core.read_options import CellValues, ReadOptions, make_read_options
 from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, is_missing
-from linewise.data.inputs import are_paths, pinned
+from linewise.data.inputs import path_names, pinned
 from linewise.data.opening import open_source
 from linewise.data.source import Scan, Source
 from linewise.design.binding import cluster_columns
@@ -109,7 +109,7 @@ def open_new_rows(
     asked = {name: value for name, value in reading.items() if value is not None}
     own = make_read_options(asked)
     inherited: dict[str, Any] = {"decimal": told.decimal, "dates": told.dates, "times": told.times, "flags": told.flags}
-    if are_paths(given):
+    if path_names(given):
         inherited["percent_cells"] = told.percent_cells
     cells = {
         "missing": _without(told.missing, own.keep).joined(own.missing),
@@ -164,7 +164,7 @@ def _without(cells: CellValues, overruled: CellValues) -> CellValues:
 def _opened(given: Any, told: ReadOptions, options: ReadOptions, needed: Sequence[str]) -> tuple[Source, ReadOptions]:
     """Open a file under the fitted file's layout, or else under its own: the first that has the columns."""
     layout = {name: value for name in _LAYOUT if (value := getattr(told, name)) is not None}
-    layout = {name: value for name, value in layout.items() if getattr(options, name) is None and are_paths(given)}
+    layout = {name: value for name, value in layout.items() if getattr(options, name) is None and path_names(given)}
     layouts = [layout, {}] if layout else [{}]
     if "encoding" in layout:
         # Most encodings take any bytes, and would garble UTF-8, which no other text passes for.

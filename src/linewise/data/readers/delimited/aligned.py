@@ -50,7 +50,8 @@ def with_aligned_names(rows: list[Row], lines: Sequence[str], first_line: int) -
 
 def _resplit(row: Row, line: str, width: int, spans: Sequence[tuple[int, int]]) -> Row:
     """A row of words by their places over the columns, or else by their count. A comment's mark is no name."""
-    mark = _MARK.match(line)
+    if mark := _MARK.match(line):
+        line = line.replace(", ", "  ")
     if mark is None and any(is_value(cell) and not is_year(cell) for cell in row.cells):
         return row
     if (mark is None and len(row.cells) == width) or '"' in line or "\t" in line.strip():

@@ -30,7 +30,9 @@ def read(request: Request) -> RawTable:
     if options.sheet is not None and not str(options.sheet).isdecimal():
         raise OptionError(f"{name} is a text file, so sheet can only be the number of a table in it, counted from 1.")
     start = file.read(HELD_BYTES if request.held else 2**21)
-    encoding, notices = text_encoding(name, start if request.held else _whole_characters(start), options)
+    encoding, notices = text_encoding(
+        name, start if request.held else _whole_characters(start), options, request.wanted
+    )
     # Only the text layer knows the line ends of old Macs.
     recode_from = None if encoding == "utf-8" and not re.search(rb"\r[^\n]", start[:4096]) else encoding
 

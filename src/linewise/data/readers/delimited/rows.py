@@ -50,7 +50,7 @@ def split_rows(lines: Sequence[str], separator: str, first_line: int, name: str 
 def is_comment(row: Row, width: int, numbered: bool = False) -> bool:
     """Whether a row is a comment. ``#12`` is data, unless the other rows are ``numbered`` without the sign."""
     first = row.cells[0]
-    if not first.startswith("#") or first.startswith(("#N", "#DIV", "#VALUE", "#REF")):
+    if not (first.startswith("#") and row.is_commented):
         return False
     return numbered or len(row.cells) != width or first[1:2] in (" ", "#") or (width > 1 and len(row.filled) == 1)
 

@@ -1,4 +1,4 @@
-"""Find a row of sums or means that carries no label, in a table that has lines."""
+"""Find a row of sums or means by its numbers alone."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from linewise.core.advice import Change
 from linewise.core.arrays import Array
 from linewise.core.errors import DataError
 from linewise.core.numbers import exact
+from linewise.core.read_options import CellValues
 from linewise.core.words import listed
 from linewise.data.cells.codes import Tails
-from linewise.data.cells.problems import as_missing, as_real
+from linewise.data.cells.problems import as_real
 from linewise.data.cells.readings import Numbers
 
 
@@ -49,28 +51,34 @@ def column_total(values: Array, first_row: int) -> ColumnTotal:
 
 
 def refuse_totals(
-    totals: Mapping[str, ColumnTotal], readings: Mapping[str, Numbers], locate: Callable[[int], str]
+    totals: Mapping[str, ColumnTotal], readings: Mapping[str, Numbers], locate: Callable[[int], str], typed: bool
 ) -> None:
-    """Stop at a row that sums up the others, unless the user keeps it."""
+    """Stop at a row that sums up the others, unless the user keeps it.
+
+    A ``typed`` table, such as a frame, is often a few made-up rows, so only the sum of five or more counts there.
+    """
+    totals = {name: seen for name, seen in totals.items() if seen.count > 4 or not typed}
     kept = {name: readings[name].values_among(readings[name].options.keep) for name in totals}
-    if not any(seen.last in kept[name] for name, seen in totals.items()) and (found := _summary(totals)):
-        name, statistic = found
-        value = totals[name].last
+    sums = _with_last_sum(totals)
+    names = sums or ([] if typed else _with_last_mean(totals))
+    if names and not any(seen.last in kept[name] for name, seen in totals.items()):
+        name, values = names[0], [totals[name].last for name in names]
         message = (
-            f"The last row, {locate(totals[name].last_row)}, looks like a row of totals: its {name}, {exact(value)}, "
-            f"is the {statistic} of the rows above."
+            f"The last row, {locate(totals[name].last_row)}, looks like a row of totals: its {name}, "
+            f"{exact(values[0])}, is the {'sum' if sums else 'mean'} of the rows above."
         )
-    elif not any(seen.high in kept[name] for name, seen in totals.items()) and (names := _with_inner_total(totals)):
-        name, value = names[0], totals[names[0]].high
+    elif (names := _with_inner_total(totals)) and not any(seen.high in kept[name] for name, seen in totals.items()):
+        name, values = names[0], [totals[name].high for name in names]
         message = (
-            f"The row in which {name} is {exact(value)} looks like a row of totals: in {listed(names)}, one value "
-            "is the sum of all the others."
+            f"The row in which {name} is {exact(values[0])} looks like a row of totals: in {listed(names)}, one "
+            "value is the sum of all the others."
         )
     else:
         return
-    options, cell = readings[name].options, exact(value).replace(".", readings[name].decimal)
-    ways = as_missing(options, cell, purpose="leave that row out"), as_real(options, cell, purpose="keep it as data")
-    raise DataError(message, ways)
+    cells = {n: (exact(value).replace(".", readings[n].decimal),) for n, value in zip(names, values, strict=True)}
+    options = readings[name].options
+    leave_out = Change("leave that row out", {"missing": options.missing.joined(CellValues(cells)).keyword()})
+    raise DataError(message, [leave_out, as_real(options, *cells[name], purpose="keep it as data")])
 
 
 def _is_sum(seen: ColumnTotal) -> bool:
@@ -86,17 +94,22 @@ def _is_mean(seen: ColumnTotal) -> bool:
     return varies and math.isclose(seen.last, seen.total / seen.count, rel_tol=1e-9, abs_tol=slack)
 
 
-def _summary(totals: Mapping[str, ColumnTotal]) -> tuple[str, str] | None:
-    """A column whose last value sums up the others, and in what way. Any one column may do so by chance."""
+def _with_last_sum(totals: Mapping[str, ColumnTotal]) -> list[str]:
+    """The columns whose last value is the sum of the others, with those that stand out first.
+
+    One column alone may be so by chance, and must stand out further.
+    """
     sums = [name for name, seen in totals.items() if _is_sum(seen)]
-    for name in sums:
-        if abs(totals[name].last) > max(0.0, totals[name].high, -totals[name].low) * (4 if len(sums) == 1 else 1.5):
-            return name, "sum"
-    # A designed experiment may end on its centre point, which is the mean too, but in round numbers.
-    long = [
-        name for name, seen in totals.items() if math.isfinite(seen.last) and seen.last != float(f"{seen.last:.3g}")
-    ]
-    return (long[0], "mean") if long and len(totals) > 1 and all(map(_is_mean, totals.values())) else None
+    times = 4 if len(sums) == 1 else 1.5
+    far = [name for name in sums if abs(totals[name].last) > times * max(0.0, totals[name].high, -totals[name].low)]
+    return list(dict.fromkeys(far + sums)) if far else []
+
+
+def _with_last_mean(totals: Mapping[str, ColumnTotal]) -> list[str]:
+    """One column, if all end on their means. A designed experiment may too, but in round numbers."""
+    if len(totals) < 2 or not all(map(_is_mean, totals.values())):
+        return []
+    return [name for name, seen in totals.items() if seen.last != float(f"{seen.last:.3g}")][:1]
 
 
 def _with_inner_total(totals: Mapping[str, ColumnTotal]) -> list[str]:
