@@ -8,7 +8,7 @@ from distributed import Client, LocalCluster
 from support import close, mixed
 
 import linewise as lw
-from linewise.data.readers import formats
+from linewise.data.readers import files
 
 FRAME = mixed(600).sort_values("h", ignore_index=True).assign(t=lambda d: 1.7e9 + 60.0 * d.index)
 FRAME.loc[[7, 300], "x"] = np.nan
@@ -58,7 +58,7 @@ def parts(tmp_path_factory):
 
 @pytest.fixture(params=["streamed", "lazy", "dask frame", "scheduler"])
 def elsewhere(request, parts, monkeypatch):
-    monkeypatch.setattr(formats, "HELD_BYTES", 0)
+    monkeypatch.setattr(files, "HELD_BYTES", 0)
     if request.param in ("streamed", "lazy"):
         return fitter(parts if request.param == "streamed" else pl.from_pandas(FRAME).lazy(), chunk_rows=97)
     address = request.getfixturevalue("cluster").scheduler_address

@@ -8,8 +8,8 @@ from linewise.core.read_options import make_read_options
 from linewise.data.chunk import Labels, concatenate
 from linewise.data.layout import footer
 from linewise.data.opening import open_source
-from linewise.data.readers import formats
-from linewise.data.readers.delimited import blocks
+from linewise.data.readers import files
+from linewise.data.readers.delimited import text_blocks
 
 
 def _listed(column):
@@ -42,9 +42,9 @@ def load():
 @pytest.fixture
 def streaming(monkeypatch):
     """Treat every file as large, and cut it into many blocks."""
-    monkeypatch.setattr(formats, "HELD_BYTES", 0)
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 700)
-    monkeypatch.setattr(blocks, "FIRST_BLOCK_BYTES", 200)
+    monkeypatch.setattr(files, "HELD_BYTES", 0)
+    monkeypatch.setattr(text_blocks, "BLOCK_BYTES", 700)
+    monkeypatch.setattr(text_blocks, "FIRST_BLOCK_BYTES", 200)
     monkeypatch.setattr(footer, "LAST_ROWS", 8)
 
 

@@ -163,7 +163,7 @@ def test_a_row_of_totals_is_left_out_in_one_step_from_any_table(tmp_path, monkey
     x, y = np.random.default_rng(0).integers(10, 90, (2, rows))
     data = pl.DataFrame({"x": [*x, x.sum()], "y": [*y, y.sum()]})
     if form == "large frame":
-        monkeypatch.setattr("linewise.data.frames.source.MOST_COPIED_CELLS", 0)
+        monkeypatch.setattr("linewise.data.frames.frame_source.MOST_COPIED_CELLS", 0)
     elif form != "frame":
         getattr(data, f"write_{form}")(tmp_path / "data")
         data = tmp_path / "data"

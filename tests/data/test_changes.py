@@ -38,7 +38,7 @@ def arrays():
 
 @pytest.fixture
 def large(monkeypatch):
-    monkeypatch.setattr("linewise.data.frames.source.MOST_COPIED_CELLS", 0)
+    monkeypatch.setattr("linewise.data.frames.frame_source.MOST_COPIED_CELLS", 0)
 
 
 @pytest.mark.parametrize("wrap", WRAPS)

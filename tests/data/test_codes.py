@@ -108,7 +108,7 @@ def test_a_repeated_far_date_is_a_code():
 @pytest.mark.parametrize("rows", [[40_000], [40_000, 50_002], range(0, 60_000, 20)], ids=["one", "two", "many"])
 @pytest.mark.parametrize("formula", ["y ~ x", "x ~ y", "y ~ I(x^2)"])
 def test_a_code_in_a_large_frame_is_found(monkeypatch, rows, formula):
-    monkeypatch.setattr("linewise.data.frames.source.MOST_COPIED_CELLS", 0)
+    monkeypatch.setattr("linewise.data.frames.frame_source.MOST_COPIED_CELLS", 0)
     x, y = np.random.default_rng(1).normal(size=(2, 60_000))
     x[list(rows)] = -999
     frame = pl.DataFrame({"x": x, "y": y})
@@ -140,7 +140,7 @@ def test_huge_measurements_are_no_fill_values():
 @pytest.mark.parametrize("copied", [0, 2**20], ids=["large", "copied"])
 @pytest.mark.parametrize(("code", "rows"), [(-99, [70_001]), (-1, [5, 90_000]), (-1, range(0, 200_000, 9)), (999, [3])])
 def test_a_code_that_hardly_moves_the_variance_is_found(monkeypatch, copied, code, rows):
-    monkeypatch.setattr("linewise.data.frames.source.MOST_COPIED_CELLS", copied)
+    monkeypatch.setattr("linewise.data.frames.frame_source.MOST_COPIED_CELLS", copied)
     x, y = np.random.default_rng(2).uniform(20, 300, size=(2, 200_000))
     x[list(rows)] = code
     with pytest.raises(lw.LinewiseError, match=f"x holds {code} in {len(rows):,} row"):

@@ -18,7 +18,7 @@ from linewise.data.cells.judging import Census, judge
 from linewise.data.cells.problems import CellProblem
 from linewise.data.cells.readings import Dates, Numbers
 from linewise.data.chunk import Labels
-from linewise.data.tables.converting import FEW, converted
+from linewise.data.pieces.converting import FEW, converted
 
 SCRAPS = [
     *"0123456789" * 3,

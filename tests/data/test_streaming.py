@@ -10,7 +10,7 @@ import pytest
 
 import linewise as lw
 from linewise.data import progress
-from linewise.data.readers.delimited.table import DelimitedTable
+from linewise.data.readers.delimited.text_table import DelimitedTable
 
 LINES = "y,x\n" + "".join(f"{n % 11}.5,{n}\n" for n in range(600))
 

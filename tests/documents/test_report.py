@@ -203,7 +203,7 @@ def test_a_failure_leaves_the_old_report(undrawn, tmp_path):
 
 
 def test_a_changed_file_stops_the_report(tmp_path, monkeypatch):
-    monkeypatch.setattr("linewise.data.readers.formats.HELD_BYTES", 0)
+    monkeypatch.setattr("linewise.data.readers.files.HELD_BYTES", 0)
     DATA.to_csv(data := tmp_path / "data.csv")
     model = lw.fit("y ~ x", data)
     model.explain()

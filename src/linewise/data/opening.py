@@ -23,20 +23,20 @@ def open_source(data: Any, options: ReadOptions, wanted: Collection[str] = ()) -
         raise OptionError(f"{idle[0]} says how to read a file, and this data is none. Leave it out.")
     options = normalised(options)
     if not (paths or is_dask or is_instance(data, "polars", "LazyFrame")):
-        from linewise.data.frames.source import frame_source
+        from linewise.data.frames.frame_source import frame_source
 
         return frame_source(data, options)
     require_polars_threads()
     if (is_dask or options.scheduler is not None) and not find_spec("distributed"):
         raise missing_extra("dask", "Fitting with Dask")
     if paths:
-        from linewise.data.readers.source import file_source
+        from linewise.data.readers.files import file_source
 
         return file_source(paths, options, wanted)
     if is_dask:
-        from linewise.data.tables.from_dask import dask_source
+        from linewise.data.pieces.from_dask import dask_source
 
         return dask_source(data, options)
-    from linewise.data.tables.query import query_source
+    from linewise.data.pieces.query import query_source
 
     return query_source(data, options)

@@ -11,10 +11,10 @@ from linewise.core.names import find_columns, folded
 from linewise.core.read_options import ReadOptions
 from linewise.core.spec import FitSpec
 from linewise.core.words import listed
+from linewise.data.cells.no_answers import refuse_no_answers
 from linewise.data.chunk import ColumnInfo
 from linewise.data.opening import open_source
 from linewise.data.source import Source
-from linewise.data.tables.no_answers import refuse_no_answers
 from linewise.design.levels import factor_inner
 from linewise.design.selection import read_condition
 from linewise.formula.hints import with_headers_quoted

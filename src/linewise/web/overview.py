@@ -10,8 +10,8 @@ from linewise.core.advice import Notice
 from linewise.core.arrays import Floats, Ints
 from linewise.core.numbers import exact
 from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, concatenate
+from linewise.data.pieces.table_source import TableSource
 from linewise.data.source import Scan, Source
-from linewise.data.tables.source import TableSource
 from linewise.describe.columns import ColumnSums, readable_columns
 from linewise.describe.exploration import chosen_columns, contents
 from linewise.design.levels import date_text, ordered_levels

@@ -3,18 +3,18 @@
 import re
 from typing import NamedTuple
 
-_TIME = re.compile(
-    r"(?:(?P<days>-?\d{1,6}) days?,? \+?|(?P<minus>-))?(?P<first>\d{1,6}):(?P<second>[0-5]\d)(?::(?P<third>[0-5]\d))?"
-    r"(?:[.,](?P<fraction>\d{1,9}))? ?(?:(?P<half>[ap])\.?m\.?)?",
-    re.ASCII | re.IGNORECASE,
+# Both are compiled on first use, since most tables have no times.
+_TIME = (
+    r"(?ai)(?:(?P<days>-?\d{1,6}) days?,? \+?|(?P<minus>-))?"
+    r"(?P<first>\d{1,6}):(?P<second>[0-5]\d)(?::(?P<third>[0-5]\d))?"
+    r"(?:[.,](?P<fraction>\d{1,9}))? ?(?:(?P<half>[ap])\.?m\.?)?"
 )
 # ISO 8601 with a time, as ODS and pandas write it (P1D could be an identifier), and units as in 1h 05m or 1h05.
-_WITH_UNITS = re.compile(
-    r"(?P<minus>-)?(?:P(?=[-\dD]*T\d)|(?=\d))(?:(?P<days>-?\d{1,6}) ?d(?:ays?)?,? ?)?T?"
+_WITH_UNITS = (
+    r"(?ai)(?P<minus>-)?(?:P(?=[-\dD]*T\d)|(?=\d))(?:(?P<days>-?\d{1,6}) ?d(?:ays?)?,? ?)?T?"
     r"(?:(?P<hours>\d{1,7}) ?h(?:ours?|rs?)?,? ?)?"
     r"(?:(?P<minutes>\d{1,6})(?: ?m(?:in(?:ute)?s?)?,? ?|(?<=h\d\d)$))?"
-    r"(?:(?P<seconds>\d{1,9}(?:\.\d{1,9})?) ?s(?:ec(?:ond)?s?)?)?",
-    re.ASCII | re.IGNORECASE,
+    r"(?:(?P<seconds>\d{1,9}(?:\.\d{1,9})?) ?s(?:ec(?:ond)?s?)?)?"
 )
 
 
@@ -35,7 +35,7 @@ def written_time(cell: str) -> WrittenTime | None:
     >>> [written_time(cell).hours("hm") for cell in ("1:15:00", "8:30", "8:30 pm", "1 day, 2:00:00", "0:09.0")]
     [1.25, 8.5, 20.5, 26.0, 0.0025]
     """
-    if not (match := _TIME.fullmatch(cell)):
+    if not (match := re.fullmatch(_TIME, cell)):
         return _with_units(cell)
     first, second, half = int(match["first"]), int(match["second"]), match["half"]
     if half:
@@ -53,7 +53,7 @@ def written_time(cell: str) -> WrittenTime | None:
 
 
 def _with_units(cell: str) -> WrittenTime | None:
-    match = _WITH_UNITS.fullmatch(cell)
+    match = re.fullmatch(_WITH_UNITS, cell)
     if not match or not any(match.groups()[1:]):
         return None
     days, hours, minutes, seconds = map(float, match.groups("0")[1:])

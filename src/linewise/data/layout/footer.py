@@ -10,9 +10,9 @@ from linewise.core.advice import Notice
 from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
 from linewise.data.cells.problems import as_missing, as_real, quoted
-from linewise.data.layout.rows import Row, is_value
+from linewise.data.layout.body import TextRow, is_value
 from linewise.data.layout.sums import sums_up
-from linewise.data.tables.table import Piece
+from linewise.data.pieces.raw_table import Piece
 
 # Notes and totals are sought among this many last rows, not counting so many with a single cell below them.
 LAST_ROWS = 40
@@ -53,7 +53,7 @@ class Footer:
     options: ReadOptions
 
     def split(
-        self, rows: Sequence[Row], above: Callable[[int, list[int]], Iterable[Piece]]
+        self, rows: Sequence[TextRow], above: Callable[[int, list[int]], Iterable[Piece]]
     ) -> tuple[int, tuple[Notice, ...]]:
         """How many of a table's last rows are data, and notices about the others.
 
@@ -99,10 +99,10 @@ class Footer:
         )
 
     def _summaries_apart(
-        self, rows: Sequence[Row], end: int, above: Callable[[int, list[int]], Iterable[Piece]]
+        self, rows: Sequence[TextRow], end: int, above: Callable[[int, list[int]], Iterable[Piece]]
     ) -> int:
         """Where a few last rows start that follow an empty one and include the sums or means; else ``end``."""
-        gaps = [at for at in range(1, end) if rows[at].line > rows[at - 1].line + 1]
+        gaps = _after_gaps(rows[:end])
         if not gaps or end - gaps[-1] > _MOST_SUMMARIES or len(gaps) > 3:
             return end
         block = rows[gaps[-1] : end]
@@ -113,12 +113,12 @@ class Footer:
         )
         return gaps[-1] if found else end
 
-    def _is_note(self, rows: Sequence[Row], at: int) -> bool:
+    def _is_note(self, rows: Sequence[TextRow], at: int) -> bool:
         """Words that do not fill a row as the table's rows do, and read as prose or stand apart."""
         row, filled = rows[at], rows[at].filled
         if self.width == 1 or is_value(filled[0]) or filled[0] in self.options.keep:
             return False
-        gaps = [i for i in range(1, at + 1) if rows[i].line > rows[i - 1].line + 1]
+        gaps = _after_gaps(rows[: at + 1])
         apart = bool(gaps) and gaps[0] > max(1, at - 12)
         if any(map(is_value, filled)):
             # Results worked out below the table, such as "slope, 0.8". Totals are judged by their sums.
@@ -132,7 +132,7 @@ class Footer:
         prose = _PROSE.search(" ".join(filled)) is not None
         return sparse and (prose or apart or _stands_among_values(filled[0], row, table[:5]))
 
-    def _label(self, rows: Sequence[Row], at: int) -> str:
+    def _label(self, rows: Sequence[TextRow], at: int) -> str:
         """The word that marks a row as a summary. One that rows further up have too is a category."""
         for cell in rows[at].filled:
             word = cell.casefold()
@@ -140,18 +140,22 @@ class Footer:
                 return "" if any(cell in row.filled for row in rows[:at]) else cell
         return ""
 
-    def _is_summary(self, label: str, row: Row, above: Callable[[list[int]], Iterable[Piece]]) -> bool:
+    def _is_summary(self, label: str, row: TextRow, above: Callable[[list[int]], Iterable[Piece]]) -> bool:
         # A workbook's formulas have no values until a spreadsheet program has saved it.
         bare = _TOTAL.fullmatch(label.casefold()) and not any(map(is_value, row.filled))
         return bool(bare) or label in self.options.missing or sums_up(row.cells[: self.width], above, self.decimal)
 
-    def _summary_notice(self, label: str, row: Row) -> Notice:
+    def _summary_notice(self, label: str, row: TextRow) -> Notice:
         text = f"The {quoted(label)} row on {self.word} {row.line} of {self.name} is a summary, and was left out."
         declared = label in self.options.missing
         return Notice(text, () if declared else (as_real(self.options, label, purpose="keep it as data"),))
 
 
-def _stands_among_values(word: str, row: Row, others: Sequence[Row]) -> bool:
+def _after_gaps(rows: Sequence[TextRow]) -> list[int]:
+    return [at for at in range(1, len(rows)) if rows[at].line > rows[at - 1].line + 1]
+
+
+def _stands_among_values(word: str, row: TextRow, others: Sequence[TextRow]) -> bool:
     """Whether the column in which a row has this word holds numbers or dates in the other rows."""
     place = [cell.strip() for cell in row.cells].index(word)
-    return bool(others) and all(is_value("".join(other.cells[place : place + 1]).strip()) for other in others[-5:])
+    return bool(others) and all(is_value(other.cell(place)) for other in others[-5:])

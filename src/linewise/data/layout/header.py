@@ -7,10 +7,10 @@ from typing import NamedTuple
 from linewise.core.errors import DataError
 from linewise.core.names import folded
 from linewise.data.cells.readings import tidied
-from linewise.data.layout.rows import (
+from linewise.data.layout.body import (
     FIRST_CELLS,
     Body,
-    Row,
+    TextRow,
     find_body,
     is_period,
     is_value,
@@ -38,13 +38,13 @@ class Header(NamedTuple):
     body: Body
 
 
-def find_header(rows: Sequence[Row], wanted: Collection[str], line: int | None) -> Header | None:
+def find_header(rows: Sequence[TextRow], wanted: Collection[str], line: int | None) -> Header | None:
     """The row at ``line``; or else the one with the wanted names; or else the words above the first values."""
     if not rows:
         return None
     names = set(map(folded, wanted))
 
-    def matches(row: Row) -> int:
+    def matches(row: TextRow) -> int:
         return len(names.intersection(map(folded, header_names(row, wanted)))) if names else 0
 
     if line:
@@ -68,7 +68,7 @@ def find_header(rows: Sequence[Row], wanted: Collection[str], line: int | None) 
     return Header(place, best, True, body)
 
 
-def header_names(row: Row, wanted: Collection[str]) -> list[str]:
+def header_names(row: TextRow, wanted: Collection[str]) -> list[str]:
     """A row's cells as column names. NumPy and gnuplot write the header as a comment."""
     names = [tidied(cell) for cell in row.cells]
     if row.is_commented and folded(names[0]) not in map(folded, wanted):
@@ -86,7 +86,7 @@ def row_labels(names: Sequence[str]) -> list[str]:
     return column_names(names)[:1] if any(names) and not names[0] else []
 
 
-def is_rule(row: Row) -> bool:
+def is_rule(row: TextRow) -> bool:
     """Whether a row is a line drawn with dashes."""
     return all(map(_RULE.fullmatch, row.filled))
 
@@ -98,7 +98,7 @@ def no_header_row(name: str, line: int | None, word: str) -> DataError:
     return DataError(f"There are no column names on {word} {line} of {name}. Count header_row from 1, with empty rows.")
 
 
-def first_data(rows: Sequence[Row], body: Body) -> int:
+def first_data(rows: Sequence[TextRow], body: Body) -> int:
     """The first of three rows of data in a row. Titles and settings hold a date or a number here and there."""
     run = first = 0
     for place, row in enumerate(rows if body.measured else ()):
@@ -111,7 +111,7 @@ def first_data(rows: Sequence[Row], body: Body) -> int:
     return first
 
 
-def _by_shape(rows: Sequence[Row], body: Body, start: int) -> int | None:
+def _by_shape(rows: Sequence[TextRow], body: Body, start: int) -> int | None:
     """The fullest row of the block of headings nearest above the data; the first of them if several are full."""
     if not body.measured:
         return _among_words(rows, body)
@@ -149,7 +149,7 @@ def _by_shape(rows: Sequence[Row], body: Body, start: int) -> int | None:
     return max(block, key=merit, default=None)
 
 
-def _has_years_as_names(row: Row, body: Body) -> bool:
+def _has_years_as_names(row: TextRow, body: Body) -> bool:
     """Whether a first row is rising years over columns that mostly hold other numbers, even of their size."""
     years = body.values(row)
     if len(years) < 2 or not all(map(is_year, years)) or years != sorted(set(years)):
@@ -158,27 +158,27 @@ def _has_years_as_names(row: Row, body: Body) -> bool:
     return 2 * sum(map(is_year, below)) < len(below)
 
 
-def _has_unlike_figures(row: Row, body: Body) -> bool:
+def _has_unlike_figures(row: TextRow, body: Body) -> bool:
     """Whether names such as 1st or 10mg stand over all the measured columns."""
     return not body.values(row) and all(re.match(r"\d+[^\W\d]", row.cell(place)) for place in body.measured)
 
 
-def _is_setting(row: Row) -> bool:
+def _is_setting(row: TextRow) -> bool:
     """Whether a row is a word and a value, as instruments write them above their readings."""
     filled = row.filled
     return len(filled) == 2 and is_word(filled[0]) and is_value(filled[1]) and not is_year(filled[1])
 
 
-def _is_distinct(row: Row) -> bool:
+def _is_distinct(row: TextRow) -> bool:
     return len(set(row.filled)) == len(row.filled)
 
 
-def _is_full(row: Row, body: Body) -> bool:
+def _is_full(row: TextRow, body: Body) -> bool:
     # The first column often has no name.
     return len(row.filled) + (not row.cell(0)) >= body.used
 
 
-def _among_words(rows: Sequence[Row], body: Body) -> int | None:
+def _among_words(rows: Sequence[TextRow], body: Body) -> int | None:
     """In a table of words alone, the first full row, unless most of its cells come again below."""
     full = [place for place, row in enumerate(rows) if _is_full(row, body)]
     attached = (at for at in full[:4] if at + 1 in full and rows[at].next_line == rows[at + 1].line)
@@ -188,7 +188,7 @@ def _among_words(rows: Sequence[Row], body: Body) -> int | None:
     return next((at for at in places if not _comes_again(rows[at], rows[at + 1 :])), None)
 
 
-def _comes_again(row: Row, below: Sequence[Row]) -> bool:
+def _comes_again(row: TextRow, below: Sequence[TextRow]) -> bool:
     others = [other for other in below if other.cells != row.cells]
     # A header may be repeated, but not this often.
     if 6 * len(others) < 5 * (len(below) - 1):
@@ -197,7 +197,7 @@ def _comes_again(row: Row, below: Sequence[Row]) -> bool:
     return 2 * sum(again) > len(again) > 1
 
 
-def _first_unheaded(rows: Sequence[Row], body: Body, start: int) -> int:
+def _first_unheaded(rows: Sequence[TextRow], body: Body, start: int) -> int:
     """Where a table with no header starts. Its first rows may hold no values, or words among them."""
     if not body.measured:
         return next((place for place, row in enumerate(rows) if len(row.cells) == body.width), 0)

@@ -2,32 +2,39 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
 from linewise.core.read_options import ReadOptions
+from linewise.data.layout.body import TextRow
+from linewise.data.layout.column_names import name_columns, tidy
 from linewise.data.layout.footer import Footer, last_rows
 from linewise.data.layout.header import FIRST_ROWS, Header, no_header_row
-from linewise.data.layout.naming import read_heading
-from linewise.data.layout.rows import Row
-from linewise.data.layout.stacked import CONTEXT_ROWS, Part, choose, first_table, next_table, pools_repeats, repeats
+from linewise.data.layout.several_tables import (
+    CONTEXT_ROWS,
+    Part,
+    choose,
+    first_table,
+    for_later_tables,
+    next_table,
+    pools_repeats,
+    repeats,
+)
 from linewise.data.layout.subtotals import FIRST_COLUMNS, is_total, refuse_subtotals, totals_are_declared, totals_notice
-from linewise.data.layout.tidying import tidy
+from linewise.data.pieces.raw_table import HeldTable, Piece
 from linewise.data.readers.values import cell_text, value_habits, value_table
-from linewise.data.tables.table import HeldTable, Piece
 
 WORD = "sheet row"
 
 # A row that is not empty, with its number.
-Values = tuple[int, list[Any]]
+SheetRow = tuple[int, list[Any]]
 
 
-def text_row(values: Values, decimal: str = ".") -> Row:
+def text_row(values: SheetRow, decimal: str = ".") -> TextRow:
     """A row as a text file would hold it."""
-    return Row(values[0], [cell_text(value, decimal) for value in values[1]])
+    return TextRow(values[0], [cell_text(value, decimal) for value in values[1]])
 
 
 def split_sheet_option(sheet: str | int | None) -> tuple[str | int | None, int | None]:
@@ -40,18 +47,18 @@ def split_sheet_option(sheet: str | int | None) -> tuple[str | int | None, int |
     return (name, int(number)) if name and number.isdecimal() else (sheet, None)
 
 
-def sheet_merit(rows: Sequence[Values], options: ReadOptions, wanted: Collection[str]) -> tuple[int, bool, int]:
+def sheet_merit(rows: Sequence[SheetRow], options: ReadOptions, wanted: Collection[str]) -> tuple[int, bool, int]:
     """How many wanted names a sheet with these first rows has, whether it has names, and how many values."""
     parts = [part for part, _, _ in _tables(rows, options, wanted)]
     return max(((part.matches, part.header is not None, part.size) for part in parts), default=(-1, False, 0))
 
 
 def sheet_table(
-    name: str, sheet: str, rows: Sequence[Values], options: ReadOptions, wanted: Collection[str]
+    name: str, sheet: str, rows: Sequence[SheetRow], options: ReadOptions, wanted: Collection[str]
 ) -> HeldTable:
     """The table that is meant on one ``sheet`` of the file ``name``."""
     name = PurePath(name).name
-    found: dict[int, tuple[list[Row], Header]] = {}
+    found: dict[int, tuple[list[TextRow], Header]] = {}
 
     def parts() -> Iterator[Part]:
         for part, first, header in _tables(rows, options, wanted):
@@ -63,22 +70,22 @@ def sheet_table(
     number = split_sheet_option(options.sheet)[1]
     part, notices = choose(name, WORD, parts(), number, lambda other: f"{sheet}:{other}", options)
     first, header = found[part.first]
-    heading = read_heading(name, WORD, first, header, options, wanted)
-    body = list(rows[_place(rows, part.first) + heading.start : _place(rows, part.end)])
+    named = name_columns(name, WORD, first, header, options, wanted)
+    body = list(rows[_place(rows, part.first) + named.start : _place(rows, part.end)])
     if part.header is not None and pools_repeats(part.header, options):
         body = [values for values in body if not repeats(text_row(values), part.header)]
-    table = _without_totals(name, heading.names, body, options)
-    table.notices = notices + heading.notices + table.notices
+    table = _without_totals(name, named.names, body, options)
+    table.notices = notices + named.notices + table.notices
     return table
 
 
-def _place(rows: Sequence[Values], number: int | None) -> int:
+def _place(rows: Sequence[SheetRow], number: int | None) -> int:
     return len(rows) if number is None else bisect_left(rows, number, key=lambda values: values[0])
 
 
 def _tables(
-    rows: Sequence[Values], options: ReadOptions, wanted: Collection[str]
-) -> Iterator[tuple[Part, list[Row], Header]]:
+    rows: Sequence[SheetRow], options: ReadOptions, wanted: Collection[str]
+) -> Iterator[tuple[Part, list[TextRow], Header]]:
     """Each table on the sheet, with its first rows and its header."""
     line: int | None = 1
     while line is not None:
@@ -91,10 +98,10 @@ def _tables(
         body = rows[start + header.place : _place(rows, end)]
         end = _end(body, names, options) or end
         yield Part.of(line, end, first, header, _place(rows, end) - start - header.place), first, header
-        line, options = end, replace(options, header_row=0 if options.header_row == 0 else None)
+        line, options = end, for_later_tables(options)
 
 
-def _end(rows: Sequence[Values], header: Row | None, options: ReadOptions) -> int | None:
+def _end(rows: Sequence[SheetRow], header: TextRow | None, options: ReadOptions) -> int | None:
     """Where another table starts. Only rows that are set off, or start as the header does, need a look."""
     names = [] if header is None else header.filled[:1]
     looked = 0
@@ -109,8 +116,8 @@ def _end(rows: Sequence[Values], header: Row | None, options: ReadOptions) -> in
     return None
 
 
-def _without_totals(name: str, names: list[str], rows: list[Values], options: ReadOptions) -> HeldTable:
-    def columns(rows: list[Values]) -> list[list[Any]]:
+def _without_totals(name: str, names: list[str], rows: list[SheetRow], options: ReadOptions) -> HeldTable:
+    def columns(rows: list[SheetRow]) -> list[list[Any]]:
         return [[values[place] for _, values in rows] for place in range(len(names))]
 
     footer = Footer(name, WORD, len(names), options.decimal or value_habits(columns(rows[:200])).decimal, options)

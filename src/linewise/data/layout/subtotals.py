@@ -9,10 +9,10 @@ import polars as pl
 from linewise.core.advice import Notice
 from linewise.core.read_options import ReadOptions
 from linewise.data.cells.numerals import written_number
+from linewise.data.layout.body import TextRow
 from linewise.data.layout.footer import Footer
-from linewise.data.layout.rows import Row
 from linewise.data.layout.sums import column_numbers
-from linewise.data.tables.table import Piece
+from linewise.data.pieces.raw_table import Piece
 
 # Labels and sums are sought in this many first columns.
 FIRST_COLUMNS = 30
@@ -34,7 +34,7 @@ def totals_are_declared(options: ReadOptions) -> bool:
     return any(re.search(_LABEL, cell) for cell in options.missing)
 
 
-def is_total(row: Row, options: ReadOptions) -> bool:
+def is_total(row: TextRow, options: ReadOptions) -> bool:
     """Whether a row is marked as a total."""
     return any(re.search(_LABEL, cell) and cell not in options.keep for cell in row.filled[:FIRST_COLUMNS])
 

@@ -11,8 +11,8 @@ from linewise.core.read_options import ReadOptions
 from linewise.data.cells.numerals import written_number
 from linewise.data.cells.problems import CellProblem
 from linewise.data.cells.readings import Numbers
-from linewise.data.tables.converting import converted
-from linewise.data.tables.table import Piece
+from linewise.data.pieces.converting import converted
+from linewise.data.pieces.raw_table import Piece
 
 
 @np.errstate(all="ignore")

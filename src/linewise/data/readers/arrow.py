@@ -1,7 +1,7 @@
 """Arrow files, and the factors of Parquet files: polars drops the order of their levels, which pyarrow keeps."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +9,12 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from linewise.core.errors import DataError
 from linewise.data.data_file import DataFile
 from linewise.data.frames.stored import level_text
-from linewise.data.readers.formats import Request
+from linewise.data.pieces.query import QueryTable, polars_errors
+from linewise.data.pieces.raw_table import Piece, RawTable, piece_rows
+from linewise.data.readers.files import Request
 from linewise.data.readers.parquet import finished, kept_names, pandas_factors, pandas_metadata
-from linewise.data.tables.query import QueryTable, polars_errors
-from linewise.data.tables.table import Piece, RawTable, piece_rows
 
 
 def read(request: Request) -> RawTable:
@@ -164,12 +163,6 @@ def _opened_arrow(path: Path, is_stream: bool, fields: Sequence[int] = ()) -> It
         yield (pa.ipc.open_stream if is_stream else pa.ipc.open_file)(source, options=options)
 
 
-@contextmanager
-def _arrow_errors(name: str) -> Iterator[None]:
-    try:
-        with polars_errors(name):
-            yield
+def _arrow_errors(name: str) -> AbstractContextManager[None]:
     # pandas registers types with pyarrow, and raises a TypeError on some files that it wrote itself.
-    except (pa.ArrowException, TypeError) as error:
-        cause = str(error).partition("\n")[0][:200].rstrip(".")
-        raise DataError(f"Cannot read {name}: {cause}. Check that it is complete and undamaged.") from error
+    return polars_errors(name, pa.ArrowException, TypeError)

@@ -6,7 +6,7 @@ from linewise.core.advice import Change, Notice
 from linewise.core.errors import DataError
 from linewise.core.names import folded
 from linewise.core.words import listed
-from linewise.data.readers.formats import Request
+from linewise.data.readers.files import Request
 
 
 def asked_name(asked: str | int, names: Sequence[str], word: str, file_name: str) -> str:

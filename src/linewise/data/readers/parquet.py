@@ -7,9 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from linewise.data.readers.formats import HELD_CELLS, Request
-from linewise.data.tables.query import QueryTable, polars_errors
-from linewise.data.tables.table import HeldTable, RawTable, check_width
+from linewise.data.pieces.query import QueryTable, polars_errors
+from linewise.data.pieces.raw_table import HeldTable, RawTable, check_width
+from linewise.data.readers.files import HELD_CELLS, Request
 
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 

@@ -8,18 +8,18 @@ import polars as pl
 
 from linewise.core.errors import DataError
 from linewise.data.frames.stored import level_text
+from linewise.data.pieces.query import QueryTable
+from linewise.data.pieces.raw_table import HeldTable, RawTable, check_width
 from linewise.data.readers.choosing import chosen_name
 from linewise.data.readers.encoding import decoding_errors, text_encoding
-from linewise.data.readers.formats import HELD_BYTES, Request, refuse_sheet
+from linewise.data.readers.files import HELD_BYTES, Request, refuse_sheet
 from linewise.data.readers.values import value_table
-from linewise.data.tables.query import QueryTable
-from linewise.data.tables.table import HeldTable, RawTable, check_width
 
 # A JSON document is parsed whole, and takes several times its size in memory.
 MOST_BYTES = 128 * 2**20
 MOST_CELLS = 20_000_000
 
-Columns = dict[str, list[Any]]
+JsonColumns = dict[str, list[Any]]
 
 
 def read(request: Request) -> RawTable:
@@ -96,7 +96,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def _tables(name: str, value: Any, key: str = "") -> Iterator[tuple[str, Columns]]:
+def _tables(name: str, value: Any, key: str = "") -> Iterator[tuple[str, JsonColumns]]:
     """The tables in a document, by the keys that lead to them."""
     if isinstance(value, list):
         if value and all(isinstance(record, dict) for record in value):
@@ -139,7 +139,7 @@ def _fields(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
             yield prefix + key, value
 
 
-def _columns(name: str, records: list[dict[str, Any]]) -> Columns:
+def _columns(name: str, records: list[dict[str, Any]]) -> JsonColumns:
     keys = dict.fromkeys(key for record in records for key in record)
     check_width(name, len(keys))
     if len(keys) * len(records) > MOST_CELLS:

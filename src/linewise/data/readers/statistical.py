@@ -14,11 +14,12 @@ import pyreadstat
 from linewise.core.advice import Change, Notice
 from linewise.core.errors import DataError
 from linewise.core.names import folded
+from linewise.data.pieces.labelled import Codebook
+from linewise.data.pieces.raw_table import HeldTable, RawTable, check_width
 from linewise.data.readers.choosing import chosen_name
 from linewise.data.readers.display_formats import Package, calendar_labels, is_percent, with_time_type
 from linewise.data.readers.encoding import decoding_errors
-from linewise.data.readers.formats import Request, refuse_sheet
-from linewise.data.tables.table import Codebook, HeldTable, RawTable, check_width
+from linewise.data.readers.files import Request, refuse_sheet
 
 # A transport file is made of 80-byte records, of which the first three describe the library.
 _RECORD_BYTES = 80

@@ -12,7 +12,7 @@ from linewise.core.read_options import ReadOptions
 from linewise.data.cells.conventions import Habits
 from linewise.data.cells.numerals import shown_marks
 from linewise.data.frames.stored import as_duration
-from linewise.data.tables.table import HeldTable
+from linewise.data.pieces.raw_table import HeldTable
 
 
 class Percent(float):

@@ -9,17 +9,17 @@ from linewise.core.advice import Notice
 from linewise.core.words import listed
 from linewise.data.layout.header import FIRST_ROWS, no_header_row
 from linewise.data.layout.sheet import WORD, sheet_merit, sheet_table, split_sheet_option
+from linewise.data.pieces.raw_table import RawTable
 from linewise.data.readers.choosing import asked_name, ways_to_read
-from linewise.data.readers.formats import Request
-from linewise.data.readers.sheets.book import Grid, opened_book
+from linewise.data.readers.files import Request
+from linewise.data.readers.sheets.book import SheetCells, opened_book
 from linewise.data.readers.sheets.shown import SheetTable
-from linewise.data.tables.table import RawTable
 
 
 @dataclass(frozen=True)
 class _Sheet:
     name: str
-    grid: Grid
+    grid: SheetCells
     merit: tuple[int, bool, int]
 
 
@@ -58,6 +58,6 @@ def _sheet_names(book: CalamineWorkbook, request: Request) -> list[str]:
     return [asked_name(asked, names, "sheet", request.file.name)]
 
 
-def _sheet(name: str, grid: Grid, request: Request) -> _Sheet:
+def _sheet(name: str, grid: SheetCells, request: Request) -> _Sheet:
     first = list(islice(grid.rows(), FIRST_ROWS + (request.options.header_row or 0)))
     return _Sheet(name, grid, sheet_merit(first, request.options, request.wanted))

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
+from linewise.data.layout.body import TextRow, find_body, is_value, is_year
 from linewise.data.layout.header import first_data
-from linewise.data.layout.rows import Row, find_body, is_value, is_year
 
 _HEADER_LINES = 5
 _WORD = re.compile(r"\S+")
@@ -34,7 +34,7 @@ def with_tabs(lines: Sequence[str], cuts: Sequence[int]) -> list[str]:
     ]
 
 
-def with_aligned_names(rows: list[Row], lines: Sequence[str], first_line: int) -> list[Row]:
+def with_aligned_names(rows: list[TextRow], lines: Sequence[str], first_line: int) -> list[TextRow]:
     """The rows, with those just above the data split into one cell for each column where that can be done."""
     body = find_body(rows)
     start = first_data(rows, body)
@@ -48,7 +48,7 @@ def with_aligned_names(rows: list[Row], lines: Sequence[str], first_line: int) -
     return [*rows[:top], *names, *rows[start:]]
 
 
-def _resplit(row: Row, line: str, width: int, spans: Sequence[tuple[int, int]]) -> Row:
+def _resplit(row: TextRow, line: str, width: int, spans: Sequence[tuple[int, int]]) -> TextRow:
     """A row of words by their places over the columns, or else by their count. A comment's mark is no name."""
     if mark := _MARK.match(line):
         line = line.replace(", ", "  ")
@@ -63,7 +63,7 @@ def _resplit(row: Row, line: str, width: int, spans: Sequence[tuple[int, int]]) 
     cells = by_count if by_place is None or (len(by_count) == width and not by_place[-1]) else by_place
     if not any(cells):
         return row
-    return Row(row.line, [f"# {cells[0]}", *cells[1:]] if mark and not row.cell(0)[:1].isalnum() else cells)
+    return TextRow(row.line, [f"# {cells[0]}", *cells[1:]] if mark and not row.cell(0)[:1].isalnum() else cells)
 
 
 def _placed(names: Iterable[re.Match[str]], spans: Sequence[tuple[int, int]]) -> list[str] | None:

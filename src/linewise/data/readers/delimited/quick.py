@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
+from linewise.data.pieces.raw_table import Piece
 from linewise.data.readers.delimited.fields import regular_rows
-from linewise.data.tables.table import Piece
 
 # polars reads 1.234 as a decimal even when told of decimal commas, so points are hidden from it.
 _HIDDEN_POINT = "\x01"

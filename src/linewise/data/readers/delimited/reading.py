@@ -9,13 +9,13 @@ from pathlib import PurePath
 from linewise.core.errors import OptionError
 from linewise.data.data_file import DataFile
 from linewise.data.layout.header import FIRST_ROWS, column_names
-from linewise.data.layout.stacked import Part, choose
-from linewise.data.readers.delimited.blocks import blocks
-from linewise.data.readers.delimited.layout import WORD, Layout, Top, find_layout
-from linewise.data.readers.delimited.table import AnotherTable, DelimitedTable
+from linewise.data.layout.several_tables import Part, choose, for_later_tables
+from linewise.data.pieces.raw_table import RawTable
+from linewise.data.readers.delimited.text_blocks import blocks
+from linewise.data.readers.delimited.text_layout import WORD, TextLayout, Top, find_layout
+from linewise.data.readers.delimited.text_table import AnotherTable, DelimitedTable
 from linewise.data.readers.encoding import check_letters, decoding_errors, text_encoding
-from linewise.data.readers.formats import HELD_BYTES, HELD_CELLS, Request
-from linewise.data.tables.table import RawTable
+from linewise.data.readers.files import HELD_BYTES, HELD_CELLS, Request
 
 # The first lines, from which the layout is found, hold at most about this much.
 LAYOUT_BYTES = 2**19
@@ -36,7 +36,7 @@ def read(request: Request) -> RawTable:
     # Only the text layer knows the line ends of old Macs.
     recode_from = None if encoding == "utf-8" and not re.search(rb"\r[^\n]", start[:4096]) else encoding
 
-    def opened(layout: Layout) -> RawTable:
+    def opened(layout: TextLayout) -> RawTable:
         if encoding == "cp1252" and not options.encoding:
             check_letters(name, start, column_names(layout.names), request.wanted)
         table = DelimitedTable(file, recode_from, layout)
@@ -51,10 +51,10 @@ def read(request: Request) -> RawTable:
     return opened(_chosen(first, request, recode_from))
 
 
-def _chosen(layout: Layout, request: Request, recode_from: str | None) -> Layout:
+def _chosen(layout: TextLayout, request: Request, recode_from: str | None) -> TextLayout:
     """The layout of the table that is meant, given that of the first."""
     name, options = layout.footer.name, request.options
-    later = replace(request, options=replace(options, header_row=0 if options.header_row == 0 else None))
+    later = replace(request, options=for_later_tables(options))
     layouts = {1: layout}
 
     def parts() -> Iterator[Part]:
@@ -71,7 +71,7 @@ def _chosen(layout: Layout, request: Request, recode_from: str | None) -> Layout
     return replace(layouts[part.first], end=part.end, notices=notices + layouts[part.first].notices)
 
 
-def _layout_from(first: int, request: Request, recode_from: str | None) -> Layout:
+def _layout_from(first: int, request: Request, recode_from: str | None) -> TextLayout:
     """The layout of the table that starts on or after a line."""
     file, options = request.file, request.options
     count = FIRST_ROWS + (options.header_row or 0)

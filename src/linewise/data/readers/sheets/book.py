@@ -1,4 +1,4 @@
-"""Open a workbook of any format, and give a sheet's rows with its marks applied."""
+"""Open a workbook of any format, and give a sheet's rows with its markup applied."""
 
 import struct
 from collections.abc import Callable, Iterator
@@ -14,9 +14,9 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
 from linewise.data.data_file import DataFile
-from linewise.data.layout.sheet import Values
+from linewise.data.layout.sheet import SheetRow
 from linewise.data.readers.sheets import ods, xls, xlsb, xlsx
-from linewise.data.readers.sheets.marks import Marks
+from linewise.data.readers.sheets.markup import Markup
 from linewise.data.readers.sheets.package import related_parts
 from linewise.data.readers.sheets.size import MOST_CELLS, check_size, too_many_cells
 from linewise.data.readers.values import Percent
@@ -25,25 +25,25 @@ from linewise.data.readers.values import Percent
 UNCALCULATED = "#UNCALCULATED"
 
 
-class Grid:
+class SheetCells:
     """One sheet's cells. ``hidden`` holds the numbers of its hidden rows, from 1."""
 
-    def __init__(self, cells: CalamineSheet, marks: Marks, options: ReadOptions) -> None:
-        self.hidden = [row + 1 for row in marks.hidden]
+    def __init__(self, cells: CalamineSheet, markup: Markup, options: ReadOptions) -> None:
+        self.hidden = [row + 1 for row in markup.hidden]
         self._cells = cells
         self._left = cells.start[1] if cells.start else 0
-        self._percent = marks.percent if options.percent_cells == "shown" else {}
-        self._times = marks.times
-        self._uncalculated = marks.uncalculated()
+        self._percent = markup.percent if options.percent_cells == "shown" else {}
+        self._times = markup.times
+        self._uncalculated = markup.uncalculated()
         self._merged: dict[int, list[tuple[int, int]]] = {}
-        for (top, left), (bottom, _) in marks.merged:
+        for (top, left), (bottom, _) in markup.merged:
             self._merged.setdefault(top, []).append((left, bottom))
         # Rows of nothing but formulas without results lie beyond what calamine gives.
         self._given = cells.end[0] + 1 if cells.end else 0
         self._beyond = sorted(row for row in self._uncalculated if row >= self._given)
         self.size = (cells.height + len(self._beyond)) * cells.width
 
-    def rows(self) -> Iterator[Values]:
+    def rows(self) -> Iterator[SheetRow]:
         """The rows that are not empty. A cell merged downwards fills all its rows."""
         left, width = self._left, self._cells.width
         given: Iterator[list[Any]] = self._cells.iter_rows(empty_as_none=True) if self._given else iter(())
@@ -52,7 +52,7 @@ class Grid:
         marked = {*self._percent, *self._times, *self._uncalculated, *self._merged}
         for row, values in chain(enumerate(given), beyond):
             if row in marked:
-                self._apply_marks(row, values)
+                self._apply_markup(row, values)
             filled = _is_filled(values)
             if carried:
                 carried = [(place, bottom, value) for place, bottom, value in carried if bottom >= row]
@@ -64,7 +64,7 @@ class Grid:
             if filled:
                 yield row + 1, values
 
-    def _apply_marks(self, row: int, values: list[Any]) -> None:
+    def _apply_markup(self, row: int, values: list[Any]) -> None:
         columns = range(self._left, self._left + len(values))
         for column in self._percent.get(row, ()):
             if column in columns and type(value := values[column - self._left]) in (float, int):
@@ -86,38 +86,38 @@ def _is_filled(values: list[Any]) -> bool:
 
 
 @contextmanager
-def opened_book(file: DataFile, options: ReadOptions) -> Iterator[tuple[CalamineWorkbook, Callable[[str], Grid]]]:
+def opened_book(file: DataFile, options: ReadOptions) -> Iterator[tuple[CalamineWorkbook, Callable[[str], SheetCells]]]:
     """The workbook, and a function that reads one of its sheets by name."""
     with _damage_errors(file.name), ExitStack() as opened:
         stream, _ = opened.enter_context(file.opened())
         check_size(file)
-        marks_of: Callable[[int], Marks]
+        markup_of: Callable[[int], Markup]
         is_ods = False
         if file.start.startswith(b"PK"):
             archive = opened.enter_context(ZipFile(file.path))
             is_ods = "META-INF/manifest.xml" in archive.namelist()
-            marks_of = ods.read_marks(archive, file.name).__getitem__ if is_ods else partial(_office_marks, archive)
+            markup_of = ods.read_markup(archive, file.name).__getitem__ if is_ods else partial(_office_markup, archive)
         else:
-            marks_of = partial(xls.read_marks, xls.workbook_stream(stream, file.name))
+            markup_of = partial(xls.read_markup, xls.workbook_stream(stream, file.name))
             stream.seek(0)
         book = opened.enter_context(CalamineWorkbook.from_filelike(stream))
 
-        def grid(name: str) -> Grid:
+        def grid(name: str) -> SheetCells:
             cells = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
-            marks = marks_of(book.sheet_names.index(name))
+            markup = markup_of(book.sheet_names.index(name))
             if not is_ods:
-                marks.merged = cells.merged_cell_ranges
-            if (found := Grid(cells, marks, options)).size > MOST_CELLS:
+                markup.merged = cells.merged_cell_ranges
+            if (found := SheetCells(cells, markup, options)).size > MOST_CELLS:
                 raise too_many_cells(file.name)
             return found
 
         yield book, grid
 
 
-def _office_marks(archive: ZipFile, index: int) -> Marks:
+def _office_markup(archive: ZipFile, index: int) -> Markup:
     workbook = dict(related_parts(archive, "").values())["officeDocument"]
-    read_marks = xlsb.read_marks if workbook.endswith(".bin") else xlsx.read_marks
-    return read_marks(archive, workbook, index)
+    read_markup = xlsb.read_markup if workbook.endswith(".bin") else xlsx.read_markup
+    return read_markup(archive, workbook, index)
 
 
 @contextmanager

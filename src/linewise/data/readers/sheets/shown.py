@@ -9,8 +9,8 @@ from linewise.core.advice import Change, Notice
 from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
 from linewise.core.words import counted
+from linewise.data.pieces.raw_table import HeldTable
 from linewise.data.readers.sheets.book import UNCALCULATED
-from linewise.data.tables.table import HeldTable
 
 _HIDDEN_WAYS = (
     Change("leave them out", {"hidden_rows": "skip"}),

@@ -1,4 +1,4 @@
-"""The marks of an xls sheet. Records are named as in Microsoft's specification, MS-XLS."""
+"""The markup of an xls sheet. Records are named as in Microsoft's specification, MS-XLS."""
 
 from collections.abc import Container, Iterator
 from struct import Struct, iter_unpack, unpack_from
@@ -6,7 +6,7 @@ from typing import IO
 
 from olefile import OleFileIO
 
-from linewise.data.readers.sheets.marks import Marks, Shown, password_error, rk_number, shown_styles
+from linewise.data.readers.sheets.markup import Markup, Shown, password_error, rk_number, shown_styles
 
 FORMULA, EOF, FILE_PASS, BOUND_SHEET, MUL_RK, XF = 0x06, 0x0A, 0x2F, 0x85, 0xBD, 0xE0
 NUMBER, ROW, RK, FORMAT, BOF = 0x203, 0x208, 0x27E, 0x41E, 0x809
@@ -27,24 +27,24 @@ def workbook_stream(stream: IO[bytes], name: str) -> bytes:
     return data
 
 
-def read_marks(data: bytes, index: int) -> Marks:
-    """The marks of the sheet at this place in a workbook stream."""
+def read_markup(data: bytes, index: int) -> Markup:
+    """The markup of the sheet at this place in a workbook stream."""
     starts = [unpack_from("<I", body)[0] for _, body in _records(data, 0, {BOUND_SHEET})]
-    marks, styles = Marks(), _shown_styles(data)
+    markup, styles = Markup(), _shown_styles(data)
     for kind, body in _records(data, starts[index], {ROW, FORMULA, *((NUMBER, RK, MUL_RK) if styles else ())}):
         row, column = _HEAD.unpack_from(body)
         if kind == ROW:
             if body[12] & _ZERO_HEIGHT:
-                marks.hidden.add(row)
+                markup.hidden.add(row)
             continue
         for step, (style, value) in enumerate(_numbers(kind, body)):
             if style in styles:
-                marks.add_number(row, column + step, styles[style], value)
+                markup.add_number(row, column + step, styles[style], value)
         if kind == FORMULA:
             result = body[6:14]
             empty_text = result[0] == 3 and result.endswith(b"\xff\xff")
-            marks.add_formula(row, column, blank=empty_text or not any(result))
-    return marks
+            markup.add_formula(row, column, blank=empty_text or not any(result))
+    return markup
 
 
 def _numbers(kind: int, body: bytes) -> list[tuple[int, float]]:

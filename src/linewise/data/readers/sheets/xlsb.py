@@ -1,10 +1,10 @@
-"""The marks of an xlsb sheet. Records are named as in Microsoft's specification, MS-XLSB."""
+"""The markup of an xlsb sheet. Records are named as in Microsoft's specification, MS-XLSB."""
 
 from collections.abc import Container, Iterator
 from struct import unpack_from
 from zipfile import ZipFile
 
-from linewise.data.readers.sheets.marks import Marks, Shown, rk_number, shown_styles
+from linewise.data.readers.sheets.markup import Markup, Shown, rk_number, shown_styles
 from linewise.data.readers.sheets.package import related_parts
 
 ROW_HDR, CELL_RK, CELL_REAL, FMLA_STRING, FMLA_NUM, FMLA_BOOL, FMLA_ERROR = 0, 2, 5, 8, 9, 10, 11
@@ -16,9 +16,9 @@ _SHORT = 11
 _ZERO_HEIGHT = 0x10
 
 
-def read_marks(archive: ZipFile, workbook: str, index: int) -> Marks:
-    """The marks of the sheet at this place in the part ``workbook``."""
-    marks, parts = Marks(), related_parts(archive, workbook)
+def read_markup(archive: ZipFile, workbook: str, index: int) -> Markup:
+    """The markup of the sheet at this place in the part ``workbook``."""
+    markup, parts = Markup(), related_parts(archive, workbook)
     sheets = [_text(body, 8) for _, body in _records(archive.read(workbook), {BUNDLE_SH})]
     styles_part = dict(parts.values()).get("styles")
     styles = _shown_styles(archive, styles_part) if styles_part else {}
@@ -28,7 +28,7 @@ def read_marks(archive: ZipFile, workbook: str, index: int) -> Marks:
         if kind == ROW_HDR:
             row, flags = unpack_from("<I7xB", body)
             if flags & _ZERO_HEIGHT:
-                marks.hidden.add(row)
+                markup.hidden.add(row)
             continue
         if kind > _SHORT:
             kind, column = kind - _SHORT, column + 1
@@ -36,12 +36,12 @@ def read_marks(archive: ZipFile, workbook: str, index: int) -> Marks:
             column, body = unpack_from("<I", body)[0], body[4:]
         if kind in (CELL_RK, CELL_REAL, FMLA_NUM) and (shown := styles.get(int.from_bytes(body[:3], "little"))):
             value = rk_number(unpack_from("<i", body, 4)[0]) if kind == CELL_RK else unpack_from("<d", body, 4)[0]
-            marks.add_number(row, column, shown, value)
+            markup.add_number(row, column, shown, value)
         if kind in _FORMULAS:
             # The result's first bytes are a double, or the length of its text.
             size = {FMLA_NUM: 8, FMLA_STRING: 4}.get(kind)
-            marks.add_formula(row, column, blank=size is not None and not any(body[4 : 4 + size]))
-    return marks
+            markup.add_formula(row, column, blank=size is not None and not any(body[4 : 4 + size]))
+    return markup
 
 
 def _shown_styles(archive: ZipFile, part: str) -> dict[int, Shown]:

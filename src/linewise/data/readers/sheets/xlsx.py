@@ -1,4 +1,4 @@
-"""The marks of an xlsx sheet (ECMA-376, part 1, section 18).
+"""The markup of an xlsx sheet (ECMA-376, part 1, section 18).
 
 A sheet is searched as bytes, a block at a time: an XML parser would double the time that reading it takes.
 """
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import IO
 from zipfile import ZipFile
 
-from linewise.data.readers.sheets.marks import Marks, Shown, shown_styles
+from linewise.data.readers.sheets.markup import Markup, Shown, shown_styles
 from linewise.data.readers.sheets.package import BLOCK_BYTES, related_parts, start_tags
 from linewise.data.readers.sheets.size import column_letters, column_number
 
@@ -29,19 +29,19 @@ _NOT_CALCULATED = rb"%b(?!%b)(<v\b[^>]*+>0?)?" % (_FORMULA, _RESULT)
 _TEXT_TYPE = re.compile(rb"""\st=["']str["']""")
 
 
-def read_marks(archive: ZipFile, workbook: str, index: int) -> Marks:
-    """The marks of the sheet at this place in the part ``workbook``."""
-    marks, parts, sheets = Marks(), related_parts(archive, workbook), []
+def read_markup(archive: ZipFile, workbook: str, index: int) -> Markup:
+    """The markup of the sheet at this place in the part ``workbook``."""
+    markup, parts, sheets = Markup(), related_parts(archive, workbook), []
     for tag, attributes in start_tags(archive, workbook):
         if tag == "sheet":
             sheets.append(next(value for name, value in attributes.items() if name.endswith(":id")))
         elif tag == "calcPr":
-            marks.asks_for_calculation = attributes.get("fullCalcOnLoad") in ("1", "true")
+            markup.asks_for_calculation = attributes.get("fullCalcOnLoad") in ("1", "true")
     styles_part = dict(parts.values()).get("styles")
     styles = _shown_styles(archive, styles_part) if styles_part else {}
     with archive.open(parts[sheets[index]][1]) as stream:
-        _scan(stream, styles, marks)
-    return marks
+        _scan(stream, styles, markup)
+    return markup
 
 
 def _shown_styles(archive: ZipFile, part: str) -> dict[int, Shown]:
@@ -58,7 +58,7 @@ def _shown_styles(archive: ZipFile, part: str) -> dict[int, Shown]:
     return shown_styles(formats, codes)
 
 
-def _scan(stream: IO[bytes], styles: dict[int, Shown], marks: Marks) -> None:
+def _scan(stream: IO[bytes], styles: dict[int, Shown], markup: Markup) -> None:
     dates = b"|".join(b"%d" % style for style, shown in styles.items() if shown == "date") or b"none"
     others = b"|".join(b"%d" % style for style, shown in styles.items() if shown != "date") or b"none"
     # Of dates, only negative ones matter.
@@ -71,24 +71,24 @@ def _scan(stream: IO[bytes], styles: dict[int, Shown], marks: Marks) -> None:
         if (hides or has_formulas or has_styles) and _UNPLACED.search(block):
             block = _with_places(block, last_row)
         if hides:
-            marks.hidden.update(int(row) - 1 for row in _HIDDEN_ROW.findall(block))
+            markup.hidden.update(int(row) - 1 for row in _HIDDEN_ROW.findall(block))
         if has_formulas:
-            _add_formulas(block, marks)
+            _add_formulas(block, markup)
         for letters, row, other, date, value in styled.findall(block) if has_styles else ():
-            marks.add_number(int(row) - 1, column_number(letters) - 1, styles[int(other or date)], float(value))
+            markup.add_number(int(row) - 1, column_number(letters) - 1, styles[int(other or date)], float(value))
         last = _TAG.match(block, block.rfind(b"<row"))
         stated = last and _PLACE.search(last[2])
         last_row = int(stated[2]) if stated else last_row + block.count(b"<row")
 
 
-def _add_formulas(block: bytes, marks: Marks) -> None:
+def _add_formulas(block: bytes, markup: Markup) -> None:
     calculated = {letters for letters, _, _ in _CALCULATED.findall(block)}
-    marks.calculated_columns.update(column_number(letters) - 1 for letters in calculated)
+    markup.calculated_columns.update(column_number(letters) - 1 for letters in calculated)
     if not re.search(_NOT_CALCULATED, block):
         return
     for letters, row, attributes, result in re.findall(_CELL + _NOT_CALCULATED, block):
         is_blank = result.endswith(b"0") or (result and _TEXT_TYPE.search(attributes))
-        (marks.blank_results if is_blank else marks.without_result).append((int(row) - 1, column_number(letters) - 1))
+        (markup.blank_results if is_blank else markup.without_result).append((int(row) - 1, column_number(letters) - 1))
 
 
 def _with_places(block: bytes, row: int) -> bytes:

@@ -7,9 +7,9 @@ import polars as pl
 
 from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
-from linewise.data.tables.source import TableSource
-from linewise.data.tables.stack import Stack
-from linewise.data.tables.table import Piece, RawTable, check_width, piece_rows
+from linewise.data.pieces.raw_table import Piece, RawTable, check_width, piece_rows
+from linewise.data.pieces.stack import Stack
+from linewise.data.pieces.table_source import TableSource
 
 
 class QueryTable(RawTable):
@@ -59,10 +59,10 @@ def query_source(query: pl.LazyFrame, options: ReadOptions) -> TableSource:
 
 
 @contextmanager
-def polars_errors(name: str) -> Iterator[None]:
-    """Turn polars' errors into ours."""
+def polars_errors(name: str, *others: type[Exception]) -> Iterator[None]:
+    """Turn polars' errors, and any ``others``, into ours."""
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, *others) as error:
         cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
         raise DataError(f"Cannot read {name}: {cause}. Check that it is complete and undamaged.") from error

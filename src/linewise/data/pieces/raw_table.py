@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -11,6 +12,9 @@ from linewise.core.arrays import Ints
 from linewise.core.errors import DataError
 from linewise.data.cells.conventions import Habits
 from linewise.data.data_file import DataFile
+
+if TYPE_CHECKING:
+    from linewise.data.pieces.labelled import Codebook
 
 MOST_COLUMNS = 20_000
 # A piece's temporaries must stay small, and its fixed costs must stay small beside its arithmetic.
@@ -32,14 +36,6 @@ class Piece:
         return len(self.columns[0])
 
 
-@dataclass(frozen=True)
-class Codebook:
-    """What a statistics package keeps beside a column: its label, and the labels of its values."""
-
-    label: str | None = None
-    values: Mapping[float, str] = field(default_factory=dict)
-
-
 class RawTable(ABC):
     """Columns are named by their place, since a name may stand twice."""
 
@@ -51,7 +47,7 @@ class RawTable(ABC):
     habits: Habits = Habits()
     # What was set aside. Notes below a streamed table are known after its first pass.
     notices: tuple[Notice, ...] = ()
-    codebooks: Mapping[int, Codebook] = {}
+    codebooks: Mapping[int, "Codebook"] = {}
     # What the table's lines are called; None where it has none. Only a table with lines has totals rows.
     line_word: str | None = None
     # The names of all the tables in its file, and its own among them.

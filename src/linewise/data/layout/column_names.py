@@ -6,18 +6,21 @@ from itertools import takewhile
 from statistics import median
 from typing import NamedTuple
 
+import polars as pl
+
 from linewise.core.advice import Change, Notice
 from linewise.core.errors import DataError
 from linewise.core.names import folded
 from linewise.core.read_options import ReadOptions
 from linewise.core.words import listed
 from linewise.data.cells.problems import as_real
-from linewise.data.layout.header import Header, column_names, header_names, is_rule
-from linewise.data.layout.levels import header_span
-from linewise.data.layout.rows import Body, Row, plain_numbers
+from linewise.data.layout.body import Body, TextRow, plain_numbers
+from linewise.data.layout.header import Header, column_names, header_names, is_rule, row_labels
+from linewise.data.layout.header_rows import header_span
+from linewise.data.pieces.raw_table import HeldTable
 
 
-class Heading(NamedTuple):
+class NamedColumns(NamedTuple):
     """A name for each column, empty where it has none, and the place of the first row of data."""
 
     names: list[str]
@@ -25,13 +28,13 @@ class Heading(NamedTuple):
     notices: tuple[Notice, ...]
 
 
-def read_heading(
-    name: str, word: str, rows: Sequence[Row], header: Header, options: ReadOptions, wanted: Collection[str]
-) -> Heading:
+def name_columns(
+    name: str, word: str, rows: Sequence[TextRow], header: Header, options: ReadOptions, wanted: Collection[str]
+) -> NamedColumns:
     """The names of the table that ``header`` heads. ``word`` is what the lines of the file ``name`` are called."""
     span, row = header_span(rows, header, options), rows[header.place]
     if not header.named:
-        return Heading([""] * header.body.width, header.place, _unnamed_notices(name, word, rows, header, options))
+        return NamedColumns([""] * header.body.width, header.place, _unnamed_notices(name, word, rows, header, options))
     levels = [header_names(rows[place], wanted) for place in span if not is_rule(rows[place])] or [[""]]
     levels = [[*level, *[""] * len(row.cells)][: len(row.cells)] for level in levels]
     names, aliases = _level_names(levels, header_names(row, wanted), header.body)
@@ -54,7 +57,21 @@ def read_heading(
         for number, place in enumerate([first, *others], 1):
             names[place] = f"{group}_{number}"
         notices.append(Notice(f"{doubt}: these columns are called {names[first]} to {names[others[-1]]}."))
-    return Heading(_as_wanted(names, aliases, wanted), span.stop, tuple(notices))
+    return NamedColumns(_as_wanted(names, aliases, wanted), span.stop, tuple(notices))
+
+
+def tidy(table: HeldTable, word: str) -> HeldTable:
+    """Drop the unnamed columns that are empty, and name the others. ``word`` is what its lines are called."""
+    kept = [
+        place
+        for place, (name, cells) in enumerate(zip(table.columns, table.cells, strict=True))
+        if name or (cells.drop_nulls().cast(pl.String).str.strip_chars() != "").any()
+    ]
+    table.index_columns = row_labels(table.columns)
+    names = column_names(table.columns)
+    table.columns, table.cells = [names[place] for place in kept], [table.cells[place] for place in kept]
+    table.line_word = word
+    return table
 
 
 def _level_names(levels: list[list[str]], main: list[str], body: Body) -> tuple[list[str], list[set[str]]]:
@@ -122,7 +139,7 @@ def _as_wanted(names: list[str], aliases: list[set[str]], wanted: Collection[str
     return names
 
 
-def _replicates(names: list[str], last: Row, body: Body) -> list[list[int]]:
+def _replicates(names: list[str], last: TextRow, body: Body) -> list[list[int]]:
     """Each named column of numbers with the unnamed ones after it that are about as full and as large."""
 
     def is_alike(first: int, place: int) -> bool:
@@ -143,7 +160,7 @@ def _replicates(names: list[str], last: Row, body: Body) -> list[list[int]]:
 
 
 def _unnamed_notices(
-    name: str, word: str, rows: Sequence[Row], header: Header, options: ReadOptions
+    name: str, word: str, rows: Sequence[TextRow], header: Header, options: ReadOptions
 ) -> tuple[Notice, ...]:
     line = rows[header.place].line
     notices = []
@@ -161,7 +178,7 @@ def _unnamed_notices(
     return tuple(notices)
 
 
-def _extra_rows_notice(name: str, word: str, extra: Sequence[Row], options: ReadOptions) -> Notice:
+def _extra_rows_notice(name: str, word: str, extra: Sequence[TextRow], options: ReadOptions) -> Notice:
     first, last = extra[0].line, extra[-1].line
     where = f"{word} {first} was" if first == last else f"{word}s {first} to {last} were"
     figures = [cell for cell in extra[0].filled if cell.isdecimal()][:1] if first == last else []

@@ -11,9 +11,10 @@ from linewise.core.errors import DataError
 from linewise.core.words import counted
 from linewise.data.cells.problems import quoted
 from linewise.data.data_file import DataFile
+from linewise.data.layout.body import TextRow, is_word
+from linewise.data.layout.column_names import tidy
 from linewise.data.layout.header import column_names, row_labels
-from linewise.data.layout.rows import Row, is_word
-from linewise.data.layout.stacked import CONTEXT_ROWS, next_table, pools_repeats, repeats
+from linewise.data.layout.several_tables import CONTEXT_ROWS, next_table, pools_repeats, repeats
 from linewise.data.layout.subtotals import (
     FIRST_COLUMNS,
     is_total,
@@ -22,14 +23,13 @@ from linewise.data.layout.subtotals import (
     totals_are_declared,
     totals_notice,
 )
-from linewise.data.layout.tidying import tidy
+from linewise.data.pieces.raw_table import HeldTable, Piece, RawTable
 from linewise.data.readers.delimited.aligned import with_tabs
-from linewise.data.readers.delimited.blocks import FIRST_BLOCK_BYTES, Block, blocks, small_blocks
-from linewise.data.readers.delimited.layout import WORD, Layout
 from linewise.data.readers.delimited.quick import parse_quickly
-from linewise.data.readers.delimited.rows import is_comment, split_rows
+from linewise.data.readers.delimited.splitting import is_comment, split_rows
+from linewise.data.readers.delimited.text_blocks import FIRST_BLOCK_BYTES, TextBlock, blocks, small_blocks
+from linewise.data.readers.delimited.text_layout import WORD, TextLayout
 from linewise.data.readers.encoding import decoding_errors
-from linewise.data.tables.table import HeldTable, Piece, RawTable
 from linewise.data.threads import map_in_order
 
 
@@ -44,7 +44,7 @@ class DelimitedTable(RawTable):
 
     line_word = WORD
 
-    def __init__(self, file: DataFile, recode_from: str | None, layout: Layout) -> None:
+    def __init__(self, file: DataFile, recode_from: str | None, layout: TextLayout) -> None:
         self.name = file.name
         self.habits = layout.habits
         self.notices = layout.notices
@@ -103,22 +103,22 @@ class DelimitedTable(RawTable):
             refuse_subtotals(self._pieces(self._blocks(), first, {}), self._layout.footer)
         self._cleared = self._alone = True
 
-    def _blocks(self) -> Iterator[Block]:
+    def _blocks(self) -> Iterator[TextBlock]:
         layout = self._layout
         found = blocks(self._file, self._recode_from, layout.line, layout.end, layout.cell_bytes)
         return map(self._aligned, found) if layout.cuts else found
 
-    def _aligned(self, block: Block) -> Block:
+    def _aligned(self, block: TextBlock) -> TextBlock:
         lines = with_tabs(self._lines(block), self._layout.cuts)
         return block._replace(data="\n".join(["", *lines, ""]).encode())
 
-    def _lines(self, block: Block) -> list[str]:
+    def _lines(self, block: TextBlock) -> list[str]:
         with decoding_errors(self.name, "utf-8"):
             return block.data[1:-1].decode().split("\n")
 
     def _pieces(
         self,
-        source: Iterable[Block],
+        source: Iterable[TextBlock],
         fields: Sequence[int],
         decimals: Mapping[int, str],
         totals: list[bool] | None = None,
@@ -134,18 +134,18 @@ class DelimitedTable(RawTable):
 
     def _attempts(
         self,
-        source: Iterable[Block],
+        source: Iterable[TextBlock],
         fields: Sequence[int],
         decimals: Mapping[int, str],
         totals: list[bool] | None = None,
-    ) -> Iterator[tuple[Block, Piece | list[Row], int]]:
+    ) -> Iterator[tuple[TextBlock, Piece | list[TextRow], int]]:
         """Each block, its rows as polars or else the csv module has split them, and its first line.
 
         ``totals`` is told whether each block that holds any words has the word total.
         """
         layout = self._layout
 
-        def attempt(block: Block) -> tuple[Block, Piece | None]:
+        def attempt(block: TextBlock) -> tuple[TextBlock, Piece | None]:
             piece = None
             if not (block.last or (self._drops_totals and may_hold_totals(block.data))):
                 piece = parse_quickly(block.data, layout.separator, len(layout.names), fields, decimals)
@@ -156,7 +156,7 @@ class DelimitedTable(RawTable):
                 piece = None
             return block, piece
 
-        def attempts() -> Iterator[tuple[Block, Piece | None]]:
+        def attempts() -> Iterator[tuple[TextBlock, Piece | None]]:
             # Starting threads would cost more than they save on a small file.
             for block, piece in (map if self._file.size < 2**20 else map_in_order)(attempt, source):
                 # One odd line should not send a whole large block the slow way.
@@ -189,7 +189,7 @@ class DelimitedTable(RawTable):
         below_gaps = cells.filter(cells.is_null().shift(1)) if measured and cells.null_count() else cells.clear()
         return any(map(is_word, below_gaps.drop_nulls().head(200).str.strip_chars()))
 
-    def _refuse_another(self, before: bytes, rows: list[Row], after: bytes, line: int, block: Block) -> None:
+    def _refuse_another(self, before: bytes, rows: list[TextRow], after: bytes, line: int, block: TextBlock) -> None:
         """Stop if another table starts among the rows of a block, which starts on ``line``, or close to them."""
         if self._alone:
             return
@@ -209,7 +209,7 @@ class DelimitedTable(RawTable):
             error.end = end
             raise error
 
-    def _data_rows(self, found: list[Row]) -> list[Row]:
+    def _data_rows(self, found: list[TextRow]) -> list[TextRow]:
         layout, rows = self._layout, []
         for row in found:
             if is_comment(row, len(layout.names), layout.numbered):
@@ -225,7 +225,7 @@ class DelimitedTable(RawTable):
     def _note(self, *notices: Notice) -> None:
         self.notices += tuple(notice for notice in notices if notice not in self.notices)
 
-    def _without_footer(self, rows: list[Row]) -> list[Row]:
+    def _without_footer(self, rows: list[TextRow]) -> list[TextRow]:
         def above(end: int, fields: list[int]) -> Iterator[Piece]:
             earlier = self._pieces(takewhile(lambda block: not block.last, self._blocks()), fields, {})
             return chain(earlier, [self._piece(rows[:end], fields, 1.0)])
@@ -235,7 +235,7 @@ class DelimitedTable(RawTable):
             self._note(*notices)
         return rows[: self._last_rows]
 
-    def _piece(self, rows: list[Row], fields: Sequence[int], done: float) -> Piece:
+    def _piece(self, rows: list[TextRow], fields: Sequence[int], done: float) -> Piece:
         names = self._layout.names
         named = max((place for place, name in enumerate(names, 1) if name), default=0)
         for row in rows:
@@ -249,7 +249,7 @@ class DelimitedTable(RawTable):
         lines = range(rows[0].line, rows[-1].line + 1) if unbroken else np.array([row.line for row in rows], int)
         return Piece(columns, lines, done)
 
-    def _ragged(self, row: Row) -> DataError:
+    def _ragged(self, row: TextRow) -> DataError:
         separator, width = self._layout.separator, len(self._layout.names)
         if len(row.cells) > width:
             step = "Put quotation marks around any cell that holds the separator, or remove the extra field."

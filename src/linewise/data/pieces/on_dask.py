@@ -19,12 +19,12 @@ from linewise.data import progress
 from linewise.data.audit import Seen
 from linewise.data.cells.judging import Counts
 from linewise.data.chunk import Chunk
+from linewise.data.pieces.chunking import Pass
+from linewise.data.pieces.counting import merged_counts
+from linewise.data.pieces.raw_table import RawTable
+from linewise.data.pieces.stack import Stack
+from linewise.data.pieces.table_source import TableScan, TableSource
 from linewise.data.source import Scan
-from linewise.data.tables.chunking import Pass
-from linewise.data.tables.counting import merged_counts
-from linewise.data.tables.source import TableScan, TableSource
-from linewise.data.tables.stack import Stack
-from linewise.data.tables.table import RawTable
 from linewise.data.threads import single_threaded_blas
 
 T = TypeVar("T")

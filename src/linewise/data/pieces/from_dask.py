@@ -11,8 +11,8 @@ import polars as pl
 from linewise.core.read_options import ReadOptions
 from linewise.core.tables import Flavour
 from linewise.data.frames.stored import level_text, unusable
-from linewise.data.tables.on_dask import ClusterSource, ClusterStack
-from linewise.data.tables.table import Piece, RawTable, check_width, piece_rows
+from linewise.data.pieces.on_dask import ClusterSource, ClusterStack
+from linewise.data.pieces.raw_table import Piece, RawTable, check_width, piece_rows
 
 NAME = "the Dask frame"
 

@@ -7,16 +7,16 @@ from typing import Literal
 
 from linewise.core.read_options import ReadOptions
 from linewise.data.cells.dates import is_date
+from linewise.data.layout.body import FIRST_CELLS, Body, TextRow, is_period, is_unlike, is_value, is_word, is_year
 from linewise.data.layout.header import MOST_LEVELS, Header, is_rule
-from linewise.data.layout.rows import FIRST_CELLS, Body, Row, is_period, is_unlike, is_value, is_word, is_year
 
 # A word of the header may come again within this many rows; one further down is data.
 _NEAR = 6
 
-Fit = Literal["familiar", "possible", "new level", "own period", "foreign"]
+Likeness = Literal["familiar", "possible", "new level", "own period", "foreign"]
 
 
-def header_span(rows: Sequence[Row], header: Header, options: ReadOptions) -> range:
+def header_span(rows: Sequence[TextRow], header: Header, options: ReadOptions) -> range:
     """The places of all the header's rows."""
     first = last = header.place
     if not header.named:
@@ -37,7 +37,7 @@ def header_span(rows: Sequence[Row], header: Header, options: ReadOptions) -> ra
     return range(first, last + 1)
 
 
-def _heads(row: Row, below: Row, body: Body) -> bool:
+def _heads(row: TextRow, below: TextRow, body: Body) -> bool:
     """Whether a row is an upper level of the header. A title has one cell, and that is the first."""
     attached = row.next_line == below.line and len(row.cells) == len(below.cells)
     places = [place for place, cell in enumerate(row.cells) if cell.strip()]
@@ -45,7 +45,7 @@ def _heads(row: Row, below: Row, body: Body) -> bool:
     return attached and places[-1] > 0 and bool(within) and (len(places) > 1 or body.used > 2)
 
 
-def _continues_header(row: Row, names: Row, body: Body) -> bool:
+def _continues_header(row: TextRow, names: TextRow, body: Body) -> bool:
     """Whether a row below the names has cells that their columns cannot hold, and hardly any that they can."""
     if is_rule(row) or _numbers_the_columns(row, body) or _gives_widths(row):
         return True
@@ -64,7 +64,7 @@ def _continues_header(row: Row, names: Row, body: Body) -> bool:
     # The same year over several columns is no chance, unless it is a round amount or they often agree.
     same = len(values) > 1 and len(set(values)) == 1 and not values[0].endswith("00")
     stands_out = unlabelled or undated or (same and all(len(set(body.values(r))) > 1 for r in body.rows[-10:]))
-    fits = {place: _fit(cell, columns[place], place in body.measured, stands_out) for place, cell in cells.items()}
+    fits = {place: _likeness(cell, columns[place], place in body.measured, stands_out) for place, cell in cells.items()}
     fits = {place: fit for place, fit in fits.items() if cells[place] != names.cell(place) or fit == "foreign"}
     # A level that never comes again tells only in a row that lacks all the table's values.
     odd = ("foreign", "new level") if body.measured and not values else ("foreign",)
@@ -84,7 +84,7 @@ def _continues_header(row: Row, names: Row, body: Body) -> bool:
     )
 
 
-def _fit(cell: str, below: list[str], measured: bool, stands_out: bool) -> Fit:
+def _likeness(cell: str, below: list[str], measured: bool, stands_out: bool) -> Likeness:
     """How a cell fits the column below it, whose first few cells may belong to the header too.
 
     In a row that ``stands_out`` by itself, a year is foreign even among numbers of its size.
@@ -110,7 +110,7 @@ def _are_periods(cells: list[str]) -> bool:
     return 2 * sum(map(is_period, cells[-7:])) > len(cells[-7:])
 
 
-def _gives_widths(row: Row) -> bool:
+def _gives_widths(row: TextRow) -> bool:
     """Whether every cell is a width and a type, such as 5s or 14n, as below the names of an RDB file."""
     return len(row.cells) > 1 and all(re.fullmatch(r"\d+[sdn]", cell, re.IGNORECASE) for cell in row.cells)
 
@@ -119,7 +119,7 @@ def _has_only_words(cells: list[str]) -> bool:
     return bool(cells) and all(map(is_word, cells))
 
 
-def _numbers_the_columns(row: Row, body: Body) -> bool:
+def _numbers_the_columns(row: TextRow, body: Body) -> bool:
     """Whether a row is 1, 2, 3 or A, 1, 2 and so on, as official tables have it, and could not be data."""
     cells = [cell.strip("()") for cell in row.filled]
     numbers = list(dropwhile(lambda cell: len(cell) == 1 and cell.isalpha(), cells))

@@ -12,8 +12,8 @@ from linewise.data.cells.problems import CellProblem
 from linewise.data.cells.readings import Dates, Numbers, Reading
 from linewise.data.chunk import Chunk, Column, Labels, as_written
 from linewise.data.frames.from_polars import unzoned
-from linewise.data.tables.converting import converted
-from linewise.data.tables.stack import Stack, position_of
+from linewise.data.pieces.converting import converted
+from linewise.data.pieces.stack import Stack, position_of
 
 
 @dataclass(frozen=True)

@@ -31,8 +31,8 @@ _LITERAL = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].')
 
 
 @dataclass
-class Marks:
-    """One sheet's marks. ``percent`` maps a row to its columns that are shown as percentages."""
+class Markup:
+    """One sheet's markup. ``percent`` maps a row to its columns that are shown as percentages."""
 
     hidden: set[int] = field(default_factory=set)
     percent: defaultdict[int, list[int]] = field(default_factory=lambda: defaultdict(list))

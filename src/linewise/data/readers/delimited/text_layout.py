@@ -12,14 +12,14 @@ from linewise.core.read_options import ReadOptions
 from linewise.core.words import counted
 from linewise.data.cells.conventions import Habits
 from linewise.data.cells.numerals import shown_marks
+from linewise.data.layout.body import FIRST_CELLS, TextRow, is_value
+from linewise.data.layout.column_names import name_columns
 from linewise.data.layout.footer import Footer
 from linewise.data.layout.header import Header, find_header, no_header_row
-from linewise.data.layout.naming import read_heading
-from linewise.data.layout.rows import FIRST_CELLS, Row, is_value
-from linewise.data.layout.stacked import first_table
+from linewise.data.layout.several_tables import first_table
+from linewise.data.pieces.raw_table import check_width
 from linewise.data.readers.delimited.aligned import find_cuts, with_aligned_names, with_tabs
-from linewise.data.readers.delimited.rows import is_comment, split_rows
-from linewise.data.tables.table import check_width
+from linewise.data.readers.delimited.splitting import is_comment, split_rows
 
 # In order of preference: a comma or a space is the likeliest to stand inside a cell.
 SEPARATORS = "\t;|, "
@@ -29,7 +29,7 @@ _NAMES = re.compile(r"[\t;|]|,\S|,.*,")
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     """``names`` has an entry for each field of a row, empty where it has no name. Rows start on ``line``."""
 
     separator: str
@@ -38,7 +38,7 @@ class Layout:
     # The line on which another table starts, if that is known.
     end: int | None
     # The first rows, and the header among them.
-    rows: Sequence[Row]
+    rows: Sequence[TextRow]
     header: Header
     habits: Habits
     footer: Footer
@@ -67,16 +67,16 @@ class Top:
 @dataclass(frozen=True)
 class _Trial:
     separator: str
-    rows: list[Row]
+    rows: list[TextRow]
     header: Header
     end: int | None
 
     @property
-    def top(self) -> Row:
+    def top(self) -> TextRow:
         return self.rows[self.header.place]
 
     @cached_property
-    def body(self) -> list[Row]:
+    def body(self) -> list[TextRow]:
         below = self.rows[self.header.place + self.header.named :]
         return [row for row in below if not is_comment(row, len(self.top.cells))]
 
@@ -108,7 +108,7 @@ class _Trial:
         return single and _NAMES.search(self.top.cells[0]) is not None
 
 
-def find_layout(top: Top) -> Layout:
+def find_layout(top: Top) -> TextLayout:
     """The layout of the first table in these lines."""
     trial = _best_trial(top)
     if trial.separator == " " and any(len(row.cells) != trial.header.body.width for row in trial.body):
@@ -122,18 +122,18 @@ def find_layout(top: Top) -> Layout:
     return _layout(top, trial)
 
 
-def _layout(top: Top, trial: _Trial) -> Layout:
+def _layout(top: Top, trial: _Trial) -> TextLayout:
     name, options, body = top.name, top.options, trial.body
     width = Counter(len(row.cells) for row in body).most_common(1)[0][0] if body else len(trial.top.cells)
     in_prose = any(len(row.cells) == 1 and not row.has_values for row in body[:1]) and not trial.header.matches
     notices: tuple[Notice, ...] = ()
     if trial.header.named and len(trial.top.cells) == width - 1 and _has_row_names(top, trial):
-        rows = [Row(row.line, ["", *row.cells]) if row is trial.top else row for row in trial.rows]
+        rows = [TextRow(row.line, ["", *row.cells]) if row is trial.top else row for row in trial.rows]
         trial = replace(trial, rows=rows)
         notices = (Notice(f"The header of {name} is one name short, so each row's first field is its name."),)
     elif len(trial.top.cells) != width and (trial.separator == " " or trial.top.is_commented or in_prose):
         trial = _without_header(top, trial, width)
-    names, start, passed_over = read_heading(name, WORD, trial.rows, trial.header, options, top.wanted)
+    names, start, passed_over = name_columns(name, WORD, trial.rows, trial.header, options, top.wanted)
     body = [row for row in trial.rows[start:] if not is_comment(row, len(names))]
     if len(names) < width and not any(cell.strip() for row in body for cell in row.cells[len(names) :]):
         names += [""] * (width - len(names))
@@ -142,7 +142,7 @@ def _layout(top: Top, trial: _Trial) -> Layout:
     check_width(name, len(names))
     columns = list(zip(*(row.cells for row in body if len(row.cells) == len(names)), strict=True))
     habits = Habits(shown_marks(columns), trial.separator)
-    return Layout(
+    return TextLayout(
         separator=trial.separator,
         names=names,
         line=trial.rows[start - 1].next_line if trial.header.named else trial.top.line,

@@ -9,12 +9,12 @@ from linewise.core.read_options import ReadOptions
 from linewise.core.words import listed
 from linewise.data.cells.problems import as_missing, as_real, quoted
 
-_NO_ANSWER = re.compile(
-    r"\b(?:missing|refused?|refusal|(?:don.?t|do not) know|no (?:answer|response|data)|unknown|inapplicable"
+# Compiled on first use, since few files have labels.
+_NO_ANSWER = (
+    r"(?i)\b(?:missing|refused?|refusal|(?:don.?t|do not) know|no (?:answer|response|data)|unknown|inapplicable"
     r"|not (?:applicable|asked|answered|available|stated|ascertained)|keine angabe|wei(?:ß|ss) nicht"
     r"|prefer not|declined? to|can.?t (?:say|choose)|ne sait pas|sans réponse|no (?:sabe|contesta))\b"
-    r"|^(?:dk|n/?a|iap)$",
-    re.IGNORECASE,
+    r"|^(?:dk|n/?a|iap)$"
 )
 
 
@@ -23,7 +23,7 @@ def no_answers(labels: Mapping[float, str], options: ReadOptions) -> dict[float,
     return {
         code: label
         for code, label in labels.items()
-        if _NO_ANSWER.search(label) and exact(code) not in options.keep and label not in options.keep
+        if re.search(_NO_ANSWER, label) and exact(code) not in options.keep and label not in options.keep
     }
 
 

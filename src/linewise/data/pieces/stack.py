@@ -12,8 +12,8 @@ from linewise.core.names import find_columns, folded
 from linewise.data import progress
 from linewise.data.cells.conventions import Habits
 from linewise.data.cells.judging import Counts
-from linewise.data.tables.counting import piece_counts, without_clocks
-from linewise.data.tables.table import Piece, RawTable
+from linewise.data.pieces.counting import piece_counts, without_clocks
+from linewise.data.pieces.raw_table import Piece, RawTable
 
 
 class Stack:

@@ -7,8 +7,13 @@ from importlib import import_module
 
 from linewise.core.errors import DataError, OptionError
 from linewise.core.read_options import ReadOptions
+from linewise.core.words import counted
 from linewise.data.data_file import DataFile
-from linewise.data.tables.table import RawTable
+from linewise.data.pieces.raw_table import RawTable
+from linewise.data.pieces.stack import Stack
+from linewise.data.pieces.table_source import TableSource
+from linewise.data.readers.paths import data_files
+from linewise.data.source import Source
 
 # Files up to this size together, unpacked, are parsed once and kept.
 HELD_BYTES = 32 * 2**20
@@ -36,11 +41,21 @@ class Request:
     held: bool
 
 
-def open_tables(files: Sequence[DataFile], options: ReadOptions, wanted: Collection[str]) -> list[RawTable]:
-    """Each file's table."""
+def file_source(names: Sequence[str], options: ReadOptions, wanted: Collection[str]) -> Source:
+    """The tables of these paths and globs, one below another."""
+    files = data_files(names)
     total = sum(file.size for file in files)
     held = options.scheduler is None and all(f.is_within(HELD_BYTES * f.size // total) for f in files)
-    return [_open_table(Request(file, options, wanted, held)) for file in files]
+    tables = [_open_table(Request(file, options, wanted, held)) for file in files]
+    several, paths = len(files) > 1, [file.path for file in files]
+    name = files[0].name
+    if several:
+        name = str(names[0]) if len(names) == 1 else f"{name} and {counted(len(files) - 1, 'other file')}"
+    if options.scheduler is None:
+        return TableSource(name, Stack(tables, several=several), options, paths)
+    from linewise.data.pieces.on_dask import ClusterSource, ClusterStack
+
+    return ClusterSource(name, ClusterStack(tables, several, options.scheduler), options, paths)
 
 
 def refuse_sheet(request: Request) -> None:

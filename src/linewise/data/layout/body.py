@@ -26,7 +26,7 @@ _SHEET_MARK = re.compile(r"#(?:#{3,}|N/A|NV|[A-Z/0]+[!?])")
 _NO_OPTIONS = ReadOptions()
 
 
-class Row(NamedTuple):
+class TextRow(NamedTuple):
     """A row that is not empty, with the 1-based line on which it starts."""
 
     line: int
@@ -96,29 +96,29 @@ class Body:
     ``measured`` the places of the columns that hold numbers or dates.
     """
 
-    rows: Sequence[Row]
+    rows: Sequence[TextRow]
     width: int
     used: int
     measured: Sequence[int]
 
-    def values(self, row: Row) -> list[str]:
+    def values(self, row: TextRow) -> list[str]:
         """A row's numbers and dates in the measured columns."""
         return [cell for place in self.measured if is_value(cell := row.cell(place))]
 
-    def words(self, row: Row) -> list[str]:
+    def words(self, row: TextRow) -> list[str]:
         """A row's words in the measured columns."""
         return [cell for place in self.measured if is_word(cell := row.cell(place))]
 
-    def column(self, place: int, below: Row) -> list[str]:
+    def column(self, place: int, below: TextRow) -> list[str]:
         """A column's filled cells below a row."""
         rows = (row for row in self.rows if row.line > below.line and len(row.cells) == self.width)
         return [cell for row in rows if (cell := row.cell(place))]
 
-    def is_data(self, row: Row) -> bool:
+    def is_data(self, row: TextRow) -> bool:
         """Whether a row is plainly one of the table's."""
         return len(row.cells) == self.width and not row.is_commented and len(self.values(row)) > len(self.words(row))
 
-    def is_heading(self, row: Row) -> bool:
+    def is_heading(self, row: TextRow) -> bool:
         """Whether a row names the measured columns: with words, or with years or other rising numbers."""
         words, values = self.words(row), self.values(row)
         if not values:
@@ -139,13 +139,13 @@ class Body:
             and self._stands_out(row, counted and len(numbers) > 2)
         )
 
-    def _are_levels(self, row: Row) -> bool:
+    def _are_levels(self, row: TextRow) -> bool:
         """Whether a row's words are such as "control" or "absent": each stands in other rows of its column too."""
         others = [other for other in self.rows if other is not row]
         places = [place for place in self.measured if is_word(row.cell(place))]
         return all(any(other.cell(place) == row.cell(place) for other in others) for place in places)
 
-    def _stands_out(self, row: Row, by_one: bool) -> bool:
+    def _stands_out(self, row: TextRow, by_one: bool) -> bool:
         """Whether the row's values are unlike those below: in any column (``by_one``), or in most."""
         unlike = [is_unlike(row.cell(place), self.column(place, row)) for place in self.measured]
         unlabelled = not row.cell(0) and len(self.column(0, row)) > 1
@@ -170,7 +170,7 @@ def is_unlike(cell: str, below: Sequence[str]) -> bool:
     return not max(low - reach, low / 10 if low > 0 else -math.inf) <= own[0] <= high + reach
 
 
-def find_body(rows: Sequence[Row]) -> Body:
+def find_body(rows: Sequence[TextRow]) -> Body:
     """Judge a table by rows of its usual width, well below any titles."""
     plain = [row for row in rows if not row.is_commented] or rows
     later = plain[max(len(plain) // 3, len(plain) > 1) :]

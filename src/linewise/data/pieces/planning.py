@@ -14,11 +14,10 @@ from linewise.data.cells.problems import CellProblem
 from linewise.data.cells.readings import Dates, Numbers, Reading, Values, Words
 from linewise.data.chunk import ColumnInfo
 from linewise.data.frames.from_polars import polars_info
-from linewise.data.tables.converting import is_text, plain_numbers
-from linewise.data.tables.counting import cell_counts
-from linewise.data.tables.labelled import labelled_reading
-from linewise.data.tables.stack import Stack
-from linewise.data.tables.table import RawTable
+from linewise.data.pieces.converting import is_text, plain_numbers
+from linewise.data.pieces.counting import cell_counts
+from linewise.data.pieces.raw_table import RawTable
+from linewise.data.pieces.stack import Stack
 
 _KINDS = {"number": "numbers", "date": "dates", "text": "text", "boolean": "true and false"}
 
@@ -133,9 +132,7 @@ def _typed(stack: Stack, table: RawTable, name: str, as_labels: bool, options: R
     codebook = table.codebooks.get(place)
     if codebook and codebook.values and dtype.is_numeric():
         cells = table.head([place])[0]
-        return labelled_reading(
-            name, cells, codebook.values, as_labels, options, lambda row: stack.place_in(table, row, None)
-        )
+        return codebook.reading(name, cells, as_labels, options, lambda row: stack.place_in(table, row, None))
     if as_labels and dtype.is_integer() and _has_long_identifiers(table.head([place])[0]):
         return Words(options, renamed=dict.fromkeys(options.missing))
     return stored_reading(name, info, options)

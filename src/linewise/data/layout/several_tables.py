@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from itertools import islice, takewhile
 from typing import NamedTuple
 
@@ -10,8 +11,8 @@ from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
 from linewise.core.words import counted, listed
 from linewise.data.cells.problems import as_missing
+from linewise.data.layout.body import TextRow, find_body, is_value, is_word, is_year
 from linewise.data.layout.header import Header, find_header
-from linewise.data.layout.rows import Row, find_body, is_value, is_word, is_year
 
 # Whether a table starts at a row is judged from this many rows on either side of it.
 CONTEXT_ROWS = 30
@@ -30,21 +31,21 @@ class Part(NamedTuple):
 
     first: int
     end: int | None
-    header: Row | None
+    header: TextRow | None
     matches: int
     size: int
     titled: bool
 
     @classmethod
-    def of(cls, first: int, end: int | None, rows: Sequence[Row], header: Header, length: int) -> "Part":
+    def of(cls, first: int, end: int | None, rows: Sequence[TextRow], header: Header, length: int) -> "Part":
         """The table of ``length`` rows that has this header among its first ``rows``."""
         names = rows[header.place] if header.named else None
         return cls(first, end, names, header.matches, length * len(header.body.measured), header.place > 0)
 
 
 def first_table(
-    rows: list[Row], wanted: Collection[str], options: ReadOptions
-) -> tuple[list[Row], Header | None, int | None]:
+    rows: list[TextRow], wanted: Collection[str], options: ReadOptions
+) -> tuple[list[TextRow], Header | None, int | None]:
     """Those of the rows that lie before a second table, their header, and the line where they end, if they do."""
     end = next_table([row for row in rows if row.line >= (options.header_row or 0)], None, options)
     if end is not None:
@@ -52,7 +53,7 @@ def first_table(
     return rows, find_header(rows, wanted, options.header_row), end
 
 
-def next_table(rows: Sequence[Row], header: Row | None, options: ReadOptions) -> int | None:
+def next_table(rows: Sequence[TextRow], header: TextRow | None, options: ReadOptions) -> int | None:
     """The line after the last row of a table, if another table starts among these rows.
 
     That takes the table's own ``header`` again, or headings that a gap or a title sets off from its data.
@@ -74,12 +75,17 @@ def next_table(rows: Sequence[Row], header: Row | None, options: ReadOptions) ->
     return None
 
 
-def repeats(row: Row, header: Row) -> bool:
+def for_later_tables(options: ReadOptions) -> ReadOptions:
+    """The options without a ``header_row`` that counts lines, which only the first table can be meant by."""
+    return replace(options, header_row=None) if options.header_row else options
+
+
+def repeats(row: TextRow, header: TextRow) -> bool:
     """Whether a row is the header again, however it is spaced."""
     return "".join(row.cells).replace(" ", "") == "".join(header.cells).replace(" ", "")
 
 
-def pools_repeats(header: Row, options: ReadOptions) -> bool:
+def pools_repeats(header: TextRow, options: ReadOptions) -> bool:
     """Whether ``missing`` holds one of the names, which asks for the header's repeats to be left out."""
     return any(cell in options.missing for cell in header.filled if is_word(cell))
 
@@ -157,12 +163,12 @@ def _pooling(parts: Sequence[Part], options: ReadOptions) -> list[Change]:
     return [as_missing(options, name, purpose="read them as one table") for name in names]
 
 
-def _shares_names(row: Row, header: Row | None) -> bool:
+def _shares_names(row: TextRow, header: TextRow | None) -> bool:
     """Whether a row has most of the header's names, as in a file that was joined on with other columns."""
     return header is not None and 2 * len(set(row.cells).intersection(header.cells) - {""}) > len(header.cells)
 
 
-def _heads_table(rows: Sequence[Row], place: int) -> bool:
+def _heads_table(rows: Sequence[TextRow], place: int) -> bool:
     """Whether a row has different words or years, none of them a cell nearby, and two rows of data below it."""
     row = rows[place]
     names = row.filled
@@ -184,7 +190,7 @@ def _heads_table(rows: Sequence[Row], place: int) -> bool:
     return set(names).isdisjoint(cell for other in data for cell in other.filled)
 
 
-def _titles_summaries(rows: Sequence[Row], place: int) -> bool:
+def _titles_summaries(rows: Sequence[TextRow], place: int) -> bool:
     """Whether a title such as "Annual averages" follows a gap, over rows that have no header of their own."""
     row, below = rows[place], rows[place + 1 : place + 4]
     if rows[place - 1].next_line == row.line or len(row.filled) != 1 or not _SUMMARY_TITLE.search(row.filled[0]):
@@ -192,7 +198,7 @@ def _titles_summaries(rows: Sequence[Row], place: int) -> bool:
     return len(below) == 3 and all(is_value(other.cell(0)) and len(other.filled) > 1 for other in below)
 
 
-def _end_above(rows: Sequence[Row], place: int) -> int | None:
+def _end_above(rows: Sequence[TextRow], place: int) -> int | None:
     """Where the table above a header ends, if there is one: three rows of one width with values in one column."""
     end = place
     while end and (rows[end - 1].is_commented or not rows[end - 1].has_values or len(rows[end - 1].filled) == 1):

@@ -11,10 +11,10 @@ from linewise.core.read_options import ReadOptions
 from linewise.data.audit import Seen, audit, changed, measured
 from linewise.data.cells.readings import settled_by
 from linewise.data.chunk import Chunk
+from linewise.data.pieces.chunking import Pass
+from linewise.data.pieces.planning import plan
+from linewise.data.pieces.stack import Stack
 from linewise.data.source import Loader, Scan, Source
-from linewise.data.tables.chunking import Pass
-from linewise.data.tables.planning import plan
-from linewise.data.tables.stack import Stack
 
 
 class TableSource(Source):

@@ -6,8 +6,8 @@ from importlib.util import find_spec, module_from_spec
 from typing import Any
 
 from linewise.core.errors import DataError
-from linewise.data.layout.rows import Row
-from linewise.data.readers.delimited.blocks import LONGEST_LINE
+from linewise.data.layout.body import TextRow
+from linewise.data.readers.delimited.text_blocks import LONGEST_LINE
 
 
 def _own_csv_parser() -> Any:
@@ -23,7 +23,7 @@ def _own_csv_parser() -> Any:
 csv = _own_csv_parser()
 
 
-def split_rows(lines: Sequence[str], separator: str, first_line: int, name: str | None = None) -> Iterator[Row]:
+def split_rows(lines: Sequence[str], separator: str, first_line: int, name: str | None = None) -> Iterator[TextRow]:
     """The rows that are not empty. A quote that never closes is an error if the file has a ``name``."""
     if separator == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
@@ -41,13 +41,13 @@ def split_rows(lines: Sequence[str], separator: str, first_line: int, name: str 
             if name and (reader.line_num > start + 1 or start + 1 == len(lines)):
                 _check_quotes("\n".join(lines[start : reader.line_num]), separator, first_line + start, name)
             if "".join(cells).strip():
-                yield Row(first_line + start, cells)
+                yield TextRow(first_line + start, cells)
             start = reader.line_num
     except csv.Error as error:
         raise _open_quote(first_line + start, name or "the file") from error
 
 
-def is_comment(row: Row, width: int, numbered: bool = False) -> bool:
+def is_comment(row: TextRow, width: int, numbered: bool = False) -> bool:
     """Whether a row is a comment. ``#12`` is data, unless the other rows are ``numbered`` without the sign."""
     first = row.cells[0]
     if not (first.startswith("#") and row.is_commented):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import polars as pl
 
 from linewise.data.cells.judging import MOST_DISTINCT, TIMESTAMP, Counts, add_counts, are_full
-from linewise.data.tables.table import Piece
+from linewise.data.pieces.raw_table import Piece
 
 
 def cell_counts(series: pl.Series) -> Counts:

@@ -10,8 +10,8 @@ import numpy as np
 from linewise.core.errors import DataError
 from linewise.data.data_file import DataFile
 from linewise.data.layout.footer import last_rows
+from linewise.data.pieces.raw_table import PIECE_CELLS
 from linewise.data.readers.encoding import decoding_errors
-from linewise.data.tables.table import PIECE_CELLS
 
 BLOCK_BYTES = 8 * 2**20
 FIRST_BLOCK_BYTES = 2**17
@@ -21,7 +21,7 @@ LONGEST_LINE = 2**20
 _NOTE = re.compile(rb'(?![-+ .]*\d)(?:"[^"]*"|[^,;|\t]*)')
 
 
-class Block(NamedTuple):
+class TextBlock(NamedTuple):
     """``data`` starts with a line end, so that no content can pass for a compressed file's signature.
 
     The last block holds the last rows alone, which may be notes.
@@ -47,7 +47,7 @@ class _Recoded:
 
 def blocks(
     file: DataFile, recode_from: str | None, first: int = 1, end: int | None = None, cell_bytes: float = 8
-) -> Iterator[Block]:
+) -> Iterator[TextBlock]:
     """The lines from ``first`` to before ``end``, starting with a small block. Short cells make for shorter blocks."""
     with file.opened() as (unpacked, stored), decoding_errors(file.name, recode_from or "utf-8"):
         stream = unpacked if recode_from is None else _Recoded(unpacked, recode_from)
@@ -70,7 +70,7 @@ def blocks(
             if len(following) < FIRST_BLOCK_BYTES:
                 data += following[1:]
                 continue
-            yield Block(data, done)
+            yield TextBlock(data, done)
             data, done = following, stored.tell() / file.size
     # Excel pads a table with rows of bare separators.
     stop = data.find(b"\n", len(data.rstrip(b"\r\n\t ,;|\x1a")))
@@ -81,16 +81,16 @@ def blocks(
     while cut and data.count(b'"', cut) % 2 and len(data) - cut < LONGEST_LINE:
         cut = max(0, data.rfind(b"\n", 0, cut))
     if cut:
-        yield Block(data[: cut + 1], done)
-    yield Block(data[cut:], 1.0, last=True)
+        yield TextBlock(data[: cut + 1], done)
+    yield TextBlock(data[cut:], 1.0, last=True)
 
 
-def small_blocks(block: Block, name: str) -> Iterator[Block]:
+def small_blocks(block: TextBlock, name: str) -> Iterator[TextBlock]:
     """A block's rows in small blocks."""
     stream = io.BytesIO(block.data)
     stream.seek(1)
     while (data := _block(stream, FIRST_BLOCK_BYTES, name)) != b"\n":
-        yield Block(data, block.done)
+        yield TextBlock(data, block.done)
 
 
 def _block(stream: IO[bytes] | _Recoded, size: int, name: str) -> bytes:
