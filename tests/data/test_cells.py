@@ -307,3 +307,7 @@ def test_mixed_units_are_never_dropped(load):
 
 def test_colour_codes_make_no_level(saved, load):
     assert load(saved("y,g\n1,ok\n2,\x1b[1;32mok\x1b[0m\n3,bad\n")).columns["g"] == ["ok", "ok", "bad"]
+
+
+def test_full_width_letters_are_the_same_level(load):
+    assert load({"g": ["North", "North", "Ｎｏｒｔｈ", "South"]}).columns["g"] == ["North"] * 3 + ["South"]

@@ -152,9 +152,10 @@ class ReadOptions:
 
     def for_column(self, name: str, columns: Sequence[str]) -> "ReadOptions":
         """The options as they hold for one of a table's columns. Advice made from them changes only that column."""
-        own = {"missing": self.missing.for_column(name, columns), "keep": self.keep.for_column(name, columns)}
-        # Three times as fast as dataclasses.replace, which shows in a small fit.
-        return ReadOptions(**vars(self) | own)
+        missing, keep = self.missing.for_column(name, columns), self.keep.for_column(name, columns)
+        # Quicker than dataclasses.replace, which shows in a small fit.
+        fields: dict[str, Any] = {**vars(self), "missing": missing, "keep": keep}
+        return ReadOptions(**fields)
 
 
 READ_OPTIONS = options_of(ReadOptions)

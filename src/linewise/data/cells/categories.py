@@ -76,7 +76,7 @@ def _variants(name: str, cells: list[str], options: ReadOptions) -> tuple[dict[s
     """Map spellings that differ in letter case or a stray mark to the commonest; ``cells`` has the commonest first."""
     groups: dict[str, list[str]] = {}
     for cell in cells:
-        groups.setdefault(cell.casefold().strip(_STRAY_MARKS) or cell, []).append(cell)
+        groups.setdefault(unicodedata.normalize("NFKC", cell).casefold().strip(_STRAY_MARKS) or cell, []).append(cell)
     initials = any(groups.keys() == {*pair} for pair in (*_ANSWERS, ("f", "m")))
     merged: dict[str, str] = {}
     apart: list[str] = []

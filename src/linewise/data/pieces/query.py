@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import polars as pl
 
@@ -61,8 +62,9 @@ def query_source(query: pl.LazyFrame, options: ReadOptions) -> TableSource:
 @contextmanager
 def polars_errors(name: str, *others: type[Exception]) -> Iterator[None]:
     """Turn polars' errors, and any ``others``, into ours."""
+    caught: tuple[Any, ...] = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, *others)
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, *others) as error:
+    except caught as error:
         cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
         raise DataError(f"Cannot read {name}: {cause}. Check that it is complete and undamaged.") from error
