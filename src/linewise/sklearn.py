@@ -60,14 +60,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         """Fit ``y`` of shape (n,) or (n, targets) to ``X`` of shape (n, features)."""
         if self.positive:
             raise FitError("linewise does not constrain coefficients. For positive=True, use scikit-learn's own class.")
-        labels = [part.index for part in (X, y, sample_weight) if hasattr(part, "iloc")]
-        if any(
-            not other.equals(labels[0]) and len(other) == len(labels[0]) and other.isin(labels[0]).all()
-            for other in labels
-        ):
-            raise FitError(
-                "X, y and sample_weight have the same row labels in different orders. Sort them alike first."
-            )
+        _require_same_order(X, y, sample_weight)
         # Validation widens a frame's float32 columns, which would hide how coarsely they are rounded.
         narrow = [str(dtype).lower() == "float32" for dtype in getattr(X, "dtypes", ())]
         X, y = validate_data(
@@ -77,7 +70,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
             accept_sparse=True,
             y_numeric=True,
             multi_output=True,
-            ensure_min_samples=1 + bool(self.fit_intercept),
+            ensure_min_samples=2 if self.fit_intercept else 1,
         )
         X = X.toarray() if hasattr(X, "toarray") else X
         names = [str(name) for name in getattr(self, "feature_names_in_", [f"x{at}" for at in range(X.shape[1])])]
@@ -122,9 +115,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         return state
 
     def _fit_one(self, columns: dict[str, Any], y: Any, weights: Floats | None) -> tuple[Floats, Any, Model | None]:
-        outcome, weight = (
-            next(n for k in range(len(columns) + 1) if (n := name + "_" * k) not in columns) for name in ("y", "weight")
-        )
+        outcome, weight = _unused_name("y", columns), _unused_name("weight", columns)
         formula = f"{outcome} ~ {'' if self.fit_intercept else '0 + '}{' + '.join(map(quoted, columns))}"
         data = {
             name: values.view(np.uint8) if values.dtype == bool else values
@@ -143,6 +134,22 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         return solution.estimates, solution.kept, model
 
 
+def _require_same_order(*parts: Any) -> None:
+    """Refuse pandas objects whose rows would be paired by position against their labels."""
+    labels = [part.index for part in parts if hasattr(part, "iloc")]
+    for other in labels[1:]:
+        if not other.equals(labels[0]) and len(other) == len(labels[0]) and other.isin(labels[0]).all():
+            raise FitError(
+                "X, y and sample_weight have the same row labels in different orders. Sort them alike first."
+            )
+
+
+def _unused_name(name: str, columns: dict[str, Any]) -> str:
+    while name in columns:
+        name += "_"
+    return name
+
+
 def _weights(given: Any, count: int) -> Floats:
     given = np.full(count, given) if np.isscalar(given) else given
     weights: Floats = check_array(given, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
@@ -154,9 +161,5 @@ def _weights(given: Any, count: int) -> Floats:
 
 
 def _without_rows(model: Model | None) -> Model | None:
-    """A saved pipeline is passed around, and must not carry its training data."""
-    try:
-        return model and Model(result_of(model).without_rows(), Flavour())
-    except LinewiseError:
-        # The arrays were changed after the fit, so the model's range can no longer be measured.
-        return None
+    """The model with no hold on its training data, which a saved pipeline must not carry around."""
+    return None if model is None else Model(result_of(model).without_rows(), Flavour())

@@ -112,7 +112,7 @@ def run_checks(result: Result) -> tuple[Judgement, ...]:
     rows = result.fit.df_residual
     result.fit.data("Checking")
     # The products here are long and thin, where BLAS's threads cost more than they give.
-    with single_threaded_blas() if rows * len(result.fit.design.plan.names) > 5_000 else nullcontext():
+    with single_threaded_blas() if rows * len(result.fit.coefficient_names) > 5_000 else nullcontext():
         examination, judged = Examination(Diagnosis(result)), dict[str, Judgement]()
         sample = examination.diagnosis.sample
         names = sample.traits.checks

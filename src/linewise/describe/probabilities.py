@@ -48,7 +48,7 @@ def probability_differences(
     count = sum(len(effect.contrasts) for effect in effects)
     if not count:
         return [ProbabilityDifferences() for _ in effects], 0
-    size = _MOST_CELLS // (count * len(result.fit.design.plan.names))
+    size = _MOST_CELLS // (count * len(result.fit.coefficient_names))
     view = result.fit.sample(min(_MOST_ROWS, max(_LEAST_ROWS, size)))
     averager = _Averager(result, view, quantities)
     return [averager.differences(effect) for effect in effects], len(view.linear)

@@ -174,7 +174,7 @@ def _numeric(result: Result, quantity: Quantity) -> Quantity:
 def _computed_spread(result: Result, quantity: Quantity) -> ColumnSummary:
     """Roughly where a computed quantity lies, which is enough to choose round values of it."""
     count, plan = result.fit.row_count, quantity.plans[0]
-    if len(plan.term) > 1 or not result.fit.design.formula.intercept:
+    if len(plan.term) > 1 or not result.fit.has_intercept:
         mean = float(np.nan_to_num(settings_at(result)[quantity.node][0, 0]))
         return ColumnSummary(count, mean, 0.0, mean, mean)
     mean, sd = (float(values[plan.columns.start]) for values in column_moments(result.fit))

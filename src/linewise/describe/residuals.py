@@ -49,7 +49,7 @@ def normal_quantiles(shown: ShownRows) -> Quantiles:
     positions, ranks, counts = order, np.arange(1.0, len(order) + 1), np.full(len(order), float(len(order)))
     if not shown.complete:
         # The tails were kept from all rows, so their ranks are exact; the middle is ranked within the sample.
-        total, sample = shown.fit.solution.count, order[shown.random[order]]
+        total, sample = shown.fit.row_count, order[shown.random[order]]
         middle = np.flatnonzero((values[sample] > values[order[TAIL - 1]]) & (values[sample] < values[order[-TAIL]]))
         positions = np.concatenate([order[:TAIL], sample[middle], order[-TAIL:]])
         ranks = np.concatenate([ranks[:TAIL], middle + 1, total - TAIL + ranks[:TAIL]])
@@ -94,5 +94,5 @@ def cook_contours(shown: ShownRows) -> dict[float, tuple[Floats, Floats]]:
     if 0 < largest < 0.2:
         levels.insert(0, float(f"{largest:.0e}"))
     leverage = np.linspace(0.004, 1.04, 150) * min(float(shown.measures["leverage"].max()), 0.96)
-    rank = shown.fit.solution.rank
+    rank = shown.fit.rank
     return {level: (leverage, np.sqrt(level * rank * (1 - leverage) / leverage)) for level in levels}

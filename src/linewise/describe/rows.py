@@ -52,7 +52,7 @@ class ShownRows:
 def shown_rows(fit: Fit) -> ShownRows:
     """One pass over data that can be shown whole, and two over more."""
     dataset = fit.data("A figure of the data")
-    share = min(MOST_ROWS, max(2000, _MOST_CELLS // len(fit.design.plan.names))) / fit.row_count
+    share = min(MOST_ROWS, max(2000, _MOST_CELLS // len(fit.coefficient_names))) / fit.row_count
     if share >= 1:
         return ShownRows(fit, fit.sample(fit.row_count), np.ones(fit.row_count, dtype=bool))
     tops = fit.reduce(partial(_extremes, fit.dispersion, fit.df_residual), _merged)

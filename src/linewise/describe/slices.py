@@ -122,19 +122,19 @@ class Slicer:
         fit = self.result.fit
         matrix = self.shown.view.rows.block.matrix()
         medians = np.median(matrix[self.shown.random], axis=0)
-        for column in range(fit.design.formula.intercept, matrix.shape[1]):
+        for column in range(fit.has_intercept, matrix.shape[1]):
             if not fit.kept[column]:
                 continue
             x, rows = matrix[:, column], np.tile(medians, (_GRID, 1))
             rows[:, column] = np.linspace(x.min(), x.max(), _GRID)
             grid, block = rows[:, column], self._block(rows)
             line, linear = Line(np.nan, grid, self._band(block)), np.interp(x, grid, self._linear(block))
-            yield fit.design.plan.names[column], self._with_points([line], x, linear, np.zeros(len(x), np.intp))
+            yield fit.coefficient_names[column], self._with_points([line], x, linear, np.zeros(len(x), np.intp))
 
     def along_rows(self) -> Slice:
         """For a model with no predictors: its one value, beside the rows in order."""
         x = self.shown.numbers.astype(np.float64)
-        block = self._block(np.ones((2, len(self.result.fit.design.plan.names))))
+        block = self._block(np.ones((2, len(self.result.fit.coefficient_names))))
         line = Line(np.nan, np.array([x.min(), x.max()]), self._band(block))
         return self._with_points([line], x, np.full(len(x), self._linear(block)[0]), np.zeros(len(x), np.intp))
 
@@ -161,7 +161,7 @@ class Slicer:
     def _block(self, rows: Floats) -> Block:
         """Design rows, ready to predict for. An offset is at its median, but counts are per unit of theirs."""
         fit, given = self.result.fit, self.shown.view.rows.block.offset
-        intercept, rows = fit.design.formula.intercept, np.where(np.isfinite(rows), rows, np.nan)
+        intercept, rows = fit.has_intercept, np.where(np.isfinite(rows), rows, np.nan)
         if not fit.design.certain:
             # An aliased column cannot be held while those that it follows from move, so it moves with them.
             rows = with_aliased_following(fit, rows)

@@ -47,7 +47,7 @@ def unadjusted(result: Result, quantities: Mapping[Node, Quantity]) -> dict[str,
     """
     fit = result.fit
     alone = [quantity for quantity in quantities.values() if not quantity.partners]
-    if len(quantities) < 2 or not fit.design.formula.intercept or not alone:
+    if len(quantities) < 2 or not fit.has_intercept or not alone:
         return {}
     found: dict[str, Estimate] = {}
     if fit.sums_of_squares is not None and result.model_based:
@@ -68,5 +68,5 @@ def _least_squares_alone(fit: Fit, quantity: Quantity) -> dict[str, Estimate]:
     columns = [column for plan in quantity.plans for column in plan.columns]
     if not fit.kept[columns].all():
         return {}
-    names = (fit.design.plan.names[column] for column in columns)
+    names = (fit.coefficient_names[column] for column in columns)
     return dict(zip(names, estimates_of(least_squares_on(fit, columns).table(fit.spec.level)), strict=True))

@@ -13,7 +13,7 @@ from linewise.core.arrays import Array, Floats, Mask
 from linewise.data.chunk import Chunk
 from linewise.design.screen import Tally
 from linewise.estimators.least_squares import LeastSquares
-from linewise.estimators.registry import estimator_type
+from linewise.estimators.selection import estimator_type
 from linewise.passes.dataset import Dataset, either_or_merged, rows_located
 from linewise.passes.group_sums import GroupSums
 from linewise.passes.partition import Partition
@@ -118,6 +118,7 @@ def _sums(partition: Partition, guess: _Guess, rows: Rows) -> GroupSums:
 
 
 def _solve(dataset: Dataset, totals: GroupSums, guess: _Guess) -> tuple[Batched, _Guess]:
+    """Each group's solution, judged by the bounds of ``solver.solve``, and a better guess for another pass."""
     keys, sums = totals.combined()
     layout = dataset.reader.design.plan.layout
     count, log_weights, packed = sums[:, 0], sums[:, 1], sums[:, 2:].T
@@ -146,7 +147,7 @@ def _solve(dataset: Dataset, totals: GroupSums, guess: _Guess) -> tuple[Batched,
     solved = clear & (growth * fast_precision(int(count.max())) <= MOST_ERROR) & (count > len(layout.places))
     effects = np.einsum("ijg,jg->ig", batch.factor[:-1, :-1], slopes)[layout.intercept :]
     batched = Batched(keys, solved, count, estimates, variances, np.square(effects).sum(axis=0), residual, log_weights)
-    means = stored[0] / stored[0, 0] * layout.intercept
+    means = stored[0] / stored[0, 0] if layout.intercept else np.zeros_like(stored[0])
     means[0] = 0
     means[-1] += (means[:-1] * removed).sum(axis=0)
     better = layout.stored(np.where(inflation < 1e10, slopes, 0))[: layout.head - 1]

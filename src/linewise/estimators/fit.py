@@ -1,5 +1,6 @@
 """A finished fit, and the view of its rows that every later pass uses."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeVar
@@ -195,6 +196,21 @@ class Fit:
         return Predictor(self.solution, self.estimator, self.design.weight_kind == "frequency")
 
     @property
+    def has_intercept(self) -> bool:
+        """Whether the first model column is the constant."""
+        return self.design.formula.intercept
+
+    @property
+    def first_slope(self) -> int:
+        """The index of the first model column, and of the first effect, that is not the intercept."""
+        return int(self.has_intercept)
+
+    @property
+    def coefficient_names(self) -> tuple[str, ...]:
+        """The name of each model column."""
+        return self.design.plan.names
+
+    @property
     def row_count(self) -> int:
         """How many rows were fitted."""
         return self.solution.count
@@ -229,6 +245,11 @@ class Fit:
     def df_residual(self) -> int:
         """The residual degrees of freedom."""
         return self.n - self.parameters
+
+    @property
+    def df_tests(self) -> float:
+        """The degrees of freedom of t, and of F's denominator; infinite where the dispersion is known."""
+        return self.df_residual if self.has_dispersion else math.inf
 
     @property
     def has_dispersion(self) -> bool:

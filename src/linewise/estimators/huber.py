@@ -29,7 +29,7 @@ HUBER_K = 1.345
 MOST_STEPS = 1000
 TOLERANCE = 1e-11
 # The median absolute value of a standard normal, to the digits that MASS uses.
-_MEDIAN_TO_SD = 0.6745
+NORMAL_MAD = 0.6745
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Huber(Estimator):
 
     def fit(self, dataset: Dataset) -> Fit:
         start = replace(LeastSquares().fit(dataset), estimator=Huber(), log_likelihood=None, sums_of_squares=None)
-        return start if start.exact else _settled(start)
+        return start if start.exact else _reweighted_fit(start)
 
     def vocabulary(self, weighted: bool) -> Vocabulary:
         return Vocabulary(
@@ -84,7 +84,7 @@ class Huber(Estimator):
         return RowInfluence(standardized, standardized, clipped, clipped / np.sqrt(remainder))
 
 
-def _settled(start: Fit) -> Fit:
+def _reweighted_fit(start: Fit) -> Fit:
     """Reweight a least-squares fit until its line and its scale settle."""
     dataset, solution, count = start.data(), start.solution, start.solution.count
     sample = dataset.held_sample(EXACT_ROWS / count)
@@ -94,14 +94,14 @@ def _settled(start: Fit) -> Fit:
     least_scale = 1e-14 * float(np.median(np.concatenate(sample.reduce(_outcome_sizes, add))))
     for _ in range(MOST_STEPS):
         sizes = sample.reduce(partial(_sizes, Predictor(solution, Huber())), add)
-        huber = Huber(float(np.median(np.concatenate(sizes))) / _MEDIAN_TO_SD)
+        huber = Huber(float(np.median(np.concatenate(sizes))) / NORMAL_MAD)
         if huber.scale <= max(least_scale, 1e-100):
             break
         previous, solution = solution, _solve(dataset, Problem(partial(_reweighted, solution, huber), add))
         step = solution.slopes_about(previous.shift) - previous.slopes_about(previous.shift)
         size = float(np.linalg.norm(previous.factor @ step)) / math.sqrt(count) / huber.scale
         if size < TOLERANCE or last_size <= size < 1e-6:
-            return _finished(start, dataset, solution, huber)
+            return _with_huber_errors(start, dataset, solution, huber)
         last_size = size
     raise DataError(
         f"The Huber fit of {label(start.design.formula.outcome)} does not settle, as happens when more than half of "
@@ -109,7 +109,7 @@ def _settled(start: Fit) -> Fit:
     )
 
 
-def _finished(start: Fit, dataset: Dataset, solution: Solution, huber: Huber) -> Fit:
+def _with_huber_errors(start: Fit, dataset: Dataset, solution: Solution, huber: Huber) -> Fit:
     """Least squares on pseudo-outcomes has the same line, and Huber's standard errors (Street et al. 1988)."""
     count, line = solution.count, Predictor(solution, Huber())
     inside = dataset.reduce(lambda rows: int((_sizes(line, rows)[0] <= HUBER_K * huber.scale).sum()), add)

@@ -14,7 +14,7 @@ from linewise.core.spec import FitSpec
 from linewise.core.words import listed
 from linewise.design.binding import bind
 from linewise.estimators.fit import Fit
-from linewise.estimators.registry import estimator_for
+from linewise.estimators.selection import estimator_for
 from linewise.estimators.weighting import with_weight_kind
 from linewise.formula.hints import with_factor
 from linewise.formula.syntax import label
@@ -65,28 +65,32 @@ def fit_dataset(dataset: Dataset) -> Fit:
 
 
 def _with_conversions(fit: Fit) -> tuple[Fit, tuple[Notice, ...]]:
-    """Times, and integers beyond 2**53, were rounded on their way to floats, which the solver cannot see."""
+    """The fit with its digits lowered where times, or integers beyond 2**53, were rounded on their way to floats."""
     solution, notices = fit.solution, []
     for plan in fit.design.plan.terms:
-        at, info = plan.columns.start, plan.plain and fit.design.info[plan.plain.name]
-        size = abs(float(solution.shift[at]))
-        if info and solution.kept[at] and size and (info.kind == "date" or (size >= 2**53 and info.rounding < 2**-52)):
-            digits = -math.log10(
-                2.0**-53 * size * float(np.linalg.norm(solution.basis[at])) * math.sqrt(solution.weight)
+        at = plan.columns.start
+        if plan.plain is None or not solution.kept[at]:
+            continue
+        info, size = fit.design.info[plan.plain.name], abs(float(solution.shift[at]))
+        huge_integers = size >= 2**53 and info.rounding < 2**-52
+        if not size or not (info.kind == "date" or huge_integers):
+            continue
+        error = 2.0**-53 * size * float(np.linalg.norm(solution.basis[at])) * math.sqrt(solution.weight)
+        digits = -math.log10(error)
+        solution = replace(solution, digits=min(solution.digits, digits))
+        if digits < 7:
+            text = (
+                f"{plan.label} varies so little beside its size that its slope has only about "
+                f"{max(0, int(digits))} correct digits. Subtract its first value, and fit that."
             )
-            solution = replace(solution, digits=min(solution.digits, digits))
-            if digits < 7:
-                notices.append(
-                    Notice(
-                        f"{plan.label} varies so little beside its size that its slope has only about "
-                        f"{max(0, int(digits))} correct digits. Subtract its first value, and fit that."
-                    )
-                )
-    return fit if solution is fit.solution else replace(fit, solution=solution), tuple(notices)
+            notices.append(Notice(text))
+    if solution is not fit.solution:
+        fit = replace(fit, solution=solution)
+    return fit, tuple(notices)
 
 
 def _aliased(fit: Fit) -> list[Notice]:
-    solution, names = fit.solution, fit.design.plan.names
+    solution, names = fit.solution, fit.coefficient_names
     if solution.rank == len(names):
         return []
     explained = {
@@ -104,7 +108,7 @@ def _aliased(fit: Fit) -> list[Notice]:
         return [
             Notice(f"{lost} are aliased: they are empty, or follow from the earlier terms. They have no estimates.")
         ]
-    sizes = np.linalg.norm(solution.factor[fit.design.formula.intercept :], axis=0)
+    sizes = np.linalg.norm(solution.factor[fit.first_slope :], axis=0)
     notices = []
     for at, column in columns:
         shares = np.abs(solution.dependencies[:, at]) * sizes

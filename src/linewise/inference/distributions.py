@@ -26,11 +26,9 @@ def t_critical(level: float, df: Any) -> Any:
 
 def f_p_value(statistic: float, df: float, df_residual: float) -> float:
     """The upper tail of F."""
-    return (
-        chi_square_p_value(statistic * df, df)
-        if _is_normal(df_residual)
-        else float(special.fdtrc(df, df_residual, statistic))
-    )
+    if _is_normal(df_residual):
+        return chi_square_p_value(statistic * df, df)
+    return float(special.fdtrc(df, df_residual, statistic))
 
 
 def chi_square_p_value(statistic: float, df: float) -> float:
@@ -39,7 +37,7 @@ def chi_square_p_value(statistic: float, df: float) -> float:
 
 
 def holm(p_values: Floats) -> Floats:
-    """P-values adjusted so that the chance of any false alarm is held; NaN is passed over."""
+    """Holm's (1979) step-down p-values, which hold the familywise error rate; NaN is passed over."""
     order = _defined_order(p_values)
     adjusted = np.full(len(p_values), np.nan)
     adjusted[order] = np.minimum(1, np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)))
@@ -47,7 +45,7 @@ def holm(p_values: Floats) -> Floats:
 
 
 def benjamini_hochberg(p_values: Floats) -> Floats:
-    """P-values adjusted so that the share of false discoveries is held; NaN is passed over."""
+    """Benjamini and Hochberg's (1995) p-values, which hold the false discovery rate; NaN is passed over."""
     order = _defined_order(p_values)[::-1]
     adjusted = np.full(len(p_values), np.nan)
     adjusted[order] = np.minimum.accumulate(p_values[order] * len(order) / np.arange(len(order), 0, -1))

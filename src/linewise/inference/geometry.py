@@ -19,14 +19,15 @@ def column_moments(fit: Fit) -> tuple[Floats, Floats]:
 
     Without an intercept the means count as zero.
     """
-    solution, intercept = fit.solution, int(fit.design.formula.intercept)
-    means = solution.shift + intercept * solution.factor[0] / (solution.factor[0, 0] or 1)
-    return means, np.linalg.norm(solution.factor[intercept:], axis=0) / math.sqrt(solution.weight)
+    solution, means = fit.solution, fit.solution.shift
+    if fit.has_intercept:
+        means = means + solution.factor[0] / (solution.factor[0, 0] or 1)
+    return means, np.linalg.norm(solution.factor[fit.first_slope :], axis=0) / math.sqrt(solution.weight)
 
 
 def outcome_spread(fit: Fit) -> float:
     """The weighted standard deviation of the outcome of the fit's least-squares problem."""
-    effects = fit.solution.effects[fit.design.formula.intercept :]
+    effects = fit.solution.effects[fit.first_slope :]
     return math.sqrt((effects @ effects + fit.solution.ss_residual) / fit.solution.weight)
 
 
@@ -41,7 +42,7 @@ def coefficient_precision(fit: Fit) -> Floats:
 def beyond_the_data(result: Result, rows: Floats, columns: Sequence[int]) -> Mask:
     """Which design rows (k, p) have more leverage than any fitted one, whatever their values outside ``columns``."""
     solution = result.fit.solution
-    kept = [column for column in (*range(result.fit.design.formula.intercept), *columns) if solution.kept[column]]
+    kept = [column for column in (*range(result.fit.first_slope), *columns) if solution.kept[column]]
     triangle = np.asarray(np.linalg.qr(solution.factor[:, kept], "r"))
     coordinates = np.linalg.solve(triangle.T, (rows - solution.shift)[:, kept].T)
     far: Mask = np.square(coordinates).sum(axis=0) > result.domain.remoteness * _SLACK

@@ -21,7 +21,7 @@ from linewise.estimators.batched import Batched, fit_batched, suits_batches
 from linewise.estimators.glm.maximum_likelihood import event_notices
 from linewise.estimators.least_squares import log_likelihood
 from linewise.estimators.pipeline import fit_prepared
-from linewise.estimators.registry import estimator_for
+from linewise.estimators.selection import estimator_for
 from linewise.estimators.weighting import with_weight_kind
 from linewise.formula.syntax import label
 from linewise.inference.distributions import benjamini_hochberg, holm
@@ -108,7 +108,9 @@ class Grouped:
                 stats |= information_criteria(
                     log_likelihood(count, batched.ss_residual, batched.log_weights), count, rank + 1
                 )
-            stats |= {"df_model": rank - intercept + 0 * count, "df_residual": count - rank, "deviance": count * np.nan}
+            stats["df_model"] = np.full(len(count), rank - intercept)
+            stats["df_residual"] = count - rank
+            stats["deviance"] = np.full(len(count), np.nan)
             counts[self.places], values[:, self.places] = count, [stats[name] for name in STATS]
         texts: dict[str, list[str | None]] = {"reason": [None] * size, "notes": [None] * size}
         for at, single in self.singles.items():
@@ -144,9 +146,9 @@ def fit_groups(spec: FitSpec, data: Any, by: Sequence[str]) -> Grouped:
     estimator = estimator_for(spec)
     binding = bind(spec, data, tuple(by))
     names = list(dict.fromkeys(find_columns(by, binding.source.columns, binding.source.name).values()))
-    for name in set(names).intersection(binding.required):
+    if used := [name for name in names if name in binding.required]:
         raise OptionError(
-            f"{name} is the same throughout each group of by, so the model cannot use it too. Remove one."
+            f"{used[0]} is the same throughout each group of by, so the model cannot use it too. Remove one."
         )
     dataset, notices = prepare(binding, names, names)
     dataset, assumed = with_weight_kind(dataset, estimator)

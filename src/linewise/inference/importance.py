@@ -18,7 +18,7 @@ from linewise.solver.products import unpacked
 def variance_inflation(fit: Fit) -> Table:
     """Per term: the generalised VIF (Fox and Monette 1992), its df, and its root of order 2 df."""
     solution, plans = fit.solution, fit.design.plan.terms
-    spread = solution.factor[fit.design.formula.intercept :]
+    spread = solution.factor[fit.first_slope :]
     df, logs = [], []
     for plan in plans:
         columns = [column for column in plan.columns if solution.kept[column]]
@@ -38,7 +38,7 @@ def variance_inflation(fit: Fit) -> Table:
 def standardized(result: Result) -> Table:
     """Slopes in standard deviations of the outcome (or in the link's units) per standard deviation of each column."""
     fit, solution = result.fit, result.fit.solution
-    if not fit.design.formula.intercept:
+    if not fit.has_intercept:
         raise LinewiseError("Standardised coefficients need a model with an intercept. Remove the 0 or -1.")
     if fit.sums_of_squares is not None:
         ratios = np.linalg.norm(solution.factor[1:], axis=0) / math.sqrt(fit.sums_of_squares.total)
@@ -54,12 +54,12 @@ def partial_correlations(result: Result) -> Table:
     fit, solution = result.fit, result.fit.solution
     fit.require("sums_of_squares", "A partial correlation")
     assert fit.sums_of_squares is not None
-    own = slice(int(fit.design.formula.intercept), None)
+    own = slice(fit.first_slope, None)
     lengths = np.where(solution.kept, np.linalg.norm(solution.root, axis=1), np.nan)
     effects = (solution.estimates / lengths)[own]
     total = np.sqrt(effects**2 + solution.ss_residual)
     return {
-        "term": list(fit.design.plan.names[own]),
+        "term": list(fit.coefficient_names[own]),
         "partial": effects / np.where(total > 0, total, np.nan),
         "semipartial": effects / math.sqrt(fit.sums_of_squares.total),
         "p_value": result.coefficients["p_value"][own],
@@ -81,7 +81,7 @@ def ratios(result: Result) -> Table | None:
     """Odds ratios or rate ratios: the exponentials of all coefficients but the intercept. None for a line."""
     if result.fit.link.ratio is None:
         return None
-    table = {name: values[result.fit.design.formula.intercept :] for name, values in result.coefficients.items()}
+    table = {name: values[result.fit.first_slope :] for name, values in result.coefficients.items()}
     with np.errstate(over="ignore"):
         ratio, low, high = (np.exp(table[name]) for name in ("estimate", "ci_low", "ci_high"))
     return {

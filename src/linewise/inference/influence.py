@@ -8,7 +8,7 @@ import numpy as np
 from linewise.core.arrays import Array, Floats
 from linewise.estimators.estimator import RowInfluence
 from linewise.estimators.fit import Fit, FittedRows
-from linewise.inference.covariance.spectra import FULL_LEVERAGE
+from linewise.solver.leverage import FULL_LEVERAGE
 
 
 def per_row(fit: Fit, function: Callable[[FittedRows], dict[str, Floats]], purpose: str) -> dict[str, Array]:
@@ -27,7 +27,7 @@ def per_row(fit: Fit, function: Callable[[FittedRows], dict[str, Floats]], purpo
 def influence(fit: Fit, dfbetas: bool = False) -> dict[str, Array]:
     """Each fitted row's measures, and if asked the standard errors by which it moves each coefficient."""
     fit.require("scores", "The influence table", "Look at the residuals instead.")
-    measure = partial(_with_dfbetas, fit.design.plan.names) if dfbetas else row_influence
+    measure = partial(_with_dfbetas, fit.coefficient_names) if dfbetas else row_influence
     return per_row(fit, partial(measure, fit.dispersion, fit.df_residual), "The influence table")
 
 

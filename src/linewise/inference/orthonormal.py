@@ -57,11 +57,11 @@ def in_orthonormal_columns(
     solution: Solution, intercept: bool, rows: Floats, reduced: bool = False
 ) -> tuple[Floats, Floats]:
     """The values (k,) of the combinations ``rows @ coefficients``, and their orthonormal vectors (k, r)."""
-    constant = rows[:, 0] * intercept
+    constant = rows[:, 0] if intercept else np.zeros(len(rows))
     shifted = rows - constant[:, None] * solution.shift
     values = shifted @ solution.slopes + constant * solution.outcome_shift
     vectors = shifted @ solution.basis
-    if solution.rank < len(solution.kept) and not reduced:
+    if not solution.full_rank and not reduced:
         reach = np.abs(constant) + np.linalg.norm(vectors, axis=1) * np.sqrt(solution.weight)
         values[~determined(solution, shifted @ solution.dependencies, reach)] = np.nan
     return values, vectors
@@ -74,8 +74,7 @@ def determined(solution: Solution, departures: Floats, reach: Floats) -> Mask:
     """
     spreads = np.linalg.norm(solution.factor, axis=0) / np.sqrt(solution.weight)
     arithmetic = 1e-13 * np.sqrt(solution.inflation)
-    noise = (arithmetic * spreads + 4 * solution.rounding * (spreads + np.abs(solution.shift))) @ np.abs(
-        solution.dependencies
-    )
+    column_noise = arithmetic * spreads + 4 * solution.rounding * (spreads + np.abs(solution.shift))
+    noise = column_noise @ np.abs(solution.dependencies)
     result: Mask = np.all(np.abs(departures) <= reach[:, None] * noise, axis=1)
     return result

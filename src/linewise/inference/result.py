@@ -1,24 +1,18 @@
 """A fit with its standard errors: what every table, sentence and figure is made from."""
 
-import math
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from linewise.core.advice import Change, Notice
-from linewise.core.errors import DataError, OptionError
+from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
 from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
 from linewise.data.inputs import pinned
-from linewise.estimators.estimator import OwnErrors
 from linewise.estimators.fit import Fit
 from linewise.estimators.pipeline import fit_model
-from linewise.estimators.weighting import as_weight_kind
-from linewise.inference.covariance.clustered import clustered_covariance
 from linewise.inference.covariance.covariance import Covariance
-from linewise.inference.covariance.newey_west import newey_west
-from linewise.inference.covariance.sandwich import robust_covariance
 from linewise.inference.estimates import Estimates
 from linewise.inference.orthonormal import OrthonormalEstimates
 from linewise.inference.prediction.domain import Domain, measure_domain
@@ -72,7 +66,7 @@ class Result:
     @lazy
     def orthonormal(self) -> OrthonormalEstimates:
         """The estimates, for those in this package that work with sums of squares."""
-        parts = self.fit.solution, self.covariance, self.fit.design.formula.intercept
+        parts = self.fit.solution, self.covariance, self.fit.has_intercept
         profile = self.fit.estimator.profile(self.fit) if self.model_based else None
         if profile is None and not (self.known_profile and self.model_based):
             return OrthonormalEstimates(*parts)
@@ -99,7 +93,7 @@ class Result:
     @lazy
     def coefficients(self) -> Table:
         """A row per model column; nulls where it is aliased."""
-        return {"term": list(self.fit.design.plan.names), **self.estimates.coefficients.table(self.fit.spec.level)}
+        return {"term": list(self.fit.coefficient_names), **self.estimates.coefficients.table(self.fit.spec.level)}
 
     def with_errors(self, **options: Any) -> "Result":
         """The same fit under another ``se`` or ``lag``, unclustered unless ``se`` is cr1 or cr2."""
@@ -129,38 +123,10 @@ def estimate(spec: FitSpec, data: Any) -> Result:
 
 def infer(fit: Fit) -> Result:
     """A fit with the errors that its specification asks for."""
-    spec = fit.spec
-    df = fit.df_residual if fit.has_dispersion else math.inf
-    if own := fit.estimator.own_errors(fit):
-        covariance = _own_covariance(fit, own)
-    elif spec.cluster is not None:
-        covariance = clustered_covariance(fit, spec.cluster, spec.se)
-    elif spec.se == "hac":
-        covariance = newey_west(fit, spec.lag, df)
-    elif fit.design.weight_kind == "sampling" and spec.se == "classical":
-        raise OptionError(
-            "Classical errors are wrong under a survey's weights.",
-            [Change("get robust ones", {"se": None}), as_weight_kind("precision")],
-        )
-    elif fit.design.weight_kind == "sampling" and spec.se is None:
-        covariance = robust_covariance(fit, "hc1", df)
-    elif spec.se not in (None, "classical"):
-        covariance = robust_covariance(fit, spec.se, df)
-    else:
-        covariance = Covariance("classical", fit.dispersion, df)
-    if covariance.matrix is not None:
-        fit.estimator.require_residual_errors("Intervals from robust or clustered errors")
-    if fit.exact and covariance.matrix is not None:
-        covariance = replace(covariance, matrix=0 * covariance.matrix)
-    return Result(fit, covariance)
+    own = fit.estimator.own_errors(fit)
+    asks_classical = fit.spec.se in (None, "classical") and fit.spec.cluster is None
+    if own is None and asks_classical and fit.design.weight_kind != "sampling":
+        return Result(fit, Covariance("classical", fit.dispersion, fit.df_tests))
+    from linewise.inference.covariance.dispatch import sandwich_or_own  # Late, because classical errors need none.
 
-
-def _own_covariance(fit: Fit, own: OwnErrors) -> Covariance:
-    """How many clusters carry a coefficient depends on the design alone, so CR2's degrees of freedom serve any fit."""
-    covariance = Covariance(own.kind, fit.dispersion, own.df, own.matrix, own.blind, phrase=own.phrase)
-    if fit.spec.cluster is not None:
-        clustered = clustered_covariance(fit, fit.spec.cluster, None)
-        assert clustered.matrix is not None
-        matrix = own.matrix if own.bread is None else own.matrix + own.bread @ clustered.matrix @ own.bread
-        covariance = replace(clustered, kind=own.kind, matrix=matrix, phrase=own.phrase)
-    return replace(covariance, notices=(*own.notices, *covariance.notices))
+    return Result(fit, sandwich_or_own(fit, own))

@@ -57,7 +57,7 @@ class Stats:
 def summarise(result: Result) -> Stats:
     """The statistics of a result."""
     fit = result.fit
-    intercept = int(fit.design.formula.intercept)
+    intercept = int(fit.has_intercept)
     df_model = fit.parameters - intercept
     values: dict[str, Any] = fit.estimator.statistics(fit)
     if not result.model_based:
@@ -104,7 +104,7 @@ def least_squares_stats(count: Any, rank: int, intercept: int, explained: Any, r
         "adj_r_squared": 1 - residual / df_residual / (total / (count - intercept)),
         "sigma": np.sqrt(residual / df_residual),
         "f": f,
-        "f_df": df_residual + 0 * f,
+        "f_df": np.where(np.isnan(f), np.nan, df_residual),
         "f_p": special.fdtrc(df_model, df_residual, f),
         "lr": count * np.log1p(ratio),
         "ss_model": explained,
@@ -127,9 +127,8 @@ def information_criteria(log_likelihood: Any, count: Any, parameters: int) -> di
 
 def deviance_test(fit: Fit, fall: float, df: int) -> JointTest:
     """The test of a fall in deviance: chi-square, or F against the fit's dispersion where that is estimated."""
-    df_residual = fit.df_residual if fit.has_dispersion else math.inf
     f = max(fall, 0.0) / df / fit.dispersion if df and not fit.exact else math.nan
-    return JointTest(f, df, df_residual, f_p_value(f, df, df_residual))
+    return JointTest(f, df, fit.df_tests, f_p_value(f, df, fit.df_tests))
 
 
 def _f_stats(test: JointTest) -> dict[str, float]:
@@ -138,6 +137,5 @@ def _f_stats(test: JointTest) -> dict[str, float]:
 
 def overall_test(result: Result) -> JointTest:
     """The test that all coefficients but the intercept are zero, under the chosen errors."""
-    return result.orthonormal.test_directions(
-        np.eye(result.fit.solution.rank)[int(result.fit.design.formula.intercept) :]
-    )
+    slopes = np.eye(result.fit.rank)[result.fit.first_slope :]
+    return result.orthonormal.test_directions(slopes)

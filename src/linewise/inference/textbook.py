@@ -30,7 +30,7 @@ def outcome_mean(fit: Fit) -> float:
 def line_sums(fit: Fit) -> LineSums | None:
     """The sums of a least-squares line, read off its factorisation; None for any other model."""
     solution = fit.solution
-    if fit.sums_of_squares is None or not fit.design.formula.intercept or (solution.rank, len(solution.kept)) != (2, 2):
+    if fit.sums_of_squares is None or not fit.has_intercept or (solution.rank, len(solution.kept)) != (2, 2):
         return None
     (one, along), (_, across) = solution.factor.tolist()
     return LineSums(float(solution.shift[1]) + along / one, outcome_mean(fit), across**2, across * solution.effects[1])
@@ -38,11 +38,12 @@ def line_sums(fit: Fit) -> LineSums | None:
 
 def null_fitted(fit: Fit, view: FittedRows) -> Floats:
     """What the model with no predictors fits to these rows. Without an intercept it has only the offset."""
-    offset = 0 * view.linear + (0 if view.rows.block.offset is None else view.rows.block.offset)
+    block = view.rows.block
+    offset = np.zeros(len(block)) if block.offset is None else block.offset
     constant = 0.0
-    if fit.design.formula.intercept and fit.sums_of_squares is None:
+    if fit.has_intercept and fit.sums_of_squares is None:
         constant = float(fit.with_terms((), "The null model").solution.estimates[0])
-    elif fit.design.formula.intercept:
+    elif fit.has_intercept:
         constant = outcome_mean(fit)
     return fit.link.mean(constant + offset)
 

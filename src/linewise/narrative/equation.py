@@ -20,13 +20,13 @@ _MOST_TERMS_IN_A_FIGURE = 8
 def equation(result: Result, width: int = 96) -> str:
     """In lines of about ``width`` characters, with enough digits that working it by hand gives the predictions."""
     fit = result.fit
-    return _equation(result, linear_predictor_name(fit), fit.design.plan.names, width, MOST_TERMS)
+    return _equation(result, linear_predictor_name(fit), fit.coefficient_names, width, MOST_TERMS)
 
 
 def labelled_equation(result: Result, names: Names, width: int) -> str:
     """As :func:`equation`, under the user's labels and cut short sooner, for a figure."""
     fit = result.fit
-    terms = list(fit.design.plan.names)
+    terms = list(fit.coefficient_names)
     for plan in fit.design.plan.terms:
         if len(plan.columns) == 1 and not plan.factors:
             terms[plan.columns.start] = " × ".join(variable_label(names, variable) for variable in plan.term)

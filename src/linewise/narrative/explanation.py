@@ -85,7 +85,7 @@ def explain(result: Result, findings: Sequence[Finding] | None, per: Any = None)
         told.insert(0, Paragraph("Each result holds after adjusting for the other predictors."))
     if len(chosen) < len(quantities):
         told.append(Paragraph(f"The table has {counted(len(quantities) - len(chosen), 'more predictor')}."))
-    if fit.design.formula.intercept:
+    if fit.has_intercept:
         intercept = intercept_notice(fit, names, wording.outcome, origin_of(result, quantities))
     else:
         intercept = Notice(no_intercept_sentence(fit, wording.outcome))

@@ -21,7 +21,7 @@ _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 def beta(result: Result, column: int, letter: str = "β") -> str:
     """A coefficient's symbol; the subscript 0 is kept for the intercept."""
-    subscript = column if result.fit.design.formula.intercept else column + 1
+    subscript = column if result.fit.has_intercept else column + 1
     return letter + str(subscript).translate(_SUBSCRIPTS)
 
 
@@ -71,11 +71,11 @@ def whole_model_tests(result: Result, stats: Stats) -> Iterator[Element]:
         )
     if fit.exact or not stats.df_model:
         return
-    tested = "every coefficient but the intercept" if fit.design.formula.intercept else "every coefficient"
+    tested = "every coefficient but the intercept" if fit.has_intercept else "every coefficient"
     hypotheses = f"H₀: {tested} is 0, so the null model is enough. H₁: at least one is not 0."
     claim = f"the full model describes {_response(result)} better than the null model"
     if stats.f is not None and stats.f_p is not None:
-        df = fit.rank - fit.design.formula.intercept
+        df = fit.rank - fit.has_intercept
         symbol, value = ("F", stats.f) if stats.f_df else ("χ²", stats.f * df)
         degrees = f"{df:,} and {short(stats.f_df)} degrees" if stats.f_df else counted(df, "degree")
         working = f"Wald's {symbol}, from the chosen standard errors"
@@ -118,7 +118,7 @@ def coefficient_tests(result: Result) -> Iterator[Element]:
 
 def _coefficient_test(result: Result, column: int, value: Estimate, quantity: Quantity | None) -> Iterator[Element]:
     fit, (df, critical) = result.fit, t_rule(result, column)
-    name, level = fit.design.plan.names[column], fit.spec.level
+    name, level = fit.coefficient_names[column], fit.spec.level
     symbol = "z" if df == math.inf else "t"
     parameter, b = beta(result, column), beta(result, column, "b")
     estimate, error = to_precision(value.estimate, value.std_error, 4), number(value.std_error)

@@ -71,7 +71,7 @@ def _model(result: Result, names: Names) -> Iterator[str]:
         within = f" within each {spec.cluster}" if spec.cluster else ""
         order = spec.time_column or "the rows"
         yield f"All variables were taken as first differences{within}, in the order of {order}."
-    if lost := [name for name, kept in zip(fit.design.plan.names, fit.kept, strict=True) if not kept]:
+    if lost := [name for name, kept in zip(fit.coefficient_names, fit.kept, strict=True) if not kept]:
         yield f"No coefficient could be estimated for {listed(lost)}."
     if outcome_of(result, names).is_probability and quantities and fit.dataset is not None:
         yield "Differences in probability were averaged over the sample, with intervals by the delta method."

@@ -39,7 +39,7 @@ def lesson(result: Result) -> Document:
 
 def _models(result: Result) -> Iterator[Element]:
     fit, formula = result.fit, result.fit.design.formula
-    names = fit.design.plan.names
+    names = fit.coefficient_names
     intercept = ["β₀"] if formula.intercept else []
     shown = range(len(intercept), min(len(names), _MOST_TERMS))
     slopes = [f"{beta(result, at)} × {changes_in(fit, names[at], 'change in')}" for at in shown]
@@ -83,7 +83,7 @@ def _estimation(result: Result) -> Iterator[Element]:
     intercept, slope = result.estimates.coefficients.values
     x, y, sxx, sxy = map(worked, (sums.x_mean, sums.y_mean, sums.sxx, sums.sxy))
     response = f"{label(formula.outcome)} less the offset" if formula.offsets else label(formula.outcome)
-    yield Paragraph(f"Here x is {changes_in(fit, fit.design.plan.names[1])}, and y is {changes_in(fit, response)}.")
+    yield Paragraph(f"Here x is {changes_in(fit, fit.coefficient_names[1])}, and y is {changes_in(fit, response)}.")
     yield Code(
         f"mean(x) = {x}, mean(y) = {y}{', both weighted' if w else ''}\n"
         f"Sxx = Σ{w}(x − mean(x))² = {sxx}\n"
@@ -139,8 +139,8 @@ def _variation(result: Result, stats: Stats) -> Iterator[Element]:
 def _estimators(result: Result, stats: Stats) -> Grid:
     fit, rows = result.fit, []
     for at, value in enumerate(estimates_of(result.coefficients)[:_MOST_TERMS]):
-        is_intercept = at == 0 and fit.design.formula.intercept
-        name = "the intercept" if is_intercept else f"the coefficient of {fit.design.plan.names[at]}"
+        is_intercept = at == 0 and fit.has_intercept
+        name = "the intercept" if is_intercept else f"the coefficient of {fit.coefficient_names[at]}"
         rows.append((beta(result, at, "b"), number(value.estimate), f"{beta(result, at)}, {name}"))
     if fit.sums_of_squares is not None:
         at_one = " at a weight of 1" if fit.design.weight_kind == "precision" else ""

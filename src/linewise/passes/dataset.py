@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from operator import add
 from typing import TypeVar
 
 import numpy as np
@@ -63,7 +64,7 @@ class Dataset:
     def map(self, function: Callable[[Rows], T]) -> Iterator[T]:
         """The function's result for each piece, in order."""
         with rows_located(self.source):
-            for results in self.scan.map(partial(_over_pieces, self.reader, self.step, _listed(function), _extended)):
+            for results in self.scan.map(partial(_over_pieces, self.reader, self.step, _listed(function), add)):
                 yield from results or ()
 
     @property
@@ -80,7 +81,7 @@ class Dataset:
     def sample(self, share: float = 1.0) -> Rows:
         """About ``share`` of the fitted rows in one piece, the same under any chunking."""
         reader = self.reader if share >= 1 else self.narrowed(partial(_drawn, share)).reader
-        parts = self.reduce_chunks(lambda chunk: [reader.usable(chunk)[:2]], _extended)
+        parts = self.reduce_chunks(lambda chunk: [reader.usable(chunk)[:2]], add)
         earlier = [part for _, part in parts if part is not None]
         return reader.rows(concatenate([later for later, _ in parts]), concatenate(earlier) if earlier else None)
 
@@ -90,7 +91,7 @@ class Dataset:
         reader = narrow.reader
         if reader.differences is not None or (share >= 1 and not self.source.streamed):
             return narrow
-        parts = self.reduce_chunks(lambda chunk: [reader.usable(chunk)[0]], _extended)
+        parts = self.reduce_chunks(lambda chunk: [reader.usable(chunk)[0]], add)
         rows = concatenate(parts)
         return replace(self, scan=HeldScan(self.scan, rows), reader=Reader(reader.design, Screen(self.scan.info, ())))
 
@@ -160,7 +161,7 @@ def paired_reader(reader: Reader, scan: Scan, spec: FitSpec) -> Reader:
     screen, previous, last = reader.screen, {}, None
     ends = scan.reduce(
         lambda chunk: [(int(chunk.rows[0]), _last(selected_rows(chunk, screen)))] if len(chunk) else [],
-        _extended,
+        add,
     )
     for first_row, end in ends:
         if last is not None:
@@ -180,7 +181,9 @@ def rows_located(source: Source) -> Iterator[None]:
 
 def either_or_merged(merge: Callable[[T, T], T], first: T | None, second: T | None) -> T | None:
     """Merge two results, either of which may be absent."""
-    return second if first is None else first if second is None else merge(first, second)
+    if first is None:
+        return second
+    return first if second is None else merge(first, second)
 
 
 def _over_pieces(
@@ -192,10 +195,6 @@ def _over_pieces(
 
 def _listed(function: Callable[[Rows], T]) -> Callable[[Rows], list[T]]:
     return lambda rows: [function(rows)]
-
-
-def _extended(first: list[T], second: list[T]) -> list[T]:
-    return first + second
 
 
 def _last(chunk: Chunk) -> Chunk:

@@ -12,16 +12,20 @@ from linewise.design.levels import coded_numbers
 
 def group_codes(column: Column) -> tuple[Array, Ints]:
     """The values that a complete column takes, and each row's index among them."""
-    keys, codes = (None, column.codes) if isinstance(column, Labels) else coded_numbers(column, 4 * len(column))
+    if isinstance(column, Labels):
+        present, codes = _renumbered(column.codes)
+        return np.array([column.levels[code] for code in present.tolist()], dtype=np.dtypes.StringDType()), codes
+    values, codes = coded_numbers(column, 4 * len(column))
+    present, codes = _renumbered(codes)
+    return values[present], codes
+
+
+def _renumbered(codes: Ints) -> tuple[Ints, Ints]:
+    """The codes that occur, and each row's index among them."""
     used = np.zeros(codes.max() + 1, dtype=bool)
     used[codes] = True
-    present = np.flatnonzero(used)
-    if isinstance(column, Labels):
-        keys = np.array([column.levels[code] for code in present.tolist()], dtype=np.dtypes.StringDType())
-    else:
-        assert keys is not None
-        keys = keys[present]
-    return keys, codes.astype(np.intp, copy=False) if used.all() else (np.cumsum(used) - 1).take(codes)
+    indices = codes.astype(np.intp, copy=False) if used.all() else (np.cumsum(used) - 1).take(codes)
+    return np.flatnonzero(used), indices
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from linewise.design.screen import Tally
 from linewise.formula.syntax import Name, columns_in, label
 from linewise.passes.accounting import require_rows, row_notices
 from linewise.passes.dataset import Dataset, either_or_merged, rows_located
-from linewise.passes.rounding_error import JointRounding, computes, measured_rounding, rounding_sums
+from linewise.passes.rounding_error import CombinationRounding, computes, measured_rounding, rounding_sums
 from linewise.passes.rows import Reader, Rows
 from linewise.passes.witness import witness
 from linewise.solver.block import Block
@@ -27,7 +27,7 @@ from linewise.solver.double_double import DoubleDouble
 from linewise.solver.moments import Moments, accumulate
 from linewise.solver.precise import LARGEST, SMALLEST, OutOfRange, accumulate_precisely
 from linewise.solver.solution import Solution
-from linewise.solver.solve import Promise, solve
+from linewise.solver.solve import Tolerance, solve
 
 # Bounds the memory that computed columns take at a time.
 COMPUTED_CELLS = 2**20
@@ -89,7 +89,7 @@ def fast_pass(dataset: Dataset, problem: Problem) -> Sums:
     return sums
 
 
-def solved(dataset: Dataset, problem: Problem, moments: Moments, promise: Promise | None = None) -> Solution:
+def solved(dataset: Dataset, problem: Problem, moments: Moments, tolerance: Tolerance | None = None) -> Solution:
     """Solve, passing over the data again if digits were lost."""
 
     def precise_pass(shift: Floats, depth: int) -> DoubleDouble:
@@ -98,16 +98,15 @@ def solved(dataset: Dataset, problem: Problem, moments: Moments, promise: Promis
         return packed
 
     moments = replace(moments, layout=dataset.reader.design.plan.layout)
-    joint = JointRounding(dataset, moments.count, lambda rows: problem.restate(rows)[0])
+    joint = CombinationRounding(dataset, moments.count, lambda rows: problem.restate(rows)[0])
     try:
         with np.errstate(all="ignore"), single_threaded_blas() if moments.layout.size in _MIDDLING else nullcontext():
-            return solve(moments, precise_pass, joint, promise)
+            return solve(moments, precise_pass, joint, tolerance)
     except OutOfRange as error:
         design = dataset.reader.design
         places = design.plan.layout.places.tolist()
-        name = (
-            design.plan.names[places.index(error.args[0])] if error.args[0] in places else label(design.formula.outcome)
-        )
+        place = error.args[0]
+        name = design.plan.names[places.index(place)] if place in places else label(design.formula.outcome)
         raise DataError(
             f"The values of {name} are beyond {LARGEST:g} or all below {SMALLEST:g} in size, where their squares "
             "cannot be computed. Give it in other units."
@@ -117,9 +116,8 @@ def solved(dataset: Dataset, problem: Problem, moments: Moments, promise: Promis
 def refuse_hopeless(count: int, dataset: Dataset, tally: Tally) -> None:
     """Raise, before a long solve, where no aliasing could leave a residual row: as under an identifier."""
     design = dataset.reader.design
-    if len(design.plan.names) > 2 * count or any(
-        (factor,) in design.formula.terms and len(levels) >= count for factor, levels in design.levels.items()
-    ):
+    main_effects = (levels for factor, levels in design.levels.items() if (factor,) in design.formula.terms)
+    if len(design.plan.names) > 2 * count or any(len(levels) >= count for levels in main_effects):
         raise too_few_rows(count, dataset, tally)
 
 
@@ -151,13 +149,14 @@ def too_few_rows(count: int, dataset: Dataset, tally: Tally) -> DataError:
 
 
 def _step(dataset: Dataset, problem: Problem) -> int:
-    design = dataset.reader.design
-    plain = dataset.reader.differences is None
-    computed = sum(
-        3 * len(plan.factors) + (len(plan.columns) // (plan.cells if plan.coded else 1) if plan.numerics else 0)
-        for plan in design.plan.terms
-        if not (plain and plan.plain)
-    )
+    """The rows in a piece, so that the columns that have to be computed for it stay within ``COMPUTED_CELLS``."""
+    design, computed = dataset.reader.design, 0
+    for plan in design.plan.terms:
+        if plan.plain and dataset.reader.differences is None:
+            continue
+        computed += 3 * len(plan.factors)
+        if plan.numerics:
+            computed += len(plan.columns) // plan.cells if plan.coded else len(plan.columns)
     if not problem.plain:
         computed += design.plan.layout.head + 8
     return max(2**12, COMPUTED_CELLS // (computed + 2))
@@ -169,11 +168,9 @@ def _self_checking(dataset: Dataset, problem: Problem) -> frozenset[str]:
     if not problem.plain or dataset.spec.difference or dataset.reader.keep:
         return frozenset()
     alone = [design.formula.outcome, *(term[0] for term in design.formula.terms if len(term) == 1)]
-    return (
-        frozenset(n.name for n in alone if isinstance(n, Name) and design.info[n.name].kind in ("number", "date"))
-        - {name for factor in design.levels for name in columns_in(factor)}
-        - {*columns_in(*filter(None, [design.weights]))}
-    )
+    numeric = frozenset(n.name for n in alone if isinstance(n, Name) and design.info[n.name].kind in ("number", "date"))
+    weights = [] if design.weights is None else [design.weights]
+    return numeric.difference(columns_in(*design.levels, *weights))
 
 
 def _counted_pass(

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import add
 
 import numpy as np
 
@@ -76,7 +77,7 @@ def group_rows(
     passes = np.cumsum(sizes * wanted) * len(dataset.scan.info) // GATHERED_CELLS
     for number in np.unique(passes[wanted]):
         now = wanted & (passes == number)
-        parts: list[Chunk] = dataset.reduce_chunks(partial(_chosen, screen, partition, keys, now), lambda a, b: a + b)
+        parts: list[Chunk] = dataset.reduce_chunks(partial(_chosen, screen, partition, keys, now), add)
         rows = concatenate(parts)
         places = partition.places(keys, rows)
         order = np.argsort(places, kind="stable")

@@ -52,7 +52,7 @@ def measured_rounding(layout: Layout, sums: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class JointRounding:
+class CombinationRounding:
     """The squared rounding of a combination of the columns and the outcome, over all ``count`` rows.
 
     It takes a pass, so it is measured only when a term is about to be dropped.

@@ -112,7 +112,7 @@ def coefficients_sheet(subject: Subject, *, per: Any = None, numbers: bool = Tru
 
     is_ratio = result.fit.link.ratio is not None and bool(slopes)
     name = estimate_name(result) if is_ratio else "Coefficient"
-    estimates = dict(zip(result.fit.design.plan.names, estimates_of(result.coefficients), strict=True))
+    estimates = dict(zip(result.fit.coefficient_names, estimates_of(result.coefficients), strict=True))
     values = [estimates[row.name].times(row.multiple) if row.kind == "estimate" else None for row in rows]
     if is_ratio:
         values = [value and value.ratio() for value in values]

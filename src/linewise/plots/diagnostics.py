@@ -123,7 +123,7 @@ class _Diagnostics:
     @property
     def influence(self) -> Floats:
         """Cook's distance as a multiple of 4/n, the customary point from which a row is worth a look."""
-        return self.shown.measures["cooks_d"] * self.shown.fit.solution.count / 4
+        return self.shown.measures["cooks_d"] * self.shown.fit.row_count / 4
 
     def distances(self, ax: Axes) -> None:
         x, y = self.shown.numbers.astype(np.float64), self.shown.measures["cooks_d"]

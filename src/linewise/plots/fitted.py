@@ -72,7 +72,7 @@ def fit_panels(
     if not chosen:
         return [FitPanel(subject, slicer.along_rows(), Named("Row"))], 0
     if fit.spec.difference:
-        wanted = {fit.design.plan.names[column] for q in chosen for plan in q.plans for column in plan.columns}
+        wanted = {fit.coefficient_names[column] for q in chosen for plan in q.plans for column in plan.columns}
         cuts = islice(((name, cut) for name, cut in slicer.along_changes() if name in wanted), most)
         titles = {name: named.with_unit(named.text) for name, named in names.columns.items()}
         panels = [FitPanel(subject, cut, Named(f"Change in {titles.get(name, name)}")) for name, cut in cuts]
@@ -112,7 +112,7 @@ def _equation_note(subject: Subject, width: int) -> str:
     text = labelled_equation(subject.result, subject.names, width)
     r_squared = summarise(subject.result).r_squared
     if r_squared is not None and subject.quantities:
-        about = "" if subject.result.fit.design.formula.intercept else " (about zero)"
+        about = "" if subject.result.fit.has_intercept else " (about zero)"
         text += f"\nR² = {correlation(r_squared, 3)}{about}"
     return text.replace(" - ", " − ").replace("= -", "= −")
 

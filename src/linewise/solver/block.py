@@ -55,9 +55,8 @@ class Layout:
 def dense_layout(columns: int, intercept: bool = True, rounding: float = 2.0**-52) -> Layout:
     """The layout of plain numeric columns."""
     places = np.arange(0 if intercept else 1, columns + 1)
-    return Layout(
-        places, columns, (), np.append(np.where(places, rounding, 0), rounding), np.zeros(len(places) + 1, dtype=bool)
-    )
+    roundings = np.append(np.where(places, rounding, 0), rounding)
+    return Layout(places, columns, (), roundings, inexact=np.zeros(len(places) + 1, dtype=bool))
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +90,11 @@ class Block:
     def target(self) -> Value:
         """The outcome less the offset: what the columns must explain."""
         return self.outcome if self.offset is None else self.outcome - self.offset
+
+    @property
+    def y_less_offset(self) -> Floats:
+        """:attr:`target`, as floats."""
+        return self.y if self.offset is None else self.y - self.offset
 
     def shifted(self, shift: Floats) -> Floats:
         """The one and the dense columns, less a ``shift`` per model column; shape (dense_count + 1, rows)."""

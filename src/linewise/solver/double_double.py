@@ -14,7 +14,7 @@ class DoubleDouble:
 
     high: Any
     low: Any
-    # Makes NumPy hand `array * wide` to our reflected operators.
+    # Makes NumPy hand `array * double_double` to our reflected operators.
     __array_ufunc__ = None
 
     def __getitem__(self, index: Any) -> "DoubleDouble":
@@ -107,6 +107,7 @@ def _normalised(high: Any, low: Any) -> DoubleDouble:
 
 
 def _halves(value: Any) -> tuple[Any, Any]:
-    scaled = value * 134217729.0
+    """Veltkamp's split of a float into two of 26 bits, whose products are exact."""
+    scaled = value * (2.0**27 + 1)
     high = scaled - (scaled - value)
     return high, value - high

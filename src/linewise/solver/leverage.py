@@ -11,6 +11,8 @@ from linewise.solver.solution import Solution
 
 # Working from the codes squares the loss of digits, which is harmless up to this variance inflation.
 MOST_INFLATION = 1e5
+# A row or cluster whose leverage is this close to 1 is fitted exactly, whatever its outcome.
+FULL_LEVERAGE = 1 - 1e-9
 
 
 def works_from_codes(solution: Solution, layout: Layout) -> bool:
@@ -57,7 +59,9 @@ def sums_by_group(
 def products_by_group(columns: Floats, groups: Ints, count: int) -> Floats:
     """Each group's cross-products of ``columns`` (k, rows); shape (count, k, k)."""
     size = len(columns)
-    if size * size * len(groups) < 30 * len(groups) + 5000 * count:
+    # Either a sum by group per entry, or a sort and a matrix product per group.
+    cost_by_entry, cost_by_group = size * size * len(groups), 30 * len(groups) + 5000 * count
+    if cost_by_entry < cost_by_group:
         total = group_totals(groups, count)
         entries, product = np.empty((size, size, count)), np.empty(len(groups))
         for i in range(size):
@@ -72,6 +76,7 @@ def products_by_group(columns: Floats, groups: Ints, count: int) -> Floats:
 
 
 def _quadratic_form(matrix: Floats, block: Block, shifted: Floats) -> Floats:
+    """x'Mx for each shifted row x, with ``matrix`` M of shape (p, p) looked up by the factors' codes."""
     layout = block.layout
     # Stored columns that are not in the model point at a weight of zero.
     columns = np.zeros(layout.size + 1, dtype=np.intp)

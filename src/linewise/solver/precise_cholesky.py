@@ -68,16 +68,16 @@ def _leaf(
             row = factor[j, j + 1 :]
             remaining[j + 1 :, j + 1 :] -= np.multiply.outer(row, row)
             steps[: j + 1, j + 1 :] -= np.multiply.outer(inverse[: j + 1, j], row)
-        return _wide(factor), _wide(inverse)
+        return _double_doubles(factor), _double_doubles(inverse)
 
 
 def _decimals(values: Floats) -> Array:
-    """Conversions are the slowest step, and half of a triangle's values are zero."""
+    """The floats as exact decimals. Conversion is slow, so a triangle's zeros are skipped."""
     result = np.zeros(values.shape, dtype=object)
     result[values != 0] = list(map(Decimal.from_float, values[values != 0].tolist()))
     return result
 
 
-def _wide(values: Array) -> DoubleDouble:
+def _double_doubles(values: Array) -> DoubleDouble:
     high = values.astype(np.float64)
     return DoubleDouble(high, (values - _decimals(high)).astype(np.float64))

@@ -91,10 +91,13 @@ def packed_size(layout: Layout) -> int:
 
 
 def _pairs(layout: Layout) -> Iterator[tuple[int, int, tuple[int, int | None]]]:
+    """Each pair of coded groups with the shape of its table; None columns where that is a diagonal."""
     for a, (rows, key) in enumerate(layout.groups):
         for b, (columns, other_key) in enumerate(layout.groups[: a + 1]):
             yield a, b, (rows, None if key == other_key else columns)
 
 
 def _times(a: Floats | None, b: Floats | None) -> Floats | None:
-    return b if a is None else a if b is None else a * b
+    if a is None:
+        return b
+    return a if b is None else a * b

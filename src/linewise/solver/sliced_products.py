@@ -28,8 +28,9 @@ def sliced(value: DoubleDouble, depth: int) -> tuple[list[Floats], list[Floats]]
         piece -= anchor
         slices.append(piece)
         high = high - piece
-        if level < depth - 1:
-            rest = exact_sum(high, low) if level == 1 else DoubleDouble(high, low)
+        # After two slices the low part is as large as what is left, so the next slice must draw on it too.
+        if level == 1 and depth > 2:
+            rest = exact_sum(high, low)
             high, low = rest.high, rest.low
         remainders.append(high + low)
         anchor = np.ldexp(anchor, -bits)

@@ -54,6 +54,11 @@ class Solution:
         """How many columns are not aliased."""
         return len(self.effects)
 
+    @property
+    def full_rank(self) -> bool:
+        """Whether no column is aliased."""
+        return self.rank == len(self.kept)
+
     @lazy
     def root(self) -> Floats:
         """Shape (p, r): ``estimates = root @ effects``, and ``root @ root.T`` is the inverse of X'WX."""
@@ -87,8 +92,7 @@ class Solution:
 
     def residuals(self, block: Block, shifted: Floats | None = None) -> Floats:
         """Each row's outcome less its linear predictor, unweighted."""
-        target = block.y if block.offset is None else block.y - block.offset
-        return (target - self.outcome_shift) - block.times(self.shift, self.slopes, shifted)
+        return (block.y_less_offset - self.outcome_shift) - block.times(self.shift, self.slopes, shifted)
 
     def coordinates(self, block: Block, shifted: Floats | None = None) -> Floats:
         """Each row in the orthonormal columns, unweighted; shape (r, rows)."""

@@ -22,31 +22,33 @@ PrecisePass = Callable[[Floats, int], DoubleDouble]
 JointRounding = Callable[[int, Floats], float]
 
 
-class Promise(NamedTuple):
+class Tolerance(NamedTuple):
     """The relative error allowed. A coefficient below ``floor`` standard errors is measured against those."""
 
     error: float
     floor: float
 
 
-SMALL, ANY_SIZE = Promise(1e-13, 0.01), Promise(1e-10, 1.0)
+SMALL, ANY_SIZE = Tolerance(1e-13, 0.01), Tolerance(1e-10, 1.0)
 SMALL_ROWS, SMALL_COLUMNS = 5_000, 50
 
 
 def solve(
-    moments: Moments, precise_pass: PrecisePass, joint: JointRounding, promise: Promise | None = None
+    moments: Moments, precise_pass: PrecisePass, joint: JointRounding, tolerance: Tolerance | None = None
 ) -> Solution:
-    """Solve from the fast pass's moments if they keep the promise, and otherwise pass again."""
+    """Solve from the fast pass's moments if they meet the tolerance, and otherwise pass again."""
     small = moments.count <= SMALL_ROWS and len(moments.layout.places) <= SMALL_COLUMNS
-    promise = promise or (SMALL if small else ANY_SIZE)
-    solution = _solve_fast(moments, promise)
+    tolerance = tolerance or (SMALL if small else ANY_SIZE)
+    solution = _solve_fast(moments, tolerance)
     error = math.inf if solution is None else 10.0**-solution.digits
-    if solution is not None and error <= promise.error:
+    if solution is not None and error <= tolerance.error:
         return solution
     shallow_error = error * PRECISION[1] / fast_precision(moments.count)
-    depth = 1 if error < 1e-2 and shallow_error < promise.error / (100 if small else 1) else 3
+    margin = 100 if small else 1
+    one_slice_suffices = error < 1e-2 and shallow_error < tolerance.error / margin
+    depth = 1 if one_slice_suffices else 3
     shift = np.nan_to_num(moments.means, nan=0.0, posinf=0.0, neginf=0.0)
-    return _solve_precisely(moments, shift, precise_pass(shift, depth), depth, joint, promise)
+    return _solve_precisely(moments, shift, precise_pass(shift, depth), depth, joint, tolerance)
 
 
 def fast_precision(count: int) -> float:
@@ -63,7 +65,8 @@ def error_growth(inflation: Any, cancellation: Any, rows_per_t_squared: Any) -> 
     return np.maximum(np.maximum(inflation, cancellation), np.sqrt(inflation * cancellation * rows_per_t_squared))
 
 
-def _solve_fast(moments: Moments, promise: Promise) -> Solution | None:
+def _solve_fast(moments: Moments, tolerance: Tolerance) -> Solution | None:
+    """Cholesky's factorisation of the equilibrated cross-products; None where a column may be aliased."""
     layout = moments.layout
     gram = unpacked(layout, moments.packed, layout.with_outcome)
     squares = gram.diagonal()
@@ -84,30 +87,34 @@ def _solve_fast(moments: Moments, promise: Promise) -> Solution | None:
     intercept = slopes[0] + (shift[-1] - shift[:-1] @ slopes)
     first_root = inverse[0, :-1] - shift[:-1] @ inverse[:-1, :-1]
     parts = _Parts(factor, inverse[:-1, :-1], slopes, intercept, first_root, np.ones(len(slopes), dtype=bool))
-    return _solution(moments, shift, norms, parts, fast_precision(moments.count), promise)
+    return _solution(moments, shift, norms, parts, fast_precision(moments.count), tolerance)
 
 
 def _solve_precisely(
-    moments: Moments, head_shift: Floats, packed: DoubleDouble, depth: int, joint: JointRounding, promise: Promise
+    moments: Moments, head_shift: Floats, packed: DoubleDouble, depth: int, joint: JointRounding, tolerance: Tolerance
 ) -> Solution:
+    """The same in double-double, leaving out each column whose remainder is within the data's rounding."""
     layout = moments.layout
     high, low = (unpacked(layout, part, layout.with_outcome) for part in (packed.high, packed.low))
     norms = np.sqrt(high.diagonal())
     shift = _model_shift(layout, head_shift)
     # Powers of two scale without rounding. A column whose weights have all but vanished counts as empty.
-    scale = np.ldexp(1.0, -np.frexp(norms * (norms > 1e-140))[1])
+    scale = np.ldexp(1.0, -np.frexp(np.where(norms > 1e-140, norms, 0))[1])
     noise = _noise(layout, norms, shift, moments.weight) * scale
-    functions = 4e-16 * layout.inexact * np.hypot(norms, shift * math.sqrt(moments.weight)) * scale
+    function_noise = 4e-16 * layout.inexact * np.hypot(norms, shift * math.sqrt(moments.weight)) * scale
     last = len(norms) - 1
 
     def is_aliased(column: int, remainder: float, combination: Floats) -> bool:
         if remainder <= 16 * PRECISION[depth] * float(combination @ combination):
             return True
         # Calling a fit perfect takes stronger evidence where the outcome itself hardly varies.
-        remainder *= 64 if column == last and remainder > 1e-12 else 1
+        if column == last and remainder > 1e-12:
+            remainder *= 64
         if remainder > float(np.square(combination * noise).sum()):
             return False
-        return remainder <= float(np.square(combination * functions).sum()) + 2 * joint(column, combination * scale)
+        return remainder <= float(np.square(combination * function_noise).sum()) + 2 * joint(
+            column, combination * scale
+        )
 
     both = scale * scale[:, None]
     factor, inverse = factorise(DoubleDouble(high * both, low * both), depth, is_aliased)
@@ -127,7 +134,7 @@ def _solve_precisely(
         first_root[kept],
         kept,
     )
-    return _solution(moments, shift, norms, parts, PRECISION[depth], promise)
+    return _solution(moments, shift, norms, parts, PRECISION[depth], tolerance)
 
 
 class _Parts(NamedTuple):
@@ -150,8 +157,9 @@ def _noise(layout: Layout, norms: Floats, shift: Floats, weight: float) -> Float
 
 
 def _solution(
-    moments: Moments, shift: Floats, norms: Floats, parts: _Parts, precision: float, promise: Promise
+    moments: Moments, shift: Floats, norms: Floats, parts: _Parts, precision: float, tolerance: Tolerance
 ) -> Solution:
+    """The solution, with an estimate of its correct digits from products of this relative ``precision``."""
     estimates = parts.slopes.copy()
     effects = parts.factor[:-1, -1].copy()
     if moments.layout.intercept:
@@ -166,7 +174,7 @@ def _solution(
         cancellation = (sizes @ sizes + norms[-1] ** 2) / ss_residual
         variances[0] = parts.first_root @ parts.first_root
         t_squared = (estimates[parts.kept] ** 2 / variances[parts.kept]).min() * moments.count / ss_residual
-        error = float(error_growth(inflation, cancellation, moments.count / max(t_squared, promise.floor**2)))
+        error = float(error_growth(inflation, cancellation, moments.count / max(t_squared, tolerance.floor**2)))
     return Solution(
         count=moments.count,
         weight=moments.weight,

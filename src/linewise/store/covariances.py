@@ -23,7 +23,9 @@ def written_covariance(result: Result) -> dict[str, Any]:
     covariance = result.covariance
     written = {name: value for name, value in vars(covariance).items() if name not in ("notices", "satterthwaite")}
     written["df"] = float(covariance.df)
-    return {**written, "satterthwaite": covariance.satterthwaite and _written_degrees(result, covariance.satterthwaite)}
+    degrees = covariance.satterthwaite
+    written["satterthwaite"] = None if degrees is None else _written_degrees(result, degrees)
+    return written
 
 
 def _written_degrees(result: Result, degrees: Satterthwaite) -> dict[str, Any]:
@@ -31,7 +33,7 @@ def _written_degrees(result: Result, degrees: Satterthwaite) -> dict[str, Any]:
         return {"moments": degrees.moments}
     if isinstance(degrees, ByCluster) and not degrees.revealing and degrees.spectra.vectors.size <= _MOST_CELLS:
         return {"spectra": {item.name: getattr(degrees.spectra, item.name) for item in fields(Spectra)}}
-    slopes = np.eye(result.fit.rank)[int(result.fit.design.formula.intercept) :]
+    slopes = np.eye(result.fit.rank)[result.fit.first_slope :]
     testable = len(slopes) and not np.isnan(result.covariance.variances(slopes)).any()
     return {"df": result.estimates.coefficients.df, "overall": degrees.joint(slopes) if testable else 1.0}
 
@@ -42,18 +44,17 @@ def read_covariance(saved: Any, fit: Fit) -> Covariance:
     kind = typed(saved["kind"], str) if phrase else choice("se", saved["kind"], fit.estimator.errors)
     rank, clusters = fit.rank, None if fit.spec.cluster is None else count(saved["clusters"])
     require(clusters is None or clusters > 1, "it has too few clusters")
+    has_degrees = kind == "cr2" or saved["satterthwaite"]
     covariance = Covariance(
-        kind,
-        number(saved["dispersion"]),
-        number(saved["df"], math.inf),
-        None if kind == "classical" else array(saved["matrix"], rank, rank),
-        None if saved["blind"] is None else array(saved["blind"], len(saved["blind"]), rank),
-        _read_degrees(saved["satterthwaite"], count(clusters), fit)
-        if kind == "cr2" or saved["satterthwaite"]
-        else None,
-        clusters,
-        count(saved["lag"]) if kind == "hac" else None,
-        phrase,
+        kind=kind,
+        dispersion=number(saved["dispersion"]),
+        df=number(saved["df"], math.inf),
+        matrix=None if kind == "classical" else array(saved["matrix"], rank, rank),
+        blind=None if saved["blind"] is None else array(saved["blind"], len(saved["blind"]), rank),
+        satterthwaite=_read_degrees(saved["satterthwaite"], count(clusters), fit) if has_degrees else None,
+        clusters=clusters,
+        lag=count(saved["lag"]) if kind == "hac" else None,
+        phrase=phrase,
     )
     require(covariance.dispersion == fit.dispersion and covariance.df > 0, "its errors do not agree with its fit")
     return covariance
@@ -62,20 +63,19 @@ def read_covariance(saved: Any, fit: Fit) -> Covariance:
 def _read_degrees(saved: Any, clusters: int, fit: Fit) -> Satterthwaite:
     rank = fit.rank
     if "moments" in saved:
-        moments = array(saved["moments"], *[rank * (rank + 1) // 2] * 2)
+        entries = rank * (rank + 1) // 2
+        moments = array(saved["moments"], entries, entries)
         require(np.abs(moments).max() < 1e6, "its clusters' sums are out of range")
         return ByMoments(clusters, moments)
     if "spectra" in saved:
         counts = np.array([count(value) for value in typed(saved["spectra"]["counts"], list)])
         require(len(counts) and 0 < counts.min() <= counts.max() <= rank, "a cluster has the wrong size")
-        values, vectors = (
-            array(saved["spectra"]["values"], counts.sum()),
-            array(saved["spectra"]["vectors"], counts.sum(), rank),
-        )
+        values = array(saved["spectra"]["values"], counts.sum())
+        vectors = array(saved["spectra"]["vectors"], counts.sum(), rank)
         require(max(np.abs(values).max(), np.abs(vectors).max()) < 1.01, "its clusters' sums are out of range")
         return ByCluster(clusters, Spectra(values, vectors, counts), typed(saved.get("revealing", False), bool))
     df = np.array([number(value, math.nan) for value in typed(saved["df"], list)])
     overall, known = number(saved["overall"]), fit.kept & (df > 0)
     require(overall > 0, "its degrees of freedom are not positive")
     roots, df = (fit.solution.root[known], df[known]) if known.any() else (np.eye(rank)[:1], np.ones(1))
-    return ByCoefficient(clusters, roots, df, rank - fit.design.formula.intercept, overall)
+    return ByCoefficient(clusters, roots, df, rank - fit.first_slope, overall)

@@ -17,7 +17,7 @@ from linewise.design.learning import ColumnSummary
 from linewise.design.screen import Tally
 from linewise.estimators.estimator import Estimator
 from linewise.estimators.fit import Deviance, Fit, SumsOfSquares
-from linewise.estimators.registry import estimator_for
+from linewise.estimators.selection import estimator_for
 from linewise.inference.prediction.domain import Domain, numeric_columns
 from linewise.inference.prediction.scatter import PROBABILITIES, Scatter
 from linewise.inference.profiled import ProfilePoint
@@ -82,6 +82,7 @@ def _result(model: Any) -> Result:
     design = read_design(model["design"], spec.difference)
     rows = dict(typed(model["rows"], dict))
     missing = {name: count(value) for name, value in typed(rows.pop("missing"), dict).items()}
+    squares = model["sums_of_squares"]
     fit = Fit(
         _estimator(model["estimator"], estimator_for(spec)),
         spec,
@@ -95,23 +96,19 @@ def _result(model: Any) -> Result:
         dataset=None,
         notices=tuple(map(_notice, typed(model["notices"], list))),
         log_likelihood=None if model["log_likelihood"] is None else number(model["log_likelihood"]),
-        sums_of_squares=None
-        if model["sums_of_squares"] is None
-        else SumsOfSquares(*array(model["sums_of_squares"], 2).tolist()),
+        sums_of_squares=None if squares is None else SumsOfSquares(*array(squares, 2).tolist()),
         deviance=None if model["deviance"] is None else Deviance(*array(model["deviance"], 2).tolist()),
         infinite=count(model["infinite"]),
         weight_sum=None if model["weight_sum"] is None else number(model["weight_sum"]),
         settled=_settled(model["settled"]),
     )
     require(
-        fit.sums_of_squares is None or min(fit.sums_of_squares) >= 0 < fit.sums_of_squares.total,
+        fit.sums_of_squares is None or (min(fit.sums_of_squares) >= 0 and fit.sums_of_squares.total > 0),
         "a sum of squares is not positive",
     )
     effects = fit.solution.effects[design.formula.intercept :]
-    require(
-        fit.df_residual > 0 and effects @ effects + fit.solution.ss_residual + (not fit.has_dispersion) > 0,
-        "its sizes do not agree",
-    )
+    outcome_varies = effects @ effects + fit.solution.ss_residual > 0
+    require(fit.df_residual > 0 and (outcome_varies or not fit.has_dispersion), "its sizes do not agree")
     domain = None if model["domain"] is None else _domain(model["domain"], design)
     scatter = None if model["scatter"] is None else _scatter(model["scatter"], len(design.plan.names))
     points = (array(point, fit.rank + 2) for point in typed(model["profile"], list))

@@ -17,7 +17,7 @@ def _from_version_1(model: dict[str, Any]) -> dict[str, Any]:
     effects = model["solution"]["effects"][model["design"]["intercept"] :]
     has_sums = numeric and "method" not in options
     weight_kind = "trials" if options.get("family") == "binomial" else "precision"
-    clusters = model["satterthwaite"]
+    spectra = _spectra(model["satterthwaite"]["own"]) if model["satterthwaite"] else None
     return {
         **model,
         # A workbook's cell shown as 12% was read as 0.12, and new rows must be read alike.
@@ -31,7 +31,7 @@ def _from_version_1(model: dict[str, Any]) -> dict[str, Any]:
         "settled": {},
         "profile": [],
         "design": {**model["design"], "weight_kind": weight_kind if "weights" in options else None, "weight_unit": 1},
-        "covariance": {**model["covariance"], "phrase": None, "satterthwaite": clusters and _spectra(clusters["own"])},
+        "covariance": {**model["covariance"], "phrase": None, "satterthwaite": spectra},
     }
 
 

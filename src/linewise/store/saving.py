@@ -11,6 +11,7 @@ from linewise.core.tables import plain
 from linewise.core.version import VERSION
 from linewise.data.inputs import InputFiles
 from linewise.design.design import Design
+from linewise.inference.prediction.domain import Domain
 from linewise.inference.result import Result
 from linewise.store.covariances import written_covariance
 
@@ -49,14 +50,14 @@ def _content(result: Result) -> dict[str, Any]:
         "settled": fit.settled,
         "covariance": written_covariance(result),
         "profile": [[*point.direction, point.distance, point.root] for point in result.coefficient_profile()],
-        "scatter": result.scatter and _fields(result.scatter),
-        "domain": domain
-        and {
-            **_fields(domain),
-            "spreads": {name: astuple(spread) for name, spread in domain.spreads.items()},
-        },
+        "scatter": None if result.scatter is None else _fields(result.scatter),
+        "domain": None if domain is None else _domain(domain),
         "notices": [asdict(notice) for notice in result.notices],
     }
+
+
+def _domain(domain: Domain) -> dict[str, Any]:
+    return {**_fields(domain), "spreads": {name: astuple(spread) for name, spread in domain.spreads.items()}}
 
 
 def _design(design: Design) -> dict[str, Any]:
@@ -66,7 +67,7 @@ def _design(design: Design) -> dict[str, Any]:
         "terms": [[str(variable) for variable in term] for term in formula.terms],
         "intercept": formula.intercept,
         "offsets": [str(offset) for offset in formula.offsets],
-        "weights": design.weights and str(design.weights),
+        "weights": None if design.weights is None else str(design.weights),
         "weight_kind": design.weight_kind,
         "weight_unit": design.weight_unit,
         "columns": {name: _fields(info, skip=("ordered",)) for name, info in design.info.items()},

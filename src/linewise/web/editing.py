@@ -13,7 +13,7 @@ from linewise.core.read_options import EVERY_COLUMN, FOR_FILES, READ_OPTIONS
 from linewise.core.spec import make_spec
 from linewise.core.words import listed
 from linewise.design.binding import bind
-from linewise.estimators.registry import estimator_for
+from linewise.estimators.selection import estimator_for
 from linewise.formula.terms import Formula
 from linewise.web import formulas
 from linewise.web.analysis import PAGE_OPTIONS, Analysis, Content, page_options, part

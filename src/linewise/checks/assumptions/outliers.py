@@ -28,9 +28,9 @@ from linewise.checks.thresholds import (
 )
 from linewise.core.arrays import Floats
 from linewise.data.chunk import Labels
-from linewise.inference.covariance.spectra import FULL_LEVERAGE
 from linewise.inference.diagnostics.sample import RowSet
 from linewise.inference.diagnostics.survey import EXTREMES
+from linewise.solver.leverage import FULL_LEVERAGE
 
 # The rows that are shown with their values, and the predictors shown of each.
 _MOST_SHOWN = 3

@@ -8,10 +8,10 @@ import numpy as np
 from linewise.checks.patterns.shapes import has_middle
 from linewise.checks.thresholds import LARGE_COOK, NOTABLE_SHIFT, RESTING
 from linewise.core.arrays import Floats, Ints, Mask
-from linewise.inference.covariance.spectra import FULL_LEVERAGE
 from linewise.inference.diagnostics.sample import RowSet, Sample
 from linewise.inference.distributions import t_critical
 from linewise.inference.result import Result
+from linewise.solver.leverage import FULL_LEVERAGE
 
 # Bounds the work: the rows that are taken one by one.
 _MOST_ONE_BY_ONE = 500

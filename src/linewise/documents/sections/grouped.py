@@ -7,7 +7,7 @@ from linewise.core.tables import records
 from linewise.core.words import counted, listed
 from linewise.documents.sections.printout import notes
 from linewise.documents.sections.tables import plain_grid
-from linewise.estimators.registry import estimator_for
+from linewise.estimators.selection import estimator_for
 from linewise.inference.grouped import Grouped
 
 MOST_SHOWN_GROUPS = 20

@@ -13,7 +13,7 @@ from linewise.estimators.families import BINOMIAL
 from linewise.estimators.fit import Deviance, Fit
 from linewise.estimators.glm.binomial import BinomialRegression
 from linewise.estimators.glm.maximum_likelihood import Opened, event_notices, opened
-from linewise.estimators.glm.newton import PROMISE, converge
+from linewise.estimators.glm.newton import SOLVER_TOLERANCE, converge
 from linewise.estimators.glm.penalised import PenalisedLikelihood, Point, adjusted_residuals
 from linewise.estimators.glm.separation import Diverged
 from linewise.formula.syntax import label
@@ -84,7 +84,7 @@ class Firth(BinomialRegression):
             Firth(separated=separated),
             dataset.spec,
             dataset.reader.design,
-            solved(dataset, problem, fast_pass(dataset, problem).moments, PROMISE),
+            solved(dataset, problem, fast_pass(dataset, problem).moments, SOLVER_TOLERANCE),
             first.tally,
             dataset,
             (*([notice] if separated else []), *event_notices(design)),

@@ -20,7 +20,7 @@ from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator, RowInfluen
 from linewise.estimators.families import DiscreteFamily, weighted_sum
 from linewise.estimators.fit import Deviance, Fit, FittedRows
 from linewise.estimators.glm.exposure import unlogged_exposure
-from linewise.estimators.glm.newton import PROMISE, converge, first_step, submodel, working_block
+from linewise.estimators.glm.newton import SOLVER_TOLERANCE, converge, first_step, submodel, working_block
 from linewise.estimators.glm.separation import Diverged, without_certain_levels, without_certain_values
 from linewise.estimators.links import LOG
 from linewise.formula.syntax import label
@@ -147,7 +147,7 @@ def opened(dataset: Dataset, family: DiscreteFamily) -> Opened:
                 "nothing to model. It needs rows with and without events."
             )
     refuse_hopeless(count, dataset, tally)
-    start = solved(dataset, problem, sums.moments, PROMISE)
+    start = solved(dataset, problem, sums.moments, SOLVER_TOLERANCE)
     require_residual_rows(start.rank, count, dataset, tally)
     return Opened(dataset, tally, start, weight, events, saturated, constant, bool(above_one and not fractional))
 

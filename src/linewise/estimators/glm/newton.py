@@ -25,7 +25,7 @@ from linewise.passes.normal_equations import Problem, fast_pass, solved
 from linewise.passes.rows import Rows
 from linewise.solver.block import Block
 from linewise.solver.solution import Solution
-from linewise.solver.solve import Promise
+from linewise.solver.solve import Tolerance
 
 MOST_STEPS = 100
 # Converged when a step moves the linear predictor by less than this, as a root mean square.
@@ -36,7 +36,7 @@ _NEARLY = 3e-5
 WARM_START_ROWS = 200_000
 SAMPLE_ROWS = 40_000
 # The next step mends the error of this one, so only the standard errors need the digits.
-PROMISE = Promise(1e-10, 100.0)
+SOLVER_TOLERANCE = Tolerance(1e-10, 100.0)
 
 
 class Converged(NamedTuple):
@@ -70,7 +70,7 @@ def working_block(
 def first_step(dataset: Dataset, family: DiscreteFamily) -> Solution:
     """The step from each row's own outcome."""
     problem = Problem(lambda rows: working_block(family, rows.block, None), add)
-    return solved(dataset, problem, fast_pass(dataset, problem).moments, PROMISE)
+    return solved(dataset, problem, fast_pass(dataset, problem).moments, SOLVER_TOLERANCE)
 
 
 def converge(dataset: Dataset, family: DiscreteFamily, start: Solution) -> Converged:
@@ -99,7 +99,7 @@ def _iterate(
         if not sums.extra >= best - 1e-9 * abs(best) or not sums.moments.finite:
             current = (current + previous) / 2
             continue
-        solution = solved(dataset, problem, sums.moments, PROMISE)
+        solution = solved(dataset, problem, sums.moments, SOLVER_TOLERANCE)
         step = solution.slopes_about(start.shift) - current
         size = float(np.linalg.norm(start.factor @ step)) / math.sqrt(start.weight)
         gain = float(np.square(solution.factor @ _moved(step, start.shift, solution.shift)).sum())

@@ -9,7 +9,7 @@ import numpy as np
 from linewise.core.arrays import Array, Floats
 from linewise.estimators.fit import Fit
 from linewise.estimators.quantile.kernel_sandwich import sampled_residuals
-from linewise.estimators.quantile.preprocessing import tilt_of
+from linewise.estimators.quantile.preprocessing import tie_breaker
 from linewise.estimators.quantile.simplex import Simplex
 from linewise.passes.group_sums import group_codes
 from linewise.passes.rows import Rows
@@ -32,20 +32,20 @@ def bootstrap_covariance(fit: Fit, quantile: float, cluster: str) -> Floats:
     """
     sample = sampled_residuals(fit, math.inf)
     keys, groups = np.unique(np.concatenate(fit.data().reduce(partial(_keys, cluster), add)), return_inverse=True)
-    points, tilt = sample.points, tilt_of(sample.columns)
-    start = Simplex(points, quantile, tilt).solve()
+    points, tie_break = sample.points, tie_breaker(sample.columns)
+    start = Simplex(points, quantile, tie_break).solve()
     generator = np.random.default_rng(SEED)
     draws = np.empty((RESAMPLES, fit.rank))
     for draw in draws:
         reweighted = points.reweighted(generator.standard_exponential(len(keys))[groups])
-        draw[:] = Simplex(reweighted, quantile, tilt, start, warm=True).solve().coefficients
+        draw[:] = Simplex(reweighted, quantile, tie_break, start, warm=True).solve().coefficients
     effects = (draws - draws.mean(axis=0)) @ sample.columns.factor.T
-    covariance: Floats = effects.T @ effects / (RESAMPLES - 1) * _few_clusters(len(keys))
+    covariance: Floats = effects.T @ effects / (RESAMPLES - 1) * _small_sample_factor(len(keys))
     return covariance
 
 
-def _few_clusters(count: int) -> float:
-    """Exponential weights give a mean the variance s²/G times (G - 1)/(G + 1)."""
+def _small_sample_factor(count: int) -> float:
+    """The factor that undoes a bias: exponential weights give a mean the variance s²/G times (G - 1)/(G + 1)."""
     return (count + 1) / max(count - 1, 1)
 
 

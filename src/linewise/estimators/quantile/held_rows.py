@@ -24,7 +24,7 @@ _SAMPLE_SEED, _JITTER_SEED = 2**40 + 1, 2**40 + 2
 
 
 @dataclass(frozen=True)
-class Held:
+class HeldRows:
     """Some rows in memory, with their row numbers, their leverage at a weight of one, and their chance to be drawn."""
 
     points: Points
@@ -36,7 +36,7 @@ class Held:
         return len(self.points)
 
 
-def stacked(parts: list[Held]) -> Held:
+def stacked(parts: list[HeldRows]) -> HeldRows:
     """The parts one after another."""
     matrices = [part.points.x for part in parts]
     if isinstance(matrices[0], np.ndarray):
@@ -47,7 +47,7 @@ def stacked(parts: list[Held]) -> Held:
         x = scipy.sparse.vstack(matrices, format="csr")
     vectors = ((p.points.y, p.points.weights, p.points.jitter, p.numbers, p.remoteness, p.chances) for p in parts)
     y, weights, jitter, numbers, remoteness, chances = map(np.concatenate, zip(*vectors, strict=True))
-    return Held(Points(x, y, weights, jitter), numbers, remoteness, chances)
+    return HeldRows(Points(x, y, weights, jitter), numbers, remoteness, chances)
 
 
 def jitter_of(numbers: Ints) -> Floats:
@@ -55,13 +55,8 @@ def jitter_of(numbers: Ints) -> Floats:
     return row_hash(numbers, _JITTER_SEED) - 0.5
 
 
-def target_of(block: Block) -> Floats:
-    """The outcome less any offset."""
-    return block.y if block.offset is None else block.y - block.offset
-
-
 @dataclass(frozen=True)
-class Columns:
+class SimplexColumns:
     """The r columns that the simplex works in: the shifted model columns times ``basis``, of shape (p, r).
 
     They are the orthonormal columns of ``solution``, or, where that would fill in many indicators, the unaliased
@@ -74,27 +69,27 @@ class Columns:
     sparse: bool
 
     @staticmethod
-    def of(solution: Solution, layout: Layout) -> "Columns":
+    def of(solution: Solution, layout: Layout) -> "SimplexColumns":
         """The columns for a least-squares solution's rows."""
         if solution.rank <= _MOST_DENSE or not works_from_codes(solution, layout):
-            return Columns(solution, solution.basis, np.eye(solution.rank), sparse=False)
+            return SimplexColumns(solution, solution.basis, np.eye(solution.rank), sparse=False)
         factor = solution.factor[:, solution.kept]
         lengths = np.linalg.norm(factor, axis=0)
         basis = np.zeros(solution.basis.shape)
         basis[solution.kept] = np.diag(1 / lengths)
-        return Columns(solution, basis, factor / lengths, sparse=True)
+        return SimplexColumns(solution, basis, factor / lengths, sparse=True)
 
     def remoteness(self, block: Block, shifted: Floats) -> Floats:
         """Each row's leverage at a weight of one."""
         return squared_lengths(self.solution, block, shifted)
 
-    def hold(self, rows: Rows, chosen: Array, remoteness: Floats, chances: Floats | None = None) -> Held:
+    def hold(self, rows: Rows, chosen: Array, remoteness: Floats, chances: Floats | None = None) -> HeldRows:
         """The rows at the positions ``chosen``, for which ``remoteness`` and ``chances`` are given."""
         block, numbers = rows.block.take(chosen), rows.chunk.row_numbers[chosen]
         x = self._sparse(block) if self.sparse else self.solution.coordinates(block).T
         ones = np.ones(len(block))
-        points = Points(x, target_of(block), ones if block.weights is None else block.weights, jitter_of(numbers))
-        return Held(points, numbers, remoteness, ones if chances is None else chances)
+        points = Points(x, block.y_less_offset, ones if block.weights is None else block.weights, jitter_of(numbers))
+        return HeldRows(points, numbers, remoteness, ones if chances is None else chances)
 
     def total(self, block: Block, shifted: Floats, values: Floats) -> Floats:
         """The sum of the rows, each times its value; shape (r,)."""
@@ -117,7 +112,7 @@ class Columns:
         return stored[:, layout.places[kept]] @ scipy.sparse.diags_array(self.basis[kept].diagonal())
 
 
-def draw(dataset: Dataset, columns: Columns, size: float) -> Held:
+def leverage_sample(dataset: Dataset, columns: SimplexColumns, size: float) -> HeldRows:
     """About ``size`` rows, the same under any chunking; all of them if there are no more.
 
     Half of a row's chance goes by its leverage, so the few rows that carry a coefficient are all drawn.
@@ -125,7 +120,7 @@ def draw(dataset: Dataset, columns: Columns, size: float) -> Held:
     return stacked(dataset.reduce(partial(_drawn, columns, size), add))
 
 
-def _drawn(columns: Columns, size: float, rows: Rows) -> list[Held]:
+def _drawn(columns: SimplexColumns, size: float, rows: Rows) -> list[HeldRows]:
     solution, block = columns.solution, rows.block
     remoteness = columns.remoteness(block, block.shifted(solution.shift))
     if size >= solution.count:

@@ -15,8 +15,9 @@ from scipy import special
 
 from linewise.core.arrays import Floats
 from linewise.estimators.fit import Fit
-from linewise.estimators.quantile.held_rows import Columns, Held, draw
+from linewise.estimators.quantile.held_rows import HeldRows, SimplexColumns, leverage_sample
 from linewise.estimators.quantile.simplex import TIE, Points
+from linewise.solver.leverage import FULL_LEVERAGE
 from linewise.solver.solution import Solution
 
 # Densities come from a sample of about this many rows, or this many to a coefficient if that is more.
@@ -25,7 +26,6 @@ SAMPLE_ROWS, _ROWS_PER_COEFFICIENT = 12_000, 300
 _OWN_SHARE = 0.6
 _ITERATIONS = 5
 _PIECE_CELLS = 2**20
-_FULL_LEVERAGE = 1 - 1e-9
 
 
 class Sandwich(NamedTuple):
@@ -44,29 +44,29 @@ class Sandwich(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Residuals:
+class ResidualSample:
     """A sample whose ``points`` have the residuals as outcomes, and weights that make it stand for all the rows.
 
     ``units`` is how many observations each row stands for.
     """
 
-    columns: Columns
-    held: Held
+    columns: SimplexColumns
+    held: HeldRows
     points: Points
     units: Floats
 
 
-def sampled_residuals(fit: Fit, size: float | None = None) -> Residuals:
+def sampled_residuals(fit: Fit, size: float | None = None) -> ResidualSample:
     """The residuals of about ``size`` rows, with an exact zero for a row on the fit."""
     solution = fit.solution
-    columns = Columns.of(solution, fit.design.plan.layout)
-    held = draw(fit.data(), columns, size or max(SAMPLE_ROWS, _ROWS_PER_COEFFICIENT * fit.rank))
+    columns = SimplexColumns.of(solution, fit.design.plan.layout)
+    held = leverage_sample(fit.data(), columns, size or max(SAMPLE_ROWS, _ROWS_PER_COEFFICIENT * fit.rank))
     points = held.points.reweighted(1 / held.chances)
     fitted = points.x @ np.linalg.solve(columns.factor, solution.factor @ solution.slopes)
     residuals = points.y - solution.outcome_shift - fitted
     residuals[np.abs(residuals) <= tie_limit(solution, fitted)] = 0
     units = points.weights if fit.predictor.counted else 1 / held.chances
-    return Residuals(columns, held, replace(points, y=residuals), units)
+    return ResidualSample(columns, held, replace(points, y=residuals), units)
 
 
 def tie_limit(solution: Solution, centred: Floats) -> Floats:
@@ -76,37 +76,37 @@ def tie_limit(solution: Solution, centred: Floats) -> Floats:
     return limit
 
 
-def sandwich(sample: Residuals, quantile: float) -> Sandwich:
-    """The covariance of the effects."""
+def sandwich(sample: ResidualSample, quantile: float) -> Sandwich:
+    """The covariance of the effects. Bandwidths and standard errors depend on each other, and are iterated together."""
     points, units, columns = sample.points, sample.units, sample.columns
-    binomial = quantile * (1 - quantile)
+    score_variance = quantile * (1 - quantile)
     meat = points.products(points.weights**2 / units)
     inverse = np.asarray(np.linalg.inv(columns.factor.T @ columns.factor), dtype=np.float64)
     # The variance of each fitted value, were the fit a mean of errors with variance 1: one over its effective rows.
-    rarity = np.maximum(_quadratic_forms(points, inverse @ meat @ inverse), 1e-200)
+    unit_variances = np.maximum(_quadratic_forms(points, inverse @ meat @ inverse), 1e-200)
     on_fit = points.y == 0
     fitted_units = max(float(units[on_fit].sum()), len(meat))
     tied = (fitted_units - len(meat)) / float(units.sum())
     # Ties matter once their share nears the sampling error of a share.
-    noise = math.sqrt(binomial * float(np.average(rarity, weights=points.weights)))
-    step = min(1.0, tied / noise) * _off_fit_quantile(sample, 2 * noise)
+    share_error = math.sqrt(score_variance * float(np.average(unit_variances, weights=points.weights)))
+    step = min(1.0, tied / share_error) * _off_fit_quantile(sample, 2 * share_error)
     # Bandwidths in standard errors. They grow with the sixth root of the rows, which gives Hall and Sheather's rate.
-    multiples = (binomial / rarity) ** (1 / 6) / np.cbrt(sample.held.chances)
-    weights = points.weights / _smoothing_bias(quantile, multiples * np.sqrt(binomial * rarity))
+    multiples = (score_variance / unit_variances) ** (1 / 6) / np.cbrt(sample.held.chances)
+    weights = points.weights / _smoothing_bias(quantile, multiples * np.sqrt(score_variance * unit_variances))
     weights[on_fit] *= 1 - (1 - _OWN_SHARE) * len(meat) / fitted_units
-    variances = rarity * (2 * _off_fit_quantile(sample, 0.5)) ** 2
+    variances = unit_variances * (2 * _off_fit_quantile(sample, 0.5)) ** 2
     for _ in range(_ITERATIONS):
         bandwidths = np.sqrt(multiples**2 * variances + step**2 / 6)
         densities = _densities(points.y / bandwidths, units * sample.held.chances) / bandwidths
         bread = np.linalg.inv(points.products(weights * densities))
-        matrix = binomial * bread @ meat @ bread
+        matrix = score_variance * bread @ meat @ bread
         variances = np.maximum(_quadratic_forms(points, matrix), 1e-12 * variances)
-    steps = _step_covariance(sample, quantile, inverse, rarity) * step**2 if step else 0 * matrix
+    steps = _step_covariance(sample, quantile, inverse, unit_variances) * step**2 if step else 0 * matrix
     factor, remoteness = columns.factor, sample.held.remoteness
-    lone = np.flatnonzero(remoteness * points.weights / units * (units == 1) > _FULL_LEVERAGE)
+    lone = np.flatnonzero((units == 1) & (remoteness * points.weights > FULL_LEVERAGE))
     directions = points.dense(lone) @ inverse @ factor.T / np.sqrt(remoteness[lone, None])
     bread, matrix, steps = (factor @ part @ factor.T for part in (bread, matrix, steps))
-    return Sandwich(bread, matrix + steps, steps, tied if tied >= noise else 0.0, directions)
+    return Sandwich(bread, matrix + steps, steps, tied if tied >= share_error else 0.0, directions)
 
 
 def _densities(distances: Floats, counts: Floats) -> Floats:
@@ -129,7 +129,7 @@ def _smoothing_bias(quantile: float, share_errors: Floats) -> Floats:
     return bias
 
 
-def _off_fit_quantile(sample: Residuals, share: float) -> float:
+def _off_fit_quantile(sample: ResidualSample, share: float) -> float:
     """The distance from the fit within which ``share`` of the other rows lie."""
     off = sample.points.y != 0
     if not off.any():
@@ -138,14 +138,14 @@ def _off_fit_quantile(sample: Residuals, share: float) -> float:
     return float(np.quantile(sizes, min(share, 0.5), weights=sample.units[off], method="inverted_cdf"))
 
 
-def _step_covariance(sample: Residuals, quantile: float, inverse: Floats, rarity: Floats) -> Floats:
+def _step_covariance(sample: ResidualSample, quantile: float, inverse: Floats, unit_variances: Floats) -> Floats:
     """Among ties a quantile is either right or a whole step off. The covariance of that, for a step of 1.
 
     A fitted value gets an error of half a step, so that its interval reaches the next value, unless the shares of rows
     below and above it rule that value out. Those shares come from linear probability models.
     """
     points = sample.points
-    errors = np.sqrt(quantile * (1 - quantile) * rarity)
+    errors = np.sqrt(quantile * (1 - quantile) * unit_variances)
     below, above = (
         points.x @ (inverse @ ((points.weights * side) @ points.x)) for side in (points.y < 0, points.y > 0)
     )

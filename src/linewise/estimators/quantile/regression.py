@@ -16,9 +16,10 @@ from linewise.core.words import counted
 from linewise.estimators.estimator import Estimator, OwnErrors, RowInfluence, Sweep, Vocabulary
 from linewise.estimators.families import GAUSSIAN
 from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.huber import NORMAL_MAD
 from linewise.estimators.least_squares import LeastSquares
 from linewise.estimators.quantile import cluster_bootstrap
-from linewise.estimators.quantile.held_rows import Columns
+from linewise.estimators.quantile.held_rows import SimplexColumns
 from linewise.estimators.quantile.kernel_sandwich import Sandwich, sampled_residuals, sandwich, tie_limit
 from linewise.estimators.quantile.preprocessing import Minimum, minimise
 from linewise.estimators.quantile.simplex import TIE
@@ -30,8 +31,6 @@ from linewise.solver.solution import Solution
 LEAST_TAIL_ROWS = 2.5
 # Rows times squared coefficients, past which a figure fits five quantiles in place of nineteen.
 _MOST_TRACED_WORK = 2_000_000
-# The median absolute value of a standard normal.
-_MEDIAN_TO_SD = 0.6745
 
 
 @dataclass(frozen=True)
@@ -59,21 +58,23 @@ class QuantileRegression(Estimator):
         start = replace(LeastSquares().fit(dataset), estimator=self, log_likelihood=None, sums_of_squares=None)
         if start.exact:
             return start
-        columns = Columns.of(start.solution, start.design.plan.layout)
+        columns = SimplexColumns.of(start.solution, start.design.plan.layout)
         minimum = minimise(start.data(), columns, self.quantile)
         notices = start.notices if minimum.unique else (*start.notices, self._not_unique())
-        return replace(start, solution=_solution(columns, minimum, start.design.formula.intercept), notices=notices)
+        return replace(start, solution=_solution(columns, minimum, start.has_intercept), notices=notices)
 
     def vocabulary(self, weighted: bool) -> Vocabulary:
         centre, median = centre_name(self.quantile), self.quantile == 0.5
         below, above = _percentage(self.quantile), 100 - _percentage(self.quantile)
         title = "median regression" if median else f"quantile regression ({centre})"
-        loss = (
-            "the sum of the residuals' absolute values"
-            if median
-            else f"the check loss, in which a residual's size counts {below / 100:f} times above the fit and "
-            f"{above / 100:f} times below it,"
-        )
+        if median:
+            loss, share_below = "the sum of the residuals' absolute values", "half"
+        else:
+            share_below = f"{below:f}%"
+            loss = (
+                f"the check loss, in which a residual's size counts {below / 100:f} times above the fit and "
+                f"{above / 100:f} times below it,"
+            )
         return Vocabulary(
             title=f"Weighted {title}" if weighted else title.capitalize(),
             model="quantile regression",
@@ -83,8 +84,8 @@ class QuantileRegression(Estimator):
             centre=centre,
             subject=f"the {centre} of {{}}",
             adverb="",
-            caveat=f"The {centre} is the value with {'half' if median else f'{below:f}%'} of the rows below it, among "
-            f"rows with the same predictors. The mean and other percentiles may differ in other ways.",
+            caveat=f"The {centre} is the value with {share_below} of the rows below it, among "
+            "rows with the same predictors. The mean and other percentiles may differ in other ways.",
             scale="",
             spread="",
         )
@@ -133,7 +134,7 @@ class QuantileRegression(Estimator):
         return errors._replace(phrase=f"clustered by {cluster} (kernel sandwich)", matrix=parts.steps, bread=bread)
 
     def _score_unit(self, solution: Solution) -> float:
-        """Gives the scores the residuals' scale."""
+        """The factor that gives the scores, τ or τ - 1, the variance of the residuals."""
         return math.sqrt(solution.ss_residual / solution.weight / (self.quantile * (1 - self.quantile)))
 
     def _not_unique(self) -> Notice:
@@ -182,7 +183,7 @@ def _blind_to(lone: Floats, errors: OwnErrors) -> OwnErrors:
     return errors._replace(blind=lone, notices=(*errors.notices, notice))
 
 
-def _solution(columns: Columns, minimum: Minimum, intercept: bool) -> Solution:
+def _solution(columns: SimplexColumns, minimum: Minimum, intercept: bool) -> Solution:
     """The least-squares solution's columns, with this fit's coefficients and a resistant scale of its residuals."""
     start, vertex = columns.solution, minimum.vertex
     effects = columns.factor @ vertex.coefficients
@@ -193,12 +194,13 @@ def _solution(columns: Columns, minimum: Minimum, intercept: bool) -> Solution:
     estimates = slopes.copy()
     if intercept:
         estimates[0] = minimum.centre + (slopes[0] - start.shift @ slopes)
-        estimates[0] *= abs(estimates[0]) > rounding * np.linalg.norm(start.first_root)
+        if abs(estimates[0]) <= rounding * np.linalg.norm(start.first_root):
+            estimates[0] = 0
         effects[0] += minimum.centre * start.factor[0, 0]
-    squares = start.weight * (minimum.spread / _MEDIAN_TO_SD) ** 2
+    squares = start.weight * (minimum.spread / NORMAL_MAD) ** 2
     return replace(
         start,
-        estimates=estimates + 0.0,
+        estimates=estimates,
         slopes=slopes,
         outcome_shift=minimum.centre,
         effects=effects,

@@ -27,7 +27,7 @@ _NO_ROW = -1
 
 
 class Unbounded(Exception):
-    """The rows in memory cannot balance the pull of those that are left out."""
+    """The rows in memory cannot balance the score of those that are left out."""
 
 
 @dataclass(frozen=True)
@@ -83,26 +83,27 @@ def _without_rounding(residuals: Floats, y: Floats, size: float) -> Floats:
 
 
 class Simplex:
-    """Minimises Σ wᵢ ρ(yᵢ - xᵢ'β) - pull'β, where ρ(u) = u (quantile - [u < 0]), and X'WX is near the identity.
+    """Minimises Σ wᵢ ρ(yᵢ - xᵢ'β) - s'β, where ρ(u) = u (quantile - [u < 0]), and X'WX is near the identity.
 
-    Of several minimisers it takes the one with the least ``tilt``'β. It starts at ``start``: from its rows if it is
-    ``warm``, which needs the same points, and otherwise with each coefficient held by no row.
+    s is ``outside_score``: the sum of wᵢ (quantile - [residual < 0]) xᵢ over the rows that are not held.
+    Of several minimisers it takes the one with the least ``tie_break``'β. It starts at ``start``: from its rows if it
+    is ``warm``, which needs the same points, and otherwise with each coefficient held by no row.
     """
 
     def __init__(
         self,
         points: Points,
         quantile: float,
-        tilt: Floats,
+        tie_break: Floats,
         start: Vertex | None = None,
-        pull: Floats | float = 0.0,
+        outside_score: Floats | float = 0.0,
         warm: bool = False,
     ) -> None:
-        self.points, self.quantile, self.tilt, self.pull = points, quantile, tilt, pull
-        zeros, unheld = np.zeros(len(tilt)), np.full(len(tilt), _NO_ROW)
+        self.points, self.quantile, self.tie_break, self.outside_score = points, quantile, tie_break, outside_score
+        zeros, unheld = np.zeros(len(tie_break)), np.full(len(tie_break), _NO_ROW)
         self.vertex = start or Vertex(zeros, zeros, 0.0, unheld)
         self.basis = self.vertex.basis.copy() if warm else unheld
-        self.flat = _FLAT * float(np.sqrt(points.weights.sum() + np.sum(np.square(pull))))
+        self.flat = _FLAT * float(np.sqrt(points.weights.sum() + np.sum(np.square(outside_score))))
         self._factorise()
 
     def solve(self) -> Vertex:
@@ -168,13 +169,13 @@ class Simplex:
         """How fast the loss of the rows outside the basis falls with each coefficient."""
         scores = (self.quantile - (self.sides < 0)) * self.points.weights
         scores[self.held] = 0
-        gradient: Floats = scores @ self.points.x + self.pull
+        gradient: Floats = scores @ self.points.x + self.outside_score
         return gradient
 
     def _slopes(self) -> tuple[Floats, Floats]:
         """The slope of the loss up and down each edge, shape (2, r), and the edges' lengths."""
-        pulls, own = self.edges @ self._gradient(), self.points.weights[self.basis]
-        slopes = np.array([(1 - self.quantile) * own - pulls, self.quantile * own + pulls])
+        gains, own = self.edges @ self._gradient(), self.points.weights[self.basis]
+        slopes = np.array([(1 - self.quantile) * own - gains, self.quantile * own + gains])
         return slopes, np.sqrt(np.einsum("ij,ij->i", self.edges, self.edges))
 
     def _steepest(self) -> tuple[int, int, float] | None:
@@ -186,7 +187,9 @@ class Simplex:
             return column, 1 - 2 * way, float(slopes[way, column])
         if rates[way, column] > self.flat:
             return None
-        leaning = np.array([[1], [-1]]) * (self.edges @ self.tilt) / lengths * (rates <= self.flat)
+        # Along a flat edge, go on only where that lowers the tie-break.
+        tie_rates = np.array([[1], [-1]]) * (self.edges @ self.tie_break) / lengths
+        leaning = np.where(rates <= self.flat, tie_rates, 0)
         way, column = divmod(int(leaning.argmin()), len(lengths))
         return (column, 1 - 2 * way, 0.0) if leaning[way, column] < -1e-10 else None
 
@@ -212,7 +215,10 @@ class Simplex:
         return True
 
     def _turning_row(self, moves: Floats, descent: float) -> int | None:
-        """Each row that the fit passes takes its weight times its move off the descent: a weighted quantile."""
+        """The row at which the loss stops falling along an edge that moves each fitted value by ``moves`` (m,).
+
+        The loss falls at the rate ``descent``, less weight times move for each row passed: a weighted quantile.
+        """
         with np.errstate(divide="ignore", invalid="ignore"):
             nearness = moves / self.sides
         sizes = np.abs(moves)

@@ -19,9 +19,9 @@ from linewise.estimators.fit import Fit, FittedRows
 from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.covariance.sandwich import scores_by_group
 from linewise.inference.covariance.satterthwaite import satterthwaite
-from linewise.inference.covariance.spectra import FULL_LEVERAGE, Spectra
+from linewise.inference.covariance.spectra import Spectra
 from linewise.passes.group_sums import GroupSums, group_codes
-from linewise.solver.leverage import products_by_group
+from linewise.solver.leverage import FULL_LEVERAGE, products_by_group
 
 # With no cluster above this leverage, CR2 is within 0.05% of CR1, and has over 1,000 degrees of freedom.
 NEGLIGIBLE_LEVERAGE = 1e-3

@@ -1,12 +1,15 @@
 """The covariance of a fit's effects, in its orthonormal columns."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from linewise.core.advice import Notice
 from linewise.core.arrays import Floats, Mask
-from linewise.inference.covariance.satterthwaite import Satterthwaite
+
+if TYPE_CHECKING:
+    from linewise.inference.covariance.satterthwaite import Satterthwaite
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Covariance:
     df: float
     matrix: Floats | None = None
     blind: Floats | None = None
-    satterthwaite: Satterthwaite | None = None
+    satterthwaite: "Satterthwaite | None" = None
     clusters: int | None = None
     lag: int | None = None
     phrase: str | None = None

@@ -31,7 +31,7 @@ class _Run:
     lone: LoneRows
 
 
-def newey_west(fit: Fit, lag: int | None, df: float) -> Covariance:
+def newey_west(fit: Fit, lag: int | None) -> Covariance:
     """Bartlett weights, with no prewhitening and no small-sample factor (Newey and West 1987).
 
     Where rows share a time, as in a panel, neighbouring rows are not neighbouring times. Their scores are then added
@@ -44,7 +44,7 @@ def newey_west(fit: Fit, lag: int | None, df: float) -> Covariance:
         return _across_times(fit, time, lag)
     lag = _checked_lag(lag, fit.row_count, "row")
     run = fit.reduce(partial(_run, lag), partial(_joined, lag))
-    return blind_to(run.lone, Covariance("hac", fit.dispersion, df, run.total, lag=lag), "Newey-West")
+    return blind_to(run.lone, Covariance("hac", fit.dispersion, fit.df_tests, run.total, lag=lag), "Newey-West")
 
 
 def _across_times(fit: Fit, time: str, lag: int | None) -> Covariance:
@@ -110,7 +110,8 @@ def _joined(lag: int, first: _Run, second: _Run) -> _Run:
 def _bartlett_sum(scores: Floats, lag: int) -> Floats:
     """The sum of products of scores (r, rows) that lie j apart, each times 1 - j / (lag + 1); shape (r, r).
 
-    Two rows j apart share lag + 1 - j moving windows, so the windows' sums give those weights at any lag.
+    It is computed from the scores' sums over moving windows of lag + 1 rows, in time that does not grow with the lag.
+    The weights follow because two rows that lie j apart are both in lag + 1 - j of those windows.
     """
     running = np.cumsum(np.pad(scores, ((0, 0), (lag + 1, lag))), axis=1)
     windows = running[:, lag + 1 :] - running[:, : -lag - 1]

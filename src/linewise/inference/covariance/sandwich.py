@@ -10,8 +10,7 @@ from linewise.core.arrays import Floats, Ints
 from linewise.core.words import listed
 from linewise.estimators.fit import Fit, FittedRows
 from linewise.inference.covariance.covariance import Covariance
-from linewise.inference.covariance.spectra import FULL_LEVERAGE
-from linewise.solver.leverage import sums_by_group, works_from_codes
+from linewise.solver.leverage import FULL_LEVERAGE, sums_by_group, works_from_codes
 from linewise.solver.moments import accumulate
 from linewise.solver.products import inner_products, unpacked
 
@@ -19,7 +18,7 @@ from linewise.solver.products import inner_products, unpacked
 LoneRows = list[tuple[int, Floats]]
 
 
-def robust_covariance(fit: Fit, kind: str, df: float) -> Covariance:
+def robust_covariance(fit: Fit, kind: str) -> Covariance:
     """The sandwich of White (1980), with MacKinnon and White's (1985) corrections."""
     solution, layout = fit.solution, fit.design.plan.layout
     from_codes = works_from_codes(solution, layout)
@@ -30,7 +29,7 @@ def robust_covariance(fit: Fit, kind: str, df: float) -> Covariance:
     if kind == "hc1":
         observations = fit.observations if fit.predictor.counted else fit.row_count
         matrix *= observations / (observations - fit.parameters)
-    return blind_to(lone, Covariance(kind, fit.dispersion, df, matrix), kind.upper())
+    return blind_to(lone, Covariance(kind, fit.dispersion, fit.df_tests, matrix), kind.upper())
 
 
 def scores_by_group(view: FittedRows, groups: Ints, count: int) -> Floats:
@@ -50,7 +49,7 @@ def lone_rows(view: FittedRows) -> LoneRows:
 
 
 def blind_to(lone: LoneRows, covariance: Covariance, name: str) -> Covariance:
-    """A lone row's residual is zero, so errors that are made of residuals say nothing about what rests on it."""
+    """The covariance with no variance along the lone rows, whose residuals are zero whatever their scatter."""
     if not lone:
         return covariance
     numbers = listed(sorted(row for row, _ in lone))
@@ -63,6 +62,7 @@ def blind_to(lone: LoneRows, covariance: Covariance, name: str) -> Covariance:
 
 
 def _sums(kind: str, from_codes: bool, view: FittedRows) -> tuple[Floats, LoneRows]:
+    """A piece's part of the meat: of shape (r, r), or ``from_codes`` as packed products of the stored columns."""
     solution, block = view.predictor.solution, view.rows.block
     q = None if from_codes else view.q
     sizes, lone = view.per_unit(view.scaled), lone_rows(view)

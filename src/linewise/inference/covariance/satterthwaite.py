@@ -63,15 +63,15 @@ class ByCluster(Satterthwaite):
         for start in range(0, len(units), step):
             along = spectra.vectors @ units[start : start + step].T
             own = spectra.totals(along**2 * (spectra.values * ~spectra.lone)[:, None])
-            spilt = spectra.products(spectra.values * spectra.stretch, along, spectra.vectors)
-            u = np.ascontiguousarray(spilt.transpose(1, 0, 2))
+            adjusted = spectra.products(spectra.values * spectra.stretch, along, spectra.vectors)
+            u = np.ascontiguousarray(adjusted.transpose(1, 0, 2))
             gram = u @ u.transpose(0, 2, 1) if groups < rank else u.transpose(0, 2, 1) @ u
             pairs = np.square(gram).sum(axis=(1, 2)) - np.square(np.square(u).sum(axis=2)).sum(axis=1)
             result[start : start + step] = 2 * (np.square(own).sum(axis=0) + pairs)
         return result
 
     def total_variance(self, directions: Floats) -> float:
-        """Pairs of distinct clusters add little beside many clusters, so they are summed among the heaviest only."""
+        """Exact for each cluster with itself. Distinct pairs add little, and are summed among the heaviest only."""
         spectra, (count, rank) = self.spectra, directions.shape
         groups, total = len(spectra.counts), 0.0
         for batch in np.array_split(np.arange(groups), 1 + groups * count**2 // _BATCH_CELLS):
@@ -97,9 +97,9 @@ class ByMoments(Satterthwaite):
         """The moments of these spectra."""
         rank = spectra.vectors.shape[1]
         own = spectra.products(spectra.values * ~spectra.lone, spectra.vectors, spectra.vectors)
-        spilt = spectra.products(spectra.values * spectra.stretch, spectra.vectors, spectra.vectors)
-        each = _kronecker_sum(spilt)
-        total = (_kronecker_sum(own) + each @ each - _kronecker_sum(spilt @ spilt)).reshape([rank] * 4)
+        adjusted = spectra.products(spectra.values * spectra.stretch, spectra.vectors, spectra.vectors)
+        each = _kronecker_sum(adjusted)
+        total = (_kronecker_sum(own) + each @ each - _kronecker_sum(adjusted @ adjusted)).reshape([rank] * 4)
         first, second = np.triu_indices(rank)
         triangle = total[first, second]
         return ByMoments(clusters, triangle[:, first, second] + triangle[:, second, first])
@@ -158,6 +158,7 @@ def satterthwaite(clusters: int, spectra: Spectra, fewest_rows: int) -> Satterth
 
 
 def _summed_variances(blocks: Floats) -> float:
+    """The sum of tr(P²) + tr(P)² over the matrices P in ``blocks``, of shape (G, q, q)."""
     return float(np.einsum("gst,gts->", blocks, blocks) + np.square(np.einsum("gss->g", blocks)).sum())
 
 

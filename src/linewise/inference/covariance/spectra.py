@@ -9,9 +9,7 @@ import numpy as np
 
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.lazy import lazy
-
-# A row or cluster whose leverage is this close to 1 is fitted exactly, whatever its outcome.
-FULL_LEVERAGE = 1 - 1e-9
+from linewise.solver.leverage import FULL_LEVERAGE
 
 
 @dataclass(frozen=True)

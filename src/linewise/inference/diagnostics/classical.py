@@ -107,7 +107,7 @@ def _lagged(series: Floats) -> Floats:
 
 
 def _durbin_watson(fit: Fit, sums: _Sums) -> _Test:
-    count, rank, ends = fit.solution.count, fit.solution.rank, sums.first**2 + sums.last**2
+    count, rank, ends = fit.row_count, fit.rank, sums.first**2 + sums.last**2
     statistic = 2 - (ends[0] + 2 * sums.lagged[0]) / sums.own[1, 1]
     if count <= durbin_watson.EXACT_ROWS:
         return _Test(
@@ -121,14 +121,14 @@ def _breusch_godfrey(fit: Fit, sums: _Sums) -> _Test:
     unexplained = sums.own[1, 1] - sums.last[0] ** 2 - np.square(sums.lagged[1:-1]).sum()
     if unexplained < 1e-10 * sums.own[1, 1]:
         return _Test("The previous residuals follow from the predictors.")
-    return _chi_square("Of order 1.", fit.solution.count * sums.lagged[0] ** 2 / unexplained / sums.own[1, 1], 1)
+    return _chi_square("Of order 1.", fit.row_count * sums.lagged[0] ** 2 / unexplained / sums.own[1, 1], 1)
 
 
 def _breusch_pagan(fit: Fit, sums: _Sums) -> _Test:
     if fit.spec.weights:
         return _Test("Not defined for a weighted fit.")
-    count, own, (ones, _, squares) = fit.solution.count, sums.own, sums.along[:3]
-    explained, df = squares @ squares - own[0, 2] ** 2 / count, fit.solution.rank - 1
+    count, own, (ones, _, squares) = fit.row_count, sums.own, sums.along[:3]
+    explained, df = squares @ squares - own[0, 2] ** 2 / count, fit.rank - 1
     # Without an intercept in the model, the regression of the variance gets one.
     if (rest := count - ones @ ones) > 1e-9 * count:
         explained, df = explained + (own[0, 2] - ones @ squares) ** 2 / rest, df + 1
@@ -140,7 +140,7 @@ def _breusch_pagan(fit: Fit, sums: _Sums) -> _Test:
 
 def _residuals(fit: Fit, most: int) -> tuple[Floats, str]:
     """The standardised residuals of at most ``most`` rows, and a note if those are not all."""
-    sampled = fit.solution.count > most
+    sampled = fit.row_count > most
     e = fit.sample(int(0.95 * most) if sampled else most).scaled[:most]
     return (e - e.mean()) / (e.std(ddof=1) or 1), f"On a sample of {len(e):,} rows." if sampled else ""
 
@@ -174,7 +174,7 @@ def _anderson_darling(fit: Fit) -> _Test:
 
 
 def _jarque_bera(fit: Fit, sums: _Sums) -> _Test:
-    count = fit.solution.count
+    count = fit.row_count
     mean, m2, m3, m4 = sums.own[[0, 1, 1, 2], [1, 1, 2, 2]] / count
     if (variance := m2 - mean**2) < 1e-12:
         return _Test("All residuals are the same.")
@@ -188,7 +188,7 @@ def _reset(fit: Fit, sums: _Sums) -> _Test:
     new, scores = whole - sums.along[3:] @ sums.along[3:].T, sums.own[3:, 1]
     if df < 1:
         return _Test("Too few rows.")
-    if fit.solution.rank == fit.design.formula.intercept or np.linalg.eigvalsh(new)[0] <= 1e-12 * whole.trace():
+    if fit.rank == fit.has_intercept or np.linalg.eigvalsh(new)[0] <= 1e-12 * whole.trace():
         return _Test("The powers of the fitted values follow from the model's terms.")
     gain = float(scores @ np.linalg.solve(new, scores))
     note = f"Square and cube of the fitted values; F on 2 and {df:,} df."

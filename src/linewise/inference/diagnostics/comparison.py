@@ -53,7 +53,7 @@ def refitted(result: Result, options: Mapping[str, Any]) -> Result | None:
 def aligned(result: Result, other: Result, name: str) -> Floats:
     """A column of another fit's coefficient table in the order of this one's terms; NaN for a term that it lacks."""
     by_term = dict(zip(other.coefficients["term"], other.coefficients[name], strict=True))
-    return np.array([by_term.get(term, np.nan) for term in result.fit.design.plan.names])
+    return np.array([by_term.get(term, np.nan) for term in result.fit.coefficient_names])
 
 
 def largest_move(result: Result, other: Result, least_change: float = 0.0) -> Move:
@@ -65,7 +65,7 @@ def largest_move(result: Result, other: Result, least_change: float = 0.0) -> Mo
     error = np.fmin(*np.where(errors > 0, errors, np.nan))
     changes = np.abs(after - before)
     shifts = np.nan_to_num(np.where(changes >= least_change * np.abs(before), changes, 0) / error)
-    first = int(result.fit.design.formula.intercept and len(shifts) > 1)
+    first = int(result.fit.has_intercept and len(shifts) > 1)
     at = first + int(shifts[first:].round(6).argmax())
     sides = np.sign(lows[:, at]) + np.sign(highs[:, at])
     return Move(at, float(before[at]), float(after[at]), float(error[at]), float(shifts[at]), sides[0] != sides[1])

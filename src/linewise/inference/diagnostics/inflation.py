@@ -24,7 +24,7 @@ class MainEffect(NamedTuple):
 
 def main_effects(fit: Fit) -> list[MainEffect]:
     """Each input with its inflation per column; none where there are fewer than two."""
-    solution, effects, intercept = fit.solution, _terms_by_input(fit), fit.design.formula.intercept
+    solution, effects, intercept = fit.solution, _terms_by_input(fit), fit.has_intercept
     if len(effects) < 2:
         return []
     places = {key: [c for plan in plans for c in plan.columns if solution.kept[c]] for key, plans in effects.items()}
@@ -50,8 +50,8 @@ def main_effects(fit: Fit) -> list[MainEffect]:
 
 def aliased_terms(fit: Fit) -> list[TermPlan]:
     """The terms with a column that has no estimate, other than for an outcome that never varies in a level."""
-    design, kept = fit.design, fit.solution.kept
-    if fit.solution.rank + sum(map(len, design.certain.values())) >= len(kept):
+    design, kept = fit.design, fit.kept
+    if fit.rank + sum(map(len, design.certain.values())) >= len(kept):
         return []
     return [plan for plan in design.plan.terms if not kept[plan.columns].all() and plan.term[0] not in design.certain]
 
@@ -60,6 +60,6 @@ def _terms_by_input(fit: Fit) -> dict[tuple[str, ...], list[TermPlan]]:
     """Interactions, and products of inputs that have terms of their own, are left out."""
     found: dict[tuple[str, ...], list[TermPlan]] = {}
     for plan in fit.design.plan.terms:
-        if len(plan.term) == 1 and fit.solution.kept[plan.columns].any():
+        if len(plan.term) == 1 and fit.kept[plan.columns].any():
             found.setdefault(tuple(columns_in(*plan.term)), []).append(plan)
     return {key: plans for key, plans in found.items() if len(key) == 1 or not all((n,) in found for n in key)}

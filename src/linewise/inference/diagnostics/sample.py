@@ -10,10 +10,10 @@ from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
 from linewise.estimators.fit import Fit
 from linewise.formula.syntax import Node
-from linewise.inference.covariance.spectra import FULL_LEVERAGE
 from linewise.inference.diagnostics.survey import Survey, survey, written_out
 from linewise.inference.diagnostics.traits import Traits
 from linewise.passes.rows import Rows
+from linewise.solver.leverage import FULL_LEVERAGE
 
 # In a model with more coefficients than this, the checks refit only some, and hold the others where they are.
 MOST_REFITTED = 60
@@ -31,7 +31,7 @@ class Slopes:
 
     def __init__(self, fit: Fit) -> None:
         solution, layout = fit.solution, fit.design.plan.layout
-        first = int(fit.design.formula.intercept and solution.rank > 1)
+        first = int(fit.has_intercept and solution.rank > 1)
         places = np.flatnonzero(solution.kept)[first:]
         clarity = np.abs(solution.estimates) / np.maximum(np.linalg.norm(solution.root, axis=1), 1e-300)
         self.clarity: Floats = (clarity / (clarity.max() or 1)).round(9)
@@ -89,7 +89,7 @@ class RowSet:
 
     def model_columns(self, places: Sequence[int]) -> Floats:
         """Some of the model's columns, less their shifts; shape (columns, rows)."""
-        chosen = np.zeros((len(self.fit.design.plan.names), len(places)))
+        chosen = np.zeros((len(self.fit.coefficient_names), len(places)))
         chosen[places, range(len(places))] = 1
         return self.view.rows.block.times(self.fit.solution.shift, chosen, self.view.shifted)
 

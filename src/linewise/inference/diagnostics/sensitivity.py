@@ -47,7 +47,7 @@ def other_fits(result: Result, named_rows: Sequence[int]) -> OtherFits:
             tables[name] = tables[name] if name in tables else method()
         except LinewiseError as error:
             refused[name] = error.message
-    values = np.stack([_aligned(table, fit.design.plan.names) for table in tables.values()], axis=2)
+    values = np.stack([_aligned(table, fit.coefficient_names) for table in tables.values()], axis=2)
     return OtherFits(list(tables), values, refused, rows)
 
 

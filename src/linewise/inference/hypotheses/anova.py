@@ -33,7 +33,7 @@ def anova(result: Result, kind: Any) -> Table:
     if fit.deviance is not None and kind != "3" and result.model_based:
         rows = list(_likelihood_ratios(fit, kind))
     elif kind == "model":
-        effects = fit.solution.effects[fit.design.formula.intercept :]
+        effects = fit.solution.effects[fit.first_slope :]
         rows = [("Regression", overall_test(result), float(effects @ effects))]
     elif kind == "3":
         rows = list(_type_three(result))
@@ -48,28 +48,30 @@ def anova(result: Result, kind: Any) -> Table:
     has_sums = fit.sums_of_squares is not None and result.model_based
     sums = np.array([squares if has_sums and test.df else math.nan for _, test, squares in rows])
     means = sums / np.maximum(df, 1)
-    means[-1] = math.nan if kind == "model" else means[-1]
-    chi_square = result.covariance.df == math.inf
-    table = {
+    if kind == "model":
+        means[-1] = math.nan
+    chi_square, undefined = result.covariance.df == math.inf, np.full(len(rows), np.nan)
+    table: dict[str, Any] = {
         "term": [name for name, _, _ in rows],
         "df": df,
         "sum_sq": sums,
         "mean_sq": means,
-        "f": f * math.nan if chi_square else f,
+        "f": undefined if chi_square else f,
         "p_value": np.array([test.p_value for _, test, _ in rows]),
     }
-    extra = {"chi_square": f * (df if chi_square else math.nan)} if not fit.has_dispersion else {}
+    if not fit.has_dispersion:
+        table["chi_square"] = f * df if chi_square else undefined
     if result.covariance.clusters:
-        extra["df_denominator"] = np.array([test.df_residual for _, test, _ in rows], dtype=np.float64)
-    return table | extra
+        table["df_denominator"] = np.array([test.df_residual for _, test, _ in rows], dtype=np.float64)
+    return table
 
 
 def added_directions(fit: Fit, base: Sequence[TermPlan], added: TermPlan) -> Floats:
     """Orthonormal directions (q, r) of what a term adds to the intercept and the ``base`` terms."""
     solution = fit.solution
-    if solution.rank == len(solution.kept) and len(base) == len(fit.design.plan.terms) - 1:
+    if solution.full_rank and len(base) == len(fit.design.plan.terms) - 1:
         return np.linalg.qr(solution.basis[added.columns].T)[0].T
-    columns = [*range(fit.design.formula.intercept), *(column for plan in base for column in plan.columns)]
+    columns = [*range(fit.first_slope), *(column for plan in base for column in plan.columns)]
     span = _extension(fit, np.zeros((solution.rank, 0)), columns)
     return _extension(fit, span, added.columns).T
 
@@ -111,7 +113,7 @@ def _adjusted(result: Result, plan: TermPlan, kind: str) -> _Row:
     else:
         directions = added_directions(fit, _base(fit, plan, kind), plan)
     # Directions beside the intercept have no part of it; a large mean must not leak in by rounding.
-    directions[:, : fit.design.formula.intercept] = 0
+    directions[:, : fit.first_slope] = 0
     distances = directions @ solution.effects
     return plan.label, result.orthonormal.test_directions(directions, distances), float(distances @ distances)
 
@@ -123,7 +125,7 @@ def _extension(fit: Fit, span: Floats, columns: Sequence[int]) -> Floats:
     vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=0), 1e-300)
     for _ in range(2):
         vectors = vectors - span @ (span.T @ vectors)
-    if solution.rank == len(solution.kept):
+    if solution.full_rank:
         return np.linalg.qr(vectors)[0]
     left, sizes, _ = np.linalg.svd(vectors, full_matrices=False)
     noise = 4 * float(solution.rounding.max())
@@ -133,10 +135,10 @@ def _extension(fit: Fit, span: Floats, columns: Sequence[int]) -> Floats:
 def _type_three(result: Result) -> Iterator[_Row]:
     """Each term averaged equally over the other factors' levels, which is what sum-to-zero coding tests."""
     fit = result.fit
-    tested: list[TermPlan | None] = [*[None] * fit.design.formula.intercept, *fit.design.plan.terms]
-    for plan in tested:
+    plans = fit.design.plan.terms
+    for plan in (None, *plans) if fit.has_intercept else plans:
         test = result.estimates.test(_marginal_hypothesis(fit, plan))
-        if plan and math.isnan(test.f) and len(_base(fit, plan, "2")) == len(fit.design.plan.terms) - 1:
+        if plan and math.isnan(test.f) and len(_base(fit, plan, "2")) == len(plans) - 1:
             # A term that no other contains averages over nothing, so empty cells only cost it degrees of freedom.
             yield _adjusted(result, plan, "2")
         else:
@@ -144,6 +146,7 @@ def _type_three(result: Result) -> Iterator[_Row]:
 
 
 def _marginal_hypothesis(fit: Fit, tested: TermPlan | None) -> Floats:
+    """The combinations (q, p) that type 3 tests for a term, or for the intercept where that is None."""
     design = fit.design
     term, firsts = ((), {}) if tested is None else (tested.term, dict(tested.factors))
     settings = {variable: np.zeros((1, column_count(variable))) for variable in design.formula.variables}
@@ -155,9 +158,10 @@ def _marginal_hypothesis(fit: Fit, tested: TermPlan | None) -> Floats:
     rows = design_rows(design, settings, cells.shape[1])
     # A difference in a variable takes away every term that lacks it. A factor with all its levels is no difference.
     differenced = {variable for variable in term if firsts.get(variable, 1)}
-    rows[:, : design.formula.intercept] = not differenced
+    rows[:, : fit.first_slope] = 0 if differenced else 1
     for plan in design.plan.terms:
-        rows[:, plan.columns] *= differenced <= set(plan.term)
+        if not differenced <= set(plan.term):
+            rows[:, plan.columns] = 0
     return rows
 
 
@@ -170,10 +174,8 @@ def _likelihood_ratios(fit: Fit, kind: str) -> Iterator[_Row]:
 
     if kind == "model":
         assert fit.deviance is not None
-        null, full = (
-            (-fit.deviance.null / 2, int(fit.design.formula.intercept)),
-            (-fit.deviance.residual / 2, fit.parameters),
-        )
+        null = -fit.deviance.null / 2, int(fit.has_intercept)
+        full = -fit.deviance.residual / 2, fit.parameters
         yield "Regression", _ratio_test(fit, null, full), math.nan
         return
     for plan in fit.design.plan.terms:

@@ -43,21 +43,7 @@ def compare(results: Sequence[Result]) -> Compared:
     if len(results) < 2:
         raise LinewiseError("A comparison needs at least two models.")
     fits = [result.fit for result in results]
-    if (
-        len(
-            {
-                (
-                    fit.outcome,
-                    fit.spec.difference,
-                    fit.design.weights,
-                    fit.design.weight_kind,
-                    fit.design.outcome_labels,
-                )
-                for fit in fits
-            }
-        )
-        > 1
-    ):
+    if len(set(map(_setting, fits))) > 1:
         raise LinewiseError(
             "Models can be compared only if their family, event, weights and differencing are the same. "
             "Refit them alike."
@@ -68,9 +54,9 @@ def compare(results: Sequence[Result]) -> Compared:
         column = next(scale.column for scale in scales if scale)
         notices.append(
             Notice(
-                "The outcomes differ in their transform, so the log-likelihood, AIC, BIC and leave-one-out "
-                "error are all "
-                f"given for {column} itself. R² and sigma are each on their model's own scale, and cannot be compared."
+                "The outcomes differ in their transform, so the log-likelihood, AIC, BIC and leave-one-out error "
+                f"are all given for {column} itself. R² and sigma are each on their model's own scale, and cannot be "
+                "compared."
             )
         )
     rows = [_measures(result, scale) for result, scale in zip(results, scales, strict=True)]
@@ -121,6 +107,12 @@ def compare(results: Sequence[Result]) -> Compared:
     return Compared(tuple(results), table, tuple(notices))
 
 
+def _setting(fit: Fit) -> tuple[object, ...]:
+    """What models must share for their likelihoods and errors to be comparable."""
+    design = fit.design
+    return fit.outcome, fit.spec.difference, design.weights, design.weight_kind, design.outcome_labels
+
+
 def _common_scale(fits: Sequence[Fit]) -> list[OutcomeScale | None]:
     """Each model's way back to the outcome's own units; all None where the outcomes are the same."""
     outcomes = [fit.design.formula.outcome for fit in fits]
@@ -130,8 +122,7 @@ def _common_scale(fits: Sequence[Fit]) -> list[OutcomeScale | None]:
     if len({Name(scale.column) if scale else outcome for scale, outcome in zip(scales, outcomes, strict=True)}) > 1:
         raise LinewiseError(
             f"The outcomes {listed(dict.fromkeys(map(label, outcomes)))} cannot be put on one scale. Compare "
-            "models of one "
-            "outcome, which may be logged or under a square root in some of them."
+            "models of one outcome, which may be logged or under a square root in some of them."
         )
     return scales
 
@@ -145,11 +136,10 @@ def _on_shared_rows(
     ]
     same_table = len({result.fit.tally.read for result in results}) == 1
     shared = reduce(partial(np.intersect1d, assume_unique=True), (table["row"] for table in tables))
-    outcomes = [np.column_stack([t["y"], t["weight"]])[np.isin(t["row"], shared) | (not same_table)] for t in tables]
-    tolerance = 1e-12 * np.abs(outcomes[0]).max(axis=0, initial=0)
-    if not len(shared) or any(
-        len(y) != len(outcomes[0]) or (np.abs(y - outcomes[0]) > tolerance).any() for y in outcomes
-    ):
+    outcomes = [np.column_stack([table["y"], table["weight"]]) for table in tables]
+    if same_table:
+        outcomes = [own[np.isin(table["row"], shared)] for own, table in zip(outcomes, tables, strict=True)]
+    if not len(shared) or not _all_equal(outcomes):
         raise LinewiseError(
             "The models were not fitted to the same rows of one table, so they cannot be compared. Fit all "
             "of them to one table."
@@ -162,6 +152,13 @@ def _on_shared_rows(
         f"{len(shared):,} rows that they share."
     )
     return [r if n == len(shared) else _refitted(r.fit, shared) for r, n in zip(results, counts, strict=True)], [notice]
+
+
+def _all_equal(tables: Sequence[Floats]) -> bool:
+    """Whether these arrays (rows, k) are the same, but for the rounding of a transform and its inverse."""
+    first = tables[0]
+    tolerance = 1e-12 * np.abs(first).max(axis=0, initial=0)
+    return not any(len(other) != len(first) or (np.abs(other - first) > tolerance).any() for other in tables)
 
 
 def _outcome(scale: OutcomeScale | None, weight_unit: float, view: FittedRows) -> dict[str, Floats]:
@@ -200,6 +197,7 @@ def _measures(result: Result, scale: OutcomeScale | None) -> dict[str, float]:
 
 
 def _sums(scale: OutcomeScale | None, view: FittedRows) -> Floats:
+    """The weighted squares of the leave-one-out errors, the weights, and the transform's log-Jacobian, summed."""
     y, errors = view.rows.block.y, one_out_errors(view)
     weights = np.ones(len(y)) if view.weights is None else view.weights
     if scale is not None:

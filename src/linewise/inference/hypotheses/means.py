@@ -23,6 +23,7 @@ from linewise.inference.result import Result
 
 # "response" is emmeans' word. For a logged outcome it is "median", as in a prediction.
 SCALES = ("model", "link", "response", "median", "mean")
+_OWN_UNITS = ("response", "median", "mean")
 
 Factors = str | Sequence[str] | None
 At = Mapping[str, Any] | None
@@ -31,7 +32,7 @@ At = Mapping[str, Any] | None
 def adjusted_means(result: Result, factor: str, by: Factors = None, at: At = None, scale: str = "model") -> Table:
     """Each group's mean with its interval: by default on the scale of the formula's outcome."""
     fit, scale = result.fit, _checked_scale(result, scale)
-    grid = reference_grid(result, [*_listed(by), factor], at)
+    grid = reference_grid(result, [*_as_list(by), factor], at)
     rows, offsets = grid.rows()
     linear = _combined(result, rows, offsets).table(fit.spec.level)
     del linear["statistic"], linear["p_value"]
@@ -39,7 +40,7 @@ def adjusted_means(result: Result, factor: str, by: Factors = None, at: At = Non
     table: dict[str, Any] = linear
     if fit.link is not IDENTITY and scale != "link":
         table = _mapped(linear, fit.link.mean, fit.link.slope) | _scale_column(fit.link.mean_name, len(rows))
-    elif transform is not None and scale in ("response", "median", "mean"):
+    elif transform is not None and scale in _OWN_UNITS:
         factor_of_mean = result.domain.smearing if scale == "mean" else 1.0
         table = _mapped(
             linear,
@@ -67,7 +68,7 @@ def pairwise(
     slope: str | None = None,
 ) -> Table:
     """Each later level less each earlier one, or less the control; adjusted within each group of ``by``."""
-    scale, grid = _checked_scale(result, scale), reference_grid(result, [*_listed(by), factor], at)
+    scale, grid = _checked_scale(result, scale), reference_grid(result, [*_as_list(by), factor], at)
     axis = grid.axes[-1]
     adjust = _adjustment(adjust, against)
     pairs = list(combinations(range(len(axis.labels)), 2))
@@ -75,14 +76,17 @@ def pairwise(
         control = axis.labels.index(level_named(result, axis.node, axis.labels, against))
         pairs = [(control, other) for other in range(len(axis.labels)) if other != control]
     groups = math.prod(len(other.values) for other in grid.axes[:-1])
-    if not 0 < groups * len(pairs) <= MOST_DIFFERENCES[adjust]:
+    if not pairs:
+        raise OptionError(f"A comparison needs two values of {axis.name}. Give more in at.")
+    if groups * len(pairs) > MOST_DIFFERENCES[adjust]:
         raise OptionError(
             f"There are {groups * len(pairs):,} pairs; the limit is {MOST_DIFFERENCES[adjust]:,} for {adjust}, and "
             f"{MOST_DIFFERENCES['holm']:,} for holm."
-            if pairs
-            else f"A comparison needs two values of {axis.name}. Give more in at."
         )
-    rows, offsets = grid.rows() if slope is None else (slope_rows(grid, slope), np.zeros(groups * len(axis.labels)))
+    if slope is None:
+        rows, offsets = grid.rows()
+    else:
+        rows, offsets = slope_rows(grid, slope), np.zeros(groups * len(axis.labels))
     first, second = np.array(pairs).T
     parts = []
     for start in range(0, len(rows), len(axis.labels)):
@@ -94,7 +98,7 @@ def pairwise(
         )
     table: dict[str, Any] = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     growth, ratio = _ratio_of(result)
-    as_ratios = bool(growth) and scale in ("response", "median", "mean")
+    as_ratios = bool(growth) and scale in _OWN_UNITS
     if as_ratios:
         table |= _mapped(table, lambda x: np.exp(growth * x), lambda x: growth * np.exp(growth * x))
         table |= _scale_column(ratio, groups * len(pairs))
@@ -115,7 +119,7 @@ def pairwise(
 
 def group_slopes(result: Result, name: str, by: Factors = None, at: At = None) -> Table:
     """The slope of a numeric variable in each group; where it is curved, the slope at its mean, or ``at`` values."""
-    grid = reference_grid(result, slope_groups(result, name) if by is None else _listed(by), at)
+    grid = reference_grid(result, slope_groups(result, name) if by is None else _as_list(by), at)
     rows = slope_rows(grid, name)
     table = result.estimates.combine(rows).table(result.fit.spec.level)
     return _with_keys(grid.keys, {**table, **_linear_scale(result, len(rows)), **_extrapolation(grid.extrapolated)})
@@ -205,7 +209,7 @@ def _extrapolation(beyond: Mask) -> dict[str, Any]:
     return {"extrapolated": beyond} if beyond.any() else {}
 
 
-def _listed(names: Factors) -> list[str]:
+def _as_list(names: Factors) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
 
 

@@ -67,25 +67,20 @@ def _dunnett(sizes: Floats, df: Floats, level: float, correlation: Floats) -> tu
     count = len(sizes)
     values, vectors = np.linalg.eigh(correlation)
     directions = special.ndtri(qmc.Sobol(count, rng=0, bits=64).random_base2(_DIRECTIONS))
-    reach = np.abs(directions @ (vectors * np.sqrt(np.maximum(values, 0))).T).max(axis=1) / np.linalg.norm(
-        directions, axis=1
-    )
+    root = vectors * np.sqrt(np.maximum(values, 0))
+    # The largest |t| along each direction, at a radius of 1.
+    reach = np.abs(directions @ root.T).max(axis=1) / np.linalg.norm(directions, axis=1)
     reach = np.sort(reach).reshape(_BINS, -1).mean(axis=1)
 
     def tail(size: float, degrees: float) -> float:
         squares = (size / reach) ** 2
-        return float(
-            np.mean(
-                special.chdtrc(count, squares)
-                if math.isinf(degrees)
-                else special.fdtrc(count, degrees, squares / count)
-            )
-        )
+        if math.isinf(degrees):
+            return float(special.chdtrc(count, squares).mean())
+        return float(special.fdtrc(count, degrees, squares / count).mean())
 
     @cache
     def critical(degrees: float) -> float:
-        return float(
-            brentq(lambda size: tail(size, degrees) - (1 - level), 0, 2 * t_critical(1 - (1 - level) / count, degrees))
-        )
+        bonferroni = t_critical(1 - (1 - level) / count, degrees)
+        return float(brentq(lambda size: tail(size, degrees) - (1 - level), 0, 2 * bonferroni))
 
     return np.array(list(map(tail, sizes, df))), np.array(list(map(critical, df.tolist())))

@@ -51,10 +51,10 @@ def nested_rows(result: Result, factors: Sequence[Node], numerics: Mapping[Node,
 
 def _is_nested(design: Design, order: Sequence[Node], occurs: Mask, inner: int, outer: int) -> bool:
     terms = design.formula.terms
-    written = all(order[outer] in term for term in terms if order[inner] in term) and any(
-        order[outer] in term and order[inner] not in term for term in terms
-    )
-    return written or bool((_margin(occurs, [inner, outer]).sum(axis=outer) == 1).all())
+    never_alone = all(order[outer] in term for term in terms if order[inner] in term)
+    outer_alone = any(order[outer] in term and order[inner] not in term for term in terms)
+    one_outer_level_each = bool((_margin(occurs, [inner, outer]).sum(axis=outer) == 1).all())
+    return (never_alone and outer_alone) or one_outer_level_each
 
 
 def _margin(occurs: Mask, axes: Sequence[int]) -> Mask:

@@ -9,7 +9,7 @@ import numpy as np
 from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
 from linewise.estimators.fit import Fit, FittedRows
-from linewise.estimators.registry import estimator_for
+from linewise.estimators.selection import estimator_for
 from linewise.formula.syntax import columns_in
 from linewise.inference.estimates import JointTest
 from linewise.inference.result import Result
@@ -37,7 +37,9 @@ def nested_test(small: Fit, large: Result) -> JointTest | None:
     if not (same and abs(total - np.square(shared).sum()) <= 1e-10 * total):
         return None
     directions = np.linalg.qr(shared, mode="complete")[0][:, small.solution.rank :].T
-    directions[:, : inner.intercept and outer.intercept] = 0
+    if inner.intercept and outer.intercept:
+        # What is added has no part of the intercept; a large mean must not leak in by rounding.
+        directions[:, 0] = 0
     return large.orthonormal.test_directions(directions)
 
 

@@ -172,7 +172,7 @@ def lack_of_fit(result: Result) -> JointTest:
             f"There is no lack-of-fit test: it needs sums of squares, and {fit.vocabulary.model} has none."
         )
     sums = fit.reduce(partial(_residual_sums, x), GroupSums.merged).combined()[1]
-    df, pure_df = len(sums) - fit.solution.rank, fit.n - len(sums)
+    df, pure_df = len(sums) - fit.rank, fit.n - len(sums)
     misfit = float((sums[:, 0] ** 2 / sums[:, 1]).sum())
     pure = fit.solution.ss_residual - misfit
     if pure_df < 1:

@@ -149,7 +149,7 @@ def linear_predictor(fit: Fit, block: Block) -> Floats:
 def estimable(fit: Fit, block: Block) -> Mask:
     """Which rows the data determine a prediction for: all of them, unless a column is aliased."""
     solution = fit.solution
-    if solution.rank == len(solution.kept):
+    if solution.full_rank:
         return np.ones(len(block), dtype=bool)
     shifted = block.shifted(solution.shift)
     reach = 1 + np.sqrt(squared_lengths(solution, block, shifted) * solution.weight)

@@ -15,9 +15,9 @@ from scipy import special
 from linewise.core.arrays import Floats, Ints
 from linewise.estimators.fit import Fit, FittedRows
 from linewise.estimators.links import LARGEST_EXPONENT
-from linewise.inference.covariance.spectra import FULL_LEVERAGE
 from linewise.inference.distributions import chi_square_p_value, t_critical, t_p_value
 from linewise.solver.block import Block
+from linewise.solver.leverage import FULL_LEVERAGE
 
 MOST_ROWS = 10_000
 LEAST_ROWS = 20

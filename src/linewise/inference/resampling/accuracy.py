@@ -16,7 +16,14 @@ _LOSSES = ("log_loss", "mean_deviance", "check_loss")
 
 @dataclass(frozen=True)
 class ErrorSums:
-    """Weighted sums over predicted rows. ``ranked`` holds some rows' probability, events and non-events."""
+    """Weighted sums over predicted rows.
+
+    Attributes
+    ----------
+    squares, sizes, loss : of the squared errors, the absolute errors and the estimator's loss
+    mean, spread : the outcome's mean, and its sum of squares about that
+    ranked : parts of shape (3, rows), with some rows' probability, events and non-events
+    """
 
     count: int
     weight: float

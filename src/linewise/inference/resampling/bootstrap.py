@@ -58,10 +58,8 @@ def bootstrap(fit: Fit, resamples: int = 2000, seed: int | None = None) -> Table
     groups = None if fit.spec.cluster is None else group_codes(view.rows.chunk.columns[fit.spec.cluster])[1]
     if groups is not None:
         result = infer(replace(fit, spec=replace(fit.spec, se=None)))
-        if (
-            np.nanmin(result.estimates.coefficients.df, initial=math.inf) < LEAST_CLUSTER_DF
-            or result.covariance.blind is not None
-        ):
+        least_df = np.nanmin(result.estimates.coefficients.df, initial=math.inf)
+        if least_df < LEAST_CLUSTER_DF or result.covariance.blind is not None:
             fit.require("scores", "The bootstrap of few clusters", "Use the model's own intervals.")
             return wild_cluster_table(result, view, groups, resamples, entropy)
     counts = view.counts if groups is None else None
@@ -89,7 +87,7 @@ def _counts(generator: np.random.Generator, resamples: int, units: int) -> Array
 
 
 def _least_squares(view: FittedRows, groups: Array | None, units: int) -> Refit:
-    """A resample's cross-products are its units' own, each times its count: one matrix product for many."""
+    """Refits from cross-products. A resample's are its units' own times their counts: one matrix product for many."""
     columns = np.vstack([view.q, view.scaled])
     size, solution = len(columns), view.predictor.solution
     if units * size**2 > _MOST_PRODUCT_CELLS:
@@ -111,6 +109,7 @@ def _least_squares(view: FittedRows, groups: Array | None, units: int) -> Refit:
 
 
 def _solve_all(solution: Solution, products: Floats) -> Floats:
+    """Coefficients (B, p) from the cross-products (B, r + 1, r + 1) of the orthonormal columns and the residuals."""
     grams, scores = products[:, :-1, :-1], products[:, :-1, -1:]
     signs, logs = np.linalg.slogdet(grams)
     doubtful = (signs <= 0) | (logs < -15)
@@ -126,19 +125,19 @@ def _solve_all(solution: Solution, products: Floats) -> Floats:
 
 
 def _full_refits(fit: Fit, view: FittedRows, groups: Array | None, counts: Array) -> Floats:
-    names = fit.design.plan.names
+    names = fit.coefficient_names
     draws = np.full((len(counts), len(names)), np.nan)
     for row, drawn in zip(draws, counts, strict=True):
         try:
             again = fit.estimator.fit(_resample(fit.data(), view, drawn if groups is None else drawn[groups]))
         except DataError:
             continue
-        if again.design.plan.names == names:
-            row[:] = (
-                in_orthonormal_columns(again.solution, again.design.formula.intercept, np.eye(len(names)))[0]
-                if again.solution.rank < fit.solution.rank
-                else again.solution.estimates
-            )
+        if again.coefficient_names != names:
+            continue
+        if again.rank < fit.rank:
+            row[:] = in_orthonormal_columns(again.solution, again.has_intercept, np.eye(len(names)))[0]
+        else:
+            row[:] = again.solution.estimates
     return draws
 
 
@@ -165,12 +164,15 @@ def _table(fit: Fit, draws: Floats) -> Table:
             "rows or few events, so the bootstrap has nothing to say. Use the model's own intervals."
         )
     estimates = np.where(solution.kept, solution.estimates, np.nan)
+    statistics = estimates / np.where(errors > 0, errors, np.nan)
+    if fit.exact:
+        statistics[:] = p_values[:] = np.nan
     return {
-        "term": list(fit.design.plan.names),
+        "term": list(fit.coefficient_names),
         "estimate": estimates,
         "std_error": errors,
-        "statistic": estimates / np.where((errors > 0) & (not fit.exact), errors, np.nan),
-        "p_value": p_values * np.nan if fit.exact else p_values,
+        "statistic": statistics,
+        "p_value": p_values,
         "ci_low": low,
         "ci_high": high,
     }

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,58 +41,80 @@ class Folds:
 
 def make_folds(fit: Fit, count: int | None, holdout: float | None, seed: int) -> Folds:
     """By group where there are clusters, forward where there is an order, and otherwise at random."""
-    spec = fit.spec
-    score: Callable[[Chunk], Array] = partial(_random_score, seed + 1)
-    time = spec.time_column or "time"
-    how, units = "rows", fit.solution.count
-    if spec.cluster is not None:
-        keys = fit.data().reduce(partial(_keys, spec.cluster), GroupSums.merged).combined()[0]
-        scores = np.random.default_rng(seed).permutation(len(keys)).astype(np.float64)
-        score, how, units = (
-            partial(_group_score, spec.cluster, keys, scores),
-            f"values of {spec.cluster}",
-            len(keys),
-        )
-        count = count or (units if units <= MOST_SINGLE_GROUPS else None)
-    else:
-        if spec.time_column is not None:
-            score = partial(order_key, spec.time_column, fit.design.info[spec.time_column])
-        elif spec.order:
-            score = attrgetter("row_numbers")
-        scores = score(fit.sample(EXACT_ROWS).rows.chunk)
+    spec, ranking = fit.spec, _ranking(fit, seed)
     forward = spec.cluster is None and spec.order is not None
-    count = count or min(units - forward, FORWARD_FOLDS if forward else DEFAULT_FOLDS)
-    if holdout is None and count + forward > units:
-        raise OptionError(f"{count:,} folds need more than the {units:,} {how} that there are. Ask for fewer.")
-    shares = np.arange(1, count + forward) / (count + forward) if holdout is None else np.array([1 - holdout])
-    cuts = np.sort(scores)[np.clip(np.rint(shares * len(scores)).astype(np.intp), 1, len(scores) - 1)]
+    time = spec.time_column or "time"
     if holdout is not None:
-        description = (
-            f"the last {percent(float(np.mean(scores >= cuts[0])), 0)} in {time}"
-            if forward
-            else f"a random {percent(holdout, 0)} of the {how}"
+        cuts = ranking.cuts(np.array([1 - holdout]))
+        if forward:
+            held_out = f"the last {percent(float(np.mean(ranking.sample >= cuts[0])), 0)} in {time}"
+        else:
+            held_out = f"a random {percent(holdout, 0)} of the {ranking.noun}"
+        return Folds(f"{held_out}, held out", partial(_assign, ranking.key, cuts), range(1, 2))
+    # Going forward, the first part is only ever fitted.
+    first_tested = 1 if forward else 0
+    if count is None and spec.cluster is not None and ranking.units <= MOST_SINGLE_GROUPS:
+        count = ranking.units
+    count = count or min(ranking.units - first_tested, FORWARD_FOLDS if forward else DEFAULT_FOLDS)
+    parts = count + first_tested
+    if parts > ranking.units:
+        raise OptionError(
+            f"{count:,} folds need more than the {ranking.units:,} {ranking.noun} that there are. Ask for fewer."
         )
-        return Folds(f"{description}, held out", partial(_assign, score, cuts), range(1, 2))
     if forward:
         description = f"{count} later stretches of {time}, each predicted from all that came before"
-    elif spec.cluster is not None:
-        description = (
-            f"leaving out one {spec.cluster} at a time" if count == units else f"{count} folds, by {spec.cluster}"
-        )
-    else:
+    elif spec.cluster is None:
         description = f"{count} folds"
-    return Folds(description, partial(_assign, score, cuts), range(forward, count + forward), forward)
+    elif count == ranking.units:
+        description = f"leaving out one {spec.cluster} at a time"
+    else:
+        description = f"{count} folds, by {spec.cluster}"
+    assign = partial(_assign, ranking.key, ranking.cuts(np.arange(1, parts) / parts))
+    return Folds(description, assign, range(first_tested, parts), forward)
 
 
-def _assign(score: Callable[[Chunk], Array], cuts: Array, chunk: Chunk) -> Ints:
-    scores = score(chunk)
+class _Ranking(NamedTuple):
+    """The order in which ``units`` rows or clusters are dealt out: each row's ``key``, and a ``sample`` of the keys."""
+
+    key: Callable[[Chunk], Array]
+    sample: Array
+    units: int
+    noun: str
+
+    def cuts(self, shares: Floats) -> Array:
+        """The keys below which these shares of the units lie."""
+        places = np.rint(shares * len(self.sample)).astype(np.intp)
+        cuts: Array = np.sort(self.sample)[np.clip(places, 1, len(self.sample) - 1)]
+        return cuts
+
+
+def _ranking(fit: Fit, seed: int) -> _Ranking:
+    spec = fit.spec
+    if spec.cluster is not None:
+        keys = fit.data().reduce(partial(_keys, spec.cluster), GroupSums.merged).combined()[0]
+        ranks = np.random.default_rng(seed).permutation(len(keys)).astype(np.float64)
+        return _Ranking(
+            partial(_cluster_rank, spec.cluster, keys, ranks), ranks, len(keys), f"values of {spec.cluster}"
+        )
+    key: Callable[[Chunk], Array]
+    if spec.time_column is not None:
+        key = partial(order_key, spec.time_column, fit.design.info[spec.time_column])
+    elif spec.order:
+        key = attrgetter("row_numbers")
+    else:
+        key = partial(_random_key, seed + 1)
+    return _Ranking(key, key(fit.sample(EXACT_ROWS).rows.chunk), fit.row_count, "rows")
+
+
+def _assign(key: Callable[[Chunk], Array], cuts: Array, chunk: Chunk) -> Ints:
+    ranks = key(chunk)
     if len(cuts) > 30:
-        return np.searchsorted(cuts, scores, side="right")
+        return np.searchsorted(cuts, ranks, side="right")
     # A search of random values mispredicts most of its branches.
-    return sum(((scores >= cut).view(np.int8) for cut in cuts), np.zeros(len(scores), dtype=np.int8))
+    return sum(((ranks >= cut).view(np.int8) for cut in cuts), np.zeros(len(ranks), dtype=np.int8))
 
 
-def _random_score(seed: int, chunk: Chunk) -> Array:
+def _random_key(seed: int, chunk: Chunk) -> Array:
     return row_hash(chunk.row_numbers, seed)
 
 
@@ -100,8 +123,8 @@ def _keys(cluster: str, rows: Rows) -> GroupSums:
     return GroupSums.of(keys, np.zeros(len(keys)))
 
 
-def _group_score(cluster: str, keys: Array, scores: Floats, chunk: Chunk) -> Array:
+def _cluster_rank(cluster: str, keys: Array, ranks: Floats, chunk: Chunk) -> Array:
     if not len(chunk):
-        return scores[:0]
+        return ranks[:0]
     own, codes = group_codes(chunk.columns[cluster])
-    return scores[np.searchsorted(keys, own)].take(codes)
+    return ranks[np.searchsorted(keys, own)].take(codes)

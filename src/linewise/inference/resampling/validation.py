@@ -23,7 +23,6 @@ from linewise.estimators.estimator import Estimator
 from linewise.estimators.fit import Fit, FittedRows, Predictor
 from linewise.estimators.links import IDENTITY
 from linewise.formula.syntax import columns_in
-from linewise.inference.covariance.spectra import FULL_LEVERAGE
 from linewise.inference.prediction.domain import measure_domain
 from linewise.inference.prediction.forecast import SCALES, estimable
 from linewise.inference.prediction.new_rows import open_new_rows
@@ -34,11 +33,12 @@ from linewise.inference.resampling.refits import refits
 from linewise.passes.dataset import either_or_merged, rows_located
 from linewise.passes.rows import Reader, Rows
 from linewise.solver.block import dense_layout
+from linewise.solver.leverage import FULL_LEVERAGE
 
 
 @dataclass(frozen=True)
 class Validated:
-    """Scores on ``count`` rows. ``skipped`` rows could not be predicted, as where a level is seen once."""
+    """The accuracy on ``count`` rows. ``skipped`` rows could not be predicted, as where a level is seen once."""
 
     method: str
     count: int
@@ -80,10 +80,8 @@ class _Scorer:
         """The model's and the null model's errors, on the rows that the model can predict."""
         undefined = np.isnan(errors)
         kept = ~undefined if undefined.any() else slice(None)
-        model, null = (
-            self.summed(rows, errors, self.smearing, kept),
-            self.summed(rows, null_errors, self.null_smearing, kept),
-        )
+        model = self.summed(rows, errors, self.smearing, kept)
+        null = self.summed(rows, null_errors, self.null_smearing, kept)
         return _Tested(model, null, len(errors) - model.count)
 
     def summed(self, rows: Rows, errors: Floats, smearing: float, kept: Mask | slice = slice(None)) -> ErrorSums:
@@ -101,9 +99,8 @@ class _Scorer:
 
 
 def _scorer(fit: Fit, scale: str) -> _Scorer:
-    scorer = _Scorer(
-        fit.estimator, EXACT_ROWS / fit.row_count, None if scale == "model" else require_own_units(fit, scale)
-    )
+    transform = None if scale == "model" else require_own_units(fit, scale)
+    scorer = _Scorer(fit.estimator, EXACT_ROWS / fit.row_count, transform)
     if scale != "mean":
         return scorer
     return replace(scorer, smearing=measure_domain(fit).smearing, null_smearing=measure_domain(_null_fit(fit)).smearing)
@@ -129,12 +126,11 @@ def validate(
     closed_form = fit.sums_of_squares is not None and spec.cluster is None and spec.order is None
     notices: tuple[Notice, ...] = ()
     if test is not None:
-        method, (tested, notices) = "a separate test table", _on_table(fit, test, reading, replace(scorer, share=1.0))
+        method = "a separate test table"
+        tested, notices = _on_table(fit, test, reading, replace(scorer, share=1.0))
     elif closed_form and folds is None and holdout is None:
-        method, tested = (
-            "leaving out one row at a time",
-            fit.reduce(partial(_one_out, scorer, _null_fit(fit).predictor), _Tested.merged),
-        )
+        method = "leaving out one row at a time"
+        tested = fit.reduce(partial(_one_out, scorer, _null_fit(fit).predictor), _Tested.merged)
     elif fit.predictor.counted and spec.cluster is None and spec.order is None:
         method, tested = _on_counted_folds(fit, folds or DEFAULT_FOLDS, holdout, whole_number("seed", seed, 0), scorer)
     else:
@@ -145,7 +141,7 @@ def validate(
             "No held-out row can be predicted from the others: each has a level of its own. Use fewer factors."
         )
     own = dataset.reduce(partial(_in_sample, bare, scorer), ErrorSums.merged)
-    centred = fit.design.formula.intercept or fit.link is not IDENTITY
+    centred = fit.has_intercept or fit.link is not IDENTITY
     return Validated(
         method,
         round(tested.model.weight) if fit.predictor.counted else tested.model.count,
@@ -180,7 +176,8 @@ def _one_out(scorer: _Scorer, null: Predictor, view: FittedRows) -> _Tested:
 def _on_folds(fit: Fit, null: Fit, split: Folds, scorer: _Scorer) -> _Tested:
     dataset = fit.data()
     with _refitting(split.description):
-        fits = dict(zip(split.tested, zip(refits(fit, split), refits(null, split), strict=True), strict=True))
+        pairs = zip(refits(fit, split), refits(null, split), strict=True)
+        fits = dict(zip(split.tested, pairs, strict=True))
     return dataset.reduce_chunks(partial(_fold_errors, dataset.reader, split, fits, scorer), _Tested.merged)
 
 
@@ -227,7 +224,8 @@ def _on_table(fit: Fit, table: Any, reading: Mapping[str, Any], scorer: _Scorer)
         raise OptionError("A differenced fit cannot be tested on another table. Give folds or holdout.")
     design, formula = fit.design, fit.design.formula
     needed = [*columns_in(formula.outcome), *design.predictors]
-    rows = open_new_rows(fit, table, reading, needed, columns_in(*filter(None, [design.weights])))
+    weights = [] if design.weights is None else columns_in(design.weights)
+    rows = open_new_rows(fit, table, reading, needed, weights)
     source, scan, translate = rows.source, rows.scan, rows.translate
     design = translate.new_design
     screen = Screen(

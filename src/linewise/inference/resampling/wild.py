@@ -42,13 +42,16 @@ class _Resamples:
 
     def limit(self, side: int, alpha: float) -> float:
         """The distance on one side at which the test begins to reject; NaN if it never does."""
-        outside = next(
-            (side * 2.0**k for k in range(_MOST_DOUBLINGS) if self.p_value(side * 2.0**k) <= alpha), math.nan
-        )
-        inside = 0.0
+        inside, distances = 0.0, (side * 2.0**k for k in range(_MOST_DOUBLINGS))
+        outside = next((distance for distance in distances if self.p_value(distance) <= alpha), None)
+        if outside is None:
+            return math.nan
         for _ in range(_BISECTIONS):
             middle = (inside + outside) / 2
-            inside, outside = (inside, middle) if self.p_value(middle) <= alpha else (middle, outside)
+            if self.p_value(middle) <= alpha:
+                outside = middle
+            else:
+                inside = middle
         return outside
 
 
@@ -76,14 +79,19 @@ def wild_cluster_table(
 def _resampled(
     scores: Floats, shares: Floats, direction: Floats, resamples: int, seed: np.random.SeedSequence
 ) -> _Resamples:
-    """Under a null at distance d, a cluster's score is its own plus d times its ``shares``; both have shape (G, r)."""
+    """Draw the terms of t for the coefficient along the unit vector ``direction`` (r,).
+
+    Under a null at distance d, a cluster's score is its own plus d times its ``shares``; both have shape (G, r).
+    """
     generator, step, parts = np.random.default_rng(seed), max(1, _BATCH_CELLS // len(scores)), []
     for start in range(0, resamples, step):
         weights = generator.choice(_WEIGHTS, (min(step, resamples - start), len(scores)))
-        moves = [weights @ part for part in (scores, shares)]
-        own, added = (
-            weights * (part @ direction) - move @ shares.T for part, move in zip((scores, shares), moves, strict=True)
-        )
-        variances = (np.einsum("ij,ij->i", a, b) for a, b in ((own, own), (own, added), (added, added)))
-        parts.append([*(move @ direction for move in moves), *variances])
+        # How each resample moves the effects, at d = 0 and per unit of d.
+        move, move_per_d = weights @ scores, weights @ shares
+        # The clusters' scores along the direction, after the refit.
+        refitted = weights * (scores @ direction) - move @ shares.T
+        refitted_per_d = weights * (shares @ direction) - move_per_d @ shares.T
+        pairs = (refitted, refitted), (refitted, refitted_per_d), (refitted_per_d, refitted_per_d)
+        variances = [np.einsum("ij,ij->i", a, b) for a, b in pairs]
+        parts.append([move @ direction, move_per_d @ direction, *variances])
     return _Resamples(np.concatenate(parts, axis=1))

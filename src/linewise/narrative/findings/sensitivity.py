@@ -41,7 +41,7 @@ def sensitivity(result: Result, findings: Sequence[Finding]) -> Sensitivity:
     """The model's own answer first, and then that of each other method that applies."""
     # A row that is alone in its level has no columns named, and leaving it out would only lose that level.
     named = next((finding.rows for finding in findings if finding.name == "outliers" and finding.columns), ())
-    fits, terms = other_fits(result, named), result.fit.design.plan.names
+    fits, terms = other_fits(result, named), result.fit.coefficient_names
     notes = [f"There is no answer {_PHRASES[name]}. {message}" for name, message in fits.refused.items()]
     if "bootstrap" not in (*fits.methods, *fits.refused):
         notes.append("The bootstrap is left out at this size; model.bootstrap() runs it.")
@@ -56,8 +56,8 @@ def sensitivity(result: Result, findings: Sequence[Finding]) -> Sensitivity:
 
 def _sentence(result: Result, findings: Sequence[Finding], fits: OtherFits) -> str:
     """A conclusion is whether an interval lies above zero, below it, or covers it."""
-    terms = result.fit.design.plan.names
-    first = int(result.fit.design.formula.intercept and len(terms) > 1)
+    terms = result.fit.coefficient_names
+    first = int(result.fit.has_intercept and len(terms) > 1)
     if result.fit.exact:
         return "The fit is exact, so the coefficients do not depend on the method."
     estimates, errors, lows, highs, _ = fits.values[:, first:]

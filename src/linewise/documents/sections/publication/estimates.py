@@ -71,7 +71,7 @@ def _default_statistics(result: Result, style: TableStyle) -> tuple[str, ...]:
     fit = result.fit
     if not style.apa:
         return ("ci",)
-    has_beta = fit.sums_of_squares is not None and fit.design.formula.intercept and fit.design.plan.terms
+    has_beta = fit.sums_of_squares is not None and fit.has_intercept and fit.design.plan.terms
     return ("se", "beta", "t", "p", "ci") if has_beta else ("se", "t", "p", "ci")
 
 

@@ -82,7 +82,7 @@ def shown_model(
     rows = list(table_rows(result, names, steps))
     if ratio and fit.design.plan.terms:
         rows = [row for row in rows if row.plan is not None]
-    estimates = dict(zip(fit.design.plan.names, estimates_of(result.coefficients), strict=True))
+    estimates = dict(zip(fit.coefficient_names, estimates_of(result.coefficients), strict=True))
     slopes = {row["term"]: row["estimate"] for row in records(standardized(result))} if "beta" in wanted else {}
     betas = {row.full_label: slopes[row.name] for row in flattened(rows) if row.name in slopes}
     return ShownModel(result, names, rows, Column(values_in(rows, estimates), ratio, betas))

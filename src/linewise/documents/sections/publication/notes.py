@@ -48,7 +48,7 @@ def fit_sentence(result: Result, style: TableStyle) -> Iterator[str]:
     """How well one model fits; in APA style, with the test of the whole model."""
     stats, parts = summarise(result), []
     if stats.r_squared is not None and stats.df_model:
-        about = "" if result.fit.design.formula.intercept else " (about zero)"
+        about = "" if result.fit.has_intercept else " (about zero)"
         parts += [f"R²{about} = {style.share(stats.r_squared)}", f"adjusted R² = {style.share(stats.adj_r_squared)}"]
     if stats.theta is not None:
         parts.append(variance_clause(stats))
@@ -82,7 +82,7 @@ def method_sentences(result: Result, names: Names, ratio: bool) -> Iterator[str]
         yield f"The offset is {listed(variable_label(names, offset) for offset in fit.design.formula.offsets)}."
     if ratio and fit.link.ratio and not fit.design.plan.terms:
         yield f"The intercept is the {fit.link.ratio.removesuffix(' ratio')} itself, not a ratio."
-    elif ratio and not fit.design.formula.intercept:
+    elif ratio and not fit.has_intercept:
         yield "With no intercept, the levels of a first factor are not ratios but odds or rates themselves."
 
 

@@ -1,0 +1,48 @@
+"""The covariance that a fit's options ask for, where that is not the classical one."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from linewise.core.advice import Change
+from linewise.core.errors import OptionError
+from linewise.estimators.estimator import OwnErrors
+from linewise.estimators.fit import Fit
+from linewise.estimators.weighting import as_weight_kind
+from linewise.inference.covariance.clustered import clustered_covariance
+from linewise.inference.covariance.covariance import Covariance
+from linewise.inference.covariance.newey_west import newey_west
+from linewise.inference.covariance.sandwich import robust_covariance
+
+
+def sandwich_or_own(fit: Fit, own: OwnErrors | None) -> Covariance:
+    """The estimator's ``own`` errors if it has any, and otherwise the sandwich that was asked for."""
+    covariance = _sandwich(fit) if own is None else _own_covariance(fit, own)
+    fit.estimator.require_residual_errors("Intervals from robust or clustered errors")
+    return replace(covariance, matrix=np.zeros((fit.rank, fit.rank))) if fit.exact else covariance
+
+
+def _sandwich(fit: Fit) -> Covariance:
+    spec = fit.spec
+    if spec.cluster is not None:
+        return clustered_covariance(fit, spec.cluster, spec.se)
+    if spec.se == "hac":
+        return newey_west(fit, spec.lag)
+    # Only sampling weights lead here without a request for a sandwich.
+    if spec.se == "classical":
+        raise OptionError(
+            "Classical errors are wrong under a survey's weights.",
+            [Change("get robust ones", {"se": None}), as_weight_kind("precision")],
+        )
+    return robust_covariance(fit, spec.se or "hc1")
+
+
+def _own_covariance(fit: Fit, own: OwnErrors) -> Covariance:
+    """An estimator's errors. With clusters they take CR2's degrees of freedom, which depend on the design alone."""
+    covariance = Covariance(own.kind, fit.dispersion, own.df, own.matrix, own.blind, phrase=own.phrase)
+    if fit.spec.cluster is not None:
+        clustered = clustered_covariance(fit, fit.spec.cluster, None)
+        assert clustered.matrix is not None
+        matrix = own.matrix if own.bread is None else own.matrix + own.bread @ clustered.matrix @ own.bread
+        covariance = replace(clustered, kind=own.kind, matrix=matrix, phrase=own.phrase)
+    return replace(covariance, notices=(*own.notices, *covariance.notices))
