@@ -95,7 +95,9 @@ class CombinationRounding:
 
 def _nudged(reader: Reader, later: Chunk, earlier: Chunk | None, precise: bool) -> Block:
     design = reader.design
-    fixed = columns_in(*design.levels, *[design.formula.outcome] * bool(design.outcome_labels))
+    fixed = columns_in(*design.levels)
+    if design.outcome_labels:
+        fixed += columns_in(design.formula.outcome)
     fixed += stepped_columns(design.formula.outcome, *design.formula.variables, *design.formula.offsets)
 
     def moved(chunk: Chunk) -> Chunk:

@@ -61,40 +61,27 @@ def compare(results: Sequence[Result]) -> Compared:
         )
     rows = [_measures(result, scale) for result, scale in zip(results, scales, strict=True)]
     tests = [dict.fromkeys(("df", "f", "f_p", "lr", "lr_p"), math.nan) for _ in results]
-    robust = []
+    any_robust = False
     for at in range(1, len(results)):
         small, large = sorted((at - 1, at), key=lambda place: results[place].fit.parameters)
-        joint = nested_test(results[small].fit, results[large])
-        if joint is None:
-            notices.append(
-                Notice(
-                    f"Models {at} and {at + 1} have no test: that needs one outcome, one kind of fit, and one "
-                    "model to be a smaller case of the other."
-                )
+        ratio = 2 * (rows[large]["log_likelihood"] - rows[small]["log_likelihood"])
+        found = _nested_tests(results[small].fit, results[large], ratio)
+        tests[at] |= found
+        if not found:
+            text = (
+                f"Models {at} and {at + 1} have no test: that needs one outcome, one kind of fit, and one "
+                "model to be a smaller case of the other."
             )
-            continue
-        df = results[large].fit.parameters - results[small].fit.parameters
-        tests[at]["df"] = df
-        classical = results[large].model_based
-        inner, outer = results[small].fit.deviance, results[large].fit.deviance
-        if classical and inner and outer and results[large].fit.has_dispersion:
-            joint = deviance_test(results[large].fit, inner.residual - outer.residual, df)
-        if results[large].is_profiled:
-            tests[at] |= {"lr": joint.f * joint.df, "lr_p": joint.p_value}
-        if results[large].fit.has_dispersion or not classical:
-            tests[at] |= {"f": joint.f, "f_p": joint.p_value}
-        if not classical:
-            robust.append(at)
+            notices.append(Notice(text))
+        elif not results[large].model_based:
+            any_robust = True
         elif not results[small].model_based:
-            notices.append(
-                Notice(
-                    f"The test of models {at} and {at + 1} uses the classical errors of the larger one, model "
-                    f"{large + 1}, though the smaller has robust or clustered errors. Give both the same."
-                )
+            text = (
+                f"The test of models {at} and {at + 1} uses the classical errors of the larger one, model "
+                f"{large + 1}, though the smaller has robust or clustered errors. Give both the same."
             )
-        if classical and math.isfinite(ratio := 2 * (rows[large]["log_likelihood"] - rows[small]["log_likelihood"])):
-            tests[at] |= {"lr": max(ratio, 0.0), "lr_p": chi_square_p_value(ratio, df)}
-    if robust:
+            notices.append(Notice(text))
+    if any_robust:
         notices.append(
             Notice("F tests use the larger model's robust errors. A likelihood ratio cannot, so none is given there.")
         )
@@ -105,6 +92,25 @@ def compare(results: Sequence[Result]) -> Compared:
         **{name: np.array([row[name] for row in part], dtype=np.float64) for part in (rows, tests) for name in part[0]},
     }
     return Compared(tuple(results), table, tuple(notices))
+
+
+def _nested_tests(small: Fit, large: Result, likelihood_ratio: float) -> dict[str, float]:
+    """The tests that the larger model's errors allow, by column; none if the models are not nested."""
+    joint = nested_test(small, large)
+    if joint is None:
+        return {}
+    fit, classical = large.fit, large.model_based
+    df = fit.parameters - small.parameters
+    tests: dict[str, float] = {"df": df}
+    if classical and small.deviance and fit.deviance and fit.has_dispersion:
+        joint = deviance_test(fit, small.deviance.residual - fit.deviance.residual, df)
+    if large.is_profiled:
+        tests |= {"lr": joint.f * joint.df, "lr_p": joint.p_value}
+    if fit.has_dispersion or not classical:
+        tests |= {"f": joint.f, "f_p": joint.p_value}
+    if classical and math.isfinite(likelihood_ratio):
+        tests |= {"lr": max(likelihood_ratio, 0.0), "lr_p": chi_square_p_value(likelihood_ratio, df)}
+    return tests
 
 
 def _setting(fit: Fit) -> tuple[object, ...]:
