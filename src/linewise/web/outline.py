@@ -10,7 +10,8 @@ from linewise.core.read_options import READ_OPTIONS
 from linewise.core.spec import FitSpec
 from linewise.core.words import listed
 from linewise.design.levels import factor_inner
-from linewise.estimators.registry import ESTIMATORS, estimator_type
+from linewise.estimators.registry import ESTIMATORS
+from linewise.estimators.selection import estimator_type
 from linewise.formula.syntax import Call, Name, Node, columns_in, label
 from linewise.formula.terms import Formula
 from linewise.web import formulas
