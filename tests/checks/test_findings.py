@@ -156,6 +156,7 @@ SOUND = {
     "mean": ("y ~ 1", {"y": E}, {}),
     "ages and bands": ("y ~ x", {"x": X, "y": X + E, "age": np.rint(45 + 8 * E + 5 * Z), "band": np.floor(X + E)}, {}),
     "unreadable columns": ("y ~ x", {"x": X, "y": X + E, "a": ["1", "a", None, "2"] * 50, "b": [[1]] * N}, {}),
+    "infinite values": ("y ~ x", {"x": X, "y": X + E, "a": np.where(ROWS == 1, np.inf, ROWS % 4)}, {}),
     "yes or no": ("y ~ x", {"x": X, "y": YES}, {"family": "binomial"}),
     "counts": ("y ~ x", {"x": X, "y": COUNTS}, {"family": "poisson"}),
 }

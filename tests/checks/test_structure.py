@@ -281,4 +281,4 @@ def test_a_quantile_fit_is_judged_by_its_own_quantile():
     # The median is straight, while the mean and the upper quartile bend.
     data = {"x": x, "y": x + np.where(e > 0, e * (0.3 + 3 * x * x), e)}
     found = [lw.fit("y ~ x", data, method="quantile", quantile=q).check()["linearity"].verdict for q in (0.5, 0.75)]
-    assert found[0] == "ok" != found[1]
+    assert found == ["ok", "problem"]

@@ -117,7 +117,7 @@ def _rows(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     places = np.flatnonzero(np.isin(sample.numbers, evidence.rows))
     is_remote = len(places) and np.median(remoteness(diagnosis.straight, places)) > REMOTE
     is_needed = evidence.cause not in ("influential", "resting") and verdict(evidence) != "minor"
-    if diagnosis.traits.is_least_squares and is_needed and not is_remote:
+    if diagnosis.traits.may_resist and is_needed and not is_remote:
         yield Remedy({"method": "huber"}, (Detail("resist"),))
 
 

@@ -1,12 +1,14 @@
 """Collinearity: do predictors overlap so much that an effect is hidden?"""
 
+from functools import partial
+
 import numpy as np
 
 from linewise.checks.diagnosis import Diagnosis, nothing
 from linewise.checks.evidence import Detail, Evidence
 from linewise.checks.thresholds import EVIDENCE, HIGH_INFLATION, HINT
 from linewise.formula.syntax import columns_in
-from linewise.inference.diagnostics.inflation import MainEffect, aliased_terms, main_effects
+from linewise.inference.diagnostics.inflation import MainEffect, aliased_terms, joint_p_value, main_effects
 
 
 def examine(diagnosis: Diagnosis) -> Evidence:
@@ -50,11 +52,7 @@ def _overlapping(effects: list[MainEffect]) -> list[list[MainEffect]]:
 
 def _hidden_effect(diagnosis: Diagnosis, members: list[MainEffect]) -> Detail | None:
     """The members whose own tests miss a joint effect, and its p-value."""
-
-    def p_value(tested: list[MainEffect]) -> float:
-        directions = np.linalg.qr(np.vstack([member.directions for member in tested]).T)[0]
-        return diagnosis.result.orthonormal.test_directions(directions.T).p_value
-
+    p_value = partial(joint_p_value, diagnosis.result)
     alone = [p_value([member]) for member in members]
     # Near copies can both pass as significant, with wild estimates of opposite sign.
     bars = [EVIDENCE if member.inflation > HIGH_INFLATION**2 else HINT for member in members]

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.special import ndtri
 
 from linewise.checks.diagnosis import Diagnosis, nothing, untestable
 from linewise.checks.evidence import Detail, Evidence
@@ -20,6 +21,11 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     if diagnosis.dependence.drifts_along(curves[0].columns) and not diagnosis.swamped:
         return untestable("drift")
     sizes = {"share": straight.share_removed(clean)}
+    if diagnosis.traits.by_signs:
+        # A row's side of the fit carries only this part of the variance of a normal residual.
+        below = float(np.clip(np.mean(diagnosis.sample.residuals < 0), 0.01, 0.99))
+        carried = math.exp(-(ndtri(below) ** 2)) / (2 * math.pi * below * (1 - below))
+        sizes["share"] /= sizes["share"] + carried * (1 - sizes["share"])
     if not diagnosis.traits.is_linear:
         gain = straight.deviance - clean.deviance - (straight.df - clean.df) * clean.dispersion
         sizes["miss"] = math.sqrt(max(0, gain) / float(straight.roots @ straight.roots))

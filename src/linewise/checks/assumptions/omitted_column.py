@@ -87,7 +87,8 @@ def _candidates(diagnosis: Diagnosis) -> Iterator[_Candidate]:
         if not isinstance(column, Labels) and not diagnosis.spec.difference and has_middle(column[known]):
             x = np.where(known, column, column[known].mean())
             # A running number follows however the file was sorted, and another form of the outcome explains nothing.
-            steps, likeness = np.diff(x), np.corrcoef(mid_ranks(x), mid_ranks(sample.y))[0, 1] ** 2
+            first, second = (standardised(mid_ranks(values), diagnosis.whole) for values in (x, sample.y))
+            steps, likeness = np.diff(x), np.mean((first * second)[diagnosis.whole.keep]) ** 2
             if steps.min() < 0 < steps.max() and likeness < DERIVED_SHARE:
                 yield _Candidate(name, False, standardised(x, diagnosis.clean)[None], known)
 

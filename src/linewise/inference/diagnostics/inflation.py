@@ -8,6 +8,7 @@ from linewise.core.arrays import Floats
 from linewise.design.plan import TermPlan
 from linewise.estimators.fit import Fit
 from linewise.formula.syntax import columns_in, label
+from linewise.inference.result import Result
 
 # A term with more columns than this is an adjustment, whose own coefficients nobody reads.
 _MOST_COLUMNS = 50
@@ -46,6 +47,12 @@ def main_effects(fit: Fit) -> list[MainEffect]:
         name = key[0] if len(plans) > 1 and len(key) == 1 else label(plans[0].term[0])
         found.append(MainEffect(name, key, directions.T, inflation))
     return found
+
+
+def joint_p_value(result: Result, effects: list[MainEffect]) -> float:
+    """The test that none of some inputs has an effect, after the other main effects."""
+    directions = np.linalg.qr(np.vstack([effect.directions for effect in effects]).T)[0]
+    return result.orthonormal.test_directions(directions.T).p_value
 
 
 def aliased_terms(fit: Fit) -> list[TermPlan]:

@@ -8,6 +8,7 @@ import numpy as np
 from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
+from linewise.data.chunk import Labels
 from linewise.estimators.fit import Fit
 from linewise.formula.syntax import Node
 from linewise.inference.diagnostics.survey import Survey, survey, written_out
@@ -116,11 +117,15 @@ class Sample(RowSet):
     """
 
     def __init__(self, fit: Fit, unused: Sequence[str] | None = None) -> None:
-        found, self.unused = _with_unused(fit, unused)
+        found, unused = _with_unused(fit, unused)
         traits, is_binary = Traits(fit), not (found.drawn.block.y % 1).any()
         self.is_written_out = traits.counts_people or (traits.has_trials and is_binary)
         found = written_out(found) if self.is_written_out else found
         super().__init__(fit, Slopes(fit), found.drawn)
+        # No model could use a column with an infinite value.
+        self.unused = [n for n in unused if isinstance(c := self.chunk.columns[n], Labels) or not np.isinf(c).any()]
+        read = {n: c for n, c in self.chunk.columns.items() if n in self.unused or n not in unused}
+        self.chunk = replace(self.chunk, columns=read)
         self.runs, self.totals, self.info = found.runs, found.totals, found.info
         self.count, self.rank = fit.observations if self.is_written_out else fit.row_count, fit.rank
         self.extremes = None if found.extremes is None else RowSet(fit, self.slopes, found.extremes)

@@ -44,6 +44,7 @@ class Traits:
         self.is_resistant = self.is_linear and not (self.is_least_squares or self.by_signs)
         lacking = ["overdispersion"] if self.is_yes_no and not self.has_trials else []
         self.checks = tuple(name for name in fit.estimator.checks if name not in lacking)
+        self.may_resist = self.is_least_squares and not (self.counts_people or self.is_survey)
         self.expects_normal = "normality" in self.checks
         self._plain = replace(fit.predictor, estimator=LeastSquares()) if self.is_resistant else fit.predictor
 

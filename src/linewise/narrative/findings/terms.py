@@ -27,8 +27,6 @@ def curve(say: Phrases) -> Told:
     """A missed shape."""
     found, share = "; ".join(shape_phrase(say, shape) for shape in say.evidence.details), say.evidence.sizes["share"]
     size = f"That accounts for {percent(share, int(share < 0.1))} of the residual variance"
-    if say.traits.by_signs:
-        size = size.replace("the residual variance", "the variation in which side of the fit a row is on")
     if say.scale:
         size = f"The fitted {say.scale} is typically off by {say.size('miss')}"
     if say.verdict == "problem":
