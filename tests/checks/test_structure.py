@@ -220,7 +220,7 @@ def test_an_omitted_factor_is_a_question_with_the_slope_of_its_refit():
     assert (finding.verdict, finding.columns, str(finding.answers[0])) == ("unknown", ("job",), 'formula="y ~ x + job"')
     assert float(re.search(r"to (\d\.\d+)", finding.message)[1]) == pytest.approx(adjusted, abs=6e-4)
     assert "depends on your question" in finding.message
-    assert str(model.explain()).index("Open question. Should the model adjust for job?") > 0
+    assert str(model.explain()).splitlines()[-1].startswith("Open question. Should the model adjust for job?")
 
 
 def test_a_small_population_is_an_omitted_column_and_no_outliers():

@@ -62,8 +62,9 @@ class Explained:
         return told
 
     def remarks(self, dialect: Dialect) -> Document:
-        """The intercept, and how to take the results."""
-        return tuple(Paragraph(text) for text in (self.intercept.spell(dialect), " ".join(self.caveats)) if text)
+        """The intercept, how to take the results, and whether to adjust for another column."""
+        texts = (self.intercept.spell(dialect), " ".join(self.caveats))
+        return *(Paragraph(text) for text in texts if text), *self._questions(dialect, leading=False)
 
     def answer(self, dialect: Dialect) -> Document:
         """The results and the remarks."""
