@@ -28,7 +28,8 @@ from linewise.core.document import Paragraph
 from linewise.core.spec import make_spec
 from linewise.documents.report import Report
 from linewise.documents.writers.text import to_text
-from linewise.estimators.registry import ESTIMATORS, estimator_type
+from linewise.estimators.registry import ESTIMATORS
+from linewise.estimators.selection import estimator_type
 from linewise.web.app import make_app
 
 N = 150

@@ -1,4 +1,4 @@
-"""What a model's methods call, imported on first use.
+"""What a model's methods and the command's printer call, imported on first use.
 
 A fit and its coefficients need none of it, and loading it all would double the time that they wait for this package.
 """
@@ -20,8 +20,9 @@ if TYPE_CHECKING:
     from linewise.documents.sections.printout import printout
     from linewise.documents.sections.publication.estimates import model_grid
     from linewise.documents.sections.publication.style import table_style
-    from linewise.documents.sections.results import stats_document
+    from linewise.documents.sections.results import lack_of_fit_sentence, stats_document
     from linewise.documents.table_text import table_text
+    from linewise.documents.writers.export import export
     from linewise.documents.writers.formats import download, named_format, path_format, write
     from linewise.documents.writers.html import to_html
     from linewise.documents.writers.text import to_text
@@ -53,8 +54,9 @@ else:
             "documents.sections.printout": "printout",
             "documents.sections.publication.estimates": "model_grid",
             "documents.sections.publication.style": "table_style",
-            "documents.sections.results": "stats_document",
+            "documents.sections.results": "lack_of_fit_sentence stats_document",
             "documents.table_text": "table_text",
+            "documents.writers.export": "export",
             "documents.writers.formats": "download named_format path_format write",
             "documents.writers.html": "to_html",
             "documents.writers.text": "to_text",

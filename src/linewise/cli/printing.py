@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from linewise.api import deferred
 from linewise.api.model import Model, result_of
-from linewise.api.prediction import NewPredictions
 from linewise.cli.terminal import print_document, print_text
 from linewise.core.advice import Notice
 from linewise.core.document import Bullets, Document, Paragraph
@@ -18,10 +18,7 @@ from linewise.core.words import counted
 from linewise.data.inputs import InputFiles
 from linewise.documents.sections.findings import overall
 from linewise.documents.sections.printout import errors_phrase, notes
-from linewise.documents.sections.results import lack_of_fit_sentence
 from linewise.documents.sections.tables import plain_grid
-from linewise.documents.writers.export import export
-from linewise.inference.prediction.calibration import NoLackOfFitTest, lack_of_fit
 from linewise.narrative import labels
 
 
@@ -123,7 +120,7 @@ class Printer:
 
     def export(self, model: Model, frame: Frame, path: Path) -> None:
         """Write one of a model's tables to a file, and say so."""
-        rows = export([_table(frame)], path, InputFiles(result_of(model).given))
+        rows = deferred.export([_table(frame)], path, InputFiles(result_of(model).given))
         self._written(rows, path, model.notices)
 
     def predictions(
@@ -138,7 +135,7 @@ class Printer:
         model_file: Path,
     ) -> None:
         """Print predictions beside their predictors, a chunk at a time, or write them to ``path``."""
-        predictions = NewPredictions(result_of(model), new, level, scale, reading, limits)
+        predictions = deferred.NewPredictions(result_of(model), new, level, scale, reading, limits)
         typed = isinstance(new, Mapping)
         if path is not None:
             rows = predictions.write(path, model_file)
@@ -155,9 +152,9 @@ class Printer:
         """Print a standard curve, its recovery and lack of fit, and the converted readings."""
         standards, unknowns = _table(model.recovery()), _table(readings)
         try:
-            misfit = lack_of_fit(result_of(model))
-            verdict = lack_of_fit_sentence(misfit)
-        except NoLackOfFitTest as absent:
+            misfit = deferred.lack_of_fit(result_of(model))
+            verdict = deferred.lack_of_fit_sentence(misfit)
+        except deferred.NoLackOfFitTest as absent:
             misfit, verdict = None, absent.message
         if self.as_json:
             found = {"recovery": records(standards), "lack_of_fit": misfit and misfit._asdict()}
