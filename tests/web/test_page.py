@@ -118,11 +118,14 @@ def test_a_whole_analysis_by_clicks(page, tmp_path):
     press(page, "Add the interaction")
     choose(page, "Groups of related rows", "firm")
     choose(page, "Only rows where", "h")
-    for level in ("h1", "h2", "h3", "h4", "h5"):
+    for level in (levels := ["h1", "h2", "h3", "h4", "h5"]):
         tick(page, level)
+    choose(page, "Only rows where", "x")
+    choose(page, "Comparison", ">")
+    enter(page, "Only rows where: value to add", "1.5")
     enter(page, "Label of x", "dose")
     enter(page, "Unit of x", "mg")
-    options = {"cluster": "firm", "where": {"h": ["h1", "h2", "h3", "h4", "h5"]}, "labels": {"x": "dose"}}
+    options = {"cluster": "firm", "where": {"h": levels, "x": {">": 1.5}}, "labels": {"x": "dose"}}
     model = lw.fit('y ~ x * factor(g, ref="b") + log(z)', path, units={"x": "mg"}, **options)
     assert_shows(page, model)
     expect(page.locator("#explanation")).to_contain_text(model.explain().document()[-1].text)
@@ -132,7 +135,7 @@ def test_a_whole_analysis_by_clicks(page, tmp_path):
     fold(page, "means", "slopes", "effects", "baseline")
     assert [float(row[1]) for row in cells(page, "#means")] == pytest.approx(model.means("g")["estimate"], rel=1e-3)
     assert f"{model.anova()['f'][0]:#.5g}" in cells(page, "#anova")[0]
-    assert cells(page, "#baseline")[0][1].startswith(f"{FRAME.y[FRAME.h.isin(options['where']['h'])].mean():.1f}")
+    assert cells(page, "#baseline")[0][1].startswith(f"{FRAME.y[FRAME.h.isin(levels) & (FRAME.x > 1.5)].mean():.1f}")
     press(page, "Copy the table", "#paper")
     expect(page.locator("#said")).to_contain_text("copied")
     copied = page.evaluate("async () => (await (await navigator.clipboard.read())[0].getType('text/html')).text()")
@@ -282,6 +285,9 @@ def test_from_a_yes_no_outcome_to_a_count(page):
     tick(page, "Predictor: x")
     press(page, "Model the odds of dead")
     assert_shows(page, lw.fit("yes ~ x", FRAME.to_dict("list"), family="binomial"))
+    choose(page, "Outcome", "g")
+    choose(page, "Value of the outcome to explain", "c")
+    assert_shows(page, lw.fit("c ~ x", {"c": FRAME.g.eq("c").to_list(), "x": FRAME.x.to_list()}, family="binomial"))
     choose(page, "Outcome", "count")
     choose(page, "Kind of outcome", "poisson")
     choose(page, "How x enters", "centred")

@@ -58,6 +58,12 @@ def page(in_process):
         ("log(y) ~ x * g", {"do": "outcome", "column": "x"}, "x ~ g"),
         ("Y ~ X + G", {"do": "remove", "column": "x"}, "y ~ g"),
         ("y ~ . - h - t - yes - count - firm", {"do": "remove", "column": "w"}, "y ~ x + z + g"),
+        (
+            'y > 20 ~ (g == "a") * pmax(x, 2) + z',
+            {"do": "remove", "column": "z"},
+            'y > 20 ~ (g == "a") + pmax(x, 2) + (g == "a"):pmax(x, 2)',
+        ),
+        ("y ~ x + g", {"do": "outcome", "column": "g", "level": "b"}, 'g == "b" ~ x'),
         ("", {"do": "add", "column": "x"}, "~ x"),
     ],
 )
@@ -99,6 +105,8 @@ def test_every_kind_of_model_can_be_reached_from_every_other_and_every_option_ha
     offered = {field["name"]: set() for field in page.answer["outline"]["fields"]} | offered
     declared = {name: option for name, option in (FIT_OPTIONS | READ_OPTIONS).items() if name not in STEERING}
     assert offered.keys() == declared.keys()
+    # A count's one link needs no choosing.
+    offered["link"].add("log")
     assert all(offered[name] >= set(option.choices) for name, option in declared.items())
 
 
@@ -127,6 +135,22 @@ def test_a_corrected_copy_keeps_the_reading_and_loses_only_what_it_lacks(page):
     assert page.open(FRAME.drop(columns=["z", "w"])) == ("y ~ x + g + x:g", kept)
     assert "lacks z and w" in page.answer["said"][1]["text"]
     assert page.open("y,x,g,a,b,c,d,e,f\n1,2,3,4,5,6,7,8,9\n") == ("", {})
+
+
+def test_filters_compare_with_values_as_the_file_writes_them(page):
+    rows = [f"{at}.{at}00,5;{10 + at}/03/2024;{'ab'[at % 2]};{at * at % 7}" for at in range(1, 10)]
+    page.open("\n".join(["net pay;day;arm;y", *rows]))
+    page.take("formula", text="y ~ 1")
+    page.take("compare", column="net pay", relation=">=", text="2.500")
+    page.take("compare", column="day", relation="<", text="04/04/2024")
+    page.take("compare", column="day", relation="!=", text="15/03/2024")
+    page.take("compare", column="net pay", relation="<", text="much")
+    assert "needs a number" in page.answer["error"]
+    conditions = ["`net pay` >= 2500", 'day < "2024-04-04"', 'day != "2024-03-15"']
+    assert page.take("entry", name="where", column="arm", text="b")[1] == {"where": [{"arm": ["b"]}, *conditions]}
+    shown = page.client.post("section", json={**page.state, "section": "coefficients"}).json()
+    assert "Fitted to 3 rows" in str(shown)  # 3, 7 and 9
+    assert page.take("entry", name="where", column="", text=conditions[0], on=False)[1]["where"][1:] == conditions[1:]
 
 
 def test_sentences_speak_no_code_and_leave_names_alone():

@@ -98,4 +98,7 @@ def _without(value: Any, columns: Collection[str]) -> Any:
     """An option's value without what it says of these columns."""
     if isinstance(value, Mapping):
         return {name: item for name, item in value.items() if name == EVERY_COLUMN or name not in columns} or None
+    if isinstance(value, list):
+        items = (_without(item, columns) if isinstance(item, Mapping) else item for item in value)
+        return [item for item in items if item is not None]
     return None if isinstance(value, str) and value in columns else value

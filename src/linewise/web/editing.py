@@ -14,11 +14,12 @@ from linewise.core.spec import make_spec
 from linewise.core.words import listed
 from linewise.design.binding import bind
 from linewise.estimators.selection import estimator_for
+from linewise.formula.syntax import Name, Text
 from linewise.formula.terms import Formula
 from linewise.web import formulas
 from linewise.web.analysis import PAGE_OPTIONS, Analysis, Content, page_options, part
 from linewise.web.carrying import Outcome, opened, without_exclusions
-from linewise.web.wording import title_of, value_title
+from linewise.web.wording import RELATIONS, title_of, value_title
 
 # These describe the outcome, and so do not pass to one of another sort.
 _OF_OUTCOME = ("family", "link")
@@ -88,6 +89,19 @@ def _switch_entry(analysis: Analysis, step: Content) -> Outcome:
     return applied(analysis, {name: from_texts(name, form, texts) if texts else None})
 
 
+def _add_comparison(analysis: Analysis, step: Content) -> Outcome:
+    """Use only the rows where a column stands in some relation to a typed value."""
+    column, relation, text = (part(step, name, str) for name in ("column", "relation", "text"))
+    known = analysis.table.contents.columns
+    if relation not in RELATIONS or column not in known:
+        raise LinewiseError("The page has no such filter. Reload it.")
+    if known[column].kind in ("number", "date"):
+        text = analysis.table.as_read(column, text)
+    if relation != "==":
+        column, text = "", f"{Name(column)} {relation} {text if known[column].kind == 'number' else Text(text)}"
+    return _switch_entry(analysis, {"name": "where", "column": column, "text": text})
+
+
 def _switch_row(analysis: Analysis, step: Content) -> Outcome:
     rows, row = set(analysis.spec.exclude), part(step, "row", int)
     return applied(analysis, {"exclude": sorted(rows - {row} if part(step, "on", bool) else rows | {row})})
@@ -104,11 +118,15 @@ def _type_formula(analysis: Analysis, step: Content) -> Outcome:
 
 
 def _choose_outcome(analysis: Analysis, step: Content) -> Outcome:
-    column, form = part(step, "column", str), part(step, "form", str, formulas.PLAIN)
-    after = replace(analysis, formula=formulas.written(formulas.with_outcome(analysis.terms, column, form)))
-    followed = _following_outcome(analysis, after)
-    is_new = column not in formulas.outcome_columns(analysis.terms)
-    if is_new and _sort(after, [column]) == "two" and "family" not in followed.analysis.options:
+    """An outcome of two values starts as yes/no."""
+    column, before = part(step, "column", str), analysis.terms
+    if "level" in step:
+        terms = formulas.with_outcome_level(before, column, part(step, "level", str))
+    else:
+        terms = formulas.with_outcome(before, column, part(step, "form", str, formulas.PLAIN))
+    followed = _following_outcome(analysis, replace(analysis, formula=formulas.written(terms)))
+    is_new = "form" not in step and terms.outcome != before.outcome
+    if is_new and _sort(followed.analysis) == "two" and "family" not in followed.analysis.options:
         return followed._replace(analysis=applied(followed.analysis, {"family": "binomial"}).analysis)
     return followed
 
@@ -118,7 +136,7 @@ def _following_outcome(before: Analysis, after: Analysis) -> Outcome:
     old, new = (formulas.outcome_columns(analysis.terms) for analysis in (before, after))
     if not old or old == new:
         return Outcome(after, [])
-    unsuited = [name for name in _OF_OUTCOME if name in after.options and _sort(before, old) != _sort(after, new)]
+    unsuited = [name for name in _OF_OUTCOME if name in after.options and _sort(before) != _sort(after)]
     reset = dict.fromkeys(["event", *unsuited])
     reset |= dict.fromkeys(displaced(after.changed(reset).options, reset))
     said = [
@@ -127,13 +145,17 @@ def _following_outcome(before: Analysis, after: Analysis) -> Outcome:
             (Change("keep it", {name: after.options[name]}),),
         )
         for name in unsuited
-        if _sort(after, new) != "two"
+        if _sort(after) != "two"
     ]
     return without_exclusions(Outcome(after.changed(reset), said), "the outcome is another")
 
 
-def _sort(analysis: Analysis, columns: Sequence[str]) -> str | None:
-    known = analysis.table.contents.columns
+def _sort(analysis: Analysis) -> str | None:
+    """The outcome's sort, as in ``ColumnSummary``; None where several columns make it."""
+    known, terms = analysis.table.contents.columns, analysis.terms
+    if formulas.level_of(terms.outcome) is not None:
+        return "two"
+    columns = formulas.outcome_columns(terms)
     return known[columns[0]].sort if len(columns) == 1 and columns[0] in known else None
 
 
@@ -163,6 +185,7 @@ _STEPS: Mapping[str, Callable[[Analysis, Content], Outcome]] = {
     "apply": lambda analysis, step: applied(analysis, part(step, "options", dict)),
     "type": _type_option,
     "entry": _switch_entry,
+    "compare": _add_comparison,
     "row": _switch_row,
     "formula": _type_formula,
     "outcome": _choose_outcome,

@@ -9,7 +9,7 @@ from linewise.data.source import Source
 from linewise.design.binding import bind
 from linewise.design.levels import factor_inner
 from linewise.formula.parser import parse, parse_variable
-from linewise.formula.syntax import Call, Dot, Name, Node, columns_in, label, walk
+from linewise.formula.syntax import Call, Chain, Dot, Name, Node, Text, columns_in, label, walk
 from linewise.formula.terms import Formula, Term, expand
 
 # Stands for the outcome while predictors are ticked before it.
@@ -68,6 +68,19 @@ def with_outcome(formula: Formula, column: str, form: str = PLAIN) -> Formula:
     """With this column as the outcome, and no longer as a predictor."""
     is_new = column not in outcome_columns(formula)
     return replace(without_column(formula, column) if is_new else formula, outcome=_entered(column, form))
+
+
+def with_outcome_level(formula: Formula, column: str, level: str) -> Formula:
+    """With the outcome of whether a column has this value."""
+    return replace(with_outcome(formula, column), outcome=Chain((Name(column), Text(level)), ("==",)))
+
+
+def level_of(outcome: Node) -> str | None:
+    """The value in an outcome that :func:`with_outcome_level` could have made."""
+    match outcome:
+        case Chain((Name(), Text(level)), ("==",)):
+            return level
+    return None
 
 
 def with_column(formula: Formula, column: str) -> Formula:

@@ -17,10 +17,10 @@ from linewise.formula.terms import Formula
 from linewise.web import formulas
 from linewise.web.analysis import PAGE_OPTIONS, Analysis, Content
 from linewise.web.editing import displaced, entries_of
-from linewise.web.wording import VALUES, spoken, title_of, value_title
+from linewise.web.wording import RELATIONS, VALUES, spoken, title_of, value_title
 
 # Where an option's field stands. The others of a fit are under "more".
-_PLACES = {"family": "outcome", "event": "outcome", "method": "outcome", "where": "rows", "exclude": "rows"}
+_PLACES = dict.fromkeys(("family", "link", "method"), "outcome") | {"where": "rows", "exclude": "rows"}
 _CONTROLS = {"flag": "flag", "cells": "cells", "multi_pairs": "filter", "pairs": "names"}
 _DEFAULTS = vars(FitSpec("")) | FitSpec("").read.keywords()
 
@@ -40,6 +40,7 @@ def outline(analysis: Analysis) -> Content:
         "title": _title(formula, fields),
         "outcome": outcome,
         "outcome_form": form if form in formulas.OUTCOME_FORMS else label(formula.outcome),
+        "outcome_level": formulas.level_of(formula.outcome),
         "outcome_forms": list(formulas.OUTCOME_FORMS),
         "forms": [*formulas.FORMS, formulas.EXPOSURE],
         "predictors": _predictors(formula),
@@ -102,7 +103,8 @@ def _applies(analysis: Analysis, name: str) -> bool:
     if takers and estimator_type(analysis.spec) not in takers:
         return False
     trials: Sequence[Any] = (1,) if declared.form == "whole" else declared.choices
-    return name in analysis.options or not trials or any(_can_choose(analysis, name, value) for value in trials)
+    # Where just one of several choices is open, it is what "Automatic" gives.
+    return name in analysis.options or sum(_can_choose(analysis, name, v) for v in trials) >= min(2, len(trials))
 
 
 def _field(analysis: Analysis, name: str) -> Content:
@@ -118,7 +120,7 @@ def _field(analysis: Analysis, name: str) -> Content:
         "value": value,
     }
     if declared.form in ("cells", "pairs", "multi_pairs"):
-        return field | {"entries": entries_of(name, value), "hint": "Type a value, then Enter"}
+        return field | {"entries": entries_of(name, value), "relations": list(RELATIONS.items())}
     choices = {c: value_title(name, c) for c in declared.choices if _can_choose(analysis, name, c)}
     choices = choices if declared.choices else VALUES.get(name, {})
     if declared.placeholder in ("COLUMN", "[COLUMN]"):

@@ -8,8 +8,11 @@ import numpy as np
 
 from linewise.core.advice import Notice
 from linewise.core.arrays import Floats, Ints
+from linewise.core.errors import DataError
 from linewise.core.numbers import exact
+from linewise.core.read_options import ReadOptions
 from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, concatenate
+from linewise.data.opening import open_source
 from linewise.data.pieces.table_source import TableSource
 from linewise.data.source import Scan, Source
 from linewise.describe.columns import ColumnSums, readable_columns
@@ -76,6 +79,24 @@ class Overview:
             columns = [_texts(block.columns[name][span], read.scan.info[name]) for name in names]
             rows += map(list, zip(*columns, strict=True))
         return rows
+
+    def as_read(self, column: str, text: str) -> str:
+        """A typed number or date, read as the column's cells were, in the library's own notation."""
+        scan, told = self.contents.scan, self.source.options
+        options = ReadOptions(
+            decimal=told.decimal, dates=told.dates, times=told.times, usual=scan.settled, seeks_codes=False
+        )
+        typed = open_source({column: [text]}, options).scan([column])
+        kind, (chunk,) = scan.info[column].kind, (load() for load in typed.loaders())
+        (value,) = _texts(chunk.columns[column], typed.info[column])
+        if (
+            value is None
+            or (typed.info[column].kind == "date") != (kind == "date")
+            or typed.info[column].kind == "text"
+        ):
+            wanted = "a date" if kind == "date" else "a number"
+            raise DataError(f"{column} needs {wanted}; got “{text}”. Type it as the file writes them.")
+        return value
 
     def _block(self, start: int, stop: int) -> Chunk:
         parts, at = [], 0

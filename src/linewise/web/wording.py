@@ -48,8 +48,21 @@ VALUES: dict[str, dict[Any, str]] = {
         "cr2": "Clustered, corrected for few groups",
     },
     "order": {True: "The rows as they stand"},
-    "family": {"gaussian": "A measurement", "binomial": "Yes or no (logistic)", "poisson": "A count (Poisson)"},
-    "method": {"ols": "The usual method", "huber": "Huber's, to resist outliers", "quantile": "Median or quantile"},
+    "family": {
+        "gaussian": "A measurement",
+        "binomial": "Yes or no",
+        "poisson": "A count (Poisson)",
+        "negative_binomial": "A count (negative binomial)",
+        "quasipoisson": "A count (quasi-Poisson)",
+        "quasibinomial": "A share (quasi-binomial)",
+    },
+    "link": {"logit": "Logit, for odds ratios", "cloglog": "Complementary log-log"},
+    "method": {
+        "ols": "The usual method",
+        "huber": "Huber's, to resist outliers",
+        "quantile": "Median or quantile",
+        "firth": "Firth's, for rare events",
+    },
     "separator": {",": "Comma", ";": "Semicolon", "tab": "Tab", "|": "Vertical bar", "space": "Spaces"},
     "decimal": {".": "Point: 1,234.5", ",": "Comma: 1.234,5"},
     "dates": {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"},
@@ -58,6 +71,7 @@ VALUES: dict[str, dict[Any, str]] = {
     "hidden_rows": {"keep": "Read them", "skip": "Leave them out"},
     "percent_cells": {"shown": "Is 12", "stored": "Is 0.12"},
 }
+RELATIONS = {"==": "is", "!=": "is not", ">=": "at least", ">": "above", "<=": "at most", "<": "below"}
 # By the option that the answers set.
 _QUESTIONS = {
     "decimal": "Which is the decimal mark?",

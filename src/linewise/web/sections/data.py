@@ -23,7 +23,7 @@ def description(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     found = explore(analysis.table.source, wanted, by=by, labels=spec.labels, units=spec.units, level=spec.level)
     # The heading and the list of columns stand on the page already.
     yield from found.document("page")[2:]
-    if spec.where or spec.exclude:
+    if spec.where or spec.conditions or spec.exclude:
         yield Paragraph("This describes all the rows, also those that the model leaves out.")
 
 

@@ -1,19 +1,16 @@
 """Predictions for one typed row, or for a file."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from linewise.api.prediction import NewPredictions, new_row_columns
 from linewise.core.advice import Notice
 from linewise.core.document import Bullets, Callout, Grid, Paragraph
 from linewise.core.errors import LinewiseError
-from linewise.core.numbers import exact, short
+from linewise.core.numbers import short
 from linewise.core.tables import records
 from linewise.core.words import counted, listed
 from linewise.data.readers.paths import located
@@ -23,10 +20,8 @@ from linewise.formula.syntax import columns_in, label
 from linewise.inference.prediction.calibration import NoLackOfFitTest, lack_of_fit
 from linewise.inference.prediction.domain import numeric_columns
 from linewise.inference.prediction.forecast import COLUMNS
-from linewise.inference.prediction.new_rows import open_new_rows
 from linewise.inference.prediction.scales import outcome_scale
 from linewise.inference.result import Result
-from linewise.passes.dataset import rows_located
 from linewise.web.analysis import Analysis, page_options, part
 from linewise.web.blocks import Block, titled_grid
 from linewise.web.sections.settings import Settings
@@ -90,7 +85,7 @@ def standard_curve(analysis: Analysis, settings: Settings) -> Iterator[Block]:
         return
     recovery = model.recovery()
     if typed := settings.text("measured", "A measured outcome to convert"):
-        reading = float(as_read(analysis, columns_in(design.formula.outcome)[0], typed))
+        reading = float(analysis.table.as_read(columns_in(design.formula.outcome)[0], typed))
         yield titled_grid(model.inverse(reading), level, "The reading, converted")
     try:
         yield Paragraph(lack_of_fit_sentence(lack_of_fit(analysis.result)))
@@ -99,18 +94,6 @@ def standard_curve(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     first = f"first {_MOST_STANDARDS} " if len(recovery) > _MOST_STANDARDS else ""
     caption = f"The {first}standards, read back from the curve; recovery in percent"
     yield titled_grid(recovery.head(_MOST_STANDARDS), level, caption)
-
-
-def as_read(analysis: Analysis, column: str, text: str) -> str:
-    """A typed value of a numeric column, read as the file's cells were, in the library's own notation."""
-    fit = analysis.result.fit
-    rows = open_new_rows(fit, {column: text}, {}, [column])
-    with rows_located(rows.source):
-        (chunk,) = rows.scan.map(rows.translate)
-    value = float(np.asarray(chunk.columns[column])[0])
-    if math.isnan(value):
-        raise LinewiseError(f"{text} counts as missing in {column}. Give a value.")
-    return date_text(value) if fit.design.info[column].kind == "date" else exact(value)
 
 
 def for_file(analysis: Analysis, settings: Settings) -> NewPredictions:

@@ -27,7 +27,6 @@ from linewise.inference.prediction.scales import outcome_scale
 from linewise.narrative.labels import anova_title, means_title
 from linewise.web.analysis import Analysis, page_options, part, reading_in
 from linewise.web.blocks import Block, titled_grid, with_term_labels
-from linewise.web.sections.prediction import as_read
 from linewise.web.sections.settings import Settings
 from linewise.web.wording import without_calls
 
@@ -183,7 +182,7 @@ def _held(analysis: Analysis, settings: Settings, skipped: Collection[str | None
     """The values at which the user holds numeric predictors."""
     names = [name for name in numeric_columns(analysis.result.fit.design) if name not in skipped][:_MOST_HELD]
     typed = {name: settings.text(f"at {name}", f"With {name} at", "its mean").split() for name in names}
-    return {name: [as_read(analysis, name, text) for text in texts] for name, texts in typed.items() if texts}
+    return {name: [analysis.table.as_read(name, text) for text in texts] for name, texts in typed.items() if texts}
 
 
 def _grid(analysis: Analysis, frame: Frame, caption: str) -> Grid:

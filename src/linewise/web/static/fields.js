@@ -60,32 +60,40 @@ function textField(field) {
   return [labelled(field.title, box), h("p.hint", { id: `${id}-help` }, field.help), refusalAt(id)];
 }
 
-// Values by column: choose the column, and then tick or type its values.
+// Values by column: choose the column, and then tick or type its values. A filter can also compare with one.
 function entriesField(field, { table }, firstChoice) {
   const id = idOf(field);
-  const picked = view.settings[id];
-  const column = columnNamed(table, picked) ? picked : firstChoice[0];
-  const change = (own, text, on) =>
-    take({ do: "entry", name: field.name, column: own, text, on }, { place: `${id}-value` });
+  const place = `${id}-value`;
+  const remember = (name) => (value) => look({ settings: { ...view.settings, [name]: value } });
+  const { name: column = firstChoice[0], kind, levels } = columnNamed(table, view.settings[id]) ?? {};
+  const change = (own, text, on) => take({ do: "entry", name: field.name, column: own, text, on }, { place });
+  const chip = ([own, text]) => removable(entryTitle(own, text), () => change(own, text, false));
   const has = (text) => field.entries.some((entry) => entry[0] === column && entry[1] === text);
-  const chip = ([own, text]) => {
-    const title = [EVERY_COLUMN, ""].includes(own) ? text : `${own}: ${text}`;
-    return removable(title, () => change(own, text, false));
-  };
-  const pick = (name) => look({ settings: { ...view.settings, [id]: name } });
-  const levels = field.control === "filter" && columnNamed(table, column)?.levels;
   const tick = (level) => tickBox(`${id} ${level}`, level, has(level), (on) => change(column, level, on));
-  const typed = textBox(`${id}-value`, "", (text) => change(column, text, true), {
-    placeholder: field.hint,
-    "aria-label": `${field.title}: value to add`,
-  });
+
+  const isFilter = field.control === "filter";
+  const relations = kind === "number" || kind === "date" ? field.relations : field.relations.slice(0, 2);
+  const [relation] = relations.find(([sign]) => sign === view.settings.relation) ?? relations[0];
+  const add = (text) =>
+    isFilter ? take({ do: "compare", column, relation, text }, { place }) : change(column, text, true);
+  const typing = [
+    isFilter && select("relation", relations, relation, remember("relation"), { "aria-label": "Comparison" }),
+    textBox(place, "", add, { placeholder: "Value, then Enter", "aria-label": `${field.title}: value to add` }),
+  ];
   return [
-    labelled(field.title, select(id, [firstChoice, ...columnNames(table)], column, pick)),
-    levels && h("div.levels", { role: "group", "aria-label": `Values of ${column}` }, levels.map(tick)),
-    column !== null && (!levels || levels.length > 6) && typed,
-    refusalAt(`${id}-value`),
+    labelled(field.title, select(id, [firstChoice, ...columnNames(table)], column, remember(id))),
+    isFilter && levels && h("div.levels", { role: "group", "aria-label": `Values of ${column}` }, levels.map(tick)),
+    column !== null && h("div.row", {}, typing),
+    refusalAt(place),
     field.entries.length > 0 && h("ul.chips", {}, field.entries.map(chip)),
   ];
+}
+
+// A condition has no column of its own.
+function entryTitle(column, text) {
+  if (column === "")
+    return text.replace(" >= ", " ≥ ").replace(" <= ", " ≤ ").replace(" != ", " ≠ ").replaceAll("`", "");
+  return column === EVERY_COLUMN ? text : `${column}: ${text}`;
 }
 
 export function removable(title, remove) {

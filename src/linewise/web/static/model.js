@@ -43,9 +43,13 @@ export function modelPanel(known) {
 
 function outcome({ table, outline }) {
   const column = outline.outcome.length ? outline.outcome.join(" and ") : null;
-  const { kind, sort } = columnNamed(table, column) ?? {};
+  const { kind, sort, levels } = columnNamed(table, column) ?? {};
+  const hasLevels = outline.outcome_level !== null || (kind === "text" && levels?.length > 2);
+  const setLevel = (level) => take({ do: "outcome", column, level });
   const hasForms =
-    column && (outline.outcome_form !== outline.outcome_forms[0] || (kind === "number" && sort !== "two"));
+    column &&
+    !hasLevels &&
+    (outline.outcome_form !== outline.outcome_forms[0] || (kind === "number" && sort !== "two"));
   const setForm = (form) => take({ do: "outcome", column, form });
   return [
     h("h2", {}, h("label", { for: "outcome" }, "Outcome"), h("span.hint", {}, "what to explain")),
@@ -53,6 +57,14 @@ function outcome({ table, outline }) {
       "div.row",
       {},
       select("outcome", columnNames(table), column, (name) => take({ do: "outcome", column: name })),
+      hasLevels &&
+        select(
+          "outcome-level",
+          (levels ?? []).map((level) => [level, `is ${level}`]),
+          outline.outcome_level,
+          setLevel,
+          { "aria-label": "Value of the outcome to explain" },
+        ),
       hasForms &&
         select("outcome-form", outline.outcome_forms, outline.outcome_form, setForm, {
           "aria-label": "Transform of the outcome",
