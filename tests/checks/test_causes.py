@@ -79,6 +79,7 @@ def test_a_step_predictor_is_not_differenced_into_one_row():
     checks = check("y ~ on", data, order=True)
     assert (checks["linearity"].verdict, checks["independence"].verdict) == ("ok", "problem")
     assert "difference" not in str(checks["independence"].remedy)
+    assert "The drift of the series disturbs" in checks["outliers"].message
     finding = check("y ~ on", data, difference=True)["outliers"]
     assert (finding.verdict, finding.rows) == ("problem", (81,))
 

@@ -178,6 +178,12 @@ def test_a_value_that_most_rows_have_is_no_group():
     )
 
 
+def test_a_rate_that_is_often_zero_is_no_group():
+    rate = np.where(ROWS % 5 < 2, 0, (1.05 + ROWS % 48 / 10).round(2))
+    y = np.where(rate > 0, Z[ROWS % 48] + E / 3, E / 3)
+    assert independence("y ~ x", {"x": X, "rate": rate, "y": y}).columns == ()
+
+
 def test_bands_of_the_outcome_explain_nothing():
     checks = lw.fit(
         "y ~ x", {"x": X, "y": X + E, "grade": text(np.sign(X + E)), "band": text(np.floor(3 * (X + E)))}

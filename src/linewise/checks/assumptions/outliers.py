@@ -23,7 +23,7 @@ from linewise.checks.thresholds import (
     NOTABLE_SHIFT,
     STRAY_SHARE,
     SUSPECT_CHANCE,
-    TOO_NARROW,
+    TOO_WIDE,
     verdict,
 )
 from linewise.core.arrays import Floats
@@ -190,7 +190,8 @@ def _understatement(diagnosis: Diagnosis, place: int) -> float:
     inflation = 1.0 if diagnosis.traits.is_linear else clean.dispersion
     if dependence.groups and is_slope.any():
         effect = float(dependence.design_effects(clean.slope_weights[is_slope], clean.e)[0])
-        inflation *= effect if effect > TOO_NARROW**2 else 1
+        # A slight design effect leaves independence minor, and then the present errors must stand.
+        inflation *= effect if effect > TOO_WIDE**2 and dependence.groups.grouping.is_whole else 1
     return math.sqrt(inflation)
 
 

@@ -54,7 +54,9 @@ class Structure:
     def _identifies(self, sample: Sample, grouping: Grouping) -> bool:
         """A few groups are clusters if they are a panel's units, or if a slope compares whole groups."""
         # A value that most rows have, such as no visits to hospital, is no subject.
-        if grouping.size < FEW_GROUPS or np.bincount(grouping.codes).max() > len(sample) / 2:
+        if grouping.size < FEW_GROUPS or np.bincount(grouping.codes).max() > len(sample) / (
+            2 if grouping.is_label else 5
+        ):
             return False
         if grouping.size >= MANY_GROUPS or grouping is self.timeline.unit:
             return True
