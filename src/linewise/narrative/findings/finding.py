@@ -1,7 +1,6 @@
 """A check's verdict, in words."""
 
 from dataclasses import dataclass
-from html import escape
 
 from linewise.checks.evidence import Verdict
 from linewise.core.advice import Change, Dialect, Notice
@@ -54,5 +53,7 @@ class Finding:
         return f"{self.title} ({self.verdict}): {self.spell()}"
 
     def _repr_html_(self) -> str:
+        from html import escape
+
         # The classes keep a notebook from reading dollar signs in a name as mathematics.
         return f'<p class="tex2jax_ignore mathjax_ignore">{escape(str(self))}</p>'
