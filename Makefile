@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# Installs skip compiling, which takes half their time. Modules are then compiled once, as they are first imported.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test bench serve
 
@@ -6,16 +8,17 @@ demo: .venv-demo/ready
 	.venv-demo/bin/linewise fit examples/diabetes.csv "progression ~ bmi"
 	.venv-demo/bin/linewise report examples/diabetes.csv "progression ~ bmi + bp" -o report.html
 
+# The tests run in one process per core, which BLAS threads would only compete with.
 test: .venv-dev/ready
 	.venv-dev/bin/ruff check .
 	.venv-dev/bin/ruff format --check .
 	.venv-dev/bin/mypy
 	.venv-dev/bin/lint-imports
-	.venv-dev/bin/pytest -q -rs -n auto --dist loadfile
+	OPENBLAS_NUM_THREADS=1 .venv-dev/bin/pytest -q -rs -n auto --dist loadfile
 
-# The two variables force a slower BLAS kernel, and start-up is timed with compiled bytecode.
+# The two variables force a slower BLAS kernel.
 bench: .venv-bench/ready
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE -u PYTHONDONTWRITEBYTECODE .venv-bench/bin/python benchmarks/run.py $(ONLY)
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE .venv-bench/bin/python benchmarks/run.py $(ONLY)
 
 serve: .venv-web/ready
 	.venv-web/bin/linewise serve
@@ -24,5 +27,5 @@ serve: .venv-web/ready
 .PRECIOUS: .venv-%/ready
 .venv-%/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-$*
-	.venv-$*/bin/python -m pip install --quiet -c constraints.txt -e ".$(if $(filter demo,$*),,[$*])"
+	.venv-$*/bin/python -m pip install --quiet --no-compile -c constraints.txt -e ".$(if $(filter demo,$*),,[$*])"
 	touch $@
