@@ -135,3 +135,10 @@ def test_a_small_query_is_sorted_and_a_large_one_refused(monkeypatch):
     monkeypatch.setattr("linewise.passes.ordering.MOST_SORTED_CELLS", 7)
     with pytest.raises(lw.LinewiseError, match="too large to be sorted"):
         lw.fit("y ~ 1", query, order="t")
+
+
+def test_editing_a_pandas_result_leaves_the_model_as_it_was():
+    model = lw.fit("y ~ x", pd.DataFrame({"x": [1.0, 2, 3, 4], "y": [2.0, 4, 7, 8]}))
+    table = model.coefficients
+    table.loc[1, "estimate"] = 0
+    assert model.predict(x=[1.0])["fit"][0] == pytest.approx(2.1)

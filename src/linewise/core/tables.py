@@ -37,9 +37,13 @@ class Flavour(Generic[FrameT]):
     def _pandas_frame(self, table: Table, rows: Array | None) -> Frame:
         import pandas as pd
 
-        index = None if rows is None or self.index is None else self.index[rows - 1]
-        is_small = len(next(iter(table.values()))) < 10_000
-        return pd.DataFrame({name: _for_pandas(values) for name, values in table.items()}, index=index, copy=is_small)
+        length = len(next(iter(table.values())))
+        index = pd.RangeIndex(length) if rows is None or self.index is None else self.index[rows - 1]
+        # A short table's columns may be the model's own. Copying them here is quicker than leaving it to pandas,
+        # which also joins them into blocks; only a wide table gains by that.
+        is_short = length < 10_000
+        columns = {name: _for_pandas(values.copy() if is_short else values) for name, values in table.items()}
+        return pd.DataFrame(columns, index=index, copy=is_short and len(table) > 50)
 
 
 def _polars_frame(table: Table) -> Frame:

@@ -64,8 +64,8 @@ class FrameSource(Source):
 def frame_source(data: Any, options: ReadOptions) -> FrameSource:
     """A source for a pandas, polars or pyarrow table, or a dict of columns. To outlast edits, it must be pinned."""
     if is_instance(data, "pandas", "DataFrame"):
-        column_at = partial(_pandas_column, data)
-        return FrameSource(data.columns.tolist(), len(data), column_at, options, Flavour(True, data.index))
+        keys = data.columns.tolist()
+        return FrameSource(keys, len(data), partial(_pandas_column, data, keys), options, Flavour(True, data.index))
     if isinstance(data, Mapping):
         return _dict_source(data, options)
     if is_instance(data, "polars", "DataFrame"):
@@ -82,9 +82,9 @@ def frame_source(data: Any, options: ReadOptions) -> FrameSource:
     )
 
 
-def _pandas_column(frame: Any, place: int) -> Any:
+def _pandas_column(frame: Any, keys: list[Any], place: int) -> Any:
     # By name is the quicker way.
-    return frame[frame.columns[place]] if frame.columns.is_unique else frame.iloc[:, place]
+    return frame[keys[place]] if frame.columns.is_unique else frame.iloc[:, place]
 
 
 def _dict_source(data: Mapping[Any, Any], options: ReadOptions) -> FrameSource:
