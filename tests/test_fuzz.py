@@ -11,6 +11,7 @@ import pytest
 from support import DATA, mixed
 
 import linewise as lw
+from linewise.formula.parser import parse
 from linewise.store.saving import checksum
 
 FRAME = mixed(40).assign(**{"a b": lambda d: d.w, "b": lambda d: d.yes == 1})
@@ -31,8 +32,14 @@ PIECES = [
     "|",
     "²",
     "999",
+    *"<>!&%",
+    *("==", "%in%", "c(", "pi", "TRUE", "Inf", " not ", "2024-01-01", "knots=", "1:3"),
 ]
 FUNCTIONS = ["I", "log", "sqrt", "exp", "abs", "center", "scale", "factor", "poly", "ns", "offset", "log1p"]
+FUNCTIONS += ["sin", "logit", "floor", "mean", "median", "lag", "bs", "cut", "as.factor", "ordered", "round"]
+SETTINGS = {"poly": ", 2", "ns": ", 2", "cut": ", c(-Inf, 0, 1, Inf)"}
+SEVERAL = {"ifelse": 3, "pmax": 2, "interaction": 2, "cbind": 2}
+VALUES = ["0", "1", "'a'", "TRUE", "pi", "x", "g", "'2024-01-01'"]
 ODD_VALUES = [
     None,
     True,
@@ -79,19 +86,48 @@ def mutated(rng, text, pieces):
 
 def expression(rng, depth):
     kind = rng.random() if depth else 1
-    if kind < 0.35:
+    if kind < 0.1:
+        return f"I({condition(rng, depth - 1)})"
+    if kind < 0.17:
+        function = rng.choice(list(SEVERAL))
+        parts = (rng.choice([expression(rng, depth - 1), rng.choice(VALUES)]) for _ in range(SEVERAL[function]))
+        return f"{function}({', '.join(parts)})"
+    if kind < 0.42:
         return expression(rng, depth - 1) + rng.choice("+++*:/-^") + expression(rng, depth - 1)
     if kind < 0.7:
         function = rng.choice(["", *FUNCTIONS])
-        return f"{function}({expression(rng, depth - 1)}{', 2' * (function in ('poly', 'ns'))})"
+        return f"{function}({expression(rng, depth - 1)}{SETTINGS.get(function, '')})"
     return rng.choice([*NAMES, "2", "0"])
+
+
+def condition(rng, depth):
+    if depth and rng.random() < 0.3:
+        return f"{rng.choice(['', '!'])}{condition(rng, depth - 1)} {rng.choice('&|')} {condition(rng, depth - 1)}"
+    if rng.random() < 0.15:
+        return f"{expression(rng, depth)} %in% c({rng.choice(VALUES)}, {rng.choice(VALUES)})"
+    return f"{expression(rng, depth)} {rng.choice(['<', '>=', '>', '==', '!='])} {rng.choice(VALUES)}"
+
+
+def test_conditions_on_rows():
+    def attempt(rng):
+        text = mutated(rng, condition(rng, 1), PIECES)
+        try:
+            assert str(lw.fit("y ~ x", FRAME, where=text))
+        except lw.LinewiseError:
+            raise
+        except Exception as error:
+            pytest.fail(f"{text!r}: {error!r}")
+
+    assert survives(attempt, 400) > 40
 
 
 def test_formulas():
     def attempt(rng):
         text = mutated(rng, f"{rng.choice(['y', 'y', expression(rng, 1)])} ~ {expression(rng, 3)}", PIECES)
         try:
-            model = lw.fit(text, FRAME)
+            sides = parse(text)
+            assert parse("{} ~ {}".format(*sides)) == sides
+            model = lw.fit(text, FRAME, order=True)
             assert str(model) and len(model.anova(rng.choice([1, 2, 3]))) and len(model.predict(FRAME[:3])) == 3
         except lw.LinewiseError:
             raise

@@ -16,7 +16,7 @@ from linewise.data.chunk import ColumnInfo
 from linewise.data.opening import open_source
 from linewise.data.source import Source
 from linewise.design.levels import factor_inner
-from linewise.design.selection import read_condition
+from linewise.design.selection import read_condition, with_ranges_as_conditions
 from linewise.formula.hints import with_headers_quoted
 from linewise.formula.parser import parse, parse_variable
 from linewise.formula.resolving import resolved, stored_columns, sure_columns
@@ -84,6 +84,7 @@ def bind(spec: FitSpec, data: Any, reserved: tuple[str, ...] = ()) -> Binding:
             data, spec.read, [*dict.fromkeys([*sure_columns(outcome), *sure_columns(predictors)]), *roles, *hint]
         )
         outcome, predictors = resolved(outcome, source.columns), resolved(predictors, source.columns, among_terms=True)
+        spec = with_ranges_as_conditions(spec, source)
         conditions = tuple(read_condition(text, source.columns, source.name) for text in spec.conditions)
         if conditions:
             spec = replace(spec, conditions=tuple(map(str, conditions)))
@@ -132,8 +133,6 @@ def counts_of(outcome: Node) -> tuple[Node, ...]:
 def _outcome(outcome: Node, spec: FitSpec) -> Node:
     """The outcome without ``factor()``, once it is known to suit the options."""
     inner, counts = factor_inner(outcome), counts_of(outcome)
-    if not columns_in(outcome):
-        raise DataError(f"The outcome {outcome} is a constant, and no column has that name. Name a column.")
     if (counts or inner is not outcome) and not spec.is_yes_no:
         meaning = "counts events and non-events" if counts else "is categories"
         raise OptionError(

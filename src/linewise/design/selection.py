@@ -2,20 +2,28 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import partial
+from operator import or_
 
 from linewise.core.errors import FormulaError, LinewiseError, OptionError
 from linewise.core.names import find_columns, folded
 from linewise.core.spec import FitSpec
 from linewise.core.words import listed
+from linewise.data.cells.numerals import is_number
+from linewise.data.chunk import Chunk, ColumnInfo
+from linewise.data.source import Source
+from linewise.design.matching import rows_among
 from linewise.formula.functions import LEARNT
 from linewise.formula.hints import with_headers_quoted
 from linewise.formula.parser import parse_condition
 from linewise.formula.resolving import resolved
-from linewise.formula.syntax import Call, Chain, Name, Node, Text, columns_in, is_condition, label, renamed, walk
+from linewise.formula.syntax import Call, Chain, Name, Node, Text, bare, columns_in, is_condition, label, renamed, walk
 from linewise.formula.tokens import lag_of
 from linewise.formula.words import condition_words
 
-_ONE_COMPARISON = re.compile(r"([^<>=!]+)([<>=!]=|[<>=])([^<>=&|'\"`]+)")
+_RANGE = re.compile(r"(<=|>=|!=|<|>) *(\S.*)")
+_ONE_COMPARISON = re.compile(r"([^<>=!]+)([<>=!]=|[<>=])(?!.*\w\()([^<>=&|'\"`]+)")
 
 
 def read_condition(text: str, columns: Sequence[str], place: str) -> Node:
@@ -34,8 +42,6 @@ def read_condition(text: str, columns: Sequence[str], place: str) -> Node:
 
 def _read(text: str, columns: Sequence[str], place: str) -> Node:
     node = resolved(parse_condition(text), columns)
-    if not columns_in(node):
-        find_columns(columns_in(parse_condition(text)), columns, place)
     for part in walk(node):
         is_lag = isinstance(part, Name) and part.name not in columns and lag_of(part.name)
         if is_lag or (isinstance(part, Call) and part.function in LEARNT):
@@ -47,6 +53,25 @@ def _read(text: str, columns: Sequence[str], place: str) -> Node:
     return node
 
 
+def with_ranges_as_conditions(spec: FitSpec, source: Source) -> FitSpec:
+    """Read ``{"age": ">=18"}`` as a condition, unless the column has that very text among its levels."""
+    values, conditions = dict(spec.where), list(spec.conditions)
+    for name, given in spec.where.items():
+        matches = [_RANGE.fullmatch(value) for value in given if isinstance(value, str)]
+        if not (given and len(matches) == len(given) and all(matches)):
+            continue
+        column = find_columns([name], source.columns, source.name)[name]
+        scan = source.scan([column], [column])
+        if not scan.reduce(partial(_has_any, column, given, scan.info[column]), or_):
+            del values[name]
+            conditions += [f"{Name(column)} {m[1]} {m[2] if is_number(m[2]) else Text(m[2])}" for m in matches if m]
+    return spec if len(values) == len(spec.where) else replace(spec, where=values, conditions=tuple(conditions))
+
+
+def _has_any(name: str, values: Sequence[str], info: ColumnInfo, chunk: Chunk) -> bool:
+    return bool(rows_among(chunk.columns, name, values, info)[1])
+
+
 def spec_conditions(spec: FitSpec, columns: Collection[str]) -> list[Node]:
     """The conditions of a specification that has been bound, whose text is canonical."""
     return [resolved(parse_condition(text), columns, saved=True) for text in spec.conditions]
@@ -55,12 +80,10 @@ def spec_conditions(spec: FitSpec, columns: Collection[str]) -> list[Node]:
 def selection_words(spec: FitSpec, verb: str = "is", name: Callable[[Node], str] = label) -> str:
     """What ``where`` asks of a row; empty if nothing."""
     rules = [f"{name(Name(column))} {verb} {listed(values, 'or')}" for column, values in spec.where.items()]
-    conditions = [parse_condition(text) for text in spec.conditions]
-    if rules and conditions:
-        # Among other rules, a choice needs its brackets.
-        conditions = [Chain((*conditions,), ("&",) * len(conditions))]
-    if condition := all_of(conditions):
-        rules.append(condition_words(condition, verb=verb, name=name))
+    if condition := all_of([parse_condition(text) for text in spec.conditions]):
+        words = condition_words(condition, verb=verb, name=name)
+        is_choice = isinstance(whole := bare(condition), Chain) and whole.operators[0] == "|"
+        rules.append(f"({words})" if rules and is_choice else words)
     return listed(rules, most=20)
 
 

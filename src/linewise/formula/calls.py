@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from linewise.formula.functions import FACTORS, LEARNT, SETTINGS, SPLINES, WHOLE_NUMBERS
 from linewise.formula.placement import Misplaced
-from linewise.formula.syntax import TRUTHS, Call, Chain, Name, Node, Number, Setting, Wrapped, mapped
+from linewise.formula.syntax import TRUTHS, Call, Chain, Name, Node, Number, Setting, Text, Wrapped, children, mapped
 from linewise.formula.tokens import lag_name, lag_of
 
 _DEFAULTS: Mapping[str, Setting] = {"raw": False, "include.lowest": False, "right": True}
@@ -28,7 +28,9 @@ def made_call(call: Call, given: dict[str, Setting]) -> Node:
             given[name] = tuple(sorted(value, key=float))
     if function == "lag":
         steps = given.get("k")
-        return _lagged(call.inner, int(steps) if isinstance(steps, float) else None, call)
+        # Brackets keep arithmetic together, since the call itself goes.
+        whole = Call("I", call.inner, (), call.position) if isinstance(call.inner, Chain | Wrapped) else call.inner
+        return _lagged(whole, int(steps) if isinstance(steps, float) else None, call)
     if function == "log" and isinstance(base := given.get("base"), float):
         return _logarithm(call, base)
     if function == "scale":
@@ -80,8 +82,9 @@ def _lagged(node: Node, steps: int | None, call: Call) -> Node:
     if isinstance(node, Call) and node.function in LEARNT:
         raise Misplaced(f"Put lag() inside {node.function}(), around the column.", call.position)
     if not isinstance(node, Name):
-        if node is call.inner and isinstance(node, Chain | Wrapped):
-            node = Call("I", node, (), node.position)
+        is_equality = isinstance(node, Chain) and node.operators[0] in ("==", "!=")
+        if not is_equality and any(isinstance(child, Text) for child in children(node)):
+            raise Misplaced("Put lag() around each column here, and not around the whole.", call.position)
         return mapped(node, lambda child: _lagged(child, steps, call))
     if steps == 0 or (node is not call.inner and node.name in ("pi", *TRUTHS)):
         return node

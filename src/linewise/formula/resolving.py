@@ -4,8 +4,9 @@ import math
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from linewise.core.errors import FormulaError
 from linewise.core.names import folded
-from linewise.formula.functions import WAVES
+from linewise.formula.functions import FACTORS, LEARNT, WAVES
 from linewise.formula.syntax import (
     TRUTHS,
     Call,
@@ -14,13 +15,16 @@ from linewise.formula.syntax import (
     Node,
     Number,
     Text,
+    bare,
     branches,
     children,
+    columns_in,
     gives_text,
     is_condition,
     mapped,
+    walk,
 )
-from linewise.formula.tokens import COMPARISONS, lag_of
+from linewise.formula.tokens import COMPARISONS, lag_of, quoted
 
 _EQUALITY = ("==", "!=")
 
@@ -48,7 +52,8 @@ def resolved(node: Node, columns: Collection[str], among_terms: bool = False, sa
                 node = replace(node, operands=compared(left, right, mark))
             case Call("ifelse") if not saved:
                 texts = [branch.value for branch in branches(node) if isinstance(branch, Text)]
-                if not all(text in columns for text in texts):
+                plain_words = len(texts) == len(branches(node)) and all(quoted(text) == text for text in texts)
+                if plain_words or not all(text in columns for text in texts):
                     return with_levels(node)
                 node = mapped(node, lambda part: Name(part.value, part.position) if isinstance(part, Text) else part)
         in_wave = in_wave or (isinstance(node, Call) and node.function in WAVES)
@@ -59,7 +64,7 @@ def resolved(node: Node, columns: Collection[str], among_terms: bool = False, sa
 
     def compared(left: Node, right: Node, mark: str) -> tuple[Node, Node]:
         if mark not in _EQUALITY:
-            if isinstance(right, Text) and is_column(right.value):
+            if isinstance(right, Text) and is_column(right.value) and quoted(right.value) != right.value:
                 return left, Name(right.value, right.position)
             return left, right
         if isinstance(left, Name) and isinstance(right, Name):
@@ -71,9 +76,29 @@ def resolved(node: Node, columns: Collection[str], among_terms: bool = False, sa
 
     def term(node: Node) -> Node:
         """A term is never a constant, so a missing column named pi is reported as missing."""
-        return settled(node) if isinstance(node, Call) or is_condition(node) else mapped(node, term)
+        return _meaningful(settled(node), True) if isinstance(node, Call) or is_condition(node) else mapped(node, term)
 
-    return term(node) if among_terms else settled(node)
+    return term(node) if among_terms else _meaningful(settled(node), False)
+
+
+def _meaningful(variable: Node, may_be_text: bool) -> Node:
+    """Refuse a constant where a column is needed, and text where a number is."""
+    calls = [part for part in walk(variable) if isinstance(part, Call)]
+    needs_rows = (*LEARNT, *FACTORS, "cut", "interaction")
+    for part in (variable, *(child for call in calls if call.function in needs_rows for child in children(call))):
+        if not columns_in(part):
+            raise FormulaError(f"{part} names no column of the data. Put a column's name in it.")
+    _require_numbers(variable, may_be_text)
+    return variable
+
+
+def _require_numbers(node: Node, may_be_text: bool) -> None:
+    if gives_text(node) and not may_be_text:
+        raise FormulaError(f"{node} gives text, which can only stand alone among the predictors. Give it numbers.")
+    for at, child in enumerate(children(node)):
+        is_result = isinstance(node, Call) and node.function == "ifelse" and at > 0
+        passes_on = is_result or bare(node) is not node or (isinstance(node, Call) and node.function in FACTORS)
+        _require_numbers(child, may_be_text and passes_on)
 
 
 def stored_columns(names: Collection[str], columns: Collection[str] = ()) -> list[str]:

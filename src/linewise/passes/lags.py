@@ -27,15 +27,19 @@ class Series:
     order: str | None
     within: Sequence[str] = ()
     selected: Callable[[Chunk], Mask | None] = lambda _: None
+    # New rows are read by the rule that the fit has announced already.
+    announced: bool = False
 
 
 def with_lags(source: Source, scan: Scan, names: Sequence[str], series: Series) -> Scan:
-    """The scan, held in memory and in its own order, with these lags. Only selected rows give and get a value."""
+    """The scan, held in memory and in its own order, with these lags."""
     require_order(scan, series.order)
     rows = gathered(source, scan, f"{source.name} is too large for {names[0]} here. Add the lag to it as a column.")
     keys = [rows.columns[name] for name in (*series.within, *filter(None, [series.order]))]
     placed = np.logical_not(np.any([is_missing(key) for key in keys], axis=0)) & np.ones(len(rows), dtype=bool)
-    if (selected := series.selected(rows)) is not None:
+    selected = series.selected(rows)
+    if selected is not None and (series.order is None or _repeats(keys, placed)):
+        # Here the selection is what picks one series out of the table.
         placed &= selected
     known = np.flatnonzero(placed)
     ranked, clock, step = _clock(source, rows.take(known), scan.info, series)
@@ -50,7 +54,13 @@ def with_lags(source: Source, scan: Scan, names: Sequence[str], series: Series) 
     within = f" within each {listed(series.within)}" if series.within else ""
     along = "one row" if series.order is None else f"{step} in {series.order}"
     notice = Notice(f"A step of lag is {along}{within}. A row with no row that far before it has no value for the lag.")
-    return HeldScan(scan, Chunk(rows.rows, columns), info, (notice,))
+    return HeldScan(scan, Chunk(rows.rows, columns), info, () if series.announced else (notice,))
+
+
+def _repeats(keys: Sequence[Column], placed: Mask) -> bool:
+    """Whether two rows have the same time in the same series."""
+    values = np.column_stack([(key.codes if isinstance(key, Labels) else key)[placed] for key in keys])
+    return len(np.unique(values, axis=0)) < len(values)
 
 
 def _clock(source: Source, rows: Chunk, info: Mapping[str, ColumnInfo], series: Series) -> tuple[Ints, Ints, str]:

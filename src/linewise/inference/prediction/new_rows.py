@@ -202,7 +202,7 @@ def _lagged(fit: Fit, source: Source, names: Sequence[str], labels: set[str]) ->
         raise DataError(
             f"{lags[0]} must be given as a column, or be worked out from a series. {error.message}"
         ) from None
-    series = Series(found.get(spec.time_column or ""), [found[name] for name in within])
+    series = Series(found.get(spec.time_column or ""), [found[name] for name in within], announced=True)
     stored = stored_columns([*names, *found.values()], source.columns)
     return with_lags(
         source, source.scan(stored, {*stored_columns(labels, source.columns), *series.within}), lags, series

@@ -231,7 +231,7 @@ def _on_table(fit: Fit, table: Any, reading: Mapping[str, Any], scorer: _Scorer)
     screen = Screen(
         design.info,
         tuple(translate.names),
-        design.weights if len(translate.names) > len(set(needed)) else None,
+        design.weights if design.weights and translate.names.keys() >= set(columns_in(design.weights)) else None,
     )
     model = replace(fit, design=design, dataset=None)
     null = _null_fit(fit)
