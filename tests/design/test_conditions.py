@@ -256,3 +256,16 @@ def test_means_hold_a_condition_where_its_column_is_held():
         means["estimate"],
         model.predict(site=["A", "B", "New York"], age=[50] * 3)["fit"],
     )
+
+
+@pytest.mark.parametrize(
+    ("x", "term"),
+    [(np.arange(20, 120), "I(x >= 65)"), (pd.date_range("2024-01-01", periods=100), 'I(x >= "2024-02-15")')],
+)
+def test_a_missed_step_gets_a_formula_to_paste(x, term):
+    rng, rank = np.random.default_rng(3), np.arange(100)
+    data = pd.DataFrame({"x": x, "y": 0.02 * rank + 8 * (rank >= 45) + rng.normal(size=100)})
+    model = lw.fit("y ~ x", data.sample(frac=1, random_state=1))
+    remedy = model.check()["linearity"].remedy
+    assert remedy.options == {"formula": f"y ~ x + {term}"}
+    assert model.refit(remedy).check()["linearity"].verdict == "ok"

@@ -54,7 +54,8 @@ def fit(formula: str, data: Any, **options: Unpack[FitKeywords]) -> Model:
         ``ols``, ``huber`` to resist outliers, or ``quantile`` for the median or another ``quantile``, such as 0.9.
         ``firth`` is logistic regression with a penalty, for few events or predictors that separate the outcomes.
     exclude, where
-        Leave out these 1-based data rows; use only rows with ``{column: value or values}``.
+        Leave out these 1-based data rows; use only rows that meet a condition, such as ``"age >= 18"``, or that
+        have ``{column: value or values}``.
     difference
         Fit the changes from one row to the next.
     labels, units

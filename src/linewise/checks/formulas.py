@@ -8,12 +8,14 @@ import numpy as np
 
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Remedy
-from linewise.checks.patterns.shapes import bendable_variables, has_middle
+from linewise.checks.patterns.shapes import Shape, bendable_variables, has_middle
 from linewise.checks.patterns.tails import logged_residuals
 from linewise.checks.thresholds import HARMFUL_SHARE, HINT, MANY_GROUPS
+from linewise.core.numbers import exact
 from linewise.design.arithmetic import column_count
+from linewise.design.levels import date_text
 from linewise.formula.parser import parse_variable
-from linewise.formula.syntax import Call, Name, Node, columns_in, label
+from linewise.formula.syntax import Call, Name, Node, Text, bare, columns_in, label
 from linewise.formula.terms import Formula
 from linewise.inference.diagnostics.sample import MOST_REFITTED
 
@@ -62,6 +64,8 @@ def other_shapes(diagnosis: Diagnosis) -> Iterator[Remedy]:
         yield as_remedy(with_column(diagnosis, factor.columns[0], True), adjust)
         if bent:
             yield as_remedy(with_column(diagnosis, factor.columns[0], True, bent), adjust, Detail("interaction"))
+    if not diagnosis.spec.difference:
+        yield from (_stepped(diagnosis, base, shape, added) for shape in shapes if shape.kind == "step")
     if bent and all(_are_three_codes(diagnosis, variable) for variable in bent):
         yield from _own_means(diagnosis, base, bent, added)
         return
@@ -85,6 +89,15 @@ def other_shapes(diagnosis: Diagnosis) -> Iterator[Remedy]:
         for start, steps in bases if len(others) <= _MOST_GUESSES else ():
             for variable in others:
                 yield from bends(diagnosis, start, [*bent, variable], steps)
+
+
+def _stepped(diagnosis: Diagnosis, base: Formula, step: Shape, added: list[Detail]) -> Remedy:
+    """The formula with a yes/no term for the rows from a step on."""
+    variable, place = step.variables[0], exact(step.place)
+    if isinstance(variable, Name) and diagnosis.design.info[variable.name].kind == "date":
+        place = str(Text(date_text(step.place)))
+    term = (parse_variable(f"I({bare(variable)} >= {place})"),)
+    return as_remedy(replace(base, terms=(*base.terms, term)), Detail("step", (label(variable),)), *added)
 
 
 def bends(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Detail]) -> Iterator[Remedy]:

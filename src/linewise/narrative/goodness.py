@@ -10,6 +10,7 @@ from linewise.narrative.hypotheses import whole_model_test
 from linewise.narrative.naming import changes_in
 from linewise.narrative.slopes import Wording
 from linewise.narrative.weights import size_phrase
+from linewise.passes.accounting import missing_words
 
 
 def goodness_sentences(wording: Wording, stats: Stats) -> Iterator[str]:
@@ -51,4 +52,4 @@ def _size(fit: Fit, stats: Stats) -> str:
         size = size_phrase(fit)
     else:
         size = counted(fit.row_count, "change" if fit.spec.difference else "observation")
-    return f"{size} ({stats.n_dropped:,} more had a missing value)" if stats.n_dropped else size
+    return f"{size} ({stats.n_dropped:,} more had {missing_words(result.fit.tally)})" if stats.n_dropped else size

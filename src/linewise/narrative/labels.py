@@ -10,7 +10,7 @@ from linewise.design.arithmetic import column_count
 from linewise.design.levels import factor_inner
 from linewise.design.plan import INTERCEPT, TermPlan
 from linewise.estimators.fit import Fit
-from linewise.formula.syntax import Call, Name, Node, bare, columns_in, renamed
+from linewise.formula.syntax import Call, Name, Node, bare, columns_in, is_condition, renamed
 from linewise.inference.result import Result
 from linewise.narrative.naming import Names, is_no_and_yes, step_text
 from linewise.narrative.outcome import ratio_name
@@ -56,6 +56,8 @@ def table_rows(result: Result, names: Names, steps: Mapping[Node, float]) -> Ite
             yield TableRow("estimate", text, text, name, plan, multiple)
             continue
         levels, factor = design.levels[variable], variable_label(names, variable)
+        if is_condition(variable) and is_no_and_yes(levels):
+            levels = ("no", "yes")
         if place == plan.factors[0][1]:
             yield TableRow("heading", factor, factor, name, plan)
             if place:

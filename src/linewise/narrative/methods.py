@@ -18,6 +18,7 @@ from linewise.narrative.labels import variable_label
 from linewise.narrative.naming import Names
 from linewise.narrative.outcome import outcome_of
 from linewise.narrative.weights import size_phrase, weights_name
+from linewise.passes.accounting import missing_words
 
 _MOST_NAMED = 12
 _LOGS = {"log": "natural logarithm", "log2": "base-2 logarithm", "log10": "base-10 logarithm"}
@@ -126,7 +127,7 @@ def _rows(result: Result) -> Iterator[str]:
     if spec.exclude:
         yield f"We excluded {'row' if len(spec.exclude) == 1 else 'rows'} {listed(spec.exclude, most=12)}."
     if tally.incomplete:
-        yield f"We left out {counted(tally.incomplete, 'row')} with a missing value (complete-case analysis)."
+        yield f"We left out {counted(tally.incomplete, 'row')} with {missing_words(tally)} (complete-case analysis)."
     if tally.weightless:
         reason = "a weight of zero" if spec.weights else "no trials"
         yield f"We left out {counted(tally.weightless, 'row')} with {reason}."

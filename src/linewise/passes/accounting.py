@@ -55,11 +55,19 @@ def losses_named(tally: Tally, spec: FitSpec) -> Iterator[None]:
         raise
 
 
+def missing_words(tally: Tally) -> str:
+    """What the dropped rows had."""
+    outside = [name.startswith("cut(") for name in tally.missing]
+    if not any(outside):
+        return "a missing value"
+    return "a value outside the intervals" if all(outside) else "a missing value or one outside the intervals"
+
+
 def _dropped(tally: Tally) -> str:
     worst_first = sorted(tally.missing.items(), key=lambda item: (-item[1], item[0]))
     columns = listed(f"{name} ({count:,})" for name, count in worst_first)
     dropped = f"{counted(tally.incomplete, 'row')} of {tally.read - tally.outside - tally.excluded:,}"
-    return f"{dropped} {_was(tally.incomplete)} dropped for a missing value in {columns}."
+    return f"{dropped} {_was(tally.incomplete)} dropped for {missing_words(tally)} in {columns}."
 
 
 def row_notices(tally: Tally, spec: FitSpec) -> list[Notice]:

@@ -124,6 +124,6 @@ def best_step(line: Refit, variable: Node) -> Shape | None:
     free = beyond[0] - np.square(beyond[2:]).sum(axis=0)
     cut = cuts[(beyond[1] ** 2 / np.where(free > 1e-9 * beyond[0], free, np.inf)).argmax()]
     low, high = x[cut - 1 : cut + 1].tolist()
-    places = (float(f"{(low + high) / 2:.{digits}g}") for digits in range(1, 18))
-    place = next(place for place in places if low <= place < high)
-    return Shape("step", (variable,), (values > place)[None].astype(np.float64), (1,), place)
+    places = (float(f"{near:.{digits}g}") for digits in range(1, 18) for near in ((low + high) / 2, high))
+    place = next(place for place in places if low < place <= high)
+    return Shape("step", (variable,), (values >= place)[None].astype(np.float64), (1,), place)

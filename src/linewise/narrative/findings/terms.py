@@ -4,6 +4,7 @@ from linewise.checks.evidence import Detail
 from linewise.checks.thresholds import NOTABLE_BIAS
 from linewise.core.numbers import number, p_clause, percent, short
 from linewise.core.words import counted, listed
+from linewise.design.levels import date_text
 from linewise.narrative.findings.phrases import Phrases, Told, sentences
 
 
@@ -15,7 +16,9 @@ def shape_phrase(say: Phrases, shape: Detail) -> str:
         case "curve":
             return f"{outcome} curves away from the fit along {names[0]}"
         case "step":
-            return f"{outcome} jumps where {names[0]} passes about {short(shape.value, 6)}"
+            info = say.result.fit.design.info.get(shape.names[0])
+            place = date_text(shape.value) if info and info.kind == "date" else short(shape.value, 6)
+            return f"{outcome} jumps where {names[0]} passes about {place}"
         case "interaction":
             return f"how {outcome} changes with {names[0]} depends on {names[1]}"
         case "intercept":
@@ -30,7 +33,8 @@ def curve(say: Phrases) -> Told:
     if say.scale:
         size = f"The fitted {say.scale} is typically off by {say.size('miss')}"
     if say.verdict == "problem":
-        step = "A yes/no column for the rows past that point would follow it." if say.evidence.detail("step") else ""
+        chosen = "The place was chosen from these data, so a refit overstates the evidence for a jump just there."
+        step = chosen if say.evidence.detail("step") else ""
         harm = f"{size}, so the coefficients misdescribe the relationship."
         return Told(sentences(f"The model misses a pattern: {found}.", harm, step))
     stands = "The coefficients stand as average trends, but predictions at the edges of the data may be off."

@@ -51,6 +51,7 @@ _PURPOSES = {
     "triples": "let each association depend on a third factor",
     "log": "use the logarithm of {}",
     "bend": "let the fit bend along {}",
+    "step": "let the fit jump along {}",
     "reciprocal": "use the reciprocal of {}",
     "factor": "give each value of {} its own mean",
     "spline": "fit a smooth curve in {}",
