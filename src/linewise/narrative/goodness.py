@@ -52,4 +52,4 @@ def _size(fit: Fit, stats: Stats) -> str:
         size = size_phrase(fit)
     else:
         size = counted(fit.row_count, "change" if fit.spec.difference else "observation")
-    return f"{size} ({stats.n_dropped:,} more had {missing_words(result.fit.tally)})" if stats.n_dropped else size
+    return f"{size} ({stats.n_dropped:,} more had {missing_words(fit.tally)})" if stats.n_dropped else size

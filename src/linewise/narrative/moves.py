@@ -77,4 +77,4 @@ def _counted_things(named: Named, quantity: Quantity) -> str:
 def _is_standard_deviation(quantity: Quantity, step: float) -> bool:
     variable = quantity.variables[0]
     is_scaled = isinstance(variable, Call) and variable.function == "scale"
-    return is_scaled and quantity.spread is not None and abs(step / quantity.spread.sd - 1) < 1e-6
+    return is_scaled and quantity.spread is not None and abs(step - quantity.spread.sd) < 1e-6 * quantity.spread.sd
