@@ -24,6 +24,10 @@ FEATURES = {
     "newey-west": lambda fit: table(fit(FORMULA, se="hac", order="t").coefficients),
     "cr2": lambda fit: table(fit("y ~ poly(x, 2) + g", cluster="firm").coefficients),
     "differences": lambda fit: table(fit("y ~ x + g", difference=True, exclude=[201]).coefficients),
+    "conditions": lambda fit: table(
+        fit("y ~ bs(z, 4) + cut(x, 3) + I(g == 'a') + ifelse(x > median(x), w, 0)", where="z > -1").coefficients
+    ),
+    "lags": lambda fit: table(fit("y ~ lag(y) + lag(g, 2)", order="t").coefficients),
     "huber": lambda fit: table(fit("y ~ x", method="huber").coefficients),
     "logistic": lambda fit: table(fit("yes ~ t + x + g", family="binomial").coefficients),
     "folds": lambda fit: fit(FORMULA).validate(3).rmse,

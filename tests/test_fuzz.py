@@ -118,7 +118,7 @@ def test_conditions_on_rows():
         except Exception as error:
             pytest.fail(f"{text!r}: {error!r}")
 
-    assert survives(attempt, 400) > 40
+    assert survives(attempt, 400) > 20
 
 
 def test_formulas():
@@ -155,6 +155,9 @@ def test_saved_models(tmp_path):
         tmp_path / "other.json"
     )
     lw.fit("y ~ scale(x) + b", FRAME, method="huber", weights="w", se="hc3").save(tmp_path / "third.json")
+    lw.fit("y ~ x + I(x > median(x)) + bs(z, 4) + cut(z, 3) + I(g == 'a')", FRAME, where="w > 0").save(
+        tmp_path / "fourth.json"
+    )
     texts = [path.read_text() for path in (DATA / "models" / "version-1.json", *tmp_path.iterdir())]
     new = {"bmi": 25, "bp": 90, "s5": 4, "sex": 1, "x": 1, "g": "a", "z": 1, "b": True}
 

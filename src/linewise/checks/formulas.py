@@ -16,7 +16,7 @@ from linewise.design.arithmetic import column_count
 from linewise.design.levels import date_text
 from linewise.formula.parser import parse_variable
 from linewise.formula.syntax import Call, Name, Node, Text, bare, columns_in, label
-from linewise.formula.terms import Formula
+from linewise.formula.terms import Formula, Term
 from linewise.inference.diagnostics.sample import MOST_REFITTED
 
 # A spline's degrees of freedom, each with the rows that it needs.
@@ -110,7 +110,9 @@ def bends(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Det
         kin = _kin(base, variable)
         text = f"({variable.inner})" if isinstance(variable, Call) and variable.function == "I" else str(variable)
         absent = [power for degree in (2, 3) if (power := parse_variable(f"I({text}^{degree})")) not in kin]
-        if variable in kin and absent:
+        if isinstance(variable, Call) and variable.function in ("sin", "cos"):
+            powers = replace(powers, terms=(*powers.terms, *_next_harmonic(variable.inner, kin)))
+        elif variable in kin and absent:
             powers = replace(powers, terms=(*powers.terms, (absent[0],)))
         elif (degree := sum(map(column_count, kin)) + 1) <= 3:
             powers = _substituted(powers, {variable: Call("poly", variable, (("degree", float(degree)),))})
@@ -119,6 +121,15 @@ def bends(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Det
     if len(logs) == len(bent) == 1:
         inverse = {bent[0]: parse_variable(f"I(1/{bent[0]})")}
         yield as_remedy(_substituted(base, inverse), Detail("reciprocal", names), *added)
+
+
+def _next_harmonic(angle: Node, present: Sequence[Node]) -> list[Term]:
+    """The sine and cosine of the lowest multiple of an angle that a formula lacks."""
+    for multiple in (2, 3, 4):
+        waves = [parse_variable(f"{function}({multiple} * ({angle}))") for function in ("sin", "cos")]
+        if str(waves[0]) not in map(str, present):
+            return [(wave,) for wave in waves]
+    return []
 
 
 def _own_means(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Detail]) -> Iterator[Remedy]:

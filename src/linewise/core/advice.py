@@ -113,6 +113,11 @@ def shell_formula(formula: str) -> str:
     return _QUOTED.sub(requoted, formula)
 
 
+def _shell_condition(condition: str) -> str:
+    """A word with ! stands in single quotes, where its own double ones are the easier to read."""
+    return condition if "!" in condition and "`" not in condition else shell_formula(condition)
+
+
 def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
@@ -124,7 +129,7 @@ def option_texts(name: str, value: Any) -> Iterable[str]:
         return [
             text
             for part in parts
-            for text in ([shell_formula(part)] if isinstance(part, str) else option_texts(name, part))
+            for text in ([_shell_condition(part)] if isinstance(part, str) else option_texts(name, part))
         ]
     if isinstance(value, Mapping):
         pairs = [(str(key), text) for key, item in value.items() for text in option_texts("", item)]

@@ -13,12 +13,12 @@ from linewise.design.arithmetic import Evaluator
 from linewise.design.design import Design
 from linewise.design.matching import period_of
 from linewise.formula.functions import WAVES
-from linewise.formula.syntax import Call, Node, Number, Text, columns_in, is_condition, walk
+from linewise.formula.syntax import Call, Node, Number, Text, columns_in, walk
+from linewise.formula.uses import has_corners
 
 _MOST_CORNERS = 12
 # How far to each side of a corner the curve is read, as a share of the column's range.
 _BESIDE = 1e-9
-_CORNERED = ("pmin", "pmax", "abs", "cut", "bs")
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,7 @@ class Pieces:
 def pieces_of(design: Design, quantity: Quantity) -> Pieces:
     """Any number in a column's variables may be a corner; the design's rows show which are."""
     spread, parts = quantity.spread, [part for variable in quantity.variables for part in walk(variable)]
-    cornered = any(is_condition(part) or (isinstance(part, Call) and part.function in _CORNERED) for part in parts)
-    if spread is None or quantity.shape != "curve" or quantity.two_valued or not cornered:
+    if spread is None or quantity.shape != "curve" or quantity.two_valued or not has_corners(*quantity.variables):
         return Pieces()
     candidates = sorted({x for part in parts for x in _numbers(design, part) if spread.low < x < spread.high})
     if len(candidates) > _MOST_CORNERS:

@@ -103,7 +103,7 @@ def _require_numbers(node: Node, may_be_text: bool) -> None:
 
 def stored_columns(names: Collection[str], columns: Collection[str] = ()) -> list[str]:
     """The columns that must be read for these: a lag needs its own column, unless ``columns`` has it already."""
-    lags = {name: lag_of(name) for name in names if name not in columns}
+    lags = {name: lag for name in names if (lag := lag_of(name)) and name not in columns}
     return list(dict.fromkeys(lag[0] if (lag := lags.get(name)) else name for name in names))
 
 

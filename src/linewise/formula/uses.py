@@ -24,6 +24,7 @@ from linewise.formula.syntax import (
 
 # A column is "matched" with levels by name, and "compared" with anything else.
 Use = Literal["number", "category", "matched", "compared"]
+_CORNERED = ("pmin", "pmax", "abs", "cut", "bs")
 
 
 def uses(*nodes: Node) -> Iterator[tuple[str, Use]]:
@@ -80,6 +81,12 @@ def jumps(node: Node) -> bool:
     """Whether a node's own operation is constant between jumps."""
     is_remainder = isinstance(node, Chain) and node.operators[0] in ("%%", "%/%")
     return is_condition(node) or is_remainder or (isinstance(node, Call) and node.function in (*STEPPED, "cut"))
+
+
+def has_corners(*nodes: Node) -> bool:
+    """Whether a variable may bend sharply or jump."""
+    parts = (part for node in nodes for part in walk(node))
+    return any(is_condition(part) or (isinstance(part, Call) and part.function in _CORNERED) for part in parts)
 
 
 def stepped_columns(*nodes: Node) -> list[str]:

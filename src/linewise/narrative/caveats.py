@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from linewise.core.words import counted, listed
 from linewise.describe.effects import Effect
 from linewise.design.selection import selection_words
+from linewise.formula.syntax import columns_in
+from linewise.formula.tokens import lag_of
 from linewise.inference.result import Result
 from linewise.narrative.slopes import Wording
 
@@ -19,6 +21,14 @@ def caveat_sentences(wording: Wording, effects: Sequence[Effect], averaged: int)
         yield wording.outcome.caveat
     if not wording.outcome.growth and any(effect.move == "factor" for effect in effects):
         yield "The table gives the coefficient of a logged predictor per unit of its logarithm."
+    outcomes = columns_in(fit.design.formula.outcome)
+    if len(wording.quantities) > 1 and any(
+        (lag := lag_of(name)) and lag[0] in outcomes for name in fit.design.predictors
+    ):
+        yield (
+            "The outcome's own earlier value is held fixed, so the other results are for one step in time, and leave "
+            "out what carries over to later ones."
+        )
     if rules := selection_words(fit.spec):
         yield f"All of this describes only the rows where {rules}."
     if fit.spec.exclude:

@@ -60,7 +60,7 @@ class Wording:
         if not contrasts:
             return (_paragraph(lead, "The table has the single terms."),)
         told = self._comparisons(lead, effect, contrasts, probabilities.each)
-        if probabilities.overall and probabilities.overall[1].value.std_error > 0:
+        if probabilities.overall and not effect.pieces.corners and probabilities.overall[1].value.std_error > 0:
             told += (Paragraph(self._overall_probability(quantity, *probabilities.overall)),)
         return told
 
@@ -237,7 +237,8 @@ class Wording:
         place, against = "", ""
         if (stretch := contrast.stretch) is not None:
             named = self.names.of(quantity.node)
-            low, high = named.value(stretch.low), named.value(stretch.high)
+            # The ends of the data need fewer digits than a corner that the formula names.
+            low, high = (named.value(x, 10 if x in effect.pieces.corners else 4) for x in (stretch.low, stretch.high))
             place = f"per {step_text(named, contrast.step)} from {low} to {high}"
             if stretch.is_jump:
                 above, below = ("after", "before") if named.is_date else ("above", "below")

@@ -136,7 +136,7 @@ def open_scan(
 ) -> Scan:
     """The named columns, in the order that the specification asks for. Lags stay within ``groups``."""
     parts, conditions = cluster_columns(spec.cluster, source.columns), spec_conditions(spec, source.columns)
-    lags = [name for name in names if name not in source.columns and lag_of(name)]
+    lags = [name for name in names if lag_of(name) and name not in source.columns]
     stored = [name for name in stored_columns(names, source.columns) if name != spec.cluster or name in parts]
     written = [name for name in dict.fromkeys([*spec.where, *columns_in(*conditions)]) if name in stored]
     scan = source.scan(stored, {name for name in labels if name not in lags}, written)

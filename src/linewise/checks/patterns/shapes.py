@@ -11,6 +11,7 @@ from linewise.checks.thresholds import MANY_GROUPS, ROWS_PER_DF
 from linewise.core.arrays import Floats
 from linewise.design.curves import chebyshev
 from linewise.formula.syntax import Call, Name, Node, columns_in
+from linewise.formula.uses import has_corners
 from linewise.inference.diagnostics.refit import Refit
 from linewise.inference.diagnostics.sample import Sample
 
@@ -37,6 +38,9 @@ def bendable_variables(sample: Sample) -> list[Node]:
         if variable not in design.levels:
             inner = variable.inner if isinstance(variable, Call) and variable.function in _BASES else variable
             key = tuple(columns_in(variable))
+            # Where a hinge is flat, it would hide what its column does.
+            if len(key) == 1 and has_corners(variable) and design.info[key[0]].kind in ("number", "date"):
+                inner = Name(key[0])
             found[key] = inner if isinstance(inner, Name) else found.get(key, inner)
     return [variable for variable in found.values() if has_middle(sample.values(variable))]
 
