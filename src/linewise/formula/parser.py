@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 
 from linewise.core.errors import FormulaError
 from linewise.core.words import listed, nearest
@@ -17,6 +18,8 @@ _WORDS = {"and": "&", "or": "|"}
 _SHORT_SETTINGS = {"deg": "degree", "n": "k"}
 
 
+# A simulation fits one formula many times, and nodes never change.
+@lru_cache(maxsize=16)
 def parse(text: str) -> tuple[Node, Node]:
     """The two sides of a formula.
 

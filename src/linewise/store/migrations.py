@@ -7,11 +7,12 @@ import numpy as np
 
 from linewise.core.tables import plain
 from linewise.inference.covariance.spectra import Spectra
+from linewise.store.checked import typed
 
 
 def _from_version_1(model: dict[str, Any]) -> dict[str, Any]:
     """One record held the likelihood with deviances or sums of squares, and Huber's scale had a key of its own."""
-    options, likelihood = model["options"], model["likelihood"]
+    options, likelihood = typed(model["options"], dict), model["likelihood"]
     residual, null = likelihood["deviance"], likelihood["null_deviance"]
     numeric = "family" not in options
     effects = model["solution"]["effects"][model["design"]["intercept"] :]
