@@ -321,9 +321,11 @@ def test_slow_work_is_dimmed_measured_and_can_be_cancelled(page):
         lambda r: held.append(r) if "z" in r.request.post_data_json["formula"] else r.continue_(),
     )
     page.route("**/api/state?*", lambda route: route.fulfill(json={"progress": 0.4}))
+    table = page.locator("#coefficients table").element_handle()
     page.get_by_label("Predictor: z").check()
     expect(page.locator("#busy")).to_contain_text("40%")
     expect(page.locator("#coefficients .results")).to_have_css("opacity", "0.4")
+    assert table.evaluate("table => table.isConnected")
     press(page, "Cancel")
     assert (formula_of(page), cells(page, "#coefficients")) == ("y ~ x", before)
     page.route("**/api/upload?*", held.append)

@@ -9,7 +9,7 @@ let isDue = false;
 export function h(selector, props, ...children) {
   const [tag, ...classes] = selector.split(".");
   const names = [...classes, props?.class].filter(Boolean).join(" ");
-  return { tag, props: { ...props, class: names || null }, children: described(children) };
+  return { tag, selector, props: { ...props, class: names || null }, children: described(children) };
 }
 
 export function mount(description) {
@@ -47,7 +47,7 @@ function focusNear(chain) {
 }
 
 function identity(node) {
-  return `${node.tag}|${node.props.key ?? node.props.id ?? node.props.class ?? ""}`;
+  return `${node.selector}|${node.props.key ?? node.props.id ?? ""}`;
 }
 
 function patchChildren(parent, children, callbacks) {
@@ -65,6 +65,7 @@ function patchChildren(parent, children, callbacks) {
 
 function patch(element, node, callbacks) {
   const old = element.node;
+  if (old === node) return;
   element.node = node;
   if (!node.tag) {
     if (old?.text !== node.text) element.data = node.text;

@@ -16,7 +16,7 @@ let mustScroll = false;
 
 export function showRow(row) {
   mustScroll = true;
-  look({ tab: "data", follows: false, firstRow: Math.max(0, row - 3), chosenRow: row });
+  look({ tab: "data", firstRow: Math.max(0, row - 3), chosenRow: row });
 }
 
 export function switchRow(row, on) {

@@ -7,6 +7,7 @@ import { look, steps, take, view } from "./store.js";
 const MOST_SHOWN = 150;
 const SEARCH_FROM = 15;
 const KINDS = { number: "numbers", text: "categories", boolean: "yes or no", date: "dates" };
+const drawnBars = new WeakMap();
 
 export function kindOf(column) {
   return KINDS[column.kind];
@@ -102,6 +103,9 @@ function predictors({ table, outline }) {
       { class: columns.length >= SEARCH_FROM && "long" },
       offered.map((column) => predictor(column, uses.get(column.name), outline)),
     ),
+    table &&
+      !offered.length &&
+      h("p.hint", {}, sought ? "No column has that in its name." : "The table has no other column."),
     listed.length < matching.length && h("p.hint", {}, "Type part of a name to find the other columns."),
   ];
 }
@@ -142,10 +146,12 @@ function entry({ name, kind, levels }, { form, baseline }, forms) {
   ];
 }
 
+// A description that is used again is not compared again, which counts with many columns.
 function bars(counts) {
+  if (drawnBars.has(counts)) return drawnBars.get(counts);
   const most = Math.max(...counts);
   const bar = (count) => h("span", { style: `height:${count ? Math.max(8, Math.round((100 * count) / most)) : 0}%` });
-  return h("span.bars", { "aria-hidden": true }, counts.map(bar));
+  return drawnBars.set(counts, h("span.bars", { "aria-hidden": true }, counts.map(bar))).get(counts);
 }
 
 function terms(outline) {
