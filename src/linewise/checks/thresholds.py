@@ -112,6 +112,7 @@ RULES = {
     "two_values": Rule("minor"),
     "spread": Rule("minor", _INTERVALS),
     "dispersion": Rule("minor", _INTERVALS),
+    "possible_dispersion": Rule("unknown"),
     "variance_trend": Rule("minor", _INTERVALS),
     "strays": Rule("minor", {"shift": NOTABLE_SHIFT, "scatter": STRAY_SCATTER}, _DOUBTFUL_ROWS),
     "far_rows": Rule("minor", {"shift": FAR_SHIFT, "scatter": FAR_SCATTER}, _DOUBTFUL_ROWS),

@@ -6,7 +6,7 @@ with the predictors taken as fixed, as in R's marginaleffects.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -114,7 +114,9 @@ class _Averager:
             return _UNDEFINED
         delta = self.result.estimates.combine((gradient_after - gradient_before)[None], reduced=True)
         difference = Combined(np.array([after - before]), delta.errors, delta.df)
-        return estimates_of(difference.table(self.result.fit.spec.level))[0]
+        value = estimates_of(difference.table(self.result.fit.spec.level))[0]
+        # The delta method knows no bounds, but two probabilities differ by 1 at most.
+        return replace(value, ci_low=max(value.ci_low, -1.0), ci_high=min(value.ci_high, 1.0))
 
     @np.errstate(invalid="ignore")
     def _mean(self, changed: Mapping[Node, Floats]) -> tuple[float, Floats]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from linewise.describe.terms import Coefficient, coefficients_of
@@ -10,7 +10,7 @@ from linewise.design.arithmetic import column_count
 from linewise.design.levels import factor_inner
 from linewise.design.plan import INTERCEPT, TermPlan
 from linewise.estimators.fit import Fit
-from linewise.formula.syntax import Call, Name, Node, bare, columns_in, is_condition, renamed
+from linewise.formula.syntax import Call, Name, Node, bare, columns_in, is_condition, label, renamed
 from linewise.inference.result import Result
 from linewise.narrative.naming import Names, is_no_and_yes, step_text
 from linewise.narrative.outcome import ratio_name
@@ -102,15 +102,24 @@ def coefficient_label(names: Names, coefficient: Coefficient, steps: Mapping[Nod
     return " × ".join(parts), multiple
 
 
-def term_labels(result: Result) -> dict[str, str]:
+def term_labels(result: Result, names: Names | None = None) -> dict[str, str]:
     """The label of each column, term and coefficient, by the name that it has in a result's frames."""
-    names = Names(result.fit)
+    names = names or Names(result.fit)
     coefficients = {c.name: coefficient_label(names, c, {})[0] for c in coefficients_of(result)}
     plans = result.fit.design.plan.terms
     columns = {name: named.label for name, named in names.columns.items()}
     return (
         columns | coefficients | {plan.label: " × ".join(variable_label(names, v) for v in plan.term) for plan in plans}
     )
+
+
+def sentence_labels(result: Result) -> dict[str, str]:
+    """As :func:`term_labels`, with the outcome, for running text. Empty where no column has a label."""
+    names, outcome = Names(result.fit), result.fit.design.formula.outcome
+    if all(named.label == name for name, named in names.columns.items()):
+        return {}
+    names.columns = {name: replace(named, label=named.text) for name, named in names.columns.items()}
+    return term_labels(result, names) | {label(outcome): variable_label(names, outcome)}
 
 
 def estimate_name(result: Result) -> str:

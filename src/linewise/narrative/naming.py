@@ -51,7 +51,9 @@ _PROPER = re.compile(
 )
 _YES_NO = {("0", "1"), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t")}
 # A column of 0 and 1 with such a name codes two kinds, and neither of them is "yes".
-_KIND = re.compile(r"(?:^|[\W_])(?:sex|gender|group|arm|type|kind|class|category|site|centre|center|side|race)$", re.I)
+_KIND = re.compile(
+    r"^age$|(?:^|[\W_])(?:sex|gender|group|arm|type|kind|class|category|site|centre|center|side|race)$", re.I
+)
 # Endings of nouns that one can be with or without. Other yes/no labels may be adjectives or persons: "female".
 _CONDITION = re.compile(r"(?:ing|ion|ment|ity|[ae]ncy|ery|ory|apy|sis|tes|[em]ia|ma|[ae]nce|ure|use|ease|cancer)$")
 _TRANSFORMS = {

@@ -3,13 +3,15 @@
 import math
 from collections.abc import Iterable
 
-from linewise.core.numbers import decimal_places, fixed, to_precision
+from linewise.core.numbers import decimal_places, fixed, short, to_precision
 from linewise.describe.effects import Estimate
 
 # Past so many decimals, or this size, a number is easier to read with an exponent.
 _MOST_PLACES, _LARGEST = 7, 1e12
 _LEAST_RATIO_PLACES = 2
 _MOST_EXTRA_PLACES = 3
+# From here a whole number has three significant digits.
+_LARGE_RATIO = 100
 
 
 def shared_places(values: Iterable[Estimate], ratio: bool = False) -> int | None:
@@ -40,12 +42,23 @@ def at_places(number: float, value: Estimate, places: int | None) -> str:
     return fixed(number, places)
 
 
+def ratio_at_places(number: float, value: Estimate, places: int | None) -> str:
+    """As :func:`at_places`, but a large and uncertain ratio is whole, and a small one is never shown as 0.
+
+    A ratio's uncertainty is in proportion to its size, so its limits may lie many powers of ten apart.
+    """
+    if places is not None and number > 0 and round(number, places) == 0:
+        return short(number, 1)
+    is_rough = number >= _LARGE_RATIO and number * value.std_error >= value.estimate
+    return at_places(number, value, 0 if is_rough and places is not None else places)
+
+
 def rounded(value: Estimate, ratio: bool = False) -> tuple[str, str, str]:
     """An estimate and its limits, all to the one precision that its standard error supports.
 
     >>> rounded(Estimate(-381.2, 158.0, -2.4, 0.016, -691.4, -71.0))
     ('-381', '-691', '-71')
     """
-    places = shared_places([value], ratio)
-    estimate, low, high = (at_places(x, value, places) for x in (value.estimate, value.ci_low, value.ci_high))
+    places, written = shared_places([value], ratio), ratio_at_places if ratio else at_places
+    estimate, low, high = (written(x, value, places) for x in (value.estimate, value.ci_low, value.ci_high))
     return estimate, low, high

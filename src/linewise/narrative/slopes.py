@@ -280,7 +280,10 @@ class Wording:
         if value.clear and average.clear:
             return f"On average, the probability is {points.difference(average, tested=False)}."
         size, low, high = points.signed(average)
-        return f"The average difference in probability is {size} ({points.ci} {low} to {high})."
+        told = f"The average difference in probability is {size} ({points.ci} {low} to {high})"
+        if value.clear != average.clear:
+            return f"{told}; the two scales disagree on whether there is a difference."
+        return f"{told}."
 
     def _overall_probability(self, quantity: Quantity, move: Move, contrast: Contrast) -> str:
         points = in_points(self.outcome)

@@ -81,7 +81,8 @@ def _far_cells(diagnosis: Diagnosis) -> Evidence:
     line = diagnosis.clean
     far = line.keep[np.abs(line.deleted_residuals()[line.keep]) > cutoff(line, EVIDENCE)]
     rows = diagnosis.sample.numbers[far].tolist()
-    return _with_rows(diagnosis, Evidence("far_cells"), rows) if rows else nothing(Detail("table"))
+    details = (Detail("curve"),) if diagnosis.patterns.curves else ()
+    return _with_rows(diagnosis, Evidence("far_cells", details=details), rows) if rows else nothing(Detail("table"))
 
 
 def _far_rows(diagnosis: Diagnosis) -> dict[int, float]:

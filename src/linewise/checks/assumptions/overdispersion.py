@@ -7,7 +7,7 @@ import numpy as np
 from linewise.checks.assumptions.equal_variance import robust_ratios
 from linewise.checks.diagnosis import Diagnosis, nothing, untestable
 from linewise.checks.evidence import Detail, Evidence
-from linewise.checks.thresholds import verdict
+from linewise.checks.thresholds import HINT, TOO_NARROW, verdict
 from linewise.inference.distributions import chi_square_p_value
 
 
@@ -49,7 +49,9 @@ def _size(diagnosis: Diagnosis) -> Evidence:
     details = (Detail("table"),) if is_contingency_table(diagnosis) else ()
     plain = Evidence("dispersion", sizes, p_value, details=details)
     if verdict(plain) == "ok":
-        return plain
+        # Few rows give weak evidence even of a large excess, which is then no ground for calm.
+        is_doubtful = p_value < HINT and dispersion >= TOO_NARROW**2 and diagnosis.result.model_based
+        return Evidence("possible_dispersion", sizes) if is_doubtful else plain
     # The figure to quote is the usual one, unless far rows or a missed curve turn it the other way.
     if (diagnosis.whole.variance > 1) == (dispersion > 1):
         sizes = {"dispersion": diagnosis.whole.variance}

@@ -10,7 +10,7 @@ _OBSTACLES = {
     "no_freedom": "The model leaves too few rows free to judge by.",
     "few_rows": "There are too few rows for this to show.",
     "few_events": "The rows that were read hold too few events to show a curve.",
-    "swamped": "The missed curve is nearly all of the residuals, so this cannot be judged until the model follows it.",
+    "swamped": "The missed pattern is nearly all of the residuals, so this cannot be judged until that is mended.",
     "drift": "The residuals wander so much in time that a curve cannot be told from their drift.",
     "constant_predictors": "Apart from single rows the predictors do not vary, so a curve could not show.",
     "shape_of_related_rows": "The residuals do not look normal, but related rows alone can have that effect.",
@@ -59,7 +59,8 @@ def nothing_found(name: str, say: Phrases) -> Told:
             residuals = "weighted residuals" if say.result.fit.spec.weights else "residuals"
             return Told(f"No trend was found in the size of the {residuals}.")
         case "outliers":
-            return Told(f"{'Given the unequal spread, no' if kinds else 'No'} row lies far from the fit, or steers it.")
+            lead = "Given the unequal spread, no" if kinds and say.traits.is_linear else "No"
+            return Told(f"{lead} row lies far from the fit, or steers it.")
         case "events":
             return Told(f"{events_held(say)}, which is enough.")
     if not sizes:

@@ -13,6 +13,7 @@ from linewise.formula.syntax import label
 from linewise.inference.diagnostics.comparison import Move
 from linewise.inference.diagnostics.traits import Traits
 from linewise.inference.result import Result
+from linewise.narrative.labels import sentence_labels
 
 # More rows than this are counted, and only the first of them listed.
 _MOST_LISTED = 8
@@ -39,6 +40,14 @@ class Phrases:
         """The kind of model."""
         return Traits(self.result.fit)
 
+    @lazy
+    def _labels(self) -> dict[str, str]:
+        return sentence_labels(self.result)
+
+    def name(self, name: str) -> str:
+        """A column, term or coefficient under the user's labels."""
+        return self._labels.get(name, name)
+
     @property
     def outcome(self) -> str:
         """The outcome as it was fitted."""
@@ -51,7 +60,7 @@ class Phrases:
 
     def as_fitted(self, name: str) -> str:
         """A variable's name, or in a differenced fit that of its changes."""
-        return f"the change in {name}" if self.result.fit.spec.difference else name
+        return f"the change in {self.name(name)}" if self.result.fit.spec.difference else self.name(name)
 
     def size(self, name: str) -> str:
         """One of the evidence's sizes, to two digits."""
@@ -63,7 +72,7 @@ class Phrases:
         if place == 0 and design.formula.intercept:
             return "the intercept"
         alone = len(design.plan.names) == 1 + design.formula.intercept and not design.levels
-        return "the slope" if alone else f"the coefficient of {design.plan.names[place or 0]}"
+        return "the slope" if alone else f"the coefficient of {self.name(design.plan.names[place or 0])}"
 
     @property
     def wrong_interval(self) -> str:

@@ -6,6 +6,7 @@ from linewise.checks.evidence import RowValues
 from linewise.checks.thresholds import LARGE_COOK, NOTABLE_SHIFT, TOO_WIDE
 from linewise.core.numbers import number, percent, short
 from linewise.core.words import listed
+from linewise.inference.diagnostics.comparison import Move
 from linewise.narrative.findings.phrases import Phrases, Told, capital, rows_phrase, sentences
 from linewise.narrative.naming import Names
 
@@ -20,17 +21,30 @@ def _them(say: Phrases) -> str:
     return "them" if say.evidence.rows[1:] else "it"
 
 
-def row_values(say: Phrases) -> str:
+def row_values(say: Phrases, with_expected: bool = True) -> str:
     """The worst rows, each with its place and its values."""
     names = Names(say.result.fit).columns
 
     def told(row: RowValues) -> str:
-        cells = (f"{k} = {v if isinstance(v, str) else names[k].value(v)}" for k, v in row.predictors.items())
+        cells = (f"{say.name(k)} = {v if isinstance(v, str) else names[k].value(v)}" for k, v in row.predictors.items())
         where = f" at {', '.join(cells)}" if row.predictors else ""
         subject = say.place(row.row) if say.evidence.rows[1:] else "it"
-        return f"{subject} has {say.outcome} = {short(row.outcome, 6)}{where} (expected {short(row.expected, 3)})"
+        outcome = f"{say.outcome} = {short(row.outcome, 6)}"
+        if say.result.fit.design.weight_kind == "trials":
+            outcome = f"a share of {short(row.outcome, 3)}"
+        expected = f" (expected {short(row.expected, 3)})" if with_expected else ""
+        return f"{subject} has {outcome}{where}{expected}"
 
     return capital("; ".join(map(told, say.evidence.values))) + "."
+
+
+def _standard_errors(say: Phrases, move: Move) -> str:
+    """The size of a move, saying whose standard error measures it where that is not the one in the table."""
+    if move.shift >= 100 or move.approximate or say.scale:
+        return ""
+    is_own = say.result.coefficients["std_error"][move.place] < 1.1 * move.error
+    size = number(abs(move.after - move.before) / move.error, 2)
+    return f" ({size} standard errors{'' if is_own else ' of that fit'})"
 
 
 def _effect(say: Phrases) -> str:
@@ -38,10 +52,11 @@ def _effect(say: Phrases) -> str:
     move, sizes, effects = say.evidence.move, say.evidence.sizes, []
     assert move is not None
     if move.shift >= NOTABLE_SHIFT:
-        is_plain = move.shift < 100 and not (move.approximate or say.scale)
-        errors = f" ({number(move.shift, 2)} standard errors)" if is_plain else ""
         crossing = ", which changes whether its interval covers zero" if move.crosses else ""
-        effects.append(f"{say.moved(move)}{errors}{crossing}")
+        effects.append(f"{say.moved(move)}{_standard_errors(say, move)}{crossing}")
+    elif not move.approximate and abs(move.after - move.before) >= NOTABLE_SHIFT * move.error:
+        # The shift was measured in errors that allow for groups or overdispersion, which the table's do not.
+        effects.append(f"{say.moved(move)}, which is little once the errors are as wide as they should be")
     if (scatter := sizes.get("scatter", 1)) >= TOO_WIDE:
         effects.append("no scatter is left" if scatter > 1e9 else f"the scatter is {number(scatter, 2)} times smaller")
     left_out = f"row {say.evidence.rows[0]} alone" if say.evidence.detail("alone") else _them(say)
@@ -84,7 +99,7 @@ def far(say: Phrases) -> Told:
     if evidence.detail("many"):
         advice = "So many rows are seldom all mistakes: look for what sets them apart."
     if false_curve := evidence.detail("false_curve"):
-        along = f" in {listed(false_curve.names)}" if false_curve.names else ""
+        along = f" in {listed(map(say.name, false_curve.names))}" if false_curve.names else ""
         advice += f" If nothing is wrong, the model needs a further term{along}, for which no other row gives evidence."
     if also := [int(detail.value) for detail in evidence.details if detail.kind == "also"]:
         advice += f" {capital(rows_phrase(also))} {'have' if also[1:] else 'has'} much influence too."
@@ -95,7 +110,7 @@ def far(say: Phrases) -> Told:
 
 def influential(say: Phrases) -> Told:
     """Rows that steer the fit without being far from it."""
-    reason = " given the unequal spread" if say.evidence.detail("spread") else ""
+    reason = " given the unequal spread" if say.evidence.detail("spread") and say.traits.is_linear else ""
     found = f"{_subject(say, 'has', 'have')} much influence, without being clearly out of line{reason}."
     closing = "" if say.verdict == "minor" else "These data cannot tell which fit to believe, so report both."
     message = sentences(found, row_values(say), _effect(say), _cook(say), closing)
@@ -135,7 +150,11 @@ def indispensable(say: Phrases) -> Told:
 def far_cells(say: Phrases) -> Told:
     """Cells of a table of counts that stand out."""
     closing = "In a table of counts, that points to a missing interaction, and is no reason to leave a cell out."
-    return Told(sentences(f"{_subject(say, 'lies', 'lie')} far from the fit.", row_values(say), closing))
+    # Cells are judged against a fit with the missed pattern, so the present fit's values would not show why.
+    is_patched = bool(say.evidence.detail("curve"))
+    allowing = " once the missed pattern is allowed for" if is_patched else ""
+    found = f"{_subject(say, 'lies', 'lie')} far from the fit{allowing}."
+    return Told(sentences(found, row_values(say, with_expected=not is_patched), closing))
 
 
 def resting(say: Phrases) -> Told:

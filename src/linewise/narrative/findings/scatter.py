@@ -1,10 +1,19 @@
 """Findings about the scatter: its shape, its spread, and its size beside what the family allows."""
 
-from linewise.core.numbers import level_percent, percent
+from linewise.checks.thresholds import TOO_NARROW
+from linewise.core.numbers import level_percent, number, percent
 from linewise.core.words import listed
+from linewise.inference.prediction.scatter import LEAST_ROWS
 from linewise.narrative.findings.phrases import Phrases, Told
 
 _LIMITS = "affects prediction limits"
+
+
+def _other_limits(say: Phrases) -> str:
+    """The way to limits that follow the data, after a space, where the fit has them."""
+    if say.traits.is_least_squares and say.result.fit.df_residual >= LEAST_ROWS:
+        return ' For limits that follow the data, predict with limits set to "spread".'
+    return ""
 
 
 def shape(say: Phrases) -> Told:
@@ -16,7 +25,7 @@ def shape(say: Phrases) -> Told:
     return Told(
         f"The residuals {found}. The coefficients' intervals hardly depend on that, but prediction limits do: "
         f"{percent(sizes['below'])} of the rows lie below their {level_percent(level)} limits and "
-        f"{percent(sizes['above'])} above, where {percent((1 - level) / 2)} each would be right.",
+        f"{percent(sizes['above'])} above, where {percent((1 - level) / 2)} each would be right.{_other_limits(say)}",
         _LIMITS,
     )
 
@@ -30,11 +39,11 @@ def two_values(say: Phrases) -> Told:
 def spread(say: Phrases) -> Told:
     """Unequal variance."""
     (kind, names, value), sizes = say.evidence.details[0], say.evidence.sizes
-    name, trend = say.as_fitted(listed(names)), "grows" if value > 0 else "shrinks"
+    name, trend = listed(map(say.as_fitted, names)), "grows" if value > 0 else "shrinks"
     where = {
         "fitted": f"{trend} as the fitted value rises",
         "along": f"{trend} as {name} rises",
-        "levels": f"differs with {listed(names)}",
+        "levels": f"differs with {listed(map(say.name, names))}",
         "extremes": f"is {'larger' if value > 0 else 'smaller'} at the extremes of {name}",
     }[kind]
     found = f"The {'weighted scatter' if say.result.fit.spec.weights else 'scatter'} {where}"
@@ -44,6 +53,7 @@ def spread(say: Phrases) -> Told:
     elif say.verdict == "problem" and "too_narrow" in sizes:
         found += ", and is greatest in the few rows that weigh most"
     limits = "Prediction limits that assume one spread are too narrow in some places and too wide in others."
+    limits += _other_limits(say)
     if say.verdict == "problem":
         return Told(f"{found}, so {say.wrong_interval}. {limits}")
     stands = "That has little effect on the intervals of the slopes."
@@ -52,10 +62,21 @@ def spread(say: Phrases) -> Told:
     )
 
 
+def _variance(say: Phrases) -> str:
+    return f"The variance about the fit is {say.size('dispersion')} times what a {say.traits.family} model expects"
+
+
+def possible_dispersion(say: Phrases) -> Told:
+    """An excess of variance that would matter, on weak evidence."""
+    return Told(
+        f"{_variance(say)}. That falls short of clear evidence, but if the excess is real, the intervals are about "
+        f"{number(say.evidence.sizes['dispersion'] ** 0.5, 2)} times too narrow."
+    )
+
+
 def dispersion(say: Phrases) -> Told:
     """Counts or shares that scatter more or less than their family allows."""
-    model = f"a {say.traits.family} model"
-    found = f"The variance about the fit is {say.size('dispersion')} times what {model} expects"
+    found, root = _variance(say), say.evidence.sizes["dispersion"] ** 0.5
     if say.verdict == "ok":
         return Told(f"{found}, which is within chance.")
     if not say.result.model_based:
@@ -68,6 +89,12 @@ def dispersion(say: Phrases) -> Told:
             f"{found}. In a table of counts, that means that the model does not fit: its factors are associated in "
             "ways that it leaves out."
         )
+    # Only the root follows from the variance. HC3 errors size one slope, and may be far larger in a small table.
+    if root >= TOO_NARROW:
+        worst = (
+            f" By HC3 errors, {say.wrong_interval}." if say.evidence.sizes.get("too_narrow", 0) > 1.25 * root else ""
+        )
+        return Told(f"{found}, so the intervals are about {number(root, 2)} times too narrow.{worst}")
     return Told(f"{found}, so {say.wrong_interval}.")
 
 

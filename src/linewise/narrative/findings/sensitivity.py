@@ -11,6 +11,7 @@ from linewise.inference.diagnostics.sensitivity import COLUMNS, OtherFits, other
 from linewise.inference.result import Result
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.findings.phrases import rows_phrase
+from linewise.narrative.labels import sentence_labels
 
 # The faults that none of the methods mends.
 _BEYOND = ("linearity", "independence", "events", "omitted_column")
@@ -56,7 +57,8 @@ def sensitivity(result: Result, findings: Sequence[Finding]) -> Sensitivity:
 
 def _sentence(result: Result, findings: Sequence[Finding], fits: OtherFits) -> str:
     """A conclusion is whether an interval lies above zero, below it, or covers it."""
-    terms = result.fit.coefficient_names
+    labels = sentence_labels(result)
+    terms = [labels.get(name, name) for name in result.fit.coefficient_names]
     first = int(result.fit.has_intercept and len(terms) > 1)
     if result.fit.exact:
         return "The fit is exact, so the coefficients do not depend on the method."

@@ -69,7 +69,8 @@ def omitted(say: Phrases) -> Told:
 def overlap(say: Phrases) -> Told:
     """Predictors that overlap, and any effect that this hides."""
     parts, members = list[str](), tuple[str, ...]()
-    for kind, names, value in say.evidence.details:
+    for kind, terms, value in say.evidence.details:
+        names = tuple(map(say.name, terms))
         if kind == "overlap":
             members = names
             subject = (
@@ -99,8 +100,9 @@ def overlap(say: Phrases) -> Told:
 
 def aliased(say: Phrases) -> Told:
     """Terms with no estimate."""
+    terms = listed(map(say.name, say.evidence.details[0].names))
     return Told(
-        f"Some or all of {listed(say.evidence.details[0].names)} follows exactly from the other terms, and has no "
+        f"Some or all of {terms} follows exactly from the other terms, and has no "
         "estimate. The coefficients of those terms carry its effect too; the predictions stand.",
         "a term is aliased",
     )

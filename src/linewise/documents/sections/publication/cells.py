@@ -8,7 +8,7 @@ from linewise.describe.effects import Estimate
 from linewise.documents.sections.publication.rows import Column
 from linewise.documents.sections.publication.style import TableStyle
 from linewise.narrative.labels import TableRow
-from linewise.narrative.rounding import at_places, shared_places
+from linewise.narrative.rounding import at_places, ratio_at_places, shared_places
 
 # A cell's text, by what it shows: "estimate", "coefficient" (not as a ratio), or one of the statistics.
 Cells = dict[str, str]
@@ -39,14 +39,15 @@ def _cells(value: Estimate, alike: Sequence[Estimate], column: Column, style: Ta
     shown, places, error = value, own_places, value.std_error
     if column.ratio:
         shown, places = value.ratio(), _places(value.ratio(), [other.ratio() for other in alike], True, style)
+    written = ratio_at_places if column.ratio and style.digits is None else at_places
     cells = {
-        "estimate": at_places(shown.estimate, shown, places) + style.stars_for(value.p_value),
+        "estimate": written(shown.estimate, shown, places) + style.stars_for(value.p_value),
         "coefficient": at_places(value.estimate, value, own_places),
         "p": style.p_value(value.p_value),
     }
     if not error > 0:
         return cells
-    low, high = (at_places(limit, shown, places) for limit in (shown.ci_low, shown.ci_high))
+    low, high = (written(limit, shown, places) for limit in (shown.ci_low, shown.ci_high))
     return cells | {
         "ci": f"[{low}, {high}]" if style.apa else f"{low} to {high}",
         # The delta method, for a ratio.
