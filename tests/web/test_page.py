@@ -243,7 +243,7 @@ def test_every_sheet_can_be_reached_and_a_row_is_left_out_only_where_it_was(page
     start(page, "y ~ x", book.getvalue())
     show(page, "data")
     tick(page, "Use row 3")
-    assert "exclude=[3]" in code_of(page)
+    assert 'exclude=[3], sheet="Site 1"' in code_of(page)
     choose(page, "Sheet", "Site 6")
     expect(page.locator("#said")).to_contain_text("Row 3 is no longer left out")
     assert_shows(page, lw.fit("y ~ x", FRAME[:13].to_dict("list")))

@@ -106,8 +106,8 @@ def test_every_kind_of_model_can_be_reached_from_every_other_and_every_option_ha
     declared = {name: option for name, option in (FIT_OPTIONS | READ_OPTIONS).items() if name not in STEERING}
     assert offered.keys() == declared.keys()
     # A count's one link needs no choosing.
-    offered["link"].add("log")
-    assert all(offered[name] >= set(option.choices) for name, option in declared.items())
+    absent = {(name, choice) for name, option in declared.items() for choice in set(option.choices) - offered[name]}
+    assert absent == {("link", "log")}
 
 
 def test_an_option_displaces_those_that_cannot_stand_beside_it(page):

@@ -76,6 +76,12 @@ class Analysis:
         return make_spec(self.formula, self.options)
 
     @property
+    def fitted_spec(self) -> FitSpec:
+        """With the sheet named, for the code and the report: left to itself, a fit may take another."""
+        is_open = len(self.table.sheets) > 1 and "sheet" not in self.options
+        return self.changed({"sheet": self.table.sheet} if is_open else {}).spec
+
+    @property
     def file(self) -> File:
         """Where the table comes from."""
         return self.workspace.file(self.key)
@@ -93,12 +99,12 @@ class Analysis:
     @property
     def model(self) -> Model:
         """The fitted model."""
-        return self.workspace.subject(self.table, self.spec)[0]
+        return self.workspace.subject(self.table, self.fitted_spec)[0]
 
     @property
     def subject(self) -> Subject:
         """The model as its figures see it."""
-        return self.workspace.subject(self.table, self.spec)[1]
+        return self.workspace.subject(self.table, self.fitted_spec)[1]
 
     @property
     def result(self) -> Result:

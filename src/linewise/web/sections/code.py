@@ -15,11 +15,7 @@ _PRINT = 'print(model, model.explain(), model.check(), sep="\\n\\n")'
 
 def code(analysis: Analysis, _: Settings) -> Iterator[Block]:
     """Both, and where they run."""
-    file, table = analysis.file, analysis.table
-    # Left to itself, a fit takes the sheet that has the formula's columns, which need not be the one that is shown.
-    spec = analysis.changed(
-        {"sheet": table.sheet} if len(table.sheets) > 1 and "sheet" not in analysis.options else {}
-    ).spec
+    file, spec = analysis.file, analysis.fitted_spec
     path = file.name if file.origin in ("upload", "paste") else str(file.path.absolute())
     data, before = 'lw.example("diabetes")' if file.origin == "example" else python_literal(path), ""
     if file.origin == "upload":

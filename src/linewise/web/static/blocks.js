@@ -52,14 +52,15 @@ function table({ header, rows, align, caption, note, indented, spans, footer }, 
       ),
     ),
     note && h("p.note", {}, note),
-    context.save &&
-      h(
-        "div.tools",
-        {},
-        button("Copy", (event) => copyTable(event.target.closest(".table")), { "aria-label": "Copy the table" }),
+    h(
+      "div.tools",
+      {},
+      button("Copy", (event) => copyTable(event.target.closest(".table")), { "aria-label": "Copy the table" }),
+      context.save && [
         button("Word", () => context.save("docx"), { "aria-label": "Download the table for Word" }),
         button("LaTeX", () => context.save("tex"), { "aria-label": "Download the table as LaTeX" }),
-      ),
+      ],
+    ),
   );
 }
 

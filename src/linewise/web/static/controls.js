@@ -108,7 +108,10 @@ export function refusalAt(place) {
         : { do: "apply", options: way.options };
     if (await take(step, { place })) delete view.drafts[place];
   };
-  return messages.refusal?.place === place && refusalNote(messages.refusal, follow);
+  // Scrolling under a pointer that is pressing another control would make that click miss.
+  const after = (note, isNew) =>
+    isNew && document.activeElement.id === place && note.scrollIntoView({ block: "nearest" });
+  return messages.refusal?.place === place && h("div", { after }, refusalNote(messages.refusal, follow));
 }
 
 async function choose(id, value, commit) {
