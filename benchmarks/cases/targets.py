@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import polars_ds as pds
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import stats
 from timing import Case, about, numbers
@@ -185,6 +186,21 @@ def files(rng, folder):
         path.unlink()
 
 
+def negative_binomial(rng, folder):
+    count = about(rng, 5e5)
+    x = rng.normal(size=(count, 5))
+    y = rng.poisson(np.exp(1 + x @ rng.uniform(-0.3, 0.3, 5)) * rng.gamma(2, 1 / 2, count))
+    frame, design = pl.DataFrame({**{f"x{at}": x[:, at].copy() for at in range(5)}, "y": y}), sm.add_constant(x)
+    yield Case(
+        "Negative binomial, 500k × 5",
+        lambda: lw.fit("y ~ .", frame, family="negative_binomial").coefficients["estimate"],
+        "statsmodels",
+        lambda: sm.NegativeBinomial(y, design).fit(disp=False).params[:-1],
+        3,
+        1e-2,
+    )
+
+
 def scikit_learn(rng, folder):
     from sklearn import linear_model
 
@@ -238,5 +254,6 @@ GROUPS = (
     bootstrap,
     groups,
     files,
+    negative_binomial,
     scikit_learn,
 )

@@ -93,7 +93,7 @@ class Firth(BinomialRegression):
         )
 
     def profile(self, fit: Fit) -> PenalisedLikelihood | None:
-        return None if fit.dataset is None else PenalisedLikelihood(fit.dataset, fit.solution)
+        return None if fit.dataset is None else PenalisedLikelihood(fit.dataset, fit.solution, self.separated)
 
     def submodel(self, dataset: Dataset, terms: Sequence[Term]) -> tuple[float, int]:
         start = opened(dataset, BINOMIAL).start

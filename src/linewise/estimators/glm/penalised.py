@@ -59,10 +59,14 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True)
 class PenalisedLikelihood(Profile):
-    """The penalised likelihood of a dataset, about a solution. As a ``Profile``, that solution is its maximum."""
+    """The penalised likelihood of a dataset, about a solution. As a ``Profile``, that solution is its maximum.
+
+    Where the outcomes are ``separated`` it can have several ridges, so a profile is also climbed from a second start.
+    """
 
     dataset: Dataset
     solution: Solution
+    separated: bool = False
 
     @lazy
     def origin(self) -> Point:
@@ -129,14 +133,25 @@ class PenalisedLikelihood(Profile):
             share = min(1.0, 2 * share)
         raise Diverged("The penalised likelihood cannot be computed so far from its maximum. Test a nearer value.")
 
+    def _highest(self, directions: Floats, changes: Floats, start: Point) -> Point:
+        """The constrained maximum; with separated outcomes, also approached with every other coefficient at zero."""
+        point = self.constrained(directions, changes, start)
+        if not self.separated:
+            return point
+        effects, factor = self.solution.effects, self.solution.factor
+        along = factor @ np.linalg.pinv(directions @ factor)
+        plain = self.at(along @ (changes + directions @ effects) - effects, -math.inf)
+        other = point if plain is None else self.constrained(directions, changes, plain)
+        return other if other.value > point.value else point
+
     def ratio(self, directions: Floats, changes: Floats) -> float:
-        return max(0.0, 2 * (self.origin.value - self.constrained(directions, changes, self.origin).value))
+        return max(0.0, 2 * (self.origin.value - self._highest(directions, changes, self.origin).value))
 
     def reach(self, direction: Floats, critical: float) -> float:
         # Newton's method on the root of the ratio, which is nearly straight, kept within a bracket.
         point, low, high, distance = self.origin, 0.0, math.inf, critical
         for _ in range(_MOST_STEPS):
-            point = self.constrained(direction[None], np.array([distance]), point)
+            point = self._highest(direction[None], np.array([distance]), point)
             root = math.sqrt(max(2 * (self.origin.value - point.value), 1e-300))
             low, high = (distance, high) if root < critical else (low, distance)
             step = (critical - root) * root / max(-float(direction @ point.gradient), 1e-300)

@@ -52,7 +52,7 @@ def joint_maximum(dataset: Dataset, poisson: Solution) -> JointMaximum | None:
         better, error = _best_theta(dataset, solution, theta, largest)
         change = abs(math.log(better / theta))
         # Where θ is barely determined, rounding moves it by more than the tolerance, and to no effect.
-        if change < _TOLERANCE * max(1.0, error / theta):
+        if change < _TOLERANCE * max(1.0, error / better):
             return JointMaximum(theta, error, solution, kernel)
         theta = better
     raise Diverged(
