@@ -112,6 +112,8 @@ def coefficients_sheet(subject: Subject, *, per: Any = None, numbers: bool = Tru
 
     is_ratio = result.fit.link.ratio is not None and bool(slopes)
     name = estimate_name(result) if is_ratio else "Coefficient"
+    if result.fit.outcome == "yes_no" and result.fit.link.ratio is None:
+        name = f"{result.fit.link.scale.capitalize()} coefficient"
     estimates = dict(zip(result.fit.coefficient_names, estimates_of(result.coefficients), strict=True))
     values = [estimates[row.name].times(row.multiple) if row.kind == "estimate" else None for row in rows]
     if is_ratio:

@@ -131,7 +131,7 @@ def _log_locator(ratio: float) -> ticker.Locator:
     """Round ticks for a log axis whose ends are in this ratio: the wider it is, the fewer to each power of ten."""
     for least, marks in ((300, (1.0,)), (60, (1.0, 3.0)), (6, (1.0, 2.0, 5.0))):
         if ratio > least:
-            return ticker.LogLocator(subs=marks, numticks=8)
+            return ticker.LogLocator(subs=marks, numticks=8 if ratio < 1e6 else 4)
     return ticker.MaxNLocator(5, steps=[1, 2, 5])
 
 

@@ -48,8 +48,10 @@ def _no_curve(diagnosis: Diagnosis) -> Evidence:
         return nothing(Detail("no_line"))
     events = float(sample.weights @ sample.y)
     events = min(events, float(sample.weights.sum()) - events) if traits.is_yes_no else events
-    if not clean.converged or (not traits.is_linear and events < ENOUGH_EVENTS):
+    if not traits.is_linear and events < ENOUGH_EVENTS:
         return untestable("few_events")
+    if not clean.converged:
+        return untestable("separated")
     if not diagnosis.straight.estimable.any():
         return untestable("constant_predictors")
     if diagnosis.dependence.drifts_along(np.array([sample.values(variable) for variable in bendable])):

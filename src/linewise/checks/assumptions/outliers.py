@@ -69,7 +69,7 @@ def examine(diagnosis: Diagnosis) -> Evidence:
         return Evidence("lone_rows", {"others": int(diagnosis.whole.estimable.sum())}, rows=tuple(sorted(lone)))
     if diagnosis.whole.df < LEAST_DF / 2:
         return untestable("few_rows")
-    return nothing(*[Detail("spread")] if diagnosis.spread.p_value < EVIDENCE else [])
+    return nothing(*[Detail("spread")] if diagnosis.traits.is_linear and diagnosis.spread.p_value < EVIDENCE else [])
 
 
 def is_few(diagnosis: Diagnosis, count: int) -> bool:

@@ -207,7 +207,7 @@ def event_notices(design: Design) -> list[Notice]:
     if not design.outcome_labels:
         return []
     (other, event), outcome = design.outcome_labels, label(design.formula.outcome)
-    return [Notice(f"The event is {outcome} = {event}; the odds are of {event} against {other}.")]
+    return [Notice(f"The event is {outcome} = {event}, as against {other}.")]
 
 
 def _audited(family: DiscreteFamily, name: str, rows: Rows) -> tuple[Block, Floats]:

@@ -88,6 +88,13 @@ def pairwise(
     else:
         rows, offsets = slope_rows(grid, slope), np.zeros(groups * len(axis.labels))
     first, second = np.array(pairs).T
+    link = result.fit.link
+    # A difference in probits means little, so there the probabilities are compared, by the delta method.
+    in_means = link is not IDENTITY and link.ratio is None and scale != "link" and slope is None
+    if in_means:
+        linear = _combined(result, rows, offsets).values
+        gradients = np.nan_to_num(link.slope(linear))
+        rows, offsets = rows * gradients[:, None], link.mean(linear) - gradients * (linear - offsets)
     parts = []
     for start in range(0, len(rows), len(axis.labels)):
         later, earlier = start + second, start + first
@@ -102,6 +109,8 @@ def pairwise(
     if as_ratios:
         table |= _mapped(table, lambda x: np.exp(growth * x), lambda x: growth * np.exp(growth * x))
         table |= _scale_column(ratio, groups * len(pairs))
+    elif in_means:
+        table |= _scale_column(link.mean_name, groups * len(pairs))
     else:
         if growth and scale == "model":
             table |= _beside(ratio.replace(" ", "_"), table, lambda x: np.exp(growth * x))

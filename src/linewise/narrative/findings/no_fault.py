@@ -9,6 +9,7 @@ _OBSTACLES = {
     "exact_but_outliers": "Apart from the outliers the fit is exact, so there is no scatter to judge.",
     "no_freedom": "The model leaves too few rows free to judge by.",
     "few_rows": "There are too few rows for this to show.",
+    "separated": "The predictors tell the outcome almost without error, so too few rows are in doubt to show a curve.",
     "few_events": "The rows that were read hold too few events to show a curve.",
     "swamped": "The missed pattern is nearly all of the residuals, so this cannot be judged until that is mended.",
     "drift": "The residuals wander so much in time that a curve cannot be told from their drift.",

@@ -100,9 +100,9 @@ def dispersion(say: Phrases) -> Told:
 
 def variance_trend(say: Phrases) -> Told:
     """An estimated variance that follows the mean, or the number of trials, otherwise than its family says."""
-    model, along = f"the {say.traits.family} model", "the mean" if say.traits.is_count else "the number of trials"
+    model = f"the {say.traits.family} model"
     if say.verdict == "ok":
-        return Told(f"The model estimates the variance, and that follows {along} as {model} expects, within chance.")
+        return Told(f"The variance is estimated, and no departure was found from the form that {model} gives it.")
     rises = say.evidence.details[0].value > 0
     if say.traits.is_count:
         found = f"The variance grows {'faster' if rises else 'more slowly'} with the mean than {model} expects"

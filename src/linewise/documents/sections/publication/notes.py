@@ -80,6 +80,8 @@ def method_sentences(result: Result, names: Names, ratio: bool) -> Iterator[str]
         yield f"Rows are weighted by {variable_label(names, fit.design.weights)}, as {weights_name(fit)}."
     if fit.design.formula.offsets:
         yield f"The offset is {listed(variable_label(names, offset) for offset in fit.design.formula.offsets)}."
+    if fit.outcome == "yes_no" and fit.link.ratio is None:
+        yield f"Estimates are on the {fit.link.scale} scale: a positive one goes with a higher probability."
     if ratio and fit.link.ratio and not fit.design.plan.terms:
         yield f"The intercept is the {fit.link.ratio.removesuffix(' ratio')} itself, not a ratio."
     elif ratio and not fit.has_intercept:
