@@ -20,7 +20,7 @@ from linewise.checks.diagnosis import Diagnosis, nothing, untestable
 from linewise.checks.evidence import Detail, Evidence, Judgement, Remedy
 from linewise.checks.patterns.influence import resting_slope
 from linewise.checks.remedies import REMEDIES, alternatives
-from linewise.checks.thresholds import verdict
+from linewise.checks.thresholds import FAMILY_MISFIT, verdict
 from linewise.data.threads import single_threaded_blas
 from linewise.inference.diagnostics.comparison import loses_terms, with_clusters
 from linewise.inference.result import Result
@@ -98,7 +98,7 @@ class Examination:
             return (name == "outliers" or verdict(after) == "ok") and not trial.problems()
         if "family" in remedy.options:
             # Another family is offered only where its variance describes the data.
-            return verdict(after) == "ok"
+            return verdict(after) == "ok" and equal_variance.robust_ratios(trial.diagnosis).max() < FAMILY_MISFIT
         return verdict(after) != "problem" and not after.detail("no_freedom") and not after.detail("swamped")
 
     def problems(self) -> int:

@@ -79,6 +79,9 @@ REMOTE = 3.0
 # Rows are offered for leaving out up to this number, or this share.
 FEW_STRAYS = 5
 STRAY_SHARE = 0.01
+# Another family is not offered if HC3 errors would still be this many times its own.
+# Long tails can hide that from the test of a trend.
+FAMILY_MISFIT = 1.3
 # A slope rests on one row if its standard error is this many times as large without it.
 RESTING = 5.0
 

@@ -48,7 +48,7 @@ def _no_curve(diagnosis: Diagnosis) -> Evidence:
         return nothing(Detail("no_line"))
     events = float(sample.weights @ sample.y)
     events = min(events, float(sample.weights.sum()) - events) if traits.is_yes_no else events
-    if not traits.is_linear and events < ENOUGH_EVENTS:
+    if "events" in traits.checks and events < ENOUGH_EVENTS:
         return untestable("few_events")
     if not clean.converged:
         return untestable("separated")

@@ -43,6 +43,9 @@ class Traits:
         self.by_signs = not fit.estimator.has_scores
         self.is_resistant = self.is_linear and not (self.is_least_squares or self.by_signs)
         lacking = ["overdispersion"] if self.is_yes_no and not self.has_trials else []
+        if self.is_quasi and not (self.has_trials or fit.estimator.count_variance(fit, True)):
+            # Amounts and bare shares have units, and are no numbers of events.
+            lacking.append("events")
         self.checks = tuple(name for name in fit.estimator.checks if name not in lacking)
         self.may_resist = self.is_least_squares and not (self.counts_people or self.is_survey)
         self.expects_normal = "normality" in self.checks
