@@ -129,7 +129,7 @@ def test_firths_fit_of_a_table_adds_a_half_to_each_cell():
     close(ratio["ratio"], (4.5 / 5.5) / (0.5 / 9.5), 1e-8)
     assert plain.check()["events"].remedy.options == {"method": "firth"}
     for text in (model.explain(), model.table()):
-        assert f"{ratio['ci_low']:.2f} to {ratio['ci_high']:,.2f}" in str(text)
+        assert f"{ratio['ci_low']:.2f} to {ratio['ci_high']:,.0f}" in str(text)
 
 
 def test_separated_rows_give_no_robust_errors_and_no_bootstrap():
