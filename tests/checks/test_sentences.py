@@ -89,3 +89,22 @@ def test_a_difference_in_probability_stays_within_100_points():
 
 def test_an_age_of_0_and_1_is_no_yes_or_no():
     assert "yes" not in str(lw.fit("y ~ age", {"age": (X > 0).astype(int), "y": X + E}).explain())
+
+
+def test_a_row_far_below_the_fit_is_not_put_down_to_a_skewed_outcome():
+    rng = np.random.default_rng(5)
+    x = rng.uniform(1, 3, 400)
+    y = x * np.exp(0.5 * rng.normal(size=400))
+    x[0], y[0] = 7, 2
+    message = lw.fit("y ~ x", {"x": x, "y": y}).check()["outliers"].message
+    assert "such values are ordinary. Check row 1 too" in message
+    assert not re.match(r"Rows? 1\b", message)
+
+
+def test_a_missed_curve_does_not_hide_a_row_that_steers_the_fit():
+    x = np.append(np.linspace(1, 5, 59), 9)
+    y = x**2 + E
+    cook = sm.OLS(y, sm.add_constant(x)).fit().get_influence().cooks_distance[0][-1]
+    assert (
+        f"Row 60 has a Cook's distance of {cook:.0f}" in lw.fit("y ~ x", {"x": x, "y": y}).check()["outliers"].message
+    )

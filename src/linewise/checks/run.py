@@ -131,7 +131,8 @@ def _judged(examination: Examination, name: str, earlier: list[Judgement]) -> Ju
         return judgement
     for cause in earlier:
         if _is_symptom(examination, judgement, cause):
-            symptom = Evidence("symptom", rows=evidence.rows, details=(Detail(cause.name, cause.evidence.columns),))
+            details = (Detail(cause.name, cause.evidence.columns),)
+            symptom = Evidence("symptom", evidence.sizes, rows=evidence.rows, details=details)
             return Judgement(name, verdict(symptom), symptom)
         # Other errors can hide far rows, but do not mend them.
         may_mend = name in _DISTURBED and cause.remedy and (name != "outliers" or "formula" in cause.remedy.options)

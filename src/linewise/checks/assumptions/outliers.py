@@ -61,6 +61,7 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     if rows := {*strays, *natural, *influential}:
         details = [Detail("tail", (tail.cause,), float((sample.y == sample.y.min()).mean()))] if tail else []
         details += [Detail("spread")] if diagnosis.spread.p_value < EVIDENCE else []
+        details += [Detail("also", value=row) for row in sorted(rows.difference(natural))] if natural else []
         found = _without(diagnosis, Evidence("tail" if tail else "influential", details=tuple(details)), rows)
         if tail or strays or found.sizes["cooks_d"] >= LARGE_COOK / 2 or found.sizes.get("shift", 0) >= NOTABLE_SHIFT:
             return found

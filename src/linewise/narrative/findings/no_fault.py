@@ -1,5 +1,6 @@
 """What a check says when it finds nothing, or cannot be made."""
 
+from linewise.checks.thresholds import LARGE_COOK
 from linewise.core.words import counted, listed
 from linewise.narrative.findings.phrases import Phrases, Told, rows_phrase, sentences
 from linewise.narrative.findings.terms import events_held
@@ -38,6 +39,8 @@ def symptom(say: Phrases) -> Told:
     kind, names, _ = say.evidence.details[0]
     rows = say.evidence.rows
     found = f"The fit is most strained by {rows_phrase(rows)}." if rows else ""
+    if say.evidence.sizes.get("cook", 0) >= LARGE_COOK:
+        found += f" Row {rows[0]} has a Cook's distance of {say.size('cooks_d')}, so see first that it is right."
     causes = {"linearity": "The missed pattern", "independence": "The drift of the series"}
     cause = causes.get(kind) or f"Pooling the groups of {names[0]}"
     return Told(sentences(found, f"{cause} disturbs this check, so check again once that is mended."))

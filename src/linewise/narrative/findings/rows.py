@@ -1,6 +1,7 @@
 """Findings about single rows."""
 
 import math
+from collections.abc import Collection
 
 from linewise.checks.evidence import RowValues
 from linewise.checks.thresholds import LARGE_COOK, NOTABLE_SHIFT, TOO_WIDE
@@ -11,10 +12,15 @@ from linewise.narrative.findings.phrases import Phrases, Told, capital, rows_phr
 from linewise.narrative.naming import Names
 
 
-def _subject(say: Phrases, one: str, several: str) -> str:
+def _subject(say: Phrases, one: str, several: str, without: Collection[int] = ()) -> str:
     """The rows, with a verb."""
-    rows = say.evidence.rows
+    rows = [row for row in say.evidence.rows if row not in without] or say.evidence.rows
     return f"{capital(say.place(rows[0]))} {one}" if len(rows) == 1 else f"{capital(rows_phrase(rows))} {several}"
+
+
+def _also(say: Phrases) -> list[int]:
+    """The rows that are named for another reason than the finding's own."""
+    return [int(detail.value) for detail in say.evidence.details if detail.kind == "also"]
 
 
 def _them(say: Phrases) -> str:
@@ -101,7 +107,7 @@ def far(say: Phrases) -> Told:
     if false_curve := evidence.detail("false_curve"):
         along = f" in {listed(map(say.name, false_curve.names))}" if false_curve.names else ""
         advice += f" If nothing is wrong, the model needs a further term{along}, for which no other row gives evidence."
-    if also := [int(detail.value) for detail in evidence.details if detail.kind == "also"]:
+    if also := _also(say):
         advice += f" {capital(rows_phrase(also))} {'have' if also[1:] else 'has'} much influence too."
     closing = "" if say.verdict == "minor" else advice
     message = sentences(f"{found}.", row_values(say), apart, _effect(say), _cook(say), closing)
@@ -127,7 +133,10 @@ def tail(say: Phrases) -> Told:
         "counts": "counts that scatter as widely as these have a long tail, in which such values are ordinary",
         "groups": "the scatter differs between groups, and such values are ordinary in their own",
     }[kind]
-    found = f"{_subject(say, 'lies', 'lie')} far from the fit, but {cause}."
+    also = _also(say)
+    found = f"{_subject(say, 'lies', 'lie', without=also)} far from the fit, but {cause}."
+    if also:
+        found += f" Check {rows_phrase(also)} too, which that may not account for."
     closing = "Distance alone is no reason to leave a row out."
     if kind != "groups":
         closing += " The coefficients describe the mean, in which the tail weighs heavily, and not a typical row."

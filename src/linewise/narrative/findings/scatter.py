@@ -48,14 +48,16 @@ def spread(say: Phrases) -> Told:
     }[kind]
     found = f"The {'weighted scatter' if say.result.fit.spec.weights else 'scatter'} {where}"
     # A contrast between thirds of the rows cannot account for a ratio as large: a few rows do.
+    first = ""
     if sizes["contrast"] >= 1.1 * max(sizes.get("too_narrow", 0), sizes.get("too_wide", 0), 1):
         found += f", by a factor of about {say.size('contrast')}"
     elif say.verdict == "problem" and "too_narrow" in sizes:
         found += ", and is greatest in the few rows that weigh most"
+        first = " If those rows are outliers, see to them first."
     limits = "Prediction limits that assume one spread are too narrow in some places and too wide in others."
     limits += _other_limits(say)
     if say.verdict == "problem":
-        return Told(f"{found}, so {say.wrong_interval}. {limits}")
+        return Told(f"{found}, so {say.wrong_interval}.{first} {limits}")
     stands = "That has little effect on the intervals of the slopes."
     return Told(
         f"{found}. {stands if say.result.model_based else 'The standard errors allow for that.'} {limits}", _LIMITS
