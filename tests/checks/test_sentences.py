@@ -108,3 +108,11 @@ def test_a_missed_curve_does_not_hide_a_row_that_steers_the_fit():
     assert (
         f"Row 60 has a Cook's distance of {cook:.0f}" in lw.fit("y ~ x", {"x": x, "y": y}).check()["outliers"].message
     )
+
+
+def test_rows_chosen_by_a_date_with_a_zone_can_be_checked(tmp_path):
+    lines = (f"2024-01-0{1 + at % 2}T00:00:00+01:00,{x},{x + e}" for at, (x, e) in enumerate(zip(X, E, strict=True)))
+    (path := tmp_path / "days.csv").write_text("\n".join(["day,x,y", *lines]))
+    chosen = lw.fit("y ~ x", path, where={"day": "2024-01-02"}).check()
+    alone = lw.fit("y ~ x", {"x": X[1::2], "y": (X + E)[1::2]}).check()
+    assert [finding.verdict for finding in chosen] == [finding.verdict for finding in alone]

@@ -124,7 +124,9 @@ class Sample(RowSet):
         super().__init__(fit, Slopes(fit), found.drawn)
         # No model could use a column with an infinite value.
         self.unused = [n for n in unused if isinstance(c := self.chunk.columns[n], Labels) or not np.isinf(c).any()]
-        read = {n: c for n, c in self.chunk.columns.items() if n in self.unused or n not in unused}
+        # A chunk may also hold clock times that served to select the rows, and are no column of the data.
+        wanted = found.info.keys() - (set(unused) - set(self.unused))
+        read = {name: column for name, column in self.chunk.columns.items() if name in wanted}
         self.chunk = replace(self.chunk, columns=read)
         self.runs, self.totals, self.info = found.runs, found.totals, found.info
         self.count, self.rank = fit.observations if self.is_written_out else fit.row_count, fit.rank
