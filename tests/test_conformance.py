@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import get_args
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -441,7 +442,8 @@ def test_each_figure_speaks_of_its_own_model(case, kind):
 
 
 def test_any_form_of_the_data_gives_the_same_model(case):
-    for data, options in ((case.frame, {}), (case.path, {"chunk_rows": 37}), (pl.scan_csv(case.path), {})):
+    forms = [(case.frame, {}), (case.path, {"chunk_rows": 37}), (pl.scan_csv(case.path), {})]
+    for data, options in (*forms, (dd.read_csv(case.path).repartition(npartitions=2), {})):
         table = case.fit(data, **options).coefficients
         close([table["estimate"], table["std_error"]], [case.estimates, case.errors], 1e-7)
 
