@@ -155,3 +155,11 @@ def test_newey_west_adds_up_the_rows_that_share_a_time():
     assert "Driscoll-Kraay" in str(model) and model.stats.f_df == 29
     with pytest.raises(lw.LinewiseError, match="only 3 values of t"):
         lw.fit("y ~ x", frame.assign(t=frame.t % 3), se="hac", order="t")
+
+
+def test_a_model_with_no_cr1_is_not_offered_it(monkeypatch):
+    monkeypatch.setattr(clustered, "MOST_EXACT_CLUSTERS", 2)
+    frame = mixed(16_000)
+    with pytest.raises(lw.LinewiseError, match=r"too large for CR2.*fewer terms") as stop:
+        lw.fit("y ~ x", frame, cluster="firm", method="quantile")
+    assert not stop.value.ways

@@ -79,9 +79,12 @@ def _cr2(fit: Fit, clusters: _Clusters) -> Covariance:
     """Bell and McCaffrey's (2002) bias-reduced sandwich."""
     count, exact = len(clusters.keys), _heaviest(clusters)
     if clusters.leverages[~exact].max(initial=0) > MOST_INEXACT_LEVERAGE:
+        cause = f"With {fit.rank:,} coefficients and {count:,} values of {clusters.name}, the model is too large"
+        if "cr1" not in fit.estimator.errors:
+            raise DataError(f"{cause} for CR2 errors. Use fewer terms.")
         raise DataError(
-            f"With {fit.rank:,} coefficients and {count:,} values of {clusters.name}, the model is too large for CR2 "
-            "errors. CR1's are sound for a coefficient that many clusters carry, and too small for one that few do.",
+            f"{cause} for CR2 errors. CR1's are sound for a coefficient that many clusters carry, and too small for "
+            "one that few do.",
             [Change("get those", {"se": "cr1"})],
         )
     spectra = _spectra(fit, clusters, exact)
