@@ -39,7 +39,9 @@ def test_the_right_fit_or_a_stop_whose_way_on_leads_to_it(case):
         model = lw.fit(data=path, **options)
     except lw.LinewiseError as error:
         assert "stop" in case or "says" in case, str(error)
-        assert all(word in str(error) for word in case.get("stop", case.get("says")))
+        # A file's own name may hold the word that is looked for.
+        message = str(error).replace(path.name, "")
+        assert all(word in message for word in case.get("stop", case.get("says")))
         if has_fit and error.ways:
             assert any(is_right(lw.fit(data=path, **options | way.options), case) for way in error.ways)
         return
