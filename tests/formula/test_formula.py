@@ -26,6 +26,14 @@ def expanded(text):
         ("y~a+0+1", "a"),
         ("y~a+-1", "0 + a"),
         ("y~1", "1"),
+        ("y~(x|g)+a", "a + (1 + x | g)"),
+        ("y~0+a+(x-1||'g h':k)", "0 + a + (0 + x || `g h`:k)"),
+        ("y~(1|a/b/factor(c))", "(1 | a) + (1 | a:b) + (1 | a:b:c)"),
+        ("y~a+I(b||c)|firm+r^t+t^r", "a + I(b | c) | firm + t^r"),
+        ("y~1|firm", "1 | firm"),
+        ("y~x|d+d:x~z*x", "x | d + x:d ~ z + x:z"),
+        ("y~x|0|d~z", "x | d ~ z"),
+        ("y~x|firm|d~z", "x | firm | d ~ z"),
         ("y~a+offset(log(t))", "a + offset(log(t))"),
         ("y~'a b'+\"c\"+`d``e`", "`a b` + c + `d``e`"),
         ("y~वज़न+体重+a.b", "वज़न + 体重 + a.b"),
@@ -34,6 +42,7 @@ def expanded(text):
 )
 def test_terms_follow_r(text, expected):
     assert expanded(text) == f"y ~ {expected}"
+    assert "|" not in expected or expanded(f"y ~ {expected}") == expanded(text)
     for variable in expand(text, *parse(text), ["p", "q"])[0].variables:
         assert parse_variable(str(variable), in_term=True) == variable
 
@@ -49,7 +58,20 @@ def test_terms_follow_r(text, expected):
         ("y ~ x*x", 4, "I(x^2)"),
         ("y ~ 2*x", 4, "inside I()"),
         ("y ~ np.log(x)", 4, "Write log()"),
-        ("y ~ x + (1|g)", 10, "cluster"),
+        ("y ~ x + (a > 0 | b > 0)", 17, "inside I()"),
+        ("y ~ x + (a or b)", 11, "inside I()"),
+        ("y ~ x:(1 | g)", 9, "only be added"),
+        ("y ~ x - (1 | g)", 11, "only be added"),
+        ("y ~ (1 | a + b)", 9, "a bracket for each"),
+        ("y ~ (0 | g)", 7, "intercept or a slope"),
+        ("y ~ (1 | y)", 9, "is the outcome"),
+        ("y ~ (1 | g) | firm", 7, "cannot be joined"),
+        ("y ~ x || g", 6, "in brackets"),
+        ("y ~ x | a | b", 6, "one bar"),
+        ("y ~ x | log(firm)", 8, "not a column of groups"),
+        ("y ~ x ~ z", 6, "follow a bar"),
+        ("y ~ x + d | d ~ z", 12, "only before the second"),
+        ("y ~ x | d ~ x", 12, "not among the predictors"),
         ("y ~ `x", 4, "never closed"),
         ("y ~ poly(x)", 4, "needs its degree"),
         ("y ~ ns(x, 2.5)", 10, "whole number"),

@@ -55,7 +55,7 @@ def test_a_version_1_file_opens_for_good(diabetes):
     [
         (lambda text: text[: len(text) // 2], "not whole JSON"),
         (lambda text: text.replace('"count": 442', '"count": 441'), "damaged"),
-        (lambda text: json.dumps({**json.loads(text), "format_version": 3}), "newer linewise"),
+        (lambda text: json.dumps({**json.loads(text), "format_version": 99}), "newer linewise"),
         (lambda text: '{"a": 1}', "not a saved linewise model"),
         (lambda text: "x,y\n1,2", "not a saved linewise model"),
         (lambda text: '{"a":' * 100_000, "not whole JSON"),
@@ -115,9 +115,11 @@ def test_a_wide_clustered_model_predicts_as_it_did(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "case", json.loads((DATA / "models" / "format-1.json").read_text()), ids=lambda case: case["name"]
+    "case",
+    [case for path in sorted((DATA / "models").glob("format-*.json")) for case in json.loads(path.read_text())],
+    ids=lambda case: f"{case['saved']['format_version']}-{case['name']}",
 )
-def test_every_kind_of_format_1_model_predicts_as_it_did(case, tmp_path):
+def test_every_kind_of_earlier_model_predicts_as_it_did(case, tmp_path):
     (tmp_path / "old.json").write_text(json.dumps(case["saved"]))
     old = lw.load(tmp_path / "old.json")
     old.save(tmp_path / "new.json")

@@ -53,6 +53,16 @@ def fit(formula: str, data: Any, **options: Unpack[FitKeywords]) -> Model:
     method, quantile
         ``ols``, ``huber`` to resist outliers, or ``quantile`` for the median or another ``quantile``, such as 0.9.
         ``firth`` is logistic regression with a penalty, for few events or predictors that separate the outcomes.
+        ``lasso`` and ``ridge`` shrink the coefficients of many predictors. ``deming`` and ``passing_bablok`` fit a
+        line where both variables have error.
+    penalty
+        The strength of a lasso or ridge; by default it is chosen by cross-validation.
+    variance_ratio
+        For Deming's fit, the variance of the outcome's error over that of the predictor's; 1 by default.
+    reml
+        ``False`` fits random effects, such as ``(1 + x | subject)``, by maximum likelihood.
+    impute, seed
+        Fill in missing values this many times, and pool the fits. The seed fixes those draws, or a penalty's folds.
     exclude, where
         Leave out these 1-based data rows; use only rows that meet a condition, such as ``"age >= 18"``, or that
         have ``{column: value or values}``.

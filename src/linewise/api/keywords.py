@@ -71,6 +71,11 @@ class FitKeywords(ReadKeywords, total=False):
     event: Any
     method: MethodName | None
     quantile: float | None
+    penalty: float | None
+    variance_ratio: float | None
+    reml: bool | None
+    impute: int | None
+    seed: int | None
     exclude: Iterable[int] | int | None
     where: str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]] | None
     difference: bool | None

@@ -33,7 +33,6 @@ level_option = click.option("--level", metavar="P", type=float, help="Confidence
 per_option = click.option(
     "--per", metavar="COLUMN=STEP", multiple=True, callback=_steps, help="Give a slope for this step. Can be repeated."
 )
-seed_option = click.option("--seed", metavar="N", default=0, help="The same seed gives the same result.")
 table_output_option = click.option("--output", "-o", metavar="OUT", type=Path, help="Write a .csv or .parquet file.")
 teach_option = click.option("--teach", is_flag=True, help="Add the textbook's working, step by step.")
 
@@ -97,7 +96,7 @@ def command(*groups: Mapping[str, Option], json: bool = True) -> Decorator:
             if "~" in arguments.get("file", "")[1:] and "~" not in arguments.get("formula", "~"):
                 raise OptionError("The file comes first, and then the formula. Swap the two.")
             values = {name: arguments.pop(name) for name in shared}
-            given = {name: value for name, value in values.items() if value not in (None, False, ())}
+            given = {name: value for name, value in values.items() if value not in (None, ())}
             options = {name: _keyword(name, shared[name].form, value) for name, value in given.items()}
             function(**arguments, options=options, out=Printer(as_json))
 
@@ -123,19 +122,19 @@ def _parameter(name: str, declared: Option) -> click.Option:
         sentences.append(f"One of {listed(declared.choices, 'or', most=20)}.")
     # Every value is gathered, so that a second one is not dropped in silence.
     settings: dict[str, Any] = {"multiple": True}
+    flag = "--" + name.replace("_", "-")
     if declared.form == "flag":
-        settings = {"is_flag": True}
+        flag, settings = f"{flag}/--no-{flag[2:]}", {"default": None}
     elif declared.form in REPEATED:
         sentences.append("Can be repeated.")
     elif name == "order":
         settings |= {"is_flag": False, "flag_value": "true"}
-    flag = "--" + name.replace("_", "-")
     return click.Option([flag], metavar=declared.placeholder, help=" ".join(sentences), **settings)
 
 
 def _keyword(name: str, form: Form, value: Any) -> Any:
     if form == "flag":
-        return True
+        return value
     if form not in REPEATED and len(set(value)) > 1:
         raise OptionError(f"--{name.replace('_', '-')} is given as {listed(dict.fromkeys(value))}. Give one of them.")
     if name == "order" and value[0].lower() in ("", "true"):

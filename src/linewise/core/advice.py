@@ -91,9 +91,9 @@ def shell_words(options: Mapping[str, Any]) -> list[str]:
         flag = _flag(name)
         if name == "formula":
             words.append(shell_formula(value))
-        elif value is True:
-            words.append(flag)
-        elif value is not None and value is not False:
+        elif isinstance(value, bool):
+            words.append(flag if value else _flag(f"no_{name}"))
+        elif value is not None:
             for text in option_texts(name, value):
                 words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
     return words

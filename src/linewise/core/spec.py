@@ -1,5 +1,6 @@
 """A fit's inputs, checked once."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
@@ -28,7 +29,7 @@ ErrorKind = Literal["classical", "hc0", "hc1", "hc2", "hc3", "hac", "cr1", "cr2"
 FamilyName = Literal["gaussian", "binomial", "poisson", "negative_binomial", "quasibinomial", "quasipoisson"]
 LinkName = Literal["logit", "probit", "cloglog", "log"]
 WeightKind = Literal["precision", "frequency", "sampling"]
-MethodName = Literal["ols", "huber", "quantile", "firth"]
+MethodName = Literal["ols", "huber", "quantile", "firth", "lasso", "ridge", "deming", "passing_bablok"]
 
 
 def _order(name: str, value: Any) -> str | bool | None:
@@ -40,6 +41,12 @@ def _quantile(name: str, value: Any) -> float:
         raise OptionError(
             f"{name} must be one number from 0.000001 to 0.999999, such as 0.9 for the 90th percentile; got {value!r}."
         )
+    return float(value)
+
+
+def _positive(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise OptionError(f"{name} must be one number above zero; got {value!r}.")
     return float(value)
 
 
@@ -78,10 +85,18 @@ class FitSpec:
     method: str = one_of(
         get_args(MethodName),
         "NAME",
-        "ols, huber (resists outliers), quantile (the median or a percentile) or firth (yes/no with few events).",
+        "ols, huber (resists outliers), quantile (the median or a percentile), firth (yes/no with few events), "
+        "lasso or ridge (many predictors), deming or passing_bablok (error in both variables).",
         "ols",
     )
     quantile: float | None = option(_quantile, "number", "P", "Which quantile to fit; 0.5, the median, by default.")
+    penalty: float | None = option(_positive, "number", "L", "For lasso and ridge; by default from cross-validation.")
+    variance_ratio: float | None = option(
+        _positive, "number", "R", "For deming: the variance of y's error over that of x's; 1 by default."
+    )
+    reml: bool = option(flag, "flag", None, "Fit random effects by REML, or else by maximum likelihood.", True)
+    impute: int | None = option(at_least(2), "whole", "N", "Fill in missing values this many times, and pool the fits.")
+    seed: int = option(at_least(0), "whole", "N", "For whatever is drawn at random: the same seed, the same result.", 0)
     exclude: tuple[int, ...] = option(_rows, "rows", "ROWS", "Leave out these data rows, such as 3,17.", ())
     # The option's values by column. Its conditions stand in ``conditions``.
     where: ValuesByColumn = option(

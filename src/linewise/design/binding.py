@@ -1,7 +1,7 @@
 """Match a specification's names to a table's columns, and decide what each column is used as."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,7 +20,7 @@ from linewise.design.selection import read_condition, with_ranges_as_conditions
 from linewise.formula.hints import with_headers_quoted
 from linewise.formula.parser import parse, parse_variable
 from linewise.formula.resolving import resolved, stored_columns, sure_columns
-from linewise.formula.syntax import Call, Chain, Dot, Name, Node, Wrapped, children, columns_in, renamed, walk
+from linewise.formula.syntax import Bars, Call, Chain, Dot, Name, Node, Wrapped, children, columns_in, renamed, walk
 from linewise.formula.terms import Formula, expand
 from linewise.formula.uses import is_computed_factor, uses
 
@@ -49,17 +49,22 @@ class Binding:
         return None if self.weights is None or self.counts else columns_in(self.weights)[0]
 
     @property
+    def group_columns(self) -> list[str]:
+        """The columns that make clusters, and the groups of random and absorbed effects."""
+        return [*cluster_columns(self.spec.cluster, self.source.columns), *self.formula.group_columns]
+
+    @property
     def required(self) -> list[str]:
         """The columns in which a fitted row needs a value."""
-        nodes = (self.formula.outcome, *self.formula.variables, *self.formula.offsets)
-        roles = (self.weight_column, *cluster_columns(self.spec.cluster, self.source.columns), self.spec.time_column)
+        nodes = (self.formula.outcome, *self.formula.all_variables, *self.formula.offsets)
+        roles = (self.weight_column, *self.group_columns, self.spec.time_column)
         return list(dict.fromkeys([*columns_in(*nodes), *(name for name in roles if name is not None)]))
 
     @property
     def labels(self) -> set[str]:
         """The columns that are meant as categories and as nothing else."""
-        outcome, variables = self.formula.outcome, self.formula.variables
-        meant = {*cluster_columns(self.spec.cluster, self.source.columns), *self.spec.where}
+        outcome, variables = self.formula.outcome, self.formula.all_variables
+        meant = {*self.group_columns, *self.spec.where}
         numeric = {self.weight_column, self.spec.time_column}
         if self.spec.is_yes_no and self.spec.event is not None and isinstance(outcome, Name):
             outcome = Call("factor", outcome)
@@ -105,8 +110,11 @@ def bind(spec: FitSpec, data: Any, reserved: tuple[str, ...] = ()) -> Binding:
                 )
             )
         if any(isinstance(node, Dot) for node in walk(predictors)):
-            offsets = [node for node in walk(predictors) if isinstance(node, Call) and node.function == "offset"]
-            taken = {*columns_in(outcome, *offsets), *(names[name] for name in roles), *source.index_columns}
+            taken = {
+                *columns_in(outcome, *_beside_terms(predictors)),
+                *(names[name] for name in roles),
+                *source.index_columns,
+            }
             others = list(find_columns((c for c in source.columns if c not in taken), source.columns, source.name))
             notices.append(Notice(f"The dot stands for {listed(others, most=20) or 'no column'} in the formula."))
             labels = [name for name in source.columns if name in source.index_columns and name not in names.values()]
@@ -123,6 +131,15 @@ def bind(spec: FitSpec, data: Any, reserved: tuple[str, ...] = ()) -> Binding:
     if counts := counts_of(outcome):
         weights = Chain((counts[0], Wrapped("(", counts[1])), ("+",))
     return Binding(source, spec, formula, weights, (*notices, *map(Notice, remarks)), conditions)
+
+
+def _beside_terms(predictors: Node) -> Iterator[Node]:
+    """The offsets, and what follows each bar."""
+    for node in walk(predictors):
+        if isinstance(node, Call) and node.function == "offset":
+            yield node
+        elif isinstance(node, Bars):
+            yield from node.operands[1:]
 
 
 def counts_of(outcome: Node) -> tuple[Node, ...]:
@@ -162,7 +179,7 @@ def split_variables(formula: Formula, info: Mapping[str, ColumnInfo]) -> tuple[l
     """The formula's numeric variables and its factors."""
     numerics: list[Node] = []
     factors: list[Node] = []
-    for variable in formula.variables:
+    for variable in formula.all_variables:
         if isinstance(variable, Name):
             is_factor = info[variable.name].kind in ("text", "boolean")
         else:

@@ -25,6 +25,15 @@ from linewise.solver.double_double import Value, rounded
 CERTAINTY = 800.0
 
 
+def split_levels(formula: Formula, known: Levels) -> tuple[Levels, Levels]:
+    """The levels of the factors among a formula's terms, and those of its other factors."""
+    in_terms, anywhere = set(formula.variables), set(formula.all_variables)
+    return (
+        {factor: levels for factor, levels in known.items() if factor in in_terms},
+        {factor: levels for factor, levels in known.items() if factor in anywhere and factor not in in_terms},
+    )
+
+
 @dataclass(frozen=True)
 class Design:
     """The learnt design.
@@ -32,6 +41,7 @@ class Design:
     Attributes
     ----------
     levels : each factor's levels, the baseline first
+    other_levels : those of the factors that stand only among the random slopes or the instruments
     constants : what each ``center``, ``scale``, curve, summary and even ``cut`` learnt
     outcome_labels : for a yes/no outcome given as labels, the other label and then the event
     certain : the levels of a factor, or the values of an indicator, at which the outcome is always 0 or 1, and which
@@ -52,6 +62,7 @@ class Design:
     rounding: Floats | None = None
     weight_kind: str | None = None
     weight_unit: float = 1.0
+    other_levels: Levels = field(default_factory=dict)
 
     @lazy
     def plan(self) -> Plan:
@@ -83,14 +94,21 @@ class Design:
         codes = labels.mapped((places.get(level, -1) for level in labels.levels), -1, np.intp)[:, None]
         return np.where(codes < 0, np.nan, codes == np.arange(len(places)))
 
-    def with_terms(self, terms: Sequence[Term]) -> "Design":
-        """The design of a smaller model, with the same levels and constants."""
-        formula = replace(self.formula, terms=tuple(terms))
+    def with_terms(self, terms: Sequence[Term], intercept: bool | None = None) -> "Design":
+        """The design of other terms of the formula's variables, with the same levels and constants."""
+        formula = replace(
+            self.formula,
+            terms=tuple(terms),
+            intercept=self.formula.intercept if intercept is None else intercept,
+            instrumented=tuple(term for term in self.formula.instrumented if term in terms),
+        )
+        levels, other_levels = split_levels(formula, {**self.levels, **self.other_levels})
         return replace(
             self,
             formula=formula,
             rounding=None,
-            levels={factor: levels for factor, levels in self.levels.items() if factor in formula.variables},
+            levels=levels,
+            other_levels=other_levels,
             certain={factor: levels for factor, levels in self.certain.items() if (factor,) in terms},
         )
 

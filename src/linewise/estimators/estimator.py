@@ -3,16 +3,17 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from linewise.core.advice import Notice
 from linewise.core.arrays import Floats
+from linewise.core.checked import number, typed
 from linewise.core.spec import FitSpec
 from linewise.estimators.families import Family
-from linewise.formula.terms import Term
+from linewise.formula.terms import Structure, Term
 from linewise.passes.dataset import Dataset
 
 if TYPE_CHECKING:
@@ -109,7 +110,7 @@ class Estimator(ABC):
 
     Attributes
     ----------
-    method, family_name : the values of ``method`` and ``family`` that ask for it
+    method, family_name, structure : the values of ``method`` and ``family``, and the formula, that ask for it
     options : the options of ``fit`` that belong to it, of those that not every kind takes
     errors, weight_kinds, links : the values of ``se``, of ``weight_kind`` and of ``link`` that it has
     variance_parameters : how many parameters its likelihood has besides the coefficients, for AIC
@@ -121,6 +122,7 @@ class Estimator(ABC):
 
     method: ClassVar[str]
     family_name: ClassVar[str]
+    structure: ClassVar[Structure] = "plain"
     options: ClassVar[tuple[str, ...]]
     errors: ClassVar[tuple[str, ...]]
     weight_kinds: ClassVar[tuple[str, ...]] = ("precision",)
@@ -148,6 +150,19 @@ class Estimator(ABC):
     @abstractmethod
     def vocabulary(self, weighted: bool) -> Vocabulary:
         """Its words, for a fit with or without weights."""
+
+    def saved(self, fit: "Fit") -> dict[str, Any]:
+        """What a saved model holds of it: numbers, arrays, texts, and lists and dicts of them. Never a data row."""
+        return dict(vars(self))
+
+    def restored(self, fit: "Fit", saved: dict[str, Any]) -> "Fit":
+        """A loaded fit with what :meth:`saved` gave, each value checked. Names come from the checked options."""
+        learnt: dict[str, Any] = {}
+        for name, value in saved.items():
+            default = vars(self)[name]
+            if not isinstance(default, str):
+                learnt[name] = typed(value, bool) if isinstance(default, bool) else number(value)
+        return replace(fit, estimator=replace(self, **learnt))
 
     def own_errors(self, fit: "Fit") -> OwnErrors | None:
         """Its covariance, unless that comes from the scores as ``se`` and ``cluster`` say."""

@@ -1,22 +1,33 @@
 """Which kind of model a specification asks for."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 from linewise.core.advice import Change
-from linewise.core.errors import OptionError
+from linewise.core.errors import FormulaError, OptionError
 from linewise.core.spec import FitSpec
 from linewise.core.words import listed
 from linewise.estimators.estimator import Estimator
 from linewise.estimators.least_squares import LeastSquares
+from linewise.formula.parser import parse
+from linewise.formula.syntax import Call, Name
+from linewise.formula.terms import Structure, expand, structure_of
+
+_PARTS = {"mixed": "random effects", "absorbed": "absorbed effects", "instrumented": "instruments"}
 
 
 def estimator_type(spec: FitSpec) -> type[Estimator]:
-    """The kind of model with this family and method."""
-    wanted = spec.family, spec.method
-    if wanted == (LeastSquares.family_name, LeastSquares.method):
+    """The kind of model with this family, method and formula."""
+    wanted, structure = (spec.family, spec.method), _structure(spec.formula)
+    if wanted == (LeastSquares.family_name, LeastSquares.method) and structure == LeastSquares.structure:
         return LeastSquares
-    for kind in _registered():
-        if wanted == (kind.family_name, kind.method):
+    kindred = [kind for kind in _registered() if wanted == (kind.family_name, kind.method)]
+    for kind in kindred:
+        if kind.structure == structure:
             return kind
-    families = [kind.family_name for kind in _registered() if kind.method == spec.method]
+    if kindred:
+        raise _other_structure(kindred[0].from_spec(spec), structure, spec)
+    families = list(dict.fromkeys(kind.family_name for kind in _registered() if kind.method == spec.method))
     ways = [Change("fit that", {"family": families[0]})] if spec.family == FitSpec.family else []
     raise OptionError(
         f"The method {spec.method} is for the {listed(families, 'or')} family, not for the {spec.family} family.",
@@ -47,6 +58,31 @@ def estimator_for(spec: FitSpec) -> Estimator:
     return estimator
 
 
+def _structure(formula: str) -> Structure:
+    # A formula that does not parse is refused where the data's headers can suggest a repair.
+    with suppress(FormulaError):
+        return structure_of(parse(formula)[1]) if "|" in formula else "plain"
+    return "plain"
+
+
+def _other_structure(estimator: Estimator, structure: Structure, spec: FitSpec) -> OptionError:
+    fitted = [kind().vocabulary(False).model for kind in _registered() if kind.structure == structure]
+    text = f"{estimator.vocabulary(False).title} takes no {_PARTS[structure]}"
+    text += f", which are for {listed(fitted)}." if fitted else "."
+    outcome, predictors = parse(spec.formula)
+    formula = expand(spec.formula, outcome, predictors, ["."])[0]
+    if structure == "instrumented" or (Name("."),) in formula.terms:
+        return OptionError(text, [Change("fit it by least squares", {"family": None, "method": None})])
+    if structure == "absorbed":
+        factors = [tuple(Call("factor", Name(name)) for name in grouping) for grouping in formula.absorbed]
+        dummies = replace(formula, terms=(*formula.terms, *factors), absorbed=())
+        return OptionError(text, [Change("give each group a coefficient", {"formula": str(dummies)})])
+    # The outermost groups are those of the fewest columns.
+    groups = ":".join(min(formula.random, key=lambda part: len(part.groups)).groups)
+    clustered = {"formula": str(replace(formula, random=())), "cluster": groups, "reml": None}
+    return OptionError(text, [Change("allow for the groups in its standard errors", clustered)])
+
+
 def _registered() -> tuple[type[Estimator], ...]:
     from linewise.estimators.registry import ESTIMATORS  # Late, because a plain fit needs no other kind's solver.
 
@@ -65,6 +101,9 @@ def _other_link(kind: type[Estimator], spec: FitSpec) -> OptionError:
 
 
 def _misplaced(name: str, owner: type[Estimator], spec: FitSpec) -> OptionError:
+    if owner.structure not in ("plain", _structure(spec.formula)):
+        text = f"{name} belongs to a formula with {_PARTS[owner.structure]}."
+        return OptionError(text, [Change("go on without it", {name: None})])
     needed = {"family": owner.family_name, "method": owner.method}
     changes = {option: value for option, value in needed.items() if getattr(spec, option) != value}
     wanted = listed(f"the {value} {option}" for option, value in changes.items())

@@ -5,8 +5,20 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from linewise.formula.functions import FACTORS, LEARNT, SETTINGS, SPLINES, WHOLE_NUMBERS
-from linewise.formula.placement import Misplaced
-from linewise.formula.syntax import TRUTHS, Call, Chain, Name, Node, Number, Setting, Text, Wrapped, children, mapped
+from linewise.formula.syntax import (
+    TRUTHS,
+    Call,
+    Chain,
+    Misplaced,
+    Name,
+    Node,
+    Number,
+    Setting,
+    Text,
+    Wrapped,
+    children,
+    mapped,
+)
 from linewise.formula.tokens import lag_name, lag_of
 
 _DEFAULTS: Mapping[str, Setting] = {"raw": False, "include.lowest": False, "right": True}

@@ -7,10 +7,25 @@ from functools import lru_cache
 
 from linewise.core.errors import FormulaError
 from linewise.core.words import listed, nearest
+from linewise.formula.bars import OR_ADVICE
 from linewise.formula.calls import check_setting, made_call
 from linewise.formula.functions import ARGUMENTS, FUNCTIONS, INSTEAD, MOST_VALUES, SETTINGS
-from linewise.formula.placement import Misplaced, check_arithmetic, check_outcome, check_variable, checked_predictors
-from linewise.formula.syntax import Call, Chain, Dot, Literal, Name, Node, Number, Setting, Text, Values, Wrapped
+from linewise.formula.placement import check_arithmetic, check_outcome, check_variable, checked_predictors
+from linewise.formula.syntax import (
+    Bars,
+    Call,
+    Chain,
+    Dot,
+    Literal,
+    Misplaced,
+    Name,
+    Node,
+    Number,
+    Setting,
+    Text,
+    Values,
+    Wrapped,
+)
 from linewise.formula.tokens import COMPARISONS, Token, tokenize
 
 MOST_NESTING = 30
@@ -33,7 +48,7 @@ def parse(text: str) -> tuple[Node, Node]:
             raise Misplaced("A formula is the outcome, then ~, then the predictors, as in y ~ x.", equals)
         outcome = parser.expression()
         parser.expect("~")
-        predictors = checked_predictors(parser.expression())
+        predictors = checked_predictors(parser.predictors())
         parser.expect("")
         check_outcome(outcome)
     return outcome, predictors
@@ -76,6 +91,7 @@ class _Parser:
         self.at = 0
         self.depth = 0
         self.generated = 0.0
+        self.among_terms = False
 
     @contextmanager
     def located(self) -> Iterator[None]:
@@ -86,10 +102,24 @@ class _Parser:
 
     def expression(self) -> Node:
         first = self._conjunction()
-        bar, operands = self._ahead(), [first]
-        while self._take("|"):
+        start, operands, marks = self._ahead(), [first], []
+        while bar := self._take("|", "||"):
+            if self.among_terms and self.tokens[self.at - 1].text == "or":
+                raise Misplaced(OR_ADVICE, bar.position)
+            marks.append(bar.text if self.among_terms else "|")
             operands.append(self._conjunction())
-        return Chain(tuple(operands), ("|",) * (len(operands) - 1), bar.position) if operands[1:] else first
+        kind = Bars if self.among_terms else Chain
+        return kind(tuple(operands), tuple(marks), start.position) if marks else first
+
+    def predictors(self) -> Node:
+        """The right side, which may end in ``| instrumented ~ instruments``."""
+        self.among_terms = True
+        node = self.expression()
+        if not (tilde := self._take("~")):
+            return node
+        if not isinstance(node, Bars):
+            raise Misplaced("A second ~ belongs to instruments, which follow a bar: y ~ x | d ~ z.", tilde.position)
+        return Bars((*node.operands, self.expression()), (*node.operators, "~"), node.position)
 
     def expect(self, symbol: str) -> None:
         token = self._ahead()
@@ -221,7 +251,10 @@ class _Parser:
         if token.kind == "name" and token.text == ".":
             return Dot(token.position)
         if token.kind == "name" and self._take("("):
-            return self._call(token)
+            among_terms, self.among_terms = self.among_terms, False
+            call = self._call(token)
+            self.among_terms = among_terms
+            return call
         return Name(token.text, token.position)
 
     def _call(self, token: Token) -> Node:

@@ -1,10 +1,13 @@
 """What may stand where: in the outcome, among the predictors, and inside arithmetic."""
 
+from linewise.formula.bars import OR_ADVICE, absorbed_groupings, nested_groupings
 from linewise.formula.functions import FACTORS, LEARNT, WHOLE_TERM
 from linewise.formula.syntax import (
+    Bars,
     Call,
     Chain,
     Dot,
+    Misplaced,
     Name,
     Node,
     Number,
@@ -18,15 +21,6 @@ from linewise.formula.syntax import (
     is_condition,
     walk,
 )
-
-_BAR = (
-    "A | among the predictors stands for random or absorbed effects, which are not fitted yet. Add the group as a "
-    'term, as in y ~ x + factor(group), or give it as cluster. For "or", write it inside I(), as in I(a > 0 | b > 0).'
-)
-
-
-class Misplaced(Exception):
-    """A message and the index of the character that it is about, raised where the formula's text is not known."""
 
 
 def check_outcome(node: Node) -> None:
@@ -45,16 +39,43 @@ def check_outcome(node: Node) -> None:
 
 def checked_predictors(node: Node) -> Node:
     """The right side, with brackets around a condition that is all of it."""
+    if isinstance(node, Bars):
+        return _checked_parts(node)
     _check_terms(node)
     if not is_condition(node) or isinstance(node, Call) or (isinstance(node, Wrapped) and node.mark == "("):
         return node
     return Wrapped("(", node, node.position)
 
 
+def _checked_parts(node: Bars) -> Bars:
+    """``terms | absorbed | instrumented ~ instruments``, of which either later part may be left out."""
+    if node.operators not in (("|",), ("|", "~"), ("|", "|", "~")):
+        raise Misplaced(
+            "Absorbed effects follow one bar, and instruments another, as in y ~ x | firm + year | d ~ z. Random "
+            "effects stand in brackets, as in y ~ x + (1 + x || subject).",
+            node.position,
+        )
+    parts = list(node.operands)
+    for at, part in enumerate(parts):
+        if at == 1 and node.operators != ("|", "~"):
+            absorbed_groupings(part)
+            continue
+        for bars in (inner for inner in walk(part) if isinstance(inner, Bars)):
+            raise Misplaced(
+                "Random effects cannot be joined with absorbed effects or instruments. Keep one of the two.",
+                bars.position,
+            )
+        parts[at] = checked_predictors(part)
+    return Bars(tuple(parts), node.operators, node.position)
+
+
 def _check_terms(node: Node, bracketed: bool = False) -> None:
     match node:
-        case Chain(_, ("|", *_)):
-            raise Misplaced(_BAR, node.position)
+        case Bars((effects, groups)) if not any(isinstance(part, Bars | Dot) for part in walk(effects)):
+            nested_groupings(groups)
+            _check_terms(effects, bracketed=True)
+        case Bars():
+            raise Misplaced(f"A random term names its columns and has one bar: (1 + x | g). {OR_ADVICE}", node.position)
         case Wrapped("(", inner):
             _check_terms(inner, bracketed=True)
         case Call() | Name():

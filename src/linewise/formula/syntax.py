@@ -13,6 +13,10 @@ Setting = Literal | bool | tuple[Literal, ...]
 TRUTHS = {"TRUE": True, "FALSE": False, "True": True, "False": False}
 
 
+class Misplaced(Exception):
+    """A message and the index of the character that it is about, raised where the formula's text is not known."""
+
+
 @dataclass(frozen=True)
 class Name:
     """A column."""
@@ -90,6 +94,11 @@ class Chain:
     def __str__(self) -> str:
         marks = ("", *(mark if mark in ("/", ":", "^") else f" {mark} " for mark in self.operators))
         return "".join(f"{mark}{operand}" for mark, operand in zip(marks, self.operands, strict=True))
+
+
+@dataclass(frozen=True)
+class Bars(Chain):
+    """Parts that ``|``, ``||`` or a second ``~`` separate among the predictors, where a bar does not mean "or"."""
 
 
 @dataclass(frozen=True)
@@ -191,6 +200,8 @@ def is_comparison(node: Node) -> bool:
 def is_condition(node: Node) -> bool:
     """Whether a node is true or false in each row."""
     match node := bare(node):
+        case Bars():
+            return False
         case Wrapped("!") | Chain(_, ("&" | "|", *_)):
             return True
     return is_comparison(node)

@@ -4,9 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
+from typing import Literal
 
 from linewise.core.errors import FormulaError
-from linewise.formula.syntax import Call, Chain, Dot, Name, Node, Number, Wrapped, is_condition, label
+from linewise.formula.bars import Grouping, absorbed_groupings, nested_groupings
+from linewise.formula.syntax import Bars, Call, Chain, Dot, Name, Node, Number, Wrapped, is_condition, label, walk
+from linewise.formula.tokens import quoted
 
 MOST_TERMS = 5_000
 # Bounds the time spent on a formula whose products keep collapsing into the same few terms.
@@ -16,25 +19,83 @@ MOST_PRODUCTS = 1_000_000
 Term = tuple[Node, ...]
 # While expanding, a term is a bit mask over the variables, and a dict is an ordered set of them.
 _Terms = dict[int, None]
+# What a formula asks for beside its terms. An instrumented one may have absorbed effects too.
+Structure = Literal["plain", "mixed", "absorbed", "instrumented"]
+
+
+@dataclass(frozen=True)
+class RandomTerm:
+    """Effects that vary among the groups that the columns ``groups`` make: ``(1 + x | school:year)``."""
+
+    terms: tuple[Term, ...]
+    intercept: bool
+    groups: Grouping
+    correlated: bool = True
+
+    def __str__(self) -> str:
+        effects = " + ".join([str(int(self.intercept)), *_written(self.terms)])
+        return f"({effects} {'|' if self.correlated else '||'} {':'.join(map(quoted, self.groups))})"
 
 
 @dataclass(frozen=True)
 class Formula:
-    """A model's outcome and terms, main effects first."""
+    """A model's outcome and terms, main effects first.
+
+    ``instrumented`` are those of the terms that are endogenous, and ``instruments`` the terms that stand in for them.
+    """
 
     outcome: Node
     terms: tuple[Term, ...]
     intercept: bool = True
     offsets: tuple[Node, ...] = ()
+    random: tuple[RandomTerm, ...] = ()
+    absorbed: tuple[Grouping, ...] = ()
+    instrumented: tuple[Term, ...] = ()
+    instruments: tuple[Term, ...] = ()
 
     @property
     def variables(self) -> list[Node]:
         """The variables of all terms, each once."""
-        return list(dict.fromkeys(variable for term in self.terms for variable in term))
+        return _variables(self.terms)
+
+    @property
+    def all_variables(self) -> list[Node]:
+        """Those, and the variables of the random slopes and the instruments."""
+        return _variables([*self.terms, *(term for part in self.random for term in part.terms), *self.instruments])
+
+    @property
+    def group_columns(self) -> list[str]:
+        """The columns that make the groups of random and absorbed effects."""
+        groupings = [*(part.groups for part in self.random), *self.absorbed]
+        return list(dict.fromkeys(name for grouping in groupings for name in grouping))
 
     def __str__(self) -> str:
-        parts = [":".join(map(str, term)) for term in self.terms] + [f"offset({o})" for o in self.offsets]
-        return f"{self.outcome} ~ {' + '.join((parts or ['1']) if self.intercept else ['0', *parts])}"
+        parts = _written(term for term in self.terms if term not in self.instrumented)
+        parts += [*(f"offset({offset})" for offset in self.offsets), *map(str, self.random)]
+        sections = [" + ".join((parts or ["1"]) if self.intercept else ["0", *parts])]
+        if self.absorbed:
+            sections.append(" + ".join("^".join(map(quoted, grouping)) for grouping in self.absorbed))
+        if self.instrumented:
+            sections.append(f"{' + '.join(_written(self.instrumented))} ~ {' + '.join(_written(self.instruments))}")
+        return f"{self.outcome} ~ {' | '.join(sections)}"
+
+
+def _variables(terms: Iterable[Term]) -> list[Node]:
+    return list(dict.fromkeys(variable for term in terms for variable in term))
+
+
+def _written(terms: Iterable[Term]) -> list[str]:
+    return [":".join(map(str, term)) for term in terms]
+
+
+def structure_of(predictors: Node) -> Structure:
+    """What a formula's right side asks for, which is known before any data is read."""
+    match predictors:
+        case Bars(_, (*_, "~")):
+            return "instrumented"
+        case Bars((_, groups)):
+            return "absorbed" if absorbed_groupings(groups) else "plain"
+    return "mixed" if any(isinstance(node, Bars) for node in walk(predictors)) else "plain"
 
 
 def term_label(term: Term) -> str:
@@ -49,16 +110,32 @@ def expand(text: str, outcome: Node, predictors: Node, others: Sequence[str] = (
     >>> str(expand("", *parse("y ~ (a + b + c)^2 - a:b - 1"))[0])
     'y ~ 0 + a + b + c + a:c + b:c'
     """
+    parts = list(predictors.operands) if isinstance(predictors, Bars) else [predictors]
     expansion = _Expansion(text, others)
-    masks = sorted(expansion.terms(predictors, top=True), key=int.bit_count)
-    variables = list(expansion.bits)
-    terms = tuple(tuple(variables[place] for place in _places(mask)) for mask in masks)
-    if (outcome,) in terms:
-        repeat = variables[variables.index(outcome)]
+    masks = expansion.terms(parts[0], top=True)
+    endogenous: _Terms = {}
+    excluded: _Terms = {}
+    if structure_of(predictors) == "instrumented":
+        endogenous, excluded = expansion.instrumented(masks, *parts[-2:])
+        del parts[-2:]
+    absorbed = {frozenset(grouping): grouping for part in parts[1:] for grouping in absorbed_groupings(part)}
+    formula = Formula(
+        outcome,
+        expansion.named(endogenous | masks),
+        expansion.intercept,
+        tuple(expansion.offsets),
+        tuple(expansion.random),
+        tuple(absorbed.values()),
+        expansion.named(endogenous),
+        expansion.named(excluded),
+    )
+    used = [*formula.terms, *formula.instruments, *(term for part in formula.random for term in part.terms)]
+    if (outcome,) in used or outcome in [*map(Name, formula.group_columns)]:
+        repeat = next(node for node in walk(predictors) if node == outcome)
         raise expansion.error(f"{outcome} is the outcome, so it cannot be a predictor too. Remove it.", repeat)
-    if not terms and not expansion.intercept:
+    if not formula.terms and not formula.intercept:
         raise expansion.error("The formula leaves nothing to estimate. Add a predictor.", predictors)
-    return Formula(outcome, terms, expansion.intercept, tuple(expansion.offsets)), expansion.remarks
+    return formula, expansion.remarks
 
 
 def _places(mask: int) -> Iterable[int]:
@@ -74,11 +151,36 @@ class _Expansion:
         self.bits: dict[Node, int] = {}
         self.intercept = True
         self.offsets: dict[Node, None] = {}
+        self.random: dict[RandomTerm, None] = {}
         self.remarks: list[str] = []
         self.products = 0
 
     def error(self, message: str, node: Node) -> FormulaError:
         return FormulaError(message, text=self.text, position=node.position)
+
+    def named(self, masks: _Terms) -> tuple[Term, ...]:
+        variables = list(self.bits)
+        return tuple(tuple(variables[place] for place in _places(mask)) for mask in sorted(masks, key=int.bit_count))
+
+    def instrumented(self, exogenous: _Terms, left: Node, right: Node) -> tuple[_Terms, _Terms]:
+        """The instrumented terms and the excluded instruments. The exogenous terms are instruments already."""
+        endogenous = self.terms(left)
+        excluded = {mask: None for mask in self.terms(right) if mask not in exogenous}
+        for term in self.named({mask: None for mask in endogenous if mask in exogenous or mask in excluded}):
+            raise self.error(f"{term_label(term)} is instrumented, so it stands only before the second ~.", left)
+        if not (endogenous and excluded):
+            raise self.error("An instrument is a term that is not among the predictors, as z in y ~ x | d ~ z.", right)
+        return endogenous, excluded
+
+    def _add_random(self, node: Bars) -> None:
+        effects, groups = node.operands
+        outer, offsets, self.intercept = self.intercept, len(self.offsets), True
+        terms = self.named(self.terms(effects, top=True))
+        intercept, self.intercept = self.intercept, outer
+        if len(self.offsets) > offsets or not (terms or intercept):
+            raise self.error("A random term needs an intercept or a slope, and takes no offset: (1 + x | g).", node)
+        for grouping in nested_groupings(groups):
+            self.random[RandomTerm(terms, intercept, grouping, node.operators == ("|",))] = None
 
     def terms(self, node: Node, top: bool = False) -> _Terms:
         """``top`` says that the node is an addend of the whole right side, where 0, 1 and offsets may stand."""
@@ -92,6 +194,11 @@ class _Expansion:
                 if not top:
                     raise self.error("offset() can only be added to the other terms.", node)
                 self.offsets[inner] = None
+                return {}
+            case Bars():
+                if not top:
+                    raise self.error(f"A random term such as ({node}) can only be added to the other terms.", node)
+                self._add_random(node)
                 return {}
             case Dot():
                 self._spend(len(self.others), node)

@@ -22,7 +22,7 @@ _TOKEN = re.compile(
 # After a comparison this is a date, and not two subtractions.
 _DATE = re.compile(r"\s*(?P<quoted>[0-9]{4}-[0-9]{2}-[0-9]{2})(?![\w.])")
 _LAG = re.compile(r"lag\(([^`(),]+|`(?:[^`]|``)*+`)(?:, ([1-9][0-9]{0,3}|10000))?\)")
-_SPELLINGS = {"**": "^", "&&": "&", "||": "|", "≤": "<=", "≥": ">=", "≠": "!="}
+_SPELLINGS = {"**": "^", "&&": "&", "≤": "<=", "≥": ">=", "≠": "!="}
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 
 

@@ -18,7 +18,7 @@ from linewise.data.sample import EXACT_ROWS
 from linewise.data.source import Scan
 from linewise.design.arithmetic import Evaluator
 from linewise.design.binding import Binding, numeric_notices, split_variables
-from linewise.design.design import Design
+from linewise.design.design import Design, split_levels
 from linewise.design.intervals import breaks_of, interval_names
 from linewise.design.learning import learn, learns
 from linewise.design.levels import factor_info, factor_inner, factor_labels, ordered_levels
@@ -94,15 +94,17 @@ def prepare(binding: Binding, also: Sequence[str] = (), labels: Sequence[str] = 
         for factor in factors
         if isinstance(factor, Call) and factor.function == "ordered"
     ]
+    term_levels, other_levels = split_levels(formula, levels)
     design = Design(
         formula,
         info,
-        levels,
+        term_levels,
         constants,
         binding.weights,
         outcomes,
         all_dense=spec.difference,
         weight_kind="trials" if binding.counts else None,
+        other_levels=other_levels,
     )
     reader = paired_reader(Reader(design, screen), scan, spec)
     return Dataset(binding.source, scan, reader, spec, meant), notices

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from linewise.core.checked import array, count, number, require, typed
 from linewise.core.options import choice
 from linewise.estimators.fit import Fit
 from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.covariance.satterthwaite import ByCluster, ByCoefficient, ByMoments, Satterthwaite
 from linewise.inference.covariance.spectra import Spectra
 from linewise.inference.result import Result
-from linewise.store.checked import array, count, number, require, typed
 
 # Past this many numbers, the clusters' spectra would make a saved model grow with its data.
 _MOST_CELLS = 1_000_000

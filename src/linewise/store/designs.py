@@ -5,36 +5,47 @@ from typing import Any, get_args
 import numpy as np
 
 from linewise.core.arrays import Floats
+from linewise.core.checked import array, number, require, texts, typed
 from linewise.core.spec import WeightKind
 from linewise.data.chunk import ColumnInfo
 from linewise.design.binding import split_variables
-from linewise.design.design import Design
+from linewise.design.design import Design, split_levels
 from linewise.design.learning import constant_count, learns
 from linewise.formula.functions import SPLINES
 from linewise.formula.parser import parse_variable
 from linewise.formula.resolving import resolved
 from linewise.formula.syntax import Call, Node, columns_in, walk
-from linewise.formula.terms import MOST_TERMS, Formula
-from linewise.store.checked import array, number, require, texts, typed
+from linewise.formula.terms import MOST_TERMS, Formula, RandomTerm, Term
 
 
 def read_design(saved: Any, all_dense: bool) -> Design:
     """The design, with everything present that its formula needs."""
-    require(len(typed(saved["terms"], list)) <= MOST_TERMS, "it has too many terms")
     info = {name: _column(column) for name, column in typed(saved["columns"], dict).items()}
 
     def variable(text: Any, in_term: bool = False) -> Node:
         return resolved(parse_variable(typed(text, str), in_term), info, in_term, saved=True)
 
+    def terms(written: Any) -> tuple[Term, ...]:
+        require(len(typed(written, list)) <= MOST_TERMS and all(written), "a list of terms has the wrong size")
+        return tuple(tuple(variable(text, in_term=True) for text in texts(term)) for term in written)
+
+    def random_term(part: Any) -> RandomTerm:
+        intercept, correlated = typed(part["intercept"], bool), typed(part["correlated"], bool)
+        return RandomTerm(terms(part["terms"]), intercept, texts(part["groups"]), correlated)
+
     formula = Formula(
         variable(saved["outcome"]),
-        tuple(tuple(variable(text, in_term=True) for text in texts(term)) for term in saved["terms"]),
+        terms(saved["terms"]),
         typed(saved["intercept"], bool),
         tuple(map(variable, texts(saved["offsets"]))),
+        tuple(map(random_term, typed(saved["random"], list))),
+        tuple(map(texts, typed(saved["absorbed"], list))),
+        terms(saved["instrumented"]),
+        terms(saved["instruments"]),
     )
     weights = None if saved["weights"] is None else variable(saved["weights"])
-    nodes = [formula.outcome, *formula.variables, *formula.offsets, *filter(None, [weights])]
-    require(set(columns_in(*nodes)) <= set(info) and all(formula.terms), "a column is not described")
+    nodes = [formula.outcome, *formula.all_variables, *formula.offsets, *filter(None, [weights])]
+    require({*columns_in(*nodes), *formula.group_columns} <= set(info), "a column is not described")
     levels = {factor: texts(saved["levels"][str(factor)]) for factor in split_variables(formula, info)[1]}
     require(all(len(names) > 1 for names in levels.values()), "a factor has no levels")
     certain = {
@@ -53,7 +64,8 @@ def read_design(saved: Any, all_dense: bool) -> Design:
         kind in ((*get_args(WeightKind), "trials") if weights else (None,)) and unit > 0,
         "its weights are not described",
     )
-    return Design(formula, info, levels, constants, weights, labels, certain, all_dense, None, kind, unit)
+    own, others = split_levels(formula, levels)
+    return Design(formula, info, own, constants, weights, labels, certain, all_dense, None, kind, unit, others)
 
 
 def _column(saved: Any) -> ColumnInfo:

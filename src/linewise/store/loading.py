@@ -3,11 +3,11 @@
 import json
 import math
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from linewise.core.advice import Change, Notice
+from linewise.core.checked import array, count, number, require, typed
 from linewise.core.errors import LinewiseError
 from linewise.core.options import choice
 from linewise.core.read_options import DATE_ORDERS, READ_OPTIONS
@@ -15,7 +15,6 @@ from linewise.core.spec import make_spec
 from linewise.design.design import Design
 from linewise.design.learning import ColumnSummary
 from linewise.design.screen import Tally
-from linewise.estimators.estimator import Estimator
 from linewise.estimators.fit import Deviance, Fit, SumsOfSquares
 from linewise.estimators.selection import estimator_for
 from linewise.inference.prediction.domain import Domain, numeric_columns
@@ -23,7 +22,6 @@ from linewise.inference.prediction.scatter import PROBABILITIES, Scatter
 from linewise.inference.profiled import ProfilePoint
 from linewise.inference.result import Result
 from linewise.solver.solution import Solution
-from linewise.store.checked import array, count, number, require, typed
 from linewise.store.covariances import read_covariance
 from linewise.store.designs import read_design
 from linewise.store.migrations import MIGRATIONS
@@ -84,7 +82,7 @@ def _result(model: Any) -> Result:
     missing = {name: count(value) for name, value in typed(rows.pop("missing"), dict).items()}
     squares = model["sums_of_squares"]
     fit = Fit(
-        _estimator(model["estimator"], estimator_for(spec)),
+        estimator_for(spec),
         spec,
         design,
         _solution(model["solution"], len(design.plan.names)),
@@ -102,6 +100,7 @@ def _result(model: Any) -> Result:
         weight_sum=None if model["weight_sum"] is None else number(model["weight_sum"]),
         settled=_settled(model["settled"]),
     )
+    fit = fit.estimator.restored(fit, typed(model["estimator"], dict))
     require(
         fit.sums_of_squares is None or (min(fit.sums_of_squares) >= 0 and fit.sums_of_squares.total > 0),
         "a sum of squares is not positive",
@@ -114,16 +113,6 @@ def _result(model: Any) -> Result:
     points = (array(point, fit.rank + 2) for point in typed(model["profile"], list))
     profile = tuple(ProfilePoint(point[:-2], *point[-2:].tolist()) for point in points)
     return Result(fit, read_covariance(model["covariance"], fit), domain, scatter, known_profile=profile)
-
-
-def _estimator(saved: Any, unfitted: Estimator) -> Estimator:
-    """The estimator with the numbers and flags that it learnt. Its names come from the options, which are checked."""
-    learnt: dict[str, Any] = {}
-    for name, value in typed(saved, dict).items():
-        default = vars(unfitted)[name]
-        if not isinstance(default, str):
-            learnt[name] = typed(value, bool) if isinstance(default, bool) else number(value)
-    return replace(unfitted, **learnt)
 
 
 def _settled(saved: Any) -> dict[str, str]:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from linewise.core.checked import typed
 from linewise.core.tables import plain
 from linewise.inference.covariance.spectra import Spectra
-from linewise.store.checked import typed
 
 
 def _from_version_1(model: dict[str, Any]) -> dict[str, Any]:
@@ -42,5 +42,11 @@ def _spectra(products: Any) -> dict[str, Any]:
     return {"spectra": plain(vars(spectra)), "revealing": spectra.least_rank <= 2}
 
 
+def _from_version_2(model: dict[str, Any]) -> dict[str, Any]:
+    """A formula had no bars."""
+    bars: dict[str, Any] = {"random": [], "absorbed": [], "instrumented": [], "instruments": []}
+    return {**model, "design": {**model["design"], **bars}}
+
+
 # By the version that each starts from.
-MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: _from_version_1}
+MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: _from_version_1, 2: _from_version_2}

@@ -11,12 +11,13 @@ from linewise.core.tables import plain
 from linewise.core.version import VERSION
 from linewise.data.inputs import InputFiles
 from linewise.design.design import Design
+from linewise.formula.terms import Term
 from linewise.inference.prediction.domain import Domain
 from linewise.inference.result import Result
 from linewise.store.covariances import written_covariance
 
 FORMAT = "linewise-model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def save(result: Result, path: str | os.PathLike[str]) -> None:
@@ -42,7 +43,7 @@ def _content(result: Result) -> dict[str, Any]:
         "solution": _fields(fit.solution),
         "infinite": fit.infinite,
         "rows": _fields(fit.tally, skip=("matched",)),
-        "estimator": _fields(fit.estimator),
+        "estimator": fit.estimator.saved(fit),
         "log_likelihood": fit.log_likelihood,
         "sums_of_squares": fit.sums_of_squares,
         "deviance": fit.deviance,
@@ -64,18 +65,26 @@ def _design(design: Design) -> dict[str, Any]:
     formula = design.formula
     return {
         "outcome": str(formula.outcome),
-        "terms": [[str(variable) for variable in term] for term in formula.terms],
+        "terms": _terms(formula.terms),
+        "random": [{**vars(part), "terms": _terms(part.terms)} for part in formula.random],
+        "absorbed": formula.absorbed,
+        "instrumented": _terms(formula.instrumented),
+        "instruments": _terms(formula.instruments),
         "intercept": formula.intercept,
         "offsets": [str(offset) for offset in formula.offsets],
         "weights": None if design.weights is None else str(design.weights),
         "weight_kind": design.weight_kind,
         "weight_unit": design.weight_unit,
         "columns": {name: _fields(info, skip=("ordered",)) for name, info in design.info.items()},
-        "levels": design.levels,
+        "levels": {**design.levels, **design.other_levels},
         "constants": {call: design.constants[call] for call in sorted(design.constants, key=str)},
         "outcome_labels": design.outcome_labels,
         "certain": design.certain,
     }
+
+
+def _terms(terms: tuple[Term, ...]) -> list[list[str]]:
+    return [[str(variable) for variable in term] for term in terms]
 
 
 def _fields(value: Any, skip: tuple[str, ...] = ()) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import click
 
 import linewise as lw
 from linewise.api.keywords import Scale
-from linewise.cli.options import Options, model_command, seed_option, table_output_option
+from linewise.cli.options import Options, model_command, table_output_option
 from linewise.core.arguments import for_test_table, reading_from_pairs
 from linewise.core.errors import LinewiseError
 
@@ -37,8 +37,7 @@ def influence(out: "Printer", file: str, formula: str, options: Options, output:
 
 @model_command()
 @click.option("--resamples", metavar="N", default=2000, help="How many resamples.")
-@seed_option
-def bootstrap(out: "Printer", file: str, formula: str, options: Options, resamples: int, seed: int) -> None:
+def bootstrap(out: "Printer", file: str, formula: str, options: Options, resamples: int) -> None:
     """Give percentile intervals, resampling rows or clusters.
 
     \b
@@ -47,7 +46,7 @@ def bootstrap(out: "Printer", file: str, formula: str, options: Options, resampl
     """
     model = lw.fit(formula, file, **options)
     caption = f"Bootstrap of {options.get('cluster', 'rows')}: {resamples:,} resamples"
-    out.table_with_own_errors(model, "coefficients", caption, model.bootstrap(resamples, seed))
+    out.table_with_own_errors(model, "coefficients", caption, model.bootstrap(resamples, options.get("seed", 0)))
 
 
 @model_command()
@@ -58,7 +57,6 @@ def bootstrap(out: "Printer", file: str, formula: str, options: Options, resampl
 @click.option(
     "--scale", metavar="NAME", default="model", help="For a logged outcome: median or mean, in its own units."
 )
-@seed_option
 def validate(
     out: "Printer",
     file: str,
@@ -69,7 +67,6 @@ def validate(
     test: str | None,
     test_reading: tuple[str, ...],
     scale: Scale,
-    seed: int,
 ) -> None:
     """Measure the error on rows that were not fitted.
 
@@ -80,7 +77,12 @@ def validate(
     model = lw.fit(formula, file, **options)
     try:
         validation = model.validate(
-            folds, holdout=holdout, test=test, seed=seed, scale=scale, **reading_from_pairs(test_reading)
+            folds,
+            holdout=holdout,
+            test=test,
+            seed=options.get("seed", 0),
+            scale=scale,
+            **reading_from_pairs(test_reading),
         )
     except LinewiseError as error:
         error.ways = for_test_table(error.ways)
