@@ -32,3 +32,7 @@ def run(capsys):
         return SimpleNamespace(code=stop.value.code or 0, out=out, err=err)
 
     return run
+
+
+# Its checks stand in modules that are not named as tests.
+pytest.register_assert_rewrite("conformance")
