@@ -6,6 +6,7 @@ from dataclasses import replace
 from io import StringIO
 
 import numpy as np
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from linewise.documents.writers.formats import Download
@@ -20,6 +21,11 @@ DRAWING = threading.Lock()
 _NARROW_INCHES = 3.8
 # The page's policy forbids a style element, so its one rule is in page.css.
 _PREAMBLE = re.compile(r"\A.*?(?=<svg)|<metadata>.*?</metadata>|<style.*?</style>|<!--.*?-->", re.DOTALL)
+_DOTS = re.compile(
+    r"""(?P<start><g\ clip-path="[^"]*")>
+    (?P<dots>\s*<use[^>]*?(?P<style>\ style="[^"]*")/> (?:\s*<use[^>]*?(?P=style)/>)* \s*</g>)""",
+    re.VERBOSE,
+)
 
 
 def drawn(sheet: Sheet, narrow: bool) -> list[Content]:
@@ -28,14 +34,29 @@ def drawn(sheet: Sheet, narrow: bool) -> list[Content]:
     panels = []
     for one in sheets:
         with DRAWING:
-            figure = compose(one)
-            if narrow and figure.get_figwidth() > _NARROW_INCHES and not sheet.columns:
-                figure = compose(one, size=(_NARROW_INCHES + 0.4, max(3.0, figure.get_figheight() * 0.8)))
-            text = StringIO()
-            figure.savefig(text, format="svg", transparent=True)
-            svg = _PREAMBLE.sub("", text.getvalue())
+            figure = compose(one, size=_narrow_size(one) if narrow and not sheet.columns else None)
+            svg = _PREAMBLE.sub("", _transparent_svg(figure))
             panels.append({"svg": svg, "alt": figure.get_label(), "inches": figure.get_figwidth(), **_dots(figure)})
     return panels
+
+
+def _narrow_size(sheet: Sheet) -> tuple[float, float] | None:
+    width, height = next(panel.size for panel in sheet.panels if panel)
+    return (_NARROW_INCHES + 0.4, max(3.0, height * 0.8)) if width > _NARROW_INCHES else None
+
+
+def _transparent_svg(figure: Figure) -> str:
+    for background in (figure.patch, *(ax.patch for ax in figure.axes)):
+        background.set_visible(False)
+    text = StringIO()
+    # savefig would draw the figure twice, the first time only to lay it out.
+    FigureCanvasSVG(figure).print_svg(text)
+    return _DOTS.sub(_styled_once, text.getvalue())
+
+
+def _styled_once(group: re.Match[str]) -> str:
+    """A group of dots with their one style on the group, which spares the browser reading it for each."""
+    return f"{group['start']}{group['style']}>{group['dots'].replace(group['style'], '')}"
 
 
 def figure_file(sheet: Sheet, format: str) -> Download:

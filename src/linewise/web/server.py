@@ -1,5 +1,6 @@
 """Run the page on this computer only."""
 
+import gc
 import secrets
 import signal
 import socket
@@ -26,7 +27,9 @@ def run_server(file: Path | None, port: int, open_browser: bool) -> None:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
     app = make_app(token, port, file)
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1))
+    # A connection outlasts a pause for thought, so that the next click needs no new one.
+    config = uvicorn.Config(app, log_level="warning", ws="none", timeout_keep_alive=600, timeout_graceful_shutdown=1)
+    server = uvicorn.Server(config)
     # Closing the terminal, or a stop before the server is up, must also remove the uploads.
     for name in ("SIGHUP", "SIGTERM", "SIGINT"):
         if hasattr(signal, name):
@@ -35,6 +38,8 @@ def run_server(file: Path | None, port: int, open_browser: bool) -> None:
     print(f"linewise is at {address}\nYour data stays on this computer. Press Ctrl-C to stop.", flush=True)
     if open_browser:
         threading.Thread(target=_open, args=(address,), daemon=True).start()
+    # A full collection would walk all that the libraries have loaded, and stall a click for a tenth of a second.
+    gc.freeze()
     try:
         server.run([listener])
     finally:

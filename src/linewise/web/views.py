@@ -4,6 +4,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -13,10 +14,12 @@ from linewise.core.errors import LinewiseError
 from linewise.core.words import counted, listed
 from linewise.documents.writers.formats import Download, download
 from linewise.plots.panels import Sheet
+from linewise.web import ahead
 from linewise.web.analysis import Analysis, Content, part
 from linewise.web.blocks import Block, block_content, in_words, refusal
 from linewise.web.editing import take_step
 from linewise.web.figures import DRAWING, figure_file
+from linewise.web.formulas import has_outcome
 from linewise.web.outline import outline
 from linewise.web.sections.catalogue import SECTIONS
 from linewise.web.sections.prediction import for_file
@@ -32,12 +35,24 @@ _DOUBT = re.compile(r"(.*?) is (?:shown as it stands|left out), and a fit would 
 
 
 def edit(analysis: Analysis, request: Content) -> Content:
-    """The state after a step, with its controls."""
+    """The state after a step, with its controls, and those answers about it that are quick to give."""
     after, said, is_fresh = take_step(analysis, part(request, "step", dict))
     told = [block_content(notice) for notice in said]
     answer = {"state": after.content(), "outline": outline(after), "said": told, "fresh": is_fresh}
     analysis.workspace.latest = {**after.content(), "name": after.file.name}
-    return answer
+    is_small = after.file.path.exists() and after.file.path.stat().st_size <= ahead.MOST_BYTES
+    return answer | {"ahead": ahead.answered_in_time(_questions(after, request)) if is_small else {}}
+
+
+def _questions(analysis: Analysis, request: Content) -> dict[str, Callable[[], Content]]:
+    """What the page will ask next: the table, the verdict, and the ``sections`` that it names."""
+    questions: dict[str, Callable[[], Content]] = {}
+    if request["step"]["do"] == "open":
+        questions["table"] = partial(table, analysis, {})
+    if has_outcome(analysis.formula):
+        sections = {name: partial(section, analysis, own) for name, own in part(request, "sections", dict, {}).items()}
+        questions |= {"verdict": partial(verdict, analysis, {}), **sections}
+    return questions
 
 
 def table(analysis: Analysis, _: Content) -> Content:

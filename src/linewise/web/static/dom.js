@@ -1,6 +1,7 @@
 // The page is described anew after each change, and the document is patched to match. Elements that stay keep their
 // focus and their scrolling. Text is only ever set as text.
 const PROPERTIES = ["value", "checked", "open"];
+const NOT_ATTRIBUTES = new Set(["key", "after", "foreign", ...PROPERTIES]);
 let describe = () => [];
 let isDue = false;
 
@@ -8,8 +9,9 @@ let isDue = false;
 // runs once it is in the document.
 export function h(selector, props, ...children) {
   const [tag, ...classes] = selector.split(".");
-  const names = [...classes, props?.class].filter(Boolean).join(" ");
-  return { tag, selector, props: { ...props, class: names || null }, children: described(children) };
+  if (props?.class) classes.push(props.class);
+  const identity = `${selector}|${props?.key ?? props?.id ?? ""}`;
+  return { tag, identity, props: { ...props, class: classes.join(" ") || null }, children: described(children) };
 }
 
 export function mount(description) {
@@ -30,9 +32,13 @@ export function redraw() {
   });
 }
 
-function described(children) {
-  const present = children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
-  return present.map((child) => (child.tag ? child : { text: String(child), props: {} }));
+function described(children, nodes = []) {
+  for (const child of children) {
+    if (Array.isArray(child)) described(child, nodes);
+    else if (child?.tag) nodes.push(child);
+    else if (child != null && child !== false && child !== "") nodes.push({ text: String(child), identity: "" });
+  }
+  return nodes;
 }
 
 function ancestors(element) {
@@ -46,20 +52,26 @@ function focusNear(chain) {
   survivor.focus({ preventScroll: true });
 }
 
-function identity(node) {
-  return `${node.selector}|${node.props.key ?? node.props.id ?? ""}`;
+function patchChildren(parent, children, callbacks) {
+  // Most children stay where they are, and need no search.
+  let next = parent.firstChild;
+  let kept = 0;
+  for (; next && next.node.identity === children[kept]?.identity; next = next.nextSibling)
+    patch(next, children[kept++], callbacks);
+  if (next || kept < children.length) rearrange(parent, kept, children.slice(kept), callbacks);
 }
 
-function patchChildren(parent, children, callbacks) {
-  const unused = Map.groupBy(parent.childNodes, (element) => identity(element.node));
-  const elements = children.map((child) => unused.get(identity(child))?.shift());
+function rearrange(parent, kept, children, callbacks) {
+  const unused = Map.groupBy([...parent.childNodes].slice(kept), (element) => element.node.identity);
+  const elements = children.map((child) => unused.get(child.identity)?.shift());
   for (const element of [...unused.values()].flat()) element.remove();
-  let next = parent.firstChild;
+  let next = parent.childNodes[kept] ?? null;
   children.forEach((child, at) => {
     const element = elements[at] ?? (child.tag ? document.createElement(child.tag) : new Text());
+    // A new element is filled before it joins the document, which then has one change to follow.
+    patch(element, child, callbacks);
     if (element === next) next = next.nextSibling;
     else parent.insertBefore(element, next);
-    patch(element, child, callbacks);
   });
 }
 
@@ -71,22 +83,21 @@ function patch(element, node, callbacks) {
     if (old?.text !== node.text) element.data = node.text;
     return;
   }
-  for (const [name, value] of Object.entries({ ...blanked(old?.props), ...node.props })) {
-    if (name.startsWith("on")) element[name] = value;
-    else if (value !== old?.props[name] && !["key", "after", "foreign", ...PROPERTIES].includes(name)) {
-      if (value == null || (value === false && !name.startsWith("aria-"))) element.removeAttribute(name);
-      else element.setAttribute(name, value === true && !name.startsWith("aria-") ? "" : value);
-    }
-  }
+  const { props } = node;
+  for (const name in old?.props) if (!(name in props)) setProp(element, name, null);
+  for (const name in props) if ((props[name] ?? null) !== (old?.props[name] ?? null)) setProp(element, name, props[name]);
   // `foreign` makes content that is not described here, once.
-  if (!node.props.foreign) patchChildren(element, node.children, callbacks);
-  else if (!old) element.append(node.props.foreign());
-  for (const name of PROPERTIES) {
-    if (node.props[name] != null && element[name] !== node.props[name]) element[name] = node.props[name];
-  }
-  if (node.props.after) callbacks.push(() => node.props.after(element, !old));
+  if (!props.foreign) patchChildren(element, node.children, callbacks);
+  else if (!old) element.append(props.foreign());
+  for (const name of PROPERTIES) if (props[name] != null && element[name] !== props[name]) element[name] = props[name];
+  if (props.after) callbacks.push(() => props.after(element, !old));
 }
 
-function blanked(props = {}) {
-  return Object.fromEntries(Object.keys(props).map((name) => [name, null]));
+function setProp(element, name, value) {
+  if (NOT_ATTRIBUTES.has(name)) return;
+  const isFlag = typeof value === "boolean" && !name.startsWith("aria-");
+  if (name.startsWith("on")) element[name] = value;
+  else if (value == null) element.removeAttribute(name);
+  else if (isFlag) element.toggleAttribute(name, value);
+  else element.setAttribute(name, value);
 }

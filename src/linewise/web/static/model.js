@@ -146,12 +146,17 @@ function entry({ name, kind, levels }, { form, baseline }, forms) {
   ];
 }
 
-// A description that is used again is not compared again, which counts with many columns.
+// A histogram, cut out of one element. A description that is used again is not compared again.
 function bars(counts) {
   if (drawnBars.has(counts)) return drawnBars.get(counts);
   const most = Math.max(...counts);
-  const bar = (count) => h("span", { style: `height:${count ? Math.max(8, Math.round((100 * count) / most)) : 0}%` });
-  return drawnBars.set(counts, h("span.bars", { "aria-hidden": true }, counts.map(bar))).get(counts);
+  const corners = counts.flatMap((count, at) => {
+    const [left, right] = [`${(100 * at) / counts.length}%`, `calc(${(100 * (at + 1)) / counts.length}% - 1px)`];
+    const top = `${count ? Math.min(92, Math.round(100 - (100 * count) / most)) : 100}%`;
+    return [`${left} 100%`, `${left} ${top}`, `${right} ${top}`, `${right} 100%`];
+  });
+  const style = `clip-path:polygon(${["0 100%", ...corners]})`;
+  return drawnBars.set(counts, h("span.bars", { "aria-hidden": true, style })).get(counts);
 }
 
 function terms(outline) {

@@ -118,8 +118,9 @@ function setDragging(value) {
 // The server's first fit and figure load what they need, which is better done while the welcome is being read.
 function warmUp() {
   const example = { table: server.example, formula: EXAMPLE_FORMULA };
-  for (const section of ["explanation", "figure"])
-    start("section", { ...example, section }, { text: "" }).answer.catch(() => {});
+  const ask = (route, more) => start(route, { ...example, ...more }, { text: "" }).answer;
+  const sections = ["explanation", "coefficients", "figure"].map((section) => ask("section", { section }));
+  Promise.allSettled([ask("outline"), ask("table"), ...sections]);
 }
 
 function openExample() {

@@ -6,7 +6,7 @@ import { messageArea } from "./messages.js";
 import { modelPanel } from "./model.js";
 import { dropVeil, prepareOpening, tablePanel, welcome } from "./opening.js";
 import { jobs, start } from "./server.js";
-import { analysis, isStepping, redo, save, steps, undo } from "./store.js";
+import { analysis, isStepping, redo, save, steps, tableRequest, undo } from "./store.js";
 import { results } from "./tabs.js";
 
 function page(about) {
@@ -47,9 +47,7 @@ function workbench({ sections }) {
   const outline = outlined.value;
   if (outlined.error) return h("main.welcome", {}, refusalNote(outlined.error), tablePanel());
   if (!outline) return h("main");
-  const reading = outline.fields.filter(({ place, name }) => place === "reading" && name in state.options);
-  const options = Object.fromEntries(reading.map(({ name }) => [name, state.options[name]]));
-  const tableAnswer = need("table", "table", { table: state.table, options }, { text: "Reading the table" });
+  const tableAnswer = need("table", "table", tableRequest(state, outline), { text: "Reading the table" });
   const hasOutcome = /^\s*[^\s~]/.test(state.formula);
   const checked = hasOutcome ? need("verdict", "verdict", state, { text: "Fitting" }) : null;
   const known = {

@@ -4,13 +4,9 @@ import { block } from "./blocks.js";
 import { folder, followWay, labelled, refusalNote, select, tickBox } from "./controls.js";
 import { h } from "./dom.js";
 import { download } from "./server.js";
-import { analysis, isStepping, look, refuse, view } from "./store.js";
+import { analysis, isStepping, look, refuse, sectionRequest, settingsOf, view } from "./store.js";
 
 const NARROW_PIXELS = 560;
-
-export function settingsOf(name) {
-  return view.settings[`section ${name}`] ?? {};
-}
 
 export function setSettings(name, changes) {
   look({ settings: { ...view.settings, [`section ${name}`]: { ...settingsOf(name), ...changes } } });
@@ -21,8 +17,8 @@ export function sectionsOf(tab, known, extras = {}) {
   const shown = known.sections.filter((own) => own.tab === tab);
   const answers = new Map();
   const ask = (own, when) => {
-    const settings = { ...settingsOf(own.name), ...extras[own.name]?.settings };
-    const request = { ...analysis(), section: own.name, settings, narrow: own.draws && innerWidth < NARROW_PIXELS };
+    const isNarrow = own.draws && innerWidth < NARROW_PIXELS;
+    const request = { ...analysis(), ...sectionRequest(own.name, extras[own.name]?.settings, isNarrow) };
     const text = own.draws ? "Drawing" : "Computing";
     answers.set(own, { request, ...need(`section ${own.name}`, "section", request, { text, when }) });
   };

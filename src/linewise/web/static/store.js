@@ -4,6 +4,7 @@ import { redraw } from "./dom.js";
 import { CANCELLED, start } from "./server.js";
 
 const MOST_STEPS = 200;
+const LEADING = ["coefficients", "explanation"];
 const EMPTY = { table: "", formula: "", options: {}, kept: [], remedy: null };
 const stored = JSON.parse(sessionStorage.getItem("linewise") ?? "{}");
 
@@ -20,6 +21,20 @@ export function analysis({ table, formula, options } = steps.now) {
   return { table, formula, options };
 }
 
+// The table depends only on the options that say how to read it.
+export function tableRequest({ table, options }, outline) {
+  const reading = outline.fields.filter(({ place, name }) => place === "reading" && name in options);
+  return { table, options: Object.fromEntries(reading.map(({ name }) => [name, options[name]])) };
+}
+
+export function settingsOf(name) {
+  return view.settings[`section ${name}`] ?? {};
+}
+
+export function sectionRequest(name, more = {}, narrow = false) {
+  return { section: name, settings: { ...settingsOf(name), ...more }, narrow };
+}
+
 export function isStepping() {
   return waiting > 0;
 }
@@ -33,11 +48,11 @@ export function look(changes) {
 // told, and `place` is the control that a refusal belongs beside.
 export function take(step, { remedy, place, onRefusal } = {}) {
   waiting += 1;
-  redraw();
   queue = queue.then(async () => {
     try {
       const text = step.do === "open" ? "Reading the table" : "Working";
-      advance(await start("edit", { ...analysis(), step }, { text }).answer, remedy);
+      const sections = step.do === "open" || view.follows || view.tab === "answer" ? leadingSections() : {};
+      advance(await start("edit", { ...analysis(), step, sections }, { text }).answer, remedy, sections);
       return true;
     } catch (error) {
       refuse(error, { place, ...onRefusal });
@@ -47,6 +62,8 @@ export function take(step, { remedy, place, onRefusal } = {}) {
       redraw();
     }
   });
+  // After the request has left, so that the server works while the page is drawn.
+  queueMicrotask(redraw);
   return queue;
 }
 
@@ -85,13 +102,21 @@ export function save() {
   }
 }
 
-function advance({ state, outline, said, fresh }, remedy) {
+// The requests for the answer's numbers, which the server may answer along with a step.
+function leadingSections() {
+  const open = LEADING.filter((name) => view.open[name] ?? true);
+  return Object.fromEntries(open.map((name) => [`section ${name}`, sectionRequest(name)]));
+}
+
+function advance({ state, outline, said, fresh, ahead }, remedy, sections) {
   const before = steps.now;
   const isSameTable = state.table === before.table && state.options.sheet === before.options.sheet;
   // Row numbers mean nothing in another table.
   const kept = fresh ? [] : before.kept.filter((model) => isSameTable || !model.options.exclude);
   const told = remedy && isSameTable && before.formula ? { label: remedy, before: analysis(before) } : null;
   supply("outline", state, outline);
+  for (const [name, value] of Object.entries(ahead))
+    supply(name, name === "table" ? tableRequest(state, outline) : { ...state, ...sections[name] }, value);
   if (JSON.stringify(state) !== JSON.stringify(analysis())) record({ ...state, kept, remedy: told });
   if (state.formula !== before.formula) delete view.drafts.formula;
   if (!isSameTable) Object.assign(view, { firstRow: 0, firstColumn: 0 });

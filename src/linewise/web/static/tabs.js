@@ -5,9 +5,9 @@ import { h } from "./dom.js";
 import { columnNamed, countSet, fieldsAt } from "./fields.js";
 import { grid } from "./grid.js";
 import { fileButton, upload } from "./opening.js";
-import { dimmed, sectionsOf, setSettings, settingsOf } from "./sections.js";
+import { dimmed, sectionsOf, setSettings } from "./sections.js";
 import { download } from "./server.js";
-import { analysis, keep, look, refuse, steps, take, view } from "./store.js";
+import { analysis, keep, look, refuse, settingsOf, steps, take, view } from "./store.js";
 import { verdictCard } from "./verdict.js";
 
 const TABS = {
