@@ -1,7 +1,7 @@
 """A saved covariance, in a form from which no data row can be recovered."""
 
 import math
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -20,12 +20,14 @@ _MOST_CELLS = 1_000_000
 
 def written_covariance(result: Result) -> dict[str, Any]:
     """The covariance as plain values."""
-    covariance = result.covariance
-    written = {name: value for name, value in vars(covariance).items() if name not in ("notices", "satterthwaite")}
-    written["df"] = float(covariance.df)
-    degrees = covariance.satterthwaite
-    written["satterthwaite"] = None if degrees is None else _written_degrees(result, degrees)
-    return written
+    covariance, degrees = result.covariance, result.covariance.satterthwaite
+    return {
+        **{name: getattr(covariance, name) for name in ("kind", "dispersion", "matrix", "blind", "lag", "phrase")},
+        "df": float(covariance.df),
+        "clusters": list(covariance.cluster_counts) if len(covariance.cluster_counts) > 1 else covariance.clusters,
+        "satterthwaite": None if degrees is None else _written_degrees(result, degrees),
+        "floors": [written_covariance(Result(result.fit, floor)) for floor in covariance.floors],
+    }
 
 
 def _written_degrees(result: Result, degrees: Satterthwaite) -> dict[str, Any]:
@@ -40,19 +42,31 @@ def _written_degrees(result: Result, degrees: Satterthwaite) -> dict[str, Any]:
 
 def read_covariance(saved: Any, fit: Fit) -> Covariance:
     """The covariance, checked against the fit."""
+    ways = 0 if fit.spec.se == "hac" else int(fit.spec.cluster is not None)
+    floors = tuple(_read(floor, fit, 1) for floor in typed(saved.get("floors", []), list))
+    covariance = replace(_read(saved, fit, ways), floors=floors)
+    is_floored = ways == 2 and covariance.kind == "cr2" and not fit.exact
+    require(len(floors) == (2 if is_floored else 0), "its one-way errors are missing")
+    return covariance
+
+
+def _read(saved: Any, fit: Fit, ways: int) -> Covariance:
     phrase = None if saved["phrase"] is None else typed(saved["phrase"], str)
     kind = typed(saved["kind"], str) if phrase else choice("se", saved["kind"], fit.estimator.errors)
-    rank, clusters = fit.rank, None if fit.spec.cluster is None else count(saved["clusters"])
-    require(clusters is None or clusters > 1, "it has too few clusters")
-    has_degrees = kind == "cr2" or saved["satterthwaite"]
+    rank, counts = (
+        fit.rank,
+        tuple(map(count, typed(saved["clusters"], list) if ways > 1 else [saved["clusters"]][:ways])),
+    )
+    require(len(counts) == ways and min(counts, default=2) > 1, "it has too few clusters")
+    has_degrees = (kind == "cr2" and ways < 2) or saved["satterthwaite"]
     covariance = Covariance(
         kind=kind,
         dispersion=number(saved["dispersion"]),
         df=number(saved["df"], math.inf),
         matrix=None if kind == "classical" else array(saved["matrix"], rank, rank),
         blind=None if saved["blind"] is None else array(saved["blind"], len(saved["blind"]), rank),
-        satterthwaite=_read_degrees(saved["satterthwaite"], count(clusters), fit) if has_degrees else None,
-        clusters=clusters,
+        satterthwaite=_read_degrees(saved["satterthwaite"], counts[0], fit) if has_degrees else None,
+        cluster_counts=counts,
         lag=count(saved["lag"]) if kind == "hac" else None,
         phrase=phrase,
     )

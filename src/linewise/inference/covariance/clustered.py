@@ -4,7 +4,8 @@ A cluster's leverage, the sum of its rows', bounds its share of any coefficient.
 a coefficient, however many others there are, so the default goes by the largest leverage and not by their number.
 """
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
 from typing import NamedTuple
@@ -31,15 +32,42 @@ MOST_CELLS = 25_000_000
 MOST_INEXACT_LEVERAGE = 5e-3
 _PIECE_CELLS = 2**20
 
+# Gives the keys of the clusters that some rows have, and each row's index among them.
+Grouping = Callable[[Chunk], tuple[Array, Ints]]
 
-class _Clusters(NamedTuple):
-    """Per cluster, in the order of the sorted ``keys``; ``scores`` has shape (G, r)."""
+
+class Numbering(NamedTuple):
+    """Clusters numbered in the order of their sorted ``keys``."""
+
+    grouping: Grouping
+    keys: Array
+
+    def places(self, chunk: Chunk) -> Ints:
+        """Each row's cluster; -1 where it is not among these."""
+        own, codes = self.grouping(chunk)
+        places = np.searchsorted(self.keys[:-1], own)
+        return np.where(self.keys[places] == own, places, -1).take(codes)
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """Sums per cluster, in the order of their ``numbering``; ``scores`` has shape (G, r)."""
 
     name: str
-    keys: Array
+    numbering: Numbering
     scores: Floats
     leverages: Floats
     sizes: Ints
+
+    @property
+    def count(self) -> int:
+        """How many clusters there are."""
+        return len(self.sizes)
+
+    @property
+    def is_light(self) -> bool:
+        """Whether no cluster has enough leverage for CR2 to differ from CR1."""
+        return bool(self.leverages.max() <= NEGLIGIBLE_LEVERAGE)
 
     def cells(self, chosen: Mask) -> int:
         """How many numbers the spectra of these clusters take to compute."""
@@ -49,22 +77,34 @@ class _Clusters(NamedTuple):
 
 def clustered_covariance(fit: Fit, cluster: str, kind: str | None) -> Covariance:
     """CR1 or CR2. Where ``kind`` is None it is CR2, unless that could make no difference."""
-    keys, sums = fit.reduce(partial(_sums, cluster), GroupSums.merged).combined()
-    if len(keys) < 2:
-        raise DataError(f"All fitted rows have the same {cluster}, and clustered errors need at least two clusters.")
-    clusters = _Clusters(cluster, keys, sums[:, :-2], sums[:, -2], sums[:, -1].astype(np.intp))
-    if kind == "cr1" or (kind is None and clusters.leverages.max() <= NEGLIGIBLE_LEVERAGE):
-        return _cr1(fit, clusters)
-    return _cr2(fit, clusters)
+    clusters = clusters_of(fit, cluster)
+    return cr1(fit, clusters) if kind == "cr1" or (kind is None and clusters.is_light) else cr2(fit, clusters)
 
 
-def _cr1(fit: Fit, clusters: _Clusters) -> Covariance:
-    """Liang and Zeger's (1986) sandwich, with Stata's factors."""
-    count = len(clusters.keys)
-    factor = count / (count - 1) * ((fit.n - 1) / fit.df_residual if fit.deviance is None else 1)
-    covariance = Covariance(
-        "cr1", fit.dispersion, count - 1, factor * (clusters.scores.T @ clusters.scores), clusters=count
-    )
+def clusters_of(fit: Fit, column: str) -> Clusters:
+    """The sums for each value of a column."""
+    clusters = summed(fit, column, partial(_by_column, column))
+    if clusters.count < 2:
+        raise DataError(f"All fitted rows have the same {column}, and clustered errors need at least two clusters.")
+    return clusters
+
+
+def summed(fit: Fit, name: str, grouping: Grouping) -> Clusters:
+    """One pass for the scores, the leverage and the size of each group."""
+    keys, sums = fit.reduce(partial(_sums, grouping), GroupSums.merged).combined()
+    return Clusters(name, Numbering(grouping, keys), sums[:, :-2], sums[:, -2], sums[:, -1].astype(np.intp))
+
+
+def cr1_factor(fit: Fit, count: int) -> float:
+    """Stata's small-sample factor, for this many clusters."""
+    return count / (count - 1) * ((fit.n - 1) / fit.df_residual if fit.deviance is None else 1)
+
+
+def cr1(fit: Fit, clusters: Clusters) -> Covariance:
+    """Liang and Zeger's (1986) sandwich."""
+    count = clusters.count
+    matrix = cr1_factor(fit, count) * (clusters.scores.T @ clusters.scores)
+    covariance = Covariance("cr1", fit.dispersion, count - 1, matrix, cluster_counts=(count,))
     # Only a cluster whose leverages add up to 1 can be fitted exactly.
     suspects = clusters.leverages > FULL_LEVERAGE
     if clusters.cells(suspects) > MOST_CELLS:
@@ -75,11 +115,24 @@ def _cr1(fit: Fit, clusters: _Clusters) -> Covariance:
     return _blind_to(_spectra(fit, clusters, suspects), covariance, clusters.name) if suspects.any() else covariance
 
 
-def _cr2(fit: Fit, clusters: _Clusters) -> Covariance:
+def cr2(fit: Fit, clusters: Clusters) -> Covariance:
     """Bell and McCaffrey's (2002) bias-reduced sandwich."""
-    count, exact = len(clusters.keys), _heaviest(clusters)
+    count = clusters.count
+    adjusted, spectra, exact = cr2_scores(fit, clusters)
+    degrees = satterthwaite(count, spectra, int(clusters.sizes[exact].min()))
+    covariance = Covariance(
+        "cr2", fit.dispersion, count - 1, adjusted.T @ adjusted, satterthwaite=degrees, cluster_counts=(count,)
+    )
+    return _blind_to(spectra, covariance, clusters.name)
+
+
+def cr2_scores(fit: Fit, clusters: Clusters) -> tuple[Floats, Spectra, Mask]:
+    """The bias-reduced scores (G, r), the spectra of the clusters that were adjusted exactly, and which those are."""
+    exact = _heaviest(clusters)
     if clusters.leverages[~exact].max(initial=0) > MOST_INEXACT_LEVERAGE:
-        cause = f"With {fit.rank:,} coefficients and {count:,} values of {clusters.name}, the model is too large"
+        cause = (
+            f"With {fit.rank:,} coefficients and {clusters.count:,} values of {clusters.name}, the model is too large"
+        )
         if "cr1" not in fit.estimator.errors:
             raise DataError(f"{cause} for CR2 errors. Use fewer terms.")
         raise DataError(
@@ -90,18 +143,14 @@ def _cr2(fit: Fit, clusters: _Clusters) -> Covariance:
     spectra = _spectra(fit, clusters, exact)
     adjusted = clusters.scores / np.sqrt(1 - np.where(exact, 0, clusters.leverages) / fit.rank)[:, None]
     adjusted[exact] = spectra.bias_reduced(clusters.scores[exact])
-    degrees = satterthwaite(count, spectra, int(clusters.sizes[exact].min()))
-    covariance = Covariance(
-        "cr2", fit.dispersion, count - 1, adjusted.T @ adjusted, satterthwaite=degrees, clusters=count
-    )
-    return _blind_to(spectra, covariance, clusters.name)
+    return adjusted, spectra, exact
 
 
-def _heaviest(clusters: _Clusters) -> Mask:
+def _heaviest(clusters: Clusters) -> Mask:
     order = np.argsort(-clusters.leverages, kind="stable")[:MOST_EXACT_CLUSTERS]
     rank = clusters.scores.shape[1]
     cells = np.minimum(np.cumsum(clusters.sizes[order]), rank * np.arange(1, len(order) + 1)) * rank
-    chosen = np.zeros(len(clusters.keys), dtype=bool)
+    chosen = np.zeros(clusters.count, dtype=bool)
     chosen[order[cells <= MOST_CELLS]] = True
     return chosen
 
@@ -113,38 +162,38 @@ def _blind_to(spectra: Spectra, covariance: Covariance, cluster: str) -> Covaria
     return replace(covariance, blind=spectra.vectors[spectra.lone], notices=(Notice(text),))
 
 
-def _spectra(fit: Fit, clusters: _Clusters, chosen: Mask) -> Spectra:
+def _spectra(fit: Fit, clusters: Clusters, chosen: Mask) -> Spectra:
     """One pass over the chosen clusters, for their cross-products or for their rows, whichever are fewer."""
-    keys, sizes = clusters.keys[chosen], clusters.sizes[chosen]
+    grouping, keys = clusters.numbering
+    numbering, sizes = Numbering(grouping, keys[chosen]), clusters.sizes[chosen]
     if not chosen.all():
-        fit = replace(fit, dataset=fit.data().narrowed(partial(_among, clusters.name, keys)))
-    if sizes.sum() >= len(keys) * fit.rank:
+        fit = replace(fit, dataset=fit.data().narrowed(partial(_among, numbering)))
+    if sizes.sum() >= len(sizes) * fit.rank:
         # Each piece gives a matrix per cluster, so pieces are as long as memory allows.
-        products = fit.reduce(partial(_products, clusters.name), GroupSums.merged, _PIECE_CELLS // fit.rank)
+        products = fit.reduce(partial(_products, grouping), GroupSums.merged, _PIECE_CELLS // fit.rank)
         return Spectra.of_products(products.combined()[1])
-    places, rows = zip(*fit.reduce(partial(_rows, clusters.name, keys), add), strict=True)
+    places, rows = zip(*fit.reduce(partial(_rows, numbering), add), strict=True)
     return Spectra.of_rows(np.concatenate(rows)[np.argsort(np.concatenate(places), kind="stable")], sizes)
 
 
-def _among(cluster: str, keys: Array, chunk: Chunk) -> Mask:
-    if not len(chunk):
-        return np.zeros(0, dtype=bool)
-    own, codes = group_codes(chunk.columns[cluster])
-    found: Mask = keys[np.searchsorted(keys[:-1], own)] == own
-    return found.take(codes)
+def _by_column(name: str, chunk: Chunk) -> tuple[Array, Ints]:
+    return group_codes(chunk.columns[name])
 
 
-def _sums(cluster: str, view: FittedRows) -> GroupSums:
-    keys, codes = group_codes(view.rows.chunk.columns[cluster])
+def _among(numbering: Numbering, chunk: Chunk) -> Mask:
+    return numbering.places(chunk) >= 0 if len(chunk) else np.zeros(0, dtype=bool)
+
+
+def _sums(grouping: Grouping, view: FittedRows) -> GroupSums:
+    keys, codes = grouping(view.rows.chunk)
     scores = scores_by_group(view, codes, len(keys))
     return GroupSums.of(keys, np.column_stack([scores, np.bincount(codes, view.leverage), np.bincount(codes)]))
 
 
-def _products(cluster: str, view: FittedRows) -> GroupSums:
-    keys, codes = group_codes(view.rows.chunk.columns[cluster])
+def _products(grouping: Grouping, view: FittedRows) -> GroupSums:
+    keys, codes = grouping(view.rows.chunk)
     return GroupSums.of(keys, products_by_group(view.q, codes, len(keys)))
 
 
-def _rows(cluster: str, keys: Array, view: FittedRows) -> list[tuple[Ints, Floats]]:
-    own, codes = group_codes(view.rows.chunk.columns[cluster])
-    return [(np.searchsorted(keys, own).take(codes), view.q.T)]
+def _rows(numbering: Numbering, view: FittedRows) -> list[tuple[Ints, Floats]]:
+    return [(numbering.places(view.rows.chunk), view.q.T)]

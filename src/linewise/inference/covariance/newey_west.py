@@ -1,12 +1,13 @@
 """Newey-West errors, for residuals that are correlated in time."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from linewise.core.arrays import Floats
+from linewise.core.arrays import Array, Floats, Ints
 from linewise.core.errors import DataError, OptionError
 from linewise.core.words import counted
 from linewise.data.chunk import ColumnInfo
@@ -34,12 +35,19 @@ class _Run:
 def newey_west(fit: Fit, lag: int | None) -> Covariance:
     """Bartlett weights, with no prewhitening and no small-sample factor (Newey and West 1987).
 
-    Where rows share a time, as in a panel, neighbouring rows are not neighbouring times. Their scores are then added
-    up by time first (Driscoll and Kraay 1998), and the tests count the times and not the rows.
+    In a panel, neighbouring rows are not neighbouring times. With ``cluster`` each unit is a series of its own.
+    Without, the scores are added up by time first (Driscoll and Kraay 1998), and the tests count the times.
     """
     if fit.predictor.counted:
         raise OptionError("Newey-West errors need single observations in time order, not frequency weights.")
     time = fit.spec.time_column
+    if fit.spec.cluster is not None:
+        return _within_units(fit, fit.spec.cluster, lag)
+    if time is None and fit.design.formula.absorbed:
+        raise OptionError(
+            "With absorbed effects the rows may be several series, one below the other, which Newey-West errors must "
+            "not take for one. Name the column of times with order, or the column of units with cluster."
+        )
     if time is not None and fit.reduce(partial(_times, time, fit.design.info[time]), _times_joined).repeated:
         return _across_times(fit, time, lag)
     lag = _checked_lag(lag, fit.row_count, "row")
@@ -54,7 +62,7 @@ def _across_times(fit: Fit, time: str, lag: int | None) -> Covariance:
     if len(scores) < LEAST_TIMES:
         raise DataError(
             f"The rows share only {counted(len(scores), 'value')} of {time}, too few for Newey-West errors. If they "
-            "follow several units through time, name the units' column with cluster instead."
+            "follow several units through time, name the units' column with cluster, and leave out se."
         )
     lag = _checked_lag(lag, len(scores), "time")
     phrase = (
@@ -65,6 +73,57 @@ def _across_times(fit: Fit, time: str, lag: int | None) -> Covariance:
         "hac", fit.dispersion, len(scores) - 1, _bartlett_sum(scores.T, lag), lag=lag, phrase=phrase
     )
     return blind_to(lone, covariance, "Newey-West")
+
+
+def _within_units(fit: Fit, unit: str, lag: int | None) -> Covariance:
+    """Units are independent. A step is from one time that any unit has to the next, so a gap counts as such."""
+    time = fit.spec.time_column
+    pieces, lone = fit.reduce(
+        partial(_unit_scores, unit, time, fit.design.info), lambda a, b: (a[0] + b[0], a[1] + b[1])
+    )
+    keys = np.unique(np.concatenate([piece.keys for piece in pieces]))
+    units = np.concatenate([np.searchsorted(keys, piece.keys).take(piece.codes) for piece in pieces])
+    times = np.unique(np.concatenate([piece.times for piece in pieces]), return_inverse=True)[1]
+    ranked = np.lexsort([times, units])
+    units, times = units[ranked], times[ranked]
+    if time is None:
+        times = np.arange(len(units)) - np.searchsorted(units, units)
+    count = int(times.max()) + 1
+    lag = _checked_lag(lag, count, "time")
+    scores = np.concatenate([piece.scores for piece in pieces], axis=1)[:, ranked]
+    matrix = _bartlett_sum_at(scores, units * (count + lag) + times, lag)
+    phrase = f"Newey-West with {counted(lag, 'lag')} within each {unit}, in the order of {time or 'the rows'}"
+    return blind_to(lone, Covariance("hac", fit.dispersion, fit.df_tests, matrix, lag=lag, phrase=phrase), "Newey-West")
+
+
+class _UnitScores(NamedTuple):
+    """Some rows' units, as ``codes`` into ``keys``, their times, and their scores (r, rows)."""
+
+    keys: Array
+    codes: Ints
+    times: Array
+    scores: Floats
+
+
+def _unit_scores(
+    unit: str, time: str | None, info: Mapping[str, ColumnInfo], view: FittedRows
+) -> tuple[list[_UnitScores], LoneRows]:
+    chunk = view.rows.chunk
+    times = chunk.row_numbers if time is None else order_key(time, info[time], chunk).copy()
+    return [_UnitScores(*group_codes(chunk.columns[unit]), times, view.q * view.scaled)], lone_rows(view)
+
+
+def _bartlett_sum_at(scores: Floats, clock: Ints, lag: int) -> Floats:
+    """As :func:`_bartlett_sum`, for rows at the rising times ``clock``, which may repeat or leave gaps.
+
+    A window's sum changes only where a row enters or leaves it, so each sum counts for as long as it lasts.
+    """
+    changes = np.sort(np.concatenate([clock, clock + lag + 1]))
+    running = np.cumsum(np.pad(scores, ((0, 0), (1, 0))), axis=1)
+    lasting = np.flatnonzero(np.diff(changes))
+    entered, left = (np.searchsorted(clock, changes[lasting] - back, side="right") for back in (0, lag + 1))
+    windows = (running[:, entered] - running[:, left]) * np.sqrt(np.diff(changes)[lasting])
+    return inner_products(windows, windows) / (lag + 1)
 
 
 def _checked_lag(lag: int | None, count: int, noun: str) -> int:
