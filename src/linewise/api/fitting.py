@@ -37,10 +37,10 @@ def fit(formula: str, data: Any, **options: Unpack[FitKeywords]) -> Model:
     weight_kind
         ``precision`` (inverse variances), ``frequency`` (each row stands for so many) or ``sampling`` (a survey's).
     se
-        ``classical``, ``hc0`` to ``hc3``, ``hac``, or with ``cluster``, ``cr1`` or ``cr2``.
+        ``classical``, ``hc0`` to ``hc3``, ``hac``, or with ``cluster``, ``cr1``, ``cr2`` or ``hac`` within units.
     cluster, order
         The columns that group related rows, and that put rows in time order. ``order=True`` says
-        that the rows stand in time order as they are.
+        that the rows stand in time order as they are. A list of two columns gives two-way clusters.
     lag
         Lags for ``se="hac"``; by default ``floor(4 (n/100)^(2/9))``.
     level

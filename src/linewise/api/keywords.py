@@ -62,7 +62,7 @@ class FitKeywords(ReadKeywords, total=False):
     weights: str | None
     weight_kind: WeightKind | None
     se: ErrorKind | None
-    cluster: str | None
+    cluster: str | Sequence[str] | None
     order: str | bool | None
     lag: int | None
     level: float | None

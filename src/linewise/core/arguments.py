@@ -12,7 +12,7 @@ from linewise.core.read_options import READ_OPTIONS, cells_from_words
 from linewise.core.selecting import where_from_texts
 
 # The forms that take any number of texts.
-REPEATED: tuple[Form, ...] = ("rows", "cells", "pairs", "multi_pairs")
+REPEATED: tuple[Form, ...] = ("columns", "rows", "cells", "pairs", "multi_pairs")
 
 
 def pairs(name: str, texts: Sequence[str]) -> list[tuple[str, str]]:
@@ -39,6 +39,8 @@ def from_texts(name: str, form: Form, texts: Sequence[str]) -> Any:
         case "whole" | "number":
             with suppress(ValueError):
                 return int(texts[0]) if form == "whole" else float(texts[0])
+        case "columns":
+            return texts[0] if len(texts) == 1 else list(texts)
         case "rows":
             return [int(row) if row.isdecimal() else row for row in " ".join(texts).replace(",", " ").split()]
         case "cells":

@@ -13,7 +13,7 @@ from linewise.core.errors import OptionError
 from linewise.core.words import listed, nearest
 
 # How a value is typed where everything is text: on a command line or in a form.
-Form = Literal["text", "whole", "number", "flag", "rows", "cells", "pairs", "multi_pairs"]
+Form = Literal["text", "whole", "number", "flag", "columns", "rows", "cells", "pairs", "multi_pairs"]
 # Takes the option's name and a value, and gives the value in its one spelling.
 Check = Callable[[str, Any], Any]
 

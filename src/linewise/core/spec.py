@@ -36,6 +36,18 @@ def _order(name: str, value: Any) -> str | bool | None:
     return (value or None) if isinstance(value, bool) else column_name(name, value)
 
 
+def _clusters(name: str, value: Any) -> tuple[str, ...]:
+    """One or two columns. A longer list is more likely the column's values."""
+    is_list = isinstance(value, list | tuple) and len(value) <= 4 and all(isinstance(item, str) for item in value)
+    names = tuple(dict.fromkeys(value)) if is_list else (column_name(name, value),)
+    if len(names) > 2:
+        raise OptionError(
+            f"{name} takes one column, or two for two-way clusters; got {len(names)}. Of two that are nested, name "
+            'only the outer one. For the groups that columns make together, write "a:b".'
+        )
+    return names
+
+
 def _quantile(name: str, value: Any) -> float:
     if not isinstance(value, Real) or not 1e-6 <= float(value) <= 1 - 1e-6:
         raise OptionError(
@@ -64,8 +76,9 @@ class FitSpec:
         get_args(WeightKind), "KIND", "What weights mean: precision, frequency or sampling."
     )
     se: str | None = one_of(get_args(ErrorKind), "KIND", "Standard errors: classical, hc0 to hc3, hac, cr1 or cr2.")
+    # The option's first column. Another stands in ``second_cluster``.
     cluster: str | None = option(
-        column_name, "text", "COLUMN", "Rows with the same value may be related: clustered errors."
+        _clusters, "columns", "COLUMN", "Rows with the same value may be related: clustered errors, in one or two ways."
     )
     order: str | Literal[True] | None = option(
         _order, "text", "[COLUMN]", "The column of times; alone, the rows stand in time order."
@@ -109,6 +122,12 @@ class FitSpec:
     units: Mapping[str, str] = option(by_column(str), "pairs", "COLUMN=UNIT", "A column's unit.", {})
     read: ReadOptions = field(default_factory=ReadOptions)
     conditions: tuple[str, ...] = ()
+    second_cluster: str | None = None
+
+    @property
+    def clusters(self) -> tuple[str, ...]:
+        """Each way of clustering. Lags, differences and folds keep to the first."""
+        return tuple(name for name in (self.cluster, self.second_cluster) if name is not None)
 
     @property
     def time_column(self) -> str | None:
@@ -123,7 +142,9 @@ class FitSpec:
     def options(self) -> dict[str, Any]:
         """The keywords of ``fit`` that differ from their defaults."""
         given = {**vars(self), **self.read.keywords(), "where": where_keyword(self.where, self.conditions)}
-        return {k: v for k, v in given.items() if k not in ("formula", "read", "conditions") and v != _DEFAULTS[k]}
+        if self.second_cluster is not None:
+            given["cluster"] = list(self.clusters)
+        return {name: value for name, value in given.items() if name in _ALL_OPTIONS and value != _DEFAULTS[name]}
 
     def result_options(self) -> dict[str, Any]:
         """As :meth:`options`, without those that only steer the work. A cluster's address is nobody else's business."""
@@ -149,6 +170,9 @@ def make_spec(formula: Any, options: Mapping[str, Any]) -> FitSpec:
     given = checked(options, _ALL_OPTIONS)
     read = ReadOptions(**{name: given.pop(name) for name in READ_OPTIONS.keys() & given})
     values, conditions = given.pop("where", ({}, ()))
+    # Lags and differences run within the first way, which the times therefore cannot be.
+    ways = sorted(given.pop("cluster", ()), key=lambda name: name == given.get("order"))
+    given |= dict(zip(("cluster", "second_cluster"), ways, strict=False))
     spec = FitSpec(formula, **given, where=values, conditions=conditions, read=read)
     _check_together(spec)
     return spec
@@ -158,8 +182,13 @@ def _check_together(spec: FitSpec) -> None:
     clustered = spec.se in ("cr1", "cr2")
     if clustered and spec.cluster is None:
         raise OptionError(f"Standard errors of type {spec.se} need cluster, the column that names the groups.")
-    if spec.cluster is not None and spec.se is not None and not clustered:
-        raise OptionError(f"With cluster, se must be cr1 or cr2; got {spec.se!r}. Leave out one of the two.")
+    if spec.cluster is not None and spec.se not in (None, "hac") and not clustered:
+        raise OptionError(f"With cluster, se must be cr1, cr2 or hac; got {spec.se!r}. Leave out one of the two.")
+    if spec.second_cluster is not None and spec.se == "hac":
+        raise OptionError(
+            "Newey-West errors run within one column of units, and cluster names two.",
+            [Change("get two-way clustered errors", {"se": None, "lag": None})],
+        )
     if spec.lag is not None and spec.se != "hac":
         raise OptionError("lag belongs to Newey-West errors.", [Change("get those", {"se": "hac"})])
     if spec.weight_kind is not None and spec.weights is None:

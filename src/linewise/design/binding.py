@@ -51,7 +51,7 @@ class Binding:
     @property
     def group_columns(self) -> list[str]:
         """The columns that make clusters, and the groups of random and absorbed effects."""
-        return [*cluster_columns(self.spec.cluster, self.source.columns), *self.formula.group_columns]
+        return [*all_cluster_columns(self.spec, self.source.columns), *self.formula.group_columns]
 
     @property
     def required(self) -> list[str]:
@@ -84,7 +84,7 @@ def bind(spec: FitSpec, data: Any, reserved: tuple[str, ...] = ()) -> Binding:
         roles = [name for name in (None if inverse else spec.weights, spec.time_column) if name is not None]
         roles += [*spec.where, *reserved]
         # Whether a:b is one column or two shows only in the header, so it cannot help to find that.
-        hint = [spec.cluster] if spec.cluster and ":" not in spec.cluster else []
+        hint = [name for name in spec.clusters if ":" not in name]
         source = open_source(
             data, spec.read, [*dict.fromkeys([*sure_columns(outcome), *sure_columns(predictors)]), *roles, *hint]
         )
@@ -93,7 +93,7 @@ def bind(spec: FitSpec, data: Any, reserved: tuple[str, ...] = ()) -> Binding:
         conditions = tuple(read_condition(text, source.columns, source.name) for text in spec.conditions)
         if conditions:
             spec = replace(spec, conditions=tuple(map(str, conditions)))
-        roles += [*cluster_columns(spec.cluster, source.columns), *columns_in(*conditions)]
+        roles += [*all_cluster_columns(spec, source.columns), *columns_in(*conditions)]
         typed = [*stored_columns(columns_in(outcome, predictors), source.columns), *roles]
         names = find_columns([*typed, *spec.labels, *spec.units, *spec.read.named_columns], source.columns, source.name)
         if any(name != column for name, column in names.items()):
@@ -175,6 +175,11 @@ def cluster_columns(cluster: str | None, columns: Sequence[str]) -> list[str]:
     return [cluster] if is_one else [part.strip() for part in cluster.split(":")]
 
 
+def all_cluster_columns(spec: FitSpec, columns: Sequence[str]) -> list[str]:
+    """The columns behind each way of clustering."""
+    return [name for way in spec.clusters for name in cluster_columns(way, columns)]
+
+
 def split_variables(formula: Formula, info: Mapping[str, ColumnInfo]) -> tuple[list[Node], list[Node]]:
     """The formula's numeric variables and its factors."""
     numerics: list[Node] = []
@@ -225,10 +230,10 @@ def _inverse_weights(name: str, squared: bool, formula: Formula, source: Source)
 
 def _renamed(spec: FitSpec, names: Mapping[str, str]) -> FitSpec:
     changes: dict[str, Any] = {
-        role: names.get(getattr(spec, role), getattr(spec, role)) for role in ("weights", "cluster", "order")
+        role: names.get(getattr(spec, role), getattr(spec, role)) for role in ("weights", "order")
     }
-    if spec.cluster is not None and spec.cluster not in names:
-        changes["cluster"] = ":".join(names[part] for part in cluster_columns(spec.cluster, ()))
+    for role, way in zip(("cluster", "second_cluster"), spec.clusters, strict=False):
+        changes[role] = names.get(way) or ":".join(names[part] for part in cluster_columns(way, ()))
     for option in ("where", "labels", "units"):
         changes[option] = {names[name]: value for name, value in getattr(spec, option).items()}
     return replace(spec, **changes)

@@ -29,10 +29,7 @@ class OrthonormalEstimates(Estimates):
         return self.along(*in_orthonormal_columns(self.solution, self.intercept, rows, reduced))
 
     def correlation(self, rows: Floats) -> Floats:
-        vectors = in_orthonormal_columns(self.solution, self.intercept, rows)[1]
-        products = (vectors if self.covariance.matrix is None else vectors @ self.covariance.matrix) @ vectors.T
-        correlation: Floats = products / np.sqrt(np.outer(products.diagonal(), products.diagonal()))
-        return correlation
+        return self.covariance.correlation(in_orthonormal_columns(self.solution, self.intercept, rows)[1])
 
     def test(self, rows: Floats, null: Floats | float = 0.0, reduced: bool = False) -> JointTest:
         values, vectors = in_orthonormal_columns(self.solution, self.intercept, rows, reduced)

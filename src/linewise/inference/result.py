@@ -97,7 +97,7 @@ class Result:
 
     def with_errors(self, **options: Any) -> "Result":
         """The same fit under another ``se`` or ``lag``, unclustered unless ``se`` is cr1 or cr2."""
-        cluster = self.fit.spec.cluster if options.get("se") in ("cr1", "cr2") else None
+        cluster = self.fit.spec.clusters if options.get("se") in ("cr1", "cr2") else None
         spec = self.fit.spec.changed(Change("", {"cluster": cluster, "lag": None, **options}))
         return replace(infer(replace(self.fit, spec=spec)), given=self.given)
 

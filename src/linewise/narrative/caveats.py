@@ -8,6 +8,7 @@ from linewise.design.selection import selection_words
 from linewise.formula.syntax import columns_in
 from linewise.formula.tokens import lag_of
 from linewise.inference.result import Result
+from linewise.narrative.clusters import within_clusters
 from linewise.narrative.slopes import Wording
 
 # From this many comparisons on, a chance finding among them is likely enough to be worth a warning.
@@ -52,7 +53,7 @@ def caveat_sentences(wording: Wording, effects: Sequence[Effect], averaged: int)
 
 def _allowance(result: Result) -> str:
     if result.covariance.clusters:
-        return f"related rows within each {result.fit.spec.cluster} ({counted(result.covariance.clusters, 'cluster')})"
+        return f"related rows {within_clusters(result)}"
     if result.covariance.kind == "hac":
         return "unequal variance, and for correlation between neighbouring rows"
     return "unequal variance" if result.fit.deviance is None else "a variance other than the model's own"

@@ -107,8 +107,8 @@ def _dependence(result: Result, findings: Sequence[Finding] | None) -> Iterator[
         return
     if finding and finding.verdict == "minor":
         yield finding.message
-    elif cluster := result.fit.spec.cluster:
-        yield f"The intervals assume that rows with a different {cluster} are independent."
+    elif clusters := result.fit.spec.clusters:
+        yield f"The intervals assume that rows with a different {' and a different '.join(clusters)} are independent."
     elif result.covariance.kind != "hac":
         yield "The intervals assume independent rows, and no check can see groups that the table does not record."
 

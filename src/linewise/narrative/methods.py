@@ -12,6 +12,7 @@ from linewise.design.selection import selection_words
 from linewise.formula.syntax import Call, Name, Node, is_condition, whole_setting
 from linewise.inference.result import Result
 from linewise.inference.summary import summarise
+from linewise.narrative.clusters import cluster_counts, clustered_by
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.hypotheses import ratio_test_name, variance_clause
 from linewise.narrative.labels import variable_label
@@ -149,9 +150,11 @@ def _errors(result: Result) -> Iterator[str]:
         errors = f"Newey-West standard errors with {counted(covariance.lag or 0, 'lag')}"
     elif covariance.clusters:
         errors = (
-            f"standard errors clustered by {spec.cluster} ({covariance.kind.upper()}, {covariance.clusters:,} clusters)"
+            f"standard errors {clustered_by(result)} ({covariance.kind.upper()}, {cluster_counts(result)} clusters)"
         )
-        if covariance.kind == "cr2":
+        if covariance.floors:
+            errors += ", each at least as large as under either way alone, and the lesser of their degrees of freedom"
+        elif covariance.kind == "cr2":
             errors += " and Satterthwaite's degrees of freedom"
     if result.is_profiled:
         yield (

@@ -14,6 +14,7 @@ from linewise.formula.syntax import label
 from linewise.inference.importance import ratios
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
+from linewise.narrative.clusters import cluster_counts, clustered_by
 from linewise.narrative.equation import equation
 from linewise.narrative.hypotheses import variance_clause, whole_model_test
 from linewise.narrative.labels import estimate_name
@@ -103,10 +104,9 @@ def errors_phrase(result: Result) -> str:
         return f"Newey-West with {counted(covariance.lag or 0, 'lag')}, {order}"
     if covariance.clusters:
         df = "Satterthwaite's" if covariance.kind == "cr2" else f"{covariance.clusters - 1:,}"
-        return (
-            f"clustered by {spec.cluster} ({covariance.kind.upper()}, "
-            f"{counted(covariance.clusters, 'cluster')}, {df} degrees of freedom)"
-        )
+        details = f"{covariance.kind.upper()}, {cluster_counts(result)} clusters, {df} degrees of freedom"
+        floor = ", and never below those of either way alone" if covariance.floors else ""
+        return f"{clustered_by(result)} ({details}){floor}"
     if result.is_profiled:
         return "classical; intervals and p-values are from the profile of the penalised likelihood"
     return "classical" if covariance.kind == "classical" else f"robust to unequal variance ({covariance.kind.upper()})"

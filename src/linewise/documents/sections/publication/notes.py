@@ -10,6 +10,7 @@ from linewise.documents.sections.printout import errors_phrase
 from linewise.documents.sections.publication.style import TableStyle
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
+from linewise.narrative.clusters import cluster_counts
 from linewise.narrative.hypotheses import variance_clause
 from linewise.narrative.labels import INTERACTION_NOTE, variable_label
 from linewise.narrative.naming import Names
@@ -34,13 +35,14 @@ def fit_rows(results: Sequence[Result], style: TableStyle) -> Iterator[Row]:
     yield from row("Dispersion", lambda s: None if s.dispersion is None else number(s.dispersion, 3))
     yield from row("θ", lambda s: None if s.theta is None else number(s.theta, 3))
     yield ("Standard errors", *map(_errors_kind, results))
-    yield from row("Clusters", lambda s: None if s.n_clusters is None else f"{s.n_clusters:,}")
+    if any(counts := list(map(cluster_counts, results))):
+        yield ("Clusters", *counts)
 
 
 def _errors_kind(result: Result) -> str:
     kind = result.covariance.kind
     if result.covariance.clusters:
-        return "Clustered"
+        return "Clustered" if result.fit.spec.second_cluster is None else "Two-way clustered"
     return kind.upper() if kind.startswith(("hc", "hac")) else kind.capitalize()
 
 
