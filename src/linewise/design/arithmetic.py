@@ -119,6 +119,8 @@ class Evaluator:
                 return self._computed(inner) - self.constants[node][0]
             case Call("scale", inner):
                 return (self._computed(inner) - self.constants[node][0]) / self.constants[node][1]
+            case Call("bend", inner):
+                return self._operand(np.maximum(self.floats(inner) - self.constants[node][0], 0))
             case Call():
                 return self._operand(self._called(node))
         return self._operand(self.value(node))

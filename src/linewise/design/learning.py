@@ -135,7 +135,7 @@ def constant_count(call: Call) -> int:
         return 2 + (column_count(call) + 1) ** 2
     if call.function in SPLINES:
         return 2 + column_count(call) - (whole_setting(call, "degree", 3) if call.function == "bs" else 1)
-    return 1 if call.function in SUMMARIES else 2
+    return 1 if call.function in (*SUMMARIES, "bend") else 2
 
 
 def _spread_constants(call: Call, spread: ColumnSummary) -> Floats | None:
@@ -143,6 +143,9 @@ def _spread_constants(call: Call, spread: ColumnSummary) -> Floats | None:
     sd = spread.sd if spread.count > 1 else 0.0
     if call.function in ("center", "scale"):
         return np.array([spread.mean, sd])
+    if call.function == "bend":
+        # Only the estimator can find the place, and no other fit may go on with a guess.
+        return np.array([math.nan])
     if call.function == "cut":
         return even_breaks(spread.low, spread.high, constant_count(call) - 1)
     if call.function in SPLINES and (call.setting("knots") or constant_count(call) == 2):

@@ -11,10 +11,10 @@ SUMMARIES = ("mean", "sd", "median", "min", "max")
 SPLINES = ("ns", "bs")
 CURVES = ("poly", *SPLINES)
 # These learn constants from the fitted rows, which prediction reuses.
-LEARNT = ("center", "scale", *CURVES, *SUMMARIES)
+LEARNT = ("center", "scale", "bend", *CURVES, *SUMMARIES)
 FACTORS = ("factor", "C", "as.factor", "ordered")
 # These give several columns or none, so they cannot stand inside arithmetic.
-WHOLE_TERM = (*FACTORS, "cut", "interaction", *CURVES, "offset", "cbind")
+WHOLE_TERM = (*FACTORS, "cut", "interaction", *CURVES, "bend", "offset", "cbind")
 # The least and most arguments that are not settings, where that is not one.
 ARGUMENTS = {"ifelse": (3, 3), "cbind": (2, 2), "pmin": (2, 100), "pmax": (2, 100), "interaction": (2, 10)}
 FUNCTIONS = (*ELEMENTWISE, *WHOLE_TERM, "center", "scale", *SUMMARIES, "ifelse", "pmin", "pmax", "lag", "relevel")
@@ -56,6 +56,7 @@ INSTEAD = {
     **dict.fromkeys(("Error", "strata", "cluster"), _GROUPS),
     **dict.fromkeys(("as.character", "as.ordered"), "Write factor(x)."),
     **dict.fromkeys(("diff", "d"), "Write I(x - lag(x)), or fit all changes with difference."),
+    **dict.fromkeys(("segmented", "seg", "breakpoint", "hinge"), "For a line that bends, write y ~ x + bend(x)."),
     "L": "Write lag(x, 1).",
     "ln": "The natural logarithm is log(x).",
     "pol": "Write poly(x, 2).",

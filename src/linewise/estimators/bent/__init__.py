@@ -1,0 +1,1 @@
+"""A line that changes slope at an estimated place."""

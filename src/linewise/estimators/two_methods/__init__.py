@@ -1,0 +1,1 @@
+"""Lines through two measurements of the same samples, which both have error."""

@@ -1,0 +1,79 @@
+"""What Deming's fit and Passing and Bablok's share: the one line that they take, and its place in a solution."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import add
+from types import MappingProxyType
+
+import numpy as np
+
+from linewise.core.advice import Change
+from linewise.core.arrays import Floats
+from linewise.core.errors import DataError, OptionError
+from linewise.estimators.estimator import Estimator
+from linewise.estimators.families import GAUSSIAN
+from linewise.estimators.fit import Fit
+from linewise.estimators.least_squares import LeastSquares
+from linewise.passes.dataset import Dataset
+from linewise.passes.rows import Rows
+from linewise.solver.solution import Solution
+
+BY_LEAST_SQUARES = Change("take the predictor as exact", {"method": None, "variance_ratio": None})
+
+
+@dataclass(frozen=True)
+class TwoMethods(Estimator):
+    """A straight line between the true values behind two measurements."""
+
+    family_name = "gaussian"
+    family = GAUSSIAN
+    errors = ()
+    checks = ("linearity", "independence")
+    has_scores = False
+    compares_methods = True
+    measures = MappingProxyType({"rmse": "RMSE", "mae": "MAE"})
+
+    def baseline(self) -> Estimator:
+        return LeastSquares()
+
+    def least_squares(self, dataset: Dataset) -> Fit:
+        """The fit that counts the rows and gives the orthonormal columns, once the formula is known to be one line."""
+        design = dataset.reader.design
+        formula, title = design.formula, self.vocabulary(False).title
+        if len(design.plan.names) != 2 or design.levels or formula.offsets or not formula.intercept:
+            raise OptionError(
+                f"{title} takes one numeric predictor and an intercept, as in new ~ old. For a line in each group, "
+                "fit the groups one by one.",
+                [BY_LEAST_SQUARES],
+            )
+        start = LeastSquares().fit(dataset)
+        if start.rank < 2:
+            raise DataError(f"{design.plan.names[1]} has one value in every fitted row, so there is no line. Add rows.")
+        # Of least squares' notices only that of an exact fit holds here.
+        notices = start.notices[:1] if start.exact else ()
+        return replace(start, estimator=self, log_likelihood=None, sums_of_squares=None, notices=notices)
+
+
+def pairs_of(rows: Rows) -> tuple[Floats, Floats]:
+    """The predictor and the outcome."""
+    return rows.block.matrix()[:, 1], rows.block.y
+
+
+def with_line(start: Fit, intercept: float, slope: float, height: float) -> Fit:
+    """The fit with another line. ``height`` is its value at the predictor's shift, less the outcome's shift."""
+    solution, slopes = start.solution, np.array([height, slope])
+    effects = solution.factor @ [height + solution.outcome_shift, slope]
+    solution = replace(solution, estimates=np.array([intercept, slope]), slopes=slopes, effects=effects)
+    squares = start.data().reduce(partial(_squared_residuals, solution), add)
+    return replace(start, solution=replace(solution, ss_residual=squares, digits=min(solution.digits, 10)))
+
+
+def orthonormal_covariance(fit: Fit, covariance: Floats) -> Floats:
+    """The covariance (2, 2) of the line's height and slope, as that of the solution's effects."""
+    factor = fit.solution.factor
+    return factor @ covariance @ factor.T
+
+
+def _squared_residuals(solution: Solution, rows: Rows) -> float:
+    residuals, weights = solution.residuals(rows.block), rows.block.weights
+    return float(residuals @ (residuals if weights is None else weights * residuals))
