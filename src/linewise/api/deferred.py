@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from linewise.documents.writers.formats import download, named_format, path_format, write
     from linewise.documents.writers.html import to_html
     from linewise.documents.writers.text import to_text
+    from linewise.inference.bends import bends_table
     from linewise.inference.hypotheses.anova import anova
     from linewise.inference.hypotheses.constraints import constraint_tests
     from linewise.inference.hypotheses.means import adjusted_means, group_slopes, pairwise
@@ -60,6 +61,7 @@ else:
             "documents.writers.formats": "download named_format path_format write",
             "documents.writers.html": "to_html",
             "documents.writers.text": "to_text",
+            "inference.bends": "bends_table",
             "inference.hypotheses.anova": "anova",
             "inference.hypotheses.constraints": "constraint_tests",
             "inference.hypotheses.means": "adjusted_means group_slopes pairwise",

@@ -77,6 +77,18 @@ class Model(Displayed, Generic[FrameT]):
         """``term, estimate, std_error, statistic, p_value, ci_low, ci_high``; an aliased term has nulls."""
         return self._flavour.frame(self._result.coefficients)
 
+    @property
+    def bends(self) -> FrameT:
+        """``term, estimate, std_error, ci_low, ci_high, slope_before, slope_after, p_value`` for a ``bend(x)``.
+
+        The estimate is the bend's place. The p-value is for there being a bend at all, and allows for the search.
+
+        >>> rows = {"x": [1, 2, 3, 4, 5, 6, 7, 8], "y": [1.1, 1.9, 3.0, 4.1, 4.4, 4.6, 4.4, 4.5]}
+        >>> lw.fit("y ~ x + bend(x)", rows).bends["estimate"].round(1).to_list()
+        [4.4]
+        """
+        return self._flavour.frame(deferred.bends_table(self._result.fit, self._result.orthonormal))
+
     @lazy
     def stats(self) -> "ModelStats":
         """The statistics of the whole model, as attributes: ``n``, ``r_squared``, ``f_p`` and so on."""

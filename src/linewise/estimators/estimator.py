@@ -79,6 +79,14 @@ class Sweep(NamedTuple):
     drawn: tuple[float, ...]
 
 
+class Restated(NamedTuple):
+    """The coefficient in ``column`` is these t ``statistics`` away from these rising ``values``, whatever its error."""
+
+    column: int
+    values: Floats
+    statistics: Floats
+
+
 class RowInfluence(NamedTuple):
     """Per row, by R's definitions where it has them.
 
@@ -114,6 +122,8 @@ class Estimator(ABC):
     options : the options of ``fit`` that belong to it, of those that not every kind takes
     errors, weight_kinds, links : the values of ``se``, of ``weight_kind`` and of ``link`` that it has
     variance_parameters : how many parameters its likelihood has besides the coefficients, for AIC
+    other_parameters : how many parameters of the mean are no coefficients, and cost a degree of freedom all the same
+    compares_methods : whether the predictor has error too, so that its line is read against the line of identity
     is_bias_reduced : whether it removes the first-order bias of maximum likelihood
     checks : the names of the findings that apply to it
     has_scores : whether ``FittedRows.scaled`` times ``q`` is each row's influence on the effects
@@ -128,6 +138,8 @@ class Estimator(ABC):
     weight_kinds: ClassVar[tuple[str, ...]] = ("precision",)
     links: ClassVar[tuple[str, ...]] = ()
     variance_parameters: ClassVar[int] = 0
+    other_parameters: ClassVar[int] = 0
+    compares_methods: ClassVar[bool] = False
     is_bias_reduced: ClassVar[bool] = False
     checks: ClassVar[tuple[str, ...]]
     has_scores: ClassVar[bool]
@@ -174,6 +186,10 @@ class Estimator(ABC):
 
     def profile(self, fit: "Fit") -> Profile | None:
         """The likelihood that its intervals and tests come from; None where they are Wald's, or the rows are gone."""
+        return None
+
+    def restated(self, fit: "Fit") -> Restated | None:
+        """A coefficient whose interval and tests do not follow from its error."""
         return None
 
     def statistics(self, fit: "Fit") -> dict[str, float]:

@@ -239,7 +239,7 @@ class Fit:
     @property
     def parameters(self) -> int:
         """How many coefficients were estimated, counting those that are infinite."""
-        return self.solution.rank + self.infinite
+        return self.solution.rank + self.infinite + self.estimator.other_parameters
 
     @property
     def df_residual(self) -> int:

@@ -1,5 +1,6 @@
 """The kinds of model."""
 
+from linewise.estimators.bent.regression import BentLine
 from linewise.estimators.estimator import Estimator
 from linewise.estimators.glm.binomial import BinomialRegression, QuasiBinomial
 from linewise.estimators.glm.counts import NegativeBinomialRegression, PoissonRegression, QuasiPoisson
@@ -7,6 +8,8 @@ from linewise.estimators.glm.firth import Firth
 from linewise.estimators.huber import Huber
 from linewise.estimators.least_squares import LeastSquares
 from linewise.estimators.quantile.regression import QuantileRegression
+from linewise.estimators.two_methods.deming import Deming
+from linewise.estimators.two_methods.passing_bablok import PassingBablok
 
 ESTIMATORS: tuple[type[Estimator], ...] = (
     LeastSquares,
@@ -17,5 +20,8 @@ ESTIMATORS: tuple[type[Estimator], ...] = (
     QuasiPoisson,
     Firth,
     Huber,
+    BentLine,
+    Deming,
+    PassingBablok,
     QuantileRegression,
 )

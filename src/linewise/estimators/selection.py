@@ -13,7 +13,7 @@ from linewise.formula.parser import parse
 from linewise.formula.syntax import Call, Name
 from linewise.formula.terms import Structure, expand, structure_of
 
-_PARTS = {"mixed": "random effects", "absorbed": "absorbed effects", "instrumented": "instruments"}
+_PARTS = {"mixed": "random effects", "absorbed": "absorbed effects", "instrumented": "instruments", "bent": "bends"}
 
 
 def estimator_type(spec: FitSpec) -> type[Estimator]:
@@ -61,7 +61,7 @@ def estimator_for(spec: FitSpec) -> Estimator:
 def _structure(formula: str) -> Structure:
     # A formula that does not parse is refused where the data's headers can suggest a repair.
     with suppress(FormulaError):
-        return structure_of(parse(formula)[1]) if "|" in formula else "plain"
+        return structure_of(parse(formula)[1]) if "|" in formula or "bend" in formula else "plain"
     return "plain"
 
 
@@ -71,7 +71,7 @@ def _other_structure(estimator: Estimator, structure: Structure, spec: FitSpec) 
     text += f", which are for {listed(fitted)}." if fitted else "."
     outcome, predictors = parse(spec.formula)
     formula = expand(spec.formula, outcome, predictors, ["."])[0]
-    if structure == "instrumented" or (Name("."),) in formula.terms:
+    if structure in ("instrumented", "bent") or (Name("."),) in formula.terms:
         return OptionError(text, [Change("fit it by least squares", {"family": None, "method": None})])
     if structure == "absorbed":
         factors = [tuple(Call("factor", Name(name)) for name in grouping) for grouping in formula.absorbed]

@@ -20,7 +20,7 @@ Term = tuple[Node, ...]
 # While expanding, a term is a bit mask over the variables, and a dict is an ordered set of them.
 _Terms = dict[int, None]
 # What a formula asks for beside its terms. An instrumented one may have absorbed effects too.
-Structure = Literal["plain", "mixed", "absorbed", "instrumented"]
+Structure = Literal["plain", "mixed", "absorbed", "instrumented", "bent"]
 
 
 @dataclass(frozen=True)
@@ -88,8 +88,16 @@ def _written(terms: Iterable[Term]) -> list[str]:
     return [":".join(map(str, term)) for term in terms]
 
 
+def bends_in(*nodes: Node) -> list[Call]:
+    """The calls of ``bend``, each once."""
+    parts = (part for node in nodes for part in walk(node))
+    return list(dict.fromkeys(part for part in parts if isinstance(part, Call) and part.function == "bend"))
+
+
 def structure_of(predictors: Node) -> Structure:
     """What a formula's right side asks for, which is known before any data is read."""
+    if bends_in(predictors):
+        return "bent"
     match predictors:
         case Bars(_, (*_, "~")):
             return "instrumented"

@@ -24,7 +24,7 @@ from linewise.formula.syntax import (
 
 # A column is "matched" with levels by name, and "compared" with anything else.
 Use = Literal["number", "category", "matched", "compared"]
-_CORNERED = ("pmin", "pmax", "abs", "cut", "bs")
+_CORNERED = ("pmin", "pmax", "abs", "cut", "bs", "bend")
 
 
 def uses(*nodes: Node) -> Iterator[tuple[str, Use]]:

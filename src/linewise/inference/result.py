@@ -18,6 +18,7 @@ from linewise.inference.orthonormal import OrthonormalEstimates
 from linewise.inference.prediction.domain import Domain, measure_domain
 from linewise.inference.prediction.scatter import Scatter, measure_scatter
 from linewise.inference.profiled import ProfiledEstimates, ProfilePoint
+from linewise.inference.restated import RestatedEstimates
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,12 @@ class Result:
     def orthonormal(self) -> OrthonormalEstimates:
         """The estimates, for those in this package that work with sums of squares."""
         parts = self.fit.solution, self.covariance, self.fit.has_intercept
+        if self.fit.estimator.structure == "bent":
+            from linewise.inference.bends import BentEstimates  # Late, because a plain fit needs none of it.
+
+            return BentEstimates.of(self.fit, self.covariance)
+        if restated := self.fit.estimator.restated(self.fit):
+            return RestatedEstimates(*parts, restated)
         profile = self.fit.estimator.profile(self.fit) if self.model_based else None
         if profile is None and not (self.known_profile and self.model_based):
             return OrthonormalEstimates(*parts)
@@ -123,6 +130,10 @@ def estimate(spec: FitSpec, data: Any) -> Result:
 
 def infer(fit: Fit) -> Result:
     """A fit with the errors that its specification asks for."""
+    if fit.estimator.structure == "bent":
+        from linewise.inference.bends import with_place_errors  # Late, as above.
+
+        return Result(*with_place_errors(fit, lambda linear: infer(linear).covariance))
     own = fit.estimator.own_errors(fit)
     asks_classical = fit.spec.se in (None, "classical") and fit.spec.cluster is None
     if own is None and asks_classical and fit.design.weight_kind != "sampling":
