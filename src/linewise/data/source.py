@@ -20,11 +20,14 @@ Loader = Callable[[], Chunk]
 class Witness:
     """A pass that summed some ``columns`` as they stand, and so took their fingerprint at no cost.
 
-    ``repeats`` makes the pass again over a scan, and says whether the sums are the same.
+    ``repeats`` makes the pass again over a scan, and says whether the sums are the same. ``ends`` has the least and
+    the greatest value of each column in the ``rows`` that were summed.
     """
 
     repeats: Callable[["Scan"], bool]
     columns: Collection[str]
+    rows: int
+    ends: Mapping[str, Sequence[float]]
 
 
 class Scan(ABC):
@@ -58,7 +61,12 @@ class Scan(ABC):
         """What was assumed in reading these columns; complete after one whole pass."""
         return ()
 
-    def vouch(self, witness: Callable[[], Witness]) -> None:  # noqa: B027
+    @property
+    def wants_witness(self) -> bool:
+        """Whether :meth:`vouch` would save work."""
+        return False
+
+    def vouch(self, witness: Witness) -> None:  # noqa: B027
         """Offer a pass as the fingerprint of its columns. Only a large table in memory has use for it."""
 
 

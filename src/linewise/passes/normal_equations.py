@@ -45,12 +45,13 @@ class NoScatter(DataError):
 class Problem:
     """What to solve. ``restate`` gives the block to fit and something else to sum up, merged by ``merge``.
 
-    A ``plain`` problem fits the block as it is.
+    A ``plain`` problem fits the block as it is. ``with_ends`` also finds each column's least and greatest value.
     """
 
     restate: Callable[[Rows], tuple[Block, Any]]
     merge: Callable[[Any, Any], Any]
     plain: bool = False
+    with_ends: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,14 +67,16 @@ def first_pass(dataset: Dataset, problem: Problem) -> tuple[Sums, Tally, Dataset
     """The fast pass that also counts the rows, and the dataset for later passes, which need not look again."""
     reader, step = dataset.reader, _step(dataset, problem)
     hopeful = replace(reader, screen=replace(reader.screen, trusted=_self_checking(dataset, problem)))
-    run = partial(_counted_pass, hopeful, reader, step, problem)
+    # Only columns that reach the sums as they stand can be vouched for.
+    vouches = dataset.scan.wants_witness and reader.differences is None
+    run = partial(_counted_pass, hopeful, reader, step, replace(problem, with_ends=True) if vouches else problem)
     with rows_located(dataset.source):
         sums, tally = run(dataset.scan)
     require_rows(tally, dataset.spec, dataset.scan, dataset.source)
     if sums is None:
         raise too_few_rows(0, dataset, tally)
-    if reader.differences is None and sums.moments.finite:
-        dataset.scan.vouch(partial(witness, reader.design, sums.moments, problem.plain, partial(_moments, run)))
+    if vouches and sums.moments.finite:
+        dataset.scan.vouch(witness(reader.design, sums.moments, problem.plain, partial(_moments, run)))
     if not (tally.outside or tally.excluded):
         complete = frozenset(reader.screen.required).difference(tally.missing)
         reader = replace(reader, screen=replace(reader.screen, trusted=complete))
@@ -228,7 +231,7 @@ def _chunk_sums(problem: Problem, pieces: Iterable[Rows]) -> Sums | None:
 
 def _piece_sums(problem: Problem, rows: Rows) -> Sums:
     block, extra = problem.restate(rows)
-    return Sums(accumulate(block), extra)
+    return Sums(accumulate(block, with_ends=problem.with_ends), extra)
 
 
 def _merged(problem: Problem, first: Sums, second: Sums) -> Sums:

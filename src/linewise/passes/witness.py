@@ -20,10 +20,12 @@ TOLERANCE = 1e-13
 def witness(design: Design, moments: Moments, with_outcome: bool, again: Callable[[Scan], Moments | None]) -> Witness:
     """The witness for the numeric columns that reach ``moments`` as they stand. ``again`` repeats their pass."""
     outcome = design.formula.outcome
-    names = [term.plain.name for term in design.plan.terms if term.plain]
+    stored = moments.layout.places
+    places = {term.plain.name: stored[term.columns.start] for term in design.plan.terms if term.plain}
     if with_outcome and isinstance(outcome, Name) and not design.formula.offsets:
-        names.append(outcome.name)
-    return Witness(partial(_repeats, moments, again), names)
+        places[outcome.name] = moments.layout.head - 1
+    ends = {} if moments.ends is None else {name: moments.ends[:, at - 1].tolist() for name, at in places.items()}
+    return Witness(partial(_repeats, moments, again), places.keys(), moments.count, ends)
 
 
 def _head(moments: Moments) -> Floats:

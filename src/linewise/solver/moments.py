@@ -21,12 +21,17 @@ MEAN_ROWS = 32
 
 @dataclass(frozen=True, slots=True)
 class Moments:
-    """Weighted cross-products of the stored columns, each less its ``shift`` (one per head column)."""
+    """Weighted cross-products of the stored columns, each less its ``shift`` (one per head column).
+
+    ``ends``, where they were asked for, are the least and the greatest value of each dense column and of the outcome;
+    shape (2, head - 1).
+    """
 
     layout: Layout
     count: int
     shift: Floats
     packed: Floats
+    ends: Floats | None = None
 
     @property
     def finite(self) -> bool:
@@ -54,18 +59,23 @@ class Moments:
         step = self.shift - shift
         tall += tall[:, :1] * step
         tall[: len(step)] += step[:, None] * tall[0]
-        return Moments(self.layout, self.count, shift, packed)
+        return Moments(self.layout, self.count, shift, packed, self.ends)
 
     def merged(self, other: "Moments") -> "Moments":
         """The moments of both sets of rows, about a shift between theirs."""
         share = other.weight / (self.weight + other.weight or 1)
         shift = self.shift + share * (other.shift - self.shift)
-        return Moments(
-            self.layout, self.count + other.count, shift, self.about(shift).packed + other.about(shift).packed
-        )
+        packed = self.about(shift).packed + other.about(shift).packed
+        return Moments(self.layout, self.count + other.count, shift, packed, _widest(self.ends, other.ends))
 
 
-def accumulate(block: Block, shift: Floats | None = None) -> Moments:
+def _widest(first: Floats | None, second: Floats | None) -> Floats | None:
+    if first is None or second is None:
+        return None
+    return np.array([np.minimum(first[0], second[0]), np.maximum(first[1], second[1])])
+
+
+def accumulate(block: Block, shift: Floats | None = None, with_ends: bool = False) -> Moments:
     """A block's moments, by default about its own rough means. Stops early at a value that is not finite."""
     layout, count = block.layout, len(block)
     columns = [rounded(column) for column in (*block.dense, block.target)]
@@ -75,6 +85,7 @@ def accumulate(block: Block, shift: Floats | None = None) -> Moments:
     if block.weights is None:
         buffer[0] = 1
     total = None
+    lows, highs = [], []
     with np.errstate(invalid="ignore", over="ignore"):
         shift = _rough_means(columns, block) if shift is None else shift
         for start in range(0, count, step):
@@ -82,12 +93,16 @@ def accumulate(block: Block, shift: Floats | None = None) -> Moments:
             head = buffer[:, : min(step, count - start)]
             for row, column, amount in zip(head[1:], columns, shift[1:], strict=True):
                 np.subtract(column[rows], amount, out=row)
+            if with_ends:
+                lows.append(np.minimum.reduce(head[1:], axis=1))
+                highs.append(np.maximum.reduce(head[1:], axis=1))
             packed = _weighted_products(block, rows, head)
             total = packed if total is None else total + packed
             if not math.isfinite(packed[layout.head * (layout.head - 1) : layout.head**2].sum()):
                 break
     assert total is not None
-    return Moments(layout, count, shift, total)
+    ends = np.array([np.min(lows, axis=0), np.max(highs, axis=0)]) + shift[1:] if with_ends else None
+    return Moments(layout, count, shift, total, ends)
 
 
 def _rough_means(columns: list[Array], block: Block) -> Floats:

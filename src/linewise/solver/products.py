@@ -14,6 +14,8 @@ from linewise.solver.block import Layout
 
 # Up to this many columns, BLAS is several times faster on short general products than on a symmetric one.
 NARROW = 24
+# Up to this many, a dot product for each pair is up to twice as fast again.
+NARROWEST = 7
 # NumPy lets other threads run only during a product with over 500 results, so the pieces must be many.
 SHORT_ROWS = 256
 
@@ -51,7 +53,11 @@ def inner_products(left: Floats, right: Floats) -> Floats:
     whole = rows - rows % SHORT_ROWS
     a = left[:, :whole].reshape(columns, -1, SHORT_ROWS).transpose(1, 0, 2)
     b = right[:, :whole].reshape(len(right), -1, SHORT_ROWS).transpose(1, 2, 0)
-    if left is right:
+    if left is right and columns <= NARROWEST:
+        result, pieces = np.empty((columns, columns)), a.transpose(1, 0, 2)
+        for at in range(columns):
+            result[at, : at + 1] = result[: at + 1, at] = np.add.reduce(np.vecdot(pieces[at], pieces[: at + 1]), axis=1)
+    elif left is right:
         # Leaving out a row keeps NumPy from choosing the symmetric routine.
         result = np.empty((columns, columns))
         result[1:] = np.add.reduce(a[:, 1:] @ b)

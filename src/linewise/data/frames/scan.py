@@ -1,7 +1,7 @@
 """Passes over the columns of a table in memory, their audit, and the guard against a change to them."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,7 @@ from linewise.core.advice import Notice
 from linewise.data.audit import Seen, audit, changed, look_at, measured
 from linewise.data.cells.codes import has_gap, ordered_values, safe_range
 from linewise.data.cells.readings import settled_by
-from linewise.data.chunk import Chunk, Column, as_written
+from linewise.data.chunk import Chunk, as_written
 from linewise.data.frames.column import FrameColumn
 from linewise.data.source import Loader, Scan, Witness
 
@@ -54,56 +54,36 @@ class FrameScan(Scan):
         """What was assumed in reading the columns."""
         return tuple(notice for column in self.columns.values() for notice in column.reading.notices)
 
-    def vouch(self, witness: Callable[[], Witness]) -> None:
+    @property
+    def wants_witness(self) -> bool:
+        """Whether large columns still await their audit and their fingerprint."""
+        return self._guard is not None and self._guard.wants_witness
+
+    def vouch(self, witness: Witness) -> None:
         """Let a pass stand for the checksums of large columns, which would take a fifth as long as a fit."""
-        if self._guard is not None and self._guard.wants_witness:
-            self._guard.witness = witness(), FrameScan(self.columns, self._length, self._written, self._step)
+        if self._guard is not None:
+            self._guard.witness = witness, FrameScan(self.columns, self._length, self._written, self._step)
 
     def _load(self, start: int) -> Chunk:
         span = slice(start, min(start + self._step, self._length))
         columns = {name: column.read(span) for name, column in self.columns.items()}
-        if self._guard is not None:
-            for name, column in self.columns.items():
-                self._guard.watch(column, span, columns[name])
         columns |= {as_written(name): self.columns[name].read_as_written(span) for name in self._written}
         return Chunk(range(span.start + 1, span.stop + 1), columns)
-
-
-class _Watch:
-    """A column that has no code as long as its values keep within ``bounds``, and the rows that were seen to."""
-
-    def __init__(self, bounds: tuple[float, float]) -> None:
-        self._low, self._high = bounds
-        self._strayed = False
-        # The end of each such run of rows, by its start.
-        self._runs: dict[int, int] = {}
-
-    def see(self, span: slice, values: Column) -> None:
-        if not self._strayed and span.start not in self._runs:
-            if np.fmin.reduce(np.asarray(values)) < self._low or np.fmax.reduce(np.asarray(values)) > self._high:
-                self._strayed = True
-            else:
-                self._runs[span.start] = span.stop
-
-    def clears(self, length: int) -> bool:
-        row = 0
-        while row in self._runs:
-            row = self._runs[row]
-        return row == length
 
 
 class FrameGuard:
     """Audits a frame's columns, and notices a change to those that are too large to have been copied.
 
     Nobody can write to the data during the call that fits it, so what is needed of large columns is taken when that
-    call ends, in :meth:`seal`. Until then the passes only watch their ends, which spares most of them a search.
+    call ends, in :meth:`seal`. Their ends, which a fit finds on its way, spare most of them a search.
     """
 
     def __init__(self, length: int) -> None:
         self.witness: tuple[Witness, FrameScan] | None = None
         self._length, self._sealed = length, False
         self._waiting: list[FrameColumn] = []
-        self._watches: dict[FrameColumn, _Watch] = {}
+        # The bounds within which a column that awaits its audit has no code.
+        self._bounds: dict[FrameColumn, tuple[float, float]] = {}
         self._checksums: dict[FrameColumn, int] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -123,17 +103,12 @@ class FrameGuard:
         self._look([column for column in audited if self._needs_search(column)], large if self._sealed else ())
         self._waiting += [] if self._sealed else large
 
-    def watch(self, column: FrameColumn, span: slice, values: Column) -> None:
-        """Take note of rows that a pass has just read, while they are in the processor's cache."""
-        if column in self._watches:
-            self._watches[column].see(span, values)
-
     def seal(self, read_again: bool) -> None:
         """Finish the audit, and take the fingerprint of each large column that may be ``read_again``."""
         known = () if self.witness is None else self.witness[0].columns
-        doubted = [column for column, watch in self._watches.items() if not watch.clears(self._length)]
+        doubted = self._straying(self._bounds)
         self._look(doubted, [column for column in self._waiting if read_again and column.name not in known])
-        self._waiting, self._watches, self._sealed = [], {}, True
+        self._waiting, self._bounds, self._sealed = [], {}, True
 
     def require_unchanged(self, columns: Collection[FrameColumn]) -> None:
         """Refuse columns whose values are no longer those that were fitted."""
@@ -151,19 +126,26 @@ class FrameGuard:
             self.witness = None
 
     def _needs_search(self, column: FrameColumn) -> bool:
-        """Whether a glance leaves room for a code or a total. A large column that passes is watched from here on."""
+        """Whether a glance leaves room for a code or a total. A large column that passes is settled by the seal."""
         if self._length <= MOST_SORTED_ROWS:
             return has_gap(ordered_values(np.asarray(column.read(slice(None)))))
         starts = range(0, self._length, self._length // SPACED_RUNS)
         bounds = safe_range(np.concatenate([np.asarray(column.read(slice(at, at + RUN_ROWS))) for at in starts]))
         if bounds is None:
             return True
-        watch = _Watch(bounds)
         if column.kept is None and not self._sealed:
-            self._watches[column] = watch
+            self._bounds[column] = bounds
             return False
-        watch.see(slice(0, self._length), column.read(slice(None)))
-        return not watch.clears(self._length)
+        return bool(self._straying({column: bounds}))
+
+    def _straying(self, bounds: Mapping[FrameColumn, tuple[float, float]]) -> list[FrameColumn]:
+        """The columns that have a value outside their bounds."""
+        is_whole = self.witness is not None and self.witness[0].rows == self._length
+        ends = dict(self.witness[0].ends) if self.witness is not None and is_whole else {}
+        if unknown := {column.name: column for column in bounds if column.name not in ends}:
+            lows, highs = np.stack(list(FrameScan(unknown, self._length).map(_ends)), axis=1)
+            ends |= zip(unknown, np.transpose([np.fmin.reduce(lows), np.fmax.reduce(highs)]), strict=True)
+        return [c for c, (low, high) in bounds.items() if ends[c.name][0] < low or ends[c.name][1] > high]
 
     def _look(self, audited: Collection[FrameColumn], checksummed: Collection[FrameColumn]) -> None:
         """Read whole columns: refuse a code, a total, and a checksum that differs from an earlier one."""
@@ -176,6 +158,11 @@ class FrameGuard:
             if self._checksums.setdefault(columns[name], bits) != bits:
                 raise changed([name], "the data")
         audit(seen, {name: column.reading for name, column in columns.items()}, "row {}".format, typed=True)
+
+
+def _ends(chunk: Chunk) -> list[list[float]]:
+    """Each column's least value, and then each one's greatest."""
+    return [[end.reduce(np.asarray(column)) for column in chunk.columns.values()] for end in (np.fmin, np.fmax)]
 
 
 def _chunk_rows(length: int, columns: int) -> int:
