@@ -28,9 +28,9 @@ from linewise.inference.prediction.forecast import SCALES, estimable
 from linewise.inference.prediction.new_rows import open_new_rows
 from linewise.inference.prediction.scales import OutcomeScale, require_own_units
 from linewise.inference.resampling.accuracy import Accuracy, ErrorSums, accuracy_of, calibration, error_sums
-from linewise.inference.resampling.folds import DEFAULT_FOLDS, MOST_FOLDS, Folds, make_folds
 from linewise.inference.resampling.refits import refits
 from linewise.passes.dataset import either_or_merged, rows_located
+from linewise.passes.folds import DEFAULT_FOLDS, MOST_FOLDS, Folds, make_folds
 from linewise.passes.rows import Reader, Rows
 from linewise.solver.block import dense_layout
 from linewise.solver.leverage import FULL_LEVERAGE
@@ -134,7 +134,7 @@ def validate(
     elif fit.predictor.counted and spec.cluster is None and spec.order is None:
         method, tested = _on_counted_folds(fit, folds or DEFAULT_FOLDS, holdout, whole_number("seed", seed, 0), scorer)
     else:
-        split = make_folds(fit, folds, holdout, whole_number("seed", seed, 0))
+        split = make_folds(dataset, fit.row_count, folds, holdout, whole_number("seed", seed, 0))
         method, tested = split.description, _on_folds(fit, _null_fit(fit), split, scorer)
     if not tested.model.count:
         raise DataError(

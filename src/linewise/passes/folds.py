@@ -3,20 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from operator import attrgetter
+from operator import add, attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from linewise.core.arrays import Array, Floats, Ints, Mask
-from linewise.core.errors import OptionError
+from linewise.core.errors import DataError, OptionError
 from linewise.core.numbers import percent
+from linewise.core.spec import FitSpec
 from linewise.data.chunk import Chunk
 from linewise.data.sample import EXACT_ROWS, row_hash
-from linewise.estimators.fit import Fit
+from linewise.passes.accounting import require_rows
+from linewise.passes.dataset import Dataset
 from linewise.passes.group_sums import GroupSums, group_codes
 from linewise.passes.ordering import order_key
-from linewise.passes.rows import Rows
+from linewise.passes.rows import Reader
 
 DEFAULT_FOLDS, FORWARD_FOLDS = 10, 5
 # Up to this many clusters, the default leaves out one at a time.
@@ -35,13 +37,33 @@ class Folds:
 
     def training(self, fold: int, chunk: Chunk) -> Mask:
         """The rows to fit when this part is tested."""
-        rows: Mask = self.assign(chunk) < fold if self.forward else self.assign(chunk) != fold
-        return rows
+        return self.trains(fold, self.assign(chunk))
+
+    def trains(self, fold: int, parts: Ints) -> Mask:
+        """Which of some parts are fitted when this one is tested."""
+        fitted: Mask = parts < fold if self.forward else parts != fold
+        return fitted
 
 
-def make_folds(fit: Fit, count: int | None, holdout: float | None, seed: int) -> Folds:
+def tuning_folds(dataset: Dataset, count: int, forward_count: int, seed: int) -> Folds:
+    """At most so many folds, for rows that have not been counted. Random ones take no pass of their own."""
+    spec = dataset.spec
+    if spec.cluster is None and spec.order is None:
+        return Folds(f"{count} folds", partial(_rotated, count, seed + 1), range(count))
+    require_rows(tally := dataset.tally(), spec, dataset.scan, dataset.source)
+    ranking = _ranking(dataset, tally.usable, seed)
+    if ranking.units < 2:
+        raise DataError(f"Holding rows out needs at least two {ranking.noun}, and there is one. Give more data.")
+    count = min(forward_count, ranking.units - 1) if spec.cluster is None else min(count, ranking.units)
+    return _folds(spec, ranking, count, None)
+
+
+def make_folds(dataset: Dataset, rows: int, count: int | None, holdout: float | None, seed: int) -> Folds:
     """By group where there are clusters, forward where there is an order, and otherwise at random."""
-    spec, ranking = fit.spec, _ranking(fit, seed)
+    return _folds(dataset.spec, _ranking(dataset, rows, seed), count, holdout)
+
+
+def _folds(spec: FitSpec, ranking: "_Ranking", count: int | None, holdout: float | None) -> Folds:
     forward = spec.cluster is None and spec.order is not None
     time = spec.time_column or "time"
     if holdout is not None:
@@ -88,22 +110,35 @@ class _Ranking(NamedTuple):
         return cuts
 
 
-def _ranking(fit: Fit, seed: int) -> _Ranking:
-    spec = fit.spec
+def _ranking(dataset: Dataset, rows: int, seed: int) -> _Ranking:
+    spec, reader = dataset.spec, dataset.reader
     if spec.cluster is not None:
-        keys = fit.data().reduce(partial(_keys, spec.cluster), GroupSums.merged).combined()[0]
+        keys = dataset.reduce_chunks(partial(_keys, reader, spec.cluster), GroupSums.merged).combined()[0]
         ranks = np.random.default_rng(seed).permutation(len(keys)).astype(np.float64)
         return _Ranking(
             partial(_cluster_rank, spec.cluster, keys, ranks), ranks, len(keys), f"values of {spec.cluster}"
         )
     key: Callable[[Chunk], Array]
     if spec.time_column is not None:
-        key = partial(order_key, spec.time_column, fit.design.info[spec.time_column])
+        key = partial(order_key, spec.time_column, reader.design.info[spec.time_column])
     elif spec.order:
         key = attrgetter("row_numbers")
     else:
         key = partial(_random_key, seed + 1)
-    return _Ranking(key, key(fit.sample(EXACT_ROWS).rows.chunk), fit.row_count, "rows")
+    sample = np.concatenate(dataset.reduce_chunks(partial(_sampled_keys, reader, key, EXACT_ROWS / rows), add))
+    return _Ranking(key, sample, len(sample) if rows <= EXACT_ROWS else rows, "rows")
+
+
+def _sampled_keys(reader: Reader, key: Callable[[Chunk], Array], share: float, chunk: Chunk) -> list[Array] | None:
+    chunk = reader.usable(chunk)[0]
+    return [key(chunk)[row_hash(chunk.row_numbers) < share]] if len(chunk) else None
+
+
+def _rotated(count: int, seed: int, chunk: Chunk) -> Ints:
+    """Each run of ``count`` rows gives one to every fold, from a random start, so the folds are of one size."""
+    rows = chunk.row_numbers - 1
+    folds: Ints = (rows + (row_hash(rows // count, seed) * count).astype(np.intp)) % count
+    return folds
 
 
 def _assign(key: Callable[[Chunk], Array], cuts: Array, chunk: Chunk) -> Ints:
@@ -118,8 +153,10 @@ def _random_key(seed: int, chunk: Chunk) -> Array:
     return row_hash(chunk.row_numbers, seed)
 
 
-def _keys(cluster: str, rows: Rows) -> GroupSums:
-    keys = group_codes(rows.chunk.columns[cluster])[0]
+def _keys(reader: Reader, cluster: str, chunk: Chunk) -> GroupSums | None:
+    if not len(chunk := reader.usable(chunk)[0]):
+        return None
+    keys = group_codes(chunk.columns[cluster])[0]
     return GroupSums.of(keys, np.zeros(len(keys)))
 
 

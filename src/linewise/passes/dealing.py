@@ -1,0 +1,133 @@
+"""One pass that deals the fitted rows into folds, and keeps each fold's cross-products or the rows themselves."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from linewise.core.arrays import Ints
+from linewise.core.errors import DataError
+from linewise.data.chunk import Chunk
+from linewise.design.faults import require_finite
+from linewise.design.screen import Tally
+from linewise.passes.accounting import require_rows
+from linewise.passes.dataset import Dataset, rows_located
+from linewise.passes.folds import Folds
+from linewise.passes.rows import Reader, Rows
+from linewise.solver.block import Block
+from linewise.solver.part_moments import PartMoments, merged_parts, moments_by_part
+from linewise.solver.precise import LARGEST
+from linewise.solver.shrinkage.standardised import DenseRows
+
+# The most numbers that are kept: rows times columns, or folds times the square of the columns.
+MOST_CELLS = 25_000_000
+# A piece is sorted by fold in a buffer of this many numbers.
+_PIECE_CELLS = 2**20
+ONE_FOLD = Folds("", lambda chunk: np.zeros(len(chunk), dtype=np.intp), range(1))
+
+
+@dataclass(frozen=True)
+class DealtRows:
+    """Rows in memory, and the fold of each. ``count`` rows were read, though one may stand in several folds."""
+
+    rows: DenseRows
+    folds: Ints
+    count: int
+
+
+@dataclass(frozen=True)
+class _Kept:
+    """Blocks with their rows' folds, and the ``moments`` of the rows that are no longer kept."""
+
+    tally: Tally
+    blocks: tuple[tuple[Block, Ints], ...] = ()
+    moments: PartMoments | None = None
+
+
+@dataclass(frozen=True)
+class _Dealer:
+    """Keeps up to ``most_rows`` rows. Beyond that it sums them, or raises the ``refusal`` if it has one."""
+
+    reader: Reader
+    folds: Folds
+    most_rows: int
+    refusal: str | None
+    audit: Callable[[Rows], None] | None
+
+    def __call__(self, chunk: Chunk) -> _Kept:
+        later, earlier, tally = self.reader.usable(chunk)
+        design, kept = self.reader.design, _Kept(tally)
+        formula, step = design.formula, max(2**11, _PIECE_CELLS // design.plan.layout.head)
+        for rows in self.reader.pieces(later, earlier, step):
+            nodes = [formula.outcome, *formula.variables, *formula.offsets]
+            for part in filter(None, (rows.chunk, rows.earlier)):
+                require_finite(nodes, design.evaluator(part), part)
+            if self.audit is not None:
+                self.audit(rows)
+            kept = self.merged(kept, _Kept(Tally(), ((rows.block, self.folds.assign(rows.chunk)),)))
+        return kept
+
+    def merged(self, first: _Kept, second: _Kept) -> _Kept:
+        tally, blocks = first.tally.merged(second.tally), first.blocks + second.blocks
+        sums = [kept.moments for kept in (first, second) if kept.moments]
+        if not sums and sum(len(folds) for _, folds in blocks) <= self.most_rows:
+            return _Kept(tally, blocks)
+        if self.refusal is not None:
+            raise DataError(self.refusal)
+        sums += [moments_by_part(block, folds, self.folds.tested.stop, centred=True) for block, folds in blocks]
+        return _Kept(tally, moments=reduce(merged_parts, sums))
+
+
+def deal(
+    dataset: Dataset, folds: Folds, purpose: str, needs_rows: bool, audit: Callable[[Rows], None] | None = None
+) -> tuple[DealtRows | PartMoments, Tally]:
+    """The rows if they are needed or take less room than the folds' cross-products, and otherwise those.
+
+    ``purpose`` names the work in the refusal of a table that is too large. ``audit`` may raise for a faulty row.
+    """
+    design, count = dataset.reader.design, folds.tested.stop
+    size, spec = design.plan.layout.size, dataset.spec
+    # A row with a frequency weight is a cell of a table, whose observations belong in different folds.
+    counted = design.weight_kind == "frequency" and count > 1 and spec.cluster is None and spec.order is None
+    copies = count if counted else 1
+    most_rows, refusal = count * size, None
+    if needs_rows or counted or count * size**2 > MOST_CELLS:
+        most_rows = MOST_CELLS // size // copies
+        refusal = (
+            f"{purpose} holds the rows in memory, and with {len(design.plan.names):,} coefficients it takes up to "
+            f"{most_rows:,} of them. Use fewer terms, or choose some of the rows with where."
+        )
+    dealer = _Dealer(dataset.reader, folds, most_rows, refusal, audit)
+    with rows_located(dataset.source), np.errstate(all="ignore"):
+        kept = dataset.scan.reduce(dealer, dealer.merged)
+    require_rows(kept.tally, spec, dataset.scan, dataset.source)
+    if kept.moments is not None:
+        _require_moderate(all(part is None or part.finite for part in kept.moments))
+        return kept.moments, kept.tally
+    if not kept.blocks:
+        raise DataError("No row is left to fit. Give more data, or leave out fewer rows.")
+    rows = DenseRows(*map(np.concatenate, zip(*(_dense(block) for block, _ in kept.blocks), strict=True)))
+    _require_moderate(all(max(part.max(initial=0), -part.min(initial=0)) < LARGEST for part in rows))
+    dealt = DealtRows(rows, np.concatenate([own for _, own in kept.blocks]), len(rows.y))
+    return _by_observation(rows, count, spec.seed) if counted else dealt, kept.tally
+
+
+def _dense(block: Block) -> DenseRows:
+    weights = np.ones(len(block)) if block.weights is None else block.weights
+    offset = np.zeros(len(block)) if block.offset is None else block.offset
+    return DenseRows(block.matrix()[:, int(block.layout.intercept) :], block.y, weights, offset)
+
+
+def _by_observation(rows: DenseRows, count: int, seed: int) -> DealtRows:
+    """Each row once for every fold that some of its observations fall in, weighted by their number."""
+    dealt = np.random.default_rng(seed).multinomial(rows.weights.astype(np.int64), np.full(count, 1 / count))
+    places, folds = np.nonzero(dealt)
+    return DealtRows(rows.take(places)._replace(weights=dealt[places, folds].astype(np.float64)), folds, len(dealt))
+
+
+def _require_moderate(is_moderate: bool) -> None:
+    if not is_moderate:
+        raise DataError(
+            f"A column has values beyond {LARGEST:g}, where their squares cannot be computed. Give it in other units."
+        )
