@@ -93,7 +93,8 @@ class Dataset:
             return narrow
         parts = self.reduce_chunks(lambda chunk: [reader.usable(chunk)[0]], add)
         rows = concatenate(parts)
-        return replace(self, scan=HeldScan(self.scan, rows), reader=Reader(reader.design, Screen(self.scan.info, ())))
+        held = replace(reader, screen=Screen(self.scan.info, ()), keep=None)
+        return replace(self, scan=HeldScan(self.scan, rows), reader=held)
 
     def of_rows(self, rows: Rows, positions: Ints) -> "Dataset":
         """Some rows of a sample, which may repeat, as a dataset in memory."""
@@ -122,6 +123,8 @@ class Dataset:
 
     def with_design(self, design: Design) -> "Dataset":
         """The same rows under another design."""
+        if self.reader.absorption is not None:
+            design = self.reader.absorption.with_rounding(design)
         return replace(self, reader=replace(self.reader, design=design))
 
     def with_columns(self, names: Sequence[str], labels: Collection[str] = ()) -> "Dataset":

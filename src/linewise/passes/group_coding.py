@@ -39,6 +39,11 @@ class GroupCoding(ABC):
         """How many groups there are."""
         return len(self.sizes)
 
+    @property
+    def is_measurement(self) -> bool:
+        """Whether the values are fractions, most of which stand in one row only."""
+        return False
+
     @abstractmethod
     def codes(self, chunk: Chunk) -> Ints:
         """Each row's group; -1 where it is missing or unknown."""
@@ -60,6 +65,10 @@ class GroupCoding(ABC):
 class _NumberCoding(GroupCoding):
     keys: Array
     is_date: bool = False
+
+    @property
+    def is_measurement(self) -> bool:
+        return self.keys.dtype.kind == "f" and not self.is_date and 2 * int((self.sizes == 1).sum()) > self.count
 
     def codes(self, chunk: Chunk) -> Ints:
         column = chunk.columns[self.columns[0]]

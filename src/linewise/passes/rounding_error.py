@@ -63,8 +63,10 @@ class CombinationRounding:
     restate: Callable[[Rows], Block]
 
     def __call__(self, column: int, combination: Floats) -> float:
-        """Infinite where nothing can cancel, or where the sample has no row of this column."""
+        """Infinite where nothing can cancel, where effects add rounding, or where no sampled row has the column."""
         design = self.dataset.reader.design
+        if self.dataset.reader.absorption is not None:
+            return np.inf
         if not computes(self.dataset.reader) and all(len(term) == 1 for term in design.formula.terms):
             return np.inf
         block, nudges = self._blocks

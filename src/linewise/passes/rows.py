@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,14 +13,21 @@ from linewise.design.screen import RowError, Screen, Tally
 from linewise.solver.block import Block
 from linewise.solver.double_double import as_double_double
 
+if TYPE_CHECKING:
+    from linewise.passes.absorption import Absorption
+
 
 @dataclass(frozen=True, slots=True)
 class Rows:
-    """Fitted rows, as they stand in the data and as numbers. In a differenced fit, ``chunk`` has the later rows."""
+    """Fitted rows, as they stand in the data and as numbers. In a differenced fit, ``chunk`` has the later rows.
+
+    ``absorption`` is what has taken the effects of groups out of ``block``.
+    """
 
     chunk: Chunk
     block: Block
     earlier: Chunk | None = None
+    absorption: "Absorption | None" = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +65,7 @@ class Reader:
     screen: Screen
     differences: Differences | None = None
     keep: Callable[[Chunk], Mask] | None = None
+    absorption: "Absorption | None" = None
 
     def usable(self, chunk: Chunk) -> tuple[Chunk, Chunk | None, Tally]:
         """The fitted rows of a chunk, the rows that are subtracted from them, and the tally."""
@@ -69,6 +78,8 @@ class Reader:
         if self.keep is not None:
             kept = np.flatnonzero(self.keep(chunk))
             chunk, earlier = chunk.take(kept), None if earlier is None else earlier.take(kept)
+        if self.absorption is not None:
+            chunk = self.absorption.coded(chunk)
         return chunk, earlier, tally
 
     def pieces(self, chunk: Chunk, earlier: Chunk | None, step: int, precise: bool = False) -> Iterator[Rows]:
@@ -85,7 +96,9 @@ class Reader:
         block = self.design.block(chunk, precise)
         if earlier is not None:
             block = _subtracted(block, self.design.block(earlier, precise), precise)
-        return Rows(chunk, block, earlier)
+        if self.absorption is not None:
+            block = self.absorption.swept(block, self.design.plan.names, chunk)
+        return Rows(chunk, block, earlier, self.absorption)
 
 
 def selected_rows(chunk: Chunk, screen: Screen) -> Chunk:

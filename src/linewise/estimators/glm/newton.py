@@ -94,7 +94,7 @@ def _iterate(
     previous, best, last_size = current, -math.inf, math.inf
     for _ in range(MOST_STEPS):
         observed = not (near or family.is_canonical)
-        problem = Problem(partial(_step_from, family, start.shift, current, observed=observed), add)
+        problem = Problem(partial(step_from, family, start.shift, current, observed=observed), add)
         sums = fast_pass(dataset, problem)
         if not sums.extra >= best - 1e-9 * abs(best) or not sums.moments.finite:
             current = (current + previous) / 2
@@ -134,7 +134,7 @@ def _beside_remote_rows(
         slopes = _iterate(others, family, first, first.slopes_about(first.shift)).solution.slopes_about(first.shift)
     except DataError:
         return None
-    better = dataset.reduce(lambda rows: _step_from(family, first.shift, slopes, rows)[1], add) > kernel
+    better = dataset.reduce(lambda rows: step_from(family, first.shift, slopes, rows)[1], add) > kernel
     return _iterate(dataset, family, first, slopes, True) if better else _iterate(dataset, family, start, current, True)
 
 
@@ -143,14 +143,15 @@ def submodel(dataset: Dataset, family: DiscreteFamily, terms: Sequence[Term]) ->
     dataset = dataset.with_terms(terms)
     design = dataset.reader.design
     if not design.plan.names:
-        return dataset.reduce(lambda rows: _step_from(family, np.zeros(0), np.zeros(0), rows)[1], add), 0
+        return dataset.reduce(lambda rows: step_from(family, np.zeros(0), np.zeros(0), rows)[1], add), 0
     fitted = converge(dataset, family, first_step(dataset, family))
     return fitted.kernel, fitted.solution.rank + sum(map(len, design.certain.values()))
 
 
-def _step_from(
+def step_from(
     family: DiscreteFamily, shift: Floats, slopes: Floats, rows: Rows, observed: bool = False
 ) -> tuple[Block, float]:
+    """The problem of a step from these coefficients of the shifted columns, and the kernel there."""
     return working_block(family, rows.block, _linear(rows.block, shift, slopes), observed)
 
 

@@ -1,0 +1,1 @@
+"""Models with an effect for each group, which is absorbed and gets no coefficient: `y ~ x | firm + year`."""

@@ -1,0 +1,168 @@
+"""Poisson regression with absorbed effects: each step of Newton's method is a sweep (Correia et al. 2020)."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+
+from linewise.core.arrays import Floats
+from linewise.estimators.absorbed.effects import absorbed_in
+from linewise.estimators.absorbed.kind import WithEffects, require_estimates
+from linewise.estimators.families import DiscreteFamily
+from linewise.estimators.fit import Deviance, Fit
+from linewise.estimators.glm.counts import PoissonRegression, QuasiPoisson
+from linewise.estimators.glm.exposure import unlogged_exposure
+from linewise.estimators.glm.maximum_likelihood import opened
+from linewise.estimators.glm.newton import MOST_STEPS, SOLVER_TOLERANCE, TOLERANCE, step_from, working_block
+from linewise.estimators.glm.separation import (
+    Diverged,
+    divergence_error,
+    without_certain_levels,
+    without_certain_values,
+)
+from linewise.formula.terms import Term
+from linewise.passes.absorbing import Within, grouped, with_absorption, within
+from linewise.passes.absorption import Absorption
+from linewise.passes.dataset import Dataset
+from linewise.passes.normal_equations import Problem, solved
+from linewise.passes.sweeping import TooLarge
+from linewise.solver.solution import Solution
+
+# After a step this short, the likelihood is known to all its digits, though the coefficients are not.
+_LIKELIHOOD_TOLERANCE = 1e-5
+
+
+@dataclass(frozen=True)
+class AbsorbedPoisson(WithEffects, PoissonRegression):
+    """A count on the scale of the logarithm of its mean, with an effect for each group.
+
+    The null deviance is that of the effects alone, so that the tests are of the slopes.
+    """
+
+    def fit(self, dataset: Dataset) -> Fit:
+        dataset, tally, notices, _ = grouped(dataset, counts=True)
+        first, exposure = opened(dataset, self.family), unlogged_exposure(dataset)
+        dataset, certain = without_certain_levels(first.dataset, binomial=False)
+        try:
+            top = _maximum(dataset, self.family, TOLERANCE)
+        except Diverged:
+            dataset, more = without_certain_values(dataset, binomial=False)
+            if not more:
+                raise
+            certain += more
+            top = _maximum(dataset, self.family, TOLERANCE)
+        absorbed, remarks = absorbed_in(top.first, top.absorption, total=False)
+        design = dataset.reader.design
+        null_kernel = top.kernel
+        if design.formula.terms:
+            null_kernel = _maximum(dataset.with_terms(()), self.family, _LIKELIHOOD_TOLERANCE).kernel
+        dataset = with_absorption(dataset, top.absorption)
+        fit = Fit(
+            replace(self, has_counts=first.has_counts),
+            dataset.spec,
+            dataset.reader.design,
+            top.solution,
+            tally,
+            dataset,
+            (*notices, *certain, *remarks, *exposure),
+            log_likelihood=None if self.family.has_dispersion else top.kernel + first.constant,
+            deviance=Deviance(*(max(0.0, 2 * (first.saturated - kernel)) for kernel in (top.kernel, null_kernel))),
+            infinite=sum(map(len, design.certain.values())),
+            weight_sum=first.weight,
+            absorbed=absorbed,
+        )
+        require_estimates(fit)
+        return fit
+
+    def submodel(self, dataset: Dataset, terms: Sequence[Term]) -> tuple[float, int]:
+        """The kernel, and the parameters beside the effects'."""
+        smaller = grouped(dataset.with_terms(terms), counts=True).dataset
+        top = _maximum(smaller, self.family, _LIKELIHOOD_TOLERANCE)
+        return top.kernel, top.solution.rank + sum(map(len, smaller.reader.design.certain.values()))
+
+
+@dataclass(frozen=True)
+class AbsorbedQuasiPoisson(AbsorbedPoisson, QuasiPoisson):
+    """Counts or amounts, such as flows of trade, whose variance is any multiple of their mean."""
+
+
+class _Maximum(NamedTuple):
+    """The last step's absorption and solution, the kernel there, and the first step's sweep."""
+
+    absorption: Absorption
+    solution: Solution
+    kernel: float
+    first: Within
+
+
+class _Point(NamedTuple):
+    """A linear predictor: the swept columns, less the first step's shift, times ``slopes``, and the offset."""
+
+    absorption: Absorption
+    slopes: Floats
+
+    def halfway_to(self, other: "_Point", names: Sequence[str]) -> "_Point":
+        slopes = (self.slopes + other.slopes) / 2
+        absorption = self.absorption
+        nets = (point.absorption.net_effects(names, point.slopes) for point in (self, other))
+        effects = tuple(table.copy() for table in absorption.effects)
+        for table, now, own, others in zip(effects, absorption.net_effects(names, slopes), *nets, strict=True):
+            table[-1] += (own + others) / 2 - now
+        return _Point(replace(absorption, effects=effects), slopes)
+
+
+def _maximum(dataset: Dataset, family: DiscreteFamily, tolerance: float) -> _Maximum:
+    """Step from each row's own outcome until the linear predictor moves by less than ``tolerance``.
+
+    Each step sweeps rows that the last one has swept already, so that only corrections are computed.
+    """
+    names = dataset.reader.design.plan.names
+    problem = Problem(lambda rows: working_block(family, rows.block, None), add)
+    first = within(dataset, problem, dataset.reader.design.plan.layout.stored(np.zeros(len(names))))
+    start, shift = _solution(dataset, problem, first, first.correction), first.moments.shift
+    previous = current = _Point(first.correction, start.slopes_about(start.shift))
+    best, last_size = -math.inf, math.inf
+    for _ in range(MOST_STEPS):
+        swept = with_absorption(dataset, current.absorption)
+        problem = Problem(partial(step_from, family, start.shift, current.slopes), add)
+        try:
+            found = within(swept, problem, shift)
+        except TooLarge:
+            found = None
+        if found is None or not found.first.extra >= best - 1e-9 * abs(best):
+            current = current.halfway_to(previous, names)
+            continue
+        absorption = current.absorption.followed_by(found.correction)
+        solution = _solution(swept, problem, found, absorption)
+        slopes = solution.slopes_about(start.shift)
+        step = slopes - current.slopes
+        gain = _gain(found, solution, current.slopes, start.shift)
+        moved = float(np.linalg.norm(start.factor[1:] @ step)) / math.sqrt(start.weight)
+        size = max(moved, math.sqrt(gain / start.weight))
+        if solution.rank == start.rank and (size < tolerance or last_size / 2 < size < 1e-6):
+            return _Maximum(absorption, solution, found.first.extra + gain / 2, first)
+        runs = moved * math.sqrt(start.count) > 0.1 * family.link.runaway_step
+        if solution.rank < start.rank or (runs and gain * start.count / start.weight < 1e-9):
+            raise divergence_error(dataset, start, step if solution.rank == start.rank else current.slopes, True)
+        previous, current, best, last_size = current, _Point(absorption, slopes), found.first.extra, size
+    raise divergence_error(dataset, start, current.slopes - previous.slopes, False)
+
+
+def _solution(dataset: Dataset, problem: Problem, found: Within, absorption: Absorption) -> Solution:
+    design = absorption.with_rounding(dataset.reader.design)
+    dataset = replace(dataset, reader=replace(dataset.reader, design=design))
+    return found.with_digits(
+        solved(dataset, found.restated(problem, design.plan.names), found.moments, SOLVER_TOLERANCE)
+    )
+
+
+def _gain(found: Within, solution: Solution, slopes: Floats, shift: Floats) -> float:
+    """The weighted sum of squares of a step's change in the linear predictor: twice its gain in log-likelihood."""
+    step = solution.slopes_about(shift) - slopes
+    step[0] += (solution.shift - shift) @ step
+    residual = np.append(-found.moments.layout.stored(slopes)[1:-1], 1)
+    return float(np.square(solution.factor @ step).sum() + abs(residual @ found.first.explained @ residual))

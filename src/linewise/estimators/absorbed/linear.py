@@ -1,0 +1,66 @@
+"""Least squares with absorbed effects: the within estimator."""
+
+from dataclasses import dataclass, replace
+from operator import add
+
+import numpy as np
+
+from linewise.core.errors import DataError
+from linewise.core.words import listed
+from linewise.estimators.absorbed.effects import absorbed_in
+from linewise.estimators.absorbed.kind import WithEffects, require_estimates
+from linewise.estimators.fit import Fit, SumsOfSquares
+from linewise.estimators.least_squares import LeastSquares, exact_fit_notice, log_likelihood
+from linewise.formula.syntax import label
+from linewise.passes.absorbing import grouped, rough_means, with_absorption, within
+from linewise.passes.absorption import TARGET
+from linewise.passes.dataset import Dataset
+from linewise.passes.normal_equations import Problem, solved
+from linewise.passes.rows import Rows
+from linewise.solver.block import Block
+
+
+@dataclass(frozen=True)
+class AbsorbedLeastSquares(WithEffects, LeastSquares):
+    """Minimises the weighted sum of squared residuals, with an effect for each group."""
+
+    options = ()
+
+    def fit(self, dataset: Dataset) -> Fit:
+        dataset, tally, notices, first_rows = grouped(dataset)
+        found = within(dataset, _PROBLEM, rough_means(dataset.reader.design, first_rows))
+        absorbed, remarks = absorbed_in(found, found.correction, total=True)
+        dataset = with_absorption(dataset, found.correction)
+        design, outcome = dataset.reader.design, label(dataset.reader.design.formula.outcome)
+        if TARGET in found.correction.constants:
+            raise DataError(
+                f"The outcome {outcome} varies only with {listed(absorbed.names)}, so nothing is left to explain once "
+                "their effects are absorbed. Absorb other groups, or choose another outcome."
+            )
+        solution = found.with_digits(solved(dataset, _PROBLEM, found.moments))
+        explained = float(solution.effects[1:] @ solution.effects[1:])
+        fit = Fit(
+            self,
+            dataset.spec,
+            design,
+            solution,
+            tally,
+            dataset,
+            (*notices, *remarks),
+            sums_of_squares=SumsOfSquares(explained, solution.ss_residual),
+            weight_sum=solution.weight,
+            absorbed=absorbed,
+        )
+        require_estimates(fit)
+        if not solution.ss_residual:
+            return replace(fit, notices=(*fit.notices, exact_fit_notice(outcome)))
+        log_weights = 0.0 if design.weight_kind == "frequency" else found.first.extra
+        return replace(fit, log_likelihood=float(log_likelihood(fit.n, solution.ss_residual, log_weights)))
+
+
+def _restate(rows: Rows) -> tuple[Block, float]:
+    """The block as it is, and the sum of its weights' logarithms."""
+    return rows.block, 0.0 if rows.block.weights is None else float(np.log(rows.block.weights).sum())
+
+
+_PROBLEM = Problem(_restate, add, plain=True)
