@@ -140,11 +140,12 @@ def open_scan(
     """The named columns, in the order that the specification asks for. Lags stay within ``groups``."""
     parts, conditions = cluster_columns(spec.cluster, source.columns), spec_conditions(spec, source.columns)
     lags = [name for name in names if lag_of(name) and name not in source.columns]
-    stored = [name for name in stored_columns(names, source.columns) if name != spec.cluster or name in parts]
+    crossed = {way: own for way in spec.clusters if len(own := cluster_columns(way, source.columns)) > 1}
+    stored = [name for name in stored_columns(names, source.columns) if name not in crossed]
     written = [name for name in dict.fromkeys([*spec.where, *columns_in(*conditions)]) if name in stored]
     scan = source.scan(stored, {name for name in labels if name not in lags}, written)
-    if spec.cluster is not None and len(parts) > 1:
-        scan = CrossedScan(scan, spec.cluster, parts)
+    for way, own in crossed.items():
+        scan = CrossedScan(scan, way, own)
     if lags:
         if spec.order is None:
             raise OptionError(
