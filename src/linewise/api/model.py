@@ -75,7 +75,7 @@ class Model(Displayed, Generic[FrameT]):
     @property
     def coefficients(self) -> FrameT:
         """``term, estimate, std_error, statistic, p_value, ci_low, ci_high``; an aliased term has nulls."""
-        return self._flavour.frame(self._result.coefficients)
+        return self._flavour.frame(self._result.shown_coefficients)
 
     @property
     def bends(self) -> FrameT:
@@ -106,7 +106,7 @@ class Model(Displayed, Generic[FrameT]):
         442
         """
         return {
-            "coefficients": records(self._result.coefficients),
+            "coefficients": records(self._result.shown_coefficients),
             "stats": dict(vars(self.stats)),
             "notices": [notice.spell(dialect) for notice in self.notices],
         }

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from linewise.passes.dataset import Dataset
 from linewise.passes.rows import Rows
 from linewise.solver.leverage import squared_lengths
 from linewise.solver.solution import Solution
+
+if TYPE_CHECKING:
+    from linewise.estimators.absorbed.effects import Absorbed
 
 T = TypeVar("T")
 
@@ -126,8 +129,17 @@ class FittedRows:
 
     @property
     def unit_leverage(self) -> Floats:
-        """The leverage of one of a row's units."""
-        return self.leverage if self.counts is None else self.leverage / self.counts
+        """The leverage of one of a row's units, among the columns and any absorbed effects."""
+        whole = self.leverage if self.rows.absorption is None else self.leverage + self.effects_leverage
+        return whole if self.counts is None else whole / self.counts
+
+    @lazy
+    def effects_leverage(self) -> Floats:
+        """What absorbed effects add to the diagonal of the hat matrix."""
+        absorption = self.rows.absorption
+        assert absorption is not None and absorption.remoteness is not None
+        remoteness = absorption.remoteness(absorption.codes(self.rows.chunk))
+        return remoteness if self.weights is None else remoteness * self.weights
 
     @lazy
     def q(self) -> Floats:
@@ -159,6 +171,7 @@ class Fit:
     infinite : how many coefficients are infinite, as those of a level with no events
     weight_sum : of the user's weights
     settled : how the data's cells wrote decimals, dates and times, which settles any doubt in new rows
+    absorbed : the factors whose effects the rows are free of. The intercept is then their mean, and is not shown
     """
 
     estimator: Estimator
@@ -174,6 +187,7 @@ class Fit:
     infinite: int = 0
     weight_sum: float | None = None
     settled: Mapping[str, str] = field(default_factory=dict)
+    absorbed: "Absorbed | None" = None
 
     @property
     def outcome(self) -> OutcomeKind:
@@ -238,8 +252,18 @@ class Fit:
 
     @property
     def parameters(self) -> int:
-        """How many coefficients were estimated, counting those that are infinite."""
-        return self.solution.rank + self.infinite + self.estimator.other_parameters
+        """How many coefficients were estimated, counting those that are infinite, and absorbed effects."""
+        return self.solution.rank + self.infinite + self.estimator.other_parameters + self.absorbed_parameters
+
+    @property
+    def absorbed_parameters(self) -> int:
+        """How many absorbed effects are free, beside the intercept."""
+        return 0 if self.absorbed is None else self.absorbed.parameters
+
+    @property
+    def first_shown(self) -> int:
+        """The first model column whose coefficient is shown. Under absorbed effects the intercept means nothing."""
+        return int(self.absorbed is not None)
 
     @property
     def df_residual(self) -> int:

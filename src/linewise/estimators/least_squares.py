@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, get_args
+from typing import Any, ClassVar, get_args
 
 import numpy as np
 
@@ -42,7 +42,7 @@ class LeastSquares(Estimator):
     method = "ols"
     family_name = "gaussian"
     family = GAUSSIAN
-    options = ("difference",)
+    options: ClassVar[tuple[str, ...]] = ("difference",)
     errors = SANDWICH_ERRORS
     weight_kinds = get_args(WeightKind)
     checks = ("linearity", "independence", "normality", "equal_variance", "outliers", "collinearity")
@@ -107,12 +107,7 @@ def _fit(dataset: Dataset) -> Fit:
     if solution.ss_residual:
         maximum = float(log_likelihood(observations, solution.ss_residual, log_weights))
     else:
-        notices.append(
-            Notice(
-                f"{outcome} is an exact function of the predictors: the residuals are only rounding. With no "
-                "scatter to judge by, tests mean nothing, and none are given."
-            )
-        )
+        notices.append(exact_fit_notice(outcome))
     if len(values) == 2 and count > 5 and not dataset.spec.difference:
         notices.append(_two_values_notice(outcome, values, dataset.spec))
     squares = SumsOfSquares(explained, solution.ss_residual)
@@ -133,6 +128,14 @@ def _fit(dataset: Dataset) -> Fit:
 def log_likelihood(count: Any, ss_residual: Any, log_weights: Any) -> Any:
     """The normal log-likelihood at its maximum, for numbers or for arrays of them."""
     return (log_weights - count * (np.log(2 * math.pi * ss_residual / count) + 1)) / 2
+
+
+def exact_fit_notice(outcome: str) -> Notice:
+    """Says why a fit with no residuals has no tests."""
+    return Notice(
+        f"{outcome} is an exact function of the predictors: the residuals are only rounding. With no scatter to judge "
+        "by, tests mean nothing, and none are given."
+    )
 
 
 def _two_values_notice(outcome: str, values: frozenset[float], spec: FitSpec) -> Notice:

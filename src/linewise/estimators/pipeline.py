@@ -98,10 +98,11 @@ def _aliased(fit: Fit) -> list[Notice]:
         for node, levels in fit.design.certain.items()
         for level in levels
     }
+    absorbed = () if fit.absorbed is None else fit.absorbed.predictors
     columns = [
         (at, column)
         for at, column in enumerate(np.flatnonzero(~solution.kept))
-        if not any(f":{part}:" in f":{names[column]}:" for part in explained)
+        if not any(f":{part}:" in f":{names[column]}:" for part in explained) and names[column] not in absorbed
     ]
     if len(columns) > _MOST_SEPARATE:
         lost = listed(names[column] for _, column in columns)
@@ -116,6 +117,7 @@ def _aliased(fit: Fit) -> list[Notice]:
         if not solution.factor[:, column].any() and not solution.shift[column]:
             reason = "it is zero in every fitted row, as where a combination of levels never occurs"
         elif partners and sizes[column] > 1e-14 * abs(solution.shift[column]) * solution.weight**0.5:
+            partners += [] if fit.absorbed is None else ["the absorbed effects"]
             reason = f"it follows exactly from {listed(partners)}, so their effects cannot be told apart"
         else:
             reason = "it has the same value in every fitted row"

@@ -1,5 +1,7 @@
 """The kinds of model."""
 
+from linewise.estimators.absorbed.counts import AbsorbedPoisson, AbsorbedQuasiPoisson
+from linewise.estimators.absorbed.linear import AbsorbedLeastSquares
 from linewise.estimators.bent.regression import BentLine
 from linewise.estimators.estimator import Estimator
 from linewise.estimators.glm.binomial import BinomialRegression, QuasiBinomial
@@ -24,4 +26,7 @@ ESTIMATORS: tuple[type[Estimator], ...] = (
     Deming,
     PassingBablok,
     QuantileRegression,
+    AbsorbedLeastSquares,
+    AbsorbedPoisson,
+    AbsorbedQuasiPoisson,
 )

@@ -102,6 +102,11 @@ class Result:
         """A row per model column; nulls where it is aliased."""
         return {"term": list(self.fit.coefficient_names), **self.estimates.coefficients.table(self.fit.spec.level)}
 
+    @property
+    def shown_coefficients(self) -> Table:
+        """The rows of that table that a reader gets."""
+        return {name: values[self.fit.first_shown :] for name, values in self.coefficients.items()}
+
     def with_errors(self, **options: Any) -> "Result":
         """The same fit under another ``se`` or ``lag``, unclustered unless ``se`` is cr1 or cr2."""
         cluster = self.fit.spec.clusters if options.get("se") in ("cr1", "cr2") else None

@@ -21,6 +21,7 @@ class Stats:
     SSE/n. Without an intercept, ``ss_total`` and R² are about zero. ``f`` follows the chosen errors, and
     has ``df_model`` (less any infinite coefficients) and ``f_df`` degrees of freedom.
     ``dispersion`` is a quasi family's, and ``theta`` a negative binomial's.
+    Absorbed effects count in R², but ``within_r_squared``, ``f`` and ``lr`` are of the slopes beside them.
     ``digits`` estimates how many digits are right.
     """
 
@@ -32,6 +33,7 @@ class Stats:
     digits: float
     r_squared: float | None = None
     adj_r_squared: float | None = None
+    within_r_squared: float | None = None
     sigma: float | None = None
     f: float | None = None
     f_df: float | None = None
@@ -58,7 +60,7 @@ def summarise(result: Result) -> Stats:
     """The statistics of a result."""
     fit = result.fit
     intercept = int(fit.has_intercept)
-    df_model = fit.parameters - intercept
+    df_model = fit.parameters - fit.absorbed_parameters - intercept
     values: dict[str, Any] = fit.estimator.statistics(fit)
     if not result.model_based:
         values.pop("theta_std_error", None)
@@ -72,9 +74,13 @@ def summarise(result: Result) -> Stats:
         elif fit.design.weight_kind != "sampling":
             values["lr"] = explained
     if fit.sums_of_squares is not None:
-        values |= least_squares_stats(fit.n, fit.rank, intercept, *fit.sums_of_squares)
+        values |= least_squares_stats(
+            fit.n, fit.rank + fit.absorbed_parameters, fit.absorbed_parameters + intercept, *fit.sums_of_squares
+        )
         if fit.log_likelihood is None:
             del values["lr"]
+    if fit.absorbed is not None and fit.absorbed.total is not None:
+        values |= _with_effects(fit, fit.absorbed.total, values.get("r_squared", math.nan))
     if fit.scatter is not None:
         values["sigma"] = math.sqrt(fit.scatter)
     has_own_test = fit.deviance is not None or fit.sums_of_squares is not None
@@ -113,6 +119,13 @@ def least_squares_stats(count: Any, rank: int, intercept: int, explained: Any, r
         "mse": residual / count,
         "rmse": np.sqrt(residual / count),
     }
+
+
+def _with_effects(fit: Fit, total: float, within: float) -> dict[str, float]:
+    """R² of the slopes and the absorbed effects together, beside that of the slopes within the groups."""
+    residual = fit.solution.ss_residual
+    whole = least_squares_stats(fit.n, fit.parameters, 1, total - residual, residual)
+    return {"within_r_squared": within} | {n: whole[n] for n in ("r_squared", "adj_r_squared", "ss_model", "ss_total")}
 
 
 def information_criteria(log_likelihood: Any, count: Any, parameters: int) -> dict[str, Any]:

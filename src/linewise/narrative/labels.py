@@ -47,7 +47,7 @@ class TableRow:
 def table_rows(result: Result, names: Names, steps: Mapping[Node, float]) -> Iterator[TableRow]:
     """The rows of a model, in the order of its coefficients."""
     design = result.fit.design
-    if design.formula.intercept:
+    if design.formula.intercept and not result.fit.first_shown:
         yield TableRow("estimate", INTERCEPT, INTERCEPT, INTERCEPT)
     for coefficient in coefficients_of(result):
         name, plan, (variable, place) = coefficient.name, coefficient.plan, coefficient.parts[0]

@@ -42,7 +42,7 @@ def summary(result: Result, dialect: Dialect = "python") -> Document:
 def coefficient_table(result: Result) -> Grid:
     """The coefficients under the formula's names, with their errors and tests."""
     statistic = "z" if result.covariance.df == math.inf else "t"
-    return coefficient_grid(result.coefficients, result.fit.spec.level, statistic)
+    return coefficient_grid(result.shown_coefficients, result.fit.spec.level, statistic)
 
 
 def notes(notices: Sequence[Notice], dialect: Dialect) -> Document:
