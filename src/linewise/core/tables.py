@@ -4,6 +4,7 @@ import datetime
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 import numpy as np
@@ -42,8 +43,18 @@ class Flavour(Generic[FrameT]):
         # A short table's columns may be the model's own. Copying them here is quicker than leaving it to pandas,
         # which also joins them into blocks; only a wide table gains by that.
         is_short = length < 10_000
-        columns = {name: _for_pandas(values.copy() if is_short else values) for name, values in table.items()}
-        return pd.DataFrame(columns, index=index, copy=is_short and len(table) > 50)
+        columns = (_for_pandas(values.copy() if is_short else values) for values in table.values())
+        frame = pd.DataFrame(dict(enumerate(columns)), index=index, copy=is_short and len(table) > 50)
+        frame.columns = _column_index(tuple(table)).view()
+        return frame
+
+
+@lru_cache(maxsize=32)
+def _column_index(names: tuple[str, ...]) -> Any:
+    """Making an index of texts takes a third as long as the rest of a small frame."""
+    import pandas as pd
+
+    return pd.Index(names)
 
 
 def _polars_frame(table: Table) -> Frame:
