@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from linewise.core.arrays import Floats, Ints
+from linewise.core.arrays import Array, Floats, Ints
 from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
 from linewise.core.words import listed
@@ -143,19 +143,11 @@ def sweep(
     if not sums.moments.finite:
         raise TooLarge("Some values are so large that their squares cannot be computed. Give them in other units.")
     before = sums.moments.about(sums.moments.means)
-    totals = [part.total() for part in found.columns]
     width = len(shift) - 1
-    weights: list[Floats]
-    if same_weights is None:
-        weights = [
-            t[:, width] if t.shape[1] > width else s.astype(np.float64)
-            for t, s in zip(totals, factors.sizes, strict=True)
-        ]
-        system = _system(factors, weights, found)
-    else:
-        weights, system = same_weights.weights, same_weights.system
+    totals, weights = _totals(factors, found, width)
+    system = _system(factors, weights, found) if same_weights is None else same_weights.system
     step = before.shift[1:] - shift[1:]
-    centred = [total[:, :width] - own[:, None] * step for total, own in zip(totals, weights, strict=True)]
+    centred = [total - own[:, None] * step for total, own in zip(totals, weights, strict=True)]
     try:
         major, minor, explained = system.solve(*factors.stacked(centred), squares_of(before))
     except NotConverged:
@@ -171,13 +163,26 @@ def sweep(
     return Sweep(correction, factors, system, weights, before, after, explained, found.extra), dataset
 
 
+def without_effects(codes: Sequence[Ints], columns: Floats, weights: Floats | None) -> Floats:
+    """Columns (k, rows) that are in memory, less what the rows' groups explain of them, their means included."""
+    codes = [np.unique(own, return_inverse=True)[1] for own in codes]
+    factors, centred = Factors(tuple(map(np.bincount, codes))), columns - columns.mean(axis=1, keepdims=True)
+    sums = _group_sums(factors, codes, list(centred), np.zeros(len(centred)), weights, tables=True)
+    totals, group_weights = _totals(factors, sums, len(centred))
+    squares = np.square(centred) @ (np.ones(len(codes[0])) if weights is None else weights)
+    major, minor, _ = _system(factors, group_weights, sums).solve(*factors.stacked(totals), squares)
+    for effects, own in zip(factors.unstacked(major, minor), codes, strict=True):
+        centred -= effects[own].T
+    return np.asarray(centred)
+
+
 class _Sums(NamedTuple):
     """Per factor, the sums by group of the weighted columns and any weights; the tables C and Z of the system."""
 
     columns: list[BinSums]
     shared: list[Any]
     minor: list[PairSums]
-    extra: Any
+    extra: Any = None
 
 
 def _piece_sums(
@@ -185,27 +190,48 @@ def _piece_sums(
 ) -> tuple[Block, _Sums]:
     block, extra = restate(rows)
     assert rows.absorption is not None
-    codes, weights = rows.absorption.codes(rows.chunk), block.weights
-    values = np.empty((len(block), len(shift) + (weights is not None)))
-    for place, (column, amount) in enumerate(zip([*block.dense, block.target], shift, strict=True)):
+    columns = [rounded(column) for column in (*block.dense, block.target)]
+    with np.errstate(all="ignore"):
+        sums = _group_sums(factors, rows.absorption.codes(rows.chunk), columns, shift, block.weights, tables)
+    return block, sums._replace(extra=extra)
+
+
+def _group_sums(
+    factors: Factors,
+    codes: Sequence[Ints],
+    columns: Sequence[Array],
+    shift: Floats,
+    weights: Floats | None,
+    tables: bool,
+) -> _Sums:
+    values = np.empty((len(codes[0]), len(shift) + (weights is not None)))
+    for place, (column, amount) in enumerate(zip(columns, shift, strict=True)):
         if weights is None:
-            np.subtract(rounded(column), amount, out=values[:, place])
+            np.subtract(column, amount, out=values[:, place])
         else:
-            np.multiply(rounded(column) - amount, weights, out=values[:, place])
+            np.multiply(column - amount, weights, out=values[:, place])
     if weights is not None:
         values[:, -1] = weights
-    columns = [BinSums.of(len(sizes), own, values) for sizes, own in zip(factors.sizes, codes, strict=True)]
+    sums = [BinSums.of(len(sizes), own, values) for sizes, own in zip(factors.sizes, codes, strict=True)]
     major, minor = factors.split(codes)
     if not (tables and minor):
-        return block, _Sums(columns, [], [], extra)
+        return _Sums(sums, [], [])
     (count, width), shared = factors.shape, list[Any]()
     for own in minor:
         if factors.is_dense:
             shared.append(BinSums.of_weights(count * width, major * width + own, weights, factors.most_rows))
         else:
             shared.append(PairSums.of(factors.shape, major, own, weights))
-    among = [PairSums.of((width, width), *pair, weights) for pair in combinations(minor, 2)]
-    return block, _Sums(columns, _joined(shared), _joined(among), extra)
+    among = [PairSums.of((width, width), first, second, weights) for first, second in combinations(minor, 2)]
+    return _Sums(sums, _joined(shared), _joined(among))
+
+
+def _totals(factors: Factors, sums: _Sums, width: int) -> tuple[list[Floats], list[Floats]]:
+    """Each factor's sums of the ``width`` columns by group, and its groups' weights."""
+    totals = [part.total() for part in sums.columns]
+    if totals[0].shape[1] == width:
+        return totals, [sizes.astype(np.float64) for sizes in factors.sizes]
+    return [total[:, :width] for total in totals], [total[:, width].copy() for total in totals]
 
 
 def _joined(parts: list[Any]) -> list[Any]:
@@ -229,4 +255,4 @@ def _system(factors: Factors, weights: list[Floats], sums: _Sums) -> GroupSystem
     for part in (part.total() for part in sums.minor):
         among = among + part + part.T
     counts = tuple(span.stop - span.start for span in factors.minor.values())
-    return GroupSystem(np.ascontiguousarray(major), shared, among, counts)
+    return GroupSystem(major, shared, among, counts)
