@@ -1,9 +1,8 @@
 """One server and one browser. LINEWISE_SCREENSHOTS names a folder for a picture of each test's last state."""
 
+import multiprocessing
 import os
 import shutil
-import subprocess
-import sys
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -20,18 +19,32 @@ AFRESH = """if (location.search.endsWith("&afresh")) {
 }"""
 
 
+# Each server is forked from one process that has done the imports, which take over a second.
+FORKING = multiprocessing.get_context("forkserver")
+FORKING.set_forkserver_preload(["linewise.web.server"])
+SERVE = """
+import os, runpy, sys, tempfile
+tempfile.tempdir, sys.argv[1:] = folder, ["serve", "--no-browser", *arguments]
+os.dup2(output.fileno(), sys.stdout.fileno())
+runpy.run_module("linewise", run_name="__main__")
+"""
+
+
 @contextmanager
 def serving(folder, *arguments):
-    command = [sys.executable, "-m", "linewise", "serve", "--no-browser", *map(str, arguments)]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, text=True, env={**os.environ, "TMPDIR": str(folder)}
-    ) as process:
-        try:
-            address = process.stdout.readline().split()[-1]
-            root, _, token = address.partition("?token=")
-            yield SimpleNamespace(process=process, address=address, root=root, token=token, folder=folder)
-        finally:
-            process.terminate()
+    printed, output = FORKING.Pipe(duplex=False)
+    given = {"folder": str(folder), "arguments": list(map(str, arguments)), "output": output}
+    process = FORKING.Process(target=exec, args=(SERVE, given))
+    process.start()
+    output.close()
+    try:
+        with open(printed.fileno(), closefd=False) as lines:
+            address = lines.readline().split()[-1]
+        root, _, token = address.partition("?token=")
+        yield SimpleNamespace(process=process, address=address, root=root, token=token, folder=folder)
+    finally:
+        process.terminate()
+        process.join()
 
 
 @pytest.fixture(scope="session")

@@ -26,48 +26,65 @@ DROP = """files => {
 }"""
 
 
+# Playwright's own actions take several round trips and frames each. This finds a control, uses it and waits in one.
+ACT = """async ([action, target, value]) => {
+    const until = (found) => new Promise((resolve, reject) => {
+        const look = () => (found() ? resolve(found()) : setTimeout(look, 8));
+        setTimeout(() => reject(new Error(`Waited in vain at ${action} ${target}`)), 30000);
+        look();
+    });
+    const settled = () => until(() => document.body.dataset.busy === "false");
+    const nameOf = (control) => control.ariaLabel
+        ?? (control.labels?.[0]?.querySelector("span") ?? control.labels?.[0] ?? control).textContent;
+    const [selector, name] = target;
+    const control = await until(
+        () => [...document.querySelectorAll(selector)].find((own) => name === null || nameOf(own) === name)
+    );
+    if (action === "click") control.click();
+    if (action === "set") {
+        control.value = value;
+        if (control.value !== value) throw new Error(`${name} does not offer ${value}`);
+        for (const type of ["input", "change"]) control.dispatchEvent(new Event(type));
+    }
+    // The page hears of it in a microtask.
+    await new Promise((resolve) => setTimeout(resolve));
+    await settled();
+}"""
+
+
 def idle(page):
-    page.wait_for_function("() => document.body.dataset.busy === 'false'")
+    page.evaluate(ACT, ["wait", ["body", None], None])
 
 
 def give(page, content, name="data.csv"):
     file = {"name": name, "mimeType": "text/plain", "buffer": content.encode() if isinstance(content, str) else content}
-    with page.expect_response("**/api/edit"):
-        page.get_by_label("Open a file", exact=True).set_input_files(file)
+    page.set_input_files(":is(.welcome, .source) [type=file]", file)
     idle(page)
 
 
 def press(page, name, within="body"):
-    page.locator(f'{within} button:is([aria-label="{name}"], :text-is("{name}"))').first.dispatch_event("click")
-    idle(page)
+    page.evaluate(ACT, ["click", [f"{within} button", name], None])
 
 
 def choose(page, label, value):
-    named = f'//select[@aria-label="{label}" or ../span[1]="{label}" or @id=//label[.="{label}"]/@for]'
-    page.locator(named).select_option(value)
-    idle(page)
+    page.evaluate(ACT, ["set", ["select", label], value])
 
 
 def tick(page, label):
-    page.get_by_label(label, exact=True).dispatch_event("click")
-    idle(page)
+    page.evaluate(ACT, ["click", ["[type=checkbox]", label], None])
 
 
 def enter(page, label, text):
-    page.get_by_label(label, exact=True).fill(text)
-    page.keyboard.press("Enter")
-    idle(page)
+    page.evaluate(ACT, ["set", ["input, textarea", label], text])
 
 
 def show(page, tab):
-    page.locator(f"#tab-{tab}").dispatch_event("click")
-    idle(page)
+    page.evaluate(ACT, ["click", [f"#tab-{tab}", None], None])
 
 
 def fold(page, *names):
     for name in names:
-        page.locator(f"#{name} > summary").dispatch_event("click")
-    idle(page)
+        page.evaluate(ACT, ["click", [f"#{name} > summary", None], None])
 
 
 def start(page, formula, content=CSV):
@@ -224,7 +241,8 @@ def test_unticking_takes_only_that_column_and_nothing_carries_over(page):
     tick(page, "Predictor: z")
     assert formula_of(page) == "y ~ factor(firm, ref=2) + x"
     expect(page.get_by_label("Baseline of firm")).to_have_value("2")
-    enter(page, "Formula", "y ~ x^2")
+    page.get_by_label("Formula").fill("y ~ x^2")
+    page.keyboard.press("Enter")
     expect(page.locator(".formula")).to_contain_text("I(x^2)")
     expect(page.get_by_label("Predictor: firm")).to_be_checked()
     enter(page, "Formula", "y ~ x * g")
@@ -320,6 +338,8 @@ def test_slow_work_is_dimmed_measured_and_can_be_cancelled(page):
         re.compile("api/(section|verdict)"),
         lambda r: held.append(r) if "z" in r.request.post_data_json["formula"] else r.continue_(),
     )
+    # As for a table that is too large for its answers to come with the step.
+    page.route("**/api/edit", lambda route: route.fulfill(json=route.fetch().json() | {"ahead": {}}))
     page.route("**/api/state?*", lambda route: route.fulfill(json={"progress": 0.4}))
     table = page.locator("#coefficients table").element_handle()
     page.get_by_label("Predictor: z").check()
@@ -358,7 +378,7 @@ def test_names_and_cells_stay_text_and_two_tabs_do_not_mix(page, server):
     start(other, "y ~ x", "x,y\n" + "".join(f"{x},{7 * x}\n" for x in range(9)))
     choose(page, "Outcome", "y")
     tick(page, f"Predictor: {name}")
-    expect(page.locator("#coefficients")).to_contain_text(f"{name}[<b>b]")
+    expect(page.locator("#coefficients")).to_contain_text(f"[{name} = <b>b]")
     assert page.locator("b, i, img").count() == 0
     expect(other.locator("#coefficients")).to_contain_text("7 × x")
     other.goto(f"{server.address}&afresh")

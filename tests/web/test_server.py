@@ -2,6 +2,7 @@ import asyncio
 import http.client
 import json
 import mimetypes
+import os
 import signal
 import threading
 import time
@@ -23,8 +24,13 @@ CSV = mixed().to_csv(index=False)
 
 
 def connect(server):
+    # Plain HTTP needs no certificates, which are slow to load.
     return httpx.Client(
-        base_url=f"{server.root}api/", headers={"X-Linewise-Token": server.token}, trust_env=False, timeout=60
+        base_url=f"{server.root}api/",
+        headers={"X-Linewise-Token": server.token},
+        trust_env=False,
+        verify=False,
+        timeout=60,
     )
 
 
@@ -157,9 +163,9 @@ def test_uploads_are_private_and_removed_on_exit(start_server, tmp_path, stop, d
         assert client.post("table", json={"table": client.get("state").json()["file"]}).json()["rows"] == 442
         (folder,) = tmp_path.glob("linewise-*")
         assert (folder.stat().st_mode & 0o777, len(list(folder.iterdir()))) == (0o700, 1)
-        server.process.send_signal(stop)
-        server.process.wait(20)
-    assert not folder.exists()
+        os.kill(server.process.pid, stop)
+        server.process.join(20)
+        assert not folder.exists()
     assert diabetes.exists()
 
 

@@ -1,7 +1,7 @@
 """The page's one state: a table, how it is read, and the model. The browser sends it with each request."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from linewise.api.model import Model, result_of
@@ -9,6 +9,7 @@ from linewise.core.errors import LinewiseError
 from linewise.core.read_options import READ_OPTIONS, STEERING, make_read_options
 from linewise.core.spec import FIT_OPTIONS, FitSpec, make_spec
 from linewise.core.tables import plain
+from linewise.formula.syntax import label
 from linewise.formula.terms import Formula
 from linewise.inference.result import Result
 from linewise.narrative.findings.finding import Finding
@@ -48,22 +49,26 @@ def reading_in(options: Mapping[str, Any]) -> Content:
 
 @dataclass(frozen=True)
 class Analysis:
-    """``key`` names the file. A ``formula`` that starts with its tilde has no outcome yet."""
+    """``key`` names the file. A ``formula`` that starts with its tilde has no outcome yet.
+
+    ``per`` holds the steps that slopes are given for, also of columns that the model has lost for now.
+    """
 
     workspace: Workspace
     key: str
     formula: str
     options: Content
+    per: Content = field(default_factory=dict)
 
     @classmethod
     def of(cls, workspace: Workspace, request: object) -> "Analysis":
         """The state that a request carries."""
-        options = page_options(request)
-        return cls(workspace, part(request, "table", str, ""), part(request, "formula", str, ""), options)
+        key, formula = part(request, "table", str, ""), part(request, "formula", str, "")
+        return cls(workspace, key, formula, page_options(request), part(request, "per", dict, {}))
 
     def content(self) -> Content:
         """The state for the browser to keep, with each option in its one spelling."""
-        return {"table": self.key, "formula": self.formula, "options": plain(self.spec.options())}
+        return {"table": self.key, "formula": self.formula, "options": plain(self.spec.options()), "per": self.per}
 
     def changed(self, options: Mapping[str, Any]) -> "Analysis":
         """With these options in place of its own. None goes back to the default."""
@@ -110,6 +115,12 @@ class Analysis:
     def result(self) -> Result:
         """The values behind the model."""
         return result_of(self.model)
+
+    @property
+    def steps(self) -> Content | None:
+        """The part of ``per`` that applies to the model: that of its numeric predictors."""
+        lines = (label(node) for node, quantity in self.subject.quantities.items() if quantity.shape != "factor")
+        return (self.per and {name: self.per[name] for name in lines if name in self.per}) or None
 
     @property
     def findings(self) -> tuple[Finding, ...]:

@@ -10,7 +10,7 @@ from linewise.core.errors import DataError, LinewiseError
 from linewise.core.read_options import EVERY_COLUMN
 from linewise.core.words import listed
 from linewise.web import formulas
-from linewise.web.analysis import Analysis, Content, reading_in
+from linewise.web.analysis import PAGE_OPTIONS, Analysis, Content, reading_in
 from linewise.web.wording import title_of
 
 # A table is a copy if it shares this much of the columns: with all that the model uses, or without some.
@@ -61,7 +61,7 @@ def _require_rows(analysis: Analysis) -> None:
 
 def _is_copy(before: Analysis, after: Analysis) -> bool:
     new, terms = set(after.table.source.columns), before.terms
-    used = {*formulas.outcome_columns(terms), *formulas.predictor_columns(terms)}
+    used = {*formulas.outcome_columns(terms), *formulas.used_columns(terms)}
     try:
         old = set(before.table.source.columns)
     except LinewiseError:
@@ -73,9 +73,9 @@ def _is_copy(before: Analysis, after: Analysis) -> bool:
 def _carried(before: Analysis, after: Analysis) -> Outcome:
     _require_rows(after)
     columns, terms = after.table.source.columns, before.terms
-    gone = [name for name in formulas.predictor_columns(terms) if name not in columns]
+    gone = [name for name in formulas.used_columns(terms) if name not in columns]
     for name in gone:
-        terms = formulas.without_column(terms, name)
+        terms = formulas.without_any_use(terms, name)
     if lost := [name for name in formulas.outcome_columns(terms) if name not in columns]:
         terms = replace(terms, outcome=formulas.NO_OUTCOME)
     gone += lost
@@ -83,15 +83,26 @@ def _carried(before: Analysis, after: Analysis) -> Outcome:
     with suppress(LinewiseError):
         old = set(before.table.source.columns).difference(columns)
     own = {name: value for name, value in before.options.items() if name not in reading_in(before.options)}
-    options = {name: _without(value, old) for name, value in {**own, **after.options}.items()}
-    gone += [name for name in old if name not in gone and any(_without(v, [name]) != v for v in own.values())]
+    options = _options_without({**own, **after.options}, old)
+    gone += [name for name in old if name not in gone and _options_without(own, [name]) != own]
     after = replace(after, formula=formulas.written(terms) if gone else before.formula, options={}).changed(options)
+    after = replace(after, per={name: step for name, step in before.per.items() if name in columns})
     kept = ["the model"] if after.formula else []
     kept += [f"“{title_of(name)}”" for name in reading_in(after.options) if name != "sheet"]
     said = [Notice(f"The columns are much the same, so this was kept: {listed(kept)}.")] if kept else []
     if gone:
         said.append(Notice(f"This table lacks {listed(gone)}, so the model goes without."))
     return without_exclusions(Outcome(after, said), "this is another table")
+
+
+def _options_without(options: Content, columns: Collection[str]) -> Content:
+    """The options without what they say of these columns. A list of cells may hold a column's name by chance."""
+    return {
+        name: [own for own in value if own not in columns] or None
+        if PAGE_OPTIONS[name].form == "columns" and isinstance(value, list)
+        else _without(value, columns)
+        for name, value in options.items()
+    }
 
 
 def _without(value: Any, columns: Collection[str]) -> Any:

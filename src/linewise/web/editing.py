@@ -1,13 +1,13 @@
 """The steps that lead from one state to the next. Each says what else it had to change."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
 from linewise.core.advice import Change, Notice, option_texts
-from linewise.core.arguments import REPEATED, from_texts
+from linewise.core.arguments import from_texts
 from linewise.core.errors import LinewiseError, OptionError
 from linewise.core.read_options import EVERY_COLUMN, FOR_FILES, READ_OPTIONS
 from linewise.core.spec import make_spec
@@ -16,13 +16,14 @@ from linewise.design.binding import bind
 from linewise.estimators.selection import estimator_for
 from linewise.formula.syntax import Name, Text
 from linewise.formula.terms import Formula
-from linewise.web import formulas
+from linewise.web import formulas, grouping
 from linewise.web.analysis import PAGE_OPTIONS, Analysis, Content, page_options, part
 from linewise.web.carrying import Outcome, opened, without_exclusions
 from linewise.web.wording import RELATIONS, title_of, value_title
 
 # These describe the outcome, and so do not pass to one of another sort.
 _OF_OUTCOME = ("family", "link")
+_NEVER_DISPLACED = ("exclude", "where", "labels", "units", "level")
 _MOST_DISPLACED = 4
 
 
@@ -32,23 +33,33 @@ def applied(analysis: Analysis, changes: Mapping[str, Any]) -> Outcome:
     if "sheet" in options:
         return opened(analysis, analysis.key, options)
     after = replace(analysis.changed(options), formula=part(changes, "formula", str, analysis.formula))
-    gone = displaced(after.options, options)
-    after = after.changed(dict.fromkeys(gone))
-    said = [Notice(f"Cleared, as it does not go with that: {listed(map(title_of, gone))}.")] if gone else []
+    outcome = _made_valid(after, changes)
     if any(name in FOR_FILES for name in options):
-        return without_exclusions(Outcome(after, said), "the rows may now have other numbers")
-    return Outcome(after, said)
+        return without_exclusions(outcome, "the rows may now have other numbers")
+    return outcome
 
 
-def displaced(options: Mapping[str, Any], chosen: Mapping[str, Any]) -> tuple[str, ...]:
-    """The fewest options that must go so that the ``chosen`` ones can be fitted. Raises if that is not enough."""
+def _made_valid(after: Analysis, chosen: Mapping[str, Any]) -> Outcome:
+    """Clear the options that stand in the way. A refusal's ways on keep what was ``chosen``."""
+    # Groups or instruments must never turn a yes/no outcome or a count into a measurement.
+    fixed = {*chosen, "family"} if "formula" in chosen else set(chosen)
+    try:
+        gone = displaced(formulas.completed(after.formula), after.options, fixed)
+    except OptionError as error:
+        ways = [Change(way.purpose, {**chosen, **way.options}) for way in error.ways]
+        error.ways = tuple(ways if formulas.has_outcome(after.formula) else ())
+        raise
+    said = [Notice(f"Cleared, as it does not go with that: {listed(map(title_of, gone))}.")] if gone else []
+    return Outcome(after.changed(dict.fromkeys(gone)), said)
+
+
+def displaced(formula: str, options: Mapping[str, Any], fixed: Collection[str]) -> tuple[str, ...]:
+    """The fewest options that must go so that the ``fixed`` ones can be fitted. Raises if that is not enough."""
 
     def require_valid(without: Sequence[str]) -> None:
-        estimator_for(make_spec("", {name: value for name, value in options.items() if name not in without}))
+        estimator_for(make_spec(formula, {name: value for name, value in options.items() if name not in without}))
 
-    others = [
-        name for name in options if name not in {*chosen, *READ_OPTIONS} and PAGE_OPTIONS[name].form not in REPEATED
-    ]
+    others = [name for name in options if name not in {*fixed, *READ_OPTIONS, *_NEVER_DISPLACED}]
     for count in range(_MOST_DISPLACED + 1):
         for gone in combinations(others, count):
             with suppress(OptionError):
@@ -120,25 +131,33 @@ def _type_formula(analysis: Analysis, step: Content) -> Outcome:
 def _choose_outcome(analysis: Analysis, step: Content) -> Outcome:
     """An outcome of two values starts as yes/no."""
     column, before = part(step, "column", str), analysis.terms
-    if "level" in step:
+    if step.get("other"):
+        terms = formulas.with_outcome_total(before, column, part(step, "other", str), part(step, "is_total", bool))
+    elif "level" in step:
         terms = formulas.with_outcome_level(before, column, part(step, "level", str))
     else:
         terms = formulas.with_outcome(before, column, part(step, "form", str, formulas.PLAIN))
     followed = _following_outcome(analysis, replace(analysis, formula=formulas.written(terms)))
+    after, said = followed.analysis, [*_lost(before, terms), *followed.said]
     is_new = "form" not in step and terms.outcome != before.outcome
-    if is_new and _sort(followed.analysis) == "two" and "family" not in followed.analysis.options:
-        return followed._replace(analysis=applied(followed.analysis, {"family": "binomial"}).analysis)
-    return followed
+    # Absorbed effects and instruments are for a linear model of the probability.
+    is_linear = bool(terms.absorbed or terms.instrumented)
+    if is_new and _sort(after) == "two" and "family" not in after.options and not is_linear:
+        after, cleared, _ = applied(after, {"formula": after.formula, "family": "binomial"})
+        said += cleared
+    return Outcome(after, said)
 
 
 def _following_outcome(before: Analysis, after: Analysis) -> Outcome:
     """Drop what was chosen for the sake of the earlier outcome."""
     old, new = (formulas.outcome_columns(analysis.terms) for analysis in (before, after))
-    if not old or old == new:
-        return Outcome(after, [])
+    # Counts stay the same outcome when they gain or lose their total.
+    has_total = any(formulas.total_of(analysis.terms.outcome) for analysis in (before, after))
+    if not old or old == new or (has_total and old[:1] == new[:1]):
+        return _made_valid(after, {"formula": after.formula})
     unsuited = [name for name in _OF_OUTCOME if name in after.options and _sort(before) != _sort(after)]
     reset = dict.fromkeys(["event", *unsuited])
-    reset |= dict.fromkeys(displaced(after.changed(reset).options, reset))
+    valid = _made_valid(after.changed(reset), {"formula": after.formula, **reset})
     said = [
         Notice(
             f"“{title_of(name)}” was set back from “{value_title(name, after.options[name])}”, for the new outcome.",
@@ -147,13 +166,13 @@ def _following_outcome(before: Analysis, after: Analysis) -> Outcome:
         for name in unsuited
         if _sort(after) != "two"
     ]
-    return without_exclusions(Outcome(after.changed(reset), said), "the outcome is another")
+    return without_exclusions(Outcome(valid.analysis, [*said, *valid.said]), "the outcome is another")
 
 
 def _sort(analysis: Analysis) -> str | None:
     """The outcome's sort, as in ``ColumnSummary``; None where several columns make it."""
     known, terms = analysis.table.contents.columns, analysis.terms
-    if formulas.level_of(terms.outcome) is not None:
+    if formulas.level_of(terms.outcome) is not None or formulas.total_of(terms.outcome):
         return "two"
     columns = formulas.outcome_columns(terms)
     return known[columns[0]].sort if len(columns) == 1 and columns[0] in known else None
@@ -162,21 +181,49 @@ def _sort(analysis: Analysis) -> str | None:
 def _on_formula(edit: Callable[..., Formula], *fields: str) -> Callable[[Analysis, Content], Outcome]:
     def step_of(analysis: Analysis, step: Content) -> Outcome:
         before = analysis.terms
-        after = edit(before, *(part(step, name, str) for name in fields))
-        return Outcome(analysis if after == before else replace(analysis, formula=formulas.written(after)), [])
+        after = edit(before, *(_argument(step, name) for name in fields))
+        if after == before:
+            return Outcome(analysis, [])
+        valid = applied(analysis, {"formula": formulas.written(after)})
+        is_asked = step["do"] in ("ungroup", "vary", "uninstrument")
+        return valid if is_asked else valid._replace(said=[*_lost(before, after), *valid.said])
 
     return step_of
 
 
-def _switch_intercept(analysis: Analysis, step: Content) -> Outcome:
-    formula = replace(analysis.terms, intercept=part(step, "on", bool))
-    return Outcome(replace(analysis, formula=formulas.written(formula)), [])
+def _argument(step: Content, name: str) -> Any:
+    if name == "groups":
+        return tuple(map(str, part(step, name, list))) or ("",)
+    return part(step, name, bool if name == "on" else str)
+
+
+def _lost(before: Formula, after: Formula) -> Iterator[Notice]:
+    """What went along with a step, from parts of the panel that may be folded away."""
+    if len(after.instruments) < len(before.instruments):
+        gone = listed(formulas.term_title(term) for term in before.instruments if term not in after.instruments)
+        yield Notice(f"No longer among the instruments: {gone}.")
+    if gone := listed(name for name in before.group_columns if name not in after.group_columns):
+        yield Notice(f"The rows are no longer grouped by {gone}.")
+    elif sum(len(part.terms) for part in after.random) < sum(len(part.terms) for part in before.random):
+        yield Notice("The groups have lost a slope of their own with that.")
+
+
+def _type_per(analysis: Analysis, step: Content) -> Outcome:
+    """Give a predictor's slope for a typed step, which is read as the file's numbers were."""
+    column, text = part(step, "column", str), part(step, "text", str).strip()
+    per = {name: size for name, size in analysis.per.items() if name != column}
+    if text:
+        known = analysis.table.contents.columns.get(column)
+        if known is None or known.kind != "number" or (size := float(analysis.table.as_read(column, text))) <= 0:
+            raise OptionError(f"The step of {column} must be a number above zero, such as 10; got “{text}”.")
+        per[column] = int(size) if size.is_integer() else size
+    return Outcome(replace(analysis, per=per), [])
 
 
 def _open(analysis: Analysis, step: Content) -> Outcome:
-    key, options = part(step, "table", str), page_options(step)
+    key, options, per = part(step, "table", str), page_options(step), part(step, "per", dict, {})
     if "formula" in step:
-        return Outcome(Analysis(analysis.workspace, key, part(step, "formula", str), options), [], is_fresh=True)
+        return Outcome(Analysis(analysis.workspace, key, part(step, "formula", str), options, per), [], is_fresh=True)
     return opened(analysis, key, options)
 
 
@@ -189,13 +236,22 @@ _STEPS: Mapping[str, Callable[[Analysis, Content], Outcome]] = {
     "row": _switch_row,
     "formula": _type_formula,
     "outcome": _choose_outcome,
-    "intercept": _switch_intercept,
+    "per": _type_per,
+    "intercept": _on_formula(lambda formula, on: replace(formula, intercept=on), "on"),
     "add": _on_formula(formulas.with_column, "column"),
     "remove": _on_formula(formulas.without_column, "column"),
     "form": _on_formula(formulas.with_form, "column", "form"),
     "baseline": _on_formula(formulas.with_baseline, "column", "level"),
     "interact": _on_formula(formulas.with_interaction, "first", "second"),
     "drop": _on_formula(formulas.without_term, "term"),
+    "group": _on_formula(grouping.with_groups, "column", "treatment"),
+    "ungroup": _on_formula(grouping.without_groups, "groups"),
+    "nest": _on_formula(grouping.with_outer, "groups", "outer"),
+    "treat": _on_formula(grouping.with_treatment, "treatment"),
+    "vary": _on_formula(grouping.with_effect, "groups", "term", "on"),
+    "correlate": _on_formula(grouping.with_correlation, "groups", "on"),
+    "instrument": _on_formula(grouping.with_instrument, "term", "column"),
+    "uninstrument": _on_formula(grouping.without_instrument, "term"),
 }
 
 

@@ -15,7 +15,7 @@ from linewise.formula.terms import Formula, Term, expand
 # Stands for the outcome while predictors are ticked before it.
 NO_OUTCOME = Name("\0")
 # The ways in which a click can enter a column, by their titles.
-PLAIN, CATEGORIES, EXPOSURE = "as it is", "as categories", "as exposure"
+PLAIN, CATEGORIES, BEND, EXPOSURE = "as it is", "as categories", "line that bends", "as exposure"
 OUTCOME_FORMS = {PLAIN: "{}", "logarithm": "log({})", "logarithm of 1 more": "log1p({})", "square root": "sqrt({})"}
 FORMS = {
     PLAIN: "{}",
@@ -59,6 +59,11 @@ def predictor_columns(formula: Formula) -> list[str]:
     return columns_in(*formula.variables, *formula.offsets)
 
 
+def used_columns(formula: Formula) -> list[str]:
+    """The columns of the right side: also those of groups, their slopes, and instruments."""
+    return list(dict.fromkeys([*columns_in(*formula.all_variables, *formula.offsets), *formula.group_columns]))
+
+
 def outcome_columns(formula: Formula) -> list[str]:
     """The columns of the outcome."""
     return [] if formula.outcome == NO_OUTCOME else columns_in(formula.outcome)
@@ -67,7 +72,7 @@ def outcome_columns(formula: Formula) -> list[str]:
 def with_outcome(formula: Formula, column: str, form: str = PLAIN) -> Formula:
     """With this column as the outcome, and no longer as a predictor."""
     is_new = column not in outcome_columns(formula)
-    return replace(without_column(formula, column) if is_new else formula, outcome=_entered(column, form))
+    return replace(without_any_use(formula, column) if is_new else formula, outcome=_entered(column, form))
 
 
 def with_outcome_level(formula: Formula, column: str, level: str) -> Formula:
@@ -83,17 +88,44 @@ def level_of(outcome: Node) -> str | None:
     return None
 
 
+def with_outcome_total(formula: Formula, column: str, other: str, is_total: bool) -> Formula:
+    """With the outcome of so many events, beside a column of all the trials or of the other trials."""
+    if other == column:
+        raise LinewiseError(f"{column} holds the events. Choose another column.")
+    rest = Chain((Name(other), Name(column)), ("-",)) if is_total else Name(other)
+    return replace(without_any_use(formula, other), outcome=Call("cbind", Name(column), more=(rest,)))
+
+
+def total_of(outcome: Node) -> tuple[str, str, bool] | None:
+    """The arguments of :func:`with_outcome_total` that give this outcome."""
+    match outcome:
+        case Call("cbind", Name(column), more=(Name(other),)):
+            return column, other, False
+        case Call("cbind", Name(column), more=(Chain((Name(other), Name(events)), ("-",)),)) if events == column:
+            return column, other, True
+    return None
+
+
 def with_column(formula: Formula, column: str) -> Formula:
     """With one more predictor."""
     if column in (*predictor_columns(formula), *outcome_columns(formula)):
         return formula
-    return _with_terms(formula, [*formula.terms, (Name(column),)])
+    # A term cannot be both a predictor and an instrument.
+    instruments = tuple(term for term in formula.instruments if term != (Name(column),))
+    return settled(replace(formula, terms=(*formula.terms, (Name(column),)), instruments=instruments))
 
 
 def without_column(formula: Formula, column: str) -> Formula:
-    """Without any term or offset that uses this column."""
-    terms = tuple(term for term in formula.terms if column not in columns_in(*term))
-    return replace(formula, terms=terms, offsets=tuple(o for o in formula.offsets if column not in columns_in(o)))
+    """Without any term, offset, group's slope or instrument that uses this column."""
+    rest = _with_each_list(formula, lambda terms: [term for term in terms if column not in columns_in(*term)])
+    return settled(replace(rest, offsets=tuple(o for o in formula.offsets if column not in columns_in(o))))
+
+
+def without_any_use(formula: Formula, column: str) -> Formula:
+    """As :func:`without_column`, and without the groups that it makes."""
+    random = tuple(part for part in formula.random if column not in part.groups)
+    absorbed = tuple(grouping for grouping in formula.absorbed if column not in grouping)
+    return without_column(replace(formula, random=random, absorbed=absorbed), column)
 
 
 def with_form(formula: Formula, column: str, form: str) -> Formula:
@@ -101,6 +133,11 @@ def with_form(formula: Formula, column: str, form: str) -> Formula:
     if form == EXPOSURE:
         rest = without_column(formula, column)
         return replace(rest, offsets=(*rest.offsets, Call("log", Name(column))))
+    if form == BEND:
+        line = _with_variable(formula, column, Name(column))
+        bend = (Call("bend", Name(column)),)
+        instrumented = (*line.instrumented, bend) if (Name(column),) in line.instrumented else line.instrumented
+        return settled(replace(line, terms=(*line.terms, bend), instrumented=instrumented))
     return _with_variable(formula, column, _entered(column, form))
 
 
@@ -114,12 +151,20 @@ def with_interaction(formula: Formula, first: str, second: str) -> Formula:
     known = {term_text(term): term for term in [*formula.terms, *((v,) for v in formula.variables)]}
     if first not in known or second not in known:
         raise LinewiseError("One of these is no longer in the model. Choose two of its predictors.")
-    return _with_terms(formula, [*formula.terms, (*known[first], *known[second])])
+    one, other = known[first], known[second]
+    formula = replace(formula, terms=(*formula.terms, (*one, *other)))
+    # A product with an instrumented term is confounded too. Its instruments are the like products.
+    for confounded, partner in ((one, other), (other, one)):
+        if confounded in formula.instrumented:
+            products = () if partner in formula.instrumented else [(*own, *partner) for own in formula.instruments]
+            instrumented, instruments = (*formula.instrumented, (*one, *other)), (*formula.instruments, *products)
+            return settled(replace(formula, instrumented=instrumented, instruments=instruments))
+    return settled(formula)
 
 
 def without_term(formula: Formula, text: str) -> Formula:
     """Without one term."""
-    return replace(formula, terms=tuple(term for term in formula.terms if term_text(term) != text))
+    return settled(replace(formula, terms=tuple(term for term in formula.terms if term_text(term) != text)))
 
 
 def term_text(term: Term) -> str:
@@ -132,6 +177,8 @@ def term_title(term: Term) -> str:
 
     def title(variable: Node) -> str:
         form = form_of(variable)
+        if counts := total_of(variable):
+            return f"{counts[0]} {'out of' if counts[2] else 'against'} {counts[1]}"
         if form is None:
             return label(variable)
         return columns_in(variable)[0] + ("" if form in (PLAIN, CATEGORIES) else f" ({form})")
@@ -145,6 +192,8 @@ def form_of(variable: Node) -> str | None:
     if inner is not variable:
         return CATEGORIES if isinstance(inner, Name) else None
     name = Name(columns_in(variable)[0])
+    if variable == Call("bend", name):
+        return BEND
     return next((form for form, template in FORMS.items() if template.format(name) == str(variable)), None)
 
 
@@ -156,15 +205,39 @@ def _entered(column: str, form: str) -> Node:
 
 def _with_variable(formula: Formula, column: str, new: Node) -> Formula:
     """With ``new`` in place of each variable that is made of this column alone."""
-    terms = [tuple(new if columns_in(v) == [column] else v for v in term) for term in formula.terms]
-    if not any(new in term for term in terms):
-        terms.append((new,))
+    changed = _with_each_list(
+        formula, lambda terms: [tuple(new if columns_in(v) == [column] else v for v in term) for term in terms]
+    )
+    terms = changed.terms if new in changed.variables else (*changed.terms, (new,))
     offsets = tuple(offset for offset in formula.offsets if columns_in(offset) != [column])
-    return _with_terms(replace(formula, offsets=offsets), terms)
+    return settled(replace(changed, terms=terms, offsets=offsets))
 
 
-def _with_terms(formula: Formula, terms: Iterable[Term]) -> Formula:
+def _with_each_list(formula: Formula, change: Callable[[Iterable[Term]], Iterable[Term]]) -> Formula:
+    """With a change made wherever the formula lists terms."""
+    return replace(
+        formula,
+        terms=tuple(change(formula.terms)),
+        random=tuple(replace(part, terms=tuple(change(part.terms))) for part in formula.random),
+        instrumented=tuple(change(formula.instrumented)),
+        instruments=tuple(change(formula.instruments)),
+    )
+
+
+def settled(formula: Formula) -> Formula:
+    """With each term once, main effects first, and without the parts that an edit has left empty."""
+    formula = _with_each_list(formula, _distinct)
+    confounded, terms = set(map(frozenset, formula.instrumented)), set(map(frozenset, formula.terms))
+    instrumented = tuple(term for term in formula.terms if frozenset(term) in confounded)
+    instruments = tuple(term for term in formula.instruments if frozenset(term) not in terms)
+    if not (instrumented and instruments):
+        instrumented = instruments = ()
+    random = tuple(dict.fromkeys(part for part in formula.random if part.intercept or part.terms))
+    return replace(formula, random=random, instrumented=instrumented, instruments=instruments)
+
+
+def _distinct(terms: Iterable[Term]) -> list[Term]:
     distinct: dict[frozenset[Node], Term] = {}
     for term in terms:
         distinct.setdefault(frozenset(term), tuple(dict.fromkeys(term)))
-    return replace(formula, terms=tuple(sorted(distinct.values(), key=len)))
+    return sorted(distinct.values(), key=len)

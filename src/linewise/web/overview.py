@@ -1,6 +1,7 @@
 """A table as the page shows it: how each column was read, the doubts about it, and any run of its rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,9 +9,10 @@ import numpy as np
 
 from linewise.core.advice import Notice
 from linewise.core.arrays import Floats, Ints
-from linewise.core.errors import DataError
+from linewise.core.errors import DataError, LinewiseError
 from linewise.core.numbers import exact
 from linewise.core.read_options import ReadOptions
+from linewise.core.spec import FitSpec
 from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, concatenate
 from linewise.data.opening import open_source
 from linewise.data.pieces.table_source import TableSource
@@ -18,6 +20,9 @@ from linewise.data.source import Scan, Source
 from linewise.describe.columns import ColumnSums, readable_columns
 from linewise.describe.exploration import chosen_columns, contents
 from linewise.design.levels import date_text, ordered_levels
+from linewise.design.screen import Screen
+from linewise.design.selection import all_of, read_condition
+from linewise.formula.syntax import columns_in
 from linewise.web.memo import Memo
 
 # A column with more distinct values than this gets no list of them to choose from.
@@ -70,15 +75,31 @@ class Overview:
 
     def cells(self, start: int, count: int, names: Sequence[str]) -> list[list[str | None]]:
         """The rows from the 0-based position ``start``, as text. A missing cell is None."""
+        info = self.contents.scan.info
+        rows: list[list[str | None]] = []
+        for chunk in self._run(start, count):
+            rows += map(list, zip(*(_texts(chunk.columns[name], info[name]) for name in names), strict=True))
+        return rows
+
+    def outside(self, start: int, count: int, spec: FitSpec) -> list[bool]:
+        """For the same rows, whether ``where`` leaves each out. Empty if it leaves out none, or cannot be applied."""
+        info, source = self.contents.scan.info, self.source
+        # The fit says what is wrong with a filter.
+        with suppress(LinewiseError):
+            conditions = [read_condition(text, source.columns, source.name) for text in spec.conditions]
+            needed = {*spec.where, *columns_in(*conditions)}
+            if needed and needed <= info.keys():
+                screen = Screen(info, (), where=spec.where, condition=all_of(conditions))
+                masks = (screen.selected(chunk)[0] for chunk in self._run(start, count))
+                return [not is_kept for mask in masks if mask is not None for is_kept in mask]
+        return []
+
+    def _run(self, start: int, count: int) -> Iterator[Chunk]:
         read = self.contents
         size, stop = max(1000, _BLOCK_CELLS // len(read.columns)), min(start + count, read.rows)
-        rows: list[list[str | None]] = []
         for first in range(start - start % size, stop, size):
             block = self._blocks.get(first, partial(self._block, first, first + size))
-            span = slice(max(0, start - first), stop - first)
-            columns = [_texts(block.columns[name][span], read.scan.info[name]) for name in names]
-            rows += map(list, zip(*columns, strict=True))
-        return rows
+            yield block.take(slice(max(0, start - first), stop - first))
 
     def as_read(self, column: str, text: str) -> str:
         """A typed number or date, read as the column's cells were, in the library's own notation."""

@@ -87,11 +87,12 @@ def _doubts(notices: Sequence[Notice]) -> Iterator[Content]:
 
 
 def rows(analysis: Analysis, request: Content) -> Content:
-    """Some cells: ``count`` rows of the named columns, from the 0-based ``start``."""
+    """Some cells: ``count`` rows of the named columns, from the 0-based ``start``, and those filtered out."""
     overview, start = analysis.table, max(0, part(request, "start", int))
     names = [name for name in map(str, part(request, "columns", list)) if name in overview.contents.columns]
     count = min(part(request, "count", int), _MOST_CELLS // max(1, len(names)))
-    return {"start": start, "columns": names, "cells": overview.cells(start, count, names)}
+    cells, outside = overview.cells(start, count, names), overview.outside(start, count, analysis.spec)
+    return {"start": start, "columns": names, "cells": cells, "outside": outside}
 
 
 def section(analysis: Analysis, request: Content) -> Content:
@@ -128,9 +129,9 @@ def block_file(analysis: Analysis, request: Content) -> Download:
 def report(analysis: Analysis, request: Content) -> Download:
     """The report, as a file."""
     format, title = part(request, "format", str), part(request, "title", str, "").strip() or None
-    model = analysis.model
+    model, teach, per = analysis.model, part(request, "teach", bool, False), analysis.steps
     with DRAWING:
-        return model.report_file(format, teach=part(request, "teach", bool, False), title=title)  # type: ignore[arg-type]
+        return model.report_file(format, teach=teach, per=per, title=title)  # type: ignore[arg-type]
 
 
 def predictions(analysis: Analysis, request: Content) -> Download:

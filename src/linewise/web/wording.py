@@ -16,6 +16,11 @@ _TITLES = {
     "family": "Kind of outcome",
     "event": "Counts as yes",
     "method": "Fitted by",
+    "penalty": "Penalty",
+    "variance_ratio": "Ratio of the errors' variances",
+    "reml": "Estimate the variances by REML",
+    "impute": "Missing values",
+    "seed": "Random seed",
     "exclude": "Rows left out",
     "where": "Only rows where",
     "difference": "Fit changes from row to row",
@@ -47,10 +52,11 @@ VALUES: dict[str, dict[Any, str]] = {
         "cr1": "Clustered, as in Stata",
         "cr2": "Clustered, corrected for few groups",
     },
+    "impute": {None: "Leave out their rows", **{n: f"Fill them in, {n} times over" for n in (20, 50, 100)}},
     "order": {True: "The rows as they stand"},
     "family": {
         "gaussian": "A measurement",
-        "binomial": "Yes or no",
+        "binomial": "Yes or no, or so many of a total",
         "poisson": "A count (Poisson)",
         "negative_binomial": "A count (negative binomial)",
         "quasipoisson": "A count (quasi-Poisson)",
@@ -62,6 +68,10 @@ VALUES: dict[str, dict[Any, str]] = {
         "huber": "Huber's, to resist outliers",
         "quantile": "Median or quantile",
         "firth": "Firth's, for rare events",
+        "lasso": "Lasso, to keep few predictors",
+        "ridge": "Ridge, to shrink many predictors",
+        "deming": "Deming's, to compare two methods",
+        "passing_bablok": "Passing-Bablok, to compare two methods",
     },
     "separator": {",": "Comma", ";": "Semicolon", "tab": "Tab", "|": "Vertical bar", "space": "Spaces"},
     "decimal": {".": "Point: 1,234.5", ",": "Comma: 1.234,5"},
@@ -87,6 +97,20 @@ _QUESTIONS = {
     "event": "Which value counts as yes?",
 }
 _FACTOR = re.compile(r"""\b(?:factor|C)\((`(?:[^`]|``)*`|[^(),]+)(?:, ref=(?:"(?:[^"]|"")*"|[^()]*))?\)""")
+_TRANSFORMS = {
+    "poly": "curve",
+    "ns": "curve",
+    "bs": "curve",
+    "bend": "bend",
+    "center": "centred",
+    "scale": "standardised",
+}
+# Not where a sentence says what to type.
+_TRANSFORM = re.compile(
+    rf"""(?<![\w.])(?<![Ww]rite\ )(?P<function>{"|".join(_TRANSFORMS)})
+    \( (?P<inner>`(?:[^`]|``)*` | (?:[^(),]|\([^()]*\))+) (?:,(?:[^()]|\([^()]*\))*)? \) (?:\[(?P<part>\d+)\])?""",
+    re.VERBOSE,
+)
 _WRITE_FACTOR = re.compile(r"\b([Ww])rite factor\((.*?)\)(?: in the formula)?")
 # An option's name or value, where it is plainly not a word of English.
 _CODE_WORD = re.compile(
@@ -114,9 +138,10 @@ def question_of(ways: Iterable[Change]) -> str:
 
 
 def without_calls(text: str) -> str:
-    """Text in which ``factor(arm)`` is just ``arm``, and a method of the model is its section."""
+    """Text with ``factor(arm)`` as ``arm``, a curve called one, and a method of the model as its section."""
     text = _WRITE_FACTOR.sub(lambda found: f"{'E' if found[1] == 'W' else 'e'}nter {found[2]} as categories", text)
     text = _METHOD_CALL.sub(lambda found: f"the section “{_from_name(found[1])}”", text)
+    text = _TRANSFORM.sub(_transform_words, text)
     return _FACTOR.sub(lambda found: found[1].strip("`"), text)
 
 
@@ -129,6 +154,11 @@ def spoken(text: str, columns: Collection[str] = ()) -> str:
         return f"“{title}”" if title and word not in columns else word
 
     return _CODE_WORD.sub(respelled, without_calls(text))
+
+
+def _transform_words(found: re.Match[str]) -> str:
+    part = f", part {found['part']}" if found["part"] else ""
+    return f"{found['inner'].strip('`')} ({_TRANSFORMS[found['function']]}{part})"
 
 
 def _from_name(name: str) -> str:

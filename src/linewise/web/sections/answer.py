@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from linewise.core.advice import Notice
-from linewise.core.document import Callout, Heading, Paragraph
+from linewise.core.document import Callout, Code, Heading, Paragraph
 from linewise.documents.sections.printout import model_name, summary
 from linewise.plots.kinds import KINDS, sheet_of
 from linewise.web.analysis import Analysis
 from linewise.web.blocks import Block, titled_grid, with_term_labels
+from linewise.web.equation import equation_in_words
 from linewise.web.sections.settings import Settings
 
 _FIGURES = {"fit": "The data and the fit", "coefficients": "The estimates", "null": "Against no relation"}
@@ -30,7 +31,7 @@ def explanation(analysis: Analysis, _: Settings) -> Iterator[Block]:
     """The model in sentences. The verdict above the tabs has the problems and the questions."""
     # The explanation needs the checks, which another request may be running already.
     analysis.workspace.findings(analysis.model)
-    explained = analysis.model.explain()
+    explained = analysis.model.explain(per=analysis.steps)
     yield from (
         e for e in explained.answer("page") if not (isinstance(e, Callout) and e.tone in ("problem", "unknown"))
     )
@@ -42,7 +43,11 @@ def coefficients(analysis: Analysis, _: Settings) -> Iterator[Block]:
     """The equation, the table and the fit, and what was dropped or assumed."""
     result = analysis.result
     yield Heading(model_name(result), 3)
-    yield from (with_term_labels(element, result) for element in summary(result, "page")[1:])
+    for element in summary(result, "page")[1:]:
+        if isinstance(element, Code):
+            yield from equation_in_words(element, result)
+        else:
+            yield with_term_labels(element, result)
     if result.notices:
         yield Heading("Notes", 3)
         yield from result.notices
@@ -60,7 +65,8 @@ def figure(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     kind = settings.choice("kind", "Show", {kind: _FIGURES.get(kind, kind.capitalize()) for kind in kinds})
     make, taken = KINDS[kind]
     layers = [name for name in taken if name in _LAYERS and (name != "limits" or fit.scatter is not None)]
-    options = {name: settings.flag(name, *_LAYERS[name]) for name in layers}
+    options: dict[str, Any] = {name: settings.flag(name, *_LAYERS[name]) for name in layers}
+    options |= {"per": analysis.steps} if "per" in taken else {}
     yield make(analysis.subject, **options, **({"captioned": True} if kind == "fit" else {}))
 
 

@@ -31,6 +31,7 @@ SECTIONS: Mapping[str, Section] = {
     "anova": Section("tables", "ANOVA", tables.anova, True),
     "means": Section("tables", "Means and comparisons", tables.means),
     "slopes": Section("tables", "Slopes by group", tables.slopes),
+    "by": Section("tables", "The model in each group", tables.by_group),
     "effects": Section("tables", "Effect sizes and overlap", tables.effect_sizes),
     "hypothesis": Section("tables", "Test a hypothesis", tables.hypothesis),
     "bootstrap": Section("tables", "Bootstrap", tables.bootstrap),

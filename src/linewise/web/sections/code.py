@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from linewise.core.advice import python_literal
+from linewise.core.advice import Change, python_literal
 from linewise.core.document import Paragraph
 from linewise.documents.sections.calls import python_fit, shell_command
 from linewise.web.analysis import Analysis
@@ -10,7 +10,6 @@ from linewise.web.blocks import Block
 from linewise.web.sections.settings import Settings
 
 _MOST_INLINE_BYTES = 200_000
-_PRINT = 'print(model, model.explain(), model.check(), sep="\\n\\n")'
 
 
 def code(analysis: Analysis, _: Settings) -> Iterator[Block]:
@@ -27,5 +26,7 @@ def code(analysis: Analysis, _: Settings) -> Iterator[Block]:
             before = f'from pathlib import Path\nPath({data}).write_text({cells}, encoding="utf-8")\n\n'
         needs = "The Python writes the pasted cells to a file, which the command needs" if is_inline else "Both need"
         yield {"type": "Save", "text": f"{needs}: {file.name}.", "name": file.name}
-    yield {"type": "Snippet", "title": "Python", "text": f"{before}{python_fit(spec, data)}\n{_PRINT}"}
-    yield {"type": "Snippet", "title": "Command", "text": shell_command("fit", path, spec, {"explain": True})}
+    per = {"per": analysis.steps} if analysis.steps else {}
+    printing = f'print(model, model.explain({Change("", per)}), model.check(), sep="\\n\\n")'
+    yield {"type": "Snippet", "title": "Python", "text": f"{before}{python_fit(spec, data)}\n{printing}"}
+    yield {"type": "Snippet", "title": "Command", "text": shell_command("fit", path, spec, {"explain": True, **per})}

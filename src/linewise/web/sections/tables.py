@@ -14,19 +14,24 @@ from linewise.core.tables import Frame
 from linewise.core.words import listed
 from linewise.describe.counts import fitted_baseline
 from linewise.design.levels import factor_inner
+from linewise.documents.sections.grouped import grouped_document
 from linewise.documents.sections.printout import errors_phrase
 from linewise.documents.sections.publication.baseline import baseline_grid
 from linewise.documents.sections.publication.estimates import model_grid
 from linewise.documents.sections.publication.side_by_side import comparison_grid, models_grid
 from linewise.documents.sections.publication.style import TableStyle, table_style
 from linewise.documents.sections.results import comparison_document
+from linewise.estimators.pipeline import factor_offered
 from linewise.formula.syntax import Name, label
+from linewise.inference.grouped import fit_groups
 from linewise.inference.hypotheses.comparison import compare as compare_results
 from linewise.inference.prediction.domain import numeric_columns
 from linewise.inference.prediction.scales import outcome_scale
-from linewise.narrative.labels import anova_title, means_title
-from linewise.web.analysis import Analysis, page_options, part, reading_in
+from linewise.narrative.labels import anova_title, means_title, term_labels
+from linewise.web import formulas
+from linewise.web.analysis import Analysis, Content, page_options, part, reading_in
 from linewise.web.blocks import Block, titled_grid, with_term_labels
+from linewise.web.overview import MOST_LEVELS
 from linewise.web.sections.settings import Settings
 from linewise.web.wording import without_calls
 
@@ -40,12 +45,12 @@ _STATISTICS = {None: "The usual", "ci": "Interval", "se": "Standard error", "t":
 _ADJUSTMENTS: dict[str | None, str] = {"holm": "Holm", "none": "None"}
 _DIGITS: dict[int | None, str] = {None: "Automatic", 0: "0", 1: "1", 2: "2", 3: "3", 4: "4"}
 _STYLES = {"plain": "Plain", "apa": "APA"}
-_MOST_HELD = 8
+_MOST_HELD, _MOST_LISTED = 8, 200
 
 
 def for_a_paper(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     """The estimates, ready to publish."""
-    style = _style(settings)
+    style = _style(settings, analysis.steps)
     beside = {None: "Automatic", True: "Beside the adjusted", False: "Left out"}
     is_adjusted = len(analysis.result.fit.design.formula.terms) > 1
     yield model_grid(analysis.result, style, settings.choice("beside", "Unadjusted", beside) if is_adjusted else None)
@@ -137,6 +142,26 @@ def bootstrap(analysis: Analysis, _: Settings) -> Iterator[Block]:
     yield with_term_labels(grid, analysis.result)
 
 
+def by_group(analysis: Analysis, settings: Settings) -> Iterator[Block]:
+    """The same model, fitted to each group of rows by itself."""
+    used = {*formulas.outcome_columns(analysis.terms), *formulas.used_columns(analysis.terms)}
+    names = [c.name for c in analysis.table.contents.columns.values() if len(c.levels or ()) > 1 and c.name not in used]
+    by = settings.optional("by", "Groups", names[:_MOST_LISTED], "Choose…")
+    if by is None:
+        yield Paragraph("Choose a column that is not in the model, and that sorts the rows into groups.")
+        return
+    spec = analysis.fitted_spec
+    with factor_offered(spec):
+        grouped = fit_groups(spec, analysis.table.source, [by])
+    labels = term_labels(analysis.result)
+    for element in grouped_document(grouped, "page", most_groups=MOST_LEVELS)[1:]:
+        if isinstance(element, Grid):
+            element = replace(
+                element, rows=tuple((key, labels.get(term, term), *rest) for key, term, *rest in element.rows)
+            )
+        yield element
+
+
 def comparison(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     """The kept models side by side, each on the table as it is read now."""
     models = []
@@ -159,12 +184,13 @@ def comparison(analysis: Analysis, settings: Settings) -> Iterator[Block]:
         yield from comparison_document(compared, "page")[1:]
 
 
-def _style(settings: Settings) -> TableStyle:
+def _style(settings: Settings, per: Content | None = None) -> TableStyle:
     return table_style(
         style=settings.choice("style", "Style", _STYLES),
         statistic=settings.choice("statistic", "With each estimate", _STATISTICS),
         digits=settings.choice("digits", "Decimals", _DIGITS),
         stars=settings.flag("stars", "Stars"),
+        per=per,
     )
 
 

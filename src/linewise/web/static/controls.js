@@ -103,7 +103,7 @@ export function refusalNote({ error, question, marked, ways, canRetry }, follow,
 export function refusalAt(place) {
   const follow = async (way) => {
     const step =
-      place === "formula" && way.options.formula
+      place === "formula" && String(Object.keys(way.options)) === "formula"
         ? { do: "formula", text: way.options.formula }
         : { do: "apply", options: way.options };
     if (await take(step, { place })) delete view.drafts[place];

@@ -32,6 +32,15 @@ export function redraw() {
   });
 }
 
+// Lays a description out unseen, so that the browser has compiled and loaded what it takes to show it.
+export function rehearse(...children) {
+  const stage = document.createElement("div");
+  patchChildren(stage, described(children), []);
+  document.body.append(stage);
+  stage.getBoundingClientRect();
+  stage.remove();
+}
+
 function described(children, nodes = []) {
   for (const child of children) {
     if (Array.isArray(child)) described(child, nodes);
@@ -85,7 +94,8 @@ function patch(element, node, callbacks) {
   }
   const { props } = node;
   for (const name in old?.props) if (!(name in props)) setProp(element, name, null);
-  for (const name in props) if ((props[name] ?? null) !== (old?.props[name] ?? null)) setProp(element, name, props[name]);
+  for (const name in props)
+    if ((props[name] ?? null) !== (old?.props[name] ?? null)) setProp(element, name, props[name]);
   // `foreign` makes content that is not described here, once.
   if (!props.foreign) patchChildren(element, node.children, callbacks);
   else if (!old) element.append(props.foreign());

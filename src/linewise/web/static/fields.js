@@ -1,10 +1,11 @@
 // A field for each option of the library, by the kind of control that the server names.
 import { button, labelled, refusalAt, select, textBox, tickBox } from "./controls.js";
 import { h } from "./dom.js";
-import { look, take, view } from "./store.js";
+import { remember, steps, take, view } from "./store.js";
 
 const MOST_LISTED_COLUMNS = 2000;
 const EVERY_COLUMN = "*";
+const WITHOUT_STEP = ["as categories", "as exposure"];
 
 export function columnNames(table) {
   return (table?.columns ?? []).slice(0, MOST_LISTED_COLUMNS).map((column) => column.name);
@@ -24,8 +25,8 @@ export function countSet(place, outline) {
   return outline.fields.filter((f) => f.place === place && f.control !== "names" && f.value != null).length;
 }
 
-// The labels and units of the model's columns.
-export function namesTable({ outline }) {
+// The labels and units of the model's columns, and the steps that their slopes are given for.
+export function namesTable({ outline, table }) {
   const fields = outline.fields.filter((field) => field.control === "names");
   const named = fields.flatMap((field) => field.entries.map(([column]) => column));
   const columns = new Set([...outline.outcome, ...outline.predictors.map(({ name }) => name), ...named]);
@@ -36,12 +37,22 @@ export function namesTable({ outline }) {
       (text) => take({ do: "entry", name, column, text }),
       { placeholder: title, "aria-label": `${title} of ${column}` },
     );
+  const hasSlope = (column) =>
+    columnNamed(table, column)?.kind === "number" &&
+    outline.predictors.some(({ name, form }) => name === column && !WITHOUT_STEP.includes(form));
+  const step = (column) => {
+    const id = `per ${column}`;
+    const commit = (text) => take({ do: "per", column, text }, { place: id });
+    const props = { placeholder: "Per", title: "Give the slope per so many units", "aria-label": `Step of ${column}` };
+    return [textBox(id, String(steps.now.per[column] ?? ""), commit, props), refusalAt(id)];
+  };
   const row = (column) =>
     h(
       "div.names",
       { key: column },
       h("span", {}, column),
       fields.map((f) => box(column, f)),
+      hasSlope(column) && step(column),
     );
   return columns.size ? [...columns].map(row) : h("p.hint", {}, "Choose the model's columns first.");
 }
@@ -64,7 +75,6 @@ function textField(field) {
 function entriesField(field, { table }, firstChoice) {
   const id = idOf(field);
   const place = `${id}-value`;
-  const remember = (name) => (value) => look({ settings: { ...view.settings, [name]: value } });
   const { name: column = firstChoice[0], kind, levels } = columnNamed(table, view.settings[id]) ?? {};
   const change = (own, text, on) => take({ do: "entry", name: field.name, column: own, text, on }, { place });
   const chip = ([own, text]) => removable(entryTitle(own, text), () => change(own, text, false));
@@ -77,16 +87,34 @@ function entriesField(field, { table }, firstChoice) {
   const add = (text) =>
     isFilter ? take({ do: "compare", column, relation, text }, { place }) : change(column, text, true);
   const typing = [
-    isFilter && select("relation", relations, relation, remember("relation"), { "aria-label": "Comparison" }),
+    isFilter &&
+      select("relation", relations, relation, (sign) => remember("relation", sign), { "aria-label": "Comparison" }),
     textBox(place, "", add, { placeholder: "Value, then Enter", "aria-label": `${field.title}: value to add` }),
   ];
   return [
-    labelled(field.title, select(id, [firstChoice, ...columnNames(table)], column, remember(id))),
+    labelled(
+      field.title,
+      select(id, [firstChoice, ...columnNames(table)], column, (name) => remember(id, name)),
+    ),
     isFilter && levels && h("div.levels", { role: "group", "aria-label": `Values of ${column}` }, levels.map(tick)),
     column !== null && h("div.row", {}, typing),
     refusalAt(place),
     field.entries.length > 0 && h("ul.chips", {}, field.entries.map(chip)),
   ];
+}
+
+// A second list appears once the first column is chosen.
+function columnsField(field, { table }) {
+  const chosen = [field.value ?? []].flat();
+  const list = (at, title) => {
+    const set = (name) => {
+      const names = chosen.toSpliced(at, 1, name).filter((own) => own !== null);
+      return setter(field)(names.length ? names : null);
+    };
+    const others = columnNames(table).filter((name) => name === chosen[at] || !chosen.includes(name));
+    return labelled(title, select(idOf(field) + (at ? "-second" : ""), [[null, "None"], ...others], chosen[at], set));
+  };
+  return [list(0, field.title), chosen.length > 0 && list(1, "And in a second way")];
 }
 
 // A condition has no column of its own.
@@ -101,10 +129,11 @@ export function removable(title, remove) {
 }
 
 const CONTROLS = {
-  flag: (field) => tickBox(idOf(field), field.title, Boolean(field.value), setter(field)),
+  flag: (field) => tickBox(idOf(field), field.title, field.value ?? field.default, setter(field)),
   text: textField,
   choice: (field) => choiceField(field, field.choices),
   column: (field, { table }) => choiceField(field, [[null, "None"], ...columnNames(table), ...field.choices]),
+  columns: columnsField,
   level: (field, { table, outline }) =>
     choiceField(field, [[null, "Automatic"], ...(columnNamed(table, outline.outcome[0])?.levels ?? [])]),
   filter: (field, known) => entriesField(field, known, [null, "Choose a column…"]),

@@ -12,6 +12,7 @@ const SCROLL_BAR_PIXELS = 18;
 const MOST_PIXELS = 6_000_000;
 const BLOCK_ROWS = 100;
 const PAGE_COLUMNS = 40;
+const OUTSIDE = "Left out by the filter under “Rows and missing values”";
 let mustScroll = false;
 
 export function showRow(row) {
@@ -58,7 +59,13 @@ export function grid({ table, outline, verdict }) {
   const line = (_, place) => {
     const row = first + place + 1;
     const cells = cellsOf(row - 1);
-    const marks = [flagged.has(row) && "flagged", excluded.has(row) && "excluded", row === view.chosenRow && "chosen"];
+    const isOutside = block?.outside[row - 1 - block.start];
+    const marks = [
+      flagged.has(row) && "flagged",
+      excluded.has(row) && "excluded",
+      isOutside && "outside",
+      row === view.chosenRow && "chosen",
+    ];
     const tick = checkbox(`row ${row}`, !excluded.has(row), (on) => switchRow(row, on), {
       "aria-label": `Use row ${row}`,
     });
@@ -68,7 +75,7 @@ export function grid({ table, outline, verdict }) {
       h("td", { class: cells[at] === null ? `${kind} missing` : kind }, cells[at] === null ? "missing" : cells[at]);
     return h(
       "tr",
-      { key: row, class: marks.filter(Boolean).join(" "), "aria-rowindex": row + 1 },
+      { key: row, class: marks.filter(Boolean).join(" "), "aria-rowindex": row + 1, title: isOutside && OUTSIDE },
       h("th", { scope: "row" }, h("label", {}, tick, flag, row)),
       columns.map(cell),
     );
@@ -141,6 +148,11 @@ function tools(table, firstColumn, flagged) {
           flagged.slice(0, 6).map((row) => button(`Row ${row}`, () => showRow(row))),
         ),
       ),
-    h("p.hint", {}, "Cells are shown as they were read. Untick a row to leave it out."),
+    h(
+      "p.hint",
+      {},
+      "Cells are shown as they were read. Untick a row to leave it out.",
+      steps.now.options.where && " Pale rows are outside the filter.",
+    ),
   );
 }

@@ -2,7 +2,8 @@
 import { button, checkbox, folder, labelled, refusalAt, select, textBox, tickBox } from "./controls.js";
 import { h } from "./dom.js";
 import { columnNamed, columnNames, countSet, fieldsAt, namesTable, removable } from "./fields.js";
-import { look, steps, take, view } from "./store.js";
+import { groups, instruments } from "./groups.js";
+import { remember, steps, take, view } from "./store.js";
 
 const MOST_SHOWN = 150;
 const SEARCH_FROM = 15;
@@ -15,18 +16,19 @@ export function kindOf(column) {
 
 export function modelPanel(known) {
   const { outline } = known;
+  const counter = (count) => count > 0 && h("span.count", {}, `${count} set`);
   const options = (place, title) => {
     const count = countSet(place, outline);
-    const heading = [title, count > 0 && h("span.count", {}, `${count} set`)];
-    return folder(`${place}-options`, heading, count > 0, () => fieldsAt(place, known));
+    return folder(`${place}-options`, [title, counter(count)], count > 0, () => fieldsAt(place, known));
   };
-  const isNamed = outline.fields.some((field) => field.control === "names" && field.value);
+  const isNamed =
+    outline.fields.some((field) => field.control === "names" && field.value) || Object.keys(steps.now.per).length > 0;
   return [
     h(
       "section",
       { "aria-label": "Outcome and kind of model" },
       outcome(known),
-      h("div.kind", {}, fieldsAt("outcome", known)),
+      h("div.kind", {}, fieldsAt("outcome", known), total(known)),
     ),
     h("section", { "aria-labelledby": "predictors-title" }, predictors(known)),
     h("section.formula", {}, formula()),
@@ -36,20 +38,27 @@ export function modelPanel(known) {
       outline.terms.length !== outline.variables.length || !outline.intercept,
       () => terms(outline),
     ),
-    options("rows", "Choose rows"),
-    options("more", "Weights, groups and errors"),
-    folder("names", "Labels and units", isNamed, () => namesTable(known)),
+    folder("groups", ["Repeated measures and panels", counter(outline.groups.length)], outline.groups.length > 0, () =>
+      groups(known),
+    ),
+    folder("instruments", ["Instruments", counter(outline.instruments.length)], outline.instruments.length > 0, () =>
+      instruments(known),
+    ),
+    options("rows", "Rows and missing values"),
+    options("more", "Weights, clusters and errors"),
+    folder("names", "Labels, units and steps", isNamed, () => namesTable(known)),
   ];
 }
 
 function outcome({ table, outline }) {
-  const column = outline.outcome.length ? outline.outcome.join(" and ") : null;
+  const column = outline.outcome.slice(0, outline.outcome_total ? 1 : undefined).join(" and ") || null;
   const { kind, sort, levels } = columnNamed(table, column) ?? {};
   const hasLevels = outline.outcome_level !== null || (kind === "text" && levels?.length > 2);
   const setLevel = (level) => take({ do: "outcome", column, level });
   const hasForms =
     column &&
     !hasLevels &&
+    !outline.outcome_total &&
     (outline.outcome_form !== outline.outcome_forms[0] || (kind === "number" && sort !== "two"));
   const setForm = (form) => take({ do: "outcome", column, form });
   return [
@@ -74,6 +83,34 @@ function outcome({ table, outline }) {
   ];
 }
 
+// For counts of events: the column of all the trials, or of those without the event.
+function total({ table, outline }) {
+  const [column] = outline.outcome;
+  const [other = null, isTotal = true] = outline.outcome_total ?? [];
+  const isCount =
+    outline.is_yes_no &&
+    outline.outcome_form === outline.outcome_forms[0] &&
+    columnNamed(table, column)?.sort === "count";
+  if (!other && !isCount) return null;
+  const counts = (table?.columns ?? []).filter(({ name, kind }) => kind === "number" && name !== column);
+  const set = (name, holdsAll) => take({ do: "outcome", column, other: name, is_total: holdsAll });
+  const meanings = [
+    [true, "All the trials"],
+    [false, "Only the other trials"],
+  ];
+  return [
+    labelled(
+      "Out of",
+      select("total", [[null, "None"], ...columnNames({ columns: counts })], other, (name) => set(name, isTotal)),
+    ),
+    other &&
+      labelled(
+        "Which counts",
+        select("total-meaning", meanings, isTotal, (holdsAll) => set(other, holdsAll)),
+      ),
+  ];
+}
+
 function predictors({ table, outline }) {
   const uses = new Map(outline.predictors.map((use) => [use.name, use]));
   const columns = table?.columns ?? [];
@@ -81,7 +118,7 @@ function predictors({ table, outline }) {
   const matching = columns.filter(({ name }) => name.toLowerCase().includes(sought.toLowerCase()));
   const listed = matching.filter(({ name }, at) => at < MOST_SHOWN || (uses.has(name) && uses.size < MOST_SHOWN));
   const absent = table ? [...uses.keys()].filter((name) => !columnNamed(table, name)).map((name) => ({ name })) : [];
-  const search = (event) => look({ settings: { ...view.settings, search: event.target.value } });
+  const search = (event) => remember("search", event.target.value);
   const offered = [...absent, ...listed].filter(({ name }) => uses.has(name) || !outline.outcome.includes(name));
   return [
     h(
@@ -170,7 +207,7 @@ function terms(outline) {
   const seconds = choices(outline.variables).filter(([text]) => text !== first);
   const second = chosen("second", seconds, 0);
   const picker = (name, list, value, label) =>
-    select(name, list, value, (text) => look({ settings: { ...view.settings, [name]: text } }), {
+    select(name, list, value, (text) => remember(name, text), {
       "aria-label": label,
     });
   const chip = ({ text, title }) => removable(title, () => take({ do: "drop", term: text }));

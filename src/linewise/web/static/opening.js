@@ -1,6 +1,8 @@
 // Getting a table in: the example, a chosen or dropped file, or pasted cells.
+import { block } from "./blocks.js";
 import { button, labelled, select } from "./controls.js";
-import { h, redraw } from "./dom.js";
+import { h, redraw, rehearse } from "./dom.js";
+import { modelPanel } from "./model.js";
 import { start } from "./server.js";
 import { look, refuse, steps, take, tell, view } from "./store.js";
 
@@ -115,12 +117,16 @@ function setDragging(value) {
   isDragging = value;
 }
 
-// The server's first fit and figure load what they need, which is better done while the welcome is being read.
-function warmUp() {
+// The first fit, figure and layout load what they need, which is better done while the welcome is being read.
+async function warmUp() {
   const example = { table: server.example, formula: EXAMPLE_FORMULA };
-  const ask = (route, more) => start(route, { ...example, ...more }, { text: "" }).answer;
-  const sections = ["explanation", "coefficients", "figure"].map((section) => ask("section", { section }));
-  Promise.allSettled([ask("outline"), ask("table"), ...sections]);
+  const ask = (route, more) => start(route, { ...example, ...more }, { text: "" }).answer.catch(() => null);
+  const numbers = ["explanation", "coefficients"].map((section) => ask("section", { section }));
+  const [outline, table, ...sections] = await Promise.all([ask("outline"), ask("table"), ...numbers]);
+  if (steps.now.table || ![outline, table, ...sections].every(Boolean)) return;
+  const blocks = sections.flatMap((section) => section.blocks).map((own) => block(own));
+  rehearse(h("aside", {}, tablePanel(table), modelPanel({ outline, table })), h("div.card.results", {}, blocks));
+  ask("section", { section: "figure" });
 }
 
 function openExample() {

@@ -4,12 +4,12 @@ import { block } from "./blocks.js";
 import { folder, followWay, labelled, refusalNote, select, tickBox } from "./controls.js";
 import { h } from "./dom.js";
 import { download } from "./server.js";
-import { analysis, isStepping, look, refuse, sectionRequest, settingsOf, view } from "./store.js";
+import { analysis, isStepping, refuse, remember, sectionRequest, settingsOf, view } from "./store.js";
 
 const NARROW_PIXELS = 560;
 
 export function setSettings(name, changes) {
-  look({ settings: { ...view.settings, [`section ${name}`]: { ...settingsOf(name), ...changes } } });
+  remember(`section ${name}`, { ...settingsOf(name), ...changes });
 }
 
 // The sections of a tab. By name, `extras` may give one more `settings`, content `above` it, and its own `follow`.

@@ -5,7 +5,7 @@ import { CANCELLED, start } from "./server.js";
 
 const MOST_STEPS = 200;
 const LEADING = ["coefficients", "explanation"];
-const EMPTY = { table: "", formula: "", options: {}, kept: [], remedy: null };
+const EMPTY = { table: "", formula: "", options: {}, per: {}, kept: [], remedy: null };
 const stored = JSON.parse(sessionStorage.getItem("linewise") ?? "{}");
 
 export const steps = stored.steps ?? { past: [], now: EMPTY, future: [] };
@@ -17,8 +17,8 @@ export const messages = { refusal: null, said: [] };
 let queue = Promise.resolve();
 let waiting = 0;
 
-export function analysis({ table, formula, options } = steps.now) {
-  return { table, formula, options };
+export function analysis({ table, formula, options, per } = steps.now) {
+  return { table, formula, options, per };
 }
 
 // The table depends only on the options that say how to read it.
@@ -42,6 +42,10 @@ export function isStepping() {
 export function look(changes) {
   Object.assign(view, changes);
   redraw();
+}
+
+export function remember(name, value) {
+  look({ settings: { ...view.settings, [name]: value } });
 }
 
 // Has the server take a step, after those before it. Gives whether it did. `remedy` names a step whose effect is to be

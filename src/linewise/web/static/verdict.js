@@ -4,7 +4,7 @@ import { block } from "./blocks.js";
 import { button, followWay, refusalNote, wayButtons } from "./controls.js";
 import { h } from "./dom.js";
 import { dimmed } from "./sections.js";
-import { analysis, look, steps, undo, view } from "./store.js";
+import { analysis, look, remember, steps, undo, view } from "./store.js";
 
 const SIGNS = { ok: "✓", problem: "!", unknown: "?" };
 
@@ -18,7 +18,7 @@ export function verdictCard({ value, error, isFresh }, tab) {
     );
   }
   const declined = view.settings.declined ?? [];
-  const decline = (question) => look({ settings: { ...view.settings, declined: [...declined, question] } });
+  const decline = (question) => remember("declined", [...declined, question]);
   const pressing =
     value?.findings.filter(({ tone, question }) => tone === "problem" || !declined.includes(question)) ?? [];
   const problems = value?.findings.filter(({ tone }) => tone === "problem") ?? [];
