@@ -253,7 +253,7 @@ def test_verdicts_ignore_units_and_offsets(fault):
         ("anscombe", "y3 ~ x3", ["outliers"]),
         ("anscombe", "y4 ~ x4", ["outliers"]),
         ("macrodata", "realinv ~ realdpi", ["independence"]),
-        ("grunfeld", "invest ~ value + capital", ["independence"]),
+        ("grunfeld", "invest ~ value + capital", ["independence", "equal_variance"]),
         ("stackloss", "stack_loss ~ air_flow + water_temp + acid_conc", ["outliers"]),
         ("women", "weight ~ height", ["linearity"]),
         ("trees", "log(volume) ~ log(girth) + log(height)", []),

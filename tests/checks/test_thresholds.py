@@ -2,25 +2,12 @@
 
 import numpy as np
 import pytest
-from scipy.special import ndtri
+from built import check, noise
 
-import linewise as lw
 from linewise.checks.evidence import Evidence
 from linewise.checks.remedies import REMEDIES
 from linewise.checks.thresholds import RULES, verdict
 from linewise.narrative.findings.wording import SENTENCES
-
-
-def noise(n, *columns, seed=0):
-    """Normal scores in a seeded order, with a variance of 1 and no correlation with the columns."""
-    e = np.random.default_rng(seed).permutation(ndtri((np.arange(n) + 0.5) / n))
-    known = np.column_stack([np.ones(n), *columns])
-    e -= known @ np.linalg.lstsq(known, e, rcond=None)[0]
-    return e / e.std()
-
-
-def check(formula, options=None, **data):
-    return lw.fit(formula, data, **options or {}).check()
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,8 @@ from linewise.documents.sections.findings import (
     summary_document,
     tests_document,
 )
-from linewise.inference.diagnostics.classical import classical_tests
 from linewise.inference.result import Result
+from linewise.narrative.findings.classical import classical_tests
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.findings.sensitivity import Sensitivity, sensitivity
 from linewise.narrative.findings.wording import findings_of

@@ -10,7 +10,7 @@ from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Remedy
 from linewise.checks.patterns.shapes import Shape, bendable_variables, has_middle
 from linewise.checks.patterns.tails import logged_residuals
-from linewise.checks.thresholds import HARMFUL_SHARE, HINT, MANY_GROUPS
+from linewise.checks.thresholds import HARMFUL_SHARE, HINT, LOG_RANGE, MANY_GROUPS
 from linewise.core.numbers import exact
 from linewise.design.arithmetic import column_count
 from linewise.design.levels import date_text
@@ -170,7 +170,7 @@ def logged_outcomes(diagnosis: Diagnosis) -> Iterator[Remedy]:
     if not diagnosis.traits.is_linear or formula.offsets or not _can_log(diagnosis, outcome):
         return
     # Over a narrow range the logarithm is nearly a line.
-    if not diagnosis.spec.difference and diagnosis.sample.y.max() < 1.5 * diagnosis.sample.y.min():
+    if not diagnosis.spec.difference and diagnosis.sample.y.max() < LOG_RANGE * diagnosis.sample.y.min():
         return
     logged = replace(formula, outcome=Call("log", outcome))
     remedies = [as_remedy(logged, Detail("log_outcome", (label(outcome),)))]

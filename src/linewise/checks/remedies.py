@@ -5,8 +5,11 @@ For an open question they are its answers. A new kind of model joins the list of
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
+from scipy.special import ndtri
 
 from linewise.checks.assumptions.equal_variance import ROBUST
 from linewise.checks.assumptions.independence import NEWEY_WEST, cluster_options, persistence
@@ -17,9 +20,10 @@ from linewise.checks.evidence import Detail, Evidence, Remedy
 from linewise.checks.formulas import all_interactions, as_remedy, bends, logged_outcomes, other_shapes, with_column
 from linewise.checks.patterns.groups import grouping_of
 from linewise.checks.patterns.suspects import remoteness
-from linewise.checks.thresholds import MANY_GROUPS, REMOTE, verdict
+from linewise.checks.thresholds import HINT, MANY_GROUPS, REMOTE, TOO_WIDE, verdict
+from linewise.core.selecting import where_keyword
 from linewise.estimators.glm.separation import penalised_ways
-from linewise.formula.syntax import columns_in
+from linewise.formula.syntax import Call, Name, columns_in
 from linewise.inference.diagnostics.sample import MOST_REFITTED
 
 # No longer list of rows than this is fit to be pasted.
@@ -34,6 +38,14 @@ def _curve(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
 def _omitted(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     formula = with_column(diagnosis, evidence.columns[0], evidence.cause == "omitted_factor")
     yield as_remedy(formula, Detail("adjust", evidence.columns))
+
+
+def _exposure(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
+    name, spec = evidence.columns[0], diagnosis.spec
+    options: dict[str, object] = {"formula": str(replace(diagnosis.design.formula, offsets=(Call("log", Name(name)),)))}
+    if evidence.sizes["unexposed"]:
+        options["where"] = where_keyword(spec.where, (*spec.conditions, f"{name}>0"))
+    yield Remedy(options, (Detail("exposure", (name,)),))
 
 
 def _groups(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
@@ -75,7 +87,7 @@ def _repeated_times(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy
 
 
 def _spread(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
-    if diagnosis.spread.statistics[0] > 2:
+    if diagnosis.spread.statistics[0] > ndtri(1 - HINT / 2):
         yield from logged_outcomes(diagnosis)
     yield Remedy(ROBUST, (Detail("robust"),))
 
@@ -107,11 +119,17 @@ def _rows(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     shared = evidence.detail("shared")
     # A group that a column names is a kind of row, and no mistake.
     is_stray = few or (evidence.detail("remote") and not shared)
-    if is_stray and len(rows) <= _MOST_LISTED and not (tail or diagnosis.structure.is_table):
+    # A row of grouped counts holds many cases, so its weight in the fit is no sign of a mistake.
+    is_grouped = diagnosis.traits.has_trials or (diagnosis.traits.is_count and diagnosis.design.formula.offsets)
+    is_kept = tail or diagnosis.structure.is_table or (is_grouped and evidence.cause != "strays")
+    # Where the spread grows, rows that steer the fit are more likely on the wrong scale than wrong.
+    logs_first = evidence.cause == "influential" and evidence.detail("spread")
+    yield from islice(logged_outcomes(diagnosis), 1) if logs_first else ()
+    if is_stray and len(rows) <= _MOST_LISTED and not is_kept:
         yield Remedy({"exclude": rows}, (Detail("exclude" if evidence.rows[1:] else "exclude_one"),))
     if shared and (name := shared.names[0]) in sample.unused and grouping_of(sample, name).size <= MOST_REFITTED:
         yield as_remedy(with_column(diagnosis, name, True), Detail("adjust", (name,)))
-    if tail.names == ("outcome",) if tail else (not few or evidence.detail("spread")):
+    if tail.names == ("outcome",) if tail else not (few or logs_first):
         yield from logged_outcomes(diagnosis)
     # Huber's fit does not resist rows that are remote in the predictors.
     places = np.flatnonzero(np.isin(sample.numbers, evidence.rows))
@@ -125,6 +143,9 @@ def alternatives(diagnosis: Diagnosis, evidence: Evidence, remedy: Remedy | None
     """What takes the place of a remedy where the user knows something that the data cannot show."""
     if evidence.cause == "spread" and remedy and remedy.options != ROBUST:
         yield Remedy(ROBUST, (Detail("robust_here"),))
+    is_poisson = diagnosis.traits.is_count and not diagnosis.traits.fits_variance
+    if is_poisson and remedy and remedy.options == ROBUST and evidence.sizes.get("dispersion", 0) > TOO_WIDE:
+        yield Remedy({"family": "negative_binomial", **ROBUST}, (Detail("negative_binomial_too"),))
     if evidence.detail("table"):
         yield Remedy(ROBUST, (Detail("measured_counts"),))
     grouping, levels = diagnosis.dependence.grouping, diagnosis.design.levels
@@ -143,6 +164,7 @@ def alternatives(diagnosis: Diagnosis, evidence: Evidence, remedy: Remedy | None
 REMEDIES: dict[str, Callable[[Diagnosis, Evidence], Iterator[Remedy]]] = {
     "curve": _curve,
     **dict.fromkeys(("omitted_factor", "omitted_number"), _omitted),
+    "exposure": _exposure,
     **dict.fromkeys(("groups", "possible_groups", "panel"), _groups),
     **dict.fromkeys(("serial", "wandering", "shared_trend"), _series),
     "row_order": _row_order,

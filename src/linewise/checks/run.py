@@ -5,11 +5,14 @@ from contextlib import nullcontext
 from dataclasses import replace
 from itertools import islice
 
+import numpy as np
+
 from linewise.checks.assumptions import (
     collinearity,
     equal_variance,
     events,
     independence,
+    limits,
     linearity,
     normality,
     omitted_column,
@@ -20,7 +23,7 @@ from linewise.checks.diagnosis import Diagnosis, nothing, untestable
 from linewise.checks.evidence import Detail, Evidence, Judgement, Remedy
 from linewise.checks.patterns.influence import resting_slope
 from linewise.checks.remedies import REMEDIES, alternatives
-from linewise.checks.thresholds import FAMILY_MISFIT, verdict
+from linewise.checks.thresholds import FALLS_SHORT, FAMILY_MISFIT, SWAMPED_SHARE, verdict
 from linewise.data.threads import single_threaded_blas
 from linewise.inference.diagnostics.comparison import loses_terms, with_clusters
 from linewise.inference.result import Result
@@ -43,6 +46,8 @@ _DISTURBED = ("linearity", "equal_variance", "overdispersion", "outliers")
 _WORTH_MENDING = ("groups", "tail", "omitted_factor", "certain_level")
 # Bounds the work: the refits that one finding may try.
 _MOST_TRIALS = 10
+# And the rows, summed over the remedies that clear a curve and are then compared.
+_MOST_COMPARED_ROWS = 10_000
 
 
 class Examination:
@@ -97,8 +102,8 @@ class Examination:
             # Another scale asks another question, so it must mend the spread itself, and break nothing.
             return (name == "outliers" or verdict(after) == "ok") and not trial.problems()
         if "family" in remedy.options:
-            # Another family is offered only where its variance describes the data.
-            return verdict(after) == "ok" and equal_variance.robust_ratios(trial.diagnosis).max() < FAMILY_MISFIT
+            # Another family is offered only where its variance is near enough for its errors to be right.
+            return verdict(after) != "problem" and equal_variance.robust_ratios(trial.diagnosis).max() < FAMILY_MISFIT
         return verdict(after) != "problem" and not after.detail("no_freedom") and not after.detail("swamped")
 
     def problems(self) -> int:
@@ -119,6 +124,11 @@ def run_checks(result: Result) -> tuple[Judgement, ...]:
         names += ("omitted_column",) if sample.unused and not sample.traits.by_signs else ()
         for name in (name for name in CHECKS if name in names):
             judged[name] = _judged(examination, name, [j for j in judged.values() if j.verdict == "problem"])
+        # Outliers are judged after the spread, which can explain them. But a wrong row can also pass for spread.
+        strays, spread = judged.get("outliers"), judged.get("equal_variance")
+        if strays and spread and _makes_spread(examination, strays, spread):
+            judged[spread.name] = _as_symptom(spread, strays)
+        judged |= limits.reconciled(examination.diagnosis, judged)
     names = tuple(name for name in names if name != "omitted_column" or judged[name].evidence.columns)
     whole = ("collinearity", "events") if not (sample.complete or result.fit.exact) else names
     return tuple(judged[name] if name in whole else replace(judged[name], sampled=len(sample)) for name in names)
@@ -131,9 +141,7 @@ def _judged(examination: Examination, name: str, earlier: list[Judgement]) -> Ju
         return judgement
     for cause in earlier:
         if _is_symptom(examination, judgement, cause):
-            details = (Detail(cause.name, cause.evidence.columns),)
-            symptom = Evidence("symptom", evidence.sizes, rows=evidence.rows, details=details)
-            return Judgement(name, verdict(symptom), symptom)
+            return _as_symptom(judgement, cause)
         # Other errors can hide far rows, but do not mend them.
         may_mend = name in _DISTURBED and cause.remedy and (name != "outliers" or "formula" in cause.remedy.options)
         if may_mend and judgement.verdict == "problem" and _is_mended(examination, judgement, cause):
@@ -146,6 +154,12 @@ def _judged(examination: Examination, name: str, earlier: list[Judgement]) -> Ju
     return _with_remedy(examination, replace(judgement, tried=judgement.verdict == "problem"), remedies)
 
 
+def _as_symptom(judgement: Judgement, cause: Judgement) -> Judgement:
+    details = (Detail(cause.evidence.cause, cause.evidence.columns),)
+    symptom = Evidence("symptom", judgement.evidence.sizes, rows=judgement.evidence.rows, details=details)
+    return Judgement(judgement.name, verdict(symptom), symptom)
+
+
 def _is_symptom(examination: Examination, judgement: Judgement, cause: Judgement) -> bool:
     """Whether an earlier problem with the mean accounts for a fault."""
     if judgement.name == "independence" and judgement.evidence.cause != "row_order":
@@ -153,10 +167,22 @@ def _is_symptom(examination: Examination, judgement: Judgement, cause: Judgement
         return may_be and _is_mended(examination, judgement, cause)
     if cause.name == "omitted_column":
         return True
+    if cause.name == "independence" and judgement.evidence.detail("together"):
+        return True
     if judgement.verdict == "minor" or cause.evidence.cause not in ("curve", "wandering"):
         return False
     is_lack_of_fit = judgement.evidence.cause in ("influential", "tail") or judgement.evidence.detail("table")
     return bool(is_lack_of_fit) or _is_mended(examination, judgement, cause)
+
+
+def _makes_spread(examination: Examination, strays: Judgement, spread: Judgement) -> bool:
+    """Whether leaving out wrong rows takes away most of what unequal variance does to the intervals."""
+    if not (spread.verdict == strays.verdict == "problem" and strays.remedy and "exclude" in strays.remedy.options):
+        return False
+    trial = examination.trial(strays.remedy)
+    assert trial is not None
+    before, after = (e.sizes.get("too_narrow", 1) - 1 for e in (spread.evidence, trial.evidence(spread.name)))
+    return after < before / 2
 
 
 def _is_mended(examination: Examination, judgement: Judgement, cause: Judgement) -> bool:
@@ -169,8 +195,10 @@ def _with_remedy(examination: Examination, judgement: Judgement, remedies: list[
     name, cleared = judgement.name, list[tuple[tuple[int, ...], Remedy]]()
     for remedy in (remedy for remedy in remedies if examination.clears(remedy, name)):
         faults = _faults_left(examination, remedy) if name == "linearity" else ()
+        if name == "overdispersion" and "formula" not in remedy.options and (trial := examination.trial(remedy)):
+            faults = (int(verdict(trial.evidence(name)) != "ok"),)
         cleared.append((faults, remedy))
-        if not any(faults):
+        if not any(faults) or len(cleared) * len(examination.diagnosis.sample) > _MOST_COMPARED_ROWS:
             break
     best, steps = min(cleared, key=lambda pair: pair[0])[1] if cleared else None, []
     if best is None and judgement.tried:
@@ -187,9 +215,9 @@ def _faults_left(examination: Examination, remedy: Remedy) -> tuple[int, ...]:
     if after.result.fit.exact:
         return 0, 0
     comparable = after.design.formula.outcome == before.design.formula.outcome and before.traits.is_linear
-    falls_short = (
-        comparable and after.straight.variance > 1.25 * before.clean.variance + 0.02 * before.straight.variance
-    )
+    allowed = FALLS_SHORT * before.clean.variance + SWAMPED_SHARE * before.straight.variance
+    # On the same rows, since a curve that falls short would set aside those that it misses.
+    falls_short = comparable and after.whole.on(np.intersect1d(after.whole.keep, before.clean.keep)).variance > allowed
     return trial.problems(), int(falls_short or trial.evidence("linearity").cause == "curve")
 
 
@@ -199,4 +227,8 @@ def _is_progress(examination: Examination, judgement: Judgement, remedy: Remedy)
         return False
     before, after = judgement.evidence, trial.evidence(judgement.name)
     shrinks = any(after.sizes.get(size, 1) < before.sizes.get(size, 0) / 2 for size in ("share", "miss", "dispersion"))
+    old, new = examination.diagnosis, trial.diagnosis
+    # Where a curve is all of the residuals, what is left of it is all of the smaller residuals too.
+    if old.swamped and old.design.formula.outcome == new.design.formula.outcome:
+        shrinks = new.whole.variance < old.whole.variance / 2
     return shrinks or bool(before.columns and set(before.columns).isdisjoint(after.columns))

@@ -22,6 +22,7 @@ FAR_SHIFT = 2.75
 # noise, so there the typical miss on the scale of the link counts too.
 HARMFUL_SHARE = 0.1
 HARMFUL_MISS = 0.3
+TINY_MISS = 0.05
 # An unused factor with this share of the residual variance marks separate populations. A number with the larger
 # share is taken to be made from the outcome.
 DOMINANT_SHARE = 0.5
@@ -30,10 +31,16 @@ DERIVED_SHARE = 0.9
 # Most tables hold some number that moves a slope a little, so a number must do more than a factor.
 FACTOR_CHANGE = 0.1
 NUMBER_CHANGE = 1 / 3
+# An unused column is tried if this share of the rows have it.
+KNOWN_SHARE = 0.9
+# Counts are in proportion to an exposure if they follow its power to within this distance of 1.
+EXPOSURE_POWER = 0.25
 # How many times far rows inflate the residual standard deviation: where they are clearly wrong, and where less so.
 STRAY_SCATTER = 2.0
 FAR_SCATTER = 3.0
 LARGE_COOK = 1.0
+# The standardised residual from which a row can be named for its pull on one slope.
+LARGE_RESIDUAL = 2.0
 # Events per slope: errors are common below the first, and rare from the second (Vittinghoff and McCulloch 2007).
 TOO_FEW_EVENTS = 5
 ENOUGH_EVENTS = 10
@@ -49,10 +56,22 @@ LEAST_SHAPE_ROWS = 20
 ROWS_PER_DF = 5
 # Where a curve leaves less than this share of the residual variance, what is left is mostly the curve's own error.
 SWAMPED_SHARE = 0.02
+# A remedy falls short of a curve if it leaves this many times the curve's residual variance.
+FALLS_SHORT = 1.25
+# At this many degrees of freedom, the p-value of a curve by HC3 errors is taken to be twice too large.
+TIMID_DF = 150
+# An outcome's largest value over its least: from where a logarithm is no line, and where it can explain a tail.
+LOG_RANGE = 1.5
+SKEWED_RANGE = 10
 
 # A column with this many values may identify groups. One laid out by design may from the smaller number.
 MANY_GROUPS = 10
 FEW_GROUPS = 5
+# Groups are of one size if the largest is within this many times their mean.
+EVEN_GROUPS = 1.25
+# Distinct values per row, above which a column has too few repeats to make groups: of labels, and of other numbers.
+MOST_LABELS = 0.9
+MOST_VALUES = 0.75
 # The log likelihood ratio at which correlation between neighbours is taken to run on across the borders of groups.
 CROSSES_BORDERS = 3.0
 # With no column to mark its parts, a file counts as sorted if its outcome turns back in this share of its steps.
@@ -62,6 +81,8 @@ ALIKE = 0.1
 # From this lag-1 correlation a series drifts. Past Engle and Granger's 1% point it is known to return.
 DRIFTING = 0.7
 RETURNS = 3.9
+# A slope is a shared trend if less than this part of it is left beside a trend in time.
+TREND_REMAINDER = 0.5
 
 # Rows are set aside from the distance that some row of clean data passes with this chance.
 SUSPECT_CHANCE = 0.3
@@ -79,6 +100,11 @@ REMOTE = 3.0
 # Rows are offered for leaving out up to this number, or this share.
 FEW_STRAYS = 5
 STRAY_SHARE = 0.01
+# No row is judged by less than this part of the mean spread.
+LEAST_SPREAD = 0.7
+# In standard deviations: where residuals are capped in the test of their size, and of a family's variance.
+CAPPED_SIZE = 4.0
+CAPPED_RESIDUAL = 2.5
 # Another family is not offered if HC3 errors would still be this many times its own.
 # Long tails can hide that from the test of a trend.
 FAMILY_MISFIT = 1.3
@@ -103,6 +129,7 @@ RULES = {
     "curve": Rule("minor", {"share": HARMFUL_SHARE, "miss": HARMFUL_MISS}),
     "omitted_factor": Rule("minor", {"share": DOMINANT_SHARE}, {"shift": NOTABLE_SHIFT}),
     "omitted_number": Rule("ok", {}, {"shift": LARGE_SHIFT}),
+    "exposure": Rule("unknown", {"share": DOMINANT_SHARE}),
     "groups": Rule("minor", _INTERVALS),
     "possible_groups": Rule("minor", {}, _INTERVALS),
     "panel": Rule("minor", _INTERVALS),
@@ -112,6 +139,7 @@ RULES = {
     "row_order": Rule("minor", {}, {"likeness": ALIKE, **_INTERVALS}),
     "repeated_times": Rule("unknown"),
     "shape": Rule("minor"),
+    "rough_limits": Rule("minor"),
     "two_values": Rule("minor"),
     "spread": Rule("minor", _INTERVALS),
     "dispersion": Rule("minor", _INTERVALS),
@@ -120,6 +148,7 @@ RULES = {
     "strays": Rule("minor", {"shift": NOTABLE_SHIFT, "scatter": STRAY_SCATTER}, _DOUBTFUL_ROWS),
     "far_rows": Rule("minor", {"shift": FAR_SHIFT, "scatter": FAR_SCATTER}, _DOUBTFUL_ROWS),
     "influential": Rule("minor", {}, _DOUBTFUL_ROWS),
+    "thin_design": Rule("unknown"),
     "tail": Rule("minor", {}, _DOUBTFUL_ROWS),
     "indispensable": Rule("unknown"),
     "far_cells": Rule("unknown"),

@@ -18,6 +18,7 @@ from linewise.checks.thresholds import (
     LEAST_DF,
     MANY_GROUPS,
     RETURNS,
+    TREND_REMAINDER,
     verdict,
 )
 from linewise.core.arrays import Floats
@@ -156,7 +157,7 @@ def _shared_trend(diagnosis: Diagnosis) -> Evidence | None:
     added = line.adding(np.linspace(-1, 1, len(diagnosis.sample))[None])
     statistic = math.sqrt(max(0.0, line.deviance - added.deviance) / added.dispersion)
     move = diagnosis.sample_move(added)
-    is_lost = abs(move.before) > LARGE_SHIFT * move.error and move.after / move.before < 0.5
+    is_lost = abs(move.before) > LARGE_SHIFT * move.error and move.after / move.before < TREND_REMAINDER
     if added.df == line.df or not is_lost or not diagnosis.design.formula.terms:
         return None
     p_value = float(t_p_value(statistic, added.df))

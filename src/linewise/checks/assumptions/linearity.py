@@ -1,6 +1,7 @@
 """Linearity: does the model follow the mean of the outcome, on the scale of its link?"""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -9,15 +10,17 @@ from linewise.checks.diagnosis import Diagnosis, nothing, untestable
 from linewise.checks.evidence import Detail, Evidence
 from linewise.checks.patterns.curves import Curve
 from linewise.checks.patterns.shapes import bendable_variables
-from linewise.checks.thresholds import ENOUGH_EVENTS, HARMFUL_MISS, LEAST_DF
-from linewise.formula.syntax import columns_in, label
+from linewise.checks.thresholds import ENOUGH_EVENTS, LEAST_DF, MANY_GROUPS, TINY_MISS
+from linewise.formula.syntax import Name, columns_in, label
 
 
 def examine(diagnosis: Diagnosis) -> Evidence:
     """The missed shapes, sized by their share of the residual variance and by the miss on the scale of the link."""
     curves, clean, straight = diagnosis.patterns.curves, diagnosis.clean, diagnosis.straight
+    codes = [Detail("codes", names)] if (names := _possible_codes(diagnosis)) else []
     if not curves:
-        return _no_curve(diagnosis)
+        found = _no_curve(diagnosis)
+        return replace(found, details=(*found.details, *codes))
     if diagnosis.dependence.drifts_along(curves[0].columns) and not diagnosis.swamped:
         return untestable("drift")
     sizes = {"share": straight.share_removed(clean)}
@@ -30,10 +33,10 @@ def examine(diagnosis: Diagnosis) -> Evidence:
         gain = straight.deviance - clean.deviance - (straight.df - clean.df) * clean.dispersion
         sizes["miss"] = math.sqrt(max(0, gain) / float(straight.roots @ straight.roots))
         # Large counts show any miss at all, so the share counts only where the miss is not tiny.
-        sizes["share"] *= sizes["miss"] >= HARMFUL_MISS / 6
+        sizes["share"] *= sizes["miss"] >= TINY_MISS
     columns = tuple(columns_in(*(variable for curve in curves for variable in curve.shape.variables)))
     details = tuple(dict.fromkeys(map(described, curves)))
-    return Evidence("curve", sizes, columns=columns, details=details)
+    return Evidence("curve", sizes, columns=columns, details=(*details, *codes))
 
 
 def described(curve: Curve) -> Detail:
@@ -59,3 +62,12 @@ def _no_curve(diagnosis: Diagnosis) -> Evidence:
     if clean.df < LEAST_DF:
         return untestable("few_rows")
     return nothing(*[Detail("false_curve")] if diagnosis.patterns.false_curve else [])
+
+
+def _possible_codes(diagnosis: Diagnosis) -> tuple[str, ...]:
+    """The columns that have one slope, and only the few values 1, 2, 3 and so on."""
+    variables = diagnosis.design.formula.variables
+    slopes = [v.name for v in variables if isinstance(v, Name) and v not in diagnosis.design.levels]
+    plain = set(slopes).difference(columns_in(*(v for v in variables if not isinstance(v, Name))))
+    few = (g for g in diagnosis.structure.groupings if g.columns[0] in plain and 2 < g.size < MANY_GROUPS)
+    return tuple(g.columns[0] for g in few if g.values is not None and np.array_equal(g.values, 1 + np.arange(g.size)))

@@ -16,13 +16,18 @@ from linewise.checks.thresholds import (
     DERIVED_SHARE,
     DOMINANT_SHARE,
     EVIDENCE,
+    EXPOSURE_POWER,
     FACTOR_CHANGE,
     FEW_STRAYS,
+    HARMFUL_SHARE,
+    KNOWN_SHARE,
     NUMBER_CHANGE,
+    TOO_WIDE,
     verdict,
 )
 from linewise.core.arrays import Floats, Mask
 from linewise.data.chunk import Labels, is_missing
+from linewise.inference.distributions import f_p_value
 
 # Bounds the work: the columns, of those that explain the residuals, with which the model is refitted.
 _MOST_REFITTED = 6
@@ -39,6 +44,8 @@ class _Candidate(NamedTuple):
 
 def examine(diagnosis: Diagnosis) -> Evidence:
     """The gravest column, sized by a refit with it. Further ones that move a slope are named in the details."""
+    if exposure := max(_exposures(diagnosis), key=lambda evidence: evidence.sizes["share"], default=None):
+        return exposure
     best = _explaining(diagnosis, list(_candidates(diagnosis)))
     found = [_sized(diagnosis, candidate) for candidate in best]
     found.sort(key=lambda evidence: (_GRAVITY.index(verdict(evidence)), -round(evidence.sizes["share"], 6)))
@@ -50,6 +57,32 @@ def examine(diagnosis: Diagnosis) -> Evidence:
         if evidence.move and (move := diagnosis.move(options, _LEAST_CHANGE[evidence.cause])):
             evidence = replace(evidence, move=move, sizes={**evidence.sizes, "shift": move.shift})
     return replace(evidence, details=(*evidence.details, Detail("others", others)))
+
+
+def _exposures(diagnosis: Diagnosis) -> Iterator[Evidence]:
+    """Unused amounts to which the counts are in proportion, such as the time at risk."""
+    sample = diagnosis.sample
+    if not diagnosis.traits.is_count or diagnosis.design.formula.offsets:
+        return
+    for name in sample.unused:
+        x = sample.chunk.columns[name]
+        # Where nothing is exposed, nothing can happen.
+        if isinstance(x, Labels) or not np.all((x > 0) | ((x == 0) & (sample.y == 0))) or not has_middle(x):
+            continue
+        if np.ptp(np.diff(x)) == 0:  # a running number
+            continue
+        before = diagnosis.whole.on(sample.usable[x[sample.usable] > 0])
+        after = before.adding(np.log(np.where(x > 0, x, 1))[None])
+        if not after.converged or after.df < 1 or after.df == before.df:
+            continue
+        power, gain = after.step[-1] / np.linalg.norm(before.roots), before.deviance - after.deviance
+        p_value = len(sample.unused) * f_p_value(gain / after.dispersion, 1, after.df)
+        share = before.share_removed(after)
+        # A column that leaves less than Poisson's scatter is made from the counts.
+        is_derived = after.variance < 1 / TOO_WIDE**2 and before.variance > 1
+        if abs(power - 1) < EXPOSURE_POWER and p_value < EVIDENCE and share >= HARMFUL_SHARE and not is_derived:
+            sizes = {"share": share, "power": float(power), "unexposed": int((x == 0).sum())}
+            yield Evidence("exposure", sizes, columns=(name,))
 
 
 def _explaining(diagnosis: Diagnosis, candidates: list[_Candidate]) -> list[_Candidate]:
@@ -80,7 +113,7 @@ def _candidates(diagnosis: Diagnosis) -> Iterator[_Candidate]:
     for name in sample.unused:
         column = sample.chunk.columns[name]
         known = ~is_missing(column)
-        if known.mean() < 0.9 or (groups is not None and name in groups.columns):
+        if known.mean() < KNOWN_SHARE or (groups is not None and name in groups.columns):
             continue
         if name in factors:
             yield _Candidate(name, True, factors[name].indicators(), known)

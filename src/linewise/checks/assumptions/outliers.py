@@ -21,6 +21,7 @@ from linewise.checks.thresholds import (
     LARGE_COOK,
     LEAST_DF,
     NOTABLE_SHIFT,
+    ROWS_PER_DF,
     STRAY_SHARE,
     SUSPECT_CHANCE,
     TOO_WIDE,
@@ -63,6 +64,8 @@ def examine(diagnosis: Diagnosis) -> Evidence:
         details += [Detail("spread")] if diagnosis.spread.p_value < EVIDENCE else []
         details += [Detail("also", value=row) for row in sorted(rows.difference(natural))] if natural else []
         found = _without(diagnosis, Evidence("tail" if tail else "influential", details=tuple(details)), rows)
+        if verdict(found) == "unknown" and found.cause == "influential" and not strays and _is_thin(diagnosis, found):
+            return replace(found, cause="thin_design")
         if tail or strays or found.sizes["cooks_d"] >= LARGE_COOK / 2 or found.sizes.get("shift", 0) >= NOTABLE_SHIFT:
             return found
     extremes = sample.extremes or sample
@@ -71,6 +74,13 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     if diagnosis.whole.df < LEAST_DF / 2:
         return untestable("few_rows")
     return nothing(*[Detail("spread")] if diagnosis.traits.is_linear and diagnosis.spread.p_value < EVIDENCE else [])
+
+
+def _is_thin(diagnosis: Diagnosis, found: Evidence) -> bool:
+    """Whether there are so few rows per coefficient that some must steer the fit, and these lie where chance would."""
+    sample, whole = diagnosis.sample, diagnosis.whole
+    distances = np.abs(whole.deleted_residuals()[np.isin(sample.numbers, found.rows)])
+    return sample.count < ROWS_PER_DF * sample.rank and distances.max(initial=0) < cutoff(whole, HINT)
 
 
 def is_few(diagnosis: Diagnosis, count: int) -> bool:
@@ -116,8 +126,20 @@ def _strays(diagnosis: Diagnosis, far: dict[int, float]) -> Evidence:
     details += [Detail("remote")] if is_remote_group(diagnosis.straight, diagnosis.suspects) else []
     details += [] if is_few(diagnosis, len(far)) or Detail("remote") in details else [Detail("many")]
     details += [Detail("curve")] if diagnosis.patterns.curves else []
+    details += [Detail("together")] if _are_related(diagnosis) else []
     evidence = Evidence("far_rows" if rough else "strays", sizes, details=(*details, *_shared_level(diagnosis)))
     return _without(diagnosis, evidence, far)
+
+
+def _are_related(diagnosis: Diagnosis) -> bool:
+    """Whether most suspects are a spell of a series, or the greater part of their groups."""
+    sample, grouping = diagnosis.sample, diagnosis.dependence.grouping
+    is_suspect = np.isin(np.arange(len(sample)), diagnosis.suspects)
+    if grouping is not None:
+        shares = np.bincount(grouping.codes, is_suspect) / np.bincount(grouping.codes)
+        return bool(np.mean(shares[grouping.codes[is_suspect]] > 0.5) > 0.5)
+    pairs = diagnosis.structure.timeline.pairs
+    return bool(2 * (is_suspect[pairs.earlier] & is_suspect[pairs.later]).sum() >= is_suspect.sum())
 
 
 def _may_be_natural(diagnosis: Diagnosis, farthest: float) -> bool:

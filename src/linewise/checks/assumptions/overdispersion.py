@@ -7,7 +7,7 @@ import numpy as np
 from linewise.checks.assumptions.equal_variance import robust_ratios
 from linewise.checks.diagnosis import Diagnosis, nothing, untestable
 from linewise.checks.evidence import Detail, Evidence
-from linewise.checks.thresholds import HINT, TOO_NARROW, verdict
+from linewise.checks.thresholds import CAPPED_RESIDUAL, HINT, TOO_NARROW, verdict
 from linewise.inference.distributions import chi_square_p_value
 
 
@@ -29,7 +29,9 @@ def _trend(diagnosis: Diagnosis) -> Evidence:
     linear = line.linear[line.keep]
     # A share's variance is greatest in the middle, so there it is the trials that tell.
     along = np.log(line.weights[line.keep]) if diagnosis.traits.is_yes_no else linear
-    along, squares = along - along.mean(), line.standardized**2 - np.mean(line.standardized**2)
+    # Uncapped, the few largest squares of a long tail would be nearly all of the statistic's variance.
+    squares = np.minimum(line.standardized**2, CAPPED_RESIDUAL**2)
+    along, squares = along - along.mean(), squares - squares.mean()
     scale = float(along @ along) * float(np.mean(squares**2))
     statistic = float(along @ squares) / math.sqrt(scale) if np.ptp(along) > 1e-6 and scale else 0.0
     details = (Detail("trend", value=statistic),)

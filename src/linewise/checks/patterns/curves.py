@@ -10,7 +10,7 @@ from linewise.checks.patterns.dependence import Dependence
 from linewise.checks.patterns.shapes import Shape, best_step, candidate_shapes
 from linewise.checks.patterns.spread import measure_spread
 from linewise.checks.patterns.suspects import is_remote_group, set_aside
-from linewise.checks.thresholds import EVIDENCE, HINT, LARGE_COOK, LEAST_DF, MOST_SUSPECTS
+from linewise.checks.thresholds import EVIDENCE, HINT, LARGE_COOK, LEAST_DF, MOST_SUSPECTS, TIMID_DF, TOO_WIDE
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.refit import Refit
@@ -103,9 +103,9 @@ class ShapeTests:
                 float(self.dependence.design_effects((effects @ directions)[None], e)[0]) for e in (left, self.e)
             )
             f, robust = f / effect, robust / effect
-            df_residual = max(1, min(df_residual, grouping.size - df - 1)) if effect > 1.5 else df_residual
+            df_residual = max(1, min(df_residual, grouping.size - df - 1)) if effect > TOO_WIDE else df_residual
         # HC3 is only a guard, and among few rows a timid one.
-        return max(f_p_value(f, df, df_residual), f_p_value(robust, df, df_residual) / (1 + 150 / line.df))
+        return max(f_p_value(f, df, df_residual), f_p_value(robust, df, df_residual) / (1 + TIMID_DF / line.df))
 
 
 def find_curve(whole: Refit, dependence: Dependence) -> Curve | None:
@@ -160,18 +160,23 @@ def _may_be_drift(curve: Curve, dependence: Dependence, bar: float) -> bool:
         steps = np.diff(line.sample.values(curve.shape.variables[0]))
         if steps.min() >= 0 or steps.max() <= 0:
             return False
+        # The sorting of a file makes neighbours alike too, and differences of such rows would lose a true curve.
+        columns, df = line.weighted(curve.columns), line.df - curve.df
+        effect = dependence.design_effects(columns - (columns @ line.q.T) @ line.q, line.e).max()
+        if f_p_value(curve.share / curve.df / max((1 - curve.share) / df, 1e-14) / effect, curve.df, df) < bar:
+            return False
     return not any(ShapeTests(line, dependence, whitened=True).passing(curve.shape, bar))
 
 
 def sole_support(curve: Curve, clean: Refit) -> Ints | None:
     """The places in the sample of one row, or one remote group, without which there is no hint of the curve.
 
-    A row with a large Cook's distance bends the fit to itself, so without it more than a hint must be left.
+    A row with a large Cook's distance bends the fit to itself, so without it the evidence must still be clear.
     """
     cooks = clean.standardized**2 * clean.leverage / (1 - clean.leverage) / max(len(clean.q), 1)
     tried = [(np.array([curve.mainstay]), HINT)]
     if cooks.max() >= LARGE_COOK:
-        tried.append((clean.keep[[cooks.argmax()]], 2 * EVIDENCE))
+        tried.append((clean.keep[[cooks.argmax()]], EVIDENCE / 2))
     if curve.shape.kind in ("curve", "step"):
         tried.append((clean.keep[_beyond_gap(clean.sample.values(curve.shape.variables[0])[clean.keep])], HINT))
     for places, bar in (pair for pair in tried if len(pair[0])):

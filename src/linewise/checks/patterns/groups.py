@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linewise.checks.thresholds import FEW_GROUPS, MANY_GROUPS
+from linewise.checks.thresholds import EVEN_GROUPS, FEW_GROUPS, MANY_GROUPS, MOST_LABELS, MOST_VALUES
 from linewise.core.arrays import Floats, Ints
 from linewise.data.chunk import Labels
 from linewise.design.levels import coded_numbers
@@ -43,7 +43,7 @@ class Grouping(NamedTuple):
     def by_design(self) -> bool:
         """Whether the groups have about one size, or stand in blocks: not how a property of the rows falls."""
         counts = np.bincount(self.codes)
-        return bool(counts.max() <= 1.25 * counts.mean()) or self.in_blocks
+        return bool(counts.max() <= EVEN_GROUPS * counts.mean()) or self.in_blocks
 
     @property
     def is_whole(self) -> bool:
@@ -100,7 +100,7 @@ def column_groupings(sample: Sample) -> list[Grouping]:
         if name in skipped or (not isinstance(column, Labels) and _is_continuous(column[:_GLANCE])):
             continue
         grouping = grouping_of(sample, name)
-        repeats = grouping.size < rows * (1 if grouping.is_label else 0.75)
+        repeats = grouping.size < rows * (MOST_LABELS if grouping.is_label else MOST_VALUES)
         if grouping.size > 1 and repeats and (grouping.used or not _follows_outcome(sample, grouping)):
             found.append(grouping)
     return found

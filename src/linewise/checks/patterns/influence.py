@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linewise.checks.patterns.shapes import has_middle
-from linewise.checks.thresholds import LARGE_COOK, NOTABLE_SHIFT, RESTING
+from linewise.checks.thresholds import LARGE_COOK, LARGE_RESIDUAL, NOTABLE_SHIFT, RESTING
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.inference.diagnostics.sample import RowSet, Sample
 from linewise.inference.distributions import t_critical
@@ -45,7 +45,7 @@ def influential_rows(rows: RowSet, dispersion: float, rank: int) -> list[int]:
     """The rows with a large Cook's distance, and the one that alone moves a slope most (DFBETAS)."""
     distances, remainders = np.abs(rows.view.scaled) / math.sqrt(dispersion), _remainders(rows)
     # In a small design any row has weight, so its residual must be large too.
-    is_large = distances / np.sqrt(remainders) > 2
+    is_large = distances / np.sqrt(remainders) > LARGE_RESIDUAL
     shifts = (np.abs(slope_shares(rows)).max(axis=0) * distances / remainders * is_large).round(9)
     cooks, most = cooks_distances(rows, dispersion, rank), shifts == shifts.max()
     named = (cooks >= LARGE_COOK) | ((shifts >= NOTABLE_SHIFT) & (most | (cooks >= LARGE_COOK / 2)))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from linewise.checks.thresholds import CAPPED_SIZE, LEAST_SPREAD
 from linewise.core.arrays import Floats
 from linewise.inference.diagnostics.refit import Refit
 from linewise.inference.diagnostics.sample import RowSet
@@ -35,7 +36,7 @@ class Spread(NamedTuple):
 
     def allowance(self, rows: RowSet) -> Floats:
         """The spread by which a row is called far. Where it is least it is worst estimated, so it has a floor."""
-        return np.maximum(self.at(rows), 0.7)
+        return np.maximum(self.at(rows), LEAST_SPREAD)
 
 
 def drivers(rows: RowSet) -> Floats:
@@ -45,7 +46,7 @@ def drivers(rows: RowSet) -> Floats:
 
 def residual_sizes(line: Refit) -> Floats:
     """The absolute standardised residuals, capped so that a heavy tail is not taken for a trend."""
-    result: Floats = np.minimum(np.abs(line.standardized), 4)
+    result: Floats = np.minimum(np.abs(line.standardized), CAPPED_SIZE)
     return result
 
 

@@ -70,10 +70,14 @@ def is_remote_group(clean: Refit, places: Ints) -> bool:
     return bool(abs(np.sign(clean.deleted_residuals()[places]).sum()) == len(places))
 
 
+def _fewest_kept(whole: Refit) -> int:
+    return len(whole.keep) - math.ceil(MOST_SUSPECTS * whole.df)
+
+
 def _starts(whole: Refit) -> list[Ints]:
     """Sets of rows that are likely to be clean: by a trimmed fit, by their predictors, by both, and all."""
     keep, sample = whole.keep, whole.sample
-    size = len(keep) - int(MOST_SUSPECTS * whole.df)
+    size = _fewest_kept(whole)
     distances = _distances(sample.view.shifted[1 : 1 + _START_COLUMNS].take(keep, axis=1))
     near = _least(distances, size)
     if sample.is_two_valued:
@@ -139,7 +143,7 @@ def _settled(whole: Refit, keep: Ints, seen: set[bytes], precision: Floats | Non
         if np.array_equal(agree, keep):
             break
         keep = agree
-    return line if len(line.keep) >= len(whole.keep) - max(1, MOST_SUSPECTS * whole.df) else whole
+    return line if len(line.keep) >= _fewest_kept(whole) else whole
 
 
 def _by_local_spread(whole: Refit, clean: Refit) -> Refit:

@@ -13,7 +13,7 @@ import numpy as np
 from linewise.checks.patterns.groups import Grouping
 from linewise.checks.patterns.shapes import bendable_variables, standardised
 from linewise.checks.patterns.suspects import cutoff, remoteness
-from linewise.checks.thresholds import EVIDENCE, FEW_STRAYS, PILE_SHARE, REMOTE, ROWS_PER_DF, STRAY_MARGIN
+from linewise.checks.thresholds import EVIDENCE, FEW_STRAYS, PILE_SHARE, REMOTE, ROWS_PER_DF, SKEWED_RANGE, STRAY_MARGIN
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.inference.diagnostics.refit import Refit
 from linewise.inference.distributions import chi_square_p_value
@@ -86,7 +86,7 @@ def logged_residuals(whole: Refit, logs: Floats) -> list[tuple[Refit, Floats]]:
 
 def _logged_outcome(whole: Refit) -> Iterator[_Account]:
     y = whole.sample.y[whole.keep]
-    if y.min() < 0 or y.max() < 10 * y.min():
+    if y.min() < 0 or y.max() < SKEWED_RANGE * y.min():
         return
     logs = np.log(y if y.min() > 0 else y + y[y > 0].min())
     for fit, e in logged_residuals(whole, logs):

@@ -33,20 +33,23 @@ NAMES = (
 
 
 class _Test(NamedTuple):
+    """``note`` is a key to a remark, and ``number`` stands in it."""
+
     note: str
     statistic: float = math.nan
     df: float = math.nan
     p_value: float = math.nan
+    number: int = 0
 
 
-def classical_tests(result: Result) -> Table:
-    """``test, statistic, df, p_value, note``. A test that does not apply has nulls, and its note says why."""
+def classical_statistics(result: Result) -> Table:
+    """``test, statistic, df, p_value, number, note``. A test that does not apply has nulls, and its note says why."""
     fit = result.fit
     fit.data("Testing the assumptions")
     if not Traits(fit).is_least_squares:
-        tests = [_Test("Defined for least squares only.")] * len(NAMES)
+        tests = [_Test("not_least_squares")] * len(NAMES)
     elif fit.exact or fit.df_residual < 2:
-        tests = [_Test("There is no scatter to test." if fit.exact else "Too few rows.")] * len(NAMES)
+        tests = [_Test("no_scatter" if fit.exact else "few_rows")] * len(NAMES)
     else:
         sums = fit.reduce(partial(_sums, fit.dispersion, fit.df_residual, *_fit_scale(fit)), _Sums.merged)
         tests = [test(fit, sums) for test in (_durbin_watson, _breusch_godfrey, _breusch_pagan)]
@@ -110,23 +113,21 @@ def _durbin_watson(fit: Fit, sums: _Sums) -> _Test:
     count, rank, ends = fit.row_count, fit.rank, sums.first**2 + sums.last**2
     statistic = 2 - (ends[0] + 2 * sums.lagged[0]) / sums.own[1, 1]
     if count <= durbin_watson.EXACT_ROWS:
-        return _Test(
-            "Two-sided, exact.", statistic, p_value=durbin_watson.exact_p_value(statistic, fit.sample(count).q)
-        )
+        return _Test("exact", statistic, p_value=durbin_watson.exact_p_value(statistic, fit.sample(count).q))
     p = durbin_watson.approximate_p_value(statistic, count, rank, 2 * rank - ends[1:].sum() - 2 * sums.lagged[-1])
-    return _Test("Two-sided, by a normal approximation.", statistic, p_value=p)
+    return _Test("approximate", statistic, p_value=p)
 
 
 def _breusch_godfrey(fit: Fit, sums: _Sums) -> _Test:
     unexplained = sums.own[1, 1] - sums.last[0] ** 2 - np.square(sums.lagged[1:-1]).sum()
     if unexplained < 1e-10 * sums.own[1, 1]:
-        return _Test("The previous residuals follow from the predictors.")
-    return _chi_square("Of order 1.", fit.row_count * sums.lagged[0] ** 2 / unexplained / sums.own[1, 1], 1)
+        return _Test("lag_aliased")
+    return _chi_square("first_order", fit.row_count * sums.lagged[0] ** 2 / unexplained / sums.own[1, 1], 1)
 
 
 def _breusch_pagan(fit: Fit, sums: _Sums) -> _Test:
     if fit.spec.weights:
-        return _Test("Not defined for a weighted fit.")
+        return _Test("weighted")
     count, own, (ones, _, squares) = fit.row_count, sums.own, sums.along[:3]
     explained, df = squares @ squares - own[0, 2] ** 2 / count, fit.rank - 1
     # Without an intercept in the model, the regression of the variance gets one.
@@ -134,15 +135,15 @@ def _breusch_pagan(fit: Fit, sums: _Sums) -> _Test:
         explained, df = explained + (own[0, 2] - ones @ squares) ** 2 / rest, df + 1
     total = own[2, 2] - own[0, 2] ** 2 / count
     if not df or total < 1e-12 * count:
-        return _Test("All residuals have one size." if df else "The model has no predictor.")
-    return _chi_square("Studentized (Koenker).", count * explained / total, df)
+        return _Test("one_size" if df else "no_predictor")
+    return _chi_square("koenker", count * explained / total, df)
 
 
 def _residuals(fit: Fit, most: int) -> tuple[Floats, str]:
-    """The standardised residuals of at most ``most`` rows, and a note if those are not all."""
+    """The standardised residuals of at most ``most`` rows, and the note for when those are not all."""
     sampled = fit.row_count > most
     e = fit.sample(int(0.95 * most) if sampled else most).scaled[:most]
-    return (e - e.mean()) / (e.std(ddof=1) or 1), f"On a sample of {len(e):,} rows." if sampled else ""
+    return (e - e.mean()) / (e.std(ddof=1) or 1), "sample" if sampled else ""
 
 
 def _shapiro_wilk(fit: Fit) -> _Test:
@@ -150,9 +151,9 @@ def _shapiro_wilk(fit: Fit) -> _Test:
 
     e, note = _residuals(fit, MOST_SHAPIRO_ROWS)
     if len(e) < 3 or not e.any():
-        return _Test("Needs three rows whose residuals differ.")
+        return _Test("under_three")
     statistic, p = shapiro(e)
-    return _Test(note, float(statistic), p_value=float(p))
+    return _Test(note, float(statistic), p_value=float(p), number=len(e))
 
 
 def _anderson_darling(fit: Fit) -> _Test:
@@ -160,24 +161,24 @@ def _anderson_darling(fit: Fit) -> _Test:
     e, note = _residuals(fit, EXACT_ROWS // max(1, fit.design.plan.layout.head // 4))
     count = len(e)
     if count < 8 or not e.any():
-        return _Test("Needs eight rows whose residuals differ.")
+        return _Test("under_eight")
     e.sort()
     statistic = -count - np.arange(1, 2 * count, 2) @ (special.log_ndtr(e) + special.log_ndtr(-e[::-1])) / count
     a = statistic * (1 + 0.75 / count + 2.25 / count**2)
     if a >= 10:
-        return _Test(f"{note} The p-value is an upper bound.".strip(), statistic, p_value=3.7e-24)
+        return _Test("sample_bound" if note else "bound", statistic, p_value=3.7e-24, number=count)
     if a >= 0.34:
         p = math.exp(1.2937 - 5.709 * a + 0.0186 * a * a if a >= 0.6 else 0.9177 - 4.279 * a - 1.38 * a * a)
     else:
         p = -math.expm1(-8.318 + 42.796 * a - 59.938 * a * a if a >= 0.2 else -13.436 + 101.14 * a - 223.73 * a * a)
-    return _Test(note, statistic, p_value=p)
+    return _Test(note, statistic, p_value=p, number=count)
 
 
 def _jarque_bera(fit: Fit, sums: _Sums) -> _Test:
     count = fit.row_count
     mean, m2, m3, m4 = sums.own[[0, 1, 1, 2], [1, 1, 2, 2]] / count
     if (variance := m2 - mean**2) < 1e-12:
-        return _Test("All residuals are the same.")
+        return _Test("all_equal")
     skewness = (m3 - 3 * mean * m2 + 2 * mean**3) / variance**1.5
     kurtosis = (m4 - 4 * mean * m3 + 6 * mean**2 * m2 - 3 * mean**4) / variance**2
     return _chi_square("", count * (skewness**2 / 6 + (kurtosis - 3) ** 2 / 24), 2)
@@ -187,24 +188,26 @@ def _reset(fit: Fit, sums: _Sums) -> _Test:
     whole, df = sums.own[3:, 3:], fit.df_residual - 2
     new, scores = whole - sums.along[3:] @ sums.along[3:].T, sums.own[3:, 1]
     if df < 1:
-        return _Test("Too few rows.")
+        return _Test("few_rows")
     if fit.rank == fit.has_intercept or np.linalg.eigvalsh(new)[0] <= 1e-12 * whole.trace():
-        return _Test("The powers of the fitted values follow from the model's terms.")
+        return _Test("powers_aliased")
     gain = float(scores @ np.linalg.solve(new, scores))
-    note = f"Square and cube of the fitted values; F on 2 and {df:,} df."
     if (left := sums.own[1, 1] - gain) < 1e-12 * gain:
-        return _Test("The powers of the fitted values leave no scatter.")
-    return _Test(note, gain / 2 / (left / df), 2, f_p_value(gain / 2 / (left / df), 2, df))
+        return _Test("powers_exact")
+    return _Test("powers", gain / 2 / (left / df), 2, f_p_value(gain / 2 / (left / df), 2, df), df)
 
 
 def _outlier_test(fit: Fit, sums: _Sums) -> _Test:
     _, row, statistic = sums.largest
     df = fit.df_residual - 1
     if math.isinf(statistic):
-        return _Test(f"Without row {-row} the fit is exact, so its residual has no scale.")
+        return _Test("exact_without", number=-row)
     p = min(1.0, sums.testable * float(t_p_value(statistic, df)))
-    return _Test(f"Row {-row} has the largest studentized residual; Bonferroni's p.", statistic, df, p)
+    return _Test("largest", statistic, df, p, -row)
 
 
 def _chi_square(note: str, statistic: float, df: int) -> _Test:
     return _Test(note, statistic, df, chi_square_p_value(statistic, df))
+
+
+classical_tests = classical_statistics

@@ -34,6 +34,8 @@ _LEAST_DISPERSION = math.pi / 2 - 1
 _EVIDENCE = 0.005
 _MOST_SIZE_RATIO = 1.4
 _MOST_SKEWNESS = 0.5
+_MOST_ASYMMETRY = 0.1
+_MOST_MISSED_RATIO = 1.5
 
 
 @dataclass(frozen=True)
@@ -81,11 +83,13 @@ class Doubt(NamedTuple):
     """What is wrong with the usual limits.
 
     ``ratio`` is the widest scatter over the narrowest, and ``coverage`` the share of rows held where it is widest.
+    ``missed`` is the share of rows outside the limits, where only the length of the tails makes that wrong.
     """
 
     ratio: float | None
     coverage: float
     skewness: float | None
+    missed: float | None = None
 
 
 def measure_scatter(fit: Fit) -> Scatter | None:
@@ -140,12 +144,26 @@ def doubt_of(fit: Fit, scatter: Scatter, level: float) -> Doubt | None:
     ends = np.interp([-usual, usual], scatter.quantiles * scatter.widest, PROBABILITIES, left=0, right=1)
     coverage = float(ends[1] - ends[0])
     unequal = scatter.widest > _MOST_SIZE_RATIO * scatter.narrowest
-    skewed = abs(scatter.skewness) > _MOST_SKEWNESS
+    # One far value in a symmetric tail gives a skewness too, but leaves the quantiles symmetric.
+    low, middle, high = np.interp([-2, 0, 2], _SCORES, scatter.quantiles).tolist()
+    is_lopsided = math.copysign(1, scatter.skewness) * (high + low - 2 * middle) > _MOST_ASYMMETRY * (high - low)
+    skewed = abs(scatter.skewness) > _MOST_SKEWNESS and is_lopsided
     if not (unequal or skewed):
-        return None
+        missed = _missed_share(scatter, level)
+        return None if missed is None else Doubt(None, 1 - missed, None, missed)
     return Doubt(
         scatter.widest / scatter.narrowest if unequal else None, coverage, scatter.skewness if skewed else None
     )
+
+
+def _missed_share(scatter: Scatter, level: float) -> float | None:
+    """The share of rows outside normal limits, if a binomial test finds it far from what the level promises."""
+    limit = float(t_critical(level, scatter.df)) * scatter.deviation
+    below, inside = np.interp([-limit, limit], scatter.quantiles, PROBABILITIES).tolist()
+    missed, promised = below + 1 - inside, 1 - level
+    deviance = 2 * scatter.df * (special.rel_entr(missed, promised) + special.rel_entr(1 - missed, level))
+    is_far = max(missed / promised, promised / missed) > _MOST_MISSED_RATIO and promised > 2 * PROBABILITIES[0]
+    return missed if is_far and chi_square_p_value(float(deviance), 1) < _EVIDENCE else None
 
 
 def _representative(fit: Fit, view: FittedRows) -> Ints:

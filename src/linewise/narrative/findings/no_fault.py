@@ -26,6 +26,14 @@ _SAID_ALONE = {
     "yes_no": "A yes/no outcome has no variance of its own to be too large.",
     "table": "The rows are the cells of a table of counts, and none stands out from the others.",
 }
+_DISTURBANCES = {
+    "curve": "The missed pattern",
+    "omitted_factor": "Pooling the groups of {}",
+    "exposure": "Leaving out the exposure {}",
+    **dict.fromkeys(("wandering", "serial", "shared_trend"), "The drift of the series"),
+    **dict.fromkeys(("groups", "panel"), "The likeness of rows with the same {}"),
+    **dict.fromkeys(("strays", "far_rows"), "What the check of outliers found"),
+}
 _ALLOWED = {"outliers": "the outlying rows", "curve": "the missed pattern", "spread": "the unequal spread"}
 
 
@@ -41,8 +49,7 @@ def symptom(say: Phrases) -> Told:
     found = f"The fit is most strained by {rows_phrase(rows)}." if rows else ""
     if say.evidence.sizes.get("cook", 0) >= LARGE_COOK:
         found += f" Row {rows[0]} has a Cook's distance of {say.size('cooks_d')}, so see first that it is right."
-    causes = {"linearity": "The missed pattern", "independence": "The drift of the series"}
-    cause = causes.get(kind) or f"Pooling the groups of {names[0]}"
+    cause = _DISTURBANCES[kind].format(listed(names))
     return Told(sentences(found, f"{cause} disturbs this check, so check again once that is mended."))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from linewise.checks.evidence import RowValues
 from linewise.checks.thresholds import LARGE_COOK, NOTABLE_SHIFT, TOO_WIDE
 from linewise.core.numbers import number, percent, short
-from linewise.core.words import listed
+from linewise.core.words import counted, listed
 from linewise.inference.diagnostics.comparison import Move
 from linewise.narrative.findings.phrases import Phrases, Told, capital, rows_phrase, sentences
 from linewise.narrative.naming import Names
@@ -121,6 +121,17 @@ def influential(say: Phrases) -> Told:
     closing = "" if say.verdict == "minor" else "These data cannot tell which fit to believe, so report both."
     message = sentences(found, row_values(say), _effect(say), _cook(say), closing)
     return Told(message, _gist(say, "influential"), _question(say))
+
+
+def thin_design(say: Phrases) -> Told:
+    """Rows that steer the fit because there are few for each coefficient."""
+    fit = say.result.fit
+    found = (
+        f"With {fit.row_count} rows for {counted(fit.rank, 'coefficient')}, single rows steer the fit even where none "
+        f"is wrong. {_subject(say, 'does', 'do')} so most, without being out of line."
+    )
+    closing = "More rows or fewer terms would steady the coefficients."
+    return Told(sentences(found, row_values(say), _effect(say), _cook(say), closing))
 
 
 def tail(say: Phrases) -> Told:

@@ -4,7 +4,8 @@ from linewise.checks.thresholds import TOO_NARROW
 from linewise.core.numbers import level_percent, number, percent
 from linewise.core.words import listed
 from linewise.inference.prediction.scatter import LEAST_ROWS
-from linewise.narrative.findings.phrases import Phrases, Told
+from linewise.narrative.findings.phrases import Phrases, Told, sentences
+from linewise.narrative.limits import limits_notice
 
 _LIMITS = "affects prediction limits"
 
@@ -22,12 +23,23 @@ def shape(say: Phrases) -> Told:
     found = f"have {'heavier' if value > 0 else 'lighter'} tails than a normal curve"
     if kind == "skewness":
         found = f"are skewed to the {'right' if value > 0 else 'left'}"
+    if say.evidence.detail("sound_limits"):
+        spared = f"That hardly affects the coefficients' intervals, or {level_percent(level)} prediction limits."
+        return Told(f"The residuals {found}. {spared}", "slight")
     return Told(
         f"The residuals {found}. The coefficients' intervals hardly depend on that, but prediction limits do: "
         f"{percent(sizes['below'])} of the rows lie below their {level_percent(level)} limits and "
         f"{percent(sizes['above'])} above, where {percent((1 - level) / 2)} each would be right.{_other_limits(say)}",
         _LIMITS,
     )
+
+
+def rough_limits(say: Phrases) -> Told:
+    """A fault that shows only in the prediction limits, in the words of their warning."""
+    notice = limits_notice(say.result, None, "normal")
+    assert notice is not None
+    found = notice.text.replace("These", "The usual", 1)
+    return Told(f"Nothing was found that affects the coefficients. {found}{_other_limits(say)}", _LIMITS)
 
 
 def two_values(say: Phrases) -> Told:
@@ -55,13 +67,12 @@ def spread(say: Phrases) -> Told:
         found += ", and is greatest in the few rows that weigh most"
         first = " If those rows are outliers, see to them first."
     limits = "Prediction limits that assume one spread are too narrow in some places and too wide in others."
-    limits += _other_limits(say)
+    limits, gist = ("", "slight") if say.evidence.detail("sound_limits") else (limits + _other_limits(say), _LIMITS)
     if say.verdict == "problem":
-        return Told(f"{found}, so {say.wrong_interval}.{first} {limits}")
+        return Told(sentences(f"{found}, so {say.wrong_interval}.{first}", limits))
     stands = "That has little effect on the intervals of the slopes."
-    return Told(
-        f"{found}. {stands if say.result.model_based else 'The standard errors allow for that.'} {limits}", _LIMITS
-    )
+    stands = stands if say.result.model_based else "The standard errors allow for that."
+    return Told(sentences(f"{found}.", stands, limits), gist)
 
 
 def _variance(say: Phrases) -> str:

@@ -28,7 +28,8 @@ def shape_phrase(say: Phrases, shape: Detail) -> str:
 
 def curve(say: Phrases) -> Told:
     """A missed shape."""
-    found, share = "; ".join(shape_phrase(say, shape) for shape in say.evidence.details), say.evidence.sizes["share"]
+    found = "; ".join(shape_phrase(say, shape) for shape in say.evidence.details if shape.kind != "codes")
+    share = say.evidence.sizes["share"]
     size = f"That accounts for {percent(share, int(share < 0.1))} of the residual variance"
     if say.scale:
         size = f"The fitted {say.scale} is typically off by {say.size('miss')}"
@@ -64,6 +65,18 @@ def omitted(say: Phrases) -> Told:
         f"and not if it is another measure of {say.outcome}, or results from it or from a predictor."
     )
     return Told(sentences(found, mixed, effect, closing, more), question=f"Should the model adjust for {name}?")
+
+
+def exposure(say: Phrases) -> Told:
+    """An unused column to which the counts are in proportion."""
+    name, sizes = say.evidence.columns[0], say.evidence.sizes
+    found = (
+        f"The counts are nearly in proportion to the unused column {name} (to its power {say.size('power')}), which "
+        f"accounts for {percent(sizes['share'], 0)} of the residual deviance. If it measures the exposure, such as the "
+        "time or the number at risk, the present coefficients mix differences in exposure with those in the rate."
+    )
+    unexposed = f"Rows where {name} is 0 say nothing about a rate." if sizes["unexposed"] else ""
+    return Told(sentences(found, unexposed), question=f"Is {name} the exposure of these counts?")
 
 
 def overlap(say: Phrases) -> Told:

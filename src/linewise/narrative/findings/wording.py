@@ -6,6 +6,7 @@ from linewise.checks.evidence import Detail, Judgement, Remedy
 from linewise.checks.run import run_checks
 from linewise.core.advice import Change
 from linewise.core.words import listed
+from linewise.formula.tokens import quoted
 from linewise.inference.result import Result
 from linewise.narrative.findings import dependence, no_fault, rows, scatter, terms
 from linewise.narrative.findings.finding import Finding
@@ -17,6 +18,7 @@ SENTENCES: dict[str, Callable[[Phrases], Told]] = {
     "curve": terms.curve,
     **dict.fromkeys(("omitted_factor", "omitted_number"), terms.omitted),
     **dict.fromkeys(("hidden_effect", "overlap"), terms.overlap),
+    "exposure": terms.exposure,
     "aliased": terms.aliased,
     "few_events": terms.few_events,
     "penalised_events": terms.penalised_events,
@@ -29,6 +31,7 @@ SENTENCES: dict[str, Callable[[Phrases], Told]] = {
     "row_order": dependence.row_order,
     "repeated_times": dependence.repeated_times,
     "shape": scatter.shape,
+    "rough_limits": scatter.rough_limits,
     "two_values": scatter.two_values,
     "spread": scatter.spread,
     "dispersion": scatter.dispersion,
@@ -36,6 +39,7 @@ SENTENCES: dict[str, Callable[[Phrases], Told]] = {
     "variance_trend": scatter.variance_trend,
     **dict.fromkeys(("strays", "far_rows"), rows.far),
     "influential": rows.influential,
+    "thin_design": rows.thin_design,
     "tail": rows.tail,
     "indispensable": rows.indispensable,
     "far_cells": rows.far_cells,
@@ -45,6 +49,7 @@ SENTENCES: dict[str, Callable[[Phrases], Told]] = {
 # Each follows "To", with a remedy's names in the braces.
 _PURPOSES = {
     "adjust": "adjust for {}",
+    "exposure": "model the rate per unit of {}",
     "intercept": "add an intercept",
     "interaction": "let the slopes differ",
     "association": "add the interaction",
@@ -70,6 +75,7 @@ _PURPOSES = {
     "whole_plots": "treat each combination of {} as one plot or subject instead, if it is one",
     "robust_counts": "take the errors from the scatter itself",
     "negative_binomial": "let the variance grow faster than the mean",
+    "negative_binomial_too": "model the extra variance as well",
     "quasipoisson": "let the variance be any multiple of the mean",
     "quasibinomial": "let the variance be any multiple of the binomial's",
     "firth": "get estimates with little bias, by Firth's penalised fit",
@@ -97,6 +103,11 @@ def _finding(result: Result, judgement: Judgement) -> Finding:
         columns += step.names
     elif judgement.tried and judgement.remedy is None:
         closing = "No remedy was found that clears this."
+    elif (codes := evidence.detail("codes")) and verdict != "problem":
+        closing = (
+            f"The whole numbers in {listed(map(say.name, codes.names), most=4)} are read as amounts, with one slope. "
+            f"If they are codes for categories, write factor({quoted(codes.names[0])})."
+        )
     extremes = ", and the most extreme of all" if name == "outliers" else ""
     basis = f"(Judged on a sample of {judgement.sampled:,} rows{extremes}.)" if judgement.sampled else ""
     return Finding(

@@ -1,0 +1,137 @@
+"""One fault can pass for another. Each table here has one true account, which the checks must prefer."""
+
+import warnings
+
+import numpy as np
+import pytest
+from built import check, noise
+
+import linewise as lw
+
+POISSON = {"family": "poisson"}
+
+
+def problems(checks):
+    return [finding.name for finding in checks.problems]
+
+
+def counts_at_risk(power, zeros=0):
+    rng = np.random.default_rng(1)
+    x, risk = noise(120), np.exp(2 + noise(120, seed=1)) * (np.arange(120) >= zeros)
+    return {"x": x, "risk": risk, "y": rng.poisson(risk**power * np.exp(x / 4))}
+
+
+@pytest.mark.parametrize("zeros", [0, 8])
+def test_an_unused_exposure_becomes_an_offset(zeros):
+    model = lw.fit("y ~ x", counts_at_risk(1, zeros), **POISSON)
+    assert problems(model.check()) == ["omitted_column"]
+    mended = model.refit(model.check()["omitted_column"].remedy)
+    assert (mended.stats.n, problems(mended.check())) == (120 - zeros, [])
+    assert mended.coefficients["estimate"].to_list() == pytest.approx([0, 0.25], abs=0.06)
+
+
+@pytest.mark.parametrize(("power", "offered"), [(0.6, False), (0.82, True)])
+def test_an_exposure_is_in_proportion_to_the_counts(power, offered):
+    assert ("offset" in str(check("y ~ x", POISSON, **counts_at_risk(power)))) == offered
+
+
+def test_neither_the_counts_in_percent_nor_a_running_number_is_an_exposure():
+    table = counts_at_risk(1)
+    assert "offset" not in str(check("y ~ x", POISSON, x=table["x"], y=table["y"], share=table["y"] / 7))
+    number = np.arange(1, 121)
+    assert "offset" not in str(
+        check("y ~ x", POISSON, x=table["x"], y=np.random.default_rng(1).poisson(number), n=number)
+    )
+
+
+@pytest.mark.parametrize(("values", "told"), [([1, 2, 3, 4], True), ([0, 1, 2, 3], False), (range(1, 13), False)])
+def test_numbers_that_may_be_codes_are_mentioned(values, told):
+    region = np.resize(values, 120)
+    finding = check("y ~ region", region=region, y=region + noise(120))["linearity"]
+    assert (finding.verdict, "factor(region)" in finding.message) == ("ok", told)
+
+
+def test_a_wrong_row_is_not_taken_for_unequal_variance():
+    x = np.append(noise(200), -9)
+    y = np.append(x[:-1] + noise(200, seed=1) * np.exp(x[:-1] / 4), 25)
+    checks = check("y ~ x", x=x, y=y)
+    assert (problems(checks), checks["outliers"].rows[0]) == (["outliers"], 201)
+    assert "outliers" in checks["equal_variance"].message
+
+
+def test_a_group_that_lies_apart_is_not_a_set_of_outliers():
+    firm = np.arange(16).repeat(15)
+    x = np.append(noise(15), 2.5)[firm] + noise(240, seed=1) / 3
+    checks = check("y ~ x", x=x, firm=firm, y=x + np.append(noise(15, seed=2), -25)[firm] + noise(240, seed=3))
+    assert problems(checks) == ["independence"]
+    assert "rows with the same firm" in checks["outliers"].message
+
+
+def test_a_spell_in_a_series_is_not_a_set_of_outliers():
+    t = np.arange(120)
+    x, drift = np.sin(t / 9) + noise(120) / 5, np.sin(t / 4) + noise(120, seed=1) / 2
+    checks = check("y ~ x", {"order": True}, x=x, y=x + drift + 14 * (abs(t - 14) < 3))
+    assert problems(checks) == ["independence"]
+    assert sorted(checks["outliers"].rows) == [13, 14, 15, 16, 17]
+
+
+def test_four_masked_rows_among_twenty_are_found():
+    xs = {f"x{at}": np.append(noise(16, seed=at), 5 + noise(4, seed=at) / 4) for at in range(5)}
+    y = sum(xs.values()) + np.append(noise(16, seed=7), [-50] * 4)
+    assert sorted(check("y ~ .", y=y, **xs)["outliers"].rows) == [17, 18, 19, 20]
+
+
+def test_sorting_by_a_kindred_score_does_not_hide_a_curve():
+    x = np.exp(noise(400) / 2)
+    y = 4 * np.log(x) + noise(400, seed=1)
+    order = np.argsort(y + noise(400, seed=2) / 3)
+    assert str(check("y ~ x", x=x[order], y=y[order])["linearity"].remedy) == 'formula="y ~ log(x)"'
+
+
+@pytest.mark.parametrize(("pairs", "found"), [(4, False), (20, True)])
+def test_a_few_repeated_labels_make_no_groups(pairs, found):
+    code = np.append(np.arange(100 - pairs), np.arange(pairs))
+    x, y = noise(100)[code], noise(100, seed=1)[code] + noise(100, seed=2) / 100
+    finding = check("y ~ x", x=x, y=y, name=np.char.add("n", code.astype(str)))["independence"]
+    assert (finding.columns == ("name",)) == found
+
+
+def test_few_rows_for_many_terms_are_blamed_on_no_row():
+    findings = []
+    for seed in range(24):
+        values = np.random.default_rng(seed).normal(size=(11, 20))
+        findings.append(check("v0 ~ .", **{f"v{at}": v for at, v in enumerate(values)})["outliers"])
+    thin = [finding for finding in findings if "20 rows for 11 coefficients" in finding.message]
+    assert len(thin) >= 3 and all(f.verdict == "unknown" and f.rows and not f.ways for f in thin)
+    assert sum(bool(finding.question) for finding in findings) < len(thin)
+
+
+def test_a_group_of_cases_that_weighs_much_is_not_offered_for_leaving_out():
+    x, cases = np.append(noise(30), 4), np.append(np.full(30, 40), 400)
+    y = np.append(np.random.default_rng(1).poisson(8, 30), 150)
+    finding = check("y ~ x + offset(log(cases))", POISSON, x=x, cases=cases, y=y)["outliers"]
+    assert finding.rows == (31,) and finding.question and not finding.ways
+
+
+def test_long_tails_do_not_hide_that_the_variance_outgrows_a_quasi_family():
+    rng, verdicts = np.random.default_rng(1), []
+    for _ in range(8):
+        x = rng.normal(size=400)
+        y = rng.poisson(np.exp(2 + 0.7 * x + rng.normal(size=400)))
+        verdicts.append(check("y ~ x", {"family": "quasipoisson"}, x=x, y=y)["overdispersion"].verdict)
+    assert verdicts.count("ok") <= 1
+
+
+@pytest.mark.parametrize("level", [0.8, 0.95])
+@pytest.mark.parametrize("kind", ["fan", "faint fan", "groups", "skew", "faint skew", "tails", "normal"])
+def test_findings_doubt_the_limits_where_a_prediction_warns(kind, level):
+    rng = np.random.default_rng(1)
+    x, g, e = rng.uniform(1, 10, 1500), rng.integers(0, 2, 1500), rng.normal(size=1500)
+    errors = {"fan": e * x, "faint fan": e * (25 + x), "groups": e * (1 + g), "skew": np.exp(e), "normal": e}
+    errors |= {"faint skew": np.exp(e / 9), "tails": rng.standard_t(3, 1500)}
+    model = lw.fit("y ~ x + g", {"x": x, "g": g, "y": x + errors[kind]}, level=level)
+    with warnings.catch_warnings(record=True, action="always") as doubts:
+        model.predict(x=5, g=1)
+    # Student's t on 3 degrees of freedom has 96% within 1.96 standard deviations, but 89% within 1.28.
+    is_rough = kind in ("fan", "groups", "skew") or (kind, level) == ("tails", 0.8)
+    assert bool(doubts) == any('set to "spread"' in finding.message for finding in model.check()) == is_rough
