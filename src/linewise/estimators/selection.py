@@ -28,7 +28,7 @@ def estimator_type(spec: FitSpec) -> type[Estimator]:
     if kindred:
         raise _other_structure(kindred[0].from_spec(spec), structure, spec)
     families = list(dict.fromkeys(kind.family_name for kind in _registered() if kind.method == spec.method))
-    ways = [Change("fit that", {"family": families[0]})] if spec.family == FitSpec.family else []
+    ways = [Change("fit that", {"family": families[0]})] if families and spec.family == FitSpec.family else []
     raise OptionError(
         f"The method {spec.method} is for the {listed(families, 'or')} family, not for the {spec.family} family.",
         [*ways, Change("go on without it", {"method": None})],

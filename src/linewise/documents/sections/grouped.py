@@ -13,7 +13,7 @@ from linewise.inference.grouped import Grouped
 MOST_SHOWN_GROUPS = 20
 
 
-def grouped_document(grouped: Grouped, dialect: Dialect) -> Document:
+def grouped_document(grouped: Grouped, dialect: Dialect, most_groups: int = MOST_SHOWN_GROUPS) -> Document:
     """The first groups' coefficients and fits, and why any has none."""
     count, spec, stats = len(grouped.dropped), grouped.dataset.spec, grouped.stats
     keys, terms = list(stats)[: len(grouped.groups)], len(grouped.dataset.reader.design.plan.names)
@@ -24,19 +24,20 @@ def grouped_document(grouped: Grouped, dialect: Dialect) -> Document:
         for row in records({name: stats[name] for name in (*keys, "reason", "notes")})
         if row["reason"] or row["notes"]
     ]
+    holm, bh = ("", "") if dialect == "page" else (" (p_holm)", " (p_bh)")
     items = [
         f"Intervals are {level_percent(spec.level)}. Each term's p-values are also adjusted across the "
-        "groups, by Holm's method (p_holm) and by Benjamini and Hochberg's (p_bh).",
-        *remarks[:MOST_SHOWN_GROUPS],
+        f"groups, by Holm's method{holm} and by Benjamini and Hochberg's{bh}.",
+        *remarks[:most_groups],
     ]
-    if count > MOST_SHOWN_GROUPS:
+    if count > most_groups:
         whole = "--json prints" if dialect == "shell" else "The tables coefficients and stats hold"
-        items.append(f"The first {MOST_SHOWN_GROUPS} groups are shown. {whole} all of them.")
+        items.append(f"The first {most_groups} groups are shown. {whole} all of them.")
     title = estimator_for(spec).vocabulary(spec.weights is not None).title
     return (
         Heading(f"{title}: {spec.formula}, for {counted(count, 'group')} by {listed(grouped.groups)}", 3),
-        plain_grid(coefficients, most_rows=MOST_SHOWN_GROUPS * terms, labels=spec.labels),
-        plain_grid(fits, most_rows=MOST_SHOWN_GROUPS, labels=spec.labels),
+        plain_grid(coefficients, most_rows=most_groups * terms, labels=spec.labels),
+        plain_grid(fits, most_rows=most_groups, labels=spec.labels),
         Bullets(tuple(items)),
         *notes(grouped.notices, dialect),
     )
