@@ -24,5 +24,7 @@ def limits_notice(result: Result, level: float | None, limits: str) -> Notice | 
     if doubt.skewness is not None:
         side, other = ("above", "below") if doubt.skewness > 0 else ("below", "above")
         faults.append(f"the residuals are skewed, so more rows fall {side} them than {other}")
+    if doubt.missed is not None:
+        faults.append(f"the residuals' tails are not a normal curve's, so they hold about {percent(doubt.coverage, 1)}")
     text = f"These {level_percent(level)} prediction limits are only rough: {'; and '.join(faults)}."
     return Notice(text, (Change("get limits that follow the data's spread and shape", {"limits": "spread"}),))

@@ -13,11 +13,11 @@ from linewise.describe.terms import MOST_REFITTED
 from linewise.documents.sections.findings import sensitivity_document, tests_document
 from linewise.documents.sections.printout import coefficient_table, fit_sentences
 from linewise.estimators.links import IDENTITY
-from linewise.inference.diagnostics.classical import classical_tests
 from linewise.inference.hypotheses.anova import anova, with_wald_tests
 from linewise.inference.result import Result
 from linewise.inference.summary import summarise
 from linewise.narrative.equation import equation
+from linewise.narrative.findings.classical import classical_tests
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.findings.sensitivity import sensitivity
 from linewise.narrative.hypotheses import ratio_test_name
