@@ -23,9 +23,9 @@ AFRESH = """if (location.search.endsWith("&afresh")) {
 FORKING = multiprocessing.get_context("forkserver")
 FORKING.set_forkserver_preload(["linewise.web.server"])
 SERVE = """
-import os, runpy, sys, tempfile
+import runpy, sys, tempfile
 tempfile.tempdir, sys.argv[1:] = folder, ["serve", "--no-browser", *arguments]
-os.dup2(output.fileno(), sys.stdout.fileno())
+sys.stdout = open(output.fileno(), "w", closefd=False)
 runpy.run_module("linewise", run_name="__main__")
 """
 

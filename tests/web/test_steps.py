@@ -112,7 +112,7 @@ def test_every_kind_of_model_can_be_reached_from_every_other_and_every_option_ha
 
 def test_an_option_displaces_those_that_cannot_stand_beside_it(page):
     page.take("apply", options={"se": "hac", "lag": 2, "level": 0.9})
-    assert page.take("apply", options={"cluster": "firm"})[1] == {"cluster": "firm", "level": 0.9}
+    assert page.take("apply", options={"cluster": ["firm", "h"]})[1] == {"cluster": ["firm", "h"], "level": 0.9}
     assert "Standard errors and Lags" in page.answer["said"][0]["text"]
     assert page.take("type", name="level", text="95")[1]["level"] == 0.9
     assert "between 0 and 1" in page.answer["error"]
