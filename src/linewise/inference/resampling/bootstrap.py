@@ -42,6 +42,7 @@ def bootstrap(fit: Fit, resamples: int = 2000, seed: int | None = None) -> Table
     resamples = whole_number("resamples", resamples, 2, MOST_RESAMPLES)
     entropy = np.random.SeedSequence(None if seed is None else whole_number("seed", seed, 0, 2**128))
     solution = fit.solution
+    fit.require("errors", "The bootstrap", "Validate its predictions instead.")
     fit.data("The bootstrap")
     fit.estimator.require_residual_errors("The bootstrap's intervals")
     if fit.spec.se == "hac":

@@ -1,0 +1,61 @@
+"""What a shrunken fit knows of its penalty, and how that is saved."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from linewise.core.arrays import Floats
+from linewise.core.checked import array, number, require, typed
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Cross-validation at L falling ``penalties``: the held-out rows' mean loss, and its standard error over folds."""
+
+    description: str
+    penalties: Floats
+    losses: Floats
+    errors: Floats
+
+    @property
+    def best(self) -> int:
+        """The place of the least loss; of equal ones, that of the largest penalty."""
+        return int(self.losses.argmin())
+
+
+@dataclass(frozen=True)
+class Shrinkage:
+    """A fit's penalty, and what follows from it.
+
+    Attributes
+    ----------
+    sparse : whether the penalty sets coefficients to exactly zero, as the lasso's does
+    effective_df : of the slopes: the lasso's number that are not zero, or the trace of ridge's hat matrix
+    spreads : (p,) each model column's standard deviation with divisor n; zero for the intercept
+    outcome_spread : the same of the outcome
+    tuning : None where the penalty was given
+    """
+
+    penalty: float
+    sparse: bool
+    effective_df: float
+    spreads: Floats
+    outcome_spread: float
+    tuning: Tuning | None
+
+    def saved(self) -> dict[str, Any]:
+        """As plain values."""
+        return {**vars(self), "tuning": self.tuning and vars(self.tuning)}
+
+    @classmethod
+    def restored(cls, saved: dict[str, Any], columns: int) -> Self:
+        """From :meth:`saved`, checked."""
+        penalty, df, spread = (number(saved[name]) for name in ("penalty", "effective_df", "outcome_spread"))
+        spreads, tuning = array(saved["spreads"], columns), None
+        require(min(penalty, spread) > 0 and 0 <= df <= columns and spreads.min() >= 0, "its penalty is not described")
+        if (own := saved["tuning"]) is not None:
+            curves = np.array([array(own[name], len(own["losses"])) for name in ("penalties", "losses", "errors")])
+            require(curves.size and curves[0].min() > 0 and curves.min() >= 0, "its cross-validation is not described")
+            tuning = Tuning(typed(own["description"], str), *curves)
+        return cls(penalty, typed(saved["sparse"], bool), df, spreads, spread, tuning)

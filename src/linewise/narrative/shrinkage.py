@@ -1,0 +1,151 @@
+"""A lasso or ridge fit in words. They speak of predictions, and never of evidence."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+from linewise.core.document import Bullets, Code, Document, Heading, Paragraph
+from linewise.core.numbers import number, short
+from linewise.core.words import counted, listed
+from linewise.describe.effects import effect_of
+from linewise.describe.quantities import Quantity
+from linewise.describe.shrinkage import by_size
+from linewise.estimators.fit import Fit
+from linewise.formula.syntax import Node, label
+from linewise.narrative.moves import move_words
+from linewise.narrative.naming import capitalised
+from linewise.narrative.slopes import Wording
+from linewise.narrative.weights import size_phrase
+
+MOST_TOLD = 10
+_MOST_LEVELS = 4
+
+
+def penalty_clause(fit: Fit) -> str:
+    """``λ = 0.42, chosen by cross-validation (10 folds)``."""
+    assert fit.shrinkage is not None
+    penalty, tuning = fit.shrinkage.penalty, fit.shrinkage.tuning
+    if tuning is None:
+        return f"λ = {short(penalty, 6)}, as given"
+    return f"λ = {number(penalty)}, chosen by cross-validation ({tuning.description})"
+
+
+def penalty_sentences(fit: Fit) -> Iterator[str]:
+    """The penalty, what it leaves of the coefficients, and how well it predicted."""
+    shrinkage, slopes = fit.shrinkage, len(fit.coefficient_names) - fit.first_slope
+    assert shrinkage is not None
+    yield f"The penalty is {penalty_clause(fit)}."
+    of_slopes = counted(slopes, "coefficient")
+    if shrinkage.sparse:
+        yield f"It keeps {round(shrinkage.effective_df):,} of {of_slopes}, and shrinks {_those_kept(fit, slopes)}."
+    else:
+        yield f"It shrinks {of_slopes} to {number(shrinkage.effective_df, 3)} effective degrees of freedom."
+    if (tuning := shrinkage.tuning) is None:
+        return
+    least, most = tuning.losses[tuning.best], tuning.losses[0]
+    measure = f"log loss was {number(least)}, against {number(most)}"
+    if fit.outcome == "numeric":
+        measure = f"RMSE of {label(fit.design.formula.outcome)} was {number(math.sqrt(least))}, "
+        measure += f"against {number(math.sqrt(most))}"
+    yield (
+        f"On the rows held out, the {measure} at the largest penalty. As the best of many, that is a little hopeful: "
+        "validation repeats the tuning inside each fold."
+    )
+
+
+def _those_kept(fit: Fit, slopes: int) -> str:
+    assert fit.shrinkage is not None
+    if not fit.shrinkage.effective_df:
+        return "them all to exactly zero"
+    return "them towards zero" if fit.shrinkage.effective_df == slopes else "the others to exactly zero"
+
+
+def shrunken_effects(wording: Wording, steps: Mapping[Node, float]) -> Document:
+    """What the predictions do along the predictors that weigh most, and along any that the user gave a step."""
+    used = by_size(wording.result, wording.quantities.values())
+    if not used:
+        return (Paragraph("Every coefficient is shrunk to zero, so the model's predictions use no predictor."),)
+    told = [quantity for at, quantity in enumerate(used) if at < MOST_TOLD or quantity.node in steps]
+    lead = "In the model's predictions"
+    if len(wording.quantities) > 1:
+        lead += ", with the other predictors held, and from the largest coefficient per standard deviation down"
+    document: Document = (Paragraph(f"{lead}:"), Bullets(tuple(_effect(wording, q, steps) for q in told)))
+    rest = []
+    if len(told) < len(used):
+        rest.append(f"The table has {counted(len(used) - len(told), 'more predictor')}.")
+    kept = {quantity.node for quantity in used}
+    if dropped := [wording.names.of(node).text for node in wording.quantities if node not in kept]:
+        rest.append(f"The predictions do not use {listed(dropped, 'or')}.")
+    return (*document, Paragraph(" ".join(rest))) if rest else document
+
+
+def _effect(wording: Wording, quantity: Quantity, steps: Mapping[Node, float]) -> str:
+    outcome, names = wording.outcome, wording.names
+    name = names.of(quantity.node).text
+    if quantity.partners or quantity.shape == "curve":
+        shape = "an interaction" if quantity.partners else "a curve"
+        return f"{capitalised(outcome.differs)} with {name}, which the formula gives {shape}: the table has its terms."
+    effect = effect_of(wording.result, quantity, wording.quantities, steps)
+    contrasts = [contrast for contrast in effect.contrasts if contrast.value.estimate]
+    if len(effect.contrasts) == len(contrasts) == 1:
+        move = move_words(names, quantity, effect.move, contrasts[0].start, contrasts[0].end, differenced=False)
+        return f"{capitalised(move.lead)}, {outcome.predicate} {outcome.difference(contrasts[0].value)}."
+    if quantity.shape != "factor" or not 0 < len(contrasts) <= _MOST_LEVELS:
+        return f"{capitalised(outcome.differs)} by {name}: the table has its terms."
+    levels = listed(outcome.difference(c.value, f"for {names.level(quantity, c.end)}") for c in contrasts)
+    others = "" if len(contrasts) == len(effect.contrasts) else f" The other levels of {name} are like the first."
+    return f"Compared with {names.level(quantity, 0)}, {outcome.predicate} {levels}.{others}"
+
+
+def shrunken_fit(fit: Fit) -> str:
+    """The rows and the penalty, as a paragraph."""
+    return " ".join([f"The model is fitted to {size_phrase(fit)}.", *penalty_sentences(fit)])
+
+
+def shrunken_caveats(fit: Fit) -> Iterator[str]:
+    """How shrunken coefficients can mislead."""
+    assert fit.shrinkage is not None
+    yield (
+        "The coefficients are biased on purpose, to predict better. So they have no standard errors, intervals or "
+        "p-values, and are no estimates of each predictor's own effect."
+    )
+    if fit.shrinkage.sparse:
+        yield (
+            "A zero does not show that a predictor is unrelated to the outcome, nor does being kept show that it is "
+            "related: of predictors that carry the same information the lasso keeps some, and another sample others."
+        )
+    else:
+        yield "Ridge spreads a coefficient over the predictors that carry the same information."
+
+
+def shrunken_methods(fit: Fit) -> Iterator[str]:
+    """For a methods paragraph."""
+    assert fit.shrinkage is not None
+    yield "Each column was scaled to unit variance for the penalty; coefficients are reported in the data's units."
+    yield f"The penalty was {penalty_clause(fit)}."
+    if (tuning := fit.shrinkage.tuning) is not None:
+        loss = "mean squared error" if fit.outcome == "numeric" else "log loss"
+        yield f"It had the least held-out {loss} of {len(tuning.penalties)} values (seed {fit.spec.seed})."
+    yield "Shrunken coefficients are biased, so we report no standard errors, intervals or p-values."
+
+
+def shrunken_lesson(fit: Fit) -> Document:
+    """What is minimised, and how the penalty is found."""
+    assert fit.shrinkage is not None and fit.vocabulary.criterion is not None
+    misfit = "Σ(y − ŷ)² / 2n" if fit.outcome == "numeric" else "−log-likelihood / n"
+    cost = "λ Σ s|b|" if fit.shrinkage.sparse else "λ Σ (sb)² / 2"
+    weighted = " Sums and n are weighted." if fit.design.weights else ""
+    return (
+        Heading("How the coefficients were found", 3),
+        Paragraph(f"{fit.vocabulary.criterion} They make this as small as it can be:"),
+        Code(f"{misfit} + {cost}"),
+        Paragraph(
+            "Here b is a coefficient other than the intercept, and s the standard deviation of its column, so the "
+            f"columns' units do not matter.{weighted} With λ = 0 this is the ordinary fit. A larger λ pulls the "
+            "coefficients towards zero, which adds bias and removes variance."
+        ),
+        Heading("How a penalty is chosen", 3),
+        Paragraph(
+            "Cross-validation splits the rows into folds. Each fold is predicted from a fit to the others, at many "
+            f"values of λ, and the value with the least error wins. Here {penalty_clause(fit)}."
+        ),
+    )
