@@ -38,12 +38,16 @@ _MOST_CANCELLATION, _MOST_SWEEPS = 300, 3
 
 
 class Grouped(NamedTuple):
-    """A dataset whose rows know their groups, without those that tell nothing. ``first_rows`` has a few usable ones."""
+    """A dataset whose rows know their groups, without those that tell nothing.
+
+    ``first_rows`` has a few usable rows. ``left_out`` counts the singletons, and the rows of groups with no counts.
+    """
 
     dataset: Dataset
     tally: Tally
     notices: list[Notice]
     first_rows: Chunk
+    left_out: tuple[int, int]
 
 
 def grouped(dataset: Dataset, counts: bool = False) -> Grouped:
@@ -77,7 +81,7 @@ def grouped(dataset: Dataset, counts: bool = False) -> Grouped:
             f"The effects of {groups:,} groups on {columns:,} columns are more than the {MOST_EFFECTS:,} that can be "
             "held. Move a factor of many levels behind the | as well, or use fewer terms."
         )
-    return Grouped(with_absorption(dataset, absorption), tally, notices, first_rows)
+    return Grouped(with_absorption(dataset, absorption), tally, notices, first_rows, (singletons, without_counts))
 
 
 def factor_name(coding: GroupCoding) -> str:
@@ -168,7 +172,7 @@ def _corrected(problem: Problem, correction: Absorption, names: Sequence[str]) -
 
     def corrected(rows: Rows) -> tuple[Block, Any]:
         block, extra = restate(rows)
-        return correction.swept(block, names, rows.chunk), extra
+        return correction.swept(block, names, correction.codes(rows.chunk)), extra
 
     return Problem(corrected, problem.merge)
 

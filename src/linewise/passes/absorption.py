@@ -57,11 +57,10 @@ class Absorption:
         """Each factor's code for each fitted row."""
         return [np.asarray(chunk.columns[_code_column(coding)]) for coding in self.codings]
 
-    def swept(self, block: Block, names: Sequence[str], chunk: Chunk) -> Block:
-        """The block of a :meth:`coded` chunk without the effects. ``names`` are its columns', the intercept first."""
+    def swept(self, block: Block, names: Sequence[str], codes: Sequence[Ints]) -> Block:
+        """The block of rows with these codes, without the effects. ``names`` are its columns', the intercept first."""
         if not self.effects:
             return block
-        codes = self.codes(chunk)
 
         def explained(name: str) -> Floats:
             place = self._places[name]

@@ -40,6 +40,11 @@ class GroupCoding(ABC):
         return len(self.sizes)
 
     @property
+    def parts(self) -> list["GroupCoding"]:
+        """The coding of each column alone."""
+        return [self]
+
+    @property
     def is_measurement(self) -> bool:
         """Whether the values are fractions, most of which stand in one row only."""
         return False
@@ -173,6 +178,10 @@ class _CrossedCoding(GroupCoding):
     first: GroupCoding
     second: GroupCoding
     pairs: _NumberCoding
+
+    @property
+    def parts(self) -> list[GroupCoding]:
+        return [*self.first.parts, self.second]
 
     def codes(self, chunk: Chunk) -> Ints:
         return self.pairs.find(_pair_keys(self.first, self.second, chunk))

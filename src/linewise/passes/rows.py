@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from linewise.core.arrays import Mask
+from linewise.core.arrays import Floats, Mask
 from linewise.data.chunk import Chunk, Labels, concatenate
 from linewise.design.design import Design
 from linewise.design.screen import RowError, Screen, Tally
@@ -21,13 +21,29 @@ if TYPE_CHECKING:
 class Rows:
     """Fitted rows, as they stand in the data and as numbers. In a differenced fit, ``chunk`` has the later rows.
 
-    ``absorption`` is what has taken the effects of groups out of ``block``.
+    ``absorption`` is what has taken the effects of groups out of ``block``, which before that was ``before``.
     """
 
     chunk: Chunk
     block: Block
     earlier: Chunk | None = None
     absorption: "Absorption | None" = None
+    before: Block | None = None
+
+    @property
+    def unswept(self) -> Block:
+        """The rows as numbers, with any effects of groups still in them."""
+        return self.block if self.before is None else self.before
+
+
+class InGroups(NamedTuple):
+    """Rows with their groups' effects in the offset, and the variance that those add to each linear predictor.
+
+    Either is NaN where it is unknown.
+    """
+
+    block: Block
+    variance: Floats | float = 0.0
 
 
 @dataclass(frozen=True)
@@ -96,9 +112,10 @@ class Reader:
         block = self.design.block(chunk, precise)
         if earlier is not None:
             block = _subtracted(block, self.design.block(earlier, precise), precise)
-        if self.absorption is not None:
-            block = self.absorption.swept(block, self.design.plan.names, chunk)
-        return Rows(chunk, block, earlier, self.absorption)
+        if self.absorption is None:
+            return Rows(chunk, block, earlier)
+        swept = self.absorption.swept(block, self.design.plan.names, self.absorption.codes(chunk))
+        return Rows(chunk, swept, earlier, self.absorption, block)
 
 
 def selected_rows(chunk: Chunk, screen: Screen) -> Chunk:

@@ -12,6 +12,7 @@ import numpy as np
 from linewise.core.arrays import Floats
 from linewise.estimators.absorbed.effects import absorbed_in
 from linewise.estimators.absorbed.kind import WithEffects, require_estimates
+from linewise.estimators.absorbed.staggered import staggered_notices
 from linewise.estimators.families import DiscreteFamily
 from linewise.estimators.fit import Deviance, Fit
 from linewise.estimators.glm.counts import PoissonRegression, QuasiPoisson
@@ -44,8 +45,8 @@ class AbsorbedPoisson(WithEffects, PoissonRegression):
     """
 
     def fit(self, dataset: Dataset) -> Fit:
-        dataset, tally, notices, _ = grouped(dataset, counts=True)
-        first, exposure = opened(dataset, self.family), unlogged_exposure(dataset)
+        groups = grouped(dataset, counts=True)
+        first, exposure = opened(groups.dataset, self.family), unlogged_exposure(groups.dataset)
         dataset, certain = without_certain_levels(first.dataset, binomial=False)
         try:
             top = _maximum(dataset, self.family, TOLERANCE)
@@ -55,7 +56,7 @@ class AbsorbedPoisson(WithEffects, PoissonRegression):
                 raise
             certain += more
             top = _maximum(dataset, self.family, TOLERANCE)
-        absorbed, remarks = absorbed_in(top.first, top.absorption, total=False)
+        absorbed, notices = absorbed_in(groups, top.first, top.absorption, total=False)
         design = dataset.reader.design
         null_kernel = top.kernel
         if design.formula.terms:
@@ -66,9 +67,9 @@ class AbsorbedPoisson(WithEffects, PoissonRegression):
             dataset.spec,
             dataset.reader.design,
             top.solution,
-            tally,
+            groups.tally,
             dataset,
-            (*notices, *certain, *remarks, *exposure),
+            (*notices, *certain, *exposure, *staggered_notices(groups)),
             log_likelihood=None if self.family.has_dispersion else top.kernel + first.constant,
             deviance=Deviance(*(max(0.0, 2 * (first.saturated - kernel)) for kernel in (top.kernel, null_kernel))),
             infinite=sum(map(len, design.certain.values())),

@@ -9,13 +9,18 @@ import numpy as np
 from linewise.core.advice import Notice
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.checked import array, count, number, require, texts, typed
+from linewise.core.errors import DataError, LinewiseError
+from linewise.core.tables import Table
 from linewise.core.words import listed
 from linewise.data.chunk import Chunk
+from linewise.design.plan import INTERCEPT
 from linewise.estimators.fit import Fit
-from linewise.passes.absorbing import Within, absorbed_columns, factor_name
+from linewise.passes.absorbing import Grouped, Within, absorbed_columns, factor_name
 from linewise.passes.absorption import Absorption
 from linewise.passes.group_coding import GroupCoding, restored_coding
+from linewise.passes.rows import InGroups, Rows
 from linewise.passes.sweeping import squares_of
+from linewise.solver.block import Block
 
 # For each factor but the one with most groups: the connected set of each of its groups, and of each of that one's.
 Sets = dict[int, tuple[Ints, Ints]]
@@ -32,14 +37,6 @@ class GroupEffects:
     values: list[Floats]
     sets: Sets
 
-    def linked(self, codes: Sequence[Ints]) -> Mask:
-        """Which rows have groups that the fitted rows connect, so that the sum of their effects is determined."""
-        major = next(factor for factor in range(len(codes)) if factor not in self.sets)
-        known: Mask = np.minimum.reduce(codes) >= 0
-        for factor, (own, of_major) in self.sets.items():
-            known &= own.take(codes[factor]) == of_major.take(codes[major])
-        return known
-
 
 @dataclass(frozen=True, eq=False)
 class Absorbed:
@@ -51,6 +48,8 @@ class Absorbed:
     parameters : how many of the effects are free, beside the intercept
     predictors : the model columns that have no estimate because the effects explain them wholly
     total : the outcome's weighted sum of squares about its mean; None for counts
+    left_out : the rows that were singletons, and those of groups with no counts
+    exact_leverage : whether the rows' leverage among the effects is known, and not only approximated
     absorption : None in a loaded model, which has ``saved`` instead if that was asked for
     """
 
@@ -59,6 +58,7 @@ class Absorbed:
     parameters: int
     predictors: tuple[str, ...]
     total: float | None
+    left_out: tuple[int, int]
     exact_leverage: bool = False
     absorption: Absorption | None = None
     sets: Sets = field(default_factory=dict)
@@ -69,10 +69,15 @@ class Absorbed:
         assert self.absorption is not None
         return self.absorption.codes(chunk)
 
-    def effects(self, fit: Fit) -> GroupEffects | None:
-        """The effects beside the fit's slopes; None for a model that was saved without them."""
-        if self.absorption is None:
+    def effects(self, fit: Fit) -> GroupEffects:
+        """The effects beside the fit's slopes."""
+        if self.saved is not None:
             return self.saved
+        if self.absorption is None:
+            raise LinewiseError(
+                f"The model was saved without the effects of {listed(self.names)}. Save it again with "
+                "group_effects=True, or on the command line with --group-effects."
+            )
         values, sets = self.absorption.net_effects(fit.coefficient_names, fit.solution.estimates), self.sets
         major = next(factor for factor in range(len(values)) if factor not in sets)
         for factor, (own, of_major) in sets.items():
@@ -86,11 +91,98 @@ class Absorbed:
         values[0] += sum(level) + fit.solution.estimates[0]
         return GroupEffects(self.absorption.codings, values, sets)
 
+    def table(self, fit: Fit) -> Table:
+        """A row for each group. Under two factors, only effects of the same connected ``set`` can be compared."""
+        effects, size = self.effects(fit), sum(self.counts)
+        sets = np.ma.masked_array(np.ones(size, dtype=np.int64), len(self.counts) > 2)
+        if len(self.counts) == 2:
+            ((minor, (own, of_major)),) = effects.sets.items()
+            sets += np.concatenate([of_major, own] if minor else [own, of_major])
+        return {
+            "group": np.repeat(np.array(self.names, dtype=object), self.counts).tolist(),
+            "level": [label for coding in effects.codings for label in coding.labels()],
+            "term": [INTERCEPT] * size,
+            "estimate": np.concatenate(effects.values),
+            "std_error": np.full(size, np.nan),
+            "set": sets if len(self.counts) > 2 else sets.data,
+        }
 
-def absorbed_in(found: Within, absorption: Absorption, total: bool) -> tuple[Absorbed, list[Notice]]:
+    def in_groups(self, fit: Fit, rows: Rows) -> InGroups:
+        """The rows with their effects, where the fitted rows determine those, and the effects' classical variance."""
+        absorption = self.absorption
+        if absorption is None:
+            effects = self.effects(fit)
+            codes = _codes(effects.codings, rows.chunk)
+            offset = sum(own.take(groups) for own, groups in zip(effects.values, codes, strict=True))
+            block = _saved_block(fit, self.predictors, rows.block, np.asarray(offset - fit.solution.estimates[0]))
+            return InGroups(_where(_linked(effects.sets, codes), block), np.nan)
+        if rows.absorption is not None:
+            block, codes = rows.block, absorption.codes(rows.chunk)
+        else:
+            codes = _codes(absorption.codings, rows.chunk)
+            block = _where(_linked(self.sets, codes), absorption.swept(rows.block, fit.coefficient_names, codes))
+        if not self.exact_leverage or absorption.remoteness is None:
+            return InGroups(block, np.nan)
+        return InGroups(block, fit.dispersion * np.maximum(absorption.remoteness(codes), 0))
+
+    def saved_effects(self, fit: Fit) -> list[dict[str, Any]]:
+        """Each factor's groups and effects, as plain values."""
+        effects = self.effects(fit)
+        return [
+            {"groups": coding.saved(), "values": values, "sets": effects.sets.get(factor)}
+            for factor, (coding, values) in enumerate(zip(effects.codings, effects.values, strict=True))
+        ]
+
+    def with_saved_effects(self, fit: Fit, saved: Any) -> "Absorbed":
+        """A loaded model's factors, with what :meth:`saved_effects` gave."""
+        codings = tuple(restored_coding(part["groups"]) for part in typed(saved, list))
+        described = [(coding.columns, coding.count) for coding in codings]
+        expected = list(zip(fit.design.formula.absorbed, self.counts, strict=True))
+        require(described == expected, "the effects are not those of the formula")
+        most, parts = max(self.counts), list(zip(saved, self.counts, strict=True))
+        sets = {
+            factor: (array(part["sets"][0], size).astype(np.intp), array(part["sets"][1], most).astype(np.intp))
+            for factor, (part, size) in enumerate(parts)
+            if factor != self.counts.index(most)
+        }
+        return replace(self, saved=GroupEffects(codings, [array(part["values"], size) for part, size in parts], sets))
+
+
+def _codes(codings: Sequence[GroupCoding], chunk: Chunk) -> list[Ints]:
+    if absent := [name for coding in codings for name in coding.columns if name not in chunk.columns]:
+        raise DataError(
+            f"The new rows lack {listed(dict.fromkeys(absent))}, and each group has a level of its own. Say which "
+            "group each row is in."
+        )
+    return [coding.codes(chunk) for coding in codings]
+
+
+def _linked(sets: Sets, codes: Sequence[Ints]) -> Mask:
+    """Which rows have groups that the fitted rows connect, so that the sum of their effects is determined."""
+    major = next(factor for factor in range(len(codes)) if factor not in sets)
+    known: Mask = np.minimum.reduce(codes) >= 0
+    for factor, (own, of_major) in sets.items():
+        known &= own.take(codes[factor]) == of_major.take(codes[major])
+    return known
+
+
+def _where(known: Mask, block: Block) -> Block:
+    assert block.offset is not None
+    return replace(block, offset=np.where(known, block.offset, np.nan))
+
+
+def _saved_block(fit: Fit, absorbed: Sequence[str], block: Block, effects: Floats) -> Block:
+    """The block with these effects, and with the absorbed columns at the values that the fit gave them."""
+    dense = list(block.dense)
+    for column in map(fit.coefficient_names.index, absorbed):
+        dense[block.layout.places[column] - 1] = np.full(len(block), fit.solution.shift[column])
+    return replace(block, dense=dense, offset=effects + (0 if block.offset is None else block.offset))
+
+
+def absorbed_in(groups: Grouped, found: Within, absorption: Absorption, total: bool) -> tuple[Absorbed, list[Notice]]:
     """What to keep of the factors, and what to say about them. ``total`` asks for the outcome's sum of squares."""
     system, names = found.first.system, tuple(map(factor_name, absorption.codings))
-    lost, notices = absorbed_columns(found), []
+    lost, notices = absorbed_columns(found), list(groups.notices)
     if lost:
         subject = f"{lost[0]} is absorbed and has no estimate: it" if len(lost) == 1 else None
         subject = subject or f"{listed(lost)} are absorbed and have no estimates: each"
@@ -110,6 +202,7 @@ def absorbed_in(found: Within, absorption: Absorption, total: bool) -> tuple[Abs
         system.rank - 1,
         tuple(lost),
         float(squares_of(found.first.before)[-1]) if total else None,
+        groups.left_out,
         system.has_exact_leverage,
         absorption,
         _sets(found),
@@ -122,19 +215,9 @@ def _sets(found: Within) -> Sets:
     return {factor: (system.sets[at], system.major_sets(at)) for at, factor in enumerate(found.first.factors.minor)}
 
 
-def saved_absorbed(fit: Fit, with_effects: bool) -> dict[str, Any]:
-    """What a saved model holds. The groups' labels and effects are data about them, and so only ``with_effects``."""
-    absorbed = fit.absorbed
-    assert absorbed is not None
-    saved = {name: getattr(absorbed, name) for name in ("counts", "parameters", "predictors", "total")}
-    effects = absorbed.effects(fit) if with_effects else None
-    if effects is None:
-        return {**saved, "effects": None}
-    groups = [
-        {"groups": coding.saved(), "values": values, "sets": effects.sets.get(factor)}
-        for factor, (coding, values) in enumerate(zip(effects.codings, effects.values, strict=True))
-    ]
-    return {**saved, "effects": groups}
+def saved_absorbed(fit: Fit) -> dict[str, Any]:
+    """What every saved model holds of its absorbed factors, which says nothing about any one group."""
+    return {name: getattr(fit.absorbed, name) for name in ("counts", "parameters", "predictors", "total", "left_out")}
 
 
 def restored_absorbed(fit: Fit, saved: Any) -> Fit:
@@ -143,18 +226,8 @@ def restored_absorbed(fit: Fit, saved: Any) -> Fit:
     parameters, total = count(saved["parameters"]), None if saved["total"] is None else number(saved["total"])
     require(len(counts) == len(groupings) and fit.design.formula.intercept, "the absorbed factors are not described")
     require(parameters < fit.df_residual and (total is None or total > 0), "the absorbed effects are out of range")
-    effects = None
-    if saved["effects"] is not None:
-        parts, most = typed(saved["effects"], list), max(counts)
-        codings = tuple(restored_coding(part["groups"]) for part in parts)
-        described = [(coding.columns, coding.count) for coding in codings]
-        require(described == list(zip(groupings, counts, strict=True)), "the effects are not those of the formula")
-        sets = {
-            factor: (array(part["sets"][0], size).astype(np.intp), array(part["sets"][1], most).astype(np.intp))
-            for factor, (part, size) in enumerate(zip(parts, counts, strict=True))
-            if factor != counts.index(most)
-        }
-        effects = GroupEffects(codings, [array(p["values"], size) for p, size in zip(parts, counts, strict=True)], sets)
+    singletons, without_counts = map(count, typed(saved["left_out"], list))
+    require(set(texts(saved["predictors"])) <= set(fit.coefficient_names[1:]), "an absorbed column is not in the model")
     names = tuple("^".join(grouping) for grouping in groupings)
-    absorbed = Absorbed(names, counts, parameters, texts(saved["predictors"]), total, saved=effects)
+    absorbed = Absorbed(names, counts, parameters, texts(saved["predictors"]), total, (singletons, without_counts))
     return replace(fit, absorbed=absorbed, design=replace(fit.design, all_dense=True))

@@ -18,10 +18,11 @@ class WithEffects(Estimator):
 
     def vocabulary(self, weighted: bool) -> Vocabulary:
         words: Vocabulary = super().vocabulary(weighted)  # type: ignore[safe-super]
-        return replace(words, title=f"{words.title} with fixed effects")
+        title = words.title if words.title.startswith("Poisson") else words.title[0].lower() + words.title[1:]
+        return replace(words, title=f"Fixed-effects {title}")
 
     def saved(self, fit: Fit) -> dict[str, Any]:
-        return {**super().saved(fit), "absorbed": saved_absorbed(fit, False)}
+        return {**super().saved(fit), "absorbed": saved_absorbed(fit)}
 
     def restored(self, fit: Fit, saved: dict[str, Any]) -> Fit:
         own = {name: value for name, value in saved.items() if name != "absorbed"}

@@ -9,6 +9,7 @@ from linewise.core.errors import DataError
 from linewise.core.words import listed
 from linewise.estimators.absorbed.effects import absorbed_in
 from linewise.estimators.absorbed.kind import WithEffects, require_estimates
+from linewise.estimators.absorbed.staggered import staggered_notices
 from linewise.estimators.fit import Fit, SumsOfSquares
 from linewise.estimators.least_squares import LeastSquares, exact_fit_notice, log_likelihood
 from linewise.formula.syntax import label
@@ -27,9 +28,10 @@ class AbsorbedLeastSquares(WithEffects, LeastSquares):
     options = ()
 
     def fit(self, dataset: Dataset) -> Fit:
-        dataset, tally, notices, first_rows = grouped(dataset)
-        found = within(dataset, _PROBLEM, rough_means(dataset.reader.design, first_rows))
-        absorbed, remarks = absorbed_in(found, found.correction, total=True)
+        groups = grouped(dataset)
+        dataset = groups.dataset
+        found = within(dataset, _PROBLEM, rough_means(dataset.reader.design, groups.first_rows))
+        absorbed, notices = absorbed_in(groups, found, found.correction, total=True)
         dataset = with_absorption(dataset, found.correction)
         design, outcome = dataset.reader.design, label(dataset.reader.design.formula.outcome)
         if TARGET in found.correction.constants:
@@ -44,9 +46,9 @@ class AbsorbedLeastSquares(WithEffects, LeastSquares):
             dataset.spec,
             design,
             solution,
-            tally,
+            groups.tally,
             dataset,
-            (*notices, *remarks),
+            (*notices, *staggered_notices(groups)),
             sums_of_squares=SumsOfSquares(explained, solution.ss_residual),
             weight_sum=solution.weight,
             absorbed=absorbed,
