@@ -213,9 +213,7 @@ def event_notices(design: Design) -> list[Notice]:
 def _audited(family: DiscreteFamily, name: str, rows: Rows) -> tuple[Block, Floats]:
     """The first step's problem, and the sums that depend on the outcome alone."""
     y, weights = rows.block.y, rows.block.weights
-    invalid = family.invalid(y, weights is not None)
-    if invalid.any():
-        raise _bad_outcome(family, name, y, int(invalid.argmax()), rows)
+    require_valid_outcome(family, name, rows)
     sums = [
         len(y) if weights is None else weights.sum(),
         weighted_sum(y, weights),
@@ -227,10 +225,16 @@ def _audited(family: DiscreteFamily, name: str, rows: Rows) -> tuple[Block, Floa
     return working_block(family, rows.block, None)[0], np.array(sums)
 
 
-def _bad_outcome(family: DiscreteFamily, name: str, y: Floats, at: int, rows: Rows) -> RowError:
+def require_valid_outcome(family: DiscreteFamily, name: str, rows: Rows) -> None:
+    """Raise for the first row whose outcome, called ``name``, the family cannot have."""
+    y = rows.block.y
+    invalid = family.invalid(y, rows.block.weights is not None)
+    if not invalid.any():
+        return
+    at = int(invalid.argmax())
     found = f"The outcome {name} is {exact(y[at])} in {{row}}."
     values = np.unique(y)
     error = RowError(f"{found} {family.domain}", int(rows.chunk.rows[at]))
     if family.outcome == "yes_no" and len(values) == 2:
         error.ways = tuple(Change(f"model the odds of {exact(v)}", {"event": exact(v)}) for v in values)
-    return error
+    raise error
