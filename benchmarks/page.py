@@ -22,7 +22,7 @@ CLICKS = {
 TIMED = """control => {
     const find = (selector) => document.querySelector(selector);
     const [table, figure] = [find("#coefficients tbody")?.textContent, find("#figure svg")];
-    const isFresh = (id) => find(`#${id} .results:not(.stale)`);
+    const isFresh = (id) => find(`#${id} .results[aria-busy=false]`);
     const painted = (holds) => new Promise((resolve) => {
         const observer = new MutationObserver(() => {
             if (!holds()) return;

@@ -13,12 +13,15 @@ from starlette.testclient import TestClient
 from linewise.web.app import make_app
 
 expect.set_options(timeout=20_000)
-AFRESH = """if (location.search.endsWith("&afresh")) {
-    sessionStorage.clear();
-    history.replaceState(null, "", location.search.replace("&afresh", ""));
+WINDOW = {"width": 1000, "height": 640}
+# Back to the welcome, which is far quicker than loading the page again.
+AFRESH = """async () => {
+    const {steps, view, tell} = await import("./store.js");
+    Object.assign(steps, {past: [], now: {table: "", formula: "", options: {}, per: {}, kept: []}, future: []});
+    for (const name in view) delete view[name];
+    Object.assign(view, {tab: "data", open: {}, settings: {}, drafts: {}, firstRow: 0, firstColumn: 0});
+    tell([]);
 }"""
-
-
 # Each server is forked from one process that has done the imports, which take over a second.
 FORKING = multiprocessing.get_context("forkserver")
 FORKING.set_forkserver_preload(["linewise.web.server"])
@@ -72,24 +75,25 @@ def tab(server):
         (pytest.fail if os.environ.get("LINEWISE_REQUIRE_BROWSER") else pytest.skip)("chromium is not on the PATH")
     with sync_playwright() as playwright:
         context = playwright.chromium.launch(executable_path=path).new_context(
-            permissions=["clipboard-read", "clipboard-write"]
+            permissions=["clipboard-read", "clipboard-write"], viewport=WINDOW
         )
-        context.add_init_script(AFRESH)
         page, faults = context.new_page(), []
         own = (server.root, "data:", "blob:")
         page.on("pageerror", faults.append)
         page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
         page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
         page.on("response", lambda answer: answer.status >= 500 and faults.append(answer.request.post_data))
+        page.goto(server.address)
         yield page, faults
 
 
 @pytest.fixture
-def page(tab, server, request):
+def page(tab, request):
     page, faults = tab
     faults.clear()
-    page.set_viewport_size({"width": 1000, "height": 640})
-    page.goto(f"{server.address}&afresh")
+    if page.viewport_size != WINDOW:
+        page.set_viewport_size(WINDOW)
+    page.evaluate(AFRESH)
     yield page
     if folder := os.environ.get("LINEWISE_SCREENSHOTS"):
         page.screenshot(path=f"{folder}/{request.node.name}.png")

@@ -87,9 +87,9 @@ def fold(page, *names):
         page.evaluate(ACT, ["click", [f"#{name} > summary", None], None])
 
 
-def start(page, formula, content=CSV):
+def start(page, formula, content=CSV, name="data.csv"):
     """Open a table, and type a formula. Figures are slow to draw, so theirs is folded away."""
-    give(page, content)
+    give(page, content, name)
     page.evaluate("import('./store.js').then(({view}) => Object.assign(view.open, {figure: false, residuals: false}))")
     if formula:
         enter(page, "Formula", formula)
@@ -372,25 +372,29 @@ def test_the_grid_reaches_any_row_and_marks_the_flagged(page):
 
 
 def test_names_and_cells_stay_text_and_two_tabs_do_not_mix(page, server):
-    name, other = "<img src=x onerror=alert(1)>", page.context.new_page()
+    name = "<img src=x onerror=alert(1)>"
+    start(page, "y ~ x", "x,y\n" + "".join(f"{x},{7 * x}\n" for x in range(9)))
+    other = page.context.new_page()
     other.goto(server.address)
-    give(page, FRAME.assign(g="<b>" + FRAME.g).rename(columns={"g": name}).to_csv(index=False), "<i>.csv")
-    start(other, "y ~ x", "x,y\n" + "".join(f"{x},{7 * x}\n" for x in range(9)))
+    press(other, "Go on with data.csv")
+    assert formula_of(other) == "y ~ x"
+    marked_up = FRAME.assign(g="<b>" + FRAME.g).rename(columns={"g": name})
+    start(page, None, marked_up.to_csv(index=False), "<i>.csv")
     choose(page, "Outcome", "y")
     tick(page, f"Predictor: {name}")
     expect(page.locator("#coefficients")).to_contain_text(f"[{name} = <b>b]")
+    expect(page.locator(".source")).to_contain_text("<i>.csv")
     assert page.locator("b, i, img").count() == 0
-    expect(other.locator("#coefficients")).to_contain_text("7 × x")
-    other.goto(f"{server.address}&afresh")
-    press(other, "Go on with <i>.csv")
-    assert formula_of(other) == formula_of(page)
+    show(other, "tables")
+    assert cells(other, "#paper")[1][:2] == ["x", "7"]
     other.close()
 
 
 def test_by_keyboard_in_a_narrow_window(page):
     page.set_viewport_size({"width": 375, "height": 700})
     idle(page)
-    for key in ("Tab", "Tab", "Tab", "Enter"):
+    page.get_by_label("Open a file").focus()
+    for key in ("Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     idle(page)
     page.get_by_label("Predictor: bp").press("Space")

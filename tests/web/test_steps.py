@@ -65,10 +65,35 @@ def page(in_process):
         ),
         ("y ~ x + g", {"do": "outcome", "column": "g", "level": "b"}, 'g == "b" ~ x'),
         ("", {"do": "add", "column": "x"}, "~ x"),
+        ("y ~ x * g", {"do": "form", "column": "x", "form": "line that bends"}, "y ~ x + g + bend(x) + x:g"),
+        ("y ~ x + bend(x) + z", {"do": "form", "column": "x", "form": "logarithm"}, "y ~ log(x) + z"),
+        ("y ~ x + bend(x)", {"do": "add", "column": "z"}, "y ~ x + bend(x) + z"),
+        ("y ~ x + (x || firm/h)", {"do": "add", "column": "z"}, "y ~ x + z + (1 + x || firm) + (1 + x || firm:h)"),
+        ("y ~ x + z + (x + z | firm)", {"do": "remove", "column": "x"}, "y ~ z + (1 + z | firm)"),
+        ("y ~ x + (1 | h) + (0 + x | firm)", {"do": "remove", "column": "x"}, "y ~ (1 | h)"),
+        ("y ~ x + (x | h)", {"do": "form", "column": "x", "form": "centred"}, "y ~ center(x) + (1 + center(x) | h)"),
+        ("y ~ x + (1 | h) + (1 | firm)", {"do": "outcome", "column": "firm"}, "firm ~ x + (1 | h)"),
+        ("y ~ x + factor(firm)", {"do": "group", "column": "firm", "treatment": "absorbed"}, "y ~ x | firm"),
+        ("y ~ x | firm + h", {"do": "nest", "groups": ["h"], "outer": "g"}, "y ~ x | firm + g^h"),
+        ("y ~ x | g^h", {"do": "treat", "treatment": "random"}, "y ~ x + (1 | g:h)"),
+        ("y ~ x + (1 | h) + (0 + x | h)", {"do": "correlate", "groups": ["h"], "on": True}, "y ~ x + (1 + x | h)"),
+        ("y ~ x + (x | h)", {"do": "vary", "groups": ["h"], "term": "1", "on": False}, "y ~ x + (0 + x | h)"),
+        ("y ~ x + z | h", {"do": "instrument", "term": "x", "column": "z"}, "y ~ 1 | h | x ~ z"),
+        ("y ~ g | h | x ~ z", {"do": "remove", "column": "g"}, "y ~ 1 | h | x ~ z"),
+        ("y ~ g | x ~ z", {"do": "form", "column": "x", "form": "logarithm"}, "y ~ g | log(x) ~ z"),
+        ("y ~ g | x ~ z", {"do": "interact", "first": "x", "second": "g"}, "y ~ g | x + x:g ~ z + z:g"),
+        ("y ~ g | x ~ z + w", {"do": "add", "column": "w"}, "y ~ g + w | x ~ z"),
+        ("y ~ g | x ~ z", {"do": "uninstrument", "term": "z"}, "y ~ x + g"),
+        (
+            "count ~ x + t",
+            {"do": "outcome", "column": "count", "other": "t", "is_total": True},
+            "cbind(count, t - count) ~ x",
+        ),
     ],
 )
 def test_a_click_changes_only_what_it_names(page, typed, step, expected):
     page.take("formula", text=typed)
+    assert page.state["formula"] or not typed
     assert page.take(**step)[0] == expected
 
 

@@ -70,5 +70,5 @@ def _estimates(analysis: Analysis) -> dict[str, str]:
     return {
         labels.get(row["term"], row["term"]): f"{to_precision(row['estimate'], row['std_error'], 3)} "
         + interval(row["ci_low"], row["ci_high"], row["std_error"], 3)
-        for row in records(analysis.result.coefficients)
+        for row in records(analysis.result.shown_coefficients)
     }

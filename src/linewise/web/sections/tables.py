@@ -127,7 +127,7 @@ def effect_sizes(analysis: Analysis, _: Settings) -> Iterator[Block]:
 
 def hypothesis(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     """A test of what the user types about the coefficients."""
-    names = {without_calls(name): name for name in analysis.result.coefficients["term"]}
+    names = {without_calls(name): name for name in analysis.result.shown_coefficients["term"]}
     text = settings.text("text", "Hypothesis", f"{list(names)[-1]} = 1")
     yield Paragraph(f"Use =, < or >, and a comma between several. The coefficients are {listed(names, most=20)}.")
     if text:

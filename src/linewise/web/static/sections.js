@@ -3,7 +3,7 @@ import { need } from "./answers.js";
 import { block } from "./blocks.js";
 import { folder, followWay, labelled, refusalNote, select, tickBox } from "./controls.js";
 import { h } from "./dom.js";
-import { download } from "./server.js";
+import { download, jobs } from "./server.js";
 import { analysis, isStepping, refuse, remember, sectionRequest, settingsOf, view } from "./store.js";
 
 const NARROW_PIXELS = 560;
@@ -41,9 +41,11 @@ export function sectionsOf(tab, known, extras = {}) {
 // Results that are being replaced are dimmed, and their buttons do nothing.
 export function dimmed(isFresh, describe) {
   const isCurrent = isFresh && !isStepping();
+  // A quick step brings its results along, and dimming for it would only cost a frame.
+  const isStale = !isFresh || (isStepping() && [...jobs].some((job) => job.isSlow));
   return h(
     "div.results",
-    { class: !isCurrent && "stale", "aria-busy": !isCurrent },
+    { class: isStale && "stale", "aria-busy": !isCurrent },
     describe(
       (act) =>
         (...given) =>
