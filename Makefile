@@ -2,19 +2,24 @@ PYTHON ?= python3
 # Installs skip compiling, which takes half their time. Modules are then compiled once, as they are first imported.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test bench serve
+.PHONY: demo test lint pytest bench serve
 
 demo: .venv-demo/ready
 	.venv-demo/bin/linewise fit examples/diabetes.csv "progression ~ bmi"
 	.venv-demo/bin/linewise report examples/diabetes.csv "progression ~ bmi + bp" -o report.html
 
-# The tests run in one process per core, which BLAS threads would only compete with.
 test: .venv-dev/ready
+	$(MAKE) --jobs 2 lint pytest
+
+lint: .venv-dev/ready
 	.venv-dev/bin/ruff check .
 	.venv-dev/bin/ruff format --check .
 	.venv-dev/bin/mypy
 	.venv-dev/bin/lint-imports
-	OPENBLAS_NUM_THREADS=1 .venv-dev/bin/pytest -q -rs -n auto --dist loadfile
+
+# The tests run in one process per core, which BLAS threads would only compete with.
+pytest: .venv-dev/ready
+	OPENBLAS_NUM_THREADS=1 .venv-dev/bin/pytest -q -rs -n auto --dist worksteal
 
 # The two variables force a slower BLAS kernel.
 bench: .venv-bench/ready

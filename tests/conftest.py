@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 from types import SimpleNamespace
@@ -5,6 +6,12 @@ from types import SimpleNamespace
 import pytest
 
 from linewise.cli.app import main
+
+
+def pytest_collection_finish():
+    """The libraries are loaded by now. Walking their objects again and again would take a fifteenth of the time."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

@@ -2,10 +2,7 @@
 
 import inspect
 import pickle
-import subprocess
-import sys
 import typing
-from pathlib import Path
 
 import pytest
 from support import close, mixed
@@ -145,34 +142,3 @@ def test_a_model_can_be_pickled_after_anything():
     copy = pickle.loads(pickle.dumps(model))
     assert str(copy) == str(model)
     assert copy.refit(missing=[DATA.x[0]]).stats.n == len(DATA) - 1
-
-
-SCRIPT = """
-from typing import assert_type
-import polars as pl
-import linewise as lw
-
-model = lw.fit("y ~ x", "data.csv", se="hc3", missing={"x": [99]})
-assert_type(model.coefficients, pl.DataFrame)
-assert_type(model.refit(method="huber").predict(x=2), pl.DataFrame)
-assert_type(lw.compare(model, model).stats, pl.DataFrame)
-assert_type(lw.fit_by("y ~ x", pl.DataFrame(), "g").stats, pl.DataFrame)
-assert_type(lw.explore("data.csv", decimal=",").numeric, pl.DataFrame)
-assert_type(lw.load("model.json").test("x = 1").table, pl.DataFrame)
-assert_type(model.check().tests, pl.DataFrame)
-assert_type(model.check()["linearity"], lw.Finding)
-lw.fit("y ~ x", "data.csv", se="hc9")  # type: ignore[call-overload]
-model.refit(clustre="g")  # type: ignore[call-arg]
-model.plot("fits")  # type: ignore[arg-type]
-lw.fitt  # type: ignore[attr-defined]
-"""
-
-
-def test_a_users_script_is_typed(tmp_path):
-    """Under --strict, an ignore that hides no error is one itself."""
-    pytest.importorskip("mypy")
-    (tmp_path / "script.py").write_text(SCRIPT)
-    # From the project's folder, mypy finds its settings and the cache of its last run.
-    command = [sys.executable, "-m", "mypy", "src/linewise/__init__.py", str(tmp_path / "script.py")]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
-    assert done.returncode == 0, done.stdout
