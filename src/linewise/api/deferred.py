@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from linewise.api.prediction import NewPredictions, new_rows_and_reading, require_no_reading
     from linewise.api.results import ConstraintTest, Explanation, LackOfFit, Validation
     from linewise.api.stats import ModelStats
+    from linewise.documents.sections.group_effects import group_effects_document
     from linewise.documents.sections.printout import printout
     from linewise.documents.sections.publication.estimates import model_grid
     from linewise.documents.sections.publication.style import table_style
@@ -52,6 +53,7 @@ else:
             "api.prediction": "NewPredictions new_rows_and_reading require_no_reading",
             "api.results": "ConstraintTest Explanation LackOfFit Validation",
             "api.stats": "ModelStats",
+            "documents.sections.group_effects": "group_effects_document",
             "documents.sections.printout": "printout",
             "documents.sections.publication.estimates": "model_grid",
             "documents.sections.publication.style": "table_style",

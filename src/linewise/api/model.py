@@ -31,6 +31,7 @@ from linewise.core.advice import Change, Dialect, Notice
 from linewise.core.arrays import Array
 from linewise.core.errors import LimitsWarning, LinewiseError, OptionError
 from linewise.core.lazy import lazy
+from linewise.core.options import flag
 from linewise.core.tables import Flavour, FrameT, records
 from linewise.data.inputs import InputFiles
 from linewise.inference.result import Result
@@ -89,6 +90,20 @@ class Model(Displayed, Generic[FrameT]):
         """
         return self._flavour.frame(deferred.bends_table(self._result.fit, self._result.orthonormal))
 
+    @property
+    def group_effects(self) -> FrameT:
+        """``group, level, term, estimate, std_error``: each group's own effect, for a formula with a ``|``.
+
+        >>> rows = {"firm": list("aaabbb"), "x": [1, 2, 3, 1, 2, 3], "y": [3, 4, 7, 12, 15, 16]}
+        >>> lw.fit("y ~ x | firm", rows).group_effects["estimate"].round(2).to_list()
+        [0.67, 10.33]
+        """
+        fit = self._result.fit
+        table = fit.estimator.group_effects(fit)
+        if table is None:
+            raise LinewiseError("This model has no effects of groups. Name the groups after a |, as in y ~ x | firm.")
+        return self._flavour.frame(table)
+
     @lazy
     def stats(self) -> "ModelStats":
         """The statistics of the whole model, as attributes: ``n``, ``r_squared``, ``f_p`` and so on."""
@@ -130,12 +145,14 @@ class Model(Displayed, Generic[FrameT]):
             changes["formula"] = formula
         return Model(self._result.refit(Change("", changes)), self._flavour)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], *, group_effects: bool = False) -> None:
         """Write the model as versioned JSON with no data rows, for :func:`load`.
+
+        ``group_effects=True`` adds each group's label and effect, which predictions for that group need.
 
         >>> diabetes.save("model.json")
         """
-        deferred.save(self._result, path)
+        deferred.save(self._result, path, flag("group_effects", group_effects))
 
     # Tests and comparisons. All follow the model's chosen errors.
 

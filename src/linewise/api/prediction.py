@@ -78,10 +78,10 @@ class NewPredictions:
 
 
 def new_row_columns(result: Result) -> list[str]:
-    """The columns that a new row may give: the predictors, and the weight that its prediction limits need."""
+    """The columns that a new row may give: the predictors, its groups, and the weight that its limits need."""
     design = result.fit.design
     weights = [] if design.weights is None else columns_in(design.weights)
-    return list(dict.fromkeys([*design.predictors, *weights]))
+    return list(dict.fromkeys([*design.predictors, *design.formula.group_columns, *weights]))
 
 
 def new_rows_and_reading(

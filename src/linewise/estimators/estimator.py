@@ -12,9 +12,11 @@ from linewise.core.advice import Notice
 from linewise.core.arrays import Floats
 from linewise.core.checked import number, typed
 from linewise.core.spec import FitSpec
+from linewise.core.tables import Table
 from linewise.estimators.families import Family
 from linewise.formula.terms import Structure, Term
 from linewise.passes.dataset import Dataset
+from linewise.passes.rows import InGroups, Rows
 
 if TYPE_CHECKING:
     from linewise.estimators.fit import Fit, FittedRows
@@ -175,6 +177,22 @@ class Estimator(ABC):
             if not isinstance(default, str):
                 learnt[name] = typed(value, bool) if isinstance(default, bool) else number(value)
         return replace(fit, estimator=replace(self, **learnt))
+
+    def group_effects(self, fit: "Fit") -> Table | None:
+        """``group, level, term, estimate, std_error`` for each group's own effect; None for a model with no groups."""
+        return None if fit.absorbed is None else fit.absorbed.table(fit)
+
+    def in_groups(self, fit: "Fit", rows: Rows) -> InGroups:
+        """New or fitted rows, ready to be predicted in their own groups."""
+        return InGroups(rows.block) if fit.absorbed is None else fit.absorbed.in_groups(fit, rows)
+
+    def saved_effects(self, fit: "Fit") -> Any:
+        """The groups' labels and effects as plain values, which a model saves only on request; None without groups."""
+        return None if fit.absorbed is None else fit.absorbed.saved_effects(fit)
+
+    def with_saved_effects(self, fit: "Fit", saved: Any) -> "Fit":
+        """A loaded fit with what :meth:`saved_effects` gave, each value checked."""
+        return fit if fit.absorbed is None else replace(fit, absorbed=fit.absorbed.with_saved_effects(fit, saved))
 
     def own_errors(self, fit: "Fit") -> OwnErrors | None:
         """Its covariance, unless that comes from the scores as ``se`` and ``cluster`` say."""

@@ -68,7 +68,8 @@ def first_pass(dataset: Dataset, problem: Problem) -> tuple[Sums, Tally, Dataset
     reader, step = dataset.reader, _step(dataset, problem)
     hopeful = replace(reader, screen=replace(reader.screen, trusted=_self_checking(dataset, problem)))
     # Only columns that reach the sums as they stand can be vouched for.
-    vouches = dataset.scan.wants_witness and reader.differences is None
+    swept = reader.absorption is not None and bool(reader.absorption.effects)
+    vouches = dataset.scan.wants_witness and reader.differences is None and not swept
     run = partial(_counted_pass, hopeful, reader, step, replace(problem, with_ends=True) if vouches else problem)
     with rows_located(dataset.source):
         sums, tally = run(dataset.scan)

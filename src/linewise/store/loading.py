@@ -101,6 +101,8 @@ def _result(model: Any) -> Result:
         settled=_settled(model["settled"]),
     )
     fit = fit.estimator.restored(fit, typed(model["estimator"], dict))
+    if "group_effects" in model:
+        fit = fit.estimator.with_saved_effects(fit, model["group_effects"])
     require(
         fit.sums_of_squares is None or (min(fit.sums_of_squares) >= 0 and fit.sums_of_squares.total > 0),
         "a sum of squares is not positive",

@@ -6,6 +6,7 @@ import os
 from dataclasses import asdict, astuple, fields
 from typing import Any
 
+from linewise.core.errors import OptionError
 from linewise.core.output import whole_file
 from linewise.core.tables import plain
 from linewise.core.version import VERSION
@@ -20,9 +21,14 @@ FORMAT = "linewise-model"
 FORMAT_VERSION = 3
 
 
-def save(result: Result, path: str | os.PathLike[str]) -> None:
+def save(result: Result, path: str | os.PathLike[str], group_effects: bool = False) -> None:
     """Write the model whole or not at all, and never over its data."""
-    model = plain(_content(result))
+    fit, content = result.fit, _content(result)
+    if group_effects:
+        content["group_effects"] = fit.estimator.saved_effects(fit)
+        if content["group_effects"] is None:
+            raise OptionError("This model has no effects of groups to save. Leave out group_effects.")
+    model = plain(content)
     head = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": f"linewise {VERSION}"}
     text = json.dumps({**head, "checksum": checksum(model), "model": model}, allow_nan=False)
     with whole_file(path, InputFiles(result.given)) as draft:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import linewise as lw
+from linewise.api import deferred
 from linewise.api.keywords import Steps
 from linewise.cli.options import (
     Options,
@@ -21,6 +22,7 @@ from linewise.cli.options import (
 from linewise.core.errors import OptionError
 from linewise.core.read_options import READ_OPTIONS
 from linewise.core.spec import FIT_OPTIONS
+from linewise.core.tables import records
 from linewise.documents.writers.text import to_text
 
 if TYPE_CHECKING:
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 @click.option("--explain", is_flag=True, help="Add the result in sentences.")
 @teach_option
 @click.option("--save", metavar="MODEL.json", type=Path, help="Save the model for predict.")
+@click.option("--group-effects", is_flag=True, help="Show each group's effect, and save those too.")
 @click.option("--by", metavar="COLUMN", multiple=True, help="Fit a model per group, with no checks.")
 def fit(
     out: "Printer",
@@ -42,6 +45,7 @@ def fit(
     explain: bool,
     teach: bool,
     save: Path | None,
+    group_effects: bool,
     by: tuple[str, ...],
 ) -> None:
     """Fit a regression, and say whether it can be trusted.
@@ -53,9 +57,10 @@ def fit(
       linewise fit trial.csv "'weight gain' ~ factor(dose)" --json
     """
     if by:
-        if save or explain or teach:
+        if save or explain or teach or group_effects:
             raise OptionError(
-                "--save, --explain and --teach are for one model. Choose its group with --where, not --by."
+                "--save, --explain, --teach and --group-effects are for one model. Choose its group with --where, "
+                "not --by."
             )
         groups = lw.fit_by(formula, file, by, **options)
         out.result(lambda: groups.to_dict("shell"), lambda: groups.document("shell"))
@@ -63,12 +68,15 @@ def fit(
     model = lw.fit(formula, file, **options)
     checks = None if no_checks else model.check()
     sentences = model.explain(teach=teach).document("shell") if explain or teach else ()
+    effects = model.group_effects.to_dict(as_series=False) if group_effects else None
     if save is not None:
-        model.save(save)
+        model.save(save, group_effects=group_effects)
     if out.as_json:
-        explanation = {"explanation": to_text(sentences)} if sentences else {}
-        out.json({**model.to_dict("shell"), "checks": [] if checks is None else checks.records("shell"), **explanation})
+        more: dict[str, Any] = {"explanation": to_text(sentences)} if sentences else {}
+        more |= {} if effects is None else {"group_effects": records(effects)}
+        out.json({**model.to_dict("shell"), "checks": [] if checks is None else checks.records("shell"), **more})
     else:
+        sentences += () if effects is None else deferred.group_effects_document(effects)
         out.document(model.document("shell") + sentences + (() if checks is None else checks.summary("shell")))
 
 

@@ -27,6 +27,7 @@ from linewise.inference.prediction.scales import outcome_scale, require_own_unit
 from linewise.inference.prediction.scatter import LEAST_ROWS, Scatter
 from linewise.inference.result import Result
 from linewise.passes.dataset import PIECE_CELLS, rows_located
+from linewise.passes.rows import Rows
 from linewise.solver.block import Block
 from linewise.solver.leverage import squared_lengths
 
@@ -65,7 +66,7 @@ class Forecaster:
     def _complete(self, chunk: Chunk) -> Predictions:
         fit, domain, evaluator = self.result.fit, self.result.domain_if_known, self.design.evaluator(chunk)
         require_finite([*self.design.formula.variables, *self.design.formula.offsets], evaluator, chunk)
-        table, remoteness = self._band(self.design.block(chunk, outcome=False))
+        table, remoteness = self._band(Rows(chunk, self.design.block(chunk, outcome=False)))
         if domain is None:
             return self._in_own_units(table)
         outside = remoteness > domain.remoteness * (1 + 1e-6)
@@ -78,18 +79,23 @@ class Forecaster:
 
     def of_fitted(self, view: FittedRows) -> Predictions:
         """The predictions for fitted rows, which never extrapolate."""
-        table, count = self._in_own_units(self._band(view.rows.block)[0]), len(view.rows.chunk)
+        table, count = self._in_own_units(self._band(view.rows)[0]), len(view.rows.chunk)
         return {name: table.get(name, np.full(count, np.nan)) for name in COLUMNS} | {"extrapolated": np.zeros(count)}
 
-    def _band(self, block: Block) -> tuple[Predictions, Floats]:
-        table, remoteness = band(self.result, block, self.level)
-        if self.scatter is None or "pi_low" not in table:
-            return table, remoteness
-        sizes = self.scatter.sizes(self.result.fit, block, table["fit"])
-        if self.design.weight_kind == "precision" and block.weights is not None:
-            sizes = sizes / np.sqrt(np.where(np.isnan(table["pi_low"]), np.nan, block.weights))
-        below, above = self.scatter.limits(sizes, table["se_fit"], self.level)
-        return table | {"pi_low": table["fit"] + below, "pi_high": table["fit"] + above}, remoteness
+    def _band(self, rows: Rows) -> tuple[Predictions, Floats]:
+        fit = self.result.fit
+        block, variance = fit.estimator.in_groups(fit, rows)
+        table, remoteness = band(self.result, block, self.level, of_groups=variance)
+        if self.scatter is not None and "pi_low" in table:
+            sizes = self.scatter.sizes(fit, block, table["fit"])
+            if self.design.weight_kind == "precision" and block.weights is not None:
+                sizes = sizes / np.sqrt(np.where(np.isnan(table["pi_low"]), np.nan, block.weights))
+            below, above = self.scatter.limits(sizes, table["se_fit"], self.level)
+            table |= {"pi_low": table["fit"] + below, "pi_high": table["fit"] + above}
+        if np.any(variance) and not self.result.model_based:
+            # One group's effect rests on its own few rows, and so has no robust error.
+            table |= {name: np.full(len(block), np.nan) for name in ("se_fit", "ci_low", "ci_high")}
+        return table, remoteness
 
     @np.errstate(over="ignore", invalid="ignore")
     def _in_own_units(self, table: Predictions) -> Predictions:
@@ -114,13 +120,17 @@ def linear_estimates(result: Result, block: Block) -> tuple[Combined, Floats]:
     return Combined(centre, errors, covariance.df), remoteness
 
 
-def band(result: Result, block: Block, level: float, weighed: bool = False) -> tuple[Predictions, Floats]:
+def band(
+    result: Result, block: Block, level: float, weighed: bool = False, of_groups: Floats | float = 0.0
+) -> tuple[Predictions, Floats]:
     """The fit and its intervals for a block of complete rows, and each row's leverage at a weight of one.
 
     The block's weights narrow the prediction limits if the fit's are precisions, or if they are said to be ``weighed``.
+    ``of_groups`` is the variance that the effects of the rows' groups add.
     """
     fit, (linear, remoteness) = result.fit, linear_estimates(result, block)
     centre, error, critical, link = linear.values, linear.errors, t_critical(level, linear.df), fit.link
+    error = np.hypot(error, np.sqrt(of_groups))
     # A rate too large to hold is undefined, and not the largest that can be held.
     centre, low, high = map(link.representable, (centre, centre - critical * error, centre + critical * error))
     table = {
@@ -187,7 +197,7 @@ def predict(
             "predictors. Add the transformed values to the table as columns, and fit those."
         )
     weights = [] if design.weights is None else columns_in(design.weights)
-    rows = open_new_rows(fit, data, reading, design.predictors, weights)
+    rows = open_new_rows(fit, data, reading, design.predictors, [*design.formula.group_columns, *weights])
     source, scan, translate = rows.source, rows.scan, rows.translate
     forecast = replace(forecast, design=translate.new_design)
 

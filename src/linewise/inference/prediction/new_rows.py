@@ -222,7 +222,8 @@ def _scanned(fit: Fit, given: Any, source: Source, needed: Sequence[str], option
     lags = [name for name in wanted if name not in found]
     names = {name: label(renamed(Name(name), found)) for name in wanted}
     numbers = {*numeric_columns(design), *columns_in(*filter(None, [design.weights]))}
-    categories = {*design.predictors, *columns_in(design.formula.outcome)} - numbers - {*outcome_columns(design)}
+    categories = {*design.predictors, *design.formula.group_columns, *columns_in(design.formula.outcome)}
+    categories -= {*numbers, *outcome_columns(design)}
     labels = {names[name] for name in categories if name in names}
     if lags:
         scan = _lagged(fit, source, list(dict.fromkeys(names.values())), labels)
