@@ -42,7 +42,7 @@ def _written_degrees(result: Result, degrees: Satterthwaite) -> dict[str, Any]:
 
 def read_covariance(saved: Any, fit: Fit) -> Covariance:
     """The covariance, checked against the fit."""
-    ways = 0 if fit.spec.se == "hac" else int(fit.spec.cluster is not None)
+    ways = 0 if fit.spec.se == "hac" else len(fit.spec.clusters)
     floors = tuple(_read(floor, fit, 1) for floor in typed(saved.get("floors", []), list))
     covariance = replace(_read(saved, fit, ways), floors=floors)
     is_floored = ways == 2 and covariance.kind == "cr2" and not fit.exact
@@ -63,7 +63,7 @@ def _read(saved: Any, fit: Fit, ways: int) -> Covariance:
         kind=kind,
         dispersion=number(saved["dispersion"]),
         df=number(saved["df"], math.inf),
-        matrix=None if kind == "classical" else array(saved["matrix"], rank, rank),
+        matrix=None if kind == "classical" and saved["matrix"] is None else array(saved["matrix"], rank, rank),
         blind=None if saved["blind"] is None else array(saved["blind"], len(saved["blind"]), rank),
         satterthwaite=_read_degrees(saved["satterthwaite"], counts[0], fit) if has_degrees else None,
         cluster_counts=counts,

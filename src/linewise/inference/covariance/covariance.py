@@ -118,3 +118,12 @@ def _quadratic_form(matrix: Floats, distances: Floats) -> float:
     """d' M⁻¹ d, or NaN unless M is positive definite."""
     values, vectors = np.linalg.eigh(matrix)
     return float(np.square(distances @ vectors) @ (1 / values)) if values[0] > 1e-12 * abs(values[-1]) else np.nan
+
+
+# Of shrunken coefficients. Every error, interval and test that follows from it is NaN.
+NO_ERRORS = Covariance(
+    "none",
+    np.nan,
+    np.nan,
+    phrase="not given, nor are intervals or p-values: shrunken coefficients are biased on purpose",
+)

@@ -13,21 +13,30 @@ from linewise.inference.covariance.clustered import clustered_covariance
 from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.covariance.newey_west import newey_west
 from linewise.inference.covariance.sandwich import robust_covariance
+from linewise.inference.covariance.two_way import two_way_covariance
 
 
 def sandwich_or_own(fit: Fit, own: OwnErrors | None) -> Covariance:
     """The estimator's ``own`` errors if it has any, and otherwise the sandwich that was asked for."""
-    covariance = _sandwich(fit) if own is None else _own_covariance(fit, own)
+    if fit.spec.second_cluster is not None and own is not None:
+        raise OptionError(
+            f"{fit.vocabulary.title} has no two-way clustered errors.",
+            [Change(f"cluster by {name} alone", {"cluster": name}) for name in fit.spec.clusters],
+        )
+    covariance = sandwich(fit) if own is None else _own_covariance(fit, own)
     fit.estimator.require_residual_errors("Intervals from robust or clustered errors")
-    return replace(covariance, matrix=np.zeros((fit.rank, fit.rank))) if fit.exact else covariance
+    return replace(covariance, matrix=np.zeros((fit.rank, fit.rank)), floors=()) if fit.exact else covariance
 
 
-def _sandwich(fit: Fit) -> Covariance:
+def sandwich(fit: Fit) -> Covariance:
+    """The covariance of the fit's scores that ``se`` and ``cluster`` ask for."""
     spec = fit.spec
-    if spec.cluster is not None:
-        return clustered_covariance(fit, spec.cluster, spec.se)
     if spec.se == "hac":
         return newey_west(fit, spec.lag)
+    if spec.second_cluster is not None:
+        return two_way_covariance(fit, spec.se)
+    if spec.cluster is not None:
+        return clustered_covariance(fit, spec.cluster, spec.se)
     # Only sampling weights lead here without a request for a sandwich.
     if spec.se == "classical":
         raise OptionError(
