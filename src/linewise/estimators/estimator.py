@@ -16,7 +16,8 @@ from linewise.core.tables import Table
 from linewise.estimators.families import Family
 from linewise.formula.terms import Structure, Term
 from linewise.passes.dataset import Dataset
-from linewise.passes.rows import InGroups, Rows
+from linewise.passes.rows import InGroups, Reader, Rows
+from linewise.solver.solution import Solution
 
 if TYPE_CHECKING:
     from linewise.estimators.fit import Fit, FittedRows
@@ -100,6 +101,16 @@ class RowInfluence(NamedTuple):
     studentized: Floats
     cook_residual: Floats
     shift: Floats
+
+
+class Projection(NamedTuple):
+    """Other columns that stand in for a model's own in its scores, as instruments do.
+
+    ``reader`` gives them, and ``solution`` takes them to the model's orthonormal columns.
+    """
+
+    reader: Reader
+    solution: Solution
 
 
 class Profile(ABC):
@@ -193,6 +204,10 @@ class Estimator(ABC):
     def with_saved_effects(self, fit: "Fit", saved: Any) -> "Fit":
         """A loaded fit with what :meth:`saved_effects` gave, each value checked."""
         return fit if fit.absorbed is None else replace(fit, absorbed=fit.absorbed.with_saved_effects(fit, saved))
+
+    def projection(self) -> Projection | None:
+        """What its scores are made from, where that is not its own columns."""
+        return None
 
     def own_errors(self, fit: "Fit") -> OwnErrors | None:
         """Its covariance, unless that comes from the scores as ``se`` and ``cluster`` say."""

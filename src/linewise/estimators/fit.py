@@ -141,10 +141,23 @@ class FittedRows:
         remoteness = absorption.remoteness(absorption.codes(self.rows.chunk))
         return remoteness if self.weights is None else remoteness * self.weights
 
+    @property
+    def projected(self) -> "FittedRows":
+        """The rows in the columns that ``q`` is made from: the model's own, or its instruments."""
+        return self._instrumented or self
+
+    @lazy
+    def _instrumented(self) -> "FittedRows | None":
+        if (projection := self.predictor.estimator.projection()) is None:
+            return None
+        rows = projection.reader.rows(self.rows.chunk, self.rows.earlier)
+        return FittedRows(Predictor(projection.solution, self.predictor.estimator), rows)
+
     @lazy
     def q(self) -> Floats:
         """The weighted rows in orthonormal columns; shape (rank, rows)."""
-        q = self.predictor.solution.coordinates(self.rows.block, self.shifted)
+        columns = self.projected
+        q = columns.predictor.solution.coordinates(columns.rows.block, columns.shifted)
         return q if self.weights is None else q * np.sqrt(self.weights)
 
     @lazy
@@ -158,7 +171,8 @@ class FittedRows:
         if "q" in self.__dict__:
             lengths: Floats = np.einsum("ij,ij->j", self.q, self.q)
             return lengths
-        return self.remoteness if self.weights is None else self.remoteness * self.weights
+        remoteness = self.projected.remoteness
+        return remoteness if self.weights is None else remoteness * self.weights
 
 
 @dataclass(frozen=True)
