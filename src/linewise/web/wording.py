@@ -56,7 +56,7 @@ VALUES: dict[str, dict[Any, str]] = {
     "order": {True: "The rows as they stand"},
     "family": {
         "gaussian": "A measurement",
-        "binomial": "Yes or no, or so many of a total",
+        "binomial": "Yes or no, or a share",
         "poisson": "A count (Poisson)",
         "negative_binomial": "A count (negative binomial)",
         "quasipoisson": "A count (quasi-Poisson)",
@@ -111,6 +111,9 @@ _TRANSFORM = re.compile(
     \( (?P<inner>`(?:[^`]|``)*` | (?:[^(),]|\([^()]*\))+) (?:,(?:[^()]|\([^()]*\))*)? \) (?:\[(?P<part>\d+)\])?""",
     re.VERBOSE,
 )
+_OUT_OF = re.compile(r"(?<![Ww]rite )\bcbind\(([^(),]+), ([^(),]+) - \1\)")
+_AGAINST = re.compile(r"(?<![Ww]rite )\bcbind\(([^(),]+), ([^(),]+)\)")
+_AS_IT_IS = re.compile(r"(?<![Ww]rite )\bI\(([^()]+)\)")
 _WRITE_FACTOR = re.compile(r"\b([Ww])rite factor\((.*?)\)(?: in the formula)?")
 # An option's name or value, where it is plainly not a word of English.
 _CODE_WORD = re.compile(
@@ -142,6 +145,7 @@ def without_calls(text: str) -> str:
     text = _WRITE_FACTOR.sub(lambda found: f"{'E' if found[1] == 'W' else 'e'}nter {found[2]} as categories", text)
     text = _METHOD_CALL.sub(lambda found: f"the section “{_from_name(found[1])}”", text)
     text = _TRANSFORM.sub(_transform_words, text)
+    text = _AS_IT_IS.sub(r"(\1)", _AGAINST.sub(r"\1 against \2", _OUT_OF.sub(r"\1 out of \2", text)))
     return _FACTOR.sub(lambda found: found[1].strip("`"), text)
 
 

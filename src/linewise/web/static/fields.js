@@ -134,8 +134,10 @@ const CONTROLS = {
   choice: (field) => choiceField(field, field.choices),
   column: (field, { table }) => choiceField(field, [[null, "None"], ...columnNames(table), ...field.choices]),
   columns: columnsField,
-  level: (field, { table, outline }) =>
-    choiceField(field, [[null, "Automatic"], ...(columnNamed(table, outline.outcome[0])?.levels ?? [])]),
+  level: (field, { table, outline }) => {
+    const { sort, levels } = columnNamed(table, outline.outcome[0]) ?? {};
+    return (sort === "two" || field.value !== null) && choiceField(field, [[null, "Automatic"], ...(levels ?? [])]);
+  },
   filter: (field, known) => entriesField(field, known, [null, "Choose a column…"]),
   cells: (field, known) => entriesField(field, known, [EVERY_COLUMN, "In every column"]),
 };
