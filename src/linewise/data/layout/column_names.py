@@ -2,21 +2,18 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import takewhile
-from statistics import median
 from typing import NamedTuple
 
 import polars as pl
 
 from linewise.core.advice import Change, Notice
-from linewise.core.errors import DataError
 from linewise.core.names import folded
 from linewise.core.read_options import ReadOptions
-from linewise.core.words import listed
 from linewise.data.cells.problems import as_real
-from linewise.data.layout.body import Body, TextRow, plain_numbers
+from linewise.data.layout.body import Body, TextRow
 from linewise.data.layout.header import Header, column_names, header_names, is_rule, row_labels
 from linewise.data.layout.header_rows import header_span
+from linewise.data.layout.replicates import named_replicates
 from linewise.data.pieces.raw_table import HeldTable
 
 
@@ -38,26 +35,16 @@ def name_columns(
     levels = [header_names(rows[place], wanted) for place in span if not is_rule(rows[place])] or [[""]]
     levels = [[*level, *[""] * len(row.cells)][: len(row.cells)] for level in levels]
     names, aliases = _level_names(levels, header_names(row, wanted), header.body)
-    notices = []
+    notices: list[Notice] = []
     if header.place:
         above = f"{header.place} rows above them were" if header.place > 1 else "row above them was"
         notices.append(Notice(f"The column names of {name} are on {word} {row.line}; the {above} not read as data."))
     if extra := rows[header.place + 1 : span.stop]:
         notices.append(_extra_rows_notice(name, word, extra, options))
-    for first, *others in _replicates(names, rows[span.stop - 1], header.body):
-        group, positions = names[first], [column_names(names)[place] for place in others]
-        if not set(positions).isdisjoint(map(folded, wanted)):
-            continue
-        unnamed = listed(positions)
-        doubt = f"In {name}, {group} is followed by similar numbers with no name ({unnamed}), which may be replicates"
-        if folded(group) in map(folded, wanted):
-            raise DataError(
-                f"{doubt}. To use them all, give each value a row of its own. To use one column, write {group}_1."
-            )
-        for number, place in enumerate([first, *others], 1):
-            names[place] = f"{group}_{number}"
-        notices.append(Notice(f"{doubt}: these columns are called {names[first]} to {names[others[-1]]}."))
-    return NamedColumns(_as_wanted(names, aliases, wanted), span.stop, tuple(notices))
+    sets = list(named_replicates(name, names, levels, rows[span.stop - 1], header.body, wanted))
+    # A heading means all of its replicates, and never the first alone.
+    single = [typed for typed in wanted if folded(typed) not in {folded(found.heading) for found in sets}]
+    return NamedColumns(_as_wanted(names, aliases, single), span.stop, (*notices, *sets))
 
 
 def tidy(table: HeldTable, word: str) -> HeldTable:
@@ -137,26 +124,6 @@ def _as_wanted(names: list[str], aliases: list[set[str]], wanted: Collection[str
             if names[place] and folded(names[place]) not in asked:
                 names[place] = alias
     return names
-
-
-def _replicates(names: list[str], last: TextRow, body: Body) -> list[list[int]]:
-    """Each named column of numbers with the unnamed ones after it that are about as full and as large."""
-
-    def is_alike(first: int, place: int) -> bool:
-        if names[place] or not (own := plain_numbers(body.column(first, last))):
-            return False
-        other = plain_numbers(body.column(place, last))
-        if 2 * len(other) < len(own):
-            return False
-        sizes = [median(map(abs, numbers)) for numbers in (own, other)]
-        return max(sizes) <= 2 * min(sizes)
-
-    groups = (
-        [first, *takewhile(lambda place: is_alike(first, place), range(first + 1, len(names)))]  # noqa: B023
-        for first, name in enumerate(names)
-        if name
-    )
-    return [group for group in groups if len(group) > 1]
 
 
 def _unnamed_notices(

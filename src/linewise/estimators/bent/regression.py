@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -52,11 +52,13 @@ class BentLine(LeastSquares):
     place_errors: PlaceErrors | None = None
 
     structure = "bent"
-    options = ()
+    options: ClassVar[tuple[str, ...]] = ()
     other_parameters = 1
 
     @classmethod
     def from_spec(cls, spec: FitSpec) -> Self:
+        if spec.second_cluster is not None:
+            raise OptionError("The errors of a bend's place allow for the clusters of one column. Give one of the two.")
         return cls(clustered=spec.cluster is not None)
 
     def fit(self, dataset: Dataset) -> Fit:

@@ -10,7 +10,7 @@ import numpy as np
 
 from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Floats
-from linewise.core.errors import DataError
+from linewise.core.errors import DataError, OptionError
 from linewise.core.numbers import short
 from linewise.core.spec import FitSpec
 from linewise.design.design import Design
@@ -47,6 +47,8 @@ class Deming(TwoMethods):
 
     @classmethod
     def from_spec(cls, spec: FitSpec) -> Self:
+        if spec.second_cluster is not None:
+            raise OptionError("Deming's jackknife leaves out the clusters of one column. Give one of the two.")
         return cls() if spec.variance_ratio is None else cls(spec.variance_ratio)
 
     def fit(self, dataset: Dataset) -> Fit:
@@ -102,7 +104,7 @@ class Deming(TwoMethods):
 def level_power(design: Design) -> int:
     """The power of the level that the errors' variance follows: 1 under weights of 1/x, 2 under 1/x^2, or else 0."""
     weights = design.weights
-    if weights is None or isinstance(weights, Name) or [Name(*columns_in(weights))] != design.formula.variables:
+    if weights is None or isinstance(weights, Name) or list(map(Name, columns_in(weights))) != design.formula.variables:
         return 0
     return 2 if str(weights).endswith("^2") else 1
 
@@ -170,7 +172,8 @@ def _jackknife(fit: Fit, problem: _Problem) -> Floats:
 
     def moments(lines: Floats) -> Floats:
         changes = np.vstack([np.ones(lines.shape[1]), lines - line[:, None]])
-        return changes @ changes.T
+        products: Floats = changes @ changes.T
+        return products
 
     if problem.power and fit.row_count <= MOST_REWEIGHTED:
         rows = dataset.sample()
@@ -178,7 +181,8 @@ def _jackknife(fit: Fit, problem: _Problem) -> Floats:
         kept, products = units != np.arange(units.max() + 1)[:, None], problem.products(rows)
 
         def sums(lines: Floats) -> Floats:
-            return products @ (kept * problem.weights(lines[:, :, None], rows)).T
+            weights: Floats = kept * problem.weights(lines[:, :, None], rows)
+            return products @ weights.T
 
         return moments(problem.settled(sums, np.tile(line[:, None], len(kept))))
 

@@ -161,7 +161,7 @@ class _Ranked:
             return PassingBablok(), [Notice(text)]
         residuals = _residuals(self.x, self.y, self.intercept(self.slope), self.slope)
         scores = concordance(self.sums, _with_ties(residuals, 10 * np.abs(self.y).max()))
-        wider = max(1.0, math.sqrt(max(0, scores @ scores - self.pairs.count)) / self.spread)
+        wider = max(1.0, math.sqrt(max(0.0, float(scores @ scores) - self.pairs.count)) / self.spread)
         notices, limits = [], self.limits
         widened = self._slopes(self._ranks(wider * self.spread)) if wider > CLEARLY_WIDER else limits
         if widened[:2] != limits[:2] and math.isfinite(widened[1] - widened[0]):

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,8 +28,28 @@ from linewise.inference.result import Result
 from linewise.passes.group_sums import GroupSums, group_codes
 
 MOST_READINGS = 100_000
+# The limits of detection and of quantification, in standard deviations (ICH Q2).
+DETECTION, QUANTIFICATION = 3.3, 10.0
 _BISECTIONS = 70
 _BATCH = 2_000
+
+
+class Limits(NamedTuple):
+    """The limits of detection and quantification, from a signal's SD ``sigma`` and the curve's ``slope``.
+
+    Both are taken at the ``lowest`` standard, which matters where the fit is weighted or curved.
+    """
+
+    detection: float
+    quantification: float
+    sigma: float
+    slope: float
+    lowest: float
+
+    @staticmethod
+    def of(sigma: float, slope: float, lowest: float) -> "Limits":
+        """So many SDs of the signal, in the units of the standards."""
+        return Limits(DETECTION * sigma / abs(slope), QUANTIFICATION * sigma / abs(slope), sigma, slope, lowest)
 
 
 @dataclass(frozen=True)
@@ -90,8 +110,8 @@ def inverse(
     """For each reading, the x where the curve meets it, and the range of x whose prediction limits hold it."""
     if result.fit.outcome == "yes_no":
         return _doses(result, y, replicates, weight, level)
-    fit, (x, outcome) = result.fit, _columns(result)
-    readings = _readings(y, f"The readings of {outcome}")
+    fit, (x, outcome) = result.fit, standard_columns(result)
+    readings = readings_of(y, f"The readings of {outcome}")
     if weight is not None and not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
         raise OptionError(f"weight must be a positive number; got {weight!r}.")
     level = fit.spec.level if level is None else confidence_level(level)
@@ -100,6 +120,7 @@ def inverse(
     curve = _Curve(result, x, level, whole_number("replicates", replicates, 1) * (weight or 1))
     targets = fit.design.evaluator(Chunk(range(len(readings)), {outcome: readings})).floats(fit.design.formula.outcome)
     table = _read_off(curve, readings, targets)
+    table = {**table, "flag": _flags(curve, targets, np.asarray(table["x"]))}
     if not own_weights and weight is None:
         return {**table, **{name: np.full(len(readings), np.nan) for name in ("ci_low", "ci_high")}}
     return table
@@ -114,14 +135,66 @@ def _doses(result: Result, y: Any, replicates: int, weight: float | None, level:
         )
     if replicates != 1 or weight is not None:
         raise OptionError("A probability is not measured, so it has no replicates and no weight. Leave those out.")
-    probabilities = _readings(y, "The probabilities")
+    probabilities = readings_of(y, "The probabilities")
     if ((probabilities <= 0) | (probabilities >= 1)).any():
         raise OptionError("A dose is read for a probability between 0 and 1. For the ED50, give 0.5.")
     curve = _Curve(result, design.predictors[0], fit.spec.level if level is None else confidence_level(level), None)
-    return _read_off(curve, probabilities, fit.link.linear(probabilities))
+    targets = fit.link.linear(probabilities)
+    table = _read_off(curve, probabilities, targets)
+    return {**table, "flag": _flags(curve, targets, np.asarray(table["x"]))}
 
 
-def _readings(y: Any, subject: str) -> Floats:
+def is_invertible(result: Result) -> bool:
+    """Whether a fit is a standard curve that gives one value for each reading within its range."""
+    try:
+        _Curve(result, standard_columns(result)[0], result.fit.spec.level, None).grid()
+    except LinewiseError:
+        return False
+    return True
+
+
+def detection_limits(result: Result) -> Limits | None:
+    """The limits from the residuals. None where a standard is negative, or the scatter of the lowest is unknown."""
+    fit, (x, _) = result.fit, standard_columns(result)
+    design, spread = fit.design, result.domain.spreads[x]
+    if spread.low < 0 or not fit.scatter or design.info[x].kind != "number":
+        return None
+    variance = fit.scatter
+    if design.weight_kind == "precision" and design.weights is not None:
+        if columns_in(design.weights) == [x]:
+            variance /= design.evaluator(Chunk(range(1), {x: np.array([spread.low])})).floats(design.weights)[0]
+        elif fit.dataset is None:
+            return None
+        else:
+            rows = fit.sample(MOST_READINGS)
+            values = design.evaluator(rows.rows.chunk).floats(Name(x))
+            assert rows.weights is not None
+            variance *= float(np.mean(1 / rows.weights[values == values.min()]))
+    step = 1e-6 * min(spread.high - spread.low, spread.low or math.inf)
+    slope = np.diff(_Curve(result, x, fit.spec.level, None).at(spread.low + np.array([0, step]))["fit"])[0] / step
+    return Limits.of(math.sqrt(variance), float(slope), spread.low) if slope else None
+
+
+def _flags(curve: _Curve, targets: Floats, found: Floats) -> list[str | None]:
+    """What is amiss with each value that was read off, or ``ok``. The signal tells, since a curve may not reach it."""
+    spread = curve.result.domain.spreads[curve.x]
+    first, last = curve.at(np.array([spread.low, spread.high]))["fit"]
+    share = (targets - first) / (last - first)
+    limits = None if curve.result.fit.outcome == "yes_no" else detection_limits(curve.result)
+    # A limit above the standards says only that this is no standard curve.
+    if limits is None or limits.detection >= spread.high:
+        limits = Limits(-math.inf, -math.inf, 0, 0, 0)
+    rules = {
+        "above range": share > 1,
+        "below detection": found < limits.detection,
+        "below quantification": found < limits.quantification,
+        "below range": share < 0,
+    }
+    flags = np.select(list(rules.values()), list(rules), "ok").tolist()
+    return [None if math.isnan(target) else flag for flag, target in zip(flags, targets.tolist(), strict=True)]
+
+
+def readings_of(y: Any, subject: str) -> Floats:
     try:
         readings = np.array(y if np.ndim(y) else [y], dtype=np.float64)
     except (TypeError, ValueError):
@@ -144,7 +217,7 @@ def _read_off(curve: _Curve, readings: Floats, targets: Floats) -> Table:
 
 def recovery(result: Result) -> dict[str, Array]:
     """Each standard read back from the curve, and that as a percentage of its known value."""
-    (x, _), design = _columns(result), result.fit.design
+    (x, _), design = standard_columns(result), result.fit.design
     table = per_row(
         result.fit,
         lambda view: {"x": design.evaluator(view.rows.chunk).floats(Name(x)), "y": view.rows.block.y},
@@ -165,7 +238,7 @@ class NoLackOfFitTest(LinewiseError):
 
 def lack_of_fit(result: Result) -> JointTest:
     """The scatter of the replicates' means about the curve, against that of the replicates."""
-    fit, (x, y) = result.fit, _columns(result)
+    fit, (x, y) = result.fit, standard_columns(result)
     fit.data("The lack-of-fit test")
     if fit.sums_of_squares is None:
         raise NoLackOfFitTest(
@@ -189,7 +262,7 @@ def lack_of_fit(result: Result) -> JointTest:
     return JointTest(f, df, pure_df, f_p_value(f, df, pure_df))
 
 
-def _columns(result: Result) -> tuple[str, str]:
+def standard_columns(result: Result) -> tuple[str, str]:
     fit, design = result.fit, result.fit.design
     outcomes = columns_in(design.formula.outcome)
     fit.require("scatter", "A standard curve", "Fit a measured outcome by least squares, as in signal ~ concentration.")

@@ -1,0 +1,1 @@
+"""The short documents of a laboratory."""

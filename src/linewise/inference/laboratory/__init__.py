@@ -1,0 +1,1 @@
+"""The numbers of a laboratory: how two methods agree, and how far a standard curve serves."""

@@ -1,0 +1,1 @@
+"""Sentences on two methods, on standard curves, and on a bend."""

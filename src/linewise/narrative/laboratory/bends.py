@@ -1,0 +1,80 @@
+"""Where a line bends, whether it does at all, and its slope on each side."""
+
+import math
+from collections.abc import Iterator
+
+from linewise.core.document import Bullets, Document, Paragraph
+from linewise.core.numbers import level_percent, number, p_clause, short
+from linewise.core.tables import records
+from linewise.describe.effects import Estimate, estimates_of
+from linewise.describe.quantities import Quantity
+from linewise.describe.steps import default_step
+from linewise.estimators.bent.regression import bend_column, the_bend
+from linewise.formula.syntax import Name
+from linewise.formula.terms import bends_in
+from linewise.inference.bends import bends_table, has_two_slopes, slope_rows
+from linewise.inference.result import Result
+from linewise.narrative.laboratory.two_methods import estimate_of
+from linewise.narrative.naming import Names, step_text
+from linewise.narrative.rounding import rounded
+from linewise.narrative.slopes import Wording
+
+
+def bend_notes(result: Result) -> Iterator[str]:
+    """What a table of coefficients does not show: the place, and what the bend's row means."""
+    bend, place = the_bend(result.fit.design.formula), _place(result)
+    hinge = f"max({bend.inner} {'-' if place.estimate >= 0 else '+'} {short(abs(place.estimate), 6)}, 0)"
+    yield f"The line bends where {_place_clause(result)}. {bend} is {hinge}, so its coefficient is the change of slope."
+    if not result.fit.exact:
+        yield f"All errors allow for the estimated place, and the p-value of {bend} for the search (Davies's bound)."
+
+
+def bend_effect(wording: Wording, quantity: Quantity, per: float | None) -> Document:
+    """The paragraph for a predictor that bends; nothing for any other."""
+    result, outcome = wording.result, wording.outcome
+    if not bends_in(*quantity.variables):
+        return ()
+    fit, level = result.fit, result.fit.spec.level
+    inner, change = the_bend(fit.design.formula).inner, estimates_of(result.coefficients)[bend_column(fit.design)]
+    named = wording.names.of(inner)
+    adjusted = ", after adjusting for the other predictors" if len(wording.quantities) > 1 and not wording.brief else ""
+    claim = f"the line of {outcome.subject} on {named.text} bends{adjusted}"
+    if fit.exact:
+        lead = f"The line bends where {_place_clause(result)}."
+    else:
+        test = f"{wording.evidence(change.p_value)} that {claim} ({p_clause(change.p_value)}, allowing for the search)."
+        where = "It does so" if change.clear else "A straight line may be all there is. The best bend is"
+        lead = f"{test} {where} where {_place_clause(result)}."
+    if not has_two_slopes(fit):
+        size, low, high = rounded(change)
+        slopes = f"There the slope changes by {size} ({outcome.ci} {low} to {high}). The table has the other terms."
+        return (Paragraph(f"{lead} {slopes}"),)
+    step = per or (default_step(result, quantity) if isinstance(inner, Name) else 1.0)
+    sides, items = estimates_of(result.estimates.combine(step * slope_rows(fit)).table(level)), []
+    for side, value, row in zip(("before", "after"), sides, slope_rows(fit), strict=True):
+        place = f"per {step_text(named, step)} {side} the bend"
+        if not row.any():
+            items.append(f"flat {side} the bend, as the formula asks.")
+        elif value.std_error > 0 and not value.clear:
+            items.append(f"not clearly different {place} ({outcome.figures(value)}).")
+        else:
+            items.append(f"{outcome.difference(value, place)}.")
+    return Paragraph(f"{lead} Along {named.text}, {outcome.predicate}:"), Bullets(tuple(items))
+
+
+def _place(result: Result) -> Estimate:
+    return estimate_of(records(bends_table(result.fit, result.orthonormal))[0])
+
+
+def _place_clause(result: Result) -> str:
+    """``age is 41.2 years (95% CI 38.0 to 45.1)``."""
+    place, named = _place(result), Names(result.fit).of(the_bend(result.fit.design.formula).inner)
+    values = place.estimate, place.ci_low, place.ci_high
+    if math.isnan(place.ci_low):
+        return f"{named.text} is {named.value(place.estimate)}"
+    if named.is_date:
+        at, low, high = (named.value(round(value)) for value in values)
+    else:
+        at, low, high = rounded(place) if place.std_error > 0 else (number(value, 3) for value in values)
+        at = named.amount(at)
+    return f"{named.text} is {at} ({level_percent(result.fit.spec.level)} CI {low} to {high})"

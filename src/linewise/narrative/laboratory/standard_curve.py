@@ -1,0 +1,137 @@
+"""What a standard curve can measure, in sentences."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from linewise.core.advice import Notice
+from linewise.core.numbers import level_percent, number, p_clause, short
+from linewise.core.tables import Table, records
+from linewise.core.words import counted, listed
+from linewise.formula.syntax import Name
+from linewise.inference.estimates import JointTest
+from linewise.inference.laboratory.parallel import Parallelism
+from linewise.inference.laboratory.standard_curve import LOWEST_TOLERANCE, MISFIT_P, TOLERANCE, StandardCurve
+from linewise.inference.prediction.calibration import DETECTION, QUANTIFICATION
+from linewise.narrative.hypotheses import joint_clause
+from linewise.narrative.naming import Named, Names
+
+FLAGS = {
+    "above range": "dilute the sample and measure it again",
+    "below detection": "report it as not detected",
+    "below quantification": "report it as detected, without a value",
+    "below range": "the value extrapolates below the lowest standard",
+}
+
+
+def known_values(curve: StandardCurve) -> Named:
+    """What the standards' column is called."""
+    return Names(curve.result.fit).of(curve.x)
+
+
+def recovery_sentence(curve: StandardCurve) -> str:
+    """The range, and how many standards read back within tolerance."""
+    named, known, total = known_values(curve), curve.standards["x"], len(curve.errors)
+    reach = named.span(known.min(), known.max())
+    span = f"The curve rests on {counted(len(known), 'standard')}, with {named.text} from {reach}."
+    if known.min() < 0:
+        return span
+    which = "" if total == len(known) else " above zero"
+    rule = f"within {TOLERANCE}% of their known value ({LOWEST_TOLERANCE}% at the lowest)"
+    if not len(curve.failing):
+        return f"{span} All{which} read back {rule}."
+    failing = listed(short(value) for value in np.unique(curve.failing))
+    return (
+        f"{span} Of the {total:,}{which}, {total - len(curve.failing):,} read back {rule}; the others are at {failing}."
+    )
+
+
+def limits_sentences(curve: StandardCurve) -> Iterator[str]:
+    """The two limits, and the rule that gave them."""
+    limits, named, fit = curve.limits, known_values(curve), curve.result.fit
+    if limits is None:
+        yield "There are no limits of detection: they need standards from zero upwards, which scatter about the curve."
+        return
+    detection, quantification = (named.amount(number(value, 3)) for value in limits[:2])
+    is_line = fit.design.formula.terms == ((curve.x,),) and isinstance(fit.design.formula.outcome, Name)
+    slope = "slope" if is_line else "slope at the lowest standard"
+    sigma = "SD that the weights give the lowest standard" if fit.spec.weights else "residual SD"
+    yield (
+        f"The limit of detection is {detection}, and the limit of quantification is {quantification}. They are "
+        f"{DETECTION:g} σ / S and {QUANTIFICATION:g} σ / S (ICH Q2), where σ is the {sigma} "
+        f"({number(limits.sigma, 3)}) and S the {slope} ({number(limits.slope)})."
+    )
+    if blanks := curve.blank_limits:
+        count = np.count_nonzero(curve.standards["x"] == 0)
+        yield (
+            f"With σ from the {count:,} blanks ({number(blanks.sigma, 3)}), they would be "
+            f"{number(blanks.detection, 3)} and {named.amount(number(blanks.quantification, 3))}."
+        )
+    if limits.quantification < limits.lowest:
+        yield "Both lie below the lowest standard, so confirm them with samples at that level."
+    elif limits.quantification > curve.standards["x"].max():
+        yield "No standard reaches the limit of quantification: the scatter is too large for this range."
+
+
+def shape_sentence(curve: StandardCurve) -> str:
+    """The lack-of-fit test, where it leaves the curve standing; or why there is none."""
+    test = curve.lack_of_fit
+    if not isinstance(test, JointTest):
+        return test.message
+    if curve.misfits or test.p_value < MISFIT_P:
+        return ""
+    sign = "only a weak sign" if test.p_value < 0.05 else "no clear sign"
+    return f"There is {sign} that the standards depart from the curve (lack of fit: {joint_clause(test)})."
+
+
+def curve_cautions(curve: StandardCurve) -> Iterator[Notice]:
+    """A wrong shape, and else a wrong weighting, since a missed curve passes for unequal scatter."""
+    if curve.misfits:
+        test = curve.lack_of_fit
+        evidence = f"a squared term has {p_clause(curve.curvature)}"
+        if isinstance(test, JointTest) and test.p_value < MISFIT_P:
+            evidence = f"lack of fit: {joint_clause(test)}"
+        text = f"The standards depart from the curve by more than their scatter explains ({evidence})."
+        if not len(curve.failing):
+            text += " All are within tolerance, so the miss may be too small to matter."
+        if curve.remedy is not None:
+            yield Notice(text, (curve.remedy,))
+            return
+        yield Notice(f"{text} No other shape that was tried both fits and gives one value for each reading.")
+    if better := curve.better_weighting:
+        own = curve.own_weighting
+        yield Notice(
+            f"The scatter does not suit this weighting, which also distorts the limits and the intervals. With "
+            f"{f'weights of {better.weights}' if better.weights else 'no weights'} the standards read back with a mean "
+            f"error of {better.mean_error:.1f}%, against {own.mean_error:.1f}%.",
+            (better.change,),
+        )
+
+
+def parallel_sentences(found: Parallelism) -> Iterator[str]:
+    """The test, each slope against the first, and any relative potency."""
+    level, first = found.joint.fit.spec.level, next(iter(found.curves))
+    curves = f"the {len(found.curves)} curves by {found.by}"
+    if np.isnan(found.test.p_value):
+        yield f"Whether {curves} are parallel cannot be tested, since the standards do not scatter or are too few."
+        return
+    differ = found.test.p_value <= 1 - level
+    verdict = "are not parallel" if differ else "show no clear departure from being parallel"
+    yield f"{curves[0].upper()}{curves[1:]} {verdict} ({joint_clause(found.test)})."
+    if found.slopes is not None:
+        yield f"As a multiple of the slope of {first}, the slope is {_ratios(found.slopes, level)}."
+    if found.slopes is not None and not differ:
+        yield "They count as parallel only if every value in such an interval would be acceptable."
+    if found.potencies is not None and not differ:
+        yield f"With one common slope, the potency relative to {first} is {_ratios(found.potencies, level)}."
+
+
+def _ratios(table: Table, level: float) -> str:
+    return listed(
+        (
+            f"{number(row['estimate'], 3)} for {row['curve']} ({level_percent(level)} CI "
+            + ("unbounded)" if row["ci_low"] is None else f"{number(row['ci_low'], 3)} to {number(row['ci_high'], 3)})")
+            for row in records(table)
+        ),
+        most=12,
+    )

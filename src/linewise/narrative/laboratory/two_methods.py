@@ -1,0 +1,169 @@
+"""Whether two methods differ by a constant or in proportion, and by how much at a given level."""
+
+from collections.abc import Iterator, Sequence
+
+from linewise.core.advice import Change, Notice
+from linewise.core.document import Bullets, Document, Paragraph
+from linewise.core.numbers import level_percent, number, p_clause, percent, short
+from linewise.core.tables import records
+from linewise.core.words import listed
+from linewise.describe.effects import Estimate, estimates_of
+from linewise.describe.two_methods import line_differences, scatter_of, shares_a_scale
+from linewise.estimators.two_methods.deming import Deming, level_power
+from linewise.estimators.two_methods.passing_bablok import PassingBablok
+from linewise.formula.syntax import Call, Name, columns_in
+from linewise.inference.result import Result
+from linewise.narrative.naming import Named, Names
+from linewise.narrative.rounding import rounded
+
+_SIZES = ("the same size at every level", "a variance in proportion to the level", "a size in proportion to the level")
+
+
+def is_comparison(result: Result) -> bool:
+    """Whether the line is to be read against that of identity. Columns in different units cannot be."""
+    return shares_a_scale(result) and len({named.unit for named in method_names(result)} - {""}) < 2
+
+
+def method_names(result: Result) -> tuple[Named, Named]:
+    """The method that is judged, which is the outcome, and the one that it is compared with."""
+    design, columns = result.fit.design, Names(result.fit).columns
+    return columns[columns_in(design.formula.outcome)[0]], columns[design.predictors[0]]
+
+
+def comparison_answer(result: Result, at: Sequence[float] | None = None) -> Document:
+    """The two kinds of difference, and what they come to at some levels."""
+    (new, old), ci = method_names(result), f"{level_percent(result.fit.spec.level)} CI"
+    unit = Named(new.label, new.unit or old.unit)
+    items, any_clear = [], False
+    for row in records(line_differences(result, at)):
+        value = estimate_of(row)
+        size, low, high = rounded(value)
+        figures = [] if row["percent"] is None else [f"{row['percent']:+z.1f}%"]
+        figures += [f"{ci} {low} to {high}"] if value.std_error > 0 else []
+        beyond = " This lies beyond the samples." if row["extrapolated"] else ""
+        brackets = f" ({'; '.join(figures)})" if figures else ""
+        items.append(f"at {unit.value(row['level'])}: {unit.difference(size)}{brackets}.{beyond}")
+        any_clear |= value.clear
+    sentences = list(kinds_of_difference(result))
+    if any_clear and not any(value.clear for value in _departures(result)):
+        sentences.append("Neither is clear alone, but together they make a clear difference at some levels.")
+    sentences.append(f"By the line, the difference ({new.text} minus {old.text}) at a given level of {old.text} is:")
+    return Paragraph(" ".join(sentences)), Bullets(tuple(items))
+
+
+def kinds_of_difference(result: Result) -> Iterator[str]:
+    """A sentence on the slope against 1, and one on the intercept against 0."""
+    (new, old), ci = method_names(result), f"{level_percent(result.fit.spec.level)} CI"
+    (intercept, slope), (constant, excess) = estimates_of(result.coefficients), _departures(result)
+    is_logged = isinstance(result.fit.design.formula.outcome, Call)
+
+    def figures(value: Estimate, named: Named) -> str:
+        size, low, high = rounded(value)
+        return named.difference(size) + (f" ({ci} {low} to {high})" if value.std_error > 0 else "")
+
+    if not slope.std_error > 0:
+        yield f"The slope is {number(slope.estimate)} and the intercept {number(intercept.estimate)}."
+    elif is_logged:
+        verdict = "changes" if excess.clear else "does not clearly change"
+        yield (
+            f"The ratio of {new.text} to {old.text} {verdict} with the level: the slope between their logarithms is "
+            f"{figures(slope, Named(''))}, where 1 would mean no change."
+        )
+    else:
+        rise = f"{percent(abs(excess.estimate))} {'more' if excess.estimate > 0 else 'less'}"
+        meaning = f"so {new.text} rises {rise} than {old.text} does" if excess.clear else "where 1 would mean none"
+        yield (
+            f"There is {'a' if excess.clear else 'no clear'} proportional difference between {new.text} and "
+            f"{old.text}: the slope is {figures(slope, Named(''))}, {meaning}."
+        )
+        yield (
+            f"There is {'a' if constant.clear else 'no clear'} constant difference: the intercept is "
+            f"{figures(intercept, new)}, where 0 would mean none."
+        )
+
+
+def comparison_caveats(result: Result) -> Iterator[str]:
+    """How to take the differences, and what the line assumes of the errors."""
+    if not result.fit.exact:
+        yield (
+            "Whether a difference matters depends on the error that can be allowed: set that against the whole "
+            "interval. The line describes the usual difference, and the limits of agreement that of a single sample."
+        )
+        yield from error_assumptions(result)
+
+
+def error_assumptions(result: Result) -> Iterator[str]:
+    """What the line takes the two errors to be."""
+    fit, (new, old) = result.fit, method_names(result)
+    if isinstance(fit.estimator, Deming):
+        ratio, power = fit.estimator.variance_ratio, level_power(fit.design)
+        relation = "equal to" if ratio == 1 else f"{short(ratio)} times"
+        sizes = (
+            _SIZES[power]
+            if power or not fit.spec.weights
+            else f"a variance in inverse proportion to {fit.spec.weights}"
+        )
+        yield (
+            f"The error variance of {new.text} is taken as {relation} that of {old.text}, and each error as having "
+            f"{sizes}."
+        )
+    if isinstance(fit.estimator, PassingBablok) and fit.estimator.slope_variance:
+        low, high = number(fit.estimator.intercept_low, 3), number(fit.estimator.intercept_high, 3)
+        yield (
+            f"Passing and Bablok's own limits for the intercept, which other programs print, are {low} to {high}; "
+            "they only follow the limits of the slope, and can be too narrow or too wide."
+        )
+
+
+def linearity_sentence(result: Result) -> str:
+    """Passing and Bablok's test, where it finds nothing. What it finds is a caution."""
+    test = scatter_of(result).cusum if result.fit.dataset and not result.fit.exact else None
+    if test is None or test.p_value < 0.05:
+        return ""
+    return f"The cusum test shows no clear departure from a straight line ({p_clause(test.p_value)})."
+
+
+def line_cautions(result: Result) -> Iterator[Notice]:
+    """Where the rows contradict what the line assumes, each with a way on."""
+    fit = result.fit
+    if not fit.estimator.compares_methods or fit.dataset is None or fit.exact:
+        return
+    scatter = scatter_of(result)
+    if scatter.cusum is not None and scatter.cusum.p_value < 0.05:
+        yield Notice(
+            f"The cusum test finds that the relation is not straight ({p_clause(scatter.cusum.p_value)}), so one "
+            "slope and intercept do not describe it. Look at the figure, and compare the methods over a narrower range."
+        )
+    if not isinstance(fit.estimator, Deming):
+        return
+    by_ranks: dict[str, None] = {name: None for name in ("weights", "variance_ratio") if name in fit.spec.options()}
+    ways = [] if fit.spec.cluster else [Change("rely on ranks", {"method": "passing_bablok", **by_ranks})]
+    power, grows = level_power(fit.design), scatter.spread.correlation > 0
+    if scatter.spread.is_clear and grows and not fit.spec.weights:
+        if scatter.all_positive and isinstance(fit.design.formula.variables[0], Name):
+            ways.insert(0, Change("take the errors as proportional to the level", {"weights": "1/x^2"}))
+        yield Notice("The scatter grows with the level, so the line heeds the low samples too little.", tuple(ways))
+    elif scatter.spread.is_clear and power and not grows:
+        weaker = Change("weight them less", {"weights": "1/x" if power == 2 else None})
+        yield Notice("The scatter grows less than the weights assume, so low samples count too much.", (weaker,))
+    elif len(scatter.far_rows):
+        yield Notice(f"{far_rows_clause(scatter.far_rows.tolist())} from the line, and can pull it.", tuple(ways))
+
+
+def far_rows_clause(rows: Sequence[int]) -> str:
+    """``Rows 3 and 8 lie far``."""
+    return f"Row {rows[0]} lies far" if len(rows) == 1 else f"Rows {listed(rows)} lie far"
+
+
+def estimate_of(row: dict[str, float | None]) -> Estimate:
+    """A row of a table with an estimate and its interval, but no test."""
+    values = (row.get(name) for name in Estimate.__dataclass_fields__)
+    return Estimate(*(float("nan") if value is None else value for value in values))
+
+
+def _departures(result: Result) -> tuple[Estimate, Estimate]:
+    """The intercept, and the slope less one."""
+    coefficients = result.estimates.coefficients
+    shifted = coefficients._replace(values=coefficients.values - [0, 1])
+    constant, excess = estimates_of(shifted.table(result.fit.spec.level))
+    return constant, excess
