@@ -502,7 +502,8 @@ class Model(Displayed, Generic[FrameT]):
         Parameters
         ----------
         kind
-            ``fit``, ``diagnostics``, ``residuals``, ``coefficients``, ``null``, or for a quantile fit ``quantiles``.
+            ``fit``, ``diagnostics``, ``residuals``, ``coefficients``, ``null``, or for a quantile fit ``quantiles``,
+            and for a lasso or ridge ``path``.
         lowess, predictors
             For ``fit``: add a smooth curve; draw only these predictors.
         equation, band, limits

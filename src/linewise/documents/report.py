@@ -35,6 +35,7 @@ from linewise.plots.diagnostics import diagnostics_sheet, residuals_sheet
 from linewise.plots.fitted import fit_sheet
 from linewise.plots.null import null_sheet
 from linewise.plots.panels import Sheet, compose, image_of
+from linewise.plots.path import path_sheet
 from linewise.plots.subject import Subject
 from linewise.plots.sweep import sweep_sheet
 
@@ -79,9 +80,12 @@ class Report:
             yield Heading("Step by step"), self._lesson
         yield Heading("Methods"), self._methods
         yield Heading("Appendix"), tuple
-        yield Heading("Coefficients and standard errors", 3), lambda: coefficients_section(result)
-        yield Heading(anova_title(result.fit), 3), lambda: anova_section(result)
-        if (findings := self.findings) is not None and not result.fit.exact:
+        has_errors = result.fit.shrinkage is None
+        title = "Coefficients and standard errors" if has_errors else "Coefficients"
+        yield Heading(title, 3), lambda: coefficients_section(result)
+        if has_errors:
+            yield Heading(anova_title(result.fit), 3), lambda: anova_section(result)
+        if (findings := self.findings) is not None and has_errors and not result.fit.exact:
             if result.fit.sums_of_squares is not None:
                 yield Heading("Classical tests", 3), lambda: classical_section(result)
             yield Heading("Sensitivity", 3), lambda: self._sensitivity(findings)
@@ -126,7 +130,9 @@ class Report:
             lead = "Open question." if len(questions) == 1 else "Open questions."
             yield Callout("unknown", lead, " ".join([*questions, "The checks below say what depends on the answer."]))
         yield from self._explained.results()
-        if fit.dataset is not None or self._forest_leads:
+        if fit.shrinkage is not None:
+            yield from self._attempt(lambda: [self._gallery("path", path_sheet(self.subject))])
+        elif fit.dataset is not None or self._forest_leads:
             yield from self._attempt(self._forest if self._forest_leads else self._fit_figure)
         yield from self._explained.remarks(_PROSE)
         verdicts = {finding.verdict for finding in findings or ()}

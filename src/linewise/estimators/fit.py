@@ -25,11 +25,13 @@ from linewise.solver.solution import Solution
 
 if TYPE_CHECKING:
     from linewise.estimators.absorbed.effects import Absorbed
+    from linewise.estimators.shrinkage.record import Shrinkage
 
 T = TypeVar("T")
 
-Capability = Literal["scores", "sums_of_squares", "scatter", "ratios"]
+Capability = Literal["errors", "scores", "sums_of_squares", "scatter", "ratios"]
 _LACKING: dict[Capability, str] = {
+    "errors": "coefficients with standard errors",
     "scores": "a smooth measure of each row's influence",
     "sums_of_squares": "sums of squares",
     "scatter": "a scatter of single rows about the fit",
@@ -185,6 +187,7 @@ class Fit:
     infinite : how many coefficients are infinite, as those of a level with no events
     weight_sum : of the user's weights
     settled : how the data's cells wrote decimals, dates and times, which settles any doubt in new rows
+    shrinkage : the penalty of a lasso or ridge, whose coefficients have no errors, intervals or tests
     absorbed : the factors whose effects the rows are free of. The intercept is then their mean, and is not shown
     """
 
@@ -201,6 +204,7 @@ class Fit:
     infinite: int = 0
     weight_sum: float | None = None
     settled: Mapping[str, str] = field(default_factory=dict)
+    shrinkage: "Shrinkage | None" = None
     absorbed: "Absorbed | None" = None
 
     @property
@@ -267,6 +271,8 @@ class Fit:
     @property
     def parameters(self) -> int:
         """How many coefficients were estimated, counting those that are infinite, and absorbed effects."""
+        if self.shrinkage is not None:
+            return min(self.first_slope + round(self.shrinkage.effective_df), self.n - 1)
         return self.solution.rank + self.infinite + self.estimator.other_parameters + self.absorbed_parameters
 
     @property
@@ -312,6 +318,7 @@ class Fit:
     def require(self, capability: Capability, purpose: str, instead: str = "Look at the coefficients instead.") -> None:
         """Refuse ``purpose`` where this kind of model lacks what it needs."""
         present = {
+            "errors": self.shrinkage is None,
             "scores": self.estimator.has_scores,
             "sums_of_squares": self.sums_of_squares is not None,
             "scatter": self.scatter is not None,
@@ -322,7 +329,8 @@ class Fit:
 
     def with_terms(self, terms: Sequence[Term], purpose: str) -> "Fit":
         """The same kind of model with only these terms, fitted to the same rows."""
-        return self.estimator.fit(self.data(purpose).with_terms(terms))
+        estimator = self.estimator.baseline() if self.shrinkage and not terms else self.estimator
+        return estimator.fit(self.data(purpose).with_terms(terms))
 
     def data(self, purpose: str = "This") -> Dataset:
         """The fitted rows, or the error that says why a loaded model cannot serve ``purpose``."""

@@ -91,7 +91,7 @@ def _with_conversions(fit: Fit) -> tuple[Fit, tuple[Notice, ...]]:
 
 def _aliased(fit: Fit) -> list[Notice]:
     solution, names = fit.solution, fit.coefficient_names
-    if solution.rank == len(names):
+    if solution.full_rank:
         return []
     explained = {
         f"{label(node)}[{level}]" if node in fit.design.levels else label(node)

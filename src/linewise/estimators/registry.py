@@ -10,6 +10,7 @@ from linewise.estimators.glm.firth import Firth
 from linewise.estimators.huber import Huber
 from linewise.estimators.least_squares import LeastSquares
 from linewise.estimators.quantile.regression import QuantileRegression
+from linewise.estimators.shrinkage.regression import Lasso, LogisticLasso, LogisticRidge, Ridge
 from linewise.estimators.two_methods.deming import Deming
 from linewise.estimators.two_methods.passing_bablok import PassingBablok
 
@@ -26,6 +27,10 @@ ESTIMATORS: tuple[type[Estimator], ...] = (
     Deming,
     PassingBablok,
     QuantileRegression,
+    Lasso,
+    Ridge,
+    LogisticLasso,
+    LogisticRidge,
     AbsorbedLeastSquares,
     AbsorbedPoisson,
     AbsorbedQuasiPoisson,

@@ -41,10 +41,13 @@ def estimator_for(spec: FitSpec) -> Estimator:
     for name in spec.options():
         owners = [other for other in _registered() if name in other.options]
         if owners and kind not in owners:
-            raise _misplaced(name, owners[0], spec)
+            raise _misplaced(name, max(owners, key=lambda owner: _shared(owner, spec)), spec)
     if spec.link is not None and spec.link not in kind.links:
         raise _other_link(kind, spec)
     estimator = kind.from_spec(spec)
+    if spec.se is not None and not kind.errors:
+        text = f"{estimator.vocabulary(False).title} has no standard errors to choose among."
+        raise OptionError(text, [Change("go on without them", {"se": None, "lag": None})])
     if spec.se is not None and spec.se not in kind.errors:
         raise OptionError(
             f"Standard errors of type {spec.se} are not for {estimator.vocabulary(False).model}.",
@@ -98,6 +101,11 @@ def _other_link(kind: type[Estimator], spec: FitSpec) -> OptionError:
     if spec.is_yes_no and spec.link == "log":
         text += " Risk ratios come from the poisson family with robust errors, fitted to an outcome of 0 and 1."
     return OptionError(text, ways)
+
+
+def _shared(kind: type[Estimator], spec: FitSpec) -> int:
+    """How many of the family and the method a kind of model has as they were asked for."""
+    return (kind.family_name == spec.family) + (kind.method == spec.method)
 
 
 def _misplaced(name: str, owner: type[Estimator], spec: FitSpec) -> OptionError:

@@ -20,6 +20,8 @@ def column_moments(fit: Fit) -> tuple[Floats, Floats]:
     Without an intercept the means count as zero.
     """
     solution, means = fit.solution, fit.solution.shift
+    if fit.shrinkage is not None:
+        return means, fit.shrinkage.spreads
     if fit.has_intercept:
         means = means + solution.factor[0] / (solution.factor[0, 0] or 1)
     return means, np.linalg.norm(solution.factor[fit.first_slope :], axis=0) / math.sqrt(solution.weight)
@@ -27,6 +29,8 @@ def column_moments(fit: Fit) -> tuple[Floats, Floats]:
 
 def outcome_spread(fit: Fit) -> float:
     """The weighted standard deviation of the outcome of the fit's least-squares problem."""
+    if fit.shrinkage is not None:
+        return fit.shrinkage.outcome_spread
     effects = fit.solution.effects[fit.first_slope :]
     return math.sqrt((effects @ effects + fit.solution.ss_residual) / fit.solution.weight)
 

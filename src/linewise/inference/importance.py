@@ -17,6 +17,7 @@ from linewise.solver.products import unpacked
 
 def variance_inflation(fit: Fit) -> Table:
     """Per term: the generalised VIF (Fox and Monette 1992), its df, and its root of order 2 df."""
+    fit.require("errors", "Variance inflation", "Explore the predictors' correlations instead.")
     solution, plans = fit.solution, fit.design.plan.terms
     spread = solution.factor[fit.first_slope :]
     df, logs = [], []
@@ -42,6 +43,8 @@ def standardized(result: Result) -> Table:
         raise LinewiseError("Standardised coefficients need a model with an intercept. Remove the 0 or -1.")
     if fit.sums_of_squares is not None:
         ratios = np.linalg.norm(solution.factor[1:], axis=0) / math.sqrt(fit.sums_of_squares.total)
+    elif fit.shrinkage is not None and fit.link is IDENTITY and not fit.design.formula.offsets:
+        ratios = fit.shrinkage.spreads / fit.shrinkage.outcome_spread
     else:
         spreads = _column_spreads(fit)
         ratios = spreads[:-1] / (spreads[-1] if fit.link is IDENTITY else 1)

@@ -33,7 +33,7 @@ class OrthonormalEstimates(Estimates):
 
     def test(self, rows: Floats, null: Floats | float = 0.0, reduced: bool = False) -> JointTest:
         values, vectors = in_orthonormal_columns(self.solution, self.intercept, rows, reduced)
-        if np.isnan(values).any():
+        if np.isnan(values).any() or np.isnan(self.covariance.dispersion):
             return JointTest(np.nan, len(values), np.nan, np.nan)
         directions, triangle = np.linalg.qr(vectors.T)
         return self.test_directions(directions.T, np.linalg.solve(triangle.T, values - null))

@@ -12,7 +12,7 @@ from linewise.core.tables import Table
 from linewise.data.inputs import pinned
 from linewise.estimators.fit import Fit
 from linewise.estimators.pipeline import fit_model
-from linewise.inference.covariance.covariance import Covariance
+from linewise.inference.covariance.covariance import NO_ERRORS, Covariance
 from linewise.inference.estimates import Estimates
 from linewise.inference.orthonormal import OrthonormalEstimates
 from linewise.inference.prediction.domain import Domain, measure_domain
@@ -135,6 +135,8 @@ def estimate(spec: FitSpec, data: Any) -> Result:
 
 def infer(fit: Fit) -> Result:
     """A fit with the errors that its specification asks for."""
+    if fit.shrinkage is not None:
+        return Result(fit, NO_ERRORS)
     if fit.estimator.structure == "bent":
         from linewise.inference.bends import with_place_errors  # Late, as above.
 

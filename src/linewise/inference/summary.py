@@ -22,6 +22,7 @@ class Stats:
     has ``df_model`` (less any infinite coefficients) and ``f_df`` degrees of freedom.
     ``dispersion`` is a quasi family's, and ``theta`` a negative binomial's.
     Absorbed effects count in R², but ``within_r_squared``, ``f`` and ``lr`` are of the slopes beside them.
+    ``penalty`` is that of a lasso or ridge, and ``effective_df`` how many slopes it leaves in effect.
     ``digits`` estimates how many digits are right.
     """
 
@@ -54,6 +55,8 @@ class Stats:
     dispersion: float | None = None
     theta: float | None = None
     theta_std_error: float | None = None
+    penalty: float | None = None
+    effective_df: float | None = None
 
 
 def summarise(result: Result) -> Stats:

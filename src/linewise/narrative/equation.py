@@ -38,7 +38,8 @@ def _equation(result: Result, left: str, terms: Sequence[str], width: int, most:
     fit, design = result.fit, result.fit.design
     values, precision = result.estimates.coefficients.values, coefficient_precision(fit)
     parts: list[str] = []
-    for at in np.flatnonzero(fit.kept)[:most]:
+    shown = np.flatnonzero(fit.kept if fit.shrinkage is None else values)
+    for at in shown[:most]:
         part = to_precision(abs(float(values[at])), float(precision[at]), 4)
         if at > 0 or not design.formula.intercept:
             part += f" × {changes_in(fit, terms[at], 'change in')}"
@@ -46,14 +47,14 @@ def _equation(result: Result, left: str, terms: Sequence[str], width: int, most:
             parts.append(f"- {part}" if values[at] < 0 else f"+ {part}")
         else:
             parts.append(f"-{part}" if values[at] < 0 else part)
-    if fit.rank > most:
-        parts.append(f"+ {counted(fit.rank - most, 'more term')}")
+    if len(shown) > most:
+        parts.append(f"+ {counted(len(shown) - most, 'more term')}")
     parts += [f"+ {changes_in(fit, str(offset), 'change in')}" for offset in design.formula.offsets]
     certain = [f"{label(factor_inner(node))} = {level}" for node, levels in design.certain.items() for level in levels]
     if certain:
         parts.append(f"(except where {listed(certain, 'or', most=4)})")
     lines = [f"{left} ="]
-    for part in parts:
+    for part in parts or ["0"]:
         if len(lines[-1]) + len(part) >= width:
             lines.append("   ")
         lines[-1] += f" {part}"

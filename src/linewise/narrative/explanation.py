@@ -20,6 +20,7 @@ from linewise.narrative.goodness import goodness_sentences
 from linewise.narrative.intercept import intercept_notice, no_intercept_sentence
 from linewise.narrative.naming import Names
 from linewise.narrative.outcome import outcome_of
+from linewise.narrative.shrinkage import shrunken_caveats, shrunken_effects, shrunken_fit
 from linewise.narrative.slopes import Wording
 
 MOST_EXPLAINED = 40
@@ -76,6 +77,10 @@ def explain(result: Result, findings: Sequence[Finding] | None, per: Any = None)
     fit, quantities = result.fit, quantities_of(result)
     steps, names = checked_steps(per, quantities), Names(fit)
     wording = Wording(result, names, outcome_of(result, names), quantities)
+    cautions = (*(notice for notice in fit.notices if notice.assumption), *result.covariance.notices)
+    if fit.shrinkage is not None:
+        remarks = (*caveat_sentences(wording, (), 0), *shrunken_caveats(fit))
+        return Explained(findings, cautions, shrunken_effects(wording, steps), Notice(""), shrunken_fit(fit), remarks)
     chosen = [q for at, q in enumerate(quantities.values()) if at < MOST_EXPLAINED or q.node in steps]
     effects = [effect_of(result, quantity, quantities, steps) for quantity in chosen]
     probabilities, averaged = [ProbabilityDifferences() for _ in effects], 0
@@ -96,7 +101,6 @@ def explain(result: Result, findings: Sequence[Finding] | None, per: Any = None)
         *_unjudged(result, findings),
     )
     fitted = " ".join(goodness_sentences(wording, summarise(result)))
-    cautions = (*(notice for notice in fit.notices if notice.assumption), *result.covariance.notices)
     return Explained(findings, cautions, tuple(told), intercept, fitted, caveats)
 
 

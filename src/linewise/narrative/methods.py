@@ -18,6 +18,7 @@ from linewise.narrative.hypotheses import ratio_test_name, variance_clause
 from linewise.narrative.labels import variable_label
 from linewise.narrative.naming import Names
 from linewise.narrative.outcome import outcome_of
+from linewise.narrative.shrinkage import shrunken_methods
 from linewise.narrative.weights import size_phrase, weights_name
 from linewise.passes.accounting import missing_words
 
@@ -75,7 +76,7 @@ def _model(result: Result, names: Names) -> Iterator[str]:
         yield f"All variables were taken as first differences{within}, in the order of {order}."
     if lost := [name for name, kept in zip(fit.coefficient_names, fit.kept, strict=True) if not kept]:
         yield f"No coefficient could be estimated for {listed(lost)}."
-    if outcome_of(result, names).is_probability and quantities and fit.dataset is not None:
+    if outcome_of(result, names).is_probability and quantities and fit.dataset is not None and not fit.shrinkage:
         yield "Differences in probability were averaged over the sample, with intervals by the delta method."
 
 
@@ -138,6 +139,9 @@ def _rows(result: Result) -> Iterator[str]:
 
 def _errors(result: Result) -> Iterator[str]:
     covariance, spec = result.covariance, result.fit.spec
+    if result.fit.shrinkage is not None:
+        yield from shrunken_methods(result.fit)
+        return
     if result.fit.exact:
         yield "The relation was exact, so no tests or intervals are reported."
         return

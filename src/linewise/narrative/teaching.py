@@ -13,6 +13,7 @@ from linewise.inference.textbook import line_sums, outcome_mean
 from linewise.narrative.equation import equation
 from linewise.narrative.hypotheses import beta, coefficient_tests, whole_model_tests
 from linewise.narrative.naming import changes_in, linear_predictor_name
+from linewise.narrative.shrinkage import shrunken_lesson
 from linewise.narrative.worked_intervals import correlation_working, interval_working, operand, worked
 
 _MOST_TERMS = 8
@@ -20,6 +21,8 @@ _MOST_TERMS = 8
 
 def lesson(result: Result) -> Document:
     """The steps from the models to their tests."""
+    if result.fit.shrinkage is not None:
+        return shrunken_lesson(result.fit)
     stats = summarise(result)
     return (
         Heading("The two models", 3),

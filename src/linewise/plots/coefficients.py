@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from linewise.core.options import flag
 from linewise.core.words import listed
 from linewise.describe.effects import Estimate, estimates_of
+from linewise.describe.shrinkage import by_size
 from linewise.describe.steps import steps_of
 from linewise.estimators.links import IDENTITY
 from linewise.narrative.labels import INTERACTION_NOTE, TableRow, estimate_name, table_rows, variable_label
@@ -108,6 +109,9 @@ def coefficients_sheet(subject: Subject, *, per: Any = None, numbers: bool = Tru
     slopes = [row for row in every if row.plan is not None]
     straight = [row for row in slopes if row.plan is not None and row.plan.term not in curved]
     chosen = straight or slopes or every
+    if is_shrunken := result.fit.shrinkage is not None:
+        used = {plan.term for quantity in by_size(result, subject.quantities.values()) for plan in quantity.plans}
+        chosen = [row for row in chosen if row.plan and row.plan.term in used] or chosen
     rows = chosen[:MOST_ROWS]
 
     is_ratio = result.fit.link.ratio is not None and bool(slopes)
@@ -119,7 +123,8 @@ def coefficients_sheet(subject: Subject, *, per: Any = None, numbers: bool = Tru
     if is_ratio:
         values = [value and value.ratio() for value in values]
     across = _axis_title(subject, name, is_ratio)
-    forest = _Forest(rows, values, is_ratio, across, f"{name} ({subject.outcome.ci})", flag("numbers", numbers))
+    heading = name if is_shrunken else f"{name} ({subject.outcome.ci})"
+    forest = _Forest(rows, values, is_ratio, across, heading, flag("numbers", numbers))
 
     caption = list(_caption(subject, name))
     if straight and curves:
@@ -145,8 +150,11 @@ def _axis_title(subject: Subject, name: str, is_ratio: bool) -> str:
 
 def _caption(subject: Subject, name: str) -> Iterator[str]:
     adjusted = ", each adjusted for the other predictors" if len(subject.quantities) > 1 else ""
-    yield f"{name}s with their {subject.outcome.ci}s{adjusted}."
-    yield "Filled points have an interval that leaves out the dashed line of no difference."
+    if subject.result.fit.shrinkage is not None:
+        yield f"Shrunken {name.lower()}s, which have no intervals. Predictors that the model does not use are left out."
+    else:
+        yield f"{name}s with their {subject.outcome.ci}s{adjusted}."
+        yield "Filled points have an interval that leaves out the dashed line of no difference."
     if any(quantity.partners for quantity in subject.quantities.values()):
         yield INTERACTION_NOTE
 

@@ -143,7 +143,7 @@ class FitPanel:
     @property
     def has_band(self) -> bool:
         """Whether the confidence interval is drawn."""
-        return self.layers.band and not self.subject.result.fit.exact
+        return self.layers.band and not self.subject.result.fit.exact and self.subject.result.fit.shrinkage is None
 
     @property
     def heights(self) -> Floats:

@@ -13,6 +13,7 @@ from linewise.core.numbers import correlation, level_percent
 from linewise.core.options import flag
 from linewise.core.words import listed
 from linewise.describe.quantities import Quantity
+from linewise.describe.shrinkage import by_size
 from linewise.describe.slices import Slicer
 from linewise.design.levels import factor_inner
 from linewise.formula.syntax import label
@@ -87,6 +88,8 @@ def fit_panels(
 
 
 def _chosen(subject: Subject, predictors: Any) -> list[Quantity]:
+    if predictors is None and subject.result.fit.shrinkage is not None:
+        return by_size(subject.result, subject.quantities.values()) or list(subject.quantities.values())
     if predictors is None:
         kept = subject.result.fit.kept
         return [q for q in subject.quantities.values() if any(kept[plan.columns].any() for plan in q.plans)]

@@ -11,6 +11,7 @@ from linewise.plots.diagnostics import diagnostics_sheet, residuals_sheet
 from linewise.plots.fitted import fit_sheet
 from linewise.plots.null import null_sheet
 from linewise.plots.panels import Sheet
+from linewise.plots.path import path_sheet
 from linewise.plots.subject import Subject
 from linewise.plots.sweep import sweep_sheet
 
@@ -21,6 +22,7 @@ KINDS: dict[str, tuple[Callable[..., Sheet], tuple[str, ...]]] = {
     "residuals": (residuals_sheet, ()),
     "coefficients": (coefficients_sheet, ("per", "numbers")),
     "null": (null_sheet, ()),
+    "path": (path_sheet, ()),
     "quantiles": (sweep_sheet, ("predictors", "per")),
 }
 

@@ -51,13 +51,13 @@ class Solution:
 
     @property
     def rank(self) -> int:
-        """How many columns are not aliased."""
+        """How many orthonormal columns there are: unless the fit is shrunken, one for each that is not aliased."""
         return len(self.effects)
 
     @property
     def full_rank(self) -> bool:
         """Whether no column is aliased."""
-        return self.rank == len(self.kept)
+        return bool(self.kept.all())
 
     @lazy
     def root(self) -> Floats:

@@ -17,6 +17,7 @@ from linewise.design.learning import ColumnSummary
 from linewise.design.screen import Tally
 from linewise.estimators.fit import Deviance, Fit, SumsOfSquares
 from linewise.estimators.selection import estimator_for
+from linewise.inference.covariance.covariance import NO_ERRORS
 from linewise.inference.prediction.domain import Domain, numeric_columns
 from linewise.inference.prediction.scatter import PROBABILITIES, Scatter
 from linewise.inference.profiled import ProfilePoint
@@ -103,6 +104,7 @@ def _result(model: Any) -> Result:
     fit = fit.estimator.restored(fit, typed(model["estimator"], dict))
     if "group_effects" in model:
         fit = fit.estimator.with_saved_effects(fit, model["group_effects"])
+    require(fit.rank == fit.kept.sum() or (fit.shrinkage and fit.kept.all()), "its rank does not agree with its terms")
     require(
         fit.sums_of_squares is None or (min(fit.sums_of_squares) >= 0 and fit.sums_of_squares.total > 0),
         "a sum of squares is not positive",
@@ -114,7 +116,8 @@ def _result(model: Any) -> Result:
     scatter = None if model["scatter"] is None else _scatter(model["scatter"], len(design.plan.names))
     points = (array(point, fit.rank + 2) for point in typed(model["profile"], list))
     profile = tuple(ProfilePoint(point[:-2], *point[-2:].tolist()) for point in points)
-    return Result(fit, read_covariance(model["covariance"], fit), domain, scatter, known_profile=profile)
+    covariance = NO_ERRORS if fit.shrinkage else read_covariance(model["covariance"], fit)
+    return Result(fit, covariance, domain, scatter, known_profile=profile)
 
 
 def _settled(saved: Any) -> dict[str, str]:
@@ -124,7 +127,7 @@ def _settled(saved: Any) -> dict[str, str]:
 
 def _solution(saved: Any, columns: int) -> Solution:
     kept = array(saved["kept"], columns) != 0
-    rank = int(kept.sum())
+    rank = len(typed(saved["effects"], list))
     shapes = {"estimates": (columns,), "slopes": (columns,), "shift": (columns,), "basis": (columns, rank)}
     shapes |= {"first_root": (rank,), "rounding": (columns,), "factor": (rank, columns), "effects": (rank,)}
     values: dict[str, Any] = {name: array(saved[name], *shape) for name, shape in shapes.items()}

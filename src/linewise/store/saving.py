@@ -55,7 +55,7 @@ def _content(result: Result) -> dict[str, Any]:
         "deviance": fit.deviance,
         "weight_sum": fit.weight_sum,
         "settled": fit.settled,
-        "covariance": written_covariance(result),
+        "covariance": None if fit.shrinkage else written_covariance(result),
         "profile": [[*point.direction, point.distance, point.root] for point in result.coefficient_profile()],
         "scatter": None if result.scatter is None else _fields(result.scatter),
         "domain": None if domain is None else _domain(domain),

@@ -9,6 +9,7 @@ from linewise.core.numbers import correlation, interval, level_percent, number, 
 from linewise.core.tables import records
 from linewise.core.words import counted, listed
 from linewise.design.levels import factor_inner
+from linewise.documents.sections.shrinkage import shrunken_grid
 from linewise.documents.sections.tables import coefficient_grid
 from linewise.formula.syntax import label
 from linewise.inference.importance import ratios
@@ -19,6 +20,7 @@ from linewise.narrative.equation import equation
 from linewise.narrative.hypotheses import variance_clause, whole_model_test
 from linewise.narrative.labels import estimate_name
 from linewise.narrative.naming import changes_in
+from linewise.narrative.shrinkage import penalty_sentences
 from linewise.narrative.weights import size_phrase, weights_notice
 
 
@@ -41,6 +43,8 @@ def summary(result: Result, dialect: Dialect = "python") -> Document:
 
 def coefficient_table(result: Result) -> Grid:
     """The coefficients under the formula's names, with their errors and tests."""
+    if result.fit.shrinkage is not None:
+        return shrunken_grid(result)
     statistic = "z" if result.covariance.df == math.inf else "t"
     return coefficient_grid(result.shown_coefficients, result.fit.spec.level, statistic)
 
@@ -62,10 +66,12 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
     formula = fit.design.formula
     outcome = changes_in(fit, label(formula.outcome), "the changes in")
     # Degrees of freedom that are counted from rows would puzzle beside a count of people.
-    if fit.predictor.counted and fit.n != fit.observations:
+    if fit.shrinkage or (fit.predictor.counted and fit.n != fit.observations):
         yield f"Fitted to {size_phrase(fit)}."
     else:
         yield f"Fitted to {size_phrase(fit)}, leaving {counted(stats.df_residual, 'degree')} of freedom."
+    if fit.shrinkage is not None:
+        yield from penalty_sentences(fit)
     if stats.r_squared is not None and stats.df_model:
         variation = f"{'weighted variation' if fit.spec.weights else 'variation'} in {outcome}"
         if not formula.intercept:
@@ -128,7 +134,7 @@ def assumed(result: Result, dialect: Dialect) -> Iterator[str]:
 
 def _ratios(result: Result) -> Document:
     table = ratios(result)
-    if table is None or not table["term"]:
+    if table is None or not table["term"] or result.fit.shrinkage:
         return ()
     name = estimate_name(result)
     rows = []

@@ -15,6 +15,7 @@ from linewise.documents.sections.publication.model import (
     ShownModel,
     hidden_terms,
     row_label,
+    rows_in_use,
     shown_model,
     shown_terms,
 )
@@ -33,11 +34,14 @@ def model_grid(result: Result, style: TableStyle, beside: bool | None = None) ->
     """
     wanted = style.statistics or _default_statistics(result, style)
     model = shown_model(result, Names(result.fit), steps_of(result, style.per), style, wanted)
-    parts = _parts(wanted, model.column.ratio, style)
-    compact = len(parts) <= 2 and not style.apa
+    is_shrunken = result.fit.shrinkage is not None
+    if is_shrunken and (style.statistics or style.stars or beside):
+        result.fit.require("errors", "A table with statistics, stars or unadjusted estimates", "Leave those out.")
+    parts = [("estimate",)] if is_shrunken else _parts(wanted, model.column.ratio, style)
+    compact = len(parts) <= 2 and not style.apa and not is_shrunken
     alone, sentences = _unadjusted(model) if (compact if beside is None else beside) else (None, [])
     columns = [alone, model.column] if alone else [model.column]
-    rows = chosen_rows(model.rows, style.terms)
+    rows = chosen_rows(rows_in_use(model) if style.terms is None else model.rows, style.terms)
     body = [_line(row, model, columns, parts, style) for row in rows]
     heads = [_part_head(model, part, style) for part in parts]
     if alone:
@@ -48,7 +52,8 @@ def model_grid(result: Result, style: TableStyle, beside: bool | None = None) ->
     if style.caption is not None:
         sentences.insert(0, f"{title}.")
     if hidden := hidden_terms(model, rows):
-        sentences.append(f"The model has {counted(hidden, 'more term')}, not shown.")
+        fate = "shrunk to zero and " if style.terms is None else ""
+        sentences.append(f"The model has {counted(hidden, 'more term')}, {fate}not shown.")
     sentences += notes.fit_sentence(result, style)
     sentences.append(notes.errors_sentence(result))
     sentences += notes.method_sentences(result, model.names, model.column.ratio)
@@ -69,6 +74,8 @@ def model_grid(result: Result, style: TableStyle, beside: bool | None = None) ->
 
 def _default_statistics(result: Result, style: TableStyle) -> tuple[str, ...]:
     fit = result.fit
+    if fit.shrinkage is not None:
+        return ()
     if not style.apa:
         return ("ci",)
     has_beta = fit.sums_of_squares is not None and fit.has_intercept and fit.design.plan.terms

@@ -93,6 +93,14 @@ def row_label(row: TableRow, style: TableStyle) -> str:
     return row.label.strip("()") if style.apa and row.label == row.name and row.plan is None else row.label
 
 
+def rows_in_use(model: ShownModel) -> list[TableRow]:
+    """The model's rows, without the terms that a penalty has set to zero."""
+    if model.result.fit.shrinkage is None:
+        return model.rows
+    values = model.result.estimates.coefficients.values
+    return [row for row in model.rows if row.plan is None or values[row.plan.columns].any()]
+
+
 def hidden_terms(model: ShownModel, rows: Sequence[TableRow]) -> int:
     """How many of a model's terms have an estimate that the table leaves out."""
     shown = {row.full_label for row in rows}

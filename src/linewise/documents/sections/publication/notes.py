@@ -14,6 +14,7 @@ from linewise.narrative.clusters import cluster_counts
 from linewise.narrative.hypotheses import variance_clause
 from linewise.narrative.labels import INTERACTION_NOTE, variable_label
 from linewise.narrative.naming import Names
+from linewise.narrative.shrinkage import penalty_clause
 from linewise.narrative.weights import weights_name
 
 Row = tuple[str, ...]
@@ -78,6 +79,8 @@ def errors_sentence(result: Result) -> str:
 def method_sentences(result: Result, names: Names, ratio: bool) -> Iterator[str]:
     """What a reader must know of one model's weights and scale."""
     fit = result.fit
+    if fit.shrinkage is not None:
+        yield f"The penalty is {penalty_clause(fit)}."
     if fit.design.weights is not None and fit.design.weight_kind in ("precision", "sampling"):
         yield f"Rows are weighted by {variable_label(names, fit.design.weights)}, as {weights_name(fit)}."
     if fit.design.formula.offsets:

@@ -127,9 +127,10 @@ def _kind_rows(models: Sequence[ShownModel]) -> Iterator[tuple[str, ...]]:
 
 
 def _sentences(model: ShownModel, wanted: Sequence[str], style: TableStyle) -> Iterator[str]:
-    yield _reading(model, wanted, style)
+    if model.result.fit.shrinkage is None:
+        yield _reading(model, wanted, style)
     # Of classical errors, their row says all.
-    if not model.result.model_based:
+    if model.result.covariance.kind != "classical":
         yield notes.errors_sentence(model.result)
     yield from notes.method_sentences(model.result, model.names, model.column.ratio)
     if model.column.ratio and "se" in wanted:
