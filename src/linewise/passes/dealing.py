@@ -9,21 +9,24 @@ import numpy as np
 from linewise.core.arrays import Ints
 from linewise.core.errors import DataError
 from linewise.data.chunk import Chunk
+from linewise.data.source import Scan
 from linewise.design.faults import require_finite
 from linewise.design.screen import Tally
 from linewise.passes.accounting import require_rows
 from linewise.passes.dataset import Dataset, rows_located
 from linewise.passes.folds import Folds
 from linewise.passes.rows import Reader, Rows
+from linewise.passes.witness import witness
 from linewise.solver.block import Block
-from linewise.solver.part_moments import PartMoments, merged_parts, moments_by_part
+from linewise.solver.moments import Moments
+from linewise.solver.part_moments import PartMoments, merged_parts, moments_by_part, whole_moments
 from linewise.solver.precise import LARGEST
 from linewise.solver.shrinkage.standardised import DenseRows
 
 # The most numbers that are kept: rows times columns, or folds times the square of the columns.
 MOST_CELLS = 25_000_000
 # A piece is sorted by fold in a buffer of this many numbers.
-_PIECE_CELLS = 2**20
+_PIECE_CELLS = 2**21
 ONE_FOLD = Folds("", lambda chunk: np.zeros(len(chunk), dtype=np.intp), range(1))
 
 
@@ -54,13 +57,14 @@ class _Dealer:
     most_rows: int
     refusal: str | None
     audit: Callable[[Rows], None] | None
+    with_ends: bool
 
     def __call__(self, chunk: Chunk) -> _Kept:
         later, earlier, tally = self.reader.usable(chunk)
         design, kept = self.reader.design, _Kept(tally)
         formula, step = design.formula, max(2**11, _PIECE_CELLS // design.plan.layout.head)
+        nodes = [formula.outcome, *formula.variables, *formula.offsets]
         for rows in self.reader.pieces(later, earlier, step):
-            nodes = [formula.outcome, *formula.variables, *formula.offsets]
             for part in filter(None, (rows.chunk, rows.earlier)):
                 require_finite(nodes, design.evaluator(part), part)
             if self.audit is not None:
@@ -75,8 +79,14 @@ class _Dealer:
             return _Kept(tally, blocks)
         if self.refusal is not None:
             raise DataError(self.refusal)
-        sums += [moments_by_part(block, folds, self.folds.tested.stop, centred=True) for block, folds in blocks]
+        count = self.folds.tested.stop
+        sums += [moments_by_part(*pair, count, centred=True, with_ends=self.with_ends) for pair in blocks]
         return _Kept(tally, moments=reduce(merged_parts, sums))
+
+    def whole(self, scan: Scan) -> Moments | None:
+        """The moments of all the rows, by this same pass."""
+        parts = scan.reduce(self, self.merged).moments
+        return None if parts is None else whole_moments(parts)
 
 
 def deal(
@@ -98,12 +108,16 @@ def deal(
             f"{purpose} holds the rows in memory, and with {len(design.plan.names):,} coefficients it takes up to "
             f"{most_rows:,} of them. Use fewer terms, or choose some of the rows with where."
         )
-    dealer = _Dealer(dataset.reader, folds, most_rows, refusal, audit)
+    dealer = _Dealer(
+        dataset.reader, folds, most_rows, refusal, audit, dataset.scan.wants_witness and not spec.difference
+    )
     with rows_located(dataset.source), np.errstate(all="ignore"):
         kept = dataset.scan.reduce(dealer, dealer.merged)
     require_rows(kept.tally, spec, dataset.scan, dataset.source)
     if kept.moments is not None:
         _require_moderate(all(part is None or part.finite for part in kept.moments))
+        if dealer.with_ends:
+            dataset.scan.vouch(witness(design, whole_moments(kept.moments), True, dealer.whole))
         return kept.moments, kept.tally
     if not kept.blocks:
         raise DataError("No row is left to fit. Give more data, or leave out fewer rows.")

@@ -1,6 +1,7 @@
 """The cross-products of each part of the rows, such as each fold, and of all the parts but one."""
 
 from collections.abc import Sequence
+from functools import reduce
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -16,8 +17,11 @@ PartMoments = list[Moments | None]
 
 
 @np.errstate(invalid="ignore", over="ignore")
-def moments_by_part(block: Block, parts: Ints, count: int, centred: bool) -> PartMoments:
-    """The moments of the rows in each of ``count`` parts, about the block's rough means if ``centred``."""
+def moments_by_part(block: Block, parts: Ints, count: int, centred: bool, with_ends: bool = False) -> PartMoments:
+    """The moments of the rows in each of ``count`` parts, about the block's rough means if ``centred``.
+
+    Any ``ends`` are the whole block's.
+    """
     layout, order = block.layout, np.argsort(parts.astype(np.min_scalar_type(count)), kind="stable")
     head, shift = np.empty((layout.head, len(order) + PADDING))[:, : len(order)], np.zeros(layout.head)
     roots = None if block.weights is None else np.sqrt(block.weights[order])
@@ -30,6 +34,7 @@ def moments_by_part(block: Block, parts: Ints, count: int, centred: bool) -> Par
         if centred:
             shift[at] = row[spaced] @ shares
             row -= shift[at]
+    ends = np.array([head[1:].min(axis=1), head[1:].max(axis=1)]) + shift[1:] if with_ends else None
     codes = [group.codes[order] for group in block.coded]
     multipliers = [None if group.multiplier is None else rounded(group.multiplier)[order] for group in block.coded]
     if roots is not None:
@@ -39,15 +44,22 @@ def moments_by_part(block: Block, parts: Ints, count: int, centred: bool) -> Par
     def moments(rows: slice) -> Moments:
         operand = Operand(head[:, rows], [None if values is None else values[rows] for values in multipliers])
         packed = cross(layout, [own[rows] for own in codes], operand, operand)
-        return Moments(layout, rows.stop - rows.start, shift, packed)
+        return Moments(layout, rows.stop - rows.start, shift, packed, ends)
 
-    ends = [0, *np.cumsum(np.bincount(parts, minlength=count)).tolist()]
-    return [moments(slice(start, stop)) if stop > start else None for start, stop in pairwise(ends)]
+    starts = [0, *np.cumsum(np.bincount(parts, minlength=count)).tolist()]
+    return [moments(slice(start, stop)) if stop > start else None for start, stop in pairwise(starts)]
 
 
 def merged_parts(first: PartMoments, second: PartMoments) -> PartMoments:
     """Each part's moments over both sets of rows."""
     return list(map(either_or_both, first, second))
+
+
+def whole_moments(parts: PartMoments) -> Moments:
+    """The moments of all the parts, of which some have rows."""
+    whole = reduce(either_or_both, parts)
+    assert whole is not None
+    return whole
 
 
 def training_moments(parts: Sequence[Moments | None], forward: bool) -> PartMoments:

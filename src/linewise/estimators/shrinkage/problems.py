@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 from scipy import special
@@ -15,7 +14,7 @@ from linewise.estimators.shrinkage.record import Tuning
 from linewise.passes.dealing import DealtRows
 from linewise.passes.folds import Folds
 from linewise.solver.moments import Moments
-from linewise.solver.part_moments import PartMoments, training_moments
+from linewise.solver.part_moments import PartMoments, training_moments, whole_moments
 from linewise.solver.shrinkage.least_squares import lasso_path, ridge_path
 from linewise.solver.shrinkage.logistic import EXACT, ROUGH, log_losses, logistic_path, null_scores
 from linewise.solver.shrinkage.standardised import DenseRows, FromRows, Path, Standardised, from_moments, from_rows
@@ -97,7 +96,7 @@ class SummedSquares(Problem):
     @lazy
     def moments(self) -> Moments:
         """Of all the rows."""
-        return reduce(Moments.merged, filter(None, self.parts))
+        return whole_moments(self.parts)
 
     @lazy
     def whole(self) -> Standardised:  # type: ignore[override]

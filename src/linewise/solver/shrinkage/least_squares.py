@@ -19,6 +19,7 @@ def ridge_path(problem: Standardised, penalties: Floats) -> Floats:
     return (problem.target @ vectors / (values + penalties[:, None])) @ vectors.T
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def lasso_path(problem: Standardised, penalties: Floats) -> Floats:
     """The minimisers of RSS / 2n + λ Σ|b| at falling penalties, shape (L, p).
 
@@ -33,10 +34,9 @@ def lasso_path(problem: Standardised, penalties: Floats) -> Floats:
     done, wanted = int(np.count_nonzero(penalties >= penalty)), penalties.tolist()
     while done < len(wanted):
         rates, direction = active.rates()
-        with np.errstate(divide="ignore", invalid="ignore"):
-            closing = 1 - rates
-            entries = np.where((closing > _PARALLEL) & active.free, (penalty - correlations) / closing, np.inf)
-            exits = np.where(direction * active.signs < 0, -coefficients / direction, np.inf)
+        closing = 1 - rates
+        entries = np.where((closing > _PARALLEL) & active.free, (penalty - correlations) / closing, np.inf)
+        exits = np.where(direction * active.signs < 0, -coefficients / direction, np.inf)
         entering, leaving = int(entries.argmin()), int(exits.argmin())
         step = max(0.0, min(entries[entering], exits[leaving], penalty))
         while done < len(wanted) and wanted[done] >= penalty - step:
