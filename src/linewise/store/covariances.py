@@ -1,7 +1,7 @@
 """A saved covariance, in a form from which no data row can be recovered."""
 
 import math
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,8 +33,10 @@ def written_covariance(result: Result) -> dict[str, Any]:
 def _written_degrees(result: Result, degrees: Satterthwaite) -> dict[str, Any]:
     if isinstance(degrees, ByMoments):
         return {"moments": degrees.moments}
-    if isinstance(degrees, ByCluster) and not degrees.revealing and degrees.spectra.vectors.size <= _MOST_CELLS:
-        return {"spectra": {item.name: getattr(degrees.spectra, item.name) for item in fields(Spectra)}}
+    if isinstance(degrees, ByCluster) and not degrees.revealing and result.fit.absorbed is None:
+        spectra = degrees.spectra
+        if spectra.vectors.size <= _MOST_CELLS:
+            return {"spectra": {"values": spectra.values, "vectors": spectra.vectors, "counts": spectra.counts}}
     slopes = np.eye(result.fit.rank)[result.fit.first_slope :]
     testable = len(slopes) and not np.isnan(result.covariance.variances(slopes)).any()
     return {"df": result.estimates.coefficients.df, "overall": degrees.joint(slopes) if testable else 1.0}

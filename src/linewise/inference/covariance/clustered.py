@@ -7,7 +7,7 @@ a coefficient, however many others there are, so the default goes by the largest
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import add
+from operator import add, attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +17,15 @@ from linewise.core.arrays import Array, Floats, Ints, Mask
 from linewise.core.errors import DataError
 from linewise.data.chunk import Chunk
 from linewise.estimators.fit import Fit, FittedRows
+from linewise.inference.covariance.absorbed import (
+    EffectColumns,
+    counted_parameters,
+    effect_columns,
+    effect_shares,
+    nested_factors,
+)
 from linewise.inference.covariance.covariance import Covariance
-from linewise.inference.covariance.sandwich import scores_by_group
+from linewise.inference.covariance.sandwich import scores_by_group, sums_of_rows
 from linewise.inference.covariance.satterthwaite import satterthwaite
 from linewise.inference.covariance.spectra import Spectra
 from linewise.passes.group_sums import GroupSums, group_codes
@@ -31,6 +38,9 @@ MOST_EXACT_CLUSTERS = 10_000
 MOST_CELLS = 25_000_000
 MOST_INEXACT_LEVERAGE = 5e-3
 _PIECE_CELLS = 2**20
+# Beside absorbed effects: the least leverage of a cluster that a slope rests on, and the least that they are taken to
+# leave of any cluster.
+_LEAST_OWN_LEVERAGE, _LEAST_LEFT = 0.2, 0.2
 
 # Gives the keys of the clusters that some rows have, and each row's index among them.
 Grouping = Callable[[Chunk], tuple[Array, Ints]]
@@ -51,13 +61,20 @@ class Numbering(NamedTuple):
 
 @dataclass(frozen=True)
 class Clusters:
-    """Sums per cluster, in the order of their ``numbering``; ``scores`` has shape (G, r)."""
+    """Sums per cluster, in the order of their ``numbering``; ``scores`` has shape (G, r).
+
+    ``nested`` are the absorbed factors that lie within the clusters. The others are allowed for as further ``columns``,
+    or by what they have ``left`` of each cluster.
+    """
 
     name: str
     numbering: Numbering
     scores: Floats
     leverages: Floats
     sizes: Ints
+    nested: tuple[int, ...] = ()
+    columns: EffectColumns | None = None
+    left: Floats | None = None
 
     @property
     def count(self) -> int:
@@ -86,49 +103,61 @@ def clusters_of(fit: Fit, column: str) -> Clusters:
     clusters = summed(fit, column, partial(_by_column, column))
     if clusters.count < 2:
         raise DataError(f"All fitted rows have the same {column}, and clustered errors need at least two clusters.")
-    return clusters
+    return with_nesting(fit, clusters)
 
 
-def summed(fit: Fit, name: str, grouping: Grouping) -> Clusters:
+def summed(fit: Fit, name: str, grouping: Grouping, columns: EffectColumns | None = None) -> Clusters:
     """One pass for the scores, the leverage and the size of each group."""
-    keys, sums = fit.reduce(partial(_sums, grouping), GroupSums.merged).combined()
-    return Clusters(name, Numbering(grouping, keys), sums[:, :-2], sums[:, -2], sums[:, -1].astype(np.intp))
+    step = None if columns is None else _PIECE_CELLS // (fit.rank + columns.tables[0].shape[1])
+    keys, sums = fit.reduce(partial(_sums, grouping, columns), GroupSums.merged, step).combined()
+    sizes = sums[:, -1].astype(np.intp)
+    return Clusters(name, Numbering(grouping, keys), sums[:, :-2], sums[:, -2], sizes, columns=columns)
 
 
-def cr1_factor(fit: Fit, count: int) -> float:
-    """Stata's small-sample factor, for this many clusters."""
-    return count / (count - 1) * ((fit.n - 1) / fit.df_residual if fit.deviance is None else 1)
+def with_nesting(fit: Fit, clusters: Clusters) -> Clusters:
+    """The clusters, with the absorbed factors that lie within them."""
+    return replace(clusters, nested=nested_factors(fit, clusters.name, clusters.numbering.places, clusters.count))
+
+
+def cr1_factor(fit: Fit, *ways: Clusters) -> float:
+    """Stata's and fixest's small-sample factor, which goes by the way with fewer clusters."""
+    count, parameters = min(way.count for way in ways), counted_parameters(fit, [f for w in ways for f in w.nested])
+    return count / (count - 1) * ((fit.n - 1) / (fit.n - parameters) if fit.deviance is None else 1)
 
 
 def cr1(fit: Fit, clusters: Clusters) -> Covariance:
     """Liang and Zeger's (1986) sandwich."""
     count = clusters.count
-    matrix = cr1_factor(fit, count) * (clusters.scores.T @ clusters.scores)
+    matrix = cr1_factor(fit, clusters) * (clusters.scores.T @ clusters.scores)
     covariance = Covariance("cr1", fit.dispersion, count - 1, matrix, cluster_counts=(count,))
-    # Only a cluster whose leverages add up to 1 can be fitted exactly.
-    suspects = clusters.leverages > FULL_LEVERAGE
+    # Only a cluster whose leverages add up to 1 can be fitted exactly, unless absorbed effects supply the rest.
+    suspects = clusters.leverages > (FULL_LEVERAGE if fit.absorbed is None else _LEAST_OWN_LEVERAGE)
+    if not suspects.any():
+        return covariance
+    clusters = _with_effects(fit, clusters)
     if clusters.cells(suspects) > MOST_CELLS:
         text = (
             f"CR1 errors are far too small for a coefficient that rests on one {clusters.name}, such as its indicator."
         )
         return replace(covariance, notices=(Notice(text),))
-    return _blind_to(_spectra(fit, clusters, suspects), covariance, clusters.name) if suspects.any() else covariance
+    return _blind_to(fit, _spectra(fit, clusters, suspects), covariance, clusters.name)
 
 
 def cr2(fit: Fit, clusters: Clusters) -> Covariance:
     """Bell and McCaffrey's (2002) bias-reduced sandwich."""
     count = clusters.count
     adjusted, spectra, exact = cr2_scores(fit, clusters)
-    degrees = satterthwaite(count, spectra, int(clusters.sizes[exact].min()))
+    degrees = satterthwaite(count, spectra, int(clusters.sizes[exact].min()), fit.rank)
     covariance = Covariance(
         "cr2", fit.dispersion, count - 1, adjusted.T @ adjusted, satterthwaite=degrees, cluster_counts=(count,)
     )
-    return _blind_to(spectra, covariance, clusters.name)
+    return _blind_to(fit, spectra, covariance, clusters.name)
 
 
 def cr2_scores(fit: Fit, clusters: Clusters) -> tuple[Floats, Spectra, Mask]:
     """The bias-reduced scores (G, r), the spectra of the clusters that were adjusted exactly, and which those are."""
-    exact = _heaviest(clusters)
+    clusters = _with_effects(fit, clusters)
+    exact, left = _heaviest(clusters), 1 if clusters.left is None else clusters.left
     if clusters.leverages[~exact].max(initial=0) > MOST_INEXACT_LEVERAGE:
         cause = (
             f"With {fit.rank:,} coefficients and {clusters.count:,} values of {clusters.name}, the model is too large"
@@ -141,9 +170,19 @@ def cr2_scores(fit: Fit, clusters: Clusters) -> tuple[Floats, Spectra, Mask]:
             [Change("get those", {"se": "cr1"})],
         )
     spectra = _spectra(fit, clusters, exact)
-    adjusted = clusters.scores / np.sqrt(1 - np.where(exact, 0, clusters.leverages) / fit.rank)[:, None]
+    adjusted = clusters.scores / np.sqrt(left - np.where(exact, 0, clusters.leverages) / fit.rank)[:, None]
     adjusted[exact] = spectra.bias_reduced(clusters.scores[exact])
-    return adjusted, spectra, exact
+    return adjusted[:, : fit.rank], spectra, exact
+
+
+def _with_effects(fit: Fit, clusters: Clusters) -> Clusters:
+    """The clusters, allowing for the absorbed effects that cross them."""
+    if fit.absorbed is None or len(clusters.nested) == len(fit.absorbed.counts):
+        return clusters
+    if clusters.count <= MOST_EXACT_CLUSTERS and (columns := effect_columns(fit, clusters.nested, clusters.count)):
+        return summed(fit, clusters.name, clusters.numbering.grouping, columns)
+    shares = effect_shares(fit, clusters.nested, clusters.numbering.places, clusters.count)
+    return replace(clusters, left=np.maximum(1 - shares, _LEAST_LEFT))
 
 
 def _heaviest(clusters: Clusters) -> Mask:
@@ -155,11 +194,18 @@ def _heaviest(clusters: Clusters) -> Mask:
     return chosen
 
 
-def _blind_to(spectra: Spectra, covariance: Covariance, cluster: str) -> Covariance:
-    if not spectra.lone.any():
+def _blind_to(fit: Fit, spectra: Spectra, covariance: Covariance, cluster: str) -> Covariance:
+    blind = spectra.vectors[spectra.lone, : fit.rank]
+    if spectra.left is not None:
+        # These directions are approximate, so only the coefficients that they lean on count.
+        basis = fit.solution.basis
+        moves = blind @ basis.T
+        blind = np.where(np.abs(moves) > 0.3 * np.linalg.norm(basis, axis=1), moves, 0) @ fit.solution.factor.T
+    blind = blind[np.linalg.norm(blind[:, fit.first_shown :], axis=1) > 1e-7]
+    if not len(blind):
         return covariance
     text = f"A coefficient that rests on a single value of {cluster} has no clustered error, and none is given."
-    return replace(covariance, blind=spectra.vectors[spectra.lone], notices=(Notice(text),))
+    return replace(covariance, blind=blind, notices=(Notice(text),))
 
 
 def _spectra(fit: Fit, clusters: Clusters, chosen: Mask) -> Spectra:
@@ -168,12 +214,15 @@ def _spectra(fit: Fit, clusters: Clusters, chosen: Mask) -> Spectra:
     numbering, sizes = Numbering(grouping, keys[chosen]), clusters.sizes[chosen]
     if not chosen.all():
         fit = replace(fit, dataset=fit.data().narrowed(partial(_among, numbering)))
-    if sizes.sum() >= len(sizes) * fit.rank:
+    columns, rank = clusters.columns or attrgetter("q"), clusters.scores.shape[1]
+    if sizes.sum() >= len(sizes) * rank:
         # Each piece gives a matrix per cluster, so pieces are as long as memory allows.
-        products = fit.reduce(partial(_products, grouping), GroupSums.merged, _PIECE_CELLS // fit.rank)
-        return Spectra.of_products(products.combined()[1])
-    places, rows = zip(*fit.reduce(partial(_rows, numbering), add), strict=True)
-    return Spectra.of_rows(np.concatenate(rows)[np.argsort(np.concatenate(places), kind="stable")], sizes)
+        products = fit.reduce(partial(_products, grouping, columns), GroupSums.merged, _PIECE_CELLS // rank)
+        spectra = Spectra.of_products(products.combined()[1])
+    else:
+        places, rows = zip(*fit.reduce(partial(_rows, numbering, columns), add), strict=True)
+        spectra = Spectra.of_rows(np.concatenate(rows)[np.argsort(np.concatenate(places), kind="stable")], sizes)
+    return spectra if clusters.left is None else replace(spectra, left=np.repeat(clusters.left[chosen], spectra.counts))
 
 
 def _by_column(name: str, chunk: Chunk) -> tuple[Array, Ints]:
@@ -184,16 +233,20 @@ def _among(numbering: Numbering, chunk: Chunk) -> Mask:
     return numbering.places(chunk) >= 0 if len(chunk) else np.zeros(0, dtype=bool)
 
 
-def _sums(grouping: Grouping, view: FittedRows) -> GroupSums:
+def _sums(grouping: Grouping, columns: EffectColumns | None, view: FittedRows) -> GroupSums:
     keys, codes = grouping(view.rows.chunk)
-    scores = scores_by_group(view, codes, len(keys))
-    return GroupSums.of(keys, np.column_stack([scores, np.bincount(codes, view.leverage), np.bincount(codes)]))
+    if columns is None:
+        scores, leverage = scores_by_group(view, codes, len(keys)), view.leverage
+    else:
+        q = columns(view)
+        scores, leverage = sums_of_rows(q * view.scaled, codes, len(keys)), np.einsum("ij,ij->j", q, q)
+    return GroupSums.of(keys, np.column_stack([scores, np.bincount(codes, leverage), np.bincount(codes)]))
 
 
-def _products(grouping: Grouping, view: FittedRows) -> GroupSums:
+def _products(grouping: Grouping, columns: Callable[[FittedRows], Floats], view: FittedRows) -> GroupSums:
     keys, codes = grouping(view.rows.chunk)
-    return GroupSums.of(keys, products_by_group(view.q, codes, len(keys)))
+    return GroupSums.of(keys, products_by_group(columns(view), codes, len(keys)))
 
 
-def _rows(numbering: Numbering, view: FittedRows) -> list[tuple[Ints, Floats]]:
-    return [(numbering.places(view.rows.chunk), view.q.T)]
+def _rows(numbering: Numbering, columns: Callable[[FittedRows], Floats], view: FittedRows) -> list[tuple[Ints, Floats]]:
+    return [(numbering.places(view.rows.chunk), columns(view).T)]

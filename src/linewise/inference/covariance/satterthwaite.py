@@ -50,18 +50,21 @@ class Satterthwaite(ABC):
 
 @dataclass(frozen=True)
 class ByCluster(Satterthwaite):
-    """Works from the clusters' own spectra. ``revealing`` says that these would give away a row's predictors."""
+    """Works from the clusters' own spectra. ``revealing`` says that these would give away a row's predictors.
+
+    Their vectors may go on past the fit's own columns, into those of absorbed effects.
+    """
 
     spectra: Spectra
     revealing: bool
 
     def variances(self, units: Floats) -> Floats:
         spectra = self.spectra
-        groups, rank = len(spectra.counts), units.shape[1]
+        groups, rank = len(spectra.counts), spectra.vectors.shape[1]
         step = max(1, _BATCH_CELLS // (groups * rank))
         result = np.empty(len(units))
         for start in range(0, len(units), step):
-            along = spectra.vectors @ units[start : start + step].T
+            along = spectra.vectors[:, : units.shape[1]] @ units[start : start + step].T
             own = spectra.totals(along**2 * (spectra.values * ~spectra.lone)[:, None])
             adjusted = spectra.products(spectra.values * spectra.stretch, along, spectra.vectors)
             u = np.ascontiguousarray(adjusted.transpose(1, 0, 2))
@@ -72,7 +75,8 @@ class ByCluster(Satterthwaite):
 
     def total_variance(self, directions: Floats) -> float:
         """Exact for each cluster with itself. Distinct pairs add little, and are summed among the heaviest only."""
-        spectra, (count, rank) = self.spectra, directions.shape
+        spectra, count, rank = self.spectra, len(directions), self.spectra.vectors.shape[1]
+        directions = np.pad(directions, ((0, 0), (0, rank - directions.shape[1])))
         groups, total = len(spectra.counts), 0.0
         for batch in np.array_split(np.arange(groups), 1 + groups * count**2 // _BATCH_CELLS):
             some = spectra.of_clusters(np.isin(np.arange(groups), batch))
@@ -93,14 +97,14 @@ class ByMoments(Satterthwaite):
     moments: Floats
 
     @staticmethod
-    def of(clusters: int, spectra: Spectra) -> "ByMoments":
-        """The moments of these spectra."""
+    def of(clusters: int, spectra: Spectra, columns: int) -> "ByMoments":
+        """The moments of these spectra, for the first of their ``columns``."""
         rank = spectra.vectors.shape[1]
         own = spectra.products(spectra.values * ~spectra.lone, spectra.vectors, spectra.vectors)
         adjusted = spectra.products(spectra.values * spectra.stretch, spectra.vectors, spectra.vectors)
         each = _kronecker_sum(adjusted)
         total = (_kronecker_sum(own) + each @ each - _kronecker_sum(adjusted @ adjusted)).reshape([rank] * 4)
-        first, second = np.triu_indices(rank)
+        first, second = np.triu_indices(columns)
         triangle = total[first, second]
         return ByMoments(clusters, triangle[:, first, second] + triangle[:, second, first])
 
@@ -145,15 +149,15 @@ class ByCoefficient(Satterthwaite):
         return float(self.variances(directions)[0]) if count == 1 else count * (count + 1) / float(self.df.min())
 
 
-def satterthwaite(clusters: int, spectra: Spectra, fewest_rows: int) -> Satterthwaite:
-    """The form that suits these spectra, of which the smallest cluster has ``fewest_rows``."""
+def satterthwaite(clusters: int, spectra: Spectra, fewest_rows: int, columns: int) -> Satterthwaite:
+    """The form that suits the spectra of a fit with ``columns``, whose smallest cluster has ``fewest_rows``."""
     rank = spectra.vectors.shape[1]
     # The cross-products of one or two rows, or of identical ones, determine those rows.
     revealing = fewest_rows <= 2 or spectra.least_rank <= 1
     # Fewer clusters than a triangle has entries could be told apart in the table.
     blended = not revealing or len(spectra.counts) > rank * (rank + 1) // 2
     if blended and rank <= MOST_TABLE_RANK and spectra.values[~spectra.lone].max(initial=0) < _MOST_TABLE_LEVERAGE:
-        return ByMoments.of(clusters, spectra)
+        return ByMoments.of(clusters, spectra, columns)
     return ByCluster(clusters, spectra, revealing)
 
 

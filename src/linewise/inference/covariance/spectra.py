@@ -11,14 +11,21 @@ from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.lazy import lazy
 from linewise.solver.leverage import FULL_LEVERAGE
 
+# What the effects leave is an estimate, so a cluster that takes this much of it is taken to be fitted exactly.
+_NEARLY_FULL = 0.9
+
 
 @dataclass(frozen=True)
 class Spectra:
-    """G clusters' eigenpairs, one cluster after another: ``values`` (N,), ``vectors`` (N, r), ``counts`` (G,)."""
+    """G clusters' eigenpairs, one cluster after another: ``values`` (N,), ``vectors`` (N, r), ``counts`` (G,).
+
+    ``left`` is what absorbed effects leave of the identity in each pair's cluster, unless they are among the columns.
+    """
 
     values: Floats
     vectors: Floats
     counts: Ints
+    left: Floats | None = None
 
     @staticmethod
     def of_products(products: Floats) -> "Spectra":
@@ -43,12 +50,13 @@ class Spectra:
     @lazy
     def lone(self) -> Mask:
         """The directions in which a cluster is fitted exactly, as under its own indicator."""
-        return self.values > FULL_LEVERAGE
+        return self.values > (FULL_LEVERAGE if self.left is None else _NEARLY_FULL * self.left)
 
     @lazy
     def stretch(self) -> Floats:
         """The eigenvalues of (I - B)^(-1/2), as a generalised inverse."""
-        stretch: Floats = 1 / np.sqrt(np.where(self.lone, np.inf, 1 - self.values))
+        remainder = (1 if self.left is None else self.left) - self.values
+        stretch: Floats = 1 / np.sqrt(np.where(self.lone, np.inf, remainder))
         return stretch
 
     @property
@@ -77,4 +85,5 @@ class Spectra:
     def of_clusters(self, chosen: Mask) -> "Spectra":
         """Those of some clusters."""
         pairs = np.repeat(chosen, self.counts)
-        return Spectra(self.values[pairs], self.vectors[pairs], self.counts[chosen])
+        left = None if self.left is None else self.left[pairs]
+        return Spectra(self.values[pairs], self.vectors[pairs], self.counts[chosen], left)

@@ -5,6 +5,7 @@ Miller 2011). With few clusters that difference is noisy, and can be negative. S
 test gets less variance than either way alone would give it (the rule of MacKinnon, Nielsen and Webb 2024).
 """
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -24,6 +25,7 @@ from linewise.inference.covariance.clustered import (
     cr2,
     cr2_scores,
     summed,
+    with_nesting,
 )
 from linewise.inference.covariance.covariance import Covariance
 from linewise.passes.group_sums import group_codes
@@ -36,7 +38,10 @@ def two_way_covariance(fit: Fit, kind: str | None) -> Covariance:
     if kind == "cr1":
         return _as_fixest(fit, first, second, cells)
     floors = tuple(cr1(fit, way) if way.is_light else cr2(fit, way) for way in (first, second))
-    scores = cells.scores if cells.is_light else cr2_scores(fit, cells)[0]
+    if first.is_light and second.is_light:
+        scores = cells.scores * math.sqrt(cr1_factor(fit, with_nesting(fit, cells)))
+    else:
+        scores = cr2_scores(fit, with_nesting(fit, cells))[0]
     matrix = sum(floor.matrices[0] for floor in floors) - scores.T @ scores
     return replace(_joined(floors), kind="cr2", matrix=matrix, floors=floors)
 
@@ -44,11 +49,12 @@ def two_way_covariance(fit: Fit, kind: str | None) -> Covariance:
 def _as_fixest(fit: Fit, first: Clusters, second: Clusters, cells: Clusters) -> Covariance:
     """All three parts take the factor of the way with fewer clusters."""
     meat = first.scores.T @ first.scores + second.scores.T @ second.scores - cells.scores.T @ cells.scores
-    matrix = cr1_factor(fit, min(first.count, second.count)) * meat
+    matrix = cr1_factor(fit, first, second) * meat
     covariance = replace(_joined((cr1(fit, first), cr1(fit, second))), matrix=matrix)
     root = fit.solution.root
     visible = ~np.isnan(replace(covariance, matrix=np.eye(fit.rank) * fit.dispersion).variances(root))
     negative = visible & fit.kept & np.isnan(covariance.variances(root))
+    negative[: fit.first_shown] = False
     if not negative.any() or fit.exact:
         return covariance
     notice = Notice(

@@ -1,0 +1,23 @@
+"""The first stage of an instrumented model, and the tests of its instruments."""
+
+from linewise.core.document import Bullets, Document, Heading
+from linewise.documents.sections.tables import coefficient_grid
+from linewise.inference.instruments.first_stage import coefficient_table
+from linewise.inference.result import Result
+from linewise.narrative.instruments import Instruments
+
+
+def first_stage_document(result: Result) -> Document:
+    """The instruments' coefficients for each instrumented column, and what the tests say."""
+    say, level = Instruments(result), result.fit.spec.level
+    elements: Document = ()
+    for equation in say.first.equations:
+        table = coefficient_table(say.first, equation, level)
+        own = {name: values[-equation.test.df :] for name, values in table.items()}
+        elements += (
+            Heading(f"First stage for {result.fit.coefficient_names[equation.place]}", 4),
+            coefficient_grid(own, level, "t"),
+        )
+    weakness = [say.weakness()] if say.first.is_weak else []
+    sentences = (*say.strength(), *weakness, say.robust_answer(), say.agreement(), *say.endogeneity())
+    return *elements, Bullets(sentences)

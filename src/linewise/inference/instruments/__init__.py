@@ -1,0 +1,1 @@
+"""What a two-stage fit shows about its instruments."""
