@@ -36,7 +36,7 @@ class Scatter:
 def shares_a_scale(result: Result) -> bool:
     """Whether the line is one between two measurements of the same thing: two columns, or their logarithms."""
     fit, formula = result.fit, result.fit.design.formula
-    if not fit.estimator.compares_methods or not 1 / MOST_FACTOR < fit.solution.estimates[1] < MOST_FACTOR:
+    if not fit.estimator.compares_methods or not 1 / MOST_FACTOR < result.coefficients["estimate"][1] < MOST_FACTOR:
         return False
     if columns_in(formula.outcome) == fit.design.predictors:
         return False
@@ -80,7 +80,7 @@ def scatter_of(result: Result) -> Scatter:
     """What the rows show of the line's assumptions."""
     fit = result.fit
     view = fit.sample(MOST_SHOWN)
-    (x, y), (intercept, slope), chunk = pairs_of(view.rows), fit.solution.estimates, view.rows.chunk
+    (x, y), (intercept, slope), chunk = pairs_of(view.rows), result.coefficients["estimate"], view.rows.chunk
     # Halfway between a point and the line, where the level's error is unrelated to the residual.
     levels: Floats = x + view.residuals / (2 * slope)
     positive, power = bool(min(x.min(), y.min(), levels.min()) > 0), level_power(fit.design)

@@ -22,7 +22,7 @@ from linewise.formula.syntax import Call, columns_in, label
 from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.covariance.satterthwaite import ByCoefficient
 from linewise.inference.distributions import f_p_value, t_critical
-from linewise.inference.estimates import Asymmetry, Combined, JointTest
+from linewise.inference.estimates import Asymmetry, Combined, Estimates, JointTest
 from linewise.inference.orthonormal import OrthonormalEstimates
 
 _SAME = 1e-7
@@ -62,7 +62,7 @@ def with_place_errors(fit: Fit, errors_of: Callable[[Fit], Covariance]) -> tuple
     return replace(fit, estimator=replace(fit.estimator, place_errors=errors)), covariance
 
 
-def bends_table(fit: Fit, estimates: OrthonormalEstimates) -> Table:
+def bends_table(fit: Fit, estimates: Estimates) -> Table:
     """The place with its interval, the slope on each side, and the test that there is a bend at all."""
     if not isinstance(estimates, BentEstimates):
         raise LinewiseError("This model has no bend with an estimated place. Add one, as in y ~ x + bend(x).")

@@ -61,16 +61,18 @@ def with_replicates(table: RawTable, wanted: Collection[str]) -> RawTable:
     sets = [notice for notice in table.notices if isinstance(notice, Replicates) and folded(notice.heading) in asked]
     if not sets:
         return table
-    found, advice = sets[0], f"Give each value a row of its own, or use one column, such as {sets[0].columns[0]}."
+    found, advice = sets[0], f"Give each value a row of its own, or for one column write {sets[0].columns[0]}."
     if len(sets) > 1:
         raise DataError(
             f"In {table.name}, both {found.heading} and {sets[1].heading} stand over several columns, and nothing says "
             f"which of their values belong together. {advice}"
         )
     if not found.evident:
+        first = table.columns.index(found.columns[0])
+        others = listed(f"column_{first + number}" for number in range(2, len(found.columns) + 1))
         raise DataError(
-            f"In {table.name}, {found.heading} stands over {len(found.columns)} columns of similar numbers. They "
-            f"differ within a row too much to be taken for replicates. {advice}"
+            f"In {table.name}, {found.heading} also stands over {others}, whose numbers are similar, but do not vary "
+            f"within a row as replicates do. {advice}"
         )
     return _Stacked(table, found)
 

@@ -128,6 +128,7 @@ def inverse(
 
 def _doses(result: Result, y: Any, replicates: int, weight: float | None, level: float | None) -> Table:
     fit, design = result.fit, result.fit.design
+    fit.require("errors", "Reading a curve backwards", "Use an ordinary fit.")
     if design.levels or len(design.predictors) != 1:
         raise LinewiseError(
             "The dose for a probability needs one numeric predictor, as in died ~ log(dose); this model has "
@@ -195,6 +196,7 @@ def _flags(curve: _Curve, targets: Floats, found: Floats) -> list[str | None]:
 
 
 def readings_of(y: Any, subject: str) -> Floats:
+    """One number or several, checked. ``subject`` starts the error."""
     try:
         readings = np.array(y if np.ndim(y) else [y], dtype=np.float64)
     except (TypeError, ValueError):
@@ -263,7 +265,9 @@ def lack_of_fit(result: Result) -> JointTest:
 
 
 def standard_columns(result: Result) -> tuple[str, str]:
+    """The columns of known values and of signals, or the error that says why this is no standard curve."""
     fit, design = result.fit, result.fit.design
+    fit.require("errors", "Reading a curve backwards", "Use an ordinary fit.")
     outcomes = columns_in(design.formula.outcome)
     fit.require("scatter", "A standard curve", "Fit a measured outcome by least squares, as in signal ~ concentration.")
     if fit.spec.difference or design.levels or len(design.predictors) != 1 or len(outcomes) != 1:

@@ -63,7 +63,7 @@ def bend_effect(wording: Wording, quantity: Quantity, per: float | None) -> Docu
 
 
 def _place(result: Result) -> Estimate:
-    return estimate_of(records(bends_table(result.fit, result.orthonormal))[0])
+    return estimate_of(records(bends_table(result.fit, result.estimates))[0])
 
 
 def _place_clause(result: Result) -> str:
