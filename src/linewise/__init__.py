@@ -18,6 +18,8 @@ __all__ = [
     "Notice",
     "OptionError",
     "ReadingWarning",
+    "agreement",
+    "calibrate",
     "compare",
     "example",
     "explore",
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
     from linewise.api.exploration import explore
     from linewise.api.fitting import fit, load
     from linewise.api.grouped import fit_by
+    from linewise.api.laboratory import agreement, calibrate
     from linewise.api.model import Model
     from linewise.api.tables import table, write_table
     from linewise.narrative.findings.finding import Finding
@@ -48,6 +51,7 @@ else:
             "api.exploration": "explore",
             "api.fitting": "fit load",
             "api.grouped": "fit_by",
+            "api.laboratory": "agreement calibrate",
             "api.model": "Model",
             "api.tables": "table write_table",
             "narrative.findings.finding": "Finding",

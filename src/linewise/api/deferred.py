@@ -17,11 +17,12 @@ if TYPE_CHECKING:
     from linewise.api.prediction import NewPredictions, new_rows_and_reading, require_no_reading
     from linewise.api.results import ConstraintTest, Explanation, LackOfFit, Validation
     from linewise.api.stats import ModelStats
+    from linewise.documents.report import gallery, numbered
     from linewise.documents.sections.group_effects import group_effects_document
     from linewise.documents.sections.printout import printout
     from linewise.documents.sections.publication.estimates import model_grid
     from linewise.documents.sections.publication.style import table_style
-    from linewise.documents.sections.results import lack_of_fit_sentence, stats_document
+    from linewise.documents.sections.results import stats_document
     from linewise.documents.table_text import table_text
     from linewise.documents.writers.export import export
     from linewise.documents.writers.formats import download, named_format, path_format, write
@@ -41,6 +42,11 @@ if TYPE_CHECKING:
     from linewise.narrative.explanation import explain
     from linewise.narrative.limits import limits_notice
     from linewise.narrative.teaching import lesson
+    from linewise.plots.agreement import agreement_sheet
+    from linewise.plots.fitted import fit_sheet
+    from linewise.plots.panels import compose
+    from linewise.plots.recovery import recovery_sheet
+    from linewise.plots.subject import Subject
     from linewise.store.loading import load
     from linewise.store.saving import save
 else:
@@ -54,10 +60,11 @@ else:
             "api.results": "ConstraintTest Explanation LackOfFit Validation",
             "api.stats": "ModelStats",
             "documents.sections.group_effects": "group_effects_document",
+            "documents.report": "gallery numbered",
             "documents.sections.printout": "printout",
             "documents.sections.publication.estimates": "model_grid",
             "documents.sections.publication.style": "table_style",
-            "documents.sections.results": "lack_of_fit_sentence stats_document",
+            "documents.sections.results": "stats_document",
             "documents.table_text": "table_text",
             "documents.writers.export": "export",
             "documents.writers.formats": "download named_format path_format write",
@@ -77,6 +84,11 @@ else:
             "narrative.explanation": "explain",
             "narrative.limits": "limits_notice",
             "narrative.teaching": "lesson",
+            "plots.agreement": "agreement_sheet",
+            "plots.fitted": "fit_sheet",
+            "plots.panels": "compose",
+            "plots.recovery": "recovery_sheet",
+            "plots.subject": "Subject",
             "store.loading": "load",
             "store.saving": "save",
         },

@@ -88,7 +88,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> lw.fit("y ~ x + bend(x)", rows).bends["estimate"].round(1).to_list()
         [4.4]
         """
-        return self._flavour.frame(deferred.bends_table(self._result.fit, self._result.orthonormal))
+        return self._flavour.frame(deferred.bends_table(self._result.fit, self._result.estimates))
 
     @property
     def group_effects(self) -> FrameT:
@@ -358,8 +358,9 @@ class Model(Displayed, Generic[FrameT]):
     def inverse(
         self, y: Any, *, replicates: int = 1, weight: float | None = None, level: float | None = None
     ) -> FrameT:
-        """``y, x, ci_low, ci_high, extrapolated``: the predictor's value for each measured outcome.
+        """``y, x, ci_low, ci_high, extrapolated, flag``: the predictor's value for each measured outcome.
 
+        ``flag`` is ``ok``, ``above range``, ``below range``, ``below quantification`` or ``below detection``.
         Each ``y`` may be the mean of several ``replicates``. A fit weighted by a column needs the reading's
         ``weight`` for an interval. A limit is null where the curve is too flat to give one.
         For a yes/no outcome ``y`` is a probability, so that ``inverse(0.5)`` is the ED50, with Fieller's limits.

@@ -10,7 +10,7 @@ from typing import NoReturn
 import click
 
 from linewise import __version__
-from linewise.cli.commands import browsing, effects, fitting, prediction, publishing, resampling
+from linewise.cli.commands import browsing, effects, fitting, laboratory, prediction, publishing, resampling
 from linewise.cli.progress import progress_shown
 from linewise.cli.terminal import discard
 from linewise.core.errors import LinewiseError
@@ -44,7 +44,8 @@ class _Commands(click.Group):
         resampling.bootstrap,
         resampling.validate,
         prediction.predict,
-        prediction.calibrate,
+        laboratory.calibrate,
+        laboratory.agreement,
         browsing.glossary,
         browsing.serve,
     ],

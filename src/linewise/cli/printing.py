@@ -148,24 +148,6 @@ class Printer:
                 self.document((predictions.grid(part),))
             self.document((Bullets(predictions.key),), predictions.notices(typed))
 
-    def calibration(self, model: Model, readings: Frame) -> None:
-        """Print a standard curve, its recovery and lack of fit, and the converted readings."""
-        standards, unknowns = _table(model.recovery()), _table(readings)
-        try:
-            misfit = deferred.lack_of_fit(result_of(model))
-            verdict = deferred.lack_of_fit_sentence(misfit)
-        except deferred.NoLackOfFitTest as absent:
-            misfit, verdict = None, absent.message
-        if self.as_json:
-            found = {"recovery": records(standards), "lack_of_fit": misfit and misfit._asdict()}
-            self.json({**model.to_dict("shell"), **found, "inverse": records(unknowns)})
-            return
-        self.document(model.document("shell"))
-        self.document((plain_grid(standards, "The standards, read back from the curve; recovery in percent"),))
-        self.say(verdict)
-        if len(readings):
-            self.document((plain_grid(unknowns, "The readings, converted"),))
-
     def doses(self, model: Model, doses: Frame) -> None:
         """Print a dose-response curve, and the dose for each probability."""
         table = _table(doses)

@@ -154,7 +154,8 @@ class Screen:
         for row in _rows_where(chunk, negative):
             value = exact(weights[negative][0])
             raise RowError(
-                f"The weight {label(self.weights)} is {value} in {{row}}. Weights must be finite, and zero or more.",
+                f"The weight {label(self.weights)} is {value} in {{row}}. Weights must be finite, and zero or more. "
+                "Leave out such rows, like the blanks of a standard curve, with where.",
                 row,
             )
         return _both(keep, weights > 0)

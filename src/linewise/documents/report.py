@@ -69,7 +69,7 @@ class Report:
         elements = [*self._answer(), Heading("Data"), *data_summary(result, _PROSE, self.data_name)]
         for heading, make in self._sections():
             elements += [heading, *self._attempt(make)]
-        return tuple(_numbered(elements))
+        return tuple(numbered(elements))
 
     def _sections(self) -> Iterator[tuple[Heading, Callable[[], Iterable[Element]]]]:
         result = self.result
@@ -218,12 +218,17 @@ class Report:
         yield Paragraph(methods_paragraph(self.result, self.findings, validated.method if validated else ""))
 
     def _gallery(self, name: str, sheet: Sheet) -> Gallery:
-        """Each panel is an image of its own, so that a narrow screen can stack them."""
-        figures = (compose(Sheet([panel], "")) for panel in sheet.panels)
-        return Gallery(name, tuple(image_of(figure, self.image_format, _DPI) for figure in figures), sheet.caption)
+        return gallery(name, sheet, self.image_format)
 
 
-def _numbered(elements: Iterable[Element]) -> Iterator[Element]:
+def gallery(name: str, sheet: Sheet, image_format: str) -> Gallery:
+    """Each panel is an image of its own, so that a narrow screen can stack them."""
+    figures = (compose(Sheet([panel], "")) for panel in sheet.panels)
+    return Gallery(name, tuple(image_of(figure, image_format, _DPI) for figure in figures), sheet.caption)
+
+
+def numbered(elements: Iterable[Element]) -> Iterator[Element]:
+    """The elements, with a number before the caption of each table and figure."""
     counts = {"Table": 0, "Figure": 0}
     for element in elements:
         if isinstance(element, Grid | Gallery) and element.caption:

@@ -11,7 +11,7 @@ from linewise.estimators.estimator import Estimator
 from linewise.estimators.least_squares import LeastSquares
 from linewise.formula.parser import parse
 from linewise.formula.syntax import Call, Name
-from linewise.formula.terms import Structure, expand, structure_of
+from linewise.formula.terms import Structure, bends_in, expand, structure_of
 
 _PARTS = {"mixed": "random effects", "absorbed": "absorbed effects", "instrumented": "instruments", "bent": "bends"}
 
@@ -64,7 +64,13 @@ def estimator_for(spec: FitSpec) -> Estimator:
 def _structure(formula: str) -> Structure:
     # A formula that does not parse is refused where the data's headers can suggest a repair.
     with suppress(FormulaError):
-        return structure_of(parse(formula)[1]) if "|" in formula or "bend" in formula else "plain"
+        predictors = parse(formula)[1]
+        if (structure := structure_of(predictors)) != "bent" and (bends := bends_in(predictors)):
+            raise OptionError(
+                f"The place of {bends[0]} is not estimated beside {_PARTS[structure]}. Give the bend a place of your "
+                f"own, as in pmax({bends[0].inner} - 10, 0)."
+            )
+        return structure
     return "plain"
 
 

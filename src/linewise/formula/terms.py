@@ -96,14 +96,14 @@ def bends_in(*nodes: Node) -> list[Call]:
 
 def structure_of(predictors: Node) -> Structure:
     """What a formula's right side asks for, which is known before any data is read."""
-    if bends_in(predictors):
-        return "bent"
     match predictors:
         case Bars(_, (*_, "~")):
             return "instrumented"
-        case Bars((_, groups)):
-            return "absorbed" if absorbed_groupings(groups) else "plain"
-    return "mixed" if any(isinstance(node, Bars) for node in walk(predictors)) else "plain"
+        case Bars((terms, groups)):
+            return "absorbed" if absorbed_groupings(groups) else structure_of(terms)
+    if any(isinstance(node, Bars) for node in walk(predictors)):
+        return "mixed"
+    return "bent" if bends_in(predictors) else "plain"
 
 
 def term_label(term: Term) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from linewise.core.advice import Dialect, Notice
-from linewise.core.document import Callout, Document, Paragraph
+from linewise.core.document import Callout, Document, Element, Paragraph
 from linewise.core.words import counted, listed
 from linewise.describe.effects import effect_of
 from linewise.describe.origin import origin_of
@@ -18,6 +18,8 @@ from linewise.narrative.caveats import caveat_sentences
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.goodness import goodness_sentences
 from linewise.narrative.intercept import intercept_notice, no_intercept_sentence
+from linewise.narrative.laboratory.bends import bend_effect
+from linewise.narrative.laboratory.readings import as_comparison
 from linewise.narrative.naming import Names
 from linewise.narrative.outcome import outcome_of
 from linewise.narrative.shrinkage import shrunken_caveats, shrunken_effects, shrunken_fit
@@ -86,7 +88,9 @@ def explain(result: Result, findings: Sequence[Finding] | None, per: Any = None)
     probabilities, averaged = [ProbabilityDifferences() for _ in effects], 0
     if wording.outcome.is_probability and fit.dataset is not None:
         probabilities, averaged = probability_differences(result, effects, quantities)
-    told = [element for pair in zip(effects, probabilities, strict=True) for element in wording.effect(*pair)]
+    told: list[Element] = []
+    for effect, own in zip(effects, probabilities, strict=True):
+        told += bend_effect(wording, effect.quantity, steps.get(effect.quantity.node)) or wording.effect(effect, own)
     if wording.brief:
         told.insert(0, Paragraph("Each result holds after adjusting for the other predictors."))
     if len(chosen) < len(quantities):
@@ -101,7 +105,7 @@ def explain(result: Result, findings: Sequence[Finding] | None, per: Any = None)
         *_unjudged(result, findings),
     )
     fitted = " ".join(goodness_sentences(wording, summarise(result)))
-    return Explained(findings, cautions, tuple(told), intercept, fitted, caveats)
+    return as_comparison(result, Explained(findings, cautions, tuple(told), intercept, fitted, caveats), bool(steps))
 
 
 def _dependence(result: Result, findings: Sequence[Finding] | None) -> Iterator[str]:

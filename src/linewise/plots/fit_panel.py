@@ -15,6 +15,7 @@ from linewise.describe.smoothing import lowess
 from linewise.estimators.links import IDENTITY
 from linewise.inference.prediction.scales import OutcomeScale, outcome_scale
 from linewise.narrative.labels import variable_label
+from linewise.narrative.laboratory.two_methods import is_comparison
 from linewise.narrative.naming import Named
 from linewise.plots.marks import MOST_POINTS, jitter, level_ticks, number_ticks, points, trend
 from linewise.plots.style import BLUE, COLOURS, DASHED, INK, MARKERS, add_legend, name_axes
@@ -63,6 +64,9 @@ class FitPanel:
                 (mark,) = ax.plot([], [], color=COLOURS[at], marker=MARKERS[at], markersize=3.5)
                 parts = {names.value(cut.partner, line.value): mark}
             keys |= parts
+        if is_comparison(self.subject.result):
+            ends = cut.lines[0].x[[0, -1]]
+            keys["Identity"] = ax.plot(ends, ends, color=INK, linewidth=0.9, linestyle=DASHED, zorder=3)[0]
         if self.layers.lowess and not (self.levels or cut.partner or cut.binned):
             keys["LOWESS"] = trend(ax, self._smooth())
         if cut.partner is not None:

@@ -20,6 +20,7 @@ from linewise.formula.syntax import label
 from linewise.inference.summary import summarise
 from linewise.narrative.equation import labelled_equation
 from linewise.narrative.labels import variable_label
+from linewise.narrative.laboratory.two_methods import is_comparison
 from linewise.narrative.naming import Named, changes_in
 from linewise.plots.fit_panel import FitPanel, Layers
 from linewise.plots.panels import PANEL, WIDE, Panel, Sheet
@@ -134,6 +135,8 @@ def _caption(subject: Subject, panels: Sequence[FitPanel]) -> Iterator[str]:
         marks = {(True, True): "Bands and bars show", (True, False): "Bars show"}.get((bars, bands > 0))
         marks = marks or ("The band shows" if bands == 1 else "Bands show")
         yield f"{marks} the {level} confidence interval of the {centre}."
+    if is_comparison(subject.result):
+        yield "The dashed line is that of identity, on which the two would agree."
     if any(panel.has_limits for panel in panels):
         yield f"Dashed lines are {level} prediction limits for one new observation."
     adjusted = any(panel.cut.adjusted for panel in panels)

@@ -9,6 +9,7 @@ from linewise.core.errors import DataError, OptionError
 from linewise.core.read_options import ReadOptions
 from linewise.core.words import counted
 from linewise.data.data_file import DataFile
+from linewise.data.layout.replicates import with_replicates
 from linewise.data.pieces.raw_table import RawTable
 from linewise.data.pieces.stack import Stack
 from linewise.data.pieces.table_source import TableSource
@@ -77,4 +78,4 @@ def _open_table(request: Request) -> RawTable:
         raise DataError(f"{file.name} is compressed, and only text files are read so. Unpack it first.")
     table: RawTable = import_module(f"linewise.data.readers.{reader or 'delimited.reading'}").read(request)
     table.file = file
-    return table
+    return with_replicates(table, request.wanted)

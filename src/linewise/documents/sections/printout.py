@@ -19,6 +19,7 @@ from linewise.narrative.clusters import cluster_counts, clustered_by
 from linewise.narrative.equation import equation
 from linewise.narrative.hypotheses import variance_clause, whole_model_test
 from linewise.narrative.labels import estimate_name
+from linewise.narrative.laboratory.readings import line_notes
 from linewise.narrative.naming import changes_in
 from linewise.narrative.shrinkage import penalty_sentences
 from linewise.narrative.weights import size_phrase, weights_notice
@@ -37,7 +38,7 @@ def summary(result: Result, dialect: Dialect = "python") -> Document:
         Code(equation(result)),
         coefficient_table(result),
         *_ratios(result),
-        Bullets((*fit_sentences(result, stats), *assumed(result, dialect))),
+        Bullets((*line_notes(result), *fit_sentences(result, stats), *assumed(result, dialect))),
     )
 
 

@@ -57,6 +57,7 @@ _TITLES = {
     "back_calculated": "Read back",
     "recovery": "Recovery",
     "extrapolated": "Extrapolated",
+    "flag": "Flag",
 }
 
 

@@ -13,6 +13,7 @@ from linewise.inference.summary import Stats, summarise
 from linewise.narrative.clusters import cluster_counts
 from linewise.narrative.hypotheses import variance_clause
 from linewise.narrative.labels import INTERACTION_NOTE, variable_label
+from linewise.narrative.laboratory.readings import line_notes
 from linewise.narrative.naming import Names
 from linewise.narrative.shrinkage import penalty_clause
 from linewise.narrative.weights import weights_name
@@ -81,6 +82,7 @@ def method_sentences(result: Result, names: Names, ratio: bool) -> Iterator[str]
     fit = result.fit
     if fit.shrinkage is not None:
         yield f"The penalty is {penalty_clause(fit)}."
+    yield from line_notes(result)
     if fit.design.weights is not None and fit.design.weight_kind in ("precision", "sampling"):
         yield f"Rows are weighted by {variable_label(names, fit.design.weights)}, as {weights_name(fit)}."
     if fit.design.formula.offsets:
