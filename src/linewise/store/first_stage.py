@@ -15,7 +15,7 @@ def written_first_stage(first: FirstStage | None) -> dict[str, Any] | None:
     """The first stage as plain values, in the order of their fields."""
     if first is None:
         return None
-    equations = [e._replace(coefficients=Combined(*np.broadcast_arrays(*e.coefficients[:3]))) for e in first.equations]
+    equations = [(place, np.broadcast_arrays(*own[:3]), *rest) for place, own, *rest in first.equations]
     return {**vars(first), "equations": equations}
 
 
@@ -39,7 +39,7 @@ def read_first_stage(saved: Any, fit: Fit) -> FirstStage | None:
 
 def _equation(saved: Any, terms: int, fit: Fit) -> Equation:
     place, columns, test, share, effective_f = typed(saved, list)
-    values = np.array([[number(value, math.nan) for value in typed(column, list)] for column in columns[:3]])
+    values = np.array([[number(value, math.nan) for value in typed(column, list)] for column in typed(columns, list)])
     equation = Equation(count(place), Combined(*values), _test(test), number(share), number(effective_f, math.nan))
     fits = values.shape == (3, terms) and equation.place < len(fit.kept) and 0 < equation.test.df <= terms
     require(fits, "its first stage has the wrong size")

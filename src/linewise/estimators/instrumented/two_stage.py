@@ -42,7 +42,8 @@ class TwoStageLeastSquares(Estimator):
     options = ("difference",)
     errors = SANDWICH_ERRORS
     weight_kinds = LeastSquares.weight_kinds
-    checks = ("independence", "equal_variance", "outliers", "collinearity")
+    # A curve, a shape or an overlap would be judged on columns that the errors are known to follow.
+    checks = ("independence", "equal_variance", "outliers")
     has_scores = True
     measures = LeastSquares.measures
 
@@ -75,6 +76,7 @@ class TwoStageLeastSquares(Estimator):
             ),
             log_likelihood=None,
             sums_of_squares=None,
+            absorbed=joint.absorbed and replace(joint.absorbed, total=None),
         )
 
     def vocabulary(self, weighted: bool) -> Vocabulary:
@@ -94,7 +96,7 @@ class TwoStageLeastSquares(Estimator):
         )
 
     def saved(self, fit: Fit) -> dict[str, Any]:
-        return {} if fit.absorbed is None else {"absorbed": saved_absorbed(fit, False)}
+        return {} if fit.absorbed is None else {"absorbed": saved_absorbed(fit)}
 
     def restored(self, fit: Fit, saved: dict[str, Any]) -> Fit:
         return restored_absorbed(fit, saved["absorbed"]) if fit.design.formula.absorbed else fit
