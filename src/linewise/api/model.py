@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 
     from linewise.api.checking import Checks
     from linewise.api.figures import ModelFigures
+    from linewise.api.first_stage import FirstStage
     from linewise.api.results import ConstraintTest, Explanation, LackOfFit, Validation
     from linewise.api.stats import ModelStats
     from linewise.core.document import Document
@@ -103,6 +104,15 @@ class Model(Displayed, Generic[FrameT]):
         if table is None:
             raise LinewiseError("This model has no effects of groups. Name the groups after a |, as in y ~ x | firm.")
         return self._flavour.frame(table)
+
+    @property
+    def first_stage(self) -> "FirstStage[FrameT]":
+        """For ``y ~ x | d ~ z``: the first stage, its ``f``, the ``tests``, and the ``anderson_rubin`` interval.
+
+        >>> round(lw.fit("progression ~ age | bmi ~ bp", lw.example("diabetes")).first_stage.f, 1)
+        66.6
+        """
+        return deferred.FirstStage(self._result, self._flavour)
 
     @lazy
     def stats(self) -> "ModelStats":

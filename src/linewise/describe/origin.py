@@ -72,5 +72,10 @@ def _centring(result: Result, quantities: tuple[Quantity, ...]) -> Change | None
     plain = all(q.shape != "curve" and len(q.variables) == 1 for q in quantities)
     if not (moved and same_model and plain):
         return None
-    terms = tuple(tuple(Call("center", v) if v in moved else v for v in term) for term in formula.terms)
-    return Change("get an intercept inside the data", {"formula": str(replace(formula, terms=terms))})
+    terms, instrumented = (
+        tuple(tuple(Call("center", v) if v in moved else v for v in term) for term in some)
+        for some in (formula.terms, formula.instrumented)
+    )
+    return Change(
+        "get an intercept inside the data", {"formula": str(replace(formula, terms=terms, instrumented=instrumented))}
+    )

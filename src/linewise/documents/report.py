@@ -17,6 +17,7 @@ from linewise.documents.sections.appendix import (
 )
 from linewise.documents.sections.data_summary import data_summary
 from linewise.documents.sections.findings import overall
+from linewise.documents.sections.instruments import first_stage_document
 from linewise.documents.sections.printout import model_name
 from linewise.documents.sections.publication.estimates import model_grid
 from linewise.documents.sections.publication.style import table_style
@@ -75,7 +76,11 @@ class Report:
         result = self.result
         yield Heading("Estimates"), self._estimates
         yield Heading("Checks"), self._checks
-        yield Heading("Validation"), self._validation
+        if result.first_stage is None:
+            yield Heading("Validation"), self._validation
+        else:
+            # Instruments give up accuracy of prediction on purpose, so that is no measure of them.
+            yield Heading("Instruments"), lambda: first_stage_document(result)
         if self.teach:
             yield Heading("Step by step"), self._lesson
         yield Heading("Methods"), self._methods

@@ -8,6 +8,7 @@ from linewise.estimators.glm.binomial import BinomialRegression, QuasiBinomial
 from linewise.estimators.glm.counts import NegativeBinomialRegression, PoissonRegression, QuasiPoisson
 from linewise.estimators.glm.firth import Firth
 from linewise.estimators.huber import Huber
+from linewise.estimators.instrumented.two_stage import TwoStageLeastSquares
 from linewise.estimators.least_squares import LeastSquares
 from linewise.estimators.quantile.regression import QuantileRegression
 from linewise.estimators.shrinkage.regression import Lasso, LogisticLasso, LogisticRidge, Ridge
@@ -34,4 +35,5 @@ ESTIMATORS: tuple[type[Estimator], ...] = (
     AbsorbedLeastSquares,
     AbsorbedPoisson,
     AbsorbedQuasiPoisson,
+    TwoStageLeastSquares,
 )

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from linewise.core.advice import Change, Notice
 from linewise.core.errors import DataError
@@ -20,6 +20,9 @@ from linewise.inference.prediction.scatter import Scatter, measure_scatter
 from linewise.inference.profiled import ProfiledEstimates, ProfilePoint
 from linewise.inference.restated import RestatedEstimates
 
+if TYPE_CHECKING:
+    from linewise.inference.instruments.first_stage import FirstStage
+
 
 @dataclass(frozen=True)
 class Result:
@@ -34,6 +37,7 @@ class Result:
     known_scatter: Scatter | None = field(default=None, repr=False)
     given: Any = field(default=None, repr=False)
     known_profile: tuple[ProfilePoint, ...] = field(default=(), repr=False)
+    first_stage: "FirstStage | None" = field(default=None, repr=False)
 
     @property
     def notices(self) -> tuple[Notice, ...]:
@@ -115,7 +119,9 @@ class Result:
 
     def without_rows(self) -> "Result":
         """The result with no hold on the data, like one that was saved and loaded."""
-        return Result(replace(self.fit, dataset=None), self.covariance, self.domain_if_known)
+        return Result(
+            replace(self.fit, dataset=None), self.covariance, self.domain_if_known, first_stage=self.first_stage
+        )
 
     def refit(self, change: Change) -> "Result":
         """A fresh fit with a change applied. The data is opened again only if the change is in how it is read."""
@@ -141,10 +147,19 @@ def infer(fit: Fit) -> Result:
         from linewise.inference.bends import with_place_errors  # Late, as above.
 
         return Result(*with_place_errors(fit, lambda linear: infer(linear).covariance))
+    result = Result(fit, _covariance(fit))
+    if fit.estimator.projection() is None:
+        return result
+    from linewise.inference.instruments.first_stage import first_stage  # Late, as above.
+
+    return replace(result, first_stage=first_stage(fit, result.model_based))
+
+
+def _covariance(fit: Fit) -> Covariance:
     own = fit.estimator.own_errors(fit)
     asks_classical = fit.spec.se in (None, "classical") and fit.spec.cluster is None
     if own is None and asks_classical and fit.design.weight_kind != "sampling":
-        return Result(fit, Covariance("classical", fit.dispersion, fit.df_tests))
+        return Covariance("classical", fit.dispersion, fit.df_tests)
     from linewise.inference.covariance.dispatch import sandwich_or_own  # Late, because classical errors need none.
 
-    return Result(fit, sandwich_or_own(fit, own))
+    return sandwich_or_own(fit, own)

@@ -9,6 +9,7 @@ from linewise.formula.syntax import columns_in
 from linewise.formula.tokens import lag_of
 from linewise.inference.result import Result
 from linewise.narrative.clusters import within_clusters
+from linewise.narrative.instruments import Instruments
 from linewise.narrative.slopes import Wording
 
 # From this many comparisons on, a chance finding among them is likely enough to be worth a warning.
@@ -45,7 +46,9 @@ def caveat_sentences(wording: Wording, effects: Sequence[Effect], averaged: int)
     comparisons = sum(len(effect.contrasts) for effect in effects)
     if comparisons >= _MANY_COMPARISONS:
         yield "The intervals are not adjusted for their number, so some may show a difference by chance."
-    if effects:
+    if wording.result.first_stage is not None:
+        yield from Instruments(wording.result).assumptions()
+    elif effects:
         names = [wording.names.of(node).text for node in wording.quantities]
         cause = listed(names, "or") if len(names) < 3 else "any predictor"
         yield f"These are associations: the fit alone does not show that {cause} causes the differences."

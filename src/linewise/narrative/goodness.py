@@ -7,6 +7,7 @@ from linewise.core.words import counted
 from linewise.estimators.fit import Fit
 from linewise.inference.summary import Stats
 from linewise.narrative.hypotheses import whole_model_test
+from linewise.narrative.instruments import Instruments
 from linewise.narrative.naming import changes_in
 from linewise.narrative.slopes import Wording
 from linewise.narrative.weights import size_phrase
@@ -29,6 +30,8 @@ def goodness_sentences(wording: Wording, stats: Stats) -> Iterator[str]:
         )
         return
     yield f"The model is fitted to {size}."
+    if wording.result.first_stage is not None:
+        yield from Instruments(wording.result).summary()
     if stats.r_squared is not None and stats.df_model:
         variation = "weighted variation" if fit.design.weight_kind in ("precision", "sampling") else "variation"
         share = f"It accounts for {percent(stats.r_squared)} of the {variation} in {fitted}"

@@ -15,6 +15,7 @@ from linewise.inference.summary import summarise
 from linewise.narrative.clusters import cluster_counts, clustered_by
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.hypotheses import ratio_test_name, variance_clause
+from linewise.narrative.instruments import Instruments
 from linewise.narrative.labels import variable_label
 from linewise.narrative.naming import Names
 from linewise.narrative.outcome import outcome_of
@@ -30,6 +31,8 @@ def methods_paragraph(result: Result, findings: Sequence[Finding] | None, valida
     """``validation`` is how prediction error was measured, if it was."""
     names = Names(result.fit)
     sentences = [*_model(result, names), *_rows(result), *_errors(result)]
+    if result.first_stage is not None:
+        sentences += Instruments(result).methods()
     sentences += _checks(findings or ())
     if validation:
         sentences.append(f"Prediction error was estimated out of sample ({validation}).")

@@ -25,6 +25,7 @@ from linewise.inference.result import Result
 from linewise.solver.solution import Solution
 from linewise.store.covariances import read_covariance
 from linewise.store.designs import read_design
+from linewise.store.first_stage import read_first_stage
 from linewise.store.migrations import MIGRATIONS
 from linewise.store.saving import FORMAT, FORMAT_VERSION, checksum
 
@@ -117,7 +118,14 @@ def _result(model: Any) -> Result:
     points = (array(point, fit.rank + 2) for point in typed(model["profile"], list))
     profile = tuple(ProfilePoint(point[:-2], *point[-2:].tolist()) for point in points)
     covariance = NO_ERRORS if fit.shrinkage else read_covariance(model["covariance"], fit)
-    return Result(fit, covariance, domain, scatter, known_profile=profile)
+    return Result(
+        fit,
+        covariance,
+        domain,
+        scatter,
+        known_profile=profile,
+        first_stage=read_first_stage(model.get("first_stage"), fit),
+    )
 
 
 def _settled(saved: Any) -> dict[str, str]:

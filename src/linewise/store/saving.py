@@ -16,6 +16,7 @@ from linewise.formula.terms import Term
 from linewise.inference.prediction.domain import Domain
 from linewise.inference.result import Result
 from linewise.store.covariances import written_covariance
+from linewise.store.first_stage import written_first_stage
 
 FORMAT = "linewise-model"
 FORMAT_VERSION = 3
@@ -56,6 +57,7 @@ def _content(result: Result) -> dict[str, Any]:
         "weight_sum": fit.weight_sum,
         "settled": fit.settled,
         "covariance": None if fit.shrinkage else written_covariance(result),
+        "first_stage": written_first_stage(result.first_stage),
         "profile": [[*point.direction, point.distance, point.root] for point in result.coefficient_profile()],
         "scatter": None if result.scatter is None else _fields(result.scatter),
         "domain": None if domain is None else _domain(domain),

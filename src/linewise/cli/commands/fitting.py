@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 @teach_option
 @click.option("--save", metavar="MODEL.json", type=Path, help="Save the model for predict.")
 @click.option("--group-effects", is_flag=True, help="Show each group's effect, and save those too.")
+@click.option("--first-stage", is_flag=True, help="Show the first stage, and the tests of the instruments.")
 @click.option("--by", metavar="COLUMN", multiple=True, help="Fit a model per group, with no checks.")
 def fit(
     out: "Printer",
@@ -46,6 +47,7 @@ def fit(
     teach: bool,
     save: Path | None,
     group_effects: bool,
+    first_stage: bool,
     by: tuple[str, ...],
 ) -> None:
     """Fit a regression, and say whether it can be trusted.
@@ -57,10 +59,10 @@ def fit(
       linewise fit trial.csv "'weight gain' ~ factor(dose)" --json
     """
     if by:
-        if save or explain or teach or group_effects:
+        if save or explain or teach or group_effects or first_stage:
             raise OptionError(
-                "--save, --explain, --teach and --group-effects are for one model. Choose its group with --where, "
-                "not --by."
+                "--save, --explain, --teach, --group-effects and --first-stage are for one model. Choose its group "
+                "with --where, not --by."
             )
         groups = lw.fit_by(formula, file, by, **options)
         out.result(lambda: groups.to_dict("shell"), lambda: groups.document("shell"))
@@ -74,9 +76,11 @@ def fit(
     if out.as_json:
         more: dict[str, Any] = {"explanation": to_text(sentences)} if sentences else {}
         more |= {} if effects is None else {"group_effects": records(effects)}
+        more |= {"first_stage": model.first_stage.to_dict()} if first_stage else {}
         out.json({**model.to_dict("shell"), "checks": [] if checks is None else checks.records("shell"), **more})
     else:
         sentences += () if effects is None else deferred.group_effects_document(effects)
+        sentences += model.first_stage.document("shell") if first_stage else ()
         out.document(model.document("shell") + sentences + (() if checks is None else checks.summary("shell")))
 
 

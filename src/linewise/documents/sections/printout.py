@@ -18,6 +18,7 @@ from linewise.inference.summary import Stats, summarise
 from linewise.narrative.clusters import cluster_counts, clustered_by
 from linewise.narrative.equation import equation
 from linewise.narrative.hypotheses import variance_clause, whole_model_test
+from linewise.narrative.instruments import Instruments
 from linewise.narrative.labels import estimate_name
 from linewise.narrative.laboratory.readings import line_notes
 from linewise.narrative.naming import changes_in
@@ -99,6 +100,8 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
         yield f"Deviance = {deviance}, against {null} with no predictors.{aic}"
     if test := whole_model_test(result, stats):
         yield f"Test of the whole model against no predictors: {test[0]}."
+    if result.first_stage is not None:
+        yield from Instruments(result).summary()
 
 
 def errors_phrase(result: Result) -> str:

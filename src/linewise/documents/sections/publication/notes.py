@@ -12,6 +12,7 @@ from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
 from linewise.narrative.clusters import cluster_counts
 from linewise.narrative.hypotheses import variance_clause
+from linewise.narrative.instruments import Instruments, first_stage_cell
 from linewise.narrative.labels import INTERACTION_NOTE, variable_label
 from linewise.narrative.laboratory.readings import line_notes
 from linewise.narrative.naming import Names
@@ -36,6 +37,8 @@ def fit_rows(results: Sequence[Result], style: TableStyle) -> Iterator[Row]:
     yield from row("Deviance", lambda s: None if s.deviance is None else fixed(s.deviance, 1))
     yield from row("Dispersion", lambda s: None if s.dispersion is None else number(s.dispersion, 3))
     yield from row("θ", lambda s: None if s.theta is None else number(s.theta, 3))
+    if any(strengths := [first_stage_cell(result.first_stage) for result in results]):
+        yield ("First-stage F", *strengths)
     yield ("Standard errors", *map(_errors_kind, results))
     if any(counts := list(map(cluster_counts, results))):
         yield ("Clusters", *counts)
@@ -83,6 +86,8 @@ def method_sentences(result: Result, names: Names, ratio: bool) -> Iterator[str]
     if fit.shrinkage is not None:
         yield f"The penalty is {penalty_clause(fit)}."
     yield from line_notes(result)
+    if result.first_stage is not None:
+        yield from Instruments(result).table_note()
     if fit.design.weights is not None and fit.design.weight_kind in ("precision", "sampling"):
         yield f"Rows are weighted by {variable_label(names, fit.design.weights)}, as {weights_name(fit)}."
     if fit.design.formula.offsets:
