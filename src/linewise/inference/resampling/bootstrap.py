@@ -50,6 +50,11 @@ def bootstrap(fit: Fit, resamples: int = 2000, seed: int | None = None) -> Table
             "The bootstrap would shuffle rows that this model takes to be correlated in time, and give intervals that "
             "are too narrow. Use the model's own Newey-West intervals."
         )
+    if fit.spec.second_cluster is not None:
+        raise OptionError(
+            "The bootstrap resamples one kind of cluster, and would miss the other. Use the model's own two-way "
+            "intervals."
+        )
     if max(solution.count, resamples) * solution.rank > MOST_CELLS:
         raise DataError(
             f"The bootstrap holds its rows in memory, up to {MOST_CELLS:,} rows times coefficients.",

@@ -1,0 +1,1 @@
+"""The choice of a model's terms by AIC or BIC."""

@@ -1,0 +1,1 @@
+"""The search for the best subset of a model's terms, on arrays."""
