@@ -24,7 +24,6 @@ from linewise.estimators.two_methods.line import (
     with_line,
 )
 from linewise.formula.syntax import Name, columns_in, label
-from linewise.passes.dataset import Dataset
 from linewise.passes.group_sums import GroupSums, group_codes
 from linewise.passes.rows import Rows
 
@@ -51,10 +50,7 @@ class Deming(TwoMethods):
             raise OptionError("Deming's jackknife leaves out the clusters of one column. Give one of the two.")
         return cls() if spec.variance_ratio is None else cls(spec.variance_ratio)
 
-    def fit(self, dataset: Dataset) -> Fit:
-        start = self.least_squares(dataset)
-        if start.exact:
-            return start
+    def line_from(self, start: Fit) -> Fit:
         problem, dataset = _Problem.of(start, self.variance_ratio), start.data()
         line = problem.line(dataset.reduce(partial(problem.sums, None), add))
         if problem.power and np.isfinite(line).all():

@@ -1,5 +1,6 @@
 """What Deming's fit and Passing and Bablok's share: the one line that they take, and its place in a solution."""
 
+from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
@@ -36,7 +37,18 @@ class TwoMethods(Estimator):
     def baseline(self) -> Estimator:
         return LeastSquares()
 
-    def least_squares(self, dataset: Dataset) -> Fit:
+    def fit(self, dataset: Dataset) -> Fit:
+        if not dataset.reader.design.formula.terms and dataset.reader.screen.required[1:]:
+            # The null model of a line that was fitted, as its figure shows it.
+            return LeastSquares().fit(dataset)
+        start = self._least_squares(dataset)
+        return start if start.exact else self.line_from(start)
+
+    @abstractmethod
+    def line_from(self, start: Fit) -> Fit:
+        """This kind's line, given the least-squares fit of the same rows."""
+
+    def _least_squares(self, dataset: Dataset) -> Fit:
         """The fit that counts the rows and gives the orthonormal columns, once the formula is known to be one line."""
         design = dataset.reader.design
         formula, title = design.formula, self.vocabulary(False).title

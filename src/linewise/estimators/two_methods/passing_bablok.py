@@ -22,7 +22,6 @@ from linewise.estimators.fit import Fit
 from linewise.estimators.two_methods.line import TwoMethods, orthonormal_covariance, pairs_of, with_line
 from linewise.estimators.two_methods.pair_slopes import PairSlopes, concordance
 from linewise.formula.syntax import label
-from linewise.passes.dataset import Dataset
 
 # Values that agree to this share of the largest are equal, as 0.1 + 0.2 and 0.3 are.
 _TIED = 1e-15
@@ -74,10 +73,7 @@ class PassingBablok(TwoMethods):
     def saved(self, fit: Fit) -> dict[str, float]:
         return {name: value for name, value in vars(self).items() if math.isfinite(value)}
 
-    def fit(self, dataset: Dataset) -> Fit:
-        start = replace(self.least_squares(dataset), estimator=PassingBablok())
-        if start.exact:
-            return start
+    def line_from(self, start: Fit) -> Fit:
         ranked = _Ranked(start, *pairs_of(start.data().sample(EXACT_ROWS / start.row_count)))
         estimator, notices = ranked.with_limits()
         if start.row_count > EXACT_ROWS:
@@ -184,12 +180,20 @@ class _Ranked:
         intercepts = self.intercept(high), self.intercept(low)
         pivot = (intercepts[1] - intercepts[0]) / (high - low) if high > low else 0.0
         slope_error = wider * (high - low) / (2 * self.deviate)
-        slope_error = slope_error or float(np.nan_to_num(limits[3] - limits[2])) / (2 * (self.deviate + _FURTHER))
+        # The SD of normal residuals of the same mean size, for where ties leave the ranks no spread.
+        scatter = math.sqrt(math.pi / 2) * np.abs(residuals).mean()
+        if not slope_error:
+            slope_error = scatter / (math.sqrt(rows) * self.x.std())
+            deviates = np.outer([self.deviate, self.deviate + _FURTHER], [-1, 1]).ravel()
+            limits, pivot = (self.slope + slope_error * deviates).tolist(), self.x.mean()
+            text = (
+                f"Both of Passing and Bablok's limits are {number(low)}, so the slope's are from the residuals instead."
+            )
+            notices.append(Notice(text))
         middle = (rows - 1 + np.array([-1, 1]) * self.deviate * math.sqrt(rows)) / 2
         height_error = np.diff(np.interp(middle, np.arange(rows), np.sort(residuals)))[0] / (2 * self.deviate)
         if np.count_nonzero(residuals == 0) > _MOST_ON_LINE:
-            # A tied median seems certain. This is its error for normal residuals of the same mean size.
-            height_error = max(height_error, math.pi / 2 * np.abs(residuals).mean() / math.sqrt(rows))
+            height_error = max(height_error, scatter * math.sqrt(math.pi / 2 / rows))
         correlation = np.sign(residuals) @ scores / math.sqrt(rows * (scores @ scores) or 1)
         root = np.array([[height_error, (self.start.solution.shift[1] - pivot) * slope_error], [0, slope_error]])
         covariance = root @ np.array([[1, correlation], [correlation, 1]]) @ root.T

@@ -242,12 +242,12 @@ def lack_of_fit(result: Result) -> JointTest:
     """The scatter of the replicates' means about the curve, against that of the replicates."""
     fit, (x, y) = result.fit, standard_columns(result)
     fit.data("The lack-of-fit test")
-    if fit.sums_of_squares is None:
+    if fit.sums_of_squares is None and fit.estimator.structure != "bent":
         raise NoLackOfFitTest(
             f"There is no lack-of-fit test: it needs sums of squares, and {fit.vocabulary.model} has none."
         )
     sums = fit.reduce(partial(_residual_sums, x), GroupSums.merged).combined()[1]
-    df, pure_df = len(sums) - fit.rank, fit.n - len(sums)
+    df, pure_df = len(sums) - fit.parameters, fit.n - len(sums)
     misfit = float((sums[:, 0] ** 2 / sums[:, 1]).sum())
     pure = fit.solution.ss_residual - misfit
     if pure_df < 1:

@@ -30,14 +30,15 @@ def line_notes(result: Result) -> Iterator[str]:
 
 
 def as_comparison(result: Result, explained: "Explained", has_steps: bool) -> "Explained":
-    """An explanation that reads the line against that of identity, where there is one and no step was asked for."""
+    """An explanation that reads the line against that of identity, where there is one."""
     if not result.fit.estimator.compares_methods:
         return explained
     cautions, size = (*explained.cautions, *line_cautions(result)), f"{explained.fit} {linearity_sentence(result)}"
     explained = replace(explained, cautions=cautions, fit=size.rstrip())
-    if has_steps or not is_comparison(result):
+    if not is_comparison(result):
         return replace(explained, caveats=(*error_assumptions(result), *explained.caveats))
     # Nobody takes one method for the cause of the other.
     general = (caveat for caveat in explained.caveats if not caveat.startswith(("These are assoc", "Intervals and p")))
+    effects = (*comparison_answer(result), *(explained.effects if has_steps else ()))
     caveats = (*comparison_caveats(result), *general)
-    return replace(explained, effects=comparison_answer(result), intercept=Notice(""), caveats=caveats)
+    return replace(explained, effects=effects, intercept=Notice(""), caveats=caveats)
