@@ -26,6 +26,7 @@ __all__ = [
     "fit",
     "fit_by",
     "load",
+    "select",
     "table",
     "write_table",
 ]
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from linewise.api.grouped import fit_by
     from linewise.api.laboratory import agreement, calibrate
     from linewise.api.model import Model
+    from linewise.api.selection import select
     from linewise.api.tables import table, write_table
     from linewise.narrative.findings.finding import Finding
 else:
@@ -53,6 +55,7 @@ else:
             "api.grouped": "fit_by",
             "api.laboratory": "agreement calibrate",
             "api.model": "Model",
+            "api.selection": "select",
             "api.tables": "table write_table",
             "narrative.findings.finding": "Finding",
         },

@@ -57,6 +57,8 @@ def fit(formula: str, data: Any, **options: Unpack[FitKeywords]) -> Model:
         line where both variables have error.
     penalty
         The strength of a lasso or ridge; by default it is chosen by cross-validation.
+    select
+        ``aic`` or ``bic``: fit only the terms that this criterion chooses, as :func:`select` does.
     variance_ratio
         For Deming's fit, the variance of the outcome's error over that of the predictor's; 1 by default.
     reml

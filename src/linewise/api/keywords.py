@@ -9,7 +9,7 @@ from functools import wraps
 from typing import Any, Literal, Protocol, TypedDict, TypeVar, cast, get_args
 
 from linewise.core.errors import UnknownOption
-from linewise.core.spec import ErrorKind, FamilyName, LinkName, MethodName, WeightKind
+from linewise.core.spec import Criterion, ErrorKind, FamilyName, LinkName, MethodName, WeightKind
 from linewise.core.words import listed, nearest
 
 Adjustment = Literal["tukey", "dunnett", "holm", "none"]
@@ -18,6 +18,7 @@ ExplorationPlotKind = Literal["histograms", "scatter", "correlations"]
 PlotKind = Literal["fit", "diagnostics", "residuals", "coefficients", "null", "path", "quantiles"]
 ReportFormat = Literal["html", "htm", "docx", "word", "md", "markdown", "tex", "latex"]
 Scale = Literal["model", "response", "median", "mean"]
+Unseen = Literal["error", "null"]
 Limits = Literal["normal", "spread"]
 MeansScale = Literal["model", "link", "response", "median", "mean"]
 Statistic = Literal["ci", "se", "t", "z", "p", "beta"]
@@ -72,6 +73,7 @@ class FitKeywords(ReadKeywords, total=False):
     method: MethodName | None
     quantile: float | None
     penalty: float | None
+    select: Criterion | None
     variance_ratio: float | None
     reml: bool | None
     impute: int | None

@@ -25,6 +25,7 @@ from linewise.api.keywords import (
     Steps,
     TableFormat,
     TableKeywords,
+    Unseen,
     strict_methods,
 )
 from linewise.core.advice import Change, Dialect, Notice
@@ -71,7 +72,7 @@ class Model(Displayed, Generic[FrameT]):
 
     @property
     def formula(self) -> str:
-        """The formula as it was given."""
+        """The formula as it was given; of a selected model, that of the chosen terms."""
         return self._result.fit.spec.formula
 
     @property
@@ -141,7 +142,7 @@ class Model(Displayed, Generic[FrameT]):
     ) -> "Model[FrameT]":
         """Fit the same data again with a remedy, another formula, or other keywords of :func:`fit`.
 
-        A keyword of None goes back to its default.
+        A keyword of None goes back to its default. A selected model repeats its search.
 
         >>> diabetes.refit(se="hc3").stats.se, diabetes.refit("progression ~ bp").formula
         ('hc3', 'progression ~ bp')
@@ -153,7 +154,7 @@ class Model(Displayed, Generic[FrameT]):
         changes = {**(change.options if change else {}), **options}
         if formula is not None:
             changes["formula"] = formula
-        return Model(self._result.refit(Change("", changes)), self._flavour)
+        return Model(self._result.refit(Change("", changes), self._result.fit.asked), self._flavour)
 
     def save(self, path: str | os.PathLike[str], *, group_effects: bool = False) -> None:
         """Write the model as versioned JSON with no data rows, for :func:`load`.
@@ -289,6 +290,7 @@ class Model(Displayed, Generic[FrameT]):
         level: float | None = None,
         scale: Scale = "model",
         limits: Limits = "normal",
+        unseen: Unseen = "error",
         **reading: Unpack[ReadKeywords],
     ) -> "pd.DataFrame": ...
     @overload
@@ -299,6 +301,7 @@ class Model(Displayed, Generic[FrameT]):
         level: float | None = None,
         scale: Scale = "model",
         limits: Limits = "normal",
+        unseen: Unseen = "error",
         **values: Any,
     ) -> FrameT: ...
     def predict(
@@ -308,6 +311,7 @@ class Model(Displayed, Generic[FrameT]):
         level: float | None = None,
         scale: Scale = "model",
         limits: Limits = "normal",
+        unseen: Unseen = "error",
         **values: Any,
     ) -> Any:
         """``fit, se_fit, ci_low, ci_high, pi_low, pi_high, extrapolated``: one row per row of ``new``, in order.
@@ -319,6 +323,7 @@ class Model(Displayed, Generic[FrameT]):
         they need that row's weight. For a logged outcome, ``scale="response"`` undoes the logarithm, which gives
         the ``"median"``, or a quantile fit's quantile; ``"mean"`` corrects that to the mean.
         Where the scatter is unequal or skewed a ``LimitsWarning`` says so, and ``limits="spread"`` follows it.
+        A level that no fitted row had is an error; with ``unseen="null"`` its rows are predicted as null.
 
         >>> diabetes.predict({"bmi": [25, 60]}).select("fit", "extrapolated").rows()
         [(138.05..., False), (496.21..., True)]
@@ -329,6 +334,7 @@ class Model(Displayed, Generic[FrameT]):
             "level": level,
             "scale": None if scale == "model" else scale,
             "limits": None if limits == "normal" else limits,
+            "unseen": None if unseen == "error" else unseen,
         }
         new, reading = deferred.new_rows_and_reading(self._result, new, options, values)
         if new is None:
@@ -338,7 +344,7 @@ class Model(Displayed, Generic[FrameT]):
             fitted = deferred.per_row(self._result.fit, forecast.of_fitted, "Predicting the fitted rows")
             rows = fitted.pop("row")
             return self._flavour.frame(deferred.joined([fitted]), rows)
-        predictions = deferred.NewPredictions(self._result, new, level, scale, reading, limits)
+        predictions = deferred.NewPredictions(self._result, new, level, scale, reading, limits, unseen)
         table = predictions.table()
         predictions.warn(stacklevel=3)
         if predictions.flavour.pandas:
@@ -353,6 +359,7 @@ class Model(Displayed, Generic[FrameT]):
         level: float | None = None,
         scale: Scale = "model",
         limits: Limits = "normal",
+        unseen: Unseen = "error",
         **reading: Unpack[ReadKeywords],
     ) -> int:
         """Stream the predictors and their predictions to a ``.csv`` or ``.parquet`` file; gives the number of rows.
@@ -360,7 +367,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> diabetes.write_predictions({"bmi": [20, 25]}, "predictions.csv")
         2
         """
-        predictions = deferred.NewPredictions(self._result, new, level, scale, reading, limits)
+        predictions = deferred.NewPredictions(self._result, new, level, scale, reading, limits, unseen)
         rows = predictions.write(path)
         predictions.warn(stacklevel=4)
         return rows
@@ -460,7 +467,9 @@ class Model(Displayed, Generic[FrameT]):
 
         The default is leave-one-out, or ten folds for a yes/no, count, Huber or quantile fit. Give ``folds``, a share
         to ``holdout``, or a ``test`` table instead. Splits keep clusters whole, and run forward in ``order``.
-        ``test`` is read as the fitted data was, unless ``reading`` says otherwise. For a logged outcome,
+        Any selection of terms or tuning of a penalty is repeated inside each fold.
+        ``test`` is read as the fitted data was, unless ``reading`` says otherwise; its rows with a missing value or a
+        new level are skipped and counted. For a logged outcome,
         ``scale="median"`` or ``"mean"`` gives the errors in its own units.
 
         >>> round(diabetes.validate().rmse, 1)

@@ -34,9 +34,10 @@ class NewPredictions:
         scale: str,
         reading: Mapping[str, Any],
         limits: str = "normal",
+        unseen: str = "error",
     ) -> None:
         self._result = result
-        self._rows, self._chunks = predict(result, new, level, scale, reading, limits)
+        self._rows, self._chunks = predict(result, new, level, scale, reading, limits, unseen)
         self._level, self._scale = level, scale
         self._doubt = limits_notice(result, level, limits)
         self.flavour = self._rows.source.flavour

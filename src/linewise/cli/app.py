@@ -10,7 +10,7 @@ from typing import NoReturn
 import click
 
 from linewise import __version__
-from linewise.cli.commands import browsing, effects, fitting, laboratory, prediction, publishing, resampling
+from linewise.cli.commands import browsing, effects, fitting, laboratory, prediction, publishing, resampling, selection
 from linewise.cli.progress import progress_shown
 from linewise.cli.terminal import discard
 from linewise.core.errors import LinewiseError
@@ -35,6 +35,7 @@ class _Commands(click.Group):
         publishing.plot,
         browsing.explore,
         fitting.compare,
+        selection.select,
         effects.anova,
         effects.test,
         effects.means,

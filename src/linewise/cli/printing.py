@@ -130,12 +130,13 @@ class Printer:
         level: float | None,
         scale: str,
         limits: str,
+        unseen: str,
         reading: Mapping[str, Any],
         path: Path | None,
         model_file: Path,
     ) -> None:
         """Print predictions beside their predictors, a chunk at a time, or write them to ``path``."""
-        predictions = deferred.NewPredictions(result_of(model), new, level, scale, reading, limits)
+        predictions = deferred.NewPredictions(result_of(model), new, level, scale, reading, limits, unseen)
         typed = isinstance(new, Mapping)
         if path is not None:
             rows = predictions.write(path, model_file)

@@ -29,6 +29,7 @@ ErrorKind = Literal["classical", "hc0", "hc1", "hc2", "hc3", "hac", "cr1", "cr2"
 FamilyName = Literal["gaussian", "binomial", "poisson", "negative_binomial", "quasibinomial", "quasipoisson"]
 LinkName = Literal["logit", "probit", "cloglog", "log"]
 WeightKind = Literal["precision", "frequency", "sampling"]
+Criterion = Literal["aic", "bic"]
 MethodName = Literal["ols", "huber", "quantile", "firth", "lasso", "ridge", "deming", "passing_bablok"]
 
 
@@ -104,6 +105,7 @@ class FitSpec:
     )
     quantile: float | None = option(_quantile, "number", "P", "Which quantile to fit; 0.5, the median, by default.")
     penalty: float | None = option(_positive, "number", "L", "For lasso and ridge; by default from cross-validation.")
+    select: str | None = one_of(get_args(Criterion), "NAME", "Fit only the terms that aic or bic chooses.")
     variance_ratio: float | None = option(
         _positive, "number", "R", "For deming: the variance of y's error over that of x's; 1 by default."
     )
@@ -188,6 +190,11 @@ def _check_together(spec: FitSpec) -> None:
         raise OptionError(
             "Newey-West errors run within one column of units, and cluster names two.",
             [Change("get two-way clustered errors", {"se": None, "lag": None})],
+        )
+    if spec.select is not None and spec.impute is not None:
+        raise OptionError(
+            "Each imputation would choose other terms, and their fits could not be pooled.",
+            [Change("choose on the complete rows", {"impute": None}), Change("fit all the terms", {"select": None})],
         )
     if spec.lag is not None and spec.se != "hac":
         raise OptionError("lag belongs to Newey-West errors.", [Change("get those", {"se": "hac"})])

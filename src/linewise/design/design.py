@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from linewise.core.advice import Change
 from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
@@ -160,7 +161,8 @@ class Design:
                 if match is None:
                     raise DataError(
                         f"{label(factor_inner(node))} has the level {level!r}, which no fitted row had, so the "
-                        f"model says nothing about it. Its levels are {listed(levels)}."
+                        f"model says nothing about it. Its levels are {listed(levels)}.",
+                        [Change("predict the other rows", {"unseen": "null"})] if node in self.levels else [],
                     )
                 places[level] = places[match]
         return labels.mapped((places.get(level, 0) for level in labels.levels), 0, np.intp)

@@ -23,6 +23,8 @@ from linewise.documents.sections.publication.estimates import model_grid
 from linewise.documents.sections.publication.style import table_style
 from linewise.documents.sections.reproduction import reproduction
 from linewise.documents.sections.results import validation_document
+from linewise.documents.sections.term_search import search_document
+from linewise.inference.resampling.stability import stability
 from linewise.inference.resampling.validation import Validated, validate
 from linewise.inference.result import Result
 from linewise.narrative.explanation import Explained, explain
@@ -75,6 +77,8 @@ class Report:
     def _sections(self) -> Iterator[tuple[Heading, Callable[[], Iterable[Element]]]]:
         result = self.result
         yield Heading("Estimates"), self._estimates
+        if result.fit.search is not None:
+            yield Heading("Selection"), lambda: search_document(result, stability(result.fit))
         yield Heading("Checks"), self._checks
         if result.first_stage is None:
             yield Heading("Validation"), self._validation
@@ -85,7 +89,7 @@ class Report:
             yield Heading("Step by step"), self._lesson
         yield Heading("Methods"), self._methods
         yield Heading("Appendix"), tuple
-        has_errors = result.fit.shrinkage is None
+        has_errors = result.fit.has_errors
         title = "Coefficients and standard errors" if has_errors else "Coefficients"
         yield Heading(title, 3), lambda: coefficients_section(result)
         if has_errors:
@@ -199,7 +203,7 @@ class Report:
     @lazy
     def _validated(self) -> Validated:
         fit = self.result.fit
-        refits = fit.sums_of_squares is None or fit.spec.cluster or fit.spec.order
+        refits = fit.sums_of_squares is None or fit.spec.cluster or fit.spec.order or fit.search
         return validate(fit, holdout=0.2 if refits and fit.row_count > _MANY_ROWS else None)
 
     def _validation(self) -> Iterator[Element]:

@@ -26,6 +26,7 @@ from linewise.solver.solution import Solution
 if TYPE_CHECKING:
     from linewise.estimators.absorbed.effects import Absorbed
     from linewise.estimators.shrinkage.record import Shrinkage
+    from linewise.estimators.term_search.record import TermSearch
 
 T = TypeVar("T")
 
@@ -188,6 +189,7 @@ class Fit:
     weight_sum : of the user's weights
     settled : how the data's cells wrote decimals, dates and times, which settles any doubt in new rows
     shrinkage : the penalty of a lasso or ridge, whose coefficients have no errors, intervals or tests
+    search : how the terms were chosen, if not by the user
     absorbed : the factors whose effects the rows are free of. The intercept is then their mean, and is not shown
     """
 
@@ -205,7 +207,18 @@ class Fit:
     weight_sum: float | None = None
     settled: Mapping[str, str] = field(default_factory=dict)
     shrinkage: "Shrinkage | None" = None
+    search: "TermSearch | None" = None
     absorbed: "Absorbed | None" = None
+
+    @property
+    def asked(self) -> FitSpec:
+        """The specification that gives this fit again. After a search, ``spec`` has only the chosen terms."""
+        return self.spec if self.search is None else self.search.spec
+
+    @property
+    def has_errors(self) -> bool:
+        """Whether the coefficients have standard errors, intervals and tests."""
+        return self.shrinkage is None
 
     @property
     def outcome(self) -> OutcomeKind:
@@ -318,7 +331,7 @@ class Fit:
     def require(self, capability: Capability, purpose: str, instead: str = "Look at the coefficients instead.") -> None:
         """Refuse ``purpose`` where this kind of model lacks what it needs."""
         present = {
-            "errors": self.shrinkage is None,
+            "errors": self.has_errors,
             "scores": self.estimator.has_scores,
             "sums_of_squares": self.sums_of_squares is not None,
             "scatter": self.scatter is not None,

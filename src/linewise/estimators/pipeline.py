@@ -49,7 +49,12 @@ def fit_prepared(dataset: Dataset, notices: list[Notice]) -> Fit:
     """Solve, and gather what the user must be told."""
     estimator = estimator_for(dataset.spec)
     dataset, assumed = with_weight_kind(dataset, estimator)
-    fit = estimator.fit(dataset)
+    if dataset.spec.select is None:
+        fit = estimator.fit(dataset)
+    else:
+        from linewise.estimators.term_search.choosing import fit_chosen  # Late, because a plain fit needs none of it.
+
+        fit = fit_chosen(estimator, dataset)
     if fit.design.weight_kind == "sampling":
         # A survey's weighted sum is no likelihood, so it gives no AIC and no likelihood ratio.
         fit = replace(fit, log_likelihood=None)

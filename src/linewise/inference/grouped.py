@@ -144,6 +144,8 @@ class Grouped:
 def fit_groups(spec: FitSpec, data: Any, by: Sequence[str]) -> Grouped:
     """Solve what can be solved in batches, and give each remaining group a fit of its own."""
     estimator = estimator_for(spec)
+    if spec.select is not None:
+        raise OptionError("Each group would choose other terms. Choose one group with where, or leave out select.")
     binding = bind(spec, data, tuple(by))
     names = list(dict.fromkeys(find_columns(by, binding.source.columns, binding.source.name).values()))
     if used := [name for name in names if name in binding.required]:

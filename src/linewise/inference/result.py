@@ -123,9 +123,9 @@ class Result:
             replace(self.fit, dataset=None), self.covariance, self.domain_if_known, first_stage=self.first_stage
         )
 
-    def refit(self, change: Change) -> "Result":
-        """A fresh fit with a change applied. The data is opened again only if the change is in how it is read."""
-        spec, source = self.fit.spec.changed(change), self.fit.data("Refitting").source
+    def refit(self, change: Change, spec: FitSpec | None = None) -> "Result":
+        """A fresh fit with a change to its own or another ``spec``. Only new reading options open the data again."""
+        spec, source = (spec or self.fit.spec).changed(change), self.fit.data("Refitting").source
         if spec.read.keywords() == self.fit.spec.read.keywords():
             return replace(infer(fit_model(spec, source)), given=self.given)
         return estimate(spec, self.given)
@@ -141,7 +141,7 @@ def estimate(spec: FitSpec, data: Any) -> Result:
 
 def infer(fit: Fit) -> Result:
     """A fit with the errors that its specification asks for."""
-    if fit.shrinkage is not None:
+    if not fit.has_errors:
         return Result(fit, NO_ERRORS)
     if fit.estimator.structure == "bent":
         from linewise.inference.bends import with_place_errors  # Late, as above.

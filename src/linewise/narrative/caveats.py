@@ -39,7 +39,7 @@ def caveat_sentences(wording: Wording, effects: Sequence[Effect], averaged: int)
         yield f"Differences in probability are averaged over a sample of {averaged:,} rows."
     if fit.design.weight_kind in ("precision", "sampling"):
         yield f"Rows count in proportion to their weight, {fit.spec.weights}."
-    if fit.exact or fit.shrinkage is not None:
+    if fit.exact or not fit.has_errors:
         return
     if wording.result.covariance.kind != "classical":
         yield f"Intervals and p-values allow for {_allowance(wording.result)}."

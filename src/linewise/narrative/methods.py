@@ -20,6 +20,7 @@ from linewise.narrative.labels import variable_label
 from linewise.narrative.naming import Names
 from linewise.narrative.outcome import outcome_of
 from linewise.narrative.shrinkage import shrunken_methods
+from linewise.narrative.term_search import search_sentences
 from linewise.narrative.weights import size_phrase, weights_name
 from linewise.passes.accounting import missing_words
 
@@ -30,7 +31,9 @@ _LOGS = {"log": "natural logarithm", "log2": "base-2 logarithm", "log10": "base-
 def methods_paragraph(result: Result, findings: Sequence[Finding] | None, validation: str = "") -> str:
     """``validation`` is how prediction error was measured, if it was."""
     names = Names(result.fit)
-    sentences = [*_model(result, names), *_rows(result), *_errors(result)]
+    sentences = [*_model(result, names), *search_sentences(result.fit), *_rows(result), *_errors(result)]
+    if result.fit.search is not None:
+        sentences.append("They do not allow for the selection, and so are too hopeful.")
     if result.first_stage is not None:
         sentences += Instruments(result).methods()
     sentences += _checks(findings or ())
@@ -79,7 +82,7 @@ def _model(result: Result, names: Names) -> Iterator[str]:
         yield f"All variables were taken as first differences{within}, in the order of {order}."
     if lost := [name for name, kept in zip(fit.coefficient_names, fit.kept, strict=True) if not kept]:
         yield f"No coefficient could be estimated for {listed(lost)}."
-    if outcome_of(result, names).is_probability and quantities and fit.dataset is not None and not fit.shrinkage:
+    if outcome_of(result, names).is_probability and quantities and fit.dataset is not None and fit.has_errors:
         yield "Differences in probability were averaged over the sample, with intervals by the delta method."
 
 

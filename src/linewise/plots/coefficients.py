@@ -155,6 +155,8 @@ def _caption(subject: Subject, name: str) -> Iterator[str]:
     else:
         yield f"{name}s with their {subject.outcome.ci}s{adjusted}."
         yield "Filled points have an interval that leaves out the dashed line of no difference."
+    if search := subject.result.fit.search:
+        yield f"Note that {search.caveat}."
     if any(quantity.partners for quantity in subject.quantities.values()):
         yield INTERACTION_NOTE
 

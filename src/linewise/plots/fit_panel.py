@@ -147,7 +147,7 @@ class FitPanel:
     @property
     def has_band(self) -> bool:
         """Whether the confidence interval is drawn."""
-        return self.layers.band and not self.subject.result.fit.exact and self.subject.result.fit.shrinkage is None
+        return self.layers.band and not self.subject.result.fit.exact and self.subject.result.fit.has_errors
 
     @property
     def heights(self) -> Floats:

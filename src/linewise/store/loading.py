@@ -17,6 +17,7 @@ from linewise.design.learning import ColumnSummary
 from linewise.design.screen import Tally
 from linewise.estimators.fit import Deviance, Fit, SumsOfSquares
 from linewise.estimators.selection import estimator_for
+from linewise.estimators.term_search.record import TermSearch
 from linewise.inference.covariance.covariance import NO_ERRORS
 from linewise.inference.prediction.domain import Domain, numeric_columns
 from linewise.inference.prediction.scatter import PROBABILITIES, Scatter
@@ -101,6 +102,7 @@ def _result(model: Any) -> Result:
         infinite=count(model["infinite"]),
         weight_sum=None if model["weight_sum"] is None else number(model["weight_sum"]),
         settled=_settled(model["settled"]),
+        search=None if model.get("search") is None else TermSearch.restored(model["search"], spec),
     )
     fit = fit.estimator.restored(fit, typed(model["estimator"], dict))
     if "group_effects" in model:
@@ -117,7 +119,7 @@ def _result(model: Any) -> Result:
     scatter = None if model["scatter"] is None else _scatter(model["scatter"], len(design.plan.names))
     points = (array(point, fit.rank + 2) for point in typed(model["profile"], list))
     profile = tuple(ProfilePoint(point[:-2], *point[-2:].tolist()) for point in points)
-    covariance = NO_ERRORS if fit.shrinkage else read_covariance(model["covariance"], fit)
+    covariance = read_covariance(model["covariance"], fit) if fit.has_errors else NO_ERRORS
     return Result(
         fit,
         covariance,

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     "--scale", metavar="NAME", default="model", help="For a logged outcome in its own units: response, median or mean."
 )
 @click.option("--limits", metavar="KIND", default="normal", help="spread, for limits that follow the scatter.")
+@click.option("--unseen", metavar="WHAT", default="error", help="null, for no prediction where a level is new.")
 def predict(
     out: "Printer",
     model_file: Path,
@@ -32,6 +33,7 @@ def predict(
     level: float | None,
     scale: str,
     limits: str,
+    unseen: str,
 ) -> None:
     """Predict from a saved model, with intervals.
 
@@ -41,7 +43,7 @@ def predict(
       linewise predict model.json new.csv -o predictions.csv
     """
     model, rows = lw.load(model_file), _new_rows(new)
-    out.predictions(model, rows, level, scale, limits, options, output, model_file)
+    out.predictions(model, rows, level, scale, limits, unseen, options, output, model_file)
 
 
 def _new_rows(arguments: tuple[str, ...]) -> Any:

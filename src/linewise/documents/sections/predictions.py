@@ -70,11 +70,13 @@ def prediction_key(result: Result, level: float | None, scale: str) -> tuple[str
         subject = f"change in {outcome} for these changes" if fit.spec.difference else f"of {outcome}"
         meaning = f"the {fit.vocabulary.centre} {subject}"
     key = [f"Predicted (fit) is {meaning}, with its standard error and {shown} confidence interval (ci)."]
-    if fit.shrinkage is not None:
-        key = [f"Predicted (fit) is {meaning}. A shrunken fit gives no standard error or interval for it."]
+    if not fit.has_errors:
+        key = [f"Predicted (fit) is {meaning}. This kind of fit gives no standard error or interval for it."]
     if fit.scatter is not None:
         weighted = f" They need that row's weight, {fit.spec.weights}." if fit.design.weight_kind == "precision" else ""
         key.append(f"The {shown} prediction limits (pi) are for one new row.{weighted}")
     if fit.estimator.count_variance(fit, result.model_based):
         key.append(f"The prediction limits (pi) hold one new count with a probability of at least {shown}.")
+    if fit.search is not None:
+        key.append(f"Note that {fit.search.caveat}.")
     return (*key, "Extrapolated marks a row outside the fitted data, where the model has not been tested.")

@@ -68,7 +68,7 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
     formula = fit.design.formula
     outcome = changes_in(fit, label(formula.outcome), "the changes in")
     # Degrees of freedom that are counted from rows would puzzle beside a count of people.
-    if fit.shrinkage or (fit.predictor.counted and fit.n != fit.observations):
+    if not fit.has_errors or (fit.predictor.counted and fit.n != fit.observations):
         yield f"Fitted to {size_phrase(fit)}."
     else:
         yield f"Fitted to {size_phrase(fit)}, leaving {counted(stats.df_residual, 'degree')} of freedom."
@@ -106,6 +106,11 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
 
 def errors_phrase(result: Result) -> str:
     """Which standard errors these are, to follow "Standard errors are"."""
+    search = result.fit.search
+    return _errors_kind(result) if search is None else f"{_errors_kind(result)}, but {search.caveat}"
+
+
+def _errors_kind(result: Result) -> str:
     covariance, spec = result.covariance, result.fit.spec
     if covariance.phrase:
         return covariance.phrase
@@ -138,7 +143,7 @@ def assumed(result: Result, dialect: Dialect) -> Iterator[str]:
 
 def _ratios(result: Result) -> Document:
     table = ratios(result)
-    if table is None or not table["term"] or result.fit.shrinkage:
+    if table is None or not table["term"] or not result.fit.has_errors:
         return ()
     name = estimate_name(result)
     rows = []

@@ -13,7 +13,7 @@ from linewise.inference.result import Result
 
 def reproduction(result: Result, asked: Mapping[str, Any], ending: str, data_name: str | None = None) -> Document:
     """``asked`` holds the report's own options. The data go by the source's name, or by ``data_name``."""
-    spec, dataset = result.fit.spec, result.fit.dataset
+    spec, dataset = result.fit.asked, result.fit.dataset
     paths = dataset.source.paths if dataset else ()
     name = data_name or (dataset.source.name if dataset and paths else None)
     name = "-" if name == "standard input" else name

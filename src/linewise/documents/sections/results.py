@@ -73,7 +73,7 @@ def validation_document(result: Result, validated: Validated) -> Document:
     if validated.skipped:
         items.append(
             f"{counted(validated.skipped, 'row')} could not be predicted and "
-            f"{'was' if validated.skipped == 1 else 'were'} skipped, as where a level is seen only once."
+            f"{'was' if validated.skipped == 1 else 'were'} skipped, as where a level is new or a value missing."
         )
     if "rmse" in fit.estimator.measures:
         outcome = Name(validated.units) if validated.units else fit.design.formula.outcome

@@ -15,6 +15,7 @@ from linewise.design.design import Design
 from linewise.design.faults import require_finite
 from linewise.design.levels import as_labels
 from linewise.design.screen import Screen
+from linewise.design.unseen import unseen_rows
 from linewise.estimators.fit import Fit, FittedRows
 from linewise.formula.syntax import Name, columns_in
 from linewise.inference.distributions import t_critical
@@ -34,6 +35,7 @@ from linewise.solver.leverage import squared_lengths
 COLUMNS = ("fit", "se_fit", "ci_low", "ci_high", "pi_low", "pi_high", "extrapolated")
 SCALES = ("model", "response", "median", "mean")
 LIMITS = ("normal", "spread")
+UNSEEN = ("error", "null")
 
 # The columns of COLUMNS. Until it is shown, `extrapolated` is 1, 0 or NaN.
 Predictions = dict[str, Floats]
@@ -49,10 +51,13 @@ class Forecaster:
     scale: str = "model"
     # Set where the prediction limits are to follow it.
     scatter: Scatter | None = None
+    skips_unseen: bool = False
 
     def __call__(self, chunk: Chunk) -> Predictions:
         """One row per row of the chunk; NaN where a predictor is missing."""
         usable = Screen(self.design.info, tuple(self.design.predictors)).usable(chunk)[0]
+        if self.skips_unseen and (unseen := unseen_rows(self.design, chunk)).any():
+            usable = ~unseen if usable is None else usable & ~unseen
         positions = np.arange(len(chunk)) if usable is None else np.flatnonzero(usable)
         complete = chunk if usable is None else chunk.take(positions)
         table = {name: np.full(len(chunk), np.nan) for name in COLUMNS}
@@ -186,7 +191,7 @@ def forecaster(result: Result, level: float | None, scale: str, limits: str = "n
 
 
 def predict(
-    result: Result, data: Any, level: float | None, scale: str, reading: Mapping[str, Any], limits: str = "normal"
+    result: Result, data: Any, level: float | None, scale: str, reading: Mapping[str, Any], limits: str, unseen: str
 ) -> tuple[NewRows, Iterator[tuple[Chunk, Predictions]]]:
     """The new rows, and each of their chunks with its predictions."""
     fit, design, forecast = result.fit, result.fit.design, forecaster(result, level, scale, limits)
@@ -199,7 +204,7 @@ def predict(
     weights = [] if design.weights is None else columns_in(design.weights)
     rows = open_new_rows(fit, data, reading, design.predictors, [*design.formula.group_columns, *weights])
     source, scan, translate = rows.source, rows.scan, rows.translate
-    forecast = replace(forecast, design=translate.new_design)
+    forecast = replace(forecast, design=translate.new_design, skips_unseen=choice("unseen", unseen, UNSEEN) == "null")
 
     def chunks() -> Iterator[tuple[Chunk, Predictions]]:
         with rows_located(source):

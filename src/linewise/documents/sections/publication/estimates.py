@@ -34,11 +34,10 @@ def model_grid(result: Result, style: TableStyle, beside: bool | None = None) ->
     """
     wanted = style.statistics or _default_statistics(result, style)
     model = shown_model(result, Names(result.fit), steps_of(result, style.per), style, wanted)
-    is_shrunken = result.fit.shrinkage is not None
-    if is_shrunken and (style.statistics or style.stars or beside):
+    if style.statistics or style.stars or beside:
         result.fit.require("errors", "A table with statistics, stars or unadjusted estimates", "Leave those out.")
-    parts = [("estimate",)] if is_shrunken else _parts(wanted, model.column.ratio, style)
-    compact = len(parts) <= 2 and not style.apa and not is_shrunken
+    parts = _parts(wanted, model.column.ratio, style) if result.fit.has_errors else [("estimate",)]
+    compact = len(parts) <= 2 and not style.apa and result.fit.has_errors
     alone, sentences = _unadjusted(model) if (compact if beside is None else beside) else (None, [])
     columns = [alone, model.column] if alone else [model.column]
     rows = chosen_rows(rows_in_use(model) if style.terms is None else model.rows, style.terms)
@@ -74,7 +73,7 @@ def model_grid(result: Result, style: TableStyle, beside: bool | None = None) ->
 
 def _default_statistics(result: Result, style: TableStyle) -> tuple[str, ...]:
     fit = result.fit
-    if fit.shrinkage is not None:
+    if not fit.has_errors:
         return ()
     if not style.apa:
         return ("ci",)

@@ -127,10 +127,10 @@ def _kind_rows(models: Sequence[ShownModel]) -> Iterator[tuple[str, ...]]:
 
 
 def _sentences(model: ShownModel, wanted: Sequence[str], style: TableStyle) -> Iterator[str]:
-    if model.result.fit.shrinkage is None:
+    if model.result.fit.has_errors:
         yield _reading(model, wanted, style)
     # Of classical errors, their row says all.
-    if model.result.covariance.kind != "classical":
+    if model.result.covariance.kind != "classical" or model.result.fit.search:
         yield notes.errors_sentence(model.result)
     yield from notes.method_sentences(model.result, model.names, model.column.ratio)
     if model.column.ratio and "se" in wanted:
