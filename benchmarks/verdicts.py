@@ -134,9 +134,17 @@ def counts(rng, fault, n, width, kind):
     return f"y ~ {' + '.join(data)}", {**data, "y": y.astype(int)}, {"family": family}
 
 
+def absorbed(rng, fault, n, width, kind):
+    """A table of :func:`faulty` with an effect for each firm, and a formula that absorbs those."""
+    formula, table, options = faulty(rng, fault.removeprefix("absorbed, "), n, width, kind)
+    unit = table.setdefault("firm", rng.permutation(np.arange(n) // rng.choice([2, 5, 20])))
+    table["y"] = table["y"] + rng.normal(0, 3, n)[unit]
+    return f"{formula} | firm", table, options
+
+
 def verdicts(fault, n, seed, repeats):
     """For each simulated table, the names of its problems and of its open questions."""
-    make = counts if fault.startswith(("binomial", "poisson")) else faulty
+    make = counts if fault.startswith(("binomial", "poisson")) else absorbed if fault.startswith("absorbed") else faulty
     for width, kind, repeat in product(WIDTHS, KINDS, range(max(1, round(repeats)))):
         rng = np.random.default_rng([seed, zlib.crc32(f"{fault} {kind}".encode()), n, width, repeat])
         formula, data, options = make(rng, fault, n, width, kind)
@@ -186,6 +194,13 @@ PARTS = {
         ("repeated measures: 0.25", 200, "independence", 0.25),
         ("bad leverage: 5 SD", 200, "outliers", 0.25),
         ("one wrong value: 10 SD", 30, "outliers", 0.25),
+    ],
+    "absorbed": [
+        ("absorbed, none", 200, None, 0.5),
+        ("absorbed, panel, independent rows", 200, None, 0.5),
+        ("absorbed, curve: 33% of the variance", 200, "linearity", 0.25),
+        ("absorbed, panel, autocorrelation: 0.7", 200, "independence", 0.25),
+        ("absorbed, one wrong value: 20 SD", 60, "outliers", 0.25),
     ],
     # No row is wrong in these, so their finding should be no problem.
     "tails": [

@@ -1,8 +1,9 @@
 """Other formulas to try as remedies, those that are simplest to read first."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, islice
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Remedy
 from linewise.checks.patterns.shapes import Shape, bendable_variables, has_middle
 from linewise.checks.patterns.tails import logged_residuals
-from linewise.checks.thresholds import HARMFUL_SHARE, HINT, LOG_RANGE, MANY_GROUPS
+from linewise.checks.thresholds import BEND_MARGIN, HARMFUL_SHARE, HINT, LOG_RANGE, MANY_GROUPS
 from linewise.core.numbers import exact
 from linewise.design.arithmetic import column_count
 from linewise.design.levels import date_text
@@ -18,6 +19,7 @@ from linewise.formula.parser import parse_variable
 from linewise.formula.syntax import Call, Name, Node, Text, bare, columns_in, label
 from linewise.formula.terms import Formula, Term
 from linewise.inference.diagnostics.sample import MOST_REFITTED
+from linewise.inference.result import Result
 
 # A spline's degrees of freedom, each with the rows that it needs.
 _SPLINES = {3: 15, 5: 40, 8: 200}
@@ -59,6 +61,10 @@ def other_shapes(diagnosis: Diagnosis) -> Iterator[Remedy]:
     if crossed:
         of_factors = all(variable in diagnosis.design.levels for pair in crossed for variable in pair)
         added.append(Detail("association" if of_factors else "interaction"))
+    if diagnosis.traits.compares_methods:
+        # Two measurements of one thing must stay on one scale.
+        yield from (remedy for remedy in logged_outcomes(diagnosis) if remedy.steps[0].kind == "log_both")
+        return
     if (factor := diagnosis.dependence.factor) is not None:
         adjust = Detail("adjust", factor.columns)
         yield as_remedy(with_column(diagnosis, factor.columns[0], True), adjust)
@@ -74,6 +80,7 @@ def other_shapes(diagnosis: Diagnosis) -> Iterator[Remedy]:
     mends_both = diagnosis.spread.p_value < HINT or (tail is not None and tail.cause == "outcome")
     yield from logged_outcomes(diagnosis) if mends_both else ()
     if bent:
+        yield from _broken_line(diagnosis, base, bent, added)
         yield from bends(diagnosis, base, bent, added)
     elif added:
         yield as_remedy(base, *added)
@@ -121,6 +128,30 @@ def bends(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Det
     if len(logs) == len(bent) == 1:
         inverse = {bent[0]: parse_variable(f"I(1/{bent[0]})")}
         yield as_remedy(_substituted(base, inverse), Detail("reciprocal", names), *added)
+
+
+def _broken_line(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Detail]) -> Iterator[Remedy]:
+    """``bend(x)``, if by Schwarz's criterion it describes the data clearly better than the smooth curves do."""
+    variable, traits = bent[0], diagnosis.traits
+    if bent[1:] or not (traits.is_least_squares and traits.is_plain) or _kin(base, variable) != [variable]:
+        return
+    remedy = as_remedy(
+        replace(base, terms=(*base.terms, (Call("bend", variable),))), Detail("break", (label(variable),)), *added
+    )
+    broken = diagnosis.refit(remedy.options)
+    if broken is None or any(notice.assumption for notice in broken.fit.notices):
+        return
+    # A spline is harder to read than a bend, so it has no margin.
+    margins = [(other, BEND_MARGIN) for other in bends(diagnosis, base, bent, added)]
+    margins += [(other, 0.0) for other in islice(_flexible(diagnosis, base, bent, added), 1)]
+    rivals = ((diagnosis.refit(other.options), margin) for other, margin in margins)
+    if all(_schwarz(broken) + margin < _schwarz(rival) for rival, margin in rivals if rival is not None):
+        yield remedy
+
+
+def _schwarz(result: Result) -> float:
+    fit = result.fit
+    return fit.n * math.log(max(fit.solution.ss_residual, 1e-300)) + fit.parameters * math.log(fit.n)
 
 
 def _next_harmonic(angle: Node, present: Sequence[Node]) -> list[Term]:

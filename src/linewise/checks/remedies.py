@@ -18,7 +18,7 @@ from linewise.checks.assumptions.overdispersion import is_contingency_table
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Remedy
 from linewise.checks.formulas import all_interactions, as_remedy, bends, logged_outcomes, other_shapes, with_column
-from linewise.checks.patterns.groups import grouping_of
+from linewise.checks.patterns.groups import Grouping, grouping_of, less_group_means
 from linewise.checks.patterns.suspects import remoteness
 from linewise.checks.thresholds import HINT, MANY_GROUPS, REMOTE, TOO_WIDE, verdict
 from linewise.core.selecting import where_keyword
@@ -60,8 +60,10 @@ def _groups(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
         adjusted = [as_remedy(with_column(diagnosis, name, True), Detail("adjust", (name,)))]
     # Errors from a few clusters are rough, so there a mean for each comes first.
     are_few = grouping is not None and grouping.size < MANY_GROUPS
-    yield from adjusted if are_few or diagnosis.spec.cluster else ()
-    yield Remedy(cluster_options(diagnosis, name), (Detail("cluster", evidence.columns),))
+    clustered = Remedy(cluster_options(diagnosis, name), (Detail("cluster", evidence.columns),))
+    displaces = diagnosis.spec.cluster and clustered.options["cluster"] == name
+    yield from adjusted if are_few or displaces else ()
+    yield clustered
 
 
 def _series(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
@@ -139,6 +141,18 @@ def _rows(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
         yield Remedy({"method": "huber"}, (Detail("resist"),))
 
 
+def _varies_within(diagnosis: Diagnosis, unit: Grouping) -> bool:
+    """Whether a panel's units could be absorbed, and every slope would still have an estimate."""
+    sample, formula = diagnosis.sample, diagnosis.design.formula
+    is_possible = diagnosis.traits.is_least_squares or diagnosis.spec.family in ("poisson", "quasipoisson")
+    if unit.used or formula.random or not formula.terms or not is_possible or diagnosis.spec.difference:
+        return False
+    return all(
+        less_group_means(x, unit.codes).std() > 1e-6 * x.std()
+        for x in sample.model_columns(sample.slopes.places.tolist())
+    )
+
+
 def alternatives(diagnosis: Diagnosis, evidence: Evidence, remedy: Remedy | None) -> Iterator[Remedy]:
     """What takes the place of a remedy where the user knows something that the data cannot show."""
     if evidence.cause == "spread" and remedy and remedy.options != ROBUST:
@@ -151,6 +165,20 @@ def alternatives(diagnosis: Diagnosis, evidence: Evidence, remedy: Remedy | None
     grouping, levels = diagnosis.dependence.grouping, diagnosis.design.levels
     if evidence.cause == "groups" and grouping and grouping.parts and not grouping.parts[0].in_blocks:
         yield Remedy(cluster_options(diagnosis, grouping.columns[0]), (Detail("one_label", grouping.columns[:1]),))
+    formula, unit = diagnosis.design.formula, diagnosis.structure.timeline.unit
+    if (
+        evidence.cause in ("groups", "panel")
+        and unit
+        and evidence.columns == unit.columns
+        and _varies_within(diagnosis, unit)
+    ):
+        yield Remedy(
+            {
+                "formula": str(replace(formula, absorbed=(*formula.absorbed, unit.columns))),
+                **cluster_options(diagnosis, unit.columns[0]),
+            },
+            (Detail("within", unit.columns),),
+        )
     if (curve := diagnosis.patterns.false_curve) and curve.shape.kind == "curve" and evidence.detail("false_curve"):
         bent = bends(diagnosis, diagnosis.design.formula, [curve.shape.variables[0]], [])
         yield from (other for other in bent if other.steps[0].kind == "bend")
@@ -165,7 +193,7 @@ REMEDIES: dict[str, Callable[[Diagnosis, Evidence], Iterator[Remedy]]] = {
     "curve": _curve,
     **dict.fromkeys(("omitted_factor", "omitted_number"), _omitted),
     "exposure": _exposure,
-    **dict.fromkeys(("groups", "possible_groups", "panel"), _groups),
+    **dict.fromkeys(("groups", "possible_groups", "panel", "within_effects"), _groups),
     **dict.fromkeys(("serial", "wandering", "shared_trend"), _series),
     "row_order": _row_order,
     "repeated_times": _repeated_times,

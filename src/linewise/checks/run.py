@@ -1,6 +1,6 @@
 """All the checks of a fit: evidence, then a verdict, then the remedies, each of which is tried."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import islice
@@ -112,8 +112,8 @@ class Examination:
         return sum(verdict(self.evidence(name)) == "problem" for name in names)
 
 
-def run_checks(result: Result) -> tuple[Judgement, ...]:
-    """A judgement per assumption; and one on an omitted column, where one is found."""
+def run_checks(result: Result, only: tuple[str, ...] = ()) -> tuple[Judgement, ...]:
+    """A judgement per assumption, or for ``only`` some; and one on an omitted column, where one is found."""
     rows = result.fit.df_residual
     result.fit.data("Checking")
     # The products here are long and thin, where BLAS's threads cost more than they give.
@@ -121,7 +121,8 @@ def run_checks(result: Result) -> tuple[Judgement, ...]:
         examination, judged = Examination(Diagnosis(result)), dict[str, Judgement]()
         sample = examination.diagnosis.sample
         names = sample.traits.checks
-        names += ("omitted_column",) if sample.unused and not sample.traits.by_signs else ()
+        names += ("omitted_column",) if sample.unused and sample.traits.has_scores else ()
+        names = only or names
         for name in (name for name in CHECKS if name in names):
             judged[name] = _judged(examination, name, [j for j in judged.values() if j.verdict == "problem"])
         # Outliers are judged after the spread, which can explain them. But a wrong row can also pass for spread.
@@ -150,8 +151,13 @@ def _judged(examination: Examination, name: str, earlier: list[Judgement]) -> Ju
         return judgement
     remedies = list(islice(REMEDIES[evidence.cause](examination.diagnosis, evidence), _MOST_TRIALS))
     if judgement.verdict == "unknown":
-        return replace(judgement, others=tuple(remedies[:2]))
+        return replace(judgement, others=tuple(islice(_possible(examination.diagnosis, remedies), 2)))
     return _with_remedy(examination, replace(judgement, tried=judgement.verdict == "problem"), remedies)
+
+
+def _possible(diagnosis: Diagnosis, remedies: Iterable[Remedy]) -> Iterator[Remedy]:
+    """Those that this kind of model takes. A plain one takes all that are offered to it."""
+    return (remedy for remedy in remedies if diagnosis.traits.is_plain or diagnosis.refit(remedy.options) is not None)
 
 
 def _as_symptom(judgement: Judgement, cause: Judgement) -> Judgement:
@@ -169,6 +175,8 @@ def _is_symptom(examination: Examination, judgement: Judgement, cause: Judgement
         return True
     if cause.name == "independence" and judgement.evidence.detail("together"):
         return True
+    if cause.name == "independence" and judgement.verdict == "unknown" and judgement.evidence.cause == "influential":
+        return _is_mended(examination, judgement, cause)
     if judgement.verdict == "minor" or cause.evidence.cause not in ("curve", "wandering"):
         return False
     is_lack_of_fit = judgement.evidence.cause in ("influential", "tail") or judgement.evidence.detail("table")
@@ -203,7 +211,7 @@ def _with_remedy(examination: Examination, judgement: Judgement, remedies: list[
     best, steps = min(cleared, key=lambda pair: pair[0])[1] if cleared else None, []
     if best is None and judgement.tried:
         steps = list(islice((r._replace(partial=True) for r in remedies if _is_progress(examination, judgement, r)), 1))
-    others = (*steps, *alternatives(examination.diagnosis, judgement.evidence, best))
+    others = (*steps, *_possible(examination.diagnosis, alternatives(examination.diagnosis, judgement.evidence, best)))
     return replace(judgement, remedy=best, others=tuple(r for r in others if best is None or r.options != best.options))
 
 

@@ -58,6 +58,8 @@ ROWS_PER_DF = 5
 SWAMPED_SHARE = 0.02
 # A remedy falls short of a curve if it leaves this many times the curve's residual variance.
 FALLS_SHORT = 1.25
+# In Schwarz's criterion: how much better a line that bends must be than a smooth curve.
+BEND_MARGIN = 2.0
 # At this many degrees of freedom, the p-value of a curve by HC3 errors is taken to be twice too large.
 TIMID_DF = 150
 # An outcome's largest value over its least: from where a logarithm is no line, and where it can explain a tail.
@@ -133,11 +135,14 @@ RULES = {
     "groups": Rule("minor", _INTERVALS),
     "possible_groups": Rule("minor", {}, _INTERVALS),
     "panel": Rule("minor", _INTERVALS),
+    "within_effects": Rule("minor", _INTERVALS),
     "serial": Rule("minor", _INTERVALS),
     "wandering": Rule("problem"),
     "shared_trend": Rule("problem"),
     "row_order": Rule("minor", {}, {"likeness": ALIKE, **_INTERVALS}),
     "repeated_times": Rule("unknown"),
+    "related_folds": Rule("minor", {"likeness": ALIKE}),
+    "possibly_related_folds": Rule("minor", {}, {"likeness": ALIKE}),
     "shape": Rule("minor"),
     "rough_limits": Rule("minor"),
     "two_values": Rule("minor"),

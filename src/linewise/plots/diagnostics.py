@@ -168,12 +168,16 @@ class _Diagnostics:
 def diagnostics_sheet(subject: Subject) -> Sheet:
     """Four panels that suit the family."""
     own = _of(subject)
-    if own.traits.by_signs:
+    if not own.traits.has_scores:
         panels = [
             own.panel(own.against_fitted, "Residuals against fitted values", "linearity"),
             own.panel(own.in_order, "Residuals in order", "independence"),
         ]
         caption = "If the model holds, the same share of the rows lies below zero everywhere."
+        if subject.result.fit.shrinkage is not None:
+            caption = "Shrinkage makes the residuals rise with the fitted value. A curve or a far row is a fault."
+        elif not own.traits.by_signs:
+            caption = "If the model holds, the residuals scatter about zero everywhere, with no curve and no long runs."
         return Sheet(panels, " ".join([caption, *subject.size_notes]))
     leverage = own.panel(own.leverage, "Residuals against leverage", "outliers")
     distances = own.panel(own.distances, "Cook's distance by row")

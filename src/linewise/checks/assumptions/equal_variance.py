@@ -8,6 +8,7 @@ from linewise.checks.patterns.spread import measure_spread
 from linewise.checks.thresholds import EVIDENCE, HINT, LEAST_DF
 from linewise.core.arrays import Floats
 from linewise.formula.syntax import columns_in
+from linewise.inference.diagnostics.comparison import has_classical_errors
 
 ROBUST = {"se": "hc3"}
 
@@ -34,7 +35,7 @@ def examine(diagnosis: Diagnosis) -> Evidence:
 
 def robust_ratios(diagnosis: Diagnosis) -> Floats:
     """Each slope's HC3 error over its present one; 1 where the errors allow for unequal variance already."""
-    if not diagnosis.result.model_based:
+    if not has_classical_errors(diagnosis.result):
         return np.ones(len(diagnosis.sample.slopes.places))
     return diagnosis.error_ratios(diagnosis.errors_under(ROBUST))
 
@@ -43,7 +44,7 @@ def _trend(diagnosis: Diagnosis) -> tuple[Detail, tuple[str, ...]]:
     """What the spread follows, with a positive value if it grows, and the data columns behind that."""
     spread, places, design = diagnosis.spread, diagnosis.sample.slopes.places, diagnosis.design
     # A lone predictor says the same as the fitted value, in the user's own terms.
-    driver = 1 if spread.driver == 0 and len(places) == 1 else spread.driver
+    driver = 1 if spread.driver == 0 and len(places) == 1 and not diagnosis.sample.effects else spread.driver
     place, statistic = int(places[(driver - 1) % len(places)]), float(np.sign(spread.statistics[driver]))
     columns = diagnosis.columns_of(place)
     if driver == 0:

@@ -23,8 +23,8 @@ from linewise.checks.thresholds import (
 )
 from linewise.core.arrays import Floats
 from linewise.formula.syntax import columns_in
-from linewise.inference.diagnostics.comparison import pooled_cluster_errors
-from linewise.inference.distributions import t_p_value
+from linewise.inference.diagnostics.comparison import group_sums, pooled_cluster_errors
+from linewise.inference.distributions import chi_square_p_value, t_p_value
 
 NEWEY_WEST = {"se": "hac"}
 
@@ -38,10 +38,12 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     if diagnosis.no_scatter:
         return diagnosis.no_scatter
     time, serial = (timeline.column,) if timeline.column else (), dependence.serial
-    if timeline.repeats and diagnosis.spec.cluster is None:
+    if timeline.repeats and diagnosis.spec.cluster is None and not diagnosis.sample.effects:
         return Evidence("repeated_times", columns=time)
     if serial and timeline.unit:
         return _clustered(diagnosis, "panel", timeline.unit, serial.correlation)
+    if (within := _within_effects(diagnosis)) and verdict(within) == "problem":
+        return within
     if serial and not timeline.timed:
         return _within_levels(diagnosis, serial) or _row_order(diagnosis, serial)
     series = _series(diagnosis, serial) if serial else None
@@ -58,29 +60,52 @@ def examine(diagnosis: Diagnosis) -> Evidence:
 
 
 def cluster_options(diagnosis: Diagnosis, name: str) -> dict[str, Any]:
-    """``cluster=``, without any errors that were asked for and do not go with it."""
-    spec, options = diagnosis.spec, dict[str, Any](cluster=name)
-    if spec.se not in (None, "cr1", "cr2"):
+    """``cluster=``, without any errors that were asked for and do not go with it.
+
+    Groups that cut across the present clusters become a second way of clustering.
+    """
+    spec, options, present = diagnosis.spec, dict[str, Any](cluster=name), diagnosis.structure.clusters
+    crossed = (g for g in diagnosis.structure.groupings if g.columns == (name,) and present and not present.within(g))
+    if diagnosis.sample.complete and len(spec.clusters) == 1 and any(g.size >= MANY_GROUPS for g in crossed):
+        options = {"cluster": [spec.cluster, name]} | ({"se": "cr1"} if spec.se else {})
+    elif spec.se not in (None, "cr1", "cr2"):
         options["se"] = "cr2" if diagnosis.sample.complete else "cr1"
     return options if spec.lag is None else options | {"lag": None}
 
 
 def _clustered(diagnosis: Diagnosis, cause: str, grouping: Grouping, correlation: float) -> Evidence:
     sample, name = diagnosis.sample, ":".join(grouping.columns)
-    if sample.complete or grouping.parts:
+    if sample.complete or grouping.columns[1:]:
         errors = diagnosis.errors_under(cluster_options(diagnosis, name))
     else:
         errors = pooled_cluster_errors(diagnosis.result, sample, name)
     ratios = diagnosis.error_ratios(errors)
+    if np.isnan(errors).all():
+        # A kind of model without clustered errors suffers as least squares would.
+        ratios = np.sqrt(diagnosis.dependence.design_effects(diagnosis.clean.slope_weights, diagnosis.clean.e))
     # Errors that are smaller than the present clusters give are no reason to give those up.
     ratios = np.maximum(ratios, 1) if diagnosis.spec.cluster else ratios
     sizes = {"correlation": correlation, "groups": grouping.size if sample.complete else 0}
     return diagnosis.interval_evidence(cause, ratios, sizes, columns=grouping.columns)
 
 
+def _within_effects(diagnosis: Diagnosis) -> Evidence | None:
+    """Effects hide that a group's residuals are related, but its scores still add up to more than chance gives."""
+    line, factors = diagnosis.clean, [g for g in diagnosis.structure.absorbed if g.size >= MANY_GROUPS]
+    for grouping in () if diagnosis.spec.cluster else factors:
+        codes, scores = grouping.codes[line.keep], line.slope_weights * line.e
+        own = group_sums(scores**2 / (1 - line.leverage), codes) + 1e-300
+        ratios = np.square(group_sums(scores, codes)).sum(axis=1) / own.sum(axis=1)
+        # With independent rows a ratio is about a chi-square over its degrees of freedom (Satterthwaite 1946).
+        dfs = 1 / np.square(own / own.sum(axis=1, keepdims=True)).sum(axis=1)
+        if min(map(chi_square_p_value, ratios * dfs, dfs)) * len(factors) * len(dfs) < EVIDENCE:
+            return _clustered(diagnosis, "within_effects", grouping, 0.0)
+    return None
+
+
 def _within_levels(diagnosis: Diagnosis, serial: Serial) -> Evidence | None:
     """Neighbours that are alike only inside the blocks of a factor or an unused label, in time or not."""
-    factors = columns_in(*diagnosis.design.levels)
+    factors = [*columns_in(*diagnosis.design.levels), *diagnosis.design.formula.group_columns]
     if diagnosis.structure.sorting is not None or diagnosis.spec.cluster:
         return None
     for grouping in diagnosis.structure.groupings:
@@ -152,7 +177,14 @@ def _wanders(diagnosis: Diagnosis, serial: Serial) -> bool:
 def _shared_trend(diagnosis: Diagnosis) -> Evidence | None:
     """Two series that rise on their own leave no serial residuals, yet the slope is only their common trend."""
     line, timeline = diagnosis.clean, diagnosis.structure.timeline
-    if not timeline.timed or timeline.unit or line.traits.by_signs or diagnosis.patterns.curves or line.df < LEAST_DF:
+    if (
+        not timeline.timed
+        or timeline.unit
+        or line.traits.by_signs
+        or line.traits.compares_methods
+        or diagnosis.patterns.curves
+        or line.df < LEAST_DF
+    ):
         return None
     added = line.adding(np.linspace(-1, 1, len(diagnosis.sample))[None])
     statistic = math.sqrt(max(0.0, line.deviance - added.deviance) / added.dispersion)

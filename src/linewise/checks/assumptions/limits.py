@@ -24,9 +24,11 @@ def reconciled(diagnosis: Diagnosis, judged: Mapping[str, Judgement]) -> dict[st
     is_misshapen = doubt is not None and (doubt.skewness is not None or doubt.missed is not None)
     rough = {"equal_variance": is_unequal, "normality": is_misshapen}
     for name, judgement in found.items():
-        details = (*judgement.evidence.details, Detail("rough_limits" if rough[name] else "sound_limits"))
+        # Unequal spread gives the residuals a shape too, which must not then be called harmless.
+        is_rough = is_unequal if name == "equal_variance" else doubt is not None
+        details = (*judgement.evidence.details, Detail("rough_limits" if is_rough else "sound_limits"))
         found[name] = replace(judgement, evidence=replace(judgement.evidence, details=details))
-    if doubt is not None and not any(rough[name] for name in found):
+    if doubt is not None and not any(j.evidence.detail("rough_limits") for j in found.values()):
         names = [name for name in rough if rough[name] and name in judged and judged[name].verdict == "ok"]
         is_explained = any(judged[name].verdict != "ok" for name in ("linearity", "outliers") if name in judged)
         evidence = Evidence("rough_limits")

@@ -29,6 +29,7 @@ from linewise.checks.thresholds import (
 )
 from linewise.core.arrays import Floats
 from linewise.data.chunk import Labels
+from linewise.inference.diagnostics.comparison import has_classical_errors
 from linewise.inference.diagnostics.sample import RowSet
 from linewise.inference.diagnostics.survey import EXTREMES
 from linewise.solver.leverage import FULL_LEVERAGE
@@ -47,7 +48,7 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     strays = {row: distance for row, distance in far.items() if row not in natural}
     found = _strays(diagnosis, strays) if strays else None
     dispersion = diagnosis.result.fit.dispersion if diagnosis.traits.is_linear else diagnosis.whole.dispersion
-    influential = influential_rows(sample.extremes or sample, dispersion, sample.rank)
+    influential = influential_rows(sample.extremes or sample, dispersion, sample.parameters)
     if found is not None and verdict(found) == "problem":
         others = (Detail("also", value=row) for row in influential if row not in strays)
         return replace(found, details=(*found.details, *others))
@@ -110,7 +111,10 @@ def _far_rows(diagnosis: Diagnosis) -> dict[int, float]:
     named: dict[int, float] = {}
     for rows, positions, distances in found:
         own = np.ones(len(positions), dtype=bool)
-        if (sample.slopes.partial or rows is not sample) and diagnosis.design.levels and rows.traits.is_linear:
+        is_held = (sample.effects and not sample.complete) or (
+            (sample.slopes.partial or rows is not sample) and diagnosis.design.levels
+        )
+        if is_held and rows.traits.is_linear:
             own = unspilled(rows, positions, distances, bar)
         named.update(zip(rows.numbers[positions].tolist(), np.where(own, distances, 0).tolist(), strict=True))
     return {row: distance for row, distance in named.items() if distance}
@@ -200,7 +204,7 @@ def _without(diagnosis: Diagnosis, evidence: Evidence, rows: Iterable[int]) -> E
         # There are many more such rows than were met. The sample shows what all of them do, beside its own noise.
         sampled = diagnosis.sample_move(diagnosis.straight)
         move = max(move, sampled._replace(shift=sampled.shift / 2), key=lambda move: move.shift)
-    if diagnosis.result.model_based:
+    if has_classical_errors(diagnosis.result):
         move = move._replace(shift=move.shift / _understatement(diagnosis, move.place))
     sizes = {**evidence.sizes, "shift": move.shift}
     # A Cook's distance can come from the intercept, or from a row whose neighbours would take its place.
@@ -223,7 +227,7 @@ def _with_rows(diagnosis: Diagnosis, evidence: Evidence, rows: list[int]) -> Evi
     """The evidence with rows in the order of their Cook's distances, and the values of the first."""
     sample, found = diagnosis.sample, dict[int, tuple[float, RowSet, int]]()
     for part in filter(None, [sample, sample.extremes]):
-        cooks = cooks_distances(part, diagnosis.result.fit.dispersion, sample.rank)
+        cooks = cooks_distances(part, diagnosis.result.fit.dispersion, sample.parameters)
         for at in np.flatnonzero(np.isin(part.numbers, rows)).tolist():
             found[int(part.numbers[at])] = float(f"{cooks[at]:.6g}"), part, at
     rows = sorted(found, key=lambda row: (-found[row][0], row))
@@ -233,6 +237,7 @@ def _with_rows(diagnosis: Diagnosis, evidence: Evidence, rows: list[int]) -> Evi
     values = []
     for _, part, at in (found[row] for row in rows[:_MOST_SHOWN]):
         linear = part.view.linear[at] + diagnosis.straight.step @ part.columns[:, at]
+        linear = diagnosis.straight.linear[at] if part is sample else linear
         predictors = {name: _value(part, name, at) for name in names}
         values.append(RowValues(int(part.numbers[at]), float(part.y[at]), part.traits.mean(linear), predictors))
     cook = 0.0 if diagnosis.traits.is_resistant else found[rows[0]][0]

@@ -8,6 +8,7 @@ from linewise.checks.assumptions.equal_variance import robust_ratios
 from linewise.checks.diagnosis import Diagnosis, nothing, untestable
 from linewise.checks.evidence import Detail, Evidence
 from linewise.checks.thresholds import CAPPED_RESIDUAL, HINT, TOO_NARROW, verdict
+from linewise.inference.diagnostics.comparison import has_classical_errors
 from linewise.inference.distributions import chi_square_p_value
 
 
@@ -52,12 +53,12 @@ def _size(diagnosis: Diagnosis) -> Evidence:
     plain = Evidence("dispersion", sizes, p_value, details=details)
     if verdict(plain) == "ok":
         # Few rows give weak evidence even of a large excess, which is then no ground for calm.
-        is_doubtful = p_value < HINT and dispersion >= TOO_NARROW**2 and diagnosis.result.model_based
+        is_doubtful = p_value < HINT and dispersion >= TOO_NARROW**2 and has_classical_errors(diagnosis.result)
         return Evidence("possible_dispersion", sizes) if is_doubtful else plain
     # The figure to quote is the usual one, unless far rows or a missed curve turn it the other way.
     if (diagnosis.whole.variance > 1) == (dispersion > 1):
         sizes = {"dispersion": diagnosis.whole.variance}
-    if not diagnosis.result.model_based:
+    if not has_classical_errors(diagnosis.result):
         return Evidence("dispersion", sizes, details=details)
     # In a table the leverages are so high that HC3 overstates the ratio.
     ratios = np.ones(1) if details else (np.maximum if dispersion > 1 else np.minimum)(robust_ratios(diagnosis), 1)

@@ -173,7 +173,7 @@ def sole_support(curve: Curve, clean: Refit) -> Ints | None:
 
     A row with a large Cook's distance bends the fit to itself, so without it the evidence must still be clear.
     """
-    cooks = clean.standardized**2 * clean.leverage / (1 - clean.leverage) / max(len(clean.q), 1)
+    cooks = clean.standardized**2 * clean.leverage / (1 - clean.leverage) / max(len(clean.keep) - clean.df, 1)
     tried = [(np.array([curve.mainstay]), HINT)]
     if cooks.max() >= LARGE_COOK:
         tried.append((clean.keep[[cooks.argmax()]], EVIDENCE / 2))

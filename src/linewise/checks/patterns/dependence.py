@@ -5,6 +5,7 @@ import numpy as np
 from linewise.checks.patterns.groups import (
     GroupEffect,
     Grouping,
+    absorbed_groupings,
     beyond_parts,
     column_groupings,
     group_effect,
@@ -45,8 +46,13 @@ class Structure:
         self.columns = {self.timeline.column, *(grouping.columns[0] for grouping in self.groupings)}
         self.is_table = is_cross_classification(sample, self.groupings)
         self.sorting = None if self.timeline.timed else sorted_by_outcome(sample, self.timeline.pairs, self.groupings)
+        self.absorbed = absorbed_groupings(sample)
+        second = [grouping_of(sample, name) for name in sample.fit.spec.clusters[1:]]
+        # Absorbed effects take up all that coarser groups share, and a second way of clustering allows for finer ones.
         unused = [g for g in self.groupings if not g.used and g.columns != (cluster,)]
-        self.identifiers = [g for g in unused if self._identifies(sample, g)] + list(paired_groupings(self.groupings))
+        unused = [g for g in unused if not any(a.within(g) for a in self.absorbed) and not any(map(g.within, second))]
+        pairs = [g for g in paired_groupings(self.groupings) if not any(a.within(g) for a in self.absorbed)]
+        self.identifiers = [g for g in unused if self._identifies(sample, g)] + pairs
         self.factors = [
             g for g in unused if g.size < MANY_GROUPS and g.is_label and not any(g is i for i in self.identifiers)
         ]

@@ -87,8 +87,18 @@ def grouping_of(sample: Sample, name: str) -> Grouping:
     present = np.bincount(codes) > 0
     if values is not None:
         values = values[np.flatnonzero(present[1:])].astype(np.float64) if present[1:].any() else None
-    used = name in sample.fit.design.predictors
+    design = sample.fit.design
+    used = name in design.predictors or name in design.formula.group_columns
     return Grouping((name,), (np.cumsum(present) - 1).take(codes), int(present.sum()), used, values)
+
+
+def absorbed_groupings(sample: Sample) -> list[Grouping]:
+    """The groups of each absorbed factor."""
+    found = []
+    for columns, codes in zip(sample.fit.design.formula.absorbed, sample.effects, strict=True):
+        present, codes = np.unique(codes, return_inverse=True)
+        found.append(Grouping(columns, codes, len(present), True))
+    return found
 
 
 def column_groupings(sample: Sample) -> list[Grouping]:

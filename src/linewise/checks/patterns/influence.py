@@ -88,6 +88,11 @@ def unspilled(rows: RowSet, positions: Ints, distances: Floats, bar: float) -> M
         return np.ones(len(positions), dtype=bool)
     q = rows.coordinates(positions)
     remainder, e = np.eye(len(positions)) - q.T @ q, rows.view.scaled[positions].copy()
+    if rows.effects:
+        first, second = np.triu_indices(len(positions), 1)
+        shared = np.zeros_like(remainder)
+        shared[first, second] = rows.held_products(positions[first], positions[second])
+        remainder -= shared + shared.T + np.diag(rows.absorbed[positions])
     before = np.abs(e) / np.sqrt(np.maximum(remainder.diagonal(), 1e-9))
     for _ in positions:
         now = np.where(done, -1, np.abs(e) / np.sqrt(np.maximum(remainder.diagonal(), 1e-9)))

@@ -58,7 +58,7 @@ def candidate_shapes(line: Refit) -> tuple[list[Shape], int]:
     if len(chosen) > _MOST_BENT:
         chosen.sort(key=lambda variable: -_square_score(line, values[variable]))
     shapes = [shape for variable in chosen[:_MOST_BENT] for shape in _curves(variable, values[variable], line)]
-    if len(formula.terms) > 1 and chosen and not sample.slopes.partial:
+    if len(formula.terms) > 1 and chosen and not (sample.slopes.partial or sample.effects):
         offset = sample.view.rows.block.offset
         fitted = standardised(line.linear if offset is None else line.linear - offset, line)
         shapes.append(Shape("fit", (), np.stack([fitted * fitted, fitted]), (2,)))
@@ -105,7 +105,7 @@ def _interactions(line: Refit) -> Iterator[Shape]:
     mains = [plan for plan in design.plan.terms if len(plan.term) == 1 and len(plan.columns) <= max(1, most)]
     mains.sort(key=lambda plan: -sample.slopes.clarity[plan.columns].max())
     mains = sorted(mains[:_MOST_CROSSED], key=lambda plan: plan.columns.start)
-    columns = [[standardised(x, line) for x in sample.model_columns(plan.columns)] for plan in mains]
+    columns = [[standardised(x, line) for x in sample.model_columns(plan.columns, swept=False)] for plan in mains]
     for (first, left), (second, right) in combinations(zip(mains, columns, strict=True), 2):
         one, other = set(columns_in(*first.term)), set(columns_in(*second.term))
         if len(left) * len(right) <= max(1, most) and not any(one | other <= term for term in crossed):

@@ -81,7 +81,10 @@ def logged_residuals(whole: Refit, logs: Floats) -> list[tuple[Refit, Floats]]:
     fits = [whole]
     if values and whole.df >= ROWS_PER_DF * len(values):
         fits.append(whole.adding(np.array([standardised(np.log(x), whole) for x in values])))
-    return [(fit, logs * fit.roots - (fit.q @ (logs * fit.roots)) @ fit.q) for fit in fits]
+    column = np.zeros((1, len(whole.sample)))
+    column[0, whole.keep] = logs
+    logs = whole.weighted(column)[0]
+    return [(fit, logs - (fit.q @ logs) @ fit.q) for fit in fits]
 
 
 def _logged_outcome(whole: Refit) -> Iterator[_Account]:

@@ -126,7 +126,7 @@ def serial_correlation(line: Refit, pairs: Pairs) -> Serial:
     if count < LEAST_DF:
         return Serial(0.0, 1.0)
     shared = np.einsum("ij,ij", line.q[:, later], line.q[:, earlier]) * len(line.keep) / max(line.df, 1)
-    shared += (pairs.held / (1 - line.sample.held[line.keep[later]])).sum()
+    shared += (pairs.held / (1 - (line.sample.held + line.sample.absorbed)[line.keep[later]])).sum()
     e = np.clip(line.e / math.sqrt(line.variance), -3, 3) if line.traits.is_linear else line.e
     plain = float(pairs.correlation(e))
     correlation = plain + float(shared) / count

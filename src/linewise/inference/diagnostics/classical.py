@@ -46,7 +46,7 @@ def classical_statistics(result: Result) -> Table:
     """``test, statistic, df, p_value, number, note``. A test that does not apply has nulls, and its note says why."""
     fit = result.fit
     fit.data("Testing the assumptions")
-    if not Traits(fit).is_least_squares:
+    if not (Traits(fit).is_least_squares and Traits(fit).is_plain):
         tests = [_Test("not_least_squares")] * len(NAMES)
     elif fit.exact or fit.df_residual < 2:
         tests = [_Test("no_scatter" if fit.exact else "few_rows")] * len(NAMES)

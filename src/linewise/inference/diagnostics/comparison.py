@@ -39,6 +39,11 @@ class Move(NamedTuple):
     approximate: bool = False
 
 
+def has_classical_errors(result: Result) -> bool:
+    """Whether the errors take the model's variance for granted, even if they allow for more, such as a bend's place."""
+    return result.model_based or result.covariance.kind == "classical"
+
+
 def refitted(result: Result, options: Mapping[str, Any]) -> Result | None:
     """The fit of the same rows with other options; None if it is refused."""
     try:

@@ -13,6 +13,8 @@ _SHORT_STEP = 0.2
 # Where the rows keep less than this share of their information, the predictors separate the outcomes.
 _LEAST_INFORMATION = 0.05
 _ROUNDING = 1e-14
+# The weight of a row that is left out, by which a group with no other row still has an effect.
+_LEFT_OUT = 1e-7
 
 
 class Refit:
@@ -35,15 +37,19 @@ class Refit:
         self.weights = sample.weights if precision is None else sample.weights * precision
         self.converged, rounding = True, 1e-300
         self.step: Floats = np.zeros(len(self.columns))
+        self.residuals, self.absorbed, self._effect_weights = sample.residuals, sample.absorbed, sample.roots**2
+        is_changed = len(keep) < len(sample.usable) or precision is not None
+        if sample.effects and sample.complete and self.traits.is_linear and is_changed:
+            self._absorb()
         columns = self.columns.take(keep, axis=1)
         if self.traits.is_linear:
-            self._project(columns, self.weights[keep], sample.residuals[keep])
+            self._project(columns, self.weights[keep], self.residuals[keep])
             sizes = (np.abs(sample.y[keep]) + np.abs(sample.view.linear[keep])) * self.roots
             rounding += (_ROUNDING * float(sizes.max())) ** 2
         else:
             self._score(columns)
         self.e: Floats = self.e / np.sqrt(1 - sample.held[keep])
-        self.df = len(keep) - len(self.q)
+        self.df = len(keep) - len(self.q) - round(float(self.absorbed[keep].sum()))
         variance = float(self.e @ self.e) / max(self.df, 1)
         self.exact, self.variance = variance < rounding, max(variance, rounding)
         # Counts that scatter less than their family allows are still measured by the family's variance.
@@ -55,8 +61,21 @@ class Refit:
 
     def adding(self, columns: Floats) -> "Refit":
         """The same rows with more columns, of shape (k, all the sample's rows) and of a size near 1."""
-        columns = columns / np.linalg.norm(self.roots)
+        columns = self.sample.swept(columns, self._effect_weights) / np.linalg.norm(self.roots)
         return Refit(self.sample, self.keep, columns if self.extra is None else np.vstack([self.extra, columns]))
+
+    def _absorb(self) -> None:
+        """Estimate the absorbed effects from the kept rows alone, so that a far row does not move its whole group."""
+        sample, is_kept = self.sample, np.zeros(len(self.sample), dtype=bool)
+        is_kept[self.keep] = True
+        self._effect_weights = self.weights * np.where(is_kept, 1, _LEFT_OUT)
+        both = np.vstack([self.residuals, self.columns[1:]])
+        both = sample.swept(both, self._effect_weights)
+        self.residuals, self.columns = both[0], np.vstack([self.columns[:1], both[1:]])
+        # The rows that are left in a group take over the leverage of the others.
+        finest = max(sample.effects, key=np.max)
+        shares = np.bincount(finest, self._effect_weights)[finest] / np.bincount(finest, self.weights)[finest]
+        self.absorbed = self.absorbed / shares
 
     def _project(self, columns: Floats, weights: Floats, response: Floats) -> float:
         self.roots = np.sqrt(weights)
@@ -90,7 +109,7 @@ class Refit:
     @lazy
     def leverage(self) -> Floats:
         """Each kept row's leverage, short of 1."""
-        result: Floats = np.minimum(np.einsum("ij,ij->j", self.q, self.q), 1 - 1e-9)
+        result: Floats = np.minimum(np.einsum("ij,ij->j", self.q, self.q) + self.absorbed[self.keep], 1 - 1e-9)
         return result
 
     @lazy
@@ -102,7 +121,7 @@ class Refit:
     @lazy
     def linear(self) -> Floats:
         """The linear predictor of all the sample's rows."""
-        return self.sample.view.linear + self.step @ self.columns
+        return self.sample.view.linear + self.step @ self.columns + (self.sample.residuals - self.residuals)
 
     @lazy
     def deviance(self) -> float:
@@ -136,25 +155,28 @@ class Refit:
 
     def weighted(self, columns: Floats) -> Floats:
         """Columns over all the sample's rows, as the kept rows' weighted ones."""
-        result: Floats = columns.take(self.keep, axis=1) * self.roots
+        result: Floats = self.sample.swept(columns, self._effect_weights).take(self.keep, axis=1) * self.roots
         return result
 
     def deleted_residuals(self, others: RowSet | None = None) -> Floats:
         """For each row of the sample, or of ``others``, the t statistic of its distance from the fit without it."""
         rows, columns, weights = self.sample if others is None else others, self.columns, self.weights
+        response, absorbed = self.residuals, self.absorbed
         if others is not None:
-            columns, weights = others.columns, others.weights
+            columns, weights, response, absorbed = others.columns, others.weights, others.residuals, others.absorbed
         coordinates = self.transform[:, : len(columns)] @ columns
         doubt, moved = np.einsum("ij,ij->j", coordinates, coordinates), self.step[: len(columns)] @ columns
         if self.traits.is_linear:
-            variance, residuals = self.variance, (rows.residuals - moved) * np.sqrt(weights)
+            variance, residuals = self.variance, (response - moved) * np.sqrt(weights)
         else:
             linear, variance = rows.view.linear + moved, max(1, self.deviance / max(self.df, 1))
             residuals = self.traits.deviance_residuals(linear, rows.y, rows.weights)
             # The likelihood's mean curvature between the row's fit and its outcome stands in for its weight.
             weights = residuals**2 / np.maximum(np.square(linear - self.traits.own_linear(rows.y, weights)), 0.01)
         residuals = residuals / np.sqrt(variance * np.maximum(1 - rows.held, 1e-9))
-        result: Floats = residuals / np.sqrt(1 + doubt * weights)
+        # An effect adds to the variance of a row that it is not estimated from, and else takes from it.
+        effects = -rows.absorbed if absorbed is rows.absorbed else absorbed
+        result: Floats = residuals / np.sqrt(np.maximum(1 + effects, 1e-9) + doubt * weights)
         if others is None:
             inside = residuals[self.keep] / np.sqrt(1 - self.leverage)
             if self.traits.is_linear:

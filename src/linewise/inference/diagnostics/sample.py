@@ -51,7 +51,8 @@ class RowSet:
     """Some fitted rows. ``columns`` (k, rows) are their unweighted coordinates in the refitted directions.
 
     ``roots`` are the square roots of the working weights, and ``held`` is the part of each row's leverage that
-    belongs to the directions which are not refitted.
+    belongs to the directions which are not refitted. ``absorbed`` is the part that belongs to absorbed effects, and
+    ``effects`` has each row's group in each of those.
     """
 
     def __init__(self, fit: Fit, slopes: Slopes, rows: Rows) -> None:
@@ -64,7 +65,9 @@ class RowSet:
         self.residuals = view.scaled / self.roots if self.traits.by_signs else view.residuals
         self.leverage = np.einsum("ij,ij->j", self.columns, self.columns) * self.roots**2
         self.held = view.leverage - self.leverage if slopes.partial else np.zeros(len(self))
-        self.leverage += self.held
+        self.effects = [] if fit.absorbed is None else fit.absorbed.codes(rows.chunk)
+        self.absorbed = view.effects_leverage if self.effects else np.zeros(len(self))
+        self.leverage += self.held + self.absorbed
         # A row that is fitted exactly whatever its outcome, or with certainty, says nothing about the errors.
         certain = np.abs(view.linear) > 400 if fit.design.certain else False
         self.usable: Ints = np.flatnonzero(~((self.leverage > FULL_LEVERAGE) | certain))
@@ -88,10 +91,23 @@ class RowSet:
         values = design.evaluator(self.chunk).floats(node)
         return values if earlier is None else values - design.evaluator(earlier).floats(node)
 
-    def model_columns(self, places: Sequence[int]) -> Floats:
+    def swept(self, columns: Floats, weights: Floats) -> Floats:
+        """Columns (k, rows) less what any absorbed effects explain of them; zeros where that is all."""
+        if not self.effects:
+            return columns
+        # It brings SciPy's linear algebra, which other fits should not wait for.
+        from linewise.passes.sweeping import without_effects
+
+        rest = without_effects(self.effects, columns, weights)
+        result: Floats = rest * (rest.std(axis=1) > 1e-5 * columns.std(axis=1))[:, None]
+        return result
+
+    def model_columns(self, places: Sequence[int], swept: bool = True) -> Floats:
         """Some of the model's columns, less their shifts; shape (columns, rows)."""
         chosen = np.zeros((len(self.fit.coefficient_names), len(places)))
         chosen[places, range(len(places))] = 1
+        if self.effects and not swept:
+            return self.fit.design.block(self.chunk).times(self.fit.solution.shift, chosen)
         return self.view.rows.block.times(self.fit.solution.shift, chosen, self.view.shifted)
 
     def coordinates(self, positions: Ints) -> Floats:
@@ -100,13 +116,22 @@ class RowSet:
         return result
 
     def held_products(self, first: Ints, second: Ints) -> Floats:
-        """For pairs of rows, the part of their entry in the hat matrix that the held directions give."""
+        """For pairs of rows, the part of their entry in the hat matrix that held directions and effects give."""
         products, own = np.zeros(len(first)), self.columns * self.roots
         for start in range(0, len(first) if self.slopes.partial else 0, _PIECE):
             a, b = first[start : start + _PIECE], second[start : start + _PIECE]
             whole = np.einsum("ij,ij->j", self.coordinates(a), self.coordinates(b))
             products[start : start + _PIECE] = whole - np.einsum("ij,ij->j", own[:, a], own[:, b])
-        return products
+        # Exact in a balanced table: rows of one group share the inverse of its size.
+        for codes, sizes in zip(self.effects, self.group_sizes, strict=True):
+            products += (codes[first] == codes[second]) / sizes[codes[first]]
+        return products - max(0, len(self.effects) - 1) / self.fit.row_count
+
+    @property
+    def group_sizes(self) -> list[Ints]:
+        """For each absorbed factor, how many of all fitted rows each group has."""
+        absorption = self.view.rows.absorption
+        return [] if absorption is None else [coding.sizes for coding in absorption.codings]
 
 
 class Sample(RowSet):
@@ -130,6 +155,7 @@ class Sample(RowSet):
         self.chunk = replace(self.chunk, columns=read)
         self.runs, self.totals, self.info = found.runs, found.totals, found.info
         self.count, self.rank = fit.observations if self.is_written_out else fit.row_count, fit.rank
+        self.parameters = fit.rank + fit.absorbed_parameters
         self.extremes = None if found.extremes is None else RowSet(fit, self.slopes, found.extremes)
         self.complete = found.extremes is None
 

@@ -40,7 +40,8 @@ class OtherFits(NamedTuple):
 def other_fits(result: Result, named_rows: Sequence[int]) -> OtherFits:
     """The answer of each method that applies. Without ``named_rows``, those with the largest Cook's distances go."""
     fit, traits, refused = result.fit, Traits(result.fit), {}
-    rows = named_rows if named_rows or fit.exact or traits.by_signs else _most_influential(fit)
+    fit.require("errors", "The sensitivity table", "Validate its predictions instead.")
+    rows = named_rows if named_rows or fit.exact or not traits.has_scores else _most_influential(fit)
     tables = {"huber" if traits.is_resistant else result.covariance.kind: result.coefficients}
     for name, method in _methods(result, traits, rows).items():
         try:
@@ -60,12 +61,12 @@ def _methods(result: Result, traits: Traits, rows: Sequence[int]) -> dict[str, C
         methods["classical"] = lambda: result.with_errors(se="classical").coefficients
     if "hc3" in fit.estimator.errors:
         methods["hc3"] = lambda: result.with_errors(se="hc3").coefficients
-    steps, resamples = (1, 2000) if traits.is_least_squares else (50, REFITTED_RESAMPLES)
+    steps, resamples = (1, 2000) if traits.is_least_squares and traits.is_plain else (50, REFITTED_RESAMPLES)
     if count <= MOST_BOOTSTRAP_ROWS and count * fit.rank**2 * steps <= MOST_BOOTSTRAP_WORK:
         methods["bootstrap"] = partial(bootstrap, fit, resamples, seed=0)
     if traits.is_resistant:
         methods["least_squares"] = partial(refit, method="ols")
-    elif traits.is_least_squares:
+    elif traits.is_least_squares and traits.is_plain:
         methods["huber"] = partial(refit, method="huber")
     if rows:
         methods["without_influential"] = partial(refit, exclude=[*fit.spec.exclude, *rows])

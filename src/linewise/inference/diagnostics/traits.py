@@ -22,6 +22,7 @@ class Traits:
     is_bias_reduced : the fit removes the first-order bias that few events give
     family : the family's name, as in "a Poisson model"
     is_count, is_yes_no : the outcome is a count; or it is yes/no, or with ``has_trials`` a share of trials
+    is_plain : the model has terms alone, and takes its predictors as exact
     is_resistant : far rows get less weight than in least squares
     counts_people : each weight counts identical people
     is_survey : the weights make the rows representative, and say nothing of their variance
@@ -33,21 +34,23 @@ class Traits:
         self._family = fit.estimator.family
         self.is_linear, self.is_count = fit.outcome == "numeric", fit.outcome == "count"
         self.is_quasi = fit.has_dispersion and not self.is_linear
-        self.fits_variance = bool(fit.estimator.statistics(fit))
+        self.fits_variance = not self.is_linear and bool(fit.estimator.statistics(fit))
         self.is_bias_reduced = fit.estimator.is_bias_reduced
         self.family = f"quasi-{self._family.name}" if self.is_quasi else self._family.name
         self.is_yes_no = fit.outcome == "yes_no"
         self.has_trials = self.is_yes_no and fit.design.weight_kind == "trials"
         self.counts_people, self.is_survey = (fit.design.weight_kind == kind for kind in ("frequency", "sampling"))
-        self.is_least_squares = fit.sums_of_squares is not None
-        self.by_signs = not fit.estimator.has_scores
-        self.is_resistant = self.is_linear and not (self.is_least_squares or self.by_signs)
+        self.is_least_squares = isinstance(fit.estimator, LeastSquares)
+        self.compares_methods, self.has_scores = fit.estimator.compares_methods, fit.estimator.has_scores
+        self.is_plain = fit.estimator.structure == "plain" and not self.compares_methods
+        self.by_signs = fit.estimator.quantile_fitted() is not None
+        self.is_resistant = self.is_linear and self.is_plain and self.has_scores and not self.is_least_squares
         lacking = ["overdispersion"] if self.is_yes_no and not self.has_trials else []
         if self.is_quasi and not (self.has_trials or fit.estimator.count_variance(fit, True)):
             # Amounts and bare shares have units, and are no numbers of events.
             lacking.append("events")
         self.checks = tuple(name for name in fit.estimator.checks if name not in lacking)
-        self.may_resist = self.is_least_squares and not (self.counts_people or self.is_survey)
+        self.may_resist = self.is_least_squares and self.is_plain and not (self.counts_people or self.is_survey)
         self.expects_normal = "normality" in self.checks
         self._plain = replace(fit.predictor, estimator=LeastSquares()) if self.is_resistant else fit.predictor
 

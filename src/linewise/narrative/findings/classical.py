@@ -5,7 +5,7 @@ from linewise.inference.diagnostics.classical import classical_statistics
 from linewise.inference.result import Result
 
 _NOTES = {
-    "not_least_squares": "Defined for least squares only.",
+    "not_least_squares": "Defined for ordinary and weighted least squares only.",
     "no_scatter": "There is no scatter to test.",
     "few_rows": "Too few rows.",
     "exact": "Two-sided, exact.",

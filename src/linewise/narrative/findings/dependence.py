@@ -15,6 +15,8 @@ def groups(say: Phrases) -> Told:
     found = f"Rows with {same} are alike: their residuals correlate at {say.size('correlation')}"
     if evidence.cause == "panel":
         found = f"Among rows with {same}, neighbouring residuals correlate at {say.size('correlation')}"
+    if evidence.cause == "within_effects":
+        found = f"Beyond their common effect, rows with {same} are related"
     if say.verdict == "minor":
         return Told(f"{found}. {_SPARES_SLOPES} may be too narrow.", f"rows with the same {name} are alike")
     if say.verdict == "problem":
@@ -94,4 +96,22 @@ def repeated_times(say: Phrases) -> Told:
         "that tells them apart. If each subject or firm has a series, name its column as cluster: until then, the "
         "intervals may be far too narrow.",
         question="Which column names the series?",
+    )
+
+
+def related_folds(say: Phrases) -> Told:
+    """Related rows, where there are no intervals but there is cross-validation."""
+    name, in_time = listed(say.evidence.columns), say.evidence.detail("time")
+    rows = f"Neighbours in the order of {name or 'the rows'}" if in_time else f"Rows with the same {name}"
+    question = (
+        "Do the rows stand in time order?"
+        if in_time
+        else f"Do rows with the same {name} come from one subject or site?"
+    )
+    return Told(
+        f"{rows} have residuals that correlate at {say.size('likeness')}. Folds that part related rows choose too "
+        "small a penalty, and make predictions look better than they are."
+        + (" If the table was only sorted, there is no fault." if say.verdict == "unknown" and in_time else ""),
+        "rows are a little alike",
+        question,
     )

@@ -9,6 +9,7 @@ _OBSTACLES = {
     "exact": "The fit is exact, so there is no scatter to judge.",
     "exact_but_outliers": "Apart from the outliers the fit is exact, so there is no scatter to judge.",
     "no_freedom": "The model leaves too few rows free to judge by.",
+    "no_stand_in": "A shrunken fit is judged by the unpenalised one, which these rows are too few to give.",
     "few_rows": "There are too few rows for this to show.",
     "separated": "The predictors tell the outcome almost without error, so too few rows are in doubt to show a curve.",
     "few_events": "The rows that were read hold too few events to show a curve.",
@@ -23,6 +24,7 @@ _SAID_ALONE = {
     "exact": "The outcome is an exact function of the predictors.",
     "no_line": "No predictor has more than two numeric values, so there is no line to bend.",
     "false_curve": "No curve was found, apart from one that outlying rows make; the check of outliers names them.",
+    "forward_folds": "Neighbours in time are alike, and the folds allow for that: each predicts later rows only.",
     "yes_no": "A yes/no outcome has no variance of its own to be too large.",
     "table": "The rows are the cells of a table of counts, and none stands out from the others.",
 }
@@ -31,7 +33,7 @@ _DISTURBANCES = {
     "omitted_factor": "Pooling the groups of {}",
     "exposure": "Leaving out the exposure {}",
     **dict.fromkeys(("wandering", "serial", "shared_trend"), "The drift of the series"),
-    **dict.fromkeys(("groups", "panel"), "The likeness of rows with the same {}"),
+    **dict.fromkeys(("groups", "panel", "within_effects"), "The likeness of rows with the same {}"),
     **dict.fromkeys(("strays", "far_rows"), "What the check of outliers found"),
 }
 _ALLOWED = {"outliers": "the outlying rows", "curve": "the missed pattern", "spread": "the unequal spread"}
@@ -80,8 +82,8 @@ def nothing_found(name: str, say: Phrases) -> Told:
 
 
 def _independent(say: Phrases) -> str:
-    if cluster := say.result.fit.spec.cluster:
-        return f"The errors allow for related rows within each {cluster}, and no other pattern was found."
+    if clusters := say.result.fit.spec.clusters:
+        return f"Related rows within each {listed(clusters)} are allowed for, and no other pattern was found."
     time, factor, unused = say.evidence.detail("time"), say.evidence.detail("factor"), int(say.evidence.sizes["unused"])
     order = f"in the order of {time.names[0] if time and time.names else 'the rows'}"
     lead = f"Apart from the differences by {factor.names[0]}, no" if factor else "No"

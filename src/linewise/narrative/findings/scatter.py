@@ -3,6 +3,7 @@
 from linewise.checks.thresholds import TOO_NARROW
 from linewise.core.numbers import level_percent, number, percent
 from linewise.core.words import listed
+from linewise.inference.diagnostics.comparison import has_classical_errors
 from linewise.inference.prediction.scatter import LEAST_ROWS
 from linewise.narrative.findings.phrases import Phrases, Told, sentences
 from linewise.narrative.limits import limits_notice
@@ -71,7 +72,7 @@ def spread(say: Phrases) -> Told:
     if say.verdict == "problem":
         return Told(sentences(f"{found}, so {say.wrong_interval}.{first}", limits))
     stands = "That has little effect on the intervals of the slopes."
-    stands = stands if say.result.model_based else "The standard errors allow for that."
+    stands = stands if has_classical_errors(say.result) else "The standard errors allow for that."
     return Told(sentences(f"{found}.", stands, limits), gist)
 
 
@@ -92,7 +93,7 @@ def dispersion(say: Phrases) -> Told:
     found, root = _variance(say), say.evidence.sizes["dispersion"] ** 0.5
     if say.verdict == "ok":
         return Told(f"{found}, which is within chance.")
-    if not say.result.model_based:
+    if not has_classical_errors(say.result):
         closing = "The standard errors allow for that; likelihood-ratio tests and AIC do not."
         return Told(f"{found}. {closing}", "the errors allow for it")
     if say.verdict == "minor":
@@ -121,7 +122,7 @@ def variance_trend(say: Phrases) -> Told:
         found = f"The variance grows {'faster' if rises else 'more slowly'} with the mean than {model} expects"
     else:
         found = f"Rows with more trials scatter {'more' if rises else 'less'} than {model} expects"
-    if not say.result.model_based:
+    if not has_classical_errors(say.result):
         return Told(f"{found}. The standard errors allow for that.", "the errors allow for it")
     if say.verdict == "minor":
         return Told(f"{found}, which changes the intervals little.", "slight")

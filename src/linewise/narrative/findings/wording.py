@@ -1,9 +1,11 @@
 """From the checks' judgements to findings: the sentence for each cause, and the purpose of each remedy."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from linewise.checks.evidence import Detail, Judgement, Remedy
 from linewise.checks.run import run_checks
+from linewise.checks.shrunken import shrunken_checks
 from linewise.core.advice import Change
 from linewise.core.words import listed
 from linewise.formula.tokens import quoted
@@ -24,12 +26,13 @@ SENTENCES: dict[str, Callable[[Phrases], Told]] = {
     "penalised_events": terms.penalised_events,
     "thin_slope": terms.thin_slope,
     "certain_level": terms.certain_level,
-    **dict.fromkeys(("groups", "possible_groups", "panel"), dependence.groups),
+    **dict.fromkeys(("groups", "possible_groups", "panel", "within_effects"), dependence.groups),
     "serial": dependence.serial,
     "wandering": dependence.wandering,
     "shared_trend": dependence.shared_trend,
     "row_order": dependence.row_order,
     "repeated_times": dependence.repeated_times,
+    **dict.fromkeys(("related_folds", "possibly_related_folds"), dependence.related_folds),
     "shape": scatter.shape,
     "rough_limits": scatter.rough_limits,
     "two_values": scatter.two_values,
@@ -57,6 +60,8 @@ _PURPOSES = {
     "triples": "let each association depend on a third factor",
     "log": "use the logarithm of {}",
     "bend": "let the fit bend along {}",
+    "break": "let the slope of {} change at an estimated place",
+    "within": "compare each {} with itself instead, which removes all that is constant in it",
     "step": "let the fit jump along {}",
     "reciprocal": "use the reciprocal of {}",
     "factor": "give each value of {} its own mean",
@@ -67,6 +72,7 @@ _PURPOSES = {
     "newey_west": "allow for serial correlation",
     "long_newey_west": "allow for long-lasting serial correlation",
     "difference": "fit the changes from row to row",
+    "folds": "make the folds allow for that",
     "in_time": "say that the rows stand in time order",
     "one_series": "say that the rows are one series, in time order as they stand",
     "robust": "allow for unequal variance",
@@ -88,7 +94,14 @@ _PURPOSES = {
 
 def findings_of(result: Result) -> tuple[Finding, ...]:
     """Run the checks, and put each judgement into words."""
-    return tuple(_finding(result, judgement) for judgement in run_checks(result))
+    if result.fit.shrinkage is None:
+        return tuple(_finding(result, judgement) for judgement in run_checks(result))
+    stand_in, judgements = shrunken_checks(result)
+    findings = [_finding(stand_in or result, judgement) for judgement in judgements]
+    if stand_in is None:
+        return tuple(findings)
+    kept = "" if stand_in.fit.design.formula == result.fit.design.formula else " of the terms that were kept"
+    return tuple(replace(f, message=f"{f.message} (Judged on the unpenalised fit{kept}.)") for f in findings)
 
 
 def _finding(result: Result, judgement: Judgement) -> Finding:

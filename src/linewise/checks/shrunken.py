@@ -1,0 +1,54 @@
+"""The checks of a lasso or ridge fit. Shrinkage leaves a trend in its residuals, so the unpenalised fit is judged."""
+
+from dataclasses import replace
+
+from linewise.checks.diagnosis import untestable
+from linewise.checks.evidence import Detail, Evidence, Judgement, Remedy
+from linewise.checks.run import run_checks
+from linewise.checks.thresholds import ROWS_PER_DF, verdict
+from linewise.inference.diagnostics.comparison import refitted
+from linewise.inference.result import Result
+
+NAMES = ("linearity", "independence", "outliers")
+# The options that a remedy for the unpenalised fit may set, and a shrunken one takes too.
+_SHARED = {"formula", "exclude", "cluster", "order"}
+
+
+def shrunken_checks(result: Result) -> tuple[Result | None, tuple[Judgement, ...]]:
+    """The fit that stands in, and its judgements. Where the rows are few, it has only the terms that were kept."""
+    fit = result.fit
+    fit.data("Checking")
+    formula, plans = fit.design.formula, fit.design.plan.terms
+    if fit.row_count < ROWS_PER_DF * len(fit.coefficient_names):
+        plans = tuple(plan for plan in plans if fit.solution.estimates[plan.columns].any())
+    stand_in, terms = None, tuple(plan.term for plan in plans)
+    if fit.row_count >= ROWS_PER_DF * (1 + sum(len(plan.columns) for plan in plans)):
+        stand_in = refitted(result, {"formula": str(replace(formula, terms=terms)), "method": None, "penalty": None})
+    if stand_in is None:
+        return None, tuple(Judgement(name, "unknown", untestable("no_stand_in")) for name in NAMES)
+    options = _SHARED if terms == formula.terms else _SHARED - {"formula"}
+    return stand_in, tuple(_carried_over(result, judgement, options) for judgement in run_checks(stand_in, NAMES))
+
+
+def _carried_over(result: Result, judgement: Judgement, options: set[str]) -> Judgement:
+    """With no intervals to be wrong, related rows matter only for the folds."""
+    evidence = judgement.evidence
+    if judgement.name == "independence" and evidence.sizes.keys() & {"too_narrow", "too_wide"}:
+        in_time = evidence.cause in ("serial", "wandering", "row_order")
+        if in_time and result.fit.spec.order:
+            return Judgement(judgement.name, "ok", Evidence("nothing", details=(Detail("forward_folds"),)))
+        if evidence.cause != "wandering":
+            name = ":".join(evidence.columns)
+            way = Remedy({"order": name or True} if in_time else {"cluster": name}, (Detail("folds"),))
+            cause = "possibly_related_folds" if evidence.cause in ("row_order", "possible_groups") else "related_folds"
+            details = (Detail("time"),) if in_time else ()
+            evidence = Evidence(
+                cause, {"likeness": evidence.sizes["correlation"]}, columns=evidence.columns, details=details
+            )
+            is_problem = verdict(evidence) == "problem"
+            return Judgement(
+                judgement.name, verdict(evidence), evidence, way if is_problem else None, () if is_problem else (way,)
+            )
+    remedy = judgement.remedy if judgement.remedy and judgement.remedy.options.keys() <= options else None
+    others = tuple(other for other in judgement.others if other.options.keys() <= options)
+    return replace(judgement, remedy=remedy, others=others, tried=False, shared_with=remedy and judgement.shared_with)
