@@ -56,7 +56,7 @@ class Shrunken(Estimator):
     options: ClassVar[tuple[str, ...]] = ("penalty",)
     errors = ()
     weight_kinds = get_args(WeightKind)
-    checks = ()
+    checks = ("linearity", "independence", "outliers")
     has_scores = False
     measures = LeastSquares.measures
 

@@ -6,6 +6,9 @@ from functools import partial
 
 from linewise.core.errors import DataError
 from linewise.estimators.fit import Fit
+from linewise.estimators.selection import estimator_for
+from linewise.estimators.term_search.choosing import fit_chosen, with_candidates
+from linewise.passes.dataset import Dataset
 from linewise.passes.folds import Folds
 from linewise.passes.normal_equations import Problem, solved
 from linewise.passes.rows import Rows
@@ -17,12 +20,19 @@ from linewise.solver.solve import ANY_SIZE
 _MOST_CELLS = 2**22
 
 
+def fitted_again(fit: Fit, rows: Dataset) -> Fit:
+    """The whole fit on other rows of its data: any search of the terms, or tuning of a penalty, is repeated."""
+    if fit.search is None:
+        return fit.estimator.fit(rows)
+    return fit_chosen(estimator_for(fit.asked), with_candidates(fit.search, rows))
+
+
 def refits(fit: Fit, split: Folds) -> Iterator[Fit]:
     """A fit for each tested fold, with no hold on the data. Least squares takes one pass for all of them."""
     dataset, count = fit.data(), split.tested.stop
     trainings = [dataset.narrowed(partial(split.training, fold)) for fold in split.tested]
-    if fit.sums_of_squares is None or count * fit.design.plan.layout.size**2 > _MOST_CELLS:
-        yield from (replace(fit.estimator.fit(training), dataset=None) for training in trainings)
+    if fit.search is not None or fit.sums_of_squares is None or count * fit.design.plan.layout.size**2 > _MOST_CELLS:
+        yield from (replace(fitted_again(fit, training), dataset=None) for training in trainings)
         return
     own = dataset.reduce(partial(_fold_moments, split), merged_parts)
     others = training_moments(own, split.forward)

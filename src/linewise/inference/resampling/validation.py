@@ -19,6 +19,7 @@ from linewise.data.chunk import Chunk
 from linewise.data.sample import EXACT_ROWS, row_hash
 from linewise.design.faults import require_finite
 from linewise.design.screen import Screen
+from linewise.design.unseen import unseen_rows
 from linewise.estimators.estimator import Estimator
 from linewise.estimators.fit import Fit, FittedRows, Predictor
 from linewise.estimators.links import IDENTITY
@@ -28,12 +29,14 @@ from linewise.inference.prediction.forecast import SCALES, estimable
 from linewise.inference.prediction.new_rows import open_new_rows
 from linewise.inference.prediction.scales import OutcomeScale, require_own_units
 from linewise.inference.resampling.accuracy import Accuracy, ErrorSums, accuracy_of, calibration, error_sums
-from linewise.inference.resampling.refits import refits
-from linewise.passes.dataset import either_or_merged, rows_located
+from linewise.inference.resampling.refits import fitted_again, refits
+from linewise.passes.dataset import rows_located
 from linewise.passes.folds import DEFAULT_FOLDS, MOST_FOLDS, Folds, make_folds
 from linewise.passes.rows import Reader, Rows
 from linewise.solver.block import dense_layout
 from linewise.solver.leverage import FULL_LEVERAGE
+
+_NO_ROWS = ErrorSums(0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -124,6 +127,7 @@ def validate(
     dataset, spec = fit.data("Validation"), fit.spec
     scorer, bare = _scorer(fit, choice("scale", scale, SCALES)), replace(fit, dataset=None)
     closed_form = fit.sums_of_squares is not None and spec.cluster is None and spec.order is None
+    closed_form = closed_form and fit.search is None
     notices: tuple[Notice, ...] = ()
     if test is not None:
         method = "a separate test table"
@@ -143,7 +147,7 @@ def validate(
     own = dataset.reduce(partial(_in_sample, bare, scorer), ErrorSums.merged)
     centred = fit.has_intercept or fit.link is not IDENTITY
     return Validated(
-        method,
+        method if test is not None else method + _repeated(fit),
         round(tested.model.weight) if fit.predictor.counted else tested.model.count,
         tested.skipped,
         out_of_sample=accuracy_of(fit.estimator, tested.model, centred),
@@ -154,6 +158,13 @@ def validate(
         notices=notices,
         units=None if scorer.transform is None else scorer.transform.column,
     )
+
+
+def _repeated(fit: Fit) -> str:
+    """What each refit chooses anew, as the end of a validation's description."""
+    if fit.search is not None:
+        return ", with the terms selected anew from the other rows"
+    return ", with the penalty tuned anew on the other rows" if fit.shrinkage and fit.shrinkage.tuning else ""
 
 
 def one_out_errors(view: FittedRows) -> Floats:
@@ -192,7 +203,7 @@ def _on_counted_folds(fit: Fit, folds: int, holdout: float | None, seed: int, sc
     parts = []
     for tested in filter(np.any, dealt if holdout is None else dealt[:1]):
         with _refitting(method):
-            model = fit.estimator.fit(fit.data().recounted(view.rows, counts - tested))
+            model = fitted_again(fit, fit.data().recounted(view.rows, counts - tested))
             null = _null_fit(model)
         parts.append(_predicted(model, null, fit.data().recounted(view.rows, tested).sample().chunk, None, scorer))
     if not parts:
@@ -237,18 +248,21 @@ def _on_table(fit: Fit, table: Any, reading: Mapping[str, Any], scorer: _Scorer)
     null = _null_fit(fit)
     null = replace(null, design=replace(null.design, info=design.info), dataset=None)
 
-    def tested(chunk: Chunk) -> _Tested | None:
+    def tested(chunk: Chunk) -> _Tested:
         usable = screen.apply(translate(chunk))[0]
+        usable = usable.take(np.flatnonzero(~unseen_rows(design, usable)))
         if not len(usable):
-            return None
+            return _Tested(_NO_ROWS, _NO_ROWS, len(chunk))
         require_finite([*formula.variables, *formula.offsets, formula.outcome], design.evaluator(usable), usable)
         result = _predicted(model, null, usable, None, scorer)
         return replace(result, skipped=result.skipped + len(chunk) - len(usable))
 
     with rows_located(source):
-        result: _Tested | None = scan.reduce(tested, partial(either_or_merged, _Tested.merged))
-    if result is None:
-        raise DataError("The test table has no complete row. Give it the outcome and all the predictors.")
+        result = scan.reduce(tested, _Tested.merged)
+    if not result.model.count:
+        raise DataError(
+            "The test table has no complete row whose levels were fitted. Give it the outcome and all the predictors."
+        )
     return result, rows.notices
 
 

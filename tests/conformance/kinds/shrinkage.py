@@ -1,0 +1,99 @@
+"""The lasso and ridge, beside scikit-learn's fits to standardised columns."""
+
+import json
+from functools import partial
+
+import numpy as np
+import pytest
+from conformance.case import LEAST_SQUARES_STATS, LEAST_SQUARES_WORDS, Kind, N
+from conformance.uses import Uses
+from scipy import special, stats
+from shrinkage_peers import shrunken
+from support import close
+
+PENALTY = 0.01
+COMMANDS = ("select",)
+# Any figure that only coefficients with errors have.
+INFERENCE = r"\d% CI|confidence (?:interval|band)|\bp [<=] |evidence|[Ss]td\. error"
+
+
+class Shrunken(Uses):
+    """Nothing has a standard error, an interval or a test."""
+
+    def method_coefficients(c):
+        table = c.model.coefficients
+        close(table["estimate"], c.estimates, 1e-7)
+        assert table.drop("term", "estimate").null_count().row(0) == (4,) * 5
+
+    def method_stats(c):
+        own = c.model.stats
+        assert (own.n, own.penalty, own.se) == (N, PENALTY, "none")
+        assert {getattr(own, name) for name in (*LEAST_SQUARES_STATS, "f_p", "lr_p", "aic", "sigma")} == {None}
+
+    def method_pairwise(c):
+        table = c.model.pairwise("g", scale="link")
+        close(table["estimate"][:2], c.estimates[2:], 1e-6)
+        assert table["p_value"].is_null().all()
+
+    def method_slopes(c):
+        crossed = c.solve(np.column_stack([c.x, c.x[:, 2:] * c.x[:, 1:2]]))
+        close(c.fit(c.path, "x * g").slopes("x")["estimate"], crossed[1] + np.append(0, crossed[4:]), 1e-6)
+
+    def method_predict(c):
+        table = c.model.predict(c.path)
+        close(table["fit"], c.fitted, 1e-7)
+        assert table.drop("fit", "extrapolated").null_count().row(0) == (N,) * 5
+
+    def use_the_other_commands_print_the_librarys_answers(c, run):
+        def command(name, *arguments):
+            return run(name, c.path, c.formula, *arguments, *c.flags)
+
+        c.says(command("explain").out, c.kind.subject)
+        assert json.loads(command("validate", "--json").out)["mae"] == c.model.validate().mae
+        assert command("plot", "--kind", "path", "-o", c.folder / "path.svg").code == 0
+        c.shows_the_slope(command("table", c.formula_of("x")).out)
+        command("fit", "--save", c.folder / "command.json")
+        c.shows_the_prediction(run("predict", c.folder / "command.json", "x=2", "g=a").out)
+        for name, *arguments in (("compare", c.formula_of("x")), ("influence",), ("select",)):
+            assert command(name, *arguments).code == 2
+
+
+class NumbersOnly(Shrunken):
+    """Each penalty, and each kind of outcome, goes through the front ends once."""
+
+    def elsewhere(c, *_):
+        pytest.skip("The other penalty takes the same way.")
+
+    figure = command = method_report_file = method_write_plot = method_plot = elsewhere
+    use_the_page_shows_the_same_model = use_the_other_commands_print_the_librarys_answers = elsewhere
+    use_any_form_of_the_data_gives_the_same_model = elsewhere
+
+
+def kind(method, yes_no, case):
+    def solve(x, y):
+        return shrunken(method, x[:, 1:], y, PENALTY, yes_no=yes_no)
+
+    refuses = ("anova", "test", "vif", "partial_correlations", "inverse", "recovery", "influence", "bootstrap")
+    refuses += ("lack_of_fit", "linewise anova", "linewise test", "linewise bootstrap", "nested_models_are_tested")
+    options = {"method": method, "penalty": PENALTY}
+    own = partial(Kind, solve=solve, foreign=f"{LEAST_SQUARES_WORDS}|{INFERENCE}", figures=("path",), case=case)
+    if not yes_no:
+        return own(options, "y", title=f"{method} regression", subject="y is on average", refuses=(*refuses, "ratios"))
+    return own(
+        {**options, "family": "binomial"},
+        "yes",
+        title=f"{method} logistic regression",
+        subject="odds of yes",
+        refuses=refuses,
+        measure="log_loss",
+        loss=lambda y, fitted: -stats.bernoulli.logpmf(y, fitted),
+        mean=special.expit,
+    )
+
+
+KINDS = {
+    "Lasso": kind("lasso", False, Shrunken),
+    "Ridge": kind("ridge", False, NumbersOnly),
+    "LogisticLasso": kind("lasso", True, NumbersOnly),
+    "LogisticRidge": kind("ridge", True, Shrunken),
+}
