@@ -12,12 +12,16 @@ import numpy as np
 
 from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import DataError
+from linewise.core.lazy import lazy
 from linewise.core.words import counted, listed
 from linewise.design.design import Design
 from linewise.solver.solution import Solution
+from linewise.solver.solve import SMALL
 
 # A part of a column that is smaller than this share of it is taken for rounding.
 _NEGLIGIBLE = 1e-11
+# The correct digits of the second stage's own arithmetic, where nothing cancels.
+_DIGITS = 15
 
 
 @dataclass(frozen=True)
@@ -47,11 +51,39 @@ class Stages:
         """The instrumented columns in the joint orthonormal ones; shape (R, k)."""
         return self.joint.factor[:, self.columns[self.endogenous]]
 
-    def misfit(self, slopes: Floats) -> Floats:
-        """The residuals' coordinates (R,) where D has these ``slopes`` (k,), and X fits what is left."""
-        misfit: Floats = self.joint.effects - self.coordinates @ slopes
+    @lazy
+    def start(self) -> tuple[Floats, Floats]:
+        """Slopes (p,) of the shifted columns to start from, and the coordinates (R,) of what they leave of the outcome.
+
+        The joint slopes leave only the instruments' part, so a close fit cancels no digits. Where that part itself
+        cancels more than the whole outcome would, the start is zero.
+        """
+        joint = self.joint
+        instruments = joint.slopes.copy()
+        instruments[self.columns] = 0
+        whole = np.append(joint.factor[0] @ joint.slopes, joint.effects[1:])
+        if np.linalg.norm(np.abs(joint.factor) @ np.abs(instruments)) < np.linalg.norm(whole):
+            return joint.slopes[self.columns], joint.factor @ instruments
+        return np.zeros(len(self.columns)), whole
+
+    @property
+    def unstarted(self) -> Floats:
+        """The joint slopes, less the start."""
+        slopes = self.joint.slopes.copy()
+        slopes[self.columns] -= self.start[0]
+        return slopes
+
+    @lazy
+    def misfit(self) -> Floats:
+        """The coordinates (R,) of the model's residuals, beside the joint ones."""
+        left, (directions, triangle) = self.start[1], np.linalg.qr(self.coordinates[self.excluded])
+        misfit: Floats = left - self.coordinates @ np.linalg.solve(triangle, left[self.excluded] @ directions)
         misfit[: self.exogenous] = 0
-        return misfit
+        # An exact joint fit that owes nothing to the instruments is an exact fit of the model.
+        joint = self.joint
+        noise = _noise(joint, np.arange(len(joint.kept))) @ np.abs(joint.slopes)
+        noise += 2.0**-50 * abs(joint.outcome_shift) * math.sqrt(joint.weight)
+        return misfit if joint.ss_residual or np.linalg.norm(misfit) > noise else np.zeros_like(misfit)
 
 
 def stages_of(joint: Solution, joint_design: Design, design: Design) -> Stages:
@@ -95,38 +127,49 @@ def second_stage(stages: Stages, intercept: bool) -> tuple[Solution, Floats]:
     left_to_exogenous = np.hstack([np.eye(first), -overlap @ inverse])
     basis = joint.basis[columns, :first] @ left_to_exogenous
     basis[endogenous, first:] = inverse
-    root, shift = basis.copy(), joint.shift[columns]
+    start, left = stages.start
+    step = basis @ (left @ span)
+    slopes, estimates, shift = start + step, start + step, joint.shift[columns]
+    # The sizes of what is added up for each coefficient, which bound its rounding.
+    reach = np.abs(joint.basis[columns, :first]) @ np.abs(left_to_exogenous) + np.abs(basis)
+    left_sizes = np.abs(joint.factor) @ np.abs(stages.unstarted) + np.linalg.norm(left[first:])
+    sizes, root = np.abs(start) + reach @ (left_sizes @ np.abs(span)), basis.copy()
     if intercept:
         root[0] = joint.first_root[:first] @ left_to_exogenous - shift[endogenous] @ basis[endogenous]
-    effects = joint.effects @ span
-    estimates = root @ effects
-    slopes = estimates.copy()
-    if intercept:
-        slopes[0] = joint.slopes[0] + _centre(joint, joint.slopes) - _centre(joint, estimates, columns)
-    kept = basis.any(axis=1)
-    factor = span.T @ joint.factor[:, columns]
+        estimates[0], sizes[0] = _intercept(stages, slopes, step, sizes - np.abs(start))
+    kept, factor = basis.any(axis=1), span.T @ joint.factor[:, columns]
     turn = _in_model_order(factor[:, kept], intercept)
-    basis = basis @ turn
+    ss_residual = joint.ss_residual + float(stages.misfit @ stages.misfit)
+    errors = np.linalg.norm(root, axis=1) * math.sqrt(ss_residual / joint.count)
+    growth = (sizes[kept] / np.maximum(np.abs(estimates), SMALL.floor * errors)[kept]).max() if ss_residual else 1
     solution = replace(
         joint,
         estimates=estimates,
         slopes=slopes,
         kept=kept,
         shift=shift,
-        basis=basis,
+        basis=basis @ turn,
         first_root=root[0] @ turn,
         factor=turn.T @ factor,
-        effects=effects @ turn,
-        ss_residual=_residual_squares(joint, stages.misfit(estimates[endogenous])),
+        effects=joint.effects @ span @ turn,
+        ss_residual=ss_residual,
         rounding=joint.rounding[columns],
         inflation=float((np.square(basis).sum(axis=1) * np.square(factor).sum(axis=0)).max(initial=1)),
+        digits=min(joint.digits, _DIGITS - math.log10(max(growth, 1))),
     )
     return solution, span @ turn
 
 
-def _centre(joint: Solution, slopes: Floats, columns: Ints | slice = slice(None)) -> float:
-    """The mean of the shifted columns times their slopes, without the intercept."""
-    return float(joint.factor[0, columns][1:] @ slopes[1:] / joint.factor[0, 0])
+def _intercept(stages: Stages, slopes: Floats, step: Floats, step_sizes: Floats) -> tuple[float, float]:
+    """The intercept, from the shifts or from the joint one, whichever adds up smaller numbers; and their size."""
+    joint, shift = stages.joint, stages.joint.shift[stages.columns]
+    moved = stages.unstarted
+    ways = (
+        np.array([joint.outcome_shift, slopes[0], *-(shift * slopes)]),
+        np.array([joint.estimates[0], step[0] - moved[0], *(joint.shift * moved), *-(shift * step)]),
+    )
+    parts = min(ways, key=lambda parts: np.abs(parts).sum())
+    return math.fsum(parts), float(np.abs(parts).sum() + np.abs(shift) @ step_sizes + step_sizes[0])
 
 
 def _in_model_order(factor: Floats, intercept: bool) -> Floats:
@@ -135,13 +178,6 @@ def _in_model_order(factor: Floats, intercept: bool) -> Floats:
     rotation, triangle = np.linalg.qr(factor[own, own])
     turn[own, own] = rotation * np.where(triangle.diagonal() < 0, -1, 1)
     return turn
-
-
-def _residual_squares(joint: Solution, misfit: Floats) -> float:
-    """Zero where the joint fit is exact and owes nothing to the instruments."""
-    if not joint.ss_residual and np.linalg.norm(misfit) <= _NEGLIGIBLE * np.linalg.norm(joint.factor @ joint.slopes):
-        return 0.0
-    return joint.ss_residual + float(misfit @ misfit)
 
 
 def _noise(joint: Solution, columns: Ints) -> Floats:

@@ -54,7 +54,7 @@ def anderson_rubin(auxiliary: Auxiliary, slope: float, first: Covariance, level:
     None where the test is undefined, as with more instruments than clusters.
     """
     stages, directions = auxiliary.stages, auxiliary.instrument_directions
-    column, misfit = stages.coordinates[:, 0], stages.misfit(np.array([slope]))
+    column, misfit = stages.coordinates[:, 0], stages.misfit
     at_estimate = auxiliary.on_instruments(misfit, True)
     if not first.dispersion or np.isnan(at_estimate.chi_square(directions, misfit[stages.excluded])):
         return None

@@ -89,8 +89,7 @@ def first_stage(fit: Fit, classical: bool) -> FirstStage:
     assert projection is not None
     reader, slopes = projection.reader, fit.solution.estimates[stages.endogenous]
     joint = replace(fit, design=reader.design, dataset=replace(fit.data(), reader=reader))
-    auxiliary = Auxiliary(joint, stages, classical)
-    misfit = np.zeros(stages.joint.rank) if fit.exact else stages.misfit(slopes)
+    auxiliary, misfit = Auxiliary(joint, stages, classical), stages.misfit
     # The instrumented columns come last.
     terms = np.flatnonzero(stages.joint.kept)[fit.first_shown : stages.instrumented]
     covariances = [auxiliary.on_instruments(column, False) for column in stages.coordinates.T]

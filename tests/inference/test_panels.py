@@ -1,0 +1,159 @@
+"""Errors on panels: two-way clusters, clusters under absorbed effects, and Newey-West within units."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from support import DATA, close, said
+
+import linewise as lw
+from linewise.inference.covariance import absorbed
+
+PATH = DATA / "instruments" / "panel.csv"
+PANEL = pd.read_csv(PATH)
+R = pd.read_csv(DATA / "instruments" / "answers.csv").groupby(["case", "what"]).value.apply(np.array)
+BOTH = ["firm", "year"]
+
+
+def errors(formula, data=PANEL, **options):
+    return lw.fit(formula, data, **options).coefficients.std_error.to_numpy()
+
+
+def margins(model):
+    return model.coefficients.ci_high - model.coefficients.estimate
+
+
+@pytest.mark.parametrize(("family", "outcome"), [("gaussian", "y"), ("poisson", "count")])
+def test_two_way_cr1_is_sandwichs_with_fixests_factors(family, outcome):
+    model = lw.fit(f"{outcome} ~ x + z1", PANEL, family=family, cluster=BOTH, se="cr1", chunk_rows=40)
+    rows = (len(PANEL) - 1) / (len(PANEL) - 3) if family == "gaussian" else 1
+    expected = R[family, "two_way"] * np.sqrt(9 / 8 * rows)
+    close([model.coefficients.std_error, margins(model)], [expected, expected * stats.t.ppf(0.975, 8)], 1e-6)
+
+
+def test_the_two_way_default_is_the_largest_of_three_with_the_least_degrees_of_freedom():
+    model = lw.fit("y ~ x + z1", PANEL, cluster=BOTH, chunk_rows=40)
+    firm, year = R["plain_firm", "cr2"], R["plain_year", "cr2"]
+    # Each cell has one row, whose CR2 is HC2.
+    expected = np.max([firm, year, np.sqrt(firm**2 + year**2 - errors("y ~ x + z1", se="hc2") ** 2)], axis=0)
+    df = np.minimum(R["plain_firm", "cr2_df"], R["plain_year", "cr2_df"])
+    close([model.coefficients.std_error, margins(model)], [expected, expected * stats.t.ppf(0.975, df)], 1e-7)
+    close(model.test("x = 0").p_value, model.coefficients.p_value[1])
+    close(errors("y ~ x + z1", cluster=BOTH[::-1]), expected, 1e-7)
+
+
+def chequered():
+    """Residuals that cancel within every firm and every year, so that the two-way variance is negative."""
+    firm, year = np.divmod(np.arange(64), 8)
+    noise = np.random.default_rng(0).normal(0, 0.1, 64)
+    return pd.DataFrame({"firm": firm, "year": year, "x": firm + year, "y": (-1.0) ** (firm + year) + noise})
+
+
+def test_a_negative_two_way_variance_gives_no_number_and_a_way_on():
+    model = lw.fit("y ~ x", chequered(), cluster=BOTH, se="cr1")
+    assert model.coefficients[["std_error", "p_value", "ci_low"]].isna().all(axis=None)
+    assert model.stats.f is None and "no positive variance for (Intercept) and x" in said(model)
+    one_way = [errors("y ~ x", chequered(), cluster=name) for name in BOTH]
+    mended = model.refit(model.notices[0].ways[0])
+    close(mended.coefficients.std_error, np.max(one_way, axis=0))
+    close(mended.stats.f_p, mended.coefficients.p_value[1])
+
+
+@pytest.mark.parametrize("options", [{}, {"se": "cr1"}, {"method": "huber"}, {"formula": "y ~ x + z1 | firm"}])
+def test_a_two_way_model_is_saved_and_described(options, tmp_path):
+    model = lw.fit(**{"formula": "y ~ x + z1", "data": PATH, "cluster": ["Firm", "year"], **options})
+    model.save(tmp_path / "model.json")
+    loaded = lw.load(tmp_path / "model.json")
+    assert loaded.coefficients.equals(model.coefficients) and loaded.stats == model.stats
+    for text in (str(loaded), loaded.table()):
+        assert "two ways, by firm and by year" in " ".join(text.split()) and "24 and 9 clusters" in " ".join(
+            text.split()
+        )
+
+
+def test_the_command_takes_two_clusters(run):
+    printed = json.loads(
+        run("fit", PATH, "y ~ x", "--cluster", "firm", "--cluster", "year", "--no-checks", "--json").out
+    )
+    close([row["std_error"] for row in printed["coefficients"]], errors("y ~ x", cluster=BOTH))
+
+
+def test_a_way_may_be_crossed_groups():
+    joined = PANEL.assign(both=PANEL.region.astype(str) + PANEL.g)
+    close(errors("y ~ x", cluster=["year", "region:g"]), errors("y ~ x", joined, cluster=["year", "both"]))
+
+
+def test_what_cannot_be_two_way_refuses():
+    with pytest.raises(lw.LinewiseError, match="no two-way") as stop:
+        lw.fit("y ~ x", PANEL, cluster=BOTH, method="quantile")
+    assert lw.fit("y ~ x", PANEL[:40], method="quantile", **stop.value.ways[1].options).stats.n_clusters == 9
+    with pytest.raises(lw.LinewiseError, match="would miss the other"):
+        lw.fit("y ~ x", PANEL, cluster=BOTH).bootstrap()
+    with pytest.raises(lw.LinewiseError, match="or two"):
+        lw.fit("y ~ x", PANEL, cluster=[*BOTH, "g"])
+
+
+@pytest.mark.parametrize("cluster", [*BOTH, "region"])
+def test_cr2_under_absorbed_effects_is_clubsandwichs_with_indicators(cluster):
+    model = lw.fit("y ~ x + treated | firm + year", PANEL, cluster=cluster, chunk_rows=50)
+    expected = R[cluster, "cr2"] * stats.t.ppf(0.975, R[cluster, "cr2_df"])
+    if cluster == "region":
+        # The three treated firms are in one region, which shows nothing of that slope's variance.
+        expected[1] = np.nan
+        assert "rests on a single" in said(model)
+    close(margins(model), expected, 1e-7)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"se": "hc1"},
+        {"se": "hc3", "weights": "w"},
+        {"cluster": "firm", "weights": "w"},
+        {"cluster": "g"},
+        {"cluster": BOTH},
+        {"se": "hac", "order": "year"},
+        {"se": "hac", "order": "year", "cluster": "firm"},
+    ],
+)
+def test_absorbed_effects_give_the_errors_of_indicators(options):
+    indicators = lw.fit("y ~ x + treated + factor(firm) + factor(year)", PANEL, **options)
+    close(margins(lw.fit("y ~ x + treated | firm + year", PANEL, **options)), margins(indicators)[1:3], 1e-7)
+
+
+def test_too_many_effects_for_columns_move_cr2_little(monkeypatch):
+    exact = [margins(lw.fit("y ~ x + treated | firm + year", PANEL, cluster=name)) for name in BOTH]
+    monkeypatch.setattr(absorbed, "MOST_COLUMNS", 0)
+    close([margins(lw.fit("y ~ x + treated | firm + year", PANEL, cluster=name)) for name in BOTH], exact, 0.08)
+
+
+@pytest.mark.parametrize("most_columns", [0, absorbed.MOST_COLUMNS])
+@pytest.mark.parametrize("se", [None, "cr1"])
+def test_one_treated_firm_has_no_error_beside_absorbed_effects(se, most_columns, monkeypatch):
+    monkeypatch.setattr(absorbed, "MOST_COLUMNS", most_columns)
+    model = lw.fit("y ~ x + I(treated * (firm == 1)) | firm + year", PANEL, cluster="firm", se=se)
+    assert model.coefficients.std_error.isna().tolist() == [False, True] and "rests on a single" in said(model)
+
+
+def test_a_row_that_a_slope_rests_on_has_no_robust_error_beside_absorbed_effects():
+    model = lw.fit("y ~ x + once | firm", PANEL.assign(once=PANEL.index == 3), se="hc1")
+    assert model.coefficients.std_error.isna().tolist() == [False, True] and "Row 4" in said(model)
+
+
+def test_newey_west_within_units_counts_gaps_and_never_crosses_units():
+    x, fit = np.column_stack([np.ones(len(PANEL)), PANEL.x]), lw.fit("y ~ x", PANEL)
+    pulls = np.linalg.pinv(x) * fit.residuals.to_numpy()
+    same = np.equal.outer(PANEL.firm.to_numpy(), PANEL.firm.to_numpy())
+    for order, times in (("year", PANEL.year), (True, PANEL.groupby("firm").cumcount())):
+        weights = same * np.maximum(1 - np.abs(np.subtract.outer(times.to_numpy(), times.to_numpy())) / 3, 0)
+        rows = PANEL.sort_values("year", kind="stable")
+        found = errors("y ~ x", rows, se="hac", cluster="firm", order=order, lag=2, chunk_rows=30)
+        close(found, np.sqrt(np.diag(pulls @ weights @ pulls.T)))
+    close(errors("y ~ x + z1", se="hac", cluster="firm", order="year", lag=2), R["pooled", "newey_west"], 1e-7)
+
+
+def test_newey_west_under_absorbed_effects_asks_for_the_times():
+    with pytest.raises(lw.LinewiseError, match="several series"):
+        lw.fit("y ~ x | firm", PANEL, se="hac")
