@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress, repeat
 from typing import Any, NamedTuple
@@ -14,7 +14,8 @@ from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
 from linewise.core.numbers import exact
 from linewise.data.chunk import NUMBER, Chunk, Column, ColumnInfo, Labels
-from linewise.design.levels import as_labels, date_text, ordered_levels
+from linewise.data.some_levels import SomeLevels
+from linewise.design.levels import as_labels, date_text
 from linewise.design.screen import Tally
 from linewise.passes.accounting import require_rows
 from linewise.passes.dataset import Dataset, either_or_merged, rows_located
@@ -152,16 +153,29 @@ class _NumberCoding(GroupCoding):
 
 @dataclass(frozen=True, eq=False)
 class _TextCoding(GroupCoding):
+    """``_shared`` is a list of levels that all the fitted chunks draw on, and ``_table`` has the group of each."""
+
     levels: list[str]
+    _shared: Sequence[str] | None = None
+    _table: Ints | None = None
 
     def codes(self, chunk: Chunk) -> Ints:
-        return _by_label(as_labels(chunk.columns[self.columns[0]], NUMBER), self._places)
+        column = as_labels(chunk.columns[self.columns[0]], NUMBER)
+        shared, places = _drawn_from(column.levels)
+        if shared is not self._shared or self._table is None:
+            return _by_label(column, self._places)
+        return np.append(self._table[places], -1).take(column.codes)
 
     def labels(self) -> list[str]:
         return self.levels
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
     def narrowed(self, sizes: Ints) -> "_TextCoding":
-        return _TextCoding(self.columns, sizes[sizes > 0], list(compress(self.levels, (sizes > 0).tolist())))
+        kept = sizes > 0
+        table = None if self._table is None else np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[self._table]
+        return _TextCoding(self.columns, sizes[kept], list(compress(self.levels, kept.tolist())), self._shared, table)
 
     def saved(self) -> dict[str, Any]:
         return {"column": self.columns[0], "sizes": self.sizes.tolist(), "levels": self.levels}
@@ -252,21 +266,35 @@ def learn_groups(dataset: Dataset, groups: Sequence[tuple[str, ...]]) -> Groups:
 
 @dataclass(frozen=True)
 class _Counts:
-    """Parts of distinct keys with their counts. Combining only when the parts have doubled keeps the work linear."""
+    """Parts of distinct keys with their counts. Combining only when the parts have doubled keeps the work linear.
+
+    The keys of text are places in ``levels``, for as long as all parts draw on the same list.
+    """
 
     parts: tuple[tuple[Array, Ints], ...]
+    levels: Sequence[str] | None = None
 
     @staticmethod
     def of(column: Column) -> "_Counts":
         if not isinstance(column, Labels):
             return _Counts((_counted(column),))
         sizes = np.bincount(column.codes, minlength=len(column.levels))
-        return _Counts(((np.array(column.levels, dtype=object)[sizes > 0], sizes[sizes > 0]),))
+        shared, places = _drawn_from(column.levels)
+        return _Counts(((places[sizes > 0], sizes[sizes > 0]),), shared)
 
     def merged(self, other: "_Counts") -> "_Counts":
-        both = _Counts(self.parts + other.parts)
+        if self.levels is other.levels:
+            both = replace(self, parts=self.parts + other.parts)
+        else:
+            both = _Counts(self._spelled() + other._spelled())
         doubled = sum(len(keys) for keys, _ in both.parts) >= 2 * len(both.parts[0][0]) + 2**21
-        return _Counts((both.combined(),)) if doubled else both
+        return replace(both, parts=(both.combined(),)) if doubled else both
+
+    def _spelled(self) -> tuple[tuple[Array, Ints], ...]:
+        if self.levels is None:
+            return self.parts
+        texts = np.array(self.levels, dtype=object)
+        return tuple((texts[keys], sizes) for keys, sizes in self.parts)
 
     def combined(self) -> tuple[Array, Ints]:
         if len(self.parts) == 1:
@@ -282,13 +310,18 @@ class _Counts:
 
     def coding(self, name: str, info: ColumnInfo) -> GroupCoding:
         keys, sizes = self.combined()
-        if keys.dtype != object:
+        if self.levels is None and keys.dtype != object:
             return _NumberCoding((name,), sizes, keys, info.kind == "date")
-        levels = ordered_levels(keys.tolist(), info)
-        ordered = np.empty_like(sizes)
-        coding = _TextCoding((name,), ordered, levels)
-        ordered[_by_label(Labels(np.arange(len(keys)), keys.tolist()), coding._places)] = sizes
-        return coding
+        texts = keys.tolist() if self.levels is None else list(map(self.levels.__getitem__, keys.tolist()))
+        listed = {level: place for place, level in enumerate(info.levels or ())}
+        order = sorted(range(len(texts)), key=texts.__getitem__)
+        if listed:
+            order.sort(key=lambda at: listed.get(texts[at], len(listed)))
+        table = None
+        if self.levels is not None:
+            table = np.full(len(self.levels), -1)
+            table[keys[order]] = np.arange(len(order))
+        return _TextCoding((name,), sizes[order], list(map(texts.__getitem__, order)), self.levels, table)
 
 
 def _counted(values: Array, sizes: Ints | None = None) -> tuple[Array, Ints]:
@@ -311,6 +344,11 @@ def _counted(values: Array, sizes: Ints | None = None) -> tuple[Array, Ints]:
 
 def _is_compact(low: np.generic, high: np.generic, count: int) -> bool:
     return isinstance(low, np.int64) and int(high.item()) - int(low) < _MOST_SPARSITY * count + 2**12
+
+
+def _drawn_from(levels: Sequence[str]) -> tuple[Sequence[str], Ints]:
+    """The whole column's list that a chunk's levels are taken from, and their places in it."""
+    return (levels.whole, levels.places) if isinstance(levels, SomeLevels) else (levels, np.arange(len(levels)))
 
 
 def _by_label(column: Labels, places: Mapping[str, int]) -> Ints:
