@@ -1,0 +1,1 @@
+"""Multiple imputation by chained equations that are compatible with the model."""

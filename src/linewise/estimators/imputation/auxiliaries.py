@@ -1,0 +1,140 @@
+"""Columns outside the model that tell something about its missing values.
+
+Each is a normal regression on the model's columns, the outcome and the earlier ones. In that order the model of the
+outcome stays as it was written, whether they are causes of it or effects (Ibrahim, Chen and Lipsitz 2002).
+"""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from linewise.core.arrays import Floats, Ints, Mask
+from linewise.data.chunk import Column, Labels, is_missing
+from linewise.estimators.imputation.predictors import few_values
+from linewise.estimators.imputation.regressions import Groups, NormalRegression
+from linewise.estimators.imputation.scales import residuals_of
+from linewise.estimators.imputation.table import Table
+
+MOST_AUXILIARIES, _ROWS_EACH = 15, 15
+# Text with more levels than this names rows or groups.
+_MOST_LEVELS = 20
+# A column must account for this share of what is unknown about a missing value.
+_LEAST_SHARE = 0.01
+
+
+class Candidate(NamedTuple):
+    """A data column, or the indicator of one of its levels, with NaN for missing."""
+
+    name: str
+    values: Floats
+
+
+class Auxiliaries:
+    """The chosen columns in the table, after the ``known`` ones that they are regressed on."""
+
+    def __init__(
+        self,
+        table: Table,
+        known: Ints,
+        chosen: Sequence[Candidate],
+        groups: Sequence[Groups],
+        importance: Floats | None,
+    ) -> None:
+        self.table, self.gaps = table, [np.flatnonzero(np.isnan(values)) for _, values in chosen]
+        self.own = table.add([np.nan_to_num(values, nan=float(np.nanmean(values))) for _, values in chosen])
+        self.places, self.first = np.append(known, self.own), len(known)
+        self.regressions = [NormalRegression(groups, importance) for _ in chosen]
+        # Each row times the table's columns, less any group effects, is one regression's standardised residual.
+        self.weights = np.zeros((len(chosen), len(table.numbers)))
+
+    def draw(self, rng: Generator) -> None:
+        """Draw the regressions' parameters, and then the auxiliaries' own missing values."""
+        if not self.regressions:
+            return
+        numbers = self.table.numbers[self.places]
+        for at, regression in enumerate(self.regressions):
+            size = self.first + at
+            regression.draw(numbers[:size], numbers[size], rng)
+            self.weights[at, self.places[: size + 1]] = (
+                np.append(-regression.coefficients, 1) / regression.variance**0.5
+            )
+        for place, rows in zip(self.own, self.gaps, strict=True):
+            slopes, curvature = self.parabola(np.array([place]), rows)
+            change = slopes[0] / curvature[0] + rng.standard_normal(len(rows)) / np.sqrt(curvature[0])
+            self.table.numbers[place, rows] += change
+
+    def parabola(self, places: Ints, rows: Ints) -> tuple[Floats, Floats]:
+        """The gradient (places, rows) and curvature (places, places) of their log-likelihood in some table columns."""
+        residuals = self.weights @ self.table.numbers[:, rows]
+        for own, regression in zip(residuals, self.regressions, strict=True):
+            for effects in regression.effects:
+                own -= effects.values[effects.codes[rows], 0] / regression.variance**0.5
+        weights = self.weights[:, places]
+        return -weights.T @ residuals, weights.T @ weights
+
+    def log_likelihood(self, places: Ints, rows: Ints) -> Callable[[Floats], Floats]:
+        """What k changes (places, k, rows) in some table columns would add to it."""
+        slopes, curvature = self.parabola(places, rows)
+        return lambda changes: (changes * (slopes[:, None] - np.tensordot(curvature / 2, changes, 1))).sum(axis=0)
+
+
+def candidates(columns: Mapping[str, Column]) -> Iterator[Candidate]:
+    """The numbers among some columns, and the levels of the factors."""
+    for name, column in columns.items():
+        observed = ~is_missing(column)
+        if not isinstance(column, Labels):
+            yield Candidate(name, np.where(np.isfinite(column), column, np.nan).astype(np.float64))
+        elif 1 < len(np.unique(column.codes[observed])) <= _MOST_LEVELS:
+            levels, codes = few_values(column, observed)
+            for code in range(len(levels) == 2, len(levels)):
+                yield Candidate(name, np.where(observed, codes == code, np.nan))
+
+
+class Target(NamedTuple):
+    """A column with gaps as ``values`` (k, rows), which rows are ``observed``, and the ``known`` columns (p, rows)."""
+
+    values: Floats
+    observed: Mask
+    known: Floats
+
+
+def helpful(offered: Sequence[Candidate], targets: Iterator[Target], groups: Groups | None) -> list[Candidate]:
+    """Those that clearly predict a target beyond what is known, by forward selection within any groups."""
+    offered = [candidate for candidate in offered if np.isfinite(candidate.values).sum() >= _ROWS_EACH]
+    if not offered:
+        return []
+    values = np.array([candidate.values for candidate in offered])
+    present = ~np.isnan(values)
+    values = np.nan_to_num(values - np.nanmean(values, axis=1, keepdims=True))
+    # Of so many unrelated columns, one passes this square of t about once in fifty times.
+    critical = 2 * math.log(len(offered)) + 5.5
+    gains: dict[int, float] = {}
+    for target in targets:
+        rows, reach = target.observed, present[:, ~target.observed].mean(axis=1)
+        columns, known = np.vstack([target.values, values])[:, rows], target.known[:, rows]
+        sizes, df = np.square(columns).sum(axis=1), int(rows.sum()) - len(known)
+        if groups is not None:
+            codes = np.unique(groups.codes[rows], return_inverse=True)[1]
+            columns, known, df = _within(columns, codes), _within(known, codes), df - int(codes.max())
+        columns = residuals_of(columns, known)
+        for _ in range(min(MOST_AUXILIARIES, df // _ROWS_EACH)):
+            lengths = np.square(columns).sum(axis=1)
+            directions = columns / np.sqrt(np.where(lengths > 1e-9 * sizes, lengths, np.inf))[:, None]
+            own, others = np.split(directions, [len(target.values)])
+            shares = np.square(own @ others.T).max(axis=0)
+            useful = np.where(df * shares > critical * (1 - shares), shares * reach, 0)
+            if useful[best := int(useful.argmax())] < _LEAST_SHARE:
+                break
+            gains[best] = gains.get(best, 0) + float(useful[best])
+            columns = columns - np.outer(columns @ others[best], others[best])
+    most = min(MOST_AUXILIARIES, values.shape[1] // _ROWS_EACH)
+    return [offered[at] for at in sorted(gains, key=lambda at: -gains[at])[:most]]
+
+
+def _within(columns: Floats, codes: Ints) -> Floats:
+    means = Groups(codes).summing() @ columns.T / np.bincount(codes)[:, None]
+    deviations: Floats = columns - means[codes].T
+    return deviations

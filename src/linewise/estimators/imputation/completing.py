@@ -1,0 +1,131 @@
+"""From a model and a table with gaps to its completed tables: which rows and columns, and what is refused."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from linewise.core.advice import Notice
+from linewise.core.errors import DataError, OptionError
+from linewise.core.words import counted, listed
+from linewise.data.chunk import Chunk, Labels, concatenate, is_missing
+from linewise.data.completed import COMPLETE_ROWS, CompletedSource, Completions, Filling, with_values
+from linewise.data.threads import single_threaded_blas
+from linewise.design.binding import Binding
+from linewise.estimators.estimator import Estimator
+from linewise.estimators.imputation.sampler import Sampler
+from linewise.estimators.imputation.starting import first_guess
+from linewise.formula.syntax import columns_in
+from linewise.formula.tokens import lag_of
+from linewise.formula.uses import uses
+from linewise.passes.dataset import open_scan, rows_located
+from linewise.passes.preparing import screen_for
+
+MOST_IMPUTATIONS, MOST_ROWS, MOST_LEVELS = 1_000, 200_000, 30
+
+
+def completed(binding: Binding, estimator: Estimator) -> Binding:
+    """The binding with a source whose gaps are filled in, if it has any that can be, and what the user must be told."""
+    spec = binding.spec
+    assert spec.impute is not None
+    _require_imputable(binding, estimator)
+    left = _left_alone(binding)
+    rows = _rows(binding, left)
+    if more := dict(_beyond_reach(binding, rows, left)):
+        left += more
+        rows = _rows(binding, left)
+    missing = {name: gaps for name in binding.required if (gaps := is_missing(rows.columns[name])).any()}
+    notices = [Notice(f"{name} is not imputed, since {reason}.") for name, reason in more.items()]
+    if not missing:
+        notices.append(Notice("Nothing was imputed, as no row that can be used has a missing value."))
+        return replace(binding, notices=(*binding.notices, *notices))
+    rng = np.random.default_rng(spec.seed)
+    with single_threaded_blas(), rows_located(binding.source):
+        problem = first_guess(binding, estimator, rows, missing, rng)
+        sampler = Sampler(problem, rng)
+        tables = list(sampler.tables(spec.impute))
+    fillings = {}
+    for name, gaps in missing.items():
+        guesses, drawn = (
+            problem.chunk.columns[name][gaps],
+            np.flatnonzero(problem.missing.get(name, gaps & False)[gaps]),
+        )
+        values = [with_values(guesses, drawn, table[name]) if name in table else guesses for table in tables]
+        fillings[name] = Filling(rows.row_numbers[gaps], values)
+    source = CompletedSource(binding.source, Completions(fillings, sampler.auxiliary_names))
+    notices.insert(0, _imputed_notice(source.completions, spec.impute, len(rows)))
+    return replace(binding, source=source, notices=(*notices, *binding.notices))
+
+
+def _require_imputable(binding: Binding, estimator: Estimator) -> None:
+    spec = binding.spec
+    if spec.impute is not None and spec.impute > MOST_IMPUTATIONS:
+        raise OptionError(f"impute can be at most {MOST_IMPUTATIONS:,}; got {spec.impute:,}. Twenty is usual.")
+    if estimator.method != "ols" or estimator.structure not in ("plain", "mixed", "absorbed"):
+        raise OptionError(
+            f"{estimator.vocabulary(False).title} cannot use impute. Values are drawn from the model's own likelihood, "
+            "and pooled by their standard errors, which is sound only for least squares, mixed models, yes/no outcomes "
+            "and counts without a penalty.",
+            [COMPLETE_ROWS],
+        )
+    if spec.difference or spec.se == "hac" or any(map(lag_of, set(binding.required) - set(binding.source.columns))):
+        raise OptionError(
+            "Imputed values do not follow their neighbours in time, so impute cannot go with lags, differences or "
+            "Newey-West errors.",
+            [COMPLETE_ROWS],
+        )
+
+
+def _left_alone(binding: Binding) -> list[str]:
+    """The columns that weigh, group or order the rows, and those of an outcome that is made of several."""
+    outcome = columns_in(binding.formula.outcome)
+    predictors = columns_in(*binding.formula.all_variables, *binding.formula.offsets)
+    roles = [binding.weight_column, *binding.group_columns, binding.spec.time_column]
+    is_plain = len(outcome) == 1 and outcome[0] not in predictors
+    return [name for name in (*roles, *([] if is_plain else outcome)) if name is not None]
+
+
+def _beyond_reach(binding: Binding, rows: Chunk, left: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """The columns with gaps for which no value can be drawn, with the reason."""
+    categories = {name for name, use in uses(*binding.formula.all_variables) if use == "category"}
+    for name in (name for name in binding.required if name not in left):
+        column = rows.columns[name]
+        gaps = is_missing(column)
+        if not gaps.any():
+            continue
+        values = np.unique(column.codes[~gaps] if isinstance(column, Labels) else column[~gaps])
+        if gaps.all():
+            raise DataError(f"No row has a value for {name}, so there is nothing to impute it from. Leave it out.")
+        if (isinstance(column, Labels) or name in categories) and len(values) > MOST_LEVELS:
+            yield name, f"it has more than {MOST_LEVELS} levels"
+        elif name in columns_in(binding.formula.outcome) and binding.spec.family != "gaussian":
+            is_whole = not (values % 1).any() or not (
+                binding.spec.event is None and str(binding.formula.outcome) == name
+            )
+            if not is_whole or (binding.spec.weights and binding.spec.weight_kind == "precision"):
+                yield name, "the model gives such an outcome no distribution to draw from"
+
+
+def _rows(binding: Binding, required: Sequence[str]) -> Chunk:
+    """The rows that would be fitted if they had no gaps. Reading stops as soon as they are too many."""
+    spec = binding.spec
+    names = list(dict.fromkeys([*binding.required, *spec.where, *columns_in(*binding.conditions)]))
+    scan = open_scan(binding.source, names, binding.labels, replace(spec, order=None))
+    screen = screen_for(binding, scan.info, required)
+    parts, count = [], 0
+    with rows_located(binding.source):
+        for part in scan.map(lambda chunk: screen.apply(chunk)[0]):
+            parts.append(part)
+            if (count := count + len(part)) > MOST_ROWS:
+                raise DataError(f"Imputation works for up to {MOST_ROWS:,} rows, and there are more.", [COMPLETE_ROWS])
+    return concatenate(parts)
+
+
+def _imputed_notice(completions: Completions, count: int, rows: int) -> Notice:
+    sizes = sorted(((-len(filling.rows), name) for name, filling in completions.fillings.items()))
+    columns = listed(f"{name} ({-size:,})" for size, name in sizes)
+    helped = f", with the help of {listed(completions.auxiliaries, most=15)}" if completions.auxiliaries else ""
+    return Notice(
+        f"Missing values of {columns}, in {len(completions.rows):,} of {counted(rows, 'row')}, were imputed {count:,} "
+        f"times{helped}."
+    )

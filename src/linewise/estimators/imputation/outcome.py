@@ -1,0 +1,202 @@
+"""The model of the outcome while values are drawn, and the outcome's own missing values."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from linewise.core.arrays import Floats, Ints
+from linewise.data.chunk import Chunk, Column, Labels
+from linewise.design.design import Design
+from linewise.estimators.families import BINOMIAL, Binomial, DiscreteFamily, NegativeBinomial
+from linewise.estimators.imputation.auxiliaries import Auxiliaries
+from linewise.estimators.imputation.predictors import chosen
+from linewise.estimators.imputation.regressions import (
+    DiscreteRegression,
+    NormalRegression,
+    Regression,
+    SpreadRegression,
+)
+from linewise.estimators.imputation.scales import possible_values
+from linewise.estimators.imputation.table import Problem, Table
+from linewise.formula.syntax import Name, columns_in
+
+_CANDIDATES, _GRID = 16, 4000
+# In the logarithm of a variance. A line in a skewed predictor would otherwise run away.
+_WIDEST_SPREAD = 4.0
+
+
+class Shift(NamedTuple):
+    """The ``amounts`` (places, k, rows) by which k candidates would change the table's columns at some ``places``."""
+
+    places: Ints
+    amounts: Floats
+
+
+class Outcome(ABC):
+    """The outcome ``y`` on the model's scale. It stands at ``place`` in the table, where the auxiliaries read it."""
+
+    regression: Regression
+
+    def __init__(self, table: Table, y: Floats, weights: Floats | None) -> None:
+        self.table, self.y, self.weights = table, y.copy(), weights
+        self.place = table.add([self._shown(y)])
+
+    def linear(self, rows: Ints) -> Floats:
+        """The present linear predictor of some rows, without the offset."""
+        return self.regression.linear(self.table.numbers[: self.table.width, rows], rows)
+
+    def store(self, rows: Ints, y: Floats) -> None:
+        """Take new values for some rows."""
+        self.y[rows] = y
+        self.table.numbers[self.place, rows] = self.table.standardised(self.place, self._shown(y)[None])[0]
+
+    def _shown(self, y: Floats) -> Floats:
+        return y
+
+    @abstractmethod
+    def draw_parameters(self, rng: Generator) -> None:
+        """Draw the model's parameters from the rows as they stand."""
+
+    @abstractmethod
+    def log_likelihood(self, rows: Ints, linear: Floats, offset: Floats | float, change: Shift) -> Floats:
+        """That of some rows at k linear predictors and offsets, up to a constant for each; shape (k, rows)."""
+
+    @abstractmethod
+    def draw_values(self, rows: Ints, auxiliaries: Auxiliaries, rng: Generator) -> Floats:
+        """New outcomes for some rows."""
+
+
+class NumericOutcome(Outcome):
+    """Normal errors, whose variance may have a ``spread``. The regression is in standard deviations of the outcome."""
+
+    regression: NormalRegression
+
+    def __init__(self, problem: Problem, table: Table, y: Floats) -> None:
+        super().__init__(table, y, None if problem.weights is None else problem.weights / problem.weights.mean())
+        self.regression = NormalRegression(problem.groups, problem.importance)
+        self.spread = SpreadRegression((), None) if problem.unequal else None
+        self.centre, self.unit = float(np.mean(y - table.offset)), float(np.std(y - table.offset)) or 1.0
+
+    def draw_parameters(self, rng: Generator) -> None:
+        predictors, every = self.table.numbers[: self.table.width], np.arange(self.table.rows)
+        target = (self.y - self.table.offset - self.centre) / self.unit
+        if self.spread is None:
+            self.regression.draw(predictors, target, rng, self.weights)
+            return
+        if len(self.regression.coefficients):
+            squares = np.square(target - self.regression.linear(predictors))
+            self.spread.importance = self.regression.importance
+            self.spread.draw(predictors, squares * self._precisions(every), rng)
+        self.regression.draw(predictors, target, rng, self._precisions(every) * self.regression.variance)
+
+    def log_likelihood(self, rows: Ints, linear: Floats, offset: Floats | float, change: Shift) -> Floats:
+        squares = np.square((self.y[rows] - self.centre - offset) / self.unit - linear)
+        precisions = self._precisions(rows, change)
+        return squares * (precisions / -2) + (0 if self.spread is None else np.log(precisions) / 2)
+
+    def draw_values(self, rows: Ints, auxiliaries: Auxiliaries, rng: Generator) -> Floats:
+        means = self.linear(rows) * self.unit + self.centre + self.table.offset[rows]
+        precisions, unit = self._precisions(rows) / self.unit**2, self.table.units[self.place]
+        slopes, curvature = auxiliaries.parabola(self.place, rows)
+        total = precisions + curvature[0] / unit**2
+        change = (precisions * (means - self.y[rows]) + slopes[0] / unit) / total
+        values: Floats = self.y[rows] + change + rng.standard_normal(len(rows)) / np.sqrt(total)
+        return values
+
+    def _precisions(self, rows: Ints, change: Shift | None = None) -> Floats:
+        precisions: Floats = (
+            np.ones(len(rows)) if self.weights is None else self.weights[rows]
+        ) / self.regression.variance
+        if self.spread is None or not len(self.spread.coefficients):
+            return precisions
+        logs = self.spread.linear(self.table.numbers[: self.table.width, rows])
+        if change is not None:
+            logs = logs + np.tensordot(self.spread.coefficients[change.places], change.amounts, 1)
+        return precisions * np.exp(-np.clip(logs, -_WIDEST_SPREAD, _WIDEST_SPREAD))
+
+
+class DiscreteOutcome(Outcome):
+    """A yes/no outcome, a share or a count. Counts are negative binomial, which takes in Poisson's."""
+
+    regression: DiscreteRegression
+
+    def __init__(self, table: Table, y: Floats, weights: Floats | None, regression: DiscreteRegression) -> None:
+        self.regression = regression
+        super().__init__(table, y, weights)
+
+    def _shown(self, y: Floats) -> Floats:
+        return np.log1p(y) if self.regression.family.outcome == "count" else y
+
+    def draw_parameters(self, rng: Generator) -> None:
+        predictors, offset = self.table.numbers[: self.table.width], self.table.offset
+        self.regression.draw(predictors, self.y, rng, self.weights, offset)
+        self.regression.draw_spread(self.regression.linear(predictors) + offset, self.y, self.weights, rng)
+
+    def log_likelihood(self, rows: Ints, linear: Floats, offset: Floats | float, change: Shift) -> Floats:
+        kernel = self.regression.family.evaluate(linear + offset, self.y[rows]).kernel
+        return kernel * ((1.0 if self.weights is None else self.weights[rows]) / self.regression.dispersion)
+
+    def draw_values(self, rows: Ints, auxiliaries: Auxiliaries, rng: Generator) -> Floats:
+        family = self.regression.family
+        means = family.link.mean(self.linear(rows) + self.table.offset[rows])
+        if isinstance(family, NegativeBinomial):
+            rates = np.minimum(means, 10 * self.y.max() + 10) * rng.gamma(
+                family.theta, 1 / family.theta, (_CANDIDATES, len(rows))
+            )
+            candidates = np.vstack([self.y[rows], rng.poisson(rates)])
+            logs = np.zeros(candidates.shape)
+        else:
+            candidates, logs = np.array([[0.0], [1.0]]) + np.zeros(len(rows)), np.log([1 - means, means])
+        changes = (self._shown(candidates) - self._shown(self.y[rows])) / self.table.units[self.place]
+        picks = chosen(logs + auxiliaries.log_likelihood(self.place, rows)(changes[None]), rng)[0]
+        return candidates[picks, np.arange(len(rows))]
+
+
+def outcome_model(problem: Problem, table: Table, y: Floats) -> Outcome:
+    """The model for a family. A line through outcomes of 0 and 1 gets the logistic one, whose draws are possible."""
+    family, weights = problem.family, problem.weights
+    if not isinstance(family, DiscreteFamily):
+        if weights is not None or table.design.formula.offsets or not np.isin(y, (0, 1)).all():
+            return NumericOutcome(problem, table, y)
+        family = BINOMIAL
+    working = family if isinstance(family, Binomial) else NegativeBinomial(family.link, theta=1e6)
+    return DiscreteOutcome(table, y, weights, DiscreteRegression(problem.groups, problem.importance, working))
+
+
+class OutcomeColumn:
+    """The values that the outcome's one column can take, to find the nearest to a draw on the model's scale."""
+
+    def __init__(self, design: Design, observed: Chunk, is_continuous: bool, is_count: bool) -> None:
+        (name,) = columns_in(design.formula.outcome)
+        values = observed.columns[name]
+        is_bare = isinstance(design.formula.outcome, Name)
+        self.is_exact, self.scale = is_bare and is_count, None
+        if is_continuous and not isinstance(values, Labels):
+            values = values.astype(np.float64)
+            scale = possible_values(values)
+            self.scale = scale if is_bare else None
+            # Even steps between the observed values are finest where those are densest, whatever the transform.
+            ordered = np.concatenate([[scale.low], np.sort(values), [scale.high]])
+            ranks = np.linspace(0, len(ordered) - 1, _GRID)
+            beyond = [np.linspace(ordered[at], ordered[at + 1], _GRID) for at in (0, -2)]
+            values = scale.possible(np.concatenate([np.interp(ranks, np.arange(len(ordered)), ordered), *beyond]))
+        outcomes = outcome_values(design, Chunk(range(len(values)), {name: values}))
+        order = np.argsort(outcomes, kind="stable")[: np.isfinite(outcomes).sum()]
+        self.values, self.outcomes = values[order], outcomes[order]
+
+    def nearest(self, y: Floats, rng: Generator) -> tuple[Column, Floats]:
+        """Possible values of the column, and those on the model's scale. Of equally near ones, any is taken."""
+        if self.scale is not None:
+            y = self.scale.possible(y)
+        if self.scale is not None or self.is_exact:
+            return y, y
+        y = self.outcomes[np.searchsorted((self.outcomes[1:] + self.outcomes[:-1]) / 2, y)]
+        places = rng.integers(np.searchsorted(self.outcomes, y), np.searchsorted(self.outcomes, y, "right"))
+        return self.values[places], y
+
+
+def outcome_values(design: Design, chunk: Chunk) -> Floats:
+    """The outcome of some rows, on the model's scale."""
+    return design.with_terms(()).block(chunk).y

@@ -1,0 +1,81 @@
+"""The chain of equations: one Markov chain, which gives a completed table every few sweeps."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.random import Generator
+
+from linewise.data.chunk import Column
+from linewise.estimators.imputation.auxiliaries import Auxiliaries, Target, candidates, helpful
+from linewise.estimators.imputation.outcome import NumericOutcome, OutcomeColumn, outcome_model, outcome_values
+from linewise.estimators.imputation.steps import FEW_VALUES, steps_of
+from linewise.estimators.imputation.table import Problem, Table
+
+_TUNING_SWEEPS = 10
+_LEAST_SPACING, _MOST_SPACING = 3, 30
+
+
+class Sampler:
+    """Gibbs's sampler for the parameters and the missing values. ``auxiliary_names`` are columns that help."""
+
+    def __init__(self, problem: Problem, rng: Generator) -> None:
+        self.problem, self.rng = problem, rng
+        design, importance = problem.design, problem.importance
+        self.table = table = Table(design, problem.chunk)
+        y = outcome_values(design, problem.chunk)
+        self.outcome = outcome_model(problem, table, y)
+        self.values: dict[str, Column] = {}
+        self.steps = steps_of(problem, table, self.outcome)
+        self.outcome_name = next((name for name in problem.missing if name not in design.predictors), None)
+        if self.outcome_name is not None:
+            observed = problem.chunk.take(~problem.missing[self.outcome_name])
+            is_continuous = isinstance(self.outcome, NumericOutcome) and len(np.unique(y)) > FEW_VALUES
+            self.outcome_column = OutcomeColumn(design, observed, is_continuous, problem.family.outcome == "count")
+        chosen = helpful(list(candidates(problem.unused)), self._targets(), next(iter(problem.intercepts), None))
+        known = np.append(np.arange(table.width), self.outcome.place)
+        self.auxiliaries = Auxiliaries(table, known, chosen, problem.intercepts, importance)
+        self.auxiliary_names = tuple(dict.fromkeys(candidate.name for candidate in chosen))
+
+    def tables(self, count: int) -> Iterator[dict[str, Column]]:
+        """The imputed values of each column, for so many tables.
+
+        A sweep keeps about as much of the last table as is missing, or as did not move. The tables are spaced so that
+        little is left of that.
+        """
+        complete, importance = ~np.any(list(self.problem.missing.values()), axis=0), self.problem.importance
+        # The first guesses ignore the outcome. A close fit that learnt from them would be slow to forget it.
+        if complete.sum() >= 3 * self.table.width:
+            self.outcome.regression.importance = complete * (1.0 if importance is None else importance)
+        for sweep in range(_TUNING_SWEEPS):
+            self._sweep(tuning=True)
+            if sweep == _TUNING_SWEEPS // 2:
+                self.outcome.regression.importance = importance
+        stickiness = max((step.predictor.stickiness for step in self.steps), default=0.0)
+        forgetting = float(complete.mean()) * (1 - stickiness)
+        spacing = max(_LEAST_SPACING, math.ceil(1.5 / max(forgetting, 1.5 / _MOST_SPACING)))
+        for table in range(count):
+            for _ in range(spacing if table else 4 * spacing):
+                self._sweep(tuning=False)
+            yield dict(self.values)
+
+    @np.errstate(all="ignore")
+    def _sweep(self, tuning: bool) -> None:
+        self.outcome.draw_parameters(self.rng)
+        self.auxiliaries.draw(self.rng)
+        for step in self.steps:
+            self.values[step.name] = step.draw(self.auxiliaries, self.rng, tuning)
+        if self.outcome_name is not None:
+            rows = np.flatnonzero(self.problem.missing[self.outcome_name])
+            drawn = self.outcome.draw_values(rows, self.auxiliaries, self.rng)
+            self.values[self.outcome_name], y = self.outcome_column.nearest(drawn, self.rng)
+            self.outcome.store(rows, y)
+
+    def _targets(self) -> Iterator[Target]:
+        numbers, missing = self.table.numbers, self.problem.missing
+        for step in self.steps:
+            if step.level is None:
+                known = numbers[np.append(step.shared, self.outcome.place)]
+                yield Target(step.predictor.encoded(), ~missing[step.name], known)
+        if self.outcome_name is not None:
+            yield Target(numbers[self.outcome.place], ~missing[self.outcome_name], numbers[: self.table.width])

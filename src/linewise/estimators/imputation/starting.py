@@ -1,0 +1,211 @@
+"""Where the chain starts: a first guess for each gap, the design, the groups and the columns outside the model."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from linewise.core.arrays import Floats, Ints, Mask
+from linewise.core.errors import DataError, LinewiseError, OptionError
+from linewise.core.words import counted
+from linewise.data.chunk import Chunk, Column, Labels, concatenate, is_missing
+from linewise.data.completed import COMPLETE_ROWS, CompletedSource, Completions, Filling, with_values
+from linewise.design.binding import Binding, cluster_columns
+from linewise.design.design import Design
+from linewise.design.faults import require_finite
+from linewise.estimators.estimator import Estimator
+from linewise.estimators.families import DiscreteFamily
+from linewise.estimators.imputation.regressions import Groups
+from linewise.estimators.imputation.table import Problem, evaluated
+from linewise.estimators.weighting import with_weight_kind
+from linewise.formula.syntax import columns_in
+from linewise.formula.terms import Formula
+from linewise.passes.dataset import Dataset
+from linewise.passes.group_sums import group_codes
+from linewise.passes.preparing import prepare
+
+MOST_COLUMNS = 200
+# Rows, times the model's columns, times the regressions in a sweep. At this, 20 imputations take a few minutes.
+MOST_WORK = 100_000_000
+_MOST_UNUSED_CELLS, _MOST_UNUSED_COLUMNS = 10_000_000, 200
+# A column is taken to describe groups if it is the same in at least this many pairs of their rows, and differs in none.
+_LEAST_PAIRS = 10
+_NEIGHBOURS, _MOST_GUESSES = 5, 50
+
+
+def first_guess(
+    binding: Binding, estimator: Estimator, rows: Chunk, gaps: Mapping[str, Mask], rng: Generator
+) -> Problem:
+    """Guess each missing value, learn the design from the table so completed, and gather what the sampler needs."""
+    formula, missing, levels = binding.formula, dict(gaps), {}
+    groupings = _groupings(binding, rows)
+    donors = _donors(rows.columns[columns_in(formula.outcome)[0]], gaps, rng)
+    for name in gaps.keys() - columns_in(formula.outcome):
+        for level, codes in enumerate(groupings.values()):
+            if (own := _group_donors(rows.columns[name], gaps[name], codes)) is not None:
+                levels[name], missing[name] = level, own < 0
+                donors[name] = np.where(own < 0, donors[name][codes], own)
+    guesses = {name: Filling(rows.row_numbers[at], [rows.columns[name][donors[name][at]]]) for name, at in gaps.items()}
+    guessed = replace(
+        binding,
+        notices=(),
+        source=CompletedSource(binding.source, Completions(guesses)),
+        spec=replace(binding.spec, order=None),
+    )
+    dataset = with_weight_kind(prepare(guessed)[0], estimator)[0]
+    design = _working_design(dataset.reader.design)
+    if design.weight_kind == "frequency":
+        raise OptionError(
+            "A row that counts several observations would give them all the same imputed value. Write the table out "
+            "with a row for each.",
+            [COMPLETE_ROWS],
+        )
+    chunk = _possible_guesses(design, _rows_of(dataset), missing, rng)
+    missing = {name: at for name, at in missing.items() if at.any()}
+    _require_workable(design, chunk, missing)
+    block, family = design.block(chunk), estimator.family
+    if isinstance(family, DiscreteFamily) and family.invalid(block.y, block.weights is not None).any():
+        # The fit names the row.
+        estimator.fit(dataset)
+    weights, unused = block.weights, _unused(dataset, len(chunk))
+    importance: Floats | None = None
+    if weights is not None and design.weight_kind == "sampling":
+        importance, weights = weights * (weights.sum() / (weights @ weights)), None
+        unused[str(binding.weight_column)] = np.log(importance)
+    groups = [
+        Groups(codes, _slope_places(design, formula, key), key in formula.absorbed) for key, codes in groupings.items()
+    ]
+    unequal = (binding.spec.se or "").startswith("hc")
+    return Problem(design, estimator.family, chunk, missing, groups, levels, weights, importance, unequal, unused)
+
+
+def _rows_of(dataset: Dataset) -> Chunk:
+    return concatenate(list(dataset.scan.map(lambda chunk: dataset.reader.usable(chunk)[0])))
+
+
+def _donors(outcome: Column, gaps: Mapping[str, Mask], rng: Generator) -> dict[str, Ints]:
+    """For each column and row, a row with a value and a like outcome; the same complete row for all, if there are some.
+
+    Where a product has two solutions, a chain that changes one column at a time seldom leaves the one that it began at.
+    """
+    count, complete = len(outcome), ~np.any(list(gaps.values()), axis=0)
+    # Codes depend on how a table was read, and the first row of a label does not.
+    keys = outcome if not isinstance(outcome, Labels) else _first_rows(outcome.codes)
+    ranks = np.argsort(np.lexsort((rng.random(count), keys)))
+    wanted, steps = (
+        np.where(is_missing(outcome), rng.random(count), np.nan),
+        rng.integers(-_NEIGHBOURS, _NEIGHBOURS, count),
+    )
+    donors = {}
+    for name, own in gaps.items():
+        pool = np.flatnonzero(complete if complete.sum() >= 4 * _NEIGHBOURS else ~own)
+        pool = pool[np.argsort(ranks[pool])]
+        places = np.where(np.isnan(wanted), np.searchsorted(ranks[pool], ranks) + steps, wanted * len(pool))
+        donors[name] = pool[np.clip(places.astype(np.intp), 0, len(pool) - 1)]
+    return donors
+
+
+def _first_rows(codes: Ints) -> Ints:
+    _, firsts, places = np.unique(codes, return_index=True, return_inverse=True)
+    return firsts[places]
+
+
+def _working_design(design: Design) -> Design:
+    formula = design.formula
+    terms = dict.fromkeys([*formula.terms, *(term for part in formula.random for term in part.terms)])
+    plain = Formula(formula.outcome, formula.terms, offsets=formula.offsets)
+    return replace(design, formula=plain).with_terms(sorted(terms, key=len))
+
+
+def _possible_guesses(design: Design, chunk: Chunk, missing: Mapping[str, Mask], rng: Generator) -> Chunk:
+    """The rows, with other guesses wherever two values do not go together, as in ``log(a - b)``."""
+    formula = design.formula
+    for _ in range(_MOST_GUESSES):
+        with np.errstate(all="ignore"):
+            columns, offset = evaluated(design, design.plan.terms, chunk.columns)
+            impossible = ~np.isfinite(sum(columns, np.zeros(len(chunk)) + offset))
+        if not impossible.any():
+            break
+        others = {}
+        for name, gaps in missing.items():
+            at = np.flatnonzero(gaps & impossible)
+            others[name] = with_values(
+                chunk.columns[name], at, chunk.columns[name][rng.choice(np.flatnonzero(~gaps), len(at))]
+            )
+        chunk = Chunk(chunk.rows, {**chunk.columns, **others})
+    require_finite([formula.outcome, *formula.variables, *formula.offsets], design.evaluator(chunk), chunk)
+    return chunk
+
+
+def _require_workable(design: Design, chunk: Chunk, missing: Mapping[str, Mask]) -> None:
+    width = len(design.plan.names)
+    if width > MOST_COLUMNS:
+        raise DataError(
+            f"Imputation works for up to {MOST_COLUMNS} coefficients, and the model has {width:,}.", [COMPLETE_ROWS]
+        )
+    regressions = 1
+    for name, gaps in missing.items():
+        if (observed := int((~gaps).sum())) < width + 3:
+            raise DataError(
+                f"{name} has only {counted(observed, 'value')}, too few to impute the rest from beside "
+                f"{counted(width, 'coefficient')}. Leave it out, or use fewer terms."
+            )
+        regressions += max(
+            (len(levels) - 1 for node, levels in design.levels.items() if name in columns_in(node)), default=1
+        )
+    if len(chunk) * width * regressions > MOST_WORK:
+        raise DataError(
+            f"Imputation works while rows × coefficients × regressions is at most {MOST_WORK:,}, and here it is "
+            f"{len(chunk):,} × {width} × {regressions}. Each number or level with gaps takes a regression.",
+            [COMPLETE_ROWS],
+        )
+
+
+def _groupings(binding: Binding, rows: Chunk) -> dict[tuple[str, ...], Ints]:
+    """Each row's group, by the columns that make the groups; the finest grouping first."""
+    formula, found = binding.formula, dict[tuple[str, ...], Ints]()
+    clusterings = [cluster_columns(way, binding.source.columns) for way in binding.spec.clusters]
+    for names in [*formula.absorbed, *(part.groups for part in formula.random), *clusterings]:
+        codes = np.zeros(len(rows), dtype=np.intp)
+        for name in names:
+            codes = codes * len(rows) + group_codes(rows.columns[name])[1]
+            codes = np.unique(codes, return_inverse=True)[1]
+        if 0 < codes.max() < len(rows) - 1:
+            found[tuple(names)] = codes
+    return dict(sorted(found.items(), key=lambda item: -item[1].max()))
+
+
+def _slope_places(design: Design, formula: Formula, names: tuple[str, ...]) -> tuple[int, ...]:
+    terms = {term for part in formula.random if part.groups == names for term in part.terms}
+    return 0, *(place for plan in design.plan.terms if plan.term in terms for place in plan.columns)
+
+
+def _group_donors(column: Column, gaps: Mask, codes: Ints) -> Ints | None:
+    """For a column that is constant within groups, a row of each row's group that has its value, or else -1."""
+    keys, observed = column.codes if isinstance(column, Labels) else column, np.flatnonzero(~gaps)
+    donors = np.full(codes.max() + 1, -1)
+    donors[codes[observed]] = observed
+    pairs = len(observed) - int((donors >= 0).sum())
+    return donors[codes] if pairs >= _LEAST_PAIRS and (keys[donors[codes[observed]]] == keys[observed]).all() else None
+
+
+def _unused(dataset: Dataset, rows: int) -> dict[str, Column]:
+    """The columns outside the model, in the fitted rows. One that cannot be read is no fault of the model."""
+    source = dataset.source
+    taken = {*dataset.scan.info, *source.index_columns}
+    names = [name for name in source.columns if name not in taken and source.columns.count(name) == 1]
+    names = names[: min(_MOST_UNUSED_COLUMNS, _MOST_UNUSED_CELLS // rows)]
+
+    def read(some: Sequence[str]) -> dict[str, Column]:
+        chunk = _rows_of(dataset.with_columns(some))
+        return {name: chunk.columns[name] for name in some}
+
+    with suppress(LinewiseError):
+        return read(names) if names else {}
+    columns: dict[str, Column] = {}
+    for name in names:
+        with suppress(LinewiseError):
+            columns |= read([name])
+    return columns

@@ -1,0 +1,162 @@
+"""One predictor's turn in a sweep: what its values do to the model's columns, and so to the likelihood."""
+
+from functools import partial
+
+import numpy as np
+from numpy.random import Generator
+
+from linewise.core.arrays import Floats, Ints
+from linewise.data.chunk import Column, Labels
+from linewise.data.completed import with_values
+from linewise.design.levels import factor_inner
+from linewise.estimators.imputation.auxiliaries import Auxiliaries
+from linewise.estimators.imputation.outcome import Outcome, Shift
+from linewise.estimators.imputation.predictors import (
+    Categorical,
+    Continuous,
+    Likelihood,
+    Predictor,
+    Setting,
+    few_values,
+)
+from linewise.estimators.imputation.regressions import Groups
+from linewise.estimators.imputation.scales import best_scale, possible_values
+from linewise.estimators.imputation.table import Problem, Table, evaluated
+from linewise.formula.syntax import Name, columns_in
+from linewise.formula.uses import uses
+
+# A number with no more values than this is only ever given one of them.
+FEW_VALUES = 6
+
+
+class Step:
+    """A predictor with gaps. Its values belong to units: the rows, or the groups of its ``level``.
+
+    It is regressed on the table's columns at ``others``: the ``shared`` ones of the model, which do not read it, and
+    the other predictors' ``own``, which are added where the model does not have a predictor on its best scale.
+    """
+
+    def __init__(self, problem: Problem, table: Table, outcome: Outcome, name: str) -> None:
+        self.table, self.outcome, self.name, self.level = table, outcome, name, problem.levels.get(name)
+        self.rows, self.plans = np.flatnonzero(problem.missing[name]), table.terms_with(name)
+        self.places = np.array([place for plan in self.plans for place in plan.columns], dtype=np.intp)
+        self.others = self.shared = np.setdiff1d(np.arange(table.width), self.places)
+        read = columns_in(*(node for plan in self.plans for node in plan.term), *table.design.formula.offsets)
+        self.partners = [other for other in read if other != name]
+        self.units = np.arange(table.rows) if self.level is None else problem.groups[self.level].codes
+        self.missing, self.unit_of_gap = np.unique(self.units[self.rows], return_inverse=True)
+        if self.level is not None:
+            self.summing, self.gap_summing = Groups(self.units).summing(), Groups(self.unit_of_gap).summing()
+        self.predictor = self._predictor(problem)
+        self.own = table.add(
+            [] if _is_a_term(table, name) and not self.predictor.is_skewed else self.predictor.encoded()[:, self.units]
+        )
+
+    def _predictor(self, problem: Problem) -> Predictor:
+        firsts = np.unique(self.units, return_index=True)[1]
+        column, observed = self.table.columns[self.name][firsts], ~problem.missing[self.name][firsts]
+        setting = Setting(self.missing, problem.intercepts, problem.importance)
+        if self.level is not None:
+            coarser = [own.codes for own in problem.groups if (own.codes[firsts][self.units] == own.codes).all()]
+            setting = Setting(
+                self.missing, [Groups(codes[firsts]) for codes in coarser if codes.max() < len(firsts) - 1], None
+            )
+        if isinstance(column, Labels) or _is_categorical(self.table, self.name):
+            return Categorical(setting, *few_values(column, observed))
+        return Continuous(setting, column.astype(np.float64), self._by_unit(self.shared))
+
+    def draw(self, auxiliaries: Auxiliaries, rng: Generator, tuning: bool) -> Column:
+        """Draw the missing values, and bring the table up to date."""
+        table, rows = self.table, self.rows
+        values = self.predictor.draw(self._by_unit(self.others), self._likelihood(auxiliaries), rng, tuning)
+        changes, offset = self._changes(table.numbers[self.places[:, None], rows], values, 1)
+        if self.level is not None:
+            values = values[self.unit_of_gap]
+            moves = (self.outcome.regression.slopes(self.places, rows) * changes[:, 0]).sum(axis=0)
+            self.outcome.regression.effects[self.level].values[self.missing, 0] -= self._unit_means(moves[None])[0]
+        table.numbers[self.places[:, None], rows] += changes[:, 0]
+        table.offset[rows] = np.ravel(offset)
+        table.columns[self.name] = with_values(table.columns[self.name], rows, values)
+        if len(self.own):
+            table.numbers[self.own[:, None], rows] = table.standardised(
+                self.own, self.predictor.encoded()[:, self.units[rows]]
+            )
+        return values
+
+    def _likelihood(self, auxiliaries: Auxiliaries) -> Likelihood:
+        outcome, rows = self.outcome, self.rows
+        changed = partial(self._changes, self.table.numbers[self.places[:, None], rows])
+        linear, slopes = outcome.linear(rows), outcome.regression.slopes(self.places, rows)[:, None]
+        helped = auxiliaries.log_likelihood(self.places, rows) if auxiliaries.regressions else None
+
+        def of_rows(candidates: Column, count: int) -> Floats:
+            changes, offset = changed(candidates, count)
+            logs = outcome.log_likelihood(
+                rows, linear + (slopes * changes).sum(axis=0), offset, Shift(self.places, changes)
+            )
+            return logs if helped is None else logs + helped(changes)
+
+        def of_groups(candidates: Column, count: int) -> Floats:
+            # A group's own effect moves the other way. Were it held, it would pin the value where it stands.
+            assert self.level is not None
+            changes, offset = changed(candidates, count)
+            moves, effects = (slopes * changes).sum(axis=0), outcome.regression.effects[self.level]
+            means, pulls = self._unit_means(moves), effects.values[self.missing] @ effects.precision[0]
+            logs = outcome.log_likelihood(
+                rows, linear + moves - means[:, self.unit_of_gap], offset, Shift(self.places, changes)
+            )
+            sums: Floats = logs @ self.gap_summing.T + means * (pulls - means * effects.precision[0, 0] / 2)
+            return sums
+
+        return of_rows if self.level is None else of_groups
+
+    def _changes(self, present: Floats, candidates: Column, count: int) -> tuple[Floats, Floats | float]:
+        """How ``count`` candidates per unit would change the table, shape (places, count, rows), and their offsets."""
+        table, size = self.table, len(self.rows)
+        if self.level is not None:
+            candidates = candidates[(np.arange(count)[:, None] * len(self.missing) + self.unit_of_gap).ravel()]
+        columns = {name: table.columns[name][np.tile(self.rows, count)] for name in self.partners}
+        terms, offset = evaluated(table.design, self.plans, columns | {self.name: candidates})
+        changes = table.standardised(self.places, np.array(terms).reshape(-1, count * size)).reshape(-1, count, size)
+        changes -= present[:, None]
+        return changes, offset if isinstance(offset, float) else offset.reshape(count, size)
+
+    def _by_unit(self, places: Ints) -> Floats:
+        columns = self.table.numbers[places]
+        return columns if self.level is None else columns @ self.summing.T / np.bincount(self.units)
+
+    def _unit_means(self, values: Floats) -> Floats:
+        means: Floats = values @ self.gap_summing.T / np.bincount(self.unit_of_gap)
+        return means
+
+
+def steps_of(problem: Problem, table: Table, outcome: Outcome) -> list[Step]:
+    """A step for each predictor that has gaps, with every other predictor among the columns of its regression."""
+    steps = [Step(problem, table, outcome, name) for name in table.design.predictors if name in problem.missing]
+    complete = [name for name in table.design.predictors if steps and name not in problem.missing]
+    added = [_own_columns(table, name) for name in complete]
+    for step in steps:
+        step.others = np.concatenate([step.shared, *added, *(other.own for other in steps if other is not step)])
+    return steps
+
+
+def _own_columns(table: Table, name: str) -> Ints:
+    column = table.columns[name]
+    if isinstance(column, Labels) or _is_categorical(table, name):
+        levels, codes = few_values(column, np.ones(table.rows, dtype=bool))
+        return table.add([] if _is_a_term(table, name) else [codes == code for code in range(1, len(levels))])
+    values = column.astype(np.float64)
+    scale = best_scale(possible_values(values), values, table.numbers[:1])
+    return table.add([scale.forward(values)] if scale.is_skewed else [] if _is_a_term(table, name) else [values])
+
+
+def _is_categorical(table: Table, name: str) -> bool:
+    column = table.columns[name]
+    is_factor = (name, "category") in uses(*table.design.formula.variables)
+    return isinstance(column, Labels) or is_factor or len(np.unique(column)) <= FEW_VALUES
+
+
+def _is_a_term(table: Table, name: str) -> bool:
+    """Whether a term of the model is the column alone."""
+    alone = [factor_inner(term[0]) for term in table.design.formula.terms if len(term) == 1]
+    return Name(name) in alone

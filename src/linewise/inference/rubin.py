@@ -1,0 +1,94 @@
+"""Rubin's rules: the covariance of estimates that are averaged over completed tables, and their degrees of freedom."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from linewise.core.arrays import Floats, Mask
+from linewise.inference.covariance.covariance import Covariance
+
+
+@dataclass(frozen=True, kw_only=True)
+class PooledCovariance(Covariance):
+    """The mean covariance ``within`` the tables, plus that ``between`` their estimates times 1 + 1/m."""
+
+    within: Covariance
+    between: Floats
+    tables: int
+
+    @staticmethod
+    def of(within: Covariance, between: Floats, tables: int) -> "PooledCovariance":
+        """``within`` has a matrix, and finite degrees of freedom."""
+
+        def total(part: Covariance) -> Covariance:
+            assert part.matrix is not None
+            return replace(part, matrix=part.matrix + (1 + 1 / tables) * between)
+
+        whole = replace(total(within), floors=tuple(map(total, within.floors)))
+        own = {name: getattr(whole, name) for name in Covariance.__dataclass_fields__}
+        return PooledCovariance(**own, within=within, between=between, tables=tables)
+
+    def shares(self, vectors: Floats) -> Floats:
+        """The share λ of each combination's variance that is due to the missing values; ``vectors`` is (k, r)."""
+        added = (1 + 1 / self.tables) * np.einsum("ij,ij->i", vectors @ self.between, vectors)
+        shares: Floats = np.maximum(added, 0) / np.maximum(self.variances(vectors), 1e-300)
+        return shares
+
+    def degrees(self, vectors: Floats, wanted: Mask) -> Floats:
+        shares = self.shares(vectors)
+        return _barnard_rubin(shares, np.square(shares) / (self.tables - 1), self.within.degrees(vectors, wanted))
+
+    def chi_square(self, directions: Floats, distances: Floats) -> float:
+        """The statistic D1 of Li, Raghunathan and Rubin (1991), times the number of directions."""
+        within = self.within.chi_square(directions, distances)
+        return within if math.isnan(within) else within / (1 + self._increase(directions))
+
+    def f_reference(self, directions: Floats) -> tuple[float, float]:
+        """Their degrees of freedom, with Barnard and Rubin's allowance for a small sample."""
+        (scale, complete), increase, count = (
+            self.within.f_reference(directions),
+            self._increase(directions),
+            len(directions),
+        )
+        share, between = increase / (1 + increase), count * (self.tables - 1)
+        if count == 1 or between <= 4:
+            inverse = share**2 / (between * (1 + 1 / count) / 2)
+        else:
+            inverse = increase**2 / (4 * increase**2 + (between - 4) * (increase + 1 - 2 / between) ** 2)
+        return scale, float(_barnard_rubin(share, inverse, complete))
+
+    def _increase(self, directions: Floats) -> float:
+        """The mean relative increase in variance along orthonormal ``directions`` (q, r)."""
+        between = directions @ self.between @ directions.T
+        ratios = [
+            np.trace(np.linalg.lstsq(directions @ matrix @ directions.T, between)[0]) for matrix in self.within.matrices
+        ]
+        return (1 + 1 / self.tables) * min((r for r in map(float, ratios) if r > 0), default=0.0) / len(directions)
+
+
+def _barnard_rubin(share: Floats | float, inverse: Floats | float, complete: Floats | float) -> Floats:
+    """Barnard and Rubin's (1999) degrees of freedom. ``inverse`` is one over those that a large sample would have."""
+    observed = (complete + 1) / (complete + 3) * complete * (1 - share)
+    return np.asarray(1 / (inverse + 1 / np.maximum(observed, 1e-300)))
+
+
+@dataclass(frozen=True)
+class Imputed:
+    """What a pooled result knows of its imputations.
+
+    Attributes
+    ----------
+    missing : how many values of each column were imputed
+    complete_rows : how many of the fitted rows had none
+    complete : shape (3, p): the coefficients, errors and degrees of freedom from those rows alone; NaN for none
+    auxiliaries : the columns outside the model that helped
+    statistics : the fields of ``Stats`` that are averaged over the tables
+    """
+
+    missing: Mapping[str, int]
+    complete_rows: int
+    complete: Floats
+    auxiliaries: tuple[str, ...]
+    statistics: Mapping[str, float] = field(default_factory=dict)
