@@ -209,6 +209,10 @@ class Estimator(ABC):
         """What its scores are made from, where that is not its own columns."""
         return None
 
+    def pooled(self, fit: "Fit", fits: Sequence["Fit"]) -> "Fit":
+        """A fit whose solution is pooled over the ``fits`` to imputed tables, with what else it learnt pooled."""
+        return fit
+
     def own_errors(self, fit: "Fit") -> OwnErrors | None:
         """Its covariance, unless that comes from the scores as ``se`` and ``cluster`` say."""
         return None

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
 from linewise.core.spec import FitSpec
+from linewise.data.completed import COMPLETE_ROWS, CompletedSource, Completions
 from linewise.design.design import Design
 from linewise.design.screen import Tally
 from linewise.estimators.estimator import Estimator, Vocabulary
@@ -339,6 +340,22 @@ class Fit:
         }
         if not present[capability]:
             raise LinewiseError(f"{purpose} needs {_LACKING[capability]}. {self.vocabulary.title} has none. {instead}")
+
+    @property
+    def completions(self) -> Completions | None:
+        """The imputed values, where this fit stands for several completed tables. Its rows are those of the first."""
+        source = self.dataset.source if self.dataset and self.spec.impute else None
+        return source.completions if isinstance(source, CompletedSource) else None
+
+    def require_observed(self, purpose: str) -> None:
+        """Refuse ``purpose`` where it would take imputed values for data."""
+        if self.completions:
+            raise LinewiseError(f"{purpose} would take imputed values for real ones.", [COMPLETE_ROWS])
+
+    def where_observed(self) -> "Fit":
+        """The same fit, for a pass over only those of its rows that have no imputed value."""
+        completions = self.completions
+        return replace(self, dataset=self.data().narrowed(completions.is_observed)) if completions else self
 
     def with_terms(self, terms: Sequence[Term], purpose: str) -> "Fit":
         """The same kind of model with only these terms, fitted to the same rows."""

@@ -12,6 +12,7 @@ from linewise.core.advice import Change, Notice
 from linewise.core.errors import MixedColumnError
 from linewise.core.spec import FitSpec
 from linewise.core.words import listed
+from linewise.data.completed import as_observed
 from linewise.design.binding import bind
 from linewise.estimators.fit import Fit
 from linewise.estimators.selection import estimator_for
@@ -28,9 +29,14 @@ _MOST_SEPARATE = 5
 
 def fit_model(spec: FitSpec, data: Any) -> Fit:
     """Read, learn and solve. ``data`` may be the source of an earlier fit."""
-    estimator_for(spec)
+    estimator = estimator_for(spec)
     with factor_offered(spec):
-        return fit_prepared(*prepare(bind(spec, data)))
+        binding = bind(spec, as_observed(data))
+        if spec.impute:
+            from linewise.estimators.imputation.completing import completed  # Late, because few fits impute.
+
+            binding = completed(binding, estimator)
+        return fit_prepared(*prepare(binding))
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
 from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
+from linewise.data.completed import COMPLETE_ROWS
 from linewise.data.inputs import pinned
 from linewise.estimators.fit import Fit
 from linewise.estimators.pipeline import fit_model
@@ -22,6 +23,7 @@ from linewise.inference.restated import RestatedEstimates
 
 if TYPE_CHECKING:
     from linewise.inference.instruments.first_stage import FirstStage
+    from linewise.inference.rubin import Imputed
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Result:
     given: Any = field(default=None, repr=False)
     known_profile: tuple[ProfilePoint, ...] = field(default=(), repr=False)
     first_stage: "FirstStage | None" = field(default=None, repr=False)
+    imputed: "Imputed | None" = field(default=None, repr=False)
 
     @property
     def notices(self) -> tuple[Notice, ...]:
@@ -111,6 +114,11 @@ class Result:
         """The rows of that table that a reader gets."""
         return {name: values[self.fit.first_shown :] for name, values in self.coefficients.items()}
 
+    @lazy
+    def observed(self) -> "Result":
+        """What checks look at: where values were imputed, the complete rows' own fit. Imputed ones obey the model."""
+        return self.refit(COMPLETE_ROWS) if self.fit.completions else self
+
     def with_errors(self, **options: Any) -> "Result":
         """The same fit under another ``se`` or ``lag``, unclustered unless ``se`` is cr1 or cr2."""
         cluster = self.fit.spec.clusters if options.get("se") in ("cr1", "cr2") else None
@@ -143,6 +151,10 @@ def infer(fit: Fit) -> Result:
     """A fit with the errors that its specification asks for."""
     if not fit.has_errors:
         return Result(fit, NO_ERRORS)
+    if fit.completions:
+        from linewise.inference.pooling import pooled  # Late, as above.
+
+        return pooled(fit, fit.completions)
     if fit.estimator.structure == "bent":
         from linewise.inference.bends import with_place_errors  # Late, as above.
 

@@ -84,6 +84,8 @@ def summarise(result: Result) -> Stats:
             del values["lr"]
     if fit.absorbed is not None and fit.absorbed.total is not None:
         values |= _with_effects(fit, fit.absorbed.total, values.get("r_squared", math.nan))
+    if result.imputed is not None:
+        values |= result.imputed.statistics
     if fit.scatter is not None:
         values["sigma"] = math.sqrt(fit.scatter)
     has_own_test = fit.deviance is not None or fit.sums_of_squares is not None

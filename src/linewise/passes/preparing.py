@@ -64,16 +64,7 @@ def prepare(binding: Binding, also: Sequence[str] = (), labels: Sequence[str] = 
     require_comparable([*numerics, *computed, *binding.conditions], scan, binding.source.whole)
     numeric_notices([*binding.conditions], None, info, spec.read)
     notices = [*binding.notices, *numeric_notices([*numerics, *computed], outcome, info, spec.read)]
-    screen = Screen(
-        info,
-        required,
-        binding.weights,
-        spec.exclude,
-        spec.where,
-        condition=all_of(binding.conditions),
-        cuts=tuple(filter(_has_own_breaks, map(factor_inner, factors))),
-        counts=binding.counts,
-    )
+    screen = screen_for(binding, info, required)
     usable = _UsableRows(binding, scan, screen, factors)
     counts = binding.weights if spec.weight_kind == "frequency" else None
     parts = [part for factor in factors for part in _crossed_parts(factor)]
@@ -108,6 +99,20 @@ def prepare(binding: Binding, also: Sequence[str] = (), labels: Sequence[str] = 
     )
     reader = paired_reader(Reader(design, screen), scan, spec)
     return Dataset(binding.source, scan, reader, spec, meant), notices
+
+
+def screen_for(binding: Binding, info: Mapping[str, ColumnInfo], required: Sequence[str]) -> Screen:
+    """The rules that a fitted row must meet, with a value in each of the ``required`` columns."""
+    return Screen(
+        info,
+        tuple(required),
+        binding.weights,
+        binding.spec.exclude,
+        binding.spec.where,
+        condition=all_of(binding.conditions),
+        cuts=tuple(filter(_has_own_breaks, map(factor_inner, binding.formula.all_variables))),
+        counts=binding.counts,
+    )
 
 
 def _has_own_breaks(node: Node) -> bool:
