@@ -189,7 +189,8 @@ def _exact_remoteness(factors: Factors, system: GroupSystem, weight: float, code
 
 def _rough_remoteness(weights: Sequence[Floats], weight: float, codes: Sequence[Ints]) -> Floats:
     """Exact where every group of one factor meets all those of another in proportion, as in a balanced panel."""
-    return np.asarray(sum(1 / own.take(groups) - 1 / weight for own, groups in zip(weights, codes, strict=True)))
+    total: Floats = np.sum([1 / own.take(groups) - 1 / weight for own, groups in zip(weights, codes, strict=True)], 0)
+    return total
 
 
 def _instrument_notices(formula: Formula, codings: Sequence[GroupCoding]) -> list[Notice]:

@@ -12,7 +12,6 @@ import numpy as np
 from linewise.core.arrays import Floats
 from linewise.estimators.absorbed.effects import absorbed_in
 from linewise.estimators.absorbed.kind import WithEffects, require_estimates
-from linewise.estimators.absorbed.staggered import staggered_notices
 from linewise.estimators.families import DiscreteFamily
 from linewise.estimators.fit import Deviance, Fit
 from linewise.estimators.glm.counts import PoissonRegression, QuasiPoisson
@@ -69,7 +68,7 @@ class AbsorbedPoisson(WithEffects, PoissonRegression):
             top.solution,
             groups.tally,
             dataset,
-            (*notices, *certain, *exposure, *staggered_notices(groups)),
+            (*notices, *certain, *exposure),
             log_likelihood=None if self.family.has_dispersion else top.kernel + first.constant,
             deviance=Deviance(*(max(0.0, 2 * (first.saturated - kernel)) for kernel in (top.kernel, null_kernel))),
             infinite=sum(map(len, design.certain.values())),

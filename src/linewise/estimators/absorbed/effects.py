@@ -6,14 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from linewise.core.advice import Notice
+from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.checked import array, count, number, require, texts, typed
 from linewise.core.errors import DataError, LinewiseError
 from linewise.core.tables import Table
 from linewise.core.words import listed
-from linewise.data.chunk import Chunk
+from linewise.data.chunk import Chunk, is_missing
 from linewise.design.plan import INTERCEPT
+from linewise.design.screen import RowError
+from linewise.estimators.absorbed.staggered import staggered_notices
+from linewise.estimators.absorbed.units import lagged_outcome_notices
 from linewise.estimators.fit import Fit
 from linewise.passes.absorbing import Grouped, Within, absorbed_columns, factor_name
 from linewise.passes.absorption import Absorption
@@ -125,6 +128,17 @@ class Absorbed:
             return InGroups(block, np.nan)
         return InGroups(block, fit.dispersion * np.maximum(absorption.remoteness(codes), 0))
 
+    def require_known(self, fit: Fit, chunk: Chunk) -> None:
+        """Raise for the first new row whose group has no effect."""
+        codings = self.effects(fit).codings if self.absorption is None else self.absorption.codings
+        for coding, codes in zip(codings, _codes(codings, chunk), strict=True):
+            unknown = (codes < 0) & ~np.any([is_missing(chunk.columns[name]) for name in coding.columns], axis=0)
+            if unknown.any():
+                text = f"No fitted row has the {factor_name(coding)} of {{row}}, so the model has no effect for it."
+                error = RowError(text, int(chunk.rows[int(unknown.argmax())]))
+                error.ways = (Change("predict the other rows", {"unseen": "null"}),)
+                raise error
+
     def saved_effects(self, fit: Fit) -> list[dict[str, Any]]:
         """Each factor's groups and effects, as plain values."""
         effects = self.effects(fit)
@@ -196,9 +210,12 @@ def absorbed_in(groups: Grouped, found: Within, absorption: Absorption, total: b
             "share. If three share more, the degrees of freedom are slightly too few."
         )
         notices.append(Notice(text))
+    counts, dataset = tuple(coding.count for coding in absorption.codings), groups.dataset
+    notices += lagged_outcome_notices(dataset.reader.design, dataset.spec, found.moments.count, counts)
+    notices += staggered_notices(groups)
     absorbed = Absorbed(
         names,
-        tuple(coding.count for coding in absorption.codings),
+        counts,
         system.rank - 1,
         tuple(lost),
         float(squares_of(found.first.before)[-1]) if total else None,

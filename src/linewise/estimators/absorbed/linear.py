@@ -9,7 +9,6 @@ from linewise.core.errors import DataError
 from linewise.core.words import listed
 from linewise.estimators.absorbed.effects import absorbed_in
 from linewise.estimators.absorbed.kind import WithEffects, require_estimates
-from linewise.estimators.absorbed.staggered import staggered_notices
 from linewise.estimators.fit import Fit, SumsOfSquares
 from linewise.estimators.least_squares import LeastSquares, exact_fit_notice, log_likelihood
 from linewise.formula.syntax import label
@@ -48,7 +47,7 @@ class AbsorbedLeastSquares(WithEffects, LeastSquares):
             solution,
             groups.tally,
             dataset,
-            (*notices, *staggered_notices(groups)),
+            tuple(notices),
             sums_of_squares=SumsOfSquares(explained, solution.ss_residual),
             weight_sum=solution.weight,
             absorbed=absorbed,
