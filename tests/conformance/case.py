@@ -54,6 +54,8 @@ class Case:
     """
 
     terms = "x + g"
+    new_row = (("x", "2"), ("g", "a"))
+    save_flags = ()
 
     def __init__(self, kind, folder):
         self.kind, self.folder, self.path, self.frame = kind, folder, folder / "data.csv", self.table()

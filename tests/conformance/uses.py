@@ -95,8 +95,8 @@ class Uses(Methods):
         c.shows_the_slope(command("compare", c.formula_of("x")).out)
         c.shows_the_slope(command("table", c.formula_of("x")).out)
         c.says(command("table", "--style", "apa").out, c.kind.title)
-        command("fit", "--no-checks", "--save", folder / "command.json")
-        predicted = run("predict", folder / "command.json", "x=2", "g=a").out
+        command("fit", "--no-checks", "--save", folder / "command.json", *c.save_flags)
+        predicted = run("predict", folder / "command.json", *map("=".join, c.new_row)).out
         c.shows_the_prediction(predicted)
         for method, done in (
             ("influence", command("influence")),
@@ -108,7 +108,7 @@ class Uses(Methods):
         with TestClient(make_app("t", 1), "http://127.0.0.1:1/api/", headers={"X-Linewise-Token": "t"}) as page:
             table = page.post("upload", params={"name": "data.csv"}, content=c.path.read_bytes()).json()["table"]
             request = {"table": table, "formula": c.formula, "options": c.kind.options}
-            request["settings"] = {"value x": "2", "value g": "a"}
+            request["settings"] = {f"value {name}": value for name, value in c.new_row}
             names = ("explanation", "coefficients", "lesson", "findings", "paper", "baseline", "row")
             shown = {name: page.post("section", json={**request, "section": name}).json()["blocks"] for name in names}
         assert "Refusal" not in str(shown)

@@ -54,6 +54,12 @@ class MixedColumnError(DataError):
     finding: str = ""
 
 
+class ManyLevelsError(DataError):
+    """A ``factor`` has too many levels to get a coefficient for each."""
+
+    factor: Any = None
+
+
 class FormulaError(LinewiseError):
     """A formula or constraint cannot be read. ``position`` is the offending character's index in ``text``."""
 

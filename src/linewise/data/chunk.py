@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from linewise.core.arrays import Array, Ints, Mask
+from linewise.data.some_levels import SomeLevels
 
 # How far a stored float64 may lie from the value meant, relative to its size. Spreadsheets and R
 # export 15 significant digits, so this is wider than the type's own spacing.
@@ -31,13 +32,14 @@ class Labels:
         table: Array = np.array([*values, missing], dtype=dtype)
         return table.take(self.codes)
 
-    def compacted(self) -> "Labels":
-        """The same rows, without the levels that none of them has."""
+    def compacted(self, lazily: bool = False) -> "Labels":
+        """The same rows, without the levels that none of them has. ``lazily`` keeps a hold on those."""
         used = np.zeros(len(self.levels) + 1, dtype=bool)
         used[self.codes] = True
         places = np.cumsum(used, dtype=np.int32) - 1
         places[-1] = -1
-        return Labels(places.take(self.codes), [self.levels[code] for code in np.flatnonzero(used[:-1]).tolist()])
+        levels = SomeLevels(self.levels, np.flatnonzero(used[:-1]))
+        return Labels(places.take(self.codes), levels if lazily else list(levels))
 
 
 # Numbers are an array of any real type, with NaN for missing. Dates are float days since 1970-01-01.
@@ -129,6 +131,8 @@ def joined(parts: Sequence[Column], narrow: bool = False) -> Column:
     labels = [part for part in parts if isinstance(part, Labels)]
     if not labels:
         return np.concatenate([part for part in parts if not isinstance(part, Labels)])
+    if len(labels) == 1 and narrow:
+        return Labels(labels[0].codes.astype(np.min_scalar_type(-1 - len(labels[0].levels))), labels[0].levels)
     levels = list(dict.fromkeys(level for part in labels for level in part.levels))
     places = {level: place for place, level in enumerate(levels)}
     dtype = np.min_scalar_type(-1 - len(levels)).type if narrow else np.int32

@@ -94,5 +94,5 @@ def cook_contours(shown: ShownRows) -> dict[float, tuple[Floats, Floats]]:
     if 0 < largest < 0.2:
         levels.insert(0, float(f"{largest:.0e}"))
     leverage = np.linspace(0.004, 1.04, 150) * min(float(shown.measures["leverage"].max()), 0.96)
-    rank = shown.fit.rank
+    rank = shown.fit.rank + shown.fit.absorbed_parameters
     return {level: (leverage, np.sqrt(level * rank * (1 - leverage) / leverage)) for level in levels}

@@ -70,8 +70,7 @@ class Slicer:
     @lazy
     def values(self) -> dict[Node, Floats]:
         """Each quantity in each shown row."""
-        design = self.result.fit.design
-        return {node: quantity_values(design, quantity, self.shown.view) for node, quantity in self.quantities.items()}
+        return {node: self._values(quantity) for node, quantity in self.quantities.items()}
 
     @lazy
     def held(self) -> dict[Node, float]:
@@ -117,6 +116,22 @@ class Slicer:
         cut = self._with_points(lines, x, linear, present, partner, quantity.shape == "factor")
         return replace(cut, along=quantity)
 
+    def is_swept(self, quantity: Quantity) -> bool:
+        """Whether its values are shown without the effects of absorbed groups, which needs one straight column."""
+        straight = quantity.shape in ("line", "log") and not (quantity.two_valued or quantity.partners)
+        kept = bool(self.result.fit.kept[quantity.plans[0].columns].all())
+        return straight and kept and self.shown.view.rows.before is not None
+
+    def _values(self, quantity: Quantity) -> Floats:
+        x, rows = quantity_values(self.result.fit.design, quantity, self.shown.view), self.shown.view.rows
+        if not self.is_swept(quantity):
+            return x
+        place = rows.block.layout.places[quantity.plans[0].columns.start] - 1
+        before, after = (np.asarray(block.dense[place], dtype=np.float64) for block in (rows.unswept, rows.block))
+        logged = quantity.shape == "log" and x.min() > 0
+        moved = np.polynomial.Polynomial.fit(before, np.log(x) if logged else x, 1)(after)
+        return np.asarray(np.exp(moved) if logged else moved)
+
     def along_changes(self) -> Iterator[tuple[str, Slice]]:
         """For a differenced fit, which is a line in each model column's change: the columns' names and slices."""
         fit = self.result.fit
@@ -160,7 +175,7 @@ class Slicer:
 
     def _block(self, rows: Floats) -> Block:
         """Design rows, ready to predict for. An offset is at its median, but counts are per unit of theirs."""
-        fit, given = self.result.fit, self.shown.view.rows.block.offset
+        fit, given = self.result.fit, self.shown.view.rows.unswept.offset
         intercept, rows = fit.has_intercept, np.where(np.isfinite(rows), rows, np.nan)
         if not fit.design.certain:
             # An aliased column cannot be held while those that it follows from move, so it moves with them.
@@ -172,7 +187,10 @@ class Slicer:
         return Block(layout, list(rows.T[intercept:]), (), np.zeros(len(rows)), offset)
 
     def _band(self, block: Block) -> Predictions:
-        return band(self.result, block, self.result.fit.spec.level)[0]
+        table = band(self.result, block, self.result.fit.spec.level)[0]
+        # A new row also varies by its group, whose effect the points are free of.
+        free = self.shown.view.rows.before is not None
+        return {name: values for name, values in table.items() if not (free and name.startswith("pi_"))}
 
     def _linear(self, block: Block) -> Floats:
         return linear_predictor(self.result.fit, block)
@@ -188,7 +206,7 @@ class Slicer:
     ) -> Slice:
         """The lines with their points. ``linear`` is each row's linear predictor with the other predictors held."""
         fit, view, random = self.result.fit, self.shown.view, self.shown.random
-        offset = view.rows.block.offset
+        offset = view.rows.unswept.offset
         # A rate per unit of exposure is still the observed rate.
         own = view.linear if offset is None or fit.link is IDENTITY else view.linear - offset
         rounding = 1e-9 * np.abs(view.linear).max()

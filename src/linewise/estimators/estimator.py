@@ -13,6 +13,7 @@ from linewise.core.arrays import Floats
 from linewise.core.checked import number, typed
 from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
+from linewise.data.chunk import Chunk
 from linewise.estimators.families import Family
 from linewise.formula.terms import Structure, Term
 from linewise.passes.dataset import Dataset
@@ -196,6 +197,11 @@ class Estimator(ABC):
     def in_groups(self, fit: "Fit", rows: Rows) -> InGroups:
         """New or fitted rows, ready to be predicted in their own groups."""
         return InGroups(rows.block) if fit.absorbed is None else fit.absorbed.in_groups(fit, rows)
+
+    def require_known_groups(self, fit: "Fit", chunk: Chunk) -> None:
+        """Refuse new rows of a group that was not fitted, where that leaves them with no prediction."""
+        if fit.absorbed is not None:
+            fit.absorbed.require_known(fit, chunk)
 
     def saved_effects(self, fit: "Fit") -> Any:
         """The groups' labels and effects as plain values, which a model saves only on request; None without groups."""

@@ -68,6 +68,7 @@ class Predictor:
     estimator: Estimator
     # Whether a weight counts identical rows.
     counted: bool = False
+    absorbed_parameters: int = 0
 
 
 @dataclass(frozen=True)
@@ -239,7 +240,9 @@ class Fit:
     @property
     def predictor(self) -> Predictor:
         """The part of the fit that travels with a pass."""
-        return Predictor(self.solution, self.estimator, self.design.weight_kind == "frequency")
+        return Predictor(
+            self.solution, self.estimator, self.design.weight_kind == "frequency", self.absorbed_parameters
+        )
 
     @property
     def has_intercept(self) -> bool:
@@ -356,6 +359,11 @@ class Fit:
         """The same fit, for a pass over only those of its rows that have no imputed value."""
         completions = self.completions
         return replace(self, dataset=self.data().narrowed(completions.is_observed)) if completions else self
+
+    def require_one_level(self, purpose: str, instead: str) -> None:
+        """Refuse ``purpose`` where the outcome has no level apart from that of each group."""
+        if self.absorbed is not None:
+            raise LinewiseError(f"{purpose} needs one intercept, and here each group has its own. {instead}")
 
     def with_terms(self, terms: Sequence[Term], purpose: str) -> "Fit":
         """The same kind of model with only these terms, fitted to the same rows."""

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from linewise.core.advice import Change, Notice
-from linewise.core.errors import MixedColumnError
+from linewise.core.errors import ManyLevelsError, MixedColumnError
 from linewise.core.spec import FitSpec
 from linewise.core.words import listed
 from linewise.data.completed import as_observed
 from linewise.design.binding import bind
+from linewise.estimators.absorbed.offer import absorbing_notices, absorbing_ways
 from linewise.estimators.fit import Fit
 from linewise.estimators.selection import estimator_for
 from linewise.estimators.weighting import with_weight_kind
@@ -36,7 +37,12 @@ def fit_model(spec: FitSpec, data: Any) -> Fit:
             from linewise.estimators.imputation.completing import completed  # Late, because few fits impute.
 
             binding = completed(binding, estimator)
-        return fit_prepared(*prepare(binding))
+        try:
+            dataset, notices = prepare(binding)
+        except ManyLevelsError as error:
+            error.ways += absorbing_ways(spec, binding.formula, error.factor)
+            raise
+        return fit_prepared(dataset, [*notices, *absorbing_notices(spec, dataset.reader.design)])
 
 
 @contextmanager

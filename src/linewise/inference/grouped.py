@@ -17,6 +17,7 @@ from linewise.core.words import counted
 from linewise.data.chunk import Chunk, ColumnInfo
 from linewise.data.held import HeldSource
 from linewise.design.binding import Binding, bind
+from linewise.design.plan import INTERCEPT
 from linewise.estimators.batched import Batched, fit_batched, suits_batches
 from linewise.estimators.glm.maximum_likelihood import event_notices
 from linewise.estimators.least_squares import log_likelihood
@@ -90,10 +91,12 @@ class Grouped:
         p_values = values[COEFFICIENTS.index("p_value")].T.copy()
         # Against another baseline, a term of the same name tests something else.
         p_values[:, [at for at, single in self.singles.items() if not single.comparable]] = np.nan
+        if self.dataset.reader.design.formula.absorbed and names[:1] == (INTERCEPT,):
+            names, values, p_values = names[1:], values[:, :, 1:], p_values[1:]
         columns: dict[str, Any] = {"term": list(names) * len(self.dropped)}
         columns |= dict(zip(COEFFICIENTS, values.reshape(len(COEFFICIENTS), -1), strict=True))
         for name, adjust in (("p_holm", holm), ("p_bh", benjamini_hochberg)):
-            columns[name] = np.column_stack([adjust(p) for p in p_values]).ravel()
+            columns[name] = np.array([adjust(p) for p in p_values]).T.ravel()
         return self._keyed(columns, len(names))
 
     @lazy

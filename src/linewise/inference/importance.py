@@ -41,7 +41,7 @@ def standardized(result: Result) -> Table:
     fit, solution = result.fit, result.fit.solution
     if not fit.has_intercept:
         raise LinewiseError("Standardised coefficients need a model with an intercept. Remove the 0 or -1.")
-    if fit.sums_of_squares is not None:
+    if fit.sums_of_squares is not None and fit.absorbed is None:
         ratios = np.linalg.norm(solution.factor[1:], axis=0) / math.sqrt(fit.sums_of_squares.total)
     elif fit.shrinkage is not None and fit.link is IDENTITY and not fit.design.formula.offsets:
         ratios = fit.shrinkage.spreads / fit.shrinkage.outcome_spread
@@ -64,7 +64,7 @@ def partial_correlations(result: Result) -> Table:
     return {
         "term": list(fit.coefficient_names[own]),
         "partial": effects / np.where(total > 0, total, np.nan),
-        "semipartial": effects / math.sqrt(fit.sums_of_squares.total),
+        "semipartial": effects / math.sqrt((fit.absorbed and fit.absorbed.total) or fit.sums_of_squares.total),
         "p_value": result.coefficients["p_value"][own],
     }
 
@@ -72,7 +72,7 @@ def partial_correlations(result: Result) -> Table:
 def _column_spreads(fit: Fit) -> Floats:
     """The standard deviation of each model column and the outcome, under the user's weights alone."""
     moments = fit.data("Standardising").reduce(
-        lambda rows: accumulate(replace(rows.block, offset=None)), Moments.merged
+        lambda rows: accumulate(replace(rows.unswept, offset=None)), Moments.merged
     )
     gram = unpacked(moments.layout, moments.packed, moments.layout.with_outcome)
     squares = np.maximum(gram.diagonal() - gram[0] ** 2 / moments.weight, 0)

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from linewise.core.arrays import Array, Floats
+from linewise.core.errors import LinewiseError
 from linewise.estimators.estimator import RowInfluence
 from linewise.estimators.fit import Fit, FittedRows
 from linewise.solver.leverage import FULL_LEVERAGE
@@ -27,8 +28,16 @@ def per_row(fit: Fit, function: Callable[[FittedRows], dict[str, Floats]], purpo
 def influence(fit: Fit, dfbetas: bool = False) -> dict[str, Array]:
     """Each fitted row's measures, and if asked the standard errors by which it moves each coefficient."""
     fit.require("scores", "The influence table", "Look at the residuals instead.")
+    if fit.absorbed is not None and not fit.absorbed.exact_leverage:
+        raise LinewiseError(
+            "The influence table needs each row's leverage among the absorbed effects, and these are too many for "
+            "that. Look at the residuals instead."
+        )
     measure = partial(_with_dfbetas, fit.coefficient_names) if dfbetas else row_influence
-    return per_row(fit, partial(measure, fit.dispersion, fit.df_residual), "The influence table")
+    table = per_row(fit, partial(measure, fit.dispersion, fit.df_residual), "The influence table")
+    for name in fit.coefficient_names[: fit.first_shown]:
+        table.pop(f"dfbetas_{name}", None)
+    return table
 
 
 def row_influence(dispersion: float, df_residual: int, view: FittedRows) -> dict[str, Floats]:
@@ -47,7 +56,7 @@ def _measured(dispersion: float, df_residual: int, view: FittedRows) -> tuple[di
         "leverage": leverage,
         "standardized": own.standardized,
         "studentized": own.studentized,
-        "cooks_d": own.cook_residual**2 * odds / view.predictor.solution.rank,
+        "cooks_d": own.cook_residual**2 * odds / (view.predictor.solution.rank + view.predictor.absorbed_parameters),
         "dffits": own.studentized * np.sqrt(odds),
     }
     return measures, own

@@ -21,7 +21,7 @@ class Stats:
     SSE/n. Without an intercept, ``ss_total`` and R² are about zero. ``f`` follows the chosen errors, and
     has ``df_model`` (less any infinite coefficients) and ``f_df`` degrees of freedom.
     ``dispersion`` is a quasi family's, and ``theta`` a negative binomial's.
-    Absorbed effects count in R², but ``within_r_squared``, ``f`` and ``lr`` are of the slopes beside them.
+    Absorbed effects count in R², but not in ``within_r_squared``, the sums of squares or the tests.
     ``penalty`` is that of a lasso or ridge, and ``effective_df`` how many slopes it leaves in effect.
     ``digits`` estimates how many digits are right.
     """
@@ -80,7 +80,8 @@ def summarise(result: Result) -> Stats:
         values |= least_squares_stats(
             fit.n, fit.rank + fit.absorbed_parameters, fit.absorbed_parameters + intercept, *fit.sums_of_squares
         )
-        if fit.log_likelihood is None:
+        # Each absorbed effect would swell the ratio, where F allows for it.
+        if fit.log_likelihood is None or fit.absorbed is not None:
             del values["lr"]
     if fit.absorbed is not None and fit.absorbed.total is not None:
         values |= _with_effects(fit, fit.absorbed.total, values.get("r_squared", math.nan))
@@ -130,7 +131,7 @@ def _with_effects(fit: Fit, total: float, within: float) -> dict[str, float]:
     """R² of the slopes and the absorbed effects together, beside that of the slopes within the groups."""
     residual = fit.solution.ss_residual
     whole = least_squares_stats(fit.n, fit.parameters, 1, total - residual, residual)
-    return {"within_r_squared": within} | {n: whole[n] for n in ("r_squared", "adj_r_squared", "ss_model", "ss_total")}
+    return {"within_r_squared": within} | {name: whole[name] for name in ("r_squared", "adj_r_squared")}
 
 
 def information_criteria(log_likelihood: Any, count: Any, parameters: int) -> dict[str, Any]:

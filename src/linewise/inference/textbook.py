@@ -38,6 +38,9 @@ def line_sums(fit: Fit) -> LineSums | None:
 
 def null_fitted(fit: Fit, view: FittedRows) -> Floats:
     """What the model with no predictors fits to these rows. Without an intercept it has only the offset."""
+    if fit.absorbed is not None:
+        null = fit.with_terms((), "The null model")
+        return FittedRows(null.predictor, null.data().reader.rows(view.rows.chunk, None)).fitted
     block = view.rows.block
     offset = np.zeros(len(block)) if block.offset is None else block.offset
     constant = 0.0

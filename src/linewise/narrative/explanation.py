@@ -14,6 +14,7 @@ from linewise.describe.quantities import quantities_of
 from linewise.describe.steps import checked_steps
 from linewise.inference.result import Result
 from linewise.inference.summary import summarise
+from linewise.narrative.absorbed import comparison_clause, effects_sentence
 from linewise.narrative.caveats import caveat_sentences
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.goodness import goodness_sentences
@@ -92,10 +93,15 @@ def explain(result: Result, findings: Sequence[Finding] | None, per: Any = None)
     for effect, own in zip(effects, probabilities, strict=True):
         told += bend_effect(wording, effect.quantity, steps.get(effect.quantity.node)) or wording.effect(effect, own)
     if wording.brief:
-        told.insert(0, Paragraph("Each result holds after adjusting for the other predictors."))
+        lead = "holds after adjusting for the other predictors"
+        if fit.absorbed is not None:
+            lead = f"comes from {comparison_clause(fit, ['the other predictors'])}"
+        told.insert(0, Paragraph(f"Each result {lead}."))
     if len(chosen) < len(quantities):
         told.append(Paragraph(f"The table has {counted(len(quantities) - len(chosen), 'more predictor')}."))
-    if fit.has_intercept:
+    if fit.absorbed is not None:
+        intercept = Notice(effects_sentence(fit))
+    elif fit.has_intercept:
         intercept = intercept_notice(fit, names, wording.outcome, origin_of(result, quantities))
     else:
         intercept = Notice(no_intercept_sentence(fit, wording.outcome))

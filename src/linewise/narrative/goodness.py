@@ -6,6 +6,7 @@ from linewise.core.numbers import correlation, number, percent
 from linewise.core.words import counted
 from linewise.estimators.fit import Fit
 from linewise.inference.summary import Stats
+from linewise.narrative.absorbed import within_sentences
 from linewise.narrative.hypotheses import whole_model_test
 from linewise.narrative.instruments import Instruments
 from linewise.narrative.naming import changes_in
@@ -39,6 +40,7 @@ def goodness_sentences(wording: Wording, stats: Stats) -> Iterator[str]:
             yield f"{share} (R² = {correlation(stats.r_squared, 3)})."
         else:
             yield f"{share} about zero, which cannot be compared with the usual R²."
+    yield from within_sentences(fit, stats)
     if stats.sigma:
         scale = number(stats.sigma, 3)
         scale = f"{scale} on the log scale" if outcome.multiplies else outcome.named.difference(scale)

@@ -71,7 +71,7 @@ def whole_model_tests(result: Result, stats: Stats) -> Iterator[Element]:
         )
     if fit.exact or not stats.df_model:
         return
-    tested = "every coefficient but the intercept" if fit.has_intercept else "every coefficient"
+    tested = "every coefficient but the intercept" if fit.first_slope > fit.first_shown else "every coefficient"
     hypotheses = f"H₀: {tested} is 0, so the null model is enough. H₁: at least one is not 0."
     claim = f"the full model describes {_response(result)} better than the null model"
     if stats.f is not None and stats.f_p is not None:

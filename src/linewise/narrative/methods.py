@@ -12,6 +12,7 @@ from linewise.design.selection import selection_words
 from linewise.formula.syntax import Call, Name, Node, is_condition, whole_setting
 from linewise.inference.result import Result
 from linewise.inference.summary import summarise
+from linewise.narrative.absorbed import absorbed_methods
 from linewise.narrative.clusters import cluster_counts, clustered_by
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.hypotheses import ratio_test_name, variance_clause
@@ -31,7 +32,8 @@ _LOGS = {"log": "natural logarithm", "log2": "base-2 logarithm", "log10": "base-
 def methods_paragraph(result: Result, findings: Sequence[Finding] | None, validation: str = "") -> str:
     """``validation`` is how prediction error was measured, if it was."""
     names = Names(result.fit)
-    sentences = [*_model(result, names), *search_sentences(result.fit), *_rows(result), *_errors(result)]
+    sentences = [*_model(result, names), *search_sentences(result.fit), *absorbed_methods(result.fit)]
+    sentences += [*_rows(result), *_errors(result)]
     if result.fit.search is not None:
         sentences.append("They do not allow for the selection, and so are too hopeful.")
     if result.first_stage is not None:

@@ -15,6 +15,7 @@ from linewise.formula.syntax import Call, Node, is_condition
 from linewise.inference.estimates import JointTest
 from linewise.inference.prediction.scales import LOG_BASES
 from linewise.inference.result import Result
+from linewise.narrative.absorbed import comparison_clause
 from linewise.narrative.hypotheses import joint_clause, ratio_test_name
 from linewise.narrative.moves import MoveWords, move_words
 from linewise.narrative.naming import Names, capitalised, changes_in, step_text
@@ -302,6 +303,8 @@ class Wording:
     def _adjusted(self, quantity: Quantity) -> str:
         own = (quantity.node, *quantity.partners)
         others = [self._name(other) for node, other in self.quantities.items() if node not in own]
+        if self.result.fit.absorbed is not None and not self.brief:
+            return f", {comparison_clause(self.result.fit, others)}"
         if self.brief or not others:
             return ""
         return f", after adjusting for {changes_in(self.result.fit, listed(others), 'the changes in')}"

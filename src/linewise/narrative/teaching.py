@@ -10,6 +10,7 @@ from linewise.formula.syntax import label
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
 from linewise.inference.textbook import line_sums, outcome_mean
+from linewise.narrative.absorbed import absorbed_lesson
 from linewise.narrative.equation import equation
 from linewise.narrative.hypotheses import beta, coefficient_tests, whole_model_tests
 from linewise.narrative.naming import changes_in, linear_predictor_name
@@ -23,6 +24,8 @@ def lesson(result: Result) -> Document:
     """The steps from the models to their tests."""
     if result.fit.shrinkage is not None:
         return shrunken_lesson(result.fit)
+    if result.fit.absorbed is not None:
+        return absorbed_lesson(result)
     stats = summarise(result)
     return (
         Heading("The two models", 3),

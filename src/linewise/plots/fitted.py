@@ -18,6 +18,7 @@ from linewise.describe.slices import Slicer
 from linewise.design.levels import factor_inner
 from linewise.formula.syntax import label
 from linewise.inference.summary import summarise
+from linewise.narrative.absorbed import factor_names
 from linewise.narrative.equation import labelled_equation
 from linewise.narrative.labels import variable_label
 from linewise.narrative.laboratory.two_methods import is_comparison
@@ -82,6 +83,8 @@ def fit_panels(
     panels = []
     for quantity in chosen[:most]:
         across = replace(names.of(quantity.node), label=variable_label(names, quantity.node))
+        if slicer.is_swept(quantity):
+            across = replace(across, label=f"{across.label}, adjusted")
         groups = names.groups(quantity)
         log_x = quantity.shape == "log" and not groups and quantity.spread is not None and quantity.spread.low > 0
         panels.append(FitPanel(subject, slicer.along(quantity), across, groups, log_x))
@@ -139,6 +142,11 @@ def _caption(subject: Subject, panels: Sequence[FitPanel]) -> Iterator[str]:
         yield "The dashed line is that of identity, on which the two would agree."
     if any(panel.has_limits for panel in panels):
         yield f"Dashed lines are {level} prediction limits for one new observation."
+    if fit.absorbed is not None:
+        yield (
+            f"The effects of {listed(factor_names(fit))} are taken out of the outcome, and out of each numeric "
+            "predictor that has a straight line; their means are kept."
+        )
     adjusted = any(panel.cut.adjusted for panel in panels)
     if adjusted and len(subject.quantities) > 1:
         yield f"Predictors that a panel does not show are held: {'; '.join(_held(subject))}."
@@ -149,7 +157,7 @@ def _caption(subject: Subject, panels: Sequence[FitPanel]) -> Iterator[str]:
         adjustment = ", adjusted to those values" if adjusted and len(subject.quantities) > 1 else ""
         yield f"Each point is the observed {observed} at one value or in a group of nearby values{adjustment}."
         return
-    if adjusted:
+    if adjusted and (fit.absorbed is None or len(subject.quantities) > 1):
         yield "Where the axis says adjusted, points are partial residuals: the data, moved to those values."
     yield from subject.size_notes
 

@@ -27,7 +27,7 @@ def null_sheet(subject: Subject) -> Sheet:
     # These points are the data themselves, whatever a panel of the fit would adjust.
     frame = replace(frame, cut=replace(frame.cut, adjusted=False))
     x = frame.cut.x
-    if len(subject.quantities) > 1 or frame.cut.binned or frame.levels or fit.design.formula.offsets:
+    if len(subject.quantities) > 1 or frame.cut.binned or frame.levels or fit.design.formula.offsets or fit.absorbed:
         frame = replace(frame, across=Named("Fitted value"), levels=(), log_x=frame.log_y)
         x = frame.shown(view.fitted)
     titles = ["Null model", "Fit"]
@@ -57,7 +57,7 @@ def _draw(subject: Subject, frame: FitPanel, x: Floats, fitted: Floats, title: s
     points(ax, x, y, subject.shown.random, rows=subject.shown.numbers)
     order = order[np.unique(np.linspace(0, len(x) - 1, _MOST_SEGMENTS).astype(np.intp))]
     # With an offset, the null model's values differ from row to row and lie on no line.
-    scattered = fit.design.formula.offsets
+    scattered = bool(fit.design.formula.offsets or fit.design.formula.absorbed)
     ax.plot(x[order], fitted[order], "." if scattered else "-", color=BLUE, linewidth=1.8, markersize=2, zorder=3)
     # Both panels get the same scale, so that their residuals can be compared.
     ax.update_datalim([(x[0], value) for value in frame.shown(np.array([view.fitted.min(), view.fitted.max()]))])

@@ -21,6 +21,8 @@ from linewise.data.threads import map_in_order
 
 # Text is encoded this many rows at a time.
 TEXT_ROWS = 2**18
+# Identifiers in no order would be spelled out again in every such slice, so theirs are longer.
+IDENTIFIER_ROWS, _GLANCE_ROWS = 2**22, 2**12
 # A slice of a column with more levels than this carries only its own.
 MOST_SHARED_LEVELS = 2**15
 
@@ -49,7 +51,9 @@ class FrameColumn:
         if self.kept is None:
             return self.reading.convert(self._stored.read(rows))
         column = self.kept[rows]
-        return column.compacted() if isinstance(column, Labels) and len(column.levels) > MOST_SHARED_LEVELS else column
+        if isinstance(column, Labels) and len(column.levels) > MOST_SHARED_LEVELS:
+            return column.compacted(lazily=True)
+        return column
 
     def read_as_written(self, rows: slice) -> Column:
         """Some rows of dates, not moved to UTC."""
@@ -57,7 +61,7 @@ class FrameColumn:
 
     @lazy
     def _kept_as_written(self) -> Column:
-        return joined([self._as_written(slice(start, start + TEXT_ROWS)) for start in self._starts])
+        return joined([self._as_written(slice(start, start + self._starts.step)) for start in self._starts])
 
     def _as_written(self, rows: slice) -> Column:
         assert isinstance(self.reading, Dates)
@@ -69,6 +73,8 @@ class FrameColumn:
         return Stored(TEXT, stored.identifiers) if self._as_labels and stored.identifiers else stored
 
     def _read_text(self, options: ReadOptions) -> None:
+        if self._as_labels and len(self._starts) > 1 and len(self._text(0, _GLANCE_ROWS).levels) > _GLANCE_ROWS // 4:
+            self._starts = range(0, len(self._native), IDENTIFIER_ROWS)
         starts = self._starts
         counts: Counts = {}
         counted: list[Labels] = []
@@ -85,8 +91,8 @@ class FrameColumn:
         except CellProblem as problem:
             raise problem.error(self.name, f"row {self._first_row(problem.cell.strip())}") from None
 
-    def _text(self, start: int) -> Labels:
-        cells = self._stored.read(slice(start, start + TEXT_ROWS))
+    def _text(self, start: int, rows: int = 0) -> Labels:
+        cells = self._stored.read(slice(start, start + (rows or self._starts.step)))
         assert isinstance(cells, Labels)
         return cells
 

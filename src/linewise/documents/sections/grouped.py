@@ -16,7 +16,7 @@ MOST_SHOWN_GROUPS = 20
 def grouped_document(grouped: Grouped, dialect: Dialect, most_groups: int = MOST_SHOWN_GROUPS) -> Document:
     """The first groups' coefficients and fits, and why any has none."""
     count, spec, stats = len(grouped.dropped), grouped.dataset.spec, grouped.stats
-    keys, terms = list(stats)[: len(grouped.groups)], len(grouped.dataset.reader.design.plan.names)
+    keys, terms = list(stats)[: len(grouped.groups)], len(grouped.coefficients["term"]) // count
     coefficients = {name: values for name, values in grouped.coefficients.items() if name != "statistic"}
     fits = {name: stats[name] for name in (*keys, "n", "r_squared", "sigma", "f_p", "deviance")}
     remarks = [

@@ -15,6 +15,7 @@ from linewise.formula.syntax import label
 from linewise.inference.importance import ratios
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
+from linewise.narrative.absorbed import effect_counts, within_sentences
 from linewise.narrative.clusters import cluster_counts, clustered_by
 from linewise.narrative.equation import equation
 from linewise.narrative.hypotheses import variance_clause, whole_model_test
@@ -74,6 +75,8 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
         yield f"Fitted to {size_phrase(fit)}, leaving {counted(stats.df_residual, 'degree')} of freedom."
     if fit.shrinkage is not None:
         yield from penalty_sentences(fit)
+    yield from effect_counts(fit)
+    baseline = "no predictors" if fit.absorbed is None else "the effects alone"
     if stats.r_squared is not None and stats.df_model:
         variation = f"{'weighted variation' if fit.spec.weights else 'variation'} in {outcome}"
         if not formula.intercept:
@@ -84,6 +87,7 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
             f"R² = {correlation(stats.r_squared, 3)} (adjusted {correlation(stats.adj_r_squared, 3)}): the model "
             f"accounts for {percent(stats.r_squared)} of the {variation}."
         )
+    yield from within_sentences(fit, stats)
     if stats.sigma:
         meaning = (
             "for a row with a weight of 1" if fit.design.weight_kind == "precision" else f"in the units of {outcome}"
@@ -97,9 +101,9 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
     if stats.deviance is not None:
         aic = "" if stats.aic is None else f" AIC = {number(stats.aic, 5)}."
         deviance, null = number(stats.deviance, 5), number(stats.null_deviance, 5)
-        yield f"Deviance = {deviance}, against {null} with no predictors.{aic}"
+        yield f"Deviance = {deviance}, against {null} with {baseline}.{aic}"
     if test := whole_model_test(result, stats):
-        yield f"Test of the whole model against no predictors: {test[0]}."
+        yield f"Test of the whole model against {baseline}: {test[0]}."
     if result.first_stage is not None:
         yield from Instruments(result).summary()
 

@@ -87,7 +87,10 @@ def validation_document(result: Result, validated: Validated) -> Document:
             f"The check loss is what the fit minimises, as a mean over the rows. Lower is better, and the true "
             f"{fit.vocabulary.centre} has the lowest."
         )
-    grid = Grid(("Measure", "Out of sample", "In sample", "No predictors, out of sample"), tuple(rows))
+    if fit.absorbed is not None:
+        items.append("A group's effect comes from its other rows, so this is the error for new rows of known groups.")
+    baseline = "No predictors" if fit.absorbed is None else "Effects alone"
+    grid = Grid(("Measure", "Out of sample", "In sample", f"{baseline}, out of sample"), tuple(rows))
     if validated.calibration is None:
         return grid, Bullets(tuple(items))
     items.append(

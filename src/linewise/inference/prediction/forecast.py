@@ -71,6 +71,8 @@ class Forecaster:
     def _complete(self, chunk: Chunk) -> Predictions:
         fit, domain, evaluator = self.result.fit, self.result.domain_if_known, self.design.evaluator(chunk)
         require_finite([*self.design.formula.variables, *self.design.formula.offsets], evaluator, chunk)
+        if not self.skips_unseen:
+            fit.estimator.require_known_groups(fit, chunk)
         table, remoteness = self._band(Rows(chunk, self.design.block(chunk, outcome=False)))
         if domain is None:
             return self._in_own_units(table)

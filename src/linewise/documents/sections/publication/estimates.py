@@ -22,6 +22,7 @@ from linewise.documents.sections.publication.model import (
 from linewise.documents.sections.publication.rows import Column, chosen_rows, values_in
 from linewise.documents.sections.publication.style import TableStyle
 from linewise.inference.result import Result
+from linewise.narrative.absorbed import effect_counts
 from linewise.narrative.labels import TableRow
 from linewise.narrative.naming import Names
 from linewise.narrative.weights import size_phrase
@@ -53,7 +54,7 @@ def model_grid(result: Result, style: TableStyle, beside: bool | None = None) ->
     if hidden := hidden_terms(model, rows):
         fate = "shrunk to zero and " if style.terms is None else ""
         sentences.append(f"The model has {counted(hidden, 'more term')}, {fate}not shown.")
-    sentences += notes.fit_sentence(result, style)
+    sentences += [*effect_counts(result.fit), *notes.fit_sentence(result, style)]
     sentences.append(notes.errors_sentence(result))
     sentences += notes.method_sentences(result, model.names, model.column.ratio)
     if model.column.ratio and any("se" in part for part in parts):
@@ -122,7 +123,8 @@ def _unadjusted(model: ShownModel) -> tuple[Column | None, list[str]]:
     if not alone:
         return None, []
     column = replace(model.column, values=values_in(model.rows, alone), standardized={})
-    return column, ["Unadjusted: that predictor alone, on the same rows. Adjusted: all predictors together."]
+    beside = "alone" if model.result.fit.absorbed is None else "with only the fixed effects"
+    return column, [f"Unadjusted: that predictor {beside}, on the same rows. Adjusted: all predictors together."]
 
 
 def _size(result: Result) -> str:

@@ -10,12 +10,13 @@ from linewise.documents.sections.printout import errors_phrase
 from linewise.documents.sections.publication.style import TableStyle
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
+from linewise.narrative.absorbed import factor_names
 from linewise.narrative.clusters import cluster_counts
 from linewise.narrative.hypotheses import variance_clause
 from linewise.narrative.instruments import Instruments, first_stage_cell
 from linewise.narrative.labels import INTERACTION_NOTE, variable_label
 from linewise.narrative.laboratory.readings import line_notes
-from linewise.narrative.naming import Names
+from linewise.narrative.naming import Names, capitalised
 from linewise.narrative.shrinkage import penalty_clause
 from linewise.narrative.weights import weights_name
 
@@ -31,9 +32,13 @@ def fit_rows(results: Sequence[Result], style: TableStyle) -> Iterator[Row]:
         if any(cells := [cell(own) or "" for own in stats]):
             yield (title, *cells)
 
+    absorbed = [factor_names(result.fit) for result in results]
+    for name in dict.fromkeys(name for own in absorbed for name in own):
+        yield (f"{capitalised(name)} fixed effects", *("Yes" if name in own else "No" for own in absorbed))
     yield ("N" if style.apa else "n", *(f"{result.fit.observations:,}" for result in results))
     yield from row("R²", lambda s: None if s.r_squared is None else style.share(s.r_squared))
     yield from row("Adjusted R²", lambda s: None if s.adj_r_squared is None else style.share(s.adj_r_squared))
+    yield from row("Within R²", lambda s: None if s.within_r_squared is None else style.share(s.within_r_squared))
     yield from row("Deviance", lambda s: None if s.deviance is None else fixed(s.deviance, 1))
     yield from row("Dispersion", lambda s: None if s.dispersion is None else number(s.dispersion, 3))
     yield from row("θ", lambda s: None if s.theta is None else number(s.theta, 3))
@@ -57,6 +62,8 @@ def fit_sentence(result: Result, style: TableStyle) -> Iterator[str]:
     if stats.r_squared is not None and stats.df_model:
         about = "" if result.fit.has_intercept else " (about zero)"
         parts += [f"R²{about} = {style.share(stats.r_squared)}", f"adjusted R² = {style.share(stats.adj_r_squared)}"]
+    if stats.within_r_squared is not None and stats.df_model:
+        parts.append(f"within R² = {style.share(stats.within_r_squared)}")
     if stats.theta is not None:
         parts.append(variance_clause(stats))
     if stats.dispersion is not None:

@@ -28,7 +28,7 @@ from linewise.formula.syntax import Node, label
 from linewise.inference.hypotheses.comparison import Compared
 from linewise.inference.result import Result
 from linewise.narrative.labels import TableRow
-from linewise.narrative.naming import Names
+from linewise.narrative.naming import Names, capitalised
 
 # With more models than this, an interval beside its estimate makes a table too wide for a page.
 _MOST_INLINE_MODELS = 2
@@ -117,7 +117,9 @@ def _hidden_row(models: Sequence[ShownModel], rows: Sequence[TableRow]) -> Itera
 
 def _kind_rows(models: Sequence[ShownModel]) -> Iterator[tuple[str, ...]]:
     """The kind of each model and the scale of its estimates, where those differ."""
-    kinds = [model_name(model.result).replace(" regression", "") for model in models]
+    # Absorbed effects have rows of their own.
+    titles = (model_name(model.result).removeprefix("Fixed-effects ") for model in models)
+    kinds = [capitalised(title).replace(" regression", "") for title in titles]
     for title, cells in (
         ("Model", kinds),
         ("Scale", [model.estimate_name.replace("Estimate", "Coefficient") for model in models]),
