@@ -41,7 +41,7 @@ def one_row(analysis: Analysis, settings: Settings) -> Iterator[Block]:
             values[name] = settings.choice(f"value {name}", name, levels[name])
         else:
             values[name] = settings.text(f"value {name}", name, _range(result, name))
-    if blank := [name for name in design.predictors if not values[name]]:
+    if blank := [name for name in (*design.predictors, *sum(design.formula.absorbed, ())) if not values[name]]:
         yield Paragraph(f"Give a value for {listed(blank)}.")
         return
     given = {name: value for name, value in values.items() if value}
