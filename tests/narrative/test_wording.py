@@ -210,3 +210,9 @@ def test_a_curve_in_skewed_data_is_read_where_the_rows_are():
     dose = np.exp(2 * DATA.z)
     values = [float(v) for v in re.findall(r"at ([\d.]+)", told("y ~ sqrt(dose)", DATA.assign(dose=dose)))]
     assert min(values) < dose.median() < max(values) < dose.quantile(0.99)
+
+
+def test_a_lesson_names_the_chi_square_test_of_a_line_as_a_likelihood_ratio(diabetes):
+    lesson = str(lw.fit("progression ~ bmi", diabetes).explain(teach=True))
+    assert "The likelihood-ratio test of the whole model" in lesson
+    assert "deviance" not in lesson

@@ -62,6 +62,9 @@ def _fault(node: Node, evaluator: Evaluator, chunk: Chunk, at: int) -> RowError:
     elif isinstance(node, Call) and node.function in ("logit", "qlogis"):
         advice = "It needs proportions above 0 and below 1. For counts out of a total, write cbind(yes, no)."
     elif isinstance(node, Call) and node.function.startswith("log") and _in_row(node.inner, evaluator, at) == 0:
-        advice = f'For zeros, log1p({node.inner}) is defined, and counts have the family "poisson".'
+        advice = (
+            f'For zeros, log1p({node.inner}) is defined, and counts have the family "poisson". If it is an exposure, '
+            f"keep only the rows where {node.inner} > 0."
+        )
     where = f", where {listed(values)}" if values else ""
     return RowError(f"{node} has {fault} in {{row}}{where}. {advice}", int(chunk.rows[at]))

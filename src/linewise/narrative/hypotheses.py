@@ -36,7 +36,7 @@ def joint_clause(test: JointTest) -> str:
 
 def ratio_test_name(result: Result) -> str:
     """What a test by the fall in deviance is called."""
-    if result.fit.has_dispersion:
+    if result.fit.has_dispersion and result.fit.deviance is not None:
         return "deviance F"
     return "penalised likelihood-ratio" if result.is_profiled else "likelihood-ratio"
 
