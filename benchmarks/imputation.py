@@ -108,6 +108,14 @@ def outcome(rng):
     return "y ~ x + z", table, [0, 1, 1], {"driver": "a", "gaps": ["y"]}
 
 
+def skewed_outcome(rng):
+    """The line is only the best approximation, and would often predict below zero."""
+    x, z, noise = predictors(rng)
+    slope = 0.5 * np.exp(0.5)
+    table = {"y": np.exp(0.5 * x + 0.5 * z + 0.5 * noise), "x": x, "z": z, "a": rng.normal(size=ROWS)}
+    return "y ~ x + z", table, [2 * slope, slope, slope], {"driver": "a", "gaps": ["y"], "se": "hc3"}
+
+
 def two_columns(rng):
     x, z, noise = predictors(rng)
     return "y ~ x * z", {"y": x + z + x * z + noise, "x": x, "z": z}, [0, 1, 1, 1], {"gaps": ["x", "z"]}
@@ -147,7 +155,7 @@ def absorbed(rng):
 
 CASES = (
     *(linear, interaction, square, yes_no, yes_no_interaction, counts, binary_predictor, factor, skewed, logarithm),
-    *(bounded, many_zeros, close_fit, unused_column, outcome, two_columns, unequal_variance),
+    *(bounded, many_zeros, close_fit, unused_column, outcome, skewed_outcome, two_columns, unequal_variance),
     *(clustered, group_column, mixed, absorbed),
 )
 

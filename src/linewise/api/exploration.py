@@ -81,6 +81,11 @@ class Exploration(Displayed, Generic[FrameT]):
         return self._flavour.frame(self._explored.correlations)
 
     @property
+    def gaps(self) -> FrameT:
+        """``missing, columns, count, share``: which columns are missing together. The complete rows come first."""
+        return self._flavour.frame(self._explored.gaps)
+
+    @property
     def groups(self) -> FrameT:
         """Table 1 as ``column, level, group, n, missing, count, share, mean, sd, q1, median, q3, smd``."""
         return self._flavour.frame(baseline_table(self._baseline))
@@ -97,7 +102,7 @@ class Exploration(Displayed, Generic[FrameT]):
         columns: str | Sequence[str] | None = None,
         **look: Unpack[FigureKeywords],
     ) -> "Figure":
-        """A matplotlib Figure: ``histograms``, ``scatter`` or ``correlations``.
+        """A matplotlib Figure: ``histograms``, ``scatter``, ``correlations`` or ``gaps``.
 
         >>> lw.explore(lw.example("diabetes"), ["bmi", "bp"]).plot("scatter").savefig("pairs.png")
         """
@@ -135,7 +140,10 @@ class Exploration(Displayed, Generic[FrameT]):
         explored = self._explored
         return {
             "n": self.n,
-            **{name: records(getattr(explored, name)) for name in ("columns", "numeric", "categories", "correlations")},
+            **{
+                name: records(getattr(explored, name))
+                for name in ("columns", "numeric", "categories", "correlations", "gaps")
+            },
             "histograms": plain({name: vars(histogram) for name, histogram in explored.histograms.items()}),
             **({} if self._by is None else {"groups": records(baseline_table(self._baseline))}),
             "notices": [notice.spell(dialect) for notice in explored.notices],

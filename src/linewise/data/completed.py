@@ -46,6 +46,17 @@ class Completions:
             columns[name] = with_values(columns[name], own, values[table][places])
         return Chunk(chunk.rows, columns)
 
+    def emptied(self, chunk: Chunk) -> Chunk:
+        """Some rows with their gaps again."""
+        columns = dict(chunk.columns)
+        for name in self.fillings.keys() & columns:
+            column, gaps = columns[name], np.isin(chunk.row_numbers, self.fillings[name].rows)
+            if isinstance(column, Labels):
+                columns[name] = Labels(np.where(gaps, -1, column.codes), column.levels)
+            else:
+                columns[name] = np.where(gaps, np.nan, column)
+        return Chunk(chunk.rows, columns)
+
     def is_observed(self, chunk: Chunk) -> Mask:
         """Which rows have no imputed value."""
         return np.isin(chunk.row_numbers, self.rows, invert=True)

@@ -20,6 +20,7 @@ from linewise.data.sample import EXACT_ROWS, row_hash
 from linewise.data.source import Scan, Source
 from linewise.describe.columns import MOST_CATEGORIES, ColumnSums, readable_columns
 from linewise.describe.correlations import correlation_table, pair_sums
+from linewise.describe.gaps import Pattern, count_patterns, merged_patterns, patterns_of
 from linewise.design.learning import ColumnSummary
 from linewise.design.levels import date_text, ordered_levels
 from linewise.inference.distributions import t_critical
@@ -56,6 +57,18 @@ class Explored:
     scan: Scan
     # The columns without those that only label the rows, unless they were asked for.
     described: tuple[str, ...]
+    patterns: tuple[Pattern, ...]
+
+    @property
+    def gaps(self) -> Table:
+        """A row for each pattern of missing values."""
+        counts = np.array([pattern.rows for pattern in self.patterns])
+        return {
+            "missing": [", ".join(pattern.columns) for pattern in self.patterns],
+            "columns": np.array([len(pattern.columns) for pattern in self.patterns]),
+            "count": counts,
+            "share": counts / self.rows,
+        }
 
 
 def explore(source: Source, wanted: Sequence[str] | None, level: float) -> Explored:
@@ -71,7 +84,8 @@ def explore(source: Source, wanted: Sequence[str] | None, level: float) -> Explo
     size = min(EXACT_ROWS, MOST_STREAMED_CELLS // max(1, len(spreads)) if source.streamed else rows)
     edges = {name: _edges(spread, sums[name].whole) for name, spread in spreads.items()}
     centres = {name: spreads[name].mean for name in paired}
-    counts, pairs, parts = scan.reduce(partial(_second_pass, edges, centres, size / rows), _merged)
+    gappy = [name for name, column in sums.items() if column.missing]
+    counts, pairs, parts, patterns = scan.reduce(partial(_second_pass, edges, centres, size / rows, gappy), _merged)
     sample = {name: np.concatenate([part.pop(name) for part in parts]) for name in edges}
     notices += [*scan.notices, *faults]
     notices += [
@@ -98,6 +112,7 @@ def explore(source: Source, wanted: Sequence[str] | None, level: float) -> Explo
         tuple(notices),
         scan,
         tuple(name for name in sums if wanted or name not in source.index_columns),
+        patterns_of(gappy, patterns),
     )
 
 
@@ -123,10 +138,12 @@ def _edges(spread: ColumnSummary, whole: bool) -> Floats:
     return np.linspace(spread.low, spread.high, bins + 1)
 
 
-_Second = tuple[dict[str, Ints], Floats, list[dict[str, Floats]]]
+_Second = tuple[dict[str, Ints], Floats, list[dict[str, Floats]], Counter[bytes]]
 
 
-def _second_pass(edges: Mapping[str, Floats], centres: Mapping[str, float], share: float, chunk: Chunk) -> _Second:
+def _second_pass(
+    edges: Mapping[str, Floats], centres: Mapping[str, float], share: float, gappy: Sequence[str], chunk: Chunk
+) -> _Second:
     drawn = slice(None) if share >= 1 else np.flatnonzero(row_hash(chunk.row_numbers) < share)
     columns = {name: np.asarray(chunk.columns[name], dtype=np.float64) for name in edges}
     counts = {}
@@ -139,7 +156,8 @@ def _second_pass(edges: Mapping[str, Floats], centres: Mapping[str, float], shar
             counts[name] = np.bincount(np.clip(places.astype(np.intp), 0, bins - 1), minlength=bins)
         for start in range(0, len(chunk) if centres else 0, step):
             pairs += pair_sums(np.array([columns[name][start : start + step] - mean for name, mean in centres.items()]))
-    return counts, pairs, [{name: np.where(np.isinf(v[drawn]), np.nan, v[drawn]) for name, v in columns.items()}]
+    sample = {name: np.where(np.isinf(v[drawn]), np.nan, v[drawn]) for name, v in columns.items()}
+    return counts, pairs, [sample], count_patterns(gappy, chunk)
 
 
 def _merged(first: _Second, second: _Second) -> _Second:
@@ -147,6 +165,7 @@ def _merged(first: _Second, second: _Second) -> _Second:
         {name: counts + second[0][name] for name, counts in first[0].items()},
         first[1] + second[1],
         first[2] + second[2],
+        merged_patterns(first[3], second[3]),
     )
 
 

@@ -10,24 +10,27 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from linewise.core.advice import Change, Notice
-from linewise.core.arrays import Floats
+from linewise.core.arrays import Array, Floats
 from linewise.core.errors import DataError, LinewiseError
 from linewise.core.numbers import percent
 from linewise.core.tables import Table
 from linewise.core.words import listed
+from linewise.data.chunk import Labels
 from linewise.data.completed import COMPLETE_ROWS, Completions
 from linewise.design.learning import ColumnSummary
+from linewise.design.levels import as_labels
 from linewise.estimators.fit import Fit
 from linewise.estimators.imputation.completing import MOST_IMPUTATIONS
+from linewise.formula.syntax import Name
 from linewise.inference.covariance.covariance import Covariance
-from linewise.inference.estimates import Combined
 from linewise.inference.prediction.domain import Domain, measure_domain
 from linewise.inference.result import Result, infer
-from linewise.inference.rubin import Imputed, PooledCovariance
+from linewise.inference.rubin import Imputed, PooledCovariance, missing_information
 from linewise.inference.summary import summarise
 from linewise.passes.dataset import Dataset
 from linewise.solver.solution import Solution
@@ -59,7 +62,7 @@ def pooled(fit: Fit, completions: Completions) -> Result:
     missing = {name: len(filling.rows) for name, filling in completions.fillings.items()}
     imputed = Imputed(missing, *complete, completions.auxiliaries, _mean_statistics(fits))
     covariance = PooledCovariance.of(within, between, len(fits))
-    result = Result(whole, covariance, _mean_domain(domains), imputed=imputed)
+    result = Result(whole, covariance, _mean_domain(domains, fit, completions), imputed=imputed)
     return replace(result, covariance=replace(covariance, notices=(*covariance.notices, *_too_few(result))))
 
 
@@ -171,37 +174,34 @@ def _mean_statistics(fits: Sequence[Fit]) -> dict[str, float]:
     return {name: value for name, value in means.items() if math.isfinite(value)}
 
 
-def _mean_domain(domains: Sequence[Domain]) -> Domain:
+def _mean_domain(domains: Sequence[Domain], fit: Fit, completions: Completions) -> Domain:
+    """Means and spreads are over all the tables, and ranges are those of the values that were observed."""
     count, spreads = len(domains), {}
+    observed = fit.design.evaluator(completions.emptied(fit.data().sample().chunk))
     for name in domains[0].spreads:
         every = reduce(ColumnSummary.merged, (domain.spreads[name] for domain in domains))
-        spreads[name] = replace(every, count=every.count // count, squares=every.squares / count)
+        values = observed.floats(Name(name))
+        low, high = float(np.nanmin(values)), float(np.nanmax(values))
+        spreads[name] = ColumnSummary(every.count // count, every.mean, every.squares / count, low, high)
     return Domain(spreads, max(d.remoteness for d in domains), math.fsum(d.smearing for d in domains) / count)
 
 
-def missing_information(result: Result) -> Floats:
-    """Each coefficient's fraction of missing information."""
-    covariance = result.covariance
-    assert isinstance(covariance, PooledCovariance)
-    shares, df = covariance.shares(result.fit.solution.root), result.estimates.coefficients.df
-    fractions: Floats = shares + (1 - shares) * 2 / (df + 3)
-    return fractions
-
-
-def imputation_table(result: Result) -> Table:
-    """Per coefficient: the pooled estimate, how much it owes to the imputations, and that of the complete rows."""
-    covariance, fit = result.covariance, result.fit
-    assert isinstance(covariance, PooledCovariance) and result.imputed is not None
-    found, own = result.estimates.coefficients, result.coefficients
-    alone = Combined(*result.imputed.complete).table(fit.spec.level)
-    table: Table = {
-        **{name: own[name] for name in ("term", "estimate", "std_error", "ci_low", "ci_high")},
-        "df": np.asarray(found.df),
-        "missing_information": missing_information(result),
-        "monte_carlo_error": found.errors * np.sqrt(covariance.shares(fit.solution.root) / (covariance.tables + 1)),
-        **{f"complete_{name}": alone[name] for name in ("estimate", "std_error", "ci_low", "ci_high", "p_value")},
-    }
-    return {name: values[fit.first_shown :] for name, values in table.items()}
+def completed_table(fit: Fit, table: int) -> Table:
+    """The fitted rows of one completed table: their numbers, and the model's columns."""
+    dataset = fit.data("A completed table")
+    assert fit.completions is not None
+    chunk = fit.completions.filled(dataset.sample().chunk, table)
+    chunk = chunk.take(np.argsort(chunk.row_numbers))
+    columns: dict[str, Array | list[Any]] = {"row": chunk.row_numbers}
+    for name in dataset.reader.screen.required:
+        column, info = chunk.columns[name], dataset.scan.info[name]
+        shown = "row_given" if name == "row" else name
+        if info.kind == "date" or isinstance(column, Labels):
+            labels = as_labels(column, info)
+            columns[shown] = labels.mapped(labels.levels, None, object).tolist()
+        else:
+            columns[shown] = column
+    return columns
 
 
 def _too_few(result: Result) -> Iterator[Notice]:

@@ -7,7 +7,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from linewise.core.arrays import Floats, Mask
+from linewise.core.tables import Table
 from linewise.inference.covariance.covariance import Covariance
+from linewise.inference.estimates import Combined
+from linewise.inference.result import Result
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,3 +95,28 @@ class Imputed:
     complete: Floats
     auxiliaries: tuple[str, ...]
     statistics: Mapping[str, float] = field(default_factory=dict)
+
+
+def missing_information(result: Result) -> Floats:
+    """Each coefficient's fraction of missing information."""
+    covariance = result.covariance
+    assert isinstance(covariance, PooledCovariance)
+    shares, df = covariance.shares(result.fit.solution.root), result.estimates.coefficients.df
+    fractions: Floats = shares + (1 - shares) * 2 / (df + 3)
+    return fractions
+
+
+def imputation_table(result: Result) -> Table:
+    """Per coefficient: the pooled estimate, how much it owes to the imputations, and that of the complete rows."""
+    covariance, fit = result.covariance, result.fit
+    assert isinstance(covariance, PooledCovariance) and result.imputed is not None
+    found, own = result.estimates.coefficients, result.coefficients
+    alone = Combined(*result.imputed.complete).table(fit.spec.level)
+    table: Table = {
+        **{name: own[name] for name in ("term", "estimate", "std_error", "ci_low", "ci_high")},
+        "df": np.asarray(found.df),
+        "missing_information": missing_information(result),
+        "monte_carlo_error": found.errors * np.sqrt(covariance.shares(fit.solution.root) / (covariance.tables + 1)),
+        **{f"complete_{name}": alone[name] for name in ("estimate", "std_error", "ci_low", "ci_high", "p_value")},
+    }
+    return {name: values[fit.first_shown :] for name, values in table.items()}

@@ -1,5 +1,6 @@
-"""A first look at a table: histograms, a scatter matrix and the correlations."""
+"""A first look at a table: histograms, a scatter matrix, the correlations and the gaps."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 from matplotlib.figure import Figure
 
 from linewise.core.arrays import Floats
@@ -17,7 +18,7 @@ from linewise.core.names import find_columns
 from linewise.core.numbers import correlation, short
 from linewise.core.options import choice
 from linewise.core.tables import records
-from linewise.core.words import listed
+from linewise.core.words import counted, listed
 from linewise.describe.exploration import Explored
 from linewise.describe.smoothing import lowess
 from linewise.design.levels import date_text
@@ -26,10 +27,12 @@ from linewise.plots.panels import WIDE, Panel, Sheet, compose
 from linewise.plots.style import BLUE, FAINT, GREY, INK, ORANGE, fitted_text, name_axes
 
 # How many columns each kind shows, unless they are named.
-MOST_COLUMNS = {"histograms": 30, "scatter": 6, "correlations": 30}
+MOST_COLUMNS = {"histograms": 30, "scatter": 6, "correlations": 30, "gaps": 30}
+_MOST_PATTERNS = 20
 _OPTIONS = ("columns", "ax", "size", "font", "font_size")
 _MOST_SCATTERED = 100_000
 _SIGNED = LinearSegmentedColormap.from_list("signed", [ORANGE, "white", BLUE])
+_PRESENT_MISSING = ListedColormap([FAINT, BLUE])
 
 
 def plot_exploration(explored: Explored, kind: str, **options: Any) -> Figure:
@@ -47,12 +50,13 @@ def plot_exploration(explored: Explored, kind: str, **options: Any) -> Figure:
 def exploration_sheet(explored: Explored, kind: str, wanted: Any = None) -> Sheet:
     """The panels of one kind of figure. The caption says if columns are left out."""
     kind = choice("kind", kind, MOST_COLUMNS)
+    if kind == "gaps":
+        return _gaps(explored, wanted)
     known = list(dict.fromkeys([*explored.correlations["x"], *explored.correlations["y"]]))
     known = known if kind == "correlations" else list(explored.histograms)
     names, more = known[: MOST_COLUMNS[kind]], len(known) - MOST_COLUMNS[kind]
     if wanted is not None and known:
-        typed = [wanted] if isinstance(wanted, str) else map(str, wanted)
-        names, more = list(dict.fromkeys(find_columns(typed, known, "the numeric part of the table").values())), 0
+        names, more = _named(wanted, known, "the numeric part of the table"), 0
     if len(names) < (1 if kind == "histograms" else 2):
         raise DataError(f"There are too few numeric columns for the figure of kind {kind}. Look at the tables instead.")
     sheet = {"histograms": _histograms, "scatter": _scatter, "correlations": _correlations}[kind](explored, names)
@@ -137,6 +141,40 @@ def _correlations(explored: Explored, names: Sequence[str]) -> Sheet:
     told = listed(f"{pair['x']} with {pair['y']} ({correlation(pair['pearson'])})" for pair in strongest)
     alt = f"Pearson's correlations. The strongest: {told}." if told else "Pearson's correlations."
     return Sheet([Panel(draw, alt, (1.8 + 0.45 * len(names), 1.4 + 0.33 * len(names)))], "")
+
+
+def _gaps(explored: Explored, wanted: Any) -> Sheet:
+    """A line for each of the commonest patterns among some columns, with the missing cells filled."""
+    missing = dict(zip(explored.columns["column"], map(int, explored.columns["missing"]), strict=True))
+    known = sorted((name for name in missing if missing[name]), key=lambda name: -missing[name])
+    if not known:
+        raise DataError("No value is missing, so there are no gaps to draw. Look at the histograms instead.")
+    names = known[: MOST_COLUMNS["gaps"]] if wanted is None else _named(wanted, list(missing), "the table")
+    counts: Counter[tuple[bool, ...]] = Counter()
+    for columns, rows in explored.patterns:
+        counts[tuple(name in columns for name in names)] += rows
+    shown = (+counts).most_common(_MOST_PATTERNS)
+
+    def draw(ax: Axes) -> None:
+        ax.pcolormesh([gaps for gaps, _ in shown], cmap=_PRESENT_MISSING, vmin=0, vmax=1, edgecolors="white")
+        labels = [f"{fitted_text(name, 24, 1)} ({missing[name]:,})" for name in names]
+        ax.set_xticks(np.arange(len(names)) + 0.5, labels, rotation=40, ha="right", rotation_mode="anchor")
+        ax.set_yticks(np.arange(len(shown)) + 0.5, [f"{rows:,}" for _, rows in shown])
+        ax.invert_yaxis()
+        ax.spines[:].set_visible(False)
+        ax.tick_params(length=0)
+        name_axes(ax, "Dark cells are missing", "Rows")
+
+    commonest, rows = explored.patterns[1]
+    alt = f"Patterns of missing values. The commonest, in {counted(rows, 'row')}, lacks {listed(commonest)}."
+    cut = wanted is None and len(known) > len(names)
+    caption = f"The {len(names)} of {len(known):,} columns with most gaps." if cut else ""
+    return Sheet([Panel(draw, alt, (2.2 + 0.35 * len(names), 1.6 + 0.22 * len(shown)))], caption)
+
+
+def _named(wanted: Any, known: Sequence[str], place: str) -> list[str]:
+    typed = [wanted] if isinstance(wanted, str) else map(str, wanted)
+    return list(dict.fromkeys(find_columns(typed, known, place).values()))
 
 
 def _column_ticks(explored: Explored, name: str, axis: Axis) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from linewise.core.advice import Dialect
-from linewise.core.document import Bullets, Document, Grid, Heading
+from linewise.core.document import Bullets, Document, Grid, Heading, Paragraph
 from linewise.core.numbers import (
     UNDEFINED,
     correlation,
@@ -19,19 +19,19 @@ from linewise.core.numbers import (
     to_precision,
 )
 from linewise.core.tables import records
-from linewise.core.words import counted
+from linewise.core.words import counted, listed
 from linewise.describe.exploration import Explored, Histogram
 from linewise.documents.sections.printout import notes
 from linewise.narrative.naming import Named
 
-MOST_SHOWN_PAIRS, MOST_SHOWN_LEVELS = 15, 8
+MOST_SHOWN_PAIRS, MOST_SHOWN_LEVELS, MOST_SHOWN_PATTERNS = 15, 8, 8
 _BARS = " ▁▂▃▄▅▆▇█"
 
 
 def exploration_document(
     explored: Explored, names: Mapping[str, Named], groups: Grid | None, dialect: Dialect
 ) -> Document:
-    """The columns, then any table of the groups, the numbers, the categories and the strongest correlations."""
+    """The columns, any table of the groups, the gaps, the numbers, the categories and the strongest correlations."""
     columns = records(explored.columns)
     rows = tuple(
         (
@@ -49,11 +49,29 @@ def exploration_document(
         Heading(f"{name}: {counted(explored.rows, 'row')}, {counted(len(columns), 'column')}", 3),
         Grid(("Column", "Type", "n", "Missing", "Holds", "Histogram"), rows, "llrrll"),
         *([groups] if groups else []),
+        *gaps_document(explored, names),
         *_numbers(explored, names),
         *_categories(explored, names),
         *_correlations(explored, names),
         *notes(explored.notices, dialect),
     )
+
+
+def gaps_document(explored: Explored, names: Mapping[str, Named]) -> Document:
+    """The commonest patterns of missing values; nothing for a table that has none."""
+    complete, *patterns = explored.patterns
+    if not patterns:
+        return ()
+    rows = [(listed(names[name].label for name in columns), count) for columns, count in patterns[:MOST_SHOWN_PATTERNS]]
+    if others := explored.rows - complete.rows - sum(count for _, count in rows):
+        rows.append(("Other combinations", others))
+    told = (
+        f"{complete.rows:,} of {counted(explored.rows, 'row')} ({percent(complete.rows / explored.rows, 0)}) "
+        f"{'is' if complete.rows == 1 else 'are'} complete. A fit leaves out the rows with a gap in a column that it "
+        "uses, unless it imputes them."
+    )
+    body = tuple((name, f"{count:,}", percent(count / explored.rows)) for name, count in rows)
+    return Heading("Missing values", 4), Paragraph(told), Grid(("Missing only in", "Rows", "Share"), body)
 
 
 def sparkline(histogram: Histogram | None) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError, OptionError
+from linewise.core.spec import FitSpec
 from linewise.core.words import counted, listed
 from linewise.data.chunk import Chunk, Labels, concatenate, is_missing
 from linewise.data.completed import COMPLETE_ROWS, CompletedSource, Completions, Filling, with_values
@@ -16,6 +17,7 @@ from linewise.estimators.estimator import Estimator
 from linewise.estimators.imputation.sampler import Sampler
 from linewise.estimators.imputation.starting import first_guess
 from linewise.formula.syntax import columns_in
+from linewise.formula.terms import Formula
 from linewise.formula.tokens import lag_of
 from linewise.formula.uses import uses
 from linewise.passes.dataset import open_scan, rows_located
@@ -28,7 +30,10 @@ def completed(binding: Binding, estimator: Estimator) -> Binding:
     """The binding with a source whose gaps are filled in, if it has any that can be, and what the user must be told."""
     spec = binding.spec
     assert spec.impute is not None
-    _require_imputable(binding, estimator)
+    if spec.impute > MOST_IMPUTATIONS:
+        raise OptionError(f"impute can be at most {MOST_IMPUTATIONS:,}; got {spec.impute:,}. Twenty is usual.")
+    if obstacle := imputation_obstacle(spec, estimator, binding.formula):
+        raise OptionError(obstacle, [COMPLETE_ROWS])
     left = _left_alone(binding)
     rows = _rows(binding, left)
     if more := dict(_beyond_reach(binding, rows, left)):
@@ -57,23 +62,20 @@ def completed(binding: Binding, estimator: Estimator) -> Binding:
     return replace(binding, source=source, notices=(*notices, *binding.notices))
 
 
-def _require_imputable(binding: Binding, estimator: Estimator) -> None:
-    spec = binding.spec
-    if spec.impute is not None and spec.impute > MOST_IMPUTATIONS:
-        raise OptionError(f"impute can be at most {MOST_IMPUTATIONS:,}; got {spec.impute:,}. Twenty is usual.")
-    if estimator.method != "ols" or estimator.structure not in ("plain", "mixed", "absorbed"):
-        raise OptionError(
-            f"{estimator.vocabulary(False).title} cannot use impute. Values are drawn from the model's own likelihood, "
-            "and pooled by their standard errors, which is sound only for least squares, mixed models, yes/no outcomes "
-            "and counts without a penalty.",
-            [COMPLETE_ROWS],
+def imputation_obstacle(spec: FitSpec, estimator: Estimator, formula: Formula) -> str | None:
+    """Why a model's missing values cannot be imputed, whatever the data."""
+    has_effects = estimator.structure in ("mixed", "absorbed") and estimator.family.outcome == "numeric"
+    if estimator.method != "ols" or not (estimator.structure == "plain" or has_effects):
+        return (
+            f"{estimator.vocabulary(False).title} cannot use impute. Imputation is for least squares, with or without "
+            "random or absorbed effects, and for yes/no outcomes and counts by plain maximum likelihood."
         )
-    if spec.difference or spec.se == "hac" or any(map(lag_of, set(binding.required) - set(binding.source.columns))):
-        raise OptionError(
-            "Imputed values do not follow their neighbours in time, so impute cannot go with lags, differences or "
-            "Newey-West errors.",
-            [COMPLETE_ROWS],
+    if spec.difference or spec.se == "hac" or any(map(lag_of, columns_in(formula.outcome, *formula.all_variables))):
+        return (
+            "Imputed values ignore their neighbours in time, so impute cannot go with lags, "
+            "differences or Newey-West errors."
         )
+    return None
 
 
 def _left_alone(binding: Binding) -> list[str]:

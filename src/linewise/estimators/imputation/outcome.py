@@ -5,26 +5,28 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from scipy import special
 
 from linewise.core.arrays import Floats, Ints
 from linewise.data.chunk import Chunk, Column, Labels
 from linewise.design.design import Design
 from linewise.estimators.families import BINOMIAL, Binomial, DiscreteFamily, NegativeBinomial
 from linewise.estimators.imputation.auxiliaries import Auxiliaries
-from linewise.estimators.imputation.predictors import chosen
+from linewise.estimators.imputation.predictors import chosen, near
 from linewise.estimators.imputation.regressions import (
     DiscreteRegression,
     NormalRegression,
     Regression,
     SpreadRegression,
 )
-from linewise.estimators.imputation.scales import possible_values
+from linewise.estimators.imputation.scales import possible_values, residuals_of
 from linewise.estimators.imputation.table import Problem, Table
 from linewise.formula.syntax import Name, columns_in
 
 _CANDIDATES, _GRID = 16, 4000
 # In the logarithm of a variance. A line in a skewed predictor would otherwise run away.
 _WIDEST_SPREAD = 4.0
+_SELDOM_IMPOSSIBLE = 0.02
 
 
 class Shift(NamedTuple):
@@ -64,8 +66,8 @@ class Outcome(ABC):
         """That of some rows at k linear predictors and offsets, up to a constant for each; shape (k, rows)."""
 
     @abstractmethod
-    def draw_values(self, rows: Ints, auxiliaries: Auxiliaries, rng: Generator) -> Floats:
-        """New outcomes for some rows."""
+    def draw_values(self, rows: Ints, limits: tuple[float, float], auxiliaries: Auxiliaries, rng: Generator) -> Floats:
+        """New outcomes for all the rows that have none. Those that are possible lie within the ``limits``."""
 
 
 class NumericOutcome(Outcome):
@@ -96,14 +98,29 @@ class NumericOutcome(Outcome):
         precisions = self._precisions(rows, change)
         return squares * (precisions / -2) + (0 if self.spread is None else np.log(precisions) / 2)
 
-    def draw_values(self, rows: Ints, auxiliaries: Auxiliaries, rng: Generator) -> Floats:
+    def draw_values(self, rows: Ints, limits: tuple[float, float], auxiliaries: Auxiliaries, rng: Generator) -> Floats:
+        means, spreads = self._conditional(rows, auxiliaries)
+        beyond = special.ndtr((limits[0] - means) / spreads) + special.ndtr((means - limits[1]) / spreads)
+        if beyond.mean() < _SELDOM_IMPOSSIBLE:
+            return means + spreads * rng.standard_normal(len(rows))
+        # Normal draws would often have to be held in, which flattens the slopes. Rows with a like mean lend their
+        # residuals instead (Schenker and Taylor 1996).
+        observed = np.setdiff1d(np.arange(self.table.rows), rows)
+        own_means, own_spreads = self._conditional(observed, auxiliaries)
+        predictors = self.table.numbers[: self.table.width, observed]
+        residuals = residuals_of((self.y[observed] - own_means)[None], predictors)[0] / own_spreads
+        order = np.argsort(own_means)
+        donors = order[near(np.searchsorted(own_means[order], means), len(order), rng)]
+        values: Floats = means + spreads * residuals[donors]
+        return values
+
+    def _conditional(self, rows: Ints, auxiliaries: Auxiliaries) -> tuple[Floats, Floats]:
+        """The mean and deviation of some rows' outcomes, given their predictors and auxiliaries."""
         means = self.linear(rows) * self.unit + self.centre + self.table.offset[rows]
         precisions, unit = self._precisions(rows) / self.unit**2, self.table.units[self.place]
         slopes, curvature = auxiliaries.parabola(self.place, rows)
         total = precisions + curvature[0] / unit**2
-        change = (precisions * (means - self.y[rows]) + slopes[0] / unit) / total
-        values: Floats = self.y[rows] + change + rng.standard_normal(len(rows)) / np.sqrt(total)
-        return values
+        return self.y[rows] + (precisions * (means - self.y[rows]) + slopes[0] / unit) / total, total**-0.5
 
     def _precisions(self, rows: Ints, change: Shift | None = None) -> Floats:
         precisions: Floats = (
@@ -138,7 +155,7 @@ class DiscreteOutcome(Outcome):
         kernel = self.regression.family.evaluate(linear + offset, self.y[rows]).kernel
         return kernel * ((1.0 if self.weights is None else self.weights[rows]) / self.regression.dispersion)
 
-    def draw_values(self, rows: Ints, auxiliaries: Auxiliaries, rng: Generator) -> Floats:
+    def draw_values(self, rows: Ints, limits: tuple[float, float], auxiliaries: Auxiliaries, rng: Generator) -> Floats:
         family = self.regression.family
         means = family.link.mean(self.linear(rows) + self.table.offset[rows])
         if isinstance(family, NegativeBinomial):
@@ -185,6 +202,7 @@ class OutcomeColumn:
         outcomes = outcome_values(design, Chunk(range(len(values)), {name: values}))
         order = np.argsort(outcomes, kind="stable")[: np.isfinite(outcomes).sum()]
         self.values, self.outcomes = values[order], outcomes[order]
+        self.limits = float(self.outcomes[0]), float(self.outcomes[-1])
 
     def nearest(self, y: Floats, rng: Generator) -> tuple[Column, Floats]:
         """Possible values of the column, and those on the model's scale. Of equally near ones, any is taken."""

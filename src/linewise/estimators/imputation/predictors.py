@@ -19,6 +19,7 @@ from linewise.estimators.imputation.scales import best_scale, piles_of, possible
 # Candidates for each missing value. They are doubled while the present value is too often kept.
 _LEAST_CANDIDATES, _MOST_CANDIDATES, _MOST_CELLS = 3, 192, 2**21
 _STICKY = 0.4
+NEIGHBOURS = 10
 # Some candidates come from the other predictors alone, with a wider spread, since a square has two roots.
 _WIDE_SHARE, _WIDENING = 0.25, 1.3
 _PROBES = np.array([[-1.0], [0.0], [1.0]])
@@ -183,6 +184,13 @@ def chosen(logs: Floats, rng: Generator) -> tuple[Ints, float]:
         sums[row] += sums[row - 1]
     picks: Ints = (sums < rng.random(sums.shape[1]) * sums[-1]).sum(axis=0)
     return picks, float((sums[0] / sums[-1]).mean())
+
+
+def near(places: Ints, count: int, rng: Generator) -> Ints:
+    """One of the few places around each, among ``count`` sorted donors."""
+    size = min(NEIGHBOURS, count)
+    donors: Ints = np.clip(places - size // 2, 0, count - size) + rng.integers(size, size=len(places))
+    return donors
 
 
 def _normal_approximation(logs: Floats) -> tuple[Floats, Floats]:

@@ -67,7 +67,7 @@ class Sampler:
             self.values[step.name] = step.draw(self.auxiliaries, self.rng, tuning)
         if self.outcome_name is not None:
             rows = np.flatnonzero(self.problem.missing[self.outcome_name])
-            drawn = self.outcome.draw_values(rows, self.auxiliaries, self.rng)
+            drawn = self.outcome.draw_values(rows, self.outcome_column.limits, self.auxiliaries, self.rng)
             self.values[self.outcome_name], y = self.outcome_column.nearest(drawn, self.rng)
             self.outcome.store(rows, y)
 

@@ -17,6 +17,7 @@ from linewise.design.design import Design
 from linewise.design.faults import require_finite
 from linewise.estimators.estimator import Estimator
 from linewise.estimators.families import DiscreteFamily
+from linewise.estimators.imputation.predictors import NEIGHBOURS, near
 from linewise.estimators.imputation.regressions import Groups
 from linewise.estimators.imputation.table import Problem, evaluated
 from linewise.estimators.weighting import with_weight_kind
@@ -32,7 +33,7 @@ MOST_WORK = 100_000_000
 _MOST_UNUSED_CELLS, _MOST_UNUSED_COLUMNS = 10_000_000, 200
 # A column is taken to describe groups if it is the same in at least this many pairs of their rows, and differs in none.
 _LEAST_PAIRS = 10
-_NEIGHBOURS, _MOST_GUESSES = 5, 50
+_MOST_GUESSES = 50
 
 
 def first_guess(
@@ -93,17 +94,18 @@ def _donors(outcome: Column, gaps: Mapping[str, Mask], rng: Generator) -> dict[s
     count, complete = len(outcome), ~np.any(list(gaps.values()), axis=0)
     # Codes depend on how a table was read, and the first row of a label does not.
     keys = outcome if not isinstance(outcome, Labels) else _first_rows(outcome.codes)
-    ranks = np.argsort(np.lexsort((rng.random(count), keys)))
-    wanted, steps = (
-        np.where(is_missing(outcome), rng.random(count), np.nan),
-        rng.integers(-_NEIGHBOURS, _NEIGHBOURS, count),
-    )
-    donors = {}
+    ranks = np.argsort(np.lexsort((rng.random(count), keys, is_missing(outcome))))
+    ranks = np.where(is_missing(outcome), rng.integers(max(1, (~is_missing(outcome)).sum()), size=count), ranks)
+    donors: dict[str, Ints] = {}
     for name, own in gaps.items():
-        pool = np.flatnonzero(complete if complete.sum() >= 4 * _NEIGHBOURS else ~own)
+        pool = np.flatnonzero(complete if complete.sum() >= 2 * NEIGHBOURS else ~own)
         pool = pool[np.argsort(ranks[pool])]
-        places = np.where(np.isnan(wanted), np.searchsorted(ranks[pool], ranks) + steps, wanted * len(pool))
-        donors[name] = pool[np.clip(places.astype(np.intp), 0, len(pool) - 1)]
+        is_shared = donors and complete.sum() >= 2 * NEIGHBOURS
+        donors[name] = (
+            next(iter(donors.values()))
+            if is_shared
+            else pool[near(np.searchsorted(ranks[pool], ranks), len(pool), rng)]
+        )
     return donors
 
 

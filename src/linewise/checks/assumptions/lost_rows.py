@@ -1,0 +1,116 @@
+"""Missing values: may it matter that their rows were left out?
+
+Slopes stay right if rows are lost by their predictors alone, and go wrong if by their outcome (White and Carlin 2010).
+"""
+
+from dataclasses import replace
+from functools import partial
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+
+from linewise.checks.evidence import Detail, Evidence, Judgement, Remedy
+from linewise.checks.thresholds import BIASING_LOSS, EVIDENCE, FEW_LOST, MANY_LOST, UNLIKE, verdict
+from linewise.core.arrays import Floats, Mask
+from linewise.data.chunk import Chunk, concatenate, is_missing
+from linewise.data.sample import row_hash
+from linewise.design.screen import Screen
+from linewise.estimators.fit import Fit
+from linewise.estimators.imputation.auxiliaries import candidates
+from linewise.estimators.imputation.completing import MOST_ROWS, imputation_obstacle
+from linewise.estimators.imputation.scales import residuals_of
+from linewise.formula.syntax import columns_in
+from linewise.inference.diagnostics.comparison import aligned, largest_move, refitted
+from linewise.inference.distributions import t_p_value
+from linewise.inference.result import Result
+
+IMPUTE = Remedy({"impute": 20}, (Detail("impute"),))
+_MOST_COMPARED = 20_000
+# Rows, times coefficients, times columns with gaps: up to this, imputing is quick enough to be tried.
+_MOST_TRIED, _ROW_OVERHEAD = 250_000, 1_000
+_LEAST_ROWS = 5
+
+
+class _Difference(NamedTuple):
+    """How far the lost rows' mean lies above the kept rows', in standard deviations, and that in standard errors."""
+
+    name: str
+    size: float
+    t: float
+
+
+def judge_lost_rows(result: Result) -> Judgement | None:
+    """None unless gaps cost many rows, or rows unlike the others. A series' first rows, with no lag, are no gaps."""
+    fit, tally = result.fit, result.fit.tally
+    columns = tuple(name for name in tally.missing if name in fit.data().source.columns)
+    if not columns or len(columns) < len(tally.missing):
+        return None
+    share = tally.incomplete / (tally.incomplete + tally.usable)
+    sizes = {"lost": tally.incomplete, "share": share}
+    differences = _differences(fit) if share >= FEW_LOST else []
+    if share < MANY_LOST and not differences:
+        return None
+    details = [Detail("differs", (name,), size) for name, size, _ in differences]
+    evidence = Evidence("lost_rows", sizes, columns=columns, details=tuple(details))
+    rows, outcome = tally.incomplete + tally.usable, columns_in(fit.design.formula.outcome)
+    if rows > MOST_ROWS or fit.search or imputation_obstacle(fit.spec, fit.estimator, fit.design.formula):
+        return Judgement("missing_values", verdict(evidence), evidence)
+    # A logit's slopes, alone of all, stay right when rows are lost by their outcome.
+    if fit.link.ratio != "odds ratio" and any(difference.name in outcome for difference in differences):
+        sizes["lost_by_outcome"] = share
+    if (rows + _ROW_OVERHEAD) * len(fit.kept) * len(columns) > _MOST_TRIED:
+        return Judgement("missing_values", verdict(evidence), evidence, None if columns == (*outcome,) else IMPUTE)
+    trial = refitted(result, IMPUTE.options)
+    if trial is None or trial.imputed is None or (columns == (*outcome,) and not trial.imputed.auxiliaries):
+        evidence = replace(evidence, sizes={"lost": tally.incomplete, "share": share})
+        return Judgement("missing_values", verdict(evidence), evidence)
+    move = largest_move(result, trial)
+    errors = np.array([result.coefficients["std_error"], aligned(result, trial, "std_error")])[:, fit.first_slope :]
+    sizes["too_wide"] = float(np.nanmax(errors[0] / errors[1], initial=0))
+    if differences or share >= BIASING_LOSS:
+        # In the complete rows' own errors, which measure how far they are likely to be from the truth by chance.
+        sizes["shift"] = abs(move.after - move.before) / result.coefficients["std_error"][move.place]
+    evidence = replace(evidence, sizes=sizes, move=move)
+    return Judgement("missing_values", verdict(evidence), evidence, IMPUTE)
+
+
+def _differences(fit: Fit) -> list[_Difference]:
+    """The columns in which the lost rows clearly differ: the outcome first, allowing for the complete predictors."""
+    dataset, design = fit.data(), fit.design
+    screen, share = dataset.reader.screen, _MOST_COMPARED / (fit.tally.incomplete + fit.tally.usable)
+    chunk = concatenate(dataset.scan.reduce(partial(_selected, replace(screen, required=(), weights=None), share), add))
+    lost = np.any([is_missing(chunk.columns[name]) for name in screen.required], axis=0)
+    predictors = list(candidates({name: chunk.columns[name] for name in design.predictors}))
+    found = [_difference(name, values, lost, []) for name, values in predictors]
+    found.sort(key=lambda difference: -abs(difference.size))
+    for name, values in candidates({name: chunk.columns[name] for name in columns_in(design.formula.outcome)}):
+        known = [own for _, own in predictors if not np.isnan(own[~np.isnan(values)]).any()]
+        found.insert(0, _difference(name, values, lost, known if len(known) < len(values) / 3 else []))
+    clear = (d for d in found if abs(d.size) >= UNLIKE and t_p_value(d.t, len(chunk) // 2) * len(found) < EVIDENCE)
+    firsts: dict[str, _Difference] = {}
+    for difference in clear:
+        firsts.setdefault(difference.name, difference)
+    return list(firsts.values())
+
+
+def _selected(screen: Screen, share: float, chunk: Chunk) -> list[Chunk]:
+    return [screen.apply(chunk.take(row_hash(chunk.row_numbers) < share))[0]]
+
+
+def _difference(name: str, values: Floats, lost: Mask, known: list[Floats]) -> _Difference:
+    present = ~np.isnan(values)
+    if min((lost & present).sum(), (~lost & present).sum()) < _LEAST_ROWS:
+        return _Difference(name, 0.0, 0.0)
+    columns = np.array([values, lost, *known])[:, present]
+    columns -= columns.mean(axis=1, keepdims=True)
+    columns[2:] /= np.maximum(columns[2:].std(axis=1, keepdims=True), 1e-300)
+    own, indicator = residuals_of(columns[:2], columns[2:]) if known else columns
+    if (weight := float(indicator @ indicator)) < 1:
+        return _Difference(name, 0.0, 0.0)
+    gap = float(own @ indicator) / weight
+    residuals = own - gap * indicator
+    spread = float(np.sqrt(residuals @ residuals / (len(own) - len(columns)))) + 1e-300
+    # The larger of the classical and the robust error, since either is too small for some rare level.
+    error = max(spread / weight**0.5, float(np.linalg.norm(residuals * indicator)) / weight)
+    return _Difference(name, gap / spread, gap / error)

@@ -1,0 +1,113 @@
+"""The finding on missing values, and the other findings of a model whose values were imputed."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from linewise.checks.assumptions.lost_rows import judge_lost_rows
+from linewise.checks.evidence import Judgement
+from linewise.core.advice import Change
+from linewise.core.errors import LinewiseError
+from linewise.core.numbers import number, percent
+from linewise.core.words import counted, listed
+from linewise.estimators.imputation.completing import imputation_obstacle
+from linewise.estimators.selection import estimator_for
+from linewise.formula.syntax import columns_in
+from linewise.inference.result import Result
+from linewise.narrative.findings.finding import Finding
+from linewise.narrative.findings.phrases import Phrases
+from linewise.narrative.imputation import comparison_sentence, information_sentence
+
+NAME = "missing_values"
+
+
+def with_missing_values(result: Result, others: Callable[[Result], tuple[Finding, ...]]) -> tuple[Finding, ...]:
+    """The ``others`` and this finding. Imputed values obey the model, so the others look at the complete rows."""
+    if result.imputed is None:
+        judgement = judge_lost_rows(result)
+        return (*others(result), *([] if judgement is None else [_lost(result, judgement)]))
+    result.fit.data("Checking")
+    try:
+        observed = result.observed
+    except LinewiseError:
+        message = "The complete rows are too few to be fitted alone, so the model's assumptions cannot be checked."
+        return (Finding(NAME, "unknown", f"{message} {information_sentence(result)}"),)
+    basis = f"(Judged on the {counted(observed.fit.row_count, 'complete row')}.)"
+    findings = (
+        replace(
+            finding,
+            message=f"{finding.message} {basis}",
+            remedy=finding.remedy and _possible(result, finding.remedy),
+            answers=tuple(_possible(result, answer) for answer in finding.answers),
+        )
+        for finding in others(observed)
+    )
+    return *findings, _imputed(result)
+
+
+def _possible(result: Result, change: Change) -> Change:
+    """A change that cannot go with imputation says so, and gives that up."""
+    spec = result.fit.spec.changed(change)
+    if imputation_obstacle(spec, estimator_for(spec), result.fit.design.formula) is None:
+        return change
+    return Change(f"{change.purpose}, in the complete rows", {**change.options, "impute": None})
+
+
+def _imputed(result: Result) -> Finding:
+    assert result.imputed is not None
+    told = [
+        "Missing values were imputed, as missing at random.",
+        information_sentence(result),
+        comparison_sentence(result),
+    ]
+    more = [
+        (notice.text, way) for notice in result.covariance.notices for way in notice.ways if "impute" in way.options
+    ]
+    message, remedy = " ".join([*told, *(text for text, _ in more)]), more[0][1] if more else None
+    gist = "imputed too few times" if more else "imputed"
+    return Finding(NAME, "minor", message, remedy, columns=tuple(result.imputed.missing), gist=gist)
+
+
+def _lost(result: Result, judgement: Judgement) -> Finding:
+    evidence, say = judgement.evidence, Phrases(result, judgement.evidence, judgement.verdict)
+    lost, share = int(evidence.sizes["lost"]), percent(evidence.sizes["share"], 0)
+    told = f"{counted(lost, 'row')} ({share}) {'was' if lost == 1 else 'were'} left out for a gap in "
+    told += listed(map(say.name, evidence.columns), "or", most=6)
+    remedy = judgement.remedy and Change("keep those rows, by multiple imputation", judgement.remedy.options)
+    gist = f"{share} of the rows are left out" + (", which imputation would keep" if remedy else "")
+    message = " ".join([f"{told}.", *_likeness(say), *_consequence(say, remedy is not None)])
+    return Finding(
+        NAME,
+        judgement.verdict,
+        message,
+        remedy,
+        columns=evidence.columns,
+        gist=gist if judgement.verdict == "minor" else "",
+    )
+
+
+def _likeness(say: Phrases) -> Iterator[str]:
+    outcome, details = columns_in(say.result.fit.design.formula.outcome), say.evidence.details
+    if not details:
+        yield "In the values that they do have, they do not clearly differ from the rows that were kept."
+        return
+    names = listed((say.name(detail.names[0]) for detail in details), most=4)
+    most = max(abs(detail.value) for detail in details)
+    size = f"{'up to ' if details[1:] else ''}{number(most, 2)} standard deviations"
+    yield f"They differ from the rows that were kept in {names}, by {size}."
+    if "lost_by_outcome" in say.evidence.sizes:
+        yield "Rows that are lost according to their outcome bias the slopes."
+    elif details[0].names[0] not in outcome:
+        yield "That alone does not bias the slopes, but the fit describes other rows than the table does."
+
+
+def _consequence(say: Phrases, has_remedy: bool) -> Iterator[str]:
+    evidence, move = say.evidence, say.evidence.move
+    if move is not None:
+        narrower = 1 - 1 / max(evidence.sizes["too_wide"], 1)
+        gain = f", and intervals are up to {percent(narrower, 0)} narrower" if narrower >= 0.05 else ""
+        yield (
+            f"With the gaps imputed, {say.coefficient(move.place)} goes from {number(move.before, 3)} to "
+            f"{number(move.after, 3)}, the largest change{gain}."
+        )
+    elif not has_remedy and set(evidence.columns) <= set(columns_in(say.result.fit.design.formula.outcome)):
+        yield "Only the outcome is missing, and imputing it adds nothing unless a column outside the model predicts it."
