@@ -6,15 +6,17 @@ from typing import Any, TypeVar
 
 from linewise.api.model import Model, result_of
 from linewise.core.errors import LinewiseError
-from linewise.core.read_options import READ_OPTIONS, STEERING, make_read_options
+from linewise.core.names import folded
+from linewise.core.read_options import READ_OPTIONS, STEERING, ReadOptions, make_read_options
 from linewise.core.spec import FIT_OPTIONS, FitSpec, make_spec
 from linewise.core.tables import plain
-from linewise.formula.syntax import label
+from linewise.formula.parser import parse
+from linewise.formula.syntax import columns_in, label
 from linewise.formula.terms import Formula
 from linewise.inference.result import Result
 from linewise.narrative.findings.finding import Finding
 from linewise.plots.subject import Subject
-from linewise.web.formulas import read_formula
+from linewise.web.formulas import has_outcome, read_formula
 from linewise.web.overview import Overview
 from linewise.web.workspace import File, Workspace
 
@@ -93,8 +95,25 @@ class Analysis:
 
     @property
     def table(self) -> Overview:
-        """The table, as it is read."""
-        return self.workspace.table(self.key, make_read_options(reading_in(self.options)))
+        """The table, as it is read: with a row for each replicate, where their heading is the outcome."""
+        return self.workspace.table(self.key, self._reading, self.heading)
+
+    @property
+    def headings(self) -> list[str]:
+        """The names that stand over replicates side by side."""
+        return self.workspace.table(self.key, self._reading).headings
+
+    @property
+    def heading(self) -> str | None:
+        """The one of those that is the outcome."""
+        if not (has_outcome(self.formula) and (headings := self.headings)):
+            return None
+        named = set(map(folded, columns_in(parse(self.formula)[0])))
+        return next((heading for heading in headings if folded(heading) in named), None)
+
+    @property
+    def _reading(self) -> ReadOptions:
+        return make_read_options(reading_in(self.options))
 
     @property
     def terms(self) -> Formula:

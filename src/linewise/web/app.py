@@ -24,7 +24,6 @@ from linewise.documents.writers.formats import Download
 from linewise.web import views
 from linewise.web.blocks import refusal
 from linewise.web.guard import Guard
-from linewise.web.sections.catalogue import section_list
 from linewise.web.workspace import MOST_UPLOAD_BYTES, File, Origin, TooLarge, Workspace
 
 MOST_REQUEST_BYTES = 2**20
@@ -44,7 +43,6 @@ def make_app(token: str, port: int, file: Path | None = None) -> Starlette:
         "example": workspace.add(File(example(), "diabetes.csv", "example")),
         "file": file and workspace.add(File(file, str(file), "command")),
         "most_bytes": MOST_UPLOAD_BYTES,
-        "sections": section_list(),
     }
     progress: dict[str, float] = {}
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from linewise.api.laboratory import ShortDocument
 from linewise.core.advice import Change, Notice
 from linewise.core.document import Bullets, Callout, Code, Element, Gallery, Grid, Heading, Paragraph
 from linewise.core.errors import FormulaError, LinewiseError
@@ -22,11 +23,14 @@ from linewise.web.analysis import PAGE_OPTIONS, Content
 from linewise.web.figures import drawn
 from linewise.web.wording import question_of, spoken, without_calls
 
+_OF_THE_MODEL = {"formula", *PAGE_OPTIONS}
 # What a section is made of. A dict is ready as it stands.
-Block = Element | Notice | Finding | Sheet | Content
+Block = Element | Notice | Finding | Sheet | ShortDocument | Content
 
 
-def block_content(block: Block, columns: Collection[str] = (), narrow: bool = False) -> Content:
+def block_content(
+    block: Block, columns: Collection[str] = (), narrow: bool = False, settings: Collection[str] = ()
+) -> Content:
     """A block with its ``type``. No word among the table's ``columns`` is taken for an option's name."""
     match block:
         case dict():
@@ -34,7 +38,9 @@ def block_content(block: Block, columns: Collection[str] = (), narrow: bool = Fa
         case Sheet():
             return {"type": "Figure", "caption": without_calls(block.caption), "panels": drawn(block, narrow)}
         case Notice(text, ways):
-            return {"type": "Notice", "text": spoken(harmless(text), columns), "ways": way_list(ways)}
+            return {"type": "Notice", "text": spoken(harmless(text), columns), "ways": way_list(ways, settings)}
+        case ShortDocument():
+            return {"type": "Downloads"}
         case Finding():
             return {
                 "type": "Finding",
@@ -94,21 +100,24 @@ def with_term_labels(element: Element, result: Result) -> Element:
     return replace(element, rows=tuple((labels.get(first, first), *rest) for first, *rest in element.rows))
 
 
-def way_list(changes: Iterable[Change]) -> list[Content]:
-    """The changes that the page can make, as buttons."""
+def way_list(changes: Iterable[Change], settings: Collection[str] = ()) -> list[Content]:
+    """The changes that the page can make, as buttons: to the model, or to a section's own ``settings``."""
     return [
-        {"label": without_calls(change.purpose[:1].upper() + change.purpose[1:]), "options": change.options}
+        {
+            "label": without_calls(change.purpose[:1].upper() + change.purpose[1:]),
+            "options" if change.options.keys() <= _OF_THE_MODEL else "settings": change.options,
+        }
         for change in changes
-        if change.options.keys() <= {"formula", *PAGE_OPTIONS}
+        if change.options.keys() <= _OF_THE_MODEL or change.options.keys() <= set(settings)
     ]
 
 
-def refusal(error: LinewiseError, columns: Collection[str] = ()) -> dict[str, Any]:
+def refusal(error: LinewiseError, columns: Collection[str] = (), settings: Collection[str] = ()) -> dict[str, Any]:
     """An error with its ways on. One in a formula speaks of what was typed, and marks the place."""
     is_typed = isinstance(error, FormulaError)
     return {
         "error": error.message if is_typed else spoken(error.message, columns),
         "question": question_of(error.ways),
-        "ways": way_list(error.ways),
+        "ways": way_list(error.ways, settings),
         "marked": error.marked if isinstance(error, FormulaError) else "",
     }

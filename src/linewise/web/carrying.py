@@ -32,7 +32,8 @@ def opened(before: Analysis, key: str, reading: Content) -> Outcome:
     without_sheet = {name: value for name, value in inherited.items() if name != "sheet"}
     for options in (inherited, without_sheet, {}) if before.key else ():
         with suppress(LinewiseError):
-            candidate = fresh.changed(options)
+            # The formula may name a heading of replicates, and so decide how the table is read.
+            candidate = replace(fresh.changed(options), formula=before.formula)
             if _is_copy(before, candidate):
                 return _carried(before, candidate)
     try:

@@ -19,13 +19,14 @@ from linewise.formula.terms import Formula
 from linewise.web import formulas, grouping
 from linewise.web.analysis import PAGE_OPTIONS, Analysis, Content
 from linewise.web.editing import displaced, entries_of
+from linewise.web.sections.catalogue import section_list
 from linewise.web.wording import RELATIONS, VALUES, spoken, title_of, value_title
 
 # Where an option's field stands. The others of a fit are under "more".
 _PLACES = (
     dict.fromkeys(("family", "link", "method"), "outcome")
     | dict.fromkeys(("where", "exclude", "impute"), "rows")
-    | {"reml": "groups"}
+    | {"reml": "groups", "select": "terms"}
 )
 _CONTROLS = {"flag": "flag", "cells": "cells", "multi_pairs": "filter", "pairs": "names"}
 _DEFAULTS = vars(FitSpec("")) | FitSpec("").read.keywords()
@@ -40,7 +41,8 @@ def outline(analysis: Analysis) -> Content:
         formula = Formula(formulas.NO_OUTCOME, ())
     total = formulas.total_of(formula.outcome)
     form = formulas.form_of(formula.outcome)
-    fields = _fields(_stand_in(formula), json.dumps(analysis.spec.options()))
+    options, stand_in = analysis.spec.options(), _stand_in(formula)
+    fields = _fields(stand_in, json.dumps(options))
     return {
         "fitted": formulas.has_outcome(analysis.formula),
         "title": _title(formula, fields),
@@ -60,11 +62,23 @@ def outline(analysis: Analysis) -> Content:
         "instrumented": list(map(_term, formula.instrumented)),
         "instruments": list(map(_term, formula.instruments)),
         "fields": fields,
+        "sections": section_list(make_spec(stand_in, options), formula),
+        "reading_formula": _reading_formula(analysis),
     }
+
+
+def _reading_formula(analysis: Analysis) -> str:
+    """As much of the formula as bears on how the table is read."""
+    with suppress(LinewiseError):
+        if heading := analysis.heading:
+            return f"{Name(heading)} ~ 1"
+    return ""
 
 
 def _stand_in(formula: Formula) -> str:
     """The shortest formula that asks for the same kind of model."""
+    if any(isinstance(variable, Call) and variable.function == "bend" for variable in formula.variables):
+        return "y ~ x + bend(x)"
     if formula.instrumented:
         return "y ~ 1 | d ~ z"
     return "y ~ 1 | g" if formula.absorbed else "y ~ (1 | g)" if formula.random else "y ~ 1"
@@ -161,7 +175,7 @@ def _field(formula: str, options: Content, name: str) -> Content:
     if declared.placeholder == "LABEL":
         return field | {"control": "level"}
     if choices or declared.choices:
-        unset: dict[Any, str] = {} if _DEFAULTS[name] else {None: "Automatic"}
+        unset: dict[Any, str] = {} if _DEFAULTS[name] else {None: VALUES.get(name, {}).get(None, "Automatic")}
         return field | {"control": "choice", "choices": [*(unset | choices).items()]}
     help = spoken(declared.help).removeprefix(f"{field['title']}; ")
     return field | {"text": "" if value is None else ", ".join(option_texts("", value)), "help": help}

@@ -14,6 +14,7 @@ from linewise.core.numbers import exact
 from linewise.core.read_options import ReadOptions
 from linewise.core.spec import FitSpec
 from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, concatenate
+from linewise.data.layout.replicates import Replicates
 from linewise.data.opening import open_source
 from linewise.data.pieces.table_source import TableSource
 from linewise.data.source import Scan, Source
@@ -65,6 +66,7 @@ class Overview:
         assert isinstance(source, TableSource)
         self.source, table = source, source.stack.tables[0]
         self.sheets, self.sheet = list(table.sheets), table.sheet
+        self.headings = [own.heading for own in table.notices if isinstance(own, Replicates) and own.evident]
         self._contents = Memo[_Contents](1)
         self._blocks = Memo[Chunk](3)
 

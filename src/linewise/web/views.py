@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from linewise.api.laboratory import ShortDocument
 from linewise.core.advice import Notice
 from linewise.core.document import Grid
 from linewise.core.errors import LinewiseError
@@ -21,7 +22,7 @@ from linewise.web.editing import take_step
 from linewise.web.figures import DRAWING, figure_file
 from linewise.web.formulas import has_outcome
 from linewise.web.outline import outline
-from linewise.web.sections.catalogue import SECTIONS
+from linewise.web.sections.catalogue import SECTIONS, section_list
 from linewise.web.sections.prediction import for_file
 from linewise.web.sections.settings import Settings
 from linewise.web.verdict import verdict, what_changed
@@ -50,8 +51,11 @@ def _questions(analysis: Analysis, request: Content) -> dict[str, Callable[[], C
     if request["step"]["do"] == "open":
         questions["table"] = partial(table, analysis, {})
     if has_outcome(analysis.formula):
-        sections = {name: partial(section, analysis, own) for name, own in part(request, "sections", dict, {}).items()}
-        questions |= {"verdict": partial(verdict, analysis, {}), **sections}
+        shown = [own["name"] for own in section_list(analysis.spec, analysis.terms)]
+        questions["verdict"] = partial(verdict, analysis, {})
+        for name, own in part(request, "sections", dict, {}).items():
+            if part(own, "section", str) in shown:
+                questions[name] = partial(section, analysis, own)
     return questions
 
 
@@ -66,6 +70,7 @@ def table(analysis: Analysis, _: Content) -> Content:
         "sheets": overview.sheets,
         "sheet": overview.sheet,
         "columns": list(map(vars, read.columns.values())),
+        "headings": analysis.headings,
         "doubts": list(_doubts(read.doubts)),
         "notes": [block_content(notice, read.columns) for notice in read.notices],
     }
@@ -98,12 +103,12 @@ def rows(analysis: Analysis, request: Content) -> Content:
 def section(analysis: Analysis, request: Content) -> Content:
     """A section's controls and blocks. An error ends the blocks, and leaves the controls that could mend it."""
     settings, columns = Settings(part(request, "settings", dict, {})), analysis.table.source.columns
-    blocks = []
+    blocks, is_narrow = [], part(request, "narrow", bool, False)
     try:
         for block in _blocks(analysis, request, settings):
-            blocks.append(block_content(block, columns, part(request, "narrow", bool, False)))
+            blocks.append(block_content(block, columns, is_narrow, settings.names))
     except LinewiseError as error:
-        blocks.append({"type": "Refusal", **refusal(error, columns)})
+        blocks.append({"type": "Refusal", **refusal(error, columns, settings.names)})
     return {"controls": settings.controls, "blocks": blocks}
 
 
@@ -115,11 +120,14 @@ def _blocks(analysis: Analysis, request: Content, settings: Settings) -> Iterato
 
 
 def block_file(analysis: Analysis, request: Content) -> Download:
-    """The figure or table that stands at the position ``block`` of a section, as a file."""
+    """The figure, table or short document that stands at the position ``block`` of a section, as a file."""
     format, settings = part(request, "format", str), Settings(part(request, "settings", dict, {}))
     block = next(islice(_blocks(analysis, request, settings), max(0, part(request, "block", int)), None), None)
     if isinstance(block, Sheet):
         return figure_file(block, format)
+    if isinstance(block, ShortDocument):
+        with DRAWING:
+            return block.report_file(format)  # type: ignore[arg-type]
     if isinstance(block, Grid):
         document = (in_words(block),)
         return download(lambda _: document, format, "table")
@@ -140,9 +148,12 @@ def predictions(analysis: Analysis, request: Content) -> Download:
     return _written(analysis, "predictions.csv", "text/csv", new.write)
 
 
-def saved_model(analysis: Analysis, _: Content) -> Download:
+def saved_model(analysis: Analysis, request: Content) -> Download:
     """The model, for ``linewise predict`` and ``lw.load``."""
-    return _written(analysis, "model.json", "application/json", analysis.model.save)
+    with_effects = bool(analysis.terms.group_columns) and part(request, "effects", bool, False)
+    return _written(
+        analysis, "model.json", "application/json", partial(analysis.model.save, group_effects=with_effects)
+    )
 
 
 def pasted_cells(analysis: Analysis, _: Content) -> Download:

@@ -20,6 +20,7 @@ _TITLES = {
     "variance_ratio": "Ratio of the errors' variances",
     "reml": "Estimate the variances by REML",
     "impute": "Missing values",
+    "select": "Let the data choose the terms",
     "seed": "Random seed",
     "exclude": "Rows left out",
     "where": "Only rows where",
@@ -52,6 +53,7 @@ VALUES: dict[str, dict[Any, str]] = {
         "cr1": "Clustered, as in Stata",
         "cr2": "Clustered, corrected for few groups",
     },
+    "select": {None: "No, fit them all", "aic": "By AIC, to predict well", "bic": "By BIC, to keep fewer"},
     "impute": {None: "Leave out their rows", **{n: f"Fill them in, {n} times over" for n in (20, 50, 100)}},
     "order": {True: "The rows as they stand"},
     "family": {

@@ -85,14 +85,16 @@ class Workspace:
             raise LinewiseError("This table is no longer here, as linewise was restarted. Open the file again.")
         return self._files[key]
 
-    def table(self, key: str, reading: ReadOptions) -> Overview:
-        """A file's table, read with these options."""
+    def table(self, key: str, reading: ReadOptions, heading: str | None = None) -> Overview:
+        """A file's table, read with these options, and with the replicates under a ``heading`` as one column."""
         file = self.file(key)
         # A file that was given to the command can be edited meanwhile.
         stamp = file.path.stat().st_mtime_ns if file.path.exists() else 0
         return self._tables.get(
-            json.dumps([key, stamp, reading.keywords()]),
-            lambda: Overview(open_source(located(Path(file.name).name, [file.path]), reading)),
+            json.dumps([key, stamp, reading.keywords(), heading]),
+            lambda: Overview(
+                open_source(located(Path(file.name).name, [file.path]), reading, [heading] if heading else ())
+            ),
         )
 
     def subject(self, table: Overview, spec: FitSpec) -> tuple[Model, Subject]:

@@ -14,7 +14,12 @@ from linewise.web.blocks import Block, titled_grid, with_term_labels
 from linewise.web.equation import equation_in_words
 from linewise.web.sections.settings import Settings
 
-_FIGURES = {"fit": "The data and the fit", "coefficients": "The estimates", "null": "Against no relation"}
+_FIGURES = {
+    "fit": "The data and the fit",
+    "coefficients": "The estimates",
+    "null": "Against no relation",
+    "path": "The path of the penalty",
+}
 _OF_RESIDUALS = {"diagnostics": "Diagnostics", "residuals": "Distribution and order"}
 # The options that a tick sets, each with its title and its default.
 _LAYERS = {
@@ -61,10 +66,16 @@ def lesson(analysis: Analysis, _: Settings) -> Iterator[Block]:
 def figure(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     """A figure of the fit."""
     fit = analysis.result.fit
-    kinds = [k for k in KINDS if k not in _OF_RESIDUALS and (k != "quantiles" or fit.estimator.sweep(fit))]
+    # Where a kind of model has a figure of its own, that leads.
+    leading = {"path": fit.shrinkage}
+    present = {"null": fit.has_errors, "quantiles": fit.estimator.sweep(fit), **leading}
+    kinds = sorted(
+        (k for k in KINDS if k not in _OF_RESIDUALS and present.get(k, True)), key=lambda k: k not in leading
+    )
     kind = settings.choice("kind", "Show", {kind: _FIGURES.get(kind, kind.capitalize()) for kind in kinds})
     make, taken = KINDS[kind]
-    layers = [name for name in taken if name in _LAYERS and (name != "limits" or fit.scatter is not None)]
+    drawable = {"band": fit.has_errors, "limits": fit.scatter is not None}
+    layers = [name for name in taken if name in _LAYERS and drawable.get(name, True)]
     options: dict[str, Any] = {name: settings.flag(name, *_LAYERS[name]) for name in layers}
     options |= {"per": analysis.steps} if "per" in taken else {}
     yield make(analysis.subject, **options, **({"captioned": True} if kind == "fit" else {}))

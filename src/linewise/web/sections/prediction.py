@@ -7,26 +7,25 @@ from pathlib import Path
 from typing import Any
 
 from linewise.api.prediction import NewPredictions, new_row_columns
-from linewise.core.advice import Notice
 from linewise.core.document import Bullets, Callout, Grid, Paragraph
 from linewise.core.errors import LinewiseError
 from linewise.core.numbers import short
 from linewise.core.tables import records
 from linewise.core.words import counted, listed
 from linewise.data.readers.paths import located
+from linewise.design.design import Design
 from linewise.design.levels import date_text, factor_inner
-from linewise.documents.sections.results import lack_of_fit_sentence
-from linewise.formula.syntax import columns_in, label
-from linewise.inference.prediction.calibration import NoLackOfFitTest, lack_of_fit
+from linewise.formula.syntax import label
 from linewise.inference.prediction.domain import numeric_columns
 from linewise.inference.prediction.forecast import COLUMNS
 from linewise.inference.prediction.scales import outcome_scale
 from linewise.inference.result import Result
 from linewise.web.analysis import Analysis, page_options, part
-from linewise.web.blocks import Block, titled_grid
+from linewise.web.blocks import Block
 from linewise.web.sections.settings import Settings
 
-_MOST_SHOWN, _MOST_STANDARDS = 20, 60
+_MOST_SHOWN = 20
+_UNSEEN = {"error": "Stop", "null": "Leave its rows blank"}
 _LIMITS = {"normal": "For normal errors", "spread": "Following the data's spread"}
 
 
@@ -39,9 +38,11 @@ def one_row(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     for name in new_row_columns(result):
         if name in levels and name not in numeric:
             values[name] = settings.choice(f"value {name}", name, levels[name])
+        elif name in design.formula.group_columns and name not in design.predictors:
+            values[name] = _group(analysis, settings, name)
         else:
             values[name] = settings.text(f"value {name}", name, _range(result, name))
-    if blank := [name for name in (*design.predictors, *sum(design.formula.absorbed, ())) if not values[name]]:
+    if blank := [name for name in _needed(design) if not values[name]]:
         yield Paragraph(f"Give a value for {listed(blank)}.")
         return
     given = {name: value for name, value in values.items() if value}
@@ -57,13 +58,13 @@ def one_row(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     read = listed(map(" = ".join, zip(grid.header[inputs], grid.rows[0][inputs], strict=True)), most=50)
     yield Grid(grid.header[outputs], (grid.rows[0][outputs],), grid.align[outputs], note=read and f"For {read}.")
     yield _key(predictions.key[:-1])
-    yield from _notices(predictions, typed=True)
+    yield from predictions.notices(typed=True)
 
 
 def from_file(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     """The first predictions for a file of new rows."""
     if "file" not in settings.given:
-        yield Paragraph(f"The file needs the columns {listed(analysis.result.fit.design.predictors, most=20)}.")
+        yield Paragraph(f"The file needs the columns {listed(_needed(analysis.result.fit.design), most=20)}.")
         return
     predictions = for_file(analysis, settings)
     parts = predictions.parts()
@@ -74,32 +75,29 @@ def from_file(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     shown = {column: values[:_MOST_SHOWN] for column, values in first.items()}
     yield replace(predictions.grid(shown), caption=caption)
     yield _key(predictions.key)
-    yield from _notices(predictions)
-
-
-def standard_curve(analysis: Analysis, settings: Settings) -> Iterator[Block]:
-    """The standards read back from the curve, and a reading converted."""
-    model, level, design = analysis.model, analysis.spec.level, analysis.result.fit.design
-    if len(design.predictors) != 1:
-        yield Paragraph("A standard curve has one predictor, such as a concentration, and the signal as its outcome.")
-        return
-    recovery = model.recovery()
-    if typed := settings.text("measured", "A measured outcome to convert"):
-        reading = float(analysis.table.as_read(columns_in(design.formula.outcome)[0], typed))
-        yield titled_grid(model.inverse(reading), level, "The reading, converted")
-    try:
-        yield Paragraph(lack_of_fit_sentence(lack_of_fit(analysis.result)))
-    except NoLackOfFitTest as absent:
-        yield Paragraph(absent.message)
-    first = f"first {_MOST_STANDARDS} " if len(recovery) > _MOST_STANDARDS else ""
-    caption = f"The {first}standards, read back from the curve; recovery in percent"
-    yield titled_grid(recovery.head(_MOST_STANDARDS), level, caption)
+    yield from predictions.notices()
 
 
 def for_file(analysis: Analysis, settings: Settings) -> NewPredictions:
     """The predictions for the uploaded file that the settings name."""
     file = analysis.workspace.file(part(settings.given, "file", str))
-    return _predictions(analysis, located(Path(file.name).name, [file.path]), settings)
+    unseen = settings.choice("unseen", "At a category that is new", _UNSEEN)
+    return _predictions(analysis, located(Path(file.name).name, [file.path]), settings, unseen)
+
+
+def _needed(design: Design) -> list[str]:
+    """A mixed model can predict for a group that it has not seen, and absorbed effects cannot."""
+    return list(
+        dict.fromkeys([*design.predictors, *(name for grouping in design.formula.absorbed for name in grouping)])
+    )
+
+
+def _group(analysis: Analysis, settings: Settings, name: str) -> str | None:
+    known = analysis.table.contents.columns.get(name)
+    blank = "Choose…" if analysis.terms.absorbed else "A new one"
+    if known and known.levels:
+        return settings.optional(f"value {name}", name, known.levels, blank)
+    return settings.text(f"value {name}", name, "" if analysis.terms.absorbed else blank)
 
 
 def _range(result: Result, name: str) -> str:
@@ -109,21 +107,14 @@ def _range(result: Result, name: str) -> str:
     return " to ".join(date_text(end) if is_date else short(end, 6).replace(",", "") for end in ends)
 
 
-def _predictions(analysis: Analysis, new: Any, settings: Settings) -> NewPredictions:
+def _predictions(analysis: Analysis, new: Any, settings: Settings, unseen: str = "error") -> NewPredictions:
     scale = "model" if outcome_scale(analysis.result.fit) is None else "response"
     limits = (
         "normal" if analysis.result.fit.scatter is None else settings.choice("limits", "Prediction limits", _LIMITS)
     )
-    return NewPredictions(analysis.result, new, None, scale, page_options(settings.given, "reading"), limits)
+    return NewPredictions(analysis.result, new, None, scale, page_options(settings.given, "reading"), limits, unseen)
 
 
 def _key(sentences: Sequence[str]) -> Bullets:
     """The key, without the names that the columns have in code."""
     return Bullets(tuple(re.sub(r" \((?:fit|ci|pi)\)", "", sentence) for sentence in sentences))
-
-
-def _notices(predictions: NewPredictions, typed: bool = False) -> Iterator[Notice]:
-    for notice in predictions.notices(typed):
-        offered = [way for way in notice.ways if "limits" in way.options]
-        advice = "".join(f" Choose “{_LIMITS[way.options['limits']]}” above." for way in offered)
-        yield replace(notice, text=notice.text + advice)

@@ -13,6 +13,11 @@ class Settings:
         self.given = given
         self.controls: list[Content] = []
 
+    @property
+    def names(self) -> list[str]:
+        """The settings that have been asked for so far."""
+        return [control["name"] for control in self.controls]
+
     def choice(self, name: str, title: str, choices: Mapping[Any, str] | Iterable[str]) -> Any:
         """One of some values, by default the first. A mapping gives their titles."""
         titled = list(choices.items() if isinstance(choices, Mapping) else ((c, c) for c in choices))

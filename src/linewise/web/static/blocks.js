@@ -6,6 +6,7 @@ import { figure } from "./figure.js";
 import { download } from "./server.js";
 import { analysis, refuse } from "./store.js";
 
+export const REPORTS = { docx: "Word", html: "HTML", md: "Markdown", tex: "LaTeX" };
 const SIDES = { l: "left", c: "center", r: "right" };
 // A shorter cell is never broken across lines.
 const LONG_CELL = 28;
@@ -114,6 +115,15 @@ const BLOCKS = {
   Finding: finding,
   Notice: notice,
   Refusal: (content, { follow }) => refusalNote(content, follow),
+  Downloads: (_, { save }) =>
+    h(
+      "div.tools",
+      {},
+      h("span", {}, "Download all this as a document"),
+      Object.entries(REPORTS).map(([format, label]) =>
+        button(label, () => save(format), { "aria-label": `Download the document as ${label}` }),
+      ),
+    ),
   Snippet: snippet,
   Save: ({ text, name }) =>
     h(

@@ -33,7 +33,7 @@ export function grid({ table, outline, verdict }) {
   const names = columns.map(({ name }) => name);
   const request = {
     ...analysis(),
-    formula: "",
+    formula: outline.reading_formula,
     start: first - (first % BLOCK_ROWS),
     count: 2 * BLOCK_ROWS,
     columns: names,

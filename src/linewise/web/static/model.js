@@ -35,8 +35,8 @@ export function modelPanel(known) {
     folder(
       "terms",
       "Interactions and terms",
-      outline.terms.length !== outline.variables.length || !outline.intercept,
-      () => terms(outline),
+      outline.terms.length !== outline.variables.length || !outline.intercept || countSet("terms", outline) > 0,
+      () => [terms(outline), outline.terms.length > 0 && fieldsAt("terms", known)],
     ),
     folder("groups", ["Repeated measures and panels", counter(outline.groups.length)], outline.groups.length > 0, () =>
       groups(known),
@@ -61,12 +61,18 @@ function outcome({ table, outline }) {
     !outline.outcome_total &&
     (outline.outcome_form !== outline.outcome_forms[0] || (kind === "number" && sort !== "two"));
   const setForm = (form) => take({ do: "outcome", column, form });
+  const headings = (table?.headings ?? []).map((name) => [name, `${name}, all its replicates`]);
   return [
     h("h2", {}, h("label", { for: "outcome" }, "Outcome"), h("span.hint", {}, "what to explain")),
     h(
       "div.row",
       {},
-      select("outcome", columnNames(table), column, (name) => take({ do: "outcome", column: name })),
+      select(
+        "outcome",
+        [...headings, ...columnNames(table).filter((name) => !table.headings.includes(name))],
+        column,
+        (name) => take({ do: "outcome", column: name }),
+      ),
       hasLevels &&
         select(
           "outcome-level",

@@ -9,8 +9,8 @@ import { jobs, start } from "./server.js";
 import { analysis, isStepping, redo, save, steps, tableRequest, undo } from "./store.js";
 import { results } from "./tabs.js";
 
-function page(about) {
-  const content = [header(), steps.now.table ? workbench(about) : welcome(), messageArea(), dropVeil()];
+function page() {
+  const content = [header(), steps.now.table ? workbench() : welcome(), messageArea(), dropVeil()];
   dropUnneeded();
   document.body.dataset.busy = jobs.size > 0 || isStepping();
   return content;
@@ -41,7 +41,7 @@ function header() {
   );
 }
 
-function workbench({ sections }) {
+function workbench() {
   const state = analysis();
   const outlined = need("outline", "outline", state);
   const outline = outlined.value;
@@ -51,7 +51,6 @@ function workbench({ sections }) {
   const hasOutcome = /^\s*[^\s~]/.test(state.formula);
   const checked = hasOutcome ? need("verdict", "verdict", state, { text: "Fitting" }) : null;
   const known = {
-    sections,
     outline,
     tableAnswer,
     table: tableAnswer.value,
@@ -83,7 +82,7 @@ start("state", undefined, { text: "" }).answer.then(
     addEventListener("pagehide", save);
     document.addEventListener("visibilitychange", save);
     prepareOpening(about);
-    mount(() => page(about));
+    mount(page);
   },
   (error) => mount(() => [h("main.welcome", {}, refusalNote({ error: error.error }))]),
 );

@@ -14,7 +14,7 @@ export function setSettings(name, changes) {
 
 // The sections of a tab. By name, `extras` may give one more `settings`, content `above` it, and its own `follow`.
 export function sectionsOf(tab, known, extras = {}) {
-  const shown = known.sections.filter((own) => own.tab === tab);
+  const shown = known.outline.sections.filter((own) => own.tab === tab);
   const answers = new Map();
   const ask = (own, when) => {
     const isNarrow = own.draws && innerWidth < NARROW_PIXELS;
@@ -55,12 +55,12 @@ export function dimmed(isFresh, describe) {
 }
 
 function content(name, { request, value, error, isFresh }, known, { above, follow = followWay } = {}) {
+  const take = (way) => (way.settings ? setSettings(name, way.settings) : follow(way));
   const blocks = (ifCurrent) => {
     const save = (at) => ifCurrent((format) => download("block", { ...request, block: at, format }).catch(refuse));
-    if (error) return refusalNote(error, ifCurrent(follow));
+    if (error) return refusalNote(error, ifCurrent(take));
     return (
-      value?.blocks.map((own, at) => block(own, { known, follow: ifCurrent(follow), save: save(at) })) ??
-      h("div.waiting")
+      value?.blocks.map((own, at) => block(own, { known, follow: ifCurrent(take), save: save(at) })) ?? h("div.waiting")
     );
   };
   return [

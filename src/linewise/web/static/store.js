@@ -21,10 +21,14 @@ export function analysis({ table, formula, options, per } = steps.now) {
   return { table, formula, options, per };
 }
 
-// The table depends only on the options that say how to read it.
+// The table depends only on the options that say how to read it, and on an outcome that is a heading of replicates.
 export function tableRequest({ table, options }, outline) {
   const reading = outline.fields.filter(({ place, name }) => place === "reading" && name in options);
-  return { table, options: Object.fromEntries(reading.map(({ name }) => [name, options[name]])) };
+  return {
+    table,
+    formula: outline.reading_formula,
+    options: Object.fromEntries(reading.map(({ name }) => [name, options[name]])),
+  };
 }
 
 export function settingsOf(name) {

@@ -1,5 +1,5 @@
 // The tabs of results, and what each holds beside the server's sections.
-import { block } from "./blocks.js";
+import { block, REPORTS } from "./blocks.js";
 import { button, folder, labelled, refusalNote, textBox, tickBox } from "./controls.js";
 import { h } from "./dom.js";
 import { columnNamed, countSet, fieldsAt } from "./fields.js";
@@ -19,7 +19,6 @@ const TABS = {
   predict: "Predict",
   report: "Report",
 };
-const REPORTS = { docx: "Word", html: "HTML", md: "Markdown", tex: "LaTeX" };
 const MOST_DOUBTS = 3;
 
 export function results(known) {
@@ -54,6 +53,7 @@ function doubtsOf({ table, outline }) {
   const forms = new Map([
     ...outline.outcome.map((name) => [name, null]),
     ...outline.predictors.map(({ name, form }) => [name, form]),
+    ...outline.instruments.map(({ title }) => [title, null]),
   ]);
   const isSettled = (name) => forms.get(name) === outline.forms[1] && columnNamed(table, name)?.kind === "text";
   return (table?.doubts ?? [])
@@ -177,7 +177,7 @@ function predict(tab, known) {
 }
 
 function report(tab, known) {
-  const { title = "", teach = false } = settingsOf("report");
+  const { title = "", teach = false, effects = false } = settingsOf("report");
   const save = (route, more) => () =>
     download(route, { ...analysis(), ...settingsOf("report"), ...more }).catch(refuse);
   const one = ([format, label]) => button(label, save("report", { format }), { class: format === "docx" && "primary" });
@@ -197,6 +197,10 @@ function report(tab, known) {
         tickBox("report-teach", "Add the working, step by step", teach, (on) => setSettings("report", { teach: on })),
       ),
       h("div.ways", {}, Object.entries(REPORTS).map(one), button("Save the model", save("model"), { class: "quiet" })),
+      known.outline.groups.length > 0 &&
+        tickBox("report-effects", "Save each group's name and effect with the model", effects, (on) =>
+          setSettings("report", { effects: on }),
+        ),
     ),
     sectionsOf(tab, known),
   ];
