@@ -30,6 +30,7 @@ def anova(result: Result, kind: Any) -> Table:
     A quasi family has F tests in their place.
     """
     fit, kind = result.fit, _kind(kind)
+    fit.require("errors", "A test of the terms", "Validate its predictions instead.")
     if fit.deviance is not None and kind != "3" and result.model_based:
         rows = list(_likelihood_ratios(fit, kind))
     elif kind == "model":

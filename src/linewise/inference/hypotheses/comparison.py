@@ -43,6 +43,8 @@ def compare(results: Sequence[Result]) -> Compared:
     if len(results) < 2:
         raise LinewiseError("A comparison needs at least two models.")
     fits = [result.fit for result in results]
+    for fit in fits:
+        fit.require("errors", "A comparison of models", "Validate each of them instead.")
     if len(set(map(_setting, fits))) > 1:
         raise LinewiseError(
             "Models can be compared only if their family, event, weights and differencing are the same. "
@@ -50,6 +52,7 @@ def compare(results: Sequence[Result]) -> Compared:
         )
     scales = _common_scale(fits)
     results, notices = _on_shared_rows(results, scales)
+    notices += [Notice(f"In model {at}, {fit.search.caveat}.") for at, fit in enumerate(fits, 1) if fit.search]
     if any(scales):
         column = next(scale.column for scale in scales if scale)
         notices.append(
@@ -184,7 +187,7 @@ def _refitted(fit: Fit, shared: Array) -> Result:
     )
     asked = [*filter(None, [exclusion_notice(fit.spec.exclude)]), shared_only]
     others = (notice for notice in again.notices if notice != exclusion_notice(spec.exclude))
-    return infer(replace(again, notices=(*others, *asked)))
+    return infer(replace(again, notices=(*others, *asked), search=fit.search))
 
 
 def _measures(result: Result, scale: OutcomeScale | None) -> dict[str, float]:

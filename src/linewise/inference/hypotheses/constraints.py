@@ -28,6 +28,7 @@ class ConstraintTests:
 
 def constraint_tests(result: Result, text: str) -> ConstraintTests:
     """Test the constraints in ``text``. A bare expression is tested against zero."""
+    result.fit.require("errors", "A test", "Test an ordinary fit instead.")
     names = result.fit.coefficient_names
     equations, side = parse_constraints(text, names)
     rows, null = equations[:, :-1], 0.0 - equations[:, -1]

@@ -1,0 +1,1 @@
+"""Linear mixed models, from cross-products alone (Bates, Alday and Kokandakar 2025)."""

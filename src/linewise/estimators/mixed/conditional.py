@@ -1,0 +1,62 @@
+"""The groups' effects given the data, and how uncertain a prediction that uses them is."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from linewise.core.arrays import Floats, Ints
+from linewise.core.tables import Table
+from linewise.estimators.mixed.effects import RandomEffects
+
+
+class GroupEffects(NamedTuple):
+    """One factor's conditional means and standard deviations, for its columns as written; each (k, G)."""
+
+    means: Floats
+    deviations: Floats
+
+
+def written_effects(random: RandomEffects) -> list[GroupEffects]:
+    """As lme4's ``ranef``: the deviations take the coefficients and the variances as known."""
+    random.groups()
+    point = random.evaluation
+    blocks = [point.conditional] if point.remainder is None else point.remainder.conditional_blocks()
+    effects = []
+    for fitted, means, block in zip(random.factors, random.effects, blocks, strict=True):
+        variances = np.einsum("ab,ac,bcg->ag", fitted.to_written, fitted.to_written, block)
+        effects.append(GroupEffects(fitted.to_written @ means + 0.0, np.sqrt(random.scatter * variances.clip(0))))
+    return effects
+
+
+def effects_table(random: RandomEffects) -> Table:
+    """``group, level, term, estimate, std_error``, term by term."""
+    effects, codings = written_effects(random), random.groups().codings
+    groups: list[str] = []
+    levels: list[str] = []
+    terms: list[str] = []
+    for fitted, coding in zip(random.factors, codings, strict=True):
+        names = fitted.factor.names
+        groups += [fitted.factor.name] * (len(names) * coding.count)
+        levels += coding.labels() * len(names)
+        terms += [name for name in names for _ in range(coding.count)]
+    means, deviations = (np.concatenate([values.ravel() for values in part]) for part in zip(*effects, strict=True))
+    return {"group": groups, "level": levels, "term": terms, "estimate": means, "std_error": deviations}
+
+
+def known_part(random: RandomEffects, in_rows: Sequence[tuple[Floats, Ints]]) -> tuple[Floats, Floats]:
+    """What the known groups among ``in_rows`` do to the error of a prediction (Henderson 1975).
+
+    Gives how much of each fixed column their effects take up, shape (r, rows), and those effects' variance over σ².
+    """
+    point = random.evaluation
+    masked = [(columns * (codes >= 0), codes.clip(0)) for columns, codes in in_rows]
+    taken = np.zeros((len(random.covariance), len(masked[0][1])))
+    for (columns, codes), matrix, loadings in zip(masked, random.matrices, point.loadings, strict=True):
+        for column, loading in zip(matrix @ columns, loadings, strict=True):
+            taken += column * loading[:-1].take(codes, axis=1)
+    columns, codes = masked[0]
+    variances = np.einsum("an,abn,bn->n", columns, point.conditional.take(codes, axis=2), columns)
+    if point.remainder is not None:
+        variances += point.remainder.variances(masked)
+    return point.triangle[:-1, :-1].T @ taken, variances

@@ -1,0 +1,222 @@
+"""What a mixed model cannot estimate, and what it found at the boundary, each with the formula that avoids it."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from linewise.core.advice import Change, Notice
+from linewise.core.arrays import Floats
+from linewise.core.errors import DataError
+from linewise.core.words import counted, listed
+from linewise.estimators.fit import Fit
+from linewise.estimators.mixed.effects import FittedTerm, RandomEffects
+from linewise.estimators.mixed.factors import Factor, independent_terms
+from linewise.estimators.mixed.likelihood import MOST_CROSSED_EFFECTS, Evaluation
+from linewise.estimators.mixed.products import Products
+from linewise.formula.syntax import Call, Name, label
+from linewise.formula.terms import Formula, RandomTerm, term_label
+from linewise.passes.group_coding import GroupCoding
+
+# Fewer groups say next to nothing about their variance (Gelman and Hill 2007, section 12.9).
+FEW_GROUPS = 5
+# The groups' sums with the fixed columns then take 800 MB, and a fit holds several such arrays.
+MOST_SUMS = 100_000_000
+# The optimiser's work grows with the cube of the number of variances and covariances.
+MOST_COLUMNS = 30
+
+
+def rewritten(fit: Fit, purpose: str, dropped: Collection[RandomTerm], *added: RandomTerm) -> Change:
+    """The change to the formula with some random terms exchanged for others."""
+    formula = fit.design.formula
+    kept = [term for term in independent_terms(formula) if term not in dropped]
+    return _to(purpose, replace(formula, random=(*kept, *added)), fit)
+
+
+def _to(purpose: str, formula: Formula, fit: Fit) -> Change:
+    # Without a random term there is no choice of likelihood.
+    return Change(purpose, {"formula": str(formula), **({} if formula.random or fit.spec.reml else {"reml": None})})
+
+
+def _clustered(fit: Fit, groups: Sequence[str], purpose: str, **options: object) -> Change:
+    plain = _to(purpose, replace(fit.design.formula, random=()), fit)
+    return Change(purpose, {**plain.options, **options, "cluster": ":".join(groups)})
+
+
+def _intercept(term: RandomTerm) -> RandomTerm:
+    return RandomTerm((), True, term.groups)
+
+
+def require_scatter(start: Fit) -> None:
+    """Refuse an outcome that the fixed terms give exactly."""
+    if start.exact:
+        raise DataError(
+            f"{label(start.design.formula.outcome)} is an exact function of the predictors, so no variance is left "
+            "for the groups.",
+            [rewritten(start, "fit it without them", independent_terms(start.design.formula))],
+        )
+
+
+def judged_groups(start: Fit, factors: Sequence[Factor], codings: Sequence[GroupCoding]) -> list[Notice]:
+    """Refuse groups whose variance cannot be estimated, and tell of those that are few."""
+    notices, rows = [], start.row_count
+    for factor, coding in zip(factors, codings, strict=True):
+        name, without = factor.name, rewritten(start, f"go on without {factor.name}", factor.terms)
+        only_intercept = rewritten(start, "let only the level vary", factor.terms, _intercept(factor.terms[0]))
+        if coding.count == 1:
+            raise DataError(f"{name} has only one group, and a variance among groups needs several.", [without])
+        if coding.count == rows:
+            raise DataError(
+                f"Each of the {rows:,} groups of {name} has one row, so the groups' variance cannot be told from the "
+                "rows' own. Name a column whose values repeat.",
+                [without],
+            )
+        if len(factor.names) > MOST_COLUMNS:
+            raise DataError(
+                f"{len(factor.names):,} effects vary with {name}, and the limit is {MOST_COLUMNS}. For a factor f with "
+                f"many levels, (1 | {name}:f) gives them one variance.",
+                [only_intercept],
+            )
+        if (width := max(span.stop - span.start for span in factor.spans)) * coding.count >= rows:
+            raise DataError(
+                f"{counted(width, 'effect')} for each of the {coding.count:,} groups of {name} would fit all {rows:,} "
+                "rows, so their variances cannot be told from the rows' own.",
+                [only_intercept],
+            )
+        if coding.count < FEW_GROUPS:
+            text = (
+                f"{name} has only {coding.count} groups, so their variance is hardly known, and nor are the errors of "
+                "terms that differ only between them."
+            )
+            notices.append(Notice(text, _as_fixed(start, factor)))
+    effects = sum(len(factor.names) * coding.count for factor, coding in zip(factors, codings, strict=True))
+    if effects * (start.rank + 1) > MOST_SUMS:
+        raise DataError(
+            f"{effects:,} random effects beside {start.rank:,} coefficients need more than the limit of "
+            f"{MOST_SUMS:,} sums. Use fewer terms, or make a factor with many levels a random term."
+        )
+    return notices
+
+
+def _as_fixed(fit: Fit, factor: Factor) -> tuple[Change, ...]:
+    """Offered only where the groups differ in level alone."""
+    if factor.terms != (_intercept(factor.terms[0]),) or len(factor.groups) > 1:
+        return ()
+    formula = fit.design.formula
+    others = tuple(term for term in independent_terms(formula) if term not in factor.terms)
+    fixed = replace(formula, terms=(*formula.terms, (Call("factor", Name(factor.groups[0])),)), random=others)
+    return (_to("compare these groups as a factor", fixed, fit),)
+
+
+def require_distinct_columns(start: Fit, term: RandomTerm, names: Sequence[str], products: Floats) -> None:
+    """Refuse a term in which a column is zero, or follows from those before it."""
+    rest = products.copy()
+    for at, name in enumerate(names):
+        if not rest[at, at] > 1e-11 * products[at, at]:
+            raise DataError(
+                f"In {term}, {name} is the same in every fitted row, or follows from the other columns, so its "
+                "effect cannot vary among the groups.",
+                [rewritten(start, "let only the level vary", [term], _intercept(term))],
+            )
+        rest -= np.outer(rest[at], rest[at] / rest[at, at])
+
+
+def require_apart_from_fixed(start: Fit, factors: Sequence[Factor], products: Products) -> None:
+    """Refuse a term whose every effect is a fixed coefficient already."""
+    for factor, own, against in zip(factors, products.own, products.against, strict=True):
+        for term, span in zip(factor.terms, factor.spans, strict=True):
+            if own.shape[2] > start.rank:
+                continue
+            explained = np.einsum("acg,bcg->ab", against[span, :-1], against[span, :-1]) / own.shape[2]
+            if np.linalg.eigvalsh(explained)[-1] > 1 - 1e-9:
+                slopes = [replace(term, intercept=False)] if term.terms and explained[0, 0] > 1 - 1e-9 else []
+                slopes = slopes if term.intercept and np.linalg.eigvalsh(explained)[-2] < 1 - 1e-9 else []
+                raise DataError(
+                    f"The fixed terms already give each group of {factor.name} its own coefficient, so nothing is "
+                    f"left for {term} to explain. Groups are either fixed or random.",
+                    [rewritten(start, "keep them fixed", [term], *slopes)],
+                )
+
+
+def too_many_crossed(start: Fit, factors: Sequence[Factor], size: int) -> DataError:
+    """The error for a dense matrix of this side."""
+    return DataError(
+        f"Beside {factors[0].name}, the groups of {listed(factor.name for factor in factors[1:])} have about {size:,} "
+        f"effects that are linked by shared rows, and the limit is {MOST_CROSSED_EFFECTS:,}. Leave out a random term, "
+        "or absorb the groups as fixed effects, as in y ~ x | a + b."
+    )
+
+
+def no_scatter_within(start: Fit, factors: Sequence[Factor]) -> DataError:
+    """The error for a residual variance of zero."""
+    return DataError(
+        f"Once the groups of {listed(factor.name for factor in factors)} have their effects, "
+        f"{label(start.design.formula.outcome)} has no scatter left to measure, as when it is recorded once for each "
+        "group. Keep one row for each group.",
+        [_clustered(start, factors[-1].groups, "allow for the groups in the errors")],
+    )
+
+
+def not_converged(start: Fit) -> DataError:
+    """The error for a search that found no maximum."""
+    terms = independent_terms(start.design.formula)
+    simpler = [rewritten(start, "let only the levels vary", terms, *dict.fromkeys(map(_intercept, terms)))]
+    return DataError(
+        "The search for the groups' variances did not converge, so there are no estimates. Use fewer random terms.",
+        simpler if any(term.terms for term in terms) else [],
+    )
+
+
+def undetermined(point: Evaluation) -> list[int]:
+    """The parameters that take part in a direction along which the rows' covariance changes only in scale."""
+    traces = point.determinant_gradient
+    information = point.information()
+    sizes = np.sqrt(np.maximum(information.diagonal(), 1e-300))
+    profiled = (information - np.outer(traces, traces) / point.likelihood.df) / np.outer(sizes, sizes)
+    values, vectors = np.linalg.eigh(profiled)
+    return np.flatnonzero(np.square(vectors[:, values < 1e-9]).sum(axis=1) > 1e-6).tolist()
+
+
+def inherited_notices(start: Fit) -> Iterator[Notice]:
+    """Those of least squares, where another family takes the groups as clusters."""
+    outermost = min(start.design.formula.random, key=lambda term: len(term.groups)).groups
+    for notice in start.notices:
+        yield replace(notice, ways=tuple(_clustered(start, outermost, w.purpose, **w.options) for w in notice.ways))
+
+
+def variance_notices(start: Fit, random: RandomEffects) -> Iterator[Notice]:
+    """Tell of variances that cannot be told apart, and of each term on the boundary."""
+    owners = [term for term in random.terms for _ in range(term.part.width * (term.part.width + 1) // 2)]
+    vague = list(dict.fromkeys(owners[at].term for at in random.undetermined))
+    if vague:
+        yield Notice(
+            f"The data cannot separate all the variances of {listed(map(str, vague))}: other values fit exactly as "
+            "well, as when two columns make the same groups, or a slope's column never varies within a group. Those "
+            "variances have no intervals. The coefficients and their tests are not affected."
+        )
+    for term in random.terms:
+        if term.rank < len(term.names) and term.term not in vague:
+            yield _boundary_notice(start, term)
+
+
+def _boundary_notice(start: Fit, fitted: FittedTerm) -> Notice:
+    term, group = fitted.term, fitted.group
+    if not fitted.rank:
+        slopes = listed(map(term_label, term.terms)) if term.terms else ""
+        what = " and ".join(filter(None, ["level" if term.intercept else "", slopes and f"the effect of {slopes}"]))
+        return Notice(
+            f"The groups of {group} differ in {what} no more than chance would make them, so the variance of {term} is "
+            "estimated as zero. That is a result, and not a failure.",
+            (rewritten(start, "get the same estimates from a simpler model", [term]),),
+        )
+    if len(fitted.names) == 2:
+        sign = "+1" if fitted.correlations[0, 1] > 0 else "-1"
+        finding = f"the effects of {listed(fitted.names)} have an estimated correlation of {sign}"
+    else:
+        finding = f"the {len(fitted.names)} effects vary in only {counted(fitted.rank, 'direction')}"
+    simpler = _intercept(term) if len(term.terms) == 1 else replace(term, terms=term.terms[:-1])
+    return Notice(
+        f"Among the groups of {group}, {finding}: the data cannot show them varying separately (a singular fit). "
+        "The coefficients and their tests stand.",
+        (rewritten(start, "try a simpler model", [term], simpler),),
+    )

@@ -1,0 +1,122 @@
+"""The linear mixed model as a kind of model."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from linewise.core.advice import Change
+from linewise.core.arrays import Floats
+from linewise.core.errors import OptionError
+from linewise.core.spec import FitSpec
+from linewise.core.tables import Table
+from linewise.estimators.estimator import Estimator, InGroups, OwnErrors, Vocabulary
+from linewise.estimators.families import GAUSSIAN
+from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.least_squares import LeastSquares
+from linewise.estimators.mixed import saving
+from linewise.estimators.mixed.conditional import effects_table
+from linewise.estimators.mixed.effects import RandomEffects
+from linewise.estimators.mixed.fitting import fit_mixed
+from linewise.passes.dataset import Dataset
+from linewise.passes.rows import Rows
+
+
+@dataclass(frozen=True)
+class MixedModel(Estimator):
+    """Normal effects for the groups and normal residuals, by restricted or plain maximum likelihood."""
+
+    reml: bool = True
+    random: RandomEffects | None = field(default=None, compare=False, repr=False)
+
+    method = "ols"
+    family_name = "gaussian"
+    structure = "mixed"
+    family = GAUSSIAN
+    options = ("reml",)
+    errors = ()
+    checks = (*LeastSquares.checks, "random_slopes", "group_effects")
+    has_scores = False
+    measures = LeastSquares.measures
+
+    @classmethod
+    def from_spec(cls, spec: FitSpec) -> Self:
+        if spec.cluster is not None:
+            raise OptionError(
+                "A mixed model allows for groups through its random terms, and takes no cluster. For other groups, "
+                "add a term such as (1 | group).",
+                [Change("go on without it", {"cluster": None, "se": None})],
+            )
+        return cls(spec.reml)
+
+    def fit(self, dataset: Dataset) -> Fit:
+        fit, random = fit_mixed(dataset, self.reml)
+        return replace(fit, estimator=replace(self, random=random))
+
+    @property
+    def random_effects(self) -> RandomEffects:
+        assert self.random is not None
+        return self.random
+
+    def vocabulary(self, weighted: bool) -> Vocabulary:
+        likelihood = "restricted maximum likelihood (REML)" if self.reml else "maximum likelihood"
+        return Vocabulary(
+            title="Weighted linear mixed model" if weighted else "Linear mixed model",
+            model="a linear mixed model",
+            fitted_by=likelihood,
+            criterion="Each group's effects are taken as drawn from a normal distribution. Their variances and that of "
+            f"the residuals are those that make the data most likely, by {likelihood}. No formula gives them; they "
+            "come from Newton's method. The coefficients then follow by generalised least squares, in which rows of "
+            "one group count for less than rows of different groups.",
+            centre="mean",
+            subject="{}",
+            adverb="on average",
+            caveat="",
+            scale="Residual standard deviation",
+            spread="standard deviation",
+        )
+
+    def own_errors(self, fit: Fit) -> OwnErrors:
+        random = self.random_effects
+        phrase = "from the model, with Satterthwaite's degrees of freedom"
+        return OwnErrors("satterthwaite", phrase, random.scatter * random.covariance, fit.df_residual)
+
+    def statistics(self, fit: Fit) -> dict[str, float]:
+        """Shares of variance by Nakagawa and Schielzeth (2013), averaged over random slopes (Johnson 2014)."""
+        random = self.random_effects
+        groups = sum(random.group_variances)
+        total = random.fixed_variance + groups + random.row_variance
+        return {
+            "icc": groups / (groups + random.row_variance),
+            "marginal_r_squared": random.fixed_variance / total,
+            "conditional_r_squared": (random.fixed_variance + groups) / total,
+        }
+
+    def scatter(self, fit: Fit) -> float:
+        return fit.dispersion
+
+    def baseline(self) -> Estimator:
+        return LeastSquares()
+
+    def fitted(self, view: FittedRows) -> Floats:
+        return view.linear + self.random_effects.added(view.rows.chunk)
+
+    def residuals(self, view: FittedRows) -> Floats:
+        return super().residuals(view) - self.random_effects.added(view.rows.chunk)
+
+    def in_groups(self, fit: Fit, rows: Rows) -> InGroups:
+        added, offset = self.random_effects.added(rows.chunk), rows.block.offset
+        return InGroups(replace(rows.block, offset=added if offset is None else offset + added))
+
+    def group_effects(self, fit: Fit) -> Table:
+        return effects_table(self.random_effects)
+
+    def saved(self, fit: Fit) -> dict[str, Any]:
+        return saving.saved_variances(self.random_effects)
+
+    def restored(self, fit: Fit, saved: dict[str, Any]) -> Fit:
+        return replace(fit, estimator=replace(self, random=saving.restored_variances(fit, saved)))
+
+    def saved_effects(self, fit: Fit) -> Any:
+        return saving.saved_groups(self.random_effects)
+
+    def with_saved_effects(self, fit: Fit, saved: Any) -> Fit:
+        return replace(fit, estimator=replace(self, random=saving.with_groups(fit, self.random_effects, saved)))
