@@ -92,3 +92,43 @@ def test_among_more_columns_than_rows_only_the_kept_terms_can_be_judged(method, 
     y = 6 * table["x0"] + table["x0"] ** 2 + noise(60, seed=99) / 2
     finding = check("y ~ .", {"method": method, "penalty": 2}, y=y, **table)["linearity"]
     assert (finding.verdict, finding.ways) == (expected, ())
+
+
+def instrumented(strength=1.0, leak=0.0):
+    z, other, u = noise(400), noise(400, seed=1), noise(400, seed=2)
+    d = strength * (z + other) + u**2 + noise(400, z, other, u**2, seed=3)
+    return {"z": z, "other": other, "d": d, "y": d + noise(400, z, other, seed=4) + u**2 + leak * other}
+
+
+def test_errors_that_follow_an_instrumented_term_are_no_fault():
+    checks = check("y ~ 1 | d ~ z + other", **instrumented())
+    assert [finding.name for finding in checks][:2] == ["weak_instruments", "overidentification"]
+    assert not checks.problems and checks["equal_variance"].verdict == "ok"
+    assert "overidentification" not in check("y ~ 1 | d ~ z", **instrumented())
+
+
+@pytest.mark.parametrize(
+    ("change", "name"), [({"strength": 0.05}, "weak_instruments"), ({"leak": 2}, "overidentification")]
+)
+def test_faults_of_the_instruments(change, name):
+    assert name in problems(check("y ~ 1 | d ~ z + other", **instrumented(**change)))
+
+
+def test_newey_west_errors_within_units_do_not_cover_what_a_unit_shares():
+    options = {"se": "hac", "lag": 1, "cluster": "firm", "order": "year"}
+    finding = check("y ~ x", options, x=X, firm=FIRM, year=YEAR, y=X + 3 * noise(30)[FIRM] + noise(240, seed=1))[1]
+    assert (finding.verdict, finding.remedy.options) == ("problem", {"cluster": "firm", "se": "cr2", "lag": None})
+
+
+def test_a_remedy_leaves_a_standard_curve_invertible():
+    x = np.repeat([1.0, 2, 4, 6, 8, 10, 12], 3)
+    y = 10 * x - 0.48 * x**2 + noise(21) * x**0.5 / 20
+    assert "I(x^2)" in str(check("y ~ x", x=x, y=y)["linearity"].remedy)
+    assert "I(x^2)" not in str(check("y ~ x", {"weights": "1/x"}, x=x, y=y)["linearity"].remedy)
+
+
+def test_a_panel_of_counts_is_no_table_and_an_absorbed_term_no_overlap():
+    table = {"x": YEAR % 3 * (FIRM % 2), "size": FIRM % 4, "firm": FIRM, "year": YEAR}
+    y = np.random.default_rng(1).poisson(9, 240)
+    checks = check("y ~ x + size | firm + year", {"family": "poisson"}, y=y, **table)
+    assert "table" not in str(checks) and checks["collinearity"].verdict == "ok"

@@ -128,6 +128,12 @@ class Diagnosis:
         centred = columns - columns.mean(axis=1, keepdims=True)
         return measure_spread(self.clean, self.dependence.design_effects(centred, sizes - sizes.mean()))
 
+    @property
+    def robust(self) -> dict[str, str]:
+        """HC3 errors, or HC1 where the leverages of absorbed effects are not known exactly."""
+        absorbed = self.result.fit.absorbed
+        return {"se": "hc3" if absorbed is None or absorbed.exact_leverage else "hc1"}
+
     def refit(self, options: Mapping[str, Any]) -> Result | None:
         """The full fit with other options, made once; None if it is refused."""
         if (key := repr(options)) not in self._refits:

@@ -151,7 +151,7 @@ def _broken_line(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: l
 
 def _schwarz(result: Result) -> float:
     fit = result.fit
-    return fit.n * math.log(max(fit.solution.ss_residual, 1e-300)) + fit.parameters * math.log(fit.n)
+    return fit.n * math.log(max(fit.dispersion * fit.df_residual, 1e-300)) + fit.parameters * math.log(fit.n)
 
 
 def _next_harmonic(angle: Node, present: Sequence[Node]) -> list[Term]:
@@ -206,7 +206,7 @@ def logged_outcomes(diagnosis: Diagnosis) -> Iterator[Remedy]:
     logged = replace(formula, outcome=Call("log", outcome))
     remedies = [as_remedy(logged, Detail("log_outcome", (label(outcome),)))]
     logs = _logarithms(diagnosis, [v for v in formula.variables if v not in diagnosis.design.levels])
-    if 0 < len(logs) <= _MOST_GUESSES:
+    if 0 < len(logs) <= _MOST_GUESSES and not formula.instrumented:
         remedies.append(as_remedy(_substituted(logged, logs), Detail("log_both")))
     if not diagnosis.spec.difference:
         whole = diagnosis.whole

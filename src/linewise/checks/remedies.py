@@ -11,14 +11,13 @@ from itertools import islice
 import numpy as np
 from scipy.special import ndtri
 
-from linewise.checks.assumptions.equal_variance import ROBUST
 from linewise.checks.assumptions.independence import NEWEY_WEST, cluster_options, persistence
 from linewise.checks.assumptions.outliers import is_few
 from linewise.checks.assumptions.overdispersion import is_contingency_table
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Remedy
 from linewise.checks.formulas import all_interactions, as_remedy, bends, logged_outcomes, other_shapes, with_column
-from linewise.checks.patterns.groups import Grouping, grouping_of, less_group_means
+from linewise.checks.patterns.groups import Grouping, grouping_of
 from linewise.checks.patterns.suspects import remoteness
 from linewise.checks.thresholds import HINT, MANY_GROUPS, REMOTE, TOO_WIDE, verdict
 from linewise.core.selecting import where_keyword
@@ -91,7 +90,7 @@ def _repeated_times(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy
 def _spread(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     if diagnosis.spread.statistics[0] > ndtri(1 - HINT / 2):
         yield from logged_outcomes(diagnosis)
-    yield Remedy(ROBUST, (Detail("robust"),))
+    yield Remedy(diagnosis.robust, (Detail("robust"),))
 
 
 def _dispersion(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
@@ -106,7 +105,7 @@ def _dispersion(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
         families = ["negative_binomial", "quasipoisson"] if is_over else ["quasipoisson"]
     for family in (name for name in families if name != diagnosis.spec.family):
         yield Remedy({"family": family}, (Detail(family),))
-    yield Remedy(ROBUST, (Detail("robust_counts"),))
+    yield Remedy(diagnosis.robust, (Detail("robust_counts"),))
 
 
 def _few_events(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
@@ -141,44 +140,30 @@ def _rows(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
         yield Remedy({"method": "huber"}, (Detail("resist"),))
 
 
-def _varies_within(diagnosis: Diagnosis, unit: Grouping) -> bool:
-    """Whether a panel's units could be absorbed, and every slope would still have an estimate."""
-    sample, formula = diagnosis.sample, diagnosis.design.formula
-    is_possible = diagnosis.traits.is_least_squares or diagnosis.spec.family in ("poisson", "quasipoisson")
-    if unit.used or formula.random or not formula.terms or not is_possible or diagnosis.spec.difference:
-        return False
-    return all(
-        less_group_means(x, unit.codes).std() > 1e-6 * x.std()
-        for x in sample.model_columns(sample.slopes.places.tolist())
-    )
+def _within_units(diagnosis: Diagnosis, unit: Grouping) -> Iterator[Remedy]:
+    """A panel's units as absorbed effects, if every slope still has an estimate then."""
+    formula = replace(diagnosis.design.formula, absorbed=(*diagnosis.design.formula.absorbed, unit.columns))
+    options = {"formula": str(formula), **cluster_options(diagnosis, unit.columns[0])}
+    within = None if unit.used or not formula.terms else diagnosis.refit(options)
+    if within is not None and within.fit.rank == diagnosis.result.fit.rank:
+        yield Remedy(options, (Detail("within", unit.columns),))
 
 
 def alternatives(diagnosis: Diagnosis, evidence: Evidence, remedy: Remedy | None) -> Iterator[Remedy]:
     """What takes the place of a remedy where the user knows something that the data cannot show."""
-    if evidence.cause == "spread" and remedy and remedy.options != ROBUST:
-        yield Remedy(ROBUST, (Detail("robust_here"),))
+    if evidence.cause == "spread" and remedy and remedy.options != diagnosis.robust:
+        yield Remedy(diagnosis.robust, (Detail("robust_here"),))
     is_poisson = diagnosis.traits.is_count and not diagnosis.traits.fits_variance
-    if is_poisson and remedy and remedy.options == ROBUST and evidence.sizes.get("dispersion", 0) > TOO_WIDE:
-        yield Remedy({"family": "negative_binomial", **ROBUST}, (Detail("negative_binomial_too"),))
+    if is_poisson and remedy and remedy.options == diagnosis.robust and evidence.sizes.get("dispersion", 0) > TOO_WIDE:
+        yield Remedy({"family": "negative_binomial", **diagnosis.robust}, (Detail("negative_binomial_too"),))
     if evidence.detail("table"):
-        yield Remedy(ROBUST, (Detail("measured_counts"),))
+        yield Remedy(diagnosis.robust, (Detail("measured_counts"),))
     grouping, levels = diagnosis.dependence.grouping, diagnosis.design.levels
     if evidence.cause == "groups" and grouping and grouping.parts and not grouping.parts[0].in_blocks:
         yield Remedy(cluster_options(diagnosis, grouping.columns[0]), (Detail("one_label", grouping.columns[:1]),))
-    formula, unit = diagnosis.design.formula, diagnosis.structure.timeline.unit
-    if (
-        evidence.cause in ("groups", "panel")
-        and unit
-        and evidence.columns == unit.columns
-        and _varies_within(diagnosis, unit)
-    ):
-        yield Remedy(
-            {
-                "formula": str(replace(formula, absorbed=(*formula.absorbed, unit.columns))),
-                **cluster_options(diagnosis, unit.columns[0]),
-            },
-            (Detail("within", unit.columns),),
-        )
+    unit = diagnosis.structure.timeline.unit
+    if evidence.cause in ("groups", "panel") and unit and evidence.columns == unit.columns:
+        yield from _within_units(diagnosis, unit)
     if (curve := diagnosis.patterns.false_curve) and curve.shape.kind == "curve" and evidence.detail("false_curve"):
         bent = bends(diagnosis, diagnosis.design.formula, [curve.shape.variables[0]], [])
         yield from (other for other in bent if other.steps[0].kind == "bend")

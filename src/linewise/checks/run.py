@@ -12,6 +12,7 @@ from linewise.checks.assumptions import (
     equal_variance,
     events,
     independence,
+    instruments,
     limits,
     linearity,
     normality,
@@ -25,11 +26,16 @@ from linewise.checks.patterns.influence import resting_slope
 from linewise.checks.remedies import REMEDIES, alternatives
 from linewise.checks.thresholds import FALLS_SHORT, FAMILY_MISFIT, SWAMPED_SHARE, verdict
 from linewise.data.threads import single_threaded_blas
+from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.comparison import loses_terms, with_clusters
+from linewise.inference.diagnostics.sample import Sample
+from linewise.inference.prediction.calibration import is_invertible
 from linewise.inference.result import Result
 
 # In the order in which one fault can cause the next.
 CHECKS: dict[str, Callable[[Diagnosis], Evidence]] = {
+    "weak_instruments": instruments.examine_strength,
+    "overidentification": instruments.examine_agreement,
     "omitted_column": omitted_column.examine,
     "linearity": linearity.examine,
     "independence": independence.examine,
@@ -40,6 +46,8 @@ CHECKS: dict[str, Callable[[Diagnosis], Evidence]] = {
     "events": events.examine,
     "collinearity": collinearity.examine,
 }
+# The checks that read the fit to all rows, and no sample of its residuals.
+_WHOLE = ("weak_instruments", "overidentification", "collinearity", "events")
 # The checks that read the residuals' size or shape, which a wrong mean disturbs.
 _DISTURBED = ("linearity", "equal_variance", "overdispersion", "outliers")
 # Minor faults that get a remedy all the same.
@@ -66,7 +74,7 @@ class Examination:
 
     def _obstacle(self, name: str) -> Evidence | None:
         fit, usable = self.diagnosis.result.fit, len(self.diagnosis.sample.usable)
-        if name == "collinearity" or (name == "events" and usable):
+        if name in _WHOLE and (name != "events" or usable):
             return None
         if fit.exact:
             return nothing(Detail("exact")) if name == "linearity" else untestable("exact")
@@ -85,6 +93,8 @@ class Examination:
         else:
             result = diagnosis.refit(options)
         if result is None or loses_terms(diagnosis.result, result, "formula" in options):
+            return None
+        if _spoils_standard_curve(diagnosis.result, result):
             return None
         if options.keys() <= {"se", "lag"}:
             return Examination(diagnosis.with_errors(result))
@@ -112,6 +122,13 @@ class Examination:
         return sum(verdict(self.evidence(name)) == "problem" for name in names)
 
 
+def _spoils_standard_curve(before: Result, after: Result) -> bool:
+    """Whether a refit cannot be read backwards, though the weights follow the one predictor as standards' do."""
+    weights, predictors = before.fit.design.weights, list(before.fit.design.predictors)
+    is_standard = weights is not None and columns_in(weights) == predictors and is_invertible(before)
+    return is_standard and not is_invertible(after)
+
+
 def run_checks(result: Result, only: tuple[str, ...] = ()) -> tuple[Judgement, ...]:
     """A judgement per assumption, or for ``only`` some; and one on an omitted column, where one is found."""
     rows = result.fit.df_residual
@@ -120,9 +137,7 @@ def run_checks(result: Result, only: tuple[str, ...] = ()) -> tuple[Judgement, .
     with single_threaded_blas() if rows * len(result.fit.coefficient_names) > 5_000 else nullcontext():
         examination, judged = Examination(Diagnosis(result)), dict[str, Judgement]()
         sample = examination.diagnosis.sample
-        names = sample.traits.checks
-        names += ("omitted_column",) if sample.unused and sample.traits.has_scores else ()
-        names = only or names
+        names = only or _applicable(result, sample)
         for name in (name for name in CHECKS if name in names):
             judged[name] = _judged(examination, name, [j for j in judged.values() if j.verdict == "problem"])
         # Outliers are judged after the spread, which can explain them. But a wrong row can also pass for spread.
@@ -131,8 +146,15 @@ def run_checks(result: Result, only: tuple[str, ...] = ()) -> tuple[Judgement, .
             judged[spread.name] = _as_symptom(spread, strays)
         judged |= limits.reconciled(examination.diagnosis, judged)
     names = tuple(name for name in names if name != "omitted_column" or judged[name].evidence.columns)
-    whole = ("collinearity", "events") if not (sample.complete or result.fit.exact) else names
+    whole = _WHOLE if not (sample.complete or result.fit.exact) else names
     return tuple(judged[name] if name in whole else replace(judged[name], sampled=len(sample)) for name in names)
+
+
+def _applicable(result: Result, sample: Sample) -> tuple[str, ...]:
+    names = sample.traits.checks
+    if (first := result.first_stage) is not None:
+        return "weak_instruments", *(["overidentification"] if first.overidentification.df > 0 else []), *names
+    return (*names, "omitted_column") if sample.unused and sample.traits.has_scores else names
 
 
 def _judged(examination: Examination, name: str, earlier: list[Judgement]) -> Judgement:

@@ -48,6 +48,8 @@ ENOUGH_EVENTS = 10
 NOTABLE_BIAS = 0.25
 HARMFUL_BIAS = 0.5
 HIGH_INFLATION = 10
+# The effective F at which the bias is at most a tenth of the worst case (Montiel Olea and Pflueger 2013).
+STRONG_F = 23.1
 
 # Residual degrees of freedom below which finding nothing means nothing; and rows, for the shape of the residuals.
 LEAST_DF = 8
@@ -128,6 +130,11 @@ RULES = {
     "nothing": Rule("ok"),
     "untestable": Rule("unknown"),
     "symptom": Rule("unknown"),
+    "strong_instruments": Rule("ok"),
+    "weak_instruments": Rule("minor", {"weak": 1}),
+    "unknown_instruments": Rule("unknown"),
+    "conflicting_instruments": Rule("problem"),
+    "doubtful_instruments": Rule("unknown"),
     "curve": Rule("minor", {"share": HARMFUL_SHARE, "miss": HARMFUL_MISS}),
     "omitted_factor": Rule("minor", {"share": DOMINANT_SHARE}, {"shift": NOTABLE_SHIFT}),
     "omitted_number": Rule("ok", {}, {"shift": LARGE_SHIFT}),

@@ -13,6 +13,7 @@ from linewise.core.numbers import short
 from linewise.describe import residuals
 from linewise.describe.rows import ShownRows, notable, order_values
 from linewise.describe.smoothing import lowess
+from linewise.inference.diagnostics.sample import explained
 from linewise.inference.diagnostics.traits import Traits
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.naming import Named
@@ -47,6 +48,12 @@ class _Diagnostics:
     def residual_name(self) -> str:
         return "Standardized residual" if self.traits.is_linear else "Pearson residual"
 
+    @property
+    def fitted(self) -> Floats:
+        """Under instruments, the part of the fit that they give: residuals follow the rest by assumption."""
+        view = self.shown.view
+        return view.fitted if view.projected is view else explained(view)
+
     def finding(self, name: str) -> Finding | None:
         return next((finding for finding in self.subject.findings() if finding.name == name), None)
 
@@ -78,7 +85,7 @@ class _Diagnostics:
         name_axes(ax, *labels)
 
     def against_fitted(self, ax: Axes) -> None:
-        fit, x, random = self.subject.result.fit, self.shown.view.fitted, self.shown.random
+        fit, x, random = self.subject.result.fit, self.fitted, self.shown.random
         plain = self.traits.is_linear and fit.spec.weights is None
         y = self.shown.view.residuals if plain else self.standardized
         reference(ax)
@@ -97,7 +104,7 @@ class _Diagnostics:
         name_axes(ax, "Normal quantile", self.residual_name)
 
     def scale_location(self, ax: Axes) -> None:
-        x, y, random = self.shown.view.fitted, np.sqrt(np.abs(self.standardized)), self.shown.random
+        x, y, random = self.fitted, np.sqrt(np.abs(self.standardized)), self.shown.random
         trend(ax, lowess(x[random], y[random]))
         self.scatter(ax, x, y, ("Fitted value", f"√|{self.residual_name.replace('Stand', 'stand')}|"))
         ax.set_ylim(bottom=0)

@@ -27,7 +27,10 @@ def examine(diagnosis: Diagnosis) -> Evidence:
         columns = tuple(dict.fromkeys(name for members, _ in shown for member in members for name in member.columns))
         sizes = {"others": len(effects) - sum(len(members) for members, _ in shown)}
         return Evidence("hidden_effect" if hiding else "overlap", sizes, columns=columns, details=details)
-    if plans := aliased_terms(diagnosis.result.fit):
+    fit = diagnosis.result.fit
+    # A notice has named the terms that absorbed effects account for.
+    absorbed = set(fit.absorbed.predictors if fit.absorbed else ())
+    if plans := [p for p in aliased_terms(fit) if absorbed.isdisjoint(fit.coefficient_names[at] for at in p.columns)]:
         columns = tuple(columns_in(*(variable for plan in plans for variable in plan.term)))
         return Evidence("aliased", columns=columns, details=(Detail("terms", tuple(plan.label for plan in plans)),))
     return nothing(inflation=max(effect.inflation for effect in effects)) if len(effects) > 1 else nothing()

@@ -10,8 +10,6 @@ from linewise.core.arrays import Floats
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.comparison import has_classical_errors
 
-ROBUST = {"se": "hc3"}
-
 
 def examine(diagnosis: Diagnosis) -> Evidence:
     """The trend in the spread, sized by the ratios of HC3 errors to the present ones."""
@@ -37,7 +35,7 @@ def robust_ratios(diagnosis: Diagnosis) -> Floats:
     """Each slope's HC3 error over its present one; 1 where the errors allow for unequal variance already."""
     if not has_classical_errors(diagnosis.result):
         return np.ones(len(diagnosis.sample.slopes.places))
-    return diagnosis.error_ratios(diagnosis.errors_under(ROBUST))
+    return diagnosis.error_ratios(diagnosis.errors_under(diagnosis.robust))
 
 
 def _trend(diagnosis: Diagnosis) -> tuple[Detail, tuple[str, ...]]:

@@ -92,7 +92,7 @@ def _clustered(diagnosis: Diagnosis, cause: str, grouping: Grouping, correlation
 def _within_effects(diagnosis: Diagnosis) -> Evidence | None:
     """Effects hide that a group's residuals are related, but its scores still add up to more than chance gives."""
     line, factors = diagnosis.clean, [g for g in diagnosis.structure.absorbed if g.size >= MANY_GROUPS]
-    for grouping in () if diagnosis.spec.cluster else factors:
+    for grouping in () if diagnosis.spec.cluster else sorted(factors, key=lambda g: -g.size):
         codes, scores = grouping.codes[line.keep], line.slope_weights * line.e
         own = group_sums(scores**2 / (1 - line.leverage), codes) + 1e-300
         ratios = np.square(group_sums(scores, codes)).sum(axis=1) / own.sum(axis=1)
@@ -180,8 +180,8 @@ def _shared_trend(diagnosis: Diagnosis) -> Evidence | None:
     if (
         not timeline.timed
         or timeline.unit
-        or line.traits.by_signs
-        or line.traits.compares_methods
+        or not line.traits.has_scores
+        or diagnosis.design.formula.instrumented
         or diagnosis.patterns.curves
         or line.df < LEAST_DF
     ):

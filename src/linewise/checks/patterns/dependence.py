@@ -39,7 +39,8 @@ class Structure:
     """
 
     def __init__(self, sample: Sample) -> None:
-        cluster = sample.fit.spec.cluster
+        # Newey-West errors within units do not allow for what the rows of a unit share.
+        cluster = None if sample.fit.spec.se == "hac" else sample.fit.spec.cluster
         self.groupings = column_groupings(sample)
         self.clusters = None if cluster is None else grouping_of(sample, cluster)
         self.timeline = find_timeline(sample, self.groupings)

@@ -217,6 +217,8 @@ def is_cross_classification(sample: Sample, groupings: list[Grouping]) -> bool:
     design = sample.fit.design
     inputs, offsets = columns_in(*design.formula.variables), columns_in(*design.formula.offsets)
     classifying = [g for g in groupings if g.columns[0] in inputs or g.columns[0] not in offsets]
+    if design.formula.group_columns:
+        return False
     if not (sample.traits.is_count or sample.traits.has_trials) or sum(g.used for g in classifying) < len(inputs):
         return False
     cells, size = np.zeros(len(sample), dtype=np.intp), 1

@@ -53,6 +53,9 @@ def has_middle(x: Floats) -> bool:
 def candidate_shapes(line: Refit) -> tuple[list[Shape], int]:
     """The shapes to try, and how many there were to choose from."""
     sample, formula = line.sample, line.sample.fit.design.formula
+    if formula.instrumented:
+        # The errors follow an instrumented term by assumption, so no shape can be read from them.
+        return [], 0
     values = {variable: standardised(sample.values(variable), line) for variable in bendable_variables(sample)}
     chosen = [variable for variable, x in values.items() if x.any()]
     if len(chosen) > _MOST_BENT:

@@ -41,7 +41,7 @@ class Spread(NamedTuple):
 
 def drivers(rows: RowSet) -> Floats:
     """The fitted value, each row's weight in each slope, and the size of that weight; shape (1 + 2 slopes, rows)."""
-    return np.vstack([rows.view.linear, rows.slope_weights, np.abs(rows.slope_weights)])
+    return np.vstack([rows.explained, rows.slope_weights, np.abs(rows.slope_weights)])
 
 
 def residual_sizes(line: Refit) -> Floats:

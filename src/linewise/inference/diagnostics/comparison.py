@@ -16,7 +16,7 @@ from linewise.data.chunk import Column, Labels
 from linewise.data.sample import row_hash
 from linewise.estimators.fit import FittedRows
 from linewise.inference.diagnostics.inflation import aliased_terms
-from linewise.inference.diagnostics.sample import Sample
+from linewise.inference.diagnostics.sample import Sample, directed
 from linewise.inference.result import Result, estimate, infer
 
 # Groups are pooled at random into this many, which bounds the memory and leaves the errors right.
@@ -93,7 +93,7 @@ def with_clusters(result: Result, name: str) -> Result:
 
 def pooled_cluster_errors(result: Result, sample: Sample, name: str) -> Floats:
     """The slopes' errors with a column as clusters, from one pass over any number of rows and groups."""
-    directions = result.fit.solution.basis @ sample.slopes.space @ sample.slopes.map.T
+    directions = sample.slopes.space @ sample.slopes.map.T
     sums = with_clusters(result, name).fit.reduce(partial(_bucket_scores, name, directions), add)
     errors: Floats = np.linalg.norm(sums, axis=1)
     return errors
@@ -106,7 +106,7 @@ def group_sums(columns: Floats, codes: Ints, size: int = 0) -> Floats:
 
 
 def _bucket_scores(name: str, directions: Floats, view: FittedRows) -> Floats:
-    weights = view.rows.block.times(view.predictor.solution.shift, directions, view.shifted)
+    weights = directed(view, directions)
     scores = view.scaled if view.weights is None else view.scaled * np.sqrt(view.weights)
     return group_sums(weights * scores, _buckets(view.rows.chunk.columns[name]), BUCKETS)
 

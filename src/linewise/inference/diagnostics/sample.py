@@ -9,7 +9,7 @@ from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
 from linewise.data.chunk import Labels
-from linewise.estimators.fit import Fit
+from linewise.estimators.fit import Fit, FittedRows
 from linewise.formula.syntax import Node
 from linewise.inference.diagnostics.survey import Survey, survey, written_out
 from linewise.inference.diagnostics.traits import Traits
@@ -47,6 +47,17 @@ class Slopes:
         self.map: Floats = solution.root[places] @ self.space
 
 
+def directed(view: FittedRows, directions: Floats) -> Floats:
+    """The rows' unweighted coordinates along ``directions`` (rank, k) in the orthonormal columns; shape (k, rows)."""
+    own = view.projected
+    return own.rows.block.times(own.predictor.solution.shift, own.predictor.solution.basis @ directions, own.shifted)
+
+
+def explained(view: FittedRows) -> Floats:
+    """The linear predictor; under instruments, the part of it that they give."""
+    return view.linear if view.projected is view else directed(view, view.predictor.solution.effects[:, None])[0]
+
+
 class RowSet:
     """Some fitted rows. ``columns`` (k, rows) are their unweighted coordinates in the refitted directions.
 
@@ -59,7 +70,8 @@ class RowSet:
         self.fit, self.traits, self.slopes = fit, Traits(fit), slopes
         self.chunk, self.y, self.numbers = rows.chunk, rows.block.y, rows.chunk.row_numbers
         self.view = view = self.traits.view(rows)
-        self.columns = rows.block.times(fit.solution.shift, fit.solution.basis @ slopes.space, view.shifted)
+        self.columns = directed(view, slopes.space)
+        self.explained = explained(view)
         self.weights = np.ones(len(self)) if rows.block.weights is None or self.traits.is_survey else rows.block.weights
         self.roots = np.ones(len(self)) if view.weights is None else np.sqrt(view.weights)
         self.residuals = view.scaled / self.roots if self.traits.by_signs else view.residuals
@@ -112,7 +124,8 @@ class RowSet:
 
     def coordinates(self, positions: Ints) -> Floats:
         """Some rows in all of the fit's orthonormal columns, weighted; shape (rank, rows)."""
-        result: Floats = self.fit.solution.coordinates(self.view.rows.block.take(positions)) * self.roots[positions]
+        own = self.view.projected
+        result: Floats = own.predictor.solution.coordinates(own.rows.block.take(positions)) * self.roots[positions]
         return result
 
     def held_products(self, first: Ints, second: Ints) -> Floats:

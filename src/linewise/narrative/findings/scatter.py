@@ -106,7 +106,7 @@ def dispersion(say: Phrases) -> Told:
     # Only the root follows from the variance. HC3 errors size one slope, and may be far larger in a small table.
     if root >= TOO_NARROW:
         worst = (
-            f" By HC3 errors, {say.wrong_interval}." if say.evidence.sizes.get("too_narrow", 0) > 1.25 * root else ""
+            f" By robust errors, {say.wrong_interval}." if say.evidence.sizes.get("too_narrow", 0) > 1.25 * root else ""
         )
         return Told(f"{found}, so the intervals are about {number(root, 2)} times too narrow.{worst}")
     return Told(f"{found}, so {say.wrong_interval}.")

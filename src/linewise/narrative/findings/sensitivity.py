@@ -52,6 +52,7 @@ def sensitivity(result: Result, findings: Sequence[Finding]) -> Sensitivity:
         notes.append(f"The fit without the influential rows leaves out {rows_phrase(rows)}, which {reason}.")
     labels = {"term": [term for term in terms for _ in fits.methods], "method": fits.methods * len(terms)}
     table = {**labels, **{name: part.ravel() for name, part in zip(COLUMNS, fits.values, strict=True)}}
+    table = {name: values[result.fit.first_shown * len(fits.methods) :] for name, values in table.items()}
     return Sensitivity(table, _sentence(result, findings, fits), tuple(notes))
 
 

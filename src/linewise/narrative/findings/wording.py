@@ -10,13 +10,15 @@ from linewise.core.advice import Change
 from linewise.core.words import listed
 from linewise.formula.tokens import quoted
 from linewise.inference.result import Result
-from linewise.narrative.findings import dependence, no_fault, rows, scatter, terms
+from linewise.narrative.findings import dependence, instruments, no_fault, rows, scatter, terms
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.findings.phrases import Phrases, Told, sentences
 
 SENTENCES: dict[str, Callable[[Phrases], Told]] = {
     "untestable": no_fault.untestable,
     "symptom": no_fault.symptom,
+    **dict.fromkeys(("strong_instruments", "weak_instruments", "unknown_instruments"), instruments.strength),
+    **dict.fromkeys(("conflicting_instruments", "doubtful_instruments"), instruments.agreement),
     "curve": terms.curve,
     **dict.fromkeys(("omitted_factor", "omitted_number"), terms.omitted),
     **dict.fromkeys(("hidden_effect", "overlap"), terms.overlap),
