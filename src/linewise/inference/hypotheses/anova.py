@@ -137,7 +137,7 @@ def _type_three(result: Result) -> Iterator[_Row]:
     """Each term averaged equally over the other factors' levels, which is what sum-to-zero coding tests."""
     fit = result.fit
     plans = fit.design.plan.terms
-    for plan in (None, *plans) if fit.has_intercept else plans:
+    for plan in (None, *plans) if fit.first_slope > fit.first_shown else plans:
         test = result.estimates.test(_marginal_hypothesis(fit, plan))
         if plan and math.isnan(test.f) and len(_base(fit, plan, "2")) == len(plans) - 1:
             # A term that no other contains averages over nothing, so empty cells only cost it degrees of freedom.
@@ -176,7 +176,7 @@ def _likelihood_ratios(fit: Fit, kind: str) -> Iterator[_Row]:
     if kind == "model":
         assert fit.deviance is not None
         null = -fit.deviance.null / 2, int(fit.has_intercept)
-        full = -fit.deviance.residual / 2, fit.parameters
+        full = -fit.deviance.residual / 2, fit.parameters - fit.absorbed_parameters
         yield "Regression", _ratio_test(fit, null, full), math.nan
         return
     for plan in fit.design.plan.terms:

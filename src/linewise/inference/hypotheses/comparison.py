@@ -111,7 +111,8 @@ def _nested_tests(small: Fit, large: Result, likelihood_ratio: float) -> dict[st
         tests |= {"lr": joint.f * joint.df, "lr_p": joint.p_value}
     if fit.has_dispersion or not classical:
         tests |= {"f": joint.f, "f_p": joint.p_value}
-    if classical and math.isfinite(likelihood_ratio):
+    # Absorbed effects swell a normal model's ratio, as they shrink its variance. F allows for them.
+    if classical and math.isfinite(likelihood_ratio) and not (fit.absorbed and fit.sums_of_squares):
         tests |= {"lr": max(likelihood_ratio, 0.0), "lr_p": chi_square_p_value(likelihood_ratio, df)}
     return tests
 
@@ -199,7 +200,8 @@ def _measures(result: Result, scale: OutcomeScale | None) -> dict[str, float]:
         squares, weight, jacobian = fit.reduce(partial(_sums, scale), add).tolist()
         jacobian = jacobian if math.isfinite(jacobian) else math.nan
         # A row of leverage 1 leaves this undefined: skipping it would score the models on different rows.
-        values["loo_rmse"] = math.sqrt(squares / weight)
+        if fit.absorbed is None or fit.absorbed.exact_leverage:
+            values["loo_rmse"] = math.sqrt(squares / weight)
         for name, factor in (("log_likelihood", 1), ("aic", -2), ("bic", -2)):
             values[name] += factor * jacobian
     return values

@@ -32,6 +32,8 @@ def constraint_tests(result: Result, text: str) -> ConstraintTests:
     names = result.fit.coefficient_names
     equations, side = parse_constraints(text, names)
     rows, null = equations[:, :-1], 0.0 - equations[:, -1]
+    if rows[:, : result.fit.first_slope].any():
+        result.fit.require_one_level("A test of the intercept", "Test the slopes instead.")
     combinations = result.estimates.combine(rows)
     labels = [_expression(row, names) for row in rows]
     if (undetermined := np.isnan(combinations.values)).any():

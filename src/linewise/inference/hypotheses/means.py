@@ -32,6 +32,7 @@ At = Mapping[str, Any] | None
 def adjusted_means(result: Result, factor: str, by: Factors = None, at: At = None, scale: str = "model") -> Table:
     """Each group's mean with its interval: by default on the scale of the formula's outcome."""
     fit, scale = result.fit, _checked_scale(result, scale)
+    fit.require_one_level("An adjusted mean", "Compare the levels pairwise instead.")
     grid = reference_grid(result, [*_as_list(by), factor], at)
     rows, offsets = grid.rows()
     linear = _combined(result, rows, offsets).table(fit.spec.level)

@@ -12,12 +12,15 @@ from linewise.estimators.fit import Fit, FittedRows
 from linewise.estimators.selection import estimator_for
 from linewise.formula.syntax import columns_in
 from linewise.inference.estimates import JointTest
+from linewise.inference.hypotheses.absorbed_models import absorbed_test
 from linewise.inference.result import Result
 from linewise.passes.rows import Reader
 
 
 def nested_test(small: Fit, large: Result) -> JointTest | None:
     """The test of what ``large`` adds to ``small``, under its own errors; None if it does not contain it."""
+    if small.absorbed or large.fit.absorbed:
+        return absorbed_test(small, large)
     fit, inner, outer = large.fit, small.design.formula, large.fit.design.formula
     same_criterion = estimator_for(small.spec) == estimator_for(fit.spec)
     alike = same_criterion and inner.outcome == outer.outcome and set(inner.offsets) == set(outer.offsets)
