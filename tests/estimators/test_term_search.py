@@ -164,6 +164,11 @@ def test_a_model_with_no_criterion_is_refused_with_a_way_on(options):
     assert lw.fit("count ~ x + z", mixed(), **{**options, **error.value.ways[0].options}).stats.n == 300
 
 
+def test_absorbed_effects_are_not_silently_left_out_of_a_search():
+    with pytest.raises(lw.OptionError, match="no bars"):
+        lw.select("count ~ x + z | firm", mixed(), family="poisson")
+
+
 @pytest.mark.filterwarnings("ignore::linewise.LimitsWarning")
 @pytest.mark.parametrize("formula", ["y ~ x + g", "y ~ x + x:g + factor(firm)"])
 def test_rows_with_an_unseen_level_are_null_on_request_and_skipped_in_a_test(formula, tmp_path, run):

@@ -15,6 +15,7 @@ from linewise.narrative.moves import move_words
 from linewise.narrative.naming import capitalised
 from linewise.narrative.slopes import Wording
 from linewise.narrative.weights import size_phrase
+from linewise.passes.accounting import missing_words
 
 MOST_TOLD = 10
 _MOST_LEVELS = 4
@@ -83,22 +84,24 @@ def _effect(wording: Wording, quantity: Quantity, steps: Mapping[Node, float]) -
     name = names.of(quantity.node).text
     if quantity.partners or quantity.shape == "curve":
         shape = "an interaction" if quantity.partners else "a curve"
-        return f"{capitalised(outcome.differs)} with {name}, which the formula gives {shape}: the table has its terms."
+        return f"They depend on {name} through {shape}, whose terms are in the table."
     effect = effect_of(wording.result, quantity, wording.quantities, steps)
     contrasts = [contrast for contrast in effect.contrasts if contrast.value.estimate]
     if len(effect.contrasts) == len(contrasts) == 1:
         move = move_words(names, quantity, effect.move, contrasts[0].start, contrasts[0].end, differenced=False)
         return f"{capitalised(move.lead)}, {outcome.predicate} {outcome.difference(contrasts[0].value)}."
     if quantity.shape != "factor" or not 0 < len(contrasts) <= _MOST_LEVELS:
-        return f"{capitalised(outcome.differs)} by {name}: the table has its terms."
+        return f"They differ by {name}, whose coefficients are in the table."
     levels = listed(outcome.difference(c.value, f"for {names.level(quantity, c.end)}") for c in contrasts)
-    others = "" if len(contrasts) == len(effect.contrasts) else f" The other levels of {name} are like the first."
-    return f"Compared with {names.level(quantity, 0)}, {outcome.predicate} {levels}.{others}"
+    baseline = names.level(quantity, 0)
+    others = "" if len(contrasts) == len(effect.contrasts) else f" Its other levels are predicted as {baseline} is."
+    return f"By {name}, and compared with {baseline}, {outcome.predicate} {levels}.{others}"
 
 
 def shrunken_fit(fit: Fit) -> str:
     """The rows and the penalty, as a paragraph."""
-    return " ".join([f"The model is fitted to {size_phrase(fit)}.", *penalty_sentences(fit)])
+    lost = f" ({fit.tally.incomplete:,} more had {missing_words(fit.tally)})" if fit.tally.incomplete else ""
+    return " ".join([f"The model is fitted to {size_phrase(fit)}{lost}.", *penalty_sentences(fit)])
 
 
 def shrunken_caveats(fit: Fit) -> Iterator[str]:

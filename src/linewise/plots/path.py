@@ -1,5 +1,6 @@
 """The path of a lasso or ridge: each coefficient along the penalty, and the error that chose the penalty."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,7 @@ from linewise.plots.panels import Panel, Sheet
 from linewise.plots.style import BLUE, COLOURS, DASHED, FAINT, INK, add_legend, name_axes
 from linewise.plots.subject import Subject
 
-_SIZE = (3.6, 3.4)
+_SIZE = (3.25, 3.5)
 # The patterns tell the named lines apart without their colours.
 _PATTERNS = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (7, 2)))
 
@@ -113,7 +114,8 @@ def _coefficients(subject: Subject, penalty: float) -> _Coefficients:
     own, names = (values[fit.first_slope :] for values in (slopes_per_deviation(result), fit.coefficient_names))
     # Those that are zero here follow in the order in which they enter.
     order = np.lexsort((-np.count_nonzero(path.slopes, axis=0), -np.abs(own)))[: len(COLOURS)]
-    named = {int(at): labels[names[at]] for at in order}
+    # A key has no room for a level's baseline.
+    named = {int(at): re.sub(r" \(vs [^()]*\)", "", labels[names[at]]) for at in order}
     return _Coefficients(path, penalty, named, "Coefficient" if fit.outcome == "numeric" else "Log odds")
 
 

@@ -1,6 +1,7 @@
 """The table of a shrunken fit's coefficients, which have no errors, intervals or tests."""
 
 import math
+from collections.abc import Callable
 
 from linewise.core.document import Grid
 from linewise.core.numbers import number
@@ -18,8 +19,11 @@ def shrunken_grid(result: Result) -> Grid:
     slopes, names = range(fit.first_slope, len(values)), fit.coefficient_names
     used = [at for at in slopes if values[at]]
     shown = sorted(sorted(used, key=lambda at: -abs(sizes[at]))[:MOST_ROWS])
-    columns = {"Term": names.__getitem__, "Estimate": lambda at: number(values[at])}
-    columns["Per standard deviation"] = lambda at: number(sizes[at]) if at in slopes else ""
+    columns: dict[str, Callable[[int], str]] = {
+        "Term": lambda at: names[at],
+        "Estimate": lambda at: number(values[at]),
+        "Per standard deviation": lambda at: number(sizes[at]) if at in slopes else "",
+    }
     if fit.link.ratio is not None:
         ratio = fit.link.ratio.capitalize()
         columns[ratio] = lambda at: number(math.exp(min(values[at], 700))) if at in slopes else ""

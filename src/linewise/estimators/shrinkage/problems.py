@@ -99,7 +99,7 @@ class SummedSquares(Problem):
         return whole_moments(self.parts)
 
     @lazy
-    def whole(self) -> Standardised:  # type: ignore[override]
+    def whole(self) -> Standardised:
         return from_moments(self.moments)
 
     def loss(self, path: Path) -> Floats:
@@ -118,7 +118,7 @@ class HeldSquares(Problem):
     dealt: DealtRows
 
     @lazy
-    def whole(self) -> FromRows:  # type: ignore[override]
+    def whole(self) -> FromRows:
         return from_rows(self.dealt.rows, self.intercept)
 
     @property

@@ -223,7 +223,7 @@ def _solution(design: Design, whole: Standardised, path: Path, count: int, loss:
     used = np.flatnonzero(slopes) if slopes.any() or first else np.flatnonzero(whole.scales)[:1]
     values, vectors = whole.spectrum(used)
     inflation = float((values[0] + ridge) / (values[-1] + ridge)) if len(values) else 1.0
-    rank = min(_MOST_COMPONENTS, np.count_nonzero(values > 1e-10 * values.max(initial=0)))
+    rank = min(_MOST_COMPONENTS, int(np.count_nonzero(values > 1e-10 * values.max(initial=0))))
     lengths, vectors, scales = np.sqrt(values[:rank]) * root, vectors[:, :rank], whole.scales[used, None]
     basis, factor = np.zeros((2, first + len(slopes), first + rank))
     basis[first + used, first:], factor[first + used, first:] = vectors / lengths / scales, vectors * lengths * scales

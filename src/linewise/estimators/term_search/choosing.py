@@ -87,8 +87,9 @@ def candidates_of(estimator: Estimator, dataset: Dataset, folds: Folds = ONE_FOL
         )
     family, audit = None, None
     if isinstance(estimator, GeneralizedLinear):
-        family = (estimator.fit(dataset).estimator if estimator.variance_parameters else estimator).family
-        assert isinstance(family, DiscreteFamily)
+        settled = estimator.fit(dataset).estimator if estimator.variance_parameters else estimator
+        assert isinstance(settled, GeneralizedLinear)
+        family = settled.family
         audit = partial(require_valid_outcome, family, label(design.formula.outcome))
     dealt = deal(dataset, folds, "A search of the terms", needs_rows=family is not None, audit=audit)[0]
     return Candidates(design, criterion, family, dealt, _needs(design))
@@ -123,8 +124,10 @@ def fit_chosen(estimator: Estimator, dataset: Dataset) -> Fit:
 
 
 def _require_likelihood(estimator: Estimator, dataset: Dataset, criterion: str) -> None:
-    is_plain = isinstance(estimator, GeneralizedLinear) and not estimator.family.has_dispersion
-    if not (type(estimator) is LeastSquares or (is_plain and not estimator.is_bias_reduced)):
+    is_likelihood = isinstance(estimator, GeneralizedLinear) and not estimator.family.has_dispersion
+    if estimator.structure != "plain":
+        raise OptionError(f"Terms are chosen by {criterion} only in a formula with no bars or bends.", [_UNSELECTED])
+    if not (type(estimator) is LeastSquares or (is_likelihood and not estimator.is_bias_reduced)):
         raise OptionError(
             f"Terms are chosen by {criterion} for linear, binomial, Poisson and negative binomial regression, and not "
             f"for {estimator.vocabulary(False).model}.",

@@ -35,7 +35,8 @@ class _Likelihood(NamedTuple):
 
 def log_losses(linear: Floats, y: Floats) -> Floats:
     """Minus each row's log-likelihood at these log odds."""
-    return np.log1p(np.exp(-np.abs(linear))) + np.maximum(linear, 0) - y * linear
+    losses: Floats = np.log1p(np.exp(-np.abs(linear))) + np.maximum(linear, 0) - y * linear
+    return losses
 
 
 def null_scores(rows: DenseRows, problem: FromRows, intercept: bool) -> Floats:

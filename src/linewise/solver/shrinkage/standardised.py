@@ -110,7 +110,7 @@ class FromRows(Standardised):
     rooted: Floats
 
     @lazy
-    def gram(self) -> Floats:  # type: ignore[override]
+    def gram(self) -> Floats:
         return self.rooted.T @ self.rooted
 
     def products_with(self, column: int) -> Floats:

@@ -83,7 +83,7 @@ class SquaresMisfits(Misfits):
 
     def quadratic(self) -> Quadratic:
         curvature, target = self._products[:-2, :-2] + DAMPING * np.eye(self.size), self._products[-1, :-2]
-        coefficients = np.linalg.solve(curvature, target)
+        coefficients = np.linalg.solve(curvature, target).astype(np.float64)
         variance = max(1 - float(target @ coefficients), _ALIASED) / max(self._observations - self.size - 1, 1)
         return Quadratic(coefficients, curvature, variance)
 
