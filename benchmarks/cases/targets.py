@@ -12,6 +12,7 @@ import polars_ds as pds
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import stats
+from sklearn.linear_model import LassoCV
 from timing import Case, about, numbers
 
 import linewise as lw
@@ -242,6 +243,22 @@ def median(rng, folder):
     )
 
 
+def lasso(rng, folder):
+    """The two deal their folds differently, so their penalties and coefficients agree only roughly."""
+    data, formula = numbers(rng, about(rng, 2e5), 100)
+    x = np.column_stack([data[f"x{k}"] for k in range(100)])
+    y = x[:, :10] @ rng.uniform(0.5, 1.5, 10) + rng.normal(size=len(x))
+    for name, frame in (("polars", pl.DataFrame({**data, "y": y})), ("pandas", pd.DataFrame({**data, "y": y}))):
+        yield Case(
+            f"Lasso with 10 folds, 200k × 100, {name}",
+            lambda frame=frame: lw.fit(formula, frame, method="lasso").coefficients["estimate"][1:11],
+            "scikit-learn LassoCV",
+            lambda: LassoCV(cv=10).fit(x, y).coef_[:10],
+            8,
+            1e-2,
+        )
+
+
 GROUPS = (
     one_predictor,
     several_predictors,
@@ -250,6 +267,7 @@ GROUPS = (
     process,
     robust,
     median,
+    lasso,
     influence,
     bootstrap,
     groups,
