@@ -34,6 +34,7 @@ class MixedModel(Estimator):
     options = ("reml",)
     errors = ()
     checks = (*LeastSquares.checks, "random_slopes", "group_effects")
+    variance_parameters = 1
     has_scores = False
     measures = LeastSquares.measures
 
@@ -51,7 +52,6 @@ class MixedModel(Estimator):
         fit, random = fit_mixed(dataset, self.reml)
         return replace(fit, estimator=replace(self, random=random))
 
-    @property
     def random_effects(self) -> RandomEffects:
         assert self.random is not None
         return self.random
@@ -75,13 +75,13 @@ class MixedModel(Estimator):
         )
 
     def own_errors(self, fit: Fit) -> OwnErrors:
-        random = self.random_effects
+        random = self.random_effects()
         phrase = "from the model, with Satterthwaite's degrees of freedom"
         return OwnErrors("satterthwaite", phrase, random.scatter * random.covariance, fit.df_residual)
 
     def statistics(self, fit: Fit) -> dict[str, float]:
         """Shares of variance by Nakagawa and Schielzeth (2013), averaged over random slopes (Johnson 2014)."""
-        random = self.random_effects
+        random = self.random_effects()
         groups = sum(random.group_variances)
         total = random.fixed_variance + groups + random.row_variance
         return {
@@ -97,26 +97,26 @@ class MixedModel(Estimator):
         return LeastSquares()
 
     def fitted(self, view: FittedRows) -> Floats:
-        return view.linear + self.random_effects.added(view.rows.chunk)
+        return view.linear + self.random_effects().added(view.rows.chunk)
 
     def residuals(self, view: FittedRows) -> Floats:
-        return super().residuals(view) - self.random_effects.added(view.rows.chunk)
+        return super().residuals(view) - self.random_effects().added(view.rows.chunk)
 
     def in_groups(self, fit: Fit, rows: Rows) -> InGroups:
-        added, offset = self.random_effects.added(rows.chunk), rows.block.offset
+        added, offset = self.random_effects().added(rows.chunk), rows.block.offset
         return InGroups(replace(rows.block, offset=added if offset is None else offset + added))
 
     def group_effects(self, fit: Fit) -> Table:
-        return effects_table(self.random_effects)
+        return effects_table(self.random_effects())
 
     def saved(self, fit: Fit) -> dict[str, Any]:
-        return saving.saved_variances(self.random_effects)
+        return saving.saved_variances(self.random_effects())
 
     def restored(self, fit: Fit, saved: dict[str, Any]) -> Fit:
         return replace(fit, estimator=replace(self, random=saving.restored_variances(fit, saved)))
 
     def saved_effects(self, fit: Fit) -> Any:
-        return saving.saved_groups(self.random_effects)
+        return saving.saved_groups(self.random_effects())
 
     def with_saved_effects(self, fit: Fit, saved: Any) -> Fit:
-        return replace(fit, estimator=replace(self, random=saving.with_groups(fit, self.random_effects, saved)))
+        return replace(fit, estimator=replace(self, random=saving.with_groups(fit, self.random_effects(), saved)))

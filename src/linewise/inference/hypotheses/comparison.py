@@ -77,7 +77,7 @@ def compare(results: Sequence[Result]) -> Compared:
             )
             notices.append(Notice(text))
         elif not results[large].model_based:
-            any_robust = True
+            any_robust |= results[large].covariance.kind != "classical"
         elif not results[small].model_based:
             text = (
                 f"The test of models {at} and {at + 1} uses the classical errors of the larger one, model "

@@ -22,12 +22,16 @@ def nested_test(small: Fit, large: Result) -> JointTest | None:
     if small.absorbed or large.fit.absorbed:
         return absorbed_test(small, large)
     fit, inner, outer = large.fit, small.design.formula, large.fit.design.formula
-    same_criterion = estimator_for(small.spec) == estimator_for(fit.spec)
+    # A straight line is a smaller case of one that bends.
+    criterion = fit.estimator.baseline() if fit.estimator.structure == "bent" else estimator_for(fit.spec)
+    same_criterion = estimator_for(small.spec) == criterion
     alike = same_criterion and inner.outcome == outer.outcome and set(inner.offsets) == set(outer.offsets)
     dataset = fit.data("A comparison")
     needed = columns_in(*inner.variables)
     if not alike or small.parameters == fit.parameters or not set(needed) <= set(dataset.source.columns):
         return None
+    if outer.instrumented:
+        return _test_by_names(small, large)
     fit = replace(fit, dataset=dataset.with_columns(needed, small.data().labels))
     overlap = partial(_overlap, replace(small, dataset=None), small.data().reader)
     try:
@@ -44,6 +48,17 @@ def nested_test(small: Fit, large: Result) -> JointTest | None:
         # What is added has no part of the intercept; a large mean must not leak in by rounding.
         directions[:, 0] = 0
     return large.orthonormal.test_directions(directions)
+
+
+def _test_by_names(small: Fit, large: Result) -> JointTest | None:
+    """Under instruments a model's columns are not what it is fitted to, so the terms themselves must be nested."""
+    inner, outer, names = small.design.formula, large.fit.design.formula, large.fit.coefficient_names
+    same_roles = set(inner.instrumented) == set(outer.instrumented) & set(inner.terms)
+    same_rest = set(inner.instruments) == set(outer.instruments) and set(inner.absorbed) == set(outer.absorbed)
+    if not (same_roles and same_rest and set(small.coefficient_names) < set(names)):
+        return None
+    added = large.fit.kept & ~np.isin(names, small.coefficient_names)
+    return large.estimates.test(np.eye(len(names))[added], reduced=True)
 
 
 def _overlap(small: Fit, reader: Reader, view: FittedRows) -> tuple[Floats, float, float]:

@@ -1,0 +1,1 @@
+"""Tests, predictions and tables of a mixed model."""
