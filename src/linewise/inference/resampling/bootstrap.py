@@ -14,6 +14,7 @@ from linewise.core.numbers import percent
 from linewise.core.options import whole_number
 from linewise.core.tables import Table
 from linewise.data.threads import map_in_order
+from linewise.estimators.absorbed.units import unit_factor
 from linewise.estimators.fit import Fit, FittedRows
 from linewise.inference.orthonormal import in_orthonormal_columns
 from linewise.inference.resampling.wild import wild_cluster_table
@@ -50,6 +51,12 @@ def bootstrap(fit: Fit, resamples: int = 2000, seed: int | None = None) -> Table
             "The bootstrap would shuffle rows that this model takes to be correlated in time, and give intervals that "
             "are too narrow. Use the model's own Newey-West intervals."
         )
+    if fit.absorbed is not None and fit.spec.cluster is None:
+        units = fit.design.formula.absorbed[unit_factor(fit.design, fit.spec)]
+        raise OptionError(
+            "The bootstrap would break up the absorbed groups, and give intervals that are too narrow.",
+            [Change("resample whole groups", {"cluster": ":".join(units)})],
+        )
     if fit.spec.second_cluster is not None:
         raise OptionError(
             "The bootstrap resamples one kind of cluster, and would miss the other. Use the model's own two-way "
@@ -67,7 +74,7 @@ def bootstrap(fit: Fit, resamples: int = 2000, seed: int | None = None) -> Table
         least_df = np.nanmin(result.estimates.coefficients.df, initial=math.inf)
         if least_df < LEAST_CLUSTER_DF or result.covariance.blind is not None:
             fit.require("scores", "The bootstrap of few clusters", "Use the model's own intervals.")
-            return wild_cluster_table(result, view, groups, resamples, entropy)
+            return _shown(fit, wild_cluster_table(result, view, groups, resamples, entropy))
     counts = view.counts if groups is None else None
     units = solution.count if groups is None else int(groups.max()) + 1
     plain = fit.sums_of_squares is not None
@@ -83,7 +90,12 @@ def bootstrap(fit: Fit, resamples: int = 2000, seed: int | None = None) -> Table
         return refit(generator.multinomial(fit.observations, counts / counts.sum(), task[0]) / counts)
 
     tasks = zip(sizes, entropy.spawn(len(sizes)), strict=True)
-    return _table(fit, np.concatenate(list(map_in_order(batch, tasks) if plain else map(batch, tasks))))
+    draws = np.concatenate(list(map_in_order(batch, tasks) if plain else map(batch, tasks)))
+    return _shown(fit, _table(fit, draws))
+
+
+def _shown(fit: Fit, table: Table) -> Table:
+    return {name: values[fit.first_shown :] for name, values in table.items()}
 
 
 def _counts(generator: np.random.Generator, resamples: int, units: int) -> Array:

@@ -31,7 +31,9 @@ def refits(fit: Fit, split: Folds) -> Iterator[Fit]:
     """A fit for each tested fold, with no hold on the data. Least squares takes one pass for all of them."""
     dataset, count = fit.data(), split.tested.stop
     trainings = [dataset.narrowed(partial(split.training, fold)) for fold in split.tested]
-    if fit.search is not None or fit.sums_of_squares is None or count * fit.design.plan.layout.size**2 > _MOST_CELLS:
+    # Absorbed effects were learnt from all the rows, so each fold must learn them anew.
+    shares_sums = fit.sums_of_squares is not None and fit.search is None and fit.absorbed is None
+    if not shares_sums or count * fit.design.plan.layout.size**2 > _MOST_CELLS:
         yield from (replace(fitted_again(fit, training), dataset=None) for training in trainings)
         return
     own = dataset.reduce(partial(_fold_moments, split), merged_parts)

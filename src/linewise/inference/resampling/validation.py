@@ -33,7 +33,6 @@ from linewise.inference.resampling.refits import fitted_again, refits
 from linewise.passes.dataset import rows_located
 from linewise.passes.folds import DEFAULT_FOLDS, MOST_FOLDS, Folds, make_folds
 from linewise.passes.rows import Reader, Rows
-from linewise.solver.block import dense_layout
 from linewise.solver.leverage import FULL_LEVERAGE
 
 _NO_ROWS = ErrorSums(0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
@@ -89,7 +88,7 @@ class _Scorer:
 
     def summed(self, rows: Rows, errors: Floats, smearing: float, kept: Mask | slice = slice(None)) -> ErrorSums:
         """The sums of one model's errors."""
-        block, y = rows.block, rows.block.y
+        block, y = rows.unswept, rows.block.y
         if self.transform is not None:
             y, errors = self.transform.back(y), self.transform.back(y) - self.transform.back(y - errors, smearing)
         elif block.offset is not None and self.estimator.family.link is IDENTITY:
@@ -124,17 +123,19 @@ def validate(
     if holdout is not None and not (isinstance(holdout, Real) and 0 < holdout < 1):
         raise OptionError(f"holdout is the share of rows to test, such as 0.2; got {holdout!r}.")
     folds = None if folds is None else whole_number("folds", folds, 2, MOST_FOLDS)
+    fit = fit if fit.absorbed is None else _within_groups(fit)
     dataset, spec = fit.data("Validation"), fit.spec
     scorer, bare = _scorer(fit, choice("scale", scale, SCALES)), replace(fit, dataset=None)
     closed_form = fit.sums_of_squares is not None and spec.cluster is None and spec.order is None
-    closed_form = closed_form and fit.search is None
+    closed_form = closed_form and fit.search is None and (fit.absorbed is None or fit.absorbed.exact_leverage)
     notices: tuple[Notice, ...] = ()
     if test is not None:
         method = "a separate test table"
         tested, notices = _on_table(fit, test, reading, replace(scorer, share=1.0))
     elif closed_form and folds is None and holdout is None:
         method = "leaving out one row at a time"
-        tested = fit.reduce(partial(_one_out, scorer, _null_fit(fit).predictor), _Tested.merged)
+        null = _null_fit(fit)
+        tested = fit.reduce(partial(_one_out, scorer, null.predictor, null.data().reader), _Tested.merged)
     elif fit.predictor.counted and spec.cluster is None and spec.order is None:
         method, tested = _on_counted_folds(fit, folds or DEFAULT_FOLDS, holdout, whole_number("seed", seed, 0), scorer)
     else:
@@ -160,6 +161,15 @@ def validate(
     )
 
 
+def _within_groups(fit: Fit) -> Fit:
+    """The fit without the splits that would hold out whole groups, whose absorbed effects nothing else could give."""
+    timed = fit.spec.time_column in fit.design.formula.group_columns
+    spec = replace(
+        fit.spec, cluster=None, second_cluster=None, order=None if timed else fit.spec.order, se=None, lag=None
+    )
+    return replace(fit, spec=spec, dataset=replace(fit.data("Validation"), spec=spec))
+
+
 def _repeated(fit: Fit) -> str:
     """What each refit chooses anew, as the end of a validation's description."""
     if fit.search is not None:
@@ -178,9 +188,8 @@ def _null_fit(fit: Fit) -> Fit:
     return fit.estimator.baseline().fit(fit.data().with_design(design))
 
 
-def _one_out(scorer: _Scorer, null: Predictor, view: FittedRows) -> _Tested:
-    block = view.rows.block
-    plain = replace(view.rows, block=replace(block, layout=dense_layout(0), dense=(), coded=()))
+def _one_out(scorer: _Scorer, null: Predictor, reader: Reader, view: FittedRows) -> _Tested:
+    plain = reader.rows(view.rows.chunk, view.rows.earlier)
     return scorer.compared(view.rows, one_out_errors(view), one_out_errors(FittedRows(null, plain)))
 
 
@@ -234,7 +243,8 @@ def _on_table(fit: Fit, table: Any, reading: Mapping[str, Any], scorer: _Scorer)
     if fit.spec.difference:
         raise OptionError("A differenced fit cannot be tested on another table. Give folds or holdout.")
     design, formula = fit.design, fit.design.formula
-    needed = [*columns_in(formula.outcome), *design.predictors]
+    absorbed = [name for grouping in formula.absorbed for name in grouping]
+    needed = list(dict.fromkeys([*columns_in(formula.outcome), *design.predictors, *absorbed]))
     weights = [] if design.weights is None else columns_in(design.weights)
     rows = open_new_rows(fit, table, reading, needed, weights)
     source, scan, translate = rows.source, rows.scan, rows.translate
@@ -267,9 +277,14 @@ def _on_table(fit: Fit, table: Any, reading: Mapping[str, Any], scorer: _Scorer)
 
 
 def _predicted(fit: Fit, null: Fit, chunk: Chunk, earlier: Chunk | None, scorer: _Scorer) -> _Tested:
-    rows, null_rows = (Reader(f.design, Screen(f.design.info, ())).rows(chunk, earlier) for f in (fit, null))
+    rows, null_rows = (_in_groups(own, chunk, earlier) for own in (fit, null))
     errors = np.where(estimable(fit, rows.block), FittedRows(fit.predictor, rows).residuals, np.nan)
     return scorer.compared(rows, errors, FittedRows(null.predictor, null_rows).residuals)
+
+
+def _in_groups(fit: Fit, chunk: Chunk, earlier: Chunk | None) -> Rows:
+    rows = Reader(fit.design, Screen(fit.design.info, ())).rows(chunk, earlier)
+    return replace(rows, block=fit.estimator.in_groups(fit, rows).block, before=rows.block)
 
 
 def _in_sample(fit: Fit, scorer: _Scorer, rows: Rows) -> ErrorSums:
