@@ -25,7 +25,7 @@ from linewise.data.completed import COMPLETE_ROWS, Completions
 from linewise.design.learning import ColumnSummary
 from linewise.design.levels import as_labels
 from linewise.estimators.fit import Fit
-from linewise.estimators.imputation.completing import MOST_IMPUTATIONS
+from linewise.estimators.imputation.datasets import datasets_of
 from linewise.formula.syntax import Name
 from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.prediction.domain import Domain, measure_domain
@@ -42,7 +42,7 @@ _STEADY = 0.1
 def pooled(fit: Fit, completions: Completions) -> Result:
     """The model of ``fit``, which is that of the first completed table, over all of them."""
     results, domains, complete = list[Result](), list[Domain](), None
-    for dataset in _tables(fit, completions):
+    for dataset in datasets_of(fit, "Pooling"):
         own = _fitted(fit, dataset)
         complete = complete or _complete_rows(fit, dataset, completions)
         domains.append(measure_domain(own.fit))
@@ -64,16 +64,6 @@ def pooled(fit: Fit, completions: Completions) -> Result:
     covariance = PooledCovariance.of(within, between, len(fits))
     result = Result(whole, covariance, _mean_domain(domains, fit, completions), imputed=imputed)
     return replace(result, covariance=replace(covariance, notices=(*covariance.notices, *_too_few(result))))
-
-
-def _tables(fit: Fit, completions: Completions) -> Iterator[Dataset]:
-    """The fitted rows of each table, under one design, so that a coefficient means the same in all."""
-    assert fit.spec.impute is not None
-    dataset = replace(fit.data(), spec=replace(fit.spec, impute=None))
-    rows = dataset.sample()
-    dataset = dataset.with_design(replace(fit.design, certain={}))
-    for table in range(fit.spec.impute):
-        yield dataset.of_rows(replace(rows, chunk=completions.filled(rows.chunk, table)), np.arange(len(rows.chunk)))
 
 
 def _fitted(fit: Fit, dataset: Dataset) -> Result:
@@ -212,9 +202,9 @@ def _too_few(result: Result) -> Iterator[Notice]:
     shares = np.nan_to_num(covariance.shares(fit.solution.root))[first:]
     share, at = float(shares.max()), first + int(shares.argmax())
     unsteadiness = share / math.sqrt(2 * (covariance.tables - 1))
-    if unsteadiness > _STEADY and covariance.tables < MOST_IMPUTATIONS:
-        # Few imputations measure the share itself poorly, so the advice is for the most that it can be.
-        enough = 100 if share > 0.6 or covariance.tables < 20 else 50
+    if unsteadiness > _STEADY:
+        # Few imputations measure the share itself poorly, so the advice is generous. Even a share of 1 needs only 51.
+        enough = 100 if share > 0.5 else 50
         text = (
             f"{percent(missing_information(result)[at], 0)} of the information about {fit.coefficient_names[at]} is "
             f"missing, so {covariance.tables} imputations are too few: another seed would change its standard error "

@@ -32,7 +32,9 @@ def with_imputed(result: Result, saved: Any) -> Result:
         return result
     fit = result.fit
     within, between = (array(saved[name], fit.rank, fit.rank) for name in ("within", "between"))
-    complete = np.array([[number(value, math.nan) for value in typed(row, list)] for row in saved["complete"]])
+    # Null stands for no estimate and no error, and for the degrees of freedom of a z test.
+    rows = zip(typed(saved["complete"], list), (math.nan, math.nan, math.inf), strict=True)
+    complete = np.array([[number(value, null) for value in typed(row, list)] for row, null in rows])
     imputed = Imputed(
         {name: count(size) for name, size in typed(saved["missing"], dict).items()},
         count(saved["complete_rows"]),

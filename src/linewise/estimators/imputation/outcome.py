@@ -19,7 +19,7 @@ from linewise.estimators.imputation.regressions import (
     Regression,
     SpreadRegression,
 )
-from linewise.estimators.imputation.scales import possible_values, residuals_of
+from linewise.estimators.imputation.scales import possible_values
 from linewise.estimators.imputation.table import Problem, Table
 from linewise.formula.syntax import Name, columns_in
 
@@ -104,11 +104,10 @@ class NumericOutcome(Outcome):
         if beyond.mean() < _SELDOM_IMPOSSIBLE:
             return means + spreads * rng.standard_normal(len(rows))
         # Normal draws would often have to be held in, which flattens the slopes. Rows with a like mean lend their
-        # residuals instead (Schenker and Taylor 1996).
-        observed = np.setdiff1d(np.arange(self.table.rows), rows)
+        # residuals instead (Schenker and Taylor 1996). They are resampled, since they too are only a sample.
+        observed = rng.choice(np.setdiff1d(np.arange(self.table.rows), rows), self.table.rows - len(rows))
         own_means, own_spreads = self._conditional(observed, auxiliaries)
-        predictors = self.table.numbers[: self.table.width, observed]
-        residuals = residuals_of((self.y[observed] - own_means)[None], predictors)[0] / own_spreads
+        residuals = (self.y[observed] - own_means) / own_spreads
         order = np.argsort(own_means)
         donors = order[near(np.searchsorted(own_means[order], means), len(order), rng)]
         values: Floats = means + spreads * residuals[donors]

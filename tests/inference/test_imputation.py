@@ -1,0 +1,278 @@
+"""Pooling against R's mice, and the sampler against likelihoods and simulated truths."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from scipy import special, stats
+from support import DATA, close, said
+
+import linewise as lw
+from linewise.core.spec import make_spec
+from linewise.core.tables import Flavour
+from linewise.data.chunk import Labels
+from linewise.data.completed import CompletedSource, Completions, Filling
+from linewise.data.opening import open_source
+from linewise.design.binding import bind
+from linewise.estimators.imputation import completing, starting
+from linewise.estimators.pipeline import fit_prepared
+from linewise.inference.result import infer
+from linewise.passes.preparing import prepare
+
+TABLES = pd.read_csv(DATA / "imputation" / "tables.csv")
+GAPPY, *COMPLETED = (
+    part.iloc[:, 2:].reset_index(drop=True)
+    for _, part in TABLES[[".imp", ".id", "y", "yes", "x", "z", "g"]].groupby(".imp")
+)
+
+
+def with_tables_of_mice(formula, **options):
+    """Our pooling of the tables that R completed."""
+    spec, fillings = make_spec(formula, {"impute": len(COMPLETED), **options}), {}
+    for name in ("y", "x", "g"):
+        gaps = np.flatnonzero(GAPPY[name].isna())
+        values = [table[name].to_numpy()[gaps] for table in COMPLETED]
+        if name == "g":
+            values = [Labels(np.searchsorted(list("abc"), own.astype(str)), list("abc")) for own in values]
+        fillings |= {name: Filling(gaps + 1, values)} if name in formula.split() else {}
+    source = CompletedSource(open_source(GAPPY, spec.read), Completions(fillings))
+    return lw.Model(infer(fit_prepared(*prepare(bind(spec, source)))), Flavour())
+
+
+def rubin(estimates, variances):
+    """The pooled estimates and standard errors of one row of each per table."""
+    between = np.var(estimates, axis=0, ddof=1)
+    return np.mean(estimates, axis=0), np.sqrt(np.mean(variances, axis=0) + (1 + 1 / len(estimates)) * between)
+
+
+def gappy(rows=3000, seed=0):
+    """The chance that x is missing rises with the outcome, which a caller adds."""
+    rng = np.random.default_rng(seed)
+    z = rng.normal(size=rows)
+    return rng, pd.DataFrame({"x": 0.5 * z + rng.normal(size=rows), "z": z, "e": rng.normal(size=rows)})
+
+
+def masked(frame, rng, by="y", name="x"):
+    score = (frame[by] - frame[by].mean()) / frame[by].std()
+    return frame.assign(**{name: frame[name].mask(rng.random(len(frame)) < special.expit(1.5 * score - 1))})
+
+
+def distances(formula, frame, holes, **options):
+    """How many standard errors the imputed and the complete rows' slopes lie from those of the table with no gaps."""
+    whole = (
+        lw.fit(formula, frame, **options).coefficients.set_index("term").estimate.drop("(Intercept)", errors="ignore")
+    )
+    table = lw.fit(formula, holes, impute=3, **options).imputation.table.set_index("term").loc[whole.index]
+    return [
+        float(((table[name] - whole) / table.complete_std_error).abs().max())
+        for name in ("estimate", "complete_estimate")
+    ]
+
+
+@pytest.mark.parametrize(("case", "outcome", "family"), [("linear", "y", None), ("logistic", "yes", "binomial")])
+def test_pooling_equals_mice(case, outcome, family):
+    answers = pd.read_csv(DATA / "imputation" / "answers.csv").query("case == @case")
+    r = {what: part.value.to_numpy() for what, part in answers.groupby("what")}
+    model = with_tables_of_mice(f"{outcome} ~ x + z + g", family=family)
+    table = model.imputation.table
+    for ours, theirs in (("estimate",) * 2, ("std_error",) * 2, ("df",) * 2, ("missing_information", "fmi")):
+        close(table[ours], r[theirs], 1e-6)
+    close(table["ci_high"], r["estimate"] + stats.t.ppf(0.975, r["df"]) * r["std_error"], 1e-6)
+    joint = model.test("`g[b]` = 0, `g[c]` = 0")
+    close([joint.f, model.anova(2)["f"][2], model.anova(3)["f"][3]], [r["d1"][0]] * 3, 1e-6)
+    # R's answer is for a large sample. Barnard and Rubin's allowance follows from the increase in variance.
+    increase = 0.75 / (np.sqrt((r["d1_df"][0] - 4) / 4) - 1)
+    close(1 / joint.df_residual, 1 / r["d1_df"][0] + (1 + increase) * 58 / (55 * 56), 1e-6)
+    if case == "linear":
+        close(model.stats.r_squared, r["r_squared"])
+    alone = lw.fit(model.formula, GAPPY, family=family).coefficients
+    close([table["complete_estimate"], table["complete_ci_low"]], [alone.estimate, alone.ci_low], 1e-7)
+    assert (model.stats.n, model.stats.aic, model.stats.ss_total, model.stats.deviance) == (60, None, None, None)
+
+
+@pytest.mark.parametrize("options", [{}, {"se": "hc3"}, {"cluster": "yes:z", "se": "cr1"}, {"cluster": "z"}])
+def test_means_and_predictions_are_pooled_too(options, tmp_path):
+    model, new = with_tables_of_mice("y ~ x * g", **options), {"x": [999.0, 1002.0], "g": ["a", "c"]}
+    fits = [lw.fit("y ~ x * g", table, **options) for table in COMPLETED]
+    predicted = [fit.predict(new) for fit in fits]
+    pooled = model.predict(new)
+    close([pooled["fit"], pooled["se_fit"]], rubin([p.fit for p in predicted], [p.se_fit**2 for p in predicted]), 1e-7)
+    means = [fit.means("g", at={"x": np.mean([table.x for table in COMPLETED])}) for fit in fits]
+    ours = model.means("g")
+    close(
+        [ours["estimate"], ours["std_error"]], rubin([m.estimate for m in means], [m.std_error**2 for m in means]), 1e-7
+    )
+    model.save(tmp_path / "model.json")
+    loaded = lw.load(tmp_path / "model.json")
+    assert str(loaded) == str(model)
+    assert loaded.predict(new).equals(pooled)
+
+
+def test_absorbed_effects_and_unadjusted_estimates_are_pooled():
+    rng, frame = gappy(120)
+    frame = masked(frame.assign(g=np.arange(120) % 12, y=frame.x + frame.z + np.arange(120) % 12 + frame.e), rng)
+    model = lw.fit("y ~ x + z | g", frame, impute=3)
+    tables = [model.imputation.completed(number) for number in (1, 2, 3)]
+    fits = [smf.ols("y ~ 0 + C(g) + x + z", table).fit() for table in tables]
+    estimates, errors = rubin([fit.params for fit in fits], [fit.bse**2 for fit in fits])
+    close([model.coefficients.estimate, model.coefficients.std_error], [estimates[-2:], errors[-2:]], 1e-7)
+    close(model.group_effects.estimate, estimates[:-2], 1e-7)
+    close(model.predict({"x": 1, "z": 2, "g": 3}).fit, estimates[3] + estimates[-2:] @ [1, 2], 1e-7)
+    model = lw.fit("y ~ x + z", frame, impute=3)
+    alone = np.mean([smf.ols("y ~ x", model.imputation.completed(number)).fit().params.x for number in (1, 2, 3)])
+    assert f"{alone:.4f}" in model.table(unadjusted=True, digits=4)
+
+
+def test_many_imputations_approach_maximum_likelihood():
+    """With gaps in x alone, the likelihood factors into that of y and that of x given y (Anderson 1957)."""
+    rng, frame = gappy(1500)
+    holes = masked(frame.assign(y=frame.x + frame.e), rng)[["x", "y"]]
+    back, spread = smf.ols("x ~ y", holes).fit(), holes.y.var(ddof=0)
+    slope = back.params.y * spread / (back.ssr / back.nobs + back.params.y**2 * spread)
+    found = lw.fit("y ~ x", holes, impute=40).imputation.table.iloc[1]
+    assert abs(found.estimate - slope) < 3 * found.monte_carlo_error < abs(found.complete_estimate - slope) / 3
+
+
+@pytest.mark.parametrize(
+    ("formula", "outcome", "column"),
+    [
+        ("y ~ x + I(x^2) + z", "x + x**2 + z + e", "x"),
+        ("y ~ x * z", "x + z + x * z + e", "x"),
+        ("y ~ log(x) + z", "x + z + e", "exp(x)"),
+        ("y ~ x * z", "(x > 0) * (2 + z) + e", "x > 0"),
+        ("y ~ x + z", "(z > 0) * exp(x / 2) + z + e", "(z > 0) * exp(x / 2)"),
+    ],
+)
+def test_the_terms_hold_in_the_imputed_rows(formula, outcome, column):
+    rng, frame = gappy()
+    frame = frame.assign(y=frame.eval(outcome), x=frame.eval(column) * 1.0).drop(columns="e")
+    imputed, complete = distances(formula, frame, masked(frame, rng))
+    assert imputed < 2 < complete
+
+
+def test_a_yes_no_outcome_and_counts_inform_their_predictors():
+    rng, frame = gappy()
+    frame = frame.assign(yes=rng.binomial(1, special.expit(2 * frame.x)), y=rng.poisson(np.exp(frame.x / 2 + 1)))
+    for outcome, family in (("yes", "binomial"), ("y", "poisson")):
+        own = frame[[outcome, "x", "z"]]
+        assert distances(f"{outcome} ~ x + z", own, masked(own, rng, outcome), family=family)[0] < 2
+
+
+def test_an_unused_column_helps_and_others_do_not():
+    rng, frame = gappy()
+    frame = frame.assign(y=frame.x + frame.e, helps=frame.x + 2 * frame.e + rng.normal(size=len(frame)) / 2)
+    frame = frame.assign(noise=rng.normal(size=len(frame)), name=frame.index.map("no. {}".format))[
+        ["y", "x", "helps", "noise", "name"]
+    ]
+    holes = masked(frame, rng, "helps", "y")
+    assert lw.fit("y ~ x", holes, impute=2).imputation.auxiliaries == ["helps"]
+    imputed, complete = distances("y ~ x", frame, holes)
+    assert imputed < 1.5 < 3 < complete
+
+
+def test_groups_keep_their_own_levels_and_their_own_columns():
+    rng, frame = gappy(1500)
+    group = np.arange(1500) // 5
+    level, size = rng.normal(size=(2, 300))[:, group]
+    frame = frame.assign(g=group, x=frame.x + 2 * level, size=size, y=frame.x - 4 * level + size + frame.e)
+    frame = frame.drop(columns=["e", "z"])
+    assert distances("y ~ x | g", frame, masked(frame, rng))[0] < 2
+    holes = frame.assign(size=frame["size"].mask((group % 4 == 0) | (frame.index % 7 == 0)))
+    table = lw.fit("y ~ x + size", holes, cluster="g", impute=2).imputation.completed(2)
+    assert (table.groupby("g")["size"].nunique() == 1).all()
+    close(table["size"][group % 4 != 0], size[group % 4 != 0], 0)
+
+
+def test_imputed_values_are_possible_and_observed_ones_stay():
+    rng, frame = gappy(400)
+    columns = {
+        "age": np.floor(18 + 60 * special.ndtr(frame.z)),
+        "dose": rng.choice([0, 10, 50, 250], 400) * 1.0,
+        "spent": np.maximum(frame.x, 0),
+        "share": special.expit(3 * frame.e),
+        "arm": rng.choice(["left", "right", "both"], 400),
+        "cost": np.exp(frame.x + frame.z + rng.normal(size=400)),
+    }
+    holes = pd.DataFrame(columns).mask(rng.random((400, 6)) < 0.15)
+    model = lw.fit("cost ~ age + dose + spent + logit(share) + arm", holes, impute=2, seed=5)
+    table = model.imputation.completed(2).drop(columns="row")[holes.columns]
+    assert table.notna().all().all()
+    assert table.where(holes.notna()).astype(object).equals(holes.astype(object))
+    assert (table.age % 1 == 0).all() and table.age.between(16, 80).all()
+    assert set(table.dose) == {0, 10, 50, 250} and set(table.arm) == {"left", "right", "both"}
+    assert table.share.between(0, 1, "neither").all() and (table.cost > 0).all() and (table.spent >= 0).all()
+    assert 0.3 < (table.spent[holes.spent.isna()] == 0).mean() < 0.7
+    assert table.equals(model.refit(seed=5).imputation.completed(2)[holes.columns])
+    assert not table.equals(model.refit(seed=6).imputation.completed(2)[holes.columns])
+
+
+def test_only_selected_rows_are_imputed_and_roles_are_not():
+    frame = GAPPY.assign(w=np.where(GAPPY.index == 4, np.nan, 1 + GAPPY.index % 3))
+    model = lw.fit("y ~ x", frame, impute=2, weights="w", where="z > -1", exclude=[2])
+    kept = frame[(frame.z > -1) & frame.w.notna() & (frame.index != 1)]
+    assert model.imputation.completed().row.tolist() == (kept.index + 1).tolist()
+    assert model.imputation.missing == {"y": kept.y.isna().sum(), "x": kept.x.isna().sum()}
+    assert model.residuals.index.tolist() == kept.dropna(subset=["x", "y"]).index.tolist()
+    assert "Nothing was imputed" in said(lw.fit("yes ~ z", GAPPY, impute=2))
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "words"),
+    [
+        ("y ~ x", {"method": "huber"}, "Huber regression cannot use impute"),
+        ("y ~ x", {"method": "quantile"}, "cannot use impute"),
+        ("y ~ x + z", {"method": "ridge"}, "cannot use impute"),
+        ("yes ~ x", {"family": "binomial", "method": "firth"}, "cannot use impute"),
+        ("y ~ 1 | x ~ z", {}, "cannot use impute"),
+        ("y ~ lag(x)", {"order": True}, "neighbours in time"),
+        ("y ~ x", {"order": True, "se": "hac"}, "neighbours in time"),
+        ("y ~ x", {"weights": "yes", "weight_kind": "frequency"}, "counts several observations"),
+    ],
+)
+def test_what_cannot_be_pooled_is_refused_with_a_way_on(formula, options, words):
+    with pytest.raises(lw.OptionError, match=words) as error:
+        lw.fit(formula, GAPPY, impute=2, **options)
+    assert lw.fit(formula, GAPPY, **{"impute": 2, **options, **error.value.ways[0].options}).stats.n_dropped
+
+
+def test_the_limits_are_refused(monkeypatch):
+    with pytest.raises(lw.DataError, match="up to 200,000 rows"):
+        lw.fit("y ~ x", {name: np.arange(completing.MOST_ROWS + 1.0) for name in "xy"}, impute=2)
+    with pytest.raises(lw.DataError, match="only 3 values"):
+        lw.fit("y ~ x", GAPPY.assign(x=GAPPY.z.where(GAPPY.index < 3)), impute=2)
+    monkeypatch.setattr(starting, "MOST_WORK", 60 * 4 * 5 - 1)
+    with pytest.raises(lw.DataError, match="60 × 4 × 5"):
+        lw.fit("y ~ x + g", GAPPY, impute=2)
+
+
+def test_too_few_imputations_are_named_with_a_number_that_is_enough():
+    rng, frame = gappy(100)
+    holes = frame.assign(y=frame.x + frame.e, x=frame.x.mask(rng.random(100) < 0.6))[["x", "y"]]
+    few = lw.fit("y ~ x", holes, impute=3)
+    assert "3 imputations are too few" in said(few)
+    assert "too few" not in said(few.refit(few.check()["missing_values"].remedy))
+
+
+def test_the_check_asks_for_imputation_where_lost_rows_matter():
+    rng, frame = gappy(600)
+    frame = frame.assign(y=frame.x + frame.z + frame.e).drop(columns="e")
+    model = lw.fit("y ~ x + z", masked(frame, rng))
+    finding = model.check()["missing_values"]
+    assert (finding.verdict, finding.columns, finding.remedy.options) == ("problem", ("x",), {"impute": 20})
+    assert "differ from the rows that were kept in y" in finding.message
+    assert not model.refit(finding.remedy).check().problems
+    at_random = lw.fit("y ~ x + z", frame.assign(x=frame.x.mask(frame.index % 6 == 0))).check()["missing_values"]
+    assert (at_random.verdict, at_random.remedy.options) == ("minor", {"impute": 20})
+    assert "missing_values" not in lw.fit("y ~ x + z", frame.assign(x=frame.x.mask(frame.index < 9))).check()
+    only_outcome = lw.fit("y ~ x + z", masked(frame, rng, "x", "y")).check()["missing_values"]
+    assert (only_outcome.verdict, only_outcome.remedy) == ("minor", None)
+
+
+@pytest.mark.parametrize("chunk_rows", [None, 7])
+def test_explore_counts_each_pattern_of_gaps(chunk_rows):
+    found = lw.explore(GAPPY, chunk_rows=chunk_rows)
+    expected = GAPPY.isna().apply(lambda row: ", ".join(row.index[row]), axis=1).value_counts()
+    assert dict(zip(found.gaps.missing, found.gaps["count"], strict=True)) == expected.to_dict()
+    assert f"{expected['']} of 60 rows" in str(found)
+    if chunk_rows:
+        assert [int(label.get_text()) for label in found.plot("gaps").axes[0].get_yticklabels()] == expected.tolist()
