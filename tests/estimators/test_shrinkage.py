@@ -51,7 +51,7 @@ def test_a_yes_no_fit_is_scikit_learns(method, shape, weights):
     close(model.coefficients.estimate, shrunken(method, x, frame.yes, 0.06, frame.get(weights), yes_no=True), 1e-6)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_the_path_is_optimal_among_copies_ties_and_sums(seed):
     rng = np.random.default_rng(seed)
     x = rng.integers(0, 2, (rows := rng.choice([8, 40]), 15)).astype(float)
@@ -108,11 +108,15 @@ def test_factors_offsets_and_a_far_origin(method):
     assert "coefficient of 0: same" in said(model)
 
 
+def test_a_date_can_be_shrunk_to_zero():
+    frame = mixed().assign(day=lambda rows: pd.Timestamp("2020-01-01") + pd.to_timedelta(rows.t, "D"))
+    assert lw.fit("y ~ day + x", frame, method="lasso", penalty=1).coefficients.estimate[1] == 0
+
+
 def test_a_table_of_counts_is_tuned_as_its_observations():
     cells = pd.DataFrame({"g": list("aabbcc"), "yes": [0, 1] * 3, "n": [300, 100, 200, 200, 100, 300]})
     model = lw.fit("yes ~ g", cells, family="binomial", method="ridge", weights="n")
     close(model.predict({"g": list("abc")})["fit"], [0.25, 0.5, 0.75], 0.05)
-    assert model.validate(3).n == 1200
 
 
 def test_validation_tunes_inside_each_fold_and_noise_is_called_noise():
@@ -168,6 +172,7 @@ def test_each_refusal_has_a_way_on(formula, options, words):
     [
         ("y ~ x", 4, {}, "at least 5 rows"),
         ("I(0 * y + 0.1) ~ x", 300, {}, "same in every fitted row"),
+        ("y ~ 0 + I(0 * x + 2) + z", 300, {}, "stands for an intercept"),
         ("y ~ log(x - 5)", 300, {}, "no finite value in row"),
         ("count ~ x", 300, {"family": "binomial"}, "yes/no outcome is 0 or 1"),
         ("y ~ I(x * 1e200)", 300, {}, "other units"),

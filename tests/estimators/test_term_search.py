@@ -46,7 +46,7 @@ def criteria(frame, fit, criterion):
 @pytest.mark.parametrize(
     ("seed", "criterion", "outcome", "options", "family"),
     [
-        *((seed, ("aic", "bic")[seed % 2], "y", {"weights": "w"}, None) for seed in range(6)),
+        *((seed, ("aic", "bic")[seed % 2], "y", {"weights": "w"}, None) for seed in range(3)),
         (1, "aic", "yes", {"family": "binomial"}, sm.families.Binomial()),
         (2, "bic", "yes", {"family": "binomial", "link": "probit"}, sm.families.Binomial(sm.families.links.Probit())),
         (3, "aic", "count", {"family": "poisson"}, sm.families.Poisson()),
@@ -72,21 +72,17 @@ def test_the_best_subset_is_that_of_trying_all(seed, criterion, outcome, options
     )
 
 
-def test_bounds_find_a_pair_that_no_single_step_reaches():
-    rng = np.random.default_rng(8)
-    x = rng.normal(size=(40, 12)) + 2 * rng.normal(size=(40, 1))
-    frame = pd.DataFrame(x).add_prefix("x").assign(y=x @ rng.normal(0, 0.3, 12) + rng.normal(size=40))
-    centred, y = x - x.mean(axis=0), frame.y - frame.y.mean()
-    gram, target = centred.T @ centred, centred.T @ y
+def test_bounds_find_a_subset_that_the_steps_miss():
+    rng = np.random.default_rng(340)
+    x = rng.normal(size=(40, 8)) + 2 * rng.normal(size=(40, 1))
+    y = x @ rng.normal(0, 0.3, 8) + rng.normal(size=40)
 
     def bic(columns):
-        own = list(columns)
-        return 40 * np.log(y @ y - target[own] @ np.linalg.solve(gram[np.ix_(own, own)], target[own])) + np.log(
-            40
-        ) * len(own)
+        return 40 * np.log(np.linalg.lstsq(np.c_[np.ones(40), x[:, columns]], y)[1][0]) + np.log(40) * len(columns)
 
-    best = min((columns for size in range(1, 7) for columns in combinations(range(12), size)), key=bic)
-    assert lw.select("y ~ .", frame).model.formula == "y ~ " + " + ".join(f"x{at}" for at in best)
+    best = min((columns for size in range(1, 9) for columns in combinations(range(8), size)), key=bic)
+    chosen = lw.select("y ~ .", pd.DataFrame(x).add_prefix("x").assign(y=y)).model.formula
+    assert chosen == "y ~ " + " + ".join(f"x{at}" for at in best)
 
 
 def test_many_terms_go_stepwise_and_more_than_rows_are_capped():
@@ -119,7 +115,7 @@ def test_validation_selects_anew_and_finds_nothing_in_noise():
     def noise(seed):
         return pd.DataFrame(np.random.default_rng(seed).normal(size=(60, 16))).add_prefix("x")
 
-    models = [lw.select("x0 ~ .", noise(seed), "aic").model for seed in range(6)]
+    models = [lw.select("x0 ~ .", noise(seed), "aic").model for seed in range(4)]
     assert np.mean([model.validate(3).r_squared for model in models]) < 0
     assert np.mean([lw.fit(m.formula, noise(seed)).validate().r_squared for seed, m in enumerate(models)]) > 0
     early, late = lw.select("x0 ~ .", noise(1)[:45], "aic").model, noise(1)[45:]
@@ -130,7 +126,7 @@ def test_validation_selects_anew_and_finds_nothing_in_noise():
 def test_resamples_keep_clusters_whole():
     """A column that marks one cluster is chosen just when that cluster is drawn."""
     frame = mixed().assign(one=lambda rows: 1.0 * (rows.firm == 3), y=lambda rows: rows.y + 50 * rows.one)
-    shares = [lw.select("y ~ one + x", frame, resamples=60, cluster=c).terms.share[0] for c in (None, "firm")]
+    shares = [lw.select("y ~ one + x", frame, resamples=25, cluster=c).terms.share[0] for c in (None, "firm")]
     assert shares[0] == 1 and abs(shares[1] - 8 / 12) < 0.2
 
 

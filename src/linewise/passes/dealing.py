@@ -10,6 +10,7 @@ from linewise.core.arrays import Ints
 from linewise.core.errors import DataError
 from linewise.data.chunk import Chunk
 from linewise.data.source import Scan
+from linewise.design.design import Design
 from linewise.design.faults import require_finite
 from linewise.design.screen import Tally
 from linewise.passes.accounting import require_rows
@@ -21,7 +22,7 @@ from linewise.solver.block import Block
 from linewise.solver.moments import Moments
 from linewise.solver.part_moments import PartMoments, merged_parts, moments_by_part, whole_moments
 from linewise.solver.precise import LARGEST
-from linewise.solver.shrinkage.standardised import DenseRows
+from linewise.solver.shrinkage.standardised import DenseRows, Standardised
 
 # The most numbers that are kept: rows times columns, or folds times the square of the columns.
 MOST_CELLS = 25_000_000
@@ -125,6 +126,16 @@ def deal(
     _require_moderate(all(max(part.max(initial=0), -part.min(initial=0)) < LARGEST for part in rows))
     dealt = DealtRows(rows, np.concatenate([own for _, own in kept.blocks]), len(rows.y))
     return _by_observation(rows, count, spec.seed) if counted else dealt, kept.tally
+
+
+def refuse_hidden_intercept(design: Design, problem: Standardised) -> None:
+    """A constant column cannot be standardised, and in a model with no intercept it cannot be left out either."""
+    constant = (problem.scales == 0) & (problem.means != 0)
+    if constant.any() and not design.formula.intercept:
+        raise DataError(
+            f"{design.plan.names[int(constant.argmax())]} is the same in every fitted row, and so stands for an "
+            "intercept. Leave it out, and remove the 0 or -1 from the formula."
+        )
 
 
 def _dense(block: Block) -> DenseRows:

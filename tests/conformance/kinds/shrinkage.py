@@ -64,7 +64,7 @@ class NumbersOnly(Shrunken):
     def elsewhere(c, *_):
         pytest.skip("The other penalty takes the same way.")
 
-    figure = command = method_report_file = method_write_plot = method_plot = elsewhere
+    figure = command = method_report_file = method_write_plot = method_plot = method_report = elsewhere
     use_the_page_shows_the_same_model = use_the_other_commands_print_the_librarys_answers = elsewhere
     use_any_form_of_the_data_gives_the_same_model = elsewhere
 

@@ -32,7 +32,7 @@ from linewise.estimators.shrinkage.record import Shrinkage
 from linewise.formula.syntax import label
 from linewise.passes.accounting import losses_named
 from linewise.passes.dataset import Dataset
-from linewise.passes.dealing import ONE_FOLD, DealtRows, deal
+from linewise.passes.dealing import ONE_FOLD, DealtRows, deal, refuse_hidden_intercept
 from linewise.passes.folds import DEFAULT_FOLDS, FORWARD_FOLDS, Folds, tuning_folds
 from linewise.solver.shrinkage.logistic import NotConverged
 from linewise.solver.shrinkage.standardised import Path, Standardised
@@ -78,6 +78,7 @@ class Shrunken(Estimator):
         whole, count = problem.whole, problem.count
         with losses_named(tally, spec):
             _require_variation(design, whole, self.penalty is None)
+        refuse_hidden_intercept(design, whole)
         try:
             # The matrices are small and many, where BLAS's threads cost more than they give.
             with single_threaded_blas():

@@ -23,7 +23,7 @@ from linewise.estimators.least_squares import LeastSquares
 from linewise.estimators.term_search.record import TermSearch
 from linewise.formula.syntax import label
 from linewise.passes.dataset import Dataset
-from linewise.passes.dealing import ONE_FOLD, DealtRows, deal
+from linewise.passes.dealing import ONE_FOLD, DealtRows, deal, refuse_hidden_intercept
 from linewise.passes.folds import Folds
 from linewise.solver.part_moments import PartMoments, whole_moments
 from linewise.solver.shrinkage.standardised import DenseRows, from_moments, from_rows
@@ -60,6 +60,7 @@ class Candidates:
             problem = from_rows(rows, bool(first))
         else:
             problem = from_moments(whole_moments([self.dealt[at] for at in parts]))  # type: ignore[assignment]
+        refuse_hidden_intercept(design, problem)
         observations = round(problem.weight) if design.weight_kind == "frequency" else problem.count
         misfits: Misfits
         if self.family is None:

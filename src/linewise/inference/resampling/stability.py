@@ -11,6 +11,7 @@ from linewise.data.threads import single_threaded_blas
 from linewise.estimators.fit import Fit
 from linewise.estimators.selection import estimator_for
 from linewise.estimators.term_search.choosing import candidates_of, with_candidates
+from linewise.passes.dealing import ONE_FOLD
 from linewise.passes.folds import tuning_folds
 
 DEFAULT_RESAMPLES, LEAST_RESAMPLES, MOST_RESAMPLES = 100, 20, 10_000
@@ -45,12 +46,13 @@ def stability(fit: Fit, resamples: int | None = None) -> Stability:
     assert fit.search is not None
     dataset = with_candidates(fit.search, fit.data("Repeating the selection"))
     spec, estimator, plans = dataset.spec, estimator_for(dataset.spec), dataset.reader.design.plan.terms
-    candidates = candidates_of(estimator, dataset, tuning_folds(dataset, _PARTS, _STRETCHES - 1, spec.seed))
+    folds = ONE_FOLD if resamples == 0 else tuning_folds(dataset, _PARTS, _STRETCHES - 1, spec.seed)
+    candidates = candidates_of(estimator, dataset, folds)
     parts, chosen = candidates.parts, np.array([plan.term in fit.design.formula.terms for plan in plans])
     search, generator = candidates.search(parts), np.random.default_rng(spec.seed)
     if resamples is None:
         cells = search.misfits.cells(len(fit.coefficient_names)) * len(plans) * (chosen.sum() + 4) * 20
-        resamples = int(np.clip(_MOST_CELLS // cells, LEAST_RESAMPLES, DEFAULT_RESAMPLES))
+        resamples = int(np.clip(_MOST_CELLS // cells, LEAST_RESAMPLES, DEFAULT_RESAMPLES)) if len(parts) > 2 else 0
     resamples = whole_number("resamples", resamples, 0, MOST_RESAMPLES)
     if resamples and len(parts) < 3:
         raise DataError("Resampling needs at least three rows, clusters or times. Ask for no resamples.")

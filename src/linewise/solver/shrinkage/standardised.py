@@ -60,6 +60,7 @@ class Standardised(ABC):
 
     count: int
     weight: float
+    means: Floats
     centre: Floats
     scales: Floats
     level: float
@@ -132,13 +133,16 @@ def from_moments(moments: Moments) -> FromProducts:
     departures, squares = products[0, 1:], products.diagonal()[1:]
     means, spread = shift + departures, products[1:, 1:] - np.outer(departures, departures)
     deviations = _deviations(spread.diagonal(), squares, means)
+    centre = means
     if not moments.layout.intercept:
-        spread, means = spread + np.outer(means, means), np.zeros(len(means))
+        spread, centre = spread + np.outer(means, means), np.zeros(len(means))
     factors = _reciprocals(deviations[:-1])
     total = float(spread[-1, -1]) if deviations[-1] or not moments.layout.intercept else 0.0
     gram = spread[:-1, :-1] * factors * factors[:, None]
     target = spread[-1, :-1] * factors
-    return FromProducts(moments.count, moments.weight, means[:-1], deviations[:-1], means[-1], target, total, gram)
+    return FromProducts(
+        moments.count, moments.weight, means[:-1], centre[:-1], deviations[:-1], centre[-1], target, total, gram
+    )
 
 
 def from_rows(rows: DenseRows, intercept: bool, standardise: bool = True) -> FromRows:
@@ -153,14 +157,15 @@ def from_rows(rows: DenseRows, intercept: bool, standardise: bool = True) -> Fro
     means, variances = first + departures, np.einsum("i,ij,ij->j", shares, columns, columns)
     deviations = _deviations(variances, variances, means)
     scales = deviations[:-1] if standardise else ((deviations[:-1] > 0) | (not intercept)).astype(np.float64)
+    centre = means
     if not intercept:
         columns += means
-        means = np.zeros(len(means))
+        centre = np.zeros(len(means))
     columns *= np.sqrt(shares)[:, None]
     z, outcome = columns[:, :-1], columns[:, -1]
     z *= _reciprocals(scales)
     total = float(outcome @ outcome) if deviations[-1] or not intercept else 0.0
-    return FromRows(len(z), weight, means[:-1], scales, means[-1], outcome @ z, total, z)
+    return FromRows(len(z), weight, means[:-1], centre[:-1], scales, centre[-1], outcome @ z, total, z)
 
 
 def _products(moments: Moments) -> tuple[Floats, Floats]:
