@@ -1,8 +1,9 @@
 """Errors and tests that allow for a bend's estimated place.
 
 The errors are those of nonlinear least squares: the model is linearised by a step at the bend, as in Muggeo (2003).
-The place's interval is from the profile of the sum of squares. Where there is no bend it has no place, so the test
-of one allows for the search, by Davies's (2002) bound.
+Their intervals alone cover too little, so those of the place, the intercept and the slopes reach as far as the profile
+of the sum of squares, where that is further. Where there is no bend it has no place, so the test of one allows for the
+search, by Davies's (2002) bound.
 """
 
 import math
@@ -16,6 +17,7 @@ from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import LinewiseError
 from linewise.core.tables import Table
 from linewise.estimators.bent.regression import BentLine, PlaceErrors, bend_column, searched, the_bend
+from linewise.estimators.bent.search import Falls
 from linewise.estimators.fit import Fit
 from linewise.estimators.least_squares import LeastSquares
 from linewise.formula.syntax import Call, columns_in, label
@@ -39,27 +41,56 @@ def with_place_errors(fit: Fit, errors_of: Callable[[Fit], Covariance]) -> tuple
     effects = solution.factor @ slopes
     variance, length = (float(step @ matrix @ step), float(step @ step)) if step.any() else (math.nan, math.inf)
     df = np.atleast_1d(covariance.degrees(theirs.root[theirs.kept], np.ones(linear.rank, dtype=bool)))
-    # Other errors widen the profile's interval by as much as they widen the place's own error.
-    scatter = variance / length if step.any() else fit.dispersion
-    falls, place = searched(fit.data()), _place(fit)
-    allowance = float(t_critical(fit.spec.level, df[-1])) ** 2 * scatter
-    low, high = falls.span(allowance) if allowance > 0 else (math.nan, math.nan)
-    if 0 < allowance < 1e-9 * falls.peaks[1].max():
-        # The profile has lost its digits here, and is a parabola.
-        margin = math.sqrt(allowance * length) / abs(solution.estimates[bend_column(fit.design)])
-        low, high = place - margin, place + margin
-    errors = PlaceErrors(variance, effects @ matrix @ step, -effects @ step / length, low, high, falls.path_length)
+    critical, falls, own_matrix = (
+        float(t_critical(fit.spec.level, df[-1])),
+        searched(fit.data()),
+        effects @ matrix @ effects.T,
+    )
+    # Other errors widen a profile's interval by as much as they widen the error itself.
+    low, high = _place_limits(fit, falls, critical, variance, variance / length if step.any() else fit.dispersion)
+    widening = _widening(fit, falls, critical, own_matrix, effects @ effects.T)
+    errors = PlaceErrors(
+        variance, effects @ matrix @ step, -effects @ step / length, low, high, widening, falls.path_length
+    )
     degrees, blind = None, None
     if covariance.satterthwaite is not None and covariance.clusters:
         own = np.nan_to_num(df[: fit.rank], nan=1.0)
         degrees = ByCoefficient(covariance.clusters, solution.root[solution.kept], own, fit.rank - 1, own.min() + 1)
     if covariance.blind is not None:
         blind = np.linalg.qr(effects @ covariance.blind.T)[0].T
-    covariance = replace(
-        covariance, dispersion=fit.dispersion, matrix=effects @ matrix @ effects.T, satterthwaite=degrees, blind=blind
-    )
+    covariance = replace(covariance, dispersion=fit.dispersion, matrix=own_matrix, satterthwaite=degrees, blind=blind)
     assert isinstance(fit.estimator, BentLine)
     return replace(fit, estimator=replace(fit.estimator, place_errors=errors)), covariance
+
+
+def _place_limits(fit: Fit, falls: Falls, critical: float, step_variance: float, scatter: float) -> tuple[float, float]:
+    place, change = _place(fit), fit.solution.estimates[bend_column(fit.design)]
+    margin = np.nan_to_num(critical * math.sqrt(step_variance) / abs(change))
+    if not scatter > 0:
+        return math.nan, math.nan
+    low, high = falls.span(critical**2 * scatter) if _has_digits(fit, falls) else (place, place)
+    return max(falls.values[0], min(low, place - margin)), min(falls.values[-1], max(high, place + margin))
+
+
+def _widening(fit: Fit, falls: Falls, critical: float, matrix: Floats, classical: Floats) -> Floats:
+    """``matrix`` is the effects' covariance, and ``classical`` is that for errors of variance 1."""
+    widening, column = np.ones((4, 2)), bend_column(fit.design)
+    for factors, row in zip(widening, _profiled_rows(fit), strict=True):
+        vector = row @ fit.solution.root
+        if _has_digits(fit, falls) and (allowance := critical**2 * (vector @ matrix @ vector)) > 0:
+            limits = falls.reach(np.delete(row, column), row[column], allowance / (vector @ classical @ vector))
+            factors[:] = np.fmax(1, (limits - row @ fit.solution.estimates) * [-1, 1] / math.sqrt(allowance))
+    return widening
+
+
+def _has_digits(fit: Fit, falls: Falls) -> bool:
+    """The profile of a nearly exact fit is lost in rounding, and is a parabola."""
+    return bool(fit.dispersion > 1e-9 * falls.peaks[1].max())
+
+
+def _profiled_rows(fit: Fit) -> Floats:
+    before, after = slope_rows(fit)
+    return np.array([np.arange(len(before)) == 0, before, after - before, after])
 
 
 def bends_table(fit: Fit, estimates: Estimates) -> Table:
@@ -104,13 +135,16 @@ class BentEstimates(OrthonormalEstimates):
 
     errors: PlaceErrors
     column: int
+    # The vectors (4, r) of the combinations that ``errors.widening`` belongs to.
+    profiled: Floats
 
     @staticmethod
     def of(fit: Fit, covariance: Covariance) -> "BentEstimates":
         """The estimates of a fit that has its place's errors."""
         assert isinstance(fit.estimator, BentLine)
         assert fit.estimator.place_errors is not None
-        return BentEstimates(fit.solution, covariance, True, fit.estimator.place_errors, bend_column(fit.design))
+        errors, profiled = fit.estimator.place_errors, _profiled_rows(fit) @ fit.solution.root
+        return BentEstimates(fit.solution, covariance, True, errors, bend_column(fit.design), profiled)
 
     def along(self, values: Floats, vectors: Floats) -> Combined:
         combined, solution = super().along(values, vectors), self.solution
@@ -120,14 +154,20 @@ class BentEstimates(OrthonormalEstimates):
         # The place moves the line beyond it, and not before.
         added = np.where(beyond, np.nan_to_num(2 * vectors @ self.errors.covariances + self.errors.step_variance), 0)
         errors = np.sqrt(np.maximum(combined.errors**2 + added, 0))
-        is_change = np.abs(vectors @ self._direction) > (1 - _SAME**2) * np.linalg.norm(vectors, axis=1)
-        if not is_change.any() or not self.covariance.dispersion:
+        lengths = np.outer(np.linalg.norm(vectors, axis=1), np.linalg.norm(self.profiled, axis=1))
+        cosines = vectors @ self.profiled.T / np.where(lengths > 0, lengths, np.inf)
+        signs = np.where(np.abs(cosines) > 1 - _SAME**2, np.sign(cosines), 0)
+        if not signs.any() or not self.covariance.dispersion:
             return combined._replace(errors=errors)
+        # A negative multiple has its two sides changed over.
+        own, sign = self.errors.widening[np.abs(signs).argmax(axis=1)], np.sign(signs.sum(axis=1))[:, None]
+        widening = np.where(sign == 0, 1, np.where(sign > 0, own, own[:, ::-1]))
         p_value = self.test_directions(self._direction[None]).p_value
-        wald = values / errors
+        wald = values / np.where(errors > 0, errors, np.nan)
         # Where the p-value is too small to hold, so is any allowance for the search.
         searched = -special.stdtrit(combined.df, p_value / 2) if p_value > 1e-300 else np.abs(wald)
-        return combined._replace(errors=errors, asymmetry=_Searched(is_change, wald, np.sign(wald) * searched))
+        asymmetry = _Searched(widening, signs[:, 2] != 0, wald, np.sign(wald) * searched)
+        return combined._replace(errors=errors, asymmetry=asymmetry)
 
     def test_directions(self, directions: Floats, distances: Floats | None = None) -> JointTest:
         effects, errors, matrix = self.solution.effects, self.errors, self.covariance.matrix
@@ -136,7 +176,7 @@ class BentEstimates(OrthonormalEstimates):
         if shares @ shares < 1 - _SAME or not math.isclose(
             shares @ distances, self._direction @ effects, rel_tol=_SAME
         ):
-            return super().test_directions(directions, distances)
+            return self._ordinary_test(directions, distances)
         # The hypothesis takes the bend away. It is tested with the place held, and then the search is allowed for.
         assert matrix is not None
         crossed = np.outer(errors.held, errors.covariances + errors.held * np.nan_to_num(errors.step_variance) / 2)
@@ -145,6 +185,14 @@ class BentEstimates(OrthonormalEstimates):
         held_df = df + 1 if self.covariance.clusters is None else df
         p_value = searched_p_value(f * held_df / df, count, held_df, errors.path_length)
         return JointTest(f * count / (count + 1), count + 1, df, p_value)
+
+    def _ordinary_test(self, directions: Floats, distances: Floats) -> JointTest:
+        if len(directions) != 1:
+            return super().test_directions(directions, distances)
+        value = directions @ self.solution.effects
+        combined = self.along(value, directions)
+        f, df = float(combined.statistics(value - distances)[0] ** 2), float(np.min(combined.df))
+        return JointTest(f, 1, df, f_p_value(f, 1, df))
 
     @property
     def _direction(self) -> Floats:
@@ -162,20 +210,26 @@ def searched_p_value(f: float, df: int, df_residual: float, path_length: float) 
 
 @dataclass(frozen=True)
 class _Searched(Asymmetry):
-    """Against zero, the change of slope has the statistic of its ``searched`` p-value in place of ``wald``."""
+    """``widening`` (k, 2) stretches the distances below and above each estimate.
 
+    Against zero, the change of slope has the statistic of its ``searched`` p-value in place of ``wald``.
+    """
+
+    widening: Floats
     is_change: Mask
     wald: Floats
     searched: Floats
 
     def statistics(self, wald: Floats) -> Floats:
-        return np.where(self.is_change & np.isclose(wald, self.wald, rtol=_SAME), self.searched, wald)
+        against_zero = self.is_change & np.isclose(wald, self.wald, rtol=_SAME)
+        return np.where(against_zero, self.searched, wald / np.where(wald > 0, *self.widening.T))
 
     def distances(self, critical: Floats) -> Floats:
-        """The interval reaches zero wherever the test does not rule that out."""
-        falls_short = (critical * self.wald < 0) & (np.abs(self.wald) > np.abs(critical))
+        """The interval of the change reaches zero wherever the test does not rule that out."""
+        distances = critical * np.where(critical < 0, *self.widening.T)
+        falls_short = (distances * self.wald < 0) & (np.abs(self.wald) > np.abs(distances))
         unproven = self.is_change & (np.abs(self.searched) < np.abs(critical))
-        return np.where(falls_short & unproven, -self.wald * (1 + 1e-15), critical)
+        return np.where(falls_short & unproven, -self.wald * (1 + 1e-15), distances)
 
 
 def _place(fit: Fit) -> float:

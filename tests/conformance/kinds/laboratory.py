@@ -52,11 +52,14 @@ class Bent(Uses):
 
     def method_coefficients(c):
         close([c.model.coefficients["estimate"], c.errors], [c.estimates, c.linearised.bse[:-1]], 1e-6)
-        close(c.p_values[:-1], c.linearised.pvalues[:-2], 1e-4)
+        close(c.p_values[2:4], c.linearised.pvalues[2:4], 1e-4)
 
     def method_stats(c):
         own, peer = c.model.stats, c.linearised
         close([own.df_residual, own.r_squared, own.f, own.aic], [N - 6, peer.rsquared, peer.fvalue, peer.aic + 2], 1e-7)
+
+    def method_test(c):
+        close(c.model.test(f"x = {c.model.coefficients['ci_low'][1]!r}").p_value, 0.05, 1e-6)
 
     def method_vif(c):
         covariance = np.cov(c.x.T[1:])

@@ -32,6 +32,8 @@ class PlaceErrors:
     step_variance, covariances : the step's variance, and its covariance (r,) with the effects
     held : (r,) the effects change by this times the step when the place is held fixed
     low, high : the place's confidence limits
+    widening : (4, 2) how many times Wald's margins the limits below and above lie from the intercept, the slope before
+        the bend, its change, and the slope after
     path_length : how wide the search was, as an angle
     """
 
@@ -40,6 +42,7 @@ class PlaceErrors:
     held: Floats
     low: float
     high: float
+    widening: Floats
     path_length: float
 
 
@@ -119,8 +122,12 @@ class BentLine(LeastSquares):
     def restored(self, fit: Fit, saved: dict[str, Any]) -> Fit:
         errors, total = saved["place_errors"], number(saved["total_squares"])
         values: dict[str, Any] = {name: array(errors[name], fit.rank) for name in ("covariances", "held")}
+        values["widening"] = array(errors["widening"], 4, 2)
         values |= {name: number(errors[name], math.nan) for name in ("step_variance", "low", "high", "path_length")}
-        require(total > 0 and len(bends_in(*fit.design.formula.variables)) == 1, "its bend is not described")
+        require(
+            total > 0 and values["widening"].min() >= 1 and len(bends_in(*fit.design.formula.variables)) == 1,
+            "its bend is not described",
+        )
         return replace(fit, estimator=replace(self, total_squares=total, place_errors=PlaceErrors(**values)))
 
 

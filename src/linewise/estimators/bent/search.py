@@ -16,6 +16,7 @@ from linewise.design.design import Design
 from linewise.estimators.fit import Fit, FittedRows
 from linewise.formula.syntax import Node
 from linewise.passes.group_sums import GroupSums
+from linewise.solver.solution import Solution
 
 # Up to this many rows times coefficients, every value of x has sums of its own.
 MOST_CELLS = 2**22
@@ -25,6 +26,7 @@ _NEAR = 3
 # A hinge that the other terms give to within this share of its squares is only rounding.
 _ALIASED = 1e-13
 _BISECTIONS = 60
+_TRACED_PLACES = 400
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,8 @@ class Falls:
     """The falls along the gaps between k + 1 sorted ``values``. The other fields have shape (k,).
 
     They are the products among u, s and the residuals e, with x counted from ``centre``. ``noise`` is the rounding
-    of |u - ψs|². The ``exact`` gaps hold no row's value.
+    of |u - ψs|². The ``exact`` gaps hold no row's value. ``projected`` (2, k, r) has u and s in the orthonormal
+    columns of the ``straight`` fit.
     """
 
     values: Floats
@@ -44,6 +47,8 @@ class Falls:
     ss: Floats
     noise: Floats
     exact: Ints
+    projected: Floats
+    straight: Solution
 
     def at(self, places: Floats, gaps: Ints) -> Floats:
         """The fall at a place in each of these gaps; -1 where the hinge adds nothing to the other terms."""
@@ -90,6 +95,20 @@ class Falls:
         low = self._crossing(gap, self.values[gap], places[first], least)
         return low, self._crossing(last, self.values[last + 1], places[last], least)
 
+    def reach(self, row: Floats, change: float, allowance: float) -> tuple[float, float]:
+        """The profile limits of ``row`` (p - 1,) times the other coefficients, plus ``change`` times the hinge's."""
+        ends = np.clip(self.span(allowance), self.values[1], self.values[-2])
+        places = np.append(np.linspace(ends[0], ends[1], _TRACED_PLACES), self.peaks[0][self.best])
+        gaps = np.searchsorted(self.values, places, side="right") - 1
+        t, falls, vector = places - self.centre, self.at(places, gaps), row @ self.straight.root
+        room = np.where(falls > 0, falls - self.peaks[1][self.best] + allowance, np.nan)
+        u, s = self.projected[:, gaps] @ vector
+        lever, product = change - (u - t * s), self.ue[gaps] - t * self.se[gaps]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            estimates = row @ self.straight.estimates + lever * falls / product
+            margins = np.sqrt(room * (vector @ vector + falls * (lever / product) ** 2))
+        return float(np.fmin.reduce(estimates - margins)), float(np.fmax.reduce(estimates + margins))
+
     def _crossing(self, gap: int, outside: float, inside: float, least: float) -> float:
         if not self._areas[gap]:
             return float(outside)
@@ -108,7 +127,7 @@ def hinge_falls(straight: Fit, x: Node) -> Falls:
 
     def falls(low: float, high: float) -> Falls:
         function = partial(_sums, design, x, centre, edges, low, high)
-        return _falls(*straight.reduce(function, GroupSums.merged).combined(), centre, low, high)
+        return _falls(*straight.reduce(function, GroupSums.merged).combined(), centre, low, high, straight.solution)
 
     if rows * (straight.rank + 3) <= MOST_CELLS:
         return falls(-math.inf, math.inf)
@@ -130,16 +149,20 @@ def _sums(
     return GroupSums.of(keys, np.column_stack([np.bincount(codes, product) for product in products]))
 
 
-def _falls(values: Floats, sums: Floats, centre: float, low: float, high: float) -> Falls:
+def _falls(values: Floats, sums: Floats, centre: float, low: float, high: float, straight: Solution) -> Falls:
     beyond, before = np.cumsum(sums[::-1], axis=0)[::-1], np.cumsum(sums, axis=0)
     whole, beyond = beyond[0], beyond[1:]
+    projected = np.array(np.split(beyond[:, 3:], 2, axis=1))[::-1, :, 1:]
     # Where x is among the other terms the hinge may as well open downwards, which keeps the digits at the lower end.
     explained = np.split(whole[3:], 2)[1][1:]
     if whole[2] - explained @ explained < 1e-11 * whole[2]:
+        before[:, 3:] *= -1
         beyond = np.where((values[:-1] < centre)[:, None], before[:-1], beyond)
     weight, moment, squares = beyond[:, :3].T
     s, u = np.split(beyond[:, 3:], 2, axis=1)
     uu, us, ss = (np.einsum("ij,ij->i", a[:, 1:], b[:, 1:]) for a, b in ((u, u), (u, s), (s, s)))
     noise = _ALIASED * (squares + weight * (values[:-1] - centre) ** 2)
     exact = np.flatnonzero((values[:-1] >= low) & (values[1:] <= high))
-    return Falls(values, centre, u[:, 0], s[:, 0], squares - uu, moment - us, weight - ss, noise, exact)
+    return Falls(
+        values, centre, u[:, 0], s[:, 0], squares - uu, moment - us, weight - ss, noise, exact, projected, straight
+    )

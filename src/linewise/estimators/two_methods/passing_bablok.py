@@ -186,10 +186,7 @@ class _Ranked:
             slope_error = scatter / (math.sqrt(rows) * self.x.std())
             deviates = np.outer([self.deviate, self.deviate + _FURTHER], [-1, 1]).ravel()
             limits, pivot = (self.slope + slope_error * deviates).tolist(), self.x.mean()
-            text = (
-                f"Both of Passing and Bablok's limits are {number(low)}, so the slope's are from the residuals instead."
-            )
-            notices.append(Notice(text))
+            notices.append(Notice(f"The ranks give {number(low)} for both limits, so these come from the residuals."))
         middle = (rows - 1 + np.array([-1, 1]) * self.deviate * math.sqrt(rows)) / 2
         height_error = np.diff(np.interp(middle, np.arange(rows), np.sort(residuals)))[0] / (2 * self.deviate)
         if np.count_nonzero(residuals == 0) > _MOST_ON_LINE:

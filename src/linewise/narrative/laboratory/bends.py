@@ -43,7 +43,7 @@ def bend_effect(wording: Wording, quantity: Quantity, per: float | None) -> Docu
         lead = f"The line bends where {_place_clause(result)}."
     else:
         test = f"{wording.evidence(change.p_value)} that {claim} ({p_clause(change.p_value)}, allowing for the search)."
-        where = "It does so" if change.clear else "A straight line may be all there is. The best bend is"
+        where = "It does so" if change.p_value <= 1 - level else "A straight line may be all there is. The best bend is"
         lead = f"{test} {where} where {_place_clause(result)}."
     if not has_two_slopes(fit):
         size, low, high = rounded(change)

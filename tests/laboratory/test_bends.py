@@ -1,0 +1,155 @@
+"""A line that bends at an estimated place."""
+
+import json
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from laboratory.peers import bent_squares, best_bend
+from scipy import optimize, stats
+from support import DATA, close, said
+
+import linewise as lw
+from linewise.estimators.bent import search
+
+FORMULA = "y ~ x + z + bend(x)"
+
+
+def table():
+    i = np.arange(1, 61)
+    x, z = i * 37 % 61 / 6, np.cos(i)
+    return {
+        "x": x,
+        "z": z,
+        "w": 1 + i % 3,
+        "g": i % 12,
+        "y": 2 + x - 1.5 * np.maximum(x - 6.2, 0) + z + np.sin(i**2) / 2,
+    }
+
+
+def test_the_numbers_are_those_of_rs_segmented():
+    known, model = json.loads((DATA / "segmented.json").read_text()), lw.fit(FORMULA, table(), weights="w")
+    close(model.bends.select("estimate", "std_error").row(0), known["place"], 1e-6)
+    close(
+        [model.coefficients["estimate"], model.coefficients["std_error"]], [known["estimates"], known["errors"]], 1e-6
+    )
+    close(model.predict(x=[2, 9], z=0).select("fit", "se_fit").to_numpy().T, [known["fit"], known["se_fit"]], 1e-6)
+    close(model.stats.aic, known["aic"], 1e-8)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_place_is_the_best_of_all_even_in_noise(seed):
+    rng = np.random.default_rng(seed)
+    x = [rng.uniform(0, 9, 25), rng.integers(0, 8, 25) * 1.0, rng.lognormal(0, 2, 25)][seed % 3]
+    y, columns = rng.normal(size=25), sm.add_constant(x)
+    model = lw.fit("y ~ x + bend(x)", {"x": x + 1e4 * (seed % 2), "y": y})
+    close(model.stats.ss_residual, bent_squares(columns, y, best_bend(columns, y)), 1e-7)
+
+
+def test_a_large_table_is_searched_in_two_steps_to_the_same_place(monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 10, 3000)
+    data = {"x": x, "y": np.maximum(x - 7, 0) + rng.normal(size=3000) / 5}
+    whole = lw.fit("y ~ bend(x)", data).bends
+    monkeypatch.setattr(search, "MOST_CELLS", 0)
+    monkeypatch.setattr(search, "COARSE_PLACES", 200)
+    stepped = lw.fit("y ~ bend(x)", data, chunk_rows=700).bends
+    close(stepped["estimate"], whole["estimate"], 1e-9)
+    close(stepped["ci_low"], whole["ci_low"], 1e-3)
+    assert whole["slope_before"][0] == 0
+
+
+def test_each_limit_is_the_further_of_walds_and_the_profiles():
+    data = table()
+    data["y"] = data["y"] + np.sin(np.arange(60) ** 3) * 2
+    model, columns = lw.fit(FORMULA, data), np.column_stack([np.ones(60), data["x"], data["z"]])
+    (bend,), slope, critical = model.bends.to_dicts(), model.coefficients.row(1, named=True), stats.t.ppf(0.975, 55)
+    most = model.stats.ss_residual * (1 + critical**2 / 55)
+    places = np.linspace(2, 9, 701)
+    inside = places[[bent_squares(columns, data["y"], place) <= most for place in places]]
+    wald = bend["estimate"] + critical * bend["std_error"] * np.array([-1, 1])
+    close([bend["ci_low"], bend["ci_high"]], [min(inside[0], wald[0]), max(inside[-1], wald[1])], 0, 0.01)
+
+    def excess(first):
+        hinges = (np.column_stack([columns[:, ::2], np.maximum(data["x"] - place, 0)]) for place in inside[::4])
+        return min(np.linalg.lstsq(own, data["y"] - first * data["x"])[1][0] for own in hinges) - most
+
+    profile = optimize.brentq(excess, slope["estimate"], 5, xtol=1e-4)
+    assert profile > slope["estimate"] + critical * slope["std_error"]
+    close(slope["ci_high"], profile, 2e-3)
+
+
+def test_the_p_value_is_that_of_the_best_place_in_noise():
+    rng = np.random.default_rng(3)
+    x = np.linspace(0, 10, 30)
+    noise = rng.normal(size=(30, 4000))
+    noise[:, 0] += 0.75 * np.maximum(x - 5, 0)
+    basis = np.linalg.qr(sm.add_constant(x))[0]
+    hinges, residuals = (
+        v - basis @ (basis.T @ v) for v in (np.maximum(x[:, None] - np.linspace(0.3, 9.7, 200), 0), noise)
+    )
+    best = np.abs((hinges / np.linalg.norm(hinges, axis=0)).T @ (residuals / np.linalg.norm(residuals, axis=0))).max(
+        axis=0
+    )
+    model = lw.fit("y ~ x + bend(x)", {"x": x, "y": noise[:, 0]})
+    simulated = np.mean(best >= best[0])
+    assert 0.01 < simulated < 0.2
+    close([model.bends["p_value"][0], model.coefficients["p_value"][2], model.anova()["p_value"][1]], simulated, 0.2)
+
+
+@pytest.mark.parametrize(
+    ("options", "peer"),
+    [
+        ({"se": "hc3"}, {"cov_type": "HC3"}),
+        ({"se": "cr1", "cluster": "g"}, {"cov_type": "cluster", "cov_kwds": {"groups": table()["g"]}}),
+    ],
+)
+def test_robust_errors_allow_for_the_place(options, peer, tmp_path):
+    data = table()
+    model = lw.fit(FORMULA, data, **options)
+    (bend,), x = model.bends.to_dicts(), data["x"]
+    columns = np.column_stack([np.ones(60), x, data["z"], np.maximum(x - bend["estimate"], 0), x > bend["estimate"]])
+    fit = sm.OLS(data["y"], columns).fit(**peer)
+    close([*model.coefficients["std_error"], bend["std_error"] * abs(fit.params[3])], fit.bse, 1e-7)
+    model.save(tmp_path / "model.json")
+    assert lw.load(tmp_path / "model.json").bends.equals(model.bends)
+
+
+def test_frequency_weights_count_rows():
+    data = table()
+    written_out = {name: np.repeat(values, data["w"]) for name, values in data.items()}
+    counted, plain = lw.fit(FORMULA, data, weights="w", weight_kind="frequency"), lw.fit(FORMULA, written_out)
+    close(counted.bends.row(0)[1:], plain.bends.row(0)[1:], 1e-6)
+
+
+def test_an_exact_bend_is_found():
+    x = np.arange(10.0)
+    model = lw.fit("y ~ x + bend(x)", {"x": x, "y": 1 + x - 3 * np.maximum(x - 4.25, 0)})
+    close(model.bends.select("estimate", "slope_before", "slope_after").row(0), [4.25, 1, -2])
+    assert "where x is 4.25" in str(model.explain())
+
+
+def test_a_bend_at_a_last_stray_row_is_doubted():
+    x = np.arange(12.0)
+    model = lw.fit("y ~ x + bend(x)", {"x": x, "y": x + np.sin(x**2) / 5 + 9 * (x == 11)})
+    assert "Only one value of x lies beyond the bend" in said(model)
+    assert model.bends["std_error"][0] is None
+    assert model.refit(model.notices[0].ways[0]).formula == "y ~ x"
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "words"),
+    [
+        ("y ~ bend(x) + bend(z)", {}, "one estimated bend"),
+        ("y ~ bend(x) * z", {}, "enters no interaction"),
+        ("y ~ I(2 * bend(x))", {}, "must stand alone"),
+        ("y ~ w + bend(w)", {}, "four values or more"),
+        ("y ~ x + bend(x) | g", {}, "not estimated beside absorbed effects"),
+        ("y ~ x + bend(x) + (1 | g)", {}, "not estimated beside random effects"),
+        ("w ~ x + bend(x)", {"family": "poisson"}, "takes no bends"),
+        ("y ~ x + bend(x)", {"method": "huber"}, "takes no bends"),
+    ],
+)
+def test_a_bend_that_is_not_searched_for_is_refused(formula, options, words):
+    with pytest.raises(lw.LinewiseError, match=words):
+        lw.fit(formula, table(), **options)
