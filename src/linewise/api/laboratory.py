@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from linewise.plots.panels import Sheet
 
 # The options of a fit that say which pairs there are and what they are called. The others belong to a line.
-_OF_THE_PAIRS = ("cluster", "level", "exclude", "where", "labels", "units")
+OF_THE_PAIRS = ("cluster", "level", "exclude", "where", "labels", "units")
 
 
 @strict_methods
@@ -179,7 +179,7 @@ def agreement(
     levels = None if at is None else readings_of(at, "The levels in at").tolist()
     if not np.isfinite(levels or 0).all():
         raise OptionError(f"at must hold numbers; got {at!r}.")
-    given, of_line = pinned(data), [name for name in spec.options() if name in FIT_OPTIONS.keys() - _OF_THE_PAIRS]
+    given, of_line = pinned(data), [name for name in spec.options() if name in FIT_OPTIONS.keys() - OF_THE_PAIRS]
     if (of_line or levels) and not estimator_for(spec).compares_methods:
         raise OptionError(
             f"{(of_line or ['at'])[0]} is for a line with error in both methods. Give method as deming or "
