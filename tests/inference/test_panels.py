@@ -157,3 +157,9 @@ def test_newey_west_within_units_counts_gaps_and_never_crosses_units():
 def test_newey_west_under_absorbed_effects_asks_for_the_times():
     with pytest.raises(lw.LinewiseError, match="several series"):
         lw.fit("y ~ x | firm", PANEL, se="hac")
+
+
+def test_many_predictions_of_a_wide_model_get_the_intervals_of_a_few():
+    rows = pd.DataFrame(np.random.default_rng(2).normal(size=(1500, 26))).add_prefix("x").assign(g=np.arange(1500) % 90)
+    model = lw.fit("x0 ~ .", rows, cluster="g")
+    close(model.predict(rows).ci_low[:5], model.predict(rows[:5]).ci_low)

@@ -12,7 +12,7 @@ from functools import partial
 from operator import add
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from linewise.core.arrays import Floats, Ints
 from linewise.data.chunk import Chunk
@@ -120,13 +120,13 @@ def _pairs(factor: int, places: Places, count: int, rows: Rows) -> GroupSums:
 
 def _indicator_products(
     starts: dict[int, int], width: int, finest: int | None, groups: int, view: FittedRows
-) -> sparse.csr_array:
+) -> "scipy.sparse.csr_array":
     """The weighted products of the indicators with themselves, and below them with the finest nested factor's."""
     codes, count = _codes(view.rows), len(view.rows.chunk)
     columns = [codes[factor] + start for factor, start in starts.items()]
     columns.append(width + (np.zeros(count, dtype=np.intp) if finest is None else codes[finest]))
     at = np.tile(np.arange(count), len(columns)), np.concatenate(columns)
-    indicators = sparse.csr_array((np.tile(np.sqrt(_weights(view)), len(columns)), at), (count, width + groups))
+    indicators = scipy.sparse.csr_array((np.tile(np.sqrt(_weights(view)), len(columns)), at), (count, width + groups))
     return indicators.T @ indicators[:, :width]
 
 

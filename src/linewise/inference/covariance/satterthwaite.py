@@ -13,13 +13,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from linewise.core.arrays import Floats
+from linewise.core.lazy import lazy
 from linewise.inference.covariance.spectra import Spectra
 
 # Up to this rank those covariances fit in one table, which makes a test's cost independent of the clusters.
 MOST_TABLE_RANK = 24
+# Up to this rank the table is made once a prediction asks for many tests.
+_MOST_LATE_TABLE_RANK = 44
+# Beyond so many degrees of freedom, this share of them moves an interval by about a part in 100,000.
+_MANY_DF, _NEGLIGIBLE_SHARE = 1000, 0.01
 # The table takes pairs of distinct clusters as all pairs less the equal ones, which cancels where a leverage nears 1.
 _MOST_TABLE_LEVERAGE = 0.9999
-_BATCH_CELLS = 2**21
+_BATCH_CELLS, _CACHED_CELLS = 2**21, 2**17
 _MOST_PAIR_WORK = 2e9
 
 
@@ -59,19 +64,31 @@ class ByCluster(Satterthwaite):
     revealing: bool
 
     def variances(self, units: Floats) -> Floats:
+        spectra, (count, columns) = self.spectra, units.shape
+        rank, pairs = spectra.vectors.shape[1], len(spectra.values)
+        # The table costs as much as some r² vectors, and then about r⁴ / 4 for each, against 3 r per eigenpair.
+        if count > rank**2 and rank**3 < 12 * pairs and _suits_table(spectra, _MOST_LATE_TABLE_RANK):
+            return self._table.variances(np.pad(units, ((0, 0), (0, rank - columns))))
+        step = max(1, _BATCH_CELLS // max(pairs, len(spectra.counts) * rank))
+        return np.concatenate([np.zeros(0), *(self._batch(units[at : at + step]) for at in range(0, count, step))])
+
+    @lazy
+    def _table(self) -> "ByMoments":
+        return ByMoments.of(self.clusters, self.spectra, self.spectra.vectors.shape[1])
+
+    def _batch(self, units: Floats) -> Floats:
         spectra = self.spectra
-        groups, rank = len(spectra.counts), spectra.vectors.shape[1]
-        step = max(1, _BATCH_CELLS // (groups * rank))
-        result = np.empty(len(units))
-        for start in range(0, len(units), step):
-            along = spectra.vectors[:, : units.shape[1]] @ units[start : start + step].T
-            own = spectra.totals(along**2 * (spectra.values * ~spectra.lone)[:, None])
-            adjusted = spectra.products(spectra.values * spectra.stretch, along, spectra.vectors)
-            u = np.ascontiguousarray(adjusted.transpose(1, 0, 2))
-            gram = u @ u.transpose(0, 2, 1) if groups < rank else u.transpose(0, 2, 1) @ u
-            pairs = np.square(gram).sum(axis=(1, 2)) - np.square(np.square(u).sum(axis=2)).sum(axis=1)
-            result[start : start + step] = 2 * (np.square(own).sum(axis=0) + pairs)
-        return result
+        along, adjusted = spectra.vectors[:, : units.shape[1]] @ units.T, spectra.values * spectra.stretch
+        squares = np.square(along)
+        result: Floats = np.square(spectra.totals(squares * (spectra.values * ~spectra.lone)[:, None])).sum(axis=0)
+        # Distinct pairs add no more than this bound.
+        matters = (result > 1 / _MANY_DF) | (np.square(adjusted**2 @ squares) > _NEGLIGIBLE_SHARE * result)
+        if matters.any():
+            u = spectra.products(adjusted, along[:, matters], spectra.vectors).transpose(1, 0, 2)
+            u = np.ascontiguousarray(u)
+            gram = u @ u.transpose(0, 2, 1) if u.shape[1] < u.shape[2] else u.transpose(0, 2, 1) @ u
+            result[matters] += np.square(gram).sum(axis=(1, 2)) - np.square(np.einsum("kgr,kgr->kg", u, u)).sum(axis=1)
+        return 2 * result
 
     def total_variance(self, directions: Floats) -> float:
         """Exact for each cluster with itself. Distinct pairs add little, and are summed among the heaviest only."""
@@ -110,12 +127,12 @@ class ByMoments(Satterthwaite):
 
     def variances(self, units: Floats) -> Floats:
         first, second = np.triu_indices(units.shape[1])
-        result = np.empty(len(units))
-        step = _BATCH_CELLS // len(first)
+        result, times = np.empty(len(units)), np.where(first == second, 1.0, 2.0)
+        moments, step = self.moments * np.outer(times, times), max(256, _CACHED_CELLS // len(first))
         for start in range(0, len(units), step):
-            part = units[start : start + step]
-            entries = part[:, first] * part[:, second] * np.where(first == second, 1, 2)
-            result[start : start + step] = np.einsum("ij,ij->i", entries @ self.moments, entries)
+            part = np.ascontiguousarray(units[start : start + step].T)
+            entries = part[first] * part[second]
+            result[start : start + step] = np.einsum("ij,ij->j", moments @ entries, entries)
         return result
 
     def total_variance(self, directions: Floats) -> float:
@@ -156,9 +173,14 @@ def satterthwaite(clusters: int, spectra: Spectra, fewest_rows: int, columns: in
     revealing = fewest_rows <= 2 or spectra.least_rank <= 1
     # Fewer clusters than a triangle has entries could be told apart in the table.
     blended = not revealing or len(spectra.counts) > rank * (rank + 1) // 2
-    if blended and rank <= MOST_TABLE_RANK and spectra.values[~spectra.lone].max(initial=0) < _MOST_TABLE_LEVERAGE:
+    if blended and _suits_table(spectra, MOST_TABLE_RANK):
         return ByMoments.of(clusters, spectra, columns)
     return ByCluster(clusters, spectra, revealing)
+
+
+def _suits_table(spectra: Spectra, most_rank: int) -> bool:
+    heaviest = float(spectra.values[~spectra.lone].max(initial=0))
+    return int(spectra.vectors.shape[1]) <= most_rank and heaviest < _MOST_TABLE_LEVERAGE
 
 
 def _summed_variances(blocks: Floats) -> float:

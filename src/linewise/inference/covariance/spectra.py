@@ -42,9 +42,8 @@ class Spectra:
         values, vectors = np.empty(counts.sum()), np.empty((counts.sum(), rows.shape[1]))
         for size in np.unique(sizes).tolist():
             alike = sizes == size
-            _, lengths, directions = np.linalg.svd(rows[first_row[alike, None] + np.arange(size)], full_matrices=False)
-            places = first_pair[alike, None] + np.arange(lengths.shape[1])
-            values[places], vectors[places] = lengths**2, directions
+            places = first_pair[alike, None] + np.arange(min(size, rows.shape[1]))
+            values[places], vectors[places] = _eigenpairs(rows[first_row[alike, None] + np.arange(size)])
         return Spectra(values, vectors, counts)
 
     @lazy
@@ -76,6 +75,9 @@ class Spectra:
     def products(self, values: Floats, left: Floats, right: Floats) -> Floats:
         """Each cluster's sum of ``values`` (N,) times the outer products of ``left`` and ``right``; shape (G, a, b)."""
         starts, weighted = np.cumsum(self.counts) - self.counts, left * values[:, None]
+        if (self.counts == self.counts[0]).all():
+            shape = len(self.counts), int(self.counts[0]), -1
+            return weighted.reshape(shape).transpose(0, 2, 1) @ right.reshape(shape)
         result = np.empty((len(self.counts), left.shape[1], right.shape[1]))
         for count in np.unique(self.counts).tolist():
             places = starts[self.counts == count, None] + np.arange(count)
@@ -87,3 +89,15 @@ class Spectra:
         pairs = np.repeat(chosen, self.counts)
         left = None if self.left is None else self.left[pairs]
         return Spectra(self.values[pairs], self.vectors[pairs], self.counts[chosen], left)
+
+
+def _eigenpairs(rows: Floats) -> tuple[Floats, Floats]:
+    """Those of each cluster's cross-products, from ``rows`` (G, size, r), by way of the smaller square matrix."""
+    columns = rows.transpose(0, 2, 1)
+    if rows.shape[1] >= rows.shape[2]:
+        values, vectors = np.linalg.eigh(columns @ rows)
+        return values, vectors.transpose(0, 2, 1)
+    values, mixes = np.linalg.eigh(rows @ columns)
+    # An eigenvalue that is only rounding has no direction, and needs none.
+    lengths = np.sqrt(np.where(values > 1e-12 * values[:, -1:], values, np.inf))
+    return values, (mixes / lengths[:, None, :]).transpose(0, 2, 1) @ rows
