@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from linewise.core.arrays import Floats
-from linewise.core.errors import DataError
+from linewise.core.errors import DataError, ManyLevelsError
 from linewise.core.numbers import short
 from linewise.data.chunk import Chunk, ColumnInfo
 from linewise.data.sample import EXACT_ROWS, row_hash
@@ -238,10 +238,12 @@ def _quantiles(values: Floats, counts: Floats, shares: Floats) -> Floats:
 
 def _few(node: Node, levels: set[str]) -> set[str]:
     if len(levels) > MOST_COLUMNS:
-        raise DataError(
+        error = ManyLevelsError(
             f"{label(factor_inner(node))} has more than {MOST_COLUMNS:,} different values, the limit for a factor. "
             "If it identifies rows or subjects, leave it out of the formula, or give it as cluster."
         )
+        error.factor = node
+        raise error
     return levels
 
 

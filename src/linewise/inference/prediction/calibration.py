@@ -269,6 +269,7 @@ def standard_columns(result: Result) -> tuple[str, str]:
     fit, design = result.fit, result.fit.design
     fit.require("errors", "Reading a curve backwards", "Use an ordinary fit.")
     outcomes = columns_in(design.formula.outcome)
+    fit.require_one_level("A standard curve", "Fit each curve on its own, using where.")
     fit.require("scatter", "A standard curve", "Fit a measured outcome by least squares, as in signal ~ concentration.")
     if fit.spec.difference or design.levels or len(design.predictors) != 1 or len(outcomes) != 1:
         raise LinewiseError(
