@@ -7,7 +7,7 @@ from linewise.core.numbers import level_percent, number, p_clause, percent, shor
 from linewise.core.words import listed
 from linewise.formula.terms import Term
 from linewise.inference.estimates import JointTest
-from linewise.inference.instruments.first_stage import WEAK_F, Equation, FirstStage
+from linewise.inference.instruments.evidence import WEAK_F, Equation, FirstStage
 from linewise.inference.result import Result
 from linewise.narrative.labels import variable_label
 from linewise.narrative.naming import Names

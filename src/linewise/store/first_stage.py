@@ -8,7 +8,7 @@ import numpy as np
 from linewise.core.checked import count, number, require, texts, typed
 from linewise.estimators.fit import Fit
 from linewise.inference.estimates import Combined, JointTest
-from linewise.inference.instruments.first_stage import ChiSquareTest, Equation, FirstStage
+from linewise.inference.instruments.evidence import ChiSquareTest, Equation, FirstStage
 
 
 def written_first_stage(first: FirstStage | None) -> dict[str, Any] | None:

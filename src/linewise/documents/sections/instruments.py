@@ -2,7 +2,7 @@
 
 from linewise.core.document import Bullets, Document, Heading
 from linewise.documents.sections.tables import coefficient_grid
-from linewise.inference.instruments.first_stage import coefficient_table
+from linewise.inference.instruments.evidence import coefficient_table
 from linewise.inference.result import Result
 from linewise.narrative.instruments import Instruments
 

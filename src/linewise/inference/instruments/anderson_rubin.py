@@ -14,9 +14,7 @@ from scipy import linalg, optimize, special
 from linewise.core.arrays import Floats
 from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.instruments.auxiliary import Auxiliary
-
-# The stretches that make a confidence set, in rising order. An end may be infinite, and there may be no stretch.
-Stretches = tuple[tuple[float, float], ...]
+from linewise.inference.instruments.evidence import Stretches
 
 
 @dataclass(frozen=True)
