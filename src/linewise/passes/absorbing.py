@@ -35,6 +35,7 @@ from linewise.solver.solve import SMALL_ROWS
 MOST_EFFECTS = 200_000_000
 # Where the effects cancel more of a column's squares than this, what is left of it is swept again.
 _MOST_CANCELLATION, _MOST_SWEEPS = 300, 3
+_MOST_INSTRUMENT_VALUES = 20
 
 
 class Grouped(NamedTuple):
@@ -71,6 +72,10 @@ def grouped(dataset: Dataset, counts: bool = False) -> Grouped:
             "1 singleton was left out: a row" if singletons == 1 else f"{singletons:,} singletons were left out: rows"
         )
         notices.append(Notice(f"{rows} with no other row of the same {factors} to be compared with."))
+    if without_counts == tally.usable:
+        raise DataError(
+            f"The outcome {outcome} is 0 in every fitted row, so there is nothing to model. It needs counts."
+        )
     if absorption is None:
         raise DataError(
             " ".join(["No row is left to fit.", *map(str, notices), "Absorb groups that have several rows."])
@@ -147,7 +152,7 @@ def within(dataset: Dataset, problem: Problem, shift: Floats) -> Within:
         rounding=dict(zip(correction.names, (noise / sizes).tolist(), strict=True)),
         remoteness=_remoteness(first),
     )
-    lost_digits = math.log10(last.cancellation[~gone].max(initial=1))
+    lost_digits = math.log10(np.maximum(last.cancellation, np.sqrt(first.cancellation))[~gone].max(initial=1))
     return Within(correction, first, replace(last.after, packed=products.ravel()), lost_digits)
 
 
@@ -215,4 +220,8 @@ def _instrument_notices(formula: Formula, codings: Sequence[GroupCoding]) -> lis
     without = replace(formula, terms=suspects)
     if len(repeated) > 1 and ways:
         raise DataError(text, [*ways, Change("absorb them", {"formula": str(without)})])
-    return [Notice(f"{text} What stands there is absorbed, as groups.", tuple(ways))] if ways else []
+    # Many values that repeat are a panel's units, and not an instrument.
+    plausible = all(
+        coding.count <= _MOST_INSTRUMENT_VALUES for coding in codings if (Name(coding.columns[0]),) in instruments
+    )
+    return [Notice(f"{text} What stands there is absorbed, as groups.", tuple(ways))] if ways and plausible else []

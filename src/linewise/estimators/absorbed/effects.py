@@ -22,7 +22,7 @@ from linewise.passes.absorbing import Grouped, Within, absorbed_columns, factor_
 from linewise.passes.absorption import Absorption
 from linewise.passes.group_coding import GroupCoding, restored_coding
 from linewise.passes.rows import InGroups, Rows
-from linewise.passes.sweeping import squares_of
+from linewise.passes.sweeping import squares_of, without_effects
 from linewise.solver.block import Block
 
 # For each factor but the one with most groups: the connected set of each of its groups, and of each of that one's.
@@ -66,6 +66,8 @@ class Absorbed:
     absorption: Absorption | None = None
     sets: Sets = field(default_factory=dict)
     saved: GroupEffects | None = None
+
+    without_effects = staticmethod(without_effects)
 
     def codes(self, chunk: Chunk) -> list[Ints]:
         """Each factor's group in each fitted row."""

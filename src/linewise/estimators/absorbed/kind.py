@@ -19,7 +19,7 @@ class WithEffects(Estimator):
     def vocabulary(self, weighted: bool) -> Vocabulary:
         words: Vocabulary = super().vocabulary(weighted)  # type: ignore[safe-super]
         title = words.title if words.title.startswith("Poisson") else words.title[0].lower() + words.title[1:]
-        return replace(words, title=f"Fixed-effects {title}")
+        return replace(words, title=f"Fixed-effects {title}", model=f"fixed-effects {words.model}")
 
     def saved(self, fit: Fit) -> dict[str, Any]:
         return {**super().saved(fit), "absorbed": saved_absorbed(fit)}
