@@ -135,3 +135,37 @@ def test_findings_doubt_the_limits_where_a_prediction_warns(kind, level):
     # Student's t on 3 degrees of freedom has 96% within 1.96 standard deviations, but 89% within 1.28.
     is_rough = kind in ("fan", "groups", "skew") or (kind, level) == ("tails", 0.8)
     assert bool(doubts) == any('set to "spread"' in finding.message for finding in model.check()) == is_rough
+
+
+def test_a_wrong_row_in_a_series_is_still_wrong():
+    t = np.arange(150)
+    x, drift = noise(150), 2 * np.sin(t / 4) + noise(150, seed=1) / 2
+    finding = check("y ~ x", {"order": True}, x=x, y=x + drift + 16 * (t == x.argmax()))["outliers"]
+    assert (finding.verdict, finding.rows) == ("problem", (x.argmax() + 1,))
+
+
+def test_a_far_group_is_not_taken_for_a_trend_in_the_spread():
+    rng, g = np.random.default_rng(5), np.arange(150) // 10
+    x = rng.normal(size=15)[g] + rng.normal(size=150) / 3
+    y = x + 2 * rng.lognormal(0, 1.2, 15)[g] + rng.normal(size=150)
+    assert problems(check("y ~ x", x=x, g=g, y=y)) == ["independence"]
+
+
+@pytest.mark.parametrize(
+    ("file", "formula", "options", "term"),
+    [
+        # The first and last weeks lie far from a line, and without them its curve is faint.
+        ("vcdExtra-Cormorants", "count ~ week + station + nest + height + density + tree_health", POISSON, "(week"),
+        # A square is the clearest part of this curve, but a remedy must follow the rest too.
+        ("robustbase-cloud", "CloudPoint ~ Percentage", {}, "ns(Percentage, 3)"),
+    ],
+)
+def test_published_curves(reference, file, formula, options, term):
+    checks = lw.fit(formula, reference / "textbook" / "data" / f"{file}.csv.gz", **options).check()
+    assert problems(checks) == ["linearity"] and term in str(checks["linearity"].remedy)
+
+
+def test_one_remote_state_makes_no_curve(reference):
+    path = reference / "textbook" / "data" / "sandwich-PublicSchools.csv.gz"
+    checks = lw.fit("Expenditure ~ Income + I(Income^2)", path).check()
+    assert [(finding.name, finding.rows) for finding in checks.problems] == [("outliers", (2,))]

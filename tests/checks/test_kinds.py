@@ -132,3 +132,9 @@ def test_a_panel_of_counts_is_no_table_and_an_absorbed_term_no_overlap():
     y = np.random.default_rng(1).poisson(9, 240)
     checks = check("y ~ x + size | firm + year", {"family": "poisson"}, y=y, **table)
     assert "table" not in str(checks) and checks["collinearity"].verdict == "ok"
+
+
+@pytest.mark.parametrize(("columns", "expected"), [(11, "ok"), (12, "unknown")])
+def test_the_unpenalised_fit_needs_five_rows_for_each_coefficient(columns, expected):
+    table = {f"x{at}": noise(60, seed=at) for at in range(columns)}
+    assert check("y ~ .", {"method": "ridge", "penalty": 1}, y=noise(60, seed=99), **table)[0].verdict == expected

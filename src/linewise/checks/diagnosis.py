@@ -1,8 +1,8 @@
 """What all checks share about a fit. The order of its steps keeps one fault from being taken for another.
 
-Suspect rows are set aside first. A curve counts only if it shows without them, and without any one row. It is then
-added, the suspects are sought again, those that are only a long tail are taken back, and dependence and spread are
-judged on the result.
+Suspect rows are set aside first. A curve counts only if it shows without them, and without a row that steers. It is
+then added, the suspects are sought again, those that are only a long tail are taken back, and dependence and spread
+are judged on the result.
 """
 
 import copy

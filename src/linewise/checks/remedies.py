@@ -17,16 +17,22 @@ from linewise.checks.assumptions.overdispersion import is_contingency_table
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Remedy
 from linewise.checks.formulas import all_interactions, as_remedy, bends, logged_outcomes, other_shapes, with_column
-from linewise.checks.patterns.groups import Grouping, grouping_of
+from linewise.checks.patterns.groups import Grouping, grouping_of, less_group_means
+from linewise.checks.patterns.shapes import bendable_variables
 from linewise.checks.patterns.suspects import remoteness
-from linewise.checks.thresholds import HINT, MANY_GROUPS, REMOTE, TOO_WIDE, verdict
+from linewise.checks.thresholds import HINT, MANY_GROUPS, PLENTY_OF_GROUPS, REMOTE, TOO_WIDE, verdict
 from linewise.core.selecting import where_keyword
 from linewise.estimators.glm.separation import penalised_ways
 from linewise.formula.syntax import Call, Name, columns_in
+from linewise.formula.terms import RandomTerm, Term
+from linewise.inference.diagnostics.comparison import has_classical_errors
 from linewise.inference.diagnostics.sample import MOST_REFITTED
+from linewise.inference.distributions import chi_square_p_value
 
 # No longer list of rows than this is fit to be pasted.
 _MOST_LISTED = 100
+# Bounds the work: the predictors that are tried as random slopes.
+_MOST_SLOPES = 2
 
 
 def _curve(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
@@ -140,6 +146,31 @@ def _rows(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
         yield Remedy({"method": "huber"}, (Detail("resist"),))
 
 
+def _mixed_model(diagnosis: Diagnosis, grouping: Grouping) -> Iterator[Remedy]:
+    """A random level for each group, and for the blocks that hold them; and a random slope if that fits better."""
+    formula, sample = diagnosis.design.formula, diagnosis.sample
+    if not (diagnosis.traits.is_least_squares and diagnosis.traits.is_plain and has_classical_errors(diagnosis.result)):
+        return
+    outer = [RandomTerm((), True, part.columns) for part in grouping.parts[:1] if part.in_blocks]
+
+    def with_slopes(*slopes: Term) -> tuple[dict[str, str], float]:
+        options = {"formula": str(replace(formula, random=(*outer, RandomTerm(slopes, True, grouping.columns))))}
+        result = diagnosis.refit(options)
+        return options, -math.inf if result is None else result.fit.log_likelihood or -math.inf
+
+    options, likelihood = with_slopes()
+    if likelihood == -math.inf:
+        return
+    values = {v: sample.values(v) for v in bendable_variables(sample) if (v,) in formula.terms}
+    varying = [v for v, x in values.items() if less_group_means(x, grouping.codes).std() > x.std() / 2]
+    varying = varying[:_MOST_SLOPES] if sample.complete else []
+    sloped, richer = max((with_slopes((v,)) for v in varying), key=lambda pair: pair[1], default=(options, likelihood))
+    # A slope adds a variance and a covariance.
+    options = sloped if chi_square_p_value(max(0.0, 2 * (richer - likelihood)), 2) < HINT else options
+    kind = "mixed_too" if grouping.size >= PLENTY_OF_GROUPS else "mixed"
+    yield Remedy(options, (Detail(kind, (":".join(grouping.columns),)),))
+
+
 def _within_units(diagnosis: Diagnosis, unit: Grouping) -> Iterator[Remedy]:
     """A panel's units as absorbed effects, if every slope still has an estimate then."""
     formula = replace(diagnosis.design.formula, absorbed=(*diagnosis.design.formula.absorbed, unit.columns))
@@ -164,6 +195,8 @@ def alternatives(diagnosis: Diagnosis, evidence: Evidence, remedy: Remedy | None
     unit = diagnosis.structure.timeline.unit
     if evidence.cause in ("groups", "panel") and unit and evidence.columns == unit.columns:
         yield from _within_units(diagnosis, unit)
+    if evidence.cause == "groups" and grouping and verdict(evidence) == "problem":
+        yield from _mixed_model(diagnosis, grouping)
     if (curve := diagnosis.patterns.false_curve) and curve.shape.kind == "curve" and evidence.detail("false_curve"):
         bent = bends(diagnosis, diagnosis.design.formula, [curve.shape.variables[0]], [])
         yield from (other for other in bent if other.steps[0].kind == "bend")

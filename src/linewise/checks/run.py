@@ -253,7 +253,7 @@ def _faults_left(examination: Examination, remedy: Remedy) -> tuple[int, ...]:
 
 def _is_progress(examination: Examination, judgement: Judgement, remedy: Remedy) -> bool:
     """Whether a refit leaves a fault of other columns, or less than half of a curve or of the extra scatter."""
-    if (trial := examination.trial(remedy)) is None or judgement.name == "outliers":
+    if (trial := examination.trial(remedy)) is None or judgement.name == "outliers" or remedy.steps[0].kind == "break":
         return False
     before, after = judgement.evidence, trial.evidence(judgement.name)
     shrinks = any(after.sizes.get(size, 1) < before.sizes.get(size, 0) / 2 for size in ("share", "miss", "dispersion"))

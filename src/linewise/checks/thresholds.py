@@ -71,6 +71,8 @@ SKEWED_RANGE = 10
 # A column with this many values may identify groups. One laid out by design may from the smaller number.
 MANY_GROUPS = 10
 FEW_GROUPS = 5
+# From this many groups, clustered errors are precise enough to be preferred to a mixed model.
+PLENTY_OF_GROUPS = 30
 # Groups are of one size if the largest is within this many times their mean.
 EVEN_GROUPS = 1.25
 # Distinct values per row, above which a column has too few repeats to make groups: of labels, and of other numbers.

@@ -147,15 +147,14 @@ def _are_related(diagnosis: Diagnosis) -> bool:
 
 
 def _may_be_natural(diagnosis: Diagnosis, farthest: float) -> bool:
-    """Whether some rows may be far by nature, as among skewed, unequal or related errors."""
+    """Whether some rows may be far by nature, as among skewed, long-tailed or unequal errors."""
     clean = diagnosis.clean
-    if diagnosis.dependence.drift or diagnosis.dependence.groups:
-        return True
     if not diagnosis.traits.is_linear:
         return clean.variance > 2 and not diagnosis.sample.is_two_valued
     if clean.df < FEW_DF and farthest < GROSS_DISTANCE:
         return True
-    return not clean.exact and min(diagnosis.spread.p_value, *shape_tests(clean.standardized)[2:]) < HINT
+    _, kurtosis, p_skewness, p_kurtosis = shape_tests(clean.standardized)
+    return not clean.exact and min(diagnosis.spread.p_value, p_skewness, p_kurtosis if kurtosis > 0 else 1) < HINT
 
 
 def _scatter_ratio(diagnosis: Diagnosis, distances: Floats, rough: bool) -> float:

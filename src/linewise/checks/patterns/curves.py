@@ -23,7 +23,7 @@ _MEAN_TO_SD = math.sqrt(math.pi / 2)
 class Curve(NamedTuple):
     """A shape at one of its sizes, which adds ``df`` directions and takes ``share`` of the squared residuals.
 
-    ``merit`` is the gain in Schwarz's criterion. ``mainstay`` is the place in the sample of the row that gives most.
+    ``merit`` is the gain in Schwarz's criterion.
     """
 
     shape: Shape
@@ -31,7 +31,6 @@ class Curve(NamedTuple):
     share: float
     p_value: float
     merit: float
-    mainstay: int
 
     @property
     def columns(self) -> Floats:
@@ -80,8 +79,7 @@ class ShapeTests:
             directions = transform @ (columns[:width] - along[:width] @ self.q)
             if (p_value := self._cautious_p_value(shape, f, directions, effects)) < bar:
                 merit = -count * math.log(max(1 - gain / total, 1e-12)) - df * math.log(count)
-                mainstay = int(line.keep[((effects @ directions) * self.e).argmax()])
-                yield Curve(shape._replace(widths=(width,)), df, gain / total, p_value, round(merit, 6), mainstay)
+                yield Curve(shape._replace(widths=(width,)), df, gain / total, p_value, round(merit, 6))
 
     def _cautious_p_value(self, shape: Shape, f: float, directions: Floats, effects: Floats) -> float:
         """The larger of the classical and the HC3 p-value, after the design effect of any groups."""
@@ -169,12 +167,12 @@ def _may_be_drift(curve: Curve, dependence: Dependence, bar: float) -> bool:
 
 
 def sole_support(curve: Curve, clean: Refit) -> Ints | None:
-    """The places in the sample of one row, or one remote group, without which there is no hint of the curve.
+    """The places in the sample of the rows that make a curve by themselves.
 
-    A row with a large Cook's distance bends the fit to itself, so without it the evidence must still be clear.
+    Without a row that has a large Cook's distance the evidence must still be clear, and without a remote group a hint.
     """
     cooks = clean.standardized**2 * clean.leverage / (1 - clean.leverage) / max(len(clean.keep) - clean.df, 1)
-    tried = [(np.array([curve.mainstay]), HINT)]
+    tried = []
     if cooks.max() >= LARGE_COOK:
         tried.append((clean.keep[[cooks.argmax()]], EVIDENCE / 2))
     if curve.shape.kind in ("curve", "step"):

@@ -64,6 +64,8 @@ _PURPOSES = {
     "bend": "let the fit bend along {}",
     "break": "let the slope of {} change at an estimated place",
     "within": "compare each {} with itself instead, which removes all that is constant in it",
+    "mixed": "fit a mixed model instead, which makes better use of so few groups and says how much each {} differs",
+    "mixed_too": "learn how much each {} differs, by a mixed model (for the coefficients alone, clusters are plainer)",
     "step": "let the fit jump along {}",
     "reciprocal": "use the reciprocal of {}",
     "factor": "give each value of {} its own mean",
