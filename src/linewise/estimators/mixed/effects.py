@@ -173,6 +173,16 @@ class RandomEffects:
         """Whether a variance is zero, or some effects are perfectly correlated."""
         return any(term.rank < len(term.names) for term in self.terms)
 
+    def is_nested(self, inner: int, outer: int) -> bool:
+        """Whether each group of one factor lies in a single group of another."""
+        pairs = self.groups().products.pairs
+        return inner == outer or pairs[min(inner, outer), max(inner, outer)][0].shape[1] <= self.factors[inner].count
+
+    def outermost(self, least: int) -> int:
+        """Of the factors that hold the first one and have at least so many groups, that with the fewest."""
+        holders = [at for at, own in enumerate(self.factors) if self.is_nested(0, at) and own.count >= least]
+        return min(holders, key=lambda at: self.factors[at].count, default=0)
+
     @lazy
     def matrices(self) -> list[Floats]:
         """Each factor's Σ, for its working columns."""

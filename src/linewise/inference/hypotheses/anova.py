@@ -62,7 +62,7 @@ def anova(result: Result, kind: Any) -> Table:
     }
     if not fit.has_dispersion:
         table["chi_square"] = f * df if chi_square else undefined
-    if result.covariance.clusters or fit.random:
+    if result.covariance.clusters or fit.design.formula.random:
         table["df_denominator"] = np.array([test.df_residual for _, test, _ in rows], dtype=np.float64)
     return table
 
@@ -116,13 +116,16 @@ def _adjusted(result: Result, plan: TermPlan, kind: str) -> _Row:
     # Directions beside the intercept have no part of it; a large mean must not leak in by rounding.
     directions[:, : fit.first_slope] = 0
     distances = directions @ solution.effects
-    if fit.random and len(directions) > 1:
-        return plan.label, result.estimates.test(_doolittle_rows(fit, plan, directions), reduced=True), math.nan
+    if fit.design.formula.random and len(directions) > 1:
+        is_last = kind == "2" and len(_base(fit, plan, kind)) == len(fit.design.plan.terms) - 1
+        return plan.label, result.estimates.test(_written_rows(fit, plan, directions, is_last), reduced=True), math.nan
     return plan.label, result.orthonormal.test_directions(directions, distances), float(distances @ distances)
 
 
-def _doolittle_rows(fit: Fit, plan: TermPlan, directions: Floats) -> Floats:
+def _written_rows(fit: Fit, plan: TermPlan, directions: Floats, is_last: bool) -> Floats:
     """The hypothesis as SAS and lmerTest write it, on which Satterthwaite's degrees of freedom depend a little."""
+    if is_last and fit.solution.full_rank:
+        return np.eye(fit.rank)[plan.columns]
     rows = directions @ fit.solution.factor
     turn, triangle = np.linalg.qr(rows[:, plan.columns])
     sizes = np.abs(triangle)

@@ -19,6 +19,7 @@ from linewise.estimators.fit import Fit, FittedRows
 from linewise.estimators.pipeline import fit_prepared
 from linewise.formula.syntax import Name, label
 from linewise.inference.distributions import chi_square_p_value
+from linewise.inference.hypotheses.mixed_models import BOUNDARY, mixed_tests, on_one_likelihood
 from linewise.inference.hypotheses.nested_models import nested_test
 from linewise.inference.influence import per_row
 from linewise.inference.prediction.scales import OutcomeScale, outcome_scale
@@ -45,6 +46,11 @@ def compare(results: Sequence[Result]) -> Compared:
     fits = [result.fit for result in results]
     for fit in fits:
         fit.require("errors", "A comparison of models", "Validate each of them instead.")
+    if any(result.imputed for result in results):
+        raise LinewiseError(
+            "Each model imputes its own values, so models with impute have no rows in common to be compared on. Test "
+            "the terms of the larger one with anova or test."
+        )
     if len(set(map(_setting, fits))) > 1:
         raise LinewiseError(
             "Models can be compared only if their family, event, weights and differencing are the same. "
@@ -62,13 +68,21 @@ def compare(results: Sequence[Result]) -> Compared:
                 "compared."
             )
         )
-    rows = [_measures(result, scale) for result, scale in zip(results, scales, strict=True)]
+    given = results
+    results, corrections, on_likelihood = on_one_likelihood(given)
+    notices += on_likelihood
+    rows = list(map(_measures, results, scales, corrections))
     tests = [dict.fromkeys(("df", "f", "f_p", "lr", "lr_p"), math.nan) for _ in results]
     any_robust = False
     for at in range(1, len(results)):
-        small, large = sorted((at - 1, at), key=lambda place: results[place].fit.parameters)
+        small, large = sorted((at - 1, at), key=lambda place: _size(results[place].fit))
         ratio = 2 * (rows[large]["log_likelihood"] - rows[small]["log_likelihood"])
-        found = _nested_tests(results[small].fit, results[large], ratio)
+        is_mixed = any(fits[place].design.formula.random for place in (small, large))
+        if is_mixed:
+            found, on_boundary = mixed_tests(given[small], given[large], ratio)
+            notices += [BOUNDARY] if on_boundary and BOUNDARY not in notices else []
+        else:
+            found = _nested_tests(results[small].fit, results[large], ratio)
         tests[at] |= found
         if not found:
             text = (
@@ -76,6 +90,8 @@ def compare(results: Sequence[Result]) -> Compared:
                 "model to be a smaller case of the other."
             )
             notices.append(Notice(text))
+        elif is_mixed:
+            continue
         elif not results[large].model_based:
             any_robust |= results[large].covariance.kind != "classical"
         elif not results[small].model_based:
@@ -95,6 +111,10 @@ def compare(results: Sequence[Result]) -> Compared:
         **{name: np.array([row[name] for row in part], dtype=np.float64) for part in (rows, tests) for name in part[0]},
     }
     return Compared(tuple(results), table, tuple(notices))
+
+
+def _size(fit: Fit) -> int:
+    return fit.parameters + (fit.variance_parameters if fit.design.formula.random else 0)
 
 
 def _nested_tests(small: Fit, large: Result, likelihood_ratio: float) -> dict[str, float]:
@@ -191,7 +211,8 @@ def _refitted(fit: Fit, shared: Array) -> Result:
     return infer(replace(again, notices=(*others, *asked), search=fit.search))
 
 
-def _measures(result: Result, scale: OutcomeScale | None) -> dict[str, float]:
+def _measures(result: Result, scale: OutcomeScale | None, correction: float) -> dict[str, float]:
+    """``correction`` is added to the log-likelihood."""
     fit, stats = result.fit, summarise(result)
     names = ("r_squared", "adj_r_squared", "sigma", "deviance", "log_likelihood", "aic", "bic")
     values = {name: math.nan if getattr(stats, name) is None else getattr(stats, name) for name in names}
@@ -202,9 +223,16 @@ def _measures(result: Result, scale: OutcomeScale | None) -> dict[str, float]:
         # A row of leverage 1 leaves this undefined: skipping it would score the models on different rows.
         if fit.absorbed is None or fit.absorbed.exact_leverage:
             values["loo_rmse"] = math.sqrt(squares / weight)
-        for name, factor in (("log_likelihood", 1), ("aic", -2), ("bic", -2)):
-            values[name] += factor * jacobian
+        correction += jacobian
+    elif scale is not None:
+        correction += fit.reduce(partial(_log_jacobian, scale), add)
+    for name, factor in (("log_likelihood", 1), ("aic", -2), ("bic", -2)):
+        values[name] += factor * correction
     return values
+
+
+def _log_jacobian(scale: OutcomeScale, view: FittedRows) -> float:
+    return weighted_sum(scale.log_derivative(view.rows.block.y), view.counts)
 
 
 def _sums(scale: OutcomeScale | None, view: FittedRows) -> Floats:
@@ -213,5 +241,5 @@ def _sums(scale: OutcomeScale | None, view: FittedRows) -> Floats:
     weights = np.ones(len(y)) if view.weights is None else view.weights
     if scale is not None:
         errors = scale.back(y) - scale.back(y - errors)
-    jacobian = 0.0 if scale is None else weighted_sum(scale.log_derivative(y), view.counts)
+    jacobian = 0.0 if scale is None else _log_jacobian(scale, view)
     return np.array([errors**2 @ weights, weights.sum(), jacobian])

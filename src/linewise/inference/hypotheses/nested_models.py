@@ -21,21 +21,27 @@ def nested_test(small: Fit, large: Result) -> JointTest | None:
     """The test of what ``large`` adds to ``small``, under its own errors; None if it does not contain it."""
     if small.absorbed or large.fit.absorbed:
         return absorbed_test(small, large)
-    fit, inner, outer = large.fit, small.design.formula, large.fit.design.formula
+    fit = large.fit
     # A straight line is a smaller case of one that bends.
     criterion = fit.estimator.baseline() if fit.estimator.structure == "bent" else estimator_for(fit.spec)
-    same_criterion = estimator_for(small.spec) == criterion
-    alike = same_criterion and inner.outcome == outer.outcome and set(inner.offsets) == set(outer.offsets)
-    dataset = fit.data("A comparison")
-    needed = columns_in(*inner.variables)
-    if not alike or small.parameters == fit.parameters or not set(needed) <= set(dataset.source.columns):
+    if estimator_for(small.spec) != criterion or small.parameters == fit.parameters or not _alike(small, fit):
         return None
-    if outer.instrumented:
+    if fit.design.formula.instrumented:
         return _test_by_names(small, large)
-    fit = replace(fit, dataset=dataset.with_columns(needed, small.data().labels))
+    directions = added_columns(small, fit)
+    return None if directions is None else large.orthonormal.test_directions(directions)
+
+
+def added_columns(small: Fit, large: Fit) -> Floats | None:
+    """Orthonormal directions (q, r) of what the larger model's columns add; None if they do not span the smaller's."""
+    inner, dataset = small.design.formula, large.data("A comparison")
+    needed = [*columns_in(*inner.predicting_variables), *inner.group_columns]
+    if not _alike(small, large) or not set(needed) <= set(dataset.source.columns):
+        return None
+    large = replace(large, dataset=dataset.with_columns(needed, small.data().labels))
     overlap = partial(_overlap, replace(small, dataset=None), small.data().reader)
     try:
-        shared, total, squares = fit.reduce(overlap, lambda a, b: (a[0] + b[0], a[1] + b[1], a[2] + b[2]))
+        shared, total, squares = large.reduce(overlap, lambda a, b: (a[0] + b[0], a[1] + b[1], a[2] + b[2]))
     except DataError:
         return None
     # Columns of one name may hold other values in the two models' tables.
@@ -43,11 +49,16 @@ def nested_test(small: Fit, large: Result) -> JointTest | None:
     same = np.isclose(squares, own_squares, rtol=1e-6, atol=0) or small.exact
     if not (same and abs(total - np.square(shared).sum()) <= 1e-10 * total):
         return None
-    directions = np.linalg.qr(shared, mode="complete")[0][:, small.solution.rank :].T
-    if inner.intercept and outer.intercept:
+    directions: Floats = np.linalg.qr(shared, mode="complete")[0][:, small.solution.rank :].T
+    if inner.intercept and large.has_intercept:
         # What is added has no part of the intercept; a large mean must not leak in by rounding.
         directions[:, 0] = 0
-    return large.orthonormal.test_directions(directions)
+    return directions
+
+
+def _alike(small: Fit, large: Fit) -> bool:
+    inner, outer = small.design.formula, large.design.formula
+    return inner.outcome == outer.outcome and set(inner.offsets) == set(outer.offsets)
 
 
 def _test_by_names(small: Fit, large: Result) -> JointTest | None:
