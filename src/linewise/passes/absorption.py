@@ -100,5 +100,18 @@ class Absorption:
         return {name: place for place, name in enumerate(self.names)}
 
 
+def mean_absorption(parts: Sequence[tuple[Absorption, Floats]], names: Sequence[str]) -> Absorption:
+    """Of absorptions of the same groups, each with its slopes: one with their mean net effects at the mean slopes."""
+    absorptions, slopes = [own for own, _ in parts], np.mean([own for _, own in parts], axis=0)
+    mean = replace(
+        absorptions[0],
+        effects=tuple(np.mean(own, axis=0) for own in zip(*(a.effects for a in absorptions), strict=True)),
+    )
+    wanted = zip(*(own.net_effects(names, own_slopes) for own, own_slopes in parts), strict=True)
+    for table, net, each in zip(mean.effects, mean.net_effects(names, slopes), wanted, strict=True):
+        table[-1] += np.mean(each, axis=0) - net
+    return mean
+
+
 def _code_column(coding: GroupCoding) -> str:
     return "\0" + "^".join(coding.columns)

@@ -26,7 +26,7 @@ from linewise.estimators.glm.separation import (
 )
 from linewise.formula.terms import Term
 from linewise.passes.absorbing import Within, grouped, with_absorption, within
-from linewise.passes.absorption import Absorption
+from linewise.passes.absorption import Absorption, mean_absorption
 from linewise.passes.dataset import Dataset
 from linewise.passes.normal_equations import Problem, solved
 from linewise.passes.sweeping import TooLarge
@@ -106,13 +106,7 @@ class _Point(NamedTuple):
     slopes: Floats
 
     def halfway_to(self, other: "_Point", names: Sequence[str]) -> "_Point":
-        slopes = (self.slopes + other.slopes) / 2
-        absorption = self.absorption
-        nets = (point.absorption.net_effects(names, point.slopes) for point in (self, other))
-        effects = tuple(table.copy() for table in absorption.effects)
-        for table, now, own, others in zip(effects, absorption.net_effects(names, slopes), *nets, strict=True):
-            table[-1] += (own + others) / 2 - now
-        return _Point(replace(absorption, effects=effects), slopes)
+        return _Point(mean_absorption([self, other], names), (self.slopes + other.slopes) / 2)
 
 
 def _maximum(dataset: Dataset, family: DiscreteFamily, tolerance: float) -> _Maximum:

@@ -1,5 +1,6 @@
 """What every kind of model with absorbed effects shares."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +9,8 @@ from linewise.core.words import counted, listed
 from linewise.estimators.absorbed.effects import restored_absorbed, saved_absorbed
 from linewise.estimators.estimator import Estimator, Vocabulary
 from linewise.estimators.fit import Fit
+from linewise.passes.absorbing import with_absorption
+from linewise.passes.absorption import mean_absorption
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,18 @@ class WithEffects(Estimator):
         words: Vocabulary = super().vocabulary(weighted)  # type: ignore[safe-super]
         title = words.title if words.title.startswith("Poisson") else words.title[0].lower() + words.title[1:]
         return replace(words, title=f"Fixed-effects {title}", model=f"fixed-effects {words.model}")
+
+    def pooled(self, fit: Fit, fits: Sequence[Fit]) -> Fit:
+        """The mean effects. Their variance would leave out that between the tables, so it counts as unknown."""
+        assert fit.absorbed is not None
+        parts = [
+            (own.absorbed.absorption, own.solution.estimates)
+            for own in fits
+            if own.absorbed and own.absorbed.absorption
+        ]
+        absorption = mean_absorption(parts, fit.coefficient_names)
+        absorbed = replace(fit.absorbed, total=None, exact_leverage=False, absorption=absorption)
+        return replace(fit, absorbed=absorbed, dataset=with_absorption(fit.data(), absorption))
 
     def saved(self, fit: Fit) -> dict[str, Any]:
         return {**super().saved(fit), "absorbed": saved_absorbed(fit)}

@@ -1,6 +1,7 @@
 """Models of a count: Poisson, quasi-Poisson and negative binomial."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from operator import add
 from types import MappingProxyType
@@ -116,6 +117,10 @@ class NegativeBinomialRegression(PoissonRegression):
             assumption=True,
         )
         return replace(poisson, notices=(*poisson.notices, notice))
+
+    def pooled(self, fit: Fit, fits: Sequence[Fit]) -> Fit:
+        heterogeneity = math.fsum(1 / own.estimator.statistics(own).get("theta", math.inf) for own in fits) / len(fits)
+        return replace(fit, estimator=replace(self, theta=heterogeneity and 1 / heterogeneity, theta_std_error=0.0))
 
     def statistics(self, fit: Fit) -> dict[str, float]:
         return {"theta": self.theta, "theta_std_error": self.theta_std_error or math.nan} if self.theta else {}
