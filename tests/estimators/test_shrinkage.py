@@ -51,7 +51,7 @@ def test_a_yes_no_fit_is_scikit_learns(method, shape, weights):
     close(model.coefficients.estimate, shrunken(method, x, frame.yes, 0.06, frame.get(weights), yes_no=True), 1e-6)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(16))
 def test_the_path_is_optimal_among_copies_ties_and_sums(seed):
     rng = np.random.default_rng(seed)
     x = rng.integers(0, 2, (rows := rng.choice([8, 40]), 15)).astype(float)
