@@ -45,6 +45,7 @@ def bootstrap(fit: Fit, resamples: int = 2000, seed: int | None = None) -> Table
     solution = fit.solution
     fit.require("errors", "The bootstrap", "Validate its predictions instead.")
     fit.data("The bootstrap")
+    fit.require_observed("The bootstrap")
     fit.estimator.require_residual_errors("The bootstrap's intervals")
     if fit.spec.se == "hac":
         raise OptionError(

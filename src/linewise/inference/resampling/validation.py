@@ -123,8 +123,10 @@ def validate(
     if holdout is not None and not (isinstance(holdout, Real) and 0 < holdout < 1):
         raise OptionError(f"holdout is the share of rows to test, such as 0.2; got {holdout!r}.")
     folds = None if folds is None else whole_number("folds", folds, 2, MOST_FOLDS)
+    if test is None:
+        fit.require_observed("Validation on the fitted rows")
     fit = fit if fit.absorbed is None else _within_groups(fit)
-    dataset, spec = fit.data("Validation"), fit.spec
+    dataset, spec = fit.where_observed().data("Validation"), fit.spec
     scorer, bare = _scorer(fit, choice("scale", scale, SCALES)), replace(fit, dataset=None)
     closed_form = fit.sums_of_squares is not None and spec.cluster is None and spec.order is None
     closed_form = closed_form and fit.search is None and (fit.absorbed is None or fit.absorbed.exact_leverage)
