@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from linewise.inference.hypotheses.means import adjusted_means, group_slopes, pairwise
     from linewise.inference.importance import partial_correlations, ratios, standardized, variance_inflation
     from linewise.inference.influence import influence, per_row
+    from linewise.inference.mixed.variances import variances_table
     from linewise.inference.prediction.calibration import NoLackOfFitTest, inverse, lack_of_fit, recovery
     from linewise.inference.prediction.forecast import forecaster, joined
     from linewise.inference.resampling.bootstrap import bootstrap
@@ -78,6 +79,7 @@ else:
             "inference.hypotheses.means": "adjusted_means group_slopes pairwise",
             "inference.importance": "partial_correlations ratios standardized variance_inflation",
             "inference.influence": "influence per_row",
+            "inference.mixed.variances": "variances_table",
             "inference.prediction.calibration": "NoLackOfFitTest inverse lack_of_fit recovery",
             "inference.prediction.forecast": "forecaster joined",
             "inference.resampling.bootstrap": "bootstrap",

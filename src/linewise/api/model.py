@@ -93,6 +93,18 @@ class Model(Displayed, Generic[FrameT]):
         return self._flavour.frame(deferred.bends_table(self._result.fit, self._result.estimates))
 
     @property
+    def variances(self) -> FrameT:
+        """``group, term, measure, estimate, ci_low, ci_high, variance``: how a mixed model's groups and rows vary.
+
+        ``measure`` is ``std_dev`` or ``correlation``, and the intervals come from the profile likelihood.
+
+        >>> rows = {"batch": list("aabbccddee"), "y": [1, 2, 4, 6, 3, 3, 8, 7, 5, 3]}
+        >>> lw.fit("y ~ (1 | batch)", rows).variances["variance"].round(2).to_list()
+        [4.58, 1.0]
+        """
+        return self._flavour.frame(deferred.variances_table(self._result.fit))
+
+    @property
     def group_effects(self) -> FrameT:
         """``group, level, term, estimate, std_error``: each group's own effect, for a formula with a ``|``.
 
@@ -522,7 +534,8 @@ class Model(Displayed, Generic[FrameT]):
         Parameters
         ----------
         kind
-            ``fit``, ``diagnostics``, ``residuals``, ``coefficients``, ``null``, or for a quantile fit ``quantiles``,
+            ``fit``, ``diagnostics``, ``residuals``, ``coefficients``, ``null``; for a mixed model ``groups`` (their
+            lines) and ``group_effects``; or for a quantile fit ``quantiles``,
             and for a lasso or ridge ``path``.
         lowess, predictors
             For ``fit``: add a smooth curve; draw only these predictors.

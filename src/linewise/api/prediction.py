@@ -21,6 +21,7 @@ from linewise.formula.syntax import columns_in
 from linewise.inference.prediction.forecast import joined, predict, with_inputs
 from linewise.inference.result import Result
 from linewise.narrative.limits import limits_notice
+from linewise.narrative.mixed import lost_groups_notice
 
 
 class NewPredictions:
@@ -53,6 +54,7 @@ class NewPredictions:
         Of ``typed`` values, which are all text, only what could be changed.
         """
         read = [notice for notice in self._rows.notices if notice.ways or not typed]
+        read += filter(None, [lost_groups_notice(self._result.fit, set(self._rows.translate.names))])
         return read if self._doubt is None else [*read, self._doubt]
 
     def table(self) -> Table:

@@ -74,7 +74,7 @@ class Design:
     @lazy
     def predictors(self) -> list[str]:
         """The columns that the right side of the formula reads."""
-        return columns_in(*self.formula.variables, *self.formula.offsets)
+        return columns_in(*self.formula.predicting_variables, *self.formula.offsets)
 
     @lazy
     def following(self) -> dict[Node, str]:

@@ -36,6 +36,7 @@ from linewise.narrative.verdicts import VERDICTS
 from linewise.plots.coefficients import coefficients_sheet
 from linewise.plots.diagnostics import diagnostics_sheet, residuals_sheet
 from linewise.plots.fitted import fit_sheet
+from linewise.plots.groups import group_sheets
 from linewise.plots.null import null_sheet
 from linewise.plots.panels import Sheet, compose, image_of
 from linewise.plots.path import path_sheet
@@ -79,6 +80,8 @@ class Report:
         yield Heading("Estimates"), self._estimates
         if result.fit.search is not None:
             yield Heading("Selection"), lambda: search_document(result, stability(result.fit))
+        if result.fit.random is not None and result.fit.dataset and any(result.fit.random.group_variances):
+            yield Heading("The groups"), self._groups
         yield Heading("Checks"), self._checks
         if result.first_stage is None:
             yield Heading("Validation"), self._validation
@@ -166,6 +169,9 @@ class Report:
             yield from self._forest()
         if fit.estimator.sweep(fit) and not fit.exact:
             yield self._gallery("quantiles", sweep_sheet(self.subject, per=self.per))
+
+    def _groups(self) -> Iterator[Element]:
+        return (self._gallery(name, sheet) for name, sheet in group_sheets(self.subject))
 
     def _forest(self) -> Iterator[Element]:
         yield self._gallery("coefficients", coefficients_sheet(self.subject, per=self.per))

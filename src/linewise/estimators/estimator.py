@@ -22,6 +22,7 @@ from linewise.solver.solution import Solution
 
 if TYPE_CHECKING:
     from linewise.estimators.fit import Fit, FittedRows
+    from linewise.estimators.mixed.effects import RandomEffects
 
 # Errors that need only each row's score, so that every estimator with scores has them.
 SANDWICH_ERRORS = ("classical", "hc0", "hc1", "hc2", "hc3", "hac", "cr1", "cr2")
@@ -189,6 +190,10 @@ class Estimator(ABC):
             if not isinstance(default, str):
                 learnt[name] = typed(value, bool) if isinstance(default, bool) else number(value)
         return replace(fit, estimator=replace(self, **learnt))
+
+    def random_effects(self) -> "RandomEffects | None":
+        """The variances and effects of its random terms, if it has any."""
+        return None
 
     def group_effects(self, fit: "Fit") -> Table | None:
         """``group, level, term, estimate, std_error`` for each group's own effect; None for a model with no groups."""

@@ -26,6 +26,7 @@ from linewise.solver.solution import Solution
 
 if TYPE_CHECKING:
     from linewise.estimators.absorbed.effects import Absorbed
+    from linewise.estimators.mixed.effects import RandomEffects
     from linewise.estimators.shrinkage.record import Shrinkage
     from linewise.estimators.term_search.record import TermSearch
 
@@ -236,6 +237,16 @@ class Fit:
     def vocabulary(self) -> Vocabulary:
         """What this kind of model is called."""
         return self.estimator.vocabulary(self.spec.weights is not None)
+
+    @property
+    def random(self) -> "RandomEffects | None":
+        """The random part of a mixed model."""
+        return self.estimator.random_effects()
+
+    @property
+    def variance_parameters(self) -> int:
+        """How many parameters the likelihood has besides the coefficients."""
+        return self.estimator.variance_parameters + (0 if self.random is None else self.random.parameters)
 
     @property
     def predictor(self) -> Predictor:

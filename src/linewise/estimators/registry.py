@@ -10,6 +10,7 @@ from linewise.estimators.glm.firth import Firth
 from linewise.estimators.huber import Huber
 from linewise.estimators.instrumented.two_stage import TwoStageLeastSquares
 from linewise.estimators.least_squares import LeastSquares
+from linewise.estimators.mixed.regression import MixedModel
 from linewise.estimators.quantile.regression import QuantileRegression
 from linewise.estimators.shrinkage.regression import Lasso, LogisticLasso, LogisticRidge, Ridge
 from linewise.estimators.two_methods.deming import Deming
@@ -36,4 +37,5 @@ ESTIMATORS: tuple[type[Estimator], ...] = (
     AbsorbedPoisson,
     AbsorbedQuasiPoisson,
     TwoStageLeastSquares,
+    MixedModel,
 )

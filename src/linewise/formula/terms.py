@@ -59,9 +59,14 @@ class Formula:
         return _variables(self.terms)
 
     @property
+    def predicting_variables(self) -> list[Node]:
+        """Those, and the variables of the random slopes: all that a prediction needs."""
+        return _variables([*self.terms, *(term for part in self.random for term in part.terms)])
+
+    @property
     def all_variables(self) -> list[Node]:
-        """Those, and the variables of the random slopes and the instruments."""
-        return _variables([*self.terms, *(term for part in self.random for term in part.terms), *self.instruments])
+        """Those, and the variables of the instruments."""
+        return list(dict.fromkeys([*self.predicting_variables, *_variables(self.instruments)]))
 
     @property
     def group_columns(self) -> list[str]:

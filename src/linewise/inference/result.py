@@ -63,6 +63,8 @@ class Result:
     def scatter(self) -> Scatter | None:
         """How the rows scatter about the fit, where that can be told. It takes a pass, made on first use."""
         with suppress(DataError):
+            if self.fit.random is not None:
+                return None
             return measure_scatter(self.fit) if self.fit.dataset else self.known_scatter
         return None
 
@@ -79,6 +81,10 @@ class Result:
             from linewise.inference.bends import BentEstimates  # Late, because a plain fit needs none of it.
 
             return BentEstimates.of(self.fit, self.covariance)
+        if self.fit.random is not None:
+            from linewise.inference.mixed.estimates import MixedEstimates  # Late, as above.
+
+            return MixedEstimates.of(self.fit, self.covariance)
         if restated := self.fit.estimator.restated(self.fit):
             return RestatedEstimates(*parts, restated)
         profile = self.fit.estimator.profile(self.fit) if self.model_based else None

@@ -23,6 +23,8 @@ class Stats:
     ``dispersion`` is a quasi family's, and ``theta`` a negative binomial's.
     Absorbed effects count in R², but not in ``within_r_squared``, the sums of squares or the tests.
     ``penalty`` is that of a lasso or ridge, and ``effective_df`` how many slopes it leaves in effect.
+    In a mixed model, ``icc`` is the groups' share of the variance that the fixed terms leave, ``marginal_r_squared``
+    the fixed terms' share of all variance, and ``conditional_r_squared`` that of both.
     ``digits`` estimates how many digits are right.
     """
 
@@ -57,6 +59,9 @@ class Stats:
     theta_std_error: float | None = None
     penalty: float | None = None
     effective_df: float | None = None
+    icc: float | None = None
+    marginal_r_squared: float | None = None
+    conditional_r_squared: float | None = None
 
 
 def summarise(result: Result) -> Stats:
@@ -68,7 +73,7 @@ def summarise(result: Result) -> Stats:
     if not result.model_based:
         values.pop("theta_std_error", None)
     if fit.log_likelihood is not None:
-        values |= information_criteria(fit.log_likelihood, fit.n, fit.parameters + fit.estimator.variance_parameters)
+        values |= information_criteria(fit.log_likelihood, fit.n, fit.parameters + fit.variance_parameters)
     if fit.deviance is not None:
         values |= {"deviance": fit.deviance.residual, "null_deviance": fit.deviance.null}
         explained = max(0.0, fit.deviance.null - fit.deviance.residual)

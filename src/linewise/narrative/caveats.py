@@ -10,6 +10,7 @@ from linewise.formula.tokens import lag_of
 from linewise.inference.result import Result
 from linewise.narrative.clusters import within_clusters
 from linewise.narrative.instruments import Instruments
+from linewise.narrative.mixed import assumption_sentence
 from linewise.narrative.slopes import Wording
 
 # From this many comparisons on, a chance finding among them is likely enough to be worth a warning.
@@ -41,7 +42,9 @@ def caveat_sentences(wording: Wording, effects: Sequence[Effect], averaged: int)
         yield f"Rows count in proportion to their weight, {fit.spec.weights}."
     if fit.exact or not fit.has_errors:
         return
-    if wording.result.covariance.kind != "classical":
+    if fit.random is not None:
+        yield assumption_sentence(fit)
+    elif wording.result.covariance.kind != "classical":
         yield f"Intervals and p-values allow for {_allowance(wording.result)}."
     comparisons = sum(len(effect.contrasts) for effect in effects)
     if comparisons >= _MANY_COMPARISONS:

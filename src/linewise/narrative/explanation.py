@@ -123,7 +123,7 @@ def _dependence(result: Result, findings: Sequence[Finding] | None) -> Iterator[
         yield finding.message
     elif clusters := result.fit.spec.clusters:
         yield f"The intervals assume that rows with a different {' and a different '.join(clusters)} are independent."
-    elif result.covariance.kind != "hac":
+    elif result.covariance.kind != "hac" and result.fit.random is None:
         yield "The intervals assume independent rows, and no check can see groups that the table does not record."
 
 

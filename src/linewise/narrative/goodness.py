@@ -9,6 +9,7 @@ from linewise.inference.summary import Stats
 from linewise.narrative.absorbed import within_sentences
 from linewise.narrative.hypotheses import whole_model_test
 from linewise.narrative.instruments import Instruments
+from linewise.narrative.mixed import in_groups, share_sentences, variation_sentences
 from linewise.narrative.naming import changes_in
 from linewise.narrative.slopes import Wording
 from linewise.narrative.weights import size_phrase
@@ -30,7 +31,8 @@ def goodness_sentences(wording: Wording, stats: Stats) -> Iterator[str]:
             "deterministic relation, not a statistical one, so there are no intervals or tests."
         )
         return
-    yield f"The model is fitted to {size}."
+    yield f"The model is fitted to {size}{in_groups(fit)}."
+    yield from variation_sentences(wording.result)
     if wording.result.first_stage is not None:
         yield from Instruments(wording.result).summary()
     if stats.r_squared is not None and stats.df_model:
@@ -46,6 +48,7 @@ def goodness_sentences(wording: Wording, stats: Stats) -> Iterator[str]:
         scale = f"{scale} on the log scale" if outcome.multiplies else outcome.named.difference(scale)
         where = " at a weight of 1" if fit.design.weight_kind == "precision" else ""
         yield f"The residuals have a {fit.vocabulary.spread} of {scale}{where}."
+    yield from share_sentences(fit, stats)
     test = whole_model_test(wording.result, stats)
     if test and formula.intercept and min(len(wording.quantities), stats.df_model) > 1:
         clause, p_value = test

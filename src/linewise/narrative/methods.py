@@ -18,6 +18,7 @@ from linewise.narrative.findings.finding import Finding
 from linewise.narrative.hypotheses import ratio_test_name, variance_clause
 from linewise.narrative.instruments import Instruments
 from linewise.narrative.labels import variable_label
+from linewise.narrative.mixed import mixed_methods
 from linewise.narrative.naming import Names
 from linewise.narrative.outcome import outcome_of
 from linewise.narrative.shrinkage import shrunken_methods
@@ -33,7 +34,7 @@ def methods_paragraph(result: Result, findings: Sequence[Finding] | None, valida
     """``validation`` is how prediction error was measured, if it was."""
     names = Names(result.fit)
     sentences = [*_model(result, names), *search_sentences(result.fit), *absorbed_methods(result.fit)]
-    sentences += [*_rows(result), *_errors(result)]
+    sentences += [*mixed_methods(result), *_rows(result), *_errors(result)]
     if result.fit.search is not None:
         sentences.append("They do not allow for the selection, and so are too hopeful.")
     if result.first_stage is not None:

@@ -13,6 +13,7 @@ from linewise.inference.textbook import line_sums, outcome_mean
 from linewise.narrative.absorbed import absorbed_lesson
 from linewise.narrative.equation import equation
 from linewise.narrative.hypotheses import beta, coefficient_tests, whole_model_tests
+from linewise.narrative.mixed import random_symbols
 from linewise.narrative.naming import changes_in, linear_predictor_name
 from linewise.narrative.shrinkage import shrunken_lesson
 from linewise.narrative.worked_intervals import correlation_working, interval_working, operand, worked
@@ -53,6 +54,8 @@ def _models(result: Result) -> Iterator[Element]:
         slopes.append("…")
     rest = [changes_in(fit, str(offset), "change in") for offset in formula.offsets]
     text = "The null model uses no predictor. The full model is the one that the formula asks for."
+    symbols, meaning = random_symbols(fit)
+    rest, text = [*rest, *symbols], text + meaning
     if fit.scatter is not None:
         rest.append("ε")
         text += f" The error ε is how far a row lies from the model's {fit.vocabulary.centre}."

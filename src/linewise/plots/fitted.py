@@ -71,7 +71,7 @@ def fit_panels(
     """A panel per chosen predictor, and how many more there are. Another ``slicer`` gives another fit's lines."""
     fit, names = subject.result.fit, subject.names
     slicer = slicer or subject.slicer
-    chosen = [slicer.quantities[quantity.node] for quantity in _chosen(subject, predictors)]
+    chosen = [slicer.quantities[quantity.node] for quantity in chosen_quantities(subject, predictors)]
     if not chosen:
         return [FitPanel(subject, slicer.along_rows(), Named("Row"))], 0
     if fit.spec.difference:
@@ -91,7 +91,8 @@ def fit_panels(
     return panels, len(chosen) - len(panels)
 
 
-def _chosen(subject: Subject, predictors: Any) -> list[Quantity]:
+def chosen_quantities(subject: Subject, predictors: Any) -> list[Quantity]:
+    """The predictors that were asked for, or all that have an estimate."""
     if predictors is None and subject.result.fit.shrinkage is not None:
         return by_size(subject.result, subject.quantities.values()) or list(subject.quantities.values())
     if predictors is None:

@@ -9,6 +9,7 @@ from linewise.core.words import listed
 from linewise.plots.coefficients import coefficients_sheet
 from linewise.plots.diagnostics import diagnostics_sheet, residuals_sheet
 from linewise.plots.fitted import fit_sheet
+from linewise.plots.groups import effects_sheet, lines_sheet
 from linewise.plots.null import null_sheet
 from linewise.plots.panels import Sheet
 from linewise.plots.path import path_sheet
@@ -22,6 +23,8 @@ KINDS: dict[str, tuple[Callable[..., Sheet], tuple[str, ...]]] = {
     "residuals": (residuals_sheet, ()),
     "coefficients": (coefficients_sheet, ("per", "numbers")),
     "null": (null_sheet, ()),
+    "groups": (lines_sheet, ("predictors",)),
+    "group_effects": (effects_sheet, ()),
     "path": (path_sheet, ()),
     "quantiles": (sweep_sheet, ("predictors", "per")),
 }

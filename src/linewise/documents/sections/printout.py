@@ -9,6 +9,7 @@ from linewise.core.numbers import correlation, interval, level_percent, number, 
 from linewise.core.tables import records
 from linewise.core.words import counted, listed
 from linewise.design.levels import factor_inner
+from linewise.documents.sections.mixed import variances_section
 from linewise.documents.sections.shrinkage import shrunken_grid
 from linewise.documents.sections.tables import coefficient_grid
 from linewise.formula.syntax import label
@@ -22,6 +23,7 @@ from linewise.narrative.hypotheses import variance_clause, whole_model_test
 from linewise.narrative.instruments import Instruments
 from linewise.narrative.labels import estimate_name
 from linewise.narrative.laboratory.readings import line_notes
+from linewise.narrative.mixed import in_groups, likelihood_sentences, share_sentences
 from linewise.narrative.naming import changes_in
 from linewise.narrative.shrinkage import penalty_sentences
 from linewise.narrative.weights import size_phrase, weights_notice
@@ -40,6 +42,7 @@ def summary(result: Result, dialect: Dialect = "python") -> Document:
         Code(equation(result)),
         coefficient_table(result),
         *_ratios(result),
+        *variances_section(result),
         Bullets((*line_notes(result), *fit_sentences(result, stats), *assumed(result, dialect))),
     )
 
@@ -69,8 +72,8 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
     formula = fit.design.formula
     outcome = changes_in(fit, label(formula.outcome), "the changes in")
     # Degrees of freedom that are counted from rows would puzzle beside a count of people.
-    if not fit.has_errors or (fit.predictor.counted and fit.n != fit.observations):
-        yield f"Fitted to {size_phrase(fit)}."
+    if fit.random or not fit.has_errors or (fit.predictor.counted and fit.n != fit.observations):
+        yield f"Fitted to {size_phrase(fit)}{in_groups(fit)}."
     else:
         yield f"Fitted to {size_phrase(fit)}, leaving {counted(stats.df_residual, 'degree')} of freedom."
     if fit.shrinkage is not None:
@@ -88,7 +91,9 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
             f"accounts for {percent(stats.r_squared)} of the {variation}."
         )
     yield from within_sentences(fit, stats)
-    if stats.sigma:
+    yield from share_sentences(fit, stats)
+    yield from likelihood_sentences(fit, stats)
+    if stats.sigma and fit.random is None:
         meaning = (
             "for a row with a weight of 1" if fit.design.weight_kind == "precision" else f"in the units of {outcome}"
         )

@@ -87,6 +87,8 @@ def validation_document(result: Result, validated: Validated) -> Document:
             f"The check loss is what the fit minimises, as a mean over the rows. Lower is better, and the true "
             f"{fit.vocabulary.centre} has the lowest."
         )
+    if fit.random is not None:
+        items.append("In sample, each row has its own groups' effects. A group that was not fitted has none.")
     if fit.absorbed is not None:
         items.append("A group's effect comes from its other rows, so this is the error for new rows of known groups.")
     baseline = "No predictors" if fit.absorbed is None else "Effects alone"

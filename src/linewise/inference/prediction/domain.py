@@ -33,7 +33,8 @@ class Domain:
 
 def numeric_columns(design: Design) -> list[str]:
     """The predictors' columns that are used as numbers, and not only as categories."""
-    variables = [v for v in design.formula.variables if not (isinstance(v, Name) and v in design.levels)]
+    factors = {*design.levels, *design.other_levels}
+    variables = [v for v in design.formula.predicting_variables if not (isinstance(v, Name) and v in factors)]
     return _numbers_in([*variables, *design.formula.offsets], design)
 
 

@@ -20,6 +20,7 @@ from linewise.estimators.fit import Fit, FittedRows
 from linewise.formula.syntax import Name, columns_in
 from linewise.inference.distributions import t_critical
 from linewise.inference.estimates import Combined
+from linewise.inference.mixed.prediction import mixed_band
 from linewise.inference.orthonormal import determined
 from linewise.inference.prediction.counts import count_limits
 from linewise.inference.prediction.domain import numeric_columns
@@ -70,7 +71,7 @@ class Forecaster:
 
     def _complete(self, chunk: Chunk) -> Predictions:
         fit, domain, evaluator = self.result.fit, self.result.domain_if_known, self.design.evaluator(chunk)
-        require_finite([*self.design.formula.variables, *self.design.formula.offsets], evaluator, chunk)
+        require_finite([*self.design.formula.predicting_variables, *self.design.formula.offsets], evaluator, chunk)
         if not self.skips_unseen:
             fit.estimator.require_known_groups(fit, chunk)
         table, remoteness = self._band(Rows(chunk, self.design.block(chunk, outcome=False)))
@@ -92,6 +93,9 @@ class Forecaster:
     def _band(self, rows: Rows) -> tuple[Predictions, Floats]:
         fit = self.result.fit
         block, variance = fit.estimator.in_groups(fit, rows)
+        if fit.random is not None:
+            table = mixed_band(self.result, rows, linear_predictor(fit, block), self.level)
+            return table, squared_lengths(fit.solution, block, block.shifted(fit.solution.shift))
         table, remoteness = band(self.result, block, self.level, of_groups=variance)
         if self.scatter is not None and "pi_low" in table:
             sizes = self.scatter.sizes(fit, block, table["fit"])
@@ -146,7 +150,8 @@ def band(
         "ci_low": link.mean(low),
         "ci_high": link.mean(high),
     }
-    scatter: Any = fit.scatter
+    # Under random effects a new row also varies by its groups, which a block does not name.
+    scatter: Any = fit.scatter if fit.random is None else None
     needs_weight = weighed or fit.design.weight_kind == "precision"
     if scatter is not None and (block.weights is not None or not needs_weight):
         if needs_weight and block.weights is not None:

@@ -9,6 +9,7 @@ from linewise.core.words import counted
 from linewise.describe.quantities import quantities_of
 from linewise.describe.steps import steps_of
 from linewise.describe.terms import unadjusted
+from linewise.documents.sections.mixed import variance_cells
 from linewise.documents.sections.publication import notes
 from linewise.documents.sections.publication.cells import bracketed, row_cells
 from linewise.documents.sections.publication.model import (
@@ -24,6 +25,7 @@ from linewise.documents.sections.publication.style import TableStyle
 from linewise.inference.result import Result
 from linewise.narrative.absorbed import effect_counts
 from linewise.narrative.labels import TableRow
+from linewise.narrative.mixed import in_groups
 from linewise.narrative.naming import Names
 from linewise.narrative.weights import size_phrase
 
@@ -43,11 +45,14 @@ def model_grid(result: Result, style: TableStyle, beside: bool | None = None) ->
     columns = [alone, model.column] if alone else [model.column]
     rows = chosen_rows(rows_in_use(model) if style.terms is None else model.rows, style.terms)
     body = [_line(row, model, columns, parts, style) for row in rows]
+    blanks = [""] * (len(parts) - 1)
+    before = ["", *blanks] if alone else []
+    body += [(label, *before, cell, *blanks) for label, cell in variance_cells(result, "ci" in parts[0]).items()]
     heads = [_part_head(model, part, style) for part in parts]
     if alone:
         first = heads[0] if heads[0] == "B" else heads[0][0].lower() + heads[0][1:]
         heads = [head for kind in ("Unadjusted", "Adjusted") for head in (f"{kind} {first}", *heads[1:])]
-    size = f"{'N' if style.apa else 'n'} = {_size(result)}"
+    size = f"{'N' if style.apa else 'n'} = {_size(result)}{in_groups(result.fit)}"
     title = f"{model.title}, {size}" if model.title.endswith(")") else f"{model.title} ({size})"
     if style.caption is not None:
         sentences.insert(0, f"{title}.")

@@ -6,6 +6,7 @@ from linewise.core.numbers import fixed, number, short
 from linewise.core.words import listed
 from linewise.describe.quantities import quantities_of
 from linewise.design.arithmetic import column_count
+from linewise.documents.sections.mixed import variance_rows
 from linewise.documents.sections.printout import errors_phrase
 from linewise.documents.sections.publication.style import TableStyle
 from linewise.inference.result import Result
@@ -35,10 +36,14 @@ def fit_rows(results: Sequence[Result], style: TableStyle) -> Iterator[Row]:
     absorbed = [factor_names(result.fit) for result in results]
     for name in dict.fromkeys(name for own in absorbed for name in own):
         yield (f"{capitalised(name)} fixed effects", *("Yes" if name in own else "No" for own in absorbed))
+    yield from variance_rows(results)
     yield ("N" if style.apa else "n", *(f"{result.fit.observations:,}" for result in results))
     yield from row("R²", lambda s: None if s.r_squared is None else style.share(s.r_squared))
     yield from row("Adjusted R²", lambda s: None if s.adj_r_squared is None else style.share(s.adj_r_squared))
     yield from row("Within R²", lambda s: None if s.within_r_squared is None else style.share(s.within_r_squared))
+    yield from row("ICC", lambda s: None if s.icc is None else style.share(s.icc))
+    yield from row("Marginal R²", lambda s: None if s.icc is None else style.share(s.marginal_r_squared))
+    yield from row("Conditional R²", lambda s: None if s.icc is None else style.share(s.conditional_r_squared))
     yield from row("Deviance", lambda s: None if s.deviance is None else fixed(s.deviance, 1))
     yield from row("Dispersion", lambda s: None if s.dispersion is None else number(s.dispersion, 3))
     yield from row("θ", lambda s: None if s.theta is None else number(s.theta, 3))
@@ -64,6 +69,9 @@ def fit_sentence(result: Result, style: TableStyle) -> Iterator[str]:
         parts += [f"R²{about} = {style.share(stats.r_squared)}", f"adjusted R² = {style.share(stats.adj_r_squared)}"]
     if stats.within_r_squared is not None and stats.df_model:
         parts.append(f"within R² = {style.share(stats.within_r_squared)}")
+    if stats.icc is not None:
+        shares = (style.share(value) for value in (stats.icc, stats.marginal_r_squared, stats.conditional_r_squared))
+        parts.append("ICC = {}, marginal R² = {}, conditional R² = {}".format(*shares))
     if stats.theta is not None:
         parts.append(variance_clause(stats))
     if stats.dispersion is not None:
