@@ -120,6 +120,9 @@ def _misplaced(name: str, owner: type[Estimator], spec: FitSpec) -> OptionError:
         return OptionError(text, [Change("go on without it", {name: None})])
     needed = {"family": owner.family_name, "method": owner.method}
     changes = {option: value for option, value in needed.items() if getattr(spec, option) != value}
+    if not changes:
+        text = f"{name} does not go with {_PARTS[_structure(spec.formula)]}."
+        return OptionError(text, [Change("go on without it", {name: None})])
     wanted = listed(f"the {value} {option}" for option, value in changes.items())
     ways = [Change("fit that", changes), Change("go on without it", {name: None})]
     return OptionError(f"{name} belongs to {wanted}.", ways)
