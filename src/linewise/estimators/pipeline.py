@@ -86,7 +86,7 @@ def _with_conversions(fit: Fit) -> tuple[Fit, tuple[Notice, ...]]:
     solution, notices = fit.solution, []
     for plan in fit.design.plan.terms:
         at = plan.columns.start
-        if plan.plain is None or not solution.kept[at]:
+        if plan.plain is None or not solution.basis[at].any():
             continue
         info, size = fit.design.info[plan.plain.name], abs(float(solution.shift[at]))
         huge_integers = size >= 2**53 and info.rounding < 2**-52
