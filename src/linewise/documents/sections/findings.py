@@ -22,7 +22,9 @@ _TEST_NAMES = {
     "reset": "RESET",
     "outlier_test": "Outlier test",
 }
-_METHOD_NAMES = {"hc3": "HC3", "hac": "Newey-West", "huber": "Huber"}
+_METHOD_NAMES = {"hac": "Newey-West", "huber": "Huber"} | {
+    k: k.upper() for k in ("hc0", "hc1", "hc2", "hc3", "cr1", "cr2")
+}
 
 
 def overall(findings: Sequence[Finding]) -> str:
