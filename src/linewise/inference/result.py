@@ -22,7 +22,7 @@ from linewise.inference.profiled import ProfiledEstimates, ProfilePoint
 from linewise.inference.restated import RestatedEstimates
 
 if TYPE_CHECKING:
-    from linewise.inference.instruments.first_stage import FirstStage
+    from linewise.inference.instruments.evidence import FirstStage
     from linewise.inference.rubin import Imputed
 
 
