@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from linewise.api.checking import Checks
     from linewise.api.figures import ModelFigures
     from linewise.api.first_stage import FirstStage
+    from linewise.api.imputation import Imputation
     from linewise.api.other_tools import refuse_foreign_name
     from linewise.api.prediction import NewPredictions, new_rows_and_reading, require_no_reading
     from linewise.api.results import ConstraintTest, Explanation, LackOfFit, Validation
@@ -58,6 +59,7 @@ else:
             "api.checking": "Checks",
             "api.figures": "ModelFigures",
             "api.first_stage": "FirstStage",
+            "api.imputation": "Imputation",
             "api.other_tools": "refuse_foreign_name",
             "api.prediction": "NewPredictions new_rows_and_reading require_no_reading",
             "api.results": "ConstraintTest Explanation LackOfFit Validation",

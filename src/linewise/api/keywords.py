@@ -14,10 +14,10 @@ from linewise.core.words import listed, nearest
 
 Adjustment = Literal["tukey", "dunnett", "holm", "none"]
 AnovaType = Literal[1, 2, 3, "1", "2", "3", "model"]
-ExplorationPlotKind = Literal["histograms", "scatter", "correlations"]
 PlotKind = Literal[
     "fit", "diagnostics", "residuals", "coefficients", "null", "groups", "group_effects", "path", "quantiles"
 ]
+ExplorationPlotKind = Literal["histograms", "scatter", "correlations", "gaps"]
 ReportFormat = Literal["html", "htm", "docx", "word", "md", "markdown", "tex", "latex"]
 Scale = Literal["model", "response", "median", "mean"]
 Unseen = Literal["error", "null"]

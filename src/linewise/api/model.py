@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from linewise.api.checking import Checks
     from linewise.api.figures import ModelFigures
     from linewise.api.first_stage import FirstStage
+    from linewise.api.imputation import Imputation
     from linewise.api.results import ConstraintTest, Explanation, LackOfFit, Validation
     from linewise.api.stats import ModelStats
     from linewise.core.document import Document
@@ -127,6 +128,16 @@ class Model(Displayed, Generic[FrameT]):
         """
         return deferred.FirstStage(self._result, self._flavour)
 
+    @property
+    def imputation(self) -> "Imputation[FrameT]":
+        """For ``impute=``: the ``table`` beside the complete rows' fit, and each ``completed`` table.
+
+        >>> rows = {"x": [1, 2, None, 4, 5, 6, None, 8], "y": [1.1, 1.9, 3.0, 4.2, 4.8, 6.1, 7.0, 7.9]}
+        >>> lw.fit("y ~ x", rows, impute=20).imputation.missing
+        {'x': 2}
+        """
+        return deferred.Imputation(self._result, self._flavour)
+
     @lazy
     def stats(self) -> "ModelStats":
         """The statistics of the whole model, as attributes: ``n``, ``r_squared``, ``f_p`` and so on."""
@@ -147,6 +158,7 @@ class Model(Displayed, Generic[FrameT]):
             "coefficients": records(self._result.shown_coefficients),
             "stats": dict(vars(self.stats)),
             "notices": [notice.spell(dialect) for notice in self.notices],
+            **({} if self._result.imputed is None else {"imputation": self.imputation.to_dict()}),
         }
 
     def refit(

@@ -8,6 +8,7 @@ import numpy as np
 
 from linewise.core.arrays import Floats
 from linewise.data.chunk import Chunk
+from linewise.data.completed import Completions
 from linewise.describe.baseline import Baseline, Summary, Tallies, describe_baseline, sampled_share
 from linewise.estimators.fit import Fit
 from linewise.formula.syntax import Name, columns_in
@@ -17,7 +18,7 @@ from linewise.passes.rows import Rows
 
 def event_count(fit: Fit) -> tuple[float, float]:
     """The weighted sum of the outcome, and the sum of the weights."""
-    events, total = fit.data("Counting events").reduce(_events, add).tolist()
+    events, total = fit.where_observed().data("Counting events").reduce(_events, add).tolist()
     return events, total
 
 
@@ -37,7 +38,7 @@ def fitted_baseline(fit: Fit, by: str | None = None) -> Baseline:
     summaries = {name: own for name, own in (dict.fromkeys(columns_in(outcome)) | summaries).items() if name != by}
     counted = design.weight_kind == "frequency"
     return describe_baseline(
-        lambda function, merge: dataset.reduce(partial(_of_rows, function, counted), merge),
+        lambda function, merge: dataset.reduce(partial(_of_rows, function, counted, fit.completions), merge),
         design.info,
         summaries,
         by,
@@ -45,5 +46,8 @@ def fitted_baseline(fit: Fit, by: str | None = None) -> Baseline:
     )
 
 
-def _of_rows(function: Callable[[Chunk, Floats | None], Tallies], counted: bool, rows: Rows) -> Tallies:
-    return function(rows.chunk, rows.block.weights if counted else None)
+def _of_rows(
+    function: Callable[[Chunk, Floats | None], Tallies], counted: bool, completions: Completions | None, rows: Rows
+) -> Tallies:
+    chunk = rows.chunk if completions is None else completions.emptied(rows.chunk)
+    return function(chunk, rows.block.weights if counted else None)

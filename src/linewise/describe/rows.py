@@ -54,7 +54,8 @@ def shown_rows(fit: Fit) -> ShownRows:
     dataset = fit.data("A figure of the data")
     share = min(MOST_ROWS, max(2000, _MOST_CELLS // len(fit.coefficient_names))) / fit.row_count
     if share >= 1:
-        return ShownRows(fit, fit.sample(fit.row_count), np.ones(fit.row_count, dtype=bool))
+        view = fit.sample(fit.row_count)
+        return ShownRows(fit, view, np.ones(len(view.rows.chunk), dtype=bool))
     tops = fit.reduce(partial(_extremes, fit.dispersion, fit.df_residual), _merged)
     extreme = np.unique(np.concatenate([rows for rows, _ in tops]))
     rows = dataset.narrowed(partial(_drawn_or_among, share, extreme)).sample()

@@ -17,6 +17,7 @@ from linewise.documents.sections.appendix import (
 )
 from linewise.documents.sections.data_summary import data_summary
 from linewise.documents.sections.findings import overall
+from linewise.documents.sections.imputation import imputation_document
 from linewise.documents.sections.instruments import first_stage_document
 from linewise.documents.sections.printout import model_name
 from linewise.documents.sections.publication.estimates import model_grid
@@ -29,7 +30,7 @@ from linewise.inference.resampling.validation import Validated, validate
 from linewise.inference.result import Result
 from linewise.narrative.explanation import Explained, explain
 from linewise.narrative.findings.finding import Finding
-from linewise.narrative.labels import anova_title
+from linewise.narrative.labels import anova_title, term_labels
 from linewise.narrative.methods import methods_paragraph
 from linewise.narrative.teaching import lesson
 from linewise.narrative.verdicts import VERDICTS
@@ -83,7 +84,10 @@ class Report:
         if result.fit.random is not None and result.fit.dataset and any(result.fit.random.group_variances):
             yield Heading("The groups"), self._groups
         yield Heading("Checks"), self._checks
-        if result.first_stage is None:
+        if result.imputed is not None:
+            # Values that were imputed from the outcome would flatter a validation.
+            yield Heading("Missing values"), lambda: imputation_document(result, term_labels(result))[1:]
+        elif result.first_stage is None:
             yield Heading("Validation"), self._validation
         else:
             # Instruments give up accuracy of prediction on purpose, so that is no measure of them.
@@ -97,7 +101,7 @@ class Report:
         yield Heading(title, 3), lambda: coefficients_section(result)
         if has_errors:
             yield Heading(anova_title(result.fit), 3), lambda: anova_section(result)
-        if (findings := self.findings) is not None and has_errors and not result.fit.exact:
+        if (findings := self.findings) is not None and has_errors and not (result.fit.exact or result.imputed):
             if result.fit.sums_of_squares is not None:
                 yield Heading("Classical tests", 3), lambda: classical_section(result)
             yield Heading("Sensitivity", 3), lambda: self._sensitivity(findings)

@@ -353,7 +353,9 @@ class Fit:
             "ratios": self.link.ratio is not None,
         }
         if not present[capability]:
-            raise LinewiseError(f"{purpose} needs {_LACKING[capability]}. {self.vocabulary.title} has none. {instead}")
+            is_pooled = capability == "sums_of_squares" and self.spec.impute
+            subject = "A fit that is pooled over imputations" if is_pooled else self.vocabulary.title
+            raise LinewiseError(f"{purpose} needs {_LACKING[capability]}. {subject} has none. {instead}")
 
     @property
     def completions(self) -> Completions | None:

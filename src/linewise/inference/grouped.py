@@ -149,6 +149,8 @@ def fit_groups(spec: FitSpec, data: Any, by: Sequence[str]) -> Grouped:
     estimator = estimator_for(spec)
     if spec.select is not None:
         raise OptionError("Each group would choose other terms. Choose one group with where, or leave out select.")
+    if spec.impute:
+        raise OptionError("Imputation is for one model. Choose its group with where, or leave out impute.")
     binding = bind(spec, data, tuple(by))
     names = list(dict.fromkeys(find_columns(by, binding.source.columns, binding.source.name).values()))
     if used := [name for name in names if name in binding.required]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from linewise.core.arrays import Floats
 from linewise.core.errors import LinewiseError
 from linewise.core.tables import Table
 from linewise.estimators.fit import Fit
+from linewise.estimators.imputation.datasets import datasets_of
 from linewise.estimators.links import IDENTITY
 from linewise.inference.result import Result
 from linewise.solver.moments import Moments, accumulate
@@ -71,9 +73,11 @@ def partial_correlations(result: Result) -> Table:
 
 def _column_spreads(fit: Fit) -> Floats:
     """The standard deviation of each model column and the outcome, under the user's weights alone."""
-    moments = fit.data("Standardising").reduce(
-        lambda rows: accumulate(replace(rows.unswept, offset=None)), Moments.merged
+    parts = (
+        dataset.reduce(lambda rows: accumulate(replace(rows.unswept, offset=None)), Moments.merged)
+        for dataset in datasets_of(fit, "Standardising")
     )
+    moments = reduce(Moments.merged, parts)
     gram = unpacked(moments.layout, moments.packed, moments.layout.with_outcome)
     squares = np.maximum(gram.diagonal() - gram[0] ** 2 / moments.weight, 0)
     spreads: Floats = np.sqrt(squares / moments.weight * fit.n / (fit.n - 1))

@@ -13,9 +13,9 @@ from linewise.solver.leverage import FULL_LEVERAGE
 
 
 def per_row(fit: Fit, function: Callable[[FittedRows], dict[str, Floats]], purpose: str) -> dict[str, Array]:
-    """A table with a line per fitted row, in the data's order, starting with ``row``."""
+    """A table with a line per fitted row, in the data's order, starting with ``row``. Imputed rows have none."""
     fit.data(purpose)
-    parts = list(fit.map(lambda view: {"row": view.rows.chunk.row_numbers, **function(view)}))
+    parts = list(fit.where_observed().map(lambda view: {"row": view.rows.chunk.row_numbers, **function(view)}))
     table: dict[str, Array] = (
         dict(parts[0]) if len(parts) == 1 else {n: np.concatenate([p[n] for p in parts]) for n in parts[0]}
     )
@@ -28,6 +28,7 @@ def per_row(fit: Fit, function: Callable[[FittedRows], dict[str, Floats]], purpo
 def influence(fit: Fit, dfbetas: bool = False) -> dict[str, Array]:
     """Each fitted row's measures, and if asked the standard errors by which it moves each coefficient."""
     fit.require("scores", "The influence table", "Look at the residuals instead.")
+    fit.require_observed("The influence table")
     if fit.absorbed is not None and not fit.absorbed.exact_leverage:
         raise LinewiseError(
             "The influence table needs each row's leverage among the absorbed effects, and these are too many for "

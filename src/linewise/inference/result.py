@@ -65,7 +65,7 @@ class Result:
         with suppress(DataError):
             if self.fit.random is not None:
                 return None
-            return measure_scatter(self.fit) if self.fit.dataset else self.known_scatter
+            return measure_scatter(self.fit.where_observed()) if self.fit.dataset else self.known_scatter
         return None
 
     @property

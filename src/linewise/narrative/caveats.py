@@ -9,6 +9,7 @@ from linewise.formula.syntax import columns_in
 from linewise.formula.tokens import lag_of
 from linewise.inference.result import Result
 from linewise.narrative.clusters import within_clusters
+from linewise.narrative.imputation import imputation_caveats
 from linewise.narrative.instruments import Instruments
 from linewise.narrative.mixed import assumption_sentence
 from linewise.narrative.slopes import Wording
@@ -40,6 +41,7 @@ def caveat_sentences(wording: Wording, effects: Sequence[Effect], averaged: int)
         yield f"Differences in probability are averaged over a sample of {averaged:,} rows."
     if fit.design.weight_kind in ("precision", "sampling"):
         yield f"Rows count in proportion to their weight, {fit.spec.weights}."
+    yield from imputation_caveats(wording.result)
     if fit.exact or not fit.has_errors:
         return
     if fit.random is not None:

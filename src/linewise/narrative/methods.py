@@ -16,6 +16,7 @@ from linewise.narrative.absorbed import absorbed_methods
 from linewise.narrative.clusters import cluster_counts, clustered_by
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.hypotheses import ratio_test_name, variance_clause
+from linewise.narrative.imputation import imputation_methods
 from linewise.narrative.instruments import Instruments
 from linewise.narrative.labels import variable_label
 from linewise.narrative.mixed import mixed_methods
@@ -34,7 +35,7 @@ def methods_paragraph(result: Result, findings: Sequence[Finding] | None, valida
     """``validation`` is how prediction error was measured, if it was."""
     names = Names(result.fit)
     sentences = [*_model(result, names), *search_sentences(result.fit), *absorbed_methods(result.fit)]
-    sentences += [*mixed_methods(result), *_rows(result), *_errors(result)]
+    sentences += [*mixed_methods(result), *_rows(result), *imputation_methods(result), *_errors(result)]
     if result.fit.search is not None:
         sentences.append("They do not allow for the selection, and so are too hopeful.")
     if result.first_stage is not None:
@@ -138,7 +139,8 @@ def _rows(result: Result) -> Iterator[str]:
     if spec.exclude:
         yield f"We excluded {'row' if len(spec.exclude) == 1 else 'rows'} {listed(spec.exclude, most=12)}."
     if tally.incomplete:
-        yield f"We left out {counted(tally.incomplete, 'row')} with {missing_words(tally)} (complete-case analysis)."
+        kind = "that could not be imputed" if result.imputed else "(complete-case analysis)"
+        yield f"We left out {counted(tally.incomplete, 'row')} with {missing_words(tally)} {kind}."
     if tally.weightless:
         reason = "a weight of zero" if spec.weights else "no trials"
         yield f"We left out {counted(tally.weightless, 'row')} with {reason}."

@@ -40,7 +40,12 @@ class Subject:
     @lazy
     def shown(self) -> ShownRows:
         """The rows that are drawn."""
-        return shown_rows(self.result.fit)
+        return shown_rows(self.result.fit.where_observed())
+
+    @lazy
+    def observed(self) -> "Subject":
+        """What figures of the residuals show: where values were imputed, the complete rows' own fit."""
+        return self if self.result.observed is self.result else Subject(self.result.observed, self.findings)
 
     @lazy
     def slicer(self) -> Slicer:
@@ -49,10 +54,11 @@ class Subject:
 
     @property
     def size_notes(self) -> list[str]:
-        """For a caption: how large data are drawn."""
-        notes = []
+        """For a caption: which rows are drawn, and how where they are many."""
+        imputed = self.result.imputed
+        notes = [f"Points are the {imputed.complete_rows:,} complete rows; the fit is that of all."] if imputed else []
         if len(self.shown.random) > MOST_POINTS:
             notes.append(DENSITY_NOTE)
-        if not self.shown.complete:
+        if len(self.shown.random) < (imputed.complete_rows if imputed else self.result.fit.row_count):
             notes.append(f"Shading and smooth curves come from a sample of {self.shown.random.sum():,} rows.")
         return notes

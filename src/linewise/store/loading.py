@@ -27,6 +27,7 @@ from linewise.solver.solution import Solution
 from linewise.store.covariances import read_covariance
 from linewise.store.designs import read_design
 from linewise.store.first_stage import read_first_stage
+from linewise.store.imputed import with_imputed
 from linewise.store.migrations import MIGRATIONS
 from linewise.store.saving import FORMAT, FORMAT_VERSION, checksum
 
@@ -120,7 +121,7 @@ def _result(model: Any) -> Result:
     points = (array(point, fit.rank + 2) for point in typed(model["profile"], list))
     profile = tuple(ProfilePoint(point[:-2], *point[-2:].tolist()) for point in points)
     covariance = read_covariance(model["covariance"], fit) if fit.has_errors else NO_ERRORS
-    return Result(
+    result = Result(
         fit,
         covariance,
         domain,
@@ -128,6 +129,7 @@ def _result(model: Any) -> Result:
         known_profile=profile,
         first_stage=read_first_stage(model.get("first_stage"), fit),
     )
+    return with_imputed(result, model.get("imputed"))
 
 
 def _settled(saved: Any) -> dict[str, str]:

@@ -17,6 +17,7 @@ from linewise.inference.prediction.domain import Domain
 from linewise.inference.result import Result
 from linewise.store.covariances import written_covariance
 from linewise.store.first_stage import written_first_stage
+from linewise.store.imputed import within_tables, written_imputed
 
 FORMAT = "linewise-model"
 FORMAT_VERSION = 3
@@ -56,9 +57,10 @@ def _content(result: Result) -> dict[str, Any]:
         "deviance": fit.deviance,
         "weight_sum": fit.weight_sum,
         "settled": fit.settled,
-        "covariance": written_covariance(result) if fit.has_errors else None,
+        "covariance": written_covariance(within_tables(result)) if fit.has_errors else None,
         "search": fit.search and fit.search.saved(),
         "first_stage": written_first_stage(result.first_stage),
+        "imputed": written_imputed(result),
         "profile": [[*point.direction, point.distance, point.root] for point in result.coefficient_profile()],
         "scatter": None if result.scatter is None else _fields(result.scatter),
         "domain": None if domain is None else _domain(domain),

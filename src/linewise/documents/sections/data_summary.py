@@ -27,7 +27,8 @@ def data_summary(result: Result, dialect: Dialect, data_name: str | None) -> Ite
     text = f"There are {counted(fit.tally.read, 'row')} in {place}, and the fit uses {used}."
     if fit.outcome == "yes_no" and fit.dataset:
         events, trials = event_count(fit)
-        share = f"{short(events, 9)} of {short(trials, 9)} {_UNITS.get(fit.design.weight_kind, 'rows')}"
+        rows = "complete rows" if result.imputed else "rows"
+        share = f"{short(events, 9)} of {short(trials, 9)} {_UNITS.get(fit.design.weight_kind, rows)}"
         share = f"{share} ({percent(events / trials)})"
         if fit.design.weight_kind == "sampling":
             share = f"{percent(events / trials)} of the weighted rows"

@@ -9,6 +9,7 @@ from linewise.core.numbers import correlation, interval, level_percent, number, 
 from linewise.core.tables import records
 from linewise.core.words import counted, listed
 from linewise.design.levels import factor_inner
+from linewise.documents.sections.imputation import imputation_grid
 from linewise.documents.sections.mixed import variances_section
 from linewise.documents.sections.shrinkage import shrunken_grid
 from linewise.documents.sections.tables import coefficient_grid
@@ -20,6 +21,7 @@ from linewise.narrative.absorbed import effect_counts, within_sentences
 from linewise.narrative.clusters import cluster_counts, clustered_by
 from linewise.narrative.equation import equation
 from linewise.narrative.hypotheses import variance_clause, whole_model_test
+from linewise.narrative.imputation import pooling_clause
 from linewise.narrative.instruments import Instruments
 from linewise.narrative.labels import estimate_name
 from linewise.narrative.laboratory.readings import line_notes
@@ -43,6 +45,7 @@ def summary(result: Result, dialect: Dialect = "python") -> Document:
         coefficient_table(result),
         *_ratios(result),
         *variances_section(result),
+        *imputation_grid(result),
         Bullets((*line_notes(result), *fit_sentences(result, stats), *assumed(result, dialect))),
     )
 
@@ -116,7 +119,8 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
 def errors_phrase(result: Result) -> str:
     """Which standard errors these are, to follow "Standard errors are"."""
     search = result.fit.search
-    return _errors_kind(result) if search is None else f"{_errors_kind(result)}, but {search.caveat}"
+    kind = _errors_kind(result) + pooling_clause(result)
+    return kind if search is None else f"{kind}, but {search.caveat}"
 
 
 def _errors_kind(result: Result) -> str:

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from linewise.core.document import Grid
 from linewise.core.errors import LinewiseError
 from linewise.core.words import counted
+from linewise.describe.effects import estimates_of
 from linewise.describe.quantities import quantities_of
 from linewise.describe.steps import steps_of
 from linewise.describe.terms import unadjusted
@@ -22,6 +25,7 @@ from linewise.documents.sections.publication.model import (
 )
 from linewise.documents.sections.publication.rows import Column, chosen_rows, values_in
 from linewise.documents.sections.publication.style import TableStyle
+from linewise.inference.estimates import Combined
 from linewise.inference.result import Result
 from linewise.narrative.absorbed import effect_counts
 from linewise.narrative.labels import TableRow
@@ -41,7 +45,11 @@ def model_grid(result: Result, style: TableStyle, beside: bool | None = None) ->
         result.fit.require("errors", "A table with statistics, stars or unadjusted estimates", "Leave those out.")
     parts = _parts(wanted, model.column.ratio, style) if result.fit.has_errors else [("estimate",)]
     compact = len(parts) <= 2 and not style.apa and result.fit.has_errors
-    alone, sentences = _unadjusted(model) if (compact if beside is None else beside) else (None, [])
+    kinds = ("Unadjusted", "Adjusted")
+    if result.imputed is not None and compact and beside is None:
+        (alone, sentences), kinds = _complete_rows(model), ("Complete-case", "Imputed")
+    else:
+        alone, sentences = _unadjusted(model) if (compact if beside is None else beside) else (None, [])
     columns = [alone, model.column] if alone else [model.column]
     rows = chosen_rows(rows_in_use(model) if style.terms is None else model.rows, style.terms)
     body = [_line(row, model, columns, parts, style) for row in rows]
@@ -51,7 +59,7 @@ def model_grid(result: Result, style: TableStyle, beside: bool | None = None) ->
     heads = [_part_head(model, part, style) for part in parts]
     if alone:
         first = heads[0] if heads[0] == "B" else heads[0][0].lower() + heads[0][1:]
-        heads = [head for kind in ("Unadjusted", "Adjusted") for head in (f"{kind} {first}", *heads[1:])]
+        heads = [head for kind in kinds for head in (f"{kind} {first}", *heads[1:])]
     size = f"{'N' if style.apa else 'n'} = {_size(result)}{in_groups(result.fit)}"
     title = f"{model.title}, {size}" if model.title.endswith(")") else f"{model.title} ({size})"
     if style.caption is not None:
@@ -130,6 +138,19 @@ def _unadjusted(model: ShownModel) -> tuple[Column | None, list[str]]:
     column = replace(model.column, values=values_in(model.rows, alone), standardized={})
     beside = "alone" if model.result.fit.absorbed is None else "with only the fixed effects"
     return column, [f"Unadjusted: that predictor {beside}, on the same rows. Adjusted: all predictors together."]
+
+
+def _complete_rows(model: ShownModel) -> tuple[Column | None, list[str]]:
+    """The column of the fit to the rows with no gap, if there is one, and what the note says of it."""
+    fit, imputed = model.result.fit, model.result.imputed
+    assert imputed is not None
+    if np.isnan(imputed.complete[0]).all():
+        return None, []
+    alone = dict(
+        zip(fit.coefficient_names, estimates_of(Combined(*imputed.complete).table(fit.spec.level)), strict=True)
+    )
+    note = f"Complete-case: the {counted(imputed.complete_rows, 'row')} with no missing value."
+    return replace(model.column, values=values_in(model.rows, alone), standardized={}), [note]
 
 
 def _size(result: Result) -> str:

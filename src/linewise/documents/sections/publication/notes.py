@@ -49,6 +49,8 @@ def fit_rows(results: Sequence[Result], style: TableStyle) -> Iterator[Row]:
     yield from row("θ", lambda s: None if s.theta is None else number(s.theta, 3))
     if any(strengths := [first_stage_cell(result.first_stage) for result in results]):
         yield ("First-stage F", *strengths)
+    if any(result.imputed for result in results):
+        yield ("Imputations", *(f"{result.fit.spec.impute:,}" if result.imputed else "" for result in results))
     yield ("Standard errors", *map(_errors_kind, results))
     if any(counts := list(map(cluster_counts, results))):
         yield ("Clusters", *counts)
