@@ -8,6 +8,10 @@ from pathlib import Path
 
 import pytest
 
+import linewise as lw
+from linewise.core.read_options import READ_OPTIONS
+from linewise.core.spec import FIT_OPTIONS
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|pycon|sh|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -42,3 +46,10 @@ def test_links(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_reference_lists_each_public_name_once():
+    sections = (ROOT / "docs" / "reference.md").read_text().split("\n## ")[1:]
+    listed = [sorted(re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (.*?) \|", text, re.M)))) for text in sections]
+    members = [name for name in dir(lw.Model) if not name.startswith("_")]
+    assert listed == [sorted(lw.__all__), sorted(FIT_OPTIONS | READ_OPTIONS), members]
