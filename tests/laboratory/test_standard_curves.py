@@ -68,7 +68,7 @@ def test_weightings_are_compared_by_recovery_and_advised_only_where_the_scatter_
     ("curve", "size", "share", "purpose"),
     [
         (lambda x: x - x**2 / 400, 0.1, 0, "fit a quadratic"),
-        (lambda x: x**0.6, 0, 0.01, "fit logarithms"),
+        (lambda x: x**0.6, 0, 0.01, "fit a line in both logarithms"),
         (lambda x: np.minimum(x, 55), 0.1, 0, "narrow the range"),
     ],
 )

@@ -21,7 +21,7 @@ from linewise.core.spec import FIT_OPTIONS, make_spec
 from linewise.core.tables import Flavour, FrameT, Table, plain, records
 from linewise.core.version import VERSION
 from linewise.data.inputs import InputFiles, pinned
-from linewise.describe.two_methods import line_differences, scatter_of
+from linewise.describe.two_methods import line_differences, linearity_test
 from linewise.design.binding import bind
 from linewise.documents.laboratory.agreement import Figures, TwoMethodsCompared
 from linewise.documents.laboratory.calibration import Calibrated
@@ -35,7 +35,7 @@ from linewise.inference.laboratory.standard_curve import StandardCurve
 from linewise.inference.prediction.calibration import inverse, readings_of, standard_columns
 from linewise.inference.result import Result, estimate
 from linewise.narrative.laboratory.standard_curve import curve_cautions
-from linewise.narrative.laboratory.two_methods import is_comparison, line_cautions
+from linewise.narrative.laboratory.two_methods import is_comparison
 from linewise.narrative.naming import column_names
 from linewise.passes.accounting import require_rows, row_notices
 from linewise.passes.preparing import prepare
@@ -117,12 +117,12 @@ class Agreement(ShortDocument, Generic[FrameT]):
     def notices(self) -> list[Notice]:
         """What was dropped or assumed, and where the data contradict the limits or the line."""
         compared = self._compared
-        return [*compared.notices, *(line_cautions(compared.line) if compared.line else ()), *compared.cautions]
+        return [*compared.notices, *(compared.line.covariance.notices if compared.line else ()), *compared.cautions]
 
     def to_dict(self, dialect: Dialect = "python") -> dict[str, Any]:
         """The result as plain values."""
         line, differences = self._compared.line, self._differences
-        cusum = line and scatter_of(line).cusum
+        cusum = line and linearity_test(line)
         return {
             **{name: getattr(self, name) for name in ("n", "bias", "sd", "lower", "upper")},
             "table": records(self._compared.found.table),
@@ -193,7 +193,7 @@ def agreement(
         require_rows(tally := dataset.tally(), dataset.spec, dataset.scan, dataset.source)
         notices = (*dataset.scan.notices, *row_notices(tally, dataset.spec), *assumed)
     else:
-        dataset, notices = line.fit.data(), line.notices
+        dataset, notices = line.fit.data(), line.fit.notices
     design = dataset.reader.design
     if design.levels:
         raise OptionError(f"{b} holds categories, and agreement is between measurements. Choose a numeric column.")

@@ -2,35 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from linewise.core.arrays import Floats, Ints
 from linewise.core.tables import Table
 from linewise.describe.steps import round_values
 from linewise.design.arithmetic import Evaluator
-from linewise.estimators.two_methods.deming import level_power
-from linewise.estimators.two_methods.line import pairs_of
 from linewise.estimators.two_methods.passing_bablok import Cusum, PassingBablok, cusum
 from linewise.formula.syntax import Call, Name, columns_in
-from linewise.inference.laboratory.agreement import MOST_SHOWN, Trend, far_positions, spread_trend
 from linewise.inference.prediction.scales import LOG_BASES
 from linewise.inference.result import Result
-from linewise.passes.group_sums import group_codes
 
 # Two methods for one quantity have a slope within this factor of 1. Any other line joins two different quantities.
 MOST_FACTOR = 3
-
-
-@dataclass(frozen=True)
-class Scatter:
-    """How the pairs lie about the line. ``spread`` is that of the weighted residuals with the level."""
-
-    spread: Trend
-    far_rows: Ints
-    all_positive: bool
-    cusum: Cusum | None
 
 
 def shares_a_scale(result: Result) -> bool:
@@ -76,17 +60,7 @@ def line_differences(result: Result, at: Sequence[float] | None = None) -> Table
     }
 
 
-def scatter_of(result: Result) -> Scatter:
-    """What the rows show of the line's assumptions."""
+def linearity_test(result: Result) -> Cusum | None:
+    """Passing and Bablok's test, for their line while it has its rows."""
     fit = result.fit
-    view = fit.sample(MOST_SHOWN)
-    (x, y), (intercept, slope), chunk = pairs_of(view.rows), result.coefficients["estimate"], view.rows.chunk
-    # Halfway between a point and the line, where the level's error is unrelated to the residual.
-    levels: Floats = x + view.residuals / (2 * slope)
-    positive, power = bool(min(x.min(), y.min(), levels.min()) > 0), level_power(fit.design)
-    residuals = view.residuals / levels ** (power / 2) if power and positive else view.weighted_residuals
-    groups = np.arange(len(x)) if fit.spec.cluster is None else group_codes(chunk.columns[fit.spec.cluster])[1]
-    spread = spread_trend(levels, residuals, groups)
-    far = chunk.row_numbers[[] if spread.is_clear else far_positions(residuals)]
-    linearity = cusum(x, y, intercept, slope) if isinstance(fit.estimator, PassingBablok) else None
-    return Scatter(spread, far, positive, linearity)
+    return cusum(fit) if isinstance(fit.estimator, PassingBablok) and fit.dataset and not fit.exact else None

@@ -15,6 +15,7 @@ from scipy import special
 
 from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import LinewiseError
+from linewise.core.numbers import interval, level_percent, number
 from linewise.core.tables import Table
 from linewise.estimators.bent.regression import BentLine, PlaceErrors, bend_column, searched, the_bend
 from linewise.estimators.bent.search import Falls
@@ -111,6 +112,14 @@ def bends_table(fit: Fit, estimates: Estimates) -> Table:
         "p_value": change["p_value"],
     }
     return {name: [value] if name == "term" else np.array([value]) for name, value in row.items()}
+
+
+def place_note(fit: Fit, estimates: Estimates) -> list[str]:
+    """Where any bend lies, for a table of groups that has only the coefficients."""
+    if not isinstance(estimates, BentEstimates):
+        return []
+    limits = interval(estimates.errors.low, estimates.errors.high, least=3)
+    return [f"The bend is at {number(_place(fit))}, {level_percent(fit.spec.level)} CI {limits}."]
 
 
 def has_two_slopes(fit: Fit) -> bool:

@@ -24,7 +24,6 @@ from linewise.narrative.laboratory.two_methods import (
     comparison_answer,
     comparison_caveats,
     is_comparison,
-    line_cautions,
     linearity_sentence,
     method_names,
 )
@@ -87,7 +86,7 @@ class TwoMethodsCompared:
             yield from comparison_answer(line, self.at)
         else:
             yield Paragraph("The slope is far from 1, or the units differ. Are both columns on the same scale?")
-        yield from cautioned(list(line_cautions(line)), dialect)
+        yield from cautioned(line.covariance.notices, dialect)
         yield coefficient_table(line)
         errors = f"Standard errors are {errors_phrase(line)}."
         yield Paragraph(" ".join(filter(None, (linearity_sentence(line), errors, *comparison_caveats(line)))))
@@ -99,7 +98,7 @@ def compared_along(line: Result) -> TwoMethodsCompared:
     outcome, predictor = map(Name, columns_in(design.formula.outcome, *design.formula.variables))
     formula = replace(design.formula, outcome=outcome, terms=((predictor,),))
     dataset = line.fit.data("Agreement").with_design(replace(design, formula=formula, rounding=None))
-    compared = TwoMethodsCompared(dataset, agreed(dataset), *method_names(line), line.notices, line)
+    compared = TwoMethodsCompared(dataset, agreed(dataset), *method_names(line), line.fit.notices, line)
     in_percent = any(caution.ways for caution in compared.cautions)
     return replace(compared, found=agreed(dataset, percent=True)) if in_percent else compared
 

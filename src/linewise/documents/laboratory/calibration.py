@@ -17,6 +17,7 @@ from linewise.narrative.equation import equation
 from linewise.narrative.laboratory.standard_curve import (
     FLAGS,
     curve_cautions,
+    is_doubted,
     known_values,
     limits_sentences,
     parallel_sentences,
@@ -65,6 +66,7 @@ class Calibrated:
         if rows := records(unknowns):
             header = (self._signal.title, known_values(curve).title, f"{level_percent(curve.result.fit.spec.level)} CI")
             note = " ".join(f"{flag.capitalize()}: {text}." for flag, text in FLAGS.items() if flag in unknowns["flag"])
+            note = "" if is_doubted(curve) else note
             yield Grid((*header, "Flag"), tuple(map(_unknown, rows)), "rrrl", "The readings, converted", note)
 
     def _fit(self, curve: StandardCurve) -> Iterator[Element]:

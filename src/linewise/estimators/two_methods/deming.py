@@ -1,6 +1,7 @@
 """Deming regression, with Linnet's (1990) weights for errors that grow with the level, and jackknife errors."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from operator import add
@@ -23,6 +24,7 @@ from linewise.estimators.two_methods.line import (
     pairs_of,
     with_line,
 )
+from linewise.estimators.two_methods.patterns import MOST_SHOWN, far_positions, far_rows_clause, spread_trend
 from linewise.formula.syntax import Name, columns_in, label
 from linewise.passes.group_sums import GroupSums, group_codes
 from linewise.passes.rows import Rows
@@ -90,10 +92,7 @@ class Deming(TwoMethods):
             )
         count, sums = moments[0, 0], moments[0, 1:]
         covariance = (count - 1) / count * (moments[1:, 1:] - np.outer(sums, sums) / count)
-        notices: tuple[Notice, ...] = ()
-        if abs(fit.solution.slopes[1]) < LEAST_CLEAR_RELATION * np.sqrt(covariance[1, 1]):
-            text = "The two columns are only weakly related, so Deming's slope and its interval are unreliable."
-            notices = (Notice(text),)
+        notices = tuple(_doubts(fit, math.sqrt(covariance[1, 1])))
         return OwnErrors("jackknife", phrase, orthonormal_covariance(fit, covariance), fit.df_residual, notices)
 
 
@@ -156,6 +155,31 @@ class _Problem:
             if not (np.abs(line[1] - previous[1]) > TOLERANCE * np.abs(line[1])).any():
                 return line
         raise _unweighable("do not settle for these rows")
+
+
+def _doubts(fit: Fit, slope_error: float) -> Iterator[Notice]:
+    """Where the rows contradict what the line assumes, each with a way on."""
+    view, spec, slope, power = fit.sample(MOST_SHOWN), fit.spec, fit.solution.slopes[1], level_power(fit.design)
+    (x, y), chunk = pairs_of(view.rows), view.rows.chunk
+    # Halfway between a point and the line, where the level's error is unrelated to the residual.
+    levels = x + view.residuals / (2 * slope) if slope else x
+    positive = min(x.min(), y.min(), levels.min()) > 0
+    residuals = view.residuals / levels ** (power / 2) if power and positive else view.weighted_residuals
+    groups = np.arange(len(x)) if spec.cluster is None else group_codes(chunk.columns[spec.cluster])[1]
+    spread = spread_trend(levels, residuals, groups)
+    unused = {name: None for name in spec.options() if name in ("weights", "weight_kind", "variance_ratio")}
+    ways = [] if spec.cluster or slope <= 0 else [Change("rely on ranks", {"method": "passing_bablok", **unused})]
+    if spread.is_clear and spread.correlation > 0 and not spec.weights:
+        if positive and isinstance(fit.design.formula.variables[0], Name):
+            ways.insert(0, Change("take the errors as proportional to the level", {"weights": "1/x^2"}))
+        yield Notice("The scatter grows with the level, so the line heeds the low samples too little.", tuple(ways))
+    elif spread.is_clear and spread.correlation < 0 and power:
+        weaker = Change("weight them less", {"weights": "1/x" if power == 2 else None})
+        yield Notice("The scatter grows less than the weights assume, so low samples count too much.", (weaker,))
+    elif not spread.is_clear and (far := chunk.row_numbers[far_positions(residuals)].tolist()):
+        yield Notice(f"{far_rows_clause(far)} from the line, and can pull it.", tuple(ways))
+    elif abs(slope) < LEAST_CLEAR_RELATION * slope_error:
+        yield Notice("The two columns are only weakly related, so Deming's slope and its interval are unreliable.")
 
 
 def _unweighable(reason: str) -> DataError:

@@ -14,13 +14,14 @@ from scipy import special
 from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Floats
 from linewise.core.errors import DataError, OptionError
-from linewise.core.numbers import level_percent, number
+from linewise.core.numbers import level_percent, number, p_clause
 from linewise.core.spec import FitSpec
 from linewise.data.sample import EXACT_ROWS
 from linewise.estimators.estimator import OwnErrors, Restated, Vocabulary
 from linewise.estimators.fit import Fit
 from linewise.estimators.two_methods.line import TwoMethods, orthonormal_covariance, pairs_of, with_line
 from linewise.estimators.two_methods.pair_slopes import PairSlopes, concordance
+from linewise.estimators.two_methods.patterns import MOST_SHOWN
 from linewise.formula.syntax import label
 
 # Values that agree to this share of the largest are equal, as 0.1 + 0.2 and 0.3 are.
@@ -39,6 +40,11 @@ class Cusum(NamedTuple):
 
     largest: float
     p_value: float
+
+    @property
+    def finds_a_curve(self) -> bool:
+        """Whether it does so at the 5% level."""
+        return self.p_value < 0.05
 
 
 @dataclass(frozen=True)
@@ -100,7 +106,14 @@ class PassingBablok(TwoMethods):
     def own_errors(self, fit: Fit) -> OwnErrors:
         covariance = np.array([[self.height_variance, self.covariance], [self.covariance, self.slope_variance]])
         phrase = "derived from the intervals, which rest on ranks"
-        return OwnErrors("ranks", phrase, orthonormal_covariance(fit, covariance), fit.df_residual)
+        notices = []
+        if (test := cusum(fit)) and test.finds_a_curve:
+            text = (
+                f"The cusum test finds that the relation is not straight ({p_clause(test.p_value)}), so one slope and "
+                "intercept do not describe it. Look at the figure, and compare the methods over a narrower range."
+            )
+            notices.append(Notice(text))
+        return OwnErrors("ranks", phrase, orthonormal_covariance(fit, covariance), fit.df_residual, tuple(notices))
 
     def restated(self, fit: Fit) -> Restated | None:
         if not self.slope_variance:
@@ -113,8 +126,9 @@ class PassingBablok(TwoMethods):
         return Restated(1, values[np.isfinite(values)], statistics[np.isfinite(values)])
 
 
-def cusum(x: Floats, y: Floats, intercept: float, slope: float) -> Cusum | None:
+def cusum(fit: Fit) -> Cusum | None:
     """Whether the points above the line and those below it lie in the same places along it. None without both."""
+    (x, y), (intercept, slope) = pairs_of(fit.sample(MOST_SHOWN).rows), fit.solution.estimates
     signs = np.sign(_residuals(x, y, intercept, slope))
     above, below = np.count_nonzero(signs > 0), np.count_nonzero(signs < 0)
     if not (above and below):
@@ -154,7 +168,7 @@ class _Ranked:
         rows, level, (low, high, *_) = len(self.x), level_percent(self.start.spec.level), self.limits
         if not math.isfinite(high - low):
             text = f"The rows are too few, or {self.names} too loosely related, for a {level} interval of the slope."
-            return PassingBablok(), [Notice(text)]
+            return PassingBablok(), [Notice(text, assumption=True)]
         residuals = _residuals(self.x, self.y, self.intercept(self.slope), self.slope)
         scores = concordance(self.sums, _with_ties(residuals, 10 * np.abs(self.y).max()))
         wider = max(1.0, math.sqrt(max(0.0, float(scores @ scores) - self.pairs.count)) / self.spread)
@@ -174,6 +188,7 @@ class _Ranked:
                     f"Many pairs of rows tie at a slope of {number(self.slope)}, as where results have few digits. "
                     "The slope and its limits then stick to such values, and can hide a small difference.",
                     (_BY_DEMING,),
+                    assumption=True,
                 )
             )
         # The line turns about the place at which its two limiting lines cross.
@@ -181,7 +196,10 @@ class _Ranked:
         pivot = (intercepts[1] - intercepts[0]) / (high - low) if high > low else 0.0
         slope_error = wider * (high - low) / (2 * self.deviate)
         # The SD of normal residuals of the same mean size, for where ties leave the ranks no spread.
-        scatter = math.sqrt(math.pi / 2) * np.abs(residuals).mean()
+        scatter = (
+            math.sqrt(math.pi / 2)
+            * np.minimum(np.abs(residuals), np.quantile(np.abs(residuals), 0.95) or np.inf).mean()
+        )
         if not slope_error:
             slope_error = scatter / (math.sqrt(rows) * self.x.std())
             deviates = np.outer([self.deviate, self.deviate + _FURTHER], [-1, 1]).ravel()

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from linewise.core.numbers import exact
 from linewise.core.selecting import where_keyword
 from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
-from linewise.formula.syntax import Name
+from linewise.formula.syntax import Name, columns_in
 from linewise.inference.estimates import JointTest
 from linewise.inference.prediction.calibration import (
     Limits,
@@ -32,7 +33,7 @@ from linewise.inference.result import Result
 TOLERANCE, LOWEST_TOLERANCE = 15, 20
 WEIGHTINGS = (None, "1/x", "1/x^2")
 # Another weighting is advised where it reads back better, and the scatter is this much more likely under it.
-CLEAR_LOG_LIKELIHOOD = 2.0
+CLEAR_LOG_LIKELIHOOD = 3.0
 # A curve misses its standards below this p-value.
 MISFIT_P = 0.01
 LEAST_BLANKS = 3
@@ -68,7 +69,8 @@ class StandardCurve:
     @lazy
     def errors(self) -> Floats:
         """How far each standard above zero reads back from its value, in percent; infinite where it does not."""
-        return np.nan_to_num(np.abs(self.standards["recovery"][self.standards["x"] > 0] - 100), nan=math.inf)
+        shares: Floats = self.standards["recovery"][self.standards["x"] > 0]
+        return np.nan_to_num(np.abs(shares - 100), nan=math.inf)
 
     @lazy
     def failing(self) -> Floats:
@@ -180,14 +182,19 @@ class StandardCurve:
 
     @lazy
     def remedy(self) -> Change | None:
-        """For a curve that misfits: the change that mends it, keeps it invertible, and reads back best."""
+        """For a curve that misfits: the invertible shape that reads back best, and then fits best, and is simplest.
+
+        Close replicates show some misfit in any shape, so one that halves the standards out of tolerance will do.
+        """
         trials = [(change, self._refit(change)) for change in (self._shapes() if self.misfits else ())]
         mended = [
-            (len(other.failing), at, change)
+            (len(other.failing), other._departs, at, change)
             for at, (change, other) in enumerate(trials)
-            if other is not None and is_invertible(other.result) and not other.misfits
+            if other is not None and is_invertible(other.result)
+            if len(other.failing) <= len(self.failing)
+            if 2 * len(other.failing) < len(self.failing) or not other._departs
         ]
-        return min(mended)[2] if mended else None
+        return min(mended)[-1] if mended else None
 
     @property
     def _is_line(self) -> bool:
@@ -201,14 +208,20 @@ class StandardCurve:
 
     def _shapes(self) -> Iterator[Change]:
         """The simplest first. A narrower range comes last, since it gives up standards."""
-        formula, known = self.result.fit.design.formula, np.unique(self.standards["x"])
-        spec = self.result.fit.spec
+        spec, formula, known = self.result.fit.spec, self.result.fit.design.formula, np.unique(self.standards["x"])
         if self._is_line:
             yield self._quadratic
-        if self._is_line and isinstance(formula.outcome, Name) and min(known[0], self.standards["y"].min()) > 0:
-            logged = {"formula": f"log({formula.outcome}) ~ log({self.x})"}
-            yield Change("fit logarithms", {**logged, "weights": None} if spec.weights else logged)
-        for top in known[:-3:-1] if len(known) > 6 else known[:-2:-1] if len(known) > 5 else ():
+        (y,), logged = map(Name, columns_in(formula.outcome)), f"log({self.x})"
+        if known[0] > 0 and len(known) > 3:
+            outcomes = {f"log({y})": "both logarithms"} if self.standards["y"].min() > 0 else {}
+            outcomes[str(y)] = f"the logarithm of {self.x.name}"
+            shapes = {"line": logged, "quadratic": f"poly({logged}, 2)", "cubic": f"poly({logged}, 3)"}
+            # Two more levels than coefficients leave something to judge a curve by.
+            for (shape, terms), (outcome, scale) in product(list(shapes.items())[: len(known) - 3], outcomes.items()):
+                unweighted = {"weights": None} if spec.weights else {}
+                yield Change(f"fit a {shape} in {scale}", {"formula": f"{outcome} ~ {terms}", **unweighted})
+        # At least five levels stay.
+        for top in known[5:][:-3:-1]:
             yield Change("narrow the range", narrowed(spec, f"{self.x} < {exact(top)}"))
 
     def _refit(self, change: Change) -> "StandardCurve | None":

@@ -6,8 +6,9 @@ from linewise.core.advice import Change, Notice
 from linewise.core.numbers import level_percent, number, p_clause, percent, short
 from linewise.core.tables import records
 from linewise.core.words import counted
+from linewise.estimators.two_methods.patterns import far_rows_clause
 from linewise.inference.laboratory.agreement import DEVIATES, Agreed
-from linewise.narrative.laboratory.two_methods import estimate_of, far_rows_clause
+from linewise.narrative.laboratory.two_methods import estimate_of
 from linewise.narrative.naming import Named
 from linewise.narrative.rounding import at_places, shared_places
 

@@ -10,9 +10,10 @@ from linewise.describe.effects import Estimate, estimates_of
 from linewise.describe.quantities import Quantity
 from linewise.describe.steps import default_step
 from linewise.estimators.bent.regression import bend_column, the_bend
-from linewise.formula.syntax import Name
+from linewise.formula.syntax import Call, Name
 from linewise.formula.terms import bends_in
 from linewise.inference.bends import bends_table, has_two_slopes, slope_rows
+from linewise.inference.prediction.scales import LOG_BASES
 from linewise.inference.result import Result
 from linewise.narrative.laboratory.two_methods import estimate_of
 from linewise.narrative.naming import Names, step_text
@@ -67,9 +68,12 @@ def _place(result: Result) -> Estimate:
 
 
 def _place_clause(result: Result) -> str:
-    """``age is 41.2 years (95% CI 38.0 to 45.1)``."""
-    place, named = _place(result), Names(result.fit).of(the_bend(result.fit.design.formula).inner)
-    values = place.estimate, place.ci_low, place.ci_high
+    """``age is 41.2 years (95% CI 38.0 to 45.1)``. Under a logarithm it is in the column's own units."""
+    place, inner = _place(result), the_bend(result.fit.design.formula).inner
+    if isinstance(inner, Call) and inner.function in LOG_BASES and isinstance(inner.inner, Name):
+        place = place.times(LOG_BASES[inner.function]).ratio(less=float(inner.function == "log1p"))
+        inner = inner.inner
+    named, values = Names(result.fit).of(inner), (place.estimate, place.ci_low, place.ci_high)
     if math.isnan(place.ci_low):
         return f"{named.text} is {named.value(place.estimate)}"
     if named.is_date:

@@ -13,7 +13,6 @@ from linewise.narrative.laboratory.two_methods import (
     error_assumptions,
     is_comparison,
     kinds_of_difference,
-    line_cautions,
     linearity_sentence,
 )
 
@@ -33,8 +32,7 @@ def as_comparison(result: Result, explained: "Explained", has_steps: bool) -> "E
     """An explanation that reads the line against that of identity, where there is one."""
     if not result.fit.estimator.compares_methods:
         return explained
-    cautions, size = (*explained.cautions, *line_cautions(result)), f"{explained.fit} {linearity_sentence(result)}"
-    explained = replace(explained, cautions=cautions, fit=size.rstrip())
+    explained = replace(explained, fit=f"{explained.fit} {linearity_sentence(result)}".rstrip())
     if not is_comparison(result):
         return replace(explained, caveats=(*error_assumptions(result), *explained.caveats))
     # Nobody takes one method for the cause of the other.

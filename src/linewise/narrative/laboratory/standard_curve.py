@@ -67,10 +67,17 @@ def limits_sentences(curve: StandardCurve) -> Iterator[str]:
             f"With σ from the {count:,} blanks ({number(blanks.sigma, 3)}), they would be "
             f"{number(blanks.detection, 3)} and {named.amount(number(blanks.quantification, 3))}."
         )
-    if limits.quantification < limits.lowest:
+    if is_doubted(curve):
+        yield "The limits and the flags rest on the residuals, so they mean little until the caution is dealt with."
+    elif limits.quantification < limits.lowest:
         yield "Both lie below the lowest standard, so confirm them with samples at that level."
     elif limits.quantification > curve.standards["x"].max():
         yield "No standard reaches the limit of quantification: the scatter is too large for this range."
+
+
+def is_doubted(curve: StandardCurve) -> bool:
+    """Whether the residuals are no measure of the scatter at the lowest standard."""
+    return curve.misfits or curve.better_weighting is not None
 
 
 def shape_sentence(curve: StandardCurve) -> str:
@@ -94,11 +101,10 @@ def curve_cautions(curve: StandardCurve) -> Iterator[Notice]:
         text = f"The standards depart from the curve by more than their scatter explains ({evidence})."
         if not len(curve.failing):
             text += " All are within tolerance, so the miss may be too small to matter."
-        if curve.remedy is not None:
-            yield Notice(text, (curve.remedy,))
-            return
-        yield Notice(f"{text} No other shape that was tried both fits and gives one value for each reading.")
-    if better := curve.better_weighting:
+        if curve.remedy is None:
+            text += " No other shape that was tried both fits and gives one value for each reading."
+        yield Notice(text, () if curve.remedy is None else (curve.remedy,))
+    elif better := curve.better_weighting:
         own = curve.own_weighting
         yield Notice(
             f"The scatter does not suit this weighting, which also distorts the limits and the intervals. With "
@@ -110,7 +116,7 @@ def curve_cautions(curve: StandardCurve) -> Iterator[Notice]:
 
 def parallel_sentences(found: Parallelism) -> Iterator[str]:
     """The test, each slope against the first, and any relative potency."""
-    level, first = found.joint.fit.spec.level, next(iter(found.curves))
+    level, first = found.joint.fit.spec.level, f"{found.by} {next(iter(found.curves))}"
     curves = f"the {len(found.curves)} curves by {found.by}"
     if np.isnan(found.test.p_value):
         yield f"Whether {curves} are parallel cannot be tested, since the standards do not scatter or are too few."

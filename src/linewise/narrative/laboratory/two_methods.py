@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from linewise.core.advice import Change, Notice
 from linewise.core.document import Bullets, Document, Paragraph
 from linewise.core.numbers import level_percent, number, p_clause, percent, short
 from linewise.core.tables import records
-from linewise.core.words import listed
 from linewise.describe.effects import Estimate, estimates_of
-from linewise.describe.two_methods import line_differences, scatter_of, shares_a_scale
+from linewise.describe.two_methods import line_differences, linearity_test, shares_a_scale
 from linewise.estimators.two_methods.deming import Deming, level_power
 from linewise.estimators.two_methods.passing_bablok import PassingBablok
-from linewise.formula.syntax import Call, Name, columns_in
+from linewise.formula.syntax import Call, columns_in
 from linewise.inference.result import Result
 from linewise.narrative.naming import Named, Names
 from linewise.narrative.rounding import rounded
@@ -117,42 +115,10 @@ def error_assumptions(result: Result) -> Iterator[str]:
 
 def linearity_sentence(result: Result) -> str:
     """Passing and Bablok's test, where it finds nothing. What it finds is a caution."""
-    test = scatter_of(result).cusum if result.fit.dataset and not result.fit.exact else None
-    if test is None or test.p_value < 0.05:
+    test = linearity_test(result)
+    if test is None or test.finds_a_curve:
         return ""
     return f"The cusum test shows no clear departure from a straight line ({p_clause(test.p_value)})."
-
-
-def line_cautions(result: Result) -> Iterator[Notice]:
-    """Where the rows contradict what the line assumes, each with a way on."""
-    fit = result.fit
-    if not fit.estimator.compares_methods or fit.dataset is None or fit.exact:
-        return
-    scatter = scatter_of(result)
-    if scatter.cusum is not None and scatter.cusum.p_value < 0.05:
-        yield Notice(
-            f"The cusum test finds that the relation is not straight ({p_clause(scatter.cusum.p_value)}), so one "
-            "slope and intercept do not describe it. Look at the figure, and compare the methods over a narrower range."
-        )
-    if not isinstance(fit.estimator, Deming):
-        return
-    by_ranks: dict[str, None] = {name: None for name in ("weights", "variance_ratio") if name in fit.spec.options()}
-    ways = [] if fit.spec.cluster else [Change("rely on ranks", {"method": "passing_bablok", **by_ranks})]
-    power, grows = level_power(fit.design), scatter.spread.correlation > 0
-    if scatter.spread.is_clear and grows and not fit.spec.weights:
-        if scatter.all_positive and isinstance(fit.design.formula.variables[0], Name):
-            ways.insert(0, Change("take the errors as proportional to the level", {"weights": "1/x^2"}))
-        yield Notice("The scatter grows with the level, so the line heeds the low samples too little.", tuple(ways))
-    elif scatter.spread.is_clear and power and not grows:
-        weaker = Change("weight them less", {"weights": "1/x" if power == 2 else None})
-        yield Notice("The scatter grows less than the weights assume, so low samples count too much.", (weaker,))
-    elif len(scatter.far_rows):
-        yield Notice(f"{far_rows_clause(scatter.far_rows.tolist())} from the line, and can pull it.", tuple(ways))
-
-
-def far_rows_clause(rows: Sequence[int]) -> str:
-    """``Rows 3 and 8 lie far``."""
-    return f"Row {rows[0]} lies far" if len(rows) == 1 else f"Rows {listed(rows)} lie far"
 
 
 def estimate_of(row: dict[str, float | None]) -> Estimate:
