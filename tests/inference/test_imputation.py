@@ -276,3 +276,25 @@ def test_explore_counts_each_pattern_of_gaps(chunk_rows):
     assert f"{expected['']} of 60 rows" in str(found)
     if chunk_rows:
         assert [int(label.get_text()) for label in found.plot("gaps").axes[0].get_yticklabels()] == expected.tolist()
+
+
+def test_a_mixed_model_pools_its_coefficients_variances_and_effects(tmp_path):
+    rng, frame = gappy(160)
+    group = np.arange(160) % 16
+    level, slope = rng.normal(size=(2, 16))[:, group]
+    holes = masked(frame.assign(g=group, y=2 * level + (1 + slope) * frame.x + frame.e), rng)[["y", "x", "g"]]
+    model, new = lw.fit("y ~ x + (1 + x | g)", holes, impute=3), {"x": [2.0, 2.0], "g": [3, 99]}
+    fits = [lw.fit(model.formula, model.imputation.completed(number)) for number in (1, 2, 3)]
+    for table, rtol in ((lambda fit: fit.coefficients, 1e-7), (lambda fit: fit.group_effects, 0.2)):
+        estimates, errors = rubin([table(fit).estimate for fit in fits], [table(fit).std_error ** 2 for fit in fits])
+        close(table(model).estimate, estimates, 1e-7)
+        close(table(model).std_error, errors, rtol)
+    close(model.variances.variance, np.mean([fit.variances.variance for fit in fits], axis=0), 1e-7)
+    assert model.variances.ci_low.isna().all()
+    assert (model.imputation.table.df < 16).all()
+    predicted, pooled = [fit.predict(new) for fit in fits], model.predict(new)
+    estimates, errors = rubin([own["fit"] for own in predicted], [own["se_fit"] ** 2 for own in predicted])
+    close(pooled["fit"], estimates, 1e-7)
+    close(pooled["se_fit"], errors, 0.15)
+    model.save(tmp_path / "model.json")
+    assert str(lw.load(tmp_path / "model.json")) == str(model)

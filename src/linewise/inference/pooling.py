@@ -28,6 +28,7 @@ from linewise.estimators.fit import Fit
 from linewise.estimators.imputation.datasets import datasets_of
 from linewise.formula.syntax import Name
 from linewise.inference.covariance.covariance import Covariance
+from linewise.inference.geometry import column_moments
 from linewise.inference.prediction.domain import Domain, measure_domain
 from linewise.inference.result import Result, infer
 from linewise.inference.rubin import Imputed, PooledCovariance, missing_information
@@ -56,8 +57,8 @@ def pooled(fit: Fit, completions: Completions) -> Result:
     # What only a few of the tables give rise to is not said of them all.
     said = Counter(notice.text for own in fits for notice in own.notices)
     whole = replace(whole, notices=tuple(n for n in fit.notices if not 0 < said[n.text] < len(fits) / 2))
-    whole = fit.estimator.pooled(whole, fits)
     within = _mean_covariance([result.covariance for result in results], maps, whole)
+    whole = fit.estimator.pooled(whole, fits)
     assert complete is not None
     missing = {name: len(filling.rows) for name, filling in completions.fillings.items()}
     imputed = Imputed(missing, *complete, completions.auxiliaries, _mean_statistics(fits))
@@ -78,13 +79,32 @@ def _complete_rows(fit: Fit, dataset: Dataset, completions: Completions) -> tupl
     """How many rows have no gap, and the coefficients, errors and degrees of freedom that they give."""
     rows, width = dataset.sample(), len(fit.kept)
     kept = np.flatnonzero(completions.is_observed(rows.chunk))
+    alone = None
     with suppress(LinewiseError):
         alone = infer(fit.estimator.fit(dataset.of_rows(rows, kept)))
+    if alone is not None:
+        _require_no_exact_relation(fit, alone.fit)
         # Where these rows lack a baseline, the other levels' coefficients would mean something else.
         found = alone.estimates.combine(np.eye(width), reduced=bool((alone.fit.kept == fit.kept).all()))
         values = np.array(np.broadcast_arrays(found.values, found.errors, found.df))
         return len(kept), np.where(fit.kept & alone.fit.kept, values, np.nan)
     return len(kept), np.full((3, width), np.nan)
+
+
+def _require_no_exact_relation(fit: Fit, alone: Fit) -> None:
+    """Imputed values keep an exact relation only nearly, which would give its terms wild coefficients."""
+    varies = column_moments(alone)[1] > 1e-6 * column_moments(fit)[1]
+    for plan in fit.design.plan.terms:
+        if (
+            not plan.factors
+            and alone.df_residual > len(fit.kept)
+            and (fit.kept & ~alone.kept & varies)[plan.columns].any()
+        ):
+            terms = tuple(term for term in fit.design.formula.terms if term != plan.term)
+            raise DataError(
+                f"{plan.label} follows exactly from the earlier terms in every complete row, so it has no estimate.",
+                [Change("leave it out", {"formula": str(replace(fit.design.formula, terms=terms))})],
+            )
 
 
 def _require_same_terms(fits: Sequence[Fit]) -> None:
@@ -155,7 +175,12 @@ def _span(vectors: Floats) -> Floats:
 
 def _mean_statistics(fits: Sequence[Fit]) -> dict[str, float]:
     """Each kind of R², averaged as Fisher's z of its root (Harel 2009)."""
-    each, means = [vars(summarise(Result(fit, Covariance("classical", 1.0, math.inf)))) for fit in fits], {}
+    # The errors play no part, and these cost nothing.
+    cheap = (
+        Result(fit, Covariance("classical", 1.0, math.inf, None if fit.sums_of_squares else np.eye(fit.rank)))
+        for fit in fits
+    )
+    each, means = [vars(summarise(result)) for result in cheap], {}
     for name in (name for name in each[0] if "r_squared" in name):
         values = np.array([own[name] for own in each], dtype=np.float64)
         roots = np.sign(values) * np.sqrt(np.minimum(np.abs(values), 1 - 1e-16))

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from linewise.core.arrays import Floats, Mask
+from linewise.core.arrays import Floats
 from linewise.core.tables import Table
 from linewise.inference.covariance.covariance import Covariance
-from linewise.inference.estimates import Combined
+from linewise.inference.distributions import f_p_value
+from linewise.inference.estimates import Combined, JointTest
+from linewise.inference.orthonormal import OrthonormalEstimates
 from linewise.inference.result import Result
 
 
@@ -39,36 +41,47 @@ class PooledCovariance(Covariance):
         shares: Floats = np.maximum(added, 0) / np.maximum(self.variances(vectors), 1e-300)
         return shares
 
-    def degrees(self, vectors: Floats, wanted: Mask) -> Floats:
-        shares = self.shares(vectors)
-        return _barnard_rubin(shares, np.square(shares) / (self.tables - 1), self.within.degrees(vectors, wanted))
-
-    def chi_square(self, directions: Floats, distances: Floats) -> float:
-        """The statistic D1 of Li, Raghunathan and Rubin (1991), times the number of directions."""
-        within = self.within.chi_square(directions, distances)
-        return within if math.isnan(within) else within / (1 + self._increase(directions))
-
-    def f_reference(self, directions: Floats) -> tuple[float, float]:
-        """Their degrees of freedom, with Barnard and Rubin's allowance for a small sample."""
-        (scale, complete), increase, count = (
-            self.within.f_reference(directions),
-            self._increase(directions),
-            len(directions),
-        )
-        share, between = increase / (1 + increase), count * (self.tables - 1)
-        if count == 1 or between <= 4:
-            inverse = share**2 / (between * (1 + 1 / count) / 2)
-        else:
-            inverse = increase**2 / (4 * increase**2 + (between - 4) * (increase + 1 - 2 / between) ** 2)
-        return scale, float(_barnard_rubin(share, inverse, complete))
-
-    def _increase(self, directions: Floats) -> float:
+    def increase(self, directions: Floats) -> float:
         """The mean relative increase in variance along orthonormal ``directions`` (q, r)."""
         between = directions @ self.between @ directions.T
         ratios = [
             np.trace(np.linalg.lstsq(directions @ matrix @ directions.T, between)[0]) for matrix in self.within.matrices
         ]
         return (1 + 1 / self.tables) * min((r for r in map(float, ratios) if r > 0), default=0.0) / len(directions)
+
+
+@dataclass(frozen=True)
+class PooledEstimates(OrthonormalEstimates):
+    """``complete`` are the same estimates as if no value had been missing, with the kind's own degrees of freedom."""
+
+    covariance: PooledCovariance
+    complete: OrthonormalEstimates
+
+    @staticmethod
+    def of(result: Result) -> "PooledEstimates":
+        """The estimates of a pooled result."""
+        fit, covariance = result.fit, result.covariance
+        assert isinstance(covariance, PooledCovariance)
+        return PooledEstimates(fit.solution, covariance, fit.has_intercept, Result(fit, covariance.within).orthonormal)
+
+    def along(self, values: Floats, vectors: Floats) -> Combined:
+        errors = np.where(np.isnan(values), np.nan, np.sqrt(self.covariance.variances(vectors)))
+        shares, complete = self.covariance.shares(vectors), self.complete.along(values, vectors).df
+        return Combined(values, errors, _barnard_rubin(shares, shares**2 / (self.covariance.tables - 1), complete))
+
+    def test_directions(self, directions: Floats, distances: Floats | None = None) -> JointTest:
+        """The test D1 of Li, Raghunathan and Rubin (1991), with Barnard and Rubin's allowance for a small sample."""
+        complete, count = self.complete.test_directions(directions, distances), len(directions)
+        if math.isnan(complete.f):
+            return complete
+        increase, between = self.covariance.increase(directions), count * (self.covariance.tables - 1)
+        share = increase / (1 + increase)
+        if count == 1 or between <= 4:
+            inverse = share**2 / (between * (1 + 1 / count) / 2)
+        else:
+            inverse = increase**2 / (4 * increase**2 + (between - 4) * (increase + 1 - 2 / between) ** 2)
+        f, df = complete.f / (1 + increase), float(_barnard_rubin(share, inverse, complete.df_residual))
+        return JointTest(f, count, df, f_p_value(f, count, df))
 
 
 def _barnard_rubin(share: Floats | float, inverse: Floats | float, complete: Floats | float) -> Floats:

@@ -124,7 +124,7 @@ def helpful(offered: Sequence[Candidate], targets: Iterator[Target], groups: Gro
             lengths = np.square(columns).sum(axis=1)
             directions = columns / np.sqrt(np.where(lengths > 1e-9 * sizes, lengths, np.inf))[:, None]
             own, others = np.split(directions, [len(target.values)])
-            shares = np.square(own @ others.T).max(axis=0)
+            shares = np.square(own @ others.T).max(axis=0, initial=0)
             useful = np.where(df * shares > critical * (1 - shares), shares * reach, 0)
             if useful[best := int(useful.argmax())] < _LEAST_SHARE:
                 break

@@ -1,6 +1,6 @@
 """From a model and a table with gaps to its completed tables: which rows and columns, and what is refused."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -35,15 +35,14 @@ def completed(binding: Binding, estimator: Estimator) -> Binding:
     if obstacle := imputation_obstacle(spec, estimator, binding.formula):
         raise OptionError(obstacle, [COMPLETE_ROWS])
     left = _left_alone(binding)
-    rows = _rows(binding, left)
+    rows, lacking = _rows(binding, left)
     if more := dict(_beyond_reach(binding, rows, left)):
-        left += more
-        rows = _rows(binding, left)
+        rows, lacking = _rows(binding, left := left | more)
+    notices = [Notice(f"{name} is not imputed, since {reason}.") for name, reason in left.items() if name in lacking]
     missing = {name: gaps for name in binding.required if (gaps := is_missing(rows.columns[name])).any()}
-    notices = [Notice(f"{name} is not imputed, since {reason}.") for name, reason in more.items()]
     if not missing:
-        notices.append(Notice("Nothing was imputed, as no row that can be used has a missing value."))
-        return replace(binding, notices=(*binding.notices, *notices))
+        notices = notices or [Notice("Nothing was imputed, as no value is missing.")]
+        return replace(binding, notices=(*notices, *binding.notices))
     rng = np.random.default_rng(spec.seed)
     with single_threaded_blas(), rows_located(binding.source):
         problem = first_guess(binding, estimator, rows, missing, rng)
@@ -78,16 +77,21 @@ def imputation_obstacle(spec: FitSpec, estimator: Estimator, formula: Formula) -
     return None
 
 
-def _left_alone(binding: Binding) -> list[str]:
-    """The columns that weigh, group or order the rows, and those of an outcome that is made of several."""
+def _left_alone(binding: Binding) -> dict[str, str]:
+    """The columns that are never imputed, with the reason."""
     outcome = columns_in(binding.formula.outcome)
     predictors = columns_in(*binding.formula.all_variables, *binding.formula.offsets)
-    roles = [binding.weight_column, *binding.group_columns, binding.spec.time_column]
     is_plain = len(outcome) == 1 and outcome[0] not in predictors
-    return [name for name in (*roles, *([] if is_plain else outcome)) if name is not None]
+    reasons = {
+        **dict.fromkeys([] if is_plain else outcome, "it is only a part of the outcome"),
+        **dict.fromkeys(binding.group_columns, "it names the rows' groups"),
+        binding.weight_column: "it gives the rows' weights",
+        binding.spec.time_column: "it gives the rows' order",
+    }
+    return {name: reason for name, reason in reasons.items() if name is not None}
 
 
-def _beyond_reach(binding: Binding, rows: Chunk, left: Sequence[str]) -> Iterator[tuple[str, str]]:
+def _beyond_reach(binding: Binding, rows: Chunk, left: Collection[str]) -> Iterator[tuple[str, str]]:
     """The columns with gaps for which no value can be drawn, with the reason."""
     categories = {name for name, use in uses(*binding.formula.all_variables) if use == "category"}
     for name in (name for name in binding.required if name not in left):
@@ -108,19 +112,20 @@ def _beyond_reach(binding: Binding, rows: Chunk, left: Sequence[str]) -> Iterato
                 yield name, "the model gives such an outcome no distribution to draw from"
 
 
-def _rows(binding: Binding, required: Sequence[str]) -> Chunk:
-    """The rows that would be fitted if they had no gaps. Reading stops as soon as they are too many."""
+def _rows(binding: Binding, required: Collection[str]) -> tuple[Chunk, set[str]]:
+    """The rows that have the ``required`` columns, and which of those others lack. Reading stops at too many."""
     spec = binding.spec
     names = list(dict.fromkeys([*binding.required, *spec.where, *columns_in(*binding.conditions)]))
     scan = open_scan(binding.source, names, binding.labels, replace(spec, order=None))
-    screen = screen_for(binding, scan.info, required)
-    parts, count = [], 0
+    screen = screen_for(binding, scan.info, [*required])
+    parts, count, lacking = [], 0, set[str]()
     with rows_located(binding.source):
-        for part in scan.map(lambda chunk: screen.apply(chunk)[0]):
+        for part, tally in scan.map(screen.apply):
+            lacking.update(tally.missing)
             parts.append(part)
             if (count := count + len(part)) > MOST_ROWS:
                 raise DataError(f"Imputation works for up to {MOST_ROWS:,} rows, and there are more.", [COMPLETE_ROWS])
-    return concatenate(parts)
+    return concatenate(parts), lacking
 
 
 def _imputed_notice(completions: Completions, count: int, rows: int) -> Notice:

@@ -1,6 +1,7 @@
 """The model of the outcome while values are drawn, and the outcome's own missing values."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from linewise.estimators.imputation.regressions import (
 from linewise.estimators.imputation.scales import possible_values
 from linewise.estimators.imputation.table import Problem, Table
 from linewise.formula.syntax import Name, columns_in
+from linewise.formula.terms import Formula
 
 _CANDIDATES, _GRID = 16, 4000
 # In the logarithm of a variance. A line in a skewed predictor would otherwise run away.
@@ -216,4 +218,4 @@ class OutcomeColumn:
 
 def outcome_values(design: Design, chunk: Chunk) -> Floats:
     """The outcome of some rows, on the model's scale."""
-    return design.with_terms(()).block(chunk).y
+    return replace(design, formula=Formula(design.formula.outcome, ()), levels={}, rounding=None).block(chunk).y

@@ -26,6 +26,8 @@ from linewise.formula.terms import Formula
 from linewise.passes.dataset import Dataset
 from linewise.passes.group_sums import group_codes
 from linewise.passes.preparing import prepare
+from linewise.solver.double_double import rounded
+from linewise.solver.precise import LARGEST
 
 MOST_COLUMNS = 200
 # Rows, times the model's columns, times the regressions in a sweep. At this, 20 imputations take a few minutes.
@@ -67,8 +69,9 @@ def first_guess(
     missing = {name: at for name, at in missing.items() if at.any()}
     _require_workable(design, chunk, missing)
     block, family = design.block(chunk), estimator.family
-    if isinstance(family, DiscreteFamily) and family.invalid(block.y, block.weights is not None).any():
-        # The fit names the row.
+    is_invalid = isinstance(family, DiscreteFamily) and family.invalid(block.y, block.weights is not None).any()
+    if is_invalid or max(np.abs(rounded(column)).max() for column in (block.outcome, *block.dense)) > LARGEST:
+        # The fit names the fault.
         estimator.fit(dataset)
     weights, unused = block.weights, _unused(dataset, len(chunk))
     importance: Floats | None = None
