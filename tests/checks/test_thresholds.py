@@ -44,7 +44,7 @@ def test_no_size_counts_without_evidence():
 
 
 def test_each_cause_has_its_sentence():
-    assert {*SENTENCES, "nothing"} == set(RULES) > set(REMEDIES)
+    assert {*SENTENCES, "nothing", "lost_rows"} == set(RULES) > set(REMEDIES)
 
 
 @pytest.mark.parametrize(("share", "expected"), [(0.08, "minor"), (0.12, "problem")])

@@ -84,7 +84,9 @@ class Checks(Displayed, Generic[FrameT]):
         >>> diabetes.check().sensitivity.table["method"].to_list()[:4]
         ['classical', 'hc3', 'bootstrap', 'huber']
         """
-        return SensitivityTable(sensitivity(self._result, self.findings), self._result.fit.spec.level, self._flavour)
+        return SensitivityTable(
+            sensitivity(self._result.observed, self.findings), self._result.fit.spec.level, self._flavour
+        )
 
     def document(self, dialect: Dialect = "python") -> Document:
         """Every finding, with its remedy."""
@@ -119,7 +121,7 @@ class Checks(Displayed, Generic[FrameT]):
 
     @lazy
     def _tests(self) -> Table:
-        return classical_tests(self._result)
+        return classical_tests(self._result.observed)
 
 
 @strict_methods

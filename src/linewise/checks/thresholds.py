@@ -50,6 +50,10 @@ HARMFUL_BIAS = 0.5
 HIGH_INFLATION = 10
 # The effective F at which the bias is at most a tenth of the worst case (Montiel Olea and Pflueger 2013).
 STRONG_F = 23.1
+# Shares of the rows that gaps cost: too few to matter, worth a word, and harmful where the outcome decides which.
+FEW_LOST, MANY_LOST, BIASING_LOSS = 0.05, 0.1, 0.25
+# In standard deviations: how far the lost rows must lie from the others to be unlike them.
+UNLIKE = 0.2
 
 # Residual degrees of freedom below which finding nothing means nothing; and rows, for the shape of the residuals.
 LEAST_DF = 8
@@ -170,6 +174,7 @@ RULES = {
     "lone_rows": Rule("minor"),
     "hidden_effect": Rule("problem"),
     "overlap": Rule("minor"),
+    "lost_rows": Rule("minor", {"shift": NOTABLE_SHIFT, "too_wide": TOO_WIDE, "lost_by_outcome": BIASING_LOSS}),
     "aliased": Rule("minor"),
     "few_events": Rule("minor", {"slopes_per_event": 1 / TOO_FEW_EVENTS + 1e-9, "bias": HARMFUL_BIAS}),
     "penalised_events": Rule("minor"),

@@ -185,11 +185,11 @@ def diagnostics_sheet(subject: Subject) -> Sheet:
             caption = "Shrinkage makes the residuals rise with the fitted value. A curve or a far row is a fault."
         elif not own.traits.by_signs:
             caption = "If the model holds, the residuals scatter about zero everywhere, with no curve and no long runs."
-        return Sheet(panels, " ".join([caption, *subject.size_notes]))
+        return Sheet(panels, " ".join([caption, *own.subject.size_notes]))
     leverage = own.panel(own.leverage, "Residuals against leverage", "outliers")
     distances = own.panel(own.distances, "Cook's distance by row")
     contours = "" if own.traits.is_resistant else " Dotted curves join points of equal Cook's distance D."
-    ending = " ".join([f"{contours} Numbers are data rows.", *subject.size_notes])
+    ending = " ".join([f"{contours} Numbers are data rows.", *own.subject.size_notes])
     if own.traits.is_yes_no:
         binned = own.panel(own.binned, "Binned residuals against the fitted probability", "linearity")
         panels = [binned, own.panel(own.calibration, "Observed against fitted, in sample"), leverage, distances]
@@ -215,10 +215,11 @@ def residuals_sheet(subject: Subject) -> Sheet:
     beside = " beside the normal curve" if own.traits.expects_normal else ""
     caption = f"The residuals' distribution{beside}, and the residuals in order. "
     caption += "Long runs on one side of zero suggest that rows are related."
-    return Sheet(panels, " ".join([caption, *subject.size_notes]))
+    return Sheet(panels, " ".join([caption, *own.subject.size_notes]))
 
 
 def _of(subject: Subject) -> _Diagnostics:
+    subject = subject.observed
     if subject.result.fit.exact:
         raise LinewiseError("The fit is exact, so there are no residuals to draw. Look at the fit itself.")
     if np.isnan(subject.shown.measures["standardized"]).all():

@@ -105,12 +105,9 @@ class RowSet:
 
     def swept(self, columns: Floats, weights: Floats) -> Floats:
         """Columns (k, rows) less what any absorbed effects explain of them; zeros where that is all."""
-        if not self.effects:
+        if self.fit.absorbed is None:
             return columns
-        # It brings SciPy's linear algebra, which other fits should not wait for.
-        from linewise.passes.sweeping import without_effects
-
-        rest = without_effects(self.effects, columns, weights)
+        rest = self.fit.absorbed.without_effects(self.effects, columns, weights)
         result: Floats = rest * (rest.std(axis=1) > 1e-5 * columns.std(axis=1))[:, None]
         return result
 

@@ -98,6 +98,14 @@ _PURPOSES = {
 
 def findings_of(result: Result) -> tuple[Finding, ...]:
     """Run the checks, and put each judgement into words."""
+    if not (result.imputed or result.fit.tally.incomplete):
+        return _assumptions(result)
+    from linewise.narrative.findings.missing_values import with_missing_values  # Late: it loads the sampler.
+
+    return with_missing_values(result, _assumptions)
+
+
+def _assumptions(result: Result) -> tuple[Finding, ...]:
     if result.fit.shrinkage is None:
         return tuple(_finding(result, judgement) for judgement in run_checks(result))
     stand_in, judgements = shrunken_checks(result)
