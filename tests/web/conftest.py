@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from starlette.testclient import TestClient
 
+from linewise.web import ahead, blocks
 from linewise.web.app import make_app
 
 expect.set_options(timeout=20_000)
@@ -99,3 +100,33 @@ def page(tab, request):
         page.screenshot(path=f"{folder}/{request.node.name}.png")
     page.unroute_all()
     assert not faults
+
+
+class Steps:
+    """Keeps the state, as the browser does."""
+
+    def __init__(self, client):
+        self.client, self.state = client, {}
+
+    def take(self, do, **step):
+        self.answer = self.client.post("edit", json={**self.state, "step": {"do": do, **step}}).json()
+        self.state = self.answer.get("state", self.state)
+        return self.state["formula"], self.state["options"]
+
+    def open(self, content):
+        return self.take("open", table=self.upload(content))
+
+    def upload(self, content):
+        content = content if isinstance(content, str) else content.to_csv(index=False)
+        return self.client.post("upload", content=content).json()["table"]
+
+    def section(self, name, **settings):
+        return self.client.post("section", json={**self.state, "section": name, "settings": settings}).json()["blocks"]
+
+
+@pytest.fixture
+def steps(in_process, monkeypatch):
+    """The page without a browser. Nothing is fitted or drawn that a test does not ask for."""
+    monkeypatch.setattr(ahead, "MOST_BYTES", 0)
+    monkeypatch.setattr(blocks, "drawn", lambda sheet, narrow: [{"alt": panel.alt} for panel in sheet.panels])
+    return Steps(in_process)

@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from support import mixed
 
 import linewise as lw
-from linewise.documents.sections.tables import coefficient_grid
+from linewise.core.document import Grid
 
 FRAME = mixed(120).round(3)
 CSV = FRAME.to_csv(index=False)
@@ -26,6 +26,14 @@ DROP = """files => {
 }"""
 
 
+# Takes one of the controls, and for a list one of its choices, by two numbers from 0 to 1.
+USE_ANY = """([selector, which, choice]) => {
+    const controls = document.querySelectorAll(selector);
+    const control = controls[Math.floor(which * controls.length)];
+    if (!control?.options) return control?.click();
+    control.selectedIndex = Math.floor(choice * control.length);
+    control.dispatchEvent(new Event("change"));
+}"""
 # Playwright's own actions take several round trips and frames each. This finds a control, uses it and waits in one.
 ACT = """async ([action, target, value]) => {
     const until = (found) => new Promise((resolve, reject) => {
@@ -112,8 +120,8 @@ def code_of(page):
 
 def assert_shows(page, model):
     show(page, "answer")
-    grid = coefficient_grid(model.coefficients.to_dict(as_series=False), 0.95)
-    assert [row[1:] for row in cells(page, "#coefficients")] == [list(row[1:]) for row in grid.rows]
+    printed = next(element for element in model.document() if isinstance(element, Grid))
+    assert [row[1:] for row in cells(page, "#coefficients")] == [list(row[1:]) for row in printed.rows]
 
 
 def downloaded(page, name, within="body"):
@@ -142,11 +150,17 @@ def test_a_whole_analysis_by_clicks(page, tmp_path):
     enter(page, "Only rows where: value to add", "1.5")
     enter(page, "Label of x", "dose")
     enter(page, "Unit of x", "mg")
+    enter(page, "Step of x", "10")
+    show(page, "data")
+    pale = page.locator(".grid tbody tr").evaluate_all("rows => rows.map(row => row.classList.contains('outside'))")
+    assert pale == (~FRAME.h.isin(levels) | (FRAME.x <= 1.5)).to_list()[: len(pale)] != [False] * len(pale)
     options = {"cluster": "firm", "where": {"h": levels, "x": {">": 1.5}}, "labels": {"x": "dose"}}
     model = lw.fit('y ~ x * factor(g, ref="b") + log(z)', path, units={"x": "mg"}, **options)
     assert_shows(page, model)
     expect(page.locator("#explanation")).to_contain_text(model.explain().document()[-1].text)
     seen = page.locator(".tab").inner_text()
+    assert "10 mg" in seen
+    assert "× dose × [g = a]" in seen
 
     show(page, "tables")
     fold(page, "means", "slopes", "effects", "baseline")
@@ -307,11 +321,54 @@ def test_from_a_yes_no_outcome_to_a_count(page):
     choose(page, "Value of the outcome to explain", "c")
     assert_shows(page, lw.fit("c ~ x", {"c": FRAME.g.eq("c").to_list(), "x": FRAME.x.to_list()}, family="binomial"))
     choose(page, "Outcome", "count")
+    choose(page, "Kind of outcome", "binomial")
+    choose(page, "Out of", "t")
+    choose(page, "Which counts", "(false)")
+    assert_shows(page, lw.fit("cbind(count, t) ~ x", FRAME.to_dict("list"), family="binomial"))
+    choose(page, "Out of", "(null)")
     choose(page, "Kind of outcome", "poisson")
     choose(page, "How x enters", "centred")
     tick(page, "Predictor: z")
     choose(page, "How z enters", "as exposure")
     assert_shows(page, lw.fit("count ~ center(x) + offset(log(z))", FRAME.to_dict("list"), family="poisson"))
+
+
+def test_groups_and_instruments_by_clicks(page):
+    data = FRAME.assign(d=FRAME.x + FRAME.w).to_dict("list")
+    start(page, "y ~ d", pd.DataFrame(data).to_csv(index=False))
+    fold(page, "groups", "instruments", "more-options")
+    choose(page, "Rows are grouped by", "firm")
+    tick(page, "Own slope of d")
+    tick(page, "These may be correlated")
+    tick(page, "Estimate the variances by REML")
+    tick(page, "Predictor: z")
+    assert_shows(page, lw.fit("y ~ d + z + (d || firm)", data, reml=False))
+    choose(page, "The groups are", "absorbed")
+    expect(page.locator("#said")).to_contain_text("lost a slope")
+    choose(page, "Add its instrument", "x")
+    choose(page, "Groups of related rows", "firm")
+    choose(page, "And in a second way", "h")
+    model = lw.fit("y ~ z | firm | d ~ x", data, cluster=["firm", "h"])
+    assert_shows(page, model)
+    assert float(cells(page, "#stage")[0][3]) ** 2 == pytest.approx(model.first_stage.f, rel=0.01)
+    assert not CODE_WORDS.findall(page.locator(".tab").inner_text() + page.locator("aside").inner_text())
+
+
+def test_replicates_as_a_standard_curve_and_its_document(page, tmp_path):
+    rows = [f"{x},{x + 0.1},{x * 0.98},{x * 1.03}" for x in (1, 2, 4, 8, 16)]
+    (path := tmp_path / "data.csv").write_text("\n".join(["dose,signal,,", *rows]))
+    start(page, None, path.read_text())
+    choose(page, "Outcome", "signal")
+    assert [row[-1] for row in cells(page, ".grid")[:4]] == ["1.1", "0.98", "1.03", "2.1"]
+    tick(page, "Predictor: dose")
+    assert_shows(page, lw.fit("signal ~ dose", path))
+    show(page, "predict")
+    fold(page, "curve")
+    enter(page, "Readings of signal to convert", "5, 30")
+    expected = lw.calibrate("signal ~ dose", path, [5, 30]).unknowns
+    assert [float(row[1]) for row in cells(page, "#curve")] == pytest.approx(expected["x"], abs=0.05)
+    assert [row[-1] for row in cells(page, "#curve")] == ["ok", "above range"]
+    assert b"above range" in downloaded(page, "Download the document as HTML")[1]
 
 
 def test_bad_files_are_said_in_view_and_lose_nothing(page):
@@ -417,36 +474,35 @@ def test_after_a_random_walk_the_numbers_are_those_of_the_code(page, seed, tmp_p
     (tmp_path / "data.csv").write_text(CSV)
     rng = random.Random(seed)
     start(page, "y ~ x + g")
-    fold(page, "terms", "rows-options", "more-options")
+    fold(page, "terms", "groups", "instruments", "rows-options", "more-options", "names")
+    page.evaluate(
+        "import('./store.js').then(({view}) => Object.assign(view.open, {coefficients: true, methods: false}))"
+    )
 
-    def any_of(selector):
-        found = page.locator(selector)
-        return found.nth(rng.randrange(count)) if (count := found.count()) else None
+    def use(selector):
+        page.evaluate(USE_ANY, [selector, rng.random(), rng.random()])
 
-    def click(selector):
-        if control := any_of(selector):
-            control.dispatch_event("click")
-
-    def select(selector):
-        if control := any_of(selector):
-            control.select_option(index=rng.randrange(control.locator("option").count()))
-
+    typed = ["y ~ x * g", "log(y) ~ poly(x, 2) + I(z/w)", "y ~ (", "z ~ . - t", "y ~ x + bend(x)", "y ~ g | h | x ~ z"]
     moves = (
-        lambda: click(".columns input"),
-        lambda: select(".columns select"),
-        lambda: select("aside select"),
-        lambda: click("#terms button, #terms input, .levels input"),
-        lambda: click("#results .finding button, #results .notice button, #verdict .callout button"),
-        lambda: click(".history button"),
-        lambda: enter(page, "Formula", rng.choice(["y ~ x * g", "log(y) ~ poly(x, 2) + I(z/w)", "y ~ (", "z ~ . - t"])),
+        lambda: use(".columns input"),
+        lambda: use(".columns select"),
+        lambda: use("aside select"),
+        lambda: use(".kind select, #option-select, #option-impute, #option-cluster, #option-cluster-second"),
+        lambda: use("#groups > :not(summary) :is(select, input, button)"),
+        lambda: use("#add-groups, #instruments select, #instruments button"),
+        lambda: use("#terms button, #terms input, .levels input"),
+        lambda: use("#results .finding button, #results .notice button, .callout button"),
+        lambda: use(".history button"),
+        lambda: enter(page, "Formula", rng.choice([*typed, "y ~ x + z + (1 + x | firm)"])),
         lambda: enter(page, "Rows left out", rng.choice(["", "3, 17", "x"])),
     )
-    for step in range(1, 19):
-        rng.choice(moves)()
+    # Each kind of move comes twice.
+    for step, move in enumerate(rng.sample(moves * 2, 2 * len(moves)), start=1):
+        move()
         # Every other move is made while the last is still under way.
         if step % 2 == 0:
             idle(page)
-        if step % 6 == 0:
+        if step % 6 == 4:
             while page.locator("#verdict .callout").count():
                 press(page, "Undo")
             if not page.locator("#verdict").count():

@@ -17,7 +17,7 @@ from support import mixed
 
 import linewise as lw
 from linewise.data.progress import report
-from linewise.web import views, workspace
+from linewise.web import ahead, views, workspace
 from linewise.web.app import make_app
 
 CSV = mixed().to_csv(index=False)
@@ -124,6 +124,28 @@ def test_a_long_fit_reports_progress_and_blocks_nothing(in_process, monkeypatch)
         assert in_process.post("verdict", json={"table": table, "formula": "y ~ x"}).status_code == 200
         release.set()
         assert slow.result().status_code == 200
+
+
+def test_a_step_brings_the_answers_that_are_quick_and_waits_for_no_others(in_process, monkeypatch):
+    release = threading.Event()
+    monkeypatch.setattr(
+        workspace,
+        "fit",
+        lambda formula, *given, **options: (
+            ("z" not in formula or release.wait(30)) and lw.fit(formula, *given, **options)
+        ),
+    )
+    state = {"table": upload(in_process), "formula": "y ~ 1"}
+    assert in_process.post("edit", json={**state, "step": {"do": "add", "column": "z"}}).json()["ahead"] == {}
+    release.set()
+    monkeypatch.setattr(ahead, "_WAIT_SECONDS", 30)
+    monkeypatch.setattr(ahead, "_WORK_SECONDS", 30)
+    own = {"section": "coefficients"}
+    answer = in_process.post(
+        "edit", json={**state, "step": {"do": "add", "column": "x"}, "sections": {"own": own}}
+    ).json()
+    assert answer["ahead"]["own"] == in_process.post("section", json={**answer["state"], **own}).json()
+    assert answer["ahead"]["verdict"] == in_process.post("verdict", json=answer["state"]).json()
 
 
 def test_a_fit_that_nobody_waits_for_is_stopped(monkeypatch):

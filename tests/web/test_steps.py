@@ -1,43 +1,29 @@
 """What each step does to the state, without a browser."""
 
 import random
+from contextlib import suppress
 
 import pytest
 from support import mixed
 
+from linewise.core.errors import LinewiseError
 from linewise.core.read_options import STEERING
-from linewise.core.spec import FIT_OPTIONS, READ_OPTIONS
+from linewise.core.spec import FIT_OPTIONS, READ_OPTIONS, make_spec
 from linewise.estimators.registry import ESTIMATORS
+from linewise.estimators.selection import estimator_type
 from linewise.formula.parser import parse
 from linewise.formula.syntax import columns_in
-from linewise.formula.terms import expand
-from linewise.web import formulas
+from linewise.formula.terms import expand, structure_of
+from linewise.web import formulas, grouping
 from linewise.web.wording import spoken
 
 FRAME = mixed(60)
 
 
-class Page:
-    """Keeps the state, as the browser does."""
-
-    def __init__(self, client):
-        self.client, self.state = client, {}
-
-    def take(self, do, **step):
-        self.answer = self.client.post("edit", json={**self.state, "step": {"do": do, **step}}).json()
-        self.state = self.answer.get("state", self.state)
-        return self.state["formula"], self.state["options"]
-
-    def open(self, content):
-        content = content if isinstance(content, str) else content.to_csv(index=False)
-        return self.take("open", table=self.client.post("upload", content=content).json()["table"])
-
-
 @pytest.fixture
-def page(in_process):
-    page = Page(in_process)
-    page.open(FRAME)
-    return page
+def page(steps):
+    steps.open(FRAME)
+    return steps
 
 
 @pytest.mark.parametrize(
@@ -114,16 +100,77 @@ def test_ticking_and_unticking_gives_the_same_terms_back():
         assert ({*map(frozenset, after.terms)}, after.intercept) == ({*map(frozenset, before.terms)}, before.intercept)
 
 
+def test_after_any_clicks_the_text_holds_all_the_parts_of_the_model():
+    rng, columns = random.Random(0), list("abcdef")
+
+    def parts(formula):
+        lists = [formula.terms, formula.instrumented, formula.instruments, *(part.terms for part in formula.random)]
+        groups = [(part.groups, part.intercept, part.correlated) for part in formula.random]
+        return [set(map(frozenset, terms)) for terms in lists], groups, formula.absorbed, formula.offsets
+
+    reached = set()
+    for _ in range(60):
+        formula = expand("", *parse("y ~ a + b"))[0]
+        for _ in range(15):
+            column, treatment, is_on = rng.choice(columns), rng.choice(["random", "absorbed"]), rng.random() < 0.7
+            term, other = (rng.choice([*map(formulas.term_text, formula.terms)] or ["1"]) for _ in range(2))
+            groups = rng.choice(grouping.groupings(formula) or [("z",)])
+            edit, *arguments = rng.choice(
+                [
+                    (formulas.with_column, column),
+                    (formulas.without_column, column),
+                    (formulas.with_form, column, rng.choice([*formulas.FORMS, formulas.EXPOSURE])),
+                    (formulas.with_interaction, term, other),
+                    (formulas.without_term, term),
+                    (grouping.with_groups, column, treatment),
+                    (grouping.without_groups, groups),
+                    (grouping.with_outer, groups, column),
+                    (grouping.with_treatment, treatment),
+                    (grouping.with_effect, groups, rng.choice([term, term, "1"]), is_on),
+                    (grouping.with_correlation, groups, is_on),
+                    (grouping.with_instrument, term, column),
+                    (grouping.without_instrument, term),
+                ]
+            )
+            with suppress(LinewiseError):
+                formula = edit(formula, *arguments)
+            text = formulas.written(formula)
+            assert parts(expand(text, *parse(text))[0]) == parts(formula), text
+            reached.add(structure_of(parse(text)[1]))
+    assert reached == {"plain", "mixed", "absorbed", "instrumented"}
+
+
+def test_what_goes_along_with_a_step_is_said(page):
+    page.take("formula", text="y ~ g | x ~ z")
+    assert page.take("remove", column="x")[0] == "y ~ g"
+    assert page.answer["said"][0]["text"] == "No longer among the instruments: z."
+    page.take("apply", options={"method": "huber"})
+    assert page.take("group", column="h", treatment="absorbed") == ("y ~ g | h", {})
+    assert "Fitted by" in page.answer["said"][0]["text"]
+    page.take("apply", options={"cluster": ["firm", "h"]})
+    assert page.open(FRAME.drop(columns="h")) == ("y ~ g", {"cluster": "firm"})
+
+
+def test_groups_never_turn_a_yes_no_outcome_into_a_measurement(page):
+    page.take("formula", text="y ~ x + (1 | firm)")
+    assert page.take("outcome", column="yes") == ("y ~ x + (1 | firm)", {})
+    way = page.answer["ways"][0]["options"]
+    assert page.take("apply", options=way) == ("yes ~ x", {"cluster": "firm", "family": "binomial"})
+    assert page.take("group", column="h", treatment="random")[0] == "yes ~ x"
+    assert "random effects" in page.answer["error"]
+
+
 def test_every_kind_of_model_can_be_reached_from_every_other_and_every_option_has_a_field(page):
-    page.take("formula", text="y ~ x")
+    by_structure = {"mixed": " + (1 | h)", "absorbed": " | h", "instrumented": " | z ~ t", "bent": " + bend(x)"}
     offered = {}
     for kind in (*ESTIMATORS, *reversed(ESTIMATORS)):
+        page.take("formula", text="y ~ x")
         page.take("apply", options={"cluster": "firm", "weights": "w"})
         for name, value in (("family", kind.family_name), ("method", kind.method)):
             page.take("apply", options={name: value})
+        formula, options = page.take("formula", text="y ~ x" + by_structure.get(kind.structure, ""))
+        assert estimator_type(make_spec(formula, options)) is kind
         fields = {field["name"]: field for field in page.answer["outline"]["fields"]}
-        chosen = [fields[name]["value"] or fields[name]["default"] for name in ("family", "method")]
-        assert chosen == [kind.family_name, kind.method]
         for name, field in fields.items():
             offered.setdefault(name, set()).update(value for value, _ in field.get("choices", ()))
     page.take("apply", options={"se": "hac"})
@@ -173,8 +220,9 @@ def test_filters_compare_with_values_as_the_file_writes_them(page):
     assert "needs a number" in page.answer["error"]
     conditions = ["`net pay` >= 2500", 'day < "2024-04-04"', 'day != "2024-03-15"']
     assert page.take("entry", name="where", column="arm", text="b")[1] == {"where": [{"arm": ["b"]}, *conditions]}
-    shown = page.client.post("section", json={**page.state, "section": "coefficients"}).json()
-    assert "Fitted to 3 rows" in str(shown)  # 3, 7 and 9
+    assert "Fitted to 3 rows" in str(page.section("coefficients"))
+    rows = page.client.post("rows", json={**page.state, "start": 1, "count": 9, "columns": ["y"]}).json()
+    assert [row for row, is_outside in enumerate(rows["outside"], start=2) if not is_outside] == [3, 7, 9]
     assert page.take("entry", name="where", column="", text=conditions[0], on=False)[1]["where"][1:] == conditions[1:]
 
 
@@ -185,5 +233,9 @@ def test_sentences_speak_no_code_and_leave_names_alone():
     assert said == (
         "If it holds categories, enter my_se as categories. With cluster, “Standard errors” must be "
         "“Clustered, as in Stata”; give “Line with the names”."
+    )
+    assert (
+        spoken("ns(log(x), 4)[2] in cbind(a, n - a); write poly(x, 2)")
+        == "log(x) (curve, part 2) in a out of n; write poly(x, 2)"
     )
     assert spoken("se and factor(`a b`, ref=2)[3]", ["se"]) == "se and a b[3]"

@@ -50,7 +50,7 @@ def _transparent_svg(figure: Figure) -> str:
         background.set_visible(False)
     text = StringIO()
     # savefig would draw the figure twice, the first time only to lay it out.
-    FigureCanvasSVG(figure).print_svg(text)
+    FigureCanvasSVG(figure).print_svg(text)  # type: ignore[no-untyped-call]
     return _DOTS.sub(_styled_once, text.getvalue())
 
 

@@ -14,7 +14,7 @@ from linewise.web.formulas import outcome_columns, settled, term_text, term_titl
 RANDOM, ABSORBED = "random", "absorbed"
 # Stands for the intercept among a group's effects.
 LEVEL = "1"
-_NOT_BOTH = "A mixed model takes no instruments. To have both, compare each group only with itself."
+_NOT_BOTH = "A mixed model takes no instruments. To have both, hold the groups fixed."
 
 
 def groupings(formula: Formula) -> list[Grouping]:

@@ -20,7 +20,7 @@ from linewise.web import formulas, grouping
 from linewise.web.analysis import PAGE_OPTIONS, Analysis, Content
 from linewise.web.editing import displaced, entries_of
 from linewise.web.sections.catalogue import section_list
-from linewise.web.wording import RELATIONS, VALUES, spoken, title_of, value_title
+from linewise.web.wording import RELATIONS, VALUES, help_of, title_of, value_title
 
 # Where an option's field stands. The others of a fit are under "more".
 _PLACES = (
@@ -146,6 +146,9 @@ def _applies(formula: str, options: Content, name: str) -> bool:
     declared, takers = PAGE_OPTIONS[name], [kind for kind in ESTIMATORS if name in kind.options]
     if name in options:
         return True
+    if name == "seed":
+        # An ordinary fit draws nothing at random.
+        return bool(options.keys() & {"impute", "select", "method"})
     if takers and estimator_type(make_spec(formula, options)) not in takers:
         return False
     trials: Sequence[Any] = (2,) if declared.form == "whole" else declared.choices
@@ -177,7 +180,7 @@ def _field(formula: str, options: Content, name: str) -> Content:
     if choices or declared.choices:
         unset: dict[Any, str] = {} if _DEFAULTS[name] else {None: VALUES.get(name, {}).get(None, "Automatic")}
         return field | {"control": "choice", "choices": [*(unset | choices).items()]}
-    help = spoken(declared.help).removeprefix(f"{field['title']}; ")
+    help = help_of(name, declared.help)
     return field | {"text": "" if value is None else ", ".join(option_texts("", value)), "help": help}
 
 

@@ -38,9 +38,14 @@ _TITLES = {
     "missing": "Values that mean missing",
     "keep": "Values that are real",
 }
+# Where the command's help speaks of other options.
+_HELP = {
+    "penalty": "Left empty, it is chosen by cross-validation.",
+    "variance_ratio": "That of the outcome over that of the predictor; 1 by default.",
+}
 # For an option that takes any text, these are the values that the page offers.
 VALUES: dict[str, dict[Any, str]] = {
-    "weights": {"1/x": "1/x, for a standard curve", "1/x^2": "1/x², for a standard curve"},
+    "weights": {"1/x": "1/x, for a standard curve", "1/x^2": "1/x², for error that grows with the level"},
     "weight_kind": {
         "precision": "How precise each row is",
         "frequency": "How many each row counts",
@@ -116,6 +121,7 @@ _TRANSFORM = re.compile(
 _OUT_OF = re.compile(r"(?<![Ww]rite )\bcbind\(([^(),]+), ([^(),]+) - \1\)")
 _AGAINST = re.compile(r"(?<![Ww]rite )\bcbind\(([^(),]+), ([^(),]+)\)")
 _AS_IT_IS = re.compile(r"(?<![Ww]rite )\bI\(([^()]+)\)")
+_WRITE_REPLICATES = re.compile(r"(To use (?:them all|one column alone)), write (.+)\.$")
 _WRITE_FACTOR = re.compile(r"\b([Ww])rite factor\((.*?)\)(?: in the formula)?")
 # An option's name or value, where it is plainly not a word of English.
 _CODE_WORD = re.compile(
@@ -132,6 +138,11 @@ def title_of(option: str) -> str:
     return _TITLES.get(option) or _from_name(option)
 
 
+def help_of(option: str, declared: str) -> str:
+    """The line below an option's field, given the command's help for it."""
+    return _HELP.get(option) or spoken(declared).removeprefix(f"{title_of(option)}; ")
+
+
 def value_title(option: str, value: Any) -> str:
     """What the page calls one of an option's closed list of values."""
     return VALUES.get(option, {}).get(value) or _from_name(str(value))
@@ -146,6 +157,7 @@ def without_calls(text: str) -> str:
     """Text with ``factor(arm)`` as ``arm``, a curve called one, and a method of the model as its section."""
     text = _WRITE_FACTOR.sub(lambda found: f"{'E' if found[1] == 'W' else 'e'}nter {found[2]} as categories", text)
     text = _METHOD_CALL.sub(lambda found: f"the section “{_from_name(found[1])}”", text)
+    text = _WRITE_REPLICATES.sub(r"\1, choose \2 as the outcome.", text)
     text = _TRANSFORM.sub(_transform_words, text)
     text = _AS_IT_IS.sub(r"(\1)", _AGAINST.sub(r"\1 against \2", _OUT_OF.sub(r"\1 out of \2", text)))
     return _FACTOR.sub(lambda found: found[1].strip("`"), text)

@@ -47,7 +47,8 @@ def _is_a_regression(asked: Asked) -> bool:
 
 def _is_ordinary(asked: Asked) -> bool:
     """Whether it is one fit with tests, to rows that have no groups or instruments."""
-    return asked.kind.structure == "plain" and _has_errors(asked) and _is_a_regression(asked) and not asked.spec.impute
+    is_one_fit = not (asked.spec.impute or asked.spec.select)
+    return asked.kind.structure == "plain" and _has_errors(asked) and _is_a_regression(asked) and is_one_fit
 
 
 def _is_a_curve(asked: Asked) -> bool:
@@ -74,12 +75,14 @@ class Section(NamedTuple):
 
 SECTIONS: Mapping[str, Section] = {
     "description": Section("data", "Descriptive statistics", data.description),
+    "gaps": Section("data", "Missing values", data.gaps, draws=True),
     "distributions": Section("data", "Figures of the columns", data.figure, draws=True),
     "methods": Section("answer", "The two methods", laboratory.two_methods, _always, _compares_methods, draws=True),
     "explanation": Section("answer", "In words", answer.explanation, _always, _is_a_regression),
     "figure": Section("answer", "Figure", answer.figure, _always, _is_a_regression, draws=True),
     "coefficients": Section("answer", "Coefficients", answer.coefficients, _is_a_regression),
     "stage": Section("answer", "The instruments", parts.first_stage, _always, lambda m: m.formula.instrumented),
+    "imputation": Section("answer", "Missing values", parts.imputation, _always, lambda m: m.spec.impute),
     "selection": Section(
         "answer", "How firm is the choice of terms?", parts.selection, applies=lambda m: m.spec.select
     ),

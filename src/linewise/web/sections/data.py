@@ -6,6 +6,8 @@ from linewise.api.exploration import explore
 from linewise.core.document import Paragraph
 from linewise.describe import exploration
 from linewise.describe.baseline import MOST_GROUPS
+from linewise.documents.sections.exploration import gaps_document
+from linewise.narrative.naming import column_names
 from linewise.plots.exploration import exploration_sheet
 from linewise.web import formulas
 from linewise.web.analysis import Analysis
@@ -34,8 +36,19 @@ def figure(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     yield exploration_sheet(explored, kind)
 
 
+def gaps(analysis: Analysis, settings: Settings) -> Iterator[Block]:
+    """Which columns are missing together."""
+    explored = exploration.explore(analysis.table.source, _columns(analysis, settings), analysis.spec.level)
+    spec, info = analysis.spec, analysis.table.contents.scan.info
+    if not (document := gaps_document(explored, column_names(info, spec.labels, spec.units))):
+        yield Paragraph("No value of these columns is missing.")
+        return
+    yield from document[1:]
+    yield exploration_sheet(explored, "gaps")
+
+
 def _columns(analysis: Analysis, settings: Settings) -> list[str] | None:
     terms = analysis.terms
-    used = [*formulas.outcome_columns(terms), *formulas.predictor_columns(terms)]
+    used = [*formulas.outcome_columns(terms), *formulas.used_columns(terms)]
     is_narrowed = len(used) > 1 and settings.choice("columns", "Columns", {True: "The model's", False: "All"})
     return used if is_narrowed else None

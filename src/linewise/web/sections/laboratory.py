@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from linewise.api.laboratory import OF_THE_PAIRS, Agreement, ShortDocument, agreement, calibration_of
+from linewise.api.laboratory import Agreement, ShortDocument, agreement, calibration_of
 from linewise.core.advice import Notice
 from linewise.core.document import Callout, Code, Gallery, Paragraph
 from linewise.core.errors import LinewiseError
@@ -20,7 +20,7 @@ from linewise.web.equation import equation_in_words
 from linewise.web.sections.answer import explanation
 from linewise.web.sections.settings import Settings
 
-_DIFFERENCES = {False: "In units", True: "In percent"}
+_DIFFERENCES: dict[bool | None, str] = {False: "In units", True: "In percent"}
 _REPLICATES = {1: "A single reading", **{count: f"The mean of {count}" for count in range(2, 7)}}
 _MOST_CURVES = 12
 
@@ -47,8 +47,7 @@ def limits_of_agreement(analysis: Analysis, settings: Settings) -> Iterator[Bloc
     """Bland and Altman's bias and limits for the outcome and its one predictor, with no line."""
     percent, terms = settings.choice("percent", "Differences", _DIFFERENCES), analysis.terms
     new, old = formulas.outcome_columns(terms)[0], formulas.predictor_columns(terms)[0]
-    options = {name: value for name, value in analysis.spec.options().items() if name in OF_THE_PAIRS}
-    found = agreement(analysis.table.source, new, old, percent=percent, **options)
+    found = agreement(analysis.table.source, new, old, percent=percent, **analysis.spec.options())
     yield Paragraph(
         "This is for two columns that measure the same thing. For their line, choose a method under “Fitted by”."
     )
@@ -61,7 +60,8 @@ def standard_curve(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     signal, known = formulas.outcome_columns(terms)[0], formulas.predictor_columns(terms)[0]
     typed = settings.text("measured", f"Readings of {signal} to convert", "with spaces between")
     replicates = settings.choice("replicates", "Each is", _REPLICATES)
-    groups = (c.name for c in columns if 2 <= len(c.levels or ()) <= _MOST_CURVES and c.name not in (signal, known))
+    taken = (signal, known, *analysis.table.source.index_columns)
+    groups = (c.name for c in columns if 2 <= len(c.levels or ()) <= _MOST_CURVES and c.name not in taken)
     by = settings.optional("by", "A curve for each", groups)
     found = calibration_of(analysis.result, Flavour(), _numbers(analysis, signal, typed), by, replicates)
     yield from _shown(analysis, found, found.notices)

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
-from linewise.core.document import Element
+from linewise.core.document import Element, Paragraph
+from linewise.design.plan import INTERCEPT
+from linewise.documents.sections.imputation import imputation_document
 from linewise.documents.sections.instruments import first_stage_document
 from linewise.documents.sections.term_search import search_document
 from linewise.inference.resampling.stability import stability
+from linewise.narrative.labels import term_labels
 from linewise.web.analysis import Analysis
 from linewise.web.blocks import Block, titled_grid, with_term_labels
 from linewise.web.sections.settings import Settings
@@ -16,6 +19,15 @@ _MOST_EFFECTS = 200
 def first_stage(analysis: Analysis, _: Settings) -> Iterator[Block]:
     """How strong the instruments are, and their tests."""
     yield from _labelled(analysis, first_stage_document(analysis.result))
+
+
+def imputation(analysis: Analysis, _: Settings) -> Iterator[Block]:
+    """The pooled estimates beside those of the complete rows."""
+    result = analysis.result
+    if result.imputed is None:
+        yield Paragraph("No value of the model's columns needed filling in.")
+    else:
+        yield from imputation_document(result, term_labels(result))[1:]
 
 
 def selection(analysis: Analysis, _: Settings) -> Iterator[Block]:
@@ -29,7 +41,14 @@ def group_effects(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     starts = range(0, len(effects), _MOST_EFFECTS)[:_MOST_EFFECTS]
     pages = {start: f"{start + 1:,} to {min(start + _MOST_EFFECTS, len(effects)):,}" for start in starts}
     start = settings.choice("start", f"Of {len(effects):,}", pages) if len(pages) > 1 else 0
-    yield titled_grid(effects.slice(start, _MOST_EFFECTS), analysis.spec.level)
+    shown = effects.slice(start, _MOST_EFFECTS).to_dict(as_series=False)
+    labels = term_labels(analysis.result) | {INTERCEPT: "Level"}
+    table = {"Grouped by": shown.pop("group"), "Group": shown.pop("level")}
+    table["Effect"] = [labels.get(term, term) for term in shown.pop("term")]
+    # Effects can be compared only within a connected set, which is worth showing where there are several.
+    if (sets := shown.pop("set", None)) and effects["set"].n_unique() > 1:
+        shown["Connected set"] = sets
+    yield titled_grid(table | shown, analysis.spec.level)
 
 
 def _labelled(analysis: Analysis, elements: Iterable[Element]) -> Iterator[Element]:

@@ -5,9 +5,13 @@ import { columnNames, fieldsAt, removable } from "./fields.js";
 import { remember, take, view } from "./store.js";
 
 const TREATMENTS = [
-  ["random", "A sample of many (mixed model)"],
-  ["absorbed", "Each compared with itself (fixed effects)"],
+  ["random", "A sample (mixed model)"],
+  ["absorbed", "Held fixed (fixed effects)"],
 ];
+const MEANINGS = {
+  random: "For several rows from each person or school, who stand for many more like them.",
+  absorbed: "Each firm or year is compared only with itself. All that is constant within one drops out.",
+};
 const MOST_EFFECTS = 30;
 
 export function groups(known) {
@@ -20,8 +24,8 @@ export function groups(known) {
   const add = (column) => take({ do: "group", column, treatment });
   const title = outline.groups.length ? "Also grouped by" : "Rows are grouped by";
   return [
-    !outline.groups.length && h("p.hint", {}, "For several rows from each person, school or firm."),
     labelled("The groups are", select("treatment", TREATMENTS, treatment, treat)),
+    h("p.hint", {}, MEANINGS[treatment]),
     outline.groups.map((own) => group(own, others)),
     labelled(title, select("add-groups", others, null, add), { key: "add" }),
     fieldsAt("groups", known),

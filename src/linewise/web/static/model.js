@@ -38,7 +38,7 @@ export function modelPanel(known) {
       outline.terms.length !== outline.variables.length || !outline.intercept || countSet("terms", outline) > 0,
       () => [terms(outline), outline.terms.length > 0 && fieldsAt("terms", known)],
     ),
-    folder("groups", ["Repeated measures and panels", counter(outline.groups.length)], outline.groups.length > 0, () =>
+    folder("groups", ["Repeated measures, panels", counter(outline.groups.length)], outline.groups.length > 0, () =>
       groups(known),
     ),
     folder("instruments", ["Instruments", counter(outline.instruments.length)], outline.instruments.length > 0, () =>
@@ -165,11 +165,17 @@ function predictor(column, use, outline) {
       {},
       checkbox(`predictor ${name}`, Boolean(use), tick, { "aria-label": `Predictor: ${name}` }),
       h("span.name", {}, name),
-      h("span.hint", {}, column.kind ? column.holds + missing : "not in this table"),
+      h("span.hint", {}, roleOf(name, outline) ?? (column.kind ? column.holds + missing : "not in this table")),
       bars(column.bars ?? []),
     ),
     use && column.kind && h("div.row", {}, entry(column, use, outline.forms)),
   );
+}
+
+// What a column does in the model, other than being a predictor.
+function roleOf(name, { groups, instruments }) {
+  if (groups.some(({ columns }) => columns.includes(name))) return "groups the rows";
+  return instruments.some(({ title }) => title === name) ? "an instrument" : null;
 }
 
 // How a ticked column enters: its kind or transform, and the baseline of its categories.

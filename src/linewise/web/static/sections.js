@@ -12,9 +12,10 @@ export function setSettings(name, changes) {
   remember(`section ${name}`, { ...settingsOf(name), ...changes });
 }
 
-// The sections of a tab. By name, `extras` may give one more `settings`, content `above` it, and its own `follow`.
+// The sections of a tab. By name, `extras` may give one more `settings`, content `above` it and its own `follow`,
+// or say that it `isHidden`.
 export function sectionsOf(tab, known, extras = {}) {
-  const shown = known.outline.sections.filter((own) => own.tab === tab);
+  const shown = known.outline.sections.filter((own) => own.tab === tab && !extras[own.name]?.isHidden);
   const answers = new Map();
   const ask = (own, when) => {
     const isNarrow = own.draws && innerWidth < NARROW_PIXELS;

@@ -116,7 +116,7 @@ function data(known) {
     table?.notes.length > 0 &&
       folder("notes", h("h2", {}, "What was assumed"), true, () => notices(table.notes), { class: "card" }),
     folder("reading", title, Boolean(tableAnswer.error), reading, { class: "card" }),
-    table && sectionsOf("data", known),
+    table && sectionsOf("data", known, { gaps: { isHidden: !table.columns.some(({ missing }) => missing) } }),
   ];
 }
 
