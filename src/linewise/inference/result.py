@@ -77,8 +77,12 @@ class Result:
     def orthonormal(self) -> OrthonormalEstimates:
         """The estimates, for those in this package that work with sums of squares."""
         parts = self.fit.solution, self.covariance, self.fit.has_intercept
+        if self.imputed is not None:
+            from linewise.inference.rubin import PooledEstimates  # Late, because a plain fit needs none of it.
+
+            return PooledEstimates.of(self)
         if self.fit.estimator.structure == "bent":
-            from linewise.inference.bends import BentEstimates  # Late, because a plain fit needs none of it.
+            from linewise.inference.bends import BentEstimates  # Late, as above.
 
             return BentEstimates.of(self.fit, self.covariance)
         if self.fit.random is not None:
@@ -133,9 +137,8 @@ class Result:
 
     def without_rows(self) -> "Result":
         """The result with no hold on the data, like one that was saved and loaded."""
-        return Result(
-            replace(self.fit, dataset=None), self.covariance, self.domain_if_known, first_stage=self.first_stage
-        )
+        parts = replace(self.fit, dataset=None), self.covariance, self.domain_if_known
+        return Result(*parts, first_stage=self.first_stage, imputed=self.imputed)
 
     def refit(self, change: Change, spec: FitSpec | None = None) -> "Result":
         """A fresh fit with a change to its own or another ``spec``. Only new reading options open the data again."""
