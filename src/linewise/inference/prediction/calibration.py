@@ -242,6 +242,7 @@ def lack_of_fit(result: Result) -> JointTest:
     """The scatter of the replicates' means about the curve, against that of the replicates."""
     fit, (x, y) = result.fit, standard_columns(result)
     fit.data("The lack-of-fit test")
+    fit.require_observed("The lack-of-fit test")
     if fit.sums_of_squares is None and fit.estimator.structure != "bent":
         raise NoLackOfFitTest(
             f"There is no lack-of-fit test: it needs sums of squares, and {fit.vocabulary.model} has none."

@@ -40,10 +40,9 @@ def recovery_sentence(curve: StandardCurve) -> str:
     rule = f"within {TOLERANCE}% of their known value ({LOWEST_TOLERANCE}% at the lowest)"
     if not len(curve.failing):
         return f"{span} All{which} read back {rule}."
+    rest = "the other is" if len(curve.failing) == 1 else "the others are"
     failing = listed(short(value) for value in np.unique(curve.failing))
-    return (
-        f"{span} Of the {total:,}{which}, {total - len(curve.failing):,} read back {rule}; the others are at {failing}."
-    )
+    return f"{span} Of the {total:,}{which}, {total - len(curve.failing):,} read back {rule}; {rest} at {failing}."
 
 
 def limits_sentences(curve: StandardCurve) -> Iterator[str]:
