@@ -75,10 +75,11 @@ def minimise(function: Callable[[Sequence[Floats]], P], start: P, rows: int, is_
 
 
 def _descended(function: Callable[[Sequence[Floats]], P], chart: "_Chart", step: Floats, ceiling: float) -> P:
+    """Halve the step until it gains a tenth of what its slope promises (Armijo's rule)."""
     for halvings in range(30):
         with suppress(np.linalg.LinAlgError):
             trial = function(chart.roots(step / 2**halvings))
-            if trial.value <= ceiling:
+            if trial.value <= ceiling + 0.1 * (chart.gradient @ step) / 2**halvings:
                 return trial
     raise NotConverged
 

@@ -14,6 +14,9 @@ from linewise.estimators.mixed.products import Products
 # Past this many cells of dense matrices, exact curvature takes as long as all else in a step.
 _DEAR_CELLS = 400**2
 _MOST_MOMENT_STEPS = 30
+# Other starts are tried below the first number of groups, and for a singular fit or several terms below the second.
+_FEW_GROUPS, _MANY_GROUPS = 12, 50
+_MOST_RESTARTED_GROUPS = 2_000
 
 
 def likelihood_of(products: Products, parts: Sequence[Part], reml: bool) -> Likelihood:
@@ -67,5 +70,16 @@ def _by_moments(likelihood: Likelihood) -> Evaluation:
 
 
 def _other_starts(found: Minimum[Evaluation]) -> Iterator[list[Floats]]:
-    """With little to go on, the likelihood may have a second peak."""
-    yield from ()
+    """With few groups the likelihood may have several peaks, as where two terms can explain the same thing."""
+    likelihood, roots = found.point.likelihood, found.point.roots
+    counts, widths = [own.shape[2] for own in likelihood.products.own], [len(root) for root in roots]
+    is_simple = len(roots) == 1 and counts[0] >= _FEW_GROUPS and roots[0].any(axis=0).all()
+    if is_simple or min(counts) >= _MANY_GROUPS or max(counts) > _MOST_RESTARTED_GROUPS or is_dear(likelihood):
+        return
+    yield [30 * np.eye(width) for width in widths]
+    if max(widths) > 1:
+        yield [np.eye(width) for width in widths]
+    if max(widths) > 1 and len(widths) > 1:
+        rng = np.random.default_rng(0)
+        for _ in range(3):
+            yield [rng.normal(size=(width, width)) * 10 ** rng.uniform(-1, 1.5, (width, 1)) for width in widths]
