@@ -10,8 +10,8 @@ from scipy import special
 from linewise.core.arrays import Floats, Mask
 from linewise.inference.distributions import holm, t_critical
 from linewise.inference.estimates import Combined
+from linewise.inference.studentized_range import range_critical, range_tail
 
-# Tukey's distribution takes some milliseconds per value.
 MOST_DIFFERENCES = {"tukey": 500, "dunnett": 100, "holm": 20_000, "none": 20_000}
 # Dunnett's probabilities are averages over 2 to this power of directions, which gives about four decimals.
 _DIRECTIONS = 17
@@ -48,11 +48,9 @@ def jointly(
 
 
 def _tukey(sizes: Floats, df: Floats, level: float, levels: int) -> tuple[Floats, Floats]:
-    from scipy.stats import studentized_range
-
     distinct, places = np.unique(df, return_inverse=True)
-    critical = studentized_range.ppf(level, levels, distinct)[places] / math.sqrt(2)
-    return studentized_range.sf(sizes * math.sqrt(2), levels, df), critical
+    critical = range_critical(level, levels, distinct)[places] / math.sqrt(2)
+    return range_tail(sizes * math.sqrt(2), levels, df), critical
 
 
 def _dunnett(sizes: Floats, df: Floats, level: float, correlation: Floats) -> tuple[Floats, Floats]:
