@@ -94,7 +94,7 @@ def test_the_conditional_f_sees_instruments_that_cannot_tell_two_terms_apart():
     left = rows.assign(left=lw.fit("d ~ 1 | e ~ z1 + z2", rows).residuals.to_numpy())
     # Sanderson and Windmeijer's: the F of those residuals, on one degree of freedom and not two.
     close(model.first_stage.strength.effective_f[0], 2 * lw.fit("left ~ z1 + z2", left).stats.f)
-    assert model.first_stage.f > 100 and "are weak" in flat(model)
+    assert model.first_stage.f > 100 and "conditional F is below 10" in flat(model)
 
 
 def simulated(strength, invalid=0.0, seed=0):
@@ -230,6 +230,17 @@ def test_dfbetas_are_the_change_without_a_row():
     model = lw.fit(FORMULAS["exact"], PANEL, weights="w")
     change = model.coefficients.estimate[1] - model.refit(exclude=5).coefficients.estimate[1]
     close(model.influence(dfbetas=True).dfbetas_d.iloc[4], change / model.coefficients.std_error[1])
+
+
+def test_too_few_clusters_for_the_instruments_give_no_test():
+    first = lw.fit(FORMULAS["spare"], PANEL, cluster="g").first_stage
+    assert (first.f, first.anderson_rubin) == (None, None) and first.tests.p_value[[0, 2]].isna().all()
+
+
+def test_a_model_per_group_notes_weak_instruments():
+    rows = pd.concat([simulated(1).assign(g="a"), simulated(0).assign(g="b")])
+    notes = lw.fit_by("y ~ 1 | d ~ z1", rows, "g").stats.notes
+    assert pd.isna(notes[0]) and "weak" in notes[1]
 
 
 def test_the_command_prints_the_first_stage(run):

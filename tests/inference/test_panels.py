@@ -95,6 +95,16 @@ def test_what_cannot_be_two_way_refuses():
         lw.fit("y ~ x", PANEL, cluster=[*BOTH, "g"])
 
 
+@pytest.mark.parametrize(
+    ("effects", "cluster", "counted"),
+    [("firm + year", "region", 8), ("firm + year", "g", 23 + 8), ("firm", "firm", 0), ("firm + year", BOTH, 0)],
+)
+def test_cr1_leaves_nested_effects_out_of_its_factor(effects, cluster, counted):
+    indicators = lw.fit(f"y ~ x + factor({effects.replace(' + ', ') + factor(')})", PANEL, cluster=cluster, se="cr1")
+    expected = indicators.coefficients.std_error[1] * np.sqrt(indicators.stats.df_residual / (len(PANEL) - 2 - counted))
+    close(errors(f"y ~ x | {effects}", cluster=cluster, se="cr1", chunk_rows=7), [expected])
+
+
 @pytest.mark.parametrize("cluster", [*BOTH, "region"])
 def test_cr2_under_absorbed_effects_is_clubsandwichs_with_indicators(cluster):
     model = lw.fit("y ~ x + treated | firm + year", PANEL, cluster=cluster, chunk_rows=50)

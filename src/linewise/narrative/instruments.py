@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from linewise.core.numbers import level_percent, number, p_clause, percent, short, to_precision
 from linewise.core.words import listed
+from linewise.formula.syntax import Node, is_condition
 from linewise.formula.terms import Term
 from linewise.inference.estimates import JointTest
 from linewise.inference.instruments.evidence import WEAK_F, Equation, FirstStage
@@ -23,7 +24,7 @@ class Instruments:
         formula, names = result.fit.design.formula, Names(result.fit)
 
         def words(terms: tuple[Term, ...]) -> str:
-            return listed((" × ".join(variable_label(names, v) for v in term) for term in terms), most=_MOST_NAMED)
+            return listed((" × ".join(_variable(names, v) for v in term) for term in terms), most=_MOST_NAMED)
 
         self.result, self.first = result, result.first_stage
         self.instrumented, self.instruments = words(formula.instrumented), words(formula.instruments)
@@ -36,15 +37,15 @@ class Instruments:
 
     def summary(self) -> Iterator[str]:
         """What no account of the model may leave out: the instruments, their strength, and any doubt of them."""
-        roles, *doubts = self.table_note()
-        yield from (roles, *self.strength(), *doubts)
+        yield from self.table_note()
         if self.first.overidentification.df and not math.isnan(self.first.overidentification.p_value):
             yield self.agreement()
 
     def table_note(self) -> Iterator[str]:
-        """What a table's reader needs: the instruments, and no trust in an interval that weak ones spoil."""
+        """What a table's reader needs: the instruments, their strength, and the answer to give if they are weak."""
         verb = "is" if len(self.result.fit.design.formula.instrumented) == 1 else "are"
         yield f"Here {self.instrumented} {verb} instrumented by {self.instruments}."
+        yield from self.strength()
         if self.first.is_weak:
             yield f"{self.weakness()} {self.robust_answer()}"
 
@@ -60,9 +61,8 @@ class Instruments:
         if equation.is_exact:
             return f"In the first stage, {self._the_instruments('determines', 'determine')} {name} exactly."
         figures = [] if math.isnan(test.f) else [_f_clause(test)]
-        if not math.isnan(equation.effective_f) and not math.isclose(equation.effective_f, test.f, rel_tol=1e-6):
-            kind = "effective" if len(self.first.equations) == 1 else "conditional"
-            figures.append(f"{kind} F = {number(equation.effective_f, 3)}")
+        if (kind := self._judged_by(equation)) != "F":
+            figures.append(f"{kind} = {number(equation.effective_f, 3)}")
         variation = "remaining variation" if self._has_others else "variation"
         return (
             f"In the first stage, {self._the_instruments('accounts', 'account')} for "
@@ -70,11 +70,18 @@ class Instruments:
             f"({'; '.join(figures) or 'these errors give no F'})."
         )
 
+    def _judged_by(self, equation: Equation) -> str:
+        """What the F that measures an equation's strength is called."""
+        if math.isnan(equation.effective_f) or math.isclose(equation.effective_f, equation.test.f, rel_tol=1e-6):
+            return "F"
+        return "effective F" if len(self.first.equations) == 1 else "conditional F"
+
     def weakness(self) -> str:
         """What weak instruments do to the estimate."""
+        kind = self._judged_by(self.first.weakest)
         return (
-            f"With an F below {WEAK_F}, {self._the_instruments('is', 'are')} weak: the estimate can lean towards that "
-            "of least squares, and its usual interval and p-value cannot be trusted."
+            f"The {kind} is below {WEAK_F}, so {self._the_instruments('is', 'are')} weak: the estimate can lean "
+            "towards that of least squares, and its usual interval and p-value cannot be trusted."
         )
 
     def robust_answer(self) -> str:
@@ -140,15 +147,24 @@ class Instruments:
         """When the estimate is an effect, and whose."""
         given = ", given the other terms," if self._has_others else ""
         link, share = ("is", "shares") if len(self.result.fit.design.formula.instruments) == 1 else ("are", "share")
-        yield (
-            f"The result for {self.instrumented} is a causal effect only if{given} {self.instruments} {link} related "
-            f"to {self.outcome} through {self.instrumented} alone, and {share} no other cause with it. The data cannot "
-            "show that; it has to be argued."
+        is_one = len(self.first.equations) == 1
+        claim = (
+            f"result for {self.instrumented} is a causal effect"
+            if is_one
+            else f"results for {self.instrumented} are causal effects"
         )
         yield (
-            f"Where the effect differs between rows, this is an average for those whose {self.instrumented} "
-            f"{self._the_instruments('moves', 'move')}, provided that all of them move the same way."
+            f"The {claim} only if{given} {self.instruments} {link} related to {self.outcome} through "
+            f"{self.instrumented} alone, and {share} no other cause with it. The data cannot show that; it has to be "
+            "argued."
         )
+        if is_one:
+            yield (
+                f"Where the effect differs between rows, this is an average for those in which "
+                f"{self._the_instruments('moves', 'move')} {self.instrumented}, provided that all move the same way."
+            )
+        else:
+            yield "They also assume that each effect is the same in all rows."
         if len(self.result.fit.design.formula.terms) > len(self.result.fit.design.formula.instrumented):
             yield "The results for the other predictors are associations."
 
@@ -170,8 +186,12 @@ def first_stage_cell(first: FirstStage | None) -> str:
     return ", ".join("" if math.isnan(e.test.f) else number(e.test.f, 3) for e in first.equations[:_MOST_NAMED])
 
 
+def _variable(names: Names, variable: Node) -> str:
+    return f"whether {variable_label(names, variable)}" if is_condition(variable) else variable_label(names, variable)
+
+
 def _f_clause(test: JointTest) -> str:
-    return f"F({test.df}, {short(test.df_residual, 3)}) = {number(test.f, 3)}"
+    return f"F({test.df}, {short(test.df_residual, 3).replace(',', '')}) = {number(test.f, 3)}"
 
 
 def _stretch(low: float, high: float, error: float) -> str:

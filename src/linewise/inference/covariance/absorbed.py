@@ -43,12 +43,13 @@ def nested_factors(fit: Fit, cluster: str, places: Places, count: int) -> tuple[
 
 
 def counted_parameters(fit: Fit, nested: Sequence[int]) -> int:
-    """The parameters in CR1's factor, as fixest counts them: all but the ``nested`` factors' effects."""
-    if fit.absorbed is None or not nested:
+    """The parameters in CR1's factor, as fixest counts them: each factor's groups less one, unless it is ``nested``."""
+    if fit.absorbed is None:
         return fit.parameters
-    counts, free = fit.absorbed.counts, fit.absorbed.parameters
-    crossing = sum(groups - 1 for factor, groups in enumerate(counts) if factor not in nested)
-    return fit.parameters - free + min(crossing, free + 1 - max(counts[factor] for factor in nested))
+    crossing = sum(groups - 1 for factor, groups in enumerate(fit.absorbed.counts) if factor not in nested)
+    counted = fit.parameters - fit.absorbed.parameters + crossing
+    # Factors that largely repeat each other are counted twice, which could leave no row at all.
+    return counted if counted < fit.parameters + fit.df_residual / 2 else fit.parameters
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ def anderson_rubin(auxiliary: Auxiliary, slope: float, first: Covariance, level:
     terms = np.array([constant, linear * unit, quadratic * unit**2]) / deviation**2
     distances = misfit[stages.excluded] / deviation, column[stages.excluded] * unit / deviation
     stretches = _unrejected(_Tests(*distances, terms, float(critical) / scale))
-    return stretches and tuple((slope + unit * low, slope + unit * high) for low, high in stretches)
+    return stretches and tuple((float(slope + unit * low), float(slope + unit * high)) for low, high in stretches)
 
 
 def _unrejected(tests: _Tests) -> Stretches | None:

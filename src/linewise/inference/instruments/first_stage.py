@@ -81,6 +81,9 @@ def _overidentification(auxiliary: Auxiliary, misfit: Floats) -> ChiSquareTest:
         return ChiSquareTest(math.nan, 0, math.nan)
     covariance = auxiliary.covariance(auxiliary.instrument_span, misfit, True)
     statistic = covariance.chi_square(spare @ auxiliary.instrument_directions, spare @ misfit[stages.excluded])
+    if covariance.clusters is not None and covariance.clusters <= len(spare.T):
+        # So few clusters cannot give all the instruments a covariance, and the statistic could never be large.
+        statistic = math.nan
     if auxiliary.classical:
         # Sargan's n R² divides by the rows, less those that absorbed effects use up.
         statistic *= (fit.df_residual + fit.rank) / covariance.df

@@ -12,7 +12,12 @@ def strength(say: Phrases) -> Told:
         return Told(sentences(found, "That is strong enough for the usual intervals."))
     if say.verdict == "problem":
         return Told(
-            sentences(found, words.weakness(), words.robust_answer(), "Report that, or find stronger instruments.")
+            sentences(
+                found,
+                words.weakness(),
+                words.robust_answer(),
+                "Rest any conclusion on that method, or find stronger instruments.",
+            )
         )
     doubt = "That is not weak, but the usual interval may be a little off." if say.verdict == "minor" else ""
     return Told(sentences(found, doubt, words.robust_answer()), "of modest strength")
