@@ -4,7 +4,7 @@ import ast
 from pathlib import Path
 
 import linewise
-from linewise.estimators.registry import ESTIMATORS
+from linewise.estimators.registry import ESTIMATORS, OWN_OPTIONS
 
 ROOT = Path(linewise.__file__).parent
 TREES = {path.relative_to(ROOT): ast.parse(path.read_text(encoding="utf-8")) for path in ROOT.rglob("*.py")}
@@ -39,6 +39,10 @@ def test_few_files_branch_on_the_family_or_method():
         and any(names_a_kind_of_model(node) for test in conditions(tree) for node in ast.walk(test))
     }
     assert len(branching) <= 8, branching
+
+
+def test_the_registry_knows_each_option_that_only_some_kinds_take():
+    assert set(OWN_OPTIONS) == {name for kind in ESTIMATORS for name in kind.options}
 
 
 def test_few_of_our_own_imports_stand_inside_functions():

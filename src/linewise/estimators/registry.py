@@ -1,41 +1,41 @@
 """The kinds of model."""
 
-from linewise.estimators.absorbed.counts import AbsorbedPoisson, AbsorbedQuasiPoisson
-from linewise.estimators.absorbed.linear import AbsorbedLeastSquares
-from linewise.estimators.bent.regression import BentLine
-from linewise.estimators.estimator import Estimator
-from linewise.estimators.glm.binomial import BinomialRegression, QuasiBinomial
-from linewise.estimators.glm.counts import NegativeBinomialRegression, PoissonRegression, QuasiPoisson
-from linewise.estimators.glm.firth import Firth
-from linewise.estimators.huber import Huber
-from linewise.estimators.instrumented.two_stage import TwoStageLeastSquares
-from linewise.estimators.least_squares import LeastSquares
-from linewise.estimators.mixed.regression import MixedModel
-from linewise.estimators.quantile.regression import QuantileRegression
-from linewise.estimators.shrinkage.regression import Lasso, LogisticLasso, LogisticRidge, Ridge
-from linewise.estimators.two_methods.deming import Deming
-from linewise.estimators.two_methods.passing_bablok import PassingBablok
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
 
-ESTIMATORS: tuple[type[Estimator], ...] = (
-    LeastSquares,
-    BinomialRegression,
-    PoissonRegression,
-    NegativeBinomialRegression,
-    QuasiBinomial,
-    QuasiPoisson,
-    Firth,
-    Huber,
-    BentLine,
-    Deming,
-    PassingBablok,
-    QuantileRegression,
-    Lasso,
-    Ridge,
-    LogisticLasso,
-    LogisticRidge,
-    AbsorbedLeastSquares,
-    AbsorbedPoisson,
-    AbsorbedQuasiPoisson,
-    TwoStageLeastSquares,
-    MixedModel,
-)
+from linewise.estimators.estimator import Estimator
+
+# Each module's kinds, the lightest modules first. A search loads no module past the one that it finds.
+_HOMES = {
+    "least_squares": "LeastSquares",
+    "glm.binomial": "BinomialRegression QuasiBinomial",
+    "glm.counts": "PoissonRegression NegativeBinomialRegression QuasiPoisson",
+    "glm.firth": "Firth",
+    "huber": "Huber",
+    "bent.regression": "BentLine",
+    "two_methods.deming": "Deming",
+    "two_methods.passing_bablok": "PassingBablok",
+    "quantile.regression": "QuantileRegression",
+    "absorbed.linear": "AbsorbedLeastSquares",
+    "absorbed.counts": "AbsorbedPoisson AbsorbedQuasiPoisson",
+    "instrumented.two_stage": "TwoStageLeastSquares",
+    "mixed.regression": "MixedModel",
+    "shrinkage.regression": "Lasso Ridge LogisticLasso LogisticRidge",
+}
+# The options that not every kind takes.
+OWN_OPTIONS = ("event", "quantile", "penalty", "variance_ratio", "reml", "difference")
+
+
+class _Estimators:
+    def __iter__(self) -> Iterator[type[Estimator]]:
+        return (kind for home in _HOMES for kind in _kinds_in(home))
+
+
+@cache
+def _kinds_in(home: str) -> list[type[Estimator]]:
+    module = import_module(f"linewise.estimators.{home}")
+    return [getattr(module, name) for name in _HOMES[home].split()]
+
+
+ESTIMATORS = _Estimators()

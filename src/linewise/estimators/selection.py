@@ -2,13 +2,14 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 
 from linewise.core.advice import Change
 from linewise.core.errors import FormulaError, OptionError
 from linewise.core.spec import FitSpec
 from linewise.core.words import listed
 from linewise.estimators.estimator import Estimator
-from linewise.estimators.least_squares import LeastSquares
+from linewise.estimators.registry import ESTIMATORS, OWN_OPTIONS
 from linewise.formula.parser import parse
 from linewise.formula.syntax import Call, Name
 from linewise.formula.terms import Structure, bends_in, expand, structure_of
@@ -19,15 +20,12 @@ _PARTS = {"mixed": "random effects", "absorbed": "absorbed effects", "instrument
 def estimator_type(spec: FitSpec) -> type[Estimator]:
     """The kind of model with this family, method and formula."""
     wanted, structure = (spec.family, spec.method), _structure(spec.formula)
-    if wanted == (LeastSquares.family_name, LeastSquares.method) and structure == LeastSquares.structure:
-        return LeastSquares
-    kindred = [kind for kind in _registered() if wanted == (kind.family_name, kind.method)]
-    for kind in kindred:
-        if kind.structure == structure:
+    for kind in ESTIMATORS:
+        if wanted == (kind.family_name, kind.method) and kind.structure == structure:
             return kind
-    if kindred:
+    if kindred := [kind for kind in ESTIMATORS if wanted == (kind.family_name, kind.method)]:
         raise _other_structure(kindred[0].from_spec(spec), structure, spec)
-    families = list(dict.fromkeys(kind.family_name for kind in _registered() if kind.method == spec.method))
+    families = list(dict.fromkeys(kind.family_name for kind in ESTIMATORS if kind.method == spec.method))
     ways = [Change("fit that", {"family": families[0]})] if families and spec.family == FitSpec.family else []
     raise OptionError(
         f"The method {spec.method} is for the {listed(families, 'or')} family, not for the {spec.family} family.",
@@ -38,9 +36,9 @@ def estimator_type(spec: FitSpec) -> type[Estimator]:
 def estimator_for(spec: FitSpec) -> Estimator:
     """The estimator, once it is certain that it uses every option that was given."""
     kind = estimator_type(spec)
-    for name in spec.options():
-        owners = [other for other in _registered() if name in other.options]
-        if owners and kind not in owners:
+    for name in OWN_OPTIONS:
+        if name not in kind.options and getattr(spec, name) != getattr(FitSpec, name):
+            owners = [other for other in ESTIMATORS if name in other.options]
             raise _misplaced(name, max(owners, key=lambda owner: _shared(owner, spec)), spec)
     if spec.link is not None and spec.link not in kind.links:
         raise _other_link(kind, spec)
@@ -61,6 +59,7 @@ def estimator_for(spec: FitSpec) -> Estimator:
     return estimator
 
 
+@lru_cache(maxsize=16)
 def _structure(formula: str) -> Structure:
     # A formula that does not parse is refused where the data's headers can suggest a repair.
     with suppress(FormulaError):
@@ -75,7 +74,7 @@ def _structure(formula: str) -> Structure:
 
 
 def _other_structure(estimator: Estimator, structure: Structure, spec: FitSpec) -> OptionError:
-    fitted = [kind().vocabulary(False).model for kind in _registered() if kind.structure == structure]
+    fitted = [kind().vocabulary(False).model for kind in ESTIMATORS if kind.structure == structure]
     text = f"{estimator.vocabulary(False).title} takes no {_PARTS[structure]}"
     text += f", which are for {listed(fitted)}." if fitted else "."
     outcome, predictors = parse(spec.formula)
@@ -92,14 +91,8 @@ def _other_structure(estimator: Estimator, structure: Structure, spec: FitSpec) 
     return OptionError(text, [Change("allow for the groups in its standard errors", clustered)])
 
 
-def _registered() -> tuple[type[Estimator], ...]:
-    from linewise.estimators.registry import ESTIMATORS  # Late, because a plain fit needs no other kind's solver.
-
-    return ESTIMATORS
-
-
 def _other_link(kind: type[Estimator], spec: FitSpec) -> OptionError:
-    owner = next(other for other in _registered() if spec.link in other.links)
+    owner = next(other for other in ESTIMATORS if spec.link in other.links)
     if not kind.links:
         return _misplaced("link", owner, spec)
     text = f"{kind().vocabulary(False).title} takes the link {listed(kind.links, 'or')}, not {spec.link}."
