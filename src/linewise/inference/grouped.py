@@ -25,6 +25,7 @@ from linewise.estimators.pipeline import fit_prepared
 from linewise.estimators.selection import estimator_for
 from linewise.estimators.weighting import with_weight_kind
 from linewise.formula.syntax import label
+from linewise.inference.bends import place_note
 from linewise.inference.distributions import benjamini_hochberg, holm
 from linewise.inference.estimates import Combined
 from linewise.inference.result import Result, infer
@@ -218,6 +219,7 @@ def _notes(result: Result, whole: Dataset) -> str | None:
     fit, design = result.fit, whole.reader.design
     common = (*whole.scan.notices, *row_notices(fit.tally, fit.spec), *event_notices(design))
     notes = [notice.text for notice in result.notices if notice not in common]
+    notes += place_note(fit, result.estimates)
     for factor, levels in fit.design.levels.items():
         if levels[0] != design.levels[factor][0]:
             notes.append(
