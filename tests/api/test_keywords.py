@@ -95,7 +95,7 @@ def test_a_predictor_that_is_named_like_an_option_is_not_taken_for_it(name):
         (MODEL.refit, "formula", OPTIONS),
         (lw.fit_by, "formula data by", OPTIONS),
         (lw.explore, "data columns by labels units level", READ_OPTIONS),
-        (MODEL.write_predictions, "new path level scale limits", READ_OPTIONS),
+        (MODEL.write_predictions, "new path level scale limits unseen", READ_OPTIONS),
         (MODEL.validate, "folds holdout test seed scale", READ_OPTIONS),
     ],
 )
@@ -121,7 +121,7 @@ def test_the_command_offers_every_option_and_choice():
     commands = linewise.commands
     for name in commands.keys() - {"glossary", "serve"}:
         flags = {flag: parameter for parameter in commands[name].params for flag in parameter.opts}
-        for option, declared in (READ_OPTIONS if name in ("explore", "predict") else OPTIONS).items():
+        for option, declared in (READ_OPTIONS if name in ("explore", "predict", "agreement") else OPTIONS).items():
             assert all(word in flags["--" + option.replace("_", "-")].help for word in declared.choices[-1:])
             assert "--" + option.replace("_", "-") in flags
 
