@@ -1,19 +1,29 @@
 """One server and one browser. LINEWISE_SCREENSHOTS names a folder for a picture of each test's last state."""
 
+import json
 import multiprocessing
 import os
+import secrets
 import shutil
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from starlette.testclient import TestClient
 
-from linewise.web import ahead, blocks
+from linewise.core.errors import LinewiseError
+from linewise.core.tables import plain
+from linewise.web import blocks
+from linewise.web.analysis import Analysis
 from linewise.web.app import make_app
+from linewise.web.editing import take_step
+from linewise.web.views import VIEWS
+from linewise.web.workspace import File, Workspace
 
 expect.set_options(timeout=20_000)
+# The address bar is a web page of its own, which takes a second to load.
+NO_ADDRESS_BAR = "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,PreloadTopChromeWebUI"
 WINDOW = {"width": 1000, "height": 640}
 # Back to the welcome, which is far quicker than loading the page again.
 AFRESH = """async () => {
@@ -22,6 +32,7 @@ AFRESH = """async () => {
     for (const name in view) delete view[name];
     Object.assign(view, {tab: "data", open: {}, settings: {}, drafts: {}, firstRow: 0, firstColumn: 0});
     tell([]);
+    document.body.hidden = true;
 }"""
 # Each server is forked from one process that has done the imports, which take over a second.
 FORKING = multiprocessing.get_context("forkserver")
@@ -75,7 +86,7 @@ def tab(server):
     if path is None:
         (pytest.fail if os.environ.get("LINEWISE_REQUIRE_BROWSER") else pytest.skip)("chromium is not on the PATH")
     with sync_playwright() as playwright:
-        context = playwright.chromium.launch(executable_path=path).new_context(
+        context = playwright.chromium.launch(executable_path=path, args=[NO_ADDRESS_BAR]).new_context(
             permissions=["clipboard-read", "clipboard-write"], viewport=WINDOW
         )
         page, faults = context.new_page(), []
@@ -90,6 +101,7 @@ def tab(server):
 
 @pytest.fixture
 def page(tab, request):
+    """The page, hidden: laying out and painting each step would take a third of the tests' time."""
     page, faults = tab
     faults.clear()
     if page.viewport_size != WINDOW:
@@ -97,36 +109,63 @@ def page(tab, request):
     page.evaluate(AFRESH)
     yield page
     if folder := os.environ.get("LINEWISE_SCREENSHOTS"):
+        page.evaluate("document.body.hidden = false")
         page.screenshot(path=f"{folder}/{request.node.name}.png")
     page.unroute_all()
     assert not faults
 
 
-class Steps:
-    """Keeps the state, as the browser does."""
+@pytest.fixture
+def visible(page):
+    """For a test that looks at the page, or uses the pointer or the keyboard."""
+    page.evaluate("document.body.hidden = false")
 
-    def __init__(self, client):
-        self.client, self.state = client, {}
+
+class Steps:
+    """Keeps the state as the browser does, and calls the views with it."""
+
+    def __init__(self, workspace):
+        self.workspace, self.state = workspace, {}
+
+    def ask(self, view, **request):
+        return json.loads(json.dumps(plain(VIEWS[view](self.workspace, {**self.state, **request}))))
 
     def take(self, do, **step):
-        self.answer = self.client.post("edit", json={**self.state, "step": {"do": do, **step}}).json()
-        self.state = self.answer.get("state", self.state)
+        """Gives the formula and the options. ``said`` and ``refusal`` then hold what the page would tell."""
+        try:
+            after, said, _ = take_step(Analysis.of(self.workspace, self.state), {"do": do, **step})
+            self.state, self.said, self.refusal = after.content(), [notice.text for notice in said], None
+        except LinewiseError as error:
+            self.refusal = blocks.refusal(error)
         return self.state["formula"], self.state["options"]
 
     def open(self, content):
         return self.take("open", table=self.upload(content))
 
     def upload(self, content):
-        content = content if isinstance(content, str) else content.to_csv(index=False)
-        return self.client.post("upload", content=content).json()["table"]
+        path = self.workspace.folder / secrets.token_hex()
+        path.write_text(content if isinstance(content, str) else content.to_csv(index=False))
+        return self.workspace.add(File(path, "data.csv", "upload"))
 
     def section(self, name, **settings):
-        return self.client.post("section", json={**self.state, "section": name, "settings": settings}).json()["blocks"]
+        return self.ask("section", section=name, settings=settings)["blocks"]
+
+
+@pytest.fixture(scope="module")
+def workspace():
+    with closing(Workspace()) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def table(workspace, request):
+    return Steps(workspace).upload(request.module.FRAME)
 
 
 @pytest.fixture
-def steps(in_process, monkeypatch):
-    """The page without a browser. Nothing is fitted or drawn that a test does not ask for."""
-    monkeypatch.setattr(ahead, "MOST_BYTES", 0)
+def steps(workspace, table, monkeypatch):
+    """The page without a browser, with the module's FRAME open. A figure is described, but not drawn."""
     monkeypatch.setattr(blocks, "drawn", lambda sheet, narrow: [{"alt": panel.alt} for panel in sheet.panels])
-    return Steps(in_process)
+    opened = Steps(workspace)
+    opened.take("open", table=table)
+    return opened

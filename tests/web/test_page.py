@@ -49,11 +49,12 @@ ACT = """async ([action, target, value]) => {
         () => [...document.querySelectorAll(selector)].find((own) => name === null || nameOf(own) === name)
     );
     if (action === "click") control.click();
-    if (action === "set") {
+    if (action === "type" || action === "set") {
         control.value = value;
         if (control.value !== value) throw new Error(`${name} does not offer ${value}`);
-        for (const type of ["input", "change"]) control.dispatchEvent(new Event(type));
+        control.dispatchEvent(new Event("input"));
     }
+    if (action === "set") control.dispatchEvent(new Event("change"));
     // The page hears of it in a microtask.
     await new Promise((resolve) => setTimeout(resolve));
     await settled();
@@ -113,6 +114,12 @@ def cells(page, within):
     )
 
 
+def words(page, within):
+    texts = """box => [...box.querySelectorAll("*")]
+        .flatMap((own) => [...own.childNodes].filter((node) => node instanceof Text).map((node) => node.data))"""
+    return "\n".join(page.eval_on_selector(within, texts))
+
+
 def code_of(page):
     show(page, "report")
     return page.locator("#python").text_content()
@@ -158,7 +165,7 @@ def test_a_whole_analysis_by_clicks(page, tmp_path):
     model = lw.fit('y ~ x * factor(g, ref="b") + log(z)', path, units={"x": "mg"}, **options)
     assert_shows(page, model)
     expect(page.locator("#explanation")).to_contain_text(model.explain().document()[-1].text)
-    seen = page.locator(".tab").inner_text()
+    seen = words(page, ".tab")
     assert "10 mg" in seen
     assert "× dose × [g = a]" in seen
 
@@ -175,14 +182,14 @@ def test_a_whole_analysis_by_clicks(page, tmp_path):
     assert b"dose" in zipfile.ZipFile(BytesIO(downloaded(page, "Download the table for Word", "#paper")[1])).read(
         "word/document.xml"
     )
-    seen += page.locator(".tab").inner_text()
+    seen += words(page, ".tab")
 
     show(page, "compare")
     press(page, "Keep this model")
     tick(page, "Predictor: z")
     smaller = model.refit('y ~ x * factor(g, ref="b")')
     expect(page.locator("#comparison")).to_contain_text(f"{smaller.stats.r_squared:.3f}")
-    seen += page.locator(".tab").inner_text()
+    seen += words(page, ".tab")
     press(page, "Go back to model 1")
 
     show(page, "predict")
@@ -195,12 +202,13 @@ def test_a_whole_analysis_by_clicks(page, tmp_path):
     expect(page.locator("#file")).to_contain_text("120 rows")
     predicted = pd.read_csv(BytesIO(downloaded(page, "Download all the predictions")[1]))
     assert predicted.fit.to_list() == pytest.approx(model.predict(path)["fit"].to_list())
-    seen += page.locator(".tab").inner_text()
+    seen += words(page, ".tab")
 
     show(page, "checks")
-    assert not CODE_WORDS.findall(seen + page.locator(".tab").inner_text() + page.locator("aside").inner_text())
+    assert not CODE_WORDS.findall(seen + words(page, ".tab") + words(page, "aside"))
 
 
+@pytest.mark.usefixtures("visible")
 def test_the_example_its_figure_and_its_code(page, run, tmp_path, monkeypatch, capsys):
     press(page, "Try the example")
     expect(page.locator("#figure figcaption")).to_contain_text("confidence")
@@ -230,12 +238,12 @@ def test_a_remedy_stays_says_what_changed_and_survives_everything(page, server):
     x = rng.uniform(1, 5, 200)
     frame = pd.DataFrame({"x": x, "y": (x - 3) ** 2 + rng.normal(0, 0.3, 200), "z": rng.normal(size=200)})
     start(page, "y ~ x", frame.to_csv(index=False))
-    page.locator("#verdict .finding", has_text="Linearity").get_by_role("button").first.click()
+    page.locator("#verdict .finding", has_text="Linearity").locator("button").first.dispatch_event("click")
     expect(page.locator("#changes")).to_contain_text("Linearity went from “problem” to “nothing found”")
     curved = formula_of(page)
     tick(page, "Predictor: z")
     assert formula_of(page) == f"{curved} + z" != "y ~ x + z"
-    page.get_by_label("Formula").fill("y ~ half typ")
+    page.evaluate(ACT, ["type", ["#formula", None], "y ~ half typ"])
     page.goto(f"{server.root}page.css")
     page.go_back()
     page.reload()
@@ -255,8 +263,7 @@ def test_unticking_takes_only_that_column_and_nothing_carries_over(page):
     tick(page, "Predictor: z")
     assert formula_of(page) == "y ~ factor(firm, ref=2) + x"
     expect(page.get_by_label("Baseline of firm")).to_have_value("2")
-    page.get_by_label("Formula").fill("y ~ x^2")
-    page.keyboard.press("Enter")
+    enter(page, "Formula", "y ~ x^2")
     expect(page.locator(".formula")).to_contain_text("I(x^2)")
     expect(page.get_by_label("Predictor: firm")).to_be_checked()
     enter(page, "Formula", "y ~ x * g")
@@ -288,7 +295,7 @@ def test_every_sheet_can_be_reached_and_a_row_is_left_out_only_where_it_was(page
 def test_questions_keep_the_model_and_typed_values_are_read_as_the_file_was(page, tmp_path, monkeypatch):
     rows = [f"{x}.{x}00\t0{x}/0{1 + x % 3}/2024\t{y}" for x, y in enumerate((3, 5, 8, 9, 14, 15, 19), start=1)]
     press(page, "Paste cells")
-    page.get_by_label("Cells from").fill("\n".join(["größe\tday\ty", *rows]).replace(".", ","))
+    page.evaluate(ACT, ["type", ["#cells", None], "\n".join(["größe\tday\ty", *rows]).replace(".", ",")])
     with page.expect_response("**/api/edit"):
         press(page, "Use these cells")
     choose(page, "Outcome", "y")
@@ -303,7 +310,7 @@ def test_questions_keep_the_model_and_typed_values_are_read_as_the_file_was(page
     enter(page, "größe", "1,500")
     enter(page, "day", "04/03/2024")
     expect(page.locator("#row .note")).to_have_text("For größe = 1500 and day = 2024-03-04.")
-    page.get_by_label("größe", exact=True).fill("")
+    enter(page, "größe", "")
     expect(page.locator("#row table")).to_have_count(0)
     monkeypatch.chdir(tmp_path)
     exec(code_of(page), namespace := {})
@@ -351,7 +358,7 @@ def test_groups_and_instruments_by_clicks(page):
     model = lw.fit("y ~ z | firm | d ~ x", data, cluster=["firm", "h"])
     assert_shows(page, model)
     assert float(cells(page, "#stage")[0][3]) ** 2 == pytest.approx(model.first_stage.f, rel=0.01)
-    assert not CODE_WORDS.findall(page.locator(".tab").inner_text() + page.locator("aside").inner_text())
+    assert not CODE_WORDS.findall(words(page, ".tab") + words(page, "aside"))
 
 
 def test_replicates_as_a_standard_curve_and_its_document(page, tmp_path):
@@ -371,6 +378,7 @@ def test_replicates_as_a_standard_curve_and_its_document(page, tmp_path):
     assert b"above range" in downloaded(page, "Download the document as HTML")[1]
 
 
+@pytest.mark.usefixtures("visible")
 def test_bad_files_are_said_in_view_and_lose_nothing(page):
     page.set_viewport_size({"width": 375, "height": 600})
     start(page, "y ~ x")
@@ -388,6 +396,7 @@ def test_bad_files_are_said_in_view_and_lose_nothing(page):
     expect(page.locator("#refusal")).to_have_count(0)
 
 
+@pytest.mark.usefixtures("visible")
 def test_slow_work_is_dimmed_measured_and_can_be_cancelled(page):
     start(page, "y ~ x")
     before, held = cells(page, "#coefficients"), []
@@ -414,6 +423,7 @@ def test_slow_work_is_dimmed_measured_and_can_be_cancelled(page):
         route.abort()
 
 
+@pytest.mark.usefixtures("visible")
 def test_the_grid_reaches_any_row_and_marks_the_flagged(page):
     x = np.arange(1, 250_001)
     give(page, "x\n" + "\n".join(map(str, x)))
@@ -447,6 +457,7 @@ def test_names_and_cells_stay_text_and_two_tabs_do_not_mix(page, server):
     other.close()
 
 
+@pytest.mark.usefixtures("visible")
 def test_by_keyboard_in_a_narrow_window(page):
     page.set_viewport_size({"width": 375, "height": 700})
     idle(page)
@@ -457,6 +468,9 @@ def test_by_keyboard_in_a_narrow_window(page):
     page.get_by_label("Predictor: bp").press("Space")
     idle(page)
     expect(page.get_by_label("Predictor: bp")).to_be_focused()
+    page.locator("#formula").fill("progression ~ bp")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Predictor: bmi")).not_to_be_checked()
     page.get_by_role("button", name="To the results").press("Enter")
     unnamed = "all => all.filter(e => !e.labels.length && !e.ariaLabel).length"
     for _ in range(7):

@@ -12,20 +12,14 @@ FRAME["again"] = (1.1 * FRAME.y + np.sin(FRAME.t)).round(3)
 DATA = FRAME.to_dict("list")
 
 
-@pytest.fixture
-def page(steps):
-    steps.open(FRAME)
-    return steps
-
-
-def model_of(page, formula, **options):
+def model_of(steps, formula, **options):
     """Set the page's model, and give the library's."""
-    page.take("apply", options={"formula": formula, **options})
+    steps.take("apply", options={"formula": formula, **options})
     return lw.fit(formula, DATA, **options)
 
 
-def offered(page):
-    return {section["name"] for section in page.answer["outline"]["sections"]}
+def offered(steps):
+    return {section["name"] for section in steps.ask("outline")["sections"]}
 
 
 def column(blocks, at):
@@ -37,62 +31,63 @@ def numbers(blocks, at):
     return [float(cell) for cell in column(blocks, at)]
 
 
-def test_a_plain_line_has_none_of_them(page):
-    model_of(page, "y ~ x")
-    assert not offered(page) & {"methods", "stage", "selection", "imputation", "levels", "dose"}
+def test_a_plain_line_has_none_of_them(steps):
+    model_of(steps, "y ~ x")
+    assert not offered(steps) & {"methods", "stage", "selection", "imputation", "levels", "dose"}
 
 
-def test_gaps_and_their_imputation(page):
-    model = model_of(page, "y ~ x + gappy", impute=20)
-    assert column(page.section("gaps"), 1) == ["12"]
-    assert numbers(page.section("imputation"), 1) == pytest.approx(model.coefficients["estimate"], abs=0.06)
+def test_gaps_and_their_imputation(steps):
+    model = model_of(steps, "y ~ x + gappy", impute=20)
+    assert column(steps.section("gaps"), 1) == ["12"]
+    assert numbers(steps.section("coefficients"), 1) == pytest.approx(model.coefficients["estimate"], rel=1e-3)
+    assert "48 complete rows" in str(steps.section("imputation"))
 
 
-def test_the_lasso_leads_with_its_path_and_offers_no_tests(page):
-    model = model_of(page, "y ~ x + z + w", method="lasso")
-    assert not offered(page) & {"anova", "hypothesis", "bootstrap"}
-    assert " ".join(panel["alt"] for panel in page.section("figure")[0]["panels"]) == model.plot("path").get_label()
+def test_the_lasso_leads_with_its_path_and_offers_no_tests(steps):
+    model = model_of(steps, "y ~ x + z + w", method="lasso")
+    assert not offered(steps) & {"anova", "hypothesis", "bootstrap"}
+    assert " ".join(panel["alt"] for panel in steps.section("figure")[0]["panels"]) == model.plot("path").get_label()
 
 
-def test_a_selection_keeps_its_candidates(page):
-    page.take("apply", options={"formula": "y ~ x + w", "select": "bic"})
-    assert page.take("add", column="t")[0] == "y ~ x + w + t"
-    chosen = page.section("selection")
+def test_a_selection_keeps_its_candidates(steps):
+    steps.take("apply", options={"formula": "y ~ x + w", "select": "bic"})
+    assert steps.take("add", column="t")[0] == "y ~ x + w + t"
+    chosen = steps.section("selection")
     assert dict(zip(column(chosen, 0), column(chosen, 1), strict=True)) == {"x": "yes", "w": "no", "t": "no"}
 
 
-def test_two_methods_in_units_or_percent(page):
-    model_of(page, "again ~ y", method="deming")
+def test_two_methods_in_units_or_percent(steps):
+    model_of(steps, "again ~ y", method="deming")
     differences = FRAME.again - FRAME.y
-    assert f"{differences.mean():.2f}" in str(page.section("methods", percent=False))
-    assert "at 20: " in str(page.section("methods", at="20"))
-    model_of(page, "again ~ y", method=None)
+    assert f"The bias is {differences.mean():.3f}" in str(steps.section("methods", percent=False))
+    assert "at 20: " in str(steps.section("methods", at="20"))
+    model_of(steps, "again ~ y", method=None)
     in_percent = 200 * differences / (FRAME.again + FRAME.y)
-    assert numbers(page.section("agreement", percent=True), 1)[0] == pytest.approx(in_percent.mean(), abs=0.06)
+    assert numbers(steps.section("agreement", percent=True), 1)[0] == pytest.approx(in_percent.mean(), abs=0.06)
 
 
 @pytest.mark.parametrize("formula", ["y ~ x | h", "y ~ x + (1 | h)"])
-def test_each_groups_effect_and_a_prediction_in_it(page, formula):
-    model = model_of(page, formula)
-    assert numbers(page.section("levels"), 3) == pytest.approx(model.group_effects["estimate"], rel=1e-3, abs=1e-3)
-    row = page.section("row", **{"value x": "5", "value h": "h3"})
+def test_each_groups_effect_and_a_prediction_in_it(steps, formula):
+    model = model_of(steps, formula)
+    assert numbers(steps.section("levels"), 3) == pytest.approx(model.group_effects["estimate"], rel=1e-3, abs=1e-3)
+    row = steps.section("row", **{"value x": "5", "value h": "h3"})
     assert numbers(row, 0) == pytest.approx(model.predict(x=5, h="h3")["fit"], abs=0.06)
 
 
-def test_the_model_in_each_group(page):
-    model_of(page, "y ~ x")
+def test_the_model_in_each_group(steps):
+    model_of(steps, "y ~ x")
     slopes = [np.polyfit(rows.x, rows.y, 1)[0] for _, rows in FRAME.groupby("g")]
-    assert numbers(page.section("by", by="g"), 2)[1::2] == pytest.approx(slopes, rel=1e-3)
+    assert numbers(steps.section("by", by="g"), 2)[1::2] == pytest.approx(slopes, rel=1e-3)
 
 
-def test_the_dose_for_a_probability(page):
-    intercept, slope = model_of(page, "yes ~ x", family="binomial").coefficients["estimate"]
-    assert numbers(page.section("dose"), 1) == pytest.approx([-intercept / slope], rel=1e-3)
+def test_the_dose_for_a_probability(steps):
+    intercept, slope = model_of(steps, "yes ~ x", family="binomial").coefficients["estimate"]
+    assert numbers(steps.section("dose"), 1) == pytest.approx([-intercept / slope], rel=1e-3)
 
 
-def test_a_new_category_stops_with_a_way_to_predict_the_other_rows(page):
-    model = model_of(page, "y ~ x + g")
-    file = page.upload("x,g\n5,a\n5,new\n")
-    (stop,) = page.section("file", file=file)
-    first, second = column(page.section("file", file=file, **stop["ways"][0]["settings"]), 3)
+def test_a_new_category_stops_with_a_way_to_predict_the_other_rows(steps):
+    model = model_of(steps, "y ~ x + g")
+    file = steps.upload("x,g\n5,a\n5,new\n")
+    (stop,) = steps.section("file", file=file)
+    first, second = column(steps.section("file", file=file, **stop["ways"][0]["settings"]), 3)
     assert (float(first), second) == (pytest.approx(model.predict(x=5, g="a")["fit"][0], abs=0.06), "–")

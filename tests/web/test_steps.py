@@ -20,12 +20,6 @@ from linewise.web.wording import spoken
 FRAME = mixed(60)
 
 
-@pytest.fixture
-def page(steps):
-    steps.open(FRAME)
-    return steps
-
-
 @pytest.mark.parametrize(
     ("typed", "step", "expected"),
     [
@@ -51,6 +45,8 @@ def page(steps):
         ),
         ("y ~ x + g", {"do": "outcome", "column": "g", "level": "b"}, 'g == "b" ~ x'),
         ("", {"do": "add", "column": "x"}, "~ x"),
+        ("y ~ log(x) | h", {"do": "all", "columns": ["x", "z", "h", "y", "g"], "on": True}, "y ~ log(x) + z + g | h"),
+        ("y ~ x * g + z", {"do": "all", "columns": ["x", "z"], "on": False}, "y ~ g"),
         ("y ~ x * g", {"do": "form", "column": "x", "form": "line that bends"}, "y ~ x + g + bend(x) + x:g"),
         ("y ~ x + bend(x) + z", {"do": "form", "column": "x", "form": "logarithm"}, "y ~ log(x) + z"),
         ("y ~ x + bend(x)", {"do": "add", "column": "z"}, "y ~ x + bend(x) + z"),
@@ -77,10 +73,10 @@ def page(steps):
         ),
     ],
 )
-def test_a_click_changes_only_what_it_names(page, typed, step, expected):
-    page.take("formula", text=typed)
-    assert page.state["formula"] or not typed
-    assert page.take(**step)[0] == expected
+def test_a_click_changes_only_what_it_names(steps, typed, step, expected):
+    steps.take("formula", text=typed)
+    assert steps.refusal is None
+    assert steps.take(**step)[0] == expected
 
 
 def test_ticking_and_unticking_gives_the_same_terms_back():
@@ -140,41 +136,41 @@ def test_after_any_clicks_the_text_holds_all_the_parts_of_the_model():
     assert reached == {"plain", "mixed", "absorbed", "instrumented"}
 
 
-def test_what_goes_along_with_a_step_is_said(page):
-    page.take("formula", text="y ~ g | x ~ z")
-    assert page.take("remove", column="x")[0] == "y ~ g"
-    assert page.answer["said"][0]["text"] == "No longer among the instruments: z."
-    page.take("apply", options={"method": "huber"})
-    assert page.take("group", column="h", treatment="absorbed") == ("y ~ g | h", {})
-    assert "Fitted by" in page.answer["said"][0]["text"]
-    page.take("apply", options={"cluster": ["firm", "h"]})
-    assert page.open(FRAME.drop(columns="h")) == ("y ~ g", {"cluster": "firm"})
+def test_what_goes_along_with_a_step_is_said(steps):
+    steps.take("formula", text="y ~ g | x ~ z")
+    assert steps.take("remove", column="x")[0] == "y ~ g"
+    assert steps.said[0] == "No longer among the instruments: z."
+    steps.take("apply", options={"method": "huber"})
+    assert steps.take("group", column="h", treatment="absorbed") == ("y ~ g | h", {})
+    assert "Fitted by" in steps.said[0]
+    steps.take("apply", options={"cluster": ["firm", "h"]})
+    assert steps.open(FRAME.drop(columns="h")) == ("y ~ g", {"cluster": "firm"})
 
 
-def test_groups_never_turn_a_yes_no_outcome_into_a_measurement(page):
-    page.take("formula", text="y ~ x + (1 | firm)")
-    assert page.take("outcome", column="yes") == ("y ~ x + (1 | firm)", {})
-    way = page.answer["ways"][0]["options"]
-    assert page.take("apply", options=way) == ("yes ~ x", {"cluster": "firm", "family": "binomial"})
-    assert page.take("group", column="h", treatment="random")[0] == "yes ~ x"
-    assert "random effects" in page.answer["error"]
+def test_groups_never_turn_a_yes_no_outcome_into_a_measurement(steps):
+    steps.take("formula", text="y ~ x + (1 | firm)")
+    assert steps.take("outcome", column="yes") == ("y ~ x + (1 | firm)", {})
+    way = steps.refusal["ways"][0]["options"]
+    assert steps.take("apply", options=way) == ("yes ~ x", {"cluster": "firm", "family": "binomial"})
+    assert steps.take("group", column="h", treatment="random")[0] == "yes ~ x"
+    assert "random effects" in steps.refusal["error"]
 
 
-def test_every_kind_of_model_can_be_reached_from_every_other_and_every_option_has_a_field(page):
+def test_every_kind_of_model_can_be_reached_from_every_other_and_every_option_has_a_field(steps):
     by_structure = {"mixed": " + (1 | h)", "absorbed": " | h", "instrumented": " | z ~ t", "bent": " + bend(x)"}
     offered = {}
     for kind in (*ESTIMATORS, *reversed(ESTIMATORS)):
-        page.take("formula", text="y ~ x")
-        page.take("apply", options={"cluster": "firm", "weights": "w"})
+        steps.take("formula", text="y ~ x")
+        steps.take("apply", options={"cluster": "firm", "weights": "w"})
         for name, value in (("family", kind.family_name), ("method", kind.method)):
-            page.take("apply", options={name: value})
-        formula, options = page.take("formula", text="y ~ x" + by_structure.get(kind.structure, ""))
+            steps.take("apply", options={name: value})
+        formula, options = steps.take("formula", text="y ~ x" + by_structure.get(kind.structure, ""))
         assert estimator_type(make_spec(formula, options)) is kind
-        fields = {field["name"]: field for field in page.answer["outline"]["fields"]}
+        fields = {field["name"]: field for field in steps.ask("outline")["fields"]}
         for name, field in fields.items():
             offered.setdefault(name, set()).update(value for value, _ in field.get("choices", ()))
-    page.take("apply", options={"se": "hac"})
-    offered = {field["name"]: set() for field in page.answer["outline"]["fields"]} | offered
+    steps.take("apply", options={"se": "hac"})
+    offered = {field["name"]: set() for field in steps.ask("outline")["fields"]} | offered
     declared = {name: option for name, option in (FIT_OPTIONS | READ_OPTIONS).items() if name not in STEERING}
     assert offered.keys() == declared.keys()
     # A count's one link needs no choosing.
@@ -182,48 +178,50 @@ def test_every_kind_of_model_can_be_reached_from_every_other_and_every_option_ha
     assert absent == {("link", "log")}
 
 
-def test_an_option_displaces_those_that_cannot_stand_beside_it(page):
-    page.take("apply", options={"se": "hac", "lag": 2, "level": 0.9})
-    assert page.take("apply", options={"cluster": ["firm", "h"]})[1] == {"cluster": ["firm", "h"], "level": 0.9}
-    assert "Standard errors and Lags" in page.answer["said"][0]["text"]
-    assert page.take("type", name="level", text="95")[1]["level"] == 0.9
-    assert "between 0 and 1" in page.answer["error"]
+def test_an_option_displaces_those_that_cannot_stand_beside_it(steps):
+    steps.take("apply", options={"se": "hac", "lag": 2, "level": 0.9})
+    assert steps.take("apply", options={"cluster": ["firm", "h"]})[1] == {"cluster": ["firm", "h"], "level": 0.9}
+    assert "Standard errors and Lags" in steps.said[0]
+    assert steps.take("type", name="level", text="95")[1]["level"] == 0.9
+    assert "between 0 and 1" in steps.refusal["error"]
 
 
-def test_the_kind_of_model_passes_only_to_an_outcome_of_the_same_sort(page):
-    page.take("formula", text="count ~ x")
-    page.take("apply", options={"family": "poisson"})
-    assert [page.take("outcome", column=name)[1] for name in ("t", "yes", "y")] == [
+def test_the_kind_of_model_passes_only_to_an_outcome_of_the_same_sort(steps):
+    steps.take("formula", text="count ~ x")
+    steps.take("apply", options={"family": "poisson"})
+    assert [steps.take("outcome", column=name)[1] for name in ("t", "yes", "y")] == [
         {"family": "poisson"},
         {"family": "binomial"},
         {},
     ]
 
 
-def test_a_corrected_copy_keeps_the_reading_and_loses_only_what_it_lacks(page):
-    page.take("formula", text="y ~ x * g + z")
-    page.take("apply", options={"missing": ["-9"], "weights": "w", "labels": {"x": "dose", "z": "age"}, "exclude": [2]})
+def test_a_corrected_copy_keeps_the_reading_and_loses_only_what_it_lacks(steps):
+    steps.take("formula", text="y ~ x * g + z")
+    steps.take(
+        "apply", options={"missing": ["-9"], "weights": "w", "labels": {"x": "dose", "z": "age"}, "exclude": [2]}
+    )
     kept = {"missing": ["-9"], "labels": {"x": "dose"}}
-    assert page.open(FRAME.drop(columns=["z", "w"])) == ("y ~ x + g + x:g", kept)
-    assert "lacks z and w" in page.answer["said"][1]["text"]
-    assert page.open("y,x,g,a,b,c,d,e,f\n1,2,3,4,5,6,7,8,9\n") == ("", {})
+    assert steps.open(FRAME.drop(columns=["z", "w"])) == ("y ~ x + g + x:g", kept)
+    assert "lacks z and w" in steps.said[1]
+    assert steps.open("y,x,g,a,b,c,d,e,f\n1,2,3,4,5,6,7,8,9\n") == ("", {})
 
 
-def test_filters_compare_with_values_as_the_file_writes_them(page):
+def test_filters_compare_with_values_as_the_file_writes_them(steps):
     rows = [f"{at}.{at}00,5;{10 + at}/03/2024;{'ab'[at % 2]};{at * at % 7}" for at in range(1, 10)]
-    page.open("\n".join(["net pay;day;arm;y", *rows]))
-    page.take("formula", text="y ~ 1")
-    page.take("compare", column="net pay", relation=">=", text="2.500")
-    page.take("compare", column="day", relation="<", text="04/04/2024")
-    page.take("compare", column="day", relation="!=", text="15/03/2024")
-    page.take("compare", column="net pay", relation="<", text="much")
-    assert "needs a number" in page.answer["error"]
+    steps.open("\n".join(["net pay;day;arm;y", *rows]))
+    steps.take("formula", text="y ~ 1")
+    steps.take("compare", column="net pay", relation=">=", text="2.500")
+    steps.take("compare", column="day", relation="<", text="04/04/2024")
+    steps.take("compare", column="day", relation="!=", text="15/03/2024")
+    steps.take("compare", column="net pay", relation="<", text="much")
+    assert "needs a number" in steps.refusal["error"]
     conditions = ["`net pay` >= 2500", 'day < "2024-04-04"', 'day != "2024-03-15"']
-    assert page.take("entry", name="where", column="arm", text="b")[1] == {"where": [{"arm": ["b"]}, *conditions]}
-    assert "Fitted to 3 rows" in str(page.section("coefficients"))
-    rows = page.client.post("rows", json={**page.state, "start": 1, "count": 9, "columns": ["y"]}).json()
+    assert steps.take("entry", name="where", column="arm", text="b")[1] == {"where": [{"arm": ["b"]}, *conditions]}
+    assert "Fitted to 3 rows" in str(steps.section("coefficients"))
+    rows = steps.ask("rows", start=1, count=9, columns=["y"])
     assert [row for row, is_outside in enumerate(rows["outside"], start=2) if not is_outside] == [3, 7, 9]
-    assert page.take("entry", name="where", column="", text=conditions[0], on=False)[1]["where"][1:] == conditions[1:]
+    assert steps.take("entry", name="where", column="", text=conditions[0], on=False)[1]["where"][1:] == conditions[1:]
 
 
 def test_sentences_speak_no_code_and_leave_names_alone():

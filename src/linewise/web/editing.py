@@ -15,7 +15,7 @@ from linewise.core.words import listed
 from linewise.design.binding import bind
 from linewise.estimators.selection import estimator_for
 from linewise.formula.syntax import Name, Text
-from linewise.formula.terms import Formula
+from linewise.formula.terms import MOST_TERMS, Formula
 from linewise.web import formulas, grouping
 from linewise.web.analysis import PAGE_OPTIONS, Analysis, Content, page_options, part
 from linewise.web.carrying import Outcome, opened, without_exclusions
@@ -180,15 +180,20 @@ def _sort(analysis: Analysis) -> str | None:
 
 def _on_formula(edit: Callable[..., Formula], *fields: str) -> Callable[[Analysis, Content], Outcome]:
     def step_of(analysis: Analysis, step: Content) -> Outcome:
-        before = analysis.terms
-        after = edit(before, *(_argument(step, name) for name in fields))
-        if after == before:
-            return Outcome(analysis, [])
-        valid = applied(analysis, {"formula": formulas.written(after)})
-        is_asked = step["do"] in ("ungroup", "vary", "uninstrument")
-        return valid if is_asked else valid._replace(said=[*_lost(before, after), *valid.said])
+        edited = edit(analysis.terms, *(_argument(step, name) for name in fields))
+        return _with_formula(analysis, edited, is_loss_meant=step["do"] in ("ungroup", "vary", "uninstrument"))
 
     return step_of
+
+
+def _with_formula(analysis: Analysis, after: Formula, is_loss_meant: bool = False) -> Outcome:
+    before = analysis.terms
+    if after == before:
+        return Outcome(analysis, [])
+    if len(after.terms) > MOST_TERMS:
+        raise LinewiseError(f"A model can have up to {MOST_TERMS:,} terms. Tick fewer columns.")
+    valid = applied(analysis, {"formula": formulas.written(after)})
+    return valid if is_loss_meant else valid._replace(said=[*_lost(before, after), *valid.said])
 
 
 def _argument(step: Content, name: str) -> Any:
@@ -206,6 +211,16 @@ def _lost(before: Formula, after: Formula) -> Iterator[Notice]:
         yield Notice(f"The rows are no longer grouped by {gone}.")
     elif sum(len(part.terms) for part in after.random) < sum(len(part.terms) for part in before.random):
         yield Notice("The groups have lost a slope of their own with that.")
+
+
+def _switch_all(analysis: Analysis, step: Content) -> Outcome:
+    """Tick or untick many columns. Weights, clusters and times are no predictors, as with a formula's dot."""
+    spec, columns, before = analysis.spec, list(map(str, part(step, "columns", list))), analysis.terms
+    if part(step, "on", bool):
+        roles = {spec.weights, spec.time_column, *spec.clusters, *analysis.table.source.index_columns}
+        return _with_formula(analysis, formulas.with_columns(before, (name for name in columns if name not in roles)))
+    ticked = set(formulas.predictor_columns(before)).intersection(columns)
+    return _with_formula(analysis, formulas.without_column(before, *ticked))
 
 
 def _type_per(analysis: Analysis, step: Content) -> Outcome:
@@ -237,6 +252,7 @@ _STEPS: Mapping[str, Callable[[Analysis, Content], Outcome]] = {
     "formula": _type_formula,
     "outcome": _choose_outcome,
     "per": _type_per,
+    "all": _switch_all,
     "intercept": _on_formula(lambda formula, on: replace(formula, intercept=on), "on"),
     "add": _on_formula(formulas.with_column, "column"),
     "remove": _on_formula(formulas.without_column, "column"),

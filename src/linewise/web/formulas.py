@@ -115,10 +115,17 @@ def with_column(formula: Formula, column: str) -> Formula:
     return settled(replace(formula, terms=(*formula.terms, (Name(column),)), instruments=instruments))
 
 
-def without_column(formula: Formula, column: str) -> Formula:
-    """Without any term, offset, group's slope or instrument that uses this column."""
-    rest = _with_each_list(formula, lambda terms: [term for term in terms if column not in columns_in(*term)])
-    return settled(replace(rest, offsets=tuple(o for o in formula.offsets if column not in columns_in(o))))
+def with_columns(formula: Formula, columns: Iterable[str]) -> Formula:
+    """With all of these as predictors, apart from those that have a part in the model already."""
+    taken = {*used_columns(formula), *outcome_columns(formula)}
+    return settled(replace(formula, terms=(*formula.terms, *((Name(name),) for name in columns if name not in taken))))
+
+
+def without_column(formula: Formula, *columns: str) -> Formula:
+    """Without any term, offset, group's slope or instrument that uses one of these columns."""
+    is_spared = set(columns).isdisjoint
+    rest = _with_each_list(formula, lambda terms: [term for term in terms if is_spared(columns_in(*term))])
+    return settled(replace(rest, offsets=tuple(offset for offset in formula.offsets if is_spared(columns_in(offset)))))
 
 
 def without_any_use(formula: Formula, column: str) -> Formula:

@@ -19,6 +19,8 @@ _FIGURES = {
     "coefficients": "The estimates",
     "null": "Against no relation",
     "path": "The path of the penalty",
+    "groups": "Each group's line",
+    "group_effects": "The groups' effects",
 }
 _OF_RESIDUALS = {"diagnostics": "Diagnostics", "residuals": "Distribution and order"}
 # The options that a tick sets, each with its title and its default.
@@ -68,7 +70,13 @@ def figure(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     fit = analysis.result.fit
     # Where a kind of model has a figure of its own, that leads.
     leading = {"path": fit.shrinkage}
-    present = {"null": fit.has_errors, "quantiles": fit.estimator.sweep(fit), **leading}
+    present = {
+        "groups": fit.random,
+        "group_effects": fit.random,
+        "null": fit.has_errors,
+        "quantiles": fit.estimator.sweep(fit),
+        **leading,
+    }
     kinds = sorted(
         (k for k in KINDS if k not in _OF_RESIDUALS and present.get(k, True)), key=lambda k: k not in leading
     )

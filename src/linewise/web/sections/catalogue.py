@@ -37,6 +37,11 @@ def _has_errors(asked: Asked) -> bool:
     return "penalty" not in asked.kind.options
 
 
+def _can_be_resampled(asked: Asked) -> bool:
+    """Whether its rows can be taken out or drawn again, one by one or by clusters."""
+    return _has_errors(asked) and not (asked.formula.random or asked.spec.impute)
+
+
 def _compares_methods(asked: Asked) -> bool:
     return asked.kind.compares_methods
 
@@ -99,10 +104,10 @@ SECTIONS: Mapping[str, Section] = {
         "tables", "Agreement of two methods", laboratory.limits_of_agreement, applies=_is_a_measured_curve, draws=True
     ),
     "hypothesis": Section("tables", "Test a hypothesis", tables.hypothesis, applies=_has_errors),
-    "bootstrap": Section("tables", "Bootstrap", tables.bootstrap, applies=_has_errors),
+    "bootstrap": Section("tables", "Bootstrap", tables.bootstrap, applies=_can_be_resampled),
     "findings": Section("checks", "Assumptions", answer.findings, _always),
     "residuals": Section("checks", "Figures of the residuals", answer.residual_figure, _always, draws=True),
-    "influence": Section("checks", "Rows that matter most", answer.influence, applies=_has_errors),
+    "influence": Section("checks", "Rows that matter most", answer.influence, applies=_can_be_resampled),
     "tests": Section("checks", "Classical tests", answer.classical_tests, applies=_has_errors),
     "sensitivity": Section(
         "checks", "Does the answer hold under other methods?", answer.sensitivity, applies=_has_errors

@@ -22,12 +22,12 @@ def first_stage(analysis: Analysis, _: Settings) -> Iterator[Block]:
 
 
 def imputation(analysis: Analysis, _: Settings) -> Iterator[Block]:
-    """The pooled estimates beside those of the complete rows."""
+    """What was imputed, and how much that tells. The table of the complete rows is with the coefficients."""
     result = analysis.result
     if result.imputed is None:
         yield Paragraph("No value of the model's columns needed filling in.")
     else:
-        yield from imputation_document(result, term_labels(result))[1:]
+        yield from (element for element in imputation_document(result) if isinstance(element, Paragraph))
 
 
 def selection(analysis: Analysis, _: Settings) -> Iterator[Block]:

@@ -125,6 +125,11 @@ function predictors({ table, outline }) {
   const listed = matching.filter(({ name }, at) => at < MOST_SHOWN || (uses.has(name) && uses.size < MOST_SHOWN));
   const absent = table ? [...uses.keys()].filter((name) => !columnNamed(table, name)).map((name) => ({ name })) : [];
   const search = (event) => remember("search", event.target.value);
+  const tickAll = (label, on) =>
+    button(label, () => take({ do: "all", columns: matching.map(({ name }) => name), on }), {
+      class: "quiet",
+      "aria-label": `${on ? "Tick" : "Untick"} all the columns that are found`,
+    });
   const offered = [...absent, ...listed].filter(({ name }) => uses.has(name) || !outline.outcome.includes(name));
   return [
     h(
@@ -134,13 +139,19 @@ function predictors({ table, outline }) {
       h("span.hint", {}, uses.size ? `${uses.size} chosen` : "what may explain it"),
     ),
     columns.length >= SEARCH_FROM &&
-      h("input", {
-        type: "search",
-        value: sought,
-        oninput: search,
-        placeholder: "Find a column",
-        "aria-label": "Find a column",
-      }),
+      h(
+        "div.row",
+        {},
+        h("input", {
+          type: "search",
+          value: sought,
+          oninput: search,
+          placeholder: "Find a column",
+          "aria-label": "Find a column",
+        }),
+        tickAll("All", true),
+        tickAll("None", false),
+      ),
     h(
       "ul.columns",
       { class: columns.length >= SEARCH_FROM && "long" },
