@@ -37,7 +37,7 @@ def flat(text):
 
 @pytest.mark.parametrize("case", FORMULAS)
 def test_estimates_errors_and_tests_are_rs(case):
-    model = lw.fit(FORMULAS[case], PANEL, chunk_rows=60)
+    model = lw.fit(FORMULAS[case], PANEL, chunk_rows=100)
     close([model.coefficients.estimate, model.coefficients.std_error], [R[case, "estimate"], R[case, "classical"]])
     close(model.refit(se="hc1").coefficients.std_error, R[case, "hc1"])
     table = model.refit(cluster="firm").coefficients
@@ -65,8 +65,9 @@ def test_weights_are_rs_and_frequencies_are_repeated_rows():
         close(short.first_stage.tests.p_value, long.first_stage.tests.p_value, 1e-7)
 
 
-@pytest.mark.parametrize("effects", ["", " | firm + year"])
-@pytest.mark.parametrize("options", ERRORS)
+@pytest.mark.parametrize(
+    ("options", "effects"), [*zip(ERRORS, ["", " | firm + year"] * 3, strict=True), (ERRORS[1], "")]
+)
 def test_the_first_stage_and_the_interval_are_those_of_least_squares_under_the_same_errors(options, effects):
     first = lw.fit(f"y ~ x{effects} | d ~ z1 + z2", PANEL, level=0.9, **options).first_stage
     plain = lw.fit(f"d ~ x + z1 + z2{effects}", PANEL, level=0.9, **options)

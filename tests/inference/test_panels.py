@@ -2,6 +2,7 @@
 
 import json
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +10,7 @@ from scipy import stats
 from support import DATA, close, said
 
 import linewise as lw
-from linewise.inference.covariance import absorbed
+from linewise.inference.covariance import absorbed, newey_west, two_way
 
 PATH = DATA / "instruments" / "panel.csv"
 PANEL = pd.read_csv(PATH)
@@ -42,6 +43,15 @@ def test_the_two_way_default_is_the_largest_of_three_with_the_least_degrees_of_f
     close([model.coefficients.std_error, margins(model)], [expected, expected * stats.t.ppf(0.975, df)], 1e-7)
     close(model.test("x = 0").p_value, model.coefficients.p_value[1])
     close(errors("y ~ x + z1", cluster=BOTH[::-1]), expected, 1e-7)
+
+
+def test_very_many_cells_are_summed_in_batches(monkeypatch):
+    options = [{"cluster": ["firm", "g"], "se": "cr1"}, {"cluster": BOTH}]
+    whole = [errors("y ~ x + z1 | firm", **own) for own in options]
+    monkeypatch.setattr(two_way, "MOST_HELD", 150)
+    monkeypatch.setattr(two_way, "MOST_ADJUSTED_CELLS", 0)
+    close(errors("y ~ x + z1 | firm", **options[0]), whole[0])
+    close(errors("y ~ x + z1 | firm", **options[1]), whole[1], 0.02)
 
 
 def chequered():
@@ -162,6 +172,14 @@ def test_newey_west_within_units_counts_gaps_and_never_crosses_units():
         found = errors("y ~ x", rows, se="hac", cluster="firm", order=order, lag=2, chunk_rows=30)
         close(found, np.sqrt(np.diag(pulls @ weights @ pulls.T)))
     close(errors("y ~ x + z1", se="hac", cluster="firm", order="year", lag=2), R["pooled", "newey_west"], 1e-7)
+
+
+def test_newey_west_within_units_refuses_a_file_that_it_could_not_hold(monkeypatch):
+    monkeypatch.setattr(newey_west, "MOST_HELD", 100)
+    rows, options = dd.read_csv(PATH), {"se": "hac", "cluster": "firm"}
+    with pytest.raises(lw.LinewiseError, match="in memory") as stop:
+        lw.fit("y ~ x", rows, **options)
+    assert lw.fit("y ~ x", rows, **options | stop.value.ways[0].options).stats.se == "cr2"
 
 
 def test_newey_west_under_absorbed_effects_asks_for_the_times():

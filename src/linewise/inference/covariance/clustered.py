@@ -103,7 +103,7 @@ def clusters_of(fit: Fit, column: str) -> Clusters:
     clusters = summed(fit, column, partial(_by_column, column))
     if clusters.count < 2:
         raise DataError(f"All fitted rows have the same {column}, and clustered errors need at least two clusters.")
-    return with_nesting(fit, clusters)
+    return replace(clusters, nested=nested_factors(fit, column, clusters.numbering.places, clusters.count))
 
 
 def summed(fit: Fit, name: str, grouping: Grouping, columns: EffectColumns | None = None) -> Clusters:
@@ -114,9 +114,12 @@ def summed(fit: Fit, name: str, grouping: Grouping, columns: EffectColumns | Non
     return Clusters(name, Numbering(grouping, keys), sums[:, :-2], sums[:, -2], sizes, columns=columns)
 
 
-def with_nesting(fit: Fit, clusters: Clusters) -> Clusters:
-    """The clusters, with the absorbed factors that lie within them."""
-    return replace(clusters, nested=nested_factors(fit, clusters.name, clusters.numbering.places, clusters.count))
+def within(fit: Fit, clusters: Clusters, chosen: Mask) -> Fit:
+    """The fit, passing over the rows of the ``chosen`` clusters alone."""
+    if chosen.all():
+        return fit
+    grouping, keys = clusters.numbering
+    return replace(fit, dataset=fit.data().narrowed(partial(_among, Numbering(grouping, keys[chosen]))))
 
 
 def cr1_factor(fit: Fit, *ways: Clusters) -> float:
@@ -212,8 +215,7 @@ def _spectra(fit: Fit, clusters: Clusters, chosen: Mask) -> Spectra:
     """One pass over the chosen clusters, for their cross-products or for their rows, whichever are fewer."""
     grouping, keys = clusters.numbering
     numbering, sizes = Numbering(grouping, keys[chosen]), clusters.sizes[chosen]
-    if not chosen.all():
-        fit = replace(fit, dataset=fit.data().narrowed(partial(_among, numbering)))
+    fit = within(fit, clusters, chosen)
     columns, rank = clusters.columns or attrgetter("q"), clusters.scores.shape[1]
     if sizes.sum() >= len(sizes) * rank:
         # Each piece gives a matrix per cluster, so pieces are as long as memory allows.

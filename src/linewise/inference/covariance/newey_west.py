@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from linewise.core.advice import Change
 from linewise.core.arrays import Array, Floats, Ints
 from linewise.core.errors import DataError, OptionError
 from linewise.core.words import counted
@@ -20,6 +21,7 @@ from linewise.solver.products import inner_products
 
 MOST_LAG = 5_000
 LEAST_TIMES = 5
+MOST_HELD = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,11 @@ def _across_times(fit: Fit, time: str, lag: int | None) -> Covariance:
 
 def _within_units(fit: Fit, unit: str, lag: int | None) -> Covariance:
     """Units are independent. A step is from one time that any unit has to the next, so a gap counts as such."""
+    if fit.data().source.streamed and fit.row_count * fit.rank > MOST_HELD:
+        raise DataError(
+            f"Newey-West errors within units hold their rows in memory, up to {MOST_HELD:,} rows times coefficients.",
+            [Change(f"allow for any correlation within each {unit}", {"se": None, "lag": None})],
+        )
     time = fit.spec.time_column
     pieces, lone = fit.reduce(
         partial(_unit_scores, unit, time, fit.design.info), lambda a, b: (a[0] + b[0], a[1] + b[1])

@@ -5,17 +5,17 @@ Miller 2011). With few clusters that difference is noisy, and can be negative. S
 test gets less variance than either way alone would give it (the rule of MacKinnon, Nielsen and Webb 2024).
 """
 
-import math
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from linewise.core.advice import Change, Notice
-from linewise.core.arrays import Array, Ints
+from linewise.core.arrays import Array, Floats, Ints
 from linewise.core.words import listed
 from linewise.data.chunk import Chunk
 from linewise.estimators.fit import Fit
+from linewise.inference.covariance.absorbed import counted_parameters
 from linewise.inference.covariance.clustered import (
     Clusters,
     Numbering,
@@ -25,30 +25,36 @@ from linewise.inference.covariance.clustered import (
     cr2,
     cr2_scores,
     summed,
-    with_nesting,
+    within,
 )
 from linewise.inference.covariance.covariance import Covariance
 from linewise.passes.group_sums import group_codes
+
+# The cells are adjusted for their leverage up to this many. Beyond, they are small, and CR1's factor does as well.
+MOST_ADJUSTED_CELLS = 200_000
+# The numbers that one pass holds for its cells. More cells take more passes.
+MOST_HELD = 2**24
 
 
 def two_way_covariance(fit: Fit, kind: str | None) -> Covariance:
     """CR1 as fixest has it, or else CR2 with the one-way errors as floors."""
     first, second = (clusters_of(fit, name) for name in fit.spec.clusters)
-    cells = summed(fit, f"{first.name} and {second.name}", partial(_cells, first.numbering, second.numbering))
     if kind == "cr1":
-        return _as_fixest(fit, first, second, cells)
+        return _as_fixest(fit, first, second)
     floors = tuple(cr1(fit, way) if way.is_light else cr2(fit, way) for way in (first, second))
-    if first.is_light and second.is_light:
-        scores = cells.scores * math.sqrt(cr1_factor(fit, with_nesting(fit, cells)))
+    nested = tuple(factor for factor in first.nested if factor in second.nested)
+    if np.minimum(first.sizes, second.count).sum() > MOST_ADJUSTED_CELLS:
+        shared = _cell_meat(fit, first, second) * (fit.n - 1) / (fit.n - counted_parameters(fit, nested))
     else:
-        scores = cr2_scores(fit, with_nesting(fit, cells))[0]
-    matrix = sum(floor.matrices[0] for floor in floors) - scores.T @ scores
+        scores = cr2_scores(fit, replace(_cells(fit, first, second), nested=nested))[0]
+        shared = scores.T @ scores
+    matrix = sum(floor.matrices[0] for floor in floors) - shared
     return replace(_joined(floors), kind="cr2", matrix=matrix, floors=floors)
 
 
-def _as_fixest(fit: Fit, first: Clusters, second: Clusters, cells: Clusters) -> Covariance:
+def _as_fixest(fit: Fit, first: Clusters, second: Clusters) -> Covariance:
     """All three parts take the factor of the way with fewer clusters."""
-    meat = first.scores.T @ first.scores + second.scores.T @ second.scores - cells.scores.T @ cells.scores
+    meat = first.scores.T @ first.scores + second.scores.T @ second.scores - _cell_meat(fit, first, second)
     matrix = cr1_factor(fit, first, second) * meat
     covariance = replace(_joined((cr1(fit, first), cr1(fit, second))), matrix=matrix)
     root = fit.solution.root
@@ -78,5 +84,19 @@ def _joined(ways: tuple[Covariance, ...]) -> Covariance:
     )
 
 
-def _cells(first: Numbering, second: Numbering, chunk: Chunk) -> tuple[Array, Ints]:
+def _cell_meat(fit: Fit, first: Clusters, second: Clusters) -> Floats:
+    """The cross-products of the cells' scores, in a pass for each batch of the first way's clusters."""
+    batches = np.cumsum(np.minimum(first.sizes, second.count)) * (fit.rank + 3) // MOST_HELD
+    meat = np.zeros((fit.rank, fit.rank))
+    for batch in np.unique(batches):
+        scores = _cells(within(fit, first, batches == batch), first, second).scores
+        meat += scores.T @ scores
+    return meat
+
+
+def _cells(fit: Fit, first: Clusters, second: Clusters) -> Clusters:
+    return summed(fit, f"{first.name} and {second.name}", partial(_by_pair, first.numbering, second.numbering))
+
+
+def _by_pair(first: Numbering, second: Numbering, chunk: Chunk) -> tuple[Array, Ints]:
     return group_codes(first.places(chunk) * len(second.keys) + second.places(chunk))
