@@ -138,3 +138,24 @@ def test_a_panel_of_counts_is_no_table_and_an_absorbed_term_no_overlap():
 def test_the_unpenalised_fit_needs_five_rows_for_each_coefficient(columns, expected):
     table = {f"x{at}": noise(60, seed=at) for at in range(columns)}
     assert check("y ~ .", {"method": "ridge", "penalty": 1}, y=noise(60, seed=99), **table)[0].verdict == expected
+
+
+@pytest.mark.parametrize(("slopes", "term"), [(0, "(1 | firm)"), (2, "(1 + x | firm)")])
+@pytest.mark.parametrize(("groups", "words"), [(29, "so few groups"), (30, "clusters are plainer")])
+def test_groups_are_offered_a_mixed_model_beside_clusters(groups, words, slopes, term):
+    rows, x = groups > FIRM, noise(240) + noise(30, seed=7)[FIRM]
+    y = x * (1 + slopes * noise(30, seed=8)[FIRM]) + 3 * EFFECTS + noise(240, seed=1)
+    finding = check("y ~ x", x=x[rows], firm=FIRM[rows], y=y[rows])["independence"]
+    assert [way.options for way in finding.ways] == [{"cluster": "firm"}, {"formula": f"y ~ x + {term}"}]
+    assert words in finding.answers[0].purpose
+
+
+def test_a_remedy_keeps_the_random_effects():
+    finding = check("y ~ x + (1 | firm)", x=X, firm=FIRM, y=X * X + EFFECTS + noise(240, seed=1))["linearity"]
+    assert finding.remedy.options == {"formula": "y ~ x + I(x^2) + (1 | firm)"}
+
+
+def test_a_wrong_row_does_not_make_the_others_of_its_random_group_look_wrong():
+    y = X + 3 * noise(60)[np.arange(240) // 4] + noise(240, seed=1) + 35 * (np.arange(240) == 9)
+    finding = check("y ~ x + (1 | g)", x=X, g=np.arange(240) // 4, y=y)["outliers"]
+    assert (finding.verdict, finding.rows) == ("problem", (10,))

@@ -195,7 +195,11 @@ def test_two_columns_make_groups_together():
     recipe, batch = np.divmod(SUBJECT, 10)
     data = {"recipe": text(recipe), "batch": batch, "x": X, "y": 2 * Z[batch] + E[SUBJECT] + Z[::-1]}
     finding = independence("y ~ recipe + x", data)
-    assert [str(way) for way in finding.ways] == ['cluster="batch:recipe"', 'cluster="batch"']
+    assert [str(way) for way in finding.ways] == [
+        'cluster="batch:recipe"',
+        'cluster="batch"',
+        'formula="y ~ recipe + x + (1 | batch:recipe)"',
+    ]
 
 
 def test_of_nested_groups_the_outer_ones_that_differ_are_named():

@@ -109,7 +109,7 @@ def _dispersion(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     # An outcome of 0 and 1 under a log link gives risk ratios, and no count's variance fits it.
     if traits.is_count and diagnosis.sample.y.max() > 1:
         families = ["negative_binomial", "quasipoisson"] if is_over else ["quasipoisson"]
-    for family in (name for name in families if name != diagnosis.spec.family):
+    for family in families:
         yield Remedy({"family": family}, (Detail(family),))
     yield Remedy(diagnosis.robust, (Detail("robust_counts"),))
 

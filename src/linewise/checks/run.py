@@ -171,7 +171,13 @@ def _judged(examination: Examination, name: str, earlier: list[Judgement]) -> Ju
             return replace(judgement, remedy=cause.remedy, shared_with=cause.name)
     if judgement.verdict == "minor" and evidence.cause not in _WORTH_MENDING:
         return judgement
-    remedies = list(islice(REMEDIES[evidence.cause](examination.diagnosis, evidence), _MOST_TRIALS))
+    present, offered = (
+        examination.diagnosis.spec.options().items(),
+        REMEDIES[evidence.cause](examination.diagnosis, evidence),
+    )
+    remedies = list(
+        islice((r for r in offered if not all(item in present for item in r.options.items())), _MOST_TRIALS)
+    )
     if judgement.verdict == "unknown":
         return replace(judgement, others=tuple(islice(_possible(examination.diagnosis, remedies), 2)))
     return _with_remedy(examination, replace(judgement, tried=judgement.verdict == "problem"), remedies)

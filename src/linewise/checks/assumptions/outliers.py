@@ -9,6 +9,7 @@ import numpy as np
 from linewise.checks.assumptions.linearity import described
 from linewise.checks.diagnosis import Diagnosis, nothing, untestable
 from linewise.checks.evidence import Detail, Evidence, RowValues
+from linewise.checks.patterns.groups import grouping_of
 from linewise.checks.patterns.influence import cooks_distances, influential_rows, resting_slope, slope_shares, unspilled
 from linewise.checks.patterns.spread import shape_tests
 from linewise.checks.patterns.suspects import cutoff, is_remote_group
@@ -27,10 +28,10 @@ from linewise.checks.thresholds import (
     TOO_WIDE,
     verdict,
 )
-from linewise.core.arrays import Floats
+from linewise.core.arrays import Floats, Ints, Mask
 from linewise.data.chunk import Labels
 from linewise.inference.diagnostics.comparison import has_classical_errors
-from linewise.inference.diagnostics.sample import RowSet
+from linewise.inference.diagnostics.sample import RowSet, Sample
 from linewise.inference.diagnostics.survey import EXTREMES
 from linewise.solver.leverage import FULL_LEVERAGE
 
@@ -116,8 +117,23 @@ def _far_rows(diagnosis: Diagnosis) -> dict[int, float]:
         )
         if is_held and rows.traits.is_linear:
             own = unspilled(rows, positions, distances, bar)
+        if rows is sample and diagnosis.design.formula.random:
+            own = ~_pushed_by_group(sample, positions, clean.deleted_residuals()[positions])
         named.update(zip(rows.numbers[positions].tolist(), np.where(own, distances, 0).tolist(), strict=True))
     return {row: distance for row, distance in named.items() if distance}
+
+
+def _pushed_by_group(sample: Sample, positions: Ints, distances: Floats) -> Mask:
+    """Which far rows share a random effect with one that lies much farther out on the other side."""
+    is_pushed = np.zeros(len(positions), dtype=bool)
+    for term in sample.fit.design.formula.random:
+        labels = [grouping_of(sample, name).codes[positions] for name in term.groups]
+        codes = np.unique(labels, axis=1, return_inverse=True)[1].ravel()
+        for signed in (distances, -distances):
+            farthest = np.zeros(len(positions))
+            np.maximum.at(farthest, codes, signed)
+            is_pushed |= (signed < 0) & (farthest[codes] > -2 * signed)
+    return is_pushed
 
 
 def _strays(diagnosis: Diagnosis, far: dict[int, float]) -> Evidence:
@@ -131,7 +147,11 @@ def _strays(diagnosis: Diagnosis, far: dict[int, float]) -> Evidence:
     details += [] if is_few(diagnosis, len(far)) or Detail("remote") in details else [Detail("many")]
     details += [Detail("curve")] if diagnosis.patterns.curves else []
     details += [Detail("together")] if _are_related(diagnosis) else []
-    evidence = Evidence("far_rows" if rough else "strays", sizes, details=(*details, *_shared_level(diagnosis)))
+    evidence = Evidence(
+        "far_rows" if rough else "strays",
+        sizes,
+        details=(*details, *(_shared_level(diagnosis) if len(far) > 1 else ())),
+    )
     return _without(diagnosis, evidence, far)
 
 

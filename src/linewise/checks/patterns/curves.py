@@ -1,7 +1,10 @@
 """Test the shapes that a model may have missed, allowing for unequal variance and related rows."""
 
+import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -23,14 +26,15 @@ _MEAN_TO_SD = math.sqrt(math.pi / 2)
 class Curve(NamedTuple):
     """A shape at one of its sizes, which adds ``df`` directions and takes ``share`` of the squared residuals.
 
-    ``merit`` is the gain in Schwarz's criterion.
+    ``merit`` is the gain in Schwarz's criterion. ``holds`` makes the slower tests that allow for unequal variance and
+    related rows.
     """
 
     shape: Shape
     df: int
     share: float
-    p_value: float
     merit: float
+    holds: Callable[[], bool]
 
     @property
     def columns(self) -> Floats:
@@ -59,6 +63,10 @@ class ShapeTests:
 
     def passing(self, shape: Shape, bar: float) -> Iterator[Curve]:
         """Each size of the shape whose p-value is below the ``bar``."""
+        return (curve for curve in self.suggested(shape, bar) if curve.holds())
+
+    def suggested(self, shape: Shape, bar: float) -> Iterator[Curve]:
+        """Each size of the shape whose classical p-value is below the ``bar``."""
         line, total, count = self.line, float(self.e @ self.e), len(self.e)
         columns = line.weighted(shape.columns[: shape.widths[-1]])
         columns = self._innovations(columns) if self.whitened else columns
@@ -77,12 +85,12 @@ class ShapeTests:
             if f_p_value(f, df, line.df - df) >= bar:
                 continue
             directions = transform @ (columns[:width] - along[:width] @ self.q)
-            if (p_value := self._cautious_p_value(shape, f, directions, effects)) < bar:
-                merit = -count * math.log(max(1 - gain / total, 1e-12)) - df * math.log(count)
-                yield Curve(shape._replace(widths=(width,)), df, gain / total, p_value, round(merit, 6))
+            merit = -count * math.log(max(1 - gain / total, 1e-12)) - df * math.log(count)
+            holds = cache(partial(self._holds, shape, f, directions, effects, bar))
+            yield Curve(shape._replace(widths=(width,)), df, gain / total, round(merit, 6), holds)
 
-    def _cautious_p_value(self, shape: Shape, f: float, directions: Floats, effects: Floats) -> float:
-        """The larger of the classical and the HC3 p-value, after the design effect of any groups."""
+    def _holds(self, shape: Shape, f: float, directions: Floats, effects: Floats, bar: float) -> bool:
+        """Whether the classical and the HC3 p-value are below the ``bar``, after the design effect of any groups."""
         df, left, line = len(effects), self.e - effects @ directions, self.line
         remainder = np.maximum(1 - self.leverage - np.square(directions).sum(axis=0), 1e-3)
         sizes, df_residual = np.abs(left) / np.sqrt(remainder), line.df - df
@@ -103,7 +111,7 @@ class ShapeTests:
             f, robust = f / effect, robust / effect
             df_residual = max(1, min(df_residual, grouping.size - df - 1)) if effect > TOO_WIDE else df_residual
         # HC3 is only a guard, and among few rows a timid one.
-        return max(f_p_value(f, df, df_residual), f_p_value(robust, df, df_residual) / (1 + TIMID_DF / line.df))
+        return max(f_p_value(f, df, df_residual), f_p_value(robust, df, df_residual) / (1 + TIMID_DF / line.df)) < bar
 
 
 def find_curve(whole: Refit, dependence: Dependence) -> Curve | None:
@@ -117,24 +125,24 @@ def find_curve(whole: Refit, dependence: Dependence) -> Curve | None:
     allowance = EVIDENCE / 2 if 0 < others < tried else EVIDENCE
     bars = [allowance / (2 * (tried - others) if shape.kind == "curve" else others) for shape in shapes]
 
-    def all_passing(tests: ShapeTests) -> list[Curve]:
-        curves = [curve for shape, bar in zip(shapes, bars, strict=True) for curve in tests.passing(shape, bar)]
-        return sorted(curves, key=_preference)
+    def all_passing(tests: ShapeTests) -> Iterator[Curve]:
+        curves = [curve for shape, bar in zip(shapes, bars, strict=True) for curve in tests.suggested(shape, bar)]
+        return (curve for curve in sorted(curves, key=_preference) if curve.holds())
 
     plain, suspects = ShapeTests(clean, dependence), set_aside(whole, clean)
-    found = all_passing(plain)
+    rest = all_passing(plain)
+    found = list(islice(rest, 1))
     if not found and len(suspects) and not is_remote_group(clean, suspects):
         # The ends of a curve look like outliers, and without them it is fainter.
-        found = [c for c in all_passing(ShapeTests(whole))[:2] if any(plain.passing(c.shape, 2 * EVIDENCE))]
+        found = [c for c in islice(all_passing(ShapeTests(whole)), 2) if any(plain.passing(c.shape, 2 * EVIDENCE))]
     if found and found[0].shape.kind == "curve" and (step := best_step(clean, found[0].shape.variables[0])):
-        found += plain.passing(step, EVIDENCE / len(clean.keep))
-    found = [curve for curve in found if not _may_be_drift(curve, dependence, min(bars))]
-    if not found:
+        found = sorted([*found, *plain.passing(step, EVIDENCE / len(clean.keep))], key=_preference)
+    ranked = heapq.merge(found, rest, key=_preference)
+    if (best := next((curve for curve in ranked if not _may_be_drift(curve, dependence, min(bars))), None)) is None:
         return None
-    best = min(found, key=_preference)
     # The other checks need the whole curve gone, so a richer size is taken on weaker evidence.
     fuller = next((shape for shape in shapes if shape.columns is best.shape.columns), best.shape)
-    for richer in () if dependence.drifts_along(best.columns) else plain.passing(fuller, 1.0):
+    for richer in () if dependence.drifts_along(best.columns) else plain.suggested(fuller, 1.0):
         added, df = richer.df - best.df, clean.df - richer.df
         f = (richer.share - best.share) / max(added, 1) / max((1 - richer.share) / df, 1e-14)
         if added > 0 and f > 1 and f_p_value(f, added, df) < 2 * EVIDENCE:

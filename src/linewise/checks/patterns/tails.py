@@ -118,7 +118,11 @@ def _skewed_errors(residuals: Floats, fitted: int) -> Iterator[_Account]:
 
 def _spread_by_level(whole: Refit, groupings: list[Grouping]) -> Iterator[_Account]:
     squares = whole.e**2
-    for codes in (grouping.codes[whole.keep] for grouping in groupings if grouping.used):
+    # A wrong row shifts its group's random effect, which makes the whole group look noisy.
+    random = {name for term in whole.sample.fit.design.formula.random for name in term.groups}
+    for codes in (
+        grouping.codes[whole.keep] for grouping in groupings if grouping.used and grouping.columns[0] not in random
+    ):
         counts, sums = np.bincount(codes), np.bincount(codes, squares)
         if counts.min() < 4 or sums.min() <= 0:
             continue

@@ -121,7 +121,9 @@ class Refit:
     @lazy
     def linear(self) -> Floats:
         """The linear predictor of all the sample's rows."""
-        return self.sample.view.linear + self.step @ self.columns + (self.sample.residuals - self.residuals)
+        is_residual = self.traits.is_linear and not self.traits.by_signs
+        # The residuals also allow for the effects of any groups.
+        return (self.sample.y - self.residuals if is_residual else self.sample.view.linear) + self.step @ self.columns
 
     @lazy
     def deviance(self) -> float:

@@ -1,6 +1,7 @@
 """Each coefficient under other errors and other fits."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -62,7 +63,11 @@ def _methods(result: Result, traits: Traits, rows: Sequence[int]) -> dict[str, C
     if "hc3" in fit.estimator.errors:
         methods["hc3"] = lambda: result.with_errors(se="hc3").coefficients
     steps, resamples = (1, 2000) if traits.is_least_squares and traits.is_plain else (50, REFITTED_RESAMPLES)
-    if count <= MOST_BOOTSTRAP_ROWS and count * fit.rank**2 * steps <= MOST_BOOTSTRAP_WORK:
+    if fit.random is not None:
+        groups = fit.random.factors[fit.random.outermost(2)].factor.name
+        plain = str(replace(fit.design.formula, random=()))
+        methods["least_squares_clustered"] = partial(refit, formula=plain, cluster=groups, reml=None)
+    elif count <= MOST_BOOTSTRAP_ROWS and count * fit.rank**2 * steps <= MOST_BOOTSTRAP_WORK:
         methods["bootstrap"] = partial(bootstrap, fit, resamples, seed=0)
     if traits.is_resistant:
         methods["least_squares"] = partial(refit, method="ols")

@@ -68,7 +68,11 @@ def spread(say: Phrases) -> Told:
         found += ", and is greatest in the few rows that weigh most"
         first = " If those rows are outliers, see to them first."
     limits = "Prediction limits that assume one spread are too narrow in some places and too wide in others."
-    limits, gist = ("", "slight") if say.evidence.detail("sound_limits") else (limits + _other_limits(say), _LIMITS)
+    limits, gist = (
+        ("", "slight")
+        if say.evidence.detail("sound_limits") or say.result.fit.scatter is None
+        else (limits + _other_limits(say), _LIMITS)
+    )
     if say.verdict == "problem":
         return Told(sentences(f"{found}, so {say.wrong_interval}.{first}", limits))
     stands = "That has little effect on the intervals of the slopes."

@@ -22,6 +22,8 @@ _PHRASES = {
     "huber": "in the Huber fit",
     "quantile": "under the model's own errors",
     "least_squares": "in the least-squares fit",
+    "satterthwaite": "in the mixed model",
+    "least_squares_clustered": "under least squares with clustered errors",
     "without_influential": "without the influential rows",
 }
 
@@ -44,7 +46,7 @@ def sensitivity(result: Result, findings: Sequence[Finding]) -> Sensitivity:
     named = next((finding.rows for finding in findings if finding.name == "outliers" and finding.columns), ())
     fits, terms = other_fits(result, named), result.fit.coefficient_names
     notes = [f"There is no answer {_PHRASES[name]}. {message}" for name, message in fits.refused.items()]
-    if "bootstrap" not in (*fits.methods, *fits.refused):
+    if "bootstrap" not in (*fits.methods, *fits.refused) and result.fit.random is None:
         notes.append("The bootstrap is left out at this size; model.bootstrap() runs it.")
     if rows := fits.left_out:
         largest = "have the largest Cook's distances" if rows[1:] else "has the largest Cook's distance"
