@@ -5,6 +5,7 @@ import pytest
 from support import mixed
 
 import linewise as lw
+from linewise.web.examples import offered_examples
 
 FRAME = mixed(60).round(3)
 FRAME["gappy"] = FRAME.z.mask(FRAME.index % 5 == 0)
@@ -33,14 +34,14 @@ def numbers(blocks, at):
 
 def test_a_plain_line_has_none_of_them(steps):
     model_of(steps, "y ~ x")
-    assert not offered(steps) & {"methods", "stage", "selection", "imputation", "levels", "dose"}
+    assert not offered(steps) & {"methods", "stage", "selection", "levels", "dose"}
 
 
 def test_gaps_and_their_imputation(steps):
     model = model_of(steps, "y ~ x + gappy", impute=20)
     assert column(steps.section("gaps"), 1) == ["12"]
     assert numbers(steps.section("coefficients"), 1) == pytest.approx(model.coefficients["estimate"], rel=1e-3)
-    assert "48 complete rows" in str(steps.section("imputation"))
+    assert "48 complete rows" in str(steps.section("explanation"))
 
 
 def test_the_lasso_leads_with_its_path_and_offers_no_tests(steps):
@@ -91,3 +92,11 @@ def test_a_new_category_stops_with_a_way_to_predict_the_other_rows(steps):
     (stop,) = steps.section("file", file=file)
     first, second = column(steps.section("file", file=file, **stop["ways"][0]["settings"]), 3)
     assert (float(first), second) == (pytest.approx(model.predict(x=5, g="a")["fit"][0], abs=0.06), "–")
+
+
+def test_each_example_is_fitted_as_its_code_says(steps):
+    for example in offered_examples(steps.workspace):
+        steps.take("open", **example)
+        exec(steps.section("code")[0]["text"].partition("\nprint")[0], namespace := {})
+        shown = [float(cell.replace(",", "")) for cell in column(steps.section("coefficients"), 1)]
+        assert shown == pytest.approx(namespace["model"].coefficients["estimate"], rel=1e-3)

@@ -76,7 +76,7 @@ def test_no_request_names_a_path_or_a_machine(server, client, diabetes):
     assert not list(server.folder.parent.rglob("escape.csv"))
     assert client.post("verdict", json={"table": str(diabetes), "formula": "progression ~ bmi"}).status_code == 400
     assert client.post("predictions", json={**request, "settings": {"file": str(diabetes)}}).status_code == 400
-    assert client.post("pasted", json={"table": client.get("state").json()["example"]}).status_code == 400
+    assert client.post("pasted", json={"table": client.get("state").json()["examples"][0]["table"]}).status_code == 400
     for step in ({"do": "apply", "options": {"scheduler": server.root}}, {"do": "type", "name": "scheduler"}):
         assert "cannot use these options" in client.post("edit", json={**request, "step": step}).text
     for options in ({"scheduler": server.root}, {"data": str(diabetes)}, []):

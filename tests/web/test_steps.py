@@ -159,7 +159,7 @@ def test_groups_never_turn_a_yes_no_outcome_into_a_measurement(steps):
 def test_every_kind_of_model_can_be_reached_from_every_other_and_every_option_has_a_field(steps):
     by_structure = {"mixed": " + (1 | h)", "absorbed": " | h", "instrumented": " | z ~ t", "bent": " + bend(x)"}
     offered = {}
-    for kind in (*ESTIMATORS, *reversed(ESTIMATORS)):
+    for kind in (*ESTIMATORS, *reversed([*ESTIMATORS])):
         steps.take("formula", text="y ~ x")
         steps.take("apply", options={"cluster": "firm", "weights": "w"})
         for name, value in (("family", kind.family_name), ("method", kind.method)):

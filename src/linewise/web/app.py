@@ -16,13 +16,13 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from linewise.api.examples import example
 from linewise.core.errors import LinewiseError
 from linewise.core.tables import plain
 from linewise.data.progress import listening
 from linewise.documents.writers.formats import Download
 from linewise.web import views
 from linewise.web.blocks import refusal
+from linewise.web.examples import offered_examples
 from linewise.web.guard import Guard
 from linewise.web.workspace import MOST_UPLOAD_BYTES, File, Origin, TooLarge, Workspace
 
@@ -40,7 +40,7 @@ def make_app(token: str, port: int, file: Path | None = None) -> Starlette:
         mimetypes.add_type(kind, ending)
     workspace = Workspace()
     start = {
-        "example": workspace.add(File(example(), "diabetes.csv", "example")),
+        "examples": offered_examples(workspace),
         "file": file and workspace.add(File(file, str(file), "command")),
         "most_bytes": MOST_UPLOAD_BYTES,
     }

@@ -127,7 +127,8 @@ _WRITE_FACTOR = re.compile(r"\b([Ww])rite factor\((.*?)\)(?: in the formula)?")
 _CODE_WORD = re.compile(
     r"""(?<![\w"'.])(?:[a-z]+(?:_[a-z]+)+|se|hc[0-3]|hac|cr[12])(?![\w"']|\.\w)
     | ^[a-z]+(?=\ (?:must|needs|names|belongs|is\ for)\b)
-    | (?:(?<=\ as\ )|(?<=\ with\ )|(?<=\ using\ ))(?:cluster|where|order)(?=[.:,])""",
+    | (?:(?<=\ as\ )|(?<=\ with\ )|(?<=\ using\ ))(?:cluster|where|order)(?=[.:,])
+    | (?:(?<=[Ll]eave\ out\ )|(?<=cannot\ use\ ))(?:impute|select|cluster|order|difference|reml)\b""",
     re.VERBOSE,
 )
 _METHOD_CALL = re.compile(r"\bmodel\.(\w+)\(\)")

@@ -87,7 +87,6 @@ SECTIONS: Mapping[str, Section] = {
     "figure": Section("answer", "Figure", answer.figure, _always, _is_a_regression, draws=True),
     "coefficients": Section("answer", "Coefficients", answer.coefficients, _is_a_regression),
     "stage": Section("answer", "The instruments", parts.first_stage, _always, lambda m: m.formula.instrumented),
-    "imputation": Section("answer", "Missing values", parts.imputation, _always, lambda m: m.spec.impute),
     "selection": Section(
         "answer", "How firm is the choice of terms?", parts.selection, applies=lambda m: m.spec.select
     ),
@@ -98,7 +97,7 @@ SECTIONS: Mapping[str, Section] = {
     "means": Section("tables", "Means and comparisons", tables.means, applies=_is_a_regression),
     "slopes": Section("tables", "Slopes by group", tables.slopes, applies=_is_a_regression),
     "levels": Section("tables", "Each group's effect", parts.group_effects, applies=lambda m: m.formula.group_columns),
-    "by": Section("tables", "The model in each group", tables.by_group),
+    "by": Section("tables", "The model in each group", tables.by_group, applies=lambda m: not m.spec.impute),
     "effects": Section("tables", "Effect sizes and overlap", tables.effect_sizes, applies=_has_errors),
     "agreement": Section(
         "tables", "Agreement of two methods", laboratory.limits_of_agreement, applies=_is_a_measured_curve, draws=True

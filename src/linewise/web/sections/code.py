@@ -16,7 +16,7 @@ def code(analysis: Analysis, _: Settings) -> Iterator[Block]:
     """Both, and where they run."""
     file, spec = analysis.file, analysis.fitted_spec
     path = file.name if file.origin in ("upload", "paste") else str(file.path.absolute())
-    data, before = 'lw.example("diabetes")' if file.origin == "example" else python_literal(path), ""
+    data, before = f'lw.example("{file.path.stem}")' if file.origin == "example" else python_literal(path), ""
     if file.origin == "upload":
         yield Paragraph(f"Run these in the folder that holds {file.name}.")
     elif file.origin == "paste":

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from linewise.core.document import Element, Paragraph
+from linewise.core.document import Element
 from linewise.design.plan import INTERCEPT
-from linewise.documents.sections.imputation import imputation_document
 from linewise.documents.sections.instruments import first_stage_document
 from linewise.documents.sections.term_search import search_document
 from linewise.inference.resampling.stability import stability
@@ -19,15 +18,6 @@ _MOST_EFFECTS = 200
 def first_stage(analysis: Analysis, _: Settings) -> Iterator[Block]:
     """How strong the instruments are, and their tests."""
     yield from _labelled(analysis, first_stage_document(analysis.result))
-
-
-def imputation(analysis: Analysis, _: Settings) -> Iterator[Block]:
-    """What was imputed, and how much that tells. The table of the complete rows is with the coefficients."""
-    result = analysis.result
-    if result.imputed is None:
-        yield Paragraph("No value of the model's columns needed filling in.")
-    else:
-        yield from (element for element in imputation_document(result) if isinstance(element, Paragraph))
 
 
 def selection(analysis: Analysis, _: Settings) -> Iterator[Block]:

@@ -6,7 +6,6 @@ import { modelPanel } from "./model.js";
 import { start } from "./server.js";
 import { look, refuse, steps, take, tell, view } from "./store.js";
 
-const EXAMPLE_FORMULA = "progression ~ bmi";
 const FORMATS = "CSV, Excel, ODS, SPSS, Stata, SAS, Parquet or JSON";
 let server = null;
 let isDragging = false;
@@ -79,10 +78,16 @@ export function welcome() {
         {},
         fileButton("Open a file", openFiles, { class: "primary" }),
         pasteButton(),
-        button("Try the example", openExample),
+        button("Try the example", () => openExample(server.examples[0])),
       ),
     ),
     view.isPasting && pasteForm(),
+    h(
+      "div.others",
+      {},
+      h("p.hint", {}, "Other kinds of model, on simulated data"),
+      server.examples.slice(1).map((own) => button(own.title, () => openExample(own), { class: "quiet" })),
+    ),
     latest &&
       h(
         "p",
@@ -99,7 +104,13 @@ export function tablePanel(table) {
     { "aria-label": "Table" },
     h("h2", {}, h("span.name", {}, table?.name ?? "The table"), h("span.hint", {}, table?.size)),
     table?.sheets.length > 1 && labelled("Sheet", select("sheet", table.sheets, table.sheet, chooseSheet)),
-    h("div.ways", {}, fileButton("Open a file", openFiles), pasteButton(), button("Example", openExample)),
+    h(
+      "div.ways",
+      {},
+      fileButton("Open a file", openFiles),
+      pasteButton(),
+      button("Example", () => openExample(server.examples[0])),
+    ),
     view.isPasting && pasteForm(),
   );
 }
@@ -119,7 +130,7 @@ function setDragging(value) {
 
 // The first fit, figure and layout load what they need, which is better done while the welcome is being read.
 async function warmUp() {
-  const example = { table: server.example, formula: EXAMPLE_FORMULA };
+  const [example] = server.examples;
   const ask = (route, more) => start(route, { ...example, ...more }, { text: "" }).answer.catch(() => null);
   const numbers = ["explanation", "coefficients"].map((section) => ask("section", { section }));
   const [outline, table, ...sections] = await Promise.all([ask("outline"), ask("table"), ...numbers]);
@@ -129,8 +140,9 @@ async function warmUp() {
   ask("section", { section: "figure" });
 }
 
-function openExample() {
-  take({ do: "open", table: server.example, formula: EXAMPLE_FORMULA });
+async function openExample({ table, formula, options, tab, section }) {
+  if ((await take({ do: "open", table, formula, options })) && section)
+    look({ tab, follows: false, open: { ...view.open, [section]: true } });
 }
 
 // If the table cannot be read, the answers to its error try again, and the present analysis stays meanwhile.
