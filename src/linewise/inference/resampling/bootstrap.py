@@ -46,6 +46,11 @@ def bootstrap(fit: Fit, resamples: int = 2000, seed: int | None = None) -> Table
     fit.require("errors", "The bootstrap", "Validate its predictions instead.")
     fit.data("The bootstrap")
     fit.require_observed("The bootstrap")
+    if fit.random is not None:
+        raise OptionError(
+            "The bootstrap would break up a mixed model's groups, and give intervals that are too narrow. Use the "
+            "model's own intervals, or resample whole groups in a fit with cluster and no random terms."
+        )
     fit.estimator.require_residual_errors("The bootstrap's intervals")
     if fit.spec.se == "hac":
         raise OptionError(

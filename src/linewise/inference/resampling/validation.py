@@ -24,6 +24,7 @@ from linewise.estimators.estimator import Estimator
 from linewise.estimators.fit import Fit, FittedRows, Predictor
 from linewise.estimators.links import IDENTITY
 from linewise.formula.syntax import columns_in
+from linewise.inference.mixed.folds import group_folds
 from linewise.inference.prediction.domain import measure_domain
 from linewise.inference.prediction.forecast import SCALES, estimable
 from linewise.inference.prediction.new_rows import open_new_rows
@@ -141,7 +142,8 @@ def validate(
     elif fit.predictor.counted and spec.cluster is None and spec.order is None:
         method, tested = _on_counted_folds(fit, folds or DEFAULT_FOLDS, holdout, whole_number("seed", seed, 0), scorer)
     else:
-        split = make_folds(dataset, fit.row_count, folds, holdout, whole_number("seed", seed, 0))
+        make = partial(make_folds, dataset, fit.row_count) if fit.random is None else partial(group_folds, fit.random)
+        split = make(folds, holdout, whole_number("seed", seed, 0))
         method, tested = split.description, _on_folds(fit, _null_fit(fit), split, scorer)
     if not tested.model.count:
         raise DataError(
@@ -248,7 +250,7 @@ def _on_table(fit: Fit, table: Any, reading: Mapping[str, Any], scorer: _Scorer)
     absorbed = [name for grouping in formula.absorbed for name in grouping]
     needed = list(dict.fromkeys([*columns_in(formula.outcome), *design.predictors, *absorbed]))
     weights = [] if design.weights is None else columns_in(design.weights)
-    rows = open_new_rows(fit, table, reading, needed, weights)
+    rows = open_new_rows(fit, table, reading, needed, [*formula.group_columns, *weights])
     source, scan, translate = rows.source, rows.scan, rows.translate
     design = translate.new_design
     screen = Screen(
