@@ -264,6 +264,8 @@ def test_the_check_asks_for_imputation_where_lost_rows_matter():
     at_random = lw.fit("y ~ x + z", frame.assign(x=frame.x.mask(frame.index % 6 == 0))).check()["missing_values"]
     assert (at_random.verdict, at_random.remedy.options) == ("minor", {"impute": 20})
     assert "missing_values" not in lw.fit("y ~ x + z", frame.assign(x=frame.x.mask(frame.index < 9))).check()
+    children = lw.fit("y ~ x + z", frame.assign(x=frame.x.mask(frame.z < -0.3))).check()["missing_values"]
+    assert children.verdict == "minor" and "a value of z that no fitted row has" in children.message
     only_outcome = lw.fit("y ~ x + z", masked(frame, rng, "x", "y")).check()["missing_values"]
     assert (only_outcome.verdict, only_outcome.remedy) == ("minor", None)
 

@@ -73,14 +73,15 @@ def imputation_methods(result: Result) -> Iterator[str]:
     complete = counted(imputed.complete_rows, "row was", "rows were")
     yield f"Values were missing for {imputed_columns(result)}; {complete} complete."
     groups = list(dict.fromkeys([*formula.group_columns, *spec.clusters]))
-    parts = ["the outcome and all terms of the analysis model", *([f"effects of {listed(groups)}"] if groups else [])]
+    parts = ["the outcome", "all terms of the analysis model", *([f"effects of {listed(groups)}"] if groups else [])]
     if imputed.auxiliaries:
         noun = "variable" if len(imputed.auxiliaries) == 1 else "variables"
         parts.append(f"the auxiliary {noun} {listed(imputed.auxiliaries, most=20)}")
+    held = f"{', '.join(parts[:-1])}, and {parts[-1]}" if parts[2:] else listed(parts)
     yield (
         f"Assuming them missing at random, we made {spec.impute:,} imputations (seed {spec.seed}) by chained equations "
         "compatible with the analysis model (Bartlett et al. 2015), with normal regressions for numbers and logistic "
-        f"ones for categories. The imputation model held {'; '.join(parts)}."
+        f"ones for categories. The imputation model held {held}."
     )
     yield (
         "Estimates were pooled by Rubin's rules, with Barnard and Rubin's degrees of freedom, and joint tests by the "

@@ -13,12 +13,13 @@ import numpy as np
 from linewise.checks.evidence import Detail, Evidence, Judgement, Remedy
 from linewise.checks.thresholds import BIASING_LOSS, EVIDENCE, FEW_LOST, MANY_LOST, UNLIKE, verdict
 from linewise.core.arrays import Floats, Mask
-from linewise.data.chunk import Chunk, concatenate, is_missing
+from linewise.data.chunk import Chunk, Column, Labels, concatenate, is_missing
 from linewise.data.sample import row_hash
+from linewise.design.design import Design
 from linewise.design.screen import Screen
 from linewise.estimators.fit import Fit
 from linewise.estimators.imputation.auxiliaries import candidates
-from linewise.estimators.imputation.completing import MOST_ROWS, imputation_obstacle
+from linewise.estimators.imputation.completing import MOST_LEVELS, MOST_ROWS, imputation_obstacle
 from linewise.estimators.imputation.scales import residuals_of
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.comparison import aligned, largest_move, refitted
@@ -48,14 +49,22 @@ def judge_lost_rows(result: Result) -> Judgement | None:
         return None
     share = tally.incomplete / (tally.incomplete + tally.usable)
     sizes = {"lost": tally.incomplete, "share": share}
-    differences = _differences(fit) if share >= FEW_LOST else []
+    if share < FEW_LOST:
+        return None
+    chunk, lost = _selected_rows(fit)
+    differences = _differences(fit.design, chunk, lost)
     if share < MANY_LOST and not differences:
         return None
     details = [Detail("differs", (name,), size) for name, size, _ in differences]
+    apart = [Detail("apart", (name,)) for name in fit.design.predictors if _lie_apart(chunk.columns[name], lost)]
+    details = apart[:1] or details
     evidence = Evidence("lost_rows", sizes, columns=columns, details=tuple(details))
     rows, outcome = tally.incomplete + tally.usable, columns_in(fit.design.formula.outcome)
     if rows > MOST_ROWS or fit.search or imputation_obstacle(fit.spec, fit.estimator, fit.design.formula):
         return Judgement("missing_values", verdict(evidence), evidence)
+    if apart:
+        # Such gaps mostly mean "does not apply", as a child's income does. To impute them would extrapolate.
+        return Judgement("missing_values", verdict(evidence), evidence, IMPUTE)
     # A logit's slopes, alone of all, stay right when rows are lost by their outcome.
     if fit.link.ratio != "odds ratio" and any(difference.name in outcome for difference in differences):
         sizes["lost_by_outcome"] = share
@@ -65,6 +74,8 @@ def judge_lost_rows(result: Result) -> Judgement | None:
     if trial is None or trial.imputed is None or (columns == (*outcome,) and not trial.imputed.auxiliaries):
         evidence = replace(evidence, sizes={"lost": tally.incomplete, "share": share})
         return Judgement("missing_values", verdict(evidence), evidence)
+    if any(own[0] != fit.design.levels[factor][0] for factor, own in trial.fit.design.levels.items()):
+        return Judgement("missing_values", verdict(evidence), evidence, IMPUTE)
     move = largest_move(result, trial)
     errors = np.array([result.coefficients["std_error"], aligned(result, trial, "std_error")])[:, fit.first_slope :]
     sizes["too_wide"] = float(np.nanmax(errors[0] / errors[1], initial=0))
@@ -75,12 +86,28 @@ def judge_lost_rows(result: Result) -> Judgement | None:
     return Judgement("missing_values", verdict(evidence), evidence, IMPUTE)
 
 
-def _differences(fit: Fit) -> list[_Difference]:
-    """The columns in which the lost rows clearly differ: the outcome first, allowing for the complete predictors."""
-    dataset, design = fit.data(), fit.design
-    screen, share = dataset.reader.screen, _MOST_COMPARED / (fit.tally.incomplete + fit.tally.usable)
+def _selected_rows(fit: Fit) -> tuple[Chunk, Mask]:
+    """The rows that were asked for, or a sample of them, and which have a gap."""
+    dataset, share = fit.data(), _MOST_COMPARED / (fit.tally.incomplete + fit.tally.usable)
+    screen = dataset.reader.screen
     chunk = concatenate(dataset.scan.reduce(partial(_selected, replace(screen, required=(), weights=None), share), add))
-    lost = np.any([is_missing(chunk.columns[name]) for name in screen.required], axis=0)
+    return chunk, np.any([is_missing(chunk.columns[name]) for name in screen.required], axis=0)
+
+
+def _lie_apart(column: Column, lost: Mask) -> bool:
+    """Whether most of the lost rows have a level that no kept row has, or a value beyond all of theirs."""
+    present = ~is_missing(column)
+    values = column.codes if isinstance(column, Labels) else column.astype(np.float64)
+    own, kept = values[lost & present], values[~lost]
+    if isinstance(column, Labels) or len(np.unique(kept)) <= MOST_LEVELS < len(kept) / 2:
+        outside = np.isin(own, kept, invert=True)
+    else:
+        outside = (own < kept.min(initial=np.inf)) | (own > kept.max(initial=-np.inf))
+    return bool(outside.sum() > max(lost.sum() / 2, _LEAST_ROWS))
+
+
+def _differences(design: Design, chunk: Chunk, lost: Mask) -> list[_Difference]:
+    """The columns in which the lost rows clearly differ: the outcome first, allowing for the complete predictors."""
     predictors = list(candidates({name: chunk.columns[name] for name in design.predictors}))
     found = [_difference(name, values, lost, []) for name, values in predictors]
     found.sort(key=lambda difference: -abs(difference.size))

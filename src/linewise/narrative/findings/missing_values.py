@@ -72,8 +72,9 @@ def _lost(result: Result, judgement: Judgement) -> Finding:
     lost, share = int(evidence.sizes["lost"]), percent(evidence.sizes["share"], 0)
     told = f"{counted(lost, 'row')} ({share}) {'was' if lost == 1 else 'were'} left out for a gap in "
     told += listed(map(say.name, evidence.columns), "or", most=6)
-    remedy = judgement.remedy and Change("keep those rows, by multiple imputation", judgement.remedy.options)
-    gist = f"{share} of the rows are left out" + (", which imputation would keep" if remedy else "")
+    doubt = ", if the values exist" if evidence.detail("apart") else ""
+    remedy = judgement.remedy and Change(f"keep those rows by multiple imputation{doubt}", judgement.remedy.options)
+    gist = f"{share} of the rows are left out" + (", which imputation would keep" if remedy and not doubt else "")
     message = " ".join([f"{told}.", *_likeness(say), *_consequence(say, remedy is not None)])
     return Finding(
         NAME,
@@ -90,6 +91,12 @@ def _likeness(say: Phrases) -> Iterator[str]:
     if not details:
         yield "In the values that they do have, they do not clearly differ from the rows that were kept."
         return
+    if details[0].kind == "apart":
+        yield (
+            f"Most of them have a value of {say.name(details[0].names[0])} that no fitted row has, so the fit says "
+            "nothing about such rows. If the missing values do not apply to them, that is as it should be."
+        )
+        return
     names = listed((say.name(detail.names[0]) for detail in details), most=4)
     most = max(abs(detail.value) for detail in details)
     size = f"{'up to ' if details[1:] else ''}{number(most, 2)} standard deviations"
@@ -97,7 +104,7 @@ def _likeness(say: Phrases) -> Iterator[str]:
     if "lost_by_outcome" in say.evidence.sizes:
         yield "Rows that are lost according to their outcome bias the slopes."
     elif details[0].names[0] not in outcome:
-        yield "That alone does not bias the slopes, but the fit describes other rows than the table does."
+        yield "If the model holds for all the rows, that alone does not bias the slopes."
 
 
 def _consequence(say: Phrases, has_remedy: bool) -> Iterator[str]:
