@@ -163,7 +163,7 @@ def _gaps(explored: Explored, wanted: Any) -> Sheet:
         ax.invert_yaxis()
         ax.spines[:].set_visible(False)
         ax.tick_params(length=0)
-        name_axes(ax, "Dark cells are missing", "Rows")
+        name_axes(ax, "Blue cells are missing", "Rows")
 
     commonest, rows = explored.patterns[1]
     alt = f"Patterns of missing values. The commonest, in {counted(rows, 'row')}, lacks {listed(commonest)}."
