@@ -15,7 +15,7 @@ from timing import measure
 import linewise as lw
 from linewise.data.threads import WORKERS
 
-TABLES = ("targets", "shapes", "features", "laboratory", "panels")
+TABLES = ("targets", "shapes", "features", "laboratory", "panels", "instruments")
 
 
 def main(wanted):

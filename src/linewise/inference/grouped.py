@@ -220,6 +220,8 @@ def _notes(result: Result, whole: Dataset) -> str | None:
     common = (*whole.scan.notices, *row_notices(fit.tally, fit.spec), *event_notices(design))
     notes = [notice.text for notice in result.notices if notice not in common]
     notes += place_note(fit, result.estimates)
+    if result.first_stage is not None and result.first_stage.is_weak:
+        notes.append("In this group the instruments are weak, so its intervals and p-values cannot be trusted.")
     for factor, levels in fit.design.levels.items():
         if levels[0] != design.levels[factor][0]:
             notes.append(

@@ -141,6 +141,8 @@ def _caption(subject: Subject, panels: Sequence[FitPanel]) -> Iterator[str]:
         yield f"{marks} the {level} confidence interval of the {centre}."
     if is_comparison(subject.result):
         yield "The dashed line is that of identity, on which the two would agree."
+    if subject.result.first_stage is not None:
+        yield "Along an instrumented predictor the fit is the estimated effect, and need not follow the points."
     if any(panel.has_limits for panel in panels):
         yield f"Dashed lines are {level} prediction limits for one new observation."
     if fit.absorbed is not None:
