@@ -148,17 +148,17 @@ def test_a_step_that_overshoots_is_halved():
     assert_same(lw.fit(formula, frame, **POISSON), with_dummies(formula, frame, **POISSON), 1e-7)
 
 
-def test_effects_add_up_to_the_fit_and_unconnected_groups_have_no_prediction(tmp_path):
+def test_effects_add_up_to_the_fit_and_what_they_leave_open_has_no_prediction(tmp_path):
     frame = panel(sets=2)
-    model = lw.fit("y ~ x + region | year + unit", frame)
+    model = lw.fit("y ~ x + region + I(2 * x + year) | year + unit", frame)
     effects = model.group_effects.set_index(["group", "level"])
     total = sum(effects.estimate[name][frame[name].astype(str)].to_numpy() for name in ("unit", "year"))
     close(total + model.coefficients.estimate[0] * frame.x, model.fitted)
     assert effects["set"]["unit"].to_list()[:4] == [1, 2, 1, 2]
     model.save(tmp_path / "model.json", group_effects=True)
-    new = {"x": [1, 1], "region": 1, "unit": 4, "year": [0, 6]}
+    new = {"x": 1, "region": [1, 1, 2], "unit": 4, "year": [0, 6, 0]}
     ours, loaded = (np.array(own.predict(new)["fit"], float) for own in (model, lw.load(tmp_path / "model.json")))
-    assert np.isnan(ours).tolist() == [False, True]
+    assert np.isnan(ours).tolist() == [False, True, True]
     close(loaded, ours)
 
 
@@ -185,6 +185,15 @@ def test_only_a_treatment_that_starts_at_different_times_gets_the_caution(starts
     frame = panel(n=200)
     frame = frame.assign(law=frame.year >= np.take(starts, frame.region), coin=frame.w > 1)
     assert ("staggered" in said(lw.fit("y ~ coin + law | year + unit", frame))) == staggered
+
+
+@pytest.mark.parametrize("terms", ["treated * post", "treated:post"])
+def test_a_difference_in_differences_is_told_as_its_interaction_alone(terms):
+    frame = panel().assign(treated=lambda rows: 1 * (rows.region == 0), post=lambda rows: 1 * (rows.year > 2))
+    model = lw.fit(f"y ~ {terms} | unit + year", frame)
+    text, estimate = " ".join(str(model.explain()).split()), model.coefficients.estimate.iloc[-1]
+    assert text.count(f"The interaction is {estimate:.2f}") == 1 and "is on average" not in text
+    assert "no estimate for treated on its own" in text
 
 
 def test_a_lagged_outcome_gets_the_caution_of_a_short_panel():

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from linewise.core.document import Code, Document, Heading, Paragraph
 from linewise.core.numbers import correlation, percent
 from linewise.core.words import counted, listed
+from linewise.describe.quantities import Quantity
 from linewise.estimators.absorbed.units import unit_factor
 from linewise.estimators.fit import Fit
 from linewise.formula.syntax import label
@@ -36,6 +37,19 @@ def effects_sentence(fit: Fit) -> str:
         f"Each {' and each '.join(names)} has a level of its own (a fixed effect), so there is no one intercept. "
         f"What is the same in all rows of one {unit} cannot bias these results. What changes along with the "
         "predictors still can."
+    )
+
+
+def is_absorbed(fit: Fit, quantity: Quantity) -> bool:
+    """Whether a quantity varies only with the groups, so that at most its interactions have estimates."""
+    return fit.absorbed is not None and {*map(label, quantity.variables)} <= {*fit.absorbed.variables}
+
+
+def absorbed_sentence(fit: Fit, quantity: Quantity, name: str) -> str:
+    """Why such a quantity has no estimate."""
+    subject = f"{name} on its own" if quantity.partners else name
+    return (
+        f"There is no estimate for {subject}: it varies only with {listed(factor_names(fit))}, whose effects absorb it."
     )
 
 

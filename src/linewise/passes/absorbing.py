@@ -189,7 +189,8 @@ def _remoteness(found: Sweep) -> "partial[Floats]":
 
 
 def _exact_remoteness(factors: Factors, system: GroupSystem, weight: float, codes: Sequence[Ints]) -> Floats:
-    return system.remoteness(*factors.split(codes)) - 1 / weight
+    whole: Floats = system.remoteness(*factors.split(codes))
+    return whole - 1 / weight
 
 
 def _rough_remoteness(weights: Sequence[Floats], weight: float, codes: Sequence[Ints]) -> Floats:

@@ -11,13 +11,13 @@ from operator import iadd
 
 import numpy as np
 
-from linewise.core.arrays import Floats, Ints
+from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.lazy import lazy
 from linewise.data.chunk import Chunk
 from linewise.design.design import Design
 from linewise.passes.group_coding import GroupCoding
 from linewise.solver.block import Block
-from linewise.solver.double_double import Value
+from linewise.solver.double_double import Value, rounded
 
 # Stands for the outcome less the offset among the names of columns.
 TARGET = "\0target"
@@ -30,7 +30,7 @@ class Absorption:
     Attributes
     ----------
     narrows : whether some usable rows are in none of the groups, and so are left out
-    names : the k model columns that have effects, and last ``TARGET``
+    names : the k model columns that have effects, and last ``TARGET``. A loaded model has few, and its others stay
     effects : for each factor, shape (k + 1, groups). A column's effects have a weighted mean of zero over the rows
     constants : the value that is left of each column which the effects explain wholly
     rounding : the relative precision of what is left of each column
@@ -61,20 +61,30 @@ class Absorption:
         """The block of rows with these codes, without the effects. ``names`` are its columns', the intercept first."""
         if not self.effects:
             return block
-
-        def explained(name: str) -> Floats:
-            place = self._places[name]
-            parts = (table[place].take(own) for table, own in zip(self.effects, codes, strict=True))
-            total: Floats = reduce(iadd, parts)
-            return total
-
         dense: list[Value] = list(block.dense)
         for name, place in zip(names[1:], block.layout.places[1:] - 1, strict=True):
             if name in self.constants:
                 dense[place] = np.full(len(block), self.constants[name])
-            else:
-                dense[place] = dense[place] - explained(name)
-        return replace(block, dense=dense, offset=explained(TARGET) + (0 if block.offset is None else block.offset))
+            elif name in self._places or self.remoteness is not None:
+                # A fitted absorption knows every column, and a miss must not pass for one with no effects.
+                dense[place] = dense[place] - self._explained(name, codes)
+        offset = self._explained(TARGET, codes)
+        return replace(block, dense=dense, offset=offset if block.offset is None else offset + block.offset)
+
+    def agrees(self, block: Block, names: Sequence[str], codes: Sequence[Ints]) -> Mask:
+        """Which new rows have, in each column that the effects explain wholly, the value that their groups imply."""
+        agrees = np.ones(len(block), dtype=bool)
+        for name, place in zip(names[1:], block.layout.places[1:] - 1, strict=True):
+            if name in self.constants:
+                size = abs(self.constants[name]) + sum(np.abs(own[self._places[name]]).max() for own in self.effects)
+                left = rounded(block.dense[place]) - self._explained(name, codes) - self.constants[name]
+                agrees &= np.abs(left) <= 1e-6 * size
+        return agrees
+
+    def _explained(self, name: str, codes: Sequence[Ints]) -> Floats:
+        parts = (table[self._places[name]].take(own) for table, own in zip(self.effects, codes, strict=True))
+        total: Floats = reduce(iadd, parts)
+        return total
 
     def followed_by(self, correction: "Absorption") -> "Absorption":
         """The absorption that does the work of this one and then of another, for the same columns."""
@@ -86,7 +96,9 @@ class Absorption:
     def net_effects(self, names: Sequence[str], slopes: Floats) -> list[Floats]:
         """Each group's effect on the outcome beside the named columns, with these slopes; the intercept is first."""
         weights = np.zeros(len(self.names))
-        weights[[self._places[name] for name in names[1:]]], weights[-1] = -slopes[1:], 1
+        for name, slope in zip((*names[1:], TARGET), (*slopes[1:], -1), strict=True):
+            if name in self._places:
+                weights[self._places[name]] = -slope
         return [weights @ table for table in self.effects]
 
     def with_rounding(self, design: Design) -> Design:

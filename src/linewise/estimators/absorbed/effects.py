@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -18,27 +19,16 @@ from linewise.design.screen import RowError
 from linewise.estimators.absorbed.staggered import staggered_notices
 from linewise.estimators.absorbed.units import lagged_outcome_notices
 from linewise.estimators.fit import Fit
-from linewise.passes.absorbing import Grouped, Within, absorbed_columns, factor_name
-from linewise.passes.absorption import Absorption
+from linewise.formula.syntax import columns_in, label
+from linewise.passes.absorbing import Grouped, Within, absorbed_columns, factor_name, rough_means, within
+from linewise.passes.absorption import TARGET, Absorption
 from linewise.passes.group_coding import GroupCoding, restored_coding
+from linewise.passes.normal_equations import Problem
 from linewise.passes.rows import InGroups, Rows
 from linewise.passes.sweeping import squares_of, without_effects
-from linewise.solver.block import Block
 
 # For each factor but the one with most groups: the connected set of each of its groups, and of each of that one's.
 Sets = dict[int, tuple[Ints, Ints]]
-
-
-@dataclass(frozen=True, eq=False)
-class GroupEffects:
-    """Each factor's groups and their effects, which with the slopes and no intercept give the linear predictor.
-
-    The first factor holds the level. In each connected set, the first group of every other factor has the effect zero.
-    """
-
-    codings: tuple[GroupCoding, ...]
-    values: list[Floats]
-    sets: Sets
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,22 +40,23 @@ class Absorbed:
     names, counts : each factor as the formula writes it, and how many groups it has
     parameters : how many of the effects are free, beside the intercept
     predictors : the model columns that have no estimate because the effects explain them wholly
+    variables : the formula's variables that the effects explain wholly, though their interactions may have estimates
     total : the outcome's weighted sum of squares about its mean; None for counts
     left_out : the rows that were singletons, and those of groups with no counts
     exact_leverage : whether the rows' leverage among the effects is known, and not only approximated
-    absorption : None in a loaded model, which has ``saved`` instead if that was asked for
+    absorption : None in a model that was saved without its effects
     """
 
     names: tuple[str, ...]
     counts: tuple[int, ...]
     parameters: int
     predictors: tuple[str, ...]
+    variables: tuple[str, ...]
     total: float | None
     left_out: tuple[int, int]
     exact_leverage: bool = False
     absorption: Absorption | None = None
     sets: Sets = field(default_factory=dict)
-    saved: GroupEffects | None = None
 
     without_effects = staticmethod(without_effects)
 
@@ -74,16 +65,22 @@ class Absorbed:
         assert self.absorption is not None
         return self.absorption.codes(chunk)
 
-    def effects(self, fit: Fit) -> GroupEffects:
-        """The effects beside the fit's slopes."""
-        if self.saved is not None:
-            return self.saved
+    @property
+    def known(self) -> Absorption:
+        """The absorption, or the error that says why a loaded model has none."""
         if self.absorption is None:
             raise LinewiseError(
                 f"The model was saved without the effects of {listed(self.names)}. Save it again with "
                 "group_effects=True, or on the command line with --group-effects."
             )
-        values, sets = self.absorption.net_effects(fit.coefficient_names, fit.solution.estimates), self.sets
+        return self.absorption
+
+    def effects(self, fit: Fit) -> list[Floats]:
+        """Each factor's effects, which with the slopes and no intercept give the linear predictor.
+
+        The first factor holds the level. In each connected set, every other factor's first group has the effect zero.
+        """
+        values, sets = self.known.net_effects(fit.coefficient_names, fit.solution.estimates), self.sets
         major = next(factor for factor in range(len(values)) if factor not in sets)
         for factor, (own, of_major) in sets.items():
             # The first factor is left free, so that it ends up with the level.
@@ -94,45 +91,42 @@ class Absorbed:
         level = [0.0 if factor == 0 else float(own[0]) for factor, own in enumerate(values)]
         values = [own - amount for own, amount in zip(values, level, strict=True)]
         values[0] += sum(level) + fit.solution.estimates[0]
-        return GroupEffects(self.absorption.codings, values, sets)
+        return values
 
     def table(self, fit: Fit) -> Table:
         """A row for each group. Under two factors, only effects of the same connected ``set`` can be compared."""
-        effects, size = self.effects(fit), sum(self.counts)
+        size = sum(self.counts)
         sets = np.ma.masked_array(np.ones(size, dtype=np.int64), len(self.counts) > 2)
         if len(self.counts) == 2:
-            ((minor, (own, of_major)),) = effects.sets.items()
+            ((minor, (own, of_major)),) = self.sets.items()
             sets += np.concatenate([of_major, own] if minor else [own, of_major])
         return {
             "group": np.repeat(np.array(self.names, dtype=object), self.counts).tolist(),
-            "level": [label for coding in effects.codings for label in coding.labels()],
+            "level": [label for coding in self.known.codings for label in coding.labels()],
             "term": [INTERCEPT] * size,
-            "estimate": np.concatenate(effects.values),
+            "estimate": np.concatenate(self.effects(fit)),
             "std_error": np.full(size, np.nan),
             "set": sets if len(self.counts) > 2 else sets.data,
         }
 
     def in_groups(self, fit: Fit, rows: Rows) -> InGroups:
         """The rows with their effects, where the fitted rows determine those, and the effects' classical variance."""
-        absorption = self.absorption
-        if absorption is None:
-            effects = self.effects(fit)
-            codes = _codes(effects.codings, rows.chunk)
-            offset = sum(own.take(groups) for own, groups in zip(effects.values, codes, strict=True))
-            block = _saved_block(fit, self.predictors, rows.block, np.asarray(offset - fit.solution.estimates[0]))
-            return InGroups(_where(_linked(effects.sets, codes), block), np.nan)
+        absorption, names = self.known, fit.coefficient_names
         if rows.absorption is not None:
             block, codes = rows.block, absorption.codes(rows.chunk)
         else:
             codes = _codes(absorption.codings, rows.chunk)
-            block = _where(_linked(self.sets, codes), absorption.swept(rows.block, fit.coefficient_names, codes))
+            block = absorption.swept(rows.block, names, codes)
+            assert block.offset is not None
+            determined = _linked(self.sets, codes) & absorption.agrees(rows.block, names, codes)
+            block = replace(block, offset=np.where(determined, block.offset, np.nan))
         if not self.exact_leverage or absorption.remoteness is None:
             return InGroups(block, np.nan)
         return InGroups(block, fit.dispersion * np.maximum(absorption.remoteness(codes), 0))
 
     def require_known(self, fit: Fit, chunk: Chunk) -> None:
         """Raise for the first new row whose group has no effect."""
-        codings = self.effects(fit).codings if self.absorption is None else self.absorption.codings
+        codings = self.known.codings
         for coding, codes in zip(codings, _codes(codings, chunk), strict=True):
             unknown = (codes < 0) & ~np.any([is_missing(chunk.columns[name]) for name in coding.columns], axis=0)
             if unknown.any():
@@ -142,11 +136,19 @@ class Absorbed:
                 raise error
 
     def saved_effects(self, fit: Fit) -> list[dict[str, Any]]:
-        """Each factor's groups and effects, as plain values."""
-        effects = self.effects(fit)
+        """Each factor's groups and their effects on the outcome, as plain values.
+
+        Their effects on a column are kept only where an aliased one needs them, to tell which new rows are determined.
+        """
+        absorption, names, solution = self.known, fit.coefficient_names, fit.solution
+        needed = _needed(fit)
+        nets = absorption.net_effects(names, np.where(needed, 0, solution.estimates))
+        rows = [absorption.names.index(name) for name in compress(names, needed.tolist())]
         return [
-            {"groups": coding.saved(), "values": values, "sets": effects.sets.get(factor)}
-            for factor, (coding, values) in enumerate(zip(effects.codings, effects.values, strict=True))
+            {"groups": coding.saved(), "values": np.vstack([table[rows], net]), "sets": self.sets.get(factor)}
+            for factor, (coding, table, net) in enumerate(
+                zip(absorption.codings, absorption.effects, nets, strict=True)
+            )
         ]
 
     def with_saved_effects(self, fit: Fit, saved: Any) -> "Absorbed":
@@ -161,7 +163,20 @@ class Absorbed:
             for factor, (part, size) in enumerate(parts)
             if factor != self.counts.index(most)
         }
-        return replace(self, saved=GroupEffects(codings, [array(part["values"], size) for part, size in parts], sets))
+        names = (*compress(fit.coefficient_names, _needed(fit).tolist()), TARGET)
+        effects = tuple(array(part["values"], len(names), size) for part, size in parts)
+        constants = {name: float(fit.solution.shift[fit.coefficient_names.index(name)]) for name in self.predictors}
+        return replace(self, absorption=Absorption(codings, False, names, effects, constants), sets=sets)
+
+
+def _needed(fit: Fit) -> Mask:
+    """The model columns, but the intercept, that are aliased or that an aliased one follows from."""
+    solution = fit.solution
+    sizes = np.linalg.norm(solution.factor[1:], axis=0)
+    shares = np.abs(solution.dependencies) * sizes[:, None]
+    needed: Mask = ~solution.kept | (shares > 1e-12 * sizes[~solution.kept]).any(axis=1)
+    needed[0] = False
+    return needed
 
 
 def _codes(codings: Sequence[GroupCoding], chunk: Chunk) -> list[Ints]:
@@ -180,19 +195,6 @@ def _linked(sets: Sets, codes: Sequence[Ints]) -> Mask:
     for factor, (own, of_major) in sets.items():
         known &= own.take(codes[factor]) == of_major.take(codes[major])
     return known
-
-
-def _where(known: Mask, block: Block) -> Block:
-    assert block.offset is not None
-    return replace(block, offset=np.where(known, block.offset, np.nan))
-
-
-def _saved_block(fit: Fit, absorbed: Sequence[str], block: Block, effects: Floats) -> Block:
-    """The block with these effects, and with the absorbed columns at the values that the fit gave them."""
-    dense = list(block.dense)
-    for column in map(fit.coefficient_names.index, absorbed):
-        dense[block.layout.places[column] - 1] = np.full(len(block), fit.solution.shift[column])
-    return replace(block, dense=dense, offset=effects + (0 if block.offset is None else block.offset))
 
 
 def absorbed_in(groups: Grouped, found: Within, absorption: Absorption, total: bool) -> tuple[Absorbed, list[Notice]]:
@@ -220,6 +222,7 @@ def absorbed_in(groups: Grouped, found: Within, absorption: Absorption, total: b
         counts,
         system.rank - 1,
         tuple(lost),
+        _absorbed_variables(groups, lost),
         float(squares_of(found.first.before)[-1]) if total else None,
         groups.left_out,
         system.has_exact_leverage,
@@ -229,6 +232,23 @@ def absorbed_in(groups: Grouped, found: Within, absorption: Absorption, total: b
     return absorbed, notices
 
 
+def _absorbed_variables(groups: Grouped, lost: Sequence[str]) -> tuple[str, ...]:
+    """Those with all their own columns ``lost``. One that stands only in interactions takes a sweep to tell."""
+    dataset = groups.dataset
+    design = dataset.reader.design
+    formula, alone = design.formula, {plan.term: plan.columns for plan in design.plan.terms}
+    found = {v for v in formula.variables if (v,) in alone and {design.plan.names[at] for at in alone[v,]} <= {*lost}}
+    others = [v for v in formula.variables if (v,) not in alone]
+    found |= {v for v in others if any({*columns_in(v)} <= {*grouping} for grouping in formula.absorbed)}
+    if doubtful := [(v,) for v in others if v not in found]:
+        dataset = dataset.with_terms(doubtful)
+        design = dataset.reader.design
+        problem = Problem(lambda rows: (rows.block, 0), max)
+        constants = within(dataset, problem, rough_means(design, groups.first_rows)).correction.constants
+        found |= {p.term[0] for p in design.plan.terms if all(design.plan.names[at] in constants for at in p.columns)}
+    return tuple(label(variable) for variable in formula.variables if variable in found)
+
+
 def _sets(found: Within) -> Sets:
     system = found.first.system
     return {factor: (system.sets[at], system.major_sets(at)) for at, factor in enumerate(found.first.factors.minor)}
@@ -236,7 +256,10 @@ def _sets(found: Within) -> Sets:
 
 def saved_absorbed(fit: Fit) -> dict[str, Any]:
     """What every saved model holds of its absorbed factors, which says nothing about any one group."""
-    return {name: getattr(fit.absorbed, name) for name in ("counts", "parameters", "predictors", "total", "left_out")}
+    return {
+        name: getattr(fit.absorbed, name)
+        for name in ("counts", "parameters", "predictors", "variables", "total", "left_out")
+    }
 
 
 def restored_absorbed(fit: Fit, saved: Any) -> Fit:
@@ -248,5 +271,13 @@ def restored_absorbed(fit: Fit, saved: Any) -> Fit:
     singletons, without_counts = map(count, typed(saved["left_out"], list))
     require(set(texts(saved["predictors"])) <= set(fit.coefficient_names[1:]), "an absorbed column is not in the model")
     names = tuple("^".join(grouping) for grouping in groupings)
-    absorbed = Absorbed(names, counts, parameters, texts(saved["predictors"]), total, (singletons, without_counts))
+    absorbed = Absorbed(
+        names,
+        counts,
+        parameters,
+        texts(saved["predictors"]),
+        texts(saved["variables"]),
+        total,
+        (singletons, without_counts),
+    )
     return replace(fit, absorbed=absorbed, design=replace(fit.design, all_dense=True))
