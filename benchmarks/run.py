@@ -15,7 +15,8 @@ from timing import measure
 import linewise as lw
 from linewise.data.threads import WORKERS
 
-TABLES = ("targets", "shapes", "features", "laboratory", "panels", "instruments")
+# The stated targets come first.
+TABLES = sorted((path.stem for path in Path(__file__).parent.glob("cases/*.py")), key=lambda t: (t != "targets", t))
 
 
 def main(wanted):

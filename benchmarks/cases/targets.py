@@ -48,12 +48,12 @@ def one_predictor(rng, folder):
             lambda table=table: slope_errors(formula, table),
             "scipy linregress",
             lambda: [stats.linregress(data["x0"], data["y"]).stderr],
-            4,
+            7,
         )
 
 
 def several_predictors(rng, folder):
-    for name, rows, predictors, target in (("2M × 10", 2e6, 10, 2.5), ("200k × 100", 2e5, 100, 3)):
+    for name, rows, predictors, target in (("2M × 10", 2e6, 10, 6), ("200k × 100", 2e5, 100, 3.5)):
         data, formula = numbers(rng, about(rng, rows), predictors)
         frame = pl.DataFrame(data)
         yield Case(name, partial(slope_errors, formula, frame), "polars-ds", partial(polars_ds, frame), target)
@@ -71,7 +71,7 @@ def text_factor(rng, folder):
         lambda: slope_errors(f"{formula} + g", frame)[:2],
         "pyfixest",
         lambda: pyfixest.feols(f"{formula} | g", frame, vcov="iid").tidy()["Std. Error"],
-        8,
+        10,
     )
 
 
@@ -80,10 +80,10 @@ def small(rng, folder):
 
     def peer():
         fitted = smf.ols("progression ~ bmi", frame).fit()
-        return (fitted.pvalues, fitted.conf_int(), fitted.bse)[2]
+        return (fitted.pvalues, fitted.conf_int(), fitted.bse)[0]
 
     yield Case(
-        "442 × 1, pandas", lambda: lw.fit("progression ~ bmi", frame).coefficients["std_error"], "statsmodels", peer, 4
+        "442 × 1, pandas", lambda: lw.fit("progression ~ bmi", frame).coefficients["p_value"], "statsmodels", peer, 5
     )
 
 
@@ -118,7 +118,7 @@ def robust(rng, folder):
         lambda: slope_errors(formula, frame, se="hc3"),
         "polars-ds",
         lambda: polars_ds(frame, std_err="hc3"),
-        2,
+        4,
     )
 
 
@@ -130,7 +130,7 @@ def influence(rng, folder):
         lambda: lw.fit(formula, frame).influence(dfbetas=True)["dffits"],
         "statsmodels",
         lambda: smf.ols(formula, frame).fit().get_influence().summary_frame()["dffits"],
-        100,
+        400,
     )
 
 
@@ -150,7 +150,7 @@ def bootstrap(rng, folder):
         lambda: lw.fit(formula, data).bootstrap(2000)["std_error"][1],
         "scipy bootstrap",
         peer,
-        2,
+        3,
         0.15,
     )
 
@@ -165,7 +165,7 @@ def groups(rng, folder):
             lambda frame=frame: lw.fit_by(formula, frame, "g").coefficients["std_error"][1::2],
             "polars-ds",
             lambda frame=frame: frame.group_by("g").agg(report(frame).alias("r")).sort("g")["r"].list.first().struct[2],
-            10,
+            16,
         )
 
 
@@ -173,8 +173,8 @@ def files(rng, folder):
     data, formula = numbers(rng, about(rng, 5e6), 5)
     frame = pl.DataFrame(data).select(pl.all().round(6))
     for name, write, read, target in (
-        ("CSV", frame.write_csv, pl.read_csv, 1.2),
-        ("Parquet", frame.write_parquet, pl.read_parquet, 1.4),
+        ("CSV", frame.write_csv, pl.read_csv, 1.3),
+        ("Parquet", frame.write_parquet, pl.read_parquet, 1.5),
     ):
         write(path := folder / f"data.{name.lower()}")
         yield Case(
@@ -216,7 +216,7 @@ def scikit_learn(rng, folder):
         lambda: lw.fit(formula, frame, family="binomial").coefficients["estimate"][1:],
         "scikit-learn newton-cholesky",
         lambda: linear_model.LogisticRegression(C=np.inf, solver="newton-cholesky").fit(x, y).coef_[0],
-        2,
+        3,
         1e-2,
     )
     data, _ = numbers(rng, about(rng, 2e6), 10)
@@ -226,7 +226,7 @@ def scikit_learn(rng, folder):
         lambda: LinearRegression().fit(features, target).coef_,
         "scikit-learn",
         lambda: linear_model.LinearRegression().fit(features, target).coef_,
-        3,
+        6,
     )
 
 

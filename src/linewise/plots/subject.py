@@ -21,6 +21,7 @@ class Subject:
 
     result: Result
     findings: Callable[[], Sequence[Finding]]
+    notes: tuple[str, ...] = ()
 
     @lazy
     def names(self) -> Names:
@@ -45,7 +46,8 @@ class Subject:
     @lazy
     def observed(self) -> "Subject":
         """What figures of the residuals show: where values were imputed, the complete rows' own fit."""
-        return self if self.result.observed is self.result else Subject(self.result.observed, self.findings)
+        observed, note = self.result.observed, "These are the complete rows, under their own fit."
+        return self if observed is self.result else Subject(observed, self.findings, (note,))
 
     @lazy
     def slicer(self) -> Slicer:
@@ -57,6 +59,7 @@ class Subject:
         """For a caption: which rows are drawn, and how where they are many."""
         imputed = self.result.imputed
         notes = [f"Points are the {imputed.complete_rows:,} complete rows; the fit is that of all."] if imputed else []
+        notes += self.notes
         if len(self.shown.random) > MOST_POINTS:
             notes.append(DENSITY_NOTE)
         if len(self.shown.random) < (imputed.complete_rows if imputed else self.result.fit.row_count):

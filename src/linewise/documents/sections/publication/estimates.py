@@ -149,7 +149,7 @@ def _complete_rows(model: ShownModel) -> tuple[Column | None, list[str]]:
     alone = dict(
         zip(fit.coefficient_names, estimates_of(Combined(*imputed.complete).table(fit.spec.level)), strict=True)
     )
-    note = f"Complete-case: the {counted(imputed.complete_rows, 'row')} with no missing value."
+    note = f"Complete-case: the {counted(imputed.complete_rows, 'row')} with no gap. The rest is of the imputed fit."
     return replace(model.column, values=values_in(model.rows, alone), standardized={}), [note]
 
 
