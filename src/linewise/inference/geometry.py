@@ -45,6 +45,9 @@ def coefficient_precision(fit: Fit) -> Floats:
 
 def beyond_the_data(result: Result, rows: Floats, columns: Sequence[int]) -> Mask:
     """Which design rows (k, p) have more leverage than any fitted one, whatever their values outside ``columns``."""
+    if result.fit.absorbed is not None:
+        # The fitted rows' leverage is within their groups, and these rows have none.
+        return np.zeros(len(rows), dtype=bool)
     solution = result.fit.solution
     kept = [column for column in (*range(result.fit.first_slope), *columns) if solution.kept[column]]
     triangle = np.asarray(np.linalg.qr(solution.factor[:, kept], "r"))

@@ -7,7 +7,6 @@ from linewise.core.words import listed
 from linewise.describe.certainty import Certainty, EventCount, largest_share
 from linewise.describe.quantities import Quantity
 from linewise.estimators.fit import Fit
-from linewise.narrative.absorbed import absorbed_predictor_sentence
 from linewise.narrative.outcome import Outcome
 
 
@@ -15,8 +14,6 @@ def undetermined_sentence(fit: Fit, quantity: Quantity, name: str) -> str:
     """Why none of a quantity's contrasts has a value."""
     if quantity.node in fit.design.certain:
         return f"The levels of {name} cannot be compared: in one of them the outcome is always the same."
-    if absorbed := absorbed_predictor_sentence(fit, [at for plan in quantity.plans for at in plan.columns], name):
-        return absorbed
     if not any(fit.kept[plan.columns].any() for plan in quantity.plans):
         return f"There is no estimate for {name}: it does not vary apart from the other terms (it is aliased)."
     return (

@@ -15,7 +15,7 @@ from linewise.formula.syntax import Call, Node, is_condition
 from linewise.inference.estimates import JointTest
 from linewise.inference.prediction.scales import LOG_BASES
 from linewise.inference.result import Result
-from linewise.narrative.absorbed import comparison_clause
+from linewise.narrative.absorbed import absorbed_sentence, comparison_clause, is_absorbed
 from linewise.narrative.hypotheses import joint_clause, ratio_test_name
 from linewise.narrative.moves import MoveWords, move_words
 from linewise.narrative.naming import Names, capitalised, changes_in, step_text
@@ -51,6 +51,9 @@ class Wording:
         determined = [contrast for contrast in contrasts if not math.isnan(contrast.value.estimate)]
         if certainty := certainty_of(self.result, quantity):
             return self._comparisons(self._certainty(quantity, certainty), effect, determined, ())
+        if is_absorbed(self.result.fit, quantity):
+            crossed = self._interaction(effect) if quantity.partners else ""
+            return (_paragraph(crossed, absorbed_sentence(self.result.fit, quantity, self._name(quantity))),)
         if contrasts and not determined:
             return (Paragraph(undetermined_sentence(self.result.fit, quantity, self._name(quantity))),)
         if len(contrasts) == 1 and not (quantity.partners or effect.pieces.corners):
@@ -169,7 +172,7 @@ class Wording:
         earlier = order.index(partner.node) < order.index(quantity.node)
         fit = self.result.fit
         estimated = not fit.design.certain and all(fit.kept[plan.columns].all() for plan in partner.plans)
-        return exclusive and earlier and estimated
+        return exclusive and earlier and (estimated or is_absorbed(fit, partner))
 
     def _crossing(self, effect: Effect, crossing: Crossing) -> str:
         """The estimate of an interaction that is one number, and what it is a difference or a ratio of."""

@@ -82,4 +82,6 @@ def prediction_key(result: Result, level: float | None, scale: str) -> tuple[str
         key.append(prediction_sentence(fit))
     if fit.search is not None:
         key.append(f"Note that {fit.search.caveat}.")
+    if fit.absorbed is not None:
+        key.append("An interval is left out where the uncertainty of the row's own fixed effects is unknown.")
     return (*key, "Extrapolated marks a row outside the fitted data, where the model has not been tested.")
