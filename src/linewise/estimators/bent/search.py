@@ -25,8 +25,8 @@ COARSE_PLACES = 4096
 _NEAR = 3
 # A hinge that the other terms give to within this share of its squares is only rounding.
 _ALIASED = 1e-13
-_BISECTIONS = 60
-_TRACED_PLACES = 400
+# A profile is read at so many places, and a limit is sought among as many, this often.
+_TRACED_PLACES, _REFINEMENTS = 400, 4
 
 
 @dataclass(frozen=True)
@@ -112,10 +112,10 @@ class Falls:
     def _crossing(self, gap: int, outside: float, inside: float, least: float) -> float:
         if not self._areas[gap]:
             return float(outside)
-        for _ in range(_BISECTIONS):
-            middle = (outside + inside) / 2
-            is_inside = self.at(np.array([middle]), np.array([gap]))[0] >= least
-            outside, inside = (outside, middle) if is_inside else (middle, inside)
+        for _ in range(_REFINEMENTS):
+            places = np.linspace(outside, inside, _TRACED_PLACES)
+            first = 1 + np.argmax(np.append(self.at(places[1:-1], np.array([gap])) >= least, True))
+            outside, inside = places[first - 1], places[first]
         return float(inside)
 
 
