@@ -110,8 +110,10 @@ def _deviation_sentence(result: Result, term: FittedTerm, row: Component, low: f
             return text
         return outcome.named.difference(text)
 
-    if not high >= low:
+    if term.term in require_random(fit).vague_terms and math.isnan(low):
         return f"The data cannot tell how far {subject} varies among the groups of {group}, apart from other terms."
+    if not high >= low:
+        return f"Among the groups of {group}, {subject} varies with a standard deviation of {amount(row.estimate)}."
     if not row.estimate:
         return (
             f"Among the groups of {group}, {subject} varies no more than chance would make it: its standard deviation "
@@ -184,7 +186,9 @@ def mixed_methods(result: Result) -> Iterator[str]:
     yield f"It had {listed(phrases)}."
     if fit.random.is_singular:
         yield "The fit was singular, with a variance at zero or a correlation at ±1, and was kept as specified."
-    yield "Intervals for the variances came from the profile likelihood, and R² followed Nakagawa and Schielzeth."
+    variances = "Intervals for the variances came from the profile likelihood"
+    variances = variances if result.imputed is None else "The variances were averaged over the imputations"
+    yield f"{variances}, and R² followed Nakagawa and Schielzeth."
 
 
 def random_symbols(fit: Fit) -> tuple[list[str], str]:

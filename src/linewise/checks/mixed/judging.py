@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from linewise.checks.evidence import Detail, Evidence, Judgement, Remedy, Verdict
-from linewise.checks.thresholds import EVIDENCE, TOO_NARROW
+from linewise.checks.thresholds import TOO_NARROW, TOO_WIDE
 from linewise.core.arrays import Floats
 from linewise.estimators.fit import Fit
 from linewise.formula.terms import Formula
@@ -18,24 +18,21 @@ def fine(name: str, *details: Detail) -> Judgement:
     return Judgement(name, "ok", Evidence("nothing", details=details))
 
 
-def slopes_of(fit: Fit) -> Floats:
-    """1 for each coefficient on which a fault is sized, and 0 for the others."""
-    counts = fit.kept.astype(np.float64)
-    counts[0] = not fit.has_intercept or fit.rank == 1
-    return counts
-
-
 def on_intervals(fit: Fit, cause: str, ratios: Floats, p_value: float, **parts: Any) -> Evidence:
-    """Evidence about the interval that is most too narrow, from each coefficient's right error over its own."""
-    ratios = np.nan_to_num(ratios, nan=1.0).round(9) * slopes_of(fit)
-    sizes = {"too_narrow": float(ratios.max()), **parts.pop("sizes", {})}
-    return Evidence(cause, sizes, p_value, slope=int(ratios.argmax()), **parts)
+    """Evidence about the interval that is most too narrow; or most too wide, if only that is harmful.
+
+    ``ratios`` has each coefficient's right error over its own. The intercept counts only where it stands alone.
+    """
+    places = np.flatnonzero(fit.kept)[fit.has_intercept and fit.rank > 1 :]
+    ratios = np.nan_to_num(ratios, nan=1.0).round(9)[places]
+    at = ratios.argmin() if ratios.max() < TOO_NARROW and ratios.min() * TOO_WIDE <= 1 else ratios.argmax()
+    sizes = {"width": float(ratios[at]), **parts.pop("sizes", {})}
+    return Evidence(cause, sizes, p_value, slope=int(places[at]), **parts)
 
 
 def by_size(evidence: Evidence) -> Verdict:
     """The verdict on a fault that was found."""
-    assert evidence.p_value < EVIDENCE
-    return "problem" if evidence.sizes["too_narrow"] >= TOO_NARROW else "minor"
+    return "minor" if 1 / TOO_WIDE < evidence.sizes["width"] < TOO_NARROW else "problem"
 
 
 def judged(name: str, verdict: Verdict, evidence: Evidence, remedy: Remedy | None) -> Judgement:

@@ -75,9 +75,9 @@ def _best(diagnosis: Diagnosis, candidates: Sequence[_Candidate], name: str, cau
         remedy = to_formula(fit, candidate.formula, cause, group, slope)
         if p_value < EVIDENCE:
             found.append(judged(name, by_size(evidence), evidence, remedy))
-        elif p_value < HINT and evidence.sizes["too_narrow"] >= TOO_WIDE:
+        elif p_value < HINT and evidence.sizes["width"] >= TOO_WIDE:
             found.append(judged(name, "unknown", evidence, remedy))
-    return max(found, key=lambda j: (j.verdict == "problem", j.evidence.sizes["too_narrow"]), default=None)
+    return max(found, key=lambda j: (j.verdict == "problem", j.evidence.sizes["width"]), default=None)
 
 
 def _between(values: Floats, codes: Ints) -> float:

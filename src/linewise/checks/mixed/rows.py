@@ -35,7 +35,8 @@ def serial(sample: GroupSample) -> Judgement:
         return Judgement("independence", "unknown", Evidence("serial", sizes, p_value, details=details))
     sums = group_sums(sample.scores, sample.in_rows[outer][1])
     fitted = sample.random.factors[outer]
-    ratios = np.sqrt(np.square(sums).sum(axis=1) * fitted.count / (fitted.count - 1))
+    # The sandwich is too noisy to show that an interval is too wide.
+    ratios = np.sqrt(np.square(sums).sum(axis=1) * fitted.count / (fitted.count - 1)).clip(1)
     evidence = on_intervals(fit, "serial", ratios, p_value, sizes=sizes, columns=fitted.factor.groups, details=details)
     verdict: Verdict = by_size(evidence)
     # A file that is sorted by its outcome makes neighbours alike too.

@@ -22,6 +22,7 @@ def written_effects(random: RandomEffects) -> list[GroupEffects]:
     random.groups()
     point = random.evaluation
     blocks = [point.conditional] if point.remainder is None else point.remainder.conditional_blocks()
+    blocks = list(map(np.add, blocks, random.between_tables)) or blocks
     effects = []
     for fitted, means, block in zip(random.factors, random.effects, blocks, strict=True):
         variances = np.einsum("ab,ac,bcg->ag", fitted.to_written, fitted.to_written, block)
@@ -59,4 +60,6 @@ def known_part(random: RandomEffects, in_rows: Sequence[tuple[Floats, Ints]]) ->
     variances = np.einsum("an,abn,bn->n", columns, point.conditional.take(codes, axis=2), columns)
     if point.remainder is not None:
         variances += point.remainder.variances(masked)
+    for (columns, codes), between in zip(masked, random.between_tables, strict=False):
+        variances += np.einsum("an,abn,bn->n", columns, between.take(codes, axis=2), columns)
     return point.triangle[:-1, :-1].T @ taken, variances

@@ -13,6 +13,7 @@ from linewise.data.chunk import Chunk
 from linewise.estimators.mixed.factors import Factor, parts_of
 from linewise.estimators.mixed.intervals import Limits, variance_limits
 from linewise.estimators.mixed.likelihood import Evaluation, Part, factor_units, on_diagonal
+from linewise.estimators.mixed.newton import lower
 from linewise.estimators.mixed.products import Products
 from linewise.estimators.mixed.search import likelihood_of
 from linewise.formula.terms import RandomTerm
@@ -118,6 +119,7 @@ class RandomEffects:
     fixed_variance, row_variance : the variance of the fixed part over the rows, and their mean residual variance
     undetermined : the parameters that can be traded for others at no cost in likelihood
     known : None in a model that was saved without its groups
+    table_effects : where values were imputed, each factor's :attr:`effects` in each completed table; (tables, k, G)
     """
 
     reml: bool
@@ -132,6 +134,7 @@ class RandomEffects:
     undetermined: Sequence[int]
     known: KnownGroups | None
     saved_limits: Limits | None = None
+    table_effects: Sequence[Floats] = ()
 
     def groups(self) -> KnownGroups:
         """The fitted groups, or the error that says why a loaded model lacks them."""
@@ -167,6 +170,12 @@ class RandomEffects:
     def parameters(self) -> int:
         """How many variances and covariances the groups have."""
         return len(self.uncertainty.entries)
+
+    @property
+    def vague_terms(self) -> list[RandomTerm]:
+        """Those with an ``undetermined`` parameter."""
+        owners = [term.term for term in self.terms for _ in lower(term.part.width)[0]]
+        return list(dict.fromkeys(owners[at] for at in self.undetermined))
 
     @property
     def is_singular(self) -> bool:
@@ -210,9 +219,20 @@ class RandomEffects:
     @lazy
     def effects(self) -> list[Floats]:
         """For each factor, the conditional means (k, G) of the effects of its working columns."""
+        if self.table_effects:
+            return [each.mean(axis=0) for each in self.table_effects]
         assert self.known is not None
         size = self.known.unit * self.evaluation.squares**0.5
         return [size * m @ u[:, -1] for m, u in zip(self.matrices, self.evaluation.loadings, strict=True)]
+
+    @lazy
+    def between_tables(self) -> list[Floats]:
+        """For each factor, what imputation adds to its effects' conditional covariance (k, k, G), over σ²."""
+        departures = [each - mean for each, mean in zip(self.table_effects, self.effects, strict=False)]
+        factors = [(1 + 1 / len(each)) / (len(each) - 1) / self.scatter for each in departures]
+        return [
+            np.einsum("mag,mbg->abg", each, each) * factor for each, factor in zip(departures, factors, strict=True)
+        ]
 
     def in_rows(self, chunk: Chunk) -> Iterator[tuple[Floats, Ints]]:
         """For each factor, some rows' working columns and their groups; -1 for one that is new or not named."""

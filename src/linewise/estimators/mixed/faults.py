@@ -128,9 +128,9 @@ def require_apart_from_fixed(start: Fit, factors: Sequence[Factor], products: Pr
             if own.shape[2] > start.rank:
                 continue
             explained = np.einsum("acg,bcg->ab", against[span, :-1], against[span, :-1]) / own.shape[2]
-            if np.linalg.eigvalsh(explained)[-1] > 1 - 1e-9:
-                slopes = [replace(term, intercept=False)] if term.terms and explained[0, 0] > 1 - 1e-9 else []
-                slopes = slopes if term.intercept and np.linalg.eigvalsh(explained)[-2] < 1 - 1e-9 else []
+            if taken := int((np.linalg.eigvalsh(explained) > 1 - 1e-9).sum()):
+                is_only_level = taken == 1 and term.intercept and explained[0, 0] > 1 - 1e-9
+                slopes = [replace(term, intercept=False)] if term.terms and is_only_level else []
                 raise DataError(
                     f"The fixed terms already give each group of {factor.name} its own coefficient, so nothing is "
                     f"left for {term} to explain. Groups are either fixed or random.",
@@ -186,9 +186,7 @@ def inherited_notices(start: Fit) -> Iterator[Notice]:
 
 def variance_notices(start: Fit, random: RandomEffects) -> Iterator[Notice]:
     """Tell of variances that cannot be told apart, and of each term on the boundary."""
-    owners = [term for term in random.terms for _ in range(term.part.width * (term.part.width + 1) // 2)]
-    vague = list(dict.fromkeys(owners[at].term for at in random.undetermined))
-    if vague:
+    if vague := random.vague_terms:
         yield Notice(
             f"The data cannot separate all the variances of {listed(map(str, vague))}: other values fit exactly as "
             "well, as when two columns make the same groups, or a slope's column never varies within a group. Those "

@@ -24,9 +24,10 @@ from linewise.estimators.mixed.search import is_dear
 if TYPE_CHECKING:
     from linewise.estimators.mixed.effects import RandomEffects
 
-# Below this standard error of its logarithm, or of Fisher's z, a quantity's profile is a parabola to within a percent
-# of the interval's width.
-PRECISE = 0.05
+# Below this standard error of log SD, or of Fisher's z, the profile is taken as a parabola on that scale. A limit is
+# then off by up to 0.1%, or in a large model, where each point is slow, by up to about 1%.
+_PRECISE, _PRECISE_IF_LARGE = 0.015, 0.05
+_LARGE_GROUPS = 2_000
 # The penalty's curvature, over the profile's own.
 _STIFFNESS = 25.0
 _MOST_PULLS = 40
@@ -134,6 +135,8 @@ class _Profile:
 
     def __init__(self, random: "RandomEffects", critical: float) -> None:
         self.best, self.critical, self.undetermined = random.evaluation, critical, list(random.undetermined)
+        is_large = is_dear(self.best.likelihood) or random.factors[0].count > _LARGE_GROUPS
+        self.precise = _PRECISE_IF_LARGE if is_large else _PRECISE
         self.tau = np.eye(random.parameters + 1)[-1]
         self.roots = [*random.roots, np.ones((1, 1))]
         self.entries = np.concatenate([(root @ root.T)[lower(len(root))] for root in self.roots])
@@ -157,9 +160,9 @@ class _Profile:
             return np.full(2, np.nan)
         estimate, slope, _ = quantity.at(self.entries)
         error, signs = float(np.linalg.norm(slope @ self.spread)), np.array([-self.critical, self.critical])
-        if quantity.bounds[0] == 0 and error < 2 * PRECISE * estimate:
+        if quantity.bounds[0] == 0 and error < 2 * self.precise * estimate:
             return estimate * np.exp(signs * error / estimate)
-        if quantity.bounds[0] < 0 and error < PRECISE * (1 - estimate**2 - 1e-9):
+        if quantity.bounds[0] < 0 and error < self.precise * (1 - estimate**2 - 1e-9):
             return np.tanh(math.atanh(estimate) + signs * error / (1 - estimate**2))
         error = math.sqrt(slope @ self.expected @ slope)
         return np.array([self._limit(quantity, estimate, sign * error) for sign in (-1, 1)])
@@ -178,7 +181,7 @@ class _Profile:
             stiffness, target = _STIFFNESS * steepness**2, wanted + side * self.critical / (_STIFFNESS * steepness)
             function = partial(_Pulled, self.best, quantity, stiffness, target)
             try:
-                point = minimise(function, function(roots), self.best.likelihood.df).point
+                point = minimise(function, function(roots), self.best.likelihood.df, rough=True).point
             except (NotConverged, np.linalg.LinAlgError):
                 return math.nan
             root, roots = math.sqrt(max(point.rise, 1e-12)), list(point.roots)

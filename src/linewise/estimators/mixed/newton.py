@@ -17,7 +17,6 @@ from linewise.core.arrays import Floats, Ints
 MOST_STEPS = 200
 # Steps are in units of a group's own standard error. The last is shorter than this, and leaves about its square.
 TOLERANCE = 1e-6
-# Where exact curvature is dear, it is first used this near the minimum, and one step with it is enough.
 ROUGH_TOLERANCE = 2e-3
 # In those units, a standard deviation below this is zero.
 ZERO = 1e-4
@@ -58,10 +57,14 @@ class Minimum(NamedTuple, Generic[P]):
     spread: Floats
 
 
-def minimise(function: Callable[[Sequence[Floats]], P], start: P, rows: int, is_dear: bool = False) -> Minimum[P]:
-    """Descend from ``start``. ``function`` takes the matrices' roots, and its value is a sum over so many ``rows``."""
-    point, exact = start, not is_dear
-    tolerance = ROUGH_TOLERANCE if is_dear else TOLERANCE
+def minimise(
+    function: Callable[[Sequence[Floats]], P], start: P, rows: int, rough: bool = False, exact: bool = True
+) -> Minimum[P]:
+    """Descend from ``start``. ``function`` takes the matrices' roots, and its value is a sum over so many ``rows``.
+
+    Unless ``exact``, the curvature is estimated until the last step.
+    """
+    point, tolerance = start, ROUGH_TOLERANCE if rough else TOLERANCE
     for taken in range(MOST_STEPS):
         chart = _Chart(point)
         step, spread = chart.step(exact)

@@ -1,5 +1,6 @@
 """The linear mixed model as a kind of model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -8,7 +9,7 @@ from linewise.core.arrays import Floats
 from linewise.core.errors import OptionError
 from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
-from linewise.estimators.estimator import Estimator, InGroups, OwnErrors, Vocabulary
+from linewise.estimators.estimator import Estimator, OwnErrors, Vocabulary
 from linewise.estimators.families import GAUSSIAN
 from linewise.estimators.fit import Fit, FittedRows
 from linewise.estimators.least_squares import LeastSquares
@@ -16,8 +17,8 @@ from linewise.estimators.mixed import saving
 from linewise.estimators.mixed.conditional import effects_table
 from linewise.estimators.mixed.effects import RandomEffects
 from linewise.estimators.mixed.fitting import fit_mixed
+from linewise.estimators.mixed.pooling import mean_random
 from linewise.passes.dataset import Dataset
-from linewise.passes.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -102,12 +103,12 @@ class MixedModel(Estimator):
     def residuals(self, view: FittedRows) -> Floats:
         return super().residuals(view) - self.random_effects().added(view.rows.chunk)
 
-    def in_groups(self, fit: Fit, rows: Rows) -> InGroups:
-        added, offset = self.random_effects().added(rows.chunk), rows.block.offset
-        return InGroups(replace(rows.block, offset=added if offset is None else offset + added))
-
     def group_effects(self, fit: Fit) -> Table:
         return effects_table(self.random_effects())
+
+    def pooled(self, fit: Fit, fits: Sequence[Fit]) -> Fit:
+        random = mean_random([own.random for own in fits if own.random], fit.dispersion)
+        return replace(fit, estimator=replace(self, random=random))
 
     def saved(self, fit: Fit) -> dict[str, Any]:
         return saving.saved_variances(self.random_effects())
@@ -116,6 +117,8 @@ class MixedModel(Estimator):
         return replace(fit, estimator=replace(self, random=saving.restored_variances(fit, saved)))
 
     def saved_effects(self, fit: Fit) -> Any:
+        if self.random_effects().table_effects:
+            raise OptionError("The groups' effects cannot be saved where values were imputed. Leave out group_effects.")
         return saving.saved_groups(self.random_effects())
 
     def with_saved_effects(self, fit: Fit, saved: Any) -> Fit:

@@ -35,14 +35,16 @@ def is_dear(likelihood: Likelihood) -> bool:
 
 def maximum(likelihood: Likelihood) -> Minimum[Evaluation]:
     """The least deviance. The columns are scaled so that a Σ of I equals the noise in an average group."""
-    descend = partial(
-        minimise, partial(Evaluation, likelihood), rows=likelihood.products.count, is_dear=is_dear(likelihood)
+    descend, dear = (
+        partial(minimise, partial(Evaluation, likelihood), rows=likelihood.products.count),
+        is_dear(likelihood),
     )
-    best = descend(_by_moments(likelihood))
+    best = descend(_by_moments(likelihood), rough=dear, exact=not dear)
     for roots in _other_starts(best):
         with suppress(NotConverged, np.linalg.LinAlgError):
-            other = descend(Evaluation(likelihood, roots))
-            best = other if other.point.value < best.point.value - 1e-7 else best
+            other = descend(Evaluation(likelihood, roots), rough=True).point
+            if other.value < best.point.value - 1e-5:
+                best = descend(other)
     return best
 
 

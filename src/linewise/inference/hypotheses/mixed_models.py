@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from linewise.core.advice import Notice
 from linewise.estimators.fit import Fit
 from linewise.estimators.least_squares import LeastSquares
@@ -56,7 +58,10 @@ def mixed_tests(small: Result, large: Result, ratio: float) -> tuple[dict[str, f
     ratio = ratio if ratio > 1e-8 else 0.0
     tests = {"df": df, "lr": ratio, "lr_p": (boundary_p_value if variances else chi_square_p_value)(ratio, df)}
     if len(directions) == df:
-        joint = large.orthonormal.test_directions(directions)
+        # Where the added columns have names of their own, this is the test that anova gives.
+        added = np.eye(len(outer.kept))[~np.isin(outer.coefficient_names, inner.coefficient_names) & outer.kept]
+        by_name = len(added) == df and set(inner.coefficient_names) < set(outer.coefficient_names)
+        joint = large.estimates.test(added, reduced=True) if by_name else large.orthonormal.test_directions(directions)
         tests |= {"f": joint.f, "f_p": joint.p_value}
     return tests, variances > 0
 

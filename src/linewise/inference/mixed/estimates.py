@@ -25,12 +25,13 @@ class MixedEstimates(OrthonormalEstimates):
     def of(fit: Fit, covariance: Covariance) -> "MixedEstimates":
         """The estimates of a mixed fit."""
         random, solution = fit.random, fit.solution
-        assert random is not None
+        assert random is not None and covariance.matrix is not None
+        relative = covariance.matrix / covariance.dispersion
         units, sizes = np.ones(len(solution.kept)), np.linalg.norm(solution.factor, axis=0) / solution.weight**0.5
         for plan in fit.design.plan.terms:
             if plan.numerics:
                 units[plan.columns] = sizes[plan.columns].max() or 1
-        return MixedEstimates(solution, covariance, fit.has_intercept, random.covariance, random.uncertainty, units)
+        return MixedEstimates(solution, covariance, fit.has_intercept, relative, random.uncertainty, units)
 
     def along(self, values: Floats, vectors: Floats) -> Combined:
         variances = _quadratic(self.relative, vectors)

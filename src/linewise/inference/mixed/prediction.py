@@ -10,25 +10,28 @@ from linewise.inference.result import Result
 from linewise.passes.rows import Rows
 
 
-def mixed_band(result: Result, rows: Rows, centre: Floats, level: float) -> dict[str, Floats]:
-    """The intervals about each row's prediction, which has the effects of its known groups.
+def mixed_band(result: Result, rows: Rows, fixed: Floats, level: float) -> dict[str, Floats]:
+    """Each row's ``fixed`` part plus the effects of its known groups, with intervals.
 
     The confidence interval is for the mean in those groups, averaged over any that are new. The prediction limits add
     the new groups' variance and the row's own.
     """
-    fit, estimates, random = result.fit, result.estimates, result.fit.random
-    assert random is not None and isinstance(estimates, MixedEstimates)
-    vectors, in_rows = fit.solution.coordinates(rows.block).T, list(random.in_rows(rows.chunk))
-    changes, known = estimates.changes(vectors), np.zeros(len(centre))
-    population = np.einsum("ij,ij->i", vectors @ random.covariance, vectors)
+    fit, estimates, random = result.fit, MixedEstimates.of(result.fit, result.covariance), result.fit.random
+    assert random is not None
+    centre = fixed + random.added(rows.chunk)
+    vectors = whole = fit.solution.coordinates(rows.block).T
+    in_rows, changes, known = list(random.in_rows(rows.chunk)), estimates.changes(vectors), np.zeros(len(centre))
+    population = np.einsum("ij,ij->i", vectors @ estimates.relative, vectors)
     if any((codes >= 0).any() for _, codes in in_rows):
         taken, known = known_part(random, in_rows)
         vectors = vectors - taken.T
-    of_mean = np.einsum("ij,ij->i", vectors @ random.covariance, vectors) + known
+    of_mean = np.einsum("ij,ij->i", vectors @ estimates.relative, vectors) + known
     # A known group's mean is taken to be as well determined as the population's, which errs on the safe side.
     relative = changes / np.where(population > 0, population, np.inf)
     error = np.where(np.isnan(centre), np.nan, np.sqrt(random.scatter * of_mean))
-    margin = error * t_critical(level, _rounded(random.uncertainty.degrees(relative)))
+    # Imputation takes degrees of freedom too.
+    df = random.uncertainty.degrees(relative) if result.imputed is None else result.orthonormal.along(centre, whole).df
+    margin = error * t_critical(level, _rounded(np.asarray(df)))
     table = {"fit": centre, "se_fit": error, "ci_low": centre - margin, "ci_high": centre + margin}
     weights = rows.block.weights
     if weights is None and fit.design.weights is not None:

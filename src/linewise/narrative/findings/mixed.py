@@ -66,7 +66,7 @@ def _width(result: Result, judgement: Judgement, verb: str = "should be") -> str
     evidence = judgement.evidence
     if judgement.verdict == "minor" or evidence.slope is None:
         return "The coefficients' intervals stand all the same."
-    times = number(evidence.sizes["too_narrow"], 2)
+    times = number(evidence.sizes["width"], 2)
     return f"The interval for {_coefficient(result, evidence.slope)} {verb} about {times} times as wide."
 
 
