@@ -44,8 +44,8 @@ def _tail(q: Floats, means: int, deviations: Floats, weights: Floats) -> Floats:
 def _deviations(df: Floats) -> tuple[Floats, Floats]:
     """For each of ``df``, standard deviations evenly spaced in logarithm, and their weights; one row each."""
     half = np.minimum(df, _MOST_DF) / 2
-    ends = (np.log(inverse(half, 1e-17) / half) for inverse in (special.gammaincinv, special.gammainccinv))
-    log_variances = np.linspace(*ends, _POINTS, axis=1)
+    low, high = (np.log(inverse(half, 1e-17) / half) for inverse in (special.gammaincinv, special.gammainccinv))
+    log_variances = np.linspace(low, high, _POINTS, axis=1)
     weights = np.exp(half[:, None] * (log_variances - np.expm1(log_variances)))
     return np.exp(log_variances / 2), weights / weights.sum(axis=1, keepdims=True)
 
