@@ -58,10 +58,10 @@ def bootstrap(fit: Fit, resamples: int = 2000, seed: int | None = None) -> Table
             "are too narrow. Use the model's own Newey-West intervals."
         )
     if fit.absorbed is not None and fit.spec.cluster is None:
-        units = fit.design.formula.absorbed[unit_factor(fit.design, fit.spec)]
+        grouping = fit.design.formula.absorbed[unit_factor(fit.design, fit.spec)]
         raise OptionError(
             "The bootstrap would break up the absorbed groups, and give intervals that are too narrow.",
-            [Change("resample whole groups", {"cluster": ":".join(units)})],
+            [Change("resample whole groups", {"cluster": ":".join(grouping)})],
         )
     if fit.spec.second_cluster is not None:
         raise OptionError(
