@@ -159,3 +159,15 @@ def test_a_wrong_row_does_not_make_the_others_of_its_random_group_look_wrong():
     y = X + 3 * noise(60)[np.arange(240) // 4] + noise(240, seed=1) + 35 * (np.arange(240) == 9)
     finding = check("y ~ x + (1 | g)", x=X, g=np.arange(240) // 4, y=y)["outliers"]
     assert (finding.verdict, finding.rows) == ("problem", (10,))
+
+
+@pytest.mark.parametrize(("first", "is_panel"), [(81, True), (1, False)])
+def test_years_of_two_digits_make_a_panel(first, is_panel):
+    finding = check("y ~ x", x=X, firm=FIRM, year=first + YEAR, y=X + EFFECTS + noise(240, seed=1))["independence"]
+    assert any(way.options.get("formula") == "y ~ x | firm" for way in finding.ways) == is_panel
+
+
+def test_many_blocks_are_not_split_by_a_second_column():
+    scheme = (YEAR >= 4) * 1
+    y = X + 3 * noise(60, seed=4)[2 * FIRM + scheme] + noise(240, seed=1)
+    assert check("y ~ x", x=X, firm=FIRM, scheme=scheme, y=y)["independence"].columns == ("firm",)

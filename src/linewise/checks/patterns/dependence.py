@@ -23,7 +23,15 @@ from linewise.checks.patterns.timeline import (
     serial_correlation,
     sorted_by_outcome,
 )
-from linewise.checks.thresholds import CROSSES_BORDERS, DRIFTING, EVIDENCE, FEW_GROUPS, HINT, MANY_GROUPS
+from linewise.checks.thresholds import (
+    CROSSES_BORDERS,
+    DRIFTING,
+    EVIDENCE,
+    FEW_GROUPS,
+    HINT,
+    MANY_GROUPS,
+    PLENTY_OF_GROUPS,
+)
 from linewise.core.arrays import Floats
 from linewise.core.lazy import lazy
 from linewise.inference.diagnostics.comparison import group_sums
@@ -121,7 +129,9 @@ class Dependence:
         for effect in (self._effect(self.line, grouping) for grouping in sorted(outer, key=lambda g: g.size)):
             df, rest = inner.df_between - effect.df_between, max(inner.between - effect.between, 1e-300)
             f = effect.between / max(effect.df_between, 1) * df / rest
-            if min(df, effect.df_between) >= 1 and f_p_value(f, effect.df_between, df) < HINT:
+            # With so many blocks, nothing is gained by a second column that splits some of them.
+            is_enough = bool(found.grouping.parts) and effect.grouping.size >= PLENTY_OF_GROUPS
+            if is_enough or (min(df, effect.df_between) >= 1 and f_p_value(f, effect.df_between, df) < HINT):
                 return effect
         return found
 

@@ -14,7 +14,7 @@ from linewise.inference.diagnostics.refit import Refit
 from linewise.inference.diagnostics.sample import Sample
 from linewise.inference.distributions import t_p_value
 
-_YEARS, _PERIODS_IN_A_YEAR = (1500, 2100), (4, 12)
+_YEARS, _SHORT_YEARS, _PERIODS_IN_A_YEAR = (1500, 2100), (40, 99), (4, 12)
 
 
 class Pairs(NamedTuple):
@@ -84,6 +84,12 @@ def find_timeline(sample: Sample, groupings: list[Grouping]) -> Timeline:
                 return Timeline(rows, True, name) if periods else Timeline(within, True, name, unit)
         if name == spec.time_column:
             return Timeline(rows.where(slice(0)), False, name, repeats=True)
+    # Years of two digits could be anything else, unless they count up within each unit.
+    for times in (g for g in groupings if _are_short_years(g) and not spec.order):
+        for unit in _units(sample, times, groupings):
+            within = _pairs(sample, np.argsort(unit.codes, kind="stable"), unit.codes)
+            if (times.codes[within.later] == times.codes[within.earlier] + 1).all() and len(within.later):
+                return Timeline(within, True, times.columns[0], unit)
     return Timeline(rows, bool(spec.order or spec.difference or spec.se == "hac"))
 
 
@@ -106,6 +112,12 @@ def _calendar_columns(sample: Sample) -> list[str]:
             if np.mean(steps[steps > 0] < 1.5 * steps[steps > 0].min()) > 0.5:
                 found.append(name)
     return found
+
+
+def _are_short_years(grouping: Grouping) -> bool:
+    values = grouping.values
+    is_run = values is not None and len(values) > 2 and (np.diff(values) == 1).all()
+    return bool(values is not None and is_run and _SHORT_YEARS[0] <= values[0] and values[-1] <= _SHORT_YEARS[1])
 
 
 def _is_monotone(codes: Ints, pairs: Pairs) -> bool:

@@ -73,7 +73,8 @@ def exposure(say: Phrases) -> Told:
     found = (
         f"The counts are nearly in proportion to the unused column {name} (to its power {say.size('power')}), which "
         f"accounts for {percent(sizes['share'], 0)} of the residual deviance. If it measures the exposure, such as the "
-        "time or the number at risk, the present coefficients mix differences in exposure with those in the rate."
+        "time or the number at risk, the present coefficients mix differences in exposure with those in the rate. "
+        "If it is only another count of the same kind, leave it out."
     )
     unexposed = f"Rows where {name} is 0 say nothing about a rate." if sizes["unexposed"] else ""
     return Told(sentences(found, unexposed), question=f"Is {name} the exposure of these counts?")
