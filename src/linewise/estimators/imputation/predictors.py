@@ -4,6 +4,7 @@ A value's probability is that which the other predictors give it, times the like
 model's own terms. So squares, interactions and every other transform hold in the imputed rows as in the others.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from numpy.random import Generator
 
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.data.chunk import Column, Labels
+from linewise.estimators.imputation.proposals import Histogram, Parabola, Proposal
 from linewise.estimators.imputation.regressions import DiscreteRegression, Groups, NormalRegression
 from linewise.estimators.imputation.scales import best_scale, piles_of, possible_values
 
@@ -20,9 +22,6 @@ from linewise.estimators.imputation.scales import best_scale, piles_of, possible
 _LEAST_CANDIDATES, _MOST_CANDIDATES, _MOST_CELLS = 3, 192, 2**21
 _STICKY = 0.4
 NEIGHBOURS = 10
-# Some candidates come from the other predictors alone, with a wider spread, since a square has two roots.
-_WIDE_SHARE, _WIDENING = 0.25, 1.3
-_PROBES = np.array([[-1.0], [0.0], [1.0]])
 
 # The log-likelihood of k candidates for each of the missing values, which come as one column, shape (k, missing).
 Likelihood = Callable[[Column, int], Floats]
@@ -44,6 +43,11 @@ class Predictor(ABC):
     """A predictor with gaps. ``stickiness`` is the chance that its last draw kept a value that was free to move."""
 
     stickiness = 0.0
+
+    @property
+    def sluggishness(self) -> float:
+        """How many times as long as usual the chain should wait for it between tables."""
+        return 1.0
 
     @property
     def is_skewed(self) -> bool:
@@ -88,6 +92,7 @@ class Continuous(Predictor):
         """The scale is chosen for a regression on the ``known`` columns (p, units)."""
         self.missing, self.values, self.count = setting.missing, values.copy(), _LEAST_CANDIDATES
         observed = np.isin(np.arange(len(values)), self.missing, invert=True)
+        self.proposal: type[Proposal] = Parabola
         self.piles = np.array(piles_of(values[observed]))
         self.kinds = _Sequence(setting, len(self.piles) + 1)
         inside = self._kinds() == len(self.piles)
@@ -113,16 +118,15 @@ class Continuous(Predictor):
         def at(distances: Floats) -> Floats:
             return self.scale.back(distances * (spread * self.unit) + (means * self.unit + self.centre))
 
-        centres, widths = _normal_approximation(likelihood(at(_PROBES).ravel(), len(_PROBES)))
-        distances = rng.standard_normal((self.count + 1, len(means)))
-        is_wide = rng.random(distances.shape) < _WIDE_SHARE
-        distances = np.where(is_wide, distances * _WIDENING, distances * widths + centres)
-        present = (self.scores[missing] - means) / spread
+        def probe(distances: Floats) -> Floats:
+            return likelihood(at(distances).ravel(), len(distances))
+
+        if tuning and self.proposal is Parabola and not Parabola.suits(probe):
+            self.proposal = Histogram
+        proposal = self.proposal(probe)
+        distances, present = proposal.draw((self.count + 1, len(means)), rng), (self.scores[missing] - means) / spread
         distances[0] = np.where(kinds[missing] == piles, present, distances[0]) if piles else present
-        halves = np.square(distances) / 2
-        proposed = np.exp(np.square((distances - centres) / widths) / -2) * ((1 - _WIDE_SHARE) / widths)
-        proposed += np.exp(halves / -(_WIDENING**2)) * (_WIDE_SHARE / _WIDENING)
-        values, logs = at(distances), -halves - np.log(proposed + 1e-300)
+        values, logs = at(distances), proposal.log_ratios(distances)
         if piles:
             values = np.vstack([values, self.piles[:, None] + np.zeros(len(means))])
             logs = np.vstack([logs + chances[-1] - np.log(len(logs)), chances[:-1]])
@@ -133,6 +137,11 @@ class Continuous(Predictor):
         self.scores[missing] = means + spread * distances[np.minimum(picks, len(distances) - 1), units]
         self.values[missing] = values[picks, units]
         return self.values[missing]
+
+    @property
+    def sluggishness(self) -> float:
+        # Many candidates are needed where the likelihood has narrow peaks, and a value seldom moves to another.
+        return 1 + math.log2(self.count / _LEAST_CANDIDATES) / 2
 
     @property
     def is_skewed(self) -> bool:
@@ -191,10 +200,3 @@ def near(places: Ints, count: int, rng: Generator) -> Ints:
     size = min(NEIGHBOURS, count)
     donors: Ints = np.clip(places - size // 2, 0, count - size) + rng.integers(size, size=len(places))
     return donors
-
-
-def _normal_approximation(logs: Floats) -> tuple[Floats, Floats]:
-    """The mean and deviation of a standard normal, times the parabola through a log-likelihood at -1, 0 and 1."""
-    below, middle, above = np.where(np.isfinite(logs.sum(axis=0)), logs, 0)
-    precisions = 1 + np.maximum(2 * middle - below - above, 0)
-    return np.clip((above - below) / 2 / precisions, -6, 6), precisions**-0.5

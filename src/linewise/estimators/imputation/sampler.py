@@ -52,7 +52,8 @@ class Sampler:
             if sweep == _TUNING_SWEEPS // 2:
                 self.outcome.regression.importance = importance
         stickiness = max((step.predictor.stickiness for step in self.steps), default=0.0)
-        forgetting = float(complete.mean()) * (1 - stickiness)
+        sluggishness = max((step.predictor.sluggishness for step in self.steps), default=1.0)
+        forgetting = float(complete.mean()) * (1 - stickiness) / sluggishness
         spacing = max(_LEAST_SPACING, math.ceil(1.5 / max(forgetting, 1.5 / _MOST_SPACING)))
         for table in range(count):
             for _ in range(spacing if table else 4 * spacing):
