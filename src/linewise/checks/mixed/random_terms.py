@@ -84,7 +84,7 @@ def _between(values: Floats, codes: Ints) -> float:
     """The p-value that groups have the same mean."""
     values, sizes = values - values.mean(), np.bincount(codes)
     explained = np.square(np.bincount(codes, values)) @ (1 / np.maximum(sizes, 1))
-    return chi_square_p_value(explained / max(values.var(), 1e-300), np.count_nonzero(sizes) - 1)
+    return chi_square_p_value(float(explained / max(values.var(), 1e-300)), int(np.count_nonzero(sizes)) - 1)
 
 
 def _slopes(sample: GroupSample) -> Iterator[_Candidate]:

@@ -312,7 +312,7 @@ def _inverted_with_identity(matrices: Floats) -> tuple[Floats, float]:
     matrices[:, side, side] += 1
     if len(matrices) > 1:
         roots = np.linalg.cholesky(matrices)
-        return np.linalg.inv(matrices), 2 * float(np.log(roots[:, side, side]).sum())
+        return np.asarray(np.linalg.inv(matrices), dtype=np.float64), 2 * float(np.log(roots[:, side, side]).sum())
     # LAPACK's own inverse from the factor takes a third of the time.
     root, failure = lapack.dpotrf(matrices[0].T, overwrite_a=True)
     if failure:

@@ -63,7 +63,7 @@ class FittedTerm(NamedTuple):
     @property
     def deviations(self) -> Floats:
         """The standard deviation of each column's effects."""
-        return np.sqrt(np.square(self.root).sum(axis=1))
+        return np.asarray(np.linalg.norm(self.root, axis=1))
 
     @property
     def correlations(self) -> Floats:

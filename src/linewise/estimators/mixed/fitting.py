@@ -7,7 +7,7 @@ that no digits are lost to offsets, units or correlated predictors.
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from operator import add
 
 import numpy as np
@@ -25,7 +25,7 @@ from linewise.estimators.mixed.likelihood import Evaluation, TooManyCrossed
 from linewise.estimators.mixed.newton import Minimum, NotConverged
 from linewise.estimators.mixed.products import PartialProducts, Products
 from linewise.estimators.mixed.search import likelihood_of, maximum
-from linewise.passes.dataset import Dataset
+from linewise.passes.dataset import Dataset, either_or_merged
 from linewise.passes.group_coding import GroupCoding, learn_groups
 from linewise.passes.rows import Reader
 from linewise.solver.solution import Solution
@@ -106,7 +106,8 @@ def _chunk_products(
     chunk = reader.usable(chunk)[0]
     if not len(chunk):
         return None
-    codes, counts, pieces = [coding.codes(chunk) for coding in codings], [coding.count for coding in codings], []
+    codes, counts = [coding.codes(chunk) for coding in codings], [coding.count for coding in codings]
+    total = None
     for start in range(0, len(chunk), step):
         span = slice(start, start + step)
         rows = reader.rows(chunk.take(span), None)
@@ -118,8 +119,8 @@ def _chunk_products(
         if not all(math.isfinite(z.sum()) for z in random):
             require_finite(reader.design.formula.all_variables, reader.design.evaluator(rows.chunk), rows.chunk)
         piece = PartialProducts.of(columns, random, [own[span] for own in codes], counts, rows.block.weights)
-        pieces = [reduce(PartialProducts.merged, [*pieces, piece])]
-    return pieces[0]
+        total = either_or_merged(PartialProducts.merged, total, piece)
+    return total
 
 
 def _whitened(start: Fit, factor: Factor, shift: Floats, own: Floats) -> FittedFactor:

@@ -77,16 +77,15 @@ class _Pulled:
         self._gap = self.quantity - target
         self.value, self.noise = self.rise + stiffness * self._gap**2, max(point.noise, 1e-7 / df)
 
-    @property
     def scales(self) -> list[Floats]:
-        return [*self._point.scales, np.array([[1 / self._tau]])]
+        return [*self._point.scales(), np.array([[1 / self._tau]])]
 
-    @lazy
     def gradient(self) -> Floats:
         point = self._point
         own = point.determinant_gradient + self._squares * point.squares_gradient
         in_tau = (point.likelihood.df - self._squares) / self._tau
-        return np.append(own, in_tau) + 2 * self._stiffness * self._gap * self.slope
+        gradient: Floats = np.append(own, in_tau) + 2 * self._stiffness * self._gap * self.slope
+        return gradient
 
     def hessian(self, exact: bool) -> Floats:
         point, hessian = self._point, np.empty_like(self._curvature)
@@ -161,9 +160,9 @@ class _Profile:
         estimate, slope, _ = quantity.at(self.entries)
         error, signs = float(np.linalg.norm(slope @ self.spread)), np.array([-self.critical, self.critical])
         if quantity.bounds[0] == 0 and error < 2 * self.precise * estimate:
-            return estimate * np.exp(signs * error / estimate)
+            return np.asarray(estimate * np.exp(signs * error / estimate))
         if quantity.bounds[0] < 0 and error < self.precise * (1 - estimate**2 - 1e-9):
-            return np.tanh(math.atanh(estimate) + signs * error / (1 - estimate**2))
+            return np.asarray(np.tanh(math.atanh(estimate) + signs * error / (1 - estimate**2)))
         error = math.sqrt(slope @ self.expected @ slope)
         return np.array([self._limit(quantity, estimate, sign * error) for sign in (-1, 1)])
 
@@ -193,6 +192,6 @@ class _Profile:
             reach = 4 * abs(point.quantity - estimate) + abs(error)
             wanted = point.quantity + side * min((self.critical - root) / max(found, 1e-300), reach)
             if abs(root - self.critical) < 3e-3 or abs(outside - inside) < near:
-                return float(np.clip(wanted, *sorted([inside, outside])))
+                return sorted([inside, wanted, outside])[1]
             steepness = min(max(found, steepness / 4), steepness * 10)
         return math.nan

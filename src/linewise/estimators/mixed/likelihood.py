@@ -109,7 +109,7 @@ class Evaluation:
             self.remainder = likelihood.crossing.remainder(self.conditional, self._effects, others)
             self.log_determinant += self.remainder.log_determinant
             gram -= self.remainder.explained
-        self.triangle: Floats = np.linalg.cholesky(gram).T
+        self.triangle: Floats = np.asarray(np.linalg.cholesky(gram).T, dtype=np.float64)
         pivots = self.triangle.diagonal()
         if likelihood.reml:
             self.log_determinant += 2 * float(np.log(pivots[:-1]).sum())
@@ -165,7 +165,6 @@ class Evaluation:
         traces = np.concatenate([(b * w).sum(axis=(1, 2)) for b, w in zip(units, self.precisions, strict=True)])
         return traces - np.einsum("jaa->j", self.sensitivities[:, :-1, :-1]) if self.likelihood.reml else traces
 
-    @property
     def gradient(self) -> Floats:
         """The gradient of ``value``."""
         return self.determinant_gradient + self.likelihood.df * self.squares_gradient
@@ -197,7 +196,6 @@ class Evaluation:
         slope = self.squares_gradient
         return self.likelihood.df * (self.squares_hessian - np.outer(slope, slope)) - self.information(exact)
 
-    @lazy
     def scales(self) -> list[Floats]:
         """For each part, the mean precision of a group's own estimate, whose inverse is Σ plus the noise."""
         counts = [own.shape[2] for own in self.likelihood.products.own]

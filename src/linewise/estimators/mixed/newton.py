@@ -32,9 +32,7 @@ class Point(Protocol):
     value: float
     noise: float
 
-    @property
     def scales(self) -> list[Floats]: ...
-    @property
     def gradient(self) -> Floats: ...
     def hessian(self, exact: bool) -> Floats: ...
 
@@ -98,11 +96,11 @@ class _Chart:
     """The coordinates about a point. Each row of T is measured in the natural size along its eigenvector."""
 
     def __init__(self, point: Point) -> None:
-        self.point, gradient = point, point.gradient
+        self.point, gradient = point, point.gradient()
         self.jacobian, self.bending = np.zeros((2, len(gradient), len(gradient)))
         self.axes: list[tuple[Floats, Floats, slice]] = []
         start = 0
-        for root, scale in zip(point.roots, point.scales, strict=True):
+        for root, scale in zip(point.roots, point.scales(), strict=True):
             vectors, deviations, _ = np.linalg.svd(root)
             sizes = 1 / np.sqrt(np.maximum(((scale @ vectors) * vectors).sum(axis=0), 1e-100))
             axes, (rows, columns) = vectors * sizes, lower(len(root))

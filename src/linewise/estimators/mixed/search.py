@@ -53,7 +53,7 @@ def _by_moments(likelihood: Likelihood) -> Evaluation:
     point = Evaluation(likelihood, [np.eye(part.width) for part in likelihood.parts])
     for _ in range(_MOST_MOMENT_STEPS):
         roots, change = [], 0.0
-        for (factor, columns), root, scale in zip(likelihood.parts, point.roots, point.scales, strict=True):
+        for (factor, columns), root, scale in zip(likelihood.parts, point.roots, point.scales(), strict=True):
             # In these coordinates the groups' estimates should have unit variance.
             whiten = np.linalg.cholesky(scale + 1e-12 * scale.trace() * np.eye(len(scale)))
             back = np.linalg.inv(whiten)

@@ -61,12 +61,12 @@ class GroupSample:
         """The share of each row's outcome that goes into its own fitted value."""
         rest, variances = self._known
         shares = self.weights * (variances + np.einsum("in,in->n", self.random.covariance @ rest, rest))
-        return np.minimum(shares, 1 - 1e-9)
+        return np.asarray(np.minimum(shares, 1 - 1e-9))
 
     @lazy
     def standardized(self) -> Floats:
         """The residuals, each with a variance of one under the model."""
-        return self.residuals / np.sqrt(1 - self.leverage)
+        return np.asarray(self.residuals / np.sqrt(1 - self.leverage))
 
     @lazy
     def influence(self) -> Floats:
@@ -76,7 +76,7 @@ class GroupSample:
     @lazy
     def scores(self) -> Floats:
         """Shape (p, rows): summed over a cluster, how many standard errors it moves each coefficient."""
-        return self._in_errors(self._coordinates) * self.residuals
+        return np.asarray(self._in_errors(self._coordinates) * self.residuals)
 
     def _in_errors(self, columns: Floats) -> Floats:
         root = self.fit.solution.root
