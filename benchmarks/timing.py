@@ -21,6 +21,8 @@ class Case:
     peer: Callable[[], Any] | None = None
     target: float = 1.0
     rtol: float = 1e-6
+    # For a peer that runs in another process and has timed itself.
+    peer_seconds: float | None = None
 
 
 def best_seconds(function):
@@ -42,7 +44,7 @@ def measure(case):
     if case.peer is None:
         return case.name, f"{best_seconds(case.ours) * 1e3:,.2f}", "", "", "", ""
     np.testing.assert_allclose(np.asarray(answer, float), np.asarray(case.peer(), float), case.rtol, err_msg=case.name)
-    ours, peer = best_seconds(case.ours), best_seconds(case.peer)
+    ours, peer = best_seconds(case.ours), case.peer_seconds or best_seconds(case.peer)
     verdict = f"{case.target:g}" + ("" if peer / ours >= case.target else " (missed)")
     return case.name, f"{ours * 1e3:,.2f}", case.peer_name, f"{peer * 1e3:,.2f}", f"{peer / ours:,.1f}", verdict
 
