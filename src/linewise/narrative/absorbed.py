@@ -53,13 +53,6 @@ def absorbed_sentence(fit: Fit, quantity: Quantity, name: str) -> str:
     )
 
 
-def absorbed_predictor_sentence(fit: Fit, columns: list[int], name: str) -> str:
-    """Why a predictor with these model columns has no estimate, if the effects are the reason."""
-    if fit.absorbed is None or not {fit.coefficient_names[at] for at in columns} <= set(fit.absorbed.predictors):
-        return ""
-    return f"There is no estimate for {name}: it varies only with {listed(factor_names(fit))}, whose effects absorb it."
-
-
 def effect_counts(fit: Fit) -> Iterator[str]:
     """``Fixed effects are absorbed for state (48) and year (7).``"""
     if fit.absorbed is not None:

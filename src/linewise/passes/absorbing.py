@@ -161,7 +161,7 @@ def rough_means(design: Design, rows: Chunk) -> Floats:
     with np.errstate(all="ignore"):
         block = design.block(rows)
         means = [0.0, *(np.mean(rounded(column), dtype=np.float64) for column in (*block.dense, block.target))]
-    return np.nan_to_num(np.array(means), posinf=0, neginf=0)
+    return np.where(np.isfinite(means), means, 0.0)
 
 
 def absorbed_columns(found: Within) -> list[str]:
