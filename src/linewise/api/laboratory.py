@@ -14,7 +14,7 @@ from linewise.api.keywords import FigureKeywords, FitKeywords, ReportFormat, str
 from linewise.api.model import Model
 from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Document, Paragraph
-from linewise.core.errors import OptionError
+from linewise.core.errors import LinewiseError, OptionError
 from linewise.core.lazy import lazy
 from linewise.core.options import choice, column_name, flag
 from linewise.core.spec import FIT_OPTIONS, make_spec
@@ -187,16 +187,22 @@ def agreement(
         )
     if spec.second_cluster is not None:
         raise OptionError("Repeated pairs belong to the subjects of one column. Give one cluster.")
-    line = estimate(spec, given) if of_line else None
+    try:
+        line = estimate(spec, given) if of_line else None
+        dataset, assumed = (line.fit.data(), []) if line else prepare(bind(spec, given))
+    except LinewiseError as error:
+        # Other families and formulas are no way on from here.
+        error.ways = tuple(way for way in error.ways if not way.options.keys() & {"family", "formula"})
+        raise
     if line is None:
-        dataset, assumed = prepare(bind(spec, given))
         require_rows(tally := dataset.tally(), dataset.spec, dataset.scan, dataset.source)
         notices = (*dataset.scan.notices, *row_notices(tally, dataset.spec), *assumed)
     else:
-        dataset, notices = line.fit.data(), line.fit.notices
+        notices = line.fit.notices
     design = dataset.reader.design
-    if design.levels:
-        raise OptionError(f"{b} holds categories, and agreement is between measurements. Choose a numeric column.")
+    for name in columns_in(design.formula.outcome, *design.formula.variables):
+        if design.info[name].kind != "number":
+            raise OptionError(f"{name} holds no measurements, which agreement is between. Choose a numeric column.")
     names = column_names(design.info, dataset.spec.labels, dataset.spec.units)
     new, old = (names[name] for name in columns_in(design.formula.outcome, *design.formula.variables))
     if new.unit and old.unit and new.unit != old.unit:

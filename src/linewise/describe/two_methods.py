@@ -8,7 +8,7 @@ import numpy as np
 from linewise.core.tables import Table
 from linewise.describe.steps import round_values
 from linewise.design.arithmetic import Evaluator
-from linewise.estimators.two_methods.passing_bablok import Cusum, PassingBablok, cusum
+from linewise.estimators.two_methods.line import Cusum, TwoMethods
 from linewise.formula.syntax import Call, Name, columns_in
 from linewise.inference.prediction.scales import LOG_BASES
 from linewise.inference.result import Result
@@ -63,4 +63,4 @@ def line_differences(result: Result, at: Sequence[float] | None = None) -> Table
 def linearity_test(result: Result) -> Cusum | None:
     """Passing and Bablok's test, for their line while it has its rows."""
     fit = result.fit
-    return cusum(fit) if isinstance(fit.estimator, PassingBablok) and fit.dataset and not fit.exact else None
+    return fit.estimator.linearity(fit) if isinstance(fit.estimator, TwoMethods) else None

@@ -20,7 +20,6 @@ from linewise.estimators.least_squares import LeastSquares
 from linewise.formula.syntax import Call, Node
 from linewise.formula.terms import Formula, Term, bends_in
 from linewise.passes.dataset import Dataset
-from linewise.passes.normal_equations import too_few_rows
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,10 @@ class BentLine(LeastSquares):
         placed = replace(design, constants={**design.constants, bend: np.array([place])})
         fit = LeastSquares().fit(dataset.with_design(placed))
         if fit.df_residual < 2:
-            raise too_few_rows(fit.row_count, dataset, fit.tally)
+            raise DataError(
+                f"The coefficients and the bend's place use up all {fit.n} rows, and leave none to judge them by.",
+                [without_bend(design.formula)],
+            )
         assert fit.sums_of_squares is not None
         notices = fit.notices[:1] if fit.exact else ()
         has_line = (bend.inner,) in design.formula.terms

@@ -35,6 +35,7 @@ TOLERANCE = 1e-12
 MOST_REWEIGHTED = 500
 # Below this ratio of the correlation to its error, the slope's distribution is far from normal.
 LEAST_CLEAR_RELATION = 4
+_SIZES = ("the same size at every level", "a variance in proportion to the level", "a size in proportion to the level")
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,13 @@ class Deming(TwoMethods):
             scale="",
             spread="",
         )
+
+    def caveat(self, fit: Fit, new: str, old: str) -> str:
+        relation = "equal to" if self.variance_ratio == 1 else f"{short(self.variance_ratio)} times"
+        size = _SIZES[power := level_power(fit.design)]
+        if fit.spec.weights and not power:
+            size = f"a variance in inverse proportion to {fit.spec.weights}"
+        return f"The error variance of {new} is taken as {relation} that of {old}, and each error as having {size}."
 
     def own_errors(self, fit: Fit) -> OwnErrors:
         cluster = fit.spec.cluster

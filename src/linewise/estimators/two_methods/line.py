@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
 from types import MappingProxyType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,11 +16,25 @@ from linewise.estimators.estimator import Estimator
 from linewise.estimators.families import GAUSSIAN
 from linewise.estimators.fit import Fit
 from linewise.estimators.least_squares import LeastSquares
+from linewise.formula.parser import parse
+from linewise.formula.syntax import columns_in
 from linewise.passes.dataset import Dataset
 from linewise.passes.rows import Rows
 from linewise.solver.solution import Solution
 
 BY_LEAST_SQUARES = Change("take the predictor as exact", {"method": None, "variance_ratio": None})
+
+
+class Cusum(NamedTuple):
+    """The largest cumulative sum of the residuals' scores along the line, and its Kolmogorov-Smirnov p-value."""
+
+    largest: float
+    p_value: float
+
+    @property
+    def finds_a_curve(self) -> bool:
+        """Whether it does so at the 5% level."""
+        return self.p_value < 0.05
 
 
 @dataclass(frozen=True)
@@ -38,7 +53,7 @@ class TwoMethods(Estimator):
         return LeastSquares()
 
     def fit(self, dataset: Dataset) -> Fit:
-        if not dataset.reader.design.formula.terms and dataset.reader.screen.required[1:]:
+        if not dataset.reader.design.formula.terms and columns_in(parse(dataset.spec.formula)[1]):
             # The null model of a line that was fitted, as its figure shows it.
             return LeastSquares().fit(dataset)
         start = self._least_squares(dataset)
@@ -47,6 +62,14 @@ class TwoMethods(Estimator):
     @abstractmethod
     def line_from(self, start: Fit) -> Fit:
         """This kind's line, given the least-squares fit of the same rows."""
+
+    @abstractmethod
+    def caveat(self, fit: Fit, new: str, old: str) -> str:
+        """What a reader must know to take this line rightly, given the names of its outcome and predictor."""
+
+    def linearity(self, fit: Fit) -> Cusum | None:
+        """Its own test of a straight line, if it has one."""
+        return None
 
     def _least_squares(self, dataset: Dataset) -> Fit:
         """The fit that counts the rows and gives the orthonormal columns, once the formula is known to be one line."""

@@ -6,7 +6,7 @@ median of Δy / Δ(x + y), which rises in the same order, and is undefined for j
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -19,7 +19,7 @@ from linewise.core.spec import FitSpec
 from linewise.data.sample import EXACT_ROWS
 from linewise.estimators.estimator import OwnErrors, Restated, Vocabulary
 from linewise.estimators.fit import Fit
-from linewise.estimators.two_methods.line import TwoMethods, orthonormal_covariance, pairs_of, with_line
+from linewise.estimators.two_methods.line import Cusum, TwoMethods, orthonormal_covariance, pairs_of, with_line
 from linewise.estimators.two_methods.pair_slopes import PairSlopes, concordance
 from linewise.estimators.two_methods.patterns import MOST_SHOWN
 from linewise.formula.syntax import label
@@ -33,18 +33,6 @@ CLEARLY_WIDER = 1.1
 # More points than this lie on the line only where results tie.
 _MOST_ON_LINE = 3
 _BY_DEMING = Change("fit Deming's line", {"method": "deming"})
-
-
-class Cusum(NamedTuple):
-    """The largest cumulative sum of the residuals' scores along the line, and its Kolmogorov-Smirnov p-value."""
-
-    largest: float
-    p_value: float
-
-    @property
-    def finds_a_curve(self) -> bool:
-        """Whether it does so at the 5% level."""
-        return self.p_value < 0.05
 
 
 @dataclass(frozen=True)
@@ -103,11 +91,23 @@ class PassingBablok(TwoMethods):
             spread="",
         )
 
+    def caveat(self, fit: Fit, new: str, old: str) -> str:
+        if not self.slope_variance:
+            return ""
+        return (
+            "Passing and Bablok's own limits for the intercept, which other programs print, are "
+            f"{number(self.intercept_low, 3)} to {number(self.intercept_high, 3)}; they only follow the limits of the "
+            "slope, and can be too narrow or too wide."
+        )
+
+    def linearity(self, fit: Fit) -> Cusum | None:
+        return _cusum(fit) if fit.dataset and not fit.exact else None
+
     def own_errors(self, fit: Fit) -> OwnErrors:
         covariance = np.array([[self.height_variance, self.covariance], [self.covariance, self.slope_variance]])
         phrase = "derived from the intervals, which rest on ranks"
         notices = []
-        if (test := cusum(fit)) and test.finds_a_curve:
+        if (test := self.linearity(fit)) and test.finds_a_curve:
             text = (
                 f"The cusum test finds that the relation is not straight ({p_clause(test.p_value)}), so one slope and "
                 "intercept do not describe it. Look at the figure, and compare the methods over a narrower range."
@@ -126,7 +126,7 @@ class PassingBablok(TwoMethods):
         return Restated(1, values[np.isfinite(values)], statistics[np.isfinite(values)])
 
 
-def cusum(fit: Fit) -> Cusum | None:
+def _cusum(fit: Fit) -> Cusum | None:
     """Whether the points above the line and those below it lie in the same places along it. None without both."""
     (x, y), (intercept, slope) = pairs_of(fit.sample(MOST_SHOWN).rows), fit.solution.estimates
     signs = np.sign(_residuals(x, y, intercept, slope))

@@ -98,7 +98,7 @@ def curve_cautions(curve: StandardCurve) -> Iterator[Notice]:
         if isinstance(test, JointTest) and test.p_value < MISFIT_P:
             evidence = f"lack of fit: {joint_clause(test)}"
         text = f"The standards depart from the curve by more than their scatter explains ({evidence})."
-        if not len(curve.failing):
+        if curve.standards["x"].min() >= 0 and not len(curve.failing):
             text += " All are within tolerance, so the miss may be too small to matter."
         if curve.remedy is None:
             text += " No other shape that was tried both fits and gives one value for each reading."

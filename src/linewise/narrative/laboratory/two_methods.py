@@ -3,18 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from linewise.core.document import Bullets, Document, Paragraph
-from linewise.core.numbers import level_percent, number, p_clause, percent, short
+from linewise.core.numbers import level_percent, number, p_clause, percent
 from linewise.core.tables import records
 from linewise.describe.effects import Estimate, estimates_of
 from linewise.describe.two_methods import line_differences, linearity_test, shares_a_scale
-from linewise.estimators.two_methods.deming import Deming, level_power
-from linewise.estimators.two_methods.passing_bablok import PassingBablok
+from linewise.estimators.two_methods.line import TwoMethods
 from linewise.formula.syntax import Call, columns_in
 from linewise.inference.result import Result
 from linewise.narrative.naming import Named, Names
 from linewise.narrative.rounding import rounded
-
-_SIZES = ("the same size at every level", "a variance in proportion to the level", "a size in proportion to the level")
 
 
 def is_comparison(result: Result) -> bool:
@@ -93,24 +90,8 @@ def comparison_caveats(result: Result) -> Iterator[str]:
 def error_assumptions(result: Result) -> Iterator[str]:
     """What the line takes the two errors to be."""
     fit, (new, old) = result.fit, method_names(result)
-    if isinstance(fit.estimator, Deming):
-        ratio, power = fit.estimator.variance_ratio, level_power(fit.design)
-        relation = "equal to" if ratio == 1 else f"{short(ratio)} times"
-        sizes = (
-            _SIZES[power]
-            if power or not fit.spec.weights
-            else f"a variance in inverse proportion to {fit.spec.weights}"
-        )
-        yield (
-            f"The error variance of {new.text} is taken as {relation} that of {old.text}, and each error as having "
-            f"{sizes}."
-        )
-    if isinstance(fit.estimator, PassingBablok) and fit.estimator.slope_variance:
-        low, high = number(fit.estimator.intercept_low, 3), number(fit.estimator.intercept_high, 3)
-        yield (
-            f"Passing and Bablok's own limits for the intercept, which other programs print, are {low} to {high}; "
-            "they only follow the limits of the slope, and can be too narrow or too wide."
-        )
+    assert isinstance(fit.estimator, TwoMethods)
+    yield from filter(None, [fit.estimator.caveat(fit, new.text, old.text)])
 
 
 def linearity_sentence(result: Result) -> str:
