@@ -32,7 +32,7 @@ from linewise.inference.prediction.scales import OutcomeScale, require_own_units
 from linewise.inference.resampling.accuracy import Accuracy, ErrorSums, accuracy_of, calibration, error_sums
 from linewise.inference.resampling.refits import fitted_again, refits
 from linewise.passes.dataset import rows_located
-from linewise.passes.folds import DEFAULT_FOLDS, MOST_FOLDS, Folds, make_folds
+from linewise.passes.folds import DEFAULT_FOLDS, FORWARD_FOLDS, MOST_FOLDS, Folds, make_folds
 from linewise.passes.rows import Reader, Rows
 from linewise.solver.leverage import FULL_LEVERAGE
 
@@ -167,7 +167,10 @@ def validate(
 
 def _within_groups(fit: Fit) -> Fit:
     """The fit without the splits that would hold out whole groups, whose absorbed effects nothing else could give."""
-    timed = fit.spec.time_column in fit.design.formula.group_columns
+    assert fit.absorbed is not None
+    # Going forward, the first stretch alone must have several rows of each group.
+    is_short = fit.row_count < 3 * (FORWARD_FOLDS + 1) * max(fit.absorbed.counts)
+    timed = is_short or fit.spec.time_column in fit.design.formula.group_columns
     spec = replace(
         fit.spec, cluster=None, second_cluster=None, order=None if timed else fit.spec.order, se=None, lag=None
     )
