@@ -35,6 +35,7 @@ def numbers(blocks, at):
 def test_a_plain_line_has_none_of_them(steps):
     model_of(steps, "y ~ x")
     assert not offered(steps) & {"methods", "stage", "selection", "levels", "dose"}
+    assert "no such section" in steps.section("stage")[0]["error"]
 
 
 def test_gaps_and_their_imputation(steps):

@@ -140,7 +140,9 @@ def test_what_goes_along_with_a_step_is_said(steps):
     steps.take("formula", text="y ~ g | x ~ z")
     assert steps.take("remove", column="x")[0] == "y ~ g"
     assert steps.said[0] == "No longer among the instruments: z."
-    steps.take("apply", options={"method": "huber"})
+    assert steps.take("group", column="g", treatment="random")[0] == "y ~ (1 | g)"
+    assert steps.said == ["g now groups the rows, and is no longer a predictor."]
+    steps.take("apply", options={"formula": "y ~ g", "method": "huber"})
     assert steps.take("group", column="h", treatment="absorbed") == ("y ~ g | h", {})
     assert "Fitted by" in steps.said[0]
     steps.take("apply", options={"cluster": ["firm", "h"]})

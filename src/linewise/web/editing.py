@@ -213,6 +213,18 @@ def _lost(before: Formula, after: Formula) -> Iterator[Notice]:
         yield Notice("The groups have lost a slope of their own with that.")
 
 
+def _add_groups(analysis: Analysis, step: Content) -> Outcome:
+    """Group the rows by a column. It stops being a predictor, which a split plot wants back."""
+    column, before = part(step, "column", str), analysis.terms
+    after = grouping.with_groups(before, column, part(step, "treatment", str))
+    outcome = _with_formula(analysis, after)
+    if after.terms == before.terms:
+        return outcome
+    back = Change("keep it as a predictor too", {"formula": formulas.written(replace(after, terms=before.terms))})
+    notice = Notice(f"{column} now groups the rows, and is no longer a predictor.", (back,) if after.random else ())
+    return outcome._replace(said=[notice, *outcome.said])
+
+
 def _switch_all(analysis: Analysis, step: Content) -> Outcome:
     """Tick or untick many columns. Weights, clusters and times are no predictors, as with a formula's dot."""
     spec, columns, before = analysis.spec, list(map(str, part(step, "columns", list))), analysis.terms
@@ -260,7 +272,7 @@ _STEPS: Mapping[str, Callable[[Analysis, Content], Outcome]] = {
     "baseline": _on_formula(formulas.with_baseline, "column", "level"),
     "interact": _on_formula(formulas.with_interaction, "first", "second"),
     "drop": _on_formula(formulas.without_term, "term"),
-    "group": _on_formula(grouping.with_groups, "column", "treatment"),
+    "group": _add_groups,
     "ungroup": _on_formula(grouping.without_groups, "groups"),
     "nest": _on_formula(grouping.with_outer, "groups", "outer"),
     "treat": _on_formula(grouping.with_treatment, "treatment"),

@@ -51,7 +51,7 @@ def _questions(analysis: Analysis, request: Content) -> dict[str, Callable[[], C
     if request["step"]["do"] == "open":
         questions["table"] = partial(table, analysis, {})
     if has_outcome(analysis.formula):
-        shown = [own["name"] for own in section_list(analysis.spec, analysis.terms)]
+        shown = _section_names(analysis)
         questions["verdict"] = partial(verdict, analysis, {})
         for name, own in part(request, "sections", dict, {}).items():
             if part(own, "section", str) in shown:
@@ -114,9 +114,13 @@ def section(analysis: Analysis, request: Content) -> Content:
 
 def _blocks(analysis: Analysis, request: Content, settings: Settings) -> Iterator[Block]:
     name = part(request, "section", str)
-    if name not in SECTIONS:
-        raise LinewiseError("The page has no such section. Reload it.")
+    if name not in _section_names(analysis):
+        raise LinewiseError("This model has no such section. Reload the page.")
     return SECTIONS[name].blocks(analysis, settings)
+
+
+def _section_names(analysis: Analysis) -> list[str]:
+    return [own["name"] for own in section_list(analysis.spec, analysis.terms)]
 
 
 def block_file(analysis: Analysis, request: Content) -> Download:

@@ -1,6 +1,7 @@
 """Every section, in the order of the page."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from linewise.core.spec import FitSpec
@@ -9,7 +10,7 @@ from linewise.estimators.selection import estimator_type
 from linewise.formula.terms import Formula
 from linewise.web.analysis import Analysis, Content
 from linewise.web.blocks import Block
-from linewise.web.formulas import outcome_columns, predictor_columns
+from linewise.web.formulas import completed, outcome_columns, predictor_columns
 from linewise.web.sections import answer, code, data, laboratory, parts, prediction, tables
 from linewise.web.sections.settings import Settings
 
@@ -129,7 +130,7 @@ SECTIONS: Mapping[str, Section] = {
 
 def section_list(spec: FitSpec, formula: Formula) -> list[Content]:
     """What the browser needs to lay out a model's sections."""
-    asked = Asked(spec, formula, estimator_type(spec))
+    asked = Asked(spec, formula, estimator_type(replace(spec, formula=completed(spec.formula))))
     return [
         {"name": name, "tab": own.tab, "title": own.title, "open": bool(own.is_open(asked)), "draws": own.draws}
         for name, own in SECTIONS.items()

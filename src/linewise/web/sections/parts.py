@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from linewise.core.document import Element
+from linewise.core.document import Element, Paragraph
 from linewise.design.plan import INTERCEPT
 from linewise.documents.sections.instruments import first_stage_document
 from linewise.documents.sections.term_search import search_document
@@ -39,6 +39,8 @@ def group_effects(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     if (sets := shown.pop("set", None)) and effects["set"].n_unique() > 1:
         shown["Connected set"] = sets
     yield titled_grid(table | shown, analysis.spec.level)
+    if analysis.terms.random:
+        yield Paragraph("Each is a group's difference from the overall level or slope, drawn toward zero by the model.")
 
 
 def _labelled(analysis: Analysis, elements: Iterable[Element]) -> Iterator[Element]:

@@ -52,6 +52,7 @@ function workbench() {
   const checked = hasOutcome ? need("verdict", "verdict", state, { text: "Fitting" }) : null;
   const known = {
     outline,
+    isOutlined: outlined.isFresh,
     tableAnswer,
     table: tableAnswer.value,
     checked,

@@ -17,7 +17,9 @@ export function setSettings(name, changes) {
 export function sectionsOf(tab, known, extras = {}) {
   const shown = known.outline.sections.filter((own) => own.tab === tab && !extras[own.name]?.isHidden);
   const answers = new Map();
-  const ask = (own, when) => {
+  const ask = (own, isDue) => {
+    // After an undo, the list of sections is the earlier model's for a moment.
+    const when = isDue && known.isOutlined;
     const isNarrow = own.draws && innerWidth < NARROW_PIXELS;
     const request = { ...analysis(), ...sectionRequest(own.name, extras[own.name]?.settings, isNarrow) };
     const text = own.draws ? "Drawing" : "Computing";
