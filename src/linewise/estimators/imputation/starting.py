@@ -30,7 +30,7 @@ from linewise.solver.double_double import rounded
 from linewise.solver.precise import LARGEST
 
 MOST_COLUMNS = 200
-# Rows, times the model's columns, times the regressions in a sweep. At this, 20 imputations take a few minutes.
+# Rows, times the model's columns, times the regressions in a sweep.
 MOST_WORK = 100_000_000
 _MOST_UNUSED_CELLS, _MOST_UNUSED_COLUMNS = 10_000_000, 200
 # A column is taken to describe groups if it is the same in at least this many pairs of their rows, and differs in none.

@@ -27,6 +27,8 @@ from linewise.formula.uses import uses
 
 # A number with no more values than this is only ever given one of them.
 FEW_VALUES = 6
+# Bounds the memory that the candidates' model columns take at a time.
+_BATCH_CELLS = 2**18
 
 
 class Step:
@@ -108,7 +110,15 @@ class Step:
             sums: Floats = logs @ self.gap_summing.T + means * (pulls - means * effects.precision[0, 0] / 2)
             return sums
 
-        return of_rows if self.level is None else of_groups
+        def in_batches(candidates: Column, count: int) -> Floats:
+            function, units = of_rows if self.level is None else of_groups, len(self.missing)
+            size = max(1, _BATCH_CELLS // (len(rows) * (len(self.places) + 1)))
+            spans = [(start, min(start + size, count)) for start in range(0, count, size)]
+            return np.vstack(
+                [function(candidates[start * units : stop * units], stop - start) for start, stop in spans]
+            )
+
+        return in_batches
 
     def _changes(self, present: Floats, candidates: Column, count: int) -> tuple[Floats, Floats | float]:
         """How ``count`` candidates per unit would change the table, shape (places, count, rows), and their offsets."""
