@@ -139,7 +139,6 @@ def test_a_step_brings_the_answers_that_are_quick_and_waits_for_no_others(in_pro
     assert in_process.post("edit", json={**state, "step": {"do": "add", "column": "z"}}).json()["ahead"] == {}
     release.set()
     monkeypatch.setattr(ahead, "_WAIT_SECONDS", 30)
-    monkeypatch.setattr(ahead, "_WORK_SECONDS", 30)
     own = {"section": "coefficients"}
     answer = in_process.post(
         "edit", json={**state, "step": {"do": "add", "column": "x"}, "sections": {"own": own}}

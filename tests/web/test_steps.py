@@ -151,7 +151,8 @@ def test_what_goes_along_with_a_step_is_said(steps):
 
 def test_groups_never_turn_a_yes_no_outcome_into_a_measurement(steps):
     steps.take("formula", text="y ~ x + (1 | firm)")
-    assert steps.take("outcome", column="yes") == ("y ~ x + (1 | firm)", {})
+    steps.take("row", row=3, on=False)
+    assert steps.take("outcome", column="yes") == ("y ~ x + (1 | firm)", {"exclude": [3]})
     way = steps.refusal["ways"][0]["options"]
     assert steps.take("apply", options=way) == ("yes ~ x", {"cluster": "firm", "family": "binomial"})
     assert steps.take("group", column="h", treatment="random")[0] == "yes ~ x"

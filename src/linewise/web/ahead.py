@@ -12,17 +12,19 @@ from linewise.web.analysis import Content
 MOST_BYTES = 2**20
 # The step is held up no longer than this. The work goes on, and the page's own requests then find it done.
 _WAIT_SECONDS = 0.09
-# After this it stops, as no request is there to cancel it.
-_WORK_SECONDS = 1.0
+# No request is there to cancel it, so it stops at the next step, or after this.
+_WORK_SECONDS = 10.0
 
 
-def answered_in_time(questions: Mapping[str, Callable[[], Content]]) -> dict[str, Content]:
+def answered_in_time(
+    questions: Mapping[str, Callable[[], Content]], is_wanted: Callable[[], bool]
+) -> dict[str, Content]:
     """The answers that are ready after a short wait. An error is left for the page's own request to meet."""
     answers: dict[str, Content] = {}
     deadline = time.monotonic() + _WORK_SECONDS
 
     def stop_if_late(_: float) -> None:
-        if time.monotonic() > deadline:
+        if time.monotonic() > deadline or not is_wanted():
             raise TimeoutError
 
     def work() -> None:

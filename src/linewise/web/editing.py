@@ -36,7 +36,15 @@ def applied(analysis: Analysis, changes: Mapping[str, Any]) -> Outcome:
     outcome = _made_valid(after, changes)
     if any(name in FOR_FILES for name in options):
         return without_exclusions(outcome, "the rows may now have other numbers")
+    if "exclude" in after.options and "exclude" not in options and _outcome_of(after) != _outcome_of(analysis):
+        return without_exclusions(outcome, "the outcome is another")
     return outcome
+
+
+def _outcome_of(analysis: Analysis) -> list[str]:
+    """The outcome's columns. Counts stay the same outcome when they gain or lose their total."""
+    terms = analysis.terms
+    return formulas.outcome_columns(terms)[: 1 if formulas.total_of(terms.outcome) else None]
 
 
 def _made_valid(after: Analysis, chosen: Mapping[str, Any]) -> Outcome:
@@ -150,10 +158,7 @@ def _choose_outcome(analysis: Analysis, step: Content) -> Outcome:
 
 def _following_outcome(before: Analysis, after: Analysis) -> Outcome:
     """Drop what was chosen for the sake of the earlier outcome."""
-    old, new = (formulas.outcome_columns(analysis.terms) for analysis in (before, after))
-    # Counts stay the same outcome when they gain or lose their total.
-    has_total = any(formulas.total_of(analysis.terms.outcome) for analysis in (before, after))
-    if not old or old == new or (has_total and old[:1] == new[:1]):
+    if _outcome_of(before) in ([], _outcome_of(after)):
         return _made_valid(after, {"formula": after.formula})
     unsuited = [name for name in _OF_OUTCOME if name in after.options and _sort(before) != _sort(after)]
     reset = dict.fromkeys(["event", *unsuited])

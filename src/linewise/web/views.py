@@ -40,9 +40,10 @@ def edit(analysis: Analysis, request: Content) -> Content:
     after, said, is_fresh = take_step(analysis, part(request, "step", dict))
     told = [block_content(notice) for notice in said]
     answer = {"state": after.content(), "outline": outline(after), "said": told, "fresh": is_fresh}
-    analysis.workspace.latest = {**after.content(), "name": after.file.name}
-    is_small = after.file.path.exists() and after.file.path.stat().st_size <= ahead.MOST_BYTES
-    return answer | {"ahead": ahead.answered_in_time(_questions(after, request)) if is_small else {}}
+    workspace, path = analysis.workspace, after.file.path
+    workspace.latest = latest = {**after.content(), "name": after.file.name}
+    questions = _questions(after, request) if path.exists() and path.stat().st_size <= ahead.MOST_BYTES else {}
+    return answer | {"ahead": ahead.answered_in_time(questions, lambda: workspace.latest is latest)}
 
 
 def _questions(analysis: Analysis, request: Content) -> dict[str, Callable[[], Content]]:

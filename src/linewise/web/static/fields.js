@@ -29,7 +29,8 @@ export function countSet(place, outline) {
 export function namesTable({ outline, table }) {
   const fields = outline.fields.filter((field) => field.control === "names");
   const named = fields.flatMap((field) => field.entries.map(([column]) => column));
-  const columns = new Set([...outline.outcome, ...outline.predictors.map(({ name }) => name), ...named]);
+  const grouped = outline.groups.flatMap((group) => group.columns);
+  const columns = new Set([...outline.outcome, ...outline.predictors.map(({ name }) => name), ...grouped, ...named]);
   const box = (column, { name, title, entries }) =>
     textBox(
       `${name} ${column}`,
