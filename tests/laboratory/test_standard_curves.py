@@ -81,7 +81,7 @@ def test_a_remedy_keeps_the_curve_invertible(curve, size, share, purpose):
 
 @pytest.mark.parametrize("ratio", [1, 1.1])
 def test_parallel_curves(ratio, run, tmp_path):
-    second = standards(lambda x: 3 + ratio * np.log(2 * x), 0.05, seed=4).assign(plate="B")
+    second = standards(lambda x: 3 + ratio * np.log(2 * x), 0.05, x=LEVELS[6:], seed=4).assign(plate="B")
     frame = pd.concat([standards(lambda x: 3 + np.log(x), 0.05).assign(plate="A"), second])
     frame.to_csv(tmp_path / "plates.csv", index=False)
     words = ("calibrate", tmp_path / "plates.csv", "signal ~ log(conc)", "--by", "plate", "--y", 5)
