@@ -31,6 +31,8 @@ from linewise.passes.group_coding import GroupCoding
 NAME = "group_effects"
 # Bounds the work: each column that is tried takes one evaluation of the likelihood.
 _MOST_TRIED = 12
+# A larger group is too long a list of rows to leave out.
+_MOST_LEFT_OUT = 1_000
 # A column varies within the groups if they leave it this share of its squares, and between them if they take as much.
 _VARIES = 1e-6
 
@@ -96,10 +98,12 @@ def _far_group(diagnosis: Diagnosis) -> Judgement | None:
     if p_value >= EVIDENCE:
         return None
     factor, label = random.factors[at].factor, random.groups().codings[at].labels()[far]
-    rows = fit.reduce(lambda view: _rows_of(view.rows.chunk, random.groups().codings[at], far), list.__add__)
+    coding, details = random.groups().codings[at], (Detail("group", (factor.name, label)),)
+    if coding.sizes[far] > _MOST_LEFT_OUT:
+        return Judgement(NAME, "unknown", Evidence("far_group", {}, p_value, factor.groups, details=details))
+    rows = fit.reduce(lambda view: _rows_of(view.rows.chunk, coding, far), list.__add__)
     remedy = Remedy({"exclude": [*fit.spec.exclude, *rows]}, (Detail("without_group", (factor.name, label)),))
     move = diagnosis.move(remedy.options)
-    details = (Detail("group", (factor.name, label)),)
     evidence = Evidence("far_group", {}, p_value, factor.groups, tuple(rows), move=move, details=details)
     is_doubtful = move is not None and (move.shift >= LARGE_SHIFT or (move.crosses and move.shift >= NOTABLE_SHIFT))
     return judged(NAME, "unknown" if is_doubtful else "minor", evidence, remedy if is_doubtful else None)

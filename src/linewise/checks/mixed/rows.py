@@ -3,11 +3,12 @@
 import math
 
 import numpy as np
+from scipy import special
 
-from linewise.checks.evidence import Detail, Evidence, Judgement, Verdict
+from linewise.checks.evidence import Detail, Evidence, Judgement
 from linewise.checks.mixed.judging import by_size, clustered, fine, judged, on_intervals
-from linewise.checks.thresholds import ALIKE, CAPPED_SIZE, EVIDENCE, LEAST_SHAPE_ROWS, MANY_GROUPS
-from linewise.core.arrays import Floats, Ints
+from linewise.checks.thresholds import ALIKE, CAPPED_SIZE, EVIDENCE, HINT, LEAST_SHAPE_ROWS, MANY_GROUPS
+from linewise.core.arrays import Floats, Ints, Mask
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.comparison import group_sums
 from linewise.inference.distributions import t_p_value
@@ -21,7 +22,7 @@ def serial(sample: GroupSample) -> Judgement:
     fit, factor = sample.fit, int(np.argmax([fitted.count for fitted in sample.random.factors]))
     first, second = sample.neighbours(factor)
     name, e = sample.random.factors[factor].factor.name, sample.residuals.clip(-CAPPED_SIZE, CAPPED_SIZE)
-    if len(first) < max(LEAST_SHAPE_ROWS, 0.6 * len(sample)):
+    if len(first) < max(LEAST_SHAPE_ROWS, 0.6 * len(sample)) or _is_sorted(sample, first, second):
         return fine("independence")
     shared, left = sample.shared_leverage(first, second), 1 - sample.leverage
     scale = float(e @ e / left.sum())
@@ -35,14 +36,28 @@ def serial(sample: GroupSample) -> Judgement:
         return Judgement("independence", "unknown", Evidence("serial", sizes, p_value, details=details))
     sums = group_sums(sample.scores, sample.in_rows[outer][1])
     fitted = sample.random.factors[outer]
-    # The sandwich is too noisy to show that an interval is too wide.
-    ratios = np.sqrt(np.square(sums).sum(axis=1) * fitted.count / (fitted.count - 1)).clip(1)
+    df = np.count_nonzero(sums.any(axis=0)) - 1
+    variances = np.square(sums).sum(axis=1) * (df + 1) / df
+    # The sandwich is noisy, so it counts only beyond its own scatter, and for columns that vary within the clusters.
+    is_clear = (variances * df > special.chdtri(df, 2 * HINT)) & _varies_within(sample, outer)
+    ratios = np.where(is_clear, np.sqrt(variances), 1)
     evidence = on_intervals(fit, "serial", ratios, p_value, sizes=sizes, columns=fitted.factor.groups, details=details)
-    verdict: Verdict = by_size(evidence)
-    # A file that is sorted by its outcome makes neighbours alike too.
-    if np.mean(np.diff(sample.view.rows.block.y[[first, second]], axis=0) >= 0) in (0, 1) and fit.spec.order is None:
-        return fine("independence")
-    return judged("independence", verdict, evidence, clustered(fit, fitted.factor.groups))
+    return judged("independence", by_size(evidence), evidence, clustered(fit, fitted.factor.groups))
+
+
+def _is_sorted(sample: GroupSample, first: Ints, second: Ints) -> bool:
+    """Whether the rows of each group stand in the order of their outcome, and not in that of a predictor."""
+    block = sample.view.rows.block
+    steps = [np.sign(values[second] - values[first]) for values in (block.y, *block.shifted(sample.fit.solution.shift))]
+    by_outcome, *by_columns = (step.any() and step.min() * step.max() >= 0 for step in steps)
+    return bool(sample.fit.spec.order is None and by_outcome and not any(by_columns))
+
+
+def _varies_within(sample: GroupSample, factor: int) -> Mask:
+    """For each model column, whether it differs between some neighbouring rows of a group."""
+    block, shift, (first, second) = sample.view.rows.block, sample.fit.solution.shift, sample.neighbours(factor)
+    columns = block.times(shift, np.eye(len(shift)))
+    return np.asarray((columns[:, first] != columns[:, second]).any(axis=1))
 
 
 def _clusters(sample: GroupSample) -> int | None:

@@ -216,5 +216,5 @@ def _boundary_notice(start: Fit, fitted: FittedTerm) -> Notice:
     return Notice(
         f"Among the groups of {group}, {finding}: the data cannot show them varying separately (a singular fit). "
         "The coefficients and their tests stand.",
-        (rewritten(start, "try a simpler model", [term], simpler),),
+        (rewritten(start, "see whether a simpler model fits as well", [term], simpler),),
     )

@@ -26,7 +26,7 @@ _PURPOSES = {
 def with_group_findings(result: Result, shared: Sequence[Finding]) -> tuple[Finding, ...]:
     """The findings that any model has, and a mixed model's own, in the order of its checks."""
     findings = {finding.name: finding for finding in shared}
-    for judgement in mixed_checks(result):
+    for judgement in mixed_checks(result, misses_curve=findings["linearity"].verdict == "problem"):
         if judgement.name not in findings or findings[judgement.name].verdict != "problem":
             findings[judgement.name] = _finding(result, judgement)
     return tuple(findings[name] for name in result.fit.estimator.checks)
@@ -35,8 +35,6 @@ def with_group_findings(result: Result, shared: Sequence[Finding]) -> tuple[Find
 def _finding(result: Result, judgement: Judgement) -> Finding:
     evidence, verdict = judgement.evidence, judgement.verdict
     told = _SENTENCES[evidence.cause](result, judgement)
-    if judgement.shared_with:
-        told = Told("Neighbouring rows of a group are alike, as a missing random slope makes them. Mend that first.")
     basis = f"(Judged on a sample of {judgement.sampled:,} rows.)" if judgement.sampled else ""
     return Finding(
         judgement.name,
@@ -120,6 +118,11 @@ def _serial(result: Result, judgement: Judgement) -> Told:
     return Told(f"{text} {_width(result, judgement)}", gist="neighbouring rows of a group are alike")
 
 
+def _symptom(_: Result, judgement: Judgement) -> Told:
+    cause = "the missed curve" if judgement.evidence.detail("curve") else "the missing random slope"
+    return Told(f"Neighbouring rows of a group are alike, but {cause} alone can have that effect. Mend that first.")
+
+
 def _spread(result: Result, judgement: Judgement) -> Told:
     evidence, columns = judgement.evidence, Names(result.fit).columns
     factor = number(evidence.sizes["factor"], 2)
@@ -150,6 +153,8 @@ def _far_group(result: Result, judgement: Judgement) -> Told:
     if move is not None and judgement.verdict == "unknown":
         before, after = (to_precision(value, move.error, 2) for value in (move.before, move.after))
         text += f" Without it, the coefficient of {_coefficient(result, move.place)} moves from {before} to {after}."
+    elif move is None:
+        text += " It swells the groups' variance. Fit the model without it to see what else depends on it."
     else:
         text += " It swells the groups' variance, but leaving it out would move no coefficient far."
     return Told(text, question=f"Does {group} {label} belong with the others?", gist=f"{group} {label} stands apart")
@@ -169,6 +174,7 @@ _SENTENCES: dict[str, Callable[[Result, Judgement], Told]] = {
     "missing_slope": _missing_slope,
     "missing_groups": _missing_groups,
     "serial": _serial,
+    "symptom": _symptom,
     "spread": _spread,
     "confounded": _confounded,
     "far_group": _far_group,
