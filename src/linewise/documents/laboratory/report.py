@@ -30,6 +30,6 @@ class ComparisonReport(Report):
     def _agreement(self) -> Iterator[Element]:
         compared = compared_along(self.result)
         if compared.found.percent:
-            yield Paragraph("The differences grow with the level, so they are given in percent.")
+            yield Paragraph("In units the differences change with the level, so they are given in percent.")
         yield from compared.agreement("page")
         yield self._gallery("differences", agreement_sheet(compared.found, compared.new, compared.old))
