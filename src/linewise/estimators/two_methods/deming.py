@@ -31,7 +31,7 @@ from linewise.passes.rows import Rows
 
 MOST_STEPS = 500
 TOLERANCE = 1e-12
-# Up to this many rows the jackknife estimates the levels again without each. Beyond, that changes an error by 0.1%.
+# Up to this many rows the jackknife estimates the levels anew each time. Beyond, that changes an error by under 1%.
 MOST_REWEIGHTED = 500
 # Below this ratio of the correlation to its error, the slope's distribution is far from normal.
 LEAST_CLEAR_RELATION = 4
