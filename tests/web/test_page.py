@@ -468,9 +468,9 @@ def test_by_keyboard_in_a_narrow_window(page):
     page.get_by_label("Predictor: bp").press("Space")
     idle(page)
     expect(page.get_by_label("Predictor: bp")).to_be_focused()
-    page.locator("#formula").fill("progression ~ bp")
+    page.locator("#formula").fill("progression ~ bp^2")
     page.keyboard.press("Enter")
-    expect(page.get_by_label("Predictor: bmi")).not_to_be_checked()
+    expect(page.locator(".formula .callout")).to_be_in_viewport()
     page.get_by_role("button", name="To the results").press("Enter")
     unnamed = "all => all.filter(e => !e.labels.length && !e.ariaLabel).length"
     for _ in range(7):
