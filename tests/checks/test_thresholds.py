@@ -180,3 +180,47 @@ def test_among_few_rows_only_a_gross_distance_is_clearly_wrong(n, distance, expe
     at = int(np.abs(x - 1.4 * n**0.5 / distance).argmin())
     y = np.insert(noise(n - 1, np.delete(x, at), seed=3), at, distance)
     assert check("y ~ x", x=x, y=y)["outliers"].verdict == expected
+
+
+@pytest.mark.parametrize(("miss", "expected"), [(0.035, "minor"), (0.07, "problem")])
+def test_large_counts_show_a_miss_that_is_too_small_to_matter(miss, expected):
+    x = np.linspace(-1, 1, 100)
+    y = np.random.default_rng(1).poisson(np.exp(10 + x / 5 + miss * x * x / (x * x).std()))
+    assert check("y ~ x", {"family": "poisson"}, x=x, y=y)["linearity"].verdict == expected
+
+
+@pytest.mark.parametrize(("gaps", "found"), [(15, True), (25, False)])
+def test_an_unused_column_must_be_known_in_nearly_all_rows(gaps, found):
+    x, z = noise(200), noise(200, seed=1)
+    z, y = np.where(np.arange(200) < gaps, np.nan, x + z), x + z + noise(200, seed=2)
+    assert ("omitted_column" in check("y ~ x", x=x, z=z, y=y)) == found
+
+
+@pytest.mark.parametrize(("residual", "named"), [(2.2, False), (3.0, True)])
+def test_a_row_is_named_for_its_pull_only_with_a_large_residual(residual, named):
+    others = {f"z{at}": np.append(noise(60, seed=at), 0) for at in (2, 3, 4)}
+    x = np.append(noise(60), 5.5)
+    y = np.append(noise(60, x[:60], *(z[:60] for z in others.values()), seed=1), residual)
+    assert check("y ~ .", x=x, y=y, **others)["outliers"].rows == (61,) * named
+
+
+@pytest.mark.parametrize(("ratio", "offered"), [(1.4, False), (2, True)])
+def test_a_logarithm_is_offered_only_over_a_range_in_which_it_bends(ratio, offered):
+    x = np.linspace(0, 1, 200)
+    finding = check("y ~ x", x=x, y=ratio**x * np.exp(noise(200) * (0.2 + x) / 500))["linearity"]
+    assert ("log(y)" in str(finding.remedy)) == offered
+
+
+@pytest.mark.parametrize(("f", "expected"), [(9, "problem"), (11, "minor"), (22, "minor"), (24, "ok")])
+def test_the_strength_of_an_instrument(f, expected):
+    z = noise(200)
+    d = z * (f / 198) ** 0.5 + noise(200, z, seed=1)
+    assert check("y ~ 1 | d ~ z", z=z, d=d, y=d + noise(200, seed=2))["weak_instruments"].verdict == expected
+
+
+@pytest.mark.parametrize(("own", "found"), [(0.35, True), (0.65, False)])
+def test_a_slope_is_a_shared_trend_if_little_of_it_is_left_beside_time(own, found):
+    t = np.linspace(-1, 1, 200)
+    x = t + noise(200, t) / 10
+    y = own * x + (1 - own) * t + noise(200, t, x, seed=1) / 5
+    assert ("shared trend" in check("y ~ x", {"order": True}, x=x, y=y)["independence"].message) == found

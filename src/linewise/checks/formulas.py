@@ -11,7 +11,7 @@ from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Remedy
 from linewise.checks.patterns.shapes import Shape, bendable_variables, has_middle
 from linewise.checks.patterns.tails import logged_residuals
-from linewise.checks.thresholds import BEND_MARGIN, HARMFUL_SHARE, HINT, LOG_RANGE, MANY_GROUPS
+from linewise.checks.thresholds import HARMFUL_SHARE, HINT, LOG_RANGE, MANY_GROUPS
 from linewise.core.numbers import exact
 from linewise.design.arithmetic import column_count
 from linewise.design.levels import date_text
@@ -131,7 +131,7 @@ def bends(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Det
 
 
 def _broken_line(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Detail]) -> Iterator[Remedy]:
-    """``bend(x)``, if by Schwarz's criterion it describes the data clearly better than the smooth curves do."""
+    """``bend(x)``, if by Schwarz's criterion it describes the data better than the smooth curves do."""
     variable, traits = bent[0], diagnosis.traits
     if bent[1:] or not (traits.is_least_squares and traits.is_plain) or _kin(base, variable) != [variable]:
         return
@@ -141,11 +141,9 @@ def _broken_line(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: l
     broken = diagnosis.refit(remedy.options)
     if broken is None or any(notice.assumption for notice in broken.fit.notices):
         return
-    # A spline is harder to read than a bend, so it has no margin.
-    margins = [(other, BEND_MARGIN) for other in bends(diagnosis, base, bent, added)]
-    margins += [(other, 0.0) for other in islice(_flexible(diagnosis, base, bent, added), 1)]
-    rivals = ((diagnosis.refit(other.options), margin) for other, margin in margins)
-    if all(_schwarz(broken) + margin < _schwarz(rival) for rival, margin in rivals if rival is not None):
+    smooth = (*bends(diagnosis, base, bent, added), *islice(_flexible(diagnosis, base, bent, added), 1))
+    rivals = (diagnosis.refit(other.options) for other in smooth)
+    if all(_schwarz(broken) < _schwarz(rival) for rival in rivals if rival is not None):
         yield remedy
 
 

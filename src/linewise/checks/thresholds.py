@@ -64,8 +64,6 @@ ROWS_PER_DF = 5
 SWAMPED_SHARE = 0.02
 # A remedy falls short of a curve if it leaves this many times the curve's residual variance.
 FALLS_SHORT = 1.25
-# In Schwarz's criterion: how much better a line that bends must be than a smooth curve.
-BEND_MARGIN = 2.0
 # At this many degrees of freedom, the p-value of a curve by HC3 errors is taken to be twice too large.
 TIMID_DF = 150
 # An outcome's largest value over its least: from where a logarithm is no line, and where it can explain a tail.
