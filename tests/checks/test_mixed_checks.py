@@ -7,6 +7,7 @@ from support import close
 
 import linewise as lw
 from linewise.api.model import result_of
+from linewise.checks.diagnosis import Diagnosis
 from linewise.inference.mixed.group_columns import added_column, group_means
 from linewise.inference.mixed.group_sample import GroupSample
 
@@ -69,6 +70,15 @@ def test_a_far_group_is_named():
 @pytest.mark.parametrize("seed", range(3))
 def test_clean_data_raise_no_alarm(seed):
     assert {finding.verdict for finding in lw.fit(FORMULA, table(seed=seed)).check()} <= {"ok", "minor"}
+
+
+def test_the_shared_checks_allow_for_what_the_effects_take_up():
+    rng, g = np.random.default_rng(0), np.repeat(np.arange(150), 2)
+    frame = pd.DataFrame({"g": g, "x": rng.normal(size=300), "y": rng.normal(0, 5, 150)[g] + rng.normal(size=300)})
+    model = lw.fit("y ~ x + (1 | g)", frame)
+    whole = Diagnosis(result_of(model)).whole
+    close(whole.variance, model.stats.sigma**2, 0.02)
+    close(whole.linear, model.fitted, 0, 1e-6)
 
 
 def test_the_checks_algebra_is_that_of_the_whole_covariance():

@@ -11,12 +11,14 @@ from scipy import optimize, stats
 from support import DATA, close, said
 
 import linewise as lw
+from linewise.api.model import result_of
 from linewise.estimators.mixed import crossing, newton, search
+from linewise.inference.mixed.variances import components
 
 PATH = DATA / "mixed" / "rows.csv"
 ROWS = pd.read_csv(PATH)
 LMERTEST = json.loads((DATA / "mixed" / "lmertest.json").read_text())
-SLOPE, CROSSED = "y ~ x + (x | a)", "y ~ x + (x | a) + (1 | i)"
+SLOPE, CROSSED = "y ~ x + (x | a)", "y ~ x + (0 + x | a) + (1 | i)"
 
 
 def numbers(model):
@@ -47,7 +49,7 @@ def test_agrees_with_lmertest(case):
     close([model.stats.log_likelihood, model.stats.aic], case["log_likelihood"] + case["aic"], 1e-8)
     close([table["estimate"], table["std_error"]], [case["estimate"], case["std_error"]], 1e-4)
     close((table["ci_high"] - table["estimate"]) / table["std_error"], stats.t.ppf(0.975, case["df"]), 1e-4)
-    close(np.sort(model.variances["estimate"]), case["variances"], 1e-3)
+    close(sorted(part.estimate for part in components(result_of(model).fit.random)), case["variances"], 1e-3)
     close([effects["estimate"], effects["std_error"]], [case["effects"], case["effect_errors"]], 1e-3, 1e-4)
     close(model.fitted[:5], case["fitted"], 1e-5)
     for kind in (kind for kind in (1, 2, 3) if f"anova_{kind}" in case):
@@ -59,6 +61,7 @@ def test_agrees_with_lmertest(case):
 
 @pytest.mark.parametrize("formula", ["y ~ x + (x | a/b) + (1 | a:b:c)", "y ~ x + (x | a) + (x | i)"])
 def test_sparse_tables_and_cheap_curvature_change_nothing(formula, monkeypatch):
+    monkeypatch.setattr(search, "_MANY_GROUPS", 0)
     dense = lw.fit(formula, ROWS)
     monkeypatch.setattr(crossing, "_SMALL_CELLS", 0)
     monkeypatch.setattr(crossing, "_FULL_SHARE", 2)
@@ -138,7 +141,7 @@ def test_units_and_origins_change_nothing(scale, shift):
 
 
 def test_any_form_of_the_data_gives_the_same_model():
-    formula = "y ~ x + (x | a) + (1 | i) + (1 | a:f)"
+    formula = "y ~ x + (x || a) + (1 | i) + (1 | a:f)"
     whole = lw.fit(formula, ROWS)
     for data, options in ((PATH, {"chunk_rows": 7}), (dd.from_pandas(ROWS[::-1], 3, sort=False), {})):
         close(numbers(lw.fit(formula, data, **options)), numbers(whole), 1e-8)
@@ -146,6 +149,12 @@ def test_any_form_of_the_data_gives_the_same_model():
 
 def test_groups_may_differ_far_more_than_their_rows():
     close(lw.fit("y ~ (1 | g)", one_way(between=5e8 + 1)).variances["variance"], [1e8, 1], 1e-5)
+    rng = np.random.default_rng(0)
+    a, b, e = rng.normal(0, 1e3, (9, 1)), rng.normal(0, 1e3, 7), rng.normal(size=(9, 7))
+    model = lw.fit("y ~ (1 | a) + (1 | b)", {"a": np.arange(63) // 7, "b": np.arange(63) % 7, "y": (a + b + e).ravel()})
+    residual = np.square(e - e.mean(0) - e.mean(1)[:, None] + e.mean()).sum() / 48
+    close(model.variances["variance"], [(a[:, 0] + e.mean(1)).var(ddof=1), (b + e.mean(0)).var(ddof=1), residual], 1e-5)
+    assert model.variances["ci_low"].null_count() == 0
 
 
 def test_a_variance_of_zero_is_a_result_with_the_simpler_formula():
@@ -222,7 +231,7 @@ def test_crossed_levels_have_a_limit_and_nested_ones_none():
     pupil = np.repeat(np.arange(9000), 2)
     frame = pd.DataFrame({"a": pupil, "b": pupil // 2, "c": rng.integers(4500, size=18_000)})
     frame["y"] = rng.normal(size=9000)[frame.a] + 2 * rng.normal(size=4500)[frame.b] + rng.normal(size=18_000)
-    close(lw.fit("y ~ (1 | b/a)", frame).variances["estimate"], [1, 2, 1], 0.05)
+    close(lw.fit("y ~ (1 | b/a)", frame).stats.icc, 5 / 6, 0.02)
     with pytest.raises(lw.DataError, match="the limit is 4,000"):
         lw.fit("y ~ (1 | a) + (1 | b) + (1 | c)", frame)
 

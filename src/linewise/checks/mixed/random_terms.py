@@ -18,6 +18,7 @@ from linewise.inference.diagnostics.comparison import aligned, group_sums
 from linewise.inference.distributions import chi_square_p_value
 from linewise.inference.hypotheses.mixed_models import boundary_p_value
 from linewise.inference.mixed.group_sample import GroupSample
+from linewise.inference.mixed.variances import require_random
 
 # Bounds on the work: the candidates that are fitted, and the columns of a term that may get a random slope.
 _MOST_REFITS, _MOST_COLUMNS = 3, 6
@@ -44,7 +45,7 @@ def missing_slope(diagnosis: Diagnosis, sample: GroupSample) -> Judgement:
 def missing_groups(diagnosis: Diagnosis) -> Judgement | None:
     """Whether rows with the same value of another column are related, beyond what the model's groups explain."""
     sample, formula, candidates = diagnosis.sample, diagnosis.design.formula, []
-    marginal = (sample.y - sample.view.linear) * sample.roots
+    marginal = (sample.residuals + require_random(diagnosis.result.fit).added(sample.chunk)) * sample.roots
     for grouping in diagnosis.structure.groupings:
         is_group = grouping.is_label and FEW_GROUPS <= grouping.size <= MOST_LABELS * len(sample)
         if is_group and not grouping.used and not grouping.parts:

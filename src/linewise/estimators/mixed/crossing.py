@@ -52,17 +52,24 @@ class _Stack:
         own = matrices[:, self.starts[factor] : self.starts[factor + 1]]
         return own.reshape(self.clusters, self.levels[factor], self.widths[factor], matrices.shape[2])
 
-    def scaled(self, roots: Sequence[Floats], matrices: Floats) -> Floats:
-        """R M R' for symmetric M, where R repeats each factor's root along the diagonal."""
+    def left(self, blocks: Sequence[Floats], matrices: Floats) -> Floats:
+        """R M, where R repeats each factor's block (k, k) along the diagonal."""
         if max(self.widths) == 1:
-            diagonal = np.repeat([root[0, 0] for root in roots], self.levels)
-            scaled: Floats = matrices * diagonal
-            scaled *= diagonal[:, None]
+            scaled: Floats = matrices * np.repeat([block[0, 0] for block in blocks], self.levels)[:, None]
             return scaled
+        parts = [block @ self.rows(matrices, f) for f, block in enumerate(blocks)]
+        return np.concatenate([part.reshape(self.clusters, -1, matrices.shape[2]) for part in parts], axis=1)
+
+    def between(self, left: Sequence[Floats], matrices: Floats, right: Sequence[Floats]) -> Floats:
+        """L M R', for such L and R."""
+        return self.left(right, self.left(left, matrices).mT).mT
+
+    def solved(self, roots: Sequence[Floats], inverses: Floats, g: Floats, values: Floats) -> Floats:
+        """N times ``values``, refined once. Without that, groups that differ widely would lose twice the digits."""
+        transposed, scaled = [root.T for root in roots], np.zeros_like(values)
         for _ in range(2):
-            parts = [(r @ self.rows(matrices, f)).reshape(self.clusters, -1, self.side) for f, r in enumerate(roots)]
-            matrices = np.concatenate(parts, axis=1).mT
-        return matrices
+            scaled += inverses @ (self.left(transposed, values - g @ self.left(roots, scaled)) - scaled)
+        return self.left(roots, scaled)
 
     def diagonal_sum(self, factor: int, first: Floats, second: Floats) -> Floats:
         """The sum (k, k) of a factor's diagonal blocks of ``first @ second.mT``."""
@@ -125,9 +132,15 @@ class Crossing:
 
     def times(self, stacks: Sequence[Floats], values: Floats) -> Floats:
         """The matrix that these stacks make, times ``values`` (q, c)."""
-        ends = np.cumsum([stack.clusters * stack.side for stack in self.stacks])
-        parts = zip(stacks, np.split(values, ends[:-1]), strict=True)
-        return np.concatenate([(m @ part.reshape(*m.shape[:2], -1)).reshape(part.shape) for m, part in parts])
+        return _joined([m @ part for m, part in zip(stacks, self.split(values), strict=True)])
+
+    def split(self, values: Floats) -> list[Floats]:
+        """Values (q, c) for each stack, as (clusters, side, c)."""
+        parts, start = [], 0
+        for stack in self.stacks:
+            own = values[start : (start := start + stack.clusters * stack.side)]
+            parts.append(own.reshape(stack.clusters, stack.side, -1))
+        return parts
 
     def whole(self, stacks: Sequence[Floats]) -> Matrix:
         """The matrix (q, q) that these stacks make."""
@@ -170,15 +183,23 @@ class Remainder:
         # Row by row, how the first factor's effects fall as the later ones rise.
         self.spill = crossing.by_blocks(conditional, cross)
         self.g = crossing.stacked_product(cross, self.spill)
-        self.n, self.log_determinant = [], 0.0
+        self._roots, self._inverses, self.log_determinant = roots, list[Floats](), 0.0
+        transposed = [root.T for root in roots]
         for stack, gram, g in zip(crossing.stacks, crossing.gram, self.g, strict=True):
             np.subtract(gram, g, out=g)
-            inverses, log_determinant = _inverted_with_identity(stack.scaled([root.T for root in roots], g))
-            self.n.append(stack.scaled(roots, inverses))
+            inverses, log_determinant = _inverted_with_identity(stack.between(transposed, g, transposed))
+            self._inverses.append(inverses)
             self.log_determinant += log_determinant
         self._against = crossing.against - cross.T @ _tall(effects)
-        self._effects = crossing.times(self.n, self._against)
+        parts = zip(crossing.stacks, self._inverses, self.g, crossing.split(self._against), strict=True)
+        self._effects = _joined([stack.solved(roots, *arrays) for stack, *arrays in parts])
         self.explained = self._against.T @ self._effects
+
+    @lazy
+    def n(self) -> list[Floats]:
+        """N, stack by stack."""
+        parts = zip(self.crossing.stacks, self._inverses, strict=True)
+        return [stack.between(self._roots, inverses, self._roots) for stack, inverses in parts]
 
     @lazy
     def covariance(self) -> Matrix:
@@ -193,7 +214,14 @@ class Remainder:
 
     @lazy
     def _e_transposed(self) -> list[Floats]:
-        return [np.eye(g.shape[1]) - g @ n for g, n in zip(self.g, self.n, strict=True)]
+        """I - GN cancels where Σ is large, and Λ⁻ᵀ(I + Λ'GΛ)⁻¹Λ' fails where it is singular, so they are blended."""
+        small = [np.linalg.inv(np.eye(len(root)) + root @ root.T).astype(np.float64) for root in self._roots]
+        large = [share @ root for share, root in zip(small, self._roots, strict=True)]
+        blends = []
+        for stack, inverses, g, n in zip(self.crossing.stacks, self._inverses, self.g, self.n, strict=True):
+            blends.append(stack.left(small, np.eye(stack.side) - g @ n))
+            blends[-1] += stack.between(large, inverses, self._roots)
+        return blends
 
     @lazy
     def _shared(self) -> Floats:
@@ -288,6 +316,11 @@ class Remainder:
         parts = list(zip(self.crossing.stacks, first, second, strict=True))
         factors = range(len(self.crossing.places))
         return [np.sum([stack.diagonal_sum(f, a, b) for stack, a, b in parts], axis=0) for f in factors]
+
+
+def _joined(parts: Sequence[Floats]) -> Floats:
+    """The inverse of ``Crossing.split``."""
+    return np.concatenate([part.reshape(-1, part.shape[2]) for part in parts])
 
 
 def _tall(values: Floats) -> Floats:

@@ -151,8 +151,8 @@ def no_scatter_within(start: Fit, factors: Sequence[Factor]) -> DataError:
     """The error for a residual variance of zero."""
     return DataError(
         f"Once the groups of {listed(factor.name for factor in factors)} have their effects, "
-        f"{label(start.design.formula.outcome)} has no scatter left to measure, as when it is recorded once for each "
-        "group. Keep one row for each group.",
+        f"{label(start.design.formula.outcome)} has no scatter left to measure. That happens where it is recorded once "
+        "for each group, or where the effects are about as many as the rows.",
         [_clustered(start, factors[-1].groups, "allow for the groups in the errors")],
     )
 

@@ -24,14 +24,11 @@ from linewise.estimators.mixed.factors import Factor, factors_of, parts_of
 from linewise.estimators.mixed.likelihood import Evaluation, TooManyCrossed
 from linewise.estimators.mixed.newton import Minimum, NotConverged
 from linewise.estimators.mixed.products import PartialProducts, Products
-from linewise.estimators.mixed.search import likelihood_of, maximum
+from linewise.estimators.mixed.search import SMALL_NOISE, has_scatter, likelihood_of, maximum
 from linewise.passes.dataset import Dataset, either_or_merged
 from linewise.passes.group_coding import GroupCoding, learn_groups
 from linewise.passes.rows import Reader
 from linewise.solver.solution import Solution
-
-# Past this relative rounding error, the residual variance is too small beside the groups' to be measured.
-_MOST_NOISE = 1e-4
 
 
 def fit_mixed(dataset: Dataset, reml: bool) -> tuple[Fit, RandomEffects]:
@@ -137,13 +134,15 @@ def _maximum(start: Fit, factors: Sequence[Factor], products: Products, reml: bo
     faults.require_apart_from_fixed(start, factors, products)
     try:
         best = maximum(likelihood_of(products, parts_of(factors), reml))
+        is_measurable = has_scatter(best.point)
     except TooManyCrossed as excess:
         raise faults.too_many_crossed(start, factors, excess.args[0]) from None
     except np.linalg.LinAlgError:
         raise faults.no_scatter_within(start, factors) from None
-    except NotConverged:
-        raise faults.not_converged(start) from None
-    if best.point.noise > _MOST_NOISE:
+    except NotConverged as failure:
+        is_vanishing = failure.args[0] > SMALL_NOISE
+        raise faults.no_scatter_within(start, factors) if is_vanishing else faults.not_converged(start) from None
+    if not is_measurable:
         raise faults.no_scatter_within(start, factors)
     return best
 

@@ -41,7 +41,7 @@ P = TypeVar("P", bound=Point)
 
 
 class NotConverged(Exception):
-    """No minimum was reached."""
+    """No minimum was reached. Its argument is the last point's ``noise``."""
 
 
 class Minimum(NamedTuple, Generic[P]):
@@ -72,7 +72,7 @@ def minimise(
         if np.abs(step).max() < max(tolerance, 30 * point.noise):
             return Minimum(function(chart.roots(step, ZERO)), point, spread)
         point = _descended(function, chart, step, point.value + 10 * rows * point.noise)
-    raise NotConverged
+    raise NotConverged(point.noise)
 
 
 def _descended(function: Callable[[Sequence[Floats]], P], chart: "_Chart", step: Floats, ceiling: float) -> P:
@@ -82,7 +82,7 @@ def _descended(function: Callable[[Sequence[Floats]], P], chart: "_Chart", step:
             trial = function(chart.roots(step / 2**halvings))
             if trial.value <= ceiling + 0.1 * (chart.gradient @ step) / 2**halvings:
                 return trial
-    raise NotConverged
+    raise NotConverged(chart.point.noise)
 
 
 @cache
@@ -118,7 +118,7 @@ class _Chart:
         """Newton's step, which leads downhill under negative curvature too, and the ``spread`` of :class:`Minimum`."""
         hessian = self.jacobian.T @ self.point.hessian(exact) @ self.jacobian + self.bending
         if not np.isfinite(hessian).all():
-            raise NotConverged
+            raise NotConverged(self.point.noise)
         curvatures, directions = np.linalg.eigh(hessian)
         slopes = self.gradient @ directions
         flat = max(1e-9, 100 * self.point.noise) * max(1.0, curvatures[-1])

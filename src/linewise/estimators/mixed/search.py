@@ -14,6 +14,8 @@ from linewise.estimators.mixed.products import Products
 # Past this many cells of dense matrices, exact curvature takes as long as all else in a step.
 _DEAR_CELLS = 400**2
 _MOST_MOMENT_STEPS = 30
+# Relative rounding errors, which grow as the residual variance shrinks: where it may be zero, and where it is lost.
+SMALL_NOISE, _MOST_NOISE = 1e-11, 1e-4
 # Other starts are tried below the first number of groups, and for a singular fit or several terms below the second.
 _FEW_GROUPS, _MANY_GROUPS = 12, 50
 _MOST_RESTARTED_GROUPS = 2_000
@@ -46,6 +48,13 @@ def maximum(likelihood: Likelihood) -> Minimum[Evaluation]:
             if other.value < best.point.value - 1e-5:
                 best = descend(other)
     return best
+
+
+def has_scatter(point: Evaluation) -> bool:
+    """Whether the residual variance can be measured, and a smaller one beside the groups' would fit worse."""
+    if point.noise < SMALL_NOISE or point.noise > _MOST_NOISE:
+        return point.noise < SMALL_NOISE
+    return Evaluation(point.likelihood, [2 * root for root in point.roots]).value > point.value + 1e-2
 
 
 def _by_moments(likelihood: Likelihood) -> Evaluation:

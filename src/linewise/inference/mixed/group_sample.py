@@ -11,6 +11,7 @@ from linewise.data.chunk import Chunk
 from linewise.data.sample import row_hash
 from linewise.estimators.fit import Fit, FittedRows
 from linewise.estimators.mixed.conditional import known_part
+from linewise.inference.mixed.leverage import row_leverage
 from linewise.inference.mixed.variances import require_random
 from linewise.passes.group_coding import GroupCoding
 from linewise.passes.ordering import order_key
@@ -52,16 +53,14 @@ class GroupSample:
         return self.fit.solution.coordinates(self.view.rows.block)
 
     @lazy
-    def _known(self) -> tuple[Floats, Floats]:
-        taken, variances = known_part(self.random, self.in_rows)
-        return self._coordinates - taken, variances
+    def _untaken(self) -> Floats:
+        """The fixed columns less what the groups' effects take up of them."""
+        return self._coordinates - known_part(self.random, self.in_rows)[0]
 
     @lazy
     def leverage(self) -> Floats:
-        """The share of each row's outcome that goes into its own fitted value."""
-        rest, variances = self._known
-        shares = self.weights * (variances + np.einsum("in,in->n", self.random.covariance @ rest, rest))
-        return np.asarray(np.minimum(shares, 1 - 1e-9))
+        """The diagonal of the hat matrix."""
+        return row_leverage(self.fit, self.view.rows)
 
     @lazy
     def standardized(self) -> Floats:
@@ -71,7 +70,7 @@ class GroupSample:
     @lazy
     def influence(self) -> Floats:
         """Shape (p, rows): the standard errors by which a row's error of one σ moves each coefficient."""
-        return self._in_errors(self._known[0])
+        return self._in_errors(self._untaken)
 
     @lazy
     def scores(self) -> Floats:
@@ -107,7 +106,7 @@ class GroupSample:
                 for z, codes in self.in_rows
             ]
             sums.append(known_part(self.random, both)[1])
-        rest = self._known[0]
+        rest = self._untaken
         fixed = np.einsum("in,in->n", self.random.covariance @ rest[:, first], rest[:, second])
         shared: Floats = (fixed + (sums[0] - sums[1]) / 4) * np.sqrt(self.weights[first] * self.weights[second])
         return shared

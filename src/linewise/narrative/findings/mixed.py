@@ -64,8 +64,9 @@ def _width(result: Result, judgement: Judgement, verb: str = "should be") -> str
     evidence = judgement.evidence
     if judgement.verdict == "minor" or evidence.slope is None:
         return "The coefficients' intervals stand all the same."
-    times = number(evidence.sizes["width"], 2)
-    return f"The interval for {_coefficient(result, evidence.slope)} {verb} about {times} times as wide."
+    width = evidence.sizes["width"]
+    change = f"{number(width, 2)} times as wide" if width > 1 else f"{percent(1 - width, 0)} narrower"
+    return f"The interval for {_coefficient(result, evidence.slope)} {verb} about {change}."
 
 
 def _names(evidence: Evidence) -> tuple[str, ...]:
