@@ -138,6 +138,8 @@ def test_weak_and_conflicting_instruments_are_problems():
     assert verdicts(simulated(1), "z1") == ["ok"]
     assert verdicts(simulated(0.1, seed=3))[0] == "problem"
     assert verdicts(simulated(1, invalid=1)) == ["ok", "problem"]
+    # Valid but weak instruments that fail Sargan's test by chance.
+    assert verdicts(simulated(0.1, seed=15)) == ["problem", "unknown"]
 
 
 @pytest.mark.parametrize("seed", range(4))

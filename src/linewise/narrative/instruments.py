@@ -117,6 +117,8 @@ class Instruments:
         figures = (
             f"{self.overidentification_name}, χ²({test.df}) = {number(test.statistic, 3)}, {p_clause(test.p_value)}"
         )
+        if test.p_value < 0.05 and self.first.may_feign_conflict:
+            return f"The instruments seem to disagree ({figures}), but weak ones often do so by chance."
         if test.p_value < 0.05:
             return (
                 f"The instruments point to different effects ({figures}): some may reach {self.outcome} by another "

@@ -26,5 +26,5 @@ def examine_agreement(diagnosis: Diagnosis) -> Evidence:
     assert first is not None
     p_value = first.overidentification.p_value
     # The usual 5% is too little for a problem, but a referee would ask about it.
-    is_open = math.isnan(p_value) or EVIDENCE <= p_value < HINT
+    is_open = math.isnan(p_value) or (p_value < HINT and (p_value >= EVIDENCE or first.may_feign_conflict))
     return Evidence("doubtful_instruments") if is_open else Evidence("conflicting_instruments", p_value=p_value)

@@ -75,6 +75,11 @@ class FirstStage:
         """Whether the usual intervals cannot be trusted."""
         return self.weakest.effective_f < WEAK_F
 
+    @property
+    def may_feign_conflict(self) -> bool:
+        """Whether weak instruments may be why over-identification fails. They cannot make the set empty."""
+        return self.is_weak and self.interval != ()
+
 
 def coefficient_table(first: FirstStage, equation: Equation, level: float) -> Table:
     """One first stage's coefficients, with the instruments' last."""
