@@ -9,6 +9,7 @@ import numpy as np
 
 from linewise.api.fitting import fit
 from linewise.api.model import Model, result_of
+from linewise.api.public_call import public_call
 from linewise.core.arrays import Floats
 from linewise.core.errors import LinewiseError, missing_extra
 from linewise.core.escaping import harmless
@@ -168,8 +169,9 @@ class _StandIn(_Linear):
             raise FitError("A sample weight is negative. Weights must be zero or more.")
         for column in y.reshape(len(y), -1).T:
             rows = DenseRows(X, column.astype(np.float64), weights, np.zeros(len(y))).take(weights > 0)
-            problem = from_rows(rows, bool(self.fit_intercept), standardise=False)
-            slopes.append(self._slopes(problem))
+            with public_call():
+                problem = from_rows(rows, bool(self.fit_intercept), standardise=False)
+                slopes.append(self._slopes(problem))
             intercepts.append(problem.level - problem.centre @ slopes[-1])
         # As in scikit-learn, one column of targets gives one row of coefficients.
         self.coef_ = np.array(slopes) if len(slopes) > 1 else slopes[0]

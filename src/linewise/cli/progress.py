@@ -6,24 +6,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from linewise.data.progress import listening
+from linewise.data.progress import DELAY_SECONDS, label, listening
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-DELAY_SECONDS = 1.0
-
 
 class _Bar:
-    """Shows each pass over the data, and is gone between passes, so that it never mixes with the output."""
+    """Shows each stage of the work, and is gone between stages, so that it never mixes with the output."""
 
     def __init__(self) -> None:
         self._started = time.monotonic()
-        self._passes = 0
+        self._stage = 0
         self._progress: Progress | None = None
 
     def update(self, fraction: float) -> None:
-        self._passes += fraction == 0
+        self._stage += fraction == 0
         if fraction in (0, 1):
             self.close()
         elif self._progress is not None:
@@ -39,7 +37,7 @@ class _Bar:
                 transient=True,
                 redirect_stdout=False,
             )
-            self._progress.add_task(f"Reading the data, pass {self._passes}", total=1)
+            self._progress.add_task(label(self._stage), total=1)
             self._progress.start()
 
     def close(self) -> None:

@@ -1,8 +1,14 @@
-"""How far a long pass over files or a cluster has come."""
+"""How far a long stage of work has come: a pass over files or a cluster, or a run of refits."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
+
+T = TypeVar("T")
+
+# Work that ends sooner shows no progress.
+DELAY_SECONDS = 1.0
 
 Listener = Callable[[float], None]
 
@@ -27,3 +33,16 @@ def report(fraction: float) -> None:
     """Tell the listener, if there is one."""
     if (callback := listener.get()) is not None:
         callback(fraction)
+
+
+def reported(results: Iterable[T], count: int) -> Iterator[T]:
+    """The ``count`` results of a lazy computation, as one stage that reports after each."""
+    report(0.0)
+    for done, result in enumerate(results, 1):
+        report(done / count)
+        yield result
+
+
+def label(stage: int) -> str:
+    """What a bar calls a stage."""
+    return f"Working, pass {stage}"

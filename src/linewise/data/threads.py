@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+from threadpoolctl import ThreadpoolController
+
 S = TypeVar("S")
 T = TypeVar("T")
 
@@ -16,31 +18,37 @@ WORKERS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity"
 
 
 class _BlasLimit:
-    """Holds BLAS to one thread while any pass runs, so that it does not compete with ours."""
+    """Holds BLAS to one thread while any of our work runs.
+
+    Its threads would compete with ours, and on a busy machine each small product would wait for all of them.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._passes = 0
-        self._controller: Any = None
-        self._limit: Any = None
+        self._holders = 0
+        self._libraries: list[Any] = []
+        self._threads: list[int] = []
 
     @contextmanager
     def held(self) -> Iterator[None]:
         with self._lock:
-            if self._controller is None:
-                from threadpoolctl import ThreadpoolController
-
-                self._controller = ThreadpoolController().select(user_api="blas")
-            if self._passes == 0:
-                self._limit = self._controller.limit(limits=1)
-            self._passes += 1
+            if not self._libraries:
+                self._libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+            if self._holders == 0:
+                self._threads = [library.get_num_threads() for library in self._libraries]
+                self._set([1] * len(self._libraries))
+            self._holders += 1
         try:
             yield
         finally:
             with self._lock:
-                self._passes -= 1
-                if self._passes == 0:
-                    self._limit.restore_original_limits()
+                self._holders -= 1
+                if self._holders == 0:
+                    self._set(self._threads)
+
+    def _set(self, threads: list[int]) -> None:
+        for library, count in zip(self._libraries, threads, strict=False):
+            library.set_num_threads(count)
 
 
 single_threaded_blas = _BlasLimit().held

@@ -12,6 +12,8 @@ from linewise.data.pieces.raw_table import Piece, RawTable, check_width, piece_r
 from linewise.data.pieces.stack import Stack
 from linewise.data.pieces.table_source import TableSource
 
+HEAD_ROWS = 2**12
+
 
 class QueryTable(RawTable):
     """Runs the query on every pass, for the columns asked for. ``length`` is its row count, if known."""
@@ -50,7 +52,7 @@ class QueryTable(RawTable):
     def head(self, places: Sequence[int]) -> Sequence[pl.Series]:
         """The first few thousand rows."""
         with polars_errors(self.name):
-            return self._query.select(pl.nth(places)).head(2**12).collect().get_columns()
+            return self._query.select(pl.nth(places)).head(HEAD_ROWS).collect().get_columns()
 
 
 def query_source(query: pl.LazyFrame, options: ReadOptions) -> TableSource:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MOST_COLUMNS = 20_000
 # A piece's temporaries must stay small, and its fixed costs must stay small beside its arithmetic.
-PIECE_CELLS = 2**20
+PIECE_CELLS = 2**19
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Arrow files, and the factors of Parquet files: polars drops the order of their levels, which pyarrow keeps."""
+"""Arrow files, and the Parquet files that need pyarrow: it keeps the order of levels, and reads a page at a time."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -11,10 +11,13 @@ import pyarrow.parquet as pq
 
 from linewise.data.data_file import DataFile
 from linewise.data.frames.stored import level_text
-from linewise.data.pieces.query import QueryTable, polars_errors
+from linewise.data.pieces.query import HEAD_ROWS, QueryTable, polars_errors
 from linewise.data.pieces.raw_table import Piece, RawTable, piece_rows
 from linewise.data.readers.files import Request
 from linewise.data.readers.parquet import finished, kept_names, pandas_factors, pandas_metadata
+
+# polars holds several whole row groups at once, so it is given none with more cells than this in the columns in use.
+MOST_GROUP_CELLS = 2**21
 
 
 def read(request: Request) -> RawTable:
@@ -49,7 +52,7 @@ def _level_texts(values: Any) -> list[str]:
     return [f"{v['left']} to {v['right']}" if isinstance(v, dict) else level_text(v) for v in values]
 
 
-class FactorTable(QueryTable):
+class ParquetTable(QueryTable):
     """A Parquet file's scan. A factor's levels are looked up when it is first used, which reads its whole column."""
 
     def __init__(self, file: DataFile, query: pl.LazyFrame, length: int, pandas: dict[str, Any]) -> None:
@@ -57,6 +60,8 @@ class FactorTable(QueryTable):
         self._path = file.path
         with _arrow_errors(file.name):
             self._factors = _factors(pq.read_schema(file.path), pandas)
+            metadata = pq.read_metadata(file.path)
+        self._group_rows = max((metadata.row_group(at).num_rows for at in range(metadata.num_row_groups)), default=0)
         self._levels: dict[int, tuple[pl.Series, pl.Series]] = {}
 
     def dtype(self, place: int) -> pl.DataType:
@@ -68,9 +73,24 @@ class FactorTable(QueryTable):
         for piece in super().pieces(places, decimals):
             yield Piece(self._with_levels(places, piece.columns), done=piece.done)
 
+    def batches(self, query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+        """The columns of a query that only selects, in memory that does not grow with the file's row groups."""
+        schema = query.collect_schema()
+        if self._group_rows * len(schema) <= MOST_GROUP_CELLS:
+            return super().batches(query)
+        return self._paged(schema, piece_rows(len(schema)))
+
     def head(self, places: Sequence[int]) -> Sequence[pl.Series]:
         """The first few thousand rows."""
-        return self._with_levels(places, super().head(places))
+        if self._group_rows * len(places) <= MOST_GROUP_CELLS:
+            return self._with_levels(places, super().head(places))
+        schema = pl.Schema({self.columns[place]: self._dtypes[place] for place in places})
+        return self._with_levels(places, next(self._paged(schema, HEAD_ROWS)).get_columns())
+
+    def _paged(self, schema: pl.Schema, rows: int) -> Iterator[pl.DataFrame]:
+        with _arrow_errors(self.name), pq.ParquetFile(self._path, buffer_size=2**16, pre_buffer=False) as file:
+            for batch in file.iter_batches(rows, columns=schema.names()):
+                yield pl.DataFrame(batch.select(schema.names())).cast(schema)
 
     def _with_levels(self, places: Sequence[int], columns: Sequence[pl.Series]) -> list[pl.Series]:
         columns = list(columns)

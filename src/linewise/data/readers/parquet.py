@@ -22,12 +22,13 @@ def read(request: Request) -> RawTable:
         pandas = pandas_metadata(pl.read_parquet_metadata(file.path).get("pandas"))
         query = query.select(pl.selectors.by_name(kept_names(query.collect_schema().names(), request)))
         length = query.select(pl.len()).collect().item()
-        if pl.Categorical not in query.collect_schema().dtypes() and not pandas_factors(pandas):
+        types = query.collect_schema().dtypes()
+        if length * len(types) <= HELD_CELLS and pl.Categorical not in types and not pandas_factors(pandas):
             return finished(QueryTable(file.name, query, length), pandas, request)
     # Loading pyarrow takes longer than a small fit does.
-    from linewise.data.readers.arrow import FactorTable
+    from linewise.data.readers.arrow import ParquetTable
 
-    return finished(FactorTable(file, query, length, pandas), pandas, request)
+    return finished(ParquetTable(file, query, length, pandas), pandas, request)
 
 
 def pandas_metadata(text: str | bytes | None) -> dict[str, Any]:

@@ -119,6 +119,8 @@ def minimise(dataset: Dataset, columns: SimplexColumns, quantile: float) -> Mini
     if not solved_whole:
         distances = sides(residuals, points.jitter - points.x @ vertex.jitter)
         share = 2 * _REACH * math.sqrt(quantile * (1 - quantile) * rank / size)
+        # The band needs the room.
+        del points, simplex, residuals
         simplex = _widening(dataset, _FirstFit(columns, quantile, centre, vertex), sample, distances, share)
     return Minimum(centre, simplex.vertex, simplex.is_unique(), spread)
 

@@ -13,6 +13,7 @@ from linewise.core.errors import DataError, OptionError
 from linewise.core.numbers import percent
 from linewise.core.options import whole_number
 from linewise.core.tables import Table
+from linewise.data.progress import reported
 from linewise.data.threads import map_in_order
 from linewise.estimators.absorbed.units import unit_factor
 from linewise.estimators.fit import Fit, FittedRows
@@ -96,7 +97,7 @@ def bootstrap(fit: Fit, resamples: int = 2000, seed: int | None = None) -> Table
         return refit(generator.multinomial(fit.observations, counts / counts.sum(), task[0]) / counts)
 
     tasks = zip(sizes, entropy.spawn(len(sizes)), strict=True)
-    draws = np.concatenate(list(map_in_order(batch, tasks) if plain else map(batch, tasks)))
+    draws = np.concatenate(list(reported(map_in_order(batch, tasks) if plain else map(batch, tasks), len(sizes))))
     return _shown(fit, _table(fit, draws))
 
 

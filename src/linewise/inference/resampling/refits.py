@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from linewise.core.errors import DataError
+from linewise.data.progress import reported
 from linewise.estimators.fit import Fit
 from linewise.estimators.selection import estimator_for
 from linewise.estimators.term_search.choosing import fit_chosen, with_candidates
@@ -34,7 +35,8 @@ def refits(fit: Fit, split: Folds) -> Iterator[Fit]:
     # Absorbed effects were learnt from all the rows, so each fold must learn them anew.
     shares_sums = fit.sums_of_squares is not None and fit.search is None and fit.absorbed is None
     if not shares_sums or count * fit.design.plan.layout.size**2 > _MOST_CELLS:
-        yield from (replace(fitted_again(fit, training), dataset=None) for training in trainings)
+        fits = (replace(fitted_again(fit, training), dataset=None) for training in trainings)
+        yield from reported(fits, len(trainings))
         return
     own = dataset.reduce(partial(_fold_moments, split), merged_parts)
     others = training_moments(own, split.forward)

@@ -7,6 +7,7 @@ import numpy as np
 from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import DataError
 from linewise.core.options import whole_number
+from linewise.data.progress import reported
 from linewise.data.threads import single_threaded_blas
 from linewise.estimators.fit import Fit
 from linewise.estimators.selection import estimator_for
@@ -59,7 +60,7 @@ def stability(fit: Fit, resamples: int | None = None) -> Stability:
     drawn = np.empty((resamples, len(plans)), dtype=bool)
     with single_threaded_blas():
         scores = search.scores(np.vstack([chosen, search.neighbours(chosen)]))
-        for row in drawn:
+        for row in reported(drawn, resamples):
             some = generator.choice(parts, round(SHARE * len(parts)), replace=False).tolist()
             row[:] = candidates.search(some).best(bounded=fit.search.proven).terms
     units = "rows" if spec.order is None else f"stretches of {spec.time_column or 'time'}"

@@ -13,7 +13,7 @@ from linewise.data.layout.footer import last_rows
 from linewise.data.pieces.raw_table import PIECE_CELLS
 from linewise.data.readers.encoding import decoding_errors
 
-BLOCK_BYTES = 8 * 2**20
+BLOCK_BYTES = 4 * 2**20
 FIRST_BLOCK_BYTES = 2**17
 LONGEST_LINE = 2**20
 
