@@ -5,9 +5,10 @@ The options themselves are declared in ``core.spec`` and ``core.read_options``. 
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import wraps
+from functools import cached_property, wraps
 from typing import Any, Literal, Protocol, TypedDict, TypeVar, cast, get_args
 
+from linewise.api.public_call import public_call
 from linewise.core.errors import UnknownOption
 from linewise.core.spec import Criterion, ErrorKind, FamilyName, LinkName, MethodName, WeightKind
 from linewise.core.words import listed, nearest
@@ -151,17 +152,16 @@ def require_keywords(function: str, given: Iterable[str], known: Sequence[str]) 
 
 
 def strict(function: Function) -> Function:
-    """Make a function refuse unknown keywords, and show those of ``**options: Unpack[...]`` in its signature.
+    """Make a function public: it runs as a :func:`public_call`, and refuses unknown keywords.
 
-    A function with ``**values: Any`` must check them itself.
+    Those of ``**options: Unpack[...]`` show in its signature. A function with ``**values: Any`` must check them itself.
     """
     signature = inspect.signature(function)
     parameters = list(signature.parameters.values())
-    if parameters and parameters[-1].kind is inspect.Parameter.VAR_KEYWORD:
-        unpacked = get_args(parameters.pop().annotation)
-        if not unpacked:
-            return function
-        parameters += [
+    takes_any = bool(parameters) and parameters[-1].kind is inspect.Parameter.VAR_KEYWORD
+    if takes_any and (unpacked := get_args(parameters[-1].annotation)):
+        takes_any = False
+        parameters[-1:] = [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
             for name, annotation in unpacked[0].__annotations__.items()
         ]
@@ -169,16 +169,24 @@ def strict(function: Function) -> Function:
 
     @wraps(function)
     def checked(*arguments: Any, **keywords: Any) -> Any:
-        require_keywords(function.__name__, keywords, known)
-        return function(*arguments, **keywords)
+        if not takes_any:
+            require_keywords(function.__name__, keywords, known)
+        with public_call():
+            return function(*arguments, **keywords)
 
     checked.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     return cast(Function, checked)
 
 
 def strict_methods(cls: Class) -> Class:
-    """Apply :func:`strict` to each public method of a class."""
+    """Apply :func:`strict` to each public method and property of a class."""
     for name, member in list(vars(cls).items()):
-        if inspect.isfunction(member) and not name.startswith("_"):
+        if name.startswith("_"):
+            continue
+        if inspect.isfunction(member):
             setattr(cls, name, strict(member))
+        elif isinstance(member, property) and member.fget is not None:
+            setattr(cls, name, member.getter(strict(member.fget)))
+        elif isinstance(member, cached_property):
+            member.func = strict(member.func)
     return cls

@@ -370,7 +370,7 @@ class Model(Displayed, Generic[FrameT]):
             return self._flavour.frame(deferred.joined([fitted]), rows)
         predictions = deferred.NewPredictions(self._result, new, level, scale, reading, limits, unseen)
         table = predictions.table()
-        predictions.warn(stacklevel=3)
+        predictions.warn(stacklevel=4)
         if predictions.flavour.pandas:
             return predictions.flavour.frame(table, np.arange(1, len(table["fit"]) + 1))
         return self._flavour.frame(table)

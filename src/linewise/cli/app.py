@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import signal
 import sys
 import traceback
@@ -70,6 +71,8 @@ def entry() -> None:
         # Windows has no SIGHUP, and nohup asks that it stay ignored.
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:
             signal.signal(getattr(signal, name), _stop)
+    # BLAS would start threads that the command never uses, and they spin while it loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage. benchmarks/cases/targets.py shows what collecting among them costs.
     gc.set_threshold(200_000)
     try:

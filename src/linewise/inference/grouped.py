@@ -16,6 +16,7 @@ from linewise.core.tables import Table
 from linewise.core.words import counted
 from linewise.data.chunk import Chunk, ColumnInfo
 from linewise.data.held import HeldSource
+from linewise.data.progress import reported
 from linewise.design.binding import Binding, bind
 from linewise.design.plan import INTERCEPT
 from linewise.estimators.batched import Batched, fit_batched, suits_batches
@@ -174,7 +175,8 @@ def fit_groups(spec: FitSpec, data: Any, by: Sequence[str]) -> Grouped:
     waiting = np.ones(len(keys), dtype=bool)
     if batched is not None:
         waiting[places[batched.solved]] = False
-    singles = {at: _single(binding, dataset, rows) for at, rows in group_rows(dataset, partition, keys, sizes, waiting)}
+    fits = ((at, _single(binding, dataset, rows)) for at, rows in group_rows(dataset, partition, keys, sizes, waiting))
+    singles = dict(reported(fits, int(waiting.sum())))
     groups = {
         name: _shown(values, dataset.scan.info[name])
         for name, values in zip(names, partition.columns(keys), strict=True)
