@@ -239,4 +239,7 @@ def test_sentences_speak_no_code_and_leave_names_alone():
         spoken("ns(log(x), 4)[2] in cbind(a, n - a); write poly(x, 2)")
         == "log(x) (curve, part 2) in a out of n; write poly(x, 2)"
     )
+    assert spoken("It takes one line, as in a ~ b. Take the family poisson.") == (
+        "It takes one line. Take the kind of outcome “A count (Poisson)”."
+    )
     assert spoken("se and factor(`a b`, ref=2)[3]", ["se"]) == "se and a b[3]"

@@ -128,8 +128,14 @@ _CODE_WORD = re.compile(
     r"""(?<![\w"'.])(?:[a-z]+(?:_[a-z]+)+|se|hc[0-3]|hac|cr[12])(?![\w"']|\.\w)
     | ^[a-z]+(?=\ (?:must|needs|names|belongs|is\ for)\b)
     | (?:(?<=\ as\ )|(?<=\ with\ )|(?<=\ using\ ))(?:cluster|where|order)(?=[.:,])
-    | (?:(?<=[Ll]eave\ out\ )|(?<=cannot\ use\ ))(?:impute|select|cluster|order|difference|reml)\b""",
+    | (?:(?<=[Ll]eave\ out\ )|(?<=cannot\ use\ ))(?:select|cluster|order|difference|reml)\b""",
     re.VERBOSE,
+)
+_FAMILY = re.compile(rf"\bthe family ({'|'.join(VALUES['family'])})\b")
+_PHRASES = (
+    (re.compile(r", as in [^.]* ~ [^.]*(?=\.)"), ""),
+    (re.compile(r"\bwith offset\(log\(exposure\)\)"), "and enter its time or size “as exposure”"),
+    (re.compile(r"\bimpute(?= cannot)|(?:(?<=[Ll]eave out )|(?<=cannot use ))impute\b"), "imputation"),
 )
 _METHOD_CALL = re.compile(r"\bmodel\.(\w+)\(\)")
 
@@ -172,6 +178,9 @@ def spoken(text: str, columns: Collection[str] = ()) -> str:
         title = _TITLES.get(word) or VALUES["se"].get(word)
         return f"“{title}”" if title and word not in columns else word
 
+    for pattern, words in _PHRASES:
+        text = pattern.sub(words, text)
+    text = _FAMILY.sub(lambda found: f"the kind of outcome “{value_title('family', found[1])}”", text)
     return _CODE_WORD.sub(respelled, without_calls(text))
 
 

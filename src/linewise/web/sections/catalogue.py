@@ -43,6 +43,10 @@ def _can_be_resampled(asked: Asked) -> bool:
     return _has_errors(asked) and not (asked.formula.random or asked.spec.impute)
 
 
+def _has_coefficients_to_test(asked: Asked) -> bool:
+    return _has_errors(asked) and bool(asked.formula.terms or not asked.formula.absorbed)
+
+
 def _compares_methods(asked: Asked) -> bool:
     return asked.kind.compares_methods
 
@@ -63,6 +67,16 @@ def _is_a_curve(asked: Asked) -> bool:
 
 def _is_a_measured_curve(asked: Asked) -> bool:
     return _is_a_curve(asked) and asked.spec.family == "gaussian" and len(outcome_columns(asked.formula)) == 1
+
+
+def _is_two_measurements(asked: Asked) -> bool:
+    """Whether the model is just two columns, with no option that only a line could use."""
+    spec = asked.spec
+    return (
+        _is_a_measured_curve(asked)
+        and spec.method == "ols"
+        and not (spec.weights or spec.se or spec.order or spec.difference)
+    )
 
 
 class Section(NamedTuple):
@@ -101,9 +115,9 @@ SECTIONS: Mapping[str, Section] = {
     "by": Section("tables", "The model in each group", tables.by_group, applies=lambda m: not m.spec.impute),
     "effects": Section("tables", "Effect sizes and overlap", tables.effect_sizes, applies=_has_errors),
     "agreement": Section(
-        "tables", "Agreement of two methods", laboratory.limits_of_agreement, applies=_is_a_measured_curve, draws=True
+        "tables", "Agreement of two methods", laboratory.limits_of_agreement, applies=_is_two_measurements, draws=True
     ),
-    "hypothesis": Section("tables", "Test a hypothesis", tables.hypothesis, applies=_has_errors),
+    "hypothesis": Section("tables", "Test a hypothesis", tables.hypothesis, applies=_has_coefficients_to_test),
     "bootstrap": Section("tables", "Bootstrap", tables.bootstrap, applies=_can_be_resampled),
     "findings": Section("checks", "Assumptions", answer.findings, _always),
     "residuals": Section("checks", "Figures of the residuals", answer.residual_figure, _always, draws=True),
