@@ -128,6 +128,13 @@ def test_predictions_are_hendersons():
 def test_a_slope_that_is_only_random_is_read_for_predictions():
     model = lw.fit("y ~ 1 + (x + f | a)", ROWS)
     close(model.predict(ROWS[["a", "f", "x"]][:3])["fit"], model.fitted[:3])
+    assert model.predict({"a": 1, "x": 0, "f": ["z", "a"]}, unseen="null")["fit"].isna().tolist() == [True, False]
+
+
+def test_the_mean_of_a_logged_outcome_averages_over_new_groups():
+    model = lw.fit("log(y) ~ x + (1 | a)", ROWS)
+    mean, median = (model.predict({"x": 1, "a": [1, 99]}, scale=scale)["fit"] for scale in ("mean", "median"))
+    close(mean / median, np.exp(model.residuals).mean() * np.exp([0, model.variances["variance"][0] / 2]))
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e6, 0), (-1e-6, 0), (1, 1e6), (86_400, 1.7e9)])

@@ -34,9 +34,13 @@ class MixedEstimates(OrthonormalEstimates):
         return MixedEstimates(solution, covariance, fit.has_intercept, relative, random.uncertainty, units)
 
     def along(self, values: Floats, vectors: Floats) -> Combined:
-        variances = _quadratic(self.relative, vectors)
+        variances = self.relative_variances(vectors)
         errors = np.where(np.isnan(values), np.nan, np.sqrt(self.covariance.dispersion * variances))
         return Combined(values, errors, self.degrees(vectors))
+
+    def relative_variances(self, vectors: Floats) -> Floats:
+        """The variance of each combination (k, r) of the effects, over σ²."""
+        return _quadratic(self.relative, vectors)
 
     def changes(self, vectors: Floats) -> Floats:
         """Shape (f, k): how the combinations' variances over σ² move along each direction of ``uncertainty``."""
@@ -44,7 +48,7 @@ class MixedEstimates(OrthonormalEstimates):
 
     def degrees(self, vectors: Floats) -> Floats:
         """The degrees of freedom of each combination (k, r) of the effects."""
-        variances = _quadratic(self.relative, vectors)
+        variances = self.relative_variances(vectors)
         return self.uncertainty.degrees(self.changes(vectors) / np.where(variances > 0, variances, np.inf))
 
     def test(self, rows: Floats, null: Floats | float = 0.0, reduced: bool = False) -> JointTest:

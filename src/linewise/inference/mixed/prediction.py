@@ -6,44 +6,42 @@ from linewise.core.arrays import Floats
 from linewise.estimators.mixed.conditional import known_part
 from linewise.inference.distributions import t_critical
 from linewise.inference.mixed.estimates import MixedEstimates
+from linewise.inference.mixed.variances import require_random
 from linewise.inference.result import Result
 from linewise.passes.rows import Rows
 
 
-def mixed_band(result: Result, rows: Rows, fixed: Floats, level: float) -> dict[str, Floats]:
+def mixed_band(result: Result, rows: Rows, fixed: Floats, level: float, growth: float = 0.0) -> dict[str, Floats]:
     """Each row's ``fixed`` part plus the effects of its known groups, with intervals.
 
     The confidence interval is for the mean in those groups, averaged over any that are new. The prediction limits add
-    the new groups' variance and the row's own.
+    the new groups' variance and the row's own. With ``growth``, the average over new groups is of exp(growth × y).
     """
-    fit, estimates, random = result.fit, MixedEstimates.of(result.fit, result.covariance), result.fit.random
-    assert random is not None
-    centre = fixed + random.added(rows.chunk)
-    vectors = whole = fit.solution.coordinates(rows.block).T
-    in_rows, changes, known = list(random.in_rows(rows.chunk)), estimates.changes(vectors), np.zeros(len(centre))
-    population = np.einsum("ij,ij->i", vectors @ estimates.relative, vectors)
+    fit, estimates = result.fit, MixedEstimates.of(result.fit, result.covariance)
+    random, whole = require_random(fit), fit.solution.coordinates(rows.block).T
+    centre, in_rows = fixed + random.added(rows.chunk), list(random.in_rows(rows.chunk))
+    taken, of_known = np.zeros_like(whole.T), np.zeros(len(centre))
     if any((codes >= 0).any() for _, codes in in_rows):
-        taken, known = known_part(random, in_rows)
-        vectors = vectors - taken.T
-    of_mean = np.einsum("ij,ij->i", vectors @ estimates.relative, vectors) + known
-    # A known group's mean is taken to be as well determined as the population's, which errs on the safe side.
-    relative = changes / np.where(population > 0, population, np.inf)
+        taken, of_known = known_part(random, in_rows)
+    of_mean = estimates.relative_variances(whole - taken.T) + of_known
+    of_new, changes = np.zeros(len(centre)), np.where(of_known > 0, 0, estimates.changes(whole))
+    for (columns, codes), matrix, moves in zip(in_rows, random.matrices, random.matrix_changes, strict=True):
+        new = columns * (codes < 0)
+        of_new += np.einsum("an,an->n", matrix @ new, new)
+        changes += np.einsum("fan,an->fn", moves @ new, new)
+    # A known group's mean is taken to have the degrees of freedom of the population's.
+    critical = t_critical(level, _rounded(np.asarray(result.orthonormal.along(centre, whole).df)))
     error = np.where(np.isnan(centre), np.nan, np.sqrt(random.scatter * of_mean))
-    # Imputation takes degrees of freedom too.
-    df = random.uncertainty.degrees(relative) if result.imputed is None else result.orthonormal.along(centre, whole).df
-    margin = error * t_critical(level, _rounded(np.asarray(df)))
-    table = {"fit": centre, "se_fit": error, "ci_low": centre - margin, "ci_high": centre + margin}
+    mean = centre + growth * random.scatter * of_new / 2
+    table = {"fit": mean, "se_fit": error, "ci_low": mean - critical * error, "ci_high": mean + critical * error}
     weights = rows.block.weights
     if weights is None and fit.design.weights is not None:
         return table
-    of_row = of_mean + (1 if weights is None else 1 / np.where((weights > 0) & (weights < np.inf), weights, np.nan))
-    changes = np.where(known > 0, 0, changes)
-    for (columns, codes), matrix, moves in zip(in_rows, random.matrices, random.matrix_changes, strict=True):
-        new = columns * (codes < 0)
-        of_row += np.einsum("an,an->n", matrix @ new, new)
-        changes += np.einsum("fan,an->fn", moves @ new, new)
-    df = random.uncertainty.degrees(changes / of_row)
-    margin = np.sqrt(random.scatter * of_row) * t_critical(level, _rounded(df))
+    own = 1 if weights is None else 1 / np.where((weights > 0) & (weights < np.inf), weights, np.nan)
+    of_row = of_mean + of_new + own
+    margin = np.sqrt(random.scatter * of_row) * t_critical(
+        level, _rounded(random.uncertainty.degrees(changes / of_row))
+    )
     return table | {"pi_low": centre - margin, "pi_high": centre + margin}
 
 
