@@ -94,7 +94,8 @@ class Forecaster:
         fit = self.result.fit
         block, variance = fit.estimator.in_groups(fit, rows)
         if fit.random is not None:
-            table = mixed_band(self.result, rows, linear_predictor(fit, block), self.level)
+            growth = scale.growth if self.scale == "mean" and (scale := outcome_scale(fit)) else 0.0
+            table = mixed_band(self.result, rows, linear_predictor(fit, block), self.level, growth)
             return table, squared_lengths(fit.solution, block, block.shifted(fit.solution.shift))
         table, remoteness = band(self.result, block, self.level, of_groups=variance)
         if self.scatter is not None and "pi_low" in table:
@@ -188,6 +189,8 @@ def forecaster(result: Result, level: float | None, scale: str, limits: str = "n
             "The mean needs the fitted rows, which have changed. Fit the model again, or ask for the median."
         )
     scatter = result.scatter if choice("limits", limits, LIMITS) == "spread" else None
+    if fit.random is not None and limits.lower() == "spread":
+        raise OptionError("A mixed model's limits come from its variances, and follow no spread. Leave out limits.")
     if scatter is None and limits.lower() == "spread":
         raise OptionError(
             f"Limits that follow the spread need a numeric outcome with at least {LEAST_ROWS} residual degrees of "
