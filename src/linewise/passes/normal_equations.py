@@ -1,7 +1,7 @@
 """One least-squares problem over a dataset: the fast pass, and the precise pass when the solver asks."""
 
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
@@ -13,7 +13,6 @@ from linewise.core.errors import DataError
 from linewise.core.words import counted
 from linewise.data.chunk import Chunk
 from linewise.data.source import Scan
-from linewise.data.threads import single_threaded_blas
 from linewise.design.faults import require_finite
 from linewise.design.screen import Tally
 from linewise.formula.syntax import Name, columns_in, label
@@ -31,8 +30,6 @@ from linewise.solver.solve import Tolerance, solve
 
 # Bounds the memory that computed columns take at a time.
 COMPUTED_CELLS = 2**20
-# At these widths BLAS wakes its threads for no gain, and they then spin on the cores that the next pass needs.
-_MIDDLING = range(32, 600)
 
 
 class NoScatter(DataError):
@@ -104,7 +101,7 @@ def solved(dataset: Dataset, problem: Problem, moments: Moments, tolerance: Tole
     moments = replace(moments, layout=dataset.reader.design.plan.layout)
     joint = CombinationRounding(dataset, moments.count, lambda rows: problem.restate(rows)[0])
     try:
-        with np.errstate(all="ignore"), single_threaded_blas() if moments.layout.size in _MIDDLING else nullcontext():
+        with np.errstate(all="ignore"):
             return solve(moments, precise_pass, joint, tolerance)
     except OutOfRange as error:
         design = dataset.reader.design

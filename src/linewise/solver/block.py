@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import scipy
 
 from linewise.core.arrays import Array, Floats, Ints, Mask
 from linewise.core.lazy import lazy
@@ -126,6 +128,16 @@ class Block:
             stored[places, np.arange(len(self))] = 1 if group.multiplier is None else rounded(group.multiplier)
             start += width
         return stored[self.layout.places].T
+
+    def sparse(self, shift: Floats) -> Any:
+        """The shifted columns as a sparse array by rows, shape (rows, p)."""
+        count = len(self)
+        parts = [scipy.sparse.csr_array(np.vstack([self.shifted(shift), np.zeros(count)]).T)]
+        for group, (width, _) in zip(self.coded, self.layout.groups, strict=True):
+            values = np.ones(count) if group.multiplier is None else rounded(group.multiplier)
+            indicators = scipy.sparse.csr_array((values, group.codes, np.arange(count + 1)), (count, width + 1))
+            parts.append(indicators[:, :width])
+        return scipy.sparse.hstack(parts, format="csr", dtype=np.float64)[:, self.layout.places]
 
     def take(self, rows: slice | Array) -> "Block":
         """The rows at these positions, as ordinary floats."""

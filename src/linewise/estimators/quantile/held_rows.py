@@ -101,15 +101,8 @@ class SimplexColumns:
         return total
 
     def _sparse(self, block: Block) -> object:
-        count, layout = len(block), block.layout
-        parts = [scipy.sparse.csr_array(np.vstack([block.shifted(self.solution.shift), np.zeros(count)]).T)]
-        for group, (width, _) in zip(block.coded, layout.groups, strict=True):
-            values = np.ones(count) if group.multiplier is None else rounded(group.multiplier)
-            indicators = scipy.sparse.csr_array((values, group.codes, np.arange(count + 1)), (count, width + 1))
-            parts.append(indicators[:, :width])
         kept = self.solution.kept
-        stored = scipy.sparse.hstack(parts, format="csr", dtype=np.float64)
-        return stored[:, layout.places[kept]] @ scipy.sparse.diags_array(self.basis[kept].diagonal())
+        return block.sparse(self.solution.shift)[:, kept] @ scipy.sparse.diags_array(self.basis[kept].diagonal())
 
 
 def leverage_sample(dataset: Dataset, columns: SimplexColumns, size: float) -> HeldRows:

@@ -18,7 +18,6 @@ from linewise.core.errors import DataError, OptionError
 from linewise.core.numbers import number
 from linewise.core.spec import FitSpec, WeightKind
 from linewise.core.words import counted, listed
-from linewise.data.threads import single_threaded_blas
 from linewise.design.design import Design
 from linewise.design.screen import Tally
 from linewise.estimators.estimator import Estimator, Vocabulary
@@ -80,12 +79,10 @@ class Shrunken(Estimator):
             _require_variation(design, whole, self.penalty is None)
         refuse_hidden_intercept(design, whole)
         try:
-            # The matrices are small and many, where BLAS's threads cost more than they give.
-            with single_threaded_blas():
-                tuning = None if self.penalty else problem.tuned(folds)
-                penalty = self.penalty if tuning is None else float(tuning.penalties[tuning.best])
-                assert penalty is not None
-                path = problem.fit(penalty)
+            tuning = None if self.penalty else problem.tuned(folds)
+            penalty = self.penalty if tuning is None else float(tuning.penalties[tuning.best])
+            assert penalty is not None
+            path = problem.fit(penalty)
         except NotConverged:
             raise DataError("The fit does not settle at so small a penalty. Give a larger one.") from None
         curvatures = None if self.sparse else problem.curvatures(path)

@@ -12,7 +12,6 @@ from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Mask
 from linewise.core.errors import DataError, OptionError
 from linewise.core.words import counted
-from linewise.data.threads import single_threaded_blas
 from linewise.design.design import Design
 from linewise.estimators.estimator import Estimator
 from linewise.estimators.families import DiscreteFamily
@@ -108,8 +107,7 @@ def fit_chosen(estimator: Estimator, dataset: Dataset) -> Fit:
     """The fit of the best terms. Its specification has their formula, and its ``search`` the one that was given."""
     candidates = candidates_of(estimator, dataset)
     design, spec, search = candidates.design, dataset.spec, candidates.search(candidates.parts)
-    with single_threaded_blas():
-        found = search.best()
+    found = search.best()
     if not (found.terms.any() or design.formula.intercept):
         raise DataError(
             f"No term improves the {candidates.criterion.upper()}, which leaves nothing to fit. Add an intercept."

@@ -22,8 +22,9 @@ from linewise.inference.resampling.wild import wild_cluster_table
 from linewise.inference.result import infer
 from linewise.passes.dataset import Dataset
 from linewise.passes.group_sums import group_codes
-from linewise.solver.leverage import products_by_group
+from linewise.solver.leverage import products_by_group, works_from_codes
 from linewise.solver.solution import Solution
+from linewise.solver.sparse_refit import SparseRefit
 
 MOST_RESAMPLES = 1_000_000
 # Rows times coefficients: the bootstrap holds the fitted rows in memory.
@@ -34,6 +35,8 @@ MOST_UNDEFINED = 0.1
 LEAST_CLUSTER_DF = 100
 _BATCH_CELLS = 2**17
 _MOST_PRODUCT_CELLS = 2**25
+# Above this many columns, a dense solve for each resample is slower than a sparse one.
+_MOST_DENSE = 100
 
 # Takes how often each unit was drawn, shape (resamples, units), and gives each resample's coefficients.
 Refit = Callable[[Array], Floats]
@@ -113,9 +116,15 @@ def _counts(generator: np.random.Generator, resamples: int, units: int) -> Array
 
 def _least_squares(view: FittedRows, groups: Array | None, units: int) -> Refit:
     """Refits from cross-products. A resample's are its units' own times their counts: one matrix product for many."""
+    solution, layout = view.predictor.solution, view.rows.block.layout
+    size = solution.rank + 1
+    too_many = units * size**2 > _MOST_PRODUCT_CELLS
+    mostly_zeros = size > 8 * (layout.head + len(layout.groups))
+    if mostly_zeros and (too_many or size > _MOST_DENSE) and works_from_codes(solution, layout):
+        refit = SparseRefit(solution, view.rows.block, view.residuals)
+        return lambda counts: np.array([refit(row if groups is None else row[groups]) for row in counts])
     columns = np.vstack([view.q, view.scaled])
-    size, solution = len(columns), view.predictor.solution
-    if units * size**2 > _MOST_PRODUCT_CELLS:
+    if too_many:
 
         def one(counts: Array) -> Floats:
             drawn = columns * np.sqrt(counts if groups is None else counts[groups])

@@ -8,7 +8,6 @@ from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import DataError
 from linewise.core.options import whole_number
 from linewise.data.progress import reported
-from linewise.data.threads import single_threaded_blas
 from linewise.estimators.fit import Fit
 from linewise.estimators.selection import estimator_for
 from linewise.estimators.term_search.choosing import candidates_of, with_candidates
@@ -58,11 +57,10 @@ def stability(fit: Fit, resamples: int | None = None) -> Stability:
     if resamples and len(parts) < 3:
         raise DataError("Resampling needs at least three rows, clusters or times. Ask for no resamples.")
     drawn = np.empty((resamples, len(plans)), dtype=bool)
-    with single_threaded_blas():
-        scores = search.scores(np.vstack([chosen, search.neighbours(chosen)]))
-        for row in reported(drawn, resamples):
-            some = generator.choice(parts, round(SHARE * len(parts)), replace=False).tolist()
-            row[:] = candidates.search(some).best(bounded=fit.search.proven).terms
+    scores = search.scores(np.vstack([chosen, search.neighbours(chosen)]))
+    for row in reported(drawn, resamples):
+        some = generator.choice(parts, round(SHARE * len(parts)), replace=False).tolist()
+        row[:] = candidates.search(some).best(bounded=fit.search.proven).terms
     units = "rows" if spec.order is None else f"stretches of {spec.time_column or 'time'}"
     return Stability(
         [plan.label for plan in plans],
