@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from built import check, noise
 
+import linewise as lw
 from linewise.checks.evidence import Evidence
 from linewise.checks.remedies import REMEDIES
 from linewise.checks.thresholds import RULES, verdict
@@ -224,3 +225,45 @@ def test_a_slope_is_a_shared_trend_if_little_of_it_is_left_beside_time(own, foun
     x = t + noise(200, t) / 10
     y = own * x + (1 - own) * t + noise(200, t, x, seed=1) / 5
     assert ("shared trend" in check("y ~ x", {"order": True}, x=x, y=y)["independence"].message) == found
+
+
+@pytest.mark.parametrize(("largest", "expected"), [(18, "problem"), (24, "unknown")])
+def test_a_few_groups_of_unequal_size_are_a_question(largest, expected):
+    tank = np.random.default_rng(0).permutation(np.repeat(np.arange(6), [largest, 15, 15, 15, 15, 15]))
+    y = np.array([3, -2, -3, 2, 0, 1])[tank] + noise(len(tank))
+    finding = check("y ~ dosed", dosed=tank % 2, tank=np.char.add("t", tank.astype(str)), y=y)["independence"]
+    assert (finding.verdict, finding.ways[-1 if expected == "unknown" else 0].options) == (
+        expected,
+        {"cluster": "tank"},
+    )
+
+
+@pytest.mark.parametrize(("values", "found"), [(130, True), (170, False)])
+def test_numbers_make_groups_only_if_many_rows_share_them(values, found):
+    rng = np.random.default_rng(0)
+    code = rng.permutation(np.append(np.arange(values), np.arange(200 - values) // 3))
+    x, y = noise(200)[code], noise(200, seed=1)[code] + noise(200, seed=2) / 10
+    finding = check("y ~ x", x=x, y=y, number=rng.choice(10**6, 200, replace=False)[code])["independence"]
+    assert (finding.columns == ("number",)) == found
+
+
+def test_an_outcome_of_a_tenfold_range_can_have_a_tail():
+    rng = np.random.default_rng(2)
+    x = rng.normal(size=60)
+    y = np.exp(x / 10 + 0.35 * rng.standard_t(8, 60) + 1.2 * (np.arange(60) == 0))
+    assert 10 < y.max() / y.min() < 20
+    assert str(check("y ~ x", x=x, y=y)["outliers"].remedy) == 'formula="log(y) ~ x"'
+
+
+def test_rows_are_not_far_by_the_least_of_an_unequal_spread():
+    rng = np.random.default_rng(2)
+    x = rng.uniform(0, 1, 200)
+    assert check("y ~ x", x=x, y=x + rng.standard_t(5, 200) * (0.05 + x) ** 2)["outliers"].verdict == "ok"
+
+
+def test_a_family_whose_errors_are_still_too_small_is_not_offered():
+    rng = np.random.default_rng(3)
+    x = rng.normal(size=100)
+    model = lw.fit("y ~ x", {"x": x, "y": rng.poisson(np.exp(1 + 0.7 * x + rng.normal(size=100)))}, family="poisson")
+    own, robust = (model.refit(family="negative_binomial", se=se).coefficients["std_error"][1] for se in (None, "hc3"))
+    assert robust > 1.3 * own and model.check()["overdispersion"].remedy.options == {"se": "hc3"}

@@ -33,7 +33,10 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     """Groups first, then neighbours. Sizes are the ratios of errors that allow for them to the present ones."""
     dependence, timeline = diagnosis.dependence, diagnosis.structure.timeline
     if groups := dependence.groups:
-        cause = "groups" if groups.grouping.is_whole else "possible_groups"
+        # A few groups of unequal size may as well be a property of the rows, such as their schooling.
+        grouping = groups.grouping
+        is_unit = grouping.size >= MANY_GROUPS or grouping.by_design or grouping is timeline.unit
+        cause = "groups" if grouping.is_whole and is_unit else "possible_groups"
         return _clustered(diagnosis, cause, groups.grouping, groups.correlation)
     if diagnosis.no_scatter:
         return diagnosis.no_scatter

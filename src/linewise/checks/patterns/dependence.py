@@ -75,11 +75,11 @@ class Structure:
             return False
         if grouping.size >= MANY_GROUPS or grouping is self.timeline.unit:
             return True
-        if not (grouping.by_design and grouping.is_whole):
+        if not grouping.is_label:
             return False
         line = Refit(sample, sample.usable)
         is_lost = line.estimable & ~line.adding(grouping.indicators()).estimable
-        return bool(is_lost.any()) or not sample.fit.design.formula.terms
+        return bool(is_lost.any()) or (grouping.by_design and not sample.fit.design.formula.terms)
 
 
 class Dependence:

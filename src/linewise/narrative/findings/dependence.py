@@ -22,7 +22,7 @@ def groups(say: Phrases) -> Told:
     if say.verdict == "problem":
         return Told(f"{found}, so {say.wrong_interval}.")
     return Told(
-        f"{found}. Its values look like measurements, but may mark groups that no other column names. If they do, "
+        f"{found}. Its values may only describe the rows. But if they mark groups that were sampled as a whole, "
         f"{say.wrong_interval}.",
         question=f"Do rows with the same {name} come from one subject or site?",
     )
