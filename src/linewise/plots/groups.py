@@ -49,7 +49,7 @@ class _Lines:
         for line, colour in zip(cut.lines, COLOURS, strict=False):
             label = "Average"
             if cut.partner is not None:
-                label = f"{names.of(cut.partner.node).label} {names.value(cut.partner, line.value)}"
+                label = f"{names.of(cut.partner.node).label} = {names.value(cut.partner, line.value)}"
             shade = INK if cut.partner is None else colour
             legend[label] = ax.plot(line.x, line.band["fit"], color=shade, linewidth=2.2, zorder=3)[0]
         along, design = names.of(self.quantity.node), self.subject.result.fit.design
@@ -60,7 +60,7 @@ class _Lines:
         else:
             number_ticks(ax.xaxis, is_date=along.is_date)
         number_ticks(ax.yaxis)
-        name_axes(ax, along.title, variable_label(names, design.formula.outcome))
+        name_axes(ax, along.title, names.of(design.formula.outcome).title)
         add_legend(ax, legend)
 
     @property
@@ -87,7 +87,7 @@ def lines_sheet(subject: Subject, *, predictors: Any = None) -> Sheet:
     caption = f"Each thin line is the fit for one {group}, which the model pulls towards the thick average."
     if (shown := panels[0].lines.shown) < fitted.count:
         caption += f" It shows {shown} of the {fitted.count:,} groups, drawn at random."
-    if len(subject.quantities) > 1 or len(require_random(fit).factors) > 1:
+    if any(panel.lines.cut.adjusted for panel in panels) or len(require_random(fit).factors) > 1:
         caption += " Lines and points are adjusted for the model's other terms."
     return Sheet([Panel(panel, panel.alt, WIDE if len(panels) == 1 else PANEL) for panel in panels], caption)
 

@@ -77,7 +77,7 @@ class MixedModel(Estimator):
 
     def own_errors(self, fit: Fit) -> OwnErrors:
         random = self.random_effects()
-        phrase = "from the model, with Satterthwaite's degrees of freedom"
+        phrase = "model-based, with Satterthwaite's degrees of freedom"
         return OwnErrors("satterthwaite", phrase, random.scatter * random.covariance, fit.df_residual)
 
     def statistics(self, fit: Fit) -> dict[str, float]:
