@@ -1,8 +1,9 @@
 """The classical tests of a least-squares fit, by R's definitions, for those who must cite them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import special
 
 from linewise.core.arrays import Floats
 from linewise.core.tables import Table
-from linewise.data.sample import EXACT_ROWS
+from linewise.data.sample import EXACT_ROWS, row_hash
 from linewise.estimators.fit import Fit, FittedRows
 from linewise.inference.diagnostics import durbin_watson
 from linewise.inference.diagnostics.traits import Traits
@@ -142,7 +143,9 @@ def _breusch_pagan(fit: Fit, sums: _Sums) -> _Test:
 def _residuals(fit: Fit, most: int) -> tuple[Floats, str]:
     """The standardised residuals of at most ``most`` rows, and the note for when those are not all."""
     sampled = fit.row_count > most
-    e = fit.sample(int(0.95 * most) if sampled else most).scaled[:most]
+    share = int(0.95 * most) / fit.solution.count if sampled else 1.0
+    drawn = replace(fit, dataset=fit.data().narrowed(lambda chunk: row_hash(chunk.row_numbers) < share))
+    e = np.concatenate(drawn.reduce(lambda view: [view.scaled], add))[:most]
     return (e - e.mean()) / (e.std(ddof=1) or 1), "sample" if sampled else ""
 
 

@@ -13,6 +13,7 @@ from linewise.estimators.fit import Fit, FittedRows
 from linewise.formula.syntax import Node
 from linewise.inference.diagnostics.survey import Survey, survey, written_out
 from linewise.inference.diagnostics.traits import Traits
+from linewise.inference.mixed.leverage import row_leverage
 from linewise.passes.rows import Rows
 from linewise.solver.leverage import FULL_LEVERAGE
 
@@ -62,7 +63,7 @@ class RowSet:
     """Some fitted rows. ``columns`` (k, rows) are their unweighted coordinates in the refitted directions.
 
     ``roots`` are the square roots of the working weights, and ``held`` is the part of each row's leverage that
-    belongs to the directions which are not refitted. ``absorbed`` is the part that belongs to absorbed effects, and
+    belongs to the directions which are not refitted. ``absorbed`` is the part that belongs to the groups' effects, and
     ``effects`` has each row's group in each of those.
     """
 
@@ -79,6 +80,8 @@ class RowSet:
         self.held = view.leverage - self.leverage if slopes.partial else np.zeros(len(self))
         self.effects = [] if fit.absorbed is None else fit.absorbed.codes(rows.chunk)
         self.absorbed = view.effects_leverage if self.effects else np.zeros(len(self))
+        if fit.random is not None:
+            self.absorbed = np.maximum(row_leverage(fit, rows) - self.leverage - self.held, 0)
         self.leverage += self.held + self.absorbed
         # A row that is fitted exactly whatever its outcome, or with certainty, says nothing about the errors.
         certain = np.abs(view.linear) > 400 if fit.design.certain else False
