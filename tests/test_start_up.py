@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import linewise
+import linewise.inference.deferred
 from linewise.api import deferred
 
 NOT_NEEDED = (
@@ -36,7 +37,7 @@ def test_a_plain_fit_loads_only_what_it_needs():
     assert not {f"linewise.{name}" for name in NOT_NEEDED}.intersection(loaded)
 
 
-@pytest.mark.parametrize("module", [linewise, deferred])
+@pytest.mark.parametrize("module", [linewise, deferred, linewise.inference.deferred])
 def test_names_that_load_on_first_use_are_those_that_type_checkers_see(module):
     tree = ast.parse(Path(module.__file__).read_text(encoding="utf-8"))
     (for_type_checkers,) = (node.body for node in tree.body if isinstance(node, ast.If))

@@ -13,6 +13,7 @@ from linewise.data.completed import COMPLETE_ROWS
 from linewise.data.inputs import pinned
 from linewise.estimators.fit import Fit
 from linewise.estimators.pipeline import fit_model
+from linewise.inference import deferred
 from linewise.inference.covariance.covariance import NO_ERRORS, Covariance
 from linewise.inference.estimates import Estimates
 from linewise.inference.orthonormal import OrthonormalEstimates
@@ -78,17 +79,11 @@ class Result:
         """The estimates, for those in this package that work with sums of squares."""
         parts = self.fit.solution, self.covariance, self.fit.has_intercept
         if self.imputed is not None:
-            from linewise.inference.rubin import PooledEstimates  # Late, because a plain fit needs none of it.
-
-            return PooledEstimates.of(self)
+            return deferred.PooledEstimates.of(self)
         if self.fit.estimator.structure == "bent":
-            from linewise.inference.bends import BentEstimates  # Late, as above.
-
-            return BentEstimates.of(self.fit, self.covariance)
+            return deferred.BentEstimates.of(self.fit, self.covariance)
         if self.fit.random is not None:
-            from linewise.inference.mixed.estimates import MixedEstimates  # Late, as above.
-
-            return MixedEstimates.of(self.fit, self.covariance)
+            return deferred.MixedEstimates.of(self.fit, self.covariance)
         if restated := self.fit.estimator.restated(self.fit):
             return RestatedEstimates(*parts, restated)
         profile = self.fit.estimator.profile(self.fit) if self.model_based else None
@@ -161,19 +156,13 @@ def infer(fit: Fit) -> Result:
     if not fit.has_errors:
         return Result(fit, NO_ERRORS)
     if fit.completions:
-        from linewise.inference.pooling import pooled  # Late, as above.
-
-        return pooled(fit, fit.completions)
+        return deferred.pooled(fit, fit.completions)
     if fit.estimator.structure == "bent":
-        from linewise.inference.bends import with_place_errors  # Late, as above.
-
-        return Result(*with_place_errors(fit, lambda linear: infer(linear).covariance))
+        return Result(*deferred.with_place_errors(fit, lambda linear: infer(linear).covariance))
     result = Result(fit, _covariance(fit))
     if fit.estimator.projection() is None:
         return result
-    from linewise.inference.instruments.first_stage import first_stage  # Late, as above.
-
-    return replace(result, first_stage=first_stage(fit, result.model_based))
+    return replace(result, first_stage=deferred.first_stage(fit, result.model_based))
 
 
 def _covariance(fit: Fit) -> Covariance:
@@ -181,6 +170,4 @@ def _covariance(fit: Fit) -> Covariance:
     asks_classical = fit.spec.se in (None, "classical") and fit.spec.cluster is None
     if own is None and asks_classical and fit.design.weight_kind != "sampling":
         return Covariance("classical", fit.dispersion, fit.df_tests)
-    from linewise.inference.covariance.dispatch import sandwich_or_own  # Late, because classical errors need none.
-
-    return sandwich_or_own(fit, own)
+    return deferred.sandwich_or_own(fit, own)

@@ -9,9 +9,7 @@ from linewise.formula.syntax import columns_in
 from linewise.formula.tokens import lag_of
 from linewise.inference.result import Result
 from linewise.narrative.clusters import within_clusters
-from linewise.narrative.imputation import imputation_caveats
-from linewise.narrative.instruments import Instruments
-from linewise.narrative.mixed import assumption_sentence
+from linewise.narrative.features import said
 from linewise.narrative.slopes import Wording
 
 # From this many comparisons on, a chance finding among them is likely enough to be worth a warning.
@@ -41,18 +39,18 @@ def caveat_sentences(wording: Wording, effects: Sequence[Effect], averaged: int)
         yield f"Differences in probability are averaged over a sample of {averaged:,} rows."
     if fit.design.weight_kind in ("precision", "sampling"):
         yield f"Rows count in proportion to their weight, {fit.spec.weights}."
-    yield from imputation_caveats(wording.result)
+    yield from said(wording.result, lambda feature: feature.caveats())
     if fit.exact or not fit.has_errors:
         return
-    if fit.random is not None:
-        yield assumption_sentence(fit)
+    if allowance := list(said(wording.result, lambda feature: feature.allowance())):
+        yield from allowance
     elif wording.result.covariance.kind != "classical":
         yield f"Intervals and p-values allow for {_allowance(wording.result)}."
     comparisons = sum(len(effect.contrasts) for effect in effects)
     if comparisons >= _MANY_COMPARISONS:
         yield "The intervals are not adjusted for their number, so some may show a difference by chance."
-    if wording.result.first_stage is not None:
-        yield from Instruments(wording.result).assumptions()
+    if causation := list(said(wording.result, lambda feature: feature.causation())):
+        yield from causation
     elif effects:
         names = [wording.names.of(node).text for node in wording.quantities]
         cause = listed(names, "or") if len(names) < 3 else "any predictor"

@@ -1,7 +1,8 @@
 """The whole explanation: whether to trust the model, what it says, and how far that reaches."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from linewise.core.advice import Dialect, Notice
@@ -12,18 +13,16 @@ from linewise.describe.origin import origin_of
 from linewise.describe.probabilities import ProbabilityDifferences, probability_differences
 from linewise.describe.quantities import quantities_of
 from linewise.describe.steps import checked_steps
+from linewise.formula.syntax import Node
 from linewise.inference.result import Result
 from linewise.inference.summary import summarise
-from linewise.narrative.absorbed import comparison_clause, effects_sentence
 from linewise.narrative.caveats import caveat_sentences
+from linewise.narrative.features import features_of, said
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.goodness import goodness_sentences
 from linewise.narrative.intercept import intercept_notice, no_intercept_sentence
-from linewise.narrative.laboratory.bends import bend_effect
-from linewise.narrative.laboratory.readings import as_comparison
 from linewise.narrative.naming import Names
 from linewise.narrative.outcome import outcome_of
-from linewise.narrative.shrinkage import shrunken_caveats, shrunken_effects, shrunken_fit
 from linewise.narrative.slopes import Wording
 
 MOST_EXPLAINED = 40
@@ -81,9 +80,15 @@ def explain(result: Result, findings: Sequence[Finding] | None, per: Any = None)
     steps, names = checked_steps(per, quantities), Names(fit)
     wording = Wording(result, names, outcome_of(result, names), quantities)
     cautions = (*(notice for notice in fit.notices if notice.assumption), *result.covariance.notices)
-    if fit.shrinkage is not None:
-        remarks = (*caveat_sentences(wording, (), 0), *shrunken_caveats(fit))
-        return Explained(findings, cautions, shrunken_effects(wording, steps), Notice(""), shrunken_fit(fit), remarks)
+    make: Callable[[], Explained] = partial(_usual, wording, steps, findings)
+    for feature in features_of(result):
+        make = partial(feature.explained, wording, steps, make)
+    return replace(make(), findings=findings, cautions=cautions)
+
+
+def _usual(wording: Wording, steps: Mapping[Node, float], findings: Sequence[Finding] | None) -> Explained:
+    result, quantities, names = wording.result, wording.quantities, wording.names
+    fit, features = result.fit, features_of(result)
     chosen = [q for at, q in enumerate(quantities.values()) if at < MOST_EXPLAINED or q.node in steps]
     effects = [effect_of(result, quantity, quantities, steps) for quantity in chosen]
     probabilities, averaged = [ProbabilityDifferences() for _ in effects], 0
@@ -91,16 +96,16 @@ def explain(result: Result, findings: Sequence[Finding] | None, per: Any = None)
         probabilities, averaged = probability_differences(result, effects, quantities)
     told: list[Element] = []
     for effect, own in zip(effects, probabilities, strict=True):
-        told += bend_effect(wording, effect.quantity, steps.get(effect.quantity.node)) or wording.effect(effect, own)
+        special = (feature.effect(wording, effect.quantity, steps.get(effect.quantity.node)) for feature in features)
+        told += next((own_text for own_text in special if own_text), ()) or wording.effect(effect, own)
     if wording.brief:
-        lead = "holds after adjusting for the other predictors"
-        if fit.absorbed is not None:
-            lead = f"comes from {comparison_clause(fit, ['the other predictors'])}"
+        clause = wording.comparing(["the other predictors"])
+        lead = f"comes from {clause}" if clause else "holds after adjusting for the other predictors"
         told.insert(0, Paragraph(f"Each result {lead}."))
     if len(chosen) < len(quantities):
         told.append(Paragraph(f"The table has {counted(len(quantities) - len(chosen), 'more predictor')}."))
-    if fit.absorbed is not None:
-        intercept = Notice(effects_sentence(fit))
+    if text := "".join(feature.intercept() for feature in features):
+        intercept = Notice(text)
     elif fit.has_intercept:
         intercept = intercept_notice(fit, names, wording.outcome, origin_of(result, quantities))
     else:
@@ -111,7 +116,7 @@ def explain(result: Result, findings: Sequence[Finding] | None, per: Any = None)
         *_unjudged(result, findings),
     )
     fitted = " ".join(goodness_sentences(wording, summarise(result)))
-    return as_comparison(result, Explained(findings, cautions, tuple(told), intercept, fitted, caveats), bool(steps))
+    return Explained(findings, (), tuple(told), intercept, fitted, caveats)
 
 
 def _dependence(result: Result, findings: Sequence[Finding] | None) -> Iterator[str]:
@@ -123,7 +128,7 @@ def _dependence(result: Result, findings: Sequence[Finding] | None) -> Iterator[
         yield finding.message
     elif clusters := result.fit.spec.clusters:
         yield f"The intervals assume that rows with a different {' and a different '.join(clusters)} are independent."
-    elif result.covariance.kind != "hac" and result.fit.random is None:
+    elif result.covariance.kind != "hac" and not any(said(result, lambda feature: feature.allowance())):
         yield "The intervals assume independent rows, and no check can see groups that the table does not record."
 
 

@@ -6,10 +6,8 @@ from linewise.core.numbers import correlation, number, percent
 from linewise.core.words import counted
 from linewise.estimators.fit import Fit
 from linewise.inference.summary import Stats
-from linewise.narrative.absorbed import within_sentences
+from linewise.narrative.features import said, size_clause
 from linewise.narrative.hypotheses import whole_model_test
-from linewise.narrative.instruments import Instruments
-from linewise.narrative.mixed import in_groups, share_sentences, variation_sentences
 from linewise.narrative.naming import changes_in
 from linewise.narrative.slopes import Wording
 from linewise.narrative.weights import size_phrase
@@ -31,10 +29,7 @@ def goodness_sentences(wording: Wording, stats: Stats) -> Iterator[str]:
             "deterministic relation, not a statistical one, so there are no intervals or tests."
         )
         return
-    yield f"The model is fitted to {size}{in_groups(fit)}."
-    yield from variation_sentences(wording.result)
-    if wording.result.first_stage is not None:
-        yield from Instruments(wording.result).summary()
+    yield f"The model is fitted to {size}{size_clause(wording.result)}."
     if stats.r_squared is not None and stats.df_model:
         variation = "weighted variation" if fit.design.weight_kind in ("precision", "sampling") else "variation"
         share = f"It accounts for {percent(stats.r_squared)} of the {variation} in {fitted}"
@@ -42,13 +37,12 @@ def goodness_sentences(wording: Wording, stats: Stats) -> Iterator[str]:
             yield f"{share} (R² = {correlation(stats.r_squared, 3)})."
         else:
             yield f"{share} about zero, which cannot be compared with the usual R²."
-    yield from within_sentences(fit, stats)
+    yield from said(wording.result, lambda feature: feature.goodness(stats))
     if stats.sigma:
         scale = number(stats.sigma, 3)
         scale = f"{scale} on the log scale" if outcome.multiplies else outcome.named.difference(scale)
         where = " at a weight of 1" if fit.design.weight_kind == "precision" else ""
         yield f"The residuals have a {fit.vocabulary.spread} of {scale}{where}."
-    yield from share_sentences(fit, stats)
     test = whole_model_test(wording.result, stats)
     if test and formula.intercept and min(len(wording.quantities), stats.df_model) > 1:
         clause, p_value = test

@@ -1,13 +1,16 @@
-"""What is said of a model whose missing values were imputed. Each function says nothing of any other model."""
+"""What is said of a model whose missing values were imputed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from linewise.core.numbers import number, percent
+from linewise.core.document import Document, Grid
+from linewise.core.numbers import interval, level_percent, number, percent, to_precision
+from linewise.core.tables import records
 from linewise.core.words import counted, listed
 from linewise.inference.result import Result
-from linewise.inference.rubin import missing_information
+from linewise.inference.rubin import imputation_table, missing_information
+from linewise.narrative.features import Feature, FootCell
 from linewise.narrative.labels import sentence_labels
 from linewise.narrative.naming import Names
 
@@ -19,9 +22,65 @@ AT_RANDOM = (
 _NOTABLE_MOVE = 1.0
 
 
-def pooling_clause(result: Result) -> str:
-    """Follows the kind of standard errors."""
-    return f", pooled over {result.fit.spec.impute:,} imputations by Rubin's rules" if result.imputed else ""
+class Imputations(Feature):
+    """Missing values that were imputed."""
+
+    def errors_clause(self) -> str:
+        return f", pooled over {self.fit.spec.impute:,} imputations by Rubin's rules"
+
+    def grids(self, labels: Mapping[str, str] | None = None) -> Document:
+        """A row per coefficient, under its label, beside the complete rows' fit."""
+        result = self.result
+        assert result.imputed is not None
+        rows = []
+        for row in records(imputation_table(result)):
+            cells = [(labels or {}).get(row["term"], row["term"])]
+            for side in ("", "complete_"):
+                error = row["std_error"]
+                cells += [
+                    to_precision(row[f"{side}estimate"], error),
+                    interval(row[f"{side}ci_low"], row[f"{side}ci_high"], error),
+                ]
+            rows.append((*cells, percent(row["missing_information"], 0)))
+        limits = f"{level_percent(result.fit.spec.level)} CI"
+        sizes = f"All {result.fit.row_count:,} rows", f"{result.imputed.complete_rows:,} complete"
+        return (Grid(("Term", sizes[0], limits, sizes[1], limits, "Information missing"), tuple(rows)),)
+
+    def caveats(self) -> Iterator[str]:
+        result = self.result
+        yield f"Missing values of {imputed_columns(result)} were imputed, and the intervals allow for that."
+        yield from (AT_RANDOM, information_sentence(result), comparison_sentence(result))
+
+    def methods(self) -> Iterator[str]:
+        result = self.result
+        imputed, spec, formula = result.imputed, result.fit.spec, result.fit.design.formula
+        assert imputed is not None
+        complete = counted(imputed.complete_rows, "row was", "rows were")
+        yield f"Values were missing for {imputed_columns(result)}; {complete} complete."
+        groups = list(dict.fromkeys([*formula.group_columns, *spec.clusters]))
+        parts = [
+            "the outcome",
+            "all terms of the analysis model",
+            *([f"effects of {listed(groups)}"] if groups else []),
+        ]
+        if imputed.auxiliaries:
+            noun = "variable" if len(imputed.auxiliaries) == 1 else "variables"
+            parts.append(f"the auxiliary {noun} {listed(imputed.auxiliaries, most=20)}")
+        held = f"{', '.join(parts[:-1])}, and {parts[-1]}" if parts[2:] else listed(parts)
+        yield (
+            f"Assuming them missing at random, we made {spec.impute:,} imputations (seed {spec.seed}) by chained "
+            "equations compatible with the analysis model (Bartlett et al. 2015), with normal regressions for numbers "
+            f"and logistic ones for categories. The imputation model held {held}."
+        )
+        yield (
+            "Estimates were pooled by Rubin's rules, with Barnard and Rubin's degrees of freedom, and joint tests by "
+            "the D1 statistic."
+        )
+        if not np.isnan(imputed.complete[0]).all():
+            yield "We compared the results with a complete-case analysis."
+
+    def table_foot(self) -> Iterator[FootCell]:
+        yield FootCell(2, "Imputations", f"{self.fit.spec.impute:,}")
 
 
 def imputed_columns(result: Result) -> str:
@@ -56,39 +115,6 @@ def comparison_sentence(result: Result) -> str:
         f"The {rows} alone would put {_name(result, at)} at {number(values[at], 3)}, and not at "
         f"{number(pooled[at], 3)}: {number(moves[at - first], 2)} of their standard errors away."
     )
-
-
-def imputation_caveats(result: Result) -> Iterator[str]:
-    """For an explanation: what was imputed, what that costs and changes, and what it assumes."""
-    if result.imputed is not None:
-        yield f"Missing values of {imputed_columns(result)} were imputed, and the intervals allow for that."
-        yield from (AT_RANDOM, information_sentence(result), comparison_sentence(result))
-
-
-def imputation_methods(result: Result) -> Iterator[str]:
-    """For a methods paragraph, what Sterne and others (2009) ask to be reported."""
-    imputed, spec, formula = result.imputed, result.fit.spec, result.fit.design.formula
-    if imputed is None:
-        return
-    complete = counted(imputed.complete_rows, "row was", "rows were")
-    yield f"Values were missing for {imputed_columns(result)}; {complete} complete."
-    groups = list(dict.fromkeys([*formula.group_columns, *spec.clusters]))
-    parts = ["the outcome", "all terms of the analysis model", *([f"effects of {listed(groups)}"] if groups else [])]
-    if imputed.auxiliaries:
-        noun = "variable" if len(imputed.auxiliaries) == 1 else "variables"
-        parts.append(f"the auxiliary {noun} {listed(imputed.auxiliaries, most=20)}")
-    held = f"{', '.join(parts[:-1])}, and {parts[-1]}" if parts[2:] else listed(parts)
-    yield (
-        f"Assuming them missing at random, we made {spec.impute:,} imputations (seed {spec.seed}) by chained equations "
-        "compatible with the analysis model (Bartlett et al. 2015), with normal regressions for numbers and logistic "
-        f"ones for categories. The imputation model held {held}."
-    )
-    yield (
-        "Estimates were pooled by Rubin's rules, with Barnard and Rubin's degrees of freedom, and joint tests by the "
-        "D1 statistic."
-    )
-    if not np.isnan(imputed.complete[0]).all():
-        yield "We compared the results with a complete-case analysis."
 
 
 def _name(result: Result, place: int) -> str:

@@ -8,25 +8,28 @@ from linewise.core.words import listed
 from linewise.formula.syntax import Node, is_condition
 from linewise.formula.terms import Term
 from linewise.inference.estimates import JointTest
-from linewise.inference.instruments.evidence import WEAK_F, Equation, FirstStage
+from linewise.inference.instruments.evidence import WEAK_F, Equation
 from linewise.inference.result import Result
+from linewise.inference.summary import Stats
+from linewise.narrative.features import Feature, FootCell
 from linewise.narrative.labels import variable_label
 from linewise.narrative.naming import Names
 
 _MOST_NAMED = 6
 
 
-class Instruments:
+class Instruments(Feature):
     """The sentences about a result that has a first stage."""
 
     def __init__(self, result: Result) -> None:
+        super().__init__(result)
         assert result.first_stage is not None
         formula, names = result.fit.design.formula, Names(result.fit)
 
         def words(terms: tuple[Term, ...]) -> str:
             return listed((" × ".join(_variable(names, v) for v in term) for term in terms), most=_MOST_NAMED)
 
-        self.result, self.first = result, result.first_stage
+        self.first = result.first_stage
         self.instrumented, self.instruments = words(formula.instrumented), words(formula.instruments)
         self.outcome = variable_label(names, formula.outcome)
         self._count = self.first.equations[0].test.df
@@ -35,11 +38,18 @@ class Instruments:
     def _the_instruments(self, singular: str, plural: str) -> str:
         return f"the instrument {singular}" if self._count == 1 else f"the instruments {plural}"
 
-    def summary(self) -> Iterator[str]:
+    def summary(self, stats: Stats) -> Iterator[str]:
         """What no account of the model may leave out: the instruments, their strength, and any doubt of them."""
         yield from self.table_note()
         if self.first.overidentification.df and not math.isnan(self.first.overidentification.p_value):
             yield self.agreement()
+
+    def goodness(self, stats: Stats) -> Iterator[str]:
+        return self.summary(stats)
+
+    def table_foot(self) -> Iterator[FootCell]:
+        tests = (equation.test for equation in self.first.equations[:_MOST_NAMED])
+        yield FootCell(1, "First-stage F", ", ".join("" if math.isnan(test.f) else number(test.f, 3) for test in tests))
 
     def table_note(self) -> Iterator[str]:
         """What a table's reader needs: the instruments, their strength, and the answer to give if they are weak."""
@@ -145,7 +155,7 @@ class Instruments:
                 "that those are unbiased."
             )
 
-    def assumptions(self) -> Iterator[str]:
+    def causation(self) -> Iterator[str]:
         """When the estimate is an effect, and whose."""
         given = ", given the other terms," if self._has_others else ""
         link, share = ("is", "shares") if len(self.result.fit.design.formula.instruments) == 1 else ("are", "share")
@@ -179,13 +189,6 @@ class Instruments:
         if self.first.interval is not None:
             done.append("the Anderson-Rubin confidence set")
         yield f"We computed {listed(done)} under the same kind of errors as the estimates."
-
-
-def first_stage_cell(first: FirstStage | None) -> str:
-    """Each first stage's F, for a table of several models."""
-    if first is None:
-        return ""
-    return ", ".join("" if math.isnan(e.test.f) else number(e.test.f, 3) for e in first.equations[:_MOST_NAMED])
 
 
 def _variable(names: Names, variable: Node) -> str:

@@ -12,18 +12,13 @@ from linewise.design.selection import selection_words
 from linewise.formula.syntax import Call, Name, Node, is_condition, whole_setting
 from linewise.inference.result import Result
 from linewise.inference.summary import summarise
-from linewise.narrative.absorbed import absorbed_methods
 from linewise.narrative.clusters import cluster_counts, clustered_by
+from linewise.narrative.features import said
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.hypotheses import ratio_test_name, variance_clause
-from linewise.narrative.imputation import imputation_methods
-from linewise.narrative.instruments import Instruments
 from linewise.narrative.labels import variable_label
-from linewise.narrative.mixed import mixed_methods
 from linewise.narrative.naming import Names
 from linewise.narrative.outcome import outcome_of
-from linewise.narrative.shrinkage import shrunken_methods
-from linewise.narrative.term_search import search_sentences
 from linewise.narrative.weights import size_phrase, weights_name
 from linewise.passes.accounting import missing_words
 
@@ -34,12 +29,8 @@ _LOGS = {"log": "natural logarithm", "log2": "base-2 logarithm", "log10": "base-
 def methods_paragraph(result: Result, findings: Sequence[Finding] | None, validation: str = "") -> str:
     """``validation`` is how prediction error was measured, if it was."""
     names = Names(result.fit)
-    sentences = [*_model(result, names), *search_sentences(result.fit), *absorbed_methods(result.fit)]
-    sentences += [*mixed_methods(result), *_rows(result), *imputation_methods(result), *_errors(result)]
-    if result.fit.search is not None:
-        sentences.append("They do not allow for the selection, and so are too hopeful.")
-    if result.first_stage is not None:
-        sentences += Instruments(result).methods()
+    sentences = [*_model(result, names), *_rows(result), *said(result, lambda feature: feature.methods())]
+    sentences += _errors(result)
     sentences += _checks(findings or ())
     if validation:
         sentences.append(f"Prediction error was estimated out of sample ({validation}).")
@@ -150,16 +141,13 @@ def _rows(result: Result) -> Iterator[str]:
 
 def _errors(result: Result) -> Iterator[str]:
     covariance, spec = result.covariance, result.fit.spec
-    if result.fit.shrinkage is not None:
-        yield from shrunken_methods(result.fit)
+    if not result.fit.has_errors:
         return
     if result.fit.exact:
         yield "The relation was exact, so no tests or intervals are reported."
         return
     errors = f"heteroscedasticity-consistent ({covariance.kind.upper()}) standard errors"
-    if covariance.phrase:
-        errors = f"standard errors that are {covariance.phrase}"
-    elif covariance.kind == "classical":
+    if covariance.kind == "classical":
         errors = "model-based standard errors"
     elif covariance.kind == "hac":
         errors = f"Newey-West standard errors with {counted(covariance.lag or 0, 'lag')}"
@@ -178,7 +166,10 @@ def _errors(result: Result) -> Iterator[str]:
         )
         return
     wald = "" if result.fit.has_dispersion else "Wald "
+    source = "" if covariance.phrase else f" from {errors}"
     yield (
-        f"We report {level_percent(spec.level)} {wald}confidence intervals and two-sided p-values from {errors}, "
+        f"We report {level_percent(spec.level)} {wald}confidence intervals and two-sided p-values{source}, "
         "with no adjustment for multiple comparisons."
     )
+    if covariance.phrase:
+        yield f"Standard errors are {covariance.phrase}."

@@ -3,8 +3,11 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from linewise.core.advice import Notice
-from linewise.core.numbers import correlation, level_percent, number, percent
+from linewise.core.document import Document, Grid
+from linewise.core.numbers import UNDEFINED, correlation, level_percent, number, percent
 from linewise.core.words import counted, listed
 from linewise.design.plan import INTERCEPT
 from linewise.estimators.fit import Fit
@@ -14,11 +17,129 @@ from linewise.inference.distributions import t_critical
 from linewise.inference.mixed.variances import Component, components, require_random
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
+from linewise.narrative.features import Feature, FootCell
 from linewise.narrative.labels import term_labels
 from linewise.narrative.naming import Names
 from linewise.narrative.outcome import outcome_of
 
 _MOST_TOLD = 8
+_RESIDUAL = "Residual SD"
+
+
+class RandomTerms(Feature):
+    """The groups of a mixed model."""
+
+    def size_clause(self) -> str:
+        return f" in {group_counts(self.fit)}"
+
+    def grids(self) -> Document:
+        result, random = self.result, require_random(self.fit)
+        rows = []
+        for row, (low, high) in zip(components(random), random.limits.parameters, strict=True):
+            is_known = not np.isnan([row.estimate, low, high]).any()
+            limits = f"[{_shown(row, low)}, {_shown(row, high)}]" if is_known else UNDEFINED
+            rows.append((component_label(result, row), _shown(row, row.estimate), limits))
+        head = ("Variation", "Estimate", f"{level_percent(result.fit.spec.level)} CI")
+        return (Grid(head, tuple(rows)),)
+
+    def summary(self, stats: Stats) -> Iterator[str]:
+        yield from self._shares(stats)
+        if stats.log_likelihood is not None:
+            name = "Restricted log-likelihood (REML)" if require_random(self.fit).reml else "Log-likelihood"
+            yield f"{name} = {number(stats.log_likelihood, 6)}, AIC = {number(stats.aic, 6)}."
+
+    def goodness(self, stats: Stats) -> Iterator[str]:
+        result, random = self.result, require_random(self.fit)
+        terms = {(term.group, name): term for term in random.terms for name in term.names}
+        rows = [row for row in zip(components(random), random.limits.parameters, strict=True) if row[0].columns]
+        told = [(row, limits) for row, limits in rows if not row.is_correlation or len(rows) <= _MOST_TOLD]
+        for row, (low, high) in told[:_MOST_TOLD]:
+            term = terms[row.group, row.columns[0]]
+            if row.is_correlation:
+                yield from _correlation_sentence(result, row, low, high)
+            else:
+                yield _deviation_sentence(result, term, row, low, high)
+        if len(told) > _MOST_TOLD:
+            yield "The table of variances has the rest."
+        yield from self._shares(stats)
+
+    def _shares(self, stats: Stats) -> Iterator[str]:
+        """The intraclass correlation and both R²."""
+        fit, random = self.fit, require_random(self.fit)
+        low, high = random.limits.icc
+        limits = (
+            f", {level_percent(fit.spec.level)} CI {correlation(low)} to {correlation(high)}" if high >= low else ""
+        )
+        averaged = ", averaged over the rows" if any(term.term.terms for term in random.terms) else ""
+        variance = "variance that the predictors leave" if stats.df_model else "variance"
+        yield (
+            f"Differences between groups make up {percent(stats.icc, 0)} of the {variance}{averaged} (intraclass "
+            f"correlation {correlation(stats.icc)}{limits})."
+        )
+        if stats.df_model:
+            yield (
+                f"The predictors account for {percent(stats.marginal_r_squared, 0)} of all the variance (marginal R² = "
+                f"{correlation(stats.marginal_r_squared)}), and with the groups for "
+                f"{percent(stats.conditional_r_squared, 0)} (conditional R² = "
+                f"{correlation(stats.conditional_r_squared)})."
+            )
+
+    def allowance(self) -> Iterator[str]:
+        fit = self.fit
+        groups = listed((group_name(fit, own.factor.name) for own in require_random(fit).factors), "or")
+        yield (
+            f"The intervals allow for related rows with the same {groups}. They take the groups as a sample from a "
+            "wider population, with effects that are unrelated to the predictors."
+        )
+
+    def symbols(self) -> tuple[list[str], str]:
+        random = require_random(self.fit)
+        columns = [(term.group, name) for term in random.terms for name in term.names][:_MOST_TOLD]
+        symbols = [f"u({group})" if name == INTERCEPT else f"u({group}, {name}) × {name}" for group, name in columns]
+        return symbols, " Each u is the effect of the row's own group, drawn from a normal distribution with mean 0."
+
+    def methods(self) -> Iterator[str]:
+        result, fit, random = self.result, self.fit, require_random(self.fit)
+        names, phrases = Names(fit), []
+        for own in random.factors:
+            terms = own.factor.terms
+            slopes = [" × ".join(names.of(v).text for v in slope) for term in terms for slope in term.terms]
+            effects = ["intercepts"] if any(term.intercept for term in terms) else []
+            effects += [f"slopes of {listed(slopes)}"] if slopes else []
+            related = ""
+            if len(own.factor.names) > 1:
+                related = "correlated " if len(terms) == 1 else "independent "
+            group = f"{group_name(fit, own.factor.name)} ({counted(own.count, 'group')})"
+            phrases.append(f"{related}random {' and '.join(effects)} for {group}")
+        yield f"It had {listed(phrases)}."
+        if random.is_singular:
+            yield "The fit was singular, with a variance at zero or a correlation at ±1, and was kept as specified."
+        variances = "Intervals for the variances came from the profile likelihood"
+        variances = variances if result.imputed is None else "The variances were averaged over the imputations"
+        yield f"{variances}, and R² followed Nakagawa and Schielzeth."
+
+    def table_rows(self, with_limits: bool) -> dict[str, str]:
+        result, random = self.result, require_random(self.fit)
+        cells = {}
+        for at, row in enumerate(components(random)):
+            cells[label := component_label(result, row)] = _shown(row, row.estimate)
+            if with_limits and not np.isnan([row.estimate, *random.limits.parameters[at]]).any():
+                cells[label] += " ({} to {})".format(*(_shown(row, limit) for limit in random.limits.parameters[at]))
+        return cells
+
+    def table_foot(self) -> Iterator[FootCell]:
+        for label, text in self.table_rows(with_limits=False).items():
+            yield FootCell(-2 if label == _RESIDUAL else -3, label, text)
+        for own in require_random(self.fit).factors:
+            yield FootCell(-1, f"Groups ({group_name(self.fit, own.factor.name)})", f"{own.count:,}")
+
+    def prediction_note(self) -> Iterator[str]:
+        fit = self.fit
+        groups = listed((own.factor.name for own in require_random(fit).factors), "or")
+        yield (
+            f"A row that names a fitted {groups} has that group's effect. Any other is predicted for an average group, "
+            "with limits that allow for how groups differ."
+        )
 
 
 def group_name(fit: Fit, groups: str) -> str:
@@ -34,66 +155,16 @@ def group_counts(fit: Fit) -> str:
     return listed(f"{counted(own.count, 'group')} of {group_name(fit, own.factor.name)}" for own in factors)
 
 
-def in_groups(fit: Fit) -> str:
-    """What follows the number of rows; empty for a model with no random terms."""
-    return "" if fit.random is None else f" in {group_counts(fit)}"
-
-
 def component_label(result: Result, component: Component) -> str:
     """What a row of the table of variances is."""
     if not component.columns:
-        return "Residual SD"
+        return _RESIDUAL
     labels = term_labels(result)
     columns = ["intercepts" if name == INTERCEPT else labels.get(name, name) for name in component.columns]
     if component.is_correlation:
         return f"Correlation of {listed(columns)} ({group_name(result.fit, component.group)})"
     what = "intercepts" if component.columns == (INTERCEPT,) else f"{columns[0]} effects"
     return f"SD of {what} ({group_name(result.fit, component.group)})"
-
-
-def share_sentences(fit: Fit, stats: Stats) -> Iterator[str]:
-    """The intraclass correlation and both R²."""
-    if fit.random is None:
-        return
-    low, high = fit.random.limits.icc
-    limits = f", {level_percent(fit.spec.level)} CI {correlation(low)} to {correlation(high)}" if high >= low else ""
-    averaged = ", averaged over the rows" if any(term.term.terms for term in fit.random.terms) else ""
-    variance = "variance that the predictors leave" if stats.df_model else "variance"
-    yield (
-        f"Differences between groups make up {percent(stats.icc, 0)} of the {variance}{averaged} (intraclass "
-        f"correlation {correlation(stats.icc)}{limits})."
-    )
-    if stats.df_model:
-        yield (
-            f"The predictors account for {percent(stats.marginal_r_squared, 0)} of all the variance (marginal R² = "
-            f"{correlation(stats.marginal_r_squared)}), and with the groups for "
-            f"{percent(stats.conditional_r_squared, 0)} (conditional R² = {correlation(stats.conditional_r_squared)})."
-        )
-
-
-def likelihood_sentences(fit: Fit, stats: Stats) -> Iterator[str]:
-    """For the printout."""
-    if fit.random is not None and stats.log_likelihood is not None:
-        name = "Restricted log-likelihood (REML)" if fit.random.reml else "Log-likelihood"
-        yield f"{name} = {number(stats.log_likelihood, 6)}, AIC = {number(stats.aic, 6)}."
-
-
-def variation_sentences(result: Result) -> Iterator[str]:
-    """How far the groups differ in their levels and slopes."""
-    fit = result.fit
-    if fit.random is None:
-        return
-    terms = {(term.group, name): term for term in fit.random.terms for name in term.names}
-    rows = [row for row in zip(components(fit.random), fit.random.limits.parameters, strict=True) if row[0].columns]
-    told = [(row, limits) for row, limits in rows if not row.is_correlation or len(rows) <= _MOST_TOLD]
-    for row, (low, high) in told[:_MOST_TOLD]:
-        term = terms[row.group, row.columns[0]]
-        if row.is_correlation:
-            yield from _correlation_sentence(result, row, low, high)
-        else:
-            yield _deviation_sentence(result, term, row, low, high)
-    if len(told) > _MOST_TOLD:
-        yield "The table of variances has the rest."
 
 
 def _deviation_sentence(result: Result, term: FittedTerm, row: Component, low: float, high: float) -> str:
@@ -158,57 +229,6 @@ def _correlation_sentence(result: Result, row: Component, low: float, high: floa
     yield f"A group's {first} and its {second} have a correlation of {correlation(row.estimate)} ({limits})."
 
 
-def assumption_sentence(fit: Fit) -> str:
-    """What the intervals take for granted."""
-    groups = listed((group_name(fit, own.factor.name) for own in require_random(fit).factors), "or")
-    return (
-        f"The intervals allow for related rows with the same {groups}. They take the groups as a sample from a wider "
-        "population, with effects that are unrelated to the predictors."
-    )
-
-
-def mixed_methods(result: Result) -> Iterator[str]:
-    """The random terms and their intervals, for a methods paragraph."""
-    fit = result.fit
-    if fit.random is None:
-        return
-    names, phrases = Names(fit), []
-    for own in fit.random.factors:
-        terms = own.factor.terms
-        slopes = [" × ".join(names.of(v).text for v in slope) for term in terms for slope in term.terms]
-        effects = ["intercepts"] if any(term.intercept for term in terms) else []
-        effects += [f"slopes of {listed(slopes)}"] if slopes else []
-        related = ""
-        if len(own.factor.names) > 1:
-            related = "correlated " if len(terms) == 1 else "independent "
-        group = f"{group_name(fit, own.factor.name)} ({counted(own.count, 'group')})"
-        phrases.append(f"{related}random {' and '.join(effects)} for {group}")
-    yield f"It had {listed(phrases)}."
-    if fit.random.is_singular:
-        yield "The fit was singular, with a variance at zero or a correlation at ±1, and was kept as specified."
-    variances = "Intervals for the variances came from the profile likelihood"
-    variances = variances if result.imputed is None else "The variances were averaged over the imputations"
-    yield f"{variances}, and R² followed Nakagawa and Schielzeth."
-
-
-def random_symbols(fit: Fit) -> tuple[list[str], str]:
-    """The random part of a model's equation, and the sentence that explains it."""
-    if fit.random is None:
-        return [], ""
-    columns = [(term.group, name) for term in fit.random.terms for name in term.names][:_MOST_TOLD]
-    symbols = [f"u({group})" if name == INTERCEPT else f"u({group}, {name}) × {name}" for group, name in columns]
-    return symbols, " Each u is the effect of the row's own group, drawn from a normal distribution with mean 0."
-
-
-def prediction_sentence(fit: Fit) -> str:
-    """Which groups a prediction is for."""
-    groups = listed((own.factor.name for own in require_random(fit).factors), "or")
-    return (
-        f"A row that names a fitted {groups} has that group's effect. Any other is predicted for an average group, "
-        "with limits that allow for how groups differ."
-    )
-
-
 def lost_groups_notice(fit: Fit, columns: set[str]) -> Notice | None:
     """Said where new rows name their groups, and the model was saved without them."""
     if fit.random is None or fit.random.known is not None:
@@ -219,3 +239,9 @@ def lost_groups_notice(fit: Fit, columns: set[str]) -> Notice | None:
         "groups' own predictions, save it with group_effects."
     )
     return Notice(text) if named else None
+
+
+def _shown(row: Component, value: float) -> str:
+    if np.isnan(value):
+        return UNDEFINED
+    return correlation(value) if row.is_correlation else number(value, 3) if value else "0"

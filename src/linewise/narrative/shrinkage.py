@@ -1,16 +1,21 @@
 """A lasso or ridge fit in words. They speak of predictions, and never of evidence."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
-from linewise.core.document import Bullets, Code, Document, Heading, Paragraph
+from linewise.core.advice import Notice
+from linewise.core.document import Bullets, Code, Document, Grid, Heading, Paragraph
 from linewise.core.numbers import number, short
 from linewise.core.words import counted, listed
 from linewise.describe.effects import effect_of
 from linewise.describe.quantities import Quantity
-from linewise.describe.shrinkage import by_size
+from linewise.describe.shrinkage import by_size, slopes_per_deviation
 from linewise.estimators.fit import Fit
 from linewise.formula.syntax import Node, label
+from linewise.inference.summary import Stats
+from linewise.narrative.caveats import caveat_sentences
+from linewise.narrative.explanation import Explained
+from linewise.narrative.features import Feature
 from linewise.narrative.moves import move_words
 from linewise.narrative.naming import capitalised
 from linewise.narrative.slopes import Wording
@@ -19,6 +24,96 @@ from linewise.passes.accounting import missing_words
 
 MOST_TOLD = 10
 _MOST_LEVELS = 4
+# A printout lists no more coefficients than this.
+_MOST_ROWS = 100
+
+
+class Penalty(Feature):
+    """The shrinkage of a lasso or ridge."""
+
+    def coefficient_grid(self) -> Grid:
+        result = self.result
+        fit, values, sizes = result.fit, result.estimates.coefficients.values, slopes_per_deviation(result)
+        slopes, names = range(fit.first_slope, len(values)), fit.coefficient_names
+        used = [at for at in slopes if values[at]]
+        shown = sorted(sorted(used, key=lambda at: -abs(sizes[at]))[:_MOST_ROWS])
+        columns: dict[str, Callable[[int], str]] = {
+            "Term": lambda at: names[at],
+            "Estimate": lambda at: number(values[at]),
+            "Per standard deviation": lambda at: number(sizes[at]) if at in slopes else "",
+        }
+        if fit.link.ratio is not None:
+            ratio = fit.link.ratio.capitalize()
+            columns[ratio] = lambda at: number(math.exp(min(values[at], 700))) if at in slopes else ""
+        notes = []
+        if zeros := [names[at] for at in slopes if not values[at]]:
+            notes.append(f"Shrunk to zero: {listed(zeros, most=20)}.")
+        if len(shown) < len(used):
+            notes.append(
+                f"{counted(len(used) - len(shown), 'smaller coefficient is', 'smaller coefficients are')} not shown."
+            )
+        rows = tuple(tuple(cell(at) for cell in columns.values()) for at in (*range(fit.first_slope), *shown))
+        return Grid(tuple(columns), rows, note=" ".join(notes))
+
+    def summary(self, stats: Stats) -> Iterator[str]:
+        return _penalty_sentences(self.fit)
+
+    def caveats(self) -> Iterator[str]:
+        fit = self.fit
+        assert fit.shrinkage is not None
+        yield (
+            "The coefficients are biased on purpose, to predict better. So they have no standard errors, intervals or "
+            "p-values, and are no estimates of each predictor's own effect."
+        )
+        if fit.shrinkage.sparse:
+            yield (
+                "A zero does not show that a predictor is unrelated to the outcome, nor does being kept show that it "
+                "is related: of predictors that carry the same information the lasso keeps some, and another sample "
+                "others."
+            )
+        else:
+            yield "Ridge spreads a coefficient over the predictors that carry the same information."
+
+    def explained(self, wording: Wording, steps: Mapping[Node, float], usual: Callable[[], Explained]) -> Explained:
+        fit = self.fit
+        lost = f" ({fit.tally.incomplete:,} more had {missing_words(fit.tally)})" if fit.tally.incomplete else ""
+        fitted = " ".join([f"The model is fitted to {size_phrase(fit)}{lost}.", *_penalty_sentences(fit)])
+        return Explained(None, (), _effects(wording, steps), Notice(""), fitted, (*caveat_sentences(wording, (), 0),))
+
+    def lesson(self) -> Document:
+        fit = self.fit
+        assert fit.shrinkage is not None and fit.vocabulary.criterion is not None
+        misfit = "Σ(y − ŷ)² / 2n" if fit.outcome == "numeric" else "−log-likelihood / n"
+        cost = "λ Σ s|b|" if fit.shrinkage.sparse else "λ Σ (sb)² / 2"
+        weighted = " Sums and n are weighted." if fit.design.weights else ""
+        return (
+            Heading("How the coefficients were found", 3),
+            Paragraph(f"{fit.vocabulary.criterion} They make this as small as it can be:"),
+            Code(f"{misfit} + {cost}"),
+            Paragraph(
+                "Here b is a coefficient other than the intercept, and s the standard deviation of its column, so the "
+                f"columns' units do not matter.{weighted} With λ = 0 this is the ordinary fit. A larger λ pulls the "
+                "coefficients towards zero, which adds bias and removes variance."
+            ),
+            Heading("How a penalty is chosen", 3),
+            Paragraph(
+                "Cross-validation splits the rows into folds. Each fold is predicted from a fit to the others, at many "
+                f"values of λ, and the value with the least error wins. Here {penalty_clause(fit)}."
+            ),
+        )
+
+    def methods(self) -> Iterator[str]:
+        fit = self.fit
+        assert fit.shrinkage is not None
+        yield "Each column was scaled to unit variance for the penalty; coefficients are reported in the data's units."
+        yield f"The penalty was {penalty_clause(fit)}."
+        if (tuning := fit.shrinkage.tuning) is not None:
+            loss = "mean squared error" if fit.outcome == "numeric" else "log loss"
+            yield f"It had the least held-out {loss} of {len(tuning.penalties)} values (seed {fit.spec.seed})."
+        yield "Shrunken coefficients are biased, so we report no standard errors, intervals or p-values."
+
+    def table_note(self) -> Iterator[str]:
+        yield f"The penalty is {penalty_clause(self.fit)}."
 
 
 def penalty_clause(fit: Fit) -> str:
@@ -30,7 +125,7 @@ def penalty_clause(fit: Fit) -> str:
     return f"λ = {number(penalty)}, chosen by cross-validation ({tuning.description})"
 
 
-def penalty_sentences(fit: Fit) -> Iterator[str]:
+def _penalty_sentences(fit: Fit) -> Iterator[str]:
     """The penalty, what it leaves of the coefficients, and how well it predicted."""
     shrinkage, slopes = fit.shrinkage, len(fit.coefficient_names) - fit.first_slope
     assert shrinkage is not None
@@ -60,7 +155,7 @@ def _those_kept(fit: Fit, slopes: int) -> str:
     return "them towards zero" if fit.shrinkage.effective_df == slopes else "the others to exactly zero"
 
 
-def shrunken_effects(wording: Wording, steps: Mapping[Node, float]) -> Document:
+def _effects(wording: Wording, steps: Mapping[Node, float]) -> Document:
     """What the predictions do along the predictors that weigh most, and along any that the user gave a step."""
     used = by_size(wording.result, wording.quantities.values())
     if not used:
@@ -96,59 +191,3 @@ def _effect(wording: Wording, quantity: Quantity, steps: Mapping[Node, float]) -
     baseline = names.level(quantity, 0)
     others = "" if len(contrasts) == len(effect.contrasts) else f" Its other levels are predicted as {baseline} is."
     return f"By {name}, and compared with {baseline}, {outcome.predicate} {levels}.{others}"
-
-
-def shrunken_fit(fit: Fit) -> str:
-    """The rows and the penalty, as a paragraph."""
-    lost = f" ({fit.tally.incomplete:,} more had {missing_words(fit.tally)})" if fit.tally.incomplete else ""
-    return " ".join([f"The model is fitted to {size_phrase(fit)}{lost}.", *penalty_sentences(fit)])
-
-
-def shrunken_caveats(fit: Fit) -> Iterator[str]:
-    """How shrunken coefficients can mislead."""
-    assert fit.shrinkage is not None
-    yield (
-        "The coefficients are biased on purpose, to predict better. So they have no standard errors, intervals or "
-        "p-values, and are no estimates of each predictor's own effect."
-    )
-    if fit.shrinkage.sparse:
-        yield (
-            "A zero does not show that a predictor is unrelated to the outcome, nor does being kept show that it is "
-            "related: of predictors that carry the same information the lasso keeps some, and another sample others."
-        )
-    else:
-        yield "Ridge spreads a coefficient over the predictors that carry the same information."
-
-
-def shrunken_methods(fit: Fit) -> Iterator[str]:
-    """For a methods paragraph."""
-    assert fit.shrinkage is not None
-    yield "Each column was scaled to unit variance for the penalty; coefficients are reported in the data's units."
-    yield f"The penalty was {penalty_clause(fit)}."
-    if (tuning := fit.shrinkage.tuning) is not None:
-        loss = "mean squared error" if fit.outcome == "numeric" else "log loss"
-        yield f"It had the least held-out {loss} of {len(tuning.penalties)} values (seed {fit.spec.seed})."
-    yield "Shrunken coefficients are biased, so we report no standard errors, intervals or p-values."
-
-
-def shrunken_lesson(fit: Fit) -> Document:
-    """What is minimised, and how the penalty is found."""
-    assert fit.shrinkage is not None and fit.vocabulary.criterion is not None
-    misfit = "Σ(y − ŷ)² / 2n" if fit.outcome == "numeric" else "−log-likelihood / n"
-    cost = "λ Σ s|b|" if fit.shrinkage.sparse else "λ Σ (sb)² / 2"
-    weighted = " Sums and n are weighted." if fit.design.weights else ""
-    return (
-        Heading("How the coefficients were found", 3),
-        Paragraph(f"{fit.vocabulary.criterion} They make this as small as it can be:"),
-        Code(f"{misfit} + {cost}"),
-        Paragraph(
-            "Here b is a coefficient other than the intercept, and s the standard deviation of its column, so the "
-            f"columns' units do not matter.{weighted} With λ = 0 this is the ordinary fit. A larger λ pulls the "
-            "coefficients towards zero, which adds bias and removes variance."
-        ),
-        Heading("How a penalty is chosen", 3),
-        Paragraph(
-            "Cross-validation splits the rows into folds. Each fold is predicted from a fit to the others, at many "
-            f"values of λ, and the value with the least error wins. Here {penalty_clause(fit)}."
-        ),
-    )

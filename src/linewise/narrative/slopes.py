@@ -15,7 +15,8 @@ from linewise.formula.syntax import Call, Node, is_condition
 from linewise.inference.estimates import JointTest
 from linewise.inference.prediction.scales import LOG_BASES
 from linewise.inference.result import Result
-from linewise.narrative.absorbed import absorbed_sentence, comparison_clause, is_absorbed
+from linewise.narrative.absorbed import absorbed_sentence, is_absorbed
+from linewise.narrative.features import said
 from linewise.narrative.hypotheses import joint_clause, ratio_test_name
 from linewise.narrative.moves import MoveWords, move_words
 from linewise.narrative.naming import Names, capitalised, changes_in, step_text
@@ -303,11 +304,15 @@ class Wording:
     def _move(self, quantity: Quantity, move: Move, ends: Contrast | Crossing) -> MoveWords:
         return move_words(self.names, quantity, move, ends.start, ends.end, self.result.fit.spec.difference)
 
+    def comparing(self, adjusted_for: list[str]) -> str:
+        """What is compared with what, where that is more than adjusting for these predictors."""
+        return "".join(said(self.result, lambda feature: [feature.comparing(adjusted_for)]))
+
     def _adjusted(self, quantity: Quantity) -> str:
         own = (quantity.node, *quantity.partners)
         others = [self._name(other) for node, other in self.quantities.items() if node not in own]
-        if self.result.fit.absorbed is not None and not self.brief:
-            return f", {comparison_clause(self.result.fit, others)}"
+        if not self.brief and (clause := self.comparing(others)):
+            return f", {clause}"
         if self.brief or not others:
             return ""
         return f", after adjusting for {changes_in(self.result.fit, listed(others), 'the changes in')}"

@@ -10,12 +10,10 @@ from linewise.formula.syntax import label
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
 from linewise.inference.textbook import line_sums, outcome_mean
-from linewise.narrative.absorbed import absorbed_lesson
 from linewise.narrative.equation import equation
+from linewise.narrative.features import features_of
 from linewise.narrative.hypotheses import beta, coefficient_tests, whole_model_tests
-from linewise.narrative.mixed import random_symbols
 from linewise.narrative.naming import changes_in, linear_predictor_name
-from linewise.narrative.shrinkage import shrunken_lesson
 from linewise.narrative.worked_intervals import correlation_working, interval_working, operand, worked
 
 _MOST_TERMS = 8
@@ -23,10 +21,8 @@ _MOST_TERMS = 8
 
 def lesson(result: Result) -> Document:
     """The steps from the models to their tests."""
-    if result.fit.shrinkage is not None:
-        return shrunken_lesson(result.fit)
-    if result.fit.absorbed is not None:
-        return absorbed_lesson(result)
+    for own in filter(None, (feature.lesson() for feature in features_of(result))):
+        return own
     stats = summarise(result)
     return (
         Heading("The two models", 3),
@@ -54,8 +50,8 @@ def _models(result: Result) -> Iterator[Element]:
         slopes.append("…")
     rest = [changes_in(fit, str(offset), "change in") for offset in formula.offsets]
     text = "The null model uses no predictor. The full model is the one that the formula asks for."
-    symbols, meaning = random_symbols(fit)
-    rest, text = [*rest, *symbols], text + meaning
+    for symbols, meaning in (feature.symbols() for feature in features_of(result)):
+        rest, text = [*rest, *symbols], text + meaning
     if fit.scatter is not None:
         rest.append("ε")
         text += f" The error ε is how far a row lies from the model's {fit.vocabulary.centre}."

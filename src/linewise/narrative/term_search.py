@@ -6,9 +6,29 @@ from linewise.core.numbers import percent
 from linewise.core.words import counted, listed
 from linewise.estimators.fit import Fit
 from linewise.inference.resampling.stability import SHARE, Stability
+from linewise.narrative.features import Feature
 
 # A term is settled where at least this share of the resamples agree with the choice.
 _SETTLED = 0.7
+
+
+class ChosenTerms(Feature):
+    """Terms that a search chose."""
+
+    def errors_clause(self) -> str:
+        return f", but {self._caveat}"
+
+    def methods(self) -> Iterator[str]:
+        yield from search_sentences(self.fit)
+        yield "Intervals and p-values do not allow for the selection, and so are too hopeful."
+
+    def prediction_note(self) -> Iterator[str]:
+        yield f"Note that {self._caveat}."
+
+    @property
+    def _caveat(self) -> str:
+        assert self.fit.search is not None
+        return self.fit.search.caveat
 
 
 def search_sentences(fit: Fit) -> Iterator[str]:

@@ -10,8 +10,8 @@ from linewise.describe.effects import Estimate
 from linewise.inference.prediction.forecast import COLUMNS
 from linewise.inference.prediction.scales import outcome_scale
 from linewise.inference.result import Result
+from linewise.narrative.features import said
 from linewise.narrative.labels import variable_label
-from linewise.narrative.mixed import prediction_sentence
 from linewise.narrative.naming import Names
 from linewise.narrative.rounding import at_places, shared_places
 
@@ -78,10 +78,5 @@ def prediction_key(result: Result, level: float | None, scale: str) -> tuple[str
         key.append(f"The {shown} prediction limits (pi) are for one new row.{weighted}")
     if fit.estimator.count_variance(fit, result.model_based):
         key.append(f"The prediction limits (pi) hold one new count with a probability of at least {shown}.")
-    if fit.random is not None:
-        key.append(prediction_sentence(fit))
-    if fit.search is not None:
-        key.append(f"Note that {fit.search.caveat}.")
-    if fit.absorbed is not None:
-        key.append("An interval is left out where the uncertainty of the row's own fixed effects is unknown.")
+    key += said(result, lambda feature: feature.prediction_note())
     return (*key, "Extrapolated marks a row outside the fitted data, where the model has not been tested.")

@@ -9,25 +9,17 @@ from linewise.core.numbers import correlation, interval, level_percent, number, 
 from linewise.core.tables import records
 from linewise.core.words import counted, listed
 from linewise.design.levels import factor_inner
-from linewise.documents.sections.imputation import imputation_grid
-from linewise.documents.sections.mixed import variances_section
-from linewise.documents.sections.shrinkage import shrunken_grid
 from linewise.documents.sections.tables import coefficient_grid
 from linewise.formula.syntax import label
 from linewise.inference.importance import ratios
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
-from linewise.narrative.absorbed import effect_counts, within_sentences
 from linewise.narrative.clusters import cluster_counts, clustered_by
 from linewise.narrative.equation import equation
+from linewise.narrative.features import features_of, said, size_clause
 from linewise.narrative.hypotheses import variance_clause, whole_model_test
-from linewise.narrative.imputation import pooling_clause
-from linewise.narrative.instruments import Instruments
 from linewise.narrative.labels import estimate_name
-from linewise.narrative.laboratory.readings import line_notes
-from linewise.narrative.mixed import in_groups, likelihood_sentences, share_sentences
 from linewise.narrative.naming import changes_in
-from linewise.narrative.shrinkage import penalty_sentences
 from linewise.narrative.weights import size_phrase, weights_notice
 
 
@@ -44,16 +36,15 @@ def summary(result: Result, dialect: Dialect = "python") -> Document:
         Code(equation(result)),
         coefficient_table(result),
         *_ratios(result),
-        *variances_section(result),
-        *imputation_grid(result),
-        Bullets((*line_notes(result), *fit_sentences(result, stats), *assumed(result, dialect))),
+        *(grid for feature in features_of(result) for grid in feature.grids()),
+        Bullets((*fit_sentences(result, stats), *assumed(result, dialect))),
     )
 
 
 def coefficient_table(result: Result) -> Grid:
     """The coefficients under the formula's names, with their errors and tests."""
-    if result.fit.shrinkage is not None:
-        return shrunken_grid(result)
+    for grid in filter(None, (feature.coefficient_grid() for feature in features_of(result))):
+        return grid
     statistic = "z" if result.covariance.df == math.inf else "t"
     return coefficient_grid(result.shown_coefficients, result.fit.spec.level, statistic)
 
@@ -76,12 +67,9 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
     outcome = changes_in(fit, label(formula.outcome), "the changes in")
     # Degrees of freedom that are counted from rows would puzzle beside a count of people.
     if fit.random or not fit.has_errors or (fit.predictor.counted and fit.n != fit.observations):
-        yield f"Fitted to {size_phrase(fit)}{in_groups(fit)}."
+        yield f"Fitted to {size_phrase(fit)}{size_clause(result)}."
     else:
         yield f"Fitted to {size_phrase(fit)}, leaving {counted(stats.df_residual, 'degree')} of freedom."
-    if fit.shrinkage is not None:
-        yield from penalty_sentences(fit)
-    yield from effect_counts(fit)
     baseline = "no predictors" if fit.absorbed is None else "the effects alone"
     if stats.r_squared is not None and stats.df_model:
         variation = f"{'weighted variation' if fit.spec.weights else 'variation'} in {outcome}"
@@ -93,9 +81,7 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
             f"R² = {correlation(stats.r_squared, 3)} (adjusted {correlation(stats.adj_r_squared, 3)}): the model "
             f"accounts for {percent(stats.r_squared)} of the {variation}."
         )
-    yield from within_sentences(fit, stats)
-    yield from share_sentences(fit, stats)
-    yield from likelihood_sentences(fit, stats)
+    yield from said(result, lambda feature: feature.summary(stats))
     if stats.sigma and fit.random is None:
         meaning = (
             "for a row with a weight of 1" if fit.design.weight_kind == "precision" else f"in the units of {outcome}"
@@ -112,15 +98,11 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
         yield f"Deviance = {deviance}, against {null} with {baseline}.{aic}"
     if test := whole_model_test(result, stats):
         yield f"Test of the whole model against {baseline}: {test[0]}."
-    if result.first_stage is not None:
-        yield from Instruments(result).summary()
 
 
 def errors_phrase(result: Result) -> str:
     """Which standard errors these are, to follow "Standard errors are"."""
-    search = result.fit.search
-    kind = _errors_kind(result) + pooling_clause(result)
-    return kind if search is None else f"{kind}, but {search.caveat}"
+    return _errors_kind(result) + "".join(feature.errors_clause() for feature in features_of(result))
 
 
 def _errors_kind(result: Result) -> str:

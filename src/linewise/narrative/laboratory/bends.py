@@ -15,52 +15,64 @@ from linewise.formula.terms import bends_in
 from linewise.inference.bends import bends_table, has_two_slopes, slope_rows
 from linewise.inference.prediction.scales import LOG_BASES
 from linewise.inference.result import Result
+from linewise.inference.summary import Stats
+from linewise.narrative.features import Feature
 from linewise.narrative.laboratory.two_methods import estimate_of
 from linewise.narrative.naming import Names, step_text
 from linewise.narrative.rounding import rounded
 from linewise.narrative.slopes import Wording
 
 
-def bend_notes(result: Result) -> Iterator[str]:
-    """What a table of coefficients does not show: the place, and what the bend's row means."""
-    bend, place = the_bend(result.fit.design.formula), _place(result)
-    hinge = f"max({bend.inner} {'-' if place.estimate >= 0 else '+'} {short(abs(place.estimate), 6)}, 0)"
-    yield f"The line bends where {_place_clause(result)}. {bend} is {hinge}, so its coefficient is the change of slope."
-    if not result.fit.exact:
-        yield f"All errors allow for the estimated place, and the p-value of {bend} for the search (Davies's bound)."
+class Bend(Feature):
+    """A change of slope at an estimated place."""
 
+    def summary(self, stats: Stats) -> Iterator[str]:
+        return self.table_note()
 
-def bend_effect(wording: Wording, quantity: Quantity, per: float | None) -> Document:
-    """The paragraph for a predictor that bends; nothing for any other."""
-    result, outcome = wording.result, wording.outcome
-    if not bends_in(*quantity.variables):
-        return ()
-    fit, level = result.fit, result.fit.spec.level
-    inner, change = the_bend(fit.design.formula).inner, estimates_of(result.coefficients)[bend_column(fit.design)]
-    named = wording.names.of(inner)
-    adjusted = ", after adjusting for the other predictors" if len(wording.quantities) > 1 and not wording.brief else ""
-    claim = f"the line of {outcome.subject} on {named.text} bends{adjusted}"
-    if fit.exact:
-        lead = f"The line bends where {_place_clause(result)}."
-    else:
-        test = f"{wording.evidence(change.p_value)} that {claim} ({p_clause(change.p_value)}, allowing for the search)."
-        where = "It does so" if change.p_value <= 1 - level else "A straight line may be all there is. The best bend is"
-        lead = f"{test} {where} where {_place_clause(result)}."
-    if not has_two_slopes(fit):
-        size, low, high = rounded(change)
-        slopes = f"There the slope changes by {size} ({outcome.ci} {low} to {high}). The table has the other terms."
-        return (Paragraph(f"{lead} {slopes}"),)
-    step = per or (default_step(result, quantity) if isinstance(inner, Name) else 1.0)
-    sides, items = estimates_of(result.estimates.combine(step * slope_rows(fit)).table(level)), []
-    for side, value, row in zip(("before", "after"), sides, slope_rows(fit), strict=True):
-        place = f"per {step_text(named, step)} {side} the bend"
-        if not row.any():
-            items.append(f"flat {side} the bend, as the formula asks.")
-        elif value.std_error > 0 and not value.clear:
-            items.append(f"not clearly different {place} ({outcome.figures(value)}).")
+    def effect(self, wording: Wording, quantity: Quantity, per: float | None) -> Document:
+        result, outcome = wording.result, wording.outcome
+        if not bends_in(*quantity.variables):
+            return ()
+        fit, level = result.fit, result.fit.spec.level
+        inner, change = the_bend(fit.design.formula).inner, estimates_of(result.coefficients)[bend_column(fit.design)]
+        named = wording.names.of(inner)
+        adjusted = (
+            ", after adjusting for the other predictors" if len(wording.quantities) > 1 and not wording.brief else ""
+        )
+        claim = f"the line of {outcome.subject} on {named.text} bends{adjusted}"
+        if fit.exact:
+            lead = f"The line bends where {_place_clause(result)}."
         else:
-            items.append(f"{outcome.difference(value, place)}.")
-    return Paragraph(f"{lead} Along {named.text}, {outcome.predicate}:"), Bullets(tuple(items))
+            searched = f"{p_clause(change.p_value)}, allowing for the search"
+            test = f"{wording.evidence(change.p_value)} that {claim} ({searched})."
+            where = (
+                "It does so" if change.p_value <= 1 - level else "A straight line may be all there is. The best bend is"
+            )
+            lead = f"{test} {where} where {_place_clause(result)}."
+        if not has_two_slopes(fit):
+            size, low, high = rounded(change)
+            slopes = f"There the slope changes by {size} ({outcome.ci} {low} to {high}). The table has the other terms."
+            return (Paragraph(f"{lead} {slopes}"),)
+        step = per or (default_step(result, quantity) if isinstance(inner, Name) else 1.0)
+        sides, items = estimates_of(result.estimates.combine(step * slope_rows(fit)).table(level)), []
+        for side, value, row in zip(("before", "after"), sides, slope_rows(fit), strict=True):
+            place = f"per {step_text(named, step)} {side} the bend"
+            if not row.any():
+                items.append(f"flat {side} the bend, as the formula asks.")
+            elif value.std_error > 0 and not value.clear:
+                items.append(f"not clearly different {place} ({outcome.figures(value)}).")
+            else:
+                items.append(f"{outcome.difference(value, place)}.")
+        return Paragraph(f"{lead} Along {named.text}, {outcome.predicate}:"), Bullets(tuple(items))
+
+    def table_note(self) -> Iterator[str]:
+        result = self.result
+        bend, place = the_bend(result.fit.design.formula), _place(result)
+        hinge = f"max({bend.inner} {'-' if place.estimate >= 0 else '+'} {short(abs(place.estimate), 6)}, 0)"
+        meaning = f"{bend} is {hinge}, so its coefficient is the change of slope."
+        yield f"The line bends where {_place_clause(result)}. {meaning}"
+        if not result.fit.exact:
+            yield f"Errors allow for the estimated place, and the p-value of {bend} for the search (Davies's bound)."
 
 
 def _place(result: Result) -> Estimate:

@@ -12,7 +12,6 @@ from linewise.describe.effects import estimates_of
 from linewise.describe.quantities import quantities_of
 from linewise.describe.steps import steps_of
 from linewise.describe.terms import unadjusted
-from linewise.documents.sections.mixed import variance_cells
 from linewise.documents.sections.publication import notes
 from linewise.documents.sections.publication.cells import bracketed, row_cells
 from linewise.documents.sections.publication.model import (
@@ -27,9 +26,8 @@ from linewise.documents.sections.publication.rows import Column, chosen_rows, va
 from linewise.documents.sections.publication.style import TableStyle
 from linewise.inference.estimates import Combined
 from linewise.inference.result import Result
-from linewise.narrative.absorbed import effect_counts
+from linewise.narrative.features import features_of, size_clause
 from linewise.narrative.labels import TableRow
-from linewise.narrative.mixed import in_groups
 from linewise.narrative.naming import Names
 from linewise.narrative.weights import size_phrase
 
@@ -55,19 +53,20 @@ def model_grid(result: Result, style: TableStyle, beside: bool | None = None) ->
     body = [_line(row, model, columns, parts, style) for row in rows]
     blanks = [""] * (len(parts) - 1)
     before = ["", *blanks] if alone else []
-    body += [(label, *before, cell, *blanks) for label, cell in variance_cells(result, "ci" in parts[0]).items()]
+    for feature in features_of(result):
+        body += [(label, *before, cell, *blanks) for label, cell in feature.table_rows("ci" in parts[0]).items()]
     heads = [_part_head(model, part, style) for part in parts]
     if alone:
         first = heads[0] if heads[0] == "B" else heads[0][0].lower() + heads[0][1:]
         heads = [head for kind in kinds for head in (f"{kind} {first}", *heads[1:])]
-    size = f"{'N' if style.apa else 'n'} = {_size(result)}{in_groups(result.fit)}"
+    size = f"{'N' if style.apa else 'n'} = {_size(result)}{size_clause(result)}"
     title = f"{model.title}, {size}" if model.title.endswith(")") else f"{model.title} ({size})"
     if style.caption is not None:
         sentences.insert(0, f"{title}.")
     if hidden := hidden_terms(model, rows):
         fate = "shrunk to zero and " if style.terms is None else ""
         sentences.append(f"The model has {counted(hidden, 'more term')}, {fate}not shown.")
-    sentences += [*effect_counts(result.fit), *notes.fit_sentence(result, style)]
+    sentences += notes.fit_sentence(result, style)
     sentences.append(notes.errors_sentence(result))
     sentences += notes.method_sentences(result, model.names, model.column.ratio)
     if model.column.ratio and any("se" in part for part in parts):

@@ -6,19 +6,15 @@ from linewise.core.numbers import fixed, number, short
 from linewise.core.words import listed
 from linewise.describe.quantities import quantities_of
 from linewise.design.arithmetic import column_count
-from linewise.documents.sections.mixed import variance_rows
 from linewise.documents.sections.printout import errors_phrase
 from linewise.documents.sections.publication.style import TableStyle
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
-from linewise.narrative.absorbed import factor_names
 from linewise.narrative.clusters import cluster_counts
+from linewise.narrative.features import features_of, said
 from linewise.narrative.hypotheses import variance_clause
-from linewise.narrative.instruments import Instruments, first_stage_cell
 from linewise.narrative.labels import INTERACTION_NOTE, variable_label
-from linewise.narrative.laboratory.readings import line_notes
-from linewise.narrative.naming import Names, capitalised
-from linewise.narrative.shrinkage import penalty_clause
+from linewise.narrative.naming import Names
 from linewise.narrative.weights import weights_name
 
 Row = tuple[str, ...]
@@ -33,10 +29,8 @@ def fit_rows(results: Sequence[Result], style: TableStyle) -> Iterator[Row]:
         if any(cells := [cell(own) or "" for own in stats]):
             yield (title, *cells)
 
-    absorbed = [factor_names(result.fit) for result in results]
-    for name in dict.fromkeys(name for own in absorbed for name in own):
-        yield (f"{capitalised(name)} fixed effects", *("Yes" if name in own else "No" for own in absorbed))
-    yield from variance_rows(results)
+    own_rows = _feature_rows(results)
+    yield from (row for place, row in own_rows if place < 0)
     yield ("N" if style.apa else "n", *(f"{result.fit.observations:,}" for result in results))
     yield from row("R²", lambda s: None if s.r_squared is None else style.share(s.r_squared))
     yield from row("Adjusted R²", lambda s: None if s.adj_r_squared is None else style.share(s.adj_r_squared))
@@ -47,13 +41,22 @@ def fit_rows(results: Sequence[Result], style: TableStyle) -> Iterator[Row]:
     yield from row("Deviance", lambda s: None if s.deviance is None else fixed(s.deviance, 1))
     yield from row("Dispersion", lambda s: None if s.dispersion is None else number(s.dispersion, 3))
     yield from row("θ", lambda s: None if s.theta is None else number(s.theta, 3))
-    if any(strengths := [first_stage_cell(result.first_stage) for result in results]):
-        yield ("First-stage F", *strengths)
-    if any(result.imputed for result in results):
-        yield ("Imputations", *(f"{result.fit.spec.impute:,}" if result.imputed else "" for result in results))
+    yield from (row for place, row in own_rows if place > 0)
     yield ("Standard errors", *map(_errors_kind, results))
     if any(counts := list(map(cluster_counts, results))):
         yield ("Clusters", *counts)
+
+
+def _feature_rows(results: Sequence[Result]) -> list[tuple[int, Row]]:
+    """The rows that any of the models' features has a cell for, in order, each with its place."""
+    cells = [
+        {cell.title: cell for feature in features_of(result) for cell in feature.table_foot()} for result in results
+    ]
+    rows = sorted({title: cell for own in cells for title, cell in own.items()}.values(), key=lambda cell: cell.place)
+    return [
+        (row.place, (row.title, *(own[row.title].text if row.title in own else row.absent for own in cells)))
+        for row in rows
+    ]
 
 
 def _errors_kind(result: Result) -> str:
@@ -100,11 +103,7 @@ def errors_sentence(result: Result) -> str:
 def method_sentences(result: Result, names: Names, ratio: bool) -> Iterator[str]:
     """What a reader must know of one model's weights and scale."""
     fit = result.fit
-    if fit.shrinkage is not None:
-        yield f"The penalty is {penalty_clause(fit)}."
-    yield from line_notes(result)
-    if result.first_stage is not None:
-        yield from Instruments(result).table_note()
+    yield from said(result, lambda feature: feature.table_note())
     if fit.design.weights is not None and fit.design.weight_kind in ("precision", "sampling"):
         yield f"Rows are weighted by {variable_label(names, fit.design.weights)}, as {weights_name(fit)}."
     if fit.design.formula.offsets:
