@@ -69,7 +69,7 @@ class _Pulled:
     ) -> None:
         self.roots, self._stiffness = roots, stiffness
         self._point = point = Evaluation(best.likelihood, roots[:-1])
-        self._tau, df = float(roots[-1][0, 0]) ** 2, best.likelihood.df
+        self._tau, df = max(float(roots[-1][0, 0]) ** 2, 1e-12), best.likelihood.df
         self._squares = df * point.squares / best.squares / self._tau
         self.rise = point.log_determinant - best.log_determinant + df * math.log(self._tau) + self._squares - df
         entries = np.concatenate([(root @ root.T)[lower(len(root))] for root in roots])
