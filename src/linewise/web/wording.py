@@ -133,6 +133,7 @@ _CODE_WORD = re.compile(
 )
 _FAMILY = re.compile(rf"\bthe family ({'|'.join(VALUES['family'])})\b")
 _PHRASES = (
+    (re.compile(r"add a term such as \(1 \| group\)"), "use “Also grouped by”"),
     (re.compile(r", as in [^.]* ~ [^.]*(?=\.)"), ""),
     (re.compile(r"\bwith offset\(log\(exposure\)\)"), "and enter its time or size “as exposure”"),
     (re.compile(r"\bimpute(?= cannot)|(?:(?<=[Ll]eave out )|(?<=cannot use ))impute\b"), "imputation"),
