@@ -1,7 +1,7 @@
 """Analysis of variance: types 1, 2 and 3, and the textbook table."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -14,14 +14,17 @@ from linewise.core.tables import Table
 from linewise.design.arithmetic import column_count
 from linewise.design.plan import INTERCEPT, TermPlan
 from linewise.estimators.fit import Fit
+from linewise.formula.syntax import Node
 from linewise.formula.terms import Term
 from linewise.inference.estimates import JointTest
 from linewise.inference.hypotheses.design_rows import design_rows
 from linewise.inference.result import Result
 from linewise.inference.summary import deviance_test, overall_test
+from linewise.solver.leverage import MOST_INFLATION
 
 # A term's name, its test, and its sum of squares.
 _Row = tuple[str, JointTest, float]
+_Containing = Callable[[Iterable[Node]], list[TermPlan]]
 
 
 def anova(result: Result, kind: Any) -> Table:
@@ -29,7 +32,7 @@ def anova(result: Result, kind: Any) -> Table:
 
     A quasi family has F tests in their place.
     """
-    fit, kind = result.fit, _kind(kind)
+    fit, kind, containing = result.fit, _kind(kind), _terms_containing(result.fit)
     fit.require("errors", "A test of the terms", "Validate its predictions instead.")
     if fit.deviance is not None and kind != "3" and result.model_based:
         rows = list(_likelihood_ratios(fit, kind))
@@ -39,7 +42,7 @@ def anova(result: Result, kind: Any) -> Table:
     elif kind == "3":
         rows = list(_type_three(result))
     else:
-        rows = [_adjusted(result, plan, kind) for plan in fit.design.plan.terms]
+        rows = [_adjusted(result, plan, kind, containing(plan.term)) for plan in fit.design.plan.terms]
     nothing = JointTest(math.nan, fit.df_residual, math.nan, math.nan)
     rows.append(("Residuals", nothing, fit.solution.ss_residual))
     if kind == "model":
@@ -67,13 +70,15 @@ def anova(result: Result, kind: Any) -> Table:
     return table
 
 
-def added_directions(fit: Fit, base: Sequence[TermPlan], added: TermPlan) -> Floats:
-    """Orthonormal directions (q, r) of what a term adds to the intercept and the ``base`` terms."""
+def _added_directions(fit: Fit, added: TermPlan, containing: Sequence[TermPlan]) -> Floats:
+    """Orthonormal directions (q, r) of what a term adds to all but the terms ``containing`` it, itself among them."""
     solution = fit.solution
-    if solution.full_rank and len(base) == len(fit.design.plan.terms) - 1:
-        return np.linalg.qr(solution.basis[added.columns].T)[0].T
-    columns = [*range(fit.first_slope), *(column for plan in base for column in plan.columns)]
-    span = _extension(fit, np.zeros((solution.rank, 0)), columns)
+    higher = [column for plan in containing if plan is not added for column in plan.columns]
+    if solution.full_rank and (not higher or solution.inflation < MOST_INFLATION):
+        # A row of the basis is orthogonal to every other column, so the many other terms need no factorising.
+        return np.linalg.qr(solution.basis[[*higher, *added.columns]].T)[0].T[len(higher) :]
+    others = np.delete(np.arange(len(solution.kept)), [*higher, *added.columns]).tolist()
+    span = _extension(fit, np.zeros((solution.rank, 0)), others)
     return _extension(fit, span, added.columns).T
 
 
@@ -97,27 +102,29 @@ def _kind(kind: Any) -> str:
     return text
 
 
-def _base(fit: Fit, plan: TermPlan, kind: str) -> list[TermPlan]:
-    """The terms that a term is adjusted for: the earlier ones, or all that do not contain it."""
-    plans = fit.design.plan.terms
-    if kind == "1":
-        return [other for other in plans if other.columns.start < plan.columns.start]
-    members = set(plan.term)
-    return [other for other in plans if len(other.term) < len(members) or not members <= set(other.term)]
+def _terms_containing(fit: Fit) -> _Containing:
+    """A function that gives the terms which have all of some variables."""
+    terms = [(plan, frozenset(plan.term)) for plan in fit.design.plan.terms]
+
+    def containing(variables: Iterable[Node]) -> list[TermPlan]:
+        wanted = frozenset(variables)
+        return [plan for plan, own in terms if wanted <= own]
+
+    return containing
 
 
-def _adjusted(result: Result, plan: TermPlan, kind: str) -> _Row:
+def _adjusted(result: Result, plan: TermPlan, kind: str, containing: Sequence[TermPlan]) -> _Row:
     fit, solution = result.fit, result.fit.solution
     if kind == "1":
         own = (np.cumsum(solution.kept) - 1)[plan.columns][solution.kept[plan.columns]]
         directions = (own[:, None] == np.arange(solution.rank)).astype(np.float64)
     else:
-        directions = added_directions(fit, _base(fit, plan, kind), plan)
+        directions = _added_directions(fit, plan, containing)
     # Directions beside the intercept have no part of it; a large mean must not leak in by rounding.
     directions[:, : fit.first_slope] = 0
     distances = directions @ solution.effects
     if fit.design.formula.random and len(directions) > 1:
-        is_last = kind == "2" and len(_base(fit, plan, kind)) == len(fit.design.plan.terms) - 1
+        is_last = kind == "2" and len(containing) == 1
         return plan.label, result.estimates.test(_written_rows(fit, plan, directions, is_last), reduced=True), math.nan
     return plan.label, result.orthonormal.test_directions(directions, distances), float(distances @ distances)
 
@@ -151,17 +158,17 @@ def _extension(fit: Fit, span: Floats, columns: Sequence[int]) -> Floats:
 def _type_three(result: Result) -> Iterator[_Row]:
     """Each term averaged equally over the other factors' levels, which is what sum-to-zero coding tests."""
     fit = result.fit
-    plans = fit.design.plan.terms
+    plans, containing = fit.design.plan.terms, _terms_containing(fit)
     for plan in (None, *plans) if fit.first_slope > fit.first_shown else plans:
-        test = result.estimates.test(_marginal_hypothesis(fit, plan))
-        if plan and math.isnan(test.f) and len(_base(fit, plan, "2")) == len(plans) - 1:
+        test = result.estimates.test(_marginal_hypothesis(fit, plan, containing))
+        if plan and math.isnan(test.f) and len(containing(plan.term)) == 1:
             # A term that no other contains averages over nothing, so empty cells only cost it degrees of freedom.
-            yield _adjusted(result, plan, "2")
+            yield _adjusted(result, plan, "2", [plan])
         else:
             yield INTERCEPT if plan is None else plan.label, test, test.f * test.df * fit.dispersion
 
 
-def _marginal_hypothesis(fit: Fit, tested: TermPlan | None) -> Floats:
+def _marginal_hypothesis(fit: Fit, tested: TermPlan | None, containing: _Containing) -> Floats:
     """The combinations (q, p) that type 3 tests for a term, or for the intercept where that is None."""
     design = fit.design
     term, firsts = ((), {}) if tested is None else (tested.term, dict(tested.factors))
@@ -171,13 +178,10 @@ def _marginal_hypothesis(fit: Fit, tested: TermPlan | None) -> Floats:
     units = [unit[1:] - unit[0] if firsts.get(variable) else unit for variable, unit in zip(term, units, strict=True)]
     cells = np.indices([len(unit) for unit in units]).reshape(len(units), -1) if term else np.zeros((0, 1), dtype=int)
     settings |= {variable: unit[cell] for variable, unit, cell in zip(term, units, cells, strict=True)}
-    rows = design_rows(design, settings, cells.shape[1])
     # A difference in a variable takes away every term that lacks it. A factor with all its levels is no difference.
     differenced = {variable for variable in term if firsts.get(variable, 1)}
+    rows = design_rows(design, settings, cells.shape[1], containing(differenced))
     rows[:, : fit.first_slope] = 0 if differenced else 1
-    for plan in design.plan.terms:
-        if not differenced <= set(plan.term):
-            rows[:, plan.columns] = 0
     return rows
 
 
@@ -194,8 +198,10 @@ def _likelihood_ratios(fit: Fit, kind: str) -> Iterator[_Row]:
         full = -fit.deviance.residual / 2, fit.parameters - fit.absorbed_parameters
         yield "Regression", _ratio_test(fit, null, full), math.nan
         return
-    for plan in fit.design.plan.terms:
-        base = frozenset(other.term for other in _base(fit, plan, kind))
+    plans, containing = fit.design.plan.terms, _terms_containing(fit)
+    for at, plan in enumerate(plans):
+        left_out = plans[at:] if kind == "1" else containing(plan.term)
+        base = frozenset(other.term for other in plans).difference(other.term for other in left_out)
         yield plan.label, _ratio_test(fit, maximum(base), maximum(base | {plan.term})), math.nan
 
 
