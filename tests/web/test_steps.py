@@ -65,6 +65,7 @@ FRAME = mixed(60)
         ("y ~ g | x ~ z", {"do": "form", "column": "x", "form": "logarithm"}, "y ~ g | log(x) ~ z"),
         ("y ~ g | x ~ z", {"do": "interact", "first": "x", "second": "g"}, "y ~ g | x + x:g ~ z + z:g"),
         ("y ~ g | x ~ z + w", {"do": "add", "column": "w"}, "y ~ g + w | x ~ z"),
+        ("y ~ g | x + x:g ~ z + z:g", {"do": "remove", "column": "g"}, "y ~ 1 | x ~ z"),
         ("y ~ g | x ~ z", {"do": "uninstrument", "term": "z"}, "y ~ x + g"),
         (
             "count ~ x + t",
