@@ -29,7 +29,9 @@ from linewise.inference.result import Result
 IMPUTE = Remedy({"impute": 20}, (Detail("impute"),))
 _MOST_COMPARED = 20_000
 # Rows, times coefficients, times columns with gaps: up to this, imputing is quick enough to be tried.
-_MOST_TRIED, _ROW_OVERHEAD = 250_000, 1_000
+_MOST_TRIED, _ROW_OVERHEAD = 100_000, 1_000
+# Fewer than the remedy has, since the checks must be quick. A yes/no outcome or a count costs several times as much.
+_TRIAL_IMPUTATIONS, _DISCRETE_COST = 6, 3
 _LEAST_ROWS = 5
 
 
@@ -68,9 +70,10 @@ def judge_lost_rows(result: Result) -> Judgement | None:
     # A logit's slopes, alone of all, stay right when rows are lost by their outcome.
     if fit.link.ratio != "odds ratio" and any(difference.name in outcome for difference in differences):
         sizes["lost_by_outcome"] = share
-    if (rows + _ROW_OVERHEAD) * len(fit.kept) * len(columns) > _MOST_TRIED:
+    cost = (rows + _ROW_OVERHEAD) * len(fit.kept) * len(columns) * (1 if fit.outcome == "numeric" else _DISCRETE_COST)
+    if cost > _MOST_TRIED:
         return Judgement("missing_values", verdict(evidence), evidence, None if columns == (*outcome,) else IMPUTE)
-    trial = refitted(result, IMPUTE.options)
+    trial = refitted(result, {"impute": _TRIAL_IMPUTATIONS})
     if trial is None or trial.imputed is None or (columns == (*outcome,) and not trial.imputed.auxiliaries):
         evidence = replace(evidence, sizes={"lost": tally.incomplete, "share": share})
         return Judgement("missing_values", verdict(evidence), evidence)

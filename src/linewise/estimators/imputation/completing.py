@@ -11,7 +11,7 @@ from linewise.core.spec import FitSpec
 from linewise.core.words import counted, listed
 from linewise.data.chunk import Chunk, Labels, concatenate, is_missing
 from linewise.data.completed import COMPLETE_ROWS, CompletedSource, Completions, Filling, with_values
-from linewise.data.threads import single_threaded_blas
+from linewise.data.progress import reported
 from linewise.design.binding import Binding
 from linewise.estimators.estimator import Estimator
 from linewise.estimators.imputation.sampler import Sampler
@@ -44,10 +44,10 @@ def completed(binding: Binding, estimator: Estimator) -> Binding:
         notices = notices or [Notice("Nothing was imputed, as no value is missing.")]
         return replace(binding, notices=(*notices, *binding.notices))
     rng = np.random.default_rng(spec.seed)
-    with single_threaded_blas(), rows_located(binding.source):
+    with rows_located(binding.source):
         problem = first_guess(binding, estimator, rows, missing, rng)
         sampler = Sampler(problem, rng)
-        tables = list(sampler.tables(spec.impute))
+        tables = list(reported(sampler.tables(spec.impute), spec.impute))
     fillings = {}
     for name, gaps in missing.items():
         guesses, drawn = (

@@ -113,7 +113,7 @@ def _consequence(say: Phrases, has_remedy: bool) -> Iterator[str]:
         narrower = 1 - 1 / max(evidence.sizes["too_wide"], 1)
         gain = f", and intervals are up to {percent(narrower, 0)} narrower" if narrower >= 0.05 else ""
         yield (
-            f"With the gaps imputed, {say.coefficient(move.place)} goes from {number(move.before, 3)} to "
+            f"With the gaps imputed, {say.coefficient(move.place)} goes from {number(move.before, 3)} to about "
             f"{number(move.after, 3)}, the largest change{gain}."
         )
     elif not has_remedy and set(evidence.columns) <= set(columns_in(say.result.fit.design.formula.outcome)):
