@@ -345,10 +345,8 @@ def test_groups_and_instruments_by_clicks(page):
     start(page, "y ~ d", pd.DataFrame(data).to_csv(index=False))
     fold(page, "groups", "instruments", "more-options")
     choose(page, "Rows are grouped by", "firm")
-    tick(page, "Own slope of d")
-    tick(page, "These may be correlated")
-    tick(page, "Estimate the variances by REML")
-    tick(page, "Predictor: z")
+    for label in ("Predictor: z", "Estimate the variances by REML", "Own slope of d", "These may be correlated"):
+        tick(page, label)
     assert_shows(page, lw.fit("y ~ d + z + (d || firm)", data, reml=False))
     choose(page, "The groups are", "absorbed")
     expect(page.locator("#said")).to_contain_text("lost a slope")

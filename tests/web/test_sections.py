@@ -39,7 +39,7 @@ def test_a_plain_line_has_none_of_them(steps):
 
 
 def test_gaps_and_their_imputation(steps):
-    model = model_of(steps, "y ~ x + gappy", impute=20)
+    model = model_of(steps, "y ~ x + gappy", impute=5)
     assert column(steps.section("gaps"), 1) == ["12"]
     assert numbers(steps.section("coefficients"), 1) == pytest.approx(model.coefficients["estimate"], rel=1e-3)
     assert "48 complete rows" in str(steps.section("explanation"))
