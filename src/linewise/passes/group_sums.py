@@ -9,15 +9,26 @@ from linewise.core.arrays import Array, Floats, Ints
 from linewise.data.chunk import Column, Labels
 from linewise.design.levels import coded_numbers
 
+_MOST_WIDTH = 40
+
 
 def group_codes(column: Column) -> tuple[Array, Ints]:
     """The values that a complete column takes, and each row's index among them."""
     if isinstance(column, Labels):
         present, codes = _renumbered(column.codes)
-        return np.array([column.levels[code] for code in present.tolist()], dtype=np.dtypes.StringDType()), codes
+        return _sortable([column.levels[code] for code in present.tolist()]), codes
     values, codes = coded_numbers(column, 4 * len(column))
     present, codes = _renumbered(codes)
     return values[present], codes
+
+
+def _sortable(texts: list[str]) -> Array:
+    """Not as StringDType, in which NumPy 2.4's searchsorted misplaces every text of over 15 bytes.
+
+    A fixed width is the quickest, but pads all texts to the longest, and takes NUL for padding.
+    """
+    is_narrow = max(map(len, texts)) <= _MOST_WIDTH and "\0" not in "".join(texts)
+    return np.array(texts, dtype=str if is_narrow else object)
 
 
 def _renumbered(codes: Ints) -> tuple[Ints, Ints]:

@@ -1,0 +1,36 @@
+"""What a group is called changes no number."""
+
+import pytest
+from support import close, mixed
+
+import linewise as lw
+
+FRAME = mixed(120).assign(year=lambda t: t.groupby("h").cumcount())
+# NumPy keeps a text of up to 15 bytes in the array itself, and a longer one apart.
+NAMES = {
+    "long": lambda label: f"General Hospital {label}",
+    "of many lengths": lambda label: label + "x" * 9 * int(label[1]),
+}
+
+
+def errors(formula, **options):
+    return lambda data: lw.fit(formula, data, **options).coefficients["std_error"]
+
+
+QUESTIONS = {
+    "two-way clusters": errors("y ~ x", cluster=["h", "firm"]),
+    "clusters in chunks": errors("y ~ x", cluster="h", chunk_rows=17),
+    "Newey-West in a panel": errors("y ~ x", cluster="h", order="year", se="hac"),
+    "absorbed effects": errors("y ~ x | h + g", cluster="h"),
+    "folds": lambda data: lw.fit("y ~ x", data, cluster="h").validate().rmse,
+    "crossed folds": lambda data: lw.fit("y ~ x", data, cluster="h:g").validate().rmse,
+    "groups in chunks": lambda data: lw.fit_by("y ~ x", data, "h", chunk_rows=17).coefficients["estimate"],
+    "two groupings": lambda data: lw.fit_by("y ~ 1", data, ["h", "g"], chunk_rows=17).coefficients["estimate"],
+}
+
+
+@pytest.mark.parametrize("names", NAMES)
+@pytest.mark.parametrize("question", QUESTIONS)
+def test_long_labels_give_the_answer_of_short_ones(question, names):
+    ask = QUESTIONS[question]
+    close(ask(FRAME.assign(h=FRAME.h.map(NAMES[names]))), ask(FRAME))
