@@ -54,6 +54,11 @@ class Vocabulary:
     scale: str
     spread: str
 
+    @property
+    def opening(self) -> str:
+        """The title as the first words of a sentence: ``Logistic regression``, but ``A linear mixed model``."""
+        return f"A {self.title[0].lower()}{self.title[1:]}" if self.model.startswith("a ") else self.title
+
 
 class OwnErrors(NamedTuple):
     """A covariance that an estimator works out itself.

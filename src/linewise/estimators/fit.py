@@ -354,7 +354,7 @@ class Fit:
         }
         if not present[capability]:
             is_pooled = capability == "sums_of_squares" and self.spec.impute
-            subject = "A fit that is pooled over imputations" if is_pooled else self.vocabulary.title
+            subject = "A fit that is pooled over imputations" if is_pooled else self.vocabulary.opening
             raise LinewiseError(f"{purpose} needs {_LACKING[capability]}. {subject} has none. {instead}")
 
     @property

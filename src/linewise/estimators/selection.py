@@ -19,32 +19,49 @@ _PARTS = {"mixed": "random effects", "absorbed": "absorbed effects", "instrument
 
 def estimator_type(spec: FitSpec) -> type[Estimator]:
     """The kind of model with this family, method and formula."""
+    if found := _kind(spec):
+        return found
     wanted, structure = (spec.family, spec.method), _structure(spec.formula)
-    for kind in ESTIMATORS:
-        if wanted == (kind.family_name, kind.method) and kind.structure == structure:
-            return kind
     if kindred := [kind for kind in ESTIMATORS if wanted == (kind.family_name, kind.method)]:
         raise _other_structure(kindred[0].from_spec(spec), structure, spec)
     families = list(dict.fromkeys(kind.family_name for kind in ESTIMATORS if kind.method == spec.method))
-    ways = [Change("fit that", {"family": families[0]})] if families and spec.family == FitSpec.family else []
+    ways = _to_kind("fit that", spec, family=families[0]) if families and spec.family == FitSpec.family else []
     raise OptionError(
         f"The method {spec.method} is for the {listed(families, 'or')} family, not for the {spec.family} family.",
-        [*ways, Change("go on without it", {"method": None})],
+        [*ways, *_to_kind("go on without it", spec, method=None)],
     )
+
+
+def _kind(spec: FitSpec) -> type[Estimator] | None:
+    wanted = spec.family, spec.method, _structure(spec.formula)
+    return next((kind for kind in ESTIMATORS if wanted == (kind.family_name, kind.method, kind.structure)), None)
+
+
+def _idle_options(kind: type[Estimator], spec: FitSpec) -> list[str]:
+    """Those that were given, and are for other kinds."""
+    return [name for name in OWN_OPTIONS if name not in kind.options and getattr(spec, name) != getattr(FitSpec, name)]
+
+
+def _to_kind(purpose: str, spec: FitSpec, **options: str | None) -> list[Change]:
+    """The way to another family or method, less the options that it refuses. Empty if there is no such kind."""
+    changed = spec.changed(Change("", options))
+    if (kind := _kind(changed)) is None:
+        return []
+    idle = _idle_options(kind, changed) + (["link"] if changed.link not in (None, *kind.links) else [])
+    return [Change(purpose, options | dict.fromkeys(idle))]
 
 
 def estimator_for(spec: FitSpec) -> Estimator:
     """The estimator, once it is certain that it uses every option that was given."""
     kind = estimator_type(spec)
-    for name in OWN_OPTIONS:
-        if name not in kind.options and getattr(spec, name) != getattr(FitSpec, name):
-            owners = [other for other in ESTIMATORS if name in other.options]
-            raise _misplaced(name, max(owners, key=lambda owner: _shared(owner, spec)), spec)
+    if idle := _idle_options(kind, spec):
+        owners = [other for other in ESTIMATORS if idle[0] in other.options]
+        raise _misplaced(idle[0], max(owners, key=lambda owner: _shared(owner, spec)), spec)
     if spec.link is not None and spec.link not in kind.links:
         raise _other_link(kind, spec)
     estimator = kind.from_spec(spec)
     if spec.se is not None and not kind.errors:
-        text = f"{estimator.vocabulary(False).title} has no standard errors to choose among."
+        text = f"{estimator.vocabulary(False).opening} has no standard errors to choose among."
         raise OptionError(text, [Change("go on without them", {"se": None, "lag": None})])
     if spec.se is not None and spec.se not in kind.errors:
         raise OptionError(
@@ -53,7 +70,7 @@ def estimator_for(spec: FitSpec) -> Estimator:
         )
     if spec.weight_kind is not None and spec.weight_kind not in kind.weight_kinds:
         raise OptionError(
-            f"{estimator.vocabulary(False).title} takes {listed(kind.weight_kinds, 'or')} weights, not "
+            f"{estimator.vocabulary(False).opening} takes {listed(kind.weight_kinds, 'or')} weights, not "
             f"{spec.weight_kind} weights. Choose another method."
         )
     return estimator
@@ -75,12 +92,12 @@ def _structure(formula: str) -> Structure:
 
 def _other_structure(estimator: Estimator, structure: Structure, spec: FitSpec) -> OptionError:
     fitted = [kind().vocabulary(False).model for kind in ESTIMATORS if kind.structure == structure]
-    text = f"{estimator.vocabulary(False).title} takes no {_PARTS[structure]}"
+    text = f"{estimator.vocabulary(False).opening} takes no {_PARTS[structure]}"
     text += f", which are for {listed(fitted)}." if fitted else "."
     outcome, predictors = parse(spec.formula)
     formula = expand(spec.formula, outcome, predictors, ["."])[0]
     if structure in ("instrumented", "bent") or (Name("."),) in formula.terms:
-        return OptionError(text, [Change("fit it by least squares", {"family": None, "method": None})])
+        return OptionError(text, _to_kind("fit it by least squares", spec, family=None, method=None))
     if structure == "absorbed":
         factors = [tuple(Call("factor", Name(name)) for name in grouping) for grouping in formula.absorbed]
         dummies = replace(formula, terms=(*formula.terms, *factors), absorbed=())
@@ -95,7 +112,7 @@ def _other_link(kind: type[Estimator], spec: FitSpec) -> OptionError:
     owner = next(other for other in ESTIMATORS if spec.link in other.links)
     if not kind.links:
         return _misplaced("link", owner, spec)
-    text = f"{kind().vocabulary(False).title} takes the link {listed(kind.links, 'or')}, not {spec.link}."
+    text = f"{kind().vocabulary(False).opening} takes the link {listed(kind.links, 'or')}, not {spec.link}."
     ways = [Change("go on without it", {"link": None})]
     if spec.is_yes_no and spec.link == "log":
         text += " Risk ratios come from the poisson family with robust errors, fitted to an outcome of 0 and 1."
@@ -117,5 +134,5 @@ def _misplaced(name: str, owner: type[Estimator], spec: FitSpec) -> OptionError:
         text = f"{name} does not go with {_PARTS[_structure(spec.formula)]}."
         return OptionError(text, [Change("go on without it", {name: None})])
     wanted = listed(f"the {value} {option}" for option, value in changes.items())
-    ways = [Change("fit that", changes), Change("go on without it", {name: None})]
+    ways = [*_to_kind("fit that", spec, **changes), Change("go on without it", {name: None})]
     return OptionError(f"{name} belongs to {wanted}.", ways)

@@ -128,7 +128,7 @@ class Grouped:
     def _keyed(self, table: dict[str, Any], repeats: int) -> Table:
         keys = {f"{name}_group" if name in table else name: np.repeat(v, repeats) for name, v in self.groups.items()}
         table = {
-            name: values.tolist() if values.dtype.kind in "OT" else values for name, values in keys.items()
+            name: values.tolist() if values.dtype.kind in "OU" else values for name, values in keys.items()
         } | table
         if self._listed_order is None:
             return table
