@@ -30,6 +30,8 @@ MOST_STEPS = 1000
 TOLERANCE = 1e-11
 # The median absolute value of a standard normal, to the digits that MASS uses.
 NORMAL_MAD = 0.6745
+# Up to this many rows times columns, a pass costs more in overhead than in arithmetic.
+_MOST_HELD_CELLS = 2**18
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,8 @@ def _reweighted_fit(start: Fit) -> Fit:
     last_size = math.inf
     # Against the typical outcome, which one wild row cannot inflate.
     least_scale = 1e-14 * float(np.median(np.concatenate(sample.reduce(_outcome_sizes, add))))
+    if count * solution.rank <= _MOST_HELD_CELLS:
+        solution = _warm_start(start.sample(count), least_scale)
     for _ in range(MOST_STEPS):
         sizes = sample.reduce(partial(_sizes, Predictor(solution, Huber())), add)
         huber = Huber(float(np.median(np.concatenate(sizes))) / NORMAL_MAD)
@@ -107,6 +111,25 @@ def _reweighted_fit(start: Fit) -> Fit:
         f"The Huber fit of {label(start.design.formula.outcome)} does not settle, as happens when more than half of "
         "the rows lie exactly on one line. Use the ordinary fit."
     )
+
+
+def _warm_start(view: FittedRows, least_scale: float) -> Solution:
+    """The same steps on the orthonormal columns in memory. Only the slopes move, and whole passes must confirm them."""
+    solution, q = view.predictor.solution, view.q
+    change = np.zeros(solution.rank)
+    for _ in range(MOST_STEPS):
+        residuals = view.weighted_residuals - change @ q
+        sizes = np.abs(residuals)
+        scale = float(np.median(sizes)) / NORMAL_MAD
+        # Residuals that have shrunk so far have lost their digits.
+        if scale <= max(least_scale, 1e-4 * math.sqrt(solution.ss_residual / solution.count)):
+            break
+        weighted = q / np.maximum(sizes, HUBER_K * scale)
+        step = np.linalg.solve(weighted @ q.T, weighted @ residuals)
+        change += step
+        if step @ step < solution.count * (TOLERANCE * scale) ** 2:
+            break
+    return replace(solution, slopes=solution.slopes + solution.basis @ change)
 
 
 def _with_huber_errors(start: Fit, dataset: Dataset, solution: Solution, huber: Huber) -> Fit:

@@ -32,6 +32,8 @@ MOST_STEPS = 100
 TOLERANCE = 1e-9
 # After a step this short, the next is expected to be the last.
 _NEARLY = 3e-5
+# Over a step this short, the likelihood is close to a parabola.
+_SHORT = 0.2
 # Above this many rows, a fit to a sample saves the first passes over all of them.
 WARM_START_ROWS = 200_000
 SAMPLE_ROWS = 40_000
@@ -101,7 +103,7 @@ def _iterate(
             continue
         solution = solved(dataset, problem, sums.moments, SOLVER_TOLERANCE)
         step = solution.slopes_about(start.shift) - current
-        size = float(np.linalg.norm(start.factor @ step)) / math.sqrt(start.weight)
+        size = _size(start, step)
         gain = float(np.square(solution.factor @ _moved(step, start.shift, solution.shift)).sum())
         if solution.rank == start.rank and not observed and (size < TOLERANCE or last_size / 2 < size < 1e-6):
             return Converged(solution, sums.extra)
@@ -167,15 +169,38 @@ def _moved(slopes: Floats, shift: Floats, new_shift: Floats) -> Floats:
 
 
 def _warm_start(dataset: Dataset, family: DiscreteFamily, start: Solution) -> Floats:
-    if start.count > WARM_START_ROWS and 200 * start.rank < SAMPLE_ROWS:
-        sample = dataset.held_sample(SAMPLE_ROWS / start.count)
-        try:
-            first = first_step(sample, family)
-            if first.rank == start.rank:
-                return _iterate(sample, family, first, first.slopes_about(first.shift)).solution.slopes_about(
-                    start.shift
-                )
-        except Diverged:
-            # A sample can be separated where all the rows are not.
-            pass
-    return start.slopes_about(start.shift)
+    """Where the rows are many: a sample's maximum, and from there one corrected step over all of them.
+
+    The error of Newton's step is quadratic, and so the same from either side of a maximum. The sample's step back from
+    where the whole step ends therefore shows that error, and taking it off saves a pass.
+    """
+    if start.count <= WARM_START_ROWS or 200 * start.rank >= SAMPLE_ROWS:
+        return start.slopes_about(start.shift)
+    sample = dataset.held_sample(SAMPLE_ROWS / start.count)
+    try:
+        first = first_step(sample, family)
+        if first.rank < start.rank:
+            return start.slopes_about(start.shift)
+        guess = _iterate(sample, family, first, first.slopes_about(first.shift)).solution.slopes_about(start.shift)
+    except Diverged:
+        # A sample can be separated where all the rows are not.
+        return start.slopes_about(start.shift)
+    ahead = _short_step(dataset, family, start, guess)
+    back = None if ahead is None else _short_step(sample, family, start, ahead)
+    return guess if ahead is None or back is None else ahead - (back - guess)
+
+
+def _short_step(dataset: Dataset, family: DiscreteFamily, start: Solution, current: Floats) -> Floats | None:
+    """Where Newton's step ends; None if that is too far to be trusted unseen."""
+    problem = Problem(partial(step_from, family, start.shift, current, observed=not family.is_canonical), add)
+    moments = fast_pass(dataset, problem).moments
+    if not moments.finite:
+        return None
+    solution = solved(dataset, problem, moments, SOLVER_TOLERANCE)
+    slopes = solution.slopes_about(start.shift)
+    return slopes if solution.rank == start.rank and _size(start, slopes - current) < _SHORT else None
+
+
+def _size(start: Solution, step: Floats) -> float:
+    """How far a step moves the linear predictor, as a root mean square."""
+    return float(np.linalg.norm(start.factor @ step)) / math.sqrt(start.weight)

@@ -8,9 +8,9 @@ import numpy as np
 
 from linewise.core.arrays import Array, Floats
 from linewise.estimators.fit import Fit
+from linewise.estimators.quantile.interior_point import started
 from linewise.estimators.quantile.kernel_sandwich import sampled_residuals
 from linewise.estimators.quantile.preprocessing import tie_breaker
-from linewise.estimators.quantile.simplex import Simplex
 from linewise.passes.group_sums import group_codes
 from linewise.passes.rows import Rows
 
@@ -33,12 +33,12 @@ def bootstrap_covariance(fit: Fit, quantile: float, cluster: str) -> Floats:
     sample = sampled_residuals(fit, math.inf)
     keys, groups = np.unique(np.concatenate(fit.data().reduce(partial(_keys, cluster), add)), return_inverse=True)
     points, tie_break = sample.points, tie_breaker(sample.columns)
-    start = Simplex(points, quantile, tie_break).solve()
+    start = started(points, quantile, tie_break).solve()
     generator = np.random.default_rng(SEED)
     draws = np.empty((RESAMPLES, fit.rank))
     for draw in draws:
         reweighted = points.reweighted(generator.standard_exponential(len(keys))[groups])
-        draw[:] = Simplex(reweighted, quantile, tie_break, start, warm=True).solve().coefficients
+        draw[:] = started(reweighted, quantile, tie_break, start, warm=True).solve().coefficients
     effects = (draws - draws.mean(axis=0)) @ sample.columns.factor.T
     covariance: Floats = effects.T @ effects / (RESAMPLES - 1) * _small_sample_factor(len(keys))
     return covariance

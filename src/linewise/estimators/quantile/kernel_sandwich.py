@@ -25,7 +25,6 @@ SAMPLE_ROWS, _ROWS_PER_COEFFICIENT = 12_000, 300
 # The r rows that the fit passes through were put there by it, and count for this share of a row.
 _OWN_SHARE = 0.6
 _ITERATIONS = 5
-_PIECE_CELLS = 2**20
 
 
 class Sandwich(NamedTuple):
@@ -83,7 +82,7 @@ def sandwich(sample: ResidualSample, quantile: float) -> Sandwich:
     meat = points.products(points.weights**2 / units)
     inverse = np.asarray(np.linalg.inv(columns.factor.T @ columns.factor), dtype=np.float64)
     # The variance of each fitted value, were the fit a mean of errors with variance 1: one over its effective rows.
-    unit_variances = np.maximum(_quadratic_forms(points, inverse @ meat @ inverse), 1e-200)
+    unit_variances = np.maximum(points.quadratic_forms(inverse @ meat @ inverse), 1e-200)
     on_fit = points.y == 0
     fitted_units = max(float(units[on_fit].sum()), len(meat))
     tied = (fitted_units - len(meat)) / float(units.sum())
@@ -100,7 +99,7 @@ def sandwich(sample: ResidualSample, quantile: float) -> Sandwich:
         densities = _densities(points.y / bandwidths, units * sample.held.chances) / bandwidths
         bread = np.linalg.inv(points.products(weights * densities))
         matrix = score_variance * bread @ meat @ bread
-        variances = np.maximum(_quadratic_forms(points, matrix), 1e-12 * variances)
+        variances = np.maximum(points.quadratic_forms(matrix), 1e-12 * variances)
     steps = _step_covariance(sample, quantile, inverse, unit_variances) * step**2 if step else 0 * matrix
     factor, remoteness = columns.factor, sample.held.remoteness
     lone = np.flatnonzero((units == 1) & (remoteness * points.weights > FULL_LEVERAGE))
@@ -153,10 +152,3 @@ def _step_covariance(sample: ResidualSample, quantile: float, inverse: Floats, u
     variances = np.maximum(np.minimum(chance / 0.025, 1) / 4, errors**2)
     spread = points.products(points.weights * variances / np.maximum(sample.held.remoteness, 1e-200))
     return inverse @ spread @ inverse
-
-
-def _quadratic_forms(points: Points, matrix: Floats) -> Floats:
-    """x'Mx for each row."""
-    step = max(1, _PIECE_CELLS // len(matrix))
-    pieces = (points.x[start : start + step] for start in range(0, len(points), step))
-    return np.concatenate([(x.T * (matrix @ x.T)).sum(axis=0) for x in pieces])

@@ -17,6 +17,7 @@ from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import DataError
 from linewise.data.sample import row_hash
 from linewise.estimators.quantile.held_rows import HeldRows, SimplexColumns, jitter_of, leverage_sample, stacked
+from linewise.estimators.quantile.interior_point import started
 from linewise.estimators.quantile.simplex import Points, Simplex, Unbounded, Vertex, sides
 from linewise.passes.dataset import Dataset
 from linewise.passes.rows import Rows
@@ -109,7 +110,7 @@ def minimise(dataset: Dataset, columns: SimplexColumns, quantile: float) -> Mini
     middle = len(sample) // 2
     centre = float(np.partition(sample.points.y, middle)[middle]) if dataset.reader.design.formula.intercept else 0.0
     points = _prepared(sample.points, centre).reweighted(1 / sample.chances)
-    simplex = Simplex(points, quantile, tie_breaker(columns))
+    simplex = started(points, quantile, tie_breaker(columns))
     try:
         vertex = simplex.solve()
     except Unbounded:
@@ -162,7 +163,10 @@ def _proven(dataset: Dataset, first: _FirstFit, held: HeldRows, outside_score: F
     vertex, tie_break = first.vertex, tie_breaker(first.columns)
     while True:
         points = _prepared(held.points, first.centre)
-        simplex = Simplex(points, first.quantile, tie_break, vertex, outside_score, warm=vertex is not first.vertex)
+        if vertex is first.vertex:
+            simplex = started(points, first.quantile, tie_break, vertex, outside_score)
+        else:
+            simplex = Simplex(points, first.quantile, tie_break, vertex, outside_score, warm=True)
         vertex = simplex.solve()
         crossed = dataset.reduce(partial(first.crossed, vertex, np.sort(held.numbers)), _Split.merged)
         if crossed.parts is None:

@@ -53,6 +53,21 @@ class Points:
         matrix: Floats = result if isinstance(result, np.ndarray) else result.toarray()
         return matrix
 
+    def quadratic_forms(self, matrix: Floats) -> Floats:
+        """x'Mx for each row, shape (m,)."""
+        x, forms = self.x, np.zeros(len(self))
+        if isinstance(x, np.ndarray):
+            forms += np.einsum("ij,ji->i", x, matrix @ x.T)
+            return forms
+        # The first, second, ... entry of every row, as its column and its value; zero where a row has fewer.
+        places = (x.indptr[:-1] + at for at in range(np.diff(x.indptr).max()))
+        entries = [
+            (x.indices.take(at, mode="clip"), x.data.take(at, mode="clip") * (at < x.indptr[1:])) for at in places
+        ]
+        for columns, values in entries:
+            forms += values * sum(matrix[columns, others] * factors for others, factors in entries)
+        return forms
+
     def reweighted(self, factors: Floats) -> "Points":
         """The same rows with their weights times ``factors``."""
         return replace(self, weights=self.weights * factors)
