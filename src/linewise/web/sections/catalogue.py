@@ -105,7 +105,7 @@ SECTIONS: Mapping[str, Section] = {
     "selection": Section(
         "answer", "How firm is the choice of terms?", parts.selection, applies=lambda m: m.spec.select
     ),
-    "lesson": Section("answer", "The working, step by step", answer.lesson, applies=_is_ordinary),
+    "lesson": Section("answer", "The working, step by step", answer.lesson),
     "paper": Section("tables", "Table for a paper", tables.for_a_paper, _always),
     "baseline": Section("tables", "Table 1", tables.baseline),
     "anova": Section("tables", "ANOVA", tables.anova, _is_a_regression, _has_errors),
