@@ -215,6 +215,6 @@ def _boundary_notice(start: Fit, fitted: FittedTerm) -> Notice:
     simpler = _intercept(term) if len(term.terms) == 1 else replace(term, terms=term.terms[:-1])
     return Notice(
         f"Among the groups of {group}, {finding}: the data cannot show them varying separately (a singular fit). "
-        "The coefficients and their tests stand.",
+        "The intervals take that as known, and so may be too narrow.",
         (rewritten(start, "see whether a simpler model fits as well", [term], simpler),),
     )

@@ -7,6 +7,7 @@ quadratic penalty gives a point of its profile exactly, and needs no constraint.
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -30,7 +31,7 @@ _PRECISE, _PRECISE_IF_LARGE = 0.015, 0.05
 _LARGE_GROUPS = 2_000
 # The penalty's curvature, over the profile's own.
 _STIFFNESS = 25.0
-_MOST_PULLS = 40
+_MOST_PULLS, _CORRELATION_STRIDE = 40, 0.3
 
 
 class Limits(NamedTuple):
@@ -75,6 +76,8 @@ class _Pulled:
         entries = np.concatenate([(root @ root.T)[lower(len(root))] for root in roots])
         self.quantity, self.slope, self._curvature = quantity.at(entries)
         self._gap = self.quantity - target
+        # At a minimum, half the profile's slope.
+        self.force = stiffness * abs(self._gap)
         self.value, self.noise = self.rise + stiffness * self._gap**2, max(point.noise, 1e-7 / df)
 
     def scales(self) -> list[Floats]:
@@ -171,27 +174,36 @@ class _Profile:
         bound, roots, side = quantity.bounds[error > 0], self.roots, math.copysign(1, error)
         inside, outside, near = estimate, bound, 1e-6 * abs(error)
         wanted, steepness = estimate + self.critical * error, 1 / abs(error)
+        stride = _CORRELATION_STRIDE if quantity.bounds[0] < 0 else math.inf
         for _ in range(_MOST_PULLS):
             if abs(inside - bound) < near or abs(inside - estimate) > 1e8 * abs(error):
                 return bound
             if not side * inside < side * wanted < side * outside:
                 wanted = bound if outside == bound and bound != math.inf else (inside + outside) / 2
-            # At the limit the profile pulls back with a force of 2 · critical · steepness, which the gap must match.
-            stiffness, target = _STIFFNESS * steepness**2, wanted + side * self.critical / (_STIFFNESS * steepness)
-            function = partial(_Pulled, self.best, quantity, stiffness, target)
-            try:
-                point = minimise(function, function(roots), self.best.likelihood.df, rough=True).point
-            except (NotConverged, np.linalg.LinAlgError):
-                return math.nan
-            root, roots = math.sqrt(max(point.rise, 1e-12)), list(point.roots)
+            wanted = inside + side * min(abs(wanted - inside), stride)
+            point = self._pulled(quantity, roots, wanted, side * steepness)
+            # A long pull can lead through a variance of zero, to a correlation of the other sign.
+            if point is None or side * (point.quantity - inside) < -abs(wanted - inside):
+                stride = abs(wanted - inside) / 3
+                continue
+            root = math.sqrt(max(point.rise, 1e-12))
             if root < self.critical:
-                inside = point.quantity
+                inside, roots = point.quantity, list(point.roots)
             else:
                 outside = point.quantity
-            found = stiffness * abs(target - point.quantity) / root
-            reach = 4 * abs(point.quantity - estimate) + abs(error)
+            found, reach = point.force / root, 4 * abs(point.quantity - estimate) + abs(error)
             wanted = point.quantity + side * min((self.critical - root) / max(found, 1e-300), reach)
             if abs(root - self.critical) < 3e-3 or abs(outside - inside) < near:
                 return sorted([inside, wanted, outside])[1]
             steepness = min(max(found, steepness / 4), steepness * 10)
-        return math.nan
+        # Beside a free correlation, a variance's profile has a cusp at zero, which is only closed in on.
+        return outside if abs(outside - inside) < 0.05 * abs(inside - estimate) else math.nan
+
+    def _pulled(self, quantity: _Quantity, roots: Sequence[Floats], wanted: float, steepness: float) -> _Pulled | None:
+        """A point of the profile near ``wanted``, where the root of the rise is expected to have this slope."""
+        # At the limit the profile pulls back with a force of 2 · critical · steepness, which the gap must match.
+        target = wanted + self.critical / (_STIFFNESS * steepness)
+        function = partial(_Pulled, self.best, quantity, _STIFFNESS * steepness**2, target)
+        with suppress(NotConverged, np.linalg.LinAlgError):
+            return minimise(function, function(roots), self.best.likelihood.df, rough=True).point
+        return None
