@@ -169,3 +169,11 @@ def test_one_remote_state_makes_no_curve(reference):
     path = reference / "textbook" / "data" / "sandwich-PublicSchools.csv.gz"
     checks = lw.fit("Expenditure ~ Income + I(Income^2)", path).check()
     assert [(finding.name, finding.rows) for finding in checks.problems] == [("outliers", (2,))]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_wrong_row_outside_the_sample_is_no_symptom_of_groups():
+    n, g = 40_000, np.arange(40_000) // 10
+    x = noise(n // 10)[g]
+    checks = check("y ~ x", x=x, g=g, y=x + noise(n // 10, seed=1)[g] + noise(n) + 9_000 * (np.arange(n) == 5))
+    assert (checks["outliers"].verdict, checks["outliers"].rows) == ("problem", (6,))

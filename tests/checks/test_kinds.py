@@ -171,3 +171,10 @@ def test_many_blocks_are_not_split_by_a_second_column():
     scheme = (YEAR >= 4) * 1
     y = X + 3 * noise(60, seed=4)[2 * FIRM + scheme] + noise(240, seed=1)
     assert check("y ~ x", x=X, firm=FIRM, scheme=scheme, y=y)["independence"].columns == ("firm",)
+
+
+def test_frequency_weights_under_effects_are_judged_as_if_written_out():
+    table, counts = {"x": X, "firm": FIRM, "y": X * X + EFFECTS + noise(240, seed=1)}, 1 + np.arange(240) % 3
+    counted = check("y ~ x | firm", {"weights": "n", "weight_kind": "frequency"}, n=counts, **table)["linearity"]
+    written = check("y ~ x | firm", **{name: values.repeat(counts) for name, values in table.items()})["linearity"]
+    assert (counted.verdict, counted.message) == ("problem", written.message)

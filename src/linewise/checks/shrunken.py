@@ -20,7 +20,7 @@ def shrunken_checks(result: Result) -> tuple[Result | None, tuple[Judgement, ...
     fit.data("Checking")
     formula, plans = fit.design.formula, fit.design.plan.terms
     if fit.row_count < ROWS_PER_DF * len(fit.coefficient_names):
-        plans = tuple(plan for plan in plans if result.coefficients["estimate"][plan.columns].any())
+        plans = tuple(plan for plan in plans if any(result.coefficients["estimate"][at] for at in plan.columns))
     stand_in, terms = None, tuple(plan.term for plan in plans)
     if fit.row_count >= ROWS_PER_DF * (1 + sum(len(plan.columns) for plan in plans)):
         stand_in = refitted(result, {"formula": str(replace(formula, terms=terms)), "method": None, "penalty": None})

@@ -158,6 +158,8 @@ def _strays(diagnosis: Diagnosis, far: dict[int, float]) -> Evidence:
 def _are_related(diagnosis: Diagnosis) -> bool:
     """Whether most suspects are a spell of a series, or the greater part of their groups."""
     sample, grouping = diagnosis.sample, diagnosis.dependence.grouping
+    if not len(diagnosis.suspects):  # the far rows lie outside the sample
+        return False
     is_suspect = np.isin(np.arange(len(sample)), diagnosis.suspects)
     if grouping is not None:
         shares = np.bincount(grouping.codes, is_suspect) / np.bincount(grouping.codes)

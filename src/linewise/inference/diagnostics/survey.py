@@ -64,7 +64,8 @@ def written_out(found: Survey) -> Survey:
 
     def unweighted(rows: Rows, positions: Ints) -> Rows:
         earlier = rows.earlier and rows.earlier.take(positions)
-        return Rows(rows.chunk.take(positions), replace(rows.block.take(positions), weights=None), earlier)
+        block = replace(rows.block.take(positions), weights=None)
+        return Rows(rows.chunk.take(positions), block, earlier, rows.absorption)
 
     weights = found.drawn.block.weights
     assert weights is not None
