@@ -120,7 +120,7 @@ class Evaluation:
     @lazy
     def inverse(self) -> Floats:
         """The triangle's inverse, which takes [X y] to columns that are orthonormal under V⁻¹."""
-        inverse: Floats = np.linalg.inv(self.triangle)
+        inverse: Floats = np.asarray(np.linalg.inv(self.triangle), dtype=np.float64)
         return inverse
 
     @lazy
