@@ -24,6 +24,15 @@ def write(path, millions):
             part.with_columns(pl.col("y") + noise).write_csv(file, include_header=at == 0, float_precision=5)
 
 
+def write_wide(path):
+    """As pandas writes it, in row groups of a million rows."""
+    import numpy as np
+    import pandas as pd
+    from timing import numbers
+
+    pd.DataFrame(numbers(np.random.default_rng(), 2_000_000, 50)[0]).to_parquet(path, compression=None)
+
+
 def added(rows, predictors, levels):
     import numpy as np
     import pandas as pd
@@ -75,6 +84,9 @@ if __name__ == "__main__":
     print("| Work | Seconds | Peak MB |\n|---|--:|--:|", flush=True)
     for shape in ((10_000_000, 1, 0), (2_000_000, 10, 0), (200_000, 100, 0), (1_000_000, 2, 200)):
         apart(added, *shape)
+    with tempfile.TemporaryDirectory() as folder:
+        apart(write_wide, path := Path(folder, "wide.parquet"))
+        measure("`fit --no-checks`, Parquet of 2M × 50", "fit", path, "y ~ .", "--no-checks")
     for millions in map(int, sys.argv[1:] or (5, 50)):
         with tempfile.TemporaryDirectory() as folder:
             path, saved = Path(folder, "data.csv"), Path(folder, "model.json")

@@ -103,4 +103,17 @@ def wide(rng, folder):
     yield Case("the same with an aliased column", partial(sigma, "y ~ x0 + factor(g) + size", frame))
 
 
-GROUPS = (*map(named, SIZES), wide)
+def many_terms(rng, folder):
+    data, _ = numbers(rng, about(rng, 3000), 44)
+    model = lw.fit("y ~ .^2", data)
+    for kind in (2, 3):
+        yield Case(f"`anova({kind})` of 990 terms", partial(model.anova, kind))
+    for rows, levels in ((20_000, 200), (200_000, 200), (20_000, 1000)):
+        data, _ = numbers(rng, about(rng, rows), 1)
+        data["g"] = rng.integers(0, levels, len(data["y"]))
+        fit = partial(lw.fit, "y ~ x0 + factor(g)", data)
+        yield Case(f"median regression, {rows:,} rows and {levels:,} levels", partial(fit, method="quantile"))
+    yield Case("100 resamples of the last, by least squares", partial(fit().bootstrap, 100))
+
+
+GROUPS = (*map(named, SIZES), wide, many_terms)

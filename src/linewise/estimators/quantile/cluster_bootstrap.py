@@ -7,6 +7,7 @@ from operator import add
 import numpy as np
 
 from linewise.core.arrays import Array, Floats
+from linewise.data.progress import reported
 from linewise.estimators.fit import Fit
 from linewise.estimators.quantile.interior_point import started
 from linewise.estimators.quantile.kernel_sandwich import sampled_residuals
@@ -36,7 +37,7 @@ def bootstrap_covariance(fit: Fit, quantile: float, cluster: str) -> Floats:
     start = started(points, quantile, tie_break).solve()
     generator = np.random.default_rng(SEED)
     draws = np.empty((RESAMPLES, fit.rank))
-    for draw in draws:
+    for draw in reported(draws, RESAMPLES):
         reweighted = points.reweighted(generator.standard_exponential(len(keys))[groups])
         draw[:] = started(reweighted, quantile, tie_break, start, warm=True).solve().coefficients
     effects = (draws - draws.mean(axis=0)) @ sample.columns.factor.T

@@ -87,20 +87,24 @@ def bootstrap(fit: Fit, resamples: int = 2000, seed: int | None = None) -> Table
             return _shown(fit, wild_cluster_table(result, view, groups, resamples, entropy))
     counts = view.counts if groups is None else None
     units = solution.count if groups is None else int(groups.max()) + 1
-    plain = fit.sums_of_squares is not None
-    refit = _least_squares(view, groups, units) if plain else partial(_full_refits, fit, view, groups)
     size = max(1, min(_BATCH_CELLS // units, _MOST_PRODUCT_CELLS // 16 // solution.rank**2))
     sizes = [min(size, resamples - start) for start in range(0, resamples, size)]
 
-    def batch(task: tuple[int, np.random.SeedSequence]) -> Floats:
+    def drawn(task: tuple[int, np.random.SeedSequence]) -> Array:
         generator = np.random.Generator(np.random.SFC64(task[1]))
         if counts is None:
-            return refit(_counts(generator, task[0], units))
+            return _counts(generator, task[0], units)
         # A row of frequency weight w that is drawn k times counts k / w times.
-        return refit(generator.multinomial(fit.observations, counts / counts.sum(), task[0]) / counts)
+        return generator.multinomial(fit.observations, counts / counts.sum(), task[0]) / counts
 
     tasks = zip(sizes, entropy.spawn(len(sizes)), strict=True)
-    draws = np.concatenate(list(reported(map_in_order(batch, tasks) if plain else map(batch, tasks), len(sizes))))
+    if fit.sums_of_squares is not None:
+        refit = _least_squares(view, groups, units)
+        results = reported(map_in_order(lambda task: refit(drawn(task)), tasks), len(sizes))
+    else:
+        each = (times if groups is None else times[groups] for task in tasks for times in drawn(task))
+        results = reported(map(partial(_full_refit, fit, view), each), resamples)
+    draws = np.vstack(list(results))
     return _shown(fit, _table(fit, draws))
 
 
@@ -158,21 +162,18 @@ def _solve_all(solution: Solution, products: Floats) -> Floats:
     return np.where(undefined, np.nan, solution.estimates + steps[:, :, 0])
 
 
-def _full_refits(fit: Fit, view: FittedRows, groups: Array | None, counts: Array) -> Floats:
+def _full_refit(fit: Fit, view: FittedRows, times: Array) -> Floats:
+    """The coefficients (p,) where each row is drawn so many ``times``; NaN where that gives none."""
     names = fit.coefficient_names
-    draws = np.full((len(counts), len(names)), np.nan)
-    for row, drawn in zip(draws, counts, strict=True):
-        try:
-            again = fit.estimator.fit(_resample(fit.data(), view, drawn if groups is None else drawn[groups]))
-        except DataError:
-            continue
-        if again.coefficient_names != names:
-            continue
-        if again.rank < fit.rank:
-            row[:] = in_orthonormal_columns(again.solution, again.has_intercept, np.eye(len(names)))[0]
-        else:
-            row[:] = again.solution.estimates
-    return draws
+    try:
+        again = fit.estimator.fit(_resample(fit.data(), view, times))
+    except DataError:
+        return np.full(len(names), np.nan)
+    if again.coefficient_names != names:
+        return np.full(len(names), np.nan)
+    if again.rank < fit.rank:
+        return in_orthonormal_columns(again.solution, again.has_intercept, np.eye(len(names)))[0]
+    return again.solution.estimates
 
 
 def _resample(dataset: Dataset, view: FittedRows, times: Array) -> Dataset:
