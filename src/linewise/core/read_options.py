@@ -52,7 +52,7 @@ class CellValues:
         return bool(self.by_column) and cell in tuple(self)
 
     def __len__(self) -> int:
-        return sum(1 for _ in self)
+        return sum(1 for _ in self) if self.by_column else 0
 
     @property
     def columns(self) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from linewise.core.advice import Change, Notice
 from linewise.core.errors import DataError, FormulaError, LinewiseError, OptionError
+from linewise.core.lazy import lazy
 from linewise.core.names import find_columns, folded
 from linewise.core.read_options import ReadOptions
 from linewise.core.spec import FitSpec
@@ -43,24 +44,24 @@ class Binding:
         """The events and the non-events of a ``cbind`` outcome; otherwise none."""
         return counts_of(self.formula.outcome)
 
-    @property
+    @lazy
     def weight_column(self) -> str | None:
         """The column that the weights are, or are computed from."""
         return None if self.weights is None or self.counts else columns_in(self.weights)[0]
 
-    @property
+    @lazy
     def group_columns(self) -> list[str]:
         """The columns that make clusters, and the groups of random and absorbed effects."""
         return [*all_cluster_columns(self.spec, self.source.columns), *self.formula.group_columns]
 
-    @property
+    @lazy
     def required(self) -> list[str]:
         """The columns in which a fitted row needs a value."""
         nodes = (self.formula.outcome, *self.formula.all_variables, *self.formula.offsets)
         roles = (self.weight_column, *self.group_columns, self.spec.time_column)
         return list(dict.fromkeys([*columns_in(*nodes), *(name for name in roles if name is not None)]))
 
-    @property
+    @lazy
     def labels(self) -> set[str]:
         """The columns that are meant as categories and as nothing else."""
         outcome, variables = self.formula.outcome, self.formula.all_variables

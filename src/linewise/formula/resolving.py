@@ -36,9 +36,12 @@ def resolved(node: Node, columns: Collection[str], among_terms: bool = False, sa
     >>> str(resolved(parse_condition("'Died' == result & sex != male & a > 'b c'"), ["result", "sex", "a", "b c"]))
     'result == "Died" & sex != "male" & a > `b c`'
     """
-    known = {folded(column) for column in columns}
+    known: set[str] = set()
 
     def is_column(name: str) -> bool:
+        # Few formulas ask, so the header is folded only then.
+        if not known:
+            known.update(map(folded, columns))
         return folded(name) in known or lag_of(name) is not None
 
     def settled(node: Node, in_wave: bool = False) -> Node:

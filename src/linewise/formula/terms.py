@@ -7,6 +7,7 @@ from operator import or_
 from typing import Literal
 
 from linewise.core.errors import FormulaError
+from linewise.core.lazy import lazy
 from linewise.formula.bars import Grouping, absorbed_groupings, nested_groupings
 from linewise.formula.syntax import Bars, Call, Chain, Dot, Name, Node, Number, Wrapped, is_condition, label, walk
 from linewise.formula.tokens import quoted
@@ -53,22 +54,22 @@ class Formula:
     instrumented: tuple[Term, ...] = ()
     instruments: tuple[Term, ...] = ()
 
-    @property
+    @lazy
     def variables(self) -> list[Node]:
         """The variables of all terms, each once."""
         return _variables(self.terms)
 
-    @property
+    @lazy
     def predicting_variables(self) -> list[Node]:
         """Those, and the variables of the random slopes: all that a prediction needs."""
         return _variables([*self.terms, *(term for part in self.random for term in part.terms)])
 
-    @property
+    @lazy
     def all_variables(self) -> list[Node]:
         """Those, and the variables of the instruments."""
         return list(dict.fromkeys([*self.predicting_variables, *_variables(self.instruments)]))
 
-    @property
+    @lazy
     def group_columns(self) -> list[str]:
         """The columns that make the groups of random and absorbed effects."""
         groupings = [*(part.groups for part in self.random), *self.absorbed]
