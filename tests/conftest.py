@@ -43,3 +43,4 @@ def run(capsys):
 
 # Its checks stand in modules that are not named as tests.
 pytest.register_assert_rewrite("conformance")
+collect_ignore = ["typed_script.py"]
