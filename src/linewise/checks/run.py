@@ -74,6 +74,8 @@ class Examination:
 
     def _obstacle(self, name: str) -> Evidence | None:
         fit, usable = self.diagnosis.result.fit, len(self.diagnosis.sample.usable)
+        if fit.rank == fit.first_shown:
+            return untestable("only_effects")
         if name in _WHOLE and (name != "events" or usable):
             return None
         if fit.exact:
@@ -184,8 +186,9 @@ def _judged(examination: Examination, name: str, earlier: list[Judgement]) -> Ju
 
 
 def _possible(diagnosis: Diagnosis, remedies: Iterable[Remedy]) -> Iterator[Remedy]:
-    """Those that this kind of model takes. A plain one takes all that are offered to it."""
-    return (remedy for remedy in remedies if diagnosis.traits.is_plain or diagnosis.refit(remedy.options) is not None)
+    """Those that this kind of model takes. A plain one whose terms were not searched takes all that it is offered."""
+    takes_all = diagnosis.traits.is_plain and not diagnosis.result.fit.search
+    return (remedy for remedy in remedies if takes_all or diagnosis.refit(remedy.options) is not None)
 
 
 def _as_symptom(judgement: Judgement, cause: Judgement) -> Judgement:

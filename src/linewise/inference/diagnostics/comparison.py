@@ -15,6 +15,7 @@ from linewise.core.errors import LinewiseError
 from linewise.data.chunk import Column, Labels
 from linewise.data.sample import row_hash
 from linewise.estimators.fit import FittedRows
+from linewise.estimators.selection import estimator_type
 from linewise.inference.diagnostics.inflation import aliased_terms
 from linewise.inference.diagnostics.sample import Sample, directed
 from linewise.inference.result import Result, estimate, infer
@@ -50,6 +51,9 @@ def refitted(result: Result, options: Mapping[str, Any]) -> Result | None:
         spec = result.fit.spec.changed(Change("", options))
         if options.keys() <= {"se", "lag"}:
             return infer(replace(result.fit, spec=spec))
+        if result.fit.search and estimator_type(spec) is not type(result.fit.estimator):
+            # Whoever takes the remedy repeats the search, which not every kind of model allows.
+            estimate(result.fit.asked.changed(Change("", options)), result.fit.data().source)
         return estimate(spec, result.fit.data().source)
     except LinewiseError:
         return None

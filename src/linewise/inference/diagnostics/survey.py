@@ -64,8 +64,8 @@ def written_out(found: Survey) -> Survey:
 
     def unweighted(rows: Rows, positions: Ints) -> Rows:
         earlier = rows.earlier and rows.earlier.take(positions)
-        block = replace(rows.block.take(positions), weights=None)
-        return Rows(rows.chunk.take(positions), block, earlier, rows.absorption)
+        block, before = (replace(own.take(positions), weights=None) for own in (rows.block, rows.unswept))
+        return Rows(rows.chunk.take(positions), block, earlier, rows.absorption, before)
 
     weights = found.drawn.block.weights
     assert weights is not None

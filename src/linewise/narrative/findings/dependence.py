@@ -4,7 +4,10 @@ from linewise.checks.thresholds import TOO_NARROW
 from linewise.core.words import listed
 from linewise.narrative.findings.phrases import Phrases, Told, capital, sentences
 
-_SPARES_SLOPES = "That changes the slopes' intervals little, but those of the intercept and of fitted means"
+
+def _spares_slopes(say: Phrases) -> str:
+    others = "the intercept and of fitted means" if say.result.fit.absorbed is None else "fitted means"
+    return f"That changes the slopes' intervals little, but those of {others}"
 
 
 def groups(say: Phrases) -> Told:
@@ -18,7 +21,7 @@ def groups(say: Phrases) -> Told:
     if evidence.cause == "within_effects":
         found = f"Beyond their common effect, rows with {same} are related"
     if say.verdict == "minor":
-        return Told(f"{found}. {_SPARES_SLOPES} may be too narrow.", f"rows with the same {name} are alike")
+        return Told(f"{found}. {_spares_slopes(say)} may be too narrow.", f"rows with the same {name} are alike")
     if say.verdict == "problem":
         return Told(f"{found}, so {say.wrong_interval}.")
     return Told(
@@ -43,7 +46,7 @@ def serial(say: Phrases) -> Told:
         closing = "The standard errors allow for that; a forecast could use it to do better than this model."
         return Told(f"{found}. {closing}", "serial correlation, which the errors allow for")
     wrong = "narrow" if say.evidence.sizes["correlation"] > 0 else "wide"
-    return Told(f"{found}. {_SPARES_SLOPES} may be too {wrong}.", "serial correlation, which spares the slopes")
+    return Told(f"{found}. {_spares_slopes(say)} may be too {wrong}.", "serial correlation, which spares the slopes")
 
 
 def wandering(say: Phrases) -> Told:
@@ -78,7 +81,7 @@ def row_order(say: Phrases) -> Told:
             question="Was the table sorted, or do its rows stand in time order?",
         )
     is_harmful = "too_wide" in say.evidence.sizes or say.evidence.sizes["too_narrow"] >= TOO_NARROW
-    effect = say.wrong_interval if is_harmful else "that spares the slopes, but not the intercept's interval"
+    effect = say.wrong_interval if is_harmful else "that spares the slopes, but not the intervals of fitted means"
     return Told(
         sentences(
             f"{capital(_neighbours(say))}, and no column shows why. If the rows stand in time order, {effect}.",

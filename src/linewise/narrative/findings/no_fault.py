@@ -9,6 +9,7 @@ _OBSTACLES = {
     "exact": "The fit is exact, so there is no scatter to judge.",
     "exact_but_outliers": "Apart from the outliers the fit is exact, so there is no scatter to judge.",
     "no_freedom": "The model leaves too few rows free to judge by.",
+    "only_effects": "Nothing is estimated beside the absorbed effects, so a fault has no coefficient to change.",
     "no_stand_in": "A shrunken fit is judged by the unpenalised one, which these rows are too few to give.",
     "few_rows": "There are too few rows for this to show.",
     "separated": "The predictors tell the outcome almost without error, so too few rows are in doubt to show a curve.",
