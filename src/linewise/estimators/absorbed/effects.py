@@ -95,14 +95,14 @@ class Absorbed:
 
     def table(self, fit: Fit) -> Table:
         """A row for each group. Under two factors, only effects of the same connected ``set`` can be compared."""
-        size = sum(self.counts)
+        size, codings = sum(self.counts), self.known.codings
         sets = np.ma.masked_array(np.ones(size, dtype=np.int64), len(self.counts) > 2)
         if len(self.counts) == 2:
             ((minor, (own, of_major)),) = self.sets.items()
             sets += np.concatenate([of_major, own] if minor else [own, of_major])
         return {
             "group": np.repeat(np.array(self.names, dtype=object), self.counts).tolist(),
-            "level": [label for coding in self.known.codings for label in coding.labels()],
+            "level": [label for coding in codings for label in coding.labels()],
             "term": [INTERCEPT] * size,
             "estimate": np.concatenate(self.effects(fit)),
             "std_error": np.full(size, np.nan),
@@ -269,7 +269,8 @@ def restored_absorbed(fit: Fit, saved: Any) -> Fit:
     require(len(counts) == len(groupings) and fit.design.formula.intercept, "the absorbed factors are not described")
     require(parameters < fit.df_residual and (total is None or total > 0), "the absorbed effects are out of range")
     singletons, without_counts = map(count, typed(saved["left_out"], list))
-    require(set(texts(saved["predictors"])) <= set(fit.coefficient_names[1:]), "an absorbed column is not in the model")
+    aliased = set(compress(fit.coefficient_names[1:], ~fit.kept[1:]))
+    require(set(texts(saved["predictors"])) <= aliased, "an absorbed column is not among those with no estimate")
     names = tuple("^".join(grouping) for grouping in groupings)
     absorbed = Absorbed(
         names,
