@@ -11,6 +11,7 @@ import pytest
 from support import DATA, mixed
 
 import linewise as lw
+from linewise.api.model import result_of
 from linewise.formula.parser import parse
 from linewise.store.saving import checksum
 
@@ -135,6 +136,42 @@ def test_formulas():
             pytest.fail(f"{text!r}: {error!r}")
 
     assert survives(attempt, 1000) > 100
+
+
+def with_bars(rng):
+    def groups(joint):
+        return rng.choice(joint).join(rng.sample(["g", "h", "firm", "b", "`a b`"], rng.choice([1, 1, 1, 2])))
+
+    def terms():
+        return rng.choice(["x", "z", "1", "0 + x", "x + z", "x:g", ".", expression(rng, 1)])
+
+    parts = [
+        f" + ({terms()} {rng.choice(['|', '|', '||'])} {groups(':/+')})",
+        f" + bend({rng.choice(['x', terms()])})",
+        f" | {groups('^+:')}",
+        f" | {terms()} ~ {rng.choice(['w', 'w + t', terms()])}",
+    ]
+    chosen = sorted(rng.sample(range(4), rng.choice([1, 1, 1, 2])))
+    return f"y ~ {terms()}{''.join(parts[at] for at in chosen)}"
+
+
+def test_formulas_with_bars():
+    def attempt(rng):
+        text = mutated(rng, with_bars(rng), PIECES)
+        try:
+            sides = parse(text)
+            assert parse("{} ~ {}".format(*sides)) == sides
+            model = lw.fit(text, FRAME, order=True)
+            # Every way on is written like this.
+            formula = result_of(model).fit.design.formula
+            assert result_of(lw.fit(str(formula), FRAME, order=True)).fit.design.formula == formula
+            assert str(model) and len(model.predict(FRAME[:3], unseen="null")) == 3
+        except lw.LinewiseError:
+            raise
+        except Exception as error:
+            pytest.fail(f"{text!r}: {error!r}")
+
+    assert survives(attempt, 100) > 10
 
 
 def test_constraints():
