@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from linewise.inference.covariance.dispatch import sandwich_or_own
     from linewise.inference.instruments.first_stage import first_stage
     from linewise.inference.mixed.estimates import MixedEstimates
+    from linewise.inference.mixed.leverage import row_leverage
+    from linewise.inference.mixed.prediction import mixed_band
     from linewise.inference.pooling import pooled
     from linewise.inference.rubin import PooledEstimates
 else:
@@ -22,6 +24,8 @@ else:
             "inference.covariance.dispatch": "sandwich_or_own",
             "inference.instruments.first_stage": "first_stage",
             "inference.mixed.estimates": "MixedEstimates",
+            "inference.mixed.leverage": "row_leverage",
+            "inference.mixed.prediction": "mixed_band",
             "inference.pooling": "pooled",
             "inference.rubin": "PooledEstimates",
         },

@@ -11,9 +11,9 @@ from linewise.core.lazy import lazy
 from linewise.data.chunk import Labels
 from linewise.estimators.fit import Fit, FittedRows
 from linewise.formula.syntax import Node
+from linewise.inference import deferred
 from linewise.inference.diagnostics.survey import Survey, survey, written_out
 from linewise.inference.diagnostics.traits import Traits
-from linewise.inference.mixed.leverage import row_leverage
 from linewise.passes.rows import Rows
 from linewise.solver.leverage import FULL_LEVERAGE
 
@@ -81,7 +81,7 @@ class RowSet:
         self.effects = [] if fit.absorbed is None else fit.absorbed.codes(rows.chunk)
         self.absorbed = view.effects_leverage if self.effects else np.zeros(len(self))
         if fit.random is not None:
-            self.absorbed = np.maximum(row_leverage(fit, rows) - self.leverage - self.held, 0)
+            self.absorbed = np.maximum(deferred.row_leverage(fit, rows) - self.leverage - self.held, 0)
         self.leverage += self.held + self.absorbed
         # A row that is fitted exactly whatever its outcome, or with certainty, says nothing about the errors.
         certain = np.abs(view.linear) > 400 if fit.design.certain else False

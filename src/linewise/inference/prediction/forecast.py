@@ -18,9 +18,9 @@ from linewise.design.screen import Screen
 from linewise.design.unseen import unseen_rows
 from linewise.estimators.fit import Fit, FittedRows
 from linewise.formula.syntax import Name, columns_in
+from linewise.inference import deferred
 from linewise.inference.distributions import t_critical
 from linewise.inference.estimates import Combined
-from linewise.inference.mixed.prediction import mixed_band
 from linewise.inference.orthonormal import determined
 from linewise.inference.prediction.counts import count_limits
 from linewise.inference.prediction.domain import numeric_columns
@@ -95,7 +95,7 @@ class Forecaster:
         block, variance = fit.estimator.in_groups(fit, rows)
         if fit.random is not None:
             growth = scale.growth if self.scale == "mean" and (scale := outcome_scale(fit)) else 0.0
-            table = mixed_band(self.result, rows, linear_predictor(fit, block), self.level, growth)
+            table = deferred.mixed_band(self.result, rows, linear_predictor(fit, block), self.level, growth)
             return table, squared_lengths(fit.solution, block, block.shifted(fit.solution.shift))
         table, remoteness = band(self.result, block, self.level, of_groups=variance)
         if self.scatter is not None and "pi_low" in table:

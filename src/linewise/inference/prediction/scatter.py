@@ -168,7 +168,7 @@ def _missed_share(scatter: Scatter, level: float) -> float | None:
 
 def _representative(fit: Fit, view: FittedRows) -> Ints:
     """The rows that have a residual, repeated in proportion to weights that count people."""
-    rows = np.flatnonzero(view.leverage < FULL_LEVERAGE)
+    rows = np.flatnonzero(np.maximum(view.leverage, view.unit_leverage) < FULL_LEVERAGE)
     if fit.design.weight_kind not in ("frequency", "sampling") or view.rows.block.weights is None or not len(rows):
         return rows
     running = np.cumsum(view.rows.block.weights[rows])

@@ -1,9 +1,10 @@
 """The findings of a mixed model's own checks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from linewise.checks.evidence import Evidence, Judgement, Remedy
-from linewise.checks.mixed.run import mixed_checks
+from linewise.checks.mixed.run import SHARED, mixed_checks
+from linewise.checks.run import run_checks
 from linewise.core.advice import Change
 from linewise.core.numbers import correlation, number, p_clause, percent, to_precision
 from linewise.core.words import listed
@@ -23,9 +24,9 @@ _PURPOSES = {
 }
 
 
-def with_group_findings(result: Result, shared: Sequence[Finding]) -> tuple[Finding, ...]:
-    """The findings that any model has, and a mixed model's own, in the order of its checks."""
-    findings = {finding.name: finding for finding in shared}
+def mixed_findings(result: Result, worded: Callable[[Result, Judgement], Finding]) -> tuple[Finding, ...]:
+    """The findings that any model has, ``worded`` as usual, and a mixed model's own, in the order of its checks."""
+    findings = {judgement.name: worded(result, judgement) for judgement in run_checks(result, SHARED)}
     for judgement in mixed_checks(result, misses_curve=findings["linearity"].verdict == "problem"):
         if judgement.name not in findings or findings[judgement.name].verdict != "problem":
             findings[judgement.name] = _finding(result, judgement)

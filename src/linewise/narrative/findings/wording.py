@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from linewise.checks.evidence import Detail, Judgement, Remedy
-from linewise.checks.mixed.run import SHARED
 from linewise.checks.run import run_checks
 from linewise.checks.shrunken import shrunken_checks
 from linewise.core.advice import Change
@@ -13,7 +12,6 @@ from linewise.formula.tokens import quoted
 from linewise.inference.result import Result
 from linewise.narrative.findings import dependence, instruments, no_fault, rows, scatter, terms
 from linewise.narrative.findings.finding import Finding
-from linewise.narrative.findings.mixed import with_group_findings
 from linewise.narrative.findings.phrases import Phrases, Told, sentences
 
 SENTENCES: dict[str, Callable[[Phrases], Told]] = {
@@ -109,7 +107,9 @@ def findings_of(result: Result) -> tuple[Finding, ...]:
 
 def _assumptions(result: Result) -> tuple[Finding, ...]:
     if result.fit.random is not None:
-        return with_group_findings(result, [_finding(result, judgement) for judgement in run_checks(result, SHARED)])
+        from linewise.narrative.findings.mixed import mixed_findings  # Late, because it loads the mixed solver.
+
+        return mixed_findings(result, _finding)
     if result.fit.shrinkage is None:
         return tuple(_finding(result, judgement) for judgement in run_checks(result))
     stand_in, judgements = shrunken_checks(result)
