@@ -260,11 +260,15 @@ def test_the_check_asks_for_imputation_where_lost_rows_matter():
     finding = model.check()["missing_values"]
     assert (finding.verdict, finding.columns, finding.remedy.options) == ("problem", ("x",), {"impute": 20})
     assert "differ from the rows that were kept in y" in finding.message
-    assert not model.refit(finding.remedy).check().problems
+    imputed = model.refit(finding.remedy).check()
+    assert not imputed.problems and imputed["missing_values"].verdict == "ok"
     at_random = lw.fit("y ~ x + z", frame.assign(x=frame.x.mask(frame.index % 6 == 0))).check()["missing_values"]
     assert (at_random.verdict, at_random.remedy.options) == ("minor", {"impute": 20})
     assert "missing_values" not in lw.fit("y ~ x + z", frame.assign(x=frame.x.mask(frame.index < 9))).check()
-    children = lw.fit("y ~ x + z", frame.assign(x=frame.x.mask(frame.z < -0.3))).check()["missing_values"]
+    adults = lw.fit("y ~ x + z", frame.assign(x=frame.x.mask(frame.z < -0.3)))
+    (asked,) = adults.refit(impute=2).check().questions
+    assert "a value of z that no complete row has" in asked.message and asked.answers[0].options == {"impute": None}
+    children = adults.check()["missing_values"]
     assert children.verdict == "minor" and "a value of z that no fitted row has" in children.message
     only_outcome = lw.fit("y ~ x + z", masked(frame, rng, "x", "y")).check()["missing_values"]
     assert (only_outcome.verdict, only_outcome.remedy) == ("minor", None)

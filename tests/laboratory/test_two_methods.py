@@ -137,7 +137,7 @@ def test_the_sentences_tell_a_constant_from_a_proportional_difference(intercept,
 
 def test_a_line_between_logarithms_is_read_in_the_columns_own_units():
     model = lw.fit("log(y) ~ log(x)", pairs(intercept=0, slope=1.2, share=0.02, size=0), method="deming")
-    level, shown = map(float, re.search(r"at (\d+): ([\d.]+) \(\+", str(model.explain())).groups())
+    level, shown = map(float, re.search(r"at (\d+): ([\d.]+) \(95% CI", str(model.explain())).groups())
     close(shown, np.exp(model.predict(x=level)["fit"][0]) - level, 0.002)
 
 
@@ -226,3 +226,10 @@ def test_a_stop_names_its_cause(attempt, words):
 def test_agreement_ignores_no_option(options, words):
     with pytest.raises(lw.LinewiseError, match=words):
         lw.agreement(pairs(), "y", "x", **options)
+
+
+def test_one_wrong_result_is_no_trend_of_the_differences():
+    table = pairs(60, intercept=0, slope=1)
+    table["y"][table["x"].argmax()] += 200
+    (caution,) = lw.agreement(table, "y", "x").notices
+    assert "far from the other differences" in caution.text

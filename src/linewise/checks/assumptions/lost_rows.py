@@ -25,6 +25,7 @@ from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.comparison import aligned, largest_move, refitted
 from linewise.inference.distributions import t_p_value
 from linewise.inference.result import Result
+from linewise.inference.rubin import imputation_table
 
 IMPUTE = Remedy({"impute": 20}, (Detail("impute"),))
 _MOST_COMPARED = 20_000
@@ -58,7 +59,7 @@ def judge_lost_rows(result: Result) -> Judgement | None:
     if share < MANY_LOST and not differences:
         return None
     details = [Detail("differs", (name,), size) for name, size, _ in differences]
-    apart = [Detail("apart", (name,)) for name in fit.design.predictors if _lie_apart(chunk.columns[name], lost)]
+    apart = [Detail("apart", (name,)) for name in _apart(fit.design, chunk, lost)]
     details = apart[:1] or details
     evidence = Evidence("lost_rows", sizes, columns=columns, details=tuple(details))
     rows, outcome = tally.incomplete + tally.usable, columns_in(fit.design.formula.outcome)
@@ -84,9 +85,21 @@ def judge_lost_rows(result: Result) -> Judgement | None:
     sizes["too_wide"] = float(np.nanmax(errors[0] / errors[1], initial=0))
     if differences or share >= BIASING_LOSS:
         # In the complete rows' own errors, which measure how far they are likely to be from the truth by chance.
-        sizes["shift"] = abs(move.after - move.before) / result.coefficients["std_error"][move.place]
+        # So few imputations move a slope by chance too, which does not count.
+        table = imputation_table(trial)
+        chance = table["monte_carlo_error"][list(table["term"]).index(fit.coefficient_names[move.place])]
+        sizes["shift"] = (abs(move.after - move.before) - chance) / result.coefficients["std_error"][move.place]
     evidence = replace(evidence, sizes=sizes, move=move)
     return Judgement("missing_values", verdict(evidence), evidence, IMPUTE)
+
+
+def predictors_apart(fit: Fit) -> list[str]:
+    """The predictors in which most of the rows that a fit lost to gaps lie beyond those that it kept."""
+    return _apart(fit.design, *_selected_rows(fit))
+
+
+def _apart(design: Design, chunk: Chunk, lost: Mask) -> list[str]:
+    return [name for name in design.predictors if _lie_apart(chunk.columns[name], lost)]
 
 
 def _selected_rows(fit: Fit) -> tuple[Chunk, Mask]:

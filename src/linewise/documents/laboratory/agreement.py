@@ -21,6 +21,7 @@ from linewise.narrative.laboratory.agreement import (
     difference_unit,
 )
 from linewise.narrative.laboratory.two_methods import (
+    AGAINST_ZERO,
     comparison_answer,
     comparison_caveats,
     is_comparison,
@@ -88,7 +89,7 @@ class TwoMethodsCompared:
             yield Paragraph("The slope is far from 1, or the units differ. Are both columns on the same scale?")
         yield from cautioned(line.covariance.notices, dialect)
         yield coefficient_table(line)
-        errors = f"Standard errors are {errors_phrase(line)}."
+        errors = f"Standard errors are {errors_phrase(line)}. {AGAINST_ZERO}"
         yield Paragraph(" ".join(filter(None, (linearity_sentence(line), errors, *comparison_caveats(line)))))
 
 

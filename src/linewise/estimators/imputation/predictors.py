@@ -21,6 +21,8 @@ from linewise.estimators.imputation.scales import best_scale, piles_of, possible
 # Candidates for each missing value. They are doubled while the present value is too often kept.
 _LEAST_CANDIDATES, _MOST_CANDIDATES, _MOST_CELLS = 3, 192, 2**21
 _STICKY = 0.4
+# A curve rests on its extreme rows, so more of its information is missing than the share of gaps suggests.
+_CURVE_WAIT = 2.5
 NEIGHBOURS = 10
 
 # The log-likelihood of k candidates for each of the missing values, which come as one column, shape (k, missing).
@@ -141,7 +143,8 @@ class Continuous(Predictor):
     @property
     def sluggishness(self) -> float:
         # Many candidates are needed where the likelihood has narrow peaks, and a value seldom moves to another.
-        return 1 + math.log2(self.count / _LEAST_CANDIDATES) / 2
+        peaks = 1 + math.log2(self.count / _LEAST_CANDIDATES) / 2
+        return peaks * (_CURVE_WAIT if self.proposal is Histogram else 1)
 
     @property
     def is_skewed(self) -> bool:

@@ -19,6 +19,7 @@ from linewise.estimators.estimator import OwnErrors, Vocabulary
 from linewise.estimators.fit import Fit
 from linewise.estimators.two_methods.line import (
     BY_LEAST_SQUARES,
+    Doubt,
     TwoMethods,
     orthonormal_covariance,
     pairs_of,
@@ -87,6 +88,9 @@ class Deming(TwoMethods):
             size = f"a variance in inverse proportion to {fit.spec.weights}"
         return f"The error variance of {new} is taken as {relation} that of {old}, and each error as having {size}."
 
+    def doubts(self, fit: Fit, slope_error: float) -> Iterator[Doubt]:
+        return _doubts(fit, slope_error)
+
     def own_errors(self, fit: Fit) -> OwnErrors:
         cluster = fit.spec.cluster
         phrase = f"from the jackknife, which leaves out each {cluster or 'row'} in turn"
@@ -100,7 +104,7 @@ class Deming(TwoMethods):
             )
         count, sums = moments[0, 0], moments[0, 1:]
         covariance = (count - 1) / count * (moments[1:, 1:] - np.outer(sums, sums) / count)
-        notices = tuple(_doubts(fit, math.sqrt(covariance[1, 1])))
+        notices = tuple(doubt.notice for doubt in _doubts(fit, math.sqrt(covariance[1, 1])))
         return OwnErrors("jackknife", phrase, orthonormal_covariance(fit, covariance), fit.df_residual, notices)
 
 
@@ -165,7 +169,7 @@ class _Problem:
         raise _unweighable("do not settle for these rows")
 
 
-def _doubts(fit: Fit, slope_error: float) -> Iterator[Notice]:
+def _doubts(fit: Fit, slope_error: float) -> Iterator[Doubt]:
     """Where the rows contradict what the line assumes, each with a way on."""
     view, spec, slope, power = fit.sample(MOST_SHOWN), fit.spec, fit.solution.slopes[1], level_power(fit.design)
     (x, y), chunk = pairs_of(view.rows), view.rows.chunk
@@ -180,14 +184,18 @@ def _doubts(fit: Fit, slope_error: float) -> Iterator[Notice]:
     if spread.is_clear and spread.correlation > 0 and not spec.weights:
         if positive and isinstance(fit.design.formula.variables[0], Name):
             ways.insert(0, Change("take the errors as proportional to the level", {"weights": "1/x^2"}))
-        yield Notice("The scatter grows with the level, so the line heeds the low samples too little.", tuple(ways))
+        text = "The scatter grows with the level, so the line heeds the low samples too little."
+        yield Doubt("equal_variance", Notice(text, tuple(ways)), "the scatter grows with the level")
     elif spread.is_clear and spread.correlation < 0 and power:
         weaker = Change("weight them less", {"weights": "1/x" if power == 2 else None})
-        yield Notice("The scatter grows less than the weights assume, so low samples count too much.", (weaker,))
+        text = "The scatter grows less than the weights assume, so low samples count too much."
+        yield Doubt("equal_variance", Notice(text, (weaker,)), "the weights are too steep")
     elif not spread.is_clear and (far := chunk.row_numbers[far_positions(residuals)].tolist()):
-        yield Notice(f"{far_rows_clause(far)} from the line, and can pull it.", tuple(ways))
-    elif abs(slope) < LEAST_CLEAR_RELATION * slope_error:
-        yield Notice("The two columns are only weakly related, so Deming's slope and its interval are unreliable.")
+        text = f"{far_rows_clause(far)} from the line, and can pull it."
+        yield Doubt("outliers", Notice(text, tuple(ways)), "some rows lie far out", tuple(far))
+    if abs(slope) < LEAST_CLEAR_RELATION * slope_error:
+        text = "The two columns are only weakly related, so Deming's slope and its interval are unreliable."
+        yield Doubt("correlation", Notice(text), "")
 
 
 def _unweighable(reason: str) -> DataError:

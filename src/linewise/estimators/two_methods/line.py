@@ -1,6 +1,7 @@
 """What Deming's fit and Passing and Bablok's share: the one line that they take, and its place in a solution."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linewise.core.advice import Change
+from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Floats
 from linewise.core.errors import DataError, OptionError
 from linewise.estimators.estimator import Estimator
@@ -35,6 +36,15 @@ class Cusum(NamedTuple):
     def finds_a_curve(self) -> bool:
         """Whether it does so at the 5% level."""
         return self.p_value < 0.05
+
+
+class Doubt(NamedTuple):
+    """Where the rows contradict a line: the name of the ``check``, the caution, its ``gist``, and any far ``rows``."""
+
+    check: str
+    notice: Notice
+    gist: str
+    rows: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -66,6 +76,10 @@ class TwoMethods(Estimator):
     @abstractmethod
     def caveat(self, fit: Fit, new: str, old: str) -> str:
         """What a reader must know to take this line rightly, given the names of its outcome and predictor."""
+
+    @abstractmethod
+    def doubts(self, fit: Fit, slope_error: float) -> Iterator[Doubt]:
+        """Where the rows contradict what the line assumes."""
 
     def linearity(self, fit: Fit) -> Cusum | None:
         """Its own test of a straight line, if it has one."""

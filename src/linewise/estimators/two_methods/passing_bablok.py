@@ -5,6 +5,7 @@ median of Δy / Δ(x + y), which rises in the same order, and is undefined for j
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -19,7 +20,7 @@ from linewise.core.spec import FitSpec
 from linewise.data.sample import EXACT_ROWS
 from linewise.estimators.estimator import OwnErrors, Restated, Vocabulary
 from linewise.estimators.fit import Fit
-from linewise.estimators.two_methods.line import Cusum, TwoMethods, orthonormal_covariance, pairs_of, with_line
+from linewise.estimators.two_methods.line import Cusum, Doubt, TwoMethods, orthonormal_covariance, pairs_of, with_line
 from linewise.estimators.two_methods.pair_slopes import PairSlopes, concordance
 from linewise.estimators.two_methods.patterns import MOST_SHOWN
 from linewise.formula.syntax import label
@@ -106,14 +107,16 @@ class PassingBablok(TwoMethods):
     def own_errors(self, fit: Fit) -> OwnErrors:
         covariance = np.array([[self.height_variance, self.covariance], [self.covariance, self.slope_variance]])
         phrase = "derived from the intervals, which rest on ranks"
-        notices = []
+        notices = tuple(doubt.notice for doubt in self.doubts(fit, math.sqrt(self.slope_variance)))
+        return OwnErrors("ranks", phrase, orthonormal_covariance(fit, covariance), fit.df_residual, notices)
+
+    def doubts(self, fit: Fit, slope_error: float) -> Iterator[Doubt]:
         if (test := self.linearity(fit)) and test.finds_a_curve:
             text = (
                 f"The cusum test finds that the relation is not straight ({p_clause(test.p_value)}), so one slope and "
-                "intercept do not describe it. Look at the figure, and compare the methods over a narrower range."
+                "intercept may not describe it. Look at the figure, and compare the methods over a narrower range."
             )
-            notices.append(Notice(text))
-        return OwnErrors("ranks", phrase, orthonormal_covariance(fit, covariance), fit.df_residual, tuple(notices))
+            yield Doubt("linearity", Notice(text), "the cusum test finds a curve")
 
     def restated(self, fit: Fit) -> Restated | None:
         if not self.slope_variance:

@@ -55,8 +55,9 @@ class Agreed:
 
     @lazy
     def trend(self) -> Trend:
-        """Of the differences with the level."""
-        return trend_of(self.means, self.differences, self.groups)
+        """Of the differences with the level. Far ones are left out: one wrong result moves its pair's mean too."""
+        near = np.delete(np.arange(len(self.means)), far_positions(self.differences))
+        return trend_of(self.means[near], self.differences[near], group_codes(self.groups[near])[1])
 
     @lazy
     def spread(self) -> Trend:

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from linewise.checks.assumptions.lost_rows import judge_lost_rows
+from linewise.checks.assumptions.lost_rows import judge_lost_rows, predictors_apart
 from linewise.checks.evidence import Judgement
 from linewise.core.advice import Change
 from linewise.core.errors import LinewiseError
 from linewise.core.numbers import number, percent
 from linewise.core.words import counted, listed
+from linewise.data.completed import COMPLETE_ROWS
 from linewise.estimators.imputation.completing import imputation_obstacle
 from linewise.estimators.selection import estimator_for
 from linewise.formula.syntax import columns_in
@@ -62,9 +63,16 @@ def _imputed(result: Result) -> Finding:
     more = [
         (notice.text, way) for notice in result.covariance.notices for way in notice.ways if "impute" in way.options
     ]
-    message, remedy = " ".join([*told, *(text for text, _ in more)]), more[0][1] if more else None
-    gist = "imputed too few times" if more else "imputed"
-    return Finding(NAME, "minor", message, remedy, columns=tuple(result.imputed.missing), gist=gist)
+    message = " ".join([*told, *(text for text, _ in more)])
+    finding = Finding(NAME, "ok", message, columns=tuple(result.imputed.missing))
+    if apart := predictors_apart(result.observed.fit):
+        beyond = (
+            f"Most rows with a gap have a value of {apart[0]} that no complete row has. So their imputed values "
+            "extend the model to where nothing can check it, and mislead if they do not apply to such rows."
+        )
+        question = "Do the missing values exist?"
+        return replace(finding, verdict="unknown", question=question, message=beyond, answers=(COMPLETE_ROWS,))
+    return replace(finding, verdict="minor", remedy=more[0][1], gist="imputed too few times") if more else finding
 
 
 def _lost(result: Result, judgement: Judgement) -> Finding:

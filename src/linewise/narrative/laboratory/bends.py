@@ -72,7 +72,8 @@ class Bend(Feature):
         meaning = f"{bend} is {hinge}, so its coefficient is the change of slope."
         yield f"The line bends where {_place_clause(result)}. {meaning}"
         if not result.fit.exact:
-            yield f"Errors allow for the estimated place, and the p-value of {bend} for the search (Davies's bound)."
+            searched = f"the t and p-value of {bend} for the search (Davies's bound)"
+            yield f"Errors allow for the estimated place, and {searched}."
 
 
 def _place(result: Result) -> Estimate:

@@ -9,6 +9,7 @@ from linewise.inference.summary import Stats
 from linewise.narrative.explanation import Explained
 from linewise.narrative.features import Feature
 from linewise.narrative.laboratory.two_methods import (
+    AGAINST_ZERO,
     comparison_answer,
     comparison_caveats,
     error_assumptions,
@@ -41,3 +42,5 @@ class TwoMethods(Feature):
     def table_note(self) -> Iterator[str]:
         if is_comparison(self.result):
             yield from kinds_of_difference(self.result)
+            if not self.fit.exact:
+                yield AGAINST_ZERO

@@ -13,6 +13,8 @@ from linewise.inference.result import Result
 from linewise.narrative.naming import Named, Names
 from linewise.narrative.rounding import rounded
 
+AGAINST_ZERO = "The slope's p-value tests it against 0, which says nothing of agreement."
+
 
 def is_comparison(result: Result) -> bool:
     """Whether the line is to be read against that of identity. Columns in different units cannot be."""
@@ -33,11 +35,10 @@ def comparison_answer(result: Result, at: Sequence[float] | None = None) -> Docu
     for row in records(line_differences(result, at)):
         value = estimate_of(row)
         size, low, high = rounded(value)
-        figures = [] if row["percent"] is None else [f"{row['percent']:+z.1f}%"]
-        figures += [f"{ci} {low} to {high}"] if value.std_error > 0 else []
+        interval = f" ({ci} {low} to {high})" if value.std_error > 0 else ""
+        share = "" if row["percent"] is None else f", or {row['percent']:+z.1f}%"
         beyond = " This lies beyond the samples." if row["extrapolated"] else ""
-        brackets = f" ({'; '.join(figures)})" if figures else ""
-        items.append(f"at {unit.value(row['level'])}: {unit.difference(size)}{brackets}.{beyond}")
+        items.append(f"at {unit.value(row['level'])}: {unit.difference(size)}{interval}{share}.{beyond}")
         any_clear |= value.clear
     sentences = list(kinds_of_difference(result))
     if any_clear and not any(value.clear for value in _departures(result)):
