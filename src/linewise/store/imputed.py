@@ -44,6 +44,7 @@ def with_imputed(result: Result, saved: Any) -> Result:
     )
     is_whole = imputed.missing and complete.shape == (3, len(fit.kept)) and result.covariance.df < math.inf
     are_known = all("r_squared" in name and name in Stats.__dataclass_fields__ for name in imputed.statistics)
+    require(imputed.missing.keys() <= fit.design.info.keys(), "an imputed column is not in the model")
     require(is_whole and are_known and between.diagonal().min() >= 0, "its imputations are not described")
     covariance = PooledCovariance.of(replace(result.covariance, matrix=within), between, count(fit.spec.impute))
     return replace(result, covariance=covariance, imputed=imputed)

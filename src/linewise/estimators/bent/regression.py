@@ -126,6 +126,7 @@ class BentLine(LeastSquares):
         values: dict[str, Any] = {name: array(errors[name], fit.rank) for name in ("covariances", "held")}
         values["widening"] = array(errors["widening"], 4, 2)
         values |= {name: number(errors[name], math.nan) for name in ("step_variance", "low", "high", "path_length")}
+        require(not values["step_variance"] < 0, "its bend has a negative variance")
         require(
             total > 0 and values["widening"].min() >= 1 and len(bends_in(*fit.design.formula.variables)) == 1,
             "its bend is not described",
