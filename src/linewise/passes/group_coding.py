@@ -19,6 +19,7 @@ from linewise.design.levels import as_labels, date_text
 from linewise.design.screen import Tally
 from linewise.passes.accounting import require_rows
 from linewise.passes.dataset import Dataset, either_or_merged, rows_located
+from linewise.passes.group_sums import sortable
 from linewise.passes.rows import Reader
 
 # Whole numbers that span no more than this many times their count are looked up by position.
@@ -312,16 +313,15 @@ class _Counts:
         keys, sizes = self.combined()
         if self.levels is None and keys.dtype != object:
             return _NumberCoding((name,), sizes, keys, info.kind == "date")
-        texts = keys.tolist() if self.levels is None else list(map(self.levels.__getitem__, keys.tolist()))
-        listed = {level: place for place, level in enumerate(info.levels or ())}
-        order = sorted(range(len(texts)), key=texts.__getitem__)
-        if listed:
-            order.sort(key=lambda at: listed.get(texts[at], len(listed)))
+        texts = keys if self.levels is None else np.array(self.levels, dtype=object)[keys]
+        order = np.argsort(sortable(texts.tolist()))
+        if listed := {level: place for place, level in enumerate(info.levels or ())}:
+            order = order[np.argsort([listed.get(text, len(listed)) for text in texts[order]], kind="stable")]
         table = None
         if self.levels is not None:
             table = np.full(len(self.levels), -1)
             table[keys[order]] = np.arange(len(order))
-        return _TextCoding((name,), sizes[order], list(map(texts.__getitem__, order)), self.levels, table)
+        return _TextCoding((name,), sizes[order], texts[order].tolist(), self.levels, table)
 
 
 def _counted(values: Array, sizes: Ints | None = None) -> tuple[Array, Ints]:

@@ -16,14 +16,14 @@ def group_codes(column: Column) -> tuple[Array, Ints]:
     """The values that a complete column takes, and each row's index among them."""
     if isinstance(column, Labels):
         present, codes = _renumbered(column.codes)
-        return _sortable([column.levels[code] for code in present.tolist()]), codes
+        return sortable([column.levels[code] for code in present.tolist()]), codes
     values, codes = coded_numbers(column, 4 * len(column))
     present, codes = _renumbered(codes)
     return values[present], codes
 
 
-def _sortable(texts: list[str]) -> Array:
-    """Not as StringDType, in which NumPy 2.4's searchsorted misplaces every text of over 15 bytes.
+def sortable(texts: list[str]) -> Array:
+    """Texts as an array to sort and search. In a StringDType, NumPy 2.4's searchsorted misplaces those over 15 bytes.
 
     A fixed width is the quickest, but pads all texts to the longest, and takes NUL for padding.
     """
