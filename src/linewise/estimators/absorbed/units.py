@@ -15,7 +15,12 @@ _LONG_PANEL = 30
 
 def is_time(name: str, design: Design, spec: FitSpec) -> bool:
     """Whether a column of groups gives the rows' order, holds dates, or is named like a period."""
-    return name == spec.time_column or design.info[name].kind == "date" or bool(_TIME.search(name))
+    return name == spec.time_column or design.info[name].kind == "date" or is_time_name(name)
+
+
+def is_time_name(name: str) -> bool:
+    """Whether a column is named like a period."""
+    return bool(_TIME.search(name))
 
 
 def unit_factor(design: Design, spec: FitSpec) -> int:
