@@ -80,6 +80,8 @@ def explain(result: Result, findings: Sequence[Finding] | None, per: Any = None)
     steps, names = checked_steps(per, quantities), Names(fit)
     wording = Wording(result, names, outcome_of(result, names), quantities)
     cautions = (*(notice for notice in fit.notices if notice.assumption), *result.covariance.notices)
+    problems = " ".join(finding.message for finding in findings or () if finding.verdict == "problem")
+    cautions = tuple(notice for notice in cautions if notice.text not in problems)
     make: Callable[[], Explained] = partial(_usual, wording, steps, findings)
     for feature in features_of(result):
         make = partial(feature.explained, wording, steps, make)

@@ -14,8 +14,9 @@ class Finding:
     ----------
     name : ``linearity``, ``independence``, ``normality``, ``equal_variance``, ``outliers`` or ``collinearity``;
         for a yes/no or count outcome ``overdispersion`` and ``events``; with instruments ``weak_instruments`` and
-        ``overidentification``; in a mixed model ``random_slopes`` and ``group_effects``; ``omitted_column`` where
-        one is found; and ``missing_values`` where gaps may matter
+        ``overidentification``; in a mixed model ``random_slopes`` and ``group_effects``; ``correlation`` where
+        Deming's two columns are weakly related; ``omitted_column`` where one is found;
+        and ``missing_values`` where gaps may matter
     verdict : ``ok``, nothing found; ``minor``, a fault that leaves the coefficients and their intervals standing;
         ``problem``, one that changes them materially; ``unknown``, these data cannot tell
     message : what was found and how large it is, in whole sentences

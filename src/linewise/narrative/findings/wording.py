@@ -13,6 +13,7 @@ from linewise.inference.result import Result
 from linewise.narrative.findings import dependence, instruments, no_fault, rows, scatter, terms
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.findings.phrases import Phrases, Told, sentences
+from linewise.narrative.findings.two_methods import with_line_findings
 
 SENTENCES: dict[str, Callable[[Phrases], Told]] = {
     "untestable": no_fault.untestable,
@@ -111,7 +112,7 @@ def _assumptions(result: Result) -> tuple[Finding, ...]:
 
         return mixed_findings(result, _finding)
     if result.fit.shrinkage is None:
-        return tuple(_finding(result, judgement) for judgement in run_checks(result))
+        return with_line_findings(result, (_finding(result, judgement) for judgement in run_checks(result)))
     stand_in, judgements = shrunken_checks(result)
     findings = [_finding(stand_in or result, judgement) for judgement in judgements]
     if stand_in is None:
