@@ -15,6 +15,7 @@ from linewise.data.cells.times import written_time
 from linewise.data.chunk import Column, ColumnInfo, Labels, as_written, is_missing
 
 _ZONED = re.compile(r"(.*\d:\d\d(?:\.\d+)?) ?(?:Z|([-+]\d\d):?(\d\d))")
+_GLANCE_ROWS = 2**13
 
 
 def matching_level(value: object, levels: Sequence[str], info: ColumnInfo) -> str | None:
@@ -41,7 +42,10 @@ def matching_level(value: object, levels: Sequence[str], info: ColumnInfo) -> st
 def present_levels(labels: Labels) -> set[str]:
     """The levels that some row has."""
     seen = np.zeros(len(labels.levels) + 1, dtype=bool)
-    seen[labels.codes] = True
+    # The first rows usually show every level, and spare the others.
+    seen[labels.codes[:_GLANCE_ROWS]] = True
+    if not seen[:-1].all():
+        seen[labels.codes] = True
     return {labels.levels[code] for code in np.flatnonzero(seen[:-1]).tolist()}
 
 

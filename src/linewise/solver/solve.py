@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 from linewise.core.arrays import Array, Floats, Mask
 from linewise.solver.block import Layout
@@ -31,6 +32,8 @@ class Tolerance(NamedTuple):
 
 SMALL, ANY_SIZE = Tolerance(1e-13, 0.01), Tolerance(1e-10, 1.0)
 SMALL_ROWS, SMALL_COLUMNS = 5_000, 50
+# Above this many columns, inverting a triangle as such saves more time than loading scipy.linalg takes.
+_WIDE = 1000
 
 
 def solve(
@@ -77,7 +80,8 @@ def _solve_fast(moments: Moments, tolerance: Tolerance) -> Solution | None:
         factor: Array = np.linalg.cholesky(gram / norms / norms[:, None]).T
     except np.linalg.LinAlgError:
         return None
-    inverse = np.linalg.inv(factor) / norms[:, None]
+    is_wide = len(factor) > _WIDE
+    inverse = (scipy.linalg.lapack.dtrtri(factor)[0] if is_wide else np.linalg.inv(factor)) / norms[:, None]
     shift = _model_shift(layout, moments.shift)
     # Nothing is dropped here: a remainder anywhere near the data's rounding is for the precise pass to judge.
     if np.abs(inverse * _noise(layout, norms, shift, moments.weight)[:, None]).max() > 0.01:

@@ -40,7 +40,8 @@ def _near_vertex(points: Points, quantile: float, outside_score: Floats | float)
         with np.errstate(all="raise", under="ignore"):
             # A slightly lower quantile leans to the lowest of equally good fits.
             closeness = _closeness(points, quantile * (1 - 0.1 * rank / count), outside_score)
-            leverage = closeness * points.quadratic_forms(np.linalg.inv(points.products(closeness)))
+            inverse = np.asarray(np.linalg.inv(points.products(closeness)), dtype=np.float64)
+            leverage = closeness * points.quadratic_forms(inverse)
     except (FloatingPointError, np.linalg.LinAlgError):
         return None
     rows = np.argsort(-leverage)[: _CANDIDATES * rank]
