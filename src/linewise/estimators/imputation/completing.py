@@ -82,7 +82,7 @@ def _left_alone(binding: Binding) -> dict[str, str]:
     outcome = columns_in(binding.formula.outcome)
     predictors = columns_in(*binding.formula.all_variables, *binding.formula.offsets)
     is_plain = len(outcome) == 1 and outcome[0] not in predictors
-    reasons = {
+    reasons: dict[str | None, str] = {
         **dict.fromkeys([] if is_plain else outcome, "it is only a part of the outcome"),
         **dict.fromkeys(binding.group_columns, "it names the rows' groups"),
         binding.weight_column: "it gives the rows' weights",

@@ -62,10 +62,12 @@ class Parabola(Proposal):
         return bool((np.abs(probe(_FAR) - expected) < _MOST_MISS).all())
 
     def _draw(self, shape: tuple[int, int], rng: Generator) -> Floats:
-        return rng.standard_normal(shape) * self.widths + self.centres
+        draws: Floats = rng.standard_normal(shape) * self.widths + self.centres
+        return draws
 
     def _density(self, distances: Floats) -> Floats:
-        return np.exp(np.square((distances - self.centres) / self.widths) / -2) / self.widths
+        density: Floats = np.exp(np.square((distances - self.centres) / self.widths) / -2) / self.widths
+        return density
 
 
 class Histogram(Proposal):
@@ -83,7 +85,8 @@ class Histogram(Proposal):
         # Each unit's cumulative shares continue the last one's, so that one search serves them all.
         units = np.arange(shape[1])
         places = np.searchsorted(np.cumsum(self.shares.T), rng.random(shape) + units) - units * _CELLS
-        return (np.clip(places, 0, _CELLS - 1) + rng.random(shape)) * (2 * _REACH / _CELLS) - _REACH
+        draws: Floats = (np.clip(places, 0, _CELLS - 1) + rng.random(shape)) * (2 * _REACH / _CELLS) - _REACH
+        return draws
 
     def _density(self, distances: Floats) -> Floats:
         cells = np.clip((distances + _REACH) * (_CELLS / 2 / _REACH), 0, _CELLS - 1).astype(np.intp)
