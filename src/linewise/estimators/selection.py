@@ -83,11 +83,14 @@ def _structure(formula: str) -> Structure:
         predictors = parse(formula)[1]
         if (structure := structure_of(predictors)) != "bent" and (bends := bends_in(predictors)):
             raise OptionError(
-                f"The place of {bends[0]} is not estimated beside {_PARTS[structure]}. Give the bend a place of your "
-                f"own, as in pmax({bends[0].inner} - 10, 0)."
+                f"The place of {bends[0]} is not estimated beside {_PARTS[structure]}. {_own_place(bends[0])}"
             )
         return structure
     return "plain"
+
+
+def _own_place(bend: Call) -> str:
+    return f"Give the bend a place of your own, as in pmax({bend.inner} - 10, 0)."
 
 
 def _other_structure(estimator: Estimator, structure: Structure, spec: FitSpec) -> OptionError:
@@ -96,6 +99,8 @@ def _other_structure(estimator: Estimator, structure: Structure, spec: FitSpec) 
     text += f", which are for {listed(fitted)}." if fitted else "."
     outcome, predictors = parse(spec.formula)
     formula = expand(spec.formula, outcome, predictors, ["."])[0]
+    if structure == "bent" and spec.family != "gaussian":
+        return OptionError(f"{text} {_own_place(bends_in(predictors)[0])}")
     if structure in ("instrumented", "bent") or (Name("."),) in formula.terms:
         return OptionError(text, _to_kind("fit it by least squares", spec, family=None, method=None))
     if structure == "absorbed":
