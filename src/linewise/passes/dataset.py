@@ -26,7 +26,7 @@ from linewise.formula.syntax import Name, columns_in
 from linewise.formula.terms import Term
 from linewise.formula.tokens import lag_of
 from linewise.passes.crossing import CrossedScan
-from linewise.passes.lags import Series, with_lags
+from linewise.passes.lags import Series, require_named_series, with_lags
 from linewise.passes.ordering import in_order
 from linewise.passes.rows import Differences, Reader, Rows, selected_rows
 
@@ -152,6 +152,7 @@ def open_scan(
                 f"{lags[0]} needs to know which row is earlier. Name the column of times with order.",
                 [Change("take the rows as they stand", {"order": True})],
             )
+        require_named_series(spec, lags[0])
         screen = Screen(scan.info, (), where=spec.where, condition=all_of(conditions))
         series = Series(spec.time_column, (*parts, *groups), lambda rows: screen.selected(rows)[0])
         scan = with_lags(source, scan, lags, series)

@@ -5,14 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from linewise.core.advice import Notice
+from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Floats, Ints, Mask
-from linewise.core.errors import DataError
+from linewise.core.errors import DataError, OptionError
 from linewise.core.numbers import short
+from linewise.core.spec import FitSpec
 from linewise.core.words import counted, listed
 from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, is_missing
 from linewise.data.held import HeldScan
 from linewise.data.source import Scan, Source
+from linewise.formula.parser import parse
+from linewise.formula.syntax import Call, Name
+from linewise.formula.terms import expand
 from linewise.formula.tokens import lag_of
 from linewise.passes.ordering import gathered, order_key, require_order
 
@@ -55,6 +59,25 @@ def with_lags(source: Source, scan: Scan, names: Sequence[str], series: Series) 
     along = "one row" if series.order is None else f"{step} in {series.order}"
     notice = Notice(f"A step of lag is {along}{within}. A row with no row that far before it has no value for the lag.")
     return HeldScan(scan, Chunk(rows.rows, columns), info, () if series.announced else (notice,))
+
+
+def require_named_series(spec: FitSpec, lag: str) -> None:
+    """Refuse a lag that may reach from one of the formula's groups into another, as nothing names the series."""
+    formula = expand(spec.formula, *parse(spec.formula), ["."])[0]
+    groupings = [*formula.absorbed, *(term.groups for term in formula.random)]
+    if spec.cluster is not None or not groupings:
+        return
+    units = next((groups for groups in groupings if groups != (spec.time_column,)), groupings[0])
+    text = f"{lag} would take the first row of one {':'.join(units)} to follow the last row of another."
+    if formula.random:
+        raise OptionError(f"{text} For a mixed model, add the lag to the table as a column.")
+    factors = (tuple(Call("factor", Name(name)) for name in groups) for groups in formula.absorbed)
+    one_series = replace(formula, terms=(*formula.terms, *factors), absorbed=())
+    errors = {} if spec.se in (None, "hac") else {"se": None}
+    ways = [Change(f"lag within each {':'.join(units)}", {"cluster": ":".join(units), **errors})]
+    if (Name("."),) not in formula.terms:
+        ways.append(Change("take all the groups' rows as one series", {"formula": str(one_series)}))
+    raise OptionError(text, ways)
 
 
 def _repeats(keys: Sequence[Column], placed: Mask) -> bool:
