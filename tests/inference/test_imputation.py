@@ -304,3 +304,12 @@ def test_a_mixed_model_pools_its_coefficients_variances_and_effects(tmp_path):
     close(pooled["se_fit"], errors, 0.15)
     model.save(tmp_path / "model.json")
     assert str(lw.load(tmp_path / "model.json")) == str(model)
+
+
+def test_a_level_with_only_events_has_no_missing_information_and_a_way_on():
+    _, frame = gappy(80)
+    table = {"y": (frame.e > 0) | (frame.index < 2), "x": frame.x.mask(frame.index > 65), "rare": frame.index < 2}
+    model = lw.fit("y ~ x + rare", pd.DataFrame(table), family="binomial", impute=2)
+    assert model.imputation.table["missing_information"].isna().tolist() == [False, False, True]
+    (firth,) = (way for notice in model.notices for way in notice.ways if "method" in way.options)
+    assert model.refit(firth).stats.n == 66

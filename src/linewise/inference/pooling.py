@@ -25,7 +25,9 @@ from linewise.data.completed import COMPLETE_ROWS, Completions
 from linewise.design.learning import ColumnSummary
 from linewise.design.levels import as_labels
 from linewise.estimators.fit import Fit
+from linewise.estimators.imputation.completing import imputation_obstacle
 from linewise.estimators.imputation.datasets import datasets_of
+from linewise.estimators.selection import estimator_for
 from linewise.formula.syntax import Name
 from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.geometry import column_moments
@@ -56,7 +58,8 @@ def pooled(fit: Fit, completions: Completions) -> Result:
     whole = replace(fit, solution=solution, log_likelihood=None, sums_of_squares=None, deviance=None)
     # What only a few of the tables give rise to is not said of them all.
     said = Counter(notice.text for own in fits for notice in own.notices)
-    whole = replace(whole, notices=tuple(n for n in fit.notices if not 0 < said[n.text] < len(fits) / 2))
+    usual = (notice for notice in fit.notices if not 0 < said[notice.text] < len(fits) / 2)
+    whole = replace(whole, notices=tuple(replace(n, ways=tuple(takeable(fit, way) for way in n.ways)) for n in usual))
     within = _mean_covariance([result.covariance for result in results], maps, whole)
     whole = fit.estimator.pooled(whole, fits)
     assert complete is not None
@@ -65,6 +68,16 @@ def pooled(fit: Fit, completions: Completions) -> Result:
     covariance = PooledCovariance.of(within, between, len(fits))
     result = Result(whole, covariance, _mean_domain(domains, fit, completions), imputed=imputed)
     return replace(result, covariance=replace(covariance, notices=(*covariance.notices, *_too_few(result))))
+
+
+def takeable(fit: Fit, change: Change) -> Change:
+    """A change that cannot go with imputation says so, and gives that up."""
+    # One that is refused for another reason must not stop the fit that offers it.
+    with suppress(LinewiseError):
+        spec = fit.spec.changed(change)
+        if imputation_obstacle(spec, estimator_for(spec), fit.design.formula):
+            return Change(f"{change.purpose}, in the complete rows", {**change.options, "impute": None})
+    return change
 
 
 def _fitted(fit: Fit, dataset: Dataset) -> Result:

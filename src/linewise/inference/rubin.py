@@ -114,9 +114,8 @@ def missing_information(result: Result) -> Floats:
     """Each coefficient's fraction of missing information."""
     covariance = result.covariance
     assert isinstance(covariance, PooledCovariance)
-    shares, df = covariance.shares(result.fit.solution.root), result.estimates.coefficients.df
-    fractions: Floats = shares + (1 - shares) * 2 / (df + 3)
-    return fractions
+    shares, found = covariance.shares(result.fit.solution.root), result.estimates.coefficients
+    return np.where(np.isnan(found.errors), np.nan, shares + (1 - shares) * 2 / (found.df + 3))
 
 
 def imputation_table(result: Result) -> Table:

@@ -10,9 +10,8 @@ from linewise.core.errors import LinewiseError
 from linewise.core.numbers import number, percent
 from linewise.core.words import counted, listed
 from linewise.data.completed import COMPLETE_ROWS
-from linewise.estimators.imputation.completing import imputation_obstacle
-from linewise.estimators.selection import estimator_for
 from linewise.formula.syntax import columns_in
+from linewise.inference.pooling import takeable
 from linewise.inference.result import Result
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.findings.phrases import Phrases
@@ -37,20 +36,12 @@ def with_missing_values(result: Result, others: Callable[[Result], tuple[Finding
         replace(
             finding,
             message=f"{finding.message} {basis}",
-            remedy=finding.remedy and _possible(result, finding.remedy),
-            answers=tuple(_possible(result, answer) for answer in finding.answers),
+            remedy=finding.remedy and takeable(result.fit, finding.remedy),
+            answers=tuple(takeable(result.fit, answer) for answer in finding.answers),
         )
         for finding in others(observed)
     )
     return *findings, _imputed(result)
-
-
-def _possible(result: Result, change: Change) -> Change:
-    """A change that cannot go with imputation says so, and gives that up."""
-    spec = result.fit.spec.changed(change)
-    if imputation_obstacle(spec, estimator_for(spec), result.fit.design.formula) is None:
-        return change
-    return Change(f"{change.purpose}, in the complete rows", {**change.options, "impute": None})
 
 
 def _imputed(result: Result) -> Finding:
