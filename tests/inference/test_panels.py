@@ -184,7 +184,29 @@ def test_newey_west_within_units_refuses_a_file_that_it_could_not_hold(monkeypat
 
 def test_newey_west_under_absorbed_effects_asks_for_the_times():
     with pytest.raises(lw.LinewiseError, match="several series"):
-        lw.fit("y ~ x | firm", PANEL, se="hac")
+        lw.fit("y ~ x | firm", PANEL.drop(columns="year"), se="hac")
+
+
+@pytest.mark.parametrize("by", [["firm", "year"], ["year", "firm"], ["x"]])
+def test_newey_west_asks_before_it_takes_a_panel_for_one_series(by):
+    rows = PANEL.sort_values(by)
+    with pytest.raises(lw.LinewiseError, match="each firm has a series over year") as stop:
+        lw.fit("y ~ x + z1", rows, se="hac")
+    within, across, one = (errors("y ~ x + z1", rows, se="hac", lag=2, **way.options) for way in stop.value.ways)
+    close(within, R["pooled", "newey_west"], 1e-7)
+    close(across, errors("y ~ x + z1", se="hac", lag=2, order="year"))
+    close(one, errors("y ~ x + z1", rows[["y", "x", "z1"]], se="hac", lag=2))
+
+
+def test_newey_west_takes_a_series_whose_calendar_has_several_columns():
+    at = np.arange(96)
+    rows = pd.DataFrame({"y": np.sin(at), "year": 2000 + at // 12, "month": at % 12, "mes": at % 12, "rate": at // 8})
+    assert lw.fit("y ~ rate", rows, se="hac").stats.se == "hac"
+    assert lw.fit("y ~ 1", rows[["y", "month"]].assign(ano=rows.year), se="hac").stats.se == "hac"
+    stacked = pd.concat([rows.assign(shop="a"), rows.assign(shop="b")])
+    assert lw.fit("y ~ rate", stacked, se="hac", where={"shop": "a"}).stats.n == 96
+    with pytest.raises(lw.LinewiseError, match="each shop has a series over year and month"):
+        lw.fit("y ~ rate", stacked, se="hac")
 
 
 def test_many_predictions_of_a_wide_model_get_the_intervals_of_a_few():

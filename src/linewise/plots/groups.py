@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
 
 from linewise.core.arrays import Floats
 from linewise.core.errors import LinewiseError
@@ -44,8 +45,9 @@ class _Lines:
         keys = np.unique(lines.keys)
         paths = [np.column_stack([lines.x, lines.heights])[lines.keys == key] for key in keys]
         colours = [COLOURS[key % len(cut.lines)] for key in keys]
-        own = LineCollection(paths, colors=colours, linewidths=0.7, alpha=0.55, zorder=2)
-        legend: dict[str, Any] = {f"One {self.group}": ax.add_collection(own)}
+        ax.add_collection(LineCollection(paths, colors=colours, linewidths=0.7, alpha=0.55, zorder=2))
+        thin = COLOURS[0] if cut.partner is None else GREY
+        legend: dict[str, Any] = {f"One {self.group}": Line2D([], [], color=thin, linewidth=0.7)}
         for line, colour in zip(cut.lines, COLOURS, strict=False):
             label = "Average"
             if cut.partner is not None:
@@ -60,8 +62,14 @@ class _Lines:
         else:
             number_ticks(ax.xaxis, is_date=along.is_date)
         number_ticks(ax.yaxis)
-        name_axes(ax, along.title, names.of(design.formula.outcome).title)
+        outcome = names.of(design.formula.outcome).title
+        name_axes(ax, along.title, f"{outcome}, adjusted" if self.is_adjusted else outcome)
         add_legend(ax, legend)
+
+    @property
+    def is_adjusted(self) -> bool:
+        """Whether the points are not the data, because other terms or other groups' effects are taken out."""
+        return self.lines.cut.adjusted or len(require_random(self.subject.result.fit).factors) > 1
 
     @property
     def alt(self) -> str:
@@ -87,7 +95,7 @@ def lines_sheet(subject: Subject, *, predictors: Any = None) -> Sheet:
     caption = f"Each thin line is the fit for one {group}, which the model pulls towards the thick average."
     if (shown := panels[0].lines.shown) < fitted.count:
         caption += f" It shows {shown} of the {fitted.count:,} groups, drawn at random."
-    if any(panel.lines.cut.adjusted for panel in panels) or len(require_random(fit).factors) > 1:
+    if any(panel.is_adjusted for panel in panels):
         caption += " Lines and points are adjusted for the model's other terms."
     return Sheet([Panel(panel, panel.alt, WIDE if len(panels) == 1 else PANEL) for panel in panels], caption)
 

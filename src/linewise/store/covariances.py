@@ -45,7 +45,7 @@ def _written_degrees(result: Result, degrees: Satterthwaite) -> dict[str, Any]:
 def read_covariance(saved: Any, fit: Fit) -> Covariance:
     """The covariance, checked against the fit."""
     ways = 0 if fit.spec.se == "hac" else len(fit.spec.clusters)
-    floors = tuple(_read(floor, fit, 1) for floor in typed(saved.get("floors", []), list))
+    floors = tuple(_read(floor, fit, 1) for floor in typed(typed(saved, dict).get("floors", []), list))
     covariance = replace(_read(saved, fit, ways), floors=floors)
     is_floored = ways == 2 and covariance.kind == "cr2" and not fit.exact
     require(len(floors) == (2 if is_floored else 0), "its one-way errors are missing")
@@ -61,11 +61,12 @@ def _read(saved: Any, fit: Fit, ways: int) -> Covariance:
     )
     require(len(counts) == ways and min(counts, default=2) > 1, "it has too few clusters")
     has_degrees = (kind == "cr2" and ways < 2) or saved["satterthwaite"]
+    is_plain = kind == "classical" and fit.estimator.structure != "bent"
     covariance = Covariance(
         kind=kind,
         dispersion=number(saved["dispersion"]),
         df=number(saved["df"], math.inf),
-        matrix=None if kind == "classical" and saved["matrix"] is None else array(saved["matrix"], rank, rank),
+        matrix=None if is_plain and saved["matrix"] is None else array(saved["matrix"], rank, rank),
         blind=None if saved["blind"] is None else array(saved["blind"], len(saved["blind"]), rank),
         satterthwaite=_read_degrees(saved["satterthwaite"], counts[0], fit) if has_degrees else None,
         cluster_counts=counts,

@@ -242,6 +242,13 @@ class RandomEffects:
             else:
                 yield fitted.columns(chunk), np.full(len(chunk), -1)
 
+    def new_variance(self, chunk: Chunk) -> Floats:
+        """The variance that each row's new groups add to it, over σ²."""
+        total = np.zeros(len(chunk))
+        for (columns, codes), matrix in zip(self.in_rows(chunk), self.matrices, strict=True):
+            total += np.einsum("an,an->n", matrix @ columns, columns) * (codes < 0)
+        return total
+
     def added(self, chunk: Chunk) -> Floats:
         """What its groups' effects add to each row's fitted value."""
         total = np.zeros(len(chunk))

@@ -94,8 +94,7 @@ class Clusters:
 
 def clustered_covariance(fit: Fit, cluster: str, kind: str | None) -> Covariance:
     """CR1 or CR2. Where ``kind`` is None it is CR2, unless that could make no difference."""
-    clusters = clusters_of(fit, cluster)
-    return cr1(fit, clusters) if kind == "cr1" or (kind is None and clusters.is_light) else cr2(fit, clusters)
+    return SharedColumns(cluster, kind)(fit)
 
 
 def clusters_of(fit: Fit, column: str) -> Clusters:
@@ -146,21 +145,57 @@ def cr1(fit: Fit, clusters: Clusters) -> Covariance:
     return _blind_to(fit, _spectra(fit, clusters, suspects), covariance, clusters.name)
 
 
-def cr2(fit: Fit, clusters: Clusters) -> Covariance:
+@dataclass(frozen=True)
+class Adjustment:
+    """What CR2 takes from a fit's columns alone: the ``spectra`` of those clusters whose adjustment is ``exact``."""
+
+    clusters: Clusters
+    spectra: Spectra
+    exact: Mask
+    rank: int
+
+    def meat(self, scores: Floats) -> Floats:
+        """The cross-products (r, r) of the clusters' ``scores``, once their bias is reduced."""
+        clusters, exact = self.clusters, self.exact
+        left = 1 if clusters.left is None else clusters.left
+        adjusted = scores / np.sqrt(left - np.where(exact, 0, clusters.leverages) / self.rank)[:, None]
+        adjusted[exact] = self.spectra.bias_reduced(scores[exact])
+        return adjusted[:, : self.rank].T @ adjusted[:, : self.rank]
+
+
+class SharedColumns:
+    """Clustered errors of several fits that differ only in their residuals. CR2's adjustment is found once."""
+
+    def __init__(self, cluster: str, kind: str | None) -> None:
+        self.cluster, self.kind = cluster, kind
+        self.known: tuple[Adjustment, Covariance] | None = None
+
+    def __call__(self, fit: Fit) -> Covariance:
+        if self.known is not None:
+            adjustment, covariance = self.known
+            clusters = summed(fit, self.cluster, adjustment.clusters.numbering.grouping, adjustment.clusters.columns)
+            return replace(covariance, dispersion=fit.dispersion, matrix=adjustment.meat(clusters.scores))
+        clusters = clusters_of(fit, self.cluster)
+        if self.kind == "cr1" or (self.kind is None and clusters.is_light):
+            return cr1(fit, clusters)
+        adjustment = cr2_adjustment(fit, clusters)
+        self.known = adjustment, cr2(fit, adjustment)
+        return self.known[1]
+
+
+def cr2(fit: Fit, adjustment: Adjustment) -> Covariance:
     """Bell and McCaffrey's (2002) bias-reduced sandwich."""
-    count = clusters.count
-    adjusted, spectra, exact = cr2_scores(fit, clusters)
-    degrees = satterthwaite(count, spectra, int(clusters.sizes[exact].min()), fit.rank)
-    covariance = Covariance(
-        "cr2", fit.dispersion, count - 1, adjusted.T @ adjusted, satterthwaite=degrees, cluster_counts=(count,)
-    )
+    clusters, spectra = adjustment.clusters, adjustment.spectra
+    count, matrix = clusters.count, adjustment.meat(clusters.scores)
+    degrees = satterthwaite(count, spectra, int(clusters.sizes[adjustment.exact].min()), fit.rank)
+    covariance = Covariance("cr2", fit.dispersion, count - 1, matrix, satterthwaite=degrees, cluster_counts=(count,))
     return _blind_to(fit, spectra, covariance, clusters.name)
 
 
-def cr2_scores(fit: Fit, clusters: Clusters) -> tuple[Floats, Spectra, Mask]:
-    """The bias-reduced scores (G, r), the spectra of the clusters that were adjusted exactly, and which those are."""
+def cr2_adjustment(fit: Fit, clusters: Clusters) -> Adjustment:
+    """The adjustment for these clusters, unless the model is too large."""
     clusters = _with_effects(fit, clusters)
-    exact, left = _heaviest(clusters), 1 if clusters.left is None else clusters.left
+    exact = _heaviest(clusters)
     if clusters.leverages[~exact].max(initial=0) > MOST_INEXACT_LEVERAGE:
         cause = (
             f"With {fit.rank:,} coefficients and {clusters.count:,} values of {clusters.name}, the model is too large"
@@ -172,10 +207,7 @@ def cr2_scores(fit: Fit, clusters: Clusters) -> tuple[Floats, Spectra, Mask]:
             "one that few do.",
             [Change("get those", {"se": "cr1"})],
         )
-    spectra = _spectra(fit, clusters, exact)
-    adjusted = clusters.scores / np.sqrt(left - np.where(exact, 0, clusters.leverages) / fit.rank)[:, None]
-    adjusted[exact] = spectra.bias_reduced(clusters.scores[exact])
-    return adjusted[:, : fit.rank], spectra, exact
+    return Adjustment(clusters, _spectra(fit, clusters, exact), exact, fit.rank)
 
 
 def _with_effects(fit: Fit, clusters: Clusters) -> Clusters:

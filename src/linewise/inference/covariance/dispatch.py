@@ -1,18 +1,21 @@
 """The covariance that a fit's options ask for, where that is not the classical one."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from linewise.core.advice import Change
 from linewise.core.errors import OptionError
+from linewise.core.spec import FitSpec
 from linewise.estimators.estimator import OwnErrors
 from linewise.estimators.fit import Fit
 from linewise.estimators.weighting import as_weight_kind
-from linewise.inference.covariance.clustered import clustered_covariance
+from linewise.inference.covariance.clustered import SharedColumns, clustered_covariance
 from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.covariance.newey_west import newey_west
 from linewise.inference.covariance.sandwich import robust_covariance
+from linewise.inference.covariance.stacking import require_one_series
 from linewise.inference.covariance.two_way import two_way_covariance
 
 
@@ -23,6 +26,8 @@ def sandwich_or_own(fit: Fit, own: OwnErrors | None) -> Covariance:
             f"{fit.vocabulary.title} has no two-way clustered errors.",
             [Change(f"cluster by {name} alone", {"cluster": name}) for name in fit.spec.clusters],
         )
+    if fit.spec.se == "hac" and fit.spec.order is None and fit.spec.cluster is None:
+        require_one_series(fit)
     covariance = sandwich(fit) if own is None else _own_covariance(fit, own)
     fit.estimator.require_residual_errors("Intervals from robust or clustered errors")
     return replace(covariance, matrix=np.zeros((fit.rank, fit.rank)), floors=()) if fit.exact else covariance
@@ -44,6 +49,13 @@ def sandwich(fit: Fit) -> Covariance:
             [Change("get robust ones", {"se": None}), as_weight_kind("precision")],
         )
     return robust_covariance(fit, spec.se or "hc1")
+
+
+def sandwiches(spec: FitSpec) -> Callable[[Fit], Covariance]:
+    """:func:`sandwich` for several fits that differ only in their residuals."""
+    if spec.cluster is None or spec.second_cluster is not None or spec.se == "hac":
+        return sandwich
+    return SharedColumns(spec.cluster, spec.se)
 
 
 def _own_covariance(fit: Fit, own: OwnErrors) -> Covariance:

@@ -23,7 +23,7 @@ from linewise.inference.covariance.clustered import (
     cr1,
     cr1_factor,
     cr2,
-    cr2_scores,
+    cr2_adjustment,
     summed,
     within,
 )
@@ -41,13 +41,13 @@ def two_way_covariance(fit: Fit, kind: str | None) -> Covariance:
     first, second = (clusters_of(fit, name) for name in fit.spec.clusters)
     if kind == "cr1":
         return _as_fixest(fit, first, second)
-    floors = tuple(cr1(fit, way) if way.is_light else cr2(fit, way) for way in (first, second))
+    floors = tuple(cr1(fit, way) if way.is_light else cr2(fit, cr2_adjustment(fit, way)) for way in (first, second))
     nested = tuple(factor for factor in first.nested if factor in second.nested)
     if np.minimum(first.sizes, second.count).sum() > MOST_ADJUSTED_CELLS:
         shared = _cell_meat(fit, first, second) * (fit.n - 1) / (fit.n - counted_parameters(fit, nested))
     else:
-        scores = cr2_scores(fit, replace(_cells(fit, first, second), nested=nested))[0]
-        shared = scores.T @ scores
+        cells = cr2_adjustment(fit, replace(_cells(fit, first, second), nested=nested))
+        shared = cells.meat(cells.clusters.scores)
     matrix = sum(floor.matrices[0] for floor in floors) - shared
     return replace(_joined(floors), kind="cr2", matrix=matrix, floors=floors)
 

@@ -4,17 +4,19 @@ Each has some of the joint orthonormal columns, and residuals that are a multipl
 of those columns. So none needs solving, and every sandwich serves it as it serves any fit.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from linewise.core.arrays import Floats
+from linewise.core.lazy import lazy
 from linewise.estimators.fit import Fit, FittedRows
 from linewise.estimators.instrumented.stages import Stages
 from linewise.estimators.instrumented.two_stage import within_span
 from linewise.estimators.least_squares import LeastSquares
 from linewise.inference.covariance.covariance import Covariance
-from linewise.inference.covariance.dispatch import sandwich
+from linewise.inference.covariance.dispatch import sandwich, sandwiches
 from linewise.inference.distributions import f_p_value
 from linewise.inference.estimates import JointTest
 
@@ -36,7 +38,11 @@ class Auxiliary:
     stages: Stages
     classical: bool
 
-    @property
+    @lazy
+    def _on_instruments(self) -> Callable[[Fit], Covariance]:
+        return sandwiches(self.fit.spec)
+
+    @lazy
     def instrument_span(self) -> Floats:
         """The orthonormal columns of the exogenous terms and the instruments; shape (R, r1 + m)."""
         return np.eye(self.stages.joint.rank, self.stages.instrumented)
@@ -58,7 +64,9 @@ class Auxiliary:
             ss_residual=share * joint.ss_residual + float(misfit @ misfit),
         )
         fit = replace(self.fit, solution=solution, estimator=LeastSquares() if with_outcome else _WithoutOutcome())
-        return Covariance("classical", fit.dispersion, fit.df_tests) if self.classical or fit.exact else sandwich(fit)
+        if self.classical or fit.exact:
+            return Covariance("classical", fit.dispersion, fit.df_tests)
+        return self._on_instruments(fit) if span is self.instrument_span else sandwich(fit)
 
     def on_instruments(self, coordinates: Floats, with_outcome: bool) -> Covariance:
         """The covariance in the regression on the instruments of a variable with these ``coordinates`` (R,)."""

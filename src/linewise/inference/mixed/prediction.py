@@ -24,10 +24,9 @@ def mixed_band(result: Result, rows: Rows, fixed: Floats, level: float, growth: 
     if any((codes >= 0).any() for _, codes in in_rows):
         taken, of_known = known_part(random, in_rows)
     of_mean = estimates.relative_variances(whole - taken.T) + of_known
-    of_new, changes = np.zeros(len(centre)), np.where(of_known > 0, 0, estimates.changes(whole))
-    for (columns, codes), matrix, moves in zip(in_rows, random.matrices, random.matrix_changes, strict=True):
+    of_new, changes = random.new_variance(rows.chunk), np.where(of_known > 0, 0, estimates.changes(whole))
+    for (columns, codes), moves in zip(in_rows, random.matrix_changes, strict=True):
         new = columns * (codes < 0)
-        of_new += np.einsum("an,an->n", matrix @ new, new)
         changes += np.einsum("fan,an->fn", moves @ new, new)
     # A known group's mean is taken to have the degrees of freedom of the population's.
     critical = t_critical(level, _rounded(np.asarray(result.orthonormal.along(centre, whole).df)))
