@@ -12,7 +12,8 @@ from linewise.core.names import find_columns
 from linewise.core.words import listed
 from linewise.describe.quantities import Quantity, quantities_of, rows_at
 from linewise.design.learning import ColumnSummary
-from linewise.formula.syntax import Node, label
+from linewise.formula.syntax import Call, Node, label
+from linewise.inference.prediction.scales import LOG_BASES
 from linewise.inference.result import Result
 
 # In days.
@@ -57,6 +58,9 @@ def default_step(result: Result, quantity: Quantity) -> float:
     assert spread is not None
     if quantity.column is not None and fit.design.info[quantity.column].kind == "date":
         return natural_step(spread, is_date=True)
+    if isinstance(quantity.node, Call) and quantity.node.function in LOG_BASES:
+        # The coefficient of a logged ratio is read as it stands, as an elasticity is.
+        return 1.0
     unit = _variable_unit(result, quantity)
     step = natural_step(spread)
     slope = result.estimates.coefficients.values[quantity.plans[0].columns.start]

@@ -102,7 +102,7 @@ class Report:
         if has_errors:
             yield Heading(anova_title(result.fit), 3), lambda: anova_section(result)
         if (findings := self.findings) is not None and has_errors and not (result.fit.exact or result.imputed):
-            if result.fit.sums_of_squares is not None:
+            if result.fit.sums_of_squares is not None and result.fit.absorbed is None:
                 yield Heading("Classical tests", 3), lambda: classical_section(result)
             yield Heading("Sensitivity", 3), lambda: self._sensitivity(findings)
         if advice := self._advice():
@@ -153,7 +153,9 @@ class Report:
         yield from self._explained.remarks(_PROSE)
         verdicts = {finding.verdict for finding in findings or ()}
         if findings and "problem" not in verdicts:
-            yield Callout("unknown" if "unknown" in verdicts else "ok", "Can it be trusted?", overall(findings))
+            cautioned = bool(self._explained.cautions)
+            answer = overall(findings) + (" They do not settle the caution above." if cautioned else "")
+            yield Callout("unknown" if "unknown" in verdicts or cautioned else "ok", "Can it be trusted?", answer)
 
     @property
     def _plain_predictors(self) -> int:

@@ -109,7 +109,8 @@ def _other_structure(estimator: Estimator, structure: Structure, spec: FitSpec) 
         return OptionError(text, [Change("give each group a coefficient", {"formula": str(dummies)})])
     # The outermost groups are those of the fewest columns.
     groups = ":".join(min(formula.random, key=lambda part: len(part.groups)).groups)
-    clustered = {"formula": str(replace(formula, random=())), "cluster": groups, "reml": None}
+    clustered: dict[str, str | None] = {"formula": str(replace(formula, random=())), "cluster": groups}
+    clustered |= {} if spec.reml else {"reml": None}
     return OptionError(text, [Change("allow for the groups in its standard errors", clustered)])
 
 

@@ -12,7 +12,7 @@ from linewise.core.words import counted, listed
 from linewise.design.plan import INTERCEPT
 from linewise.estimators.fit import Fit
 from linewise.estimators.mixed.effects import FittedTerm
-from linewise.formula.syntax import Name
+from linewise.formula.syntax import columns_in
 from linewise.inference.distributions import t_critical
 from linewise.inference.mixed.variances import Component, components, require_random
 from linewise.inference.result import Result
@@ -209,7 +209,7 @@ def _origin(fit: Fit, term: FittedTerm) -> str:
 def _range_clause(result: Result, term: FittedTerm, row: Component) -> str:
     """Where most groups' slopes lie, if the fixed part has that one slope for all rows."""
     fit, name = result.fit, row.columns[0]
-    holders = [plan for plan in fit.design.plan.terms if Name(name) in plan.term]
+    holders = [plan for plan in fit.design.plan.terms if name in columns_in(*plan.term)]
     others = sum(name in own.names for own in require_random(fit).terms)
     if len(holders) != 1 or holders[0].plain is None or others > 1 or not fit.kept[holders[0].columns.start]:
         return ""

@@ -7,6 +7,7 @@ from linewise.core.words import listed
 from linewise.describe.certainty import Certainty, EventCount, largest_share
 from linewise.describe.quantities import Quantity
 from linewise.estimators.fit import Fit
+from linewise.formula.syntax import label
 from linewise.narrative.outcome import Outcome
 
 
@@ -16,6 +17,12 @@ def undetermined_sentence(fit: Fit, quantity: Quantity, name: str) -> str:
         return f"The levels of {name} cannot be compared: in one of them the outcome is always the same."
     if not any(fit.kept[plan.columns].any() for plan in quantity.plans):
         return f"There is no estimate for {name}: it does not vary apart from the other terms (it is aliased)."
+    absorbed = () if fit.absorbed is None else fit.absorbed.variables
+    if gone := [variable for variable in map(label, quantity.variables) if variable in absorbed]:
+        return (
+            f"The fixed effects absorb {listed(gone)}, so no difference by {name} can be given. The table's other "
+            f"terms in {name} describe only how its curve bends."
+        )
     return (
         f"The data cannot tell {name} apart from a term that is aliased with it. The table's figure for {name} "
         "comes from leaving that term out, and so takes in its share as well."

@@ -185,6 +185,10 @@ def diagnostics_sheet(subject: Subject) -> Sheet:
             caption = "Shrinkage makes the residuals rise with the fitted value. A curve or a far row is a fault."
         elif not own.traits.by_signs:
             caption = "If the model holds, the residuals scatter about zero everywhere, with no curve and no long runs."
+        if subject.result.fit.random is not None:
+            panels[1] = own.panel(own.quantiles, "Normal Q-Q plot of the residuals", "normality")
+            caption = "If the model holds, the residuals show no curve, and the Q-Q points mostly stay in their band. "
+            caption += "With few rows to a group, the residuals rise with the fitted value, which is no fault."
         return Sheet(panels, " ".join([caption, *own.subject.size_notes]))
     leverage = own.panel(own.leverage, "Residuals against leverage", "outliers")
     distances = own.panel(own.distances, "Cook's distance by row")

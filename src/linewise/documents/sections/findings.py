@@ -22,7 +22,7 @@ _TEST_NAMES = {
     "reset": "RESET",
     "outlier_test": "Outlier test",
 }
-_METHOD_NAMES = {"hac": "Newey-West", "huber": "Huber"} | {
+_METHOD_NAMES = {"hac": "Newey-West", "huber": "Huber", "satterthwaite": "mixed model"} | {
     k: k.upper() for k in ("hc0", "hc1", "hc2", "hc3", "cr1", "cr2")
 }
 

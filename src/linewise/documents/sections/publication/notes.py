@@ -63,6 +63,8 @@ def _errors_kind(result: Result) -> str:
     kind = result.covariance.kind
     if result.covariance.clusters:
         return "Clustered" if result.fit.spec.second_cluster is None else "Two-way clustered"
+    if result.fit.random is not None:
+        return "Model-based"
     return kind.upper() if kind.startswith(("hc", "hac")) else kind.capitalize()
 
 
