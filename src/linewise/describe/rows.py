@@ -12,8 +12,8 @@ from linewise.data.sample import row_hash
 from linewise.describe.quantities import Quantity
 from linewise.design.design import Design
 from linewise.estimators.fit import Fit, FittedRows
+from linewise.inference import deferred
 from linewise.inference.influence import row_influence
-from linewise.inference.mixed.leverage import row_leverage
 from linewise.inference.result import Result
 
 MOST_ROWS = 100_000
@@ -50,7 +50,7 @@ class ShownRows:
         measures = row_influence(self.fit.dispersion, self.fit.df_residual, self.view)
         if self.fit.random is not None:
             # The groups' effects take up part of each residual too.
-            variances = self.fit.dispersion * (1 - row_leverage(self.fit, self.view.rows))
+            variances = self.fit.dispersion * (1 - deferred.row_leverage(self.fit, self.view.rows))
             measures["standardized"] = self.view.weighted_residuals / np.sqrt(variances)
         return measures
 
