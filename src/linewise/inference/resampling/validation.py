@@ -78,6 +78,8 @@ class _Scorer:
     transform: OutcomeScale | None = None
     smearing: float = 1.0
     null_smearing: float = 1.0
+    # Under smearing, the outcome is exp(growth × the model's outcome).
+    growth: float = 0.0
 
     def compared(self, rows: Rows, errors: Floats, null_errors: Floats) -> _Tested:
         """The model's and the null model's errors, on the rows that the model can predict."""
@@ -106,7 +108,9 @@ def _scorer(fit: Fit, scale: str) -> _Scorer:
     scorer = _Scorer(fit.estimator, EXACT_ROWS / fit.row_count, transform)
     if scale != "mean":
         return scorer
-    return replace(scorer, smearing=measure_domain(fit).smearing, null_smearing=measure_domain(_null_fit(fit)).smearing)
+    assert transform is not None
+    smearing, null_smearing = (measure_domain(own).smearing for own in (fit, _null_fit(fit)))
+    return replace(scorer, smearing=smearing, null_smearing=null_smearing, growth=transform.growth)
 
 
 def validate(
@@ -286,6 +290,9 @@ def _on_table(fit: Fit, table: Any, reading: Mapping[str, Any], scorer: _Scorer)
 def _predicted(fit: Fit, null: Fit, chunk: Chunk, earlier: Chunk | None, scorer: _Scorer) -> _Tested:
     rows, null_rows = (_in_groups(own, chunk, earlier) for own in (fit, null))
     errors = np.where(estimable(fit, rows.block), FittedRows(fit.predictor, rows).residuals, np.nan)
+    if fit.random is not None:
+        # The mean of a logged outcome averages over new groups too.
+        errors = errors - scorer.growth * fit.random.scatter * fit.random.new_variance(chunk) / 2
     return scorer.compared(rows, errors, FittedRows(null.predictor, null_rows).residuals)
 
 
