@@ -172,6 +172,6 @@ def test_the_installed_example_is_the_documented_one(diabetes):
 
 
 def test_an_option_with_two_values_is_refused(run, diabetes):
-    result = run("fit", diabetes, "progression ~ bmi", "--cluster", "sex", "--cluster", "age")
-    assert result.code == 2 and "--cluster is given as sex and age" in result.err
+    result = run("fit", diabetes, "progression ~ bmi", "--weights", "sex", "--weights", "age")
+    assert result.code == 2 and "--weights is given as sex and age" in result.err
     assert run("fit", diabetes, "progression ~ bmi", "--order", "--se", "hac", "--no-checks").code == 0

@@ -56,6 +56,7 @@ class Case:
     terms = "x + g"
     new_row = (("x", "2"), ("g", "a"))
     save_flags = ()
+    answer_section = "explanation"
 
     def __init__(self, kind, folder):
         self.kind, self.folder, self.path, self.frame = kind, folder, folder / "data.csv", self.table()

@@ -109,7 +109,7 @@ class Uses(Methods):
             table = page.post("upload", params={"name": "data.csv"}, content=c.path.read_bytes()).json()["table"]
             request = {"table": table, "formula": c.formula, "options": c.kind.options}
             request["settings"] = {f"value {name}": value for name, value in c.new_row}
-            names = ("explanation", "coefficients", "lesson", "findings", "paper", "baseline", "row")
+            names = (c.answer_section, "coefficients", "lesson", "findings", "paper", "baseline", "row")
             shown = {name: page.post("section", json={**request, "section": name}).json()["blocks"] for name in names}
         assert "Refusal" not in str(shown)
         c.says(shown, c.kind.title, c.kind.subject)

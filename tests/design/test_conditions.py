@@ -87,7 +87,7 @@ def test_listed_levels_have_an_order():
         ("y ~ ifelse(x < 0, log(x), 0)", {}, r"log\(x\) has no finite value in row"),
         ("y ~ I(20 < age < 30)", {}, "do not chain"),
         ("y ~ I(age = 30)", {}, "write =="),
-        ("y ~ x | site", {}, "absorbed"),
+        ("y ~ x | log(age)", {}, "not a column of groups"),
         ("y ~ x + (x > 0 | age > 30)", {}, r"inside I\(\)"),
         ("y ~ as.numeric(site)", {}, "ifelse"),
         ("y ~ x + Error(site)", {}, "cluster"),

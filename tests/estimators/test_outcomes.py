@@ -174,7 +174,7 @@ def test_a_dose_has_fiellers_limits(link):
     table = lw.fit("died ~ log(dose)", MOTHS, weights="n", link=link.lower(), **BINOMIAL).inverse([0.5, 0.9])
     family = sm.families.Binomial(getattr(sm.families.links, link)())
     peer = sm.GLM(MOTHS["died"], sm.add_constant(np.log(MOTHS["dose"])), family, var_weights=MOTHS["n"]).fit(tol=1e-13)
-    for probability, dose, low, high, _ in table.rows():
+    for probability, dose, low, high, *_ in table.rows():
         line = peer.params - [family.link(probability), 0]
         form = np.outer(line, line) - Z**2 * peer.cov_params()
         limits = np.sort(np.roots([form[1, 1], 2 * form[0, 1], form[0, 0]]))

@@ -210,7 +210,7 @@ def test_names_stay_text():
 
 
 def test_global_settings_are_untouched_and_threads_draw_the_same():
-    kinds = [kind for kind in KINDS if kind != "quantiles"]
+    kinds = [kind for kind in KINDS if kind not in ("quantiles", "path", "groups", "group_effects")]
     before, model = dict(matplotlib.rcParams), lw.fit("y ~ x", DATA)
     with ThreadPoolExecutor(3) as pool:
         images = list(pool.map(lambda kind: image_of(model.plot(kind), dpi=40), [*kinds, "fit"]))

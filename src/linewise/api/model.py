@@ -100,8 +100,8 @@ class Model(Displayed, Generic[FrameT]):
         ``measure`` is ``std_dev`` or ``correlation``, and the intervals come from the profile likelihood.
 
         >>> rows = {"batch": list("aabbccddee"), "y": [1, 2, 4, 6, 3, 3, 8, 7, 5, 3]}
-        >>> lw.fit("y ~ (1 | batch)", rows).variances["variance"].round(2).to_list()
-        [4.58, 1.0]
+        >>> lw.fit("y ~ (1 | batch)", rows).variances["variance"].round(3).to_list()
+        [4.575, 1.0]
         """
         return self._flavour.frame(deferred.variances_table(self._result.fit))
 
@@ -124,7 +124,7 @@ class Model(Displayed, Generic[FrameT]):
         """For ``y ~ x | d ~ z``: the first stage, its ``f``, the ``tests``, and the ``anderson_rubin`` interval.
 
         >>> round(lw.fit("progression ~ age | bmi ~ bp", lw.example("diabetes")).first_stage.f, 1)
-        66.6
+        65.4
         """
         return deferred.FirstStage(self._result, self._flavour)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from linewise.core.advice import Notice
-from linewise.core.arrays import Floats, Mask
+from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
 from linewise.core.spec import FitSpec
@@ -87,6 +87,11 @@ class FittedRows:
     def shifted(self) -> Floats:
         """The shifted dense columns."""
         return self.rows.block.shifted(self.predictor.solution.shift)
+
+    def centred(self, places: Sequence[int] | Ints | slice) -> Floats:
+        """These model columns, less their shifts; shape (columns, rows)."""
+        shift = self.predictor.solution.shift
+        return self.rows.block.times(shift, np.eye(len(shift))[:, places], self.shifted)
 
     @lazy
     def linear(self) -> Floats:

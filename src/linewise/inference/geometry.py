@@ -27,6 +27,12 @@ def column_moments(fit: Fit) -> tuple[Floats, Floats]:
     return means, np.linalg.norm(solution.factor[fit.first_slope :], axis=0) / math.sqrt(solution.weight)
 
 
+def column_squares(fit: Fit) -> Floats:
+    """Each model column's weighted sum of squares about its mean, in a model with an intercept; shape (p,)."""
+    squares: Floats = np.square(fit.solution.factor[1:]).sum(axis=0)
+    return squares
+
+
 def outcome_spread(fit: Fit) -> float:
     """The weighted standard deviation of the outcome of the fit's least-squares problem."""
     if fit.shrinkage is not None:

@@ -213,7 +213,8 @@ def _range_clause(result: Result, term: FittedTerm, row: Component) -> str:
     others = sum(name in own.names for own in require_random(fit).terms)
     if len(holders) != 1 or holders[0].plain is None or others > 1 or not fit.kept[holders[0].columns.start]:
         return ""
-    slope, reach = fit.solution.estimates[holders[0].columns.start], t_critical(0.95, math.inf) * row.estimate
+    slope = result.estimates.coefficients.values[holders[0].columns.start]
+    reach = t_critical(0.95, math.inf) * row.estimate
     return f", so that about 95% of them have a slope from {number(slope - reach, 3)} to {number(slope + reach, 3)}"
 
 

@@ -109,6 +109,7 @@ class Line(Uses):
     """One predictor, which measures what the outcome does."""
 
     terms = "x"
+    answer_section = "methods"
 
     def __init__(c, kind, folder):
         super().__init__(kind, folder)

@@ -4,7 +4,6 @@ import json
 from functools import partial
 
 import numpy as np
-import pytest
 from conformance.case import LEAST_SQUARES_STATS, LEAST_SQUARES_WORDS, Kind, N
 from conformance.uses import Uses
 from scipy import special, stats
@@ -58,25 +57,14 @@ class Shrunken(Uses):
             assert command(name, *arguments).code == 2
 
 
-class NumbersOnly(Shrunken):
-    """Each penalty, and each kind of outcome, goes through the front ends once."""
-
-    def elsewhere(c, *_):
-        pytest.skip("The other penalty takes the same way.")
-
-    figure = command = method_report_file = method_write_plot = method_plot = method_report = elsewhere
-    use_the_page_shows_the_same_model = use_the_other_commands_print_the_librarys_answers = elsewhere
-    use_any_form_of_the_data_gives_the_same_model = elsewhere
-
-
-def kind(method, yes_no, case):
+def kind(method, yes_no):
     def solve(x, y):
         return shrunken(method, x[:, 1:], y, PENALTY, yes_no=yes_no)
 
     refuses = ("anova", "test", "vif", "partial_correlations", "inverse", "recovery", "influence", "bootstrap")
     refuses += ("lack_of_fit", "linewise anova", "linewise test", "linewise bootstrap", "nested_models_are_tested")
     options = {"method": method, "penalty": PENALTY}
-    own = partial(Kind, solve=solve, foreign=f"{LEAST_SQUARES_WORDS}|{INFERENCE}", figures=("path",), case=case)
+    own = partial(Kind, solve=solve, foreign=f"{LEAST_SQUARES_WORDS}|{INFERENCE}", figures=("path",), case=Shrunken)
     if not yes_no:
         return own(options, "y", title=f"{method} regression", subject="y is on average", refuses=(*refuses, "ratios"))
     return own(
@@ -92,8 +80,8 @@ def kind(method, yes_no, case):
 
 
 KINDS = {
-    "Lasso": kind("lasso", False, Shrunken),
-    "Ridge": kind("ridge", False, NumbersOnly),
-    "LogisticLasso": kind("lasso", True, NumbersOnly),
-    "LogisticRidge": kind("ridge", True, Shrunken),
+    "Lasso": kind("lasso", False),
+    "Ridge": kind("ridge", False),
+    "LogisticLasso": kind("lasso", True),
+    "LogisticRidge": kind("ridge", True),
 }

@@ -24,6 +24,7 @@ from linewise.estimators.fit import Fit
 from linewise.formula.parser import parse
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.comparison import Move, aligned
+from linewise.inference.geometry import column_squares
 from linewise.inference.mixed.group_columns import AddedColumn, added_column, group_means
 from linewise.inference.mixed.variances import require_random
 from linewise.passes.group_coding import GroupCoding
@@ -48,12 +49,12 @@ def examine(diagnosis: Diagnosis) -> Judgement:
 
 def _columns(fit: Fit) -> Iterator[tuple[int, TermPlan, int, Floats, float]]:
     """For each factor with an intercept and each column of a main effect: its groups' means, and their share of it."""
-    random, solution = require_random(fit), fit.solution
+    random = require_random(fit)
     for at, fitted in enumerate(random.factors):
         if not (fitted.factor.terms[0].intercept and fitted.count >= LEAST_DF and fit.has_intercept):
             continue
         sizes = random.groups().products.own[at][0, 0] / fitted.whitening[0, 0] ** 2
-        means, totals = group_means(fit, at), np.square(solution.factor[1:]).sum(axis=0)
+        means, totals = group_means(fit, at), column_squares(fit)
         means -= (means @ sizes / sizes.sum())[:, None]
         for plan in (plan for plan in fit.design.plan.terms if len(plan.term) == 1):
             for place in (place for place in plan.columns if fit.kept[place]):

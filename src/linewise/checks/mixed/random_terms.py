@@ -89,12 +89,11 @@ def _between(values: Floats, codes: Ints) -> float:
 
 
 def _slopes(sample: GroupSample) -> Iterator[_Candidate]:
-    fit, block = sample.fit, sample.view.rows.block
+    fit = sample.fit
     for plan in fit.design.plan.terms:
         if len(plan.columns) > _MOST_COLUMNS and not _is_column_factor(sample, plan.term):
             continue
-        chosen = np.eye(len(fit.kept))[:, plan.columns[:_MOST_COLUMNS]]
-        columns = block.times(fit.solution.shift, chosen)
+        columns = sample.view.centred(plan.columns[:_MOST_COLUMNS])
         for at, fitted in enumerate(sample.random.factors):
             has_it = any({*plan.term} == {*slope} for term in fitted.factor.terms for slope in term.terms)
             if has_it or fitted.count < FEW_GROUPS or set(columns_in(*plan.term)) & set(fitted.factor.groups):

@@ -47,16 +47,15 @@ def serial(sample: GroupSample) -> Judgement:
 
 def _is_sorted(sample: GroupSample, first: Ints, second: Ints) -> bool:
     """Whether the rows of each group stand in the order of their outcome, and not in that of a predictor."""
-    block = sample.view.rows.block
-    steps = [np.sign(values[second] - values[first]) for values in (block.y, *block.shifted(sample.fit.solution.shift))]
+    view = sample.view
+    steps = [np.sign(values[second] - values[first]) for values in (view.rows.block.y, *view.shifted)]
     by_outcome, *by_columns = (step.any() and step.min() * step.max() >= 0 for step in steps)
     return bool(sample.fit.spec.order is None and by_outcome and not any(by_columns))
 
 
 def _varies_within(sample: GroupSample, factor: int) -> Mask:
     """For each model column, whether it differs between some neighbouring rows of a group."""
-    block, shift, (first, second) = sample.view.rows.block, sample.fit.solution.shift, sample.neighbours(factor)
-    columns = block.times(shift, np.eye(len(shift)))
+    columns, (first, second) = sample.view.centred(slice(None)), sample.neighbours(factor)
     return np.asarray((columns[:, first] != columns[:, second]).any(axis=1))
 
 
@@ -75,7 +74,7 @@ def spread(sample: GroupSample) -> Judgement:
     if len(sample) < LEAST_SHAPE_ROWS:
         return Judgement("equal_variance", "unknown", Evidence("few_rows"))
     places = np.flatnonzero(fit.kept)[fit.first_slope :][:_MOST_DRIVERS]
-    columns = sample.view.rows.block.times(fit.solution.shift, np.eye(len(fit.kept))[:, places])
+    columns = sample.view.centred(places)
     # A row's own residual is taken out of its fitted value, which it would otherwise drag along.
     fitted = sample.view.fitted - sample.view.residuals * sample.leverage / (1 - sample.leverage)
     drivers, sizes = np.array([_ranks(column) for column in (fitted, *columns)]), np.abs(sample.standardized)

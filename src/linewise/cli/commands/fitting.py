@@ -22,7 +22,6 @@ from linewise.cli.options import (
 from linewise.core.errors import OptionError
 from linewise.core.read_options import READ_OPTIONS
 from linewise.core.spec import FIT_OPTIONS
-from linewise.core.tables import records
 from linewise.documents.writers.text import to_text
 
 if TYPE_CHECKING:
@@ -70,16 +69,16 @@ def fit(
     model = lw.fit(formula, file, **options)
     checks = None if no_checks else model.check()
     sentences = model.explain(teach=teach).document("shell") if explain or teach else ()
-    effects = model.group_effects.to_dict(as_series=False) if group_effects else None
+    effects = model.group_effects if group_effects else None
     if save is not None:
         model.save(save, group_effects=group_effects)
     if out.as_json:
         more: dict[str, Any] = {"explanation": to_text(sentences)} if sentences else {}
-        more |= {} if effects is None else {"group_effects": records(effects)}
+        more |= {} if effects is None else {"group_effects": effects.to_dicts()}
         more |= {"first_stage": model.first_stage.to_dict()} if first_stage else {}
         out.json({**model.to_dict("shell"), "checks": [] if checks is None else checks.records("shell"), **more})
     else:
-        sentences += () if effects is None else deferred.group_effects_document(effects)
+        sentences += () if effects is None else deferred.group_effects_document(effects.to_dict(as_series=False))
         sentences += model.first_stage.document("shell") if first_stage else ()
         out.document(model.document("shell") + sentences + (() if checks is None else checks.summary("shell")))
 

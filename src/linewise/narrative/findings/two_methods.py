@@ -10,6 +10,7 @@ from linewise.core.advice import Change
 from linewise.core.numbers import number
 from linewise.estimators.two_methods.line import Doubt, TwoMethods
 from linewise.inference.diagnostics.comparison import largest_move, refitted
+from linewise.inference.geometry import column_moments
 from linewise.inference.result import Result
 from linewise.narrative.findings.finding import Finding
 
@@ -33,7 +34,7 @@ def _finding(result: Result, doubt: Doubt) -> Finding:
     trial = refitted(result, without) if doubt.rows else None
     if trial is None:
         return finding
-    slope_and_height = np.array([[0, 1], [1, result.fit.solution.shift[1]]])
+    slope_and_height = np.array([[0, 1], [1, column_moments(result.fit)[0][1]]])
     before, after = (line.estimates.combine(slope_and_height).errors for line in (result, trial))
     move, is_wider = largest_move(result, trial), bool((before > TOO_WIDE * after).any())
     if move.shift < LARGE_SHIFT and not is_wider:
