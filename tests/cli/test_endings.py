@@ -66,7 +66,9 @@ def test_a_full_standard_output_is_one_message(words):
 @pytest.mark.parametrize(
     ("output", "most"), [("out.csv", 500), ("out.parquet", 500), ("out.parquet", 1900), ("table.docx", 500)]
 )
-def test_a_full_disk_is_one_message_and_leaves_nothing(output, most, tmp_path, diabetes):
+def test_a_full_disk_is_one_message_and_leaves_nothing(output, most, tmp_path, diabetes, monkeypatch):
+    # A module that is first imported under the limit would leave half its bytecode behind.
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
     model, limits = lw.fit("progression ~ bmi", diabetes), resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (most, limits[1]))
     try:
