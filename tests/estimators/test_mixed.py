@@ -12,6 +12,7 @@ from support import DATA, close, said
 
 import linewise as lw
 from linewise.api.model import result_of
+from linewise.describe.rows import shown_rows
 from linewise.estimators.mixed import crossing, newton, search
 from linewise.inference.mixed.variances import components
 
@@ -275,6 +276,25 @@ def test_validation_leaves_out_whole_groups():
     crossed = lw.fit(CROSSED, ROWS)
     close(crossed.validate(test=ROWS).rmse, np.mean(crossed.residuals**2) ** 0.5)
     assert "each a predicted as a new one" in str(lw.fit("y ~ x + (1 | a/b)", ROWS).validate(3))
+
+
+def test_validation_of_a_logged_outcomes_mean_predicts_as_predict_does():
+    rows = ROWS.assign(y=np.exp(ROWS.y / ROWS.y.std()))
+    is_new = rows.a.isin(rows.a.unique()[:3])
+    model = lw.fit("log(y) ~ x + (1 | a)", rows[~is_new])
+    errors = rows.y[is_new].to_numpy() - model.predict(rows[is_new], scale="mean").fit.to_numpy()
+    close(model.validate(test=rows[is_new], scale="mean").rmse, np.sqrt(np.mean(errors**2)))
+
+
+def test_the_groups_slopes_have_a_range_only_where_the_line_is_straight():
+    assert "have a slope from" in str(lw.fit(SLOPE, ROWS).explain())
+    assert "have a slope from" not in str(lw.fit("y ~ x + I(x^2) + (x | a)", ROWS).explain())
+
+
+def test_the_quantile_plot_has_residuals_of_unit_variance_in_small_groups():
+    rng, g = np.random.default_rng(3), np.arange(600) // 2
+    model = lw.fit("y ~ 1 + (1 | g)", {"g": g, "y": rng.normal(rng.normal(0, 3, 300)[g])})
+    assert shown_rows(result_of(model).fit).measures["standardized"].std() == pytest.approx(1, abs=0.02)
 
 
 def test_a_saved_model_holds_its_groups_only_if_asked(tmp_path):

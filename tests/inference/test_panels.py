@@ -209,6 +209,16 @@ def test_newey_west_takes_a_series_whose_calendar_has_several_columns():
         lw.fit("y ~ rate", stacked, se="hac")
 
 
+def test_a_curve_whose_line_is_absorbed_is_not_said_to_have_a_figure():
+    rows = PANEL.assign(age=PANEL.year - PANEL.groupby("firm").ngroup())
+    assert "effects absorb age" in str(lw.fit("y ~ x + age + I(age^2) | firm + year", rows).explain())
+
+
+def test_the_table_leaves_the_elasticity_of_a_ratio_as_it_is():
+    rows = PANEL.assign(a=np.exp(PANEL.x / 50), b=2 + PANEL.z1 / 100)
+    assert "(per " not in str(lw.fit("y ~ log(a / b) | firm", rows).table())
+
+
 def test_many_predictions_of_a_wide_model_get_the_intervals_of_a_few():
     rows = pd.DataFrame(np.random.default_rng(2).normal(size=(1500, 26))).add_prefix("x").assign(g=np.arange(1500) % 90)
     model = lw.fit("x0 ~ .", rows, cluster="g")
