@@ -100,7 +100,9 @@ def test_fit_anova_and_prediction_match_r(reference, name):
 @pytest.mark.parametrize("name", R_CASES)
 def test_errors_and_influence_match_r(reference, name):
     case, model = open_case(reference, name)
-    errors = {f"se_{kind}": {"se": kind} for kind in ("hc0", "hc1", "hc2", "hc3")} | {"se_newey_west": {"se": "hac"}}
+    errors = {f"se_{kind}": {"se": kind} for kind in ("hc0", "hc1", "hc2", "hc3")}
+    # R takes the rows for one series, even those of a panel.
+    errors["se_newey_west"] = {"se": "hac", "order": True}
     if case["cluster"]:
         errors["se_cluster"] = {"se": "cr1", "cluster": case["cluster"]}
     for key, options in errors.items():
