@@ -17,8 +17,10 @@ lint: .venv-dev/ready
 	.venv-dev/bin/mypy
 	.venv-dev/bin/lint-imports
 
-# The tests run in one process per core, which BLAS threads would only compete with.
+# The tests run in one process per core, which BLAS threads would only compete with. Collecting them first
+# compiles each module once, and not in every process.
 pytest: .venv-dev/ready
+	.venv-dev/bin/pytest --collect-only -qq >/dev/null || true
 	OPENBLAS_NUM_THREADS=1 .venv-dev/bin/pytest -q -rs -n auto --dist worksteal
 
 # The two variables force a slower BLAS kernel.

@@ -8,11 +8,13 @@ from distributed import Client, LocalCluster
 from support import close, mixed
 
 import linewise as lw
+from linewise.core.document import Paragraph
 from linewise.data.readers import files
 
 FRAME = mixed(600).sort_values("h", ignore_index=True).assign(t=lambda d: 1.7e9 + 60.0 * d.index)
 FRAME.loc[[7, 300], "x"] = np.nan
 FORMULA = "y ~ t + ns(x, 2) + h"
+FORMS = ("streamed", "lazy", "dask frame", "scheduler")
 
 
 def table(frame):
@@ -63,7 +65,7 @@ def parts(tmp_path_factory):
     return str(folder / "*.parquet")
 
 
-@pytest.fixture(params=["streamed", "lazy", "dask frame", "scheduler"])
+@pytest.fixture(params=FORMS)
 def elsewhere(request, parts, monkeypatch):
     monkeypatch.setattr(files, "HELD_BYTES", 0)
     if request.param in ("streamed", "lazy"):
@@ -76,12 +78,22 @@ def elsewhere(request, parts, monkeypatch):
     )
 
 
-@pytest.mark.parametrize("feature", FEATURES)
+# The conformance suite takes each of these kinds through the other two forms.
+KINDS = ("huber", "logistic", "probit", "negative binomial", "firth")
+
+
+@pytest.mark.parametrize(
+    ("elsewhere", "feature"),
+    [(form, name) for name in FEATURES for form in FORMS if name not in KINDS or form in ("streamed", "scheduler")],
+    indirect=["elsewhere"],
+)
 def test_numbers_agree(feature, elsewhere):
     close(FEATURES[feature](elsewhere), FEATURES[feature](fitter(FRAME)), 1e-9, 1e-12)
 
 
-def test_verdicts_sentences_and_the_report_agree(elsewhere, tmp_path):
+def test_verdicts_sentences_and_the_report_agree(elsewhere, tmp_path, monkeypatch):
+    # Each figure's numbers are worked out. Drawing them is the same for any form of the data.
+    monkeypatch.setattr("linewise.documents.report.gallery", lambda name, sheet, _: Paragraph(sheet.caption))
     model, expected = elsewhere("y ~ x + z"), lw.fit("y ~ x + z", FRAME)
     assert str(model.check()) == str(expected.check())
     assert str(model.explain()) == str(expected.explain())

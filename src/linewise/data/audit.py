@@ -14,7 +14,7 @@ from linewise.core.read_options import CellValues
 from linewise.core.words import counted, listed
 from linewise.data.cells.codes import Tails, far_codes, tails
 from linewise.data.cells.problems import quoted
-from linewise.data.cells.readings import Dates, Numbers, Reading, Values
+from linewise.data.cells.readings import Dates, Numbers, NumericReading, Reading
 from linewise.data.chunk import Chunk, Column, Labels
 from linewise.data.sample import row_hash
 from linewise.data.totals import ColumnTotal, column_total, refuse_totals
@@ -99,7 +99,7 @@ def audit(seen: Seen, readings: Mapping[str, Reading], locate: Callable[[int], s
 
 def _codes_in(seen: Tails, reading: Reading) -> list[float]:
     """The codes of a column that the user has not declared real."""
-    assert isinstance(reading, Values)
+    assert isinstance(reading, NumericReading)
     return far_codes(seen, reading.values_among(reading.options.keep), isinstance(reading, Dates))
 
 

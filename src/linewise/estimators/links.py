@@ -89,7 +89,7 @@ class Logit(Link):
         return self.mean(linear) * self.mean(-linear)
 
 
-class Tail(NamedTuple):
+class LogProbability(NamedTuple):
     """Per row, for one of two outcomes: the logarithm of its probability, and the sizes of that's two derivatives."""
 
     log: Floats
@@ -104,7 +104,7 @@ class TailLink(Link):
     mean_name = "probability"
 
     @abstractmethod
-    def tails(self, linear: Floats) -> tuple[Tail, Tail]:
+    def tails(self, linear: Floats) -> tuple[LogProbability, LogProbability]:
         """Those of the event, and of no event."""
 
 
@@ -128,13 +128,13 @@ class Probit(TailLink):
     def slope(self, linear: Floats) -> Floats:
         return np.exp(-np.square(linear) / 2) / math.sqrt(2 * math.pi)
 
-    def tails(self, linear: Floats) -> tuple[Tail, Tail]:
+    def tails(self, linear: Floats) -> tuple[LogProbability, LogProbability]:
         return self._below(linear), self._below(-linear)
 
     @staticmethod
-    def _below(linear: Floats) -> Tail:
+    def _below(linear: Floats) -> LogProbability:
         mills = math.sqrt(2 / math.pi) / special.erfcx(-linear / math.sqrt(2))
-        return Tail(special.log_ndtr(linear), mills, mills * (mills + linear))
+        return LogProbability(special.log_ndtr(linear), mills, mills * (mills + linear))
 
 
 class ComplementaryLogLog(TailLink):
@@ -156,13 +156,13 @@ class ComplementaryLogLog(TailLink):
         hazard = LOG.mean(linear)
         return hazard * np.exp(-hazard)
 
-    def tails(self, linear: Floats) -> tuple[Tail, Tail]:
+    def tails(self, linear: Floats) -> tuple[LogProbability, LogProbability]:
         hazard = LOG.mean(linear)
         rare = linear + np.log(special.exprel(-hazard))
         common = np.log1p(-np.exp(-np.maximum(hazard, 1)))
         slope = 1 / special.exprel(hazard)
-        event = Tail(np.where(hazard < 1, rare, common), slope, slope * (slope + hazard - 1))
-        return event, Tail(-hazard, hazard, hazard)
+        event = LogProbability(np.where(hazard < 1, rare, common), slope, slope * (slope + hazard - 1))
+        return event, LogProbability(-hazard, hazard, hazard)
 
 
 class Log(Link):

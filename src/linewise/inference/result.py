@@ -23,7 +23,7 @@ from linewise.inference.profiled import ProfiledEstimates, ProfilePoint
 from linewise.inference.restated import RestatedEstimates
 
 if TYPE_CHECKING:
-    from linewise.inference.instruments.evidence import FirstStage
+    from linewise.inference.instruments.evidence import InstrumentEvidence
     from linewise.inference.rubin import Imputed
 
 
@@ -40,7 +40,7 @@ class Result:
     known_scatter: Scatter | None = field(default=None, repr=False)
     given: Any = field(default=None, repr=False)
     known_profile: tuple[ProfilePoint, ...] = field(default=(), repr=False)
-    first_stage: "FirstStage | None" = field(default=None, repr=False)
+    first_stage: "InstrumentEvidence | None" = field(default=None, repr=False)
     imputed: "Imputed | None" = field(default=None, repr=False)
 
     @property

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # Each subclass, and whether a result has its feature, in the order that they speak. Only those present are loaded.
 _FEATURES: dict[str, Callable[[Result], object]] = {
-    "laboratory.readings.TwoMethods": lambda result: result.fit.estimator.compares_methods,
+    "laboratory.readings.MethodComparison": lambda result: result.fit.estimator.compares_methods,
     "laboratory.bends.Bend": lambda result: result.fit.estimator.structure == "bent",
     "shrinkage.Penalty": lambda result: result.fit.shrinkage,
     "absorbed.FixedEffects": lambda result: result.fit.absorbed,

@@ -23,7 +23,7 @@ from linewise.passes.group_coding import GroupCoding, learn_groups
 from linewise.passes.normal_equations import Problem
 from linewise.passes.rows import Rows
 from linewise.passes.singletons import informative_groups
-from linewise.passes.sweeping import Factors, Sweep, squares_of, sweep
+from linewise.passes.sweeping import Factors, SweptSums, squares_of, sweep
 from linewise.solver.block import Block
 from linewise.solver.double_double import rounded
 from linewise.solver.group_system import GroupSystem
@@ -38,7 +38,7 @@ _MOST_CANCELLATION, _MOST_SWEEPS = 300, 3
 _MOST_INSTRUMENT_VALUES = 20
 
 
-class Grouped(NamedTuple):
+class CodedDataset(NamedTuple):
     """A dataset whose rows know their groups, without those that tell nothing.
 
     ``first_rows`` has a few usable rows. ``left_out`` counts the singletons, and the rows of groups with no counts.
@@ -51,7 +51,7 @@ class Grouped(NamedTuple):
     left_out: tuple[int, int]
 
 
-def grouped(dataset: Dataset, counts: bool = False) -> Grouped:
+def grouped(dataset: Dataset, counts: bool = False) -> CodedDataset:
     """Find the groups of the formula's absorbed factors. ``counts`` says that a group of zeros has no finite effect."""
     design = dataset.reader.design
     design = replace(design, formula=replace(design.formula, intercept=True), all_dense=True, rounding=None)
@@ -86,7 +86,7 @@ def grouped(dataset: Dataset, counts: bool = False) -> Grouped:
             f"The effects of {groups:,} groups on {columns:,} columns are more than the {MOST_EFFECTS:,} that can be "
             "held. Move a factor of many levels behind the | as well, or use fewer terms."
         )
-    return Grouped(with_absorption(dataset, absorption), tally, notices, first_rows, (singletons, without_counts))
+    return CodedDataset(with_absorption(dataset, absorption), tally, notices, first_rows, (singletons, without_counts))
 
 
 def factor_name(coding: GroupCoding) -> str:
@@ -112,7 +112,7 @@ class Within:
     """
 
     correction: Absorption
-    first: Sweep
+    first: SweptSums
     moments: Moments
     lost_digits: float
 
@@ -182,7 +182,7 @@ def _corrected(problem: Problem, correction: Absorption, names: Sequence[str]) -
     return Problem(corrected, problem.merge)
 
 
-def _remoteness(found: Sweep) -> "partial[Floats]":
+def _remoteness(found: SweptSums) -> "partial[Floats]":
     if found.system.has_exact_leverage:
         return partial(_exact_remoteness, found.factors, found.system, found.before.weight)
     return partial(_rough_remoteness, found.weights, found.before.weight)

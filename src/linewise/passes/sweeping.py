@@ -21,14 +21,14 @@ from linewise.passes.rows import Rows
 from linewise.solver.binned import BinSums, PairSums
 from linewise.solver.block import Block
 from linewise.solver.double_double import rounded
-from linewise.solver.group_system import MOST_DIRECT, GroupSystem, NotConverged
+from linewise.solver.group_system import MOST_DIRECT, GroupSystem, WeaklyLinked
 from linewise.solver.moments import Moments
 
 # The table between the factors is dense if it has at most this many cells for each entry that the rows make.
 _MOST_SPARSITY = 3
 
 
-class TooLarge(DataError):
+class NotFinite(DataError):
     """The sums of a problem are not finite."""
 
 
@@ -83,7 +83,7 @@ class Factors:
 
 
 @dataclass(frozen=True)
-class Sweep:
+class SweptSums:
     """What one pass found.
 
     Attributes
@@ -123,8 +123,8 @@ def stored_names(dataset: Dataset) -> tuple[str, ...]:
 
 
 def sweep(
-    dataset: Dataset, problem: Problem, shift: Floats, same_weights: Sweep | None = None
-) -> tuple[Sweep, Dataset]:
+    dataset: Dataset, problem: Problem, shift: Floats, same_weights: SweptSums | None = None
+) -> tuple[SweptSums, Dataset]:
     """Regress the columns on the factors. A plain problem also measures the rounding of the dataset's columns.
 
     ``shift`` is near the mean of each head column. An earlier sweep with the ``same_weights`` spares the tables.
@@ -141,7 +141,7 @@ def sweep(
         sums = fast_pass(dataset, problem)
     found: _Sums = sums.extra
     if not sums.moments.finite:
-        raise TooLarge("Some values are so large that their squares cannot be computed. Give them in other units.")
+        raise NotFinite("Some values are so large that their squares cannot be computed. Give them in other units.")
     before = sums.moments.about(sums.moments.means)
     width = len(shift) - 1
     totals, weights = _totals(factors, found, width)
@@ -150,7 +150,7 @@ def sweep(
     centred = [total - own[:, None] * step for total, own in zip(totals, weights, strict=True)]
     try:
         major, minor, explained = system.solve(*factors.stacked(centred), squares_of(before))
-    except NotConverged:
+    except WeaklyLinked:
         raise DataError(
             f"The effects of {listed('^'.join(coding.columns) for coding in absorption.codings)} did not converge: "
             "their groups are linked by too few rows, in long chains. Absorb fewer factors, or coarser ones."
@@ -160,7 +160,7 @@ def sweep(
     effects = tuple(np.ascontiguousarray(table.T) for table in factors.unstacked(major, minor))
     correction = Absorption(absorption.codings, absorption.narrows, stored_names(dataset), effects)
     after = replace(before, packed=products.ravel())
-    return Sweep(correction, factors, system, weights, before, after, explained, found.extra), dataset
+    return SweptSums(correction, factors, system, weights, before, after, explained, found.extra), dataset
 
 
 def without_effects(codes: Sequence[Ints], columns: Floats, weights: Floats | None) -> Floats:

@@ -28,11 +28,11 @@ _QUICK_STEPS, _MOST_WORK = 150, 5e10
 _BLOCK_CELLS, _MOST_FACTOR_CELLS = 2**17, 3e7
 
 
-class NotConverged(ArithmeticError):
+class WeaklyLinked(ArithmeticError):
     """The levels are so weakly linked that conjugate gradients ran out of steps."""
 
 
-class Projection(NamedTuple):
+class LevelEffects(NamedTuple):
     """The effects of the major and of the minor levels, shape (levels, k), and the cross-products that they explain."""
 
     major: Floats
@@ -59,12 +59,12 @@ class GroupSystem:
         """A bound on the error of a column's fitted effects, relative to its norm."""
         return 1e-14 if not self.size else 1e-12 if self.size <= MOST_DIRECT else 100 * _TOLERANCE
 
-    def solve(self, major_sums: Floats, minor_sums: Floats, squares: Floats) -> Projection:
+    def solve(self, major_sums: Floats, minor_sums: Floats, squares: Floats) -> LevelEffects:
         """Regress k columns, with these weighted sums (levels, k) and sums of squares (k,), on the indicators."""
         major = major_sums / self.major[:, None]
         explained = major_sums.T @ major
         if not self.size:
-            return Projection(major, minor_sums, explained)
+            return LevelEffects(major, minor_sums, explained)
         right = minor_sums - sum(block.T @ major[rows] for rows, block in self._blocks())
         if self.size <= MOST_DIRECT:
             minor, residual = self._root @ (self._root.T @ right), np.zeros_like(right)
@@ -73,7 +73,7 @@ class GroupSystem:
         for rows, block in self._blocks():
             major[rows] -= block @ minor / self.major[rows, None]
         # With the residual, the error of the products is of the second order in that of the effects.
-        return Projection(major, minor, explained + right.T @ minor + minor.T @ residual)
+        return LevelEffects(major, minor, explained + right.T @ minor + minor.T @ residual)
 
     @lazy
     def sets(self) -> list[Ints]:
@@ -195,7 +195,7 @@ class GroupSystem:
             factor = self._factorised()
             steps = min(int(_MOST_WORK / ((movers.nnz + 5 * self.size) * len(squares))), 20 * self.size)
             if not converges(weights.__mul__ if factor is None else lambda r: factor.solve(r * (weights > 0)), steps):
-                raise NotConverged
+                raise WeaklyLinked
         return effects, residual
 
     def _factorised(self) -> Any:

@@ -8,10 +8,10 @@ import numpy as np
 from linewise.core.checked import count, number, require, texts, typed
 from linewise.estimators.fit import Fit
 from linewise.inference.estimates import Combined, JointTest
-from linewise.inference.instruments.evidence import ChiSquareTest, Equation, FirstStage
+from linewise.inference.instruments.evidence import ChiSquareTest, Equation, InstrumentEvidence
 
 
-def written_first_stage(first: FirstStage | None) -> dict[str, Any] | None:
+def written_first_stage(first: InstrumentEvidence | None) -> dict[str, Any] | None:
     """The first stage as plain values, in the order of their fields."""
     if first is None:
         return None
@@ -19,7 +19,7 @@ def written_first_stage(first: FirstStage | None) -> dict[str, Any] | None:
     return {**vars(first), "equations": equations}
 
 
-def read_first_stage(saved: Any, fit: Fit) -> FirstStage | None:
+def read_first_stage(saved: Any, fit: Fit) -> InstrumentEvidence | None:
     """The first stage, checked against the fit. Null stands for what is undefined, or for an unbounded end."""
     if not fit.design.formula.instrumented:
         return None
@@ -27,7 +27,7 @@ def read_first_stage(saved: Any, fit: Fit) -> FirstStage | None:
     equations = tuple(_equation(equation, len(terms), fit) for equation in typed(saved["equations"], list))
     require(equations, "its first stage is missing")
     stretches = None if saved["interval"] is None else typed(saved["interval"], list)
-    return FirstStage(
+    return InstrumentEvidence(
         terms,
         equations,
         ChiSquareTest(number(statistic, math.nan), count(df), number(p_value, math.nan)),

@@ -17,7 +17,7 @@ from linewise.web.wording import title_of
 _SHARED_WITH_MODEL, _SHARED = 0.5, 0.8
 
 
-class Outcome(NamedTuple):
+class StepResult(NamedTuple):
     """The state after a step, and what to tell. ``is_fresh`` says that the earlier models have no bearing on it."""
 
     analysis: Analysis
@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
     is_fresh: bool = False
 
 
-def opened(before: Analysis, key: str, reading: Content) -> Outcome:
+def opened(before: Analysis, key: str, reading: Content) -> StepResult:
     """Turn to a table. Raises if it cannot be read, with ways on that include ``reading``."""
     fresh = Analysis(before.workspace, key, "", {}).changed(reading)
     inherited = {name: value for name, value in reading_in(before.options).items() if name not in reading}
@@ -41,10 +41,10 @@ def opened(before: Analysis, key: str, reading: Content) -> Outcome:
     except LinewiseError as error:
         error.ways = tuple(Change(way.purpose, {**reading, **way.options}) for way in error.ways)
         raise
-    return Outcome(fresh, [], is_fresh=True)
+    return StepResult(fresh, [], is_fresh=True)
 
 
-def without_exclusions(outcome: Outcome, reason: str) -> Outcome:
+def without_exclusions(outcome: StepResult, reason: str) -> StepResult:
     """Put back the rows that were left out, and offer to leave them out again."""
     rows = outcome.analysis.options.get("exclude")
     if not rows:
@@ -52,7 +52,7 @@ def without_exclusions(outcome: Outcome, reason: str) -> Outcome:
     which = f"Row {rows[0]} is" if len(rows) == 1 else f"Rows {listed(map(str, rows))} are"
     again = Change(f"leave {'it' if len(rows) == 1 else 'them'} out here too", {"exclude": rows})
     notice = Notice(f"{which} no longer left out, as {reason}.", (again,))
-    return Outcome(outcome.analysis.changed({"exclude": None}), [*outcome.said, notice])
+    return StepResult(outcome.analysis.changed({"exclude": None}), [*outcome.said, notice])
 
 
 def _require_rows(analysis: Analysis) -> None:
@@ -71,7 +71,7 @@ def _is_copy(before: Analysis, after: Analysis) -> bool:
     return len(old & new) >= (_SHARED_WITH_MODEL if used and used <= new else _SHARED) * max(len(old), len(new))
 
 
-def _carried(before: Analysis, after: Analysis) -> Outcome:
+def _carried(before: Analysis, after: Analysis) -> StepResult:
     _require_rows(after)
     columns, terms = after.table.source.columns, before.terms
     gone = [name for name in formulas.used_columns(terms) if name not in columns]
@@ -93,7 +93,7 @@ def _carried(before: Analysis, after: Analysis) -> Outcome:
     said = [Notice(f"The columns are much the same, so this was kept: {listed(kept)}.")] if kept else []
     if gone:
         said.append(Notice(f"This table lacks {listed(gone)}, so the model goes without."))
-    return without_exclusions(Outcome(after, said), "this is another table")
+    return without_exclusions(StepResult(after, said), "this is another table")
 
 
 def _options_without(options: Content, columns: Collection[str]) -> Content:

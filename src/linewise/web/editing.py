@@ -18,7 +18,7 @@ from linewise.formula.syntax import Name, Text
 from linewise.formula.terms import MOST_TERMS, Formula
 from linewise.web import formulas, grouping
 from linewise.web.analysis import PAGE_OPTIONS, Analysis, Content, page_options, part
-from linewise.web.carrying import Outcome, opened, without_exclusions
+from linewise.web.carrying import StepResult, opened, without_exclusions
 from linewise.web.wording import RELATIONS, title_of, value_title
 
 # These describe the outcome, and so do not pass to one of another sort.
@@ -27,7 +27,7 @@ _NEVER_DISPLACED = ("exclude", "where", "labels", "units", "level")
 _MOST_DISPLACED = 4
 
 
-def applied(analysis: Analysis, changes: Mapping[str, Any]) -> Outcome:
+def applied(analysis: Analysis, changes: Mapping[str, Any]) -> StepResult:
     """Take a ``Change``'s options. Earlier options that cannot stand beside them give way."""
     options = page_options({"options": {name: value for name, value in changes.items() if name != "formula"}})
     if "sheet" in options:
@@ -47,7 +47,7 @@ def _outcome_of(analysis: Analysis) -> list[str]:
     return formulas.outcome_columns(terms)[: 1 if formulas.total_of(terms.outcome) else None]
 
 
-def _made_valid(after: Analysis, chosen: Mapping[str, Any]) -> Outcome:
+def _made_valid(after: Analysis, chosen: Mapping[str, Any]) -> StepResult:
     """Clear the options that stand in the way. A refusal's ways on keep what was ``chosen``."""
     # Groups or instruments must never turn a yes/no outcome or a count into a measurement.
     fixed = {*chosen, "family"} if "formula" in chosen else set(chosen)
@@ -58,7 +58,7 @@ def _made_valid(after: Analysis, chosen: Mapping[str, Any]) -> Outcome:
         error.ways = tuple(ways if formulas.has_outcome(after.formula) else ())
         raise
     said = [Notice(f"Cleared, as it does not go with that: {listed(map(title_of, gone))}.")] if gone else []
-    return Outcome(after.changed(dict.fromkeys(gone)), said)
+    return StepResult(after.changed(dict.fromkeys(gone)), said)
 
 
 def displaced(formula: str, options: Mapping[str, Any], fixed: Collection[str]) -> tuple[str, ...]:
@@ -92,12 +92,12 @@ def _option(step: Content) -> str:
     return name
 
 
-def _type_option(analysis: Analysis, step: Content) -> Outcome:
+def _type_option(analysis: Analysis, step: Content) -> StepResult:
     name, text = _option(step), part(step, "text", str).strip()
     return applied(analysis, {name: from_texts(name, PAGE_OPTIONS[name].form, [text]) if text else None})
 
 
-def _switch_entry(analysis: Analysis, step: Content) -> Outcome:
+def _switch_entry(analysis: Analysis, step: Content) -> StepResult:
     """Add or remove one value of a column. A column has only one label, and one unit."""
     name, column, text = _option(step), part(step, "column", str), part(step, "text", str).strip()
     form, entries = PAGE_OPTIONS[name].form, entries_of(name, analysis.options.get(name))
@@ -108,7 +108,7 @@ def _switch_entry(analysis: Analysis, step: Content) -> Outcome:
     return applied(analysis, {name: from_texts(name, form, texts) if texts else None})
 
 
-def _add_comparison(analysis: Analysis, step: Content) -> Outcome:
+def _add_comparison(analysis: Analysis, step: Content) -> StepResult:
     """Use only the rows where a column stands in some relation to a typed value."""
     column, relation, text = (part(step, name, str) for name in ("column", "relation", "text"))
     known = analysis.table.contents.columns
@@ -121,12 +121,12 @@ def _add_comparison(analysis: Analysis, step: Content) -> Outcome:
     return _switch_entry(analysis, {"name": "where", "column": column, "text": text})
 
 
-def _switch_row(analysis: Analysis, step: Content) -> Outcome:
+def _switch_row(analysis: Analysis, step: Content) -> StepResult:
     rows, row = set(analysis.spec.exclude), part(step, "row", int)
     return applied(analysis, {"exclude": sorted(rows - {row} if part(step, "on", bool) else rows | {row})})
 
 
-def _type_formula(analysis: Analysis, step: Content) -> Outcome:
+def _type_formula(analysis: Analysis, step: Content) -> StepResult:
     after = replace(analysis, formula=part(step, "text", str).strip())
     if after.formula:
         bound = bind(after.spec, after.table.source).formula
@@ -136,7 +136,7 @@ def _type_formula(analysis: Analysis, step: Content) -> Outcome:
     return _following_outcome(analysis, after)
 
 
-def _choose_outcome(analysis: Analysis, step: Content) -> Outcome:
+def _choose_outcome(analysis: Analysis, step: Content) -> StepResult:
     """An outcome of two values starts as yes/no."""
     column, before = part(step, "column", str), analysis.terms
     if step.get("other"):
@@ -153,10 +153,10 @@ def _choose_outcome(analysis: Analysis, step: Content) -> Outcome:
     if is_new and _sort(after) == "two" and "family" not in after.options and not is_linear:
         after, cleared, _ = applied(after, {"formula": after.formula, "family": "binomial"})
         said += cleared
-    return Outcome(after, said)
+    return StepResult(after, said)
 
 
-def _following_outcome(before: Analysis, after: Analysis) -> Outcome:
+def _following_outcome(before: Analysis, after: Analysis) -> StepResult:
     """Drop what was chosen for the sake of the earlier outcome."""
     if _outcome_of(before) in ([], _outcome_of(after)):
         return _made_valid(after, {"formula": after.formula})
@@ -171,7 +171,7 @@ def _following_outcome(before: Analysis, after: Analysis) -> Outcome:
         for name in unsuited
         if _sort(after) != "two"
     ]
-    return without_exclusions(Outcome(valid.analysis, [*said, *valid.said]), "the outcome is another")
+    return without_exclusions(StepResult(valid.analysis, [*said, *valid.said]), "the outcome is another")
 
 
 def _sort(analysis: Analysis) -> str | None:
@@ -183,18 +183,18 @@ def _sort(analysis: Analysis) -> str | None:
     return known[columns[0]].sort if len(columns) == 1 and columns[0] in known else None
 
 
-def _on_formula(edit: Callable[..., Formula], *fields: str) -> Callable[[Analysis, Content], Outcome]:
-    def step_of(analysis: Analysis, step: Content) -> Outcome:
+def _on_formula(edit: Callable[..., Formula], *fields: str) -> Callable[[Analysis, Content], StepResult]:
+    def step_of(analysis: Analysis, step: Content) -> StepResult:
         edited = edit(analysis.terms, *(_argument(step, name) for name in fields))
         return _with_formula(analysis, edited, is_loss_meant=step["do"] in ("ungroup", "vary", "uninstrument"))
 
     return step_of
 
 
-def _with_formula(analysis: Analysis, after: Formula, is_loss_meant: bool = False) -> Outcome:
+def _with_formula(analysis: Analysis, after: Formula, is_loss_meant: bool = False) -> StepResult:
     before = analysis.terms
     if after == before:
-        return Outcome(analysis, [])
+        return StepResult(analysis, [])
     if len(after.terms) > MOST_TERMS:
         raise LinewiseError(f"A model can have up to {MOST_TERMS:,} terms. Tick fewer columns.")
     valid = applied(analysis, {"formula": formulas.written(after)})
@@ -218,7 +218,7 @@ def _lost(before: Formula, after: Formula) -> Iterator[Notice]:
         yield Notice("The groups have lost a slope of their own with that.")
 
 
-def _add_groups(analysis: Analysis, step: Content) -> Outcome:
+def _add_groups(analysis: Analysis, step: Content) -> StepResult:
     """Group the rows by a column. It stops being a predictor, which a split plot wants back."""
     column, before = part(step, "column", str), analysis.terms
     after = grouping.with_groups(before, column, part(step, "treatment", str))
@@ -230,7 +230,7 @@ def _add_groups(analysis: Analysis, step: Content) -> Outcome:
     return outcome._replace(said=[notice, *outcome.said])
 
 
-def _switch_all(analysis: Analysis, step: Content) -> Outcome:
+def _switch_all(analysis: Analysis, step: Content) -> StepResult:
     """Tick or untick many columns. Weights, clusters and times are no predictors, as with a formula's dot."""
     spec, columns, before = analysis.spec, list(map(str, part(step, "columns", list))), analysis.terms
     if part(step, "on", bool):
@@ -240,7 +240,7 @@ def _switch_all(analysis: Analysis, step: Content) -> Outcome:
     return _with_formula(analysis, formulas.without_column(before, *ticked))
 
 
-def _type_per(analysis: Analysis, step: Content) -> Outcome:
+def _type_per(analysis: Analysis, step: Content) -> StepResult:
     """Give a predictor's slope for a typed step, which is read as the file's numbers were."""
     column, text = part(step, "column", str), part(step, "text", str).strip()
     per = {name: size for name, size in analysis.per.items() if name != column}
@@ -249,17 +249,19 @@ def _type_per(analysis: Analysis, step: Content) -> Outcome:
         if known is None or known.kind != "number" or (size := float(analysis.table.as_read(column, text))) <= 0:
             raise OptionError(f"The step of {column} must be a number above zero, such as 10; got “{text}”.")
         per[column] = int(size) if size.is_integer() else size
-    return Outcome(replace(analysis, per=per), [])
+    return StepResult(replace(analysis, per=per), [])
 
 
-def _open(analysis: Analysis, step: Content) -> Outcome:
+def _open(analysis: Analysis, step: Content) -> StepResult:
     key, options, per = part(step, "table", str), page_options(step), part(step, "per", dict, {})
     if "formula" in step:
-        return Outcome(Analysis(analysis.workspace, key, part(step, "formula", str), options, per), [], is_fresh=True)
+        return StepResult(
+            Analysis(analysis.workspace, key, part(step, "formula", str), options, per), [], is_fresh=True
+        )
     return opened(analysis, key, options)
 
 
-_STEPS: Mapping[str, Callable[[Analysis, Content], Outcome]] = {
+_STEPS: Mapping[str, Callable[[Analysis, Content], StepResult]] = {
     "open": _open,
     "apply": lambda analysis, step: applied(analysis, part(step, "options", dict)),
     "type": _type_option,
@@ -288,7 +290,7 @@ _STEPS: Mapping[str, Callable[[Analysis, Content], Outcome]] = {
 }
 
 
-def take_step(analysis: Analysis, step: Content) -> Outcome:
+def take_step(analysis: Analysis, step: Content) -> StepResult:
     """The state after a step, which ``do`` names."""
     name = part(step, "do", str)
     if name not in _STEPS:

@@ -38,7 +38,7 @@ _Shape = tuple[Ints, Floats | None]
 
 
 @dataclass(frozen=True)
-class ColumnSummary:
+class ColumnOverview:
     """``sort`` tells apart the outcomes that need different kinds of model: ``two``, ``count`` or ``other``."""
 
     name: str
@@ -54,7 +54,7 @@ class ColumnSummary:
 class _Contents:
     scan: Scan
     rows: int
-    columns: dict[str, ColumnSummary]
+    columns: dict[str, ColumnOverview]
     doubts: Sequence[Notice]
     notices: Sequence[Notice]
 
@@ -165,7 +165,7 @@ def _merged(first: dict[str, _Shape], second: dict[str, _Shape]) -> dict[str, _S
     return {name: both(shape, second[name]) for name, shape in first.items()}
 
 
-def _summary(name: str, sums: ColumnSums, info: ColumnInfo, shape: _Shape | None) -> ColumnSummary:
+def _summary(name: str, sums: ColumnSums, info: ColumnInfo, shape: _Shape | None) -> ColumnOverview:
     levels, bars = None, []
     if shape is not None:
         bars = shape[0].tolist()
@@ -177,7 +177,7 @@ def _summary(name: str, sums: ColumnSums, info: ColumnInfo, shape: _Shape | None
         bars = [sums.counts[level] for level in levels[:_BARS]]
     is_count = info.kind == "number" and sums.whole and sums.spread is not None and sums.spread.low >= 0
     sort = "two" if levels and len(levels) == 2 else "count" if is_count else "other"
-    return ColumnSummary(name, info.kind, sums.missing, contents(sums, info), levels, bars, sort)
+    return ColumnOverview(name, info.kind, sums.missing, contents(sums, info), levels, bars, sort)
 
 
 def _texts(column: Column, info: ColumnInfo) -> list[str | None]:

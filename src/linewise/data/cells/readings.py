@@ -53,7 +53,7 @@ class Reading(ABC):
 
 
 @dataclass(frozen=True)
-class Values(Reading):
+class NumericReading(Reading):
     """A reading that gives a number for each cell."""
 
     def convert(self, cells: Column) -> Array:
@@ -91,7 +91,7 @@ class Values(Reading):
 
 
 @dataclass(frozen=True)
-class Numbers(Values):
+class Numbers(NumericReading):
     """Numbers with one decimal mark, and at most one currency or percent sign, which is dropped."""
 
     info: ColumnInfo = NUMBER
@@ -153,7 +153,7 @@ class Numbers(Values):
 
 
 @dataclass(frozen=True)
-class Dates(Values):
+class Dates(NumericReading):
     """Dates. ``order`` is None where no date seen so far depends on it."""
 
     info: ColumnInfo = DATE
@@ -193,7 +193,7 @@ class Dates(Values):
 
 
 @dataclass(frozen=True)
-class Times(Values):
+class Times(NumericReading):
     """Durations and times of day, in hours. ``parts`` says what 8:30 is; it is None where no such cell was seen."""
 
     info: ColumnInfo = DURATION

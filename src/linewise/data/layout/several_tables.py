@@ -23,7 +23,7 @@ _NUMBER_BUT_NO_YEAR = re.compile(r"-?(?:\d*[.,]\d+|\d{1,3}|\d{5,})")
 _SUMMARY_TITLE = re.compile(r"(?i)\b(?:annual|yearly|quarterly|monthly|averages?|means?|totals?|summary)\b")
 
 
-class Part(NamedTuple):
+class TableSpan(NamedTuple):
     """One of the tables, from line ``first`` to before line ``end``, which is None for the last.
 
     ``matches`` counts the wanted names that it has, and ``size`` its values, roughly.
@@ -37,7 +37,7 @@ class Part(NamedTuple):
     titled: bool
 
     @classmethod
-    def of(cls, first: int, end: int | None, rows: Sequence[TextRow], header: Header, length: int) -> "Part":
+    def of(cls, first: int, end: int | None, rows: Sequence[TextRow], header: Header, length: int) -> "TableSpan":
         """The table of ``length`` rows that has this header among its first ``rows``."""
         names = rows[header.place] if header.named else None
         return cls(first, end, names, header.matches, length * len(header.body.measured), header.place > 0)
@@ -93,11 +93,11 @@ def pools_repeats(header: TextRow, options: ReadOptions) -> bool:
 def choose(
     name: str,
     word: str,
-    parts: Iterable[Part],
+    parts: Iterable[TableSpan],
     number: int | None,
     option: Callable[[int], int | str],
     options: ReadOptions,
-) -> tuple[Part, tuple[Notice, ...]]:
+) -> tuple[TableSpan, tuple[Notice, ...]]:
     """The table with this ``number``, or else the only one that can be meant, and a notice if there are others.
 
     ``option`` gives the value of ``sheet`` that picks a table by its number.
@@ -125,18 +125,18 @@ def choose(
     return part, (Notice(f"{name} holds {count}; only the one {lines} was read.", assumption=not number),)
 
 
-def _start(part: Part) -> int:
+def _start(part: TableSpan) -> int:
     return part.first if part.header is None else part.header.line
 
 
-def _may_continue(part: Part, above: Part) -> bool:
+def _may_continue(part: TableSpan, above: TableSpan) -> bool:
     """Whether what was taken for a header may be a remark, or a row of words, in the table above."""
     if part.header is None or above.header is None:
         return part.header is None
     return (part.header.is_commented or not part.titled) and len(part.header.filled) == len(above.header.filled)
 
 
-def _likeliest(parts: Sequence[Part]) -> list[int]:
+def _likeliest(parts: Sequence[TableSpan]) -> list[int]:
     """The numbers of the tables with most of the wanted names. Without those, a small one of its own kind is a note."""
     matches = max(part.matches for part in parts)
     least = 0 if matches else max(part.size for part in parts) / 4
@@ -152,7 +152,7 @@ def _likeliest(parts: Sequence[Part]) -> list[int]:
     return likely
 
 
-def _pooling(parts: Sequence[Part], options: ReadOptions) -> list[Change]:
+def _pooling(parts: Sequence[TableSpan], options: ReadOptions) -> list[Change]:
     """Files joined end to end, and the pages of a listing, repeat their header and may be meant as one table."""
     header = parts[0].header
     if header is None or any(part.titled or not (part.header and repeats(part.header, header)) for part in parts[1:]):

@@ -14,7 +14,7 @@ from linewise.data.layout.footer import Footer, last_rows
 from linewise.data.layout.header import FIRST_ROWS, Header, no_header_row
 from linewise.data.layout.several_tables import (
     CONTEXT_ROWS,
-    Part,
+    TableSpan,
     choose,
     first_table,
     for_later_tables,
@@ -60,7 +60,7 @@ def sheet_table(
     name = PurePath(name).name
     found: dict[int, tuple[list[TextRow], Header]] = {}
 
-    def parts() -> Iterator[Part]:
+    def parts() -> Iterator[TableSpan]:
         for part, first, header in _tables(rows, options, wanted):
             found[part.first] = first, header
             yield part
@@ -85,7 +85,7 @@ def _place(rows: Sequence[SheetRow], number: int | None) -> int:
 
 def _tables(
     rows: Sequence[SheetRow], options: ReadOptions, wanted: Collection[str]
-) -> Iterator[tuple[Part, list[TextRow], Header]]:
+) -> Iterator[tuple[TableSpan, list[TextRow], Header]]:
     """Each table on the sheet, with its first rows and its header."""
     line: int | None = 1
     while line is not None:
@@ -97,7 +97,7 @@ def _tables(
         names = first[header.place] if header.named else None
         body = rows[start + header.place : _place(rows, end)]
         end = _end(body, names, options) or end
-        yield Part.of(line, end, first, header, _place(rows, end) - start - header.place), first, header
+        yield TableSpan.of(line, end, first, header, _place(rows, end) - start - header.place), first, header
         line, options = end, for_later_tables(options)
 
 

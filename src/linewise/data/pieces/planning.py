@@ -11,7 +11,7 @@ from linewise.data.cells.dates import written_date
 from linewise.data.cells.judging import Census, Counts, judge, stored_reading
 from linewise.data.cells.missing import OBVIOUS
 from linewise.data.cells.problems import CellProblem
-from linewise.data.cells.readings import Dates, Numbers, Reading, Values, Words
+from linewise.data.cells.readings import Dates, Numbers, NumericReading, Reading, Words
 from linewise.data.chunk import ColumnInfo
 from linewise.data.frames.from_polars import polars_info
 from linewise.data.pieces.converting import is_text, plain_numbers
@@ -77,7 +77,7 @@ def _settled(name: str, counts: Counts, stack: Stack, options: ReadOptions) -> R
         assumed |= any((date := written_date(cell.strip())) and date.order is None for cell in counts)
     if isinstance(reading, Numbers) and reading.guessed:
         assumed |= stack.habits.doubts_points
-    seen = isinstance(reading, Values) and any(reading.value(c.strip()) is not None for c in counts)
+    seen = isinstance(reading, NumericReading) and any(reading.value(c.strip()) is not None for c in counts)
     return reading if seen and not assumed else None
 
 

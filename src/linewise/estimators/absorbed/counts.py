@@ -29,7 +29,7 @@ from linewise.passes.absorbing import Within, grouped, with_absorption, within
 from linewise.passes.absorption import Absorption, mean_absorption
 from linewise.passes.dataset import Dataset
 from linewise.passes.normal_equations import Problem, solved
-from linewise.passes.sweeping import TooLarge
+from linewise.passes.sweeping import NotFinite
 from linewise.solver.solution import Solution
 
 # After a step this short, the likelihood is known to all its digits, though the coefficients are not.
@@ -125,7 +125,7 @@ def _maximum(dataset: Dataset, family: DiscreteFamily, tolerance: float) -> _Max
         problem = Problem(partial(step_from, family, start.shift, current.slopes), add)
         try:
             found = within(swept, problem, shift)
-        except TooLarge:
+        except NotFinite:
             found = None
         if found is None or not found.first.extra >= best - 1e-9 * abs(best):
             current = current.halfway_to(previous, names)

@@ -20,7 +20,7 @@ from linewise.estimators.absorbed.staggered import staggered_notices
 from linewise.estimators.absorbed.units import lagged_outcome_notices
 from linewise.estimators.fit import Fit
 from linewise.formula.syntax import columns_in, label
-from linewise.passes.absorbing import Grouped, Within, absorbed_columns, factor_name, rough_means, within
+from linewise.passes.absorbing import CodedDataset, Within, absorbed_columns, factor_name, rough_means, within
 from linewise.passes.absorption import TARGET, Absorption
 from linewise.passes.group_coding import GroupCoding, restored_coding
 from linewise.passes.normal_equations import Problem
@@ -197,7 +197,9 @@ def _linked(sets: Sets, codes: Sequence[Ints]) -> Mask:
     return known
 
 
-def absorbed_in(groups: Grouped, found: Within, absorption: Absorption, total: bool) -> tuple[Absorbed, list[Notice]]:
+def absorbed_in(
+    groups: CodedDataset, found: Within, absorption: Absorption, total: bool
+) -> tuple[Absorbed, list[Notice]]:
     """What to keep of the factors, and what to say about them. ``total`` asks for the outcome's sum of squares."""
     system, names = found.first.system, tuple(map(factor_name, absorption.codings))
     lost, notices = absorbed_columns(found), list(groups.notices)
@@ -232,7 +234,7 @@ def absorbed_in(groups: Grouped, found: Within, absorption: Absorption, total: b
     return absorbed, notices
 
 
-def _absorbed_variables(groups: Grouped, lost: Sequence[str]) -> tuple[str, ...]:
+def _absorbed_variables(groups: CodedDataset, lost: Sequence[str]) -> tuple[str, ...]:
     """Those with all their own columns ``lost``. One that stands only in interactions takes a sweep to tell."""
     dataset = groups.dataset
     design = dataset.reader.design

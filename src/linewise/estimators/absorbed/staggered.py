@@ -12,7 +12,7 @@ import numpy as np
 from linewise.core.advice import Notice
 from linewise.core.arrays import Floats, Mask
 from linewise.data.chunk import Chunk
-from linewise.passes.absorbing import Grouped, factor_name
+from linewise.passes.absorbing import CodedDataset, factor_name
 from linewise.passes.group_coding import GroupCoding
 from linewise.passes.rows import Reader
 
@@ -25,7 +25,7 @@ _LEAST_LASTING = 0.9
 _Panel = tuple[int, GroupCoding]
 
 
-def staggered_notices(groups: Grouped) -> list[Notice]:
+def staggered_notices(groups: CodedDataset) -> list[Notice]:
     """A caution for the first column of 0 and 1 that changes once within units, and not in the same period in all."""
     dataset = groups.dataset
     reader, absorption = dataset.reader, dataset.reader.absorption

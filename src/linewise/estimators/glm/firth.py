@@ -14,7 +14,7 @@ from linewise.estimators.fit import Deviance, Fit
 from linewise.estimators.glm.binomial import BinomialRegression
 from linewise.estimators.glm.maximum_likelihood import Opened, event_notices, opened
 from linewise.estimators.glm.newton import SOLVER_TOLERANCE, converge
-from linewise.estimators.glm.penalised import PenalisedLikelihood, Point, adjusted_residuals
+from linewise.estimators.glm.penalised import PenalisedLikelihood, PenalisedPoint, adjusted_residuals
 from linewise.estimators.glm.separation import Diverged
 from linewise.formula.syntax import label
 from linewise.formula.terms import Term
@@ -109,7 +109,9 @@ class Firth(BinomialRegression):
             )
 
 
-def _restricted(likelihood: PenalisedLikelihood, terms: Sequence[Term], start: Point) -> tuple[Point, int]:
+def _restricted(
+    likelihood: PenalisedLikelihood, terms: Sequence[Term], start: PenalisedPoint
+) -> tuple[PenalisedPoint, int]:
     """The maximum with the coefficients of all other terms at zero, and how many are left free."""
     design, solution = likelihood.dataset.reader.design, likelihood.solution
     own = [column for plan in design.plan.terms if plan.term in terms for column in plan.columns]
@@ -120,7 +122,7 @@ def _restricted(likelihood: PenalisedLikelihood, terms: Sequence[Term], start: P
     return likelihood.constrained(fixed, -fixed @ solution.effects, start), rank
 
 
-def _working_block(start: Solution, best: Point, rows: Rows) -> tuple[Block, int]:
+def _working_block(start: Solution, best: PenalisedPoint, rows: Rows) -> tuple[Block, int]:
     """The least-squares problem whose solution is the maximum, and whose cross-products are the information there."""
     block = rows.block
     coordinates = start.coordinates(block)

@@ -41,7 +41,7 @@ class _Piece(NamedTuple):
     weights: Floats | float
 
 
-class Point(NamedTuple):
+class PenalisedPoint(NamedTuple):
     """The penalised likelihood at a ``change`` (r,) of the effects.
 
     ``whitener`` (r, r) takes a row's coordinates to those in which the information is the identity. ``curvature``
@@ -69,13 +69,13 @@ class PenalisedLikelihood(Profile):
     separated: bool = False
 
     @lazy
-    def origin(self) -> Point:
+    def origin(self) -> PenalisedPoint:
         """The point of the solution itself."""
         point = self.at(np.zeros(self.solution.rank), -math.inf)
         assert point is not None
         return point
 
-    def at(self, change: Floats, floor: float) -> Point | None:
+    def at(self, change: Floats, floor: float) -> PenalisedPoint | None:
         """The point at a change; None where its value is not above ``floor``, which saves the second pass."""
         sums = self._summed(partial(_information, change))
         values, vectors = np.linalg.eigh(sums[1:])
@@ -87,9 +87,9 @@ class PenalisedLikelihood(Profile):
             return None
         whitener = (vectors / np.sqrt(values)).T
         adjusted = self._summed(partial(_adjusted, change, whitener))
-        return Point(change, value, kernel, whitener, adjusted[0], adjusted[1:])
+        return PenalisedPoint(change, value, kernel, whitener, adjusted[0], adjusted[1:])
 
-    def maximum(self, point: Point, free: Floats, settled: float = _SETTLED) -> Point:
+    def maximum(self, point: PenalisedPoint, free: Floats, settled: float = _SETTLED) -> PenalisedPoint:
         """Climb from a point along the orthonormal ``free`` directions (k, r), by a quasi-Newton method."""
         secants: list[tuple[Floats, Floats]] = []
         for _ in range(_MOST_STEPS):
@@ -115,7 +115,7 @@ class PenalisedLikelihood(Profile):
             point = higher
         raise Diverged("Firth's fit did not converge. Look for extreme values of the predictors, or use fewer of them.")
 
-    def constrained(self, directions: Floats, changes: Floats, start: Point) -> Point:
+    def constrained(self, directions: Floats, changes: Floats, start: PenalisedPoint) -> PenalisedPoint:
         """The maximum where the effects along ``directions`` (q, r) have these changes, approached from ``start``."""
         free = np.linalg.qr(directions.T, mode="complete")[0][:, len(directions) :].T
         point, share = start, 1.0
@@ -133,7 +133,7 @@ class PenalisedLikelihood(Profile):
             share = min(1.0, 2 * share)
         raise Diverged("The penalised likelihood cannot be computed so far from its maximum. Test a nearer value.")
 
-    def _highest(self, directions: Floats, changes: Floats, start: Point) -> Point:
+    def _highest(self, directions: Floats, changes: Floats, start: PenalisedPoint) -> PenalisedPoint:
         """The constrained maximum; with separated outcomes, also approached with every other coefficient at zero."""
         point = self.constrained(directions, changes, start)
         if not self.separated:

@@ -14,7 +14,7 @@ from numpy.random import Generator
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.data.chunk import Column, Labels, is_missing
 from linewise.estimators.imputation.predictors import few_values
-from linewise.estimators.imputation.regressions import Groups, NormalRegression
+from linewise.estimators.imputation.regressions import NormalRegression, RowGroups
 from linewise.estimators.imputation.scales import residuals_of
 from linewise.estimators.imputation.table import Table
 
@@ -40,7 +40,7 @@ class Auxiliaries:
         table: Table,
         known: Ints,
         chosen: Sequence[Candidate],
-        groups: Sequence[Groups],
+        groups: Sequence[RowGroups],
         importance: Floats | None,
     ) -> None:
         self.table, self.gaps = table, [np.flatnonzero(np.isnan(values)) for _, values in chosen]
@@ -101,7 +101,7 @@ class Target(NamedTuple):
     known: Floats
 
 
-def helpful(offered: Sequence[Candidate], targets: Iterator[Target], groups: Groups | None) -> list[Candidate]:
+def helpful(offered: Sequence[Candidate], targets: Iterator[Target], groups: RowGroups | None) -> list[Candidate]:
     """Those that clearly predict a target beyond what is known, by forward selection within any groups."""
     offered = [candidate for candidate in offered if np.isfinite(candidate.values).sum() >= _ROWS_EACH]
     if not offered:
@@ -135,6 +135,6 @@ def helpful(offered: Sequence[Candidate], targets: Iterator[Target], groups: Gro
 
 
 def _within(columns: Floats, codes: Ints) -> Floats:
-    means = Groups(codes).summing() @ columns.T / np.bincount(codes)[:, None]
+    means = RowGroups(codes).summing() @ columns.T / np.bincount(codes)[:, None]
     deviations: Floats = columns - means[codes].T
     return deviations

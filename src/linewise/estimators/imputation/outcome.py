@@ -21,7 +21,7 @@ from linewise.estimators.imputation.regressions import (
     SpreadRegression,
 )
 from linewise.estimators.imputation.scales import possible_values
-from linewise.estimators.imputation.table import Problem, Table
+from linewise.estimators.imputation.table import IncompleteRows, Table
 from linewise.formula.syntax import Name, columns_in
 from linewise.formula.terms import Formula
 
@@ -38,7 +38,7 @@ class Shift(NamedTuple):
     amounts: Floats
 
 
-class Outcome(ABC):
+class OutcomeModel(ABC):
     """The outcome ``y`` on the model's scale. It stands at ``place`` in the table, where the auxiliaries read it."""
 
     regression: Regression
@@ -72,12 +72,12 @@ class Outcome(ABC):
         """New outcomes for all the rows that have none. Those that are possible lie within the ``limits``."""
 
 
-class NumericOutcome(Outcome):
+class NumericOutcome(OutcomeModel):
     """Normal errors, whose variance may have a ``spread``. The regression is in standard deviations of the outcome."""
 
     regression: NormalRegression
 
-    def __init__(self, problem: Problem, table: Table, y: Floats) -> None:
+    def __init__(self, problem: IncompleteRows, table: Table, y: Floats) -> None:
         super().__init__(table, y, None if problem.weights is None else problem.weights / problem.weights.mean())
         self.regression = NormalRegression(problem.groups, problem.importance)
         self.spread = SpreadRegression((), None) if problem.unequal else None
@@ -135,7 +135,7 @@ class NumericOutcome(Outcome):
         return precisions * np.exp(-np.clip(logs, -_WIDEST_SPREAD, _WIDEST_SPREAD))
 
 
-class DiscreteOutcome(Outcome):
+class DiscreteOutcome(OutcomeModel):
     """A yes/no outcome, a share or a count. Counts are negative binomial, which takes in Poisson's."""
 
     regression: DiscreteRegression
@@ -172,7 +172,7 @@ class DiscreteOutcome(Outcome):
         return candidates[picks, np.arange(len(rows))]
 
 
-def outcome_model(problem: Problem, table: Table, y: Floats) -> Outcome:
+def outcome_model(problem: IncompleteRows, table: Table, y: Floats) -> OutcomeModel:
     """The model for a family. A line through outcomes of 0 and 1 gets the logistic one, whose draws are possible."""
     family, weights = problem.family, problem.weights
     if not isinstance(family, DiscreteFamily):

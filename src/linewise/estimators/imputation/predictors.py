@@ -14,8 +14,8 @@ from numpy.random import Generator
 
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.data.chunk import Column, Labels
-from linewise.estimators.imputation.proposals import Histogram, Parabola, Proposal
-from linewise.estimators.imputation.regressions import DiscreteRegression, Groups, NormalRegression
+from linewise.estimators.imputation.proposals import GridProposal, Parabola, Proposal
+from linewise.estimators.imputation.regressions import DiscreteRegression, NormalRegression, RowGroups
 from linewise.estimators.imputation.scales import best_scale, piles_of, possible_values
 
 # Candidates for each missing value. They are doubled while the present value is too often kept.
@@ -37,11 +37,11 @@ class Setting:
     """
 
     missing: Ints
-    groups: Sequence[Groups]
+    groups: Sequence[RowGroups]
     importance: Floats | None
 
 
-class Predictor(ABC):
+class IncompletePredictor(ABC):
     """A predictor with gaps. ``stickiness`` is the chance that its last draw kept a value that was free to move."""
 
     stickiness = 0.0
@@ -65,7 +65,7 @@ class Predictor(ABC):
         """The present values as columns for the other predictors' regressions, shape (columns, units)."""
 
 
-class Categorical(Predictor):
+class Categorical(IncompletePredictor):
     """One of a few ``values``."""
 
     def __init__(self, setting: Setting, values: Column, codes: Ints) -> None:
@@ -83,7 +83,7 @@ class Categorical(Predictor):
         return indicators
 
 
-class Continuous(Predictor):
+class Continuous(IncompletePredictor):
     """A number whose ``scores`` on its scale are normal, unless it stands on one of its ``piles``, as at zero.
 
     A value is chosen among the piles, some candidates and the present one, by their importance weights. That is an
@@ -124,7 +124,7 @@ class Continuous(Predictor):
             return likelihood(at(distances).ravel(), len(distances))
 
         if tuning and self.proposal is Parabola and not Parabola.suits(probe):
-            self.proposal = Histogram
+            self.proposal = GridProposal
         proposal = self.proposal(probe)
         distances, present = proposal.draw((self.count + 1, len(means)), rng), (self.scores[missing] - means) / spread
         distances[0] = np.where(kinds[missing] == piles, present, distances[0]) if piles else present
@@ -144,7 +144,7 @@ class Continuous(Predictor):
     def sluggishness(self) -> float:
         # Many candidates are needed where the likelihood has narrow peaks, and a value seldom moves to another.
         peaks = 1 + math.log2(self.count / _LEAST_CANDIDATES) / 2
-        return peaks * (_CURVE_WAIT if self.proposal is Histogram else 1)
+        return peaks * (_CURVE_WAIT if self.proposal is GridProposal else 1)
 
     @property
     def is_skewed(self) -> bool:

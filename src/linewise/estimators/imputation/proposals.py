@@ -70,7 +70,7 @@ class Parabola(Proposal):
         return density
 
 
-class Histogram(Proposal):
+class GridProposal(Proposal):
     """Level within each cell of a grid. It finds every peak, as both roots of a square, however far in the tails."""
 
     def __init__(self, probe: Probe) -> None:

@@ -26,7 +26,7 @@ _LARGEST_STEP, _FIRST_STEPS, _LATER_STEPS = 3.0, 25, 3
 
 
 @dataclass(frozen=True)
-class Groups:
+class RowGroups:
     """Each row's group. Effects vary among them on the ``places`` of a regression's predictors; 0 is the constant.
 
     ``fixed`` effects have a flat prior, and so may be related to the predictors.
@@ -42,10 +42,10 @@ class Groups:
         return sparse.csr_array((np.ones(rows), (self.codes, np.arange(rows))))
 
 
-class GroupEffects:
+class DrawnEffects:
     """The effects of some groups in one regression: ``values`` (groups, q), and the inverse of their covariance."""
 
-    def __init__(self, groups: Groups) -> None:
+    def __init__(self, groups: RowGroups) -> None:
         self.codes, self.places, self.fixed = groups.codes, list(groups.places), groups.fixed
         self.summing = groups.summing()
         self.values = np.zeros((self.summing.shape[0], len(self.places)))
@@ -80,9 +80,9 @@ class GroupEffects:
 class Regression:
     """A linear predictor with group effects. ``importance`` is a survey's weights, which sum to the effective rows."""
 
-    def __init__(self, groups: Sequence[Groups], importance: Floats | None) -> None:
+    def __init__(self, groups: Sequence[RowGroups], importance: Floats | None) -> None:
         self.coefficients, self.importance = np.zeros(0), importance
-        self.effects = [GroupEffects(own) for own in groups]
+        self.effects = [DrawnEffects(own) for own in groups]
 
     def linear(self, predictors: Floats, rows: Ints | slice = slice(None)) -> Floats:
         """The linear predictor of some rows, whose ``predictors`` (size, rows) are given."""
@@ -165,7 +165,9 @@ class SpreadRegression(Regression):
 class DiscreteRegression(Regression):
     """A yes/no outcome or a count, whose posterior is taken to be normal about its mode."""
 
-    def __init__(self, groups: Sequence[Groups], importance: Floats | None, family: DiscreteFamily = BINOMIAL) -> None:
+    def __init__(
+        self, groups: Sequence[RowGroups], importance: Floats | None, family: DiscreteFamily = BINOMIAL
+    ) -> None:
         super().__init__(groups, importance)
         self.family, self.dispersion = family, 1.0
         self._mode: Floats | None = None

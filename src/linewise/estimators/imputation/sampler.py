@@ -10,7 +10,7 @@ from linewise.data.chunk import Column
 from linewise.estimators.imputation.auxiliaries import Auxiliaries, Target, candidates, helpful
 from linewise.estimators.imputation.outcome import NumericOutcome, OutcomeColumn, outcome_model, outcome_values
 from linewise.estimators.imputation.steps import FEW_VALUES, steps_of
-from linewise.estimators.imputation.table import Problem, Table
+from linewise.estimators.imputation.table import IncompleteRows, Table
 
 _TUNING_SWEEPS = 10
 _LEAST_SPACING, _MOST_SPACING = 3, 30
@@ -19,7 +19,7 @@ _LEAST_SPACING, _MOST_SPACING = 3, 30
 class Sampler:
     """Gibbs's sampler for the parameters and the missing values. ``auxiliary_names`` are columns that help."""
 
-    def __init__(self, problem: Problem, rng: Generator) -> None:
+    def __init__(self, problem: IncompleteRows, rng: Generator) -> None:
         self.problem, self.rng = problem, rng
         design, importance = problem.design, problem.importance
         self.table = table = Table(design, problem.chunk)

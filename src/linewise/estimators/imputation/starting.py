@@ -18,8 +18,8 @@ from linewise.design.faults import require_finite
 from linewise.estimators.estimator import Estimator
 from linewise.estimators.families import DiscreteFamily
 from linewise.estimators.imputation.predictors import NEIGHBOURS, near
-from linewise.estimators.imputation.regressions import Groups
-from linewise.estimators.imputation.table import Problem, evaluated
+from linewise.estimators.imputation.regressions import RowGroups
+from linewise.estimators.imputation.table import IncompleteRows, evaluated
 from linewise.estimators.weighting import with_weight_kind
 from linewise.formula.syntax import columns_in
 from linewise.formula.terms import Formula
@@ -40,7 +40,7 @@ _MOST_GUESSES = 50
 
 def first_guess(
     binding: Binding, estimator: Estimator, rows: Chunk, gaps: Mapping[str, Mask], rng: Generator
-) -> Problem:
+) -> IncompleteRows:
     """Guess each missing value, learn the design from the table so completed, and gather what the sampler needs."""
     formula, missing, levels = binding.formula, dict(gaps), {}
     groupings = _groupings(binding, rows)
@@ -79,10 +79,13 @@ def first_guess(
         importance, weights = weights * (weights.sum() / (weights @ weights)), None
         unused[str(binding.weight_column)] = np.log(importance)
     groups = [
-        Groups(codes, _slope_places(design, formula, key), key in formula.absorbed) for key, codes in groupings.items()
+        RowGroups(codes, _slope_places(design, formula, key), key in formula.absorbed)
+        for key, codes in groupings.items()
     ]
     unequal = (binding.spec.se or "").startswith("hc")
-    return Problem(design, estimator.family, chunk, missing, groups, levels, weights, importance, unequal, unused)
+    return IncompleteRows(
+        design, estimator.family, chunk, missing, groups, levels, weights, importance, unequal, unused
+    )
 
 
 def _rows_of(dataset: Dataset) -> Chunk:

@@ -10,18 +10,18 @@ from linewise.data.chunk import Column, Labels
 from linewise.data.completed import with_values
 from linewise.design.levels import factor_inner
 from linewise.estimators.imputation.auxiliaries import Auxiliaries
-from linewise.estimators.imputation.outcome import Outcome, Shift
+from linewise.estimators.imputation.outcome import OutcomeModel, Shift
 from linewise.estimators.imputation.predictors import (
     Categorical,
     Continuous,
+    IncompletePredictor,
     Likelihood,
-    Predictor,
     Setting,
     few_values,
 )
-from linewise.estimators.imputation.regressions import Groups
+from linewise.estimators.imputation.regressions import RowGroups
 from linewise.estimators.imputation.scales import best_scale, possible_values
-from linewise.estimators.imputation.table import Problem, Table, evaluated
+from linewise.estimators.imputation.table import IncompleteRows, Table, evaluated
 from linewise.formula.syntax import Name, columns_in
 from linewise.formula.uses import uses
 
@@ -38,7 +38,7 @@ class Step:
     the other predictors' ``own``, which are added where the model does not have a predictor on its best scale.
     """
 
-    def __init__(self, problem: Problem, table: Table, outcome: Outcome, name: str) -> None:
+    def __init__(self, problem: IncompleteRows, table: Table, outcome: OutcomeModel, name: str) -> None:
         self.table, self.outcome, self.name, self.level = table, outcome, name, problem.levels.get(name)
         self.rows, self.plans = np.flatnonzero(problem.missing[name]), table.terms_with(name)
         self.places = np.array([place for plan in self.plans for place in plan.columns], dtype=np.intp)
@@ -48,20 +48,20 @@ class Step:
         self.units = np.arange(table.rows) if self.level is None else problem.groups[self.level].codes
         self.missing, self.unit_of_gap = np.unique(self.units[self.rows], return_inverse=True)
         if self.level is not None:
-            self.summing, self.gap_summing = Groups(self.units).summing(), Groups(self.unit_of_gap).summing()
+            self.summing, self.gap_summing = RowGroups(self.units).summing(), RowGroups(self.unit_of_gap).summing()
         self.predictor = self._predictor(problem)
         self.own = table.add(
             [] if _is_a_term(table, name) and not self.predictor.is_skewed else self.predictor.encoded()[:, self.units]
         )
 
-    def _predictor(self, problem: Problem) -> Predictor:
+    def _predictor(self, problem: IncompleteRows) -> IncompletePredictor:
         firsts = np.unique(self.units, return_index=True)[1]
         column, observed = self.table.columns[self.name][firsts], ~problem.missing[self.name][firsts]
         setting = Setting(self.missing, problem.intercepts, problem.importance)
         if self.level is not None:
             coarser = [own.codes for own in problem.groups if (own.codes[firsts][self.units] == own.codes).all()]
             setting = Setting(
-                self.missing, [Groups(codes[firsts]) for codes in coarser if codes.max() < len(firsts) - 1], None
+                self.missing, [RowGroups(codes[firsts]) for codes in coarser if codes.max() < len(firsts) - 1], None
             )
         if isinstance(column, Labels) or _is_categorical(self.table, self.name):
             return Categorical(setting, *few_values(column, observed))
@@ -140,7 +140,7 @@ class Step:
         return means
 
 
-def steps_of(problem: Problem, table: Table, outcome: Outcome) -> list[Step]:
+def steps_of(problem: IncompleteRows, table: Table, outcome: OutcomeModel) -> list[Step]:
     """A step for each predictor that has gaps, with every other predictor among the columns of its regression."""
     steps = [Step(problem, table, outcome, name) for name in table.design.predictors if name in problem.missing]
     complete = [name for name in table.design.predictors if steps and name not in problem.missing]

@@ -11,13 +11,13 @@ from linewise.design.arithmetic import Evaluator
 from linewise.design.design import Design
 from linewise.design.plan import TermPlan
 from linewise.estimators.families import Family
-from linewise.estimators.imputation.regressions import Groups
+from linewise.estimators.imputation.regressions import RowGroups
 from linewise.formula.syntax import columns_in
 from linewise.solver.double_double import rounded
 
 
 @dataclass(frozen=True)
-class Problem:
+class IncompleteRows:
     """Rows to complete. The ``chunk`` holds a first guess wherever ``missing`` says that a column has no value.
 
     Attributes
@@ -34,7 +34,7 @@ class Problem:
     family: Family
     chunk: Chunk
     missing: Mapping[str, Mask]
-    groups: Sequence[Groups]
+    groups: Sequence[RowGroups]
     levels: Mapping[str, int]
     weights: Floats | None
     importance: Floats | None
@@ -42,9 +42,9 @@ class Problem:
     unused: Mapping[str, Column]
 
     @property
-    def intercepts(self) -> list[Groups]:
+    def intercepts(self) -> list[RowGroups]:
         """The groups of every regression but the outcome's: a random intercept for each."""
-        return [Groups(own.codes) for own in self.groups]
+        return [RowGroups(own.codes) for own in self.groups]
 
 
 class Table:

@@ -77,7 +77,7 @@ class _Stack:
         return sums
 
 
-class Crossing:
+class CrossedProducts:
     """Where the later factors' q effects stand, and their products with all columns.
 
     ``places`` has each factor's positions (k, G) among the q. ``cross`` (G k, q) is Z₁'Z₂, group after group.
@@ -176,9 +176,11 @@ class Crossing:
 
 
 class Remainder:
-    """What the later factors add to an evaluation of the likelihood. Its methods complete those of ``Evaluation``."""
+    """What the later factors add to an evaluation of the likelihood. It completes ``ProfiledLikelihood``."""
 
-    def __init__(self, crossing: Crossing, conditional: Floats, effects: Floats, roots: Sequence[Floats]) -> None:
+    def __init__(
+        self, crossing: CrossedProducts, conditional: Floats, effects: Floats, roots: Sequence[Floats]
+    ) -> None:
         self.crossing, self._conditional, cross = crossing, conditional, crossing.cross
         # Row by row, how the first factor's effects fall as the later ones rise.
         self.spill = crossing.by_blocks(conditional, cross)

@@ -11,8 +11,8 @@ from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
 from linewise.data.chunk import Chunk
 from linewise.estimators.mixed.factors import Factor, parts_of
-from linewise.estimators.mixed.intervals import Limits, variance_limits
-from linewise.estimators.mixed.likelihood import Evaluation, Part, factor_units, on_diagonal
+from linewise.estimators.mixed.intervals import VarianceLimits, variance_limits
+from linewise.estimators.mixed.likelihood import Part, ProfiledLikelihood, factor_units, on_diagonal
 from linewise.estimators.mixed.newton import lower
 from linewise.estimators.mixed.products import Products
 from linewise.estimators.mixed.search import likelihood_of
@@ -133,7 +133,7 @@ class RandomEffects:
     row_variance: float
     undetermined: Sequence[int]
     known: KnownGroups | None
-    saved_limits: Limits | None = None
+    saved_limits: VarianceLimits | None = None
     table_effects: Sequence[Floats] = ()
 
     def groups(self) -> KnownGroups:
@@ -146,7 +146,7 @@ class RandomEffects:
         return self.known
 
     @lazy
-    def limits(self) -> Limits:
+    def limits(self) -> VarianceLimits:
         """The intervals of the variances, at the fit's confidence ``level``."""
         return self.saved_limits or variance_limits(self, self.level)
 
@@ -211,10 +211,10 @@ class RandomEffects:
         return [self.scatter * float((fitted.squares * matrix).sum()) for fitted, matrix in pairs]
 
     @lazy
-    def evaluation(self) -> Evaluation:
+    def evaluation(self) -> ProfiledLikelihood:
         """The likelihood at its maximum. It needs the groups."""
         assert self.known is not None
-        return Evaluation(likelihood_of(self.known.products, self.parts, self.reml), self.roots)
+        return ProfiledLikelihood(likelihood_of(self.known.products, self.parts, self.reml), self.roots)
 
     @lazy
     def effects(self) -> list[Floats]:

@@ -12,7 +12,7 @@ from linewise.core.words import counted, listed
 from linewise.estimators.fit import Fit
 from linewise.estimators.mixed.effects import FittedTerm, RandomEffects
 from linewise.estimators.mixed.factors import Factor, independent_terms
-from linewise.estimators.mixed.likelihood import MOST_CROSSED_EFFECTS, Evaluation
+from linewise.estimators.mixed.likelihood import MOST_CROSSED_EFFECTS, ProfiledLikelihood
 from linewise.estimators.mixed.products import Products
 from linewise.formula.syntax import Call, Name, label
 from linewise.formula.terms import Formula, RandomTerm, term_label
@@ -167,7 +167,7 @@ def not_converged(start: Fit) -> DataError:
     )
 
 
-def undetermined(point: Evaluation) -> list[int]:
+def undetermined(point: ProfiledLikelihood) -> list[int]:
     """The parameters that take part in a direction along which the rows' covariance changes only in scale."""
     traces = point.determinant_gradient
     information = point.information()

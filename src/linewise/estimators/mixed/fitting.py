@@ -21,7 +21,7 @@ from linewise.estimators.least_squares import LeastSquares
 from linewise.estimators.mixed import faults
 from linewise.estimators.mixed.effects import FittedFactor, KnownGroups, RandomEffects, Uncertainty
 from linewise.estimators.mixed.factors import Factor, factors_of, parts_of
-from linewise.estimators.mixed.likelihood import Evaluation, TooManyCrossed
+from linewise.estimators.mixed.likelihood import ProfiledLikelihood, TooManyCrossed
 from linewise.estimators.mixed.newton import Minimum, NotConverged
 from linewise.estimators.mixed.products import PartialProducts, Products
 from linewise.estimators.mixed.search import SMALL_NOISE, has_scatter, likelihood_of, maximum
@@ -130,7 +130,7 @@ def _whitened(start: Fit, factor: Factor, shift: Floats, own: Floats) -> FittedF
     return FittedFactor(factor, own.shape[2], shift, whitening, squares)
 
 
-def _maximum(start: Fit, factors: Sequence[Factor], products: Products, reml: bool) -> Minimum[Evaluation]:
+def _maximum(start: Fit, factors: Sequence[Factor], products: Products, reml: bool) -> Minimum[ProfiledLikelihood]:
     faults.require_apart_from_fixed(start, factors, products)
     try:
         best = maximum(likelihood_of(products, parts_of(factors), reml))

@@ -18,7 +18,7 @@ from scipy import special
 
 from linewise.core.arrays import Floats
 from linewise.core.lazy import lazy
-from linewise.estimators.mixed.likelihood import Evaluation, factor_units
+from linewise.estimators.mixed.likelihood import ProfiledLikelihood, factor_units
 from linewise.estimators.mixed.newton import NotConverged, lower, minimise
 from linewise.estimators.mixed.search import is_dear
 
@@ -34,7 +34,7 @@ _STIFFNESS = 25.0
 _MOST_PULLS, _CORRELATION_STRIDE = 40, 0.3
 
 
-class Limits(NamedTuple):
+class VarianceLimits(NamedTuple):
     """The lower and upper limits of each standard deviation and correlation, shape (m + 1, 2), and of the ICC.
 
     Each term has its standard deviations and then its correlations, and the residuals come last. NaN is unknown.
@@ -66,10 +66,10 @@ class _Pulled:
     """The deviance in (φ, τ) above its least value, plus ``stiffness`` times a quantity's squared gap to a target."""
 
     def __init__(
-        self, best: Evaluation, quantity: _Quantity, stiffness: float, target: float, roots: Sequence[Floats]
+        self, best: ProfiledLikelihood, quantity: _Quantity, stiffness: float, target: float, roots: Sequence[Floats]
     ) -> None:
         self.roots, self._stiffness = roots, stiffness
-        self._point = point = Evaluation(best.likelihood, roots[:-1])
+        self._point = point = ProfiledLikelihood(best.likelihood, roots[:-1])
         self._tau, df = max(float(roots[-1][0, 0]) ** 2, 1e-12), best.likelihood.df
         self._squares = df * point.squares / best.squares / self._tau
         self.rise = point.log_determinant - best.log_determinant + df * math.log(self._tau) + self._squares - df
@@ -98,7 +98,7 @@ class _Pulled:
         return hessian + 2 * self._stiffness * (np.outer(self.slope, self.slope) + self._gap * self._curvature)
 
 
-def variance_limits(random: "RandomEffects", level: float) -> Limits:
+def variance_limits(random: "RandomEffects", level: float) -> VarianceLimits:
     """The limits at a confidence level."""
     profile = _Profile(random, float(-special.ndtri((1 - level) / 2)))
     rows = [
@@ -108,7 +108,7 @@ def variance_limits(random: "RandomEffects", level: float) -> Limits:
     units = factor_units(random.parts)
     shares = [(own * fitted.squares).sum(axis=(1, 2)) for own, fitted in zip(units, random.factors, strict=True)]
     form = np.append(np.concatenate(shares), 0) * random.scatter / random.row_variance
-    return Limits(np.array(rows), 1 - 1 / (1 + profile.limits(_Quantity(form[None], (1,)))))
+    return VarianceLimits(np.array(rows), 1 - 1 / (1 + profile.limits(_Quantity(form[None], (1,)))))
 
 
 def _term_limits(random: "RandomEffects", profile: "_Profile") -> Iterator[Floats]:

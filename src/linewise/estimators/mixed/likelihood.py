@@ -18,7 +18,7 @@ from linewise.estimators.mixed.newton import lower
 from linewise.estimators.mixed.products import Products, between, block_product, inverted
 
 if TYPE_CHECKING:
-    from linewise.estimators.mixed.crossing import Crossing, Remainder
+    from linewise.estimators.mixed.crossing import CrossedProducts, Remainder
 
 # The side of the largest dense matrix. Each of the dozen that a fit holds then takes 128 MB.
 MOST_CROSSED_EFFECTS = 4_000
@@ -70,7 +70,7 @@ class Likelihood:
     products: Products
     parts: Sequence[Part]
     reml: bool
-    crossing: "Crossing | None"
+    crossing: "CrossedProducts | None"
 
     @property
     def df(self) -> int:
@@ -83,7 +83,7 @@ class Likelihood:
         return factor_units(self.parts)
 
 
-class Evaluation:
+class ProfiledLikelihood:
     """The likelihood where each part's Σ is its root times the root's transpose, with β and σ² at their best.
 
     Attributes

@@ -7,7 +7,7 @@ import numpy as np
 
 from linewise.core.arrays import Floats
 from linewise.estimators.mixed.effects import RandomEffects
-from linewise.estimators.mixed.intervals import Limits
+from linewise.estimators.mixed.intervals import VarianceLimits
 
 
 def mean_random(tables: Sequence[RandomEffects], scatter: float) -> RandomEffects:
@@ -33,7 +33,7 @@ def mean_random(tables: Sequence[RandomEffects], scatter: float) -> RandomEffect
         scatter=scatter,
         fixed_variance=float(np.mean([own.fixed_variance for own in tables])),
         row_variance=first.row_variance * scatter / first.scatter,
-        saved_limits=Limits(np.full((first.parameters + 1, 2), np.nan), np.full(2, np.nan)),
+        saved_limits=VarianceLimits(np.full((first.parameters + 1, 2), np.nan), np.full(2, np.nan)),
         table_effects=effects,
     )
 

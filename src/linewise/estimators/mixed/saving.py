@@ -11,7 +11,7 @@ from linewise.core.checked import array, count, number, require, typed
 from linewise.estimators.fit import Fit
 from linewise.estimators.mixed.effects import FittedFactor, KnownGroups, RandomEffects, Uncertainty
 from linewise.estimators.mixed.factors import factors_of, parts_of
-from linewise.estimators.mixed.intervals import Limits
+from linewise.estimators.mixed.intervals import VarianceLimits
 from linewise.estimators.mixed.likelihood import TooManyCrossed
 from linewise.estimators.mixed.products import Products
 from linewise.passes.group_coding import restored_coding
@@ -64,7 +64,7 @@ def restored_variances(fit: Fit, saved: dict[str, Any]) -> RandomEffects:
         fit.dispersion * fit.solution.count / fit.solution.weight,
         undetermined,
         None,
-        Limits(limits[:-1], limits[-1]),
+        VarianceLimits(limits[:-1], limits[-1]),
     )
 
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from linewise.core.arrays import Floats
-from linewise.estimators.mixed.likelihood import Evaluation, Likelihood, Part
+from linewise.estimators.mixed.likelihood import Likelihood, Part, ProfiledLikelihood
 from linewise.estimators.mixed.newton import Minimum, NotConverged, minimise
 from linewise.estimators.mixed.products import Products
 
@@ -25,9 +25,9 @@ def likelihood_of(products: Products, parts: Sequence[Part], reml: bool) -> Like
     """The likelihood, with the layout of any later factors."""
     if len(products.own) == 1:
         return Likelihood(products, parts, reml, None)
-    from linewise.estimators.mixed.crossing import Crossing  # Late, because one factor needs no sparse matrices.
+    from linewise.estimators.mixed.crossing import CrossedProducts  # Late, because one factor needs no sparse matrices.
 
-    return Likelihood(products, parts, reml, Crossing(products))
+    return Likelihood(products, parts, reml, CrossedProducts(products))
 
 
 def is_dear(likelihood: Likelihood) -> bool:
@@ -35,31 +35,31 @@ def is_dear(likelihood: Likelihood) -> bool:
     return likelihood.crossing is not None and likelihood.crossing.cells > _DEAR_CELLS
 
 
-def maximum(likelihood: Likelihood) -> Minimum[Evaluation]:
+def maximum(likelihood: Likelihood) -> Minimum[ProfiledLikelihood]:
     """The least deviance. The columns are scaled so that a Σ of I equals the noise in an average group."""
     descend, dear = (
-        partial(minimise, partial(Evaluation, likelihood), rows=likelihood.products.count),
+        partial(minimise, partial(ProfiledLikelihood, likelihood), rows=likelihood.products.count),
         is_dear(likelihood),
     )
     best = descend(_by_moments(likelihood), rough=dear, exact=not dear)
     for roots in _other_starts(best):
         with suppress(NotConverged, np.linalg.LinAlgError):
-            other = descend(Evaluation(likelihood, roots), rough=True).point
+            other = descend(ProfiledLikelihood(likelihood, roots), rough=True).point
             if other.value < best.point.value - 1e-5:
                 best = descend(other)
     return best
 
 
-def has_scatter(point: Evaluation) -> bool:
+def has_scatter(point: ProfiledLikelihood) -> bool:
     """Whether the residual variance can be measured, and a smaller one beside the groups' would fit worse."""
     if point.noise < SMALL_NOISE or point.noise > _MOST_NOISE:
         return point.noise < SMALL_NOISE
-    return Evaluation(point.likelihood, [2 * root for root in point.roots]).value > point.value + 1e-2
+    return ProfiledLikelihood(point.likelihood, [2 * root for root in point.roots]).value > point.value + 1e-2
 
 
-def _by_moments(likelihood: Likelihood) -> Evaluation:
+def _by_moments(likelihood: Likelihood) -> ProfiledLikelihood:
     """A start, at which the groups' own estimates scatter about as much as the model says that they should."""
-    point = Evaluation(likelihood, [np.eye(part.width) for part in likelihood.parts])
+    point = ProfiledLikelihood(likelihood, [np.eye(part.width) for part in likelihood.parts])
     for _ in range(_MOST_MOMENT_STEPS):
         roots, change = [], 0.0
         for (factor, columns), root, scale in zip(likelihood.parts, point.roots, point.scales(), strict=True):
@@ -71,7 +71,7 @@ def _by_moments(likelihood: Likelihood) -> Evaluation:
             values, vectors = np.linalg.eigh(current @ current.T + excess)
             roots.append(back.T @ vectors * np.sqrt(np.maximum(values, 0.02)))
             change = max(change, float(excess.max()))
-        trial = Evaluation(likelihood, roots)
+        trial = ProfiledLikelihood(likelihood, roots)
         if trial.value >= point.value:
             break
         point = trial
@@ -80,7 +80,7 @@ def _by_moments(likelihood: Likelihood) -> Evaluation:
     return point
 
 
-def _other_starts(found: Minimum[Evaluation]) -> Iterator[list[Floats]]:
+def _other_starts(found: Minimum[ProfiledLikelihood]) -> Iterator[list[Floats]]:
     """With few groups the likelihood may have several peaks, as where two terms can explain the same thing."""
     likelihood, roots = found.point.likelihood, found.point.roots
     counts, widths = [own.shape[2] for own in likelihood.products.own], [len(root) for root in roots]

@@ -32,7 +32,7 @@ MOST_CELLS = 30_000_000
 _VECTORS_HELD = 6
 
 
-class Minimum(NamedTuple):
+class LeastLoss(NamedTuple):
     """The fit is ``centre`` plus the columns times ``vertex``. ``spread`` is a resistant scale of the residuals."""
 
     centre: float
@@ -99,7 +99,7 @@ class _FirstFit:
         return _Split([part], len(part), outside_score, len(held))
 
 
-def minimise(dataset: Dataset, columns: SimplexColumns, quantile: float) -> Minimum:
+def minimise(dataset: Dataset, columns: SimplexColumns, quantile: float) -> LeastLoss:
     """The vertex with the least check loss. Of several, it is the one whose fitted values are lowest on average."""
     count, rank = columns.solution.count, columns.solution.rank
     # This size balances the sample against the band that its fit needs.
@@ -123,7 +123,7 @@ def minimise(dataset: Dataset, columns: SimplexColumns, quantile: float) -> Mini
         # The band needs the room.
         del points, simplex, residuals
         simplex = _widening(dataset, _FirstFit(columns, quantile, centre, vertex), sample, distances, share)
-    return Minimum(centre, simplex.vertex, simplex.is_unique(), spread)
+    return LeastLoss(centre, simplex.vertex, simplex.is_unique(), spread)
 
 
 def tie_breaker(columns: SimplexColumns) -> Floats:

@@ -21,7 +21,7 @@ from linewise.estimators.least_squares import LeastSquares
 from linewise.estimators.quantile import cluster_bootstrap
 from linewise.estimators.quantile.held_rows import SimplexColumns
 from linewise.estimators.quantile.kernel_sandwich import Sandwich, sampled_residuals, sandwich, tie_limit
-from linewise.estimators.quantile.preprocessing import Minimum, minimise
+from linewise.estimators.quantile.preprocessing import LeastLoss, minimise
 from linewise.estimators.quantile.simplex import TIE
 from linewise.formula.syntax import label
 from linewise.passes.dataset import Dataset
@@ -183,7 +183,7 @@ def _blind_to(lone: Floats, errors: OwnErrors) -> OwnErrors:
     return errors._replace(blind=lone, notices=(*errors.notices, notice))
 
 
-def _solution(columns: SimplexColumns, minimum: Minimum, intercept: bool) -> Solution:
+def _solution(columns: SimplexColumns, minimum: LeastLoss, intercept: bool) -> Solution:
     """The least-squares solution's columns, with this fit's coefficients and a resistant scale of its residuals."""
     start, vertex = columns.solution, minimum.vertex
     effects = columns.factor @ vertex.coefficients

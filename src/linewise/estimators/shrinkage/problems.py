@@ -24,7 +24,7 @@ HeldOut = tuple[Floats, float]
 
 
 @dataclass(frozen=True)
-class Problem(ABC):
+class PenalisedProblem(ABC):
     """The lasso if ``sparse``, and otherwise ridge."""
 
     sparse: bool
@@ -88,7 +88,7 @@ class Problem(ABC):
 
 
 @dataclass(frozen=True)
-class SummedSquares(Problem):
+class SummedSquares(PenalisedProblem):
     """A numeric outcome, from each fold's cross-products."""
 
     parts: PartMoments
@@ -112,7 +112,7 @@ class SummedSquares(Problem):
 
 
 @dataclass(frozen=True)
-class HeldSquares(Problem):
+class HeldSquares(PenalisedProblem):
     """A numeric outcome, from rows in memory."""
 
     dealt: DealtRows

@@ -26,14 +26,14 @@ from linewise.estimators.fit import Fit, FittedRows
 from linewise.estimators.glm.binomial import BinomialRegression
 from linewise.estimators.glm.maximum_likelihood import event_notices, require_valid_outcome
 from linewise.estimators.least_squares import LeastSquares
-from linewise.estimators.shrinkage.problems import HeldLogistic, HeldSquares, Problem, SummedSquares
+from linewise.estimators.shrinkage.problems import HeldLogistic, HeldSquares, PenalisedProblem, SummedSquares
 from linewise.estimators.shrinkage.record import Shrinkage
 from linewise.formula.syntax import label
 from linewise.passes.accounting import losses_named
 from linewise.passes.dataset import Dataset
 from linewise.passes.dealing import ONE_FOLD, DealtRows, deal, refuse_hidden_intercept
 from linewise.passes.folds import DEFAULT_FOLDS, FORWARD_FOLDS, Folds, tuning_folds
-from linewise.solver.shrinkage.logistic import NotConverged
+from linewise.solver.shrinkage.logistic import OutOfSteps
 from linewise.solver.shrinkage.standardised import Path, Standardised
 from linewise.solver.solution import Solution
 
@@ -83,7 +83,7 @@ class Shrunken(Estimator):
             penalty = self.penalty if tuning is None else float(tuning.penalties[tuning.best])
             assert penalty is not None
             path = problem.fit(penalty)
-        except NotConverged:
+        except OutOfSteps:
             raise DataError("The fit does not settle at so small a penalty. Give a larger one.") from None
         curvatures = None if self.sparse else problem.curvatures(path)
         df = np.count_nonzero(path.slopes) if curvatures is None else np.sum(curvatures / (curvatures + penalty))
@@ -93,7 +93,7 @@ class Shrunken(Estimator):
         notices = (*event_notices(design), *_notices(design, shrinkage, solution))
         return Fit(self, spec, design, solution, tally, dataset, notices, weight_sum=whole.weight, shrinkage=shrinkage)
 
-    def problem(self, dataset: Dataset, folds: Folds = ONE_FOLD) -> tuple[Problem, Tally]:
+    def problem(self, dataset: Dataset, folds: Folds = ONE_FOLD) -> tuple[PenalisedProblem, Tally]:
         """Pass over the rows, once."""
         dealt, tally = deal(dataset, folds, self.vocabulary(False).title, needs_rows=False)
         own = self.sparse, dataset.reader.design.formula.intercept
@@ -142,7 +142,7 @@ class ShrunkenLogistic(Shrunken):
     links = ("logit",)
     measures = BinomialRegression.measures
 
-    def problem(self, dataset: Dataset, folds: Folds = ONE_FOLD) -> tuple[Problem, Tally]:
+    def problem(self, dataset: Dataset, folds: Folds = ONE_FOLD) -> tuple[PenalisedProblem, Tally]:
         formula = dataset.reader.design.formula
         audit = partial(require_valid_outcome, BINOMIAL, label(formula.outcome))
         dealt, tally = deal(dataset, folds, self.vocabulary(False).title, needs_rows=True, audit=audit)

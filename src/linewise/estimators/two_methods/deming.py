@@ -19,7 +19,7 @@ from linewise.estimators.estimator import OwnErrors, Vocabulary
 from linewise.estimators.fit import Fit
 from linewise.estimators.two_methods.line import (
     BY_LEAST_SQUARES,
-    Doubt,
+    LineDoubt,
     TwoMethods,
     orthonormal_covariance,
     pairs_of,
@@ -88,7 +88,7 @@ class Deming(TwoMethods):
             size = f"a variance in inverse proportion to {fit.spec.weights}"
         return f"The error variance of {new} is taken as {relation} that of {old}, and each error as having {size}."
 
-    def doubts(self, fit: Fit, slope_error: float) -> Iterator[Doubt]:
+    def doubts(self, fit: Fit, slope_error: float) -> Iterator[LineDoubt]:
         return _doubts(fit, slope_error)
 
     def own_errors(self, fit: Fit) -> OwnErrors:
@@ -169,7 +169,7 @@ class _Problem:
         raise _unweighable("do not settle for these rows")
 
 
-def _doubts(fit: Fit, slope_error: float) -> Iterator[Doubt]:
+def _doubts(fit: Fit, slope_error: float) -> Iterator[LineDoubt]:
     """Where the rows contradict what the line assumes, each with a way on."""
     view, spec, slope, power = fit.sample(MOST_SHOWN), fit.spec, fit.solution.slopes[1], level_power(fit.design)
     (x, y), chunk = pairs_of(view.rows), view.rows.chunk
@@ -185,17 +185,17 @@ def _doubts(fit: Fit, slope_error: float) -> Iterator[Doubt]:
         if positive and isinstance(fit.design.formula.variables[0], Name):
             ways.insert(0, Change("take the errors as proportional to the level", {"weights": "1/x^2"}))
         text = "The scatter grows with the level, so the line heeds the low samples too little."
-        yield Doubt("equal_variance", Notice(text, tuple(ways)), "the scatter grows with the level")
+        yield LineDoubt("equal_variance", Notice(text, tuple(ways)), "the scatter grows with the level")
     elif spread.is_clear and spread.correlation < 0 and power:
         weaker = Change("weight them less", {"weights": "1/x" if power == 2 else None})
         text = "The scatter grows less than the weights assume, so low samples count too much."
-        yield Doubt("equal_variance", Notice(text, (weaker,)), "the weights are too steep")
+        yield LineDoubt("equal_variance", Notice(text, (weaker,)), "the weights are too steep")
     elif not spread.is_clear and (far := chunk.row_numbers[far_positions(residuals)].tolist()):
         text = f"{far_rows_clause(far)} from the line, and can pull it."
-        yield Doubt("outliers", Notice(text, tuple(ways)), "some rows lie far out", tuple(far))
+        yield LineDoubt("outliers", Notice(text, tuple(ways)), "some rows lie far out", tuple(far))
     if abs(slope) < LEAST_CLEAR_RELATION * slope_error:
         text = "The two columns are only weakly related, so Deming's slope and its interval are unreliable."
-        yield Doubt("correlation", Notice(text), "")
+        yield LineDoubt("correlation", Notice(text), "")
 
 
 def _unweighable(reason: str) -> DataError:

@@ -38,7 +38,7 @@ class Cusum(NamedTuple):
         return self.p_value < 0.05
 
 
-class Doubt(NamedTuple):
+class LineDoubt(NamedTuple):
     """Where the rows contradict a line: the name of the ``check``, the caution, its ``gist``, and any far ``rows``."""
 
     check: str
@@ -78,7 +78,7 @@ class TwoMethods(Estimator):
         """What a reader must know to take this line rightly, given the names of its outcome and predictor."""
 
     @abstractmethod
-    def doubts(self, fit: Fit, slope_error: float) -> Iterator[Doubt]:
+    def doubts(self, fit: Fit, slope_error: float) -> Iterator[LineDoubt]:
         """Where the rows contradict what the line assumes."""
 
     def linearity(self, fit: Fit) -> Cusum | None:

@@ -20,7 +20,14 @@ from linewise.core.spec import FitSpec
 from linewise.data.sample import EXACT_ROWS
 from linewise.estimators.estimator import OwnErrors, Restated, Vocabulary
 from linewise.estimators.fit import Fit
-from linewise.estimators.two_methods.line import Cusum, Doubt, TwoMethods, orthonormal_covariance, pairs_of, with_line
+from linewise.estimators.two_methods.line import (
+    Cusum,
+    LineDoubt,
+    TwoMethods,
+    orthonormal_covariance,
+    pairs_of,
+    with_line,
+)
 from linewise.estimators.two_methods.pair_slopes import PairSlopes, concordance
 from linewise.estimators.two_methods.patterns import MOST_SHOWN
 from linewise.formula.syntax import label
@@ -110,13 +117,13 @@ class PassingBablok(TwoMethods):
         notices = tuple(doubt.notice for doubt in self.doubts(fit, math.sqrt(self.slope_variance)))
         return OwnErrors("ranks", phrase, orthonormal_covariance(fit, covariance), fit.df_residual, notices)
 
-    def doubts(self, fit: Fit, slope_error: float) -> Iterator[Doubt]:
+    def doubts(self, fit: Fit, slope_error: float) -> Iterator[LineDoubt]:
         if (test := self.linearity(fit)) and test.finds_a_curve:
             text = (
                 f"The cusum test finds that the relation is not straight ({p_clause(test.p_value)}), so one slope and "
                 "intercept may not describe it. Look at the figure, and compare the methods over a narrower range."
             )
-            yield Doubt("linearity", Notice(text), "the cusum test finds a curve")
+            yield LineDoubt("linearity", Notice(text), "the cusum test finds a curve")
 
     def restated(self, fit: Fit) -> Restated | None:
         if not self.slope_variance:

@@ -46,7 +46,7 @@ class ChiSquareTest(NamedTuple):
 
 
 @dataclass(frozen=True)
-class FirstStage:
+class InstrumentEvidence:
     """What the data show about the instruments, under the model's own errors. NaN stands for what is undefined.
 
     Attributes
@@ -81,12 +81,12 @@ class FirstStage:
         return self.is_weak and self.interval != ()
 
 
-def coefficient_table(first: FirstStage, equation: Equation, level: float) -> Table:
+def coefficient_table(first: InstrumentEvidence, equation: Equation, level: float) -> Table:
     """One first stage's coefficients, with the instruments' last."""
     return {"term": list(first.terms), **equation.coefficients.table(level)}
 
 
-def first_stage_tables(first: FirstStage, fit: Fit) -> dict[str, Table]:
+def first_stage_tables(first: InstrumentEvidence, fit: Fit) -> dict[str, Table]:
     """The ``coefficients`` and the ``strength`` of all first stages, and the ``tests``."""
     names = [fit.coefficient_names[equation.place] for equation in first.equations]
     tables = [equation.coefficients.table(fit.spec.level) for equation in first.equations]

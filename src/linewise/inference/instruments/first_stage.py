@@ -14,10 +14,10 @@ from linewise.inference.estimates import Combined, JointTest
 from linewise.inference.instruments.anderson_rubin import anderson_rubin
 from linewise.inference.instruments.auxiliary import Auxiliary, complement, f_test
 from linewise.inference.instruments.evidence import ChiSquareTest, Equation
-from linewise.inference.instruments.evidence import FirstStage as FirstStage
+from linewise.inference.instruments.evidence import InstrumentEvidence as InstrumentEvidence
 
 
-def first_stage(fit: Fit, classical: bool) -> FirstStage:
+def first_stage(fit: Fit, classical: bool) -> InstrumentEvidence:
     """The first stage of a two-stage fit that has its rows."""
     estimator = fit.estimator
     assert isinstance(estimator, TwoStageLeastSquares)
@@ -31,7 +31,7 @@ def first_stage(fit: Fit, classical: bool) -> FirstStage:
     terms = np.flatnonzero(stages.joint.kept)[fit.first_shown : stages.instrumented]
     covariances = [auxiliary.on_instruments(column, False) for column in stages.coordinates.T]
     reduced_form = auxiliary.on_instruments(stages.joint.effects, True)
-    return FirstStage(
+    return InstrumentEvidence(
         tuple(joint.coefficient_names[term] for term in terms),
         tuple(_equation(auxiliary, at, covariance, terms) for at, covariance in enumerate(covariances)),
         _overidentification(auxiliary, misfit),

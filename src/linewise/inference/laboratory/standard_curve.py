@@ -20,7 +20,7 @@ from linewise.core.tables import Table
 from linewise.formula.syntax import Name, columns_in
 from linewise.inference.estimates import JointTest
 from linewise.inference.prediction.calibration import (
-    Limits,
+    DetectionLimits,
     NoLackOfFitTest,
     detection_limits,
     is_invertible,
@@ -91,23 +91,25 @@ class StandardCurve:
         return {"x": known, "n": counts, "back_calculated": means, **shares}
 
     @lazy
-    def limits(self) -> Limits | None:
+    def limits(self) -> DetectionLimits | None:
         """From the residuals."""
         return detection_limits(self.result)
 
     @lazy
-    def blank_limits(self) -> Limits | None:
+    def blank_limits(self) -> DetectionLimits | None:
         """From the blanks, where there are enough that differ."""
         blanks = self.standards["y"][self.standards["x"] == 0]
         if self.limits is None or len(blanks) < LEAST_BLANKS or not np.ptp(blanks):
             return None
-        return Limits.of(float(blanks.std(ddof=1)), self.limits.slope, 0.0)
+        return DetectionLimits.of(float(blanks.std(ddof=1)), self.limits.slope, 0.0)
 
     @property
     def limits_table(self) -> Table:
         """``rule, detection, quantification, sigma, slope``."""
         rules = {rule: own for rule, own in (("residuals", self.limits), ("blanks", self.blank_limits)) if own}
-        columns = {name: np.array([getattr(own, name) for own in rules.values()]) for name in Limits._fields[:4]}
+        columns = {
+            name: np.array([getattr(own, name) for own in rules.values()]) for name in DetectionLimits._fields[:4]
+        }
         return {"rule": list(rules), **columns}
 
     @property

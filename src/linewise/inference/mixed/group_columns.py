@@ -8,7 +8,7 @@ import numpy as np
 
 from linewise.core.arrays import Floats
 from linewise.estimators.fit import Fit
-from linewise.estimators.mixed.likelihood import Evaluation
+from linewise.estimators.mixed.likelihood import ProfiledLikelihood
 from linewise.estimators.mixed.products import Products
 from linewise.estimators.mixed.search import likelihood_of
 from linewise.inference.distributions import t_p_value
@@ -45,7 +45,7 @@ def added_column(fit: Fit, factor: int, column: int, values: Floats) -> AddedCol
     products = _with_column(known.products, factor, column, values)
     if not (1 - np.square(products.fixed[-2, :-2]).sum()) > _LEAST_NEW:
         return None
-    point = Evaluation(likelihood_of(products, random.parts, random.reml), random.roots)
+    point = ProfiledLikelihood(likelihood_of(products, random.parts, random.reml), random.roots)
     own = point.triangle[-2:, -1]
     squared = own[0] ** 2 / (own @ own) * fit.df_residual
     # What the fixed columns leave of the groups' degrees of freedom.

@@ -34,7 +34,7 @@ _BISECTIONS = 70
 _BATCH = 2_000
 
 
-class Limits(NamedTuple):
+class DetectionLimits(NamedTuple):
     """The limits of detection and quantification, from a signal's SD ``sigma`` and the curve's ``slope``.
 
     Both are taken at the ``lowest`` standard, which matters where the fit is weighted or curved.
@@ -47,9 +47,11 @@ class Limits(NamedTuple):
     lowest: float
 
     @staticmethod
-    def of(sigma: float, slope: float, lowest: float) -> "Limits":
+    def of(sigma: float, slope: float, lowest: float) -> "DetectionLimits":
         """So many SDs of the signal, in the units of the standards."""
-        return Limits(DETECTION * sigma / abs(slope), QUANTIFICATION * sigma / abs(slope), sigma, slope, lowest)
+        return DetectionLimits(
+            DETECTION * sigma / abs(slope), QUANTIFICATION * sigma / abs(slope), sigma, slope, lowest
+        )
 
 
 @dataclass(frozen=True)
@@ -154,7 +156,7 @@ def is_invertible(result: Result) -> bool:
     return True
 
 
-def detection_limits(result: Result) -> Limits | None:
+def detection_limits(result: Result) -> DetectionLimits | None:
     """The limits from the residuals. None where a standard is negative, or the scatter of the lowest is unknown."""
     fit, (x, _) = result.fit, standard_columns(result)
     design, spread = fit.design, result.domain.spreads[x]
@@ -173,7 +175,7 @@ def detection_limits(result: Result) -> Limits | None:
             variance *= float(np.mean(1 / rows.weights[values == values.min()]))
     step = 1e-6 * min(spread.high - spread.low, spread.low or math.inf)
     slope = np.diff(_Curve(result, x, fit.spec.level, None).at(spread.low + np.array([0, step]))["fit"])[0] / step
-    return Limits.of(math.sqrt(variance), float(slope), spread.low) if slope else None
+    return DetectionLimits.of(math.sqrt(variance), float(slope), spread.low) if slope else None
 
 
 def _flags(curve: _Curve, targets: Floats, found: Floats) -> list[str | None]:
@@ -184,7 +186,7 @@ def _flags(curve: _Curve, targets: Floats, found: Floats) -> list[str | None]:
     limits = None if curve.result.fit.outcome == "yes_no" else detection_limits(curve.result)
     # A limit above the standards says only that this is no standard curve.
     if limits is None or limits.detection >= spread.high:
-        limits = Limits(-math.inf, -math.inf, 0, 0, 0)
+        limits = DetectionLimits(-math.inf, -math.inf, 0, 0, 0)
     rules = {
         "above range": share > 1,
         "below detection": found < limits.detection,

@@ -8,7 +8,7 @@ import numpy as np
 from linewise.checks.thresholds import LARGE_SHIFT, TOO_WIDE
 from linewise.core.advice import Change
 from linewise.core.numbers import number
-from linewise.estimators.two_methods.line import Doubt, TwoMethods
+from linewise.estimators.two_methods.line import LineDoubt, TwoMethods
 from linewise.inference.diagnostics.comparison import largest_move, refitted
 from linewise.inference.geometry import column_moments
 from linewise.inference.result import Result
@@ -25,7 +25,7 @@ def with_line_findings(result: Result, others: Iterable[Finding]) -> tuple[Findi
     return tuple(findings.values())
 
 
-def _finding(result: Result, doubt: Doubt) -> Finding:
+def _finding(result: Result, doubt: LineDoubt) -> Finding:
     notice = doubt.notice
     if doubt.check == "correlation":
         return Finding(doubt.check, "problem", notice.text)

@@ -20,7 +20,7 @@ from linewise.narrative.laboratory.two_methods import (
 from linewise.narrative.slopes import Wording
 
 
-class TwoMethods(Feature):
+class MethodComparison(Feature):
     """A line with error in both variables, read against that of identity where they share a scale."""
 
     def summary(self, stats: Stats) -> Iterator[str]:

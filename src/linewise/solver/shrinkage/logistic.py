@@ -17,7 +17,7 @@ _DAMPING = 1e-10
 _MOST_ENTERING = 25
 
 
-class NotConverged(ArithmeticError):
+class OutOfSteps(ArithmeticError):
     """Newton's method ran out of steps."""
 
 
@@ -96,7 +96,7 @@ def _minimise(likelihood: _Likelihood, start: Floats, penalties: Floats, sparse:
             if np.abs(change).max() < EXACT:
                 return current
         current, linear, objective = current + step, linear + change, trial
-    raise NotConverged
+    raise OutOfSteps
 
 
 def _sparse_step(

@@ -9,7 +9,7 @@ from pathlib import PurePath
 from linewise.core.errors import OptionError
 from linewise.data.data_file import DataFile
 from linewise.data.layout.header import FIRST_ROWS, column_names
-from linewise.data.layout.several_tables import Part, choose, for_later_tables
+from linewise.data.layout.several_tables import TableSpan, choose, for_later_tables
 from linewise.data.pieces.raw_table import RawTable
 from linewise.data.readers.delimited.text_blocks import blocks
 from linewise.data.readers.delimited.text_layout import WORD, TextLayout, Top, find_layout
@@ -57,11 +57,11 @@ def _chosen(layout: TextLayout, request: Request, recode_from: str | None) -> Te
     later = replace(request, options=for_later_tables(options))
     layouts = {1: layout}
 
-    def parts() -> Iterator[Part]:
+    def parts() -> Iterator[TableSpan]:
         line = 1
         while True:
             end, length = DelimitedTable(request.file, recode_from, layouts[line]).find_end()
-            yield Part.of(line, end, layouts[line].rows, layouts[line].header, length)
+            yield TableSpan.of(line, end, layouts[line].rows, layouts[line].header, length)
             if end is None:
                 return
             line, layouts[end] = end, _layout_from(end, later, recode_from)
