@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -42,8 +43,9 @@ def ours(formula, frame):
 
 
 def by_statsmodels(frame):
+    """Only the estimates: its errors come from the Hessian of all parameters, and so differ from lme4's."""
     fit = smf.mixedlm("y ~ x", frame, groups="g", re_formula="~x").fit()
-    return [*fit.fe_params, *fit.bse_fe] if fit.pvalues.notna().any() else []
+    return [*fit.fe_params] if fit.pvalues.notna().any() else []
 
 
 def by_lme4(name, formula, frame, folder, target):
@@ -59,7 +61,9 @@ def mixed(rng, folder):
     for rows, groups, target in ((180, 18, 4), (20_000, 2_000, 80)):
         frame = with_slopes(rng, about(rng, rows), groups)
         name = f"Mixed: {rows:,} rows, {groups:,} groups, random slope"
-        yield Case(name, lambda f=frame: ours(SLOPE, f), "statsmodels", lambda f=frame: by_statsmodels(f), target, 0.02)
+        yield Case(
+            name, lambda f=frame: ours(SLOPE, f)[:2], "statsmodels", partial(by_statsmodels, frame), target, 0.01
+        )
     frame = with_slopes(rng, about(rng, 500_000), 50_000)
     yield by_lme4("Mixed: 500,000 rows, 50,000 groups, random slope", SLOPE, frame, folder, 20)
     frame = crossed(rng, about(rng, 73_000), 2_972, 1_128)
