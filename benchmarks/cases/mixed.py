@@ -16,8 +16,8 @@ SLOPE, CROSSED = "y ~ x + (x | g)", "y ~ x + (1 | g) + (1 | h)"
 _R = """
 suppressMessages(library(lme4)); a <- commandArgs(TRUE); d <- read.csv(a[1]); d$g <- factor(d$g)
 if (!is.null(d$h)) d$h <- factor(d$h)
-times <- sapply(1:2, function(i) system.time(t <<- coef(summary(lmer(as.formula(a[2]), d))))[["elapsed"]])
-cat(format(c(min(times), t[, 1], t[, 2]), digits = 12))
+times <- sapply(1:2, function(i) system.time(found <<- coef(summary(lmer(as.formula(a[2]), d))))[["elapsed"]])
+cat(format(c(min(times), found[, 1], found[, 2]), digits = 12))
 """
 
 
