@@ -313,3 +313,8 @@ def test_a_level_with_only_events_has_no_missing_information_and_a_way_on():
     assert model.imputation.table["missing_information"].isna().tolist() == [False, False, True]
     (firth,) = (way for notice in model.notices for way in notice.ways if "method" in way.options)
     assert model.refit(firth).stats.n == 66
+
+
+def test_the_sensitivity_table_says_that_it_is_of_the_complete_rows():
+    model = lw.fit("pressure ~ bmi", lw.example("trial"), impute=5)
+    assert "for the 179 complete rows alone" in " ".join(str(model.check().sensitivity).split())

@@ -84,9 +84,7 @@ class Checks(Displayed, Generic[FrameT]):
         >>> diabetes.check().sensitivity.table["method"].to_list()[:4]
         ['classical', 'hc3', 'bootstrap', 'huber']
         """
-        return SensitivityTable(
-            sensitivity(self._result.observed, self.findings), self._result.fit.spec.level, self._flavour
-        )
+        return SensitivityTable(sensitivity(self._result, self.findings), self._result.fit.spec.level, self._flavour)
 
     def document(self, dialect: Dialect = "python") -> Document:
         """Every finding, with its remedy."""

@@ -1,7 +1,7 @@
 """Whether the conclusion holds under other errors and other fits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -42,6 +42,10 @@ class Sensitivity:
 
 def sensitivity(result: Result, findings: Sequence[Finding]) -> Sensitivity:
     """The model's own answer first, and then that of each other method that applies."""
+    if result.observed is not result:
+        own = sensitivity(result.observed, findings)
+        lead = f"All of this is for the {result.observed.fit.row_count:,} complete rows alone, and not the imputed fit."
+        return replace(own, sentence=f"{lead} {own.sentence}")
     # A row that is alone in its level has no columns named, and leaving it out would only lose that level.
     named = next((finding.rows for finding in findings if finding.name == "outliers" and finding.columns), ())
     fits, terms = other_fits(result, named), result.fit.coefficient_names
