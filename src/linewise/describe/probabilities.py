@@ -16,7 +16,7 @@ from linewise.describe.effects import Contrast, Effect, Estimate, Move, estimate
 from linewise.describe.quantities import Quantity, rows_at
 from linewise.describe.rows import quantity_values
 from linewise.describe.steps import default_step, natural_factor
-from linewise.estimators.fit import FittedRows
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import Node
 from linewise.inference.estimates import Combined
 from linewise.inference.result import Result

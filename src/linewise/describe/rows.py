@@ -11,7 +11,8 @@ from linewise.data.chunk import Chunk
 from linewise.data.sample import row_hash
 from linewise.describe.quantities import Quantity
 from linewise.design.design import Design
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.inference import deferred
 from linewise.inference.influence import row_influence
 from linewise.inference.result import Result

@@ -21,7 +21,8 @@ from linewise.passes.rows import InGroups, Reader, Rows
 from linewise.solver.solution import Solution
 
 if TYPE_CHECKING:
-    from linewise.estimators.fit import Fit, FittedRows
+    from linewise.estimators.fit import Fit
+    from linewise.estimators.fitted_rows import FittedRows
     from linewise.estimators.mixed.effects import RandomEffects
 
 # Errors that need only each row's score, so that every estimator with scores has them.

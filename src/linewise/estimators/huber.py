@@ -14,7 +14,8 @@ from linewise.core.words import counted
 from linewise.data.sample import EXACT_ROWS
 from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator, RowInfluence, Vocabulary
 from linewise.estimators.families import GAUSSIAN
-from linewise.estimators.fit import Fit, FittedRows, Predictor
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows, Predictor
 from linewise.estimators.least_squares import LeastSquares
 from linewise.formula.syntax import label
 from linewise.passes.dataset import Dataset

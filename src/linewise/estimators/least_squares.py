@@ -14,7 +14,8 @@ from linewise.core.numbers import exact
 from linewise.core.spec import FitSpec, WeightKind
 from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator, RowInfluence, Vocabulary
 from linewise.estimators.families import GAUSSIAN
-from linewise.estimators.fit import Fit, FittedRows, SumsOfSquares
+from linewise.estimators.fit import Fit, SumsOfSquares
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import label
 from linewise.passes.accounting import losses_named
 from linewise.passes.dataset import Dataset

@@ -8,7 +8,8 @@ import numpy as np
 from linewise.core.arrays import Array, Floats
 from linewise.core.errors import LinewiseError
 from linewise.estimators.estimator import RowInfluence
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.solver.leverage import FULL_LEVERAGE
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import special
 
 from linewise.core.arrays import Floats
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.inference.distributions import t_critical
 from linewise.inference.result import Result
 

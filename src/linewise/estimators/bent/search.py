@@ -13,7 +13,8 @@ import numpy as np
 from linewise.core.arrays import Floats, Ints
 from linewise.core.lazy import lazy
 from linewise.design.design import Design
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import Node
 from linewise.passes.group_sums import GroupSums
 from linewise.solver.solution import Solution

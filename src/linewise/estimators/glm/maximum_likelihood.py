@@ -18,7 +18,8 @@ from linewise.design.design import Design
 from linewise.design.screen import RowError, Tally
 from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator, RowInfluence, Vocabulary
 from linewise.estimators.families import DiscreteFamily, weighted_sum
-from linewise.estimators.fit import Deviance, Fit, FittedRows
+from linewise.estimators.fit import Deviance, Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.glm.exposure import unlogged_exposure
 from linewise.estimators.glm.newton import SOLVER_TOLERANCE, converge, first_step, submodel, working_block
 from linewise.estimators.glm.separation import Diverged, without_certain_levels, without_certain_values

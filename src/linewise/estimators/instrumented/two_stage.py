@@ -16,7 +16,8 @@ from linewise.estimators.absorbed.effects import restored_absorbed, saved_absorb
 from linewise.estimators.absorbed.linear import AbsorbedLeastSquares
 from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator, Projection, RowInfluence, Vocabulary
 from linewise.estimators.families import GAUSSIAN
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.instrumented.stages import Stages, second_stage, stages_of
 from linewise.estimators.least_squares import LeastSquares, exact_fit_notice
 from linewise.formula.syntax import columns_in, label

@@ -16,7 +16,8 @@ from linewise.core.arrays import Floats
 from linewise.data.chunk import Chunk
 from linewise.design.faults import require_finite
 from linewise.estimators.families import weighted_sum
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.least_squares import LeastSquares
 from linewise.estimators.mixed import faults
 from linewise.estimators.mixed.effects import FittedFactor, KnownGroups, RandomEffects, Uncertainty

@@ -11,7 +11,8 @@ from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
 from linewise.estimators.estimator import Estimator, OwnErrors, Vocabulary
 from linewise.estimators.families import GAUSSIAN
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.least_squares import LeastSquares
 from linewise.estimators.mixed import saving
 from linewise.estimators.mixed.conditional import effects_table

@@ -15,7 +15,8 @@ from linewise.core.spec import FitSpec, WeightKind
 from linewise.core.words import counted
 from linewise.estimators.estimator import Estimator, OwnErrors, RowInfluence, Sweep, Vocabulary
 from linewise.estimators.families import GAUSSIAN
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.huber import NORMAL_MAD
 from linewise.estimators.least_squares import LeastSquares
 from linewise.estimators.quantile import cluster_bootstrap

@@ -22,7 +22,8 @@ from linewise.design.design import Design
 from linewise.design.screen import Tally
 from linewise.estimators.estimator import Estimator, Vocabulary
 from linewise.estimators.families import BINOMIAL, GAUSSIAN
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.glm.binomial import BinomialRegression
 from linewise.estimators.glm.maximum_likelihood import event_notices, require_valid_outcome
 from linewise.estimators.least_squares import LeastSquares

@@ -16,7 +16,8 @@ import scipy
 
 from linewise.core.arrays import Floats, Ints
 from linewise.data.chunk import Chunk
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.inference.covariance.sandwich import sums_of_rows
 from linewise.passes.group_sums import GroupSums, group_codes
 from linewise.passes.rows import Rows

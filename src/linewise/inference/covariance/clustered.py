@@ -16,7 +16,8 @@ from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Array, Floats, Ints, Mask
 from linewise.core.errors import DataError
 from linewise.data.chunk import Chunk
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.inference.covariance.absorbed import (
     EffectColumns,
     counted_parameters,

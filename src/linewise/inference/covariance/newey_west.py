@@ -12,7 +12,8 @@ from linewise.core.arrays import Array, Floats, Ints
 from linewise.core.errors import DataError, OptionError
 from linewise.core.words import counted
 from linewise.data.chunk import ColumnInfo
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.covariance.sandwich import LoneRows, blind_to, lone_rows, scores_by_group
 from linewise.passes.group_sums import GroupSums, group_codes

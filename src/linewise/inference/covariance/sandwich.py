@@ -10,7 +10,8 @@ from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import DataError
 from linewise.core.words import listed
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.inference.covariance.covariance import Covariance
 from linewise.solver.leverage import FULL_LEVERAGE, group_totals, sums_by_group, works_from_codes
 from linewise.solver.moments import accumulate

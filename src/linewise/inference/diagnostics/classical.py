@@ -12,7 +12,8 @@ from scipy import special
 from linewise.core.arrays import Floats
 from linewise.core.tables import Table
 from linewise.data.sample import EXACT_ROWS, row_hash
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.inference.diagnostics import durbin_watson
 from linewise.inference.diagnostics.traits import Traits
 from linewise.inference.distributions import chi_square_p_value, f_p_value, t_p_value

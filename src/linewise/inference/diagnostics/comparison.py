@@ -14,7 +14,7 @@ from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import LinewiseError
 from linewise.data.chunk import Column, Labels
 from linewise.data.sample import row_hash
-from linewise.estimators.fit import FittedRows
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.selection import estimator_type
 from linewise.inference.diagnostics.inflation import aliased_terms
 from linewise.inference.diagnostics.sample import Sample, directed

@@ -9,7 +9,8 @@ from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
 from linewise.data.chunk import Labels
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import Node
 from linewise.inference import deferred
 from linewise.inference.diagnostics.survey import Survey, survey, written_out

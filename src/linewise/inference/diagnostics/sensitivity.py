@@ -11,7 +11,8 @@ from linewise.core.advice import Change
 from linewise.core.arrays import Floats
 from linewise.core.errors import LinewiseError
 from linewise.core.tables import Table
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.inference.diagnostics.traits import Traits
 from linewise.inference.influence import row_influence
 from linewise.inference.resampling.bootstrap import bootstrap

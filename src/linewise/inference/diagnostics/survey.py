@@ -11,7 +11,8 @@ import numpy as np
 from linewise.core.arrays import Array, Floats, Ints
 from linewise.data.chunk import Chunk, ColumnInfo, concatenate
 from linewise.data.sample import row_hash
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.inference.diagnostics.traits import Traits
 from linewise.passes.rows import Rows
 

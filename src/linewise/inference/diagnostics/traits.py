@@ -6,7 +6,8 @@ import numpy as np
 
 from linewise.core.arrays import Floats
 from linewise.estimators.families import DiscreteFamily
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.least_squares import LeastSquares
 from linewise.passes.rows import Rows
 

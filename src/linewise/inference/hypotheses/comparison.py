@@ -15,7 +15,8 @@ from linewise.core.tables import Table
 from linewise.core.words import counted, listed
 from linewise.design.binding import bind
 from linewise.estimators.families import weighted_sum
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.pipeline import fit_prepared
 from linewise.formula.syntax import Name, label
 from linewise.inference.distributions import chi_square_p_value

@@ -8,7 +8,8 @@ import numpy as np
 
 from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.selection import estimator_for
 from linewise.formula.syntax import columns_in
 from linewise.inference.estimates import JointTest

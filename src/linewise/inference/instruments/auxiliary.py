@@ -11,7 +11,8 @@ import numpy as np
 
 from linewise.core.arrays import Floats
 from linewise.core.lazy import lazy
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.instrumented.stages import Stages
 from linewise.estimators.instrumented.two_stage import within_span
 from linewise.estimators.least_squares import LeastSquares

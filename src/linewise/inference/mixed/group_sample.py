@@ -9,7 +9,8 @@ from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.lazy import lazy
 from linewise.data.chunk import Chunk
 from linewise.data.sample import row_hash
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.mixed.conditional import known_part
 from linewise.inference.mixed.leverage import row_leverage
 from linewise.inference.mixed.variances import require_random

@@ -18,7 +18,7 @@ from linewise.core.options import confidence_level, whole_number
 from linewise.core.tables import Table
 from linewise.core.words import listed
 from linewise.data.chunk import Chunk
-from linewise.estimators.fit import FittedRows
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import Name, columns_in
 from linewise.inference.distributions import f_p_value, t_critical
 from linewise.inference.estimates import JointTest

@@ -9,7 +9,8 @@ import numpy as np
 from linewise.design.design import Design
 from linewise.design.learning import ColumnSummary
 from linewise.estimators.families import weighted_sum
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import Name, Node
 from linewise.formula.uses import uses
 from linewise.inference.prediction.scales import outcome_scale

@@ -16,7 +16,8 @@ from linewise.design.faults import require_finite
 from linewise.design.levels import as_labels
 from linewise.design.screen import Screen
 from linewise.design.unseen import unseen_rows
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import Name, columns_in
 from linewise.inference import deferred
 from linewise.inference.distributions import t_critical

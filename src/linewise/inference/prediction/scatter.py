@@ -13,7 +13,8 @@ import numpy as np
 from scipy import special
 
 from linewise.core.arrays import Floats, Ints
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.links import LARGEST_EXPONENT
 from linewise.inference.distributions import chi_square_p_value, t_critical, t_p_value
 from linewise.solver.block import Block

@@ -16,7 +16,8 @@ from linewise.core.tables import Table
 from linewise.data.progress import reported
 from linewise.data.threads import map_in_order
 from linewise.estimators.absorbed.units import unit_factor
-from linewise.estimators.fit import Fit, FittedRows
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.inference.orthonormal import in_orthonormal_columns
 from linewise.inference.resampling.wild import wild_cluster_table
 from linewise.inference.result import infer

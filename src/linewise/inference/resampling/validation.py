@@ -21,7 +21,8 @@ from linewise.design.faults import require_finite
 from linewise.design.screen import Screen
 from linewise.design.unseen import unseen_rows
 from linewise.estimators.estimator import Estimator
-from linewise.estimators.fit import Fit, FittedRows, Predictor
+from linewise.estimators.fit import Fit
+from linewise.estimators.fitted_rows import FittedRows, Predictor
 from linewise.estimators.links import IDENTITY
 from linewise.formula.syntax import columns_in
 from linewise.inference.mixed.folds import group_folds

@@ -12,7 +12,7 @@ import numpy as np
 
 from linewise.core.arrays import Floats, Ints
 from linewise.core.tables import Table
-from linewise.estimators.fit import FittedRows
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.inference.covariance.sandwich import scores_by_group
 from linewise.inference.result import Result
 
