@@ -144,6 +144,11 @@ class Estimator(ABC):
     errors, weight_kinds, links : the values of ``se``, of ``weight_kind`` and of ``link`` that it has
     variance_parameters : how many parameters its likelihood has besides the coefficients, for AIC
     other_parameters : how many parameters of the mean are no coefficients, and cost a degree of freedom all the same
+    feature : the name under which the layers above keep its own inference, sentences and figures, if it has any
+    has_errors : whether the coefficients have standard errors, intervals and tests
+    has_independent_rows : whether the fit takes its rows as independent, so that a residual is a row's whole error
+    has_exogenous_predictors : whether the predictors are taken as unrelated to the errors. If they are not, the line
+        is not the outcome's mean at those values, and need not pass through the middle of the data
     compares_methods : whether the predictor has error too, so that its line is read against the line of identity
     is_bias_reduced : whether it removes the first-order bias of maximum likelihood
     checks : the names of the findings that apply to it
@@ -160,6 +165,10 @@ class Estimator(ABC):
     links: ClassVar[tuple[str, ...]] = ()
     variance_parameters: ClassVar[int] = 0
     other_parameters: ClassVar[int] = 0
+    feature: ClassVar[str] = ""
+    has_errors: ClassVar[bool] = True
+    has_independent_rows: ClassVar[bool] = True
+    has_exogenous_predictors: ClassVar[bool] = True
     compares_methods: ClassVar[bool] = False
     is_bias_reduced: ClassVar[bool] = False
     checks: ClassVar[tuple[str, ...]]

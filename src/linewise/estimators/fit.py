@@ -101,6 +101,51 @@ class Fit:
         return self.shrinkage is None
 
     @property
+    def has_independent_rows(self) -> bool:
+        """Whether the fit takes its rows as independent, so that a residual is a row's whole error."""
+        return self.random is None
+
+    @property
+    def has_exogenous_predictors(self) -> bool:
+        """Whether the predictors are taken as unrelated to the errors, so that the fit follows the outcome's mean."""
+        return self.estimator.structure != "instrumented" and not self.estimator.compares_methods
+
+    @property
+    def has_one_level(self) -> bool:
+        """Whether the coefficients alone give the outcome's level. Otherwise they only compare rows within groups."""
+        return self.absorbed is None
+
+    @property
+    def has_exact_leverage(self) -> bool:
+        """Whether each row's leverage is known, and not only approximated."""
+        return self.absorbed is None or self.absorbed.exact_leverage
+
+    @property
+    def has_given_terms(self) -> bool:
+        """Whether the terms were fixed before the rows were seen, as tests and intervals assume."""
+        return self.search is None
+
+    @property
+    def groupings(self) -> tuple[tuple[str, ...], ...]:
+        """The columns of each grouping whose groups have effects of their own, apart from the coefficients."""
+        formula = self.design.formula
+        return tuple(dict.fromkeys([*formula.absorbed, *(term.groups for term in formula.random)]))
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The names under which the layers above keep what this fit adds to a plain one."""
+        present = {
+            "two_methods": self.estimator.compares_methods,
+            "bend": self.estimator.structure == "bent",
+            "shrinkage": self.shrinkage,
+            "absorbed": self.absorbed,
+            "mixed": self.random,
+            "instruments": self.estimator.structure == "instrumented",
+            "term_search": self.search,
+        }
+        return tuple(name for name, part in present.items() if part)
+
+    @property
     def outcome(self) -> OutcomeKind:
         """What values the outcome takes."""
         return self.estimator.family.outcome

@@ -48,6 +48,16 @@ class Result:
         """What was dropped, aliased or assumed."""
         return (*self.fit.notices, *self.covariance.notices)
 
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The names under which the layers above keep what this result adds to a plain one."""
+        return self.fit.features if self.imputed is None else (*self.fit.features, "imputation")
+
+    @property
+    def is_observed(self) -> bool:
+        """Whether every fitted value is data. Otherwise :attr:`observed` is the fit to the rows where that is so."""
+        return self.imputed is None
+
     @lazy
     def domain(self) -> Domain:
         """Where the fitted rows lie. It takes a pass, made on first use."""
