@@ -9,9 +9,9 @@ import pytest
 from narrative.samples import HOSTILE_FORMULA, HOSTILE_TEXTS, flat, hostile, study
 
 import linewise as lw
-from linewise.describe.effects import Estimate
-from linewise.narrative.naming import from_header
-from linewise.narrative.rounding import rounded
+from linewise.describe.effects.estimate import Estimate
+from linewise.narrative.phrases.names import from_header
+from linewise.narrative.phrases.rounding import rounded
 
 DATA = study()
 

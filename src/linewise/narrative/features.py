@@ -13,20 +13,20 @@ from linewise.inference.result import Result
 from linewise.inference.summary import Stats
 
 if TYPE_CHECKING:
-    from linewise.describe.quantities import Quantity
-    from linewise.narrative.explanation import Explained
-    from linewise.narrative.slopes import Wording
+    from linewise.describe.effects.covariates import Quantity
+    from linewise.narrative.interpretation.effects import Wording
+    from linewise.narrative.interpretation.explanation import Explained
 
 # Each subclass, and whether a result has its feature, in the order that they speak. Only those present are loaded.
 _FEATURES: dict[str, Callable[[Result], object]] = {
-    "laboratory.readings.MethodComparison": lambda result: result.fit.estimator.compares_methods,
-    "laboratory.bends.Bend": lambda result: result.fit.estimator.structure == "bent",
+    "method_comparison.MethodComparison": lambda result: result.fit.estimator.compares_methods,
+    "bends.Bend": lambda result: result.fit.estimator.structure == "bent",
     "shrinkage.Penalty": lambda result: result.fit.shrinkage,
-    "absorbed.FixedEffects": lambda result: result.fit.absorbed,
+    "fixed_effects.FixedEffects": lambda result: result.fit.absorbed,
     "mixed.RandomTerms": lambda result: result.fit.random,
     "instruments.Instruments": lambda result: result.first_stage,
     "imputation.Imputations": lambda result: result.imputed,
-    "term_search.ChosenTerms": lambda result: result.fit.search,
+    "selection.ChosenTerms": lambda result: result.fit.search,
 }
 
 
@@ -132,7 +132,7 @@ class Feature:
 def features_of(result: Result) -> list[Feature]:
     """Those that the result has."""
     homes = (home.rpartition(".") for home, is_present in _FEATURES.items() if is_present(result))
-    return [getattr(import_module(f"linewise.narrative.{module}"), name)(result) for module, _, name in homes]
+    return [getattr(import_module(f"linewise.narrative.kinds.{module}"), name)(result) for module, _, name in homes]
 
 
 def said(result: Result, part: Callable[[Feature], Iterable[str]]) -> Iterator[str]:

@@ -5,21 +5,20 @@ from collections.abc import Iterator, Sequence
 from linewise.core.numbers import level_percent
 from linewise.core.version import VERSION
 from linewise.core.words import counted, listed
-from linewise.describe.quantities import Quantity, quantities_of
+from linewise.describe.effects.covariates import Quantity, quantities_of
 from linewise.design.arithmetic import column_count
 from linewise.design.levels import factor_inner
 from linewise.design.selection import selection_words
 from linewise.formula.syntax import Call, Name, Node, is_condition, whole_setting
 from linewise.inference.result import Result
 from linewise.inference.summary import summarise
-from linewise.narrative.clusters import cluster_counts, clustered_by
 from linewise.narrative.features import said
 from linewise.narrative.findings.finding import Finding
-from linewise.narrative.hypotheses import ratio_test_name, variance_clause
-from linewise.narrative.labels import variable_label
-from linewise.narrative.naming import Names
-from linewise.narrative.outcome import outcome_of
-from linewise.narrative.weights import size_phrase, weights_name
+from linewise.narrative.phrases.labels import variable_label
+from linewise.narrative.phrases.names import Names
+from linewise.narrative.phrases.outcome_scales import outcome_of
+from linewise.narrative.phrases.sampling import cluster_counts, clustered_by, size_phrase, weights_name
+from linewise.narrative.phrases.statistics import ratio_test_name, variance_clause
 from linewise.passes.accounting import missing_words
 
 _MOST_NAMED = 12

@@ -1,43 +1,5 @@
-"""What the weights mean, and how many observations the rows stand for."""
+"""Moved. This name goes once nothing imports it."""
 
-from linewise.core.advice import Notice
-from linewise.core.words import counted
-from linewise.estimators.fit import Fit
-from linewise.estimators.weighting import as_weight_kind
-from linewise.formula.syntax import Name
+from linewise.narrative.phrases.sampling import size_phrase, weights_name, weights_notice
 
-_MEANINGS = {
-    "precision": "are precision weights: twice the weight means half the variance",
-    "trials": "count as each row's number of trials",
-    "frequency": "count the observations that each row stands for",
-    "sampling": "are sampling weights: they make the rows representative, and the errors are robust",
-}
-_NAMES = {
-    "precision": "precision weights",
-    "trials": "the number of trials",
-    "frequency": "frequency weights",
-    "sampling": "sampling weights",
-}
-
-
-def weights_notice(fit: Fit) -> Notice:
-    """What a weighted fit takes its weights to mean, with the other meanings where nothing settled that."""
-    kind = fit.design.weight_kind or ""
-    unsettled = (
-        kind == "precision" and fit.spec.weight_kind is None and fit.design.weights == Name(fit.spec.weights or "")
-    )
-    others = (as_weight_kind(other) for other in fit.estimator.weight_kinds if unsettled and other != kind)
-    return Notice(f"The weights in {fit.spec.weights} {_MEANINGS[kind]}.", tuple(others))
-
-
-def weights_name(fit: Fit) -> str:
-    """For a methods paragraph: ``sampling weights``."""
-    return _NAMES[fit.design.weight_kind or ""]
-
-
-def size_phrase(fit: Fit, noun: str = "row") -> str:
-    """``442 rows``, or where weights count people or trials, ``300 observations in 4 rows``."""
-    rows = counted(fit.row_count, noun)
-    if fit.observations == fit.row_count:
-        return rows
-    return f"{counted(fit.observations, 'trial' if fit.design.weight_kind == 'trials' else 'observation')} in {rows}"
+__all__ = ["size_phrase", "weights_name", "weights_notice"]

@@ -1,1 +1,1 @@
-"""Sentences on two methods, on standard curves, and on a bend."""
+"""Sentences on limits of agreement and on standard curves."""

@@ -8,9 +8,9 @@ from linewise.core.tables import records
 from linewise.core.words import counted
 from linewise.estimators.two_methods.patterns import far_rows_clause
 from linewise.inference.laboratory.agreement import DEVIATES, Agreed
-from linewise.narrative.laboratory.two_methods import estimate_of
-from linewise.narrative.naming import Named
-from linewise.narrative.rounding import at_places, shared_places
+from linewise.narrative.kinds.method_comparison import estimate_of
+from linewise.narrative.phrases.names import Named
+from linewise.narrative.phrases.rounding import at_places, shared_places
 
 
 def difference_unit(found: Agreed, new: Named, old: Named) -> Named:

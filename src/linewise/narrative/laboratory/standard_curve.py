@@ -13,8 +13,8 @@ from linewise.inference.estimates import JointTest
 from linewise.inference.laboratory.parallel import Parallelism
 from linewise.inference.laboratory.standard_curve import LOWEST_TOLERANCE, MISFIT_P, TOLERANCE, StandardCurve
 from linewise.inference.prediction.calibration import DETECTION, QUANTIFICATION
-from linewise.narrative.hypotheses import joint_clause
-from linewise.narrative.naming import Named, Names
+from linewise.narrative.phrases.names import Named, Names
+from linewise.narrative.phrases.statistics import joint_clause
 
 FLAGS = {
     "above range": "dilute the sample and measure it again",

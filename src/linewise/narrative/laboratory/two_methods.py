@@ -1,117 +1,25 @@
-"""Whether two methods differ by a constant or in proportion, and by how much at a given level."""
+"""Moved. This name goes once nothing imports it."""
 
-from collections.abc import Iterator, Sequence
+from linewise.narrative.kinds.method_comparison import (
+    AGAINST_ZERO,
+    comparison_answer,
+    comparison_caveats,
+    error_assumptions,
+    estimate_of,
+    is_comparison,
+    kinds_of_difference,
+    linearity_sentence,
+    method_names,
+)
 
-from linewise.core.document import Bullets, Document, Paragraph
-from linewise.core.numbers import level_percent, number, p_clause, percent
-from linewise.core.tables import records
-from linewise.describe.effects import Estimate, estimates_of
-from linewise.describe.two_methods import line_differences, linearity_test, shares_a_scale
-from linewise.estimators.two_methods.line import TwoMethods
-from linewise.formula.syntax import Call, columns_in
-from linewise.inference.result import Result
-from linewise.narrative.naming import Named, Names
-from linewise.narrative.rounding import rounded
-
-AGAINST_ZERO = "The slope's p-value tests it against 0, which says nothing of agreement."
-
-
-def is_comparison(result: Result) -> bool:
-    """Whether the line is to be read against that of identity. Columns in different units cannot be."""
-    return shares_a_scale(result) and len({named.unit for named in method_names(result)} - {""}) < 2
-
-
-def method_names(result: Result) -> tuple[Named, Named]:
-    """The method that is judged, which is the outcome, and the one that it is compared with."""
-    design, columns = result.fit.design, Names(result.fit).columns
-    return columns[columns_in(design.formula.outcome)[0]], columns[design.predictors[0]]
-
-
-def comparison_answer(result: Result, at: Sequence[float] | None = None) -> Document:
-    """The two kinds of difference, and what they come to at some levels."""
-    (new, old), ci = method_names(result), f"{level_percent(result.fit.spec.level)} CI"
-    unit = Named(new.label, new.unit or old.unit)
-    items, any_clear = [], False
-    for row in records(line_differences(result, at)):
-        value = estimate_of(row)
-        size, low, high = rounded(value)
-        interval = f" ({ci} {low} to {high})" if value.std_error > 0 else ""
-        share = "" if row["percent"] is None else f", or {row['percent']:+z.1f}%"
-        beyond = " This lies beyond the samples." if row["extrapolated"] else ""
-        items.append(f"at {unit.value(row['level'])}: {unit.difference(size)}{interval}{share}.{beyond}")
-        any_clear |= value.clear
-    sentences = list(kinds_of_difference(result))
-    if any_clear and not any(value.clear for value in _departures(result)):
-        sentences.append("Neither is clear alone, but together they make a clear difference at some levels.")
-    sentences.append(f"By the line, the difference ({new.text} minus {old.text}) at a given level of {old.text} is:")
-    return Paragraph(" ".join(sentences)), Bullets(tuple(items))
-
-
-def kinds_of_difference(result: Result) -> Iterator[str]:
-    """A sentence on the slope against 1, and one on the intercept against 0."""
-    (new, old), ci = method_names(result), f"{level_percent(result.fit.spec.level)} CI"
-    (intercept, slope), (constant, excess) = estimates_of(result.coefficients), _departures(result)
-    is_logged = isinstance(result.fit.design.formula.outcome, Call)
-
-    def figures(value: Estimate, named: Named) -> str:
-        size, low, high = rounded(value)
-        return named.difference(size) + (f" ({ci} {low} to {high})" if value.std_error > 0 else "")
-
-    if not slope.std_error > 0:
-        yield f"The slope is {number(slope.estimate)} and the intercept {number(intercept.estimate)}."
-    elif is_logged:
-        verdict = "changes" if excess.clear else "does not clearly change"
-        yield (
-            f"The ratio of {new.text} to {old.text} {verdict} with the level: the slope between their logarithms is "
-            f"{figures(slope, Named(''))}, where 1 would mean no change."
-        )
-    else:
-        rise = f"{percent(abs(excess.estimate))} {'more' if excess.estimate > 0 else 'less'}"
-        meaning = f"so {new.text} rises {rise} than {old.text} does" if excess.clear else "where 1 would mean none"
-        yield (
-            f"There is {'a' if excess.clear else 'no clear'} proportional difference between {new.text} and "
-            f"{old.text}: the slope is {figures(slope, Named(''))}, {meaning}."
-        )
-        yield (
-            f"There is {'a' if constant.clear else 'no clear'} constant difference: the intercept is "
-            f"{figures(intercept, new)}, where 0 would mean none."
-        )
-
-
-def comparison_caveats(result: Result) -> Iterator[str]:
-    """How to take the differences, and what the line assumes of the errors."""
-    if not result.fit.exact:
-        yield (
-            "Whether a difference matters depends on the error that can be allowed: set that against the whole "
-            "interval. The line describes the usual difference, and the limits of agreement that of a single sample."
-        )
-        yield from error_assumptions(result)
-
-
-def error_assumptions(result: Result) -> Iterator[str]:
-    """What the line takes the two errors to be."""
-    fit, (new, old) = result.fit, method_names(result)
-    assert isinstance(fit.estimator, TwoMethods)
-    yield from filter(None, [fit.estimator.caveat(fit, new.text, old.text)])
-
-
-def linearity_sentence(result: Result) -> str:
-    """Passing and Bablok's test, where it finds nothing. What it finds is a caution."""
-    test = linearity_test(result)
-    if test is None or test.finds_a_curve:
-        return ""
-    return f"The cusum test shows no clear departure from a straight line ({p_clause(test.p_value)})."
-
-
-def estimate_of(row: dict[str, float | None]) -> Estimate:
-    """A row of a table with an estimate and its interval, but no test."""
-    values = (row.get(name) for name in Estimate.__dataclass_fields__)
-    return Estimate(*(float("nan") if value is None else value for value in values))
-
-
-def _departures(result: Result) -> tuple[Estimate, Estimate]:
-    """The intercept, and the slope less one."""
-    coefficients = result.estimates.coefficients
-    shifted = coefficients._replace(values=coefficients.values - [0, 1])
-    constant, excess = estimates_of(shifted.table(result.fit.spec.level))
-    return constant, excess
+__all__ = [
+    "AGAINST_ZERO",
+    "comparison_answer",
+    "comparison_caveats",
+    "error_assumptions",
+    "estimate_of",
+    "is_comparison",
+    "kinds_of_difference",
+    "linearity_sentence",
+    "method_names",
+]

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from linewise.core.document import Bullets, Document, Paragraph
 from linewise.core.numbers import level_percent, number, p_clause, short
 from linewise.core.tables import records
-from linewise.describe.effects import Estimate, estimates_of
-from linewise.describe.quantities import Quantity
-from linewise.describe.steps import default_step
+from linewise.describe.effects.covariates import Quantity
+from linewise.describe.effects.estimate import Estimate, estimates_of
+from linewise.describe.effects.increments import default_step
 from linewise.estimators.bent.regression import bend_column, the_bend
 from linewise.formula.syntax import Call, Name
 from linewise.formula.terms import bends_in
@@ -17,10 +17,10 @@ from linewise.inference.prediction.scales import LOG_BASES
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
 from linewise.narrative.features import Feature
-from linewise.narrative.laboratory.two_methods import estimate_of
-from linewise.narrative.naming import Names, step_text
-from linewise.narrative.rounding import rounded
-from linewise.narrative.slopes import Wording
+from linewise.narrative.interpretation.effects import Wording
+from linewise.narrative.kinds.method_comparison import estimate_of
+from linewise.narrative.phrases.names import Names, step_text
+from linewise.narrative.phrases.rounding import rounded
 
 
 class Bend(Feature):

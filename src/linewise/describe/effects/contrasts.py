@@ -4,17 +4,17 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise, product
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import OptionError
-from linewise.describe.pieces import Pieces, Stretch, cycle_of, pieces_of
-from linewise.describe.quantities import Quantity, rows_at
-from linewise.describe.steps import default_step, natural_factor, round_values, three_values
+from linewise.describe.effects.covariates import Quantity, rows_at
+from linewise.describe.effects.estimate import Estimate, estimates_of
+from linewise.describe.effects.increments import default_step, natural_factor, round_values, three_values
+from linewise.describe.effects.piecewise import Pieces, Stretch, cycle_of, pieces_of
 from linewise.design.plan import TermPlan
-from linewise.estimators.links import Link
 from linewise.formula.syntax import Node, label
 from linewise.inference.estimates import JointTest
 from linewise.inference.geometry import beyond_the_data, outcome_spread
@@ -23,40 +23,6 @@ from linewise.inference.result import Result
 MOST_CONTRASTS = 12
 # ``step`` adds a number anywhere, ``factor`` multiplies by one, and ``between`` goes from one value to another.
 Move = Literal["step", "factor", "between"]
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value on the model's own scale, with its test and interval; NaN where the data do not give one."""
-
-    estimate: float
-    std_error: float
-    statistic: float
-    p_value: float
-    ci_low: float
-    ci_high: float
-
-    @property
-    def clear(self) -> bool:
-        """Whether the interval leaves out zero."""
-        return self.ci_low > 0 or self.ci_high < 0
-
-    def times(self, factor: float) -> "Estimate":
-        """The estimate for a positive multiple of the step."""
-        scaled = ("estimate", "std_error", "ci_low", "ci_high")
-        return replace(self, **{name: getattr(self, name) * factor for name in scaled})
-
-    def ratio(self, less: float = 0.0) -> "Estimate":
-        """The exponential, less a constant. ``std_error`` becomes a guide to the digits worth showing."""
-        with np.errstate(over="ignore"):
-            value, low, high = np.exp([self.estimate, self.ci_low, self.ci_high]).tolist()
-        error = (value - low) / 2 if self.std_error else 0.0
-        return replace(self, estimate=value - less, std_error=error, ci_low=low - less, ci_high=high - less)
-
-    def through(self, link: Link) -> "Estimate":
-        """The mean of which this is the linear predictor. ``std_error`` becomes a guide to the digits."""
-        value, low, high = link.mean(np.array([self.estimate, self.ci_low, self.ci_high])).tolist()
-        return replace(self, estimate=value, std_error=min(value - low, high - value) / 2, ci_low=low, ci_high=high)
 
 
 @dataclass(frozen=True)
@@ -115,12 +81,6 @@ class Effect:
     def one_move(self) -> bool:
         """Whether all its contrasts make the same move, and differ only in where the partners are held."""
         return len({(contrast.start, contrast.end) for contrast in self.contrasts}) == 1
-
-
-def estimates_of(table: Mapping[str, Any]) -> list[Estimate]:
-    """The rows of a table of estimates."""
-    columns = (np.asarray(table[name], dtype=np.float64).tolist() for name in Estimate.__dataclass_fields__)
-    return [Estimate(*row) for row in zip(*columns, strict=True)]
 
 
 def effect_of(

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from linewise.core.advice import Notice
 from linewise.core.words import counted, listed
-from linewise.describe.origin import Origin
-from linewise.describe.quantities import Quantity
+from linewise.describe.effects.covariates import Quantity
+from linewise.describe.effects.intercept import Origin
 from linewise.estimators.fit import Fit
-from linewise.narrative.naming import Names, capitalised
-from linewise.narrative.outcome import Outcome
+from linewise.narrative.phrases.grammar import capitalised
+from linewise.narrative.phrases.names import Names
+from linewise.narrative.phrases.outcome_scales import Outcome
 
 _MOST_NAMED = 2
 _MOST_SETTINGS = 4

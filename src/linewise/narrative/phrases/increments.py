@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from linewise.core.numbers import short
-from linewise.describe.effects import Move
-from linewise.describe.quantities import Quantity
-from linewise.describe.steps import looks_whole
+from linewise.describe.effects.contrasts import Move
+from linewise.describe.effects.covariates import Quantity
+from linewise.describe.effects.increments import looks_whole
 from linewise.design.levels import factor_inner
 from linewise.formula.syntax import Call, is_condition
-from linewise.narrative.naming import Named, Names, singular, step_text
+from linewise.narrative.phrases.grammar import singular
+from linewise.narrative.phrases.names import Named, Names, step_text
 
 _LARGEST_COUNT = 50
 _PERIODS = ("year", "month", "week", "day", "hour", "minute")

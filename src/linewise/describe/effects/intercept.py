@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from linewise.core.advice import Change
-from linewise.describe.effects import Estimate, estimates_of
-from linewise.describe.quantities import Quantity, rows_at
+from linewise.describe.effects.covariates import Quantity, rows_at
+from linewise.describe.effects.estimate import Estimate, estimates_of
 from linewise.formula.syntax import Call, Node
 from linewise.inference.geometry import origin_is_beyond_the_data
 from linewise.inference.result import Result

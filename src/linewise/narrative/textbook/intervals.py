@@ -8,14 +8,14 @@ import numpy as np
 from linewise.core.document import Code, Element, Heading, Paragraph
 from linewise.core.numbers import correlation, interval, level_percent, number, short
 from linewise.core.words import listed
-from linewise.describe.quantities import Quantity, quantities_of, rows_at
-from linewise.describe.steps import three_values
+from linewise.describe.effects.covariates import Quantity, quantities_of, rows_at
+from linewise.describe.effects.increments import three_values
 from linewise.formula.syntax import label
 from linewise.inference.distributions import t_critical
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
 from linewise.inference.textbook import line_sums, outcome_mean
-from linewise.narrative.naming import Names
+from linewise.narrative.phrases.names import Names
 
 # Enough for a reader's calculator to give the result shown.
 DIGITS = 7

@@ -12,10 +12,11 @@ import numpy as np
 
 from linewise.core.arrays import Floats
 from linewise.core.lazy import lazy
-from linewise.describe.effects import Contrast, Effect, Estimate, Move, estimates_of
-from linewise.describe.quantities import Quantity, rows_at
-from linewise.describe.rows import quantity_values
-from linewise.describe.steps import default_step, natural_factor
+from linewise.describe.effects.contrasts import Contrast, Effect, Move
+from linewise.describe.effects.covariates import Quantity, rows_at
+from linewise.describe.effects.estimate import Estimate, estimates_of
+from linewise.describe.effects.increments import default_step, natural_factor
+from linewise.describe.figures.shown_rows import quantity_values
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import Node
 from linewise.inference.estimates import Combined

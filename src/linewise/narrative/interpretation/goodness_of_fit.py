@@ -7,10 +7,10 @@ from linewise.core.words import counted
 from linewise.estimators.fit import Fit
 from linewise.inference.summary import Stats
 from linewise.narrative.features import said, size_clause
-from linewise.narrative.hypotheses import whole_model_test
-from linewise.narrative.naming import changes_in
-from linewise.narrative.slopes import Wording
-from linewise.narrative.weights import size_phrase
+from linewise.narrative.interpretation.effects import Wording
+from linewise.narrative.phrases.names import changes_in
+from linewise.narrative.phrases.sampling import size_phrase
+from linewise.narrative.phrases.statistics import whole_model_test
 from linewise.passes.accounting import missing_words
 
 

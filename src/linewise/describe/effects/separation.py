@@ -8,7 +8,7 @@ from operator import add
 import numpy as np
 
 from linewise.core.arrays import Floats
-from linewise.describe.quantities import Quantity
+from linewise.describe.effects.covariates import Quantity
 from linewise.design.design import Design
 from linewise.formula.syntax import Node
 from linewise.inference.estimates import JointTest

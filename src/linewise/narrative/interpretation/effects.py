@@ -7,22 +7,24 @@ from dataclasses import dataclass, replace
 from linewise.core.document import Bullets, Document, Paragraph
 from linewise.core.numbers import p_clause, short, to_precision
 from linewise.core.words import counted, listed
-from linewise.describe.certainty import Certainty, certainty_of
-from linewise.describe.effects import Contrast, Crossing, Effect, Estimate, Move
-from linewise.describe.probabilities import ProbabilityDifferences
-from linewise.describe.quantities import Quantity
+from linewise.describe.effects.contrasts import Contrast, Crossing, Effect, Move
+from linewise.describe.effects.covariates import Quantity
+from linewise.describe.effects.estimate import Estimate
+from linewise.describe.effects.marginal_effects import ProbabilityDifferences
+from linewise.describe.effects.separation import Certainty, certainty_of
 from linewise.formula.syntax import Call, Node, is_condition
 from linewise.inference.estimates import JointTest
 from linewise.inference.prediction.scales import LOG_BASES
 from linewise.inference.result import Result
-from linewise.narrative.absorbed import absorbed_sentence, is_absorbed
 from linewise.narrative.features import said
-from linewise.narrative.hypotheses import joint_clause, ratio_test_name
-from linewise.narrative.moves import MoveWords, move_words
-from linewise.narrative.naming import Names, capitalised, changes_in, step_text
-from linewise.narrative.no_estimate import certainty_sentences, undetermined_sentence
-from linewise.narrative.outcome import Outcome, in_points
-from linewise.narrative.rounding import rounded
+from linewise.narrative.interpretation.not_estimable import certainty_sentences, undetermined_sentence
+from linewise.narrative.kinds.fixed_effects import absorbed_sentence, is_absorbed
+from linewise.narrative.phrases.grammar import capitalised
+from linewise.narrative.phrases.increments import MoveWords, move_words
+from linewise.narrative.phrases.names import Names, changes_in, step_text
+from linewise.narrative.phrases.outcome_scales import Outcome, in_points
+from linewise.narrative.phrases.rounding import rounded
+from linewise.narrative.phrases.statistics import joint_clause, ratio_test_name
 
 # With more predictors than this, the adjustment is stated once and not in each sentence.
 _MOST_ADJUSTED_BY_NAME = 3

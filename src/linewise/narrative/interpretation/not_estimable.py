@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from linewise.core.numbers import percent
 from linewise.core.words import listed
-from linewise.describe.certainty import Certainty, EventCount, largest_share
-from linewise.describe.quantities import Quantity
+from linewise.describe.effects.covariates import Quantity
+from linewise.describe.effects.separation import Certainty, EventCount, largest_share
 from linewise.estimators.fit import Fit
 from linewise.formula.syntax import label
-from linewise.narrative.outcome import Outcome
+from linewise.narrative.phrases.outcome_scales import Outcome
 
 
 def undetermined_sentence(fit: Fit, quantity: Quantity, name: str) -> str:

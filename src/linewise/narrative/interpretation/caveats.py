@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from linewise.core.words import counted, listed
-from linewise.describe.effects import Effect
+from linewise.describe.effects.contrasts import Effect
 from linewise.design.selection import selection_words
 from linewise.formula.syntax import columns_in
 from linewise.formula.tokens import lag_of
 from linewise.inference.result import Result
-from linewise.narrative.clusters import within_clusters
 from linewise.narrative.features import said
-from linewise.narrative.slopes import Wording
+from linewise.narrative.interpretation.effects import Wording
+from linewise.narrative.phrases.sampling import within_clusters
 
 # From this many comparisons on, a chance finding among them is likely enough to be worth a warning.
 _MANY_COMPARISONS = 6

@@ -7,19 +7,19 @@ from linewise.core.advice import Notice
 from linewise.core.document import Bullets, Code, Document, Grid, Heading, Paragraph
 from linewise.core.numbers import number, short
 from linewise.core.words import counted, listed
-from linewise.describe.effects import effect_of
-from linewise.describe.quantities import Quantity
-from linewise.describe.shrinkage import by_size, slopes_per_deviation
+from linewise.describe.effects.contrasts import effect_of
+from linewise.describe.effects.covariates import Quantity
+from linewise.describe.effects.shrinkage import by_size, slopes_per_deviation
 from linewise.estimators.fit import Fit
 from linewise.formula.syntax import Node, label
 from linewise.inference.summary import Stats
-from linewise.narrative.caveats import caveat_sentences
-from linewise.narrative.explanation import Explained
 from linewise.narrative.features import Feature
-from linewise.narrative.moves import move_words
-from linewise.narrative.naming import capitalised
-from linewise.narrative.slopes import Wording
-from linewise.narrative.weights import size_phrase
+from linewise.narrative.interpretation.caveats import caveat_sentences
+from linewise.narrative.interpretation.effects import Wording
+from linewise.narrative.interpretation.explanation import Explained
+from linewise.narrative.phrases.grammar import capitalised
+from linewise.narrative.phrases.increments import move_words
+from linewise.narrative.phrases.sampling import size_phrase
 from linewise.passes.accounting import missing_words
 
 MOST_TOLD = 10

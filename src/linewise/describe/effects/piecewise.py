@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from linewise.core.arrays import Floats
-from linewise.describe.quantities import Quantity, rows_at
+from linewise.describe.effects.covariates import Quantity, rows_at
 from linewise.design.arithmetic import Evaluator
 from linewise.design.design import Design
 from linewise.design.matching import period_of

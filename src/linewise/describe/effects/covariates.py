@@ -1,0 +1,211 @@
+"""The predictors as a reader thinks of them: one quantity per column, however many terms it enters."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from linewise.core.arrays import Array, Floats
+from linewise.data.chunk import Column, Labels
+from linewise.design.arithmetic import Evaluator, column_count
+from linewise.design.design import Design
+from linewise.design.learning import ColumnSummary
+from linewise.design.plan import TermPlan
+from linewise.formula.functions import SUMMARIES
+from linewise.formula.syntax import Call, Chain, Name, Node, Number, Wrapped, columns_in, is_condition
+from linewise.inference.geometry import column_moments
+from linewise.inference.hypotheses.design_rows import design_rows
+from linewise.inference.hypotheses.reference_grid import settings_at
+from linewise.inference.prediction.domain import numeric_columns
+from linewise.inference.result import Result
+from linewise.solver.double_double import rounded
+
+Shape = Literal["factor", "line", "log", "curve"]
+_BENT = 2
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """Something that can vary while the rest is held.
+
+    Attributes
+    ----------
+    node : a column, a factor, or a variable such as ``I(a/b)`` whose columns are not predictors themselves
+    variables, plans : the formula's variables that move with it, and the terms that hold them
+    spread : the extent of a numeric quantity
+    partners : the nodes of the quantities that it interacts with
+    """
+
+    node: Node
+    shape: Shape
+    variables: tuple[Node, ...]
+    plans: tuple[TermPlan, ...]
+    spread: ColumnSummary | None = None
+    partners: tuple[Node, ...] = ()
+
+    @property
+    def column(self) -> str | None:
+        """The data column of a numeric quantity, unless it is computed from several."""
+        return self.node.name if isinstance(self.node, Name) and self.shape != "factor" else None
+
+    @property
+    def two_valued(self) -> bool:
+        """Whether it is a numeric column with only two values, and so two groups."""
+        return self.column is not None and self.spread is not None and self.spread.two_valued
+
+    @property
+    def zero_one(self) -> bool:
+        """Whether it is a numeric column of 0 and 1, which stand for no and yes."""
+        return self.column is not None and self.spread is not None and _is_zero_one(self.spread)
+
+
+def outcome_is_zero_one(result: Result) -> bool:
+    """Whether the outcome is a condition or a plain column of 0 and 1, fitted as a number or a count."""
+    fit, formula = result.fit, result.fit.design.formula
+    if formula.offsets or fit.spec.difference:
+        return False
+    if not isinstance(formula.outcome, Name):
+        return is_condition(formula.outcome) and fit.outcome != "yes_no"
+    spread = result.domain.spreads.get(formula.outcome.name)
+    return spread is not None and _is_zero_one(spread)
+
+
+def _is_zero_one(spread: ColumnSummary) -> bool:
+    return spread.two_valued and (spread.low, spread.high) == (0, 1)
+
+
+def quantities_of(result: Result) -> dict[Node, Quantity]:
+    """Each quantity by its node, in the order of the formula."""
+    design = result.fit.design
+    owners = _owners(design)
+    variables: dict[Node, list[Node]] = {}
+    for variable, nodes in owners.items():
+        for node in nodes:
+            variables.setdefault(node, []).append(variable)
+    plans: dict[Node, list[TermPlan]] = {node: [] for node in variables}
+    partners: dict[Node, dict[Node, None]] = {node: {} for node in variables}
+    for plan in design.plan.terms:
+        members = dict.fromkeys(node for variable in plan.term for node in owners[variable])
+        for node in members:
+            plans[node].append(plan)
+            partners[node] |= members
+    found = {}
+    for node, own in variables.items():
+        others = tuple(other for other in partners[node] if other != node)
+        quantity = Quantity(node, "factor", tuple(own), tuple(plans[node]), None, others)
+        found[node] = quantity if node in design.levels else _numeric(result, quantity)
+    return found
+
+
+def rows_at(design: Design, values: Sequence[tuple[Quantity, Array]]) -> Floats:
+    """Design rows where quantities have these values (a factor, its levels' indices); other variables are zero."""
+    count = max((len(value) for _, value in values), default=1)
+    settings: dict[Node, Floats] = {
+        variable: np.zeros((1, len(design.levels[variable]) if variable in design.levels else column_count(variable)))
+        for variable in design.formula.variables
+    }
+    columns: dict[str, Column] = {
+        q.column: np.broadcast_to(value, count).astype(np.float64) for q, value in values if q.column
+    }
+    for quantity, value in values:
+        # A true/false factor can also stand as a number inside arithmetic.
+        if quantity.shape == "factor" and isinstance(quantity.node, Name) and len(quantity.variables) > 1:
+            codes = np.broadcast_to(value, count).astype(np.intp)
+            columns[quantity.node.name] = Labels(codes, design.levels[quantity.node])
+    evaluator = Evaluator(columns, design.info, design.constants)
+    for quantity, value in values:
+        for variable in quantity.variables:
+            if variable in design.following:
+                settings[variable] = design.indicators(variable, evaluator)
+            elif variable in design.levels:
+                settings[variable] = 1.0 * (value[:, None] == np.arange(len(design.levels[variable])))
+            elif variable == quantity.node:
+                settings[variable] = value[:, None]
+            elif columns.keys() >= set(columns_in(variable)):
+                settings[variable] = np.array([rounded(part) for part in evaluator.values(variable)]).T
+    return design_rows(design, settings, count)
+
+
+def _owners(design: Design) -> Mapping[Node, list[Node]]:
+    """The quantities that each variable moves with."""
+    used = {v: frozenset(columns_in(v)) for v in design.formula.variables if v not in design.levels}
+    uses = Counter(used.values())
+
+    movable = {*numeric_columns(design), *(v.name for v in design.levels if isinstance(v, Name))}
+
+    def stands_alone(variable: Node) -> bool:
+        if not movable >= used[variable]:
+            return True
+        # a + I(a * b) is an interaction, but I(weight / height^2) is a predictor in its own right.
+        columns = used[variable]
+        alone = [frozenset([name]) in uses or Name(name) in design.levels for name in columns]
+        covered = any(alone) if _is_product(variable) else all(alone)
+        return not covered and uses[columns] == 1 and column_count(variable) == 1
+
+    return {
+        v: [v]
+        if v not in design.following and (v in design.levels or stands_alone(v))
+        else [Name(name) for name in columns_in(v)]
+        for v in design.formula.variables
+    }
+
+
+def _is_product(node: Node) -> bool:
+    inner = node.inner if isinstance(node, Call) and node.function == "I" else node
+    return isinstance(inner, Chain) and set(inner.operators) == {"*"}
+
+
+def _numeric(result: Result, quantity: Quantity) -> Quantity:
+    node = quantity.node
+    column = node.name if isinstance(node, Name) else None
+    crossed = any(sum(variable in quantity.variables for variable in plan.term) > 1 for plan in quantity.plans)
+    if column is None:
+        return replace(quantity, shape="line", spread=_computed_spread(result, quantity))
+    shape: Shape = "curve"
+    if not crossed and all(_degree(variable, column) < _BENT for variable in quantity.variables):
+        shape = "line"
+    elif not crossed and all(_is_logarithm(variable) for variable in quantity.variables):
+        shape = "log"
+    return replace(quantity, shape=shape, spread=result.domain.spreads[column])
+
+
+def _computed_spread(result: Result, quantity: Quantity) -> ColumnSummary:
+    """Roughly where a computed quantity lies, which is enough to choose round values of it."""
+    count, plan = result.fit.row_count, quantity.plans[0]
+    if len(plan.term) > 1 or not result.fit.has_intercept:
+        mean = float(np.nan_to_num(settings_at(result)[quantity.node][0, 0]))
+        return ColumnSummary(count, mean, 0.0, mean, mean)
+    mean, sd = (float(values[plan.columns.start]) for values in column_moments(result.fit))
+    return ColumnSummary(count, mean, sd * sd * (count - 1), mean - 1.1 * sd, mean + 1.1 * sd)
+
+
+def _degree(node: Node, column: str) -> int:
+    """0 where a node does not depend on the column, 1 where it is a straight line in it, and otherwise more."""
+    if column not in columns_in(node) or (isinstance(node, Call) and node.function in SUMMARIES):
+        return 0
+    match node:
+        case Name():
+            return 1
+        case Wrapped("(" | "-", inner) | Call("I" | "center" | "scale", inner):
+            return _degree(inner, column)
+        case Call("poly" | "ns" | "bs", inner) if column_count(node) == 1:
+            return _degree(inner, column)
+        case Chain(operands, operators) if operators[0] in ("+", "-", "*", "/"):
+            degrees = [_degree(operand, column) for operand in operands]
+            divides = any(mark == "/" and degree for mark, degree in zip(operators, degrees[1:], strict=True))
+            return _BENT if divides else max(degrees) if operators[0] in "+-" else sum(degrees)
+    return _BENT
+
+
+def _is_logarithm(node: Node) -> bool:
+    """Whether multiplying the column by a number adds the same to this variable everywhere."""
+    match node:
+        case Chain((inner, divisor), ("/",)) if not columns_in(divisor):
+            return _is_logarithm(inner)
+        case Wrapped("(" | "-", inner) | Call("I" | "center" | "scale", inner):
+            return _is_logarithm(inner)
+        case Call("log" | "log2" | "log10", Name() | Chain((Name(), Number()) | (Number(), Name()), ("*" | "/",))):
+            return True
+    return False

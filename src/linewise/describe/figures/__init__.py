@@ -1,0 +1,1 @@
+"""The points, lines and bands that figures draw."""

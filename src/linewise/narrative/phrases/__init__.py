@@ -1,0 +1,1 @@
+"""The names, numbers and clauses that sentences, tables and figures share."""

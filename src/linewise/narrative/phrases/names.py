@@ -1,0 +1,262 @@
+"""What to call columns, and how to write amounts of them in their units."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from linewise.core.names import folded
+from linewise.core.numbers import short
+from linewise.core.words import counted, listed
+from linewise.data.chunk import ColumnInfo
+from linewise.describe.effects.covariates import Quantity
+from linewise.describe.effects.increments import PERIODS
+from linewise.design.levels import date_text, factor_inner
+from linewise.estimators.fit import Fit
+from linewise.formula.syntax import Call, Chain, Name, Node, bare, is_condition, label
+from linewise.formula.tokens import lag_of
+from linewise.formula.words import condition_words
+from linewise.narrative.phrases.grammar import singular, uncapitalised
+
+_BRACKETED = re.compile(r"(.*\S)\s*[(\[]\s*([^()\[\]]{1,24}?)\s*[)\]]")
+_UNIT_WORDS = (
+    "second|minute|hour|day|week|month|year|metre|meter|kilometre|kilometer|mile|yard|litre|liter|gallon|gram|"
+    "kilogram|tonne|ton|pound|ounce|acre|hectare|degree|dollar|euro|point|unit|beat|cell|step|thousand|million|billion"
+)
+# "Score (baseline)" and "Sex (0 = male)" name no unit, so only these count as one.
+_SYMBOL = (
+    r"(?:[nµμumcdkMG]?(?:m|g|l|L|s|mol|M|Pa|J|W|Wh|V|A|N|Hz|B|cal|Eq|IU|U|Gy|Sv|t)|mm ?Hg|hPa|min|sec|h|hrs?|d|wks?|mo|"
+    r"yrs?|y|in|ft|mi|lbs?|oz|ha|cc|hp|psi|bar|atm|dB|ppm|ppb|bpm|rpm|mph|mpg|K|° ?[CF]?|%|‰|[$€£¥]|USD|EUR|GBP|JPY|"
+    rf"CHF|CNY|INR|inches|feet|percent|(?i:{_UNIT_WORDS})s?)(?:\^?-?[123]|[²³])?"
+)
+_UNIT = re.compile(rf"{_SYMBOL}(?:(?: ?/ ?| per |[· ]){_SYMBOL}){{0,3}}")
+_CURRENCIES = ("$", "€", "£", "¥")
+_YES_NO = {("0", "1"), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t")}
+# A column of 0 and 1 with such a name codes two kinds, and neither of them is "yes".
+_KIND = re.compile(
+    r"^age$|(?:^|[\W_])(?:sex|gender|group|arm|type|kind|class|category|site|centre|center|side|race)$", re.I
+)
+# Endings of nouns that one can be with or without. Other yes/no labels may be adjectives or persons: "female".
+_CONDITION = re.compile(r"(?:ing|ion|ment|ity|[ae]ncy|ery|ory|apy|sis|tes|[em]ia|ma|[ae]nce|ure|use|ease|cancer)$")
+_TRANSFORMS = {
+    "log": "logarithm",
+    "log2": "base-2 logarithm",
+    "log10": "base-10 logarithm",
+    "sqrt": "square root",
+}
+
+
+@dataclass(frozen=True)
+class Named:
+    """A label and its unit, which may be empty. ``in_sentence`` is the label in running text, where that differs."""
+
+    label: str
+    unit: str = ""
+    is_date: bool = False
+    in_sentence: str = ""
+
+    @property
+    def text(self) -> str:
+        """For the middle of a sentence: ``maternal age``."""
+        return self.in_sentence or self.label
+
+    @property
+    def title(self) -> str:
+        """For an axis or a table: ``Weight (kg)``."""
+        return self.with_unit(self.label)
+
+    def with_unit(self, name: str) -> str:
+        """A name for the column, followed by the unit in brackets."""
+        return f"{name} ({self.unit})" if self.unit and f"({self.unit})" not in name else name
+
+    def amount(self, text: str, bare: str = "") -> str:
+        """A formatted number with the unit, or with ``bare`` where there is none."""
+        unit = self.unit or bare
+        if unit in _CURRENCIES:
+            return f"-{unit}{text[1:]}" if text.startswith("-") else unit + text
+        if unit in ("", "%", "°"):
+            return text + unit
+        if unit.lstrip("".join(_CURRENCIES))[:1].isdigit():
+            return unit if text == "1" else f"{text} × {unit}"
+        return f"{text} {singular(unit) if text == '1' else unit}"
+
+    def difference(self, text: str, bare: str = "") -> str:
+        """As :meth:`amount`, for a difference: one of percentages is in percentage points."""
+        named = Named(self.label, "percentage points") if self.unit in ("%", "percent") else self
+        return named.amount(text, bare)
+
+    def value(self, value: float, digits: int = 6) -> str:
+        """A value of the column."""
+        return date_text(value) if self.is_date else self.amount(short(value, digits))
+
+    def span(self, low: float, high: float) -> str:
+        """``18 to 42.2 kg``, with a unit that follows its number written once."""
+        if self.is_date or self.unit in (*_CURRENCIES, "%", "°"):
+            return f"{self.value(low, 4)} to {self.value(high, 4)}"
+        return f"{short(low, 4)} to {self.value(high, 4)}"
+
+
+def step_text(named: Named, step: float) -> str:
+    """A step as it follows "per": ``year``, ``5 kg`` or ``10 units``."""
+    if named.is_date:
+        return next((name for name, days in PERIODS.items() if days == step), f"{short(step, 10)} days")
+    return named.difference(short(step, 6), "units").removeprefix("1 ")
+
+
+def from_header(header: str) -> Named:
+    """A header's label and unit.
+
+    >>> from_header("Weight (kg)").unit, from_header("Score (baseline)").unit
+    ('kg', '')
+    """
+    found = _BRACKETED.fullmatch(header.strip()) if len(header) < 300 else None
+    return Named(found[1], found[2]) if found and _UNIT.fullmatch(found[2]) else Named(header)
+
+
+def is_no_and_yes(levels: Sequence[str]) -> bool:
+    """Whether these are two levels that mean no and yes, in that order."""
+    return tuple(map(folded, levels)) in _YES_NO
+
+
+def column_names(
+    info: Mapping[str, ColumnInfo], labels: Mapping[str, str], units: Mapping[str, str]
+) -> dict[str, Named]:
+    """Each column's name: the user's own, else a file's variable label, else its header."""
+    found = {name: from_header(labels.get(name) or info[name].label or name) for name in info}
+    uses = Counter(named.label for named in found.values())
+    columns = {}
+    for name, named in found.items():
+        shown = named.label if uses[named.label] == 1 else name
+        unit = units.get(name) or info[name].unit or named.unit or from_header(name).unit
+        # A header of one word is an identifier, which must stay as the data spell it.
+        is_phrase = shown != name or " " in name
+        columns[name] = Named(shown, unit, info[name].kind == "date", uncapitalised(shown) if is_phrase else "")
+    for name in info:
+        if (lag := lag_of(name)) and lag[0] in columns and not (labels.get(name) or info[name].label):
+            named, earlier = columns[lag[0]], f"{counted(lag[1], 'step')} earlier"
+            columns[name] = replace(named, label=f"{named.label}, {earlier}", in_sentence=f"{named.text} {earlier}")
+    return columns
+
+
+class Names:
+    """What a model's columns, levels and values are called."""
+
+    def __init__(self, fit: Fit) -> None:
+        self.design = fit.design
+        self.columns = column_names(fit.design.info, fit.spec.labels, fit.spec.units)
+
+    def of(self, node: Node) -> Named:
+        """A column or a factor by its label; anything computed as the formula has it."""
+        inner = factor_inner(node)
+        if is_condition(inner):
+            is_outcome = inner == self.design.formula.outcome
+            words = self.condition(inner, verb="being") if is_outcome else f"whether {self.condition(inner)}"
+            return Named(label(bare(inner)), in_sentence=words)
+        match inner:
+            case Name(name):
+                return self.columns[name]
+            case Call("cut", Name(name)):
+                return Named(self.columns[name].title, in_sentence=self.columns[name].text)
+            case Call("cbind", events, more=(Chain((total, part), ("-",)),)) if part == events:
+                return Named(
+                    f"{self.of(events).label} out of {self.of(total).text}",
+                    in_sentence=f"{self.of(events).text} out of {self.of(total).text}",
+                )
+            case Call("cbind", events, more=(others,)):
+                return Named(
+                    f"{self.of(events).label} against {self.of(others).text}",
+                    in_sentence=f"{self.of(events).text} against {self.of(others).text}",
+                )
+            case Call("I", computed):
+                return Named(label(inner), in_sentence=label(computed))
+            case Call(function, argument) if function in _TRANSFORMS:
+                return Named(label(inner), in_sentence=f"the {_TRANSFORMS[function]} of {self.of(argument).text}")
+        return Named(label(inner))
+
+    def condition(self, node: Node, holds: bool = True, verb: str = "is") -> str:
+        """``age is at least 65 years``."""
+        return condition_words(
+            node, holds, verb, lambda part: self.of(part).text, lambda part, x: self.of(part).value(x, 15)
+        )
+
+    def groups(self, quantity: Quantity) -> list[str]:
+        """The names of a factor's levels, or of a numeric column's two values; otherwise empty."""
+        if quantity.spread is None:
+            levels = list(self.design.levels[quantity.node])
+            spelled_out = levels in (["0", "1"], ["False", "True"]) and self.is_yes_no(quantity)
+            return ["no", "yes"] if spelled_out else levels
+        if quantity.two_valued:
+            return [self.value(quantity, end) for end in (quantity.spread.low, quantity.spread.high)]
+        return []
+
+    def value(self, quantity: Quantity, value: float) -> str:
+        """A numeric quantity's value, or the level with this index. A 0/1 column has ``no`` and ``yes``."""
+        if quantity.shape == "factor":
+            return self.groups(quantity)[int(value)]
+        if self.is_yes_no(quantity) and value in (0, 1):
+            return "yes" if value else "no"
+        return self.of(quantity.node).value(value)
+
+    def is_yes_no(self, quantity: Quantity) -> bool:
+        """Whether a quantity is 0 and 1 with no unit, or a factor whose levels are no and yes."""
+        named = self.of(quantity.node)
+        if quantity.shape == "factor" and is_condition(factor_inner(quantity.node)):
+            return is_no_and_yes(self.design.levels[quantity.node])
+        if named.unit or _KIND.search(named.label):
+            return False
+        return is_no_and_yes(self.design.levels[quantity.node]) if quantity.shape == "factor" else quantity.zero_one
+
+    def is_condition(self, quantity: Quantity) -> bool:
+        """Whether a yes/no quantity's label can follow "with" and "without"."""
+        named = self.of(quantity.node)
+        return (
+            self.is_yes_no(quantity)
+            and not is_condition(factor_inner(quantity.node))
+            and bool(_CONDITION.search(named.in_sentence))
+        )
+
+    def setting(self, quantity: Quantity, value: float) -> str:
+        """``sex is male``."""
+        if quantity.shape == "factor" and is_condition(inner := factor_inner(quantity.node)):
+            holds = self.design.levels[quantity.node][int(value)] == "True"
+            words = self.condition(inner, holds)
+            # Beside other settings, a choice between clauses needs its opening word.
+            return f"either {words}" if re.search(r" or .* is ", words) and " and " not in words else words
+        return f"{self.of(quantity.node).text} is {self.value(quantity, value)}"
+
+    def place(self, settings: Sequence[tuple[Quantity, float]]) -> str:
+        """Some quantities' values as one phrase: ``among those with diabetes and where age is 50``."""
+        phrases, others = [], []
+        for quantity, value in settings:
+            if self.is_condition(quantity):
+                phrases.append(f"{'with' if value else 'without'} {self.of(quantity.node).text}")
+            else:
+                others.append(self.setting(quantity, value))
+        # "Higher with diabetes" alone would read as the difference that diabetes makes.
+        clauses = [f"among those {listed(phrases)}"] if phrases else []
+        if others:
+            clauses.append(f"where {listed(others)}")
+        return " and ".join(clauses)
+
+    def level(self, quantity: Quantity, index: float) -> str:
+        """A level in running text: ``placebo``, or with its factor where it is only a code: ``block 2``."""
+        level = self.value(quantity, index)
+        is_code = not all(re.match(r"[^\W\d]{3}", text) for text in self.groups(quantity))
+        return f"{self.of(quantity.node).text} {level}" if is_code else level
+
+
+def changes_in(fit: Fit, name: str, lead: str = "the change in") -> str:
+    """A column as a differenced fit speaks of it; for any other fit, its name."""
+    return f"{lead} {name}" if fit.spec.difference else name
+
+
+def linear_predictor_name(fit: Fit, outcome: str = "") -> str:
+    """The left side of the model's equation, such as ``log odds of (died = yes)``. ``outcome`` renames it."""
+    labels, own = fit.design.outcome_labels, label(fit.design.formula.outcome)
+    outcome = outcome or own
+    # A proportion has no value that is the event, and a label such as "Death" names it already.
+    names_event = not labels and (fit.design.weight_kind == "trials" or outcome != own)
+    names_event |= is_condition(fit.design.formula.outcome)
+    event = outcome if names_event else f"{outcome} = {labels[1] if labels else 1}"
+    subject = fit.vocabulary.subject.removeprefix("the ").format(changes_in(fit, outcome, "change in"))
+    return fit.link.formula.format(outcome=subject, event=event)

@@ -1,0 +1,45 @@
+"""Test statistics as clauses of a sentence."""
+
+import math
+
+from linewise.core.numbers import number, p_clause, short
+from linewise.inference.estimates import JointTest
+from linewise.inference.result import Result
+from linewise.inference.summary import Stats
+
+
+def joint_clause(test: JointTest) -> str:
+    """A joint test as ``F(2, 40) = 3.1, p = 0.056``, or as a chi-square."""
+    # Commas part the degrees of freedom, so those have none of their own.
+    if test.df_residual == math.inf:
+        return f"χ²({test.df}) = {number(test.f * test.df)}, {p_clause(test.p_value)}"
+    denominator = short(test.df_residual, 3).replace(",", "")
+    return f"F({test.df}, {denominator}) = {number(test.f)}, {p_clause(test.p_value)}"
+
+
+def ratio_test_name(result: Result) -> str:
+    """What a test by the fall in deviance is called."""
+    if result.fit.has_dispersion and result.fit.deviance is not None:
+        return "deviance F"
+    return "penalised likelihood-ratio" if result.is_profiled else "likelihood-ratio"
+
+
+def variance_clause(stats: Stats) -> str:
+    """The estimated dispersion or θ of a count or a share; empty where the model has neither."""
+    if stats.theta is not None:
+        error = "" if stats.theta_std_error is None else f" (standard error {number(stats.theta_std_error, 3)})"
+        return f"θ = {number(stats.theta, 3)}{error}"
+    return "" if stats.dispersion is None else f"a dispersion of {number(stats.dispersion, 3)}"
+
+
+def whole_model_test(result: Result, stats: Stats) -> tuple[str, float] | None:
+    """The test against no predictors, as a clause and its p-value; None where there is none."""
+    if stats.f is not None and stats.f_p is not None:
+        clause = joint_clause(
+            JointTest(stats.f, stats.df_model - result.fit.infinite, stats.f_df or math.inf, stats.f_p)
+        )
+        return (clause if stats.f_df else f"Wald {clause}"), stats.f_p
+    if result.fit.deviance is not None and stats.lr_p is not None and result.model_based:
+        test = f"χ²({stats.df_model:,}) = {number(stats.lr)}, {p_clause(stats.lr_p)}"
+        return f"{ratio_test_name(result)} {test}", stats.lr_p
+    return None

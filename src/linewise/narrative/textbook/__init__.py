@@ -1,0 +1,1 @@
+"""The analysis worked through as a textbook does it, and the glossary."""
