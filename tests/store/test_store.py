@@ -6,6 +6,10 @@ import pytest
 from support import DATA, close, mixed
 
 import linewise as lw
+from linewise.core.spec import make_spec
+from linewise.estimators.registry import ESTIMATORS
+from linewise.estimators.selection import estimator_type
+from linewise.store.saving import FORMAT_VERSION
 
 MODELS = [
     ("log(y) ~ poly(x, 2) + ns(z, 3) + scale(w) + factor(g, ref='b')", {"exclude": [3], "level": 0.9}),
@@ -114,15 +118,28 @@ def test_a_wide_clustered_model_predicts_as_it_did(tmp_path):
     close(lw.load(tmp_path / "m.json").predict(frame[:9]).ci_low, model.predict(frame[:9]).ci_low)
 
 
-@pytest.mark.parametrize(
-    "case",
-    [case for path in sorted((DATA / "models").glob("format-*.json")) for case in json.loads(path.read_text())],
-    ids=lambda case: f"{case['saved']['format_version']}-{case['name']}",
-)
+def keys_in(value):
+    return {name: keys_in(item) for name, item in value.items()} if isinstance(value, dict) else None
+
+
+# Written by tests/fixtures/models/record.py, with the release that had each format.
+EARLIER = [case for path in sorted((DATA / "models").glob("format-*.json")) for case in json.loads(path.read_text())]
+
+
+def test_every_kind_is_recorded_in_the_present_format():
+    saved = [case["saved"]["model"] for case in EARLIER if case["saved"]["format_version"] == FORMAT_VERSION]
+    assert {estimator_type(make_spec(model["formula"], model["options"])) for model in saved} == set(ESTIMATORS)
+
+
+@pytest.mark.filterwarnings("ignore:This model was saved without its groups")
+@pytest.mark.parametrize("case", EARLIER, ids=lambda case: f"{case['saved']['format_version']}-{case['name']}")
 def test_every_kind_of_earlier_model_predicts_as_it_did(case, tmp_path):
     (tmp_path / "old.json").write_text(json.dumps(case["saved"]))
     old = lw.load(tmp_path / "old.json")
-    old.save(tmp_path / "new.json")
+    old.save(tmp_path / "new.json", group_effects="group_effects" in case["saved"]["model"])
+    again = json.loads((tmp_path / "new.json").read_text())
+    if again["format_version"] == case["saved"]["format_version"]:
+        assert keys_in(again) == keys_in(case["saved"]), "a change of the fields needs a new FORMAT_VERSION"
     for model in (old, lw.load(tmp_path / "new.json")):
         close(model.predict(case["new"]).drop("extrapolated").rows(), case["predicted"], 1e-9)
         close(model.coefficients.drop("term").rows(), case["coefficients"], 1e-9)
