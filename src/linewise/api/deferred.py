@@ -42,9 +42,9 @@ if TYPE_CHECKING:
     from linewise.inference.resampling.bootstrap import bootstrap
     from linewise.inference.resampling.validation import validate
     from linewise.inference.summary import summarise
-    from linewise.narrative.explanation import explain
-    from linewise.narrative.limits import limits_notice
-    from linewise.narrative.teaching import lesson
+    from linewise.narrative.interpretation.explanation import explain
+    from linewise.narrative.interpretation.prediction_limits import limits_notice
+    from linewise.narrative.textbook.lesson import lesson
     from linewise.plots.agreement import agreement_sheet
     from linewise.plots.fitted import fit_sheet
     from linewise.plots.panels import compose
@@ -87,9 +87,9 @@ else:
             "inference.resampling.bootstrap": "bootstrap",
             "inference.resampling.validation": "validate",
             "inference.summary": "summarise",
-            "narrative.explanation": "explain",
-            "narrative.limits": "limits_notice",
-            "narrative.teaching": "lesson",
+            "narrative.interpretation.explanation": "explain",
+            "narrative.interpretation.prediction_limits": "limits_notice",
+            "narrative.textbook.lesson": "lesson",
             "plots.agreement": "agreement_sheet",
             "plots.fitted": "fit_sheet",
             "plots.panels": "compose",

@@ -21,7 +21,7 @@ from linewise.core.spec import FIT_OPTIONS, make_spec
 from linewise.core.tables import Flavour, FrameT, Table, plain, records
 from linewise.core.version import VERSION
 from linewise.data.inputs import InputFiles, pinned
-from linewise.describe.two_methods import line_differences, linearity_test
+from linewise.describe.effects.method_comparison import line_differences, linearity_test
 from linewise.design.binding import bind
 from linewise.documents.laboratory.agreement import Figures, TwoMethodsCompared
 from linewise.documents.laboratory.calibration import Calibrated
@@ -34,9 +34,9 @@ from linewise.inference.laboratory.parallel import parallelism
 from linewise.inference.laboratory.standard_curve import StandardCurve
 from linewise.inference.prediction.calibration import inverse, readings_of, standard_columns
 from linewise.inference.result import Result, estimate
+from linewise.narrative.kinds.method_comparison import is_comparison
 from linewise.narrative.laboratory.standard_curve import curve_cautions
-from linewise.narrative.laboratory.two_methods import is_comparison
-from linewise.narrative.naming import column_names
+from linewise.narrative.phrases.names import column_names
 from linewise.passes.accounting import require_rows, row_notices
 from linewise.passes.preparing import prepare
 

@@ -20,8 +20,8 @@ from linewise.documents.writers.export import export
 from linewise.formula.syntax import columns_in
 from linewise.inference.prediction.forecast import joined, predict, with_inputs
 from linewise.inference.result import Result
-from linewise.narrative.limits import limits_notice
-from linewise.narrative.mixed import lost_groups_notice
+from linewise.narrative.interpretation.prediction_limits import limits_notice
+from linewise.narrative.kinds.mixed import lost_groups_notice
 
 
 class NewPredictions:

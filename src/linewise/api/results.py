@@ -23,7 +23,7 @@ from linewise.inference.estimates import JointTest
 from linewise.inference.hypotheses.constraints import ConstraintTests
 from linewise.inference.resampling.validation import Validated
 from linewise.inference.result import Result
-from linewise.narrative.explanation import Explained
+from linewise.narrative.interpretation.explanation import Explained
 
 
 class LackOfFit(JointTest):

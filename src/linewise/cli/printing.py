@@ -19,7 +19,7 @@ from linewise.data.inputs import InputFiles
 from linewise.documents.sections.findings import overall
 from linewise.documents.sections.printout import errors_phrase, notes
 from linewise.documents.sections.tables import plain_grid
-from linewise.narrative import labels
+from linewise.narrative.phrases import labels
 
 
 @dataclass

@@ -16,7 +16,7 @@ from linewise.documents.sections.tables import plain_grid
 from linewise.documents.writers.typography import bound
 from linewise.inference.result import Result
 from linewise.narrative.findings.finding import Finding
-from linewise.narrative.labels import term_labels
+from linewise.narrative.phrases.labels import term_labels
 from linewise.narrative.verdicts import VERDICTS
 from linewise.plots.panels import Sheet
 from linewise.web.analysis import PAGE_OPTIONS, Content

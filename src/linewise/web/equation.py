@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from linewise.core.document import Bullets, Code, Element
-from linewise.describe.terms import Coefficient, coefficients_of
+from linewise.describe.effects.coefficients import Coefficient, coefficients_of
 from linewise.design.arithmetic import column_count
 from linewise.formula.syntax import is_condition
 from linewise.inference.result import Result
-from linewise.narrative.labels import variable_label
-from linewise.narrative.naming import Names, is_no_and_yes
+from linewise.narrative.phrases.labels import variable_label
+from linewise.narrative.phrases.names import Names, is_no_and_yes
 
 
 def equation_in_words(equation: Code, result: Result) -> Iterator[Element]:

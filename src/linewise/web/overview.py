@@ -18,8 +18,8 @@ from linewise.data.layout.replicates import Replicates
 from linewise.data.opening import open_source
 from linewise.data.pieces.table_source import TableSource
 from linewise.data.source import Scan, Source
-from linewise.describe.columns import ColumnSums, readable_columns
-from linewise.describe.exploration import chosen_columns, contents
+from linewise.describe.summaries.columns import ColumnSums, readable_columns
+from linewise.describe.summaries.exploration import chosen_columns, contents
 from linewise.design.levels import date_text, ordered_levels
 from linewise.design.screen import Screen
 from linewise.design.selection import all_of, read_condition

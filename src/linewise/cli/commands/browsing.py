@@ -20,7 +20,7 @@ from linewise.core.arguments import pairs
 from linewise.core.errors import DataError, missing_extra
 from linewise.core.read_options import READ_OPTIONS
 from linewise.core.spec import FIT_OPTIONS
-from linewise.narrative.glossary import glossary_document
+from linewise.narrative.textbook.glossary import glossary_document
 
 if TYPE_CHECKING:
     from linewise.cli.printing import Printer

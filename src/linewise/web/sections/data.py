@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from linewise.api.exploration import explore
 from linewise.core.document import Paragraph
-from linewise.describe import exploration
-from linewise.describe.baseline import MOST_GROUPS
+from linewise.describe.summaries import exploration
+from linewise.describe.summaries.table_one import MOST_GROUPS
 from linewise.documents.sections.exploration import gaps_document
-from linewise.narrative.naming import column_names
+from linewise.narrative.phrases.names import column_names
 from linewise.plots.exploration import exploration_sheet
 from linewise.web import formulas
 from linewise.web.analysis import Analysis

@@ -11,7 +11,7 @@ from linewise.core.errors import LinewiseError
 from linewise.core.tables import Flavour
 from linewise.documents.laboratory.agreement import compared_along
 from linewise.inference.laboratory.agreement import agreed
-from linewise.narrative.laboratory.two_methods import is_comparison
+from linewise.narrative.kinds.method_comparison import is_comparison
 from linewise.plots.kinds import sheet_of
 from linewise.web import formulas
 from linewise.web.analysis import Analysis

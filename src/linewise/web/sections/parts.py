@@ -7,7 +7,7 @@ from linewise.design.plan import INTERCEPT
 from linewise.documents.sections.instruments import first_stage_document
 from linewise.documents.sections.term_search import search_document
 from linewise.inference.resampling.stability import stability
-from linewise.narrative.labels import term_labels
+from linewise.narrative.phrases.labels import term_labels
 from linewise.web.analysis import Analysis
 from linewise.web.blocks import Block, titled_grid, with_term_labels
 from linewise.web.sections.settings import Settings

@@ -12,7 +12,7 @@ from linewise.core.errors import LinewiseError
 from linewise.core.read_options import READ_OPTIONS
 from linewise.core.tables import Frame
 from linewise.core.words import listed
-from linewise.describe.counts import fitted_baseline
+from linewise.describe.summaries.fitted_sample import fitted_baseline
 from linewise.design.levels import factor_inner
 from linewise.documents.sections.grouped import grouped_document
 from linewise.documents.sections.printout import errors_phrase
@@ -27,7 +27,7 @@ from linewise.inference.grouped import fit_groups
 from linewise.inference.hypotheses.comparison import compare as compare_results
 from linewise.inference.prediction.domain import numeric_columns
 from linewise.inference.prediction.scales import outcome_scale
-from linewise.narrative.labels import anova_title, means_title, term_labels
+from linewise.narrative.phrases.labels import anova_title, means_title, term_labels
 from linewise.web import formulas
 from linewise.web.analysis import Analysis, Content, page_options, part, reading_in
 from linewise.web.blocks import Block, titled_grid, with_term_labels
