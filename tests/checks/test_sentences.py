@@ -6,8 +6,8 @@ import numpy as np
 import statsmodels.api as sm
 
 import linewise as lw
-from linewise.describe.effects import Estimate
-from linewise.narrative.rounding import rounded
+from linewise.describe.effects.estimate import Estimate
+from linewise.narrative.phrases.rounding import rounded
 
 X, E = np.random.default_rng(21).normal(size=(2, 60))
 

@@ -10,13 +10,13 @@ from matplotlib.ticker import PercentFormatter
 from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import LinewiseError
 from linewise.core.numbers import short
-from linewise.describe import residuals
-from linewise.describe.rows import ShownRows, notable, order_values
-from linewise.describe.smoothing import lowess
+from linewise.describe.figures import residuals
+from linewise.describe.figures.shown_rows import ShownRows, notable, order_values
+from linewise.describe.figures.smoothing import lowess
 from linewise.inference.diagnostics.sample import explained
 from linewise.inference.diagnostics.traits import Traits
 from linewise.narrative.findings.finding import Finding
-from linewise.narrative.naming import Named
+from linewise.narrative.phrases.names import Named
 from linewise.narrative.verdicts import VERDICTS
 from linewise.plots.marks import label_rows, number_ticks, points, reference, trend
 from linewise.plots.panels import Panel, Sheet

@@ -1,7 +1,7 @@
 """The findings on an instrumented model's instruments."""
 
 from linewise.narrative.findings.phrases import Phrases, Told, sentences
-from linewise.narrative.instruments import Instruments
+from linewise.narrative.kinds.instruments import Instruments
 
 
 def strength(say: Phrases) -> Told:

@@ -15,7 +15,7 @@ from linewise.inference.pooling import takeable
 from linewise.inference.result import Result
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.findings.phrases import Phrases
-from linewise.narrative.imputation import comparison_sentence, information_sentence
+from linewise.narrative.kinds.imputation import comparison_sentence, information_sentence
 
 NAME = "missing_values"
 

@@ -11,8 +11,8 @@ from linewise.core.words import listed
 from linewise.inference.result import Result
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.findings.phrases import Told, sentences
-from linewise.narrative.labels import term_labels
-from linewise.narrative.naming import Names
+from linewise.narrative.phrases.labels import term_labels
+from linewise.narrative.phrases.names import Names
 
 _PURPOSES = {
     "missing_slope": "let the effect of {1} vary with {0}",

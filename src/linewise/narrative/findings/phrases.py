@@ -13,7 +13,7 @@ from linewise.formula.syntax import label
 from linewise.inference.diagnostics.comparison import Move
 from linewise.inference.diagnostics.traits import Traits
 from linewise.inference.result import Result
-from linewise.narrative.labels import sentence_labels
+from linewise.narrative.phrases.labels import sentence_labels
 
 # More rows than this are counted, and only the first of them listed.
 _MOST_LISTED = 8

@@ -9,7 +9,7 @@ from linewise.core.numbers import number, percent, short
 from linewise.core.words import counted, listed
 from linewise.inference.diagnostics.comparison import Move
 from linewise.narrative.findings.phrases import Phrases, Told, capital, rows_phrase, sentences
-from linewise.narrative.naming import Names
+from linewise.narrative.phrases.names import Names
 
 
 def _subject(say: Phrases, one: str, several: str, without: Collection[int] = ()) -> str:

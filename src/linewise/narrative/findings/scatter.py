@@ -6,7 +6,7 @@ from linewise.core.words import listed
 from linewise.inference.diagnostics.comparison import has_classical_errors
 from linewise.inference.prediction.scatter import LEAST_ROWS
 from linewise.narrative.findings.phrases import Phrases, Told, sentences
-from linewise.narrative.limits import limits_notice
+from linewise.narrative.interpretation.prediction_limits import limits_notice
 
 _LIMITS = "affects prediction limits"
 

@@ -11,7 +11,7 @@ from linewise.inference.diagnostics.sensitivity import COLUMNS, OtherFits, other
 from linewise.inference.result import Result
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.findings.phrases import rows_phrase
-from linewise.narrative.labels import sentence_labels
+from linewise.narrative.phrases.labels import sentence_labels
 
 # The faults that none of the methods mends.
 _BEYOND = ("linearity", "independence", "events", "omitted_column")
