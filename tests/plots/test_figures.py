@@ -15,7 +15,7 @@ from narrative.samples import HOSTILE_FORMULA, HOSTILE_TEXTS, assert_shown, host
 from scipy import stats
 
 import linewise as lw
-from linewise.describe.smoothing import lowess
+from linewise.describe.figures.smoothing import lowess
 from linewise.plots.kinds import KINDS
 from linewise.plots.panels import image_of
 

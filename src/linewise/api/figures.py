@@ -12,13 +12,13 @@ from linewise.core.advice import Dialect
 from linewise.core.document import Document
 from linewise.core.options import text
 from linewise.data.inputs import InputFiles
-from linewise.describe.rows import held_in_memory
+from linewise.describe.figures.shown_rows import held_in_memory
 from linewise.documents.laboratory.report import ComparisonReport
 from linewise.documents.report import Report
 from linewise.documents.writers.formats import Builder
 from linewise.inference.result import Result
 from linewise.narrative.findings.finding import Finding
-from linewise.narrative.laboratory.two_methods import is_comparison
+from linewise.narrative.kinds.method_comparison import is_comparison
 from linewise.plots.kinds import sheet_of
 from linewise.plots.panels import compose, write_figure
 from linewise.plots.subject import Subject

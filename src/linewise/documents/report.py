@@ -28,11 +28,11 @@ from linewise.documents.sections.term_search import search_document
 from linewise.inference.resampling.stability import stability
 from linewise.inference.resampling.validation import Validated, validate
 from linewise.inference.result import Result
-from linewise.narrative.explanation import Explained, explain
 from linewise.narrative.findings.finding import Finding
-from linewise.narrative.labels import anova_title, term_labels
+from linewise.narrative.interpretation.explanation import Explained, explain
 from linewise.narrative.methods import methods_paragraph
-from linewise.narrative.teaching import lesson
+from linewise.narrative.phrases.labels import anova_title, term_labels
+from linewise.narrative.textbook.lesson import lesson
 from linewise.narrative.verdicts import VERDICTS
 from linewise.plots.coefficients import coefficients_sheet
 from linewise.plots.diagnostics import diagnostics_sheet, residuals_sheet

@@ -6,7 +6,7 @@ from linewise.core.numbers import level_percent
 from linewise.core.tables import records
 from linewise.inference.laboratory.agreement import Agreed
 from linewise.narrative.laboratory.agreement import agreement_figures, difference_unit
-from linewise.narrative.naming import Named
+from linewise.narrative.phrases.names import Named
 from linewise.plots.marks import DENSITY_NOTE, MOST_POINTS, number_ticks, points
 from linewise.plots.panels import WIDE, Panel, Sheet
 from linewise.plots.style import BLUE, DASHED, GREY, INK, ORANGE, name_axes

@@ -11,13 +11,13 @@ from matplotlib.axes import Axes
 
 from linewise.core.options import flag
 from linewise.core.words import listed
-from linewise.describe.effects import Estimate, estimates_of
-from linewise.describe.shrinkage import by_size
-from linewise.describe.steps import steps_of
+from linewise.describe.effects.estimate import Estimate, estimates_of
+from linewise.describe.effects.increments import steps_of
+from linewise.describe.effects.shrinkage import by_size
 from linewise.estimators.links import IDENTITY
-from linewise.narrative.labels import INTERACTION_NOTE, TableRow, estimate_name, table_rows, variable_label
-from linewise.narrative.naming import changes_in
-from linewise.narrative.rounding import rounded
+from linewise.narrative.phrases.labels import INTERACTION_NOTE, TableRow, estimate_name, table_rows, variable_label
+from linewise.narrative.phrases.names import changes_in
+from linewise.narrative.phrases.rounding import rounded
 from linewise.plots.marks import number_ticks
 from linewise.plots.panels import WIDE, Panel, Sheet
 from linewise.plots.style import BLUE, DASHED, GREY, INK, fitted_text, name_axes

@@ -19,8 +19,8 @@ from linewise.core.numbers import correlation, short
 from linewise.core.options import choice
 from linewise.core.tables import records
 from linewise.core.words import counted, listed
-from linewise.describe.exploration import Explored
-from linewise.describe.smoothing import lowess
+from linewise.describe.figures.smoothing import lowess
+from linewise.describe.summaries.exploration import Explored
 from linewise.design.levels import date_text
 from linewise.plots.marks import jitter, number_ticks, points, trend
 from linewise.plots.panels import WIDE, Panel, Sheet, compose

@@ -10,13 +10,13 @@ from matplotlib.ticker import PercentFormatter
 
 from linewise.core.arrays import Floats
 from linewise.core.numbers import level_percent, number
-from linewise.describe.slices import Line, Slice
-from linewise.describe.smoothing import lowess
+from linewise.describe.figures.conditional_plots import Line, Slice
+from linewise.describe.figures.smoothing import lowess
 from linewise.estimators.links import IDENTITY
 from linewise.inference.prediction.scales import OutcomeScale, outcome_scale
-from linewise.narrative.labels import variable_label
-from linewise.narrative.laboratory.two_methods import is_comparison
-from linewise.narrative.naming import Named
+from linewise.narrative.kinds.method_comparison import is_comparison
+from linewise.narrative.phrases.labels import variable_label
+from linewise.narrative.phrases.names import Named
 from linewise.plots.marks import MOST_POINTS, jitter, level_ticks, number_ticks, points, trend
 from linewise.plots.style import BLUE, COLOURS, DASHED, INK, MARKERS, add_legend, name_axes
 from linewise.plots.subject import Subject

@@ -12,17 +12,17 @@ from linewise.core.names import find_columns
 from linewise.core.numbers import correlation, level_percent
 from linewise.core.options import flag
 from linewise.core.words import listed
-from linewise.describe.quantities import Quantity
-from linewise.describe.shrinkage import by_size
-from linewise.describe.slices import Slicer
+from linewise.describe.effects.covariates import Quantity
+from linewise.describe.effects.shrinkage import by_size
+from linewise.describe.figures.conditional_plots import Slicer
 from linewise.design.levels import factor_inner
 from linewise.formula.syntax import label
 from linewise.inference.summary import summarise
-from linewise.narrative.absorbed import factor_names
-from linewise.narrative.equation import labelled_equation
-from linewise.narrative.labels import variable_label
-from linewise.narrative.laboratory.two_methods import is_comparison
-from linewise.narrative.naming import Named, changes_in
+from linewise.narrative.kinds.fixed_effects import factor_names
+from linewise.narrative.kinds.method_comparison import is_comparison
+from linewise.narrative.phrases.equation import labelled_equation
+from linewise.narrative.phrases.labels import variable_label
+from linewise.narrative.phrases.names import Named, changes_in
 from linewise.plots.fit_panel import FitPanel, Layers
 from linewise.plots.panels import PANEL, WIDE, Panel, Sheet
 from linewise.plots.subject import Subject

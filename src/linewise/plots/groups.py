@@ -13,14 +13,14 @@ from linewise.core.arrays import Floats
 from linewise.core.errors import LinewiseError
 from linewise.core.numbers import level_percent, number
 from linewise.core.words import counted, listed
-from linewise.describe.group_lines import GroupLines, chosen_factor, group_lines, varying_quantities
-from linewise.describe.quantities import Quantity
+from linewise.describe.effects.covariates import Quantity
+from linewise.describe.figures.group_lines import GroupLines, chosen_factor, group_lines, varying_quantities
 from linewise.design.plan import INTERCEPT
 from linewise.estimators.mixed.conditional import written_effects
 from linewise.inference.distributions import t_critical
 from linewise.inference.mixed.variances import require_random
-from linewise.narrative.labels import term_labels, variable_label
-from linewise.narrative.mixed import group_name
+from linewise.narrative.kinds.mixed import group_name
+from linewise.narrative.phrases.labels import term_labels, variable_label
 from linewise.plots.fitted import chosen_quantities
 from linewise.plots.marks import level_ticks, number_ticks, points
 from linewise.plots.panels import PANEL, WIDE, Panel, Sheet

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from linewise.core.arrays import Floats
 from linewise.core.numbers import number
 from linewise.inference.textbook import null_fitted
-from linewise.narrative.naming import Named
+from linewise.narrative.phrases.names import Named
 from linewise.plots.fit_panel import FitPanel
 from linewise.plots.fitted import fit_panels
 from linewise.plots.marks import points

@@ -11,9 +11,9 @@ from linewise.core.arrays import Floats
 from linewise.core.errors import OptionError
 from linewise.core.numbers import number
 from linewise.core.words import listed
-from linewise.describe.shrinkage import CoefficientPath, coefficient_path, slopes_per_deviation
+from linewise.describe.effects.shrinkage import CoefficientPath, coefficient_path, slopes_per_deviation
 from linewise.estimators.shrinkage.record import Tuning
-from linewise.narrative.labels import term_labels
+from linewise.narrative.phrases.labels import term_labels
 from linewise.plots.marks import number_ticks
 from linewise.plots.panels import Panel, Sheet
 from linewise.plots.style import BLUE, COLOURS, DASHED, FAINT, INK, add_legend, name_axes

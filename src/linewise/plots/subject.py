@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from linewise.core.lazy import lazy
-from linewise.describe.quantities import Quantity, quantities_of
-from linewise.describe.rows import ShownRows, shown_rows
-from linewise.describe.slices import Slicer
+from linewise.describe.effects.covariates import Quantity, quantities_of
+from linewise.describe.figures.conditional_plots import Slicer
+from linewise.describe.figures.shown_rows import ShownRows, shown_rows
 from linewise.formula.syntax import Node
 from linewise.inference.result import Result
 from linewise.narrative.findings.finding import Finding
-from linewise.narrative.naming import Names
-from linewise.narrative.outcome import Outcome, outcome_of
+from linewise.narrative.phrases.names import Names
+from linewise.narrative.phrases.outcome_scales import Outcome, outcome_of
 from linewise.plots.marks import DENSITY_NOTE, MOST_POINTS
 
 

@@ -8,13 +8,13 @@ from matplotlib.axes import Axes
 
 from linewise.core.arrays import Floats
 from linewise.core.numbers import number
-from linewise.describe.effects import Estimate, estimates_of
-from linewise.describe.slices import Line
-from linewise.describe.steps import steps_of
-from linewise.describe.terms import coefficients_of
+from linewise.describe.effects.coefficients import coefficients_of
+from linewise.describe.effects.estimate import Estimate, estimates_of
+from linewise.describe.effects.increments import steps_of
+from linewise.describe.figures.conditional_plots import Line
 from linewise.design.plan import INTERCEPT
 from linewise.inference.sweep import Swept, swept
-from linewise.narrative.labels import coefficient_label
+from linewise.narrative.phrases.labels import coefficient_label
 from linewise.plots.fit_panel import FitPanel
 from linewise.plots.fitted import fit_panels
 from linewise.plots.marks import number_ticks

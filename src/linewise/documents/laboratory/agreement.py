@@ -13,14 +13,7 @@ from linewise.documents.sections.printout import coefficient_table, errors_phras
 from linewise.formula.syntax import Name, columns_in
 from linewise.inference.laboratory.agreement import Agreed, agreed
 from linewise.inference.result import Result
-from linewise.narrative.laboratory.agreement import (
-    agreement_cautions,
-    agreement_figures,
-    agreement_note,
-    agreement_sentences,
-    difference_unit,
-)
-from linewise.narrative.laboratory.two_methods import (
+from linewise.narrative.kinds.method_comparison import (
     AGAINST_ZERO,
     comparison_answer,
     comparison_caveats,
@@ -28,7 +21,14 @@ from linewise.narrative.laboratory.two_methods import (
     linearity_sentence,
     method_names,
 )
-from linewise.narrative.naming import Named
+from linewise.narrative.laboratory.agreement import (
+    agreement_cautions,
+    agreement_figures,
+    agreement_note,
+    agreement_sentences,
+    difference_unit,
+)
+from linewise.narrative.phrases.names import Named
 from linewise.passes.dataset import Dataset
 
 # Gives the figure of this name, or nothing where a document is only text.

@@ -13,7 +13,6 @@ from linewise.formula.syntax import Name, columns_in
 from linewise.inference.laboratory.parallel import Parallelism
 from linewise.inference.laboratory.standard_curve import StandardCurve
 from linewise.inference.result import Result
-from linewise.narrative.equation import equation
 from linewise.narrative.laboratory.standard_curve import (
     FLAGS,
     curve_cautions,
@@ -24,7 +23,8 @@ from linewise.narrative.laboratory.standard_curve import (
     recovery_sentence,
     shape_sentence,
 )
-from linewise.narrative.naming import Named, Names
+from linewise.narrative.phrases.equation import equation
+from linewise.narrative.phrases.names import Named, Names
 
 _MOST_LEVELS = 40
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from linewise.core.document import Element, Heading, Paragraph
 from linewise.documents.laboratory.agreement import compared_along
 from linewise.documents.report import Report
-from linewise.narrative.laboratory.two_methods import method_names
+from linewise.narrative.kinds.method_comparison import method_names
 from linewise.plots.agreement import agreement_sheet
 
 _KEPT = ("Estimates", "Step by step", "Methods", "Changes to try", "To reproduce this")

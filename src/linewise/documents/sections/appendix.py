@@ -9,19 +9,19 @@ from linewise.core.document import Bullets, Code, Element, Grid, Heading, Paragr
 from linewise.core.errors import LinewiseError
 from linewise.core.numbers import number, p_value
 from linewise.core.tables import records
-from linewise.describe.terms import MOST_REFITTED
+from linewise.describe.effects.coefficients import MOST_REFITTED
 from linewise.documents.sections.findings import sensitivity_document, tests_document
 from linewise.documents.sections.printout import coefficient_table, fit_sentences
 from linewise.estimators.links import IDENTITY
 from linewise.inference.hypotheses.anova import anova, with_wald_tests
 from linewise.inference.result import Result
 from linewise.inference.summary import summarise
-from linewise.narrative.equation import equation
 from linewise.narrative.findings.classical import classical_tests
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.findings.sensitivity import sensitivity
-from linewise.narrative.hypotheses import ratio_test_name
-from linewise.narrative.labels import term_labels
+from linewise.narrative.phrases.equation import equation
+from linewise.narrative.phrases.labels import term_labels
+from linewise.narrative.phrases.statistics import ratio_test_name
 
 _MOST_EQUATION_TERMS = 12
 # A line of code that is longer than this wraps on a printed page.

@@ -7,13 +7,13 @@ from linewise.core.advice import Dialect
 from linewise.core.document import Bullets, Element, Grid, Paragraph
 from linewise.core.numbers import like_years, number, percent, short
 from linewise.core.words import counted
-from linewise.describe.counts import event_count, fitted_baseline
+from linewise.describe.summaries.fitted_sample import event_count, fitted_baseline
 from linewise.design.levels import date_text
 from linewise.documents.sections.publication.baseline import baseline_grid
 from linewise.documents.sections.publication.style import TableStyle
 from linewise.inference.result import Result
-from linewise.narrative.naming import Names
-from linewise.narrative.outcome import outcome_of
+from linewise.narrative.phrases.names import Names
+from linewise.narrative.phrases.outcome_scales import outcome_of
 
 _UNITS: dict[str | None, str] = {"trials": "trials", "frequency": "observations"}
 

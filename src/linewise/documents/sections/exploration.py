@@ -20,9 +20,9 @@ from linewise.core.numbers import (
 )
 from linewise.core.tables import records
 from linewise.core.words import counted, listed
-from linewise.describe.exploration import Explored, Histogram
+from linewise.describe.summaries.exploration import Explored, Histogram
 from linewise.documents.sections.printout import notes
-from linewise.narrative.naming import Named
+from linewise.narrative.phrases.names import Named
 
 MOST_SHOWN_PAIRS, MOST_SHOWN_LEVELS, MOST_SHOWN_PATTERNS = 15, 8, 8
 _BARS = " ▁▂▃▄▅▆▇█"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from linewise.core.document import Document, Heading, Paragraph
 from linewise.inference.result import Result
-from linewise.narrative.imputation import (
+from linewise.narrative.kinds.imputation import (
     AT_RANDOM,
     Imputations,
     comparison_sentence,

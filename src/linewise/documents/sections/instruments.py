@@ -4,7 +4,7 @@ from linewise.core.document import Bullets, Document, Heading
 from linewise.documents.sections.tables import coefficient_grid
 from linewise.inference.instruments.evidence import coefficient_table
 from linewise.inference.result import Result
-from linewise.narrative.instruments import Instruments
+from linewise.narrative.kinds.instruments import Instruments
 
 
 def first_stage_document(result: Result) -> Document:

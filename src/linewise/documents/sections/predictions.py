@@ -6,14 +6,14 @@ from typing import Any
 from linewise.core.document import Grid
 from linewise.core.numbers import UNDEFINED, level_percent, short
 from linewise.core.tables import Table, records
-from linewise.describe.effects import Estimate
+from linewise.describe.effects.estimate import Estimate
 from linewise.inference.prediction.forecast import COLUMNS
 from linewise.inference.prediction.scales import outcome_scale
 from linewise.inference.result import Result
 from linewise.narrative.features import said
-from linewise.narrative.labels import variable_label
-from linewise.narrative.naming import Names
-from linewise.narrative.rounding import at_places, shared_places
+from linewise.narrative.phrases.labels import variable_label
+from linewise.narrative.phrases.names import Names
+from linewise.narrative.phrases.rounding import at_places, shared_places
 
 # Inputs are shown as they were given, to all the digits that people type.
 _INPUT_DIGITS = 10

@@ -14,13 +14,12 @@ from linewise.formula.syntax import label
 from linewise.inference.importance import ratios
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
-from linewise.narrative.clusters import cluster_counts, clustered_by
-from linewise.narrative.equation import equation
 from linewise.narrative.features import features_of, said, size_clause
-from linewise.narrative.hypotheses import variance_clause, whole_model_test
-from linewise.narrative.labels import estimate_name
-from linewise.narrative.naming import changes_in
-from linewise.narrative.weights import size_phrase, weights_notice
+from linewise.narrative.phrases.equation import equation
+from linewise.narrative.phrases.labels import estimate_name
+from linewise.narrative.phrases.names import changes_in
+from linewise.narrative.phrases.sampling import cluster_counts, clustered_by, size_phrase, weights_notice
+from linewise.narrative.phrases.statistics import variance_clause, whole_model_test
 
 
 def printout(result: Result, dialect: Dialect = "python") -> Document:

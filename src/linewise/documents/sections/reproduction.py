@@ -6,7 +6,7 @@ from typing import Any
 from linewise.core.advice import Change, python_literal
 from linewise.core.document import Code, Document, Paragraph
 from linewise.core.version import VERSION
-from linewise.describe.provenance import files_hash, rows_hash
+from linewise.describe.summaries.checksums import files_hash, rows_hash
 from linewise.documents.sections.calls import python_fit, shell_command
 from linewise.inference.result import Result
 

@@ -19,9 +19,9 @@ from linewise.inference.hypotheses.constraints import ConstraintTests
 from linewise.inference.resampling.validation import Validated
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
-from linewise.narrative.hypotheses import joint_clause
-from linewise.narrative.labels import variable_label
-from linewise.narrative.naming import Names, changes_in
+from linewise.narrative.phrases.labels import variable_label
+from linewise.narrative.phrases.names import Names, changes_in
+from linewise.narrative.phrases.statistics import joint_clause
 
 
 def constraints_document(result: Result, tests: ConstraintTests) -> Document:

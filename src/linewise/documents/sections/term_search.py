@@ -6,7 +6,7 @@ from linewise.core.document import Bullets, Document, Grid
 from linewise.core.numbers import fixed, percent
 from linewise.inference.resampling.stability import Stability
 from linewise.inference.result import Result
-from linewise.narrative.term_search import search_sentences, stability_sentences
+from linewise.narrative.kinds.selection import search_sentences, stability_sentences
 
 MOST_LEFT_OUT = 25
 

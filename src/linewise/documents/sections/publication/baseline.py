@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from linewise.core.document import Grid
 from linewise.core.numbers import UNDEFINED, decimal_places, fixed, like_years, number, short
 from linewise.core.words import counted, listed
-from linewise.describe.baseline import MOST_LEVELS, Baseline, Characteristic, Tallied
+from linewise.describe.summaries.table_one import MOST_LEVELS, Baseline, Characteristic, Tallied
 from linewise.design.levels import date_text
 from linewise.documents.sections.publication.style import TableStyle
-from linewise.narrative.naming import Named, is_no_and_yes
+from linewise.narrative.phrases.names import Named, is_no_and_yes
 
 _SUMMARIES = {"mean": "mean (SD)", "median": "median [IQR]", "levels": "n (%)"}
 _APA_SUMMARIES = {"mean": "M (SD)", "median": "Mdn [IQR]", "levels": "n (%)"}

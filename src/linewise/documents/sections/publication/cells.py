@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 
 from linewise.core.numbers import UNDEFINED, fixed
-from linewise.describe.effects import Estimate
+from linewise.describe.effects.estimate import Estimate
 from linewise.documents.sections.publication.rows import Column
 from linewise.documents.sections.publication.style import TableStyle
-from linewise.narrative.labels import TableRow
-from linewise.narrative.rounding import at_places, ratio_at_places, shared_places
+from linewise.narrative.phrases.labels import TableRow
+from linewise.narrative.phrases.rounding import at_places, ratio_at_places, shared_places
 
 # A cell's text, by what it shows: "estimate", "coefficient" (not as a ratio), or one of the statistics.
 Cells = dict[str, str]

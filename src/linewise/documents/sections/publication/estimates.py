@@ -8,10 +8,10 @@ import numpy as np
 from linewise.core.document import Grid
 from linewise.core.errors import LinewiseError
 from linewise.core.words import counted
-from linewise.describe.effects import estimates_of
-from linewise.describe.quantities import quantities_of
-from linewise.describe.steps import steps_of
-from linewise.describe.terms import unadjusted
+from linewise.describe.effects.coefficients import unadjusted
+from linewise.describe.effects.covariates import quantities_of
+from linewise.describe.effects.estimate import estimates_of
+from linewise.describe.effects.increments import steps_of
 from linewise.documents.sections.publication import notes
 from linewise.documents.sections.publication.cells import bracketed, row_cells
 from linewise.documents.sections.publication.model import (
@@ -27,9 +27,9 @@ from linewise.documents.sections.publication.style import TableStyle
 from linewise.inference.estimates import Combined
 from linewise.inference.result import Result
 from linewise.narrative.features import features_of, size_clause
-from linewise.narrative.labels import TableRow
-from linewise.narrative.naming import Names
-from linewise.narrative.weights import size_phrase
+from linewise.narrative.phrases.labels import TableRow
+from linewise.narrative.phrases.names import Names
+from linewise.narrative.phrases.sampling import size_phrase
 
 
 def model_grid(result: Result, style: TableStyle, beside: bool | None = None) -> Grid:

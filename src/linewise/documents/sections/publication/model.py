@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 from linewise.core.numbers import level_percent
 from linewise.core.tables import records
-from linewise.describe.effects import estimates_of
+from linewise.describe.effects.estimate import estimates_of
 from linewise.documents.sections.printout import model_name
 from linewise.documents.sections.publication.rows import Column, flattened, values_in
 from linewise.documents.sections.publication.style import TableStyle
 from linewise.formula.syntax import Name, Node
 from linewise.inference.importance import standardized
 from linewise.inference.result import Result
-from linewise.narrative.labels import TableRow, estimate_name, table_rows, variable_label
-from linewise.narrative.naming import Names
-from linewise.narrative.outcome import outcome_of
+from linewise.narrative.phrases.labels import TableRow, estimate_name, table_rows, variable_label
+from linewise.narrative.phrases.names import Names
+from linewise.narrative.phrases.outcome_scales import outcome_of
 
 
 @dataclass(frozen=True)

@@ -4,18 +4,17 @@ from collections.abc import Callable, Iterator, Sequence
 
 from linewise.core.numbers import fixed, number, short
 from linewise.core.words import listed
-from linewise.describe.quantities import quantities_of
+from linewise.describe.effects.covariates import quantities_of
 from linewise.design.arithmetic import column_count
 from linewise.documents.sections.printout import errors_phrase
 from linewise.documents.sections.publication.style import TableStyle
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
-from linewise.narrative.clusters import cluster_counts
 from linewise.narrative.features import features_of, said
-from linewise.narrative.hypotheses import variance_clause
-from linewise.narrative.labels import INTERACTION_NOTE, variable_label
-from linewise.narrative.naming import Names
-from linewise.narrative.weights import weights_name
+from linewise.narrative.phrases.labels import INTERACTION_NOTE, variable_label
+from linewise.narrative.phrases.names import Names
+from linewise.narrative.phrases.sampling import cluster_counts, weights_name
+from linewise.narrative.phrases.statistics import variance_clause
 
 Row = tuple[str, ...]
 RATIO_ERRORS = "The standard error of a ratio is by the delta method."

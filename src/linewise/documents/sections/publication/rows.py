@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from linewise.core.errors import OptionError
 from linewise.core.names import folded
 from linewise.core.words import listed, nearest
-from linewise.describe.effects import Estimate
+from linewise.describe.effects.estimate import Estimate
 from linewise.formula.syntax import columns_in, label
-from linewise.narrative.labels import TableRow
+from linewise.narrative.phrases.labels import TableRow
 
 _STEP_OR_BASELINE = re.compile(r" \((?:per|vs) [^()]*\)")
 

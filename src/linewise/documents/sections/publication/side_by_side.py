@@ -10,8 +10,8 @@ from linewise.core.errors import OptionError
 from linewise.core.numbers import fixed, level_percent
 from linewise.core.tables import records
 from linewise.core.words import listed
-from linewise.describe.quantities import quantities_of
-from linewise.describe.steps import checked_steps, steps_of
+from linewise.describe.effects.covariates import quantities_of
+from linewise.describe.effects.increments import checked_steps, steps_of
 from linewise.documents.sections.printout import model_name
 from linewise.documents.sections.publication import notes
 from linewise.documents.sections.publication.cells import bracketed, row_cells
@@ -27,8 +27,9 @@ from linewise.documents.sections.publication.style import TableStyle, per_model
 from linewise.formula.syntax import Node, label
 from linewise.inference.hypotheses.comparison import Compared
 from linewise.inference.result import Result
-from linewise.narrative.labels import TableRow
-from linewise.narrative.naming import Names, capitalised
+from linewise.narrative.phrases.grammar import capitalised
+from linewise.narrative.phrases.labels import TableRow
+from linewise.narrative.phrases.names import Names
 
 # With more models than this, an interval beside its estimate makes a table too wide for a page.
 _MOST_INLINE_MODELS = 2
