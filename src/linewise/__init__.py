@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from linewise.core.advice import Change, Notice
 from linewise.core.errors import DataError, FormulaError, LimitsWarning, LinewiseError, OptionError, ReadingWarning
-from linewise.core.lazy import lazy_imports
+from linewise.core.lazy_imports import lazy_imports
 from linewise.core.version import VERSION
 
 __all__ = [
@@ -45,21 +45,7 @@ if TYPE_CHECKING:
     from linewise.api.tables import table, write_table
     from linewise.narrative.findings.finding import Finding
 else:
-    __getattr__ = lazy_imports(
-        globals(),
-        {
-            "api.comparison": "compare",
-            "api.examples": "example",
-            "api.exploration": "explore",
-            "api.fitting": "fit load",
-            "api.grouped": "fit_by",
-            "api.laboratory": "agreement calibrate",
-            "api.model": "Model",
-            "api.selection": "select",
-            "api.tables": "table write_table",
-            "narrative.findings.finding": "Finding",
-        },
-    )
+    __getattr__ = lazy_imports(__name__)
 
 
 def __dir__() -> list[str]:

@@ -8,7 +8,7 @@ A fit and its coefficients need none of it, and loading it all would double the 
 
 from typing import TYPE_CHECKING
 
-from linewise.core.lazy import lazy_imports
+from linewise.core.lazy_imports import lazy_imports
 
 if TYPE_CHECKING:
     from linewise.api.checking import Checks
@@ -53,49 +53,4 @@ if TYPE_CHECKING:
     from linewise.store.loading import load
     from linewise.store.saving import save
 else:
-    __getattr__ = lazy_imports(
-        globals(),
-        {
-            "api.checking": "Checks",
-            "api.figures": "ModelFigures",
-            "api.first_stage": "FirstStage",
-            "api.imputation": "Imputation",
-            "api.other_tools": "refuse_foreign_name",
-            "api.prediction": "NewPredictions new_rows_and_reading require_no_reading",
-            "api.results": "ConstraintTest Explanation LackOfFit Validation",
-            "api.stats": "ModelStats",
-            "documents.sections.group_effects": "group_effects_document",
-            "documents.report": "gallery numbered",
-            "documents.sections.printout": "printout",
-            "documents.sections.publication.estimates": "model_grid",
-            "documents.sections.publication.style": "table_style",
-            "documents.sections.results": "stats_document",
-            "documents.table_text": "table_text",
-            "documents.writers.export": "export",
-            "documents.writers.formats": "download named_format path_format write",
-            "documents.writers.html": "to_html",
-            "documents.writers.text": "to_text",
-            "inference.bends": "bends_table",
-            "inference.hypotheses.anova": "anova",
-            "inference.hypotheses.constraints": "constraint_tests",
-            "inference.hypotheses.means": "adjusted_means group_slopes pairwise",
-            "inference.importance": "partial_correlations ratios standardized variance_inflation",
-            "inference.influence": "influence per_row",
-            "inference.mixed.variances": "variances_table",
-            "inference.prediction.calibration": "NoLackOfFitTest inverse lack_of_fit recovery",
-            "inference.prediction.forecast": "forecaster joined",
-            "inference.resampling.bootstrap": "bootstrap",
-            "inference.resampling.validation": "validate",
-            "inference.summary": "summarise",
-            "narrative.interpretation.explanation": "explain",
-            "narrative.interpretation.prediction_limits": "limits_notice",
-            "narrative.textbook.lesson": "lesson",
-            "plots.agreement": "agreement_sheet",
-            "plots.fitted": "fit_sheet",
-            "plots.panels": "compose",
-            "plots.recovery": "recovery_sheet",
-            "plots.subject": "Subject",
-            "store.loading": "load",
-            "store.saving": "save",
-        },
-    )
+    __getattr__ = lazy_imports(__name__)
