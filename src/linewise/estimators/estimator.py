@@ -142,7 +142,6 @@ class Estimator(ABC):
     method, family_name, structure : the values of ``method`` and ``family``, and the formula, that ask for it
     options : the options of ``fit`` that belong to it, of those that not every kind takes
     errors, weight_kinds, links : the values of ``se``, of ``weight_kind`` and of ``link`` that it has
-    variance_parameters : how many parameters its likelihood has besides the coefficients, for AIC
     other_parameters : how many parameters of the mean are no coefficients, and cost a degree of freedom all the same
     feature : the name under which the layers above keep its own inference, sentences and figures, if it has any
     has_errors : whether the coefficients have standard errors, intervals and tests
@@ -163,7 +162,6 @@ class Estimator(ABC):
     errors: ClassVar[tuple[str, ...]]
     weight_kinds: ClassVar[tuple[str, ...]] = ("precision",)
     links: ClassVar[tuple[str, ...]] = ()
-    variance_parameters: ClassVar[int] = 0
     other_parameters: ClassVar[int] = 0
     feature: ClassVar[str] = ""
     has_errors: ClassVar[bool] = True
@@ -185,6 +183,16 @@ class Estimator(ABC):
     def family(self) -> Family:
         """The outcome's family, with its link."""
 
+    @property
+    def variance_parameters(self) -> int:
+        """How many parameters its likelihood has besides those of the mean, for AIC."""
+        return 0
+
+    @property
+    def tuned(self) -> str | None:
+        """What each of its fits chooses by holding rows out, as in "the ``penalty`` was tuned"."""
+        return None
+
     @abstractmethod
     def fit(self, dataset: Dataset) -> "Fit":
         """Fit the dataset's design to its rows."""
@@ -205,6 +213,14 @@ class Estimator(ABC):
             if not isinstance(default, str):
                 learnt[name] = typed(value, bool) if isinstance(default, bool) else number(value)
         return replace(fit, estimator=replace(self, **learnt))
+
+    def parameters(self, fit: "Fit") -> int:
+        """How many parameters of the mean were estimated, each of which costs a degree of freedom."""
+        return fit.rank + fit.infinite + fit.absorbed_parameters + self.other_parameters
+
+    def spreads(self, fit: "Fit") -> tuple[Floats, float] | None:
+        """The standard deviations of the model columns (p,) and of the outcome, where the solution lacks them."""
+        return None
 
     def random_effects(self) -> "RandomEffects | None":
         """The variances and effects of its random terms, if it has any."""

@@ -168,7 +168,7 @@ class Fit:
     @property
     def variance_parameters(self) -> int:
         """How many parameters the likelihood has besides the coefficients."""
-        return self.estimator.variance_parameters + (0 if self.random is None else self.random.parameters)
+        return self.estimator.variance_parameters if self.random is None else 1 + self.random.parameters
 
     @property
     def predictor(self) -> Predictor:
@@ -223,7 +223,7 @@ class Fit:
         """How many coefficients were estimated, counting those that are infinite, and absorbed effects."""
         if self.shrinkage is not None:
             return min(self.first_slope + round(self.shrinkage.effective_df), self.n - 1)
-        return self.solution.rank + self.infinite + self.estimator.other_parameters + self.absorbed_parameters
+        return self.estimator.parameters(self)
 
     @property
     def absorbed_parameters(self) -> int:

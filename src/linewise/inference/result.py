@@ -5,10 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from linewise.core.advice import Change, Notice
+from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
 from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
+from linewise.data.chunk import Chunk
 from linewise.data.completed import COMPLETE_ROWS
 from linewise.data.inputs import pinned
 from linewise.estimators.fit import Fit
@@ -21,10 +23,12 @@ from linewise.inference.prediction.domain import Domain, measure_domain
 from linewise.inference.prediction.scatter import Scatter, measure_scatter
 from linewise.inference.profiled import ProfiledEstimates, ProfilePoint
 from linewise.inference.restated import RestatedEstimates
+from linewise.passes.rows import Rows
 
 if TYPE_CHECKING:
     from linewise.inference.instruments.evidence import InstrumentEvidence
     from linewise.inference.rubin import Imputed
+    from linewise.passes.folds import Folds
 
 
 @dataclass(frozen=True)
@@ -151,6 +155,48 @@ class Result:
         if spec.read.keywords() == self.fit.spec.read.keywords():
             return replace(infer(fit_model(spec, source)), given=self.given)
         return estimate(spec, self.given)
+
+
+class Inference:
+    """How a fit's errors and estimates are worked out. A kind of model that departs from this has a subclass."""
+
+    def result(self, fit: Fit) -> Result:
+        """The fit with the errors that its specification asks for."""
+        return Result(fit, _covariance(fit) if fit.has_errors else NO_ERRORS)
+
+    def estimates(self, result: Result) -> OrthonormalEstimates:
+        """The coefficients with their intervals and tests: Wald's, unless the estimator has a profile or ranks."""
+        fit = result.fit
+        parts = fit.solution, result.covariance, fit.has_intercept
+        if restated := fit.estimator.restated(fit):
+            return RestatedEstimates(*parts, restated)
+        profile = fit.estimator.profile(fit) if result.model_based else None
+        if profile is None and not (result.known_profile and result.model_based):
+            return OrthonormalEstimates(*parts)
+        return ProfiledEstimates(*parts, profile, list(result.known_profile))
+
+    def notes(self, result: Result) -> list[str]:
+        """What a reader must know who sees only the coefficients, as in a table with a model for each group."""
+        return []
+
+    def band(self, result: Result, rows: Rows, fixed: Floats, level: float, growth: float) -> dict[str, Floats] | None:
+        """The rows' predictions and intervals, where these are more than the ``fixed`` part and its errors give.
+
+        With ``growth``, the prediction is for the mean of exp(growth × the outcome).
+        """
+        return None
+
+    def new_group_variance(self, fit: Fit, chunk: Chunk) -> Floats | float:
+        """The variance that the unknown effects of these rows' groups add to their outcomes."""
+        return 0.0
+
+    def leverage(self, fit: Fit, rows: Rows) -> Floats | None:
+        """The diagonal of the hat matrix, where the fitted values are no projection on the columns."""
+        return None
+
+    def folds(self, fit: Fit, count: int | None, holdout: float | None, seed: int) -> "Folds | None":
+        """The parts to validate on, where the model itself says which rows belong together."""
+        return None
 
 
 def estimate(spec: FitSpec, data: Any) -> Result:
