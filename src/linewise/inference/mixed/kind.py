@@ -1,0 +1,33 @@
+"""What a mixed model works out in its own way."""
+
+from linewise.core.arrays import Floats
+from linewise.data.chunk import Chunk
+from linewise.estimators.fit import Fit
+from linewise.inference.mixed.estimates import MixedEstimates
+from linewise.inference.mixed.folds import group_folds
+from linewise.inference.mixed.leverage import row_leverage
+from linewise.inference.mixed.prediction import mixed_band
+from linewise.inference.mixed.variances import require_random
+from linewise.inference.result import Inference, Result
+from linewise.passes.folds import Folds
+from linewise.passes.rows import Rows
+
+
+class MixedInference(Inference):
+    """Satterthwaite's tests, predictions in known and new groups, and folds of whole groups."""
+
+    def estimates(self, result: Result) -> MixedEstimates:
+        return MixedEstimates.of(result.fit, result.covariance)
+
+    def band(self, result: Result, rows: Rows, fixed: Floats, level: float, growth: float) -> dict[str, Floats]:
+        return mixed_band(result, rows, fixed, level, growth)
+
+    def new_group_variance(self, fit: Fit, chunk: Chunk) -> Floats:
+        random = require_random(fit)
+        return random.scatter * random.new_variance(chunk)
+
+    def leverage(self, fit: Fit, rows: Rows) -> Floats:
+        return row_leverage(fit, rows)
+
+    def folds(self, fit: Fit, count: int | None, holdout: float | None, seed: int) -> Folds:
+        return group_folds(require_random(fit), count, holdout, seed)
