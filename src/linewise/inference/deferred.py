@@ -5,7 +5,7 @@
 
 from typing import TYPE_CHECKING
 
-from linewise.core.lazy import lazy_imports
+from linewise.core.lazy_imports import lazy_imports
 
 if TYPE_CHECKING:
     from linewise.inference.bends import BentEstimates, with_place_errors
@@ -17,16 +17,4 @@ if TYPE_CHECKING:
     from linewise.inference.pooling import pooled
     from linewise.inference.rubin import PooledEstimates
 else:
-    __getattr__ = lazy_imports(
-        globals(),
-        {
-            "inference.bends": "BentEstimates with_place_errors",
-            "inference.covariance.dispatch": "sandwich_or_own",
-            "inference.instruments.first_stage": "first_stage",
-            "inference.mixed.estimates": "MixedEstimates",
-            "inference.mixed.leverage": "row_leverage",
-            "inference.mixed.prediction": "mixed_band",
-            "inference.pooling": "pooled",
-            "inference.rubin": "PooledEstimates",
-        },
-    )
+    __getattr__ = lazy_imports(__name__)
