@@ -29,7 +29,7 @@ class Evaluation(NamedTuple):
 
 
 class Derivatives(NamedTuple):
-    """Per row: the kernel, its derivative by the linear predictor, and the information, observed or expected."""
+    """The rows' weighted sum of the kernel; and per row, unweighted, its derivative and the information."""
 
     kernel: Floats
     score: Floats
@@ -96,10 +96,10 @@ class DiscreteFamily(Family):
         """Whether the observed information is the expected one."""
         return True
 
-    def derivatives(self, linear: Floats, y: Floats, observed: bool) -> Derivatives:
-        """What a step of Newton's method needs, or without ``observed`` a step of Fisher scoring."""
+    def derivatives(self, linear: Floats, y: Floats, observed: bool, weights: Floats | None = None) -> Derivatives:
+        """What a step of Newton's method needs, or without ``observed`` one of Fisher scoring. Rows run last."""
         mean, _, variance, kernel = self.evaluate(linear, y)
-        return Derivatives(kernel, y - mean, variance)
+        return Derivatives(_summed(kernel, weights), y - mean, variance)
 
     @abstractmethod
     def start(self, y: Floats, weights: Floats | None) -> Floats:
@@ -108,6 +108,10 @@ class DiscreteFamily(Family):
     @abstractmethod
     def invalid(self, y: Floats, weighted: bool) -> Mask:
         """The outcomes that this family cannot have."""
+
+    def saturated_sum(self, y: Floats, weights: Floats | None) -> float:
+        """The weighted sum of :meth:`saturated`."""
+        return weighted_sum(self.saturated(y), weights)
 
     @abstractmethod
     def constant(self, y: Floats, weights: Floats | None) -> float:
@@ -130,21 +134,35 @@ class Binomial(DiscreteFamily):
         )
 
     def evaluate(self, linear: Floats, y: Floats) -> Evaluation:
-        # Every pass spends most of its time here, so the logit is worked in, and arrays are reused.
+        mean, variance, log_odds, total = self._parts(linear, y)
+        return Evaluation(mean, variance, variance, log_odds - np.log(total))
+
+    def derivatives(self, linear: Floats, y: Floats, observed: bool, weights: Floats | None = None) -> Derivatives:
+        mean, variance, log_odds, total = self._parts(linear, y)
+        if weights is None:
+            # A logarithm costs ten products. No total is above 2, so a thousand of them cannot overflow.
+            logs = np.log(np.multiply.reduceat(total, np.arange(0, len(y), 1000), axis=-1)).sum(axis=-1)
+        else:
+            logs = np.log(total, out=total) @ weights
+        return Derivatives(_summed(log_odds, weights) - logs, np.subtract(y, mean, out=mean), variance)
+
+    @staticmethod
+    def _parts(linear: Floats, y: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """The mean, the variance, the outcome's log odds against the likelier, and 1 over that one's chance."""
+        # Every pass spends most of its time here, so arrays are reused.
         below = np.minimum(linear, 0.0)
         above = linear - below
         odds = np.subtract(below, above, out=below)
         np.exp(odds, out=odds)
         total = odds + 1
-        kernel = y * linear
-        kernel -= above
-        kernel -= np.log(total, out=above)
+        log_odds = y * linear
+        log_odds -= above
         # Of the two probabilities, one is odds / total and the other 1 / total.
         mean = np.maximum(odds, linear > 0, out=above)
         mean /= total
-        total *= total
         variance = np.divide(odds, total, out=odds)
-        return Evaluation(mean, variance, variance, kernel)
+        variance /= total
+        return mean, variance, log_odds, total
 
     def start(self, y: Floats, weights: Floats | None) -> Floats:
         trials = 1.0 if weights is None else weights
@@ -178,10 +196,11 @@ class TailBinomial(Binomial):
         mean = np.exp(yes.log)
         return Evaluation(mean, mean * yes.slope, mean * np.exp(no.log), y * yes.log + (1 - y) * no.log)
 
-    def derivatives(self, linear: Floats, y: Floats, observed: bool) -> Derivatives:
+    def derivatives(self, linear: Floats, y: Floats, observed: bool, weights: Floats | None = None) -> Derivatives:
         (yes, no), others = self.link.tails(linear), 1 - y
         information = y * yes.curvature + others * no.curvature if observed else yes.slope * no.slope
-        return Derivatives(y * yes.log + others * no.log, y * yes.slope - others * no.slope, information)
+        kernel = _summed(y * yes.log + others * no.log, weights)
+        return Derivatives(kernel, y * yes.slope - others * no.slope, information)
 
 
 class Poisson(DiscreteFamily):
@@ -218,6 +237,9 @@ class Poisson(DiscreteFamily):
     def saturated(self, y: Floats) -> Floats:
         return _x_log_x(y) - y
 
+    def saturated_sum(self, y: Floats, weights: Floats | None) -> float:
+        return super().saturated_sum(y, weights) if self.has_dispersion else sum_over_counts(self.saturated, y, weights)
+
     def constant(self, y: Floats, weights: Floats | None) -> float:
         return -sum_over_counts(lambda counts: special.gammaln(counts + 1), y, weights)
 
@@ -242,14 +264,14 @@ class NegativeBinomial(Poisson):
         mean, inflation, kernel = self._parts(linear, y)
         return Evaluation(mean, mean, mean * inflation, kernel)
 
-    def derivatives(self, linear: Floats, y: Floats, observed: bool) -> Derivatives:
+    def derivatives(self, linear: Floats, y: Floats, observed: bool, weights: Floats | None = None) -> Derivatives:
         mean, inflation, kernel = self._parts(linear, y)
         score = y - mean
         score /= inflation
         information = np.divide(mean, inflation, out=mean)
         if observed:
             information *= (y / self.theta + 1) / inflation
-        return Derivatives(kernel, score, information)
+        return Derivatives(_summed(kernel, weights), score, information)
 
     def _parts(self, linear: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
         """The mean, the variance over the mean, and the kernel."""
@@ -276,7 +298,12 @@ GAUSSIAN, BINOMIAL, POISSON = Gaussian(IDENTITY, has_dispersion=True), Binomial(
 
 def weighted_sum(values: Floats, weights: Floats | None) -> float:
     """The sum of values, each times its weight if there are weights."""
-    return float(values.sum() if weights is None else np.dot(values, weights))
+    return float(_summed(values, weights))
+
+
+def _summed(values: Floats, weights: Floats | None) -> Floats:
+    sums: Floats = values.sum(axis=-1) if weights is None else np.dot(values, weights)
+    return sums
 
 
 def sum_over_counts(function: Callable[[Floats], Floats], y: Floats, weights: Floats | None) -> float:

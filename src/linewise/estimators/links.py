@@ -8,10 +8,11 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from scipy import special
 
-from linewise.core.arrays import Floats
+from linewise.core.arrays import Floats, Mask
 
 # Beyond this linear predictor a rate overflows; a step that goes there is halved.
 LARGEST_EXPONENT = 300.0
+_ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
 class Link(ABC):
@@ -90,7 +91,7 @@ class Logit(Link):
 
 
 class LogProbability(NamedTuple):
-    """Per row, for one of two outcomes: the logarithm of its probability, and the sizes of that's two derivatives."""
+    """Per row, for one of two outcomes: its log probability, and the sizes of that logarithm's two derivatives."""
 
     log: Floats
     slope: Floats
@@ -126,15 +127,21 @@ class Probit(TailLink):
         return mean
 
     def slope(self, linear: Floats) -> Floats:
-        return np.exp(-np.square(linear) / 2) / math.sqrt(2 * math.pi)
+        return np.exp(-np.square(linear) / 2) / _ROOT_TWO_PI
 
     def tails(self, linear: Floats) -> tuple[LogProbability, LogProbability]:
-        return self._below(linear), self._below(-linear)
+        # One call to the error function, which is slow, serves both tails.
+        exponent, scaled = np.square(linear) / -2, special.erfcx(np.abs(linear) / math.sqrt(2)) / 2
+        height = np.exp(exponent)
+        thin = scaled * height
+        is_below = linear < 0
+        yes_log, no_log = _swapped(is_below, np.log1p(-thin), np.log(scaled) + exponent)
+        yes, no = _swapped(is_below, height / (1 - thin) / _ROOT_TWO_PI, 1 / (scaled * _ROOT_TWO_PI))
+        return LogProbability(yes_log, yes, yes * (yes + linear)), LogProbability(no_log, no, no * (no - linear))
 
-    @staticmethod
-    def _below(linear: Floats) -> LogProbability:
-        mills = math.sqrt(2 / math.pi) / special.erfcx(-linear / math.sqrt(2))
-        return LogProbability(special.log_ndtr(linear), mills, mills * (mills + linear))
+
+def _swapped(where: Mask, first: Floats, second: Floats) -> tuple[Floats, Floats]:
+    return np.where(where, second, first), np.where(where, first, second)
 
 
 class ComplementaryLogLog(TailLink):
@@ -157,11 +164,13 @@ class ComplementaryLogLog(TailLink):
         return hazard * np.exp(-hazard)
 
     def tails(self, linear: Floats) -> tuple[LogProbability, LogProbability]:
-        hazard = LOG.mean(linear)
-        rare = linear + np.log(special.exprel(-hazard))
-        common = np.log1p(-np.exp(-np.maximum(hazard, 1)))
-        slope = 1 / special.exprel(hazard)
-        event = LogProbability(np.where(hazard < 1, rare, common), slope, slope * (slope + hazard - 1))
+        hazard = np.exp(np.clip(linear, -LARGEST_EXPONENT, LARGEST_EXPONENT))
+        survival, mean = np.exp(-hazard), -np.expm1(-hazard)
+        slope = hazard * survival / mean
+        # Below the clip, the log probability is the linear predictor itself.
+        rare = np.log(mean) + np.minimum(linear + LARGEST_EXPONENT, 0)
+        log_mean = np.where(hazard < 1, rare, np.log1p(-np.minimum(survival, 0.5)))
+        event = LogProbability(log_mean, slope, slope * (slope + hazard - 1))
         return event, LogProbability(-hazard, hazard, hazard)
 
 

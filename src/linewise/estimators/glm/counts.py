@@ -10,7 +10,7 @@ import numpy as np
 
 from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Floats
-from linewise.estimators.families import POISSON, NegativeBinomial, Poisson, sum_over_counts
+from linewise.estimators.families import POISSON, NegativeBinomial, Poisson
 from linewise.estimators.fit import Fit
 from linewise.estimators.glm.maximum_likelihood import GeneralizedLinear, deviances, maximum_likelihood, opened
 from linewise.estimators.glm.theta import joint_maximum
@@ -127,4 +127,4 @@ class NegativeBinomialRegression(PoissonRegression):
 
     def _outcome_sums(self, rows: Rows) -> Floats:
         y, weights = rows.block.y, rows.block.weights
-        return np.array([sum_over_counts(self.family.saturated, y, weights), self.family.constant(y, weights)])
+        return np.array([self.family.saturated_sum(y, weights), self.family.constant(y, weights)])

@@ -21,7 +21,7 @@ from linewise.estimators.families import DiscreteFamily, weighted_sum
 from linewise.estimators.fit import Deviance, Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.glm.exposure import unlogged_exposure
-from linewise.estimators.glm.newton import SOLVER_TOLERANCE, converge, first_step, submodel, working_block
+from linewise.estimators.glm.newton import SOLVER_TOLERANCE, converge, first_step, starting_block, submodel
 from linewise.estimators.glm.separation import Diverged, without_certain_levels, without_certain_values
 from linewise.estimators.links import LOG
 from linewise.formula.syntax import label
@@ -218,12 +218,12 @@ def _audited(family: DiscreteFamily, name: str, rows: Rows) -> tuple[Block, Floa
     sums = [
         len(y) if weights is None else weights.sum(),
         weighted_sum(y, weights),
-        weighted_sum(family.saturated(y), weights),
+        family.saturated_sum(y, weights),
         0.0 if family.has_dispersion else family.constant(y, weights),
         y.max() > 1,
         family.has_dispersion and (y != np.rint(y)).any(),
     ]
-    return working_block(family, rows.block, None)[0], np.array(sums)
+    return starting_block(family, rows.block), np.array(sums)
 
 
 def require_valid_outcome(family: DiscreteFamily, name: str, rows: Rows) -> None:

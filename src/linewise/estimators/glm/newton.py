@@ -17,7 +17,7 @@ from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import DataError
 from linewise.data.chunk import Chunk
 from linewise.design.design import CERTAINTY
-from linewise.estimators.families import DiscreteFamily, weighted_sum
+from linewise.estimators.families import DiscreteFamily
 from linewise.estimators.glm.separation import Diverged, divergence_error
 from linewise.formula.terms import Term
 from linewise.passes.dataset import Dataset
@@ -35,7 +35,7 @@ _NEARLY = 3e-5
 # Over a step this short, the likelihood is close to a parabola.
 _SHORT = 0.2
 # Above this many rows, a fit to a sample saves the first passes over all of them.
-WARM_START_ROWS = 200_000
+WARM_START_ROWS = 50_000
 SAMPLE_ROWS = 40_000
 # The next step mends the error of this one, so only the standard errors need the digits.
 SOLVER_TOLERANCE = Tolerance(1e-10, 100.0)
@@ -57,7 +57,7 @@ def working_block(
         linear = family.start(y, block.weights)
         if offset is not None:
             linear = np.where(np.abs(offset) > CERTAINTY / 2, offset, linear)
-    kernel, outcome, information = family.derivatives(linear, y, observed)
+    kernel, outcome, information = family.derivatives(linear, y, observed, block.weights)
     if information.min() < 1e-12:
         # A row that is fitted as impossible must still pull, without an outcome too large to square.
         information = np.maximum(information, 1e-12 * np.abs(outcome))
@@ -66,12 +66,23 @@ def working_block(
         outcome /= information
     outcome += linear if offset is None else linear - offset
     weights = information if block.weights is None else information * block.weights
-    return replace(block, outcome=outcome, offset=None, weights=weights), weighted_sum(kernel, block.weights)
+    return replace(block, outcome=outcome, offset=None, weights=weights), float(kernel)
+
+
+def starting_block(family: DiscreteFamily, block: Block) -> Block:
+    """The problem of the step from each row's own outcome. For whole numbers, it is worked out once for each."""
+    y = block.y
+    if family.has_dispersion or block.weights is not None or block.offset is not None or not y.max() < len(y):
+        return working_block(family, block, None)[0]
+    table = working_block(family, replace(block, outcome=np.arange(y.max() + 1)), None)[0]
+    assert table.weights is not None
+    places = y.astype(np.intp)
+    return replace(block, outcome=table.y.take(places, mode="clip"), weights=table.weights.take(places, mode="clip"))
 
 
 def first_step(dataset: Dataset, family: DiscreteFamily) -> Solution:
     """The step from each row's own outcome."""
-    problem = Problem(lambda rows: working_block(family, rows.block, None), add)
+    problem = Problem(lambda rows: (starting_block(family, rows.block), 0), add)
     return solved(dataset, problem, fast_pass(dataset, problem).moments, SOLVER_TOLERANCE)
 
 
@@ -85,6 +96,12 @@ def resume(dataset: Dataset, family: DiscreteFamily, fitted: Solution, near: boo
     return _iterate(dataset, family, fitted, fitted.slopes_about(fitted.shift), patient=True, near=near)
 
 
+def approach(dataset: Dataset, family: DiscreteFamily, fitted: Solution) -> Solution:
+    """As :func:`resume`, but where the first step is short, stop after it."""
+    stepped = _short_step(dataset, family, fitted, fitted.slopes_about(fitted.shift))
+    return stepped or resume(dataset, family, fitted, near=False).solution
+
+
 def _iterate(
     dataset: Dataset,
     family: DiscreteFamily,
@@ -93,6 +110,10 @@ def _iterate(
     patient: bool = False,
     near: bool = False,
 ) -> Converged:
+    """Step from the ``current`` coefficients of the columns less ``start``'s shift, halving any step that goes down.
+
+    Coefficients that move on while the likelihood stands still mean separation, unless the search is ``patient``.
+    """
     previous, best, last_size = current, -math.inf, math.inf
     for _ in range(MOST_STEPS):
         observed = not (near or family.is_canonical)
@@ -174,31 +195,34 @@ def _warm_start(dataset: Dataset, family: DiscreteFamily, start: Solution) -> Fl
     The error of Newton's step is quadratic, and so the same from either side of a maximum. The sample's step back from
     where the whole step ends therefore shows that error, and taking it off saves a pass.
     """
-    if start.count <= WARM_START_ROWS or 200 * start.rank >= SAMPLE_ROWS:
-        return start.slopes_about(start.shift)
-    sample = dataset.held_sample(SAMPLE_ROWS / start.count)
+    rows, cold = min(SAMPLE_ROWS, start.count / 8), start.slopes_about(start.shift)
+    if start.count <= WARM_START_ROWS or 200 * start.rank >= rows:
+        return cold
+    sample = dataset.held_sample(rows / start.count)
     try:
         first = first_step(sample, family)
         if first.rank < start.rank:
-            return start.slopes_about(start.shift)
+            return cold
         guess = _iterate(sample, family, first, first.slopes_about(first.shift)).solution.slopes_about(start.shift)
     except Diverged:
         # A sample can be separated where all the rows are not.
-        return start.slopes_about(start.shift)
+        return cold
     ahead = _short_step(dataset, family, start, guess)
-    back = None if ahead is None else _short_step(sample, family, start, ahead)
-    return guess if ahead is None or back is None else ahead - (back - guess)
+    back = ahead and _short_step(sample, family, start, ahead.slopes_about(start.shift))
+    if ahead is None or back is None:
+        return guess
+    return ahead.slopes_about(start.shift) - (back.slopes_about(start.shift) - guess)
 
 
-def _short_step(dataset: Dataset, family: DiscreteFamily, start: Solution, current: Floats) -> Floats | None:
+def _short_step(dataset: Dataset, family: DiscreteFamily, start: Solution, current: Floats) -> Solution | None:
     """Where Newton's step ends; None if that is too far to be trusted unseen."""
     problem = Problem(partial(step_from, family, start.shift, current, observed=not family.is_canonical), add)
     moments = fast_pass(dataset, problem).moments
     if not moments.finite:
         return None
     solution = solved(dataset, problem, moments, SOLVER_TOLERANCE)
-    slopes = solution.slopes_about(start.shift)
-    return slopes if solution.rank == start.rank and _size(start, slopes - current) < _SHORT else None
+    is_short = _size(start, solution.slopes_about(start.shift) - current) < _SHORT
+    return solution if solution.rank == start.rank and is_short else None
 
 
 def _size(start: Solution, step: Floats) -> float:

@@ -11,7 +11,7 @@ from scipy import special
 from linewise.core.advice import Change
 from linewise.core.arrays import Floats
 from linewise.estimators.families import NegativeBinomial, sum_over_counts, weighted_sum
-from linewise.estimators.glm.newton import resume
+from linewise.estimators.glm.newton import approach, resume
 from linewise.estimators.glm.separation import Diverged
 from linewise.estimators.links import LOG
 from linewise.passes.dataset import Dataset
@@ -23,6 +23,7 @@ _MOST_STEPS = 100
 # In log θ. A step below the second leaves an error below the first, since Newton's method squares it.
 _TOLERANCE, _LAST_STEP = 1e-7, 1e-3
 _LONGEST_STEP = 2.0
+_NEARLY = 1e-6
 # Where θ adds less than this share to the variance, the counts are Poisson's.
 _LEAST_EXCESS = 1e-6
 # From here on, three terms of a series give the digamma function less its logarithm to full precision.
@@ -48,11 +49,16 @@ def joint_maximum(dataset: Dataset, poisson: Solution) -> JointMaximum | None:
     for _ in range(_MOST_TURNS):
         if theta > largest:
             return None
-        solution, kernel = resume(dataset, NegativeBinomial(LOG, theta=theta), solution, change < _LAST_STEP)
+        family, kernel = NegativeBinomial(LOG, theta=theta), None
+        # While θ still moves, the coefficients need not be exact.
+        if change > _NEARLY:
+            solution = approach(dataset, family, solution)
+        else:
+            solution, kernel = resume(dataset, family, solution, near=True)
         better, error = _best_theta(dataset, solution, theta, largest)
-        change = abs(math.log(better / theta))
         # Where θ is barely determined, rounding moves it by more than the tolerance, and to no effect.
-        if change < _TOLERANCE * max(1.0, error / better):
+        change = abs(math.log(better / theta)) / max(1.0, error / better)
+        if kernel is not None and change < _TOLERANCE:
             return JointMaximum(theta, error, solution, kernel)
         theta = better
     raise Diverged(

@@ -65,7 +65,7 @@ class Candidates:
         if self.family is None:
             misfits = SquaresMisfits(problem, observations)
         else:
-            derivatives = partial(self.family.derivatives, observed=True)
+            derivatives = partial(self.family.derivatives, observed=True, weights=rows.weights)
             misfits = LikelihoodMisfits(rows, problem, bool(first), derivatives, _level(self.family, rows))
         owners = np.array([at for at, plan in enumerate(design.plan.terms) for _ in plan.columns])
         # As a model nears the number of rows it fits anything, and both criteria would run on to that end.

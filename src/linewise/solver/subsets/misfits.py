@@ -18,7 +18,7 @@ _MOST_STEPS = 60
 # A fit ends where its next step promises less than this. The promise is then added, which leaves about its square.
 _SETTLED = 1e-3
 
-# From linear predictors and outcomes: the log-likelihoods, their first derivatives, and minus their second.
+# From linear predictors and outcomes: the weighted log-likelihood, and each row's score and information.
 Derivatives = Callable[[Floats, Floats], tuple[Floats, Floats, Floats]]
 
 
@@ -135,7 +135,7 @@ class LikelihoodMisfits(Misfits):
         for _ in range(_MOST_STEPS):
             trial = current[going] + step[going]
             kernel, score, information = self._derivatives((trial[:, None] @ x)[:, 0] + offset, y)
-            misfits = -2 * (kernel @ weights)
+            misfits = -2 * kernel
             better = misfits <= best[going]
             curvature = (x * (information * weights)[:, None]) @ x.transpose(0, 2, 1)
             curvature[~better] = 0
