@@ -56,6 +56,13 @@ class Scan(ABC):
         """
         return reduce(merge, self.map(function))
 
+    def in_stretches(self) -> "Scan | None":
+        """The same rows as one long chunk for each core, if they lie in memory as they are read and are that many.
+
+        It is for a pass that copies nothing, in which the fixed costs of a chunk would take a third of the time.
+        """
+        return None
+
     @property
     def notices(self) -> tuple[Notice, ...]:
         """What was assumed in reading these columns; complete after one whole pass."""

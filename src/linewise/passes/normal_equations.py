@@ -177,10 +177,28 @@ def _self_checking(dataset: Dataset, problem: Problem) -> frozenset[str]:
 def _counted_pass(
     hopeful: Reader, careful: Reader, step: int, problem: Problem, scan: Scan
 ) -> tuple[Sums | None, Tally]:
+    stretches = scan.in_stretches()
+    if stretches is not None and _fits_as_stored(hopeful):
+        sums = stretches.reduce(partial(_stored_sums, hopeful, problem), partial(_merged, problem))
+        if sums.moments.finite:
+            return sums, Tally(sums.moments.count)
     return scan.reduce(
         partial(_counted_sums, hopeful, careful, step, problem),
         lambda a, b: (either_or_merged(partial(_merged, problem), a[0], b[0]), a[1].merged(b[1])),
     )
+
+
+def _fits_as_stored(hopeful: Reader) -> bool:
+    """Whether the model's columns are stored ones, and only a missing value could keep a row out."""
+    design, screen = hopeful.design, hopeful.screen
+    is_bare = isinstance(design.formula.outcome, Name) and all(plan.plain for plan in design.plan.terms)
+    has_rules = screen.where or screen.condition or screen.exclude or screen.weights
+    has_extras = design.formula.offsets or hopeful.absorption
+    return is_bare and screen.trusted.issuperset(screen.required) and not (has_rules or has_extras)
+
+
+def _stored_sums(reader: Reader, problem: Problem, chunk: Chunk) -> Sums:
+    return _piece_sums(problem, reader.rows(chunk, None))
 
 
 def _moments(run: Callable[[Scan], tuple[Sums | None, Tally]], scan: Scan) -> Moments | None:

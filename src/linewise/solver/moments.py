@@ -79,8 +79,7 @@ def accumulate(block: Block, shift: Floats | None = None, with_ends: bool = Fals
     """A block's moments, by default about its own rough means. Stops early at a value that is not finite."""
     layout, count = block.layout, len(block)
     columns = [rounded(column) for column in (*block.dense, block.target)]
-    step = max(BUFFER_CELLS // layout.head // SHORT_ROWS * SHORT_ROWS, LEAST_BUFFER_ROWS)
-    step = min(count, max(step, packed_size(layout) // layout.head))
+    step = _buffer_rows(layout, count)
     buffer = np.empty((layout.head, step + PADDING))
     if block.weights is None:
         buffer[0] = 1
@@ -105,6 +104,15 @@ def accumulate(block: Block, shift: Floats | None = None, with_ends: bool = Fals
     return Moments(layout, count, shift, total, ends)
 
 
+def _buffer_rows(layout: Layout, count: int) -> int:
+    """The length of equal steps through a block. Each call may wait for another thread, so none is spent on a stub."""
+    if count <= LEAST_BUFFER_ROWS:
+        return count
+    usual = max(max(BUFFER_CELLS, packed_size(layout)) // (layout.head - 1), LEAST_BUFFER_ROWS)
+    steps = max(1, round(count / usual))
+    return min(count, math.ceil(count / steps / SHORT_ROWS) * SHORT_ROWS)
+
+
 def _rough_means(columns: list[Array], block: Block) -> Floats:
     shift = np.zeros(len(columns) + 1)
     if block.layout.intercept:
@@ -124,5 +132,5 @@ def _weighted_products(block: Block, rows: slice, head: Floats) -> Floats:
         roots = np.sqrt(block.weights[rows], out=head[0])
         head[1:] *= roots
         multipliers = [roots if multiplier is None else multiplier * roots for multiplier in multipliers]
-    operand = Operand(head, multipliers)
+    operand = Operand(head, multipliers, unweighted=block.weights is None)
     return cross(block.layout, [group.codes[rows] for group in block.coded], operand, operand)

@@ -18,18 +18,23 @@ NARROW = 24
 NARROWEST = 7
 # NumPy lets other threads run only during a product with over 500 results, so the pieces must be many.
 SHORT_ROWS = 256
+_ONES = np.ones(SHORT_ROWS)
 
 
 class Operand(NamedTuple):
-    """The head columns, shape (head, rows), and each coded group's multiplier; None stands for ones."""
+    """The head columns, shape (head, rows), and each coded group's multiplier; None stands for ones.
+
+    In ``unweighted`` columns the first is all ones.
+    """
 
     head: Floats
     multipliers: Sequence[Floats | None]
+    unweighted: bool = False
 
 
 def cross(layout: Layout, codes: Sequence[Ints], left: Operand, right: Operand) -> Floats:
     """The packed products of two sets of columns with the same codes."""
-    parts: list[Array] = [inner_products(left.head, right.head).ravel()]
+    parts: list[Array] = [inner_products(left.head, right.head, left.unweighted).ravel()]
     if not codes:
         return parts[0]
     for group, (width, _), multiplier in zip(codes, layout.groups, left.multipliers, strict=True):
@@ -45,7 +50,7 @@ def cross(layout: Layout, codes: Sequence[Ints], left: Operand, right: Operand) 
     return np.concatenate(parts)
 
 
-def inner_products(left: Floats, right: Floats) -> Floats:
+def inner_products(left: Floats, right: Floats, first_is_one: bool = False) -> Floats:
     """``left @ right.T`` for arrays of shape (columns, rows), in the way that BLAS does fastest."""
     columns, rows = left.shape
     if columns > NARROW or columns < 2 or rows < 8 * SHORT_ROWS:
@@ -54,18 +59,29 @@ def inner_products(left: Floats, right: Floats) -> Floats:
     a = left[:, :whole].reshape(columns, -1, SHORT_ROWS).transpose(1, 0, 2)
     b = right[:, :whole].reshape(len(right), -1, SHORT_ROWS).transpose(1, 2, 0)
     if left is right and columns <= NARROWEST:
-        result, pieces = np.empty((columns, columns)), a.transpose(1, 0, 2)
-        for at in range(columns):
-            result[at, : at + 1] = result[: at + 1, at] = np.add.reduce(np.vecdot(pieces[at], pieces[: at + 1]), axis=1)
+        result = _by_dot_products(a.transpose(1, 0, 2), first_is_one)
     elif left is right:
         # Leaving out a row keeps NumPy from choosing the symmetric routine.
         result = np.empty((columns, columns))
         result[1:] = np.add.reduce(a[:, 1:] @ b)
         result[0, 1:] = result[1:, 0]
-        result[0, 0] = np.dot(left[0, :whole], left[0, :whole])
+        result[0, 0] = whole if first_is_one else np.dot(left[0, :whole], left[0, :whole])
     else:
         result = np.add.reduce(a @ b)
     return result if whole == rows else result + left[:, whole:] @ right[:, whole:].T
+
+
+def _by_dot_products(pieces: Floats, first_is_one: bool) -> Floats:
+    """The cross-products of columns that are cut into pieces, shape (columns, pieces, SHORT_ROWS)."""
+    columns, first = len(pieces), int(first_is_one)
+    by_piece = np.zeros((columns, *pieces.shape[:2]))
+    if first_is_one:
+        by_piece[0, 0] = SHORT_ROWS
+        np.matmul(pieces[1:], _ONES, out=by_piece[1:, 0])
+    for at in range(first, columns):
+        np.vecdot(pieces[at], pieces[first : at + 1], out=by_piece[at, first : at + 1])
+    lower: Floats = np.add.reduce(by_piece, axis=2)
+    return lower + np.tril(lower, -1).T
 
 
 def against_head(layout: Layout, packed: Floats) -> Floats:

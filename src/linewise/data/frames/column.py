@@ -55,6 +55,11 @@ class FrameColumn:
             return column.compacted(lazily=True)
         return column
 
+    @property
+    def is_view(self) -> bool:
+        """Whether the rows are numbers that :meth:`read` gives without a copy."""
+        return self._stored.is_view and not self.reading.options.missing
+
     def read_as_written(self, rows: slice) -> Column:
         """Some rows of dates, not moved to UTC."""
         return self._as_written(rows) if self.kept is None else self._kept_as_written[rows]

@@ -14,6 +14,7 @@ from linewise.data.cells.readings import settled_by
 from linewise.data.chunk import Chunk, as_written
 from linewise.data.frames.column import FrameColumn
 from linewise.data.source import Loader, Scan, Witness
+from linewise.data.threads import WORKERS
 
 # A chunk's temporaries must stay small, and its fixed costs must stay small beside its arithmetic.
 CHUNK_CELLS = 2**20
@@ -41,6 +42,7 @@ class FrameScan(Scan):
         self.settled = settled_by(column.reading for column in columns.values())
         self._length, self._guard = length, guard
         self._written = [name for name in written if self.info[name].kind == "date"]
+        self._asked_rows = chunk_rows
         self._step = chunk_rows or _chunk_rows(length, len(columns))
 
     def loaders(self) -> Iterator[Loader]:
@@ -48,6 +50,13 @@ class FrameScan(Scan):
         if self._guard is not None:
             self._guard.require_unchanged(self.columns.values())
         return (partial(self._load, start) for start in range(0, max(1, self._length), self._step))
+
+    def in_stretches(self) -> Scan | None:
+        """One chunk for each core, unless the user has chosen their length."""
+        is_long = self._length > WORKERS * self._step and self._asked_rows is None
+        if not (is_long and all(column.is_view for column in self.columns.values())):
+            return None
+        return FrameScan(self.columns, self._length, self._written, math.ceil(self._length / WORKERS), self._guard)
 
     @property
     def notices(self) -> tuple[Notice, ...]:
@@ -62,7 +71,7 @@ class FrameScan(Scan):
     def vouch(self, witness: Witness) -> None:
         """Let a pass stand for the checksums of large columns, which would take a fifth as long as a fit."""
         if self._guard is not None:
-            self._guard.witness = witness, FrameScan(self.columns, self._length, self._written, self._step)
+            self._guard.witness = witness, FrameScan(self.columns, self._length, self._written, self._asked_rows)
 
     def _load(self, start: int) -> Chunk:
         span = slice(start, min(start + self._step, self._length))

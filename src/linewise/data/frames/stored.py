@@ -28,6 +28,8 @@ class Stored:
     identifiers: Callable[[slice], Labels] | None = None
     # The same column as its clocks showed it, for times with a zone.
     written: Callable[[slice], Column] | None = None
+    # Whether ``read`` gives numbers where they lie.
+    is_view: bool = False
 
 
 def number_info(item_size: int) -> ColumnInfo:
@@ -82,11 +84,11 @@ def from_array(name: str, values: Array) -> Stored:
     """A column from a one-dimensional NumPy array."""
     match values.dtype.kind:
         case "f" if values.itemsize <= 8:
-            return Stored(number_info(values.itemsize), values.__getitem__)
+            return Stored(number_info(values.itemsize), values.__getitem__, is_view=True)
         case "f":
             return from_array(name, values.astype(np.float64))
         case "i" | "u":
-            return Stored(WHOLE_NUMBER, values.__getitem__)
+            return Stored(WHOLE_NUMBER, values.__getitem__, is_view=True)
         case "b":
             return Stored(BOOLEAN, lambda rows: booleans(values[rows]))
         case "M":
