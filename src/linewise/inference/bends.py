@@ -27,8 +27,22 @@ from linewise.inference.covariance.satterthwaite import ByCoefficient
 from linewise.inference.distributions import f_p_value, t_critical
 from linewise.inference.estimates import Asymmetry, Combined, Estimates, JointTest
 from linewise.inference.orthonormal import OrthonormalEstimates
+from linewise.inference.result import Inference, Result, infer
 
 _SAME = 1e-7
+
+
+class BendInference(Inference):
+    """Errors and tests that allow for the estimated place."""
+
+    def result(self, fit: Fit) -> Result:
+        return Result(*with_place_errors(fit, lambda linear: infer(linear).covariance))
+
+    def estimates(self, result: Result) -> "BentEstimates":
+        return BentEstimates.of(result.fit, result.covariance)
+
+    def notes(self, result: Result) -> list[str]:
+        return place_note(result.fit, result.estimates)
 
 
 def with_place_errors(fit: Fit, errors_of: Callable[[Fit], Covariance]) -> tuple[Fit, Covariance]:

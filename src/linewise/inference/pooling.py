@@ -32,14 +32,25 @@ from linewise.formula.syntax import Name
 from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.geometry import column_moments
 from linewise.inference.prediction.domain import Domain, measure_domain
-from linewise.inference.result import Result, infer
-from linewise.inference.rubin import Imputed, PooledCovariance, missing_information
+from linewise.inference.result import Inference, Result, infer
+from linewise.inference.rubin import Imputed, PooledCovariance, PooledEstimates, missing_information
 from linewise.inference.summary import summarise
 from linewise.passes.dataset import Dataset
 from linewise.solver.solution import Solution
 
 # Imputations are enough when other draws would move a standard error by less than this part of itself.
 _STEADY = 0.1
+
+
+class PooledInference(Inference):
+    """Rubin's rules, over the inference of any kind of model."""
+
+    def result(self, fit: Fit) -> Result:
+        assert fit.completions is not None
+        return pooled(fit, fit.completions)
+
+    def estimates(self, result: Result) -> PooledEstimates:
+        return PooledEstimates.of(result)
 
 
 def pooled(fit: Fit, completions: Completions) -> Result:

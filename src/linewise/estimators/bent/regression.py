@@ -54,8 +54,8 @@ class BentLine(LeastSquares):
     place_errors: PlaceErrors | None = None
 
     structure = "bent"
+    feature = "bend"
     options: ClassVar[tuple[str, ...]] = ()
-    other_parameters = 1
 
     @classmethod
     def from_spec(cls, spec: FitSpec) -> Self:
@@ -117,6 +117,10 @@ class BentLine(LeastSquares):
 
     def baseline(self) -> LeastSquares:
         return LeastSquares()
+
+    def parameters(self, fit: Fit) -> int:
+        """The place counts as one."""
+        return super().parameters(fit) + 1
 
     def saved(self, fit: Fit) -> dict[str, Any]:
         return {"total_squares": self.total_squares, "place_errors": vars(self.place_errors)}

@@ -1,12 +1,15 @@
 """What a shrunken fit knows of its penalty, and how that is saved."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from linewise.core.arrays import Floats
 from linewise.core.checked import array, number, require, typed
+
+if TYPE_CHECKING:
+    from linewise.estimators.fit import Fit
 
 
 @dataclass(frozen=True)
@@ -59,3 +62,9 @@ class Shrinkage:
             require(curves.size and curves[0].min() > 0 and curves.min() >= 0, "its cross-validation is not described")
             tuning = Tuning(typed(own["description"], str), *curves)
         return cls(penalty, typed(saved["sparse"], bool), df, spreads, spread, tuning)
+
+
+def shrinkage_of(fit: "Fit") -> Shrinkage:
+    """What the estimator of a lasso or ridge fit learnt."""
+    shrinkage: Shrinkage = vars(fit.estimator)["shrinkage"]
+    return shrinkage

@@ -6,7 +6,7 @@ with divisor n. For a yes/no outcome, minus the mean log-likelihood stands for R
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar, Self, get_args
 
@@ -28,7 +28,7 @@ from linewise.estimators.glm.binomial import BinomialRegression
 from linewise.estimators.glm.maximum_likelihood import event_notices, require_valid_outcome
 from linewise.estimators.least_squares import LeastSquares
 from linewise.estimators.shrinkage.problems import HeldLogistic, HeldSquares, PenalisedProblem, SummedSquares
-from linewise.estimators.shrinkage.record import Shrinkage
+from linewise.estimators.shrinkage.record import Shrinkage, shrinkage_of
 from linewise.formula.syntax import label
 from linewise.passes.accounting import losses_named
 from linewise.passes.dataset import Dataset
@@ -49,12 +49,15 @@ class Shrunken(Estimator):
     """``penalty`` is the one that was given. Without it every fit, as to each fold of a validation, finds its own."""
 
     penalty: float | None = None
+    shrinkage: Shrinkage | None = field(default=None, compare=False, repr=False)
 
     sparse: ClassVar[bool]
     family_name = "gaussian"
     family = GAUSSIAN
     options: ClassVar[tuple[str, ...]] = ("penalty",)
+    feature = "shrinkage"
     errors = ()
+    has_errors = False
     weight_kinds = get_args(WeightKind)
     checks = ("linearity", "independence", "outliers")
     has_scores = False
@@ -92,7 +95,8 @@ class Shrunken(Estimator):
         shrinkage = Shrinkage(penalty, self.sparse, float(df), spreads, math.sqrt(whole.total), tuning)
         solution = _solution(design, whole, path, count, float(problem.loss(path)[0]), 0 if self.sparse else penalty)
         notices = (*event_notices(design), *_notices(design, shrinkage, solution))
-        return Fit(self, spec, design, solution, tally, dataset, notices, weight_sum=whole.weight, shrinkage=shrinkage)
+        own = replace(self, shrinkage=shrinkage)
+        return Fit(own, spec, design, solution, tally, dataset, notices, weight_sum=whole.weight, shrinkage=shrinkage)
 
     def problem(self, dataset: Dataset, folds: Folds = ONE_FOLD) -> tuple[PenalisedProblem, Tally]:
         """Pass over the rows, once."""
@@ -119,15 +123,24 @@ class Shrunken(Estimator):
         )
 
     def saved(self, fit: Fit) -> dict[str, Any]:
-        assert fit.shrinkage is not None
-        return fit.shrinkage.saved()
+        return shrinkage_of(fit).saved()
 
     def restored(self, fit: Fit, saved: dict[str, Any]) -> Fit:
-        return replace(fit, shrinkage=Shrinkage.restored(saved, len(fit.coefficient_names)))
+        shrinkage = Shrinkage.restored(saved, len(fit.coefficient_names))
+        return replace(fit, estimator=replace(self, shrinkage=shrinkage), shrinkage=shrinkage)
+
+    @property
+    def tuned(self) -> str | None:
+        return None if self.penalty else "penalty"
+
+    def parameters(self, fit: Fit) -> int:
+        return min(fit.first_slope + round(shrinkage_of(fit).effective_df), fit.n - 1)
+
+    def spreads(self, fit: Fit) -> tuple[Floats, float]:
+        return shrinkage_of(fit).spreads, shrinkage_of(fit).outcome_spread
 
     def statistics(self, fit: Fit) -> dict[str, float]:
-        assert fit.shrinkage is not None
-        return {"penalty": fit.shrinkage.penalty, "effective_df": fit.shrinkage.effective_df}
+        return {"penalty": shrinkage_of(fit).penalty, "effective_df": shrinkage_of(fit).effective_df}
 
     def baseline(self) -> Estimator:
         return LeastSquares()

@@ -56,7 +56,9 @@ class TwoMethods(Estimator):
     errors = ()
     checks = ("linearity", "independence")
     has_scores = False
+    feature = "two_methods"
     compares_methods = True
+    has_exogenous_predictors = False
     measures = MappingProxyType({"rmse": "RMSE", "mae": "MAE"})
 
     def baseline(self) -> Estimator:
