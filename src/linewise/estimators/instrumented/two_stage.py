@@ -39,6 +39,8 @@ class TwoStageLeastSquares(Estimator):
     method = "ols"
     family_name = "gaussian"
     structure = "instrumented"
+    feature = "instruments"
+    has_exogenous_predictors = False
     family = GAUSSIAN
     options = ("difference",)
     errors = SANDWICH_ERRORS

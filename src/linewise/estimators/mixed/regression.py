@@ -32,11 +32,12 @@ class MixedModel(Estimator):
     method = "ols"
     family_name = "gaussian"
     structure = "mixed"
+    feature = "mixed"
+    has_independent_rows = False
     family = GAUSSIAN
     options = ("reml",)
     errors = ()
     checks = (*LeastSquares.checks, "random_slopes", "group_effects")
-    variance_parameters = 1
     has_scores = False
     measures = LeastSquares.measures
 
@@ -53,6 +54,10 @@ class MixedModel(Estimator):
     def fit(self, dataset: Dataset) -> Fit:
         fit, random = fit_mixed(dataset, self.reml)
         return replace(fit, estimator=replace(self, random=random))
+
+    @property
+    def variance_parameters(self) -> int:
+        return 1 + self.random_effects().parameters
 
     def random_effects(self) -> RandomEffects:
         assert self.random is not None

@@ -15,6 +15,20 @@ from linewise.inference.instruments.anderson_rubin import anderson_rubin
 from linewise.inference.instruments.auxiliary import Auxiliary, complement, f_test
 from linewise.inference.instruments.evidence import ChiSquareTest, Equation
 from linewise.inference.instruments.evidence import InstrumentEvidence as InstrumentEvidence
+from linewise.inference.result import Inference, Result
+
+
+class InstrumentsInference(Inference):
+    """The usual errors, with the first stage beside them."""
+
+    def result(self, fit: Fit) -> Result:
+        result = super().result(fit)
+        return replace(result, first_stage=first_stage(fit, result.model_based))
+
+    def notes(self, result: Result) -> list[str]:
+        assert result.first_stage is not None
+        weak = "In this group the instruments are weak, so its intervals and p-values cannot be trusted."
+        return [weak] if result.first_stage.is_weak else []
 
 
 def first_stage(fit: Fit, classical: bool) -> InstrumentEvidence:
