@@ -40,13 +40,35 @@ class Flavour(Generic[FrameT]):
 
         length = len(next(iter(table.values())))
         index = pd.RangeIndex(length) if rows is None or self.index is None else self.index[rows - 1]
+        names = _column_index(tuple(table)).view()
+        if (frame := _labelled_numbers(list(table.values()), index, names)) is not None:
+            return frame
         # A short table's columns may be the model's own. Copying them here is quicker than leaving it to pandas,
         # which also joins them into blocks; only a wide table gains by that.
         is_short = length < 10_000
         columns = (_for_pandas(values.copy() if is_short else values) for values in table.values())
         frame = pd.DataFrame(dict(enumerate(columns)), index=index, copy=is_short and len(table) > 50)
-        frame.columns = _column_index(tuple(table)).view()
+        frame.columns = names
         return frame
+
+
+def _labelled_numbers(columns: list[Any], index: Any, names: Any) -> Frame | None:
+    """A frame of one column of text and then floats, such as the coefficients, in a quarter of the usual time.
+
+    None for any other table, and before pandas 3, which made its blocks public.
+    """
+    import pandas as pd
+
+    labels, *numbers = columns
+    is_text = isinstance(labels, list) and set(map(type, labels)) == {str}
+    are_floats = numbers and all(type(values) is np.ndarray and values.dtype == np.float64 for values in numbers)
+    if not (is_text and are_floats and isinstance(names.dtype, pd.StringDtype)) or pd.__version__.startswith("2."):
+        return None
+    from pandas.api.internals import create_dataframe_from_blocks
+
+    places = np.arange(len(columns))
+    blocks = [(pd.array(labels, names.dtype), places[:1]), (np.array(numbers), places[1:])]
+    return create_dataframe_from_blocks(blocks, index, names)
 
 
 @lru_cache(maxsize=32)

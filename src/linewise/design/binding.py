@@ -226,7 +226,7 @@ def _inverse_weights(name: str, squared: bool, formula: Formula, source: Source)
     predictors = columns_in(*formula.variables)
     if name != "x" or len(predictors) != 1:
         predictors = [find_columns([name], source.columns, source.name)[name]]
-    return parse_variable(f"1/{Name(predictors[0])}{'^2' * squared}")
+    return parse_variable(f"1/{Name(predictors[0])}{'^2' if squared else ''}")
 
 
 def _renamed(spec: FitSpec, names: Mapping[str, str]) -> FitSpec:

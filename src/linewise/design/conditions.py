@@ -12,6 +12,7 @@ from linewise.core.words import listed
 from linewise.data.chunk import Column, ColumnInfo, Labels, as_written, is_missing
 from linewise.design.matching import matching_level, number_meant, period_of, rows_among
 from linewise.formula.syntax import TRUTHS, Chain, Literal, Name, Node, Number, Text, Values, Wrapped
+from linewise.formula.tokens import MIRRORED
 
 COMPARISONS = {
     "==": operator.eq,
@@ -21,7 +22,6 @@ COMPARISONS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 
 
 def literals(node: Node) -> tuple[Literal, ...] | None:
@@ -39,7 +39,7 @@ def literals(node: Node) -> tuple[Literal, ...] | None:
 def sides(comparison: Chain) -> tuple[Node, str, Node]:
     """A comparison with any plain value on its right."""
     (left, right), mark = comparison.operands, comparison.operators[0]
-    return (right, _MIRRORED.get(mark, mark), left) if literals(left) and not literals(right) else (left, mark, right)
+    return (right, MIRRORED.get(mark, mark), left) if literals(left) and not literals(right) else (left, mark, right)
 
 
 def truth(hits: Mask, *columns: Column) -> Floats:

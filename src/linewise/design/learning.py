@@ -96,10 +96,10 @@ def learn(
     constants: dict[Node, Floats] = {}
     levels: dict[Node, set[str]] = {}
     spreads: dict[Node, ColumnSummary] = {}
-    calls = dict.fromkeys(part for node in (*numerics, *factors) for part in walk(node) if learns(part))
+    calls = filter(learns, walk(*numerics, *factors))
     waiting: list[Node] = list(dict.fromkeys([*calls, *factors]))
     while waiting:
-        ready = [node for node in waiting if all(part in constants for part in list(walk(node))[:-1] if learns(part))]
+        ready = [node for node in waiting if all(part in constants for part in walk(*children(node)) if learns(part))]
         questions = [
             _question(node, node in factors and (node in constants or not learns(node)), spreads.get(node), counts)
             for node in ready

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from linewise.core.arrays import Array, Mask
+from linewise.core.dates import days
 from linewise.core.names import folded
 from linewise.core.numbers import exact
 from linewise.data.cells.readings import tidied
@@ -34,7 +35,7 @@ def matching_level(value: object, levels: Sequence[str], info: ColumnInfo) -> st
         if info.codes:
             return next((level for level in levels if info.codes.get(level) == number), None)
         # A float32 level is spelled with its own few digits.
-        spellings = [exact(number), *[exact(float(f"{number:.7g}"))] * (info.rounding > 1e-9)]
+        spellings = [exact(number), exact(float(f"{number:.7g}"))] if info.rounding > 1e-9 else [exact(number)]
         return next((spelling for spelling in spellings if spelling in levels), None)
     return None
 
@@ -114,8 +115,8 @@ def _periods(in_utc: Array, written: Array, values: Sequence[Any]) -> tuple[Mask
     for value in values:
         if period := period_of(str(value)):
             start, end, zoned = period
-            days = in_utc if zoned else written
-            if (inside := (days >= start) & (days < end)).any():
+            times = in_utc if zoned else written
+            if (inside := (times >= start) & (times < end)).any():
                 hits |= inside
                 met.append(value)
     return hits, met
@@ -132,8 +133,6 @@ def period_of(text: str) -> tuple[float, float, bool] | None:
         first = np.datetime64(text)
         if text[:1].isdecimal() and not np.isnat(first):
             following = first + np.ones((), first.dtype.str.replace("M8", "m8"))
-            start, end = (np.array([first, following], "M8[us]") - zone - np.datetime64(0, "D")) / np.timedelta64(
-                1, "D"
-            )
+            start, end = days(np.array([first, following], "M8[us]") - zone)
             return float(start), float(end), bool(zoned)
     return None

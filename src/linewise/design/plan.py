@@ -61,7 +61,7 @@ class Plan:
 
 def make_plan(formula: Formula, levels: Levels, info: Mapping[str, ColumnInfo], all_dense: bool) -> Plan:
     """Lay out a formula's columns, coding its factors as R does."""
-    names = [INTERCEPT] * formula.intercept
+    names = [INTERCEPT] if formula.intercept else []
     rounding, inexact = [0.0] * len(names), [False] * len(names)
     terms = []
     for term, factors in zip(formula.terms, _codings(formula, levels), strict=True):

@@ -73,6 +73,12 @@ class Screen:
     # The two parts of ``cbind``, which cannot be negative.
     counts: tuple[Node, ...] = ()
 
+    @property
+    def has_rules(self) -> bool:
+        """Whether any row could be left out."""
+        chooses = self.where or self.condition or self.exclude or self.weights or self.cuts
+        return bool(chooses) or not self.trusted.issuperset(self.required)
+
     def apply(self, chunk: Chunk) -> tuple[Chunk, Tally]:
         """The rows that meet the rules."""
         keep, tally = self.usable(chunk)
@@ -80,6 +86,8 @@ class Screen:
 
     def usable(self, chunk: Chunk) -> tuple[Mask | None, Tally]:
         """Which rows meet the rules; None for all."""
+        if not self.has_rules:
+            return None, Tally(len(chunk))
         keep, matched = self.selected(chunk)
         counts = [len(chunk), _count(keep, len(chunk))]
         if self.exclude:
@@ -96,7 +104,8 @@ class Screen:
 
     def selected(self, chunk: Chunk) -> tuple[Mask | None, frozenset[tuple[str, Any]]]:
         """The rows that ``where`` asks for, and which of its values were met."""
-        keep, matched = None, set[tuple[str, Any]]()
+        keep = None
+        matched: set[tuple[str, Any]] = set()
         for name, values in self.where.items():
             hits, met = rows_among(chunk.columns, name, values, self.info[name])
             matched.update((name, value) for value in met)

@@ -213,7 +213,7 @@ class _Parser:
         is_word = negated or self._is("name", "in")
         if not (is_word or self._is("symbol", "%in%")):
             return left
-        self.at += 1 + negated
+        self.at += 2 if negated else 1
         position = self._ahead().position
         is_list = self._is("name", "c") and self._is("symbol", "(", steps=1)
         if not (is_word or is_list or self._ahead().kind in ("number", "quoted")):
@@ -300,7 +300,8 @@ class _Parser:
         """Constants: one, ``1:3``, ``c(1, 2, 3)`` or ``seq(1, 3, 1)``."""
         first = self._ahead()
         is_call = self._is("name", "c", "seq") and self._is("symbol", "(", steps=1)
-        self.at += is_call
+        if is_call:
+            self.at += 1
         if not self._take("("):
             return tuple(self._run())
         if is_call and first.text == "seq":
@@ -314,7 +315,8 @@ class _Parser:
     def _sequence(self, token: Token) -> list[Literal]:
         values = [self._literal()]
         while len(values) < 3 and self._take(","):
-            self.at += 2 * (self._is("name", "by") and self._is("symbol", "=", steps=1))
+            if self._is("name", "by") and self._is("symbol", "=", steps=1):
+                self.at += 2
             values.append(self._literal())
         if len(values) < 3 or not self._take(")"):
             raise Misplaced("seq() takes a start, an end and a step, as in seq(0, 100, by=10).", token.position)

@@ -15,6 +15,7 @@ from linewise.formula.syntax import (
     Values,
     Wrapped,
     branches,
+    calls_in,
     children,
     columns_in,
     gives_text,
@@ -28,7 +29,7 @@ def check_outcome(node: Node) -> None:
     if isinstance(node, Call) and node.function == "cbind":
         for count in children(node):
             _check_parts(count)
-            for part in (part for part in walk(count) if isinstance(part, Call) and part.function in LEARNT):
+            for part in calls_in(count, *LEARNT):
                 raise Misplaced(f"cbind() takes counts, which {part.function}() does not give.", part.position)
         _check_names_a_column(node)
     elif isinstance(node, Call) and node.function in FACTORS and not node.settings:
@@ -125,9 +126,8 @@ def _is_grouping(node: Node) -> bool:
 
 def _check_categories(node: Node) -> None:
     results = branches(node)
-    for part in walk(node):
-        if isinstance(part, Call) and part.function == "ifelse":
-            _check_parts(part.inner)
+    for call in calls_in(node, "ifelse"):
+        _check_parts(call.inner)
     for result in results:
         if not isinstance(result, Text | Name | Number):
             _check_parts(result)

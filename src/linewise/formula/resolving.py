@@ -17,16 +17,14 @@ from linewise.formula.syntax import (
     Text,
     bare,
     branches,
+    calls_in,
     children,
     columns_in,
     gives_text,
     is_condition,
     mapped,
-    walk,
 )
-from linewise.formula.tokens import COMPARISONS, lag_of, quoted
-
-_EQUALITY = ("==", "!=")
+from linewise.formula.tokens import COMPARISONS, EQUALITIES, lag_of, quoted
 
 
 def resolved(node: Node, columns: Collection[str], among_terms: bool = False, saved: bool = False) -> Node:
@@ -36,6 +34,8 @@ def resolved(node: Node, columns: Collection[str], among_terms: bool = False, sa
     >>> str(resolved(parse_condition("'Died' == result & sex != male & a > 'b c'"), ["result", "sex", "a", "b c"]))
     'result == "Died" & sex != "male" & a > `b c`'
     """
+    if isinstance(node, Name) and node.name in columns:
+        return node
     known: set[str] = set()
 
     def is_column(name: str) -> bool:
@@ -66,7 +66,7 @@ def resolved(node: Node, columns: Collection[str], among_terms: bool = False, sa
         return mapped(node, with_levels) if gives_text(node) else settled(node)
 
     def compared(left: Node, right: Node, mark: str) -> tuple[Node, Node]:
-        if mark not in _EQUALITY:
+        if mark not in EQUALITIES:
             if isinstance(right, Text) and is_column(right.value) and quoted(right.value) != right.value:
                 return left, Name(right.value, right.position)
             return left, right
@@ -79,6 +79,8 @@ def resolved(node: Node, columns: Collection[str], among_terms: bool = False, sa
 
     def term(node: Node) -> Node:
         """A term is never a constant, so a missing column named pi is reported as missing."""
+        if isinstance(node, Name):
+            return node
         return _meaningful(settled(node), True) if isinstance(node, Call) or is_condition(node) else mapped(node, term)
 
     return term(node) if among_terms else _meaningful(settled(node), False)
@@ -86,9 +88,8 @@ def resolved(node: Node, columns: Collection[str], among_terms: bool = False, sa
 
 def _meaningful(variable: Node, may_be_text: bool) -> Node:
     """Refuse a constant where a column is needed, and text where a number is."""
-    calls = [part for part in walk(variable) if isinstance(part, Call)]
-    needs_rows = (*LEARNT, *FACTORS, "cut", "interaction")
-    for part in (variable, *(child for call in calls if call.function in needs_rows for child in children(call))):
+    needing_rows = calls_in(variable, *LEARNT, *FACTORS, "cut", "interaction")
+    for part in (variable, *(child for call in needing_rows for child in children(call))):
         if not columns_in(part):
             raise FormulaError(f"{part} names no column of the data. Put a column's name in it.")
     _require_numbers(variable, may_be_text)
@@ -106,8 +107,7 @@ def _require_numbers(node: Node, may_be_text: bool) -> None:
 
 def stored_columns(names: Collection[str], columns: Collection[str] = ()) -> list[str]:
     """The columns that must be read for these: a lag needs its own column, unless ``columns`` has it already."""
-    lags = {name: lag for name in names if (lag := lag_of(name)) and name not in columns}
-    return list(dict.fromkeys(lag[0] if (lag := lags.get(name)) else name for name in names))
+    return list({lag[0] if (lag := lag_of(name)) and name not in columns else name: None for name in names})
 
 
 def sure_columns(node: Node) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """The tree of a formula. ``str()`` of a node is its canonical text, which parses back to an equal node."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from linewise.core.numbers import exact
@@ -162,16 +162,24 @@ def mapped(node: Node, function: Callable[[Node], Node]) -> Node:
     return replace(node, inner=parts[0]) if isinstance(node, Wrapped) else node
 
 
-def walk(node: Node) -> Iterator[Node]:
-    """A node's descendants, innermost first, and then itself."""
-    for child in children(node):
-        yield from walk(child)
-    yield node
+def walk(*nodes: Node) -> list[Node]:
+    """Each node's descendants, innermost first, and then itself."""
+    parts: list[Node] = []
+    for node in nodes:
+        if not isinstance(node, Name):
+            parts += walk(*children(node))
+        parts.append(node)
+    return parts
+
+
+def calls_in(node: Node, *functions: str) -> list[Call]:
+    """The calls of these functions in a node, innermost first."""
+    return [part for part in walk(node) if isinstance(part, Call) and part.function in functions]
 
 
 def columns_in(*nodes: Node) -> list[str]:
     """The columns that the nodes name, each once, in order."""
-    return list(dict.fromkeys(part.name for node in nodes for part in walk(node) if isinstance(part, Name)))
+    return list({part.name: None for part in walk(*nodes) if isinstance(part, Name)})
 
 
 def renamed(node: Node, names: Mapping[str, str]) -> Node:

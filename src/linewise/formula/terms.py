@@ -9,7 +9,20 @@ from typing import Literal
 from linewise.core.errors import FormulaError
 from linewise.core.lazy import lazy
 from linewise.formula.bars import Grouping, absorbed_groupings, nested_groupings
-from linewise.formula.syntax import Bars, Call, Chain, Dot, Name, Node, Number, Wrapped, is_condition, label, walk
+from linewise.formula.syntax import (
+    Bars,
+    Call,
+    Chain,
+    Dot,
+    Name,
+    Node,
+    Number,
+    Wrapped,
+    calls_in,
+    is_condition,
+    label,
+    walk,
+)
 from linewise.formula.tokens import quoted
 
 MOST_TERMS = 5_000
@@ -96,8 +109,7 @@ def _written(terms: Iterable[Term]) -> list[str]:
 
 def bends_in(*nodes: Node) -> list[Call]:
     """The calls of ``bend``, each once."""
-    parts = (part for node in nodes for part in walk(node))
-    return list(dict.fromkeys(part for part in parts if isinstance(part, Call) and part.function == "bend"))
+    return list({call: None for node in nodes for call in calls_in(node, "bend")})
 
 
 def structure_of(predictors: Node) -> Structure:

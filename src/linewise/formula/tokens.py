@@ -23,7 +23,10 @@ _TOKEN = re.compile(
 _DATE = re.compile(r"\s*(?P<quoted>[0-9]{4}-[0-9]{2}-[0-9]{2})(?![\w.])")
 _LAG = re.compile(r"lag\(([^`(),]+|`(?:[^`]|``)*+`)(?:, ([1-9][0-9]{0,3}|10000))?\)")
 _SPELLINGS = {"**": "^", "&&": "&", "≤": "<=", "≥": ">=", "≠": "!="}
-COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+EQUALITIES = ("==", "!=")
+# Each order, and the same with its sides swapped.
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+COMPARISONS = (*EQUALITIES, *MIRRORED)
 
 
 class Token(NamedTuple):
@@ -82,7 +85,7 @@ def lag_of(name: str) -> tuple[str, int] | None:
     >>> lag_of("lag(`body weight`, 2)"), lag_of("lag(x)"), lag_of("lag(x,2)")
     (('body weight', 2), ('x', 1), None)
     """
-    if not (match := _LAG.fullmatch(name)):
+    if not (name.startswith("lag(") and (match := _LAG.fullmatch(name))):
         return None
     column = _unquoted(match[1]) if match[1].startswith("`") else match[1]
     is_canonical = not _LAG.fullmatch(column) and quoted(column) == match[1]

@@ -85,12 +85,11 @@ def jumps(node: Node) -> bool:
 
 def has_corners(*nodes: Node) -> bool:
     """Whether a variable may bend sharply or jump."""
-    parts = (part for node in nodes for part in walk(node))
-    return any(is_condition(part) or (isinstance(part, Call) and part.function in _CORNERED) for part in parts)
+    return any(is_condition(part) or (isinstance(part, Call) and part.function in _CORNERED) for part in walk(*nodes))
 
 
 def stepped_columns(*nodes: Node) -> list[str]:
     """The columns in which the least change could make a variable jump."""
-    parts = [part for node in nodes for part in walk(node)]
+    parts = walk(*nodes)
     tested = [part.inner for part in parts if isinstance(part, Call) and part.function == "ifelse"]
     return columns_in(*filter(jumps, parts), *tested)

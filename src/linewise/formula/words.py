@@ -5,9 +5,9 @@ from collections.abc import Callable
 from linewise.core.numbers import exact
 from linewise.core.words import listed
 from linewise.formula.syntax import Chain, Name, Node, Number, Text, Values, Wrapped, bare, is_comparison, label
+from linewise.formula.tokens import EQUALITIES, MIRRORED
 
 _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">", "&": "|", "|": "&"}
-_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _OF_NUMBERS = {"==": "{}", "!=": "not {}", "<": "below {}", "<=": "at most {}", ">": "above {}", ">=": "at least {}"}
 _OF_DATES = {**_OF_NUMBERS, "<": "before {}", "<=": "{} or earlier", ">": "after {}", ">=": "{} or later"}
 
@@ -58,10 +58,10 @@ def condition_words(
                 return f"{name(left)} {verb} ", choices if holds else f"not {choices}"
             case Chain((left, right), (mark,)) if is_comparison(node):
                 if isinstance(left, Number):
-                    left, right, mark = right, left, _MIRRORED.get(mark, mark)
+                    left, right, mark = right, left, MIRRORED.get(mark, mark)
                 is_date = isinstance(right, Text) and right.value[:4].isdecimal()
                 phrase = (_OF_DATES if is_date else _OF_NUMBERS)[mark if holds else _OPPOSITES[mark]]
-                if mark in ("==", "!=") and isinstance(right, Name):
+                if mark in EQUALITIES and isinstance(right, Name):
                     phrase = phrase.format("equal to {}")
                 return f"{name(left)} {verb} ", phrase.format(value(left, right))
         return f"{name(node)} {verb} ", "true" if holds else "false"

@@ -28,7 +28,8 @@ def require_rows(tally: Tally, spec: FitSpec, scan: Scan, source: Source) -> Non
         for value in (value for value in values if (name, value) not in tally.matched):
             known = some_levels(scan, name)
             hint = f" The nearest values are {listed(nearest(str(value), known, 5))}." if known else ""
-            hint += " To allow several values, give each on its own." * ("," in str(value))
+            if "," in str(value):
+                hint += " To allow several values, give each on its own."
             if any(mark in str(value) for mark in "<>!&|"):
                 hint += f' A condition is given whole, as in "{Name(name)} >= 18" or "{Name(name)} == 1 & x > 0".'
             raise DataError(f"No row has {name} = {value}, which where asks for.{hint}")
@@ -73,7 +74,8 @@ def _dropped(tally: Tally) -> str:
 def row_notices(tally: Tally, spec: FitSpec) -> list[Notice]:
     """A sentence for each reason that rows were left out."""
     texts = []
-    if rules := selection_words(spec):
+    if spec.where or spec.conditions:
+        rules = selection_words(spec)
         texts.append(f"Only rows where {rules} are used: {tally.read - tally.outside:,} of {tally.read:,}.")
     if excluded := exclusion_notice(spec.exclude):
         texts.append(excluded.text)

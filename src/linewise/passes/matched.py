@@ -19,7 +19,7 @@ _EQUALITY = ("==", "!=", "%in%")
 def require_comparable(nodes: Sequence[Node], scan: Scan, whole: bool) -> None:
     """One pass if a column of text is matched with levels, which must occur in a ``whole`` table; otherwise none."""
     sought: dict[str, list[Literal]] = {}
-    for part in (part for node in nodes for part in walk(node) if isinstance(part, Chain) and is_comparison(part)):
+    for part in (part for part in walk(*nodes) if isinstance(part, Chain) and is_comparison(part)):
         left, mark, right = sides(part)
         info, values = _info(left, scan.info), literals(right)
         if values is None:

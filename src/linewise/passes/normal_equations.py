@@ -190,11 +190,9 @@ def _counted_pass(
 
 def _fits_as_stored(hopeful: Reader) -> bool:
     """Whether the model's columns are stored ones, and only a missing value could keep a row out."""
-    design, screen = hopeful.design, hopeful.screen
+    design = hopeful.design
     is_bare = isinstance(design.formula.outcome, Name) and all(plan.plain for plan in design.plan.terms)
-    has_rules = screen.where or screen.condition or screen.exclude or screen.weights
-    has_extras = design.formula.offsets or hopeful.absorption
-    return is_bare and screen.trusted.issuperset(screen.required) and not (has_rules or has_extras)
+    return is_bare and not (hopeful.screen.has_rules or design.formula.offsets or hopeful.absorption)
 
 
 def _stored_sums(reader: Reader, problem: Problem, chunk: Chunk) -> Sums:

@@ -73,7 +73,7 @@ def _solve_fast(moments: Moments, tolerance: Tolerance) -> Solution | None:
     layout = moments.layout
     gram = unpacked(layout, moments.packed, layout.with_outcome)
     squares = gram.diagonal()
-    if not SMALLEST**2 < squares.min() <= squares.max() < LARGEST**2:
+    if not all(SMALLEST**2 < square < LARGEST**2 for square in squares.tolist()):
         return None
     norms = np.sqrt(squares)
     try:
@@ -169,7 +169,7 @@ def _solution(
     if moments.layout.intercept:
         estimates[0] = parts.intercept
         effects[0] += shift[-1] * parts.factor[0, 0]
-    variances = np.einsum("ij,ij->i", parts.basis, parts.basis)
+    variances = np.vecdot(parts.basis, parts.basis)
     inflation = float((variances * norms[:-1] ** 2).max(initial=1))
     ss_residual = float(parts.factor[-1, -1]) ** 2
     error = inflation

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from linewise.core.dates import days
 from linewise.data.chunk import BOOLEAN, DATE, NUMBER, TEXT, ColumnInfo, Labels
 from linewise.data.frames.stored import (
     Stored,
     booleans,
-    days,
     distinct_labels,
     from_array,
     from_objects,

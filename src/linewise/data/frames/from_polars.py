@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from linewise.core.dates import days, hours
 from linewise.data.chunk import BOOLEAN, DATE, DURATION, NUMBER, TEXT, Column, ColumnInfo, Labels
 from linewise.data.frames.stored import (
     WHOLE_NUMBER,
     Stored,
     booleans,
     coded,
-    days,
     from_array,
     from_objects,
-    hours,
     level_text,
     number_info,
     unusable,

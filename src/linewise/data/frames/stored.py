@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from linewise.core.arrays import Array, Floats
+from linewise.core.arrays import Array
+from linewise.core.dates import days, hours
 from linewise.core.errors import DataError
 from linewise.core.numbers import exact
 from linewise.data.chunk import BOOLEAN, DATE, DURATION, NUMBER, TEXT, Column, ColumnInfo, Labels
@@ -56,23 +57,6 @@ def distinct_labels(codes: Array, values: Iterable[Any]) -> Labels:
 def booleans(values: Array) -> Labels:
     """Labels from true and false, or from 1, 0 and -1 for missing."""
     return Labels(values.astype(np.int8), ("False", "True"))
-
-
-def days(values: Array) -> Floats:
-    """NumPy dates as days since 1970-01-01."""
-    result: Floats = (_in_fixed_units(values) - np.datetime64(0, "D")) / np.timedelta64(1, "D")
-    return result
-
-
-def hours(values: Array) -> Floats:
-    """NumPy durations as hours."""
-    result: Floats = _in_fixed_units(values) / np.timedelta64(1, "h")
-    return result
-
-
-def _in_fixed_units(values: Array) -> Array:
-    varies = np.datetime_data(values.dtype)[0] in ("Y", "M", "generic")
-    return values.astype(f"{values.dtype.kind}8[D]") if varies else values
 
 
 def unusable(name: str, dtype: object) -> DataError:
