@@ -124,6 +124,18 @@ class Feature:
         """What a table's reader needs."""
         return ()
 
+    def figure_note(self) -> Iterable[str]:
+        """For the caption of the fit's figure."""
+        return ()
+
+    def drawn(self, quantities: list["Quantity"]) -> list["Quantity"]:
+        """Those of these predictors that figures show by default, in their order."""
+        return quantities
+
+    def validation_note(self) -> Iterable[str]:
+        """What a reader of the errors out of sample needs."""
+        return ()
+
     def prediction_note(self) -> Iterable[str]:
         """What a reader of predictions needs."""
         return ()

@@ -232,6 +232,9 @@ class Slicer:
         block, link = view.rows.block, fit.link
         weights = np.ones(len(rows)) if block.weights is None else block.weights[rows]
         trials = float(weights.sum()) if fit.design.weight_kind in ("trials", "frequency") else len(rows)
+        if fit.outcome == "count":
+            # A row with many events says as much as many trials do.
+            trials = max(trials, float(block.y[rows].sum()))
         distinct = len(np.unique(x[rows]))
         own_points = levels or distinct <= _BINS or distinct <= min(_MOST_DOSES, trials / _TRIALS_PER_DOSE)
         bins = equal_bins(x[rows], distinct if own_points else int(np.clip(trials // _TRIALS_PER_BIN, 3, _BINS)))

@@ -10,7 +10,7 @@ from linewise.describe.effects.covariates import Quantity
 from linewise.describe.effects.estimate import Estimate, estimates_of
 from linewise.describe.effects.increments import default_step
 from linewise.estimators.bent.regression import bend_column, the_bend
-from linewise.formula.syntax import Call, Name
+from linewise.formula.syntax import Call, Name, Node
 from linewise.formula.terms import bends_in
 from linewise.inference.bends import bends_table, has_two_slopes, slope_rows
 from linewise.inference.prediction.scales import LOG_BASES
@@ -80,12 +80,18 @@ def _place(result: Result) -> Estimate:
     return estimate_of(records(bends_table(result.fit, result.estimates))[0])
 
 
-def _place_clause(result: Result) -> str:
-    """``age is 41.2 years (95% CI 38.0 to 45.1)``. Under a logarithm it is in the column's own units."""
+def bend_place(result: Result) -> tuple[Node, Estimate]:
+    """What the line bends along, and where. Under a logarithm that is the column, in its own units."""
     place, inner = _place(result), the_bend(result.fit.design.formula).inner
     if isinstance(inner, Call) and inner.function in LOG_BASES and isinstance(inner.inner, Name):
         place = place.times(LOG_BASES[inner.function]).ratio(less=float(inner.function == "log1p"))
         inner = inner.inner
+    return inner, place
+
+
+def _place_clause(result: Result) -> str:
+    """``age is 41.2 years (95% CI 38.0 to 45.1)``."""
+    inner, place = bend_place(result)
     named, values = Names(result.fit).of(inner), (place.estimate, place.ci_low, place.ci_high)
     if math.isnan(place.ci_low):
         return f"{named.text} is {named.value(place.estimate)}"

@@ -84,6 +84,15 @@ class FixedEffects(Feature):
         if singletons:
             yield f"We left out {counted(singletons, 'row')} that had no other of the same {listed(names, 'or')}."
 
+    def figure_note(self) -> Iterator[str]:
+        yield (
+            f"The effects of {listed(factor_names(self.fit))} are taken out of the outcome, and out of each numeric "
+            "predictor that has a straight line; their means are kept."
+        )
+
+    def validation_note(self) -> Iterator[str]:
+        yield "A group's effect comes from its other rows, so this is the error for new rows of known groups."
+
     def table_foot(self) -> Iterator[FootCell]:
         return (FootCell(-4, f"{capitalised(name)} fixed effects", "Yes", "No") for name in factor_names(self.fit))
 

@@ -44,6 +44,9 @@ class Instruments(Feature):
         if self.first.overidentification.df and not math.isnan(self.first.overidentification.p_value):
             yield self.agreement()
 
+    def figure_note(self) -> Iterator[str]:
+        yield "Along an instrumented predictor the fit is the estimated effect, and need not follow the points."
+
     def goodness(self, stats: Stats) -> Iterator[str]:
         return self.summary(stats)
 

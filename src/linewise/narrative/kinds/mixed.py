@@ -133,6 +133,9 @@ class RandomTerms(Feature):
         for own in require_random(self.fit).factors:
             yield FootCell(-1, f"Groups ({group_name(self.fit, own.factor.name)})", f"{own.count:,}")
 
+    def validation_note(self) -> Iterator[str]:
+        yield "In sample, each row has its own groups' effects. A group that was not fitted has none."
+
     def prediction_note(self) -> Iterator[str]:
         fit = self.fit
         groups = listed((own.factor.name for own in require_random(fit).factors), "or")

@@ -112,6 +112,9 @@ class Penalty(Feature):
             yield f"It had the least held-out {loss} of {len(tuning.penalties)} values (seed {fit.spec.seed})."
         yield "Shrunken coefficients are biased, so we report no standard errors, intervals or p-values."
 
+    def drawn(self, quantities: list[Quantity]) -> list[Quantity]:
+        return by_size(self.result, quantities) or quantities
+
     def table_note(self) -> Iterator[str]:
         yield f"The penalty is {penalty_clause(self.fit)}."
 
