@@ -1,11 +1,14 @@
-"""The wild cluster bootstrap, against refitting by brute force."""
+"""The bootstrap's quick ways, against refitting by brute force."""
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
+from scipy import stats
 from support import close, mixed
 
 import linewise as lw
-from linewise.inference.resampling import wild
+from linewise.inference.resampling import bootstrap, wild
+from linewise.inference.resampling.resampled_fits import ResampledFits
 
 
 def clustered_t(x, y, groups, null):
@@ -42,3 +45,94 @@ def test_six_clusters_hold_the_level():
 def test_rows_that_are_correlated_in_time_are_not_shuffled():
     with pytest.raises(lw.LinewiseError, match="Newey-West"):
         lw.fit("y ~ x", mixed(), se="hac", order="t").bootstrap()
+
+
+def drawn(model, monkeypatch, resamples=6):
+    """The times that each unit is drawn, the coefficients as they are found, and those of fits in full."""
+    found = []
+
+    def draws(fits, *_):
+        units = fits.fit.row_count if fits.clusters is None else fits.clusters.max() + 1
+        times = np.random.default_rng(1).multinomial(units, np.full(units, 1 / units), resamples).astype(float)
+        in_full = ResampledFits(fits.fit, fits.view, fits.clusters)
+        found.extend([times, fits.coefficients([times]), in_full.coefficients([times])])
+        return found[1]
+
+    monkeypatch.setattr(bootstrap, "_draws", draws)
+    monkeypatch.setattr(bootstrap, "_table", lambda *_: {"term": []})
+    monkeypatch.setattr(bootstrap, "LEAST_CLUSTER_DF", 0)
+    model.bootstrap(resamples)
+    return found
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ x + g", {}),
+        ("y ~ 0 + g + z", {"weights": "w"}),
+        ("y ~ z * g", {"weights": "w", "weight_kind": "frequency"}),
+        ("y ~ x + g + h + twin", {}),
+    ],
+)
+@pytest.mark.parametrize("rare_baseline", [False, True])
+def test_sparse_refits_equal_dense_ones(formula, options, rare_baseline, monkeypatch):
+    rng = np.random.default_rng(3)
+    codes = np.repeat(np.arange(110), rng.integers(3, 9, 110))
+    codes = np.append([0, 0] if rare_baseline else [0] * 30, codes + 1)
+    x, z, y = rng.normal(size=(3, len(codes)))
+    rows = {"x": 1e6 + x, "z": z, "y": y + codes, "w": rng.integers(1, 3, len(y)), "g": [f"g{k:03}" for k in codes]}
+    rows |= {"h": [f"h{k}" for k in rng.integers(0, 12, len(y))], "twin": 1.0 * (codes == 5)}
+    model = lw.fit(formula, rows, **options)
+    with monkeypatch.context() as sparse_only:
+        sparse_only.delattr("linewise.solver.reweighting.solved_effects")
+        sparse_only.delattr("linewise.inference.resampling.resampled_fits.solved_effects")
+        sparse = drawn(model, monkeypatch, 4)[1]
+    monkeypatch.setattr("linewise.solver.reweighting.works_from_codes", lambda *_: False)
+    _, dense, in_full = drawn(model, monkeypatch, 4)
+    assert 0 < np.isnan(dense).mean() < 0.9
+    close(sparse, dense, 1e-9, 1e-9)
+    close(sparse[np.isfinite(in_full)], in_full[np.isfinite(in_full)], 1e-9, 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ x + g", {"weights": "w"}),
+        ("yes ~ x + g", {"family": "binomial"}),
+        ("yes ~ x + z", {"family": "binomial", "link": "cloglog", "cluster": "firm"}),
+        ("yes ~ x", {"family": "binomial", "method": "firth"}),
+        ("count ~ x + g + offset(log(z))", {"family": "quasipoisson", "weights": "w"}),
+        ("count ~ x", {"family": "negative_binomial"}),
+        ("count ~ x | firm", {"family": "poisson", "cluster": "firm"}),
+    ],
+)
+def test_each_quick_way_gives_the_fit_in_full(formula, options, monkeypatch):
+    _, quick, in_full = drawn(lw.fit(formula, mixed(), **options), monkeypatch, 3)
+    assert np.isfinite(quick).all()
+    close(quick, in_full, 1e-8)
+
+
+@pytest.mark.parametrize("levels", [12, 40])
+def test_a_level_that_loses_its_events_costs_only_its_own_coefficient(levels, monkeypatch):
+    rng, codes = np.random.default_rng(4), np.arange(8 * levels) % levels
+    x, y = rng.normal(size=len(codes)), np.where(np.arange(len(codes)) < 2 * levels, 1, 0)
+    model = lw.fit("y ~ x + factor(g)", {"y": y, "x": x, "g": codes}, family="binomial")
+    monkeypatch.delattr(ResampledFits, "_in_full")
+    monkeypatch.setattr(ResampledFits, "_of_rows", lambda _, times: times)
+    all_times, quick, _ = drawn(model, monkeypatch)
+    for times, found in zip(all_times, quick, strict=True):
+        is_open = (np.bincount(codes, times * y) > 0) & (np.bincount(codes, times * (1 - y)) > 0)
+        rows = np.repeat(np.arange(len(y)), (times * is_open[codes]).astype(int))
+        columns = np.column_stack([x, np.eye(levels)[codes][:, is_open]])
+        close(found[1], sm.Logit(y[rows], columns[rows]).fit(disp=False).params[0], 1e-7)
+        assert np.array_equal(np.isfinite(found[2:]), is_open[1:] & is_open[0])
+    assert np.isnan(quick).any()
+
+
+@pytest.mark.parametrize("units", [2, 3, 1000, 3900, 4096, 70_000])
+def test_every_unit_is_as_likely_to_be_drawn(units):
+    resamples = 700_000 // units
+    times = bootstrap._times_drawn(np.random.default_rng(units), resamples, units)
+    assert (times.sum(axis=1) == units).all()
+    assert 0.001 < stats.chisquare(times.sum(axis=0)).pvalue < 0.999
+    close(times.var(), 1 - 1 / units, 0.01)

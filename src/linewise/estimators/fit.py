@@ -10,6 +10,7 @@ from linewise.core.arrays import Mask
 from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
 from linewise.core.spec import FitSpec
+from linewise.core.tables import Table
 from linewise.data.completed import COMPLETE_ROWS, CompletedSource, Completions
 from linewise.design.design import Design
 from linewise.design.screen import Tally
@@ -234,6 +235,10 @@ class Fit:
     def first_shown(self) -> int:
         """The first model column whose coefficient is shown. Under absorbed effects the intercept means nothing."""
         return int(self.absorbed is not None)
+
+    def shown(self, table: Table) -> Table:
+        """The rows that a reader gets, of a table with one for each model column."""
+        return table if self.has_one_level else {name: values[self.first_shown :] for name, values in table.items()}
 
     @property
     def df_residual(self) -> int:

@@ -131,7 +131,7 @@ class Result:
     @property
     def shown_coefficients(self) -> Table:
         """The rows of that table that a reader gets."""
-        return {name: values[self.fit.first_shown :] for name, values in self.coefficients.items()}
+        return self.fit.shown(self.coefficients)
 
     @lazy
     def observed(self) -> "Result":
