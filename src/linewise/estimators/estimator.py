@@ -142,7 +142,6 @@ class Estimator(ABC):
     method, family_name, structure : the values of ``method`` and ``family``, and the formula, that ask for it
     options : the options of ``fit`` that belong to it, of those that not every kind takes
     errors, weight_kinds, links : the values of ``se``, of ``weight_kind`` and of ``link`` that it has
-    other_parameters : how many parameters of the mean are no coefficients, and cost a degree of freedom all the same
     feature : the name under which the layers above keep its own inference, sentences and figures, if it has any
     has_errors : whether the coefficients have standard errors, intervals and tests
     has_independent_rows : whether the fit takes its rows as independent, so that a residual is a row's whole error
@@ -162,7 +161,6 @@ class Estimator(ABC):
     errors: ClassVar[tuple[str, ...]]
     weight_kinds: ClassVar[tuple[str, ...]] = ("precision",)
     links: ClassVar[tuple[str, ...]] = ()
-    other_parameters: ClassVar[int] = 0
     feature: ClassVar[str] = ""
     has_errors: ClassVar[bool] = True
     has_independent_rows: ClassVar[bool] = True
@@ -216,7 +214,7 @@ class Estimator(ABC):
 
     def parameters(self, fit: "Fit") -> int:
         """How many parameters of the mean were estimated, each of which costs a degree of freedom."""
-        return fit.rank + fit.infinite + fit.absorbed_parameters + self.other_parameters
+        return fit.rank + fit.infinite + fit.absorbed_parameters
 
     def spreads(self, fit: "Fit") -> tuple[Floats, float] | None:
         """The standard deviations of the model columns (p,) and of the outcome, where the solution lacks them."""

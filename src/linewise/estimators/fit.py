@@ -99,17 +99,17 @@ class Fit:
     @property
     def has_errors(self) -> bool:
         """Whether the coefficients have standard errors, intervals and tests."""
-        return self.shrinkage is None
+        return self.estimator.has_errors
 
     @property
     def has_independent_rows(self) -> bool:
         """Whether the fit takes its rows as independent, so that a residual is a row's whole error."""
-        return self.random is None
+        return self.estimator.has_independent_rows
 
     @property
     def has_exogenous_predictors(self) -> bool:
         """Whether the predictors are taken as unrelated to the errors, so that the fit follows the outcome's mean."""
-        return self.estimator.structure != "instrumented" and not self.estimator.compares_methods
+        return self.estimator.has_exogenous_predictors
 
     @property
     def has_one_level(self) -> bool:
@@ -135,16 +135,8 @@ class Fit:
     @property
     def features(self) -> tuple[str, ...]:
         """The names under which the layers above keep what this fit adds to a plain one."""
-        present = {
-            "two_methods": self.estimator.compares_methods,
-            "bend": self.estimator.structure == "bent",
-            "shrinkage": self.shrinkage,
-            "absorbed": self.absorbed,
-            "mixed": self.random,
-            "instruments": self.estimator.structure == "instrumented",
-            "term_search": self.search,
-        }
-        return tuple(name for name, part in present.items() if part)
+        present = {self.estimator.feature: True, "absorbed": self.absorbed, "term_search": self.search}
+        return tuple(name for name, part in present.items() if name and part)
 
     @property
     def outcome(self) -> OutcomeKind:
@@ -169,7 +161,7 @@ class Fit:
     @property
     def variance_parameters(self) -> int:
         """How many parameters the likelihood has besides the coefficients."""
-        return self.estimator.variance_parameters if self.random is None else 1 + self.random.parameters
+        return self.estimator.variance_parameters
 
     @property
     def predictor(self) -> Predictor:
@@ -222,8 +214,6 @@ class Fit:
     @property
     def parameters(self) -> int:
         """How many coefficients were estimated, counting those that are infinite, and absorbed effects."""
-        if self.shrinkage is not None:
-            return min(self.first_slope + round(self.shrinkage.effective_df), self.n - 1)
         return self.estimator.parameters(self)
 
     @property
@@ -307,7 +297,7 @@ class Fit:
 
     def with_terms(self, terms: Sequence[Term], purpose: str) -> "Fit":
         """The same kind of model with only these terms, fitted to the same rows."""
-        estimator = self.estimator.baseline() if self.shrinkage and not terms else self.estimator
+        estimator = self.estimator if terms else self.estimator.baseline()
         return estimator.fit(self.data(purpose).with_terms(terms))
 
     def data(self, purpose: str = "This") -> Dataset:

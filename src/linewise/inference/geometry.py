@@ -20,8 +20,8 @@ def column_moments(fit: Fit) -> tuple[Floats, Floats]:
     Without an intercept the means count as zero.
     """
     solution, means = fit.solution, fit.solution.shift
-    if fit.shrinkage is not None:
-        return means, fit.shrinkage.spreads
+    if spreads := fit.estimator.spreads(fit):
+        return means, spreads[0]
     if fit.has_intercept:
         means = means + solution.factor[0] / (solution.factor[0, 0] or 1)
     return means, np.linalg.norm(solution.factor[fit.first_slope :], axis=0) / math.sqrt(solution.weight)
@@ -35,8 +35,8 @@ def column_squares(fit: Fit) -> Floats:
 
 def outcome_spread(fit: Fit) -> float:
     """The weighted standard deviation of the outcome of the fit's least-squares problem."""
-    if fit.shrinkage is not None:
-        return fit.shrinkage.outcome_spread
+    if spreads := fit.estimator.spreads(fit):
+        return spreads[1]
     effects = fit.solution.effects[fit.first_slope :]
     return math.sqrt((effects @ effects + fit.solution.ss_residual) / fit.solution.weight)
 
@@ -51,7 +51,7 @@ def coefficient_precision(fit: Fit) -> Floats:
 
 def beyond_the_data(result: Result, rows: Floats, columns: Sequence[int]) -> Mask:
     """Which design rows (k, p) have more leverage than any fitted one, whatever their values outside ``columns``."""
-    if result.fit.absorbed is not None:
+    if not result.fit.has_one_level:
         # The fitted rows' leverage is within their groups, and these rows have none.
         return np.zeros(len(rows), dtype=bool)
     solution = result.fit.solution

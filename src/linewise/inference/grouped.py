@@ -26,10 +26,9 @@ from linewise.estimators.pipeline import fit_prepared
 from linewise.estimators.selection import estimator_for
 from linewise.estimators.weighting import with_weight_kind
 from linewise.formula.syntax import label
-from linewise.inference.bends import place_note
 from linewise.inference.distributions import benjamini_hochberg, holm
 from linewise.inference.estimates import Combined
-from linewise.inference.result import Result, infer
+from linewise.inference.result import Result, infer, inference_of
 from linewise.inference.summary import information_criteria, least_squares_stats, summarise
 from linewise.passes.accounting import require_rows, row_notices
 from linewise.passes.dataset import Dataset
@@ -221,9 +220,7 @@ def _notes(result: Result, whole: Dataset) -> str | None:
     fit, design = result.fit, whole.reader.design
     common = (*whole.scan.notices, *row_notices(fit.tally, fit.spec), *event_notices(design))
     notes = [notice.text for notice in result.notices if notice not in common]
-    notes += place_note(fit, result.estimates)
-    if result.first_stage is not None and result.first_stage.is_weak:
-        notes.append("In this group the instruments are weak, so its intervals and p-values cannot be trusted.")
+    notes += inference_of(fit).notes(result)
     for factor, levels in fit.design.levels.items():
         if levels[0] != design.levels[factor][0]:
             notes.append(

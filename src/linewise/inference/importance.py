@@ -43,10 +43,10 @@ def standardized(result: Result) -> Table:
     fit, solution = result.fit, result.fit.solution
     if not fit.has_intercept:
         raise LinewiseError("Standardised coefficients need a model with an intercept. Remove the 0 or -1.")
-    if fit.sums_of_squares is not None and fit.absorbed is None:
+    if fit.sums_of_squares is not None and fit.has_one_level:
         ratios = np.linalg.norm(solution.factor[1:], axis=0) / math.sqrt(fit.sums_of_squares.total)
-    elif fit.shrinkage is not None and fit.link is IDENTITY and not fit.design.formula.offsets:
-        ratios = fit.shrinkage.spreads / fit.shrinkage.outcome_spread
+    elif (known := fit.estimator.spreads(fit)) and fit.link is IDENTITY and not fit.design.formula.offsets:
+        ratios = known[0] / known[1]
     else:
         spreads = _column_spreads(fit)
         ratios = spreads[:-1] / (spreads[-1] if fit.link is IDENTITY else 1)

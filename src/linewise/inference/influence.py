@@ -31,7 +31,7 @@ def influence(fit: Fit, dfbetas: bool = False) -> dict[str, Array]:
     fit.require("scores", "The influence table", "Look at the residuals instead.")
     fit.require_observed("The influence table")
     fit.data("The influence table")
-    if fit.absorbed is not None and not fit.absorbed.exact_leverage:
+    if not fit.has_exact_leverage:
         raise LinewiseError(
             "The influence table needs each row's leverage among the absorbed effects, and these are too many for "
             "that. Look at the residuals instead."

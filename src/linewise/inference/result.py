@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from linewise.core.advice import Change, Notice
@@ -15,7 +17,6 @@ from linewise.data.completed import COMPLETE_ROWS
 from linewise.data.inputs import pinned
 from linewise.estimators.fit import Fit
 from linewise.estimators.pipeline import fit_model
-from linewise.inference import deferred
 from linewise.inference.covariance.covariance import NO_ERRORS, Covariance
 from linewise.inference.estimates import Estimates
 from linewise.inference.orthonormal import OrthonormalEstimates
@@ -29,6 +30,14 @@ if TYPE_CHECKING:
     from linewise.inference.instruments.evidence import InstrumentEvidence
     from linewise.inference.rubin import Imputed
     from linewise.passes.folds import Folds
+
+# The subclass of Inference for each feature that has one. Each is loaded on first use.
+_OWN = {
+    "bend": "bends:BendInference",
+    "imputation": "pooling:PooledInference",
+    "instruments": "instruments.first_stage:InstrumentsInference",
+    "mixed": "mixed.kind:MixedInference",
+}
 
 
 @dataclass(frozen=True)
@@ -78,7 +87,7 @@ class Result:
     def scatter(self) -> Scatter | None:
         """How the rows scatter about the fit, where that can be told. It takes a pass, made on first use."""
         with suppress(DataError):
-            if self.fit.random is not None:
+            if not self.fit.has_independent_rows:
                 return None
             return measure_scatter(self.fit.where_observed()) if self.fit.dataset else self.known_scatter
         return None
@@ -91,19 +100,7 @@ class Result:
     @lazy
     def orthonormal(self) -> OrthonormalEstimates:
         """The estimates, for those in this package that work with sums of squares."""
-        parts = self.fit.solution, self.covariance, self.fit.has_intercept
-        if self.imputed is not None:
-            return deferred.PooledEstimates.of(self)
-        if self.fit.estimator.structure == "bent":
-            return deferred.BentEstimates.of(self.fit, self.covariance)
-        if self.fit.random is not None:
-            return deferred.MixedEstimates.of(self.fit, self.covariance)
-        if restated := self.fit.estimator.restated(self.fit):
-            return RestatedEstimates(*parts, restated)
-        profile = self.fit.estimator.profile(self.fit) if self.model_based else None
-        if profile is None and not (self.known_profile and self.model_based):
-            return OrthonormalEstimates(*parts)
-        return ProfiledEstimates(*parts, profile, list(self.known_profile))
+        return (inference_of(self.fit) if self.imputed is None else _own("imputation")).estimates(self)
 
     @property
     def is_profiled(self) -> bool:
@@ -179,12 +176,12 @@ class Inference:
         """What a reader must know who sees only the coefficients, as in a table with a model for each group."""
         return []
 
-    def band(self, result: Result, rows: Rows, fixed: Floats, level: float, growth: float) -> dict[str, Floats] | None:
-        """The rows' predictions and intervals, where these are more than the ``fixed`` part and its errors give.
+    def band(self, result: Result, rows: Rows, fixed: Floats, level: float, growth: float) -> dict[str, Floats]:
+        """Predictions and intervals from the rows' ``fixed`` part. Only a kind without independent rows gives its own.
 
         With ``growth``, the prediction is for the mean of exp(growth × the outcome).
         """
-        return None
+        raise NotImplementedError
 
     def new_group_variance(self, fit: Fit, chunk: Chunk) -> Floats | float:
         """The variance that the unknown effects of these rows' groups add to their outcomes."""
@@ -209,16 +206,18 @@ def estimate(spec: FitSpec, data: Any) -> Result:
 
 def infer(fit: Fit) -> Result:
     """A fit with the errors that its specification asks for."""
-    if not fit.has_errors:
-        return Result(fit, NO_ERRORS)
-    if fit.completions:
-        return deferred.pooled(fit, fit.completions)
-    if fit.estimator.structure == "bent":
-        return Result(*deferred.with_place_errors(fit, lambda linear: infer(linear).covariance))
-    result = Result(fit, _covariance(fit))
-    if fit.estimator.projection() is None:
-        return result
-    return replace(result, first_stage=deferred.first_stage(fit, result.model_based))
+    return (_own("imputation") if fit.completions else inference_of(fit)).result(fit)
+
+
+def inference_of(fit: Fit) -> Inference:
+    """That of its kind of model."""
+    return _own(fit.estimator.feature)
+
+
+@cache
+def _own(feature: str) -> Inference:
+    kind: type[Inference] = resolve_name(f"linewise.inference.{_OWN[feature]}") if feature in _OWN else Inference
+    return kind()
 
 
 def _covariance(fit: Fit) -> Covariance:
@@ -226,4 +225,6 @@ def _covariance(fit: Fit) -> Covariance:
     asks_classical = fit.spec.se in (None, "classical") and fit.spec.cluster is None
     if own is None and asks_classical and fit.design.weight_kind != "sampling":
         return Covariance("classical", fit.dispersion, fit.df_tests)
-    return deferred.sandwich_or_own(fit, own)
+    from linewise.inference.covariance.dispatch import sandwich_or_own  # Late, because a plain fit needs none of it.
+
+    return sandwich_or_own(fit, own)

@@ -39,7 +39,7 @@ def line_sums(fit: Fit) -> LineSums | None:
 
 def null_fitted(fit: Fit, view: FittedRows) -> Floats:
     """What the model with no predictors fits to these rows. Without an intercept it has only the offset."""
-    if fit.absorbed is not None:
+    if not fit.has_one_level:
         null = fit.with_terms((), "The null model")
         return FittedRows(null.predictor, null.data().reader.rows(view.rows.chunk, None)).fitted
     block = view.rows.block

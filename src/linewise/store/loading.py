@@ -108,7 +108,9 @@ def _result(model: Any) -> Result:
     fit = fit.estimator.restored(fit, typed(model["estimator"], dict))
     if "group_effects" in model:
         fit = fit.estimator.with_saved_effects(fit, model["group_effects"])
-    require(fit.rank == fit.kept.sum() or (fit.shrinkage and fit.kept.all()), "its rank does not agree with its terms")
+    require(
+        fit.rank == fit.kept.sum() or (not fit.has_errors and fit.kept.all()), "its rank does not agree with its terms"
+    )
     require(
         fit.sums_of_squares is None or (min(fit.sums_of_squares) >= 0 and fit.sums_of_squares.total > 0),
         "a sum of squares is not positive",

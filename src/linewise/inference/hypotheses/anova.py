@@ -65,7 +65,7 @@ def anova(result: Result, kind: Any) -> Table:
     }
     if not fit.has_dispersion:
         table["chi_square"] = f * df if chi_square else undefined
-    if result.covariance.clusters or fit.design.formula.random:
+    if result.covariance.clusters or not fit.has_independent_rows or not result.is_observed:
         table["df_denominator"] = np.array([test.df_residual for _, test, _ in rows], dtype=np.float64)
     return table
 
@@ -123,7 +123,7 @@ def _adjusted(result: Result, plan: TermPlan, kind: str, containing: Sequence[Te
     # Directions beside the intercept have no part of it; a large mean must not leak in by rounding.
     directions[:, : fit.first_slope] = 0
     distances = directions @ solution.effects
-    if fit.design.formula.random and len(directions) > 1:
+    if not fit.has_independent_rows and len(directions) > 1:
         is_last = kind == "2" and len(containing) == 1
         return plan.label, result.estimates.test(_written_rows(fit, plan, directions, is_last), reduced=True), math.nan
     return plan.label, result.orthonormal.test_directions(directions, distances), float(distances @ distances)

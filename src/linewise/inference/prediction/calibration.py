@@ -274,8 +274,8 @@ def standard_columns(result: Result) -> tuple[str, str]:
     outcomes = columns_in(design.formula.outcome)
     fit.require_one_level("A standard curve", "Fit each curve on its own, using where.")
     fit.require("scatter", "A standard curve", "Fit a measured outcome by least squares, as in signal ~ concentration.")
-    if fit.random is not None:
-        raise LinewiseError("In a mixed model each group has a curve of its own. Fit each group alone, using where.")
+    if fit.groupings:
+        raise LinewiseError("In this model each group has a curve of its own. Fit each group alone, using where.")
     if fit.spec.difference or design.levels or len(design.predictors) != 1 or len(outcomes) != 1:
         raise LinewiseError(
             "A standard curve has a measured outcome and one numeric predictor, as in signal ~ concentration; this "

@@ -19,7 +19,6 @@ from linewise.design.unseen import unseen_rows
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import Name, columns_in
-from linewise.inference import deferred
 from linewise.inference.distributions import t_critical
 from linewise.inference.estimates import Combined
 from linewise.inference.orthonormal import determined
@@ -28,7 +27,7 @@ from linewise.inference.prediction.domain import numeric_columns
 from linewise.inference.prediction.new_rows import NewRows, open_new_rows
 from linewise.inference.prediction.scales import outcome_scale, require_own_units
 from linewise.inference.prediction.scatter import LEAST_ROWS, Scatter
-from linewise.inference.result import Result
+from linewise.inference.result import Result, inference_of
 from linewise.passes.dataset import PIECE_CELLS, rows_located
 from linewise.passes.rows import Rows
 from linewise.solver.block import Block
@@ -94,10 +93,10 @@ class Forecaster:
     def _band(self, rows: Rows) -> tuple[Predictions, Floats]:
         fit = self.result.fit
         block, variance = fit.estimator.in_groups(fit, rows)
-        if fit.random is not None:
+        if not fit.has_independent_rows:
             growth = scale.growth if self.scale == "mean" and (scale := outcome_scale(fit)) else 0.0
-            table = deferred.mixed_band(self.result, rows, linear_predictor(fit, block), self.level, growth)
-            return table, squared_lengths(fit.solution, block, block.shifted(fit.solution.shift))
+            own = inference_of(fit).band(self.result, rows, linear_predictor(fit, block), self.level, growth)
+            return own, squared_lengths(fit.solution, block, block.shifted(fit.solution.shift))
         table, remoteness = band(self.result, block, self.level, of_groups=variance)
         if self.scatter is not None and "pi_low" in table:
             sizes = self.scatter.sizes(fit, block, table["fit"])
@@ -152,8 +151,8 @@ def band(
         "ci_low": link.mean(low),
         "ci_high": link.mean(high),
     }
-    # Under random effects a new row also varies by its groups, which a block does not name.
-    scatter: Any = fit.scatter if fit.random is None else None
+    # A row that is alike with others also varies by its groups, which a block does not name.
+    scatter: Any = fit.scatter if fit.has_independent_rows else None
     needs_weight = weighed or fit.design.weight_kind == "precision"
     if scatter is not None and (block.weights is not None or not needs_weight):
         if needs_weight and block.weights is not None:
@@ -190,8 +189,8 @@ def forecaster(result: Result, level: float | None, scale: str, limits: str = "n
             "The mean needs the fitted rows, which have changed. Fit the model again, or ask for the median."
         )
     scatter = result.scatter if choice("limits", limits, LIMITS) == "spread" else None
-    if fit.random is not None and limits.lower() == "spread":
-        raise OptionError("A mixed model's limits come from its variances, and follow no spread. Leave out limits.")
+    if not fit.has_independent_rows and limits.lower() == "spread":
+        raise OptionError("This model's limits come from its variances, and follow no spread. Leave out limits.")
     if scatter is None and limits.lower() == "spread":
         raise OptionError(
             f"Limits that follow the spread need a numeric outcome with at least {LEAST_ROWS} residual degrees of "

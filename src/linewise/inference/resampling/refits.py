@@ -33,7 +33,7 @@ def refits(fit: Fit, split: Folds) -> Iterator[Fit]:
     dataset, count = fit.data(), split.tested.stop
     trainings = [dataset.narrowed(partial(split.training, fold)) for fold in split.tested]
     # Absorbed effects were learnt from all the rows, so each fold must learn them anew.
-    shares_sums = fit.sums_of_squares is not None and fit.search is None and fit.absorbed is None
+    shares_sums = fit.sums_of_squares is not None and fit.has_given_terms and not fit.groupings
     if not shares_sums or count * fit.design.plan.layout.size**2 > _MOST_CELLS:
         fits = (replace(fitted_again(fit, training), dataset=None) for training in trainings)
         yield from reported(fits, len(trainings))

@@ -25,13 +25,13 @@ from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows, Predictor
 from linewise.estimators.links import IDENTITY
 from linewise.formula.syntax import columns_in
-from linewise.inference.mixed.folds import group_folds
 from linewise.inference.prediction.domain import measure_domain
 from linewise.inference.prediction.forecast import SCALES, estimable
 from linewise.inference.prediction.new_rows import open_new_rows
 from linewise.inference.prediction.scales import OutcomeScale, require_own_units
 from linewise.inference.resampling.accuracy import Accuracy, ErrorSums, accuracy_of, calibration, error_sums
 from linewise.inference.resampling.refits import fitted_again, refits
+from linewise.inference.result import inference_of
 from linewise.passes.dataset import rows_located
 from linewise.passes.folds import DEFAULT_FOLDS, FORWARD_FOLDS, MOST_FOLDS, Folds, make_folds
 from linewise.passes.rows import Reader, Rows
@@ -135,7 +135,7 @@ def validate(
     dataset, spec = fit.where_observed().data("Validation"), fit.spec
     scorer, bare = _scorer(fit, choice("scale", scale, SCALES)), replace(fit, dataset=None)
     closed_form = fit.sums_of_squares is not None and spec.cluster is None and spec.order is None
-    closed_form = closed_form and fit.search is None and (fit.absorbed is None or fit.absorbed.exact_leverage)
+    closed_form = closed_form and fit.has_given_terms and fit.has_exact_leverage
     notices: tuple[Notice, ...] = ()
     if test is not None:
         method = "a separate test table"
@@ -147,8 +147,8 @@ def validate(
     elif fit.predictor.counted and spec.cluster is None and spec.order is None:
         method, tested = _on_counted_folds(fit, folds or DEFAULT_FOLDS, holdout, whole_number("seed", seed, 0), scorer)
     else:
-        make = partial(make_folds, dataset, fit.row_count) if fit.random is None else partial(group_folds, fit.random)
-        split = make(folds, holdout, whole_number("seed", seed, 0))
+        asked = folds, holdout, whole_number("seed", seed, 0)
+        split = inference_of(fit).folds(fit, *asked) or make_folds(dataset, fit.row_count, *asked)
         method, tested = split.description, _on_folds(fit, _null_fit(fit), split, scorer)
     if not tested.model.count:
         raise DataError(
@@ -184,9 +184,9 @@ def _within_groups(fit: Fit) -> Fit:
 
 def _repeated(fit: Fit) -> str:
     """What each refit chooses anew, as the end of a validation's description."""
-    if fit.search is not None:
+    if not fit.has_given_terms:
         return ", with the terms selected anew from the other rows"
-    return ", with the penalty tuned anew on the other rows" if fit.shrinkage and fit.shrinkage.tuning else ""
+    return f", with the {fit.estimator.tuned} tuned anew on the other rows" if fit.estimator.tuned else ""
 
 
 def one_out_errors(view: FittedRows) -> Floats:
@@ -291,9 +291,9 @@ def _on_table(fit: Fit, table: Any, reading: Mapping[str, Any], scorer: _Scorer)
 def _predicted(fit: Fit, null: Fit, chunk: Chunk, earlier: Chunk | None, scorer: _Scorer) -> _Tested:
     rows, null_rows = (_in_groups(own, chunk, earlier) for own in (fit, null))
     errors = np.where(estimable(fit, rows.block), FittedRows(fit.predictor, rows).residuals, np.nan)
-    if fit.random is not None:
+    if scorer.growth:
         # The mean of a logged outcome averages over new groups too.
-        errors = errors - scorer.growth * fit.random.scatter * fit.random.new_variance(chunk) / 2
+        errors = errors - scorer.growth * inference_of(fit).new_group_variance(fit, chunk) / 2
     return scorer.compared(rows, errors, FittedRows(null.predictor, null_rows).residuals)
 
 
