@@ -13,9 +13,8 @@ from linewise.describe.effects.covariates import Quantity
 from linewise.design.design import Design
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
-from linewise.inference import deferred
 from linewise.inference.influence import row_influence
-from linewise.inference.result import Result
+from linewise.inference.result import Result, inference_of
 
 MOST_ROWS = 100_000
 # How many rows are kept at each extreme.
@@ -49,9 +48,9 @@ class ShownRows:
     def measures(self) -> dict[str, Floats]:
         """The columns of the influence table."""
         measures = row_influence(self.fit.dispersion, self.fit.df_residual, self.view)
-        if self.fit.random is not None:
+        if (leverage := inference_of(self.fit).leverage(self.fit, self.view.rows)) is not None:
             # The groups' effects take up part of each residual too.
-            variances = self.fit.dispersion * (1 - deferred.row_leverage(self.fit, self.view.rows))
+            variances = self.fit.dispersion * (1 - leverage)
             measures["standardized"] = self.view.weighted_residuals / np.sqrt(variances)
         return measures
 
