@@ -62,12 +62,15 @@ def test_a_missing_value_is_dropped_and_a_code_or_a_later_edit_is_found(row):
         lw.fit("y ~ .", arrays)
 
 
-@pytest.mark.parametrize(
-    "options", [{"exclude": 5}, {"where": "x1 > -1"}, {"missing": -999}, {"chunk_rows": 1000}, {"difference": True}]
-)
+@pytest.mark.parametrize("options", [{"exclude": 5}, {"where": "x1 > -1"}, {"missing": -999}, {"difference": True}])
 def test_what_would_copy_a_stretch_keeps_to_chunks(stretches, options):
     lw.fit("y ~ .", table(2), **options)
     assert not stretches
+
+
+def test_chunk_rows_holds_for_stretches_too(stretches):
+    lw.fit("y ~ .", table(2), chunk_rows=1000)
+    assert max(stretches) == 1000
 
 
 def test_coefficients_are_the_frame_that_pandas_itself_would_make():

@@ -7,7 +7,9 @@ import pytest
 from support import close, exact_fit, said
 
 import linewise as lw
-from linewise.solver.double_double import DoubleDouble
+from linewise.solver.block import Block, dense_layout
+from linewise.solver.double_double import DoubleDouble, as_double_double
+from linewise.solver.precise import PRECISION, accumulate_precisely
 from linewise.solver.sliced_products import precise_matmul
 
 
@@ -126,3 +128,27 @@ def test_sliced_products_hold_thirty_digits():
     for i, j in np.ndindex(3, 3):
         truth = sum(Fraction(u) * Fraction(v) for u, v in zip(a[i], b[j], strict=True))
         assert abs(Fraction(product.high[i, j]) + Fraction(product.low[i, j]) - truth) < 1e-29
+
+
+@pytest.mark.parametrize("depth", PRECISION)
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("rows", [9, 16_000, 17_000])
+def test_the_precise_pass_keeps_its_stated_precision(depth, weighted, rows):
+    rng = np.random.default_rng(rows + depth)
+    time, skewed = 1.7e9 + rng.uniform(0, 1e-3, rows), np.exp(3 * rng.normal(size=rows))
+    square = as_double_double(rng.uniform(1990, 2030, rows)) ** 2
+    weights = rng.integers(1, 4, rows) if weighted else np.ones(rows, dtype=int)
+    shift = np.array([0, time.mean(), square.high.mean(), skewed.mean()])
+    block = Block(dense_layout(2), [time, square], [], skewed, weights=weights * 1.0 if weighted else None)
+    packed = accumulate_precisely(block, shift, depth)
+
+    def whole(values):
+        """Exactly, in units of 2^-150."""
+        return np.array([int(value) for value in np.ldexp(values, 150).tolist()], dtype=object)
+
+    columns = np.array([whole(np.ones(rows)), whole(time), whole(square.high) + whole(square.low), whole(skewed)])
+    columns -= whole(shift)[:, None]
+    truth = (columns * weights.astype(object)) @ columns.T
+    errors = ((whole(packed.high) + whole(packed.low)) * 2**150).reshape(4, 4) - truth
+    norms = np.sqrt(truth.diagonal().astype(float))
+    assert (np.abs(errors.astype(float)) <= PRECISION[depth] * np.outer(norms, norms)).all()

@@ -57,7 +57,7 @@ class Scan(ABC):
         return reduce(merge, self.map(function))
 
     def in_stretches(self) -> "Scan | None":
-        """The same rows as one long chunk for each core, if they lie in memory as they are read and are that many.
+        """The same rows as one long chunk for each core, if there are some and they are numbers that lie in memory.
 
         It is for a pass that copies nothing, in which the fixed costs of a chunk would take a third of the time.
         """

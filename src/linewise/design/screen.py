@@ -74,10 +74,9 @@ class Screen:
     counts: tuple[Node, ...] = ()
 
     @property
-    def has_rules(self) -> bool:
-        """Whether any row could be left out."""
-        chooses = self.where or self.condition or self.exclude or self.weights or self.cuts
-        return bool(chooses) or not self.trusted.issuperset(self.required)
+    def chooses_rows(self) -> bool:
+        """Whether anything but a missing value could keep a row out."""
+        return bool(self.where or self.condition or self.exclude or self.weights or self.cuts)
 
     def apply(self, chunk: Chunk) -> tuple[Chunk, Tally]:
         """The rows that meet the rules."""
@@ -86,7 +85,7 @@ class Screen:
 
     def usable(self, chunk: Chunk) -> tuple[Mask | None, Tally]:
         """Which rows meet the rules; None for all."""
-        if not self.has_rules:
+        if not self.chooses_rows and self.trusted.issuperset(self.required):
             return None, Tally(len(chunk))
         keep, matched = self.selected(chunk)
         counts = [len(chunk), _count(keep, len(chunk))]

@@ -1,7 +1,6 @@
 """One least-squares problem over a dataset: the fast pass, and the precise pass when the solver asks."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
@@ -15,7 +14,7 @@ from linewise.data.chunk import Chunk
 from linewise.data.source import Scan
 from linewise.design.faults import require_finite
 from linewise.design.screen import Tally
-from linewise.formula.syntax import Name, columns_in, label
+from linewise.formula.syntax import Name, label
 from linewise.passes.accounting import require_rows, row_notices
 from linewise.passes.dataset import Dataset, either_or_merged, rows_located
 from linewise.passes.rounding_error import CombinationRounding, computes, measured_rounding, rounding_sums
@@ -63,11 +62,10 @@ class Sums:
 def first_pass(dataset: Dataset, problem: Problem) -> tuple[Sums, Tally, Dataset]:
     """The fast pass that also counts the rows, and the dataset for later passes, which need not look again."""
     reader, step = dataset.reader, _step(dataset, problem)
-    hopeful = replace(reader, screen=replace(reader.screen, trusted=_self_checking(dataset, problem)))
     # Only columns that reach the sums as they stand can be vouched for.
     swept = reader.absorption is not None and bool(reader.absorption.effects)
     vouches = dataset.scan.wants_witness and reader.differences is None and not swept
-    run = partial(_counted_pass, hopeful, reader, step, replace(problem, with_ends=True) if vouches else problem)
+    run = partial(_counted_pass, reader, step, replace(problem, with_ends=True) if vouches else problem)
     with rows_located(dataset.source):
         sums, tally = run(dataset.scan)
     require_rows(tally, dataset.spec, dataset.scan, dataset.source)
@@ -163,38 +161,29 @@ def _step(dataset: Dataset, problem: Problem) -> int:
     return max(2**12, COMPUTED_CELLS // (computed + 2))
 
 
-def _self_checking(dataset: Dataset, problem: Problem) -> frozenset[str]:
-    """The columns that reach the sums as they are, where a missing value cannot go unnoticed."""
-    design = dataset.reader.design
-    if not problem.plain or dataset.spec.difference or dataset.reader.keep:
-        return frozenset()
-    alone = [design.formula.outcome, *(term[0] for term in design.formula.terms if len(term) == 1)]
-    numeric = frozenset(n.name for n in alone if isinstance(n, Name) and design.info[n.name].kind in ("number", "date"))
-    weights = [] if design.weights is None else [design.weights]
-    return numeric.difference(columns_in(*design.levels, *weights))
-
-
-def _counted_pass(
-    hopeful: Reader, careful: Reader, step: int, problem: Problem, scan: Scan
-) -> tuple[Sums | None, Tally]:
-    stretches = scan.in_stretches()
-    if stretches is not None and _fits_as_stored(hopeful):
-        sums = stretches.reduce(partial(_stored_sums, hopeful, problem), partial(_merged, problem))
+def _counted_pass(reader: Reader, step: int, problem: Problem, scan: Scan) -> tuple[Sums | None, Tally]:
+    if problem.plain and _fits_as_stored(reader) and (stretches := scan.in_stretches()):
+        sums = stretches.reduce(partial(_stored_sums, reader, problem), partial(_merged, problem))
+        # A missing value would have shown in the sums.
         if sums.moments.finite:
             return sums, Tally(sums.moments.count)
     return scan.reduce(
-        partial(_counted_sums, hopeful, careful, step, problem),
+        partial(_counted_sums, reader, step, problem),
         lambda a, b: (either_or_merged(partial(_merged, problem), a[0], b[0]), a[1].merged(b[1])),
     )
 
 
-def _fits_as_stored(hopeful: Reader) -> bool:
-    """Whether the model's columns are stored ones, and only a missing value could keep a row out."""
-    design = hopeful.design
-    is_bare = isinstance(design.formula.outcome, Name) and all(plan.plain for plan in design.plan.terms)
-    return is_bare and not (hopeful.screen.has_rules or design.formula.offsets or hopeful.absorption)
+def _fits_as_stored(reader: Reader) -> bool:
+    """Whether the model's columns are the stored ones, and only a missing value in them could keep a row out."""
+    design = reader.design
+    stored = [design.formula.outcome, *(plan.plain for plan in design.plan.terms)]
+    names = frozenset(node.name for node in stored if isinstance(node, Name))
+    is_bare = len(names) == len(stored) and not (design.formula.offsets or design.outcome_labels)
+    is_direct = not (reader.differences or reader.keep or reader.absorption)
+    return is_bare and is_direct and not reader.screen.chooses_rows and names.issuperset(reader.screen.required)
 
 
+@np.errstate(all="ignore")
 def _stored_sums(reader: Reader, problem: Problem, chunk: Chunk) -> Sums:
     return _piece_sums(problem, reader.rows(chunk, None))
 
@@ -205,31 +194,19 @@ def _moments(run: Callable[[Scan], tuple[Sums | None, Tally]], scan: Scan) -> Mo
 
 
 @np.errstate(all="ignore")
-def _counted_sums(
-    hopeful: Reader, careful: Reader, step: int, problem: Problem, chunk: Chunk
-) -> tuple[Sums | None, Tally]:
-    """Look for missing values only where the sums, or another column, show that there are some."""
-    if hopeful.screen.trusted:
-        # A row that should have been dropped may also hold a level that was never learnt.
-        with suppress(DataError):
-            later, _, tally = hopeful.usable(chunk)
-            if not (tally.incomplete or tally.weightless):
-                sums = _chunk_sums(problem, hopeful.pieces(later, None, step))
-                if sums is None or sums.moments.finite:
-                    return _measured(sums, hopeful, later, None), tally
-    later, earlier, tally = careful.usable(chunk)
-    sums = _chunk_sums(problem, careful.pieces(later, earlier, step))
-    if sums is None or sums.moments.finite:
-        return _measured(sums, careful, later, earlier), tally
-    formula = careful.design.formula
-    for part in (later, earlier) if earlier is not None else (later,):
-        require_finite([formula.outcome, *formula.variables, *formula.offsets], careful.design.evaluator(part), part)
-    # Finite values whose squares overflow: the precise pass names the column.
+def _counted_sums(reader: Reader, step: int, problem: Problem, chunk: Chunk) -> tuple[Sums | None, Tally]:
+    later, earlier, tally = reader.usable(chunk)
+    sums = _chunk_sums(problem, reader.pieces(later, earlier, step))
+    if sums is None:
+        return None, tally
+    if not sums.moments.finite:
+        formula = reader.design.formula
+        for part in (later,) if earlier is None else (later, earlier):
+            require_finite([formula.outcome, *formula.variables, *formula.offsets], reader.design.evaluator(part), part)
+        # Finite values whose squares overflow: the precise pass names the column.
+    elif computes(reader):
+        sums = replace(sums, rounding=rounding_sums(reader, later, earlier))
     return sums, tally
-
-
-def _measured(sums: Sums | None, reader: Reader, later: Chunk, earlier: Chunk | None) -> Sums | None:
-    return replace(sums, rounding=rounding_sums(reader, later, earlier)) if sums and computes(reader) else sums
 
 
 def _chunk_sums(problem: Problem, pieces: Iterable[Rows]) -> Sums | None:

@@ -5,15 +5,19 @@ of coded groups follows: a diagonal where they share their codes, and a full tab
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_info
 
 from linewise.core.arrays import Array, Floats, Ints
 from linewise.solver.block import Layout
 
-# Up to this many columns, BLAS is several times faster on short general products than on a symmetric one.
+# Up to this many columns, BLAS is faster on many short products than on one long one.
 NARROW = 24
+# Up to this many, general products beat symmetric ones on any processor.
+_MOST_GENERAL = 10
 # Up to this many, a dot product for each pair is up to twice as fast again.
 NARROWEST = 7
 # NumPy lets other threads run only during a product with over 500 results, so the pieces must be many.
@@ -60,7 +64,7 @@ def inner_products(left: Floats, right: Floats, first_is_one: bool = False) -> F
     b = right[:, :whole].reshape(len(right), -1, SHORT_ROWS).transpose(1, 2, 0)
     if left is right and columns <= NARROWEST:
         result = _by_dot_products(a.transpose(1, 0, 2), first_is_one)
-    elif left is right:
+    elif left is right and (columns <= _MOST_GENERAL or _has_small_product_kernels()):
         # Leaving out a row keeps NumPy from choosing the symmetric routine.
         result = np.empty((columns, columns))
         result[1:] = np.add.reduce(a[:, 1:] @ b)
@@ -69,6 +73,12 @@ def inner_products(left: Floats, right: Floats, first_is_one: bool = False) -> F
     else:
         result = np.add.reduce(a @ b)
     return result if whole == rows else result + left[:, whole:] @ right[:, whole:].T
+
+
+@cache
+def _has_small_product_kernels() -> bool:
+    """Whether BLAS multiplies short matrices without packing them first, as OpenBLAS does with AVX-512."""
+    return any(blas.get("architecture") in ("SkylakeX", "Cooperlake", "SapphireRapids") for blas in threadpool_info())
 
 
 def _by_dot_products(pieces: Floats, first_is_one: bool) -> Floats:

@@ -15,15 +15,32 @@ from linewise.solver.double_double import DoubleDouble, exact_sum
 T = TypeVar("T")
 
 
+def slice_anchors(norms: Floats, count: int, depth: int) -> Floats:
+    """For each level, the number whose adding and removing pushes the later bits off the end of a float.
+
+    No sum of ``count`` products exceeds the product of two slices' norms, so each norm may have 26 bits.
+    """
+    bits = (52 - count.bit_length()) // 2
+    return np.array([np.ldexp(1.5, np.frexp(norms)[1] + 26 - bits * level) for level in range(depth)])
+
+
+def cut(values: Floats, anchors: Floats, slices: Floats) -> None:
+    """Write a slice of ``values`` for each anchor, and leave the remainder in ``values``."""
+    for anchor, piece in zip(anchors, slices, strict=True):
+        np.add(values, anchor, out=piece)
+        piece -= anchor
+        values -= piece
+
+
 def sliced(value: DoubleDouble, depth: int) -> tuple[list[Floats], list[Floats]]:
     """Slices along the last axis, and what remains of the value after 0, 1, ... ``depth`` of them."""
-    bits = (52 - value.high.shape[-1].bit_length()) // 2
-    largest = np.maximum(value.high.max(axis=-1, keepdims=True), -value.high.min(axis=-1, keepdims=True))
-    # Adding and removing this pushes all but the leading bits off the end of a float.
-    anchor = np.ldexp(1.5, np.frexp(largest)[1] + 52 - bits)
+    # Scaled, since weights may be too small or too large to square.
+    scale = np.abs(value.high).max(axis=-1, keepdims=True, initial=np.finfo(np.float64).tiny)
+    shares = value.high / scale
+    norms = scale * np.sqrt(np.vecdot(shares, shares))[..., None]
     slices, remainders = [], [value.high]
     high, low = value.high, value.low
-    for level in range(depth):
+    for level, anchor in enumerate(slice_anchors(norms, high.shape[-1], depth)):
         piece = high + anchor
         piece -= anchor
         slices.append(piece)
@@ -33,7 +50,6 @@ def sliced(value: DoubleDouble, depth: int) -> tuple[list[Floats], list[Floats]]
             rest = exact_sum(high, low)
             high, low = rest.high, rest.low
         remainders.append(high + low)
-        anchor = np.ldexp(anchor, -bits)
     return slices, remainders
 
 

@@ -46,10 +46,10 @@ def solve(
     error = math.inf if solution is None else 10.0**-solution.digits
     if solution is not None and error <= tolerance.error:
         return solution
-    shallow_error = error * PRECISION[1] / fast_precision(moments.count)
-    margin = 100 if small else 1
-    one_slice_suffices = error < 1e-2 and shallow_error < tolerance.error / margin
-    depth = 1 if one_slice_suffices else 3
+    # An estimate with under two digits cannot be relied on to choose.
+    growth = error / fast_precision(moments.count) if error < 1e-2 else math.inf
+    allowed = tolerance.error / (100 if small else 1)
+    depth = min((depth for depth in PRECISION if growth * PRECISION[depth] < allowed), default=max(PRECISION))
     shift = np.nan_to_num(moments.means, nan=0.0, posinf=0.0, neginf=0.0)
     return _solve_precisely(moments, shift, precise_pass(shift, depth), depth, joint, tolerance)
 

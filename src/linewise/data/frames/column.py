@@ -58,6 +58,8 @@ class FrameColumn:
     @property
     def is_view(self) -> bool:
         """Whether the rows are numbers that :meth:`read` gives without a copy."""
+        if self.kept is not None:
+            return not isinstance(self.kept, Labels)
         return self._stored.is_view and not self.reading.options.missing
 
     def read_as_written(self, rows: slice) -> Column:

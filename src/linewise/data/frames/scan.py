@@ -53,9 +53,10 @@ class FrameScan(Scan):
 
     def in_stretches(self) -> Scan | None:
         """One chunk for each core, unless the user has chosen their length."""
-        is_long = self._length > WORKERS * self._step and self._asked_rows is None
-        if not (is_long and all(column.is_view for column in self.columns.values())):
+        if not (self._length and all(column.is_view for column in self.columns.values())):
             return None
+        if self._asked_rows or self._length <= WORKERS * self._step:
+            return self
         return FrameScan(self.columns, self._length, self._written, math.ceil(self._length / WORKERS), self._guard)
 
     @property
