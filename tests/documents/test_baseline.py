@@ -161,3 +161,8 @@ def test_the_command(run, tmp_path):
     assert expected.table() in run(*words).out
     assert json.loads(run(*words, "--json").out)["groups"][0]["mean"] == pytest.approx(DATA.age.mean())
     assert run(*words, "-o", tmp_path / "one.html").code == 0 and "SMD" in (tmp_path / "one.html").read_text()
+
+
+def test_a_row_has_commas_in_all_its_thousands_or_in_none():
+    table = lw.explore({"income": [9000, 12_000, 15_000], "year": [1980, 1990, 2000]}).table(summary="mean")
+    assert "12,000 (3,000)" in table and "9,000 to 15,000" in table and "1980 to 2000" in table

@@ -18,14 +18,16 @@ import linewise as lw
 from linewise.core.document import Image
 from linewise.documents import report
 from linewise.documents.sections import appendix
+from linewise.plots.panels import Sheet, compose
 
 DATA = study(120)
 
 
 @pytest.fixture
 def undrawn(monkeypatch):
-    """Figures are built but not turned into pixels, which takes most of a report's time."""
-    monkeypatch.setattr(report, "image_of", lambda figure, format, dpi: Image(b"x", format, figure.get_label(), 3))
+    """Figures are described but not drawn, which takes most of a report's time."""
+    monkeypatch.setattr(report, "still", lambda panel, dpi: panel)
+    monkeypatch.setattr(report, "image_of", lambda panel, format, dpi: Image(b"x", format, panel.alt, 3))
 
 
 def page(model, **options):
@@ -70,7 +72,8 @@ def test_the_example_is_one_self_contained_page(run, diabetes, tmp_path):
         ("visits ~ x + offset(log(time))", {"family": "poisson", "se": "hc1"}, "logarithm of time as an offset"),
     ],
 )
-def test_every_kind_of_model(undrawn, formula, options, said):
+def test_every_kind_of_model(undrawn, monkeypatch, formula, options, said):
+    monkeypatch.setattr(report, "still", lambda panel, dpi: compose(Sheet([panel], "")) and panel)
     model = lw.fit(formula, DATA, **options)
     text = text_of(page(model, teach=True))
     assert said in text and not re.search(r"\b(nan|inf|None|Not computed)\b", text)
@@ -210,3 +213,38 @@ def test_a_changed_file_stops_the_report(tmp_path, monkeypatch):
     DATA[:50].to_csv(data)
     with pytest.raises(lw.LinewiseError, match="has changed"):
         model.report(tmp_path / "report.html")
+
+
+def test_a_report_names_no_group(undrawn):
+    data = DATA.assign(patient="NHS-" + DATA.index.map(lambda row: f"{row % 12:03}"), y=DATA.y + 3 * (DATA.index % 12))
+    model = lw.fit("y ~ x + (1 | patient)", data)
+    written = model.report_file("html").content.decode()
+    assert "The groups" in written and "NHS-" not in written
+    assert "rows may have the same patient" in written
+    assert "NHS-011" in [label.get_text() for label in model.plot("group_effects").axes[0].get_yticklabels()]
+
+
+def test_a_bend_has_its_place_and_both_slopes(undrawn):
+    x = np.arange(40.0)
+    data = {"x": x, "y": 2 * x - 5 * np.maximum(x - 24.5, 0) + np.resize([0.1, -0.1, -0.1, 0.1], 40)}
+    rows = page(lw.fit("y ~ x + bend(x)", data)).xpath("//h2[text()='The bend']/following::tbody[1]/tr")
+    shown = {row[0].text: float(row[1].text.replace("−", "-")) for row in rows}
+    expected = {"Place, in x": 24.5, "Slope before": 2, "Slope after": -3, "Change of slope": -5}
+    assert shown == pytest.approx(expected, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [("y ~ 1 | x ~ near", {}), ("y ~ x + gappy", {"impute": 3, "seed": 1}), ("near ~ x", {"method": "deming"})],
+)
+def test_every_table_has_a_number_and_labels(undrawn, formula, options):
+    data = DATA.assign(near=DATA.x + DATA.noise, gappy=DATA.z.where(DATA.index % 7 > 0))
+    tree = page(lw.fit(formula, data, labels={"x": "Age", "near": "Reported age"}, **options))
+    captions = [text.split(".")[0] for text in tree.xpath("//caption/text()[1]")]
+    assert captions == [f"Table {at + 1}" for at in range(len(tree.xpath("//table")))]
+    assert not {"x", "near"} & set(tree.xpath("//td/text()")) and "Checks" in tree.xpath("//h2/text()")
+
+
+def test_a_caution_is_not_said_again_with_the_data(undrawn):
+    body = text_of(page(lw.select("y ~ x + z + noise", DATA).model)).split("Appendix")[0]
+    assert body.count("The terms were selected by BIC from 3 candidates") == 1

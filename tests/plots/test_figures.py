@@ -1,6 +1,7 @@
 """What is drawn, read back from the figures and compared with statsmodels."""
 
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import matplotlib
@@ -9,15 +10,18 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 from narrative.samples import HOSTILE_FORMULA, HOSTILE_TEXTS, assert_shown, hostile, study
 from scipy import stats
 
 import linewise as lw
+from linewise.api.model import result_of
 from linewise.describe.figures.smoothing import lowess
-from linewise.plots.kinds import KINDS
-from linewise.plots.panels import image_of
+from linewise.plots.kinds import KINDS, sheet_of
+from linewise.plots.panels import Panel, image_of, still
+from linewise.plots.subject import Subject
 
 DATA = study()
 
@@ -272,3 +276,65 @@ def test_the_command_refuses_other_endings_and_its_own_input(run, diabetes, tmp_
     for name in ("fit.gif", "link.png"):
         assert run("plot", data, "progression ~ bmi", "-o", tmp_path / name).code == 2
     assert data.read_bytes() == diabetes.read_bytes() and len(list(tmp_path.iterdir())) == 2
+
+
+def assert_legible(figure):
+    """Every label lies within the figure, and no two along the bottom overlap."""
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    figure.draw_without_rendering()
+    for ax in figure.axes:
+        texts = [ax.xaxis.label, ax.yaxis.label, *ax.texts, *ax.get_xticklabels(), *ax.get_yticklabels()]
+        for text in filter(lambda text: text.get_text(), texts):
+            assert all(figure.bbox.contains(*corner) for corner in text.get_window_extent(renderer).corners()), text
+        boxes = [label.get_window_extent(renderer) for label in ax.get_xticklabels()]
+        assert all(left.x1 < right.x0 for left, right in pairwise(boxes))
+
+
+@pytest.mark.parametrize("kind", ["fit", "coefficients"])
+def test_long_names_and_large_numbers_stay_legible(kind):
+    labels = {"y": "Nine-month academic salary before tax and deductions", "x": "Years of service at this institution"}
+    model = lw.fit("y ~ x + log(wide)", DATA.assign(y=DATA.y * 1e5, wide=10 ** (DATA.z.rank() / 33 - 2)), labels=labels)
+    assert_legible(model.plot(kind))
+    for panel in sheet_of(Subject(result_of(model), tuple), kind).panels:
+        assert_legible(still(panel))
+
+
+@pytest.mark.parametrize(
+    ("ends", "labels"),
+    [
+        ((-1.4e-4, 3e-5), "−0.00010 −0.00005 0"),
+        ((3000, 16_000), "5,000 10,000 15,000"),
+        ((1979, 2001), "1980 1985 1990 1995 2000"),
+        ((-0.01, 0.16), "0 0.05 0.10 0.15"),
+        ((-1e-10, 3.1e-9), "0 1e−09 2e−09 3e−09"),
+        ((1e9 - 0.1, 1e9 + 2.1), "1,000,000,000 1,000,000,002"),
+    ],
+)
+def test_an_axis_has_one_notation(ends, labels):
+    ax = still(Panel(lambda ax: ax.set_xlim(ends), "")).axes[0]
+    assert " ".join(label.get_text() for label in ax.get_xticklabels()) == labels
+
+
+def test_many_levels_hide_neither_their_names_nor_other_terms():
+    model = lw.fit("y ~ site + x", DATA.assign(site=[f"site {row % 65}" for row in DATA.index]))
+    assert [label.get_text() for label in model.plot("coefficients").axes[0].get_yticklabels()] == ["x"]
+    assert model.plot(predictors="site").axes[0].get_xlabel() == "site (one in 2 is named)"
+
+
+def test_a_bend_is_marked_in_its_columns_own_units():
+    x = np.geomspace(1, 1000, 60)
+    model = lw.fit("y ~ log(x) + bend(log(x))", {"x": x, "y": np.maximum(np.log(x / 30), 0) + DATA.noise[:60] / 100})
+    (mark,) = (line for line in model.plot().axes[0].lines if line.get_linestyle() == ":")
+    assert mark.get_xdata()[0] == pytest.approx(30, rel=0.05)
+
+
+def test_the_groups_lines_have_the_axes_of_the_fit():
+    model = lw.fit("log(size) ~ log(income) + (1 | id)", DATA)
+    ax = model.plot("groups").axes[0]
+    assert (ax.get_xscale(), ax.get_yscale()) == ("log", "log")
+    assert np.allclose(np.sort(dots(ax)[1]), np.sort(DATA["size"]), rtol=0.02)
+
+
+def test_a_forest_plot_says_which_quantile_differs():
+    ax = lw.fit("y ~ x", DATA, method="quantile", quantile=0.9).plot("coefficients").axes[0]
+    assert ax.get_xlabel() == "Difference in the 90th percentile of y"

@@ -13,12 +13,10 @@ from linewise.core.document import Document
 from linewise.core.options import text
 from linewise.data.inputs import InputFiles
 from linewise.describe.figures.shown_rows import held_in_memory
-from linewise.documents.laboratory.report import ComparisonReport
 from linewise.documents.report import Report
 from linewise.documents.writers.formats import Builder
 from linewise.inference.result import Result
 from linewise.narrative.findings.finding import Finding
-from linewise.narrative.kinds.method_comparison import is_comparison
 from linewise.plots.kinds import sheet_of
 from linewise.plots.panels import compose, write_figure
 from linewise.plots.subject import Subject
@@ -56,7 +54,6 @@ class ModelFigures:
 
         def build(images: str) -> Document:
             subject = replace(self._subject, result=held_in_memory(self._subject.result))
-            kind = ComparisonReport if is_comparison(subject.result) else Report
-            return kind(subject, ending, images, teach, per, title, data_name, dialect).document()
+            return Report(subject, ending, images, teach, per, title, data_name, dialect).document()
 
         return build

@@ -1,6 +1,6 @@
 """The report: the answer and whether to trust it, then everything that it rests on."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,41 +8,37 @@ from linewise.core.advice import Change, Dialect
 from linewise.core.document import Callout, Document, Element, Gallery, Grid, Heading, Paragraph
 from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
+from linewise.documents.kinds import Amendment, Part, Section, amendments
 from linewise.documents.sections.appendix import (
     advice_section,
     anova_section,
+    captioned,
     classical_section,
     coefficients_section,
     sensitivity_section,
 )
 from linewise.documents.sections.data_summary import data_summary
 from linewise.documents.sections.findings import overall
-from linewise.documents.sections.imputation import imputation_document
-from linewise.documents.sections.instruments import first_stage_document
-from linewise.documents.sections.printout import model_name
 from linewise.documents.sections.publication.estimates import model_grid
 from linewise.documents.sections.publication.style import table_style
 from linewise.documents.sections.reproduction import reproduction
 from linewise.documents.sections.results import validation_document
-from linewise.documents.sections.term_search import search_document
-from linewise.inference.resampling.stability import stability
 from linewise.inference.resampling.validation import Validated, validate
 from linewise.inference.result import Result
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.interpretation.explanation import Explained, explain
 from linewise.narrative.methods import methods_paragraph
-from linewise.narrative.phrases.labels import anova_title, term_labels
+from linewise.narrative.phrases.labels import anova_title
+from linewise.narrative.printout import model_name
 from linewise.narrative.textbook.lesson import lesson
 from linewise.narrative.verdicts import VERDICTS
 from linewise.plots.coefficients import coefficients_sheet
 from linewise.plots.diagnostics import diagnostics_sheet, residuals_sheet
 from linewise.plots.fitted import fit_sheet
-from linewise.plots.groups import group_sheets
 from linewise.plots.null import null_sheet
-from linewise.plots.panels import Sheet, compose, image_of
-from linewise.plots.path import path_sheet
+from linewise.plots.panels import Sheet, image_of, still
+from linewise.plots.quantiles import sweep_sheet
 from linewise.plots.subject import Subject
-from linewise.plots.sweep import sweep_sheet
 
 MOST_FIT_PANELS = 8
 # Past this many rows, one held-out fifth measures the error as well as ten refits would.
@@ -69,47 +65,49 @@ class Report:
 
     def document(self) -> Document:
         """Every section. One that cannot be computed says why, and the rest is written."""
-        result = self.result
         # Made outside any section, so that a bad option or a changed file stops the report.
-        elements = [*self._answer(), Heading("Data"), *data_summary(result, _PROSE, self.data_name)]
-        for heading, make in self._sections():
-            elements += [heading, *self._attempt(make)]
+        notices = [notice.spell(_PROSE) for notice in self.result.notices if notice not in self._explained.cautions]
+        elements = [*self._answer(), Heading("Data"), *data_summary(self.result, notices, self.data_name)]
+        elements += [*self._written(self._body(), 2), Heading("Appendix"), *self._written(self._appendix(), 3)]
         return tuple(numbered(elements))
 
-    def _sections(self) -> Iterator[tuple[Heading, Callable[[], Iterable[Element]]]]:
-        result = self.result
-        yield Heading("Estimates"), self._estimates
-        if result.fit.search is not None:
-            yield Heading("Selection"), lambda: search_document(result, stability(result.fit))
-        if result.fit.random is not None and result.fit.dataset and any(result.fit.random.group_variances):
-            yield Heading("The groups"), self._groups
-        yield Heading("Checks"), self._checks
-        if result.imputed is not None:
-            # Values that were imputed from the outcome would flatter a validation.
-            yield Heading("Missing values"), lambda: imputation_document(result, term_labels(result))[1:]
-        elif result.first_stage is None:
-            yield Heading("Validation"), self._validation
-        else:
-            # Instruments give up accuracy of prediction on purpose, so that is no measure of them.
-            yield Heading("Instruments"), lambda: first_stage_document(result)
-        if self.teach:
-            yield Heading("Step by step"), self._lesson
-        yield Heading("Methods"), self._methods
-        yield Heading("Appendix"), tuple
-        has_errors = result.fit.has_errors
-        title = "Coefficients and standard errors" if has_errors else "Coefficients"
-        yield Heading(title, 3), lambda: coefficients_section(result)
-        if has_errors:
-            yield Heading(anova_title(result.fit), 3), lambda: anova_section(result)
-        if (findings := self.findings) is not None and has_errors and not (result.fit.exact or result.imputed):
-            if result.fit.sums_of_squares is not None and result.fit.absorbed is None:
-                yield Heading("Classical tests", 3), lambda: classical_section(result)
-            yield Heading("Sensitivity", 3), lambda: self._sensitivity(findings)
-        if advice := self._advice():
-            yield Heading("Changes to try", 3), lambda: advice_section(advice, self.dialect)
+    def _body(self) -> dict[str, Section]:
+        return {
+            "estimates": Section("Estimates", self._estimates),
+            "checks": Section("Checks", self._checks),
+            "validation": Section("Validation", self._validation),
+            "lesson": Section("Step by step", self._lesson),
+            "methods": Section("Methods", self._methods),
+        }
+
+    def _appendix(self) -> dict[str, Section]:
+        result, fit, findings = self.result, self.result.fit, self.findings
+        title = "Coefficients and standard errors" if fit.has_errors else "Coefficients"
+        sections = {"coefficients": Section(title, lambda: coefficients_section(result))}
+        if fit.has_errors:
+            sections["terms"] = Section(anova_title(fit), lambda: anova_section(result))
+        if fit.has_errors and findings is not None and not fit.exact:
+            if fit.sums_of_squares is not None:
+                sections["classical"] = Section("Classical tests", lambda: classical_section(result))
+            sections["sensitivity"] = Section("Sensitivity", lambda: self._sensitivity(findings))
         options = {"teach": self.teach, "per": self.per, "title": self.title}
         asked = {name: value for name, value in options.items() if value}
-        yield Heading("To reproduce this", 3), lambda: reproduction(result, asked, self.ending, self.data_name)
+        return sections | {
+            "advice": Section("Changes to try", lambda: advice_section(self._advice(), self.dialect)),
+            "code": Section("To reproduce this", lambda: reproduction(result, asked, self.ending, self.data_name)),
+        }
+
+    def _written(self, usual: Mapping[str, Section], level: int) -> Iterator[Element]:
+        """The usual sections, as this kind of model amends them."""
+        for key, section in usual.items():
+            kept = [] if any(key in own.lacks for own in self._amendments) else [section]
+            for title, parts in (*kept, *(own.after[key] for own in self._amendments if key in own.after)):
+                if elements := self._attempt(parts):
+                    yield from (Heading(title, level), *elements)
+
+    @lazy
+    def _amendments(self) -> list[Amendment]:
+        return amendments(self.subject)
 
     @property
     def result(self) -> Result:
@@ -121,11 +119,11 @@ class Report:
         """None for a model with no rows to check."""
         return self.subject.findings() if self.result.fit.dataset else None
 
-    def _attempt(self, make: Callable[[], Iterable[Element]]) -> list[Element]:
+    def _attempt(self, make: Callable[[], Iterable[Part]]) -> list[Element]:
         made: list[Element] = []
         try:
-            for element in make():
-                made.append(element)
+            for part in make():
+                made.append(self._gallery(*part) if isinstance(part, tuple) else part)
         except LinewiseError as error:
             made.append(Callout("unknown", "Not computed.", error.spell(_PROSE)))
         return made
@@ -137,7 +135,8 @@ class Report:
     def _answer(self) -> Iterator[Element]:
         fit, findings = self.result.fit, self.findings
         outcome = self.subject.outcome.event or self.subject.names.of(fit.design.formula.outcome).text
-        yield Heading(self.title or f"{model_name(self.result)} {'in' if fit.spec.difference else 'of'} {outcome}", 1)
+        usual = f"{model_name(self.result)} {'in' if fit.spec.difference else 'of'} {outcome}"
+        yield Heading(self.title or next((own.title for own in self._amendments if own.title), usual), 1)
         yield Heading("The answer")
         # An open question is only asked here. Its evidence is with the checks.
         settled = findings and [finding for finding in findings if finding.verdict == "problem" or not finding.question]
@@ -146,16 +145,21 @@ class Report:
             lead = "Open question." if len(questions) == 1 else "Open questions."
             yield Callout("unknown", lead, " ".join([*questions, "The checks below say what depends on the answer."]))
         yield from self._explained.results()
-        if fit.shrinkage is not None:
-            yield from self._attempt(lambda: [self._gallery("path", path_sheet(self.subject))])
-        elif fit.dataset is not None or self._forest_leads:
-            yield from self._attempt(self._forest if self._forest_leads else self._fit_figure)
+        yield from self._attempt(self._answer_figure)
         yield from self._explained.remarks(_PROSE)
         verdicts = {finding.verdict for finding in findings or ()}
         if findings and "problem" not in verdicts:
             cautioned = bool(self._explained.cautions)
             answer = overall(findings) + (" They do not settle the caution above." if cautioned else "")
             yield Callout("unknown" if "unknown" in verdicts or cautioned else "ok", "Can it be trusted?", answer)
+
+    def _answer_figure(self) -> Iterator[Part]:
+        if figures := [own.figure() for own in self._amendments if own.figure]:
+            yield from figures
+        elif self._forest_leads:
+            yield from self._forest()
+        elif self.result.fit.dataset is not None:
+            yield from self._fit_figure()
 
     @property
     def _plain_predictors(self) -> int:
@@ -166,7 +170,7 @@ class Report:
     def _forest_leads(self) -> bool:
         return self._plain_predictors >= _FOREST_LEADS and self._plain_predictors == len(self.subject.quantities)
 
-    def _estimates(self) -> Iterator[Element]:
+    def _estimates(self) -> Iterator[Part]:
         fit = self.result.fit
         yield model_grid(self.result, table_style(per=self.per))
         if self._forest_leads and fit.dataset is not None:
@@ -174,13 +178,10 @@ class Report:
         elif self._plain_predictors > 1 and not self._forest_leads:
             yield from self._forest()
         if fit.estimator.sweep(fit) and not fit.exact:
-            yield self._gallery("quantiles", sweep_sheet(self.subject, per=self.per))
+            yield "quantiles", sweep_sheet(self.subject, per=self.per)
 
-    def _groups(self) -> Iterator[Element]:
-        return (self._gallery(name, sheet) for name, sheet in group_sheets(self.subject))
-
-    def _forest(self) -> Iterator[Element]:
-        yield self._gallery("coefficients", coefficients_sheet(self.subject, per=self.per))
+    def _forest(self) -> Iterator[Part]:
+        yield "coefficients", coefficients_sheet(self.subject, per=self.per)
 
     def _advice(self) -> list[tuple[str, Sequence[Change]]]:
         """Each way on that a finding, a notice or the intercept offers, after what it answers."""
@@ -189,7 +190,7 @@ class Report:
         advice.append(("For the intercept:", self._explained.intercept.ways))
         return [(topic, ways) for topic, ways in advice if ways and self.dialect != _PROSE]
 
-    def _fit_figure(self) -> Iterator[Element]:
+    def _fit_figure(self) -> Iterator[Part]:
         sheet = fit_sheet(self.subject, most=MOST_FIT_PANELS, captioned=True)
         doubts = [
             finding.title.lower()
@@ -201,28 +202,25 @@ class Report:
                 f" The prediction limits are only rough: they rest on {' and '.join(doubts)}, which the checks doubt."
             )
             sheet = replace(sheet, caption=sheet.caption + caution)
-        yield self._gallery("fit", sheet)
+        yield "fit", sheet
 
-    def _checks(self) -> Iterator[Element]:
+    def _checks(self) -> Iterator[Part]:
         findings = self.subject.findings()
         yield Paragraph(overall(findings))
         for finding in findings:
             yield Callout(finding.verdict, f"{finding.title}: {VERDICTS[finding.verdict]}.", finding.spell(_PROSE))
-        yield self._gallery("diagnostics", diagnostics_sheet(self.subject))
+        yield "diagnostics", diagnostics_sheet(self.subject)
         if self.result.fit.outcome != "yes_no":
-            yield self._gallery("residuals", residuals_sheet(self.subject))
+            yield "residuals", residuals_sheet(self.subject)
 
     @lazy
     def _validated(self) -> Validated:
         fit = self.result.fit
-        refits = fit.sums_of_squares is None or fit.spec.cluster or fit.spec.order or fit.search
+        refits = fit.sums_of_squares is None or fit.spec.cluster or fit.spec.order or not fit.has_given_terms
         return validate(fit, holdout=0.2 if refits and fit.row_count > _MANY_ROWS else None)
 
     def _validation(self) -> Iterator[Element]:
-        for element in validation_document(self.result, self._validated):
-            if isinstance(element, Grid):
-                element = replace(element, caption=element.caption or "Prediction error")
-            yield element
+        return captioned(self.result, validation_document(self.result, self._validated), "Prediction error")
 
     def _sensitivity(self, findings: Sequence[Finding]) -> Iterable[Element]:
         if self.result.fit.row_count <= _MANY_ROWS:
@@ -231,8 +229,9 @@ class Report:
         return [Paragraph(f"The table needs several refits, so it is left out at this size. For it, use {way}.")]
 
     def _lesson(self) -> Iterator[Element]:
-        yield from self._attempt(lambda: [self._gallery("null", null_sheet(self.subject))])
-        yield from lesson(self.result)
+        if self.teach:
+            yield from self._attempt(lambda: [("null", null_sheet(self.subject))])
+            yield from lesson(self.result)
 
     def _methods(self) -> Iterator[Element]:
         validated = vars(self).get("_validated")
@@ -244,8 +243,8 @@ class Report:
 
 def gallery(name: str, sheet: Sheet, image_format: str) -> Gallery:
     """Each panel is an image of its own, so that a narrow screen can stack them."""
-    figures = (compose(Sheet([panel], "")) for panel in sheet.panels)
-    return Gallery(name, tuple(image_of(figure, image_format, _DPI) for figure in figures), sheet.caption)
+    images = (image_of(still(panel, _DPI), image_format, _DPI) for panel in sheet.panels if panel)
+    return Gallery(name, tuple(images), sheet.caption)
 
 
 def numbered(elements: Iterable[Element]) -> Iterator[Element]:

@@ -7,7 +7,7 @@ from linewise.core.tables import records
 from linewise.inference.laboratory.agreement import Agreed
 from linewise.narrative.laboratory.agreement import agreement_figures, difference_unit
 from linewise.narrative.phrases.names import Named
-from linewise.plots.marks import DENSITY_NOTE, MOST_POINTS, number_ticks, points
+from linewise.plots.marks import DENSITY_NOTE, MOST_POINTS, points
 from linewise.plots.panels import WIDE, Panel, Sheet
 from linewise.plots.style import BLUE, DASHED, GREY, INK, ORANGE, name_axes
 
@@ -31,8 +31,6 @@ def agreement_sheet(found: Agreed, new: Named, old: Named) -> Sheet:
             text, beside = f"{name}\n{figure}", ax.get_yaxis_transform()
             ax.annotate(text, (1, row["estimate"]), (4, 0), beside, "offset points", va="center", color=INK)
         ax.use_sticky_edges = False
-        number_ticks(ax.xaxis)
-        number_ticks(ax.yaxis)
         name_axes(ax, across, up)
 
     alt = f"{up} against the mean. The bias is {figures[0]}, and the limits are {figures[1]} and {figures[2]}."

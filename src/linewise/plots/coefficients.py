@@ -11,20 +11,23 @@ from matplotlib.axes import Axes
 
 from linewise.core.options import flag
 from linewise.core.words import listed
+from linewise.describe.effects.covariates import Quantity
 from linewise.describe.effects.estimate import Estimate, estimates_of
 from linewise.describe.effects.increments import steps_of
-from linewise.describe.effects.shrinkage import by_size
 from linewise.estimators.links import IDENTITY
 from linewise.narrative.phrases.labels import INTERACTION_NOTE, TableRow, estimate_name, table_rows, variable_label
 from linewise.narrative.phrases.names import changes_in
 from linewise.narrative.phrases.rounding import rounded
-from linewise.plots.marks import number_ticks
-from linewise.plots.panels import WIDE, Panel, Sheet
-from linewise.plots.style import BLUE, DASHED, GREY, INK, fitted_text, name_axes
+from linewise.narrative.printout import errors_sentence
+from linewise.plots.panels import Panel, Sheet
+from linewise.plots.style import BLUE, DASHED, GREY, INK, Lettering
 from linewise.plots.subject import Subject
+from linewise.plots.ticks import fitted_text, number_ticks
 
 MOST_ROWS = 60
 _LABEL_WIDTH = 32
+# In inches.
+_WIDTH, _LEAST_AXIS = 6.5, 2.2
 _INDENT = "   "
 
 
@@ -47,17 +50,25 @@ class _Forest:
         ax.set_ylim(len(self.rows) - 0.4, -0.6)
         ax.spines["left"].set_visible(False)
         number_ticks(ax.xaxis, self.is_ratio)
-        name_axes(ax, self.across, "", 44)
+        ax.set_xlabel(fitted_text(self.across, 48, 3), color=INK)
 
     @property
     def labels(self) -> list[str]:
-        texts = (fitted_text(row.label, _LABEL_WIDTH) for row in self.rows)
+        texts = (fitted_text(row.label, _LABEL_WIDTH, 3) for row in self.rows)
         return [_INDENT + text if row.indented else text for row, text in zip(self.rows, texts, strict=True)]
 
     @property
     def alt(self) -> str:
         pairs = zip(self.rows, self.values, strict=True)
         return f"{self.across}. {listed(f'{row.full_label}: {self._text(value)}' for row, value in pairs if value)}."
+
+    @property
+    def size(self) -> tuple[float, float]:
+        """In inches: wide enough to leave the axis its room between the labels and the figures."""
+        figures = [self._text(value) for value in self.values if value and self.numbers]
+        texts = (_width_in_ems(self.labels) + _width_in_ems([self.heading, *figures])) * Lettering.size / 72
+        lines = 1 + max(label.count("\n") for label in self.labels)
+        return max(_WIDTH, texts + _LEAST_AXIS), 0.9 + len(self.rows) * (0.11 + 0.12 * lines)
 
     def _text(self, value: Estimate) -> str:
         if math.isnan(value.estimate):
@@ -85,9 +96,8 @@ class _Forest:
         """Flush left, so that levels stand indented below their factor."""
         labels = self.labels
         ax.set_yticks(range(len(labels)), labels, ha="left")
-        points = float(ax.get_yticklabels()[0].get_fontsize())
-        widest = max(_width_in_ems(line) for label in labels for line in label.split("\n"))
-        ax.tick_params(axis="y", length=0, pad=(widest + 1) * points)
+        points = ax.yaxis.get_tick_params()["labelsize"]
+        ax.tick_params(axis="y", length=0, pad=(_width_in_ems(labels) + 1) * points)
 
     def _figures(self, ax: Axes) -> None:
         place: dict[str, Any] = {"xycoords": ax.get_yaxis_transform(), "textcoords": "offset points", "color": INK}
@@ -101,20 +111,10 @@ class _Forest:
 
 
 def coefficients_sheet(subject: Subject, *, per: Any = None, numbers: bool = True) -> Sheet:
-    """The intercept and a curve's columns appear only where there is nothing else."""
+    """The table's rows, but for those that :func:`_chosen_rows` leaves out."""
     result = subject.result
-    every = list(table_rows(result, subject.names, steps_of(result, per)))
-    curves = [quantity for quantity in subject.quantities.values() if quantity.shape == "curve"]
-    curved = {plan.term for quantity in curves for plan in quantity.plans}
-    slopes = [row for row in every if row.plan is not None]
-    straight = [row for row in slopes if row.plan is not None and row.plan.term not in curved]
-    chosen = straight or slopes or every
-    if is_shrunken := result.fit.shrinkage is not None:
-        used = {plan.term for quantity in by_size(result, subject.quantities.values()) for plan in quantity.plans}
-        chosen = [row for row in chosen if row.plan and row.plan.term in used] or chosen
-    rows = chosen[:MOST_ROWS]
-
-    is_ratio = result.fit.link.ratio is not None and bool(slopes)
+    rows, omissions = _chosen_rows(subject, list(table_rows(result, subject.names, steps_of(result, per))))
+    is_ratio = result.fit.link.ratio is not None and rows[0].plan is not None
     name = estimate_name(result) if is_ratio else "Coefficient"
     if result.fit.outcome == "yes_no" and result.fit.link.ratio is None:
         name = f"{result.fit.link.scale.capitalize()} coefficient"
@@ -123,17 +123,36 @@ def coefficients_sheet(subject: Subject, *, per: Any = None, numbers: bool = Tru
     if is_ratio:
         values = [value and value.ratio() for value in values]
     across = _axis_title(subject, name, is_ratio)
-    heading = name if is_shrunken else f"{name} ({subject.outcome.ci})"
+    heading = f"{name} ({subject.outcome.ci})" if result.fit.has_errors else name
     forest = _Forest(rows, values, is_ratio, across, heading, flag("numbers", numbers))
+    return Sheet([Panel(forest, forest.alt, forest.size)], " ".join([*_caption(subject, name), *omissions]))
 
-    caption = list(_caption(subject, name))
-    if straight and curves:
-        names = listed(subject.names.of(quantity.node).text for quantity in curves)
-        caption.append(f"The curve in {names} has no single coefficient, and is left out.")
-    if len(chosen) > MOST_ROWS:
-        caption.append(f"The first {MOST_ROWS} of {len(chosen):,} rows are shown.")
-    row_height = 0.34 if any("\n" in label for label in forest.labels) else 0.23
-    return Sheet([Panel(forest, forest.alt, (WIDE[0] + 0.5, 0.9 + len(rows) * row_height))], " ".join(caption))
+
+def _chosen_rows(subject: Subject, every: list[TableRow]) -> tuple[list[TableRow], list[str]]:
+    """The rows to draw, and sentences on those left out.
+
+    The intercept, a curve's columns and a factor of very many levels appear only where there is nothing else.
+    """
+    rows = [row for row in every if row.plan is not None] or every
+    omissions = []
+
+    def leave_out(quantities: list[Quantity], sentence: str) -> None:
+        terms = {plan.term for quantity in quantities for plan in quantity.plans}
+        kept = [row for row in rows if row.plan and row.plan.term not in terms]
+        if 0 < len(kept) < len(rows):
+            rows[:] = kept
+            omissions.append(sentence.format(listed(subject.names.of(q.node).text for q in quantities)))
+
+    used = {quantity.node for quantity in subject.drawn}
+    leave_out([q for q in subject.quantities.values() if q.node not in used], "The model does not use {}.")
+    curves = [q for q in subject.drawn if q.shape == "curve" and sum(len(plan.columns) for plan in q.plans) > 1]
+    leave_out(curves, "The curve in {} has no single coefficient, and is left out.")
+    if len(rows) > MOST_ROWS:
+        large = [q for q in subject.drawn if any(len(plan.columns) > MOST_ROWS // 2 for plan in q.plans)]
+        leave_out(large, "The many rows of {} are left out.")
+    if len(rows) > MOST_ROWS:
+        omissions.append(f"The first {MOST_ROWS} of {len(rows):,} rows are shown.")
+    return rows[:MOST_ROWS], omissions
 
 
 def _axis_title(subject: Subject, name: str, is_ratio: bool) -> str:
@@ -145,24 +164,24 @@ def _axis_title(subject: Subject, name: str, is_ratio: bool) -> str:
     node = fit.design.formula.outcome
     named = names.of(node)
     outcome = named.with_unit(named.text) if named.label in variable_label(names, node) else variable_label(names, node)
-    return f"Difference in {changes_in(fit, outcome)}"
+    return f"Difference in {fit.vocabulary.subject.format(changes_in(fit, outcome))}"
 
 
 def _caption(subject: Subject, name: str) -> Iterator[str]:
     adjusted = ", each adjusted for the other predictors" if len(subject.quantities) > 1 else ""
-    if subject.result.fit.shrinkage is not None:
-        yield f"Shrunken {name.lower()}s, which have no intervals. Predictors that the model does not use are left out."
-    else:
+    if subject.result.fit.has_errors:
         yield f"{name}s with their {subject.outcome.ci}s{adjusted}."
         yield "Filled points have an interval that leaves out the dashed line of no difference."
-    if search := subject.result.fit.search:
-        yield f"Note that {search.caveat}."
+    else:
+        yield f"{name}s, which in {subject.result.fit.vocabulary.model} have no intervals."
+    if not subject.result.fit.has_given_terms:
+        yield errors_sentence(subject.result)
     if any(quantity.partners for quantity in subject.quantities.values()):
         yield INTERACTION_NOTE
 
 
-def _width_in_ems(text: str) -> float:
-    """Roughly, and in the default font, which is wider than most. The user's font is set only after drawing."""
+def _width_in_ems(texts: Sequence[str]) -> float:
+    """That of the widest line. Roughly, and in the default font: the user's is set only after drawing."""
 
     def width(character: str) -> float:
         if unicodedata.east_asian_width(character) in "WF" or character in "mwMW%":
@@ -171,4 +190,4 @@ def _width_in_ems(text: str) -> float:
             return 0.37
         return 0.74 if character.isupper() or character in "=×+<>" else 0.63
 
-    return sum(map(width, text))
+    return max(sum(map(width, line)) for text in texts for line in text.split("\n"))

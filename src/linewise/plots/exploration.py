@@ -22,9 +22,10 @@ from linewise.core.words import counted, listed
 from linewise.describe.figures.smoothing import lowess
 from linewise.describe.summaries.exploration import Explored
 from linewise.design.levels import date_text
-from linewise.plots.marks import jitter, number_ticks, points, trend
+from linewise.plots.marks import jitter, points, trend
 from linewise.plots.panels import WIDE, Panel, Sheet, compose
-from linewise.plots.style import BLUE, FAINT, GREY, INK, ORANGE, fitted_text, name_axes
+from linewise.plots.style import BLUE, FAINT, GREY, INK, ORANGE, name_axes
+from linewise.plots.ticks import fitted_text, number_ticks
 
 # How many columns each kind shows, unless they are named.
 MOST_COLUMNS = {"histograms": 30, "scatter": 6, "correlations": 30, "gaps": 30}
@@ -78,11 +79,9 @@ def _histogram(explored: Explored, name: str, ax: Axes) -> None:
     histogram = explored.histograms[name]
     ax.stairs(histogram.counts, histogram.edges, fill=True, color=FAINT)
     ax.stairs(histogram.counts, histogram.edges, color=GREY, linewidth=0.6)
-    ax.locator_params(axis="y", integer=True, nbins=4)
-    ax.locator_params(axis="x", integer=bool(histogram.edges[0] % 1 == 0.5), min_n_ticks=2)
-    _column_ticks(explored, name, ax.xaxis)
-    number_ticks(ax.yaxis)
-    name_axes(ax, fitted_text(name, 30), "Rows")
+    _column_ticks(explored, name, ax.xaxis, whole=bool(histogram.edges[0] % 1 == 0.5))
+    number_ticks(ax.yaxis, whole=True)
+    name_axes(ax, name, "Rows")
 
 
 def _scatter(explored: Explored, names: Sequence[str]) -> Sheet:
@@ -90,13 +89,13 @@ def _scatter(explored: Explored, names: Sequence[str]) -> Sheet:
     side, panels = len(names) - 1, list[Panel | None]()
     for row, up in enumerate(names[1:]):
         for column, across in enumerate(names[:-1]):
-            draw = partial(_pair, explored, across, up, (row == side - 1, column == 0), 40 if side == 1 else 20)
+            draw = partial(_pair, explored, across, up, (row == side - 1, column == 0))
             size = WIDE if side == 1 else (1.9, 1.7)
             panels.append(Panel(draw, f"{up} against {across}, with LOWESS.", size) if column <= row else None)
     return Sheet(panels, "", side)
 
 
-def _pair(explored: Explored, across: str, up: str, outer: tuple[bool, bool], width: int, ax: Axes) -> None:
+def _pair(explored: Explored, across: str, up: str, outer: tuple[bool, bool], ax: Axes) -> None:
     x, y = explored.sample[across], explored.sample[up]
     random = np.arange(len(x)) % (1 + len(x) // _MOST_SCATTERED) == 0
     # The rows of a group would otherwise hide each other.
@@ -104,15 +103,11 @@ def _pair(explored: Explored, across: str, up: str, outer: tuple[bool, bool], wi
     spread_y = y + jitter(len(y), 0.25, seed=2) if _is_zero_one(y) else y
     points(ax, spread_x, spread_y, random)
     trend(ax, lowess(x[random], y[random]))
-    ax.locator_params(nbins=4)
     _column_ticks(explored, across, ax.xaxis)
     _column_ticks(explored, up, ax.yaxis)
     at_bottom, at_left = outer
     ax.tick_params(labelbottom=at_bottom, labelleft=at_left)
-    if at_bottom:
-        ax.set_xlabel(fitted_text(across, width), color=INK)
-    if at_left:
-        ax.set_ylabel(fitted_text(up, width), color=INK)
+    name_axes(ax, across if at_bottom else "", up if at_left else "")
 
 
 def _correlations(explored: Explored, names: Sequence[str]) -> Sheet:
@@ -177,12 +172,12 @@ def _named(wanted: Any, known: Sequence[str], place: str) -> list[str]:
     return list(dict.fromkeys(find_columns(typed, known, place).values()))
 
 
-def _column_ticks(explored: Explored, name: str, axis: Axis) -> None:
+def _column_ticks(explored: Explored, name: str, axis: Axis, whole: bool = False) -> None:
     """Numbers or dates; a column of 0 and 1 is two groups, with no tick between them."""
     if _is_zero_one(explored.sample[name]):
         axis.set_ticks([0, 1], ["0", "1"])
     else:
-        number_ticks(axis, is_date=_is_date(explored, name))
+        number_ticks(axis, is_date=_is_date(explored, name), whole=whole)
 
 
 def _is_zero_one(values: Floats) -> bool:

@@ -14,12 +14,13 @@ from linewise.describe.figures.conditional_plots import Line, Slice
 from linewise.describe.figures.smoothing import lowess
 from linewise.estimators.links import IDENTITY
 from linewise.inference.prediction.scales import OutcomeScale, outcome_scale
-from linewise.narrative.kinds.method_comparison import is_comparison
 from linewise.narrative.phrases.labels import variable_label
 from linewise.narrative.phrases.names import Named
-from linewise.plots.marks import MOST_POINTS, jitter, level_ticks, number_ticks, points, trend
+from linewise.plots.guides import guides
+from linewise.plots.marks import MOST_POINTS, jitter, points, trend
 from linewise.plots.style import BLUE, COLOURS, DASHED, INK, MARKERS, add_legend, name_axes
 from linewise.plots.subject import Subject
+from linewise.plots.ticks import MOST_SLANTED, level_ticks, number_ticks
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,7 @@ class FitPanel:
                 (mark,) = ax.plot([], [], color=COLOURS[at], marker=MARKERS[at], markersize=3.5)
                 parts = {names.value(cut.partner, line.value): mark}
             keys |= parts
-        if is_comparison(self.subject.result):
-            ends = cut.lines[0].x[[0, -1]]
-            keys["Identity"] = ax.plot(ends, ends, color=INK, linewidth=0.9, linestyle=DASHED, zorder=3)[0]
+        keys |= {guide.name: guide.draw(ax) for guide in guides(self.subject.result, cut)}
         if self.layers.lowess and not (self.levels or cut.partner or cut.binned):
             keys["LOWESS"] = trend(ax, self._smooth())
         if cut.partner is not None:
@@ -81,12 +80,16 @@ class FitPanel:
             ax.autoscale_view()
         self.frame(ax)
 
-    def scatter(self, ax: Axes) -> None:
-        """The axes' scales, and the points."""
+    def scale(self, ax: Axes) -> None:
+        """Before drawing: the axes that are logarithmic."""
         if self.log_x:
             ax.set_xscale("log")
         if self.log_y:
             ax.set_yscale("log")
+
+    def scatter(self, ax: Axes) -> None:
+        """The axes' scales, and the points."""
+        self.scale(ax)
         cut = self.cut
         x, y = cut.x, self.shown(cut.y)
         if self.levels:
@@ -104,10 +107,11 @@ class FitPanel:
     def frame(self, ax: Axes) -> None:
         """The axes' ticks and labels."""
         fit = self.subject.result.fit
-        if self.levels:
-            level_ticks(ax, self.levels)
-        else:
+        across = f"{self.across.title}, log scale" if self.log_x else self.across.title
+        if not self.levels:
             number_ticks(ax.xaxis, self.log_x, self.across.is_date)
+        elif (step := level_ticks(ax, self.levels)) > 1:
+            across += f" (one in {step} is named)"
         is_date = self.subject.names.of(fit.design.formula.outcome).is_date and not fit.spec.difference
         number_ticks(ax.yaxis, self.log_y, is_date)
         if self.subject.outcome.is_probability:
@@ -117,7 +121,6 @@ class FitPanel:
         notes = ["adjusted"] if self.cut.adjusted else []
         if self.log_y:
             notes.append("log scale")
-        across = f"{self.across.title}, log scale" if self.log_x else self.across.title
         name_axes(ax, across, self.up, y_note=f"({', '.join(notes)})" if notes else "")
 
     @property
@@ -207,8 +210,11 @@ class FitPanel:
         x = line.x + self._dodge(at)
         colour = BLUE if self.cut.partner is None else INK
         fit, low, high = (self.shown(line.band[name]) for name in ("fit", "ci_low", "ci_high"))
+        # Among many levels the marks shrink, so that each keeps to its own.
+        size = max(0.3, min(1, MOST_SLANTED / len(self.levels)) ** 0.5)
         if self.has_band:
-            ax.vlines(x, low, high, color=colour, linewidth=1.6, zorder=4)
+            ax.vlines(x, low, high, color=colour, linewidth=1.6 * size, zorder=4)
+        if self.has_band and size == 1:
             ax.plot([*x, *x], [*low, *high], "_", color=colour, markersize=10, markeredgewidth=1.4, zorder=4)
-        (mark,) = ax.plot(x, fit, MARKERS[at], color=colour, markerfacecolor=COLOURS[at], markersize=4.5, zorder=5)
+        (mark,) = ax.plot(x, fit, MARKERS[at], color=colour, mfc=COLOURS[at], markersize=4.5 * size, zorder=5)
         return {f"Fit and {self.subject.outcome.ci}" if self.has_band else "Fit": mark}

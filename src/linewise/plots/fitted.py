@@ -13,21 +13,23 @@ from linewise.core.numbers import correlation, level_percent
 from linewise.core.options import flag
 from linewise.core.words import listed
 from linewise.describe.effects.covariates import Quantity
-from linewise.describe.effects.shrinkage import by_size
-from linewise.describe.figures.conditional_plots import Slicer
+from linewise.describe.figures.conditional_plots import Slice, Slicer
 from linewise.design.levels import factor_inner
 from linewise.formula.syntax import label
 from linewise.inference.summary import summarise
-from linewise.narrative.kinds.fixed_effects import factor_names
-from linewise.narrative.kinds.method_comparison import is_comparison
+from linewise.narrative.features import said
 from linewise.narrative.phrases.equation import labelled_equation
 from linewise.narrative.phrases.labels import variable_label
 from linewise.narrative.phrases.names import Named, changes_in
 from linewise.plots.fit_panel import FitPanel, Layers
+from linewise.plots.guides import guides
 from linewise.plots.panels import PANEL, WIDE, Panel, Sheet
 from linewise.plots.subject import Subject
+from linewise.plots.ticks import MOST_SLANTED
 
 MOST_PANELS = 30
+# A caption names the level of no more factors than this.
+_MOST_HELD = 8
 # Of a line of the equation, in inches.
 _LINE_HEIGHT = 0.13
 
@@ -60,9 +62,14 @@ def fit_sheet(
     caption = list(_caption(subject, panels))
     if more:
         caption.append(f"The first {most} of {most + more:,} predictors are shown.")
-    width, height = WIDE if alone else PANEL
-    size = (width, height + _LINE_HEIGHT * len(note.splitlines()))
-    return Sheet([Panel(panel, f"{panel.alt} {panel.note}".strip(), size) for panel in panels], " ".join(caption))
+
+    def sized(panel: FitPanel) -> Panel:
+        width, height = WIDE if alone or len(panel.levels) > MOST_SLANTED else PANEL
+        return Panel(
+            panel, f"{panel.alt} {panel.note}".strip(), (width, height + _LINE_HEIGHT * len(note.splitlines()))
+        )
+
+    return Sheet(list(map(sized, panels)), " ".join(caption))
 
 
 def fit_panels(
@@ -80,24 +87,24 @@ def fit_panels(
         titles = {name: named.with_unit(named.text) for name, named in names.columns.items()}
         panels = [FitPanel(subject, cut, Named(f"Change in {titles.get(name, name)}")) for name, cut in cuts]
         return panels, max(0, len(wanted) - most)
-    panels = []
-    for quantity in chosen[:most]:
-        across = replace(names.of(quantity.node), label=variable_label(names, quantity.node))
-        if slicer.is_swept(quantity):
-            across = replace(across, label=f"{across.label}, adjusted")
-        groups = names.groups(quantity)
-        log_x = quantity.shape == "log" and not groups and quantity.spread is not None and quantity.spread.low > 0
-        panels.append(FitPanel(subject, slicer.along(quantity), across, groups, log_x))
+    panels = [panel_along(subject, quantity, slicer.along(quantity)) for quantity in chosen[:most]]
     return panels, len(chosen) - len(panels)
+
+
+def panel_along(subject: Subject, quantity: Quantity, cut: Slice) -> FitPanel:
+    """A slice, with the horizontal axis that suits its predictor."""
+    names = subject.names
+    title = variable_label(names, quantity.node) + (", adjusted" if subject.slicer.is_swept(quantity) else "")
+    groups = names.groups(quantity)
+    log_x = quantity.shape == "log" and not groups and quantity.spread is not None and quantity.spread.low > 0
+    return FitPanel(subject, cut, replace(names.of(quantity.node), label=title), groups, log_x)
 
 
 def chosen_quantities(subject: Subject, predictors: Any) -> list[Quantity]:
     """The predictors that were asked for, or all that have an estimate."""
-    if predictors is None and subject.result.fit.shrinkage is not None:
-        return by_size(subject.result, subject.quantities.values()) or list(subject.quantities.values())
     if predictors is None:
         kept = subject.result.fit.kept
-        return [q for q in subject.quantities.values() if any(kept[plan.columns].any() for plan in q.plans)]
+        return [q for q in subject.drawn if any(kept[plan.columns].any() for plan in q.plans)]
     known = {label(factor_inner(node)): quantity for node, quantity in subject.quantities.items()}
     wanted = [predictors] if isinstance(predictors, str) else predictors
     if not known or not isinstance(wanted, list | tuple) or not wanted:
@@ -132,35 +139,28 @@ def _caption(subject: Subject, panels: Sequence[FitPanel]) -> Iterator[str]:
         shown = [subject.names.of(node).text for node in subject.quantities]
         against = changes_in(fit, listed(shown)) if len(shown) < 3 else "each predictor"
         yield f"{panels[0].up} against {against}."
-    centre = f"fitted {fit.vocabulary.centre}" if fit.estimator.quantile_fitted() else "fit"
+    centre = "fit" if fit.vocabulary.subject == "{}" else f"fitted {fit.vocabulary.centre}"
     bars = any(panel.has_band and panel.levels for panel in panels)
     bands = sum(len(panel.cut.lines) for panel in panels if panel.has_band and not panel.levels)
     if bars or bands:
         marks = {(True, True): "Bands and bars show", (True, False): "Bars show"}.get((bars, bands > 0))
         marks = marks or ("The band shows" if bands == 1 else "Bands show")
         yield f"{marks} the {level} confidence interval of the {centre}."
-    if is_comparison(subject.result):
-        yield "The dashed line is that of identity, on which the two would agree."
-    if subject.result.first_stage is not None:
-        yield "Along an instrumented predictor the fit is the estimated effect, and need not follow the points."
     if any(panel.has_limits for panel in panels):
         yield f"Dashed lines are {level} prediction limits for one new observation."
-    if fit.absorbed is not None:
-        yield (
-            f"The effects of {listed(factor_names(fit))} are taken out of the outcome, and out of each numeric "
-            "predictor that has a straight line; their means are kept."
-        )
+    yield from (guide.caption for panel in panels for guide in guides(subject.result, panel.cut))
+    yield from said(subject.result, lambda feature: feature.figure_note())
     adjusted = any(panel.cut.adjusted for panel in panels)
     if adjusted and len(subject.quantities) > 1:
         yield f"Predictors that a panel does not show are held: {'; '.join(_held(subject))}."
     if not (fit.kept.all() or fit.design.certain):
         yield "An aliased term moves with those that it follows from."
     if any(panel.cut.binned for panel in panels):
-        observed = "share of events" if outcome.event else "mean"
+        observed = "share of events" if outcome.event else "rate" if fit.design.formula.offsets else "mean"
         adjustment = ", adjusted to those values" if adjusted and len(subject.quantities) > 1 else ""
         yield f"Each point is the observed {observed} at one value or in a group of nearby values{adjustment}."
         return
-    if adjusted and (fit.absorbed is None or len(subject.quantities) > 1):
+    if adjusted and (fit.has_one_level or len(subject.quantities) > 1):
         yield "Where the axis says adjusted, points are partial residuals: the data, moved to those values."
     yield from subject.size_notes
 
@@ -170,6 +170,9 @@ def _held(subject: Subject) -> Iterator[str]:
     grouped = [q for q in subject.quantities.values() if subject.names.groups(q) and not differenced]
     if len(grouped) < len(subject.quantities):
         yield "numeric ones at their medians"
+    if len(grouped) > _MOST_HELD:
+        yield "categories at their most common levels"
+        return
     at_no = []
     for quantity in grouped:
         name = subject.names.of(quantity.node).text

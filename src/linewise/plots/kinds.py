@@ -9,12 +9,12 @@ from linewise.core.words import listed
 from linewise.plots.coefficients import coefficients_sheet
 from linewise.plots.diagnostics import diagnostics_sheet, residuals_sheet
 from linewise.plots.fitted import fit_sheet
-from linewise.plots.groups import effects_sheet, lines_sheet
+from linewise.plots.mixed import effects_sheet, lines_sheet
 from linewise.plots.null import null_sheet
 from linewise.plots.panels import Sheet
-from linewise.plots.path import path_sheet
+from linewise.plots.quantiles import sweep_sheet
+from linewise.plots.shrinkage import path_sheet
 from linewise.plots.subject import Subject
-from linewise.plots.sweep import sweep_sheet
 
 # What makes each kind, and the options that it takes.
 KINDS: dict[str, tuple[Callable[..., Sheet], tuple[str, ...]]] = {

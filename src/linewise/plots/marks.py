@@ -1,20 +1,18 @@
-"""The marks that many panels share: points or their density, smooth trends, row labels and axis scales."""
+"""The marks that many panels share: points or their density, smooth trends and row labels."""
 
 import math
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from matplotlib import dates, ticker
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.lines import Line2D
 
 from linewise.core.arrays import Floats, Ints, Mask
-from linewise.core.numbers import short
 from linewise.data.sample import row_hash
-from linewise.plots.style import DASHED, GREY, INK, ORANGE, fitted_text
+from linewise.plots.style import DASHED, GREY, INK, ORANGE
+from linewise.plots.ticks import number_ticks as number_ticks
 
 MOST_POINTS = 5000
 DENSITY_NOTE = "Where rows are too many to draw, darker shading means more of them; the extreme rows are dots."
@@ -98,45 +96,6 @@ def _is_free(centre: Floats, half: float, taken: Sequence[tuple[float, ...]]) ->
     return bool(inside) and not any(
         abs(centre[0] - x) < half + own + 1 and abs(centre[1] - y) < 8 for x, y, own in taken
     )
-
-
-def number_ticks(axis: Axis, log: bool = False, is_date: bool = False) -> None:
-    """Ticks as plain numbers or dates, with no offset or power of ten set apart. Call it after drawing."""
-    if is_date:
-        locator = dates.AutoDateLocator(minticks=3, maxticks=6)  # type: ignore[no-untyped-call]
-        axis.set_major_locator(locator)
-        axis.set_major_formatter(dates.ConciseDateFormatter(locator, usetex=False))  # type: ignore[no-untyped-call]
-        return
-    low, high = sorted(axis.get_view_interval())
-    if log:
-        axis.set_major_locator(_log_locator(high / low))
-        axis.set_minor_locator(ticker.NullLocator())
-    elif max(abs(low), abs(high)) >= 1e5 and axis.axis_name == "x":  # type: ignore[attr-defined]
-        axis.set_major_locator(ticker.MaxNLocator(3, steps=[1, 2, 5]))
-    noise = 0.0 if log else 1e-9 * (high - low)
-    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: _tick(value if abs(value) > noise else 0.0)))
-
-
-def level_ticks(ax: Axes, levels: Sequence[str]) -> None:
-    """A factor's levels along the bottom, slanted and thinned where they would collide."""
-    step = math.ceil(len(levels) / 16)
-    crowded = max(map(len, levels)) * len(levels) > 36
-    labels = [fitted_text(level, 18, 1) for level in levels[::step]]
-    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    ax.set_xticks(range(0, len(levels), step), labels, minor=False, **slant)
-    ax.set_xlim(-0.6, len(levels) - 0.4)
-
-
-def _log_locator(ratio: float) -> ticker.Locator:
-    """Round ticks for a log axis whose ends are in this ratio: the wider it is, the fewer to each power of ten."""
-    for least, marks in ((300, (1.0,)), (60, (1.0, 3.0)), (6, (1.0, 2.0, 5.0))):
-        if ratio > least:
-            return ticker.LogLocator(subs=marks, numticks=8 if ratio < 1e6 else 4)
-    return ticker.MaxNLocator(5, steps=[1, 2, 5])
-
-
-def _tick(value: float) -> str:
-    return short(value, 13).replace("-", "−")
 
 
 def _shade(ax: Axes, x: Floats, y: Floats, random: Mask) -> Mask:

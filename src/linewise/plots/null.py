@@ -26,8 +26,10 @@ def null_sheet(subject: Subject) -> Sheet:
     frame = fit_panels(subject, most=1)[0][0]
     # These points are the data themselves, whatever a panel of the fit would adjust.
     frame = replace(frame, cut=replace(frame.cut, adjusted=False))
-    x = frame.cut.x
-    if len(subject.quantities) > 1 or frame.cut.binned or frame.levels or fit.design.formula.offsets or fit.absorbed:
+    x, null = frame.cut.x, null_fitted(fit, view)
+    # With an offset or with groups' effects, the null model's values differ from row to row and lie on no line.
+    scattered = bool(fit.design.formula.offsets) or not fit.has_one_level
+    if len(subject.quantities) > 1 or frame.cut.binned or frame.levels or scattered:
         frame = replace(frame, across=Named("Fitted value"), levels=(), log_x=frame.log_y)
         x = frame.shown(view.fitted)
     titles = ["Null model", "Fit"]
@@ -39,8 +41,11 @@ def null_sheet(subject: Subject) -> Sheet:
     elif squares := fit.sums_of_squares:
         titles = [f"Null model: SSTO = {number(squares.total)}", f"Fit: SSE = {number(squares.residual)}"]
     panels = [
-        Panel(partial(_draw, subject, frame, x, fitted, title), f"{frame.up} against {frame.across.title}. {title}.")
-        for fitted, title in zip((null_fitted(fit, view), view.fitted), titles, strict=True)
+        Panel(
+            partial(_draw, subject, frame, x, fitted, scattered, title),
+            f"{frame.up} against {frame.across.title}. {title}.",
+        )
+        for fitted, title in zip((null, view.fitted), titles, strict=True)
     ]
     caption = (
         "The null model, which uses no predictor, and the fitted model. A row's distance from the line is its residual."
@@ -48,16 +53,14 @@ def null_sheet(subject: Subject) -> Sheet:
     return Sheet(panels, " ".join([caption, *subject.size_notes]))
 
 
-def _draw(subject: Subject, frame: FitPanel, x: Floats, fitted: Floats, title: str, ax: Axes) -> None:
+def _draw(subject: Subject, frame: FitPanel, x: Floats, fitted: Floats, scattered: bool, title: str, ax: Axes) -> None:
     fit, view = subject.result.fit, subject.shown.view
     y, fitted, order = frame.shown(view.rows.block.y), frame.shown(fitted), np.argsort(x)
-    ax.set(xscale="log" if frame.log_x else "linear", yscale="log" if frame.log_y else "linear")
+    frame.scale(ax)
     if len(x) <= _MOST_SEGMENTS:
         ax.vlines(x, fitted, y, color=FAINT, linewidth=0.5, zorder=1)
     points(ax, x, y, subject.shown.random, rows=subject.shown.numbers)
     order = order[np.unique(np.linspace(0, len(x) - 1, _MOST_SEGMENTS).astype(np.intp))]
-    # With an offset, the null model's values differ from row to row and lie on no line.
-    scattered = bool(fit.design.formula.offsets or fit.design.formula.absorbed)
     ax.plot(x[order], fitted[order], "." if scattered else "-", color=BLUE, linewidth=1.8, markersize=2, zorder=3)
     # Both panels get the same scale, so that their residuals can be compared.
     ax.update_datalim([(x[0], value) for value in frame.shown(np.array([view.fitted.min(), view.fitted.max()]))])

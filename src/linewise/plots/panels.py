@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -10,7 +11,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
+from matplotlib.text import Text
+from matplotlib.transforms import Bbox, offset_copy
 
 from linewise.core.document import Image
 from linewise.core.errors import OptionError
@@ -21,12 +26,15 @@ from linewise.plots.style import finish, lettering, prepare
 PANEL = (3.25, 2.7)
 WIDE = (6.0, 3.8)
 # Dates and versions are left out, so that the same figure gives the same PNG or PDF.
-_METADATA: dict[str, dict[str, None]] = {
-    "png": {"Software": None},
-    "svg": {"Date": None},
-    "pdf": {"CreationDate": None},
+_WRITING: dict[str, dict[str, Any]] = {
+    # The default compression takes twice as long, for a file that is 7% smaller.
+    "png": {"metadata": {"Software": None}, "pil_kwargs": {"compress_level": 3}},
+    "svg": {"metadata": {"Date": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
 }
 _MOST_PIXELS = 200_000_000
+# In inches: the blank edge of a panel, and the gap between an axis's ticks and its label.
+_EDGE, _LABEL_GAP = 0.05, 0.055
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,32 @@ def compose(sheet: Sheet, ax: Any = None, size: Any = None, font: Any = None, fo
     return figure
 
 
+def still(panel: Panel, dpi: int = 100, size: tuple[float, float] | None = None) -> Figure:
+    """One panel as a figure that is written as it stands, which takes half the time of one that can be changed.
+
+    matplotlib's layout measures all ticks many times over at each drawing. Here each text is measured once.
+    """
+    figure = Figure(size or panel.size, dpi, facecolor="white")
+    figure.set_layout_engine("none")
+    renderer = FigureCanvasAgg(figure).get_renderer()  # type: ignore[no-untyped-call]
+    ax = figure.add_subplot(facecolor="white")
+    compose(Sheet([panel], ""), ax)
+    texts = [child for child in ax.get_children() if isinstance(child, Text | Legend) and child.get_in_layout()]
+    boxes = [text.get_tightbbox(renderer) for text in texts]
+    for axis, (x, y) in ((ax.xaxis, (0.5, 0)), (ax.yaxis, (0, 0.5))):
+        # A label with a place of its own is not placed by matplotlib. Hidden, it leaves the box of the ticks.
+        axis.set_label_coords(x, y)
+        axis.label.set_visible(False)
+        ticks = Bbox.union([ax.bbox, axis.get_tightbbox(renderer) or ax.bbox])
+        left, below = (ticks.p0 - ax.bbox.p0) / dpi - _LABEL_GAP
+        axis.label.set(visible=True, transform=offset_copy(ax.transAxes, figure, 0 if x else left, 0 if y else below))
+        boxes += [ticks, axis.label.get_tightbbox(renderer)]
+    whole = Bbox.union([box for box in boxes if box and box.width > 0])
+    inner = figure.bbox.padded(-_EDGE * dpi).get_points() + ax.bbox.get_points() - whole.get_points()
+    ax.set_position(Bbox(inner / figure.bbox.size))
+    return figure
+
+
 def image_of(figure: Figure, format: str = "png", dpi: int = 150) -> Image:
     """A figure as ``png``, ``svg`` or ``pdf`` bytes, with its alternative text.
 
@@ -82,17 +116,17 @@ def image_of(figure: Figure, format: str = "png", dpi: int = 150) -> Image:
     >>> image.content[:4], image.alt[:23]
     (b'\\x89PNG', 'progression against bmi')
     """
-    format, buffer = choice("The format", format, _METADATA), BytesIO()
+    format, buffer = choice("The format", format, _WRITING), BytesIO()
     width, height = figure.get_size_inches()
     if width * height * whole_number("dpi", dpi, 10, 2400) ** 2 > _MOST_PIXELS:
         raise OptionError(f"At {dpi} dpi this figure is too large to draw. Give a smaller size or dpi.")
-    figure.savefig(buffer, format=format, dpi=dpi, metadata=dict(_METADATA[format]), facecolor="white")
+    figure.savefig(buffer, format=format, dpi=dpi, facecolor="white", **deepcopy(_WRITING[format]))
     return Image(buffer.getvalue(), format, str(figure.get_label()), float(width))
 
 
 def image_format(path: str | os.PathLike[str]) -> str:
     """The format that a file's ending asks for."""
-    if (ending := Path(path).suffix.lower()[1:]) not in _METADATA:
+    if (ending := Path(path).suffix.lower()[1:]) not in _WRITING:
         raise OptionError(f"A figure is written as .png, .svg or .pdf; got {path}. Change its ending.")
     return ending
 
@@ -107,7 +141,7 @@ def _new_figure(sheet: Sheet, size: Any) -> tuple[Figure, list[Any]]:
     count = len(sheet.panels)
     columns = sheet.columns or _columns_for(count)
     rows = math.ceil(count / columns)
-    width, height = next(panel.size for panel in sheet.panels if panel)
+    width, height = min(panel.size for panel in sheet.panels if panel)
     if size is None:
         size = (width * columns, height * rows)
     elif not (isinstance(size, tuple | list) and len(size) == 2 and all(map(_is_length, size))):

@@ -4,9 +4,10 @@ from matplotlib.axes import Axes
 
 from linewise.inference.laboratory.standard_curve import TOLERANCE, StandardCurve
 from linewise.narrative.laboratory.standard_curve import known_values
-from linewise.plots.marks import number_ticks, points, reference
+from linewise.plots.marks import points, reference
 from linewise.plots.panels import WIDE, Panel, Sheet
 from linewise.plots.style import BLUE, name_axes
+from linewise.plots.ticks import number_ticks
 
 # Standards that span this factor are drawn on a log scale.
 _WIDE_RANGE = 30
@@ -25,7 +26,6 @@ def recovery_sheet(curve: StandardCurve) -> Sheet:
         reference(ax, 100)
         ax.use_sticky_edges = False
         number_ticks(ax.xaxis, log_x)
-        number_ticks(ax.yaxis)
         name_axes(ax, f"{named.title}, log scale" if log_x else named.title, "Recovery (%)")
 
     alt = f"Recovery against {named.text}. Of {len(known):,} standards, {len(curve.failing):,} are out of tolerance."

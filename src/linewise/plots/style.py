@@ -1,6 +1,5 @@
 """One look for every figure, set on each artist so that matplotlib's own settings stay as they are."""
 
-import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +12,7 @@ from matplotlib.text import Text
 
 from linewise.core.errors import OptionError
 from linewise.core.words import listed, nearest
+from linewise.plots.ticks import fitted_text, number_ticks
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -21,7 +21,11 @@ BLUE, ORANGE = COLOURS[:2]
 INK, GREY, FAINT = "#1d232a", "#66707a", "#c9cfd5"
 ALARM = "#b04600"
 DASHED = (0, (4, 3))
-_CHARACTERS_PER_INCH = 20
+# Of a legend.
+_CHARACTERS_PER_INCH = 17
+# A character's width, as a share of the font's size, with room for a label of wide ones.
+_EM = 0.6
+_LONGEST_LABEL = 200
 # For scripts that matplotlib's own font lacks, where one of these is installed.
 _FALLBACKS = (
     *("Noto Sans CJK JP", "Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei", "Arial Unicode MS"),
@@ -51,13 +55,19 @@ def prepare(ax: Axes, letters: Lettering) -> None:
     """Before drawing: a light frame and small ticks."""
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set(color=GREY, linewidth=0.7)
-    ax.tick_params(which="both", color=GREY, labelcolor=INK, labelsize=letters.size * 0.9, width=0.7)
-    ax.tick_params(length=3)
-    ax.locator_params(nbins=6, steps=[1, 2, 5, 10], min_n_ticks=3)
+    ax.tick_params(color=GREY, labelcolor=INK, labelsize=letters.size * 0.9, width=0.7, length=3)
+    # With its height given, a title's place is not worked out again at each drawing.
+    ax.set_title("", y=1.0)
+    for axis in (ax.xaxis, ax.yaxis):
+        number_ticks(axis)
 
 
 def finish(ax: Axes, letters: Lettering) -> None:
-    """After drawing: the font, and every text as it is written, so that ``$x$`` is not read as mathematics."""
+    """After drawing: labels that fit their axes, the font, and every text as it is written, even ``$x$``."""
+    # The layout will take some of the width for the vertical axis's numbers.
+    for axis, pixels in ((ax.xaxis, 0.88 * ax.bbox.width), (ax.yaxis, ax.bbox.height)):
+        room = max(12, int(72 * pixels / ax.figure.dpi / (_EM * letters.size)))
+        axis.label.set_text("\n".join(fitted_text(line, room, 3) for line in axis.get_label_text().split("\n")))
     legend = ax.get_legend()
     title = [child for child in ax.get_children() if isinstance(child, Text) and child not in ax.texts]
     small = [*ax.texts, *([*legend.get_texts(), legend.get_title()] if legend else [])]
@@ -73,20 +83,10 @@ def finish(ax: Axes, letters: Lettering) -> None:
         text.set_usetex(False)
 
 
-def fitted_text(text: str, width: int = 40, lines: int = 2) -> str:
-    """A label in a few short lines. A longer one loses its middle, since names often differ only at the end."""
-    text = "".join(c if c.isprintable() else " " for c in text)
-    for room in range(width * lines, 0, -2):
-        cut = text if len(text) <= room else f"{text[: room * 3 // 5]}…{text[len(text) - room * 2 // 5 + 1 :]}"
-        if len(parts := textwrap.wrap(cut, width)) <= lines:
-            break
-    return "\n".join(parts)
-
-
-def name_axes(ax: Axes, x: str, y: str, width: int = 44, y_note: str = "") -> None:
+def name_axes(ax: Axes, x: str, y: str, y_note: str = "") -> None:
     """Label both axes. ``y_note`` qualifies the vertical one, in a line of its own."""
-    ax.set_xlabel(fitted_text(x, width), color=INK)
-    ax.set_ylabel(f"{fitted_text(y, 34)}\n{y_note}".rstrip(), color=INK)
+    ax.set_xlabel(fitted_text(x, _LONGEST_LABEL, 1), color=INK)
+    ax.set_ylabel(f"{fitted_text(y, _LONGEST_LABEL, 1)}\n{y_note}".rstrip(), color=INK)
 
 
 def entitle(ax: Axes, text: str, alarm: bool = False) -> None:

@@ -9,6 +9,7 @@ from linewise.describe.figures.conditional_plots import Slicer
 from linewise.describe.figures.shown_rows import ShownRows, shown_rows
 from linewise.formula.syntax import Node
 from linewise.inference.result import Result
+from linewise.narrative.features import features_of
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.phrases.names import Names
 from linewise.narrative.phrases.outcome_scales import Outcome, outcome_of
@@ -54,14 +55,22 @@ class Subject:
         """The fit along each predictor."""
         return Slicer(self.result, self.shown, self.quantities)
 
+    @lazy
+    def drawn(self) -> list[Quantity]:
+        """The predictors that figures show by default, in their order."""
+        quantities = list(self.quantities.values())
+        for feature in features_of(self.result):
+            quantities = feature.drawn(quantities)
+        return quantities
+
     @property
     def size_notes(self) -> list[str]:
         """For a caption: which rows are drawn, and how where they are many."""
-        imputed = self.result.imputed
-        notes = [f"Points are the {imputed.complete_rows:,} complete rows; the fit is that of all."] if imputed else []
-        notes += self.notes
+        notes = list(self.notes)
+        if not self.result.is_observed:
+            notes.append("Points are the complete rows; the fit is that of all.")
         if len(self.shown.random) > MOST_POINTS:
             notes.append(DENSITY_NOTE)
-        if len(self.shown.random) < (imputed.complete_rows if imputed else self.result.fit.row_count):
+        if not self.shown.random.all():
             notes.append(f"Shading and smooth curves come from a sample of {self.shown.random.sum():,} rows.")
         return notes

@@ -9,7 +9,7 @@ from linewise.core.document import Callout, Document, Element, Grid, Heading, Pa
 from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
 from linewise.core.numbers import UNDEFINED, level_percent
-from linewise.documents.sections.printout import coefficient_table, errors_phrase, notes
+from linewise.documents.sections.printout import coefficient_table, notes
 from linewise.formula.syntax import Name, columns_in
 from linewise.inference.laboratory.agreement import Agreed, agreed
 from linewise.inference.result import Result
@@ -29,6 +29,7 @@ from linewise.narrative.laboratory.agreement import (
     difference_unit,
 )
 from linewise.narrative.phrases.names import Named
+from linewise.narrative.printout import errors_phrase
 from linewise.passes.dataset import Dataset
 
 # Gives the figure of this name, or nothing where a document is only text.

@@ -1,7 +1,7 @@
 """A standard curve, or several, as one short document."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from linewise.core.advice import Dialect
 from linewise.core.document import Code, Document, Element, Grid, Heading, Paragraph
@@ -74,7 +74,7 @@ class Calibrated:
         weights = f", with weights of {fit.spec.weights}" if fit.spec.weights else ""
         yield Paragraph(f"Fitted by {fit.vocabulary.fitted_by}{weights}:")
         yield Code(equation(curve.result))
-        yield coefficient_table(curve.result)
+        yield replace(coefficient_table(curve.result), caption="The coefficients")
 
 
 def _unknown(row: Mapping[str, float | None]) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from linewise.core.numbers import number, p_value
 from linewise.core.tables import records
 from linewise.describe.effects.coefficients import MOST_REFITTED
 from linewise.documents.sections.findings import sensitivity_document, tests_document
-from linewise.documents.sections.printout import coefficient_table, fit_sentences
+from linewise.documents.sections.printout import coefficient_table
 from linewise.estimators.links import IDENTITY
 from linewise.inference.hypotheses.anova import anova, with_wald_tests
 from linewise.inference.result import Result
@@ -22,6 +22,7 @@ from linewise.narrative.findings.sensitivity import sensitivity
 from linewise.narrative.phrases.equation import equation
 from linewise.narrative.phrases.labels import term_labels
 from linewise.narrative.phrases.statistics import ratio_test_name
+from linewise.narrative.printout import fit_sentences
 
 _MOST_EQUATION_TERMS = 12
 # A line of code that is longer than this wraps on a printed page.
@@ -37,10 +38,7 @@ _ANOVA_COLUMNS = {
 
 def coefficients_section(result: Result) -> Iterator[Element]:
     """The coefficients as they were fitted, with their standard errors, the equation, and the fit's statistics."""
-    labels = term_labels(result)
-    grid = coefficient_table(result)
-    rows = tuple((labels.get(term, term), *cells) for term, *cells in grid.rows)
-    yield replace(grid, rows=rows, caption=f"Coefficients per one unit{_scale(result)}")
+    yield from captioned(result, [coefficient_table(result)], f"Coefficients per one unit{_scale(result)}")
     if result.fit.rank <= _MOST_EQUATION_TERMS:
         yield Paragraph("The fitted equation:")
         yield Code(equation(result, _CODE_WIDTH))
@@ -71,15 +69,13 @@ def anova_section(result: Result) -> Iterator[Element]:
 
 def classical_section(result: Result) -> Iterator[Element]:
     """The classical tests of the assumptions."""
-    yield from _captioned(tests_document(classical_tests(result)), "Tests of the assumptions")
+    yield from captioned(result, tests_document(classical_tests(result)), "Tests of the assumptions")
 
 
 def sensitivity_section(result: Result, findings: Sequence[Finding]) -> Iterator[Element]:
     """Each coefficient under other errors and fits."""
-    found, labels = sensitivity(result, findings), term_labels(result)
-    found = replace(found, table={**found.table, "term": [labels.get(term, term) for term in found.table["term"]]})
-    caption = f"The coefficients by other methods{_scale(result)}"
-    yield from _captioned(sensitivity_document(found, result.fit.spec.level), caption)
+    printout = sensitivity_document(sensitivity(result, findings), result.fit.spec.level)
+    yield from captioned(result, printout, f"The coefficients by other methods{_scale(result)}")
 
 
 def advice_section(advice: Sequence[tuple[str, Sequence[Change]]], dialect: Dialect) -> Iterator[Element]:
@@ -94,11 +90,18 @@ def _scale(result: Result) -> str:
     return "" if link is IDENTITY else f", on the {link.scale} scale"
 
 
-def _captioned(printout: Iterable[Element], caption: str) -> Iterator[Element]:
-    """A printout without its heading, and with a caption for its table."""
+def captioned(result: Result, printout: Iterable[Element], caption: str = "") -> Iterator[Element]:
+    """A printout as part of a report. Each table has its terms' labels, and as caption this one or its heading."""
+    labels, heading = term_labels(result), ""
     for element in printout:
-        if not isinstance(element, Heading):
-            yield replace(element, caption=caption) if isinstance(element, Grid) else element
+        if isinstance(element, Heading):
+            heading = element.text
+        elif isinstance(element, Grid) and not element.caption:
+            has_terms = element.header[0] == "Term"
+            rows = tuple((labels.get(first, first) if has_terms else first, *rest) for first, *rest in element.rows)
+            yield replace(element, rows=rows, caption=caption or heading)
+        else:
+            yield element
 
 
 def _anova_grid(result: Result, kind: Any, caption: str, note: str) -> Grid:

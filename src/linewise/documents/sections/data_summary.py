@@ -1,12 +1,12 @@
 """The report's account of the data: which rows were used, and what the model's columns hold in them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
-from linewise.core.advice import Dialect
 from linewise.core.document import Bullets, Element, Grid, Paragraph
 from linewise.core.numbers import like_years, number, percent, short
-from linewise.core.words import counted
+from linewise.core.words import counted, listed
 from linewise.describe.summaries.fitted_sample import event_count, fitted_baseline
 from linewise.design.levels import date_text
 from linewise.documents.sections.publication.baseline import baseline_grid
@@ -18,8 +18,8 @@ from linewise.narrative.phrases.outcome_scales import outcome_of
 _UNITS: dict[str | None, str] = {"trials": "trials", "frequency": "observations"}
 
 
-def data_summary(result: Result, dialect: Dialect, data_name: str | None) -> Iterator[Element]:
-    """The rows, the notices, and a Table 1 of the model's columns."""
+def data_summary(result: Result, notices: Sequence[str], data_name: str | None) -> Iterator[Element]:
+    """The rows, the ``notices``, and a Table 1 of the model's columns."""
     fit, names = result.fit, Names(result.fit)
     place = data_name or (fit.dataset.source.name if fit.dataset else "the data")
     used = counted(fit.row_count, "change") if fit.spec.difference else f"{fit.row_count:,}"
@@ -27,20 +27,26 @@ def data_summary(result: Result, dialect: Dialect, data_name: str | None) -> Ite
     text = f"There are {counted(fit.tally.read, 'row')} in {place}, and the fit uses {used}."
     if fit.outcome == "yes_no" and fit.dataset:
         events, trials = event_count(fit)
-        rows = "complete rows" if result.imputed else "rows"
+        rows = "rows" if result.is_observed else "complete rows"
         share = f"{short(events, 9)} of {short(trials, 9)} {_UNITS.get(fit.design.weight_kind, rows)}"
         share = f"{share} ({percent(events / trials)})"
         if fit.design.weight_kind == "sampling":
             share = f"{percent(events / trials)} of the weighted rows"
         text += f" The event, {outcome_of(result, names).event}, occurs in {share}."
     yield Paragraph(text)
-    if result.notices:
-        yield Bullets(tuple(notice.spell(dialect) for notice in result.notices))
+    if notices:
+        yield Bullets(tuple(notices))
     unweighted = "" if fit.design.weight_kind in (None, "frequency") else ", unweighted"
     if fit.dataset and not fit.spec.difference:
         grid = baseline_grid(fitted_baseline(fit), names.columns, TableStyle())
     else:
         grid = _spreads_grid(result, names)
+    # A reader takes n for people, and here one person may have many rows.
+    if groups := list(dict.fromkeys(chain(*fit.groupings, fit.spec.clusters))):
+        repeated = listed((names.columns[name].text if name in names.columns else name for name in groups), "or")
+        grid = replace(
+            grid, note=f"Each row counts once, though rows may have the same {repeated}. {grid.note}".strip()
+        )
     if grid.rows:
         yield replace(grid, caption=grid.caption + unweighted)
 

@@ -9,15 +9,13 @@ from linewise.narrative.kinds.instruments import Instruments
 
 def first_stage_document(result: Result) -> Document:
     """The instruments' coefficients for each instrumented column, and what the tests say."""
-    say, level = Instruments(result), result.fit.spec.level
+    say, level, labels = Instruments(result), result.fit.spec.level, result.fit.spec.labels
     elements: Document = ()
     for equation in say.first.equations:
         table = coefficient_table(say.first, equation, level)
         own = {name: values[-equation.test.df :] for name, values in table.items()}
-        elements += (
-            Heading(f"First stage for {result.fit.coefficient_names[equation.place]}", 4),
-            coefficient_grid(own, level, "t"),
-        )
+        name = result.fit.coefficient_names[equation.place]
+        elements += (Heading(f"First stage for {labels.get(name, name)}", 4), coefficient_grid(own, level, "t"))
     weakness = [say.weakness()] if say.first.is_weak else []
     sentences = (*say.strength(), *weakness, say.robust_answer(), say.agreement(), *say.endogeneity())
     return *elements, Bullets(sentences)

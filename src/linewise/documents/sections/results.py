@@ -9,26 +9,26 @@ from linewise.core.advice import Dialect
 from linewise.core.document import Bullets, Document, Grid, Heading, Paragraph
 from linewise.core.numbers import UNDEFINED, correlation, exact, number, to_precision
 from linewise.core.tables import records
-from linewise.core.words import counted, listed
-from linewise.documents.sections.printout import errors_phrase, notes
+from linewise.core.words import listed
+from linewise.documents.sections.printout import notes
 from linewise.documents.sections.tables import cell_text, coefficient_grid, plain_grid
-from linewise.formula.syntax import Name
 from linewise.inference.estimates import JointTest
 from linewise.inference.hypotheses.comparison import Compared
 from linewise.inference.hypotheses.constraints import ConstraintTests
 from linewise.inference.resampling.validation import Validated
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
-from linewise.narrative.phrases.labels import variable_label
-from linewise.narrative.phrases.names import Names, changes_in
 from linewise.narrative.phrases.statistics import joint_clause
+from linewise.narrative.printout import errors_phrase, null_model_name, statistic_name
+from linewise.narrative.table_notes import validation_sentences
 
 
 def constraints_document(result: Result, tests: ConstraintTests) -> Document:
     """Each constraint's estimate and test, and their joint test."""
     labels = [f"{row['constraint']} {tests.side or '='} {exact(row['null_value'])}" for row in records(tests.table)]
-    statistic = "z" if result.covariance.df == math.inf else "t"
-    grid = coefficient_grid({**tests.table, "hypothesis": labels}, result.fit.spec.level, statistic, "hypothesis")
+    grid = coefficient_grid(
+        {**tests.table, "hypothesis": labels}, result.fit.spec.level, statistic_name(result), "hypothesis"
+    )
     items = [
         "Each estimate and interval is of the left side.",
         f"Standard errors are {errors_phrase(result)}.",
@@ -37,13 +37,8 @@ def constraints_document(result: Result, tests: ConstraintTests) -> Document:
         grid = _with_one_limit(grid, tests)
         items.insert(0, f"The test and the interval are one-sided: a small p-value is evidence that {labels[0]}.")
     if len(labels) > 1:
-        undefined = math.isnan(tests.joint.f)
-        items.insert(
-            0,
-            "These errors allow no joint test of so many."
-            if undefined
-            else f"All together: {joint_clause(tests.joint)}.",
-        )
+        joint = f"All together: {joint_clause(tests.joint)}."
+        items.insert(0, "These errors allow no joint test of so many." if math.isnan(tests.joint.f) else joint)
     return grid, Bullets(tuple(items))
 
 
@@ -67,41 +62,13 @@ def validation_document(result: Result, validated: Validated) -> Document:
         # A model with no predictors ranks rows only by the accident of their fold.
         show: Callable[[float | None], str] = partial(correlation, places=3) if name in ("r_squared", "auc") else number
         rows.append((title, show(out), show(own), UNDEFINED if name == "auc" else show(null)))
-    items = [
-        f"Tested on {counted(validated.count, 'observation' if fit.predictor.counted else 'row')}: {validated.method}."
-    ]
-    if validated.skipped:
-        items.append(
-            f"{counted(validated.skipped, 'row')} could not be predicted and "
-            f"{'was' if validated.skipped == 1 else 'were'} skipped, as where a level is new or a value missing."
-        )
-    if "rmse" in fit.estimator.measures:
-        outcome = Name(validated.units) if validated.units else fit.design.formula.outcome
-        units = changes_in(fit, variable_label(Names(fit), outcome), "changes in")
-        items.append(
-            f"RMSE is the root of the {'weighted ' * bool(fit.spec.weights)}mean squared error, and MAE the "
-            f"mean size of an error, in the units of {units}."
-        )
-    if "check_loss" in fit.estimator.measures:
-        items.append(
-            f"The check loss is what the fit minimises, as a mean over the rows. Lower is better, and the true "
-            f"{fit.vocabulary.centre} has the lowest."
-        )
-    if fit.random is not None:
-        items.append("In sample, each row has its own groups' effects. A group that was not fitted has none.")
-    if fit.absorbed is not None:
-        items.append("A group's effect comes from its other rows, so this is the error for new rows of known groups.")
-    baseline = "No predictors" if fit.absorbed is None else "Effects alone"
+    baseline = null_model_name(fit).removeprefix("the ").capitalize()
     grid = Grid(("Measure", "Out of sample", "In sample", f"{baseline}, out of sample"), tuple(rows))
+    document: Document = (grid, Bullets(tuple(validation_sentences(result, validated))))
     if validated.calibration is None:
-        return grid, Bullets(tuple(items))
-    items.append(
-        "Lower is better for log loss and the Brier score. AUC is 0.5 for guessing, and 1 for a perfect ranking."
-    )
-    return (
-        grid,
-        Bullets(tuple(items)),
-        plain_grid(validated.calibration, "Calibration: predicted and observed shares of events, out of sample"),
+        return document
+    return *document, plain_grid(
+        validated.calibration, "Calibration: predicted and observed shares of events, out of sample"
     )
 
 

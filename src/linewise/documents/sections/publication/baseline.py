@@ -1,6 +1,7 @@
 """Table 1: who is in the sample, overall and by group."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -101,7 +102,7 @@ def _number_cell(own: Characteristic, named: Named, style: TableStyle) -> Callab
             return UNDEFINED
         if named.is_date:
             return date_text(math.floor(value))
-        return number(value, 3) if places is None else like_years(fixed(value, places))
+        return number(value, 3) if places is None else _grouped(fixed(value, places), own)
 
     def cell(tallied: Tallied) -> str:
         if tallied.spread is None:
@@ -113,6 +114,14 @@ def _number_cell(own: Characteristic, named: Named, style: TableStyle) -> Callab
         return f"{median} [{low}, {high}]"
 
     return cell
+
+
+def _grouped(text: str, own: Characteristic) -> str:
+    """Numbers of four digits may be years, and have no comma unless their column has larger ones."""
+    spread = own.overall.spread
+    if spread and max(-spread.low, spread.high) < 10_000:
+        return like_years(text)
+    return re.sub(r"^(-?\d)(\d{3})\b", r"\1,\2", text)
 
 
 def _places(own: Characteristic) -> int | None:
@@ -131,7 +140,9 @@ def _range(own: Characteristic, named: Named) -> str:
     spread = own.overall.spread
     if spread is None or own.summary == "levels":
         return ""
-    return " to ".join(date_text(end) if named.is_date else short(end, 5) for end in (spread.low, spread.high))
+    return " to ".join(
+        date_text(end) if named.is_date else _grouped(short(end, 5), own) for end in (spread.low, spread.high)
+    )
 
 
 def _difference(own: Characteristic, style: TableStyle) -> str:

@@ -1,19 +1,16 @@
 """The table of one model, with a column for each statistic."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-
-import numpy as np
 
 from linewise.core.document import Grid
 from linewise.core.errors import LinewiseError
 from linewise.core.words import counted
 from linewise.describe.effects.coefficients import unadjusted
 from linewise.describe.effects.covariates import quantities_of
-from linewise.describe.effects.estimate import estimates_of
 from linewise.describe.effects.increments import steps_of
-from linewise.documents.sections.publication import notes
+from linewise.documents.sections.imputation import complete_case_estimates
 from linewise.documents.sections.publication.cells import bracketed, row_cells
+from linewise.documents.sections.publication.goodness_of_fit import fit_sentence
 from linewise.documents.sections.publication.model import (
     ShownModel,
     hidden_terms,
@@ -22,14 +19,15 @@ from linewise.documents.sections.publication.model import (
     shown_model,
     shown_terms,
 )
-from linewise.documents.sections.publication.rows import Column, chosen_rows, values_in
+from linewise.documents.sections.publication.rows import Column, chosen_rows
 from linewise.documents.sections.publication.style import TableStyle
-from linewise.inference.estimates import Combined
 from linewise.inference.result import Result
 from linewise.narrative.features import features_of, size_clause
 from linewise.narrative.phrases.labels import TableRow
 from linewise.narrative.phrases.names import Names
 from linewise.narrative.phrases.sampling import size_phrase
+from linewise.narrative.printout import errors_sentence
+from linewise.narrative.table_notes import RATIO_ERRORS, method_sentences, shape_sentences
 
 
 def model_grid(result: Result, style: TableStyle, beside: bool | None = None) -> Grid:
@@ -44,8 +42,8 @@ def model_grid(result: Result, style: TableStyle, beside: bool | None = None) ->
     parts = _parts(wanted, model.column.ratio, style) if result.fit.has_errors else [("estimate",)]
     compact = len(parts) <= 2 and not style.apa and result.fit.has_errors
     kinds = ("Unadjusted", "Adjusted")
-    if result.imputed is not None and compact and beside is None:
-        (alone, sentences), kinds = _complete_rows(model), ("Complete-case", "Imputed")
+    if not result.is_observed and compact and beside is None:
+        (alone, sentences), kinds = _complete_case(model), ("Complete-case", "Imputed")
     else:
         alone, sentences = _unadjusted(model) if (compact if beside is None else beside) else (None, [])
     columns = [alone, model.column] if alone else [model.column]
@@ -66,12 +64,12 @@ def model_grid(result: Result, style: TableStyle, beside: bool | None = None) ->
     if hidden := hidden_terms(model, rows):
         fate = "shrunk to zero and " if style.terms is None else ""
         sentences.append(f"The model has {counted(hidden, 'more term')}, {fate}not shown.")
-    sentences += notes.fit_sentence(result, style)
-    sentences.append(notes.errors_sentence(result))
-    sentences += notes.method_sentences(result, model.names, model.column.ratio)
+    sentences += fit_sentence(result, style)
+    sentences.append(errors_sentence(result))
+    sentences += method_sentences(result, model.names, model.column.ratio)
     if model.column.ratio and any("se" in part for part in parts):
-        sentences.append(notes.RATIO_ERRORS)
-    sentences += notes.shape_sentences([result], [model.names], shown_terms(rows))
+        sentences.append(RATIO_ERRORS)
+    sentences += shape_sentences([result], [model.names], shown_terms(rows))
     if style.apa and "ci" in wanted:
         sentences.append("CI = confidence interval.")
     return Grid(
@@ -134,22 +132,15 @@ def _unadjusted(model: ShownModel) -> tuple[Column | None, list[str]]:
         return None, [f"Unadjusted estimates are left out: {alone}."]
     if not alone:
         return None, []
-    column = replace(model.column, values=values_in(model.rows, alone), standardized={})
-    beside = "alone" if model.result.fit.absorbed is None else "with only the fixed effects"
-    return column, [f"Unadjusted: that predictor {beside}, on the same rows. Adjusted: all predictors together."]
+    beside = "alone" if model.result.fit.has_one_level else "with only the fixed effects"
+    note = f"Unadjusted: that predictor {beside}, on the same rows. Adjusted: all predictors together."
+    return model.column_of(alone), [note]
 
 
-def _complete_rows(model: ShownModel) -> tuple[Column | None, list[str]]:
+def _complete_case(model: ShownModel) -> tuple[Column | None, list[str]]:
     """The column of the fit to the rows with no gap, if there is one, and what the note says of it."""
-    fit, imputed = model.result.fit, model.result.imputed
-    assert imputed is not None
-    if np.isnan(imputed.complete[0]).all():
-        return None, []
-    alone = dict(
-        zip(fit.coefficient_names, estimates_of(Combined(*imputed.complete).table(fit.spec.level)), strict=True)
-    )
-    note = f"Complete-case: the {counted(imputed.complete_rows, 'row')} with no gap. The rest is of the imputed fit."
-    return replace(model.column, values=values_in(model.rows, alone), standardized={}), [note]
+    alone, note = complete_case_estimates(model.result)
+    return (model.column_of(alone), [note]) if alone else (None, [])
 
 
 def _size(result: Result) -> str:

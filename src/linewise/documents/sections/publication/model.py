@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from linewise.core.numbers import level_percent
 from linewise.core.tables import records
-from linewise.describe.effects.estimate import estimates_of
-from linewise.documents.sections.printout import model_name
+from linewise.describe.effects.estimate import Estimate, estimates_of
 from linewise.documents.sections.publication.rows import Column, flattened, values_in
 from linewise.documents.sections.publication.style import TableStyle
 from linewise.formula.syntax import Name, Node
@@ -15,6 +14,7 @@ from linewise.inference.result import Result
 from linewise.narrative.phrases.labels import TableRow, estimate_name, table_rows, variable_label
 from linewise.narrative.phrases.names import Names
 from linewise.narrative.phrases.outcome_scales import outcome_of
+from linewise.narrative.printout import model_name, statistic_name
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,10 @@ class ShownModel:
         """``Linear regression of Weight (kg)``."""
         return f"{model_name(self.result)} {'in' if self.result.fit.spec.difference else 'of'} {self.outcome_text}"
 
+    def column_of(self, estimates: Mapping[str, Estimate]) -> Column:
+        """Other estimates of its coefficients, to stand beside its own."""
+        return Column(values_in(self.rows, estimates), self.column.ratio)
+
     def head(self, statistic: str, apa: bool) -> str:
         """What stands above a statistic's column."""
         if statistic == "estimate":
@@ -65,7 +69,7 @@ class ShownModel:
             "ci": f"{level_percent(self.result.fit.spec.level)} CI",
             "se": "SE",
             "coefficient_se": "SE",
-            "t": "z" if self.result.covariance.df == float("inf") else "t",
+            "t": statistic_name(self.result),
             "p": "p" if apa else "p-value",
             "beta": "β",
         }[statistic]
@@ -94,8 +98,8 @@ def row_label(row: TableRow, style: TableStyle) -> str:
 
 
 def rows_in_use(model: ShownModel) -> list[TableRow]:
-    """The model's rows, without the terms that a penalty has set to zero."""
-    if model.result.fit.shrinkage is None:
+    """The model's rows, without the terms that are exactly zero and have no error, and so are not used."""
+    if model.result.fit.has_errors:
         return model.rows
     values = model.result.estimates.coefficients.values
     return [row for row in model.rows if row.plan is None or values[row.plan.columns].any()]

@@ -12,9 +12,8 @@ from linewise.core.tables import records
 from linewise.core.words import listed
 from linewise.describe.effects.covariates import quantities_of
 from linewise.describe.effects.increments import checked_steps, steps_of
-from linewise.documents.sections.printout import model_name
-from linewise.documents.sections.publication import notes
 from linewise.documents.sections.publication.cells import bracketed, row_cells
+from linewise.documents.sections.publication.goodness_of_fit import fit_rows
 from linewise.documents.sections.publication.model import (
     ShownModel,
     hidden_terms,
@@ -30,6 +29,8 @@ from linewise.inference.result import Result
 from linewise.narrative.phrases.grammar import capitalised
 from linewise.narrative.phrases.labels import TableRow
 from linewise.narrative.phrases.names import Names
+from linewise.narrative.printout import errors_sentence, model_name
+from linewise.narrative.table_notes import RATIO_ERRORS, by_model, method_sentences, shape_sentences
 
 # With more models than this, an interval beside its estimate makes a table too wide for a page.
 _MOST_INLINE_MODELS = 2
@@ -48,9 +49,9 @@ def models_grid(results: Sequence[Result], style: TableStyle, remarks: Sequence[
     rows = chosen_rows(_merged_rows(models), style.terms)
     inline = wanted == ("ci",) and len(models) <= _MOST_INLINE_MODELS
     body = [line for row in rows for line in _stacked(row, models, style, wanted, inline)]
-    footer = [*(extra or _hidden_row(models, rows)), *_kind_rows(models), *notes.fit_rows(results, style)]
+    footer = [*(extra or _hidden_row(models, rows)), *_kind_rows(models), *fit_rows(results, style)]
     sentences = [list(_sentences(model, wanted, style)) for model in models]
-    shapes = notes.shape_sentences(results, [model.names for model in models], shown_terms(rows))
+    shapes = shape_sentences(results, [model.names for model in models], shown_terms(rows))
     outcomes = [f"Change in {m.outcome}" if m.result.fit.spec.difference else m.outcome for m in models]
     spans = [(outcome, len(list(group))) for outcome, group in groupby(outcomes)]
     # A caption of the user's may not name the outcome.
@@ -60,7 +61,7 @@ def models_grid(results: Sequence[Result], style: TableStyle, remarks: Sequence[
         (*body, *footer),
         "l" + ("r" if inline else "c") * len(models),
         _models_caption(models) if style.caption is None else style.caption,
-        style.note([*notes.by_model(sentences, titles), *shapes, *remarks]),
+        style.note([*by_model(sentences, titles), *shapes, *remarks]),
         spans=(("", 1), *spans) if spanned else (),
         footer=len(footer),
         symbols=style.symbols,
@@ -133,11 +134,11 @@ def _sentences(model: ShownModel, wanted: Sequence[str], style: TableStyle) -> I
     if model.result.fit.has_errors:
         yield _reading(model, wanted, style)
     # Of classical errors, their row says all.
-    if model.result.covariance.kind != "classical" or model.result.fit.search:
-        yield notes.errors_sentence(model.result)
-    yield from notes.method_sentences(model.result, model.names, model.column.ratio)
+    if model.result.covariance.kind != "classical" or not model.result.fit.has_given_terms:
+        yield errors_sentence(model.result)
+    yield from method_sentences(model.result, model.names, model.column.ratio)
     if model.column.ratio and "se" in wanted:
-        yield notes.RATIO_ERRORS
+        yield RATIO_ERRORS
 
 
 def _reading(model: ShownModel, wanted: Sequence[str], style: TableStyle) -> str:

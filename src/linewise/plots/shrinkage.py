@@ -14,10 +14,10 @@ from linewise.core.words import listed
 from linewise.describe.effects.shrinkage import CoefficientPath, coefficient_path, slopes_per_deviation
 from linewise.estimators.shrinkage.record import Tuning
 from linewise.narrative.phrases.labels import term_labels
-from linewise.plots.marks import number_ticks
 from linewise.plots.panels import Panel, Sheet
 from linewise.plots.style import BLUE, COLOURS, DASHED, FAINT, INK, add_legend, name_axes
 from linewise.plots.subject import Subject
+from linewise.plots.ticks import number_ticks
 
 _SIZE = (3.25, 3.5)
 # The patterns tell the named lines apart without their colours.
@@ -124,5 +124,4 @@ def _frame(ax: Axes, penalty: float, up: str) -> None:
     ax.set_xscale("log")
     ax.invert_xaxis()
     number_ticks(ax.xaxis, True)
-    number_ticks(ax.yaxis, False)
     name_axes(ax, "Penalty λ, falling on a log scale", up)

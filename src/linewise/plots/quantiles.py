@@ -17,7 +17,6 @@ from linewise.inference.sweep import Swept, swept
 from linewise.narrative.phrases.labels import coefficient_label
 from linewise.plots.fit_panel import FitPanel
 from linewise.plots.fitted import fit_panels
-from linewise.plots.marks import number_ticks
 from linewise.plots.panels import Panel, Sheet
 from linewise.plots.style import BLUE, DASHED, INK, ORANGE, add_legend, name_axes
 from linewise.plots.subject import Subject
@@ -74,7 +73,6 @@ class _Trace:
         ax.plot(x, estimate, "o-", color=BLUE, linewidth=1.4, markersize=2.5)
         ax.plot(x[own], estimate[own], "o", color=ORANGE, markersize=6, zorder=4)
         ax.set_xlim(0, 1)
-        number_ticks(ax.yaxis, False)
         name_axes(ax, self.fits.sweep.option.capitalize(), f"Coefficient of {self.name}")
 
     @property
@@ -119,11 +117,7 @@ def _fans(subject: Subject, fits: Swept, predictors: Any) -> list[_Fan]:
         most = MOST_PREDICTORS if predictors is None else len(alone)
         panels[value] = fit_panels(subject, predictors, most, slicer)[0]
     return [
-        _Fan(
-            panel,
-            fits.sweep.option,
-            {value: panels[value][at].cut.lines[0] for value in fits.sweep.drawn},
-        )
+        _Fan(panel, fits.sweep.option, {value: panels[value][at].cut.lines[0] for value in fits.sweep.drawn})
         for at, panel in enumerate(panels[fits.sweep.own])
     ]
 

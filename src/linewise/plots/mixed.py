@@ -1,7 +1,7 @@
 """A mixed model's groups: their own lines, and their effects in order."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,19 +13,20 @@ from linewise.core.arrays import Floats
 from linewise.core.errors import LinewiseError
 from linewise.core.numbers import level_percent, number
 from linewise.core.words import counted, listed
-from linewise.describe.effects.covariates import Quantity
 from linewise.describe.figures.group_lines import GroupLines, chosen_factor, group_lines, varying_quantities
 from linewise.design.plan import INTERCEPT
 from linewise.estimators.mixed.conditional import written_effects
 from linewise.inference.distributions import t_critical
 from linewise.inference.mixed.variances import require_random
 from linewise.narrative.kinds.mixed import group_name
-from linewise.narrative.phrases.labels import term_labels, variable_label
-from linewise.plots.fitted import chosen_quantities
-from linewise.plots.marks import level_ticks, number_ticks, points
+from linewise.narrative.phrases.labels import term_labels
+from linewise.plots.fit_panel import FitPanel
+from linewise.plots.fitted import chosen_quantities, panel_along
+from linewise.plots.marks import points
 from linewise.plots.panels import PANEL, WIDE, Panel, Sheet
-from linewise.plots.style import BLUE, COLOURS, DASHED, GREY, INK, add_legend, fitted_text, name_axes
+from linewise.plots.style import BLUE, COLOURS, DASHED, GREY, INK, add_legend, name_axes
 from linewise.plots.subject import Subject
+from linewise.plots.ticks import fitted_text, number_ticks
 
 _MOST_PANELS = 6
 # Past this many groups their names would collide, and past the second their intervals.
@@ -34,49 +35,34 @@ _MOST_NAMED, _MOST_DRAWN = 30, 150
 
 @dataclass(frozen=True)
 class _Lines:
-    subject: Subject
-    quantity: Quantity
+    """Each group's line, on the axes of the fit's own ``panel``."""
+
+    panel: FitPanel
     lines: GroupLines
     group: str
 
     def __call__(self, ax: Axes) -> None:
-        lines, names, cut = self.lines, self.subject.names, self.lines.cut
-        points(ax, lines.x, lines.y)
+        panel, lines, names, cut = self.panel, self.lines, self.panel.subject.names, self.lines.cut
+        panel.scale(ax)
+        points(ax, lines.x, panel.shown(lines.y))
         keys = np.unique(lines.keys)
-        paths = [np.column_stack([lines.x, lines.heights])[lines.keys == key] for key in keys]
+        paths = [np.column_stack([lines.x, panel.shown(lines.heights)])[lines.keys == key] for key in keys]
         colours = [COLOURS[key % len(cut.lines)] for key in keys]
         ax.add_collection(LineCollection(paths, colors=colours, linewidths=0.7, alpha=0.55, zorder=2))
         thin = COLOURS[0] if cut.partner is None else GREY
         legend: dict[str, Any] = {f"One {self.group}": Line2D([], [], color=thin, linewidth=0.7)}
         for line, colour in zip(cut.lines, COLOURS, strict=False):
-            label = "Average"
+            label, shade = "Average", INK
             if cut.partner is not None:
-                label = f"{names.of(cut.partner.node).label} = {names.value(cut.partner, line.value)}"
-            shade = INK if cut.partner is None else colour
-            legend[label] = ax.plot(line.x, line.band["fit"], color=shade, linewidth=2.2, zorder=3)[0]
-        along, design = names.of(self.quantity.node), self.subject.result.fit.design
-        if self.quantity.shape == "factor":
-            level_ticks(ax, design.levels[self.quantity.node])
-        elif self.quantity.two_valued and (spread := self.quantity.spread):
-            level_ticks(ax, [names.value(self.quantity, value) for value in (spread.low, spread.high)])
-        else:
-            number_ticks(ax.xaxis, is_date=along.is_date)
-        number_ticks(ax.yaxis)
-        outcome = names.of(design.formula.outcome).title
-        name_axes(ax, along.title, f"{outcome}, adjusted" if self.is_adjusted else outcome)
+                label, shade = f"{names.of(cut.partner.node).label} = {names.value(cut.partner, line.value)}", colour
+            legend[label] = ax.plot(line.x, panel.shown(line.band["fit"]), color=shade, linewidth=2.2, zorder=3)[0]
+        panel.frame(ax)
         add_legend(ax, legend)
 
     @property
-    def is_adjusted(self) -> bool:
-        """Whether the points are not the data, because other terms or other groups' effects are taken out."""
-        return self.lines.cut.adjusted or len(require_random(self.subject.result.fit).factors) > 1
-
-    @property
     def alt(self) -> str:
-        names = self.subject.names
-        outcome = variable_label(names, self.subject.result.fit.design.formula.outcome)
         return (
-            f"{outcome} against {names.of(self.quantity.node).text}, with a thin line for each of "
+            f"{self.panel.up} against {self.panel.across.text}, with a thin line for each of "
             f"{counted(self.lines.shown, 'group')} of {self.group} and a thick one for the average."
         )
 
@@ -91,18 +77,23 @@ def lines_sheet(subject: Subject, *, predictors: Any = None) -> Sheet:
         raise LinewiseError(
             f"No predictor varies within the groups of {group}, so they have no lines. Draw their effects instead."
         )
-    panels = [_Lines(subject, q, group_lines(subject.slicer, q), group) for q in chosen[:_MOST_PANELS]]
+    panels = []
+    for quantity in chosen[:_MOST_PANELS]:
+        lines = group_lines(subject.slicer, quantity)
+        # The effects of any other grouping are taken out of the points too.
+        cut = replace(lines.cut, adjusted=lines.cut.adjusted or len(fit.groupings) > 1)
+        panels.append(_Lines(panel_along(subject, quantity, cut), lines, group))
     caption = f"Each thin line is the fit for one {group}, which the model pulls towards the thick average."
     if (shown := panels[0].lines.shown) < fitted.count:
         caption += f" It shows {shown} of the {fitted.count:,} groups, drawn at random."
-    if any(panel.is_adjusted for panel in panels):
+    if any(own.panel.cut.adjusted for own in panels):
         caption += " Lines and points are adjusted for the model's other terms."
     return Sheet([Panel(panel, panel.alt, WIDE if len(panels) == 1 else PANEL) for panel in panels], caption)
 
 
 @dataclass(frozen=True)
 class _Effects:
-    """One column's effects in rising order, with their ``margins``."""
+    """One column's effects in rising order, with their ``margins``, and any ``labels`` of their groups."""
 
     group: str
     what: str
@@ -113,27 +104,29 @@ class _Effects:
     def __call__(self, ax: Axes) -> None:
         count = len(self.means)
         ranks = np.unique(np.linspace(0, count - 1, _MOST_DRAWN).round().astype(int))
-        means, margins, named = self.means[ranks], self.margins[ranks], count <= _MOST_NAMED
-        ax.hlines(ranks + 1, means - margins, means + margins, color=GREY, linewidth=0.9 if named else 0.5)
-        ax.plot(means, ranks + 1, "o", color=BLUE, markersize=3.5 if named else 2, markeredgewidth=0)
+        means, margins, few = self.means[ranks], self.margins[ranks], count <= _MOST_NAMED
+        ax.hlines(ranks + 1, means - margins, means + margins, color=GREY, linewidth=0.9 if few else 0.5)
+        ax.plot(means, ranks + 1, "o", color=BLUE, markersize=3.5 if few else 2, markeredgewidth=0)
         ax.axvline(0, color=INK, linewidth=0.7, linestyle=DASHED)
-        if named:
+        if self.labels:
             ax.set_yticks(ranks + 1, [fitted_text(label, 18, 1) for label in self.labels])
         else:
-            number_ticks(ax.yaxis)
-        number_ticks(ax.xaxis)
-        name_axes(ax, f"{self.what}, less the average", self.group if named else f"{self.group}, by rank")
+            number_ticks(ax.yaxis, whole=True)
+        name_axes(ax, f"{self.what}, less the average", self.group if self.labels else f"{self.group}, by rank")
 
     @property
     def alt(self) -> str:
+        lowest, highest = (
+            number(self.means[at], 3) + (f" in {self.labels[at]}" if self.labels else "") for at in (0, -1)
+        )
         return (
             f"{self.what} of each of {counted(len(self.means), 'group')} of {self.group}, less the average: from "
-            f"{number(self.means[0], 3)} in {self.labels[0]} to {number(self.means[-1], 3)} in {self.labels[-1]}."
+            f"{lowest} to {highest}."
         )
 
 
-def effects_sheet(subject: Subject) -> Sheet:
-    """A panel for each random column whose variance is not zero."""
+def effects_sheet(subject: Subject, named: bool = True) -> Sheet:
+    """A panel for each random column whose variance is not zero. Groups that are few can be ``named``."""
     fit, labels = subject.result.fit, term_labels(subject.result)
     random, critical, panels = require_random(fit), t_critical(fit.spec.level, float("inf")), []
     for fitted, coding, effects in zip(random.factors, random.groups().codings, written_effects(random), strict=True):
@@ -142,7 +135,8 @@ def effects_sheet(subject: Subject) -> Sheet:
             order = np.argsort(means, kind="stable")
             what = "Level" if name == INTERCEPT else f"Effect of {labels.get(name, name)}"
             if deviations.any():
-                panels.append(_Effects(group, what, levels[order].tolist(), means[order], critical * deviations[order]))
+                shown = levels[order].tolist() if named and len(levels) <= _MOST_NAMED else []
+                panels.append(_Effects(group, what, shown, means[order], critical * deviations[order]))
     if not panels:
         groups = listed(group_name(fit, fitted.factor.name) for fitted in random.factors)
         raise LinewiseError(f"The variances of {groups} are estimated as zero, and so is every effect. Draw the fit.")
@@ -152,13 +146,17 @@ def effects_sheet(subject: Subject) -> Sheet:
     )
     if len(panels) > _MOST_PANELS:
         caption += f" The first {_MOST_PANELS} of {len(panels)} kinds of effect are shown."
-    named = max((len(panel.means) for panel in panels if len(panel.means) <= _MOST_NAMED), default=0)
-    size = (PANEL[0], max(PANEL[1], 0.8 + 0.135 * named))
+    size = (PANEL[0], max(PANEL[1], 0.8 + 0.135 * max(len(panel.labels) for panel in panels)))
     return Sheet([Panel(panel, panel.alt, size) for panel in panels[:_MOST_PANELS]], caption)
 
 
 def group_sheets(subject: Subject) -> Iterator[tuple[str, Sheet]]:
-    """For a report: the groups' lines where they have any, and their effects."""
+    """For a report: the groups' lines and their effects, where the groups differ at all.
+
+    A report is passed on, and its groups may be patients, so they stand by rank and not by name.
+    """
+    if subject.result.fit.dataset is None or not any(require_random(subject.result.fit).group_variances):
+        return
     if varying_quantities(subject.slicer):
         yield "groups", lines_sheet(subject)
-    yield "group_effects", effects_sheet(subject)
+    yield "group_effects", effects_sheet(subject, named=False)

@@ -1,0 +1,116 @@
+"""What stands below a table of estimates, of predictions or of errors out of sample."""
+
+from collections.abc import Iterator, Sequence
+
+from linewise.core.numbers import level_percent
+from linewise.core.words import counted, listed
+from linewise.describe.effects.covariates import quantities_of
+from linewise.design.arithmetic import column_count
+from linewise.formula.syntax import Name
+from linewise.inference.prediction.scales import outcome_scale
+from linewise.inference.resampling.validation import Validated
+from linewise.inference.result import Result
+from linewise.narrative.features import said
+from linewise.narrative.phrases.labels import INTERACTION_NOTE, variable_label
+from linewise.narrative.phrases.names import Names, changes_in
+from linewise.narrative.phrases.sampling import weights_name
+
+RATIO_ERRORS = "The standard error of a ratio is by the delta method."
+
+
+def method_sentences(result: Result, names: Names, ratio: bool) -> Iterator[str]:
+    """What a reader must know of one model's weights and scale."""
+    fit = result.fit
+    yield from said(result, lambda feature: feature.table_note())
+    if fit.design.weights is not None and fit.design.weight_kind in ("precision", "sampling"):
+        yield f"Rows are weighted by {variable_label(names, fit.design.weights)}, as {weights_name(fit)}."
+    if fit.design.formula.offsets:
+        yield f"The offset is {listed(variable_label(names, offset) for offset in fit.design.formula.offsets)}."
+    if fit.outcome == "yes_no" and fit.link.ratio is None:
+        yield f"Estimates are on the {fit.link.scale} scale: a positive one goes with a higher probability."
+    if ratio and fit.link.ratio and not fit.design.plan.terms:
+        yield f"The intercept is the {fit.link.ratio.removesuffix(' ratio')} itself, not a ratio."
+    elif ratio and not fit.has_intercept:
+        yield "With no intercept, the levels of a first factor are not ratios but odds or rates themselves."
+
+
+def shape_sentences(results: Sequence[Result], names: Sequence[Names], shown: set[str]) -> Iterator[str]:
+    """Warnings on the rows that mean little alone. ``shown`` has the labels of the table's terms."""
+    interacts, curves = False, []
+    for result, own in zip(results, names, strict=True):
+        for quantity in quantities_of(result).values():
+            plans = [plan for plan in quantity.plans if plan.label in shown]
+            interacts |= bool(quantity.partners) and any(len(plan.term) == 1 for plan in plans)
+            # A square's row explains itself; those of a basis do not.
+            if plans and any(column_count(variable) > 1 for variable in quantity.variables):
+                curves.append(variable_label(own, quantity.node))
+    if interacts:
+        yield INTERACTION_NOTE
+    if curves:
+        yield f"The rows for {listed(dict.fromkeys(curves))} describe a curve together, and mean little one by one."
+
+
+def by_model(sentences: Sequence[Sequence[str]], titles: Sequence[str]) -> Iterator[str]:
+    """Each model's sentences, said once, and behind the models' titles where they do not hold for all."""
+    for sentence in dict.fromkeys(sentence for own in sentences for sentence in own):
+        holders = [title for title, own in zip(titles, sentences, strict=True) if sentence in own]
+        who = listed(holders, most=20)
+        if len(holders) > 1 and all(title.startswith("Model ") for title in holders):
+            who = f"Models {who.replace('Model ', '')}"
+        yield sentence if len(holders) == len(titles) else f"{who}: {sentence[0].lower()}{sentence[1:]}"
+
+
+def prediction_key(result: Result, level: float | None, scale: str) -> tuple[str, ...]:
+    """What the columns of a table of predictions mean."""
+    fit, transform = result.fit, outcome_scale(result.fit)
+    names, shown = Names(fit), level_percent(level or fit.spec.level)
+    outcome = variable_label(names, fit.design.formula.outcome)
+    if transform is not None and scale.lower() != "model":
+        centre = scale.lower()
+        if centre == "response":
+            # Only a quantile passes through a transform unchanged. A centre of symmetric errors becomes the median.
+            centre = fit.vocabulary.centre if fit.estimator.quantile_fitted() else "median"
+        meaning = f"the {centre} of {names.columns[transform.column].label}, in its own units"
+    elif fit.outcome == "yes_no":
+        meaning = f"the probability that {outcome} is {(fit.design.outcome_labels or (0, 1))[1]}"
+    else:
+        subject = f"change in {outcome} for these changes" if fit.spec.difference else f"of {outcome}"
+        meaning = f"the {fit.vocabulary.centre} {subject}"
+    key = [f"Predicted (fit) is {meaning}, with its standard error and {shown} confidence interval (ci)."]
+    if not fit.has_errors:
+        key = [f"Predicted (fit) is {meaning}. This kind of fit gives no standard error or interval for it."]
+    if fit.scatter is not None:
+        weighted = f" They need that row's weight, {fit.spec.weights}." if fit.design.weight_kind == "precision" else ""
+        key.append(f"The {shown} prediction limits (pi) are for one new row.{weighted}")
+    if fit.estimator.count_variance(fit, result.model_based):
+        key.append(f"The prediction limits (pi) hold one new count with a probability of at least {shown}.")
+    key += said(result, lambda feature: feature.prediction_note())
+    return (*key, "Extrapolated marks a row outside the fitted data, where the model has not been tested.")
+
+
+def validation_sentences(result: Result, validated: Validated) -> Iterator[str]:
+    """How the rows were held out, and what the measures mean."""
+    fit, measures = result.fit, result.fit.estimator.measures
+    tested = counted(validated.count, "observation" if fit.predictor.counted else "row")
+    yield f"Tested on {tested}: {validated.method}."
+    if validated.skipped:
+        yield (
+            f"{counted(validated.skipped, 'row')} could not be predicted and "
+            f"{'was' if validated.skipped == 1 else 'were'} skipped, as where a level is new or a value missing."
+        )
+    if "rmse" in measures:
+        names, outcome = Names(fit), Name(validated.units) if validated.units else fit.design.formula.outcome
+        units = names.of(outcome).text if isinstance(outcome, Name) else variable_label(names, outcome)
+        mean = "weighted mean" if fit.spec.weights else "mean"
+        yield (
+            f"RMSE is the root of the {mean} squared error, and MAE the mean size of an error, in the units of "
+            f"{changes_in(fit, units, 'changes in')}."
+        )
+    if "check_loss" in measures:
+        yield (
+            "The check loss is what the fit minimises, as a mean over the rows. Lower is better, and the true "
+            f"{fit.vocabulary.centre} has the lowest."
+        )
+    yield from said(result, lambda feature: feature.validation_note())
+    if validated.calibration is not None:
+        yield "Lower is better for log loss and the Brier score. AUC is 0.5 for guessing, and 1 for a perfect ranking."
