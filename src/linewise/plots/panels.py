@@ -33,8 +33,8 @@ _WRITING: dict[str, dict[str, Any]] = {
     "pdf": {"metadata": {"CreationDate": None}},
 }
 _MOST_PIXELS = 200_000_000
-# In inches: the blank edge of a panel, and the gap between an axis's ticks and its label.
-_EDGE, _LABEL_GAP = 0.05, 0.055
+# In inches: the blank edge of a panel, the gap between an axis's ticks and its label, and the axes' least width.
+_EDGE, _LABEL_GAP, _LEAST_AXES = 0.05, 0.055, 1.2
 
 
 @dataclass(frozen=True)
@@ -105,6 +105,10 @@ def still(panel: Panel, dpi: int = 100, size: tuple[float, float] | None = None)
         boxes += [ticks, axis.label.get_tightbbox(renderer)]
     whole = Bbox.union([box for box in boxes if box and box.width > 0])
     inner = figure.bbox.padded(-_EDGE * dpi).get_points() + ax.bbox.get_points() - whole.get_points()
+    # Texts that leave the axes no room make the figure wider.
+    lacking = max(0.0, _LEAST_AXES * dpi - (inner[1, 0] - inner[0, 0]))
+    figure.set_figwidth(figure.get_figwidth() + lacking / dpi)
+    inner[1, 0] += lacking
     ax.set_position(Bbox(inner / figure.bbox.size))
     return figure
 
