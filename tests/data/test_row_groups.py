@@ -1,4 +1,4 @@
-"""A Parquet file with large row groups is read a page at a time, and gives the same cells."""
+"""A Parquet file gives the same cells by row groups and, where those are large, by pages."""
 
 import datetime
 import decimal
@@ -8,9 +8,10 @@ import polars as pl
 import pytest
 from polars.testing import assert_series_equal
 
+from linewise.core.read_options import ReadOptions
 from linewise.data.data_file import DataFile
 from linewise.data.readers import arrow
-from linewise.data.readers.parquet import pandas_metadata
+from linewise.data.readers.files import Request
 
 CELLS = {
     "x": [1.5, None, 3.0],
@@ -37,15 +38,19 @@ def by_polars(path):
 
 
 @pytest.mark.parametrize("write", [by_pandas, by_polars])
-def test_pages_give_the_cells_that_polars_gives(write, tmp_path, monkeypatch):
+@pytest.mark.parametrize("paged", [False, True])
+def test_groups_and_pages_give_the_cells_that_polars_gives(write, paged, tmp_path, monkeypatch):
     write(path := tmp_path / "table.parquet")
-    pandas = pandas_metadata(pl.read_parquet_metadata(path).get("pandas"))
-    table = arrow.ParquetTable(DataFile(path, path.name), pl.scan_parquet(path), 3, pandas)
+    if paged:
+        monkeypatch.setattr(arrow, "MOST_GROUP_CELLS", 0)
+        monkeypatch.delattr(arrow.pq.ParquetFile, "read_row_group")
+    table = arrow.read(Request(DataFile(path, path.name), ReadOptions(), (), held=False))
+    expected = pl.read_parquet(path).to_dict()
+    expected["f"] = pl.Series(["z", None, "a"], dtype=pl.Enum(["z", "a", "m"]))
+    expected["n"] = pl.Series(["3", None, "1"], dtype=pl.Enum(["1", "3"]))
     places = range(len(table.columns))[::-1]
-    (whole,) = table.pieces(places, {})
-    monkeypatch.setattr(arrow, "MOST_GROUP_CELLS", 0)
-    monkeypatch.delattr(pl.LazyFrame, "collect_batches")
-    (paged,) = table.pieces(places, {})
-    for expected, *found in zip(whole.columns, paged.columns, table.head(places), strict=True):
+    (piece,) = table.pieces(places, {})
+    for place, *found in zip(places, piece.columns, table.head(places), strict=True):
         for column in found:
-            assert_series_equal(column, expected)
+            assert column.dtype == table.dtype(place)
+            assert_series_equal(column, expected[table.columns[place]], check_names=False)

@@ -84,7 +84,7 @@ def test_a_workbook_that_unpacks_too_far_is_refused(workbook, load, monkeypatch)
     path = workbook(Data=[["y"], [1]])
     with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/filler.xml", bytes(3 * 2**20))
-    monkeypatch.setattr("linewise.data.readers.sheets.size.MOST_UNPACKED_BYTES", 2**21)
+    monkeypatch.setattr("linewise.data.readers.sheets.package.MOST_UNPACKED_BYTES", 2**21)
     with pytest.raises(LinewiseError, match="unpacks to 3 MB"):
         load(path)
 

@@ -12,6 +12,7 @@ from typing import IO
 from linewise.core.errors import DataError
 
 _PACKERS = {b"\x1f\x8b": "gzip", b"BZh91AY&SY": "bz2"}
+_SAMPLE_BYTES = 2**20
 
 
 class DataFile:
@@ -28,7 +29,11 @@ class DataFile:
                 first = raw.read(16)
         self.size = self._stamp[0]
         self.packer = next((packer for magic, packer in _PACKERS.items() if first.startswith(magic)), None)
-        self.start = self.read(256)
+        with self.opened() as (stream, stored):
+            first = stream.read(_SAMPLE_BYTES if self.packer else 256)
+            # An estimate, where the file is packed.
+            self.unpacked_size = self.size * len(first) / stored.tell() if self.packer else self.size
+        self.start = first[:256]
         if not self.start:
             raise DataError(f"{name} is empty. Check that the data was saved to it.")
 
@@ -46,7 +51,9 @@ class DataFile:
 
     def is_within(self, limit: int) -> bool:
         """Whether the file is at most this long, unpacked."""
-        return self.size <= limit and (self.packer is None or len(self.read(limit + 1)) <= limit)
+        if self.packer is None or self.unpacked_size > 1.25 * limit:
+            return self.unpacked_size <= limit
+        return len(self.read(limit + 1)) <= limit
 
     def is_unchanged(self) -> bool:
         """Whether the file is there, and has not been written to since it was opened."""

@@ -11,7 +11,7 @@ from linewise.core.read_options import ReadOptions
 from linewise.core.words import listed
 from linewise.data.cells.missing import AMONG_WORDS, read_as_missing
 from linewise.data.cells.problems import as_missing, as_real, quoted
-from linewise.data.cells.readings import Words, tidied
+from linewise.data.cells.readings import Words, are_tidy, tidied
 from linewise.data.chunk import TEXT, ColumnInfo
 
 # A level with few rows may be a misspelling of one with many. More levels than the last number are identifiers.
@@ -37,11 +37,12 @@ def word_reading(name: str, cells: Mapping[str, int], options: ReadOptions) -> W
     known = options.known_levels.get(folded(name), frozenset())
     renamed: dict[str, str | None] = {"": None, **{level: level for level in known}, **dict.fromkeys(options.missing)}
     counts: Counter[str] = Counter()
-    for cell, count in cells.items():
-        if cell not in renamed and (text := tidied(cell)) not in renamed:
+    for (cell, count), text in zip(cells.items(), cells if are_tidy(cells) else map(tidied, cells), strict=True):
+        if cell not in renamed and text not in renamed:
             counts[text] += count
     marks, notices = _missing_marks(name, counts, options)
-    counts = Counter({cell: count for cell, count in counts.items() if cell not in marks})
+    for mark in marks:
+        del counts[mark]
     commonest_first = [*sorted(known), *(cell for cell, _ in counts.most_common())]
     merged, remarks = _variants(name, commonest_first, options) if counts else ({}, [])
     levels = Counter({cell: count for cell, count in counts.items() if cell not in merged})
@@ -74,9 +75,12 @@ def _missing_marks(name: str, cells: Collection[str], options: ReadOptions) -> t
 
 def _variants(name: str, cells: list[str], options: ReadOptions) -> tuple[dict[str, str], list[Notice]]:
     """Map spellings that differ in letter case or a stray mark to the commonest; ``cells`` has the commonest first."""
+    words = [unicodedata.normalize("NFKC", cell).casefold().strip(_STRAY_MARKS) or cell for cell in cells]
+    if len(set(words)) == len(words):
+        return {}, []
     groups: dict[str, list[str]] = {}
-    for cell in cells:
-        groups.setdefault(unicodedata.normalize("NFKC", cell).casefold().strip(_STRAY_MARKS) or cell, []).append(cell)
+    for word, cell in zip(words, cells, strict=True):
+        groups.setdefault(word, []).append(cell)
     initials = any(groups.keys() == {*pair} for pair in (*_ANSWERS, ("f", "m")))
     merged: dict[str, str] = {}
     apart: list[str] = []

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from statistics import median
+
+from numpy import median
 
 from linewise.data.cells.numerals import is_number
 

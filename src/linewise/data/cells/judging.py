@@ -51,10 +51,11 @@ class Census:
 
 
 def add_counts(counts: Counts, more: Iterable[tuple[str, int]]) -> Counts:
-    """Add to the counts of a column's cells, in place, taking no new cell once they are full."""
+    """Add to the counts of a column's cells, in place, until they are full."""
     for cell, count in more:
-        if cell in counts or len(counts) < MOST_DISTINCT:
-            counts[cell] = counts.get(cell, 0) + count
+        if len(counts) >= MOST_DISTINCT:
+            break
+        counts[cell] = counts.get(cell, 0) + count
     return counts
 
 

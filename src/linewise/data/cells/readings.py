@@ -11,6 +11,7 @@ import numpy as np
 
 from linewise.core.advice import Notice
 from linewise.core.arrays import Array, Floats
+from linewise.core.lazy import lazy
 from linewise.core.numbers import exact
 from linewise.core.read_options import DATE_ORDERS, ReadOptions
 from linewise.data.cells.dates import written_date
@@ -29,6 +30,7 @@ from linewise.data.cells.problems import (
 from linewise.data.cells.times import written_time
 from linewise.data.chunk import DATE, DURATION, NUMBER, TEXT, Column, ColumnInfo, Labels
 
+_MOST_REMEMBERED = 2**15
 # The codes with which a program colours its output in a terminal.
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\u2060\ufeff"))
@@ -72,14 +74,23 @@ class NumericReading(Reading):
         return numbers_among(cells)
 
     def _parsed(self, cells: Labels) -> Floats:
-        """Each distinct cell is parsed once."""
-        stripped = [cell.strip() for cell in cells.levels]
-        values = [math.nan if is_missing_value(c, self.options) else self.value(c) for c in stripped]
+        """Each distinct cell is parsed once. Dates come again in chunk after chunk, so the first are remembered."""
+        known = self._known
+        values = [known[cell] if cell in known else self._value_or_nan(cell.strip()) for cell in cells.levels]
+        if len(known) < _MOST_REMEMBERED:
+            known.update(zip(cells.levels, values[:_MOST_REMEMBERED], strict=False))
         if None in values:
             bad = cells.mapped((value is None for value in values), False, np.bool_)
             if bad.any():
                 raise self.problem(cells.levels[cells.codes[bad.argmax()]])
         return cells.mapped(values, math.nan, np.float64)
+
+    @lazy
+    def _known(self) -> dict[str, float | None]:
+        return {}
+
+    def _value_or_nan(self, cell: str) -> float | None:
+        return math.nan if is_missing_value(cell, self.options) else self.value(cell)
 
     @abstractmethod
     def value(self, cell: str) -> float | None:
@@ -232,7 +243,7 @@ class Words(Reading):
         """The level that each cell counts as."""
         if self.tidy and not are_tidy(cells):
             cells = [cell if cell in self.renamed else tidied(cell) for cell in cells]
-        return [self.renamed.get(cell, cell) for cell in cells]
+        return list(map(self.renamed.get, cells, cells))
 
     def convert(self, cells: Column) -> Labels:
         """The cells under their levels' names."""

@@ -1,17 +1,24 @@
 """Set aside what stands below a table and is no data: footnotes and rows of totals."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
+import numpy as np
+import polars as pl
+
 from linewise.core.advice import Notice
+from linewise.core.arrays import Array
 from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
-from linewise.data.cells.problems import as_missing, as_real, quoted
+from linewise.data.cells.numerals import written_number
+from linewise.data.cells.problems import CellProblem, as_missing, as_real, quoted
+from linewise.data.cells.readings import Numbers
 from linewise.data.layout.body import TextRow, is_value
-from linewise.data.layout.sums import sums_up
+from linewise.data.pieces.converting import converted
 from linewise.data.pieces.raw_table import Piece
 
 # Notes and totals are sought among this many last rows, not counting so many with a single cell below them.
@@ -109,7 +116,7 @@ class Footer:
         kept = any(cell in self.options.keep for row in block for cell in row.filled)
         several = (row for row in block if sum(map(is_value, row.filled)) > 1)
         found = not kept and any(
-            sums_up(row.cells[: self.width], partial(above, gaps[-1]), self.decimal) for row in several
+            _sums_up(row.cells[: self.width], partial(above, gaps[-1]), self.decimal) for row in several
         )
         return gaps[-1] if found else end
 
@@ -143,7 +150,7 @@ class Footer:
     def _is_summary(self, label: str, row: TextRow, above: Callable[[list[int]], Iterable[Piece]]) -> bool:
         # A workbook's formulas have no values until a spreadsheet program has saved it.
         bare = _TOTAL.fullmatch(label.casefold()) and not any(map(is_value, row.filled))
-        return bool(bare) or label in self.options.missing or sums_up(row.cells[: self.width], above, self.decimal)
+        return bool(bare) or label in self.options.missing or _sums_up(row.cells[: self.width], above, self.decimal)
 
     def _summary_notice(self, label: str, row: TextRow) -> Notice:
         text = f"The {quoted(label)} row on {self.word} {row.line} of {self.name} is a summary, and was left out."
@@ -159,3 +166,39 @@ def _stands_among_values(word: str, row: TextRow, others: Sequence[TextRow]) -> 
     """Whether the column in which a row has this word holds numbers or dates in the other rows."""
     place = [cell.strip() for cell in row.cells].index(word)
     return bool(others) and all(is_value(other.cell(place)) for other in others[-5:])
+
+
+@np.errstate(all="ignore")
+def _sums_up(cells: Sequence[str], above: Callable[[list[int]], Iterable[Piece]], decimal: str) -> bool:
+    """Whether every number in a row is its column's sum, mean or count, to the digits written."""
+    written = {place: written_number(cell.strip()) for place, cell in enumerate(cells)}
+    stated = {place: number for place, number in written.items() if number and decimal in number.marks}
+    sums, counts = dict.fromkeys(stated, 0.0), dict.fromkeys(stated, 0)
+    for piece in above(list(stated)) if stated else ():
+        for (place, number), series in zip(stated.items(), piece.columns, strict=True):
+            if (values := column_numbers(series, decimal, number.unit)) is None:
+                return False
+            sums[place] += float(np.nansum(values))
+            counts[place] += int(np.count_nonzero(~np.isnan(values)))
+    certain = False
+    for place, number in stated.items():
+        value, count = number.value(decimal) or 0.0, max(1, counts[place])
+        step = 10.0 ** -len(number.digits.partition(decimal)[2])
+        # The cells may have been rounded after their sum was taken.
+        slack = step * math.sqrt(count) if step < 1 else 0.5
+        is_sum = math.isclose(value, sums[place], rel_tol=1e-9, abs_tol=slack)
+        is_mean = math.isclose(value, sums[place] / count, rel_tol=1e-9, abs_tol=step * 0.501)
+        if not (is_sum or is_mean or value == count):
+            return False
+        # A short number is too easily its column's mean by chance.
+        certain |= count > 1 and value != 0 and (is_sum or (is_mean and abs(value) >= 100 * step))
+    return certain
+
+
+def column_numbers(cells: pl.Series, decimal: str, unit: str) -> Array | None:
+    """A column as numbers, if it holds nothing else."""
+    try:
+        column = converted(cells, Numbers(ReadOptions(), decimal=decimal, unit=unit))
+    except CellProblem:
+        return None
+    return column if isinstance(column, np.ndarray) else None

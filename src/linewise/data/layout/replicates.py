@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile
-from statistics import median, pvariance
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,7 @@ from linewise.core.errors import DataError
 from linewise.core.names import folded
 from linewise.core.words import listed
 from linewise.data.layout.body import Body, TextRow, plain_numbers
-from linewise.data.pieces.raw_table import Piece, RawTable
+from linewise.data.pieces.raw_table import Piece, RawTable, joined_pieces
 
 # What a second row of the header calls the replicates: 1, Y1, A:Y1, Rep 1, #1.
 _NUMBERED = re.compile(r"(?:[A-Z]{1,2}:)?(?:Y|R|rep(?:licate)?|#)?[ ._]?(\d{1,2})", re.IGNORECASE)
@@ -38,7 +38,7 @@ def named_replicates(
     asked, first = set(map(folded, wanted)), 0
     while first < len(names):
         heading, places = _under_one_heading(names, levels, first)
-        places = list(takewhile(lambda place: _are_alike(body, last, first, place), places))  # noqa: B023
+        places[1:] = takewhile(partial(_are_alike, body, last, first), places[1:])
         first += max(1, len(places))
         if len(places) < 2 or any(f"column_{place + 1}" in asked for place in places):
             continue
@@ -121,8 +121,7 @@ class _Stacked(RawTable):
     def head(self, places: Sequence[int]) -> Sequence[pl.Series]:
         if self.streamed:
             return super().head(places)
-        parts = [piece.columns for piece in self.pieces(places, {})]
-        return [pl.concat(columns) for columns in zip(*parts, strict=True)]
+        return joined_pieces(self.pieces(places, {}))[0]
 
     def _cast(self, cells: pl.Series) -> pl.Series:
         """A sheet's numbers join a column of text as that writes them."""
@@ -155,7 +154,7 @@ def _are_alike(body: Body, last: TextRow, first: int, place: int) -> bool:
     own, other = (plain_numbers(body.column(at, last)) for at in (first, place))
     if not own or 2 * len(other) < len(own):
         return False
-    sizes = [median(map(abs, numbers)) for numbers in (own, other)]
+    sizes = [float(np.median(np.abs(numbers))) for numbers in (own, other)]
     return max(sizes) <= 2 * min(sizes)
 
 
@@ -164,6 +163,6 @@ def _agree_by_row(body: Body, last: TextRow, places: Sequence[int]) -> bool:
     rows = [row for row in rows if len(row) > 1]
     if len(rows) < 2:
         return False
-    within = sum(pvariance(row) * len(row) / (len(row) - 1) for row in rows) / len(rows)
+    within = np.mean([np.var(np.subtract(row, row[0]), ddof=1) for row in rows])
     # Columns that are equal throughout are copies.
-    return 0 < within <= _MOST_WITHIN * pvariance([value for row in rows for value in row])
+    return bool(0 < within <= _MOST_WITHIN * np.var(np.concatenate(rows)))

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 from pathlib import PurePath
 from typing import Any
 
@@ -103,12 +104,12 @@ def _tables(
 
 def _end(rows: Sequence[SheetRow], header: TextRow | None, options: ReadOptions) -> int | None:
     """Where another table starts. Only rows that are set off, or start as the header does, need a look."""
-    names = [] if header is None else header.filled[:1]
+    name = header.filled[0] if header is not None else ""
     looked = 0
-    for place in range(1, len(rows)):
-        (above_number, above), (number, cells) = rows[place - 1], rows[place]
-        set_off = above_number + 1 < number or above.count(None) + above.count("") >= len(above) - 1
-        if place >= looked and (set_off or any(name in cells for name in names)):
+    for place, ((above_number, above), (number, cells)) in enumerate(pairwise(rows), 1):
+        is_below_title = not (above[0] and above[-1]) and above.count(None) + above.count("") >= len(above) - 1
+        set_off = above_number + 1 < number or is_below_title or len(above) == 1
+        if place >= looked and (set_off or (name and name in cells)):
             looked = place + CONTEXT_ROWS
             near = rows[max(0, place - CONTEXT_ROWS) : looked + CONTEXT_ROWS]
             if end := next_table(list(map(text_row, near)), header, options):
@@ -117,8 +118,8 @@ def _end(rows: Sequence[SheetRow], header: TextRow | None, options: ReadOptions)
 
 
 def _without_totals(name: str, names: list[str], rows: list[SheetRow], options: ReadOptions) -> HeldTable:
-    def columns(rows: list[SheetRow]) -> list[list[Any]]:
-        return [[values[place] for _, values in rows] for place in range(len(names))]
+    def columns(rows: list[SheetRow]) -> list[tuple[Any, ...]]:
+        return list(zip(*(values for _, values in rows), strict=True)) or [()] * len(names)
 
     footer = Footer(name, WORD, len(names), options.decimal or value_habits(columns(rows[:200])).decimal, options)
     start = len(rows) - last_rows(cells.count(None) >= len(cells) - 1 for _, cells in reversed(rows))

@@ -10,23 +10,23 @@ from linewise.core.advice import Notice
 from linewise.core.read_options import ReadOptions
 from linewise.data.cells.numerals import written_number
 from linewise.data.layout.body import TextRow
-from linewise.data.layout.footer import Footer
-from linewise.data.layout.sums import column_numbers
+from linewise.data.layout.footer import Footer, column_numbers
 from linewise.data.pieces.raw_table import Piece
 
 # Labels and sums are sought in this many first columns.
 FIRST_COLUMNS = 30
 
-_WORDS = r"(?:grand |sub-? ?)?totals?|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|итого|[合小][計计]"
+_WORDS = r"(?:grand |sub-? ?)?(?:total[se]?|totaal)|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|итого|[合小][計计]"
 _LABEL = rf"(?i)^\s*(?:(?:{_WORDS})\b.{{0,30}}|.{{1,30}} (?:{_WORDS}):?)\s*$"
 # Each such label holds one of these.
-_PARTS = [part.encode() for part in ("otal", "OTAL", "umme", "UMME", "esamt", "ESAMT", "того", "ТОГО", "計", "计")]
+_PARTS = ("otal", "OTAL", "otaal", "OTAAL", "umme", "UMME", "esamt", "ESAMT", "того", "ТОГО", "計", "计")
 
 
 def may_hold_totals(data: bytes) -> bool:
     """Whether text has a word for a total. In a file of numbers, looking for one byte of each settles that."""
-    parts = [part for part in _PARTS if part[:1] in data]
-    return bool(parts) and any(map(any, map(pl.Series([data]).bin.contains, parts)))
+    parts = [part for part in _PARTS if part.encode()[:1] in data]
+    # Bytes that are no text give null.
+    return bool(parts) and pl.Series([data]).cast(pl.String, strict=False).str.contains("|".join(parts))[0] is not False
 
 
 def totals_are_declared(options: ReadOptions) -> bool:

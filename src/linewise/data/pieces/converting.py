@@ -30,7 +30,7 @@ def converted(series: pl.Series, reading: Reading) -> Column:
     series = series.cast(pl.String)
     if isinstance(reading, Numbers):
         return reading.convert(_completed(_usual_numbers(series, reading), series, reading))
-    if isinstance(reading, Dates) and len(series) > FEW and not reading.options.missing:
+    if isinstance(reading, Dates) and len(series) > FEW and not reading.options.missing and _has_clocks(series):
         return _completed(_usual_times(series, reading), series, reading)
     return reading.convert(polars_column(series))
 
@@ -48,12 +48,19 @@ def _usual_numbers(series: pl.Series, reading: Numbers) -> pl.Series:
     values = plain_numbers(series.clear(len(series)) if unit == "%" else series, decimal)
     if values.null_count() - series.null_count() < FEW or reading.guessed:
         return values
+    # Marks for a missing value may be many, but few are distinct.
+    if series.filter(values.is_null()).str.contains("[0-9]").sum() < FEW:
+        return values
     digits, sign = digits_pattern(decimal), re.escape(unit)
     forms = f"{digits} ?%" if unit == "%" else f"(?:{sign} ?)?{digits}|{digits} ?{sign}"
     usual = series.str.contains(f"^ *-?(?:{forms}) *$")
     marks = [mark for mark in (unit, OTHER_MARK[decimal], " ", "'") if mark]
     bare = series.str.replace_many([*marks, decimal], [*[""] * len(marks), "."])
     return bare.cast(pl.Float64, strict=False).zip_with(usual.fill_null(False), values)
+
+
+def _has_clocks(series: pl.Series) -> bool:
+    return any(":" in cell for cell in series.drop_nulls().head(20))
 
 
 def _usual_times(series: pl.Series, reading: Dates) -> pl.Series:

@@ -6,7 +6,6 @@ from copy import copy
 from functools import partial, reduce
 from itertools import accumulate
 from operator import add
-from pathlib import Path
 from typing import Any, TypeVar
 
 import dask
@@ -17,13 +16,11 @@ from linewise.core.errors import LinewiseError
 from linewise.core.read_options import ReadOptions
 from linewise.data import progress
 from linewise.data.audit import Seen
-from linewise.data.cells.judging import Counts
+from linewise.data.cells.judging import Counts, add_counts
 from linewise.data.chunk import Chunk
-from linewise.data.pieces.chunking import Pass
-from linewise.data.pieces.counting import merged_counts
 from linewise.data.pieces.raw_table import RawTable
 from linewise.data.pieces.stack import Stack
-from linewise.data.pieces.table_source import TableScan, TableSource
+from linewise.data.pieces.table_source import Pass, TableScan, TableSource
 from linewise.data.source import Scan
 from linewise.data.threads import single_threaded_blas
 
@@ -50,7 +47,7 @@ class ClusterStack(Stack):
 
     def count(self, names: Sequence[str]) -> list[Counts]:
         """Count distinct cells on the workers."""
-        return self._run([dask.delayed(partial(_count, names))(part) for part in self.parts(names)], merged_counts)
+        return self._run([dask.delayed(partial(_count, names))(part) for part in self.parts(names)], _merged_counts)
 
     def reduce(self, names: Sequence[str], work: Callable[[Stack], T], merge: Callable[[T, T], T]) -> T:
         """Run ``work`` on each table that has rows, knowing its first row's number."""
@@ -108,8 +105,8 @@ class ClusterStack(Stack):
 class ClusterSource(TableSource):
     """A stack whose ``reduce`` runs on the workers. ``map`` hands rows to the caller, and so runs here."""
 
-    def __init__(self, name: str, stack: ClusterStack, options: ReadOptions, paths: Sequence[Path] = ()) -> None:
-        super().__init__(name, stack, options, paths)
+    def __init__(self, name: str, stack: ClusterStack, options: ReadOptions) -> None:
+        super().__init__(name, stack, options)
         self.cluster = stack
 
     def scan(self, names: Sequence[str], labels: Collection[str] = (), written: Collection[str] = ()) -> Scan:
@@ -157,6 +154,10 @@ def _forget(result: object) -> None:
 
 def _count(names: Sequence[str], table: RawTable) -> list[Counts]:
     return Stack([table]).count(names)
+
+
+def _merged_counts(first: Sequence[Counts], second: Sequence[Counts]) -> list[Counts]:
+    return [add_counts(dict(a), b.items()) for a, b in zip(first, second, strict=True)]
 
 
 def _measure(table: RawTable) -> list[Measure]:

@@ -15,9 +15,8 @@ from linewise.data.cells.readings import Dates, Numbers, NumericReading, Reading
 from linewise.data.chunk import ColumnInfo
 from linewise.data.frames.from_polars import polars_info
 from linewise.data.pieces.converting import is_text, plain_numbers
-from linewise.data.pieces.counting import cell_counts
 from linewise.data.pieces.raw_table import RawTable
-from linewise.data.pieces.stack import Stack
+from linewise.data.pieces.stack import Stack, add_cells
 
 _KINDS = {"number": "numbers", "date": "dates", "text": "text", "boolean": "true and false"}
 
@@ -47,7 +46,7 @@ def _from_first_rows(stack: Stack, own: Mapping[str, ReadOptions]) -> dict[str, 
             continue
         if not stack.habits.typed and _is_plain(cells.cast(pl.String), decimal, options, stack):
             readings[name] = Numbers(options, decimal=decimal, guessed=not stack.habits.settles_marks(options))
-        elif stack.streamed and (reading := _settled(name, cell_counts(cells), stack, options)):
+        elif stack.streamed and (reading := _settled(name, add_cells({}, cells), stack, options)):
             readings[name] = reading
     return readings
 
@@ -64,7 +63,7 @@ def _is_plain(cells: pl.Series, decimal: str, options: ReadOptions, stack: Stack
             return False
     if values.null_count() == cells.null_count():
         return True
-    return all(cell.strip().casefold() in OBVIOUS for cell in cell_counts(cells.filter(values.is_null())))
+    return all(cell.strip().casefold() in OBVIOUS for cell in add_cells({}, cells.filter(values.is_null())))
 
 
 def _settled(name: str, counts: Counts, stack: Stack, options: ReadOptions) -> Reading | None:

@@ -1,10 +1,12 @@
 """One table as its format gives it: columns of raw cells, a piece at a time."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
 from linewise.core.advice import Notice
@@ -43,6 +45,8 @@ class RawTable(ABC):
     columns: Sequence[str]
     index_columns: Sequence[str] = ()
     streamed: bool = True
+    # About how many rows a streamed table has, where its file tells.
+    rough_length: float = math.inf
     file: DataFile | None = None
     habits: Habits = Habits()
     # What was set aside. Notes below a streamed table are known after its first pass.
@@ -88,9 +92,13 @@ class HeldTable(RawTable):
         self.columns = columns
         self.cells = list(cells)
         self.lines = lines
+        # Why a column cannot be read. It is refused only when it is used, so that the others stay readable.
+        self.faults: dict[int, str] = {}
 
     def dtype(self, place: int) -> pl.DataType:
         """A column's stored type."""
+        if place in self.faults:
+            raise DataError(self.faults[place])
         return self.cells[place].dtype
 
     def pieces(self, places: Sequence[int], decimals: Mapping[int, str]) -> Iterator[Piece]:
@@ -104,6 +112,15 @@ class HeldTable(RawTable):
     def head(self, places: Sequence[int]) -> Sequence[pl.Series]:
         """The whole columns."""
         return [self.cells[place] for place in places]
+
+
+def joined_pieces(pieces: Iterable[Piece]) -> tuple[list[pl.Series], Ints | None]:
+    """The columns and the lines of at least one piece."""
+    pieces = list(pieces)
+    cells = [pl.concat(parts) for parts in zip(*(piece.columns for piece in pieces), strict=True)]
+    runs = [piece.lines for piece in pieces if piece.lines is not None]
+    lines = [np.arange(run.start, run.stop) if isinstance(run, range) else run for run in runs]
+    return cells, np.concatenate(lines) if lines else None
 
 
 def piece_rows(width: int) -> int:

@@ -1,5 +1,6 @@
 """One or more tables, one below another, with their rows numbered through."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -11,9 +12,10 @@ from linewise.core.lazy import lazy
 from linewise.core.names import find_columns, folded
 from linewise.data import progress
 from linewise.data.cells.conventions import Habits
-from linewise.data.cells.judging import Counts
-from linewise.data.pieces.counting import piece_counts, without_clocks
+from linewise.data.cells.judging import MOST_DISTINCT, TIMESTAMP, Counts, add_counts, are_full
 from linewise.data.pieces.raw_table import Piece, RawTable
+
+_COUNTED_ROWS = 2**17
 
 
 class Stack:
@@ -85,8 +87,14 @@ class Stack:
         return [self._counts[name] for name in names]
 
     def count(self, names: Sequence[str]) -> list[Counts]:
-        """Make that pass."""
-        return piece_counts((piece for _, piece in self.pieces(names, {})), len(names))
+        """Make that pass, reading no further than any column can learn."""
+        counts: list[Counts] = [{} for _ in names]
+        for _, piece in self.pieces(names, {}):
+            for known, series in zip(counts, piece.columns, strict=True):
+                add_cells(known, series)
+            if all(map(are_full, counts)):
+                break
+        return counts
 
     def find(self, name: str, cell: str) -> int:
         """The first row in which a column holds this cell."""
@@ -115,10 +123,28 @@ class Stack:
         return spot if row is None or spot == f"row {row}" else f"row {row} ({spot})"
 
 
+def add_cells(counts: Counts, series: pl.Series) -> Counts:
+    """Count a column of text, in place and in bounded memory."""
+    for start in range(0, len(series), _COUNTED_ROWS):
+        if are_full(counts):
+            break
+        cells = _without_clocks(series.slice(start, _COUNTED_ROWS).cast(pl.String).drop_nulls())
+        found = cells.to_frame("cell").group_by("cell", maintain_order=True).len()
+        add_counts(counts, found.head(MOST_DISTINCT).iter_rows())
+    return counts
+
+
+def _without_clocks(cells: pl.Series) -> pl.Series:
+    """Timestamps as their dates."""
+    if not any(re.search(TIMESTAMP, cell) for cell in cells.drop_nulls().head(20)):
+        return cells
+    return cells.str.replace(TIMESTAMP, "${1}")
+
+
 def position_of(cell: str, cells: pl.Series) -> int | None:
     """Where a cell first stands in a column, as it is or as the count of cells has it."""
     texts = cells.cast(pl.String)
-    for form in (texts, without_clocks(texts)):
+    for form in (texts, _without_clocks(texts)):
         if same := [text for text in form.drop_nulls().unique().to_list() if text.strip() == cell.strip()]:
             return int(form.is_in(same).arg_true()[0])
     return None

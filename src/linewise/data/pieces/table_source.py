@@ -1,30 +1,91 @@
-"""A stack of tables as a source."""
+"""A stack of tables as a source: passes over its pieces, which convert, audit and guard them."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
+
+import numpy as np
+import polars as pl
 
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
-from linewise.data.audit import Seen, audit, changed, measured
-from linewise.data.cells.readings import settled_by
-from linewise.data.chunk import Chunk
-from linewise.data.pieces.chunking import Pass
+from linewise.data.audit import Seen, audit, changed, look_at, measured
+from linewise.data.cells.problems import CellProblem
+from linewise.data.cells.readings import Dates, Numbers, Reading, settled_by
+from linewise.data.chunk import Chunk, Column, Labels, as_written
+from linewise.data.frames.from_polars import unzoned
+from linewise.data.pieces.converting import converted
 from linewise.data.pieces.planning import plan
-from linewise.data.pieces.stack import Stack
+from linewise.data.pieces.stack import Stack, position_of
 from linewise.data.source import Loader, Scan, Source
+
+# About what a level takes, as a Python string in a list.
+_LEVEL_BYTES = 80
+
+
+@dataclass(frozen=True)
+class Pass:
+    """How to read a stack once.
+
+    ``written`` is as for ``Source.scan``. ``checksummed`` is for data that has no file to show a change.
+    """
+
+    readings: Mapping[str, Reading]
+    labels: Collection[str]
+    written: Collection[str]
+    chunk_rows: int | None
+    audited: Collection[str]
+    checksummed: Collection[str]
+
+    def chunks(self, stack: Stack, seen: Seen) -> Iterator[Chunk]:
+        """At least one chunk. What the audit needs of them is added to ``seen``."""
+        decimals = {
+            name: reading.decimal
+            for name, reading in self.readings.items()
+            if isinstance(reading, Numbers) and not reading.unit and name not in self.labels
+        }
+        zoned = {n: replace(r, in_utc=False) for n in self.written if isinstance(r := self.readings[n], Dates)}
+        empty = True
+        for row, piece in stack.pieces(list(self.readings), decimals):
+            cells = dict(zip(self.readings, piece.columns, strict=False))
+            columns = {name: self._column(name, series, row, stack) for name, series in cells.items()}
+            columns |= {as_written(name): converted(unzoned(cells[name]), reading) for name, reading in zoned.items()}
+            chunk, empty = Chunk(range(row, row + len(piece)), columns), False
+            seen.add(look_at(self.audited, self.checksummed, chunk, seen))
+            step = self.chunk_rows or len(chunk)
+            yield from (chunk.take(slice(start, start + step)) for start in range(0, len(chunk), step))
+        if empty:
+            nothing = Labels(np.empty(0, np.int32), [])
+            yield Chunk(range(stack.start, stack.start), {n: r.convert(nothing) for n, r in self.readings.items()})
+
+    def _column(self, name: str, cells: pl.Series, row: int, stack: Stack) -> Column:
+        try:
+            column = converted(cells, self.readings[name])
+        except CellProblem as problem:
+            raise problem.error(name, stack.locate(row + (position_of(problem.cell, cells) or 0))) from None
+        if name in self.labels and not isinstance(column, Labels) and column.dtype.kind == "f":
+            long = np.isfinite(column) & (np.abs(column) >= 2**53)
+            if long.any() and not cells.dtype.is_float():
+                raise DataError(
+                    f"In the column {name}, {stack.locate(row + int(long.argmax()))} holds an identifier "
+                    "too long for a number, after many short ones. Start each identifier with a letter."
+                )
+        return column
 
 
 class TableSource(Source):
-    """Files, or a query. Held tables are converted and audited by ``scan``, streamed ones as they pass."""
+    """Files, or a query. Held tables are converted and audited by ``scan``, streamed ones as they pass.
 
-    def __init__(self, name: str, stack: Stack, options: ReadOptions, paths: Sequence[Path] = ()) -> None:
+    A scan of streamed files keeps the chunks of its first pass if they take no more than ``kept_bytes``.
+    """
+
+    def __init__(self, name: str, stack: Stack, options: ReadOptions, kept_bytes: int = 0) -> None:
         self.name = name
         self.stack = stack
         self.options = options
-        self.paths = tuple(paths)
+        self.kept_bytes = kept_bytes
+        self.paths = tuple(table.file.path for table in stack.tables if table.file)
         self.columns = stack.columns
         self.index_columns = stack.tables[0].index_columns
         self.streamed = stack.streamed
@@ -68,19 +129,21 @@ class TableSource(Source):
 
 
 class TableScan(Scan):
-    """Passes over some columns. The chunks of held tables are made once."""
+    """Passes over some columns. Chunks that are kept are made once."""
 
     def __init__(self, source: TableSource, first: Pass) -> None:
         self.info = {name: reading.info for name, reading in first.readings.items()}
         self.settled = settled_by(first.readings.values())
         self._source = source
         self._pass = first
-        self._kept = None if source.streamed else list(self._chunks())
+        self._kept: list[Chunk] = []
+        if not source.streamed:
+            self._kept = list(self._chunks())
 
     def loaders(self) -> Iterator[Loader]:
         """One function per chunk. Reading runs ahead on threads, so each has only to hand its chunk over."""
         self._source.require_unchanged()
-        return (partial(_itself, chunk) for chunk in self._kept or self._chunks())
+        return (partial(_itself, chunk) for chunk in self._kept or self._keeping(self._chunks()))
 
     @property
     def notices(self) -> tuple[Notice, ...]:
@@ -98,9 +161,25 @@ class TableScan(Scan):
             raise
         self._finish(current, seen)
 
+    def _keeping(self, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+        """The chunks of a pass, which are kept for the next if there is room for them all."""
+        room, kept = self._source.kept_bytes, []
+        fits = sum(table.rough_length for table in self._source.stack.tables) * len(self.info) * 8 <= room
+        for chunk in chunks:
+            room -= sum(map(_bytes_of, chunk.columns.values()))
+            fits &= room >= 0
+            if fits:
+                kept.append(chunk)
+            yield chunk
+        self._kept = kept if fits else []
+
     def _finish(self, finished: Pass, seen: Seen) -> None:
         self._source.conclude(finished, seen)
         self._pass = replace(finished, audited=())
+
+
+def _bytes_of(column: Column) -> int:
+    return column.codes.nbytes + _LEVEL_BYTES * len(column.levels) if isinstance(column, Labels) else column.nbytes
 
 
 def _itself(chunk: Chunk) -> Chunk:

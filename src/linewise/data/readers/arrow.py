@@ -1,186 +1,159 @@
-"""Arrow files, and the Parquet files that need pyarrow: it keeps the order of levels, and reads a page at a time."""
+"""Parquet and Arrow files, through pyarrow: it keeps the order of levels, and reads a page at a time."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
+import json
+import re
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from linewise.data.data_file import DataFile
 from linewise.data.frames.stored import level_text
-from linewise.data.pieces.query import HEAD_ROWS, QueryTable, polars_errors
-from linewise.data.pieces.raw_table import Piece, RawTable, piece_rows
-from linewise.data.readers.files import Request
-from linewise.data.readers.parquet import finished, kept_names, pandas_factors, pandas_metadata
+from linewise.data.pieces.query import polars_errors
+from linewise.data.pieces.raw_table import HeldTable, Piece, RawTable, check_width, joined_pieces, piece_rows
+from linewise.data.readers.files import HELD_CELLS, Request, refuse_sheet
+from linewise.data.threads import map_in_order
 
-# polars holds several whole row groups at once, so it is given none with more cells than this in the columns in use.
 MOST_GROUP_CELLS = 2**21
+# A pandas index that has no name only numbers the rows.
+_UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 
 
 def read(request: Request) -> RawTable:
-    """An Arrow file's table."""
+    """The file's table, held in memory if it is small."""
+    refuse_sheet(request)
     file = request.file
-    is_stream = file.start.startswith(b"\xff")
     with _arrow_errors(file.name):
-        with _opened_arrow(file.path, is_stream) as reader:
-            schema = reader.schema
-        pandas = pandas_metadata((schema.metadata or {}).get(b"pandas"))
-        names, factors = kept_names(schema.names, request), _factors(schema, pandas)
-        # A table that is held must not be mapped, or a later write to the file would show through.
-        if is_stream or factors or request.held:
-            return finished(_BatchTable(file, schema, names, factors), pandas, request)
-        return finished(_MappedTable(file, names), pandas, request)
+        table = _ParquetTable(request) if file.start.startswith(b"PAR1") else _ArrowTable(request)
+    if not (request.held and table.length() * len(table.columns) <= HELD_CELLS):
+        return table
+    places = range(len(table.columns))
+    empty = Piece([pl.Series(dtype=table.dtype(place)) for place in places])
+    held = HeldTable(file.name, table.columns, joined_pieces([empty, *table.pieces(places, {})])[0])
+    held.index_columns = table.index_columns
+    return held
+
+
+class _BatchTable(RawTable):
+    """A file of record batches, with the index and the factors that pandas or R has recorded in its ``schema``."""
+
+    def __init__(self, request: Request, schema: Any) -> None:
+        self.name = request.file.name
+        self.columns = [name for name in schema.names if name in request.wanted or not _UNNAMED_INDEX.fullmatch(name)]
+        check_width(self.name, len(self.columns))
+        pandas = json.loads((schema.metadata or {}).get(b"pandas", "{}"))
+        self.index_columns = [name for name in pandas.get("index_columns", ()) if name in self.columns]
+        self._path = request.file.path
+        self._schema = schema
+        self._factors = _factors(schema, pandas)
+        self._dtypes: dict[int, pl.DataType] = {}
+
+    @abstractmethod
+    def _batches(self, names: Sequence[str]) -> Iterator[Any]:
+        """Record batches that have at least these columns."""
+
+    def dtype(self, place: int) -> pl.DataType:
+        """A column's type. A factor's levels are looked up when it is first used, which reads its whole column."""
+        if place not in self._dtypes:
+            name = self.columns[place]
+            with _arrow_errors(self.name):
+                if name in self._factors:
+                    self._dtypes[place] = pl.Enum(self._levels(name))
+                else:
+                    field = self._schema.field(name)
+                    empty = pa.RecordBatch.from_arrays([pa.nulls(0, field.type)], schema=pa.schema([field]))
+                    self._dtypes[place] = pl.DataFrame(empty).dtypes[0]
+        return self._dtypes[place]
+
+    def pieces(self, places: Sequence[int], decimals: Mapping[int, str]) -> Iterator[Piece]:
+        """The file's batches, with any large one cut up."""
+        rows, step = 0, 2 * piece_rows(len(places))
+        with _arrow_errors(self.name):
+            for batch in self._batches([self.columns[place] for place in places]):
+                for start in range(0, len(batch), step):
+                    rows += len(part := batch.slice(start, step))
+                    yield Piece([self._column(part, place) for place in places], done=rows / self.rough_length)
+
+    def _column(self, batch: Any, place: int) -> pl.Series:
+        name = self.columns[place]
+        if name not in self._factors:
+            return pl.DataFrame(batch.select([name])).to_series()
+        # polars fails on a missing value in a pandas factor.
+        coded = batch[name].dictionary_encode()
+        return pl.Series(_level_texts(coded.dictionary), dtype=self.dtype(place)).gather(pl.Series(coded.indices))
+
+    def _levels(self, name: str) -> list[str]:
+        """Each batch may bring more levels. Parquet keeps the order of text alone, so numbers are sorted."""
+        parts = [batch[name].dictionary_encode().dictionary for batch in self._batches([name])]
+        if parts and not pa.types.is_dictionary(self._schema.field(name).type):
+            parts = [pa.concat_arrays(parts).unique().sort()]
+        return list(dict.fromkeys(text for part in parts for text in _level_texts(part)))
+
+
+class _ParquetTable(_BatchTable):
+    """Row groups are decoded on threads, or a page at a time if they are large."""
+
+    def __init__(self, request: Request) -> None:
+        with pq.ParquetFile(request.file.path) as file:
+            super().__init__(request, file.schema_arrow)
+            self._metadata = file.metadata
+        self.rough_length = self._metadata.num_rows
+
+    def length(self) -> int:
+        return int(self.rough_length)
+
+    def _batches(self, names: Sequence[str]) -> Iterator[Any]:
+        groups = range(self._metadata.num_row_groups)
+        if all(self._metadata.row_group(group).num_rows * len(names) <= MOST_GROUP_CELLS for group in groups):
+            yield from chain.from_iterable(map_in_order(partial(self._row_group, names), groups))
+            return
+        with pq.ParquetFile(self._path, buffer_size=2**16, pre_buffer=False) as file:
+            yield from file.iter_batches(piece_rows(len(names)), columns=names)
+
+    def _row_group(self, names: Sequence[str], group: int) -> list[Any]:
+        with pq.ParquetFile(self._path, metadata=self._metadata, pre_buffer=False) as file:
+            return list(file.read_row_group(group, names, use_threads=False).to_batches())
+
+
+class _ArrowTable(_BatchTable):
+    """An Arrow file or stream."""
+
+    def __init__(self, request: Request) -> None:
+        self._is_stream = request.file.start.startswith(b"\xff")
+        with pa.OSFile(str(request.file.path)) as source:
+            super().__init__(request, self._reader(source, []).schema)
+
+    def _reader(self, source: Any, fields: list[int]) -> Any:
+        options = pa.ipc.IpcReadOptions(included_fields=fields)
+        return (pa.ipc.open_stream if self._is_stream else pa.ipc.open_file)(source, options=options)
+
+    def _batches(self, names: Sequence[str]) -> Iterator[Any]:
+        with pa.OSFile(str(self._path)) as source:
+            reader = self._reader(source, list(map(self._schema.get_field_index, names)))
+            yield from reader if self._is_stream else map(reader.get_batch, range(reader.num_record_batches))
 
 
 def _factors(schema: Any, pandas: dict[str, Any]) -> set[str]:
     """The columns that are categories in an order of their own. Elsewhere a dictionary only saves space."""
-    metadata = schema.metadata or {}
-    factors = set(pandas_factors(pandas))
+    # In Parquet nothing else tells the categories that are numbers.
+    factors = {own.get("field_name") for own in pandas.get("columns", ()) if own["pandas_type"] == "categorical"}
+    by_r = b"r" in (schema.metadata or {})
     for field in schema:
         by_polars = any(key.startswith(b"_PL_") for key in field.metadata or ())
-        if pa.types.is_dictionary(field.type) and not by_polars and (field.type.ordered or b"r" in metadata):
+        if pa.types.is_dictionary(field.type) and not by_polars and (field.type.ordered or by_r):
             factors.add(field.name)
-    return factors.intersection(schema.names)
+    return factors
 
 
 def _level_texts(values: Any) -> list[str]:
     """Arrow values as the names of levels. An interval from ``pandas.cut`` is named by its ends."""
     values = getattr(values, "storage", values).to_pylist()
     return [f"{v['left']} to {v['right']}" if isinstance(v, dict) else level_text(v) for v in values]
-
-
-class ParquetTable(QueryTable):
-    """A Parquet file's scan. A factor's levels are looked up when it is first used, which reads its whole column."""
-
-    def __init__(self, file: DataFile, query: pl.LazyFrame, length: int, pandas: dict[str, Any]) -> None:
-        super().__init__(file.name, query, length)
-        self._path = file.path
-        with _arrow_errors(file.name):
-            self._factors = _factors(pq.read_schema(file.path), pandas)
-            metadata = pq.read_metadata(file.path)
-        self._group_rows = max((metadata.row_group(at).num_rows for at in range(metadata.num_row_groups)), default=0)
-        self._levels: dict[int, tuple[pl.Series, pl.Series]] = {}
-
-    def dtype(self, place: int) -> pl.DataType:
-        """A column's type, which is an enumeration for a factor."""
-        return self._levels_of(place)[1].dtype if self.columns[place] in self._factors else super().dtype(place)
-
-    def pieces(self, places: Sequence[int], decimals: Mapping[int, str]) -> Iterator[Piece]:
-        """The file's batches."""
-        for piece in super().pieces(places, decimals):
-            yield Piece(self._with_levels(places, piece.columns), done=piece.done)
-
-    def batches(self, query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-        """The columns of a query that only selects, in memory that does not grow with the file's row groups."""
-        schema = query.collect_schema()
-        if self._group_rows * len(schema) <= MOST_GROUP_CELLS:
-            return super().batches(query)
-        return self._paged(schema, piece_rows(len(schema)))
-
-    def head(self, places: Sequence[int]) -> Sequence[pl.Series]:
-        """The first few thousand rows."""
-        if self._group_rows * len(places) <= MOST_GROUP_CELLS:
-            return self._with_levels(places, super().head(places))
-        schema = pl.Schema({self.columns[place]: self._dtypes[place] for place in places})
-        return self._with_levels(places, next(self._paged(schema, HEAD_ROWS)).get_columns())
-
-    def _paged(self, schema: pl.Schema, rows: int) -> Iterator[pl.DataFrame]:
-        with _arrow_errors(self.name), pq.ParquetFile(self._path, buffer_size=2**16, pre_buffer=False) as file:
-            for batch in file.iter_batches(rows, columns=schema.names()):
-                yield pl.DataFrame(batch.select(schema.names())).cast(schema)
-
-    def _with_levels(self, places: Sequence[int], columns: Sequence[pl.Series]) -> list[pl.Series]:
-        columns = list(columns)
-        for at, place in enumerate(places):
-            if self.columns[place] in self._factors:
-                values, levels = self._levels_of(place)
-                # With no values to replace, polars would leave the type as it is.
-                columns[at] = (
-                    columns[at].replace_strict(values, levels) if len(values) else levels.clear(len(columns[at]))
-                )
-        return columns
-
-    def _levels_of(self, place: int) -> tuple[pl.Series, pl.Series]:
-        """A factor's values and their levels. Parquet keeps the order of text alone, so numbers are sorted."""
-        if place not in self._levels:
-            with _arrow_errors(self.name), pq.ParquetFile(self._path) as file:
-                parts = (batch[0] for batch in file.iter_batches(2**20, columns=[self.columns[place]]))
-                distinct = [part.dictionary if pa.types.is_dictionary(part.type) else part.unique() for part in parts]
-            if not distinct:
-                distinct = [pa.array([], pa.string())]
-            values = pa.concat_arrays(distinct).unique().drop_null()
-            values = values if super().dtype(place) == pl.Categorical else values.sort()
-            texts = _level_texts(values)
-            self._levels[place] = pl.Series(values), pl.Series(texts, dtype=pl.Enum(texts))
-        return self._levels[place]
-
-
-class _MappedTable(QueryTable):
-    """polars maps an Arrow file, and what it has read stays resident until the query ends."""
-
-    def __init__(self, file: DataFile, names: Sequence[str]) -> None:
-        query = pl.scan_ipc(file.path, glob=False, hive_partitioning=False)
-        length = query.select(pl.len()).collect().item()
-        super().__init__(file.name, query.select(pl.selectors.by_name(names)), length)
-
-    def batches(self, query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-        """Slices of the query, each run on its own."""
-        step = 4 * piece_rows(len(query.collect_schema()))
-        return (query.slice(start, step).collect() for start in range(0, self.length(), step))
-
-
-class _BatchTable(RawTable):
-    """An Arrow file or stream, read by pyarrow: polars also fails on a missing value in a pandas factor."""
-
-    def __init__(self, file: DataFile, schema: Any, names: Sequence[str], factors: Collection[str]) -> None:
-        self.name = file.name
-        self.columns = names
-        self._path = file.path
-        self._is_stream = file.start.startswith(b"\xff")
-        self._schema = schema
-        self._factors = factors
-        self._dtypes: dict[int, pl.DataType] = {}
-
-    def dtype(self, place: int) -> pl.DataType:
-        """A column's type. Each batch of a stream may bring more levels."""
-        if place not in self._dtypes:
-            name = self.columns[place]
-            if name in self._factors:
-                levels = (text for batch in self._batches([place]) for text in _level_texts(batch[name].dictionary))
-                self._dtypes[place] = pl.Enum(list(dict.fromkeys(levels)))
-            else:
-                self._dtypes[place] = pl.DataFrame(pa.schema([self._schema.field(name)]).empty_table()).dtypes[0]
-        return self._dtypes[place]
-
-    def pieces(self, places: Sequence[int], decimals: Mapping[int, str]) -> Iterator[Piece]:
-        """The file's batches, with any large one cut up."""
-        step = piece_rows(len(places))
-        for batch in self._batches(places):
-            for start in range(0, len(batch), step):
-                yield Piece([self._column(batch.slice(start, step), place) for place in places])
-
-    def _column(self, batch: Any, place: int) -> pl.Series:
-        name = self.columns[place]
-        if name not in self._factors:
-            return pl.DataFrame(batch.select([name])).to_series()
-        levels = pl.Series(_level_texts(batch[name].dictionary), dtype=self.dtype(place))
-        return levels.gather(pl.Series(batch[name].indices))
-
-    def _batches(self, places: Sequence[int]) -> Iterator[Any]:
-        fields = [self._schema.get_field_index(self.columns[place]) for place in places]
-        with _arrow_errors(self.name), _opened_arrow(self._path, self._is_stream, fields) as reader:
-            yield from reader if self._is_stream else map(reader.get_batch, range(reader.num_record_batches))
-
-
-@contextmanager
-def _opened_arrow(path: Path, is_stream: bool, fields: Sequence[int] = ()) -> Iterator[Any]:
-    """A reader of these fields, or of all."""
-    options = pa.ipc.IpcReadOptions(included_fields=list(fields))
-    with pa.OSFile(str(path)) as source:
-        yield (pa.ipc.open_stream if is_stream else pa.ipc.open_file)(source, options=options)
 
 
 def _arrow_errors(name: str) -> AbstractContextManager[None]:

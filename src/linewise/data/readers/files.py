@@ -23,8 +23,7 @@ HELD_CELLS = 2**22
 
 # The module that reads each format, and how its files start. Anything else is delimited text.
 _STARTS = {
-    "parquet": rb"PAR1\x15|PAR1.*\0",
-    "arrow": rb"ARROW1\0|\xff\xff\xff\xff",
+    "arrow": rb"PAR1\x15|PAR1.*\0|ARROW1\0|\xff\xff\xff\xff",
     "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
     "statistical": rb"\$FL[23]|<stata_dta>|[f-s][\x01\x02]\x01|HEADER RECORD\*{7}LIB|\0{12}\xc2\xea"
     rb"|.{40}ASCII SPSS PORT FILE",
@@ -48,15 +47,15 @@ def file_source(names: Sequence[str], options: ReadOptions, wanted: Collection[s
     total = sum(file.size for file in files)
     held = options.scheduler is None and all(f.is_within(HELD_BYTES * f.size // total) for f in files)
     tables = [_open_table(Request(file, options, wanted, held)) for file in files]
-    several, paths = len(files) > 1, [file.path for file in files]
+    several = len(files) > 1
     name = files[0].name
     if several:
         name = str(names[0]) if len(names) == 1 else f"{name} and {counted(len(files) - 1, 'other file')}"
     if options.scheduler is None:
-        return TableSource(name, Stack(tables, several=several), options, paths)
+        return TableSource(name, Stack(tables, several=several), options, kept_bytes=2 * HELD_BYTES)
     from linewise.data.pieces.on_dask import ClusterSource, ClusterStack
 
-    return ClusterSource(name, ClusterStack(tables, several, options.scheduler), options, paths)
+    return ClusterSource(name, ClusterStack(tables, several, options.scheduler), options)
 
 
 def refuse_sheet(request: Request) -> None:
@@ -72,8 +71,6 @@ def _open_table(request: Request) -> RawTable:
     reader = next((name for name, start in _STARTS.items() if re.match(start, file.start, re.DOTALL)), None)
     if reader is None and file.path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
         reader = "records"
-    if reader in ("parquet", "arrow"):
-        refuse_sheet(request)
     if file.packer and reader not in (None, "records"):
         raise DataError(f"{file.name} is compressed, and only text files are read so. Unpack it first.")
     table: RawTable = import_module(f"linewise.data.readers.{reader or 'delimited.reading'}").read(request)

@@ -14,6 +14,8 @@ from linewise.data.cells.numerals import shown_marks
 from linewise.data.frames.stored import as_duration
 from linewise.data.pieces.raw_table import HeldTable
 
+_TYPES = {str: pl.String, bool: pl.Boolean, datetime.date: pl.Date, datetime.datetime: pl.Datetime}
+
 
 class Percent(float):
     """The number before a percent sign: 12 for 12%."""
@@ -58,7 +60,7 @@ def value_table(
     options: ReadOptions,
     lines: Ints | None = None,
 ) -> HeldTable:
-    """A table of such columns. Those that are all numbers stay so, and the others are read as text is."""
+    """A table of such columns. Those that are all numbers or all dates stay so, and the others are read as text is."""
     habits = value_habits(columns)
     decimal = options.decimal or habits.decimal
     table = HeldTable(name, names, [_series(column, decimal) for column in columns], lines)
@@ -70,8 +72,10 @@ def _series(values: Sequence[Any], decimal: str) -> pl.Series:
     kinds = set(map(type, values)) - {type(None)}
     if kinds <= {float} or (kinds <= {float, int} and all(abs(v) < 2**53 for v in values if type(v) is int)):
         return pl.Series(values=values, dtype=pl.Float64)
-    if kinds == {bool}:
-        return pl.Series(values=values, dtype=pl.Boolean)
+    if len(kinds) == 1 and (dtype := _TYPES.get(next(iter(kinds)))):
+        return pl.Series(values=values, dtype=dtype)
+    if kinds == {datetime.date, datetime.datetime}:
+        return pl.Series(values=values, dtype=pl.Datetime, strict=False)
     texts = pl.Series(values=[None if v is None else cell_text(v, decimal) for v in values], dtype=pl.String)
     if kinds & {float, Percent}:
         # A real 1.234 must not be taken for 1,234 by the text around it: a fourth decimal settles that.

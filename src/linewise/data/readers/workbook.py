@@ -3,17 +3,20 @@
 from dataclasses import dataclass
 from itertools import islice
 
+import numpy as np
+import polars as pl
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from linewise.core.advice import Notice
-from linewise.core.words import listed
+from linewise.core.advice import Change, Notice
+from linewise.core.errors import DataError
+from linewise.core.read_options import ReadOptions
+from linewise.core.words import counted, listed
 from linewise.data.layout.header import FIRST_ROWS, no_header_row
 from linewise.data.layout.sheet import WORD, sheet_merit, sheet_table, split_sheet_option
-from linewise.data.pieces.raw_table import RawTable
+from linewise.data.pieces.raw_table import HeldTable, RawTable
 from linewise.data.readers.choosing import asked_name, ways_to_read
 from linewise.data.readers.files import Request
-from linewise.data.readers.sheets.book import SheetCells, opened_book
-from linewise.data.readers.sheets.shown import SheetTable
+from linewise.data.readers.sheets.book import UNCALCULATED, SheetCells, opened_book
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,9 @@ def read(request: Request) -> RawTable:
         sheets = [_sheet(name, grid(name), request) for name in _sheet_names(book, request)]
         names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     first, *others = _likeliest(sheets)
-    found = sheet_table(file.name, first.name, list(first.grid.rows()), options, request.wanted)
-    table = SheetTable(found, first.grid.hidden, options)
+    table = sheet_table(file.name, first.name, list(first.grid.rows()), options, request.wanted)
+    _settle_hidden_rows(table, first.grid.hidden, options)
+    _mark_uncalculated(table)
     table.sheets, table.sheet = names, first.name
     if len(sheets) > 1:
         doubt = f"; {listed(sheet.name for sheet in others)} could be meant too" if others else ""
@@ -39,6 +43,31 @@ def read(request: Request) -> RawTable:
         ways = ways_to_read([sheet.name for sheet in others], "sheet")
         table.notices = (Notice(text, ways, assumption=bool(others)), *table.notices)
     return table
+
+
+def _settle_hidden_rows(table: HeldTable, hidden: list[int], options: ReadOptions) -> None:
+    assert table.lines is not None
+    is_hidden = np.isin(table.lines, hidden)
+    if not is_hidden.any() or options.hidden_rows == "keep":
+        return
+    rows = counted(int(is_hidden.sum()), "row")
+    text = f"{table.name} has {rows} of data hidden or filtered out, from {WORD} {table.lines[is_hidden][0]}."
+    if options.hidden_rows is None:
+        ways = [Change("leave them out", {"hidden_rows": "skip"}), Change("read them too", {"hidden_rows": "keep"})]
+        raise DataError(f"{text} Say whether hidden rows belong to the table.", ways)
+    table.notices += (Notice(f"{text} Only the visible rows were read."),)
+    table.cells, table.lines = [cells.filter(~is_hidden) for cells in table.cells], table.lines[~is_hidden]
+
+
+def _mark_uncalculated(table: HeldTable) -> None:
+    assert table.lines is not None
+    for place, cells in enumerate(table.cells):
+        if cells.dtype == pl.String and (row := cells.index_of(UNCALCULATED)) is not None:
+            table.faults[place] = (
+                f"The column {table.columns[place]} of {table.name} holds formulas that were never calculated, from "
+                f"{WORD} {table.lines[row]}: the file stores 0 or nothing as their results. Open it in a spreadsheet "
+                "program, recalculate all cells, and save it; if they do come to 0, paste them as values."
+            )
 
 
 def _likeliest(sheets: list[_Sheet]) -> list[_Sheet]:

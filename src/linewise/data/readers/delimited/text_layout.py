@@ -11,6 +11,7 @@ from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
 from linewise.core.words import counted
 from linewise.data.cells.conventions import Habits
+from linewise.data.cells.missing import is_missing_value
 from linewise.data.cells.numerals import shown_marks
 from linewise.data.layout.body import FIRST_CELLS, TextRow, is_value
 from linewise.data.layout.column_names import name_columns
@@ -26,6 +27,8 @@ SEPARATORS = "\t;|, "
 WORD = "line"
 
 _NAMES = re.compile(r"[\t;|]|,\S|,.*,")
+# Quoted cells, and the only letters that R writes without quotation marks.
+_QUOTED_OR_VALUE = r'"[^"]*"|NA|NaN|Inf|TRUE|FALSE|\de[-+]'
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,16 @@ class TextLayout:
     numbered: bool
     # The usual size of a cell with its separator.
     cell_bytes: float
+    # The usual mark for a missing number.
+    missing_mark: str
+    # Whether all words stand in quotation marks, as R writes them.
+    quotes_words: bool
     # Where aligned columns are cut, if spaces alone do not part them.
     cuts: Sequence[int] = ()
+
+    def has_bare_na(self, data: bytes) -> bool:
+        """Whether every NA in a block is missing beyond doubt: it has no quotation marks, where words have."""
+        return self.quotes_words and b"N" in data and b'"NA"' not in data
 
 
 @dataclass(frozen=True)
@@ -155,7 +166,21 @@ def _layout(top: Top, trial: _Trial) -> TextLayout:
         blank=[place for place, cells in enumerate(columns) if not names[place] and not "".join(cells).strip()],
         numbered=2 * sum(is_value(row.cell(0)) for row in body[:20]) > len(body[:20]),
         cell_bytes=1 + sum(len("".join(row.cells)) for row in body) / max(1, len(body) * len(names)),
+        missing_mark=_missing_mark(columns[:FIRST_CELLS], options),
+        quotes_words=trial.header.named and _quotes_words(top.lines[trial.top.line - top.first :]),
     )
+
+
+def _missing_mark(columns: Sequence[Sequence[str]], options: ReadOptions) -> str:
+    """The commonest of the usual marks for a missing value, or NA where there is none."""
+    short = Counter(cell for cells in columns for cell in cells if 0 < len(cell) < 5 and not cell[-1].isdigit())
+    marks = (cell for cell, _ in short.most_common() if is_missing_value(cell, options) and cell not in options.missing)
+    return next(marks, "NA")
+
+
+def _quotes_words(lines: Sequence[str]) -> bool:
+    """Whether a header and its rows have no word outside quotation marks."""
+    return lines[0].startswith('"') and not re.search(r"[^\W\d]", re.sub(_QUOTED_OR_VALUE, "", "\n".join(lines)))
 
 
 def _without_header(top: Top, trial: _Trial, width: int) -> _Trial:

@@ -1,7 +1,8 @@
 """A delimited text file as a table."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice, takewhile, zip_longest
+from functools import partial
+from itertools import chain, islice, pairwise, takewhile, zip_longest
 
 import numpy as np
 import polars as pl
@@ -23,9 +24,9 @@ from linewise.data.layout.subtotals import (
     totals_are_declared,
     totals_notice,
 )
-from linewise.data.pieces.raw_table import HeldTable, Piece, RawTable
+from linewise.data.pieces.raw_table import HeldTable, Piece, RawTable, joined_pieces
 from linewise.data.readers.delimited.aligned import with_tabs
-from linewise.data.readers.delimited.quick import parse_quickly
+from linewise.data.readers.delimited.regular import parse_regular
 from linewise.data.readers.delimited.splitting import is_comment, split_rows
 from linewise.data.readers.delimited.text_blocks import FIRST_BLOCK_BYTES, TextBlock, blocks, small_blocks
 from linewise.data.readers.delimited.text_layout import WORD, TextLayout
@@ -40,7 +41,10 @@ class AnotherTable(DataError):
 
 
 class DelimitedTable(RawTable):
-    """Blocks are parsed by polars on threads. Only an irregular block, and the last rows, go line by line."""
+    """Blocks are parsed by polars on threads. Only an irregular block, and the last rows, go line by line.
+
+    The first pass also looks for totals and for another table. Later ones only parse.
+    """
 
     line_word = WORD
 
@@ -52,18 +56,18 @@ class DelimitedTable(RawTable):
         names = column_names(layout.names)
         self.columns = [names[field] for field in self._fields]
         self.index_columns = row_labels(layout.names)
+        self.rough_length = file.unpacked_size / (layout.cell_bytes * len(names))
         self._file = file
         self._recode_from = recode_from
         self._layout = layout
-        # How many of the last rows are data, once that is known.
-        self._last_rows: int | None = None
-        self._drops_totals = totals_are_declared(layout.footer.options)
-        # Whether it is known that no totals stand among the rows.
-        self._cleared = self._drops_totals
         self._header = layout.rows[layout.header.place] if layout.header.named else None
+        self._drops_totals = totals_are_declared(layout.footer.options)
         self._drops_repeats = self._header is not None and pools_repeats(self._header, layout.footer.options)
-        # Whether it is known that no other table starts among the rows.
-        self._alone = False
+        # What passes have shown: the numbers of the regular blocks, a word for a total, how many last rows are data.
+        self._regular: set[int] = set()
+        self._has_total_word = False
+        self._last_rows: int | None = None
+        self._is_read_through = False
 
     def pieces(self, places: Sequence[int], decimals: Mapping[int, str]) -> Iterator[Piece]:
         """The rows of some columns. Every row's fields are counted, whichever are converted."""
@@ -78,7 +82,7 @@ class DelimitedTable(RawTable):
         """The line on which another table starts, if one does, and this table's number of lines."""
         line = first = self._layout.line
         try:
-            for block, _, start in self._attempts(self._blocks(), range(len(self._layout.names))[:FIRST_COLUMNS], {}):
+            for block, _, start in self._split(self._blocks(), self._first_fields, {}):
                 line = start + block.data.count(b"\n")
         except AnotherTable as found:
             return found.end, found.end - first
@@ -86,22 +90,21 @@ class DelimitedTable(RawTable):
 
     def held(self) -> HeldTable:
         """The whole table as text."""
-        pieces = list(self._whole(range(len(self._layout.names)), {}))
-        cells = [pl.concat(parts) for parts in zip(*(piece.columns for piece in pieces), strict=True)]
-        runs = [piece.lines for piece in pieces if piece.lines is not None]
-        lines = np.concatenate([np.arange(r.start, r.stop) if isinstance(r, range) else r for r in runs])
+        cells, lines = joined_pieces(self._whole(range(len(self._layout.names)), {}))
         table = HeldTable(self.name, self._layout.names, cells, lines)
         table.habits, table.notices = self.habits, self.notices
         return tidy(table, WORD)
 
+    @property
+    def _first_fields(self) -> range:
+        return range(min(len(self._layout.names), FIRST_COLUMNS))
+
     def _whole(self, fields: Sequence[int], decimals: Mapping[int, str]) -> Iterator[Piece]:
-        """A whole pass. The first looks out for the word total, and only then is another made for the sums."""
-        totals: list[bool] = []
-        yield from self._pieces(self._blocks(), fields, decimals, None if self._cleared else totals)
-        if any(totals):
-            first = range(min(len(self._layout.names), FIRST_COLUMNS))
-            refuse_subtotals(self._pieces(self._blocks(), first, {}), self._layout.footer)
-        self._cleared = self._alone = True
+        """A whole pass. Only where the first meets a word for a total is another made for the sums."""
+        yield from self._pieces(self._blocks(), fields, decimals)
+        if self._has_total_word and not (self._is_read_through or self._drops_totals):
+            refuse_subtotals(self._pieces(self._blocks(), self._first_fields, {}), self._layout.footer)
+        self._is_read_through = True
 
     def _blocks(self) -> Iterator[TextBlock]:
         layout = self._layout
@@ -117,64 +120,61 @@ class DelimitedTable(RawTable):
             return block.data[1:-1].decode().split("\n")
 
     def _pieces(
-        self,
-        source: Iterable[TextBlock],
-        fields: Sequence[int],
-        decimals: Mapping[int, str],
-        totals: list[bool] | None = None,
+        self, source: Iterable[TextBlock], fields: Sequence[int], decimals: Mapping[int, str]
     ) -> Iterator[Piece]:
-        for block, piece, line in self._attempts(source, fields, decimals, totals):
+        for block, piece, line in self._split(source, fields, decimals):
             if isinstance(piece, list):
                 rows = self._data_rows(piece)
-                yield self._piece(self._without_footer(rows) if block.last else rows, fields, block.done)
+                yield self._piece(self._without_footer(rows, block) if block.last else rows, fields, block)
             elif isinstance(piece.lines, range):
                 yield Piece(piece.columns, range(line, line + len(piece)), block.done)
             else:
                 yield Piece(piece.columns, line + np.asarray(piece.lines), block.done)
 
-    def _attempts(
-        self,
-        source: Iterable[TextBlock],
-        fields: Sequence[int],
-        decimals: Mapping[int, str],
-        totals: list[bool] | None = None,
+    def _split(
+        self, source: Iterable[TextBlock], fields: Sequence[int], decimals: Mapping[int, str]
     ) -> Iterator[tuple[TextBlock, Piece | list[TextRow], int]]:
-        """Each block, its rows as polars or else the csv module has split them, and its first line.
-
-        ``totals`` is told whether each block that holds any words has the word total.
-        """
-        layout = self._layout
-
-        def attempt(block: TextBlock) -> tuple[TextBlock, Piece | None]:
-            piece = None
-            if not (block.last or (self._drops_totals and may_hold_totals(block.data))):
-                piece = parse_quickly(block.data, layout.separator, len(layout.names), fields, decimals)
-            wordless = piece and sum(column.dtype == pl.Float64 for column in piece.columns) == len(layout.names)
-            if totals is not None and not wordless:
-                totals.append(may_hold_totals(block.data))
-            if piece and (self._drops_repeats or not self._alone) and self._may_hold_header(piece, fields):
-                piece = None
-            return block, piece
-
-        def attempts() -> Iterator[tuple[TextBlock, Piece | None]]:
-            # Starting threads would cost more than they save on a small file.
-            for block, piece in (map if self._file.size < 2**20 else map_in_order)(attempt, source):
-                # One odd line should not send a whole large block the slow way.
-                retry = piece is None and not block.last and len(block.data) > 2 * FIRST_BLOCK_BYTES
-                yield from map(attempt, small_blocks(block, self.name)) if retry else [(block, piece)]
-
-        line, before, ahead = layout.line, b"\n", attempts()
-        current = next(ahead, None)
-        while current is not None:
-            block, piece = current
-            following = None
+        """Each block, its rows as polars or else the csv module has split them, and its first line."""
+        # Starting threads would cost more than they save on a small file.
+        run = map if self._file.size < 2**20 else map_in_order
+        parts = chain.from_iterable(run(partial(self._parts, fields, decimals), enumerate(source)))
+        line, before = self._layout.line, b"\n"
+        for (block, piece), (following, _) in pairwise(chain(parts, [(TextBlock(b"\n", 1.0), None)])):
             if piece is None:
-                following = next(ahead, None)
-                rows = list(split_rows(self._lines(block), layout.separator, line, self.name))
-                self._refuse_another(before, rows, following[0].data if following else b"\n", line, block)
-            yield block, rows if piece is None else piece, line
+                rows = list(split_rows(self._lines(block), self._layout.separator, line, self.name))
+                self._refuse_another(before, rows, following.data, line, block)
+                yield block, rows, line
+            else:
+                yield block, piece, line
             line += len(piece) if piece and isinstance(piece.lines, range) else block.data.count(b"\n") - 1
-            before, current = block.data, following or next(ahead, None)
+            before = block.data
+
+    def _parts(
+        self, fields: Sequence[int], decimals: Mapping[int, str], numbered: tuple[int, TextBlock]
+    ) -> list[tuple[TextBlock, Piece | None]]:
+        """A block with its rows. An irregular one comes in parts, so that one odd line sends little the slow way."""
+        number, block = numbered
+        piece = self._attempt(block, fields, decimals, checked=number in self._regular)
+        if piece and isinstance(piece.lines, range):
+            self._regular.add(number)
+        if piece or block.last or len(block.data) <= 2 * FIRST_BLOCK_BYTES:
+            return [(block, piece)]
+        return [(part, self._attempt(part, fields, decimals, False)) for part in small_blocks(block, self.name)]
+
+    def _attempt(
+        self, block: TextBlock, fields: Sequence[int], decimals: Mapping[int, str], checked: bool
+    ) -> Piece | None:
+        """A block's rows, unless they need a closer look: ragged, or perhaps a header, a total or a note."""
+        piece = None if block.last else parse_regular(block.data, self._layout, fields, decimals, checked)
+        numbers = sum(column.dtype == pl.Float64 for column in piece.columns) if piece else 0
+        if checked or numbers == len(self._layout.names):
+            return piece
+        if may_hold_totals(block.data):
+            self._has_total_word = True
+            if self._drops_totals:
+                return None
+        seeks_header = self._drops_repeats or not self._is_read_through
+        return None if piece and seeks_header and self._may_hold_header(piece, fields) else piece
 
     def _may_hold_header(self, piece: Piece, fields: Sequence[int]) -> bool:
         """Whether a regular block has one of the names in it, or a word among numbers below an empty cell."""
@@ -184,14 +184,14 @@ class DelimitedTable(RawTable):
             return False
         cells = (measured or texts)[0][1]
         names = [] if self._header is None else self._header.filled[:FIRST_COLUMNS]
-        if names and cells.filter(cells.str.contains_any(names)).str.strip_chars().is_in(names).any():
+        if names and cells.str.contains(rf"^\s*(?:{'|'.join(map(pl.escape_regex, names))})\s*$").any():
             return True
         below_gaps = cells.filter(cells.is_null().shift(1)) if measured and cells.null_count() else cells.clear()
         return any(map(is_word, below_gaps.drop_nulls().head(200).str.strip_chars()))
 
     def _refuse_another(self, before: bytes, rows: list[TextRow], after: bytes, line: int, block: TextBlock) -> None:
         """Stop if another table starts among the rows of a block, which starts on ``line``, or close to them."""
-        if self._alone:
+        if self._is_read_through:
             return
         separator, reach = self._layout.separator, FIRST_BLOCK_BYTES
         above = before[-reach:].decode(errors="replace").split("\n")[1:-1][-CONTEXT_ROWS:]
@@ -225,17 +225,17 @@ class DelimitedTable(RawTable):
     def _note(self, *notices: Notice) -> None:
         self.notices += tuple(notice for notice in notices if notice not in self.notices)
 
-    def _without_footer(self, rows: list[TextRow]) -> list[TextRow]:
+    def _without_footer(self, rows: list[TextRow], last: TextBlock) -> list[TextRow]:
         def above(end: int, fields: list[int]) -> Iterator[Piece]:
             earlier = self._pieces(takewhile(lambda block: not block.last, self._blocks()), fields, {})
-            return chain(earlier, [self._piece(rows[:end], fields, 1.0)])
+            return chain(earlier, [self._piece(rows[:end], fields, last)])
 
         if self._last_rows is None:
             self._last_rows, notices = self._layout.footer.split(rows, above)
             self._note(*notices)
         return rows[: self._last_rows]
 
-    def _piece(self, rows: list[TextRow], fields: Sequence[int], done: float) -> Piece:
+    def _piece(self, rows: list[TextRow], fields: Sequence[int], block: TextBlock) -> Piece:
         names = self._layout.names
         named = max((place for place, name in enumerate(names, 1) if name), default=0)
         for row in rows:
@@ -244,10 +244,12 @@ class DelimitedTable(RawTable):
                 raise self._ragged(row)
         # The names, as a last row, give every field a column.
         cells = list(zip_longest(*(row.cells for row in rows), names))
-        columns = [pl.Series(str(field), [cell or None for cell in cells[field][:-1]], pl.String) for field in fields]
+        absent = ("", "NA") if self._layout.has_bare_na(block.data) else ("",)
+        texts = {field: [None if cell in absent else cell for cell in cells[field][:-1]] for field in fields}
+        columns = [pl.Series(str(field), texts[field], pl.String) for field in fields]
         unbroken = rows and rows[-1].line - rows[0].line == len(rows) - 1
         lines = range(rows[0].line, rows[-1].line + 1) if unbroken else np.array([row.line for row in rows], int)
-        return Piece(columns, lines, done)
+        return Piece(columns, lines, block.done)
 
     def _ragged(self, row: TextRow) -> DataError:
         separator, width = self._layout.separator, len(self._layout.names)

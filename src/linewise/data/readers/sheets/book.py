@@ -17,8 +17,7 @@ from linewise.data.data_file import DataFile
 from linewise.data.layout.sheet import SheetRow
 from linewise.data.readers.sheets import ods, xls, xlsb, xlsx
 from linewise.data.readers.sheets.markup import Markup
-from linewise.data.readers.sheets.package import related_parts
-from linewise.data.readers.sheets.size import MOST_CELLS, check_size, too_many_cells
+from linewise.data.readers.sheets.package import MOST_CELLS, check_size, related_parts, too_many_cells
 from linewise.data.readers.values import Percent
 
 # What stands in the cell of a formula that has no result.

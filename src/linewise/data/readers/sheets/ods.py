@@ -4,8 +4,7 @@ from itertools import product
 from zipfile import ZipFile
 
 from linewise.data.readers.sheets.markup import Markup, password_error
-from linewise.data.readers.sheets.package import start_tags
-from linewise.data.readers.sheets.size import MOST_CELLS, too_many_cells
+from linewise.data.readers.sheets.package import MOST_CELLS, start_tags, too_many_cells
 
 
 def read_markup(archive: ZipFile, name: str) -> list[Markup]:

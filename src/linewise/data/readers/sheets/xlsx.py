@@ -9,8 +9,7 @@ from typing import IO
 from zipfile import ZipFile
 
 from linewise.data.readers.sheets.markup import Markup, Shown, shown_styles
-from linewise.data.readers.sheets.package import BLOCK_BYTES, related_parts, start_tags
-from linewise.data.readers.sheets.size import column_letters, column_number
+from linewise.data.readers.sheets.package import BLOCK_BYTES, column_letters, column_number, related_parts, start_tags
 
 _ROOT = re.compile(rb"<(\w+:)?worksheet")
 _TAG = re.compile(rb"<(row|c)\b([^>]*)>")
