@@ -39,7 +39,8 @@ if TYPE_CHECKING:
     from linewise.api.exploration import explore
     from linewise.api.fitting import fit, load
     from linewise.api.grouped import fit_by
-    from linewise.api.laboratory import agreement, calibrate
+    from linewise.api.laboratory.agreement import agreement
+    from linewise.api.laboratory.calibration import calibrate
     from linewise.api.model import Model
     from linewise.api.selection import select
     from linewise.api.tables import table, write_table

@@ -6,13 +6,9 @@ from dataclasses import replace
 from typing import Any, Generic, Unpack
 
 from linewise.api.display import Displayed
-from linewise.api.keywords import (
-    SideBySideKeywords,
-    TableFormat,
-    strict,
-    strict_methods,
-)
+from linewise.api.keywords import SideBySideKeywords, TableFormat
 from linewise.api.model import Model, result_of
+from linewise.api.public_call import public
 from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Document
 from linewise.core.tables import FrameT, records
@@ -25,7 +21,6 @@ from linewise.documents.writers.formats import write
 from linewise.inference.hypotheses import comparison
 
 
-@strict_methods
 class Comparison(Displayed, Generic[FrameT]):
     """Models on the rows that all of them share."""
 
@@ -83,7 +78,7 @@ class Comparison(Displayed, Generic[FrameT]):
         return (estimates, *comparison_document(self._compared, dialect))
 
 
-@strict
+@public
 def compare(*models: Model[FrameT]) -> Comparison[FrameT]:
     """Put models side by side, with F and likelihood-ratio tests where one is a smaller case of its neighbour.
 

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Literal, get_args
 
-from linewise.api.keywords import strict
+from linewise.api.public_call import public
 from linewise.core.options import choice
 
 ExampleName = Literal["diabetes", "trial", "growth", "firms", "methods", "standards", "exercise"]
 
 
-@strict
+@public
 def example(name: ExampleName = "diabetes") -> Path:
     """The path of an example file.
 

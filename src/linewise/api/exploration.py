@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Unpack, overload
 
+from linewise.api import deferred
 from linewise.api.display import Displayed
 from linewise.api.keywords import (
     DescriptionKeywords,
@@ -12,9 +13,8 @@ from linewise.api.keywords import (
     PandasLike,
     ReadKeywords,
     TableFormat,
-    strict,
-    strict_methods,
 )
+from linewise.api.public_call import public
 from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Document, Grid
 from linewise.core.lazy import lazy
@@ -41,7 +41,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-@strict_methods
 class Exploration(Displayed, Generic[FrameT]):
     """A description of a table, from :func:`explore`."""
 
@@ -106,9 +105,7 @@ class Exploration(Displayed, Generic[FrameT]):
 
         >>> lw.explore(lw.example("diabetes"), ["bmi", "bp"]).plot("scatter").savefig("pairs.png")
         """
-        from linewise.plots.exploration import plot_exploration  # Late, because it loads matplotlib.
-
-        return plot_exploration(self._explored, kind, columns=columns, **look)
+        return deferred.plot_exploration(self._explored, kind, columns=columns, **look)
 
     def table(self, format: TableFormat = "text", **options: Unpack[DescriptionKeywords]) -> TableText:
         """A Table 1: n (%), mean (SD) or median [IQR], missing counts, and between groups the standardized difference.
@@ -188,7 +185,7 @@ def explore(
     level: float = 0.95,
     **reading: Unpack[ReadKeywords],
 ) -> "Exploration[pl.DataFrame]": ...
-@strict
+@public
 def explore(
     data: Any,
     columns: Sequence[str] | None = None,

@@ -3,7 +3,6 @@
 from typing import Any, Generic
 
 from linewise.api.display import Displayed
-from linewise.api.keywords import strict_methods
 from linewise.core.advice import Dialect
 from linewise.core.document import Document
 from linewise.core.errors import LinewiseError
@@ -13,7 +12,6 @@ from linewise.inference.instruments.evidence import first_stage_tables
 from linewise.inference.result import Result
 
 
-@strict_methods
 class FirstStage(Displayed, Generic[FrameT]):
     """The first stage of an instrumented model, and the tests of its instruments, all under the model's own errors.
 

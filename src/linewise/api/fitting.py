@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from linewise.api import deferred
-from linewise.api.keywords import FitKeywords, PandasLike, strict
+from linewise.api.keywords import FitKeywords, PandasLike
 from linewise.api.model import Model
+from linewise.api.public_call import public
 from linewise.core.spec import make_spec
 from linewise.core.tables import Flavour
 from linewise.inference.result import estimate
@@ -22,7 +23,7 @@ def fit(
 ) -> "Model[pd.DataFrame]": ...
 @overload
 def fit(formula: str, data: object, **options: Unpack[FitKeywords]) -> "Model[pl.DataFrame]": ...
-@strict
+@public
 def fit(formula: str, data: Any, **options: Unpack[FitKeywords]) -> Model:
     """Fit a regression.
 
@@ -93,7 +94,7 @@ def fit(formula: str, data: Any, **options: Unpack[FitKeywords]) -> Model:
     return Model(result, result.fit.data().source.flavour)
 
 
-@strict
+@public
 def load(path: str | os.PathLike[str]) -> "Model[pl.DataFrame]":
     """Read a model that :meth:`Model.save` wrote. It predicts, tests and prints as the original did.
 

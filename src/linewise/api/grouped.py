@@ -4,12 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Unpack, overload
 
 from linewise.api.display import Displayed
-from linewise.api.keywords import (
-    FitKeywords,
-    PandasLike,
-    strict,
-    strict_methods,
-)
+from linewise.api.keywords import FitKeywords, PandasLike
+from linewise.api.public_call import public
 from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Document
 from linewise.core.errors import OptionError
@@ -24,7 +20,6 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-@strict_methods
 class GroupedModels(Displayed, Generic[FrameT]):
     """The fits of :func:`fit_by`, as tables with the group columns first."""
 
@@ -68,7 +63,7 @@ def fit_by(
 def fit_by(
     formula: str, data: object, by: str | Sequence[str], **options: Unpack[FitKeywords]
 ) -> "GroupedModels[pl.DataFrame]": ...
-@strict
+@public
 def fit_by(formula: str, data: Any, by: str | Sequence[str], **options: Unpack[FitKeywords]) -> GroupedModels:
     """Fit the model to each group of rows. ``options`` are the keywords of :func:`fit`.
 

@@ -3,7 +3,6 @@
 from typing import Any, Generic
 
 from linewise.api.display import Displayed
-from linewise.api.keywords import strict_methods
 from linewise.core.advice import Dialect
 from linewise.core.document import Document
 from linewise.core.errors import LinewiseError
@@ -15,7 +14,6 @@ from linewise.inference.result import Result
 from linewise.inference.rubin import imputation_table
 
 
-@strict_methods
 class Imputation(Displayed, Generic[FrameT]):
     """A model's imputations.
 

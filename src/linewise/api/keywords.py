@@ -1,18 +1,15 @@
-"""The keywords of the public functions as types, and the refusal of any other keyword.
+"""The keywords of the public functions, as types.
 
 The options themselves are declared in ``core.spec`` and ``core.read_options``. A test holds these types to them.
 """
 
-import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property, wraps
-from typing import Any, Literal, Protocol, TypedDict, TypeVar, cast, get_args
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, Protocol, TypedDict, TypeVar
 
-from linewise.api.public_call import public_call
-from linewise.core.errors import UnknownOption
+from linewise.api.public_call import public
 from linewise.core.spec import Criterion, ErrorKind, FamilyName, LinkName, MethodName, WeightKind
-from linewise.core.words import listed, nearest
 
+Class = TypeVar("Class", bound=type)
 Adjustment = Literal["tukey", "dunnett", "holm", "none"]
 AnovaType = Literal[1, 2, 3, "1", "2", "3", "model"]
 PlotKind = Literal[
@@ -138,55 +135,9 @@ class SideBySideKeywords(TableKeywords, total=False):
     rows: Mapping[str, Sequence[Any]] | None
 
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Class = TypeVar("Class", bound=type)
-
-
-def require_keywords(function: str, given: Iterable[str], known: Sequence[str]) -> None:
-    """Refuse a keyword that a function does not use, and name the nearest."""
-    for name in given:
-        if name not in known:
-            near = nearest(name, known)
-            hint = f"The nearest {'is' if len(near) == 1 else 'are'} {listed(near)}." if near else "It takes none."
-            raise UnknownOption(f"There is no option {name!r} in {function}(). {hint}")
-
-
-def strict(function: Function) -> Function:
-    """Make a function public: it runs as a :func:`public_call`, and refuses unknown keywords.
-
-    Those of ``**options: Unpack[...]`` show in its signature. A function with ``**values: Any`` must check them itself.
-    """
-    signature = inspect.signature(function)
-    parameters = list(signature.parameters.values())
-    takes_any = bool(parameters) and parameters[-1].kind is inspect.Parameter.VAR_KEYWORD
-    if takes_any and (unpacked := get_args(parameters[-1].annotation)):
-        takes_any = False
-        parameters[-1:] = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-            for name, annotation in unpacked[0].__annotations__.items()
-        ]
-    known = [p.name for p in parameters if p.name != "self" and p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
-
-    @wraps(function)
-    def checked(*arguments: Any, **keywords: Any) -> Any:
-        if not takes_any:
-            require_keywords(function.__name__, keywords, known)
-        with public_call():
-            return function(*arguments, **keywords)
-
-    checked.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    return cast(Function, checked)
+# These go once nothing imports them from here.
+strict = public
 
 
 def strict_methods(cls: Class) -> Class:
-    """Apply :func:`strict` to each public method and property of a class."""
-    for name, member in list(vars(cls).items()):
-        if name.startswith("_"):
-            continue
-        if inspect.isfunction(member):
-            setattr(cls, name, strict(member))
-        elif isinstance(member, property) and member.fget is not None:
-            setattr(cls, name, member.getter(strict(member.fget)))
-        elif isinstance(member, cached_property):
-            member.func = strict(member.func)
     return cls

@@ -2,11 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Unpack, overload
-
-import numpy as np
 
 from linewise.api import deferred
 from linewise.api.display import Displayed
@@ -26,33 +24,24 @@ from linewise.api.keywords import (
     TableFormat,
     TableKeywords,
     Unseen,
-    strict_methods,
 )
 from linewise.core.advice import Change, Dialect, Notice
 from linewise.core.arrays import Array
-from linewise.core.errors import LimitsWarning, LinewiseError, OptionError
+from linewise.core.errors import LinewiseError, OptionError
 from linewise.core.lazy import lazy
 from linewise.core.options import flag
 from linewise.core.tables import Flavour, FrameT, records
 from linewise.data.inputs import InputFiles
+from linewise.estimators.fitted_rows import FittedRows
 from linewise.inference.result import Result
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from linewise.api.checking import Checks
-    from linewise.api.figures import ModelFigures
-    from linewise.api.first_stage import FirstStage
-    from linewise.api.imputation import Imputation
-    from linewise.api.results import ConstraintTest, Explanation, LackOfFit, Validation
-    from linewise.api.stats import ModelStats
     from linewise.core.document import Document
-    from linewise.documents.table_text import TableText
-    from linewise.documents.writers.formats import Download
 
 
-@strict_methods
 class Model(Displayed, Generic[FrameT]):
     """A fitted regression, from :func:`fit` or :func:`load`. It never changes once it is made.
 
@@ -120,7 +109,7 @@ class Model(Displayed, Generic[FrameT]):
         return self._flavour.frame(table)
 
     @property
-    def first_stage(self) -> "FirstStage[FrameT]":
+    def first_stage(self) -> "deferred.FirstStage[FrameT]":
         """For ``y ~ x | d ~ z``: the first stage, its ``f``, the ``tests``, and the ``anderson_rubin`` interval.
 
         >>> round(lw.fit("progression ~ age | bmi ~ bp", lw.example("diabetes")).first_stage.f, 1)
@@ -129,7 +118,7 @@ class Model(Displayed, Generic[FrameT]):
         return deferred.FirstStage(self._result, self._flavour)
 
     @property
-    def imputation(self) -> "Imputation[FrameT]":
+    def imputation(self) -> "deferred.Imputation[FrameT]":
         """For ``impute=``: the ``table`` beside the complete rows' fit, and each ``completed`` table.
 
         >>> rows = {"x": [1, 2, None, 4, 5, 6, None, 8], "y": [1.1, 1.9, 3.0, 4.2, 4.8, 6.1, 7.0, 7.9]}
@@ -139,7 +128,7 @@ class Model(Displayed, Generic[FrameT]):
         return deferred.Imputation(self._result, self._flavour)
 
     @lazy
-    def stats(self) -> "ModelStats":
+    def stats(self) -> "deferred.ModelStats":
         """The statistics of the whole model, as attributes: ``n``, ``r_squared``, ``f_p`` and so on."""
         return deferred.ModelStats(**vars(deferred.summarise(self._result)))
 
@@ -158,7 +147,7 @@ class Model(Displayed, Generic[FrameT]):
             "coefficients": records(self._result.shown_coefficients),
             "stats": dict(vars(self.stats)),
             "notices": [notice.spell(dialect) for notice in self.notices],
-            **({} if self._result.imputed is None else {"imputation": self.imputation.to_dict()}),
+            **({} if self._result.is_observed else {"imputation": self.imputation.to_dict()}),
         }
 
     def refit(
@@ -203,7 +192,7 @@ class Model(Displayed, Generic[FrameT]):
         """
         return self._flavour.frame(deferred.anova(self._result, type))
 
-    def test(self, constraints: str) -> "ConstraintTest[FrameT]":
+    def test(self, constraints: str) -> "deferred.ConstraintTest[FrameT]":
         """Test linear constraints on the coefficients, such as ``"a = b, c = 0"``.
 
         ``"a > 10"`` is a one-sided test, with that as its alternative.
@@ -212,9 +201,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> round(test.estimate, 2), round(test.p_value, 2)
         (10.23, 0.73)
         """
-        return deferred.ConstraintTest(
-            self._result, deferred.constraint_tests(self._result, constraints), self._flavour
-        )
+        return deferred.ConstraintTest(self._result, constraints, self._flavour)
 
     def standardized(self) -> FrameT:
         """The slopes in standard deviations of the outcome per standard deviation of each column.
@@ -354,26 +341,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> diabetes.predict(bmi=25)["fit"].to_list()
         [138.05...]
         """
-        options = {
-            "level": level,
-            "scale": None if scale == "model" else scale,
-            "limits": None if limits == "normal" else limits,
-            "unseen": None if unseen == "error" else unseen,
-        }
-        new, reading = deferred.new_rows_and_reading(self._result, new, options, values)
-        if new is None:
-            forecast = deferred.forecaster(self._result, level, scale, limits)
-            if doubt := deferred.limits_notice(self._result, level, limits):
-                warnings.warn(LimitsWarning(doubt), stacklevel=3)
-            fitted = deferred.per_row(self._result.fit, forecast.of_fitted, "Predicting the fitted rows")
-            rows = fitted.pop("row")
-            return self._flavour.frame(deferred.joined([fitted]), rows)
-        predictions = deferred.NewPredictions(self._result, new, level, scale, reading, limits, unseen)
-        table = predictions.table()
-        predictions.warn(stacklevel=4)
-        if predictions.flavour.pandas:
-            return predictions.flavour.frame(table, np.arange(1, len(table["fit"]) + 1))
-        return self._flavour.frame(table)
+        return deferred.predicted(self._result, self._flavour, new, level, scale, limits, unseen, values)
 
     def write_predictions(
         self,
@@ -422,7 +390,7 @@ class Model(Displayed, Generic[FrameT]):
         table = deferred.recovery(self._result)
         return self._flavour.frame(table, table["row"])
 
-    def lack_of_fit(self) -> "LackOfFit | None":
+    def lack_of_fit(self) -> "deferred.LackOfFit | None":
         """The F test of a standard curve against its replicates' means.
 
         Where there is none, as without replicates, it is None, and a warning says why.
@@ -442,16 +410,15 @@ class Model(Displayed, Generic[FrameT]):
     @property
     def fitted(self) -> Any:
         """The fitted value of each fitted row, as a Series."""
-        table = deferred.per_row(self._result.fit, lambda view: {"fitted": view.fitted}, "The fitted values")
-        return self._series(table, "fitted")
+        return self._per_row("fitted", lambda view: view.fitted, "The fitted values")
 
     @property
     def residuals(self) -> Any:
         """The outcome less the fitted value, for each fitted row, as a Series."""
-        table = deferred.per_row(self._result.fit, lambda view: {"residual": view.residuals}, "The residuals")
-        return self._series(table, "residual")
+        return self._per_row("residual", lambda view: view.residuals, "The residuals")
 
-    def _series(self, table: Mapping[str, Array], name: str) -> Any:
+    def _per_row(self, name: str, value: Callable[[FittedRows], Array], purpose: str) -> Any:
+        table = deferred.per_row(self._result.fit, lambda view: {name: value(view)}, purpose)
         frame: Any = self._flavour.frame(table, table["row"])
         return frame[name]
 
@@ -486,7 +453,7 @@ class Model(Displayed, Generic[FrameT]):
         seed: int = 0,
         scale: Scale = "model",
         **reading: Unpack[ReadKeywords],
-    ) -> "Validation[FrameT]":
+    ) -> "deferred.Validation[FrameT]":
         """The error on rows that were not fitted, beside the in-sample error and the null model's.
 
         The default is leave-one-out, or ten folds for a yes/no, count, Huber or quantile fit. Give ``folds``, a share
@@ -504,7 +471,7 @@ class Model(Displayed, Generic[FrameT]):
         validated = deferred.validate(self._result.fit, folds, holdout, test, seed, scale, **reading)
         return deferred.Validation(self._result, validated, self._flavour)
 
-    def check(self) -> "Checks[FrameT]":
+    def check(self) -> "deferred.Checks[FrameT]":
         """Whether the answer can be trusted: a verdict per assumption, by how much its fault changes the answer.
 
         >>> diabetes.check()["linearity"].verdict
@@ -513,12 +480,12 @@ class Model(Displayed, Generic[FrameT]):
         return self._checks
 
     @lazy
-    def _checks(self) -> "Checks[FrameT]":
+    def _checks(self) -> "deferred.Checks[FrameT]":
         return deferred.Checks(self._result, self._flavour)
 
     # Sentences, figures and documents.
 
-    def explain(self, *, per: Steps = None, teach: bool = False) -> "Explanation":
+    def explain(self, *, per: Steps = None, teach: bool = False) -> "deferred.Explanation":
         """What the model says, in sentences, after any problem that the checks found.
 
         Parameters
@@ -536,9 +503,7 @@ class Model(Displayed, Generic[FrameT]):
         """
         result = self._result
         explained = deferred.explain(result, self.check().findings if result.fit.dataset else None, per)
-        if not teach:
-            return deferred.Explanation(explained, ())
-        return deferred.Explanation(explained, deferred.lesson(result))
+        return deferred.Explanation(explained, deferred.lesson(result) if teach else ())
 
     def plot(self, kind: PlotKind = "fit", **options: Unpack[PlotKeywords]) -> "Figure":
         """A matplotlib Figure, whose ``get_label()`` describes it in words. pyplot is not used.
@@ -547,8 +512,7 @@ class Model(Displayed, Generic[FrameT]):
         ----------
         kind
             ``fit``, ``diagnostics``, ``residuals``, ``coefficients``, ``null``; for a mixed model ``groups`` (their
-            lines) and ``group_effects``; or for a quantile fit ``quantiles``,
-            and for a lasso or ridge ``path``.
+            lines) and ``group_effects``; for a quantile fit ``quantiles``; for a lasso or ridge ``path``.
         lowess, predictors
             For ``fit``: add a smooth curve; draw only these predictors.
         equation, band, limits
@@ -577,7 +541,7 @@ class Model(Displayed, Generic[FrameT]):
 
     def table(
         self, format: TableFormat = "text", *, unadjusted: bool | None = None, **options: Unpack[TableKeywords]
-    ) -> "TableText":
+    ) -> "deferred.TableText":
         """The table for a paper, as ``text``, ``markdown``, ``html`` or ``latex``: a string that a notebook shows.
 
         Parameters
@@ -608,9 +572,8 @@ class Model(Displayed, Generic[FrameT]):
         >>> print(diabetes.table("markdown", digits=3, statistic="se", stars=True).splitlines()[5])
         | bmi | 10.233*** (0.674) | < 0.001 |
         """
-        return deferred.table_text(
-            deferred.model_grid(self._result, deferred.table_style(**options), unadjusted), format
-        )
+        grid = deferred.model_grid(self._result, deferred.table_style(**options), unadjusted)
+        return deferred.table_text(grid, format)
 
     def write_table(
         self, path: str | os.PathLike[str], *, unadjusted: bool | None = None, **options: Unpack[TableKeywords]
@@ -621,10 +584,8 @@ class Model(Displayed, Generic[FrameT]):
         --------
         >>> diabetes.write_table("table.docx", style="apa")
         """
-        style = deferred.table_style(**options)
-        deferred.write(
-            lambda _: (deferred.model_grid(self._result, style, unadjusted),), path, InputFiles(self._result.given)
-        )
+        style, inputs = deferred.table_style(**options), InputFiles(self._result.given)
+        deferred.write(lambda _: (deferred.model_grid(self._result, style, unadjusted),), path, inputs)
 
     def report(
         self,
@@ -654,11 +615,8 @@ class Model(Displayed, Generic[FrameT]):
         >>> [path.name for path in diabetes.report("report.html")]
         ['report.html']
         """
-        return deferred.write(
-            self._figures.report(deferred.path_format(path), teach, per, title, data_name, dialect),
-            path,
-            InputFiles(self._result.given),
-        )
+        build = self._figures.report(deferred.path_format(path), teach, per, title, data_name, dialect)
+        return deferred.write(build, path, InputFiles(self._result.given))
 
     def report_file(
         self,
@@ -669,7 +627,7 @@ class Model(Displayed, Generic[FrameT]):
         title: str | None = None,
         data_name: str | None = None,
         dialect: Dialect = "python",
-    ) -> "Download":
+    ) -> "deferred.Download":
         """:meth:`report` in memory, as ``name``, ``media_type`` and ``content``. Markdown and LaTeX come zipped.
 
         Examples
@@ -677,12 +635,11 @@ class Model(Displayed, Generic[FrameT]):
         >>> diabetes.report_file("html").content[:15]
         b'<!DOCTYPE html>'
         """
-        return deferred.download(
-            self._figures.report(deferred.named_format(format), teach, per, title, data_name, dialect), format
-        )
+        build = self._figures.report(deferred.named_format(format), teach, per, title, data_name, dialect)
+        return deferred.download(build, format)
 
     @lazy
-    def _figures(self) -> "ModelFigures":
+    def _figures(self) -> "deferred.ModelFigures":
         return deferred.ModelFigures(self._result, lambda: self.check().findings)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -6,22 +6,27 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from linewise.api.keywords import require_keywords
+import numpy as np
+
+from linewise.api.public_call import require_keywords
 from linewise.core.advice import Notice
 from linewise.core.document import Grid
 from linewise.core.errors import LimitsWarning, OptionError, ReadingWarning
 from linewise.core.names import folded
 from linewise.core.read_options import READ_OPTIONS
-from linewise.core.tables import Table
+from linewise.core.tables import Flavour, Frame, Table
 from linewise.core.words import listed
 from linewise.data.inputs import InputFiles, pinned
 from linewise.documents.sections.predictions import prediction_grid, prediction_key
 from linewise.documents.writers.export import export
 from linewise.formula.syntax import columns_in
-from linewise.inference.prediction.forecast import joined, predict, with_inputs
+from linewise.inference.influence import per_row
+from linewise.inference.prediction.forecast import forecaster, joined, predict, with_inputs
 from linewise.inference.result import Result
 from linewise.narrative.interpretation.prediction_limits import limits_notice
 from linewise.narrative.kinds.mixed import lost_groups_notice
+
+_DEFAULTS = {"scale": "model", "limits": "normal", "unseen": "error"}
 
 
 class NewPredictions:
@@ -87,7 +92,35 @@ def new_row_columns(result: Result) -> list[str]:
     return list(dict.fromkeys([*design.predictors, *design.formula.group_columns, *weights]))
 
 
-def new_rows_and_reading(
+def predicted(
+    result: Result,
+    flavour: Flavour[Any],
+    new: Any,
+    level: float | None,
+    scale: str,
+    limits: str,
+    unseen: str,
+    keywords: Mapping[str, Any],
+) -> Frame:
+    """What ``Model.predict`` gives. New rows in a pandas frame get one back, whatever the model's ``flavour``."""
+    options = {"level": level, "scale": scale, "limits": limits, "unseen": unseen}
+    new, reading = _new_rows_and_reading(result, new, options, keywords)
+    if new is None:
+        forecast = forecaster(result, level, scale, limits)
+        if doubt := limits_notice(result, level, limits):
+            warnings.warn(LimitsWarning(doubt), stacklevel=4)
+        fitted = per_row(result.fit, forecast.of_fitted, "Predicting the fitted rows")
+        rows = fitted.pop("row")
+        return flavour.frame(joined([fitted]), rows)
+    predictions = NewPredictions(result, new, level, scale, reading, limits, unseen)
+    table = predictions.table()
+    predictions.warn(stacklevel=5)
+    if predictions.flavour.pandas:
+        return predictions.flavour.frame(table, np.arange(1, len(table["fit"]) + 1))
+    return flavour.frame(table)
+
+
+def _new_rows_and_reading(
     result: Result, new: Any, options: Mapping[str, Any], keywords: Mapping[str, Any]
 ) -> tuple[Any, dict[str, Any]]:
     """Sort the free ``keywords`` of ``predict`` into values of predictors and reading options.
@@ -105,7 +138,7 @@ def new_rows_and_reading(
             raise OptionError(f"New rows are given as a table, and also as {listed(values)}. Give one of the two.")
         return new, reading
     for name, value in {**options, **reading}.items():
-        if value is not None and name in spelled:
+        if name in spelled and not _is_default(name, value):
             raise OptionError(
                 f"{name} is both a column of the model and an option of predict(). "
                 f'Give the new rows as a dict: predict({{"{name}": ...}}).'
@@ -113,6 +146,10 @@ def new_rows_and_reading(
     if not values:
         require_no_reading(reading, "new rows")
     return values or None, reading
+
+
+def _is_default(option: str, value: Any) -> bool:
+    return value is None or (isinstance(value, str) and value == _DEFAULTS.get(option))
 
 
 def require_no_reading(reading: Mapping[str, Any], table: str) -> None:

@@ -4,23 +4,16 @@ from dataclasses import replace
 from typing import Any, Generic
 
 from linewise.api.display import Displayed
-from linewise.api.keywords import (
-    strict_methods,
-)
 from linewise.core.advice import Dialect, Notice
 from linewise.core.arguments import for_test_table
 from linewise.core.document import Document, Paragraph
 from linewise.core.tables import Flavour, FrameT, plain, records
 from linewise.documents.sections.printout import notes
-from linewise.documents.sections.results import (
-    constraints_document,
-    lack_of_fit_sentence,
-    validation_document,
-)
+from linewise.documents.sections.results import constraints_document, lack_of_fit_sentence, validation_document
 from linewise.documents.writers.html import to_html
 from linewise.documents.writers.text import to_text
 from linewise.inference.estimates import JointTest
-from linewise.inference.hypotheses.constraints import ConstraintTests
+from linewise.inference.hypotheses.constraints import constraint_tests
 from linewise.inference.resampling.validation import Validated
 from linewise.inference.result import Result
 from linewise.narrative.interpretation.explanation import Explained
@@ -33,7 +26,6 @@ class LackOfFit(JointTest):
         return to_html((Paragraph(lack_of_fit_sentence(self)),))
 
 
-@strict_methods
 class ConstraintTest(Displayed, Generic[FrameT]):
     """The joint test as ``f, df, df_residual, p_value``, and a row per constraint as ``table``.
 
@@ -41,7 +33,8 @@ class ConstraintTest(Displayed, Generic[FrameT]):
     For several they are None, and ``statistic`` is F.
     """
 
-    def __init__(self, result: Result, tests: ConstraintTests, flavour: Flavour[FrameT]) -> None:
+    def __init__(self, result: Result, constraints: str, flavour: Flavour[FrameT]) -> None:
+        tests = constraint_tests(result, constraints)
         self._result, self._tests, self._flavour = result, tests, flavour
         self.f, self.df, self.df_residual, self.p_value = plain(tests.joint)
         rows = records(tests.table)
@@ -55,7 +48,7 @@ class ConstraintTest(Displayed, Generic[FrameT]):
         """``constraint, null_value, estimate, std_error, statistic, p_value, ci_low, ci_high``."""
         return self._flavour.frame(self._tests.table)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, dialect: Dialect = "python") -> dict[str, Any]:
         """The result as plain values."""
         return {"constraints": records(self._tests.table), **plain(self._tests.joint._asdict())}
 
@@ -64,7 +57,6 @@ class ConstraintTest(Displayed, Generic[FrameT]):
         return constraints_document(self._result, self._tests)
 
 
-@strict_methods
 class Validation(Displayed, Generic[FrameT]):
     """Out-of-sample ``rmse, mae, r_squared``, or for a yes/no outcome also ``log_loss, brier, auc``.
 
@@ -116,7 +108,6 @@ class Validation(Displayed, Generic[FrameT]):
         return [replace(notice, ways=for_test_table(notice.ways)) for notice in self.notices]
 
 
-@strict_methods
 class Explanation(Displayed):
     """A model in sentences. ``str()`` gives them as plain text, a paragraph to a line, ready to paste."""
 

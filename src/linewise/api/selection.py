@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any, Generic, Unpack, overload
 
 from linewise.api.display import Displayed
 from linewise.api.fitting import fit
-from linewise.api.keywords import FitKeywords, PandasLike, strict, strict_methods
+from linewise.api.keywords import FitKeywords, PandasLike
 from linewise.api.model import Model, result_of
+from linewise.api.public_call import public
 from linewise.core.advice import Dialect
 from linewise.core.document import Document, Heading
 from linewise.core.errors import OptionError
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-@strict_methods
 class Selection(Displayed, Generic[FrameT]):
     """The chosen ``model``, and a row for each of the candidate ``terms``.
 
@@ -82,7 +82,7 @@ def select(
     resamples: int | None = None,
     **options: Unpack[FitKeywords],
 ) -> "Selection[pl.DataFrame]": ...
-@strict
+@public
 def select(
     formula: str,
     data: Any,

@@ -2,7 +2,6 @@
 
 import gc
 import io
-import os
 import signal
 import sys
 import traceback
@@ -12,8 +11,9 @@ import click
 
 from linewise import __version__
 from linewise.cli.commands import browsing, effects, fitting, laboratory, prediction, publishing, resampling, selection
+from linewise.cli.printing import discard
 from linewise.cli.progress import progress_shown
-from linewise.cli.terminal import discard
+from linewise.cli.start_up import prepare_process
 from linewise.core.errors import LinewiseError
 
 BAD_INPUT, OWN_FAULT, INTERRUPTED = 2, 70, 130
@@ -35,7 +35,7 @@ class _Commands(click.Group):
         publishing.table,
         publishing.plot,
         browsing.explore,
-        fitting.compare,
+        publishing.compare,
         selection.select,
         effects.anova,
         effects.test,
@@ -71,10 +71,7 @@ def entry() -> None:
         # Windows has no SIGHUP, and nohup asks that it stay ignored.
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:
             signal.signal(getattr(signal, name), _stop)
-    # BLAS would start threads that the command never uses, and they spin while it loads.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and no garbage. benchmarks/cases/targets.py shows what collecting among them costs.
-    gc.set_threshold(200_000)
+    prepare_process()
     try:
         main()
     except OSError as error:

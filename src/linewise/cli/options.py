@@ -8,6 +8,8 @@ from typing import Any
 import click
 
 from linewise.api.keywords import Steps
+from linewise.cli.printing import Printer
+from linewise.cli.start_up import spare_numpys_tools
 from linewise.core.arguments import REPEATED, from_texts, pairs
 from linewise.core.errors import OptionError
 from linewise.core.escaping import split_pair
@@ -91,8 +93,7 @@ def command(*groups: Mapping[str, Option], json: bool = True) -> Decorator:
     def decorate(function: Callable[..., None]) -> click.Command:
         @wraps(function)
         def run(as_json: bool = False, **arguments: Any) -> None:
-            from linewise.cli.printing import Printer  # Late, because --help has no need of the library.
-
+            spare_numpys_tools()
             if "~" in arguments.get("file", "")[1:] and "~" not in arguments.get("formula", "~"):
                 raise OptionError("The file comes first, and then the formula. Swap the two.")
             values = {name: arguments.pop(name) for name in shared}

@@ -2,28 +2,18 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import linewise as lw
-from linewise.cli.options import (
-    Options,
-    command,
-    file_argument,
-    level_option,
-    table_keywords,
-    table_options,
-)
-from linewise.cli.terminal import print_document
+from linewise.cli import deferred
+from linewise.cli.options import Options, command, file_argument, level_option, table_keywords, table_options
+from linewise.cli.printing import Printer, print_document
 from linewise.core.arguments import pairs
 from linewise.core.errors import DataError, missing_extra
 from linewise.core.read_options import READ_OPTIONS
 from linewise.core.spec import FIT_OPTIONS
-from linewise.narrative.textbook.glossary import glossary_document
-
-if TYPE_CHECKING:
-    from linewise.cli.printing import Printer
 
 
 @command({name: FIT_OPTIONS[name] for name in ("labels", "units")}, READ_OPTIONS)
@@ -34,7 +24,7 @@ if TYPE_CHECKING:
 @click.option("--summary", metavar="[COLUMN=]KIND", multiple=True, help="In the table: mean, median or levels.")
 @table_options
 def explore(
-    out: "Printer",
+    out: Printer,
     file: str,
     columns: tuple[str, ...],
     options: Options,
@@ -60,7 +50,7 @@ def explore(
     if format or output or keywords:
         out.paper_table(found.table, found.write_table, format, output, keywords, found.notices)
         return
-    out.result(lambda: found.to_dict("shell"), lambda: found.document("shell"))
+    out.result(found)
 
 
 @click.command()
@@ -73,7 +63,7 @@ def glossary(words: tuple[str, ...]) -> None:
       linewise glossary
       linewise glossary standard error
     """
-    print_document(glossary_document(" ".join(words) if words else None))
+    print_document(deferred.glossary_document(" ".join(words) if words else None))
 
 
 @click.command()
@@ -92,6 +82,4 @@ def serve(file: Path | None, port: int, no_browser: bool) -> None:
         raise missing_extra("web", "The web page")
     if file is not None and not file.is_file():
         raise DataError(f"There is no file {file}. Check the path, or leave it out and choose a file on the page.")
-    from linewise.web.server import run_server  # Late, because it needs the extra.
-
-    run_server(file, port, not no_browser)
+    deferred.run_server(file, port, not no_browser)

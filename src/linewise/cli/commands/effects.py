@@ -1,25 +1,23 @@
 """The commands that test and compare a model's terms: ``anova``, ``test``, ``means``, ``slopes`` and ``effects``."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import click
 
 import linewise as lw
 from linewise.api.keywords import Adjustment, AnovaType, MeansScale
+from linewise.cli import deferred
 from linewise.cli.options import Options, model_command
+from linewise.cli.printing import Printer
 from linewise.core.arguments import values_by_name
 from linewise.core.errors import LinewiseError
-
-if TYPE_CHECKING:
-    from linewise.cli.printing import Printer
 
 _at_option = click.option("--at", metavar="COLUMN=VALUE", multiple=True, help="Hold a predictor here. Can be repeated.")
 
 
 @model_command()
 @click.option("--type", "kind", metavar="TYPE", default="2", help="1, 2, 3, or model for the textbook table.")
-def anova(out: "Printer", file: str, formula: str, options: Options, kind: AnovaType) -> None:
+def anova(out: Printer, file: str, formula: str, options: Options, kind: AnovaType) -> None:
     """Test each term, and show how much the terms overlap.
 
     \b
@@ -28,16 +26,13 @@ def anova(out: "Printer", file: str, formula: str, options: Options, kind: Anova
       linewise anova examples/diabetes.csv "progression ~ bmi" --type model
     """
     model = lw.fit(formula, file, **options)
-    out.tables(
-        model,
-        anova=(out.anova_title(model), model.anova(kind)),
-        vif=("Variance inflation", model.vif()),
-    )
+    title = deferred.anova_title(deferred.result_of(model).fit)
+    out.tables(model, {"anova": (title, model.anova(kind)), "vif": ("Variance inflation", model.vif())})
 
 
 @model_command()
 @click.argument("constraints", metavar="CONSTRAINTS", help='Such as "a = b, c = 0".')
-def test(out: "Printer", file: str, formula: str, options: Options, constraints: str) -> None:
+def test(out: Printer, file: str, formula: str, options: Options, constraints: str) -> None:
     """Test linear constraints on the coefficients.
 
     \b
@@ -45,8 +40,7 @@ def test(out: "Printer", file: str, formula: str, options: Options, constraints:
       linewise test examples/diabetes.csv "progression ~ bmi + bp" "bmi = 10"
     """
     model = lw.fit(formula, file, **options)
-    tested = model.test(constraints)
-    out.result(tested.to_dict, lambda: tested.document("shell"), model.notices)
+    out.result(model.test(constraints), model.notices)
 
 
 @model_command()
@@ -57,7 +51,7 @@ def test(out: "Printer", file: str, formula: str, options: Options, constraints:
 @click.option("--scale", metavar="NAME", default="model", help="response for geometric means and ratios, or link.")
 @_at_option
 def means(
-    out: "Printer",
+    out: Printer,
     file: str,
     formula: str,
     options: Options,
@@ -77,11 +71,13 @@ def means(
     model, held = lw.fit(formula, file, **options), values_by_name("--at", at)
     others = f"{'other ' if held else ''}numeric columns at their means, other factors' levels counted equally"
     differences = model.pairwise(factor, by or None, adjust, against=against, at=held, scale=scale)
-    out.tables(
-        model,
-        means=(f"{out.means_title(model)}: {others}", model.means(factor, by or None, at=held, scale=scale)),
-        pairwise=(f"Comparisons (adjustment: {adjust or ('tukey' if against is None else 'dunnett')})", differences),
-    )
+    title = deferred.means_title(deferred.result_of(model).fit)
+    adjustment = adjust or ("tukey" if against is None else "dunnett")
+    tables = {
+        "means": (f"{title}: {others}", model.means(factor, by or None, at=held, scale=scale)),
+        "pairwise": (f"Comparisons (adjustment: {adjustment})", differences),
+    }
+    out.tables(model, tables)
 
 
 @model_command()
@@ -90,7 +86,7 @@ def means(
 @click.option("--compare", metavar="FACTOR", help="Also test the differences between this factor's slopes.")
 @_at_option
 def slopes(
-    out: "Printer",
+    out: Printer,
     file: str,
     formula: str,
     options: Options,
@@ -111,11 +107,11 @@ def slopes(
     if compare is not None:
         differences = model.pairwise(compare, [name for name in by if name != compare], at=held, slope=predictor)
         tables["pairwise"] = ("Differences between the slopes (adjustment: tukey)", differences)
-    out.tables(model, **tables)
+    out.tables(model, tables)
 
 
 @model_command()
-def effects(out: "Printer", file: str, formula: str, options: Options) -> None:
+def effects(out: Printer, file: str, formula: str, options: Options) -> None:
     """Put the coefficients on a common scale.
 
     \b
@@ -129,4 +125,4 @@ def effects(out: "Printer", file: str, formula: str, options: Options) -> None:
         tables["ratios"] = ("Odds ratios or rate ratios", model.ratios())
     with suppress(LinewiseError):
         tables["partial_correlations"] = ("Partial correlations", model.partial_correlations())
-    out.tables(model, **tables)
+    out.tables(model, tables)

@@ -1,31 +1,18 @@
-"""The commands that fit a model and judge it: ``fit``, ``check``, ``explain`` and ``compare``."""
+"""The commands that fit a model and judge it: ``fit``, ``check`` and ``explain``."""
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import linewise as lw
-from linewise.api import deferred
 from linewise.api.keywords import Steps
-from linewise.cli.options import (
-    Options,
-    command,
-    estimates_options,
-    file_argument,
-    model_command,
-    per_option,
-    table_keywords,
-    teach_option,
-)
+from linewise.cli import deferred
+from linewise.cli.options import Options, model_command, per_option, teach_option
+from linewise.cli.printing import Printer
 from linewise.core.errors import OptionError
-from linewise.core.read_options import READ_OPTIONS
-from linewise.core.spec import FIT_OPTIONS
 from linewise.documents.writers.text import to_text
-
-if TYPE_CHECKING:
-    from linewise.cli.printing import Printer
 
 
 @model_command()
@@ -37,7 +24,7 @@ if TYPE_CHECKING:
 @click.option("--first-stage", is_flag=True, help="Show the first stage, and the tests of the instruments.")
 @click.option("--by", metavar="COLUMN", multiple=True, help="Fit a model per group, with no checks.")
 def fit(
-    out: "Printer",
+    out: Printer,
     file: str,
     formula: str,
     options: Options,
@@ -64,7 +51,7 @@ def fit(
                 "with --where, not --by."
             )
         groups = lw.fit_by(formula, file, by, **options)
-        out.result(lambda: groups.to_dict("shell"), lambda: groups.document("shell"))
+        out.result(groups)
         return
     model = lw.fit(formula, file, **options)
     checks = None if no_checks else model.check()
@@ -88,7 +75,7 @@ def fit(
 @click.option("--tests", is_flag=True, help="Add the classical tests, such as Durbin-Watson.")
 @click.option("--sensitivity", is_flag=True, help="Add each coefficient under other errors and fits.")
 def check(
-    out: "Printer", file: str, formula: str, options: Options, strict: bool, tests: bool, sensitivity: bool
+    out: Printer, file: str, formula: str, options: Options, strict: bool, tests: bool, sensitivity: bool
 ) -> None:
     """Say whether a regression can be trusted, and what to do if not.
 
@@ -101,7 +88,7 @@ def check(
     model = lw.fit(formula, file, **options)
     checks = model.check()
     if out.as_json:
-        content: dict[str, Any] = {"checks": checks.records("shell"), "notices": []}
+        content: dict[str, Any] = {"checks": checks.records("shell")}
         if tests:
             content["tests"] = checks.tests_records()
         if sensitivity:
@@ -121,7 +108,7 @@ def check(
 @model_command(json=False)
 @per_option
 @teach_option
-def explain(out: "Printer", file: str, formula: str, options: Options, per: Steps, teach: bool) -> None:
+def explain(out: Printer, file: str, formula: str, options: Options, per: Steps, teach: bool) -> None:
     """Say in sentences what a regression shows.
 
     \b
@@ -133,44 +120,3 @@ def explain(out: "Printer", file: str, formula: str, options: Options, per: Step
     document = model.explain(per=per, teach=teach).document("shell")
     said = to_text(document, wrap=False)
     out.document(document, [notice for notice in model.notices if notice.text not in said])
-
-
-@command(FIT_OPTIONS, READ_OPTIONS)
-@file_argument
-@click.argument("formulas", metavar="FORMULA FORMULA...", nargs=-1, required=True, help="The models, each in quotes.")
-@estimates_options
-def compare(
-    out: "Printer",
-    file: str,
-    formulas: tuple[str, ...],
-    options: Options,
-    format: str | None,
-    output: Path | None,
-    **shown: Any,
-) -> None:
-    """Put models side by side, and test those that are nested.
-
-    \b
-    Examples:
-      linewise compare examples/diabetes.csv "progression ~ bmi" "progression ~ bmi + bp"
-      linewise compare examples/diabetes.csv "progression ~ bmi" "progression ~ bmi + bp" -o models.docx
-    """
-    if len(formulas) < 2:
-        raise OptionError('compare needs at least two formulas, each in quotes: "y ~ x" "y ~ x + z".')
-    # Refitting reads the same source, which standard input could not give twice.
-    first = lw.fit(formulas[0], file, **options)
-    models = [first, *(first.refit(formula) for formula in formulas[1:])]
-    comparison = lw.compare(*models)
-    notices = list({str(notice): notice for model in models for notice in model.notices}.values())
-    keywords = table_keywords(shown)
-    if format is not None or (keywords and output is None):
-        out.paper_table(comparison.table, comparison.write_table, format, output, keywords, notices)
-        return
-    if output is not None:
-        comparison.write_table(output, **keywords)
-    if out.as_json:
-        out.json(comparison.to_dict("shell"), notices)
-        return
-    out.document(comparison.document("shell"), notices)
-    if output is not None:
-        out.say(f"Wrote the table to {output}.")

@@ -1,19 +1,16 @@
 """The commands of a laboratory: ``agreement`` and ``calibrate``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 import linewise as lw
+from linewise.cli import deferred
 from linewise.cli.options import Options, command, file_argument, model_command
+from linewise.cli.printing import Printer, columns_of
 from linewise.core.errors import OptionError
 from linewise.core.read_options import READ_OPTIONS
 from linewise.core.spec import FIT_OPTIONS, make_spec
-
-if TYPE_CHECKING:
-    from linewise.api.laboratory import Agreement, Calibration
-    from linewise.cli.printing import Printer
 
 _OF_TWO_METHODS = ("variance_ratio", "weights", "cluster", "level", "exclude", "where", "labels", "units")
 _output_option = click.option(
@@ -30,7 +27,7 @@ _output_option = click.option(
 @click.option("--percent/--no-percent", help="Give the differences in percent of each pair's mean.")
 @_output_option
 def agreement(
-    out: "Printer",
+    out: Printer,
     file: str,
     new: str,
     old: str,
@@ -58,7 +55,7 @@ def agreement(
 @click.option("--by", metavar="COLUMN", help="Fit a curve for each group, and test whether they are parallel.")
 @_output_option
 def calibrate(
-    out: "Printer",
+    out: Printer,
     file: str,
     formula: str,
     options: Options,
@@ -84,12 +81,17 @@ def calibrate(
         raise OptionError("--by and --output are for a measured signal. For a yes/no outcome use --where, and report.")
     else:
         model = lw.fit(formula, file, **options)
-        out.doses(model, model.inverse(y or 0.5, replicates=replicates, weight=weight))
+        doses = model.inverse(y or 0.5, replicates=replicates, weight=weight)
+        caption = "The dose (x) that gives each probability (y), with Fieller's limits"
+        if out.as_json:
+            out.json({**model.to_dict("shell"), "inverse": doses.to_dicts()})
+        else:
+            out.document((*model.document("shell"), deferred.plain_grid(columns_of(doses), caption)))
 
 
-def _show(out: "Printer", found: "Agreement | Calibration", output: Path | None) -> None:
+def _show(out: Printer, found: "deferred.Agreement | deferred.Calibration", output: Path | None) -> None:
     if output is not None:
         found.report(output, dialect="shell")
-    out.result(lambda: found.to_dict("shell"), lambda: found.document("shell"))
+    out.result(found)
     if output is not None and not out.as_json:
         out.say(f"Wrote {output}.")

@@ -1,17 +1,17 @@
 """The command that predicts from a saved model."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import linewise as lw
+from linewise.cli import deferred
 from linewise.cli.options import Options, command, level_option, table_output_option
+from linewise.cli.printing import Printer
 from linewise.core.arguments import values_by_name
+from linewise.core.document import Bullets
 from linewise.core.read_options import READ_OPTIONS
-
-if TYPE_CHECKING:
-    from linewise.cli.printing import Printer
 
 
 @command(READ_OPTIONS)
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @click.option("--limits", metavar="KIND", default="normal", help="spread, for limits that follow the scatter.")
 @click.option("--unseen", metavar="WHAT", default="error", help="null, for no prediction where a level is new.")
 def predict(
-    out: "Printer",
+    out: Printer,
     model_file: Path,
     new: tuple[str, ...],
     options: Options,
@@ -42,8 +42,19 @@ def predict(
       linewise predict model.json bmi=25 bp=90
       linewise predict model.json new.csv -o predictions.csv
     """
-    model, rows = lw.load(model_file), _new_rows(new)
-    out.predictions(model, rows, level, scale, limits, unseen, options, output, model_file)
+    result, rows = deferred.result_of(lw.load(model_file)), _new_rows(new)
+    predictions = deferred.NewPredictions(result, rows, level, scale, options, limits, unseen)
+    typed = isinstance(rows, dict)
+    if output is not None:
+        count = predictions.write(output, model_file)
+        out.written(count, output, predictions.notices(typed))
+    elif out.as_json:
+        found = [row for part in predictions.parts() for row in deferred.records(part)]
+        out.json({"predictions": found, "notes": predictions.key}, predictions.notices(typed))
+    else:
+        for part in predictions.parts():
+            out.document((predictions.grid(part),))
+        out.document((Bullets(predictions.key),), predictions.notices(typed))
 
 
 def _new_rows(arguments: tuple[str, ...]) -> Any:

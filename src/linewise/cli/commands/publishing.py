@@ -1,13 +1,14 @@
-"""The commands that write a document or a figure: ``report``, ``table`` and ``plot``."""
+"""The commands that make a document, a table or a figure: ``report``, ``table``, ``compare`` and ``plot``."""
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 import click
 
 import linewise as lw
 from linewise.api.keywords import PlotKind, Steps
+from linewise.cli import deferred
 from linewise.cli.options import (
     Options,
     command,
@@ -18,14 +19,11 @@ from linewise.cli.options import (
     table_keywords,
     teach_option,
 )
+from linewise.cli.printing import Printer
 from linewise.core.errors import OptionError
 from linewise.core.read_options import READ_OPTIONS
 from linewise.core.spec import FIT_OPTIONS
 from linewise.core.words import listed
-from linewise.documents.writers.formats import path_format
-
-if TYPE_CHECKING:
-    from linewise.cli.printing import Printer
 
 
 @model_command(json=False)
@@ -34,7 +32,7 @@ if TYPE_CHECKING:
 @per_option
 @teach_option
 def report(
-    out: "Printer", file: str, formula: str, options: Options, output: Path, title: str | None, per: Steps, teach: bool
+    out: Printer, file: str, formula: str, options: Options, output: Path, title: str | None, per: Steps, teach: bool
 ) -> None:
     """Write the whole analysis as a document.
 
@@ -43,12 +41,12 @@ def report(
       linewise report examples/diabetes.csv "progression ~ bmi + bp" -o report.html
       linewise report examples/diabetes.csv "progression ~ bmi" --teach -o lesson.docx
     """
-    path_format(output)
+    deferred.path_format(output)
     model = lw.fit(formula, file, **options)
     _, *figures = model.report(output, teach=teach, per=per, title=title, dialect="shell")
     beside = f", with its figures in {figures[0].parent}" if figures else ""
     out.say(f"Wrote {output}{beside}.")
-    out.verdict(model)
+    out.say(deferred.overall(model.check().findings))
 
 
 @command(FIT_OPTIONS, READ_OPTIONS, json=False)
@@ -57,7 +55,7 @@ def report(
 @estimates_options
 @click.option("--unadjusted/--no-unadjusted", default=None, help="For one model: each predictor's estimate alone too.")
 def table(
-    out: "Printer",
+    out: Printer,
     file: str,
     formulas: tuple[str, ...],
     options: Options,
@@ -76,14 +74,54 @@ def table(
     side_by_side = len(formulas) > 1 or "names" in keywords or "rows" in keywords
     if side_by_side and "unadjusted" in keywords:
         raise OptionError("Unadjusted estimates belong to the table of one model. Give one formula, or leave them out.")
-    # Refitting reads the same source, which standard input could not give twice.
-    first = lw.fit(formulas[0], file, **options)
-    models = [first, *map(first.refit, formulas[1:])]
-    notices = list({str(notice): notice for model in models for notice in model.notices}.values())
+    models, notices = _fitted(file, formulas, options)
     if side_by_side:
         out.paper_table(partial(lw.table, models), partial(lw.write_table, models), format, output, keywords, notices)
     else:
-        out.paper_table(first.table, first.write_table, format, output, keywords, notices)
+        out.paper_table(models[0].table, models[0].write_table, format, output, keywords, notices)
+
+
+@command(FIT_OPTIONS, READ_OPTIONS)
+@file_argument
+@click.argument("formulas", metavar="FORMULA FORMULA...", nargs=-1, required=True, help="The models, each in quotes.")
+@estimates_options
+def compare(
+    out: Printer,
+    file: str,
+    formulas: tuple[str, ...],
+    options: Options,
+    format: str | None,
+    output: Path | None,
+    **shown: Any,
+) -> None:
+    """Put models side by side, and test those that are nested.
+
+    \b
+    Examples:
+      linewise compare examples/diabetes.csv "progression ~ bmi" "progression ~ bmi + bp"
+      linewise compare examples/diabetes.csv "progression ~ bmi" "progression ~ bmi + bp" -o models.docx
+    """
+    if len(formulas) < 2:
+        raise OptionError('compare needs at least two formulas, each in quotes: "y ~ x" "y ~ x + z".')
+    models, notices = _fitted(file, formulas, options)
+    comparison = lw.compare(*models)
+    keywords = table_keywords(shown)
+    if format is not None or (keywords and output is None):
+        out.paper_table(comparison.table, comparison.write_table, format, output, keywords, notices)
+        return
+    if output is not None:
+        comparison.write_table(output, **keywords)
+    out.result(comparison, notices)
+    if output is not None and not out.as_json:
+        out.say(f"Wrote the table to {output}.")
+
+
+def _fitted(file: str, formulas: tuple[str, ...], options: Options) -> "tuple[list[lw.Model], list[lw.Notice]]":
+    """A model for each formula, and their notices, each once."""
+    # Refitting reads the same source, which standard input could not give twice.
+    first = lw.fit(formulas[0], file, **options)
+    models = [first, *map(first.refit, formulas[1:])]
+    return models, list({str(notice): notice for model in models for notice in model.notices}.values())
 
 
 @model_command(json=False)
@@ -103,7 +141,7 @@ def table(
 @click.option("--font-size", metavar="POINTS", type=float, help="9 by default.")
 @click.option("--dpi", metavar="N", default=300, help="Dots per inch.")
 def plot(
-    out: "Printer", file: str, formula: str, options: Options, output: Path, predictors: tuple[str, ...], **figure: Any
+    out: Printer, file: str, formula: str, options: Options, output: Path, predictors: tuple[str, ...], **figure: Any
 ) -> None:
     """Draw a regression, or its diagnostics.
 
@@ -112,8 +150,6 @@ def plot(
       linewise plot examples/diabetes.csv "progression ~ bmi" --equation --no-limits -o fit.png
       linewise plot examples/diabetes.csv "progression ~ bmi + bp" --kind diagnostics -o checks.pdf
     """
-    from linewise.plots.panels import image_format  # Late, because it loads matplotlib.
-
-    image_format(output)
+    deferred.image_format(output)
     lw.fit(formula, file, **options).write_plot(output, predictors=predictors or None, **figure)
     out.say(f"Wrote {output}.")

@@ -1,24 +1,22 @@
 """The commands that leave rows out or draw them again: ``influence``, ``bootstrap`` and ``validate``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 import linewise as lw
 from linewise.api.keywords import Scale
+from linewise.cli import deferred
 from linewise.cli.options import Options, model_command, table_output_option
+from linewise.cli.printing import Printer, columns_of
 from linewise.core.arguments import for_test_table, reading_from_pairs
 from linewise.core.errors import LinewiseError
-
-if TYPE_CHECKING:
-    from linewise.cli.printing import Printer
 
 
 @model_command()
 @table_output_option
 @click.option("--dfbetas", is_flag=True, help="Add each row's pull on each coefficient.")
-def influence(out: "Printer", file: str, formula: str, options: Options, output: Path | None, dfbetas: bool) -> None:
+def influence(out: Printer, file: str, formula: str, options: Options, output: Path | None, dfbetas: bool) -> None:
     """Show the rows that move the fit most, or write out all rows.
 
     \b
@@ -29,15 +27,16 @@ def influence(out: "Printer", file: str, formula: str, options: Options, output:
     model = lw.fit(formula, file, **options)
     rows = model.influence(dfbetas)
     if output is not None:
-        out.export(model, rows, output)
+        count = deferred.export([columns_of(rows)], output, deferred.InputFiles(deferred.result_of(model).given))
+        out.written(count, output, model.notices)
         return
     shown = rows if out.as_json else rows.sort("cooks_d", descending=True).head(10)
-    out.table_with_own_errors(model, "influence", "The rows with the largest Cook's distance", shown)
+    out.tables(model, {"influence": ("The rows with the largest Cook's distance", shown)}, own_errors=True)
 
 
 @model_command()
 @click.option("--resamples", metavar="N", default=2000, help="How many resamples.")
-def bootstrap(out: "Printer", file: str, formula: str, options: Options, resamples: int) -> None:
+def bootstrap(out: Printer, file: str, formula: str, options: Options, resamples: int) -> None:
     """Give percentile intervals, resampling rows or clusters.
 
     \b
@@ -46,7 +45,7 @@ def bootstrap(out: "Printer", file: str, formula: str, options: Options, resampl
     """
     model = lw.fit(formula, file, **options)
     caption = f"Bootstrap of {options.get('cluster', 'rows')}: {resamples:,} resamples"
-    out.table_with_own_errors(model, "coefficients", caption, model.bootstrap(resamples, options.get("seed", 0)))
+    out.tables(model, {"coefficients": (caption, model.bootstrap(resamples, options.get("seed", 0)))}, own_errors=True)
 
 
 @model_command()
@@ -58,7 +57,7 @@ def bootstrap(out: "Printer", file: str, formula: str, options: Options, resampl
     "--scale", metavar="NAME", default="model", help="For a logged outcome: median or mean, in its own units."
 )
 def validate(
-    out: "Printer",
+    out: Printer,
     file: str,
     formula: str,
     options: Options,
@@ -87,4 +86,4 @@ def validate(
     except LinewiseError as error:
         error.ways = for_test_table(error.ways)
         raise
-    out.result(lambda: validation.to_dict("shell"), lambda: validation.document("shell"), model.notices)
+    out.result(validation, model.notices)

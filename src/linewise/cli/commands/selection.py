@@ -1,16 +1,13 @@
 """The command that chooses among a formula's terms: ``select``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 import linewise as lw
 from linewise.cli.options import Options, model_command
+from linewise.cli.printing import Printer
 from linewise.core.spec import Criterion
-
-if TYPE_CHECKING:
-    from linewise.cli.printing import Printer
 
 
 @model_command()
@@ -20,7 +17,7 @@ if TYPE_CHECKING:
 )
 @click.option("--save", metavar="MODEL.json", type=Path, help="Save the chosen model for predict.")
 def select(
-    out: "Printer",
+    out: Printer,
     file: str,
     formula: str,
     options: Options,
@@ -40,4 +37,4 @@ def select(
     selection = lw.select(formula, file, criterion, resamples=resamples, **options)
     if save is not None:
         selection.model.save(save)
-    out.result(lambda: selection.to_dict("shell"), lambda: selection.document("shell"))
+    out.result(selection)

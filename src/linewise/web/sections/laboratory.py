@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from linewise.api.laboratory import Agreement, ShortDocument, agreement, calibration_of
+from linewise.api.laboratory.agreement import Agreement, agreement
+from linewise.api.laboratory.calibration import calibration_of
+from linewise.api.laboratory.short_document import ShortDocument
 from linewise.core.advice import Notice
 from linewise.core.document import Callout, Code, Gallery, Paragraph
 from linewise.core.errors import LinewiseError

@@ -1,0 +1,1 @@
+"""A laboratory's two questions, each answered as one short document."""

@@ -1,0 +1,29 @@
+"""What keeps a run of the command short. benchmarks/cases/targets.py times the whole process."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+from importlib.util import LazyLoader, find_spec, module_from_spec
+
+
+def prepare_process() -> None:
+    """Settings for a process that runs only the command, made before any library loads."""
+    # BLAS would start threads that the command never uses, and they spin while it loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage.
+    gc.set_threshold(200_000)
+
+
+def spare_numpys_tools() -> None:
+    """Have NumPy's Fortran wrapper and test tools load only if they are used.
+
+    SciPy fetches every name of NumPy as it loads, and running these two would take a twelfth of a small fit.
+    """
+    numpy = import_module("numpy")
+    for name in ("f2py", "testing"):
+        if f"numpy.{name}" not in sys.modules and (spec := find_spec(f"numpy.{name}")) and spec.loader:
+            spec.loader = LazyLoader(spec.loader)
+            sys.modules[spec.name] = module = module_from_spec(spec)
+            spec.loader.exec_module(module)
+            setattr(numpy, name, module)
