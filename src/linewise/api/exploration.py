@@ -25,14 +25,15 @@ from linewise.core.tables import Flavour, FrameT, plain, records
 from linewise.data.inputs import InputFiles, pinned
 from linewise.data.opening import open_source
 from linewise.data.source import Source
-from linewise.describe.summaries import exploration
 from linewise.describe.summaries.columns import readable_columns
+from linewise.describe.summaries.exploration import Explored
 from linewise.describe.summaries.table_one import Baseline, baseline_table, scanned_baseline
 from linewise.documents.sections.exploration import exploration_document
 from linewise.documents.sections.publication.baseline import baseline_grid
 from linewise.documents.sections.publication.style import table_style
 from linewise.documents.table_text import TableText, table_text
 from linewise.documents.writers.formats import write
+from linewise.narrative import exploration
 from linewise.narrative.phrases.names import Named, column_names
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ class Exploration(Displayed, Generic[FrameT]):
 
     def __init__(
         self,
-        explored: exploration.Explored,
+        explored: Explored,
         flavour: Flavour[FrameT],
         by: str | None,
         names: Mapping[str, Named],

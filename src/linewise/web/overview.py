@@ -19,11 +19,12 @@ from linewise.data.opening import open_source
 from linewise.data.pieces.table_source import TableSource
 from linewise.data.source import Scan, Source
 from linewise.describe.summaries.columns import ColumnSums, readable_columns
-from linewise.describe.summaries.exploration import chosen_columns, contents
+from linewise.describe.summaries.exploration import chosen_columns
 from linewise.design.levels import date_text, ordered_levels
 from linewise.design.screen import Screen
 from linewise.design.selection import all_of, read_condition
 from linewise.formula.syntax import columns_in
+from linewise.narrative.exploration import contents
 from linewise.web.memo import Memo
 
 # A column with more distinct values than this gets no list of them to choose from.

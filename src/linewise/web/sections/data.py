@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from linewise.api.exploration import explore
 from linewise.core.document import Paragraph
-from linewise.describe.summaries import exploration
 from linewise.describe.summaries.table_one import MOST_GROUPS
 from linewise.documents.sections.exploration import gaps_document
+from linewise.narrative import exploration
 from linewise.narrative.phrases.names import column_names
 from linewise.plots.exploration import exploration_sheet
 from linewise.web import formulas
