@@ -122,6 +122,13 @@ def test_values_that_cannot_be_squared_are_refused(size):
         lw.fit("y ~ x", {"x": np.arange(1, 9) * size, "y": np.arange(8) % 3})
 
 
+@pytest.mark.parametrize("size", [1e300, 1e-290])
+def test_weights_beyond_the_range_of_floats_are_refused(size):
+    x = np.arange(1, 9) * 1e6
+    with pytest.raises(lw.LinewiseError, match="weights in w are too large or too small"):
+        lw.fit("y ~ x", {"x": x, "y": np.arange(8) % 3, "w": np.linspace(1, 2, 8) * size}, weights="w")
+
+
 def test_sliced_products_hold_thirty_digits():
     a, b = np.random.default_rng(7).normal(size=(2, 3, 500))
     product = precise_matmul(DoubleDouble(a, 0 * a), DoubleDouble(b.T, 0 * b.T), 3)

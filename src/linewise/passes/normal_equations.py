@@ -94,6 +94,12 @@ def solved(dataset: Dataset, problem: Problem, moments: Moments, tolerance: Tole
     def precise_pass(shift: Floats, depth: int) -> DoubleDouble:
         function = partial(_precise_sums, dataset.reader, _step(dataset, problem) // 4, problem, shift, depth)
         packed: DoubleDouble = dataset.reduce_chunks(function, DoubleDouble.__add__)
+        # The values themselves are within range by now.
+        if dataset.spec.weights and not (np.isfinite(packed.high).all() and packed.high[0] > SMALLEST**2):
+            raise DataError(
+                f"The weights in {dataset.spec.weights} are too large or too small to compute with. Only their "
+                "ratios matter, so divide them by their mean."
+            )
         return packed
 
     moments = replace(moments, layout=dataset.reader.design.plan.layout)

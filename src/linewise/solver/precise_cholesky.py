@@ -1,11 +1,11 @@
 """Cholesky's factor and its inverse in extended precision, leaving out the columns that are aliased.
 
-Halves are joined with sliced BLAS products, and only small leaves are worked in ``decimal``, so
+Halves are joined with sliced BLAS products, and only small leaves are worked in long integers, so
 2,000 columns take seconds.
 """
 
+import math
 from collections.abc import Callable
-from decimal import Context, Decimal, localcontext
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from linewise.solver.double_double import DoubleDouble, double_double_zeros
 from linewise.solver.sliced_products import precise_matmul
 
 LEAF = 24
+# The cross-products are scaled to about 1 and known to 2^-102, so a pivot that matters keeps 78 bits.
+_BITS = 180
+_ONE = 1 << _BITS
 
 # Takes a column's index, its squared remainder after the earlier columns, and the combination of
 # all columns that leaves that remainder.
@@ -53,31 +56,28 @@ def _factorise(
 def _leaf(
     gram: DoubleDouble, is_aliased: IsAliased, first: int, combinations: Floats
 ) -> tuple[DoubleDouble, DoubleDouble]:
+    """Column by column, in whole multiples of 2^-BITS: Python's integers are quicker than arrays this small."""
     size = len(gram.high)
-    with localcontext(Context(prec=45)):
-        remaining = _decimals(np.triu(gram.high)) + _decimals(np.triu(gram.low))
-        steps = np.eye(size, dtype=object)
-        factor, inverse = np.zeros((2, size, size), dtype=object)
-        for j in range(size):
-            pivot = remaining[j, j]
-            if pivot <= 0 or is_aliased(first + j, float(pivot), combinations @ steps[:, j].astype(np.float64)):
-                continue
-            root = pivot.sqrt()
-            factor[j, j:] = remaining[j, j:] / root
-            inverse[: j + 1, j] = steps[: j + 1, j] / root
-            row = factor[j, j + 1 :]
-            remaining[j + 1 :, j + 1 :] -= np.multiply.outer(row, row)
-            steps[: j + 1, j + 1 :] -= np.multiply.outer(inverse[: j + 1, j], row)
-        return _double_doubles(factor), _double_doubles(inverse)
+    products = _fixed_point(gram.high) + _fixed_point(gram.low)
+    factor, inverse = np.zeros((2, size, size), dtype=object)
+    for j in range(size):
+        above = factor[:j, j]
+        row = products[j, j:] - (above @ factor[:j, j:] >> _BITS)
+        steps = np.append(-(inverse[:j, :j] @ above >> _BITS), _ONE)
+        combination = combinations[:, : j + 1] @ np.ldexp(steps.astype(np.float64), -_BITS)
+        if row[0] <= 0 or is_aliased(first + j, row[0] / _ONE, combination):
+            continue
+        reciprocal = _ONE * _ONE // math.isqrt(row[0] << _BITS)
+        factor[j, j:] = row * reciprocal >> _BITS
+        inverse[: j + 1, j] = steps * reciprocal >> _BITS
+    return _double_doubles(factor), _double_doubles(inverse)
 
 
-def _decimals(values: Floats) -> Array:
-    """The floats as exact decimals. Conversion is slow, so a triangle's zeros are skipped."""
-    result = np.zeros(values.shape, dtype=object)
-    result[values != 0] = list(map(Decimal.from_float, values[values != 0].tolist()))
-    return result
+def _fixed_point(values: Floats) -> Array:
+    integers: Array = np.frompyfunc(int, 1, 1)(np.ldexp(values, _BITS))
+    return integers
 
 
-def _double_doubles(values: Array) -> DoubleDouble:
-    high = values.astype(np.float64)
-    return DoubleDouble(high, (values - _decimals(high)).astype(np.float64))
+def _double_doubles(integers: Array) -> DoubleDouble:
+    high = np.ldexp(integers.astype(np.float64), -_BITS)
+    return DoubleDouble(high, np.ldexp((integers - _fixed_point(high)).astype(np.float64), -_BITS))
