@@ -17,7 +17,7 @@ from linewise.core.read_options import READ_OPTIONS
 from linewise.core.tables import Flavour, Frame, Table
 from linewise.core.words import listed
 from linewise.data.inputs import InputFiles, pinned
-from linewise.documents.sections.predictions import prediction_grid, prediction_key
+from linewise.documents.sections.predictions import prediction_grid
 from linewise.documents.writers.export import export
 from linewise.formula.syntax import columns_in
 from linewise.inference.influence import per_row
@@ -25,6 +25,7 @@ from linewise.inference.prediction.forecast import forecaster, joined, predict, 
 from linewise.inference.result import Result
 from linewise.narrative.interpretation.prediction_limits import limits_notice
 from linewise.narrative.kinds.mixed import lost_groups_notice
+from linewise.narrative.table_notes import prediction_key
 
 _DEFAULTS = {"scale": "model", "limits": "normal", "unseen": "error"}
 

@@ -16,11 +16,12 @@ if TYPE_CHECKING:
     from linewise.data.inputs import InputFiles
     from linewise.documents.sections.findings import overall
     from linewise.documents.sections.group_effects import group_effects_document
-    from linewise.documents.sections.printout import errors_phrase, notes
+    from linewise.documents.sections.printout import notes
     from linewise.documents.sections.tables import plain_grid
     from linewise.documents.writers.export import export
     from linewise.documents.writers.formats import path_format
     from linewise.narrative.phrases.labels import anova_title, means_title, term_labels
+    from linewise.narrative.printout import errors_phrase
     from linewise.narrative.textbook.glossary import glossary_document
     from linewise.plots.panels import image_format
     from linewise.web.server import run_server

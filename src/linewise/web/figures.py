@@ -2,7 +2,6 @@
 
 import re
 import threading
-from dataclasses import replace
 from io import StringIO
 
 import numpy as np
@@ -12,7 +11,7 @@ from matplotlib.figure import Figure
 from linewise.documents.writers.formats import Download
 from linewise.documents.writers.html import MEDIA_TYPES
 from linewise.plots.marks import drawn_rows
-from linewise.plots.panels import Sheet, compose, image_of
+from linewise.plots.panels import Panel, Sheet, compose, image_of, still
 from linewise.web.analysis import Content
 
 # matplotlib is not safe to use from two threads at once.
@@ -30,18 +29,17 @@ _DOTS = re.compile(
 
 def drawn(sheet: Sheet, narrow: bool) -> list[Content]:
     """The panels, which the browser lays out to fit its width. Those of a fixed grid stay one figure."""
-    sheets = [sheet] if sheet.columns else [replace(sheet, panels=[panel]) for panel in sheet.panels if panel]
     panels = []
-    for one in sheets:
-        with DRAWING:
-            figure = compose(one, size=_narrow_size(one) if narrow and not sheet.columns else None)
+    with DRAWING:
+        stills = (still(panel, size=_narrow_size(panel) if narrow else None) for panel in sheet.panels if panel)
+        for figure in [compose(sheet)] if sheet.columns else stills:
             svg = _PREAMBLE.sub("", _transparent_svg(figure))
             panels.append({"svg": svg, "alt": figure.get_label(), "inches": figure.get_figwidth(), **_dots(figure)})
     return panels
 
 
-def _narrow_size(sheet: Sheet) -> tuple[float, float] | None:
-    width, height = next(panel.size for panel in sheet.panels if panel)
+def _narrow_size(panel: Panel) -> tuple[float, float] | None:
+    width, height = panel.size
     return (_NARROW_INCHES + 0.4, max(3.0, height * 0.8)) if width > _NARROW_INCHES else None
 
 

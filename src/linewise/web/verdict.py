@@ -7,8 +7,8 @@ from linewise.core.errors import LinewiseError
 from linewise.core.numbers import UNDEFINED, interval, level_percent, to_precision
 from linewise.core.tables import records
 from linewise.documents.sections.findings import overall
-from linewise.documents.sections.printout import model_name
 from linewise.narrative.phrases.labels import term_labels
+from linewise.narrative.printout import model_name
 from linewise.narrative.verdicts import VERDICTS
 from linewise.web.analysis import Analysis, Content, part
 from linewise.web.blocks import Block, block_content

@@ -7,7 +7,8 @@ import numpy as np
 
 from linewise.core.advice import Notice
 from linewise.core.document import Callout, Code, Heading, Paragraph
-from linewise.documents.sections.printout import model_name, summary
+from linewise.documents.sections.printout import summary
+from linewise.narrative.printout import model_name
 from linewise.plots.kinds import KINDS, sheet_of
 from linewise.web.analysis import Analysis
 from linewise.web.blocks import Block, titled_grid, with_term_labels

@@ -15,7 +15,6 @@ from linewise.core.words import listed
 from linewise.describe.summaries.fitted_sample import fitted_baseline
 from linewise.design.levels import factor_inner
 from linewise.documents.sections.grouped import grouped_document
-from linewise.documents.sections.printout import errors_phrase
 from linewise.documents.sections.publication.baseline import baseline_grid
 from linewise.documents.sections.publication.estimates import model_grid
 from linewise.documents.sections.publication.side_by_side import comparison_grid, models_grid
@@ -28,6 +27,7 @@ from linewise.inference.hypotheses.comparison import compare as compare_results
 from linewise.inference.prediction.domain import numeric_columns
 from linewise.inference.prediction.scales import outcome_scale
 from linewise.narrative.phrases.labels import anova_title, means_title, term_labels
+from linewise.narrative.printout import errors_phrase
 from linewise.web import formulas
 from linewise.web.analysis import Analysis, Content, page_options, part, reading_in
 from linewise.web.blocks import Block, titled_grid, with_term_labels
