@@ -67,8 +67,7 @@ def test_the_sparse_and_iterative_way_gives_the_same_in_small_chunks(groups, mon
     frame, formula = panel(n=500, units=60, periods=12, sets=3), f"y ~ x + z | {groups}"
     frame["unit"] = "u" + frame.unit.astype(str)
     frame.to_csv(tmp_path / "panel.csv", index=False)
-    for module in ("solver.group_system", "passes.sweeping"):
-        monkeypatch.setattr(f"linewise.{module}.MOST_DIRECT", 0)
+    monkeypatch.setattr(group_system, "MOST_DIRECT", 0)
     monkeypatch.setattr(group_system, "MOST_DECOMPOSED", 0)
     monkeypatch.setattr("linewise.solver.binned._LEAST_WAITING", 0)
     model = lw.fit(formula, tmp_path / "panel.csv", weights="w", chunk_rows=25)

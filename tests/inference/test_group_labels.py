@@ -34,3 +34,10 @@ QUESTIONS = {
 def test_long_labels_give_the_answer_of_short_ones(question, names):
     ask = QUESTIONS[question]
     close(ask(FRAME.assign(h=FRAME.h.map(NAMES[names]))), ask(FRAME))
+
+
+def test_unsigned_identifiers_keep_their_digits_beside_a_chunk_of_small_ones():
+    rows = FRAME.sort_values("firm")
+    huge = rows.assign(firm=rows.firm.astype("uint64") + (rows.firm > 3).astype("uint64") * 2**63)
+    for ask in (errors("y ~ x", cluster="firm", chunk_rows=17), errors("y ~ x | firm", chunk_rows=17)):
+        close(ask(huge), ask(rows))

@@ -209,6 +209,64 @@ def test_newey_west_takes_a_series_whose_calendar_has_several_columns():
         lw.fit("y ~ rate", stacked, se="hac")
 
 
+def wandering(units, periods=30):
+    """A panel sorted by time, in which each unit's errors persist."""
+    rng, (when, who) = np.random.default_rng(4), np.divmod(np.arange(units * periods), units)
+    y = rng.normal(size=(periods, units)).cumsum(axis=0).ravel()
+    return pd.DataFrame({"y": y, "x": rng.normal(size=len(y)), "who": who, "when": when})
+
+
+@pytest.mark.parametrize(
+    ("units", "who", "when"),
+    [
+        (12, lambda who: who + 1, lambda when: when + 1990),
+        (4, lambda who: who.map("ABCD".__getitem__), lambda when: when + 1990),
+        (5, lambda who: who, lambda when: pd.Timestamp("2020") + pd.to_timedelta(when, "D")),
+        (7, lambda who: "plant " + who.astype(str), lambda when: when),
+    ],
+)
+@pytest.mark.parametrize("stacked", [False, True])
+def test_newey_west_tells_a_panel_whatever_its_columns_are_called(units, who, when, stacked):
+    plain = wandering(units)
+    rows = plain.assign(who=who(plain.who), when=when(plain.when))
+    rows = rows.sort_values("who", kind="stable") if stacked else rows
+    with pytest.raises(lw.LinewiseError, match="each who has a series over when") as stop:
+        lw.fit("y ~ x", rows, se="hac")
+    expected = errors("y ~ x", plain, se="hac", cluster="who", order="when")
+    close(errors("y ~ x", rows, se="hac", **stop.value.ways[0].options), expected)
+
+
+def test_newey_west_offers_both_readings_of_two_counters():
+    with pytest.raises(lw.LinewiseError, match="look like a panel") as stop:
+        lw.fit("y ~ x", wandering(9), se="hac")
+    assert [way.options.get("cluster") for way in stop.value.ways] == ["when", "who", None]
+
+
+def test_newey_west_takes_a_series_whose_months_have_no_known_name():
+    rows = wandering(12).assign(y=np.random.default_rng(5).normal(size=360).cumsum(), when=lambda t: t.when + 1990)
+    named = rows.assign(
+        who=pd.to_datetime((rows.who + 1).astype(str), format="%m").dt.strftime("%b"), y=wandering(12).y
+    )
+    dated = wandering(9).assign(on=pd.date_range("2000", periods=270))
+    assert [lw.fit("y ~ x", each, se="hac").stats.se for each in (rows, named, dated)] == ["hac"] * 3
+
+
+def test_a_loaded_model_has_the_joint_tests_of_the_live_one_beside_many_effects(tmp_path):
+    model = lw.fit("y ~ x + z1 + z2 | firm + year", PANEL, cluster="year")
+    model.save(tmp_path / "model.json")
+    live, loaded = (each.test("x, z1") for each in (model, lw.load(tmp_path / "model.json")))
+    close([loaded.df_residual, loaded.p_value], [live.df_residual, live.p_value])
+
+
+def test_the_default_estimates_slight_shares_of_effects_within_its_promise():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"firm": np.arange(6600) // 6, "year": np.arange(6600) % 6, "y": rng.normal(size=6600)})
+    rows = rows.assign(x=rng.normal(size=6600) * rng.lognormal(size=1100)[rows.firm])[rng.random(6600) < 0.8]
+    default, asked = (margins(lw.fit("y ~ x | firm + year", rows, cluster="firm", se=se)) for se in (None, "cr2"))
+    close(asked, margins(lw.fit("y ~ x + factor(year) | firm", rows, cluster="firm"))[:1])
+    close(default, asked, 2e-4)
+
+
 def test_a_curve_whose_line_is_absorbed_is_not_said_to_have_a_figure():
     rows = PANEL.assign(age=PANEL.year - PANEL.groupby("firm").ngroup())
     assert "effects absorb age" in str(lw.fit("y ~ x + age + I(age^2) | firm + year", rows).explain())

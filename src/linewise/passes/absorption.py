@@ -126,4 +126,4 @@ def mean_absorption(parts: Sequence[tuple[Absorption, Floats]], names: Sequence[
 
 
 def _code_column(coding: GroupCoding) -> str:
-    return "\0" + "^".join(coding.columns)
+    return "\0" + coding.name

@@ -2,24 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import compress, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from linewise.core.arrays import Array, Ints, Mask
+from linewise.core.arrays import Array, Floats, Ints
 from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
 from linewise.core.numbers import exact
-from linewise.data.chunk import NUMBER, Chunk, Column, ColumnInfo, Labels
-from linewise.data.some_levels import SomeLevels
+from linewise.data.chunk import NUMBER, Chunk, ColumnInfo, Labels
 from linewise.design.levels import as_labels, date_text
 from linewise.design.screen import Tally
 from linewise.passes.accounting import require_rows
 from linewise.passes.dataset import Dataset, either_or_merged, rows_located
-from linewise.passes.group_sums import sortable
+from linewise.passes.group_sums import GroupSums, drawn_from, sortable
 from linewise.passes.rows import Reader
 
 # Whole numbers that span no more than this many times their count are looked up by position.
@@ -40,6 +39,11 @@ class GroupCoding(ABC):
     def count(self) -> int:
         """How many groups there are."""
         return len(self.sizes)
+
+    @property
+    def name(self) -> str:
+        """The columns, as a formula writes an absorbed factor."""
+        return "^".join(self.columns)
 
     @property
     def parts(self) -> list["GroupCoding"]:
@@ -100,7 +104,9 @@ class _NumberCoding(GroupCoding):
         """Each value's place among the keys, or -1."""
         with np.errstate(invalid="ignore"):
             cast = values.astype(self.keys.dtype, copy=False)
-        places = self._by_position(cast) if _is_compact(self.keys[0], self.keys[-1], self.count) else self._hashed(cast)
+        span = self.keys[-1].item() - self.keys[0].item()
+        is_compact = self.keys.dtype == np.int64 and span < _MOST_SPARSITY * self.count + 2**12
+        places = self._by_position(cast) if is_compact else self._hashed(cast)
         return places if cast is values else np.where(cast == values, places, -1)
 
     @lazy
@@ -162,7 +168,7 @@ class _TextCoding(GroupCoding):
 
     def codes(self, chunk: Chunk) -> Ints:
         column = as_labels(chunk.columns[self.columns[0]], NUMBER)
-        shared, places = _drawn_from(column.levels)
+        shared, places = drawn_from(column.levels)
         if shared is not self._shared or self._table is None:
             return _by_label(column, self._places)
         return np.append(self._table[places], -1).take(column.codes)
@@ -199,7 +205,7 @@ class _CrossedCoding(GroupCoding):
         return [*self.first.parts, self.second]
 
     def codes(self, chunk: Chunk) -> Ints:
-        return self.pairs.find(_pair_keys(self.first, self.second, chunk))
+        return self.pairs.find(pair_keys(self.first, self.second, chunk))
 
     def labels(self) -> list[str]:
         first, second = self.first.labels(), self.second.labels()
@@ -251,104 +257,53 @@ def learn_groups(dataset: Dataset, groups: Sequence[tuple[str, ...]]) -> Groups:
     require_rows(tally, dataset.spec, dataset.scan, dataset.source)
     if found is None:
         raise DataError("No row is left to fit. Give more data, or leave out fewer rows.")
-    first_rows, counts = found
+    first_rows, sizes = found
     known: dict[tuple[str, ...], GroupCoding] = {
-        (name,): seen.coding(name, dataset.scan.info[name]) for name, seen in zip(names, counts, strict=True)
+        (name,): column_coding(name, dataset.scan.info[name], own)[0] for name, own in zip(names, sizes, strict=True)
     }
     for length in range(2, 1 + max(map(len, groups))):
         wanted = list(dict.fromkeys(group[:length] for group in groups if len(group) >= length))
         parts = [(known[group[:-1]], known[group[-1:]]) for group in wanted]
-        counts = dataset.reduce_chunks(partial(_pair_counts, reader, parts), _merged)
-        for group, (first, second), seen in zip(wanted, parts, counts, strict=True):
-            keys, sizes = seen.combined()
-            known[group] = _crossed(first, second, _NumberCoding(("",), sizes, keys))
+        sizes = dataset.reduce_chunks(partial(_pair_sizes, reader, parts), _merged)
+        for group, (first, second), own in zip(wanted, parts, sizes, strict=True):
+            known[group] = crossed_coding(first, second, own)[0]
     return Groups([known[group] for group in groups], tally, first_rows)
 
 
-@dataclass(frozen=True)
-class _Counts:
-    """Parts of distinct keys with their counts. Combining only when the parts have doubled keeps the work linear.
-
-    The keys of text are places in ``levels``, for as long as all parts draw on the same list.
-    """
-
-    parts: tuple[tuple[Array, Ints], ...]
-    levels: Sequence[str] | None = None
-
-    @staticmethod
-    def of(column: Column) -> "_Counts":
-        if not isinstance(column, Labels):
-            return _Counts((_counted(column),))
-        sizes = np.bincount(column.codes, minlength=len(column.levels))
-        shared, places = _drawn_from(column.levels)
-        return _Counts(((places[sizes > 0], sizes[sizes > 0]),), shared)
-
-    def merged(self, other: "_Counts") -> "_Counts":
-        if self.levels is other.levels:
-            both = replace(self, parts=self.parts + other.parts)
-        else:
-            both = _Counts(self._spelled() + other._spelled())
-        doubled = sum(len(keys) for keys, _ in both.parts) >= 2 * len(both.parts[0][0]) + 2**21
-        return replace(both, parts=(both.combined(),)) if doubled else both
-
-    def _spelled(self) -> tuple[tuple[Array, Ints], ...]:
-        if self.levels is None:
-            return self.parts
-        texts = np.array(self.levels, dtype=object)
-        return tuple((texts[keys], sizes) for keys, sizes in self.parts)
-
-    def combined(self) -> tuple[Array, Ints]:
-        if len(self.parts) == 1:
-            return self.parts[0]
-        keys, sizes = (np.concatenate(values) for values in zip(*self.parts, strict=True))
-        if keys.dtype != object:
-            return _counted(keys, sizes)
-        # Each key's code is the position at which it first stands.
-        firsts: dict[str, int] = {}
-        codes = np.fromiter(map(firsts.setdefault, keys.tolist(), range(len(keys))), np.intp, len(keys))
-        places, sizes = _counted(codes, sizes)
-        return keys[places], sizes
-
-    def coding(self, name: str, info: ColumnInfo) -> GroupCoding:
-        keys, sizes = self.combined()
-        if self.levels is None and keys.dtype != object:
-            return _NumberCoding((name,), sizes, keys, info.kind == "date")
-        texts = keys if self.levels is None else np.array(self.levels, dtype=object)[keys]
-        order = np.argsort(sortable(texts.tolist()))
-        if listed := {level: place for place, level in enumerate(info.levels or ())}:
-            order = order[np.argsort([listed.get(text, len(listed)) for text in texts[order]], kind="stable")]
-        table = None
-        if self.levels is not None:
-            table = np.full(len(self.levels), -1)
-            table[keys[order]] = np.arange(len(order))
-        return _TextCoding((name,), sizes[order], texts[order].tolist(), self.levels, table)
+def column_coding(name: str, info: ColumnInfo, sums: GroupSums) -> tuple[GroupCoding, Floats]:
+    """From sums by a column's values, of which the first counts the rows: its coding, and the others in that order."""
+    keys, values = sums.combined()
+    sizes, others = values[:, 0].astype(np.int64), values[:, 1:]
+    if sums.levels is None and keys.dtype != object:
+        return _NumberCoding((name,), sizes, _widened(keys), info.kind == "date"), others
+    texts = keys if sums.levels is None else np.array(sums.levels, dtype=object)[keys]
+    order = np.argsort(sortable(texts.tolist()), kind="stable")
+    if listed := {level: place for place, level in enumerate(info.levels or ())}:
+        order = order[np.argsort([listed.get(text, len(listed)) for text in texts[order]], kind="stable")]
+    table = None
+    if sums.levels is not None:
+        table = np.full(len(sums.levels), -1)
+        table[keys[order]] = np.arange(len(order))
+    return _TextCoding((name,), sizes[order], texts[order].tolist(), sums.levels, table), others[order]
 
 
-def _counted(values: Array, sizes: Ints | None = None) -> tuple[Array, Ints]:
-    """The distinct values in order, as integers if all are whole, and how often each occurs."""
-    low, high = values.min(), values.max()
-    if max(-float(low), float(high)) < 2**62:
-        whole = values.astype(np.int64, copy=False)
-        values = whole if values.dtype.kind != "f" or (whole == values).all() else values.astype(np.float64)
-    elif values.dtype.kind == "f":
-        values = values.astype(np.float64)
-    if _is_compact(values.dtype.type(low), values.dtype.type(high), len(values)):
-        counts = np.bincount(values - int(low) if low else values, sizes)
-        present: Mask = counts > 0
-        return np.flatnonzero(present) + int(low), counts[present].astype(np.int64, copy=False)
-    if sizes is None:
-        return np.unique(values, return_counts=True)
-    keys, places = np.unique(values, return_inverse=True)
-    return keys, np.bincount(places, sizes).astype(np.int64)
+def crossed_coding(first: GroupCoding, second: GroupCoding, sums: GroupSums) -> tuple[GroupCoding, Floats]:
+    """As :func:`column_coding`, from sums by :func:`pair_keys`."""
+    keys, values = sums.combined()
+    return _crossed(first, second, _NumberCoding(("",), values[:, 0].astype(np.int64), keys)), values[:, 1:]
 
 
-def _is_compact(low: np.generic, high: np.generic, count: int) -> bool:
-    return isinstance(low, np.int64) and int(high.item()) - int(low) < _MOST_SPARSITY * count + 2**12
+def pair_keys(first: GroupCoding, second: GroupCoding, chunk: Chunk) -> Ints:
+    """A number for each row's pair of groups; -1 where either is missing or unknown."""
+    major, minor = first.codes(chunk), second.codes(chunk)
+    return np.where((major < 0) | (minor < 0), -1, major * second.count + minor)
 
 
-def _drawn_from(levels: Sequence[str]) -> tuple[Sequence[str], Ints]:
-    """The whole column's list that a chunk's levels are taken from, and their places in it."""
-    return (levels.whole, levels.places) if isinstance(levels, SomeLevels) else (levels, np.arange(len(levels)))
+def _widened(keys: Array) -> Array:
+    """Sorted keys in 64 bits, and as integers if all are whole."""
+    if max(-float(keys[0]), float(keys[-1])) < 2**62 and (keys.astype(np.int64) == keys).all():
+        return keys.astype(np.int64)
+    return keys.astype(np.float64) if keys.dtype.kind == "f" else keys
 
 
 def _by_label(column: Labels, places: Mapping[str, int]) -> Ints:
@@ -360,25 +315,22 @@ def _crossed(first: GroupCoding, second: GroupCoding, pairs: _NumberCoding) -> _
     return _CrossedCoding(first.columns + second.columns, pairs.sizes, first, second, pairs)
 
 
-def _pair_keys(first: GroupCoding, second: GroupCoding, chunk: Chunk) -> Ints:
-    major, minor = first.codes(chunk), second.codes(chunk)
-    return np.where((major < 0) | (minor < 0), -1, major * second.count + minor)
-
-
-def _first_look(reader: Reader, names: Sequence[str], chunk: Chunk) -> tuple[Tally, tuple[Chunk, list[_Counts]] | None]:
+def _first_look(
+    reader: Reader, names: Sequence[str], chunk: Chunk
+) -> tuple[Tally, tuple[Chunk, list[GroupSums]] | None]:
     rows, _, tally = reader.usable(chunk)
     if not len(rows):
         return tally, None
     first_rows = rows.take(np.arange(min(len(rows), _FIRST_ROWS)))
-    return tally, (first_rows, [_Counts.of(rows.columns[name]) for name in names])
+    return tally, (first_rows, [GroupSums.sizes(rows.columns[name]) for name in names])
 
 
-def _pair_counts(
+def _pair_sizes(
     reader: Reader, parts: Sequence[tuple[GroupCoding, GroupCoding]], chunk: Chunk
-) -> list[_Counts] | None:
+) -> list[GroupSums] | None:
     rows = reader.usable(chunk)[0]
-    return [_Counts.of(_pair_keys(first, second, rows)) for first, second in parts] if len(rows) else None
+    return [GroupSums.sizes(pair_keys(first, second, rows)) for first, second in parts] if len(rows) else None
 
 
-def _merged(first: list[_Counts], second: list[_Counts]) -> list[_Counts]:
-    return list(map(_Counts.merged, first, second))
+def _merged(first: list[GroupSums], second: list[GroupSums]) -> list[GroupSums]:
+    return list(map(GroupSums.merged, first, second))

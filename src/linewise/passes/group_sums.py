@@ -1,25 +1,32 @@
 """Sums per group, mergeable across chunks that each see only some of the groups."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
 
 from linewise.core.arrays import Array, Floats, Ints
 from linewise.data.chunk import Column, Labels
+from linewise.data.some_levels import SomeLevels
 from linewise.design.levels import coded_numbers
+from linewise.solver.leverage import group_totals
 
 _MOST_WIDTH = 40
+# Parts wait to be combined until they have twice the bytes of the first, and this many more.
+_LEAST_WAITING = 2**24
 
 
 def group_codes(column: Column) -> tuple[Array, Ints]:
     """The values that a complete column takes, and each row's index among them."""
+    values, codes = _candidates(column)
+    used = np.zeros(len(values), dtype=bool)
+    used[codes] = True
+    if not used.all():
+        values, codes = values[used], (np.cumsum(used) - 1).take(codes)
     if isinstance(column, Labels):
-        present, codes = _renumbered(column.codes)
-        return sortable([column.levels[code] for code in present.tolist()]), codes
-    values, codes = coded_numbers(column, 4 * len(column))
-    present, codes = _renumbered(codes)
-    return values[present], codes
+        values = sortable([column.levels[code] for code in values.tolist()])
+    return values, codes
 
 
 def sortable(texts: list[str]) -> Array:
@@ -31,40 +38,97 @@ def sortable(texts: list[str]) -> Array:
     return np.array(texts, dtype=str if is_narrow else object)
 
 
-def _renumbered(codes: Ints) -> tuple[Ints, Ints]:
-    """The codes that occur, and each row's index among them."""
-    used = np.zeros(codes.max() + 1, dtype=bool)
-    used[codes] = True
-    indices = codes.astype(np.intp, copy=False) if used.all() else (np.cumsum(used) - 1).take(codes)
-    return np.flatnonzero(used), indices
+def sums_of_rows(rows: Iterable[Floats | None], groups: Ints, count: int) -> Floats:
+    """Each group's sum of each of k rows of values, where None stands for ones; shape (count, k)."""
+    return np.array(list(map(group_totals(groups, count), rows))).T
+
+
+def drawn_from(levels: Sequence[str]) -> tuple[Sequence[str], Ints]:
+    """The whole column's list that a chunk's levels are taken from, and their places in it."""
+    return (levels.whole, levels.places) if isinstance(levels, SomeLevels) else (levels, np.arange(len(levels)))
 
 
 @dataclass(frozen=True)
 class GroupSums:
-    """Parts of keys with a row of values each. A key may stand in several parts until they are combined."""
+    """Parts of distinct keys with a row of values each. A key may stand in several parts until they are combined.
 
-    parts: tuple[tuple[Array, Floats], ...]
+    The keys of a text column are places in ``levels``, for as long as all parts draw on the same list.
+    """
+
+    parts: tuple[tuple[Array, Array], ...]
+    levels: Sequence[str] | None = None
 
     @staticmethod
     def of(keys: Array, values: Floats) -> "GroupSums":
         """One part; the first axis of ``values`` runs over ``keys``."""
         return GroupSums(((keys, values),))
 
+    @staticmethod
+    def by(column: Column, summed: Callable[[Ints, int], Floats]) -> "GroupSums":
+        """The sums for each value of a complete column. ``summed`` gets the rows' groups, and how many there are."""
+        keys, codes = group_codes(column.codes if isinstance(column, Labels) else column)
+        return _keyed(column, keys, summed(codes, len(keys)))
+
+    @staticmethod
+    def sizes(column: Column) -> "GroupSums":
+        """How many rows have each value of a complete column; shape (groups, 1)."""
+        keys, codes = _candidates(column)
+        sizes = np.bincount(codes, minlength=len(keys))
+        return _keyed(column, keys[sizes > 0], sizes[sizes > 0, None])
+
     def merged(self, other: "GroupSums") -> "GroupSums":
         """The sums of both. Combining only when the parts have doubled keeps the total work linear."""
-        both = GroupSums(self.parts + other.parts)
-        doubled = sum(len(keys) for keys, _ in both.parts) >= 2 * len(both.parts[0][0])
-        return GroupSums((both.combined(),)) if doubled else both
+        if self.levels is other.levels:
+            both = replace(self, parts=self.parts + other.parts)
+        else:
+            both = GroupSums(self._spelled() + other._spelled())
+        held = [keys.nbytes + values.nbytes for keys, values in both.parts]
+        return replace(both, parts=(both.combined(),)) if sum(held) >= 2 * held[0] + _LEAST_WAITING else both
 
     def combined(self) -> tuple[Array, Floats]:
         """The sorted keys, and the sum of values for each."""
-        first = self.parts[0][0]
+        first, like = self.parts[0]
         if all(np.array_equal(keys, first) for keys, _ in self.parts) and (first[1:] > first[:-1]).all():
             return first, reduce(np.add, (values for _, values in self.parts))
-        keys, places = np.unique(np.concatenate([keys for keys, _ in self.parts]), return_inverse=True)
-        totals = np.zeros((len(keys), *self.parts[0][1].shape[1:]))
-        start = 0
-        for part_keys, values in self.parts:
-            totals[places[start : start + len(part_keys)]] += values
-            start += len(part_keys)
+        keys, places = _distinct(np.concatenate([keys for keys, _ in self.parts]))
+        totals, start = np.zeros((len(keys), *like.shape[1:])), 0
+        for _, values in self.parts:
+            own = places[start : start + len(values)]
+            totals[own] = totals.take(own, axis=0) + values
+            start += len(values)
         return keys, totals
+
+    def _spelled(self) -> tuple[tuple[Array, Array], ...]:
+        if self.levels is None:
+            return self.parts
+        texts = np.array(self.levels, dtype=object)
+        return tuple((texts[keys], values) for keys, values in self.parts)
+
+
+def _candidates(column: Column) -> tuple[Array, Ints]:
+    """Sorted numbers or codes of text, of which some may have no row, and each row's index among them."""
+    numbers = column.codes if isinstance(column, Labels) else column
+    values, codes = coded_numbers(numbers, 4 * len(numbers))
+    # Joined with another chunk's signed integers, these would become floats, and lose digits.
+    return values.astype(np.uint64) if numbers.dtype == np.uint64 else values, codes
+
+
+def _keyed(column: Column, keys: Array, values: Array) -> GroupSums:
+    if not isinstance(column, Labels):
+        return GroupSums(((keys, values),))
+    levels, places = drawn_from(column.levels)
+    return GroupSums(((places[keys], values),), levels)
+
+
+def _distinct(keys: Array) -> tuple[Array, Ints]:
+    """As ``np.unique`` with the inverse, which is slow for whole numbers and for Python's own texts."""
+    if keys.dtype.kind in "iuf":
+        values, codes = group_codes(keys)
+        return values.astype(keys.dtype, copy=False), codes
+    if keys.dtype != object:
+        return np.unique(keys, return_inverse=True)
+    firsts: dict[str, int] = {}
+    positions = np.fromiter(map(firsts.setdefault, keys.tolist(), range(len(keys))), np.intp, len(keys))
+    positions, codes = group_codes(positions)
+    order = np.argsort(sortable(list(firsts)))
+    return keys[positions[order]], np.argsort(order).take(codes)

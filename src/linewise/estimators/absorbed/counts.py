@@ -10,8 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from linewise.core.arrays import Floats
-from linewise.estimators.absorbed.effects import absorbed_in
-from linewise.estimators.absorbed.kind import WithEffects, require_estimates
+from linewise.estimators.absorbed.effects import absorbed_in, require_estimates
+from linewise.estimators.absorbed.groups import grouped, with_absorption
+from linewise.estimators.absorbed.kind import WithEffects
+from linewise.estimators.absorbed.within import NotFinite, Within, within
 from linewise.estimators.families import DiscreteFamily
 from linewise.estimators.fit import Deviance, Fit
 from linewise.estimators.glm.counts import PoissonRegression, QuasiPoisson
@@ -25,11 +27,9 @@ from linewise.estimators.glm.separation import (
     without_certain_values,
 )
 from linewise.formula.terms import Term
-from linewise.passes.absorbing import Within, grouped, with_absorption, within
 from linewise.passes.absorption import Absorption, mean_absorption
 from linewise.passes.dataset import Dataset
 from linewise.passes.normal_equations import Problem, solved
-from linewise.passes.sweeping import NotFinite
 from linewise.solver.solution import Solution
 
 # After a step this short, the likelihood is known to all its digits, though the coefficients are not.

@@ -7,12 +7,13 @@ import numpy as np
 
 from linewise.core.errors import DataError
 from linewise.core.words import listed
-from linewise.estimators.absorbed.effects import absorbed_in
-from linewise.estimators.absorbed.kind import WithEffects, require_estimates
+from linewise.estimators.absorbed.effects import absorbed_in, require_estimates
+from linewise.estimators.absorbed.groups import grouped, with_absorption
+from linewise.estimators.absorbed.kind import WithEffects
+from linewise.estimators.absorbed.within import rough_means, within
 from linewise.estimators.fit import Fit, SumsOfSquares
 from linewise.estimators.least_squares import LeastSquares, exact_fit_notice, log_likelihood
 from linewise.formula.syntax import label
-from linewise.passes.absorbing import grouped, rough_means, with_absorption, within
 from linewise.passes.absorption import TARGET
 from linewise.passes.dataset import Dataset
 from linewise.passes.normal_equations import Problem, solved

@@ -12,7 +12,7 @@ import numpy as np
 from linewise.core.advice import Notice
 from linewise.core.arrays import Floats, Mask
 from linewise.data.chunk import Chunk
-from linewise.passes.absorbing import CodedDataset, factor_name
+from linewise.estimators.absorbed.groups import CodedDataset
 from linewise.passes.group_coding import GroupCoding
 from linewise.passes.rows import Reader
 
@@ -45,7 +45,7 @@ def staggered_notices(groups: CodedDataset) -> list[Notice]:
     for (factor, periods), extents in zip(panels, found, strict=True):
         for column, own in zip(columns, extents, strict=True):
             if _is_staggered(own):
-                units, name = factor_name(absorption.codings[factor]), reader.design.plan.names[column]
+                units, name = absorption.codings[factor].name, reader.design.plan.names[column]
                 text = (
                     f"{name} switches at a different {periods.columns[0]} in different values of {units} (staggered "
                     "treatment). Its coefficient then also compares those that switch late with those that switched "

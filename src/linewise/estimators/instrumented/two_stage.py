@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from linewise.core.arrays import Floats
 from linewise.core.errors import DataError, OptionError
 from linewise.core.words import listed
 from linewise.design.design import Design
-from linewise.estimators.absorbed.effects import restored_absorbed, saved_absorbed
+from linewise.estimators.absorbed.kind import MayAbsorb
 from linewise.estimators.absorbed.linear import AbsorbedLeastSquares
 from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator, Projection, RowInfluence, Vocabulary
 from linewise.estimators.families import GAUSSIAN
@@ -27,7 +26,7 @@ from linewise.solver.solution import Solution
 
 
 @dataclass(frozen=True)
-class TwoStageLeastSquares(Estimator):
+class TwoStageLeastSquares(MayAbsorb):
     """Least squares on the part of each instrumented column that the instruments predict.
 
     The fields serve passes over the rows, and are not saved.
@@ -97,12 +96,6 @@ class TwoStageLeastSquares(Estimator):
             scale="Residual standard deviation",
             spread="standard deviation",
         )
-
-    def saved(self, fit: Fit) -> dict[str, Any]:
-        return {} if fit.absorbed is None else {"absorbed": saved_absorbed(fit)}
-
-    def restored(self, fit: Fit, saved: dict[str, Any]) -> Fit:
-        return restored_absorbed(fit, saved["absorbed"]) if fit.design.formula.absorbed else fit
 
     def projection(self) -> Projection | None:
         return self.projected

@@ -6,30 +6,31 @@ a coefficient, however many others there are, so the default goes by the largest
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from operator import add, attrgetter
-from typing import NamedTuple
 
 import numpy as np
 
 from linewise.core.advice import Change, Notice
-from linewise.core.arrays import Array, Floats, Ints, Mask
+from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.errors import DataError
-from linewise.data.chunk import Chunk
+from linewise.data.chunk import Chunk, Column
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.inference.covariance.absorbed import (
     EffectColumns,
     counted_parameters,
+    crosses_clusters,
     effect_columns,
     effect_shares,
     nested_factors,
 )
 from linewise.inference.covariance.covariance import Covariance
-from linewise.inference.covariance.sandwich import scores_by_group, sums_of_rows
+from linewise.inference.covariance.sandwich import scores_by_group
 from linewise.inference.covariance.satterthwaite import satterthwaite
 from linewise.inference.covariance.spectra import Spectra
-from linewise.passes.group_sums import GroupSums, group_codes
+from linewise.passes.group_coding import GroupCoding, column_coding
+from linewise.passes.group_sums import GroupSums, sums_of_rows
 from linewise.solver.leverage import FULL_LEVERAGE, products_by_group
 
 # With no cluster above this leverage, CR2 is within 0.05% of CR1, and has over 1,000 degrees of freedom.
@@ -38,88 +39,97 @@ NEGLIGIBLE_LEVERAGE = 1e-3
 MOST_EXACT_CLUSTERS = 10_000
 MOST_CELLS = 25_000_000
 MOST_INEXACT_LEVERAGE = 5e-3
-_PIECE_CELLS = 2**20
+_PIECE_CELLS, _FEW_CELLS = 2**20, 2**23
 # Beside absorbed effects: the least leverage of a cluster that a slope rests on, and the least that they are taken to
 # leave of any cluster.
 _LEAST_OWN_LEVERAGE, _LEAST_LEFT = 0.2, 0.2
 
-# Gives the keys of the clusters that some rows have, and each row's index among them.
-Grouping = Callable[[Chunk], tuple[Array, Ints]]
-
-
-class Numbering(NamedTuple):
-    """Clusters numbered in the order of their sorted ``keys``."""
-
-    grouping: Grouping
-    keys: Array
-
-    def places(self, chunk: Chunk) -> Ints:
-        """Each row's cluster; -1 where it is not among these."""
-        own, codes = self.grouping(chunk)
-        places = np.searchsorted(self.keys[:-1], own)
-        return np.where(self.keys[places] == own, places, -1).take(codes)
-
 
 @dataclass(frozen=True)
 class Clusters:
-    """Sums per cluster, in the order of their ``numbering``; ``scores`` has shape (G, r).
+    """Sums per cluster, in the order of their ``coding``; ``scores`` has shape (G, r).
 
     ``nested`` are the absorbed factors that lie within the clusters. The others are allowed for as further ``columns``,
     or by what they have ``left`` of each cluster.
     """
 
-    name: str
-    numbering: Numbering
-    scores: Floats
+    coding: GroupCoding
     leverages: Floats
-    sizes: Ints
+    scores: Floats
     nested: tuple[int, ...] = ()
     columns: EffectColumns | None = None
     left: Floats | None = None
 
     @property
-    def count(self) -> int:
-        """How many clusters there are."""
-        return len(self.sizes)
+    def name(self) -> str:
+        """The column that makes them, or the two."""
+        return " and ".join(self.coding.columns)
 
     @property
-    def is_light(self) -> bool:
-        """Whether no cluster has enough leverage for CR2 to differ from CR1."""
-        return bool(self.leverages.max() <= NEGLIGIBLE_LEVERAGE)
+    def count(self) -> int:
+        """How many clusters there are."""
+        return self.coding.count
 
-    def cells(self, chosen: Mask) -> int:
-        """How many numbers the spectra of these clusters take to compute."""
+    def cells(self, chosen: Ints) -> Ints:
+        """How many numbers it takes to compute the spectra of the first 1, 2, … of these clusters."""
         rank = len(self.scores[0])
-        return min(int(self.sizes[chosen].sum()), int(chosen.sum()) * rank) * rank
+        return np.minimum(np.cumsum(self.coding.sizes[chosen]), rank * np.arange(1, len(chosen) + 1)) * rank
 
 
-def clustered_covariance(fit: Fit, cluster: str, kind: str | None) -> Covariance:
-    """CR1 or CR2. Where ``kind`` is None it is CR2, unless that could make no difference."""
-    return SharedColumns(cluster, kind)(fit)
+@dataclass(frozen=True)
+class ClusteredErrors:
+    """A fit's ``covariance``, and the function that gives its matrix from the ``clusters``' scores."""
+
+    covariance: Covariance
+    clusters: Clusters
+    meat: Callable[[Floats], Floats]
+
+    def of_residuals(self, fit: Fit) -> Covariance:
+        """The covariance of another fit with the same columns, which needs only its scores."""
+        scores = cluster_sums(fit, self.clusters.coding.codes, self.clusters.columns, False).combined()[1]
+        return replace(self.covariance, dispersion=fit.dispersion, matrix=self.meat(scores))
 
 
 def clusters_of(fit: Fit, column: str) -> Clusters:
     """The sums for each value of a column."""
-    clusters = summed(fit, column, partial(_by_column, column))
-    if clusters.count < 2:
+    sums = cluster_sums(fit, lambda chunk: chunk.columns[column])
+    coding, values = column_coding(column, fit.data().scan.info[column], sums)
+    if coding.count < 2:
         raise DataError(f"All fitted rows have the same {column}, and clustered errors need at least two clusters.")
-    return replace(clusters, nested=nested_factors(fit, column, clusters.numbering.places, clusters.count))
+    return Clusters(coding, values[:, 0], values[:, 1:], nested_factors(fit, coding))
 
 
-def summed(fit: Fit, name: str, grouping: Grouping, columns: EffectColumns | None = None) -> Clusters:
-    """One pass for the scores, the leverage and the size of each group."""
-    step = None if columns is None else _PIECE_CELLS // (fit.rank + columns.tables[0].shape[1])
-    keys, sums = fit.reduce(partial(_sums, grouping, columns), GroupSums.merged, step).combined()
-    sizes = sums[:, -1].astype(np.intp)
-    return Clusters(name, Numbering(grouping, keys), sums[:, :-2], sums[:, -2], sizes, columns=columns)
+def cluster_sums(
+    fit: Fit, keys: Callable[[Chunk], Column], columns: EffectColumns | None = None, with_sizes: bool = True
+) -> GroupSums:
+    """One pass for each cluster's number of rows and leverage, if ``with_sizes``, and then its scores."""
+    step = None if columns is None else _PIECE_CELLS // (fit.rank + len(columns.tables[0]))
+    return fit.reduce(
+        lambda view: GroupSums.by(keys(view.rows.chunk), partial(_sums, view, columns, with_sizes)),
+        GroupSums.merged,
+        step,
+    )
 
 
-def within(fit: Fit, clusters: Clusters, chosen: Mask) -> Fit:
+def within(fit: Fit, coding: GroupCoding, chosen: Mask) -> Fit:
     """The fit, passing over the rows of the ``chosen`` clusters alone."""
     if chosen.all():
         return fit
-    grouping, keys = clusters.numbering
-    return replace(fit, dataset=fit.data().narrowed(partial(_among, Numbering(grouping, keys[chosen]))))
+    # Rows that absorbed effects leave out may be in no cluster.
+    chosen = np.append(chosen, False)
+    return replace(fit, dataset=fit.data().narrowed(lambda chunk: chosen.take(coding.codes(chunk))))
+
+
+def clustered_errors(fit: Fit, clusters: Clusters, kind: str | None) -> ClusteredErrors:
+    """CR1 or CR2. Where ``kind`` is None it is CR2, unless that could make no difference."""
+    if kind == "cr1" or (kind is None and clusters.leverages.max() <= NEGLIGIBLE_LEVERAGE):
+        return _cr1(fit, clusters)
+    adjustment = cr2_adjustment(fit, clusters, is_asked=kind == "cr2")
+    clusters, spectra, count = adjustment.clusters, adjustment.spectra, clusters.count
+    degrees = satterthwaite(count, spectra, int(clusters.coding.sizes[adjustment.exact].min()), fit.rank)
+    matrix = adjustment.meat(clusters.scores)
+    covariance = Covariance("cr2", fit.dispersion, count - 1, matrix, satterthwaite=degrees, cluster_counts=(count,))
+    return ClusteredErrors(_blind_to(fit, spectra, covariance, clusters.name), clusters, adjustment.meat)
 
 
 def cr1_factor(fit: Fit, *ways: Clusters) -> float:
@@ -128,22 +138,24 @@ def cr1_factor(fit: Fit, *ways: Clusters) -> float:
     return count / (count - 1) * ((fit.n - 1) / (fit.n - parameters) if fit.deviance is None else 1)
 
 
-def cr1(fit: Fit, clusters: Clusters) -> Covariance:
+def _cr1(fit: Fit, clusters: Clusters) -> ClusteredErrors:
     """Liang and Zeger's (1986) sandwich."""
-    count = clusters.count
-    matrix = cr1_factor(fit, clusters) * (clusters.scores.T @ clusters.scores)
-    covariance = Covariance("cr1", fit.dispersion, count - 1, matrix, cluster_counts=(count,))
+    count, factor = clusters.count, cr1_factor(fit, clusters)
+
+    def meat(scores: Floats) -> Floats:
+        return factor * (scores.T @ scores)
+
+    covariance = Covariance("cr1", fit.dispersion, count - 1, meat(clusters.scores), cluster_counts=(count,))
     # Only a cluster whose leverages add up to 1 can be fitted exactly, unless absorbed effects supply the rest.
-    suspects = clusters.leverages > (FULL_LEVERAGE if fit.absorbed is None else _LEAST_OWN_LEVERAGE)
-    if not suspects.any():
-        return covariance
-    clusters = _with_effects(fit, clusters)
-    if clusters.cells(suspects) > MOST_CELLS:
-        text = (
-            f"CR1 errors are far too small for a coefficient that rests on one {clusters.name}, such as its indicator."
-        )
-        return replace(covariance, notices=(Notice(text),))
-    return _blind_to(fit, _spectra(fit, clusters, suspects), covariance, clusters.name)
+    suspects = clusters.leverages > (FULL_LEVERAGE if fit.has_one_level else _LEAST_OWN_LEVERAGE)
+    if suspects.any():
+        whole = _with_effects(fit, clusters, is_asked=True)
+        text = f"CR1 errors are far too small for a coefficient that rests on one {whole.name}, such as its indicator."
+        if whole.cells(np.flatnonzero(suspects))[-1] > MOST_CELLS:
+            covariance = replace(covariance, notices=(Notice(text),))
+        else:
+            covariance = _blind_to(fit, _spectra(fit, whole, suspects), covariance, whole.name)
+    return ClusteredErrors(covariance, clusters, meat)
 
 
 @dataclass(frozen=True)
@@ -156,7 +168,7 @@ class Adjustment:
     rank: int
 
     def meat(self, scores: Floats) -> Floats:
-        """The cross-products (r, r) of the clusters' ``scores``, once their bias is reduced."""
+        """The cross-products (r, r) of the clusters' ``scores``, with Bell and McCaffrey's (2002) reduction of bias."""
         clusters, exact = self.clusters, self.exact
         left = 1 if clusters.left is None else clusters.left
         adjusted = scores / np.sqrt(left - np.where(exact, 0, clusters.leverages) / self.rank)[:, None]
@@ -164,39 +176,12 @@ class Adjustment:
         return adjusted[:, : self.rank].T @ adjusted[:, : self.rank]
 
 
-class SharedColumns:
-    """Clustered errors of several fits that differ only in their residuals. CR2's adjustment is found once."""
-
-    def __init__(self, cluster: str, kind: str | None) -> None:
-        self.cluster, self.kind = cluster, kind
-        self.known: tuple[Adjustment, Covariance] | None = None
-
-    def __call__(self, fit: Fit) -> Covariance:
-        if self.known is not None:
-            adjustment, covariance = self.known
-            clusters = summed(fit, self.cluster, adjustment.clusters.numbering.grouping, adjustment.clusters.columns)
-            return replace(covariance, dispersion=fit.dispersion, matrix=adjustment.meat(clusters.scores))
-        clusters = clusters_of(fit, self.cluster)
-        if self.kind == "cr1" or (self.kind is None and clusters.is_light):
-            return cr1(fit, clusters)
-        adjustment = cr2_adjustment(fit, clusters)
-        self.known = adjustment, cr2(fit, adjustment)
-        return self.known[1]
-
-
-def cr2(fit: Fit, adjustment: Adjustment) -> Covariance:
-    """Bell and McCaffrey's (2002) bias-reduced sandwich."""
-    clusters, spectra = adjustment.clusters, adjustment.spectra
-    count, matrix = clusters.count, adjustment.meat(clusters.scores)
-    degrees = satterthwaite(count, spectra, int(clusters.sizes[adjustment.exact].min()), fit.rank)
-    covariance = Covariance("cr2", fit.dispersion, count - 1, matrix, satterthwaite=degrees, cluster_counts=(count,))
-    return _blind_to(fit, spectra, covariance, clusters.name)
-
-
-def cr2_adjustment(fit: Fit, clusters: Clusters) -> Adjustment:
-    """The adjustment for these clusters, unless the model is too large."""
-    clusters = _with_effects(fit, clusters)
-    exact = _heaviest(clusters)
+def cr2_adjustment(fit: Fit, clusters: Clusters, is_asked: bool) -> Adjustment:
+    """The adjustment for these clusters, unless the model is too large. ``is_asked`` says that CR2 is no default."""
+    clusters = _with_effects(fit, clusters, is_asked)
+    heaviest = np.argsort(-clusters.leverages, kind="stable")[:MOST_EXACT_CLUSTERS]
+    exact = np.zeros(clusters.count, dtype=bool)
+    exact[heaviest[clusters.cells(heaviest) <= MOST_CELLS]] = True
     if clusters.leverages[~exact].max(initial=0) > MOST_INEXACT_LEVERAGE:
         cause = (
             f"With {fit.rank:,} coefficients and {clusters.count:,} values of {clusters.name}, the model is too large"
@@ -211,23 +196,17 @@ def cr2_adjustment(fit: Fit, clusters: Clusters) -> Adjustment:
     return Adjustment(clusters, _spectra(fit, clusters, exact), exact, fit.rank)
 
 
-def _with_effects(fit: Fit, clusters: Clusters) -> Clusters:
-    """The clusters, allowing for the absorbed effects that cross them."""
-    if fit.absorbed is None or len(clusters.nested) == len(fit.absorbed.counts):
+def _with_effects(fit: Fit, clusters: Clusters, is_asked: bool) -> Clusters:
+    """The clusters, allowing for the absorbed effects that cross them: exactly, if that can matter or ``is_asked``."""
+    if not crosses_clusters(fit, clusters.nested):
         return clusters
-    if clusters.count <= MOST_EXACT_CLUSTERS and (columns := effect_columns(fit, clusters.nested, clusters.count)):
-        return summed(fit, clusters.name, clusters.numbering.grouping, columns)
-    shares = effect_shares(fit, clusters.nested, clusters.numbering.places, clusters.count)
-    return replace(clusters, left=np.maximum(1 - shares, _LEAST_LEFT))
-
-
-def _heaviest(clusters: Clusters) -> Mask:
-    order = np.argsort(-clusters.leverages, kind="stable")[:MOST_EXACT_CLUSTERS]
-    rank = clusters.scores.shape[1]
-    cells = np.minimum(np.cumsum(clusters.sizes[order]), rank * np.arange(1, len(order) + 1)) * rank
-    chosen = np.zeros(clusters.count, dtype=bool)
-    chosen[order[cells <= MOST_CELLS]] = True
-    return chosen
+    shares = cache(partial(effect_shares, fit, clusters.nested, clusters.coding))
+    is_slight = not is_asked and clusters.count * NEGLIGIBLE_LEVERAGE >= 1 and shares().max() <= MOST_INEXACT_LEVERAGE
+    is_wanted = clusters.count <= MOST_EXACT_CLUSTERS and not is_slight
+    if is_wanted and (columns := effect_columns(fit, clusters.nested, clusters.count)):
+        values = cluster_sums(fit, clusters.coding.codes, columns).combined()[1]
+        return Clusters(clusters.coding, values[:, 1], values[:, 2:], columns=columns)
+    return replace(clusters, left=np.maximum(1 - shares(), _LEAST_LEFT))
 
 
 def _blind_to(fit: Fit, spectra: Spectra, covariance: Covariance, cluster: str) -> Covariance:
@@ -245,43 +224,31 @@ def _blind_to(fit: Fit, spectra: Spectra, covariance: Covariance, cluster: str) 
 
 
 def _spectra(fit: Fit, clusters: Clusters, chosen: Mask) -> Spectra:
-    """One pass over the chosen clusters, for their cross-products or for their rows, whichever are fewer."""
-    grouping, keys = clusters.numbering
-    numbering, sizes = Numbering(grouping, keys[chosen]), clusters.sizes[chosen]
-    fit = within(fit, clusters, chosen)
-    columns, rank = clusters.columns or attrgetter("q"), clusters.scores.shape[1]
-    if sizes.sum() >= len(sizes) * rank:
+    """One pass over the chosen clusters: for their rows, unless those are many and their cross-products fewer."""
+    coding, sizes = clusters.coding, clusters.coding.sizes[chosen]
+    fit, columns, rank = within(fit, coding, chosen), clusters.columns or attrgetter("q"), len(clusters.scores[0])
+    if sizes.sum() > max(len(sizes) * rank, _FEW_CELLS // rank):
         # Each piece gives a matrix per cluster, so pieces are as long as memory allows.
-        products = fit.reduce(partial(_products, grouping, columns), GroupSums.merged, _PIECE_CELLS // rank)
+        products = fit.reduce(partial(_products, coding, columns), GroupSums.merged, _PIECE_CELLS // rank)
         spectra = Spectra.of_products(products.combined()[1])
     else:
-        places, rows = zip(*fit.reduce(partial(_rows, numbering, columns), add), strict=True)
-        spectra = Spectra.of_rows(np.concatenate(rows)[np.argsort(np.concatenate(places), kind="stable")], sizes)
+        codes, rows = zip(
+            *fit.reduce(lambda view: [(coding.codes(view.rows.chunk), columns(view).T)], add), strict=True
+        )
+        order = np.argsort(np.concatenate(codes).astype(np.min_scalar_type(coding.count)), kind="stable")
+        # Rows that are contiguous are several times quicker to gather.
+        spectra = Spectra.of_rows(np.concatenate(rows, out=np.empty((len(order), rank))), order, sizes)
     return spectra if clusters.left is None else replace(spectra, left=np.repeat(clusters.left[chosen], spectra.counts))
 
 
-def _by_column(name: str, chunk: Chunk) -> tuple[Array, Ints]:
-    return group_codes(chunk.columns[name])
+def _sums(view: FittedRows, columns: EffectColumns | None, with_sizes: bool, codes: Ints, count: int) -> Floats:
+    q = None if columns is None else columns(view)
+    scores = scores_by_group(view, codes, count) if q is None else sums_of_rows(q * view.scaled, codes, count)
+    if not with_sizes:
+        return scores
+    leverage = view.leverage if q is None else np.einsum("ij,ij->j", q, q)
+    return np.hstack([sums_of_rows([None, leverage], codes, count), scores])
 
 
-def _among(numbering: Numbering, chunk: Chunk) -> Mask:
-    return numbering.places(chunk) >= 0 if len(chunk) else np.zeros(0, dtype=bool)
-
-
-def _sums(grouping: Grouping, columns: EffectColumns | None, view: FittedRows) -> GroupSums:
-    keys, codes = grouping(view.rows.chunk)
-    if columns is None:
-        scores, leverage = scores_by_group(view, codes, len(keys)), view.leverage
-    else:
-        q = columns(view)
-        scores, leverage = sums_of_rows(q * view.scaled, codes, len(keys)), np.einsum("ij,ij->j", q, q)
-    return GroupSums.of(keys, np.column_stack([scores, np.bincount(codes, leverage), np.bincount(codes)]))
-
-
-def _products(grouping: Grouping, columns: Callable[[FittedRows], Floats], view: FittedRows) -> GroupSums:
-    keys, codes = grouping(view.rows.chunk)
-    return GroupSums.of(keys, products_by_group(columns(view), codes, len(keys)))
-
-
-def _rows(numbering: Numbering, columns: Callable[[FittedRows], Floats], view: FittedRows) -> list[tuple[Ints, Floats]]:
-    return [(numbering.places(view.rows.chunk), columns(view).T)]
+def _products(coding: GroupCoding, columns: Callable[[FittedRows], Floats], view: FittedRows) -> GroupSums:
+    return GroupSums.by(coding.codes(view.rows.chunk), partial(products_by_group, columns(view)))

@@ -7,16 +7,11 @@ import numpy as np
 
 from linewise.core.advice import Change
 from linewise.core.errors import OptionError
-from linewise.core.spec import FitSpec
 from linewise.estimators.estimator import OwnErrors
 from linewise.estimators.fit import Fit
 from linewise.estimators.weighting import as_weight_kind
-from linewise.inference.covariance.clustered import SharedColumns, clustered_covariance
 from linewise.inference.covariance.covariance import Covariance
-from linewise.inference.covariance.newey_west import newey_west
 from linewise.inference.covariance.sandwich import robust_covariance
-from linewise.inference.covariance.stacking import require_one_series
-from linewise.inference.covariance.two_way import two_way_covariance
 
 
 def sandwich_or_own(fit: Fit, own: OwnErrors | None) -> Covariance:
@@ -27,6 +22,8 @@ def sandwich_or_own(fit: Fit, own: OwnErrors | None) -> Covariance:
             [Change(f"cluster by {name} alone", {"cluster": name}) for name in fit.spec.clusters],
         )
     if fit.spec.se == "hac" and fit.spec.order is None and fit.spec.cluster is None:
+        from linewise.inference.covariance.panel_detection import require_one_series  # Late, as few fits need it.
+
         require_one_series(fit)
     covariance = sandwich(fit) if own is None else _own_covariance(fit, own)
     fit.estimator.require_residual_errors("Intervals from robust or clustered errors")
@@ -35,34 +32,35 @@ def sandwich_or_own(fit: Fit, own: OwnErrors | None) -> Covariance:
 
 def sandwich(fit: Fit) -> Covariance:
     """The covariance of the fit's scores that ``se`` and ``cluster`` ask for."""
+    return repeatable_sandwich(fit)[0]
+
+
+def repeatable_sandwich(fit: Fit) -> tuple[Covariance, Callable[[Fit], Covariance]]:
+    """:func:`sandwich`, and the quickest function that gives it for fits which differ only in their residuals."""
     spec = fit.spec
-    if spec.se == "hac":
-        return newey_west(fit, spec.lag)
-    if spec.second_cluster is not None:
-        return two_way_covariance(fit, spec.se)
-    if spec.cluster is not None:
-        return clustered_covariance(fit, spec.cluster, spec.se)
     # Only sampling weights lead here without a request for a sandwich.
     if spec.se == "classical":
         raise OptionError(
             "Classical errors are wrong under a survey's weights.",
             [Change("get robust ones", {"se": None}), as_weight_kind("precision")],
         )
-    return robust_covariance(fit, spec.se or "hc1")
+    if spec.cluster is None and spec.se != "hac":
+        return robust_covariance(fit, spec.se or "hc1"), sandwich
+    from linewise.inference.covariance import clustered, newey_west, two_way  # Late, as the checks need only HC3.
 
-
-def sandwiches(spec: FitSpec) -> Callable[[Fit], Covariance]:
-    """:func:`sandwich` for several fits that differ only in their residuals."""
-    if spec.cluster is None or spec.second_cluster is not None or spec.se == "hac":
-        return sandwich
-    return SharedColumns(spec.cluster, spec.se)
+    if spec.se == "hac":
+        return newey_west.newey_west(fit, spec.lag), sandwich
+    if spec.second_cluster is not None:
+        return two_way.two_way_covariance(fit, spec.se), sandwich
+    errors = clustered.clustered_errors(fit, clustered.clusters_of(fit, spec.clusters[0]), spec.se)
+    return errors.covariance, errors.of_residuals
 
 
 def _own_covariance(fit: Fit, own: OwnErrors) -> Covariance:
     """An estimator's errors. With clusters they take CR2's degrees of freedom, which depend on the design alone."""
     covariance = Covariance(own.kind, fit.dispersion, own.df, own.matrix, own.blind, phrase=own.phrase)
     if fit.spec.cluster is not None:
-        clustered = clustered_covariance(fit, fit.spec.cluster, None)
+        clustered = sandwich(replace(fit, spec=replace(fit.spec, se=None)))
         assert clustered.matrix is not None
         matrix = own.matrix if own.bread is None else own.matrix + own.bread @ clustered.matrix @ own.bread
         covariance = replace(clustered, kind=own.kind, matrix=matrix, phrase=own.phrase)

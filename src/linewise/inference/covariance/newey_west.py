@@ -1,6 +1,5 @@
 """Newey-West errors, for residuals that are correlated in time."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -8,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linewise.core.advice import Change
-from linewise.core.arrays import Array, Floats, Ints
+from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import DataError, OptionError
 from linewise.core.words import counted
 from linewise.data.chunk import ColumnInfo
@@ -46,7 +45,7 @@ def newey_west(fit: Fit, lag: int | None) -> Covariance:
     time = fit.spec.time_column
     if fit.spec.cluster is not None:
         return _within_units(fit, fit.spec.cluster, lag)
-    if time is None and fit.design.formula.absorbed:
+    if time is None and not fit.has_one_level:
         raise OptionError(
             "With absorbed effects the rows may be several series, one below the other, which Newey-West errors must "
             "not take for one. Name the column of times with order, or the column of units with cluster."
@@ -85,40 +84,20 @@ def _within_units(fit: Fit, unit: str, lag: int | None) -> Covariance:
             f"Newey-West errors within units hold their rows in memory, up to {MOST_HELD:,} rows times coefficients.",
             [Change(f"allow for any correlation within each {unit}", {"se": None, "lag": None})],
         )
-    time = fit.spec.time_column
-    pieces, lone = fit.reduce(
-        partial(_unit_scores, unit, time, fit.design.info), lambda a, b: (a[0] + b[0], a[1] + b[1])
-    )
-    keys = np.unique(np.concatenate([piece.keys for piece in pieces]))
-    units = np.concatenate([np.searchsorted(keys, piece.keys).take(piece.codes) for piece in pieces])
-    times = np.unique(np.concatenate([piece.times for piece in pieces]), return_inverse=True)[1]
+    time, view = fit.spec.time_column, fit.sample(fit.row_count)
+    chunk = view.rows.chunk
+    units = group_codes(chunk.columns[unit])[1]
+    times = group_codes(chunk.row_numbers if time is None else order_key(time, fit.design.info[time], chunk))[1]
     ranked = np.lexsort([times, units])
     units, times = units[ranked], times[ranked]
     if time is None:
         times = np.arange(len(units)) - np.searchsorted(units, units)
     count = int(times.max()) + 1
     lag = _checked_lag(lag, count, "time")
-    scores = np.concatenate([piece.scores for piece in pieces], axis=1)[:, ranked]
+    scores, lone = (view.q * view.scaled)[:, ranked], lone_rows(view)
     matrix = _bartlett_sum_at(scores, units * (count + lag) + times, lag)
     phrase = f"Newey-West with {counted(lag, 'lag')} within each {unit}, in the order of {time or 'the rows'}"
     return blind_to(lone, Covariance("hac", fit.dispersion, fit.df_tests, matrix, lag=lag, phrase=phrase), "Newey-West")
-
-
-class _UnitScores(NamedTuple):
-    """Some rows' units, as ``codes`` into ``keys``, their times, and their scores (r, rows)."""
-
-    keys: Array
-    codes: Ints
-    times: Array
-    scores: Floats
-
-
-def _unit_scores(
-    unit: str, time: str | None, info: Mapping[str, ColumnInfo], view: FittedRows
-) -> tuple[list[_UnitScores], LoneRows]:
-    chunk = view.rows.chunk
-    times = chunk.row_numbers if time is None else order_key(time, info[time], chunk).copy()
-    return [_UnitScores(*group_codes(chunk.columns[unit]), times, view.q * view.scaled)], lone_rows(view)
 
 
 def _bartlett_sum_at(scores: Floats, clock: Ints, lag: int) -> Floats:
@@ -157,8 +136,7 @@ def _times_joined(first: _Times, second: _Times) -> _Times:
 
 
 def _scores_by_time(name: str, info: ColumnInfo, view: FittedRows) -> tuple[GroupSums, LoneRows]:
-    keys, codes = group_codes(order_key(name, info, view.rows.chunk))
-    return GroupSums.of(keys, scores_by_group(view, codes, len(keys))), lone_rows(view)
+    return GroupSums.by(order_key(name, info, view.rows.chunk), partial(scores_by_group, view)), lone_rows(view)
 
 
 def _run(lag: int, view: FittedRows) -> _Run:

@@ -1,6 +1,5 @@
 """Errors that allow for unequal variance: HC0 to HC3."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -13,7 +12,7 @@ from linewise.core.words import listed
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.inference.covariance.covariance import Covariance
-from linewise.solver.leverage import FULL_LEVERAGE, group_totals, sums_by_group, works_from_codes
+from linewise.solver.leverage import FULL_LEVERAGE, sums_by_group, works_from_codes
 from linewise.solver.moments import accumulate
 from linewise.solver.products import inner_products, unpacked
 
@@ -25,10 +24,10 @@ _LEAST_OWN_LEVERAGE = 0.01
 
 def robust_covariance(fit: Fit, kind: str) -> Covariance:
     """The sandwich of White (1980), with MacKinnon and White's (1985) corrections."""
-    if kind in ("hc2", "hc3") and fit.absorbed is not None and not fit.absorbed.exact_leverage:
+    if kind in ("hc2", "hc3") and not fit.has_exact_leverage:
         raise DataError(
             f"{kind.upper()} errors need each row's leverage, which cannot be computed among so many effects of "
-            f"{listed(fit.absorbed.names)}.",
+            f"{listed(map('^'.join, fit.groupings))}.",
             [Change("get robust errors that count the effects instead", {"se": "hc1"})],
         )
     projection = fit.estimator.projection()
@@ -50,11 +49,6 @@ def scores_by_group(view: FittedRows, groups: Ints, count: int) -> Floats:
     values = view.scaled if view.weights is None else view.scaled * np.sqrt(view.weights)
     columns = view.projected
     return sums_by_group(columns.predictor.solution, columns.rows.block, columns.shifted, values, groups, count)
-
-
-def sums_of_rows(rows: Iterable[Floats], groups: Ints, count: int) -> Floats:
-    """Each group's sum of each of k rows of values; shape (count, k)."""
-    return np.column_stack(list(map(group_totals(groups, count), rows)))
 
 
 def lone_rows(view: FittedRows) -> LoneRows:

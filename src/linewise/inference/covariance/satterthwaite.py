@@ -8,24 +8,24 @@ those of a Wishart matrix with the same total variance.
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from linewise.core.arrays import Floats
+from linewise.core.arrays import Floats, Ints
 from linewise.core.lazy import lazy
 from linewise.inference.covariance.spectra import Spectra
 
 # Up to this rank those covariances fit in one table, which makes a test's cost independent of the clusters.
 MOST_TABLE_RANK = 24
-# Up to this rank the table is made once a prediction asks for many tests.
-_MOST_LATE_TABLE_RANK = 44
+# The table is made from a square matrix with a side of the rank times the columns, those of effects included.
+_MOST_TABLE_SIDE = 4_000
 # Beyond so many degrees of freedom, this share of them moves an interval by about a part in 100,000.
 _MANY_DF, _NEGLIGIBLE_SHARE = 1000, 0.01
 # The table takes pairs of distinct clusters as all pairs less the equal ones, which cancels where a leverage nears 1.
 _MOST_TABLE_LEVERAGE = 0.9999
 _BATCH_CELLS, _CACHED_CELLS = 2**21, 2**17
-_MOST_PAIR_WORK = 2e9
+_MOST_PAIR_WORK, _BAND = 2e9, 6
 
 
 @dataclass(frozen=True)
@@ -55,26 +55,25 @@ class Satterthwaite(ABC):
 
 @dataclass(frozen=True)
 class ByCluster(Satterthwaite):
-    """Works from the clusters' own spectra. ``revealing`` says that these would give away a row's predictors.
+    """Works from the clusters' own spectra. Their vectors may go on into the columns of absorbed effects.
 
-    Their vectors may go on past the fit's own columns, into those of absorbed effects.
+    ``revealing`` says that they hold such effects or would give away a row's predictors, and so are not to be saved.
     """
 
     spectra: Spectra
     revealing: bool
+    _tables: dict[int, "ByMoments"] = field(default_factory=dict, compare=False, repr=False)
 
     def variances(self, units: Floats) -> Floats:
-        spectra, (count, columns) = self.spectra, units.shape
-        rank, pairs = spectra.vectors.shape[1], len(spectra.values)
-        # The table costs as much as some r² vectors, and then about r⁴ / 4 for each, against 3 r per eigenpair.
-        if count > rank**2 and rank**3 < 12 * pairs and _suits_table(spectra, _MOST_LATE_TABLE_RANK):
-            return self._table.variances(np.pad(units, ((0, 0), (0, rank - columns))))
-        step = max(1, _BATCH_CELLS // max(pairs, len(spectra.counts) * rank))
+        spectra, (count, rank) = self.spectra, units.shape
+        width, pairs = spectra.vectors.shape[1], len(spectra.values)
+        # The table costs as much as some r² vectors, and then about r⁴ / 8 for each, against 12 r per eigenpair.
+        if count > rank**2 and rank**3 < 100 * pairs and _suits_table(spectra, rank):
+            if rank not in self._tables:
+                self._tables[rank] = ByMoments.of(self.clusters, spectra, rank)
+            return self._tables[rank].variances(units)
+        step = max(1, _BATCH_CELLS // max(pairs, len(spectra.counts) * width))
         return np.concatenate([np.zeros(0), *(self._batch(units[at : at + step]) for at in range(0, count, step))])
-
-    @lazy
-    def _table(self) -> "ByMoments":
-        return ByMoments.of(self.clusters, self.spectra, self.spectra.vectors.shape[1])
 
     def _batch(self, units: Floats) -> Floats:
         spectra = self.spectra
@@ -114,32 +113,48 @@ class ByMoments(Satterthwaite):
     moments: Floats
 
     @staticmethod
-    def of(clusters: int, spectra: Spectra, columns: int) -> "ByMoments":
-        """The moments of these spectra, for the first of their ``columns``."""
-        rank = spectra.vectors.shape[1]
-        own = spectra.products(spectra.values * ~spectra.lone, spectra.vectors, spectra.vectors)
-        adjusted = spectra.products(spectra.values * spectra.stretch, spectra.vectors, spectra.vectors)
-        each = _kronecker_sum(adjusted)
-        total = (_kronecker_sum(own) + each @ each - _kronecker_sum(adjusted @ adjusted)).reshape([rank] * 4)
-        first, second = np.triu_indices(columns)
-        triangle = total[first, second]
-        return ByMoments(clusters, triangle[:, first, second] + triangle[:, second, first])
+    def of(clusters: int, spectra: Spectra, rank: int) -> "ByMoments":
+        """The moments of these spectra, for their first ``rank`` columns."""
+        vectors = spectra.vectors[:, :rank]
+        own = spectra.products(spectra.values * ~spectra.lone, vectors, vectors)
+        adjusted = spectra.products(spectra.values * spectra.stretch, spectra.vectors, vectors)
+        each, (first, second) = _entry_moments(adjusted), np.triu_indices(len(adjusted[0]))
+        each[first == second] /= math.sqrt(2)
+        return ByMoments(clusters, _entry_moments(own) + each.T @ each - _entry_moments(adjusted.mT @ adjusted))
 
     def variances(self, units: Floats) -> Floats:
         first, second = np.triu_indices(units.shape[1])
-        result, times = np.empty(len(units)), np.where(first == second, 1.0, 2.0)
-        moments, step = self.moments * np.outer(times, times), max(256, _CACHED_CELLS // len(first))
+        result, step = np.zeros(len(units)), max(256, _CACHED_CELLS // len(first))
         for start in range(0, len(units), step):
             part = np.ascontiguousarray(units[start : start + step].T)
             entries = part[first] * part[second]
-            result[start : start + step] = np.einsum("ij,ij->j", moments @ entries, entries)
+            for rows, terms in self._bands:
+                image = terms @ entries[-len(terms[0]) :]
+                result[start : start + step] += np.einsum("in,in->n", image, entries[rows])
         return result
+
+    @lazy
+    def _bands(self) -> list[tuple[Ints, Floats]]:
+        """The table with each product u[i] u[j] u[k] u[l] only where i ≤ j ≤ k ≤ l, which leaves a fifth of it.
+
+        The rows (i, j) stand in bands by j, each without the first columns (k, l), in which it has only zeros.
+        """
+        size, rank = len(self.moments), math.isqrt(2 * len(self.moments))
+        (first, second), places = np.triu_indices(rank), _places(rank, rank)
+        times = np.where(first == second, 1, 2)
+        middle = np.maximum.outer(first, first), np.minimum.outer(second, second)
+        row = places[np.minimum.outer(first, first), np.minimum(*middle)]
+        column = places[np.maximum(*middle), np.maximum.outer(second, second)]
+        table = np.zeros((size, size))
+        np.add.at(table, (row, column), self.moments * np.outer(times, times))
+        bands = {j: np.flatnonzero((j <= second) & (second < j + _BAND)) for j in range(0, rank, _BAND)}
+        return [(rows, table[rows, places[j, j] :]) for j, rows in bands.items()]
 
     def total_variance(self, directions: Floats) -> float:
         projection = directions.T @ directions
-        return float(
-            np.vdot(_unpacked(self.moments, len(projection)).transpose(0, 2, 1, 3), np.outer(projection, projection))
-        )
+        places = _places(*projection.shape).ravel()
+        table = self.moments[np.ix_(places, places)].reshape(projection.shape * 2)
+        return float(np.einsum("abcd,ac,bd", table, projection, projection))
 
 
 @dataclass(frozen=True)
@@ -166,21 +181,21 @@ class ByCoefficient(Satterthwaite):
         return float(self.variances(directions)[0]) if count == 1 else count * (count + 1) / float(self.df.min())
 
 
-def satterthwaite(clusters: int, spectra: Spectra, fewest_rows: int, columns: int) -> Satterthwaite:
-    """The form that suits the spectra of a fit with ``columns``, whose smallest cluster has ``fewest_rows``."""
-    rank = spectra.vectors.shape[1]
+def satterthwaite(clusters: int, spectra: Spectra, fewest_rows: int, rank: int) -> Satterthwaite:
+    """The form that suits the spectra of a fit of this ``rank``, whose smallest cluster has ``fewest_rows``."""
     # The cross-products of one or two rows, or of identical ones, determine those rows.
     revealing = fewest_rows <= 2 or spectra.least_rank <= 1
     # Fewer clusters than a triangle has entries could be told apart in the table.
     blended = not revealing or len(spectra.counts) > rank * (rank + 1) // 2
-    if blended and _suits_table(spectra, MOST_TABLE_RANK):
-        return ByMoments.of(clusters, spectra, columns)
-    return ByCluster(clusters, spectra, revealing)
+    if blended and rank <= MOST_TABLE_RANK and _suits_table(spectra, rank):
+        return ByMoments.of(clusters, spectra, rank)
+    has_effects = spectra.left is not None or spectra.vectors.shape[1] > rank
+    return ByCluster(clusters, spectra, revealing or has_effects)
 
 
-def _suits_table(spectra: Spectra, most_rank: int) -> bool:
+def _suits_table(spectra: Spectra, rank: int) -> bool:
     heaviest = float(spectra.values[~spectra.lone].max(initial=0))
-    return int(spectra.vectors.shape[1]) <= most_rank and heaviest < _MOST_TABLE_LEVERAGE
+    return rank * len(spectra.vectors[0]) <= _MOST_TABLE_SIDE and heaviest < _MOST_TABLE_LEVERAGE
 
 
 def _summed_variances(blocks: Floats) -> float:
@@ -188,16 +203,23 @@ def _summed_variances(blocks: Floats) -> float:
     return float(np.einsum("gst,gts->", blocks, blocks) + np.square(np.einsum("gss->g", blocks)).sum())
 
 
-def _kronecker_sum(matrices: Floats) -> Floats:
-    """The sum of each symmetric matrix's Kronecker product with itself; shape (r², r²)."""
-    rank = matrices.shape[1]
-    triangles = matrices[:, *np.triu_indices(rank)]
-    return _unpacked(triangles.T @ triangles, rank).transpose(0, 2, 1, 3).reshape(rank**2, rank**2)
+def _entry_moments(blocks: Floats) -> Floats:
+    """The sums of P[a, c] P[b, d] + P[a, d] P[b, c] over the P in ``blocks`` (G, p, q), for a ≤ b < p and c ≤ d < q.
+
+    The top square of each P is symmetric.
+    """
+    _, height, width = blocks.shape
+    (columns, rows), places = np.triu_indices(width, m=height), _places(width, height)
+    entries = blocks.reshape(len(blocks), -1).take(rows * width + columns, axis=1)
+    products = entries.T @ entries
+    (a, b), (c, d) = (places[index] for index in np.triu_indices(height)), np.triu_indices(width)
+    moments: Floats = products[a[:, c], b[:, d]] + products[a[:, d], b[:, c]]
+    return moments
 
 
-def _unpacked(table: Floats, rank: int) -> Floats:
-    """A table over pairs of entries of an upper triangle, with shape (r, r, r, r)."""
-    first, second = np.triu_indices(rank)
-    places = np.empty((rank, rank), dtype=np.intp)
+def _places(rows: int, columns: int) -> Ints:
+    """Each entry's place among those on and above the diagonal of such a matrix, mirrored; shape (columns, columns)."""
+    first, second = np.triu_indices(rows, m=columns)
+    places = np.zeros((columns, columns), dtype=np.intp)
     places[first, second] = places[second, first] = np.arange(len(first))
-    return table[np.ix_(places.ravel(), places.ravel())].reshape([rank] * 4)
+    return places

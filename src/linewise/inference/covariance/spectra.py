@@ -35,15 +35,15 @@ class Spectra:
         return Spectra(values.ravel(), vectors.transpose(0, 2, 1).reshape(-1, rank), np.full(clusters, rank))
 
     @staticmethod
-    def of_rows(rows: Floats, sizes: Ints) -> "Spectra":
-        """From orthonormal rows of shape (n, r), sorted by cluster: the smaller form where clusters are small."""
+    def of_rows(rows: Floats, order: Ints, sizes: Ints) -> "Spectra":
+        """From orthonormal rows (n, r), which ``order`` sorts by cluster. A small cluster has fewer than r pairs."""
         counts = np.minimum(sizes, rows.shape[1])
         first_row, first_pair = np.cumsum(sizes) - sizes, np.cumsum(counts) - counts
         values, vectors = np.empty(counts.sum()), np.empty((counts.sum(), rows.shape[1]))
         for size in np.unique(sizes).tolist():
             alike = sizes == size
             places = first_pair[alike, None] + np.arange(min(size, rows.shape[1]))
-            values[places], vectors[places] = _eigenpairs(rows[first_row[alike, None] + np.arange(size)])
+            values[places], vectors[places] = _eigenpairs(rows[order[first_row[alike, None] + np.arange(size)]])
         return Spectra(values, vectors, counts)
 
     @lazy
@@ -65,6 +65,8 @@ class Spectra:
 
     def totals(self, parts: Floats) -> Floats:
         """Sums within each cluster, along a first axis of length N."""
+        if (self.counts == self.counts[0]).all():
+            return np.asarray(np.einsum("gn...->g...", parts.reshape(len(self.counts), -1, *parts.shape[1:])))
         return np.add.reduceat(parts, np.cumsum(self.counts) - self.counts, axis=0)
 
     def bias_reduced(self, scores: Floats) -> Floats:

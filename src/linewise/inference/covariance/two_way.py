@@ -11,24 +11,21 @@ from functools import partial
 import numpy as np
 
 from linewise.core.advice import Change, Notice
-from linewise.core.arrays import Array, Floats, Ints
+from linewise.core.arrays import Floats
 from linewise.core.words import listed
-from linewise.data.chunk import Chunk
 from linewise.estimators.fit import Fit
 from linewise.inference.covariance.absorbed import counted_parameters
 from linewise.inference.covariance.clustered import (
     Clusters,
-    Numbering,
+    cluster_sums,
+    clustered_errors,
     clusters_of,
-    cr1,
     cr1_factor,
-    cr2,
     cr2_adjustment,
-    summed,
     within,
 )
 from linewise.inference.covariance.covariance import Covariance
-from linewise.passes.group_sums import group_codes
+from linewise.passes.group_coding import crossed_coding, pair_keys
 
 # The cells are adjusted for their leverage up to this many. Beyond, they are small, and CR1's factor does as well.
 MOST_ADJUSTED_CELLS = 200_000
@@ -39,24 +36,26 @@ MOST_HELD = 2**24
 def two_way_covariance(fit: Fit, kind: str | None) -> Covariance:
     """CR1 as fixest has it, or else CR2 with the one-way errors as floors."""
     first, second = (clusters_of(fit, name) for name in fit.spec.clusters)
+    # Only CR1 is forced on a way. Under CR2, one with no heavy cluster is as well off with CR1.
+    floors = tuple(clustered_errors(fit, way, "cr1" if kind == "cr1" else None).covariance for way in (first, second))
     if kind == "cr1":
-        return _as_fixest(fit, first, second)
-    floors = tuple(cr1(fit, way) if way.is_light else cr2(fit, cr2_adjustment(fit, way)) for way in (first, second))
+        return _as_fixest(fit, first, second, _joined(floors))
     nested = tuple(factor for factor in first.nested if factor in second.nested)
-    if np.minimum(first.sizes, second.count).sum() > MOST_ADJUSTED_CELLS:
+    if np.minimum(first.coding.sizes, second.count).sum() > MOST_ADJUSTED_CELLS:
         shared = _cell_meat(fit, first, second) * (fit.n - 1) / (fit.n - counted_parameters(fit, nested))
     else:
-        cells = cr2_adjustment(fit, replace(_cells(fit, first, second), nested=nested))
+        sums = cluster_sums(fit, partial(pair_keys, first.coding, second.coding))
+        coding, values = crossed_coding(first.coding, second.coding, sums)
+        cells = cr2_adjustment(fit, Clusters(coding, values[:, 0], values[:, 1:], nested), is_asked=kind == "cr2")
         shared = cells.meat(cells.clusters.scores)
     matrix = sum(floor.matrices[0] for floor in floors) - shared
     return replace(_joined(floors), kind="cr2", matrix=matrix, floors=floors)
 
 
-def _as_fixest(fit: Fit, first: Clusters, second: Clusters) -> Covariance:
+def _as_fixest(fit: Fit, first: Clusters, second: Clusters, joined: Covariance) -> Covariance:
     """All three parts take the factor of the way with fewer clusters."""
     meat = first.scores.T @ first.scores + second.scores.T @ second.scores - _cell_meat(fit, first, second)
-    matrix = cr1_factor(fit, first, second) * meat
-    covariance = replace(_joined((cr1(fit, first), cr1(fit, second))), matrix=matrix)
+    covariance = replace(joined, matrix=cr1_factor(fit, first, second) * meat)
     root = fit.solution.root
     visible = ~np.isnan(replace(covariance, matrix=np.eye(fit.rank) * fit.dispersion).variances(root))
     negative = visible & fit.kept & np.isnan(covariance.variances(root))
@@ -86,17 +85,9 @@ def _joined(ways: tuple[Covariance, ...]) -> Covariance:
 
 def _cell_meat(fit: Fit, first: Clusters, second: Clusters) -> Floats:
     """The cross-products of the cells' scores, in a pass for each batch of the first way's clusters."""
-    batches = np.cumsum(np.minimum(first.sizes, second.count)) * (fit.rank + 3) // MOST_HELD
-    meat = np.zeros((fit.rank, fit.rank))
+    batches = np.cumsum(np.minimum(first.coding.sizes, second.count)) * (fit.rank + 1) // MOST_HELD
+    meat, cells = np.zeros((fit.rank, fit.rank)), partial(pair_keys, first.coding, second.coding)
     for batch in np.unique(batches):
-        scores = _cells(within(fit, first, batches == batch), first, second).scores
+        scores = cluster_sums(within(fit, first.coding, batches == batch), cells, with_sizes=False).combined()[1]
         meat += scores.T @ scores
     return meat
-
-
-def _cells(fit: Fit, first: Clusters, second: Clusters) -> Clusters:
-    return summed(fit, f"{first.name} and {second.name}", partial(_by_pair, first.numbering, second.numbering))
-
-
-def _by_pair(first: Numbering, second: Numbering, chunk: Chunk) -> tuple[Array, Ints]:
-    return group_codes(first.places(chunk) * len(second.keys) + second.places(chunk))

@@ -10,14 +10,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from linewise.core.arrays import Floats
-from linewise.core.lazy import lazy
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.instrumented.stages import Stages
 from linewise.estimators.instrumented.two_stage import within_span
 from linewise.estimators.least_squares import LeastSquares
 from linewise.inference.covariance.covariance import Covariance
-from linewise.inference.covariance.dispatch import sandwich, sandwiches
+from linewise.inference.covariance.dispatch import repeatable_sandwich, sandwich
 from linewise.inference.distributions import f_p_value
 from linewise.inference.estimates import JointTest
 
@@ -31,22 +30,14 @@ class _WithoutOutcome(LeastSquares):
         return -view.rows.block.times(solution.shift, solution.slopes, view.shifted)
 
 
-@dataclass(frozen=True)
 class Auxiliary:
     """The joint ``fit`` and its ``stages``. The errors are ``classical``, or else those that its options ask for."""
 
-    fit: Fit
-    stages: Stages
-    classical: bool
-
-    @lazy
-    def _on_instruments(self) -> Callable[[Fit], Covariance]:
-        return sandwiches(self.fit.spec)
-
-    @lazy
-    def instrument_span(self) -> Floats:
-        """The orthonormal columns of the exogenous terms and the instruments; shape (R, r1 + m)."""
-        return np.eye(self.stages.joint.rank, self.stages.instrumented)
+    def __init__(self, fit: Fit, stages: Stages, classical: bool) -> None:
+        self.fit, self.stages, self.classical = fit, stages, classical
+        # The orthonormal columns of the exogenous terms and the instruments; shape (R, r1 + m).
+        self.instrument_span = np.eye(stages.joint.rank, stages.instrumented)
+        self._on_instruments: Callable[[Fit], Covariance] | None = None
 
     @property
     def instrument_directions(self) -> Floats:
@@ -67,7 +58,12 @@ class Auxiliary:
         fit = replace(self.fit, solution=solution, estimator=LeastSquares() if with_outcome else _WithoutOutcome())
         if self.classical or fit.exact:
             return Covariance("classical", fit.dispersion, fit.df_tests)
-        return self._on_instruments(fit) if span is self.instrument_span else sandwich(fit)
+        if span is not self.instrument_span:
+            return sandwich(fit)
+        if self._on_instruments is not None:
+            return self._on_instruments(fit)
+        covariance, self._on_instruments = repeatable_sandwich(fit)
+        return covariance
 
     def on_instruments(self, coordinates: Floats, with_outcome: bool) -> Covariance:
         """The covariance in the regression on the instruments of a variable with these ``coordinates`` (R,)."""

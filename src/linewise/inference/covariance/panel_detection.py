@@ -1,0 +1,147 @@
+"""Stop Newey-West errors from taking a panel's rows for one series.
+
+A panel's units and times form a grid with at most one row to a cell, and so do the years and months of one series.
+Names and values tell the two apart where they can, and the residuals do where they cannot.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from linewise.core.advice import Change
+from linewise.core.arrays import Floats, Ints
+from linewise.core.errors import OptionError
+from linewise.core.words import listed
+from linewise.data.chunk import Column, ColumnInfo, Labels
+from linewise.estimators.absorbed.units import is_time_name
+from linewise.estimators.fit import Fit
+from linewise.inference.diagnostics.sample import Sample
+from linewise.passes.group_sums import group_codes
+
+_UNIT_NAME = re.compile(r"(?i)(^|[^a-z])id$|unit|firm|company|country|state|region|subject|patient|store|site")
+# What else may divide the times of one series: by its name, by its labels, as years, or by its number of values.
+_CLOCK_NAME = re.compile(r"(?i)hour|minute|season|semester|half|shift|cycle|^(h|hr|m|mon|q|wk|dow)$")
+_CLOCK_LABEL = re.compile(
+    r"(?i)((jan|feb)(r?uary?)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|(sept?|oct|nov|dec)(\w+ber)?"
+    r"|(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?|spring|summer|autumn|fall|winter|(q|qtr|m) ?\d\d?)\.?"
+)
+_YEARS, _CLOCK_SIZES = (1500, 2100), (2, 3, 4, 5, 7, 12, 24, 48, 52, 53, 96)
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """A column, or several together, with each row's index among its values. ``is_number`` holds of dates too."""
+
+    name: str
+    codes: Ints
+    is_number: bool
+    role: Literal["time", "unit", "unknown"]
+
+    @property
+    def size(self) -> int:
+        return int(self.codes.max()) + 1
+
+    @property
+    def repeats(self) -> bool:
+        return self.size > 1 and len(self.codes) >= 1.5 * self.size
+
+    @property
+    def stands_in_blocks(self) -> bool:
+        """Whether the rows of each value follow each other."""
+        return bool(np.count_nonzero(np.diff(self.codes)) < self.size)
+
+
+def require_one_series(fit: Fit) -> None:
+    """Ask where two columns may be the units and the times of a panel."""
+    sample = Sample(fit)
+    axes = [_axis(name, column, sample.info[name]) for name, column in sample.chunk.columns.items()]
+    if not (readings := _panel_readings(axes, sample.view.scaled)):
+        return
+    ways = []
+    for unit, time in readings:
+        order = {"order": time.name} if time.is_number else {}
+        ways.append(Change(f"keep to each {unit.name}'s own series", {"cluster": unit.name, **order}))
+        if order and len(readings) == 1:
+            ways.append(Change(f"also allow for what the rows of one {time.name} share", order))
+    if fit.has_one_level:
+        ways.append(Change("say that the rows are one series", {"order": True}))
+    series = ", or ".join(f"each {unit.name} has a series over {time.name}" for unit, time in readings)
+    raise OptionError(
+        f"The rows look like a panel: {series}. Newey-West errors would take them all for one series.", ways
+    )
+
+
+def _axis(name: str, column: Column, info: ColumnInfo) -> _Axis:
+    values, codes = group_codes(column.codes if isinstance(column, Labels) else column)
+    if isinstance(column, Labels):
+        labels = [column.levels[code] for code in values[:20].tolist() if code >= 0]
+        has_times = 2 * sum(bool(_CLOCK_LABEL.fullmatch(label)) for label in labels) > len(labels)
+    else:
+        # A missing value counts as one more.
+        codes = np.where(codes < 0, len(values), codes)
+        has_times = info.kind == "date" or bool(((_YEARS[0] <= values) & (values <= _YEARS[1])).all())
+    is_unit = info.kind != "date" and not is_time_name(name) and _UNIT_NAME.search(name)
+    is_time = has_times or is_time_name(name) or _CLOCK_NAME.search(name)
+    return _Axis(name, codes, not isinstance(column, Labels), "unit" if is_unit else "time" if is_time else "unknown")
+
+
+def _panel_readings(axes: list[_Axis], residuals: Floats) -> list[tuple[_Axis, _Axis]]:
+    """The unit and the time of the first grid that may be a panel; both ways round if nothing tells them apart."""
+    if any(axis.role == "time" and not axis.repeats and _runs_along(axis) for axis in axes):
+        return []
+    axes = [axis for axis in axes if axis.repeats]
+    times = [axis for axis in axes if axis.role == "time"]
+    if len(times) > 1:
+        together = np.unique([axis.codes for axis in times], axis=1, return_inverse=True)[1].ravel()
+        times.append(_Axis(listed(axis.name for axis in times), together, False, "time"))
+        if times[-1].size == len(together):
+            return []
+    # Of several columns that tell the same rows apart, a named one is the likelier.
+    others = sorted((axis for axis in axes if axis.role != "time"), key=lambda axis: axis.role != "unit")
+    for unit, time in _grids(others, times):
+        may_be_clock = unit.role != "unit" and unit.is_number and unit.size in _CLOCK_SIZES and time.stands_in_blocks
+        return [] if may_be_clock and not _acts_as_panel(unit, time, residuals) else [(unit, time)]
+    for outer, inner in _grids([axis for axis in others if axis.stands_in_blocks], others):
+        both = [(unit, time) for unit, time in ((outer, inner), (inner, outer)) if time.role != "unit"]
+        return [(unit, time) for unit, time in both if time.is_number] or both
+    return []
+
+
+def _runs_along(axis: _Axis) -> bool:
+    """Whether its values only rise from row to row, or only fall."""
+    steps = np.diff(axis.codes)
+    return axis.is_number and bool((steps > 0).all() or (steps < 0).all())
+
+
+def _grids(firsts: list[_Axis], seconds: list[_Axis]) -> Iterator[tuple[_Axis, _Axis]]:
+    """The pairs of columns in which no pair of values repeats, where that is hardly chance."""
+    for second in seconds:
+        for first in firsts:
+            rows, cells = len(first.codes), first.size * second.size
+            # Rows that fell into the cells at random would give about rows² / (2 cells) repeated pairs.
+            is_dense = rows <= cells and (2 * rows >= cells or rows**2 > 40 * cells)
+            if is_dense and len(group_codes(first.codes * second.size + second.codes)[0]) == rows:
+                yield first, second
+
+
+def _acts_as_panel(unit: _Axis, time: _Axis, residuals: Floats) -> bool:
+    """For rows sorted by time: whether their residuals belie a series, in which the nearest rows are the most alike.
+
+    They do if a row is more like its unit's last than like the row before, or if likeness ends where the time changes.
+    """
+    by_unit, turns = np.argsort(unit.codes, kind="stable"), np.diff(time.codes) != 0
+    before, after = residuals[:-1], residuals[1:]
+    same_unit = _fisher_z(residuals[by_unit[:-1]], residuals[by_unit[1:]])
+    same_time, across = _fisher_z(before[~turns], after[~turns]), _fisher_z(before[turns], after[turns])
+    is_persistent = same_unit - max(same_time, 0) > 3 / math.sqrt(len(residuals))
+    return is_persistent or same_time - max(across, 0) > 3 / math.sqrt(turns.sum())
+
+
+def _fisher_z(first: Floats, second: Floats) -> float:
+    """Of the correlation about zero."""
+    correlation = float(first @ second) / (float(np.linalg.norm(first) * np.linalg.norm(second)) or 1)
+    return math.atanh(max(-0.999, min(0.999, correlation)))
