@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from linewise.formula.parser import parse
+
 LEAST_REPEATS, MOST_REPEATS, SECONDS = 3, 400, 1.0
 
 
@@ -32,6 +34,7 @@ def best_seconds(function):
     while len(times) < MOST_REPEATS and (spent := time.perf_counter() - started) < 5 * SECONDS:
         if spent > SECONDS and len(times) >= LEAST_REPEATS:
             break
+        parse.cache_clear()
         start = time.perf_counter()
         function()
         times.append(time.perf_counter() - start)

@@ -1,7 +1,7 @@
 """Match a specification's names to a table's columns, and decide what each column is used as."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -98,12 +98,9 @@ def bind(spec: FitSpec, data: Any, reserved: tuple[str, ...] = ()) -> Binding:
         typed = [*stored_columns(columns_in(outcome, predictors), source.columns), *roles]
         names = find_columns([*typed, *spec.labels, *spec.units, *spec.read.named_columns], source.columns, source.name)
         if any(name != column for name, column in names.items()):
-            outcome, predictors, spec = (
-                renamed(outcome, names),
-                renamed(predictors, names),
-                _renamed(spec, names),
-            )
-        outcome, others, notices = _outcome(outcome, spec), [], []
+            outcome, predictors, spec = renamed(outcome, names), renamed(predictors, names), _renamed(spec, names)
+        outcome, notices = _outcome(outcome, spec), []
+        others: list[str] = []
         if isinstance(outcome, Chain) and outcome.operators[0] == "+":
             notices.append(
                 Notice(
@@ -111,16 +108,9 @@ def bind(spec: FitSpec, data: Any, reserved: tuple[str, ...] = ()) -> Binding:
                 )
             )
         if any(isinstance(node, Dot) for node in walk(predictors)):
-            taken = {
-                *columns_in(outcome, *_beside_terms(predictors)),
-                *(names[name] for name in roles),
-                *source.index_columns,
-            }
-            others = list(find_columns((c for c in source.columns if c not in taken), source.columns, source.name))
-            notices.append(Notice(f"The dot stands for {listed(others, most=20) or 'no column'} in the formula."))
-            labels = [name for name in source.columns if name in source.index_columns and name not in names.values()]
-            if labels:
-                notices.append(Notice(f"The dot leaves out {listed(labels)}, which only labels the rows."))
+            taken = {*columns_in(outcome, *_beside_terms(predictors)), *(names[name] for name in roles)}
+            others, said = _dot_columns(source, taken, names.values())
+            notices += said
         formula, remarks = expand(spec.formula, outcome, predictors, others)
     except LinewiseError as error:
         if source is not None or isinstance(error, FormulaError):
@@ -132,6 +122,16 @@ def bind(spec: FitSpec, data: Any, reserved: tuple[str, ...] = ()) -> Binding:
     if counts := counts_of(outcome):
         weights = Chain((counts[0], Wrapped("(", counts[1])), ("+",))
     return Binding(source, spec, formula, weights, (*notices, *map(Notice, remarks)), conditions)
+
+
+def _dot_columns(source: Source, taken: Collection[str], named: Collection[str]) -> tuple[list[str], list[Notice]]:
+    """The columns that the dot stands for, and the sentences that say so. A frame's index is none of them."""
+    free = (name for name in source.columns if name not in taken and name not in source.index_columns)
+    others = list(find_columns(free, source.columns, source.name))
+    notices = [Notice(f"The dot stands for {listed(others, most=20) or 'no column'} in the formula.")]
+    if labels := [name for name in source.columns if name in source.index_columns and name not in named]:
+        notices.append(Notice(f"The dot leaves out {listed(labels)}, which only labels the rows."))
+    return others, notices
 
 
 def _beside_terms(predictors: Node) -> Iterator[Node]:

@@ -1,41 +1,35 @@
 """From a specification and data to a dataset: bind the names, then learn the design."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from itertools import product
 from typing import TypeVar
 
 import numpy as np
 
 from linewise.core.advice import Notice
-from linewise.core.arrays import Floats
 from linewise.core.errors import DataError, OptionError
 from linewise.core.words import listed
 from linewise.data.chunk import Chunk, ColumnInfo
 from linewise.data.sample import EXACT_ROWS
 from linewise.data.source import Scan
 from linewise.design.arithmetic import Evaluator
+from linewise.design.baselines import baseline_first, crossed_parts
 from linewise.design.binding import Binding, numeric_notices, split_variables
 from linewise.design.design import Design, split_levels
-from linewise.design.intervals import breaks_of, interval_names
 from linewise.design.learning import learn, learns
 from linewise.design.levels import factor_info, factor_inner, factor_labels, ordered_levels
-from linewise.design.matching import matching_level, present_levels
+from linewise.design.matching import present_levels
 from linewise.design.outcomes import event_last
 from linewise.design.screen import Screen, Tally
 from linewise.design.selection import all_of
 from linewise.formula.functions import SPLINES
-from linewise.formula.syntax import Call, Name, Node, children, columns_in, is_condition, label, walk, whole_setting
+from linewise.formula.syntax import Call, Name, Node, columns_in, is_condition, label, walk
 from linewise.passes.accounting import losses_named, require_rows
+from linewise.passes.comparisons import require_comparable
 from linewise.passes.dataset import Dataset, either_or_merged, open_scan, paired_reader, rows_located
-from linewise.passes.matched import require_comparable
 from linewise.passes.rows import Reader, selected_rows
 
 T = TypeVar("T")
-
-MOST_COMBINATIONS = 1_000_000
 
 
 def prepare(binding: Binding, also: Sequence[str] = (), labels: Sequence[str] = ()) -> tuple[Dataset, list[Notice]]:
@@ -67,24 +61,15 @@ def prepare(binding: Binding, also: Sequence[str] = (), labels: Sequence[str] = 
     screen = screen_for(binding, info, required)
     usable = _UsableRows(binding, scan, screen, factors)
     counts = binding.weights if spec.weight_kind == "frequency" else None
-    parts = [part for factor in factors for part in _crossed_parts(factor)]
+    parts = [part for factor in factors for part in crossed_parts(factor)]
     constants, seen = learn(numerics, [*factors, *parts, *([outcome] if labelled else [])], info, usable, counts)
     with losses_named(usable.tally, spec):
-        levels = {factor: _levels(factor, seen, info, constants) for factor in factors}
+        levels = {factor: baseline_first(factor, seen, info, constants) for factor in factors}
         outcomes = usable.outcome_labels(seen[outcome]) if labelled else ()
     notices += usable.lost_level_notices(levels)
     if usable.tally.usable > EXACT_ROWS:
-        calls = [node for node in constants if isinstance(node, Call) and not node.setting("knots")]
-        sampled = [f"The knots of {call} come" for call in calls if call.function in SPLINES]
-        sampled += [f"{call} comes" for call in calls if call.function == "median"]
-        notices += [Notice(f"{subject} from a sample of about {EXACT_ROWS:,} rows.") for subject in sampled]
-    notices += [
-        Notice(
-            f"{label(factor)} is compared with its first level. R would give polynomial contrasts, for the same fit."
-        )
-        for factor in factors
-        if isinstance(factor, Call) and factor.function == "ordered"
-    ]
+        notices += _sample_notices(constants)
+    notices += _contrast_notices(factors)
     term_levels, other_levels = split_levels(formula, levels)
     design = Design(
         formula,
@@ -115,61 +100,22 @@ def screen_for(binding: Binding, info: Mapping[str, ColumnInfo], required: Seque
     )
 
 
+def _sample_notices(learnt: Iterable[Node]) -> list[Notice]:
+    """Says which constants of a long table are those of a sample."""
+    calls = [node for node in learnt if isinstance(node, Call) and not node.setting("knots")]
+    sampled = [f"The knots of {call} come" for call in calls if call.function in SPLINES]
+    sampled += [f"{call} comes" for call in calls if call.function == "median"]
+    return [Notice(f"{subject} from a sample of about {EXACT_ROWS:,} rows.") for subject in sampled]
+
+
+def _contrast_notices(factors: Iterable[Node]) -> list[Notice]:
+    ordered = [label(factor) for factor in factors if isinstance(factor, Call) and factor.function == "ordered"]
+    text = "is compared with its first level. R would give polynomial contrasts, for the same fit."
+    return [Notice(f"{name} {text}") for name in ordered]
+
+
 def _has_own_breaks(node: Node) -> bool:
     return isinstance(node, Call) and node.function == "cut" and not any(map(learns, walk(node)))
-
-
-def _crossed_parts(factor: Node) -> tuple[Node, ...]:
-    inner = factor_inner(factor)
-    return children(inner) if isinstance(inner, Call) and inner.function == "interaction" else ()
-
-
-def _sorted_levels(
-    factor: Node, seen: Mapping[Node, set[str]], info: Mapping[str, ColumnInfo], constants: Mapping[Node, Floats]
-) -> list[str]:
-    """The levels that were seen, in R's order."""
-    inner, column = factor_inner(factor), factor_info(factor, info)
-    if isinstance(inner, Call) and inner.function == "cut":
-        column = replace(column, levels=interval_names(inner, breaks_of(inner, constants)))
-    elif parts := [_sorted_levels(part, seen, info, constants) for part in reversed(_crossed_parts(factor))]:
-        if math.prod(map(len, parts)) > MOST_COMBINATIONS:
-            raise DataError(f"{inner} has more than {MOST_COMBINATIONS:,} combinations. Cross fewer columns.")
-        names = tuple(".".join(reversed(combination)) for combination in product(*parts))
-        if len(set(names)) < len(names):
-            raise DataError(f"Two combinations of {inner} have the same name. Write the columns with : between them.")
-        column = replace(column, levels=names)
-    levels = ordered_levels(seen[factor], column)
-    if not (isinstance(factor, Call) and isinstance(given := factor.setting("levels"), tuple)):
-        return levels
-    ordered = list(dict.fromkeys(filter(None, (matching_level(value, levels, column) for value in given))))
-    if others := [level for level in levels if level not in ordered]:
-        raise DataError(
-            f"{label(inner)} also has {listed(others)}, which levels leaves out. List them too, or leave out their "
-            "rows with where."
-        )
-    return ordered
-
-
-def _levels(
-    factor: Node, seen: Mapping[Node, set[str]], info: Mapping[str, ColumnInfo], constants: Mapping[Node, Floats]
-) -> tuple[str, ...]:
-    column, name = factor_info(factor, info), label(factor_inner(factor))
-    levels = _sorted_levels(factor, seen, info, constants)
-    if len(levels) < 2:
-        advice = "Change the condition, or leave it out." if is_condition(factor) else "Leave it out."
-        raise DataError(f"{name} is {levels[0]} in every fitted row, so there is nothing to compare. {advice}")
-    wanted = factor.setting("ref") if isinstance(factor, Call) else None
-    if wanted is None and isinstance(factor, Call) and (place := whole_setting(factor, "base", 0)):
-        if place > len(levels):
-            raise DataError(
-                f"{name} has {len(levels)} levels, and so none in place {place}. Name the baseline, as in "
-                f'factor({factor.inner}, ref="{levels[-1]}").'
-            )
-        wanted = levels[place - 1]
-    baseline = levels[0] if wanted is None else matching_level(wanted, levels, column)
-    if baseline is None:
-        raise DataError(f"No fitted row of {name} has the baseline {wanted!r}. Choose {listed(levels, 'or')}.")
-    return (baseline, *(level for level in levels if level != baseline))
 
 
 class _UsableRows:

@@ -11,9 +11,10 @@ from linewise.data.source import Scan
 from linewise.design.conditions import as_number, literals, sides
 from linewise.design.matching import period_of, rows_among
 from linewise.formula.syntax import Chain, Literal, Name, Node, Number, Text, is_comparison, walk
+from linewise.formula.tokens import EQUALITIES
 from linewise.passes.accounting import some_levels
 
-_EQUALITY = ("==", "!=", "%in%")
+_MATCHES = (*EQUALITIES, "%in%")
 
 
 def require_comparable(nodes: Sequence[Node], scan: Scan, whole: bool) -> None:
@@ -33,7 +34,7 @@ def require_comparable(nodes: Sequence[Node], scan: Scan, whole: bool) -> None:
             raise DataError(
                 f'{left} holds dates, and in {part} is compared with none. Write one in quotes, as "2026-03-01".'
             )
-        elif info.kind != "date" and mark in _EQUALITY and isinstance(left, Name):
+        elif info.kind != "date" and mark in _MATCHES and isinstance(left, Name):
             sought.setdefault(left.name, []).extend(values)
     if not (sought and whole):
         return
@@ -51,7 +52,7 @@ def _info(node: Node, info: Mapping[str, ColumnInfo]) -> ColumnInfo:
 
 def _require_alike(comparison: Node, mark: str, left: ColumnInfo, right: ColumnInfo, are_columns: bool) -> None:
     words = [info.kind == "text" and not info.codes for info in (left, right)]
-    if any(words) and not (all(words) and mark in _EQUALITY):
+    if any(words) and not (all(words) and mark in _MATCHES):
         raise DataError(
             f"{comparison} cannot be computed: text can only be the same as other text, or not. Use == or !=."
         )
