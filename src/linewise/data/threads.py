@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+# SciPy has a BLAS of its own, which must be loaded by the time that the libraries are looked for.
+import scipy.special  # noqa: F401
 from threadpoolctl import ThreadpoolController
 
 S = TypeVar("S")
