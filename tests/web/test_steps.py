@@ -11,6 +11,7 @@ from linewise.core.read_options import STEERING
 from linewise.core.spec import FIT_OPTIONS, READ_OPTIONS, make_spec
 from linewise.estimators.registry import ESTIMATORS
 from linewise.estimators.selection import estimator_type
+from linewise.formula.editing import without_column
 from linewise.formula.parser import parse
 from linewise.formula.syntax import columns_in
 from linewise.formula.terms import expand, structure_of
@@ -92,7 +93,7 @@ def test_ticking_and_unticking_gives_the_same_terms_back():
             formulas.with_form(formulas.with_column(before, "n"), "n", rng.choice([*formulas.FORMS]))
         )
         between = expand(ticked, *parse(ticked))[0]
-        after = formulas.without_column(between, "n")
+        after = without_column(between, "n")
         assert "n" in columns_in(*between.variables)
         assert ({*map(frozenset, after.terms)}, after.intercept) == ({*map(frozenset, before.terms)}, before.intercept)
 
@@ -115,7 +116,7 @@ def test_after_any_clicks_the_text_holds_all_the_parts_of_the_model():
             edit, *arguments = rng.choice(
                 [
                     (formulas.with_column, column),
-                    (formulas.without_column, column),
+                    (without_column, column),
                     (formulas.with_form, column, rng.choice([*formulas.FORMS, formulas.EXPOSURE])),
                     (formulas.with_interaction, term, other),
                     (formulas.without_term, term),

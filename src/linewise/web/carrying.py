@@ -9,6 +9,7 @@ from linewise.core.advice import Change, Notice
 from linewise.core.errors import DataError, LinewiseError
 from linewise.core.read_options import EVERY_COLUMN
 from linewise.core.words import listed
+from linewise.formula.editing import used_columns, without_any_use
 from linewise.web import formulas
 from linewise.web.analysis import PAGE_OPTIONS, Analysis, Content, reading_in
 from linewise.web.wording import title_of
@@ -62,7 +63,7 @@ def _require_rows(analysis: Analysis) -> None:
 
 def _is_copy(before: Analysis, after: Analysis) -> bool:
     new, terms = set(after.table.source.columns), before.terms
-    used = {*formulas.outcome_columns(terms), *formulas.used_columns(terms)}
+    used = {*formulas.outcome_columns(terms), *used_columns(terms)}
     try:
         old = set(before.table.source.columns)
     except LinewiseError:
@@ -74,9 +75,9 @@ def _is_copy(before: Analysis, after: Analysis) -> bool:
 def _carried(before: Analysis, after: Analysis) -> StepResult:
     _require_rows(after)
     columns, terms = after.table.source.columns, before.terms
-    gone = [name for name in formulas.used_columns(terms) if name not in columns]
+    gone = [name for name in used_columns(terms) if name not in columns]
     for name in gone:
-        terms = formulas.without_any_use(terms, name)
+        terms = without_any_use(terms, name)
     if lost := [name for name in formulas.outcome_columns(terms) if name not in columns]:
         terms = replace(terms, outcome=formulas.NO_OUTCOME)
     gone += lost

@@ -1,30 +1,26 @@
 """The steps that lead from one state to the next. Each says what else it had to change."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from itertools import combinations
 from typing import Any
 
 from linewise.core.advice import Change, Notice, option_texts
 from linewise.core.arguments import from_texts
 from linewise.core.errors import LinewiseError, OptionError
-from linewise.core.read_options import EVERY_COLUMN, FOR_FILES, READ_OPTIONS
-from linewise.core.spec import make_spec
+from linewise.core.read_options import FOR_FILES
 from linewise.core.words import listed
 from linewise.design.binding import bind
-from linewise.estimators.selection import estimator_for
+from linewise.formula.editing import predictor_columns, without_column
 from linewise.formula.syntax import Name, Text
 from linewise.formula.terms import MOST_TERMS, Formula
 from linewise.web import formulas, grouping
 from linewise.web.analysis import PAGE_OPTIONS, Analysis, Content, page_options, part
 from linewise.web.carrying import StepResult, opened, without_exclusions
+from linewise.web.fields import displaced, entries_of
 from linewise.web.wording import RELATIONS, title_of, value_title
 
 # These describe the outcome, and so do not pass to one of another sort.
 _OF_OUTCOME = ("family", "link")
-_NEVER_DISPLACED = ("exclude", "where", "labels", "units", "level")
-_MOST_DISPLACED = 4
 
 
 def applied(analysis: Analysis, changes: Mapping[str, Any]) -> StepResult:
@@ -59,31 +55,6 @@ def _made_valid(after: Analysis, chosen: Mapping[str, Any]) -> StepResult:
         raise
     said = [Notice(f"Cleared, as it does not go with that: {listed(map(title_of, gone))}.")] if gone else []
     return StepResult(after.changed(dict.fromkeys(gone)), said)
-
-
-def displaced(formula: str, options: Mapping[str, Any], fixed: Collection[str]) -> tuple[str, ...]:
-    """The fewest options that must go so that the ``fixed`` ones can be fitted. Raises if that is not enough."""
-
-    def require_valid(without: Sequence[str]) -> None:
-        estimator_for(make_spec(formula, {name: value for name, value in options.items() if name not in without}))
-
-    others = [name for name in options if name not in {*fixed, *READ_OPTIONS, *_NEVER_DISPLACED}]
-    for count in range(_MOST_DISPLACED + 1):
-        for gone in combinations(others, count):
-            with suppress(OptionError):
-                require_valid(gone)
-                return gone
-    require_valid(())
-    return ()
-
-
-def entries_of(name: str, value: Any) -> list[tuple[str, str]]:
-    """The columns and texts of an option that is given by column. A condition has no column of its own."""
-    if isinstance(value, Mapping):
-        return [(column, text) for column, item in value.items() for text in option_texts("", item)]
-    if isinstance(value, str):
-        return [(EVERY_COLUMN if PAGE_OPTIONS[name].form == "cells" else "", value)]
-    return [entry for item in value or () for entry in entries_of(name, item)]
 
 
 def _option(step: Content) -> str:
@@ -236,8 +207,8 @@ def _switch_all(analysis: Analysis, step: Content) -> StepResult:
     if part(step, "on", bool):
         roles = {spec.weights, spec.time_column, *spec.clusters, *analysis.table.source.index_columns}
         return _with_formula(analysis, formulas.with_columns(before, (name for name in columns if name not in roles)))
-    ticked = set(formulas.predictor_columns(before)).intersection(columns)
-    return _with_formula(analysis, formulas.without_column(before, *ticked))
+    ticked = set(predictor_columns(before)).intersection(columns)
+    return _with_formula(analysis, without_column(before, *ticked))
 
 
 def _type_per(analysis: Analysis, step: Content) -> StepResult:
@@ -274,7 +245,7 @@ _STEPS: Mapping[str, Callable[[Analysis, Content], StepResult]] = {
     "all": _switch_all,
     "intercept": _on_formula(lambda formula, on: replace(formula, intercept=on), "on"),
     "add": _on_formula(formulas.with_column, "column"),
-    "remove": _on_formula(formulas.without_column, "column"),
+    "remove": _on_formula(without_column, "column"),
     "form": _on_formula(formulas.with_form, "column", "form"),
     "baseline": _on_formula(formulas.with_baseline, "column", "level"),
     "interact": _on_formula(formulas.with_interaction, "first", "second"),

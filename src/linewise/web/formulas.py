@@ -8,6 +8,14 @@ from linewise.core.spec import FitSpec
 from linewise.data.source import Source
 from linewise.design.binding import bind
 from linewise.design.levels import factor_inner
+from linewise.formula.editing import (
+    predictor_columns,
+    settled,
+    substituted,
+    used_columns,
+    without_any_use,
+    without_column,
+)
 from linewise.formula.parser import parse, parse_variable
 from linewise.formula.syntax import Call, Chain, Dot, Name, Node, Text, columns_in, label, walk
 from linewise.formula.terms import Formula, Term, expand
@@ -52,16 +60,6 @@ def written(formula: Formula) -> str:
     """The text that :func:`read_formula` reads back. An empty model keeps its intercept, to stay a model."""
     text = str(formula if formula.terms else replace(formula, intercept=True))
     return text if formula.outcome != NO_OUTCOME else text.removeprefix(f"{NO_OUTCOME} ").removesuffix("~ 1")
-
-
-def predictor_columns(formula: Formula) -> list[str]:
-    """The columns of the terms and offsets."""
-    return columns_in(*formula.variables, *formula.offsets)
-
-
-def used_columns(formula: Formula) -> list[str]:
-    """The columns of the right side: also those of groups, their slopes, and instruments."""
-    return list(dict.fromkeys([*columns_in(*formula.all_variables, *formula.offsets), *formula.group_columns]))
 
 
 def outcome_columns(formula: Formula) -> list[str]:
@@ -119,20 +117,6 @@ def with_columns(formula: Formula, columns: Iterable[str]) -> Formula:
     """With all of these as predictors, apart from those that have a part in the model already."""
     taken = {*used_columns(formula), *outcome_columns(formula)}
     return settled(replace(formula, terms=(*formula.terms, *((Name(name),) for name in columns if name not in taken))))
-
-
-def without_column(formula: Formula, *columns: str) -> Formula:
-    """Without any term, offset, group's slope or instrument that uses one of these columns."""
-    is_spared = set(columns).isdisjoint
-    rest = _with_each_list(formula, lambda terms: [term for term in terms if is_spared(columns_in(*term))])
-    return settled(replace(rest, offsets=tuple(offset for offset in formula.offsets if is_spared(columns_in(offset)))))
-
-
-def without_any_use(formula: Formula, column: str) -> Formula:
-    """As :func:`without_column`, and without the groups that it makes."""
-    random = tuple(part for part in formula.random if column not in part.groups)
-    absorbed = tuple(grouping for grouping in formula.absorbed if column not in grouping)
-    return without_column(replace(formula, random=random, absorbed=absorbed), column)
 
 
 def with_form(formula: Formula, column: str, form: str) -> Formula:
@@ -212,39 +196,7 @@ def _entered(column: str, form: str) -> Node:
 
 def _with_variable(formula: Formula, column: str, new: Node) -> Formula:
     """With ``new`` in place of each variable that is made of this column alone."""
-    changed = _with_each_list(
-        formula, lambda terms: [tuple(new if columns_in(v) == [column] else v for v in term) for term in terms]
-    )
+    changed = substituted(formula, lambda variable: new if columns_in(variable) == [column] else variable)
     terms = changed.terms if new in changed.variables else (*changed.terms, (new,))
     offsets = tuple(offset for offset in formula.offsets if columns_in(offset) != [column])
     return settled(replace(changed, terms=terms, offsets=offsets))
-
-
-def _with_each_list(formula: Formula, change: Callable[[Iterable[Term]], Iterable[Term]]) -> Formula:
-    """With a change made wherever the formula lists terms."""
-    return replace(
-        formula,
-        terms=tuple(change(formula.terms)),
-        random=tuple(replace(part, terms=tuple(change(part.terms))) for part in formula.random),
-        instrumented=tuple(change(formula.instrumented)),
-        instruments=tuple(change(formula.instruments)),
-    )
-
-
-def settled(formula: Formula) -> Formula:
-    """With each term once, main effects first, and without the parts that an edit has left empty."""
-    formula = _with_each_list(formula, _distinct)
-    confounded, terms = set(map(frozenset, formula.instrumented)), set(map(frozenset, formula.terms))
-    instrumented = tuple(term for term in formula.terms if frozenset(term) in confounded)
-    instruments = tuple(term for term in formula.instruments if frozenset(term) not in terms)
-    if not (instrumented and instruments):
-        instrumented = instruments = ()
-    random = tuple(dict.fromkeys(part for part in formula.random if part.intercept or part.terms))
-    return replace(formula, random=random, instrumented=instrumented, instruments=instruments)
-
-
-def _distinct(terms: Iterable[Term]) -> list[Term]:
-    distinct: dict[frozenset[Node], Term] = {}
-    for term in terms:
-        distinct.setdefault(frozenset(term), tuple(dict.fromkeys(term)))
-    return sorted(distinct.values(), key=len)

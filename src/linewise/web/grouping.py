@@ -5,10 +5,11 @@ from dataclasses import replace
 from linewise.core.errors import LinewiseError
 from linewise.core.words import listed
 from linewise.formula.bars import Grouping
+from linewise.formula.editing import settled
 from linewise.formula.syntax import Name
 from linewise.formula.terms import Formula, RandomTerm, Term
 from linewise.web.analysis import Content
-from linewise.web.formulas import outcome_columns, settled, term_text, term_title
+from linewise.web.formulas import outcome_columns, term_text, term_title
 
 # How all the groups of a model enter: one formula cannot have both.
 RANDOM, ABSORBED = "random", "absorbed"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 
@@ -31,6 +32,8 @@ from linewise.web.memo import Memo
 MOST_LEVELS = 200
 _MOST_NUMERIC_LEVELS = 50
 _BARS = 16
+# A streamed file's cells are kept up to this size, so that the histograms and the grid need no more passes.
+_KEPT_BYTES = 2**28
 # Of a table that is too large to hold, so many cells are kept around the rows that are looked at.
 _BLOCK_CELLS = 2**21
 
@@ -113,11 +116,8 @@ class Overview:
         typed = open_source({column: [text]}, options).scan([column])
         kind, (chunk,) = scan.info[column].kind, (load() for load in typed.loaders())
         (value,) = _texts(chunk.columns[column], typed.info[column])
-        if (
-            value is None
-            or (typed.info[column].kind == "date") != (kind == "date")
-            or typed.info[column].kind == "text"
-        ):
+        found = typed.info[column].kind
+        if value is None or found == "text" or (found == "date") != (kind == "date"):
             wanted = "a date" if kind == "date" else "a number"
             raise DataError(f"{column} needs {wanted}; got “{text}”. Type it as the file writes them.")
         return value
@@ -135,7 +135,10 @@ class Overview:
 
     def _read(self) -> _Contents:
         names, left_out = chosen_columns(self.source, None)
-        scan, sums, doubts = readable_columns(self.source, names)
+        # The copy shares what is known of the file, and leaves the fits, of which many are kept, their smaller room.
+        roomy = copy(self.source)
+        roomy.kept_bytes = _KEPT_BYTES
+        scan, sums, doubts = readable_columns(roomy, names)
         ranges = {name: (own.spread.low, own.spread.high) for name, own in sums.items() if own.spread}
         shapes = scan.reduce(partial(_shapes, ranges), _merged)
         columns = {name: _summary(name, own, scan.info[name], shapes.get(name)) for name, own in sums.items()}

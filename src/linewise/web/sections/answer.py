@@ -22,7 +22,9 @@ _FIGURES = {
     "path": "The path of the penalty",
     "groups": "Each group's line",
     "group_effects": "The groups' effects",
+    "quantiles": "Several quantiles",
 }
+_OWN_FIGURES = {"shrinkage": ("path",), "mixed": ("groups", "group_effects")}
 _OF_RESIDUALS = {"diagnostics": "Diagnostics", "residuals": "Distribution and order"}
 # The options that a tick sets, each with its title and its default.
 _LAYERS = {
@@ -69,19 +71,12 @@ def lesson(analysis: Analysis, _: Settings) -> Iterator[Block]:
 def figure(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     """A figure of the fit."""
     fit = analysis.result.fit
-    # Where a kind of model has a figure of its own, that leads.
-    leading = {"path": fit.shrinkage}
-    present = {
-        "groups": fit.random,
-        "group_effects": fit.random,
-        "null": fit.has_errors,
-        "quantiles": fit.estimator.sweep(fit),
-        **leading,
-    }
-    kinds = sorted(
-        (k for k in KINDS if k not in _OF_RESIDUALS and present.get(k, True)), key=lambda k: k not in leading
-    )
-    kind = settings.choice("kind", "Show", {kind: _FIGURES.get(kind, kind.capitalize()) for kind in kinds})
+    own = [kind for feature in fit.features for kind in _OWN_FIGURES.get(feature, ())]
+    kinds = ["fit", "coefficients", *(["null"] if fit.has_errors else []), *own]
+    kinds += ["quantiles"] if fit.estimator.sweep(fit) else []
+    # Shrunken coefficients are read from their path, so that figure leads.
+    kinds.sort(key=lambda kind: kind != "path")
+    kind = settings.choice("kind", "Show", {kind: _FIGURES[kind] for kind in kinds})
     make, taken = KINDS[kind]
     drawable = {"band": fit.has_errors, "limits": fit.scatter is not None}
     layers = [name for name in taken if name in _LAYERS and drawable.get(name, True)]

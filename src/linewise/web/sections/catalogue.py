@@ -7,10 +7,11 @@ from typing import NamedTuple
 from linewise.core.spec import FitSpec
 from linewise.estimators.estimator import Estimator
 from linewise.estimators.selection import estimator_type
+from linewise.formula.editing import predictor_columns
 from linewise.formula.terms import Formula
 from linewise.web.analysis import Analysis, Content
 from linewise.web.blocks import Block
-from linewise.web.formulas import completed, outcome_columns, predictor_columns
+from linewise.web.formulas import completed, outcome_columns
 from linewise.web.sections import answer, code, data, laboratory, parts, prediction, tables
 from linewise.web.sections.settings import Settings
 
@@ -35,12 +36,12 @@ def _never(_: Asked) -> bool:
 
 
 def _has_errors(asked: Asked) -> bool:
-    return "penalty" not in asked.kind.options
+    return asked.kind.has_errors
 
 
 def _can_be_resampled(asked: Asked) -> bool:
     """Whether its rows can be taken out or drawn again, one by one or by clusters."""
-    return _has_errors(asked) and not (asked.formula.random or asked.spec.impute)
+    return asked.kind.has_errors and asked.kind.has_independent_rows and not asked.spec.impute
 
 
 def _has_coefficients_to_test(asked: Asked) -> bool:
@@ -55,10 +56,17 @@ def _is_a_regression(asked: Asked) -> bool:
     return not asked.kind.compares_methods
 
 
+def _is_one_fit(asked: Asked) -> bool:
+    return not (asked.spec.impute or asked.spec.select)
+
+
+def _can_be_validated(asked: Asked) -> bool:
+    return not (asked.formula.instrumented or asked.spec.impute)
+
+
 def _is_ordinary(asked: Asked) -> bool:
     """Whether it is one fit with tests, to rows that have no groups or instruments."""
-    is_one_fit = not (asked.spec.impute or asked.spec.select)
-    return asked.kind.structure == "plain" and _has_errors(asked) and _is_a_regression(asked) and is_one_fit
+    return asked.kind.structure == "plain" and _has_errors(asked) and _is_a_regression(asked) and _is_one_fit(asked)
 
 
 def _is_a_curve(asked: Asked) -> bool:
@@ -112,7 +120,7 @@ SECTIONS: Mapping[str, Section] = {
     "means": Section("tables", "Means and comparisons", tables.means, applies=_is_a_regression),
     "slopes": Section("tables", "Slopes by group", tables.slopes, applies=_is_a_regression),
     "levels": Section("tables", "Each group's effect", parts.group_effects, applies=lambda m: m.formula.group_columns),
-    "by": Section("tables", "The model in each group", tables.by_group, applies=lambda m: not m.spec.impute),
+    "by": Section("tables", "The model in each group", tables.by_group, applies=_is_one_fit),
     "effects": Section("tables", "Effect sizes and overlap", tables.effect_sizes, applies=_has_errors),
     "agreement": Section(
         "tables", "Agreement of two methods", laboratory.limits_of_agreement, applies=_is_two_measurements, draws=True
@@ -126,9 +134,7 @@ SECTIONS: Mapping[str, Section] = {
     "sensitivity": Section(
         "checks", "Does the answer hold under other methods?", answer.sensitivity, applies=_has_errors
     ),
-    "validation": Section(
-        "checks", "How well does it predict?", answer.validation, applies=lambda m: not m.formula.instrumented
-    ),
+    "validation": Section("checks", "How well does it predict?", answer.validation, applies=_can_be_validated),
     "comparison": Section("compare", "Side by side", tables.comparison, _always),
     "row": Section("predict", "For one row", prediction.one_row, _always),
     "file": Section("predict", "For a file", prediction.from_file, _always),

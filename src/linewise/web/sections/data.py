@@ -6,6 +6,7 @@ from linewise.api.exploration import explore
 from linewise.core.document import Paragraph
 from linewise.describe.summaries.table_one import MOST_GROUPS
 from linewise.documents.sections.exploration import gaps_document
+from linewise.formula.editing import used_columns
 from linewise.narrative import exploration
 from linewise.narrative.phrases.names import column_names
 from linewise.plots.exploration import exploration_sheet
@@ -49,6 +50,6 @@ def gaps(analysis: Analysis, settings: Settings) -> Iterator[Block]:
 
 def _columns(analysis: Analysis, settings: Settings) -> list[str] | None:
     terms = analysis.terms
-    used = [*formulas.outcome_columns(terms), *formulas.used_columns(terms)]
+    used = [*formulas.outcome_columns(terms), *used_columns(terms)]
     is_narrowed = len(used) > 1 and settings.choice("columns", "Columns", {True: "The model's", False: "All"})
     return used if is_narrowed else None

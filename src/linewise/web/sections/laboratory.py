@@ -12,6 +12,7 @@ from linewise.core.document import Callout, Code, Gallery, Paragraph
 from linewise.core.errors import LinewiseError
 from linewise.core.tables import Flavour
 from linewise.documents.laboratory.agreement import compared_along
+from linewise.formula.editing import predictor_columns
 from linewise.inference.laboratory.agreement import agreed
 from linewise.narrative.kinds.method_comparison import is_comparison
 from linewise.plots.kinds import sheet_of
@@ -48,7 +49,7 @@ def two_methods(analysis: Analysis, settings: Settings) -> Iterator[Block]:
 def limits_of_agreement(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     """Bland and Altman's bias and limits for the outcome and its one predictor, with no line."""
     percent, terms = settings.choice("percent", "Differences", _DIFFERENCES), analysis.terms
-    new, old = formulas.outcome_columns(terms)[0], formulas.predictor_columns(terms)[0]
+    new, old = formulas.outcome_columns(terms)[0], predictor_columns(terms)[0]
     found = agreement(analysis.table.source, new, old, percent=percent, **analysis.spec.options())
     yield Paragraph(
         "This is for two columns that measure the same thing. For their line, choose a method under “Fitted by”."
@@ -59,7 +60,7 @@ def limits_of_agreement(analysis: Analysis, settings: Settings) -> Iterator[Bloc
 def standard_curve(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     """What the curve can measure, and typed readings converted."""
     terms, columns = analysis.terms, analysis.table.contents.columns.values()
-    signal, known = formulas.outcome_columns(terms)[0], formulas.predictor_columns(terms)[0]
+    signal, known = formulas.outcome_columns(terms)[0], predictor_columns(terms)[0]
     typed = settings.text("measured", f"Readings of {signal} to convert", "with spaces between")
     replicates = settings.choice("replicates", "Each is", _REPLICATES)
     taken = (signal, known, *analysis.table.source.index_columns)

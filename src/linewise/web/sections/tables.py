@@ -21,6 +21,7 @@ from linewise.documents.sections.publication.side_by_side import comparison_grid
 from linewise.documents.sections.publication.style import TableStyle, table_style
 from linewise.documents.sections.results import comparison_document
 from linewise.estimators.pipeline import factor_offered
+from linewise.formula.editing import used_columns
 from linewise.formula.syntax import Name, label
 from linewise.inference.grouped import fit_groups
 from linewise.inference.hypotheses.comparison import compare as compare_results
@@ -144,7 +145,7 @@ def bootstrap(analysis: Analysis, _: Settings) -> Iterator[Block]:
 
 def by_group(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     """The same model, fitted to each group of rows by itself."""
-    used = {*formulas.outcome_columns(analysis.terms), *formulas.used_columns(analysis.terms)}
+    used = {*formulas.outcome_columns(analysis.terms), *used_columns(analysis.terms)}
     names = [c.name for c in analysis.table.contents.columns.values() if len(c.levels or ()) > 1 and c.name not in used]
     by = settings.optional("by", "Groups", names[:_MOST_LISTED], "Choose…")
     if by is None:

@@ -115,7 +115,7 @@ function columnsField(field, { table }) {
     const others = columnNames(table).filter((name) => name === chosen[at] || !chosen.includes(name));
     return labelled(title, select(idOf(field) + (at ? "-second" : ""), [[null, "None"], ...others], chosen[at], set));
   };
-  return [list(0, field.title), chosen.length > 0 && list(1, "And in a second way")];
+  return [list(0, field.title), field.takes_two && chosen.length > 0 && list(1, "And in a second way")];
 }
 
 // A condition has no column of its own.
