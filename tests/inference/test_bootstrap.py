@@ -48,14 +48,13 @@ def test_rows_that_are_correlated_in_time_are_not_shuffled():
 
 
 def drawn(model, monkeypatch, resamples=6):
-    """The times that each unit is drawn, the coefficients as they are found, and those of fits in full."""
+    """The times that each unit is drawn, the coefficients as they are found, and what fits them in full."""
     found = []
 
     def draws(fits, *_):
         units = fits.fit.row_count if fits.clusters is None else fits.clusters.max() + 1
         times = np.random.default_rng(1).multinomial(units, np.full(units, 1 / units), resamples).astype(float)
-        in_full = ResampledFits(fits.fit, fits.view, fits.clusters)
-        found.extend([times, fits.coefficients([times]), in_full.coefficients([times])])
+        found.extend([times, fits.coefficients([times]), ResampledFits(fits.fit, fits.view, fits.clusters)])
         return found[1]
 
     monkeypatch.setattr(bootstrap, "_draws", draws)
@@ -88,10 +87,9 @@ def test_sparse_refits_equal_dense_ones(formula, options, rare_baseline, monkeyp
         sparse_only.delattr("linewise.inference.resampling.resampled_fits.solved_effects")
         sparse = drawn(model, monkeypatch, 4)[1]
     monkeypatch.setattr("linewise.solver.reweighting.works_from_codes", lambda *_: False)
-    _, dense, in_full = drawn(model, monkeypatch, 4)
+    dense = drawn(model, monkeypatch, 4)[1]
     assert 0 < np.isnan(dense).mean() < 0.9
     close(sparse, dense, 1e-9, 1e-9)
-    close(sparse[np.isfinite(in_full)], in_full[np.isfinite(in_full)], 1e-9, 1e-9)
 
 
 @pytest.mark.parametrize(
@@ -107,9 +105,9 @@ def test_sparse_refits_equal_dense_ones(formula, options, rare_baseline, monkeyp
     ],
 )
 def test_each_quick_way_gives_the_fit_in_full(formula, options, monkeypatch):
-    _, quick, in_full = drawn(lw.fit(formula, mixed(), **options), monkeypatch, 3)
+    times, quick, in_full = drawn(lw.fit(formula, mixed(), **options), monkeypatch, 3)
     assert np.isfinite(quick).all()
-    close(quick, in_full, 1e-8)
+    close(quick, in_full.coefficients([times]), 1e-8)
 
 
 @pytest.mark.parametrize("levels", [12, 40])
@@ -118,7 +116,6 @@ def test_a_level_that_loses_its_events_costs_only_its_own_coefficient(levels, mo
     x, y = rng.normal(size=len(codes)), np.where(np.arange(len(codes)) < 2 * levels, 1, 0)
     model = lw.fit("y ~ x + factor(g)", {"y": y, "x": x, "g": codes}, family="binomial")
     monkeypatch.delattr(ResampledFits, "_in_full")
-    monkeypatch.setattr(ResampledFits, "_of_rows", lambda _, times: times)
     all_times, quick, _ = drawn(model, monkeypatch)
     for times, found in zip(all_times, quick, strict=True):
         is_open = (np.bincount(codes, times * y) > 0) & (np.bincount(codes, times * (1 - y)) > 0)

@@ -98,3 +98,10 @@ def test_a_saved_model_still_explains_what_was_assumed(tmp_path):
 def test_a_quantile_is_rough_only_below_the_rows_that_it_asks_for(rows, rough):
     model = lw.fit("y ~ x", {"x": X[:rows], "y": Y[:rows]}, method="quantile", quantile=0.9)
     assert any("about 50 rows" in notice.text for notice in model.notices) == rough
+
+
+def test_weights_from_the_signal_are_not_taken_for_those_from_the_concentration():
+    known = np.repeat([1.0, 2, 5, 10, 20, 50], 3)
+    rows = {"conc": known, "signal": known * np.random.default_rng(0).normal(1, 0.03, len(known))}
+    assert len(lw.calibrate("signal ~ conc", rows, weights="1/conc^2").weightings) == 3
+    assert len(lw.calibrate("signal ~ conc", rows, weights="1/signal^2").weightings) == 0

@@ -9,7 +9,7 @@ from linewise.core.errors import FormulaError, OptionError
 from linewise.core.spec import FitSpec
 from linewise.core.words import listed
 from linewise.estimators.estimator import Estimator
-from linewise.estimators.registry import ESTIMATORS, OWN_OPTIONS
+from linewise.estimators.registry import ESTIMATORS, OWN_OPTIONS, registered
 from linewise.formula.parser import parse
 from linewise.formula.syntax import Call, Name
 from linewise.formula.terms import Structure, bends_in, expand, structure_of
@@ -33,8 +33,7 @@ def estimator_type(spec: FitSpec) -> type[Estimator]:
 
 
 def _kind(spec: FitSpec) -> type[Estimator] | None:
-    wanted = spec.family, spec.method, _structure(spec.formula)
-    return next((kind for kind in ESTIMATORS if wanted == (kind.family_name, kind.method, kind.structure)), None)
+    return registered(_structure(spec.formula), spec.method, spec.family)
 
 
 def _idle_options(kind: type[Estimator], spec: FitSpec) -> list[str]:

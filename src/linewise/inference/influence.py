@@ -1,6 +1,6 @@
 """Each row's residual, leverage and influence, in closed form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -13,13 +13,16 @@ from linewise.estimators.fitted_rows import FittedRows
 from linewise.solver.leverage import FULL_LEVERAGE
 
 
+def stacked(parts: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
+    """Tables with the same columns, one below another."""
+    return dict(parts[0]) if len(parts) == 1 else {name: np.concatenate([p[name] for p in parts]) for name in parts[0]}
+
+
 def per_row(fit: Fit, function: Callable[[FittedRows], dict[str, Floats]], purpose: str) -> dict[str, Array]:
     """A table with a line per fitted row, in the data's order, starting with ``row``. Imputed rows have none."""
     fit.data(purpose)
     parts = list(fit.where_observed().map(lambda view: {"row": view.rows.chunk.row_numbers, **function(view)}))
-    table: dict[str, Array] = (
-        dict(parts[0]) if len(parts) == 1 else {n: np.concatenate([p[n] for p in parts]) for n in parts[0]}
-    )
+    table = stacked(parts)
     if fit.spec.time_column is None and not fit.spec.difference:
         return table
     order = np.argsort(table["row"])
@@ -36,11 +39,8 @@ def influence(fit: Fit, dfbetas: bool = False) -> dict[str, Array]:
             "The influence table needs each row's leverage among the absorbed effects, and these are too many for "
             "that. Look at the residuals instead."
         )
-    measure = partial(_with_dfbetas, fit.coefficient_names) if dfbetas else row_influence
-    table = per_row(fit, partial(measure, fit.dispersion, fit.df_residual), "The influence table")
-    for name in fit.coefficient_names[: fit.first_shown]:
-        table.pop(f"dfbetas_{name}", None)
-    return table
+    measure = partial(_with_dfbetas, fit.coefficient_names[fit.first_shown :]) if dfbetas else row_influence
+    return per_row(fit, partial(measure, fit.dispersion, fit.df_residual), "The influence table")
 
 
 def row_influence(dispersion: float, df_residual: int, view: FittedRows) -> dict[str, Floats]:
@@ -66,7 +66,9 @@ def _measured(dispersion: float, df_residual: int, view: FittedRows) -> tuple[di
 
 
 def _with_dfbetas(names: tuple[str, ...], dispersion: float, df_residual: int, view: FittedRows) -> dict[str, Floats]:
-    root = view.predictor.solution.root
+    """``names`` are those of the last coefficients, which are the ones shown."""
+    solution = view.predictor.solution
+    root = solution.root[len(solution.kept) - len(names) :]
     lengths = np.linalg.norm(root, axis=1, keepdims=True)
     directions = (root / np.where(lengths > 0, lengths, np.nan)) @ view.per_unit(view.q)
     measures, own = _measured(dispersion, df_residual, view)

@@ -12,6 +12,7 @@ import scipy
 from scipy import special
 
 from linewise.core.arrays import Floats
+from linewise.solver.bisection import bisected
 
 _WIDEST, _POINTS, _BISECTIONS = 16.0, 800, 48
 # Beyond this many degrees of freedom the standard deviation is as good as known.
@@ -29,11 +30,8 @@ def range_critical(level: float, means: int, df: Floats) -> Floats:
     pairs = means * (means - 1) / 2
     low, high = (-math.sqrt(2) * special.stdtrit(df, (1 - level) / 2 / count) for count in (1, pairs))
     deviations = _deviations(df)
-    for _ in range(_BISECTIONS):
-        middle = np.sqrt(low * high)
-        is_above = _tail(middle, means, *deviations) < 1 - level
-        low, high = np.where(is_above, low, middle), np.where(is_above, middle, high)
-    return np.asarray(high)
+    logs = bisected(lambda q: _tail(np.exp(q), means, *deviations) < 1 - level, np.log(low), np.log(high), _BISECTIONS)
+    return np.exp(logs)
 
 
 def _tail(q: Floats, means: int, deviations: Floats, weights: Floats) -> Floats:

@@ -86,7 +86,7 @@ def summarise(result: Result) -> Stats:
             fit.n, fit.rank + fit.absorbed_parameters, fit.absorbed_parameters + intercept, *fit.sums_of_squares
         )
         # Each absorbed effect would swell the ratio, where F allows for it.
-        if fit.log_likelihood is None or fit.absorbed is not None:
+        if fit.log_likelihood is None or fit.groupings:
             del values["lr"]
     if fit.absorbed is not None and fit.absorbed.total is not None:
         values |= _with_effects(fit, fit.absorbed.total, values.get("r_squared", math.nan))

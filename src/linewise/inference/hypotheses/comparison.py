@@ -30,6 +30,9 @@ from linewise.inference.summary import deviance_test, summarise
 from linewise.passes.accounting import exclusion_notice
 from linewise.passes.preparing import prepare
 
+_TEST_COLUMNS = ("df", "f", "f_p", "lr", "lr_p")
+_ROBUST = Notice("F tests use the larger model's robust errors. A likelihood ratio cannot, so none is given there.")
+
 
 @dataclass(frozen=True)
 class Compared:
@@ -42,80 +45,85 @@ class Compared:
 
 def compare(results: Sequence[Result]) -> Compared:
     """Each model is tested against the one before it, where one of the two is a special case of the other."""
+    _require_comparable(results)
+    searches = [result.fit.search for result in results]
+    scales = _common_scale([result.fit for result in results])
+    given, notices = _on_shared_rows(results, scales)
+    notices += [Notice(f"In model {at}, {search.caveat}.") for at, search in enumerate(searches, 1) if search]
+    if scale := next(filter(None, scales), None):
+        text = (
+            "The outcomes differ in their transform, so the log-likelihood, AIC, BIC and leave-one-out error are all "
+            f"given for {scale.column} itself. R² and sigma are each on their model's own scale, and cannot be "
+            "compared."
+        )
+        notices.append(Notice(text))
+    results, corrections, on_likelihood = on_one_likelihood(given)
+    rows = list(map(_measures, results, scales, corrections))
+    tests, on_tests = _tests(given, [row["log_likelihood"] for row in rows])
+    table: Table = {
+        "model": [result.fit.spec.formula for result in results],
+        "n": np.array([result.fit.n for result in results]),
+        "df_residual": np.array([result.fit.df_residual for result in results]),
+        **{name: np.array([row[name] for row in rows], dtype=np.float64) for name in rows[0]},
+        **{name: np.array([test.get(name, math.nan) for test in tests], dtype=np.float64) for name in _TEST_COLUMNS},
+    }
+    return Compared(tuple(results), table, (*notices, *on_likelihood, *on_tests))
+
+
+def _require_comparable(results: Sequence[Result]) -> None:
     if len(results) < 2:
         raise LinewiseError("A comparison needs at least two models.")
-    fits = [result.fit for result in results]
-    for fit in fits:
-        fit.require("errors", "A comparison of models", "Validate each of them instead.")
-    if any(result.imputed for result in results):
+    for result in results:
+        result.fit.require("errors", "A comparison of models", "Validate each of them instead.")
+    if not all(result.is_observed for result in results):
         raise LinewiseError(
             "Each model imputes its own values, so models with impute have no rows in common to be compared on. Test "
             "the terms of the larger one with anova or test."
         )
-    if len(set(map(_setting, fits))) > 1:
+    if len({_setting(result.fit) for result in results}) > 1:
         raise LinewiseError(
             "Models can be compared only if their family, event, weights and differencing are the same. "
             "Refit them alike."
         )
-    scales = _common_scale(fits)
-    results, notices = _on_shared_rows(results, scales)
-    notices += [Notice(f"In model {at}, {fit.search.caveat}.") for at, fit in enumerate(fits, 1) if fit.search]
-    if any(scales):
-        column = next(scale.column for scale in scales if scale)
-        notices.append(
-            Notice(
-                "The outcomes differ in their transform, so the log-likelihood, AIC, BIC and leave-one-out error "
-                f"are all given for {column} itself. R² and sigma are each on their model's own scale, and cannot be "
-                "compared."
-            )
-        )
-    given = results
-    results, corrections, on_likelihood = on_one_likelihood(given)
-    notices += on_likelihood
-    rows = list(map(_measures, results, scales, corrections))
-    tests = [dict.fromkeys(("df", "f", "f_p", "lr", "lr_p"), math.nan) for _ in results]
-    any_robust = False
+
+
+def _tests(results: Sequence[Result], log_likelihoods: Sequence[float]) -> tuple[list[dict[str, float]], list[Notice]]:
+    """Each model's tests against the one before it, by column, and what a reader of them must know."""
+    tests, notices = [dict[str, float]()], list[Notice]()
     for at in range(1, len(results)):
-        small, large = sorted((at - 1, at), key=lambda place: _size(results[place].fit))
-        ratio = 2 * (rows[large]["log_likelihood"] - rows[small]["log_likelihood"])
-        is_mixed = any(fits[place].design.formula.random for place in (small, large))
-        if is_mixed:
-            found, on_boundary = mixed_tests(given[small], given[large], ratio)
-            notices += [BOUNDARY] if on_boundary and BOUNDARY not in notices else []
+        smaller, larger = sorted((at - 1, at), key=lambda place: _size(results[place].fit))
+        small, large, ratio = (
+            results[smaller],
+            results[larger],
+            2 * (log_likelihoods[larger] - log_likelihoods[smaller]),
+        )
+        are_independent = small.fit.has_independent_rows and large.fit.has_independent_rows
+        if are_independent:
+            found, on_boundary = _nested_tests(small.fit, large, ratio), False
         else:
-            found = _nested_tests(results[small].fit, results[large], ratio)
-        tests[at] |= found
+            found, on_boundary = mixed_tests(small, large, ratio)
+        tests.append(found)
         if not found:
             text = (
                 f"Models {at} and {at + 1} have no test: that needs one outcome, one kind of fit, and one "
                 "model to be a smaller case of the other."
             )
             notices.append(Notice(text))
-        elif is_mixed:
-            continue
-        elif not results[large].model_based:
-            any_robust |= results[large].covariance.kind != "classical"
-        elif not results[small].model_based:
+        elif on_boundary:
+            notices.append(BOUNDARY)
+        elif are_independent and large.covariance.kind != "classical":
+            notices.append(_ROBUST)
+        elif are_independent and large.model_based and not small.model_based:
             text = (
                 f"The test of models {at} and {at + 1} uses the classical errors of the larger one, model "
-                f"{large + 1}, though the smaller has robust or clustered errors. Give both the same."
+                f"{larger + 1}, though the smaller has robust or clustered errors. Give both the same."
             )
             notices.append(Notice(text))
-    if any_robust:
-        notices.append(
-            Notice("F tests use the larger model's robust errors. A likelihood ratio cannot, so none is given there.")
-        )
-    table: Table = {
-        "model": [result.fit.spec.formula for result in results],
-        "n": np.array([result.fit.n for result in results]),
-        "df_residual": np.array([result.fit.df_residual for result in results]),
-        **{name: np.array([row[name] for row in part], dtype=np.float64) for part in (rows, tests) for name in part[0]},
-    }
-    return Compared(tuple(results), table, tuple(notices))
+    return tests, [notice for at, notice in enumerate(notices) if notice not in notices[:at]]
 
 
 def _size(fit: Fit) -> int:
-    return fit.parameters + (fit.variance_parameters if fit.design.formula.random else 0)
+    return fit.parameters + (0 if fit.has_independent_rows else fit.variance_parameters)
 
 
 def _nested_tests(small: Fit, large: Result, likelihood_ratio: float) -> dict[str, float]:
@@ -133,7 +141,7 @@ def _nested_tests(small: Fit, large: Result, likelihood_ratio: float) -> dict[st
     if fit.has_dispersion or not classical:
         tests |= {"f": joint.f, "f_p": joint.p_value}
     # Absorbed effects swell a normal model's ratio, as they shrink its variance. F allows for them.
-    if classical and math.isfinite(likelihood_ratio) and not (fit.absorbed and fit.sums_of_squares):
+    if classical and math.isfinite(likelihood_ratio) and not (fit.groupings and fit.sums_of_squares):
         tests |= {"lr": max(likelihood_ratio, 0.0), "lr_p": chi_square_p_value(likelihood_ratio, df)}
     return tests
 
@@ -222,7 +230,7 @@ def _measures(result: Result, scale: OutcomeScale | None, correction: float) -> 
         squares, weight, jacobian = fit.reduce(partial(_sums, scale), add).tolist()
         jacobian = jacobian if math.isfinite(jacobian) else math.nan
         # A row of leverage 1 leaves this undefined: skipping it would score the models on different rows.
-        if fit.absorbed is None or fit.absorbed.exact_leverage:
+        if fit.has_exact_leverage:
             values["loo_rmse"] = math.sqrt(squares / weight)
         correction += jacobian
     elif scale is not None:

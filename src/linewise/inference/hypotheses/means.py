@@ -3,12 +3,11 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from linewise.core.arrays import Floats, Mask
+from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.errors import OptionError
 from linewise.core.options import choice
 from linewise.core.tables import Table
@@ -16,8 +15,9 @@ from linewise.estimators.links import IDENTITY
 from linewise.formula.syntax import Call, label
 from linewise.inference.estimates import Combined
 from linewise.inference.hypotheses.multiplicity import MOST_DIFFERENCES, jointly
-from linewise.inference.hypotheses.reference_grid import level_named, reference_grid
+from linewise.inference.hypotheses.reference_grid import ReferenceGrid, level_named, reference_grid
 from linewise.inference.hypotheses.slope_rows import slope_groups, slope_rows
+from linewise.inference.influence import stacked
 from linewise.inference.prediction.scales import OutcomeScale, outcome_scale, require_own_units
 from linewise.inference.result import Result
 
@@ -38,24 +38,22 @@ def adjusted_means(result: Result, factor: str, by: Factors = None, at: At = Non
     linear = _combined(result, rows, offsets).table(fit.spec.level)
     del linear["statistic"], linear["p_value"]
     transform, words = outcome_scale(fit), fit.vocabulary
-    table: dict[str, Any] = linear
     if fit.link is not IDENTITY and scale != "link":
-        table = _mapped(linear, fit.link.mean, fit.link.slope) | _scale_column(fit.link.mean_name, len(rows))
+        table, scale_name = _mapped(linear, fit.link.mean, fit.link.slope), fit.link.mean_name
     elif transform is not None and scale in _OWN_UNITS:
-        factor_of_mean = result.domain.smearing if scale == "mean" else 1.0
+        smearing = result.domain.smearing if scale == "mean" else 1.0
         table = _mapped(
-            linear,
-            partial(transform.back, factor=factor_of_mean),
-            partial(transform.back_slope, factor=factor_of_mean),
+            linear, partial(transform.back, factor=smearing), partial(transform.back_slope, factor=smearing)
         )
         centre = "mean" if scale == "mean" else _back_transformed_centre(words.centre, transform)
-        table |= _scale_column(f"{centre} of {transform.column}", len(rows))
+        scale_name = f"{centre} of {transform.column}"
     else:
+        table, scale_name = linear, _linear_scale(result)
         if transform is not None and transform.growth and scale == "model":
-            name = _back_transformed_centre(words.centre, transform).replace(" ", "_")
-            table |= _beside(name, linear, transform.back)
-        table |= _linear_scale(result, len(rows))
-    return _with_keys(grid.keys, table | _extrapolation(grid.extrapolated))
+            table |= _beside(
+                _back_transformed_centre(words.centre, transform).replace(" ", "_"), linear, transform.back
+            )
+    return _labelled(grid.keys, table, scale_name, grid.extrapolated)
 
 
 def pairwise(
@@ -70,61 +68,52 @@ def pairwise(
 ) -> Table:
     """Each later level less each earlier one, or less the control; adjusted within each group of ``by``."""
     scale, grid = _checked_scale(result, scale), reference_grid(result, [*_as_list(by), factor], at)
-    axis = grid.axes[-1]
-    adjust = _adjustment(adjust, against)
-    pairs = list(combinations(range(len(axis.labels)), 2))
-    if against is not None:
-        control = axis.labels.index(level_named(result, axis.node, axis.labels, against))
-        pairs = [(control, other) for other in range(len(axis.labels)) if other != control]
-    groups = math.prod(len(other.values) for other in grid.axes[:-1])
-    if not pairs:
-        raise OptionError(f"A comparison needs two values of {axis.name}. Give more in at.")
-    if groups * len(pairs) > MOST_DIFFERENCES[adjust]:
-        raise OptionError(
-            f"There are {groups * len(pairs):,} pairs; the limit is {MOST_DIFFERENCES[adjust]:,} for {adjust}, and "
-            f"{MOST_DIFFERENCES['holm']:,} for holm."
-        )
-    if slope is None:
-        rows, offsets = grid.rows()
-    else:
-        rows, offsets = slope_rows(grid, slope), np.zeros(groups * len(axis.labels))
-    first, second = np.array(pairs).T
-    link = result.fit.link
+    labels, link, adjust = grid.axes[-1].labels, result.fit.link, _adjustment(adjust, against)
+    earlier, later = _pairs(grid, against, adjust)
+    rows, offsets = grid.rows() if slope is None else (slope_rows(grid, slope), np.zeros(len(earlier) * len(labels)))
     # A difference in probits means little, so there the probabilities are compared, by the delta method.
     in_means = link is not IDENTITY and link.ratio is None and scale != "link" and slope is None
     if in_means:
         linear = _combined(result, rows, offsets).values
         gradients = np.nan_to_num(link.slope(linear))
         rows, offsets = rows * gradients[:, None], link.mean(linear) - gradients * (linear - offsets)
-    parts = []
-    for start in range(0, len(rows), len(axis.labels)):
-        later, earlier = start + second, start + first
-        parts.append(
-            _differences(
-                result, rows[later] - rows[earlier], offsets[later] - offsets[earlier], adjust, len(axis.labels)
-            )
-        )
-    table: dict[str, Any] = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    growth, ratio = _ratio_of(result)
+    families = [
+        _differences(result, rows[b] - rows[a], offsets[b] - offsets[a], adjust, len(labels))
+        for a, b in zip(earlier, later, strict=True)
+    ]
+    table, (growth, ratio) = stacked(families), _ratio_of(result)
     as_ratios = bool(growth) and scale in _OWN_UNITS
     if as_ratios:
         table |= _mapped(table, lambda x: np.exp(growth * x), lambda x: growth * np.exp(growth * x))
-        table |= _scale_column(ratio, groups * len(pairs))
-    elif in_means:
-        table |= _scale_column(link.mean_name, groups * len(pairs))
+    elif growth and scale == "model":
+        table |= _beside(ratio.replace(" ", "_"), table, lambda x: np.exp(growth * x))
+    scale_name = ratio if as_ratios else link.mean_name if in_means else _linear_scale(result)
+    *outer, (_, names) = grid.keys.items()
+    earlier, later, sign = earlier.ravel(), later.ravel(), "/" if as_ratios else "-"
+    contrasts = [f"{names[b]} {sign} {names[a]}" for a, b in zip(earlier, later, strict=True)]
+    keys = {name: [values[at] for at in later] for name, values in outer}
+    beyond = grid.extrapolated
+    return _labelled(keys, {"contrast": contrasts, **table}, scale_name, beyond[earlier] | beyond[later])
+
+
+def _pairs(grid: ReferenceGrid, against: Any, adjust: str) -> tuple[Ints, Ints]:
+    """The places in the grid of each pair's two groups; each of shape (families, pairs)."""
+    axis = grid.axes[-1]
+    levels = len(axis.labels)
+    if against is None:
+        earlier, later = np.triu_indices(levels, 1)
     else:
-        if growth and scale == "model":
-            table |= _beside(ratio.replace(" ", "_"), table, lambda x: np.exp(growth * x))
-        table |= _linear_scale(result, groups * len(pairs))
-    contrasts = [f"{axis.labels[b]} {'/' if as_ratios else '-'} {axis.labels[a]}" for a, b in pairs] * groups
-    outer = {
-        name: np.repeat(labels[:: len(axis.labels)], len(pairs)).tolist()
-        for name, labels in list(grid.keys.items())[:-1]
-    }
-    beyond = grid.extrapolated.reshape(groups, -1)
-    return _with_keys(
-        outer, {"contrast": contrasts, **table, **_extrapolation((beyond[:, first] | beyond[:, second]).ravel())}
-    )
+        control = axis.labels.index(level_named(grid.result, axis.node, axis.labels, against))
+        earlier, later = np.full(levels - 1, control), np.delete(np.arange(levels), control)
+    starts = np.arange(math.prod(len(other.values) for other in grid.axes[:-1]))[:, None] * levels
+    if not len(later):
+        raise OptionError(f"A comparison needs two values of {axis.name}. Give more in at.")
+    if (count := len(starts) * len(later)) > MOST_DIFFERENCES[adjust]:
+        raise OptionError(
+            f"There are {count:,} pairs; the limit is {MOST_DIFFERENCES[adjust]:,} for {adjust}, and "
+            f"{MOST_DIFFERENCES['holm']:,} for holm."
+        )
+    return starts + earlier, starts + later
 
 
 def group_slopes(result: Result, name: str, by: Factors = None, at: At = None) -> Table:
@@ -132,7 +121,7 @@ def group_slopes(result: Result, name: str, by: Factors = None, at: At = None) -
     grid = reference_grid(result, slope_groups(result, name) if by is None else _as_list(by), at)
     rows = slope_rows(grid, name)
     table = result.estimates.combine(rows).table(result.fit.spec.level)
-    return _with_keys(grid.keys, {**table, **_linear_scale(result, len(rows)), **_extrapolation(grid.extrapolated)})
+    return _labelled(grid.keys, table, _linear_scale(result), grid.extrapolated)
 
 
 def _combined(result: Result, rows: Floats, offsets: Floats) -> Combined:
@@ -203,25 +192,22 @@ def _beside(name: str, table: Mapping[str, Floats], function: Callable[[Floats],
     }
 
 
-def _linear_scale(result: Result, count: int) -> dict[str, Any]:
-    """A column that names the scale of the linear predictor, unless that is the outcome's own."""
+def _linear_scale(result: Result) -> str:
+    """The name of the linear predictor's scale; empty where that is the outcome's own."""
     fit, outcome = result.fit, result.fit.design.formula.outcome
-    if fit.link is IDENTITY and not isinstance(outcome, Call):
-        return {}
-    return _scale_column(fit.link.scale.format(outcome=label(outcome)), count)
-
-
-def _scale_column(name: str, count: int) -> dict[str, Any]:
-    return {"scale": [name] * count}
-
-
-def _extrapolation(beyond: Mask) -> dict[str, Any]:
-    return {"extrapolated": beyond} if beyond.any() else {}
+    is_own = fit.link is IDENTITY and not isinstance(outcome, Call)
+    return "" if is_own else fit.link.scale.format(outcome=label(outcome))
 
 
 def _as_list(names: Factors) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
 
 
-def _with_keys(keys: Mapping[str, list[str]], table: Table) -> Table:
-    return {**{f"`{name}`" if name in table else name: values for name, values in keys.items()}, **table}
+def _labelled(keys: Mapping[str, list[str]], numbers: Table, scale: str, extrapolated: Mask) -> Table:
+    """The numbers behind their groups' labels, then any ``scale``, and which are ``extrapolated`` if some are."""
+    table = dict(numbers)
+    if scale:
+        table["scale"] = [scale] * len(extrapolated)
+    if extrapolated.any():
+        table["extrapolated"] = extrapolated
+    return {f"`{name}`" if name in table else name: values for name, values in keys.items()} | table

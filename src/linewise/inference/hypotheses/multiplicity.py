@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
+import scipy
 from scipy import special
 
 from linewise.core.arrays import Floats, Mask
@@ -59,12 +60,9 @@ def _dunnett(sizes: Floats, df: Floats, level: float, correlation: Floats) -> tu
     A multivariate t is a random direction times a radius, whose square over k is F. So the tail is an average of F's
     over evenly spread directions, whatever the correlations (Somerville 1997).
     """
-    from scipy.optimize import brentq
-    from scipy.stats import qmc
-
     count = len(sizes)
     values, vectors = np.linalg.eigh(correlation)
-    directions = special.ndtri(qmc.Sobol(count, rng=0, bits=64).random_base2(_DIRECTIONS))
+    directions = special.ndtri(scipy.stats.qmc.Sobol(count, rng=0, bits=64).random_base2(_DIRECTIONS))
     root = vectors * np.sqrt(np.maximum(values, 0))
     # The largest |t| along each direction, at a radius of 1.
     reach = np.abs(directions @ root.T).max(axis=1) / np.linalg.norm(directions, axis=1)
@@ -79,6 +77,6 @@ def _dunnett(sizes: Floats, df: Floats, level: float, correlation: Floats) -> tu
     @cache
     def critical(degrees: float) -> float:
         bonferroni = t_critical(1 - (1 - level) / count, degrees)
-        return float(brentq(lambda size: tail(size, degrees) - (1 - level), 0, 2 * bonferroni))
+        return float(scipy.optimize.brentq(lambda size: tail(size, degrees) - (1 - level), 0, 2 * bonferroni))
 
     return np.array(list(map(tail, sizes, df))), np.array(list(map(critical, df.tolist())))

@@ -151,7 +151,7 @@ class StandardCurve:
         fit, spec = self.result.fit, self.result.fit.spec
         if not fit.log_likelihood or not isinstance(fit.design.formula.outcome, Name) or self.standards["x"].min() < 0:
             return []
-        if isinstance(fit.design.weights, Name):
+        if (own := fit.design.weights) is not None and (isinstance(own, Name) or columns_in(own) != [self.x.name]):
             return []
         without_blanks = narrowed(spec, f"{self.x} > 0") if self.standards["x"].min() == 0 else {}
         found = []

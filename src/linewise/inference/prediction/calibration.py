@@ -4,7 +4,6 @@ Under a yes/no outcome the same inversion gives the dose for a probability, such
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
@@ -19,6 +18,7 @@ from linewise.core.tables import Table
 from linewise.core.words import listed
 from linewise.data.chunk import Chunk
 from linewise.estimators.fitted_rows import FittedRows
+from linewise.estimators.least_squares import LeastSquares
 from linewise.formula.syntax import Name, columns_in
 from linewise.inference.distributions import f_p_value, t_critical
 from linewise.inference.estimates import JointTest
@@ -26,6 +26,7 @@ from linewise.inference.influence import per_row
 from linewise.inference.prediction.forecast import band, linear_estimates
 from linewise.inference.result import Result
 from linewise.passes.group_sums import GroupSums, group_codes
+from linewise.solver.bisection import bisected
 
 MOST_READINGS = 100_000
 # The limits of detection and of quantification, in standard deviations (ICH Q2).
@@ -84,16 +85,8 @@ class _Curve:
         inside = np.linspace(spread.low, spread.high, 129)
         steps = (spread.high - spread.low) * 2.0 ** np.arange(-12, 20, 0.25)
         near_zero = np.outer([spread.low, spread.high], 2.0 ** -np.arange(1, 80)).ravel()
-        points = np.unique(
-            np.concatenate(
-                [
-                    inside,
-                    spread.low - steps,
-                    spread.high + steps,
-                    near_zero[(near_zero < spread.low) | (near_zero > spread.high)],
-                ]
-            )
-        )
+        near_zero = near_zero[(near_zero < spread.low) | (near_zero > spread.high)]
+        points = np.unique(np.concatenate([inside, spread.low - steps, spread.high + steps, near_zero]))
         first, last = np.searchsorted(points, [spread.low, spread.high])
         fitted = self.at(points)["fit"]
         fitted[np.isinf(fitted)] = np.nan
@@ -110,25 +103,24 @@ def inverse(
     result: Result, y: Any, replicates: int = 1, weight: float | None = None, level: float | None = None
 ) -> Table:
     """For each reading, the x where the curve meets it, and the range of x whose prediction limits hold it."""
+    level = result.fit.spec.level if level is None else confidence_level(level)
     if result.fit.outcome == "yes_no":
         return _doses(result, y, replicates, weight, level)
     fit, (x, outcome) = result.fit, standard_columns(result)
     readings = readings_of(y, f"The readings of {outcome}")
     if weight is not None and not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
         raise OptionError(f"weight must be a positive number; got {weight!r}.")
-    level = fit.spec.level if level is None else confidence_level(level)
     weights = fit.design.weights if fit.design.weight_kind == "precision" else None
     own_weights = weights is None or columns_in(weights) == [x] != [fit.spec.weights]
     curve = _Curve(result, x, level, whole_number("replicates", replicates, 1) * (weight or 1))
     targets = fit.design.evaluator(Chunk(range(len(readings)), {outcome: readings})).floats(fit.design.formula.outcome)
     table = _read_off(curve, readings, targets)
-    table = {**table, "flag": _flags(curve, targets, np.asarray(table["x"]))}
     if not own_weights and weight is None:
         return {**table, **{name: np.full(len(readings), np.nan) for name in ("ci_low", "ci_high")}}
     return table
 
 
-def _doses(result: Result, y: Any, replicates: int, weight: float | None, level: float | None) -> Table:
+def _doses(result: Result, y: Any, replicates: int, weight: float | None, level: float) -> Table:
     fit, design = result.fit, result.fit.design
     fit.require("errors", "Reading a curve backwards", "Use an ordinary fit.")
     if design.levels or len(design.predictors) != 1:
@@ -141,10 +133,8 @@ def _doses(result: Result, y: Any, replicates: int, weight: float | None, level:
     probabilities = readings_of(y, "The probabilities")
     if ((probabilities <= 0) | (probabilities >= 1)).any():
         raise OptionError("A dose is read for a probability between 0 and 1. For the ED50, give 0.5.")
-    curve = _Curve(result, design.predictors[0], fit.spec.level if level is None else confidence_level(level), None)
-    targets = fit.link.linear(probabilities)
-    table = _read_off(curve, probabilities, targets)
-    return {**table, "flag": _flags(curve, targets, np.asarray(table["x"]))}
+    curve = _Curve(result, design.predictors[0], level, None)
+    return _read_off(curve, probabilities, fit.link.linear(probabilities))
 
 
 def is_invertible(result: Result) -> bool:
@@ -216,7 +206,8 @@ def _read_off(curve: _Curve, readings: Floats, targets: Floats) -> Table:
     spread = curve.result.domain.spreads[curve.x]
     outside = ~((estimate >= spread.low) & (estimate <= spread.high))
     extrapolated = np.ma.masked_array(outside, np.isnan(readings)) if np.isnan(readings).any() else outside
-    return {"y": readings, "x": estimate, "ci_low": low, "ci_high": high, "extrapolated": extrapolated}
+    found = {"y": readings, "x": estimate, "ci_low": low, "ci_high": high}
+    return {**found, "extrapolated": extrapolated, "flag": _flags(curve, targets, estimate)}
 
 
 def recovery(result: Result) -> dict[str, Array]:
@@ -245,7 +236,7 @@ def lack_of_fit(result: Result) -> JointTest:
     fit, (x, y) = result.fit, standard_columns(result)
     fit.data("The lack-of-fit test")
     fit.require_observed("The lack-of-fit test")
-    if fit.sums_of_squares is None and fit.estimator.structure != "bent":
+    if not isinstance(fit.estimator, LeastSquares):
         raise NoLackOfFitTest(
             f"There is no lack-of-fit test: it needs sums of squares, and {fit.vocabulary.model} has none."
         )
@@ -285,17 +276,16 @@ def standard_columns(result: Result) -> tuple[str, str]:
 
 
 def _solve(curve: _Curve, grid: Floats, targets: Floats) -> Floats:
+    """Shape (3, targets): where the curve meets each, and where its limits first exclude it on either side."""
     estimate = _crossing(curve, grid, targets)
 
     def excluded(limits: dict[str, Floats], y: Floats) -> Array:
         return (y < limits["pi_low"]) | (y > limits["pi_high"])
 
     outside = excluded(curve.at(grid), targets[:, None])
-    ends = []
-    for beyond, pick in ((grid < estimate[:, None], np.max), (grid > estimate[:, None], np.min)):
-        bound = pick(np.where(outside & beyond, grid, np.inf if pick is np.min else -np.inf), axis=1)
-        bound = np.where(np.isfinite(bound), bound, np.nan)
-        ends.append(_bisect(lambda x: excluded(curve.at(x), targets), estimate, bound))
+    below = np.fmax.reduce(np.where(outside & (grid < estimate[:, None]), grid, np.nan), axis=1)
+    above = np.fmin.reduce(np.where(outside & (grid > estimate[:, None]), grid, np.nan), axis=1)
+    ends = (bisected(lambda x: excluded(curve.at(x), targets), estimate, end, _BISECTIONS) for end in (below, above))
     return np.array([estimate, *ends])
 
 
@@ -304,15 +294,9 @@ def _crossing(curve: _Curve, grid: Floats, targets: Floats) -> Floats:
     sign = np.sign(fitted[-1] - fitted[0])
     after = np.searchsorted(np.maximum.accumulate(sign * fitted), sign * targets)
     padded = np.concatenate([[np.nan], grid, [np.nan]])
-    return _bisect(lambda x: sign * curve.at(x)["fit"] >= sign * targets, padded[after], padded[after + 1])
-
-
-def _bisect(is_past: Callable[[Floats], Array], before: Floats, past: Floats) -> Floats:
-    for _ in range(_BISECTIONS):
-        middle = (before + past) / 2
-        crossed = is_past(middle)
-        before, past = np.where(crossed, before, middle), np.where(crossed, middle, past)
-    return (before + past) / 2
+    return bisected(
+        lambda x: sign * curve.at(x)["fit"] >= sign * targets, padded[after], padded[after + 1], _BISECTIONS
+    )
 
 
 def _residual_sums(x: str, view: FittedRows) -> GroupSums:

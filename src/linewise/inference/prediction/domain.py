@@ -56,13 +56,10 @@ def _numbers_in(nodes: list[Node], design: Design) -> list[str]:
 def measure_domain(fit: Fit) -> Domain:
     """One pass over the fitted rows."""
     design = fit.design
-    names = [
-        *outcome_columns(design),
-        *numeric_columns(design),
-    ]
+    names = list(dict.fromkeys([*outcome_columns(design), *numeric_columns(design)]))
     scale = outcome_scale(fit)
     growth = 0.0 if scale is None else scale.growth
-    domain = fit.reduce(partial(_measure, design, list(dict.fromkeys(names)), growth), _merged)
+    domain = fit.reduce(partial(_measure, design, names, growth), _merged)
     total = fit.observations if design.weight_kind == "frequency" else fit.row_count
     return Domain(domain.spreads, domain.remoteness, domain.smearing / total if growth else 1.0)
 

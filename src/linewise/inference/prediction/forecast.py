@@ -21,6 +21,7 @@ from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import Name, columns_in
 from linewise.inference.distributions import t_critical
 from linewise.inference.estimates import Combined
+from linewise.inference.influence import stacked
 from linewise.inference.orthonormal import determined
 from linewise.inference.prediction.counts import count_limits
 from linewise.inference.prediction.domain import numeric_columns
@@ -225,9 +226,7 @@ def predict(
 
 def joined(parts: list[Predictions]) -> dict[str, Array]:
     """Predictions for several chunks as one table, with ``extrapolated`` as true, false or null."""
-    table: dict[str, Array] = (
-        parts[0] if len(parts) == 1 else {n: np.concatenate([p[n] for p in parts]) for n in COLUMNS}
-    )
+    table = stacked(parts)
     flags = table["extrapolated"]
     return {
         **table,

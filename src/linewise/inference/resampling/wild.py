@@ -5,7 +5,6 @@ its level with few clusters, where resampling whole clusters does not. Beyond le
 scores (Kline and Santos 2012).
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +14,7 @@ from linewise.core.tables import Table
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.inference.covariance.sandwich import scores_by_group
 from linewise.inference.result import Result
+from linewise.solver.bisection import bisected
 
 # Webb's (2023) six weights give enough distinct samples from as few as five clusters.
 _WEIGHTS = np.sqrt([0.5, 1, 1.5] * 2) * np.repeat([-1, 1], 3)
@@ -33,26 +33,20 @@ class _Resamples:
 
     terms: Floats
 
-    def p_value(self, distance: float) -> float:
-        """The share of resamples whose t is at least as large as the observed one, which counts as one of them."""
-        n0, n1, v0, v1, v2 = self.terms
-        variance = v0 + distance * (2 * v1 + distance * v2)
-        beyond = np.square(n0 + n1 * distance) >= distance**2 * variance * (1 - 1e-9)
-        return (np.count_nonzero(beyond) + 1) / (len(beyond) + 1)
+    def p_values(self, distances: Floats) -> Floats:
+        """At each distance, the share of resamples whose t is as large as the observed one, which counts as one."""
+        (n0, n1, v0, v1, v2), d = self.terms, distances[:, None]
+        beyond = np.square(n0 + n1 * d) >= d**2 * (v0 + d * (2 * v1 + d * v2)) * (1 - 1e-9)
+        shares: Floats = (np.count_nonzero(beyond, axis=1) + 1) / (len(n0) + 1)
+        return shares
 
-    def limit(self, side: int, alpha: float) -> float:
-        """The distance on one side at which the test begins to reject; NaN if it never does."""
-        inside, distances = 0.0, (side * 2.0**k for k in range(_MOST_DOUBLINGS))
-        outside = next((distance for distance in distances if self.p_value(distance) <= alpha), None)
-        if outside is None:
-            return math.nan
-        for _ in range(_BISECTIONS):
-            middle = (inside + outside) / 2
-            if self.p_value(middle) <= alpha:
-                outside = middle
-            else:
-                inside = middle
-        return outside
+    def limits(self, alpha: float) -> Floats:
+        """The positive and the negative distance at which the test begins to reject; NaN where it never does."""
+        outside = np.full(2, np.nan)
+        for power in range(_MOST_DOUBLINGS):
+            distances = np.array([1, -1]) * 2.0**power
+            outside = np.where(np.isnan(outside) & (self.p_values(distances) <= alpha), distances, outside)
+        return bisected(lambda distances: self.p_values(distances) <= alpha, np.zeros(2), outside, _BISECTIONS)
 
 
 def wild_cluster_table(
@@ -71,8 +65,8 @@ def wild_cluster_table(
         shares = np.array([np.bincount(groups, along * row) for row in view.q], dtype=np.float64).T
         drawn = _resampled(scores / error, shares, direction, resamples, seed)
         estimate, unit = solution.estimates[at], error * length
-        p_values[at] = drawn.p_value(estimate / unit)
-        low[at], high[at] = (estimate - unit * drawn.limit(side, alpha) for side in (1, -1))
+        p_values[at] = drawn.p_values(np.array([estimate / unit]))[0]
+        low[at], high[at] = estimate - unit * drawn.limits(alpha)
     return {**table, "p_value": p_values, "ci_low": low, "ci_high": high}
 
 
