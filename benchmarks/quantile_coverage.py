@@ -1,6 +1,6 @@
 """How often the 95% intervals of a quantile fit cover the truth.
 
-python benchmarks/quantile_coverage.py [rows|clusters|ties] [--samples 2000]
+python benchmarks/quantile_coverage.py [rows|others|clusters|ties] [--samples 2000]
 
 Each figure is the share of intervals that hold the true value, over the samples and all coefficients but the intercept.
 """
@@ -41,6 +41,31 @@ def heavy_tails(rng, n, quantile):
     return "y ~ .", {**{name: rng.normal(size=n) for name in "abcde"}, "y": rng.standard_t(3, n)}, [0] * 5
 
 
+def uniform(rng, n, quantile):
+    """Two correlated predictors, and errors that stop short at both ends."""
+    x, z = rng.normal(size=(2, n))
+    return "y ~ x + z", {"x": x, "z": x + z / 2, "y": rng.uniform(-1, 1, n)}, [0, 0]
+
+
+def outliers(rng, n, quantile):
+    """Three predictors, and a tenth of the errors five times as large as the rest."""
+    y = rng.normal(size=n) * np.where(rng.random(n) < 0.1, 5, 1)
+    return "y ~ .", {**{name: rng.uniform(size=n) for name in "abc"}, "y": y}, [0] * 3
+
+
+def costs(rng, n, quantile):
+    """Gamma outcomes in proportion to a skewed predictor, and to a group that holds a third of the rows."""
+    x, group = rng.lognormal(0, 0.5, n), np.arange(n) % 3 == 0
+    y = (1 + x + group) * rng.gamma(2, 1, n)
+    return "y ~ x + g", {"x": x, "g": group * 1.0, "y": y}, [stats.gamma.ppf(quantile, 2)] * 2
+
+
+def weighted(rng, n, quantile):
+    """A curve, Gumbel's errors and a survey's weights."""
+    x = rng.uniform(-1, 1, n)
+    return "y ~ x + I(x^2)", {"x": x, "y": x**2 + rng.gumbel(size=n), "w": rng.uniform(1, 4, n)}, [0, 1]
+
+
 def clustered(rng, count, quantile, size=10, uneven=False):
     """A treatment given to whole clusters and a predictor within them; half of the variance is between clusters."""
     cluster = np.repeat(np.arange(count), rng.geometric(1 / size, count) if uneven else size)
@@ -62,6 +87,12 @@ SUITES = {
         (30, 100, 300, 1000),
         (0.1, 0.25, 0.5, 0.75, 0.9),
     ),
+    # No constant of the method was chosen with these.
+    "others": (
+        {"uniform": uniform, "outliers": outliers, "costs": costs, "weighted": weighted},
+        (50, 200),
+        (0.1, 0.25, 0.5, 0.75, 0.9),
+    ),
     "clusters": (
         {"of 10": clustered, "uneven": partial(clustered, uneven=True), "of 2,000": partial(clustered, size=2000)},
         (8, 30),
@@ -75,8 +106,9 @@ def coverage(make, size, quantile, samples, rng):
     covered = []
     for _ in range(samples):
         formula, data, truth = make(rng, size, quantile)
-        cluster = "cluster" if "cluster" in data else None
-        table = lw.fit(formula, data, method="quantile", quantile=quantile, cluster=cluster).coefficients[1:]
+        options = {"cluster": "cluster"} if "cluster" in data else {}
+        options |= {"weights": "w", "weight_kind": "sampling"} if "w" in data else {}
+        table = lw.fit(formula, data, method="quantile", quantile=quantile, **options).coefficients[1:]
         covered.append((table["ci_low"].to_numpy() <= truth) & (truth <= table["ci_high"].to_numpy()))
     return 100 * np.mean(covered)
 

@@ -168,7 +168,10 @@ def submodel(dataset: Dataset, family: DiscreteFamily, terms: Sequence[Term]) ->
     if not design.plan.names:
         return dataset.reduce(lambda rows: step_from(family, np.zeros(0), np.zeros(0), rows)[1], add), 0
     fitted = converge(dataset, family, first_step(dataset, family))
-    return fitted.kernel, fitted.solution.rank + sum(map(len, design.certain.values()))
+    if not design.certain:
+        return fitted.kernel, fitted.solution.rank
+    # Infinite coefficients count too, and a certain level has one in each term that it enters.
+    return fitted.kernel, first_step(dataset.with_design(replace(design, certain={})), family).rank
 
 
 def step_from(

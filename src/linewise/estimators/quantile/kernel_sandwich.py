@@ -2,8 +2,11 @@
 
 It is the sandwich H⁻¹JH⁻¹ (Koenker 2005, section 3.2.3). H weights each row by the density of its error at the fit,
 which a normal kernel estimates. As in Brown and Wang's (2005) induced smoothing, a row's bandwidth follows the standard
-error of its own fitted value, so it adapts to a group with another spread or with few rows. The constants were chosen
-by simulation: see benchmarks/quantile_coverage.py.
+error of its own fitted value, so it adapts to a group with another spread or with few rows.
+
+In a small table the plain sandwich errs in three ways, which are corrected: the kernel smooths the density's slope and
+curvature away, the inverse of a noisy H is too large, and the noise itself needs an allowance. The sizes of the
+corrections were chosen by simulation, and benchmarks/quantile_coverage.py tries them on other designs too.
 """
 
 import math
@@ -23,7 +26,13 @@ from linewise.solver.solution import Solution
 # Densities come from a sample of about this many rows, or this many to a coefficient if that is more.
 SAMPLE_ROWS, _ROWS_PER_COEFFICIENT = 12_000, 300
 # The r rows that the fit passes through were put there by it, and count for this share of a row.
-_OWN_SHARE = 0.6
+_OWN_SHARE = 0.5
+# A bandwidth is this many standard errors, times this power of the rows that a fitted value rests on.
+_WIDTH, _WIDTH_POWER = 1.3, 0.2
+# A row's weight in H grows by this share of its leverage there.
+_LEVERAGE_SHARE = 1 / 3
+# The density's local shape is drawn towards a flat one by this many rows.
+_FLAT_ROWS = 2
 _ITERATIONS = 5
 
 
@@ -89,17 +98,17 @@ def sandwich(sample: ResidualSample, quantile: float) -> Sandwich:
     # Ties matter once their share nears the sampling error of a share.
     share_error = math.sqrt(score_variance * float(np.average(unit_variances, weights=points.weights)))
     step = min(1.0, tied / share_error) * _off_fit_quantile(sample, 2 * share_error)
-    # Bandwidths in standard errors. They grow with the sixth root of the rows, which gives Hall and Sheather's rate.
-    multiples = (score_variance / unit_variances) ** (1 / 6) / np.cbrt(sample.held.chances)
-    weights = points.weights / _smoothing_bias(quantile, multiples * np.sqrt(score_variance * unit_variances))
-    weights[on_fit] *= 1 - (1 - _OWN_SHARE) * len(meat) / fitted_units
+    chances = sample.held.chances
+    multiples = _WIDTH * (score_variance * chances / unit_variances) ** _WIDTH_POWER / np.sqrt(chances)
+    shares, counts = np.where(on_fit, 1 - (1 - _OWN_SHARE) * len(meat) / fitted_units, 1), units * chances
     variances = unit_variances * (2 * _off_fit_quantile(sample, 0.5)) ** 2
     for _ in range(_ITERATIONS):
         bandwidths = np.sqrt(multiples**2 * variances + step**2 / 6)
-        densities = _densities(points.y / bandwidths, units * sample.held.chances) / bandwidths
-        bread = np.linalg.inv(points.products(weights * densities))
+        densities, noise = _densities(points.y / bandwidths, shares * counts)
+        bread = _bread(points, points.weights * shares * densities / bandwidths, counts)
         matrix = score_variance * bread @ meat @ bread
         variances = np.maximum(points.quadratic_forms(matrix), 1e-12 * variances)
+    bread, matrix = bread * math.sqrt(1 + noise), matrix * (1 + noise)
     steps = _step_covariance(sample, quantile, inverse, unit_variances) * step**2 if step else 0 * matrix
     factor, remoteness = columns.factor, sample.held.remoteness
     lone = np.flatnonzero((units == 1) & (remoteness * points.weights > FULL_LEVERAGE))
@@ -108,24 +117,26 @@ def sandwich(sample: ResidualSample, quantile: float) -> Sandwich:
     return Sandwich(bread, matrix + steps, steps, tied if tied >= share_error else 0.0, directions)
 
 
-def _densities(distances: Floats, counts: Floats) -> Floats:
-    """The normal kernel at residuals given in bandwidths, less its excess where their density slopes.
+def _densities(distances: Floats, counts: Floats) -> tuple[Floats, float]:
+    """Each row's share of the density at the fit, for residuals in bandwidths; and one over the rows near the fit.
 
-    If the rows near the fit lean to one side by m bandwidths, the kernel is too high by exp(m²/2). The correction is
-    squared, because in small samples the estimate itself leans toward the dense side by about as much.
+    The density is log-quadratic near the fit (Loader 1996): the normal kernel, corrected by the mean and the variance
+    of the residuals under it. A fit leans towards the dense side, so the mean's correction is made once more.
     """
     distances = np.clip(distances, -6, 6)
     kernel = np.exp(-0.5 * distances**2)
-    lean = (kernel * counts) @ distances / (kernel @ counts + 2)
-    return kernel * (math.exp(-(lean**2)) / math.sqrt(2 * math.pi))
+    near = kernel * counts
+    total = float(near.sum()) + _FLAT_ROWS
+    mean = float(near @ distances) / total
+    # Among ties the variance could vanish.
+    variance = max(0.25, (float(near @ distances**2) + _FLAT_ROWS) / total - mean**2)
+    return kernel * math.exp(-(mean**2) * (1 / variance + 1) / 2) / math.sqrt(2 * math.pi * variance), 1 / total
 
 
-def _smoothing_bias(quantile: float, share_errors: Floats) -> Floats:
-    """A kernel flattens a normal density by this ratio: it is too low at the median and too high in a tail."""
-    z = float(special.ndtri(quantile))
-    widening = 1 + share_errors**2 * 2 * math.pi * math.exp(z * z)
-    bias: Floats = np.exp(z * z * (1 - 1 / widening) / 2) / np.sqrt(widening)
-    return bias
+def _bread(points: Points, weights: Floats, counts: Floats) -> Floats:
+    """The inverse of X'WX, less its excess where few rows carry the ``weights``. Each row is ``counts`` draws."""
+    leverage = weights / counts * points.quadratic_forms(np.linalg.inv(points.products(weights)))
+    return np.linalg.inv(points.products(weights * (1 + _LEVERAGE_SHARE * leverage)))
 
 
 def _off_fit_quantile(sample: ResidualSample, share: float) -> float:
