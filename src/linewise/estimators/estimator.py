@@ -226,24 +226,23 @@ class Estimator(ABC):
 
     def group_effects(self, fit: "Fit") -> Table | None:
         """``group, level, term, estimate, std_error`` for each group's own effect; None for a model with no groups."""
-        return None if fit.absorbed is None else fit.absorbed.table(fit)
+        return None
 
     def in_groups(self, fit: "Fit", rows: Rows) -> InGroups:
         """New or fitted rows, ready to be predicted in their own groups."""
-        return InGroups(rows.block) if fit.absorbed is None else fit.absorbed.in_groups(fit, rows)
+        return InGroups(rows.block)
 
     def require_known_groups(self, fit: "Fit", chunk: Chunk) -> None:
         """Refuse new rows of a group that was not fitted, where that leaves them with no prediction."""
-        if fit.absorbed is not None:
-            fit.absorbed.require_known(fit, chunk)
+        return
 
     def saved_effects(self, fit: "Fit") -> Any:
         """The groups' labels and effects as plain values, which a model saves only on request; None without groups."""
-        return None if fit.absorbed is None else fit.absorbed.saved_effects(fit)
+        return None
 
     def with_saved_effects(self, fit: "Fit", saved: Any) -> "Fit":
         """A loaded fit with what :meth:`saved_effects` gave, each value checked."""
-        return fit if fit.absorbed is None else replace(fit, absorbed=fit.absorbed.with_saved_effects(fit, saved))
+        return fit
 
     def projection(self) -> Projection | None:
         """What its scores are made from, where that is not its own columns."""

@@ -33,7 +33,7 @@ def written_covariance(result: Result) -> dict[str, Any]:
 def _written_degrees(result: Result, degrees: Satterthwaite) -> dict[str, Any]:
     if isinstance(degrees, ByMoments):
         return {"moments": degrees.moments}
-    if isinstance(degrees, ByCluster) and not degrees.revealing and result.fit.absorbed is None:
+    if isinstance(degrees, ByCluster) and not degrees.revealing:
         spectra = degrees.spectra
         if spectra.vectors.size <= _MOST_CELLS:
             return {"spectra": {"values": spectra.values, "vectors": spectra.vectors, "counts": spectra.counts}}
