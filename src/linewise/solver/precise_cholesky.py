@@ -74,8 +74,7 @@ def _leaf(
 
 
 def _fixed_point(values: Floats) -> Array:
-    integers: Array = np.frompyfunc(int, 1, 1)(np.ldexp(values, _BITS))
-    return integers
+    return np.asarray(np.frompyfunc(int, 1, 1)(np.ldexp(values, _BITS)))
 
 
 def _double_doubles(integers: Array) -> DoubleDouble:

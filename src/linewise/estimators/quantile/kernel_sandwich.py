@@ -135,8 +135,9 @@ def _densities(distances: Floats, counts: Floats) -> tuple[Floats, float]:
 
 def _bread(points: Points, weights: Floats, counts: Floats) -> Floats:
     """The inverse of X'WX, less its excess where few rows carry the ``weights``. Each row is ``counts`` draws."""
-    leverage = weights / counts * points.quadratic_forms(np.linalg.inv(points.products(weights)))
-    return np.linalg.inv(points.products(weights * (1 + _LEVERAGE_SHARE * leverage)))
+    inverse: Floats = np.linalg.inv(points.products(weights)).astype(np.float64, copy=False)
+    leverage = points.quadratic_forms(inverse) * weights / counts
+    return np.linalg.inv(points.products(weights * (1 + _LEVERAGE_SHARE * leverage))).astype(np.float64, copy=False)
 
 
 def _off_fit_quantile(sample: ResidualSample, share: float) -> float:

@@ -115,8 +115,9 @@ def _times_drawn(generator: np.random.Generator, resamples: int, units: int) -> 
     draws that fall in the remainder are made again.
     """
     kind = np.dtype(np.uint16 if units < 2**12 else np.uint32)
-    span = int(np.iinfo(kind).max) // units
-    width = int(np.iinfo(kind).max) // span + 1
+    largest = 256**kind.itemsize - 1
+    span = largest // units
+    width = largest // span + 1
     bits = generator.bit_generator.random_raw(resamples * units * kind.itemsize // 8 + 1).view(kind)
     draws = bits[: resamples * units].reshape(resamples, units)
     draws //= span
