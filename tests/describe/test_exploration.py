@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from support import close, mixed, said
@@ -37,3 +38,13 @@ def test_awkward_columns_do_not_stop_it():
     assert found.correlations["pearson"].to_list() == [None]
     assert "nothing" in str(found)
     assert "1 row, 1 column" in str(lw.explore({"g": ["a"]}))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ranks_with_ties_and_gaps_are_those_of_each_pairs_own_rows(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.integers(0, [2, 5, 50, 1000, 7], (60, 5)).astype(float)
+    values[rng.random(values.shape) < [0, 0, 0.1, 0.5, 0.3]] = np.nan
+    frame = pd.DataFrame(values, columns=list("abcde"))
+    found, expected = lw.explore(frame).correlations, frame.corr("spearman")
+    close(found.spearman, [expected.loc[x, y] for x, y in zip(found.x, found.y, strict=True)], 1e-10)

@@ -12,7 +12,7 @@ from support import DATA, close, said
 
 import linewise as lw
 from linewise.api.model import result_of
-from linewise.describe.rows import shown_rows
+from linewise.describe.figures.shown_rows import shown_rows
 from linewise.estimators.mixed import crossing, newton, search
 from linewise.inference.mixed.variances import components
 

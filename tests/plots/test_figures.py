@@ -332,7 +332,7 @@ def test_the_groups_lines_have_the_axes_of_the_fit():
     model = lw.fit("log(size) ~ log(income) + (1 | id)", DATA)
     ax = model.plot("groups").axes[0]
     assert (ax.get_xscale(), ax.get_yscale()) == ("log", "log")
-    assert np.allclose(np.sort(dots(ax)[1]), np.sort(DATA["size"]), rtol=0.02)
+    assert np.allclose(np.sort(dots(ax)[1]), np.sort(DATA["size"]))
 
 
 def test_a_forest_plot_says_which_quantile_differs():

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any, Generic
 
 from linewise.api.display import Displayed
-from linewise.api.keywords import strict_methods
 from linewise.core.advice import Dialect
 from linewise.core.document import Document
 from linewise.core.errors import LinewiseError
@@ -28,7 +27,6 @@ class UnknownFinding(LinewiseError, KeyError):
     """No finding has the name that was asked for."""
 
 
-@strict_methods
 class Checks(Displayed, Generic[FrameT]):
     """A model's findings, each with ``name, verdict, message, remedy, rows, columns``.
 
@@ -122,7 +120,6 @@ class Checks(Displayed, Generic[FrameT]):
         return classical_tests(self._result.observed)
 
 
-@strict_methods
 class SensitivityTable(Displayed, Generic[FrameT]):
     """``table`` has each coefficient under each method, and ``sentence`` says whether the conclusion holds."""
 

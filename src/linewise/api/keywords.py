@@ -4,12 +4,10 @@ The options themselves are declared in ``core.spec`` and ``core.read_options``. 
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, Protocol, TypedDict, TypeVar
+from typing import Any, Literal, Protocol, TypedDict
 
-from linewise.api.public_call import public
 from linewise.core.spec import Criterion, ErrorKind, FamilyName, LinkName, MethodName, WeightKind
 
-Class = TypeVar("Class", bound=type)
 Adjustment = Literal["tukey", "dunnett", "holm", "none"]
 AnovaType = Literal[1, 2, 3, "1", "2", "3", "model"]
 PlotKind = Literal[
@@ -133,11 +131,3 @@ class SideBySideKeywords(TableKeywords, total=False):
 
     names: Sequence[str] | None
     rows: Mapping[str, Sequence[Any]] | None
-
-
-# These go once nothing imports them from here.
-strict = public
-
-
-def strict_methods(cls: Class) -> Class:
-    return cls

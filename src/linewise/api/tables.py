@@ -4,8 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
-from linewise.api.keywords import SideBySideKeywords, TableFormat, strict
+from linewise.api.keywords import SideBySideKeywords, TableFormat
 from linewise.api.model import Model, result_of
+from linewise.api.public_call import public
 from linewise.core.document import Grid
 from linewise.core.errors import OptionError
 from linewise.data.inputs import InputFiles
@@ -18,7 +19,7 @@ from linewise.inference.result import Result
 Models = Model | Sequence[Model] | Mapping[str, Model]
 
 
-@strict
+@public
 def table(models: Models, format: TableFormat = "text", **options: Unpack[SideBySideKeywords]) -> TableText:
     """Models side by side for a paper, each as it was fitted: they may differ in outcome, kind and rows.
 
@@ -52,7 +53,7 @@ def table(models: Models, format: TableFormat = "text", **options: Unpack[SideBy
     return table_text(_grid(models, options), format)
 
 
-@strict
+@public
 def write_table(models: Models, path: str | os.PathLike[str], **options: Unpack[SideBySideKeywords]) -> None:
     """Write :func:`table` as ``.html``, ``.docx``, ``.md`` or ``.tex``.
 

@@ -5,28 +5,29 @@ Each feature has a subclass beside its own sentences. The shared text asks these
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from linewise.core.document import Document, Grid
-from linewise.formula.syntax import Node
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
 
 if TYPE_CHECKING:
+    from linewise.describe.effects.contrasts import Effect
     from linewise.describe.effects.covariates import Quantity
     from linewise.narrative.interpretation.effects import Wording
-    from linewise.narrative.interpretation.explanation import Explained
 
-# Each subclass, and whether a result has its feature, in the order that they speak. Only those present are loaded.
-_FEATURES: dict[str, Callable[[Result], object]] = {
-    "method_comparison.MethodComparison": lambda result: result.fit.estimator.compares_methods,
-    "bends.Bend": lambda result: result.fit.estimator.structure == "bent",
-    "shrinkage.Penalty": lambda result: result.fit.shrinkage,
-    "fixed_effects.FixedEffects": lambda result: result.fit.absorbed,
-    "mixed.RandomTerms": lambda result: result.fit.random,
-    "instruments.Instruments": lambda result: result.first_stage,
-    "imputation.Imputations": lambda result: result.imputed,
-    "selection.ChosenTerms": lambda result: result.fit.search,
+T = TypeVar("T")
+
+# The subclass in ``kinds`` for each of a result's features, in the order that they speak.
+_FEATURES = {
+    "two_methods": "method_comparison.MethodComparison",
+    "bend": "bends.Bend",
+    "shrinkage": "shrinkage.Penalty",
+    "absorbed": "fixed_effects.FixedEffects",
+    "mixed": "mixed.RandomTerms",
+    "instruments": "instruments.Instruments",
+    "imputation": "imputation.Imputations",
+    "term_search": "selection.ChosenTerms",
 }
 
 
@@ -41,7 +42,7 @@ class FootCell(NamedTuple):
 
 
 class Feature:
-    """By default a feature adds nothing. Where a method stands in for the usual text, an empty answer keeps that."""
+    """By default a feature adds nothing. Where a method stands in for the usual text, None keeps that."""
 
     def __init__(self, result: Result) -> None:
         self.result, self.fit = result, result.fit
@@ -66,17 +67,21 @@ class Feature:
         """The printout's sentences on the fit."""
         return ()
 
-    def effect(self, wording: "Wording", quantity: "Quantity", per: float | None) -> Document:
-        """Stands in for what an explanation says of one predictor."""
-        return ()
+    def answer(self, wording: "Wording") -> Document | None:
+        """Stands in for what an explanation says of all the predictors."""
+        return None
 
-    def comparing(self, adjusted_for: list[str]) -> str:
+    def effect(self, wording: "Wording", effect: "Effect") -> Document | None:
+        """Stands in for what it says of one."""
+        return None
+
+    def comparing(self, adjusted_for: list[str]) -> str | None:
         """Stands in for "after adjusting for" these."""
-        return ""
+        return None
 
-    def intercept(self) -> str:
+    def intercept(self) -> str | None:
         """Stands in for what is said of the intercept."""
-        return ""
+        return None
 
     def goodness(self, stats: Stats) -> Iterable[str]:
         """An explanation's sentences on the fit."""
@@ -86,27 +91,21 @@ class Feature:
         """What a reader must know to take the explanation rightly."""
         return ()
 
-    def allowance(self) -> Iterable[str]:
+    def allowance(self) -> str | None:
         """Stands in for what the intervals allow for."""
-        return ()
+        return None
 
-    def causation(self) -> Iterable[str]:
+    def causation(self) -> str | None:
         """Stands in for "These are associations"."""
-        return ()
-
-    def explained(
-        self, wording: "Wording", steps: Mapping[Node, float], usual: Callable[[], "Explained"]
-    ) -> "Explained":
-        """The whole explanation, where more must change than those parts."""
-        return usual()
-
-    def lesson(self) -> Document:
-        """Stands in for the textbook's working."""
-        return ()
+        return None
 
     def symbols(self) -> tuple[list[str], str]:
-        """What the working's equations add, and the sentence that explains it."""
+        """What a lesson's equations add, and the sentence that explains it."""
         return [], ""
+
+    def estimation(self) -> Document:
+        """What a lesson adds on how the coefficients were found."""
+        return ()
 
     def methods(self) -> Iterable[str]:
         """For a methods paragraph, after the rows and before the errors."""
@@ -142,14 +141,20 @@ class Feature:
 
 
 def features_of(result: Result) -> list[Feature]:
-    """Those that the result has."""
-    homes = (home.rpartition(".") for home, is_present in _FEATURES.items() if is_present(result))
-    return [getattr(import_module(f"linewise.narrative.kinds.{module}"), name)(result) for module, _, name in homes]
+    """Those that the result has. Only their modules are loaded."""
+    present = result.features
+    homes = (home.split(".") for name, home in _FEATURES.items() if name in present)
+    return [getattr(import_module(f"linewise.narrative.kinds.{module}"), name)(result) for module, name in homes]
 
 
 def said(result: Result, part: Callable[[Feature], Iterable[str]]) -> Iterator[str]:
     """What all its features say for one part of the text."""
     return (text for feature in features_of(result) for text in part(feature))
+
+
+def said_instead(result: Result, part: Callable[[Feature], T | None]) -> T | None:
+    """What the first feature that stands in for a part of the text says."""
+    return next((text for text in map(part, features_of(result)) if text is not None), None)
 
 
 def size_clause(result: Result) -> str:

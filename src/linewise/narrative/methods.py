@@ -17,9 +17,8 @@ from linewise.narrative.findings.finding import Finding
 from linewise.narrative.phrases.labels import variable_label
 from linewise.narrative.phrases.names import Names
 from linewise.narrative.phrases.outcome_scales import outcome_of
-from linewise.narrative.phrases.sampling import cluster_counts, clustered_by, size_phrase, weights_name
+from linewise.narrative.phrases.sampling import cluster_counts, clustered_by, missing_reason, size_phrase, weights_name
 from linewise.narrative.phrases.statistics import ratio_test_name, variance_clause
-from linewise.passes.accounting import missing_words
 
 _MOST_NAMED = 12
 _LOGS = {"log": "natural logarithm", "log2": "base-2 logarithm", "log10": "base-10 logarithm"}
@@ -67,7 +66,7 @@ def _model(result: Result, names: Names) -> Iterator[str]:
     if variance := variance_clause(summarise(result)) if fit.deviance else "":
         yield f"We estimated {variance}."
     if formula.offsets:
-        yield f"It had {listed(names.of(offset).text for offset in formula.offsets)} as an offset."
+        yield f"The model had {listed(names.of(offset).text for offset in formula.offsets)} as an offset."
     if spec.weights:
         yield f"We used {spec.weights} as {weights_name(fit)}."
     if spec.difference:
@@ -83,7 +82,7 @@ def _model(result: Result, names: Names) -> Iterator[str]:
 def _outcome(result: Result, names: Names) -> str:
     node = result.fit.design.formula.outcome
     if event := outcome_of(result, names).event:
-        return event
+        return f"the probability of {event}"
     if isinstance(node, Call) and node.function in _LOGS:
         inner = names.of(node.inner)
         return f"the {_LOGS[node.function]} of {inner.with_unit(inner.text)}"
@@ -117,25 +116,26 @@ def _predictor(names: Names, quantity: Quantity) -> str:
             form = _LOGS[function]
         case (variable,) if variable == quantity.node:
             return named.with_unit(named.text)
+        case (Name() as column, Call("bend", inner)) if inner == column:
+            form = "a line with one bend"
         case _:
             form = f"as {listed(_variable(names, variable) for variable in quantity.variables)}"
     return f"{named.text} ({', '.join(filter(None, (named.unit, form)))})"
 
 
 def _rows(result: Result) -> Iterator[str]:
-    spec, tally, count = result.fit.spec, result.fit.tally, result.fit.row_count
+    spec, tally = result.fit.spec, result.fit.tally
     if rules := selection_words(spec, "was"):
         yield f"We restricted the analysis to the {counted(tally.read - tally.outside, 'row')} where {rules}."
     if spec.exclude:
         yield f"We excluded {'row' if len(spec.exclude) == 1 else 'rows'} {listed(spec.exclude, most=12)}."
     if tally.incomplete:
-        kind = "that could not be imputed" if result.imputed else "(complete-case analysis)"
-        yield f"We left out {counted(tally.incomplete, 'row')} with {missing_words(tally)} {kind}."
+        kind = "(complete-case analysis)" if result.is_observed else "that could not be imputed"
+        yield f"We left out {counted(tally.incomplete, 'row')} with {missing_reason(result.fit)} {kind}."
     if tally.weightless:
         reason = "a weight of zero" if spec.weights else "no trials"
         yield f"We left out {counted(tally.weightless, 'row')} with {reason}."
-    noun = "observation" if result.fit.observations == count else "row"
-    yield f"The fit used {size_phrase(result.fit, 'difference' if spec.difference else noun)}."
+    yield f"The fit used {size_phrase(result.fit, 'difference' if spec.difference else 'observation')}."
 
 
 def _errors(result: Result) -> Iterator[str]:

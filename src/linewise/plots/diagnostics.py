@@ -18,10 +18,11 @@ from linewise.inference.diagnostics.traits import Traits
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.phrases.names import Named
 from linewise.narrative.verdicts import VERDICTS
-from linewise.plots.marks import label_rows, number_ticks, points, reference, trend
+from linewise.plots.marks import label_rows, points, reference, trend
 from linewise.plots.panels import Panel, Sheet
 from linewise.plots.style import BLUE, FAINT, GREY, INK, entitle, name_axes
 from linewise.plots.subject import Subject
+from linewise.plots.ticks import number_ticks
 
 # A residual gets its row's number from this many standard deviations out.
 _NOTABLE = 2.5
@@ -80,8 +81,6 @@ class _Diagnostics:
         scores = np.abs(self.standardized) / _NOTABLE if scores is None else scores
         rows = self.labelled(scores)
         label_rows(ax, x[rows], y[rows], shown.numbers[rows])
-        number_ticks(ax.xaxis)
-        number_ticks(ax.yaxis)
         name_axes(ax, *labels)
 
     def against_fitted(self, ax: Axes) -> None:

@@ -48,7 +48,7 @@ def unadjusted(result: Result, quantities: Mapping[Node, Quantity]) -> dict[str,
     fit = result.fit
     alone = [quantity for quantity in quantities.values() if not quantity.partners]
     # An instrument is valid only given the other terms, and they are not fitted without it.
-    if len(quantities) < 2 or not fit.has_intercept or not alone or result.first_stage is not None:
+    if len(quantities) < 2 or not fit.has_intercept or not alone or not fit.has_exogenous_predictors:
         return {}
     found: dict[str, Estimate] = {}
     if fit.sums_of_squares is not None and result.model_based:

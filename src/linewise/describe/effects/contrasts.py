@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import islice, pairwise, product
 from typing import Literal
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import OptionError
+from linewise.core.lazy import lazy
 from linewise.describe.effects.covariates import Quantity, rows_at
 from linewise.describe.effects.estimate import Estimate, estimates_of
 from linewise.describe.effects.increments import default_step, natural_factor, round_values, three_values
@@ -43,7 +44,7 @@ class Contrast:
 
 
 @dataclass(frozen=True)
-class Crossing:
+class Interaction:
     """A difference of differences: a contrast with the ``partner`` moved, less the same contrast before."""
 
     partner: Quantity
@@ -55,32 +56,84 @@ class Crossing:
 
 @dataclass(frozen=True)
 class Effect:
-    """What the model says about one quantity.
+    """What the model says about one quantity. Its tests are made on first use, since a large one can take seconds.
 
     Attributes
     ----------
     move : how each contrast's ``start`` and ``end`` are meant; a step or a factor is its ``end``
     unshown : how many more contrasts there would be
-    overall, interaction : the tests that all its terms, or those it shares, are zero; None where that means nothing
-    turn : where a curve peaks (+1) or dips (-1) inside the data
-    crossing : the interaction, where it is a single number
+    steps : the steps that the user gave
     """
 
+    result: Result
     quantity: Quantity
+    partners: tuple[Quantity, ...]
     move: Move
     contrasts: tuple[Contrast, ...]
     unshown: int
-    overall: JointTest | None
-    interaction: JointTest | None
-    turn: tuple[float, int] | None
-    crossing: Crossing | None
-    pieces: Pieces = field(default_factory=Pieces)
-    cycle: float | None = None
+    pieces: Pieces
+    cycle: float | None
+    steps: Mapping[Node, float]
 
     @property
     def one_move(self) -> bool:
         """Whether all its contrasts make the same move, and differ only in where the partners are held."""
         return len({(contrast.start, contrast.end) for contrast in self.contrasts}) == 1
+
+    @property
+    def determined(self) -> list[Contrast]:
+        """The contrasts that no aliased or infinite coefficient leaves without a value."""
+        return [contrast for contrast in self.contrasts if not math.isnan(contrast.value.estimate)]
+
+    @lazy
+    def overall_test(self) -> JointTest | None:
+        """That the fit does not depend on the quantity. None where it interacts, or a contrast is undetermined."""
+        result, quantity = self.result, self.quantity
+        if self.partners or quantity.node in result.fit.design.certain or len(self.determined) < len(self.contrasts):
+            return None
+        rows = _unit_rows(result, quantity.plans)
+        has_baseline = all(dict(plan.factors).get(quantity.node, 1) for plan in quantity.plans)
+        # Without an intercept each level has a column, and the question is whether those are equal.
+        return _tested(result, rows if has_baseline else np.diff(rows, axis=0))
+
+    @lazy
+    def interaction_test(self) -> JointTest | None:
+        """That the terms it shares with its partners are zero. None unless those are differences of differences."""
+        shared = [plan for plan in self.quantity.plans if any(plan in partner.plans for partner in self.partners)]
+        has_baselines = all(first for plan in shared for _, first in plan.factors)
+        return _tested(self.result, _unit_rows(self.result, shared)) if has_baselines else None
+
+    @lazy
+    def interaction(self) -> Interaction | None:
+        """The interaction, where it is one number: with one partner, and one move of each that is no curve."""
+        result, quantity, (partner, *others) = self.result, self.quantity, self.partners
+        if others or not self.one_move or "curve" in (quantity.shape, partner.shape):
+            return None
+        move, pairs = _moves(result, partner, self.steps.get(partner.node))
+        if len(pairs) != 1 or (partner.shape == "log" and move == "between" and not partner.two_valued):
+            return None
+        own = self.contrasts[0].start, self.contrasts[0].end
+        corners = rows_at(result.fit.design, [(quantity, np.tile(own, 2)), (partner, np.repeat(pairs[0], 2))])
+        (value,) = _estimated(result, np.array([[1.0, -1.0, -1.0, 1.0]]) @ corners)
+        return Interaction(partner, move, *pairs[0], value) if value.std_error > 0 else None
+
+    @lazy
+    def turning_point(self) -> tuple[float, int] | None:
+        """Where a smooth curve peaks (+1) or dips (-1), if the fit there clearly differs from that at both ends."""
+        result, quantity = self.result, self.quantity
+        is_smooth = quantity.shape == "curve" and not (self.pieces.corners or self.cycle)
+        if quantity.spread is None or not is_smooth or self.partners or not self.contrasts:
+            return None
+        grid = np.linspace(quantity.spread.low, quantity.spread.high, 401)
+        rows = rows_at(result.fit.design, [(quantity, grid)])
+        if not np.isfinite(rows).all():
+            return None
+        curve = (rows - rows[0]) @ np.nan_to_num(result.estimates.coefficients.values)
+        for sign in (1, -1):
+            at = int(np.argmax(sign * curve))
+            if 0 < at < len(grid) - 1 and all(rise.clear for rise in _estimated(result, rows[at] - rows[[0, -1]])):
+                return float(grid[at]), sign
+        return None
 
 
 def effect_of(
@@ -92,7 +145,7 @@ def effect_of(
     if cycle and quantity.node not in per:
         pairs = _quarters(quantity, cycle)
     pairs = [*([] if pieces.straight else pairs), *((stretch.start, stretch.end) for stretch in pieces.stretches)]
-    partners = [quantities[node] for node in quantity.partners]
+    partners = tuple(quantities[node] for node in quantity.partners)
     grids = _partner_values(result, partners, len(pairs))
     needs_values = quantity.shape == "curve" or any(partner.shape != "factor" for partner in partners)
     # The domain of a differenced fit holds changes, so it has no values at which to read a curve.
@@ -105,27 +158,8 @@ def effect_of(
     if pieces.stretches:
         step = per.get(quantity.node) or default_step(result, quantity)
         contrasts = tuple(_along_pieces(contrast, pieces, step) for contrast in contrasts)
-
-    shared = [plan for plan in quantity.plans if any(plan in partner.plans for partner in partners)]
-    # Only where each factor is coded against its baseline are the shared coefficients differences of differences.
-    crossed = bool(shared) and all(first for plan in shared for _, first in plan.factors)
-    crossing = None
-    if crossed and len(pairs) == len(partners) == 1 and quantity.shape != "curve":
-        crossing = _crossing(result, quantity, pairs[0], partners[0], per.get(partners[0].node))
-    smooth = quantity.shape == "curve" and not (pieces.corners or cycle)
-    undetermined = quantity.node in result.fit.design.certain or any(math.isnan(c.value.estimate) for c in contrasts)
-    return Effect(
-        quantity=quantity,
-        move=move,
-        contrasts=contrasts,
-        unshown=len(pairs) * math.prod(map(len, grids)) - len(cases),
-        overall=None if undetermined else _overall_test(result, quantity),
-        interaction=_terms_test(result, shared) if crossed else None,
-        turn=_turn(result, quantity) if smooth and contrasts and not partners else None,
-        crossing=crossing,
-        pieces=pieces,
-        cycle=cycle,
-    )
+    unshown = len(pairs) * math.prod(map(len, grids)) - len(cases)
+    return Effect(result, quantity, partners, move, contrasts, unshown, pieces, cycle, per)
 
 
 def _quarters(quantity: Quantity, cycle: float) -> list[tuple[float, float]]:
@@ -168,36 +202,11 @@ def _contrasts(
     )
 
 
-def _crossing(
-    result: Result, quantity: Quantity, pair: tuple[float, float], partner: Quantity, per: float | None
-) -> Crossing | None:
-    """None where the partner has a curve or more than two levels, or where the data do not determine it."""
-    if partner.shape == "curve":
-        return None
-    move, partner_pairs = _moves(result, partner, per)
-    if len(partner_pairs) != 1 or (partner.shape == "log" and move == "between" and not partner.two_valued):
-        return None
-    start, end = partner_pairs[0]
-    corners = rows_at(result.fit.design, [(quantity, np.tile(pair, 2)), (partner, np.repeat([start, end], 2))])
-    (value,) = _estimated(result, np.array([[1.0, -1.0, -1.0, 1.0]]) @ corners)
-    return Crossing(partner, move, start, end, value) if value.std_error > 0 else None
-
-
 def _beyond(result: Result, quantities: Sequence[Quantity], rows: Floats) -> Mask:
     """Which rows are further out than any fitted one, whatever the other predictors' values."""
     variables = {variable for quantity in quantities for variable in quantity.variables}
     plans = (plan for plan in result.fit.design.plan.terms if variables.issuperset(plan.term))
     return beyond_the_data(result, rows, [column for plan in plans for column in plan.columns])
-
-
-def _overall_test(result: Result, quantity: Quantity) -> JointTest | None:
-    """The test that the fit does not depend on a quantity at all."""
-    if all(dict(plan.factors).get(quantity.node, 1) for plan in quantity.plans):
-        return _terms_test(result, quantity.plans)
-    if quantity.partners:
-        return None
-    # Without an intercept each level has a column, and the question is whether those are equal.
-    return _tested(result, np.diff(_unit_rows(result, quantity.plans), axis=0))
 
 
 def _moves(result: Result, quantity: Quantity, per: float | None) -> tuple[Move, list[tuple[float, float]]]:
@@ -255,27 +264,8 @@ def _unit_rows(result: Result, plans: Sequence[TermPlan]) -> Floats:
     return np.asarray(columns[:, None] == np.arange(len(kept)), dtype=np.float64)
 
 
-def _terms_test(result: Result, plans: Sequence[TermPlan]) -> JointTest | None:
-    return _tested(result, _unit_rows(result, plans))
-
-
 def _tested(result: Result, rows: Floats) -> JointTest | None:
     if not len(rows):
         return None
     test = result.estimates.test(rows, reduced=True)
     return None if math.isnan(test.p_value) else test
-
-
-def _turn(result: Result, quantity: Quantity) -> tuple[float, int] | None:
-    """A peak or dip counts only if it clearly differs from the fit at both ends of the data."""
-    assert quantity.spread is not None
-    grid = np.linspace(quantity.spread.low, quantity.spread.high, 401)
-    rows = rows_at(result.fit.design, [(quantity, grid)])
-    if not np.isfinite(rows).all():
-        return None
-    curve = (rows - rows[0]) @ np.nan_to_num(result.estimates.coefficients.values)
-    for sign in (1, -1):
-        at = int(np.argmax(sign * curve))
-        if 0 < at < len(grid) - 1 and all(rise.clear for rise in _estimated(result, rows[at] - rows[[0, -1]])):
-            return float(grid[at]), sign
-    return None

@@ -25,6 +25,11 @@ class Estimate:
         """Whether the interval leaves out zero."""
         return self.ci_low > 0 or self.ci_high < 0
 
+    @property
+    def unclear(self) -> bool:
+        """Whether there is an interval, and it covers zero."""
+        return self.std_error > 0 and not self.clear
+
     def times(self, factor: float) -> "Estimate":
         """The estimate for a positive multiple of the step."""
         scaled = ("estimate", "std_error", "ci_low", "ci_high")
@@ -44,6 +49,7 @@ class Estimate:
 
 
 def estimates_of(table: Mapping[str, Any]) -> list[Estimate]:
-    """The rows of a table of estimates."""
-    columns = (np.asarray(table[name], dtype=np.float64).tolist() for name in Estimate.__dataclass_fields__)
+    """The rows of a table of estimates. What it lacks, such as a test, is NaN."""
+    absent = np.full(len(table["estimate"]), np.nan)
+    columns = (np.asarray(table.get(name, absent), dtype=np.float64).tolist() for name in Estimate.__dataclass_fields__)
     return [Estimate(*row) for row in zip(*columns, strict=True)]

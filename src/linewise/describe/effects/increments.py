@@ -31,6 +31,8 @@ PERIODS = {
 _REACH = 2.0
 # A slope below this is mostly zeros when it is printed.
 _TINY_SLOPE = 1e-4
+# A step of more than this many times a column's range describes a difference that no two rows come near.
+_MOST_RANGES = 1.5
 
 
 def steps_of(result: Result, per: Any = None) -> dict[Node, float]:
@@ -65,8 +67,9 @@ def default_step(result: Result, quantity: Quantity) -> float:
     step = natural_step(spread)
     slope = result.estimates.coefficients.values[quantity.plans[0].columns.start]
     rounds_away = fit.link.ratio is not None or abs(slope) < _TINY_SLOPE
-    unreadable = step < unit / 10 or (step >= 100 * unit and rounds_away)
-    return step if unreadable else unit
+    leaves_the_data = quantity.column is not None and unit > _MOST_RANGES * (spread.high - spread.low)
+    is_too_large, is_too_small = leaves_the_data or step < unit / 10, step >= 100 * unit and rounds_away
+    return step if is_too_large or is_too_small else unit
 
 
 def _variable_unit(result: Result, quantity: Quantity) -> float:
@@ -141,11 +144,13 @@ def round_values(spread: ColumnSummary) -> list[float]:
 
 
 def three_values(spread: ColumnSummary) -> list[float]:
-    """The round value nearest the mean, and its neighbours."""
+    """The round value nearest the mean, and those about a standard deviation to each side of it."""
     values = round_values(spread)
-    middle = min(range(len(values)), key=lambda at: abs(values[at] - spread.mean))
-    start = max(0, min(middle - 1, len(values) - 3))
-    return values[start : start + 3]
+    if len(values) <= 3:
+        return values
+    middle = min(range(1, len(values) - 1), key=lambda at: abs(values[at] - spread.mean))
+    reach = min(max(1, round(spread.sd / (values[1] - values[0]))), middle, len(values) - 1 - middle)
+    return values[middle - reach : middle + reach + 1 : reach]
 
 
 def _skewed_values(spread: ColumnSummary) -> list[float]:

@@ -14,7 +14,7 @@ from linewise.inference.result import Result
 
 
 @dataclass(frozen=True)
-class Origin:
+class Intercept:
     """The intercept, and the value of each quantity at which it is the fit.
 
     Attributes
@@ -32,14 +32,14 @@ class Origin:
     centring: Change | None
 
 
-def origin_of(result: Result, quantities: Mapping[Node, Quantity]) -> Origin:
+def intercept_of(result: Result, quantities: Mapping[Node, Quantity]) -> Intercept:
     """The intercept of a model that has one."""
     at = tuple((q, 0.0 if q.spread is None else _vanishing(result, q)) for q in quantities.values())
     outside = tuple(q for q, value in at if q.spread is not None and not q.spread.low <= value <= q.spread.high)
     remote = origin_is_beyond_the_data(result)
     moved = outside or tuple(q for q, _ in at if remote and q.spread is not None)
     value = estimates_of({name: values[:1] for name, values in result.coefficients.items()})[0]
-    return Origin(value, at, outside, remote, _centring(result, moved))
+    return Intercept(value, at, outside, remote, _centring(result, moved))
 
 
 def _vanishing(result: Result, quantity: Quantity) -> float:

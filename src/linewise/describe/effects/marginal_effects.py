@@ -44,15 +44,15 @@ class ProbabilityDifferences:
 
 def probability_differences(
     result: Result, effects: Sequence[Effect], quantities: Mapping[Node, Quantity]
-) -> tuple[list[ProbabilityDifferences], int]:
+) -> tuple[dict[Node, ProbabilityDifferences], int]:
     """The differences of each effect, and how many rows they are averaged over."""
     count = sum(len(effect.contrasts) for effect in effects)
     if not count:
-        return [ProbabilityDifferences() for _ in effects], 0
+        return {}, 0
     size = _MOST_CELLS // (count * len(result.fit.coefficient_names))
     view = result.fit.sample(min(_MOST_ROWS, max(_LEAST_ROWS, size)))
     averager = _Averager(result, view, quantities)
-    return [averager.differences(effect) for effect in effects], len(view.linear)
+    return {effect.quantity.node: averager.differences(effect) for effect in effects}, len(view.linear)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from linewise.core.tables import Table
+from linewise.describe.effects.estimate import Estimate, estimates_of
 from linewise.describe.effects.increments import round_values
 from linewise.design.arithmetic import Evaluator
 from linewise.estimators.two_methods.line import Cusum, TwoMethods
@@ -30,6 +31,12 @@ def shares_a_scale(result: Result) -> bool:
         case (Call("log" | "log2" | "log10" as first, Name()), Call(second, Name())):
             return first == second
     return False
+
+
+def departures_from_identity(result: Result) -> list[Estimate]:
+    """The intercept, and the slope less one."""
+    coefficients = result.estimates.coefficients
+    return estimates_of(coefficients._replace(values=coefficients.values - [0, 1]).table(result.fit.spec.level))
 
 
 def line_differences(result: Result, at: Sequence[float] | None = None) -> Table:

@@ -27,7 +27,7 @@ class EventCount:
 
 
 @dataclass(frozen=True)
-class Certainty:
+class Separation:
     """``certain`` has the levels with no finite coefficient, and ``others`` the rest taken together.
 
     The counts need the rows, and the ``test`` also needs errors that take the model's variance for granted.
@@ -38,7 +38,7 @@ class Certainty:
     test: JointTest | None
 
 
-def certainty_of(result: Result, quantity: Quantity) -> Certainty | None:
+def separation_of(result: Result, quantity: Quantity) -> Separation | None:
     """None for a quantity with no such value, and for a model with no rows."""
     fit = result.fit
     if quantity.node not in fit.design.certain or fit.dataset is None:
@@ -47,7 +47,7 @@ def certainty_of(result: Result, quantity: Quantity) -> Certainty | None:
     *certain, others = fit.dataset.reduce(partial(_counts, fit.design, quantity.node, levels), add).T.tolist()
     counts = tuple(EventCount(level, *pair) for level, pair in zip(levels, certain, strict=True))
     test = likelihood_ratio_test(fit, quantity.plans) if result.model_based else None
-    return Certainty(counts, EventCount("", *others), test)
+    return Separation(counts, EventCount("", *others), test)
 
 
 def largest_share(trials: float, level: float) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 
 from linewise.core.arrays import Floats
 from linewise.describe.effects.covariates import Quantity
+from linewise.estimators.shrinkage.record import shrinkage_of
 from linewise.estimators.shrinkage.regression import Shrunken
 from linewise.inference.result import Result
 
@@ -20,8 +21,7 @@ class CoefficientPath(NamedTuple):
 
 def slopes_per_deviation(result: Result) -> Floats:
     """Each coefficient times its column's standard deviation, which is what the penalty weighs; 0 for the intercept."""
-    assert result.fit.shrinkage is not None
-    return result.estimates.coefficients.values * result.fit.shrinkage.spreads
+    return result.estimates.coefficients.values * shrinkage_of(result.fit).spreads
 
 
 def by_size(result: Result, quantities: Iterable[Quantity]) -> list[Quantity]:
@@ -34,7 +34,7 @@ def by_size(result: Result, quantities: Iterable[Quantity]) -> list[Quantity]:
 def coefficient_path(result: Result) -> CoefficientPath:
     """The fits over the range of penalties that tuning tries, and at the model's own. It passes over the rows."""
     fit = result.fit
-    assert fit.shrinkage is not None and isinstance(fit.estimator, Shrunken)
+    assert isinstance(fit.estimator, Shrunken)
     problem = fit.estimator.problem(fit.data("The path"))[0]
-    penalties = np.unique(np.append(problem.penalties(), fit.shrinkage.penalty))[::-1]
+    penalties = np.unique(np.append(problem.penalties(), shrinkage_of(fit).penalty))[::-1]
     return CoefficientPath(penalties, problem.path(penalties).slopes * problem.whole.scales)

@@ -213,7 +213,7 @@ class Slicer:
         adjusted = not np.allclose(linear, own, rtol=0, atol=rounding)
         if fit.outcome == "numeric":
             # The points keep the effects of random groups, about which the line is an average.
-            residuals = view.residuals if fit.random is None else view.rows.block.y - view.linear
+            residuals = view.residuals if fit.has_independent_rows else view.rows.block.y - view.linear
             return Slice(tuple(lines), x, linear + residuals, line_of, random, partner, adjusted=adjusted)
         if fit.outcome == "count" and offset is None and not (adjusted or outcome_is_zero_one(self.result)):
             return Slice(tuple(lines), x, view.rows.block.y, line_of, random, partner)

@@ -60,8 +60,8 @@ def group_lines(slicer: Slicer, quantity: Quantity) -> GroupLines:
             held = columns[span][plan.columns.start : plan.columns.stop]
             held[:] = held.mean(axis=1, keepdims=True)
     heights = np.einsum("an,an->n", columns, (fitted.to_written @ random.effects[at]).take(codes, axis=1))
-    for number, line in enumerate(cut.lines):
-        heights[cut.line_of == number] += np.interp(cut.x[cut.line_of == number], line.x, line.band["fit"])
+    # The average line at each row: its point, less what the coefficients leave of its outcome.
+    heights += cut.y - (view.rows.block.y - view.linear)
     present = np.unique(codes)
     groups = present[np.argsort(row_hash(present), kind="stable")[:MOST_GROUPS]]
     rows = np.flatnonzero(np.isin(codes, groups))

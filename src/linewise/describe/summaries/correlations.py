@@ -5,11 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from linewise.core.arrays import Floats, Ints, Mask
+from linewise.core.arrays import Floats, Ints
 from linewise.core.tables import Table
 from linewise.inference.distributions import t_critical, t_p_value
-
-_STRENGTHS = ((0.9, "very strong"), (0.7, "strong"), (0.4, "moderate"), (0.1, "weak"))
 
 
 def pair_sums(centred: Floats) -> Floats:
@@ -28,15 +26,13 @@ def correlation_table(names: Sequence[str], sums: Floats, sample: Sequence[Float
     first, second = np.triu_indices(len(names), 1)
     count, pearson = sums[0][first, second], _pearson(sums)[first, second]
     ranked, spearman = (matrix[first, second] for matrix in _spearman(sample))
-    own = _tested("pearson", pearson, count, 1.0, level)
     return {
         "x": [names[at] for at in first.tolist()],
         "y": [names[at] for at in second.tolist()],
         "n": count.astype(np.int64),
-        **own,
+        **_tested("pearson", pearson, count, 1.0, level),
         # Bonett and Wright's (2000) variance for a rank correlation.
         **_tested("spearman", spearman, ranked, 1 + spearman**2 / 2, level),
-        "in_words": [_in_words(r, p, level) for r, p in zip(pearson, own["pearson_p"], strict=True)],
     }
 
 
@@ -50,28 +46,42 @@ def _pearson(sums: Floats) -> Floats:
 
 
 def _spearman(columns: Sequence[Floats]) -> tuple[Floats, Floats]:
-    if not len(columns):
-        return np.zeros((0, 0)), np.zeros((0, 0))
-    places = [np.unique(column, return_inverse=True)[1].astype(np.int32) for column in columns]
-    present = [np.isfinite(column) for column in columns]
+    """Each pair's count and rho, in the upper triangles of (k, k). A pair is ranked among the rows that it shares."""
+    ranked = [_Ranked(column) for column in columns]
     counts, rho = np.full((2, len(columns), len(columns)), np.nan)
-    complete = [at for at, mask in enumerate(present) if mask.all()]
-    if complete:
-        sums = pair_sums(np.array([_ranks(places[at], present[at]) for at in complete]))
+    if complete := [at for at, column in enumerate(ranked) if not len(column.missing)]:
+        sums = pair_sums(np.array([ranked[at].without(ranked[at].missing)[0] for at in complete]))
         counts[np.ix_(complete, complete)], rho[np.ix_(complete, complete)] = sums[0], _pearson(sums)
     for a, b in zip(*np.nonzero(np.triu(np.isnan(counts), 1)), strict=True):
-        both = present[a] & present[b]
-        sums = pair_sums(np.array([_ranks(places[a], both), _ranks(places[b], both)]))
-        counts[a, b], rho[a, b] = sums[0, 0, 1], _pearson(sums)[0, 1]
-    return counts, rho
+        first, counts[a, b], first_squares = ranked[a].without(ranked[b].missing)
+        second, _, second_squares = ranked[b].without(ranked[a].missing)
+        rho[a, b] = first @ second / (math.sqrt(first_squares * second_squares) or math.nan)
+    return counts, np.clip(rho, -1, 1)
 
 
-def _ranks(places: Ints, rows: Mask) -> Floats:
-    """Centred ranks among some rows, with ties sharing their mean, from each row's place among the sorted values."""
-    places = places[rows]
-    ties = np.bincount(places)
-    ranks: Floats = (np.cumsum(ties) - ties / 2 - len(places) / 2).take(places)
-    return ranks
+class _Ranked:
+    """A column that is sorted once, so that it can be ranked among any of its rows without sorting again."""
+
+    def __init__(self, column: Floats) -> None:
+        self.missing = np.flatnonzero(np.isnan(column))
+        # Place 0 is that of the missing values. As the least, they also keep the sort on its fast path.
+        places = np.unique(np.nan_to_num(column, nan=-np.inf), return_inverse=True)[1]
+        self.places = (places if len(self.missing) else places + 1).astype(np.int32)
+        self.ties = np.bincount(self.places, minlength=1).astype(np.float64)
+
+    def without(self, rows: Ints) -> tuple[Floats, float, float]:
+        """Centred ranks once these rows are left out, with their count and sum of squares.
+
+        Ties share their mean rank, and a missing value has 0. The ranks of ``rows`` themselves mean nothing.
+        """
+        ties = self.ties.copy()
+        np.subtract.at(ties, self.places[rows], 1.0)
+        ties[0] = 0
+        ranks = np.cumsum(ties)
+        count = float(ranks[-1])
+        ranks -= (ties + count) / 2
+        ranks[0] = 0
+        return ranks.take(self.places), count, float((ranks * ties) @ ranks)
 
 
 def _tested(name: str, r: Floats, count: Floats, inflation: Floats | float, level: float) -> dict[str, Floats]:
@@ -81,13 +91,3 @@ def _tested(name: str, r: Floats, count: Floats, inflation: Floats | float, leve
         margin = t_critical(level, math.inf) * np.sqrt(inflation / np.where(count > 3, count - 3, np.nan))
         low, high = np.tanh(np.arctanh(r) - margin), np.tanh(np.arctanh(r) + margin)
     return {name: r, f"{name}_p": p, f"{name}_ci_low": low, f"{name}_ci_high": high}
-
-
-def _in_words(r: float, p: float, level: float) -> str | None:
-    """No direction is stated where the data leave both open."""
-    if math.isnan(r) or math.isnan(p):
-        return None
-    if p >= 1 - level:
-        return "no clear straight-line trend"
-    strength = next((word for least, word in _STRENGTHS if abs(r) >= least), "very weak")
-    return f"{'perfect' if abs(r) > 1 - 1e-12 else strength} {'positive' if r > 0 else 'negative'}"

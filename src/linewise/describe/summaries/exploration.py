@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,17 +13,16 @@ from linewise.core.advice import Notice
 from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import DataError
 from linewise.core.names import find_columns
-from linewise.core.numbers import short
 from linewise.core.tables import Table
-from linewise.core.words import counted, listed
+from linewise.core.words import listed
 from linewise.data.chunk import Chunk, ColumnInfo
 from linewise.data.sample import EXACT_ROWS, row_hash
 from linewise.data.source import Scan, Source
-from linewise.describe.summaries.columns import MOST_CATEGORIES, ColumnSums, readable_columns
+from linewise.describe.summaries.columns import ColumnSums, readable_columns
 from linewise.describe.summaries.correlations import correlation_table, pair_sums
 from linewise.describe.summaries.missing_patterns import Pattern, count_patterns, merged_patterns, patterns_of
 from linewise.design.learning import ColumnSummary
-from linewise.design.levels import date_text, ordered_levels
+from linewise.design.levels import ordered_levels
 from linewise.inference.distributions import t_critical
 
 MOST_CORRELATED = 50
@@ -42,7 +42,10 @@ class Histogram:
 
 @dataclass(frozen=True)
 class Explored:
-    """The tables, a histogram per numeric or date column, and those columns' sampled rows with NaN for missing."""
+    """The tables, a histogram per numeric or date column, and those columns' sampled rows with NaN for missing.
+
+    ``sample_size`` is about how many rows that sample has.
+    """
 
     name: str
     rows: int
@@ -58,6 +61,8 @@ class Explored:
     # The columns without those that only label the rows, unless they were asked for.
     described: tuple[str, ...]
     patterns: tuple[Pattern, ...]
+    sums: Mapping[str, ColumnSums]
+    sample_size: int
 
     @property
     def gaps(self) -> Table:
@@ -71,7 +76,7 @@ class Explored:
         }
 
 
-def explore(source: Source, wanted: Sequence[str] | None, level: float) -> Explored:
+def summarise_table(source: Source, wanted: Sequence[str] | None, level: float) -> Explored:
     """Describe the wanted columns, or all of them, in two passes."""
     names, notices = chosen_columns(source, wanted)
     scan, sums, faults = readable_columns(source, names)
@@ -85,20 +90,9 @@ def explore(source: Source, wanted: Sequence[str] | None, level: float) -> Explo
     edges = {name: _edges(spread, sums[name].whole) for name, spread in spreads.items()}
     centres = {name: spreads[name].mean for name in paired}
     gappy = [name for name, column in sums.items() if column.missing]
-    counts, pairs, parts, patterns = scan.reduce(partial(_second_pass, edges, centres, size / rows, gappy), _merged)
+    second_pass = partial(_second_pass, edges, centres, size / rows, gappy)
+    counts, pairs, parts, patterns = scan.reduce(second_pass, _Distributions.merged)
     sample = {name: np.concatenate([part.pop(name) for part in parts]) for name in edges}
-    notices += [*scan.notices, *faults]
-    notices += [
-        Notice(f"{name} has {counted(s.infinite, 'infinite value')}, left out of its statistics.")
-        for name, s in sums.items()
-        if s.infinite
-    ]
-    if size < rows:
-        notices.append(Notice(f"Quartiles and Spearman's correlations come from a sample of about {size:,} rows."))
-    if len(numbers) > len(paired):
-        notices.append(
-            Notice(f"Correlations are given for the first {len(paired)} numeric columns. Name others with columns.")
-        )
     return Explored(
         source.name,
         rows,
@@ -109,10 +103,12 @@ def explore(source: Source, wanted: Sequence[str] | None, level: float) -> Explo
         correlation_table(paired, pairs, [sample[name] for name in paired], level),
         {name: Histogram(edges[name], counts[name]) for name in edges},
         sample,
-        tuple(notices),
+        (*notices, *scan.notices, *faults),
         scan,
         tuple(name for name in sums if wanted or name not in source.index_columns),
         patterns_of(gappy, patterns),
+        sums,
+        size,
     )
 
 
@@ -138,12 +134,23 @@ def _edges(spread: ColumnSummary, whole: bool) -> Floats:
     return np.linspace(spread.low, spread.high, bins + 1)
 
 
-_Second = tuple[dict[str, Ints], Floats, list[dict[str, Floats]], Counter[bytes]]
+class _Distributions(NamedTuple):
+    """What the second pass gathers: histograms' counts, :func:`pair_sums`, the sample in pieces, and the gaps."""
+
+    counts: dict[str, Ints]
+    pairs: Floats
+    sample: list[dict[str, Floats]]
+    patterns: Counter[bytes]
+
+    def merged(self, other: "_Distributions") -> "_Distributions":
+        counts = {name: own + other.counts[name] for name, own in self.counts.items()}
+        patterns = merged_patterns(self.patterns, other.patterns)
+        return _Distributions(counts, self.pairs + other.pairs, self.sample + other.sample, patterns)
 
 
 def _second_pass(
     edges: Mapping[str, Floats], centres: Mapping[str, float], share: float, gappy: Sequence[str], chunk: Chunk
-) -> _Second:
+) -> _Distributions:
     drawn = slice(None) if share >= 1 else np.flatnonzero(row_hash(chunk.row_numbers) < share)
     columns = {name: np.asarray(chunk.columns[name], dtype=np.float64) for name in edges}
     counts = {}
@@ -157,16 +164,7 @@ def _second_pass(
         for start in range(0, len(chunk) if centres else 0, step):
             pairs += pair_sums(np.array([columns[name][start : start + step] - mean for name, mean in centres.items()]))
     sample = {name: np.where(np.isinf(v[drawn]), np.nan, v[drawn]) for name, v in columns.items()}
-    return counts, pairs, [sample], count_patterns(gappy, chunk)
-
-
-def _merged(first: _Second, second: _Second) -> _Second:
-    return (
-        {name: counts + second[0][name] for name, counts in first[0].items()},
-        first[1] + second[1],
-        first[2] + second[2],
-        merged_patterns(first[3], second[3]),
-    )
+    return _Distributions(counts, pairs, [sample], count_patterns(gappy, chunk))
 
 
 def _column_table(sums: Mapping[str, ColumnSums], info: Mapping[str, ColumnInfo]) -> Table:
@@ -175,18 +173,7 @@ def _column_table(sums: Mapping[str, ColumnSums], info: Mapping[str, ColumnInfo]
         "type": [info[name].kind for name in sums],
         "n": np.array([column.rows - column.missing for column in sums.values()]),
         "missing": np.array([column.missing for column in sums.values()]),
-        "holds": [contents(column, info[name]) for name, column in sums.items()],
     }
-
-
-def contents(column: ColumnSums, info: ColumnInfo) -> str:
-    """What a column holds, in a few words: its range, or its number of values."""
-    if column.spread is not None:
-        show = date_text if info.kind == "date" else partial(short, digits=6)
-        return f"{show(column.spread.low)} to {show(column.spread.high)}"
-    if column.missing + column.infinite == column.rows:
-        return "nothing"
-    return f"over {MOST_CATEGORIES:,} values" if column.counts is None else counted(len(column.counts), "value")
 
 
 def _numeric_table(spreads: Mapping[str, ColumnSummary], sample: Mapping[str, Floats], level: float) -> Table:
@@ -197,9 +184,7 @@ def _numeric_table(spreads: Mapping[str, ColumnSummary], sample: Mapping[str, Fl
     error = sd / np.sqrt(count)
     margin = error * t_critical(level, count - 1)
     present = (sample[name][~np.isnan(sample[name])] for name in spreads)
-    quartiles = np.array([np.quantile(v, [0.25, 0.5, 0.75]) if len(v) else [np.nan] * 3 for v in present]).reshape(
-        -1, 3
-    )
+    quartiles = [np.quantile(values, [0.25, 0.5, 0.75]) if len(values) else [np.nan] * 3 for values in present]
     return {
         "column": list(spreads),
         "n": count.astype(np.int64),
@@ -209,7 +194,7 @@ def _numeric_table(spreads: Mapping[str, ColumnSummary], sample: Mapping[str, Fl
         "ci_low": mean - margin,
         "ci_high": mean + margin,
         "min": low,
-        **dict(zip(("q1", "median", "q3"), quartiles.T, strict=True)),
+        **dict(zip(("q1", "median", "q3"), np.array(quartiles).reshape(-1, 3).T, strict=True)),
         "max": high,
     }
 

@@ -3,63 +3,87 @@
 from collections.abc import Iterator, Sequence
 
 from linewise.core.words import counted, listed
-from linewise.describe.effects.contrasts import Effect
 from linewise.design.selection import selection_words
 from linewise.formula.syntax import columns_in
 from linewise.formula.tokens import lag_of
 from linewise.inference.result import Result
-from linewise.narrative.features import said
+from linewise.narrative.features import said, said_instead
+from linewise.narrative.findings.finding import Finding
 from linewise.narrative.interpretation.effects import Wording
-from linewise.narrative.phrases.sampling import within_clusters
+from linewise.narrative.phrases.sampling import UNCOUNTED_WEIGHTS, weights_notice, within_clusters
 
 # From this many comparisons on, a chance finding among them is likely enough to be worth a warning.
 _MANY_COMPARISONS = 6
 
 
-def caveat_sentences(wording: Wording, effects: Sequence[Effect], averaged: int) -> Iterator[str]:
-    """``averaged`` is how many rows the differences in probability are averaged over."""
-    fit = wording.result.fit
-    if wording.outcome.caveat:
-        yield wording.outcome.caveat
-    if not wording.outcome.growth and any(effect.move == "factor" for effect in effects):
-        yield "The table gives the coefficient of a logged predictor per unit of its logarithm."
-    outcomes = columns_in(fit.design.formula.outcome)
-    if len(wording.quantities) > 1 and any(
-        (lag := lag_of(name)) and lag[0] in outcomes for name in fit.design.predictors
-    ):
-        yield (
-            "The outcome's own earlier value is held fixed, so the other results are for one step in time, and leave "
-            "out what carries over to later ones."
-        )
+def caveat_sentences(wording: Wording, findings: Sequence[Finding]) -> Iterator[str]:
+    """What the words mean, which rows they describe, and what the intervals rest on. Some may be empty."""
+    result, fit = wording.result, wording.result.fit
+    yield from _meanings(wording)
     if rules := selection_words(fit.spec):
         yield f"All of this describes only the rows where {rules}."
     if fit.spec.exclude:
         yield f"The fit leaves out {counted(len(fit.spec.exclude), 'row')}."
-    if 0 < averaged < fit.row_count:
-        yield f"Differences in probability are averaged over a sample of {averaged:,} rows."
-    if fit.design.weight_kind in ("precision", "sampling"):
-        yield f"Rows count in proportion to their weight, {fit.spec.weights}."
-    yield from said(wording.result, lambda feature: feature.caveats())
+    if fit.design.weight_kind in UNCOUNTED_WEIGHTS:
+        yield weights_notice(fit).text
+    yield from said(result, lambda feature: feature.caveats())
     if fit.exact or not fit.has_errors:
         return
-    if allowance := list(said(wording.result, lambda feature: feature.allowance())):
-        yield from allowance
-    elif wording.result.covariance.kind != "classical":
-        yield f"Intervals and p-values allow for {_allowance(wording.result)}."
-    comparisons = sum(len(effect.contrasts) for effect in effects)
-    if comparisons >= _MANY_COMPARISONS:
+    if 0 < (averaged := wording.probabilities[1]) < fit.row_count:
+        yield f"Differences in probability are averaged over a sample of {averaged:,} rows."
+    allowance = said_instead(result, lambda feature: feature.allowance())
+    yield _allowance(result) if allowance is None else allowance
+    if sum(len(effect.determined) for effect in wording.effects) >= _MANY_COMPARISONS:
         yield "The intervals are not adjusted for their number, so some may show a difference by chance."
-    if causation := list(said(wording.result, lambda feature: feature.causation())):
-        yield from causation
-    elif effects:
-        names = [wording.names.of(node).text for node in wording.quantities]
-        cause = listed(names, "or") if len(names) < 3 else "any predictor"
-        yield f"These are associations: the fit alone does not show that {cause} causes the differences."
+    causation = said_instead(result, lambda feature: feature.causation())
+    yield _causation(wording) if causation is None else causation
+    yield _dependence(result, findings)
+    if unknown := [f.title.lower() for f in findings if f.verdict == "unknown" and not f.question]:
+        yield f"The checks could not judge {listed(unknown, 'or')}."
+
+
+def _meanings(wording: Wording) -> Iterator[str]:
+    design, quantities = wording.result.fit.design, wording.quantities.values()
+    yield wording.outcome.caveat
+    if not wording.outcome.growth and any(q.shape == "log" and not q.two_valued for q in quantities):
+        yield "The table gives the coefficient of a logged predictor per unit of its logarithm."
+    lagged = {lag[0] for name in design.predictors if (lag := lag_of(name))}
+    if len(quantities) > 1 and not lagged.isdisjoint(columns_in(design.formula.outcome)):
+        yield (
+            "The outcome's own earlier value is held fixed, so the other results are for one step in time, and leave "
+            "out what carries over to later ones."
+        )
 
 
 def _allowance(result: Result) -> str:
-    if result.covariance.clusters:
-        return f"related rows {within_clusters(result)}"
-    if result.covariance.kind == "hac":
-        return "unequal variance, and for correlation between neighbouring rows"
-    return "unequal variance" if result.fit.deviance is None else "a variance other than the model's own"
+    covariance = result.covariance
+    if covariance.kind == "classical":
+        return ""
+    allowed = "unequal variance" if result.fit.deviance is None else "a variance other than the model's own"
+    if covariance.clusters:
+        allowed = f"related rows {within_clusters(result)}"
+    elif covariance.kind == "hac":
+        allowed = "unequal variance, and for correlation between neighbouring rows"
+    elif result.fit.design.weight_kind == "sampling":
+        allowed = "the weights, but for no strata or clusters of a survey's design"
+    return f"Intervals and p-values allow for {allowed}."
+
+
+def _causation(wording: Wording) -> str:
+    names = [wording.names.of(node).text for node in wording.quantities]
+    cause = listed(names, "or") if len(names) < 3 else "any predictor"
+    return f"These are associations: the fit alone does not show that {cause} causes the differences." if names else ""
+
+
+def _dependence(result: Result, findings: Sequence[Finding]) -> str:
+    """What the intervals assume about related rows, unless a problem or a question has said more."""
+    finding = next((finding for finding in findings if finding.name == "independence"), None)
+    if finding and (finding.verdict == "problem" or finding.question):
+        return ""
+    if finding and finding.verdict == "minor":
+        return finding.message
+    if clusters := result.fit.spec.clusters:
+        return f"The intervals assume that rows with a different {' and a different '.join(clusters)} are independent."
+    if result.covariance.kind == "hac" or not result.fit.has_independent_rows:
+        return ""
+    return "The intervals assume independent rows, and no check can see groups that the table does not record."

@@ -1,24 +1,25 @@
 """Sentences for one predictor: its slope, its levels, its curve, or its slope in each group."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import methodcaller
 
-from linewise.core.document import Bullets, Document, Paragraph
+from linewise.core.document import Bullets, Document, Element, Paragraph
+from linewise.core.lazy import lazy
 from linewise.core.numbers import p_clause, short, to_precision
 from linewise.core.words import counted, listed
-from linewise.describe.effects.contrasts import Contrast, Crossing, Effect, Move
+from linewise.describe.effects.contrasts import Contrast, Effect, Interaction, Move, effect_of
 from linewise.describe.effects.covariates import Quantity
 from linewise.describe.effects.estimate import Estimate
-from linewise.describe.effects.marginal_effects import ProbabilityDifferences
-from linewise.describe.effects.separation import Certainty, certainty_of
+from linewise.describe.effects.marginal_effects import ProbabilityDifferences, probability_differences
+from linewise.describe.effects.separation import Separation, separation_of
 from linewise.formula.syntax import Call, Node, is_condition
 from linewise.inference.estimates import JointTest
 from linewise.inference.prediction.scales import LOG_BASES
 from linewise.inference.result import Result
-from linewise.narrative.features import said
-from linewise.narrative.interpretation.not_estimable import certainty_sentences, undetermined_sentence
-from linewise.narrative.kinds.fixed_effects import absorbed_sentence, is_absorbed
+from linewise.narrative.features import said_instead
+from linewise.narrative.interpretation.not_estimable import separation_sentences, undetermined_sentence
 from linewise.narrative.phrases.grammar import capitalised
 from linewise.narrative.phrases.increments import MoveWords, move_words
 from linewise.narrative.phrases.names import Names, changes_in, step_text
@@ -26,6 +27,7 @@ from linewise.narrative.phrases.outcome_scales import Outcome, in_points
 from linewise.narrative.phrases.rounding import rounded
 from linewise.narrative.phrases.statistics import joint_clause, ratio_test_name
 
+MOST_EXPLAINED = 40
 # With more predictors than this, the adjustment is stated once and not in each sentence.
 _MOST_ADJUSTED_BY_NAME = 3
 # More comparisons than this are a list, and so are any of which one is unclear.
@@ -36,53 +38,76 @@ _EXTRAPOLATES = "This extrapolates: the data do not reach here for both sides."
 
 @dataclass(frozen=True)
 class Wording:
-    """Writes the effects of one model."""
+    """Writes what one model says of its predictors. ``steps`` are the user's."""
 
     result: Result
     names: Names
     outcome: Outcome
     quantities: Mapping[Node, Quantity]
+    steps: Mapping[Node, float]
 
     @property
     def brief(self) -> bool:
         """Whether the adjustment is stated once for all predictors."""
         return len(self.quantities) > _MOST_ADJUSTED_BY_NAME
 
-    def effect(self, effect: Effect, probabilities: ProbabilityDifferences) -> Document:
+    @lazy
+    def effects(self) -> list[Effect]:
+        """Those of the first predictors, and of any other that has a step."""
+        told = (q for at, q in enumerate(self.quantities.values()) if at < MOST_EXPLAINED or q.node in self.steps)
+        return [effect_of(self.result, quantity, self.quantities, self.steps) for quantity in told]
+
+    @lazy
+    def probabilities(self) -> tuple[dict[Node, ProbabilityDifferences], int]:
+        """Each effect's average differences in probability, if any, and how many rows they are averaged over."""
+        if not self.outcome.is_probability or self.result.fit.dataset is None:
+            return {}, 0
+        return probability_differences(self.result, self.effects, self.quantities)
+
+    def paragraphs(self) -> Iterator[Element]:
+        """What is said of each predictor."""
+        if self.brief:
+            clause = self._comparing(["the other predictors"])
+            lead = f"comes from {clause}" if clause else "is given after adjusting for the other predictors"
+            yield Paragraph(f"Each result {lead}.")
+        for effect in self.effects:
+            yield from said_instead(self.result, methodcaller("effect", self, effect)) or self.effect(effect)
+        if untold := len(self.quantities) - len(self.effects):
+            yield Paragraph(f"The table has {counted(untold, 'more predictor')}.")
+
+    def effect(self, effect: Effect) -> Document:
         """A paragraph, with a list where the comparisons are many."""
-        quantity, contrasts = effect.quantity, effect.contrasts
-        determined = [contrast for contrast in contrasts if not math.isnan(contrast.value.estimate)]
-        if certainty := certainty_of(self.result, quantity):
-            return self._comparisons(self._certainty(quantity, certainty), effect, determined, ())
-        if is_absorbed(self.result.fit, quantity):
-            crossed = self._interaction(effect) if quantity.partners else ""
-            return (_paragraph(crossed, absorbed_sentence(self.result.fit, quantity, self._name(quantity))),)
-        if contrasts and not determined:
-            return (Paragraph(undetermined_sentence(self.result.fit, quantity, self._name(quantity))),)
+        quantity, contrasts, lead = effect.quantity, effect.contrasts, self.interaction(effect)
+        if separation := separation_of(self.result, quantity):
+            return self._comparisons(_joined(self._separation(quantity, separation), lead), effect, effect.determined)
+        if contrasts and not effect.determined:
+            return (Paragraph(_joined(lead, undetermined_sentence(self.result.fit, self.names, effect))),)
+        averages = self.probabilities[0].get(quantity.node, ProbabilityDifferences())
         if len(contrasts) == 1 and not (quantity.partners or effect.pieces.corners):
             (contrast,) = contrasts
-            in_probability = (self._in_probability(contrast.value, average) for average in probabilities.each)
-            return (_paragraph(self._single(effect, contrast), *in_probability),)
-        lead = self._interaction(effect) if quantity.partners else self._overall(effect)
+            in_probability = (self._in_probability(contrast.value, average) for average in averages.each)
+            return (Paragraph(_joined(self._single(effect, contrast), *in_probability)),)
+        if not quantity.partners:
+            lead = self._overall(effect)
         if not contrasts:
-            return (_paragraph(lead, "The table has the single terms."),)
-        told = self._comparisons(lead, effect, contrasts, probabilities.each)
-        if probabilities.overall and not effect.pieces.corners and probabilities.overall[1].value.std_error > 0:
-            told += (Paragraph(self._overall_probability(quantity, *probabilities.overall)),)
+            return (Paragraph(_joined(lead, f"The table has the single terms in {self._name(quantity)}.")),)
+        told = self._comparisons(lead, effect, contrasts, averages.each)
+        if averages.overall and not effect.pieces.corners and averages.overall[1].value.std_error > 0:
+            told += (Paragraph(self._overall_probability(quantity, *averages.overall)),)
         return told
 
     def evidence(self, p_value: float) -> str:
         """``There is evidence`` or ``There is no clear evidence``, at the model's level."""
-        return "There is evidence" if p_value <= 1 - self.result.fit.spec.level else "There is no clear evidence"
+        return "There is evidence" if p_value < 1 - self.result.fit.spec.level else "There is no clear evidence"
 
     # A predictor with one number.
 
     def _single(self, effect: Effect, contrast: Contrast) -> str:
         quantity, value, outcome = effect.quantity, contrast.value, self.outcome
-        move, adjusted = self._move(quantity, effect.move, contrast), self._adjusted(quantity)
+        move, adjusted = self._move(quantity, effect.move, contrast), self.adjusted(quantity)
         if outcome.growth and value.std_error > 0 and (rise := _log_rise(effect, contrast)):
             return self._elasticity(effect, contrast, rise)
-        if _unclear(value):
+        if value.unclear:
             figures = outcome.figures(value, move.per)
             return f"There is no clear evidence that {self._differs(quantity)}{adjusted} ({figures})."
         sentence = f"{capitalised(move.lead)}, {outcome.predicate} {outcome.difference(value)}{adjusted}."
@@ -91,14 +116,14 @@ class Wording:
     def _elasticity(self, effect: Effect, contrast: Contrast, rise: float) -> str:
         """The slope of one logarithm on another. The contrast adds ``rise`` to the predictor's natural logarithm."""
         quantity, outcome = effect.quantity, self.outcome
-        adjusted = self._adjusted(quantity)
+        adjusted = self.adjusted(quantity)
         if isinstance(quantity.node, Call) and effect.move == "step":
             quantity = replace(quantity, node=quantity.node.inner)
             contrast = Contrast(1, 1.1, (), contrast.value.times(math.log(1.1) / rise))
             rise = math.log(1.1)
         size, low, high = rounded(contrast.value.times(outcome.growth / rise))
         interval = f"{outcome.ci} {low} to {high}, {p_clause(contrast.value.p_value)}"
-        if _unclear(contrast.value):
+        if contrast.value.unclear:
             return (
                 f"There is no clear evidence that {self._differs(quantity)}{adjusted} (elasticity {size}, {interval})."
             )
@@ -112,7 +137,7 @@ class Wording:
     # What opens a predictor with several comparisons.
 
     def _overall(self, effect: Effect) -> str:
-        quantity, test = effect.quantity, effect.overall
+        quantity, test = effect.quantity, effect.overall_test
         name, sentences = self._name(quantity), []
         if quantity.shape != "factor":
             sentences.append(self._shape(effect))
@@ -120,12 +145,13 @@ class Wording:
             sentences.append(f"The model compares {len(self.names.groups(quantity)):,} levels of {name}.")
         if test is not None:
             # A table of deviance has likelihood-ratio tests, whose p-values differ a little.
-            kind = "joint test" if self.result.fit.deviance is None else "joint Wald test"
+            kind = "test" if self.result.fit.deviance is None else "Wald test"
+            kind = f"joint {kind}" if test.df > 1 else kind
             if self.result.is_profiled and self.result.fit.dataset is not None:
                 kind = f"{ratio_test_name(self.result)} test"
             sentences.append(self._tested(quantity, test, kind))
-        if effect.turn is not None and quantity.spread is not None:
-            place, sign = effect.turn
+        if effect.turning_point is not None and quantity.spread is not None:
+            place, sign = effect.turning_point
             named = self.names.of(quantity.node)
             span = quantity.spread.high - quantity.spread.low
             near = named.value(round(place) if named.is_date else float(to_precision(place, span, 2).replace(",", "")))
@@ -153,62 +179,60 @@ class Wording:
         rest = " It is flat, by the formula, where no slope is given." if flat else ""
         return f"The model has a {'line' if pieces.straight else 'curve'} in {name} that {listed(changes)}.{rest}"
 
-    def _interaction(self, effect: Effect) -> str:
-        quantity, test, outcome = effect.quantity, effect.interaction, self.outcome
-        if effect.contrasts and self._already_told(quantity):
+    def interaction(self, effect: Effect) -> str:
+        """Whether it depends on its partners. Empty where it has none, or an earlier paragraph has the same test."""
+        quantity, outcome = effect.quantity, self.outcome
+        if not quantity.partners or self._follows_its_partner(effect):
             return ""
-        partners = listed((self.names.of(node).text for node in quantity.partners), "or")
+        partners = listed(map(self._name, effect.partners), "or")
         claim = f"the association of {self._name(quantity)} with {outcome.subject}"
         if outcome.multiplies:
             claim += f", as {'an' if outcome.measure[0] in 'aeiou' else 'a'} {outcome.measure},"
-        if test is None:
+        if (test := effect.interaction_test) is None:
             return f"The model lets {claim} depend on {partners}."
         claim = f"{self.evidence(test.p_value)} that {claim} depends on {partners}"
-        if effect.crossing is not None:
-            return f"{claim}. {self._crossing(effect, effect.crossing)}"
+        if effect.interaction is not None:
+            return f"{claim}. {self._interaction_estimate(effect, effect.interaction)}"
         return f"{claim} (interaction {joint_clause(test)})."
 
-    def _already_told(self, quantity: Quantity) -> bool:
-        """Whether its one interaction is with an earlier predictor, whose paragraph has the same test."""
-        order, partner = list(self.quantities), self.quantities[quantity.partners[0]]
-        exclusive = len(quantity.partners) == len(partner.partners) == 1
-        earlier = order.index(partner.node) < order.index(quantity.node)
-        fit = self.result.fit
-        estimated = not fit.design.certain and all(fit.kept[plan.columns].all() for plan in partner.plans)
-        return exclusive and earlier and (estimated or is_absorbed(fit, partner))
+    def _follows_its_partner(self, effect: Effect) -> bool:
+        """Whether it and an earlier predictor interact only with each other."""
+        order, partner = list(self.quantities), effect.partners[0]
+        is_exclusive = len(effect.partners) == len(partner.partners) == 1
+        return is_exclusive and order.index(partner.node) < min(order.index(effect.quantity.node), MOST_EXPLAINED)
 
-    def _crossing(self, effect: Effect, crossing: Crossing) -> str:
+    def _interaction_estimate(self, effect: Effect, interaction: Interaction) -> str:
         """The estimate of an interaction that is one number, and what it is a difference or a ratio of."""
-        outcome, partner = self.outcome, crossing.partner
+        outcome, partner = self.outcome, interaction.partner
         own = f"the {outcome.measure} {self._move(effect.quantity, effect.move, effect.contrasts[0]).per}"
         if is_condition(effect.quantity.node):
             own = f"the {outcome.measure} by {self._name(effect.quantity)}"
         elif self.names.is_yes_no(effect.quantity):
             own = f"the {outcome.measure} for {self._name(effect.quantity)}"
-        if crossing.move == "between":
-            first, second = (self.names.place([(partner, value)]) for value in (crossing.start, crossing.end))
+        if interaction.move == "between":
+            first, second = (self.names.place([(partner, value)]) for value in (interaction.start, interaction.end))
             meaning = f"{own} {second}, {'divided by' if outcome.multiplies else 'minus'} that {first}"
         else:
             change = "is multiplied by" if outcome.multiplies else "changes by"
-            meaning = f"what {own} {change} {self._move(partner, crossing.move, crossing).lead}"
-        size, low, high = outcome.signed(crossing.value)
-        figures = f"{outcome.ci} {low} to {high}, {p_clause(crossing.value.p_value)}"
+            meaning = f"what {own} {change} {self._move(partner, interaction.move, interaction).lead}"
+        size, low, high = outcome.signed(interaction.value)
+        figures = f"{outcome.ci} {low} to {high}, {p_clause(interaction.value.p_value)}"
         return f"The interaction is {size} ({figures}): this is {meaning}."
 
-    def _certainty(self, quantity: Quantity, certainty: Certainty) -> str:
-        sentences = list(certainty_sentences(self.outcome, certainty, self._name(quantity)))
-        if certainty.test is not None:
-            sentences.append(self._tested(quantity, certainty.test, f"{ratio_test_name(self.result)} test"))
+    def _separation(self, quantity: Quantity, separation: Separation) -> str:
+        sentences = list(separation_sentences(self.outcome, separation, self._name(quantity)))
+        if separation.test is not None:
+            sentences.append(self._tested(quantity, separation.test, f"{ratio_test_name(self.result)} test"))
         return " ".join(sentences)
 
     def _tested(self, quantity: Quantity, test: JointTest, name: str) -> str:
-        claim = f"{self._differs(quantity)}{self._adjusted(quantity)}"
+        claim = f"{self._differs(quantity)}{self.adjusted(quantity)}"
         return f"{self.evidence(test.p_value)} that {claim} ({name}, {joint_clause(test)})."
 
     # The comparisons themselves.
 
     def _comparisons(
-        self, lead: str, effect: Effect, contrasts: Sequence[Contrast], averages: Sequence[Estimate]
+        self, lead: str, effect: Effect, contrasts: Sequence[Contrast], averages: Sequence[Estimate] = ()
     ) -> Document:
         if not contrasts:
             return (Paragraph(lead),)
@@ -217,11 +241,11 @@ class Wording:
         opening = self._opening(effect)
         all_directed = all(contrast.value.clear for contrast in contrasts)
         if len(clauses) <= _MOST_IN_A_SENTENCE and all_directed and not any(remarks) and not effect.unshown:
-            return (_paragraph(lead, f"{opening} {listed(clauses)}."),)
+            return (Paragraph(_joined(lead, f"{opening} {listed(clauses)}.")),)
         items = [f"{clause}. {remark}".rstrip() for clause, remark in zip(clauses, remarks, strict=True)]
         if effect.unshown:
             items.append(f"{counted(effect.unshown, 'more comparison')} of this kind could be made.")
-        return _paragraph(lead, f"{opening}:"), Bullets(tuple(items))
+        return Paragraph(_joined(lead, f"{opening}:")), Bullets(tuple(items))
 
     def _opening(self, effect: Effect) -> str:
         """What the comparisons have in common, up to where they part: ``Compared with placebo, pain is``."""
@@ -235,9 +259,11 @@ class Wording:
         elif self.result.fit.spec.difference:
             lead = f"On a switch from {self.names.level(quantity, 0)}, compared with no switch"
         else:
-            lead = f"Compared with {self.names.level(quantity, 0)}"
-        adjustment_told = effect.overall is not None and not quantity.partners
-        return f"{lead}{'' if adjustment_told else self._adjusted(quantity)}, {self.outcome.predicate}"
+            name, baseline = self._name(quantity), self.names.level(quantity, 0)
+            is_unnamed = quantity.partners and self._follows_its_partner(effect) and not baseline.startswith(name)
+            lead = f"By {name}, and compared with {baseline}" if is_unnamed else f"Compared with {baseline}"
+        adjustment_told = effect.overall_test is not None
+        return f"{lead}{'' if adjustment_told else self.adjusted(quantity)}, {self.outcome.predicate}"
 
     def _clause(self, effect: Effect, contrast: Contrast) -> str:
         quantity, value = effect.quantity, contrast.value
@@ -256,11 +282,11 @@ class Wording:
             place = f"at {self.names.value(quantity, contrast.end)}"
             against = f"at {self.names.value(quantity, contrast.start)}"
         held = self.names.place(contrast.at)
-        if not (_unclear(value) or math.isnan(value.estimate)):
+        if not (value.unclear or math.isnan(value.estimate)):
             if against:
                 return self.outcome.difference(value, place, against=f"{against} {held}".rstrip())
             return self.outcome.difference(value, f"{place} {held}".strip())
-        where = " ".join(filter(None, (place, against and f"compared with {against.removeprefix('at ')}", held)))
+        where = _joined(place, against and f"compared with {against.removeprefix('at ')}", held)
         if math.isnan(value.estimate):
             return f"not determined by these data {where}"
         return f"not clearly different {where} ({self.outcome.figures(value)})"
@@ -275,7 +301,7 @@ class Wording:
             remarks.append(self._in_probability(value, average))
         if contrast.beyond:
             remarks.append(_EXTRAPOLATES)
-        return " ".join(filter(None, remarks))
+        return _joined(*remarks)
 
     # Differences in probability.
 
@@ -303,21 +329,24 @@ class Wording:
 
     # Small phrases.
 
-    def _move(self, quantity: Quantity, move: Move, ends: Contrast | Crossing) -> MoveWords:
+    def _move(self, quantity: Quantity, move: Move, ends: Contrast | Interaction) -> MoveWords:
         return move_words(self.names, quantity, move, ends.start, ends.end, self.result.fit.spec.difference)
 
-    def comparing(self, adjusted_for: list[str]) -> str:
+    def _comparing(self, adjusted_for: list[str]) -> str | None:
         """What is compared with what, where that is more than adjusting for these predictors."""
-        return "".join(said(self.result, lambda feature: [feature.comparing(adjusted_for)]))
+        return said_instead(self.result, lambda feature: feature.comparing(adjusted_for))
 
-    def _adjusted(self, quantity: Quantity) -> str:
+    def adjusted(self, quantity: Quantity) -> str:
+        """``, after adjusting for age``; empty where that is said once for all, or there is nothing to say."""
+        if self.brief:
+            return ""
         own = (quantity.node, *quantity.partners)
         others = [self._name(other) for node, other in self.quantities.items() if node not in own]
-        if not self.brief and (clause := self.comparing(others)):
+        if clause := self._comparing(others):
             return f", {clause}"
-        if self.brief or not others:
-            return ""
-        return f", after adjusting for {changes_in(self.result.fit, listed(others), 'the changes in')}"
+        return (
+            f", after adjusting for {changes_in(self.result.fit, listed(others), 'the changes in')}" if others else ""
+        )
 
     def _name(self, quantity: Quantity) -> str:
         return self.names.of(quantity.node).text
@@ -340,10 +369,5 @@ def _log_rise(effect: Effect, contrast: Contrast) -> float:
     return 0.0
 
 
-def _unclear(value: Estimate) -> bool:
-    """Whether there is an interval, and it covers no difference."""
-    return value.std_error > 0 and not value.clear
-
-
-def _paragraph(*sentences: str) -> Paragraph:
-    return Paragraph(" ".join(filter(None, sentences)))
+def _joined(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))

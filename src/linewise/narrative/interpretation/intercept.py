@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from linewise.core.advice import Notice
 from linewise.core.words import counted, listed
 from linewise.describe.effects.covariates import Quantity
-from linewise.describe.effects.intercept import Origin
+from linewise.describe.effects.intercept import Intercept, intercept_of
 from linewise.estimators.fit import Fit
+from linewise.narrative.interpretation.effects import Wording
 from linewise.narrative.phrases.grammar import capitalised
 from linewise.narrative.phrases.names import Names
 from linewise.narrative.phrases.outcome_scales import Outcome
@@ -17,9 +18,13 @@ _MOST_SETTINGS = 4
 _LONGEST_FORMULA = 250
 
 
-def intercept_notice(fit: Fit, names: Names, outcome: Outcome, origin: Origin) -> Notice:
+def intercept_notice(wording: Wording) -> Notice:
     """The intercept as a fitted value where that lies within the data, and otherwise why it is not one."""
-    fitted = outcome.fitted(origin.value)
+    fit, names = wording.result.fit, wording.names
+    if not fit.has_intercept:
+        return Notice(_without_intercept(fit, wording.outcome))
+    origin = intercept_of(wording.result, wording.quantities)
+    fitted = wording.outcome.fitted(origin.value)
     if fit.spec.difference:
         if origin.at and origin.remote:
             return Notice("The intercept is the drift where no predictor changes, which lies outside the data.")
@@ -41,8 +46,7 @@ def intercept_notice(fit: Fit, names: Names, outcome: Outcome, origin: Origin) -
     return Notice(f"The intercept is not interpreted: {reason}.", ways)
 
 
-def no_intercept_sentence(fit: Fit, outcome: Outcome) -> str:
-    """What leaving out the intercept does."""
+def _without_intercept(fit: Fit, outcome: Outcome) -> str:
     if any(len(plan.term) == 1 and plan.factors for plan in fit.design.plan.terms):
         return "The model has no common intercept: in the table, each level of its first factor has one of its own."
     return (
@@ -58,7 +62,7 @@ def _place(names: Names, at: Sequence[tuple[Quantity, float]]) -> str:
     return names.place(at)
 
 
-def _outside(names: Names, origin: Origin) -> str:
+def _outside(names: Names, origin: Intercept) -> str:
     values = dict(origin.at)
     places = []
     for quantity in origin.outside[:_MOST_NAMED]:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from linewise.core.document import Bullets, Document, Paragraph
 from linewise.core.numbers import level_percent, number, p_clause, short
-from linewise.core.tables import records
+from linewise.describe.effects.contrasts import Effect
 from linewise.describe.effects.covariates import Quantity
 from linewise.describe.effects.estimate import Estimate, estimates_of
-from linewise.describe.effects.increments import default_step
+from linewise.describe.effects.increments import default_step, natural_factor
 from linewise.estimators.bent.regression import bend_column, the_bend
 from linewise.formula.syntax import Call, Name, Node
 from linewise.formula.terms import bends_in
@@ -18,7 +18,7 @@ from linewise.inference.result import Result
 from linewise.inference.summary import Stats
 from linewise.narrative.features import Feature
 from linewise.narrative.interpretation.effects import Wording
-from linewise.narrative.kinds.method_comparison import estimate_of
+from linewise.narrative.phrases.increments import move_words
 from linewise.narrative.phrases.names import Names, step_text
 from linewise.narrative.phrases.rounding import rounded
 
@@ -29,41 +29,45 @@ class Bend(Feature):
     def summary(self, stats: Stats) -> Iterator[str]:
         return self.table_note()
 
-    def effect(self, wording: Wording, quantity: Quantity, per: float | None) -> Document:
-        result, outcome = wording.result, wording.outcome
-        if not bends_in(*quantity.variables):
-            return ()
-        fit, level = result.fit, result.fit.spec.level
-        inner, change = the_bend(fit.design.formula).inner, estimates_of(result.coefficients)[bend_column(fit.design)]
-        named = wording.names.of(inner)
-        adjusted = (
-            ", after adjusting for the other predictors" if len(wording.quantities) > 1 and not wording.brief else ""
-        )
-        claim = f"the line of {outcome.subject} on {named.text} bends{adjusted}"
-        if fit.exact:
-            lead = f"The line bends where {_place_clause(result)}."
-        else:
+    def effect(self, wording: Wording, effect: Effect) -> Document | None:
+        if not bends_in(*effect.quantity.variables):
+            return None
+        result, fit, outcome = self.result, self.fit, wording.outcome
+        change = estimates_of(result.coefficients)[bend_column(fit.design)]
+        lead = f"The line bends where {_place_clause(result)}."
+        if not fit.exact:
+            along = wording.names.of(the_bend(fit.design.formula).inner).text
+            claim = f"the line of {outcome.modelled} on {along} bends{wording.adjusted(effect.quantity)}"
             searched = f"{p_clause(change.p_value)}, allowing for the search"
             test = f"{wording.evidence(change.p_value)} that {claim} ({searched})."
-            where = (
-                "It does so" if change.p_value <= 1 - level else "A straight line may be all there is. The best bend is"
-            )
+            bends = change.p_value < 1 - fit.spec.level
+            where = "It does so" if bends else "A straight line may be all there is. The best bend is"
             lead = f"{test} {where} where {_place_clause(result)}."
         if not has_two_slopes(fit):
             size, low, high = rounded(change)
             slopes = f"There the slope changes by {size} ({outcome.ci} {low} to {high}). The table has the other terms."
-            return (Paragraph(f"{lead} {slopes}"),)
-        step = per or (default_step(result, quantity) if isinstance(inner, Name) else 1.0)
-        sides, items = estimates_of(result.estimates.combine(step * slope_rows(fit)).table(level)), []
+            return (Paragraph(f"{lead} {slopes} {wording.interaction(effect)}".rstrip()),)
+        named, step, per = _step(wording, effect.quantity)
+        sides, items = estimates_of(result.estimates.combine(step * slope_rows(fit)).table(fit.spec.level)), []
         for side, value, row in zip(("before", "after"), sides, slope_rows(fit), strict=True):
-            place = f"per {step_text(named, step)} {side} the bend"
             if not row.any():
                 items.append(f"flat {side} the bend, as the formula asks.")
-            elif value.std_error > 0 and not value.clear:
-                items.append(f"not clearly different {place} ({outcome.figures(value)}).")
+            elif value.unclear:
+                items.append(f"not clearly different {per} {side} the bend ({outcome.figures(value)}).")
             else:
-                items.append(f"{outcome.difference(value, place)}.")
-        return Paragraph(f"{lead} Along {named.text}, {outcome.predicate}:"), Bullets(tuple(items))
+                items.append(f"{outcome.difference(value, f'{per} {side} the bend')}.")
+        return Paragraph(f"{lead} Along {named}, {outcome.predicate}:"), Bullets(tuple(items))
+
+    def symbols(self) -> tuple[list[str], str]:
+        bend = the_bend(self.fit.design.formula)
+        return [], f" {bend} is how far {bend.inner} lies beyond the bend, or 0 before it; that place is estimated too."
+
+    def methods(self) -> Iterator[str]:
+        if not self.fit.exact:
+            yield (
+                "Standard errors allowed for the estimated place of the bend (Muggeo 2003), intervals were widened to "
+                "the profile of the sum of squares, and tests of the bend allowed for the search (Davies's bound)."
+            )
 
     def table_note(self) -> Iterator[str]:
         result = self.result
@@ -76,8 +80,20 @@ class Bend(Feature):
             yield f"Errors allow for the estimated place, and {searched}."
 
 
+def _step(wording: Wording, quantity: Quantity) -> tuple[str, float, str]:
+    """What the slopes run along, their step in the bent variable, and its words. A logarithm moves by a factor."""
+    result, inner = wording.result, the_bend(wording.result.fit.design.formula).inner
+    if isinstance(inner, Call) and inner.function in ("log", "log2", "log10") and inner.inner == quantity.node:
+        assert quantity.spread is not None
+        factor = natural_factor(quantity.spread)
+        per = move_words(wording.names, quantity, "factor", 1, factor, differenced=False).per
+        return wording.names.of(quantity.node).text, math.log(factor) / LOG_BASES[inner.function], per
+    step = wording.steps.get(quantity.node) or (default_step(result, quantity) if isinstance(inner, Name) else 1.0)
+    return wording.names.of(inner).text, step, f"per {step_text(wording.names.of(inner), step)}"
+
+
 def _place(result: Result) -> Estimate:
-    return estimate_of(records(bends_table(result.fit, result.estimates))[0])
+    return estimates_of(bends_table(result.fit, result.estimates))[0]
 
 
 def bend_place(result: Result) -> tuple[Node, Estimate]:

@@ -2,26 +2,43 @@
 
 from collections.abc import Iterator
 
-from linewise.core.document import Code, Document, Heading, Paragraph
+from linewise.core.document import Code, Document, Paragraph
 from linewise.core.numbers import correlation, percent
 from linewise.core.words import counted, listed
-from linewise.describe.effects.covariates import Quantity
+from linewise.describe.effects.contrasts import Effect
 from linewise.estimators.absorbed.units import unit_factor
 from linewise.estimators.fit import Fit
 from linewise.formula.syntax import label
-from linewise.inference.summary import Stats, summarise
+from linewise.inference.summary import Stats
 from linewise.narrative.features import Feature, FootCell
+from linewise.narrative.interpretation.effects import Wording
 from linewise.narrative.phrases.grammar import capitalised
 from linewise.narrative.phrases.names import Names
-from linewise.narrative.textbook.hypothesis_tests import coefficient_tests, whole_model_tests
 
 
 class FixedEffects(Feature):
-    """Absorbed effects."""
+    """Effects of groups that were taken out of the rows before the fit."""
 
     def summary(self, stats: Stats) -> Iterator[str]:
         yield from self.goodness(stats)
         yield from self.table_note()
+
+    def effect(self, wording: Wording, effect: Effect) -> Document | None:
+        fit, quantity = self.fit, effect.quantity
+        assert fit.absorbed is not None
+        name = wording.names.of(quantity.node).text
+        gone = [variable for variable in map(label, quantity.variables) if variable in fit.absorbed.variables]
+        if len(gone) == len(quantity.variables):
+            subject = f"{name} on its own" if quantity.partners else name
+            reason = f"it varies only with {listed(factor_names(fit))}, whose effects absorb it"
+            return (Paragraph(f"{wording.interaction(effect)} There is no estimate for {subject}: {reason}.".lstrip()),)
+        if gone and effect.contrasts and not effect.determined:
+            text = (
+                f"The fixed effects absorb {listed(gone)}, so no difference by {name} can be given. The table's other "
+                f"terms in {name} describe only how its curve bends."
+            )
+            return (Paragraph(f"{wording.interaction(effect)} {text}".lstrip()),)
+        return None
 
     def comparing(self, adjusted_for: list[str]) -> str:
         fit = self.fit
@@ -36,8 +53,8 @@ class FixedEffects(Feature):
         unit = names[unit_factor(fit.design, fit.spec)]
         return (
             f"Each {' and each '.join(names)} has a level of its own (a fixed effect), so there is no one intercept. "
-            f"What is the same in all rows of one {unit} cannot bias these results. What changes along with the "
-            "predictors still can."
+            f"What shifts all rows of one {unit} alike cannot bias these results. What changes along with the "
+            "predictors, or alters the outcome's trend, still can."
         )
 
     def goodness(self, stats: Stats) -> Iterator[str]:
@@ -47,29 +64,29 @@ class FixedEffects(Feature):
                 f"for {percent(stats.within_r_squared)} (within R² = {correlation(stats.within_r_squared, 3)})."
             )
 
-    def lesson(self) -> Document:
-        result = self.result
-        fit, stats = result.fit, summarise(result)
-        names, outcome = factor_names(fit), label(fit.design.formula.outcome)
-        how = f"From {outcome} and from each predictor, subtract its mean in the row's {names[0]}."
+    def symbols(self) -> tuple[list[str], str]:
+        meaning = " Each α is the level of the row's own group, and both models have them."
+        return [f"α({name})" for name in factor_names(self.fit)], meaning
+
+    def estimation(self) -> Document:
+        fit, names = self.fit, factor_names(self.fit)
+        weighted = "weighted " if fit.spec.weights else ""
+        how = f"Before that, from every variable subtract its {weighted}mean in the row's {names[0]}."
         if len(names) > 1:
-            how = f"Regress {outcome} and each predictor on indicators of {listed(names)}, and keep the residuals."
+            regression = f"{weighted}regression on indicators of {listed(names)}"
+            how = f"Before that, keep the residuals of each variable's {regression}."
         if fit.deviance is not None:
             how = "Each step of the fit is a weighted regression, from whose columns the groups' effects are taken out."
+        effects = fit.absorbed_parameters + 1
         return (
-            Heading("How the coefficients were found", 3),
             Paragraph(
-                f"The null model has an effect for each {' and each '.join(names)}, and no more. The full model "
-                f"adds the predictors. {how} The slopes among what is left are those of a model with an indicator for "
-                "each group (the Frisch-Waugh-Lovell theorem). Each effect that is not redundant costs a degree of "
-                "freedom:"
+                f"{how} The slopes among what is left are those of a model with an indicator for each group (the "
+                "Frisch-Waugh-Lovell theorem). Each effect that is not redundant costs a degree of freedom:"
             ),
             Code(
-                f"df = n − effects − slopes = {fit.n:,} − {fit.absorbed_parameters + 1:,} − {stats.df_model:,} = "
-                f"{stats.df_residual:,}"
+                f"df = n − effects − slopes = {fit.n:,} − {effects:,} − {fit.parameters - effects:,} = "
+                f"{fit.df_residual:,}"
             ),
-            *whole_model_tests(result, stats),
-            *(coefficient_tests(result) if stats.df_model else ()),
         )
 
     def methods(self) -> Iterator[str]:
@@ -110,16 +127,3 @@ def factor_names(fit: Fit) -> list[str]:
     """Each absorbed factor under its columns' labels: ``Firm``, ``region × year``."""
     labels = fit.spec.labels
     return [" × ".join(labels.get(name, name) for name in grouping) for grouping in fit.design.formula.absorbed]
-
-
-def is_absorbed(fit: Fit, quantity: Quantity) -> bool:
-    """Whether a quantity varies only with the groups, so that at most its interactions have estimates."""
-    return fit.absorbed is not None and {*map(label, quantity.variables)} <= {*fit.absorbed.variables}
-
-
-def absorbed_sentence(fit: Fit, quantity: Quantity, name: str) -> str:
-    """Why such a quantity has no estimate."""
-    subject = f"{name} on its own" if quantity.partners else name
-    return (
-        f"There is no estimate for {subject}: it varies only with {listed(factor_names(fit))}, whose effects absorb it."
-    )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from linewise.core.document import Document, Grid
+from linewise.core.document import Code, Document, Grid, Paragraph
 from linewise.core.numbers import interval, level_percent, number, percent, to_precision
 from linewise.core.tables import records
 from linewise.core.words import counted, listed
@@ -51,6 +51,14 @@ class Imputations(Feature):
         yield f"Missing values of {imputed_columns(result)} were imputed, and the intervals allow for that."
         yield from (AT_RANDOM, information_sentence(result), comparison_sentence(result))
 
+    def estimation(self) -> Document:
+        text = (
+            f"That was done on each of {self.fit.spec.impute:,} tables whose missing values were filled in at random "
+            "from the other columns. By Rubin's rules, an estimate is the mean of their m estimates, and its "
+            "variance is:"
+        )
+        return Paragraph(text), Code("the mean of their variances + (1 + 1/m) × the variance of their estimates")
+
     def methods(self) -> Iterator[str]:
         result = self.result
         imputed, spec, formula = result.imputed, result.fit.spec, result.fit.design.formula
@@ -96,8 +104,8 @@ def information_sentence(result: Result) -> str:
     fit, fractions = result.fit, np.nan_to_num(missing_information(result))
     first = min(fit.first_slope, len(fractions) - 1)
     at = first + int(fractions[first:].argmax())
-    most = "up to " if fit.rank - first > 1 else ""
-    return f"The gaps cost {most}{percent(fractions[at], 0)} of the information about {_name(result, at)}."
+    others = ", and no more about any other slope" if fit.rank - first > 1 else ""
+    return f"The gaps cost {percent(fractions[at], 0)} of the information about {_name(result, at)}{others}."
 
 
 def comparison_sentence(result: Result) -> str:

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Iterator
 
+from linewise.core.document import Document, Paragraph
 from linewise.core.numbers import level_percent, number, p_clause, percent, short, to_precision
 from linewise.core.words import listed
+from linewise.describe.effects.contrasts import Effect
 from linewise.formula.syntax import Node, is_condition
 from linewise.formula.terms import Term
 from linewise.inference.estimates import JointTest
@@ -12,6 +14,7 @@ from linewise.inference.instruments.evidence import WEAK_F, Equation
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
 from linewise.narrative.features import Feature, FootCell
+from linewise.narrative.interpretation.effects import Wording
 from linewise.narrative.phrases.labels import variable_label
 from linewise.narrative.phrases.names import Names
 
@@ -47,6 +50,15 @@ class Instruments(Feature):
     def figure_note(self) -> Iterator[str]:
         yield "Along an instrumented predictor the fit is the estimated effect, and need not follow the points."
 
+    def effect(self, wording: Wording, effect: Effect) -> Document | None:
+        """An instrumented slope is not the difference that the rows show, which the usual words alone would say."""
+        if not any(plan.term in self.fit.design.formula.instrumented for plan in effect.quantity.plans):
+            return None
+        first, *rest = wording.effect(effect)
+        assert isinstance(first, Paragraph)
+        lead = f"Using only the variation that comes from {self.instruments}"
+        return Paragraph(f"{lead}, {first.text[0].lower()}{first.text[1:]}"), *rest
+
     def goodness(self, stats: Stats) -> Iterator[str]:
         return self.summary(stats)
 
@@ -56,7 +68,7 @@ class Instruments(Feature):
 
     def table_note(self) -> Iterator[str]:
         """What a table's reader needs: the instruments, their strength, and the answer to give if they are weak."""
-        verb = "is" if len(self.result.fit.design.formula.instrumented) == 1 else "are"
+        verb = "is" if len(self.fit.design.formula.instrumented) == 1 else "are"
         yield f"Here {self.instrumented} {verb} instrumented by {self.instruments}."
         yield from self.strength()
         if self.first.is_weak:
@@ -70,7 +82,7 @@ class Instruments(Feature):
 
     def strength_of(self, equation: Equation) -> str:
         """One first stage's F, and the share of the variation that it stands for."""
-        name, test = self.result.fit.coefficient_names[equation.place], equation.test
+        name, test = self.fit.coefficient_names[equation.place], equation.test
         if equation.is_exact:
             return f"In the first stage, {self._the_instruments('determines', 'determine')} {name} exactly."
         figures = [] if math.isnan(test.f) else [_f_clause(test)]
@@ -99,7 +111,7 @@ class Instruments(Feature):
 
     def robust_answer(self) -> str:
         """Anderson and Rubin's confidence set, or where there is none, their test of no effect."""
-        stretches, level = self.first.interval, level_percent(self.result.fit.spec.level)
+        stretches, level = self.first.interval, level_percent(self.fit.spec.level)
         holds = "which holds however weak the instruments are"
         if stretches is None:
             if math.isnan(self.first.no_effect.p_value):
@@ -107,9 +119,7 @@ class Instruments(Feature):
             test = f"{_f_clause(self.first.no_effect)}, {p_clause(self.first.no_effect.p_value)}"
             return f"The Anderson-Rubin test of no effect of {self.instrumented}, {holds}, gives {test}."
         place = self.first.equations[0].place
-        subject = (
-            f"The Anderson-Rubin {level} interval for the coefficient of {self.result.fit.coefficient_names[place]}"
-        )
+        subject = f"The Anderson-Rubin {level} interval for the coefficient of {self.fit.coefficient_names[place]}"
         if not stretches:
             return f"{subject} is empty: no one value agrees with all the instruments, so some may not be valid."
         if stretches == ((-math.inf, math.inf),):
@@ -158,10 +168,13 @@ class Instruments(Feature):
                 "that those are unbiased."
             )
 
-    def causation(self) -> Iterator[str]:
+    def causation(self) -> str:
         """When the estimate is an effect, and whose."""
+        return " ".join(self._conditions())
+
+    def _conditions(self) -> Iterator[str]:
         given = ", given the other terms," if self._has_others else ""
-        link, share = ("is", "shares") if len(self.result.fit.design.formula.instruments) == 1 else ("are", "share")
+        link, share = ("is", "shares") if len(self.fit.design.formula.instruments) == 1 else ("are", "share")
         is_one = len(self.first.equations) == 1
         claim = (
             f"result for {self.instrumented} is a causal effect"
@@ -180,8 +193,12 @@ class Instruments(Feature):
             )
         else:
             yield "They also assume that each effect is the same in all rows."
-        if len(self.result.fit.design.formula.terms) > len(self.result.fit.design.formula.instrumented):
+        if len(self.fit.design.formula.terms) > len(self.fit.design.formula.instrumented):
             yield "The results for the other predictors are associations."
+
+    def symbols(self) -> tuple[list[str], str]:
+        related = f"It may be related to {self.instrumented}, but is taken to be unrelated to {self.instruments}."
+        return [], f" The error ε is all else that moves the outcome. {related}"
 
     def methods(self) -> Iterator[str]:
         """For a methods paragraph."""

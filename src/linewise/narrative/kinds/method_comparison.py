@@ -1,21 +1,23 @@
 """Whether two methods differ by a constant or in proportion, and by how much at a given level."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 
-from linewise.core.advice import Notice
 from linewise.core.document import Bullets, Document, Paragraph
 from linewise.core.numbers import level_percent, number, p_clause, percent
 from linewise.core.tables import records
 from linewise.describe.effects.estimate import Estimate, estimates_of
-from linewise.describe.effects.method_comparison import line_differences, linearity_test, shares_a_scale
+from linewise.describe.effects.method_comparison import (
+    departures_from_identity,
+    line_differences,
+    linearity_test,
+    shares_a_scale,
+)
 from linewise.estimators.two_methods.line import TwoMethods
-from linewise.formula.syntax import Call, Node, columns_in
+from linewise.formula.syntax import Call, columns_in
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
 from linewise.narrative.features import Feature
 from linewise.narrative.interpretation.effects import Wording
-from linewise.narrative.interpretation.explanation import Explained
 from linewise.narrative.phrases.names import Named, Names
 from linewise.narrative.phrases.rounding import rounded
 
@@ -28,18 +30,32 @@ class MethodComparison(Feature):
     def summary(self, stats: Stats) -> Iterator[str]:
         return self.table_note()
 
-    def explained(self, wording: Wording, steps: Mapping[Node, float], usual: Callable[[], Explained]) -> Explained:
-        result, explained = self.result, usual()
-        explained = replace(explained, fit=f"{explained.fit} {linearity_sentence(result)}".rstrip())
-        if not is_comparison(result):
-            return replace(explained, caveats=(*error_assumptions(result), *explained.caveats))
+    def answer(self, wording: Wording) -> Document | None:
+        if not is_comparison(self.result):
+            return None
+        return *comparison_answer(self.result), *(wording.paragraphs() if wording.steps else ())
+
+    def intercept(self) -> str | None:
+        return "" if is_comparison(self.result) else None
+
+    def goodness(self, stats: Stats) -> Iterator[str]:
+        return filter(None, [linearity_sentence(self.result)])
+
+    def caveats(self) -> Iterator[str]:
+        return comparison_caveats(self.result) if is_comparison(self.result) else _error_assumptions(self.result)
+
+    def allowance(self) -> str | None:
+        return None if self.result.covariance.clusters else ""
+
+    def causation(self) -> str | None:
         # Nobody takes one method for the cause of the other.
-        general = (
-            caveat for caveat in explained.caveats if not caveat.startswith(("These are assoc", "Intervals and p"))
-        )
-        effects = (*comparison_answer(result), *(explained.effects if steps else ()))
-        caveats = (*comparison_caveats(result), *general)
-        return replace(explained, effects=effects, intercept=Notice(""), caveats=caveats)
+        return "" if is_comparison(self.result) else None
+
+    def symbols(self) -> tuple[list[str], str]:
+        return [], " Both variables are measured with error, and the line joins their true values."
+
+    def estimation(self) -> Document:
+        return (Paragraph(AGAINST_ZERO),) if is_comparison(self.result) and not self.fit.exact else ()
 
     def table_note(self) -> Iterator[str]:
         if is_comparison(self.result):
@@ -64,8 +80,8 @@ def comparison_answer(result: Result, at: Sequence[float] | None = None) -> Docu
     (new, old), ci = method_names(result), f"{level_percent(result.fit.spec.level)} CI"
     unit = Named(new.label, new.unit or old.unit)
     items, any_clear = [], False
-    for row in records(line_differences(result, at)):
-        value = estimate_of(row)
+    table = line_differences(result, at)
+    for row, value in zip(records(table), estimates_of(table), strict=True):
         size, low, high = rounded(value)
         interval = f" ({ci} {low} to {high})" if value.std_error > 0 else ""
         share = "" if row["percent"] is None else f", or {row['percent']:+z.1f}%"
@@ -73,7 +89,7 @@ def comparison_answer(result: Result, at: Sequence[float] | None = None) -> Docu
         items.append(f"at {unit.value(row['level'])}: {unit.difference(size)}{interval}{share}.{beyond}")
         any_clear |= value.clear
     sentences = list(kinds_of_difference(result))
-    if any_clear and not any(value.clear for value in _departures(result)):
+    if any_clear and not any(value.clear for value in departures_from_identity(result)):
         sentences.append("Neither is clear alone, but together they make a clear difference at some levels.")
     sentences.append(f"By the line, the difference ({new.text} minus {old.text}) at a given level of {old.text} is:")
     return Paragraph(" ".join(sentences)), Bullets(tuple(items))
@@ -82,7 +98,7 @@ def comparison_answer(result: Result, at: Sequence[float] | None = None) -> Docu
 def kinds_of_difference(result: Result) -> Iterator[str]:
     """A sentence on the slope against 1, and one on the intercept against 0."""
     (new, old), ci = method_names(result), f"{level_percent(result.fit.spec.level)} CI"
-    (intercept, slope), (constant, excess) = estimates_of(result.coefficients), _departures(result)
+    (intercept, slope), (constant, excess) = estimates_of(result.coefficients), departures_from_identity(result)
     is_logged = isinstance(result.fit.design.formula.outcome, Call)
 
     def figures(value: Estimate, named: Named) -> str:
@@ -117,14 +133,15 @@ def comparison_caveats(result: Result) -> Iterator[str]:
             "Whether a difference matters depends on the error that can be allowed: set that against the whole "
             "interval. The line describes the usual difference, and the limits of agreement that of a single sample."
         )
-        yield from error_assumptions(result)
+        yield from _error_assumptions(result)
 
 
-def error_assumptions(result: Result) -> Iterator[str]:
-    """What the line takes the two errors to be."""
-    fit, (new, old) = result.fit, method_names(result)
+def _error_assumptions(result: Result) -> Iterator[str]:
+    """What the line takes the two errors to be, on the scale that it was fitted on."""
+    fit, names = result.fit, Names(result.fit)
     assert isinstance(fit.estimator, TwoMethods)
-    yield from filter(None, [fit.estimator.caveat(fit, new.text, old.text)])
+    new, old = (names.of(node).text for node in (fit.design.formula.outcome, *fit.design.formula.variables))
+    yield from filter(None, [fit.estimator.caveat(fit, new, old)])
 
 
 def linearity_sentence(result: Result) -> str:
@@ -133,17 +150,3 @@ def linearity_sentence(result: Result) -> str:
     if test is None or test.finds_a_curve:
         return ""
     return f"The cusum test shows no clear departure from a straight line ({p_clause(test.p_value)})."
-
-
-def estimate_of(row: dict[str, float | None]) -> Estimate:
-    """A row of a table with an estimate and its interval, but no test."""
-    values = (row.get(name) for name in Estimate.__dataclass_fields__)
-    return Estimate(*(float("nan") if value is None else value for value in values))
-
-
-def _departures(result: Result) -> tuple[Estimate, Estimate]:
-    """The intercept, and the slope less one."""
-    coefficients = result.estimates.coefficients
-    shifted = coefficients._replace(values=coefficients.values - [0, 1])
-    constant, excess = estimates_of(shifted.table(result.fit.spec.level))
-    return constant, excess

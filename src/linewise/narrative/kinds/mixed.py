@@ -12,14 +12,14 @@ from linewise.core.words import counted, listed
 from linewise.design.plan import INTERCEPT
 from linewise.estimators.fit import Fit
 from linewise.estimators.mixed.effects import FittedTerm
-from linewise.formula.syntax import columns_in
+from linewise.formula.syntax import Name, columns_in
 from linewise.inference.distributions import t_critical
 from linewise.inference.mixed.variances import Component, components, require_random
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
 from linewise.narrative.features import Feature, FootCell
 from linewise.narrative.phrases.labels import term_labels
-from linewise.narrative.phrases.names import Names
+from linewise.narrative.phrases.names import Names, step_text
 from linewise.narrative.phrases.outcome_scales import outcome_of
 
 _MOST_TOLD = 8
@@ -84,10 +84,10 @@ class RandomTerms(Feature):
                 f"{correlation(stats.conditional_r_squared)})."
             )
 
-    def allowance(self) -> Iterator[str]:
+    def allowance(self) -> str:
         fit = self.fit
         groups = listed((group_name(fit, own.factor.name) for own in require_random(fit).factors), "or")
-        yield (
+        return (
             f"The intervals allow for related rows with the same {groups}. They take the groups as a sample from a "
             "wider population, with effects that are unrelated to the predictors."
         )
@@ -111,7 +111,7 @@ class RandomTerms(Feature):
                 related = "correlated " if len(terms) == 1 else "independent "
             group = f"{group_name(fit, own.factor.name)} ({counted(own.count, 'group')})"
             phrases.append(f"{related}random {' and '.join(effects)} for {group}")
-        yield f"It had {listed(phrases)}."
+        yield f"The model had {listed(phrases)}."
         if random.is_singular:
             yield "The fit was singular, with a variance at zero or a correlation at ±1, and was kept as specified."
         variances = "Intervals for the variances came from the profile likelihood"
@@ -180,9 +180,7 @@ def _deviation_sentence(result: Result, term: FittedTerm, row: Component, low: f
 
     def amount(value: float) -> str:
         text = number(value, 3) if value else "0"
-        if name != INTERCEPT or outcome.multiplies:
-            return text
-        return outcome.named.difference(text)
+        return text if name != INTERCEPT or outcome.multiplies else outcome.deviation(text)
 
     if term.term in require_random(fit).vague_terms and math.isnan(low):
         return f"The data cannot tell how far {subject} varies among the groups of {group}, apart from other terms."
@@ -218,7 +216,9 @@ def _range_clause(result: Result, term: FittedTerm, row: Component) -> str:
         return ""
     slope = result.estimates.coefficients.values[holders[0].columns.start]
     reach = t_critical(0.95, math.inf) * row.estimate
-    return f", so that about 95% of them have a slope from {number(slope - reach, 3)} to {number(slope + reach, 3)}"
+    span = f"from {number(slope - reach, 3)} to {number(slope + reach, 3)}"
+    # The sentence on the average slope may be given for another step.
+    return f", so that about 95% of them have a slope {span} per {step_text(Names(fit).of(Name(name)), 1)}"
 
 
 def _correlation_sentence(result: Result, row: Component, low: float, high: float) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from linewise.core.document import Document, Paragraph
 from linewise.core.numbers import percent
 from linewise.core.words import counted, listed
 from linewise.estimators.fit import Fit
@@ -17,6 +18,10 @@ class ChosenTerms(Feature):
 
     def errors_clause(self) -> str:
         return f", but {self._caveat}"
+
+    def estimation(self) -> Document:
+        doubt = "The tests below take the terms as given, so their p-values are too small and intervals too narrow."
+        return (Paragraph(" ".join([*search_sentences(self.fit), doubt])),)
 
     def methods(self) -> Iterator[str]:
         yield from search_sentences(self.fit)

@@ -1,9 +1,8 @@
 """A lasso or ridge fit in words. They speak of predictions, and never of evidence."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 
-from linewise.core.advice import Notice
 from linewise.core.document import Bullets, Code, Document, Grid, Heading, Paragraph
 from linewise.core.numbers import number, short
 from linewise.core.words import counted, listed
@@ -11,16 +10,13 @@ from linewise.describe.effects.contrasts import effect_of
 from linewise.describe.effects.covariates import Quantity
 from linewise.describe.effects.shrinkage import by_size, slopes_per_deviation
 from linewise.estimators.fit import Fit
-from linewise.formula.syntax import Node, label
+from linewise.estimators.shrinkage.record import shrinkage_of
+from linewise.formula.syntax import label
 from linewise.inference.summary import Stats
 from linewise.narrative.features import Feature
-from linewise.narrative.interpretation.caveats import caveat_sentences
 from linewise.narrative.interpretation.effects import Wording
-from linewise.narrative.interpretation.explanation import Explained
 from linewise.narrative.phrases.grammar import capitalised
 from linewise.narrative.phrases.increments import move_words
-from linewise.narrative.phrases.sampling import size_phrase
-from linewise.passes.accounting import missing_words
 
 MOST_TOLD = 10
 _MOST_LEVELS = 4
@@ -60,12 +56,11 @@ class Penalty(Feature):
 
     def caveats(self) -> Iterator[str]:
         fit = self.fit
-        assert fit.shrinkage is not None
         yield (
             "The coefficients are biased on purpose, to predict better. So they have no standard errors, intervals or "
-            "p-values, and are no estimates of each predictor's own effect."
+            "p-values, and do not estimate each predictor's own effect."
         )
-        if fit.shrinkage.sparse:
+        if shrinkage_of(fit).sparse:
             yield (
                 "A zero does not show that a predictor is unrelated to the outcome, nor does being kept show that it "
                 "is related: of predictors that carry the same information the lasso keeps some, and another sample "
@@ -74,21 +69,22 @@ class Penalty(Feature):
         else:
             yield "Ridge spreads a coefficient over the predictors that carry the same information."
 
-    def explained(self, wording: Wording, steps: Mapping[Node, float], usual: Callable[[], Explained]) -> Explained:
-        fit = self.fit
-        lost = f" ({fit.tally.incomplete:,} more had {missing_words(fit.tally)})" if fit.tally.incomplete else ""
-        fitted = " ".join([f"The model is fitted to {size_phrase(fit)}{lost}.", *_penalty_sentences(fit)])
-        return Explained(None, (), _effects(wording, steps), Notice(""), fitted, (*caveat_sentences(wording, (), 0),))
+    def answer(self, wording: Wording) -> Document:
+        return _effects(wording)
 
-    def lesson(self) -> Document:
+    def intercept(self) -> str:
+        return ""
+
+    def goodness(self, stats: Stats) -> Iterator[str]:
+        return _penalty_sentences(self.fit)
+
+    def estimation(self) -> Document:
         fit = self.fit
-        assert fit.shrinkage is not None and fit.vocabulary.criterion is not None
         misfit = "Σ(y − ŷ)² / 2n" if fit.outcome == "numeric" else "−log-likelihood / n"
-        cost = "λ Σ s|b|" if fit.shrinkage.sparse else "λ Σ (sb)² / 2"
+        cost = "λ Σ s|b|" if shrinkage_of(fit).sparse else "λ Σ (sb)² / 2"
         weighted = " Sums and n are weighted." if fit.design.weights else ""
         return (
-            Heading("How the coefficients were found", 3),
-            Paragraph(f"{fit.vocabulary.criterion} They make this as small as it can be:"),
+            Paragraph("They make this as small as it can be:"),
             Code(f"{misfit} + {cost}"),
             Paragraph(
                 "Here b is a coefficient other than the intercept, and s the standard deviation of its column, so the "
@@ -104,10 +100,9 @@ class Penalty(Feature):
 
     def methods(self) -> Iterator[str]:
         fit = self.fit
-        assert fit.shrinkage is not None
         yield "Each column was scaled to unit variance for the penalty; coefficients are reported in the data's units."
         yield f"The penalty was {penalty_clause(fit)}."
-        if (tuning := fit.shrinkage.tuning) is not None:
+        if (tuning := shrinkage_of(fit).tuning) is not None:
             loss = "mean squared error" if fit.outcome == "numeric" else "log loss"
             yield f"It had the least held-out {loss} of {len(tuning.penalties)} values (seed {fit.spec.seed})."
         yield "Shrunken coefficients are biased, so we report no standard errors, intervals or p-values."
@@ -121,8 +116,7 @@ class Penalty(Feature):
 
 def penalty_clause(fit: Fit) -> str:
     """``λ = 0.42, chosen by cross-validation (10 folds)``."""
-    assert fit.shrinkage is not None
-    penalty, tuning = fit.shrinkage.penalty, fit.shrinkage.tuning
+    penalty, tuning = shrinkage_of(fit).penalty, shrinkage_of(fit).tuning
     if tuning is None:
         return f"λ = {short(penalty, 6)}, as given"
     return f"λ = {number(penalty)}, chosen by cross-validation ({tuning.description})"
@@ -130,12 +124,13 @@ def penalty_clause(fit: Fit) -> str:
 
 def _penalty_sentences(fit: Fit) -> Iterator[str]:
     """The penalty, what it leaves of the coefficients, and how well it predicted."""
-    shrinkage, slopes = fit.shrinkage, len(fit.coefficient_names) - fit.first_slope
-    assert shrinkage is not None
+    shrinkage, slopes = shrinkage_of(fit), len(fit.coefficient_names) - fit.first_slope
     yield f"The penalty is {penalty_clause(fit)}."
     of_slopes = counted(slopes, "coefficient")
     if shrinkage.sparse:
-        yield f"It keeps {round(shrinkage.effective_df):,} of {of_slopes}, and shrinks {_those_kept(fit, slopes)}."
+        kept = round(shrinkage.effective_df)
+        shrunk = {0: "them all to exactly zero", slopes: "them towards zero"}.get(kept, "the others to exactly zero")
+        yield f"It keeps {kept:,} of {of_slopes}, and shrinks {shrunk}."
     else:
         yield f"It shrinks {of_slopes} to {number(shrinkage.effective_df, 3)} effective degrees of freedom."
     if (tuning := shrinkage.tuning) is None:
@@ -151,23 +146,16 @@ def _penalty_sentences(fit: Fit) -> Iterator[str]:
     )
 
 
-def _those_kept(fit: Fit, slopes: int) -> str:
-    assert fit.shrinkage is not None
-    if not fit.shrinkage.effective_df:
-        return "them all to exactly zero"
-    return "them towards zero" if fit.shrinkage.effective_df == slopes else "the others to exactly zero"
-
-
-def _effects(wording: Wording, steps: Mapping[Node, float]) -> Document:
+def _effects(wording: Wording) -> Document:
     """What the predictions do along the predictors that weigh most, and along any that the user gave a step."""
     used = by_size(wording.result, wording.quantities.values())
     if not used:
         return (Paragraph("Every coefficient is shrunk to zero, so the model's predictions use no predictor."),)
-    told = [quantity for at, quantity in enumerate(used) if at < MOST_TOLD or quantity.node in steps]
+    told = [quantity for at, quantity in enumerate(used) if at < MOST_TOLD or quantity.node in wording.steps]
     lead = "In the model's predictions"
     if len(wording.quantities) > 1:
         lead += ", with the other predictors held, and from the largest coefficient per standard deviation down"
-    document: Document = (Paragraph(f"{lead}:"), Bullets(tuple(_effect(wording, q, steps) for q in told)))
+    document: Document = (Paragraph(f"{lead}:"), Bullets(tuple(_effect(wording, q) for q in told)))
     rest = []
     if len(told) < len(used):
         rest.append(f"The table has {counted(len(used) - len(told), 'more predictor')}.")
@@ -177,19 +165,19 @@ def _effects(wording: Wording, steps: Mapping[Node, float]) -> Document:
     return (*document, Paragraph(" ".join(rest))) if rest else document
 
 
-def _effect(wording: Wording, quantity: Quantity, steps: Mapping[Node, float]) -> str:
+def _effect(wording: Wording, quantity: Quantity) -> str:
     outcome, names = wording.outcome, wording.names
     name = names.of(quantity.node).text
     if quantity.partners or quantity.shape == "curve":
         shape = "an interaction" if quantity.partners else "a curve"
-        return f"They depend on {name} through {shape}, whose terms are in the table."
-    effect = effect_of(wording.result, quantity, wording.quantities, steps)
+        return f"The predictions depend on {name} through {shape}, whose terms are in the table."
+    effect = effect_of(wording.result, quantity, wording.quantities, wording.steps)
     contrasts = [contrast for contrast in effect.contrasts if contrast.value.estimate]
     if len(effect.contrasts) == len(contrasts) == 1:
         move = move_words(names, quantity, effect.move, contrasts[0].start, contrasts[0].end, differenced=False)
         return f"{capitalised(move.lead)}, {outcome.predicate} {outcome.difference(contrasts[0].value)}."
     if quantity.shape != "factor" or not 0 < len(contrasts) <= _MOST_LEVELS:
-        return f"They differ by {name}, whose coefficients are in the table."
+        return f"The predictions differ by {name}, whose coefficients are in the table."
     levels = listed(outcome.difference(c.value, f"for {names.level(quantity, c.end)}") for c in contrasts)
     baseline = names.level(quantity, 0)
     others = "" if len(contrasts) == len(effect.contrasts) else f" Its other levels are predicted as {baseline} is."

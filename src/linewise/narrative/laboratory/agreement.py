@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from linewise.core.advice import Change, Notice
 from linewise.core.numbers import level_percent, number, p_clause, percent, short
-from linewise.core.tables import records
 from linewise.core.words import counted
+from linewise.describe.effects.estimate import Estimate, estimates_of
 from linewise.estimators.two_methods.patterns import far_rows_clause
 from linewise.inference.laboratory.agreement import DEVIATES, Agreed
-from linewise.narrative.kinds.method_comparison import estimate_of
 from linewise.narrative.phrases.names import Named
 from linewise.narrative.phrases.rounding import at_places, shared_places
 
@@ -20,7 +19,7 @@ def difference_unit(found: Agreed, new: Named, old: Named) -> Named:
 
 def agreement_figures(found: Agreed) -> list[tuple[str, str, str]]:
     """The bias and each limit, with the two ends of its interval, all to one precision."""
-    values = list(map(estimate_of, records(found.table)))
+    values = _estimates(found)
     places = shared_places(values)
     return [
         (at_places(v.estimate, v, places), at_places(v.ci_low, v, places), at_places(v.ci_high, v, places))
@@ -40,7 +39,7 @@ def agreement_sentences(found: Agreed, new: Named, old: Named) -> Iterator[str]:
     if not found.sd:
         yield f"In all {counted(found.count, 'pair')}, {difference} is {amount(short(found.bias, 6))}."
         return
-    if estimate_of(records(found.table)[0]).clear:
+    if _estimates(found)[0].clear:
         side = "higher" if found.bias > 0 else "lower"
         yield (
             f"On average, {new.text} reads {amount(bias.removeprefix('-'))} {side} than {old.text} "
@@ -92,3 +91,8 @@ def agreement_cautions(found: Agreed, other: Agreed | None) -> Iterator[Notice]:
             f"{far_rows_clause(found.far_rows.tolist())} from the other differences. The limits assume normal "
             "scatter, and such pairs widen them."
         )
+
+
+def _estimates(found: Agreed) -> list[Estimate]:
+    """The bias and the two limits. The table's ``statistic`` is each row's name, and no test."""
+    return estimates_of({name: column for name, column in found.table.items() if name != "statistic"})

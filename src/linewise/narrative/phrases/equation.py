@@ -38,7 +38,7 @@ def _equation(result: Result, left: str, terms: Sequence[str], width: int, most:
     fit, design = result.fit, result.fit.design
     values, precision = result.estimates.coefficients.values, coefficient_precision(fit)
     parts: list[str] = []
-    shown = np.flatnonzero(fit.kept if fit.shrinkage is None else values)[fit.first_shown :]
+    shown = np.flatnonzero(fit.kept if fit.has_errors else values)[fit.first_shown :]
     for at in shown[:most]:
         part = to_precision(abs(float(values[at])), float(precision[at]), 4)
         if at > 0 or not design.formula.intercept:
@@ -50,7 +50,8 @@ def _equation(result: Result, left: str, terms: Sequence[str], width: int, most:
     if len(shown) > most:
         parts.append(f"+ {counted(len(shown) - most, 'more term')}")
     parts += [f"+ {changes_in(fit, str(offset), 'change in')}" for offset in design.formula.offsets]
-    parts += [f"+ effect of {'^'.join(grouping)}" for grouping in design.formula.absorbed]
+    if not fit.has_one_level:
+        parts += [f"+ effect of {'^'.join(grouping)}" for grouping in fit.groupings]
     certain = [f"{label(factor_inner(node))} = {level}" for node, levels in design.certain.items() for level in levels]
     if certain:
         parts.append(f"(except where {listed(certain, 'or', most=4)})")

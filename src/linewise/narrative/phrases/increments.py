@@ -66,10 +66,12 @@ def move_words(names: Names, quantity: Quantity, move: Move, start: float, end: 
 
 
 def _counted_things(named: Named, quantity: Quantity) -> str:
-    """The plural, where the label is its own unit: ``years``, or for a small count ``bedrooms``. Otherwise empty."""
+    """The plural, where the label is its own unit: ``years of service``, or a small count: ``bedrooms``."""
     period = named.label.lower().removesuffix("s")
     if period in _PERIODS and not (named.unit or named.is_date):
         return f"{period}s"
+    if named.unit and named.text.startswith(f"{named.unit} "):
+        return named.text
     spread, things = quantity.spread, named.in_sentence.removeprefix("number of ")
     is_count = spread is not None and looks_whole(spread) and 0 <= spread.low < spread.high <= _LARGEST_COUNT
     return things if is_count and not named.unit and singular(things) != things else ""

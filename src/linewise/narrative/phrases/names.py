@@ -30,6 +30,7 @@ _SYMBOL = (
     rf"CHF|CNY|INR|inches|feet|percent|(?i:{_UNIT_WORDS})s?)(?:\^?-?[123]|[²³])?"
 )
 _UNIT = re.compile(rf"{_SYMBOL}(?:(?: ?/ ?| per |[· ]){_SYMBOL}){{0,3}}")
+_INTERVAL = re.compile(r"[(\[][^,]+,[^,]+[)\]]")
 _CURRENCIES = ("$", "€", "£", "¥")
 _YES_NO = {("0", "1"), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t")}
 # A column of 0 and 1 with such a name codes two kinds, and neither of them is "yes".
@@ -168,7 +169,9 @@ class Names:
                     in_sentence=f"{self.of(events).text} against {self.of(others).text}",
                 )
             case Call("I", computed):
-                return Named(label(inner), in_sentence=label(computed))
+                return Named(label(computed))
+            case Call("log1p", argument):
+                return Named(label(inner), in_sentence=f"the logarithm of {self.of(argument).text} + 1")
             case Call(function, argument) if function in _TRANSFORMS:
                 return Named(label(inner), in_sentence=f"the {_TRANSFORMS[function]} of {self.of(argument).text}")
         return Named(label(inner))
@@ -183,7 +186,7 @@ class Names:
         """The names of a factor's levels, or of a numeric column's two values; otherwise empty."""
         if quantity.spread is None:
             levels = list(self.design.levels[quantity.node])
-            spelled_out = levels in (["0", "1"], ["False", "True"]) and self.is_yes_no(quantity)
+            spelled_out = [*map(folded, levels)] in (["0", "1"], ["false", "true"]) and self.is_yes_no(quantity)
             return ["no", "yes"] if spelled_out else levels
         if quantity.two_valued:
             return [self.value(quantity, end) for end in (quantity.spread.low, quantity.spread.high)]
@@ -222,7 +225,8 @@ class Names:
             words = self.condition(inner, holds)
             # Beside other settings, a choice between clauses needs its opening word.
             return f"either {words}" if re.search(r" or .* is ", words) and " and " not in words else words
-        return f"{self.of(quantity.node).text} is {self.value(quantity, value)}"
+        text = self.value(quantity, value)
+        return f"{self.of(quantity.node).text} {'is in' if _INTERVAL.fullmatch(text) else 'is'} {text}"
 
     def place(self, settings: Sequence[tuple[Quantity, float]]) -> str:
         """Some quantities' values as one phrase: ``among those with diabetes and where age is 50``."""

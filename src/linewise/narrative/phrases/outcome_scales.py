@@ -11,7 +11,7 @@ from linewise.describe.effects.covariates import outcome_is_zero_one
 from linewise.describe.effects.estimate import Estimate
 from linewise.estimators.fit import Fit
 from linewise.estimators.links import IDENTITY, LOG
-from linewise.formula.syntax import Call, label
+from linewise.formula.syntax import Call, Name, label
 from linewise.inference.prediction.scales import LOG_BASES, outcome_scale
 from linewise.inference.result import Result
 from linewise.narrative.phrases.names import Named, Names, changes_in, is_no_and_yes, step_text
@@ -28,6 +28,7 @@ class Outcome:
     Attributes
     ----------
     subject : the subject of a sentence: ``weight``, ``the odds of death``
+    modelled : what the formula's left side is, less any offset: ``the logarithm of weight``
     named : the column, with its unit
     adverb : how it differs: ``on average``
     growth : how much the outcome's natural logarithm rises per unit of the model's scale; 0 where that is not fixed
@@ -43,6 +44,7 @@ class Outcome:
     growth: float = 0.0
     event: str = ""
     measure: str = "difference"
+    modelled: str = ""
 
     is_probability: ClassVar[bool] = False
     # Whether contrasts are ratios, so that two of them are compared by dividing.
@@ -108,6 +110,10 @@ class Outcome:
         claim, low, high = self._fitted(value)
         return f"{claim} ({self.ci} {low} to {high})" if value.std_error > 0 else claim
 
+    def deviation(self, text: str) -> str:
+        """A standard deviation on the model's scale, with its unit."""
+        return self.named.difference(text)
+
     def _directed(self, value: Estimate) -> tuple[str, str]:
         return self._higher_or_lower(value, self.named)
 
@@ -159,15 +165,20 @@ class LoggedOutcome(Outcome):
 
     @property
     def caveat(self) -> str:
-        if self.adverb != "typically":
+        if self.fit.exact or self.fit.vocabulary.centre != "mean":
             return super().caveat
-        centre = self.fit.vocabulary.centre
-        meaning = f"the geometric mean of {self.subject}" if centre == "mean" else f"a {centre} of the logarithms"
-        return f'The outcome is logged, so "typically" refers to {meaning}, not to its ordinary mean.'
+        return (
+            f'The outcome is logged, so "typically" refers to the geometric mean of {self.subject}, not to its '
+            "ordinary mean."
+        )
 
     @property
     def at_zero(self) -> str:
         return f"{label(self.fit.design.formula.outcome)} to 0"
+
+    def deviation(self, text: str) -> str:
+        base = "" if self.growth == 1 else f"base-{math.exp(self.growth):.0f} "
+        return f"{text} on the {base}log scale"
 
     def figures(self, value: Estimate, per: str = "") -> str:
         percentage = self._percentage(value)
@@ -206,8 +217,8 @@ class RatioOutcome(Outcome):
     def _directed(self, value: Estimate) -> tuple[str, str]:
         size, low, high = self.signed(value)
         interval = f"{self.ci} {low} to {high}"
-        # The percentage comes from the ratio as it is printed, so that the two agree.
-        ratio = Decimal(size.replace(",", ""))
+        # The percentage comes from the ratio as it is printed, if it is, so that the two agree.
+        ratio = Decimal(size.replace(",", "") if value.std_error > 0 else value.ratio().estimate)
         if not Decimal("0.01") <= ratio < _LARGEST_PERCENT_OF_RATIO:
             return f"{size} times as high", f"{self.measure}; {interval}"
         percentage = Context(prec=2, rounding=ROUND_HALF_UP).scaleb(abs(ratio - 1), 2)
@@ -304,6 +315,11 @@ def ratio_name(result: Result) -> str | None:
 
 def outcome_of(result: Result, names: Names) -> Outcome:
     """The wording that suits a fit."""
+    modelled = _modelled(result.fit, names.of(result.fit.design.formula.outcome))
+    return replace(_scale_of(result, names), modelled=modelled)
+
+
+def _scale_of(result: Result, names: Names) -> Outcome:
     fit, ratio = result.fit, ratio_name(result)
     named = names.of(fit.design.formula.outcome)
     if ratio == "risk ratio":
@@ -356,9 +372,17 @@ def _measured(fit: Fit, names: Names) -> Outcome:
         # The mean of the logarithms is not that of the outcome.
         adverb = "typically" if adverb == "on average" else adverb
         return LoggedOutcome(fit, words.subject.format(named.text), named, adverb, growth, measure="ratio")
-    subject = f"{named.text} less {listed(map(label, formula.offsets))}" if formula.offsets else named.text
-    subject = words.subject.format(changes_in(fit, subject))
+    subject = words.subject.format(_modelled(fit, named))
     if named.is_date:
         kind = Outcome if fit.spec.difference else DateOutcome
         return kind(fit, subject, replace(named, unit="days", is_date=False), adverb)
     return Outcome(fit, subject, named, adverb, growth)
+
+
+def _modelled(fit: Fit, named: Named) -> str:
+    formula = fit.design.formula
+    if not formula.offsets:
+        return changes_in(fit, named.text)
+    # "The logarithm of y less x" could be that of the difference.
+    whole = named.text if isinstance(formula.outcome, Name) else named.label
+    return changes_in(fit, f"{whole} less {listed(map(label, formula.offsets))}")

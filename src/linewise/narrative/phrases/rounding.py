@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from linewise.core.numbers import decimal_places, fixed, short, to_precision
+from linewise.core.numbers import UNDEFINED, decimal_places, fixed, short, to_precision
 from linewise.describe.effects.estimate import Estimate
 
 # Past so many decimals, or this size, a number is easier to read with an exponent.
@@ -59,6 +59,9 @@ def rounded(value: Estimate, ratio: bool = False) -> tuple[str, str, str]:
     >>> rounded(Estimate(-381.2, 158.0, -2.4, 0.016, -691.4, -71.0))
     ('-381', '-691', '-71')
     """
+    if math.isnan(value.std_error):
+        # With no error to say how many digits mean something, a sentence needs only a few.
+        return short(value.estimate, 3), UNDEFINED, UNDEFINED
     places, written = shared_places([value], ratio), ratio_at_places if ratio else at_places
     estimate, low, high = (written(x, value, places) for x in (value.estimate, value.ci_low, value.ci_high))
     return estimate, low, high

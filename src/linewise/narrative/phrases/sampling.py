@@ -5,8 +5,12 @@ from linewise.core.words import counted
 from linewise.estimators.fit import Fit
 from linewise.estimators.weighting import as_weight_kind
 from linewise.formula.syntax import Name
+from linewise.formula.tokens import lag_of
 from linewise.inference.result import Result
+from linewise.passes.accounting import missing_words
 
+# The kinds of weight that count no people or trials.
+UNCOUNTED_WEIGHTS = ("precision", "sampling")
 _MEANINGS = {
     "precision": "are precision weights: twice the weight means half the variance",
     "trials": "count as each row's number of trials",
@@ -38,10 +42,20 @@ def weights_name(fit: Fit) -> str:
 
 def size_phrase(fit: Fit, noun: str = "row") -> str:
     """``442 rows``, or where weights count people or trials, ``300 observations in 4 rows``."""
-    rows = counted(fit.row_count, noun)
     if fit.observations == fit.row_count:
-        return rows
-    return f"{counted(fit.observations, 'trial' if fit.design.weight_kind == 'trials' else 'observation')} in {rows}"
+        return counted(fit.row_count, noun)
+    things = "trial" if fit.design.weight_kind == "trials" else "observation"
+    return f"{counted(fit.observations, things)} in {counted(fit.row_count, 'row' if noun == 'observation' else noun)}"
+
+
+def missing_reason(fit: Fit) -> str:
+    """What the rows that were left out had. The first rows of a series lack nothing but a row to lag from."""
+    lags = [name for name in fit.tally.missing if lag_of(name)]
+    if not lags:
+        return missing_words(fit.tally)
+    return (
+        "no earlier value" if len(lags) == len(fit.tally.missing) else f"no earlier value or {missing_words(fit.tally)}"
+    )
 
 
 def clustered_by(result: Result) -> str:

@@ -32,12 +32,16 @@ def variance_clause(stats: Stats) -> str:
     return "" if stats.dispersion is None else f"a dispersion of {number(stats.dispersion, 3)}"
 
 
+def whole_model_df(result: Result, stats: Stats) -> int:
+    """The numerator's degrees of freedom in ``stats.f``. A fall in deviance tests infinite coefficients too."""
+    by_deviance = result.model_based and result.fit.deviance is not None
+    return stats.df_model if by_deviance else stats.df_model - result.fit.infinite
+
+
 def whole_model_test(result: Result, stats: Stats) -> tuple[str, float] | None:
     """The test against no predictors, as a clause and its p-value; None where there is none."""
     if stats.f is not None and stats.f_p is not None:
-        clause = joint_clause(
-            JointTest(stats.f, stats.df_model - result.fit.infinite, stats.f_df or math.inf, stats.f_p)
-        )
+        clause = joint_clause(JointTest(stats.f, whole_model_df(result, stats), stats.f_df or math.inf, stats.f_p))
         return (clause if stats.f_df else f"Wald {clause}"), stats.f_p
     if result.fit.deviance is not None and stats.lr_p is not None and result.model_based:
         test = f"χ²({stats.df_model:,}) = {number(stats.lr)}, {p_clause(stats.lr_p)}"

@@ -12,8 +12,9 @@ from linewise.formula.syntax import label
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
 from linewise.inference.textbook import f_critical, t_rule
-from linewise.narrative.phrases.names import changes_in
-from linewise.narrative.phrases.statistics import ratio_test_name
+from linewise.narrative.phrases.names import Names, changes_in
+from linewise.narrative.phrases.outcome_scales import outcome_of
+from linewise.narrative.phrases.statistics import ratio_test_name, whole_model_df
 
 MOST_TESTS = 6
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -37,8 +38,11 @@ def whole_model_tests(result: Result, stats: Stats) -> Iterator[Element]:
     tested = "every coefficient but the intercept" if fit.first_slope > fit.first_shown else "every coefficient"
     hypotheses = f"H₀: {tested} is 0, so the null model is enough. H₁: at least one is not 0."
     claim = f"the full model describes {_response(result)} better than the null model"
+    if not fit.has_exogenous_predictors:
+        # Such a fit does not aim to lie near the rows, and may describe them worse than their mean does.
+        claim = "these coefficients are not all 0"
     if stats.f is not None and stats.f_p is not None:
-        df = fit.rank - fit.has_intercept
+        df = whole_model_df(result, stats)
         symbol, value = ("F", stats.f) if stats.f_df else ("χ²", stats.f * df)
         degrees = f"{df:,} and {short(stats.f_df)} degrees" if stats.f_df else counted(df, "degree")
         working = f"Wald's {symbol}, from the chosen standard errors"
@@ -70,13 +74,15 @@ def coefficient_tests(result: Result) -> Iterator[Element]:
     quantities = quantities_of(result).values()
     owners = {column: q for q in quantities for plan in q.plans for column in plan.columns}
     curved = {column for q in quantities if q.shape == "curve" for plan in q.plans for column in plan.columns}
-    columns = [at for at in sorted(owners) or [0] if at not in curved and values[at].std_error > 0]
+    columns = [
+        at for at in sorted(owners) or range(fit.first_shown, 1) if at not in curved and values[at].std_error > 0
+    ]
     for column in columns[:MOST_TESTS]:
         yield from _coefficient_test(result, column, values[column], owners.get(column))
     if len(columns) > MOST_TESTS:
-        yield Paragraph(f"The other {counted(len(columns) - MOST_TESTS, 'test')} would go the same way.")
+        yield Paragraph(f"The table has the results of {counted(len(columns) - MOST_TESTS, 'more test')} of this kind.")
     if curved and not fit.exact:
-        yield Paragraph("The columns of a curve mean little one by one. Their joint test is given with the curve.")
+        yield Paragraph("The columns of a curve mean little one by one, so they are not tested singly.")
 
 
 def _coefficient_test(result: Result, column: int, value: Estimate, quantity: Quantity | None) -> Iterator[Element]:
@@ -93,10 +99,12 @@ def _coefficient_test(result: Result, column: int, value: Estimate, quantity: Qu
     if df != math.inf:
         statistic += f" on {short(df)} {'degree' if df == 1 else 'degrees'} of freedom"
     claim = f"the coefficient of {name} differs from 0"
-    if quantity is not None and quantity.shape != "factor" and not quantity.partners:
+    if quantity is not None and quantity.shape != "factor" and not quantity.partners and fit.has_exogenous_predictors:
         claim = f"{_response(result)} has a linear association with {changes_in(fit, name)}"
         if len(fit.design.plan.terms) > 1:
             claim += ", given the other predictors"
+        if not fit.has_one_level:
+            claim += ", within the groups"
     yield Heading(f"The {symbol} test of {name}", 3)
     hypotheses = f"H₀: {parameter} = 0. H₁: {parameter} ≠ 0."
     yield _steps(level, hypotheses, statistic, value.p_value, f"|{symbol}| > {number(critical)}", claim)
@@ -134,4 +142,4 @@ def _steps(level: float, hypotheses: str, statistic: str, p: float, rule: str, c
 def _response(result: Result) -> str:
     fit = result.fit
     outcome = fit.vocabulary.subject.format(changes_in(fit, label(fit.design.formula.outcome)))
-    return fit.link.phrase.format(outcome=outcome)
+    return fit.link.phrase.format(outcome=outcome_of(result, Names(fit)).event or outcome)

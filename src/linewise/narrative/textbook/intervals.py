@@ -14,7 +14,7 @@ from linewise.formula.syntax import label
 from linewise.inference.distributions import t_critical
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
-from linewise.inference.textbook import line_sums, outcome_mean
+from linewise.inference.textbook import LineSums, line_sums, outcome_mean
 from linewise.narrative.phrases.names import Names
 
 # Enough for a reader's calculator to give the result shown.
@@ -30,6 +30,11 @@ def worked(value: float | None) -> str:
 def operand(value: float) -> str:
     """As :func:`worked`, in brackets if it is negative."""
     return f"({worked(value)})" if value < 0 else worked(value)
+
+
+def exact_mean(sums: LineSums, count: int) -> float:
+    """The mean of x; 0 where it is only the rounding error that centring leaves."""
+    return sums.x_mean if abs(sums.x_mean) > 1e-12 * math.sqrt(sums.sxx / count) else 0.0
 
 
 def correlation_working(result: Result, stats: Stats) -> Iterator[Element]:
@@ -91,11 +96,11 @@ def _at_a_point(result: Result, quantities: list[Quantity]) -> Iterator[Element]
     fitted_working, error_working = "ŷ", "s × √(x₀′(X′X)⁻¹x₀)"
     if sums := line_sums(fit):
         intercept, slope = result.estimates.coefficients.values
-        x = row[0, 1]
+        x, mean = row[0, 1], exact_mean(sums, fit.n)
         fitted_working = f"ŷ = b₀ + b₁ × x₀ = {worked(intercept)} + {operand(slope)} × {operand(x)}"
         error_working = (
             "s × √(1/n + (x₀ − mean(x))² / Sxx)\n"
-            f"  = {worked(s)} × √(1/{fit.n:,} + ({worked(x)} − {operand(sums.x_mean)})² / {worked(sums.sxx)})"
+            f"  = {worked(s)} × √(1/{fit.n:,} + ({worked(x)} − {operand(mean)})² / {worked(sums.sxx)})"
         )
     yield Heading("The interval for a mean response, and the prediction interval", 3)
     yield Paragraph(

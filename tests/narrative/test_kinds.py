@@ -1,0 +1,124 @@
+"""Sentences that are true of a plain line, and would mislead about another kind of model."""
+
+import re
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from narrative.samples import assert_shown, flat, study
+
+import linewise as lw
+from linewise.api.results import Explanation
+from linewise.narrative.interpretation.explanation import explain
+from linewise.narrative.methods import methods_paragraph
+from linewise.narrative.textbook.lesson import lesson
+
+DATA = study().assign(near=lambda d: d.x + 5 * d.noise, dose=lambda d: (d.time - 1) / 8)
+
+
+def unchecked(formula, data=DATA, **options):
+    """The explanation, the lesson and the methods, without the time that the checks take."""
+    result = lw.fit(formula, data, **options)._result
+    return flat(Explanation(explain(result, ()), lesson(result))) + methods_paragraph(result, ())
+
+
+def test_a_step_stays_within_the_data():
+    data = DATA.assign(y=DATA.y + 30 * DATA.dose)
+    slope = smf.ols("y ~ dose", data).fit().params["dose"]
+    assert_shown(unchecked("y ~ dose", data), "additional 0.1 units of dose, y is on average # higher", slope / 10)
+
+
+def test_a_partner_is_held_a_standard_deviation_to_each_side():
+    text = unchecked("y ~ s * days", DATA.assign(days=np.resize([152, 174, 201, 227, 258], len(DATA))))
+    assert re.findall(r"where days is (\d+) \((?:difference|95%)", text) == ["160", "200", "240"]
+
+
+def test_an_instrumented_slope_is_not_told_as_what_the_rows_show():
+    text = unchecked("y ~ z | x ~ near")
+    assert "Using only the variation that comes from near, for each additional unit of x," in text
+    assert "For each additional unit of z," in text
+    assert "β₂ × z + ε" in text and "better than the null" not in text and "association with x" not in text
+
+
+def test_fixed_effects_keep_their_share_and_the_lesson_of_instruments():
+    assert "Together with the fixed effects, it accounts for" in unchecked("y ~ x | id")
+    text = unchecked("y ~ z | id | x ~ near", weights="w")
+    assert "The first stage predicts" in text and "its weighted mean in the row's id" in text
+    assert "Null: y = α(id) + ε" in text and "β₀" not in text
+
+
+def test_a_lesson_says_what_was_imputed_or_selected():
+    gappy = DATA[["x", "y", "z"]].assign(z=DATA.z.mask(DATA.index % 5 == 0))
+    assert "filled in at random" in unchecked("y ~ x + z", gappy, impute=3, seed=1)
+    text = unchecked("y ~ x + noise", select="bic")
+    assert "that the search chose" in text and "The tests below take the terms as given" in text
+
+
+def test_tests_that_are_not_worked_are_not_said_to_agree():
+    text = unchecked("y ~ x + z + g + s + noise + w + time")
+    assert "The table has the results of 2 more tests" in text and "same way" not in text
+
+
+def test_the_test_of_a_bent_line_counts_its_place():
+    text = unchecked("hump ~ x + bend(x)")
+    assert "on 3 and 196 degrees of freedom" in text and "Davies" in text and "x (a line with one bend)" in text
+
+
+def test_a_bend_in_a_logarithm_is_told_per_doubling():
+    data = DATA.assign(y=DATA.noise / 10 + np.abs(np.log(DATA.income) - 10))
+    before = lw.fit("y ~ log(income) + bend(log(income))", data).coefficients.estimate[1]
+    text = unchecked("y ~ log(income) + bend(log(income))", data)
+    assert_shown(text, "# lower per doubling before the bend", -before * np.log(2))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_deviance_test_counts_a_level_with_no_events():
+    data = DATA.assign(visits=DATA.visits * (DATA.g != "c"))
+    fit = smf.glm("visits ~ g + x", data, family=sm.families.Poisson()).fit()
+    dispersion = fit.pearson_chi2 / fit.df_resid
+    text = unchecked("visits ~ g + x", data, family="quasipoisson")
+    assert_shown(text, "(F(3, 196) = #,", (fit.null_deviance - fit.deviance) / 3 / dispersion)
+    assert_shown(text, "With a dispersion of #, the variance is", dispersion)
+
+
+def test_events_are_counted_and_named():
+    text = unchecked("s ~ x", family="binomial", event="f")
+    assert f"The event occurs in {(DATA.s == 'f').sum()} of them" in text
+    assert "the log odds of s being f" in text and "We modelled the probability of s being f" in text
+    assert "event occurs" not in unchecked("died ~ x", family="binomial", weights="w", weight_kind="sampling")
+
+
+def test_a_confounded_interaction_does_not_make_its_factors_aliased():
+    data = DATA.assign(a=DATA.index % 2, b=DATA.index // 2 % 2).eval("block = a != b")
+    text = unchecked("y ~ block + a * b", data)
+    assert "No difference by a can be given at stated values of b: that needs a:b" in text
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "said", "unsaid"),
+    [
+        ("log10(size) ~ x", {}, "on the base-10 log scale", "on the log scale"),
+        ("log(size) ~ x + offset(log(time))", {}, "log(size) less log(time) is", "logarithm of size less"),
+        ("y ~ lag(x, 1)", {"order": True}, "1 more had no earlier value", "missing"),
+        ("y ~ x", {"weights": "w"}, "are precision weights: twice", "in proportion"),
+        ("y ~ x", {"weights": "w", "weight_kind": "sampling"}, "no strata or clusters", "unequal variance"),
+        ("y ~ z", {"method": "deming"}, "having the same size", "allow for unequal variance"),
+        ("log(near) ~ log(x)", {"method": "deming"}, "variance of the logarithm of near", "typically"),
+        ("y ~ scale(x)", {}, "mean(x) = 0,", "e-1"),
+    ],
+)
+def test_what_is_said_fits_the_model(formula, options, said, unsaid):
+    text = unchecked(formula, **options)
+    assert said in text and unsaid not in text
+
+
+def test_a_label_that_starts_with_its_unit():
+    assert "each additional year of service," in unchecked("y ~ x", labels={"x": "Years of service (years)"})
+
+
+def test_a_small_shrunken_odds_ratio_is_not_rounded_to_none():
+    data = DATA.assign(x=DATA.x * 3)
+    model = lw.fit("died ~ x", data, family="binomial", method="ridge", penalty=50)
+    assert_shown(model.explain(per={"x": 1}), "are #% higher", 100 * np.expm1(model.coefficients.estimate[1]))
+    assert "are 0% higher" not in flat(model.explain(per={"x": 1}))
