@@ -126,6 +126,10 @@ def test_a_row_of_means_without_a_label_stops_the_run(saved, load):
     assert len(load(saved("x,y\n1,10\n3,30\n1,12\n3,28\n2,20\n")).rows) == 5
 
 
+def test_an_experiment_may_end_on_its_centre_point(saved, load):
+    assert len(load(saved("temp,y\n165,39.3\n180,40.9\n165,40.0\n180,41.4\n172.5,40.4\n")).rows) == 5
+
+
 TWELVE = "".join(f"{k},{k + 1},{2.05 * k + k % 3:.2f}\n" for k in range(12))
 
 

@@ -311,3 +311,23 @@ def test_colour_codes_make_no_level(saved, load):
 
 def test_full_width_letters_are_the_same_level(load):
     assert load({"g": ["North", "North", "Ｎｏｒｔｈ", "South"]}).columns["g"] == ["North"] * 3 + ["South"]
+
+
+def r_table(*regions):
+    return '"","y","region"\n' + "".join(f'"{n}",{n % 7}.5,{cell}\n' for n, cell in enumerate(regions * 40, 1))
+
+
+def test_a_bare_na_among_quoted_words_is_missing_without_a_notice(saved, load, either_way):
+    read = load(saved(r_table('"EU"', "NA", '"AS"')), "y region")
+    assert (read.columns["region"], read.notices) == (["EU", None, "AS"] * 40, "")
+
+
+@pytest.mark.parametrize("regions", [('"EU"', '"NA"'), ("EU", "NA")])
+def test_an_na_that_is_written_like_the_other_words_is_named(saved, load, regions, either_way):
+    path = saved(r_table(*regions))
+    assert '"NA" was read as missing' in load(path, "y region").notices
+    assert load(path, "y region", keep="NA").columns["region"] == ["EU", "NA"] * 40
+
+
+def test_quoted_words_lose_their_quotes_after_any_number_of_spaces(saved, load, either_way):
+    assert load(saved("y,g\n" + '1,  "a"\n2, "b"\n3,"c "\n' * 60)).columns["g"] == ["a", "b", "c"] * 60

@@ -1,4 +1,4 @@
-"""Random cells. A longer run: python tests/sources/test_fuzz.py SECONDS."""
+"""Random cells. A longer run: python tests/data/test_fuzz.py SECONDS."""
 
 import datetime
 import random

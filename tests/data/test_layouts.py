@@ -5,6 +5,7 @@ import io
 import random
 
 import openpyxl
+import pandas as pd
 import pytest
 
 import linewise as lw
@@ -462,3 +463,25 @@ def test_yearly_rows_under_a_title_are_not_pooled(kept, load):
 
 def test_a_line_of_hashes_is_still_a_comment(saved, load):
     assert load(saved("a,b\n" + rows("{a},{b}") + "########\n" + rows("{a},{b}")), "a").columns["a"] == A + A
+
+
+def test_a_printed_frame_keeps_its_row_names_apart(saved, load, either_way):
+    frame = pd.DataFrame({"a": A, "town": ["Bad Ems", "Ulm"] * (N // 2)}, index=[f"Car {n}" for n in range(N)])
+    assert load(saved(frame.to_string()), "a town").columns == frame.to_dict("list")
+
+
+def test_a_name_over_the_clock_of_a_timestamp_names_the_whole(saved, load):
+    frame = pd.DataFrame({"t": pd.date_range("1970-01-01 12:00", periods=N), "a": A})
+    assert load(saved(frame.to_string(index=False)), "t a").columns == {"t": [n + 0.5 for n in range(N)], "a": A}
+
+
+@pytest.mark.parametrize("text", ["t a\n", "# t a\n"])
+def test_a_timestamp_between_spaces_is_one_cell(saved, load, text, either_way):
+    text += "".join(f"1970-01-02 {n % 4 * 6}:00:00 {a}\n" for n, a in enumerate(A))
+    assert load(saved(text), "t a").columns == {"t": [1, 1.25, 1.5, 1.75] * (N // 4), "a": A}
+
+
+@pytest.mark.parametrize(("names", "label"), [("day t a", ""), ("   day t a", "r{n} ")])
+def test_a_date_and_a_clock_with_a_name_each_stay_apart(saved, load, names, label):
+    text = names + "\n" + rows(label + "1970-01-02 06:00:00 {a}")
+    assert load(saved(text), "day t a").columns == {"day": [1] * N, "t": [6] * N, "a": A}

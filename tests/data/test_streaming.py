@@ -124,3 +124,23 @@ def test_lines_are_counted_past_an_odd_one_in_a_large_block(saved, load):
     rows = "1.5,2\n" * 100_000
     with pytest.raises(lw.LinewiseError, match=r"row 200001 \(line 200004\)"):
         load(saved(f"y,x\n{rows}\n# a comment\n{rows}oops,2\n{rows}"), "y x")
+
+
+@pytest.mark.parametrize(("room", "expected"), [(600 * 2 * 8 * 2, 1), (600 * 8, 3)])
+def test_chunks_are_kept_where_there_is_room(saved, load, streaming, monkeypatch, room, expected):
+    passes, pieces = [], DelimitedTable.pieces
+    source = load(saved(LINES), "y x").source
+    source.kept_bytes = room
+    monkeypatch.setattr(DelimitedTable, "pieces", lambda *given: passes.append(1) or pieces(*given))
+    scan = source.scan(["y", "x"])
+    assert [sum(scan.map(lambda chunk: chunk.columns["x"].sum())) for _ in range(3)] == [599 * 300] * 3
+    assert len(passes) == expected
+
+
+@pytest.mark.parametrize(("mark", "decimal"), [(".", "."), (".", ","), ("#N/A", "."), ("-", ",")])
+def test_every_pass_reads_a_mark_for_missing_alike(saved, load, streaming, mark, decimal):
+    cells = [mark if n % 9 == 4 else f"-{n}{decimal}25" for n in range(600)]
+    read = load(saved("y;x\n" + "".join(f"{n};{cell}\n" for n, cell in enumerate(cells))), "x")
+    assert read.columns["x"] == [None if n % 9 == 4 else -n - 0.25 for n in range(600)]
+    assert f'"{mark}" was read as missing' in read.notices
+    assert sum(read.scan.map(lambda chunk: np.isnan(chunk.columns["x"]).sum())) == 67

@@ -123,3 +123,13 @@ def test_saved_periods_are_their_first_moments(tmp_path, load, ending, period):
     getattr(pd.DataFrame({"t": periods.insert(6, pd.NaT)}), f"to_{ending}")(tmp_path / "data")
     days = (periods.to_timestamp() - pd.Timestamp(0)) / pd.Timedelta(days=1)
     assert load(tmp_path / "data").columns["t"] == [*days, None]
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S.%f%z", "%m/%d/%Y %I:%M:%S %p", "%d %b %Y %X"]
+)
+def test_many_timestamps_are_read_to_the_second(saved, load, form):
+    seconds = np.random.default_rng(0).integers(0, 10**8, 2100)
+    cells = pd.to_datetime(seconds, unit="s", utc=True).strftime(form)
+    path = saved("y,t\n" + "".join(f"1,{cell}\n" for cell in [*cells, "lost", "2 Jan 1970"]))
+    assert load(path, "t", missing="lost").columns["t"] == [*(seconds / 86400), None, 1]

@@ -106,10 +106,15 @@ def _with_last_sum(totals: Mapping[str, ColumnTotal]) -> list[str]:
 
 
 def _with_last_mean(totals: Mapping[str, ColumnTotal]) -> list[str]:
-    """One column, if all end on their means. A designed experiment may too, but in round numbers."""
+    """One column, if all end on their means. A designed experiment may too, but in round numbers or at its centre."""
     if len(totals) < 2 or not all(map(_is_mean, totals.values())):
         return []
-    return [name for name, seen in totals.items() if seen.last != float(f"{seen.last:.3g}")][:1]
+    return [name for name, seen in totals.items() if not _may_be_designed(seen)][:1]
+
+
+def _may_be_designed(seen: ColumnTotal) -> bool:
+    is_round = seen.last == float(f"{seen.last:.3g}")
+    return is_round or math.isclose(seen.last, (seen.low + seen.high) / 2)
 
 
 def _with_inner_total(totals: Mapping[str, ColumnTotal]) -> list[str]:

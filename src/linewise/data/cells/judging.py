@@ -27,7 +27,7 @@ JUDGED_CELLS = 500
 # More distinct figures than this, such as "72 kg", are measurements and not categories.
 MOST_FIGURE_LEVELS = 15
 # Timestamps are counted as their dates. Otherwise the count would fill up before a day past the 12th shows their order.
-TIMESTAMP = r"^(\s*\d\d?[-/.]\d\d?[-/.]\d{2,4}),? +\d\d?:\d\d.*"
+TIMESTAMP = r"^(\s*\d{1,4}[-/.]\d\d?[-/.]\d{2,4})(?:,? +|T)\d\d?:\d\d.*"
 
 _FIGURE = re.compile(r"(?:[-+~']|=\")?\d[\d.,:/' ]*(?:[^\W\d_]|[°µ/²³\"]){0,6}")
 _FIGURE_WITH_UNIT = re.compile(r"[\d.]+ ?[^\W\d]+")

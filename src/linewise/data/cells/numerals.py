@@ -61,7 +61,7 @@ class Written(NamedTuple):
     @property
     def marks(self) -> str:
         """The decimal marks under which this is a number."""
-        return "".join(decimal for decimal in OTHER_MARK if self.value(decimal) is not None)
+        return "".join(mark for mark in OTHER_MARK if self.digits == "inf" or _DIGITS[mark].fullmatch(self.digits))
 
 
 def written_number(cell: str) -> Written | None:
@@ -113,7 +113,7 @@ def shown_marks(columns: Iterable[Iterable[str]]) -> frozenset[str]:
     for column in columns:
         cells = [cell for cell in map(str.strip, column) if "." in cell[1:] or "," in cell]
         numbers = [number for number in map(written_number, cells[:30]) if number is not None]
-        marks = {number.marks for number in numbers if number.marks in number.digits}
+        marks = {own for number in numbers if (own := number.marks) in number.digits}
         if 2 * len(numbers) > len(cells[:30]) and "" not in marks:
             shown |= marks & OTHER_MARK.keys()
         dotted_dates |= bool(cells) and all(map(_DOTTED_DATE.fullmatch, cells[:3]))

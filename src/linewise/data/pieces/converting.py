@@ -1,11 +1,13 @@
 """Turn a piece's column into a chunk's. polars reads the usual cells, and the cell parsers the rest."""
 
 import re
+import string
 
 import numpy as np
 import polars as pl
 
 from linewise.core.arrays import Floats
+from linewise.data.cells.dates import written_date
 from linewise.data.cells.numerals import OTHER_MARK, digits_pattern
 from linewise.data.cells.problems import CellProblem
 from linewise.data.cells.readings import Dates, Numbers, Reading
@@ -15,7 +17,8 @@ from linewise.data.frames.from_polars import polars_column
 # With fewer unusual cells than this, compiling a pattern costs more than parsing them one by one.
 FEW = 2_000
 
-_TIMESTAMP = r"^([^:]{0,30}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]{1,9})?))?([ A-Z+-].{0,9})?$"
+_TIMESTAMP = r"^[^:]{0,30}[ T][0-9]{1,2}:[0-5][0-9](?::[0-5][0-9](?:\.[0-9]{1,9})?)?(?:[ A-Z+-].{0,9})?$"
+_ISO_TIMESTAMP = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-5][0-9]$"
 
 
 def is_text(dtype: pl.DataType) -> bool:
@@ -30,7 +33,7 @@ def converted(series: pl.Series, reading: Reading) -> Column:
     series = series.cast(pl.String)
     if isinstance(reading, Numbers):
         return reading.convert(_completed(_usual_numbers(series, reading), series, reading))
-    if isinstance(reading, Dates) and len(series) > FEW and not reading.options.missing and _has_clocks(series):
+    if isinstance(reading, Dates) and series.count() > FEW and _has_clocks(series, reading):
         return _completed(_usual_times(series, reading), series, reading)
     return reading.convert(polars_column(series))
 
@@ -59,20 +62,41 @@ def _usual_numbers(series: pl.Series, reading: Numbers) -> pl.Series:
     return bare.cast(pl.Float64, strict=False).zip_with(usual.fill_null(False), values)
 
 
-def _has_clocks(series: pl.Series) -> bool:
-    return any(":" in cell for cell in series.drop_nulls().head(20))
+def _has_clocks(series: pl.Series, reading: Dates) -> bool:
+    """Whether the cells are timestamps. A date that is declared missing needs each cell to be parsed whole."""
+    declared = any(map(written_date, reading.options.missing))
+    return not declared and any(":" in cell for cell in series.drop_nulls().head(20))
 
 
 def _usual_times(series: pl.Series, reading: Dates) -> pl.Series:
-    """Timestamps are nearly all distinct, but their hours are few: those are parsed, and the rest is added."""
-    before, minutes, seconds, after = series.str.extract_groups(_TIMESTAMP).struct.unnest()
+    """Timestamps as days since 1970; null where a cell is unusual."""
+    is_iso = series.str.contains(_ISO_TIMESTAMP).fill_null(False)
+    if series.count() - is_iso.sum() >= FEW:
+        return _days_plus_clocks(series, reading)
+    gap = "T" if "T" in series.filter(is_iso)[0] else " "
+    moments = series.set(~is_iso, None).str.to_datetime(f"%Y-%m-%d{gap}%H:%M:%S", strict=False, cache=False)
+    return pl.Series(values=moments.dt.epoch("s").to_numpy() / 86400, nan_to_null=True)
+
+
+def _days_plus_clocks(series: pl.Series, reading: Dates) -> pl.Series:
+    """Timestamps are nearly all distinct, but their days are few: each is parsed at 12:00, and the clock is added."""
+    # "5 Jan 2024 3" and "45:10 pm" give the day "5 Jan 2024 ", the clock "45:10" and the ending " pm".
+    before, after = series.str.splitn(":", 2).struct.unnest()
+    day = before.str.strip_chars_end(string.digits)
+    ending = after.str.strip_chars_start(f"{string.digits}:.")
+    clock = after.str.strip_suffix(ending)
+    parts = (before.str.strip_prefix(day), clock.str.head(2), clock.str.slice(3).replace("", "0"))
+    hours, minutes, seconds = (part.cast(pl.Float64, strict=False).to_numpy() for part in parts)
+    has_am_pm = ending.str.contains("^ ?[aApP]").fill_null(False).to_numpy()
+    usual = series.str.contains(_TIMESTAMP).fill_null(False).to_numpy()
+    usual = usual & (hours <= np.where(has_am_pm, 12, 24))
+    twelves = (day + "12:00" + ending).set(pl.Series(~usual), None)
     try:
-        hours = np.round(86400 * reading.convert(polars_column(before + ":00" + after.fill_null(""))))
+        whole = np.round(86400 * reading.convert(polars_column(twelves)))
     except CellProblem:
         return pl.Series(dtype=pl.Float64).clear(len(series))
-    whole = hours + 60 * minutes.cast(pl.Float64).to_numpy()
-    days = (whole + seconds.cast(pl.Float64).fill_null(0).to_numpy()) / 86400
-    return pl.Series(values=days, nan_to_null=True)
+    whole += 3600 * np.where(has_am_pm, hours % 12, hours - 12) + 60 * minutes
+    return pl.Series(values=(whole + seconds) / 86400, nan_to_null=True)
 
 
 def _completed(usual: pl.Series, series: pl.Series, reading: Numbers | Dates) -> Floats:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
+from linewise.data.cells.dates import is_date
 from linewise.data.layout.body import TextRow, find_body, is_value, is_year
 from linewise.data.layout.header import first_data
 
@@ -12,26 +13,43 @@ _WORD = re.compile(r"\S+")
 _PHRASE = re.compile(r"\S+(?: \S+)*")
 # What leads a line of names without being one: a comment's mark, a label such as "Columns:", or both.
 _MARK = re.compile(r"\s*(?:(?:#+|[%!;*]+\s|//)\s*(?:\w+:\s)?|\w+:\s)")
+_TIMESTAMP = re.compile(r"(?<!\S)(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}) (\d\d?:\d\d\S*)(?: ([AP]M)\b)?")
 
 
 def find_cuts(lines: Sequence[str]) -> list[int]:
-    """The places, before each name of the first line but its first, that are blank in every line."""
+    """The places, before each name of the first line but the first column's, that are blank in every line."""
     lines = [line.rstrip() for line in lines if line.strip()]
     width = max(map(len, lines))
     ink = "".join(" " if set(column) == {" "} else "x" for column in zip(*(t.ljust(width) for t in lines), strict=True))
     runs = [run for run in re.finditer("x+", ink) if lines[0][run.start() : run.end()].strip()]
     # Names only one space apart, with nothing under the second, are one name.
     filled = [run for run in runs if any(line[run.start() : run.end()].strip() for line in lines[1:])]
-    return [run.start() - 1 for run in filled[1:]]
+    has_row_names = bool(filled) and _are_row_names([line[: filled[0].start()].strip() for line in lines[1:]])
+    return [run.start() - 1 for run in filled[0 if has_row_names else 1 :]]
 
 
-def with_tabs(lines: Sequence[str], cuts: Sequence[int]) -> list[str]:
+def _are_row_names(cells: Sequence[str]) -> bool:
+    """Whether what stands left of the first name labels the rows, as R and pandas print them."""
+    # A name that is set right stands over the clock of a timestamp.
+    return all(cells) and len(set(cells)) == len(cells) and not is_date(cells[0])
+
+
+def with_tabs(cuts: Sequence[int], lines: Sequence[str]) -> list[str]:
     """The lines with a tab at each cut. One that is written across a cut gains a field, and is refused."""
     spans = list(pairwise([0, *cuts, None]))
     return [
         "\t".join(line[start:end].strip() for start, end in spans) + "\t" * any(line[c : c + 1].strip() for c in cuts)
         for line in lines
     ]
+
+
+def with_whole_timestamps(lines: Sequence[str]) -> list[str]:
+    """The lines with each date joined to the clock after it, so that spaces do not part them.
+
+    >>> with_whole_timestamps(["5/1/2024 3:15 PM 7.5"])
+    ['5/1/2024T3:15PM 7.5']
+    """
+    return [_TIMESTAMP.sub(r"\1T\2\3", line) for line in lines]
 
 
 def with_aligned_names(rows: list[TextRow], lines: Sequence[str], first_line: int) -> list[TextRow]:

@@ -23,7 +23,7 @@ def parse_regular(
     separator, width = layout.separator, len(layout.names)
     if separator == " " and b'"' not in data:
         data = b"\n".join([b" ".join(line.split()) for line in data.split(b"\n")])
-    if not checked and _has_padded_quotes(data, separator):
+    elif separator == " " and not checked and any(gap in data for gap in (b"  ", b"\t", b"\n ", b" \n", b" \r")):
         return None
     columns = _parsed(data, layout, fields, decimals) if decimals else None
     # polars refuses a long row if it reads every column, and a short or blank one ends in a null.
@@ -36,15 +36,6 @@ def parse_regular(
         return None
     lines = range(len(columns[0])) if lines is None else lines
     return Piece(columns, lines) if len(columns[0]) == len(lines) else None
-
-
-def _has_padded_quotes(data: bytes, separator: str) -> bool:
-    """Whether spaces may stand before a quoted cell, where polars would take its quotes for text."""
-    if b'"' not in data:
-        return False
-    if separator == " ":
-        return any(gap in data for gap in (b"  ", b"\t", b"\n ", b" \n", b" \r"))
-    return b" " in data and pl.Series([data]).bin.contains(f'{separator} "'.encode()).any()
 
 
 def _parsed(
@@ -92,7 +83,11 @@ def _row_lines(data: bytes, separator: str, width: int) -> range | Ints | None:
     separators = _bits(text, separator)
     ends, lines = line_ends, None
     if b'"' in data:
-        quoted = _between_quotes(_bits(text, '"'))
+        quotes = _bits(text, '"')
+        quoted = _between_quotes(quotes.copy())
+        # After a space, polars would take a cell's quotation marks for text.
+        if separator != " " and (quotes & quoted & _following(_bits(text, " "))).any():
+            return None
         separators &= ~quoted
         lines = np.flatnonzero((quoted[line_ends >> 6] >> (line_ends & 63).astype(np.uint64)) & 1 == 0)
         ends = line_ends[lines]
@@ -113,6 +108,13 @@ def _row_lines(data: bytes, separator: str, width: int) -> range | Ints | None:
 def _bits(text: Array, mark: str) -> Array:
     packed = np.packbits(text == ord(mark), bitorder="little")
     return np.concatenate([packed, np.zeros(8 - len(packed) % 8, np.uint8)]).view("<u8")
+
+
+def _following(bits: Array) -> Array:
+    """The bits, each moved to the next byte's place."""
+    moved: Array = bits << np.uint64(1)
+    moved[1:] |= bits[:-1] >> np.uint64(63)
+    return moved
 
 
 def _between_quotes(quotes: Array) -> Array:

@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
 from linewise.core.words import counted
 from linewise.data.cells.conventions import Habits
+from linewise.data.cells.dates import is_date
 from linewise.data.cells.missing import is_missing_value
 from linewise.data.cells.numerals import shown_marks
 from linewise.data.layout.body import FIRST_CELLS, TextRow, is_value
@@ -19,7 +20,7 @@ from linewise.data.layout.footer import Footer
 from linewise.data.layout.header import Header, find_header, no_header_row
 from linewise.data.layout.several_tables import first_table
 from linewise.data.pieces.raw_table import check_width
-from linewise.data.readers.delimited.aligned import find_cuts, with_aligned_names, with_tabs
+from linewise.data.readers.delimited.aligned import find_cuts, with_aligned_names, with_tabs, with_whole_timestamps
 from linewise.data.readers.delimited.splitting import is_comment, split_rows
 
 # In order of preference: a comma or a space is the likeliest to stand inside a cell.
@@ -56,8 +57,8 @@ class TextLayout:
     missing_mark: str
     # Whether all words stand in quotation marks, as R writes them.
     quotes_words: bool
-    # Where aligned columns are cut, if spaces alone do not part them.
-    cuts: Sequence[int] = ()
+    # Prepares lines for splitting, where spaces alone do not part their columns.
+    rewrite: Callable[[Sequence[str]], list[str]] | None = None
 
     def has_bare_na(self, data: bytes) -> bool:
         """Whether every NA in a block is missing beyond doubt: it has no quotation marks, where words have."""
@@ -122,15 +123,39 @@ class _Trial:
 def find_layout(top: Top) -> TextLayout:
     """The layout of the first table in these lines."""
     trial = _best_trial(top)
-    if trial.separator == " " and any(len(row.cells) != trial.header.body.width for row in trial.body):
-        above = trial.top.line - top.first
-        lines = top.lines[above : None if trial.end is None else trial.end - top.first]
-        if "  " in "".join(lines) and "\t" not in "".join(lines) and (cuts := find_cuts(lines)):
-            cut = replace(top, lines=[*top.lines[:above], *with_tabs(lines, cuts)])
-            aligned = _best_trial(replace(cut, options=replace(top.options, separator="\t")))
-            if aligned.header.matches >= trial.header.matches:
-                return replace(_layout(cut, replace(aligned, end=trial.end)), cuts=cuts)
-    return _layout(top, trial)
+    if trial.separator != " ":
+        return _layout(top, trial)
+    return _cut_at_gaps(top, trial) or _with_timestamps_joined(top, trial) or _layout(top, trial)
+
+
+def _cut_at_gaps(top: Top, trial: _Trial) -> TextLayout | None:
+    """The layout of aligned columns in which some cells are empty or hold a space."""
+    if all(len(row.cells) == trial.header.body.width for row in trial.body):
+        return None
+    above = trial.top.line - top.first
+    lines = top.lines[above : None if trial.end is None else trial.end - top.first]
+    text = "".join(lines)
+    if "  " not in text or "\t" in text or not (cuts := find_cuts(lines)):
+        return None
+    cut = replace(top, lines=[*top.lines[:above], *with_tabs(cuts, lines)])
+    aligned = _best_trial(replace(cut, options=replace(top.options, separator="\t")))
+    if aligned.header.matches < trial.header.matches:
+        return None
+    return replace(_layout(cut, replace(aligned, end=trial.end)), rewrite=partial(with_tabs, cuts))
+
+
+def _with_timestamps_joined(top: Top, trial: _Trial) -> TextLayout | None:
+    """The layout where a date and its clock have one name between them."""
+    if not (trial.header.named and trial.body):
+        return None
+    is_indented = top.lines[trial.top.line - top.first].startswith(" ")
+    has_row_names = is_indented and not is_date(trial.body[0].cell(0))
+    if len(trial.top.filled) + has_row_names >= trial.header.body.width:
+        return None
+    joined = replace(top, lines=with_whole_timestamps(top.lines))
+    if joined.lines == top.lines:
+        return None
+    return replace(_layout(joined, _best_trial(joined)), rewrite=with_whole_timestamps)
 
 
 def _layout(top: Top, trial: _Trial) -> TextLayout:

@@ -25,7 +25,6 @@ from linewise.data.layout.subtotals import (
     totals_notice,
 )
 from linewise.data.pieces.raw_table import HeldTable, Piece, RawTable, joined_pieces
-from linewise.data.readers.delimited.aligned import with_tabs
 from linewise.data.readers.delimited.regular import parse_regular
 from linewise.data.readers.delimited.splitting import is_comment, split_rows
 from linewise.data.readers.delimited.text_blocks import FIRST_BLOCK_BYTES, TextBlock, blocks, small_blocks
@@ -108,12 +107,11 @@ class DelimitedTable(RawTable):
 
     def _blocks(self) -> Iterator[TextBlock]:
         layout = self._layout
-        found = blocks(self._file, self._recode_from, layout.line, layout.end, layout.cell_bytes)
-        return map(self._aligned, found) if layout.cuts else found
-
-    def _aligned(self, block: TextBlock) -> TextBlock:
-        lines = with_tabs(self._lines(block), self._layout.cuts)
-        return block._replace(data="\n".join(["", *lines, ""]).encode())
+        for block in blocks(self._file, self._recode_from, layout.line, layout.end, layout.cell_bytes):
+            if layout.rewrite is None:
+                yield block
+            else:
+                yield block._replace(data="\n".join(["", *layout.rewrite(self._lines(block)), ""]).encode())
 
     def _lines(self, block: TextBlock) -> list[str]:
         with decoding_errors(self.name, "utf-8"):

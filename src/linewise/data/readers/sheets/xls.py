@@ -12,7 +12,7 @@ FORMULA, EOF, FILE_PASS, BOUND_SHEET, MUL_RK, XF = 0x06, 0x0A, 0x2F, 0x85, 0xBD,
 NUMBER, ROW, RK, FORMAT, BOF = 0x203, 0x208, 0x27E, 0x41E, 0x809
 _BIFF8 = b"\x00\x06"
 _ZERO_HEIGHT = 0x20
-_HEAD = Struct("<HH")
+_HEAD, _CELL = Struct("<HH"), Struct("<HHH")
 
 
 def workbook_stream(stream: IO[bytes], name: str) -> bytes:
@@ -32,27 +32,22 @@ def read_markup(data: bytes, index: int) -> Markup:
     starts = [unpack_from("<I", body)[0] for _, body in _records(data, 0, {BOUND_SHEET})]
     markup, styles = Markup(), _shown_styles(data)
     for kind, body in _records(data, starts[index], {ROW, FORMULA, *((NUMBER, RK, MUL_RK) if styles else ())}):
-        row, column = _HEAD.unpack_from(body)
+        row, column, style = _CELL.unpack_from(body)
         if kind == ROW:
             if body[12] & _ZERO_HEIGHT:
                 markup.hidden.add(row)
-            continue
-        for step, (style, value) in enumerate(_numbers(kind, body)):
-            if style in styles:
-                markup.add_number(row, column + step, styles[style], value)
+        elif kind in (RK, MUL_RK):
+            for step, (style, packed) in enumerate(iter_unpack("<Hi", body[4:-2] if kind == MUL_RK else body[4:])):
+                if style in styles:
+                    markup.add_number(row, column + step, styles[style], rk_number(packed))
+        elif style in styles:
+            # A formula's result is NaN if it is no number.
+            markup.add_number(row, column, styles[style], unpack_from("<d", body, 6)[0])
         if kind == FORMULA:
             result = body[6:14]
             empty_text = result[0] == 3 and result.endswith(b"\xff\xff")
             markup.add_formula(row, column, blank=empty_text or not any(result))
     return markup
-
-
-def _numbers(kind: int, body: bytes) -> list[tuple[int, float]]:
-    """The style and the value of each cell in a record. A formula's result is NaN if it is no number."""
-    if kind in (NUMBER, FORMULA):
-        return [unpack_from("<Hd", body, 4)]
-    run = body[4:-2] if kind == MUL_RK else body[4:]
-    return [(style, rk_number(packed)) for style, packed in iter_unpack("<Hi", run)]
 
 
 def _shown_styles(data: bytes) -> dict[int, Shown]:
@@ -69,9 +64,9 @@ def _shown_styles(data: bytes) -> dict[int, Shown]:
 
 def _records(data: bytes, start: int, kinds: Container[int]) -> Iterator[tuple[int, bytes]]:
     """The records of these kinds in the substream at ``start``, up to its end or to a chart inside it."""
-    position = start
-    while position + 4 <= len(data):
-        kind, size = _HEAD.unpack_from(data, position)
+    position, last, head = start, len(data) - 4, _HEAD.unpack_from
+    while position <= last:
+        kind, size = head(data, position)
         if kind == EOF or (kind == BOF and position > start):
             return
         position += 4 + size
