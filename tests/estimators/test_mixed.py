@@ -43,19 +43,37 @@ def taken(formula, frame, match, **options):
     return lw.fit(changed.pop("formula"), frame, **changed)
 
 
+def nested_df_by_expected_information(model):
+    """Satterthwaite's, from dense matrices. In a singular fit lmerTest takes the variance of zero as known instead."""
+    assert model.formula == "y ~ x + t + (1 | a/b/c)"
+    x = np.column_stack([np.ones(len(ROWS)), ROWS.x, ROWS.t == "B", ROWS.t == "C"])
+    groups = [ROWS.groupby(name.split(":")).ngroup().to_numpy() for name in model.variances["group"][:-1]]
+    parts = np.array([*(g[:, None] == g for g in groups), np.eye(len(ROWS))])
+    precision = np.linalg.inv(np.tensordot(model.variances["variance"], parts, 1))
+    covariance = np.linalg.inv(x.T @ precision @ x)
+    weights = covariance @ x.T @ precision
+    projected = (precision - precision @ x @ weights) @ parts
+    information, gradients = np.einsum("aij,bji->ab", projected, projected) / 2, (weights @ parts * weights).sum(axis=2)
+    return 2 * covariance.diagonal() ** 2 / (gradients * np.linalg.solve(information, gradients)).sum(axis=0)
+
+
 @pytest.mark.parametrize("case", LMERTEST, ids=lambda case: case["formula"])
 def test_agrees_with_lmertest(case):
     model = lw.fit(case["formula"], ROWS, reml=case["reml"], weights="w" if case["weighted"] else None)
     table, effects = model.coefficients, model.group_effects.sort_values("estimate")
     close([model.stats.log_likelihood, model.stats.aic], case["log_likelihood"] + case["aic"], 1e-8)
     close([table["estimate"], table["std_error"]], [case["estimate"], case["std_error"]], 1e-4)
-    close((table["ci_high"] - table["estimate"]) / table["std_error"], stats.t.ppf(0.975, case["df"]), 1e-4)
+    is_singular = min(np.abs(case["variances"])) < 1e-4
+    df = nested_df_by_expected_information(model) if is_singular else case["df"]
+    close((table["ci_high"] - table["estimate"]) / table["std_error"], stats.t.ppf(0.975, df), 1e-4)
     close(sorted(part.estimate for part in components(result_of(model).fit.random)), case["variances"], 1e-3)
     close([effects["estimate"], effects["std_error"]], [case["effects"], case["effect_errors"]], 1e-3, 1e-4)
     close(model.fitted[:5], case["fitted"], 1e-5)
     for kind in (kind for kind in (1, 2, 3) if f"anova_{kind}" in case):
         tests = model.anova(kind).query("term not in ('(Intercept)', 'Residuals')")
-        close([*tests["f"], *tests["df_denominator"]], case[f"anova_{kind}"], 1e-3)
+        f, df = np.split(np.array(case[f"anova_{kind}"]), 2)
+        close(tests["f"], f, 1e-3)
+        assert all(tests["df_denominator"] < df) if is_singular else np.allclose(tests["df_denominator"], df, 1e-3, 0)
     if "limits" in case:
         close(np.sort(model.variances[["ci_low", "ci_high"]].to_numpy().ravel()), case["limits"], 2e-3, 2e-3)
 
@@ -174,6 +192,19 @@ def test_a_variance_of_zero_is_a_result_with_the_simpler_formula():
     simpler = model.refit(model.notices[0].ways[0])
     assert simpler.formula == "y ~ 1"
     close(simpler.stats.log_likelihood, model.stats.log_likelihood)
+
+
+def test_a_variance_of_zero_is_not_taken_as_known_by_the_degrees_of_freedom():
+    """The mean of 8 balanced groups has 7, whatever their variance. lmerTest gives 39."""
+    table = lw.fit("y ~ (1 | g)", one_way(between=0.5)).coefficients
+    close(table["ci_high"] / table["std_error"], [stats.t.ppf(0.975, 7)], 1e-6)
+
+
+def test_a_known_groups_interval_allows_for_the_estimated_variances():
+    """Kackar and Harville's term, in closed form from the two mean squares of 6 and 1, on 7 and 32 df."""
+    table = lw.fit("y ~ (1 | g)", one_way(between=6)).predict({"g": [0]})
+    added = (1 / 6) ** 2 * (2 / 7 + 2 / 32) * 6 / 5
+    close(table["ci_high"] - table["fit"], stats.t.ppf(0.975, 7) * np.sqrt(table["se_fit"] ** 2 + added), 1e-4)
 
 
 def test_a_correlation_of_one_is_the_maximum():

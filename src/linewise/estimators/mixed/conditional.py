@@ -63,3 +63,20 @@ def known_part(random: RandomEffects, in_rows: Sequence[tuple[Floats, Ints]]) ->
     for (columns, codes), between in zip(masked, random.between_tables, strict=False):
         variances += np.einsum("an,abn,bn->n", columns, between.take(codes, axis=2), columns)
     return point.triangle[:-1, :-1].T @ taken, variances
+
+
+def estimation_variance(random: RandomEffects, in_rows: Sequence[tuple[Floats, Ints]]) -> Floats:
+    """What estimating Σ adds to the squared error of known groups' effects, over σ² (Kackar and Harville 1984).
+
+    It is the variance that the uncertainty of Σ gives an effect, with each factor taken as the only one.
+    """
+    total = np.zeros(len(in_rows[0][1]))
+    factors = zip(in_rows, random.groups().products.own, random.matrices, random.matrix_changes, strict=True)
+    for (columns, codes), own, matrix, changes in factors:
+        # Group by group: the share I - WΣ of its own estimate that is shrunk away, and its block W of Z'V⁻¹Z.
+        own = own.transpose(2, 0, 1)
+        shrunk = np.linalg.inv(np.eye(len(matrix)) + own @ matrix)
+        moves = changes[:, None] @ shrunk
+        variances = (moves.mT @ (shrunk @ own) @ moves).sum(axis=0)
+        total += np.einsum("an,nab,bn->n", columns, variances.take(codes, axis=0), columns) * (codes >= 0)
+    return total

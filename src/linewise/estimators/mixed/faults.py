@@ -12,7 +12,7 @@ from linewise.core.words import counted, listed
 from linewise.estimators.fit import Fit
 from linewise.estimators.mixed.effects import FittedTerm, RandomEffects
 from linewise.estimators.mixed.factors import Factor, independent_terms
-from linewise.estimators.mixed.likelihood import MOST_CROSSED_EFFECTS, ProfiledLikelihood
+from linewise.estimators.mixed.likelihood import MOST_CROSSED_EFFECTS
 from linewise.estimators.mixed.products import Products
 from linewise.formula.syntax import Call, Name, label
 from linewise.formula.terms import Formula, RandomTerm, term_label
@@ -167,16 +167,6 @@ def not_converged(start: Fit) -> DataError:
     )
 
 
-def undetermined(point: ProfiledLikelihood) -> list[int]:
-    """The parameters that take part in a direction along which the rows' covariance changes only in scale."""
-    traces = point.determinant_gradient
-    information = point.information()
-    sizes = np.sqrt(np.maximum(information.diagonal(), 1e-300))
-    profiled = (information - np.outer(traces, traces) / point.likelihood.df) / np.outer(sizes, sizes)
-    values, vectors = np.linalg.eigh(profiled)
-    return np.flatnonzero(np.square(vectors[:, values < 1e-9]).sum(axis=1) > 1e-6).tolist()
-
-
 def inherited_notices(start: Fit) -> Iterator[Notice]:
     """Those of least squares, where another family takes the groups as clusters."""
     outermost = min(start.design.formula.random, key=lambda term: len(term.groups)).groups
@@ -215,6 +205,6 @@ def _boundary_notice(start: Fit, fitted: FittedTerm) -> Notice:
     simpler = _intercept(term) if len(term.terms) == 1 else replace(term, terms=term.terms[:-1])
     return Notice(
         f"Among the groups of {group}, {finding}: the data cannot show them varying separately (a singular fit). "
-        "The intervals take that as known, and so may be too narrow.",
+        "The standard errors take that as known, so the intervals may be somewhat too narrow.",
         (rewritten(start, "see whether a simpler model fits as well", [term], simpler),),
     )

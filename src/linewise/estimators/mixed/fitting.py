@@ -55,7 +55,10 @@ def fit_mixed(dataset: Dataset, reml: bool) -> tuple[Fit, RandomEffects]:
     df, back = point.likelihood.df, point.inverse[:-1, :-1]
     scatter = point.squares * solution.ss_residual / df
     fit = _moved(start, unit * back @ point.triangle[:-1, -1], scatter, point.noise)
-    changes = np.tensordot(best.spread.T, best.near.sensitivities[:, :-1, :-1], 1)
+    expected, undetermined = best.near.expected_spread()
+    # On the boundary the likelihood's curvature would take a variance of zero, or a correlation of one, as known.
+    spread = best.spread if all(root.any(axis=0).all() for root in point.roots) else expected
+    changes = np.tensordot(spread.T, best.near.sensitivities[:, :-1, :-1], 1)
     random = RandomEffects(
         reml,
         start.spec.level,
@@ -63,10 +66,10 @@ def fit_mixed(dataset: Dataset, reml: bool) -> tuple[Fit, RandomEffects]:
         point.roots,
         fit.dispersion,
         back @ back.T,
-        Uncertainty(df, best.spread, best.near.squares_gradient @ best.spread, back @ changes @ back.T),
+        Uncertainty(df, spread, best.near.determinant_gradient @ spread / -df, back @ changes @ back.T),
         _fixed_variance(fit),
         fit.dispersion * solution.count / solution.weight,
-        faults.undetermined(best.near),
+        undetermined,
         KnownGroups(codings, products, unit),
     )
     # What is computed on first use is known already.

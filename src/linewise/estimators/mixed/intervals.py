@@ -17,7 +17,6 @@ import numpy as np
 from scipy import special
 
 from linewise.core.arrays import Floats
-from linewise.core.lazy import lazy
 from linewise.estimators.mixed.likelihood import ProfiledLikelihood, factor_units
 from linewise.estimators.mixed.newton import NotConverged, lower, minimise
 from linewise.estimators.mixed.search import is_dear
@@ -146,17 +145,6 @@ class _Profile:
         self.spread = np.vstack([uncertainty.entries, uncertainty.scatter])
         self.spread = np.column_stack([self.spread, self.tau * math.sqrt(2 / uncertainty.df)])
 
-    @lazy
-    def expected(self) -> Floats:
-        """The covariance of (φ, τ) by the expected information, which gives a scale on the boundary too."""
-        traces, df = self.best.determinant_gradient, self.best.likelihood.df
-        own = self.best.information(not is_dear(self.best.likelihood))
-        information = np.block([[own, traces[:, None]], [traces, df]])
-        sizes = np.outer(*[np.sqrt(np.abs(information.diagonal()))] * 2)
-        values, vectors = np.linalg.eigh(information / sizes)
-        covariance: Floats = 2 * (vectors / np.where(np.abs(values) > 1e-9, np.abs(values), np.inf)) @ vectors.T / sizes
-        return covariance
-
     def limits(self, quantity: _Quantity) -> Floats:
         if quantity.forms[0, self.undetermined].any():
             return np.full(2, np.nan)
@@ -166,7 +154,6 @@ class _Profile:
             return np.asarray(estimate * np.exp(signs * error / estimate))
         if quantity.bounds[0] < 0 and error < self.precise * (1 - estimate**2 - 1e-9):
             return np.asarray(np.tanh(math.atanh(estimate) + signs * error / (1 - estimate**2)))
-        error = math.sqrt(slope @ self.expected @ slope)
         return np.array([self._limit(quantity, estimate, sign * error) for sign in (-1, 1)])
 
     def _limit(self, quantity: _Quantity, estimate: float, error: float) -> float:

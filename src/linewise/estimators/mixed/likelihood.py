@@ -196,6 +196,19 @@ class ProfiledLikelihood:
         slope = self.squares_gradient
         return self.likelihood.df * (self.squares_hessian - np.outer(slope, slope)) - self.information(exact)
 
+    def expected_spread(self) -> tuple[Floats, list[int]]:
+        """A root (m, f) of the parameters' covariance by the expected information, and those that it leaves open.
+
+        An open parameter takes part in a direction along which the rows' covariance changes only in scale.
+        """
+        traces, information = self.determinant_gradient, self.information()
+        sizes = np.sqrt(np.maximum(information.diagonal(), 1e-300))
+        profiled = (information - np.outer(traces, traces) / self.likelihood.df) / np.outer(sizes, sizes)
+        values, vectors = np.linalg.eigh(profiled)
+        is_flat = values < 1e-9
+        spread = vectors[:, ~is_flat] * np.sqrt(2 / values[~is_flat]) / sizes[:, None]
+        return spread, np.flatnonzero(np.square(vectors[:, is_flat]).sum(axis=1) > 1e-6).tolist()
+
     def scales(self) -> list[Floats]:
         """For each part, the mean precision of a group's own estimate, whose inverse is Σ plus the noise."""
         counts = [own.shape[2] for own in self.likelihood.products.own]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from linewise.core.arrays import Floats
-from linewise.estimators.mixed.conditional import known_part
+from linewise.estimators.mixed.conditional import estimation_variance, known_part
 from linewise.inference.distributions import t_critical
 from linewise.inference.mixed.estimates import MixedEstimates
 from linewise.inference.mixed.variances import require_random
@@ -14,33 +14,43 @@ from linewise.passes.rows import Rows
 def mixed_band(result: Result, rows: Rows, fixed: Floats, level: float, growth: float = 0.0) -> dict[str, Floats]:
     """Each row's ``fixed`` part plus the effects of its known groups, with intervals.
 
-    The confidence interval is for the mean in those groups, averaged over any that are new. The prediction limits add
-    the new groups' variance and the row's own. With ``growth``, the average over new groups is of exp(growth × y).
+    The confidence interval is for the mean in those groups, averaged over any that are new. It allows
+    for the estimated variances. The prediction limits add the new groups' variance and the row's own.
+    With ``growth``, the average over new groups is of exp(growth × y).
     """
     fit, estimates = result.fit, MixedEstimates.of(result.fit, result.covariance)
     random, whole = require_random(fit), fit.solution.coordinates(rows.block).T
     centre, in_rows = fixed + random.added(rows.chunk), list(random.in_rows(rows.chunk))
-    taken, of_known = np.zeros_like(whole.T), np.zeros(len(centre))
+    # Each of_ is a variance over σ².
+    taken, of_known, of_estimation = np.zeros_like(whole.T), np.zeros(len(centre)), np.zeros(len(centre))
     if any((codes >= 0).any() for _, codes in in_rows):
         taken, of_known = known_part(random, in_rows)
-    of_mean = estimates.relative_variances(whole - taken.T) + of_known
-    of_new, changes = random.new_variance(rows.chunk), np.where(of_known > 0, 0, estimates.changes(whole))
-    for (columns, codes), moves in zip(in_rows, random.matrix_changes, strict=True):
-        new = columns * (codes < 0)
-        changes += np.einsum("fan,an->fn", moves @ new, new)
+        of_estimation = estimation_variance(random, in_rows)
+    of_mean = np.where(np.isnan(centre), np.nan, estimates.relative_variances(whole - taken.T) + of_known)
+    of_new = random.new_variance(rows.chunk)
+
     # A known group's mean is taken to have the degrees of freedom of the population's.
     critical = t_critical(level, _rounded(np.asarray(result.orthonormal.along(centre, whole).df)))
-    error = np.where(np.isnan(centre), np.nan, np.sqrt(random.scatter * of_mean))
+    margin = critical * np.sqrt(random.scatter * (of_mean + of_estimation))
     mean = centre + growth * random.scatter * of_new / 2
-    table = {"fit": mean, "se_fit": error, "ci_low": mean - critical * error, "ci_high": mean + critical * error}
+    table = {
+        "fit": mean,
+        "se_fit": np.sqrt(random.scatter * of_mean),
+        "ci_low": mean - margin,
+        "ci_high": mean + margin,
+    }
     weights = rows.block.weights
     if weights is None and fit.design.weights is not None:
         return table
+
     own = 1 if weights is None else 1 / np.where((weights > 0) & (weights < np.inf), weights, np.nan)
     of_row = of_mean + of_new + own
-    margin = np.sqrt(random.scatter * of_row) * t_critical(
-        level, _rounded(random.uncertainty.degrees(changes / of_row))
-    )
+    changes = np.where(of_known > 0, 0, estimates.changes(whole))
+    for (columns, codes), moves in zip(in_rows, random.matrix_changes, strict=True):
+        new = columns * (codes < 0)
+        changes += np.einsum("fan,an->fn", moves @ new, new)
+    critical = t_critical(level, _rounded(random.uncertainty.degrees(changes / of_row)))
+    margin = critical * np.sqrt(random.scatter * of_row)
     return table | {"pi_low": centre - margin, "pi_high": centre + margin}
 
 
