@@ -62,3 +62,17 @@ def test_times_too_close_for_floats_say_so():
     exact = exact_fit([[1] * 50, [Fraction(int(k), 86_400_000) for k in STEPS]], STEPS + NOISE)[0][1]
     close(model.coefficients["estimate"][1], exact, 10.0**-model.stats.digits)
     assert "correct digits" in said(model)
+
+
+def test_an_empty_cell_of_a_large_table_needs_no_precise_pass(monkeypatch):
+    rng = np.random.default_rng(1)
+    a, b, x = rng.integers(3, size=40_000), rng.integers(3, size=40_000), rng.normal(size=40_000)
+    rows = pd.DataFrame({"a": a, "b": b, "x": x, "y": a + x + rng.normal(size=40_000)}).query("a != 1 or b != 2")
+    monkeypatch.setattr("linewise.solver.solve._solve_precisely", None)
+    table = lw.fit("y ~ factor(a) * factor(b) + x", rows).coefficients.set_index("term")
+    cells = [(rows.a == i) * (rows.b == j) for i, j in ((1, 1), (2, 1), (2, 2))]
+    matrix = np.column_stack([rows.a >= 0, rows.a == 1, rows.a == 2, rows.b == 1, rows.b == 2, rows.x, *cells]) * 1.0
+    estimates, squares = np.linalg.lstsq(matrix, rows.y)[:2]
+    errors = np.sqrt(np.linalg.inv(matrix.T @ matrix).diagonal() * squares / (len(rows) - 9))
+    assert table.index[table.estimate.isna()].tolist() == ["factor(a)[1]:factor(b)[2]"]
+    close(table.dropna()[["estimate", "std_error"]].T, [estimates, errors], 1e-9)

@@ -72,7 +72,12 @@ def _solve_fast(moments: Moments, tolerance: Tolerance) -> Solution | None:
     """Cholesky's factorisation of the equilibrated cross-products; None where a column may be aliased."""
     layout = moments.layout
     gram = unpacked(layout, moments.packed, layout.with_outcome)
-    squares = gram.diagonal()
+    squares, kept = gram.diagonal(), np.ones(len(gram) - 1, dtype=bool)
+    if not squares.all():
+        # An empty column, as that of a level with no weight, is aliased beyond doubt. A unit stands in for it.
+        kept[:] = gram[:-1].any(axis=1)
+        empty = np.flatnonzero(~kept)
+        gram[empty, empty] = 1
     if not all(SMALLEST**2 < square < LARGEST**2 for square in squares.tolist()):
         return None
     norms = np.sqrt(squares)
@@ -90,7 +95,9 @@ def _solve_fast(moments: Moments, tolerance: Tolerance) -> Solution | None:
     slopes = inverse[:-1, -1] * -factor[-1, -1]
     intercept = slopes[0] + (shift[-1] - shift[:-1] @ slopes)
     first_root = inverse[0, :-1] - shift[:-1] @ inverse[:-1, :-1]
-    parts = _Parts(factor, inverse[:-1, :-1], slopes, intercept, first_root, np.ones(len(slopes), dtype=bool))
+    parts = _Parts(factor, inverse[:-1, :-1], slopes, intercept, first_root, kept)
+    if not kept.all():
+        parts = _Parts(factor[np.append(kept, True)], parts.basis[:, kept], slopes, intercept, first_root[kept], kept)
     return _solution(moments, shift, norms, parts, fast_precision(moments.count), tolerance)
 
 
