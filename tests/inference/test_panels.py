@@ -96,7 +96,7 @@ def test_a_way_may_be_crossed_groups():
 
 
 def test_what_cannot_be_two_way_refuses():
-    with pytest.raises(lw.LinewiseError, match="no two-way") as stop:
+    with pytest.raises(lw.LinewiseError, match="clusters of only one column") as stop:
         lw.fit("y ~ x", PANEL, cluster=BOTH, method="quantile")
     assert lw.fit("y ~ x", PANEL[:40], method="quantile", **stop.value.ways[1].options).stats.n_clusters == 9
     with pytest.raises(lw.LinewiseError, match="would miss the other"):
@@ -236,6 +236,12 @@ def test_newey_west_tells_a_panel_whatever_its_columns_are_called(units, who, wh
     close(errors("y ~ x", rows, se="hac", **stop.value.ways[0].options), expected)
 
 
+def test_newey_west_tells_a_panel_with_a_repeated_row():
+    rows = wandering(12).assign(when=lambda t: t.when + 1990)
+    with pytest.raises(lw.LinewiseError, match="each who has a series over when"):
+        lw.fit("y ~ x", pd.concat([rows[:1], rows]), se="hac")
+
+
 def test_newey_west_offers_both_readings_of_two_counters():
     with pytest.raises(lw.LinewiseError, match="look like a panel") as stop:
         lw.fit("y ~ x", wandering(9), se="hac")
@@ -247,7 +253,7 @@ def test_newey_west_takes_a_series_whose_months_have_no_known_name():
     named = rows.assign(
         who=pd.to_datetime((rows.who + 1).astype(str), format="%m").dt.strftime("%b"), y=wandering(12).y
     )
-    dated = wandering(9).assign(on=pd.date_range("2000", periods=270))
+    dated = wandering(9).assign(on=pd.date_range("2000", periods=270), empty=np.nan)
     assert [lw.fit("y ~ x", each, se="hac").stats.se for each in (rows, named, dated)] == ["hac"] * 3
 
 

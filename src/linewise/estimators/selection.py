@@ -8,6 +8,7 @@ from linewise.core.advice import Change
 from linewise.core.errors import FormulaError, OptionError
 from linewise.core.spec import FitSpec
 from linewise.core.words import listed
+from linewise.estimators.combinations import require_combinable
 from linewise.estimators.estimator import Estimator
 from linewise.estimators.registry import ESTIMATORS, OWN_OPTIONS, registered
 from linewise.formula.parser import parse
@@ -59,6 +60,7 @@ def estimator_for(spec: FitSpec) -> Estimator:
     if spec.link is not None and spec.link not in kind.links:
         raise _other_link(kind, spec)
     estimator = kind.from_spec(spec)
+    require_combinable(spec, estimator)
     if spec.se is not None and not kind.errors:
         text = f"{estimator.vocabulary(False).opening} has no standard errors to choose among."
         raise OptionError(text, [Change("go on without them", {"se": None, "lag": None})])

@@ -7,13 +7,15 @@ search, by Davies's (2002) bound.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from linewise.core.arrays import Floats, Mask
+from linewise.core.checked import require
 from linewise.core.errors import LinewiseError
 from linewise.core.numbers import interval, level_percent, number
 from linewise.core.tables import Table
@@ -40,6 +42,10 @@ class BendInference(Inference):
 
     def estimates(self, result: Result) -> "BentEstimates":
         return BentEstimates.of(result.fit, result.covariance)
+
+    def restored(self, result: Result, model: Mapping[str, Any]) -> Result:
+        require(result.covariance.matrix is not None, "the errors of its bend are missing")
+        return result
 
     def notes(self, result: Result) -> list[str]:
         return place_note(result.fit, result.estimates)

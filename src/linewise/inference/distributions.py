@@ -18,7 +18,7 @@ def t_p_value(statistic: Any, df: Any) -> Any:
 def t_critical(level: float, df: Any) -> Any:
     """The multiple of a standard error that gives a two-sided interval."""
     tail = (1 - level) / 2
-    if np.size(df) > 100:
+    if isinstance(df, np.ndarray) and df.size > 100:
         distinct, places = np.unique(df, return_inverse=True)
         return -special.stdtrit(distinct, tail)[places]
     return -(special.ndtri(tail) if _is_normal(df) else special.stdtrit(df, tail))

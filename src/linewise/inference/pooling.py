@@ -6,7 +6,7 @@ reads a solution and a covariance (tests, means, predictions) needs to know noth
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
@@ -16,6 +16,7 @@ import numpy as np
 
 from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Array, Floats
+from linewise.core.checked import array, count, require
 from linewise.core.errors import DataError, LinewiseError
 from linewise.core.numbers import percent
 from linewise.core.tables import Table
@@ -24,8 +25,8 @@ from linewise.data.chunk import Labels
 from linewise.data.completed import COMPLETE_ROWS, Completions
 from linewise.design.learning import ColumnSummary
 from linewise.design.levels import as_labels
+from linewise.estimators.combinations import imputation_obstacle
 from linewise.estimators.fit import Fit
-from linewise.estimators.imputation.completing import imputation_obstacle
 from linewise.estimators.imputation.datasets import datasets_of
 from linewise.estimators.selection import estimator_for
 from linewise.formula.syntax import Name
@@ -51,6 +52,20 @@ class PooledInference(Inference):
 
     def estimates(self, result: Result) -> PooledEstimates:
         return PooledEstimates.of(result)
+
+    def saved(self, result: Result) -> tuple[Covariance, dict[str, Any]]:
+        """What Rubin's rules need, and no imputed value."""
+        covariance = result.covariance
+        assert isinstance(covariance, PooledCovariance) and result.imputed is not None
+        imputed = {**vars(result.imputed), "within": covariance.within.matrix, "between": covariance.between}
+        return covariance.within, {"imputed": imputed}
+
+    def restored(self, result: Result, model: Mapping[str, Any]) -> Result:
+        fit, saved = result.fit, model["imputed"]
+        within, between = (array(saved[name], fit.rank, fit.rank) for name in ("within", "between"))
+        require(result.covariance.df < math.inf and between.diagonal().min() >= 0, "its imputations are not described")
+        covariance = PooledCovariance.of(replace(result.covariance, matrix=within), between, count(fit.spec.impute))
+        return replace(result, covariance=covariance, imputed=Imputed.restored(saved, fit))
 
 
 def pooled(fit: Fit, completions: Completions) -> Result:
@@ -86,7 +101,7 @@ def takeable(fit: Fit, change: Change) -> Change:
     # One that is refused for another reason must not stop the fit that offers it.
     with suppress(LinewiseError):
         spec = fit.spec.changed(change)
-        if imputation_obstacle(spec, estimator_for(spec), fit.design.formula):
+        if imputation_obstacle(spec, estimator_for(replace(spec, impute=None)), fit.design.formula):
             return Change(f"{change.purpose}, in the complete rows", {**change.options, "impute": None})
     return change
 
@@ -215,14 +230,14 @@ def _mean_statistics(fits: Sequence[Fit]) -> dict[str, float]:
 
 def _mean_domain(domains: Sequence[Domain], fit: Fit, completions: Completions) -> Domain:
     """Means and spreads are over all the tables, and ranges are those of the values that were observed."""
-    count, spreads = len(domains), {}
+    tables, spreads = len(domains), {}
     observed = fit.design.evaluator(completions.emptied(fit.data().sample().chunk))
     for name in domains[0].spreads:
         every = reduce(ColumnSummary.merged, (domain.spreads[name] for domain in domains))
         values = observed.floats(Name(name))
         low, high = float(np.nanmin(values)), float(np.nanmax(values))
-        spreads[name] = ColumnSummary(every.count // count, every.mean, every.squares / count, low, high)
-    return Domain(spreads, max(d.remoteness for d in domains), math.fsum(d.smearing for d in domains) / count)
+        spreads[name] = ColumnSummary(every.count // tables, every.mean, every.squares / tables, low, high)
+    return Domain(spreads, max(d.remoteness for d in domains), math.fsum(d.smearing for d in domains) / tables)
 
 
 def completed_table(fit: Fit, table: int) -> Table:

@@ -1,5 +1,6 @@
 """A fit with its standard errors: what every table, sentence and figure is made from."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -172,6 +173,14 @@ class Inference:
             return OrthonormalEstimates(*parts)
         return ProfiledEstimates(*parts, profile, list(result.known_profile))
 
+    def saved(self, result: Result) -> tuple[Covariance, dict[str, Any]]:
+        """The covariance to save, and by its key in the file whatever else could not be worked out without the rows."""
+        return result.covariance, {}
+
+    def restored(self, result: Result, model: Mapping[str, Any]) -> Result:
+        """A loaded result with what :meth:`saved` added to the ``model``, each value checked."""
+        return result
+
     def notes(self, result: Result) -> list[str]:
         """What a reader must know who sees only the coefficients, as in a table with a model for each group."""
         return []
@@ -212,6 +221,16 @@ def infer(fit: Fit) -> Result:
 def inference_of(fit: Fit) -> Inference:
     """That of its kind of model."""
     return _own(fit.estimator.feature)
+
+
+def saved_inference(result: Result) -> tuple[Covariance, dict[str, Any]]:
+    """See :meth:`Inference.saved`."""
+    return (inference_of(result.fit) if result.is_observed else _own("imputation")).saved(result)
+
+
+def restored_inference(result: Result, model: Mapping[str, Any]) -> Result:
+    """See :meth:`Inference.restored`."""
+    return (_own("imputation") if model.get("imputed") else inference_of(result.fit)).restored(result, model)
 
 
 @cache

@@ -3,16 +3,20 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from linewise.core.arrays import Floats
+from linewise.core.checked import count, number, require, texts, typed
 from linewise.core.tables import Table
+from linewise.estimators.fit import Fit
 from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.distributions import f_p_value
 from linewise.inference.estimates import Combined, JointTest
 from linewise.inference.orthonormal import OrthonormalEstimates
 from linewise.inference.result import Result
+from linewise.inference.summary import Stats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,17 +75,17 @@ class PooledEstimates(OrthonormalEstimates):
 
     def test_directions(self, directions: Floats, distances: Floats | None = None) -> JointTest:
         """The test D1 of Li, Raghunathan and Rubin (1991), with Barnard and Rubin's allowance for a small sample."""
-        complete, count = self.complete.test_directions(directions, distances), len(directions)
+        complete, tested = self.complete.test_directions(directions, distances), len(directions)
         if math.isnan(complete.f):
             return complete
-        increase, between = self.covariance.increase(directions), count * (self.covariance.tables - 1)
+        increase, between = self.covariance.increase(directions), tested * (self.covariance.tables - 1)
         share = increase / (1 + increase)
-        if count == 1 or between <= 4:
-            inverse = share**2 / (between * (1 + 1 / count) / 2)
+        if tested == 1 or between <= 4:
+            inverse = share**2 / (between * (1 + 1 / tested) / 2)
         else:
             inverse = increase**2 / (4 * increase**2 + (between - 4) * (increase + 1 - 2 / between) ** 2)
         f, df = complete.f / (1 + increase), float(_barnard_rubin(share, inverse, complete.df_residual))
-        return JointTest(f, count, df, f_p_value(f, count, df))
+        return JointTest(f, tested, df, f_p_value(f, tested, df))
 
 
 def _barnard_rubin(share: Floats | float, inverse: Floats | float, complete: Floats | float) -> Floats:
@@ -108,6 +112,19 @@ class Imputed:
     complete: Floats
     auxiliaries: tuple[str, ...]
     statistics: Mapping[str, float] = field(default_factory=dict)
+
+    @staticmethod
+    def restored(saved: Any, fit: Fit) -> "Imputed":
+        """From its saved fields, checked against the fit."""
+        # Null stands for no estimate and no error, and for the degrees of freedom of a z test.
+        rows = zip(typed(saved["complete"], list), (math.nan, math.nan, math.inf), strict=True)
+        complete = np.array([[number(value, null) for value in typed(row, list)] for row, null in rows])
+        missing = {name: count(size) for name, size in typed(saved["missing"], dict).items()}
+        statistics = {name: number(value) for name, value in typed(saved["statistics"], dict).items()}
+        are_known = all("r_squared" in name and name in Stats.__dataclass_fields__ for name in statistics)
+        require(missing.keys() <= fit.design.info.keys(), "an imputed column is not in the model")
+        require(missing and are_known and complete.shape == (3, len(fit.kept)), "its imputations are not described")
+        return Imputed(missing, count(saved["complete_rows"]), complete, texts(saved["auxiliaries"]), statistics)
 
 
 def missing_information(result: Result) -> Floats:

@@ -69,9 +69,7 @@ def summarise(result: Result) -> Stats:
     fit = result.fit
     intercept = int(fit.has_intercept)
     df_model = fit.parameters - fit.absorbed_parameters - intercept
-    values: dict[str, Any] = fit.estimator.statistics(fit)
-    if not result.model_based:
-        values.pop("theta_std_error", None)
+    values: dict[str, Any] = {}
     if fit.log_likelihood is not None:
         values |= information_criteria(fit.log_likelihood, fit.n, fit.parameters + fit.variance_parameters)
     if fit.deviance is not None:
@@ -90,6 +88,9 @@ def summarise(result: Result) -> Stats:
             del values["lr"]
     if fit.absorbed is not None and fit.absorbed.total is not None:
         values |= _with_effects(fit, fit.absorbed.total, values.get("r_squared", math.nan))
+    values |= fit.estimator.statistics(fit)
+    if not result.model_based:
+        values.pop("theta_std_error", None)
     if result.imputed is not None:
         values |= result.imputed.statistics
     if fit.scatter is not None:

@@ -55,18 +55,15 @@ def read_covariance(saved: Any, fit: Fit) -> Covariance:
 def _read(saved: Any, fit: Fit, ways: int) -> Covariance:
     phrase = None if saved["phrase"] is None else typed(saved["phrase"], str)
     kind = typed(saved["kind"], str) if phrase else choice("se", saved["kind"], fit.estimator.errors)
-    rank, counts = (
-        fit.rank,
-        tuple(map(count, typed(saved["clusters"], list) if ways > 1 else [saved["clusters"]][:ways])),
-    )
+    clusters = typed(saved["clusters"], list) if ways > 1 else [saved["clusters"]][:ways]
+    rank, counts = fit.rank, tuple(map(count, clusters))
     require(len(counts) == ways and min(counts, default=2) > 1, "it has too few clusters")
     has_degrees = (kind == "cr2" and ways < 2) or saved["satterthwaite"]
-    is_plain = kind == "classical" and fit.estimator.structure != "bent"
     covariance = Covariance(
         kind=kind,
         dispersion=number(saved["dispersion"]),
         df=number(saved["df"], math.inf),
-        matrix=None if is_plain and saved["matrix"] is None else array(saved["matrix"], rank, rank),
+        matrix=None if kind == "classical" and saved["matrix"] is None else array(saved["matrix"], rank, rank),
         blind=None if saved["blind"] is None else array(saved["blind"], len(saved["blind"]), rank),
         satterthwaite=_read_degrees(saved["satterthwaite"], counts[0], fit) if has_degrees else None,
         cluster_counts=counts,

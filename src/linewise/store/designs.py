@@ -1,4 +1,4 @@
-"""Read a saved design. Its variables go through the formula parser, like any other formula."""
+"""A saved design. Its variables are read by the formula parser, like any other formula."""
 
 from typing import Any, get_args
 
@@ -16,6 +16,35 @@ from linewise.formula.parser import parse_variable
 from linewise.formula.resolving import resolved
 from linewise.formula.syntax import Call, Node, columns_in, walk
 from linewise.formula.terms import MOST_TERMS, Formula, RandomTerm, Term
+
+_COLUMN_KEYS = ("kind", "levels", "codes", "label", "rounding", "unit")
+
+
+def written_design(design: Design) -> dict[str, Any]:
+    """The design as plain values."""
+    formula = design.formula
+    return {
+        "outcome": str(formula.outcome),
+        "terms": _terms(formula.terms),
+        "random": [{**vars(part), "terms": _terms(part.terms)} for part in formula.random],
+        "absorbed": formula.absorbed,
+        "instrumented": _terms(formula.instrumented),
+        "instruments": _terms(formula.instruments),
+        "intercept": formula.intercept,
+        "offsets": [str(offset) for offset in formula.offsets],
+        "weights": None if design.weights is None else str(design.weights),
+        "weight_kind": design.weight_kind,
+        "weight_unit": design.weight_unit,
+        "columns": {name: {key: getattr(info, key) for key in _COLUMN_KEYS} for name, info in design.info.items()},
+        "levels": {**design.levels, **design.other_levels},
+        "constants": {call: design.constants[call] for call in sorted(design.constants, key=str)},
+        "outcome_labels": design.outcome_labels,
+        "certain": design.certain,
+    }
+
+
+def _terms(terms: tuple[Term, ...]) -> list[list[str]]:
+    return [[str(variable) for variable in term] for term in terms]
 
 
 def read_design(saved: Any, all_dense: bool) -> Design:

@@ -16,18 +16,16 @@ from linewise.design.design import Design
 from linewise.design.learning import ColumnSummary
 from linewise.design.screen import Tally
 from linewise.estimators.fit import Deviance, Fit, SumsOfSquares
+from linewise.estimators.saving import restored_kind
 from linewise.estimators.selection import estimator_for
-from linewise.estimators.term_search.record import TermSearch
 from linewise.inference.covariance.covariance import NO_ERRORS
 from linewise.inference.prediction.domain import Domain, numeric_columns
 from linewise.inference.prediction.scatter import PROBABILITIES, Scatter
 from linewise.inference.profiled import ProfilePoint
-from linewise.inference.result import Result
+from linewise.inference.result import Result, restored_inference
 from linewise.solver.solution import Solution
 from linewise.store.covariances import read_covariance
 from linewise.store.designs import read_design
-from linewise.store.first_stage import read_first_stage
-from linewise.store.imputed import with_imputed
 from linewise.store.migrations import MIGRATIONS
 from linewise.store.saving import FORMAT, FORMAT_VERSION, checksum
 
@@ -80,6 +78,17 @@ def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def _result(model: Any) -> Result:
+    fit = _fit(model)
+    _require_consistent(fit)
+    covariance = read_covariance(model["covariance"], fit) if fit.has_errors else NO_ERRORS
+    domain = None if model["domain"] is None else _domain(model["domain"], fit.design)
+    scatter = None if model["scatter"] is None else _scatter(model["scatter"], len(fit.kept))
+    points = (array(point, fit.rank + 2) for point in typed(model["profile"], list))
+    profile = tuple(ProfilePoint(point[:-2], *point[-2:].tolist()) for point in points)
+    return restored_inference(Result(fit, covariance, domain, scatter, known_profile=profile), model)
+
+
+def _fit(model: Any) -> Fit:
     spec = make_spec(model["formula"], typed(model["options"], dict))
     design = read_design(model["design"], spec.difference)
     rows = dict(typed(model["rows"], dict))
@@ -103,35 +112,19 @@ def _result(model: Any) -> Result:
         infinite=count(model["infinite"]),
         weight_sum=None if model["weight_sum"] is None else number(model["weight_sum"]),
         settled=_settled(model["settled"]),
-        search=None if model.get("search") is None else TermSearch.restored(model["search"], spec),
     )
-    fit = fit.estimator.restored(fit, typed(model["estimator"], dict))
-    if "group_effects" in model:
-        fit = fit.estimator.with_saved_effects(fit, model["group_effects"])
-    require(
-        fit.rank == fit.kept.sum() or (not fit.has_errors and fit.kept.all()), "its rank does not agree with its terms"
-    )
-    require(
-        fit.sums_of_squares is None or (min(fit.sums_of_squares) >= 0 and fit.sums_of_squares.total > 0),
-        "a sum of squares is not positive",
-    )
-    effects = fit.solution.effects[design.formula.intercept :]
+    return restored_kind(fit, model)
+
+
+def _require_consistent(fit: Fit) -> None:
+    # A penalty determines every coefficient, however few dimensions the rows span.
+    is_penalised = not fit.has_errors and fit.kept.all()
+    require(fit.rank == fit.kept.sum() or is_penalised, "its rank does not agree with its terms")
+    squares = fit.sums_of_squares
+    require(squares is None or (min(squares) >= 0 and squares.total > 0), "a sum of squares is not positive")
+    effects = fit.solution.effects[fit.first_slope :]
     outcome_varies = effects @ effects + fit.solution.ss_residual > 0
     require(fit.df_residual > 0 and (outcome_varies or not fit.has_dispersion), "its sizes do not agree")
-    domain = None if model["domain"] is None else _domain(model["domain"], design)
-    scatter = None if model["scatter"] is None else _scatter(model["scatter"], len(design.plan.names))
-    points = (array(point, fit.rank + 2) for point in typed(model["profile"], list))
-    profile = tuple(ProfilePoint(point[:-2], *point[-2:].tolist()) for point in points)
-    covariance = read_covariance(model["covariance"], fit) if fit.has_errors else NO_ERRORS
-    result = Result(
-        fit,
-        covariance,
-        domain,
-        scatter,
-        known_profile=profile,
-        first_stage=read_first_stage(model.get("first_stage"), fit),
-    )
-    return with_imputed(result, model.get("imputed"))
 
 
 def _settled(saved: Any) -> dict[str, str]:

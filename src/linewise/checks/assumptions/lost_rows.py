@@ -17,9 +17,10 @@ from linewise.data.chunk import Chunk, Column, Labels, concatenate, is_missing
 from linewise.data.sample import row_hash
 from linewise.design.design import Design
 from linewise.design.screen import Screen
+from linewise.estimators.combinations import imputation_obstacle
 from linewise.estimators.fit import Fit
 from linewise.estimators.imputation.auxiliaries import candidates
-from linewise.estimators.imputation.completing import MOST_LEVELS, MOST_ROWS, imputation_obstacle
+from linewise.estimators.imputation.completing import MOST_LEVELS, MOST_ROWS
 from linewise.estimators.imputation.scales import residuals_of
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.comparison import aligned, largest_move, refitted

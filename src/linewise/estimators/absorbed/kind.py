@@ -36,6 +36,7 @@ class MayAbsorb(Estimator):
         """Under two factors, only effects of the same connected ``set`` can be compared."""
         if (absorbed := fit.absorbed) is None:
             return None
+        levels = [label for coding in absorbed.known.codings for label in coding.labels()]
         size, factors = sum(absorbed.counts), len(absorbed.counts)
         sets = np.ones(size, dtype=np.int64)
         if factors == 2:
@@ -43,7 +44,7 @@ class MayAbsorb(Estimator):
             sets += np.concatenate([of_major, own] if minor else [own, of_major])
         return {
             "group": np.repeat(np.array(absorbed.names, dtype=object), absorbed.counts).tolist(),
-            "level": [label for coding in absorbed.known.codings for label in coding.labels()],
+            "level": levels,
             "term": [INTERCEPT] * size,
             "estimate": np.concatenate(absorbed.effects(fit)),
             "std_error": np.full(size, np.nan),

@@ -14,6 +14,7 @@ from linewise.core.errors import DataError, OptionError
 from linewise.core.spec import FitSpec
 from linewise.design.design import Design
 from linewise.estimators.bent.search import Falls, hinge_falls
+from linewise.estimators.combinations import require_one_clustering
 from linewise.estimators.estimator import Vocabulary
 from linewise.estimators.fit import Fit
 from linewise.estimators.least_squares import LeastSquares
@@ -59,8 +60,7 @@ class BentLine(LeastSquares):
 
     @classmethod
     def from_spec(cls, spec: FitSpec) -> Self:
-        if spec.second_cluster is not None:
-            raise OptionError("The errors of a bend's place allow for the clusters of one column. Give one of the two.")
+        require_one_clustering(spec, cls())
         return cls(clustered=spec.cluster is not None)
 
     def fit(self, dataset: Dataset) -> Fit:

@@ -7,18 +7,16 @@ import numpy as np
 
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError, OptionError
-from linewise.core.spec import FitSpec
 from linewise.core.words import counted, listed
 from linewise.data.chunk import Chunk, Labels, concatenate, is_missing
 from linewise.data.completed import COMPLETE_ROWS, CompletedSource, Completions, Filling, with_values
 from linewise.data.progress import reported
 from linewise.design.binding import Binding
+from linewise.estimators.combinations import imputation_obstacle
 from linewise.estimators.estimator import Estimator
 from linewise.estimators.imputation.sampler import Sampler
 from linewise.estimators.imputation.starting import first_guess
 from linewise.formula.syntax import columns_in
-from linewise.formula.terms import Formula
-from linewise.formula.tokens import lag_of
 from linewise.formula.uses import uses
 from linewise.passes.dataset import open_scan, rows_located
 from linewise.passes.preparing import screen_for
@@ -59,22 +57,6 @@ def completed(binding: Binding, estimator: Estimator) -> Binding:
     source = CompletedSource(binding.source, Completions(fillings, sampler.auxiliary_names))
     notices.insert(0, _imputed_notice(source.completions, spec.impute, len(rows)))
     return replace(binding, source=source, notices=(*notices, *binding.notices))
-
-
-def imputation_obstacle(spec: FitSpec, estimator: Estimator, formula: Formula) -> str | None:
-    """Why a model's missing values cannot be imputed, whatever the data."""
-    has_effects = estimator.structure in ("mixed", "absorbed") and estimator.family.outcome == "numeric"
-    if estimator.method != "ols" or not (estimator.structure == "plain" or has_effects):
-        return (
-            f"{estimator.vocabulary(False).title} cannot use impute. Imputation is for least squares, with or without "
-            "random or absorbed effects, and for yes/no outcomes and counts by plain maximum likelihood."
-        )
-    if spec.difference or spec.se == "hac" or any(map(lag_of, columns_in(formula.outcome, *formula.all_variables))):
-        return (
-            "Imputed values ignore their neighbours in time, so impute cannot go with lags, "
-            "differences or Newey-West errors."
-        )
-    return None
 
 
 def _left_alone(binding: Binding) -> dict[str, str]:

@@ -40,8 +40,7 @@ def _near_vertex(points: Points, quantile: float, outside_score: Floats | float)
         with np.errstate(all="raise", under="ignore"):
             # A slightly lower quantile leans to the lowest of equally good fits.
             closeness = _closeness(points, quantile * (1 - 0.1 * rank / count), outside_score)
-            inverse = np.asarray(np.linalg.inv(points.products(closeness)), dtype=np.float64)
-            leverage = closeness * points.quadratic_forms(inverse)
+            leverage = closeness * points.quadratic_forms(points.inverse_products(closeness))
     except (FloatingPointError, np.linalg.LinAlgError):
         return None
     rows = np.argsort(-leverage)[: _CANDIDATES * rank]

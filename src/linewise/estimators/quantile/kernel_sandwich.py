@@ -135,9 +135,8 @@ def _densities(distances: Floats, counts: Floats) -> tuple[Floats, float]:
 
 def _bread(points: Points, weights: Floats, counts: Floats) -> Floats:
     """The inverse of X'WX, less its excess where few rows carry the ``weights``. Each row is ``counts`` draws."""
-    inverse: Floats = np.linalg.inv(points.products(weights)).astype(np.float64, copy=False)
-    leverage = points.quadratic_forms(inverse) * weights / counts
-    return np.linalg.inv(points.products(weights * (1 + _LEVERAGE_SHARE * leverage))).astype(np.float64, copy=False)
+    leverage = weights / counts * points.quadratic_forms(points.inverse_products(weights))
+    return points.inverse_products(weights * (1 + _LEVERAGE_SHARE * leverage))
 
 
 def _off_fit_quantile(sample: ResidualSample, share: float) -> float:

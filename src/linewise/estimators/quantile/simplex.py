@@ -53,6 +53,10 @@ class Points:
         matrix: Floats = result if isinstance(result, np.ndarray) else result.toarray()
         return matrix
 
+    def inverse_products(self, weights: Floats) -> Floats:
+        """The inverse of X'WX."""
+        return np.asarray(np.linalg.inv(self.products(weights)), dtype=np.float64)
+
     def quadratic_forms(self, matrix: Floats) -> Floats:
         """x'Mx for each row, shape (m,)."""
         x, forms = self.x, np.zeros(len(self))

@@ -71,11 +71,6 @@ class Shrunken(Estimator):
         design, spec = dataset.reader.design, dataset.spec
         if not design.plan.terms:
             raise OptionError("The formula has no predictor to shrink.", [Change("fit it as it is", _UNSHRUNKEN)])
-        if spec.second_cluster is not None:
-            raise OptionError(
-                "Folds can keep the groups of only one column whole.",
-                [Change(f"keep each {name} whole", {"cluster": name}) for name in spec.clusters],
-            )
         folds = ONE_FOLD if self.penalty else tuning_folds(dataset, DEFAULT_FOLDS, FORWARD_FOLDS, spec.seed)
         problem, tally = self.problem(dataset, folds)
         whole, count = problem.whole, problem.count

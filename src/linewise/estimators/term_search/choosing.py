@@ -13,12 +13,12 @@ from linewise.core.arrays import Mask
 from linewise.core.errors import DataError, OptionError
 from linewise.core.words import counted
 from linewise.design.design import Design
+from linewise.estimators.combinations import UNSELECTED
 from linewise.estimators.estimator import Estimator
 from linewise.estimators.families import DiscreteFamily
 from linewise.estimators.fit import Fit
 from linewise.estimators.glm.maximum_likelihood import GeneralizedLinear, require_valid_outcome
 from linewise.estimators.glm.separation import Diverged
-from linewise.estimators.least_squares import LeastSquares
 from linewise.estimators.term_search.record import TermSearch
 from linewise.formula.syntax import label
 from linewise.passes.dataset import Dataset
@@ -31,7 +31,6 @@ from linewise.solver.subsets.search import Search
 
 # A search takes time in the fourth power of the columns that it keeps.
 MOST_COLUMNS = 500
-_UNSELECTED = Change("fit all the terms", {"select": None})
 
 
 @dataclass(frozen=True)
@@ -76,9 +75,11 @@ class Candidates:
 def candidates_of(estimator: Estimator, dataset: Dataset, folds: Folds = ONE_FOLD) -> Candidates:
     """Pass over the rows, unless the criterion has no meaning for this model."""
     design, criterion = dataset.reader.design, str(dataset.spec.select)
-    _require_likelihood(estimator, dataset, criterion.upper())
+    if design.weight_kind == "sampling":
+        text = f"A survey's weights give no likelihood, and so no {criterion.upper()}."
+        raise OptionError(text, [*_lasso(estimator), UNSELECTED])
     if not design.plan.terms:
-        raise OptionError("The formula has no terms to choose among.", [_UNSELECTED])
+        raise OptionError("The formula has no terms to choose among.", [UNSELECTED])
     if len(design.plan.names) > MOST_COLUMNS + 1:
         raise DataError(
             f"The terms take {len(design.plan.names) - 1:,} columns, and a search is for up to {MOST_COLUMNS}. "
@@ -120,22 +121,6 @@ def fit_chosen(estimator: Estimator, dataset: Dataset) -> Fit:
         raise DataError(f"The search ends at {chosen.spec.formula}. {error.message}", _lasso(estimator)) from None
     record = TermSearch(spec, len(found.terms), found.proven, design)
     return replace(fit, search=record, notices=(*_notices(record, fit), *fit.notices))
-
-
-def _require_likelihood(estimator: Estimator, dataset: Dataset, criterion: str) -> None:
-    is_likelihood = isinstance(estimator, GeneralizedLinear) and not estimator.family.has_dispersion
-    if estimator.structure != "plain":
-        raise OptionError(f"Terms are chosen by {criterion} only in a formula with no bars or bends.", [_UNSELECTED])
-    if not (type(estimator) is LeastSquares or (is_likelihood and not estimator.is_bias_reduced)):
-        raise OptionError(
-            f"Terms are chosen by {criterion} for linear, binomial, Poisson and negative binomial regression, and not "
-            f"for {estimator.vocabulary(False).model}.",
-            [_UNSELECTED],
-        )
-    if dataset.reader.design.weight_kind == "sampling":
-        raise OptionError(
-            f"A survey's weights give no likelihood, and so no {criterion}.", [*_lasso(estimator), _UNSELECTED]
-        )
 
 
 def _lasso(estimator: Estimator) -> list[Change]:

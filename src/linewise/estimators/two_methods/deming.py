@@ -11,7 +11,7 @@ import numpy as np
 
 from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Floats
-from linewise.core.errors import DataError, OptionError
+from linewise.core.errors import DataError
 from linewise.core.numbers import short
 from linewise.core.spec import FitSpec
 from linewise.design.design import Design
@@ -50,8 +50,6 @@ class Deming(TwoMethods):
 
     @classmethod
     def from_spec(cls, spec: FitSpec) -> Self:
-        if spec.second_cluster is not None:
-            raise OptionError("Deming's jackknife leaves out the clusters of one column. Give one of the two.")
         return cls() if spec.variance_ratio is None else cls(spec.variance_ratio)
 
     def line_from(self, start: Fit) -> Fit:

@@ -16,11 +16,6 @@ from linewise.inference.covariance.sandwich import robust_covariance
 
 def sandwich_or_own(fit: Fit, own: OwnErrors | None) -> Covariance:
     """The estimator's ``own`` errors if it has any, and otherwise the sandwich that was asked for."""
-    if fit.spec.second_cluster is not None and own is not None:
-        raise OptionError(
-            f"{fit.vocabulary.title} has no two-way clustered errors.",
-            [Change(f"cluster by {name} alone", {"cluster": name}) for name in fit.spec.clusters],
-        )
     if fit.spec.se == "hac" and fit.spec.order is None and fit.spec.cluster is None:
         from linewise.inference.covariance.panel_detection import require_one_series  # Late, as few fits need it.
 

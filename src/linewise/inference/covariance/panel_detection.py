@@ -76,13 +76,11 @@ def require_one_series(fit: Fit) -> None:
 
 
 def _axis(name: str, column: Column, info: ColumnInfo) -> _Axis:
-    values, codes = group_codes(column.codes if isinstance(column, Labels) else column)
+    values, codes = np.unique(column.codes if isinstance(column, Labels) else column, return_inverse=True)
     if isinstance(column, Labels):
         labels = [column.levels[code] for code in values[:20].tolist() if code >= 0]
         has_times = 2 * sum(bool(_CLOCK_LABEL.fullmatch(label)) for label in labels) > len(labels)
     else:
-        # A missing value counts as one more.
-        codes = np.where(codes < 0, len(values), codes)
         has_times = info.kind == "date" or bool(((_YEARS[0] <= values) & (values <= _YEARS[1])).all())
     is_unit = info.kind != "date" and not is_time_name(name) and _UNIT_NAME.search(name)
     is_time = has_times or is_time_name(name) or _CLOCK_NAME.search(name)
@@ -118,13 +116,14 @@ def _runs_along(axis: _Axis) -> bool:
 
 
 def _grids(firsts: list[_Axis], seconds: list[_Axis]) -> Iterator[tuple[_Axis, _Axis]]:
-    """The pairs of columns in which no pair of values repeats, where that is hardly chance."""
+    """The pairs of columns in which a pair of values never or hardly ever repeats, where that is not by chance."""
     for second in seconds:
         for first in firsts:
             rows, cells = len(first.codes), first.size * second.size
-            # Rows that fell into the cells at random would give about rows² / (2 cells) repeated pairs.
-            is_dense = rows <= cells and (2 * rows >= cells or rows**2 > 40 * cells)
-            if is_dense and len(group_codes(first.codes * second.size + second.codes)[0]) == rows:
+            by_chance = rows**2 / (2 * cells)
+            if rows > 2 * cells or (2 * rows < cells and by_chance < 20):
+                continue
+            if rows - len(group_codes(first.codes * second.size + second.codes)[0]) <= min(by_chance, rows / 2) / 25:
                 yield first, second
 
 

@@ -95,7 +95,7 @@ def accuracy_of(estimator: Estimator, errors: ErrorSums, centred: bool) -> Accur
     return Accuracy(rmse, mae, loss, 1 - errors.squares / total if total else None, **own)
 
 
-def calibration(errors: ErrorSums) -> Table:
+def calibration_table(errors: ErrorSums) -> Table:
     """Predicted against observed shares of events, in up to ten groups of about equal size."""
     values, events, others = _by_probability(errors)
     sizes = events + others

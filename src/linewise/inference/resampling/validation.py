@@ -29,8 +29,8 @@ from linewise.inference.prediction.domain import measure_domain
 from linewise.inference.prediction.forecast import SCALES, estimable
 from linewise.inference.prediction.new_rows import open_new_rows
 from linewise.inference.prediction.scales import OutcomeScale, require_own_units
-from linewise.inference.resampling.accuracy import Accuracy, ErrorSums, accuracy_of, calibration, error_sums
-from linewise.inference.resampling.refits import fitted_again, refits
+from linewise.inference.resampling.accuracy import Accuracy, ErrorSums, accuracy_of, calibration_table, error_sums
+from linewise.inference.resampling.fold_fits import fitted_again, fold_fits
 from linewise.inference.result import inference_of
 from linewise.passes.dataset import rows_located
 from linewise.passes.folds import DEFAULT_FOLDS, FORWARD_FOLDS, MOST_FOLDS, Folds, make_folds
@@ -131,7 +131,7 @@ def validate(
     folds = None if folds is None else whole_number("folds", folds, 2, MOST_FOLDS)
     if test is None:
         fit.require_observed("Validation on the fitted rows")
-    fit = fit if fit.absorbed is None else _within_groups(fit)
+    fit = fit if fit.has_one_level else _within_groups(fit)
     dataset, spec = fit.where_observed().data("Validation"), fit.spec
     scorer, bare = _scorer(fit, choice("scale", scale, SCALES)), replace(fit, dataset=None)
     closed_form = fit.sums_of_squares is not None and spec.cluster is None and spec.order is None
@@ -164,7 +164,7 @@ def validate(
         in_sample=accuracy_of(fit.estimator, own, centred),
         null=accuracy_of(fit.estimator, tested.null, centred),
         press=tested.model.squares,
-        calibration=calibration(tested.model) if tested.model.ranked else None,
+        calibration=calibration_table(tested.model) if tested.model.ranked else None,
         notices=notices,
         units=None if scorer.transform is None else scorer.transform.column,
     )
@@ -172,9 +172,8 @@ def validate(
 
 def _within_groups(fit: Fit) -> Fit:
     """The fit without the splits that would hold out whole groups, whose absorbed effects nothing else could give."""
-    assert fit.absorbed is not None
-    # Going forward, the first stretch alone must have several rows of each group.
-    is_short = fit.row_count < 3 * (FORWARD_FOLDS + 1) * max(fit.absorbed.counts)
+    # Going forward, the first stretch alone must have several rows for each effect.
+    is_short = fit.row_count < 3 * (FORWARD_FOLDS + 1) * (fit.absorbed_parameters + 1)
     timed = is_short or fit.spec.time_column in fit.design.formula.group_columns
     spec = replace(
         fit.spec, cluster=None, second_cluster=None, order=None if timed else fit.spec.order, se=None, lag=None
@@ -208,7 +207,7 @@ def _one_out(scorer: _Scorer, null: Predictor, reader: Reader, view: FittedRows)
 def _on_folds(fit: Fit, null: Fit, split: Folds, scorer: _Scorer) -> _Tested:
     dataset = fit.data()
     with _refitting(split.description):
-        pairs = zip(refits(fit, split), refits(null, split), strict=True)
+        pairs = zip(fold_fits(fit, split), fold_fits(null, split), strict=True)
         fits = dict(zip(split.tested, pairs, strict=True))
     return dataset.reduce_chunks(partial(_fold_errors, dataset.reader, split, fits, scorer), _Tested.merged)
 
@@ -255,17 +254,13 @@ def _on_table(fit: Fit, table: Any, reading: Mapping[str, Any], scorer: _Scorer)
     if fit.spec.difference:
         raise OptionError("A differenced fit cannot be tested on another table. Give folds or holdout.")
     design, formula = fit.design, fit.design.formula
-    absorbed = [name for grouping in formula.absorbed for name in grouping]
-    needed = list(dict.fromkeys([*columns_in(formula.outcome), *design.predictors, *absorbed]))
+    groups = () if fit.has_one_level else formula.group_columns
+    needed = list(dict.fromkeys([*columns_in(formula.outcome), *design.predictors, *groups]))
     weights = [] if design.weights is None else columns_in(design.weights)
     rows = open_new_rows(fit, table, reading, needed, [*formula.group_columns, *weights])
-    source, scan, translate = rows.source, rows.scan, rows.translate
-    design = translate.new_design
-    screen = Screen(
-        design.info,
-        tuple(translate.names),
-        design.weights if design.weights and translate.names.keys() >= set(columns_in(design.weights)) else None,
-    )
+    translate, design = rows.translate, rows.translate.new_design
+    has_weights = translate.names.keys() >= set(weights)
+    screen = Screen(design.info, tuple(translate.names), design.weights if has_weights else None)
     model = replace(fit, design=design, dataset=None)
     null = _null_fit(fit)
     null = replace(null, design=replace(null.design, info=design.info), dataset=None)
@@ -279,8 +274,8 @@ def _on_table(fit: Fit, table: Any, reading: Mapping[str, Any], scorer: _Scorer)
         result = _predicted(model, null, usable, None, scorer)
         return replace(result, skipped=result.skipped + len(chunk) - len(usable))
 
-    with rows_located(source):
-        result = scan.reduce(tested, _Tested.merged)
+    with rows_located(rows.source):
+        result = rows.scan.reduce(tested, _Tested.merged)
     if not result.model.count:
         raise DataError(
             "The test table has no complete row whose levels were fitted. Give it the outcome and all the predictors."

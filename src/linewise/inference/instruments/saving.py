@@ -11,18 +11,14 @@ from linewise.inference.estimates import Combined, JointTest
 from linewise.inference.instruments.evidence import ChiSquareTest, Equation, InstrumentEvidence
 
 
-def written_first_stage(first: InstrumentEvidence | None) -> dict[str, Any] | None:
+def saved_first_stage(first: InstrumentEvidence) -> dict[str, Any]:
     """The first stage as plain values, in the order of their fields."""
-    if first is None:
-        return None
     equations = [(place, np.broadcast_arrays(*own[:3]), *rest) for place, own, *rest in first.equations]
     return {**vars(first), "equations": equations}
 
 
-def read_first_stage(saved: Any, fit: Fit) -> InstrumentEvidence | None:
+def restored_first_stage(saved: Any, fit: Fit) -> InstrumentEvidence:
     """The first stage, checked against the fit. Null stands for what is undefined, or for an unbounded end."""
-    if not fit.design.formula.instrumented:
-        return None
     terms, (statistic, df, p_value) = texts(saved["terms"]), saved["overidentification"]
     equations = tuple(_equation(equation, len(terms), fit) for equation in typed(saved["equations"], list))
     require(equations, "its first stage is missing")

@@ -28,7 +28,7 @@ def fitted_again(fit: Fit, rows: Dataset) -> Fit:
     return fit_chosen(estimator_for(fit.asked), with_candidates(fit.search, rows))
 
 
-def refits(fit: Fit, split: Folds) -> Iterator[Fit]:
+def fold_fits(fit: Fit, split: Folds) -> Iterator[Fit]:
     """A fit for each tested fold, with no hold on the data. Least squares takes one pass for all of them."""
     dataset, count = fit.data(), split.tested.stop
     trainings = [dataset.narrowed(partial(split.training, fold)) for fold in split.tested]

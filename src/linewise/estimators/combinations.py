@@ -1,0 +1,60 @@
+"""Which kinds of model go with imputation, a search of the terms and two-way clusters. It takes no data to tell."""
+
+from linewise.core.advice import Change
+from linewise.core.errors import OptionError
+from linewise.core.spec import FitSpec
+from linewise.data.completed import COMPLETE_ROWS
+from linewise.estimators.estimator import Estimator
+from linewise.formula.syntax import columns_in
+from linewise.formula.terms import Formula
+from linewise.formula.tokens import lag_of
+
+UNSELECTED = Change("fit all the terms", {"select": None})
+
+
+def require_combinable(spec: FitSpec, estimator: Estimator) -> None:
+    """Refuse ``impute``, ``select`` or a second ``cluster`` where this kind of model cannot have it."""
+    if spec.impute and (obstacle := imputation_obstacle(spec, estimator)):
+        raise OptionError(obstacle, [COMPLETE_ROWS])
+    if spec.select is not None:
+        _require_likelihood(estimator, spec.select.upper())
+    if not estimator.errors:
+        require_one_clustering(spec, estimator)
+
+
+def require_one_clustering(spec: FitSpec, estimator: Estimator) -> None:
+    """Refuse two-way clusters."""
+    if spec.second_cluster is not None:
+        raise OptionError(
+            f"{estimator.vocabulary(False).opening} takes the clusters of only one column. Give one of the two.",
+            [Change(f"cluster by {name} alone", {"cluster": name}) for name in spec.clusters],
+        )
+
+
+def imputation_obstacle(spec: FitSpec, estimator: Estimator, formula: Formula | None = None) -> str | None:
+    """Why a model's missing values cannot be imputed. Its lags show only in the expanded ``formula``."""
+    has_effects = estimator.structure in ("mixed", "absorbed") and estimator.family.outcome == "numeric"
+    if estimator.method != "ols" or not (estimator.structure == "plain" or has_effects):
+        return (
+            f"{estimator.vocabulary(False).title} cannot use impute. Imputation is for least squares, with or without "
+            "random or absorbed effects, and for yes/no outcomes and counts by plain maximum likelihood."
+        )
+    has_lags = formula is not None and any(map(lag_of, columns_in(formula.outcome, *formula.all_variables)))
+    if spec.difference or spec.se == "hac" or has_lags:
+        return (
+            "Imputed values ignore their neighbours in time, so impute cannot go with lags, "
+            "differences or Newey-West errors."
+        )
+    return None
+
+
+def _require_likelihood(estimator: Estimator, criterion: str) -> None:
+    if estimator.structure != "plain":
+        raise OptionError(f"Terms are chosen by {criterion} only in a formula with no bars or bends.", [UNSELECTED])
+    is_quasi = estimator.family.outcome != "numeric" and estimator.family.has_dispersion
+    if estimator.method != "ols" or is_quasi:
+        raise OptionError(
+            f"Terms are chosen by {criterion} for linear, binomial, Poisson and negative binomial regression, and not "
+            f"for {estimator.vocabulary(False).model}.",
+            [UNSELECTED],
+        )
