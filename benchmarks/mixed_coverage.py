@@ -32,14 +32,17 @@ def covered(rng, level, slope, correlation, with_variances):
     if with_variances:
         truths |= {"SD of intercepts": level, "SD of slopes": slope, "correlation": correlation, "residual SD": 1}
         limits += model.variances.select("ci_low", "ci_high").fill_null(np.nan).rows()
-    return {name: low <= truth <= high for (name, truth), (low, high) in zip(truths.items(), limits, strict=True)}
+    hits = {name: low <= truth <= high for (name, truth), (low, high) in zip(truths.items(), limits, strict=True)}
+    is_singular = any("singular" in notice.text or "estimated as zero" in notice.text for notice in model.notices)
+    hits["(the share of singular fits)"] = is_singular
+    return hits | {f"{name}, in singular fits": hits[name] for name in list(truths)[:3] if is_singular}
 
 
 def main(count):
     rng, shares = np.random.default_rng(1), defaultdict(list)
     for design in DESIGNS:
         runs = [covered(rng, *design, with_variances=at % 4 == 0) for at in range(count)]
-        for name in runs[0]:
+        for name in dict.fromkeys(name for run in runs for name in run):
             shares[name].append(np.mean([run[name] for run in runs if name in run]))
     print("| Interval for |", " | ".join(f"SDs {level} and {slope}" for level, slope, _ in DESIGNS), "|")
     for name, values in shares.items():
