@@ -88,7 +88,7 @@ def check(
     model = lw.fit(formula, file, **options)
     checks = model.check()
     if out.as_json:
-        content: dict[str, Any] = {"checks": checks.records("shell")}
+        content: dict[str, Any] = {"checks": checks.records("shell"), "notices": []}
         if tests:
             content["tests"] = checks.tests_records()
         if sensitivity:

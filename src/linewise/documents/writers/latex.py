@@ -48,7 +48,7 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage{iftex,array,booktabs,longtable,graphicx,parskip}
 \ifPDFTeX
   \usepackage[T1]{fontenc}
-  \usepackage{lmodern}
+  \IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}
 \else
   \usepackage{fontspec}
 \fi
