@@ -14,8 +14,8 @@ from linewise.core.read_options import READ_OPTIONS
 from linewise.core.spec import FIT_OPTIONS
 from linewise.inference.hypotheses.means import MOST_DIFFERENCES
 from linewise.inference.prediction.forecast import SCALES
+from linewise.plots.catalogue import KINDS
 from linewise.plots.exploration import MOST_COLUMNS
-from linewise.plots.kinds import KINDS
 
 DATA = mixed(60)
 MODEL = lw.fit("y ~ x + g", DATA)

@@ -19,7 +19,7 @@ from scipy import stats
 import linewise as lw
 from linewise.api.model import result_of
 from linewise.describe.figures.smoothing import lowess
-from linewise.plots.kinds import KINDS, sheet_of
+from linewise.plots.catalogue import KINDS, sheet_of
 from linewise.plots.panels import Panel, image_of, still
 from linewise.plots.subject import Subject
 

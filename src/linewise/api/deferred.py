@@ -40,11 +40,11 @@ if TYPE_CHECKING:
     from linewise.inference.summary import summarise
     from linewise.narrative.interpretation.explanation import explain
     from linewise.narrative.textbook.lesson import lesson
-    from linewise.plots.agreement import agreement_sheet
     from linewise.plots.exploration import plot_exploration
     from linewise.plots.fitted import fit_sheet
+    from linewise.plots.laboratory.agreement import agreement_sheet
+    from linewise.plots.laboratory.recovery import recovery_sheet
     from linewise.plots.panels import compose
-    from linewise.plots.recovery import recovery_sheet
     from linewise.plots.subject import Subject
     from linewise.store.loading import load
     from linewise.store.saving import save

@@ -17,7 +17,7 @@ from linewise.documents.report import Report
 from linewise.documents.writers.formats import Builder
 from linewise.inference.result import Result
 from linewise.narrative.findings.finding import Finding
-from linewise.plots.kinds import sheet_of
+from linewise.plots.catalogue import sheet_of
 from linewise.plots.panels import compose, write_figure
 from linewise.plots.subject import Subject
 

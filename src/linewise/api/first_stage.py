@@ -7,7 +7,7 @@ from linewise.core.advice import Dialect
 from linewise.core.document import Document
 from linewise.core.errors import LinewiseError
 from linewise.core.tables import Flavour, FrameT, plain, records
-from linewise.documents.sections.instruments import first_stage_document
+from linewise.documents.kinds.instruments import first_stage_document
 from linewise.inference.instruments.evidence import first_stage_tables
 from linewise.inference.result import Result
 

@@ -8,7 +8,7 @@ from linewise.core.document import Document
 from linewise.core.errors import LinewiseError
 from linewise.core.options import whole_number
 from linewise.core.tables import Flavour, FrameT, records
-from linewise.documents.sections.imputation import imputation_document
+from linewise.documents.kinds.imputation import imputation_document
 from linewise.inference.pooling import completed_table
 from linewise.inference.result import Result
 from linewise.inference.rubin import imputation_table

@@ -23,8 +23,8 @@ from linewise.formula.syntax import columns_in
 from linewise.inference.influence import per_row
 from linewise.inference.prediction.forecast import forecaster, joined, predict, with_inputs
 from linewise.inference.result import Result
+from linewise.narrative.features import said
 from linewise.narrative.interpretation.prediction_limits import limits_notice
-from linewise.narrative.kinds.mixed import lost_groups_notice
 from linewise.narrative.table_notes import prediction_key
 
 _DEFAULTS = {"scale": "model", "limits": "normal", "unseen": "error"}
@@ -60,7 +60,7 @@ class NewPredictions:
         Of ``typed`` values, which are all text, only what could be changed.
         """
         read = [notice for notice in self._rows.notices if notice.ways or not typed]
-        read += filter(None, [lost_groups_notice(self._result.fit, set(self._rows.translate.names))])
+        read += said(self._result, lambda feature: feature.new_row_notices(set(self._rows.translate.names)))
         return read if self._doubt is None else [*read, self._doubt]
 
     def table(self) -> Table:

@@ -15,7 +15,7 @@ from linewise.core.lazy import lazy
 from linewise.core.options import choice, whole_number
 from linewise.core.spec import FIT_OPTIONS, Criterion
 from linewise.core.tables import FrameT, Table, records
-from linewise.documents.sections.term_search import search_document
+from linewise.documents.kinds.selection import search_document
 from linewise.inference.resampling.stability import MOST_RESAMPLES, Stability, stability
 
 if TYPE_CHECKING:

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 from linewise.core.lazy_imports import lazy_imports
 
 if TYPE_CHECKING:
-    from linewise.api.laboratory.agreement import Agreement
-    from linewise.api.laboratory.calibration import Calibration
     from linewise.api.model import result_of
     from linewise.api.prediction import NewPredictions
+    from linewise.api.short_document import ShortDocument
     from linewise.core.tables import plain, records
     from linewise.data.inputs import InputFiles
     from linewise.documents.sections.findings import overall

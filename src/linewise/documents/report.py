@@ -8,7 +8,7 @@ from linewise.core.advice import Change, Dialect
 from linewise.core.document import Callout, Document, Element, Gallery, Grid, Heading, Paragraph
 from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
-from linewise.documents.kinds import Amendment, Part, Section, amendments
+from linewise.documents.amendment import Amendment, Part, Section, amendments
 from linewise.documents.sections.appendix import (
     advice_section,
     anova_section,
@@ -32,12 +32,12 @@ from linewise.narrative.phrases.labels import anova_title
 from linewise.narrative.printout import model_name
 from linewise.narrative.textbook.lesson import lesson
 from linewise.narrative.verdicts import VERDICTS
+from linewise.plots.catalogue import KINDS, sheet_of
 from linewise.plots.coefficients import coefficients_sheet
 from linewise.plots.diagnostics import diagnostics_sheet, residuals_sheet
 from linewise.plots.fitted import fit_sheet
 from linewise.plots.null import null_sheet
 from linewise.plots.panels import Sheet, image_of, still
-from linewise.plots.quantiles import sweep_sheet
 from linewise.plots.subject import Subject
 
 MOST_FIT_PANELS = 8
@@ -99,9 +99,11 @@ class Report:
 
     def _written(self, usual: Mapping[str, Section], level: int) -> Iterator[Element]:
         """The usual sections, as this kind of model amends them."""
+        lacking = {key for own in self._amendments for key in own.lacks()}
+        added = [own.sections() for own in self._amendments]
         for key, section in usual.items():
-            kept = [] if any(key in own.lacks for own in self._amendments) else [section]
-            for title, parts in (*kept, *(own.after[key] for own in self._amendments if key in own.after)):
+            kept = [] if key in lacking else [section]
+            for title, parts in (*kept, *(own[key] for own in added if key in own)):
                 if elements := self._attempt(parts):
                     yield from (Heading(title, level), *elements)
 
@@ -136,7 +138,8 @@ class Report:
         fit, findings = self.result.fit, self.findings
         outcome = self.subject.outcome.event or self.subject.names.of(fit.design.formula.outcome).text
         usual = f"{model_name(self.result)} {'in' if fit.spec.difference else 'of'} {outcome}"
-        yield Heading(self.title or next((own.title for own in self._amendments if own.title), usual), 1)
+        titles = (self.title, *(own.title() for own in self._amendments), usual)
+        yield Heading(next(filter(None, titles)), 1)
         yield Heading("The answer")
         # An open question is only asked here. Its evidence is with the checks.
         settled = findings and [finding for finding in findings if finding.verdict == "problem" or not finding.question]
@@ -154,7 +157,7 @@ class Report:
             yield Callout("unknown" if "unknown" in verdicts or cautioned else "ok", "Can it be trusted?", answer)
 
     def _answer_figure(self) -> Iterator[Part]:
-        if figures := [own.figure() for own in self._amendments if own.figure]:
+        if figures := [figure for own in self._amendments if (figure := own.figure())]:
             yield from figures
         elif self._forest_leads:
             yield from self._forest()
@@ -177,8 +180,8 @@ class Report:
             yield from self._attempt(self._fit_figure)
         elif self._plain_predictors > 1 and not self._forest_leads:
             yield from self._forest()
-        if fit.estimator.sweep(fit) and not fit.exact:
-            yield "quantiles", sweep_sheet(self.subject, per=self.per)
+        if KINDS["quantiles"].suits(fit) and not fit.exact:
+            yield "quantiles", sheet_of(self.subject, "quantiles", per=self.per)
 
     def _forest(self) -> Iterator[Part]:
         yield "coefficients", coefficients_sheet(self.subject, per=self.per)

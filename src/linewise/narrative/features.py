@@ -1,33 +1,38 @@
 """What the features of a fit, such as random effects or imputation, add to the text that all models share.
 
-Each feature has a subclass beside its own sentences. The shared text asks these, and never which features there are.
+Each has a subclass of ``Feature`` in ``narrative.kinds``, and may have an ``Amendment`` to the report in the module of
+the same name in ``documents.kinds``. Shared code asks these, and never which features there are.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+from linewise.core.advice import Notice
 from linewise.core.document import Document, Grid
+from linewise.formula.syntax import Node
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
 
 if TYPE_CHECKING:
     from linewise.describe.effects.contrasts import Effect
     from linewise.describe.effects.covariates import Quantity
+    from linewise.describe.effects.estimate import Estimate
     from linewise.narrative.interpretation.effects import Wording
 
 T = TypeVar("T")
 
-# The subclass in ``kinds`` for each of a result's features, in the order that they speak.
-_FEATURES = {
-    "two_methods": "method_comparison.MethodComparison",
-    "bend": "bends.Bend",
-    "shrinkage": "shrinkage.Penalty",
-    "absorbed": "fixed_effects.FixedEffects",
-    "mixed": "mixed.RandomTerms",
-    "instruments": "instruments.Instruments",
-    "imputation": "imputation.Imputations",
-    "term_search": "selection.ChosenTerms",
+# The name of each feature's modules, in the order that they speak.
+_MODULES = {
+    "two_methods": "method_comparison",
+    "bend": "bends",
+    "shrinkage": "shrinkage",
+    "absorbed": "fixed_effects",
+    "mixed": "mixed",
+    "instruments": "instruments",
+    "imputation": "imputation",
+    "term_search": "selection",
 }
 
 
@@ -39,6 +44,22 @@ class FootCell(NamedTuple):
     text: str
     # The cell of a model that lacks this row.
     absent: str = ""
+
+
+class OtherFit(NamedTuple):
+    """Another fit's ``estimates`` by coefficient, to stand before the model's own. ``titles`` head the two."""
+
+    titles: tuple[str, str]
+    estimates: Mapping[str, "Estimate"]
+    note: str
+
+
+class ReferenceLine(NamedTuple):
+    """A line in a panel of the fit: upright at a ``place``, with its interval, or with no place that of identity."""
+
+    name: str
+    caption: str
+    place: "Estimate | None" = None
 
 
 class Feature:
@@ -115,6 +136,10 @@ class Feature:
         """The estimates that follow the coefficients in a paper's table, by label."""
         return {}
 
+    def other_fit(self) -> OtherFit | None:
+        """Stands in for a table's unadjusted estimates."""
+        return None
+
     def table_foot(self) -> Iterable[FootCell]:
         """Its cells beneath a table of several models."""
         return ()
@@ -125,6 +150,14 @@ class Feature:
 
     def figure_note(self) -> Iterable[str]:
         """For the caption of the fit's figure."""
+        return ()
+
+    def reference_lines(self, along: Node) -> Iterable[ReferenceLine]:
+        """For the panel of the fit along this predictor."""
+        return ()
+
+    def residual_note(self) -> Iterable[str]:
+        """What the residuals of such a fit show that is no fault."""
         return ()
 
     def drawn(self, quantities: list["Quantity"]) -> list["Quantity"]:
@@ -139,15 +172,25 @@ class Feature:
         """What a reader of predictions needs."""
         return ()
 
+    def new_row_notices(self, columns: set[str]) -> Iterable[Notice]:
+        """What is assumed of new rows that have these columns."""
+        return ()
+
+
+def subclasses_for(result: Result, base: type[T], package: str) -> list[type[T]]:
+    """The subclasses of ``base`` in a package's modules for this result's features. No other module is loaded."""
+    present = result.features
+    names = (f"{package}.{module}" for feature, module in _MODULES.items() if feature in present)
+    modules = [import_module(name).__name__ for name in names if find_spec(name)]
+    return [subclass for module in modules for subclass in base.__subclasses__() if subclass.__module__ == module]
+
 
 def features_of(result: Result) -> list[Feature]:
-    """Those that the result has. Only their modules are loaded."""
-    present = result.features
-    homes = (home.split(".") for name, home in _FEATURES.items() if name in present)
-    return [getattr(import_module(f"linewise.narrative.kinds.{module}"), name)(result) for module, name in homes]
+    """Those that the result has."""
+    return [feature(result) for feature in subclasses_for(result, Feature, "linewise.narrative.kinds")]
 
 
-def said(result: Result, part: Callable[[Feature], Iterable[str]]) -> Iterator[str]:
+def said(result: Result, part: Callable[[Feature], Iterable[T]]) -> Iterator[T]:
     """What all its features say for one part of the text."""
     return (text for feature in features_of(result) for text in part(feature))
 

@@ -15,6 +15,7 @@ from linewise.describe.figures.shown_rows import ShownRows, notable, order_value
 from linewise.describe.figures.smoothing import lowess
 from linewise.inference.diagnostics.sample import explained
 from linewise.inference.diagnostics.traits import Traits
+from linewise.narrative.features import said
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.phrases.names import Named
 from linewise.narrative.verdicts import VERDICTS
@@ -172,40 +173,44 @@ class _Diagnostics:
 
 
 def diagnostics_sheet(subject: Subject) -> Sheet:
-    """Four panels that suit the family."""
+    """The panels that suit the family: four, or two for a fit whose rows have no measure of influence."""
     own = _of(subject)
-    if not own.traits.has_scores:
-        panels = [
-            own.panel(own.against_fitted, "Residuals against fitted values", "linearity"),
-            own.panel(own.in_order, "Residuals in order", "independence"),
-        ]
-        caption = "If the model holds, the same share of the rows lies below zero everywhere."
-        if subject.result.fit.shrinkage is not None:
-            caption = "Shrinkage makes the residuals rise with the fitted value. A curve or a far row is a fault."
-        elif not own.traits.by_signs:
-            caption = "If the model holds, the residuals scatter about zero everywhere, with no curve and no long runs."
-        if subject.result.fit.random is not None:
-            panels[1] = own.panel(own.quantiles, "Normal Q-Q plot of the residuals", "normality")
-            caption = "If the model holds, the residuals show no curve, and the Q-Q points mostly stay in their band. "
-            caption += "With few rows to a group, the residuals rise with the fitted value, which is no fault."
-        return Sheet(panels, " ".join([caption, *own.subject.size_notes]))
+    panels, sentences = _with_influence(own) if own.traits.has_scores else _without_influence(own)
+    sentences += said(own.subject.result, lambda feature: feature.residual_note())
+    return Sheet(panels, " ".join([*sentences, *own.subject.size_notes]))
+
+
+def _without_influence(own: _Diagnostics) -> tuple[list[Panel], list[str]]:
+    first = own.panel(own.against_fitted, "Residuals against fitted values", "linearity")
+    if not own.subject.result.fit.has_independent_rows:
+        second = own.panel(own.quantiles, "Normal Q-Q plot of the residuals", "normality")
+        expected = "the residuals show no curve, and the Q-Q points mostly stay in their band"
+    else:
+        second = own.panel(own.in_order, "Residuals in order", "independence")
+        expected = "the residuals show no curve and no long runs"
+    if own.traits.by_signs:
+        expected = "the same share of the rows lies below zero everywhere"
+    return [first, second], [f"If the model holds, {expected}."]
+
+
+def _with_influence(own: _Diagnostics) -> tuple[list[Panel], list[str]]:
+    first = own.panel(own.against_fitted, "Residuals against fitted values", "linearity")
     leverage = own.panel(own.leverage, "Residuals against leverage", "outliers")
     distances = own.panel(own.distances, "Cook's distance by row")
-    contours = "" if own.traits.is_resistant else " Dotted curves join points of equal Cook's distance D."
-    ending = " ".join([f"{contours} Numbers are data rows.", *own.subject.size_notes])
+    spread, level = "Size of the residuals against fitted values", "the smooth curves (LOWESS) are about level"
     if own.traits.is_yes_no:
         binned = own.panel(own.binned, "Binned residuals against the fitted probability", "linearity")
         panels = [binned, own.panel(own.calibration, "Observed against fitted, in sample"), leverage, distances]
-        return Sheet(panels, f"If the model holds, about 19 in 20 groups of rows fall within the bands.{ending}")
-    first = own.panel(own.against_fitted, "Residuals against fitted values", "linearity")
-    spread = "Size of the residuals against fitted values"
-    caption = "If the model holds, the smooth curves (LOWESS) are about level"
-    if own.traits.is_count:
+        expected = "about 19 in 20 groups of rows fall within the bands"
+    elif own.traits.is_count:
         panels = [first, own.panel(own.scale_location, spread, "overdispersion"), leverage, distances]
-        return Sheet(panels, f"{caption}, and few residuals lie beyond ±2.{ending}")
-    quantiles = own.panel(own.quantiles, "Normal Q-Q plot of the residuals", "normality")
-    panels = [first, quantiles, own.panel(own.scale_location, spread, "equal_variance"), leverage]
-    return Sheet(panels, f"{caption}, and the Q-Q points mostly stay in their band (95% for each point).{ending}")
+        expected = f"{level}, and few residuals lie beyond ±2"
+    else:
+        quantiles = own.panel(own.quantiles, "Normal Q-Q plot of the residuals", "normality")
+        panels = [first, quantiles, own.panel(own.scale_location, spread, "equal_variance"), leverage]
+        expected = f"{level}, and the Q-Q points mostly stay in their band (95% for each point)"
+    contours = [] if own.traits.is_resistant else ["Dotted curves join points of equal Cook's distance D."]
+    return panels, [f"If the model holds, {expected}.", *contours, "Numbers are data rows."]
 
 
 def residuals_sheet(subject: Subject) -> Sheet:

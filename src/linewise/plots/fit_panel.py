@@ -6,19 +6,21 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from linewise.core.arrays import Floats
 from linewise.core.numbers import level_percent, number
+from linewise.describe.effects.estimate import Estimate
 from linewise.describe.figures.conditional_plots import Line, Slice
 from linewise.describe.figures.smoothing import lowess
 from linewise.estimators.links import IDENTITY
 from linewise.inference.prediction.scales import OutcomeScale, outcome_scale
+from linewise.narrative.features import ReferenceLine, said
 from linewise.narrative.phrases.labels import variable_label
 from linewise.narrative.phrases.names import Named
-from linewise.plots.guides import guides
 from linewise.plots.marks import MOST_POINTS, jitter, points, trend
-from linewise.plots.style import BLUE, COLOURS, DASHED, INK, MARKERS, add_legend, name_axes
+from linewise.plots.style import BLUE, COLOURS, DASHED, GREY, INK, MARKERS, add_legend, name_axes
 from linewise.plots.subject import Subject
 from linewise.plots.ticks import MOST_SLANTED, level_ticks, number_ticks
 
@@ -65,7 +67,7 @@ class FitPanel:
                 (mark,) = ax.plot([], [], color=COLOURS[at], marker=MARKERS[at], markersize=3.5)
                 parts = {names.value(cut.partner, line.value): mark}
             keys |= parts
-        keys |= {guide.name: guide.draw(ax) for guide in guides(self.subject.result, cut)}
+        keys |= {line.name: self._reference(ax, line.place) for line in self.reference_lines}
         if self.layers.lowess and not (self.levels or cut.partner or cut.binned):
             keys["LOWESS"] = trend(ax, self._smooth())
         if cut.partner is not None:
@@ -153,6 +155,12 @@ class FitPanel:
         return self.layers.band and not self.subject.result.fit.exact and self.subject.result.fit.has_errors
 
     @property
+    def reference_lines(self) -> list[ReferenceLine]:
+        """Those that the model's features add to this panel."""
+        along = self.cut.along
+        return list(said(self.subject.result, lambda feature: feature.reference_lines(along.node))) if along else []
+
+    @property
     def heights(self) -> Floats:
         """Every vertical value that is drawn, on the model's scale."""
         names = ["fit"]
@@ -205,6 +213,14 @@ class FitPanel:
                 (limit,) = ax.plot(line.x, band[name], color=colour, linewidth=0.9, linestyle=DASHED)
             keys[f"{level} prediction limits"] = limit
         return keys
+
+    def _reference(self, ax: Axes, place: Estimate | None) -> Line2D:
+        if place is None:
+            ends = self.cut.lines[0].x[[0, -1]]
+            return ax.plot(ends, ends, color=INK, linewidth=0.9, linestyle=DASHED, zorder=3)[0]
+        if place.ci_low < place.ci_high:
+            ax.axvspan(place.ci_low, place.ci_high, color=GREY, alpha=0.14, linewidth=0, zorder=0.5)
+        return ax.axvline(place.estimate, color=INK, linewidth=0.9, linestyle=":")
 
     def _group_means(self, ax: Axes, line: Line, at: int) -> dict[str, Any]:
         x = line.x + self._dodge(at)

@@ -22,7 +22,6 @@ from linewise.narrative.phrases.equation import labelled_equation
 from linewise.narrative.phrases.labels import variable_label
 from linewise.narrative.phrases.names import Named, changes_in
 from linewise.plots.fit_panel import FitPanel, Layers
-from linewise.plots.guides import guides
 from linewise.plots.panels import PANEL, WIDE, Panel, Sheet
 from linewise.plots.subject import Subject
 from linewise.plots.ticks import MOST_SLANTED
@@ -148,7 +147,7 @@ def _caption(subject: Subject, panels: Sequence[FitPanel]) -> Iterator[str]:
         yield f"{marks} the {level} confidence interval of the {centre}."
     if any(panel.has_limits for panel in panels):
         yield f"Dashed lines are {level} prediction limits for one new observation."
-    yield from (guide.caption for panel in panels for guide in guides(subject.result, panel.cut))
+    yield from (line.caption for panel in panels for line in panel.reference_lines)
     yield from said(subject.result, lambda feature: feature.figure_note())
     adjusted = any(panel.cut.adjusted for panel in panels)
     if adjusted and len(subject.quantities) > 1:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from linewise.api.laboratory.short_document import ShortDocument
+from linewise.api.short_document import ShortDocument
 from linewise.core.advice import Change, Notice
 from linewise.core.document import Bullets, Callout, Code, Element, Gallery, Grid, Heading, Paragraph
 from linewise.core.errors import FormulaError, LinewiseError

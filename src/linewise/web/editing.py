@@ -1,6 +1,6 @@
 """The steps that lead from one state to the next. Each says what else it had to change."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -117,10 +117,9 @@ def _choose_outcome(analysis: Analysis, step: Content) -> StepResult:
     else:
         terms = formulas.with_outcome(before, column, part(step, "form", str, formulas.PLAIN))
     followed = _following_outcome(analysis, replace(analysis, formula=formulas.written(terms)))
-    after, said = followed.analysis, [*_lost(before, terms), *followed.said]
+    after, said = followed.analysis, [*grouping.lost_parts(before, terms), *followed.said]
     is_new = "form" not in step and terms.outcome != before.outcome
-    # Absorbed effects and instruments are for a linear model of the probability.
-    is_linear = bool(terms.absorbed or terms.instrumented)
+    is_linear = grouping.is_for_linear_probability(terms)
     if is_new and _sort(after) == "two" and "family" not in after.options and not is_linear:
         after, cleared, _ = applied(after, {"formula": after.formula, "family": "binomial"})
         said += cleared
@@ -169,24 +168,13 @@ def _with_formula(analysis: Analysis, after: Formula, is_loss_meant: bool = Fals
     if len(after.terms) > MOST_TERMS:
         raise LinewiseError(f"A model can have up to {MOST_TERMS:,} terms. Tick fewer columns.")
     valid = applied(analysis, {"formula": formulas.written(after)})
-    return valid if is_loss_meant else valid._replace(said=[*_lost(before, after), *valid.said])
+    return valid if is_loss_meant else valid._replace(said=[*grouping.lost_parts(before, after), *valid.said])
 
 
 def _argument(step: Content, name: str) -> Any:
     if name == "groups":
         return tuple(map(str, part(step, name, list))) or ("",)
     return part(step, name, bool if name == "on" else str)
-
-
-def _lost(before: Formula, after: Formula) -> Iterator[Notice]:
-    """What went along with a step, from parts of the panel that may be folded away."""
-    if len(after.instruments) < len(before.instruments):
-        gone = listed(formulas.term_title(term) for term in before.instruments if term not in after.instruments)
-        yield Notice(f"No longer among the instruments: {gone}.")
-    if gone := listed(name for name in before.group_columns if name not in after.group_columns):
-        yield Notice(f"The rows are no longer grouped by {gone}.")
-    elif sum(len(part.terms) for part in after.random) < sum(len(part.terms) for part in before.random):
-        yield Notice("The groups have lost a slope of their own with that.")
 
 
 def _add_groups(analysis: Analysis, step: Content) -> StepResult:

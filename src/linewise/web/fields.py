@@ -15,7 +15,6 @@ from linewise.core.errors import OptionError
 from linewise.core.read_options import EVERY_COLUMN, READ_OPTIONS
 from linewise.core.spec import FitSpec, make_spec
 from linewise.estimators.selection import estimator_for, estimator_type
-from linewise.formula.terms import Formula, bends_in
 from linewise.web.analysis import PAGE_OPTIONS, Content
 from linewise.web.wording import RELATIONS, VALUES, help_of, title_of, value_title
 
@@ -58,15 +57,6 @@ def entries_of(name: str, value: Any) -> list[tuple[str, str]]:
     if isinstance(value, str):
         return [(EVERY_COLUMN if PAGE_OPTIONS[name].form == "cells" else "", value)]
     return [entry for item in value or () for entry in entries_of(name, item)]
-
-
-def stand_in_for(formula: Formula) -> str:
-    """The shortest formula that asks for the same kind of model."""
-    if bends_in(*formula.variables):
-        return "y ~ x + bend(x)"
-    if formula.instrumented:
-        return "y ~ 1 | d ~ z"
-    return "y ~ 1 | g" if formula.absorbed else "y ~ (1 | g)" if formula.random else "y ~ 1"
 
 
 def option_fields(formula: str, options: Content) -> list[Content]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import Any
 
 from linewise.core.errors import LinewiseError
 from linewise.core.spec import FitSpec
@@ -200,3 +201,30 @@ def _with_variable(formula: Formula, column: str, new: Node) -> Formula:
     terms = changed.terms if new in changed.variables else (*changed.terms, (new,))
     offsets = tuple(offset for offset in formula.offsets if columns_in(offset) != [column])
     return settled(replace(changed, terms=terms, offsets=offsets))
+
+
+def term_outline(term: Term) -> dict[str, str]:
+    """A term as a control names it, and as it shows it."""
+    return {"text": term_text(term), "title": term_title(term)}
+
+
+def predictor_outlines(formula: Formula) -> list[dict[str, str | None]]:
+    """Each column's form, which is the text of its variables where no click gives it, and its baseline."""
+    uses: dict[str, list[Node]] = {}
+    for variable in (*formula.variables, *(Call("offset", offset) for offset in formula.offsets)):
+        for name in columns_in(variable):
+            uses.setdefault(name, []).append(variable)
+    found = []
+    for name, (first, *others) in uses.items():
+        form = EXPOSURE if first == Call("offset", Call("log", Name(name))) else form_of(first)
+        if [first, *others] == [Name(name), Call("bend", Name(name))]:
+            form = BEND
+        elif others or form is None:
+            form = " and ".join(map(label, (first, *others)))
+        baseline = first.setting("ref") if isinstance(first, Call) and factor_inner(first) is not first else None
+        found.append({"name": name, "form": form, "baseline": None if baseline is None else _text(baseline)})
+    return found
+
+
+def _text(value: Any) -> str:
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

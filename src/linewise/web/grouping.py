@@ -1,15 +1,17 @@
 """What a click does to the formula's groups and instruments, and how the controls show those."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
+from linewise.core.advice import Notice
 from linewise.core.errors import LinewiseError
 from linewise.core.words import listed
 from linewise.formula.bars import Grouping
 from linewise.formula.editing import settled
 from linewise.formula.syntax import Name
-from linewise.formula.terms import Formula, RandomTerm, Term
+from linewise.formula.terms import Formula, RandomTerm, Term, bends_in
 from linewise.web.analysis import Content
-from linewise.web.formulas import outcome_columns, term_text, term_title
+from linewise.web.formulas import outcome_columns, term_outline, term_text, term_title
 
 # How all the groups of a model enter: one formula cannot have both.
 RANDOM, ABSORBED = "random", "absorbed"
@@ -26,6 +28,11 @@ def groupings(formula: Formula) -> list[Grouping]:
 def grouping_title(grouping: Grouping) -> str:
     """``class within school``."""
     return " within ".join(reversed(grouping))
+
+
+def is_for_linear_probability(formula: Formula) -> bool:
+    """Whether it has absorbed effects or instruments, with which a yes/no outcome is fitted by a line."""
+    return bool(formula.absorbed or formula.instrumented)
 
 
 def with_groups(formula: Formula, column: str, treatment: str) -> Formula:
@@ -113,7 +120,18 @@ def without_instrument(formula: Formula, text: str) -> Formula:
     return settled(replace(formula, instrumented=instrumented, instruments=instruments))
 
 
-def group_outlines(formula: Formula) -> list[Content]:
+def structure_outline(formula: Formula) -> Content:
+    """What the controls of the groups and instruments show."""
+    treatment = ABSORBED if formula.absorbed else RANDOM
+    return {
+        "groups": _group_outlines(formula),
+        "treatment": treatment if formula.group_columns else None,
+        "instrumented": list(map(term_outline, formula.instrumented)),
+        "instruments": list(map(term_outline, formula.instruments)),
+    }
+
+
+def _group_outlines(formula: Formula) -> list[Content]:
     """Each grouping, with the effects that it has and those that it could have."""
     outlines = []
     for grouping in groupings(formula):
@@ -165,3 +183,23 @@ def _term(formula: Formula, text: str) -> Term:
 def _require_free(formula: Formula, column: str) -> None:
     if column in outcome_columns(formula):
         raise LinewiseError(f"{column} is the outcome. Choose another column.")
+
+
+def lost_parts(before: Formula, after: Formula) -> Iterator[Notice]:
+    """What went along with a step, from parts of the panel that may be folded away."""
+    if len(after.instruments) < len(before.instruments):
+        gone = listed(term_title(term) for term in before.instruments if term not in after.instruments)
+        yield Notice(f"No longer among the instruments: {gone}.")
+    if gone := listed(name for name in before.group_columns if name not in after.group_columns):
+        yield Notice(f"The rows are no longer grouped by {gone}.")
+    elif sum(len(part.terms) for part in after.random) < sum(len(part.terms) for part in before.random):
+        yield Notice("The groups have lost a slope of their own with that.")
+
+
+def stand_in_for(formula: Formula) -> str:
+    """The shortest formula that asks for the same kind of model."""
+    if bends_in(*formula.variables):
+        return "y ~ x + bend(x)"
+    if formula.instrumented:
+        return "y ~ 1 | d ~ z"
+    return "y ~ 1 | g" if formula.absorbed else "y ~ (1 | g)" if formula.random else "y ~ 1"

@@ -1,18 +1,16 @@
 """A state as the controls show it: the formula's parts, the options' fields and the sections."""
 
 from contextlib import suppress
-from typing import Any
 
 from linewise.core.advice import option_texts
 from linewise.core.errors import LinewiseError
 from linewise.core.spec import make_spec
 from linewise.core.words import listed
-from linewise.design.levels import factor_inner
-from linewise.formula.syntax import Call, Name, Node, columns_in, label
+from linewise.formula.syntax import Name, label
 from linewise.formula.terms import Formula
 from linewise.web import formulas, grouping
 from linewise.web.analysis import PAGE_OPTIONS, Analysis, Content
-from linewise.web.fields import option_fields, stand_in_for
+from linewise.web.fields import option_fields
 from linewise.web.sections.catalogue import section_list
 from linewise.web.wording import VALUES, value_title
 
@@ -26,7 +24,7 @@ def outline(analysis: Analysis) -> Content:
         formula = Formula(formulas.NO_OUTCOME, ())
     total = formulas.total_of(formula.outcome)
     form = formulas.form_of(formula.outcome)
-    options, stand_in = analysis.spec.options(), stand_in_for(formula)
+    options, stand_in = analysis.spec.options(), grouping.stand_in_for(formula)
     fields = option_fields(stand_in, options)
     return {
         "fitted": formulas.has_outcome(analysis.formula),
@@ -38,14 +36,11 @@ def outline(analysis: Analysis) -> Content:
         "is_yes_no": analysis.spec.is_yes_no,
         "outcome_forms": list(formulas.OUTCOME_FORMS),
         "forms": [*formulas.FORMS, formulas.BEND, formulas.EXPOSURE],
-        "predictors": _predictors(formula),
-        "variables": [_term((variable,)) for variable in formula.variables],
-        "terms": list(map(_term, formula.terms)),
+        "predictors": formulas.predictor_outlines(formula),
+        "variables": [formulas.term_outline((variable,)) for variable in formula.variables],
+        "terms": list(map(formulas.term_outline, formula.terms)),
         "intercept": formula.intercept,
-        "groups": grouping.group_outlines(formula),
-        "treatment": grouping.ABSORBED if formula.absorbed else grouping.RANDOM if formula.random else None,
-        "instrumented": list(map(_term, formula.instrumented)),
-        "instruments": list(map(_term, formula.instruments)),
+        **grouping.structure_outline(formula),
         "fields": fields,
         "sections": section_list(make_spec(stand_in, options), formula),
         "reading_formula": _reading_formula(analysis),
@@ -82,29 +77,3 @@ def _filter_phrases(entries: list[tuple[str, str]]) -> list[str]:
     for column, text in entries:
         values.setdefault(column, []).append(text)
     return [f"{column} is {listed(texts, 'or')}" if column else ", ".join(texts) for column, texts in values.items()]
-
-
-def _term(term: tuple[Node, ...]) -> Content:
-    return {"text": formulas.term_text(term), "title": formulas.term_title(term)}
-
-
-def _predictors(formula: Formula) -> list[Content]:
-    """Each column's form, which is the text of its variables where no click gives it, and its baseline."""
-    uses: dict[str, list[Node]] = {}
-    for variable in (*formula.variables, *(Call("offset", offset) for offset in formula.offsets)):
-        for name in columns_in(variable):
-            uses.setdefault(name, []).append(variable)
-    found = []
-    for name, (first, *others) in uses.items():
-        form = formulas.EXPOSURE if first == Call("offset", Call("log", Name(name))) else formulas.form_of(first)
-        if [first, *others] == [Name(name), Call("bend", Name(name))]:
-            form = formulas.BEND
-        elif others or form is None:
-            form = " and ".join(map(label, (first, *others)))
-        baseline = first.setting("ref") if isinstance(first, Call) and factor_inner(first) is not first else None
-        found.append({"name": name, "form": form, "baseline": None if baseline is None else _text(baseline)})
-    return found
-
-
-def _text(value: Any) -> str:
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

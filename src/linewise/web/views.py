@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from linewise.api.laboratory.short_document import ShortDocument
+from linewise.api.short_document import ShortDocument
 from linewise.core.advice import Notice
 from linewise.core.document import Grid
 from linewise.core.errors import LinewiseError

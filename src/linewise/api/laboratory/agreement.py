@@ -7,9 +7,9 @@ import numpy as np
 
 from linewise.api import deferred
 from linewise.api.keywords import FitKeywords
-from linewise.api.laboratory.short_document import ShortDocument, line_sheet
 from linewise.api.model import Model
 from linewise.api.public_call import public
+from linewise.api.short_document import ShortDocument, line_sheet
 from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Document
 from linewise.core.errors import LinewiseError, OptionError
@@ -17,9 +17,10 @@ from linewise.core.options import column_name, flag
 from linewise.core.spec import FIT_OPTIONS, make_spec
 from linewise.core.tables import Flavour, FrameT, Table, plain, records
 from linewise.data.inputs import pinned
-from linewise.describe.effects.method_comparison import line_differences, linearity_test
+from linewise.describe.kinds.method_comparison import line_differences, linearity_test
 from linewise.design.binding import bind
-from linewise.documents.laboratory.agreement import Figures, TwoMethodsCompared
+from linewise.documents.laboratory.agreement import TwoMethodsCompared
+from linewise.documents.sections.printout import Figures
 from linewise.estimators.selection import estimator_for
 from linewise.formula.syntax import Name, columns_in
 from linewise.inference.laboratory.agreement import agreed

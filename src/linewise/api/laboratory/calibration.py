@@ -7,17 +7,17 @@ import numpy as np
 
 from linewise.api import deferred
 from linewise.api.keywords import FitKeywords
-from linewise.api.laboratory.short_document import ShortDocument, line_sheet
 from linewise.api.model import Model
 from linewise.api.public_call import public
+from linewise.api.short_document import ShortDocument, line_sheet
 from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Document
 from linewise.core.lazy import lazy
 from linewise.core.options import column_name
 from linewise.core.spec import make_spec
 from linewise.core.tables import Flavour, FrameT, Table, plain, records
-from linewise.documents.laboratory.agreement import Figures
 from linewise.documents.laboratory.calibration import Calibrated
+from linewise.documents.sections.printout import Figures
 from linewise.inference.estimates import JointTest
 from linewise.inference.laboratory.parallel import parallelism
 from linewise.inference.laboratory.standard_curve import StandardCurve

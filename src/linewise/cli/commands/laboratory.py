@@ -89,7 +89,7 @@ def calibrate(
             out.document((*model.document("shell"), deferred.plain_grid(columns_of(doses), caption)))
 
 
-def _show(out: Printer, found: "deferred.Agreement | deferred.Calibration", output: Path | None) -> None:
+def _show(out: Printer, found: "deferred.ShortDocument", output: Path | None) -> None:
     if output is not None:
         found.report(output, dialect="shell")
     out.result(found)

@@ -1,15 +1,15 @@
 """Two methods compared, as one short document."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from linewise.core.advice import Dialect, Notice
-from linewise.core.document import Callout, Document, Element, Grid, Heading, Paragraph
+from linewise.core.document import Document, Element, Grid, Heading, Paragraph
 from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
 from linewise.core.numbers import UNDEFINED, level_percent
-from linewise.documents.sections.printout import coefficient_table, notes
+from linewise.documents.sections.printout import Figures, cautioned, coefficient_table, notes
 from linewise.formula.syntax import Name, columns_in
 from linewise.inference.laboratory.agreement import Agreed, agreed
 from linewise.inference.result import Result
@@ -31,9 +31,6 @@ from linewise.narrative.laboratory.agreement import (
 from linewise.narrative.phrases.names import Named
 from linewise.narrative.printout import errors_phrase
 from linewise.passes.dataset import Dataset
-
-# Gives the figure of this name, or nothing where a document is only text.
-Figures = Callable[[str], Document]
 
 
 @dataclass(frozen=True)
@@ -103,8 +100,3 @@ def compared_along(line: Result) -> TwoMethodsCompared:
     compared = TwoMethodsCompared(dataset, agreed(dataset), *method_names(line), line.fit.notices, line)
     in_percent = any(caution.ways for caution in compared.cautions)
     return replace(compared, found=agreed(dataset, percent=True)) if in_percent else compared
-
-
-def cautioned(notices: Sequence[Notice], dialect: Dialect) -> Document:
-    """Notices that must not be missed."""
-    return tuple(Callout("minor", "Caution.", notice.spell(dialect)) for notice in notices)

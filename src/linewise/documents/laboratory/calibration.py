@@ -7,8 +7,7 @@ from linewise.core.advice import Dialect
 from linewise.core.document import Code, Document, Element, Grid, Heading, Paragraph
 from linewise.core.numbers import UNDEFINED, fixed, level_percent, number, short, to_precision
 from linewise.core.tables import Table, records
-from linewise.documents.laboratory.agreement import Figures, cautioned
-from linewise.documents.sections.printout import coefficient_table, notes
+from linewise.documents.sections.printout import Figures, cautioned, coefficient_table, notes
 from linewise.formula.syntax import Name, columns_in
 from linewise.inference.laboratory.parallel import Parallelism
 from linewise.inference.laboratory.standard_curve import StandardCurve

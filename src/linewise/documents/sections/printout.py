@@ -1,9 +1,9 @@
 """The printout of a model: its equation, table, fit and notices."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from linewise.core.advice import Dialect, Notice
-from linewise.core.document import Bullets, Code, Document, Grid, Heading
+from linewise.core.document import Bullets, Callout, Code, Document, Grid, Heading
 from linewise.core.numbers import interval, level_percent, to_precision
 from linewise.core.tables import records
 from linewise.documents.sections.tables import coefficient_grid
@@ -16,6 +16,9 @@ from linewise.narrative.phrases.labels import estimate_name
 from linewise.narrative.printout import assumed, fit_sentences, statistic_name
 from linewise.narrative.printout import errors_phrase as errors_phrase
 from linewise.narrative.printout import model_name as model_name
+
+# Gives the figure of this name, or nothing where a document is only text.
+Figures = Callable[[str], Document]
 
 
 def printout(result: Result, dialect: Dialect = "python") -> Document:
@@ -59,3 +62,8 @@ def _ratios(result: Result) -> Document:
         limits = interval(row["ci_low"], row["ci_high"], error, 3)
         rows.append((row["term"], to_precision(row["ratio"], error, 3), limits))
     return (Grid(("Term", name, f"{level_percent(result.fit.spec.level)} CI"), tuple(rows)),)
+
+
+def cautioned(notices: Sequence[Notice], dialect: Dialect) -> Document:
+    """Notices that must not be missed."""
+    return tuple(Callout("minor", "Caution.", notice.spell(dialect)) for notice in notices)

@@ -16,7 +16,7 @@ from linewise.inference.bends import bends_table, has_two_slopes, slope_rows
 from linewise.inference.prediction.scales import LOG_BASES
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
-from linewise.narrative.features import Feature
+from linewise.narrative.features import Feature, ReferenceLine
 from linewise.narrative.interpretation.effects import Wording
 from linewise.narrative.phrases.increments import move_words
 from linewise.narrative.phrases.names import Names, step_text
@@ -68,6 +68,13 @@ class Bend(Feature):
                 "Standard errors allowed for the estimated place of the bend (Muggeo 2003), intervals were widened to "
                 "the profile of the sum of squares, and tests of the bend allowed for the search (Davies's bound)."
             )
+
+    def reference_lines(self, along: Node) -> Iterator[ReferenceLine]:
+        bent, place = bend_place(self.result)
+        if along == bent:
+            strip = f", and the grey strip its {level_percent(self.fit.spec.level)} interval"
+            limits = strip if place.ci_low < place.ci_high else ""
+            yield ReferenceLine("Bend", f"The dotted line is the place of the bend{limits}.", place)
 
     def table_note(self) -> Iterator[str]:
         result = self.result

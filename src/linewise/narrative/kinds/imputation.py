@@ -1,6 +1,7 @@
 """What is said of a model whose missing values were imputed."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -8,9 +9,11 @@ from linewise.core.document import Code, Document, Grid, Paragraph
 from linewise.core.numbers import interval, level_percent, number, percent, to_precision
 from linewise.core.tables import records
 from linewise.core.words import counted, listed
+from linewise.describe.effects.estimate import estimates_of
+from linewise.inference.estimates import Combined
 from linewise.inference.result import Result
 from linewise.inference.rubin import imputation_table, missing_information
-from linewise.narrative.features import Feature, FootCell
+from linewise.narrative.features import Feature, FootCell, OtherFit
 from linewise.narrative.phrases.labels import sentence_labels
 from linewise.narrative.phrases.names import Names
 
@@ -28,13 +31,13 @@ class Imputations(Feature):
     def errors_clause(self) -> str:
         return f", pooled over {self.fit.spec.impute:,} imputations by Rubin's rules"
 
-    def grids(self, labels: Mapping[str, str] | None = None) -> Document:
-        """A row per coefficient, under its label, beside the complete rows' fit."""
+    def grids(self) -> Document:
+        """A row per coefficient, beside the complete rows' fit."""
         result = self.result
         assert result.imputed is not None
         rows = []
         for row in records(imputation_table(result)):
-            cells = [(labels or {}).get(row["term"], row["term"])]
+            cells = [row["term"]]
             for side in ("", "complete_"):
                 error = row["std_error"]
                 cells += [
@@ -86,6 +89,18 @@ class Imputations(Feature):
         )
         if not np.isnan(imputed.complete[0]).all():
             yield "We compared the results with a complete-case analysis."
+
+    def other_fit(self) -> OtherFit:
+        fit, imputed = self.fit, self.result.imputed
+        assert imputed is not None
+        values = estimates_of(Combined(*imputed.complete).table(fit.spec.level))
+        if all(math.isnan(value.estimate) for value in values):
+            return OtherFit(("", ""), {}, "The complete rows alone cannot be fitted.")
+        estimates = dict(zip(fit.coefficient_names, values, strict=True))
+        note = (
+            f"Complete-case: the {counted(imputed.complete_rows, 'row')} with no gap. The rest is of the imputed fit."
+        )
+        return OtherFit(("Complete-case", "Imputed"), estimates, note)
 
     def table_foot(self) -> Iterator[FootCell]:
         yield FootCell(2, "Imputations", f"{self.fit.spec.impute:,}")

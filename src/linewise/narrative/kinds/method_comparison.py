@@ -6,17 +6,17 @@ from linewise.core.document import Bullets, Document, Paragraph
 from linewise.core.numbers import level_percent, number, p_clause, percent
 from linewise.core.tables import records
 from linewise.describe.effects.estimate import Estimate, estimates_of
-from linewise.describe.effects.method_comparison import (
+from linewise.describe.kinds.method_comparison import (
     departures_from_identity,
     line_differences,
     linearity_test,
     shares_a_scale,
 )
 from linewise.estimators.two_methods.line import TwoMethods
-from linewise.formula.syntax import Call, columns_in
+from linewise.formula.syntax import Call, Node, columns_in
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
-from linewise.narrative.features import Feature
+from linewise.narrative.features import Feature, ReferenceLine
 from linewise.narrative.interpretation.effects import Wording
 from linewise.narrative.phrases.names import Named, Names
 from linewise.narrative.phrases.rounding import rounded
@@ -56,6 +56,10 @@ class MethodComparison(Feature):
 
     def estimation(self) -> Document:
         return (Paragraph(AGAINST_ZERO),) if is_comparison(self.result) and not self.fit.exact else ()
+
+    def reference_lines(self, along: Node) -> Iterator[ReferenceLine]:
+        if is_comparison(self.result):
+            yield ReferenceLine("Identity", "The dashed line is that of identity, on which the two would agree.")
 
     def table_note(self) -> Iterator[str]:
         if is_comparison(self.result):

@@ -133,6 +133,9 @@ class RandomTerms(Feature):
         for own in require_random(self.fit).factors:
             yield FootCell(-1, f"Groups ({group_name(self.fit, own.factor.name)})", f"{own.count:,}")
 
+    def residual_note(self) -> Iterator[str]:
+        yield "With few rows to a group, the residuals rise with the fitted value, which is no fault."
+
     def validation_note(self) -> Iterator[str]:
         yield "In sample, each row has its own groups' effects. A group that was not fitted has none."
 
@@ -143,6 +146,15 @@ class RandomTerms(Feature):
             f"A row that names a fitted {groups} has that group's effect. Any other is predicted for an average group, "
             "with limits that allow for how groups differ."
         )
+
+    def new_row_notices(self, columns: set[str]) -> Iterator[Notice]:
+        random = require_random(self.fit)
+        named = [own.factor.name for own in random.factors if columns.issuperset(own.factor.groups)]
+        if named and random.known is None:
+            yield Notice(
+                f"This model was saved without its groups, so every {listed(named)} is predicted as a new one. For the "
+                "fitted groups' own predictions, save it with group_effects."
+            )
 
 
 def group_name(fit: Fit, groups: str) -> str:
@@ -231,18 +243,6 @@ def _correlation_sentence(result: Result, row: Component, low: float, high: floa
         return
     limits = f"{level_percent(result.fit.spec.level)} CI {correlation(low)} to {correlation(high)}"
     yield f"A group's {first} and its {second} have a correlation of {correlation(row.estimate)} ({limits})."
-
-
-def lost_groups_notice(fit: Fit, columns: set[str]) -> Notice | None:
-    """Said where new rows name their groups, and the model was saved without them."""
-    if fit.random is None or fit.random.known is not None:
-        return None
-    named = [own.factor.name for own in fit.random.factors if columns.issuperset(own.factor.groups)]
-    text = (
-        f"This model was saved without its groups, so every {listed(named)} is predicted as a new one. For the fitted "
-        "groups' own predictions, save it with group_effects."
-    )
-    return Notice(text) if named else None
 
 
 def _shown(row: Component, value: float) -> str:

@@ -8,7 +8,7 @@ from linewise.core.numbers import number, short
 from linewise.core.words import counted, listed
 from linewise.describe.effects.contrasts import effect_of
 from linewise.describe.effects.covariates import Quantity
-from linewise.describe.effects.shrinkage import by_size, slopes_per_deviation
+from linewise.describe.kinds.shrinkage import by_size, slopes_per_deviation
 from linewise.estimators.fit import Fit
 from linewise.estimators.shrinkage.record import shrinkage_of
 from linewise.formula.syntax import label
@@ -106,6 +106,9 @@ class Penalty(Feature):
             loss = "mean squared error" if fit.outcome == "numeric" else "log loss"
             yield f"It had the least held-out {loss} of {len(tuning.penalties)} values (seed {fit.spec.seed})."
         yield "Shrunken coefficients are biased, so we report no standard errors, intervals or p-values."
+
+    def residual_note(self) -> Iterator[str]:
+        yield "Shrinkage makes the residuals rise with the fitted value, which is no fault."
 
     def drawn(self, quantities: list[Quantity]) -> list[Quantity]:
         return by_size(self.result, quantities) or quantities

@@ -7,25 +7,16 @@ import numpy as np
 
 from linewise.core.advice import Notice
 from linewise.core.document import Callout, Code, Heading, Paragraph
+from linewise.documents.amendment import amendments
 from linewise.documents.sections.printout import summary
 from linewise.narrative.printout import model_name
-from linewise.plots.kinds import KINDS, sheet_of
+from linewise.plots.catalogue import OF_THE_FIT, OF_THE_RESIDUALS, sheet_of
+from linewise.plots.fitted import fit_sheet
 from linewise.web.analysis import Analysis
 from linewise.web.blocks import Block, titled_grid, with_term_labels
 from linewise.web.equation import equation_in_words
 from linewise.web.sections.settings import Settings
 
-_FIGURES = {
-    "fit": "The data and the fit",
-    "coefficients": "The estimates",
-    "null": "Against no relation",
-    "path": "The path of the penalty",
-    "groups": "Each group's line",
-    "group_effects": "The groups' effects",
-    "quantiles": "Several quantiles",
-}
-_OWN_FIGURES = {"shrinkage": ("path",), "mixed": ("groups", "group_effects")}
-_OF_RESIDUALS = {"diagnostics": "Diagnostics", "residuals": "Distribution and order"}
 # The options that a tick sets, each with its title and its default.
 _LAYERS = {
     "band": ("Interval", True),
@@ -63,6 +54,14 @@ def coefficients(analysis: Analysis, _: Settings) -> Iterator[Block]:
         yield from result.notices
 
 
+def report_section(title: str, analysis: Analysis, _: Settings) -> Iterator[Block]:
+    """The section of this title that the model's kind adds to the report, where it is text and tables."""
+    sections = (section for own in amendments(analysis.subject) for section in own.sections().values())
+    for element in next(section for section in sections if section.title == title).parts():
+        assert not isinstance(element, tuple)
+        yield with_term_labels(element, analysis.result)
+
+
 def lesson(analysis: Analysis, _: Settings) -> Iterator[Block]:
     """The textbook's working."""
     yield from analysis.model.explain(teach=True).lesson()
@@ -71,18 +70,17 @@ def lesson(analysis: Analysis, _: Settings) -> Iterator[Block]:
 def figure(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     """A figure of the fit."""
     fit = analysis.result.fit
-    own = [kind for feature in fit.features for kind in _OWN_FIGURES.get(feature, ())]
-    kinds = ["fit", "coefficients", *(["null"] if fit.has_errors else []), *own]
-    kinds += ["quantiles"] if fit.estimator.sweep(fit) else []
-    # Shrunken coefficients are read from their path, so that figure leads.
-    kinds.sort(key=lambda kind: kind != "path")
-    kind = settings.choice("kind", "Show", {kind: _FIGURES[kind] for kind in kinds})
-    make, taken = KINDS[kind]
+    kind = settings.choice("kind", "Show", {name: own.title for name, own in OF_THE_FIT.items() if own.suits(fit)})
+    taken = OF_THE_FIT[kind].options
     drawable = {"band": fit.has_errors, "limits": fit.scatter is not None}
     layers = [name for name in taken if name in _LAYERS and drawable.get(name, True)]
     options: dict[str, Any] = {name: settings.flag(name, *_LAYERS[name]) for name in layers}
-    options |= {"per": analysis.steps} if "per" in taken else {}
-    yield make(analysis.subject, **options, **({"captioned": True} if kind == "fit" else {}))
+    if "per" in taken:
+        options["per"] = analysis.steps
+    if kind == "fit":
+        yield fit_sheet(analysis.subject, captioned=True, **options)
+    else:
+        yield sheet_of(analysis.subject, kind, **options)
 
 
 def findings(analysis: Analysis, _: Settings) -> Iterator[Block]:
@@ -92,7 +90,8 @@ def findings(analysis: Analysis, _: Settings) -> Iterator[Block]:
 
 def residual_figure(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     """A figure of the residuals."""
-    yield sheet_of(analysis.subject, settings.choice("kind", "Show", _OF_RESIDUALS))
+    titles = {name: own.title for name, own in OF_THE_RESIDUALS.items()}
+    yield sheet_of(analysis.subject, settings.choice("kind", "Show", titles))
 
 
 def influence(analysis: Analysis, _: Settings) -> Iterator[Block]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from linewise.core.spec import FitSpec
@@ -12,7 +13,7 @@ from linewise.formula.terms import Formula
 from linewise.web.analysis import Analysis, Content
 from linewise.web.blocks import Block
 from linewise.web.formulas import completed, outcome_columns
-from linewise.web.sections import answer, code, data, laboratory, parts, prediction, tables
+from linewise.web.sections import answer, code, data, laboratory, prediction, tables
 from linewise.web.sections.settings import Settings
 
 
@@ -61,7 +62,7 @@ def _is_one_fit(asked: Asked) -> bool:
 
 
 def _can_be_validated(asked: Asked) -> bool:
-    return not (asked.formula.instrumented or asked.spec.impute)
+    return asked.kind.has_exogenous_predictors and not asked.spec.impute
 
 
 def _is_ordinary(asked: Asked) -> bool:
@@ -109,9 +110,18 @@ SECTIONS: Mapping[str, Section] = {
     "explanation": Section("answer", "In words", answer.explanation, _always, _is_a_regression),
     "figure": Section("answer", "Figure", answer.figure, _always, _is_a_regression, draws=True),
     "coefficients": Section("answer", "Coefficients", answer.coefficients, _is_a_regression),
-    "stage": Section("answer", "The instruments", parts.first_stage, _always, lambda m: m.formula.instrumented),
+    "stage": Section(
+        "answer",
+        "The instruments",
+        partial(answer.report_section, "Instruments"),
+        _always,
+        lambda m: m.formula.instrumented,
+    ),
     "selection": Section(
-        "answer", "How firm is the choice of terms?", parts.selection, applies=lambda m: m.spec.select
+        "answer",
+        "How firm is the choice of terms?",
+        partial(answer.report_section, "Selection"),
+        applies=lambda m: m.spec.select,
     ),
     "lesson": Section("answer", "The working, step by step", answer.lesson),
     "paper": Section("tables", "Table for a paper", tables.for_a_paper, _always),
@@ -119,7 +129,7 @@ SECTIONS: Mapping[str, Section] = {
     "anova": Section("tables", "ANOVA", tables.anova, _is_a_regression, _has_errors),
     "means": Section("tables", "Means and comparisons", tables.means, applies=_is_a_regression),
     "slopes": Section("tables", "Slopes by group", tables.slopes, applies=_is_a_regression),
-    "levels": Section("tables", "Each group's effect", parts.group_effects, applies=lambda m: m.formula.group_columns),
+    "levels": Section("tables", "Each group's effect", tables.group_effects, applies=lambda m: m.formula.group_columns),
     "by": Section("tables", "The model in each group", tables.by_group, applies=_is_one_fit),
     "effects": Section("tables", "Effect sizes and overlap", tables.effect_sizes, applies=_has_errors),
     "agreement": Section(

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from linewise.api.laboratory.agreement import Agreement, agreement
 from linewise.api.laboratory.calibration import calibration_of
-from linewise.api.laboratory.short_document import ShortDocument
+from linewise.api.short_document import ShortDocument
 from linewise.core.advice import Notice
 from linewise.core.document import Callout, Code, Gallery, Paragraph
 from linewise.core.errors import LinewiseError
@@ -15,7 +15,7 @@ from linewise.documents.laboratory.agreement import compared_along
 from linewise.formula.editing import predictor_columns
 from linewise.inference.laboratory.agreement import agreed
 from linewise.narrative.kinds.method_comparison import is_comparison
-from linewise.plots.kinds import sheet_of
+from linewise.plots.catalogue import sheet_of
 from linewise.web import formulas
 from linewise.web.analysis import Analysis
 from linewise.web.blocks import Block, titled_grid, with_term_labels

@@ -13,8 +13,8 @@ from linewise.core.numbers import short
 from linewise.core.tables import records
 from linewise.core.words import counted, listed
 from linewise.data.readers.paths import located
-from linewise.design.design import Design
 from linewise.design.levels import date_text, factor_inner
+from linewise.estimators.fit import Fit
 from linewise.formula.syntax import label
 from linewise.inference.prediction.domain import numeric_columns
 from linewise.inference.prediction.forecast import COLUMNS
@@ -42,7 +42,7 @@ def one_row(analysis: Analysis, settings: Settings) -> Iterator[Block]:
             values[name] = _group(analysis, settings, name)
         else:
             values[name] = settings.text(f"value {name}", name, _range(result, name))
-    if blank := [name for name in _needed(design) if not values[name]]:
+    if blank := [name for name in _needed(result.fit) if not values[name]]:
         yield Paragraph(f"Give a value for {listed(blank)}.")
         return
     given = {name: value for name, value in values.items() if value}
@@ -64,7 +64,7 @@ def one_row(analysis: Analysis, settings: Settings) -> Iterator[Block]:
 def from_file(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     """The first predictions for a file of new rows."""
     if "file" not in settings.given:
-        yield Paragraph(f"The file needs the columns {listed(_needed(analysis.result.fit.design), most=20)}.")
+        yield Paragraph(f"The file needs the columns {listed(_needed(analysis.result.fit), most=20)}.")
         return
     predictions = for_file(analysis, settings)
     parts = predictions.parts()
@@ -85,19 +85,18 @@ def for_file(analysis: Analysis, settings: Settings) -> NewPredictions:
     return _predictions(analysis, located(Path(file.name).name, [file.path]), settings, unseen)
 
 
-def _needed(design: Design) -> list[str]:
-    """A mixed model can predict for a group that it has not seen, and absorbed effects cannot."""
-    return list(
-        dict.fromkeys([*design.predictors, *(name for grouping in design.formula.absorbed for name in grouping)])
-    )
+def _needed(fit: Fit) -> list[str]:
+    """The predictors, and the groups where the coefficients alone do not give the outcome's level."""
+    groups = [] if fit.has_one_level else fit.design.formula.group_columns
+    return list(dict.fromkeys([*fit.design.predictors, *groups]))
 
 
 def _group(analysis: Analysis, settings: Settings, name: str) -> str | None:
     known = analysis.table.contents.columns.get(name)
-    blank = "Choose…" if analysis.terms.absorbed else "A new one"
+    is_needed = name in _needed(analysis.result.fit)
     if known and known.levels:
-        return settings.optional(f"value {name}", name, known.levels, blank)
-    return settings.text(f"value {name}", name, "" if analysis.terms.absorbed else blank)
+        return settings.optional(f"value {name}", name, known.levels, "Choose…" if is_needed else "A new one")
+    return settings.text(f"value {name}", name, "" if is_needed else "A new one")
 
 
 def _range(result: Result, name: str) -> str:

@@ -14,6 +14,7 @@ from linewise.core.tables import Frame
 from linewise.core.words import listed
 from linewise.describe.summaries.fitted_sample import fitted_baseline
 from linewise.design.levels import factor_inner
+from linewise.design.plan import INTERCEPT
 from linewise.documents.sections.grouped import grouped_document
 from linewise.documents.sections.publication.baseline import baseline_grid
 from linewise.documents.sections.publication.estimates import model_grid
@@ -46,7 +47,7 @@ _STATISTICS = {None: "The usual", "ci": "Interval", "se": "Standard error", "t":
 _ADJUSTMENTS: dict[str | None, str] = {"holm": "Holm", "none": "None"}
 _DIGITS: dict[int | None, str] = {None: "Automatic", 0: "0", 1: "1", 2: "2", 3: "3", 4: "4"}
 _STYLES = {"plain": "Plain", "apa": "APA"}
-_MOST_HELD, _MOST_LISTED = 8, 200
+_MOST_HELD, _MOST_LISTED, _MOST_EFFECTS = 8, 200, 200
 
 
 def for_a_paper(analysis: Analysis, settings: Settings) -> Iterator[Block]:
@@ -141,6 +142,24 @@ def bootstrap(analysis: Analysis, _: Settings) -> Iterator[Block]:
     """Intervals by resampling."""
     grid = _grid(analysis, analysis.model.bootstrap(seed=1), "From 2,000 resamples, with the seed 1")
     yield with_term_labels(grid, analysis.result)
+
+
+def group_effects(analysis: Analysis, settings: Settings) -> Iterator[Block]:
+    """Each group's own effect, a page at a time."""
+    effects = analysis.model.group_effects
+    starts = range(0, len(effects), _MOST_EFFECTS)[:_MOST_EFFECTS]
+    pages = {start: f"{start + 1:,} to {min(start + _MOST_EFFECTS, len(effects)):,}" for start in starts}
+    start = settings.choice("start", f"Of {len(effects):,}", pages) if len(pages) > 1 else 0
+    shown = effects.slice(start, _MOST_EFFECTS).to_dict(as_series=False)
+    labels = term_labels(analysis.result) | {INTERCEPT: "Level"}
+    table = {"Grouped by": shown.pop("group"), "Group": shown.pop("level")}
+    table["Effect"] = [labels.get(term, term) for term in shown.pop("term")]
+    # Effects can be compared only within a connected set, which is worth showing where there are several.
+    if (sets := shown.pop("set", None)) and effects["set"].n_unique() > 1:
+        shown["Connected set"] = sets
+    yield titled_grid(table | shown, analysis.spec.level)
+    if not analysis.result.fit.has_independent_rows:
+        yield Paragraph("Each is a group's difference from the overall level or slope, drawn toward zero by the model.")
 
 
 def by_group(analysis: Analysis, settings: Settings) -> Iterator[Block]:

@@ -8,7 +8,6 @@ from linewise.core.words import counted
 from linewise.describe.effects.coefficients import unadjusted
 from linewise.describe.effects.covariates import quantities_of
 from linewise.describe.effects.increments import steps_of
-from linewise.documents.sections.imputation import complete_case_estimates
 from linewise.documents.sections.publication.cells import bracketed, row_cells
 from linewise.documents.sections.publication.goodness_of_fit import fit_sentence
 from linewise.documents.sections.publication.model import (
@@ -22,12 +21,14 @@ from linewise.documents.sections.publication.model import (
 from linewise.documents.sections.publication.rows import Column, chosen_rows
 from linewise.documents.sections.publication.style import TableStyle
 from linewise.inference.result import Result
-from linewise.narrative.features import features_of, size_clause
+from linewise.narrative.features import OtherFit, features_of, said_instead, size_clause
 from linewise.narrative.phrases.labels import TableRow
 from linewise.narrative.phrases.names import Names
 from linewise.narrative.phrases.sampling import size_phrase
 from linewise.narrative.printout import errors_sentence
 from linewise.narrative.table_notes import RATIO_ERRORS, method_sentences, shape_sentences
+
+_NO_OTHER_FIT = OtherFit(("", ""), {}, "")
 
 
 def model_grid(result: Result, style: TableStyle, beside: bool | None = None) -> Grid:
@@ -41,26 +42,27 @@ def model_grid(result: Result, style: TableStyle, beside: bool | None = None) ->
         result.fit.require("errors", "A table with statistics, stars or unadjusted estimates", "Leave those out.")
     parts = _parts(wanted, model.column.ratio, style) if result.fit.has_errors else [("estimate",)]
     compact = len(parts) <= 2 and not style.apa and result.fit.has_errors
-    kinds = ("Unadjusted", "Adjusted")
-    if not result.is_observed and compact and beside is None:
-        (alone, sentences), kinds = _complete_case(model), ("Complete-case", "Imputed")
-    else:
-        alone, sentences = _unadjusted(model) if (compact if beside is None else beside) else (None, [])
-    columns = [alone, model.column] if alone else [model.column]
+    other = _NO_OTHER_FIT
+    if beside:
+        other = _unadjusted(result)
+    elif beside is None and compact:
+        other = said_instead(result, lambda feature: feature.other_fit()) or _unadjusted(result)
+    columns = [model.column_of(other.estimates), model.column] if other.estimates else [model.column]
     rows = chosen_rows(rows_in_use(model) if style.terms is None else model.rows, style.terms)
     body = [_line(row, model, columns, parts, style) for row in rows]
     blanks = [""] * (len(parts) - 1)
-    before = ["", *blanks] if alone else []
+    before = ["", *blanks] if other.estimates else []
     for feature in features_of(result):
         body += [(label, *before, cell, *blanks) for label, cell in feature.table_rows("ci" in parts[0]).items()]
     heads = [_part_head(model, part, style) for part in parts]
-    if alone:
+    if other.estimates:
         first = heads[0] if heads[0] == "B" else heads[0][0].lower() + heads[0][1:]
-        heads = [head for kind in kinds for head in (f"{kind} {first}", *heads[1:])]
+        heads = [head for title in other.titles for head in (f"{title} {first}", *heads[1:])]
     size = f"{'N' if style.apa else 'n'} = {_size(result)}{size_clause(result)}"
     title = f"{model.title}, {size}" if model.title.endswith(")") else f"{model.title} ({size})"
-    if style.caption is not None:
-        sentences.insert(0, f"{title}.")
+    sentences = [] if style.caption is None else [f"{title}."]
+    if other.note:
+        sentences.append(other.note)
     if hidden := hidden_terms(model, rows):
         fate = "shrunk to zero and " if style.terms is None else ""
         sentences.append(f"The model has {counted(hidden, 'more term')}, {fate}not shown.")
@@ -122,25 +124,20 @@ def _line(
     return tuple(line)
 
 
-def _unadjusted(model: ShownModel) -> tuple[Column | None, list[str]]:
-    """The column of each predictor's estimate alone, if there is one, and what the note says of it."""
+def _unadjusted(result: Result) -> OtherFit:
+    """Each predictor's estimate alone; or none, with the reason where a reader would expect them."""
+    quantities = quantities_of(result)
     try:
-        alone = unadjusted(model.result, quantities_of(model.result))
+        alone = unadjusted(result, quantities)
     except LinewiseError as error:
         alone = f"a predictor cannot be fitted alone ({error.message.rstrip('.')})"
     if isinstance(alone, str):
-        return None, [f"Unadjusted estimates are left out: {alone}."]
+        return _NO_OTHER_FIT._replace(note=f"Unadjusted estimates are left out: {alone}.")
     if not alone:
-        return None, []
-    beside = "alone" if model.result.fit.has_one_level else "with only the fixed effects"
+        return _NO_OTHER_FIT
+    beside = "alone" if result.fit.has_one_level else "with only the fixed effects"
     note = f"Unadjusted: that predictor {beside}, on the same rows. Adjusted: all predictors together."
-    return model.column_of(alone), [note]
-
-
-def _complete_case(model: ShownModel) -> tuple[Column | None, list[str]]:
-    """The column of the fit to the rows with no gap, if there is one, and what the note says of it."""
-    alone, note = complete_case_estimates(model.result)
-    return (model.column_of(alone), [note]) if alone else (None, [])
+    return OtherFit(("Unadjusted", "Adjusted"), alone, note)
 
 
 def _size(result: Result) -> str:

@@ -4,11 +4,19 @@ import numpy as np
 
 from linewise.core.document import Bullets, Document, Grid
 from linewise.core.numbers import fixed, percent
-from linewise.inference.resampling.stability import Stability
+from linewise.documents.amendment import Amendment, Section
+from linewise.inference.resampling.stability import Stability, stability
 from linewise.inference.result import Result
 from linewise.narrative.kinds.selection import search_sentences, stability_sentences
 
 MOST_LEFT_OUT = 25
+
+
+class SelectionReport(Amendment):
+    """The candidate terms follow the estimates."""
+
+    def sections(self) -> dict[str, Section]:
+        return {"estimates": Section("Selection", lambda: search_document(self.result, stability(self.result.fit)))}
 
 
 def search_document(result: Result, stability: Stability) -> Document:

@@ -1,6 +1,5 @@
 """A mixed model's groups: their own lines, and their effects in order."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +12,7 @@ from linewise.core.arrays import Floats
 from linewise.core.errors import LinewiseError
 from linewise.core.numbers import level_percent, number
 from linewise.core.words import counted, listed
-from linewise.describe.figures.group_lines import GroupLines, chosen_factor, group_lines, varying_quantities
+from linewise.describe.kinds.mixed import GroupLines, chosen_factor, group_lines, varying_quantities
 from linewise.design.plan import INTERCEPT
 from linewise.estimators.mixed.conditional import written_effects
 from linewise.inference.distributions import t_critical
@@ -148,15 +147,3 @@ def effects_sheet(subject: Subject, named: bool = True) -> Sheet:
         caption += f" The first {_MOST_PANELS} of {len(panels)} kinds of effect are shown."
     size = (PANEL[0], max(PANEL[1], 0.8 + 0.135 * max(len(panel.labels) for panel in panels)))
     return Sheet([Panel(panel, panel.alt, size) for panel in panels[:_MOST_PANELS]], caption)
-
-
-def group_sheets(subject: Subject) -> Iterator[tuple[str, Sheet]]:
-    """For a report: the groups' lines and their effects, where the groups differ at all.
-
-    A report is passed on, and its groups may be patients, so they stand by rank and not by name.
-    """
-    if subject.result.fit.dataset is None or not any(require_random(subject.result.fit).group_variances):
-        return
-    if varying_quantities(subject.slicer):
-        yield "groups", lines_sheet(subject)
-    yield "group_effects", effects_sheet(subject, named=False)

@@ -5,6 +5,7 @@ import math
 from linewise.core.document import Grid
 from linewise.core.numbers import UNDEFINED, level_percent
 from linewise.describe.effects.estimate import Estimate, estimates_of
+from linewise.documents.amendment import Amendment, Section
 from linewise.estimators.bent.regression import bend_column, the_bend
 from linewise.inference.bends import has_two_slopes, slope_rows
 from linewise.inference.result import Result
@@ -12,6 +13,13 @@ from linewise.narrative.kinds.bends import bend_place
 from linewise.narrative.phrases.labels import variable_label
 from linewise.narrative.phrases.names import Names
 from linewise.narrative.phrases.rounding import rounded
+
+
+class BendReport(Amendment):
+    """A table of the bend follows the estimates."""
+
+    def sections(self) -> dict[str, Section]:
+        return {"estimates": Section("The bend", lambda: [bend_grid(self.result)])}
 
 
 def bend_grid(result: Result) -> Grid:

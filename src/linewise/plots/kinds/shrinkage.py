@@ -11,7 +11,7 @@ from linewise.core.arrays import Floats
 from linewise.core.errors import OptionError
 from linewise.core.numbers import number
 from linewise.core.words import listed
-from linewise.describe.effects.shrinkage import CoefficientPath, coefficient_path, slopes_per_deviation
+from linewise.describe.kinds.shrinkage import CoefficientPath, coefficient_path, slopes_per_deviation
 from linewise.estimators.shrinkage.record import Tuning
 from linewise.narrative.phrases.labels import term_labels
 from linewise.plots.panels import Panel, Sheet

@@ -1,0 +1,1 @@
+"""The numbers behind the sentences and figures of one kind of model."""

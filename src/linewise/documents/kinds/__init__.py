@@ -1,0 +1,1 @@
+"""What each kind of model changes in the report, behind ``documents.amendment``."""

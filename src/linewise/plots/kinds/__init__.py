@@ -1,0 +1,1 @@
+"""The figures that only one kind of model has, behind ``plots.catalogue``."""
