@@ -13,8 +13,8 @@ import polars as pl
 import pytest
 
 from linewise.core.read_options import DATE_ORDERS, ReadOptions
-from linewise.data.cells.conventions import Habits
-from linewise.data.cells.judging import Census, judge
+from linewise.data.cells.conventions import Dialect
+from linewise.data.cells.judging import DistinctCells, judge
 from linewise.data.cells.problems import CellProblem
 from linewise.data.cells.readings import Dates, Numbers
 from linewise.data.chunk import Labels
@@ -100,9 +100,9 @@ def check_polars_and_the_parsers_agree(rng):
 def check_any_column_is_read_or_refused(rng):
     write = rng.choice([written_number, written_date])
     cells = Counter(damaged(rng, write(rng)[0]) for _ in range(rng.randint(1, 30)))
-    habits = Habits(frozenset(rng.sample(".,", rng.randint(0, 2))), rng.choice(",;"), rng.random() < 0.2)
+    dialect = Dialect(frozenset(rng.sample(".,", rng.randint(0, 2))), rng.choice(",;"), rng.random() < 0.2)
     with suppress(CellProblem):
-        reading = judge(Census("x", cells, rng.random() < 0.2, ReadOptions(), habits))
+        reading = judge(DistinctCells("x", cells, rng.random() < 0.2, ReadOptions(), dialect))
         assert len(reading.convert(Labels(np.arange(len(cells)), list(cells)))) == len(cells)
 
 

@@ -64,7 +64,7 @@ COMMAS = {
     "years alone": ("a,b\n2022,2022\n" + rows("{a},{b}"), "a", "b"),
     "financial years": ("town,a,b\n,2021/22,2021/22\n" + rows("{g},{a},{b}"), "a", "b"),
     "quarters": ("town,a,b\n,2022 Q1,2022 Q1\n" + rows("{g},{a},{b}"), "a", "b"),
-    "census days": ("town,a,b\n,2022-12-31,2022-12-31\n" + rows("{g},{a},{b}"), "a", "b"),
+    "column days": ("town,a,b\n,2022-12-31,2022-12-31\n" + rows("{g},{a},{b}"), "a", "b"),
     "units, then years": ("town,a,b\n,%,count\n,2022,2021\n" + rows("{g},{a},{b}"), "a", "b"),
     "numbered columns": ("town,a,b\n1,2,3\n" + rows("{g},{a},{b}"), "a", "b"),
     "bracketed numbers": ("town,a,b\n(1),(2),(3)\n" + rows("{g},{a},{b}"), "a", "b"),

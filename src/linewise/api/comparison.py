@@ -12,7 +12,7 @@ from linewise.api.public_call import public
 from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Document
 from linewise.core.tables import FrameT, records
-from linewise.data.inputs import InputFiles
+from linewise.data.input_files import InputFiles
 from linewise.documents.sections.publication.side_by_side import comparison_grid, models_grid
 from linewise.documents.sections.publication.style import TableStyle, table_style
 from linewise.documents.sections.results import comparison_document

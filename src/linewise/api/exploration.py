@@ -22,7 +22,8 @@ from linewise.core.names import find_columns
 from linewise.core.options import by_column, column_name, confidence_level
 from linewise.core.read_options import make_read_options
 from linewise.core.tables import Flavour, FrameT, plain, records
-from linewise.data.inputs import InputFiles, pinned
+from linewise.data.input_files import InputFiles
+from linewise.data.inputs import pinned
 from linewise.data.opening import open_source
 from linewise.data.source import Source
 from linewise.describe.summaries.columns import readable_columns

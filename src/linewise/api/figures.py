@@ -11,7 +11,7 @@ from linewise.api.keywords import FigureKeywords, Steps
 from linewise.core.advice import Dialect
 from linewise.core.document import Document
 from linewise.core.options import text
-from linewise.data.inputs import InputFiles
+from linewise.data.input_files import InputFiles
 from linewise.describe.figures.shown_rows import held_in_memory
 from linewise.documents.report import Report
 from linewise.documents.writers.formats import Builder

@@ -31,7 +31,7 @@ from linewise.core.errors import LinewiseError, OptionError
 from linewise.core.lazy import lazy
 from linewise.core.options import flag
 from linewise.core.tables import Flavour, FrameT, records
-from linewise.data.inputs import InputFiles
+from linewise.data.input_files import InputFiles
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.inference.result import Result
 

@@ -16,7 +16,8 @@ from linewise.core.names import folded
 from linewise.core.read_options import READ_OPTIONS
 from linewise.core.tables import Flavour, Frame, Table
 from linewise.core.words import listed
-from linewise.data.inputs import InputFiles, pinned
+from linewise.data.input_files import InputFiles
+from linewise.data.inputs import pinned
 from linewise.documents.sections.predictions import prediction_grid
 from linewise.documents.writers.export import export
 from linewise.formula.syntax import columns_in

@@ -13,7 +13,7 @@ from linewise.core.advice import Dialect
 from linewise.core.document import Document, Paragraph
 from linewise.core.options import choice
 from linewise.core.version import VERSION
-from linewise.data.inputs import InputFiles
+from linewise.data.input_files import InputFiles
 from linewise.documents.sections.printout import Figures
 from linewise.documents.writers.formats import Download, download, write
 from linewise.inference.result import Result

@@ -9,7 +9,7 @@ from linewise.api.model import Model, result_of
 from linewise.api.public_call import public
 from linewise.core.document import Grid
 from linewise.core.errors import OptionError
-from linewise.data.inputs import InputFiles
+from linewise.data.input_files import InputFiles
 from linewise.documents.sections.publication.side_by_side import models_grid
 from linewise.documents.sections.publication.style import table_style
 from linewise.documents.table_text import TableText, table_text

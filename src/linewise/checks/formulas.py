@@ -12,9 +12,9 @@ from linewise.checks.evidence import Detail, Remedy
 from linewise.checks.patterns.shapes import Shape, bendable_variables, has_middle
 from linewise.checks.patterns.tails import logged_residuals
 from linewise.checks.thresholds import HARMFUL_SHARE, HINT, LOG_RANGE, MANY_GROUPS
+from linewise.core.dates import date_text
 from linewise.core.numbers import exact
 from linewise.design.arithmetic import column_count
-from linewise.design.levels import date_text
 from linewise.formula.parser import parse_variable
 from linewise.formula.syntax import Call, Name, Node, Text, bare, columns_in, label
 from linewise.formula.terms import Formula, Term

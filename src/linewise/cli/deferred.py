@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from linewise.api.prediction import NewPredictions
     from linewise.api.short_document import ShortDocument
     from linewise.core.tables import plain, records
-    from linewise.data.inputs import InputFiles
+    from linewise.data.input_files import InputFiles
     from linewise.documents.sections.findings import overall
     from linewise.documents.sections.group_effects import group_effects_document
     from linewise.documents.sections.printout import notes

@@ -17,6 +17,12 @@ def hours(values: Array) -> Floats:
     return result
 
 
+def date_text(days: float) -> str:
+    """Days since 1970 as an ISO date, with the time where there is one."""
+    moment = np.datetime64(round(float(days) * 86_400_000), "ms")
+    return str(moment).removesuffix(".000").removesuffix("T00:00:00").replace("T", " ")
+
+
 def _in_fixed_units(values: Array) -> Array:
     varies = np.datetime_data(values.dtype)[0] in ("Y", "M", "generic")
     return values.astype(f"{values.dtype.kind}8[D]") if varies else values

@@ -4,12 +4,14 @@ import math
 import zlib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
 from linewise.core.advice import Change
+from linewise.core.dates import date_text
 from linewise.core.errors import DataError
-from linewise.core.numbers import exact, short
+from linewise.core.numbers import short
 from linewise.core.read_options import CellValues
 from linewise.core.words import counted, listed
 from linewise.data.cells.codes import Tails, far_codes, tails
@@ -25,14 +27,14 @@ _MULTIPLIERS = (row_hash(np.arange(1, _LANES + 1)) * 2.0**53).astype(np.uint64) 
 
 
 @dataclass
-class Seen:
+class Summaries:
     """What a pass has seen so far, by column."""
 
     tails: dict[str, Tails] = field(default_factory=dict)
     totals: dict[str, ColumnTotal] = field(default_factory=dict)
     checksums: dict[str, int] = field(default_factory=dict)
 
-    def add(self, later: "Seen") -> "Seen":
+    def add(self, later: "Summaries") -> "Summaries":
         """Take in the rows that follow."""
         for name, ends in later.tails.items():
             self.tails[name] = self.tails.get(name, Tails()).merged(ends)
@@ -43,13 +45,15 @@ class Seen:
         return self
 
 
-def look_at(audited: Collection[str], checksummed: Collection[str], chunk: Chunk, earlier: Seen | None = None) -> Seen:
+def summarise(
+    audited: Collection[str], checksummed: Collection[str], chunk: Chunk, earlier: Summaries | None = None
+) -> Summaries:
     """The tails, totals and checksums of some columns of a chunk, whose rows follow one another."""
     if not len(chunk):
-        return Seen()
+        return Summaries()
     first = int(chunk.rows[0])
     numbers = {name: column for name in audited if not isinstance(column := chunk.columns[name], Labels)}
-    return Seen(
+    return Summaries(
         {name: tails(column, first, earlier.tails.get(name) if earlier else None) for name, column in numbers.items()},
         {name: column_total(column, first) for name, column in numbers.items()},
         {name: checksum(chunk.columns[name], first) for name in checksummed},
@@ -81,7 +85,7 @@ def changed(columns: Collection[str], place: str, step: str = "Fit the model aga
     )
 
 
-def measured(readings: Mapping[str, Reading], labels: Collection[str]) -> list[str]:
+def audited_columns(readings: Mapping[str, Reading], labels: Collection[str]) -> list[str]:
     """The columns in which codes are sought: numbers and dates that are not meant as categories."""
     return [
         name
@@ -90,49 +94,44 @@ def measured(readings: Mapping[str, Reading], labels: Collection[str]) -> list[s
     ]
 
 
-def audit(seen: Seen, readings: Mapping[str, Reading], locate: Callable[[int], str], typed: bool) -> None:
+def audit(seen: Summaries, readings: Mapping[str, Reading], locate: Callable[[int], str], typed: bool) -> None:
     """Stop at a row of totals or at a code. A ``typed`` table is one that has no lines, such as a frame."""
-    numbers = {name: reading for name in seen.totals if isinstance(reading := readings[name], Numbers)}
+    numeric = {name: reading for name in seen.tails if isinstance(reading := readings[name], NumericReading)}
+    numbers = {name: reading for name, reading in numeric.items() if isinstance(reading, Numbers)}
     refuse_totals({name: seen.totals[name].with_range(seen.tails[name]) for name in numbers}, numbers, locate, typed)
-    _refuse_codes(seen.tails, readings, locate)
+    _refuse_codes(seen.tails, numeric, locate)
 
 
-def _codes_in(seen: Tails, reading: Reading) -> list[float]:
+def _codes_in(seen: Tails, reading: NumericReading) -> list[float]:
     """The codes of a column that the user has not declared real."""
-    assert isinstance(reading, NumericReading)
     return far_codes(seen, reading.values_among(reading.options.keep), isinstance(reading, Dates))
 
 
-def _refuse_codes(columns: Mapping[str, Tails], readings: Mapping[str, Reading], locate: Callable[[int], str]) -> None:
+def _refuse_codes(
+    columns: Mapping[str, Tails], readings: Mapping[str, NumericReading], locate: Callable[[int], str]
+) -> None:
     """Stop at values that are probably no measurements. Each way on covers all such columns, and no other."""
     found = {name: codes for name, seen in columns.items() if (codes := _codes_in(seen, readings[name]))}
     if not found:
         return
-    texts = {name: tuple(_typed(code, readings[name]) for code in codes) for name, codes in found.items()}
+    texts = {name: tuple(map(readings[name].text, codes)) for name, codes in found.items()}
     (name, codes), *others = found.items()
-    seen, show = columns[name], _day if isinstance(readings[name], Dates) else short
+    seen, reading = columns[name], readings[name]
     rest = [value for value in seen.counts if value not in codes]
+    low, high = (
+        date_text(math.floor(end)) if isinstance(reading, Dates) else short(end) for end in (rest[0], rest[-1])
+    )
     rows = [row for code, row in seen.first_rows.items() if code in codes]
     place = f", {'first' if len(codes) == 1 else 'as'} in {locate(min(rows))}" if rows else ""
     also = listed((f"{listed(texts[other])} in {other}" for other, _ in others), most=8)
-    options, cells = readings[name].options, listed(map(quoted, dict.fromkeys(sum(texts.values(), ()))))
+    cells = listed(map(quoted, dict.fromkeys(chain(*texts.values()))))
+    options = reading.options
     raise DataError(
         f"The column {name} holds {listed(texts[name])} in {counted(sum(seen.counts[c] for c in codes), 'row')}"
-        f"{place}, far outside its other values ({show(rest[0])} to {show(rest[-1])}). "
+        f"{place}, far outside its other values ({low} to {high}). "
         f"That looks like a code for a missing value{f', and so does {also}' if others else ''}.",
         [
             Change(f"treat {cells} as missing", {"missing": options.missing.joined(CellValues(texts)).keyword()}),
             Change(f"keep {cells}", {"keep": options.keep.joined(CellValues(texts)).keyword()}),
         ],
     )
-
-
-def _typed(code: float, reading: Reading) -> str:
-    """A code as ``missing`` and ``keep`` take it."""
-    if isinstance(reading, Dates):
-        return str(np.datetime64(round(code * 86_400_000), "ms")).removesuffix(".000").removesuffix("T00:00:00")
-    return exact(code).replace(".", reading.decimal) if isinstance(reading, Numbers) else exact(code)
-
-
-def _day(days: float) -> str:
-    return str(np.datetime64(math.floor(days), "D"))

@@ -75,7 +75,7 @@ def refuse_totals(
         )
     else:
         return
-    cells = {n: (exact(value).replace(".", readings[n].decimal),) for n, value in zip(names, values, strict=True)}
+    cells = {n: (readings[n].text(value),) for n, value in zip(names, values, strict=True)}
     options = readings[name].options
     leave_out = Change("leave that row out", {"missing": options.missing.joined(CellValues(cells)).keyword()})
     raise DataError(message, [leave_out, as_real(options, *cells[name], purpose="keep it as data")])

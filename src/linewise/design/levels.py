@@ -6,6 +6,7 @@ from functools import reduce
 import numpy as np
 
 from linewise.core.arrays import Array
+from linewise.core.dates import date_text
 from linewise.core.numbers import exact
 from linewise.data.chunk import BOOLEAN, NUMBER, TEXT, Column, ColumnInfo, Labels, joined
 from linewise.design.arithmetic import Evaluator
@@ -123,12 +124,6 @@ def ordered_levels(levels: Iterable[str], info: ColumnInfo) -> list[str]:
         places = {level: place for place, level in enumerate(info.levels)}
         return sorted(levels, key=lambda level: (places.get(level, len(places)), level))
     return sorted(levels, key=lambda level: (float(level), level)) if info.kind == "number" else sorted(levels)
-
-
-def date_text(days: float) -> str:
-    """Days since 1970 as an ISO date, with the time where there is one."""
-    moment = np.datetime64(round(float(days) * 86_400_000), "ms")
-    return str(moment).removesuffix(".000").removesuffix("T00:00:00").replace("T", " ")
 
 
 def _number_text(value: np.generic) -> str:

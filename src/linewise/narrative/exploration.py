@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import partial
 
 from linewise.core.advice import Notice
+from linewise.core.dates import date_text
 from linewise.core.numbers import short
 from linewise.core.words import counted
 from linewise.data.chunk import ColumnInfo
 from linewise.data.source import Source
 from linewise.describe.summaries.columns import MOST_CATEGORIES, ColumnSums
 from linewise.describe.summaries.exploration import MOST_CORRELATED, Explored, summarise_table
-from linewise.design.levels import date_text
 
 _STRENGTHS = ((1 - 1e-12, "perfect"), (0.9, "very strong"), (0.7, "strong"), (0.4, "moderate"), (0.1, "weak"))
 

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linewise.core.arrays import Array, Floats, Ints
+from linewise.core.dates import date_text
 from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
 from linewise.core.numbers import exact
 from linewise.data.chunk import NUMBER, Chunk, ColumnInfo, Labels
-from linewise.design.levels import as_labels, date_text
+from linewise.design.levels import as_labels
 from linewise.design.screen import Tally
 from linewise.passes.accounting import require_rows
 from linewise.passes.dataset import Dataset, either_or_merged, rows_located

@@ -13,6 +13,7 @@ from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 from matplotlib.figure import Figure
 
 from linewise.core.arrays import Floats
+from linewise.core.dates import date_text
 from linewise.core.errors import DataError, OptionError
 from linewise.core.names import find_columns
 from linewise.core.numbers import correlation, short
@@ -21,7 +22,6 @@ from linewise.core.tables import records
 from linewise.core.words import counted, listed
 from linewise.describe.figures.smoothing import lowess
 from linewise.describe.summaries.exploration import Explored
-from linewise.design.levels import date_text
 from linewise.plots.marks import jitter, points, trend
 from linewise.plots.panels import WIDE, Panel, Sheet, compose
 from linewise.plots.style import BLUE, FAINT, GREY, INK, ORANGE, name_axes

@@ -9,7 +9,7 @@ from typing import Any
 from linewise.core.output import whole_file
 from linewise.core.tables import plain
 from linewise.core.version import VERSION
-from linewise.data.inputs import InputFiles
+from linewise.data.input_files import InputFiles
 from linewise.estimators.saving import saved_kind
 from linewise.inference.prediction.domain import Domain
 from linewise.inference.result import Result, saved_inference

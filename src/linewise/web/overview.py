@@ -10,6 +10,7 @@ import numpy as np
 
 from linewise.core.advice import Notice
 from linewise.core.arrays import Floats, Ints
+from linewise.core.dates import date_text
 from linewise.core.errors import DataError, LinewiseError
 from linewise.core.numbers import exact
 from linewise.core.read_options import ReadOptions
@@ -21,7 +22,7 @@ from linewise.data.pieces.table_source import TableSource
 from linewise.data.source import Scan, Source
 from linewise.describe.summaries.columns import ColumnSums, readable_columns
 from linewise.describe.summaries.exploration import chosen_columns
-from linewise.design.levels import date_text, ordered_levels
+from linewise.design.levels import ordered_levels
 from linewise.design.screen import Screen
 from linewise.design.selection import all_of, read_condition
 from linewise.formula.syntax import columns_in

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from linewise.core.advice import Notice
 from linewise.core.read_options import DATE_ORDERS, ReadOptions
 from linewise.data.cells.dates import CENTURY_TURN, WrittenDate, written_date
-from linewise.data.cells.numerals import OTHER_MARK, Written, written_number
+from linewise.data.cells.numerals import OTHER_MARK, WrittenNumber, written_number
 from linewise.data.cells.problems import DATE_WAYS, DECIMAL_WAYS, TIME_WAYS, doubtful_mark, doubtful_order, quoted
 from linewise.data.cells.readings import Dates, Numbers, Times
 from linewise.data.cells.times import written_time
@@ -17,7 +17,7 @@ ENOUGH = 300
 
 
 @dataclass(frozen=True)
-class Habits:
+class Dialect:
     """What the table around a column shows.
 
     ``marks`` are the decimal marks seen in it. A ``typed`` table, such as a frame, could have stored numbers as such.
@@ -42,11 +42,11 @@ class Habits:
         return self.marks != {"."} and bool(self.marks or self.separator == ";")
 
 
-def number_reading(name: str, cells: Sequence[str], options: ReadOptions, habits: Habits) -> Numbers:
+def number_reading(name: str, cells: Sequence[str], options: ReadOptions, dialect: Dialect) -> Numbers:
     """The reading of a column whose distinct, stripped cells are mostly numbers."""
     votes: Counter[str] = Counter()
     units: Counter[str] = Counter()
-    doubtful: tuple[str, Written] | None = None
+    doubtful: tuple[str, WrittenNumber] | None = None
     for cell in cells:
         if (written := written_number(cell)) and (marks := written.marks):
             units[written.unit] += 1
@@ -63,13 +63,13 @@ def number_reading(name: str, cells: Sequence[str], options: ReadOptions, habits
     if unit:
         meaning = "in percent, so that 12% is 12" if unit == "%" else f"as numbers, without the {unit}"
         notices.append(Notice(f"The values of {name} were read {meaning}."))
-    decimal = options.decimal or (votes.most_common(1)[0][0] if votes else habits.decimal)
+    decimal = options.decimal or (votes.most_common(1)[0][0] if votes else dialect.decimal)
     if doubtful and not options.decimal:
         cell, written = doubtful
-        if not votes and len(habits.marks) != 1:
-            decimal = options.usual.get("decimal") or _likely_mark(cell, written, cells, habits)
+        if not votes and len(dialect.marks) != 1:
+            decimal = options.usual.get("decimal") or _likely_mark(cell, written, cells, dialect)
         grouped = OTHER_MARK[decimal] in written.digits
-        if habits.marks - {decimal} or (not votes and (grouped or decimal == "," or habits.separator == ";")):
+        if dialect.marks - {decimal} or (not votes and (grouped or decimal == "," or dialect.separator == ";")):
             text = f"In {name}, {quoted(cell)} was read as {written.value(decimal):.15g}, and the others alike."
             notices.append(Notice(text, (DECIMAL_WAYS[OTHER_MARK[decimal]],), assumption=not votes))
     return Numbers(
@@ -78,16 +78,16 @@ def number_reading(name: str, cells: Sequence[str], options: ReadOptions, habits
         decimal=decimal,
         unit=unit,
         trailing_minus=any(cell.endswith("-") and len(cell) > 3 for cell in cells),
-        guessed=not (votes or doubtful or habits.settles_marks(options)),
+        guessed=not (votes or doubtful or dialect.settles_marks(options)),
     )
 
 
-def _likely_mark(cell: str, written: Written, cells: Sequence[str], habits: Habits) -> str:
+def _likely_mark(cell: str, written: WrittenNumber, cells: Sequence[str], dialect: Dialect) -> str:
     """The decimal mark of a column in which every mark stands before exactly three digits. Raises where in doubt."""
     if "," in written.digits:
-        is_clear = not habits.marks and (habits.separator == "," or written.unit in ("$", "£"))
+        is_clear = not dialect.marks and (dialect.separator == "," or written.unit in ("$", "£"))
     else:
-        is_clear = not (habits.doubts_points or written.unit == "€" or _counts_past_a_thousand(cells))
+        is_clear = not (dialect.doubts_points or written.unit == "€" or _counts_past_a_thousand(cells))
     if not is_clear:
         raise doubtful_mark(cell)
     return "."

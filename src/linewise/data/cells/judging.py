@@ -11,7 +11,7 @@ from linewise.core.names import folded
 from linewise.core.read_options import ReadOptions
 from linewise.core.words import listed
 from linewise.data.cells.categories import word_reading
-from linewise.data.cells.conventions import Habits, date_reading, in_hours, number_reading, time_reading
+from linewise.data.cells.conventions import Dialect, date_reading, in_hours, number_reading, time_reading
 from linewise.data.cells.dates import are_year_spans, is_date
 from linewise.data.cells.identifiers import odd_levels
 from linewise.data.cells.missing import OBVIOUS, is_missing_value, read_as_missing
@@ -40,14 +40,14 @@ Counts = dict[str, int]
 
 
 @dataclass(frozen=True)
-class Census:
+class DistinctCells:
     """A column's distinct cells with their counts, in order of appearance; the first ones, if very many."""
 
     name: str
     counts: Mapping[str, int]
     as_labels: bool
     options: ReadOptions
-    habits: Habits
+    dialect: Dialect
 
 
 def add_counts(counts: Counts, more: Iterable[tuple[str, int]]) -> Counts:
@@ -75,38 +75,38 @@ def stored_reading(name: str, info: ColumnInfo, options: ReadOptions) -> Reading
     return replace(words, info=replace(info, levels=tuple(level for level in levels if level is not None)))
 
 
-def judge(census: Census) -> Reading:
+def judge(column: DistinctCells) -> Reading:
     """The reading of a column of text. Raises :class:`CellProblem` where there are two and nothing decides."""
-    name, options = census.name, census.options
-    if census.as_labels and folded(name) in options.known_levels:
-        return word_reading(name, census.counts, options)
+    name, options = column.name, column.options
+    if column.as_labels and folded(name) in options.known_levels:
+        return word_reading(name, column.counts, options)
     counts: Counter[str] = Counter()
-    for cell, count in census.counts.items():
+    for cell, count in column.counts.items():
         if not is_missing_value(text := cell.strip(), options):
             counts[text] += count
     if not counts:
-        return Numbers(options, decimal=options.decimal or census.habits.decimal, guessed=True)
-    if census.as_labels:
-        return _label_reading(census, list(counts))
+        return Numbers(options, decimal=options.decimal or column.dialect.decimal, guessed=True)
+    if column.as_labels:
+        return _label_reading(column, list(counts))
     if (
         not options.flags
         and (odd := odd_levels(counts))
         and _most(counts, [cell for cell in counts if cell.isdecimal()])
     ):
-        return _identifier_reading(census, odd)
+        return _identifier_reading(column, odd)
     judged = {cell: counts[cell] for cell in list(counts)[:: 1 + len(counts) // JUDGED_CELLS]}
-    reading = _value_reading(census, counts, judged)
+    reading = _value_reading(column, counts, judged)
     if reading is None:
-        return _figure_or_word_reading(census, len(counts), judged)
-    if census.habits.typed:
+        return _figure_or_word_reading(column, len(counts), judged)
+    if column.dialect.typed:
         notice = Notice(f"The column {name} holds text, which was read as {reading.info.kind}s.")
         reading = replace(reading, notices=(notice, *reading.notices))
-    return _with_marks(reading, census)
+    return _with_marks(reading, column)
 
 
-def _value_reading(census: Census, counts: Counter[str], judged: Mapping[str, int]) -> Reading | None:
+def _value_reading(column: DistinctCells, counts: Counter[str], judged: Mapping[str, int]) -> Reading | None:
     """The reading of a column that is mostly numbers, dates or times."""
-    name, options, cells = census.name, census.options, list(counts)
+    name, options, cells = column.name, column.options, list(counts)
     are_many = len(cells) > MOST_FIGURE_LEVELS
     seldom_repeat = 2 * len(cells) > counts.total()
     measured = are_many and (seldom_repeat or bool(options.flags))
@@ -117,7 +117,7 @@ def _value_reading(census: Census, counts: Counter[str], judged: Mapping[str, in
     flagged = [cell for cell in judged if may_be_flagged and without_flag(cell, attached=measured)]
     if (numbers or flagged) and _most(judged, [*numbers, *flagged, *filter(is_censored, judged)]):
         figures = [without_flag(cell) or cell for cell in cells] if flagged else cells
-        reading = replace(number_reading(name, figures, options, census.habits), measured=measured)
+        reading = replace(number_reading(name, figures, options, column.dialect), measured=measured)
         if flagged and options.flags:
             notice = Notice(f"In {name}, figures such as {quoted(flagged[0])} were read without their flags.")
             return replace(reading, notices=(*reading.notices, notice))
@@ -135,13 +135,13 @@ def _value_reading(census: Census, counts: Counter[str], judged: Mapping[str, in
     return None
 
 
-def _identifier_reading(census: Census, odd: list[str]) -> Words:
-    reading = word_reading(census.name, census.counts, census.options)
+def _identifier_reading(column: DistinctCells, odd: list[str]) -> Words:
+    reading = word_reading(column.name, column.counts, column.options)
     text = (
-        f"The column {census.name} was read as categories: it has {listed(map(quoted, odd), most=3)} among its "
+        f"The column {column.name} was read as categories: it has {listed(map(quoted, odd), most=3)} among its "
         "numbers, and all recur as levels do."
     )
-    ways = (as_missing(census.options, *odd),) if len(odd) <= 3 else ()
+    ways = (as_missing(column.options, *odd),) if len(odd) <= 3 else ()
     return replace(reading, notices=(*reading.notices, Notice(text, ways, assumption=True)))
 
 
@@ -149,21 +149,21 @@ def _is_dilution(cell: str) -> bool:
     return cell.startswith("1:") and cell[2:].isdecimal() and cell[2] != "0"
 
 
-def _figure_or_word_reading(census: Census, distinct: int, judged: Mapping[str, int]) -> Words:
+def _figure_or_word_reading(column: DistinctCells, distinct: int, judged: Mapping[str, int]) -> Words:
     """Words, unless they are too many figures to be categories."""
     figures = [cell for cell in judged if _FIGURE.fullmatch(cell) or without_flag(cell)]
     example = next((cell for cell in figures if not is_number(cell)), "")
-    ways = (DROP_FLAGS,) if _differ_in_flags_alone(figures) and not census.options.flags else ()
+    ways = (DROP_FLAGS,) if _differ_in_flags_alone(figures) and not column.options.flags else ()
     if len(figures) > max(MOST_FIGURE_LEVELS, len(judged) / 2):
         reason = (
             f"one of {distinct:,} different figures that are neither numbers nor dates. "
             "Write them as plain numbers, with any unit in the column's name and no flags."
         )
         raise CellProblem(example, reason, ways, mixed=True)
-    reading = word_reading(census.name, census.counts, census.options)
+    reading = word_reading(column.name, column.counts, column.options)
     if len(figures) <= max(2, len(judged) / 2):
         return reading
-    text = f"The column {census.name} holds figures such as {example}, which were read as categories."
+    text = f"The column {column.name} holds figures such as {example}, which were read as categories."
     notice = Notice(f"{text} For a slope, write plain numbers.", ways, assumption=True)
     return replace(reading, notices=(*reading.notices, notice))
 
@@ -174,13 +174,13 @@ def _differ_in_flags_alone(cells: list[str]) -> bool:
     return len(ends) == 1 or all(_FLAG.fullmatch(end) for end in ends)
 
 
-def _with_marks(reading: Reading, census: Census) -> Reading:
+def _with_marks(reading: Reading, column: DistinctCells) -> Reading:
     """Name the marks that were taken for missing, since a dash may also mean zero."""
-    cells = dict.fromkeys(cell.strip() for cell in census.counts if len(cell) < 12)
+    cells = dict.fromkeys(cell.strip() for cell in column.counts if len(cell) < 12)
     marks = [c for c in cells if is_missing_value(c, _NO_OPTIONS) and c.casefold() not in OBVIOUS]
     if not marks:
         return reading
-    return replace(reading, notices=(*reading.notices, read_as_missing(census.name, marks)))
+    return replace(reading, notices=(*reading.notices, read_as_missing(column.name, marks)))
 
 
 def _most(counts: Mapping[str, int], some: list[str]) -> bool:
@@ -188,14 +188,14 @@ def _most(counts: Mapping[str, int], some: list[str]) -> bool:
     return 2 * len(some) > len(counts) or 2 * sum(counts[cell] for cell in some) > sum(counts.values())
 
 
-def _label_reading(census: Census, cells: list[str]) -> Reading:
+def _label_reading(column: DistinctCells, cells: list[str]) -> Reading:
     """Categories that are all numbers or all dates keep their values, by which they are sorted."""
     reading: Numbers | Dates | None = None
     with suppress(CellProblem):
         if all(map(is_number, cells)) and not any(map(_IDENTIFIER.fullmatch, cells)):
-            reading = number_reading(census.name, cells, census.options, census.habits)
+            reading = number_reading(column.name, cells, column.options, column.dialect)
         elif all(map(is_date, cells)) and not are_year_spans(cells):
-            reading = date_reading(census.name, cells, census.options)
+            reading = date_reading(column.name, cells, column.options)
     if reading and None not in map(reading.value, cells):
         return reading
-    return word_reading(census.name, census.counts, census.options)
+    return word_reading(column.name, column.counts, column.options)

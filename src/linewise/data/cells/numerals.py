@@ -40,7 +40,7 @@ _DIGITS = {decimal: re.compile(digits_pattern(decimal)) for decimal in OTHER_MAR
 _TO_PLAIN = {mark: str.maketrans(mark, ".", other + " '") for mark, other in OTHER_MARK.items()}
 
 
-class Written(NamedTuple):
+class WrittenNumber(NamedTuple):
     """A number's parts, before its decimal mark is known."""
 
     sign: str
@@ -64,7 +64,7 @@ class Written(NamedTuple):
         return "".join(mark for mark in OTHER_MARK if self.digits == "inf" or _DIGITS[mark].fullmatch(self.digits))
 
 
-def written_number(cell: str) -> Written | None:
+def written_number(cell: str) -> WrittenNumber | None:
     """Split a stripped cell that has the outline of a number.
 
     >>> written_number("($1,200.50)").value("."), written_number("1.200,5 €").value(",")
@@ -73,12 +73,12 @@ def written_number(cell: str) -> Written | None:
     text = cell if cell.isascii() else cell.translate(_SAME)
     if len(text) > LONGEST or not (match := _WRITTEN.fullmatch(text)):
         infinite = _INFINITE.fullmatch(text)
-        return Written(infinite[1], "inf", "0", "") if infinite else None
+        return WrittenNumber(infinite[1], "inf", "0", "") if infinite else None
     lead, before, inner, digits, power, early, after, trail = match.groups("")
     sign = _SIGNS.get(lead + inner + early + trail)
     if sign is None or (before and after):
         return None
-    return Written(sign, digits, power or "0", before or after, trail == "-" and digits.isdecimal())
+    return WrittenNumber(sign, digits, power or "0", before or after, trail == "-" and digits.isdecimal())
 
 
 def is_number(cell: str) -> bool:

@@ -11,12 +11,13 @@ import numpy as np
 
 from linewise.core.advice import Notice
 from linewise.core.arrays import Array, Floats
+from linewise.core.dates import date_text
 from linewise.core.lazy import lazy
 from linewise.core.numbers import exact
 from linewise.core.read_options import DATE_ORDERS, ReadOptions
 from linewise.data.cells.dates import written_date
 from linewise.data.cells.missing import is_missing_value
-from linewise.data.cells.numerals import OTHER_MARK, Written, is_censored, without_flag, written_number
+from linewise.data.cells.numerals import OTHER_MARK, WrittenNumber, is_censored, without_flag, written_number
 from linewise.data.cells.problems import (
     DATE_WAYS,
     DECIMAL_WAYS,
@@ -73,6 +74,10 @@ class NumericReading(Reading):
         """The values that the cells of an option name, however the column spells them: -999 is also -999.0."""
         return numbers_among(cells)
 
+    def text(self, value: float) -> str:
+        """A value as ``missing`` and ``keep`` take it."""
+        return exact(value)
+
     def _parsed(self, cells: Labels) -> Floats:
         """Each distinct cell is parsed once. Dates come again in chunk after chunk, so the first are remembered."""
         known = self._known
@@ -122,6 +127,10 @@ class Numbers(NumericReading):
     def values_among(self, cells: Iterable[str]) -> list[float]:
         """The numbers among the cells of an option."""
         return numbers_among(cells, self.decimal)
+
+    def text(self, value: float) -> str:
+        """A number with the column's decimal mark."""
+        return exact(value).replace(".", self.decimal)
 
     def value(self, cell: str) -> float | None:
         """A currency sign may be left off; a percent sign may not, since 0.12 beside 15% could be either."""
@@ -180,6 +189,10 @@ class Dates(NumericReading):
         """The days of those cells of an option that are dates, with the year first."""
         days = (date.value("ymd") for cell in cells if (date := written_date(cell)) and date.order == "ymd")
         return [day for day in days if day is not None]
+
+    def text(self, value: float) -> str:
+        """An ISO date, as one word for the command line."""
+        return date_text(value).replace(" ", "T")
 
     def value(self, cell: str) -> float | None:
         """Days since 1970."""
@@ -265,7 +278,7 @@ class Words(Reading):
         return Labels(codes, listed)
 
 
-def _has_doubtful_comma(written: Written) -> bool:
+def _has_doubtful_comma(written: WrittenNumber) -> bool:
     return "," in written.digits and len(written.marks) == 2
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from linewise.core.lazy import lazy
 from linewise.core.read_options import ReadOptions
-from linewise.data.cells.conventions import Habits
-from linewise.data.cells.judging import TIMESTAMP, Census, Counts, add_counts, are_full, judge, stored_reading
+from linewise.data.cells.conventions import Dialect
+from linewise.data.cells.judging import TIMESTAMP, Counts, DistinctCells, add_counts, are_full, judge, stored_reading
 from linewise.data.cells.problems import CellProblem
 from linewise.data.cells.readings import Dates, Reading
 from linewise.data.chunk import TEXT, Column, Labels, joined
@@ -90,7 +90,7 @@ class FrameColumn:
             if are_full(add_counts(counts, more)):
                 break
         try:
-            self.reading = judge(Census(self.name, counts, self._as_labels, options, Habits(typed=True)))
+            self.reading = judge(DistinctCells(self.name, counts, self._as_labels, options, Dialect(typed=True)))
             cells_in_order = (
                 counted[at] if at < len(counted) else self._text(start) for at, start in enumerate(starts)
             )

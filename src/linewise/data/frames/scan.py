@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from linewise.core.advice import Notice
-from linewise.data.audit import Seen, audit, changed, look_at, measured
+from linewise.data.audit import Summaries, audit, audited_columns, changed, summarise
 from linewise.data.cells.codes import has_gap, ordered_values, safe_range
 from linewise.data.cells.readings import settled_by
 from linewise.data.chunk import Chunk, as_written
@@ -108,7 +108,7 @@ class FrameGuard:
 
     def admit(self, columns: Mapping[str, FrameColumn], labels: Collection[str]) -> None:
         """Audit columns that have not been read before."""
-        audited = [columns[name] for name in measured({name: c.reading for name, c in columns.items()}, labels)]
+        audited = [columns[name] for name in audited_columns({name: c.reading for name, c in columns.items()}, labels)]
         large = [column for column in columns.values() if column.kept is None]
         self._look([column for column in audited if self._needs_search(column)], large if self._sealed else ())
         self._waiting += [] if self._sealed else large
@@ -162,8 +162,8 @@ class FrameGuard:
         columns = {column.name: column for column in (*audited, *checksummed)}
         if not columns:
             return
-        look = partial(look_at, [column.name for column in audited], [column.name for column in checksummed])
-        seen = FrameScan(columns, self._length).reduce(look, Seen.add)
+        look = partial(summarise, [column.name for column in audited], [column.name for column in checksummed])
+        seen = FrameScan(columns, self._length).reduce(look, Summaries.add)
         for name, bits in seen.checksums.items():
             if self._checksums.setdefault(columns[name], bits) != bits:
                 raise changed([name], "the data")

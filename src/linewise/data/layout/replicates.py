@@ -85,7 +85,7 @@ class _Stacked(RawTable):
         self._places = [table.columns.index(name) for name in found.columns]
         self.name, self.columns, self.streamed = table.name, [*table.columns, found.heading], table.streamed
         self.index_columns = [*table.index_columns, *found.columns]
-        self.file, self.habits, self.line_word = table.file, table.habits, table.line_word
+        self.file, self.dialect, self.line_word = table.file, table.dialect, table.line_word
         self.sheets, self.sheet = table.sheets, table.sheet
 
     @property
@@ -127,7 +127,7 @@ class _Stacked(RawTable):
         """A sheet's numbers join a column of text as that writes them."""
         cast = cells.cast(self.dtype(len(self._table.columns)))
         is_rewritten = cells.dtype.is_float() and cast.dtype == pl.String
-        return cast.str.replace(".", self.habits.decimal or ".", literal=True) if is_rewritten else cast
+        return cast.str.replace(".", self.dialect.decimal or ".", literal=True) if is_rewritten else cast
 
 
 def _under_one_heading(names: Sequence[str], levels: Sequence[Sequence[str]], first: int) -> tuple[str, list[int]]:

@@ -25,7 +25,7 @@ from linewise.data.layout.several_tables import (
 )
 from linewise.data.layout.subtotals import FIRST_COLUMNS, is_total, refuse_subtotals, totals_are_declared, totals_notice
 from linewise.data.pieces.raw_table import HeldTable, Piece
-from linewise.data.readers.values import cell_text, value_habits, value_table
+from linewise.data.readers.values import cell_text, value_dialect, value_table
 
 WORD = "sheet row"
 
@@ -121,7 +121,7 @@ def _without_totals(name: str, names: list[str], rows: list[SheetRow], options: 
     def columns(rows: list[SheetRow]) -> list[tuple[Any, ...]]:
         return list(zip(*(values for _, values in rows), strict=True)) or [()] * len(names)
 
-    footer = Footer(name, WORD, len(names), options.decimal or value_habits(columns(rows[:200])).decimal, options)
+    footer = Footer(name, WORD, len(names), options.decimal or value_dialect(columns(rows[:200])).decimal, options)
     start = len(rows) - last_rows(cells.count(None) >= len(cells) - 1 for _, cells in reversed(rows))
 
     def above(end: int, places: list[int]) -> Iterator[Piece]:

@@ -38,7 +38,7 @@ def converted(series: pl.Series, reading: Reading) -> Column:
     return reading.convert(polars_column(series))
 
 
-def plain_numbers(series: pl.Series, decimal: str) -> pl.Series:
+def cast_numbers(series: pl.Series, decimal: str) -> pl.Series:
     """The cells that are numbers with no mark but this decimal one; null for the others."""
     if decimal == ",":
         series = series.str.replace_many([",", "."], [".", ","])
@@ -48,7 +48,7 @@ def plain_numbers(series: pl.Series, decimal: str) -> pl.Series:
 def _usual_numbers(series: pl.Series, reading: Numbers) -> pl.Series:
     decimal, unit = reading.decimal, reading.unit
     # A bare number among percentages is a fault.
-    values = plain_numbers(series.clear(len(series)) if unit == "%" else series, decimal)
+    values = cast_numbers(series.clear(len(series)) if unit == "%" else series, decimal)
     if values.null_count() - series.null_count() < FEW or reading.guessed:
         return values
     # Marks for a missing value may be many, but few are distinct.

@@ -15,7 +15,7 @@ from linewise.core.advice import Notice
 from linewise.core.errors import LinewiseError
 from linewise.core.read_options import ReadOptions
 from linewise.data import progress
-from linewise.data.audit import Seen
+from linewise.data.audit import Summaries
 from linewise.data.cells.judging import Counts, add_counts
 from linewise.data.chunk import Chunk
 from linewise.data.pieces.raw_table import RawTable
@@ -170,8 +170,10 @@ def _work(shipped: _Shipped, table: RawTable, start: int, several: bool) -> Any:
         return shipped.work(Stack([copy(table)], start, several))
 
 
-def _reduced(current: Pass, function: Callable[[Chunk], T], merge: Callable[[T, T], T], stack: Stack) -> tuple[T, Seen]:
-    seen = Seen()
+def _reduced(
+    current: Pass, function: Callable[[Chunk], T], merge: Callable[[T, T], T], stack: Stack
+) -> tuple[T, Summaries]:
+    seen = Summaries()
     return reduce(merge, map(function, current.chunks(stack, seen))), seen
 
 
@@ -179,5 +181,5 @@ def _merged(merge: Callable[[T, T], T], *results: T) -> T:
     return reduce(merge, results)
 
 
-def _merged_pairs(merge: Callable[[T, T], T], a: tuple[T, Seen], b: tuple[T, Seen]) -> tuple[T, Seen]:
-    return merge(a[0], b[0]), Seen().add(a[1]).add(b[1])
+def _merged_pairs(merge: Callable[[T, T], T], a: tuple[T, Summaries], b: tuple[T, Summaries]) -> tuple[T, Summaries]:
+    return merge(a[0], b[0]), Summaries().add(a[1]).add(b[1])

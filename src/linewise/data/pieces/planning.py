@@ -8,13 +8,13 @@ import polars as pl
 from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
 from linewise.data.cells.dates import written_date
-from linewise.data.cells.judging import Census, Counts, judge, stored_reading
+from linewise.data.cells.judging import Counts, DistinctCells, judge, stored_reading
 from linewise.data.cells.missing import OBVIOUS
 from linewise.data.cells.problems import CellProblem
 from linewise.data.cells.readings import Dates, Numbers, NumericReading, Reading, Words
 from linewise.data.chunk import ColumnInfo
 from linewise.data.frames.from_polars import polars_info
-from linewise.data.pieces.converting import is_text, plain_numbers
+from linewise.data.pieces.converting import cast_numbers, is_text
 from linewise.data.pieces.raw_table import RawTable
 from linewise.data.pieces.stack import Stack, add_cells
 
@@ -30,7 +30,7 @@ def plan(stack: Stack, names: Sequence[str], labels: Collection[str], options: R
     if rest := [name for name in texts if name not in readings]:
         for name, counts in zip(rest, stack.counts(rest), strict=True):
             try:
-                readings[name] = judge(Census(name, counts, name in labels, own[name], stack.habits))
+                readings[name] = judge(DistinctCells(name, counts, name in labels, own[name], stack.dialect))
             except CellProblem as problem:
                 raise problem.error(name, stack.locate(stack.find(name, problem.cell))) from None
     return {name: _agreed(stack, name, readings.get(name), holders[name], name in labels, own[name]) for name in names}
@@ -41,11 +41,11 @@ def _from_first_rows(stack: Stack, own: Mapping[str, ReadOptions]) -> dict[str, 
     readings: dict[str, Reading] = {}
     for name, cells in stack.heads(list(own)).items():
         options = own[name]
-        decimal = options.decimal or stack.habits.decimal
+        decimal = options.decimal or stack.dialect.decimal
         if not is_text(cells.dtype):
             continue
-        if not stack.habits.typed and _is_plain(cells.cast(pl.String), decimal, options, stack):
-            readings[name] = Numbers(options, decimal=decimal, guessed=not stack.habits.settles_marks(options))
+        if not stack.dialect.typed and _is_plain(cells.cast(pl.String), decimal, options, stack):
+            readings[name] = Numbers(options, decimal=decimal, guessed=not stack.dialect.settles_marks(options))
         elif stack.streamed and (reading := _settled(name, add_cells({}, cells), stack, options)):
             readings[name] = reading
     return readings
@@ -53,12 +53,12 @@ def _from_first_rows(stack: Stack, own: Mapping[str, ReadOptions]) -> dict[str, 
 
 def _is_plain(cells: pl.Series, decimal: str, options: ReadOptions, stack: Stack) -> bool:
     """Whether the cells are numbers that need no thought, as nearly all are."""
-    values = plain_numbers(cells, decimal)
+    values = cast_numbers(cells, decimal)
     if values.null_count() == len(cells):
         return False
-    if options.decimal is None and stack.habits.marks != {decimal}:
+    if options.decimal is None and stack.dialect.marks != {decimal}:
         # Any mark may stand for thousands, and in a streamed table the first one may be yet to come.
-        may_come = stack.streamed and stack.habits.doubts_points and len(stack.habits.marks) != 1
+        may_come = stack.streamed and stack.dialect.doubts_points and len(stack.dialect.marks) != 1
         if may_come or cells.str.contains(decimal, literal=True).any():
             return False
     if values.null_count() == cells.null_count():
@@ -68,14 +68,14 @@ def _is_plain(cells: pl.Series, decimal: str, options: ReadOptions, stack: Stack
 
 def _settled(name: str, counts: Counts, stack: Stack, options: ReadOptions) -> Reading | None:
     try:
-        reading = judge(Census(name, counts, False, options, stack.habits))
+        reading = judge(DistinctCells(name, counts, False, options, stack.dialect))
     except CellProblem:
         return None
     assumed = any(notice.ways for notice in reading.notices)
     if isinstance(reading, Dates) and reading.order is None:
         assumed |= any((date := written_date(cell.strip())) and date.order is None for cell in counts)
     if isinstance(reading, Numbers) and reading.guessed:
-        assumed |= stack.habits.doubts_points
+        assumed |= stack.dialect.doubts_points
     seen = isinstance(reading, NumericReading) and any(reading.value(c.strip()) is not None for c in counts)
     return reading if seen and not assumed else None
 

@@ -12,7 +12,7 @@ import polars as pl
 from linewise.core.advice import Notice
 from linewise.core.arrays import Ints
 from linewise.core.errors import DataError
-from linewise.data.cells.conventions import Habits
+from linewise.data.cells.conventions import Dialect
 from linewise.data.data_file import DataFile
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class RawTable(ABC):
     # About how many rows a streamed table has, where its file tells.
     rough_length: float = math.inf
     file: DataFile | None = None
-    habits: Habits = Habits()
+    dialect: Dialect = Dialect()
     # What was set aside. Notes below a streamed table are known after its first pass.
     notices: tuple[Notice, ...] = ()
     codebooks: Mapping[int, "Codebook"] = {}

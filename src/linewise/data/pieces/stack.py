@@ -11,7 +11,7 @@ from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
 from linewise.core.names import find_columns, folded
 from linewise.data import progress
-from linewise.data.cells.conventions import Habits
+from linewise.data.cells.conventions import Dialect
 from linewise.data.cells.judging import MOST_DISTINCT, TIMESTAMP, Counts, add_counts, are_full
 from linewise.data.pieces.raw_table import Piece, RawTable
 
@@ -26,8 +26,8 @@ class Stack:
         self.start = start
         self.several = several
         self.streamed = any(table.streamed for table in tables)
-        marks = frozenset(mark for table in tables for mark in table.habits.marks)
-        self.habits: Habits = replace(tables[0].habits, marks=marks, typed=tables[0].line_word is None)
+        marks = frozenset(mark for table in tables for mark in table.dialect.marks)
+        self.dialect: Dialect = replace(tables[0].dialect, marks=marks, typed=tables[0].line_word is None)
         self._counts: dict[str, Counts] = {}
         # The pieces seen so far: their rows, table, that table's first row, and their lines if in one run.
         self._seen: dict[range, tuple[int, int, range | None]] = {}

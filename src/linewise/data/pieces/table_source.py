@@ -10,7 +10,7 @@ import polars as pl
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
-from linewise.data.audit import Seen, audit, changed, look_at, measured
+from linewise.data.audit import Summaries, audit, audited_columns, changed, summarise
 from linewise.data.cells.problems import CellProblem
 from linewise.data.cells.readings import Dates, Numbers, Reading, settled_by
 from linewise.data.chunk import Chunk, Column, Labels, as_written
@@ -38,7 +38,7 @@ class Pass:
     audited: Collection[str]
     checksummed: Collection[str]
 
-    def chunks(self, stack: Stack, seen: Seen) -> Iterator[Chunk]:
+    def chunks(self, stack: Stack, seen: Summaries) -> Iterator[Chunk]:
         """At least one chunk. What the audit needs of them is added to ``seen``."""
         decimals = {
             name: reading.decimal
@@ -52,7 +52,7 @@ class Pass:
             columns = {name: self._column(name, series, row, stack) for name, series in cells.items()}
             columns |= {as_written(name): converted(unzoned(cells[name]), reading) for name, reading in zoned.items()}
             chunk, empty = Chunk(range(row, row + len(piece)), columns), False
-            seen.add(look_at(self.audited, self.checksummed, chunk, seen))
+            seen.add(summarise(self.audited, self.checksummed, chunk, seen))
             step = self.chunk_rows or len(chunk)
             yield from (chunk.take(slice(start, start + step)) for start in range(0, len(chunk), step))
         if empty:
@@ -101,7 +101,12 @@ class TableSource(Source):
         readings = plan(self.stack, list(dict.fromkeys(names)), labels, self.options)
         checksummed = [] if self.stack.tables[0].file else list(readings)
         return Pass(
-            readings, set(labels), list(written), self.options.chunk_rows, measured(readings, labels), checksummed
+            readings,
+            set(labels),
+            list(written),
+            self.options.chunk_rows,
+            audited_columns(readings, labels),
+            checksummed,
         )
 
     def locate(self, row: int) -> str:
@@ -118,14 +123,14 @@ class TableSource(Source):
             if table.streamed and table.file is not None and not table.file.is_unchanged():
                 raise DataError(f"{table.file.name} has changed or gone since it was first read. Fit the model again.")
 
-    def conclude(self, finished: Pass, seen: Seen) -> None:
+    def conclude(self, finished: Pass, seen: Summaries) -> None:
         """Judge what a whole pass has seen."""
         self.require_unchanged()
         for name in finished.checksummed:
             bits = seen.checksums.get(name, 0)
             if self._checksums.setdefault((name, name in finished.labels), bits) != bits:
                 raise changed([name], self.name, "Give it a fixed order or collect it first, then fit the model again.")
-        audit(seen, finished.readings, self.locate, self.stack.habits.typed)
+        audit(seen, finished.readings, self.locate, self.stack.dialect.typed)
 
 
 class TableScan(Scan):
@@ -152,7 +157,7 @@ class TableScan(Scan):
         return (*self._source.stack.notices, *(notice for reading in readings for notice in reading.notices))
 
     def _chunks(self) -> Iterator[Chunk]:
-        seen, current = Seen(), self._pass
+        seen, current = Summaries(), self._pass
         try:
             yield from current.chunks(self._source.stack, seen)
         except DataError:
@@ -173,7 +178,7 @@ class TableScan(Scan):
             yield chunk
         self._kept = kept if fits else []
 
-    def _finish(self, finished: Pass, seen: Seen) -> None:
+    def _finish(self, finished: Pass, seen: Summaries) -> None:
         self._source.conclude(finished, seen)
         self._pass = replace(finished, audited=())
 

@@ -9,7 +9,7 @@ import polars as pl
 from linewise.core.arrays import Ints
 from linewise.core.numbers import exact
 from linewise.core.read_options import ReadOptions
-from linewise.data.cells.conventions import Habits
+from linewise.data.cells.conventions import Dialect
 from linewise.data.cells.numerals import shown_marks
 from linewise.data.frames.stored import as_duration
 from linewise.data.pieces.raw_table import HeldTable
@@ -48,9 +48,9 @@ def _clock_text(duration: datetime.timedelta) -> str:
     return f"{sign}{hours}:{str(rest).removeprefix('0:')}"
 
 
-def value_habits(columns: Sequence[Sequence[Any]]) -> Habits:
+def value_dialect(columns: Sequence[Sequence[Any]]) -> Dialect:
     """What the numbers stored as text show. Real numbers show nothing, since they have no spelling."""
-    return Habits(marks=shown_marks([v for v in column[:200] if isinstance(v, str)] for column in columns))
+    return Dialect(marks=shown_marks([v for v in column[:200] if isinstance(v, str)] for column in columns))
 
 
 def value_table(
@@ -61,10 +61,10 @@ def value_table(
     lines: Ints | None = None,
 ) -> HeldTable:
     """A table of such columns. Those that are all numbers or all dates stay so, and the others are read as text is."""
-    habits = value_habits(columns)
-    decimal = options.decimal or habits.decimal
+    dialect = value_dialect(columns)
+    decimal = options.decimal or dialect.decimal
     table = HeldTable(name, names, [_series(column, decimal) for column in columns], lines)
-    table.habits = habits
+    table.dialect = dialect
     return table
 
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
+from linewise.core.dates import date_text
 from linewise.core.document import Bullets, Element, Grid, Paragraph
 from linewise.core.numbers import like_years, number, percent, short
 from linewise.core.words import counted, listed
 from linewise.describe.summaries.fitted_sample import event_count, fitted_baseline
-from linewise.design.levels import date_text
 from linewise.documents.sections.publication.baseline import baseline_grid
 from linewise.documents.sections.publication.style import TableStyle
 from linewise.inference.result import Result

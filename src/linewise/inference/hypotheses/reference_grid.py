@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 
 from linewise.core.arrays import Floats, Mask
+from linewise.core.dates import date_text
 from linewise.core.errors import OptionError
 from linewise.core.names import folded
 from linewise.core.numbers import exact
 from linewise.core.options import by_column, several
 from linewise.core.words import listed
 from linewise.design.arithmetic import Evaluator, column_count
-from linewise.design.levels import date_text, factor_info, factor_inner
+from linewise.design.levels import factor_info, factor_inner
 from linewise.design.matching import matching_level
 from linewise.formula.syntax import Name, Node, bare, columns_in, label
 from linewise.inference.hypotheses.design_rows import design_rows

@@ -2,9 +2,9 @@
 
 from linewise.checks.evidence import Detail
 from linewise.checks.thresholds import NOTABLE_BIAS
+from linewise.core.dates import date_text
 from linewise.core.numbers import number, p_clause, percent, short
 from linewise.core.words import counted, listed
-from linewise.design.levels import date_text
 from linewise.narrative.findings.phrases import Phrases, Told, sentences
 
 

@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from linewise.core.dates import date_text
 from linewise.core.names import folded
 from linewise.core.numbers import short
 from linewise.core.words import counted, listed
 from linewise.data.chunk import ColumnInfo
 from linewise.describe.effects.covariates import Quantity
 from linewise.describe.effects.increments import PERIODS
-from linewise.design.levels import date_text, factor_inner
+from linewise.design.levels import factor_inner
 from linewise.estimators.fit import Fit
 from linewise.formula.syntax import Call, Chain, Name, Node, bare, is_condition, label
 from linewise.formula.tokens import lag_of

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from linewise.api.prediction import NewPredictions, new_row_columns
+from linewise.core.dates import date_text
 from linewise.core.document import Bullets, Callout, Grid, Paragraph
 from linewise.core.errors import LinewiseError
 from linewise.core.numbers import short
 from linewise.core.tables import records
 from linewise.core.words import counted, listed
 from linewise.data.readers.paths import located
-from linewise.design.levels import date_text, factor_inner
+from linewise.design.levels import factor_inner
 from linewise.estimators.fit import Fit
 from linewise.formula.syntax import label
 from linewise.inference.prediction.domain import numeric_columns

@@ -12,7 +12,7 @@ from linewise.data.layout.header import FIRST_ROWS, column_names
 from linewise.data.layout.several_tables import TableSpan, choose, for_later_tables
 from linewise.data.pieces.raw_table import RawTable
 from linewise.data.readers.delimited.text_blocks import blocks
-from linewise.data.readers.delimited.text_layout import WORD, TextLayout, Top, find_layout
+from linewise.data.readers.delimited.text_layout import WORD, FirstLines, TextLayout, find_layout
 from linewise.data.readers.delimited.text_table import AnotherTable, DelimitedTable
 from linewise.data.readers.encoding import check_letters, decoding_errors, text_encoding
 from linewise.data.readers.files import HELD_BYTES, HELD_CELLS, Request
@@ -76,7 +76,7 @@ def _layout_from(first: int, request: Request, recode_from: str | None) -> TextL
     file, options = request.file, request.options
     count = FIRST_ROWS + (options.header_row or 0)
     lines = _lines(file, recode_from, first, count, bounded=not options.header_row)
-    return find_layout(Top(PurePath(file.name).name, lines, first, options, request.wanted))
+    return find_layout(FirstLines(PurePath(file.name).name, lines, first, options, request.wanted))
 
 
 def _lines(file: DataFile, recode_from: str | None, first: int, count: int, bounded: bool) -> list[str]:

@@ -10,7 +10,7 @@ from linewise.core.advice import Notice
 from linewise.core.errors import DataError
 from linewise.core.read_options import ReadOptions
 from linewise.core.words import counted
-from linewise.data.cells.conventions import Habits
+from linewise.data.cells.conventions import Dialect
 from linewise.data.cells.dates import is_date
 from linewise.data.cells.missing import is_missing_value
 from linewise.data.cells.numerals import shown_marks
@@ -44,7 +44,7 @@ class TextLayout:
     # The first rows, and the header among them.
     rows: Sequence[TextRow]
     header: Header
-    habits: Habits
+    dialect: Dialect
     footer: Footer
     notices: tuple[Notice, ...]
     # The unnamed columns that are empty in the first rows.
@@ -66,7 +66,7 @@ class TextLayout:
 
 
 @dataclass(frozen=True)
-class Top:
+class FirstLines:
     """Some ``lines`` of the file ``name``, the first of which is line ``first``, and what is sought in them."""
 
     name: str
@@ -120,7 +120,7 @@ class _Trial:
         return single and _NAMES.search(self.top.cells[0]) is not None
 
 
-def find_layout(top: Top) -> TextLayout:
+def find_layout(top: FirstLines) -> TextLayout:
     """The layout of the first table in these lines."""
     trial = _best_trial(top)
     if trial.separator != " ":
@@ -128,7 +128,7 @@ def find_layout(top: Top) -> TextLayout:
     return _cut_at_gaps(top, trial) or _with_timestamps_joined(top, trial) or _layout(top, trial)
 
 
-def _cut_at_gaps(top: Top, trial: _Trial) -> TextLayout | None:
+def _cut_at_gaps(top: FirstLines, trial: _Trial) -> TextLayout | None:
     """The layout of aligned columns in which some cells are empty or hold a space."""
     if all(len(row.cells) == trial.header.body.width for row in trial.body):
         return None
@@ -144,7 +144,7 @@ def _cut_at_gaps(top: Top, trial: _Trial) -> TextLayout | None:
     return replace(_layout(cut, replace(aligned, end=trial.end)), rewrite=partial(with_tabs, cuts))
 
 
-def _with_timestamps_joined(top: Top, trial: _Trial) -> TextLayout | None:
+def _with_timestamps_joined(top: FirstLines, trial: _Trial) -> TextLayout | None:
     """The layout where a date and its clock have one name between them."""
     if not (trial.header.named and trial.body):
         return None
@@ -158,7 +158,7 @@ def _with_timestamps_joined(top: Top, trial: _Trial) -> TextLayout | None:
     return replace(_layout(joined, _best_trial(joined)), rewrite=with_whole_timestamps)
 
 
-def _layout(top: Top, trial: _Trial) -> TextLayout:
+def _layout(top: FirstLines, trial: _Trial) -> TextLayout:
     name, options, body = top.name, top.options, trial.body
     width = Counter(len(row.cells) for row in body).most_common(1)[0][0] if body else len(trial.top.cells)
     in_prose = any(len(row.cells) == 1 and not row.has_values for row in body[:1]) and not trial.header.matches
@@ -177,7 +177,7 @@ def _layout(top: Top, trial: _Trial) -> TextLayout:
         del names[width:]
     check_width(name, len(names))
     columns = list(zip(*(row.cells for row in body if len(row.cells) == len(names)), strict=True))
-    habits = Habits(shown_marks(columns), trial.separator)
+    dialect = Dialect(shown_marks(columns), trial.separator)
     return TextLayout(
         separator=trial.separator,
         names=names,
@@ -185,8 +185,8 @@ def _layout(top: Top, trial: _Trial) -> TextLayout:
         end=trial.end,
         rows=trial.rows,
         header=trial.header,
-        habits=habits,
-        footer=Footer(name, WORD, len(names), options.decimal or habits.decimal, options),
+        dialect=dialect,
+        footer=Footer(name, WORD, len(names), options.decimal or dialect.decimal, options),
         notices=passed_over + notices,
         blank=[place for place, cells in enumerate(columns) if not names[place] and not "".join(cells).strip()],
         numbered=2 * sum(is_value(row.cell(0)) for row in body[:20]) > len(body[:20]),
@@ -208,7 +208,7 @@ def _quotes_words(lines: Sequence[str]) -> bool:
     return lines[0].startswith('"') and not re.search(r"[^\W\d]", re.sub(_QUOTED_OR_VALUE, "", "\n".join(lines)))
 
 
-def _without_header(top: Top, trial: _Trial, width: int) -> _Trial:
+def _without_header(top: FirstLines, trial: _Trial, width: int) -> _Trial:
     """Words that do not come to one for each column are a title, unless they were asked for as names."""
     if not trial.header.named or not trial.header.body.measured or top.options.header_row:
         return trial
@@ -222,7 +222,7 @@ def _without_header(top: Top, trial: _Trial, width: int) -> _Trial:
     return replace(trial, header=find_header(trial.rows, top.wanted, 0) or trial.header)
 
 
-def _best_trial(top: Top) -> _Trial:
+def _best_trial(top: FirstLines) -> _Trial:
     text = "".join(top.lines)
     # A file of one column is read with a separator that it does not hold.
     absent = [mark for mark in SEPARATORS[:-1] if mark not in text][:1]
@@ -243,7 +243,7 @@ def _best_trial(top: Top) -> _Trial:
     return max(trials, key=lambda trial: (not trial.hides_names, trial.merit))
 
 
-def _has_row_names(top: Top, trial: _Trial) -> bool:
+def _has_row_names(top: FirstLines, trial: _Trial) -> bool:
     """R leaves row names without a header. Among commas, only its quotes tell them from a slip."""
     body = trial.body
     quoted = all(re.match(r'\s*"', top.lines[row.line - top.first]) for row in body)

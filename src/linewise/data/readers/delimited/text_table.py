@@ -49,7 +49,7 @@ class DelimitedTable(RawTable):
 
     def __init__(self, file: DataFile, recode_from: str | None, layout: TextLayout) -> None:
         self.name = file.name
-        self.habits = layout.habits
+        self.dialect = layout.dialect
         self.notices = layout.notices
         self._fields = [place for place in range(len(layout.names)) if place not in layout.blank]
         names = column_names(layout.names)
@@ -91,7 +91,7 @@ class DelimitedTable(RawTable):
         """The whole table as text."""
         cells, lines = joined_pieces(self._whole(range(len(self._layout.names)), {}))
         table = HeldTable(self.name, self._layout.names, cells, lines)
-        table.habits, table.notices = self.habits, self.notices
+        table.dialect, table.notices = self.dialect, self.notices
         return tidy(table, WORD)
 
     @property

@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
+from linewise.core.dates import date_text
 from linewise.core.document import Grid
 from linewise.core.numbers import UNDEFINED, decimal_places, fixed, like_years, number, short
 from linewise.core.words import counted, listed
 from linewise.describe.summaries.table_one import MOST_LEVELS, Baseline, Characteristic, Tallied
-from linewise.design.levels import date_text
 from linewise.documents.sections.publication.style import TableStyle
 from linewise.narrative.phrases.names import Named, is_no_and_yes
 
