@@ -1,4 +1,4 @@
-"""What only whole columns show, in a file or a frame: a code for a missing value, totals, and a change."""
+"""Audit whole columns of a file or a frame for missing-value codes, rows of totals, and changes between passes."""
 
 import math
 import zlib
@@ -28,7 +28,7 @@ _MULTIPLIERS = (row_hash(np.arange(1, _LANES + 1)) * 2.0**53).astype(np.uint64) 
 
 @dataclass
 class Summaries:
-    """What a pass has seen so far, by column."""
+    """The tails, totals and checksums of the rows that a pass has read, by column."""
 
     tails: dict[str, Tails] = field(default_factory=dict)
     totals: dict[str, ColumnTotal] = field(default_factory=dict)

@@ -77,12 +77,8 @@ class CompletedSource(Source):
     def __init__(self, origin: Source, completions: Completions) -> None:
         self.origin, self.completions = origin, completions
         self.name, self.columns, self.index_columns = origin.name, origin.columns, origin.index_columns
-        self.flavour, self.paths, self.streamed, self.whole = (
-            origin.flavour,
-            origin.paths,
-            origin.streamed,
-            origin.whole,
-        )
+        self.flavour, self.paths = origin.flavour, origin.paths
+        self.streamed, self.whole = origin.streamed, origin.whole
 
     def scan(self, names: Sequence[str], labels: Collection[str] = (), written: Collection[str] = ()) -> Scan:
         return _CompletedScan(self.origin.scan(names, labels, written), self.completions)

@@ -1,4 +1,4 @@
-"""The one sample: rows chosen by a hash of their number, and so the same under any chunking."""
+"""Sample rows by a hash of their number, which gives the same rows under any chunking."""
 
 import numpy as np
 

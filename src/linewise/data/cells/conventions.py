@@ -18,7 +18,7 @@ ENOUGH = 300
 
 @dataclass(frozen=True)
 class Dialect:
-    """What the table around a column shows.
+    """How the table around a column writes its numbers.
 
     ``marks`` are the decimal marks seen in it. A ``typed`` table, such as a frame, could have stored numbers as such.
     """
@@ -134,10 +134,8 @@ def date_reading(name: str, cells: Sequence[str], options: ReadOptions) -> Dates
     if options.dates or not unsettled:
         return Dates(options, notices=tuple(notices), order=options.dates)
     first, *rivals = _possible_orders(list(unsettled.values()))
-    doubtful = next(
-        (c for c, written in unsettled.items() if any(written.value(o) != written.value(first) for o in rivals)),
-        None,
-    )
+    disputed = (cell for cell, date in unsettled.items() if len(set(map(date.value, (first, *rivals)))) > 1)
+    doubtful = next(disputed, None)
     if doubtful is not None:
         orders = [first, *rivals]
         if options.usual.get("dates") in orders:

@@ -88,14 +88,12 @@ def judge(column: DistinctCells) -> Reading:
         return Numbers(options, decimal=options.decimal or column.dialect.decimal, guessed=True)
     if column.as_labels:
         return _label_reading(column, list(counts))
-    if (
-        not options.flags
-        and (odd := odd_levels(counts))
-        and _most(counts, [cell for cell in counts if cell.isdecimal()])
-    ):
+    odd = [] if options.flags else odd_levels(counts)
+    if odd and _most(counts, list(filter(str.isdecimal, counts))):
         return _identifier_reading(column, odd)
-    judged = {cell: counts[cell] for cell in list(counts)[:: 1 + len(counts) // JUDGED_CELLS]}
-    reading = _value_reading(column, counts, judged)
+    stride = 1 + len(counts) // JUDGED_CELLS
+    judged = dict(list(counts.items())[::stride])
+    reading = _as_numbers(column, counts, judged) or _as_dates_or_times(column, list(counts), judged)
     if reading is None:
         return _figure_or_word_reading(column, len(counts), judged)
     if column.dialect.typed:
@@ -104,35 +102,42 @@ def judge(column: DistinctCells) -> Reading:
     return _with_marks(reading, column)
 
 
-def _value_reading(column: DistinctCells, counts: Counter[str], judged: Mapping[str, int]) -> Reading | None:
-    """The reading of a column that is mostly numbers, dates or times."""
+def _as_numbers(column: DistinctCells, counts: Counter[str], judged: Mapping[str, int]) -> Reading | None:
+    """The reading of a column that is mostly numbers, some of which may be flagged or censored."""
     name, options, cells = column.name, column.options, list(counts)
     are_many = len(cells) > MOST_FIGURE_LEVELS
     seldom_repeat = 2 * len(cells) > counts.total()
     measured = are_many and (seldom_repeat or bool(options.flags))
     numbers = list(filter(is_number, judged))
-    may_be_flagged = (numbers and (are_many or seldom_repeat)) or (
-        options.flags and (are_many or seldom_repeat or not numbers)
-    )
+    # Beside a few numbers that repeat, a cell such as "3 a" is a level.
+    may_be_flagged = (are_many or seldom_repeat) if numbers else bool(options.flags)
     flagged = [cell for cell in judged if may_be_flagged and without_flag(cell, attached=measured)]
-    if (numbers or flagged) and _most(judged, [*numbers, *flagged, *filter(is_censored, judged)]):
-        figures = [without_flag(cell) or cell for cell in cells] if flagged else cells
-        reading = replace(number_reading(name, figures, options, column.dialect), measured=measured)
-        if flagged and options.flags:
-            notice = Notice(f"In {name}, figures such as {quoted(flagged[0])} were read without their flags.")
-            return replace(reading, notices=(*reading.notices, notice))
+    if not (numbers or flagged) or not _most(judged, [*numbers, *flagged, *filter(is_censored, judged)]):
+        return None
+    figures = [without_flag(cell) or cell for cell in cells] if flagged else cells
+    reading = replace(number_reading(name, figures, options, column.dialect), measured=measured)
+    if not (flagged and options.flags):
         return reading
+    return reading.with_notice(
+        Notice(f"In {name}, figures such as {quoted(flagged[0])} were read without their flags.")
+    )
+
+
+def _as_dates_or_times(column: DistinctCells, cells: list[str], judged: Mapping[str, int]) -> Reading | None:
+    """The reading of a column that is mostly dates, or mostly times."""
+    name, options = column.name, column.options
     if _most(judged, list(filter(is_date, judged))) and not are_year_spans(cells):
         return date_reading(name, cells, options)
     times = list(filter(written_time, judged))
-    are_dilutions = (
-        not (are_many or options.times or options.usual) and len(cells) > 1 and all(map(_is_dilution, cells))
-    )
+    are_many = len(cells) > MOST_FIGURE_LEVELS
+    may_be_dilutions = len(cells) > 1 and not (are_many or options.times or options.usual)
+    if may_be_dilutions and all(map(_is_dilution, cells)):
+        return None
     # 2h, 4h and 8h alone are figures with a unit, like any others.
-    are_times = not all(map(_FIGURE_WITH_UNIT.fullmatch, times)) and not are_dilutions
-    if are_times and (len(times) == len(judged) or (are_many and _most(judged, times))):
-        return time_reading(name, cells, options)
-    return None
+    if all(map(_FIGURE_WITH_UNIT.fullmatch, times)):
+        return None
+    are_times = len(times) == len(judged) or (are_many and _most(judged, times))
+    return time_reading(name, cells, options) if are_times else None
 
 
 def _identifier_reading(column: DistinctCells, odd: list[str]) -> Words:
@@ -142,7 +147,7 @@ def _identifier_reading(column: DistinctCells, odd: list[str]) -> Words:
         "numbers, and all recur as levels do."
     )
     ways = (as_missing(column.options, *odd),) if len(odd) <= 3 else ()
-    return replace(reading, notices=(*reading.notices, Notice(text, ways, assumption=True)))
+    return reading.with_notice(Notice(text, ways, assumption=True))
 
 
 def _is_dilution(cell: str) -> bool:
@@ -165,7 +170,7 @@ def _figure_or_word_reading(column: DistinctCells, distinct: int, judged: Mappin
         return reading
     text = f"The column {column.name} holds figures such as {example}, which were read as categories."
     notice = Notice(f"{text} For a slope, write plain numbers.", ways, assumption=True)
-    return replace(reading, notices=(*reading.notices, notice))
+    return reading.with_notice(notice)
 
 
 def _differ_in_flags_alone(cells: list[str]) -> bool:
@@ -178,9 +183,7 @@ def _with_marks(reading: Reading, column: DistinctCells) -> Reading:
     """Name the marks that were taken for missing, since a dash may also mean zero."""
     cells = dict.fromkeys(cell.strip() for cell in column.counts if len(cell) < 12)
     marks = [c for c in cells if is_missing_value(c, _NO_OPTIONS) and c.casefold() not in OBVIOUS]
-    if not marks:
-        return reading
-    return replace(reading, notices=(*reading.notices, read_as_missing(column.name, marks)))
+    return reading.with_notice(read_as_missing(column.name, marks)) if marks else reading
 
 
 def _most(counts: Mapping[str, int], some: list[str]) -> bool:

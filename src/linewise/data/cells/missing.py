@@ -11,22 +11,8 @@ from linewise.data.cells.problems import quoted
 # Missing even among words, and only in these letter cases: Na is sodium, and Nan a name.
 AMONG_WORDS = frozenset(
     {"NA", "na", "N/A", "n/a", "N/a", "n.a.", "N.A.", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"}
-    | {
-        "#N/A",
-        "#NV",
-        "#DIV/0!",
-        "#VALUE!",
-        "#NUM!",
-        "#NULL!",
-        "#REF!",
-        "#NAME?",
-        ".",
-        "?",
-        "-",
-        "--",
-        "–",
-        "—",
-    }
+    | {"#N/A", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#NULL!", "#REF!", "#NAME?"}
+    | {".", "?", "-", "--", "–", "—"}
 )
 # "None" and "nil" are absent on purpose: among numbers they may mean zero.
 _AMONG_NUMBERS = frozenset({mark.casefold() for mark in AMONG_WORDS} | {"", "-nan", "+nan", "missing", "(null)", "n.a"})

@@ -5,7 +5,8 @@ import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -44,6 +45,10 @@ class Reading(ABC):
     options: ReadOptions
     info: ColumnInfo
     notices: tuple[Notice, ...] = ()
+
+    def with_notice(self, notice: Notice) -> Self:
+        """The same reading, with one more notice."""
+        return replace(self, notices=(*self.notices, notice))
 
     @abstractmethod
     def convert(self, cells: Column) -> Column:

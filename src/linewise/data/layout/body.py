@@ -132,12 +132,8 @@ class Body:
             return (rising or not numbers) and self._stands_out(row, len(values) > 1)
         # pandas counts unnamed columns from 0.
         counted = numbers == list(range(len(numbers)))
-        return (
-            rising
-            and (counted or len(numbers) + is_word(row.cell(0)) > 2)
-            and len(numbers) > 1
-            and self._stands_out(row, counted and len(numbers) > 2)
-        )
+        is_long_enough = len(numbers) > 1 and (counted or len(numbers) + is_word(row.cell(0)) > 2)
+        return rising and is_long_enough and self._stands_out(row, counted and len(numbers) > 2)
 
     def _are_levels(self, row: TextRow) -> bool:
         """Whether a row's words are such as "control" or "absent": each stands in other rows of its column too."""

@@ -47,7 +47,7 @@ def name_columns(
     return NamedColumns(_as_wanted(names, aliases, single), span.stop, (*notices, *sets))
 
 
-def tidy(table: HeldTable, word: str) -> HeldTable:
+def without_blank_columns(table: HeldTable, word: str) -> HeldTable:
     """Drop the unnamed columns that are empty, and name the others. ``word`` is what its lines are called."""
     kept = [
         place
@@ -133,13 +133,8 @@ def _unnamed_notices(
     notices = []
     if options.header_row is None:
         way = Change(f"take the names from {word} {line}", {"header_row": line})
-        notices.append(
-            Notice(
-                f"{name} has no header, so its columns are called column_1, column_2 and so on.",
-                (way,),
-                assumption=True,
-            )
-        )
+        text = f"{name} has no header, so its columns are called column_1, column_2 and so on."
+        notices.append(Notice(text, (way,), assumption=True))
     if header.place:
         notices.append(Notice(f"The data of {name} starts on {word} {line}; what stands above it was not read."))
     return tuple(notices)

@@ -37,6 +37,9 @@ _SUMMARY = re.compile(
 )
 _PROSE = re.compile(r"[:*†©#]|\S \S+ \S")
 
+# Given n and some places, reads those columns of the whole table, down to the first n of its last rows.
+RowsAbove = Callable[[int, list[int]], Iterable[Piece]]
+
 
 def last_rows(single: Iterable[bool]) -> int:
     """How many last rows may hold notes or totals, given whether each has a single cell, from the last upwards."""
@@ -51,7 +54,7 @@ def last_rows(single: Iterable[bool]) -> int:
 
 @dataclass(frozen=True)
 class Footer:
-    """The rules for one table. ``word`` is what its lines are called."""
+    """Finds the notes and totals below one table. ``word`` is what its lines are called."""
 
     name: str
     word: str
@@ -59,13 +62,8 @@ class Footer:
     decimal: str
     options: ReadOptions
 
-    def split(
-        self, rows: Sequence[TextRow], above: Callable[[int, list[int]], Iterable[Piece]]
-    ) -> tuple[int, tuple[Notice, ...]]:
-        """How many of a table's last rows are data, and notices about the others.
-
-        ``above(n, places)`` reads some columns of the whole table, down to the first n of these rows.
-        """
+    def split(self, rows: Sequence[TextRow], above: RowsAbove) -> tuple[int, tuple[Notice, ...]]:
+        """How many of a table's last rows are data, and notices about the others."""
         end = len(rows)
         while end > 1 and self._is_note(rows, end - 1):
             end -= 1
@@ -76,19 +74,14 @@ class Footer:
         if not any(self._is_summary(label, row, partial(above, start)) for label, row in marked):
             for label, row in marked:
                 if _TOTAL.fullmatch(label.casefold()) or _stands_among_values(label, row, rows[:start]):
-                    raise self.doubt(
-                        label, row.line, "but its values are not the sums, means or counts of the rows above"
-                    )
+                    why = "but its values are not the sums, means or counts of the rows above"
+                    raise self.doubt(label, row.line, why)
             start, marked = end, []
         notices = [self._summary_notice(label, row) for label, row in marked]
         if (apart := self._summaries_apart(rows, start, above)) < start:
-            notices.append(
-                Notice(
-                    f"The rows below the gap, from {self.word} {rows[apart].line} of {self.name}, hold sums "
-                    "or means of the table, and were left out.",
-                    (as_real(self.options, rows[apart].filled[-1], purpose="keep them as data"),),
-                )
-            )
+            where = f"{self.word} {rows[apart].line} of {self.name}"
+            text = f"The rows below the gap, from {where}, hold sums or means of the table, and were left out."
+            notices.append(Notice(text, (as_real(self.options, rows[apart].filled[-1], purpose="keep them as data"),)))
             start = apart
         if end < len(rows):
             where = f"{self.word} {rows[end].line} of {self.name}"
@@ -105,9 +98,7 @@ class Footer:
             ],
         )
 
-    def _summaries_apart(
-        self, rows: Sequence[TextRow], end: int, above: Callable[[int, list[int]], Iterable[Piece]]
-    ) -> int:
+    def _summaries_apart(self, rows: Sequence[TextRow], end: int, above: RowsAbove) -> int:
         """Where a few last rows start that follow an empty one and include the sums or means; else ``end``."""
         gaps = _after_gaps(rows[:end])
         if not gaps or end - gaps[-1] > _MOST_SUMMARIES or len(gaps) > 3:

@@ -99,16 +99,22 @@ def no_header_row(name: str, line: int | None, word: str) -> DataError:
 
 
 def first_data(rows: Sequence[TextRow], body: Body) -> int:
-    """The first of three rows of data in a row. Titles and settings hold a date or a number here and there."""
+    """The place of the first of three successive rows of data. Titles and settings may hold a stray value."""
     run = first = 0
     for place, row in enumerate(rows if body.measured else ()):
-        if body.is_data(row) and (run or not (body.is_heading(row) or (0 in body.measured and is_word(row.cell(0))))):
-            first, run = (first if run else place), run + 1
+        if body.is_data(row) and (run or _may_start_data(row, body)):
+            first = first if run else place
+            run += 1
             if run == 3:
                 break
         elif body.words(row) and not row.is_commented:
             run = 0
     return first
+
+
+def _may_start_data(row: TextRow, body: Body) -> bool:
+    has_word_for_key = 0 in body.measured and is_word(row.cell(0))
+    return not (body.is_heading(row) or has_word_for_key)
 
 
 def _by_shape(rows: Sequence[TextRow], body: Body, start: int) -> int | None:

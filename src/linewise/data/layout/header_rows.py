@@ -55,15 +55,11 @@ def _continues_header(row: TextRow, names: TextRow, body: Body) -> bool:
     # A unit may be 1.
     if not all(map(is_period, values)) and len(set(body.words(row))) < 3 * len(values):
         return False
-    cells = {place: cell for place in range(min(body.width, FIRST_CELLS)) if (cell := row.cell(place))}
     columns = {place: body.column(place, row) for place in range(min(body.width, FIRST_CELLS))}
-    labels = [place for place in columns if place not in body.measured and len(columns[place]) > 1]
-    unlabelled = bool(labels) and cells.keys().isdisjoint(labels)
-    periods = [place for place in columns if place in body.measured and _are_periods(columns[place])]
-    undated = bool(periods) and cells.keys().isdisjoint(periods) and len(values) > 1
+    cells = {place: cell for place in columns if (cell := row.cell(place))}
     # The same year over several columns is no chance, unless it is a round amount or they often agree.
     same = len(values) > 1 and len(set(values)) == 1 and not values[0].endswith("00")
-    stands_out = unlabelled or undated or (same and all(len(set(body.values(r))) > 1 for r in body.rows[-10:]))
+    stands_out = _lacks_key(row, columns, body) or (same and all(len(set(body.values(r))) > 1 for r in body.rows[-10:]))
     fits = {place: _likeness(cell, columns[place], place in body.measured, stands_out) for place, cell in cells.items()}
     fits = {place: fit for place, fit in fits.items() if cells[place] != names.cell(place) or fit == "foreign"}
     # A level that never comes again tells only in a row that lacks all the table's values.
@@ -82,6 +78,15 @@ def _continues_header(row: TextRow, names: TextRow, body: Body) -> bool:
         or (body.used > 1 and all(cells[place].count(" ") > 1 for place in cells))
         or (body.used > 1 and all(place in body.measured or cells[place].startswith(("(", "[")) for place in fits))
     )
+
+
+def _lacks_key(row: TextRow, columns: dict[int, list[str]], body: Body) -> bool:
+    """Whether a row is empty in all the columns of labels, or has several values but none of the dates."""
+    labels = [place for place, cells in columns.items() if place not in body.measured and len(cells) > 1]
+    if labels and not any(map(row.cell, labels)):
+        return True
+    periods = [place for place, cells in columns.items() if place in body.measured and _are_periods(cells)]
+    return bool(periods) and not any(map(row.cell, periods)) and len(body.values(row)) > 1
 
 
 def _likeness(cell: str, below: list[str], measured: bool, stands_out: bool) -> Likeness:

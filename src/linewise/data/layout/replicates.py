@@ -127,7 +127,7 @@ class _Stacked(RawTable):
         """A sheet's numbers join a column of text as that writes them."""
         cast = cells.cast(self.dtype(len(self._table.columns)))
         is_rewritten = cells.dtype.is_float() and cast.dtype == pl.String
-        return cast.str.replace(".", self.dialect.decimal or ".", literal=True) if is_rewritten else cast
+        return cast.str.replace(".", self.dialect.decimal, literal=True) if is_rewritten else cast
 
 
 def _under_one_heading(names: Sequence[str], levels: Sequence[Sequence[str]], first: int) -> tuple[str, list[int]]:

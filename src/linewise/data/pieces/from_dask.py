@@ -86,6 +86,6 @@ class _DaskStack(ClusterStack):
 
     def parts(self, names: Sequence[str]) -> Sequence[Any]:
         """The partitions of the columns used, so that Dask reads no others."""
-        frame = self._frame.iloc[:, [self.place(self.tables[0], name) for name in names] or [0]]
+        frame = self._frame.iloc[:, [self.tables[0].place(name) for name in names] or [0]]
         make = dask.delayed(partial(_Partition, frame._meta))
         return [make(partition) for partition in frame.to_delayed()]

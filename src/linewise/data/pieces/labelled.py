@@ -32,12 +32,13 @@ class Codebook:
         named = {value: self.values[value] for value in values if value in self.values}
         unanswered = no_answers(named, options)
         answers = len(values) - len(unanswered)
-        if named and (as_labels or 3 * (len(named) - len(unanswered)) > 2 * answers):
+        mostly_labelled = 3 * (len(named) - len(unanswered)) > 2 * answers
+        if named and (as_labels or mostly_labelled):
             factor = _factor(values, named, declared, options)
             if not unanswered:
                 return factor
             text = f"In {name}, {with_labels(unanswered)} was not declared missing, and counts as a category."
-            return replace(factor, notices=(Notice(text, (as_missing(options, *map(exact, unanswered)),)),))
+            return factor.with_notice(Notice(text, (as_missing(options, *map(exact, unanswered)),)))
         if unanswered:
             row = int(cells.cast(pl.Float64).is_in(list(map(float, unanswered))).arg_true()[0]) + 1
             refuse_no_answers(name, unanswered, options, f", first in {locate(row)}")
@@ -48,7 +49,7 @@ class Codebook:
             f"Only some values of {name} have labels, {with_labels(named)}, so it was read as numbers. "
             f"For categories, write factor({name})."
         )
-        return replace(reading, notices=(Notice(text),))
+        return reading.with_notice(Notice(text))
 
 
 def _factor(values: list[float], labels: Mapping[float, str], declared: list[float], options: ReadOptions) -> Words:

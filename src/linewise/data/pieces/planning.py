@@ -23,8 +23,7 @@ _KINDS = {"number": "numbers", "date": "dates", "text": "text", "boolean": "true
 
 def plan(stack: Stack, names: Sequence[str], labels: Collection[str], options: ReadOptions) -> dict[str, Reading]:
     """The reading of each named column. Only words, and what the first rows leave open, cost a pass."""
-    holders = {name: [t for t in stack.tables if is_text(t.dtype(stack.place(t, name)))] for name in names}
-    texts = [name for name in names if holders[name]]
+    texts = [name for name in names if any(_holds_text(table, name) for table in stack.tables)]
     own = {name: options.for_column(name, stack.columns) for name in names}
     readings = _from_first_rows(stack, {name: own[name] for name in texts if name not in labels})
     if rest := [name for name in texts if name not in readings]:
@@ -33,7 +32,11 @@ def plan(stack: Stack, names: Sequence[str], labels: Collection[str], options: R
                 readings[name] = judge(DistinctCells(name, counts, name in labels, own[name], stack.dialect))
             except CellProblem as problem:
                 raise problem.error(name, stack.locate(stack.find(name, problem.cell))) from None
-    return {name: _agreed(stack, name, readings.get(name), holders[name], name in labels, own[name]) for name in names}
+    return {name: _agreed(stack, name, readings.get(name), name in labels, own[name]) for name in names}
+
+
+def _holds_text(table: RawTable, name: str) -> bool:
+    return is_text(table.dtype(table.place(name)))
 
 
 def _from_first_rows(stack: Stack, own: Mapping[str, ReadOptions]) -> dict[str, Reading]:
@@ -52,7 +55,7 @@ def _from_first_rows(stack: Stack, own: Mapping[str, ReadOptions]) -> dict[str, 
 
 
 def _is_plain(cells: pl.Series, decimal: str, options: ReadOptions, stack: Stack) -> bool:
-    """Whether the cells are numbers that need no thought, as nearly all are."""
+    """Whether the cells are plain numbers whose decimal mark is beyond doubt, or obviously missing."""
     values = cast_numbers(cells, decimal)
     if values.null_count() == len(cells):
         return False
@@ -67,6 +70,7 @@ def _is_plain(cells: pl.Series, decimal: str, options: ReadOptions, stack: Stack
 
 
 def _settled(name: str, counts: Counts, stack: Stack, options: ReadOptions) -> Reading | None:
+    """The numeric reading that the first cells give, unless later cells could overturn it."""
     try:
         reading = judge(DistinctCells(name, counts, False, options, stack.dialect))
     except CellProblem:
@@ -80,19 +84,12 @@ def _settled(name: str, counts: Counts, stack: Stack, options: ReadOptions) -> R
     return reading if seen and not assumed else None
 
 
-def _agreed(
-    stack: Stack,
-    name: str,
-    judged: Reading | None,
-    holders: list[RawTable],
-    as_labels: bool,
-    options: ReadOptions,
-) -> Reading:
-    """One reading for all tables: ``holders`` hold text, judged already, and the others typed values."""
-    found = [(holders[0], judged)] if judged else []
-    typed = [t for t in stack.tables if not is_text(t.dtype(stack.place(t, name)))]
+def _agreed(stack: Stack, name: str, judged: Reading | None, as_labels: bool, options: ReadOptions) -> Reading:
+    """One reading for all tables. ``judged`` is the reading of those that hold the column as text."""
+    typed = [table for table in stack.tables if not _holds_text(table, name)]
+    found = [(next(table for table in stack.tables if _holds_text(table, name)), judged)] if judged else []
     # A column with no values at all has no type to clash with.
-    filled = [t for t in typed if t.dtype(stack.place(t, name)) != pl.Null] or ([] if judged else typed)
+    filled = [t for t in typed if t.dtype(t.place(name)) != pl.Null] or ([] if judged else typed)
     found += [(table, _typed(stack, table, name, as_labels, options)) for table in filled]
     first, reading = found[0]
     for table, other in found[1:]:
@@ -105,7 +102,7 @@ def _agreed(
             reading = _joined_levels(name, reading, other, f"{first.name} and {table.name}")
         if other.info.rounding > reading.info.rounding:
             reading = replace(reading, info=other.info)
-    codebook = first.codebooks.get(stack.place(first, name))
+    codebook = first.codebooks.get(first.place(name))
     return replace(reading, info=replace(reading.info, label=codebook.label)) if codebook else reading
 
 
@@ -125,7 +122,7 @@ def _joined_levels(name: str, first: Reading, second: Reading, tables: str) -> R
 
 
 def _typed(stack: Stack, table: RawTable, name: str, as_labels: bool, options: ReadOptions) -> Reading:
-    place = stack.place(table, name)
+    place = table.place(name)
     dtype = table.dtype(place)
     info = polars_info(name, dtype)
     codebook = table.codebooks.get(place)

@@ -1,4 +1,4 @@
-"""A polars query as a table: a user's LazyFrame, or the scan of a large file."""
+"""A polars query as a table: a user's LazyFrame, or the scan of a large JSON Lines file."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,12 +16,11 @@ HEAD_ROWS = 2**12
 
 
 class QueryTable(RawTable):
-    """Runs the query on every pass, for the columns asked for. ``length`` is its row count, if known."""
+    """Runs the query on every pass, for the columns asked for."""
 
-    def __init__(self, name: str, query: pl.LazyFrame, length: int | None = None) -> None:
+    def __init__(self, name: str, query: pl.LazyFrame) -> None:
         self.name = name
         self._query = query
-        self._length = length
         with polars_errors(name):
             schema = query.collect_schema()
         self.columns = schema.names()
@@ -34,20 +33,10 @@ class QueryTable(RawTable):
 
     def pieces(self, places: Sequence[int], decimals: Mapping[int, str]) -> Iterator[Piece]:
         """The query's batches, with any large one cut up."""
-        rows, step = 0, piece_rows(len(places))
         with polars_errors(self.name):
-            for batch in self.batches(self._query.select(pl.nth(places))):
-                for part in batch.iter_slices(2 * step):
-                    rows += len(part)
-                    yield Piece(part.get_columns(), done=rows / self._length if self._length else 0.0)
-
-    def batches(self, query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-        """Run a query on polars' streaming engine, which reads ahead on threads of its own."""
-        return iter(query.collect_batches(engine="streaming"))
-
-    def length(self) -> int:
-        """The number of rows, without a pass where it is known."""
-        return super().length() if self._length is None else self._length
+            for batch in self._query.select(pl.nth(places)).collect_batches(engine="streaming"):
+                for part in batch.iter_slices(2 * piece_rows(len(places))):
+                    yield Piece(part.get_columns())
 
     def head(self, places: Sequence[int]) -> Sequence[pl.Series]:
         """The first few thousand rows."""

@@ -12,6 +12,7 @@ import polars as pl
 from linewise.core.advice import Notice
 from linewise.core.arrays import Ints
 from linewise.core.errors import DataError
+from linewise.core.names import find_columns
 from linewise.data.cells.conventions import Dialect
 from linewise.data.data_file import DataFile
 
@@ -57,6 +58,12 @@ class RawTable(ABC):
     # The names of all the tables in its file, and its own among them.
     sheets: Sequence[str] = ()
     sheet: str | None = None
+
+    def place(self, name: str) -> int:
+        """Where a column stands. Its name may be spelled as in another table."""
+        if self.columns.count(name) != 1:
+            name = find_columns([name], self.columns, self.name)[name]
+        return self.columns.index(name)
 
     def dtype(self, place: int) -> pl.DataType:
         """A column's stored type."""

@@ -9,7 +9,7 @@ import polars as pl
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
-from linewise.core.names import find_columns, folded
+from linewise.core.names import folded
 from linewise.data import progress
 from linewise.data.cells.conventions import Dialect
 from linewise.data.cells.judging import MOST_DISTINCT, TIMESTAMP, Counts, add_counts, are_full
@@ -44,17 +44,8 @@ class Stack:
         """What was set aside in the tables; of many files, only the first few are named."""
         notices = [notice for table in self.tables for notice in table.notices]
         if len(notices) > 8:
-            return (
-                *notices[:6],
-                Notice(f"{len(notices) - 6:,} more such notes about other files are not shown."),
-            )
+            notices[6:] = [Notice(f"{len(notices) - 6:,} more such notes about other files are not shown.")]
         return tuple(notices)
-
-    def place(self, table: RawTable, name: str) -> int:
-        """Where a column stands in one of the tables."""
-        if table.columns.count(name) != 1:
-            name = find_columns([name], table.columns, table.name)[name]
-        return table.columns.index(name)
 
     def pieces(self, names: Sequence[str], decimals: Mapping[str, str]) -> Iterator[tuple[int, Piece]]:
         """One pass: each piece that has rows, with the number of its first."""
@@ -62,7 +53,7 @@ class Stack:
         progress.report(0.0)
         for index, table in enumerate(self.tables):
             first = row
-            places = [self.place(table, name) for name in names]
+            places = [table.place(name) for name in names]
             marks = {place: decimals[name] for name, place in zip(names, places, strict=True) if name in decimals}
             for piece in table.pieces(places or [0], marks):
                 if len(piece):
@@ -78,7 +69,7 @@ class Stack:
         table = self.tables[0]
         if not names or (len(self.tables) > 1 and not self.streamed):
             return {}
-        return dict(zip(names, table.head([self.place(table, name) for name in names]), strict=True))
+        return dict(zip(names, table.head([table.place(name) for name in names]), strict=True))
 
     def counts(self, names: Sequence[str]) -> list[Counts]:
         """The distinct cells of some columns. A pass is made once for each."""
@@ -87,7 +78,7 @@ class Stack:
         return [self._counts[name] for name in names]
 
     def count(self, names: Sequence[str]) -> list[Counts]:
-        """Make that pass, reading no further than any column can learn."""
+        """Count the distinct cells of some columns, and stop reading once all the counts are full."""
         counts: list[Counts] = [{} for _ in names]
         for _, piece in self.pieces(names, {}):
             for known, series in zip(counts, piece.columns, strict=True):
@@ -108,6 +99,7 @@ class Stack:
         if not self.several and self.tables[0].line_word is None:
             return f"row {row}"
         if not any(row in rows for rows in self._seen):
+            # Reading as far as the row records its piece.
             next((first for first, piece in self.pieces([], {}) if first + len(piece) > row), None)
         for rows, (index, first, lines) in list(self._seen.items()):
             if row in rows:

@@ -124,7 +124,7 @@ class TableSource(Source):
                 raise DataError(f"{table.file.name} has changed or gone since it was first read. Fit the model again.")
 
     def conclude(self, finished: Pass, seen: Summaries) -> None:
-        """Judge what a whole pass has seen."""
+        """Audit the summaries of a whole pass, and compare its checksums with the first pass's."""
         self.require_unchanged()
         for name in finished.checksummed:
             bits = seen.checksums.get(name, 0)

@@ -104,18 +104,15 @@ def _tables(name: str, value: Any, key: str = "") -> Iterator[tuple[str, JsonCol
     elif isinstance(value, dict) and value:
         parts = list(value.values())
         if isinstance(value.get("columns"), list) and _are_rows(value.get("data"), len(value["columns"])):
-            yield from _tables(
-                name,
-                [_object(list(zip(map(str, value["columns"]), row, strict=True))) for row in value["data"]],
-            )
+            names = list(map(str, value["columns"]))
+            yield from _tables(name, [_object(list(zip(names, row, strict=True))) for row in value["data"]])
         elif isinstance(parts[0], list) and _are_rows(parts, len(parts[0])) and _are_cells(parts[0]):
             yield key, value
         elif all(isinstance(p, dict) and p.keys() == parts[0].keys() and _are_cells(p.values()) for p in parts):
-            by_row = all(map(str.isdecimal, value))
-            yield (
-                key,
-                _columns(name, parts) if by_row else {k: [p[row] for row in parts[0]] for k, p in value.items()},
-            )
+            if all(map(str.isdecimal, value)):
+                yield key, _columns(name, parts)
+            else:
+                yield key, {column: [cells[row] for row in parts[0]] for column, cells in value.items()}
         elif not key and _are_cells(parts):
             yield key, _columns(name, [value])
         else:

@@ -33,7 +33,6 @@ def read(request: Request) -> RawTable:
     # pyreadstat converts only some of the formats of dates, and wraps durations at 24 hours.
     settings: dict[str, Any] = {"output_format": "polars", "disable_datetime_conversion": True}
     encoding = request.options.encoding and _iconv_name(request.options.encoding)
-    package: Package
     with _readstat_errors(request):
         if file.start.startswith(b"HEADER RECORD"):
             members, name, notices = _transport_members(request, encoding)
@@ -43,24 +42,21 @@ def read(request: Request) -> RawTable:
             return table
         refuse_sheet(request)
         if file.start.startswith(b"\0"):
-            package = "SAS"
             frame, meta = pyreadstat.read_sas7bdat(file.path, encoding=encoding, **settings)
             if (catalog := file.path.with_suffix(".sas7bcat")).is_file():
                 _, labels = pyreadstat.read_sas7bcat(catalog, encoding=encoding, output_format="polars")
                 meta.value_labels = labels.value_labels
-        elif file.start.startswith(b"$FL"):
-            package = "SPSS"
-            frame, meta = pyreadstat.read_sav(file.path, encoding=encoding, **settings)
-        elif b"SPSS PORT FILE" in file.start[:80]:
-            package = "SPSS"
-            frame, meta = pyreadstat.read_por(file.path, **settings)
-        else:
-            package = "Stata"
-            frame, meta = pyreadstat.read_dta(file.path, encoding=encoding, **settings)
-        return _table(request, package, frame, meta, ())
+            return _table(request, "SAS", frame, meta)
+        if file.start.startswith(b"$FL"):
+            return _table(request, "SPSS", *pyreadstat.read_sav(file.path, encoding=encoding, **settings))
+        if b"SPSS PORT FILE" in file.start[:80]:
+            return _table(request, "SPSS", *pyreadstat.read_por(file.path, **settings))
+        return _table(request, "Stata", *pyreadstat.read_dta(file.path, encoding=encoding, **settings))
 
 
-def _table(request: Request, package: Package, frame: pl.DataFrame, meta: Any, notices: tuple[Notice, ...]) -> RawTable:
+def _table(
+    request: Request, package: Package, frame: pl.DataFrame, meta: Any, notices: tuple[Notice, ...] = ()
+) -> RawTable:
     check_width(request.file.name, frame.width)
     columns, codebooks = [], {}
     for place, cells in enumerate(frame.get_columns()):

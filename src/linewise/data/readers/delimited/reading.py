@@ -11,8 +11,9 @@ from linewise.data.data_file import DataFile
 from linewise.data.layout.header import FIRST_ROWS, column_names
 from linewise.data.layout.several_tables import TableSpan, choose, for_later_tables
 from linewise.data.pieces.raw_table import RawTable
+from linewise.data.readers.delimited.separators import WORD, FirstLines
 from linewise.data.readers.delimited.text_blocks import blocks
-from linewise.data.readers.delimited.text_layout import WORD, FirstLines, TextLayout, find_layout
+from linewise.data.readers.delimited.text_layout import TextLayout, find_layout
 from linewise.data.readers.delimited.text_table import AnotherTable, DelimitedTable
 from linewise.data.readers.encoding import check_letters, decoding_errors, text_encoding
 from linewise.data.readers.files import HELD_BYTES, HELD_CELLS, Request

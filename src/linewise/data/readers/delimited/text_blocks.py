@@ -72,6 +72,11 @@ def blocks(
                 continue
             yield TextBlock(data, done)
             data, done = following, stored.tell() / file.size
+    yield from _last_blocks(data, done)
+
+
+def _last_blocks(data: bytes, done: float) -> Iterator[TextBlock]:
+    """The end of a table, with the rows that may be notes or totals as a block of their own."""
     # Excel pads a table with rows of bare separators.
     stop = data.find(b"\n", len(data.rstrip(b"\r\n\t ,;|\x1a")))
     data = (data if stop < 0 else data[:stop]).removesuffix(b"\x1a") + b"\n"

@@ -1,10 +1,10 @@
-"""Find a text file's separator and header."""
+"""A text file's layout: its columns, their names, and how its cells are written."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError
@@ -17,17 +17,12 @@ from linewise.data.cells.numerals import shown_marks
 from linewise.data.layout.body import FIRST_CELLS, TextRow, is_value
 from linewise.data.layout.column_names import name_columns
 from linewise.data.layout.footer import Footer
-from linewise.data.layout.header import Header, find_header, no_header_row
-from linewise.data.layout.several_tables import first_table
+from linewise.data.layout.header import Header, find_header
 from linewise.data.pieces.raw_table import check_width
-from linewise.data.readers.delimited.aligned import find_cuts, with_aligned_names, with_tabs, with_whole_timestamps
-from linewise.data.readers.delimited.splitting import is_comment, split_rows
+from linewise.data.readers.delimited.aligned import find_cuts, with_tabs, with_whole_timestamps
+from linewise.data.readers.delimited.separators import WORD, FirstLines, Trial, best_trial
+from linewise.data.readers.delimited.splitting import is_comment
 
-# In order of preference: a comma or a space is the likeliest to stand inside a cell.
-SEPARATORS = "\t;|, "
-WORD = "line"
-
-_NAMES = re.compile(r"[\t;|]|,\S|,.*,")
 # Quoted cells, and the only letters that R writes without quotation marks.
 _QUOTED_OR_VALUE = r'"[^"]*"|NA|NaN|Inf|TRUE|FALSE|\de[-+]'
 
@@ -65,70 +60,15 @@ class TextLayout:
         return self.quotes_words and b"N" in data and b'"NA"' not in data
 
 
-@dataclass(frozen=True)
-class FirstLines:
-    """Some ``lines`` of the file ``name``, the first of which is line ``first``, and what is sought in them."""
-
-    name: str
-    lines: Sequence[str]
-    first: int
-    options: ReadOptions
-    wanted: Collection[str]
-
-
-@dataclass(frozen=True)
-class _Trial:
-    separator: str
-    rows: list[TextRow]
-    header: Header
-    end: int | None
-
-    @property
-    def top(self) -> TextRow:
-        return self.rows[self.header.place]
-
-    @cached_property
-    def body(self) -> list[TextRow]:
-        below = self.rows[self.header.place + self.header.named :]
-        return [row for row in below if not is_comment(row, len(self.top.cells))]
-
-    @cached_property
-    def merit(self) -> tuple[int, bool, float]:
-        """The wanted names that it finds, whether the rows have a field for each name, and how regular they are."""
-        body, names = self.body, self.top.filled
-        usual, count = (Counter(len(row.cells) for row in body).most_common(1) or [(len(names), 0)])[0]
-        if len(names) > 1:
-            agrees = usual >= len(names)
-        else:
-            agrees = all(is_value(row.cell(0)) and len(row.cells) == 1 for row in body)
-        alike = count + (self.header.named and usual == len(self.top.cells))
-        # A preamble counts against a separator half as much as ragged rows do.
-        regular = (alike / len(self.rows) + alike / max(1, len(body) + self.header.named)) / 2
-        # A wrong separator leaves values joined together.
-        parted = len(self.header.body.measured) / min(self.header.body.width, FIRST_CELLS)
-        # Text with spaces in it splits evenly by chance more often than text with any other mark.
-        doubt = 0.3 if self.separator == " " else 0
-        # A bare 58 115 is two numbers, and no column of thousands.
-        if not self.header.named and self.header.body.width == 1:
-            doubt = 0.4
-        return self.header.matches, agrees, regular + parted / 2 - doubt
-
-    @property
-    def hides_names(self) -> bool:
-        """Whether it takes a list of names such as a,b,c for one name."""
-        single = self.header.named and len(self.top.cells) == 1 and not self.header.matches
-        return single and _NAMES.search(self.top.cells[0]) is not None
-
-
 def find_layout(top: FirstLines) -> TextLayout:
     """The layout of the first table in these lines."""
-    trial = _best_trial(top)
+    trial = best_trial(top)
     if trial.separator != " ":
         return _layout(top, trial)
     return _cut_at_gaps(top, trial) or _with_timestamps_joined(top, trial) or _layout(top, trial)
 
 
-def _cut_at_gaps(top: FirstLines, trial: _Trial) -> TextLayout | None:
+def _cut_at_gaps(top: FirstLines, trial: Trial) -> TextLayout | None:
     """The layout of aligned columns in which some cells are empty or hold a space."""
     if all(len(row.cells) == trial.header.body.width for row in trial.body):
         return None
@@ -138,13 +78,13 @@ def _cut_at_gaps(top: FirstLines, trial: _Trial) -> TextLayout | None:
     if "  " not in text or "\t" in text or not (cuts := find_cuts(lines)):
         return None
     cut = replace(top, lines=[*top.lines[:above], *with_tabs(cuts, lines)])
-    aligned = _best_trial(replace(cut, options=replace(top.options, separator="\t")))
+    aligned = best_trial(replace(cut, options=replace(top.options, separator="\t")))
     if aligned.header.matches < trial.header.matches:
         return None
     return replace(_layout(cut, replace(aligned, end=trial.end)), rewrite=partial(with_tabs, cuts))
 
 
-def _with_timestamps_joined(top: FirstLines, trial: _Trial) -> TextLayout | None:
+def _with_timestamps_joined(top: FirstLines, trial: Trial) -> TextLayout | None:
     """The layout where a date and its clock have one name between them."""
     if not (trial.header.named and trial.body):
         return None
@@ -155,10 +95,10 @@ def _with_timestamps_joined(top: FirstLines, trial: _Trial) -> TextLayout | None
     joined = replace(top, lines=with_whole_timestamps(top.lines))
     if joined.lines == top.lines:
         return None
-    return replace(_layout(joined, _best_trial(joined)), rewrite=with_whole_timestamps)
+    return replace(_layout(joined, best_trial(joined)), rewrite=with_whole_timestamps)
 
 
-def _layout(top: FirstLines, trial: _Trial) -> TextLayout:
+def _layout(top: FirstLines, trial: Trial) -> TextLayout:
     name, options, body = top.name, top.options, trial.body
     width = Counter(len(row.cells) for row in body).most_common(1)[0][0] if body else len(trial.top.cells)
     in_prose = any(len(row.cells) == 1 and not row.has_values for row in body[:1]) and not trial.header.matches
@@ -208,7 +148,7 @@ def _quotes_words(lines: Sequence[str]) -> bool:
     return lines[0].startswith('"') and not re.search(r"[^\W\d]", re.sub(_QUOTED_OR_VALUE, "", "\n".join(lines)))
 
 
-def _without_header(top: FirstLines, trial: _Trial, width: int) -> _Trial:
+def _without_header(top: FirstLines, trial: Trial, width: int) -> Trial:
     """Words that do not come to one for each column are a title, unless they were asked for as names."""
     if not trial.header.named or not trial.header.body.measured or top.options.header_row:
         return trial
@@ -222,28 +162,7 @@ def _without_header(top: FirstLines, trial: _Trial, width: int) -> _Trial:
     return replace(trial, header=find_header(trial.rows, top.wanted, 0) or trial.header)
 
 
-def _best_trial(top: FirstLines) -> _Trial:
-    text = "".join(top.lines)
-    # A file of one column is read with a separator that it does not hold.
-    absent = [mark for mark in SEPARATORS[:-1] if mark not in text][:1]
-    trials = []
-    for separator in top.options.separator or [*(mark for mark in SEPARATORS if mark in text), *absent]:
-        rows = list(split_rows(top.lines, separator, top.first))
-        rows, header, end = first_table(rows, top.wanted, top.options)
-        if header is None:
-            continue
-        if separator == " ":
-            rows = with_aligned_names(rows, top.lines, top.first)
-            header = find_header(rows, top.wanted, top.options.header_row) or header
-        trials.append(trial := _Trial(separator, rows, header, end))
-        if header.named and trial.merit > (len(set(top.wanted)), True, 1.0):
-            break
-    if not trials:
-        raise no_header_row(top.name, top.options.header_row, WORD)
-    return max(trials, key=lambda trial: (not trial.hides_names, trial.merit))
-
-
-def _has_row_names(top: FirstLines, trial: _Trial) -> bool:
+def _has_row_names(top: FirstLines, trial: Trial) -> bool:
     """R leaves row names without a header. Among commas, only its quotes tell them from a slip."""
     body = trial.body
     quoted = all(re.match(r'\s*"', top.lines[row.line - top.first]) for row in body)

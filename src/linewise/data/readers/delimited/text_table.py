@@ -13,7 +13,7 @@ from linewise.core.words import counted
 from linewise.data.cells.problems import quoted
 from linewise.data.data_file import DataFile
 from linewise.data.layout.body import TextRow, is_word
-from linewise.data.layout.column_names import tidy
+from linewise.data.layout.column_names import without_blank_columns
 from linewise.data.layout.header import column_names, row_labels
 from linewise.data.layout.several_tables import CONTEXT_ROWS, next_table, pools_repeats, repeats
 from linewise.data.layout.subtotals import (
@@ -26,9 +26,10 @@ from linewise.data.layout.subtotals import (
 )
 from linewise.data.pieces.raw_table import HeldTable, Piece, RawTable, joined_pieces
 from linewise.data.readers.delimited.regular import parse_regular
+from linewise.data.readers.delimited.separators import WORD
 from linewise.data.readers.delimited.splitting import is_comment, split_rows
 from linewise.data.readers.delimited.text_blocks import FIRST_BLOCK_BYTES, TextBlock, blocks, small_blocks
-from linewise.data.readers.delimited.text_layout import WORD, TextLayout
+from linewise.data.readers.delimited.text_layout import TextLayout
 from linewise.data.readers.encoding import decoding_errors
 from linewise.data.threads import map_in_order
 
@@ -92,7 +93,7 @@ class DelimitedTable(RawTable):
         cells, lines = joined_pieces(self._whole(range(len(self._layout.names)), {}))
         table = HeldTable(self.name, self._layout.names, cells, lines)
         table.dialect, table.notices = self.dialect, self.notices
-        return tidy(table, WORD)
+        return without_blank_columns(table, WORD)
 
     @property
     def _first_fields(self) -> range:

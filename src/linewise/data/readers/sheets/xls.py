@@ -37,7 +37,8 @@ def read_markup(data: bytes, index: int) -> Markup:
             if body[12] & _ZERO_HEIGHT:
                 markup.hidden.add(row)
         elif kind in (RK, MUL_RK):
-            for step, (style, packed) in enumerate(iter_unpack("<Hi", body[4:-2] if kind == MUL_RK else body[4:])):
+            run = body[4:-2] if kind == MUL_RK else body[4:]
+            for step, (style, packed) in enumerate(iter_unpack("<Hi", run)):
                 if style in styles:
                     markup.add_number(row, column + step, styles[style], rk_number(packed))
         elif style in styles:

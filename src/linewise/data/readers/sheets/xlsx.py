@@ -66,7 +66,9 @@ def _scan(stream: IO[bytes], styles: dict[int, Shown], markup: Markup) -> None:
     styled = re.compile(numbers % (style, _FORMULA))
     last_row = 0
     for block in _blocks(stream):
-        hides, has_formulas, has_styles = re.search(_HIDING, block), b"<f" in block, styles and re.search(style, block)
+        hides = re.search(_HIDING, block)
+        has_formulas = b"<f" in block
+        has_styles = styles and re.search(style, block)
         if (hides or has_formulas or has_styles) and _UNPLACED.search(block):
             block = _with_places(block, last_row)
         if hides:
