@@ -250,3 +250,8 @@ def test_the_command_prints_the_first_stage(run):
     words = "fit", PATH, FORMULAS["spare"], "--first-stage", "--no-checks"
     close(json.loads(run(*words, "--json").out)["first_stage"]["strength"][0]["f"], R["spare", "tests"][0])
     assert "Wu-Hausman" in run(*words).out
+
+
+def test_under_absorbed_effects_a_term_that_changes_its_role_has_no_test():
+    small, large = (lw.fit(f, PANEL) for f in ("y ~ 1 | g | d ~ z1 + z2", "y ~ d | g | x ~ z1 + z2"))
+    assert lw.compare(small, large).stats["f"].isna().all()

@@ -14,7 +14,7 @@ import linewise as lw
 from linewise.api.model import result_of
 from linewise.describe.figures.shown_rows import shown_rows
 from linewise.estimators.mixed import crossing, newton, search
-from linewise.inference.mixed.variances import components
+from linewise.inference.mixed.variances import components, require_random
 
 PATH = DATA / "mixed" / "rows.csv"
 ROWS = pd.read_csv(PATH)
@@ -66,7 +66,7 @@ def test_agrees_with_lmertest(case):
     is_singular = min(np.abs(case["variances"])) < 1e-4
     df = nested_df_by_expected_information(model) if is_singular else case["df"]
     close((table["ci_high"] - table["estimate"]) / table["std_error"], stats.t.ppf(0.975, df), 1e-4)
-    close(sorted(part.estimate for part in components(result_of(model).fit.random)), case["variances"], 1e-3)
+    close(sorted(part.estimate for part in components(require_random(result_of(model).fit))), case["variances"], 1e-3)
     close([effects["estimate"], effects["std_error"]], [case["effects"], case["effect_errors"]], 1e-3, 1e-4)
     close(model.fitted[:5], case["fitted"], 1e-5)
     for kind in (kind for kind in (1, 2, 3) if f"anova_{kind}" in case):

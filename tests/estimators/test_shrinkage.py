@@ -12,6 +12,7 @@ import linewise as lw
 from linewise import sklearn as ours
 from linewise.api.model import result_of
 from linewise.data.source import Scan
+from linewise.estimators.shrinkage.record import shrinkage_of
 from linewise.passes.folds import tuning_folds
 from linewise.solver.shrinkage.least_squares import lasso_path
 from linewise.solver.shrinkage.standardised import DenseRows, from_rows
@@ -71,7 +72,7 @@ def test_the_held_out_loss_is_that_of_refits(options, rows):
     frame, outcome = mixed(rows), "yes" if "family" in options else "y"
     kind = {"weight_kind": "sampling"} if outcome == "yes" else {}
     fit = result_of(lw.fit(f"{outcome} ~ x + z + firm", frame, method="lasso", weights="w", **options, **kind)).fit
-    tuning, folds, chunk = fit.shrinkage.tuning, tuning_folds(fit.data(), 10, 5, 0), fit.sample(rows).rows.chunk
+    tuning, folds, chunk = shrinkage_of(fit).tuning, tuning_folds(fit.data(), 10, 5, 0), fit.sample(rows).rows.chunk
     frame = frame.iloc[chunk.row_numbers - 1].assign(fold=folds.assign(chunk))
     x, y, losses = frame[["x", "z", "firm"]].to_numpy(), frame[outcome].to_numpy(), []
     for fold in folds.tested:
@@ -83,7 +84,7 @@ def test_the_held_out_loss_is_that_of_refits(options, rows):
         loss = np.logaddexp(0, linear) - y[own] * linear if kind else (y[own] - linear) ** 2
         losses += zip(loss, frame.w[own], strict=True)
     close(tuning.losses[12], np.average(np.array(losses)[:, 0], weights=np.array(losses)[:, 1]), 1e-4 if kind else 1e-8)
-    assert fit.shrinkage.penalty == tuning.penalties[tuning.losses.argmin()]
+    assert shrinkage_of(fit).penalty == tuning.penalties[tuning.losses.argmin()]
 
 
 def test_a_streamed_file_is_read_once_and_gives_the_frames_fit(tmp_path, monkeypatch):

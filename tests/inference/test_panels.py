@@ -10,7 +10,8 @@ from scipy import stats
 from support import DATA, close, said
 
 import linewise as lw
-from linewise.inference.covariance import absorbed, newey_west, two_way
+from linewise.estimators.absorbed import clusters as absorbed
+from linewise.inference.covariance import newey_west, two_way
 
 PATH = DATA / "instruments" / "panel.csv"
 PANEL = pd.read_csv(PATH)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import stats
 from support import close
 
-from linewise.inference.studentized_range import range_critical, range_tail
+from linewise.inference.hypotheses.studentized_range import range_critical, range_tail
 
 DF = np.array([1, 2.7, 40, np.inf])
 

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from linewise.documents.writers.formats import Download, download, named_format, path_format, write
     from linewise.documents.writers.html import to_html
     from linewise.documents.writers.text import to_text
-    from linewise.inference.bends import bends_table
+    from linewise.inference.bends.kind import bends_table
     from linewise.inference.hypotheses.anova import anova
     from linewise.inference.hypotheses.means import adjusted_means, group_slopes, pairwise
     from linewise.inference.importance import partial_correlations, ratios, standardized, variance_inflation

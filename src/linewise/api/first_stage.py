@@ -5,10 +5,9 @@ from typing import Any, Generic
 from linewise.api.display import Displayed
 from linewise.core.advice import Dialect
 from linewise.core.document import Document
-from linewise.core.errors import LinewiseError
 from linewise.core.tables import Flavour, FrameT, plain, records
 from linewise.documents.kinds.instruments import first_stage_document
-from linewise.inference.instruments.evidence import first_stage_tables
+from linewise.inference.instruments.evidence import first_stage_tables, require_first_stage
 from linewise.inference.result import Result
 
 
@@ -21,8 +20,7 @@ class FirstStage(Displayed, Generic[FrameT]):
     """
 
     def __init__(self, result: Result, flavour: Flavour[FrameT]) -> None:
-        if (first := result.first_stage) is None:
-            raise LinewiseError("This model has no first stage. Name instruments in its formula, as in y ~ x | d ~ z.")
+        first = require_first_stage(result)
         self._result, self._flavour = result, flavour
         self._tables = first_stage_tables(first, result.fit)
         self.f: float | None = min(filter(None, plain(self._tables["strength"]["f"])), default=None)

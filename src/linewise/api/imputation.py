@@ -5,13 +5,11 @@ from typing import Any, Generic
 from linewise.api.display import Displayed
 from linewise.core.advice import Dialect
 from linewise.core.document import Document
-from linewise.core.errors import LinewiseError
 from linewise.core.options import whole_number
 from linewise.core.tables import Flavour, FrameT, records
 from linewise.documents.kinds.imputation import imputation_document
-from linewise.inference.pooling import completed_table
+from linewise.inference.imputation.result import completed_table, imputation_table, require_pooled
 from linewise.inference.result import Result
-from linewise.inference.rubin import imputation_table
 
 
 class Imputation(Displayed, Generic[FrameT]):
@@ -22,8 +20,7 @@ class Imputation(Displayed, Generic[FrameT]):
     """
 
     def __init__(self, result: Result, flavour: Flavour[FrameT]) -> None:
-        if (imputed := result.imputed) is None:
-            raise LinewiseError("No value was imputed for this model. Fit a table that has gaps with impute=20.")
+        imputed = require_pooled(result).imputed
         self._result, self._flavour = result, flavour
         self.missing, self.complete_rows = dict(imputed.missing), imputed.complete_rows
         self.auxiliaries = list(imputed.auxiliaries)

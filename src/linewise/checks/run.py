@@ -29,6 +29,7 @@ from linewise.data.threads import single_threaded_blas
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.comparison import loses_terms, with_clusters
 from linewise.inference.diagnostics.sample import Sample
+from linewise.inference.instruments.evidence import require_first_stage
 from linewise.inference.prediction.calibration import is_invertible
 from linewise.inference.result import Result
 
@@ -154,8 +155,9 @@ def run_checks(result: Result, only: tuple[str, ...] = ()) -> tuple[Judgement, .
 
 def _applicable(result: Result, sample: Sample) -> tuple[str, ...]:
     names = sample.traits.checks
-    if (first := result.first_stage) is not None:
-        return "weak_instruments", *(["overidentification"] if first.overidentification.df > 0 else []), *names
+    if "instruments" in result.features:
+        has_spare = require_first_stage(result).overidentification.df > 0
+        return "weak_instruments", *(["overidentification"] if has_spare else []), *names
     return (*names, "omitted_column") if sample.unused and sample.traits.has_scores else names
 
 

@@ -22,6 +22,14 @@ def require_combinable(spec: FitSpec, estimator: Estimator) -> None:
         require_one_clustering(spec, estimator)
 
 
+def require_groupwise(spec: FitSpec) -> None:
+    """Refuse what cannot be done in a model for each group."""
+    if spec.select is not None:
+        raise OptionError("Each group would choose other terms. Choose one group with where, or leave out select.")
+    if spec.impute:
+        raise OptionError("Imputation is for one model. Choose its group with where, or leave out impute.")
+
+
 def require_one_clustering(spec: FitSpec, estimator: Estimator) -> None:
     """Refuse two-way clusters."""
     if spec.second_cluster is not None:

@@ -23,7 +23,6 @@ from linewise.solver.solution import Solution
 if TYPE_CHECKING:
     from linewise.estimators.fit import Fit
     from linewise.estimators.fitted_rows import FittedRows
-    from linewise.estimators.mixed.effects import RandomEffects
 
 # Errors that need only each row's score, so that every estimator with scores has them.
 SANDWICH_ERRORS = ("classical", "hc0", "hc1", "hc2", "hc3", "hac", "cr1", "cr2")
@@ -220,8 +219,12 @@ class Estimator(ABC):
         """The standard deviations of the model columns (p,) and of the outcome, where the solution lacks them."""
         return None
 
-    def random_effects(self) -> "RandomEffects | None":
-        """The variances and effects of its random terms, if it has any."""
+    def added_effects(self, chunk: Chunk) -> Floats | None:
+        """What the effects of their groups add to some rows' linear predictor, where that leaves them out."""
+        return None
+
+    def independent_units(self) -> str | None:
+        """Where its rows are not independent, the groups that are, as ``cluster`` would name them."""
         return None
 
     def group_effects(self, fit: "Fit") -> Table | None:
@@ -259,6 +262,18 @@ class Estimator(ABC):
     def require_residual_errors(self, purpose: str) -> None:
         """Refuse errors that are made of the rows' residuals or of resampled rows, where this fit's would mislead."""
         return
+
+    def require_resampling(self, fit: "Fit") -> None:
+        """Refuse the bootstrap where drawing the fit's rows, or its clusters, would give wrong intervals."""
+        self.require_residual_errors("The bootstrap's intervals")
+
+    def nests(self, fit: "Fit", small: "Fit") -> bool:
+        """Whether a smaller model is of a kind that this one has as a special case, whatever their terms."""
+        return small.estimator.from_spec(small.spec) == self.from_spec(fit.spec)
+
+    def total_squares(self, fit: "Fit") -> float:
+        """The sum of squares that R² is a share of; NaN where it has none."""
+        return math.nan if fit.sums_of_squares is None else fit.sums_of_squares.total
 
     def profile(self, fit: "Fit") -> Profile | None:
         """The likelihood that its intervals and tests come from; None where they are Wald's, or the rows are gone."""

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
+import numpy as np
+
 from linewise.core.advice import Notice
 from linewise.core.arrays import Mask
 from linewise.core.errors import LinewiseError
@@ -14,18 +16,18 @@ from linewise.core.tables import Table
 from linewise.data.completed import COMPLETE_ROWS, CompletedSource, Completions
 from linewise.design.design import Design
 from linewise.design.screen import Tally
+from linewise.estimators.clustered_effects import ClusteredEffects
 from linewise.estimators.estimator import Estimator, Vocabulary
 from linewise.estimators.families import OutcomeKind
 from linewise.estimators.fitted_rows import FittedRows, Predictor
 from linewise.estimators.links import Link
 from linewise.formula.terms import Term
 from linewise.passes.dataset import Dataset
+from linewise.passes.group_coding import GroupCoding
 from linewise.solver.solution import Solution
 
 if TYPE_CHECKING:
     from linewise.estimators.absorbed.effects import Absorbed
-    from linewise.estimators.mixed.effects import RandomEffects
-    from linewise.estimators.shrinkage.record import Shrinkage
     from linewise.estimators.term_search.record import TermSearch
 
 T = TypeVar("T")
@@ -69,7 +71,6 @@ class Fit:
     infinite : how many coefficients are infinite, as those of a level with no events
     weight_sum : of the user's weights
     settled : how the data's cells wrote decimals, dates and times, which settles any doubt in new rows
-    shrinkage : the penalty of a lasso or ridge, whose coefficients have no errors, intervals or tests
     search : how the terms were chosen, if not by the user
     absorbed : the factors whose effects the rows are free of. The intercept is then their mean, and is not shown
     """
@@ -87,7 +88,6 @@ class Fit:
     infinite: int = 0
     weight_sum: float | None = None
     settled: Mapping[str, str] = field(default_factory=dict)
-    shrinkage: "Shrinkage | None" = None
     search: "TermSearch | None" = None
     absorbed: "Absorbed | None" = None
 
@@ -127,6 +127,11 @@ class Fit:
         return self.search is None
 
     @property
+    def caveat(self) -> str | None:
+        """A clause for wherever an interval or a test is shown, where they are not to be taken at their word."""
+        return self.search.caveat if self.search else None
+
+    @property
     def groupings(self) -> tuple[tuple[str, ...], ...]:
         """The columns of each grouping whose groups have effects of their own, apart from the coefficients."""
         formula = self.design.formula
@@ -135,7 +140,12 @@ class Fit:
     @property
     def features(self) -> tuple[str, ...]:
         """The names under which the layers above keep what this fit adds to a plain one."""
-        present = {self.estimator.feature: True, "absorbed": self.absorbed, "term_search": self.search}
+        present = {
+            self.estimator.feature: True,
+            "absorbed": self.absorbed,
+            "term_search": self.search,
+            "imputation": self.completions,
+        }
         return tuple(name for name, part in present.items() if name and part)
 
     @property
@@ -152,11 +162,6 @@ class Fit:
     def vocabulary(self) -> Vocabulary:
         """What this kind of model is called."""
         return self.estimator.vocabulary(self.spec.weights is not None)
-
-    @property
-    def random(self) -> "RandomEffects | None":
-        """The random part of a mixed model."""
-        return self.estimator.random_effects()
 
     @property
     def variance_parameters(self) -> int:
@@ -295,6 +300,10 @@ class Fit:
         if self.absorbed is not None:
             raise LinewiseError(f"{purpose} needs one intercept, and here each group has its own. {instead}")
 
+    def effects_among(self, clusters: GroupCoding) -> ClusteredEffects:
+        """How the effects of its groups lie among some clusters."""
+        return self.absorbed.among(self, clusters) if self.absorbed else ClusteredEffects(self, clusters)
+
     def with_terms(self, terms: Sequence[Term], purpose: str) -> "Fit":
         """The same kind of model with only these terms, fitted to the same rows."""
         estimator = self.estimator if terms else self.estimator.baseline()
@@ -307,6 +316,20 @@ class Fit:
                 f"{purpose} needs the data rows, which a saved model does not hold. Fit the model again from its data."
             )
         return self.dataset
+
+    def tables(self, purpose: str) -> Iterator[Dataset]:
+        """The fitted rows of each completed table, or where nothing was imputed, of the only one.
+
+        All have one design, so that a coefficient means the same in each.
+        """
+        dataset, completions = self.data(purpose), self.completions
+        if completions is None:
+            yield dataset
+            return
+        rows, every = dataset.sample(), np.arange(self.row_count)
+        dataset = replace(dataset, spec=replace(self.spec, impute=None)).with_design(replace(self.design, certain={}))
+        for table in range(self.spec.impute or 0):
+            yield dataset.of_rows(replace(rows, chunk=completions.filled(rows.chunk, table)), every)
 
     def reduce(self, function: Callable[[FittedRows], T], merge: Callable[[T, T], T], step: int | None = None) -> T:
         """Map a pure function over the fitted rows, in pieces, and merge the results in order."""

@@ -131,6 +131,14 @@ def log_likelihood(count: Any, ss_residual: Any, log_weights: Any) -> Any:
     return (log_weights - count * (np.log(2 * math.pi * ss_residual / count) + 1)) / 2
 
 
+def r_squared(fit: Fit, total: float) -> dict[str, float]:
+    """R² and its adjusted form, against a ``total`` sum of squares about the mean."""
+    return {
+        "r_squared": 1 - fit.solution.ss_residual / total,
+        "adj_r_squared": 1 - fit.dispersion / (total / (fit.n - 1)),
+    }
+
+
 def exact_fit_notice(outcome: str) -> Notice:
     """Says why a fit with no residuals has no tests."""
     return Notice(

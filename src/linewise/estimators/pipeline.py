@@ -1,7 +1,7 @@
 """From a specification and data to a fit."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -20,7 +20,7 @@ from linewise.estimators.selection import estimator_for
 from linewise.estimators.weighting import with_weight_kind
 from linewise.formula.hints import with_factor
 from linewise.formula.syntax import label
-from linewise.passes.accounting import row_notices
+from linewise.passes.accounting import exclusion_notice, row_notices
 from linewise.passes.dataset import Dataset
 from linewise.passes.preparing import prepare
 
@@ -61,12 +61,7 @@ def fit_prepared(dataset: Dataset, notices: list[Notice]) -> Fit:
     """Solve, and gather what the user must be told."""
     estimator = estimator_for(dataset.spec)
     dataset, assumed = with_weight_kind(dataset, estimator)
-    if dataset.spec.select is None:
-        fit = estimator.fit(dataset)
-    else:
-        from linewise.estimators.term_search.choosing import fit_chosen  # Late, because a plain fit needs none of it.
-
-        fit = fit_chosen(estimator, dataset)
+    fit = estimator.fit(dataset) if dataset.spec.select is None else _searched(dataset)
     if fit.design.weight_kind == "sampling":
         # A survey's weighted sum is no likelihood, so it gives no AIC and no likelihood ratio.
         fit = replace(fit, log_likelihood=None)
@@ -74,6 +69,26 @@ def fit_prepared(dataset: Dataset, notices: list[Notice]) -> Fit:
     fit, rounded = _with_conversions(fit)
     told += rounded
     return replace(fit, notices=told, settled=dataset.scan.settled) if told or dataset.scan.settled else fit
+
+
+def fitted_again(fit: Fit, rows: Dataset) -> Fit:
+    """The whole fit on other rows of its data: any search of the terms, or tuning of a penalty, is repeated."""
+    return fit.estimator.fit(rows) if fit.search is None else _searched(fit.search.with_candidates(rows))
+
+
+def fitted_without(fit: Fit, rows: Sequence[int], reason: Notice) -> Fit:
+    """The same terms without some more rows. The ``reason`` is told in place of the rows' numbers."""
+    spec = replace(fit.spec, exclude=tuple(sorted([*fit.spec.exclude, *rows])))
+    again = fit_prepared(*prepare(bind(spec, fit.data().source)))
+    others = (notice for notice in again.notices if notice != exclusion_notice(spec.exclude))
+    asked = filter(None, [exclusion_notice(fit.spec.exclude)])
+    return replace(again, notices=(*others, *asked, reason), search=fit.search)
+
+
+def _searched(dataset: Dataset) -> Fit:
+    from linewise.estimators.term_search.choosing import fit_chosen  # Late, because a plain fit needs none of it.
+
+    return fit_chosen(estimator_for(dataset.spec), dataset)
 
 
 def fit_dataset(dataset: Dataset) -> Fit:

@@ -18,14 +18,16 @@ from linewise.data.chunk import Chunk, ColumnInfo
 from linewise.data.held import HeldSource
 from linewise.data.progress import reported
 from linewise.design.binding import Binding, bind
+from linewise.design.design import Design
 from linewise.design.plan import INTERCEPT
 from linewise.estimators.batched import Batched, fit_batched, suits_batches
+from linewise.estimators.combinations import require_groupwise
 from linewise.estimators.glm.maximum_likelihood import event_notices
 from linewise.estimators.least_squares import log_likelihood
 from linewise.estimators.pipeline import fit_prepared
 from linewise.estimators.selection import estimator_for
 from linewise.estimators.weighting import with_weight_kind
-from linewise.formula.syntax import label
+from linewise.formula.syntax import Node, label
 from linewise.inference.distributions import benjamini_hochberg, holm
 from linewise.inference.estimates import Combined
 from linewise.inference.result import Result, infer, inference_of
@@ -61,6 +63,7 @@ class _Single:
     reason: str | None = None
     notes: str | None = None
     comparable: bool = True
+    has_one_level: bool = True
 
 
 @dataclass(frozen=True)
@@ -92,7 +95,7 @@ class Grouped:
         p_values = values[COEFFICIENTS.index("p_value")].T.copy()
         # Against another baseline, a term of the same name tests something else.
         p_values[:, [at for at, single in self.singles.items() if not single.comparable]] = np.nan
-        if self.dataset.reader.design.formula.absorbed and names[:1] == (INTERCEPT,):
+        if names[:1] == (INTERCEPT,) and not all(single.has_one_level for single in self.singles.values()):
             names, values, p_values = names[1:], values[:, :, 1:], p_values[1:]
         columns: dict[str, Any] = {"term": list(names) * len(self.dropped)}
         columns |= dict(zip(COEFFICIENTS, values.reshape(len(COEFFICIENTS), -1), strict=True))
@@ -148,10 +151,7 @@ class Grouped:
 def fit_groups(spec: FitSpec, data: Any, by: Sequence[str]) -> Grouped:
     """Solve what can be solved in batches, and give each remaining group a fit of its own."""
     estimator = estimator_for(spec)
-    if spec.select is not None:
-        raise OptionError("Each group would choose other terms. Choose one group with where, or leave out select.")
-    if spec.impute:
-        raise OptionError("Imputation is for one model. Choose its group with where, or leave out impute.")
+    require_groupwise(spec)
     binding = bind(spec, data, tuple(by))
     names = list(dict.fromkeys(find_columns(by, binding.source.columns, binding.source.name).values()))
     if used := [name for name in names if name in binding.required]:
@@ -210,10 +210,14 @@ def _single(binding: Binding, dataset: Dataset, rows: Chunk) -> _Single:
         values,
         [getattr(stats, name) for name in STATS],
         notes=_notes(result, dataset),
-        comparable=all(
-            levels[0] == dataset.reader.design.levels[f][0] for f, levels in result.fit.design.levels.items()
-        ),
+        comparable=not _other_baselines(result.fit.design, dataset.reader.design),
+        has_one_level=result.fit.has_one_level,
     )
+
+
+def _other_baselines(own: Design, whole: Design) -> list[Node]:
+    """The factors whose baseline in a group is not that of the whole table."""
+    return [factor for factor, levels in own.levels.items() if levels[0] != whole.levels[factor][0]]
 
 
 def _notes(result: Result, whole: Dataset) -> str | None:
@@ -221,11 +225,9 @@ def _notes(result: Result, whole: Dataset) -> str | None:
     common = (*whole.scan.notices, *row_notices(fit.tally, fit.spec), *event_notices(design))
     notes = [notice.text for notice in result.notices if notice not in common]
     notes += inference_of(fit).notes(result)
-    for factor, levels in fit.design.levels.items():
-        if levels[0] != design.levels[factor][0]:
-            notes.append(
-                f"In this group the baseline of {label(factor)} is {levels[0]}, not {design.levels[factor][0]}."
-            )
+    for factor in _other_baselines(fit.design, design):
+        own, usual = fit.design.levels[factor][0], design.levels[factor][0]
+        notes.append(f"In this group the baseline of {label(factor)} is {own}, not {usual}.")
     return " ".join(notes) or None
 
 

@@ -10,7 +10,6 @@ from linewise.core.arrays import Floats
 from linewise.core.errors import LinewiseError
 from linewise.core.tables import Table
 from linewise.estimators.fit import Fit
-from linewise.estimators.imputation.datasets import datasets_of
 from linewise.estimators.links import IDENTITY
 from linewise.inference.result import Result
 from linewise.solver.moments import Moments, accumulate
@@ -58,7 +57,6 @@ def partial_correlations(result: Result) -> Table:
     """Each column's correlation with the outcome after both, or only it, are adjusted for the other columns."""
     fit, solution = result.fit, result.fit.solution
     fit.require("sums_of_squares", "A partial correlation")
-    assert fit.sums_of_squares is not None
     own = slice(fit.first_slope, None)
     lengths = np.where(solution.kept, np.linalg.norm(solution.root, axis=1), np.nan)
     effects = (solution.estimates / lengths)[own]
@@ -66,7 +64,7 @@ def partial_correlations(result: Result) -> Table:
     return {
         "term": list(fit.coefficient_names[own]),
         "partial": effects / np.where(total > 0, total, np.nan),
-        "semipartial": effects / math.sqrt((fit.absorbed and fit.absorbed.total) or fit.sums_of_squares.total),
+        "semipartial": effects / math.sqrt(fit.estimator.total_squares(fit)),
         "p_value": result.coefficients["p_value"][own],
     }
 
@@ -75,7 +73,7 @@ def _column_spreads(fit: Fit) -> Floats:
     """The standard deviation of each model column and the outcome, under the user's weights alone."""
     parts = (
         dataset.reduce(lambda rows: accumulate(replace(rows.unswept, offset=None)), Moments.merged)
-        for dataset in datasets_of(fit, "Standardising")
+        for dataset in fit.tables("Standardising")
     )
     moments = reduce(Moments.merged, parts)
     gram = unpacked(moments.layout, moments.packed, moments.layout.with_outcome)

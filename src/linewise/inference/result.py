@@ -1,11 +1,11 @@
 """A fit with its standard errors: what every table, sentence and figure is made from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Floats
@@ -14,7 +14,6 @@ from linewise.core.lazy import lazy
 from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
 from linewise.data.chunk import Chunk
-from linewise.data.completed import COMPLETE_ROWS
 from linewise.data.inputs import pinned
 from linewise.estimators.fit import Fit
 from linewise.estimators.pipeline import fit_model
@@ -28,15 +27,13 @@ from linewise.inference.restated import RestatedEstimates
 from linewise.passes.rows import Rows
 
 if TYPE_CHECKING:
-    from linewise.inference.instruments.evidence import InstrumentEvidence
-    from linewise.inference.rubin import Imputed
     from linewise.passes.folds import Folds
 
 # The subclass of Inference for each feature that has one. Each is loaded on first use.
 _OWN = {
-    "bend": "bends:BendInference",
-    "imputation": "pooling:PooledInference",
-    "instruments": "instruments.first_stage:InstrumentsInference",
+    "bend": "bends.kind:BendInference",
+    "imputation": "imputation.kind:PooledInference",
+    "instruments": "instruments.kind:InstrumentsInference",
     "mixed": "mixed.kind:MixedInference",
 }
 
@@ -46,6 +43,7 @@ class Result:
     """A fit and its covariance. The ``known_`` fields are a loaded model's, which has no rows.
 
     ``given`` is the data as it was passed, unopened, so that it can be read again under other options.
+    An ``Inference`` that finds more than a covariance gives a subclass.
     """
 
     fit: Fit
@@ -54,8 +52,6 @@ class Result:
     known_scatter: Scatter | None = field(default=None, repr=False)
     given: Any = field(default=None, repr=False)
     known_profile: tuple[ProfilePoint, ...] = field(default=(), repr=False)
-    first_stage: "InstrumentEvidence | None" = field(default=None, repr=False)
-    imputed: "Imputed | None" = field(default=None, repr=False)
 
     @property
     def notices(self) -> tuple[Notice, ...]:
@@ -65,12 +61,17 @@ class Result:
     @property
     def features(self) -> tuple[str, ...]:
         """The names under which the layers above keep what this result adds to a plain one."""
-        return self.fit.features if self.imputed is None else (*self.fit.features, "imputation")
+        return self.fit.features
+
+    @property
+    def inference(self) -> "Inference":
+        """How its errors and estimates are worked out."""
+        return inference_of(self.fit)
 
     @property
     def is_observed(self) -> bool:
         """Whether every fitted value is data. Otherwise :attr:`observed` is the fit to the rows where that is so."""
-        return self.imputed is None
+        return True
 
     @lazy
     def domain(self) -> Domain:
@@ -101,7 +102,7 @@ class Result:
     @lazy
     def orthonormal(self) -> OrthonormalEstimates:
         """The estimates, for those in this package that work with sums of squares."""
-        return (inference_of(self.fit) if self.imputed is None else _own("imputation")).estimates(self)
+        return self.inference.estimates(self)
 
     @property
     def is_profiled(self) -> bool:
@@ -131,10 +132,10 @@ class Result:
         """The rows of that table that a reader gets."""
         return self.fit.shown(self.coefficients)
 
-    @lazy
+    @property
     def observed(self) -> "Result":
-        """What checks look at: where values were imputed, the complete rows' own fit. Imputed ones obey the model."""
-        return self.refit(COMPLETE_ROWS) if self.fit.completions else self
+        """What checks look at: the fit to the rows that are wholly data."""
+        return self
 
     def with_errors(self, **options: Any) -> "Result":
         """The same fit under another ``se`` or ``lag``, unclustered unless ``se`` is cr1 or cr2."""
@@ -144,8 +145,8 @@ class Result:
 
     def without_rows(self) -> "Result":
         """The result with no hold on the data, like one that was saved and loaded."""
-        parts = replace(self.fit, dataset=None), self.covariance, self.domain_if_known
-        return Result(*parts, first_stage=self.first_stage, imputed=self.imputed)
+        fit, domain = replace(self.fit, dataset=None), self.domain_if_known
+        return replace(self, fit=fit, known_domain=domain, known_scatter=None, known_profile=(), given=None)
 
     def refit(self, change: Change, spec: FitSpec | None = None) -> "Result":
         """A fresh fit with a change to its own or another ``spec``. Only new reading options open the data again."""
@@ -153,6 +154,14 @@ class Result:
         if spec.read.keywords() == self.fit.spec.read.keywords():
             return replace(infer(fit_model(spec, source)), given=self.given)
         return estimate(spec, self.given)
+
+
+class OneLikelihood(NamedTuple):
+    """Models under one kind of likelihood, what to add to each one's log-likelihood, and what was done for that."""
+
+    results: list[Result]
+    corrections: list[float]
+    notices: list[Notice]
 
 
 class Inference:
@@ -181,6 +190,10 @@ class Inference:
         """A loaded result with what :meth:`saved` added to the ``model``, each value checked."""
         return result
 
+    def statistics(self, result: Result) -> Mapping[str, float]:
+        """The fields of ``Stats`` that it gives in place of the fit's own."""
+        return {}
+
     def notes(self, result: Result) -> list[str]:
         """What a reader must know who sees only the coefficients, as in a table with a model for each group."""
         return []
@@ -200,6 +213,14 @@ class Inference:
         """The diagonal of the hat matrix, where the fitted values are no projection on the columns."""
         return None
 
+    def on_one_likelihood(self, results: Sequence[Result]) -> OneLikelihood:
+        """Models among which is one of this kind, ready for their likelihoods to be compared."""
+        return OneLikelihood(list(results), [0.0] * len(results), [])
+
+    def own_tests(self, small: Result, large: Result, ratio: float) -> tuple[dict[str, float], Notice | None] | None:
+        """The tests of two models with this likelihood ratio, by column, and any caution; None for the usual ones."""
+        return None
+
     def folds(self, fit: Fit, count: int | None, holdout: float | None, seed: int) -> "Folds | None":
         """The parts to validate on, where the model itself says which rows belong together."""
         return None
@@ -215,26 +236,24 @@ def estimate(spec: FitSpec, data: Any) -> Result:
 
 def infer(fit: Fit) -> Result:
     """A fit with the errors that its specification asks for."""
-    return (_own("imputation") if fit.completions else inference_of(fit)).result(fit)
+    # A later feature, such as imputation, wraps the inference of an earlier one.
+    outermost = next((feature for feature in reversed(fit.features) if feature in _OWN), "")
+    return inference_for(outermost).result(fit)
 
 
 def inference_of(fit: Fit) -> Inference:
     """That of its kind of model."""
-    return _own(fit.estimator.feature)
-
-
-def saved_inference(result: Result) -> tuple[Covariance, dict[str, Any]]:
-    """See :meth:`Inference.saved`."""
-    return (inference_of(result.fit) if result.is_observed else _own("imputation")).saved(result)
+    return inference_for(fit.estimator.feature)
 
 
 def restored_inference(result: Result, model: Mapping[str, Any]) -> Result:
     """See :meth:`Inference.restored`."""
-    return (_own("imputation") if model.get("imputed") else inference_of(result.fit)).restored(result, model)
+    return (inference_for("imputation") if model.get("imputed") else inference_of(result.fit)).restored(result, model)
 
 
 @cache
-def _own(feature: str) -> Inference:
+def inference_for(feature: str) -> Inference:
+    """That of a feature; the usual one for a feature that has none of its own."""
     kind: type[Inference] = resolve_name(f"linewise.inference.{_OWN[feature]}") if feature in _OWN else Inference
     return kind()
 

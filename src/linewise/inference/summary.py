@@ -86,13 +86,10 @@ def summarise(result: Result) -> Stats:
         # Each absorbed effect would swell the ratio, where F allows for it.
         if fit.log_likelihood is None or fit.groupings:
             del values["lr"]
-    if fit.absorbed is not None and fit.absorbed.total is not None:
-        values |= _with_effects(fit, fit.absorbed.total, values.get("r_squared", math.nan))
     values |= fit.estimator.statistics(fit)
     if not result.model_based:
         values.pop("theta_std_error", None)
-    if result.imputed is not None:
-        values |= result.imputed.statistics
+    values |= result.inference.statistics(result)
     if fit.scatter is not None:
         values["sigma"] = math.sqrt(fit.scatter)
     has_own_test = fit.deviance is not None or fit.sums_of_squares is not None
@@ -131,13 +128,6 @@ def least_squares_stats(count: Any, rank: int, intercept: int, explained: Any, r
         "mse": residual / count,
         "rmse": np.sqrt(residual / count),
     }
-
-
-def _with_effects(fit: Fit, total: float, within: float) -> dict[str, float]:
-    """R² of the slopes and the absorbed effects together, beside that of the slopes within the groups."""
-    residual = fit.solution.ss_residual
-    whole = least_squares_stats(fit.n, fit.parameters, 1, total - residual, residual)
-    return {"within_r_squared": within} | {name: whole[name] for name in ("r_squared", "adj_r_squared")}
 
 
 def information_criteria(log_likelihood: Any, count: Any, parameters: int) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A saved design. Its variables are read by the formula parser, like any other formula."""
 
+from dataclasses import fields
 from typing import Any, get_args
 
 import numpy as np
@@ -22,16 +23,8 @@ _COLUMN_KEYS = ("kind", "levels", "codes", "label", "rounding", "unit")
 
 def written_design(design: Design) -> dict[str, Any]:
     """The design as plain values."""
-    formula = design.formula
     return {
-        "outcome": str(formula.outcome),
-        "terms": _terms(formula.terms),
-        "random": [{**vars(part), "terms": _terms(part.terms)} for part in formula.random],
-        "absorbed": formula.absorbed,
-        "instrumented": _terms(formula.instrumented),
-        "instruments": _terms(formula.instruments),
-        "intercept": formula.intercept,
-        "offsets": [str(offset) for offset in formula.offsets],
+        **_written(design.formula),
         "weights": None if design.weights is None else str(design.weights),
         "weight_kind": design.weight_kind,
         "weight_unit": design.weight_unit,
@@ -43,8 +36,13 @@ def written_design(design: Design) -> dict[str, Any]:
     }
 
 
-def _terms(terms: tuple[Term, ...]) -> list[list[str]]:
-    return [[str(variable) for variable in term] for term in terms]
+def _written(part: Any) -> Any:
+    """A formula, or any part of one, with each variable as its text."""
+    if isinstance(part, Formula | RandomTerm):
+        return {item.name: _written(getattr(part, item.name)) for item in fields(part)}
+    if isinstance(part, tuple):
+        return list(map(_written, part))
+    return part if isinstance(part, bool) else str(part)
 
 
 def read_design(saved: Any, all_dense: bool) -> Design:

@@ -12,7 +12,7 @@ from linewise.core.version import VERSION
 from linewise.data.input_files import InputFiles
 from linewise.estimators.saving import saved_kind
 from linewise.inference.prediction.domain import Domain
-from linewise.inference.result import Result, saved_inference
+from linewise.inference.result import Result
 from linewise.store.covariances import written_covariance
 from linewise.store.designs import written_design
 
@@ -38,7 +38,7 @@ def checksum(model: Any) -> str:
 
 def _content(result: Result) -> dict[str, Any]:
     fit, domain = result.fit, result.domain_if_known
-    covariance, own = saved_inference(result)
+    covariance, own = result.inference.saved(result)
     return {
         "formula": fit.spec.formula,
         "options": fit.spec.result_options(),

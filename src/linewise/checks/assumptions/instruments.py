@@ -5,12 +5,12 @@ import math
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Evidence
 from linewise.checks.thresholds import EVIDENCE, HINT, STRONG_F
+from linewise.inference.instruments.evidence import require_first_stage
 
 
 def examine_strength(diagnosis: Diagnosis) -> Evidence:
     """Judge by the least effective F."""
-    first = diagnosis.result.first_stage
-    assert first is not None
+    first = require_first_stage(diagnosis.result)
     weakest = first.weakest
     if weakest.is_exact or weakest.effective_f >= STRONG_F:
         cause = "strong_instruments"
@@ -22,8 +22,7 @@ def examine_strength(diagnosis: Diagnosis) -> Evidence:
 
 def examine_agreement(diagnosis: Diagnosis) -> Evidence:
     """Judge by the test of over-identification."""
-    first = diagnosis.result.first_stage
-    assert first is not None
+    first = require_first_stage(diagnosis.result)
     p_value = first.overidentification.p_value
     # The usual 5% is too little for a problem, but a referee would ask about it.
     is_open = math.isnan(p_value) or (p_value < HINT and (p_value >= EVIDENCE or first.may_feign_conflict))

@@ -25,8 +25,8 @@ from linewise.estimators.imputation.scales import residuals_of
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.comparison import aligned, largest_move, refitted
 from linewise.inference.distributions import t_p_value
+from linewise.inference.imputation.result import imputation_table, require_pooled
 from linewise.inference.result import Result
-from linewise.inference.rubin import imputation_table
 
 IMPUTE = Remedy({"impute": 20}, (Detail("impute"),))
 _MOST_COMPARED = 20_000
@@ -76,7 +76,7 @@ def judge_lost_rows(result: Result) -> Judgement | None:
     if cost > _MOST_TRIED:
         return Judgement("missing_values", verdict(evidence), evidence, None if columns == (*outcome,) else IMPUTE)
     trial = refitted(result, {"impute": _TRIAL_IMPUTATIONS})
-    if trial is None or trial.imputed is None or (columns == (*outcome,) and not trial.imputed.auxiliaries):
+    if trial is None or trial.is_observed or (columns == (*outcome,) and not require_pooled(trial).imputed.auxiliaries):
         evidence = replace(evidence, sizes={"lost": tally.incomplete, "share": share})
         return Judgement("missing_values", verdict(evidence), evidence)
     if any(own[0] != fit.design.levels[factor][0] for factor, own in trial.fit.design.levels.items()):

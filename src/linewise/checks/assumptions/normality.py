@@ -25,7 +25,7 @@ def examine(diagnosis: Diagnosis) -> Evidence:
             return untestable("few_rows")
         faults = {"outliers": len(diagnosis.suspects), "curve": diagnosis.patterns.curves, "spread": unequal}
         return nothing(*(Detail(kind) for kind, found in faults.items() if found))
-    if (dependence.drift or dependence.groups) and diagnosis.result.fit.random is None:
+    if (dependence.drift or dependence.groups) and diagnosis.result.fit.has_independent_rows:
         return untestable("shape_of_related_rows")
     is_skewed = p_skewness < EVIDENCE and skewness**2 > abs(kurtosis) / 20
     e, limit = diagnosis.whole.standardized, float(t_critical(diagnosis.spec.level, diagnosis.whole.df))

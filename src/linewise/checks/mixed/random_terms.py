@@ -17,7 +17,7 @@ from linewise.formula.syntax import Name, columns_in
 from linewise.formula.terms import Formula, RandomTerm, Term, term_label
 from linewise.inference.diagnostics.comparison import aligned, group_sums
 from linewise.inference.distributions import chi_square_p_value
-from linewise.inference.hypotheses.mixed_models import boundary_p_value
+from linewise.inference.mixed.comparison import boundary_p_value
 from linewise.inference.mixed.group_sample import GroupSample
 from linewise.inference.mixed.variances import require_random
 

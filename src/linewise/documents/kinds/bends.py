@@ -7,7 +7,8 @@ from linewise.core.numbers import UNDEFINED, level_percent
 from linewise.describe.effects.estimate import Estimate, estimates_of
 from linewise.documents.amendment import Amendment, Section
 from linewise.estimators.bent.regression import bend_column, the_bend
-from linewise.inference.bends import has_two_slopes, slope_rows
+from linewise.inference.bends.estimates import slope_rows
+from linewise.inference.bends.kind import has_two_slopes
 from linewise.inference.result import Result
 from linewise.narrative.kinds.bends import bend_place
 from linewise.narrative.phrases.labels import variable_label

@@ -27,7 +27,6 @@ class ImputationReport(Amendment):
 
 def imputation_document(result: Result) -> Document:
     """What was imputed, the table, and what it shows."""
-    assert result.imputed is not None
     told = f"Missing values of {imputed_columns(result)} were imputed {result.fit.spec.impute:,} times. {AT_RANDOM}"
     shown = f"{information_sentence(result)} {comparison_sentence(result)}"
     return Heading("Missing values", 3), Paragraph(told), *Imputations(result).grids(), Paragraph(shown)

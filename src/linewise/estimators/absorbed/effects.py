@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
@@ -11,17 +10,17 @@ from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import DataError, LinewiseError
 from linewise.core.words import counted, listed
 from linewise.data.chunk import Chunk
+from linewise.estimators.absorbed.clusters import AbsorbedInClusters
 from linewise.estimators.absorbed.groups import CodedDataset
 from linewise.estimators.absorbed.staggered import staggered_notices
 from linewise.estimators.absorbed.units import lagged_outcome_notices
 from linewise.estimators.absorbed.within import Within, absorbed_columns, rough_means, squares_of, within
 from linewise.estimators.fit import Fit
-from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import columns_in, label
 from linewise.passes.absorption import Absorption
 from linewise.passes.normal_equations import Problem
-from linewise.solver.group_system import Factors, Sets
-from linewise.solver.group_tables import CrossTables, LevelSums, without_effects
+from linewise.solver.group_system import Sets
+from linewise.solver.group_tables import without_effects
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +51,7 @@ class Absorbed:
     sets: Sets = field(default_factory=dict)
 
     without_effects = staticmethod(without_effects)
+    among = staticmethod(AbsorbedInClusters.of)
 
     def codes(self, chunk: Chunk) -> list[Ints]:
         """Each factor's group in each fitted row."""
@@ -89,25 +89,6 @@ class Absorbed:
         values = [own - amount for own, amount in zip(values, level, strict=True)]
         values[0] += sum(level) + fit.solution.estimates[0]
         return values
-
-    def orthonormal_effects(self, fit: Fit, given: int | None) -> list[Floats]:
-        """Each factor's effects (k, groups) in orthonormal columns for all that the factors add to a ``given`` one."""
-        sizes = [coding.sizes for coding in self.known.codings]
-        # Where none is given, a further factor of one group stands for the intercept.
-        factors = Factors([*sizes, np.array([fit.row_count])], len(sizes)) if given is None else Factors(sizes, given)
-        sums, shared = fit.reduce(partial(_weight_sums, factors), lambda a, b: (a[0].merged(b[0]), a[1].merged(b[1])))
-        tables = shared.system(sums.totals()[1]).orthonormal_effects()
-        if given is None:
-            tables[0] = tables[0] + tables.pop()
-        return [np.ascontiguousarray(table.T) for table in tables]
-
-
-def _weight_sums(factors: Factors, view: FittedRows) -> tuple[LevelSums, CrossTables]:
-    rows = view.rows
-    assert rows.absorption is not None
-    codes = [*rows.absorption.codes(rows.chunk), np.zeros(len(rows.chunk), dtype=np.intp)][: len(factors.sizes)]
-    weights = np.ones(len(rows.chunk)) if view.weights is None else view.weights
-    return LevelSums.of(factors, codes, [], np.zeros(0), weights), CrossTables.of(factors, codes, weights)
 
 
 def absorbed_in(

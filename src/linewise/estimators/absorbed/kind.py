@@ -1,5 +1,6 @@
 """What every kind of model with absorbed effects shares: their table, their part in predictions, and their saving."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -10,7 +11,7 @@ import numpy as np
 from linewise.core.advice import Change
 from linewise.core.arrays import Ints, Mask
 from linewise.core.checked import array, count, number, require, texts, typed
-from linewise.core.errors import DataError
+from linewise.core.errors import DataError, OptionError
 from linewise.core.tables import Table
 from linewise.core.words import listed
 from linewise.data.chunk import Chunk, is_missing
@@ -18,6 +19,7 @@ from linewise.design.plan import INTERCEPT
 from linewise.design.screen import RowError
 from linewise.estimators.absorbed.effects import Absorbed
 from linewise.estimators.absorbed.groups import with_absorption
+from linewise.estimators.absorbed.units import unit_factor
 from linewise.estimators.estimator import Estimator, Vocabulary
 from linewise.estimators.fit import Fit
 from linewise.passes.absorption import TARGET, Absorption, mean_absorption
@@ -79,6 +81,29 @@ class MayAbsorb(Estimator):
                 error = RowError(text, int(chunk.rows[int(unknown.argmax())]))
                 error.ways = (Change("predict the other rows", {"unseen": "null"}),)
                 raise error
+
+    def require_resampling(self, fit: Fit) -> None:
+        if not fit.has_one_level and fit.spec.cluster is None:
+            units = fit.groupings[unit_factor(fit.design, fit.spec)]
+            raise OptionError(
+                "The bootstrap would break up the absorbed groups, and give intervals that are too narrow.",
+                [Change("resample whole groups", {"cluster": ":".join(units)})],
+            )
+
+    def nests(self, fit: Fit, small: Fit) -> bool:
+        """The same family, method and instruments, with some or none of its absorbed factors."""
+        inner, outer = small.design.formula, fit.design.formula
+        return (
+            (small.spec.family, small.spec.method) == (fit.spec.family, fit.spec.method)
+            and small.has_independent_rows
+            and set(map(frozenset, inner.absorbed)) <= set(map(frozenset, outer.absorbed))
+            and set(inner.instruments) == set(outer.instruments)
+            and set(inner.instrumented) == set(outer.instrumented) & set(inner.terms)
+        )
+
+    def total_squares(self, fit: Fit) -> float:
+        """With the effects still in it."""
+        return (fit.absorbed and fit.absorbed.total) or math.nan
 
     def saved(self, fit: Fit) -> dict[str, Any]:
         return {} if fit.absorbed is None else {"absorbed": {name: getattr(fit.absorbed, name) for name in _SAVED}}

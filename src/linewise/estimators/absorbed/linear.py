@@ -12,7 +12,7 @@ from linewise.estimators.absorbed.groups import grouped, with_absorption
 from linewise.estimators.absorbed.kind import WithEffects
 from linewise.estimators.absorbed.within import rough_means, within
 from linewise.estimators.fit import Fit, SumsOfSquares
-from linewise.estimators.least_squares import LeastSquares, exact_fit_notice, log_likelihood
+from linewise.estimators.least_squares import LeastSquares, exact_fit_notice, log_likelihood, r_squared
 from linewise.formula.syntax import label
 from linewise.passes.absorption import TARGET
 from linewise.passes.dataset import Dataset
@@ -58,6 +58,12 @@ class AbsorbedLeastSquares(WithEffects, LeastSquares):
             return replace(fit, notices=(*fit.notices, exact_fit_notice(outcome)))
         log_weights = 0.0 if design.weight_kind == "frequency" else found.first.extra
         return replace(fit, log_likelihood=float(log_likelihood(fit.n, solution.ss_residual, log_weights)))
+
+    def statistics(self, fit: Fit) -> dict[str, float]:
+        """R² of the slopes and the effects together, beside that of the slopes within the groups."""
+        if (within := fit.sums_of_squares) is None:
+            return {}
+        return {"within_r_squared": within.model / within.total, **r_squared(fit, self.total_squares(fit))}
 
 
 def _restate(rows: Rows) -> tuple[Block, float]:

@@ -1,26 +1,14 @@
-"""Tell a panel's units from its periods."""
-
-import re
+"""Which absorbed factor is a panel's units, and the bias that their effects give a lagged outcome."""
 
 from linewise.core.advice import Notice
 from linewise.core.spec import FitSpec
 from linewise.design.design import Design
+from linewise.estimators.periods import is_time
 from linewise.formula.syntax import columns_in
 from linewise.formula.tokens import lag_of
 
-_TIME = re.compile(r"(?i)year|period|wave|quarter|month|week|day|date|time|^(t|yr|qtr)$")
 # With this many periods, the bias that a lagged outcome has is a few hundredths.
 _LONG_PANEL = 30
-
-
-def is_time(name: str, design: Design, spec: FitSpec) -> bool:
-    """Whether a column of groups gives the rows' order, holds dates, or is named like a period."""
-    return name == spec.time_column or design.info[name].kind == "date" or is_time_name(name)
-
-
-def is_time_name(name: str) -> bool:
-    """Whether a column is named like a period."""
-    return bool(_TIME.search(name))
 
 
 def unit_factor(design: Design, spec: FitSpec) -> int:

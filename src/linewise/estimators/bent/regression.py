@@ -17,7 +17,7 @@ from linewise.estimators.bent.search import Falls, hinge_falls
 from linewise.estimators.combinations import require_one_clustering
 from linewise.estimators.estimator import Vocabulary
 from linewise.estimators.fit import Fit
-from linewise.estimators.least_squares import LeastSquares
+from linewise.estimators.least_squares import LeastSquares, r_squared
 from linewise.formula.syntax import Call, Node
 from linewise.formula.terms import Formula, Term, bends_in
 from linewise.passes.dataset import Dataset
@@ -51,7 +51,7 @@ class BentLine(LeastSquares):
     """The place is the design's constant. It has no sums of squares, since what uses those holds the columns fixed."""
 
     clustered: bool = False
-    total_squares: float = math.nan
+    total: float = math.nan
     place_errors: PlaceErrors | None = None
 
     structure = "bent"
@@ -85,7 +85,7 @@ class BentLine(LeastSquares):
                 "slope there means nothing. Look whether those rows are outliers."
             )
             notices += (Notice(text, (without_bend(design.formula),), assumption=True),)
-        estimator = replace(self, total_squares=fit.sums_of_squares.total, place_errors=None)
+        estimator = replace(self, total=fit.sums_of_squares.total, place_errors=None)
         return replace(fit, estimator=estimator, sums_of_squares=None, notices=notices)
 
     def vocabulary(self, weighted: bool) -> Vocabulary:
@@ -99,11 +99,17 @@ class BentLine(LeastSquares):
             "which the sum of the squared residuals is smallest of all.",
         )
 
+    def total_squares(self, fit: Fit) -> float:
+        return self.total
+
+    def nests(self, fit: Fit, small: Fit) -> bool:
+        """A straight line is a smaller case of one that bends."""
+        return type(small.estimator) is LeastSquares
+
     def statistics(self, fit: Fit) -> dict[str, float]:
-        residual, total = fit.solution.ss_residual, self.total_squares
+        residual, total = fit.solution.ss_residual, self.total
         return {
-            "r_squared": 1 - residual / total,
-            "adj_r_squared": 1 - fit.dispersion / (total / (fit.n - 1)),
+            **r_squared(fit, total),
             "ss_model": total - residual,
             "ss_residual": residual,
             "ss_total": total,
@@ -123,7 +129,7 @@ class BentLine(LeastSquares):
         return super().parameters(fit) + 1
 
     def saved(self, fit: Fit) -> dict[str, Any]:
-        return {"total_squares": self.total_squares, "place_errors": vars(self.place_errors)}
+        return {"total_squares": self.total, "place_errors": vars(self.place_errors)}
 
     def restored(self, fit: Fit, saved: dict[str, Any]) -> Fit:
         errors, total = saved["place_errors"], number(saved["total_squares"])
@@ -135,7 +141,7 @@ class BentLine(LeastSquares):
             total > 0 and values["widening"].min() >= 1 and len(bends_in(*fit.design.formula.variables)) == 1,
             "its bend is not described",
         )
-        return replace(fit, estimator=replace(self, total_squares=total, place_errors=PlaceErrors(**values)))
+        return replace(fit, estimator=replace(self, total=total, place_errors=PlaceErrors(**values)))
 
 
 def the_bend(formula: Formula) -> Call:

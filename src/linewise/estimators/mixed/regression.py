@@ -9,6 +9,7 @@ from linewise.core.arrays import Floats
 from linewise.core.errors import OptionError
 from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
+from linewise.data.chunk import Chunk
 from linewise.estimators.estimator import Estimator, OwnErrors, Vocabulary
 from linewise.estimators.families import GAUSSIAN
 from linewise.estimators.fit import Fit
@@ -60,6 +61,7 @@ class MixedModel(Estimator):
         return 1 + self.random_effects().parameters
 
     def random_effects(self) -> RandomEffects:
+        """The variances and effects that it has learnt."""
         assert self.random is not None
         return self.random
 
@@ -100,21 +102,34 @@ class MixedModel(Estimator):
     def scatter(self, fit: Fit) -> float:
         return fit.dispersion
 
+    def require_resampling(self, fit: Fit) -> None:
+        raise OptionError(
+            "The bootstrap would break up this model's groups, and give intervals that are too narrow. Use the "
+            "model's own intervals, or resample whole groups in a fit with cluster and no random terms."
+        )
+
     def baseline(self) -> Estimator:
         return LeastSquares()
 
     def fitted(self, view: FittedRows) -> Floats:
-        return view.linear + self.random_effects().added(view.rows.chunk)
+        return view.linear + self.added_effects(view.rows.chunk)
 
     def residuals(self, view: FittedRows) -> Floats:
-        return super().residuals(view) - self.random_effects().added(view.rows.chunk)
+        return super().residuals(view) - self.added_effects(view.rows.chunk)
+
+    def added_effects(self, chunk: Chunk) -> Floats:
+        return self.random_effects().added(chunk)
+
+    def independent_units(self) -> str:
+        random = self.random_effects()
+        return random.factors[random.outermost(2)].factor.name
 
     def group_effects(self, fit: Fit) -> Table:
         return effects_table(self.random_effects())
 
     def pooled(self, fit: Fit, fits: Sequence[Fit]) -> Fit:
-        random = mean_random([own.random for own in fits if own.random], fit.dispersion)
-        return replace(fit, estimator=replace(self, random=random))
+        tables = [own.estimator.random_effects() for own in fits if isinstance(own.estimator, MixedModel)]
+        return replace(fit, estimator=replace(self, random=mean_random(tables, fit.dispersion)))
 
     def saved(self, fit: Fit) -> dict[str, Any]:
         return saving.saved_variances(self.random_effects())

@@ -91,7 +91,7 @@ class Shrunken(Estimator):
         solution = _solution(design, whole, path, count, float(problem.loss(path)[0]), 0 if self.sparse else penalty)
         notices = (*event_notices(design), *_notices(design, shrinkage, solution))
         own = replace(self, shrinkage=shrinkage)
-        return Fit(own, spec, design, solution, tally, dataset, notices, weight_sum=whole.weight, shrinkage=shrinkage)
+        return Fit(own, spec, design, solution, tally, dataset, notices, weight_sum=whole.weight)
 
     def problem(self, dataset: Dataset, folds: Folds = ONE_FOLD) -> tuple[PenalisedProblem, Tally]:
         """Pass over the rows, once."""
@@ -122,7 +122,7 @@ class Shrunken(Estimator):
 
     def restored(self, fit: Fit, saved: dict[str, Any]) -> Fit:
         shrinkage = Shrinkage.restored(saved, len(fit.coefficient_names))
-        return replace(fit, estimator=replace(self, shrinkage=shrinkage), shrinkage=shrinkage)
+        return replace(fit, estimator=replace(self, shrinkage=shrinkage))
 
     @property
     def tuned(self) -> str | None:

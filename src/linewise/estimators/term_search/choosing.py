@@ -96,14 +96,6 @@ def candidates_of(estimator: Estimator, dataset: Dataset, folds: Folds = ONE_FOL
     return Candidates(design, criterion, family, dealt, _needs(design))
 
 
-def with_candidates(search: TermSearch, dataset: Dataset) -> Dataset:
-    """Some rows of a selected model under all the terms that it was chosen from, ready for another search."""
-    assert search.design is not None
-    # The rows may have been counted anew.
-    own, spec = dataset.reader.design, replace(dataset.spec, formula=search.spec.formula, select=search.spec.select)
-    return replace(dataset.with_design(replace(search.design, weights=own.weights, info=own.info)), spec=spec)
-
-
 def fit_chosen(estimator: Estimator, dataset: Dataset) -> Fit:
     """The fit of the best terms. Its specification has their formula, and its ``search`` the one that was given."""
     candidates = candidates_of(estimator, dataset)

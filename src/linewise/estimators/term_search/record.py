@@ -6,6 +6,7 @@ from typing import Any, Self
 from linewise.core.checked import count, typed
 from linewise.core.spec import FitSpec, make_spec
 from linewise.design.design import Design
+from linewise.passes.dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,15 @@ class TermSearch:
     def caveat(self) -> str:
         """A clause for wherever an interval or a test is shown."""
         return f"the terms were selected by {self.criterion} on these rows, so p-values and intervals are too hopeful"
+
+    def with_candidates(self, dataset: Dataset) -> Dataset:
+        """Some rows of the selected model under all the terms that it was chosen from, ready for another search."""
+        assert self.design is not None
+        # The rows may have been counted anew.
+        own = dataset.reader.design
+        design = replace(self.design, weights=own.weights, info=own.info)
+        spec = replace(dataset.spec, formula=self.spec.formula, select=self.spec.select)
+        return replace(dataset.with_design(design), spec=spec)
 
     def saved(self) -> dict[str, Any]:
         """As plain values."""

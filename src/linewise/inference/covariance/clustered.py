@@ -15,16 +15,9 @@ from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.errors import DataError
 from linewise.data.chunk import Chunk, Column
+from linewise.estimators.clustered_effects import ClusteredEffects, WiderColumns
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
-from linewise.inference.covariance.absorbed import (
-    EffectColumns,
-    counted_parameters,
-    crosses_clusters,
-    effect_columns,
-    effect_shares,
-    nested_factors,
-)
 from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.covariance.sandwich import scores_by_group
 from linewise.inference.covariance.satterthwaite import satterthwaite
@@ -49,15 +42,15 @@ _LEAST_OWN_LEVERAGE, _LEAST_LEFT = 0.2, 0.2
 class Clusters:
     """Sums per cluster, in the order of their ``coding``; ``scores`` has shape (G, r).
 
-    ``nested`` are the absorbed factors that lie within the clusters. The others are allowed for as further ``columns``,
-    or by what they have ``left`` of each cluster.
+    Any ``effects`` that cross the clusters are allowed for as further ``columns``, or by what they have ``left`` of
+    each cluster.
     """
 
     coding: GroupCoding
     leverages: Floats
     scores: Floats
-    nested: tuple[int, ...] = ()
-    columns: EffectColumns | None = None
+    effects: ClusteredEffects
+    columns: WiderColumns | None = None
     left: Floats | None = None
 
     @property
@@ -96,14 +89,14 @@ def clusters_of(fit: Fit, column: str) -> Clusters:
     coding, values = column_coding(column, fit.data().scan.info[column], sums)
     if coding.count < 2:
         raise DataError(f"All fitted rows have the same {column}, and clustered errors need at least two clusters.")
-    return Clusters(coding, values[:, 0], values[:, 1:], nested_factors(fit, coding))
+    return Clusters(coding, values[:, 0], values[:, 1:], fit.effects_among(coding))
 
 
 def cluster_sums(
-    fit: Fit, keys: Callable[[Chunk], Column], columns: EffectColumns | None = None, with_sizes: bool = True
+    fit: Fit, keys: Callable[[Chunk], Column], columns: WiderColumns | None = None, with_sizes: bool = True
 ) -> GroupSums:
     """One pass for each cluster's number of rows and leverage, if ``with_sizes``, and then its scores."""
-    step = None if columns is None else _PIECE_CELLS // (fit.rank + len(columns.tables[0]))
+    step = None if columns is None else _PIECE_CELLS // columns.width
     return fit.reduce(
         lambda view: GroupSums.by(keys(view.rows.chunk), partial(_sums, view, columns, with_sizes)),
         GroupSums.merged,
@@ -134,7 +127,8 @@ def clustered_errors(fit: Fit, clusters: Clusters, kind: str | None) -> Clustere
 
 def cr1_factor(fit: Fit, *ways: Clusters) -> float:
     """Stata's and fixest's small-sample factor, which goes by the way with fewer clusters."""
-    count, parameters = min(way.count for way in ways), counted_parameters(fit, [f for w in ways for f in w.nested])
+    count, nested = min(way.count for way in ways), frozenset().union(*(way.effects.nested for way in ways))
+    parameters = replace(ways[0].effects, nested=nested).counted_parameters
     return count / (count - 1) * ((fit.n - 1) / (fit.n - parameters) if fit.deviance is None else 1)
 
 
@@ -198,14 +192,14 @@ def cr2_adjustment(fit: Fit, clusters: Clusters, is_asked: bool) -> Adjustment:
 
 def _with_effects(fit: Fit, clusters: Clusters, is_asked: bool) -> Clusters:
     """The clusters, allowing for the absorbed effects that cross them: exactly, if that can matter or ``is_asked``."""
-    if not crosses_clusters(fit, clusters.nested):
+    if not clusters.effects.cross_clusters:
         return clusters
-    shares = cache(partial(effect_shares, fit, clusters.nested, clusters.coding))
+    shares = cache(clusters.effects.shares)
     is_slight = not is_asked and clusters.count * NEGLIGIBLE_LEVERAGE >= 1 and shares().max() <= MOST_INEXACT_LEVERAGE
     is_wanted = clusters.count <= MOST_EXACT_CLUSTERS and not is_slight
-    if is_wanted and (columns := effect_columns(fit, clusters.nested, clusters.count)):
+    if is_wanted and (columns := clusters.effects.as_columns()):
         values = cluster_sums(fit, clusters.coding.codes, columns).combined()[1]
-        return Clusters(clusters.coding, values[:, 1], values[:, 2:], columns=columns)
+        return replace(clusters, leverages=values[:, 1], scores=values[:, 2:], columns=columns)
     return replace(clusters, left=np.maximum(1 - shares(), _LEAST_LEFT))
 
 
@@ -226,7 +220,8 @@ def _blind_to(fit: Fit, spectra: Spectra, covariance: Covariance, cluster: str) 
 def _spectra(fit: Fit, clusters: Clusters, chosen: Mask) -> Spectra:
     """One pass over the chosen clusters: for their rows, unless those are many and their cross-products fewer."""
     coding, sizes = clusters.coding, clusters.coding.sizes[chosen]
-    fit, columns, rank = within(fit, coding, chosen), clusters.columns or attrgetter("q"), len(clusters.scores[0])
+    fit, rank = within(fit, coding, chosen), len(clusters.scores[0])
+    columns = clusters.columns.of if clusters.columns else attrgetter("q")
     if sizes.sum() > max(len(sizes) * rank, _FEW_CELLS // rank):
         # Each piece gives a matrix per cluster, so pieces are as long as memory allows.
         products = fit.reduce(partial(_products, coding, columns), GroupSums.merged, _PIECE_CELLS // rank)
@@ -241,8 +236,8 @@ def _spectra(fit: Fit, clusters: Clusters, chosen: Mask) -> Spectra:
     return spectra if clusters.left is None else replace(spectra, left=np.repeat(clusters.left[chosen], spectra.counts))
 
 
-def _sums(view: FittedRows, columns: EffectColumns | None, with_sizes: bool, codes: Ints, count: int) -> Floats:
-    q = None if columns is None else columns(view)
+def _sums(view: FittedRows, columns: WiderColumns | None, with_sizes: bool, codes: Ints, count: int) -> Floats:
+    q = None if columns is None else columns.of(view)
     scores = scores_by_group(view, codes, count) if q is None else sums_of_rows(q * view.scaled, codes, count)
     if not with_sizes:
         return scores

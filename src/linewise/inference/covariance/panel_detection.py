@@ -17,8 +17,8 @@ from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import OptionError
 from linewise.core.words import listed
 from linewise.data.chunk import Column, ColumnInfo, Labels
-from linewise.estimators.absorbed.units import is_time_name
 from linewise.estimators.fit import Fit
+from linewise.estimators.periods import is_time_name
 from linewise.inference.diagnostics.sample import Sample
 from linewise.passes.group_sums import group_codes
 

@@ -14,7 +14,6 @@ from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Floats
 from linewise.core.words import listed
 from linewise.estimators.fit import Fit
-from linewise.inference.covariance.absorbed import counted_parameters
 from linewise.inference.covariance.clustered import (
     Clusters,
     cluster_sums,
@@ -40,13 +39,14 @@ def two_way_covariance(fit: Fit, kind: str | None) -> Covariance:
     floors = tuple(clustered_errors(fit, way, "cr1" if kind == "cr1" else None).covariance for way in (first, second))
     if kind == "cr1":
         return _as_fixest(fit, first, second, _joined(floors))
-    nested = tuple(factor for factor in first.nested if factor in second.nested)
+    effects = replace(first.effects, nested=first.effects.nested & second.effects.nested)
     if np.minimum(first.coding.sizes, second.count).sum() > MOST_ADJUSTED_CELLS:
-        shared = _cell_meat(fit, first, second) * (fit.n - 1) / (fit.n - counted_parameters(fit, nested))
+        shared = _cell_meat(fit, first, second) * (fit.n - 1) / (fit.n - effects.counted_parameters)
     else:
         sums = cluster_sums(fit, partial(pair_keys, first.coding, second.coding))
         coding, values = crossed_coding(first.coding, second.coding, sums)
-        cells = cr2_adjustment(fit, Clusters(coding, values[:, 0], values[:, 1:], nested), is_asked=kind == "cr2")
+        crossed = Clusters(coding, values[:, 0], values[:, 1:], replace(effects, clusters=coding))
+        cells = cr2_adjustment(fit, crossed, is_asked=kind == "cr2")
         shared = cells.meat(cells.clusters.scores)
     matrix = sum(floor.matrices[0] for floor in floors) - shared
     return replace(_joined(floors), kind="cr2", matrix=matrix, floors=floors)

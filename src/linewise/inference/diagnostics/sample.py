@@ -12,9 +12,9 @@ from linewise.data.chunk import Labels
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import Node
-from linewise.inference import deferred
 from linewise.inference.diagnostics.survey import Survey, survey, written_out
 from linewise.inference.diagnostics.traits import Traits
+from linewise.inference.result import inference_of
 from linewise.passes.rows import Rows
 from linewise.solver.leverage import FULL_LEVERAGE
 
@@ -81,8 +81,8 @@ class RowSet:
         self.held = view.leverage - self.leverage if slopes.partial else np.zeros(len(self))
         self.effects = [] if fit.absorbed is None else fit.absorbed.codes(rows.chunk)
         self.absorbed = view.effects_leverage if self.effects else np.zeros(len(self))
-        if fit.random is not None:
-            self.absorbed = np.maximum(deferred.row_leverage(fit, rows) - self.leverage - self.held, 0)
+        if (whole := inference_of(fit).leverage(fit, rows)) is not None:
+            self.absorbed = np.maximum(whole - self.leverage - self.held, 0)
         self.leverage += self.held + self.absorbed
         # A row that is fitted exactly whatever its outcome, or with certainty, says nothing about the errors.
         certain = np.abs(view.linear) > 400 if fit.design.certain else False

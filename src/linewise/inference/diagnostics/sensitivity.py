@@ -64,8 +64,8 @@ def _methods(result: Result, traits: Traits, rows: Sequence[int]) -> dict[str, C
     if "hc3" in fit.estimator.errors:
         methods["hc3"] = lambda: result.with_errors(se="hc3").coefficients
     steps, resamples = (1, 2000) if traits.is_least_squares and traits.is_plain else (50, REFITTED_RESAMPLES)
-    if fit.random is not None:
-        groups = fit.random.factors[fit.random.outermost(2)].factor.name
+    if not fit.has_independent_rows:
+        groups = fit.estimator.independent_units()
         plain = str(replace(fit.design.formula, random=()))
         methods["least_squares_clustered"] = partial(refit, formula=plain, cluster=groups, reml=None)
     elif count <= MOST_BOOTSTRAP_ROWS and count * fit.rank**2 * steps <= MOST_BOOTSTRAP_WORK:

@@ -53,13 +53,13 @@ class Traits:
         self.checks = tuple(name for name in fit.estimator.checks if name not in lacking)
         self.may_resist = self.is_least_squares and self.is_plain and not (self.counts_people or self.is_survey)
         self.expects_normal = "normality" in self.checks
-        self._random, is_restated = fit.random, self.is_resistant or fit.random is not None
+        self._estimator, is_restated = fit.estimator, self.is_resistant or not fit.has_independent_rows
         self._plain = replace(fit.predictor, estimator=LeastSquares()) if is_restated else fit.predictor
 
     def view(self, rows: Rows) -> FittedRows:
         """Rows under the fit, with the whole residuals that a resistant fit clips. Random effects become an offset."""
-        if self._random is not None:
-            offset = self._random.added(rows.chunk) + (0 if rows.block.offset is None else rows.block.offset)
+        if (effects := self._estimator.added_effects(rows.chunk)) is not None:
+            offset = effects + (0 if rows.block.offset is None else rows.block.offset)
             rows = replace(rows, block=replace(rows.block, offset=offset))
         return FittedRows(self._plain, rows)
 

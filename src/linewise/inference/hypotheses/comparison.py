@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial, reduce
 from operator import add
 
@@ -13,22 +13,18 @@ from linewise.core.arrays import Array, Floats
 from linewise.core.errors import LinewiseError
 from linewise.core.tables import Table
 from linewise.core.words import counted, listed
-from linewise.design.binding import bind
 from linewise.estimators.families import weighted_sum
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
-from linewise.estimators.pipeline import fit_prepared
+from linewise.estimators.pipeline import fit_prepared, fitted_without
 from linewise.formula.syntax import Name, label
 from linewise.inference.distributions import chi_square_p_value
-from linewise.inference.hypotheses.mixed_models import BOUNDARY, mixed_tests, on_one_likelihood
 from linewise.inference.hypotheses.nested_models import nested_test
 from linewise.inference.influence import per_row
 from linewise.inference.prediction.scales import OutcomeScale, outcome_scale
 from linewise.inference.resampling.validation import one_out_errors
-from linewise.inference.result import Result, infer
+from linewise.inference.result import Inference, Result, infer, inference_of
 from linewise.inference.summary import deviance_test, summarise
-from linewise.passes.accounting import exclusion_notice
-from linewise.passes.preparing import prepare
 
 _TEST_COLUMNS = ("df", "f", "f_p", "lr", "lr_p")
 _ROBUST = Notice("F tests use the larger model's robust errors. A likelihood ratio cannot, so none is given there.")
@@ -46,10 +42,10 @@ class Compared:
 def compare(results: Sequence[Result]) -> Compared:
     """Each model is tested against the one before it, where one of the two is a special case of the other."""
     _require_comparable(results)
-    searches = [result.fit.search for result in results]
+    caveats = [result.fit.caveat for result in results]
     scales = _common_scale([result.fit for result in results])
     given, notices = _on_shared_rows(results, scales)
-    notices += [Notice(f"In model {at}, {search.caveat}.") for at, search in enumerate(searches, 1) if search]
+    notices += [Notice(f"In model {at}, {caveat}.") for at, caveat in enumerate(caveats, 1) if caveat]
     if scale := next(filter(None, scales), None):
         text = (
             "The outcomes differ in their transform, so the log-likelihood, AIC, BIC and leave-one-out error are all "
@@ -57,7 +53,7 @@ def compare(results: Sequence[Result]) -> Compared:
             "compared."
         )
         notices.append(Notice(text))
-    results, corrections, on_likelihood = on_one_likelihood(given)
+    results, corrections, on_likelihood = _ruling(given).on_one_likelihood(given)
     rows = list(map(_measures, results, scales, corrections))
     tests, on_tests = _tests(given, [row["log_likelihood"] for row in rows])
     table: Table = {
@@ -92,34 +88,35 @@ def _tests(results: Sequence[Result], log_likelihoods: Sequence[float]) -> tuple
     tests, notices = [dict[str, float]()], list[Notice]()
     for at in range(1, len(results)):
         smaller, larger = sorted((at - 1, at), key=lambda place: _size(results[place].fit))
-        small, large, ratio = (
-            results[smaller],
-            results[larger],
-            2 * (log_likelihoods[larger] - log_likelihoods[smaller]),
-        )
-        are_independent = small.fit.has_independent_rows and large.fit.has_independent_rows
-        if are_independent:
-            found, on_boundary = _nested_tests(small.fit, large, ratio), False
-        else:
-            found, on_boundary = mixed_tests(small, large, ratio)
-        tests.append(found)
+        small, large = results[smaller], results[larger]
+        ratio = 2 * (log_likelihoods[larger] - log_likelihoods[smaller])
+        own = _ruling([small, large]).own_tests(small, large, ratio)
+        found, caution = own or (_nested_tests(small.fit, large, ratio), _on_errors(small, large, at, larger))
         if not found:
-            text = (
+            caution = Notice(
                 f"Models {at} and {at + 1} have no test: that needs one outcome, one kind of fit, and one "
                 "model to be a smaller case of the other."
             )
-            notices.append(Notice(text))
-        elif on_boundary:
-            notices.append(BOUNDARY)
-        elif are_independent and large.covariance.kind != "classical":
-            notices.append(_ROBUST)
-        elif are_independent and large.model_based and not small.model_based:
-            text = (
-                f"The test of models {at} and {at + 1} uses the classical errors of the larger one, model "
-                f"{larger + 1}, though the smaller has robust or clustered errors. Give both the same."
-            )
-            notices.append(Notice(text))
-    return tests, [notice for at, notice in enumerate(notices) if notice not in notices[:at]]
+        tests.append(found)
+        notices += [caution] if caution and caution not in notices else []
+    return tests, notices
+
+
+def _ruling(results: Sequence[Result]) -> Inference:
+    """A likelihood for rows that are not independent has rules of its own, which the other models then follow."""
+    return inference_of(min((result.fit for result in results), key=lambda fit: fit.has_independent_rows))
+
+
+def _on_errors(small: Result, large: Result, at: int, larger: int) -> Notice | None:
+    """Says which errors a test uses, where that could surprise. ``at`` and ``larger`` count the models from 0."""
+    if large.covariance.kind != "classical":
+        return _ROBUST
+    if small.model_based or not large.model_based:
+        return None
+    return Notice(
+        f"The test of models {at} and {at + 1} uses the classical errors of the larger one, model {larger + 1}, "
+        "though the smaller has robust or clustered errors. Give both the same."
+    )
 
 
 def _size(fit: Fit) -> int:
@@ -210,14 +207,8 @@ def _refitted(fit: Fit, shared: Array) -> Result:
     if fit.spec.difference:
         return infer(fit_prepared(fit.data().narrowed(lambda chunk: np.isin(chunk.row_numbers, shared)), []))
     extra = np.setdiff1d(per_row(fit, lambda _: {}, "A comparison")["row"], shared, assume_unique=True)
-    spec = replace(fit.spec, exclude=tuple(sorted([*fit.spec.exclude, *extra.tolist()])))
-    again = fit_prepared(*prepare(bind(spec, fit.data().source)))
-    shared_only = Notice(
-        f"The fit leaves out {counted(len(extra), 'more row')}, which another of the compared models lacks."
-    )
-    asked = [*filter(None, [exclusion_notice(fit.spec.exclude)]), shared_only]
-    others = (notice for notice in again.notices if notice != exclusion_notice(spec.exclude))
-    return infer(replace(again, notices=(*others, *asked), search=fit.search))
+    reason = f"The fit leaves out {counted(len(extra), 'more row')}, which another of the compared models lacks."
+    return infer(fitted_without(fit, extra.tolist(), Notice(reason)))
 
 
 def _measures(result: Result, scale: OutcomeScale | None, correction: float) -> dict[str, float]:

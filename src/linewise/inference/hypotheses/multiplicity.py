@@ -11,7 +11,7 @@ from scipy import special
 from linewise.core.arrays import Floats, Mask
 from linewise.inference.distributions import holm, t_critical
 from linewise.inference.estimates import Combined
-from linewise.inference.studentized_range import range_critical, range_tail
+from linewise.inference.hypotheses.studentized_range import range_critical, range_tail
 
 MOST_DIFFERENCES = {"tukey": 500, "dunnett": 100, "holm": 20_000, "none": 20_000}
 # Dunnett's probabilities are averages over 2 to this power of directions, which gives about four decimals.

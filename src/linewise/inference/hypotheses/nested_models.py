@@ -10,24 +10,19 @@ from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
-from linewise.estimators.selection import estimator_for
 from linewise.formula.syntax import columns_in
 from linewise.inference.estimates import JointTest
-from linewise.inference.hypotheses.absorbed_models import absorbed_test
 from linewise.inference.result import Result
+from linewise.inference.summary import deviance_test
 from linewise.passes.rows import Reader
 
 
 def nested_test(small: Fit, large: Result) -> JointTest | None:
     """The test of what ``large`` adds to ``small``, under its own errors; None if it does not contain it."""
-    if small.absorbed or large.fit.absorbed:
-        return absorbed_test(small, large)
     fit = large.fit
-    # A straight line is a smaller case of one that bends.
-    criterion = fit.estimator.baseline() if fit.estimator.structure == "bent" else estimator_for(fit.spec)
-    if estimator_for(small.spec) != criterion or small.parameters == fit.parameters or not _alike(small, fit):
+    if not (small.parameters < fit.parameters and _alike(small, fit) and fit.estimator.nests(fit, small)):
         return None
-    if fit.design.formula.instrumented:
+    if not (fit.has_one_level and fit.has_exogenous_predictors):
         return _test_by_names(small, large)
     directions = added_columns(small, fit)
     return None if directions is None else large.orthonormal.test_directions(directions)
@@ -63,14 +58,20 @@ def _alike(small: Fit, large: Fit) -> bool:
 
 
 def _test_by_names(small: Fit, large: Result) -> JointTest | None:
-    """Under instruments a model's columns are not what it is fitted to, so the terms themselves must be nested."""
-    inner, outer, names = small.design.formula, large.fit.design.formula, large.fit.coefficient_names
-    same_roles = set(inner.instrumented) == set(outer.instrumented) & set(inner.terms)
-    same_rest = set(inner.instruments) == set(outer.instruments) and set(inner.absorbed) == set(outer.absorbed)
-    if not (same_roles and same_rest and set(small.coefficient_names) < set(names)):
+    """Where effects or instruments change the columns that are fitted, the terms themselves must be nested.
+
+    Added effects of groups are tested with them under classical errors, and have no robust test.
+    """
+    fit, df = large.fit, large.fit.parameters - small.parameters
+    if not set(small.coefficient_names) <= set(fit.coefficient_names):
         return None
-    added = large.fit.kept & ~np.isin(names, small.coefficient_names)
-    return large.estimates.test(np.eye(len(names))[added], reduced=True)
+    inner, outer = (own.deviance or own.sums_of_squares for own in (small, fit))
+    if large.model_based and inner and outer:
+        return deviance_test(fit, inner.residual - outer.residual, df)
+    added = fit.kept & ~np.isin(fit.coefficient_names, small.coefficient_names)
+    if len(small.groupings) < len(fit.groupings) or added.sum() != df:
+        return None
+    return large.estimates.test(np.eye(len(added))[added], reduced=True)
 
 
 def _overlap(small: Fit, reader: Reader, view: FittedRows) -> tuple[Floats, float, float]:

@@ -1,14 +1,16 @@
 """What the data show about a model's instruments, as values and as tables."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
+from linewise.core.errors import LinewiseError
 from linewise.core.tables import Table
 from linewise.estimators.fit import Fit
 from linewise.inference.estimates import Combined, JointTest
+from linewise.inference.result import Result
 
 # The stretches that make a confidence set, in rising order. An end may be infinite, and there may be no stretch.
 Stretches = tuple[tuple[float, float], ...]
@@ -79,6 +81,20 @@ class InstrumentEvidence:
     def may_feign_conflict(self) -> bool:
         """Whether weak instruments may be why over-identification fails. They cannot make the set empty."""
         return self.is_weak and self.interval != ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class InstrumentedResult(Result):
+    """A two-stage fit with its first stage."""
+
+    first_stage: InstrumentEvidence = field(repr=False)
+
+
+def require_first_stage(result: Result) -> InstrumentEvidence:
+    """The first stage, or the error for a model with none."""
+    if not isinstance(result, InstrumentedResult):
+        raise LinewiseError("This model has no first stage. Name instruments in its formula, as in y ~ x | d ~ z.")
+    return result.first_stage
 
 
 def coefficient_table(first: InstrumentEvidence, equation: Equation, level: float) -> Table:

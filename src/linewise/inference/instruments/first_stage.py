@@ -1,9 +1,7 @@
 """The first stage of a two-stage fit, the strength of its instruments, and the tests that go with them."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -17,28 +15,6 @@ from linewise.inference.instruments.anderson_rubin import anderson_rubin
 from linewise.inference.instruments.auxiliary import Auxiliary, complement, f_test
 from linewise.inference.instruments.evidence import ChiSquareTest, Equation
 from linewise.inference.instruments.evidence import InstrumentEvidence as InstrumentEvidence
-from linewise.inference.instruments.saving import restored_first_stage, saved_first_stage
-from linewise.inference.result import Inference, Result
-
-
-class InstrumentsInference(Inference):
-    """The usual errors, with the first stage beside them."""
-
-    def result(self, fit: Fit) -> Result:
-        result = super().result(fit)
-        return replace(result, first_stage=first_stage(fit, result.model_based))
-
-    def saved(self, result: Result) -> tuple[Covariance, dict[str, Any]]:
-        assert result.first_stage is not None
-        return result.covariance, {"first_stage": saved_first_stage(result.first_stage)}
-
-    def restored(self, result: Result, model: Mapping[str, Any]) -> Result:
-        return replace(result, first_stage=restored_first_stage(model["first_stage"], result.fit))
-
-    def notes(self, result: Result) -> list[str]:
-        assert result.first_stage is not None
-        weak = "In this group the instruments are weak, so its intervals and p-values cannot be trusted."
-        return [weak] if result.first_stage.is_weak else []
 
 
 def first_stage(fit: Fit, classical: bool) -> InstrumentEvidence:

@@ -10,6 +10,7 @@ from linewise.estimators.mixed.effects import Uncertainty
 from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.distributions import f_p_value
 from linewise.inference.estimates import Combined, JointTest
+from linewise.inference.mixed.variances import require_random
 from linewise.inference.orthonormal import OrthonormalEstimates, in_orthonormal_columns
 
 
@@ -24,8 +25,8 @@ class MixedEstimates(OrthonormalEstimates):
     @staticmethod
     def of(fit: Fit, covariance: Covariance) -> "MixedEstimates":
         """The estimates of a mixed fit."""
-        random, solution = fit.random, fit.solution
-        assert random is not None and covariance.matrix is not None
+        random, solution = require_random(fit), fit.solution
+        assert covariance.matrix is not None
         relative = covariance.matrix / covariance.dispersion
         units, sizes = np.ones(len(solution.kept)), np.linalg.norm(solution.factor, axis=0) / solution.weight**0.5
         for plan in fit.design.plan.terms:

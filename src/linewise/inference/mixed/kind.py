@@ -1,14 +1,18 @@
 """What a mixed model works out in its own way."""
 
+from collections.abc import Sequence
+
+from linewise.core.advice import Notice
 from linewise.core.arrays import Floats
 from linewise.data.chunk import Chunk
 from linewise.estimators.fit import Fit
+from linewise.inference.mixed.comparison import mixed_tests, on_one_likelihood
 from linewise.inference.mixed.estimates import MixedEstimates
 from linewise.inference.mixed.folds import group_folds
 from linewise.inference.mixed.leverage import row_leverage
 from linewise.inference.mixed.prediction import mixed_band
 from linewise.inference.mixed.variances import require_random
-from linewise.inference.result import Inference, Result
+from linewise.inference.result import Inference, OneLikelihood, Result
 from linewise.passes.folds import Folds
 from linewise.passes.rows import Rows
 
@@ -31,3 +35,9 @@ class MixedInference(Inference):
 
     def folds(self, fit: Fit, count: int | None, holdout: float | None, seed: int) -> Folds:
         return group_folds(require_random(fit), count, holdout, seed)
+
+    def on_one_likelihood(self, results: Sequence[Result]) -> OneLikelihood:
+        return on_one_likelihood(results)
+
+    def own_tests(self, small: Result, large: Result, ratio: float) -> tuple[dict[str, float], Notice | None]:
+        return mixed_tests(small, large, ratio)

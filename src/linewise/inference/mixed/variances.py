@@ -10,6 +10,7 @@ from linewise.core.errors import LinewiseError
 from linewise.core.tables import Table
 from linewise.estimators.fit import Fit
 from linewise.estimators.mixed.effects import RandomEffects
+from linewise.estimators.mixed.regression import MixedModel
 
 RESIDUAL = "Residual"
 
@@ -39,9 +40,9 @@ def components(random: RandomEffects) -> Iterator[Component]:
 
 def require_random(fit: Fit) -> RandomEffects:
     """The fit's random part, or the error for a model with none."""
-    if fit.random is None:
+    if not isinstance(fit.estimator, MixedModel):
         raise LinewiseError("This model has no random effects. Add a term such as (1 | subject) to its formula.")
-    return fit.random
+    return fit.estimator.random_effects()
 
 
 def variances_table(fit: Fit) -> Table:

@@ -14,7 +14,6 @@ from linewise.core.options import whole_number
 from linewise.core.tables import Table
 from linewise.data.progress import reported
 from linewise.data.threads import map_in_order
-from linewise.estimators.absorbed.units import unit_factor
 from linewise.estimators.fit import Fit
 from linewise.inference.resampling.resampled_fits import ResampledFits, resampled_fits
 from linewise.inference.resampling.wild import wild_cluster_table
@@ -58,23 +57,12 @@ def _require_exchangeable_units(fit: Fit) -> None:
     fit.require("errors", "The bootstrap", "Validate its predictions instead.")
     fit.data("The bootstrap")
     fit.require_observed("The bootstrap")
-    if not fit.has_independent_rows:
-        raise OptionError(
-            "The bootstrap would break up this model's groups, and give intervals that are too narrow. Use the "
-            "model's own intervals, or resample whole groups in a fit with cluster and no random terms."
-        )
-    fit.estimator.require_residual_errors("The bootstrap's intervals")
     if fit.spec.se == "hac":
         raise OptionError(
             "The bootstrap would shuffle rows that this model takes to be correlated in time, and give intervals that "
             "are too narrow. Use the model's own Newey-West intervals."
         )
-    if fit.groupings and fit.spec.cluster is None:
-        grouping = fit.groupings[unit_factor(fit.design, fit.spec)]
-        raise OptionError(
-            "The bootstrap would break up the absorbed groups, and give intervals that are too narrow.",
-            [Change("resample whole groups", {"cluster": ":".join(grouping)})],
-        )
+    fit.estimator.require_resampling(fit)
     if fit.spec.second_cluster is not None:
         raise OptionError(
             "The bootstrap resamples one kind of cluster, and would miss the other. Use the model's own two-way "

@@ -7,9 +7,7 @@ from functools import partial
 from linewise.core.errors import DataError
 from linewise.data.progress import reported
 from linewise.estimators.fit import Fit
-from linewise.estimators.selection import estimator_for
-from linewise.estimators.term_search.choosing import fit_chosen, with_candidates
-from linewise.passes.dataset import Dataset
+from linewise.estimators.pipeline import fitted_again
 from linewise.passes.folds import Folds
 from linewise.passes.normal_equations import Problem, solved
 from linewise.passes.rows import Rows
@@ -19,13 +17,6 @@ from linewise.solver.solve import ANY_SIZE
 
 # Up to this many cross-products in all, the folds' own are kept and combined.
 _MOST_CELLS = 2**22
-
-
-def fitted_again(fit: Fit, rows: Dataset) -> Fit:
-    """The whole fit on other rows of its data: any search of the terms, or tuning of a penalty, is repeated."""
-    if fit.search is None:
-        return fit.estimator.fit(rows)
-    return fit_chosen(estimator_for(fit.asked), with_candidates(fit.search, rows))
 
 
 def fold_fits(fit: Fit, split: Folds) -> Iterator[Fit]:

@@ -10,7 +10,7 @@ from linewise.core.options import whole_number
 from linewise.data.progress import reported
 from linewise.estimators.fit import Fit
 from linewise.estimators.selection import estimator_for
-from linewise.estimators.term_search.choosing import candidates_of, with_candidates
+from linewise.estimators.term_search.choosing import candidates_of
 from linewise.passes.dealing import ONE_FOLD
 from linewise.passes.folds import tuning_folds
 
@@ -44,7 +44,7 @@ class Stability:
 def stability(fit: Fit, resamples: int | None = None) -> Stability:
     """Repeat the search on subsamples, which keep clusters and stretches of time whole. The fit's seed draws them."""
     assert fit.search is not None
-    dataset = with_candidates(fit.search, fit.data("Repeating the selection"))
+    dataset = fit.search.with_candidates(fit.data("Repeating the selection"))
     spec, estimator, plans = dataset.spec, estimator_for(dataset.spec), dataset.reader.design.plan.terms
     folds = ONE_FOLD if resamples == 0 else tuning_folds(dataset, _PARTS, _STRETCHES - 1, spec.seed)
     candidates = candidates_of(estimator, dataset, folds)

@@ -24,13 +24,14 @@ from linewise.estimators.estimator import Estimator
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows, Predictor
 from linewise.estimators.links import IDENTITY
+from linewise.estimators.pipeline import fitted_again
 from linewise.formula.syntax import columns_in
 from linewise.inference.prediction.domain import measure_domain
 from linewise.inference.prediction.forecast import SCALES, estimable
 from linewise.inference.prediction.new_rows import open_new_rows
 from linewise.inference.prediction.scales import OutcomeScale, require_own_units
 from linewise.inference.resampling.accuracy import Accuracy, ErrorSums, accuracy_of, calibration_table, error_sums
-from linewise.inference.resampling.fold_fits import fitted_again, fold_fits
+from linewise.inference.resampling.fold_fits import fold_fits
 from linewise.inference.result import inference_of
 from linewise.passes.dataset import rows_located
 from linewise.passes.folds import DEFAULT_FOLDS, FORWARD_FOLDS, MOST_FOLDS, Folds, make_folds

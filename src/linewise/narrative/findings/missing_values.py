@@ -11,7 +11,8 @@ from linewise.core.numbers import number, percent
 from linewise.core.words import counted, listed
 from linewise.data.completed import COMPLETE_ROWS
 from linewise.formula.syntax import columns_in
-from linewise.inference.pooling import takeable
+from linewise.inference.imputation.pooling import takeable
+from linewise.inference.imputation.result import require_pooled
 from linewise.inference.result import Result
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.findings.phrases import Phrases
@@ -22,7 +23,7 @@ NAME = "missing_values"
 
 def with_missing_values(result: Result, others: Callable[[Result], tuple[Finding, ...]]) -> tuple[Finding, ...]:
     """The ``others`` and this finding. Imputed values obey the model, so the others look at the complete rows."""
-    if result.imputed is None:
+    if result.is_observed:
         judgement = judge_lost_rows(result)
         return (*others(result), *([] if judgement is None else [_lost(result, judgement)]))
     result.fit.data("Checking")
@@ -45,7 +46,6 @@ def with_missing_values(result: Result, others: Callable[[Result], tuple[Finding
 
 
 def _imputed(result: Result) -> Finding:
-    assert result.imputed is not None
     told = [
         "Missing values were imputed, as missing at random.",
         information_sentence(result),
@@ -55,7 +55,7 @@ def _imputed(result: Result) -> Finding:
         (notice.text, way) for notice in result.covariance.notices for way in notice.ways if "impute" in way.options
     ]
     message = " ".join([*told, *(text for text, _ in more)])
-    finding = Finding(NAME, "ok", message, columns=tuple(result.imputed.missing))
+    finding = Finding(NAME, "ok", message, columns=tuple(require_pooled(result).imputed.missing))
     if apart := predictors_apart(result.observed.fit):
         beyond = (
             f"Most rows with a gap have a value of {apart[0]} that no complete row has. So their imputed values "

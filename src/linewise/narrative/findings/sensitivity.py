@@ -50,7 +50,7 @@ def sensitivity(result: Result, findings: Sequence[Finding]) -> Sensitivity:
     named = next((finding.rows for finding in findings if finding.name == "outliers" and finding.columns), ())
     fits, terms = other_fits(result, named), result.fit.coefficient_names
     notes = [f"There is no answer {_PHRASES[name]}. {message}" for name, message in fits.refused.items()]
-    if "bootstrap" not in (*fits.methods, *fits.refused) and result.fit.random is None:
+    if "bootstrap" not in (*fits.methods, *fits.refused) and result.fit.has_independent_rows:
         notes.append("The bootstrap is left out at this size; model.bootstrap() runs it.")
     if rows := fits.left_out:
         largest = "have the largest Cook's distances" if rows[1:] else "has the largest Cook's distance"

@@ -99,7 +99,7 @@ _PURPOSES = {
 
 def findings_of(result: Result) -> tuple[Finding, ...]:
     """Run the checks, and put each judgement into words."""
-    if not (result.imputed or result.fit.tally.incomplete):
+    if result.is_observed and not result.fit.tally.incomplete:
         return _assumptions(result)
     from linewise.narrative.findings.missing_values import with_missing_values  # Late: it loads the sampler.
 
@@ -107,11 +107,11 @@ def findings_of(result: Result) -> tuple[Finding, ...]:
 
 
 def _assumptions(result: Result) -> tuple[Finding, ...]:
-    if result.fit.random is not None:
+    if not result.fit.has_independent_rows:
         from linewise.narrative.findings.mixed import mixed_findings  # Late, because it loads the mixed solver.
 
         return mixed_findings(result, _finding)
-    if result.fit.shrinkage is None:
+    if result.fit.has_errors:
         return with_line_findings(result, (_finding(result, judgement) for judgement in run_checks(result)))
     stand_in, judgements = shrunken_checks(result)
     findings = [_finding(stand_in or result, judgement) for judgement in judgements]

@@ -12,7 +12,8 @@ from linewise.describe.effects.increments import default_step, natural_factor
 from linewise.estimators.bent.regression import bend_column, the_bend
 from linewise.formula.syntax import Call, Name, Node
 from linewise.formula.terms import bends_in
-from linewise.inference.bends import bends_table, has_two_slopes, slope_rows
+from linewise.inference.bends.estimates import slope_rows
+from linewise.inference.bends.kind import bends_table, has_two_slopes
 from linewise.inference.prediction.scales import LOG_BASES
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats

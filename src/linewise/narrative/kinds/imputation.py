@@ -11,8 +11,8 @@ from linewise.core.tables import records
 from linewise.core.words import counted, listed
 from linewise.describe.effects.estimate import estimates_of
 from linewise.inference.estimates import Combined
+from linewise.inference.imputation.result import imputation_table, missing_information, require_pooled
 from linewise.inference.result import Result
-from linewise.inference.rubin import imputation_table, missing_information
 from linewise.narrative.features import Feature, FootCell, OtherFit
 from linewise.narrative.phrases.labels import sentence_labels
 from linewise.narrative.phrases.names import Names
@@ -34,7 +34,6 @@ class Imputations(Feature):
     def grids(self) -> Document:
         """A row per coefficient, beside the complete rows' fit."""
         result = self.result
-        assert result.imputed is not None
         rows = []
         for row in records(imputation_table(result)):
             cells = [row["term"]]
@@ -46,7 +45,7 @@ class Imputations(Feature):
                 ]
             rows.append((*cells, percent(row["missing_information"], 0)))
         limits = f"{level_percent(result.fit.spec.level)} CI"
-        sizes = f"All {result.fit.row_count:,} rows", f"{result.imputed.complete_rows:,} complete"
+        sizes = f"All {result.fit.row_count:,} rows", f"{require_pooled(result).imputed.complete_rows:,} complete"
         return (Grid(("Term", sizes[0], limits, sizes[1], limits, "Information missing"), tuple(rows)),)
 
     def caveats(self) -> Iterator[str]:
@@ -64,8 +63,7 @@ class Imputations(Feature):
 
     def methods(self) -> Iterator[str]:
         result = self.result
-        imputed, spec, formula = result.imputed, result.fit.spec, result.fit.design.formula
-        assert imputed is not None
+        imputed, spec, formula = require_pooled(result).imputed, result.fit.spec, result.fit.design.formula
         complete = counted(imputed.complete_rows, "row was", "rows were")
         yield f"Values were missing for {imputed_columns(result)}; {complete} complete."
         groups = list(dict.fromkeys([*formula.group_columns, *spec.clusters]))
@@ -91,8 +89,7 @@ class Imputations(Feature):
             yield "We compared the results with a complete-case analysis."
 
     def other_fit(self) -> OtherFit:
-        fit, imputed = self.fit, self.result.imputed
-        assert imputed is not None
+        fit, imputed = self.fit, require_pooled(self.result).imputed
         values = estimates_of(Combined(*imputed.complete).table(fit.spec.level))
         if all(math.isnan(value.estimate) for value in values):
             return OtherFit(("", ""), {}, "The complete rows alone cannot be fitted.")
@@ -108,9 +105,8 @@ class Imputations(Feature):
 
 def imputed_columns(result: Result) -> str:
     """``bmi (64, 32%) and age (3, 2%)``."""
-    assert result.imputed is not None
     names, rows = Names(result.fit).columns, result.fit.row_count
-    sizes = sorted(result.imputed.missing.items(), key=lambda item: -item[1])
+    sizes = sorted(require_pooled(result).imputed.missing.items(), key=lambda item: -item[1])
     return listed((f"{names[name].text} ({size:,}, {percent(size / rows, 0)})" for name, size in sizes), most=20)
 
 
@@ -125,8 +121,8 @@ def information_sentence(result: Result) -> str:
 
 def comparison_sentence(result: Result) -> str:
     """What the complete rows alone would give, for the slope that differs most."""
-    assert result.imputed is not None
-    (values, errors, _), rows = result.imputed.complete, counted(result.imputed.complete_rows, "complete row")
+    imputed = require_pooled(result).imputed
+    (values, errors, _), rows = imputed.complete, counted(imputed.complete_rows, "complete row")
     pooled, first = result.estimates.coefficients.values, min(result.fit.first_slope, len(values) - 1)
     moves = (np.abs(values - pooled) / np.where(errors > 0, errors, np.nan))[first:]
     if np.isnan(moves).all():

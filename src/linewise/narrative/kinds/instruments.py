@@ -10,7 +10,7 @@ from linewise.describe.effects.contrasts import Effect
 from linewise.formula.syntax import Node, is_condition
 from linewise.formula.terms import Term
 from linewise.inference.estimates import JointTest
-from linewise.inference.instruments.evidence import WEAK_F, Equation
+from linewise.inference.instruments.evidence import WEAK_F, Equation, require_first_stage
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
 from linewise.narrative.features import Feature, FootCell
@@ -26,13 +26,12 @@ class Instruments(Feature):
 
     def __init__(self, result: Result) -> None:
         super().__init__(result)
-        assert result.first_stage is not None
         formula, names = result.fit.design.formula, Names(result.fit)
 
         def words(terms: tuple[Term, ...]) -> str:
             return listed((" × ".join(_variable(names, v) for v in term) for term in terms), most=_MOST_NAMED)
 
-        self.first = result.first_stage
+        self.first = require_first_stage(result)
         self.instrumented, self.instruments = words(formula.instrumented), words(formula.instruments)
         self.outcome = variable_label(names, formula.outcome)
         self._count = self.first.equations[0].test.df

@@ -115,7 +115,7 @@ class RandomTerms(Feature):
         if random.is_singular:
             yield "The fit was singular, with a variance at zero or a correlation at ±1, and was kept as specified."
         variances = "Intervals for the variances came from the profile likelihood"
-        variances = variances if result.imputed is None else "The variances were averaged over the imputations"
+        variances = variances if result.is_observed else "The variances were averaged over the imputations"
         yield f"{variances}, and R² followed Nakagawa and Schielzeth."
 
     def table_rows(self, with_limits: bool) -> dict[str, str]:

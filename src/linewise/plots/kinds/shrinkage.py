@@ -12,7 +12,7 @@ from linewise.core.errors import OptionError
 from linewise.core.numbers import number
 from linewise.core.words import listed
 from linewise.describe.kinds.shrinkage import CoefficientPath, coefficient_path, slopes_per_deviation
-from linewise.estimators.shrinkage.record import Tuning
+from linewise.estimators.shrinkage.record import Tuning, shrinkage_of
 from linewise.narrative.phrases.labels import term_labels
 from linewise.plots.panels import Panel, Sheet
 from linewise.plots.style import BLUE, COLOURS, DASHED, FAINT, INK, add_legend, name_axes
@@ -85,11 +85,12 @@ class _Losses:
 def path_sheet(subject: Subject) -> Sheet:
     """The coefficients, and where the penalty was tuned, the cross-validation. A saved model has only the second."""
     fit = subject.result.fit
-    if (shrinkage := fit.shrinkage) is None:
+    if "shrinkage" not in fit.features:
         raise OptionError(
             f"A path follows coefficients along a penalty, and {fit.vocabulary.model} has none.",
             [Change("fit the lasso", {"method": "lasso"})],
         )
+    shrinkage = shrinkage_of(fit)
     drawings: list[_Coefficients | _Losses] = []
     sentences = []
     if fit.dataset is not None or shrinkage.tuning is None:

@@ -6,35 +6,30 @@ reads a solution and a covariance (tests, means, predictions) needs to know noth
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
 from linewise.core.advice import Change, Notice
-from linewise.core.arrays import Array, Floats
-from linewise.core.checked import array, count, require
+from linewise.core.arrays import Floats
 from linewise.core.errors import DataError, LinewiseError
 from linewise.core.numbers import percent
-from linewise.core.tables import Table
 from linewise.core.words import listed
-from linewise.data.chunk import Labels
 from linewise.data.completed import COMPLETE_ROWS, Completions
 from linewise.design.learning import ColumnSummary
-from linewise.design.levels import as_labels
 from linewise.estimators.combinations import imputation_obstacle
 from linewise.estimators.fit import Fit
-from linewise.estimators.imputation.datasets import datasets_of
 from linewise.estimators.selection import estimator_for
 from linewise.formula.syntax import Name
 from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.geometry import column_moments
+from linewise.inference.imputation.result import Imputed, PooledResult, missing_information
+from linewise.inference.imputation.rubin import PooledCovariance
 from linewise.inference.prediction.domain import Domain, measure_domain
-from linewise.inference.result import Inference, Result, infer
-from linewise.inference.rubin import Imputed, PooledCovariance, PooledEstimates, missing_information
+from linewise.inference.result import Result, infer
 from linewise.inference.summary import summarise
 from linewise.passes.dataset import Dataset
 from linewise.solver.solution import Solution
@@ -43,35 +38,10 @@ from linewise.solver.solution import Solution
 _STEADY = 0.1
 
 
-class PooledInference(Inference):
-    """Rubin's rules, over the inference of any kind of model."""
-
-    def result(self, fit: Fit) -> Result:
-        assert fit.completions is not None
-        return pooled(fit, fit.completions)
-
-    def estimates(self, result: Result) -> PooledEstimates:
-        return PooledEstimates.of(result)
-
-    def saved(self, result: Result) -> tuple[Covariance, dict[str, Any]]:
-        """What Rubin's rules need, and no imputed value."""
-        covariance = result.covariance
-        assert isinstance(covariance, PooledCovariance) and result.imputed is not None
-        imputed = {**vars(result.imputed), "within": covariance.within.matrix, "between": covariance.between}
-        return covariance.within, {"imputed": imputed}
-
-    def restored(self, result: Result, model: Mapping[str, Any]) -> Result:
-        fit, saved = result.fit, model["imputed"]
-        within, between = (array(saved[name], fit.rank, fit.rank) for name in ("within", "between"))
-        require(result.covariance.df < math.inf and between.diagonal().min() >= 0, "its imputations are not described")
-        covariance = PooledCovariance.of(replace(result.covariance, matrix=within), between, count(fit.spec.impute))
-        return replace(result, covariance=covariance, imputed=Imputed.restored(saved, fit))
-
-
 def pooled(fit: Fit, completions: Completions) -> Result:
     """The model of ``fit``, which is that of the first completed table, over all of them."""
     results, domains, complete = list[Result](), list[Domain](), None
-    for dataset in datasets_of(fit, "Pooling"):
+    for dataset in fit.tables("Pooling"):
         own = _fitted(fit, dataset)
         complete = complete or _complete_rows(fit, dataset, completions)
         domains.append(measure_domain(own.fit))
@@ -92,7 +62,7 @@ def pooled(fit: Fit, completions: Completions) -> Result:
     missing = {name: len(filling.rows) for name, filling in completions.fillings.items()}
     imputed = Imputed(missing, *complete, completions.auxiliaries, _mean_statistics(fits))
     covariance = PooledCovariance.of(within, between, len(fits))
-    result = Result(whole, covariance, _mean_domain(domains, fit, completions), imputed=imputed)
+    result = PooledResult(whole, covariance, _mean_domain(domains, fit, completions), imputed=imputed)
     return replace(result, covariance=replace(covariance, notices=(*covariance.notices, *_too_few(result))))
 
 
@@ -240,28 +210,9 @@ def _mean_domain(domains: Sequence[Domain], fit: Fit, completions: Completions) 
     return Domain(spreads, max(d.remoteness for d in domains), math.fsum(d.smearing for d in domains) / tables)
 
 
-def completed_table(fit: Fit, table: int) -> Table:
-    """The fitted rows of one completed table: their numbers, and the model's columns."""
-    dataset = fit.data("A completed table")
-    assert fit.completions is not None
-    chunk = fit.completions.filled(dataset.sample().chunk, table)
-    chunk = chunk.take(np.argsort(chunk.row_numbers))
-    columns: dict[str, Array | list[Any]] = {"row": chunk.row_numbers}
-    for name in dataset.reader.screen.required:
-        column, info = chunk.columns[name], dataset.scan.info[name]
-        shown = "row_given" if name == "row" else name
-        if info.kind == "date" or isinstance(column, Labels):
-            labels = as_labels(column, info)
-            columns[shown] = labels.mapped(labels.levels, None, object).tolist()
-        else:
-            columns[shown] = column
-    return columns
-
-
-def _too_few(result: Result) -> Iterator[Notice]:
+def _too_few(result: PooledResult) -> Iterator[Notice]:
     """Ask for more imputations where a slope's error is unsteady, by the quadratic rule of von Hippel (2020)."""
     fit, covariance = result.fit, result.covariance
-    assert isinstance(covariance, PooledCovariance)
     first = min(fit.first_slope, len(fit.kept) - 1)
     shares = np.nan_to_num(covariance.shares(fit.solution.root))[first:]
     share, at = float(shares.max()), first + int(shares.argmax())

@@ -1,22 +1,17 @@
 """Rubin's rules: the covariance of estimates that are averaged over completed tables, and their degrees of freedom."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from linewise.core.arrays import Floats
-from linewise.core.checked import count, number, require, texts, typed
-from linewise.core.tables import Table
 from linewise.estimators.fit import Fit
 from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.distributions import f_p_value
 from linewise.inference.estimates import Combined, JointTest
 from linewise.inference.orthonormal import OrthonormalEstimates
 from linewise.inference.result import Result
-from linewise.inference.summary import Stats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,10 +57,8 @@ class PooledEstimates(OrthonormalEstimates):
     complete: OrthonormalEstimates
 
     @staticmethod
-    def of(result: Result) -> "PooledEstimates":
-        """The estimates of a pooled result."""
-        fit, covariance = result.fit, result.covariance
-        assert isinstance(covariance, PooledCovariance)
+    def of(fit: Fit, covariance: PooledCovariance) -> "PooledEstimates":
+        """The estimates of a pooled fit."""
         return PooledEstimates(fit.solution, covariance, fit.has_intercept, Result(fit, covariance.within).orthonormal)
 
     def along(self, values: Floats, vectors: Floats) -> Combined:
@@ -92,60 +85,3 @@ def _barnard_rubin(share: Floats | float, inverse: Floats | float, complete: Flo
     """Barnard and Rubin's (1999) degrees of freedom. ``inverse`` is one over those that a large sample would have."""
     observed = (complete + 1) / (complete + 3) * complete * (1 - share)
     return np.asarray(1 / (inverse + 1 / np.maximum(observed, 1e-300)))
-
-
-@dataclass(frozen=True)
-class Imputed:
-    """What a pooled result knows of its imputations.
-
-    Attributes
-    ----------
-    missing : how many values of each column were imputed
-    complete_rows : how many of the fitted rows had none
-    complete : shape (3, p): the coefficients, errors and degrees of freedom from those rows alone; NaN for none
-    auxiliaries : the columns outside the model that helped
-    statistics : the fields of ``Stats`` that are averaged over the tables
-    """
-
-    missing: Mapping[str, int]
-    complete_rows: int
-    complete: Floats
-    auxiliaries: tuple[str, ...]
-    statistics: Mapping[str, float] = field(default_factory=dict)
-
-    @staticmethod
-    def restored(saved: Any, fit: Fit) -> "Imputed":
-        """From its saved fields, checked against the fit."""
-        # Null stands for no estimate and no error, and for the degrees of freedom of a z test.
-        rows = zip(typed(saved["complete"], list), (math.nan, math.nan, math.inf), strict=True)
-        complete = np.array([[number(value, null) for value in typed(row, list)] for row, null in rows])
-        missing = {name: count(size) for name, size in typed(saved["missing"], dict).items()}
-        statistics = {name: number(value) for name, value in typed(saved["statistics"], dict).items()}
-        are_known = all("r_squared" in name and name in Stats.__dataclass_fields__ for name in statistics)
-        require(missing.keys() <= fit.design.info.keys(), "an imputed column is not in the model")
-        require(missing and are_known and complete.shape == (3, len(fit.kept)), "its imputations are not described")
-        return Imputed(missing, count(saved["complete_rows"]), complete, texts(saved["auxiliaries"]), statistics)
-
-
-def missing_information(result: Result) -> Floats:
-    """Each coefficient's fraction of missing information."""
-    covariance = result.covariance
-    assert isinstance(covariance, PooledCovariance)
-    shares, found = covariance.shares(result.fit.solution.root), result.estimates.coefficients
-    return np.where(np.isnan(found.errors), np.nan, shares + (1 - shares) * 2 / (found.df + 3))
-
-
-def imputation_table(result: Result) -> Table:
-    """Per coefficient: the pooled estimate, how much it owes to the imputations, and that of the complete rows."""
-    covariance, fit = result.covariance, result.fit
-    assert isinstance(covariance, PooledCovariance) and result.imputed is not None
-    found, own = result.estimates.coefficients, result.coefficients
-    alone = Combined(*result.imputed.complete).table(fit.spec.level)
-    table: Table = {
-        **{name: own[name] for name in ("term", "estimate", "std_error", "ci_low", "ci_high")},
-        "df": np.asarray(found.df),
-        "missing_information": missing_information(result),
-        "monte_carlo_error": found.errors * np.sqrt(covariance.shares(fit.solution.root) / (covariance.tables + 1)),
-        **{f"complete_{name}": alone[name] for name in ("estimate", "std_error", "ci_low", "ci_high", "p_value")},
-    }
-    return {name: values[fit.first_shown :] for name, values in table.items()}

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +13,8 @@ from linewise.estimators.mixed.fitting import fixed_determinant
 from linewise.estimators.pipeline import fit_prepared
 from linewise.inference.distributions import chi_square_p_value
 from linewise.inference.hypotheses.nested_models import added_columns
-from linewise.inference.result import Result, infer
+from linewise.inference.mixed.variances import require_random
+from linewise.inference.result import OneLikelihood, Result, infer
 
 BOUNDARY = Notice(
     "A variance cannot be below zero, so the p-value of a model that adds one comes from an equal mixture of two "
@@ -22,18 +22,10 @@ BOUNDARY = Notice(
 )
 
 
-class OneLikelihood(NamedTuple):
-    """The models under one kind of likelihood, and what to add to each one's log-likelihood."""
-
-    results: list[Result]
-    corrections: list[float]
-    notices: list[Notice]
-
-
 def on_one_likelihood(results: Sequence[Result]) -> OneLikelihood:
     """Restricted likelihoods can be compared only under the same fixed columns. Otherwise the fits are made by ML."""
     fits, unchanged = [result.fit for result in results], [0.0] * len(results)
-    restricted = [fit.spec.reml for fit in fits if fit.design.formula.random]
+    restricted = [fit.spec.reml for fit in fits if not fit.has_independent_rows]
     if not any(restricted):
         return OneLikelihood(list(results), unchanged, [])
     if all(restricted) and all(map(_is_normal, results)) and len(set(map(_fixed_part, fits))) == 1:
@@ -46,15 +38,15 @@ def on_one_likelihood(results: Sequence[Result]) -> OneLikelihood:
     return OneLikelihood(list(map(_by_maximum_likelihood, results)), unchanged, [Notice(text)])
 
 
-def mixed_tests(small: Result, large: Result, ratio: float) -> tuple[dict[str, float], bool]:
-    """The tests of two models as they were given, by column, and whether a variance is tested at zero."""
+def mixed_tests(small: Result, large: Result, ratio: float) -> tuple[dict[str, float], Notice | None]:
+    """The tests of two models as they were given, by column, and a caution if a variance is tested at zero."""
     inner, outer = small.fit, large.fit
     variances = _added_variances(inner, outer)
     df = outer.parameters + outer.variance_parameters - inner.parameters - inner.variance_parameters
     if variances is None or df <= 0 or not (_is_normal(small) and _is_normal(large)):
-        return {}, False
+        return {}, None
     if (directions := added_columns(inner, outer)) is None:
-        return {}, False
+        return {}, None
     ratio = ratio if ratio > 1e-8 else 0.0
     tests = {"df": df, "lr": ratio, "lr_p": (boundary_p_value if variances else chi_square_p_value)(ratio, df)}
     if len(directions) == df:
@@ -63,7 +55,7 @@ def mixed_tests(small: Result, large: Result, ratio: float) -> tuple[dict[str, f
         by_name = len(added) == df and set(inner.coefficient_names) < set(outer.coefficient_names)
         joint = large.estimates.test(added, reduced=True) if by_name else large.orthonormal.test_directions(directions)
         tests |= {"f": joint.f, "f_p": joint.p_value}
-    return tests, variances > 0
+    return tests, BOUNDARY if variances else None
 
 
 def boundary_p_value(ratio: float, df: int) -> float:
@@ -80,7 +72,7 @@ def _is_normal(result: Result) -> bool:
     """Whether its likelihood is a mixed model's, perhaps with no random term."""
     fit = result.fit
     is_plain = type(fit.estimator) is LeastSquares and result.model_based
-    return (is_plain or fit.random is not None) and fit.log_likelihood is not None
+    return (is_plain or not fit.has_independent_rows) and fit.log_likelihood is not None
 
 
 def _fixed_part(fit: Fit) -> tuple[object, ...]:
@@ -90,7 +82,7 @@ def _fixed_part(fit: Fit) -> tuple[object, ...]:
 
 def _to_restricted(fit: Fit) -> float:
     """How far least squares' restricted log-likelihood lies above its plain one."""
-    if fit.random:
+    if not fit.has_independent_rows:
         return 0.0
     squares = 2 * math.pi * fit.solution.ss_residual
     plain, restricted = (df * (1 + math.log(squares / df)) for df in (fit.n, fit.df_residual))
@@ -99,19 +91,20 @@ def _to_restricted(fit: Fit) -> float:
 
 def _by_maximum_likelihood(result: Result) -> Result:
     fit = result.fit
-    if not (fit.random and fit.random.reml):
+    if fit.has_independent_rows or not fit.spec.reml:
         return result
     return infer(fit_prepared(replace(fit.data("A comparison"), spec=replace(fit.spec, reml=False)), []))
 
 
 def _added_variances(small: Fit, large: Fit) -> int | None:
     """How many random columns the larger model adds; None unless each term of the smaller lies within one of its."""
-    inner, outer = (
-        [{(frozenset(term.term.groups), name) for name in term.names} for term in fit.random.terms]
-        if fit.random
-        else []
-        for fit in (small, large)
-    )
+    inner, outer = _random_columns(small), _random_columns(large)
     if not all(any(columns <= others for others in outer) for columns in inner):
         return None
     return sum(map(len, outer)) - sum(map(len, inner))
+
+
+def _random_columns(fit: Fit) -> list[set[tuple[frozenset[str], str]]]:
+    """For each random term, its columns' names, each with its groups."""
+    terms = [] if fit.has_independent_rows else require_random(fit).terms
+    return [{(frozenset(term.term.groups), name) for name in term.names} for term in terms]

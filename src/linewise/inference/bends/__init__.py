@@ -1,0 +1,1 @@
+"""A line with a bend whose place is estimated."""

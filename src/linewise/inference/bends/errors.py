@@ -1,0 +1,94 @@
+"""Errors that allow for a bend's estimated place.
+
+They are those of nonlinear least squares: the model is linearised by a step at the bend, as in Muggeo (2003). Their
+intervals alone cover too little, so those of the place, the intercept and the slopes reach as far as the profile of the
+sum of squares, where that is further.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from linewise.core.arrays import Floats
+from linewise.estimators.bent.regression import BentLine, PlaceErrors, bend_column, searched, the_bend
+from linewise.estimators.bent.search import Falls
+from linewise.estimators.fit import Fit
+from linewise.estimators.least_squares import LeastSquares
+from linewise.formula.syntax import Call
+from linewise.inference.bends.estimates import bend_place, profiled_rows
+from linewise.inference.covariance.covariance import Covariance
+from linewise.inference.covariance.satterthwaite import ByCoefficient
+from linewise.inference.distributions import t_critical
+
+
+def with_place_errors(fit: Fit, errors_of: Callable[[Fit], Covariance]) -> tuple[Fit, Covariance]:
+    """The fit with its place's errors, and its effects' covariance. ``errors_of`` gives a least-squares fit's."""
+    linear, solution = _linearised(fit), fit.solution
+    covariance, theirs = errors_of(linear), linear.solution
+    matrix = np.eye(linear.rank) * linear.dispersion if covariance.matrix is None else covariance.matrix
+    # Our effects, and the step, as combinations of the linearised model's effects.
+    slopes, step = theirs.basis[:-1].copy(), theirs.basis[-1]
+    slopes[0] += (np.append(solution.shift, 0) - theirs.shift) @ theirs.basis
+    effects = solution.factor @ slopes
+    variance, length = (float(step @ matrix @ step), float(step @ step)) if step.any() else (math.nan, math.inf)
+    df = np.atleast_1d(covariance.degrees(theirs.root[theirs.kept], np.ones(linear.rank, dtype=bool)))
+    critical, falls, own_matrix = (
+        float(t_critical(fit.spec.level, df[-1])),
+        searched(fit.data()),
+        effects @ matrix @ effects.T,
+    )
+    # Other errors widen a profile's interval by as much as they widen the error itself.
+    low, high = _place_limits(fit, falls, critical, variance, variance / length if step.any() else fit.dispersion)
+    widening = _widening(fit, falls, critical, own_matrix, effects @ effects.T)
+    errors = PlaceErrors(
+        variance, effects @ matrix @ step, -effects @ step / length, low, high, widening, falls.path_length
+    )
+    degrees, blind = None, None
+    if covariance.satterthwaite is not None and covariance.clusters:
+        own = np.nan_to_num(df[: fit.rank], nan=1.0)
+        degrees = ByCoefficient(covariance.clusters, solution.root[solution.kept], own, fit.rank - 1, own.min() + 1)
+    if covariance.blind is not None:
+        blind = np.linalg.qr(effects @ covariance.blind.T)[0].T
+    covariance = replace(covariance, dispersion=fit.dispersion, matrix=own_matrix, satterthwaite=degrees, blind=blind)
+    assert isinstance(fit.estimator, BentLine)
+    return replace(fit, estimator=replace(fit.estimator, place_errors=errors)), covariance
+
+
+def _place_limits(fit: Fit, falls: Falls, critical: float, step_variance: float, scatter: float) -> tuple[float, float]:
+    place, change = bend_place(fit), fit.solution.estimates[bend_column(fit.design)]
+    margin = np.nan_to_num(critical * math.sqrt(step_variance) / abs(change))
+    if not scatter > 0:
+        return math.nan, math.nan
+    low, high = falls.span(critical**2 * scatter) if _has_digits(fit, falls) else (place, place)
+    return max(falls.values[0], min(low, place - margin)), min(falls.values[-1], max(high, place + margin))
+
+
+def _widening(fit: Fit, falls: Falls, critical: float, matrix: Floats, classical: Floats) -> Floats:
+    """``matrix`` is the effects' covariance, and ``classical`` is that for errors of variance 1."""
+    widening, column = np.ones((4, 2)), bend_column(fit.design)
+    for factors, row in zip(widening, profiled_rows(fit), strict=True):
+        vector = row @ fit.solution.root
+        if _has_digits(fit, falls) and (allowance := critical**2 * (vector @ matrix @ vector)) > 0:
+            limits = falls.reach(np.delete(row, column), row[column], allowance / (vector @ classical @ vector))
+            factors[:] = np.fmax(1, (limits - row @ fit.solution.estimates) * [-1, 1] / math.sqrt(allowance))
+    return widening
+
+
+def _has_digits(fit: Fit, falls: Falls) -> bool:
+    """The profile of a nearly exact fit is lost in rounding, and is a parabola."""
+    return bool(fit.dispersion > 1e-9 * falls.peaks[1].max())
+
+
+def _linearised(fit: Fit) -> Fit:
+    """Least squares with a last column for the step beyond the bend, at the fit's own coefficients and residuals."""
+    formula, ours = fit.design.formula, fit.solution
+    stepped = fit.data("Other standard errors").with_terms([*formula.terms, (Call("sign", the_bend(formula)),)])
+    linear = LeastSquares().fit(stepped)
+    theirs = linear.solution
+    slopes = np.append(ours.slopes_about(theirs.shift[:-1]), 0)
+    slopes[0] -= theirs.outcome_shift
+    solution = replace(theirs, slopes=slopes, ss_residual=ours.ss_residual)
+    # A step that is aliased, at the end of the data, still costs the place's degree of freedom.
+    return replace(linear, solution=solution, spec=fit.spec, infinite=fit.parameters - linear.rank)
