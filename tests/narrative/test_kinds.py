@@ -9,7 +9,7 @@ import statsmodels.formula.api as smf
 from narrative.samples import assert_shown, flat, study
 
 import linewise as lw
-from linewise.api.results import Explanation
+from linewise.api.explanation import Explanation
 from linewise.narrative.interpretation.explanation import explain
 from linewise.narrative.methods import methods_paragraph
 from linewise.narrative.textbook.lesson import lesson

@@ -12,20 +12,30 @@ from linewise.core.lazy_imports import lazy_imports
 
 if TYPE_CHECKING:
     from linewise.api.checking import Checks
+    from linewise.api.delegates import (
+        fitted_series,
+        group_effects,
+        plain_values,
+        refitted,
+        required_ratios,
+        residual_series,
+    )
+    from linewise.api.explanation import Explanation
     from linewise.api.figures import ModelFigures
     from linewise.api.first_stage import FirstStage
+    from linewise.api.hypothesis_tests import ConstraintTest, LackOfFit, lack_of_fit_or_warning
     from linewise.api.imputation import Imputation
     from linewise.api.other_tools import refuse_foreign_name
-    from linewise.api.prediction import NewPredictions, predicted, require_no_reading
-    from linewise.api.results import ConstraintTest, Explanation, LackOfFit, Validation
+    from linewise.api.prediction import predicted, write_predictions
     from linewise.api.stats import ModelStats
-    from linewise.documents.report import gallery, numbered
+    from linewise.api.tables import model_table, write_model_table
+    from linewise.api.validation import Validation, validation
+    from linewise.documents.figures import gallery, numbered
+    from linewise.documents.report import ReportOptions
     from linewise.documents.sections.printout import printout
-    from linewise.documents.sections.publication.estimates import model_grid
-    from linewise.documents.sections.publication.style import table_style
     from linewise.documents.sections.results import stats_document
-    from linewise.documents.table_text import TableText, table_text
-    from linewise.documents.writers.formats import Download, download, named_format, path_format, write
+    from linewise.documents.table_text import TableText
+    from linewise.documents.writers.formats import Download
     from linewise.documents.writers.html import to_html
     from linewise.documents.writers.text import to_text
     from linewise.inference.bends.kind import bends_table
@@ -34,12 +44,9 @@ if TYPE_CHECKING:
     from linewise.inference.importance import partial_correlations, ratios, standardized, variance_inflation
     from linewise.inference.influence import influence, per_row
     from linewise.inference.mixed.variances import variances_table
-    from linewise.inference.prediction.calibration import NoLackOfFitTest, inverse, lack_of_fit, recovery
+    from linewise.inference.prediction.calibration import inverse, recovery
     from linewise.inference.resampling.bootstrap import bootstrap
-    from linewise.inference.resampling.validation import validate
     from linewise.inference.summary import summarise
-    from linewise.narrative.interpretation.explanation import explain
-    from linewise.narrative.textbook.lesson import lesson
     from linewise.plots.exploration import plot_exploration
     from linewise.plots.fitted import fit_sheet
     from linewise.plots.laboratory.agreement import agreement_sheet

@@ -3,18 +3,18 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 
-from linewise.api.keywords import FigureKeywords, Steps
-from linewise.core.advice import Dialect
+from linewise.api.keywords import FigureKeywords
 from linewise.core.document import Document
-from linewise.core.options import text
 from linewise.data.input_files import InputFiles
 from linewise.describe.figures.shown_rows import held_in_memory
-from linewise.documents.report import Report
-from linewise.documents.writers.formats import Builder
+from linewise.documents.report import Report, ReportOptions
+from linewise.documents.writers.formats import Download, download, named_format, path_format, write
 from linewise.inference.result import Result
 from linewise.narrative.findings.finding import Finding
 from linewise.plots.catalogue import sheet_of
@@ -38,22 +38,15 @@ class ModelFigures:
         """Write a figure, but never over the model's data."""
         write_figure(figure, path, InputFiles(self._subject.result.given), dpi)
 
-    def report(
-        self,
-        ending: str,
-        teach: bool,
-        per: Steps,
-        title: str | None,
-        data_name: str | None,
-        dialect: Dialect,
-    ) -> Builder:
-        """What builds the report, given the format of its images; see ``Model.report``."""
-        for name, value in (("title", title), ("data_name", data_name)):
-            if value is not None:
-                text(name, value)
+    def write_report(self, path: str | os.PathLike[str], options: ReportOptions) -> list[Path]:
+        """Write the report in the format of the path's ending, and give the files."""
+        build = partial(self._report, path_format(path), options)
+        return write(build, path, InputFiles(self._subject.result.given))
 
-        def build(images: str) -> Document:
-            subject = replace(self._subject, result=held_in_memory(self._subject.result))
-            return Report(subject, ending, images, teach, per, title, data_name, dialect).document()
+    def report_file(self, format: str, options: ReportOptions) -> Download:
+        """The report in memory."""
+        return download(partial(self._report, named_format(format), options), format)
 
-        return build
+    def _report(self, ending: str, options: ReportOptions, image_format: str) -> Document:
+        subject = replace(self._subject, result=held_in_memory(self._subject.result))
+        return Report(subject, ending, image_format, options).document()

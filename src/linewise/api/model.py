@@ -1,8 +1,7 @@
 """A fitted regression, with everything that can be asked of it."""
 
 import os
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Unpack, overload
 
@@ -26,13 +25,10 @@ from linewise.api.keywords import (
     Unseen,
 )
 from linewise.core.advice import Change, Dialect, Notice
-from linewise.core.arrays import Array
-from linewise.core.errors import LinewiseError, OptionError
+from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
 from linewise.core.options import flag
-from linewise.core.tables import Flavour, FrameT, records
-from linewise.data.input_files import InputFiles
-from linewise.estimators.fitted_rows import FittedRows
+from linewise.core.tables import Flavour, FrameT
 from linewise.inference.result import Result
 
 if TYPE_CHECKING:
@@ -40,6 +36,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from linewise.core.document import Document
+    from linewise.narrative.findings.finding import Finding
 
 
 class Model(Displayed, Generic[FrameT]):
@@ -102,11 +99,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> lw.fit("y ~ x | firm", rows).group_effects["estimate"].round(2).to_list()
         [0.67, 10.33]
         """
-        fit = self._result.fit
-        table = fit.estimator.group_effects(fit)
-        if table is None:
-            raise LinewiseError("This model has no effects of groups. Name the groups after a |, as in y ~ x | firm.")
-        return self._flavour.frame(table)
+        return self._flavour.frame(deferred.group_effects(self._result.fit))
 
     @property
     def first_stage(self) -> "deferred.FirstStage[FrameT]":
@@ -143,12 +136,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> diabetes.to_dict()["stats"]["n"]
         442
         """
-        return {
-            "coefficients": records(self._result.shown_coefficients),
-            "stats": dict(vars(self.stats)),
-            "notices": [notice.spell(dialect) for notice in self.notices],
-            **({} if self._result.is_observed else {"imputation": self.imputation.to_dict()}),
-        }
+        return deferred.plain_values(self._result, dialect)
 
     def refit(
         self, change: Change | str | None = None, /, *, formula: str | None = None, **options: Unpack[FitKeywords]
@@ -160,14 +148,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> diabetes.refit(se="hc3").stats.se, diabetes.refit("progression ~ bp").formula
         ('hc3', 'progression ~ bp')
         """
-        if isinstance(change, str) and formula is None:
-            change, formula = None, change
-        if not isinstance(change, Change | None):
-            raise OptionError(f"refit takes one formula or one remedy, and then keywords of fit; got {change!r}.")
-        changes = {**(change.options if change else {}), **options}
-        if formula is not None:
-            changes["formula"] = formula
-        return Model(self._result.refit(Change("", changes), self._result.fit.asked), self._flavour)
+        return Model(deferred.refitted(self._result, change, formula, options), self._flavour)
 
     def save(self, path: str | os.PathLike[str], *, group_effects: bool = False) -> None:
         """Write the model as versioned JSON with no data rows, for :func:`load`.
@@ -234,12 +215,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> lw.fit("visits ~ group", counts, family="poisson").ratios()["ratio"].round(6).to_list()
         [2.0]
         """
-        table = deferred.ratios(self._result)
-        if table is None:
-            raise LinewiseError(
-                "Ratios need a logit or a log link, which this model lacks. Look at the coefficients instead."
-            )
-        return self._flavour.frame(table)
+        return self._flavour.frame(deferred.required_ratios(self._result))
 
     def means(
         self,
@@ -359,10 +335,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> diabetes.write_predictions({"bmi": [20, 25]}, "predictions.csv")
         2
         """
-        predictions = deferred.NewPredictions(self._result, new, level, scale, reading, limits, unseen)
-        rows = predictions.write(path)
-        predictions.warn(stacklevel=4)
-        return rows
+        return deferred.write_predictions(self._result, new, path, level, scale, limits, unseen, reading)
 
     def inverse(
         self, y: Any, *, replicates: int = 1, weight: float | None = None, level: float | None = None
@@ -399,28 +372,19 @@ class Model(Displayed, Generic[FrameT]):
         >>> test.df, test.df_residual
         (161, 279)
         """
-        try:
-            return deferred.LackOfFit(*deferred.lack_of_fit(self._result))
-        except deferred.NoLackOfFitTest as absent:
-            warnings.warn(absent.message, stacklevel=3)
-            return None
+        return deferred.lack_of_fit_or_warning(self._result)
 
     # What passes over the fitted rows again, which a loaded model cannot do.
 
     @property
     def fitted(self) -> Any:
         """The fitted value of each fitted row, as a Series."""
-        return self._per_row("fitted", lambda view: view.fitted, "The fitted values")
+        return deferred.fitted_series(self._result.fit, self._flavour)
 
     @property
     def residuals(self) -> Any:
         """The outcome less the fitted value, for each fitted row, as a Series."""
-        return self._per_row("residual", lambda view: view.residuals, "The residuals")
-
-    def _per_row(self, name: str, value: Callable[[FittedRows], Array], purpose: str) -> Any:
-        table = deferred.per_row(self._result.fit, lambda view: {name: value(view)}, purpose)
-        frame: Any = self._flavour.frame(table, table["row"])
-        return frame[name]
+        return deferred.residual_series(self._result.fit, self._flavour)
 
     def influence(self, dfbetas: bool = False) -> FrameT:
         """``row, fitted, residual, leverage, standardized, studentized, cooks_d, dffits``, by R's definitions.
@@ -466,10 +430,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> round(diabetes.validate().rmse, 1)
         62.6
         """
-        if test is None:
-            deferred.require_no_reading(reading, "a test table")
-        validated = deferred.validate(self._result.fit, folds, holdout, test, seed, scale, **reading)
-        return deferred.Validation(self._result, validated, self._flavour)
+        return deferred.validation(self._result, self._flavour, folds, holdout, test, seed, scale, reading)
 
     def check(self) -> "deferred.Checks[FrameT]":
         """Whether the answer can be trusted: a verdict per assumption, by how much its fault changes the answer.
@@ -482,6 +443,9 @@ class Model(Displayed, Generic[FrameT]):
     @lazy
     def _checks(self) -> "deferred.Checks[FrameT]":
         return deferred.Checks(self._result, self._flavour)
+
+    def _findings(self) -> "tuple[Finding, ...]":
+        return self._checks.findings
 
     # Sentences, figures and documents.
 
@@ -501,9 +465,7 @@ class Model(Displayed, Generic[FrameT]):
         For each additional 5 units of bmi, progression is on average 51.2 higher (95% CI 44.5 to 57.8, ...).
         ...
         """
-        result = self._result
-        explained = deferred.explain(result, self.check().findings if result.fit.dataset else None, per)
-        return deferred.Explanation(explained, deferred.lesson(result) if teach else ())
+        return deferred.Explanation(self._result, self._findings, per, teach)
 
     def plot(self, kind: PlotKind = "fit", **options: Unpack[PlotKeywords]) -> "Figure":
         """A matplotlib Figure, whose ``get_label()`` describes it in words. pyplot is not used.
@@ -572,8 +534,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> print(diabetes.table("markdown", digits=3, statistic="se", stars=True).splitlines()[5])
         | bmi | 10.233*** (0.674) | < 0.001 |
         """
-        grid = deferred.model_grid(self._result, deferred.table_style(**options), unadjusted)
-        return deferred.table_text(grid, format)
+        return deferred.model_table(self._result, format, unadjusted, options)
 
     def write_table(
         self, path: str | os.PathLike[str], *, unadjusted: bool | None = None, **options: Unpack[TableKeywords]
@@ -584,8 +545,7 @@ class Model(Displayed, Generic[FrameT]):
         --------
         >>> diabetes.write_table("table.docx", style="apa")
         """
-        style, inputs = deferred.table_style(**options), InputFiles(self._result.given)
-        deferred.write(lambda _: (deferred.model_grid(self._result, style, unadjusted),), path, inputs)
+        deferred.write_model_table(self._result, path, unadjusted, options)
 
     def report(
         self,
@@ -615,8 +575,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> [path.name for path in diabetes.report("report.html")]
         ['report.html']
         """
-        build = self._figures.report(deferred.path_format(path), teach, per, title, data_name, dialect)
-        return deferred.write(build, path, InputFiles(self._result.given))
+        return self._figures.write_report(path, deferred.ReportOptions(teach, per, title, data_name, dialect))
 
     def report_file(
         self,
@@ -635,12 +594,11 @@ class Model(Displayed, Generic[FrameT]):
         >>> diabetes.report_file("html").content[:15]
         b'<!DOCTYPE html>'
         """
-        build = self._figures.report(deferred.named_format(format), teach, per, title, data_name, dialect)
-        return deferred.download(build, format)
+        return self._figures.report_file(format, deferred.ReportOptions(teach, per, title, data_name, dialect))
 
     @lazy
     def _figures(self) -> "deferred.ModelFigures":
-        return deferred.ModelFigures(self._result, lambda: self.check().findings)
+        return deferred.ModelFigures(self._result, self._findings)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # What was computed on first use is left behind.

@@ -162,3 +162,20 @@ def require_no_reading(reading: Mapping[str, Any], table: str) -> None:
                 f"{name} says how to read {table}, and there is nothing to read here. "
                 f"To read the fitted data so, use refit({name}=...)."
             )
+
+
+def write_predictions(
+    result: Result,
+    new: Any,
+    path: str | os.PathLike[str],
+    level: float | None,
+    scale: str,
+    limits: str,
+    unseen: str,
+    reading: Mapping[str, Any],
+) -> int:
+    """What ``Model.write_predictions`` does."""
+    predictions = NewPredictions(result, new, level, scale, reading, limits, unseen)
+    rows = predictions.write(path)
+    predictions.warn(stacklevel=5)
+    return rows

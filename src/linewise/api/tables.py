@@ -1,4 +1,4 @@
-"""``table`` and ``write_table``: any models side by side."""
+"""Tables for a paper: any models side by side, or one alone."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -10,6 +10,7 @@ from linewise.api.public_call import public
 from linewise.core.document import Grid
 from linewise.core.errors import OptionError
 from linewise.data.input_files import InputFiles
+from linewise.documents.sections.publication.estimates import model_grid
 from linewise.documents.sections.publication.side_by_side import models_grid
 from linewise.documents.sections.publication.style import table_style
 from linewise.documents.table_text import TableText, table_text
@@ -63,6 +64,19 @@ def write_table(models: Models, path: str | os.PathLike[str], **options: Unpack[
     """
     inputs = InputFiles(*(result.given for result in _results(models)))
     write(lambda _: (_grid(models, options),), path, inputs)
+
+
+def model_table(result: Result, format: str, unadjusted: bool | None, options: Mapping[str, Any]) -> TableText:
+    """What ``Model.table`` gives."""
+    return table_text(model_grid(result, table_style(**options), unadjusted), format)
+
+
+def write_model_table(
+    result: Result, path: str | os.PathLike[str], unadjusted: bool | None, options: Mapping[str, Any]
+) -> None:
+    """What ``Model.write_table`` does."""
+    style = table_style(**options)
+    write(lambda _: (model_grid(result, style, unadjusted),), path, InputFiles(result.given))
 
 
 def _grid(models: Models, options: Mapping[str, Any]) -> Grid:

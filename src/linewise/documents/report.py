@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from linewise.core.advice import Change, Dialect
-from linewise.core.document import Callout, Document, Element, Gallery, Grid, Heading, Paragraph
+from linewise.core.document import Callout, Document, Element, Heading, Paragraph
 from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
+from linewise.core.options import text
 from linewise.documents.amendment import Amendment, Part, Section, amendments
+from linewise.documents.figures import gallery, numbered
 from linewise.documents.sections.appendix import (
     advice_section,
     anova_section,
@@ -37,13 +39,11 @@ from linewise.plots.coefficients import coefficients_sheet
 from linewise.plots.diagnostics import diagnostics_sheet, residuals_sheet
 from linewise.plots.fitted import fit_sheet
 from linewise.plots.null import null_sheet
-from linewise.plots.panels import Sheet, image_of, still
 from linewise.plots.subject import Subject
 
 MOST_FIT_PANELS = 8
 # Past this many rows, one held-out fifth measures the error as well as ten refits would.
 _MANY_ROWS = 100_000
-_DPI = 170
 # With this many predictors that have one slope or set of levels each, the forest plot is the answer's figure.
 _FOREST_LEADS = 3
 # Advice as code belongs to the appendix, and this dialect leaves it out.
@@ -51,23 +51,35 @@ _PROSE: Dialect = "page"
 
 
 @dataclass(frozen=True)
+class ReportOptions:
+    """The keywords of ``Model.report``."""
+
+    teach: bool
+    per: Any
+    title: str | None
+    data_name: str | None
+    dialect: Dialect
+
+    def __post_init__(self) -> None:
+        for name, value in (("title", self.title), ("data_name", self.data_name)):
+            if value is not None:
+                text(name, value)
+
+
+@dataclass(frozen=True)
 class Report:
-    """What was asked for. ``ending`` is the report's format, and ``image_format`` that of its figures."""
+    """``ending`` is the report's format, and ``image_format`` that of its figures."""
 
     subject: Subject
     ending: str
     image_format: str
-    teach: bool = False
-    per: Any = None
-    title: str | None = None
-    data_name: str | None = None
-    dialect: Dialect = "python"
+    options: ReportOptions
 
     def document(self) -> Document:
         """Every section. One that cannot be computed says why, and the rest is written."""
         # Made outside any section, so that a bad option or a changed file stops the report.
         notices = [notice.spell(_PROSE) for notice in self.result.notices if notice not in self._explained.cautions]
-        elements = [*self._answer(), Heading("Data"), *data_summary(self.result, notices, self.data_name)]
+        elements = [*self._answer(), Heading("Data"), *data_summary(self.result, notices, self.options.data_name)]
         elements += [*self._written(self._body(), 2), Heading("Appendix"), *self._written(self._appendix(), 3)]
         return tuple(numbered(elements))
 
@@ -90,11 +102,12 @@ class Report:
             if fit.sums_of_squares is not None:
                 sections["classical"] = Section("Classical tests", lambda: classical_section(result))
             sections["sensitivity"] = Section("Sensitivity", lambda: self._sensitivity(findings))
-        options = {"teach": self.teach, "per": self.per, "title": self.title}
-        asked = {name: value for name, value in options.items() if value}
+        asked = {name: value for name in ("teach", "per", "title") if (value := getattr(self.options, name))}
         return sections | {
-            "advice": Section("Changes to try", lambda: advice_section(self._advice(), self.dialect)),
-            "code": Section("To reproduce this", lambda: reproduction(result, asked, self.ending, self.data_name)),
+            "advice": Section("Changes to try", lambda: advice_section(self._advice(), self.options.dialect)),
+            "code": Section(
+                "To reproduce this", lambda: reproduction(result, asked, self.ending, self.options.data_name)
+            ),
         }
 
     def _written(self, usual: Mapping[str, Section], level: int) -> Iterator[Element]:
@@ -125,20 +138,20 @@ class Report:
         made: list[Element] = []
         try:
             for part in make():
-                made.append(self._gallery(*part) if isinstance(part, tuple) else part)
+                made.append(gallery(*part, self.image_format) if isinstance(part, tuple) else part)
         except LinewiseError as error:
             made.append(Callout("unknown", "Not computed.", error.spell(_PROSE)))
         return made
 
     @lazy
     def _explained(self) -> Explained:
-        return explain(self.result, self.findings, self.per)
+        return explain(self.result, self.findings, self.options.per)
 
     def _answer(self) -> Iterator[Element]:
         fit, findings = self.result.fit, self.findings
         outcome = self.subject.outcome.event or self.subject.names.of(fit.design.formula.outcome).text
         usual = f"{model_name(self.result)} {'in' if fit.spec.difference else 'of'} {outcome}"
-        titles = (self.title, *(own.title() for own in self._amendments), usual)
+        titles = (self.options.title, *(own.title() for own in self._amendments), usual)
         yield Heading(next(filter(None, titles)), 1)
         yield Heading("The answer")
         # An open question is only asked here. Its evidence is with the checks.
@@ -175,23 +188,23 @@ class Report:
 
     def _estimates(self) -> Iterator[Part]:
         fit = self.result.fit
-        yield model_grid(self.result, table_style(per=self.per))
+        yield model_grid(self.result, table_style(per=self.options.per))
         if self._forest_leads and fit.dataset is not None:
             yield from self._attempt(self._fit_figure)
         elif self._plain_predictors > 1 and not self._forest_leads:
             yield from self._forest()
         if KINDS["quantiles"].suits(fit) and not fit.exact:
-            yield "quantiles", sheet_of(self.subject, "quantiles", per=self.per)
+            yield "quantiles", sheet_of(self.subject, "quantiles", per=self.options.per)
 
     def _forest(self) -> Iterator[Part]:
-        yield "coefficients", coefficients_sheet(self.subject, per=self.per)
+        yield "coefficients", coefficients_sheet(self.subject, per=self.options.per)
 
     def _advice(self) -> list[tuple[str, Sequence[Change]]]:
         """Each way on that a finding, a notice or the intercept offers, after what it answers."""
         advice = [(f"For the check of {finding.title.lower()}:", finding.ways) for finding in self.findings or ()]
         advice += [(notice.spell(_PROSE), notice.ways) for notice in self.result.notices]
         advice.append(("For the intercept:", self._explained.intercept.ways))
-        return [(topic, ways) for topic, ways in advice if ways and self.dialect != _PROSE]
+        return [(topic, ways) for topic, ways in advice if ways and self.options.dialect != _PROSE]
 
     def _fit_figure(self) -> Iterator[Part]:
         sheet = fit_sheet(self.subject, most=MOST_FIT_PANELS, captioned=True)
@@ -228,34 +241,14 @@ class Report:
     def _sensitivity(self, findings: Sequence[Finding]) -> Iterable[Element]:
         if self.result.fit.row_count <= _MANY_ROWS:
             return sensitivity_section(self.result, findings)
-        way = "linewise check --sensitivity" if self.dialect == "shell" else "model.check().sensitivity"
+        way = "linewise check --sensitivity" if self.options.dialect == "shell" else "model.check().sensitivity"
         return [Paragraph(f"The table needs several refits, so it is left out at this size. For it, use {way}.")]
 
     def _lesson(self) -> Iterator[Element]:
-        if self.teach:
+        if self.options.teach:
             yield from self._attempt(lambda: [("null", null_sheet(self.subject))])
             yield from lesson(self.result)
 
     def _methods(self) -> Iterator[Element]:
         validated = vars(self).get("_validated")
         yield Paragraph(methods_paragraph(self.result, self.findings, validated.method if validated else ""))
-
-    def _gallery(self, name: str, sheet: Sheet) -> Gallery:
-        return gallery(name, sheet, self.image_format)
-
-
-def gallery(name: str, sheet: Sheet, image_format: str) -> Gallery:
-    """Each panel is an image of its own, so that a narrow screen can stack them."""
-    images = (image_of(still(panel, _DPI), image_format, _DPI) for panel in sheet.panels if panel)
-    return Gallery(name, tuple(images), sheet.caption)
-
-
-def numbered(elements: Iterable[Element]) -> Iterator[Element]:
-    """The elements, with a number before the caption of each table and figure."""
-    counts = {"Table": 0, "Figure": 0}
-    for element in elements:
-        if isinstance(element, Grid | Gallery) and element.caption:
-            kind = "Table" if isinstance(element, Grid) else "Figure"
-            counts[kind] += 1
-            element = replace(element, caption=f"{kind} {counts[kind]}. {element.caption}")
-        yield element

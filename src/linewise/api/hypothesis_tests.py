@@ -1,0 +1,62 @@
+"""What ``model.test()`` and ``model.lack_of_fit()`` give."""
+
+import warnings
+from typing import Any, Generic
+
+from linewise.api.display import Displayed
+from linewise.core.advice import Dialect
+from linewise.core.document import Document, Paragraph
+from linewise.core.tables import Flavour, FrameT, plain, records
+from linewise.documents.sections.results import constraints_document, lack_of_fit_sentence
+from linewise.documents.writers.html import to_html
+from linewise.inference.estimates import JointTest
+from linewise.inference.hypotheses.constraints import constraint_tests
+from linewise.inference.prediction.calibration import NoLackOfFitTest, lack_of_fit
+from linewise.inference.result import Result
+
+
+class LackOfFit(JointTest):
+    """The lack-of-fit test as ``f, df, df_residual, p_value``, which a notebook shows as a sentence."""
+
+    def _repr_html_(self) -> str:
+        return to_html((Paragraph(lack_of_fit_sentence(self)),))
+
+
+def lack_of_fit_or_warning(result: Result) -> LackOfFit | None:
+    """The test; where there is none, a warning to the caller of the model's method says why."""
+    try:
+        return LackOfFit(*lack_of_fit(result))
+    except NoLackOfFitTest as absent:
+        warnings.warn(absent.message, stacklevel=4)
+        return None
+
+
+class ConstraintTest(Displayed, Generic[FrameT]):
+    """The joint test as ``f, df, df_residual, p_value``, and a row per constraint as ``table``.
+
+    For one constraint, ``estimate, std_error, statistic, ci_low, ci_high`` describe its left side.
+    For several they are None, and ``statistic`` is F.
+    """
+
+    def __init__(self, result: Result, constraints: str, flavour: Flavour[FrameT]) -> None:
+        tests = constraint_tests(result, constraints)
+        self._result, self._tests, self._flavour = result, tests, flavour
+        self.f, self.df, self.df_residual, self.p_value = plain(tests.joint)
+        rows = records(tests.table)
+        only = rows[0] if len(rows) == 1 else {"statistic": self.f}
+        self.estimate, self.std_error, self.statistic, self.ci_low, self.ci_high = map(
+            only.get, ("estimate", "std_error", "statistic", "ci_low", "ci_high")
+        )
+
+    @property
+    def table(self) -> FrameT:
+        """``constraint, null_value, estimate, std_error, statistic, p_value, ci_low, ci_high``."""
+        return self._flavour.frame(self._tests.table)
+
+    def to_dict(self, dialect: Dialect = "python") -> dict[str, Any]:
+        """The result as plain values."""
+        return {"constraints": records(self._tests.table), **plain(self._tests.joint._asdict())}
+
+    def document(self, dialect: Dialect = "python") -> Document:
+        """The printout."""
+        return constraints_document(self._result, self._tests)
