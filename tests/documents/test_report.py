@@ -16,7 +16,7 @@ from narrative.samples import HOSTILE_FORMULA, HOSTILE_TEXTS, assert_shown, flat
 
 import linewise as lw
 from linewise.core.document import Image
-from linewise.documents import report
+from linewise.documents import figures, report
 from linewise.documents.sections import appendix
 from linewise.plots.panels import Sheet, compose
 
@@ -26,8 +26,8 @@ DATA = study(120)
 @pytest.fixture
 def undrawn(monkeypatch):
     """Figures are described but not drawn, which takes most of a report's time."""
-    monkeypatch.setattr(report, "still", lambda panel, dpi: panel)
-    monkeypatch.setattr(report, "image_of", lambda panel, format, dpi: Image(b"x", format, panel.alt, 3))
+    monkeypatch.setattr(figures, "still", lambda panel, dpi: panel)
+    monkeypatch.setattr(figures, "image_of", lambda panel, format, dpi: Image(b"x", format, panel.alt, 3))
 
 
 def page(model, **options):
@@ -73,7 +73,7 @@ def test_the_example_is_one_self_contained_page(run, diabetes, tmp_path):
     ],
 )
 def test_every_kind_of_model(undrawn, monkeypatch, formula, options, said):
-    monkeypatch.setattr(report, "still", lambda panel, dpi: compose(Sheet([panel], "")) and panel)
+    monkeypatch.setattr(figures, "still", lambda panel, dpi: compose(Sheet([panel], "")) and panel)
     model = lw.fit(formula, DATA, **options)
     text = text_of(page(model, teach=True))
     assert said in text and not re.search(r"\b(nan|inf|None|Not computed)\b", text)
@@ -248,3 +248,12 @@ def test_every_table_has_a_number_and_labels(undrawn, formula, options):
 def test_a_caution_is_not_said_again_with_the_data(undrawn):
     body = text_of(page(lw.select("y ~ x + z + noise", DATA).model)).split("Appendix")[0]
     assert body.count("The terms were selected by BIC from 3 candidates") == 1
+
+
+def test_no_figure_is_shown_twice(undrawn):
+    described = page(lw.fit("y ~ x + z", DATA, method="ridge", penalty=1)).xpath("//img/@alt")
+    assert len(set(described)) == len(described)
+
+
+def test_a_lone_panel_is_captioned_by_what_it_shows(undrawn):
+    assert "y against x, by s." in text_of(page(lw.fit("y ~ s * x", DATA)))

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
@@ -10,9 +11,10 @@ from narrative.samples import assert_shown, flat, study
 
 import linewise as lw
 from linewise.api.explanation import Explanation
-from linewise.narrative.interpretation.explanation import explain
+from linewise.documents.sections.findings import summary_document
+from linewise.documents.writers.text import to_text
+from linewise.narrative.findings.finding import Finding
 from linewise.narrative.methods import methods_paragraph
-from linewise.narrative.textbook.lesson import lesson
 
 DATA = study().assign(near=lambda d: d.x + 5 * d.noise, dose=lambda d: (d.time - 1) / 8)
 
@@ -20,7 +22,7 @@ DATA = study().assign(near=lambda d: d.x + 5 * d.noise, dose=lambda d: (d.time -
 def unchecked(formula, data=DATA, **options):
     """The explanation, the lesson and the methods, without the time that the checks take."""
     result = lw.fit(formula, data, **options)._result
-    return flat(Explanation(explain(result, ()), lesson(result))) + methods_paragraph(result, ())
+    return flat(Explanation(result, tuple, None, teach=True)) + methods_paragraph(result, ())
 
 
 def test_a_step_stays_within_the_data():
@@ -122,3 +124,75 @@ def test_a_small_shrunken_odds_ratio_is_not_rounded_to_none():
     model = lw.fit("died ~ x", data, family="binomial", method="ridge", penalty=50)
     assert_shown(model.explain(per={"x": 1}), "are #% higher", 100 * np.expm1(model.coefficients.estimate[1]))
     assert "are 0% higher" not in flat(model.explain(per={"x": 1}))
+
+
+def factorial(levels=4):
+    """Three rows in each cell, with a clear effect of dose and no interaction."""
+    cells = pd.MultiIndex.from_product([list("abcdefghi"[:levels]), ["one", "two", "six"], range(3)])
+    data = cells.to_frame(index=False, name=["dose", "seed", "plot"])
+    noise = np.random.default_rng(4).normal(size=len(data))
+    return data.assign(y=2.0 * (data.dose == "b") + noise, noise=noise)
+
+
+def test_factors_with_no_clear_interaction_are_told_by_their_main_effects():
+    data = factorial().iloc[2:]
+    fit = smf.ols("y ~ C(dose, Sum) * C(seed, Sum)", data).fit()
+    f = sm.stats.anova_lm(fit, typ=3).loc["C(dose, Sum)", "F"]
+    means = data.groupby(["dose", "seed"]).y.mean().groupby("dose").mean()
+    text = unchecked("y ~ dose * seed", data)
+    assert_shown(text, "Averaged over the levels of seed, there is evidence that y differs by dose (F(3, 22) = #", f)
+    assert_shown(text, "# higher for dose b (95%", means["b"] - means["a"])
+    assert "where seed is two" not in text
+
+
+def test_a_slope_is_averaged_over_groups_only_where_it_may_be_the_same():
+    slopes = [np.polyfit(own.z, own.y, 1)[0] for _, own in DATA.groupby("s")]
+    text = unchecked("y ~ z * s")
+    assert_shown(text, "over the levels of s, for each additional unit of z, y is on average # lower", -np.mean(slopes))
+    assert "where s is f" in text
+    assert "Averaged over" not in unchecked("y ~ x * g + z")
+
+
+def test_many_levels_with_no_clear_difference_are_left_to_the_table():
+    text = unchecked("noise ~ dose", factorial(9))
+    assert "None of the other 8 levels differs clearly from dose a." in text and "not clearly different" not in text
+
+
+def test_a_joint_test_that_no_comparison_bears_out_is_explained():
+    # The control lies between the two treatments, which differ only from each other.
+    weights = np.repeat([5.0, 4.55, 5.45], 10) + np.tile([-0.6, 0.6], 15)
+    text = unchecked("weight ~ group", {"weight": weights, "group": np.repeat(["control", "less", "more"], 10)})
+    assert "There is evidence that weight differs by group" in text
+    assert "No one level differs clearly from control, so compare the others with each other too." in text
+
+
+def test_probabilities_are_not_offered_for_a_sample_chosen_by_its_outcome():
+    assert "case-control study, the odds ratios hold but" in unchecked("died ~ x", family="binomial")
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "said"),
+    [
+        ("y ~ x + z", {"method": "lasso"}, "The fit assumes independent rows"),
+        ("y ~ x + z", {"method": "ridge", "cluster": "id"}, "rows with a different id are independent"),
+        ("y ~ x", {"method": "quantile"}, "assume independent rows"),
+        ("near ~ x", {"method": "deming"}, "assume independent rows"),
+        ("y ~ z | x ~ near", {}, "assume independent rows"),
+        ("y ~ x | id", {"se": "classical"}, "assume independent rows"),
+        ("y ~ x + (1 | id)", {}, "allow for related rows with the same id"),
+        ("y ~ x", {"se": "hac", "order": "day"}, "correlation between neighbouring rows"),
+    ],
+)
+def test_dependence_between_rows_is_always_mentioned(formula, options, said):
+    assert said in unchecked(formula, **options)
+
+
+@pytest.mark.parametrize("verdict", ["unknown", "minor", "problem"])
+def test_an_open_question_is_asked_once_in_each_account(verdict):
+    result = lw.fit("y ~ x", DATA)._result
+    findings = [Finding("independence", verdict, "Rows are alike.", question="Is id a person?")]
+    assert flat(Explanation(result, lambda: findings, None, teach=False)).count("Is id a person?") == 1
+    assert to_text(summary_document(findings)).count("Is id a person?") == 1
+    assert ("The check of independence was inconclusive" in methods_paragraph(result, findings)) == (
+        verdict == "unknown"
+    )

@@ -19,9 +19,11 @@ from scipy import stats
 import linewise as lw
 from linewise.api.model import result_of
 from linewise.describe.figures.smoothing import lowess
+from linewise.narrative.findings.finding import Finding
 from linewise.plots.catalogue import KINDS, sheet_of
-from linewise.plots.panels import Panel, image_of, still
+from linewise.plots.panels import Panel, compose, image_of, still
 from linewise.plots.subject import Subject
+from linewise.plots.ticks import number_ticks
 
 DATA = study()
 
@@ -338,3 +340,18 @@ def test_the_groups_lines_have_the_axes_of_the_fit():
 def test_a_forest_plot_says_which_quantile_differs():
     ax = lw.fit("y ~ x", DATA, method="quantile", quantile=0.9).plot("coefficients").axes[0]
     assert ax.get_xlabel() == "Difference in the 90th percentile of y"
+
+
+def test_the_most_influential_row_is_numbered_whichever_the_check_names():
+    result = result_of(lw.fit("visits ~ x", DATA, family="poisson"))
+    distances = smf.glm("visits ~ x", DATA, family=sm.families.Poisson()).fit().get_influence().cooks_distance[0]
+    findings = [Finding("outliers", "minor", "", rows=(int(np.argmin(distances)) + 1,))]
+    for ax in compose(sheet_of(Subject(result, lambda: findings), "diagnostics")).axes[2:]:
+        assert str(np.argmax(distances) + 1) in [text.get_text() for text in ax.texts]
+
+
+def test_ticks_suit_counts_and_show_both_sides_of_a_ratio():
+    assert list(lw.fit("y ~ kids", DATA.assign(kids=DATA.id % 3)).plot().axes[0].get_xticks()) == [0, 1, 2]
+    ax = Figure().add_subplot(xscale="log", xlim=(0.58, 3.3))
+    number_ticks(ax.xaxis, log=True)
+    assert np.allclose(ax.get_xticks(), [0.7, 1, 2, 3])

@@ -225,9 +225,11 @@ class Report:
         yield Paragraph(overall(findings))
         for finding in findings:
             yield Callout(finding.verdict, f"{finding.title}: {VERDICTS[finding.verdict]}.", finding.spell(_PROSE))
-        yield "diagnostics", diagnostics_sheet(self.subject)
-        if self.result.fit.outcome != "yes_no":
-            yield "residuals", residuals_sheet(self.subject)
+        diagnostics, residuals = diagnostics_sheet(self.subject), residuals_sheet(self.subject)
+        yield "diagnostics", diagnostics
+        is_new = {panel.alt for panel in diagnostics.panels if panel}.isdisjoint(p.alt for p in residuals.panels if p)
+        if is_new and self.result.fit.outcome != "yes_no":
+            yield "residuals", residuals
 
     @lazy
     def _validated(self) -> Validated:

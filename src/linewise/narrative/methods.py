@@ -46,6 +46,9 @@ def _checks(findings: Sequence[Finding]) -> Iterator[str]:
         found.append(f"minor faults that leave the estimates standing ({minor})")
     if checked := titles("ok", "minor", "problem"):
         yield f"Diagnostic checks of {checked} found {', and '.join(found) or 'no problem'}."
+    if unknown := [finding.title.lower() for finding in findings if finding.verdict == "unknown"]:
+        checks, were = ("check", "was") if len(unknown) == 1 else ("checks", "were")
+        yield f"The {checks} of {listed(unknown)} {were} inconclusive."
 
 
 def _model(result: Result, names: Names) -> Iterator[str]:

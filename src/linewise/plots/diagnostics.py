@@ -79,8 +79,11 @@ class _Diagnostics:
         """Points, with the rows labelled whose residual is large, or else whose ``scores`` pass 1."""
         shown = self.shown
         points(ax, x, y, shown.random, rows=shown.numbers)
-        scores = np.abs(self.standardized) / _NOTABLE if scores is None else scores
-        rows = self.labelled(scores)
+        if scores is None:
+            rows = self.labelled(np.abs(self.standardized) / _NOTABLE)
+        else:
+            # The row that the panel makes most of has its number, whichever rows the check names.
+            rows = np.union1d(self.labelled(scores), notable(scores, most=1))
         label_rows(ax, x[rows], y[rows], shown.numbers[rows])
         name_axes(ax, *labels)
 
@@ -119,13 +122,16 @@ class _Diagnostics:
         reach = 1.15 * max(map(abs, ax.get_ylim()))
         ax.set(xlim=(0, ax.get_xlim()[1]), ylim=(-reach, reach))
         # A Huber fit clips its residuals, so its distances follow no such curve.
-        for level, (x, y) in ({} if self.traits.is_resistant else residuals.cook_contours(shown)).items():
+        if self.traits.is_resistant:
+            return
+        for at, (level, (x, y)) in enumerate(residuals.cook_contours(shown).items()):
             for sign in (1, -1):
                 ax.plot(x, sign * y, color=BLUE, linewidth=0.8, linestyle=":")
+            # Neighbouring curves lie close, so their labels take turns above and below zero.
+            side = -1 if at % 2 else 1
             if y[-1] < 0.85 * reach:
-                ax.text(
-                    x[-1], y[-1] - 0.04 * reach, f"D = {short(level)}", color=BLUE, ha="right", va="top"
-                ).set_in_layout(False)
+                label = ax.text(x[-1], side * y[-1] - 0.04 * reach, f"D = {short(level)}", color=BLUE)
+                label.set(ha="right", va="top", in_layout=False)
 
     @property
     def influence(self) -> Floats:
@@ -182,7 +188,7 @@ def diagnostics_sheet(subject: Subject) -> Sheet:
 
 def _without_influence(own: _Diagnostics) -> tuple[list[Panel], list[str]]:
     first = own.panel(own.against_fitted, "Residuals against fitted values", "linearity")
-    if not own.subject.result.fit.has_independent_rows:
+    if own.traits.expects_normal:
         second = own.panel(own.quantiles, "Normal Q-Q plot of the residuals", "normality")
         expected = "the residuals show no curve, and the Q-Q points mostly stay in their band"
     else:

@@ -111,7 +111,7 @@ class FitPanel:
         fit = self.subject.result.fit
         across = f"{self.across.title}, log scale" if self.log_x else self.across.title
         if not self.levels:
-            number_ticks(ax.xaxis, self.log_x, self.across.is_date)
+            number_ticks(ax.xaxis, self.log_x, self.across.is_date, whole=bool((self.cut.x % 1 == 0).all()))
         elif (step := level_ticks(ax, self.levels)) > 1:
             across += f" (one in {step} is named)"
         is_date = self.subject.names.of(fit.design.formula.outcome).is_date and not fit.spec.difference

@@ -137,6 +137,10 @@ def _caption(subject: Subject, panels: Sequence[FitPanel]) -> Iterator[str]:
     if subject.quantities:
         shown = [subject.names.of(node).text for node in subject.quantities]
         against = changes_in(fit, listed(shown)) if len(shown) < 3 else "each predictor"
+        along, partner = panels[0].cut.along, panels[0].cut.partner
+        if len(panels) == 1 and along:
+            by = f", by {subject.names.of(partner.node).text}" if partner else ""
+            against = subject.names.of(along.node).text + by
         yield f"{panels[0].up} against {against}."
     centre = "fit" if fit.vocabulary.subject == "{}" else f"fitted {fit.vocabulary.centre}"
     bars = any(panel.has_band and panel.levels for panel in panels)

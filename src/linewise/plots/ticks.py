@@ -81,7 +81,7 @@ class _RoundTicks(ticker.Locator):
 
     def _locator(self, low: float, high: float) -> ticker.Locator:
         # The wider a log axis is, the fewer ticks it has to each power of ten.
-        for least, marks in ((300, (1.0,)), (60, (1.0, 3.0)), (6, (1.0, 2.0, 5.0))):
+        for least, marks in ((300, (1.0,)), (60, (1.0, 3.0)), (6, (1.0, 2.0, 5.0)), (4, (1.0, 2.0, 3.0, 5.0, 7.0))):
             if self._log and high > least * low:
                 return ticker.LogLocator(subs=marks, numticks=8)
         bins, least = 7 if self._log else 6, 2 if self._whole else 3

@@ -13,7 +13,7 @@ from linewise.core.errors import OptionError
 from linewise.core.lazy import lazy
 from linewise.describe.effects.covariates import Quantity, rows_at
 from linewise.describe.effects.estimate import Estimate, estimates_of
-from linewise.describe.effects.increments import default_step, natural_factor, round_values, three_values
+from linewise.describe.effects.increments import default_step, held_values, natural_factor, round_values, three_values
 from linewise.describe.effects.piecewise import Pieces, Stretch, cycle_of, pieces_of
 from linewise.design.plan import TermPlan
 from linewise.formula.syntax import Node, label
@@ -22,6 +22,7 @@ from linewise.inference.geometry import beyond_the_data, outcome_spread
 from linewise.inference.result import Result
 
 MOST_CONTRASTS = 12
+_MOST_AVERAGED_CELLS = 1000
 # ``step`` adds a number anywhere, ``factor`` multiplies by one, and ``between`` goes from one value to another.
 Move = Literal["step", "factor", "between"]
 
@@ -52,6 +53,14 @@ class Interaction:
     start: float
     end: float
     value: Estimate
+
+
+@dataclass(frozen=True)
+class Averaged:
+    """A main effect: contrasts that are averaged over the partners, and where they are several, their joint test."""
+
+    contrasts: tuple[Contrast, ...]
+    test: JointTest | None
 
 
 @dataclass(frozen=True)
@@ -116,6 +125,32 @@ class Effect:
         corners = rows_at(result.fit.design, [(quantity, np.tile(own, 2)), (partner, np.repeat(pairs[0], 2))])
         (value,) = _estimated(result, np.array([[1.0, -1.0, -1.0, 1.0]]) @ corners)
         return Interaction(partner, move, *pairs[0], value) if value.std_error > 0 else None
+
+    @lazy
+    def averaged(self) -> Averaged | None:
+        """Its contrasts over the groups that it interacts with, each counted equally, as in adjusted means.
+
+        None for a curve, where a partner is no grouping, and where a combination of the groups has no estimate.
+        """
+        result, quantity, partners = self.result, self.quantity, self.partners
+        has_groups = all(partner.shape == "factor" or partner.two_valued for partner in partners)
+        if not (partners and has_groups and self.contrasts) or quantity.shape == "curve" or result.fit.spec.difference:
+            return None
+        grids = [held_values(result.fit.design, partner) for partner in partners]
+        if math.prod(map(len, grids)) > _MOST_AVERAGED_CELLS:
+            return None
+        held = list(zip(partners, np.array(list(product(*grids))).T, strict=True))
+
+        def mean_row(value: float) -> Floats:
+            return np.asarray(rows_at(result.fit.design, [(quantity, np.array([value])), *held]).mean(axis=0))
+
+        _, pairs = _moves(result, quantity, self.steps.get(quantity.node))
+        rows = np.array([mean_row(end) - mean_row(start) for start, end in pairs])
+        values = _estimated(result, rows)
+        if not all(value.std_error > 0 for value in values):
+            return None
+        contrasts = tuple(Contrast(*pair, (), value) for pair, value in zip(pairs, values, strict=True))
+        return Averaged(contrasts, _tested(result, rows) if len(rows) > 1 else None)
 
     @lazy
     def turning_point(self) -> tuple[float, int] | None:
@@ -236,11 +271,9 @@ def _moves(result: Result, quantity: Quantity, per: float | None) -> tuple[Move,
     return "between", [(start, start + per) for start in starts]
 
 
-def _partner_values(result: Result, partners: Sequence[Quantity], pairs: int) -> list[Sequence[float]]:
+def _partner_values(result: Result, partners: Sequence[Quantity], pairs: int) -> list[list[float]]:
     """The values that each partner is held at. Where those are too many, later numeric partners keep only one."""
-    grids: list[Sequence[float]] = [
-        range(len(result.fit.design.levels[p.node])) if p.spread is None else three_values(p.spread) for p in partners
-    ]
+    grids = [held_values(result.fit.design, partner) for partner in partners]
     for at in reversed(range(1, len(partners))):
         if pairs * math.prod(map(len, grids)) > MOST_CONTRASTS and partners[at].spread is not None:
             grids[at] = [grids[at][len(grids[at]) // 2]]

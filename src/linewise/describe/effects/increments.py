@@ -11,6 +11,7 @@ from linewise.core.errors import OptionError
 from linewise.core.names import find_columns
 from linewise.core.words import listed
 from linewise.describe.effects.covariates import Quantity, quantities_of, rows_at
+from linewise.design.design import Design
 from linewise.design.learning import ColumnSummary
 from linewise.formula.syntax import Call, Node, label
 from linewise.inference.prediction.scales import LOG_BASES
@@ -151,6 +152,13 @@ def three_values(spread: ColumnSummary) -> list[float]:
     middle = min(range(1, len(values) - 1), key=lambda at: abs(values[at] - spread.mean))
     reach = min(max(1, round(spread.sd / (values[1] - values[0]))), middle, len(values) - 1 - middle)
     return values[middle - reach : middle + reach + 1 : reach]
+
+
+def held_values(design: Design, quantity: Quantity) -> list[float]:
+    """Where to hold a quantity that another interacts with: at each level's index, or at three values."""
+    if quantity.spread is None:
+        return list(map(float, range(len(design.levels[quantity.node]))))
+    return three_values(quantity.spread)
 
 
 def _skewed_values(spread: ColumnSummary) -> list[float]:

@@ -8,7 +8,7 @@ import numpy as np
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.lazy import lazy
 from linewise.describe.effects.covariates import Quantity, outcome_is_zero_one, rows_at
-from linewise.describe.effects.increments import three_values
+from linewise.describe.effects.increments import held_values
 from linewise.describe.effects.piecewise import cycle_of, pieces_of
 from linewise.describe.figures.shown_rows import ShownRows, quantity_values
 from linewise.describe.figures.smoothing import equal_bins
@@ -90,7 +90,7 @@ class Slicer:
         x, partner, marks = self.values[quantity.node], None, [np.nan]
         line_of = np.zeros(len(x), dtype=np.intp)
         for other in (self.quantities[node] for node in quantity.partners):
-            choices = self._choices(other)
+            choices = held_values(self.result.fit.design, other)
             if len(choices) <= MOST_LINES:
                 partner, marks = other, choices
                 line_of = np.abs(self.values[other.node][:, None] - marks).argmin(axis=1)
@@ -152,11 +152,6 @@ class Slicer:
         block = self._block(np.ones((2, len(self.result.fit.coefficient_names))))
         line = Line(np.nan, np.array([x.min(), x.max()]), self._band(block))
         return self._with_points([line], x, np.full(len(x), self._linear(block)[0]), np.zeros(len(x), np.intp))
-
-    def _choices(self, quantity: Quantity) -> list[float]:
-        if quantity.spread is None:
-            return list(map(float, range(len(self.result.fit.design.levels[quantity.node]))))
-        return three_values(quantity.spread)
 
     def _grid(self, quantity: Quantity, x: Floats) -> Floats:
         if quantity.shape == "factor" or quantity.two_valued:

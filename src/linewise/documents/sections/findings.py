@@ -52,7 +52,8 @@ def findings_document(findings: Sequence[Finding], dialect: Dialect = "python") 
 def summary_document(findings: Sequence[Finding], dialect: Dialect = "python") -> Document:
     """The problems in full, the open questions with their answers, and the other verdicts by name."""
     lines = [_line(finding, dialect) for finding in findings if finding.verdict == "problem"]
-    lines += [Notice(f"Open question: {f.question}", f.answers).spell(dialect) for f in findings if f.question]
+    asking = (finding for finding in findings if finding.question and finding.verdict != "problem")
+    lines += [Notice(f"Open question: {finding.question}", finding.answers).spell(dialect) for finding in asking]
     if minor := [f"{finding.title.lower()} ({finding.gist})" for finding in findings if finding.verdict == "minor"]:
         lines.append(f"Minor: {listed(minor)}.")
     leads: dict[Verdict, str] = {"unknown": "Could not be judged", "ok": "Nothing found"}

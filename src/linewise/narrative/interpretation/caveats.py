@@ -27,8 +27,17 @@ def caveat_sentences(wording: Wording, findings: Sequence[Finding]) -> Iterator[
     if fit.design.weight_kind in UNCOUNTED_WEIGHTS:
         yield weights_notice(fit).text
     yield from said(result, lambda feature: feature.caveats())
-    if fit.exact or not fit.has_errors:
+    if fit.exact:
         return
+    if fit.has_errors:
+        yield from _of_the_intervals(wording)
+    yield _dependence(result, findings)
+    if unknown := [f.title.lower() for f in findings if f.verdict == "unknown" and not f.question]:
+        yield f"The checks could not judge {listed(unknown, 'or')}."
+
+
+def _of_the_intervals(wording: Wording) -> Iterator[str]:
+    result, fit = wording.result, wording.result.fit
     if 0 < (averaged := wording.probabilities[1]) < fit.row_count:
         yield f"Differences in probability are averaged over a sample of {averaged:,} rows."
     allowance = said_instead(result, lambda feature: feature.allowance())
@@ -37,9 +46,6 @@ def caveat_sentences(wording: Wording, findings: Sequence[Finding]) -> Iterator[
         yield "The intervals are not adjusted for their number, so some may show a difference by chance."
     causation = said_instead(result, lambda feature: feature.causation())
     yield _causation(wording) if causation is None else causation
-    yield _dependence(result, findings)
-    if unknown := [f.title.lower() for f in findings if f.verdict == "unknown" and not f.question]:
-        yield f"The checks could not judge {listed(unknown, 'or')}."
 
 
 def _meanings(wording: Wording) -> Iterator[str]:
@@ -82,8 +88,9 @@ def _dependence(result: Result, findings: Sequence[Finding]) -> str:
         return ""
     if finding and finding.verdict == "minor":
         return finding.message
+    assumes = "The intervals assume" if result.fit.has_errors else "The fit assumes"
     if clusters := result.fit.spec.clusters:
-        return f"The intervals assume that rows with a different {' and a different '.join(clusters)} are independent."
+        return f"{assumes} that rows with a different {' and a different '.join(clusters)} are independent."
     if result.covariance.kind == "hac" or not result.fit.has_independent_rows:
         return ""
-    return "The intervals assume independent rows, and no check can see groups that the table does not record."
+    return f"{assumes} independent rows, and no check can see groups that the table does not record."

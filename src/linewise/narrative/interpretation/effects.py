@@ -20,7 +20,7 @@ from linewise.inference.prediction.scales import LOG_BASES
 from linewise.inference.result import Result
 from linewise.narrative.features import said_instead
 from linewise.narrative.interpretation.not_estimable import separation_sentences, undetermined_sentence
-from linewise.narrative.phrases.grammar import capitalised
+from linewise.narrative.phrases.grammar import capitalised, lower_first, spaced
 from linewise.narrative.phrases.increments import MoveWords, move_words
 from linewise.narrative.phrases.names import Names, changes_in, step_text
 from linewise.narrative.phrases.outcome_scales import Outcome, in_points
@@ -32,6 +32,8 @@ MOST_EXPLAINED = 40
 _MOST_ADJUSTED_BY_NAME = 3
 # More comparisons than this are a list, and so are any of which one is unclear.
 _MOST_IN_A_SENTENCE = 3
+# A longer list is left to the table, where it would show no clear difference or no clear interaction.
+_MOST_IDLE = 6
 _NO_INTERVAL = "This rests on a single row or cluster, so it has no interval."
 _EXTRAPOLATES = "This extrapolates: the data do not reach here for both sides."
 
@@ -79,26 +81,32 @@ class Wording:
         """A paragraph, with a list where the comparisons are many."""
         quantity, contrasts, lead = effect.quantity, effect.contrasts, self.interaction(effect)
         if separation := separation_of(self.result, quantity):
-            return self._comparisons(_joined(self._separation(quantity, separation), lead), effect, effect.determined)
+            return self._comparisons(spaced(self._separation(quantity, separation), lead), effect, effect.determined)
         if contrasts and not effect.determined:
-            return (Paragraph(_joined(lead, undetermined_sentence(self.result.fit, self.names, effect))),)
+            return (Paragraph(spaced(lead, undetermined_sentence(self.result.fit, self.names, effect))),)
         averages = self.probabilities[0].get(quantity.node, ProbabilityDifferences())
         if len(contrasts) == 1 and not (quantity.partners or effect.pieces.corners):
             (contrast,) = contrasts
             in_probability = (self._in_probability(contrast.value, average) for average in averages.each)
-            return (Paragraph(_joined(self._single(effect, contrast), *in_probability)),)
+            return (Paragraph(spaced(self._single(effect, contrast), *in_probability)),)
         if not quantity.partners:
             lead = self._overall(effect)
         if not contrasts:
-            return (Paragraph(_joined(lead, f"The table has the single terms in {self._name(quantity)}.")),)
-        told = self._comparisons(lead, effect, contrasts, averages.each)
+            return (Paragraph(spaced(lead, f"The table has the coefficients of {self._name(quantity)}.")),)
+        if quantity.partners:
+            told = self._within_groups(lead, effect, averages.each)
+        else:
+            told = self._against_baseline(lead, effect, averages.each)
         if averages.overall and not effect.pieces.corners and averages.overall[1].value.std_error > 0:
             told += (Paragraph(self._overall_probability(quantity, *averages.overall)),)
         return told
 
     def evidence(self, p_value: float) -> str:
         """``There is evidence`` or ``There is no clear evidence``, at the model's level."""
-        return "There is evidence" if p_value < 1 - self.result.fit.spec.level else "There is no clear evidence"
+        return "There is evidence" if self._is_clear(p_value) else "There is no clear evidence"
+
+    def _is_clear(self, p_value: float) -> bool:
+        return p_value < 1 - self.result.fit.spec.level
 
     # A predictor with one number.
 
@@ -138,25 +146,25 @@ class Wording:
 
     def _overall(self, effect: Effect) -> str:
         quantity, test = effect.quantity, effect.overall_test
-        name, sentences = self._name(quantity), []
+        name, told = self._name(quantity), []
         if quantity.shape != "factor":
-            sentences.append(self._shape(effect))
+            told.append(self._shape(effect))
         elif test is None or not effect.contrasts:
-            sentences.append(f"The model compares {len(self.names.groups(quantity)):,} levels of {name}.")
+            told.append(f"The model compares {len(self.names.groups(quantity)):,} levels of {name}.")
         if test is not None:
             # A table of deviance has likelihood-ratio tests, whose p-values differ a little.
             kind = "test" if self.result.fit.deviance is None else "Wald test"
             kind = f"joint {kind}" if test.df > 1 else kind
             if self.result.is_profiled and self.result.fit.dataset is not None:
                 kind = f"{ratio_test_name(self.result)} test"
-            sentences.append(self._tested(quantity, test, kind))
+            told.append(self._tested(quantity, test, kind))
         if effect.turning_point is not None and quantity.spread is not None:
             place, sign = effect.turning_point
             named = self.names.of(quantity.node)
             span = quantity.spread.high - quantity.spread.low
             near = named.value(round(place) if named.is_date else float(to_precision(place, span, 2).replace(",", "")))
-            sentences.append(f"The fitted curve is {'highest' if sign > 0 else 'lowest'} where {name} is about {near}.")
-        return " ".join(sentences)
+            told.append(f"The fitted curve is {'highest' if sign > 0 else 'lowest'} where {name} is about {near}.")
+        return " ".join(told)
 
     def _shape(self, effect: Effect) -> str:
         """What the formula lets a numeric predictor's curve do."""
@@ -211,25 +219,60 @@ class Wording:
             own = f"the {outcome.measure} for {self._name(effect.quantity)}"
         if interaction.move == "between":
             first, second = (self.names.place([(partner, value)]) for value in (interaction.start, interaction.end))
-            meaning = f"{own} {second}, {'divided by' if outcome.multiplies else 'minus'} that {first}"
+            meaning = f"this is {own} {second}, {'divided by' if outcome.multiplies else 'minus'} that {first}"
         else:
-            change = "is multiplied by" if outcome.multiplies else "changes by"
-            meaning = f"what {own} {change} {self._move(partner, interaction.move, interaction).lead}"
+            change = "is multiplied by that" if outcome.multiplies else "changes by that much"
+            meaning = f"{self._move(partner, interaction.move, interaction).lead}, {own} {change}"
         size, low, high = outcome.signed(interaction.value)
         figures = f"{outcome.ci} {low} to {high}, {p_clause(interaction.value.p_value)}"
-        return f"The interaction is {size} ({figures}): this is {meaning}."
+        return f"The interaction is {size} ({figures}): {meaning}."
 
     def _separation(self, quantity: Quantity, separation: Separation) -> str:
-        sentences = list(separation_sentences(self.outcome, separation, self._name(quantity)))
+        told = list(separation_sentences(self.outcome, separation, self._name(quantity)))
         if separation.test is not None:
-            sentences.append(self._tested(quantity, separation.test, f"{ratio_test_name(self.result)} test"))
-        return " ".join(sentences)
+            told.append(self._tested(quantity, separation.test, f"{ratio_test_name(self.result)} test"))
+        return " ".join(told)
 
     def _tested(self, quantity: Quantity, test: JointTest, name: str) -> str:
         claim = f"{self._differs(quantity)}{self.adjusted(quantity)}"
         return f"{self.evidence(test.p_value)} that {claim} ({name}, {joint_clause(test)})."
 
     # The comparisons themselves.
+
+    def _within_groups(self, lead: str, effect: Effect, averages: Sequence[Estimate]) -> Document:
+        """The comparisons at its partners' values; and where those may well be the same, the main effect."""
+        test = effect.interaction_test
+        if test is None or self._is_clear(test.p_value) or effect.averaged is None:
+            return self._comparisons(lead, effect, effect.contrasts, averages)
+        quantity, (contrasts, joint) = effect.quantity, (effect.averaged.contrasts, effect.averaged.test)
+        over = f"Averaged over the levels of {listed(map(self._name, effect.partners))}"
+        is_long = len(effect.contrasts) > _MOST_IDLE
+        cells = () if is_long else self._comparisons(lead, effect, effect.contrasts, averages)
+        lead = lead if is_long else ""
+        if len(contrasts) == 1:
+            sentence = lower_first(self._single(effect, contrasts[0]))
+            return *cells, Paragraph(spaced(lead, f"{over}, {sentence}"))
+        if joint is None:
+            claim = f"What follows is {lower_first(over)}."
+        else:
+            evidence = lower_first(self.evidence(joint.p_value))
+            claim = f"{over}, {evidence} that {self._differs(quantity)} ({joint_clause(joint)})."
+        main = replace(effect, contrasts=contrasts, unshown=0)
+        return *cells, *self._comparisons(spaced(lead, claim), main, contrasts)
+
+    def _against_baseline(self, lead: str, effect: Effect, averages: Sequence[Estimate]) -> Document:
+        """The comparisons of a predictor that interacts with none."""
+        quantity, contrasts, test = effect.quantity, effect.contrasts, effect.overall_test
+        if quantity.shape != "factor" or not all(contrast.value.unclear for contrast in contrasts):
+            return self._comparisons(lead, effect, contrasts, averages)
+        baseline = self.names.level(quantity, 0)
+        if test is not None and self._is_clear(test.p_value):
+            lead += f" No one level differs clearly from {baseline}, so compare the others with each other too."
+        elif len(contrasts) > _MOST_IDLE:
+            lead += f" None of the other {len(contrasts)} levels differs clearly from {baseline}."
+        if len(contrasts) > _MOST_IDLE:
+            return (Paragraph(f"{lead} The table has each comparison's interval."),)
+        return self._comparisons(lead, effect, contrasts, averages)
 
     def _comparisons(
         self, lead: str, effect: Effect, contrasts: Sequence[Contrast], averages: Sequence[Estimate] = ()
@@ -241,11 +284,11 @@ class Wording:
         opening = self._opening(effect)
         all_directed = all(contrast.value.clear for contrast in contrasts)
         if len(clauses) <= _MOST_IN_A_SENTENCE and all_directed and not any(remarks) and not effect.unshown:
-            return (Paragraph(_joined(lead, f"{opening} {listed(clauses)}.")),)
+            return (Paragraph(spaced(lead, f"{opening} {listed(clauses)}.")),)
         items = [f"{clause}. {remark}".rstrip() for clause, remark in zip(clauses, remarks, strict=True)]
         if effect.unshown:
             items.append(f"{counted(effect.unshown, 'more comparison')} of this kind could be made.")
-        return Paragraph(_joined(lead, f"{opening}:")), Bullets(tuple(items))
+        return Paragraph(spaced(lead, f"{opening}:")), Bullets(tuple(items))
 
     def _opening(self, effect: Effect) -> str:
         """What the comparisons have in common, up to where they part: ``Compared with placebo, pain is``."""
@@ -286,7 +329,7 @@ class Wording:
             if against:
                 return self.outcome.difference(value, place, against=f"{against} {held}".rstrip())
             return self.outcome.difference(value, f"{place} {held}".strip())
-        where = _joined(place, against and f"compared with {against.removeprefix('at ')}", held)
+        where = spaced(place, against and f"compared with {against.removeprefix('at ')}", held)
         if math.isnan(value.estimate):
             return f"not determined by these data {where}"
         return f"not clearly different {where} ({self.outcome.figures(value)})"
@@ -301,7 +344,7 @@ class Wording:
             remarks.append(self._in_probability(value, average))
         if contrast.beyond:
             remarks.append(_EXTRAPOLATES)
-        return _joined(*remarks)
+        return spaced(*remarks)
 
     # Differences in probability.
 
@@ -367,7 +410,3 @@ def _log_rise(effect: Effect, contrast: Contrast) -> float:
     if effect.move == "step" and isinstance(node, Call) and node.function != "log1p":
         return contrast.end * LOG_BASES.get(node.function, 0.0)
     return 0.0
-
-
-def _joined(*sentences: str) -> str:
-    return " ".join(filter(None, sentences))

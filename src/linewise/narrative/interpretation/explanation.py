@@ -45,7 +45,8 @@ class Explained:
 
     def _questions(self, dialect: Dialect, leading: bool) -> Document:
         """An omitted column would ask something else of the data, so it follows the answer. Other doubts lead it."""
-        asked = (f for f in self.findings or () if f.question and leading == (f.name != "omitted_column"))
+        open_ones = (finding for finding in self.findings or () if finding.question and finding.verdict != "problem")
+        asked = (finding for finding in open_ones if leading == (finding.name != "omitted_column"))
         return tuple(Callout("unknown", "Open question.", finding.spell(dialect)) for finding in asked)
 
     def results(self) -> Document:

@@ -55,3 +55,13 @@ def uncapitalised(phrase: str) -> str:
 def capitalised(text: str) -> str:
     """A clause that starts with one of our own words, as the start of a sentence."""
     return text[:1].upper() + text[1:]
+
+
+def lower_first(text: str) -> str:
+    """A sentence that starts with one of our own words, as a clause within another."""
+    return text[:1].lower() + text[1:]
+
+
+def spaced(*parts: str) -> str:
+    """Those of some sentences or phrases that are not empty, with a space between."""
+    return " ".join(filter(None, parts))

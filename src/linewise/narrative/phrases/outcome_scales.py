@@ -293,7 +293,8 @@ class Odds(RatioOutcome, Probability):
             return ""
         return (
             "An odds ratio lies further from 1 than the ratio of the probabilities, and is close to it only where "
-            "the event is rare."
+            "the event is rare. If the rows were chosen by their outcome, as in a case-control study, the odds ratios "
+            "hold but the probabilities do not."
         )
 
 

@@ -137,6 +137,8 @@ def _unadjusted(result: Result) -> OtherFit:
         return _NO_OTHER_FIT
     beside = "alone" if result.fit.has_one_level else "with only the fixed effects"
     note = f"Unadjusted: that predictor {beside}, on the same rows. Adjusted: all predictors together."
+    if any(quantity.partners for quantity in quantities.values()):
+        note += " Predictors that interact have no unadjusted estimate."
     return OtherFit(("Unadjusted", "Adjusted"), alone, note)
 
 
