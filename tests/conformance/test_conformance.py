@@ -19,7 +19,6 @@ from linewise.api.keywords import PlotKind
 from linewise.cli.app import linewise as commands
 from linewise.core.document import Paragraph
 from linewise.core.spec import make_spec
-from linewise.documents.report import Report
 from linewise.estimators.registry import ESTIMATORS
 from linewise.estimators.selection import estimator_type
 
@@ -40,10 +39,10 @@ def case(request, tmp_path_factory):
 def undrawn_reports(monkeypatch):
     """Drawing takes nine tenths of a report's time, and the figures have their own test below."""
 
-    def described(self, name, sheet):
+    def described(name, sheet, image_format):
         return Paragraph(" ".join([*(panel.alt for panel in sheet.panels), sheet.caption]))
 
-    monkeypatch.setattr(Report, "_gallery", described)
+    monkeypatch.setattr("linewise.documents.report.gallery", described)
     monkeypatch.setattr("linewise.inference.diagnostics.sensitivity.REFITTED_RESAMPLES", 10)
 
 

@@ -11,7 +11,6 @@ from support import close, mixed, said
 
 import linewise as lw
 from linewise.core.document import Paragraph
-from linewise.documents.report import Report
 
 TERMS = ["a", "b", "c", "total", "g", "a:b", "a:g"]
 
@@ -131,7 +130,7 @@ def test_resamples_keep_clusters_whole():
 
 
 def test_wherever_it_is_printed_it_says_that_its_p_values_are_too_hopeful(tmp_path, run, monkeypatch):
-    monkeypatch.setattr(Report, "_gallery", lambda self, name, sheet: Paragraph(sheet.caption))
+    monkeypatch.setattr("linewise.documents.report.gallery", lambda name, sheet, _: Paragraph(sheet.caption))
     monkeypatch.setattr("linewise.inference.diagnostics.sensitivity.REFITTED_RESAMPLES", 10)
     mixed(80).to_csv(path := tmp_path / "data.csv", index=False)
     formula, saved = "y ~ x + z + w", tmp_path / "model.json"
