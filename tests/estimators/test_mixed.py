@@ -257,6 +257,15 @@ def test_other_outcomes_are_pointed_to_clusters():
     assert taken(SLOPE, ROWS, "takes no cluster", cluster="i").stats.n_clusters is None
 
 
+@pytest.mark.parametrize(("crossed", "excess"), [("", "24%"), (" + (1 | i)", "21%")])
+def test_errors_that_kenward_and_roger_would_clearly_raise_are_told(crossed, excess):
+    """pbkrtest's vcovAdj raises that of t[C] by the factors 1.2376 and 1.2082, and that of x by 1.02."""
+    model = lw.fit(f"y ~ x + t + (x | a){crossed}", ROWS[ROWS.a <= 8])
+    assert "p-values of t[B] and t[C] are too hopeful" in said(model) and f"up to {excess} larger" in said(model)
+    assert model.refit(model.notices[-1].ways[0]).stats.n_clusters == 8
+    assert "Kenward" not in said(lw.fit("y ~ x + t + (1 | a)", ROWS))
+
+
 def test_few_groups_and_twin_groups_are_told():
     few = lw.fit("y ~ x + (1 | t)", ROWS)
     assert "only 3 groups" in said(few) and few.refit(few.notices[0].ways[0]).formula == "y ~ x + factor(t)"

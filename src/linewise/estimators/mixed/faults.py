@@ -8,18 +8,22 @@ import numpy as np
 from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
+from linewise.core.numbers import percent
 from linewise.core.words import counted, listed
 from linewise.estimators.fit import Fit
 from linewise.estimators.mixed.effects import FittedTerm, RandomEffects
 from linewise.estimators.mixed.factors import Factor, independent_terms
-from linewise.estimators.mixed.likelihood import MOST_CROSSED_EFFECTS
+from linewise.estimators.mixed.likelihood import MOST_CROSSED_EFFECTS, ProfiledLikelihood
 from linewise.estimators.mixed.products import Products
+from linewise.estimators.mixed.search import is_dear
 from linewise.formula.syntax import Call, Name, label
 from linewise.formula.terms import Formula, RandomTerm, term_label
 from linewise.passes.group_coding import GroupCoding
 
 # Fewer groups say next to nothing about their variance (Gelman and Hill 2007, section 12.9).
 FEW_GROUPS = 5
+# Errors are doubted where they should be larger by this share, which more groups than this hardly ever give.
+_CLEAR_EXCESS, _MANY_GROUPS = 0.1, 40
 # The groups' sums with the fixed columns then take 800 MB, and a fit holds several such arrays.
 MOST_SUMS = 100_000_000
 # The optimiser's work grows with the cube of the number of variances and covariances.
@@ -187,6 +191,31 @@ def variance_notices(start: Fit, random: RandomEffects) -> Iterator[Notice]:
             yield _boundary_notice(start, term)
 
 
+def few_groups_notices(start: Fit, random: RandomEffects, point: ProfiledLikelihood, spread: Floats) -> list[Notice]:
+    """Name the slopes whose errors are clearly too small for taking the variances as known."""
+    if min(fitted.count for fitted in random.factors) > _MANY_GROUPS or is_dear(point.likelihood):
+        return []
+    columns = np.flatnonzero(start.kept)[start.first_slope :]
+    vectors = start.solution.root[columns]
+    # Only a slope that rests on few groups can fall short, and that shows in how its variance moves with theirs.
+    variances = np.einsum("ka,ab,kb->k", vectors, random.covariance, vectors)
+    changes = ((vectors @ random.uncertainty.covariance) * vectors).sum(axis=2)
+    rests_on_few = random.uncertainty.degrees(changes / variances) < _MANY_GROUPS
+    excess = {
+        start.coefficient_names[column]: point.variance_inflation(vector, spread) ** 0.5 - 1
+        for column, vector in zip(columns[rests_on_few], vectors[rests_on_few], strict=True)
+    }
+    if not (short := [name for name, share in excess.items() if share > _CLEAR_EXCESS]):
+        return []
+    text = (
+        f"With so few groups, the intervals and p-values of {listed(short)} are too hopeful: the standard errors take "
+        f"the groups' variances as known, and Kenward and Roger's would be up to {percent(max(excess.values()), 0)} "
+        "larger."
+    )
+    groups = random.factors[random.outermost(2)].factor.groups
+    return [Notice(text, (_clustered(start, groups, "get errors that need no variances"),))]
+
+
 def _boundary_notice(start: Fit, fitted: FittedTerm) -> Notice:
     term, group = fitted.term, fitted.group
     if not fitted.rank:
@@ -205,6 +234,6 @@ def _boundary_notice(start: Fit, fitted: FittedTerm) -> Notice:
     simpler = _intercept(term) if len(term.terms) == 1 else replace(term, terms=term.terms[:-1])
     return Notice(
         f"Among the groups of {group}, {finding}: the data cannot show them varying separately (a singular fit). "
-        "The standard errors take that as known, so the intervals may be somewhat too narrow.",
+        "The standard errors take that as known, and so may be too small.",
         (rewritten(start, "see whether a simpler model fits as well", [term], simpler),),
     )

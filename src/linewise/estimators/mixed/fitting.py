@@ -77,6 +77,7 @@ def fit_mixed(dataset: Dataset, reml: bool) -> tuple[Fit, RandomEffects]:
     determinant = point.log_determinant - sums.log_weights + (fixed_determinant(solution) if reml else 0.0)
     log_likelihood = -(determinant + df * (1 + math.log(2 * math.pi * scatter))) / 2
     told = (*faults.inherited_notices(start), *notices, *faults.variance_notices(start, random))
+    told += tuple(faults.few_groups_notices(start, random, best.near, expected))
     return replace(fit, log_likelihood=log_likelihood, sums_of_squares=None, notices=told), random
 
 

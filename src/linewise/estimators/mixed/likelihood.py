@@ -173,7 +173,7 @@ class ProfiledLikelihood:
     def squares_hessian(self) -> Floats:
         """The Hessian of ``squares``, over ``squares``."""
         shifts = self.sensitivities[:, :-1, -1]
-        return 2 * (self._quadratic(slice(-1, None)) - shifts @ shifts.T)
+        return 2 * (self._quadratic([own[:, -1:] for own in self.loadings]) - shifts @ shifts.T)
 
     @lazy
     def _information(self) -> Floats:
@@ -185,7 +185,7 @@ class ProfiledLikelihood:
         if not self.likelihood.reml:
             return traces
         fixed = self.sensitivities[:, :-1, :-1].reshape(len(traces), -1)
-        return traces - 2 * self._quadratic(slice(-1)) + fixed @ fixed.T
+        return traces - 2 * self._quadratic([own[:, :-1] for own in self.loadings]) + fixed @ fixed.T
 
     def information(self, exact: bool = True) -> Floats:
         """Minus the Hessian of ``log_determinant``, or else its cheap estimate (Gilmour et al. 1995)."""
@@ -214,9 +214,20 @@ class ProfiledLikelihood:
         counts = [own.shape[2] for own in self.likelihood.products.own]
         return [self.precisions[f][columns, columns] / counts[f] for f, columns in self.likelihood.parts]
 
-    def _quadratic(self, columns: slice) -> Floats:
-        """Shape (m, m): u'BⱼWBₖu, summed over these columns u of the loadings."""
-        units, chosen = self.likelihood.units, [loadings[:, columns] for loadings in self.loadings]
+    def variance_inflation(self, vector: Floats, spread: Floats) -> float:
+        """The factor by which Kenward and Roger (1997) raise the variance of a combination (r,) of the fixed effects.
+
+        ``spread`` (m, f) is a root of the parameters' covariance.
+        """
+        unit = vector @ self.inverse[:-1, :-1]
+        unit /= np.linalg.norm(unit)
+        shifts = self.sensitivities[:, :-1, :-1] @ unit
+        moves = self._quadratic([unit[None] @ own[:, :-1] for own in self.loadings]) - shifts @ shifts.T
+        return 1 + 2 * float(np.vdot(spread, moves @ spread))
+
+    def _quadratic(self, chosen: Sequence[Floats]) -> Floats:
+        """Shape (m, m): u'BⱼWBₖu, summed over some columns u of the loadings."""
+        units = self.likelihood.units
         first = paired_traces(units[0], self._within, np.einsum("acg,bcg->abg", chosen[0], chosen[0]))
         return first if self.remainder is None else self.remainder.quadratic(units, chosen, first)
 
