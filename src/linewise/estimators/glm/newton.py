@@ -6,6 +6,7 @@ the steps use the observed information, and only the last the expected one, from
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from operator import add
@@ -37,6 +38,8 @@ _SHORT = 0.2
 # Above this many rows, a fit to a sample saves the first passes over all of them.
 WARM_START_ROWS = 50_000
 SAMPLE_ROWS = 40_000
+# Up to this many rows times coefficients, a pass costs more in overhead than in arithmetic.
+_MOST_HELD_CELLS, _MOST_HELD_STEPS = 2**15, 10
 # The next step mends the error of this one, so only the standard errors need the digits.
 SOLVER_TOLERANCE = Tolerance(1e-10, 100.0)
 
@@ -88,6 +91,8 @@ def first_step(dataset: Dataset, family: DiscreteFamily) -> Solution:
 
 def converge(dataset: Dataset, family: DiscreteFamily, start: Solution) -> Converged:
     """Step from ``start`` to the maximum, or raise the error that names the predictors without one."""
+    if start.count * start.rank <= _MOST_HELD_CELLS and (found := _held_maximum(dataset, family, start)) is not None:
+        return _iterate(dataset, family, start, found, near=True)
     return _iterate(dataset, family, start, _warm_start(dataset, family, start))
 
 
@@ -190,6 +195,24 @@ def _moved(slopes: Floats, shift: Floats, new_shift: Floats) -> Floats:
     result = slopes.copy()
     result[0] += (new_shift - shift) @ slopes
     return result
+
+
+@np.errstate(all="ignore")
+def _held_maximum(dataset: Dataset, family: DiscreteFamily, start: Solution) -> Floats | None:
+    """Plain Newton's steps on the orthonormal columns in memory, for a pass to confirm. None unless they soon end."""
+    block = dataset.sample().block
+    columns, linear, y = start.coordinates(block), start.linear(block), block.y
+    weighted = columns if block.weights is None else columns * block.weights
+    change = np.zeros(start.rank)
+    with suppress(np.linalg.LinAlgError):
+        for _ in range(_MOST_HELD_STEPS):
+            _, score, information = family.derivatives(linear + change @ columns, y, observed=True)
+            step = np.linalg.solve((weighted * information) @ columns.T, weighted @ score)
+            change += step
+            # The error that a step leaves is about its square.
+            if step @ step < TOLERANCE / 1000 * start.weight:
+                return start.slopes_about(start.shift) + start.basis @ change
+    return None
 
 
 def _warm_start(dataset: Dataset, family: DiscreteFamily, start: Solution) -> Floats:
