@@ -145,3 +145,13 @@ def test_durations_give_the_numbers_of_a_csv(tmp_path, saved, load, name, either
     PANDAS_WRITERS[name](pd.DataFrame({"x": pd.to_timedelta([30.5, 4500, 129_600, -900], unit="s")}), tmp_path / name)
     expected = load(saved("x\n0:00:30.5\n1:15:00\n36:00:00\n-0:15:00\n")).columns["x"]
     close(load(tmp_path / name, "x").columns["x"], expected)
+
+
+@pytest.mark.parametrize("ending", ["zip", "xz"])
+def test_a_packed_table_is_read_and_a_damaged_one_refused(tmp_path, saved, load, ending, either_way):
+    frame = pd.DataFrame({"y": range(500), "x": range(500, 0, -1)})
+    frame.to_csv(path := tmp_path / f"data.csv.{ending}", index=False)
+    assert load(path, "y x").columns == frame.to_dict("list")
+    packed = path.read_bytes()
+    with pytest.raises(LinewiseError, match="Cannot read"):
+        load(saved(packed[:200] + bytes(50) + packed[250:], path.name), "y x")

@@ -485,3 +485,27 @@ def test_a_timestamp_between_spaces_is_one_cell(saved, load, text, either_way):
 def test_a_date_and_a_clock_with_a_name_each_stay_apart(saved, load, names, label):
     text = names + "\n" + rows(label + "1970-01-02 06:00:00 {a}")
     assert load(saved(text), "day t a").columns == {"day": [1] * N, "t": [6] * N, "a": A}
+
+
+@pytest.mark.parametrize("names", ["", "a town"])
+def test_cells_that_are_set_right_keep_their_first_words(saved, load, names):
+    towns = ["Ulm", "Kiel", "Freiburg im Br", "Bad Ems"] * (N // 4)
+    lines = [
+        f"{f'Car {n}' if n % 3 else n:<8}{a:>5} {town:>14}\n" for n, (a, town) in enumerate(zip(A, towns, strict=True))
+    ]
+    read = load(saved(f"{'a':>13} {'town':>14}\n" + "".join(lines)), names).columns
+    assert (read["a"], read["town"]) == (A, towns)
+
+
+def test_a_column_in_which_every_cell_holds_a_space(saved, load):
+    frame = pd.DataFrame({"a": A, "voice": ["Soprano 1", "Bass 2"] * (N // 2)})
+    assert load(saved(frame.to_string()), "a voice").columns == frame.to_dict("list")
+
+
+def test_words_beside_numbered_rows_have_a_header(kept, load):
+    assert load(kept(",town,again\n" + rows("{n},{g},{g}"))).columns["town"] == TOWNS
+
+
+@pytest.mark.parametrize("line", ["```", "==========", "-----"])
+def test_a_line_that_closes_the_table_is_no_row(saved, load, line):
+    assert load(saved(f"{line}\ntown,a\n" + rows("{g},{a}") + line), "town a").columns == {"town": TOWNS, "a": A}

@@ -133,3 +133,8 @@ def test_many_timestamps_are_read_to_the_second(saved, load, form):
     cells = pd.to_datetime(seconds, unit="s", utc=True).strftime(form)
     path = saved("y,t\n" + "".join(f"1,{cell}\n" for cell in [*cells, "lost", "2 Jan 1970"]))
     assert load(path, "t", missing="lost").columns["t"] == [*(seconds / 86400), None, 1]
+
+
+def test_a_month_and_a_year_are_the_first_of_that_month(load):
+    assert load({"t": ["01/1970", "02/1970", "01-1971"]}).columns["t"] == [0, 31, 365]
+    assert load({"t": ["1/1000", "1/2000"]}).columns["t"] == ["1/1000", "1/2000"]

@@ -1,17 +1,19 @@
 """A file on disk: its bytes, unpacked, and whether it has changed."""
 
+import lzma
 import os
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
 from typing import IO
+from zipfile import BadZipFile, ZipFile
 
 from linewise.core.errors import DataError
 
-_PACKERS = {b"\x1f\x8b": "gzip", b"BZh91AY&SY": "bz2"}
+_PACKERS = {b"\x1f\x8b": "gzip", b"BZh91AY&SY": "bz2", b"\xfd7zXZ\0": "lzma"}
 _SAMPLE_BYTES = 2**20
 
 
@@ -29,6 +31,8 @@ class DataFile:
                 first = raw.read(16)
         self.size = self._stamp[0]
         self.packer = next((packer for magic, packer in _PACKERS.items() if first.startswith(magic)), None)
+        self._member = _only_member(self.path) if first.startswith(b"PK") else None
+        self.packer = "zip" if self._member else self.packer
         with self.opened() as (stream, stored):
             first = stream.read(_SAMPLE_BYTES if self.packer else 256)
             # An estimate, where the file is packed.
@@ -42,7 +46,10 @@ class DataFile:
         """The unpacked stream, and the stored one, whose position tells how far reading has come."""
         with self._errors(), ExitStack() as files:
             raw = files.enter_context(self.path.open("rb"))
-            yield (files.enter_context(import_module(self.packer).open(raw)) if self.packer else raw), raw
+            if self._member:
+                yield files.enter_context(_opened_member(files.enter_context(ZipFile(raw)), self._member)), raw
+            else:
+                yield (files.enter_context(import_module(self.packer).open(raw)) if self.packer else raw), raw
 
     def read(self, most: int) -> bytes:
         """The first bytes, unpacked."""
@@ -72,10 +79,27 @@ class DataFile:
             yield
         except FileNotFoundError:
             raise DataError(f"There is no file {self.name}. {_hint(self.path)}") from None
-        except (OSError, EOFError, zlib.error) as error:
+        except (OSError, EOFError, zlib.error, lzma.LZMAError, BadZipFile) as error:
             cause = str(getattr(error, "strerror", None) or error).rstrip(".")
             step = "Check its permissions" if isinstance(error, PermissionError) else "Check the path and the file"
             raise DataError(f"Cannot read {self.name}: {cause}. {step}.") from error
+
+
+def _only_member(path: Path) -> str | None:
+    """The one file in a zip archive. None where there are several, as in a workbook, or they cannot be listed."""
+    with suppress(BadZipFile, OSError, RuntimeError, ValueError), ZipFile(path) as archive:
+        # macOS adds a folder of its own.
+        names = [name for name in archive.namelist() if not (name.endswith("/") or name.startswith("__MACOSX/"))]
+        return names[0] if len(names) == 1 else None
+    return None
+
+
+def _opened_member(archive: ZipFile, name: str) -> IO[bytes]:
+    try:
+        return archive.open(name)
+    except (RuntimeError, ValueError) as error:
+        # A password, or a method of compression that Python lacks.
+        raise BadZipFile(error) from error
 
 
 def _hint(path: Path) -> str:

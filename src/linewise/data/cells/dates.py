@@ -40,6 +40,8 @@ _CLOCK = re.compile(
 _WEEKDAY = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +")
 _NUMERIC = re.compile(r"(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})\.?", re.ASCII)
 _YEAR_FIRST = re.compile(r"([12]\d{3})(?:[-/](\d\d)|[年년] ?(\d\d?)[月월] ?(\d\d?)[日일])", re.ASCII)
+# With two digits for the month, since 1/2000 is a dilution.
+_MONTH_FIRST = re.compile(r"(0[1-9]|1[0-2])[-/]((?:19|20)\d\d)", re.ASCII)
 _YEAR_SPAN = re.compile(r"([12]\d{3})[-/](\d\d)", re.ASCII)
 _DAY, _NAME, _YEAR = r"(?P<d>[0-9]{1,2})(?:st|nd|rd|th|er)?", r"(?P<m>[a-zà-û]+)", r"(?P<y>[0-9]{4})"
 _ANY_YEAR, _GAP = r"(?P<y>[0-9]{4}|[0-9]{2})", r"(?: de |[-/., ]{1,2})"
@@ -100,6 +102,8 @@ def written_date(cell: str) -> WrittenDate | None:
         return WrittenDate((match[1], match[3], match[4]), order, time, match[2] == ".")
     if match := _YEAR_FIRST.fullmatch(text):
         return WrittenDate((match[1], match[2] or match[3], match[4] or "1"), "ymd", time)
+    if match := _MONTH_FIRST.fullmatch(text):
+        return WrittenDate((match[2], match[1], "1"), "ymd", time)
     for pattern in _NAMED:
         if (match := pattern.fullmatch(text)) and match["m"] in _MONTHS:
             return WrittenDate((match["y"], _MONTHS[match["m"]], match.groupdict().get("d", "1")), "ymd", time)

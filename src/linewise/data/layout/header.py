@@ -121,6 +121,9 @@ def _by_shape(rows: Sequence[TextRow], body: Body, start: int) -> int | None:
     """The fullest row of the block of headings nearest above the data; the first of them if several are full."""
     if not body.measured:
         return _among_words(rows, body)
+    # Where only the row numbers are figures, as R and pandas write them, the header is the row that has none.
+    if body.measured == [0] and start and not rows[start - 1].cell(0) and _is_full(rows[start - 1], body):
+        return start - 1
 
     def is_wide(place: int) -> bool:
         least = 2 if place + 1 == start else max(2, body.used - 1)

@@ -17,15 +17,30 @@ _TIMESTAMP = re.compile(r"(?<!\S)(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}) (\d\d?:\d\d\S*)
 
 
 def find_cuts(lines: Sequence[str]) -> list[int]:
-    """The places, before each name of the first line but the first column's, that are blank in every line."""
+    """A place between each two columns that is blank in every line. The first line has the names."""
     lines = [line.rstrip() for line in lines if line.strip()]
     width = max(map(len, lines))
     ink = "".join(" " if set(column) == {" "} else "x" for column in zip(*(t.ljust(width) for t in lines), strict=True))
     runs = [run for run in re.finditer("x+", ink) if lines[0][run.start() : run.end()].strip()]
     # Names only one space apart, with nothing under the second, are one name.
     filled = [run for run in runs if any(line[run.start() : run.end()].strip() for line in lines[1:])]
-    has_row_names = bool(filled) and _are_row_names([line[: filled[0].start()].strip() for line in lines[1:]])
-    return [run.start() - 1 for run in filled[0 if has_row_names else 1 :]]
+    if not filled:
+        return []
+    cuts = [run.start() - 1 for run in filled[1:]]
+    labels_end = max(0, filled[0].start() - 1)
+    if all(_is_set_right(run, lines) for run in filled):
+        # What stands in a gap then starts the cell to its right. So does what follows a row's number.
+        cuts = [run.end() for run in filled[:-1]]
+        first_gap = ink.find("x ") + 1
+        if all(line[:first_gap].strip().isdecimal() for line in lines[1:]):
+            labels_end = min(labels_end, first_gap)
+    has_row_names = _are_row_names([line[:labels_end].strip() for line in lines[1:]])
+    return [labels_end, *cuts] if has_row_names else cuts
+
+
+def _is_set_right(run: re.Match[str], lines: Sequence[str]) -> bool:
+    cells = [line.ljust(run.end())[run.start() : run.end()] for line in lines]
+    return all(cell.isspace() or not cell.endswith(" ") for cell in cells)
 
 
 def _are_row_names(cells: Sequence[str]) -> bool:

@@ -70,9 +70,23 @@ def find_layout(top: FirstLines) -> TextLayout:
 
 def _cut_at_gaps(top: FirstLines, trial: Trial) -> TextLayout | None:
     """The layout of aligned columns in which some cells are empty or hold a space."""
-    if all(len(row.cells) == trial.header.body.width for row in trial.body):
-        return None
-    above = trial.top.line - top.first
+    header = trial.header
+    if all(len(row.cells) == header.body.width for row in trial.body):
+        # Where every cell of a column holds a space, only the count of names shows it.
+        lacks_names = header.matches and len(trial.top.cells) < header.body.width - 1
+        layout = _cut_from(trial.top, top, trial) if lacks_names else None
+        return None if layout is None or _joins_numbers(layout.rows) else layout
+    # Split at every space, a row of names looks too short for its rows, and may have been passed over.
+    wordy = [row for row in trial.rows[: header.place] if not (header.named or row.has_values)]
+    layout = _cut_from(wordy[-1], top, trial) if wordy else None
+    if layout and layout.header.named and not _joins_numbers(layout.rows):
+        return layout
+    return _cut_from(trial.top, top, trial)
+
+
+def _cut_from(first: TextRow, top: FirstLines, trial: Trial) -> TextLayout | None:
+    """The layout with cuts between the words of the row ``first``, unless it loses a wanted name."""
+    above = first.line - top.first
     lines = top.lines[above : None if trial.end is None else trial.end - top.first]
     text = "".join(lines)
     if "  " not in text or "\t" in text or not (cuts := find_cuts(lines)):
@@ -82,6 +96,10 @@ def _cut_at_gaps(top: FirstLines, trial: Trial) -> TextLayout | None:
     if aligned.header.matches < trial.header.matches:
         return None
     return replace(_layout(cut, replace(aligned, end=trial.end)), rewrite=partial(with_tabs, cuts))
+
+
+def _joins_numbers(rows: Sequence[TextRow]) -> bool:
+    return any(re.fullmatch(r"[-+\d.,]+(?: +[-+\d.,]+)+", cell) for row in rows for cell in row.filled)
 
 
 def _with_timestamps_joined(top: FirstLines, trial: Trial) -> TextLayout | None:

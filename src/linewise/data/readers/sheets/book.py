@@ -87,8 +87,7 @@ def _is_filled(values: list[Any]) -> bool:
 @contextmanager
 def opened_book(file: DataFile, options: ReadOptions) -> Iterator[tuple[CalamineWorkbook, Callable[[str], SheetCells]]]:
     """The workbook, and a function that reads one of its sheets by name."""
-    with _damage_errors(file.name), ExitStack() as opened:
-        stream, _ = opened.enter_context(file.opened())
+    with file.opened() as (stream, _), _damage_errors(file.name), ExitStack() as opened:
         check_size(file)
         markup_of: Callable[[int], Markup]
         is_ods = False
