@@ -22,6 +22,7 @@ import numpy as np
 import polars as pl
 
 import linewise as lw
+from linewise.web.analysis import Analysis
 from linewise.web.views import VIEWS
 from linewise.web.workspace import File, Workspace
 
@@ -95,7 +96,7 @@ def page(_, path, formula, options):
         state = {"table": workspace.add(File(path, path.name, "command")), "formula": formula, "options": options}
 
         def ask(view, **more):
-            return VIEWS[view](workspace, state | more)
+            return VIEWS[view](Analysis.of(workspace, state | more), state | more)
 
         def show(wanted):
             for section in ask("outline")["sections"]:

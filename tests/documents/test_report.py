@@ -26,7 +26,7 @@ DATA = study(120)
 @pytest.fixture
 def undrawn(monkeypatch):
     """Figures are described but not drawn, which takes most of a report's time."""
-    monkeypatch.setattr(figures, "still", lambda panel, dpi: panel)
+    monkeypatch.setattr(figures, "fixed_figure", lambda panel, dpi: panel)
     monkeypatch.setattr(figures, "image_of", lambda panel, format, dpi: Image(b"x", format, panel.alt, 3))
 
 
@@ -73,7 +73,7 @@ def test_the_example_is_one_self_contained_page(run, diabetes, tmp_path):
     ],
 )
 def test_every_kind_of_model(undrawn, monkeypatch, formula, options, said):
-    monkeypatch.setattr(figures, "still", lambda panel, dpi: compose(Sheet([panel], "")) and panel)
+    monkeypatch.setattr(figures, "fixed_figure", lambda panel, dpi: compose(Sheet([panel], "")) and panel)
     model = lw.fit(formula, DATA, **options)
     text = text_of(page(model, teach=True))
     assert said in text and not re.search(r"\b(nan|inf|None|Not computed)\b", text)

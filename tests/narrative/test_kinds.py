@@ -196,3 +196,14 @@ def test_an_open_question_is_asked_once_in_each_account(verdict):
     assert ("The check of independence was inconclusive" in methods_paragraph(result, findings)) == (
         verdict == "unknown"
     )
+
+
+def test_an_interaction_of_two_numbers_says_whose_slope_changes():
+    assert "for each additional unit of z, the difference for x (per unit) changes by that much" in unchecked(
+        "y ~ x * z"
+    )
+
+
+def test_a_computed_predictor_is_not_named_as_a_cause():
+    assert "show that any predictor causes" in unchecked("y ~ g + I(x > 50)")
+    assert "show that g or x causes" in unchecked("y ~ g + x")

@@ -21,7 +21,7 @@ from linewise.api.model import result_of
 from linewise.describe.figures.smoothing import lowess
 from linewise.narrative.findings.finding import Finding
 from linewise.plots.catalogue import KINDS, sheet_of
-from linewise.plots.panels import Panel, compose, image_of, still
+from linewise.plots.panels import Panel, compose, fixed_figure, image_of
 from linewise.plots.subject import Subject
 from linewise.plots.ticks import number_ticks
 
@@ -298,7 +298,7 @@ def test_long_names_and_large_numbers_stay_legible(kind):
     model = lw.fit("y ~ x + log(wide)", DATA.assign(y=DATA.y * 1e5, wide=10 ** (DATA.z.rank() / 33 - 2)), labels=labels)
     assert_legible(model.plot(kind))
     for panel in sheet_of(Subject(result_of(model), tuple), kind).panels:
-        assert_legible(still(panel))
+        assert_legible(fixed_figure(panel))
 
 
 @pytest.mark.parametrize(
@@ -313,7 +313,7 @@ def test_long_names_and_large_numbers_stay_legible(kind):
     ],
 )
 def test_an_axis_has_one_notation(ends, labels):
-    ax = still(Panel(lambda ax: ax.set_xlim(ends), "")).axes[0]
+    ax = fixed_figure(Panel(lambda ax: ax.set_xlim(ends), "")).axes[0]
     assert " ".join(label.get_text() for label in ax.get_xticklabels()) == labels
 
 

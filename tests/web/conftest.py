@@ -128,7 +128,8 @@ class Steps:
         self.workspace, self.state = workspace, {}
 
     def ask(self, view, **request):
-        return json.loads(json.dumps(plain(VIEWS[view](self.workspace, {**self.state, **request}))))
+        request = {**self.state, **request}
+        return json.loads(json.dumps(plain(VIEWS[view](Analysis.of(self.workspace, request), request))))
 
     def take(self, do, **step):
         """Gives the formula and the options. ``said`` and ``refusal`` then hold what the page would tell."""

@@ -94,7 +94,7 @@ class Checks(Displayed, Generic[FrameT]):
 
     def tests_document(self, dialect: Dialect = "python") -> Document:
         """The classical tests, as a printout."""
-        return tests_document(self._tests, dialect)
+        return tests_document(self._tests)
 
     def records(self, dialect: Dialect = "python") -> list[dict[str, Any]]:
         """The findings as plain values. ``remedy`` is text to paste, and ``remedy_options`` its keywords.
@@ -138,4 +138,4 @@ class SensitivityTable(Displayed, Generic[FrameT]):
 
     def document(self, dialect: Dialect = "python") -> Document:
         """The printout."""
-        return sensitivity_document(self._values, self._level, dialect)
+        return sensitivity_document(self._values, self._level)

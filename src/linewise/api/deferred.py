@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from linewise.api.hypothesis_tests import ConstraintTest, LackOfFit, lack_of_fit_or_warning
     from linewise.api.imputation import Imputation
     from linewise.api.other_tools import refuse_foreign_name
-    from linewise.api.prediction import predicted, write_predictions
+    from linewise.api.prediction import PredictionOptions, predicted, write_predictions
     from linewise.api.stats import ModelStats
     from linewise.api.tables import model_table, write_model_table
     from linewise.api.validation import Validation, validation

@@ -27,7 +27,7 @@ from linewise.data.inputs import pinned
 from linewise.data.opening import open_source
 from linewise.data.source import Source
 from linewise.describe.summaries.columns import readable_columns
-from linewise.describe.summaries.exploration import Explored
+from linewise.describe.summaries.exploration import TableSummary
 from linewise.describe.summaries.table_one import Baseline, baseline_table, scanned_baseline
 from linewise.documents.sections.exploration import exploration_document
 from linewise.documents.sections.publication.baseline import baseline_grid
@@ -48,7 +48,7 @@ class Exploration(Displayed, Generic[FrameT]):
 
     def __init__(
         self,
-        explored: Explored,
+        explored: TableSummary,
         flavour: Flavour[FrameT],
         by: str | None,
         names: Mapping[str, Named],

@@ -317,7 +317,8 @@ class Model(Displayed, Generic[FrameT]):
         >>> diabetes.predict(bmi=25)["fit"].to_list()
         [138.05...]
         """
-        return deferred.predicted(self._result, self._flavour, new, level, scale, limits, unseen, values)
+        options = deferred.PredictionOptions(level, scale, limits, unseen)
+        return deferred.predicted(self._result, self._flavour, new, options, values)
 
     def write_predictions(
         self,
@@ -335,7 +336,8 @@ class Model(Displayed, Generic[FrameT]):
         >>> diabetes.write_predictions({"bmi": [20, 25]}, "predictions.csv")
         2
         """
-        return deferred.write_predictions(self._result, new, path, level, scale, limits, unseen, reading)
+        options = deferred.PredictionOptions(level, scale, limits, unseen)
+        return deferred.write_predictions(self._result, new, path, options, reading)
 
     def inverse(
         self, y: Any, *, replicates: int = 1, weight: float | None = None, level: float | None = None

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,23 +28,22 @@ from linewise.narrative.features import said
 from linewise.narrative.interpretation.prediction_limits import limits_notice
 from linewise.narrative.table_notes import prediction_key
 
-_DEFAULTS = {"scale": "model", "limits": "normal", "unseen": "error"}
+
+class PredictionOptions(NamedTuple):
+    """The keywords that ``Model.predict`` has of its own."""
+
+    level: float | None = None
+    scale: str = "model"
+    limits: str = "normal"
+    unseen: str = "error"
 
 
 class NewPredictions:
     """One pass over new rows: call one of ``table``, ``parts`` and ``write``, and then read ``notices``."""
 
-    def __init__(
-        self,
-        result: Result,
-        new: Any,
-        level: float | None,
-        scale: str,
-        reading: Mapping[str, Any],
-        limits: str = "normal",
-        unseen: str = "error",
-    ) -> None:
+    def __init__(self, result: Result, new: Any, options: PredictionOptions, reading: Mapping[str, Any]) -> None:
         self._result = result
+        level, scale, limits, unseen = options
         self._rows, self._chunks = predict(result, new, level, scale, reading, limits, unseen)
         self._level, self._scale = level, scale
         self._doubt = limits_notice(result, level, limits)
@@ -95,26 +94,19 @@ def new_row_columns(result: Result) -> list[str]:
 
 
 def predicted(
-    result: Result,
-    flavour: Flavour[Any],
-    new: Any,
-    level: float | None,
-    scale: str,
-    limits: str,
-    unseen: str,
-    keywords: Mapping[str, Any],
+    result: Result, flavour: Flavour[Any], new: Any, options: PredictionOptions, keywords: Mapping[str, Any]
 ) -> Frame:
     """What ``Model.predict`` gives. New rows in a pandas frame get one back, whatever the model's ``flavour``."""
-    options = {"level": level, "scale": scale, "limits": limits, "unseen": unseen}
-    new, reading = _new_rows_and_reading(result, new, options, keywords)
+    new, reading = _new_rows_and_reading(result, new, options._asdict(), keywords)
     if new is None:
+        level, scale, limits, _ = options
         forecast = forecaster(result, level, scale, limits)
         if doubt := limits_notice(result, level, limits):
             warnings.warn(LimitsWarning(doubt), stacklevel=4)
         fitted = per_row(result.fit, forecast.of_fitted, "Predicting the fitted rows")
         rows = fitted.pop("row")
         return flavour.frame(joined([fitted]), rows)
-    predictions = NewPredictions(result, new, level, scale, reading, limits, unseen)
+    predictions = NewPredictions(result, new, options, reading)
     table = predictions.table()
     predictions.warn(stacklevel=5)
     if predictions.flavour.pandas:
@@ -151,7 +143,7 @@ def _new_rows_and_reading(
 
 
 def _is_default(option: str, value: Any) -> bool:
-    return value is None or (isinstance(value, str) and value == _DEFAULTS.get(option))
+    return value is None or (isinstance(value, str) and value == PredictionOptions._field_defaults.get(option))
 
 
 def require_no_reading(reading: Mapping[str, Any], table: str) -> None:
@@ -165,17 +157,10 @@ def require_no_reading(reading: Mapping[str, Any], table: str) -> None:
 
 
 def write_predictions(
-    result: Result,
-    new: Any,
-    path: str | os.PathLike[str],
-    level: float | None,
-    scale: str,
-    limits: str,
-    unseen: str,
-    reading: Mapping[str, Any],
+    result: Result, new: Any, path: str | os.PathLike[str], options: PredictionOptions, reading: Mapping[str, Any]
 ) -> int:
     """What ``Model.write_predictions`` does."""
-    predictions = NewPredictions(result, new, level, scale, reading, limits, unseen)
+    predictions = NewPredictions(result, new, options, reading)
     rows = predictions.write(path)
     predictions.warn(stacklevel=5)
     return rows

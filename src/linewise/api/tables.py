@@ -86,7 +86,9 @@ def _grid(models: Models, options: Mapping[str, Any]) -> Grid:
 
 
 def _results(models: Any) -> list[Result]:
-    given = models.values() if isinstance(models, Mapping) else models if isinstance(models, list | tuple) else [models]
+    if isinstance(models, Mapping):
+        models = list(models.values())
+    given = models if isinstance(models, list | tuple) else [models]
     if not given:
         raise OptionError("A table needs at least one model. Give a list of models from fit().")
     return [result_of(model) for model in given]

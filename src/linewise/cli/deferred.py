@@ -9,7 +9,7 @@ from linewise.core.lazy_imports import lazy_imports
 
 if TYPE_CHECKING:
     from linewise.api.model import result_of
-    from linewise.api.prediction import NewPredictions
+    from linewise.api.prediction import NewPredictions, PredictionOptions
     from linewise.api.short_document import ShortDocument
     from linewise.core.tables import plain, records
     from linewise.data.input_files import InputFiles

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Mapping
 from functools import cache, reduce, wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
+import linewise as lw
 from linewise.api.keywords import Steps
 from linewise.cli.printing import Printer
 from linewise.cli.start_up import spare_numpys_tools
@@ -110,9 +111,29 @@ def command(*groups: Mapping[str, Option], json: bool = True) -> Decorator:
     return decorate
 
 
+class ModelRequest(NamedTuple):
+    """The model that a command was given."""
+
+    formula: str
+    file: str
+    options: Options
+
+    def fit(self) -> "lw.Model":
+        """Fit it."""
+        return lw.fit(self.formula, self.file, **self.options)
+
+
 def model_command(json: bool = True) -> Decorator:
-    """Make a command that takes a file, a formula, and every option of a fit."""
-    return lambda function: command(FIT_OPTIONS, READ_OPTIONS, json=json)(file_argument(_formula_argument(function)))
+    """Make a command that takes a file, a formula, and every option of a fit. It receives them as ``asked``."""
+
+    def decorate(function: Callable[..., None]) -> click.Command:
+        @wraps(function)
+        def run(formula: str, file: str, options: Options, **others: Any) -> None:
+            function(asked=ModelRequest(formula, file, options), **others)
+
+        return command(FIT_OPTIONS, READ_OPTIONS, json=json)(file_argument(_formula_argument(run)))
+
+    return decorate
 
 
 @cache

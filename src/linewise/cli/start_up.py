@@ -11,8 +11,8 @@ def prepare_process() -> None:
     """Settings for a process that runs only the command, made before any library loads."""
     # BLAS would start threads that the command never uses, and they spin while it loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and no garbage.
-    gc.set_threshold(200_000)
+    # Imports make several hundred thousand objects and no garbage.
+    gc.set_threshold(1_000_000)
 
 
 def spare_numpys_tools() -> None:

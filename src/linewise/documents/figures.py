@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from linewise.core.document import Element, Gallery, Grid
-from linewise.plots.panels import Sheet, image_of, still
+from linewise.plots.panels import Sheet, fixed_figure, image_of
 
 _DPI = 170
 
 
 def gallery(name: str, sheet: Sheet, image_format: str) -> Gallery:
     """Each panel is an image of its own, so that a narrow screen can stack them."""
-    images = (image_of(still(panel, _DPI), image_format, _DPI) for panel in sheet.panels if panel)
+    images = (image_of(fixed_figure(panel, _DPI), image_format, _DPI) for panel in sheet.panels if panel)
     return Gallery(name, tuple(images), sheet.caption)
 
 

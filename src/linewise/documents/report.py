@@ -28,7 +28,7 @@ from linewise.documents.sections.results import validation_document
 from linewise.inference.resampling.validation import Validated, validate
 from linewise.inference.result import Result
 from linewise.narrative.findings.finding import Finding
-from linewise.narrative.interpretation.explanation import Explained, explain
+from linewise.narrative.interpretation.explanation import ExplanationParts, explain
 from linewise.narrative.methods import methods_paragraph
 from linewise.narrative.phrases.labels import anova_title
 from linewise.narrative.printout import model_name
@@ -144,7 +144,7 @@ class Report:
         return made
 
     @lazy
-    def _explained(self) -> Explained:
+    def _explained(self) -> ExplanationParts:
         return explain(self.result, self.findings, self.options.per)
 
     def _answer(self) -> Iterator[Element]:

@@ -12,12 +12,12 @@ from linewise.core.words import counted
 from linewise.data.chunk import ColumnInfo
 from linewise.data.source import Source
 from linewise.describe.summaries.columns import MOST_CATEGORIES, ColumnSums
-from linewise.describe.summaries.exploration import MOST_CORRELATED, Explored, summarise_table
+from linewise.describe.summaries.exploration import MOST_CORRELATED, TableSummary, summarise_table
 
 _STRENGTHS = ((1 - 1e-12, "perfect"), (0.9, "very strong"), (0.7, "strong"), (0.4, "moderate"), (0.1, "weak"))
 
 
-def explore(source: Source, wanted: Sequence[str] | None, level: float) -> Explored:
+def explore(source: Source, wanted: Sequence[str] | None, level: float) -> TableSummary:
     """Describe the wanted columns, or all of them."""
     found = summarise_table(source, wanted, level)
     holds = [contents(sums, found.scan.info[name]) for name, sums in found.sums.items()]
@@ -50,7 +50,7 @@ def _strength(r: float, p: float, level: float) -> str | None:
     return f"{strength} {'positive' if r > 0 else 'negative'}"
 
 
-def _omissions(found: Explored) -> Iterator[str]:
+def _omissions(found: TableSummary) -> Iterator[str]:
     for name, sums in found.sums.items():
         if sums.infinite:
             yield f"{name} has {counted(sums.infinite, 'infinite value')}, left out of its statistics."

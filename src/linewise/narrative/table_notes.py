@@ -11,6 +11,7 @@ from linewise.inference.prediction.scales import outcome_scale
 from linewise.inference.resampling.validation import Validated
 from linewise.inference.result import Result
 from linewise.narrative.features import said
+from linewise.narrative.phrases.grammar import lower_first
 from linewise.narrative.phrases.labels import INTERACTION_NOTE, variable_label
 from linewise.narrative.phrases.names import Names, changes_in
 from linewise.narrative.phrases.sampling import weights_name
@@ -57,7 +58,7 @@ def by_model(sentences: Sequence[Sequence[str]], titles: Sequence[str]) -> Itera
         who = listed(holders, most=20)
         if len(holders) > 1 and all(title.startswith("Model ") for title in holders):
             who = f"Models {who.replace('Model ', '')}"
-        yield sentence if len(holders) == len(titles) else f"{who}: {sentence[0].lower()}{sentence[1:]}"
+        yield sentence if len(holders) == len(titles) else f"{who}: {lower_first(sentence)}"
 
 
 def prediction_key(result: Result, level: float | None, scale: str) -> tuple[str, ...]:

@@ -20,9 +20,9 @@ from linewise.narrative.phrases.names import changes_in
 from linewise.narrative.phrases.rounding import rounded
 from linewise.narrative.printout import errors_sentence
 from linewise.plots.panels import Panel, Sheet
-from linewise.plots.style import BLUE, DASHED, GREY, INK, Lettering
+from linewise.plots.style import BLUE, DASHED, GREY, INK, Font
 from linewise.plots.subject import Subject
-from linewise.plots.ticks import fitted_text, number_ticks
+from linewise.plots.ticks import number_ticks, wrapped_label
 
 MOST_ROWS = 60
 _LABEL_WIDTH = 32
@@ -50,11 +50,11 @@ class _Forest:
         ax.set_ylim(len(self.rows) - 0.4, -0.6)
         ax.spines["left"].set_visible(False)
         number_ticks(ax.xaxis, self.is_ratio)
-        ax.set_xlabel(fitted_text(self.across, 48, 3), color=INK)
+        ax.set_xlabel(wrapped_label(self.across, 48, 3), color=INK)
 
     @property
     def labels(self) -> list[str]:
-        texts = (fitted_text(row.label, _LABEL_WIDTH, 3) for row in self.rows)
+        texts = (wrapped_label(row.label, _LABEL_WIDTH, 3) for row in self.rows)
         return [_INDENT + text if row.indented else text for row, text in zip(self.rows, texts, strict=True)]
 
     @property
@@ -66,7 +66,7 @@ class _Forest:
     def size(self) -> tuple[float, float]:
         """In inches: wide enough to leave the axis its room between the labels and the figures."""
         figures = [self._text(value) for value in self.values if value and self.numbers]
-        texts = (_width_in_ems(self.labels) + _width_in_ems([self.heading, *figures])) * Lettering.size / 72
+        texts = (_width_in_ems(self.labels) + _width_in_ems([self.heading, *figures])) * Font.size / 72
         lines = 1 + max(label.count("\n") for label in self.labels)
         return max(_WIDTH, texts + _LEAST_AXIS), 0.9 + len(self.rows) * (0.11 + 0.12 * lines)
 

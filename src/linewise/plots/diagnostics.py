@@ -11,7 +11,7 @@ from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import LinewiseError
 from linewise.core.numbers import short
 from linewise.describe.figures import residuals
-from linewise.describe.figures.shown_rows import ShownRows, notable, order_values
+from linewise.describe.figures.shown_rows import ShownRows, highest_scores, order_values
 from linewise.describe.figures.smoothing import lowess
 from linewise.inference.diagnostics.sample import explained
 from linewise.inference.diagnostics.traits import Traits
@@ -21,7 +21,7 @@ from linewise.narrative.phrases.names import Named
 from linewise.narrative.verdicts import VERDICTS
 from linewise.plots.marks import label_rows, points, reference, trend
 from linewise.plots.panels import Panel, Sheet
-from linewise.plots.style import BLUE, FAINT, GREY, INK, entitle, name_axes
+from linewise.plots.style import BLUE, FAINT, GREY, INK, name_axes, set_title
 from linewise.plots.subject import Subject
 from linewise.plots.ticks import number_ticks
 
@@ -65,7 +65,7 @@ class _Diagnostics:
 
         def titled(ax: Axes) -> None:
             draw(ax)
-            entitle(ax, title, alarm=finding is not None and finding.verdict == "problem")
+            set_title(ax, title, alarm=finding is not None and finding.verdict == "problem")
 
         return Panel(titled, f"{what}. {title}." if finding else f"{what}.")
 
@@ -73,7 +73,7 @@ class _Diagnostics:
         """The positions of the worst rows that the check of outliers names; or else of those whose scores pass 1."""
         outliers = self.finding("outliers")
         named = np.flatnonzero(np.isin(self.shown.numbers, outliers.rows[:_MOST_LABELS] if outliers else ()))
-        return named if len(named) else notable(scores)
+        return named if len(named) else highest_scores(scores)
 
     def scatter(self, ax: Axes, x: Floats, y: Floats, labels: tuple[str, str], scores: Floats | None = None) -> None:
         """Points, with the rows labelled whose residual is large, or else whose ``scores`` pass 1."""
@@ -83,7 +83,7 @@ class _Diagnostics:
             rows = self.labelled(np.abs(self.standardized) / _NOTABLE)
         else:
             # The row that the panel makes most of has its number, whichever rows the check names.
-            rows = np.union1d(self.labelled(scores), notable(scores, most=1))
+            rows = np.union1d(self.labelled(scores), highest_scores(scores, most=1))
         label_rows(ax, x[rows], y[rows], shown.numbers[rows])
         name_axes(ax, *labels)
 

@@ -14,33 +14,30 @@ from matplotlib.figure import Figure
 
 from linewise.core.arrays import Floats
 from linewise.core.dates import date_text
-from linewise.core.errors import DataError, OptionError
+from linewise.core.errors import DataError
 from linewise.core.names import find_columns
 from linewise.core.numbers import correlation, short
 from linewise.core.options import choice
 from linewise.core.tables import records
 from linewise.core.words import counted, listed
 from linewise.describe.figures.smoothing import lowess
-from linewise.describe.summaries.exploration import Explored
+from linewise.describe.summaries.exploration import TableSummary
 from linewise.plots.marks import jitter, points, trend
 from linewise.plots.panels import WIDE, Panel, Sheet, compose
 from linewise.plots.style import BLUE, FAINT, GREY, INK, ORANGE, name_axes
-from linewise.plots.ticks import fitted_text, number_ticks
+from linewise.plots.ticks import number_ticks, wrapped_label
 
 # How many columns each kind shows, unless they are named.
 MOST_COLUMNS = {"histograms": 30, "scatter": 6, "correlations": 30, "gaps": 30}
 _MOST_PATTERNS = 20
-_OPTIONS = ("columns", "ax", "size", "font", "font_size")
 _MOST_SCATTERED = 100_000
 _SIGNED = LinearSegmentedColormap.from_list("signed", [ORANGE, "white", BLUE])
 _PRESENT_MISSING = ListedColormap([FAINT, BLUE])
 
 
-def plot_exploration(explored: Explored, kind: str, **options: Any) -> Figure:
+def plot_exploration(explored: TableSummary, kind: str, columns: Any, **options: Any) -> Figure:
     """A figure of the numeric columns, or of the named ``columns``. Other options are as for a model's figures."""
-    if unknown := [name for name in options if name not in _OPTIONS]:
-        raise OptionError(f"There is no option {unknown[0]!r}. The options are {listed(_OPTIONS)}.")
-    sheet = exploration_sheet(explored, kind, options.pop("columns", None))
+    sheet = exploration_sheet(explored, kind, columns)
     figure = compose(sheet, **options)
     if sheet.caption and options.get("ax") is None:
         note = f"{sheet.caption} Name others with columns."
@@ -48,7 +45,7 @@ def plot_exploration(explored: Explored, kind: str, **options: Any) -> Figure:
     return figure
 
 
-def exploration_sheet(explored: Explored, kind: str, wanted: Any = None) -> Sheet:
+def exploration_sheet(explored: TableSummary, kind: str, wanted: Any = None) -> Sheet:
     """The panels of one kind of figure. The caption says if columns are left out."""
     kind = choice("kind", kind, MOST_COLUMNS)
     if kind == "gaps":
@@ -64,7 +61,7 @@ def exploration_sheet(explored: Explored, kind: str, wanted: Any = None) -> Shee
     return replace(sheet, caption=f"The first {len(names)} of {len(known):,} numeric columns." if more > 0 else "")
 
 
-def _histograms(explored: Explored, names: Sequence[str]) -> Sheet:
+def _histograms(explored: TableSummary, names: Sequence[str]) -> Sheet:
     panels = []
     for name in names:
         show = date_text if _is_date(explored, name) else short
@@ -75,7 +72,7 @@ def _histograms(explored: Explored, names: Sequence[str]) -> Sheet:
     return Sheet(panels, "")
 
 
-def _histogram(explored: Explored, name: str, ax: Axes) -> None:
+def _histogram(explored: TableSummary, name: str, ax: Axes) -> None:
     histogram = explored.histograms[name]
     ax.stairs(histogram.counts, histogram.edges, fill=True, color=FAINT)
     ax.stairs(histogram.counts, histogram.edges, color=GREY, linewidth=0.6)
@@ -84,7 +81,7 @@ def _histogram(explored: Explored, name: str, ax: Axes) -> None:
     name_axes(ax, name, "Rows")
 
 
-def _scatter(explored: Explored, names: Sequence[str]) -> Sheet:
+def _scatter(explored: TableSummary, names: Sequence[str]) -> Sheet:
     """The lower triangle: each column against each earlier one."""
     side, panels = len(names) - 1, list[Panel | None]()
     for row, up in enumerate(names[1:]):
@@ -95,7 +92,7 @@ def _scatter(explored: Explored, names: Sequence[str]) -> Sheet:
     return Sheet(panels, "", side)
 
 
-def _pair(explored: Explored, across: str, up: str, outer: tuple[bool, bool], ax: Axes) -> None:
+def _pair(explored: TableSummary, across: str, up: str, outer: tuple[bool, bool], ax: Axes) -> None:
     x, y = explored.sample[across], explored.sample[up]
     random = np.arange(len(x)) % (1 + len(x) // _MOST_SCATTERED) == 0
     # The rows of a group would otherwise hide each other.
@@ -110,7 +107,7 @@ def _pair(explored: Explored, across: str, up: str, outer: tuple[bool, bool], ax
     name_axes(ax, across if at_bottom else "", up if at_left else "")
 
 
-def _correlations(explored: Explored, names: Sequence[str]) -> Sheet:
+def _correlations(explored: TableSummary, names: Sequence[str]) -> Sheet:
     places, matrix = {name: at for at, name in enumerate(names)}, np.full((len(names), len(names)), np.nan)
     pairs = [
         r for r in records(explored.correlations) if {r["x"], r["y"]} <= places.keys() and r["pearson"] is not None
@@ -125,7 +122,7 @@ def _correlations(explored: Explored, names: Sequence[str]) -> Sheet:
             if not np.isnan(r):
                 colour = "white" if abs(r) > 0.75 else INK
                 ax.text(column, row, correlation(r), ha="center", va="center", color=colour).set_in_layout(False)
-        labels = [fitted_text(name, 24, 1) for name in names]
+        labels = [wrapped_label(name, 24, 1) for name in names]
         ax.set_xticks(range(len(names) - 1), labels[:-1], rotation=40, ha="right", rotation_mode="anchor")
         ax.set_yticks(range(len(names) - 1), labels[1:])
         ax.spines[:].set_visible(False)
@@ -138,7 +135,7 @@ def _correlations(explored: Explored, names: Sequence[str]) -> Sheet:
     return Sheet([Panel(draw, alt, (1.8 + 0.45 * len(names), 1.4 + 0.33 * len(names)))], "")
 
 
-def _gaps(explored: Explored, wanted: Any) -> Sheet:
+def _gaps(explored: TableSummary, wanted: Any) -> Sheet:
     """A line for each of the commonest patterns among some columns, with the missing cells filled."""
     missing = dict(zip(explored.columns["column"], map(int, explored.columns["missing"]), strict=True))
     known = sorted((name for name in missing if missing[name]), key=lambda name: -missing[name])
@@ -152,7 +149,7 @@ def _gaps(explored: Explored, wanted: Any) -> Sheet:
 
     def draw(ax: Axes) -> None:
         ax.pcolormesh([gaps for gaps, _ in shown], cmap=_PRESENT_MISSING, vmin=0, vmax=1, edgecolors="white")
-        labels = [f"{fitted_text(name, 24, 1)} ({missing[name]:,})" for name in names]
+        labels = [f"{wrapped_label(name, 24, 1)} ({missing[name]:,})" for name in names]
         ax.set_xticks(np.arange(len(names)) + 0.5, labels, rotation=40, ha="right", rotation_mode="anchor")
         ax.set_yticks(np.arange(len(shown)) + 0.5, [f"{rows:,}" for _, rows in shown])
         ax.invert_yaxis()
@@ -172,7 +169,7 @@ def _named(wanted: Any, known: Sequence[str], place: str) -> list[str]:
     return list(dict.fromkeys(find_columns(typed, known, place).values()))
 
 
-def _column_ticks(explored: Explored, name: str, axis: Axis, whole: bool = False) -> None:
+def _column_ticks(explored: TableSummary, name: str, axis: Axis, whole: bool = False) -> None:
     """Numbers or dates; a column of 0 and 1 is two groups, with no tick between them."""
     if _is_zero_one(explored.sample[name]):
         axis.set_ticks([0, 1], ["0", "1"])
@@ -184,5 +181,5 @@ def _is_zero_one(values: Floats) -> bool:
     return bool(np.isin(values[np.isfinite(values)], (0, 1)).all())
 
 
-def _is_date(explored: Explored, name: str) -> bool:
+def _is_date(explored: TableSummary, name: str) -> bool:
     return bool(explored.columns["type"][list(explored.columns["column"]).index(name)] == "date")

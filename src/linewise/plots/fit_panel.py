@@ -12,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 from linewise.core.arrays import Floats
 from linewise.core.numbers import level_percent, number
 from linewise.describe.effects.estimate import Estimate
-from linewise.describe.figures.conditional_plots import Line, Slice
+from linewise.describe.figures.conditional_plots import ConditionalFit, Line
 from linewise.describe.figures.smoothing import lowess
 from linewise.estimators.links import IDENTITY
 from linewise.inference.prediction.scales import OutcomeScale, outcome_scale
@@ -36,7 +36,7 @@ class Layers:
 
 @dataclass(frozen=True)
 class FitPanel:
-    """One slice of the fit.
+    """The conditional fit along one predictor.
 
     Attributes
     ----------
@@ -48,7 +48,7 @@ class FitPanel:
     """
 
     subject: Subject
-    cut: Slice
+    cut: ConditionalFit
     across: Named
     levels: Sequence[str] = ()
     log_x: bool = False

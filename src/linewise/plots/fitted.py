@@ -13,7 +13,7 @@ from linewise.core.numbers import correlation, level_percent
 from linewise.core.options import flag
 from linewise.core.words import listed
 from linewise.describe.effects.covariates import Quantity
-from linewise.describe.figures.conditional_plots import Slice, Slicer
+from linewise.describe.figures.conditional_plots import ConditionalFit, Conditioner
 from linewise.design.levels import factor_inner
 from linewise.formula.syntax import label
 from linewise.inference.summary import summarise
@@ -72,28 +72,28 @@ def fit_sheet(
 
 
 def fit_panels(
-    subject: Subject, predictors: Any = None, most: int = MOST_PANELS, slicer: Slicer | None = None
+    subject: Subject, predictors: Any = None, most: int = MOST_PANELS, conditioner: Conditioner | None = None
 ) -> tuple[list[FitPanel], int]:
-    """A panel per chosen predictor, and how many more there are. Another ``slicer`` gives another fit's lines."""
+    """A panel per chosen predictor, and how many more there are. Another ``conditioner`` gives another fit's lines."""
     fit, names = subject.result.fit, subject.names
-    slicer = slicer or subject.slicer
-    chosen = [slicer.quantities[quantity.node] for quantity in chosen_quantities(subject, predictors)]
+    conditioner = conditioner or subject.conditioner
+    chosen = [conditioner.quantities[quantity.node] for quantity in chosen_quantities(subject, predictors)]
     if not chosen:
-        return [FitPanel(subject, slicer.along_rows(), Named("Row"))], 0
+        return [FitPanel(subject, conditioner.along_rows(), Named("Row"))], 0
     if fit.spec.difference:
         wanted = {fit.coefficient_names[column] for q in chosen for plan in q.plans for column in plan.columns}
-        cuts = islice(((name, cut) for name, cut in slicer.along_changes() if name in wanted), most)
+        cuts = islice(((name, cut) for name, cut in conditioner.along_changes() if name in wanted), most)
         titles = {name: named.with_unit(named.text) for name, named in names.columns.items()}
         panels = [FitPanel(subject, cut, Named(f"Change in {titles.get(name, name)}")) for name, cut in cuts]
         return panels, max(0, len(wanted) - most)
-    panels = [panel_along(subject, quantity, slicer.along(quantity)) for quantity in chosen[:most]]
+    panels = [panel_along(subject, quantity, conditioner.along(quantity)) for quantity in chosen[:most]]
     return panels, len(chosen) - len(panels)
 
 
-def panel_along(subject: Subject, quantity: Quantity, cut: Slice) -> FitPanel:
-    """A slice, with the horizontal axis that suits its predictor."""
+def panel_along(subject: Subject, quantity: Quantity, cut: ConditionalFit) -> FitPanel:
+    """A conditional fit, with the horizontal axis that suits its predictor."""
     names = subject.names
-    title = variable_label(names, quantity.node) + (", adjusted" if subject.slicer.is_swept(quantity) else "")
+    title = variable_label(names, quantity.node) + (", adjusted" if subject.conditioner.is_swept(quantity) else "")
     groups = names.groups(quantity)
     log_x = quantity.shape == "log" and not groups and quantity.spread is not None and quantity.spread.low > 0
     return FitPanel(subject, cut, replace(names.of(quantity.node), label=title), groups, log_x)
@@ -145,10 +145,11 @@ def _caption(subject: Subject, panels: Sequence[FitPanel]) -> Iterator[str]:
     centre = "fit" if fit.vocabulary.subject == "{}" else f"fitted {fit.vocabulary.centre}"
     bars = any(panel.has_band and panel.levels for panel in panels)
     bands = sum(len(panel.cut.lines) for panel in panels if panel.has_band and not panel.levels)
-    if bars or bands:
-        marks = {(True, True): "Bands and bars show", (True, False): "Bars show"}.get((bars, bands > 0))
-        marks = marks or ("The band shows" if bands == 1 else "Bands show")
-        yield f"{marks} the {level} confidence interval of the {centre}."
+    interval = f"the {level} confidence interval of the {centre}"
+    if bars:
+        yield f"{'Bands and bars' if bands else 'Bars'} show {interval}."
+    elif bands:
+        yield f"{'The band shows' if bands == 1 else 'Bands show'} {interval}."
     if any(panel.has_limits for panel in panels):
         yield f"Dashed lines are {level} prediction limits for one new observation."
     yield from (line.caption for panel in panels for line in panel.reference_lines)
@@ -159,7 +160,9 @@ def _caption(subject: Subject, panels: Sequence[FitPanel]) -> Iterator[str]:
     if not (fit.kept.all() or fit.design.certain):
         yield "An aliased term moves with those that it follows from."
     if any(panel.cut.binned for panel in panels):
-        observed = "share of events" if outcome.event else "rate" if fit.design.formula.offsets else "mean"
+        observed = "rate" if fit.design.formula.offsets else "mean"
+        if outcome.event:
+            observed = "share of events"
         adjustment = ", adjusted to those values" if adjusted and len(subject.quantities) > 1 else ""
         yield f"Each point is the observed {observed} at one value or in a group of nearby values{adjustment}."
         return
@@ -179,7 +182,7 @@ def _held(subject: Subject) -> Iterator[str]:
     at_no = []
     for quantity in grouped:
         name = subject.names.of(quantity.node).text
-        value = subject.names.value(quantity, subject.slicer.held[quantity.node])
+        value = subject.names.value(quantity, subject.conditioner.held[quantity.node])
         if value == "no":
             at_no.append(name)
         else:

@@ -14,7 +14,7 @@ from linewise.plots.fit_panel import FitPanel
 from linewise.plots.fitted import fit_panels
 from linewise.plots.marks import points
 from linewise.plots.panels import Panel, Sheet
-from linewise.plots.style import BLUE, FAINT, entitle
+from linewise.plots.style import BLUE, FAINT, set_title
 from linewise.plots.subject import Subject
 
 _MOST_SEGMENTS = 1000
@@ -68,4 +68,4 @@ def _draw(subject: Subject, frame: FitPanel, x: Floats, fitted: Floats, scattere
     frame.frame(ax)
     if scattered and fit.outcome == "count":
         ax.set_ylabel(subject.outcome.named.title)
-    entitle(ax, title)
+    set_title(ax, title)

@@ -21,7 +21,7 @@ from linewise.core.document import Image
 from linewise.core.errors import OptionError
 from linewise.core.options import choice, whole_number
 from linewise.core.output import whole_file
-from linewise.plots.style import finish, lettering, prepare
+from linewise.plots.style import checked_font, finish, prepare
 
 PANEL = (3.25, 2.7)
 WIDE = (6.0, 3.8)
@@ -64,7 +64,7 @@ class Drawing(Figure):
 
 def compose(sheet: Sheet, ax: Any = None, size: Any = None, font: Any = None, font_size: Any = None) -> Figure:
     """Draw the panels on a new figure, or on the given axes. The figure's label is its description."""
-    letters, panels = lettering(font, font_size), [panel for panel in sheet.panels if panel]
+    letters, panels = checked_font(font, font_size), [panel for panel in sheet.panels if panel]
     if ax is None:
         figure, axes = _new_figure(sheet, size)
     else:
@@ -83,7 +83,7 @@ def compose(sheet: Sheet, ax: Any = None, size: Any = None, font: Any = None, fo
     return figure
 
 
-def still(panel: Panel, dpi: int = 100, size: tuple[float, float] | None = None) -> Figure:
+def fixed_figure(panel: Panel, dpi: int = 100, size: tuple[float, float] | None = None) -> Figure:
     """One panel as a figure that is written as it stands, which takes half the time of one that can be changed.
 
     matplotlib's layout measures all ticks many times over at each drawing. Here each text is measured once.

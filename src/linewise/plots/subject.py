@@ -1,11 +1,11 @@
-"""A model as the figures see it. What several of them need is computed once."""
+"""What the figures of one model share, each part computed once."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from linewise.core.lazy import lazy
 from linewise.describe.effects.covariates import Quantity, quantities_of
-from linewise.describe.figures.conditional_plots import Slicer
+from linewise.describe.figures.conditional_plots import Conditioner
 from linewise.describe.figures.shown_rows import ShownRows, shown_rows
 from linewise.formula.syntax import Node
 from linewise.inference.result import Result
@@ -51,9 +51,9 @@ class Subject:
         return self if observed is self.result else Subject(observed, self.findings, (note,))
 
     @lazy
-    def slicer(self) -> Slicer:
+    def conditioner(self) -> Conditioner:
         """The fit along each predictor."""
-        return Slicer(self.result, self.shown, self.quantities)
+        return Conditioner(self.result, self.shown, self.quantities)
 
     @lazy
     def drawn(self) -> list[Quantity]:

@@ -1,4 +1,4 @@
-"""What stands along an axis: numbers, dates or levels, never more than can be read."""
+"""An axis's ticks and their labels: numbers, dates or levels, never more than can be read."""
 
 import math
 import re
@@ -20,7 +20,7 @@ MOST_SLANTED = 12
 _MOST_PLACES, _LARGEST = 7, 1e12
 
 
-def fitted_text(text: str, width: int = 40, lines: int = 2) -> str:
+def wrapped_label(text: str, width: int = 40, lines: int = 2) -> str:
     """A label in a few short lines. A longer one loses its middle, since names often differ only at the end."""
     text = "".join(c if c.isprintable() else " " for c in text)
     for room in range(width * lines, 0, -2):
@@ -45,7 +45,7 @@ def number_ticks(axis: Axis, log: bool = False, is_date: bool = False, whole: bo
 def level_ticks(ax: Axes, levels: Sequence[str]) -> int:
     """A factor's levels along the bottom, turned where they would collide. Gives n, where one in n is named."""
     step = math.ceil(len(levels) / max(1, int(_LEVELS_PER_INCH * _inches(ax))))
-    labels = [fitted_text(level, 18, 1) for level in levels[::step]]
+    labels = [wrapped_label(level, 18, 1) for level in levels[::step]]
     ax.set_xticks(range(0, len(levels), step), labels)
     if (1 + max(map(len, labels))) * len(labels) > _ROOM + 6:
         angle = 90 if len(labels) > MOST_SLANTED else 40

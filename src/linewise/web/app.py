@@ -21,6 +21,7 @@ from linewise.core.tables import plain
 from linewise.data.progress import listening
 from linewise.documents.writers.formats import Download
 from linewise.web import views
+from linewise.web.analysis import Analysis
 from linewise.web.blocks import refusal
 from linewise.web.examples import offered_examples
 from linewise.web.guard import Guard
@@ -73,7 +74,7 @@ def make_app(token: str, port: int, file: Path | None = None) -> Starlette:
 
             try:
                 with listening(listen):
-                    answer = view(workspace, content)
+                    answer = view(Analysis.of(workspace, content), content)
             except _Abandoned:
                 return Response(status_code=400)
             finally:

@@ -12,10 +12,11 @@ from linewise.core.errors import FormulaError, LinewiseError
 from linewise.core.escaping import harmless
 from linewise.core.numbers import level_percent
 from linewise.core.tables import Frame, Table
-from linewise.documents.sections.tables import plain_grid
-from linewise.documents.writers.typography import bound
+from linewise.documents.sections.tables import plain_grid, relabelled
+from linewise.documents.writers.typography import bind_signs
 from linewise.inference.result import Result
 from linewise.narrative.findings.finding import Finding
+from linewise.narrative.phrases.grammar import capitalised
 from linewise.narrative.phrases.labels import term_labels
 from linewise.narrative.verdicts import VERDICTS
 from linewise.plots.panels import Sheet
@@ -67,9 +68,9 @@ def in_words(element: Element) -> Element:
             # An equation's later lines are indented. The browser finds its own places to break it.
             return Code(said(text).replace("\n    ", " "))
         case Heading() | Paragraph() | Callout():
-            return replace(element, text=bound(said(element.text)))
+            return replace(element, text=bind_signs(said(element.text)))
         case Bullets(items):
-            return Bullets(tuple(bound(said(item)) for item in items))
+            return Bullets(tuple(bind_signs(said(item)) for item in items))
         case Grid():
             rows = tuple(tuple(map(said, row)) for row in element.rows)
             return replace(element, rows=rows, caption=said(element.caption), note=said(element.note))
@@ -94,17 +95,14 @@ def titled_grid(table: Table | Frame, level: float, caption: str = "") -> Grid:
 
 def with_term_labels(element: Element, result: Result) -> Element:
     """A table whose first column names terms or coefficients, with those called as in a paper."""
-    if not isinstance(element, Grid):
-        return element
-    labels = term_labels(result)
-    return replace(element, rows=tuple((labels.get(first, first), *rest) for first, *rest in element.rows))
+    return relabelled(element, term_labels(result)) if isinstance(element, Grid) else element
 
 
 def way_list(changes: Iterable[Change], settings: Collection[str] = ()) -> list[Content]:
     """The changes that the page can make, as buttons: to the model, or to a section's own ``settings``."""
     return [
         {
-            "label": without_calls(change.purpose[:1].upper() + change.purpose[1:]),
+            "label": without_calls(capitalised(change.purpose)),
             "options" if change.options.keys() <= _OF_THE_MODEL else "settings": change.options,
         }
         for change in changes

@@ -15,8 +15,8 @@ from linewise.formula.syntax import Name, Text
 from linewise.formula.terms import MOST_TERMS, Formula
 from linewise.web import formulas, grouping
 from linewise.web.analysis import PAGE_OPTIONS, Analysis, Content, page_options, part
-from linewise.web.carrying import StepResult, opened, without_exclusions
 from linewise.web.fields import displaced, entries_of
+from linewise.web.switching_tables import StepResult, opened, without_exclusions
 from linewise.web.wording import RELATIONS, title_of, value_title
 
 # These describe the outcome, and so do not pass to one of another sort.

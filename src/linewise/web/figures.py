@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from linewise.documents.writers.formats import Download
 from linewise.documents.writers.html import MEDIA_TYPES
 from linewise.plots.marks import drawn_rows
-from linewise.plots.panels import Panel, Sheet, compose, image_of, still
+from linewise.plots.panels import Panel, Sheet, compose, fixed_figure, image_of
 from linewise.web.analysis import Content
 
 # matplotlib is not safe to use from two threads at once.
@@ -31,7 +31,7 @@ def drawn(sheet: Sheet, narrow: bool) -> list[Content]:
     """The panels, which the browser lays out to fit its width. Those of a fixed grid stay one figure."""
     panels = []
     with DRAWING:
-        stills = (still(panel, size=_narrow_size(panel) if narrow else None) for panel in sheet.panels if panel)
+        stills = (fixed_figure(panel, size=_narrow_size(panel) if narrow else None) for panel in sheet.panels if panel)
         for figure in [compose(sheet)] if sheet.columns else stills:
             svg = _PREAMBLE.sub("", _transparent_svg(figure))
             panels.append({"svg": svg, "alt": figure.get_label(), "inches": figure.get_figwidth(), **_dots(figure)})

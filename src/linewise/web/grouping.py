@@ -202,4 +202,6 @@ def stand_in_for(formula: Formula) -> str:
         return "y ~ x + bend(x)"
     if formula.instrumented:
         return "y ~ 1 | d ~ z"
-    return "y ~ 1 | g" if formula.absorbed else "y ~ (1 | g)" if formula.random else "y ~ 1"
+    if formula.absorbed:
+        return "y ~ 1 | g"
+    return "y ~ (1 | g)" if formula.random else "y ~ 1"

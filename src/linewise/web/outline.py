@@ -62,14 +62,19 @@ def _title(formula: Formula, fields: list[Content]) -> str:
     parts = [f"{formulas.term_title((formula.outcome,))} by {listed(terms, most=12) or 'no predictor'}{through}"]
     parts += grouping.structure_phrases(formula)
     for field in fields:
-        name, value = field["name"], field["value"]
-        if value is not None and field["place"] != "reading" and field["control"] != "names":
-            is_titled = PAGE_OPTIONS[name].choices or (name == "impute" and value in VALUES[name])
-            texts = ["no"] if value is False else [value_title(name, value)] if is_titled else option_texts(name, value)
-            if "entries" in field:
-                texts = _filter_phrases(field["entries"])
-            parts.append(field["title"] if value is True else f"{field['title']}: {', '.join(texts)}")
+        if field["value"] is not None and field["place"] != "reading" and field["control"] != "names":
+            parts.append(field["title"] if field["value"] is True else f"{field['title']}: {_value_phrase(field)}")
     return ". ".join(parts) + "."
+
+
+def _value_phrase(field: Content) -> str:
+    name, value = field["name"], field["value"]
+    if "entries" in field:
+        return ", ".join(_filter_phrases(field["entries"]))
+    if value is False:
+        return "no"
+    is_titled = PAGE_OPTIONS[name].choices or (name == "impute" and value in VALUES[name])
+    return value_title(name, value) if is_titled else ", ".join(option_texts(name, value))
 
 
 def _filter_phrases(entries: list[tuple[str, str]]) -> list[str]:

@@ -181,7 +181,9 @@ def _summary(name: str, sums: ColumnSums, info: ColumnInfo, shape: _Shape | None
         levels = ordered_levels(sums.counts, info)
         bars = [sums.counts[level] for level in levels[:_BARS]]
     is_count = info.kind == "number" and sums.whole and sums.spread is not None and sums.spread.low >= 0
-    sort = "two" if levels and len(levels) == 2 else "count" if is_count else "other"
+    sort = "count" if is_count else "other"
+    if levels and len(levels) == 2:
+        sort = "two"
     return ColumnOverview(name, info.kind, sums.missing, contents(sums, info), levels, bars, sort)
 
 

@@ -22,11 +22,11 @@ def verdict(analysis: Analysis, _: Content) -> Content:
     verdicts = {finding.verdict for finding in findings}
     pressing = [finding for finding in findings if finding.verdict == "problem" or finding.question]
     pressing.sort(key=lambda finding: finding.verdict != "problem")
-    is_open = bool(pressing) or not verdicts & {"ok", "minor"}
+    tone = "unknown" if pressing or not verdicts & {"ok", "minor"} else "ok"
     return {
         "title": model_name(analysis.result),
         "overall": overall(findings),
-        "tone": "problem" if "problem" in verdicts else "unknown" if is_open else "ok",
+        "tone": "problem" if "problem" in verdicts else tone,
         "findings": [block_content(finding, columns) for finding in pressing],
         "flagged": list(dict.fromkeys(row for f in findings if f.verdict != "ok" for row in f.rows)),
     }

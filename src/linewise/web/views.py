@@ -27,9 +27,8 @@ from linewise.web.sections.prediction import for_file
 from linewise.web.sections.settings import Settings
 from linewise.web.verdict import verdict, what_changed
 from linewise.web.wording import question_of
-from linewise.web.workspace import Workspace
 
-View = Callable[[Workspace, Content], Content | Download]
+View = Callable[[Analysis, Content], Content | Download]
 
 _MOST_CELLS = 20_000
 _DOUBT = re.compile(r"(.*?) is (?:shown as it stands|left out), and a fit would stop at it: (.*)", re.DOTALL)
@@ -174,21 +173,17 @@ def _written(analysis: Analysis, name: str, media_type: str, write: Callable[[Pa
         return Download(name, media_type, Path(folder, name).read_bytes())
 
 
-def _of_analysis(view: Callable[[Analysis, Content], Content | Download]) -> View:
-    return lambda workspace, request: view(Analysis.of(workspace, request), request)
-
-
 VIEWS: Mapping[str, View] = {
-    "edit": _of_analysis(edit),
-    "outline": _of_analysis(lambda analysis, _: outline(analysis)),
-    "table": _of_analysis(table),
-    "rows": _of_analysis(rows),
-    "verdict": _of_analysis(verdict),
-    "changed": _of_analysis(what_changed),
-    "section": _of_analysis(section),
-    "block": _of_analysis(block_file),
-    "report": _of_analysis(report),
-    "predictions": _of_analysis(predictions),
-    "model": _of_analysis(saved_model),
-    "pasted": _of_analysis(pasted_cells),
+    "edit": edit,
+    "outline": lambda analysis, _: outline(analysis),
+    "table": table,
+    "rows": rows,
+    "verdict": verdict,
+    "changed": what_changed,
+    "section": section,
+    "block": block_file,
+    "report": report,
+    "predictions": predictions,
+    "model": saved_model,
+    "pasted": pasted_cells,
 }

@@ -4,10 +4,9 @@ from contextlib import suppress
 
 import click
 
-import linewise as lw
 from linewise.api.keywords import Adjustment, AnovaType, MeansScale
 from linewise.cli import deferred
-from linewise.cli.options import Options, model_command
+from linewise.cli.options import ModelRequest, model_command
 from linewise.cli.printing import Printer
 from linewise.core.arguments import values_by_name
 from linewise.core.errors import LinewiseError
@@ -17,7 +16,7 @@ _at_option = click.option("--at", metavar="COLUMN=VALUE", multiple=True, help="H
 
 @model_command()
 @click.option("--type", "kind", metavar="TYPE", default="2", help="1, 2, 3, or model for the textbook table.")
-def anova(out: Printer, file: str, formula: str, options: Options, kind: AnovaType) -> None:
+def anova(out: Printer, asked: ModelRequest, kind: AnovaType) -> None:
     """Test each term, and show how much the terms overlap.
 
     \b
@@ -25,21 +24,21 @@ def anova(out: Printer, file: str, formula: str, options: Options, kind: AnovaTy
       linewise anova examples/diabetes.csv "progression ~ bmi + bp + factor(sex)"
       linewise anova examples/diabetes.csv "progression ~ bmi" --type model
     """
-    model = lw.fit(formula, file, **options)
+    model = asked.fit()
     title = deferred.anova_title(deferred.result_of(model).fit)
     out.tables(model, {"anova": (title, model.anova(kind)), "vif": ("Variance inflation", model.vif())})
 
 
 @model_command()
 @click.argument("constraints", metavar="CONSTRAINTS", help='Such as "a = b, c = 0".')
-def test(out: Printer, file: str, formula: str, options: Options, constraints: str) -> None:
+def test(out: Printer, asked: ModelRequest, constraints: str) -> None:
     """Test linear constraints on the coefficients.
 
     \b
     Examples:
       linewise test examples/diabetes.csv "progression ~ bmi + bp" "bmi = 10"
     """
-    model = lw.fit(formula, file, **options)
+    model = asked.fit()
     out.result(model.test(constraints), model.notices)
 
 
@@ -52,9 +51,7 @@ def test(out: Printer, file: str, formula: str, options: Options, constraints: s
 @_at_option
 def means(
     out: Printer,
-    file: str,
-    formula: str,
-    options: Options,
+    asked: ModelRequest,
     factor: str,
     by: tuple[str, ...],
     adjust: Adjustment | None,
@@ -68,7 +65,7 @@ def means(
     Examples:
       linewise means examples/diabetes.csv "progression ~ bmi + factor(sex)" sex --at bmi=25
     """
-    model, held = lw.fit(formula, file, **options), values_by_name("--at", at)
+    model, held = asked.fit(), values_by_name("--at", at)
     others = f"{'other ' if held else ''}numeric columns at their means, other factors' levels counted equally"
     differences = model.pairwise(factor, by or None, adjust, against=against, at=held, scale=scale)
     title = deferred.means_title(deferred.result_of(model).fit)
@@ -86,14 +83,7 @@ def means(
 @click.option("--compare", metavar="FACTOR", help="Also test the differences between this factor's slopes.")
 @_at_option
 def slopes(
-    out: Printer,
-    file: str,
-    formula: str,
-    options: Options,
-    predictor: str,
-    by: tuple[str, ...],
-    compare: str | None,
-    at: tuple[str, ...],
+    out: Printer, asked: ModelRequest, predictor: str, by: tuple[str, ...], compare: str | None, at: tuple[str, ...]
 ) -> None:
     """Give a predictor's slope within each group.
 
@@ -101,7 +91,7 @@ def slopes(
     Examples:
       linewise slopes examples/diabetes.csv "progression ~ bmi * factor(sex)" bmi --compare sex
     """
-    model, held = lw.fit(formula, file, **options), values_by_name("--at", at)
+    model, held = asked.fit(), values_by_name("--at", at)
     caption = f"Slope of {predictor}, with {'other ' if held else ''}numeric columns at their means"
     tables = {"slopes": (caption, model.slopes(predictor, by or None, at=held))}
     if compare is not None:
@@ -111,14 +101,14 @@ def slopes(
 
 
 @model_command()
-def effects(out: Printer, file: str, formula: str, options: Options) -> None:
+def effects(out: Printer, asked: ModelRequest) -> None:
     """Put the coefficients on a common scale.
 
     \b
     Examples:
       linewise effects examples/diabetes.csv "progression ~ bmi + bp"
     """
-    model = lw.fit(formula, file, **options)
+    model = asked.fit()
     tables = {"standardized": ("Per standard deviation of each column", model.standardized())}
     # Each kind of model refuses the scales that it does not have.
     with suppress(LinewiseError):

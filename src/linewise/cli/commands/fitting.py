@@ -9,8 +9,9 @@ import click
 import linewise as lw
 from linewise.api.keywords import Steps
 from linewise.cli import deferred
-from linewise.cli.options import Options, model_command, per_option, teach_option
+from linewise.cli.options import ModelRequest, model_command, per_option, teach_option
 from linewise.cli.printing import Printer
+from linewise.core.document import Document
 from linewise.core.errors import OptionError
 from linewise.documents.writers.text import to_text
 
@@ -25,9 +26,7 @@ from linewise.documents.writers.text import to_text
 @click.option("--by", metavar="COLUMN", multiple=True, help="Fit a model per group, with no checks.")
 def fit(
     out: Printer,
-    file: str,
-    formula: str,
-    options: Options,
+    asked: ModelRequest,
     no_checks: bool,
     explain: bool,
     teach: bool,
@@ -50,33 +49,35 @@ def fit(
                 "--save, --explain, --teach, --group-effects and --first-stage are for one model. Choose its group "
                 "with --where, not --by."
             )
-        groups = lw.fit_by(formula, file, by, **options)
-        out.result(groups)
+        out.result(lw.fit_by(asked.formula, asked.file, by, **asked.options))
         return
-    model = lw.fit(formula, file, **options)
+    model = asked.fit()
     checks = None if no_checks else model.check()
-    sentences = model.explain(teach=teach).document("shell") if explain or teach else ()
-    effects = model.group_effects if group_effects else None
+    added: Document = ()
+    values: dict[str, Any] = {}
+    if explain or teach:
+        added = model.explain(teach=teach).document("shell")
+        values["explanation"] = to_text(added)
+    if group_effects:
+        effects = model.group_effects
+        added += deferred.group_effects_document(effects.to_dict(as_series=False))
+        values["group_effects"] = effects.to_dicts() if out.as_json else None
+    if first_stage:
+        added += model.first_stage.document("shell")
+        values["first_stage"] = model.first_stage.to_dict()
     if save is not None:
         model.save(save, group_effects=group_effects)
     if out.as_json:
-        more: dict[str, Any] = {"explanation": to_text(sentences)} if sentences else {}
-        more |= {} if effects is None else {"group_effects": effects.to_dicts()}
-        more |= {"first_stage": model.first_stage.to_dict()} if first_stage else {}
-        out.json({**model.to_dict("shell"), "checks": [] if checks is None else checks.records("shell"), **more})
+        out.json({**model.to_dict("shell"), "checks": [] if checks is None else checks.records("shell"), **values})
     else:
-        sentences += () if effects is None else deferred.group_effects_document(effects.to_dict(as_series=False))
-        sentences += model.first_stage.document("shell") if first_stage else ()
-        out.document(model.document("shell") + sentences + (() if checks is None else checks.summary("shell")))
+        out.document(model.document("shell") + added + (() if checks is None else checks.summary("shell")))
 
 
 @model_command()
 @click.option("--strict", is_flag=True, help="Exit with 1 if there is a problem.")
 @click.option("--tests", is_flag=True, help="Add the classical tests, such as Durbin-Watson.")
 @click.option("--sensitivity", is_flag=True, help="Add each coefficient under other errors and fits.")
-def check(
-    out: Printer, file: str, formula: str, options: Options, strict: bool, tests: bool, sensitivity: bool
-) -> None:
+def check(out: Printer, asked: ModelRequest, strict: bool, tests: bool, sensitivity: bool) -> None:
     """Say whether a regression can be trusted, and what to do if not.
 
     \b
@@ -85,7 +86,7 @@ def check(
       linewise check sales.csv "sales ~ price" --order week --tests --sensitivity
       linewise check batch.csv "yield ~ temperature" --strict --json
     """
-    model = lw.fit(formula, file, **options)
+    model = asked.fit()
     checks = model.check()
     if out.as_json:
         content: dict[str, Any] = {"checks": checks.records("shell"), "notices": []}
@@ -108,7 +109,7 @@ def check(
 @model_command(json=False)
 @per_option
 @teach_option
-def explain(out: Printer, file: str, formula: str, options: Options, per: Steps, teach: bool) -> None:
+def explain(out: Printer, asked: ModelRequest, per: Steps, teach: bool) -> None:
     """Say in sentences what a regression shows.
 
     \b
@@ -116,7 +117,7 @@ def explain(out: Printer, file: str, formula: str, options: Options, per: Steps,
       linewise explain examples/diabetes.csv "progression ~ bmi + bp" --per bmi=5 --units bp=mmHg
       linewise explain examples/diabetes.csv "progression ~ bmi" --teach
     """
-    model = lw.fit(formula, file, **options)
+    model = asked.fit()
     document = model.explain(per=per, teach=teach).document("shell")
     said = to_text(document, wrap=False)
     out.document(document, [notice for notice in model.notices if notice.text not in said])

@@ -6,7 +6,7 @@ import click
 
 import linewise as lw
 from linewise.cli import deferred
-from linewise.cli.options import Options, command, file_argument, model_command
+from linewise.cli.options import ModelRequest, Options, command, file_argument, model_command
 from linewise.cli.printing import Printer, columns_of
 from linewise.core.errors import OptionError
 from linewise.core.read_options import READ_OPTIONS
@@ -56,9 +56,7 @@ def agreement(
 @_output_option
 def calibrate(
     out: Printer,
-    file: str,
-    formula: str,
-    options: Options,
+    asked: ModelRequest,
     y: tuple[float, ...],
     replicates: int,
     weight: float | None,
@@ -75,12 +73,16 @@ def calibrate(
       linewise calibrate standards.csv "signal ~ conc" --by plate -o curves.html
       linewise calibrate assay.csv "died ~ log(dose)" --family binomial --link probit --y 0.5 --y 0.9
     """
-    if not make_spec(formula, options).is_yes_no:
-        _show(out, lw.calibrate(formula, file, y, by=by, replicates=replicates, weight=weight, **options), output)
+    if not make_spec(asked.formula, asked.options).is_yes_no:
+        _show(
+            out,
+            lw.calibrate(asked.formula, asked.file, y, by=by, replicates=replicates, weight=weight, **asked.options),
+            output,
+        )
     elif by or output:
         raise OptionError("--by and --output are for a measured signal. For a yes/no outcome use --where, and report.")
     else:
-        model = lw.fit(formula, file, **options)
+        model = asked.fit()
         doses = model.inverse(y or 0.5, replicates=replicates, weight=weight)
         caption = "The dose (x) that gives each probability (y), with Fieller's limits"
         if out.as_json:

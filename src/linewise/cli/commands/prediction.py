@@ -25,15 +25,7 @@ from linewise.core.read_options import READ_OPTIONS
 @click.option("--limits", metavar="KIND", default="normal", help="spread, for limits that follow the scatter.")
 @click.option("--unseen", metavar="WHAT", default="error", help="null, for no prediction where a level is new.")
 def predict(
-    out: Printer,
-    model_file: Path,
-    new: tuple[str, ...],
-    options: Options,
-    output: Path | None,
-    level: float | None,
-    scale: str,
-    limits: str,
-    unseen: str,
+    out: Printer, model_file: Path, new: tuple[str, ...], options: Options, output: Path | None, **own: Any
 ) -> None:
     """Predict from a saved model, with intervals.
 
@@ -43,7 +35,7 @@ def predict(
       linewise predict model.json new.csv -o predictions.csv
     """
     result, rows = deferred.result_of(lw.load(model_file)), _new_rows(new)
-    predictions = deferred.NewPredictions(result, rows, level, scale, options, limits, unseen)
+    predictions = deferred.NewPredictions(result, rows, deferred.PredictionOptions(**own), options)
     typed = isinstance(rows, dict)
     if output is not None:
         count = predictions.write(output, model_file)

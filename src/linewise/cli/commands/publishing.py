@@ -10,6 +10,7 @@ import linewise as lw
 from linewise.api.keywords import PlotKind, Steps
 from linewise.cli import deferred
 from linewise.cli.options import (
+    ModelRequest,
     Options,
     command,
     estimates_options,
@@ -31,9 +32,7 @@ from linewise.core.words import listed
 @click.option("--title", metavar="TEXT", help="The report's title.")
 @per_option
 @teach_option
-def report(
-    out: Printer, file: str, formula: str, options: Options, output: Path, title: str | None, per: Steps, teach: bool
-) -> None:
+def report(out: Printer, asked: ModelRequest, output: Path, title: str | None, per: Steps, teach: bool) -> None:
     """Write the whole analysis as a document.
 
     \b
@@ -42,7 +41,7 @@ def report(
       linewise report examples/diabetes.csv "progression ~ bmi" --teach -o lesson.docx
     """
     deferred.path_format(output)
-    model = lw.fit(formula, file, **options)
+    model = asked.fit()
     _, *figures = model.report(output, teach=teach, per=per, title=title, dialect="shell")
     beside = f", with its figures in {figures[0].parent}" if figures else ""
     out.say(f"Wrote {output}{beside}.")
@@ -140,9 +139,7 @@ def _fitted(file: str, formulas: tuple[str, ...], options: Options) -> "tuple[li
 @click.option("--font", metavar="FAMILY", help="An installed font.")
 @click.option("--font-size", metavar="POINTS", type=float, help="9 by default.")
 @click.option("--dpi", metavar="N", default=300, help="Dots per inch.")
-def plot(
-    out: Printer, file: str, formula: str, options: Options, output: Path, predictors: tuple[str, ...], **figure: Any
-) -> None:
+def plot(out: Printer, asked: ModelRequest, output: Path, predictors: tuple[str, ...], **figure: Any) -> None:
     """Draw a regression, or its diagnostics.
 
     \b
@@ -151,5 +148,5 @@ def plot(
       linewise plot examples/diabetes.csv "progression ~ bmi + bp" --kind diagnostics -o checks.pdf
     """
     deferred.image_format(output)
-    lw.fit(formula, file, **options).write_plot(output, predictors=predictors or None, **figure)
+    asked.fit().write_plot(output, predictors=predictors or None, **figure)
     out.say(f"Wrote {output}.")

@@ -1,13 +1,12 @@
 """The commands that leave rows out or draw them again: ``influence``, ``bootstrap`` and ``validate``."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-import linewise as lw
-from linewise.api.keywords import Scale
 from linewise.cli import deferred
-from linewise.cli.options import Options, model_command, table_output_option
+from linewise.cli.options import ModelRequest, model_command, table_output_option
 from linewise.cli.printing import Printer, columns_of
 from linewise.core.arguments import for_test_table, reading_from_pairs
 from linewise.core.errors import LinewiseError
@@ -16,7 +15,7 @@ from linewise.core.errors import LinewiseError
 @model_command()
 @table_output_option
 @click.option("--dfbetas", is_flag=True, help="Add each row's pull on each coefficient.")
-def influence(out: Printer, file: str, formula: str, options: Options, output: Path | None, dfbetas: bool) -> None:
+def influence(out: Printer, asked: ModelRequest, output: Path | None, dfbetas: bool) -> None:
     """Show the rows that move the fit most, or write out all rows.
 
     \b
@@ -24,7 +23,7 @@ def influence(out: Printer, file: str, formula: str, options: Options, output: P
       linewise influence examples/diabetes.csv "progression ~ bmi"
       linewise influence examples/diabetes.csv "progression ~ bmi" --dfbetas -o rows.csv
     """
-    model = lw.fit(formula, file, **options)
+    model = asked.fit()
     rows = model.influence(dfbetas)
     if output is not None:
         count = deferred.export([columns_of(rows)], output, deferred.InputFiles(deferred.result_of(model).given))
@@ -36,16 +35,18 @@ def influence(out: Printer, file: str, formula: str, options: Options, output: P
 
 @model_command()
 @click.option("--resamples", metavar="N", default=2000, help="How many resamples.")
-def bootstrap(out: Printer, file: str, formula: str, options: Options, resamples: int) -> None:
+def bootstrap(out: Printer, asked: ModelRequest, resamples: int) -> None:
     """Give percentile intervals, resampling rows or clusters.
 
     \b
     Examples:
       linewise bootstrap examples/diabetes.csv "progression ~ bmi" --seed 1
     """
-    model = lw.fit(formula, file, **options)
-    caption = f"Bootstrap of {options.get('cluster', 'rows')}: {resamples:,} resamples"
-    out.tables(model, {"coefficients": (caption, model.bootstrap(resamples, options.get("seed", 0)))}, own_errors=True)
+    model = asked.fit()
+    caption = f"Bootstrap of {asked.options.get('cluster', 'rows')}: {resamples:,} resamples"
+    out.tables(
+        model, {"coefficients": (caption, model.bootstrap(resamples, asked.options.get("seed", 0)))}, own_errors=True
+    )
 
 
 @model_command()
@@ -56,33 +57,16 @@ def bootstrap(out: Printer, file: str, formula: str, options: Options, resamples
 @click.option(
     "--scale", metavar="NAME", default="model", help="For a logged outcome: median or mean, in its own units."
 )
-def validate(
-    out: Printer,
-    file: str,
-    formula: str,
-    options: Options,
-    folds: int | None,
-    holdout: float | None,
-    test: str | None,
-    test_reading: tuple[str, ...],
-    scale: Scale,
-) -> None:
+def validate(out: Printer, asked: ModelRequest, test_reading: tuple[str, ...], **split: Any) -> None:
     """Measure the error on rows that were not fitted.
 
     \b
     Examples:
       linewise validate examples/diabetes.csv "progression ~ bmi + bp" --folds 10
     """
-    model = lw.fit(formula, file, **options)
+    model = asked.fit()
     try:
-        validation = model.validate(
-            folds,
-            holdout=holdout,
-            test=test,
-            seed=options.get("seed", 0),
-            scale=scale,
-            **reading_from_pairs(test_reading),
-        )
+        validation = model.validate(seed=asked.options.get("seed", 0), **split, **reading_from_pairs(test_reading))
     except LinewiseError as error:
         error.ways = for_test_table(error.ways)
         raise

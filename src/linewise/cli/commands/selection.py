@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 import linewise as lw
-from linewise.cli.options import Options, model_command
+from linewise.cli.options import ModelRequest, model_command
 from linewise.cli.printing import Printer
 from linewise.core.spec import Criterion
 
@@ -17,13 +17,7 @@ from linewise.core.spec import Criterion
 )
 @click.option("--save", metavar="MODEL.json", type=Path, help="Save the chosen model for predict.")
 def select(
-    out: Printer,
-    file: str,
-    formula: str,
-    options: Options,
-    criterion: Criterion | None,
-    resamples: int | None,
-    save: Path | None,
+    out: Printer, asked: ModelRequest, criterion: Criterion | None, resamples: int | None, save: Path | None
 ) -> None:
     """Choose among the terms, and show how sure that choice is.
 
@@ -34,7 +28,7 @@ def select(
       linewise select examples/diabetes.csv "progression ~ ."
       linewise select examples/diabetes.csv "progression ~ (bmi + bp + s5)^2" --criterion aic
     """
-    selection = lw.select(formula, file, criterion, resamples=resamples, **options)
+    selection = lw.select(asked.formula, asked.file, criterion, resamples=resamples, **asked.options)
     if save is not None:
         selection.model.save(save)
     out.result(selection)

@@ -1,4 +1,4 @@
-"""The predictors as a reader thinks of them: one quantity per column, however many terms it enters."""
+"""The covariates: one quantity per column, however many terms it enters."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,7 @@ from linewise.inference.result import Result
 from linewise.solver.double_double import rounded
 
 Shape = Literal["factor", "line", "log", "curve"]
-_BENT = 2
+_CURVED = 2
 
 
 @dataclass(frozen=True)
@@ -164,7 +164,7 @@ def _numeric(result: Result, quantity: Quantity) -> Quantity:
     if column is None:
         return replace(quantity, shape="line", spread=_computed_spread(result, quantity))
     shape: Shape = "curve"
-    if not crossed and all(_degree(variable, column) < _BENT for variable in quantity.variables):
+    if not crossed and all(_degree(variable, column) < _CURVED for variable in quantity.variables):
         shape = "line"
     elif not crossed and all(_is_logarithm(variable) for variable in quantity.variables):
         shape = "log"
@@ -194,9 +194,10 @@ def _degree(node: Node, column: str) -> int:
             return _degree(inner, column)
         case Chain(operands, operators) if operators[0] in ("+", "-", "*", "/"):
             degrees = [_degree(operand, column) for operand in operands]
-            divides = any(mark == "/" and degree for mark, degree in zip(operators, degrees[1:], strict=True))
-            return _BENT if divides else max(degrees) if operators[0] in "+-" else sum(degrees)
-    return _BENT
+            if any(mark == "/" and degree for mark, degree in zip(operators, degrees[1:], strict=True)):
+                return _CURVED
+            return max(degrees) if operators[0] in "+-" else sum(degrees)
+    return _CURVED
 
 
 def _is_logarithm(node: Node) -> bool:

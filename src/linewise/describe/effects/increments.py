@@ -120,7 +120,9 @@ def natural_step(spread: ColumnSummary, is_date: bool = False) -> float:
 def natural_factor(spread: ColumnSummary) -> float:
     """For a logged column: a doubling where the data span several, and otherwise 10% or 1% more."""
     span = spread.high / spread.low if spread.low > 0 else 2.0
-    return 2.0 if span >= 8 else 1.1 if span >= 1.3 else 1.01
+    if span >= 8:
+        return 2.0
+    return 1.1 if span >= 1.3 else 1.01
 
 
 def round_values(spread: ColumnSummary) -> list[float]:

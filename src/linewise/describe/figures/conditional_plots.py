@@ -37,7 +37,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Slice:
+class ConditionalFit:
     """Lines, and points that each belong to one of them. A factor or a two-valued column has its groups' indices as x.
 
     Attributes
@@ -60,7 +60,7 @@ class Slice:
 
 
 @dataclass(frozen=True)
-class Slicer:
+class Conditioner:
     """Holds numeric quantities at their medians, and factors at their most common levels."""
 
     result: Result
@@ -85,7 +85,7 @@ class Slicer:
                 held[node] = float(np.median(sampled))
         return held
 
-    def along(self, quantity: Quantity) -> Slice:
+    def along(self, quantity: Quantity) -> ConditionalFit:
         """A line per value of the first quantity that it interacts with, or else one line."""
         x, partner, marks = self.values[quantity.node], None, [np.nan]
         line_of = np.zeros(len(x), dtype=np.intp)
@@ -132,8 +132,8 @@ class Slicer:
         moved = np.polynomial.Polynomial.fit(before, np.log(x) if logged else x, 1)(after)
         return np.asarray(np.exp(moved) if logged else moved)
 
-    def along_changes(self) -> Iterator[tuple[str, Slice]]:
-        """For a differenced fit, which is a line in each model column's change: the columns' names and slices."""
+    def along_changes(self) -> Iterator[tuple[str, ConditionalFit]]:
+        """For a differenced fit, which is a line in each model column's change: the columns' names and fits."""
         fit = self.result.fit
         matrix = self.shown.view.rows.block.matrix()
         medians = np.median(matrix[self.shown.random], axis=0)
@@ -146,7 +146,7 @@ class Slicer:
             line, linear = Line(np.nan, grid, self._band(block)), np.interp(x, grid, self._linear(block))
             yield fit.coefficient_names[column], self._with_points([line], x, linear, np.zeros(len(x), np.intp))
 
-    def along_rows(self) -> Slice:
+    def along_rows(self) -> ConditionalFit:
         """For a model with no predictors: its one value, beside the rows in order."""
         x = self.shown.numbers.astype(np.float64)
         block = self._block(np.ones((2, len(self.result.fit.coefficient_names))))
@@ -198,7 +198,7 @@ class Slicer:
         line_of: Ints,
         partner: Quantity | None = None,
         levels: bool = False,
-    ) -> Slice:
+    ) -> ConditionalFit:
         """The lines with their points. ``linear`` is each row's linear predictor with the other predictors held."""
         fit, view, random = self.result.fit, self.shown.view, self.shown.random
         offset = view.rows.unswept.offset
@@ -209,9 +209,9 @@ class Slicer:
         if fit.outcome == "numeric":
             # The points keep the effects of random groups, about which the line is an average.
             residuals = view.residuals if fit.has_independent_rows else view.rows.block.y - view.linear
-            return Slice(tuple(lines), x, linear + residuals, line_of, random, partner, adjusted=adjusted)
+            return ConditionalFit(tuple(lines), x, linear + residuals, line_of, random, partner, adjusted=adjusted)
         if fit.outcome == "count" and offset is None and not (adjusted or outcome_is_zero_one(self.result)):
-            return Slice(tuple(lines), x, view.rows.block.y, line_of, random, partner)
+            return ConditionalFit(tuple(lines), x, view.rows.block.y, line_of, random, partner)
         # A single yes or no says little, so rows are pooled within bins of x.
         pooled = [
             self._pooled(np.flatnonzero(random & (line_of == at)), x, linear, levels, adjusted)
@@ -219,7 +219,7 @@ class Slicer:
         ]
         x, y = np.concatenate(pooled, axis=1)
         line_of = np.repeat(np.arange(len(lines)), [points.shape[1] for points in pooled])
-        return Slice(tuple(lines), x, y, line_of, np.ones(len(x), dtype=bool), partner, True, adjusted)
+        return ConditionalFit(tuple(lines), x, y, line_of, np.ones(len(x), dtype=bool), partner, True, adjusted)
 
     def _pooled(self, rows: Ints, x: Floats, linear: Floats, levels: bool, adjusted: bool) -> Floats:
         """The mean x and the observed mean outcome in each bin of these rows; shape (2, bins)."""

@@ -94,7 +94,7 @@ def order_values(shown: ShownRows) -> Floats:
     return np.asarray(shown.numbers if order is None else shown.view.rows.chunk.columns[order], dtype=np.float64)
 
 
-def notable(scores: Floats, most: int = 3) -> Ints:
+def highest_scores(scores: Floats, most: int = 3) -> Ints:
     """The positions of the few highest scores above 1."""
     best = np.argsort(-np.nan_to_num(scores), kind="stable")[:most]
     return best[scores[best] > 1]

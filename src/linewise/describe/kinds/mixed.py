@@ -8,7 +8,7 @@ import numpy as np
 from linewise.core.arrays import Floats, Ints
 from linewise.data.sample import row_hash
 from linewise.describe.effects.covariates import Quantity
-from linewise.describe.figures.conditional_plots import Slice, Slicer
+from linewise.describe.figures.conditional_plots import ConditionalFit, Conditioner
 from linewise.estimators.fit import Fit
 from linewise.formula.syntax import Node, columns_in
 from linewise.inference.mixed.variances import require_random
@@ -23,7 +23,7 @@ class GroupLines(NamedTuple):
     Rows with the same ``keys`` lie on one line. All other predictors, and other factors' effects, are held.
     """
 
-    cut: Slice
+    cut: ConditionalFit
     factor: int
     shown: int
     x: Floats
@@ -38,20 +38,20 @@ def chosen_factor(fit: Fit) -> int:
     return next((term.part.factor for term in random.terms if term.term.terms), random.outermost(2))
 
 
-def varying_quantities(slicer: Slicer) -> list[Quantity]:
+def varying_quantities(conditioner: Conditioner) -> list[Quantity]:
     """The predictors that vary within the groups: first those with a random slope, and numbers before factors."""
-    fit, at = slicer.result.fit, chosen_factor(slicer.result.fit)
-    random, chunk = require_random(fit), slicer.shown.view.rows.chunk
+    fit, at = conditioner.result.fit, chosen_factor(conditioner.result.fit)
+    random, chunk = require_random(fit), conditioner.shown.view.rows.chunk
     _, firsts, places = np.unique(random.groups().codings[at].codes(chunk), return_index=True, return_inverse=True)
     sloped = {variable for term in random.factors[at].factor.terms for slope in term.terms for variable in slope}
-    values: Mapping[Node, Floats] = slicer.values
-    varying = [q for node, q in slicer.quantities.items() if (values[node] != values[node][firsts][places]).any()]
+    values: Mapping[Node, Floats] = conditioner.values
+    varying = [q for node, q in conditioner.quantities.items() if (values[node] != values[node][firsts][places]).any()]
     return sorted(varying, key=lambda q: (sloped.isdisjoint(q.variables), q.shape == "factor"))
 
 
-def group_lines(slicer: Slicer, quantity: Quantity) -> GroupLines:
+def group_lines(conditioner: Conditioner, quantity: Quantity) -> GroupLines:
     """The lines of all groups, or of some that are drawn at random."""
-    fit, view, cut = slicer.result.fit, slicer.shown.view, slicer.along(quantity)
+    fit, view, cut = conditioner.result.fit, conditioner.shown.view, conditioner.along(quantity)
     random, at = require_random(fit), chosen_factor(fit)
     fitted, codes = random.factors[at], random.groups().codings[at].codes(view.rows.chunk)
     columns, moving = fitted.factor.columns(view.rows.chunk), set(columns_in(*quantity.variables))

@@ -41,7 +41,7 @@ class Histogram:
 
 
 @dataclass(frozen=True)
-class Explored:
+class TableSummary:
     """The tables, a histogram per numeric or date column, and those columns' sampled rows with NaN for missing.
 
     ``sample_size`` is about how many rows that sample has.
@@ -76,7 +76,7 @@ class Explored:
         }
 
 
-def summarise_table(source: Source, wanted: Sequence[str] | None, level: float) -> Explored:
+def summarise_table(source: Source, wanted: Sequence[str] | None, level: float) -> TableSummary:
     """Describe the wanted columns, or all of them, in two passes."""
     names, notices = chosen_columns(source, wanted)
     scan, sums, faults = readable_columns(source, names)
@@ -93,7 +93,7 @@ def summarise_table(source: Source, wanted: Sequence[str] | None, level: float) 
     second_pass = partial(_second_pass, edges, centres, size / rows, gappy)
     counts, pairs, parts, patterns = scan.reduce(second_pass, _Distributions.merged)
     sample = {name: np.concatenate([part.pop(name) for part in parts]) for name in edges}
-    return Explored(
+    return TableSummary(
         source.name,
         rows,
         level,

@@ -1,4 +1,4 @@
-"""Who is in a model's fitted rows, and how many have the event."""
+"""The Table 1 of a model's fitted rows, and their count of events."""
 
 from collections.abc import Callable
 from functools import partial

@@ -37,7 +37,7 @@ _MOST_SAMPLED_CELLS = 6_000_000
 
 
 @dataclass(frozen=True)
-class Tallied:
+class ColumnTally:
     """One column in one group. Counts are of observations, which frequency weights multiply.
 
     Attributes
@@ -53,10 +53,10 @@ class Tallied:
     counts: Mapping[str, float] | None
     sample: tuple[tuple[Floats, Floats], ...]
 
-    def merged(self, other: "Tallied") -> "Tallied":
+    def merged(self, other: "ColumnTally") -> "ColumnTally":
         """The tally of both sets of rows."""
         counts = None if self.counts is None or other.counts is None else Counter(self.counts) + Counter(other.counts)
-        return Tallied(
+        return ColumnTally(
             self.size + other.size,
             self.missing + other.missing,
             either_or_merged(ColumnSummary.merged, self.spread, other.spread),
@@ -86,7 +86,7 @@ class Tallied:
 
 
 # Each column's tally, by group. The group None holds the rows that have no value of the grouping column.
-Tallies = dict[str | None, dict[str, Tallied]]
+Tallies = dict[str | None, dict[str, ColumnTally]]
 # Maps a function of a chunk and its rows' counts over the rows, and merges the results.
 Reducer = Callable[[Callable[[Chunk, Floats | None], Tallies], Callable[[Tallies, Tallies], Tallies]], Tallies]
 
@@ -98,8 +98,8 @@ class Characteristic:
     name: str
     summary: Summary
     levels: tuple[str, ...]
-    overall: Tallied
-    groups: tuple[Tallied, ...]
+    overall: ColumnTally
+    groups: tuple[ColumnTally, ...]
 
     @property
     def standardized_difference(self) -> float:
@@ -173,7 +173,7 @@ def describe_baseline(
     groups = () if by is None else tuple(ordered_levels(map(str, tallies), info[by]))
     found, too_many, empty = [], [], []
     for name, asked in summaries.items():
-        overall = reduce(Tallied.merged, (own[name] for own in tallies.values()))
+        overall = reduce(ColumnTally.merged, (own[name] for own in tallies.values()))
         summary = asked or _suited_summary(overall, info[name], numbers)
         if overall.missing == overall.size:
             empty.append(name)
@@ -223,7 +223,7 @@ def scanned_baseline(scan: Scan, columns: Sequence[str], rows: int, by: str | No
     )
 
 
-def _size(columns: Mapping[str, Tallied]) -> float:
+def _size(columns: Mapping[str, ColumnTally]) -> float:
     return next(iter(columns.values())).size
 
 
@@ -254,21 +254,21 @@ def _tallies(
     }
 
 
-def _tallied(column: Column, info: ColumnInfo, summary: Summary | None, counts: Floats, drawn: Mask) -> Tallied:
+def _tallied(column: Column, info: ColumnInfo, summary: Summary | None, counts: Floats, drawn: Mask) -> ColumnTally:
     size = float(counts.sum())
     if isinstance(column, Labels):
-        return Tallied(size, float(counts[column.codes < 0].sum()), None, _counted(column, counts), ())
+        return ColumnTally(size, float(counts[column.codes < 0].sum()), None, _counted(column, counts), ())
     finite = np.isfinite(column)
     missing = 0.0
     if not finite.any():
-        return Tallied(size, size, None, {}, ())
+        return ColumnTally(size, size, None, {}, ())
     if not finite.all():
         missing = float(counts[~finite].sum())
         column, counts, drawn = column[finite], counts[finite], drawn[finite]
     spread = ColumnSummary.of(column, counts)
     digits = spread.low >= 0 and spread.high <= 9 and bool((column == np.rint(column)).all())
     levels = _counted(as_labels(column, info), counts) if summary == "levels" or (digits and not summary) else None
-    return Tallied(size, missing, spread, levels, ((column[drawn].astype(np.float64, copy=False), counts[drawn]),))
+    return ColumnTally(size, missing, spread, levels, ((column[drawn].astype(np.float64, copy=False), counts[drawn]),))
 
 
 def _counted(labels: Labels, counts: Floats) -> dict[str, float] | None:
@@ -293,7 +293,7 @@ def _require_few_groups(by: str | None, count: int) -> None:
         )
 
 
-def _suited_summary(overall: Tallied, info: ColumnInfo, numbers: str) -> Summary:
+def _suited_summary(overall: ColumnTally, info: ColumnInfo, numbers: str) -> Summary:
     if overall.spread is None:
         return "levels"
     if info.kind == "date":
@@ -314,7 +314,7 @@ def _suited_summary(overall: Tallied, info: ColumnInfo, numbers: str) -> Summary
     return "median" if abs(skewness) > max(_SKEWED, 2 * math.sqrt(6 / size)) else "mean"
 
 
-def _between_means(first: Tallied, second: Tallied) -> float:
+def _between_means(first: ColumnTally, second: ColumnTally) -> float:
     """The difference of the means over the root of the mean of the two variances."""
     if first.spread is None or second.spread is None:
         return math.nan
@@ -324,7 +324,7 @@ def _between_means(first: Tallied, second: Tallied) -> float:
     return abs(one.mean - other.mean) / (math.hypot(one.sd, other.sd) / math.sqrt(2))
 
 
-def _between_shares(levels: Sequence[str], first: Tallied, second: Tallied) -> float:
+def _between_shares(levels: Sequence[str], first: ColumnTally, second: ColumnTally) -> float:
     """Mahalanobis's distance between two groups' shares, under the mean of their multinomial covariances.
 
     For two levels it is the difference of the shares over the root of the mean of p(1 - p).

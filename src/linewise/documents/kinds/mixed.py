@@ -18,7 +18,7 @@ class MixedReport(Amendment):
         fit = self.result.fit
         if fit.dataset is None or not any(require_random(fit).group_variances):
             return
-        if varying_quantities(self.subject.slicer):
+        if varying_quantities(self.subject.conditioner):
             yield "groups", lines_sheet(self.subject)
         # A report is passed on, and its groups may be patients, so they stand by rank and not by name.
         yield "group_effects", effects_sheet(self.subject, named=False)

@@ -28,6 +28,7 @@ from linewise.narrative.laboratory.agreement import (
     agreement_sentences,
     difference_unit,
 )
+from linewise.narrative.phrases.grammar import spaced
 from linewise.narrative.phrases.names import Named
 from linewise.narrative.printout import errors_phrase
 from linewise.passes.dataset import Dataset
@@ -88,7 +89,7 @@ class TwoMethodsCompared:
         yield from cautioned(line.covariance.notices, dialect)
         yield coefficient_table(line)
         errors = f"Standard errors are {errors_phrase(line)}. {AGAINST_ZERO}"
-        yield Paragraph(" ".join(filter(None, (linearity_sentence(line), errors, *comparison_caveats(line)))))
+        yield Paragraph(spaced(linearity_sentence(line), errors, *comparison_caveats(line)))
 
 
 def compared_along(line: Result) -> TwoMethodsCompared:

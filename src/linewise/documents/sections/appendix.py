@@ -12,6 +12,7 @@ from linewise.core.tables import records
 from linewise.describe.effects.coefficients import MOST_REFITTED
 from linewise.documents.sections.findings import sensitivity_document, tests_document
 from linewise.documents.sections.printout import coefficient_table
+from linewise.documents.sections.tables import relabelled
 from linewise.estimators.links import IDENTITY
 from linewise.inference.hypotheses.anova import anova, with_wald_tests
 from linewise.inference.result import Result
@@ -20,6 +21,7 @@ from linewise.narrative.findings.classical import classical_tests
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.findings.sensitivity import sensitivity
 from linewise.narrative.phrases.equation import equation
+from linewise.narrative.phrases.grammar import capitalised
 from linewise.narrative.phrases.labels import term_labels
 from linewise.narrative.phrases.statistics import ratio_test_name
 from linewise.narrative.printout import fit_sentences
@@ -53,8 +55,7 @@ def anova_section(result: Result) -> Iterator[Element]:
         raise LinewiseError("The model has no predictors, so there is nothing to test.")
     by_likelihood = result.model_based and fit.deviance is not None
     if by_likelihood:
-        name = ratio_test_name(result)
-        note = f"{name[0].upper()}{name[1:]} tests."
+        note = f"{capitalised(ratio_test_name(result))} tests."
     elif result.model_based and fit.sums_of_squares is not None:
         note = ""
     else:
@@ -97,9 +98,8 @@ def captioned(result: Result, printout: Iterable[Element], caption: str = "") ->
         if isinstance(element, Heading):
             heading = element.text
         elif isinstance(element, Grid) and not element.caption:
-            has_terms = element.header[0] == "Term"
-            rows = tuple((labels.get(first, first) if has_terms else first, *rest) for first, *rest in element.rows)
-            yield replace(element, rows=rows, caption=caption or heading)
+            grid = relabelled(element, labels) if element.header[0] == "Term" else element
+            yield replace(grid, caption=caption or heading)
         else:
             yield element
 

@@ -20,7 +20,7 @@ from linewise.core.numbers import (
 )
 from linewise.core.tables import records
 from linewise.core.words import counted, listed
-from linewise.describe.summaries.exploration import Explored, Histogram
+from linewise.describe.summaries.exploration import Histogram, TableSummary
 from linewise.documents.sections.printout import notes
 from linewise.narrative.phrases.names import Named
 
@@ -29,7 +29,7 @@ _BARS = " ▁▂▃▄▅▆▇█"
 
 
 def exploration_document(
-    explored: Explored, names: Mapping[str, Named], groups: Grid | None, dialect: Dialect
+    explored: TableSummary, names: Mapping[str, Named], groups: Grid | None, dialect: Dialect
 ) -> Document:
     """The columns, any table of the groups, the gaps, the numbers, the categories and the strongest correlations."""
     columns = records(explored.columns)
@@ -57,7 +57,7 @@ def exploration_document(
     )
 
 
-def gaps_document(explored: Explored, names: Mapping[str, Named]) -> Document:
+def gaps_document(explored: TableSummary, names: Mapping[str, Named]) -> Document:
     """The commonest patterns of missing values; nothing for a table that has none."""
     complete, *patterns = explored.patterns
     if not patterns:
@@ -82,14 +82,14 @@ def sparkline(histogram: Histogram | None) -> str:
     return "".join(_BARS[-(-8 * count // max(counts))] for count in counts)
 
 
-def _zero_one(explored: Explored) -> dict[str, list[int]]:
+def _zero_one(explored: TableSummary) -> dict[str, list[int]]:
     """The counts of no and of yes, for each column of only 0 and 1."""
     # Only whole numbers get bins that are centred on their values.
     edges = [-0.5, 0.5, 1.5]
     return {name: own.counts.tolist() for name, own in explored.histograms.items() if own.edges.tolist() == edges}
 
 
-def _numbers(explored: Explored, names: Mapping[str, Named]) -> Document:
+def _numbers(explored: TableSummary, names: Mapping[str, Named]) -> Document:
     yes_no = _zero_one(explored)
     rows = tuple(
         (
@@ -107,7 +107,7 @@ def _numbers(explored: Explored, names: Mapping[str, Named]) -> Document:
     return (Heading("Numbers", 4), Grid(header, rows)) if rows else ()
 
 
-def _categories(explored: Explored, names: Mapping[str, Named]) -> Document:
+def _categories(explored: TableSummary, names: Mapping[str, Named]) -> Document:
     levels: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for row in records(explored.categories):
         levels[row["column"]].append(row)
@@ -124,7 +124,7 @@ def _categories(explored: Explored, names: Mapping[str, Named]) -> Document:
     return (Heading("Categories", 4), Bullets(tuple(items))) if items else ()
 
 
-def _correlations(explored: Explored, names: Mapping[str, Named]) -> Document:
+def _correlations(explored: TableSummary, names: Mapping[str, Named]) -> Document:
     pairs = sorted(
         (row for row in records(explored.correlations) if row["pearson"] is not None),
         key=lambda row: -abs(row["pearson"]),

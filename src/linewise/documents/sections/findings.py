@@ -62,7 +62,7 @@ def summary_document(findings: Sequence[Finding], dialect: Dialect = "python") -
     return Heading("Checks", 4), Bullets(tuple(lines)), Paragraph(f"{overall(findings)} For details: {more}")
 
 
-def tests_document(tests: Table, dialect: Dialect = "python") -> Document:
+def tests_document(tests: Table) -> Document:
     """The classical tests."""
     rows = tuple(
         (_TEST_NAMES[row["test"]], number(row["statistic"]), short(row["df"]), p_value(row["p_value"]), row["note"])
@@ -73,7 +73,7 @@ def tests_document(tests: Table, dialect: Dialect = "python") -> Document:
     return Heading("Classical tests", 3), grid, Paragraph(caution)
 
 
-def sensitivity_document(sensitivity: Sensitivity, level: float, dialect: Dialect = "python") -> Document:
+def sensitivity_document(sensitivity: Sensitivity, level: float) -> Document:
     """Each coefficient and its interval under each method, and whether the conclusion holds."""
     table = sensitivity.table
     methods, terms = len(set(table["method"])), len(set(table["term"]))

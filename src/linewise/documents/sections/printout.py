@@ -10,7 +10,7 @@ from linewise.documents.sections.tables import coefficient_grid
 from linewise.inference.importance import ratios
 from linewise.inference.result import Result
 from linewise.inference.summary import summarise
-from linewise.narrative.features import features_of
+from linewise.narrative.features import said, said_instead
 from linewise.narrative.phrases.equation import equation
 from linewise.narrative.phrases.labels import estimate_name
 from linewise.narrative.printout import assumed, fit_sentences, statistic_name
@@ -34,16 +34,15 @@ def summary(result: Result, dialect: Dialect = "python") -> Document:
         Code(equation(result)),
         coefficient_table(result),
         *_ratios(result),
-        *(grid for feature in features_of(result) for grid in feature.grids()),
+        *said(result, lambda feature: feature.grids()),
         Bullets((*fit_sentences(result, stats), *assumed(result, dialect))),
     )
 
 
 def coefficient_table(result: Result) -> Grid:
     """The coefficients under the formula's names, with their errors and tests."""
-    for grid in filter(None, (feature.coefficient_grid() for feature in features_of(result))):
-        return grid
-    return coefficient_grid(result.shown_coefficients, result.fit.spec.level, statistic_name(result))
+    own = said_instead(result, lambda feature: feature.coefficient_grid())
+    return own or coefficient_grid(result.shown_coefficients, result.fit.spec.level, statistic_name(result))
 
 
 def notes(notices: Sequence[Notice], dialect: Dialect) -> Document:

@@ -18,10 +18,10 @@ def reproduction(result: Result, asked: Mapping[str, Any], ending: str, data_nam
     name = data_name or (dataset.source.name if dataset and paths else None)
     name = "-" if name == "standard input" else name
     several = len(paths) > 1 and not any(mark in (name or "") for mark in "*?[")
-    data = "files" if several else "data" if name in (None, "-") else python_literal(name)
+    data = "data" if name in (None, "-") else python_literal(name)
     output = f"report.{ending}"
     reporting = ", ".join(filter(None, (python_literal(output), str(Change("", asked)))))
-    document: Document = (Code(f"{python_fit(spec, data)}\nmodel.report({reporting})"),)
+    document: Document = (Code(f"{python_fit(spec, 'files' if several else data)}\nmodel.report({reporting})"),)
     if name is not None and not several:
         command = f"{shell_command('report', name, spec, asked)} -o {output}"
         document = (Code(command), Paragraph("Or in Python:"), *document)

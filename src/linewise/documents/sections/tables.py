@@ -1,6 +1,7 @@
 """Result tables as grids of formatted cells."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from linewise.core.document import Grid
@@ -77,6 +78,12 @@ def plain_grid(
     return Grid(header, tuple(tuple(cell_text(name, row) for name in names) for row in rows), align, caption)
 
 
+def relabelled(grid: Grid, labels: Mapping[str, str], column: int = 0) -> Grid:
+    """A grid with the names in one column replaced by their labels."""
+    rows = ((*row[:column], labels.get(row[column], row[column]), *row[column + 1 :]) for row in grid.rows)
+    return replace(grid, rows=tuple(rows))
+
+
 def coefficient_grid(table: Table, level: float, statistic: str = "t", key: str = "term") -> Grid:
     """Estimates with their errors, tests and intervals, to the digits that their precision supports."""
     header = (key.capitalize(), "Estimate", "Std. error", statistic, "p-value", f"{level_percent(level)} CI")
@@ -85,17 +92,17 @@ def coefficient_grid(table: Table, level: float, statistic: str = "t", key: str 
             row[key],
             to_precision(row["estimate"], row["std_error"], 4),
             number(row["std_error"]),
-            UNDEFINED
-            if row["statistic"] is None
-            else f"{row['statistic']:.2f}"
-            if abs(row["statistic"]) < 1e6
-            else number(row["statistic"], 3),
+            _test_statistic(row["statistic"]),
             p_value(row["p_value"]),
             interval(row["ci_low"], row["ci_high"], row["std_error"], 4),
         )
         for row in records(table)
     )
     return Grid(header, tuple(rows))
+
+
+def _test_statistic(value: float | None) -> str:
+    return f"{value:.2f}" if value is not None and abs(value) < 1e6 else number(value, 3)
 
 
 def cell_text(name: str, row: Mapping[str, Any]) -> str:

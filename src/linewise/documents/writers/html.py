@@ -6,7 +6,7 @@ from pathlib import Path
 
 from linewise.core.document import Bullets, Callout, Code, Document, Element, Gallery, Grid, Heading, Image, Paragraph
 from linewise.core.escaping import harmless
-from linewise.documents.writers.typography import runs, typeset
+from linewise.documents.writers.typography import italic_runs, typeset
 
 MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
 # A short cell never breaks across lines, a long one may anywhere, and those between may on a narrow screen.
@@ -52,7 +52,7 @@ def _literal(text: str) -> str:
 
 
 def _text(text: str, symbols: tuple[str, ...] = ()) -> str:
-    pieces = runs(typeset(text), symbols)
+    pieces = italic_runs(typeset(text), symbols)
     return "".join(f"<i>{_literal(piece)}</i>" if italic else _literal(piece) for piece, italic in pieces)
 
 
@@ -103,7 +103,8 @@ def _row(grid: Grid, row: int) -> str:
     parts = []
     rule = f";border-top:{_RULE}" if row == grid.footer_start else ""
     for at, (cell, side) in enumerate(zip(grid.rows[row], grid.alignment, strict=True)):
-        kind = "" if len(cell) <= _SHORT_CELL else ' class="long"' if len(cell) > _LONG_CELL else ' class="wide"'
+        length = "long" if len(cell) > _LONG_CELL else "wide"
+        kind = f' class="{length}"' if len(cell) > _SHORT_CELL else ""
         indent = ";padding-left:1.5em" if row in grid.indented and not at else ""
         style = f"text-align:{_SIDES[side]}{indent}{rule}"
         parts.append(f'<td{kind} style="{style}">{_text(cell, grid.symbols_in(row))}</td>')

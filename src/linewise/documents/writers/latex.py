@@ -6,7 +6,7 @@ import unicodedata
 
 from linewise.core.document import Bullets, Callout, Code, Document, Element, Gallery, Grid, Heading, Paragraph
 from linewise.core.escaping import harmless
-from linewise.documents.writers.typography import MINUS, NO_BREAK_SPACE, bound, runs, typeset
+from linewise.documents.writers.typography import MINUS, NO_BREAK_SPACE, bind_signs, italic_runs, typeset
 from linewise.documents.writers.widths import column_widths
 
 _GREEK = (
@@ -107,7 +107,7 @@ def _stand_ins(body: str) -> str:
 
 
 def _text(text: str, symbols: tuple[str, ...] = ()) -> str:
-    pieces = runs(typeset(text), symbols)
+    pieces = italic_runs(typeset(text), symbols)
     return "".join(f"\\textit{{{_literal(piece)}}}" if italic else _literal(piece) for piece, italic in pieces)
 
 
@@ -223,7 +223,7 @@ def _head_lines(text: str, width: int) -> list[str]:
     first, bracket, rest = text.rpartition(" (")
     if bracket and len(first) <= room:
         return [first, f"({rest}"]
-    spaces = [at for at, character in enumerate(bound(text)) if character == " "]
+    spaces = [at for at, character in enumerate(bind_signs(text)) if character == " "]
     middle = min(spaces, key=lambda at: abs(2 * at - len(text)), default=None)
     return [text] if middle is None else [text[:middle], text[middle + 1 :]]
 
@@ -241,19 +241,18 @@ def _grid(grid: Grid) -> str:
     rows = _body(grid)
     caption = [f"\\textbf{{{_text(grid.caption)}}}\\par\\nopagebreak\\smallskip"] if grid.caption else []
     # A short table stays in one piece with its caption; a long one runs on over pages.
-    long = len(rows) > _MOST_UNBROKEN_ROWS
-    kind = "longtable" if long else "tabular"
-    lines = [
-        r"\begingroup\raggedright\small\setlength{\tabcolsep}{3pt}\setlength{\LTpre}{0pt}\setlength{\LTpost}{0pt}",
-        r"\smallskip\noindent\begin{minipage}{\linewidth}" * (not long),
-        *caption,
-        f"\\begin{{{kind}}}{'[l]' * long}{{{columns}}}",
-        *_head(grid, [_text(cell, grid.symbols) for cell in grid.header]),
-        r"\midrule" + r"\endhead" * long,
-        *rows,
-        r"\bottomrule",
-        f"\\end{{{kind}}}\\par\\smallskip",
-        _cell(grid.note, grid.symbols),
-        r"\end{minipage}" * (not long) + r"\par\medskip\endgroup",
-    ]
-    return "\n".join(filter(None, lines))
+    head = [*_head(grid, [_text(cell, grid.symbols) for cell in grid.header]), r"\midrule"]
+    note = _cell(grid.note, grid.symbols)
+    if len(rows) > _MOST_UNBROKEN_ROWS:
+        opening = [*caption, f"\\begin{{longtable}}[l]{{{columns}}}", *head, r"\endhead"]
+        closing = [r"\end{longtable}\par\smallskip", note]
+    else:
+        opening = [
+            r"\smallskip\noindent\begin{minipage}{\linewidth}",
+            *caption,
+            f"\\begin{{tabular}}{{{columns}}}",
+            *head,
+        ]
+        closing = [r"\end{tabular}\par\smallskip", note, r"\end{minipage}"]
+    group = r"\begingroup\raggedright\small\setlength{\tabcolsep}{3pt}\setlength{\LTpre}{0pt}\setlength{\LTpost}{0pt}"
+    return "\n".join(filter(None, [group, *opening, *rows, r"\bottomrule", *closing, r"\par\medskip\endgroup"]))

@@ -4,7 +4,7 @@ import re
 
 from linewise.core.document import Bullets, Callout, Code, Document, Element, Gallery, Grid, Heading, Paragraph
 from linewise.core.escaping import harmless
-from linewise.documents.writers.typography import runs
+from linewise.documents.writers.typography import italic_runs
 
 # What a reader could take for markup, a link, mathematics or a citation. An underscore within a word is none.
 _MARKUP = re.compile(r"[\\`*\[\]|#$~^&>{}@]|<(?! )|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.")
@@ -65,4 +65,4 @@ def _grid(grid: Grid) -> str:
 def _marked(text: str, symbols: tuple[str, ...]) -> str:
     if _STARRED.fullmatch(text):
         return text
-    return "".join(f"*{piece}*" if italic else piece for piece, italic in runs(_inline(text), symbols))
+    return "".join(f"*{piece}*" if italic else piece for piece, italic in italic_runs(_inline(text), symbols))

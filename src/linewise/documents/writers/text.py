@@ -6,7 +6,7 @@ import unicodedata
 
 from linewise.core.document import Bullets, Callout, Code, Document, Element, Gallery, Grid, Heading, Paragraph
 from linewise.core.escaping import harmless
-from linewise.documents.writers.typography import bound
+from linewise.documents.writers.typography import bind_signs
 
 WIDTH = 100
 # Holds words together while a paragraph is wrapped. harmless() leaves none in the text.
@@ -39,7 +39,7 @@ def _element(element: Element, width: int) -> str:
 
 def _wrapped(text: str, width: int = WIDTH, first: str = "", rest: str = "") -> str:
     return textwrap.fill(
-        bound(harmless(text), _GLUE),
+        bind_signs(harmless(text), _GLUE),
         width,
         initial_indent=first,
         subsequent_indent=rest,

@@ -12,7 +12,7 @@ _STAR_KEY = re.compile(r"\* (?=p < )")
 _RELATION = re.compile(rf"( ?)(?<!\S)([<=>≤≥]) (?=[-{MINUS}]?\.?\d)")
 
 
-def bound(text: str, space: str = NO_BREAK_SPACE) -> str:
+def bind_signs(text: str, space: str = NO_BREAK_SPACE) -> str:
     """Text in which ``space`` stands on both sides of the sign in ``p < 0.001`` or ``n = 12``."""
     text = _STAR_KEY.sub(f"*{space}", text)
     return _RELATION.sub(lambda found: f"{space if found[1] else ''}{found[2]}{space}", text)
@@ -24,13 +24,13 @@ def typeset(text: str) -> str:
     >>> typeset("from -1.5 (COVID-19), use missing=[-9, -99]") == f"from {MINUS}1.5 (COVID-19), use missing=[-9, -99]"
     True
     """
-    return bound(_SIGN.sub(lambda found: found[1] or MINUS, text))
+    return bind_signs(_SIGN.sub(lambda found: found[1] or MINUS, text))
 
 
-def runs(text: str, symbols: Collection[str]) -> list[tuple[str, bool]]:
+def italic_runs(text: str, symbols: Collection[str]) -> list[tuple[str, bool]]:
     """The text in pieces, each with whether it is one of the ``symbols``, which are set in italics.
 
-    >>> runs("SE of p-hat, p < .05", ["p", "SE"])
+    >>> italic_runs("SE of p-hat, p < .05", ["p", "SE"])
     [('SE', True), (' of p-hat, ', False), ('p', True), (' < .05', False)]
     """
     if not symbols:

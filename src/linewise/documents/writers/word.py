@@ -14,7 +14,7 @@ from docx.shared import Inches, Pt, RGBColor
 
 from linewise.core.document import Bullets, Callout, Code, Document, Element, Gallery, Grid, Heading, Paragraph
 from linewise.core.escaping import harmless
-from linewise.documents.writers.typography import runs, typeset
+from linewise.documents.writers.typography import italic_runs, typeset
 from linewise.documents.writers.widths import column_widths
 
 # The text's width in inches and in characters of a table, and the height that an image may have.
@@ -153,7 +153,7 @@ def _text(text: str) -> str:
 
 
 def _add_runs(paragraph: Any, text: str, symbols: tuple[str, ...], bold: bool = False) -> None:
-    for piece, italic in runs(_text(text), symbols):
+    for piece, italic in italic_runs(_text(text), symbols):
         run = paragraph.add_run(piece)
         if bold or italic:
             run.bold, run.italic = bold or None, italic or None

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from linewise.core.words import counted, listed
+from linewise.design.levels import factor_inner
 from linewise.design.selection import selection_words
-from linewise.formula.syntax import columns_in
+from linewise.formula.syntax import Name, columns_in
 from linewise.formula.tokens import lag_of
 from linewise.inference.result import Result
 from linewise.narrative.features import said, said_instead
@@ -76,9 +77,14 @@ def _allowance(result: Result) -> str:
 
 
 def _causation(wording: Wording) -> str:
-    names = [wording.names.of(node).text for node in wording.quantities]
-    cause = listed(names, "or") if len(names) < 3 else "any predictor"
-    return f"These are associations: the fit alone does not show that {cause} causes the differences." if names else ""
+    nodes = list(wording.quantities)
+    if not nodes:
+        return ""
+    cause = "the predictor" if len(nodes) == 1 else "any predictor"
+    # A condition or a logarithm is no cause of anything, and makes a clumsy subject.
+    if len(nodes) < 3 and all(isinstance(factor_inner(node), Name) for node in nodes):
+        cause = listed((wording.names.of(node).text for node in nodes), "or")
+    return f"These are associations: the fit alone does not show that {cause} causes the differences."
 
 
 def _dependence(result: Result, findings: Sequence[Finding]) -> str:

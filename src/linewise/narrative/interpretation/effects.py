@@ -212,11 +212,15 @@ class Wording:
     def _interaction_estimate(self, effect: Effect, interaction: Interaction) -> str:
         """The estimate of an interaction that is one number, and what it is a difference or a ratio of."""
         outcome, partner = self.outcome, interaction.partner
-        own = f"the {outcome.measure} {self._move(effect.quantity, effect.move, effect.contrasts[0]).per}"
+        name, per = self._name(effect.quantity), self._move(effect.quantity, effect.move, effect.contrasts[0]).per
         if is_condition(effect.quantity.node):
-            own = f"the {outcome.measure} by {self._name(effect.quantity)}"
+            own = f"the {outcome.measure} by {name}"
         elif self.names.is_yes_no(effect.quantity):
-            own = f"the {outcome.measure} for {self._name(effect.quantity)}"
+            own = f"the {outcome.measure} for {name}"
+        elif effect.move == "between":
+            own = f"the {outcome.measure} {per}"
+        else:
+            own = f"the {outcome.measure} for {name} ({per})"
         if interaction.move == "between":
             first, second = (self.names.place([(partner, value)]) for value in (interaction.start, interaction.end))
             meaning = f"this is {own} {second}, {'divided by' if outcome.multiplies else 'minus'} that {first}"

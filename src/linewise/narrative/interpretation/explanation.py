@@ -21,7 +21,7 @@ from linewise.narrative.phrases.outcome_scales import outcome_of
 
 
 @dataclass(frozen=True)
-class Explained:
+class ExplanationParts:
     """The parts of an explanation. ``findings`` is None for a model that has no rows to check."""
 
     findings: Sequence[Finding] | None
@@ -67,14 +67,14 @@ class Explained:
         return *self.results(), *self.remarks(dialect)
 
 
-def explain(result: Result, findings: Sequence[Finding] | None, per: Any = None) -> Explained:
+def explain(result: Result, findings: Sequence[Finding] | None, per: Any = None) -> ExplanationParts:
     """Put a result into words. ``per`` maps predictors to the steps that their slopes are given for."""
     names, quantities = Names(result.fit), quantities_of(result)
     wording = Wording(result, names, outcome_of(result, names), quantities, checked_steps(per, quantities))
     cautions = (*(notice for notice in result.fit.notices if notice.assumption), *result.covariance.notices)
     problems = " ".join(finding.message for finding in findings or () if finding.verdict == "problem")
     intercept = said_instead(result, lambda feature: feature.intercept())
-    return Explained(
+    return ExplanationParts(
         findings,
         cautions=tuple(notice for notice in cautions if notice.text not in problems),
         effects=said_instead(result, lambda feature: feature.answer(wording)) or tuple(wording.paragraphs()),

@@ -71,5 +71,5 @@ def _outside(names: Names, origin: Intercept) -> str:
             place += f" (the data run from {names.of(quantity.node).span(quantity.spread.low, quantity.spread.high)})"
         places.append(place)
     if more := len(origin.outside) - len(places):
-        places.append(f"{counted(more, 'more predictor is', 'more predictors are')} out of range")
+        return f"{listed(places)}; {counted(more, 'more predictor is', 'more predictors are')} out of range too"
     return listed(places)

@@ -15,6 +15,7 @@ from linewise.inference.result import Result
 from linewise.inference.summary import Stats
 from linewise.narrative.features import Feature, FootCell
 from linewise.narrative.interpretation.effects import Wording
+from linewise.narrative.phrases.grammar import lower_first
 from linewise.narrative.phrases.labels import variable_label
 from linewise.narrative.phrases.names import Names
 
@@ -56,7 +57,7 @@ class Instruments(Feature):
         first, *rest = wording.effect(effect)
         assert isinstance(first, Paragraph)
         lead = f"Using only the variation that comes from {self.instruments}"
-        return Paragraph(f"{lead}, {first.text[0].lower()}{first.text[1:]}"), *rest
+        return Paragraph(f"{lead}, {lower_first(first.text)}"), *rest
 
     def goodness(self, stats: Stats) -> Iterator[str]:
         return self.summary(stats)

@@ -191,7 +191,7 @@ def _deviation_sentence(result: Result, term: FittedTerm, row: Component, low: f
         subject = f"the level of {names.of(fit.design.formula.outcome).text}{_origin(fit, term)}"
 
     def amount(value: float) -> str:
-        text = number(value, 3) if value else "0"
+        text = _deviation(value)
         return text if name != INTERCEPT or outcome.multiplies else outcome.deviation(text)
 
     if term.term in require_random(fit).vague_terms and math.isnan(low):
@@ -203,11 +203,11 @@ def _deviation_sentence(result: Result, term: FittedTerm, row: Component, low: f
             f"Among the groups of {group}, {subject} varies no more than chance would make it: its standard deviation "
             f"is estimated as 0, though it could be up to {amount(high)} ({level} CI)."
         )
-    limits = f"{level} CI {number(low, 3) if low else 0} to {number(high, 3)}"
+    limits = f"{level} CI {_deviation(low)} to {number(high, 3)}"
     text = (
         f"Among the groups of {group}, {subject} varies with a standard deviation of {amount(row.estimate)} ({limits})"
     )
-    return f"{text}{_range_clause(result, term, row) if low else ''}."
+    return f"{text}{_range_clause(result, row) if low else ''}."
 
 
 def _origin(fit: Fit, term: FittedTerm) -> str:
@@ -219,7 +219,7 @@ def _origin(fit: Fit, term: FittedTerm) -> str:
     return f" where {listed(held)}" if held else ""
 
 
-def _range_clause(result: Result, term: FittedTerm, row: Component) -> str:
+def _range_clause(result: Result, row: Component) -> str:
     """Where most groups' slopes lie, if the fixed part has that one slope for all rows."""
     fit, name = result.fit, row.columns[0]
     holders = [plan for plan in fit.design.plan.terms if name in columns_in(*plan.term)]
@@ -246,6 +246,8 @@ def _correlation_sentence(result: Result, row: Component, low: float, high: floa
 
 
 def _shown(row: Component, value: float) -> str:
-    if np.isnan(value):
-        return UNDEFINED
-    return correlation(value) if row.is_correlation else number(value, 3) if value else "0"
+    return correlation(value) if row.is_correlation else _deviation(value)
+
+
+def _deviation(value: float) -> str:
+    return number(value, 3) if value else "0"

@@ -13,6 +13,7 @@ from linewise.inference.estimates import JointTest
 from linewise.inference.laboratory.parallel import Parallelism
 from linewise.inference.laboratory.standard_curve import LOWEST_TOLERANCE, MISFIT_P, TOLERANCE, StandardCurve
 from linewise.inference.prediction.calibration import DETECTION, QUANTIFICATION
+from linewise.narrative.phrases.grammar import capitalised
 from linewise.narrative.phrases.names import Named, Names
 from linewise.narrative.phrases.statistics import joint_clause
 
@@ -122,7 +123,7 @@ def parallel_sentences(found: Parallelism) -> Iterator[str]:
         return
     differ = found.test.p_value <= 1 - level
     verdict = "are not parallel" if differ else "show no clear departure from being parallel"
-    yield f"{curves[0].upper()}{curves[1:]} {verdict} ({joint_clause(found.test)})."
+    yield f"{capitalised(curves)} {verdict} ({joint_clause(found.test)})."
     if found.slopes is not None:
         yield f"As a multiple of the slope of {first}, the slope is {_ratios(found.slopes, level)}."
     if found.slopes is not None and not differ:

@@ -30,7 +30,8 @@ _SYMBOL = (
     r"yrs?|y|in|ft|mi|lbs?|oz|ha|cc|hp|psi|bar|atm|dB|ppm|ppb|bpm|rpm|mph|mpg|K|° ?[CF]?|%|‰|[$€£¥]|USD|EUR|GBP|JPY|"
     rf"CHF|CNY|INR|inches|feet|percent|(?i:{_UNIT_WORDS})s?)(?:\^?-?[123]|[²³])?"
 )
-_UNIT = re.compile(rf"{_SYMBOL}(?:(?: ?/ ?| per |[· ]){_SYMBOL}){{0,3}}")
+# Compiled on first use, since few headers have brackets.
+_UNIT = rf"{_SYMBOL}(?:(?: ?/ ?| per |[· ]){_SYMBOL}){{0,3}}"
 _INTERVAL = re.compile(r"[(\[][^,]+,[^,]+[)\]]")
 _CURRENCIES = ("$", "€", "£", "¥")
 _YES_NO = {("0", "1"), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t")}
@@ -112,7 +113,7 @@ def from_header(header: str) -> Named:
     ('kg', '')
     """
     found = _BRACKETED.fullmatch(header.strip()) if len(header) < 300 else None
-    return Named(found[1], found[2]) if found and _UNIT.fullmatch(found[2]) else Named(header)
+    return Named(found[1], found[2]) if found and re.fullmatch(_UNIT, found[2]) else Named(header)
 
 
 def is_no_and_yes(levels: Sequence[str]) -> bool:

@@ -14,6 +14,7 @@ from linewise.estimators.links import IDENTITY, LOG
 from linewise.formula.syntax import Call, Name, label
 from linewise.inference.prediction.scales import LOG_BASES, outcome_scale
 from linewise.inference.result import Result
+from linewise.narrative.phrases.grammar import spaced
 from linewise.narrative.phrases.names import Named, Names, changes_in, is_no_and_yes, step_text
 from linewise.narrative.phrases.rounding import rounded
 
@@ -59,7 +60,7 @@ class Outcome:
     @property
     def predicate(self) -> str:
         """``weight is on average``."""
-        return " ".join(filter(None, (self.subject, "are" if self.plural else "is", self.adverb)))
+        return spaced(self.subject, "are" if self.plural else "is", self.adverb)
 
     @property
     def differs(self) -> str:
@@ -89,7 +90,7 @@ class Outcome:
         size, interval = ("the same", "") if value.estimate == value.std_error == 0 else self._directed(value)
         if against:
             against = f"{'than' if size.endswith(('higher', 'lower')) else 'as'} {against}"
-        text = " ".join(filter(None, (size, place, against)))
+        text = spaced(size, place, against)
         if not value.std_error > 0:
             return text
         return f"{text} ({interval}, {p_clause(value.p_value)})" if tested else f"{text} ({interval})"

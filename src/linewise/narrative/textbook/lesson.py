@@ -11,7 +11,7 @@ from linewise.formula.syntax import label
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats, summarise
 from linewise.inference.textbook import line_sums, outcome_mean
-from linewise.narrative.features import features_of
+from linewise.narrative.features import features_of, said
 from linewise.narrative.phrases.equation import equation
 from linewise.narrative.phrases.names import changes_in, linear_predictor_name
 from linewise.narrative.textbook.hypothesis_tests import beta, coefficient_tests, whole_model_tests
@@ -27,7 +27,7 @@ def lesson(result: Result) -> Document:
         *_models(result),
         Heading("How the coefficients were found", 3),
         *_estimation(result),
-        *(element for feature in features_of(result) for element in feature.estimation()),
+        *said(result, lambda feature: feature.estimation()),
     )
     if not result.fit.has_errors:
         return estimation

@@ -25,7 +25,7 @@ from linewise.plots.marks import points
 from linewise.plots.panels import PANEL, WIDE, Panel, Sheet
 from linewise.plots.style import BLUE, COLOURS, DASHED, GREY, INK, add_legend, name_axes
 from linewise.plots.subject import Subject
-from linewise.plots.ticks import fitted_text, number_ticks
+from linewise.plots.ticks import number_ticks, wrapped_label
 
 _MOST_PANELS = 6
 # Past this many groups their names would collide, and past the second their intervals.
@@ -71,14 +71,14 @@ def lines_sheet(subject: Subject, *, predictors: Any = None) -> Sheet:
     fit = subject.result.fit
     fitted = require_random(fit).factors[chosen_factor(fit)]
     group = group_name(fit, fitted.factor.name)
-    chosen = chosen_quantities(subject, predictors) if predictors else varying_quantities(subject.slicer)[:1]
+    chosen = chosen_quantities(subject, predictors) if predictors else varying_quantities(subject.conditioner)[:1]
     if not chosen:
         raise LinewiseError(
             f"No predictor varies within the groups of {group}, so they have no lines. Draw their effects instead."
         )
     panels = []
     for quantity in chosen[:_MOST_PANELS]:
-        lines = group_lines(subject.slicer, quantity)
+        lines = group_lines(subject.conditioner, quantity)
         # The effects of any other grouping are taken out of the points too.
         cut = replace(lines.cut, adjusted=lines.cut.adjusted or len(fit.groupings) > 1)
         panels.append(_Lines(panel_along(subject, quantity, cut), lines, group))
@@ -108,7 +108,7 @@ class _Effects:
         ax.plot(means, ranks + 1, "o", color=BLUE, markersize=3.5 if few else 2, markeredgewidth=0)
         ax.axvline(0, color=INK, linewidth=0.7, linestyle=DASHED)
         if self.labels:
-            ax.set_yticks(ranks + 1, [fitted_text(label, 18, 1) for label in self.labels])
+            ax.set_yticks(ranks + 1, [wrapped_label(label, 18, 1) for label in self.labels])
         else:
             number_ticks(ax.yaxis, whole=True)
         name_axes(ax, f"{self.what}, less the average", self.group if self.labels else f"{self.group}, by rank")

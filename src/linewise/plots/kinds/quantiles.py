@@ -29,7 +29,7 @@ _MARKS = ("v", "v", "o", "^", "^")
 
 
 @dataclass(frozen=True)
-class _Fan:
+class _QuantileLines:
     """The points of a fit's panel, with a line for each value of the swept option."""
 
     panel: FitPanel
@@ -57,7 +57,7 @@ class _Fan:
 
 
 @dataclass(frozen=True)
-class _Trace:
+class _QuantileProcess:
     """One coefficient at each value of the swept option, with the model's own marked."""
 
     name: str
@@ -102,31 +102,33 @@ def sweep_sheet(subject: Subject, predictors: Any = None, per: Any = None) -> Sh
     )
     if len(traces) > MOST_COEFFICIENTS:
         sentences.append(f"The first {MOST_COEFFICIENTS} of {len(traces):,} coefficients are shown.")
-    drawings: list[_Fan | _Trace] = [*fans, *traces[:MOST_COEFFICIENTS]]
+    drawings: list[_QuantileLines | _QuantileProcess] = [*fans, *traces[:MOST_COEFFICIENTS]]
     return Sheet([Panel(drawing, drawing.alt, _SIZE) for drawing in drawings], " ".join(sentences))
 
 
-def _fans(subject: Subject, fits: Swept, predictors: Any) -> list[_Fan]:
+def _fans(subject: Subject, fits: Swept, predictors: Any) -> list[_QuantileLines]:
     if not subject.quantities:
         return []
     # One line for each fit: a predictor that interacts is held like any other.
     alone = {node: replace(quantity, partners=()) for node, quantity in subject.quantities.items()}
     panels = {}
     for value in (fits.sweep.own, *fits.sweep.drawn):
-        slicer = replace(subject.slicer, result=fits.results[value], quantities=alone)
+        conditioner = replace(subject.conditioner, result=fits.results[value], quantities=alone)
         most = MOST_PREDICTORS if predictors is None else len(alone)
-        panels[value] = fit_panels(subject, predictors, most, slicer)[0]
+        panels[value] = fit_panels(subject, predictors, most, conditioner)[0]
     return [
-        _Fan(panel, fits.sweep.option, {value: panels[value][at].cut.lines[0] for value in fits.sweep.drawn})
+        _QuantileLines(panel, fits.sweep.option, {value: panels[value][at].cut.lines[0] for value in fits.sweep.drawn})
         for at, panel in enumerate(panels[fits.sweep.own])
     ]
 
 
-def _traces(subject: Subject, fits: Swept, per: Any) -> list[_Trace]:
+def _traces(subject: Subject, fits: Swept, per: Any) -> list[_QuantileProcess]:
     steps = steps_of(subject.result, per)
     traces = []
     for kindred in zip(*map(coefficients_of, fits.results.values()), strict=True):
         name, multiple = coefficient_label(subject.names, kindred[0], steps)
         if not np.isnan(kindred[0].value.estimate):
-            traces.append(_Trace(name, fits, [coefficient.value.times(multiple) for coefficient in kindred]))
-    return traces or [_Trace(INTERCEPT, fits, [estimates_of(r.coefficients)[0] for r in fits.results.values()])]
+            traces.append(_QuantileProcess(name, fits, [coefficient.value.times(multiple) for coefficient in kindred]))
+    return traces or [
+        _QuantileProcess(INTERCEPT, fits, [estimates_of(r.coefficients)[0] for r in fits.results.values()])
+    ]

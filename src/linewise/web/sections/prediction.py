@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from linewise.api.prediction import NewPredictions, new_row_columns
+from linewise.api.prediction import NewPredictions, PredictionOptions, new_row_columns
 from linewise.core.dates import date_text
 from linewise.core.document import Bullets, Callout, Grid, Paragraph
 from linewise.core.errors import LinewiseError
@@ -112,7 +112,8 @@ def _predictions(analysis: Analysis, new: Any, settings: Settings, unseen: str =
     limits = (
         "normal" if analysis.result.fit.scatter is None else settings.choice("limits", "Prediction limits", _LIMITS)
     )
-    return NewPredictions(analysis.result, new, None, scale, page_options(settings.given, "reading"), limits, unseen)
+    options = PredictionOptions(None, scale, limits, unseen)
+    return NewPredictions(analysis.result, new, options, page_options(settings.given, "reading"))
 
 
 def _key(sentences: Sequence[str]) -> Bullets:

@@ -21,6 +21,7 @@ from linewise.documents.sections.publication.estimates import model_grid
 from linewise.documents.sections.publication.side_by_side import comparison_grid, models_grid
 from linewise.documents.sections.publication.style import TableStyle, table_style
 from linewise.documents.sections.results import comparison_document
+from linewise.documents.sections.tables import relabelled
 from linewise.estimators.pipeline import factor_offered
 from linewise.formula.editing import used_columns
 from linewise.formula.syntax import Name, label
@@ -175,11 +176,7 @@ def by_group(analysis: Analysis, settings: Settings) -> Iterator[Block]:
         grouped = fit_groups(spec, analysis.table.source, [by])
     labels = term_labels(analysis.result)
     for element in grouped_document(grouped, "page", most_groups=MOST_LEVELS)[1:]:
-        if isinstance(element, Grid):
-            element = replace(
-                element, rows=tuple((key, labels.get(term, term), *rest) for key, term, *rest in element.rows)
-            )
-        yield element
+        yield relabelled(element, labels, column=1) if isinstance(element, Grid) else element
 
 
 def comparison(analysis: Analysis, settings: Settings) -> Iterator[Block]:

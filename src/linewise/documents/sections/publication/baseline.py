@@ -1,4 +1,4 @@
-"""Table 1: who is in the sample, overall and by group."""
+"""Table 1: the sample's characteristics, overall and by group."""
 
 import math
 import re
@@ -9,7 +9,7 @@ from linewise.core.dates import date_text
 from linewise.core.document import Grid
 from linewise.core.numbers import UNDEFINED, decimal_places, fixed, like_years, number, short
 from linewise.core.words import counted, listed
-from linewise.describe.summaries.table_one import MOST_LEVELS, Baseline, Characteristic, Tallied
+from linewise.describe.summaries.table_one import MOST_LEVELS, Baseline, Characteristic, ColumnTally
 from linewise.documents.sections.publication.style import TableStyle
 from linewise.narrative.phrases.names import Named, is_no_and_yes
 
@@ -23,7 +23,7 @@ _SHIFT = 1.5
 @dataclass(frozen=True)
 class _Line:
     label: str
-    cell: Callable[[Tallied], str] | None
+    cell: Callable[[ColumnTally], str] | None
     indented: bool = False
 
 
@@ -35,23 +35,22 @@ def baseline_grid(baseline: Baseline, names: Mapping[str, Named], style: TableSt
     indented = set()
     for own in baseline.characteristics:
         named = names[own.name]
-        last = [_difference(own, style)] if compared else [_range(own, named)] if ranged else []
+        last = _difference(own, style) if compared else _range(own, named)
         for at, line in enumerate(_lines(own, named, style)):
             if line.indented:
                 indented.add(len(rows))
             cells = [line.cell(tallied) if line.cell else "" for tallied in (own.overall, *own.groups)]
-            rows.append((line.label, *cells, *("" if at else text for text in last)))
+            if compared or ranged:
+                cells.append("" if at else last)
+            rows.append((line.label, *cells))
     groups = ("No", "Yes") if baseline.by and _is_yes_no(baseline.groups, names[baseline.by]) else baseline.groups
     titles = zip(("Overall", *groups), baseline.sizes, strict=True)
     header = ["Characteristic", *(f"{title} (n = {size:,.0f})" for title, size in titles)]
-    header += ["SMD"] if compared else ["Range"] if ranged else []
+    if compared or ranged:
+        header.append("SMD" if compared else "Range")
     by = names[baseline.by].title if baseline.by else ""
     spans = (("", 2), (by, len(baseline.groups)), *([("", 1)] if compared else []))
-    caption = (
-        f"Characteristics of the sample, by {names[baseline.by].text}"
-        if baseline.by
-        else "Characteristics of the sample"
-    )
+    caption = "Characteristics of the sample" + (f", by {names[baseline.by].text}" if baseline.by else "")
     return Grid(
         tuple(header),
         tuple(rows),
@@ -81,8 +80,8 @@ def _lines(own: Characteristic, named: Named, style: TableStyle) -> Iterator[_Li
         yield _Line("Missing", lambda tallied: f"{tallied.missing:,.0f}", indented=True)
 
 
-def _level_cell(level: str) -> Callable[[Tallied], str]:
-    def cell(tallied: Tallied) -> str:
+def _level_cell(level: str) -> Callable[[ColumnTally], str]:
+    def cell(tallied: ColumnTally) -> str:
         count, share = tallied.count(level), tallied.share(level)
         if math.isnan(share):
             return UNDEFINED
@@ -94,7 +93,7 @@ def _level_cell(level: str) -> Callable[[Tallied], str]:
     return cell
 
 
-def _number_cell(own: Characteristic, named: Named, style: TableStyle) -> Callable[[Tallied], str]:
+def _number_cell(own: Characteristic, named: Named, style: TableStyle) -> Callable[[ColumnTally], str]:
     places = _places(own) if style.digits is None else style.digits
 
     def shown(value: float) -> str:
@@ -104,7 +103,7 @@ def _number_cell(own: Characteristic, named: Named, style: TableStyle) -> Callab
             return date_text(math.floor(value))
         return number(value, 3) if places is None else _grouped(fixed(value, places), own)
 
-    def cell(tallied: Tallied) -> str:
+    def cell(tallied: ColumnTally) -> str:
         if tallied.spread is None:
             return UNDEFINED
         if own.summary == "mean":

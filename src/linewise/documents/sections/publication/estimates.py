@@ -22,6 +22,7 @@ from linewise.documents.sections.publication.rows import Column, chosen_rows
 from linewise.documents.sections.publication.style import TableStyle
 from linewise.inference.result import Result
 from linewise.narrative.features import OtherFit, features_of, said_instead, size_clause
+from linewise.narrative.phrases.grammar import lower_first
 from linewise.narrative.phrases.labels import TableRow
 from linewise.narrative.phrases.names import Names
 from linewise.narrative.phrases.sampling import size_phrase
@@ -56,7 +57,7 @@ def model_grid(result: Result, style: TableStyle, beside: bool | None = None) ->
         body += [(label, *before, cell, *blanks) for label, cell in feature.table_rows("ci" in parts[0]).items()]
     heads = [_part_head(model, part, style) for part in parts]
     if other.estimates:
-        first = heads[0] if heads[0] == "B" else heads[0][0].lower() + heads[0][1:]
+        first = heads[0] if heads[0] == "B" else lower_first(heads[0])
         heads = [head for title in other.titles for head in (f"{title} {first}", *heads[1:])]
     size = f"{'N' if style.apa else 'n'} = {_size(result)}{size_clause(result)}"
     title = f"{model.title}, {size}" if model.title.endswith(")") else f"{model.title} ({size})"

@@ -8,8 +8,9 @@ from linewise.documents.sections.publication.style import TableStyle
 from linewise.inference.result import Result
 from linewise.inference.summary import summarise
 from linewise.narrative.features import features_of
+from linewise.narrative.phrases.grammar import capitalised
 from linewise.narrative.phrases.sampling import cluster_counts
-from linewise.narrative.phrases.statistics import variance_clause
+from linewise.narrative.phrases.statistics import variance_clause, whole_model_df
 
 Row = tuple[str, ...]
 # The shares that describe a fit, by their names in Stats.
@@ -35,7 +36,7 @@ def fit_rows(results: Sequence[Result], style: TableStyle) -> Iterator[Row]:
     yield from (row for place, row in own_rows if place < 0)
     yield ("N" if style.apa else "n", *(f"{result.fit.observations:,}" for result in results))
     for name, title in _SHARES.items():
-        yield from row(name, title[0].upper() + title[1:], style.share)
+        yield from row(name, capitalised(title), style.share)
     yield from row("deviance", "Deviance", partial(fixed, places=1))
     yield from row("dispersion", "Dispersion", partial(number, digits=3))
     yield from row("theta", "θ", partial(number, digits=3))
@@ -77,7 +78,7 @@ def fit_sentence(result: Result, style: TableStyle) -> Iterator[str]:
     if stats.dispersion is not None:
         parts.append(f"Dispersion = {number(stats.dispersion, 3)}")
     if style.apa and stats.f is not None and stats.f_df:
-        test = f"F({stats.df_model - result.fit.infinite}, {short(stats.f_df)}) = {fixed(stats.f, 2)}"
+        test = f"F({whole_model_df(result, stats)}, {short(stats.f_df)}) = {fixed(stats.f, 2)}"
         parts += [test, _p_clause(stats.f_p, style)]
     elif style.apa and stats.lr_p is not None and result.model_based:
         parts += [f"χ²({stats.df_model}) = {fixed(stats.lr, 2)}", _p_clause(stats.lr_p, style)]

@@ -117,7 +117,7 @@ def _terms(terms: Any) -> dict[str, str | None]:
 
 def per_model(name: str, given: Any, count: int) -> tuple[str, ...]:
     """An option that has one text for each model."""
-    texts = [given] if isinstance(given, str) else list(given) if isinstance(given, Iterable) else []
+    texts = list(several(given))
     if len(texts) != count:
         raise OptionError(f"{name} needs one entry for each model, {count} in all; got {given!r}.")
     return tuple(("Yes" if text else "No") if isinstance(text, bool) else str(text) for text in texts)

@@ -1,4 +1,4 @@
-"""What a model takes along to another file or sheet: nearly all to a corrected copy, and nothing to other data."""
+"""Opening another file or sheet. The model is kept where the new table is a corrected copy, and dropped otherwise."""
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
