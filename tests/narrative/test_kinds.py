@@ -1,6 +1,7 @@
 """Sentences that are true of a plain line, and would mislead about another kind of model."""
 
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,11 @@ from narrative.samples import assert_shown, flat, study
 
 import linewise as lw
 from linewise.api.explanation import Explanation
+from linewise.documents.amendment import Amendment
 from linewise.documents.sections.findings import summary_document
 from linewise.documents.writers.text import to_text
+from linewise.estimators.registry import ESTIMATORS
+from linewise.narrative.features import Feature, subclasses_for
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.methods import methods_paragraph
 
@@ -65,6 +69,7 @@ def test_tests_that_are_not_worked_are_not_said_to_agree():
 def test_the_test_of_a_bent_line_counts_its_place():
     text = unchecked("hump ~ x + bend(x)")
     assert "on 3 and 196 degrees of freedom" in text and "Davies" in text and "x (a line with one bend)" in text
+    assert "F = MSR / MSE = (SSR / 3) / (SSE / 196)" in text
 
 
 def test_a_bend_in_a_logarithm_is_told_per_doubling():
@@ -207,3 +212,10 @@ def test_an_interaction_of_two_numbers_says_whose_slope_changes():
 def test_a_computed_predictor_is_not_named_as_a_cause():
     assert "show that any predictor causes" in unchecked("y ~ g + I(x > 50)")
     assert "show that g or x causes" in unchecked("y ~ g + x")
+
+
+@pytest.mark.parametrize("feature", sorted({kind.feature for kind in ESTIMATORS} - {""}))
+def test_each_kind_finds_its_own_sentences_and_report(feature):
+    result = SimpleNamespace(features=(feature,))
+    assert len(subclasses_for(result, Feature, "linewise.narrative.kinds")) == 1
+    assert len(subclasses_for(result, Amendment, "linewise.documents.kinds")) == 1

@@ -46,7 +46,7 @@ def whole_model_tests(result: Result, stats: Stats) -> Iterator[Element]:
         symbol, value = ("F", stats.f) if stats.f_df else ("χ²", stats.f * df)
         degrees = f"{df:,} and {short(stats.f_df)} degrees" if stats.f_df else counted(df, "degree")
         working = f"Wald's {symbol}, from the chosen standard errors"
-        if result.model_based and stats.ss_model is not None:
+        if result.covariance.kind == "classical" and stats.ss_model is not None:
             mean_squares = f"{number(stats.ss_model / df, 6)} / {number(fit.dispersion, 6)}"
             working = f"F = MSR / MSE = (SSR / {df:,}) / (SSE / {stats.df_residual:,}) = {mean_squares}"
         elif result.model_based and stats.dispersion is not None:
