@@ -21,9 +21,9 @@ from linewise.data.inputs import pinned
 from linewise.documents.sections.predictions import prediction_grid
 from linewise.documents.writers.export import export
 from linewise.formula.syntax import columns_in
-from linewise.inference.influence import per_row
 from linewise.inference.prediction.forecast import forecaster, joined, predict, with_inputs
 from linewise.inference.result import Result
+from linewise.inference.row_tables import per_row
 from linewise.narrative.features import said
 from linewise.narrative.interpretation.prediction_limits import limits_notice
 from linewise.narrative.table_notes import prediction_key

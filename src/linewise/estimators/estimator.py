@@ -15,6 +15,7 @@ from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
 from linewise.data.chunk import Chunk
 from linewise.estimators.families import Family
+from linewise.estimators.links import IDENTITY
 from linewise.formula.terms import Structure, Term
 from linewise.passes.dataset import Dataset
 from linewise.passes.rows import InGroups, Reader, Rows
@@ -317,10 +318,13 @@ class Estimator(ABC):
 
     def fitted(self, view: "FittedRows") -> Floats:
         """Each row's fitted value, on the outcome's scale."""
-        return view.linear
+        return view.linear if self.family.link is IDENTITY else view.moments.mean
 
     def residuals(self, view: "FittedRows") -> Floats:
         """Each row's outcome less its fitted value."""
+        if self.family.link is not IDENTITY:
+            return view.rows.block.y - view.moments.mean
+        # Taken about the shifts, where a large mean costs no digits.
         return view.predictor.solution.residuals(view.rows.block, view.shifted)
 
     def weights(self, view: "FittedRows") -> Floats | None:

@@ -304,6 +304,10 @@ class Fit:
         """How the effects of its groups lie among some clusters."""
         return self.absorbed.among(self, clusters) if self.absorbed else ClusteredEffects(self, clusters)
 
+    def with_notices(self, *notices: Notice) -> "Fit":
+        """The fit with more to tell."""
+        return replace(self, notices=(*self.notices, *notices))
+
     def with_terms(self, terms: Sequence[Term], purpose: str) -> "Fit":
         """The same kind of model with only these terms, fitted to the same rows."""
         estimator = self.estimator if terms else self.estimator.baseline()

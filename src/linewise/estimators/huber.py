@@ -16,7 +16,7 @@ from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator, RowInfluen
 from linewise.estimators.families import GAUSSIAN
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows, Predictor
-from linewise.estimators.least_squares import LeastSquares
+from linewise.estimators.least_squares import LeastSquares, least_squares_start
 from linewise.formula.syntax import label
 from linewise.passes.dataset import Dataset
 from linewise.passes.normal_equations import Problem, fast_pass, solved
@@ -52,7 +52,7 @@ class Huber(Estimator):
     measures = LeastSquares.measures
 
     def fit(self, dataset: Dataset) -> Fit:
-        start = replace(LeastSquares().fit(dataset), estimator=Huber(), log_likelihood=None, sums_of_squares=None)
+        start = least_squares_start(Huber(), dataset)
         return start if start.exact else _reweighted_fit(start)
 
     def vocabulary(self, weighted: bool) -> Vocabulary:
@@ -144,7 +144,7 @@ def _with_huber_errors(start: Fit, dataset: Dataset, solution: Solution, huber: 
     notices = [Notice(f"Huber's fit gave less weight to {counted(count - inside, 'row')} with large residuals.")]
     if count > EXACT_ROWS:
         notices.append(Notice(f"The residual scale comes from a sample of about {EXACT_ROWS:,} rows."))
-    return replace(start, solution=final, estimator=huber, notices=(*start.notices, *notices))
+    return replace(start, solution=final, estimator=huber).with_notices(*notices)
 
 
 def _solve(dataset: Dataset, problem: Problem) -> Solution:

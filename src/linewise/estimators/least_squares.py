@@ -1,7 +1,7 @@
 """Ordinary and weighted least squares."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import Any, ClassVar, get_args
 
@@ -31,6 +31,7 @@ from linewise.passes.normal_equations import (
 from linewise.passes.rows import Rows
 from linewise.solver.block import Block
 from linewise.solver.double_double import rounded
+from linewise.solver.solution import Solution
 
 # The sum of the weights' logarithms, and the outcome's values, up to three.
 _Extra = tuple[float, frozenset[float]]
@@ -99,31 +100,35 @@ def _fit(dataset: Dataset) -> Fit:
         message = f"{subject} is {same} in every fitted row, so there is nothing to explain. Choose another outcome."
         with losses_named(tally, dataset.spec):
             raise no_scatter(DataError(message), solution)
+    require_some_column(solution)
+    squares = SumsOfSquares(explained, solution.ss_residual)
+    fit = with_likelihood(Fit(LeastSquares(), dataset.spec, design, solution, tally, dataset), squares, log_weights)
+    if len(values) == 2 and count > 5 and not dataset.spec.difference:
+        return fit.with_notices(_two_values_notice(outcome, values, dataset.spec))
+    return fit
+
+
+def least_squares_start(estimator: Estimator, dataset: Dataset) -> Fit:
+    """A start for another ``estimator``: the counted rows, the aliased columns, and the orthonormal ones."""
+    return replace(_fit(dataset), estimator=estimator, log_likelihood=None, sums_of_squares=None)
+
+
+def require_some_column(solution: Solution) -> None:
+    """Refuse a model whose columns are all empty."""
     if not solution.rank:
         raise DataError("Every predictor is zero in every fitted row, so there is nothing to estimate. Choose others.")
-    notices = []
-    maximum, observations = None, count
-    if design.weight_kind == "frequency":
-        observations, log_weights = round(solution.weight), 0.0
-    if solution.ss_residual:
-        maximum = float(log_likelihood(observations, solution.ss_residual, log_weights))
+
+
+def with_likelihood(fit: Fit, squares: SumsOfSquares, log_weights: float) -> Fit:
+    """The fit with its sums of squares and normal likelihood; an exact fit has a notice in place of the likelihood."""
+    weight, maximum, notices = fit.solution.weight, None, fit.notices
+    if not squares.residual:
+        notices += (exact_fit_notice(label(fit.design.formula.outcome)),)
+    elif fit.design.weight_kind == "frequency":
+        maximum = float(log_likelihood(round(weight), squares.residual, 0.0))
     else:
-        notices.append(exact_fit_notice(outcome))
-    if len(values) == 2 and count > 5 and not dataset.spec.difference:
-        notices.append(_two_values_notice(outcome, values, dataset.spec))
-    squares = SumsOfSquares(explained, solution.ss_residual)
-    return Fit(
-        LeastSquares(),
-        dataset.spec,
-        design,
-        solution,
-        tally,
-        dataset,
-        tuple(notices),
-        maximum,
-        squares,
-        weight_sum=solution.weight,
-    )
+        maximum = float(log_likelihood(fit.row_count, squares.residual, log_weights))
+    return replace(fit, notices=notices, log_likelihood=maximum, sums_of_squares=squares, weight_sum=weight)
 
 
 def log_likelihood(count: Any, ss_residual: Any, log_weights: Any) -> Any:

@@ -91,11 +91,6 @@ def _searched(dataset: Dataset) -> Fit:
     return fit_chosen(estimator_for(dataset.spec), dataset)
 
 
-def fit_dataset(dataset: Dataset) -> Fit:
-    """The fit that the dataset's specification asks for, under its design."""
-    return estimator_for(dataset.spec).fit(dataset)
-
-
 def _with_conversions(fit: Fit) -> tuple[Fit, tuple[Notice, ...]]:
     """The fit with its digits lowered where times, or integers beyond 2**53, were rounded on their way to floats."""
     solution, notices = fit.solution, []

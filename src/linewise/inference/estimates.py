@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linewise.core.arrays import Floats
-from linewise.inference.distributions import t_critical, t_p_value
+from linewise.inference.distributions import f_p_value, t_critical, t_p_value
 
 
 class JointTest(NamedTuple):
@@ -16,6 +16,11 @@ class JointTest(NamedTuple):
     df: int
     df_residual: float
     p_value: float
+
+    @staticmethod
+    def of(f: float, df: int, df_residual: float) -> "JointTest":
+        """The test with this statistic; NaN gives no p-value."""
+        return JointTest(f, df, df_residual, f_p_value(f, df, df_residual))
 
 
 class Asymmetry(ABC):

@@ -1,6 +1,5 @@
 """Each row's residual, leverage and influence, in closed form."""
 
-from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -10,23 +9,8 @@ from linewise.core.errors import LinewiseError
 from linewise.estimators.estimator import RowInfluence
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
+from linewise.inference.row_tables import per_row
 from linewise.solver.leverage import FULL_LEVERAGE
-
-
-def stacked(parts: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
-    """Tables with the same columns, one below another."""
-    return dict(parts[0]) if len(parts) == 1 else {name: np.concatenate([p[name] for p in parts]) for name in parts[0]}
-
-
-def per_row(fit: Fit, function: Callable[[FittedRows], dict[str, Floats]], purpose: str) -> dict[str, Array]:
-    """A table with a line per fitted row, in the data's order, starting with ``row``. Imputed rows have none."""
-    fit.data(purpose)
-    parts = list(fit.where_observed().map(lambda view: {"row": view.rows.chunk.row_numbers, **function(view)}))
-    table = stacked(parts)
-    if fit.spec.time_column is None and not fit.spec.difference:
-        return table
-    order = np.argsort(table["row"])
-    return {name: values[order] for name, values in table.items()}
 
 
 def influence(fit: Fit, dfbetas: bool = False) -> dict[str, Array]:

@@ -7,7 +7,6 @@ import numpy as np
 from linewise.core.arrays import Floats, Mask
 from linewise.core.lazy import lazy
 from linewise.inference.covariance.covariance import Covariance
-from linewise.inference.distributions import f_p_value
 from linewise.inference.estimates import Combined, Estimates, JointTest
 from linewise.solver.solution import Solution
 
@@ -46,8 +45,14 @@ class OrthonormalEstimates(Estimates):
     def test_directions(self, directions: Floats, distances: Floats | None = None) -> JointTest:
         """Test that the effects along orthonormal ``directions`` (q, r) are zero, or that ``distances`` are."""
         distances = directions @ self.solution.effects if distances is None else distances
-        f, df_residual = self.covariance.wald(directions, distances)
-        return JointTest(f, len(directions), df_residual, f_p_value(f, len(directions), df_residual))
+        return self.covariance.wald(directions, distances)
+
+    def test_by_statistic(self, direction: Floats, distance: Floats | None) -> JointTest:
+        """The test along one ``direction`` (1, r) that agrees with its interval, where that is not symmetric."""
+        value = direction @ self.solution.effects
+        combined = self.along(value, direction)
+        statistic = combined.statistics(0.0 if distance is None else value - distance)[0]
+        return JointTest.of(float(statistic**2), 1, float(np.min(combined.df)))
 
 
 def in_orthonormal_columns(

@@ -8,7 +8,6 @@ import numpy as np
 
 from linewise.core.arrays import Floats
 from linewise.estimators.estimator import Profile
-from linewise.inference.distributions import chi_square_p_value
 from linewise.inference.estimates import Asymmetry, Combined, JointTest
 from linewise.inference.orthonormal import OrthonormalEstimates
 
@@ -46,7 +45,7 @@ class ProfiledEstimates(OrthonormalEstimates):
             ratio = self.profile.ratio(directions, -distances)
         else:
             return super().test_directions(directions, distances)
-        return JointTest(ratio / len(directions), len(directions), math.inf, chi_square_p_value(ratio, len(directions)))
+        return JointTest.of(ratio / len(directions), len(directions), math.inf)
 
     def root(self, direction: Floats, distance: float) -> float:
         """The root of the likelihood ratio at a distance along a unit direction."""

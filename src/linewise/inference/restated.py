@@ -6,7 +6,6 @@ import numpy as np
 
 from linewise.core.arrays import Floats
 from linewise.estimators.estimator import Restated
-from linewise.inference.distributions import f_p_value
 from linewise.inference.estimates import Asymmetry, Combined, JointTest
 from linewise.inference.orthonormal import OrthonormalEstimates
 
@@ -27,11 +26,8 @@ class RestatedEstimates(OrthonormalEstimates):
         return super().along(values, vectors)._replace(asymmetry=_Between(signs, distances, self.restated.statistics))
 
     def test_directions(self, directions: Floats, distances: Floats | None = None) -> JointTest:
-        if len(directions) != 1:
-            return super().test_directions(directions, distances)
-        combined = self.along(directions @ self.solution.effects if distances is None else distances, directions)
-        f = float(combined.statistics()[0] ** 2)
-        return JointTest(f, 1, self.covariance.df, f_p_value(f, 1, self.covariance.df))
+        test = self.test_by_statistic if len(directions) == 1 else super().test_directions
+        return test(directions, distances)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from linewise.estimators.fit import Fit
-from linewise.inference.distributions import chi_square_p_value, f_p_value
+from linewise.inference.distributions import chi_square_p_value
 from linewise.inference.estimates import JointTest
 from linewise.inference.result import Result
 
@@ -143,7 +143,7 @@ def information_criteria(log_likelihood: Any, count: Any, parameters: int) -> di
 def deviance_test(fit: Fit, fall: float, df: int) -> JointTest:
     """The test of a fall in deviance: chi-square, or F against the fit's dispersion where that is estimated."""
     f = max(fall, 0.0) / df / fit.dispersion if df and not fit.exact else math.nan
-    return JointTest(f, df, fit.df_tests, f_p_value(f, df, fit.df_tests))
+    return JointTest.of(f, df, fit.df_tests)
 
 
 def _f_stats(test: JointTest) -> dict[str, float]:

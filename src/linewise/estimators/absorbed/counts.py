@@ -17,14 +17,11 @@ from linewise.estimators.absorbed.within import NotFinite, Within, within
 from linewise.estimators.families import DiscreteFamily
 from linewise.estimators.fit import Deviance, Fit
 from linewise.estimators.glm.counts import PoissonRegression, QuasiPoisson
-from linewise.estimators.glm.exposure import unlogged_exposure
 from linewise.estimators.glm.maximum_likelihood import opened
 from linewise.estimators.glm.newton import MOST_STEPS, SOLVER_TOLERANCE, TOLERANCE, step_from, working_block
 from linewise.estimators.glm.separation import (
-    Diverged,
     divergence_error,
-    without_certain_levels,
-    without_certain_values,
+    finite_maximum,
 )
 from linewise.formula.terms import Term
 from linewise.passes.absorption import Absorption, mean_absorption
@@ -45,16 +42,9 @@ class AbsorbedPoisson(WithEffects, PoissonRegression):
 
     def fit(self, dataset: Dataset) -> Fit:
         groups = grouped(dataset, counts=True)
-        first, exposure = opened(groups.dataset, self.family), unlogged_exposure(groups.dataset)
-        dataset, certain = without_certain_levels(first.dataset, binomial=False)
-        try:
-            top = _maximum(dataset, self.family, TOLERANCE)
-        except Diverged:
-            dataset, more = without_certain_values(dataset, binomial=False)
-            if not more:
-                raise
-            certain += more
-            top = _maximum(dataset, self.family, TOLERANCE)
+        first = opened(groups.dataset, self.family)
+        maximise = partial(_maximum, family=self.family, tolerance=TOLERANCE)
+        top, dataset, certain = finite_maximum(first.dataset, self.family, maximise)
         absorbed, notices = absorbed_in(groups, top.first, top.absorption, total=False)
         design = dataset.reader.design
         null_kernel = top.kernel
@@ -68,7 +58,7 @@ class AbsorbedPoisson(WithEffects, PoissonRegression):
             top.solution,
             groups.tally,
             dataset,
-            (*notices, *certain, *exposure),
+            (*notices, *certain),
             log_likelihood=None if self.family.has_dispersion else top.kernel + first.constant,
             deviance=Deviance(*(max(0.0, 2 * (first.saturated - kernel)) for kernel in (top.kernel, null_kernel))),
             infinite=sum(map(len, design.certain.values())),

@@ -1,6 +1,6 @@
 """Least squares with absorbed effects: the within estimator."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import add
 
 import numpy as np
@@ -12,7 +12,7 @@ from linewise.estimators.absorbed.groups import grouped, with_absorption
 from linewise.estimators.absorbed.kind import WithEffects
 from linewise.estimators.absorbed.within import rough_means, within
 from linewise.estimators.fit import Fit, SumsOfSquares
-from linewise.estimators.least_squares import LeastSquares, exact_fit_notice, log_likelihood, r_squared
+from linewise.estimators.least_squares import LeastSquares, r_squared, with_likelihood
 from linewise.formula.syntax import label
 from linewise.passes.absorption import TARGET
 from linewise.passes.dataset import Dataset
@@ -41,23 +41,10 @@ class AbsorbedLeastSquares(WithEffects, LeastSquares):
             )
         solution = found.with_digits(solved(dataset, _PROBLEM, found.moments))
         explained = float(solution.effects[1:] @ solution.effects[1:])
-        fit = Fit(
-            self,
-            dataset.spec,
-            design,
-            solution,
-            groups.tally,
-            dataset,
-            tuple(notices),
-            sums_of_squares=SumsOfSquares(explained, solution.ss_residual),
-            weight_sum=solution.weight,
-            absorbed=absorbed,
-        )
+        fit = Fit(self, dataset.spec, design, solution, groups.tally, dataset, tuple(notices), absorbed=absorbed)
+        fit = with_likelihood(fit, SumsOfSquares(explained, solution.ss_residual), found.first.extra)
         require_estimates(fit)
-        if not solution.ss_residual:
-            return replace(fit, notices=(*fit.notices, exact_fit_notice(outcome)))
-        log_weights = 0.0 if design.weight_kind == "frequency" else found.first.extra
-        return replace(fit, log_likelihood=float(log_likelihood(fit.n, solution.ss_residual, log_weights)))
+        return fit
 
     def statistics(self, fit: Fit) -> dict[str, float]:
         """R² of the slopes and the effects together, beside that of the slopes within the groups."""

@@ -116,7 +116,7 @@ class NegativeBinomialRegression(PoissonRegression):
             (Change("call it that", {"family": "poisson"}),),
             assumption=True,
         )
-        return replace(poisson, notices=(*poisson.notices, notice))
+        return poisson.with_notices(notice)
 
     def pooled(self, fit: Fit, fits: Sequence[Fit]) -> Fit:
         heterogeneity = math.fsum(1 / own.estimator.statistics(own).get("theta", math.inf) for own in fits) / len(fits)

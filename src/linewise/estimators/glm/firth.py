@@ -16,6 +16,7 @@ from linewise.estimators.glm.maximum_likelihood import Opened, event_notices, op
 from linewise.estimators.glm.newton import SOLVER_TOLERANCE, converge
 from linewise.estimators.glm.penalised import PenalisedLikelihood, PenalisedPoint, adjusted_residuals
 from linewise.estimators.glm.separation import Diverged
+from linewise.estimators.least_squares import require_some_column
 from linewise.formula.syntax import label
 from linewise.formula.terms import Term
 from linewise.passes.dataset import Dataset
@@ -63,16 +64,10 @@ class Firth(BinomialRegression):
                 f"{len(design.plan.names):,}. Merge sparse levels, or use fewer terms."
             )
         first = opened(dataset, BINOMIAL)
-        if not first.start.rank:
-            raise DataError(
-                "Every predictor is zero in every fitted row, so there is nothing to estimate. Choose others."
-            )
+        require_some_column(first.start)
         dataset, likelihood = first.dataset, PenalisedLikelihood(first.dataset, first.start)
-        every = np.eye(first.start.rank)
-        # A maximum with no predictors is a start at which no row is fitted with certainty.
-        empty = likelihood.at(-first.start.effects, -np.inf) or likelihood.origin
-        null = _restricted(likelihood, (), empty)[0]
-        best = likelihood.maximum(null, every)
+        null = _restricted(likelihood, ())[0]
+        best = likelihood.maximum(null, np.eye(first.start.rank))
         problem = Problem(partial(_working_block, first.start, best), max)
         deviance = max(0.0, 2 * (first.saturated - best.kernel))
         separated = _is_separated(first)
@@ -96,9 +91,7 @@ class Firth(BinomialRegression):
         return None if fit.dataset is None else PenalisedLikelihood(fit.dataset, fit.solution, self.separated)
 
     def submodel(self, dataset: Dataset, terms: Sequence[Term]) -> tuple[float, int]:
-        start = opened(dataset, BINOMIAL).start
-        likelihood = PenalisedLikelihood(dataset, start)
-        point, rank = _restricted(likelihood, terms, likelihood.at(-start.effects, -np.inf) or likelihood.origin)
+        point, rank = _restricted(PenalisedLikelihood(dataset, opened(dataset, BINOMIAL).start), terms)
         return point.value, rank
 
     def require_residual_errors(self, purpose: str) -> None:
@@ -109,9 +102,7 @@ class Firth(BinomialRegression):
             )
 
 
-def _restricted(
-    likelihood: PenalisedLikelihood, terms: Sequence[Term], start: PenalisedPoint
-) -> tuple[PenalisedPoint, int]:
+def _restricted(likelihood: PenalisedLikelihood, terms: Sequence[Term]) -> tuple[PenalisedPoint, int]:
     """The maximum with the coefficients of all other terms at zero, and how many are left free."""
     design, solution = likelihood.dataset.reader.design, likelihood.solution
     own = [column for plan in design.plan.terms if plan.term in terms for column in plan.columns]
@@ -119,6 +110,8 @@ def _restricted(
     vectors, sizes, _ = np.linalg.svd(columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300))
     rank = int((sizes > 1e-8).sum())
     fixed = vectors[:, rank:].T
+    # With every coefficient at zero, no row is fitted with certainty.
+    start = likelihood.at(-solution.effects, -np.inf) or likelihood.origin
     return likelihood.constrained(fixed, -fixed @ solution.effects, start), rank
 
 

@@ -20,10 +20,8 @@ from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator, RowInfluen
 from linewise.estimators.families import DiscreteFamily, weighted_sum
 from linewise.estimators.fit import Deviance, Fit
 from linewise.estimators.fitted_rows import FittedRows
-from linewise.estimators.glm.exposure import unlogged_exposure
-from linewise.estimators.glm.newton import SOLVER_TOLERANCE, converge, first_step, starting_block, submodel
-from linewise.estimators.glm.separation import Diverged, without_certain_levels, without_certain_values
-from linewise.estimators.links import LOG
+from linewise.estimators.glm.newton import SOLVER_TOLERANCE, Converged, converge, first_step, starting_block, submodel
+from linewise.estimators.glm.separation import finite_maximum
 from linewise.formula.syntax import label
 from linewise.formula.terms import Term
 from linewise.passes.accounting import losses_named
@@ -92,12 +90,6 @@ class GeneralizedLinear(Estimator):
     def submodel(self, dataset: Dataset, terms: Sequence[Term]) -> tuple[float, int]:
         return submodel(dataset, self.family, terms)
 
-    def fitted(self, view: FittedRows) -> Floats:
-        return view.moments.mean
-
-    def residuals(self, view: FittedRows) -> Floats:
-        return view.rows.block.y - view.moments.mean
-
     def weights(self, view: FittedRows) -> Floats:
         _, slope, variance, _ = view.moments
         working = variance if slope is variance else slope * (slope / np.maximum(variance, 1e-300))
@@ -155,21 +147,13 @@ def opened(dataset: Dataset, family: DiscreteFamily) -> Opened:
 
 def maximum_likelihood(estimator: GeneralizedLinear, first: Opened) -> Fit:
     """The fit under the estimator's family. A level with no events, or only events, is fixed at that."""
-    family, whole = estimator.family, first.dataset
-    design, binomial = whole.reader.design, family.outcome == "yes_no"
+    family, design = estimator.family, first.dataset.reader.design
     outcome = label(design.formula.outcome)
-    exposure = unlogged_exposure(whole) if family.link is LOG else []
-    dataset, notices = without_certain_levels(whole, binomial)
-    try:
-        solution, kernel = converge(dataset, family, first_step(dataset, family) if notices else first.start)
-    except Diverged:
-        if exposure:
-            raise Diverged(f"The fit did not converge. {exposure[0].text}", exposure[0].ways) from None
-        dataset, more = without_certain_values(dataset, binomial)
-        if not more:
-            raise
-        notices += more
-        solution, kernel = converge(dataset, family, first_step(dataset, family))
+
+    def maximise(dataset: Dataset) -> Converged:
+        return converge(dataset, family, first_step(dataset, family) if dataset.reader.design.certain else first.start)
+
+    (solution, kernel), dataset, notices = finite_maximum(first.dataset, family, maximise)
     if not solution.rank:
         raise DataError(
             f"No coefficient is finite: wherever a predictor is not zero, {outcome} is always the same. Add an "
@@ -184,7 +168,7 @@ def maximum_likelihood(estimator: GeneralizedLinear, first: Opened) -> Fit:
         solution,
         first.tally,
         dataset,
-        (*notices, *exposure, *event_notices(design)),
+        (*notices, *event_notices(design)),
         log_likelihood=None if family.has_dispersion else kernel + first.constant,
         deviance=deviances(first, family, kernel),
         infinite=first.start.rank - solution.rank,

@@ -1,7 +1,9 @@
 """Predictors that tell the outcome with certainty, and so have no finite coefficient."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,17 +15,39 @@ from linewise.core.words import counted, listed
 from linewise.design.arithmetic import column_count
 from linewise.design.design import Design
 from linewise.design.levels import factor_inner
+from linewise.estimators.families import DiscreteFamily
+from linewise.estimators.glm.exposure import unlogged_exposure
+from linewise.estimators.links import LOG
 from linewise.formula.syntax import Node, label
 from linewise.passes.dataset import Dataset
 from linewise.passes.rows import Rows
 from linewise.solver.solution import Solution
+
+T = TypeVar("T")
 
 
 class Diverged(DataError):
     """The likelihood has no maximum, or Newton's method did not reach it."""
 
 
-def without_certain_levels(dataset: Dataset, binomial: bool) -> tuple[Dataset, list[Notice]]:
+def finite_maximum(
+    dataset: Dataset, family: DiscreteFamily, maximise: Callable[[Dataset], T]
+) -> tuple[T, Dataset, list[Notice]]:
+    """Maximise, with the outcome fixed wherever a predictor tells it with certainty; and say what was found."""
+    exposure = unlogged_exposure(dataset) if family.link is LOG else []
+    dataset, notices = _without_certain_levels(dataset, family.outcome == "yes_no")
+    try:
+        return maximise(dataset), dataset, [*notices, *exposure]
+    except Diverged:
+        if exposure:
+            raise Diverged(f"The fit did not converge. {exposure[0].text}", exposure[0].ways) from None
+        dataset, more = _without_certain_values(dataset, family.outcome == "yes_no")
+        if not more:
+            raise
+        return maximise(dataset), dataset, [*notices, *more]
+
+
+def _without_certain_levels(dataset: Dataset, binomial: bool) -> tuple[Dataset, list[Notice]]:
     """Fix the outcome in levels that have no events, or only events.
 
     That is the limit which the likelihood approaches. Those rows then carry no weight, so the levels'
@@ -51,7 +75,7 @@ def without_certain_levels(dataset: Dataset, binomial: bool) -> tuple[Dataset, l
     return dataset.with_design(design), notices
 
 
-def without_certain_values(dataset: Dataset, binomial: bool) -> tuple[Dataset, list[Notice]]:
+def _without_certain_values(dataset: Dataset, binomial: bool) -> tuple[Dataset, list[Notice]]:
     """The same for numeric predictors of two values, such as 0 and 1. Worth its pass only once a fit has run away."""
     design = dataset.reader.design
     alone = [term[0] for term in design.formula.terms if len(term) == 1]

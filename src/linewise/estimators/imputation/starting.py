@@ -83,9 +83,7 @@ def first_guess(
         for key, codes in groupings.items()
     ]
     unequal = (binding.spec.se or "").startswith("hc")
-    return IncompleteRows(
-        design, estimator.family, chunk, missing, groups, levels, weights, importance, unequal, unused
-    )
+    return IncompleteRows(design, family, chunk, missing, groups, levels, weights, importance, unequal, unused)
 
 
 def _rows_of(dataset: Dataset) -> Chunk:

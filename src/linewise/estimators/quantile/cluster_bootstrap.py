@@ -1,19 +1,16 @@
 """The bootstrap of a quantile fit whose rows are related within clusters."""
 
 import math
-from functools import partial
-from operator import add
 
 import numpy as np
 
-from linewise.core.arrays import Array, Floats
+from linewise.core.arrays import Floats
 from linewise.data.progress import reported
 from linewise.estimators.fit import Fit
 from linewise.estimators.quantile.interior_point import started
 from linewise.estimators.quantile.kernel_sandwich import sampled_residuals
 from linewise.estimators.quantile.preprocessing import tie_breaker
 from linewise.passes.group_sums import group_codes
-from linewise.passes.rows import Rows
 
 RESAMPLES, SEED = 400, 1
 # A resample's work grows with these; at the limits the bootstrap takes a few seconds.
@@ -32,7 +29,7 @@ def bootstrap_covariance(fit: Fit, quantile: float, cluster: str) -> Floats:
     bootstrap). The weights go to the clusters in sorted order, whatever the order and the chunks of the rows.
     """
     sample = sampled_residuals(fit, math.inf)
-    keys, groups = np.unique(np.concatenate(fit.data().reduce(partial(_keys, cluster), add)), return_inverse=True)
+    keys, groups = group_codes(fit.data().sample().chunk.columns[cluster])
     points, tie_break = sample.points, tie_breaker(sample.columns)
     start = started(points, quantile, tie_break).solve()
     generator = np.random.default_rng(SEED)
@@ -48,8 +45,3 @@ def bootstrap_covariance(fit: Fit, quantile: float, cluster: str) -> Floats:
 def _small_sample_factor(count: int) -> float:
     """The factor that undoes a bias: exponential weights give a mean the variance s²/G times (G - 1)/(G + 1)."""
     return (count + 1) / max(count - 1, 1)
-
-
-def _keys(cluster: str, rows: Rows) -> list[Array]:
-    keys, codes = group_codes(rows.chunk.columns[cluster])
-    return [keys[codes]]

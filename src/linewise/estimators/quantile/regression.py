@@ -18,7 +18,7 @@ from linewise.estimators.families import GAUSSIAN
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.huber import NORMAL_MAD
-from linewise.estimators.least_squares import LeastSquares
+from linewise.estimators.least_squares import least_squares_start
 from linewise.estimators.quantile import cluster_bootstrap
 from linewise.estimators.quantile.held_rows import SimplexColumns
 from linewise.estimators.quantile.kernel_sandwich import Sandwich, sampled_residuals, sandwich, tie_limit
@@ -55,14 +55,13 @@ class QuantileRegression(Estimator):
         return cls() if spec.quantile is None else cls(spec.quantile)
 
     def fit(self, dataset: Dataset) -> Fit:
-        # Least squares counts the rows, finds the aliased columns, and gives the orthonormal ones.
-        start = replace(LeastSquares().fit(dataset), estimator=self, log_likelihood=None, sums_of_squares=None)
+        start = least_squares_start(self, dataset)
         if start.exact:
             return start
         columns = SimplexColumns.of(start.solution, start.design.plan.layout)
         minimum = minimise(start.data(), columns, self.quantile)
-        notices = start.notices if minimum.unique else (*start.notices, self._not_unique())
-        return replace(start, solution=_solution(columns, minimum, start.has_intercept), notices=notices)
+        fit = replace(start, solution=_solution(columns, minimum, start.has_intercept))
+        return fit if minimum.unique else fit.with_notices(self._not_unique())
 
     def vocabulary(self, weighted: bool) -> Vocabulary:
         centre, median = centre_name(self.quantile), self.quantile == 0.5

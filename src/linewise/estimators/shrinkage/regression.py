@@ -23,7 +23,6 @@ from linewise.design.screen import Tally
 from linewise.estimators.estimator import Estimator, Vocabulary
 from linewise.estimators.families import BINOMIAL, GAUSSIAN
 from linewise.estimators.fit import Fit
-from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.glm.binomial import BinomialRegression
 from linewise.estimators.glm.maximum_likelihood import event_notices, require_valid_outcome
 from linewise.estimators.least_squares import LeastSquares
@@ -42,6 +41,7 @@ from linewise.solver.solution import Solution
 LEAST_TUNING_ROWS = 5
 # A row's remoteness from the data is measured along at most this many principal components.
 _MOST_COMPONENTS = 50
+_UNSHRUNKEN = {"method": None, "penalty": None}
 
 
 @dataclass(frozen=True)
@@ -169,12 +169,6 @@ class ShrunkenLogistic(Shrunken):
     def baseline(self) -> Estimator:
         return BinomialRegression()
 
-    def fitted(self, view: FittedRows) -> Floats:
-        return view.moments.mean
-
-    def residuals(self, view: FittedRows) -> Floats:
-        return view.rows.block.y - view.moments.mean
-
     def loss(self, y: Floats, fitted: Floats) -> Floats:
         return self.baseline().loss(y, fitted)
 
@@ -201,9 +195,6 @@ class LogisticRidge(ShrunkenLogistic):
     """Ridge regression of a yes/no outcome."""
 
     method, sparse = "ridge", False
-
-
-_UNSHRUNKEN = {"method": None, "penalty": None}
 
 
 def _require_variation(design: Design, whole: Standardised, is_tuned: bool) -> None:

@@ -25,9 +25,9 @@ from linewise.estimators.two_methods.line import (
     pairs_of,
     with_line,
 )
-from linewise.estimators.two_methods.patterns import MOST_SHOWN, far_positions, far_rows_clause, spread_trend
+from linewise.estimators.two_methods.patterns import MOST_SHOWN, far_positions, far_rows_clause, spread_trend, units_of
 from linewise.formula.syntax import Name, columns_in, label
-from linewise.passes.group_sums import GroupSums, group_codes
+from linewise.passes.group_sums import GroupSums, sums_of_rows
 from linewise.passes.rows import Rows
 
 MOST_STEPS = 500
@@ -175,8 +175,7 @@ def _doubts(fit: Fit, slope_error: float) -> Iterator[LineDoubt]:
     levels = x + view.residuals / (2 * slope) if slope else x
     positive = min(x.min(), y.min(), levels.min()) > 0
     residuals = view.residuals / levels ** (power / 2) if power and positive else view.weighted_residuals
-    groups = np.arange(len(x)) if spec.cluster is None else group_codes(chunk.columns[spec.cluster])[1]
-    spread = spread_trend(levels, residuals, groups)
+    spread = spread_trend(levels, residuals, units_of(chunk, spec.cluster))
     unused = {name: None for name in spec.options() if name in ("weights", "weight_kind", "variance_ratio")}
     ways = [] if spec.cluster or slope <= 0 else [Change("rely on ranks", {"method": "passing_bablok", **unused})]
     if spread.is_clear and spread.correlation > 0 and not spec.weights:
@@ -211,7 +210,7 @@ def _jackknife(fit: Fit, problem: _Problem) -> Floats:
 
     if problem.power and fit.row_count <= MOST_REWEIGHTED:
         rows = dataset.sample()
-        units = np.arange(fit.row_count) if cluster is None else group_codes(rows.chunk.columns[cluster])[1]
+        units = units_of(rows.chunk, cluster)
         kept, products = units != np.arange(units.max() + 1)[:, None], problem.products(rows)
 
         def sums(lines: Floats) -> Floats:
@@ -224,8 +223,7 @@ def _jackknife(fit: Fit, problem: _Problem) -> Floats:
         return problem.products(rows) * problem.weights(line, rows)
 
     def by_cluster(rows: Rows) -> GroupSums:
-        keys, codes = group_codes(rows.chunk.columns[cluster or ""])
-        return GroupSums.of(keys, np.column_stack([np.bincount(codes, product) for product in weighted(rows)]))
+        return GroupSums.by(rows.chunk.columns[cluster or ""], partial(sums_of_rows, weighted(rows)))
 
     total = dataset.reduce(partial(problem.sums, line), add)[:, None]
     if cluster is not None:

@@ -16,7 +16,7 @@ from linewise.core.errors import DataError, OptionError
 from linewise.estimators.estimator import Estimator
 from linewise.estimators.families import GAUSSIAN
 from linewise.estimators.fit import Fit
-from linewise.estimators.least_squares import LeastSquares
+from linewise.estimators.least_squares import LeastSquares, least_squares_start
 from linewise.formula.parser import parse
 from linewise.formula.syntax import columns_in
 from linewise.passes.dataset import Dataset
@@ -97,12 +97,11 @@ class TwoMethods(Estimator):
                 "fit the groups one by one.",
                 [BY_LEAST_SQUARES],
             )
-        start = LeastSquares().fit(dataset)
+        start = least_squares_start(self, dataset)
         if start.rank < 2:
             raise DataError(f"{design.plan.names[1]} has one value in every fitted row, so there is no line. Add rows.")
         # Of least squares' notices only that of an exact fit holds here.
-        notices = start.notices[:1] if start.exact else ()
-        return replace(start, estimator=self, log_likelihood=None, sums_of_squares=None, notices=notices)
+        return replace(start, notices=start.notices[:1] if start.exact else ())
 
 
 def pairs_of(rows: Rows) -> tuple[Floats, Floats]:

@@ -9,6 +9,8 @@ from scipy import special
 
 from linewise.core.arrays import Floats, Ints
 from linewise.core.words import listed
+from linewise.data.chunk import Chunk
+from linewise.passes.group_sums import group_codes
 
 # The figure, and the look for patterns, use about this many pairs.
 MOST_SHOWN = 100_000
@@ -27,6 +29,11 @@ class Trend(NamedTuple):
     def is_clear(self) -> bool:
         """Whether it is worth a sentence."""
         return self.p_value < PATTERN_P and abs(self.correlation) >= PATTERN_SIZE
+
+
+def units_of(chunk: Chunk, cluster: str | None) -> Ints:
+    """Each row's independent unit, numbered from 0: its cluster, or else the row itself."""
+    return np.arange(len(chunk)) if cluster is None else group_codes(chunk.columns[cluster])[1]
 
 
 def trend_of(x: Floats, y: Floats, groups: Ints) -> Trend:

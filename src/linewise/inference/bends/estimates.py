@@ -78,26 +78,17 @@ class BentEstimates(OrthonormalEstimates):
         effects, errors, matrix = self.solution.effects, self.errors, self.covariance.matrix
         distances = directions @ effects if distances is None else distances
         shares = directions @ self._direction
-        if shares @ shares < 1 - _SAME or not math.isclose(
-            shares @ distances, self._direction @ effects, rel_tol=_SAME
-        ):
-            return self._ordinary_test(directions, distances)
+        is_of_zero = math.isclose(shares @ distances, self._direction @ effects, rel_tol=_SAME)
+        if shares @ shares < 1 - _SAME or not is_of_zero:
+            test = self.test_by_statistic if len(directions) == 1 else super().test_directions
+            return test(directions, distances)
         # The hypothesis takes the bend away. It is tested with the place held, and then the search is allowed for.
         assert matrix is not None
         crossed = np.outer(errors.held, errors.covariances + errors.held * np.nan_to_num(errors.step_variance) / 2)
-        f, df = replace(self.covariance, matrix=matrix + crossed + crossed.T).wald(directions, distances)
-        count = len(directions)
+        f, count, df, _ = replace(self.covariance, matrix=matrix + crossed + crossed.T).wald(directions, distances)
         held_df = df + 1 if self.covariance.clusters is None else df
         p_value = searched_p_value(f * held_df / df, count, held_df, errors.path_length)
         return JointTest(f * count / (count + 1), count + 1, df, p_value)
-
-    def _ordinary_test(self, directions: Floats, distances: Floats) -> JointTest:
-        if len(directions) != 1:
-            return super().test_directions(directions, distances)
-        value = directions @ self.solution.effects
-        combined = self.along(value, directions)
-        f, df = float(combined.statistics(value - distances)[0] ** 2), float(np.min(combined.df))
-        return JointTest(f, 1, df, f_p_value(f, 1, df))
 
     @property
     def _direction(self) -> Floats:

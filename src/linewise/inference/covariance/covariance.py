@@ -7,6 +7,7 @@ import numpy as np
 
 from linewise.core.advice import Notice
 from linewise.core.arrays import Floats, Mask
+from linewise.inference.estimates import JointTest
 
 if TYPE_CHECKING:
     from linewise.inference.covariance.satterthwaite import Satterthwaite
@@ -53,7 +54,7 @@ class Covariance:
         lengths: Floats = np.einsum("ij,ij->i", vectors, vectors)
         if self.matrix is None:
             return lengths * self.dispersion
-        variances: Floats = np.max([np.einsum("ij,ij->i", vectors @ part, vectors) for part in self.matrices], axis=0)
+        variances: Floats = np.max([quadratic_forms(part, vectors) for part in self.matrices], axis=0)
         # Equal outcomes can leave no residual, and a two-way covariance less than none. Neither shows a variance.
         variances[variances < 1e-14 * self.dispersion * lengths] = np.nan
         if self.blind is not None:
@@ -81,13 +82,11 @@ class Covariance:
         df[wanted] = np.min([part.single(vectors[wanted]) for part in self._approximations], axis=0)
         return np.minimum(df, self.df) if self.floors else df
 
-    def wald(self, directions: Floats, distances: Floats) -> tuple[float, float]:
-        """F and its denominator df, for ``distances`` along orthonormal ``directions`` of shape (q, r)."""
+    def wald(self, directions: Floats, distances: Floats) -> JointTest:
+        """Wald's test that ``distances`` along orthonormal ``directions`` of shape (q, r) are zero."""
         chi_square = self.chi_square(directions, distances)
-        if np.isnan(chi_square):
-            return np.nan, np.nan
-        scale, df = self.f_reference(directions)
-        return chi_square * scale, df
+        scale, df = (np.nan, np.nan) if np.isnan(chi_square) else self.f_reference(directions)
+        return JointTest.of(chi_square * scale, len(directions), df)
 
     def chi_square(self, directions: Floats, distances: Floats) -> float:
         """Wald's quadratic form; NaN where the directions have no positive covariance."""
@@ -95,7 +94,7 @@ class Covariance:
             return np.nan
         if self.matrix is None:
             return float(distances @ distances) / self.dispersion
-        own, *floors = (_quadratic_form(directions @ part @ directions.T, distances) for part in self.matrices)
+        own, *floors = (_wald_statistic(directions @ part @ directions.T, distances) for part in self.matrices)
         # The floors stand in for a two-way matrix that is not positive, but nothing stands in for a floor.
         return own if not floors else np.nan if np.isnan(floors).any() else float(np.nanmin([own, *floors]))
 
@@ -114,7 +113,13 @@ class Covariance:
         return [part.satterthwaite for part in (self, *self.floors) if part.satterthwaite is not None]
 
 
-def _quadratic_form(matrix: Floats, distances: Floats) -> float:
+def quadratic_forms(matrix: Floats, vectors: Floats) -> Floats:
+    """v'Mv for each of the ``vectors`` (k, r)."""
+    forms: Floats = np.einsum("ij,ij->i", vectors @ matrix, vectors)
+    return forms
+
+
+def _wald_statistic(matrix: Floats, distances: Floats) -> float:
     """d' M⁻¹ d, or NaN unless M is positive definite."""
     values, vectors = np.linalg.eigh(matrix)
     return float(np.square(distances @ vectors) @ (1 / values)) if values[0] > 1e-12 * abs(values[-1]) else np.nan

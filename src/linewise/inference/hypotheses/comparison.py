@@ -20,10 +20,10 @@ from linewise.estimators.pipeline import fit_prepared, fitted_without
 from linewise.formula.syntax import Name, label
 from linewise.inference.distributions import chi_square_p_value
 from linewise.inference.hypotheses.nested_models import nested_test
-from linewise.inference.influence import per_row
 from linewise.inference.prediction.scales import OutcomeScale, outcome_scale
 from linewise.inference.resampling.validation import one_out_errors
 from linewise.inference.result import Inference, Result, infer, inference_of
+from linewise.inference.row_tables import per_row
 from linewise.inference.summary import deviance_test, summarise
 
 _TEST_COLUMNS = ("df", "f", "f_p", "lr", "lr_p")

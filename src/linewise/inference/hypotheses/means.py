@@ -17,9 +17,9 @@ from linewise.inference.estimates import Combined
 from linewise.inference.hypotheses.multiplicity import MOST_DIFFERENCES, jointly
 from linewise.inference.hypotheses.reference_grid import ReferenceGrid, level_named, reference_grid
 from linewise.inference.hypotheses.slope_rows import slope_groups, slope_rows
-from linewise.inference.influence import stacked
 from linewise.inference.prediction.scales import OutcomeScale, outcome_scale, require_own_units
 from linewise.inference.result import Result
+from linewise.inference.row_tables import stacked
 
 # "response" is emmeans' word. For a logged outcome it is "median", as in a prediction.
 SCALES = ("model", "link", "response", "median", "mean")

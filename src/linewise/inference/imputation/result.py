@@ -7,18 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from linewise.core.arrays import Array, Floats
+from linewise.core.arrays import Floats
 from linewise.core.checked import count, number, require, texts, typed
 from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
 from linewise.core.tables import Table
-from linewise.data.chunk import Labels
 from linewise.data.completed import COMPLETE_ROWS
-from linewise.design.levels import as_labels
 from linewise.estimators.fit import Fit
 from linewise.inference.estimates import Combined
 from linewise.inference.imputation.rubin import PooledCovariance
 from linewise.inference.result import Inference, Result, inference_for
+from linewise.inference.row_tables import data_table
 from linewise.inference.summary import Stats
 
 
@@ -115,13 +114,4 @@ def completed_table(fit: Fit, table: int) -> Table:
     assert fit.completions is not None
     chunk = fit.completions.filled(dataset.sample().chunk, table)
     chunk = chunk.take(np.argsort(chunk.row_numbers))
-    columns: dict[str, Array | list[Any]] = {"row": chunk.row_numbers}
-    for name in dataset.reader.screen.required:
-        column, info = chunk.columns[name], dataset.scan.info[name]
-        shown = "row_given" if name == "row" else name
-        if info.kind == "date" or isinstance(column, Labels):
-            labels = as_labels(column, info)
-            columns[shown] = labels.mapped(labels.levels, None, object).tolist()
-        else:
-            columns[shown] = column
-    return columns
+    return data_table(chunk, dataset.reader.screen.required, dataset.scan.info)

@@ -7,8 +7,7 @@ import numpy as np
 
 from linewise.core.arrays import Floats
 from linewise.estimators.fit import Fit
-from linewise.inference.covariance.covariance import Covariance
-from linewise.inference.distributions import f_p_value
+from linewise.inference.covariance.covariance import Covariance, quadratic_forms
 from linewise.inference.estimates import Combined, JointTest
 from linewise.inference.orthonormal import OrthonormalEstimates
 from linewise.inference.result import Result
@@ -36,7 +35,7 @@ class PooledCovariance(Covariance):
 
     def shares(self, vectors: Floats) -> Floats:
         """The share λ of each combination's variance that is due to the missing values; ``vectors`` is (k, r)."""
-        added = (1 + 1 / self.tables) * np.einsum("ij,ij->i", vectors @ self.between, vectors)
+        added = (1 + 1 / self.tables) * quadratic_forms(self.between, vectors)
         shares: Floats = np.maximum(added, 0) / np.maximum(self.variances(vectors), 1e-300)
         return shares
 
@@ -78,7 +77,7 @@ class PooledEstimates(OrthonormalEstimates):
         else:
             inverse = increase**2 / (4 * increase**2 + (between - 4) * (increase + 1 - 2 / between) ** 2)
         f, df = complete.f / (1 + increase), float(_barnard_rubin(share, inverse, complete.df_residual))
-        return JointTest(f, tested, df, f_p_value(f, tested, df))
+        return JointTest.of(f, tested, df)
 
 
 def _barnard_rubin(share: Floats | float, inverse: Floats | float, complete: Floats | float) -> Floats:

@@ -17,8 +17,6 @@ from linewise.estimators.instrumented.two_stage import within_span
 from linewise.estimators.least_squares import LeastSquares
 from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.covariance.dispatch import repeatable_sandwich, sandwich
-from linewise.inference.distributions import f_p_value
-from linewise.inference.estimates import JointTest
 
 
 @dataclass(frozen=True)
@@ -70,12 +68,6 @@ class Auxiliary:
         misfit = coordinates.copy()
         misfit[: self.stages.instrumented] = 0
         return self.covariance(self.instrument_span, misfit, with_outcome)
-
-
-def f_test(covariance: Covariance, directions: Floats, distances: Floats) -> JointTest:
-    """Wald's test that ``distances`` along orthonormal ``directions`` are zero."""
-    f, df_residual = covariance.wald(directions, distances)
-    return JointTest(f, len(directions), df_residual, f_p_value(f, len(directions), df_residual))
 
 
 def complement(vectors: Floats) -> Floats:

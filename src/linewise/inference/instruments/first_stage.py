@@ -12,7 +12,7 @@ from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.distributions import chi_square_p_value
 from linewise.inference.estimates import Combined, JointTest
 from linewise.inference.instruments.anderson_rubin import anderson_rubin
-from linewise.inference.instruments.auxiliary import Auxiliary, complement, f_test
+from linewise.inference.instruments.auxiliary import Auxiliary, complement
 from linewise.inference.instruments.evidence import ChiSquareTest, Equation
 from linewise.inference.instruments.evidence import InstrumentEvidence as InstrumentEvidence
 
@@ -36,7 +36,7 @@ def first_stage(fit: Fit, classical: bool) -> InstrumentEvidence:
         tuple(_equation(auxiliary, at, covariance, terms) for at, covariance in enumerate(covariances)),
         _overidentification(auxiliary, misfit),
         _endogeneity(auxiliary, misfit),
-        f_test(reduced_form, auxiliary.instrument_directions, stages.joint.effects[stages.excluded]),
+        reduced_form.wald(auxiliary.instrument_directions, stages.joint.effects[stages.excluded]),
         anderson_rubin(auxiliary, slopes[0], covariances[0], fit.spec.level)
         if len(slopes) == 1 and not fit.exact
         else None,
@@ -56,7 +56,7 @@ def _equation(auxiliary: Auxiliary, at: int, covariance: Covariance, terms: Ints
     return Equation(
         place,
         Combined(values, errors, covariance.degrees(root, ~np.isnan(errors))),
-        f_test(covariance, auxiliary.instrument_directions, column[stages.excluded]),
+        covariance.wald(auxiliary.instrument_directions, column[stages.excluded]),
         explained / (explained + left),
         _effective_f(auxiliary, at, covariance),
     )
@@ -100,4 +100,4 @@ def _endogeneity(auxiliary: Auxiliary, misfit: Floats) -> JointTest:
     span = np.hstack([np.eye(rank, stages.exogenous), beyond_exogenous])
     added = complement(beyond_exogenous.T @ stages.coordinates) @ beyond_exogenous.T
     covariance = auxiliary.covariance(span, misfit - span @ (misfit @ span), True)
-    return f_test(covariance, added @ span, added @ misfit)
+    return covariance.wald(added @ span, added @ misfit)

@@ -14,10 +14,10 @@ from linewise.core.tables import Table
 from linewise.design.learning import ColumnSummary
 from linewise.design.screen import RowError
 from linewise.estimators.two_methods.line import pairs_of
-from linewise.estimators.two_methods.patterns import MOST_SHOWN, Trend, far_positions, spread_trend, trend_of
+from linewise.estimators.two_methods.patterns import MOST_SHOWN, Trend, far_positions, spread_trend, trend_of, units_of
 from linewise.inference.distributions import t_critical
 from linewise.passes.dataset import Dataset
-from linewise.passes.group_sums import GroupSums, group_codes
+from linewise.passes.group_sums import GroupSums, group_codes, sums_of_rows
 from linewise.passes.rows import Rows
 
 # The limits hold 95% of normal differences, whatever the level of their own intervals.
@@ -93,10 +93,19 @@ def agreed(dataset: Dataset, percent: bool = False) -> Agreed:
     # Differences of decimals that are all equal are not so in binary.
     if summary.high - summary.low <= 1e-14 * (100 if percent else np.abs(levels).max()):
         variances[:], differences = 0, np.full(len(levels), bias)
-    groups = np.arange(len(levels)) if cluster is None else group_codes(rows.chunk.columns[cluster])[1]
-    table, clusters = _table(bias, variances, dfs, level), None if cluster is None else units
-    sd, numbers = math.sqrt(variances.sum()), rows.chunk.row_numbers
-    return Agreed(percent, level, summary.count, clusters, bias, sd, table, levels, differences, numbers, groups)
+    return Agreed(
+        percent,
+        level,
+        summary.count,
+        clusters=None if cluster is None else units,
+        bias=bias,
+        sd=math.sqrt(variances.sum()),
+        table=_table(bias, variances, dfs, level),
+        means=levels,
+        differences=differences,
+        rows=rows.chunk.row_numbers,
+        groups=units_of(rows.chunk, cluster),
+    )
 
 
 def _differences(percent: bool, rows: Rows) -> tuple[Floats, Floats]:
@@ -112,8 +121,7 @@ def _differences(percent: bool, rows: Rows) -> tuple[Floats, Floats]:
 
 
 def _sums(percent: bool, cluster: str, rows: Rows) -> GroupSums:
-    keys, codes = group_codes(rows.chunk.columns[cluster])
-    return GroupSums.of(keys, np.column_stack([np.bincount(codes, _differences(percent, rows)[1]), np.bincount(codes)]))
+    return GroupSums.by(rows.chunk.columns[cluster], partial(sums_of_rows, [_differences(percent, rows)[1], None]))
 
 
 def _table(bias: float, variances: Floats, dfs: Floats, level: float) -> Table:

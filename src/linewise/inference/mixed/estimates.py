@@ -7,8 +7,7 @@ import numpy as np
 from linewise.core.arrays import Floats
 from linewise.estimators.fit import Fit
 from linewise.estimators.mixed.effects import Uncertainty
-from linewise.inference.covariance.covariance import Covariance
-from linewise.inference.distributions import f_p_value
+from linewise.inference.covariance.covariance import Covariance, quadratic_forms
 from linewise.inference.estimates import Combined, JointTest
 from linewise.inference.mixed.variances import require_random
 from linewise.inference.orthonormal import OrthonormalEstimates, in_orthonormal_columns
@@ -41,11 +40,13 @@ class MixedEstimates(OrthonormalEstimates):
 
     def relative_variances(self, vectors: Floats) -> Floats:
         """The variance of each combination (k, r) of the effects, over σ²."""
-        return _quadratic(self.relative, vectors)
+        return quadratic_forms(self.relative, vectors)
 
     def changes(self, vectors: Floats) -> Floats:
         """Shape (f, k): how the combinations' variances over σ² move along each direction of ``uncertainty``."""
-        return np.reshape([_quadratic(matrix, vectors) for matrix in self.uncertainty.covariance], (-1, len(vectors)))
+        return np.reshape(
+            [quadratic_forms(matrix, vectors) for matrix in self.uncertainty.covariance], (-1, len(vectors))
+        )
 
     def degrees(self, vectors: Floats) -> Floats:
         """The degrees of freedom of each combination (k, r) of the effects."""
@@ -72,15 +73,10 @@ class MixedEstimates(OrthonormalEstimates):
         return _joint(test.f, self.degrees(independent))
 
 
-def _quadratic(matrix: Floats, vectors: Floats) -> Floats:
-    values: Floats = np.einsum("ij,ij->i", vectors @ matrix, vectors)
-    return values
-
-
 def _joint(f: float, degrees: Floats) -> JointTest:
     """F with the mean of the sum of independent squared t statistics with these degrees (Fai and Cornelius 1996)."""
     if degrees.min() > 2:
         df = 2 + 1 / float(np.mean(1 / (degrees - 2)))
     else:
         df = float(degrees.mean()) if np.ptp(degrees) < 1e-6 else 2.0
-    return JointTest(f, len(degrees), df, f_p_value(f, len(degrees), df))
+    return JointTest.of(f, len(degrees), df)

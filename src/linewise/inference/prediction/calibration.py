@@ -20,12 +20,12 @@ from linewise.data.chunk import Chunk
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.least_squares import LeastSquares
 from linewise.formula.syntax import Name, columns_in
-from linewise.inference.distributions import f_p_value, t_critical
+from linewise.inference.distributions import t_critical
 from linewise.inference.estimates import JointTest
-from linewise.inference.influence import per_row
 from linewise.inference.prediction.forecast import band, linear_estimates
 from linewise.inference.result import Result
-from linewise.passes.group_sums import GroupSums, group_codes
+from linewise.inference.row_tables import per_row
+from linewise.passes.group_sums import GroupSums, sums_of_rows
 from linewise.solver.bisection import bisected
 
 MOST_READINGS = 100_000
@@ -237,25 +237,18 @@ def lack_of_fit(result: Result) -> JointTest:
     fit.data("The lack-of-fit test")
     fit.require_observed("The lack-of-fit test")
     if not isinstance(fit.estimator, LeastSquares):
-        raise NoLackOfFitTest(
-            f"There is no lack-of-fit test: it needs sums of squares, and {fit.vocabulary.model} has none."
-        )
+        raise _no_test(f"it needs sums of squares, and {fit.vocabulary.model} has none")
     sums = fit.reduce(partial(_residual_sums, x), GroupSums.merged).combined()[1]
     df, pure_df = len(sums) - fit.parameters, fit.n - len(sums)
     misfit = float((sums[:, 0] ** 2 / sums[:, 1]).sum())
     pure = fit.solution.ss_residual - misfit
     if pure_df < 1:
-        raise NoLackOfFitTest(f"There is no lack-of-fit test: it needs replicates, and no value of {x} occurs twice.")
+        raise _no_test(f"it needs replicates, and no value of {x} occurs twice")
     if df < 1:
-        raise NoLackOfFitTest(
-            f"There is no lack-of-fit test: it needs more values of {x} than the curve has coefficients."
-        )
+        raise _no_test(f"it needs more values of {x} than the curve has coefficients")
     if pure <= 1e-12 * misfit:
-        raise NoLackOfFitTest(
-            f"There is no lack-of-fit test: the replicates have the same {y}, so they show no scatter to compare with."
-        )
-    f = misfit / df / (pure / pure_df)
-    return JointTest(f, df, pure_df, f_p_value(f, df, pure_df))
+        raise _no_test(f"the replicates have the same {y}, so they show no scatter to compare with")
+    return JointTest.of(misfit / df / (pure / pure_df), df, pure_df)
 
 
 def standard_columns(result: Result) -> tuple[str, str]:
@@ -299,9 +292,10 @@ def _crossing(curve: _Curve, grid: Floats, targets: Floats) -> Floats:
     )
 
 
+def _no_test(reason: str) -> NoLackOfFitTest:
+    return NoLackOfFitTest(f"There is no lack-of-fit test: {reason}.")
+
+
 def _residual_sums(x: str, view: FittedRows) -> GroupSums:
-    keys, codes = group_codes(view.rows.chunk.columns[x])
-    weights = np.ones(len(codes)) if view.weights is None else view.weights
-    return GroupSums.of(
-        keys, np.column_stack([np.bincount(codes, view.residuals * weights), np.bincount(codes, weights)])
-    )
+    weighted = view.residuals if view.weights is None else view.residuals * view.weights
+    return GroupSums.by(view.rows.chunk.columns[x], partial(sums_of_rows, [weighted, view.weights]))

@@ -10,10 +10,9 @@ from linewise.core.arrays import Array, Floats, Mask
 from linewise.core.errors import DataError, OptionError
 from linewise.core.options import choice, confidence_level
 from linewise.core.tables import Table
-from linewise.data.chunk import Chunk, Labels
+from linewise.data.chunk import Chunk
 from linewise.design.design import Design
 from linewise.design.faults import require_finite
-from linewise.design.levels import as_labels
 from linewise.design.screen import Screen
 from linewise.design.unseen import unseen_rows
 from linewise.estimators.fit import Fit
@@ -21,7 +20,6 @@ from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import Name, columns_in
 from linewise.inference.distributions import t_critical
 from linewise.inference.estimates import Combined
-from linewise.inference.influence import stacked
 from linewise.inference.orthonormal import determined
 from linewise.inference.prediction.counts import count_limits
 from linewise.inference.prediction.domain import numeric_columns
@@ -29,6 +27,7 @@ from linewise.inference.prediction.new_rows import NewRows, open_new_rows
 from linewise.inference.prediction.scales import outcome_scale, require_own_units
 from linewise.inference.prediction.scatter import LEAST_ROWS, Scatter
 from linewise.inference.result import Result, inference_of
+from linewise.inference.row_tables import data_table, stacked
 from linewise.passes.dataset import PIECE_CELLS, rows_located
 from linewise.passes.rows import Rows
 from linewise.solver.block import Block
@@ -236,12 +235,4 @@ def joined(parts: list[Predictions]) -> dict[str, Array]:
 
 def with_inputs(design: Design, chunk: Chunk, predictions: Predictions) -> Table:
     """A chunk's predictions behind its row numbers and predictors."""
-    table: dict[str, Array | list[Any]] = {"row": chunk.row_numbers}
-    for name, column in chunk.columns.items():
-        shown = f"{name}_given" if name in (*COLUMNS, "row") else name
-        if design.info[name].kind == "date" or isinstance(column, Labels):
-            labels = as_labels(column, design.info[name])
-            table[shown] = labels.mapped(labels.levels, None, object).tolist()
-        else:
-            table[shown] = column
-    return table | joined([predictions])
+    return {**data_table(chunk, chunk.columns, design.info, COLUMNS), **joined([predictions])}
