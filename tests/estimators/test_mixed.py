@@ -89,7 +89,7 @@ def test_sparse_tables_and_cheap_curvature_change_nothing(formula, monkeypatch):
     close(numbers(sparse), numbers(dense), 1e-6)
     close(sparse.group_effects["std_error"], dense.group_effects["std_error"], 1e-5)
     close(sparse.predict(ROWS)["se_fit"], dense.predict(ROWS)["se_fit"], 1e-5)
-    monkeypatch.setattr(search, "_DEAR_CELLS", 0)
+    monkeypatch.setattr(search, "_COSTLY_CELLS", 0)
     close(numbers(lw.fit(formula, ROWS)), numbers(dense), 1e-3)
 
 

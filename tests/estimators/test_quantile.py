@@ -85,8 +85,8 @@ def test_the_bootstrap_fits_rows_that_repeat():
 
 
 def test_a_band_holds_few_rows_even_among_ties(monkeypatch):
-    held, stacked = [], preprocessing.stacked
-    monkeypatch.setattr(preprocessing, "stacked", lambda parts: held.append(sum(map(len, parts))) or stacked(parts))
+    held, join = [], preprocessing.concatenated_rows
+    monkeypatch.setattr(preprocessing, "concatenated_rows", lambda p: held.append(sum(map(len, p))) or join(p))
     rng = np.random.default_rng(0)
     model = fit("y ~ x", {"x": rng.normal(size=200_000), "y": rng.integers(1, 4, 200_000)})
     assert model.coefficients["estimate"].to_list() == [2, 0]

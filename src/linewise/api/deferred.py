@@ -43,8 +43,8 @@ if TYPE_CHECKING:
     from linewise.inference.hypotheses.means import adjusted_means, group_slopes, pairwise
     from linewise.inference.importance import partial_correlations, ratios, standardized, variance_inflation
     from linewise.inference.influence import influence
+    from linewise.inference.laboratory.calibration import inverse, recovery
     from linewise.inference.mixed.variances import variances_table
-    from linewise.inference.prediction.calibration import inverse, recovery
     from linewise.inference.resampling.bootstrap import bootstrap
     from linewise.inference.row_tables import per_row
     from linewise.inference.summary import summarise

@@ -11,7 +11,7 @@ from linewise.documents.sections.results import constraints_document, lack_of_fi
 from linewise.documents.writers.html import to_html
 from linewise.inference.estimates import JointTest
 from linewise.inference.hypotheses.constraints import constraint_tests
-from linewise.inference.prediction.calibration import NoLackOfFitTest, lack_of_fit
+from linewise.inference.laboratory.lack_of_fit import NoLackOfFitTest, lack_of_fit
 from linewise.inference.result import Result
 
 

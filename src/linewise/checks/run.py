@@ -30,7 +30,7 @@ from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.comparison import loses_terms, with_clusters
 from linewise.inference.diagnostics.sample import Sample
 from linewise.inference.instruments.evidence import require_first_stage
-from linewise.inference.prediction.calibration import is_invertible
+from linewise.inference.laboratory.calibration import is_invertible
 from linewise.inference.result import Result
 
 # In the order in which one fault can cause the next.

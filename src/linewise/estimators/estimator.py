@@ -4,22 +4,22 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from linewise.core.advice import Notice
 from linewise.core.arrays import Floats
 from linewise.core.checked import number, typed
 from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
 from linewise.data.chunk import Chunk
+from linewise.estimators.capabilities import OwnErrors, Profile, Projection, RankStatistics, RowInfluence, Sweep
 from linewise.estimators.families import Family
 from linewise.estimators.links import IDENTITY
+from linewise.estimators.vocabulary import Vocabulary
 from linewise.formula.terms import Structure, Term
 from linewise.passes.dataset import Dataset
-from linewise.passes.rows import InGroups, Reader, Rows
-from linewise.solver.solution import Solution
+from linewise.passes.rows import InGroups, Rows
 
 if TYPE_CHECKING:
     from linewise.estimators.fit import Fit
@@ -27,110 +27,6 @@ if TYPE_CHECKING:
 
 # Errors that need only each row's score, so that every estimator with scores has them.
 SANDWICH_ERRORS = ("classical", "hc0", "hc1", "hc2", "hc3", "hac", "cr1", "cr2")
-
-
-@dataclass(frozen=True)
-class Vocabulary:
-    """What a kind of model is called. Nothing has a default, so that no kind speaks as another by accident.
-
-    Attributes
-    ----------
-    title : in a heading: ``Logistic regression``
-    model, fitted_by : in a methods paragraph: "by ``logistic regression``, fitted by ``maximum likelihood``"
-    criterion : sentences that say how the coefficients are found; None where the lesson works through the sums
-    centre : what a fitted value is of the outcome: ``mean``, ``median``
-    subject, adverb : the outcome in a sentence, with ``{}`` to fill, and how it differs: ``on average``
-    caveat : a sentence on what those words mean, or empty
-    scale, spread : the residuals' scale in a printout and in a sentence; empty where the fit has none
-    """
-
-    title: str
-    model: str
-    fitted_by: str
-    criterion: str | None
-    centre: str
-    subject: str
-    adverb: str
-    caveat: str
-    scale: str
-    spread: str
-
-    @property
-    def opening(self) -> str:
-        """The title as the first words of a sentence: ``Logistic regression``, but ``A linear mixed model``."""
-        return f"A {self.title[0].lower()}{self.title[1:]}" if self.model.startswith("a ") else self.title
-
-
-class OwnErrors(NamedTuple):
-    """A covariance that an estimator works out itself.
-
-    ``matrix`` has shape (r, r), in the solution's orthonormal columns. ``kind`` becomes ``stats.se``, and ``phrase``
-    follows "Standard errors are". ``blind`` (k, r) has the unit directions that rest on one row. With clusters and a
-    ``bread`` (r, r), the clustered covariance of the scores, between two of it, is added to ``matrix``.
-    """
-
-    kind: str
-    phrase: str
-    matrix: Floats
-    df: float
-    notices: tuple[Notice, ...] = ()
-    blind: Floats | None = None
-    bread: Floats | None = None
-
-
-class Sweep(NamedTuple):
-    """An option whose values give kindred fits, which are read together.
-
-    ``own`` is this fit's value. Coefficients are traced over ``traced``, and the fits at ``drawn`` go through the data.
-    """
-
-    option: str
-    own: float
-    traced: tuple[float, ...]
-    drawn: tuple[float, ...]
-
-
-class Restated(NamedTuple):
-    """The coefficient in ``column`` is these t ``statistics`` away from these rising ``values``, whatever its error."""
-
-    column: int
-    values: Floats
-    statistics: Floats
-
-
-class RowInfluence(NamedTuple):
-    """Per row, by R's definitions where it has them.
-
-    Cook's distance is ``cook_residual``² h / (1 - h) / r, and a row moves the effects by its orthonormal
-    coordinates times ``shift`` standard errors.
-    """
-
-    standardized: Floats
-    studentized: Floats
-    cook_residual: Floats
-    shift: Floats
-
-
-class Projection(NamedTuple):
-    """Other columns that stand in for a model's own in its scores, as instruments do.
-
-    ``reader`` gives them, and ``solution`` takes them to the model's orthonormal columns.
-    """
-
-    reader: Reader
-    solution: Solution
-
-
-class Profile(ABC):
-    """A log-likelihood about its maximum. Positions are changes in the effects of the fit's orthonormal columns."""
-
-    @abstractmethod
-    def ratio(self, directions: Floats, changes: Floats) -> float:
-        """Twice its least fall where the effects along orthonormal ``directions`` (q, r) change by these amounts."""
-
-    @abstractmethod
-    def reach(self, direction: Floats, critical: float) -> float:
-        """The change along a unit ``direction`` at which the root of that ratio is ``critical``."""
 
 
 @dataclass(frozen=True)
@@ -280,7 +176,7 @@ class Estimator(ABC):
         """The likelihood that its intervals and tests come from; None where they are Wald's, or the rows are gone."""
         return None
 
-    def restated(self, fit: "Fit") -> Restated | None:
+    def rank_statistics(self, fit: "Fit") -> RankStatistics | None:
         """A coefficient whose interval and tests do not follow from its error."""
         return None
 

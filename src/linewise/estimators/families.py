@@ -293,7 +293,9 @@ class NegativeBinomial(Poisson):
         )
 
 
-GAUSSIAN, BINOMIAL, POISSON = Gaussian(IDENTITY, has_dispersion=True), Binomial(LOGIT), Poisson(LOG)
+GAUSSIAN = Gaussian(IDENTITY, has_dispersion=True)
+BINOMIAL = Binomial(LOGIT)
+POISSON = Poisson(LOG)
 
 
 def weighted_sum(values: Floats, weights: Floats | None) -> float:

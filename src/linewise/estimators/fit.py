@@ -17,10 +17,11 @@ from linewise.data.completed import COMPLETE_ROWS, CompletedSource, Completions
 from linewise.design.design import Design
 from linewise.design.screen import Tally
 from linewise.estimators.clustered_effects import ClusteredEffects
-from linewise.estimators.estimator import Estimator, Vocabulary
+from linewise.estimators.estimator import Estimator
 from linewise.estimators.families import OutcomeKind
 from linewise.estimators.fitted_rows import FittedRows, Predictor
 from linewise.estimators.links import Link
+from linewise.estimators.vocabulary import Vocabulary
 from linewise.formula.terms import Term
 from linewise.passes.dataset import Dataset
 from linewise.passes.group_coding import GroupCoding

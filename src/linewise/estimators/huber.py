@@ -12,11 +12,13 @@ from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
 from linewise.core.words import counted
 from linewise.data.sample import EXACT_ROWS
-from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator, RowInfluence, Vocabulary
+from linewise.estimators.capabilities import RowInfluence
+from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator
 from linewise.estimators.families import GAUSSIAN
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows, Predictor
 from linewise.estimators.least_squares import LeastSquares, least_squares_start
+from linewise.estimators.vocabulary import Vocabulary
 from linewise.formula.syntax import label
 from linewise.passes.dataset import Dataset
 from linewise.passes.normal_equations import Problem, fast_pass, solved

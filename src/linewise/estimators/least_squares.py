@@ -12,10 +12,12 @@ from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
 from linewise.core.numbers import exact
 from linewise.core.spec import FitSpec, WeightKind
-from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator, RowInfluence, Vocabulary
+from linewise.estimators.capabilities import RowInfluence
+from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator
 from linewise.estimators.families import GAUSSIAN
 from linewise.estimators.fit import Fit, SumsOfSquares
 from linewise.estimators.fitted_rows import FittedRows
+from linewise.estimators.vocabulary import Vocabulary
 from linewise.formula.syntax import label
 from linewise.passes.accounting import losses_named
 from linewise.passes.dataset import Dataset

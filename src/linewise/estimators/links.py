@@ -131,7 +131,8 @@ class Probit(TailLink):
 
     def tails(self, linear: Floats) -> tuple[LogProbability, LogProbability]:
         # One call to the error function, which is slow, serves both tails.
-        exponent, scaled = np.square(linear) / -2, special.erfcx(np.abs(linear) / math.sqrt(2)) / 2
+        exponent = np.square(linear) / -2
+        scaled = special.erfcx(np.abs(linear) / math.sqrt(2)) / 2
         height = np.exp(exponent)
         thin = scaled * height
         is_below = linear < 0

@@ -122,7 +122,7 @@ def _assumed(spec: FitSpec, kind: str) -> Notice:
 
 
 def _is_table_of_counts(dataset: Dataset) -> bool:
-    """Whether the model's columns cross-classify the rows; or, as the model may leave some out, all columns do."""
+    """Whether the rows are the cells of a contingency table, by the model's columns or else by all of them."""
     design, source = dataset.reader.design, dataset.source
     assert design.weights is not None
     outcome, weight = columns_in(design.formula.outcome), columns_in(design.weights)

@@ -38,19 +38,8 @@ from linewise.passes.partition import group_rows, group_sizes, make_partition
 from linewise.passes.preparing import prepare
 
 COEFFICIENTS = ("estimate", "std_error", "statistic", "p_value", "ci_low", "ci_high")
-STATS = (
-    "df_model",
-    "df_residual",
-    "r_squared",
-    "adj_r_squared",
-    "sigma",
-    "f",
-    "f_p",
-    "deviance",
-    "log_likelihood",
-    "aic",
-    "bic",
-)
+_SQUARES = ("r_squared", "adj_r_squared", "sigma", "f", "f_p")
+STATS = ("df_model", "df_residual", *_SQUARES, "deviance", "log_likelihood", "aic", "bic")
 
 
 @dataclass(frozen=True)
@@ -107,7 +96,8 @@ class Grouped:
     def stats(self) -> Table:
         """A row per group. ``reason`` says why a group has no fit, and ``notes`` what its own fit noticed."""
         design, batched, size = self.dataset.reader.design, self.batched, len(self.dropped)
-        counts, values = np.zeros(size, dtype=np.int64), np.full((len(STATS), size), np.nan)
+        counts = np.zeros(size, dtype=np.int64)
+        values = np.full((len(STATS), size), np.nan)
         if batched is not None:
             rank, intercept, count = len(design.plan.names), int(design.formula.intercept), batched.count
             with np.errstate(all="ignore"):
@@ -167,7 +157,9 @@ def fit_groups(spec: FitSpec, data: Any, by: Sequence[str]) -> Grouped:
         batched, tally = None, dataset.tally()
     require_rows(tally, dataset.spec, dataset.scan, dataset.source)
     if batched is not None and tally.usable == tally.read - tally.outside:
-        keys, sizes, dropped = batched.keys, batched.count.astype(np.int64), np.zeros(len(batched.keys), dtype=np.int64)
+        keys = batched.keys
+        sizes = batched.count.astype(np.int64)
+        dropped = np.zeros(len(batched.keys), dtype=np.int64)
     else:
         keys, sizes, dropped = group_sizes(dataset, partition)
     places = np.searchsorted(keys, keys[:0] if batched is None else batched.keys)

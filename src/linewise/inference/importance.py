@@ -89,10 +89,4 @@ def ratios(result: Result) -> Table | None:
     table = {name: values[result.fit.first_slope :] for name, values in result.coefficients.items()}
     with np.errstate(over="ignore"):
         ratio, low, high = (np.exp(table[name]) for name in ("estimate", "ci_low", "ci_high"))
-    return {
-        "term": table["term"],
-        "ratio": ratio,
-        "ci_low": low,
-        "ci_high": high,
-        "p_value": table["p_value"],
-    }
+    return {"term": table["term"], "ratio": ratio, "ci_low": low, "ci_high": high, "p_value": table["p_value"]}

@@ -6,7 +6,7 @@ import numpy as np
 
 from linewise.core.arrays import Array, Floats
 from linewise.core.errors import LinewiseError
-from linewise.estimators.estimator import RowInfluence
+from linewise.estimators.capabilities import RowInfluence
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.inference.row_tables import per_row

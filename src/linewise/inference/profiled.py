@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linewise.core.arrays import Floats
-from linewise.estimators.estimator import Profile
+from linewise.estimators.capabilities import Profile
 from linewise.inference.estimates import Asymmetry, Combined, JointTest
 from linewise.inference.orthonormal import OrthonormalEstimates
 

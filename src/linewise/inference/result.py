@@ -23,7 +23,7 @@ from linewise.inference.orthonormal import OrthonormalEstimates
 from linewise.inference.prediction.domain import Domain, measure_domain
 from linewise.inference.prediction.scatter import Scatter, measure_scatter
 from linewise.inference.profiled import ProfiledEstimates, ProfilePoint
-from linewise.inference.restated import RestatedEstimates
+from linewise.inference.rank_based import RankEstimates
 from linewise.passes.rows import Rows
 
 if TYPE_CHECKING:
@@ -175,8 +175,8 @@ class Inference:
         """The coefficients with their intervals and tests: Wald's, unless the estimator has a profile or ranks."""
         fit = result.fit
         parts = fit.solution, result.covariance, fit.has_intercept
-        if restated := fit.estimator.restated(fit):
-            return RestatedEstimates(*parts, restated)
+        if ranks := fit.estimator.rank_statistics(fit):
+            return RankEstimates(*parts, ranks)
         profile = fit.estimator.profile(fit) if result.model_based else None
         if profile is None and not (result.known_profile and result.model_based):
             return OrthonormalEstimates(*parts)

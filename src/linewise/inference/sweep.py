@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from linewise.core.advice import Change
 from linewise.core.errors import LinewiseError
-from linewise.estimators.estimator import Sweep
+from linewise.estimators.capabilities import Sweep
 from linewise.estimators.selection import estimator_for
 from linewise.inference.result import Result, infer
 

@@ -1,6 +1,7 @@
 """A saved design. Its variables are read by the formula parser, like any other formula."""
 
 from dataclasses import fields
+from functools import partial
 from typing import Any, get_args
 
 import numpy as np
@@ -49,28 +50,8 @@ def read_design(saved: Any, all_dense: bool) -> Design:
     """The design, with everything present that its formula needs."""
     info = {name: _column(column) for name, column in typed(saved["columns"], dict).items()}
 
-    def variable(text: Any, in_term: bool = False) -> Node:
-        return resolved(parse_variable(typed(text, str), in_term), info, in_term, saved=True)
-
-    def terms(written: Any) -> tuple[Term, ...]:
-        require(len(typed(written, list)) <= MOST_TERMS and all(written), "a list of terms has the wrong size")
-        return tuple(tuple(variable(text, in_term=True) for text in texts(term)) for term in written)
-
-    def random_term(part: Any) -> RandomTerm:
-        intercept, correlated = typed(part["intercept"], bool), typed(part["correlated"], bool)
-        return RandomTerm(terms(part["terms"]), intercept, texts(part["groups"]), correlated)
-
-    formula = Formula(
-        variable(saved["outcome"]),
-        terms(saved["terms"]),
-        typed(saved["intercept"], bool),
-        tuple(map(variable, texts(saved["offsets"]))),
-        tuple(map(random_term, typed(saved["random"], list))),
-        tuple(map(texts, typed(saved["absorbed"], list))),
-        terms(saved["instrumented"]),
-        terms(saved["instruments"]),
-    )
-    weights = None if saved["weights"] is None else variable(saved["weights"])
+    formula = _formula(saved, info)
+    weights = None if saved["weights"] is None else _variable(saved["weights"], info)
     nodes = [formula.outcome, *formula.all_variables, *formula.offsets, *filter(None, [weights])]
     require({*columns_in(*nodes), *formula.group_columns} <= set(info), "a column is not described")
     levels = {factor: texts(saved["levels"][str(factor)]) for factor in split_variables(formula, info)[1]}
@@ -95,14 +76,40 @@ def read_design(saved: Any, all_dense: bool) -> Design:
     return Design(formula, info, own, constants, weights, labels, certain, all_dense, None, kind, unit, others)
 
 
+def _formula(saved: Any, info: dict[str, ColumnInfo]) -> Formula:
+    variable = partial(_variable, info=info)
+
+    def terms(written: Any) -> tuple[Term, ...]:
+        require(len(typed(written, list)) <= MOST_TERMS and all(written), "a list of terms has the wrong size")
+        return tuple(tuple(variable(text, in_term=True) for text in texts(term)) for term in written)
+
+    def random_term(part: Any) -> RandomTerm:
+        intercept, correlated = typed(part["intercept"], bool), typed(part["correlated"], bool)
+        return RandomTerm(terms(part["terms"]), intercept, texts(part["groups"]), correlated)
+
+    return Formula(
+        variable(saved["outcome"]),
+        terms(saved["terms"]),
+        typed(saved["intercept"], bool),
+        tuple(map(variable, texts(saved["offsets"]))),
+        tuple(map(random_term, typed(saved["random"], list))),
+        tuple(map(texts, typed(saved["absorbed"], list))),
+        terms(saved["instrumented"]),
+        terms(saved["instruments"]),
+    )
+
+
+def _variable(text: Any, info: dict[str, ColumnInfo], in_term: bool = False) -> Node:
+    return resolved(parse_variable(typed(text, str), in_term), info, in_term, saved=True)
+
+
 def _column(saved: Any) -> ColumnInfo:
     require(saved["kind"] in ("number", "date", "text", "boolean"), "a column's kind is unknown")
+    codes = saved["codes"]
     return ColumnInfo(
         saved["kind"],
         None if saved["levels"] is None else texts(saved["levels"]),
-        None
-        if saved["codes"] is None
-        else {level: number(code) for level, code in typed(saved["codes"], dict).items()},
+        None if codes is None else {level: number(code) for level, code in typed(codes, dict).items()},
         None if saved["label"] is None else typed(saved["label"], str),
         number(saved["rounding"]),
         unit=None if saved.get("unit") is None else typed(saved["unit"], str),

@@ -24,7 +24,7 @@ from linewise.documents.sections.printout import Figures
 from linewise.estimators.selection import estimator_for
 from linewise.formula.syntax import Name, columns_in
 from linewise.inference.laboratory.agreement import agreed
-from linewise.inference.prediction.calibration import readings_of
+from linewise.inference.laboratory.calibration import readings_of
 from linewise.inference.result import estimate
 from linewise.narrative.kinds.method_comparison import is_comparison
 from linewise.narrative.phrases.names import column_names

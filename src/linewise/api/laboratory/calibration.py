@@ -19,9 +19,9 @@ from linewise.core.tables import Flavour, FrameT, Table, plain, records
 from linewise.documents.laboratory.calibration import Calibrated
 from linewise.documents.sections.printout import Figures
 from linewise.inference.estimates import JointTest
+from linewise.inference.laboratory.calibration import inverse, standard_columns
 from linewise.inference.laboratory.parallel import parallelism
 from linewise.inference.laboratory.standard_curve import StandardCurve
-from linewise.inference.prediction.calibration import inverse, standard_columns
 from linewise.inference.result import Result, estimate
 from linewise.narrative.laboratory.standard_curve import curve_cautions
 

@@ -12,7 +12,7 @@ from linewise.checks.mixed.judging import by_size, fine, judged, on_intervals, t
 from linewise.checks.thresholds import EVIDENCE, FEW_GROUPS, HINT, MOST_LABELS, TOO_WIDE
 from linewise.core.arrays import Floats, Ints
 from linewise.estimators.mixed.factors import independent_terms
-from linewise.estimators.mixed.search import is_dear
+from linewise.estimators.mixed.search import is_costly
 from linewise.formula.syntax import Name, columns_in
 from linewise.formula.terms import Formula, RandomTerm, Term, term_label
 from linewise.inference.diagnostics.comparison import aligned, group_sums
@@ -60,7 +60,7 @@ def missing_groups(diagnosis: Diagnosis) -> Judgement | None:
 def _best(diagnosis: Diagnosis, candidates: Sequence[_Candidate], name: str, cause: str) -> Judgement | None:
     """The most harmful of the candidates that a likelihood ratio confirms."""
     result, fit, found = diagnosis.result, diagnosis.result.fit, []
-    most = 1 if is_dear(require_random(fit).evaluation.likelihood) else _MOST_REFITS
+    most = 1 if is_costly(require_random(fit).evaluation.likelihood) else _MOST_REFITS
     for candidate in sorted((c for c in candidates if c.p_value < _WORTH_FITTING), key=lambda c: c.p_value)[:most]:
         other = diagnosis.refit({"formula": str(candidate.formula)})
         if other is None or other.fit.row_count != fit.row_count:

@@ -11,13 +11,13 @@ import numpy as np
 
 from linewise.core.arrays import Floats
 from linewise.estimators.absorbed.effects import absorbed_in, require_estimates
-from linewise.estimators.absorbed.groups import grouped, with_absorption
+from linewise.estimators.absorbed.groups import with_absorption, with_groups_coded
 from linewise.estimators.absorbed.kind import WithEffects
-from linewise.estimators.absorbed.within import NotFinite, Within, within
+from linewise.estimators.absorbed.within import NotFinite, Within, within_transform
 from linewise.estimators.families import DiscreteFamily
 from linewise.estimators.fit import Deviance, Fit
 from linewise.estimators.glm.counts import PoissonRegression, QuasiPoisson
-from linewise.estimators.glm.maximum_likelihood import opened
+from linewise.estimators.glm.maximum_likelihood import first_iteration
 from linewise.estimators.glm.newton import MOST_STEPS, SOLVER_TOLERANCE, TOLERANCE, step_from, working_block
 from linewise.estimators.glm.separation import (
     divergence_error,
@@ -41,8 +41,8 @@ class AbsorbedPoisson(WithEffects, PoissonRegression):
     """
 
     def fit(self, dataset: Dataset) -> Fit:
-        groups = grouped(dataset, counts=True)
-        first = opened(groups.dataset, self.family)
+        groups = with_groups_coded(dataset, counts=True)
+        first = first_iteration(groups.dataset, self.family)
         maximise = partial(_maximum, family=self.family, tolerance=TOLERANCE)
         top, dataset, certain = finite_maximum(first.dataset, self.family, maximise)
         absorbed, notices = absorbed_in(groups, top.first, top.absorption, total=False)
@@ -70,7 +70,7 @@ class AbsorbedPoisson(WithEffects, PoissonRegression):
 
     def submodel(self, dataset: Dataset, terms: Sequence[Term]) -> tuple[float, int]:
         """The kernel, and the parameters beside the effects'."""
-        smaller = grouped(dataset.with_terms(terms), counts=True).dataset
+        smaller = with_groups_coded(dataset.with_terms(terms), counts=True).dataset
         top = _maximum(smaller, self.family, _LIKELIHOOD_TOLERANCE)
         return top.kernel, top.solution.rank + sum(map(len, smaller.reader.design.certain.values()))
 
@@ -106,7 +106,7 @@ def _maximum(dataset: Dataset, family: DiscreteFamily, tolerance: float) -> _Max
     """
     names = dataset.reader.design.plan.names
     problem = Problem(lambda rows: working_block(family, rows.block, None), add)
-    first = within(dataset, problem, dataset.reader.design.plan.layout.stored(np.zeros(len(names))))
+    first = within_transform(dataset, problem, dataset.reader.design.plan.layout.stored(np.zeros(len(names))))
     start, shift = _solution(dataset, problem, first, first.correction), first.moments.shift
     previous = current = _Point(first.correction, start.slopes_about(start.shift))
     best, last_size = -math.inf, math.inf
@@ -114,7 +114,7 @@ def _maximum(dataset: Dataset, family: DiscreteFamily, tolerance: float) -> _Max
         swept = with_absorption(dataset, current.absorption)
         problem = Problem(partial(step_from, family, start.shift, current.slopes), add)
         try:
-            found = within(swept, problem, shift)
+            found = within_transform(swept, problem, shift)
         except NotFinite:
             found = None
         if found is None or not found.first.extra >= best - 1e-9 * abs(best):

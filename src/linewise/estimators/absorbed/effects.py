@@ -14,7 +14,7 @@ from linewise.estimators.absorbed.clusters import AbsorbedInClusters
 from linewise.estimators.absorbed.groups import CodedDataset
 from linewise.estimators.absorbed.staggered import staggered_notices
 from linewise.estimators.absorbed.units import lagged_outcome_notices
-from linewise.estimators.absorbed.within import Within, absorbed_columns, rough_means, squares_of, within
+from linewise.estimators.absorbed.within import Within, absorbed_columns, rough_means, squares_of, within_transform
 from linewise.estimators.fit import Fit
 from linewise.formula.syntax import columns_in, label
 from linewise.passes.absorption import Absorption
@@ -98,8 +98,8 @@ def absorbed_in(
     system, names = found.first.system, tuple(coding.name for coding in absorption.codings)
     lost, notices = absorbed_columns(found), list(groups.notices)
     if lost:
-        subject = f"{lost[0]} is absorbed and has no estimate: it" if len(lost) == 1 else None
-        subject = subject or f"{listed(lost)} are absorbed and have no estimates: each"
+        verb = "is absorbed and has no estimate: it" if len(lost) == 1 else "are absorbed and have no estimates: each"
+        subject = f"{listed(lost)} {verb}"
         reason = (
             f"is the same in all rows of each {names[0]}" if len(names) == 1 else f"varies only with {listed(names)}"
         )
@@ -151,6 +151,6 @@ def _absorbed_variables(groups: CodedDataset, lost: Sequence[str]) -> tuple[str,
         dataset = dataset.with_terms(doubtful)
         design = dataset.reader.design
         problem = Problem(lambda rows: (rows.block, 0), max)
-        constants = within(dataset, problem, rough_means(design, groups.first_rows)).correction.constants
+        constants = within_transform(dataset, problem, rough_means(design, groups.first_rows)).correction.constants
         found |= {p.term[0] for p in design.plan.terms if all(design.plan.names[at] in constants for at in p.columns)}
     return tuple(label(variable) for variable in formula.variables if variable in found)

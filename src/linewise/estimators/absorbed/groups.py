@@ -45,7 +45,7 @@ class CodedDataset(NamedTuple):
     left_out: tuple[int, int]
 
 
-def grouped(dataset: Dataset, counts: bool = False) -> CodedDataset:
+def with_groups_coded(dataset: Dataset, counts: bool = False) -> CodedDataset:
     """Find the groups of the formula's absorbed factors. ``counts`` says that a group of zeros has no finite effect."""
     design = dataset.reader.design
     design = replace(design, formula=replace(design.formula, intercept=True), all_dense=True, rounding=None)
@@ -57,7 +57,8 @@ def grouped(dataset: Dataset, counts: bool = False) -> CodedDataset:
         complete = frozenset(reader.screen.required).difference(tally.missing)
         dataset = replace(dataset, reader=replace(reader, screen=replace(reader.screen, trusted=complete)))
     absorption, singletons, without_counts = _informative(dataset, codings, counts)
-    factors, outcome = listed((coding.name for coding in codings), "or"), label(design.formula.outcome)
+    factors = listed((coding.name for coding in codings), "or")
+    outcome = label(design.formula.outcome)
     if without_counts:
         rows = f"{counted(without_counts, 'row')} {'was' if without_counts == 1 else 'were'} left out"
         notices.append(Notice(f"{rows}, whose {factors} has {outcome} = 0 throughout, which says nothing of slopes."))
@@ -74,7 +75,8 @@ def grouped(dataset: Dataset, counts: bool = False) -> CodedDataset:
         raise DataError(
             " ".join(["No row is left to fit.", *map(str, notices), "Absorb groups that have several rows."])
         )
-    groups, columns = sum(coding.count for coding in absorption.codings), len(design.plan.names)
+    groups = sum(coding.count for coding in absorption.codings)
+    columns = len(design.plan.names)
     if groups * columns > MOST_EFFECTS:
         raise DataError(
             f"The effects of {groups:,} groups on {columns:,} columns are more than the {MOST_EFFECTS:,} that can be "
@@ -144,7 +146,8 @@ def _chunk_sums(reader: Reader, chunk: Chunk) -> list[BinSums]:
         return []
     assert reader.absorption is not None
     with np.errstate(all="ignore"):
-        block, codes = reader.design.with_terms(()).block(chunk), reader.absorption.codes(chunk)
+        block = reader.design.with_terms(()).block(chunk)
+        codes = reader.absorption.codes(chunk)
     ones = np.ones(len(chunk))
     observations = block.weights if reader.design.weight_kind == "frequency" and block.weights is not None else ones
     values = np.column_stack([ones, observations, block.y != 0, *codes])
@@ -156,7 +159,7 @@ def _merged(first: list[BinSums], second: list[BinSums]) -> list[BinSums]:
 
 
 def _instrument_notices(formula: Formula, codings: Sequence[GroupCoding]) -> list[Notice]:
-    """R's ivreg lists instruments behind the bar, with the exogenous terms again. Stop where that must be meant."""
+    """Warn of, or refuse, a formula in the notation of R's ivreg, which lists instruments behind the bar."""
     behind = [(Name(coding.columns[0]),) for coding in codings if len(coding.columns) == 1]
     repeated = [term for term in behind if term in formula.terms]
     measured = [coding.name for coding in codings if coding.is_measurement]

@@ -20,8 +20,9 @@ from linewise.design.screen import RowError
 from linewise.estimators.absorbed.effects import Absorbed
 from linewise.estimators.absorbed.groups import with_absorption
 from linewise.estimators.absorbed.units import unit_factor
-from linewise.estimators.estimator import Estimator, Vocabulary
+from linewise.estimators.estimator import Estimator
 from linewise.estimators.fit import Fit
+from linewise.estimators.vocabulary import Vocabulary
 from linewise.passes.absorption import TARGET, Absorption, mean_absorption
 from linewise.passes.group_coding import GroupCoding, restored_coding
 from linewise.passes.rows import InGroups, Rows
@@ -112,8 +113,10 @@ class MayAbsorb(Estimator):
         if not (groupings := fit.design.formula.absorbed):
             return fit
         own = saved["absorbed"]
-        counts, parameters = tuple(map(count, typed(own["counts"], list))), count(own["parameters"])
-        predictors, total = texts(own["predictors"]), None if own["total"] is None else number(own["total"])
+        counts = tuple(map(count, typed(own["counts"], list)))
+        parameters = count(own["parameters"])
+        predictors = texts(own["predictors"])
+        total = None if own["total"] is None else number(own["total"])
         singletons, without_counts = map(count, typed(own["left_out"], list))
         aliased = set(compress(fit.coefficient_names[1:], ~fit.kept[1:]))
         require(len(counts) == len(groupings) and fit.has_intercept, "the absorbed factors are not described")
@@ -146,7 +149,8 @@ class MayAbsorb(Estimator):
         described = [(coding.columns, coding.count) for coding in codings]
         expected = list(zip(fit.design.formula.absorbed, absorbed.counts, strict=True))
         require(described == expected, "the effects are not those of the formula")
-        most, parts = max(absorbed.counts), list(zip(saved, absorbed.counts, strict=True))
+        most = max(absorbed.counts)
+        parts = list(zip(saved, absorbed.counts, strict=True))
         sets = {
             factor: (array(part["sets"][0], size).astype(np.intp), array(part["sets"][1], most).astype(np.intp))
             for factor, (part, size) in enumerate(parts)
@@ -173,11 +177,7 @@ class WithEffects(MayAbsorb):
     def pooled(self, fit: Fit, fits: Sequence[Fit]) -> Fit:
         """The mean effects. Their variance would leave out that between the tables, so it counts as unknown."""
         assert fit.absorbed is not None
-        parts = [
-            (own.absorbed.absorption, own.solution.estimates)
-            for own in fits
-            if own.absorbed and own.absorbed.absorption
-        ]
+        parts = [(own.absorbed.known, own.solution.estimates) for own in fits if own.absorbed]
         absorption = mean_absorption(parts, fit.coefficient_names)
         absorbed = replace(fit.absorbed, total=None, exact_leverage=False, absorption=absorption)
         return replace(fit, absorbed=absorbed, dataset=with_absorption(fit.data(), absorption))

@@ -8,9 +8,9 @@ import numpy as np
 from linewise.core.errors import DataError
 from linewise.core.words import listed
 from linewise.estimators.absorbed.effects import absorbed_in, require_estimates
-from linewise.estimators.absorbed.groups import grouped, with_absorption
+from linewise.estimators.absorbed.groups import with_absorption, with_groups_coded
 from linewise.estimators.absorbed.kind import WithEffects
-from linewise.estimators.absorbed.within import rough_means, within
+from linewise.estimators.absorbed.within import rough_means, within_transform
 from linewise.estimators.fit import Fit, SumsOfSquares
 from linewise.estimators.least_squares import LeastSquares, r_squared, with_likelihood
 from linewise.formula.syntax import label
@@ -28,9 +28,9 @@ class AbsorbedLeastSquares(WithEffects, LeastSquares):
     options = ()
 
     def fit(self, dataset: Dataset) -> Fit:
-        groups = grouped(dataset)
+        groups = with_groups_coded(dataset)
         dataset = groups.dataset
-        found = within(dataset, _PROBLEM, rough_means(dataset.reader.design, groups.first_rows))
+        found = within_transform(dataset, _PROBLEM, rough_means(dataset.reader.design, groups.first_rows))
         absorbed, notices = absorbed_in(groups, found, found.correction, total=True)
         dataset = with_absorption(dataset, found.correction)
         design, outcome = dataset.reader.design, label(dataset.reader.design.formula.outcome)

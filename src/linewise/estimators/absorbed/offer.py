@@ -16,7 +16,8 @@ _FAMILIES = ("gaussian", "poisson", "quasipoisson")
 
 def absorbing_ways(spec: FitSpec, formula: Formula, factor: Node) -> tuple[Change, ...]:
     """The formula with this factor behind the bar, if it stands alone beside other terms in a model that allows it."""
-    column, terms = factor_inner(factor), tuple(term for term in formula.terms if factor not in term)
+    column = factor_inner(factor)
+    terms = tuple(term for term in formula.terms if factor not in term)
     allowed = spec.family in _FAMILIES and spec.method == "ols" and not (spec.difference or spec.select or spec.impute)
     alone = (factor,) in formula.terms and 0 < len(terms) == len(formula.terms) - 1
     if not (allowed and alone and isinstance(column, Name)) or formula.random or (factor,) in formula.instrumented:

@@ -80,8 +80,10 @@ def _extents(reader: Reader, panels: Sequence[_Panel], columns: list[int], chunk
         count = absorption.codings[factor].count
         step = 1 + (count - 1) // _MOST_UNITS
         some = chunk.take(absorption.codes(chunk)[factor] % step == 0)
-        block, times = reader.design.block(some), periods.codes(some).astype(np.float64)
-        units, extents = absorption.codes(some)[factor] // step, np.full((len(columns), 3, 2, _MOST_UNITS), -np.inf)
+        block = reader.design.block(some)
+        times = periods.codes(some).astype(np.float64)
+        units = absorption.codes(some)[factor] // step
+        extents = np.full((len(columns), 3, 2, _MOST_UNITS), -np.inf)
         for own, column in zip(extents, columns, strict=True):
             values = np.asarray(block.dense[block.layout.places[column] - 1])
             places = np.where(values == 0, 0, np.where(values == 1, 2, 4)) * _MOST_UNITS + units

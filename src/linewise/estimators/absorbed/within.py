@@ -90,7 +90,7 @@ class Within:
         return replace(solution, digits=solution.digits - self.lost_digits)
 
 
-def within(dataset: Dataset, problem: Problem, shift: Floats) -> Within:
+def within_transform(dataset: Dataset, problem: Problem, shift: Floats) -> Within:
     """Sweep a problem's columns, again if few digits are left, and make those of which nothing is left constant."""
     first, dataset = _sweep(dataset, problem, shift)
     last, correction, layout = first, first.correction, dataset.reader.design.plan.layout
@@ -195,7 +195,8 @@ def _piece_sums(
 ) -> tuple[Block, _Sums]:
     block, extra = restate(rows)
     assert rows.absorption is not None
-    codes, columns = rows.absorption.codes(rows.chunk), [rounded(column) for column in (*block.dense, block.target)]
+    codes = rows.absorption.codes(rows.chunk)
+    columns = [rounded(column) for column in (*block.dense, block.target)]
     with np.errstate(all="ignore"):
         tables = CrossTables.of(factors, codes, block.weights) if with_tables else CrossTables(factors)
         return block, (LevelSums.of(factors, codes, columns, shift, block.weights), tables, extra)

@@ -13,11 +13,11 @@ from linewise.core.checked import array, number, require
 from linewise.core.errors import DataError, OptionError
 from linewise.core.spec import FitSpec
 from linewise.design.design import Design
-from linewise.estimators.bent.search import Falls, hinge_falls
+from linewise.estimators.bent.search import HingeProfile, hinge_profile
 from linewise.estimators.combinations import require_one_clustering
-from linewise.estimators.estimator import Vocabulary
 from linewise.estimators.fit import Fit
 from linewise.estimators.least_squares import LeastSquares, r_squared
+from linewise.estimators.vocabulary import Vocabulary
 from linewise.formula.syntax import Call, Node
 from linewise.formula.terms import Formula, Term, bends_in
 from linewise.passes.dataset import Dataset
@@ -67,7 +67,7 @@ class BentLine(LeastSquares):
         design = dataset.reader.design
         if not bends_in(*design.formula.variables):
             return LeastSquares().fit(dataset)
-        bend, falls = the_bend(design.formula), searched(dataset)
+        bend, falls = the_bend(design.formula), place_profile(dataset)
         place = falls.peaks[0][falls.best]
         placed = replace(design, constants={**design.constants, bend: np.array([place])})
         fit = LeastSquares().fit(dataset.with_design(placed))
@@ -173,14 +173,14 @@ def without_bend(formula: Formula) -> Change:
     return Change("fit a straight line", {"formula": str(replace(formula, terms=tuple(terms)))})
 
 
-def searched(dataset: Dataset) -> Falls:
+def place_profile(dataset: Dataset) -> HingeProfile:
     """How much the bend lowers the residual sum of squares, at each place."""
     formula = dataset.reader.design.formula
     bend = the_bend(formula)
     straight = LeastSquares().fit(dataset.with_terms(_others(formula.terms, bend)))
     if straight.exact:
         raise DataError("The other terms fit exactly, so there is no bend to find.", [without_bend(formula)])
-    falls = hinge_falls(straight, bend.inner)
+    falls = hinge_profile(straight, bend.inner)
     if not falls.path_length:
         raise DataError(
             f"{bend.inner} has too few different values, or the other terms already give each its own mean, so the "

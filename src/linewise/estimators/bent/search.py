@@ -31,7 +31,7 @@ _TRACED_PLACES, _REFINEMENTS = 400, 4
 
 
 @dataclass(frozen=True)
-class Falls:
+class HingeProfile:
     """The falls along the gaps between k + 1 sorted ``values``. The other fields have shape (k,).
 
     They are the products among u, s and the residuals e, with x counted from ``centre``. ``noise`` is the rounding
@@ -101,7 +101,9 @@ class Falls:
         ends = np.clip(self.span(allowance), self.values[1], self.values[-2])
         places = np.append(np.linspace(ends[0], ends[1], _TRACED_PLACES), self.peaks[0][self.best])
         gaps = np.searchsorted(self.values, places, side="right") - 1
-        t, falls, vector = places - self.centre, self.at(places, gaps), row @ self.straight.root
+        t = places - self.centre
+        falls = self.at(places, gaps)
+        vector = row @ self.straight.root
         room = np.where(falls > 0, falls - self.peaks[1][self.best] + allowance, np.nan)
         u, s = self.projected[:, gaps] @ vector
         lever, product = change - (u - t * s), self.ue[gaps] - t * self.se[gaps]
@@ -120,20 +122,21 @@ class Falls:
         return float(inside)
 
 
-def hinge_falls(straight: Fit, x: Node) -> Falls:
+def hinge_profile(straight: Fit, x: Node) -> HingeProfile:
     """The falls for a hinge in ``x`` that is added to a least-squares fit."""
     rows, design = straight.row_count, straight.design
     drawn = design.evaluator(straight.data().sample(COARSE_PLACES / rows).chunk).floats(x)
     centre, edges = float(np.median(drawn)), np.unique(drawn)
 
-    def falls(low: float, high: float) -> Falls:
+    def falls(low: float, high: float) -> HingeProfile:
         function = partial(_sums, design, x, centre, edges, low, high)
         return _falls(*straight.reduce(function, GroupSums.merged).combined(), centre, low, high, straight.solution)
 
     if rows * (straight.rank + 3) <= MOST_CELLS:
         return falls(-math.inf, math.inf)
     coarse = falls(math.inf, math.inf)
-    padded, best = np.concatenate([[-math.inf], coarse.values, [math.inf]]), coarse.peaks[1].argmax() + 1
+    padded = np.concatenate([[-math.inf], coarse.values, [math.inf]])
+    best = coarse.peaks[1].argmax() + 1
     return falls(*padded.take([best - _NEAR, best + 1 + _NEAR], mode="clip"))
 
 
@@ -144,13 +147,14 @@ def _sums(
     values = design.evaluator(view.rows.chunk).floats(x)
     next_edges = np.maximum(values, edges.take(np.searchsorted(edges, values), mode="clip"))
     keys, codes = np.unique(np.where((low <= values) & (values <= high), values, next_edges), return_inverse=True)
-    t, roots = values - centre, np.ones(len(values)) if view.weights is None else np.sqrt(view.weights)
+    t = values - centre
+    roots = np.ones(len(values)) if view.weights is None else np.sqrt(view.weights)
     others = np.vstack([view.scaled, view.q]) * roots
     products = [roots**2, t * roots**2, (t * roots) ** 2, *others, *(others * t)]
     return GroupSums.of(keys, np.column_stack([np.bincount(codes, product) for product in products]))
 
 
-def _falls(values: Floats, sums: Floats, centre: float, low: float, high: float, straight: Solution) -> Falls:
+def _falls(values: Floats, sums: Floats, centre: float, low: float, high: float, straight: Solution) -> HingeProfile:
     beyond, before = np.cumsum(sums[::-1], axis=0)[::-1], np.cumsum(sums, axis=0)
     whole, beyond = beyond[0], beyond[1:]
     projected = np.array(np.split(beyond[:, 3:], 2, axis=1))[::-1, :, 1:]
@@ -164,6 +168,6 @@ def _falls(values: Floats, sums: Floats, centre: float, low: float, high: float,
     uu, us, ss = (np.einsum("ij,ij->i", a[:, 1:], b[:, 1:]) for a, b in ((u, u), (u, s), (s, s)))
     noise = _ALIASED * (squares + weight * (values[:-1] - centre) ** 2)
     exact = np.flatnonzero((values[:-1] >= low) & (values[1:] <= high))
-    return Falls(
+    return HingeProfile(
         values, centre, u[:, 0], s[:, 0], squares - uu, moment - us, weight - ss, noise, exact, projected, straight
     )

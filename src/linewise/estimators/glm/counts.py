@@ -12,7 +12,7 @@ from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Floats
 from linewise.estimators.families import POISSON, NegativeBinomial, Poisson
 from linewise.estimators.fit import Fit
-from linewise.estimators.glm.maximum_likelihood import GeneralizedLinear, deviances, maximum_likelihood, opened
+from linewise.estimators.glm.maximum_likelihood import GeneralizedLinear, deviances, first_iteration, maximum_likelihood
 from linewise.estimators.glm.theta import joint_maximum
 from linewise.estimators.links import LOG
 from linewise.formula.syntax import label
@@ -43,7 +43,7 @@ class PoissonRegression(GeneralizedLinear):
         return "Poisson regression", "Poisson regression with a log link"
 
     def fit(self, dataset: Dataset) -> Fit:
-        first = opened(dataset, self.family)
+        first = first_iteration(dataset, self.family)
         return maximum_likelihood(replace(self, has_counts=first.has_counts), first)
 
     def count_variance(self, fit: Fit, trusted: bool) -> tuple[float, float] | None:
@@ -96,7 +96,7 @@ class NegativeBinomialRegression(PoissonRegression):
         return "Negative binomial regression", "negative binomial regression with a log link"
 
     def fit(self, dataset: Dataset) -> Fit:
-        first = opened(dataset, POISSON)
+        first = first_iteration(dataset, POISSON)
         # The same coefficients are infinite at any θ, so the Poisson fit settles that.
         poisson = maximum_likelihood(NegativeBinomialRegression(first.has_counts), first)
         if found := joint_maximum(poisson.data(), poisson.solution):

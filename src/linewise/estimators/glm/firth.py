@@ -8,15 +8,15 @@ import numpy as np
 
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError, OptionError
-from linewise.estimators.estimator import Vocabulary
 from linewise.estimators.families import BINOMIAL
 from linewise.estimators.fit import Deviance, Fit
 from linewise.estimators.glm.binomial import BinomialRegression
-from linewise.estimators.glm.maximum_likelihood import Opened, event_notices, opened
+from linewise.estimators.glm.maximum_likelihood import FirstIteration, event_notices, first_iteration
 from linewise.estimators.glm.newton import SOLVER_TOLERANCE, converge
 from linewise.estimators.glm.penalised import PenalisedLikelihood, PenalisedPoint, adjusted_residuals
 from linewise.estimators.glm.separation import Diverged
 from linewise.estimators.least_squares import require_some_column
+from linewise.estimators.vocabulary import Vocabulary
 from linewise.formula.syntax import label
 from linewise.formula.terms import Term
 from linewise.passes.dataset import Dataset
@@ -63,7 +63,7 @@ class Firth(BinomialRegression):
                 f"Firth's fit takes up to {MOST_COEFFICIENTS} coefficients, and this model has "
                 f"{len(design.plan.names):,}. Merge sparse levels, or use fewer terms."
             )
-        first = opened(dataset, BINOMIAL)
+        first = first_iteration(dataset, BINOMIAL)
         require_some_column(first.start)
         dataset, likelihood = first.dataset, PenalisedLikelihood(first.dataset, first.start)
         null = _restricted(likelihood, ())[0]
@@ -91,7 +91,7 @@ class Firth(BinomialRegression):
         return None if fit.dataset is None else PenalisedLikelihood(fit.dataset, fit.solution, self.separated)
 
     def submodel(self, dataset: Dataset, terms: Sequence[Term]) -> tuple[float, int]:
-        point, rank = _restricted(PenalisedLikelihood(dataset, opened(dataset, BINOMIAL).start), terms)
+        point, rank = _restricted(PenalisedLikelihood(dataset, first_iteration(dataset, BINOMIAL).start), terms)
         return point.value, rank
 
     def require_residual_errors(self, purpose: str) -> None:
@@ -128,7 +128,7 @@ def _working_block(start: Solution, best: PenalisedPoint, rows: Rows) -> tuple[B
     return replace(block, outcome=outcome, weights=weights), 0
 
 
-def _is_separated(first: Opened) -> bool:
+def _is_separated(first: FirstIteration) -> bool:
     try:
         converge(first.dataset, BINOMIAL, first.start)
     except Diverged:

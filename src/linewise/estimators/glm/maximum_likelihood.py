@@ -16,12 +16,14 @@ from linewise.core.numbers import exact
 from linewise.core.spec import WeightKind
 from linewise.design.design import Design
 from linewise.design.screen import RowError, Tally
-from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator, RowInfluence, Vocabulary
+from linewise.estimators.capabilities import RowInfluence
+from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator
 from linewise.estimators.families import DiscreteFamily, weighted_sum
 from linewise.estimators.fit import Deviance, Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.glm.newton import SOLVER_TOLERANCE, Converged, converge, first_step, starting_block, submodel
 from linewise.estimators.glm.separation import finite_maximum
+from linewise.estimators.vocabulary import Vocabulary
 from linewise.formula.syntax import label
 from linewise.formula.terms import Term
 from linewise.passes.accounting import losses_named
@@ -39,14 +41,7 @@ class GeneralizedLinear(Estimator):
     method = "ols"
     errors = SANDWICH_ERRORS
     weight_kinds = get_args(WeightKind)
-    checks = (
-        "linearity",
-        "independence",
-        "overdispersion",
-        "outliers",
-        "collinearity",
-        "events",
-    )
+    checks = ("linearity", "independence", "overdispersion", "outliers", "collinearity", "events")
     has_scores = True
 
     @property
@@ -60,7 +55,7 @@ class GeneralizedLinear(Estimator):
         """Its title, and its name in a methods paragraph."""
 
     def fit(self, dataset: Dataset) -> Fit:
-        return maximum_likelihood(self, opened(dataset, self.family))
+        return maximum_likelihood(self, first_iteration(dataset, self.family))
 
     def vocabulary(self, weighted: bool) -> Vocabulary:
         words = Vocabulary(
@@ -109,7 +104,7 @@ class GeneralizedLinear(Estimator):
         return RowInfluence(deviance / np.sqrt(remainder), studentized, pearson, pearson / np.sqrt(remainder))
 
 
-class Opened(NamedTuple):
+class FirstIteration(NamedTuple):
     """What the first pass finds: the step from each row's own outcome, and the sums that need no fit.
 
     ``saturated`` and ``constant`` are sums of the family's. ``has_counts`` says that the outcomes are whole numbers,
@@ -126,7 +121,7 @@ class Opened(NamedTuple):
     has_counts: bool
 
 
-def opened(dataset: Dataset, family: DiscreteFamily) -> Opened:
+def first_iteration(dataset: Dataset, family: DiscreteFamily) -> FirstIteration:
     """Make the first pass, and refuse an outcome or a number of rows that allows no fit."""
     outcome = label(dataset.reader.design.formula.outcome)
     problem = Problem(partial(_audited, family, outcome), add)
@@ -142,10 +137,12 @@ def opened(dataset: Dataset, family: DiscreteFamily) -> Opened:
     refuse_hopeless(count, dataset, tally)
     start = solved(dataset, problem, sums.moments, SOLVER_TOLERANCE)
     require_residual_rows(start.rank, count, dataset, tally)
-    return Opened(dataset, tally, start, weight, events, saturated, constant, bool(above_one and not fractional))
+    return FirstIteration(
+        dataset, tally, start, weight, events, saturated, constant, bool(above_one and not fractional)
+    )
 
 
-def maximum_likelihood(estimator: GeneralizedLinear, first: Opened) -> Fit:
+def maximum_likelihood(estimator: GeneralizedLinear, first: FirstIteration) -> Fit:
     """The fit under the estimator's family. A level with no events, or only events, is fixed at that."""
     family, design = estimator.family, first.dataset.reader.design
     outcome = label(design.formula.outcome)
@@ -176,7 +173,7 @@ def maximum_likelihood(estimator: GeneralizedLinear, first: Opened) -> Fit:
     )
 
 
-def deviances(first: Opened, family: DiscreteFamily, kernel: float) -> Deviance:
+def deviances(first: FirstIteration, family: DiscreteFamily, kernel: float) -> Deviance:
     """The deviance of a fit with this kernel, and that of the model with no predictors."""
     formula = first.dataset.reader.design.formula
     if formula.intercept and not formula.offsets:

@@ -97,7 +97,7 @@ def converge(dataset: Dataset, family: DiscreteFamily, start: Solution) -> Conve
 
 
 def resume(dataset: Dataset, family: DiscreteFamily, fitted: Solution, near: bool) -> Converged:
-    """Step to a maximum that is known to exist, from that of a kindred family, which may be very ``near``."""
+    """Step from the fit under another θ to a maximum that is known to exist. ``near`` says that one step may do."""
     return _iterate(dataset, family, fitted, fitted.slopes_about(fitted.shift), patient=True, near=near)
 
 
@@ -147,7 +147,7 @@ def _iterate(
 def _beside_remote_rows(
     dataset: Dataset, family: DiscreteFamily, start: Solution, current: Floats, kernel: float
 ) -> Converged | None:
-    """A very remote row runs away as separated ones do. But then the other rows determine every coefficient."""
+    """The maximum, if what looked like separation is only rows of extreme leverage: the others then have one."""
     design, shift = dataset.reader.design, start.shift
 
     def uncertain(chunk: Chunk) -> Mask:
@@ -221,7 +221,8 @@ def _warm_start(dataset: Dataset, family: DiscreteFamily, start: Solution) -> Fl
     The error of Newton's step is quadratic, and so the same from either side of a maximum. The sample's step back from
     where the whole step ends therefore shows that error, and taking it off saves a pass.
     """
-    rows, cold = min(SAMPLE_ROWS, start.count / 8), start.slopes_about(start.shift)
+    rows = min(SAMPLE_ROWS, start.count / 8)
+    cold = start.slopes_about(start.shift)
     if start.count <= WARM_START_ROWS or 200 * start.rank >= rows:
         return cold
     sample = dataset.held_sample(rows / start.count)

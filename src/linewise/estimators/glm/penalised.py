@@ -15,7 +15,7 @@ import numpy as np
 
 from linewise.core.arrays import Floats
 from linewise.core.lazy import lazy
-from linewise.estimators.estimator import Profile
+from linewise.estimators.capabilities import Profile
 from linewise.estimators.families import BINOMIAL
 from linewise.estimators.glm.separation import Diverged
 from linewise.passes.dataset import Dataset
@@ -101,9 +101,8 @@ class PenalisedLikelihood(Profile):
             step = np.asarray(np.linalg.solve(curvature, gradient), dtype=np.float64)
             if step @ gradient < settled:
                 return point
-            step /= max(
-                1.0, float(np.linalg.norm(step)) / _LONGEST_STEP / max(1.0, float(np.linalg.norm(point.change)))
-            )
+            longest = _LONGEST_STEP * max(1.0, float(np.linalg.norm(point.change)))
+            step /= max(1.0, float(np.linalg.norm(step)) / longest)
             floor = point.value - 1e-13 * max(1.0, abs(point.value))
             while (higher := self.at(point.change + step @ free, floor)) is None:
                 step, secants = step / 2, []

@@ -103,11 +103,8 @@ def penalised_ways(dataset: Dataset) -> tuple[Change, ...]:
     """The way to Firth's fit, where it keeps the meaning of the errors that were asked for."""
     spec = dataset.spec
     classical = spec.cluster is None and spec.se in (None, "classical")
-    if (
-        (spec.family, spec.method) != ("binomial", "ols")
-        or not classical
-        or dataset.reader.design.weight_kind == "sampling"
-    ):
+    is_survey = dataset.reader.design.weight_kind == "sampling"
+    if (spec.family, spec.method) != ("binomial", "ols") or not classical or is_survey:
         return ()
     options = {"method": "firth"} if spec.link is None else {"method": "firth", "link": None}
     return (Change("get finite odds ratios by Firth's penalised fit", options),)

@@ -16,7 +16,7 @@ from linewise.data.chunk import Column, Labels, is_missing
 from linewise.estimators.imputation.predictors import few_values
 from linewise.estimators.imputation.regressions import NormalRegression, RowGroups
 from linewise.estimators.imputation.scales import residuals_of
-from linewise.estimators.imputation.table import Table
+from linewise.estimators.imputation.table import WorkingTable
 
 MOST_AUXILIARIES, _ROWS_EACH = 15, 15
 # Text with more levels than this names rows or groups.
@@ -37,7 +37,7 @@ class Auxiliaries:
 
     def __init__(
         self,
-        table: Table,
+        table: WorkingTable,
         known: Ints,
         chosen: Sequence[Candidate],
         groups: Sequence[RowGroups],
@@ -101,7 +101,9 @@ class Target(NamedTuple):
     known: Floats
 
 
-def helpful(offered: Sequence[Candidate], targets: Iterator[Target], groups: RowGroups | None) -> list[Candidate]:
+def selected_auxiliaries(
+    offered: Sequence[Candidate], targets: Iterator[Target], groups: RowGroups | None
+) -> list[Candidate]:
     """Those that clearly predict a target beyond what is known, by forward selection within any groups."""
     offered = [candidate for candidate in offered if np.isfinite(candidate.values).sum() >= _ROWS_EACH]
     if not offered:
@@ -118,7 +120,9 @@ def helpful(offered: Sequence[Candidate], targets: Iterator[Target], groups: Row
         sizes, df = np.square(columns).sum(axis=1), int(rows.sum()) - len(known)
         if groups is not None:
             codes = np.unique(groups.codes[rows], return_inverse=True)[1]
-            columns, known, df = _within(columns, codes), _within(known, codes), df - int(codes.max())
+            columns = _within(columns, codes)
+            known = _within(known, codes)
+            df = df - int(codes.max())
         columns = residuals_of(columns, known)
         for _ in range(min(MOST_AUXILIARIES, df // _ROWS_EACH)):
             lengths = np.square(columns).sum(axis=1)

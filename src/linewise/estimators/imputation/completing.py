@@ -48,10 +48,8 @@ def completed(binding: Binding, estimator: Estimator) -> Binding:
         tables = list(reported(sampler.tables(spec.impute), spec.impute))
     fillings = {}
     for name, gaps in missing.items():
-        guesses, drawn = (
-            problem.chunk.columns[name][gaps],
-            np.flatnonzero(problem.missing.get(name, gaps & False)[gaps]),
-        )
+        guesses = problem.chunk.columns[name][gaps]
+        drawn = np.flatnonzero(problem.missing.get(name, gaps & False)[gaps])
         values = [with_values(guesses, drawn, table[name]) if name in table else guesses for table in tables]
         fillings[name] = Filling(rows.row_numbers[gaps], values)
     source = CompletedSource(binding.source, Completions(fillings, sampler.auxiliary_names))
@@ -87,10 +85,9 @@ def _beyond_reach(binding: Binding, rows: Chunk, left: Collection[str]) -> Itera
         if (isinstance(column, Labels) or name in categories) and len(values) > MOST_LEVELS:
             yield name, f"it has more than {MOST_LEVELS} levels"
         elif name in columns_in(binding.formula.outcome) and binding.spec.family != "gaussian":
-            is_whole = not (values % 1).any() or not (
-                binding.spec.event is None and str(binding.formula.outcome) == name
-            )
-            if not is_whole or (binding.spec.weights and binding.spec.weight_kind == "precision"):
+            is_bare = binding.spec.event is None and str(binding.formula.outcome) == name
+            has_precisions = binding.spec.weights and binding.spec.weight_kind == "precision"
+            if (is_bare and (values % 1).any()) or has_precisions:
                 yield name, "the model gives such an outcome no distribution to draw from"
 
 

@@ -13,7 +13,7 @@ from linewise.data.chunk import Chunk, Column, Labels
 from linewise.design.design import Design
 from linewise.estimators.families import BINOMIAL, Binomial, DiscreteFamily, NegativeBinomial
 from linewise.estimators.imputation.auxiliaries import Auxiliaries
-from linewise.estimators.imputation.predictors import chosen, near
+from linewise.estimators.imputation.predictors import draw_indices, nearby_donors
 from linewise.estimators.imputation.regressions import (
     DiscreteRegression,
     NormalRegression,
@@ -21,7 +21,7 @@ from linewise.estimators.imputation.regressions import (
     SpreadRegression,
 )
 from linewise.estimators.imputation.scales import possible_values
-from linewise.estimators.imputation.table import IncompleteRows, Table
+from linewise.estimators.imputation.table import IncompleteRows, WorkingTable
 from linewise.formula.syntax import Name, columns_in
 from linewise.formula.terms import Formula
 
@@ -31,7 +31,7 @@ _WIDEST_SPREAD = 4.0
 _SELDOM_IMPOSSIBLE = 0.02
 
 
-class Shift(NamedTuple):
+class ColumnChanges(NamedTuple):
     """The ``amounts`` (places, k, rows) by which k candidates would change the table's columns at some ``places``."""
 
     places: Ints
@@ -43,7 +43,7 @@ class OutcomeModel(ABC):
 
     regression: Regression
 
-    def __init__(self, table: Table, y: Floats, weights: Floats | None) -> None:
+    def __init__(self, table: WorkingTable, y: Floats, weights: Floats | None) -> None:
         self.table, self.y, self.weights = table, y.copy(), weights
         self.place = table.add([self._shown(y)])
 
@@ -64,7 +64,7 @@ class OutcomeModel(ABC):
         """Draw the model's parameters from the rows as they stand."""
 
     @abstractmethod
-    def log_likelihood(self, rows: Ints, linear: Floats, offset: Floats | float, change: Shift) -> Floats:
+    def log_likelihood(self, rows: Ints, linear: Floats, offset: Floats | float, change: ColumnChanges) -> Floats:
         """That of some rows at k linear predictors and offsets, up to a constant for each; shape (k, rows)."""
 
     @abstractmethod
@@ -77,11 +77,12 @@ class NumericOutcome(OutcomeModel):
 
     regression: NormalRegression
 
-    def __init__(self, problem: IncompleteRows, table: Table, y: Floats) -> None:
+    def __init__(self, problem: IncompleteRows, table: WorkingTable, y: Floats) -> None:
         super().__init__(table, y, None if problem.weights is None else problem.weights / problem.weights.mean())
         self.regression = NormalRegression(problem.groups, problem.importance)
         self.spread = SpreadRegression((), None) if problem.unequal else None
-        self.centre, self.unit = float(np.mean(y - table.offset)), float(np.std(y - table.offset)) or 1.0
+        self.centre = float(np.mean(y - table.offset))
+        self.unit = float(np.std(y - table.offset)) or 1.0
 
     def draw_parameters(self, rng: Generator) -> None:
         predictors, every = self.table.numbers[: self.table.width], np.arange(self.table.rows)
@@ -95,7 +96,7 @@ class NumericOutcome(OutcomeModel):
             self.spread.draw(predictors, squares * self._precisions(every), rng)
         self.regression.draw(predictors, target, rng, self._precisions(every) * self.regression.variance)
 
-    def log_likelihood(self, rows: Ints, linear: Floats, offset: Floats | float, change: Shift) -> Floats:
+    def log_likelihood(self, rows: Ints, linear: Floats, offset: Floats | float, change: ColumnChanges) -> Floats:
         squares = np.square((self.y[rows] - self.centre - offset) / self.unit - linear)
         precisions = self._precisions(rows, change)
         return squares * (precisions / -2) + (0 if self.spread is None else np.log(precisions) / 2)
@@ -111,7 +112,7 @@ class NumericOutcome(OutcomeModel):
         own_means, own_spreads = self._conditional(observed, auxiliaries)
         residuals = (self.y[observed] - own_means) / own_spreads
         order = np.argsort(own_means)
-        donors = order[near(np.searchsorted(own_means[order], means), len(order), rng)]
+        donors = order[nearby_donors(np.searchsorted(own_means[order], means), len(order), rng)]
         values: Floats = means + spreads * residuals[donors]
         return values
 
@@ -123,10 +124,9 @@ class NumericOutcome(OutcomeModel):
         total = precisions + curvature[0] / unit**2
         return self.y[rows] + (precisions * (means - self.y[rows]) + slopes[0] / unit) / total, total**-0.5
 
-    def _precisions(self, rows: Ints, change: Shift | None = None) -> Floats:
-        precisions: Floats = (
-            np.ones(len(rows)) if self.weights is None else self.weights[rows]
-        ) / self.regression.variance
+    def _precisions(self, rows: Ints, change: ColumnChanges | None = None) -> Floats:
+        weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
+        precisions: Floats = weights / self.regression.variance
         if self.spread is None or not len(self.spread.coefficients):
             return precisions
         logs = self.spread.linear(self.table.numbers[: self.table.width, rows])
@@ -140,7 +140,7 @@ class DiscreteOutcome(OutcomeModel):
 
     regression: DiscreteRegression
 
-    def __init__(self, table: Table, y: Floats, weights: Floats | None, regression: DiscreteRegression) -> None:
+    def __init__(self, table: WorkingTable, y: Floats, weights: Floats | None, regression: DiscreteRegression) -> None:
         self.regression = regression
         super().__init__(table, y, weights)
 
@@ -152,7 +152,7 @@ class DiscreteOutcome(OutcomeModel):
         self.regression.draw(predictors, self.y, rng, self.weights, offset)
         self.regression.draw_spread(self.regression.linear(predictors) + offset, self.y, self.weights, rng)
 
-    def log_likelihood(self, rows: Ints, linear: Floats, offset: Floats | float, change: Shift) -> Floats:
+    def log_likelihood(self, rows: Ints, linear: Floats, offset: Floats | float, change: ColumnChanges) -> Floats:
         kernel = self.regression.family.evaluate(linear + offset, self.y[rows]).kernel
         return kernel * ((1.0 if self.weights is None else self.weights[rows]) / self.regression.dispersion)
 
@@ -160,19 +160,19 @@ class DiscreteOutcome(OutcomeModel):
         family = self.regression.family
         means = family.link.mean(self.linear(rows) + self.table.offset[rows])
         if isinstance(family, NegativeBinomial):
-            rates = np.minimum(means, 10 * self.y.max() + 10) * rng.gamma(
-                family.theta, 1 / family.theta, (_CANDIDATES, len(rows))
-            )
+            frailties = rng.gamma(family.theta, 1 / family.theta, (_CANDIDATES, len(rows)))
+            rates = np.minimum(means, 10 * self.y.max() + 10) * frailties
             candidates = np.vstack([self.y[rows], rng.poisson(rates)])
             logs = np.zeros(candidates.shape)
         else:
-            candidates, logs = np.array([[0.0], [1.0]]) + np.zeros(len(rows)), np.log([1 - means, means])
+            candidates = np.array([[0.0], [1.0]]) + np.zeros(len(rows))
+            logs = np.log([1 - means, means])
         changes = (self._shown(candidates) - self._shown(self.y[rows])) / self.table.units[self.place]
-        picks = chosen(logs + auxiliaries.log_likelihood(self.place, rows)(changes[None]), rng)[0]
+        picks = draw_indices(logs + auxiliaries.log_likelihood(self.place, rows)(changes[None]), rng)[0]
         return candidates[picks, np.arange(len(rows))]
 
 
-def outcome_model(problem: IncompleteRows, table: Table, y: Floats) -> OutcomeModel:
+def outcome_model(problem: IncompleteRows, table: WorkingTable, y: Floats) -> OutcomeModel:
     """The model for a family. A line through outcomes of 0 and 1 gets the logistic one, whose draws are possible."""
     family, weights = problem.family, problem.weights
     if not isinstance(family, DiscreteFamily):

@@ -14,7 +14,7 @@ from numpy.random import Generator
 
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.data.chunk import Column, Labels
-from linewise.estimators.imputation.proposals import GridProposal, Parabola, Proposal
+from linewise.estimators.imputation.proposals import GridProposal, LaplaceProposal, Proposal
 from linewise.estimators.imputation.regressions import DiscreteRegression, NormalRegression, RowGroups
 from linewise.estimators.imputation.scales import best_scale, piles_of, possible_values
 
@@ -30,7 +30,7 @@ Likelihood = Callable[[Column, int], Floats]
 
 
 @dataclass(frozen=True)
-class Setting:
+class RegressionUnits:
     """What a predictor's own regression is fitted to. Its units are rows, or the groups within which it is constant.
 
     ``missing`` are the units that have no value.
@@ -68,14 +68,14 @@ class IncompletePredictor(ABC):
 class Categorical(IncompletePredictor):
     """One of a few ``values``."""
 
-    def __init__(self, setting: Setting, values: Column, codes: Ints) -> None:
+    def __init__(self, setting: RegressionUnits, values: Column, codes: Ints) -> None:
         self.missing, self.values, self.codes = setting.missing, values, codes.copy()
-        self.kinds = _Sequence(setting, len(values))
+        self.kinds = _SequentialLogits(setting, len(values))
         self.candidates = values[np.repeat(np.arange(len(values)), len(self.missing))]
 
     def draw(self, others: Floats, likelihood: Likelihood, rng: Generator, tuning: bool) -> Column:
         logs = self.kinds.log_chances(others, self.codes, rng) + likelihood(self.candidates, len(self.values))
-        self.codes[self.missing] = chosen(logs, rng)[0]
+        self.codes[self.missing] = draw_indices(logs, rng)[0]
         return self.values[self.codes[self.missing]]
 
     def encoded(self) -> Floats:
@@ -90,13 +90,13 @@ class Continuous(IncompletePredictor):
     exact step of a Markov chain for any number of candidates (Andrieu, Doucet and Holenstein 2010).
     """
 
-    def __init__(self, setting: Setting, values: Floats, known: Floats) -> None:
+    def __init__(self, setting: RegressionUnits, values: Floats, known: Floats) -> None:
         """The scale is chosen for a regression on the ``known`` columns (p, units)."""
         self.missing, self.values, self.count = setting.missing, values.copy(), _LEAST_CANDIDATES
         observed = np.isin(np.arange(len(values)), self.missing, invert=True)
-        self.proposal: type[Proposal] = Parabola
+        self.proposal: type[Proposal] = LaplaceProposal
         self.piles = np.array(piles_of(values[observed]))
-        self.kinds = _Sequence(setting, len(self.piles) + 1)
+        self.kinds = _SequentialLogits(setting, len(self.piles) + 1)
         inside = self._kinds() == len(self.piles)
         scale = best_scale(possible_values(values[observed & inside]), values[inside], known[:, inside])
         limits = {"low" if pile == values.min() else "high": pile for pile in self.piles}
@@ -105,7 +105,8 @@ class Continuous(IncompletePredictor):
         )
         self.regression, self.importance = NormalRegression(setting.groups, setting.importance), setting.importance
         scores = self.scale.forward(self.scale.possible(values))
-        self.centre, self.unit = float(scores[inside].mean()), float(scores[inside].std()) or 1.0
+        self.centre = float(scores[inside].mean())
+        self.unit = float(scores[inside].std()) or 1.0
         self.scores = (scores - self.centre) / self.unit
 
     def draw(self, others: Floats, likelihood: Likelihood, rng: Generator, tuning: bool) -> Column:
@@ -115,7 +116,8 @@ class Continuous(IncompletePredictor):
             chances = self.kinds.log_chances(others, kinds, rng)
             self.regression.importance = (kinds == piles) * (1.0 if self.importance is None else self.importance)
         self.regression.draw(others, self.scores, rng)
-        means, spread = self.regression.linear(others.take(missing, axis=1), missing), self.regression.variance**0.5
+        means = self.regression.linear(others.take(missing, axis=1), missing)
+        spread = self.regression.variance**0.5
 
         def at(distances: Floats) -> Floats:
             return self.scale.back(distances * (spread * self.unit) + (means * self.unit + self.centre))
@@ -123,16 +125,17 @@ class Continuous(IncompletePredictor):
         def probe(distances: Floats) -> Floats:
             return likelihood(at(distances).ravel(), len(distances))
 
-        if tuning and self.proposal is Parabola and not Parabola.suits(probe):
+        if tuning and self.proposal is LaplaceProposal and not LaplaceProposal.suits(probe):
             self.proposal = GridProposal
         proposal = self.proposal(probe)
-        distances, present = proposal.draw((self.count + 1, len(means)), rng), (self.scores[missing] - means) / spread
+        distances = proposal.draw((self.count + 1, len(means)), rng)
+        present = (self.scores[missing] - means) / spread
         distances[0] = np.where(kinds[missing] == piles, present, distances[0]) if piles else present
         values, logs = at(distances), proposal.log_ratios(distances)
         if piles:
             values = np.vstack([values, self.piles[:, None] + np.zeros(len(means))])
             logs = np.vstack([logs + chances[-1] - np.log(len(logs)), chances[:-1]])
-        picks, self.stickiness = chosen(logs + likelihood(values.ravel(), len(values)), rng)
+        picks, self.stickiness = draw_indices(logs + likelihood(values.ravel(), len(values)), rng)
         if tuning and self.stickiness > _STICKY and self.count < _MOST_CANDIDATES and distances.size < _MOST_CELLS:
             self.count *= 2
         units = np.arange(len(means))
@@ -161,10 +164,10 @@ class Continuous(IncompletePredictor):
         return kinds
 
 
-class _Sequence:
+class _SequentialLogits:
     """The chances of some kinds. A logistic regression for each says whether a unit is of that one or a later one."""
 
-    def __init__(self, setting: Setting, kinds: int) -> None:
+    def __init__(self, setting: RegressionUnits, kinds: int) -> None:
         self.missing = setting.missing
         self.steps = [DiscreteRegression(setting.groups, setting.importance) for _ in range(kinds - 1)]
 
@@ -188,7 +191,7 @@ def few_values(column: Column, observed: Mask) -> tuple[Column, Ints]:
     return column[observed][firsts[order]], np.argsort(order)[np.searchsorted(distinct[:-1], keys)]
 
 
-def chosen(logs: Floats, rng: Generator) -> tuple[Ints, float]:
+def draw_indices(logs: Floats, rng: Generator) -> tuple[Ints, float]:
     """An index for each column of log weights (k, units), and the mean chance of the first. NaN is no weight."""
     logs = np.fmax(logs, -1e300)
     sums = np.exp(logs - logs.max(axis=0))
@@ -198,7 +201,7 @@ def chosen(logs: Floats, rng: Generator) -> tuple[Ints, float]:
     return picks, float((sums[0] / sums[-1]).mean())
 
 
-def near(places: Ints, count: int, rng: Generator) -> Ints:
+def nearby_donors(places: Ints, count: int, rng: Generator) -> Ints:
     """One of the few places around each, among ``count`` sorted donors."""
     size = min(NEIGHBOURS, count)
     donors: Ints = np.clip(places - size // 2, 0, count - size) + rng.integers(size, size=len(places))

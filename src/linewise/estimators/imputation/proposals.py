@@ -42,17 +42,18 @@ class Proposal(ABC):
 
     @abstractmethod
     def _density(self, distances: Floats) -> Floats:
-        """Times the root of 2π."""
+        """The density at these distances, times the root of 2π."""
 
 
-class Parabola(Proposal):
-    """Normal, and exact where the outcome is linear in the column."""
+class LaplaceProposal(Proposal):
+    """The normal density of Laplace's approximation, which is exact where the outcome is linear in the column."""
 
     def __init__(self, probe: Probe) -> None:
         logs = probe(_NEAR)
         below, middle, above = np.where(np.isfinite(logs.sum(axis=0)), logs, 0)
         precisions = 1 + np.maximum(2 * middle - below - above, 0)
-        self.centres, self.widths = np.clip((above - below) / 2 / precisions, -6, 6), precisions**-0.5
+        self.centres = np.clip((above - below) / 2 / precisions, -6, 6)
+        self.widths = precisions**-0.5
 
     @staticmethod
     def suits(probe: Probe) -> bool:
@@ -71,7 +72,7 @@ class Parabola(Proposal):
 
 
 class GridProposal(Proposal):
-    """Level within each cell of a grid. It finds every peak, as both roots of a square, however far in the tails."""
+    """Piecewise constant on a grid. It finds every peak, as both roots of a square, however far in the tails."""
 
     def __init__(self, probe: Probe) -> None:
         edges = np.linspace(-_REACH, _REACH, _CELLS + 1)[:, None]

@@ -100,7 +100,9 @@ class Regression:
         return slopes
 
     def _weights(self, given: Floats | None) -> Floats | None:
-        return given if self.importance is None else self.importance if given is None else given * self.importance
+        if given is None:
+            return self.importance
+        return given if self.importance is None else given * self.importance
 
     def _draw(
         self, predictors: Floats, target: Floats, weights: Floats | None, variance: float, prior: float, rng: Generator

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from linewise.data.chunk import Column
-from linewise.estimators.imputation.auxiliaries import Auxiliaries, Target, candidates, helpful
+from linewise.estimators.imputation.auxiliaries import Auxiliaries, Target, candidates, selected_auxiliaries
 from linewise.estimators.imputation.outcome import NumericOutcome, OutcomeColumn, outcome_model, outcome_values
 from linewise.estimators.imputation.steps import FEW_VALUES, steps_of
-from linewise.estimators.imputation.table import IncompleteRows, Table
+from linewise.estimators.imputation.table import IncompleteRows, WorkingTable
 
 _TUNING_SWEEPS = 10
 _LEAST_SPACING, _MOST_SPACING = 3, 30
@@ -22,7 +22,7 @@ class Sampler:
     def __init__(self, problem: IncompleteRows, rng: Generator) -> None:
         self.problem, self.rng = problem, rng
         design, importance = problem.design, problem.importance
-        self.table = table = Table(design, problem.chunk)
+        self.table = table = WorkingTable(design, problem.chunk)
         y = outcome_values(design, problem.chunk)
         self.outcome = outcome_model(problem, table, y)
         self.values: dict[str, Column] = {}
@@ -32,7 +32,9 @@ class Sampler:
             observed = problem.chunk.take(~problem.missing[self.outcome_name])
             is_continuous = isinstance(self.outcome, NumericOutcome) and len(np.unique(y)) > FEW_VALUES
             self.outcome_column = OutcomeColumn(design, observed, is_continuous, problem.family.outcome == "count")
-        chosen = helpful(list(candidates(problem.unused)), self._targets(), next(iter(problem.intercepts), None))
+        chosen = selected_auxiliaries(
+            list(candidates(problem.unused)), self._targets(), next(iter(problem.intercepts), None)
+        )
         known = np.append(np.arange(table.width), self.outcome.place)
         self.auxiliaries = Auxiliaries(table, known, chosen, problem.intercepts, importance)
         self.auxiliary_names = tuple(dict.fromkeys(candidate.name for candidate in chosen))

@@ -73,7 +73,7 @@ class Scale:
 
 
 def piles_of(observed: Floats) -> list[float]:
-    """The extremes at which many rows stand, such as a zero that means none."""
+    """The point masses at a column's minimum or maximum, such as a zero that means none."""
     least = max(_LEAST_PILE, _PILE_SHARE * len(observed))
     return [float(extreme) for extreme in (observed.min(), observed.max()) if (observed == extreme).sum() >= least]
 
@@ -81,14 +81,17 @@ def piles_of(observed: Floats) -> list[float]:
 def possible_values(observed: Floats) -> Scale:
     """The limits that a column's observed values suggest. One that has a single sign keeps it."""
     ordered, piles = np.sort(observed), piles_of(observed)
-    least, most, rank = float(ordered[0]), float(ordered[-1]), min(_TAIL_RANK, len(ordered) // 2)
+    least = float(ordered[0])
+    most = float(ordered[-1])
+    rank = min(_TAIL_RANK, len(ordered) // 2)
     short = _SHORT_TAIL * float(ordered[3 * len(ordered) // 4] - ordered[len(ordered) // 4])
 
     def limit(extreme: float, inner: float) -> float:
         tail = 0.0 if extreme in piles else extreme - inner
         return extreme + (tail / 2 if abs(tail) <= short else math.copysign(_FARTHEST_RANGES * (most - least), tail))
 
-    low, high = limit(least, float(ordered[rank])), limit(most, float(ordered[-1 - rank]))
+    low = limit(least, float(ordered[rank]))
+    high = limit(most, float(ordered[-1 - rank]))
     low = max(low, least / 10) if least >= 0 else low
     high = min(high, most / 10) if most <= 0 else high
     # Shares and percentages stop at their natural ends.

@@ -17,7 +17,7 @@ from linewise.design.design import Design
 from linewise.design.faults import require_finite
 from linewise.estimators.estimator import Estimator
 from linewise.estimators.families import DiscreteFamily
-from linewise.estimators.imputation.predictors import NEIGHBOURS, near
+from linewise.estimators.imputation.predictors import NEIGHBOURS, nearby_donors
 from linewise.estimators.imputation.regressions import RowGroups
 from linewise.estimators.imputation.table import IncompleteRows, evaluated
 from linewise.estimators.weighting import with_weight_kind
@@ -100,17 +100,15 @@ def _donors(outcome: Column, gaps: Mapping[str, Mask], rng: Generator) -> dict[s
     keys = outcome if not isinstance(outcome, Labels) else _first_rows(outcome.codes)
     ranks = np.argsort(np.lexsort((rng.random(count), keys, is_missing(outcome))))
     ranks = np.where(is_missing(outcome), rng.integers(max(1, (~is_missing(outcome)).sum()), size=count), ranks)
-    donors: dict[str, Ints] = {}
-    for name, own in gaps.items():
-        pool = np.flatnonzero(complete if complete.sum() >= 2 * NEIGHBOURS else ~own)
+
+    def drawn_from(is_donor: Mask) -> Ints:
+        pool = np.flatnonzero(is_donor)
         pool = pool[np.argsort(ranks[pool])]
-        is_shared = donors and complete.sum() >= 2 * NEIGHBOURS
-        donors[name] = (
-            next(iter(donors.values()))
-            if is_shared
-            else pool[near(np.searchsorted(ranks[pool], ranks), len(pool), rng)]
-        )
-    return donors
+        return pool[nearby_donors(np.searchsorted(ranks[pool], ranks), len(pool), rng)]
+
+    if complete.sum() >= 2 * NEIGHBOURS:
+        return dict.fromkeys(gaps, drawn_from(complete))
+    return {name: drawn_from(~own) for name, own in gaps.items()}
 
 
 def _first_rows(codes: Ints) -> Ints:
@@ -190,7 +188,8 @@ def _slope_places(design: Design, formula: Formula, names: tuple[str, ...]) -> t
 
 def _group_donors(column: Column, gaps: Mask, codes: Ints) -> Ints | None:
     """For a column that is constant within groups, a row of each row's group that has its value, or else -1."""
-    keys, observed = column.codes if isinstance(column, Labels) else column, np.flatnonzero(~gaps)
+    keys = column.codes if isinstance(column, Labels) else column
+    observed = np.flatnonzero(~gaps)
     donors = np.full(codes.max() + 1, -1)
     donors[codes[observed]] = observed
     pairs = len(observed) - int((donors >= 0).sum())

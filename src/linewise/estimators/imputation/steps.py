@@ -10,18 +10,18 @@ from linewise.data.chunk import Column, Labels
 from linewise.data.completed import with_values
 from linewise.design.levels import factor_inner
 from linewise.estimators.imputation.auxiliaries import Auxiliaries
-from linewise.estimators.imputation.outcome import OutcomeModel, Shift
+from linewise.estimators.imputation.outcome import ColumnChanges, OutcomeModel
 from linewise.estimators.imputation.predictors import (
     Categorical,
     Continuous,
     IncompletePredictor,
     Likelihood,
-    Setting,
+    RegressionUnits,
     few_values,
 )
 from linewise.estimators.imputation.regressions import RowGroups
 from linewise.estimators.imputation.scales import best_scale, possible_values
-from linewise.estimators.imputation.table import IncompleteRows, Table, evaluated
+from linewise.estimators.imputation.table import IncompleteRows, WorkingTable, evaluated
 from linewise.formula.syntax import Name, columns_in
 from linewise.formula.uses import uses
 
@@ -38,7 +38,7 @@ class Step:
     the other predictors' ``own``, which are added where the model does not have a predictor on its best scale.
     """
 
-    def __init__(self, problem: IncompleteRows, table: Table, outcome: OutcomeModel, name: str) -> None:
+    def __init__(self, problem: IncompleteRows, table: WorkingTable, outcome: OutcomeModel, name: str) -> None:
         self.table, self.outcome, self.name, self.level = table, outcome, name, problem.levels.get(name)
         self.rows, self.plans = np.flatnonzero(problem.missing[name]), table.terms_with(name)
         self.places = np.array([place for plan in self.plans for place in plan.columns], dtype=np.intp)
@@ -48,7 +48,8 @@ class Step:
         self.units = np.arange(table.rows) if self.level is None else problem.groups[self.level].codes
         self.missing, self.unit_of_gap = np.unique(self.units[self.rows], return_inverse=True)
         if self.level is not None:
-            self.summing, self.gap_summing = RowGroups(self.units).summing(), RowGroups(self.unit_of_gap).summing()
+            self.summing = RowGroups(self.units).summing()
+            self.gap_summing = RowGroups(self.unit_of_gap).summing()
         self.predictor = self._predictor(problem)
         self.own = table.add(
             [] if _is_a_term(table, name) and not self.predictor.is_skewed else self.predictor.encoded()[:, self.units]
@@ -57,10 +58,10 @@ class Step:
     def _predictor(self, problem: IncompleteRows) -> IncompletePredictor:
         firsts = np.unique(self.units, return_index=True)[1]
         column, observed = self.table.columns[self.name][firsts], ~problem.missing[self.name][firsts]
-        setting = Setting(self.missing, problem.intercepts, problem.importance)
+        setting = RegressionUnits(self.missing, problem.intercepts, problem.importance)
         if self.level is not None:
             coarser = [own.codes for own in problem.groups if (own.codes[firsts][self.units] == own.codes).all()]
-            setting = Setting(
+            setting = RegressionUnits(
                 self.missing, [RowGroups(codes[firsts]) for codes in coarser if codes.max() < len(firsts) - 1], None
             )
         if isinstance(column, Labels) or _is_categorical(self.table, self.name):
@@ -94,7 +95,7 @@ class Step:
         def of_rows(candidates: Column, count: int) -> Floats:
             changes, offset = changed(candidates, count)
             logs = outcome.log_likelihood(
-                rows, linear + (slopes * changes).sum(axis=0), offset, Shift(self.places, changes)
+                rows, linear + (slopes * changes).sum(axis=0), offset, ColumnChanges(self.places, changes)
             )
             return logs if helped is None else logs + helped(changes)
 
@@ -105,13 +106,14 @@ class Step:
             moves, effects = (slopes * changes).sum(axis=0), outcome.regression.effects[self.level]
             means, pulls = self._unit_means(moves), effects.values[self.missing] @ effects.precision[0]
             logs = outcome.log_likelihood(
-                rows, linear + moves - means[:, self.unit_of_gap], offset, Shift(self.places, changes)
+                rows, linear + moves - means[:, self.unit_of_gap], offset, ColumnChanges(self.places, changes)
             )
             sums: Floats = logs @ self.gap_summing.T + means * (pulls - means * effects.precision[0, 0] / 2)
             return sums
 
         def in_batches(candidates: Column, count: int) -> Floats:
-            function, units = of_rows if self.level is None else of_groups, len(self.missing)
+            function = of_rows if self.level is None else of_groups
+            units = len(self.missing)
             size = max(1, _BATCH_CELLS // (len(rows) * (len(self.places) + 1)))
             spans = [(start, min(start + size, count)) for start in range(0, count, size)]
             return np.vstack(
@@ -140,7 +142,7 @@ class Step:
         return means
 
 
-def steps_of(problem: IncompleteRows, table: Table, outcome: OutcomeModel) -> list[Step]:
+def steps_of(problem: IncompleteRows, table: WorkingTable, outcome: OutcomeModel) -> list[Step]:
     """A step for each predictor that has gaps, with every other predictor among the columns of its regression."""
     steps = [Step(problem, table, outcome, name) for name in table.design.predictors if name in problem.missing]
     complete = [name for name in table.design.predictors if steps and name not in problem.missing]
@@ -150,23 +152,25 @@ def steps_of(problem: IncompleteRows, table: Table, outcome: OutcomeModel) -> li
     return steps
 
 
-def _own_columns(table: Table, name: str) -> Ints:
+def _own_columns(table: WorkingTable, name: str) -> Ints:
     column = table.columns[name]
     if isinstance(column, Labels) or _is_categorical(table, name):
         levels, codes = few_values(column, np.ones(table.rows, dtype=bool))
         return table.add([] if _is_a_term(table, name) else [codes == code for code in range(1, len(levels))])
     values = column.astype(np.float64)
     scale = best_scale(possible_values(values), values, table.numbers[:1])
-    return table.add([scale.forward(values)] if scale.is_skewed else [] if _is_a_term(table, name) else [values])
+    if scale.is_skewed:
+        return table.add([scale.forward(values)])
+    return table.add([] if _is_a_term(table, name) else [values])
 
 
-def _is_categorical(table: Table, name: str) -> bool:
+def _is_categorical(table: WorkingTable, name: str) -> bool:
     column = table.columns[name]
     is_factor = (name, "category") in uses(*table.design.formula.variables)
     return isinstance(column, Labels) or is_factor or len(np.unique(column)) <= FEW_VALUES
 
 
-def _is_a_term(table: Table, name: str) -> bool:
+def _is_a_term(table: WorkingTable, name: str) -> bool:
     """Whether a term of the model is the column alone."""
     alone = [factor_inner(term[0]) for term in table.design.formula.terms if len(term) == 1]
     return Name(name) in alone

@@ -47,7 +47,7 @@ class IncompleteRows:
         return [RowGroups(own.codes) for own in self.groups]
 
 
-class Table:
+class WorkingTable:
     """``numbers`` (columns, rows) begins with the model's columns, the constant first. More are added with :meth:`add`.
 
     ``design`` has an intercept, and every variable of the formula among its terms.
@@ -55,7 +55,9 @@ class Table:
 
     def __init__(self, design: Design, chunk: Chunk) -> None:
         self.design, self.columns, self.rows = design, dict(chunk.columns), len(chunk)
-        self.numbers, self.centres, self.units = np.ones((1, self.rows)), np.zeros(1), np.ones(1)
+        self.numbers = np.ones((1, self.rows))
+        self.centres = np.zeros(1)
+        self.units = np.ones(1)
         columns, offset = evaluated(design, design.plan.terms, chunk.columns)
         self.add(columns)
         self.width = len(self.numbers)
@@ -66,8 +68,10 @@ class Table:
         values = np.array(columns, dtype=np.float64).reshape(-1, self.rows)
         low, high = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
         is_two_valued = ((values == low) | (values == high)).all(axis=1)
-        centres, units = values.mean(axis=1), np.where(is_two_valued, (high - low)[:, 0], values.std(axis=1))
-        self.centres, self.units = np.append(self.centres, centres), np.append(self.units, np.where(units, units, 1))
+        centres = values.mean(axis=1)
+        units = np.where(is_two_valued, (high - low)[:, 0], values.std(axis=1))
+        self.centres = np.append(self.centres, centres)
+        self.units = np.append(self.units, np.where(units, units, 1))
         places = np.arange(len(self.numbers), len(self.centres))
         self.numbers = np.vstack([self.numbers, self.standardised(places, values)])
         return places

@@ -133,7 +133,8 @@ def second_stage(stages: Stages, intercept: bool) -> tuple[Solution, Floats]:
     # The sizes of what is added up for each coefficient, which bound its rounding.
     reach = np.abs(joint.basis[columns, :first]) @ np.abs(left_to_exogenous) + np.abs(basis)
     left_sizes = np.abs(joint.factor) @ np.abs(stages.unstarted) + np.linalg.norm(left[first:])
-    sizes, root = np.abs(start) + reach @ (left_sizes @ np.abs(span)), basis.copy()
+    sizes = np.abs(start) + reach @ (left_sizes @ np.abs(span))
+    root = basis.copy()
     if intercept:
         root[0] = joint.first_root[:first] @ left_to_exogenous - shift[endogenous] @ basis[endogenous]
         estimates[0], sizes[0] = _intercept(stages, slopes, step, sizes - np.abs(start))

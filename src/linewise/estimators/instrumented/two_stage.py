@@ -13,12 +13,14 @@ from linewise.core.words import listed
 from linewise.design.design import Design
 from linewise.estimators.absorbed.kind import MayAbsorb
 from linewise.estimators.absorbed.linear import AbsorbedLeastSquares
-from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator, Projection, RowInfluence, Vocabulary
+from linewise.estimators.capabilities import Projection, RowInfluence
+from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator
 from linewise.estimators.families import GAUSSIAN
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.instrumented.stages import Stages, second_stage, stages_of
 from linewise.estimators.least_squares import LeastSquares, exact_fit_notice
+from linewise.estimators.vocabulary import Vocabulary
 from linewise.formula.syntax import columns_in, label
 from linewise.formula.terms import Formula, term_label
 from linewise.passes.dataset import Dataset
@@ -113,7 +115,8 @@ class TwoStageLeastSquares(MayAbsorb):
         observed = observed if view.weights is None else observed * np.sqrt(view.weights)
         # In a row's pull on its own fit, the observed columns take the place of one factor of the leverage.
         pull = view.per_unit(view.per_unit(np.einsum("ij,ij->j", observed - view.q, view.q)))
-        shift, standardized = residuals / (remainder - pull), residuals / np.sqrt(remainder)
+        shift = residuals / (remainder - pull)
+        standardized = residuals / np.sqrt(remainder)
         return RowInfluence(standardized, standardized, shift * np.sqrt(remainder), shift)
 
 
@@ -133,7 +136,7 @@ def _least_squares(dataset: Dataset) -> Fit:
 
 
 def _require_same_columns(design: Design, joint: Design) -> None:
-    """A factor's columns depend on the terms before it, and the joint fit has the terms in another order."""
+    """Refuse a factor that the joint fit codes otherwise, as it has the terms in another order."""
     own, joined = (
         {plan.term: each.plan.names[plan.columns.start : plan.columns.stop] for plan in each.plan.terms}
         for each in (design, joint)
@@ -162,7 +165,7 @@ def _idle_instruments(joint: Fit) -> Iterator[Notice]:
 
 
 def _left_exogenous(formula: Formula) -> Iterator[Notice]:
-    """A square or an interaction of an instrumented variable is as endogenous as that variable."""
+    """Warn of a square or an interaction of an instrumented variable that is not instrumented itself."""
     for source in formula.instrumented:
         columns = set(columns_in(*source))
         for term in formula.terms:

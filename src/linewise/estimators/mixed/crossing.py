@@ -321,7 +321,7 @@ class Remainder:
 
 
 def _joined(parts: Sequence[Floats]) -> Floats:
-    """The inverse of ``Crossing.split``."""
+    """The inverse of ``CrossedProducts.split``."""
     return np.concatenate([part.reshape(-1, part.shape[2]) for part in parts])
 
 
@@ -381,8 +381,7 @@ def _stacked(clusters: Sequence[Ints], widths: Sequence[int]) -> tuple[list[_Sta
     places = []
     for labels, width, counts, firsts in zip(clusters, widths, levels, starts, strict=True):
         ranks = np.empty_like(labels)
-        ranks[np.argsort(labels, kind="stable")] = np.arange(len(labels)) - np.repeat(
-            np.cumsum(counts) - counts, counts
-        )
+        earlier = np.repeat(np.cumsum(counts) - counts, counts)
+        ranks[np.argsort(labels, kind="stable")] = np.arange(len(labels)) - earlier
         places.append(firsts[labels] + width * ranks + np.arange(width)[:, None])
     return stacks, places

@@ -1,6 +1,6 @@
-"""What a mixed model cannot estimate, and what it found at the boundary, each with the formula that avoids it."""
+"""What a mixed model cannot estimate, each with the formula that avoids it."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,47 +8,22 @@ import numpy as np
 from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Floats
 from linewise.core.errors import DataError
-from linewise.core.numbers import percent
 from linewise.core.words import counted, listed
 from linewise.estimators.fit import Fit
-from linewise.estimators.mixed.effects import FittedTerm, RandomEffects
 from linewise.estimators.mixed.factors import Factor, independent_terms
-from linewise.estimators.mixed.likelihood import MOST_CROSSED_EFFECTS, ProfiledLikelihood
+from linewise.estimators.mixed.likelihood import MOST_CROSSED_EFFECTS
 from linewise.estimators.mixed.products import Products
-from linewise.estimators.mixed.search import is_dear
+from linewise.estimators.mixed.remedies import clustered_way, formula_way, only_intercept, rewritten
 from linewise.formula.syntax import Call, Name, label
-from linewise.formula.terms import Formula, RandomTerm, term_label
+from linewise.formula.terms import RandomTerm
 from linewise.passes.group_coding import GroupCoding
 
 # Fewer groups say next to nothing about their variance (Gelman and Hill 2007, section 12.9).
 FEW_GROUPS = 5
-# Errors are doubted where they should be larger by this share, which more groups than this hardly ever give.
-_CLEAR_EXCESS, _MANY_GROUPS = 0.1, 40
 # The groups' sums with the fixed columns then take 800 MB, and a fit holds several such arrays.
 MOST_SUMS = 100_000_000
 # The optimiser's work grows with the cube of the number of variances and covariances.
 MOST_COLUMNS = 30
-
-
-def rewritten(fit: Fit, purpose: str, dropped: Collection[RandomTerm], *added: RandomTerm) -> Change:
-    """The change to the formula with some random terms exchanged for others."""
-    formula = fit.design.formula
-    kept = [term for term in independent_terms(formula) if term not in dropped]
-    return _to(purpose, replace(formula, random=(*kept, *added)), fit)
-
-
-def _to(purpose: str, formula: Formula, fit: Fit) -> Change:
-    # Without a random term there is no choice of likelihood.
-    return Change(purpose, {"formula": str(formula), **({} if formula.random or fit.spec.reml else {"reml": None})})
-
-
-def _clustered(fit: Fit, groups: Sequence[str], purpose: str, **options: object) -> Change:
-    plain = _to(purpose, replace(fit.design.formula, random=()), fit)
-    return Change(purpose, {**plain.options, **options, "cluster": ":".join(groups)})
-
-
-def _intercept(term: RandomTerm) -> RandomTerm:
-    return RandomTerm((), True, term.groups)
 
 
 def require_scatter(start: Fit) -> None:
@@ -66,7 +41,7 @@ def judged_groups(start: Fit, factors: Sequence[Factor], codings: Sequence[Group
     notices, rows = [], start.row_count
     for factor, coding in zip(factors, codings, strict=True):
         name, without = factor.name, rewritten(start, f"go on without {factor.name}", factor.terms)
-        only_intercept = rewritten(start, "let only the level vary", factor.terms, _intercept(factor.terms[0]))
+        level_alone = rewritten(start, "let only the level vary", factor.terms, only_intercept(factor.terms[0]))
         if coding.count == 1:
             raise DataError(f"{name} has only one group, and a variance among groups needs several.", [without])
         if coding.count == rows:
@@ -79,13 +54,13 @@ def judged_groups(start: Fit, factors: Sequence[Factor], codings: Sequence[Group
             raise DataError(
                 f"{len(factor.names):,} effects vary with {name}, and the limit is {MOST_COLUMNS}. For a factor f with "
                 f"many levels, (1 | {name}:f) gives them one variance.",
-                [only_intercept],
+                [level_alone],
             )
         if (width := max(span.stop - span.start for span in factor.spans)) * coding.count >= rows:
             raise DataError(
                 f"{counted(width, 'effect')} for each of the {coding.count:,} groups of {name} would fit all {rows:,} "
                 "rows, so their variances cannot be told from the rows' own.",
-                [only_intercept],
+                [level_alone],
             )
         if coding.count < FEW_GROUPS:
             text = (
@@ -104,12 +79,12 @@ def judged_groups(start: Fit, factors: Sequence[Factor], codings: Sequence[Group
 
 def _as_fixed(fit: Fit, factor: Factor) -> tuple[Change, ...]:
     """Offered only where the groups differ in level alone."""
-    if factor.terms != (_intercept(factor.terms[0]),) or len(factor.groups) > 1:
+    if factor.terms != (only_intercept(factor.terms[0]),) or len(factor.groups) > 1:
         return ()
     formula = fit.design.formula
     others = tuple(term for term in independent_terms(formula) if term not in factor.terms)
     fixed = replace(formula, terms=(*formula.terms, (Call("factor", Name(factor.groups[0])),)), random=others)
-    return (_to("compare these groups as a factor", fixed, fit),)
+    return (formula_way("compare these groups as a factor", fixed, fit),)
 
 
 def require_distinct_columns(start: Fit, term: RandomTerm, names: Sequence[str], products: Floats) -> None:
@@ -120,7 +95,7 @@ def require_distinct_columns(start: Fit, term: RandomTerm, names: Sequence[str],
             raise DataError(
                 f"In {term}, {name} is the same in every fitted row, or follows from the other columns, so its "
                 "effect cannot vary among the groups.",
-                [rewritten(start, "let only the level vary", [term], _intercept(term))],
+                [rewritten(start, "let only the level vary", [term], only_intercept(term))],
             )
         rest -= np.outer(rest[at], rest[at] / rest[at, at])
 
@@ -157,83 +132,15 @@ def no_scatter_within(start: Fit, factors: Sequence[Factor]) -> DataError:
         f"Once the groups of {listed(factor.name for factor in factors)} have their effects, "
         f"{label(start.design.formula.outcome)} has no scatter left to measure. That happens where it is recorded once "
         "for each group, or where the effects are about as many as the rows.",
-        [_clustered(start, factors[-1].groups, "allow for the groups in the errors")],
+        [clustered_way(start, factors[-1].groups, "allow for the groups in the errors")],
     )
 
 
 def not_converged(start: Fit) -> DataError:
     """The error for a search that found no maximum."""
     terms = independent_terms(start.design.formula)
-    simpler = [rewritten(start, "let only the levels vary", terms, *dict.fromkeys(map(_intercept, terms)))]
+    simpler = [rewritten(start, "let only the levels vary", terms, *dict.fromkeys(map(only_intercept, terms)))]
     return DataError(
         "The search for the groups' variances did not converge, so there are no estimates. Use fewer random terms.",
         simpler if any(term.terms for term in terms) else [],
-    )
-
-
-def inherited_notices(start: Fit) -> Iterator[Notice]:
-    """Those of least squares, where another family takes the groups as clusters."""
-    outermost = min(start.design.formula.random, key=lambda term: len(term.groups)).groups
-    for notice in start.notices:
-        yield replace(notice, ways=tuple(_clustered(start, outermost, w.purpose, **w.options) for w in notice.ways))
-
-
-def variance_notices(start: Fit, random: RandomEffects) -> Iterator[Notice]:
-    """Tell of variances that cannot be told apart, and of each term on the boundary."""
-    if vague := random.vague_terms:
-        yield Notice(
-            f"The data cannot separate all the variances of {listed(map(str, vague))}: other values fit exactly as "
-            "well, as when two columns make the same groups, or a slope's column never varies within a group. Those "
-            "variances have no intervals. The coefficients and their tests are not affected."
-        )
-    for term in random.terms:
-        if term.rank < len(term.names) and term.term not in vague:
-            yield _boundary_notice(start, term)
-
-
-def few_groups_notices(start: Fit, random: RandomEffects, point: ProfiledLikelihood, spread: Floats) -> list[Notice]:
-    """Name the slopes whose errors are clearly too small for taking the variances as known."""
-    if min(fitted.count for fitted in random.factors) > _MANY_GROUPS or is_dear(point.likelihood):
-        return []
-    columns = np.flatnonzero(start.kept)[start.first_slope :]
-    vectors = start.solution.root[columns]
-    # Only a slope that rests on few groups can fall short, and that shows in how its variance moves with theirs.
-    variances = np.einsum("ka,ab,kb->k", vectors, random.covariance, vectors)
-    changes = ((vectors @ random.uncertainty.covariance) * vectors).sum(axis=2)
-    rests_on_few = random.uncertainty.degrees(changes / variances) < _MANY_GROUPS
-    excess = {
-        start.coefficient_names[column]: point.variance_inflation(vector, spread) ** 0.5 - 1
-        for column, vector in zip(columns[rests_on_few], vectors[rests_on_few], strict=True)
-    }
-    if not (short := [name for name, share in excess.items() if share > _CLEAR_EXCESS]):
-        return []
-    text = (
-        f"With so few groups, the intervals and p-values of {listed(short)} are too hopeful: the standard errors take "
-        f"the groups' variances as known, and Kenward and Roger's would be up to {percent(max(excess.values()), 0)} "
-        "larger."
-    )
-    groups = random.factors[random.outermost(2)].factor.groups
-    return [Notice(text, (_clustered(start, groups, "get errors that need no variances"),))]
-
-
-def _boundary_notice(start: Fit, fitted: FittedTerm) -> Notice:
-    term, group = fitted.term, fitted.group
-    if not fitted.rank:
-        slopes = listed(map(term_label, term.terms)) if term.terms else ""
-        what = " and ".join(filter(None, ["level" if term.intercept else "", slopes and f"the effect of {slopes}"]))
-        return Notice(
-            f"The groups of {group} differ in {what} no more than chance would make them, so the variance of {term} is "
-            "estimated as zero. That is a result, and not a failure.",
-            (rewritten(start, "get the same estimates from a simpler model", [term]),),
-        )
-    if len(fitted.names) == 2:
-        sign = "+1" if fitted.correlations[0, 1] > 0 else "-1"
-        finding = f"the effects of {listed(fitted.names)} have an estimated correlation of {sign}"
-    else:
-        finding = f"the {len(fitted.names)} effects vary in only {counted(fitted.rank, 'direction')}"
-    simpler = _intercept(term) if len(term.terms) == 1 else replace(term, terms=term.terms[:-1])
-    return Notice(
-        f"Among the groups of {group}, {finding}: the data cannot show them varying separately (a singular fit). "
-        "The standard errors take that as known, and so may be too small.",
-        (rewritten(start, "see whether a simpler model fits as well", [term], simpler),),
     )

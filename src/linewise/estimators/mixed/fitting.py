@@ -24,6 +24,7 @@ from linewise.estimators.mixed.effects import FittedFactor, KnownGroups, RandomE
 from linewise.estimators.mixed.factors import Factor, factors_of, parts_of
 from linewise.estimators.mixed.likelihood import ProfiledLikelihood, TooManyCrossed
 from linewise.estimators.mixed.newton import Minimum, NotConverged
+from linewise.estimators.mixed.notices import few_groups_notices, inherited_notices, variance_notices
 from linewise.estimators.mixed.products import PartialProducts, Products
 from linewise.estimators.mixed.search import SMALL_NOISE, has_scatter, likelihood_of, maximum
 from linewise.passes.dataset import Dataset, either_or_merged
@@ -35,30 +36,22 @@ from linewise.solver.solution import Solution
 def fit_mixed(dataset: Dataset, reml: bool) -> tuple[Fit, RandomEffects]:
     """The fit, which still names least squares as its estimator, and its random part."""
     start = LeastSquares().fit(dataset)
-    dataset, solution = start.data(), start.solution
     faults.require_scatter(start)
     factors = factors_of(start.design)
-    found = learn_groups(dataset, [factor.groups for factor in factors])
+    found = learn_groups(start.data(), [factor.groups for factor in factors])
     order = sorted(zip(factors, found.codings, strict=True), key=lambda pair: -len(pair[0].names) * pair[1].count)
     factors, codings = [factor for factor, _ in order], [coding for _, coding in order]
     notices = faults.judged_groups(start, factors, codings)
-    shifts = [_shift(factor, found.first_rows) for factor in factors]
-    sums = dataset.reduce_chunks(
-        partial(_chunk_products, dataset.reader, dataset.step, solution, factors, codings, shifts),
-        PartialProducts.merged,
-    )
-    products = sums.finished([len(factor.names) for factor in factors], [coding.count for coding in codings])
-    fitted = [_whitened(start, *parts) for parts in zip(factors, shifts, products.own, strict=True)]
-    products = products.transformed([factor.whitening for factor in fitted])
+    fitted, products, log_weights = _reduced(start, factors, codings, found.first_rows)
     best = _maximum(start, factors, products, reml)
-    point, unit = best.point, math.sqrt(solution.ss_residual)
-    df, back = point.likelihood.df, point.inverse[:-1, :-1]
+
+    point, solution = best.point, start.solution
+    df = point.likelihood.df
+    unit = math.sqrt(solution.ss_residual)
+    back = point.inverse[:-1, :-1]
     scatter = point.squares * solution.ss_residual / df
     fit = _moved(start, unit * back @ point.triangle[:-1, -1], scatter, point.noise)
     expected, undetermined = best.near.expected_spread()
-    # On the boundary the likelihood's curvature would take a variance of zero, or a correlation of one, as known.
-    spread = best.spread if all(root.any(axis=0).all() for root in point.roots) else expected
-    changes = np.tensordot(spread.T, best.near.sensitivities[:, :-1, :-1], 1)
     random = RandomEffects(
         reml,
         start.spec.level,
@@ -66,7 +59,7 @@ def fit_mixed(dataset: Dataset, reml: bool) -> tuple[Fit, RandomEffects]:
         point.roots,
         fit.dispersion,
         back @ back.T,
-        Uncertainty(df, spread, best.near.determinant_gradient @ spread / -df, back @ changes @ back.T),
+        _uncertainty(best, expected),
         _fixed_variance(fit),
         fit.dispersion * solution.count / solution.weight,
         undetermined,
@@ -74,11 +67,33 @@ def fit_mixed(dataset: Dataset, reml: bool) -> tuple[Fit, RandomEffects]:
     )
     # What is computed on first use is known already.
     vars(random)["evaluation"] = point
-    determinant = point.log_determinant - sums.log_weights + (fixed_determinant(solution) if reml else 0.0)
+    determinant = point.log_determinant - log_weights + (fixed_determinant(solution) if reml else 0.0)
     log_likelihood = -(determinant + df * (1 + math.log(2 * math.pi * scatter))) / 2
-    told = (*faults.inherited_notices(start), *notices, *faults.variance_notices(start, random))
-    told += tuple(faults.few_groups_notices(start, random, best.near, expected))
+    notices += [*variance_notices(start, random), *few_groups_notices(start, random, best.near, expected)]
+    told = (*inherited_notices(start), *notices)
     return replace(fit, log_likelihood=log_likelihood, sums_of_squares=None, notices=told), random
+
+
+def _reduced(
+    start: Fit, factors: Sequence[Factor], codings: Sequence[GroupCoding], first_rows: Chunk
+) -> tuple[list[FittedFactor], Products, float]:
+    """One pass: the factors' working columns, the cross-products in those, and the sum of the weights' logarithms."""
+    dataset = start.data()
+    shifts = [_shift(factor, first_rows) for factor in factors]
+    of_chunk = partial(_chunk_products, dataset.reader, dataset.step, start.solution, factors, codings, shifts)
+    sums = dataset.reduce_chunks(of_chunk, PartialProducts.merged)
+    products = sums.finished([len(factor.names) for factor in factors], [coding.count for coding in codings])
+    fitted = [_whitened(start, *parts) for parts in zip(factors, shifts, products.own, strict=True)]
+    return fitted, products.transformed([factor.whitening for factor in fitted]), sums.log_weights
+
+
+def _uncertainty(best: Minimum[ProfiledLikelihood], expected: Floats) -> Uncertainty:
+    """By the observed information, as in lmerTest. On the boundary that would take a variance of zero as known."""
+    df, back = best.point.likelihood.df, best.point.inverse[:-1, :-1]
+    is_interior = all(root.any(axis=0).all() for root in best.point.roots)
+    spread = best.spread if is_interior else expected
+    changes = np.tensordot(spread.T, best.near.sensitivities[:, :-1, :-1], 1)
+    return Uncertainty(df, spread, best.near.determinant_gradient @ spread / -df, back @ changes @ back.T)
 
 
 def fixed_determinant(solution: Solution) -> float:
@@ -108,7 +123,8 @@ def _chunk_products(
     chunk = reader.usable(chunk)[0]
     if not len(chunk):
         return None
-    codes, counts = [coding.codes(chunk) for coding in codings], [coding.count for coding in codings]
+    codes = [coding.codes(chunk) for coding in codings]
+    counts = [coding.count for coding in codings]
     total = None
     for start in range(0, len(chunk), step):
         span = slice(start, start + step)

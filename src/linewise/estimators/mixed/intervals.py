@@ -19,7 +19,7 @@ from scipy import special
 from linewise.core.arrays import Floats
 from linewise.estimators.mixed.likelihood import ProfiledLikelihood, factor_units
 from linewise.estimators.mixed.newton import NotConverged, lower, minimise
-from linewise.estimators.mixed.search import is_dear
+from linewise.estimators.mixed.search import is_costly
 
 if TYPE_CHECKING:
     from linewise.estimators.mixed.effects import RandomEffects
@@ -30,7 +30,7 @@ _PRECISE, _PRECISE_IF_LARGE = 0.015, 0.05
 _LARGE_GROUPS = 2_000
 # The penalty's curvature, over the profile's own.
 _STIFFNESS = 25.0
-_MOST_PULLS, _CORRELATION_STRIDE = 40, 0.3
+_MOST_POINTS, _CORRELATION_STRIDE = 40, 0.3
 
 
 class VarianceLimits(NamedTuple):
@@ -54,14 +54,15 @@ class _Quantity:
     def at(self, entries: Floats) -> tuple[float, Floats, Floats]:
         """Its value, gradient and Hessian."""
         first, *others = self.forms @ entries
-        powers, relative = np.array(self.powers[1:]), self.forms[1:] / np.array(others).reshape(-1, 1)
+        powers = np.array(self.powers[1:])
+        relative = self.forms[1:] / np.array(others).reshape(-1, 1)
         rest, slope = float(np.prod(np.power(others, powers))), powers @ relative
         mixed = np.outer(self.forms[0], slope)
         curvature = np.outer(slope, slope) - (relative.T * powers) @ relative
         return first * rest, rest * (self.forms[0] + first * slope), rest * (mixed + mixed.T + first * curvature)
 
 
-class _Pulled:
+class _PenalisedDeviance:
     """The deviance in (φ, τ) above its least value, plus ``stiffness`` times a quantity's squared gap to a target."""
 
     def __init__(
@@ -77,7 +78,8 @@ class _Pulled:
         self._gap = self.quantity - target
         # At a minimum, half the profile's slope.
         self.force = stiffness * abs(self._gap)
-        self.value, self.noise = self.rise + stiffness * self._gap**2, max(point.noise, 1e-7 / df)
+        self.value = self.rise + stiffness * self._gap**2
+        self.noise = max(point.noise, 1e-7 / df)
 
     def scales(self) -> list[Floats]:
         return [*self._point.scales(), np.array([[1 / self._tau]])]
@@ -91,7 +93,7 @@ class _Pulled:
 
     def hessian(self, exact: bool) -> Floats:
         point, hessian = self._point, np.empty_like(self._curvature)
-        hessian[:-1, :-1] = self._squares * point.squares_hessian - point.information(not is_dear(point.likelihood))
+        hessian[:-1, :-1] = self._squares * point.squares_hessian - point.information(not is_costly(point.likelihood))
         hessian[-1, :-1] = hessian[:-1, -1] = -self._squares * point.squares_gradient / self._tau
         hessian[-1, -1] = (2 * self._squares - point.likelihood.df) / self._tau**2
         return hessian + 2 * self._stiffness * (np.outer(self.slope, self.slope) + self._gap * self._curvature)
@@ -136,7 +138,7 @@ class _Profile:
 
     def __init__(self, random: "RandomEffects", critical: float) -> None:
         self.best, self.critical, self.undetermined = random.evaluation, critical, list(random.undetermined)
-        is_large = is_dear(self.best.likelihood) or random.factors[0].count > _LARGE_GROUPS
+        is_large = is_costly(self.best.likelihood) or random.factors[0].count > _LARGE_GROUPS
         self.precise = _PRECISE_IF_LARGE if is_large else _PRECISE
         self.tau = np.eye(random.parameters + 1)[-1]
         self.roots = [*random.roots, np.ones((1, 1))]
@@ -149,7 +151,8 @@ class _Profile:
         if quantity.forms[0, self.undetermined].any():
             return np.full(2, np.nan)
         estimate, slope, _ = quantity.at(self.entries)
-        error, signs = float(np.linalg.norm(slope @ self.spread)), np.array([-self.critical, self.critical])
+        error = float(np.linalg.norm(slope @ self.spread))
+        signs = np.array([-self.critical, self.critical])
         if quantity.bounds[0] == 0 and error < 2 * self.precise * estimate:
             return np.asarray(estimate * np.exp(signs * error / estimate))
         if quantity.bounds[0] < 0 and error < self.precise * (1 - estimate**2 - 1e-9):
@@ -162,13 +165,13 @@ class _Profile:
         inside, outside, near = estimate, bound, 1e-6 * abs(error)
         wanted, steepness = estimate + self.critical * error, 1 / abs(error)
         stride = _CORRELATION_STRIDE if quantity.bounds[0] < 0 else math.inf
-        for _ in range(_MOST_PULLS):
+        for _ in range(_MOST_POINTS):
             if abs(inside - bound) < near or abs(inside - estimate) > 1e8 * abs(error):
                 return bound
             if not side * inside < side * wanted < side * outside:
                 wanted = bound if outside == bound and bound != math.inf else (inside + outside) / 2
             wanted = inside + side * min(abs(wanted - inside), stride)
-            point = self._pulled(quantity, roots, wanted, side * steepness)
+            point = self._penalised_minimum(quantity, roots, wanted, side * steepness)
             # A long pull can lead through a variance of zero, to a correlation of the other sign.
             if point is None or side * (point.quantity - inside) < -abs(wanted - inside):
                 stride = abs(wanted - inside) / 3
@@ -178,7 +181,8 @@ class _Profile:
                 inside, roots = point.quantity, list(point.roots)
             else:
                 outside = point.quantity
-            found, reach = point.force / root, 4 * abs(point.quantity - estimate) + abs(error)
+            found = point.force / root
+            reach = 4 * abs(point.quantity - estimate) + abs(error)
             wanted = point.quantity + side * min((self.critical - root) / max(found, 1e-300), reach)
             if abs(root - self.critical) < 3e-3 or abs(outside - inside) < near:
                 return sorted([inside, wanted, outside])[1]
@@ -186,11 +190,13 @@ class _Profile:
         # Beside a free correlation, a variance's profile has a cusp at zero, which is only closed in on.
         return outside if abs(outside - inside) < 0.05 * abs(inside - estimate) else math.nan
 
-    def _pulled(self, quantity: _Quantity, roots: Sequence[Floats], wanted: float, steepness: float) -> _Pulled | None:
+    def _penalised_minimum(
+        self, quantity: _Quantity, roots: Sequence[Floats], wanted: float, steepness: float
+    ) -> _PenalisedDeviance | None:
         """A point of the profile near ``wanted``, where the root of the rise is expected to have this slope."""
         # At the limit the profile pulls back with a force of 2 · critical · steepness, which the gap must match.
         target = wanted + self.critical / (_STIFFNESS * steepness)
-        function = partial(_Pulled, self.best, quantity, _STIFFNESS * steepness**2, target)
+        function = partial(_PenalisedDeviance, self.best, quantity, _STIFFNESS * steepness**2, target)
         with suppress(NotConverged, np.linalg.LinAlgError):
             return minimise(function, function(roots), self.best.likelihood.df, rough=True).point
         return None

@@ -10,7 +10,8 @@ from linewise.core.errors import OptionError
 from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
 from linewise.data.chunk import Chunk
-from linewise.estimators.estimator import Estimator, OwnErrors, Vocabulary
+from linewise.estimators.capabilities import OwnErrors
+from linewise.estimators.estimator import Estimator
 from linewise.estimators.families import GAUSSIAN
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
@@ -20,6 +21,7 @@ from linewise.estimators.mixed.conditional import effects_table
 from linewise.estimators.mixed.effects import RandomEffects
 from linewise.estimators.mixed.fitting import fit_mixed
 from linewise.estimators.mixed.pooling import mean_random
+from linewise.estimators.vocabulary import Vocabulary
 from linewise.passes.dataset import Dataset
 
 

@@ -12,7 +12,7 @@ from linewise.estimators.mixed.newton import Minimum, NotConverged, minimise
 from linewise.estimators.mixed.products import Products
 
 # Past this many cells of dense matrices, exact curvature takes as long as all else in a step.
-_DEAR_CELLS = 400**2
+_COSTLY_CELLS = 400**2
 _MOST_MOMENT_STEPS = 30
 # Relative rounding errors, which grow as the residual variance shrinks: where it may be zero, and where it is lost.
 SMALL_NOISE, _MOST_NOISE = 1e-11, 1e-4
@@ -30,18 +30,15 @@ def likelihood_of(products: Products, parts: Sequence[Part], reml: bool) -> Like
     return Likelihood(products, parts, reml, CrossedProducts(products))
 
 
-def is_dear(likelihood: Likelihood) -> bool:
-    """Whether the exact Hessian should be spared."""
-    return likelihood.crossing is not None and likelihood.crossing.cells > _DEAR_CELLS
+def is_costly(likelihood: Likelihood) -> bool:
+    """Whether the dense matrices are so large that the average information stands in for the exact Hessian."""
+    return likelihood.crossing is not None and likelihood.crossing.cells > _COSTLY_CELLS
 
 
 def maximum(likelihood: Likelihood) -> Minimum[ProfiledLikelihood]:
     """The least deviance. The columns are scaled so that a Σ of I equals the noise in an average group."""
-    descend, dear = (
-        partial(minimise, partial(ProfiledLikelihood, likelihood), rows=likelihood.products.count),
-        is_dear(likelihood),
-    )
-    best = descend(_by_moments(likelihood), rough=dear, exact=not dear)
+    descend = partial(minimise, partial(ProfiledLikelihood, likelihood), rows=likelihood.products.count)
+    best = descend(_by_moments(likelihood), rough=is_costly(likelihood), exact=not is_costly(likelihood))
     for roots in _other_starts(best):
         with suppress(NotConverged, np.linalg.LinAlgError):
             other = descend(ProfiledLikelihood(likelihood, roots), rough=True).point
@@ -58,7 +55,7 @@ def has_scatter(point: ProfiledLikelihood) -> bool:
 
 
 def _by_moments(likelihood: Likelihood) -> ProfiledLikelihood:
-    """A start, at which the groups' own estimates scatter about as much as the model says that they should."""
+    """A start by the method of moments, which matches Σ to the scatter of the groups' own estimates."""
     point = ProfiledLikelihood(likelihood, [np.eye(part.width) for part in likelihood.parts])
     for _ in range(_MOST_MOMENT_STEPS):
         roots, change = [], 0.0
@@ -81,11 +78,12 @@ def _by_moments(likelihood: Likelihood) -> ProfiledLikelihood:
 
 
 def _other_starts(found: Minimum[ProfiledLikelihood]) -> Iterator[list[Floats]]:
-    """With few groups the likelihood may have several peaks, as where two terms can explain the same thing."""
+    """Further starting roots, for few groups, where the likelihood may have several local maxima."""
     likelihood, roots = found.point.likelihood, found.point.roots
-    counts, widths = [own.shape[2] for own in likelihood.products.own], [len(root) for root in roots]
+    counts = [own.shape[2] for own in likelihood.products.own]
+    widths = [len(root) for root in roots]
     is_simple = len(roots) == 1 and counts[0] >= _FEW_GROUPS and roots[0].any(axis=0).all()
-    if is_simple or min(counts) >= _MANY_GROUPS or max(counts) > _MOST_RESTARTED_GROUPS or is_dear(likelihood):
+    if is_simple or min(counts) >= _MANY_GROUPS or max(counts) > _MOST_RESTARTED_GROUPS or is_costly(likelihood):
         return
     yield [30 * np.eye(width) for width in widths]
     if max(widths) > 1:

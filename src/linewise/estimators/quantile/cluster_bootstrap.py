@@ -7,7 +7,7 @@ import numpy as np
 from linewise.core.arrays import Floats
 from linewise.data.progress import reported
 from linewise.estimators.fit import Fit
-from linewise.estimators.quantile.interior_point import started
+from linewise.estimators.quantile.interior_point import started_simplex
 from linewise.estimators.quantile.kernel_sandwich import sampled_residuals
 from linewise.estimators.quantile.preprocessing import tie_breaker
 from linewise.passes.group_sums import group_codes
@@ -29,14 +29,15 @@ def bootstrap_covariance(fit: Fit, quantile: float, cluster: str) -> Floats:
     bootstrap). The weights go to the clusters in sorted order, whatever the order and the chunks of the rows.
     """
     sample = sampled_residuals(fit, math.inf)
-    keys, groups = group_codes(fit.data().sample().chunk.columns[cluster])
+    keys, codes = group_codes(fit.data().sample().chunk.columns[cluster])
+    groups = np.argsort(np.argsort(keys))[codes]
     points, tie_break = sample.points, tie_breaker(sample.columns)
-    start = started(points, quantile, tie_break).solve()
+    start = started_simplex(points, quantile, tie_break).solve()
     generator = np.random.default_rng(SEED)
     draws = np.empty((RESAMPLES, fit.rank))
     for draw in reported(draws, RESAMPLES):
         reweighted = points.reweighted(generator.standard_exponential(len(keys))[groups])
-        draw[:] = started(reweighted, quantile, tie_break, start, warm=True).solve().coefficients
+        draw[:] = started_simplex(reweighted, quantile, tie_break, start, warm=True).solve().coefficients
     effects = (draws - draws.mean(axis=0)) @ sample.columns.factor.T
     covariance: Floats = effects.T @ effects / (RESAMPLES - 1) * _small_sample_factor(len(keys))
     return covariance

@@ -36,7 +36,7 @@ class HeldRows:
         return len(self.points)
 
 
-def stacked(parts: list[HeldRows]) -> HeldRows:
+def concatenated_rows(parts: list[HeldRows]) -> HeldRows:
     """The parts one after another."""
     matrices = [part.points.x for part in parts]
     if isinstance(matrices[0], np.ndarray):
@@ -51,7 +51,7 @@ def stacked(parts: list[HeldRows]) -> HeldRows:
 
 
 def jitter_of(numbers: Ints) -> Floats:
-    """What breaks the ties of these rows."""
+    """The perturbation that breaks ties, by the rows' numbers."""
     return row_hash(numbers, _JITTER_SEED) - 0.5
 
 
@@ -110,7 +110,7 @@ def leverage_sample(dataset: Dataset, columns: SimplexColumns, size: float) -> H
 
     Half of a row's chance goes by its leverage, so the few rows that carry a coefficient are all drawn.
     """
-    return stacked(dataset.reduce(partial(_drawn, columns, size), add))
+    return concatenated_rows(dataset.reduce(partial(_drawn, columns, size), add))
 
 
 def _drawn(columns: SimplexColumns, size: float, rows: Rows) -> list[HeldRows]:

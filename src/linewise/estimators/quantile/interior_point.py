@@ -20,7 +20,7 @@ _CANDIDATES = 3
 _SIGNS = np.array([[1.0], [-1.0]])
 
 
-def started(
+def started_simplex(
     points: Points,
     quantile: float,
     tie_break: Floats,
@@ -62,7 +62,8 @@ def _closeness(points: Points, quantile: float, outside_score: Floats | float) -
     residuals = points.y - points.x @ np.linalg.solve(points.products(weights), transposed @ (weights * points.y))
     scale = np.median(np.abs(residuals))
     residuals = residuals / scale + _JITTER * points.jitter
-    shares, parts = np.outer([1 - quantile, quantile], weights), np.maximum(_SIGNS * -residuals, 0) + 0.5
+    shares = np.outer([1 - quantile, quantile], weights)
+    parts = np.maximum(_SIGNS * -residuals, 0) + 0.5
     target = transposed @ shares[0] - outside_score
     for _ in range(_MOST_STEPS):
         ratios = parts / shares

@@ -84,7 +84,7 @@ def tie_limit(solution: Solution, centred: Floats) -> Floats:
     return limit
 
 
-def sandwich(sample: ResidualSample, quantile: float) -> Sandwich:
+def kernel_sandwich(sample: ResidualSample, quantile: float) -> Sandwich:
     """The covariance of the effects. Bandwidths and standard errors depend on each other, and are iterated together."""
     points, units, columns = sample.points, sample.units, sample.columns
     score_variance = quantile * (1 - quantile)
@@ -100,7 +100,8 @@ def sandwich(sample: ResidualSample, quantile: float) -> Sandwich:
     step = min(1.0, tied / share_error) * _off_fit_quantile(sample, 2 * share_error)
     chances = sample.held.chances
     multiples = _WIDTH * (score_variance * chances / unit_variances) ** _WIDTH_POWER / np.sqrt(chances)
-    shares, counts = np.where(on_fit, 1 - (1 - _OWN_SHARE) * len(meat) / fitted_units, 1), units * chances
+    shares = np.where(on_fit, 1 - (1 - _OWN_SHARE) * len(meat) / fitted_units, 1)
+    counts = units * chances
     variances = unit_variances * (2 * _off_fit_quantile(sample, 0.5)) ** 2
     for _ in range(_ITERATIONS):
         bandwidths = np.sqrt(multiples**2 * variances + step**2 / 6)
@@ -149,7 +150,7 @@ def _off_fit_quantile(sample: ResidualSample, share: float) -> float:
 
 
 def _step_covariance(sample: ResidualSample, quantile: float, inverse: Floats, unit_variances: Floats) -> Floats:
-    """Among ties a quantile is either right or a whole step off. The covariance of that, for a step of 1.
+    """The covariance that ties add, for a step of 1 between values: a quantile is either right or a step off.
 
     A fitted value gets an error of half a step, so that its interval reaches the next value, unless the shares of rows
     below and above it rule that value out. Those shares come from linear probability models.

@@ -16,8 +16,14 @@ import numpy as np
 from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import DataError
 from linewise.data.sample import row_hash
-from linewise.estimators.quantile.held_rows import HeldRows, SimplexColumns, jitter_of, leverage_sample, stacked
-from linewise.estimators.quantile.interior_point import started
+from linewise.estimators.quantile.held_rows import (
+    HeldRows,
+    SimplexColumns,
+    concatenated_rows,
+    jitter_of,
+    leverage_sample,
+)
+from linewise.estimators.quantile.interior_point import started_simplex
 from linewise.estimators.quantile.simplex import Points, Simplex, Unbounded, Vertex, sides
 from linewise.passes.dataset import Dataset
 from linewise.passes.rows import Rows
@@ -110,7 +116,7 @@ def minimise(dataset: Dataset, columns: SimplexColumns, quantile: float) -> Leas
     middle = len(sample) // 2
     centre = float(np.partition(sample.points.y, middle)[middle]) if dataset.reader.design.formula.intercept else 0.0
     points = _prepared(sample.points, centre).reweighted(1 / sample.chances)
-    simplex = started(points, quantile, tie_breaker(columns))
+    simplex = started_simplex(points, quantile, tie_breaker(columns))
     try:
         vertex = simplex.solve()
     except Unbounded:
@@ -148,7 +154,7 @@ def _widening(dataset: Dataset, first: _FirstFit, sample: HeldRows, distances: F
                 f"{band.rows:,} rows lie too near this quantile to be told apart without holding them, and at most "
                 f"{int(most):,} are held of a table that is read in parts. Load the table into memory, and fit that."
             )
-        held, outside_score = stacked(band.parts), band.outside_score
+        held, outside_score = concatenated_rows(band.parts), band.outside_score
         del band
         with suppress(Unbounded):
             if simplex := _proven(dataset, first, held, outside_score):
@@ -164,7 +170,7 @@ def _proven(dataset: Dataset, first: _FirstFit, held: HeldRows, outside_score: F
     while True:
         points = _prepared(held.points, first.centre)
         if vertex is first.vertex:
-            simplex = started(points, first.quantile, tie_break, vertex, outside_score)
+            simplex = started_simplex(points, first.quantile, tie_break, vertex, outside_score)
         else:
             simplex = Simplex(points, first.quantile, tie_break, vertex, outside_score, warm=True)
         vertex = simplex.solve()
@@ -173,7 +179,7 @@ def _proven(dataset: Dataset, first: _FirstFit, held: HeldRows, outside_score: F
             return None
         if not crossed.rows:
             return simplex
-        held, outside_score = stacked([held, *crossed.parts]), outside_score - crossed.outside_score
+        held, outside_score = concatenated_rows([held, *crossed.parts]), outside_score - crossed.outside_score
 
 
 def _relative(distances: Floats, remoteness: Floats) -> Floats:

@@ -13,7 +13,8 @@ from linewise.core.arrays import Floats
 from linewise.core.numbers import percent
 from linewise.core.spec import FitSpec, WeightKind
 from linewise.core.words import counted
-from linewise.estimators.estimator import Estimator, OwnErrors, RowInfluence, Sweep, Vocabulary
+from linewise.estimators.capabilities import OwnErrors, RowInfluence, Sweep
+from linewise.estimators.estimator import Estimator
 from linewise.estimators.families import GAUSSIAN
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
@@ -21,9 +22,10 @@ from linewise.estimators.huber import NORMAL_MAD
 from linewise.estimators.least_squares import least_squares_start
 from linewise.estimators.quantile import cluster_bootstrap
 from linewise.estimators.quantile.held_rows import SimplexColumns
-from linewise.estimators.quantile.kernel_sandwich import Sandwich, sampled_residuals, sandwich, tie_limit
+from linewise.estimators.quantile.kernel_sandwich import Sandwich, kernel_sandwich, sampled_residuals, tie_limit
 from linewise.estimators.quantile.preprocessing import LeastLoss, minimise
 from linewise.estimators.quantile.simplex import TIE
+from linewise.estimators.vocabulary import Vocabulary
 from linewise.formula.syntax import label
 from linewise.passes.dataset import Dataset
 from linewise.solver.solution import Solution
@@ -121,7 +123,7 @@ class QuantileRegression(Estimator):
         errors = OwnErrors("kernel", "robust to unequal spread (kernel sandwich)", zeros, fit.df_residual)
         if fit.exact:
             return errors
-        parts = sandwich(sampled_residuals(fit), self.quantile)
+        parts = kernel_sandwich(sampled_residuals(fit), self.quantile)
         errors = errors._replace(notices=self._doubts(fit, parts))
         if cluster is None:
             return _blind_to(parts.lone, errors._replace(matrix=parts.matrix))

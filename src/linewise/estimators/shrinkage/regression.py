@@ -20,7 +20,7 @@ from linewise.core.spec import FitSpec, WeightKind
 from linewise.core.words import counted, listed
 from linewise.design.design import Design
 from linewise.design.screen import Tally
-from linewise.estimators.estimator import Estimator, Vocabulary
+from linewise.estimators.estimator import Estimator
 from linewise.estimators.families import BINOMIAL, GAUSSIAN
 from linewise.estimators.fit import Fit
 from linewise.estimators.glm.binomial import BinomialRegression
@@ -28,6 +28,7 @@ from linewise.estimators.glm.maximum_likelihood import event_notices, require_va
 from linewise.estimators.least_squares import LeastSquares
 from linewise.estimators.shrinkage.problems import HeldLogistic, HeldSquares, PenalisedProblem, SummedSquares
 from linewise.estimators.shrinkage.record import Shrinkage, shrinkage_of
+from linewise.estimators.vocabulary import Vocabulary
 from linewise.formula.syntax import label
 from linewise.passes.accounting import losses_named
 from linewise.passes.dataset import Dataset
@@ -225,7 +226,9 @@ def _solution(design: Design, whole: Standardised, path: Path, count: int, loss:
     lengths, vectors, scales = np.sqrt(values[:rank]) * root, vectors[:, :rank], whole.scales[used, None]
     basis, factor = np.zeros((2, first + len(slopes), first + rank))
     basis[first + used, first:], factor[first + used, first:] = vectors / lengths / scales, vectors * lengths * scales
-    shift, level, about_centre = np.zeros(len(basis)), 0.0, np.append(np.zeros(first), slopes)
+    shift = np.zeros(len(basis))
+    level = 0.0
+    about_centre = np.append(np.zeros(first), slopes)
     estimates, first_root = about_centre.copy(), basis[0]
     if first:
         basis[0, 0], factor[0, 0], shift[1:], level = 1 / root, root, path.centre, float(path.levels[0])

@@ -15,7 +15,7 @@ from linewise.core.errors import DataError
 from linewise.core.numbers import short
 from linewise.core.spec import FitSpec
 from linewise.design.design import Design
-from linewise.estimators.estimator import OwnErrors, Vocabulary
+from linewise.estimators.capabilities import OwnErrors
 from linewise.estimators.fit import Fit
 from linewise.estimators.two_methods.line import (
     BY_LEAST_SQUARES,
@@ -26,6 +26,7 @@ from linewise.estimators.two_methods.line import (
     with_line,
 )
 from linewise.estimators.two_methods.patterns import MOST_SHOWN, far_positions, far_rows_clause, spread_trend, units_of
+from linewise.estimators.vocabulary import Vocabulary
 from linewise.formula.syntax import Name, columns_in, label
 from linewise.passes.group_sums import GroupSums, sums_of_rows
 from linewise.passes.rows import Rows
@@ -159,7 +160,7 @@ class _Problem:
         return np.array([y - slope * x, slope])
 
     def settled(self, sums: Callable[[Floats], Floats], line: Floats) -> Floats:
-        """The line that its own weights give again."""
+        """Reweight by the estimated levels until the slope converges."""
         for _ in range(MOST_STEPS):
             previous, line = line, self.line(sums(line))
             if not (np.abs(line[1] - previous[1]) > TOLERANCE * np.abs(line[1])).any():
@@ -211,7 +212,8 @@ def _jackknife(fit: Fit, problem: _Problem) -> Floats:
     if problem.power and fit.row_count <= MOST_REWEIGHTED:
         rows = dataset.sample()
         units = units_of(rows.chunk, cluster)
-        kept, products = units != np.arange(units.max() + 1)[:, None], problem.products(rows)
+        kept = units != np.arange(units.max() + 1)[:, None]
+        products = problem.products(rows)
 
         def sums(lines: Floats) -> Floats:
             weights: Floats = kept * problem.weights(lines[:, :, None], rows)

@@ -18,7 +18,7 @@ from linewise.core.errors import DataError, OptionError
 from linewise.core.numbers import level_percent, number, p_clause
 from linewise.core.spec import FitSpec
 from linewise.data.sample import EXACT_ROWS
-from linewise.estimators.estimator import OwnErrors, Restated, Vocabulary
+from linewise.estimators.capabilities import OwnErrors, RankStatistics
 from linewise.estimators.fit import Fit
 from linewise.estimators.two_methods.line import (
     Cusum,
@@ -30,6 +30,7 @@ from linewise.estimators.two_methods.line import (
 )
 from linewise.estimators.two_methods.pair_slopes import PairSlopes, concordance
 from linewise.estimators.two_methods.patterns import MOST_SHOWN
+from linewise.estimators.vocabulary import Vocabulary
 from linewise.formula.syntax import label
 
 # Values that agree to this share of the largest are equal, as 0.1 + 0.2 and 0.3 are.
@@ -125,7 +126,7 @@ class PassingBablok(TwoMethods):
             )
             yield LineDoubt("linearity", Notice(text), "the cusum test finds a curve")
 
-    def restated(self, fit: Fit) -> Restated | None:
+    def rank_statistics(self, fit: Fit) -> RankStatistics | None:
         if not self.slope_variance:
             return None
         deviate = _deviate(fit.spec.level)
@@ -133,11 +134,11 @@ class PassingBablok(TwoMethods):
         slope = fit.solution.estimates[1]
         values = np.array([self.slope_lowest, self.slope_low, slope, self.slope_high, self.slope_highest])
         statistics = np.sign(deviates) * -special.stdtrit(fit.df_residual, special.ndtr(-np.abs(deviates)))
-        return Restated(1, values[np.isfinite(values)], statistics[np.isfinite(values)])
+        return RankStatistics(1, values[np.isfinite(values)], statistics[np.isfinite(values)])
 
 
 def _cusum(fit: Fit) -> Cusum | None:
-    """Whether the points above the line and those below it lie in the same places along it. None without both."""
+    """The cusum test of linearity, on the signs of the residuals in order along the line; None if all are alike."""
     (x, y), (intercept, slope) = pairs_of(fit.sample(MOST_SHOWN).rows), fit.solution.estimates
     signs = np.sign(_residuals(x, y, intercept, slope))
     above, below = np.count_nonzero(signs > 0), np.count_nonzero(signs < 0)
@@ -175,54 +176,56 @@ class _Ranked:
         The published limits of the intercept only follow those of the slope. They leave out the median's own error,
         and cover 85% to 90% where the samples reach down to near zero.
         """
-        rows, level, (low, high, *_) = len(self.x), level_percent(self.start.spec.level), self.limits
+        low, high = self.limits[:2]
         if not math.isfinite(high - low):
+            level = level_percent(self.start.spec.level)
             text = f"The rows are too few, or {self.names} too loosely related, for a {level} interval of the slope."
             return PassingBablok(), [Notice(text, assumption=True)]
         residuals = _residuals(self.x, self.y, self.intercept(self.slope), self.slope)
         scores = concordance(self.sums, _with_ties(residuals, 10 * np.abs(self.y).max()))
         wider = max(1.0, math.sqrt(max(0.0, float(scores @ scores) - self.pairs.count)) / self.spread)
-        notices, limits = [], self.limits
-        widened = self._slopes(self._ranks(wider * self.spread)) if wider > CLEARLY_WIDER else limits
-        if widened[:2] != limits[:2] and math.isfinite(widened[1] - widened[0]):
-            limits = widened
-            notices.append(
-                Notice(
-                    "The scatter differs with the level, so the slope's interval is widened. Passing and Bablok's "
-                    f"formula, which then covers less than {level}, gives {number(low)} to {number(high)}."
-                )
-            )
-        if self.slope in limits[:2]:
-            notices.append(
-                Notice(
-                    f"Many pairs of rows tie at a slope of {number(self.slope)}, as where results have few digits. "
-                    "The slope and its limits then stick to such values, and can hide a small difference.",
-                    (_BY_DEMING,),
-                    assumption=True,
-                )
-            )
+        limits, notices = self._widened(wider)
         # The line turns about the place at which its two limiting lines cross.
         intercepts = self.intercept(high), self.intercept(low)
         pivot = (intercepts[1] - intercepts[0]) / (high - low) if high > low else 0.0
         slope_error = wider * (high - low) / (2 * self.deviate)
-        # The SD of normal residuals of the same mean size, for where ties leave the ranks no spread.
-        scatter = (
-            math.sqrt(math.pi / 2)
-            * np.minimum(np.abs(residuals), np.quantile(np.abs(residuals), 0.95) or np.inf).mean()
-        )
         if not slope_error:
-            slope_error = scatter / (math.sqrt(rows) * self.x.std())
+            slope_error = _normal_scatter(residuals) / (math.sqrt(len(self.x)) * self.x.std())
             deviates = np.outer([self.deviate, self.deviate + _FURTHER], [-1, 1]).ravel()
             limits, pivot = (self.slope + slope_error * deviates).tolist(), self.x.mean()
             notices.append(Notice(f"The ranks give {number(low)} for both limits, so these come from the residuals."))
-        middle = (rows - 1 + np.array([-1, 1]) * self.deviate * math.sqrt(rows)) / 2
-        height_error = np.diff(np.interp(middle, np.arange(rows), np.sort(residuals)))[0] / (2 * self.deviate)
-        if np.count_nonzero(residuals == 0) > _MOST_ON_LINE:
-            height_error = max(height_error, scatter * math.sqrt(math.pi / 2 / rows))
-        correlation = np.sign(residuals) @ scores / math.sqrt(rows * (scores @ scores) or 1)
-        root = np.array([[height_error, (self.start.solution.shift[1] - pivot) * slope_error], [0, slope_error]])
+        correlation = np.sign(residuals) @ scores / math.sqrt(len(scores) * (scores @ scores) or 1)
+        lever = self.start.solution.shift[1] - pivot
+        root = np.array([[self._median_error(residuals), lever * slope_error], [0, slope_error]])
         covariance = root @ np.array([[1, correlation], [correlation, 1]]) @ root.T
         return PassingBablok(*limits, *sorted(intercepts), *covariance[np.triu_indices(2)].tolist()), notices
+
+    def _widened(self, wider: float) -> tuple[list[float], list[Notice]]:
+        """The slope's limits where the ranks spread ``wider`` times as much as under equal errors."""
+        limits, notices = self.limits, []
+        widened = self._slopes(self._ranks(wider * self.spread)) if wider > CLEARLY_WIDER else limits
+        if widened[:2] != limits[:2] and math.isfinite(widened[1] - widened[0]):
+            text = (
+                "The scatter differs with the level, so the slope's interval is widened. Passing and Bablok's "
+                f"formula, which then covers less than {level_percent(self.start.spec.level)}, gives "
+                f"{number(limits[0])} to {number(limits[1])}."
+            )
+            limits, notices = widened, [Notice(text)]
+        if self.slope in limits[:2]:
+            text = (
+                f"Many pairs of rows tie at a slope of {number(self.slope)}, as where results have few digits. "
+                "The slope and its limits then stick to such values, and can hide a small difference."
+            )
+            notices.append(Notice(text, (_BY_DEMING,), assumption=True))
+        return limits, notices
+
+    def _median_error(self, residuals: Floats) -> float:
+        """The standard error of the residuals' median, from the order statistics that bound it."""
+        rows = len(residuals)
+        ranks = (rows - 1 + np.array([-1, 1]) * self.deviate * math.sqrt(rows)) / 2
+        error = float(np.ptp(np.interp(ranks, np.arange(rows), np.sort(residuals)))) / (2 * self.deviate)
+        is_tied = np.count_nonzero(residuals == 0) > _MOST_ON_LINE
+        return max(error, _normal_scatter(residuals) * math.sqrt(math.pi / 2 / rows)) if is_tied else error
 
     def _ranks(self, spread: float) -> list[int]:
         """The 0-based ranks of the slope's limits, at the level and further out."""
@@ -240,6 +243,12 @@ class _Ranked:
         known = (slopes > -1) & (np.array(ranks) >= 0) & (np.array(ranks) < self.pairs.count)
         found: list[float] = np.where(known, slopes, np.nan).tolist()
         return found
+
+
+def _normal_scatter(residuals: Floats) -> float:
+    """The SD of normal residuals of the same mean size, for where ties leave the ranks no spread."""
+    sizes = np.abs(residuals)
+    return math.sqrt(math.pi / 2) * float(np.minimum(sizes, np.quantile(sizes, 0.95) or np.inf).mean())
 
 
 def _deviate(level: float) -> float:

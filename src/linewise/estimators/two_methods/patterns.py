@@ -58,9 +58,11 @@ def far_positions(residuals: Floats) -> Ints:
     """
     count = len(residuals)
     order = np.argsort(np.abs(residuals - np.median(residuals)), kind="stable")
-    values, sizes = residuals[order] - np.median(residuals), np.arange(1, count + 1)
+    values = residuals[order] - np.median(residuals)
+    sizes = np.arange(1, count + 1)
     judged = np.arange(max(3, count - max(1, count // 10)), count)
-    means, squares = (np.cumsum(values) / sizes)[judged - 1], np.cumsum(values**2)[judged - 1]
+    means = (np.cumsum(values) / sizes)[judged - 1]
+    squares = np.cumsum(values**2)[judged - 1]
     errors = np.sqrt(np.maximum(squares - judged * means**2, 0) / (judged - 1) * (1 + 1 / judged))
     critical = -special.stdtrit(judged - 1, PATTERN_P / 2 / (judged + 1))
     far = (np.abs(values[judged] - means) > critical * errors) & (errors > 0)

@@ -12,8 +12,8 @@ from dataclasses import replace
 import numpy as np
 
 from linewise.core.arrays import Floats
-from linewise.estimators.bent.regression import BentLine, PlaceErrors, bend_column, searched, the_bend
-from linewise.estimators.bent.search import Falls
+from linewise.estimators.bent.regression import BentLine, PlaceErrors, bend_column, place_profile, the_bend
+from linewise.estimators.bent.search import HingeProfile
 from linewise.estimators.fit import Fit
 from linewise.estimators.least_squares import LeastSquares
 from linewise.formula.syntax import Call
@@ -34,11 +34,9 @@ def with_place_errors(fit: Fit, errors_of: Callable[[Fit], Covariance]) -> tuple
     effects = solution.factor @ slopes
     variance, length = (float(step @ matrix @ step), float(step @ step)) if step.any() else (math.nan, math.inf)
     df = np.atleast_1d(covariance.degrees(theirs.root[theirs.kept], np.ones(linear.rank, dtype=bool)))
-    critical, falls, own_matrix = (
-        float(t_critical(fit.spec.level, df[-1])),
-        searched(fit.data()),
-        effects @ matrix @ effects.T,
-    )
+    critical = float(t_critical(fit.spec.level, df[-1]))
+    falls = place_profile(fit.data())
+    own_matrix = effects @ matrix @ effects.T
     # Other errors widen a profile's interval by as much as they widen the error itself.
     low, high = _place_limits(fit, falls, critical, variance, variance / length if step.any() else fit.dispersion)
     widening = _widening(fit, falls, critical, own_matrix, effects @ effects.T)
@@ -56,7 +54,9 @@ def with_place_errors(fit: Fit, errors_of: Callable[[Fit], Covariance]) -> tuple
     return replace(fit, estimator=replace(fit.estimator, place_errors=errors)), covariance
 
 
-def _place_limits(fit: Fit, falls: Falls, critical: float, step_variance: float, scatter: float) -> tuple[float, float]:
+def _place_limits(
+    fit: Fit, falls: HingeProfile, critical: float, step_variance: float, scatter: float
+) -> tuple[float, float]:
     place, change = bend_place(fit), fit.solution.estimates[bend_column(fit.design)]
     margin = np.nan_to_num(critical * math.sqrt(step_variance) / abs(change))
     if not scatter > 0:
@@ -65,8 +65,8 @@ def _place_limits(fit: Fit, falls: Falls, critical: float, step_variance: float,
     return max(falls.values[0], min(low, place - margin)), min(falls.values[-1], max(high, place + margin))
 
 
-def _widening(fit: Fit, falls: Falls, critical: float, matrix: Floats, classical: Floats) -> Floats:
-    """``matrix`` is the effects' covariance, and ``classical`` is that for errors of variance 1."""
+def _widening(fit: Fit, falls: HingeProfile, critical: float, matrix: Floats, classical: Floats) -> Floats:
+    """The profile's margins (4, 2) over Wald's, from the effects' covariance ``matrix`` and its ``classical`` form."""
     widening, column = np.ones((4, 2)), bend_column(fit.design)
     for factors, row in zip(widening, profiled_rows(fit), strict=True):
         vector = row @ fit.solution.root
@@ -76,8 +76,8 @@ def _widening(fit: Fit, falls: Falls, critical: float, matrix: Floats, classical
     return widening
 
 
-def _has_digits(fit: Fit, falls: Falls) -> bool:
-    """The profile of a nearly exact fit is lost in rounding, and is a parabola."""
+def _has_digits(fit: Fit, falls: HingeProfile) -> bool:
+    """Whether the profile is more than rounding. That of a nearly exact fit is not, and Wald's limits serve."""
     return bool(fit.dispersion > 1e-9 * falls.peaks[1].max())
 
 

@@ -28,7 +28,8 @@ def profiled_rows(fit: Fit) -> Floats:
 
 def slope_rows(fit: Fit) -> Floats:
     """The combinations (2, p) that are the slopes before the bend and after it."""
-    rows, inner = np.zeros((2, len(fit.kept))), the_bend(fit.design.formula).inner
+    rows = np.zeros((2, len(fit.kept)))
+    inner = the_bend(fit.design.formula).inner
     rows[:, [plan.columns.start for plan in fit.design.plan.terms if plan.term == (inner,)]] = 1
     rows[1, bend_column(fit.design)] = 1
     return rows

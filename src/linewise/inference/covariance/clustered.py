@@ -104,7 +104,7 @@ def cluster_sums(
     )
 
 
-def within(fit: Fit, coding: GroupCoding, chosen: Mask) -> Fit:
+def in_clusters(fit: Fit, coding: GroupCoding, chosen: Mask) -> Fit:
     """The fit, passing over the rows of the ``chosen`` clusters alone."""
     if chosen.all():
         return fit
@@ -127,7 +127,8 @@ def clustered_errors(fit: Fit, clusters: Clusters, kind: str | None) -> Clustere
 
 def cr1_factor(fit: Fit, *ways: Clusters) -> float:
     """Stata's and fixest's small-sample factor, which goes by the way with fewer clusters."""
-    count, nested = min(way.count for way in ways), frozenset().union(*(way.effects.nested for way in ways))
+    count = min(way.count for way in ways)
+    nested = frozenset().union(*(way.effects.nested for way in ways))
     parameters = replace(ways[0].effects, nested=nested).counted_parameters
     return count / (count - 1) * ((fit.n - 1) / (fit.n - parameters) if fit.deviance is None else 1)
 
@@ -220,16 +221,15 @@ def _blind_to(fit: Fit, spectra: Spectra, covariance: Covariance, cluster: str) 
 def _spectra(fit: Fit, clusters: Clusters, chosen: Mask) -> Spectra:
     """One pass over the chosen clusters: for their rows, unless those are many and their cross-products fewer."""
     coding, sizes = clusters.coding, clusters.coding.sizes[chosen]
-    fit, rank = within(fit, coding, chosen), len(clusters.scores[0])
+    fit, rank = in_clusters(fit, coding, chosen), len(clusters.scores[0])
     columns = clusters.columns.of if clusters.columns else attrgetter("q")
     if sizes.sum() > max(len(sizes) * rank, _FEW_CELLS // rank):
         # Each piece gives a matrix per cluster, so pieces are as long as memory allows.
         products = fit.reduce(partial(_products, coding, columns), GroupSums.merged, _PIECE_CELLS // rank)
         spectra = Spectra.of_products(products.combined()[1])
     else:
-        codes, rows = zip(
-            *fit.reduce(lambda view: [(coding.codes(view.rows.chunk), columns(view).T)], add), strict=True
-        )
+        pieces = fit.reduce(lambda view: [(coding.codes(view.rows.chunk), columns(view).T)], add)
+        codes, rows = zip(*pieces, strict=True)
         order = np.argsort(np.concatenate(codes).astype(np.min_scalar_type(coding.count)), kind="stable")
         # Rows that are contiguous are several times quicker to gather.
         spectra = Spectra.of_rows(np.concatenate(rows, out=np.empty((len(order), rank))), order, sizes)

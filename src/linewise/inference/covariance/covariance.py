@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Covariance:
-    """``matrix``, or where that is None, ``dispersion`` times the identity.
+    """The covariance (r, r) of the effects: ``matrix``, or where that is None, ``dispersion`` times the identity.
 
     Attributes
     ----------
@@ -96,7 +96,7 @@ class Covariance:
             return float(distances @ distances) / self.dispersion
         own, *floors = (_wald_statistic(directions @ part @ directions.T, distances) for part in self.matrices)
         # The floors stand in for a two-way matrix that is not positive, but nothing stands in for a floor.
-        return own if not floors else np.nan if np.isnan(floors).any() else float(np.nanmin([own, *floors]))
+        return np.nan if np.isnan(floors).any() else float(np.fmin.reduce([own, *floors]))
 
     def f_reference(self, directions: Floats) -> tuple[float, float]:
         """The factor that turns :meth:`chi_square` into F, and F's denominator df."""

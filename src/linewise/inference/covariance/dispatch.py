@@ -7,7 +7,7 @@ import numpy as np
 
 from linewise.core.advice import Change
 from linewise.core.errors import OptionError
-from linewise.estimators.estimator import OwnErrors
+from linewise.estimators.capabilities import OwnErrors
 from linewise.estimators.fit import Fit
 from linewise.estimators.weighting import as_weight_kind
 from linewise.inference.covariance.covariance import Covariance

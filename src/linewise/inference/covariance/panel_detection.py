@@ -7,7 +7,7 @@ Names and values tell the two apart where they can, and the residuals do where t
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -84,7 +84,8 @@ def _axis(name: str, column: Column, info: ColumnInfo) -> _Axis:
         has_times = info.kind == "date" or bool(((_YEARS[0] <= values) & (values <= _YEARS[1])).all())
     is_unit = info.kind != "date" and not is_time_name(name) and _UNIT_NAME.search(name)
     is_time = has_times or is_time_name(name) or _CLOCK_NAME.search(name)
-    return _Axis(name, codes, not isinstance(column, Labels), "unit" if is_unit else "time" if is_time else "unknown")
+    axis = _Axis(name, codes, not isinstance(column, Labels), "time" if is_time else "unknown")
+    return replace(axis, role="unit") if is_unit else axis
 
 
 def _panel_readings(axes: list[_Axis], residuals: Floats) -> list[tuple[_Axis, _Axis]]:
@@ -132,7 +133,8 @@ def _acts_as_panel(unit: _Axis, time: _Axis, residuals: Floats) -> bool:
 
     They do if a row is more like its unit's last than like the row before, or if likeness ends where the time changes.
     """
-    by_unit, turns = np.argsort(unit.codes, kind="stable"), np.diff(time.codes) != 0
+    by_unit = np.argsort(unit.codes, kind="stable")
+    turns = np.diff(time.codes) != 0
     before, after = residuals[:-1], residuals[1:]
     same_unit = _fisher_z(residuals[by_unit[:-1]], residuals[by_unit[1:]])
     same_time, across = _fisher_z(before[~turns], after[~turns]), _fisher_z(before[turns], after[turns])

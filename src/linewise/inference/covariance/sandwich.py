@@ -52,7 +52,7 @@ def scores_by_group(view: FittedRows, groups: Ints, count: int) -> Floats:
 
 
 def lone_rows(view: FittedRows) -> LoneRows:
-    """The rows that the fit passes through whatever their outcome."""
+    """The rows of leverage 1, which the fit passes through whatever their outcome."""
     leverage = view.leverage
     if view.rows.absorption is not None and leverage.max() > _LEAST_OWN_LEVERAGE:
         # A row that the effects alone fit exactly has no bearing on the slopes.

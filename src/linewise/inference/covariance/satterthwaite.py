@@ -118,7 +118,8 @@ class ByMoments(Satterthwaite):
         vectors = spectra.vectors[:, :rank]
         own = spectra.products(spectra.values * ~spectra.lone, vectors, vectors)
         adjusted = spectra.products(spectra.values * spectra.stretch, spectra.vectors, vectors)
-        each, (first, second) = _entry_moments(adjusted), np.triu_indices(len(adjusted[0]))
+        each = _entry_moments(adjusted)
+        first, second = np.triu_indices(len(adjusted[0]))
         each[first == second] /= math.sqrt(2)
         return ByMoments(clusters, _entry_moments(own) + each.T @ each - _entry_moments(adjusted.mT @ adjusted))
 
@@ -212,7 +213,8 @@ def _entry_moments(blocks: Floats) -> Floats:
     (columns, rows), places = np.triu_indices(width, m=height), _places(width, height)
     entries = blocks.reshape(len(blocks), -1).take(rows * width + columns, axis=1)
     products = entries.T @ entries
-    (a, b), (c, d) = (places[index] for index in np.triu_indices(height)), np.triu_indices(width)
+    a, b = (places[index] for index in np.triu_indices(height))
+    c, d = np.triu_indices(width)
     moments: Floats = products[a[:, c], b[:, d]] + products[a[:, d], b[:, c]]
     return moments
 

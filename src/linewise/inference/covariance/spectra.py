@@ -76,7 +76,8 @@ class Spectra:
 
     def products(self, values: Floats, left: Floats, right: Floats) -> Floats:
         """Each cluster's sum of ``values`` (N,) times the outer products of ``left`` and ``right``; shape (G, a, b)."""
-        starts, weighted = np.cumsum(self.counts) - self.counts, left * values[:, None]
+        starts = np.cumsum(self.counts) - self.counts
+        weighted = left * values[:, None]
         if (self.counts == self.counts[0]).all():
             shape = len(self.counts), int(self.counts[0]), -1
             return weighted.reshape(shape).transpose(0, 2, 1) @ right.reshape(shape)

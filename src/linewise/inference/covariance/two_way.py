@@ -21,7 +21,7 @@ from linewise.inference.covariance.clustered import (
     clusters_of,
     cr1_factor,
     cr2_adjustment,
-    within,
+    in_clusters,
 )
 from linewise.inference.covariance.covariance import Covariance
 from linewise.passes.group_coding import crossed_coding, pair_keys
@@ -71,7 +71,7 @@ def _as_fixest(fit: Fit, first: Clusters, second: Clusters, joined: Covariance) 
 
 
 def _joined(ways: tuple[Covariance, ...]) -> Covariance:
-    """The counts of both ways, and what either cannot see."""
+    """The counts of both ways, and the directions in which either has no variance; as yet with no matrix."""
     blind = [way.blind for way in ways if way.blind is not None]
     return Covariance(
         "cr1",
@@ -88,6 +88,6 @@ def _cell_meat(fit: Fit, first: Clusters, second: Clusters) -> Floats:
     batches = np.cumsum(np.minimum(first.coding.sizes, second.count)) * (fit.rank + 1) // MOST_HELD
     meat, cells = np.zeros((fit.rank, fit.rank)), partial(pair_keys, first.coding, second.coding)
     for batch in np.unique(batches):
-        scores = cluster_sums(within(fit, first.coding, batches == batch), cells, with_sizes=False).combined()[1]
+        scores = cluster_sums(in_clusters(fit, first.coding, batches == batch), cells, with_sizes=False).combined()[1]
         meat += scores.T @ scores
     return meat

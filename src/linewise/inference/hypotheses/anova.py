@@ -54,7 +54,8 @@ def anova(result: Result, kind: Any) -> Table:
     means = sums / np.maximum(df, 1)
     if kind == "model":
         means[-1] = math.nan
-    chi_square, undefined = result.covariance.df == math.inf, np.full(len(rows), np.nan)
+    chi_square = result.covariance.df == math.inf
+    undefined = np.full(len(rows), np.nan)
     table: dict[str, Any] = {
         "term": [name for name, _, _ in rows],
         "df": df,

@@ -3,27 +3,26 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 from operator import add
 
 import numpy as np
 
 from linewise.core.advice import Notice
-from linewise.core.arrays import Array, Floats
+from linewise.core.arrays import Floats
 from linewise.core.errors import LinewiseError
 from linewise.core.tables import Table
-from linewise.core.words import counted, listed
+from linewise.core.words import listed
 from linewise.estimators.families import weighted_sum
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
-from linewise.estimators.pipeline import fit_prepared, fitted_without
 from linewise.formula.syntax import Name, label
 from linewise.inference.distributions import chi_square_p_value
 from linewise.inference.hypotheses.nested_models import nested_test
+from linewise.inference.hypotheses.shared_rows import on_shared_rows
 from linewise.inference.prediction.scales import OutcomeScale, outcome_scale
-from linewise.inference.resampling.validation import one_out_errors
-from linewise.inference.result import Inference, Result, infer, inference_of
-from linewise.inference.row_tables import per_row
+from linewise.inference.resampling.scoring import one_out_errors
+from linewise.inference.result import Inference, Result, inference_of
 from linewise.inference.summary import deviance_test, summarise
 
 _TEST_COLUMNS = ("df", "f", "f_p", "lr", "lr_p")
@@ -44,7 +43,7 @@ def compare(results: Sequence[Result]) -> Compared:
     _require_comparable(results)
     caveats = [result.fit.caveat for result in results]
     scales = _common_scale([result.fit for result in results])
-    given, notices = _on_shared_rows(results, scales)
+    given, notices = on_shared_rows(results, scales)
     notices += [Notice(f"In model {at}, {caveat}.") for at, caveat in enumerate(caveats, 1) if caveat]
     if scale := next(filter(None, scales), None):
         text = (
@@ -103,7 +102,7 @@ def _tests(results: Sequence[Result], log_likelihoods: Sequence[float]) -> tuple
 
 
 def _ruling(results: Sequence[Result]) -> Inference:
-    """A likelihood for rows that are not independent has rules of its own, which the other models then follow."""
+    """The inference whose rules compare these models: that of one whose rows are not independent, if any is."""
     return inference_of(min((result.fit for result in results), key=lambda fit: fit.has_independent_rows))
 
 
@@ -161,54 +160,6 @@ def _common_scale(fits: Sequence[Fit]) -> list[OutcomeScale | None]:
             "models of one outcome, which may be logged or under a square root in some of them."
         )
     return scales
-
-
-def _on_shared_rows(
-    results: Sequence[Result], scales: Sequence[OutcomeScale | None]
-) -> tuple[list[Result], list[Notice]]:
-    tables = [
-        per_row(r.fit, partial(_outcome, scale, r.fit.design.weight_unit), "A comparison")
-        for r, scale in zip(results, scales, strict=True)
-    ]
-    same_table = len({result.fit.tally.read for result in results}) == 1
-    shared = reduce(partial(np.intersect1d, assume_unique=True), (table["row"] for table in tables))
-    outcomes = [np.column_stack([table["y"], table["weight"]]) for table in tables]
-    if same_table:
-        outcomes = [own[np.isin(table["row"], shared)] for own, table in zip(outcomes, tables, strict=True)]
-    if not len(shared) or not _all_equal(outcomes):
-        raise LinewiseError(
-            "The models were not fitted to the same rows of one table, so they cannot be compared. Fit all "
-            "of them to one table."
-        )
-    counts = [len(table["row"]) for table in tables]
-    if not same_table or set(counts) == {len(shared)}:
-        return list(results), []
-    notice = Notice(
-        f"The models were fitted to {listed(f'{n:,}' for n in counts)} rows. They were refitted to the "
-        f"{len(shared):,} rows that they share."
-    )
-    return [r if n == len(shared) else _refitted(r.fit, shared) for r, n in zip(results, counts, strict=True)], [notice]
-
-
-def _all_equal(tables: Sequence[Floats]) -> bool:
-    """Whether these arrays (rows, k) are the same, but for the rounding of a transform and its inverse."""
-    first = tables[0]
-    tolerance = 1e-12 * np.abs(first).max(axis=0, initial=0)
-    return not any(len(other) != len(first) or (np.abs(other - first) > tolerance).any() for other in tables)
-
-
-def _outcome(scale: OutcomeScale | None, weight_unit: float, view: FittedRows) -> dict[str, Floats]:
-    y, weights = view.rows.block.y, view.rows.block.weights
-    given = np.ones(len(y)) if weights is None else weights * weight_unit
-    return {"y": y if scale is None else scale.back(y), "weight": given}
-
-
-def _refitted(fit: Fit, shared: Array) -> Result:
-    if fit.spec.difference:
-        return infer(fit_prepared(fit.data().narrowed(lambda chunk: np.isin(chunk.row_numbers, shared)), []))
-    extra = np.setdiff1d(per_row(fit, lambda _: {}, "A comparison")["row"], shared, assume_unique=True)
-    reason = f"The fit leaves out {counted(len(extra), 'more row')}, which another of the compared models lacks."
-    return infer(fitted_without(fit, extra.tolist(), Notice(reason)))
 
 
 def _measures(result: Result, scale: OutcomeScale | None, correction: float) -> dict[str, float]:

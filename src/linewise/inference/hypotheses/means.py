@@ -14,7 +14,7 @@ from linewise.core.tables import Table
 from linewise.estimators.links import IDENTITY
 from linewise.formula.syntax import Call, label
 from linewise.inference.estimates import Combined
-from linewise.inference.hypotheses.multiplicity import MOST_DIFFERENCES, jointly
+from linewise.inference.hypotheses.multiplicity import MOST_DIFFERENCES, adjusted_table
 from linewise.inference.hypotheses.reference_grid import ReferenceGrid, level_named, reference_grid
 from linewise.inference.hypotheses.slope_rows import slope_groups, slope_rows
 from linewise.inference.prediction.scales import OutcomeScale, outcome_scale, require_own_units
@@ -67,7 +67,8 @@ def pairwise(
     slope: str | None = None,
 ) -> Table:
     """Each later level less each earlier one, or less the control; adjusted within each group of ``by``."""
-    scale, grid = _checked_scale(result, scale), reference_grid(result, [*_as_list(by), factor], at)
+    scale = _checked_scale(result, scale)
+    grid = reference_grid(result, [*_as_list(by), factor], at)
     labels, link, adjust = grid.axes[-1].labels, result.fit.link, _adjustment(adjust, against)
     earlier, later = _pairs(grid, against, adjust)
     rows, offsets = grid.rows() if slope is None else (slope_rows(grid, slope), np.zeros(len(earlier) * len(labels)))
@@ -76,7 +77,8 @@ def pairwise(
     if in_means:
         linear = _combined(result, rows, offsets).values
         gradients = np.nan_to_num(link.slope(linear))
-        rows, offsets = rows * gradients[:, None], link.mean(linear) - gradients * (linear - offsets)
+        rows = rows * gradients[:, None]
+        offsets = link.mean(linear) - gradients * (linear - offsets)
     families = [
         _differences(result, rows[b] - rows[a], offsets[b] - offsets[a], adjust, len(labels))
         for a, b in zip(earlier, later, strict=True)
@@ -87,9 +89,12 @@ def pairwise(
         table |= _mapped(table, lambda x: np.exp(growth * x), lambda x: growth * np.exp(growth * x))
     elif growth and scale == "model":
         table |= _beside(ratio.replace(" ", "_"), table, lambda x: np.exp(growth * x))
-    scale_name = ratio if as_ratios else link.mean_name if in_means else _linear_scale(result)
+    difference_scale = link.mean_name if in_means else _linear_scale(result)
+    scale_name = ratio if as_ratios else difference_scale
     *outer, (_, names) = grid.keys.items()
-    earlier, later, sign = earlier.ravel(), later.ravel(), "/" if as_ratios else "-"
+    earlier = earlier.ravel()
+    later = later.ravel()
+    sign = "/" if as_ratios else "-"
     contrasts = [f"{names[b]} {sign} {names[a]}" for a, b in zip(earlier, later, strict=True)]
     keys = {name: [values[at] for at in later] for name, values in outer}
     beyond = grid.extrapolated
@@ -104,7 +109,8 @@ def _pairs(grid: ReferenceGrid, against: Any, adjust: str) -> tuple[Ints, Ints]:
         earlier, later = np.triu_indices(levels, 1)
     else:
         control = axis.labels.index(level_named(grid.result, axis.node, axis.labels, against))
-        earlier, later = np.full(levels - 1, control), np.delete(np.arange(levels), control)
+        earlier = np.full(levels - 1, control)
+        later = np.delete(np.arange(levels), control)
     starts = np.arange(math.prod(len(other.values) for other in grid.axes[:-1]))[:, None] * levels
     if not len(later):
         raise OptionError(f"A comparison needs two values of {axis.name}. Give more in at.")
@@ -131,7 +137,7 @@ def _combined(result: Result, rows: Floats, offsets: Floats) -> Combined:
 
 def _differences(result: Result, rows: Floats, offsets: Floats, adjust: str, levels: int) -> dict[str, Floats]:
     differences = _combined(result, rows, offsets)
-    return jointly(
+    return adjusted_table(
         differences, result.fit.spec.level, adjust, levels, lambda some: result.estimates.correlation(rows[some])
     )
 
@@ -165,7 +171,7 @@ def _ratio_of(result: Result) -> tuple[float, str]:
 
 
 def _back_transformed_centre(centre: str, transform: OutcomeScale) -> str:
-    """A quantile keeps its meaning through a transform, and a mean does not."""
+    """What a fitted centre is called in the outcome's own units: a quantile keeps its name, and a mean does not."""
     if centre != "mean":
         return centre
     return "geometric mean" if transform.growth and not transform.constant else "typical value"

@@ -19,7 +19,7 @@ _DIRECTIONS = 17
 _BINS = 4096
 
 
-def jointly(
+def adjusted_table(
     differences: Combined, level: float, adjust: str, levels: int, correlation: Callable[[Mask], Floats]
 ) -> dict[str, Floats]:
     """The table of differences among ``levels`` means. ``correlation`` gives that of some of the differences."""
@@ -31,7 +31,8 @@ def jointly(
     if adjust == "holm":
         # Holm's method has no intervals of its own; Bonferroni's hold jointly.
         return {**differences.table(1 - (1 - level) / count), "p_value": holm(table["p_value"])}
-    df, sizes = np.broadcast_to(differences.df, len(defined))[defined], np.abs(table["statistic"][defined])
+    df = np.broadcast_to(differences.df, len(defined))[defined]
+    sizes = np.abs(table["statistic"][defined])
     tails, critical = np.full((2, len(defined)), np.nan)
     if adjust == "tukey":
         tails[defined], critical[defined] = _tukey(sizes, df, level, levels)

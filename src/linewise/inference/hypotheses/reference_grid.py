@@ -63,13 +63,11 @@ class ReferenceGrid:
     def extrapolated(self) -> Mask:
         """Which groups hold a numeric column outside its fitted range."""
         spreads = self.result.domain.spreads
-        outside = [
-            [
-                axis in self._numeric and not spreads[axis.name].low <= value <= spreads[axis.name].high
-                for value in axis.values
-            ]
-            for axis in self.axes
-        ]
+
+        def is_outside(axis: Axis, value: float) -> bool:
+            return axis in self._numeric and not spreads[axis.name].low <= value <= spreads[axis.name].high
+
+        outside = [[is_outside(axis, value) for value in axis.values] for axis in self.axes]
         return np.array([any(cell) for cell in product(*outside)])
 
     def rows(

@@ -55,7 +55,9 @@ def pooled(fit: Fit, completions: Completions) -> Result:
     # What only a few of the tables give rise to is not said of them all.
     said = Counter(notice.text for own in fits for notice in own.notices)
     usual = (notice for notice in fit.notices if not 0 < said[notice.text] < len(fits) / 2)
-    whole = replace(whole, notices=tuple(replace(n, ways=tuple(takeable(fit, way) for way in n.ways)) for n in usual))
+    whole = replace(
+        whole, notices=tuple(replace(n, ways=tuple(compatible_change(fit, way) for way in n.ways)) for n in usual)
+    )
     within = _mean_covariance([result.covariance for result in results], maps, whole)
     whole = fit.estimator.pooled(whole, fits)
     assert complete is not None
@@ -66,8 +68,8 @@ def pooled(fit: Fit, completions: Completions) -> Result:
     return replace(result, covariance=replace(covariance, notices=(*covariance.notices, *_too_few(result))))
 
 
-def takeable(fit: Fit, change: Change) -> Change:
-    """A change that cannot go with imputation says so, and gives that up."""
+def compatible_change(fit: Fit, change: Change) -> Change:
+    """The change; if it cannot go with imputation, one that also leaves out ``impute`` and says so."""
     # One that is refused for another reason must not stop the fit that offers it.
     with suppress(LinewiseError):
         spec = fit.spec.changed(change)
@@ -101,14 +103,11 @@ def _complete_rows(fit: Fit, dataset: Dataset, completions: Completions) -> tupl
 
 
 def _require_no_exact_relation(fit: Fit, alone: Fit) -> None:
-    """Imputed values keep an exact relation only nearly, which would give its terms wild coefficients."""
+    """Refuse a term that is collinear in the complete rows. Imputed values would break that by noise alone."""
     varies = column_moments(alone)[1] > 1e-6 * column_moments(fit)[1]
-    for plan in fit.design.plan.terms:
-        if (
-            not plan.factors
-            and alone.df_residual > len(fit.kept)
-            and (fit.kept & ~alone.kept & varies)[plan.columns].any()
-        ):
+    is_lost = fit.kept & ~alone.kept & varies
+    for plan in fit.design.plan.terms if alone.df_residual > len(fit.kept) else ():
+        if not plan.factors and is_lost[plan.columns].any():
             terms = tuple(term for term in fit.design.formula.terms if term != plan.term)
             raise DataError(
                 f"{plan.label} follows exactly from the earlier terms in every complete row, so it has no estimate.",
@@ -135,12 +134,8 @@ def _pooled_solution(solutions: Sequence[Solution]) -> tuple[Solution, list[Floa
     triangle = np.linalg.cholesky(np.mean([view.T @ view for view in views], axis=0)).T
     inverse, factor = np.linalg.inv(triangle), triangle @ first.factor
     # Each is about the first table's shifts, where a large mean costs no digits.
-    slopes = np.array(
-        [
-            replace(own, outcome_shift=own.outcome_shift - first.outcome_shift).slopes_about(first.shift)
-            for own in solutions
-        ]
-    )
+    centred = (replace(own, outcome_shift=own.outcome_shift - first.outcome_shift) for own in solutions)
+    slopes = np.array([own.slopes_about(first.shift) for own in centred])
     mean = slopes.mean(axis=0)
     solution = replace(
         first,

@@ -70,13 +70,15 @@ class PooledEstimates(OrthonormalEstimates):
         complete, tested = self.complete.test_directions(directions, distances), len(directions)
         if math.isnan(complete.f):
             return complete
-        increase, between = self.covariance.increase(directions), tested * (self.covariance.tables - 1)
+        increase = self.covariance.increase(directions)
+        between = tested * (self.covariance.tables - 1)
         share = increase / (1 + increase)
         if tested == 1 or between <= 4:
             inverse = share**2 / (between * (1 + 1 / tested) / 2)
         else:
             inverse = increase**2 / (4 * increase**2 + (between - 4) * (increase + 1 - 2 / between) ** 2)
-        f, df = complete.f / (1 + increase), float(_barnard_rubin(share, inverse, complete.df_residual))
+        f = complete.f / (1 + increase)
+        df = float(_barnard_rubin(share, inverse, complete.df_residual))
         return JointTest.of(f, tested, df)
 
 

@@ -31,15 +31,14 @@ def first_stage(fit: Fit, classical: bool) -> InstrumentEvidence:
     terms = np.flatnonzero(stages.joint.kept)[fit.first_shown : stages.instrumented]
     covariances = [auxiliary.on_instruments(column, False) for column in stages.coordinates.T]
     reduced_form = auxiliary.on_instruments(stages.joint.effects, True)
+    has_interval = len(slopes) == 1 and not fit.exact
     return InstrumentEvidence(
         tuple(joint.coefficient_names[term] for term in terms),
         tuple(_equation(auxiliary, at, covariance, terms) for at, covariance in enumerate(covariances)),
         _overidentification(auxiliary, misfit),
         _endogeneity(auxiliary, misfit),
         reduced_form.wald(auxiliary.instrument_directions, stages.joint.effects[stages.excluded]),
-        anderson_rubin(auxiliary, slopes[0], covariances[0], fit.spec.level)
-        if len(slopes) == 1 and not fit.exact
-        else None,
+        anderson_rubin(auxiliary, slopes[0], covariances[0], fit.spec.level) if has_interval else None,
     )
 
 
@@ -47,7 +46,8 @@ def _equation(auxiliary: Auxiliary, at: int, covariance: Covariance, terms: Ints
     stages = auxiliary.stages
     column, place = stages.coordinates[:, at], int(stages.endogenous[at])
     root = stages.joint.root[terms, : stages.instrumented]
-    values, errors = root @ column[: stages.instrumented], np.sqrt(covariance.variances(root))
+    values = root @ column[: stages.instrumented]
+    errors = np.sqrt(covariance.variances(root))
     if auxiliary.fit.has_intercept and not auxiliary.fit.first_shown:
         values[0] += stages.joint.shift[stages.columns[place]]
     explained, left = (

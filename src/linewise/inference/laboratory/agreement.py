@@ -80,7 +80,8 @@ def agreed(dataset: Dataset, percent: bool = False) -> Agreed:
     if cluster is not None:
         sums, sizes = dataset.reduce(partial(_sums, percent, cluster), GroupSums.merged).combined()[1].T
         means, units = sums / sizes, len(sizes)
-        bias, parts = float(means.mean()), [(ColumnSummary.of(means).sd ** 2, units - 1)]
+        bias = float(means.mean())
+        parts = [(ColumnSummary.of(means).sd ** 2, units - 1)]
         if df := summary.count - units:
             within = max(0.0, summary.squares - sizes @ (means - summary.mean) ** 2) / df
             parts.append(((1 - np.mean(1 / sizes)) * within, df))
@@ -127,7 +128,9 @@ def _sums(percent: bool, cluster: str, rows: Rows) -> GroupSums:
 def _table(bias: float, variances: Floats, dfs: Floats, level: float) -> Table:
     """Each limit's interval joins that of the bias with that of the SD, by recovering their variances."""
     total, error = variances.sum(), math.sqrt(variances[0] / (dfs[0] + 1))
-    sd, margin, tail = math.sqrt(total), t_critical(level, dfs[0]) * error, (1 - level) / 2
+    sd = math.sqrt(total)
+    margin = t_critical(level, dfs[0]) * error
+    tail = (1 - level) / 2
     least = total - np.linalg.norm(variances * (1 - dfs / special.chdtri(dfs, tail)))
     most = total + np.linalg.norm(variances * (dfs / special.chdtri(dfs, 1 - tail) - 1))
     inward, outward = np.hypot(special.ndtri(tail) * error, DEVIATES * (np.sqrt([least, most]) - sd))

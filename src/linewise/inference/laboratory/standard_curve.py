@@ -19,14 +19,8 @@ from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
 from linewise.formula.syntax import Name, columns_in
 from linewise.inference.estimates import JointTest
-from linewise.inference.prediction.calibration import (
-    DetectionLimits,
-    NoLackOfFitTest,
-    detection_limits,
-    is_invertible,
-    lack_of_fit,
-    recovery,
-)
+from linewise.inference.laboratory.calibration import DetectionLimits, detection_limits, is_invertible, recovery
+from linewise.inference.laboratory.lack_of_fit import NoLackOfFitTest, lack_of_fit
 from linewise.inference.result import Result
 
 # A standard passes within so many percent of its value, and the lowest within more (ICH M10).
@@ -174,7 +168,7 @@ class StandardCurve:
 
     @property
     def better_weighting(self) -> Weighting | None:
-        """Recovery alone nearly always favours 1/x², which minimises relative errors, so the scatter must agree."""
+        """A weighting that reads back better and is clearly likelier. Recovery alone nearly always favours 1/x²."""
         if not self.weightings:
             return None
         own, likeliest = self.own_weighting, max(w.log_likelihood for w in self.weightings)

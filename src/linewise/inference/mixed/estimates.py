@@ -27,7 +27,8 @@ class MixedEstimates(OrthonormalEstimates):
         random, solution = require_random(fit), fit.solution
         assert covariance.matrix is not None
         relative = covariance.matrix / covariance.dispersion
-        units, sizes = np.ones(len(solution.kept)), np.linalg.norm(solution.factor, axis=0) / solution.weight**0.5
+        units = np.ones(len(solution.kept))
+        sizes = np.linalg.norm(solution.factor, axis=0) / solution.weight**0.5
         for plan in fit.design.plan.terms:
             if plan.numerics:
                 units[plan.columns] = sizes[plan.columns].max() or 1

@@ -11,7 +11,8 @@ from linewise.passes.rows import Rows
 
 def row_leverage(fit: Fit, rows: Rows) -> Floats:
     """The share of each fitted row's outcome that goes into its own fitted value, through coefficients and effects."""
-    random, weights = require_random(fit), 1.0 if rows.block.weights is None else rows.block.weights
+    random = require_random(fit)
+    weights = 1.0 if rows.block.weights is None else rows.block.weights
     taken, variances = known_part(random, list(random.in_rows(rows.chunk)))
     rest = fit.solution.coordinates(rows.block) - taken
     shares: Floats = weights * (variances + np.einsum("in,in->n", random.covariance @ rest, rest))

@@ -20,9 +20,12 @@ def mixed_band(result: Result, rows: Rows, fixed: Floats, level: float, growth: 
     """
     fit, estimates = result.fit, MixedEstimates.of(result.fit, result.covariance)
     random, whole = require_random(fit), fit.solution.coordinates(rows.block).T
-    centre, in_rows = fixed + random.added(rows.chunk), list(random.in_rows(rows.chunk))
+    centre = fixed + random.added(rows.chunk)
+    in_rows = list(random.in_rows(rows.chunk))
     # Each of_ is a variance over σ².
-    taken, of_known, of_estimation = np.zeros_like(whole.T), np.zeros(len(centre)), np.zeros(len(centre))
+    taken = np.zeros_like(whole.T)
+    of_known = np.zeros(len(centre))
+    of_estimation = np.zeros(len(centre))
     if any((codes >= 0).any() for _, codes in in_rows):
         taken, of_known = known_part(random, in_rows)
         of_estimation = estimation_variance(random, in_rows)

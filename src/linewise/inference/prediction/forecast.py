@@ -87,7 +87,8 @@ class Forecaster:
 
     def of_fitted(self, view: FittedRows) -> Predictions:
         """The predictions for fitted rows, which never extrapolate."""
-        table, count = self._in_own_units(self._band(view.rows)[0]), len(view.rows.chunk)
+        table = self._in_own_units(self._band(view.rows)[0])
+        count = len(view.rows.chunk)
         return {name: table.get(name, np.full(count, np.nan)) for name in COLUMNS} | {"extrapolated": np.zeros(count)}
 
     def _band(self, rows: Rows) -> tuple[Predictions, Floats]:

@@ -50,13 +50,10 @@ class OutcomeScale:
 def outcome_scale(fit: Fit) -> OutcomeScale | None:
     """The outcome's transform, if it is one that can be undone row by row."""
     outcome = fit.design.formula.outcome
-    if (
-        fit.link is not IDENTITY
-        or fit.spec.difference
-        or not isinstance(outcome, Call)
-        or outcome.function not in (*LOG_BASES, "sqrt")
-    ):
+    is_transformed = isinstance(outcome, Call) and outcome.function in (*LOG_BASES, "sqrt")
+    if not is_transformed or fit.link is not IDENTITY or fit.spec.difference:
         return None
+    assert isinstance(outcome, Call)
     constant = float(outcome.function == "log1p")
     match outcome.inner:
         case Name(column):

@@ -140,7 +140,7 @@ def measure_scatter(fit: Fit) -> Scatter | None:
 
 
 def doubt_of(fit: Fit, scatter: Scatter, level: float) -> Doubt | None:
-    """None where limits for normal errors of equal variance are good enough."""
+    """What is wrong with prediction limits for normal errors of equal variance; None where they are good enough."""
     usual = float(t_critical(level, fit.df_residual)) * math.sqrt(fit.scatter or 0)
     ends = np.interp([-usual, usual], scatter.quantiles * scatter.widest, PROBABILITIES, left=0, right=1)
     coverage = float(ends[1] - ends[0])

@@ -77,7 +77,8 @@ def error_sums(estimator: Estimator, y: Floats, errors: Floats, weights: Floats 
     ranked: tuple[Floats, ...] = ()
     if "auc" in estimator.measures:
         ranked = (np.stack([fitted, weights * y, weights * (1 - y)])[:, drawn],)
-    squares, sizes = float(errors**2 @ weights), float(np.abs(errors) @ weights)
+    squares = float(errors**2 @ weights)
+    sizes = float(np.abs(errors) @ weights)
     loss = float(estimator.loss(y, fitted) @ weights)
     return ErrorSums(len(y), weight, squares, sizes, loss, mean, float((y - mean) ** 2 @ weights), ranked)
 
@@ -91,7 +92,8 @@ def accuracy_of(estimator: Estimator, errors: ErrorSums, centred: bool) -> Accur
         # Proportions stand for single trials, whose squared errors include the spread within a row.
         within = errors.mean * (1 - errors.mean) - errors.spread / errors.weight
         own |= {"brier": errors.squares / errors.weight + max(within, 0.0), "auc": _area_under_curve(errors)}
-    rmse, mae = math.sqrt(errors.squares / errors.weight), errors.sizes / errors.weight
+    rmse = math.sqrt(errors.squares / errors.weight)
+    mae = errors.sizes / errors.weight
     return Accuracy(rmse, mae, loss, 1 - errors.squares / total if total else None, **own)
 
 

@@ -124,7 +124,8 @@ def _table(fit: Fit, draws: Floats) -> Table:
         count = defined[at]
         values = np.sort(draws[:, at])[:count]
         beyond = min(np.count_nonzero(values <= 0), np.count_nonzero(values >= 0))
-        errors[at], p_values[at] = values.std(ddof=1), min(1.0, 2 * (beyond + 1) / (count + 1))
+        errors[at] = values.std(ddof=1)
+        p_values[at] = min(1.0, 2 * (beyond + 1) / (count + 1))
         low[at], high[at] = np.interp(np.array([tail, 1 - tail]) * (count + 1) - 1, np.arange(count), values)
     if np.isnan(errors).all():
         raise DataError(

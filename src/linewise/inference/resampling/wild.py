@@ -77,7 +77,9 @@ def _resampled(
 
     Under a null at distance d, a cluster's score is its own plus d times its ``shares``; both have shape (G, r).
     """
-    generator, step, parts = np.random.default_rng(seed), max(1, _BATCH_CELLS // len(scores)), []
+    generator = np.random.default_rng(seed)
+    step = max(1, _BATCH_CELLS // len(scores))
+    parts = []
     for start in range(0, resamples, step):
         weights = generator.choice(_WEIGHTS, (min(step, resamples - start), len(scores)))
         # How each resample moves the effects, at d = 0 and per unit of d.

@@ -11,7 +11,7 @@ from linewise.core.numbers import number, percent
 from linewise.core.words import counted, listed
 from linewise.data.completed import COMPLETE_ROWS
 from linewise.formula.syntax import columns_in
-from linewise.inference.imputation.pooling import takeable
+from linewise.inference.imputation.pooling import compatible_change
 from linewise.inference.imputation.result import require_pooled
 from linewise.inference.result import Result
 from linewise.narrative.findings.finding import Finding
@@ -37,8 +37,8 @@ def with_missing_values(result: Result, others: Callable[[Result], tuple[Finding
         replace(
             finding,
             message=f"{finding.message} {basis}",
-            remedy=finding.remedy and takeable(result.fit, finding.remedy),
-            answers=tuple(takeable(result.fit, answer) for answer in finding.answers),
+            remedy=finding.remedy and compatible_change(result.fit, finding.remedy),
+            answers=tuple(compatible_change(result.fit, answer) for answer in finding.answers),
         )
         for finding in others(observed)
     )

@@ -10,9 +10,9 @@ from linewise.core.tables import Table, records
 from linewise.core.words import counted, listed
 from linewise.formula.syntax import Name
 from linewise.inference.estimates import JointTest
+from linewise.inference.laboratory.calibration import DETECTION, QUANTIFICATION
 from linewise.inference.laboratory.parallel import Parallelism
 from linewise.inference.laboratory.standard_curve import LOWEST_TOLERANCE, MISFIT_P, TOLERANCE, StandardCurve
-from linewise.inference.prediction.calibration import DETECTION, QUANTIFICATION
 from linewise.narrative.phrases.grammar import capitalised
 from linewise.narrative.phrases.names import Named, Names
 from linewise.narrative.phrases.statistics import joint_clause

@@ -1,11 +1,10 @@
-"""Standard curves: x from a measured y, the recovery of the standards, and lack of fit.
+"""Standard curves: x from a measured y, the recovery of the standards, and the limits of detection.
 
 Under a yes/no outcome the same inversion gives the dose for a probability, such as the ED50, with Fieller's limits.
 """
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -17,15 +16,11 @@ from linewise.core.options import confidence_level, whole_number
 from linewise.core.tables import Table
 from linewise.core.words import listed
 from linewise.data.chunk import Chunk
-from linewise.estimators.fitted_rows import FittedRows
-from linewise.estimators.least_squares import LeastSquares
 from linewise.formula.syntax import Name, columns_in
 from linewise.inference.distributions import t_critical
-from linewise.inference.estimates import JointTest
 from linewise.inference.prediction.forecast import band, linear_estimates
 from linewise.inference.result import Result
 from linewise.inference.row_tables import per_row
-from linewise.passes.group_sums import GroupSums, sums_of_rows
 from linewise.solver.bisection import bisected
 
 MOST_READINGS = 100_000
@@ -227,30 +222,6 @@ def recovery(result: Result) -> dict[str, Array]:
     }
 
 
-class NoLackOfFitTest(LinewiseError):
-    """The standards, or the kind of fit, give no lack-of-fit test."""
-
-
-def lack_of_fit(result: Result) -> JointTest:
-    """The scatter of the replicates' means about the curve, against that of the replicates."""
-    fit, (x, y) = result.fit, standard_columns(result)
-    fit.data("The lack-of-fit test")
-    fit.require_observed("The lack-of-fit test")
-    if not isinstance(fit.estimator, LeastSquares):
-        raise _no_test(f"it needs sums of squares, and {fit.vocabulary.model} has none")
-    sums = fit.reduce(partial(_residual_sums, x), GroupSums.merged).combined()[1]
-    df, pure_df = len(sums) - fit.parameters, fit.n - len(sums)
-    misfit = float((sums[:, 0] ** 2 / sums[:, 1]).sum())
-    pure = fit.solution.ss_residual - misfit
-    if pure_df < 1:
-        raise _no_test(f"it needs replicates, and no value of {x} occurs twice")
-    if df < 1:
-        raise _no_test(f"it needs more values of {x} than the curve has coefficients")
-    if pure <= 1e-12 * misfit:
-        raise _no_test(f"the replicates have the same {y}, so they show no scatter to compare with")
-    return JointTest.of(misfit / df / (pure / pure_df), df, pure_df)
-
-
 def standard_columns(result: Result) -> tuple[str, str]:
     """The columns of known values and of signals, or the error that says why this is no standard curve."""
     fit, design = result.fit, result.fit.design
@@ -290,12 +261,3 @@ def _crossing(curve: _Curve, grid: Floats, targets: Floats) -> Floats:
     return bisected(
         lambda x: sign * curve.at(x)["fit"] >= sign * targets, padded[after], padded[after + 1], _BISECTIONS
     )
-
-
-def _no_test(reason: str) -> NoLackOfFitTest:
-    return NoLackOfFitTest(f"There is no lack-of-fit test: {reason}.")
-
-
-def _residual_sums(x: str, view: FittedRows) -> GroupSums:
-    weighted = view.residuals if view.weights is None else view.residuals * view.weights
-    return GroupSums.by(view.rows.chunk.columns[x], partial(sums_of_rows, [weighted, view.weights]))

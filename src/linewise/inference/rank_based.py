@@ -5,25 +5,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from linewise.core.arrays import Floats
-from linewise.estimators.estimator import Restated
+from linewise.estimators.capabilities import RankStatistics
 from linewise.inference.estimates import Asymmetry, Combined, JointTest
 from linewise.inference.orthonormal import OrthonormalEstimates
 
 
 @dataclass(frozen=True)
-class RestatedEstimates(OrthonormalEstimates):
+class RankEstimates(OrthonormalEstimates):
     """Other combinations, and joint tests, keep to the covariance."""
 
-    restated: Restated
+    ranks: RankStatistics
 
     def along(self, values: Floats, vectors: Floats) -> Combined:
-        column, root = self.restated.column, self.solution.root[self.restated.column]
+        column, root = self.ranks.column, self.solution.root[self.ranks.column]
         lengths = np.linalg.norm(vectors, axis=1) * np.linalg.norm(root)
         cosines = vectors @ root / np.where(lengths > 0, lengths, np.inf)
         error = np.sqrt(self.covariance.variances(root[None])[0])
-        distances = (self.restated.values - self.solution.estimates[column]) / error
+        distances = (self.ranks.values - self.solution.estimates[column]) / error
         signs = np.where(np.abs(cosines) > 1 - 1e-15, np.sign(cosines), 0)
-        return super().along(values, vectors)._replace(asymmetry=_Between(signs, distances, self.restated.statistics))
+        return super().along(values, vectors)._replace(asymmetry=_Interpolated(signs, distances, self.ranks.statistics))
 
     def test_directions(self, directions: Floats, distances: Floats | None = None) -> JointTest:
         test = self.test_by_statistic if len(directions) == 1 else super().test_directions
@@ -31,7 +31,7 @@ class RestatedEstimates(OrthonormalEstimates):
 
 
 @dataclass(frozen=True)
-class _Between(Asymmetry):
+class _Interpolated(Asymmetry):
     """At ``knots`` standard errors from the estimate the statistic has these ``sizes``; between them it is linear.
 
     ``signs`` is 1 or -1 for a multiple of the coefficient, and 0 for any other combination.
