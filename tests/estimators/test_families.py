@@ -206,3 +206,19 @@ def test_huber_does_not_care_how_wild_an_outlier_is():
         for size in (1e3, 1e12)
     ]
     close(*(model.coefficients.estimate for model in fits), 1e-7)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "options"), [("count", {"family": "poisson"}), ("yes", {"family": "binomial", "link": "probit"})]
+)
+def test_a_small_table_takes_one_pass_after_the_first_step(outcome, options, monkeypatch):
+    frame, passes, one_pass = mixed(100), [], newton.fast_pass
+    monkeypatch.setattr(newton, "fast_pass", lambda *arguments: passes.append(1) or one_pass(*arguments))
+    held = lw.fit(f"{outcome} ~ x + z", frame, **options).coefficients
+    assert len(passes) == 1
+    monkeypatch.setattr(newton, "_MOST_HELD_CELLS", 0)
+    close(
+        held.drop(columns="term"),
+        lw.fit(f"{outcome} ~ x + z", frame, **options).coefficients.drop(columns="term"),
+        1e-7,
+    )

@@ -163,3 +163,12 @@ def test_a_model_with_no_cr1_is_not_offered_it(monkeypatch):
     with pytest.raises(lw.LinewiseError, match=r"too large for CR2.*fewer terms") as stop:
         lw.fit("y ~ x", frame, cluster="firm", method="quantile")
     assert not stop.value.ways
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + g", "y ~ x + z | h"])
+def test_cr2_from_large_clusters_cross_products_is_that_from_their_rows(formula, monkeypatch):
+    from_rows = lw.fit(formula, mixed(), cluster="firm", weights="w").coefficients
+    monkeypatch.setattr(clustered, "_FEW_CELLS", 0)
+    monkeypatch.setattr(clustered.Spectra, "of_rows", None)
+    from_products = lw.fit(formula, mixed(), cluster="firm", weights="w", chunk_rows=70).coefficients
+    close(from_products.drop(columns="term"), from_rows.drop(columns="term"), 1e-8)

@@ -158,6 +158,33 @@ def test_a_yes_no_outcome_and_counts_inform_their_predictors():
         assert distances(f"{outcome} ~ x + z", own, masked(own, rng, outcome), family=family)[0] < 2
 
 
+def test_gaps_in_a_count_are_drawn_as_counts_with_their_overdispersion():
+    rng, frame = gappy(1500)
+    frame = frame.assign(y=rng.poisson(np.exp(frame.x / 2 + 1) * rng.gamma(2, 1 / 2, 1500)))[["y", "x"]]
+    model = lw.fit("y ~ x", masked(frame, rng, "x", "y"), family="negative_binomial", impute=3, seed=1)
+    drawn = model.imputation.completed().y
+    assert (drawn % 1 == 0).all() and drawn.min() == 0
+    close([model.coefficients.estimate[1], model.stats.theta], [0.5, 2], 0.2)
+
+
+def test_under_robust_errors_imputed_outcomes_follow_the_spread():
+    rng, frame = gappy(1500)
+    frame = frame.assign(y=frame.x + frame.e * np.exp(frame.x / 2))[["y", "x"]]
+    is_gap = rng.random(1500) < 0.4
+    model = lw.fit("y ~ x", frame.assign(y=frame.y.mask(is_gap)), se="hc3", impute=2, seed=1)
+    errors = (model.imputation.completed().y - frame.x) / np.exp(frame.x / 2)
+    close([errors[is_gap & (frame.x < -0.5)].std(), errors[is_gap & (frame.x > 0.5)].std()], [1, 1], 0.25)
+
+
+def test_imputation_under_a_surveys_weights_finds_the_populations_slope():
+    rng, frame = gappy(5000)
+    frame = frame.assign(y=frame.x + frame.e, w=np.where(frame.x * frame.e > 0, 1.0, 4.0))
+    frame = frame[rng.random(5000) < 1 / frame.w][["y", "x", "w"]]
+    holes = frame.assign(x=frame.x.mask(rng.random(len(frame)) < 0.3))
+    weighted = lw.fit("y ~ x", holes, weights="w", weight_kind="sampling", impute=3, seed=1)
+    assert abs(weighted.coefficients.estimate[1] - 1) < 0.08 < lw.fit("y ~ x", holes).coefficients.estimate[1] - 1
+
+
 def test_an_unused_column_helps_and_others_do_not():
     rng, frame = gappy()
     frame = frame.assign(y=frame.x + frame.e, helps=frame.x + 2 * frame.e + rng.normal(size=len(frame)) / 2)
