@@ -139,7 +139,10 @@ def test_help_has_examples(run, name):
     [
         (["--help"], "numpy"),
         (["--version"], "numpy"),
-        (["fit", str(lw.example()), "progression ~ bmi"], "scipy.stats pandas matplotlib rich"),
+        (
+            ["fit", str(lw.example()), "progression ~ bmi"],
+            "scipy.stats pandas matplotlib rich linewise.describe.effects.contrasts",
+        ),
     ],
 )
 def test_the_command_imports_only_what_it_needs(arguments, absent):

@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
-from unittest.mock import Mock
 
 import pytest
 
@@ -85,7 +84,8 @@ def test_a_full_disk_is_one_message_and_leaves_nothing(output, most, tmp_path, d
 def test_a_fault_of_our_own_does_not_exit_as_a_problem_does(monkeypatch, capsys):
     monkeypatch.setattr(app, "main", lambda: 1 / 0)
     monkeypatch.setattr(signal, "signal", lambda *_: None)
-    monkeypatch.setattr(app, "gc", Mock())
+    monkeypatch.setattr(app, "prepare_process", lambda: None)
+    monkeypatch.setattr(app, "end_process", sys.exit)
     with pytest.raises(SystemExit) as stop:
         app.entry()
     assert (stop.value.code, "ZeroDivisionError" in capsys.readouterr().err) == (70, True)

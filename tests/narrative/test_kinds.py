@@ -219,3 +219,9 @@ def test_each_kind_finds_its_own_sentences_and_report(feature):
     result = SimpleNamespace(features=(feature,))
     assert len(subclasses_for(result, Feature, "linewise.narrative.kinds")) == 1
     assert len(subclasses_for(result, Amendment, "linewise.documents.kinds")) == 1
+
+
+def test_the_methods_name_a_column_that_might_have_been_adjusted_for():
+    asked = Finding("omitted_column", "unknown", "", columns=("z",), question="Should the model adjust for z?")
+    methods = methods_paragraph(lw.fit("y ~ x", DATA)._result, [asked])
+    assert "The model did not adjust for z," in methods and "inconclusive" not in methods

@@ -1,6 +1,5 @@
 """The command's entry point: its list of commands, and what happens on an error."""
 
-import gc
 import io
 import signal
 import sys
@@ -13,7 +12,7 @@ from linewise import __version__
 from linewise.cli.commands import browsing, effects, fitting, laboratory, prediction, publishing, resampling, selection
 from linewise.cli.printing import discard
 from linewise.cli.progress import progress_shown
-from linewise.cli.start_up import prepare_process
+from linewise.cli.start_up import end_process, prepare_process
 from linewise.core.errors import LinewiseError
 
 BAD_INPUT, OWN_FAULT, INTERRUPTED = 2, 70, 130
@@ -73,6 +72,13 @@ def entry() -> None:
             signal.signal(getattr(signal, name), _stop)
     prepare_process()
     try:
+        _run()
+    except SystemExit as ending:
+        end_process(int(ending.code or 0))
+
+
+def _run() -> None:
+    try:
         main()
     except OSError as error:
         # Files' errors are explained where they occur, which leaves standard output.
@@ -80,8 +86,6 @@ def entry() -> None:
         _fail(f"Error: Cannot write the output: {error.strerror or error}.", BAD_INPUT)
     except Exception:
         _fail(traceback.format_exc(), OWN_FAULT)
-    finally:
-        gc.freeze()
 
 
 def main(arguments: list[str] | None = None) -> None:

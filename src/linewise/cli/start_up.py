@@ -1,10 +1,13 @@
 """What keeps a run of the command short. benchmarks/cases/targets.py times the whole process."""
 
+import atexit
 import gc
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import LazyLoader, find_spec, module_from_spec
+from typing import NoReturn
 
 
 def prepare_process() -> None:
@@ -13,6 +16,18 @@ def prepare_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make several hundred thousand objects and no garbage.
     gc.set_threshold(1_000_000)
+
+
+def end_process(code: int) -> NoReturn:
+    """Run the exit handlers, which remove temporary files, and leave without taking the libraries apart.
+
+    Unloading them one object at a time would add a thirtieth to a small fit.
+    """
+    atexit._run_exitfuncs()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(code)
 
 
 def spare_numpys_tools() -> None:

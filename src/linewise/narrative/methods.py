@@ -46,9 +46,12 @@ def _checks(findings: Sequence[Finding]) -> Iterator[str]:
         found.append(f"minor faults that leave the estimates standing ({minor})")
     if checked := titles("ok", "minor", "problem"):
         yield f"Diagnostic checks of {checked} found {', and '.join(found) or 'no problem'}."
-    if unknown := [finding.title.lower() for finding in findings if finding.verdict == "unknown"]:
+    unsettled = [finding for finding in findings if finding.verdict == "unknown"]
+    if unknown := [finding.title.lower() for finding in unsettled if finding.name != "omitted_column"]:
         checks, were = ("check", "was") if len(unknown) == 1 else ("checks", "were")
         yield f"The {checks} of {listed(unknown)} {were} inconclusive."
+    if omitted := [column for finding in unsettled if finding.name == "omitted_column" for column in finding.columns]:
+        yield f"The model did not adjust for {listed(omitted, 'or')}, with which the estimates would differ."
 
 
 def _model(result: Result, names: Names) -> Iterator[str]:

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from linewise.core.document import Bullets, Document, Paragraph
 from linewise.core.numbers import level_percent, number, p_clause, short
-from linewise.describe.effects.contrasts import Effect
 from linewise.describe.effects.covariates import Quantity
 from linewise.describe.effects.estimate import Estimate, estimates_of
 from linewise.describe.effects.increments import default_step, natural_factor
@@ -18,10 +18,14 @@ from linewise.inference.prediction.scales import LOG_BASES
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
 from linewise.narrative.features import Feature, ReferenceLine
-from linewise.narrative.interpretation.effects import Wording
 from linewise.narrative.phrases.increments import move_words
 from linewise.narrative.phrases.names import Names, step_text
 from linewise.narrative.phrases.rounding import rounded
+
+# A printout needs none of what an explanation loads.
+if TYPE_CHECKING:
+    from linewise.describe.effects.contrasts import Effect
+    from linewise.narrative.interpretation.effects import Wording
 
 
 class Bend(Feature):
@@ -30,7 +34,7 @@ class Bend(Feature):
     def summary(self, stats: Stats) -> Iterator[str]:
         return self.table_note()
 
-    def effect(self, wording: Wording, effect: Effect) -> Document | None:
+    def effect(self, wording: "Wording", effect: "Effect") -> Document | None:
         if not bends_in(*effect.quantity.variables):
             return None
         result, fit, outcome = self.result, self.fit, wording.outcome
@@ -88,7 +92,7 @@ class Bend(Feature):
             yield f"Errors allow for the estimated place, and {searched}."
 
 
-def _step(wording: Wording, quantity: Quantity) -> tuple[str, float, str]:
+def _step(wording: "Wording", quantity: Quantity) -> tuple[str, float, str]:
     """What the slopes run along, their step in the bent variable, and its words. A logarithm moves by a factor."""
     result, inner = wording.result, the_bend(wording.result.fit.design.formula).inner
     if isinstance(inner, Call) and inner.function in ("log", "log2", "log10") and inner.inner == quantity.node:

@@ -1,19 +1,23 @@
 """What is said of absorbed effects."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from linewise.core.document import Code, Document, Paragraph
 from linewise.core.numbers import correlation, percent
 from linewise.core.words import counted, listed
-from linewise.describe.effects.contrasts import Effect
 from linewise.estimators.absorbed.units import unit_factor
 from linewise.estimators.fit import Fit
 from linewise.formula.syntax import label
 from linewise.inference.summary import Stats
 from linewise.narrative.features import Feature, FootCell
-from linewise.narrative.interpretation.effects import Wording
 from linewise.narrative.phrases.grammar import capitalised
 from linewise.narrative.phrases.names import Names
+
+# A printout needs none of what an explanation loads.
+if TYPE_CHECKING:
+    from linewise.describe.effects.contrasts import Effect
+    from linewise.narrative.interpretation.effects import Wording
 
 
 class FixedEffects(Feature):
@@ -23,7 +27,7 @@ class FixedEffects(Feature):
         yield from self.goodness(stats)
         yield from self.table_note()
 
-    def effect(self, wording: Wording, effect: Effect) -> Document | None:
+    def effect(self, wording: "Wording", effect: "Effect") -> Document | None:
         fit, quantity = self.fit, effect.quantity
         assert fit.absorbed is not None
         name = wording.names.of(quantity.node).text

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from linewise.core.document import Document, Paragraph
 from linewise.core.numbers import level_percent, number, p_clause, percent, short, to_precision
 from linewise.core.words import listed
-from linewise.describe.effects.contrasts import Effect
 from linewise.formula.syntax import Node, is_condition
 from linewise.formula.terms import Term
 from linewise.inference.estimates import JointTest
@@ -14,10 +14,15 @@ from linewise.inference.instruments.evidence import WEAK_F, Equation, require_fi
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
 from linewise.narrative.features import Feature, FootCell
-from linewise.narrative.interpretation.effects import Wording
 from linewise.narrative.phrases.grammar import lower_first
 from linewise.narrative.phrases.labels import variable_label
 from linewise.narrative.phrases.names import Names
+
+# A printout needs none of what an explanation loads.
+if TYPE_CHECKING:
+    from linewise.describe.effects.contrasts import Effect
+    from linewise.narrative.interpretation.effects import Wording
+
 
 _MOST_NAMED = 6
 
@@ -50,7 +55,7 @@ class Instruments(Feature):
     def figure_note(self) -> Iterator[str]:
         yield "Along an instrumented predictor the fit is the estimated effect, and need not follow the points."
 
-    def effect(self, wording: Wording, effect: Effect) -> Document | None:
+    def effect(self, wording: "Wording", effect: "Effect") -> Document | None:
         """An instrumented slope is not the difference that the rows show, which the usual words alone would say."""
         if not any(plan.term in self.fit.design.formula.instrumented for plan in effect.quantity.plans):
             return None

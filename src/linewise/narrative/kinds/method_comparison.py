@@ -1,6 +1,7 @@
 """Whether two methods differ by a constant or in proportion, and by how much at a given level."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from linewise.core.document import Bullets, Document, Paragraph
 from linewise.core.numbers import level_percent, number, p_clause, percent
@@ -17,9 +18,13 @@ from linewise.formula.syntax import Call, Node, columns_in
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
 from linewise.narrative.features import Feature, ReferenceLine
-from linewise.narrative.interpretation.effects import Wording
 from linewise.narrative.phrases.names import Named, Names
 from linewise.narrative.phrases.rounding import rounded
+
+# A printout needs none of what an explanation loads.
+if TYPE_CHECKING:
+    from linewise.narrative.interpretation.effects import Wording
+
 
 AGAINST_ZERO = "The slope's p-value tests it against 0, which says nothing of agreement."
 
@@ -30,7 +35,7 @@ class MethodComparison(Feature):
     def summary(self, stats: Stats) -> Iterator[str]:
         return self.table_note()
 
-    def answer(self, wording: Wording) -> Document | None:
+    def answer(self, wording: "Wording") -> Document | None:
         if not is_comparison(self.result):
             return None
         return *comparison_answer(self.result), *(wording.paragraphs() if wording.steps else ())
