@@ -27,10 +27,10 @@ def odd_levels(counts: Mapping[str, int]) -> list[str]:
     (['1973a'], [])
     """
     numbers = [count for cell, count in counts.items() if cell.isdecimal()]
-    odd = {cell: count for cell, count in counts.items() if not cell.isdecimal()}
-    if not (numbers and odd) or median(numbers) < 2 or any(map(is_number, odd)):
+    if not numbers or (usual_count := median(numbers)) < 2:
         return []
-    if min(odd.values()) < max(2, median(numbers) / 3):
+    odd = {cell: count for cell, count in counts.items() if not cell.isdecimal()}
+    if not odd or any(map(is_number, odd)) or min(odd.values()) < max(2, usual_count / 3):
         return []
     if all(map(_CODE.fullmatch, odd)):
         return list(odd)

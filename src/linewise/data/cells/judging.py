@@ -1,10 +1,10 @@
 """Decide how a column is read, in a file or a frame: from its stored type, or from its distinct cells."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from linewise.core.advice import Notice
 from linewise.core.names import folded
@@ -14,7 +14,7 @@ from linewise.data.cells.categories import word_reading
 from linewise.data.cells.conventions import Dialect, date_reading, in_hours, number_reading, time_reading
 from linewise.data.cells.dates import are_year_spans, is_date
 from linewise.data.cells.identifiers import odd_levels
-from linewise.data.cells.missing import OBVIOUS, is_missing_value, read_as_missing
+from linewise.data.cells.missing import OBVIOUS, is_missing_mark, is_missing_value, read_as_missing
 from linewise.data.cells.numerals import is_censored, is_number, without_flag
 from linewise.data.cells.problems import DROP_FLAGS, CellProblem, as_missing, quoted
 from linewise.data.cells.readings import Dates, Numbers, Reading, Words
@@ -34,7 +34,6 @@ _FIGURE_WITH_UNIT = re.compile(r"[\d.]+ ?[^\W\d]+")
 _FLAG = re.compile(r"[*†‡]+|[(\[]\w+[)\]]|[bcefnpruz]+")
 # Digits that a float would change: leading zeros, or more of them than it holds.
 _IDENTIFIER = re.compile(r"0\d+|[-+]?\d{16,}")
-_NO_OPTIONS = ReadOptions()
 
 Counts = dict[str, int]
 
@@ -80,10 +79,10 @@ def judge(column: DistinctCells) -> Reading:
     name, options = column.name, column.options
     if column.as_labels and folded(name) in options.known_levels:
         return word_reading(name, column.counts, options)
-    counts: Counter[str] = Counter()
+    counts: Counts = {}
     for cell, count in column.counts.items():
         if not is_missing_value(text := cell.strip(), options):
-            counts[text] += count
+            counts[text] = counts.get(text, 0) + count
     if not counts:
         return Numbers(options, decimal=options.decimal or column.dialect.decimal, guessed=True)
     if column.as_labels:
@@ -92,7 +91,7 @@ def judge(column: DistinctCells) -> Reading:
     if odd and _most(counts, list(filter(str.isdecimal, counts))):
         return _identifier_reading(column, odd)
     stride = 1 + len(counts) // JUDGED_CELLS
-    judged = dict(list(counts.items())[::stride])
+    judged = dict(islice(counts.items(), 0, None, stride))
     reading = _as_numbers(column, counts, judged) or _as_dates_or_times(column, list(counts), judged)
     if reading is None:
         return _figure_or_word_reading(column, len(counts), judged)
@@ -102,11 +101,11 @@ def judge(column: DistinctCells) -> Reading:
     return _with_marks(reading, column)
 
 
-def _as_numbers(column: DistinctCells, counts: Counter[str], judged: Mapping[str, int]) -> Reading | None:
+def _as_numbers(column: DistinctCells, counts: Counts, judged: Mapping[str, int]) -> Reading | None:
     """The reading of a column that is mostly numbers, some of which may be flagged or censored."""
     name, options, cells = column.name, column.options, list(counts)
     are_many = len(cells) > MOST_FIGURE_LEVELS
-    seldom_repeat = 2 * len(cells) > counts.total()
+    seldom_repeat = 2 * len(cells) > sum(counts.values())
     measured = are_many and (seldom_repeat or bool(options.flags))
     numbers = list(filter(is_number, judged))
     # Beside a few numbers that repeat, a cell such as "3 a" is a level.
@@ -181,8 +180,8 @@ def _differ_in_flags_alone(cells: list[str]) -> bool:
 
 def _with_marks(reading: Reading, column: DistinctCells) -> Reading:
     """Name the marks that were taken for missing, since a dash may also mean zero."""
-    cells = dict.fromkeys(cell.strip() for cell in column.counts if len(cell) < 12)
-    marks = [c for c in cells if is_missing_value(c, _NO_OPTIONS) and c.casefold() not in OBVIOUS]
+    found = dict.fromkeys(filter(is_missing_mark, map(str.strip, column.counts)))
+    marks = [mark for mark in found if mark.casefold() not in OBVIOUS]
     return reading.with_notice(read_as_missing(column.name, marks)) if marks else reading
 
 

@@ -24,8 +24,15 @@ OBVIOUS = frozenset({"", "na", "nan"})
 
 def is_missing_value(cell: str, options: ReadOptions) -> bool:
     """Whether a stripped cell in a column of numbers or dates means that there is none."""
-    is_mark = cell.casefold() in _AMONG_NUMBERS or _MARKS.fullmatch(cell) is not None
-    return cell in options.missing or (is_mark and cell not in options.keep)
+    return cell in options.missing or (is_missing_mark(cell) and cell not in options.keep)
+
+
+def is_missing_mark(cell: str) -> bool:
+    """Whether a stripped cell is one of the usual marks for a missing number."""
+    # Nearly all cells are figures, and no mark has a digit there.
+    if cell[1:2].isdigit() or cell[:1].isdigit():
+        return False
+    return cell.casefold() in _AMONG_NUMBERS or _MARKS.fullmatch(cell) is not None
 
 
 def read_as_missing(name: str, marks: Sequence[str], *ways: Change) -> Notice:

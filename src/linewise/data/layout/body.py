@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from linewise.core.read_options import ReadOptions
 from linewise.data.cells.dates import is_date
-from linewise.data.cells.missing import is_missing_value
+from linewise.data.cells.missing import is_missing_mark
 from linewise.data.cells.numerals import is_censored, is_number
 
 # Rows are judged by this many first cells.
@@ -23,7 +22,6 @@ _FIGURE_FIRST = re.compile(r"[-+~:]? ?[.,]?\d|: ")
 _YEAR = re.compile(r"(?:FY|[QH][1-4])?[ -]?(?:18|19|20)\d\d(?:[-/–]\d\d(?:\d\d)?|[ -]?[QHM]\d\d?)?")
 # A spreadsheet's errors, and the #### that it shows, and may save, for a value that is too wide.
 _SHEET_MARK = re.compile(r"#(?:#{3,}|N/A|NV|[A-Z/0]+[!?])")
-_NO_OPTIONS = ReadOptions()
 
 
 class TextRow(NamedTuple):
@@ -70,7 +68,7 @@ def is_word(cell: str) -> bool:
     """Whether a stripped cell could be a name or a unit: no value, flagged or censored, and no mark for missing."""
     if not _LETTER_OR_UNIT.search(cell) or _FIGURE_FIRST.match(cell):
         return False
-    return not (is_missing_value(cell, _NO_OPTIONS) or is_censored(cell) or is_value(cell))
+    return not (is_missing_mark(cell) or is_censored(cell) or is_value(cell))
 
 
 def is_year(cell: str) -> bool:
