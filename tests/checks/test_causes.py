@@ -79,7 +79,7 @@ def test_a_step_predictor_is_not_differenced_into_one_row():
     checks = check("y ~ on", data, order=True)
     assert (checks["linearity"].verdict, checks["independence"].verdict) == ("ok", "problem")
     assert "difference" not in str(checks["independence"].remedy)
-    assert "The drift of the series disturbs" in checks["outliers"].message
+    assert "the drift of the series alone can" in checks["outliers"].message
     finding = check("y ~ on", data, difference=True)["outliers"]
     assert (finding.verdict, finding.rows) == ("problem", (81,))
 
@@ -122,7 +122,7 @@ def test_a_bend_that_comes_from_mixing_groups_names_them():
     checks = check("y ~ x", {"x": x, "y": y, "kind": np.array(list("abc"))[g]})
     assert problems(checks) == ["omitted_column"]
     assert str(checks["omitted_column"].remedy) == 'formula="y ~ x + kind"'
-    assert "Pooling the groups of kind" in checks["linearity"].message
+    assert "pooling the groups of kind" in checks["linearity"].message
 
 
 @pytest.mark.parametrize("options", [{}, {"order": "age"}])

@@ -177,3 +177,74 @@ def test_a_wrong_row_outside_the_sample_is_no_symptom_of_groups():
     x = noise(n // 10)[g]
     checks = check("y ~ x", x=x, g=g, y=x + noise(n // 10, seed=1)[g] + noise(n) + 9_000 * (np.arange(n) == 5))
     assert (checks["outliers"].verdict, checks["outliers"].rows) == ("problem", (6,))
+
+
+def test_a_top_dose_off_the_line_is_a_curve_and_not_strays():
+    dose = np.repeat([0, 0.25, 0.5, 1, 6], 6)
+    checks = check("y ~ dose", dose=dose, y=10 * np.minimum(dose, 1.5) + noise(30, dose))
+    assert problems(checks) == ["linearity"] and "exclude" not in str(checks)
+
+
+def test_remote_rows_are_judged_by_the_central_ones():
+    """As in Hawkins, Bradu and Kass's (1984) table: ten wrong rows, and four as remote that are right."""
+    rng = np.random.default_rng(0)
+    centres = np.repeat([[10, 20, 30], [11, 26, 35], [1.5, 1.5, 1.5]], [10, 4, 61], axis=0)
+    a, b, c = (centres + rng.normal(size=(75, 3)) * np.repeat([0.5, 2, 1], [10, 4, 61])[:, None]).T
+    checks = check("y ~ a + b + c", a=a, b=b, c=c, y=10 * (np.arange(75) < 10) + noise(75) / 2)
+    assert sorted(checks["outliers"].rows) == list(range(1, 11))
+
+
+def test_a_spell_in_another_unit_is_found_with_the_rows_in_which_it_began_and_ended():
+    t = np.arange(24)
+    y = (5 + t + noise(24, t) / 3) * np.repeat([1, 1.3, 8, 1.6, 1], [9, 1, 6, 1, 7])
+    finding = check("y ~ t", t=t, y=y)["outliers"]
+    assert (finding.verdict, sorted(finding.rows)) == ("problem", list(range(10, 18)))
+
+
+def test_a_row_that_another_masks_is_named_with_it():
+    x = np.append(noise(40), [3.2, 3.4])
+    finding = check("y ~ x", x=x, y=x + np.append(noise(40, x[:40], seed=1), [-3, -3.6]))["outliers"]
+    assert (finding.verdict, finding.rows) == ("unknown", (42, 41))
+
+
+def test_a_part_of_the_outcome_is_no_omitted_column():
+    rng = np.random.default_rng(0)
+    x = noise(400)
+    part, rest = rng.poisson(np.exp(x / 3)), rng.poisson(0.4, 400)
+    assert "omitted_column" not in check("y ~ x", x=x, y=part + rest, part=part)
+    assert "omitted_column" not in check("y ~ x", x=x, y=part, whole=part + rest)
+
+
+def test_a_code_that_equals_the_least_outcome_is_no_part_of_it():
+    code = np.arange(200) % 2
+    y = np.maximum(1, np.rint(2 + 3 * (1 - code) + noise(200)))
+    assert problems(check("y ~ x", x=noise(200, seed=1), y=y, code=code)) == ["omitted_column"]
+
+
+@pytest.mark.parametrize(("relabelled", "expected"), [(False, "unknown"), (True, "problem")])
+def test_numbers_whose_frequencies_form_a_histogram_may_be_a_measurement(relabelled, expected):
+    rng = np.random.default_rng(0)
+    score = np.rint(30 + 6 * noise(900)).astype(int)
+    x, y = noise(60, seed=1)[score] + noise(900, seed=2), noise(60, seed=3)[score] + noise(900, seed=4)
+    finding = check("y ~ x", x=x, y=y, score=rng.permutation(60)[score] if relabelled else score)["independence"]
+    assert (finding.verdict, finding.columns) == (expected, ("score",))
+
+
+def test_a_panel_that_is_related_both_ways_gets_both_clusters():
+    firm, year = np.divmod(np.arange(600), 20)
+    x, y = (noise(30, seed=at)[firm] + noise(20, seed=at + 2)[year] + noise(600, seed=at + 4) for at in (0, 1))
+    remedy = check("y ~ x", x=x, y=y, firm=firm, year=2000 + year)["independence"].remedy
+    assert sorted(remedy.options["cluster"]) == ["firm", "year"]
+
+
+def test_the_trend_of_a_random_walk_is_its_mean_change():
+    y = np.cumsum(0.3 + noise(80))
+    model = lw.fit("y ~ year", {"year": 1940 + np.arange(80), "y": y})
+    slopes = model.refit(model.check()["independence"].remedy).coefficients["estimate"]
+    assert slopes.to_list() == pytest.approx([np.diff(y).mean()])
+
+
+def test_a_curve_that_no_remedy_follows_closely_enough_gets_a_first_step():
+    t = np.linspace(0, 6, 150)
+    finding = check("y ~ t", t=t, y=np.exp(-t) + np.exp(-9 * t) + 1e-5 * noise(150) - 0.5)["linearity"]
+    assert finding.remedy is None and "part of the way" in finding.answers[0].purpose

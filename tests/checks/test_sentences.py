@@ -97,7 +97,7 @@ def test_a_row_far_below_the_fit_is_not_put_down_to_a_skewed_outcome():
     y = x * np.exp(0.5 * rng.normal(size=400))
     x[0], y[0] = 7, 2
     message = lw.fit("y ~ x", {"x": x, "y": y}).check()["outliers"].message
-    assert "such values are ordinary. Check row 1 too" in message
+    assert "such values are ordinary. That may not explain row 1," in message
     assert not re.match(r"Rows? 1\b", message)
 
 

@@ -17,6 +17,7 @@ def expanded(text):
         ("y~a*b*c", "a + b + c + a:b + a:c + b:c + a:b:c"),
         ("y~b:a+a", "a + b:a"),
         ("y~(a+b)/c", "a + b + a:b:c"),
+        ("y~a%in%(b+c)", "a:b:c"),
         ("y~a/(b+c)", "a + a:b + a:c"),
         ("y~(a+b):(c+d)", "a:c + a:d + b:c + b:d"),
         ("y~(a+b+c)**2-b:a", "a + b + c + a:c + b:c"),

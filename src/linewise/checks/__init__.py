@@ -1,1 +1,1 @@
-"""Whether a fit can be trusted: one file per assumption, each giving a `Finding`."""
+"""Whether a fit can be trusted: evidence, verdicts and remedies, as data."""

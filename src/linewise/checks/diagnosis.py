@@ -11,17 +11,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from linewise.checks.evidence import Detail, Evidence
+from linewise.checks.evidence import Evidence, untestable
 from linewise.checks.patterns.curves import Curve, find_curve, sole_support
 from linewise.checks.patterns.dependence import Dependence, Structure
-from linewise.checks.patterns.spread import Spread, drivers, measure_spread, residual_sizes
+from linewise.checks.patterns.spread import Spread, measure_spread
 from linewise.checks.patterns.suspects import set_aside, without_suspects
 from linewise.checks.patterns.tails import Tail, find_tail
 from linewise.checks.thresholds import SWAMPED_SHARE, TOO_NARROW, TOO_WIDE
 from linewise.core.arrays import Floats, Ints
 from linewise.core.lazy import lazy
 from linewise.formula.syntax import columns_in
-from linewise.inference.diagnostics.comparison import Move, aligned, largest_move, refitted
+from linewise.inference.diagnostics.comparison import Move, aligned, has_classical_errors, largest_move, refitted
 from linewise.inference.diagnostics.refit import Refit
 from linewise.inference.diagnostics.sample import Sample
 from linewise.inference.result import Result
@@ -48,14 +48,14 @@ class Diagnosis:
         self._refits: dict[str, Result | None] = {}
 
     @lazy
-    def structure(self) -> Structure:
-        """Groups, time and sorting, as the columns show them."""
-        return Structure(self.sample)
-
-    @lazy
     def whole(self) -> Refit:
         """The model as it was given, on all usable rows of the sample."""
         return Refit(self.sample, self.sample.usable)
+
+    @lazy
+    def structure(self) -> Structure:
+        """Groups, time and sorting, as the columns show them."""
+        return Structure(self.whole)
 
     @property
     def is_count_table(self) -> bool:
@@ -68,22 +68,21 @@ class Diagnosis:
         whole, curves, false_curve = self.whole, list[Curve](), None
         dependence = self._dependence(whole)
         while len(curves) < _MOST_CURVES and (curve := find_curve(whole, dependence)):
-            if not self.is_count_table and (places := sole_support(curve, dependence.line)) is not None:
-                if curves or false_curve:
-                    break
+            if (places := sole_support(curve, dependence.line)) is None:
+                curves, whole = [*curves, curve], whole.beside(curve.columns)
+                dependence = self._dependence(whole, dependence.line.keep)
+            elif curves or false_curve or self.is_count_table:
+                break
+            else:
                 false_curve, whole = curve, whole.on(np.setdiff1d(whole.keep, places))
                 dependence = self._dependence(whole)
-            else:
-                curves.append(curve)
-                whole = whole.adding(curve.columns)
-                dependence = self._dependence(whole, dependence.line.keep)
         tail = find_tail(whole, dependence.line, self.structure.groupings)
         # Among related rows a tail may be one group or one spell, which must not pass for a trend in the spread.
-        if tail is not None and not dependence.groups and not dependence.drift:
+        if tail is not None and (tail.cause == "pile" or not (dependence.groups or dependence.drift)):
             dependence = Dependence(whole.on(np.union1d(dependence.line.keep, tail.places)), self.structure)
             # The tail of a skewed outcome is where its curve shows.
             if tail.cause == "outcome" and not curves and (curve := find_curve(dependence.line, dependence)):
-                curves, dependence = [curve], Dependence(dependence.line.adding(curve.columns), self.structure)
+                curves, dependence = [curve], Dependence(dependence.line.beside(curve.columns), self.structure)
         return Patterns(tuple(curves), false_curve, dependence, tail)
 
     def _dependence(self, whole: Refit, start: Ints | None = None) -> Dependence:
@@ -122,17 +121,12 @@ class Diagnosis:
     @lazy
     def spread(self) -> Spread:
         """The clearest trend in the size of the clean residuals, allowing for related rows."""
-        if self.dependence.grouping is None and not self.dependence.drift:
-            return measure_spread(self.clean)
-        columns, sizes = drivers(self.sample)[:, self.clean.keep], residual_sizes(self.clean)
-        centred = columns - columns.mean(axis=1, keepdims=True)
-        return measure_spread(self.clean, self.dependence.design_effects(centred, sizes - sizes.mean()))
+        return measure_spread(self.clean, self.dependence.design_effects)
 
     @property
     def robust(self) -> dict[str, str]:
         """HC3 errors, or HC1 where the leverages of absorbed effects are not known exactly."""
-        absorbed = self.result.fit.absorbed
-        return {"se": "hc3" if absorbed is None or absorbed.exact_leverage else "hc1"}
+        return {"se": "hc3" if self.result.fit.has_exact_leverage else "hc1"}
 
     def refit(self, options: Mapping[str, Any]) -> Result | None:
         """The full fit with other options, made once; None if it is refused."""
@@ -158,16 +152,21 @@ class Diagnosis:
         counts = other.estimable & other.converged & (np.abs(changes) >= least_change * np.abs(slopes.estimates))
         shifts = np.where(counts, np.abs(changes), 0) / np.maximum(errors, 1e-300)
         at = int(shifts.round(6).argmax())
-        before, place = float(slopes.estimates[at]), int(slopes.places[at])
-        return Move(
-            place,
-            before,
-            before + float(changes[at]),
-            float(errors[at]),
-            float(shifts[at]),
-            False,
-            not self.sample.complete,
-        )
+        before, after = float(slopes.estimates[at]), float(slopes.estimates[at] + changes[at])
+        move = Move(int(slopes.places[at]), before, after, float(errors[at]), float(shifts[at]))
+        return move._replace(approximate=not self.sample.complete)
+
+    def in_right_errors(self, move: Move) -> Move:
+        """A move, sized by the error that groups or overdispersion call for. In one too small, all looks decisive."""
+        clean, is_slope = self.clean, self.sample.slopes.places == move.place
+        inflation = 1.0 if self.traits.is_linear else clean.dispersion
+        if self.dependence.groups and is_slope.any():
+            effect = float(self.dependence.design_effects(clean.slope_weights[is_slope], clean.e)[0])
+            # A slight design effect leaves independence minor, and then the present errors must stand.
+            inflation *= effect if effect > TOO_WIDE**2 else 1
+        if inflation < TOO_NARROW**2 or not has_classical_errors(self.result):
+            return move
+        return move._replace(shift=move.shift / inflation**0.5, crosses=False, is_discounted=True)
 
     def errors_under(self, options: Mapping[str, Any]) -> Floats:
         """The slopes' standard errors in the full fit with other options; NaN if it is refused."""
@@ -191,13 +190,3 @@ class Diagnosis:
         """The data columns behind a coefficient."""
         terms = (plan.term for plan in self.design.plan.terms if place in plan.columns)
         return tuple(columns_in(*next(terms, ())))
-
-
-def untestable(reason: str) -> Evidence:
-    """Evidence that a check cannot be made."""
-    return Evidence("untestable", details=(Detail(reason),))
-
-
-def nothing(*details: Detail, **sizes: float) -> Evidence:
-    """Evidence of no fault, with what was looked at."""
-    return Evidence("nothing", sizes, details=details)

@@ -26,6 +26,14 @@ class RowValues(NamedTuple):
     predictors: Mapping[str, float | str]
 
 
+class Remedy(NamedTuple):
+    """New keywords for ``fit``, and the ``steps`` that they come to. A ``partial`` one only lessens the fault."""
+
+    options: Mapping[str, Any]
+    steps: tuple[Detail, ...]
+    partial: bool = False
+
+
 @dataclass(frozen=True)
 class Evidence:
     """What a check saw.
@@ -38,6 +46,7 @@ class Evidence:
     rows : 1-based data rows, the worst first; ``values`` has those of the first few
     slope : the place of the coefficient that the sizes are about
     move : how a coefficient changes in the refit that the sizes come from
+    remedy : that refit, or the answer to a question, where no other needs to be tried
     """
 
     cause: str
@@ -49,18 +58,11 @@ class Evidence:
     slope: int | None = None
     move: Move | None = None
     details: tuple[Detail, ...] = ()
+    remedy: Remedy | None = None
 
     def detail(self, kind: str) -> Detail | None:
         """The first detail of a kind."""
         return next((detail for detail in self.details if detail.kind == kind), None)
-
-
-class Remedy(NamedTuple):
-    """New keywords for ``fit``, and the ``steps`` that they come to. A ``partial`` one only lessens the fault."""
-
-    options: Mapping[str, Any]
-    steps: tuple[Detail, ...]
-    partial: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Judgement:
 
     ``remedy`` has cleared the fault in a refit. ``others`` are the answers to an open question, further remedies,
     or a first step where no remedy was found. ``tried`` says that remedies were sought. ``shared_with`` names the
-    check whose remedy mends this too, and ``sampled`` counts the rows that were read, where those are not all.
+    check whose remedy mends this too, and ``sampled`` that only some of the rows were read.
     """
 
     name: str
@@ -79,4 +81,19 @@ class Judgement:
     others: tuple[Remedy, ...] = ()
     tried: bool = False
     shared_with: str | None = None
-    sampled: int | None = None
+    sampled: bool = False
+
+
+def untestable(reason: str) -> Evidence:
+    """Evidence that a check cannot be made."""
+    return Evidence("untestable", details=(Detail(reason),))
+
+
+def nothing(*details: Detail, **sizes: float) -> Evidence:
+    """Evidence of no fault, with what was looked at."""
+    return Evidence("nothing", sizes, details=details)
+
+
+def flags(**found: object) -> tuple[Detail, ...]:
+    """A detail of each kind that was found."""
+    return tuple(Detail(kind) for kind in found if found[kind])

@@ -8,21 +8,18 @@ from itertools import combinations, islice
 import numpy as np
 
 from linewise.checks.diagnosis import Diagnosis
-from linewise.checks.evidence import Detail, Remedy
+from linewise.checks.evidence import Detail, Remedy, flags
 from linewise.checks.patterns.shapes import Shape, bendable_variables, has_middle
 from linewise.checks.patterns.tails import logged_residuals
-from linewise.checks.thresholds import HARMFUL_SHARE, HINT, LOG_RANGE, MANY_GROUPS
+from linewise.checks.thresholds import HARMFUL_SHARE, HINT, LOG_RANGE, MANY_GROUPS, SPLINE_ROWS
 from linewise.core.dates import date_text
 from linewise.core.numbers import exact
-from linewise.design.arithmetic import column_count
 from linewise.formula.parser import parse_variable
 from linewise.formula.syntax import Call, Name, Node, Text, bare, columns_in, label
-from linewise.formula.terms import Formula, Term
+from linewise.formula.terms import Formula
 from linewise.inference.diagnostics.sample import MOST_REFITTED
 from linewise.inference.result import Result
 
-# A spline's degrees of freedom, each with the rows that it needs.
-_SPLINES = {3: 15, 5: 40, 8: 200}
 # Bounds the work: a curve in the fit as a whole is sought in each predictor, if there are no more than this.
 _MOST_GUESSES = 3
 
@@ -32,12 +29,13 @@ def as_remedy(formula: Formula, *steps: Detail) -> Remedy:
     return Remedy({"formula": str(formula)}, steps)
 
 
-def with_column(diagnosis: Diagnosis, name: str, as_factor: bool, crossed: Sequence[Node] = ()) -> Formula:
+def adjusted(diagnosis: Diagnosis, name: str, as_factor: bool = True, crossed: Sequence[Node] = ()) -> Remedy:
     """The formula with an unused column, and with a slope in each of its levels for the ``crossed``."""
     formula, column = diagnosis.design.formula, diagnosis.sample.chunk.columns[name]
     is_coded = as_factor and isinstance(column, np.ndarray) and has_middle(column[np.isfinite(column)])
     added = Call("factor", Name(name)) if is_coded else Name(name)
-    return replace(formula, terms=(*formula.terms, (added,), *((variable, added) for variable in crossed)))
+    terms = (*formula.terms, (added,), *((variable, added) for variable in crossed))
+    return as_remedy(replace(formula, terms=terms), Detail("adjust", (name,)), *flags(interaction=crossed))
 
 
 def all_interactions(diagnosis: Diagnosis) -> Iterator[Remedy]:
@@ -57,24 +55,17 @@ def other_shapes(diagnosis: Diagnosis) -> Iterator[Remedy]:
     crossed = [shape.variables for shape in shapes if shape.kind == "interaction"]
     lacks_intercept = any(shape.kind == "intercept" for shape in shapes)
     base = replace(formula, terms=(*formula.terms, *crossed), intercept=formula.intercept or lacks_intercept)
-    added = [Detail("intercept")] if lacks_intercept else []
-    if crossed:
-        of_factors = all(variable in diagnosis.design.levels for pair in crossed for variable in pair)
-        added.append(Detail("association" if of_factors else "interaction"))
+    of_factors = crossed and all(variable in diagnosis.design.levels for pair in crossed for variable in pair)
+    added = list(flags(intercept=lacks_intercept, association=of_factors, interaction=crossed and not of_factors))
     if diagnosis.traits.compares_methods:
         # Two measurements of one thing must stay on one scale.
         yield from (remedy for remedy in logged_outcomes(diagnosis) if remedy.steps[0].kind == "log_both")
         return
     if (factor := diagnosis.dependence.factor) is not None:
-        adjust = Detail("adjust", factor.columns)
-        yield as_remedy(with_column(diagnosis, factor.columns[0], True), adjust)
-        if bent:
-            yield as_remedy(with_column(diagnosis, factor.columns[0], True, bent), adjust, Detail("interaction"))
+        yield from (adjusted(diagnosis, factor.columns[0], crossed=along) for along in ([], bent))
     if not diagnosis.spec.difference:
         yield from (_stepped(diagnosis, base, shape, added) for shape in shapes if shape.kind == "step")
-    if bent and all(_are_three_codes(diagnosis, variable) for variable in bent):
-        yield from _own_means(diagnosis, base, bent, added)
-        return
+    yield from _own_means(diagnosis, base, bent, added) if bent and _are_three_codes(diagnosis, bent) else ()
     # Where the spread grows with the curve, the logarithm of the outcome may mend both.
     tail = diagnosis.patterns.tail
     mends_both = diagnosis.spread.p_value < HINT or (tail is not None and tail.cause == "outcome")
@@ -85,17 +76,11 @@ def other_shapes(diagnosis: Diagnosis) -> Iterator[Remedy]:
     elif added:
         yield as_remedy(base, *added)
     yield from () if mends_both else logged_outcomes(diagnosis)
-    if bent:
-        yield from _flexible(diagnosis, base, bent, added)
-    if any(shape.kind == "fit" for shape in shapes):
-        others = [variable for variable in bendable_variables(diagnosis.sample) if variable not in bent]
-        bases = [(base, added)]
-        if len(base.terms) == 2 and all(len(term) == 1 for term in base.terms):
-            bases.append((replace(base, terms=(*base.terms, base.terms[0] + base.terms[1])), [Detail("interaction")]))
-            yield as_remedy(bases[1][0], Detail("interaction"))
-        for start, steps in bases if len(others) <= _MOST_GUESSES else ():
-            for variable in others:
-                yield from bends(diagnosis, start, [*bent, variable], steps)
+    yield from _flexible(diagnosis, base, bent, added) if bent else ()
+    others = [variable for variable in bendable_variables(diagnosis.sample) if variable not in bent]
+    if any(shape.kind == "fit" for shape in shapes) and len(others) <= _MOST_GUESSES:
+        yield from (remedy for variable in others for remedy in bends(diagnosis, base, [*bent, variable], added))
+        yield from islice(all_interactions(diagnosis), 1)
 
 
 def _stepped(diagnosis: Diagnosis, base: Formula, step: Shape, added: list[Detail]) -> Remedy:
@@ -118,11 +103,10 @@ def bends(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Det
         text = f"({variable.inner})" if isinstance(variable, Call) and variable.function == "I" else str(variable)
         absent = [power for degree in (2, 3) if (power := parse_variable(f"I({text}^{degree})")) not in kin]
         if isinstance(variable, Call) and variable.function in ("sin", "cos"):
-            powers = replace(powers, terms=(*powers.terms, *_next_harmonic(variable.inner, kin)))
+            waves = (parse_variable(f"{wave}({len(kin) // 2 + 1} * ({variable.inner}))") for wave in ("sin", "cos"))
+            powers = replace(powers, terms=(*powers.terms, *((wave,) for wave in waves)))
         elif variable in kin and absent:
             powers = replace(powers, terms=(*powers.terms, (absent[0],)))
-        elif (degree := sum(map(column_count, kin)) + 1) <= 3:
-            powers = _substituted(powers, {variable: Call("poly", variable, (("degree", float(degree)),))})
     if powers != base:
         yield as_remedy(powers, Detail("bend", names), *added)
     if len(logs) == len(bent) == 1:
@@ -135,9 +119,8 @@ def _broken_line(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: l
     variable, traits = bent[0], diagnosis.traits
     if bent[1:] or not (traits.is_least_squares and traits.is_plain) or _kin(base, variable) != [variable]:
         return
-    remedy = as_remedy(
-        replace(base, terms=(*base.terms, (Call("bend", variable),))), Detail("break", (label(variable),)), *added
-    )
+    formula = replace(base, terms=(*base.terms, (Call("bend", variable),)))
+    remedy = as_remedy(formula, Detail("break", (label(variable),)), *added)
     broken = diagnosis.refit(remedy.options)
     if broken is None or any(notice.assumption for notice in broken.fit.notices):
         return
@@ -152,15 +135,6 @@ def _schwarz(result: Result) -> float:
     return fit.n * math.log(max(fit.dispersion * fit.df_residual, 1e-300)) + fit.parameters * math.log(fit.n)
 
 
-def _next_harmonic(angle: Node, present: Sequence[Node]) -> list[Term]:
-    """The sine and cosine of the lowest multiple of an angle that a formula lacks."""
-    for multiple in (2, 3, 4):
-        waves = [parse_variable(f"{function}({multiple} * ({angle}))") for function in ("sin", "cos")]
-        if str(waves[0]) not in map(str, present):
-            return [(wave,) for wave in waves]
-    return []
-
-
 def _own_means(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Detail]) -> Iterator[Remedy]:
     """A mean for each value, where the numbers are codes for categories."""
     codes = {Name(g.columns[0]): g for g in diagnosis.structure.groupings if g.is_label and g.size <= MOST_REFITTED}
@@ -171,15 +145,15 @@ def _own_means(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: lis
         # Means that rise or fall all the way belong to a quantity, such as a standard's concentration.
         steps = np.diff(np.bincount(grouping.codes, diagnosis.sample.y) / np.bincount(grouping.codes))
         is_unit = grouping is diagnosis.structure.timeline.unit
-        if not (steps.min() < 0 < steps.max() or _are_three_codes(diagnosis, variable) or is_unit):
+        if not (steps.min() < 0 < steps.max() or _are_three_codes(diagnosis, bent) or is_unit):
             return
     factors: dict[Node, Node] = {variable: Call("factor", variable) for variable in bent}
     yield as_remedy(_substituted(base, factors), Detail("factor", tuple(map(label, bent))), *added)
 
 
-def _are_three_codes(diagnosis: Diagnosis, variable: Node) -> bool:
+def _are_three_codes(diagnosis: Diagnosis, bent: list[Node]) -> bool:
     """Beside other predictors, 1, 2 and 3 are likelier three diets than three doses, and any curve fits them."""
-    return len(diagnosis.design.predictors) > 1 and set(diagnosis.sample.values(variable).tolist()) == {1, 2, 3}
+    return len(diagnosis.design.predictors) > 1 and all({*diagnosis.sample.values(v)} == {1, 2, 3} for v in bent)
 
 
 def _flexible(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Detail]) -> Iterator[Remedy]:
@@ -187,7 +161,7 @@ def _flexible(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list
     names, sample, means = tuple(map(label, bent)), diagnosis.sample, _own_means(diagnosis, base, bent, added)
     values = min(len(set(sample.values(variable).tolist())) for variable in bent)
     yield from means if values < MANY_GROUPS else ()
-    for df in (df for df, rows in _SPLINES.items() if sample.count >= rows * len(bent) and df < values - 1):
+    for df in (df for df, rows in SPLINE_ROWS.items() if sample.count >= rows * len(bent) and df < values - 1):
         splines: dict[Node, Node] = {variable: Call("ns", variable, (("df", float(df)),)) for variable in bent}
         yield as_remedy(_substituted(base, splines), Detail("spline", names), *added)
     yield from means

@@ -11,19 +11,18 @@ from itertools import islice
 import numpy as np
 from scipy.special import ndtri
 
+from linewise.checks.assumptions.counts import is_contingency_table
 from linewise.checks.assumptions.independence import NEWEY_WEST, cluster_options, persistence
 from linewise.checks.assumptions.outliers import is_few
-from linewise.checks.assumptions.overdispersion import is_contingency_table
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Remedy
-from linewise.checks.formulas import all_interactions, as_remedy, bends, logged_outcomes, other_shapes, with_column
+from linewise.checks.formulas import adjusted, all_interactions, bends, logged_outcomes, other_shapes
 from linewise.checks.patterns.groups import Grouping, grouping_of, less_group_means
 from linewise.checks.patterns.shapes import bendable_variables
 from linewise.checks.patterns.suspects import remoteness
 from linewise.checks.thresholds import HINT, MANY_GROUPS, PLENTY_OF_GROUPS, REMOTE, TOO_WIDE, verdict
-from linewise.core.selecting import where_keyword
 from linewise.estimators.glm.separation import penalised_ways
-from linewise.formula.syntax import Call, Name, columns_in
+from linewise.formula.syntax import Name, columns_in
 from linewise.formula.terms import RandomTerm, Term
 from linewise.inference.diagnostics.comparison import has_classical_errors
 from linewise.inference.diagnostics.sample import MOST_REFITTED
@@ -40,34 +39,14 @@ def _curve(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     yield from all_interactions(diagnosis) if is_contingency_table(diagnosis) else ()
 
 
-def _omitted(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
-    formula = with_column(diagnosis, evidence.columns[0], evidence.cause == "omitted_factor")
-    yield as_remedy(formula, Detail("adjust", evidence.columns))
-
-
-def _exposure(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
-    name, spec = evidence.columns[0], diagnosis.spec
-    options: dict[str, object] = {"formula": str(replace(diagnosis.design.formula, offsets=(Call("log", Name(name)),)))}
-    if evidence.sizes["unexposed"]:
-        options["where"] = where_keyword(spec.where, (*spec.conditions, f"{name}>0"))
-    yield Remedy(options, (Detail("exposure", (name,)),))
-
-
 def _groups(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     name, grouping = ":".join(evidence.columns), diagnosis.dependence.grouping
-    adjusted = []
-    if (
-        name in diagnosis.sample.unused
-        and diagnosis.design.formula.terms
-        and grouping is not None
-        and grouping.size <= MOST_REFITTED
-    ):
-        adjusted = [as_remedy(with_column(diagnosis, name, True), Detail("adjust", (name,)))]
-    # Errors from a few clusters are rough, so there a mean for each comes first.
-    are_few = grouping is not None and grouping.size < MANY_GROUPS
     clustered = Remedy(cluster_options(diagnosis, name), (Detail("cluster", evidence.columns),))
-    displaces = diagnosis.spec.cluster and clustered.options["cluster"] == name
-    yield from adjusted if are_few or displaces else ()
+    if grouping and name in diagnosis.sample.unused and diagnosis.design.formula.terms:
+        # Errors from a few clusters are rough, so there a mean for each comes first. It also keeps other clusters.
+        displaces = diagnosis.spec.cluster and clustered.options["cluster"] == name
+        most = MOST_REFITTED if displaces else MANY_GROUPS
+        yield from [adjusted(diagnosis, name)] if grouping.size < most else []
     yield clustered
 
 
@@ -81,16 +60,12 @@ def _series(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
         lag = min(math.ceil(18 * most / (1 - most**2)), diagnosis.sample.count // 4)
         yield Remedy({**newey_west, "lag": lag}, (Detail("long_newey_west"),))
     if diagnosis.traits.is_linear and not spec.difference:
-        yield Remedy({"difference": True}, (Detail("difference"),))
-        yield Remedy({"difference": True, **newey_west}, (Detail("difference"),))
-
-
-def _row_order(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
-    yield Remedy({"order": True}, (Detail("in_time"),))
-
-
-def _repeated_times(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
-    yield Remedy({"order": True}, (Detail("one_series"),))
+        changes, formula = dict[str, object](difference=True), diagnosis.design.formula
+        if (Name(diagnosis.structure.timeline.column or ""),) in formula.terms:
+            # The changes in time are constant, so its slope takes the place of their intercept.
+            changes["formula"] = str(replace(formula, intercept=False))
+        yield Remedy(changes, (Detail("difference"),))
+        yield Remedy(changes | newey_west, (Detail("difference"),))
 
 
 def _spread(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
@@ -102,28 +77,22 @@ def _spread(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
 def _dispersion(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     """A family whose variance describes the data, which its own check then shows; or errors that assume none."""
     traits, is_over = diagnosis.traits, evidence.sizes.get("dispersion", 2) > 1
-    if is_contingency_table(diagnosis) and is_over and not traits.fits_variance:
-        yield from all_interactions(diagnosis)
-        return
     families = ["quasibinomial"] if traits.is_yes_no else []
     # An outcome of 0 and 1 under a log link gives risk ratios, and no count's variance fits it.
     if traits.is_count and diagnosis.sample.y.max() > 1:
         families = ["negative_binomial", "quasipoisson"] if is_over else ["quasipoisson"]
-    for family in families:
-        yield Remedy({"family": family}, (Detail(family),))
+    yield from (Remedy({"family": family}, (Detail(family),)) for family in families)
     yield Remedy(diagnosis.robust, (Detail("robust_counts"),))
 
 
 def _few_events(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
-    for way in penalised_ways(diagnosis.result.fit.data()):
-        yield Remedy(dict(way.options), (Detail("firth"),))
+    return (Remedy(dict(way.options), (Detail("firth"),)) for way in penalised_ways(diagnosis.result.fit.data()))
 
 
 def _rows(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     """Leaving out a few strays or one remote group; else another scale, or a fit that resists far rows."""
     sample, rows = diagnosis.sample, sorted({*diagnosis.spec.exclude, *evidence.rows})
-    tail, few = evidence.detail("tail"), is_few(diagnosis, len(evidence.rows))
-    shared = evidence.detail("shared")
+    tail, shared, few = evidence.detail("tail"), evidence.detail("shared"), is_few(diagnosis, len(evidence.rows))
     # A group that a column names is a kind of row, and no mistake.
     is_stray = few or (evidence.detail("remote") and not shared)
     # A row of grouped counts holds many cases, so its weight in the fit is no sign of a mistake.
@@ -135,7 +104,7 @@ def _rows(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     if is_stray and len(rows) <= _MOST_LISTED and not is_kept:
         yield Remedy({"exclude": rows}, (Detail("exclude" if evidence.rows[1:] else "exclude_one"),))
     if shared and (name := shared.names[0]) in sample.unused and grouping_of(sample, name).size <= MOST_REFITTED:
-        yield as_remedy(with_column(diagnosis, name, True), Detail("adjust", (name,)))
+        yield adjusted(diagnosis, name)
     if tail.names == ("outcome",) if tail else not (few or logs_first):
         yield from logged_outcomes(diagnosis)
     # Huber's fit does not resist rows that are remote in the predictors.
@@ -187,7 +156,7 @@ def alternatives(diagnosis: Diagnosis, evidence: Evidence, remedy: Remedy | None
     is_poisson = diagnosis.traits.is_count and not diagnosis.traits.fits_variance
     if is_poisson and remedy and remedy.options == diagnosis.robust and evidence.sizes.get("dispersion", 0) > TOO_WIDE:
         yield Remedy({"family": "negative_binomial", **diagnosis.robust}, (Detail("negative_binomial_too"),))
-    if evidence.detail("table"):
+    if evidence.cause == "table_misfit":
         yield Remedy(diagnosis.robust, (Detail("measured_counts"),))
     grouping, levels = diagnosis.dependence.grouping, diagnosis.design.levels
     if evidence.cause == "groups" and grouping and grouping.parts and not grouping.parts[0].in_blocks:
@@ -209,12 +178,9 @@ def alternatives(diagnosis: Diagnosis, evidence: Evidence, remedy: Remedy | None
 
 REMEDIES: dict[str, Callable[[Diagnosis, Evidence], Iterator[Remedy]]] = {
     "curve": _curve,
-    **dict.fromkeys(("omitted_factor", "omitted_number"), _omitted),
-    "exposure": _exposure,
     **dict.fromkeys(("groups", "possible_groups", "panel", "within_effects"), _groups),
     **dict.fromkeys(("serial", "wandering", "shared_trend"), _series),
-    "row_order": _row_order,
-    "repeated_times": _repeated_times,
+    "table_misfit": lambda diagnosis, _: all_interactions(diagnosis),
     "spread": _spread,
     **dict.fromkeys(("dispersion", "variance_trend"), _dispersion),
     **dict.fromkeys(("few_events", "certain_level"), _few_events),

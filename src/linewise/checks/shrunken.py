@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-from linewise.checks.diagnosis import untestable
-from linewise.checks.evidence import Detail, Evidence, Judgement, Remedy
-from linewise.checks.run import run_checks
-from linewise.checks.thresholds import ROWS_PER_DF, verdict
+from linewise.checks.evidence import Detail, Evidence, Judgement, Remedy, flags, untestable
+from linewise.checks.run import CHECKS, run_checks
+from linewise.checks.thresholds import ROWS_PER_DF, judged
 from linewise.inference.diagnostics.comparison import refitted
 from linewise.inference.result import Result
 
@@ -26,8 +25,8 @@ def shrunken_checks(result: Result) -> tuple[Result | None, tuple[Judgement, ...
         stand_in = refitted(result, {"formula": str(replace(formula, terms=terms)), "method": None, "penalty": None})
     if stand_in is None:
         return None, tuple(Judgement(name, "unknown", untestable("no_stand_in")) for name in NAMES)
-    options = _SHARED if terms == formula.terms else _SHARED - {"formula"}
-    return stand_in, tuple(_carried_over(result, judgement, options) for judgement in run_checks(stand_in, NAMES))
+    options, checks = _SHARED if terms == formula.terms else _SHARED - {"formula"}, {n: CHECKS[n] for n in NAMES}
+    return stand_in, tuple(_carried_over(result, judgement, options) for judgement in run_checks(stand_in, checks))
 
 
 def _carried_over(result: Result, judgement: Judgement, options: set[str]) -> Judgement:
@@ -38,16 +37,11 @@ def _carried_over(result: Result, judgement: Judgement, options: set[str]) -> Ju
         if in_time and result.fit.spec.order:
             return Judgement(judgement.name, "ok", Evidence("nothing", details=(Detail("forward_folds"),)))
         if evidence.cause != "wandering":
-            name = ":".join(evidence.columns)
+            name, sizes = ":".join(evidence.columns), {"likeness": evidence.sizes["correlation"]}
             way = Remedy({"order": name or True} if in_time else {"cluster": name}, (Detail("folds"),))
             cause = "possibly_related_folds" if evidence.cause in ("row_order", "possible_groups") else "related_folds"
-            details = (Detail("time"),) if in_time else ()
-            evidence = Evidence(
-                cause, {"likeness": evidence.sizes["correlation"]}, columns=evidence.columns, details=details
-            )
-            is_problem = verdict(evidence) == "problem"
-            return Judgement(
-                judgement.name, verdict(evidence), evidence, way if is_problem else None, () if is_problem else (way,)
+            return judged(
+                judgement.name, Evidence(cause, sizes, 0, evidence.columns, details=flags(time=in_time), remedy=way)
             )
     remedy = judgement.remedy if judgement.remedy and judgement.remedy.options.keys() <= options else None
     others = tuple(other for other in judgement.others if other.options.keys() <= options)

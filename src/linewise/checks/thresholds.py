@@ -3,12 +3,16 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from linewise.checks.evidence import Evidence, Verdict
+from linewise.checks.evidence import Evidence, Judgement, Verdict
 
 # A fault counts as found when its p-value, corrected for all that the check tried, is below this.
 EVIDENCE = 0.005
 # Enough to allow for a fault while another is judged, but not to report it.
 HINT = 0.05
+# Enough to fit a further random term, whose likelihood then decides.
+WORTH_FITTING = 0.2
+# Enough to overrule an allowance that would explain the fault away.
+BEYOND_DOUBT = 1e-5
 
 # An interval that should be 1.15 times as wide covers 91% for 95%; one 1.5 times too wide wastes half the data.
 TOO_NARROW = 1.15
@@ -58,15 +62,20 @@ UNLIKE = 0.2
 # Residual degrees of freedom below which finding nothing means nothing; and rows, for the shape of the residuals.
 LEAST_DF = 8
 LEAST_SHAPE_ROWS = 20
-# A curve's degrees of freedom need this many rows each.
+# A curve's degrees of freedom need this many rows each; and those of a spline that is offered, the rows beside them.
 ROWS_PER_DF = 5
+SPLINE_ROWS = {3: 15, 5: 40, 8: 200}
+# And those of an interaction this many.
+ROWS_PER_PRODUCT = 3
 # Where a curve leaves less than this share of the residual variance, what is left is mostly the curve's own error.
 SWAMPED_SHARE = 0.02
 # A remedy falls short of a curve if it leaves this many times the curve's residual variance.
 FALLS_SHORT = 1.25
+# A curve in the fit as a whole counts with this part of its merit, beside one in a named predictor.
+NAMELESS_MERIT = 0.8
 # At this many degrees of freedom, the p-value of a curve by HC3 errors is taken to be twice too large.
 TIMID_DF = 150
-# An outcome's largest value over its least: from where a logarithm is no line, and where it can explain a tail.
+# A variable's largest value over its least: from where a logarithm is no line, and where it can explain a tail.
 LOG_RANGE = 1.5
 SKEWED_RANGE = 10
 
@@ -77,23 +86,34 @@ FEW_GROUPS = 5
 PLENTY_OF_GROUPS = 30
 # Groups are of one size if the largest is within this many times their mean.
 EVEN_GROUPS = 1.25
+# No group of a label holds more than this share of the rows, nor one of another number more than the second.
+COMMON_LABEL, COMMON_NUMBER = 0.5, 0.2
+# Groups stand in blocks if no more than this share of them come back.
+RETURNING_GROUPS = 0.1
 # Distinct values per row, above which a column has too few repeats to make groups: of labels, and of other numbers.
 MOST_LABELS = 0.9
 MOST_VALUES = 0.75
 # The log likelihood ratio at which correlation between neighbours is taken to run on across the borders of groups.
 CROSSES_BORDERS = 3.0
+# The numbers that may be years, of four digits or of two.
+YEARS, SHORT_YEARS = (1500, 2100), (40, 99)
 # With no column to mark its parts, a file counts as sorted if its outcome turns back in this share of its steps.
 RARE_TURNS = 0.08
 # Neighbours that correlate less than this, and harm no interval, are not worth a question.
 ALIKE = 0.1
-# From this lag-1 correlation a series drifts. Past Engle and Granger's 1% point it is known to return.
+# No correlation is taken to be nearer to 1 than this, where a variance would have no bound.
+MOST_CORRELATION = 0.98
+# From this lag-1 correlation a series drifts. Past Engle and Granger's 1% point, which grows with each further
+# series, it is known to return.
 DRIFTING = 0.7
-RETURNS = 3.9
+RETURNS, RETURNS_PER_SERIES = 3.9, 0.35
 # A slope is a shared trend if less than this part of it is left beside a trend in time.
 TREND_REMAINDER = 0.5
 
 # Rows are set aside from the distance that some row of clean data passes with this chance.
 SUSPECT_CHANCE = 0.3
+# In standard deviations: the rows within this distance of a trimmed fit are the first guess at the clean ones.
+TRIMMED_DISTANCE = 2.5
 # More suspect rows than this share of the degrees of freedom are a second population.
 MOST_SUSPECTS = 0.25
 # With few degrees of freedom skew cannot show, so only a gross distance, in standard deviations, rules it out.
@@ -108,10 +128,9 @@ REMOTE = 3.0
 # Rows are offered for leaving out up to this number, or this share.
 FEW_STRAYS = 5
 STRAY_SHARE = 0.01
-# No row is judged by less than this part of the mean spread.
-LEAST_SPREAD = 0.7
-# In standard deviations: where residuals are capped in the test of their size, and of a family's variance.
-CAPPED_SIZE = 4.0
+# The spread is measured in bins of this many rows. No row is judged by less than the second's part of its mean.
+BIN_ROWS, LEAST_SPREAD = 15, 0.7
+# In standard deviations: where residuals are capped in the tests of their order and of a family's variance.
 CAPPED_RESIDUAL = 2.5
 # Another family is not offered if HC3 errors would still be this many times its own.
 # Long tails can hide that from the test of a trend.
@@ -121,64 +140,61 @@ RESTING = 5.0
 
 
 class Rule(NamedTuple):
-    """A cause's verdict is ``problem`` or ``unknown`` where any size reaches its limit there, and else ``base``."""
+    """A cause's verdict is ``problem`` or ``unknown`` where any size reaches its limit there, and else ``base``.
+
+    After a problem with one of the causes that it ``follows``, it is taken for a symptom.
+    """
 
     base: Verdict
     problem: Mapping[str, float] = {}
     unknown: Mapping[str, float] = {}
+    follows: tuple[str, ...] = ()
 
 
 _INTERVALS = {"too_narrow": TOO_NARROW, "too_wide": TOO_WIDE}
-_DOUBTFUL_ROWS = {"shift": LARGE_SHIFT, "cook": LARGE_COOK, "scatter": TOO_WIDE}
+_DOUBTFUL_ROWS = {"shift": LARGE_SHIFT, "crossing": NOTABLE_SHIFT, "cook": LARGE_COOK, "scatter": TOO_WIDE}
+_OMITTED = ("omitted_factor", "exposure")
+_UNSTEADY = (*_OMITTED, "wandering")
+LACK_OF_FIT = (*_UNSTEADY, "curve", "missing_term")
 RULES = {
-    "nothing": Rule("ok"),
-    "untestable": Rule("unknown"),
-    "symptom": Rule("unknown"),
-    "strong_instruments": Rule("ok"),
+    **dict.fromkeys(("nothing", "strong_instruments"), Rule("ok")),
+    **dict.fromkeys(("shape", "rough_limits", "two_values", "lone_rows", "overlap", "aliased"), Rule("minor")),
+    **dict.fromkeys(("penalised_events", "thin_slope", "certain_level"), Rule("minor")),
+    **dict.fromkeys(("untestable", "symptom", "unknown_instruments", "doubtful_instruments"), Rule("unknown")),
+    **dict.fromkeys(("repeated_times", "possible_dispersion"), Rule("unknown")),
+    **dict.fromkeys(("thin_design", "indispensable", "far_cells"), Rule("unknown")),
+    **dict.fromkeys(("conflicting_instruments", "wandering", "shared_trend", "hidden_effect"), Rule("problem")),
     "weak_instruments": Rule("minor", {"weak": 1}),
-    "unknown_instruments": Rule("unknown"),
-    "conflicting_instruments": Rule("problem"),
-    "doubtful_instruments": Rule("unknown"),
-    "curve": Rule("minor", {"share": HARMFUL_SHARE, "miss": HARMFUL_MISS}),
     "omitted_factor": Rule("minor", {"share": DOMINANT_SHARE}, {"shift": NOTABLE_SHIFT}),
     "omitted_number": Rule("ok", {}, {"shift": LARGE_SHIFT}),
     "exposure": Rule("unknown", {"share": DOMINANT_SHARE}),
-    "groups": Rule("minor", _INTERVALS),
+    "curve": Rule("minor", {"share": HARMFUL_SHARE, "miss": HARMFUL_MISS}, follows=_OMITTED),
+    **dict.fromkeys(("groups", "panel", "within_effects", "serial"), Rule("minor", _INTERVALS)),
     "possible_groups": Rule("minor", {}, _INTERVALS),
-    "panel": Rule("minor", _INTERVALS),
-    "within_effects": Rule("minor", _INTERVALS),
-    "serial": Rule("minor", _INTERVALS),
-    "wandering": Rule("problem"),
-    "shared_trend": Rule("problem"),
-    "row_order": Rule("minor", {}, {"likeness": ALIKE, **_INTERVALS}),
-    "repeated_times": Rule("unknown"),
+    "row_order": Rule("minor", {}, {"likeness": ALIKE, **_INTERVALS}, _OMITTED),
     "related_folds": Rule("minor", {"likeness": ALIKE}),
     "possibly_related_folds": Rule("minor", {}, {"likeness": ALIKE}),
-    "shape": Rule("minor"),
-    "rough_limits": Rule("minor"),
-    "two_values": Rule("minor"),
-    "spread": Rule("minor", _INTERVALS),
-    "dispersion": Rule("minor", _INTERVALS),
-    "possible_dispersion": Rule("unknown"),
-    "variance_trend": Rule("minor", _INTERVALS),
-    "strays": Rule("minor", {"shift": NOTABLE_SHIFT, "scatter": STRAY_SCATTER}, _DOUBTFUL_ROWS),
-    "far_rows": Rule("minor", {"shift": FAR_SHIFT, "scatter": FAR_SCATTER}, _DOUBTFUL_ROWS),
-    "influential": Rule("minor", {}, _DOUBTFUL_ROWS),
-    "thin_design": Rule("unknown"),
-    "tail": Rule("minor", {}, _DOUBTFUL_ROWS),
-    "indispensable": Rule("unknown"),
-    "far_cells": Rule("unknown"),
+    **dict.fromkeys(("spread", "dispersion", "variance_trend"), Rule("minor", _INTERVALS, follows=_UNSTEADY)),
+    "table_misfit": Rule("minor", _INTERVALS, follows=LACK_OF_FIT),
+    "strays": Rule("minor", {"shift": NOTABLE_SHIFT, "scatter": STRAY_SCATTER}, _DOUBTFUL_ROWS, _OMITTED),
+    "far_rows": Rule("minor", {"shift": FAR_SHIFT, "scatter": FAR_SCATTER}, _DOUBTFUL_ROWS, _OMITTED),
+    **dict.fromkeys(("influential", "tail"), Rule("minor", {}, _DOUBTFUL_ROWS, LACK_OF_FIT)),
     "resting": Rule("problem"),
-    "lone_rows": Rule("minor"),
-    "hidden_effect": Rule("problem"),
-    "overlap": Rule("minor"),
     "lost_rows": Rule("minor", {"shift": NOTABLE_SHIFT, "too_wide": TOO_WIDE, "lost_by_outcome": BIASING_LOSS}),
-    "aliased": Rule("minor"),
     "few_events": Rule("minor", {"slopes_per_event": 1 / TOO_FEW_EVENTS + 1e-9, "bias": HARMFUL_BIAS}),
-    "penalised_events": Rule("minor"),
-    "thin_slope": Rule("minor"),
-    "certain_level": Rule("minor"),
+    "curve_between": Rule("minor", {"share": HARMFUL_SHARE}),
+    "missing_term": Rule("minor", _INTERVALS, follows=("curve",)),
+    "possible_term": Rule("ok", {}, {"too_narrow": TOO_WIDE}, ("curve",)),
+    "serial_within": Rule("minor", _INTERVALS, {"unsized": 1}, ("curve", "missing_term")),
+    "spread_within": Rule("minor", _INTERVALS, follows=("curve",)),
+    "confounded": Rule("minor", {"shift": NOTABLE_SHIFT}),
+    "far_group": Rule("minor", {}, {"unsized": 1, **_DOUBTFUL_ROWS}),
 }
+
+
+def gravity(evidence: Evidence) -> int:
+    """A key that sorts the gravest verdict first."""
+    return ("problem", "unknown", "minor", "ok").index(verdict(evidence))
 
 
 def verdict(evidence: Evidence) -> Verdict:
@@ -191,3 +207,10 @@ def verdict(evidence: Evidence) -> Verdict:
     if evidence.p_value >= EVIDENCE:
         return "ok"
     return "problem" if reaches(rule.problem) else "unknown" if reaches(rule.unknown) else rule.base
+
+
+def judged(name: str, evidence: Evidence) -> Judgement:
+    """The verdict, with the evidence's own remedy. For an open question, that is its answer."""
+    if (found := verdict(evidence)) == "unknown":
+        return Judgement(name, found, evidence, others=(evidence.remedy,) if evidence.remedy else ())
+    return Judgement(name, found, evidence, evidence.remedy)

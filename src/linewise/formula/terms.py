@@ -170,6 +170,11 @@ def _places(mask: int) -> Iterable[int]:
         mask &= mask - 1
 
 
+def _all_in_one(terms: _Terms) -> _Terms:
+    """The one term of all their variables, within which other terms are nested."""
+    return {reduce(or_, terms, 0): None}
+
+
 class _Expansion:
     def __init__(self, text: str, others: Sequence[str]) -> None:
         self.text = text
@@ -255,12 +260,14 @@ class _Expansion:
             right = self.terms(operand, top)
             if operator != "+" and len(right) == 1 and right == terms:
                 raise self.error(f"A term crossed with itself adds nothing. For a square, write I({operand}^2).", node)
-            if operator in (":", "%in%"):
+            if operator == ":":
                 terms = self._crossed(terms, right, node)
+            elif operator == "%in%":
+                terms = self._crossed(terms, _all_in_one(right), node)
             elif operator == "*":
                 terms |= right | self._crossed(terms, right, node)
             elif operator == "/":
-                terms |= self._crossed({reduce(or_, terms, 0): None}, right, node)
+                terms |= self._crossed(_all_in_one(terms), right, node)
                 self.remarks.append(f"In a formula, {node} means nesting. For a ratio, write I({node}).")
             else:
                 terms |= right

@@ -1,1 +1,1 @@
-"""One file per assumption. Each turns a diagnosis into evidence."""
+"""The checks. Each turns a diagnosis into evidence."""

@@ -4,11 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from linewise.checks.diagnosis import Diagnosis, nothing
-from linewise.checks.evidence import Detail, Evidence
-from linewise.checks.thresholds import EVIDENCE, HIGH_INFLATION, HINT
+from linewise.checks.diagnosis import Diagnosis
+from linewise.checks.evidence import Detail, Evidence, nothing
+from linewise.checks.thresholds import BEYOND_DOUBT, EVIDENCE, HIGH_INFLATION, HINT
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.inflation import MainEffect, aliased_terms, joint_p_value, main_effects
+
+_MOST_SHOWN = 3
 
 
 def examine(diagnosis: Diagnosis) -> Evidence:
@@ -18,19 +20,17 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     hiding = [(members, hidden) for members in sets if (hidden := _hidden_effect(diagnosis, members))]
     if sets and not hiding:
         # Where many predictors measure one thing, each set can stand in for the others, and none is clear by itself.
-        named = {member.name for members in sets for member in members}
-        pooled = [effect for effect in effects if effect.name in named or effect.inflation >= HIGH_INFLATION / 4]
+        pooled = [member for members in sets for member in members]
         hiding = [(pooled, hidden)] if (hidden := _hidden_effect(diagnosis, pooled)) else []
     if sets:
         shown: list[tuple[list[MainEffect], Detail | None]] = [*hiding] or [(members, None) for members in sets]
-        details = tuple(detail for members, hidden in shown[:3] for detail in (_overlap(members), hidden) if detail)
+        details = tuple(
+            detail for members, hidden in shown[:_MOST_SHOWN] for detail in (_overlap(members), hidden) if detail
+        )
         columns = tuple(dict.fromkeys(name for members, _ in shown for member in members for name in member.columns))
         sizes = {"others": len(effects) - sum(len(members) for members, _ in shown)}
         return Evidence("hidden_effect" if hiding else "overlap", sizes, columns=columns, details=details)
-    fit = diagnosis.result.fit
-    # A notice has named the terms that absorbed effects account for.
-    absorbed = set(fit.absorbed.predictors if fit.absorbed else ())
-    if plans := [p for p in aliased_terms(fit) if absorbed.isdisjoint(fit.coefficient_names[at] for at in p.columns)]:
+    if plans := aliased_terms(diagnosis.result.fit, beside_effects=True):
         columns = tuple(columns_in(*(variable for plan in plans for variable in plan.term)))
         return Evidence("aliased", columns=columns, details=(Detail("terms", tuple(plan.label for plan in plans)),))
     return nothing(inflation=max(effect.inflation for effect in effects)) if len(effects) > 1 else nothing()
@@ -63,7 +63,7 @@ def _hidden_effect(diagnosis: Diagnosis, members: list[MainEffect]) -> Detail | 
     if not any(member.inflation >= HIGH_INFLATION for member in unclear):
         return None
     # A member that is clear beyond doubt has the effect to itself, unless the others are clear together.
-    hidden, joint = p_value(unclear) < EVIDENCE or min(alone) > 1e-6, p_value(members)
-    if hidden and joint < min(EVIDENCE, min(alone) / 10):
+    hidden, joint = p_value(unclear) < EVIDENCE or min(alone) > BEYOND_DOUBT, p_value(members)
+    if hidden and joint < min(EVIDENCE, min(alone) * EVIDENCE / HINT):
         return Detail("hidden", tuple(member.name for member in unclear), joint)
     return None

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from linewise.checks.diagnosis import Diagnosis, nothing, untestable
-from linewise.checks.evidence import Detail, Evidence
+from linewise.checks.diagnosis import Diagnosis
+from linewise.checks.evidence import Detail, Evidence, Remedy, flags, nothing, untestable
 from linewise.checks.patterns.groups import Grouping
 from linewise.checks.patterns.timeline import Serial, serial_correlation
 from linewise.checks.thresholds import (
@@ -17,14 +17,17 @@ from linewise.checks.thresholds import (
     LARGE_SHIFT,
     LEAST_DF,
     MANY_GROUPS,
+    MOST_CORRELATION,
     RETURNS,
+    RETURNS_PER_SERIES,
+    TOO_NARROW,
     TREND_REMAINDER,
     verdict,
 )
 from linewise.core.arrays import Floats
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.comparison import group_sums, pooled_cluster_errors
-from linewise.inference.distributions import chi_square_p_value, t_p_value
+from linewise.inference.distributions import chi_square_p_value, f_p_value
 
 NEWEY_WEST = {"se": "hac"}
 
@@ -34,15 +37,14 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     dependence, timeline = diagnosis.dependence, diagnosis.structure.timeline
     if groups := dependence.groups:
         # A few groups of unequal size may as well be a property of the rows, such as their schooling.
-        grouping = groups.grouping
-        is_unit = grouping.size >= MANY_GROUPS or grouping.by_design or grouping is timeline.unit
-        cause = "groups" if grouping.is_whole and is_unit else "possible_groups"
-        return _clustered(diagnosis, cause, groups.grouping, groups.correlation)
+        found = groups.grouping
+        is_unit = found.is_whole and (found.by_design or (found.size >= MANY_GROUPS and not found.is_histogram))
+        return _clustered(diagnosis, "groups" if is_unit else "possible_groups", found, groups.correlation)
     if diagnosis.no_scatter:
         return diagnosis.no_scatter
     time, serial = (timeline.column,) if timeline.column else (), dependence.serial
     if timeline.repeats and diagnosis.spec.cluster is None and not diagnosis.sample.effects:
-        return Evidence("repeated_times", columns=time)
+        return Evidence("repeated_times", columns=time, remedy=Remedy({"order": True}, (Detail("one_series"),)))
     if serial and timeline.unit:
         return _clustered(diagnosis, "panel", timeline.unit, serial.correlation)
     if (within := _within_effects(diagnosis)) and verdict(within) == "problem":
@@ -56,10 +58,8 @@ def examine(diagnosis: Diagnosis) -> Evidence:
         return replace(series, columns=time)
     if diagnosis.clean.df < LEAST_DF:
         return untestable("few_rows")
-    looked = [Detail("time", time)] if timeline.timed else []
-    if dependence.factor is not None:
-        looked.append(Detail("factor", dependence.factor.columns))
-    return nothing(*looked, unused=len(diagnosis.sample.unused))
+    looked = [Detail("time", time), *(Detail("factor", factor.columns) for factor in [dependence.factor] if factor)]
+    return nothing(*looked, *flags(curve=diagnosis.patterns.curves), unused=len(diagnosis.sample.unused))
 
 
 def cluster_options(diagnosis: Diagnosis, name: str) -> dict[str, Any]:
@@ -109,39 +109,32 @@ def _within_effects(diagnosis: Diagnosis) -> Evidence | None:
 def _within_levels(diagnosis: Diagnosis, serial: Serial) -> Evidence | None:
     """Neighbours that are alike only inside the blocks of a factor or an unused label, in time or not."""
     factors = [*columns_in(*diagnosis.design.levels), *diagnosis.design.formula.group_columns]
-    if diagnosis.structure.sorting is not None or diagnosis.spec.cluster:
-        return None
-    for grouping in diagnosis.structure.groupings:
-        least = MANY_GROUPS if grouping.used else FEW_GROUPS
-        is_label = grouping.columns[0] in factors if grouping.used else grouping.is_label
-        if (
-            is_label
-            and grouping.size >= least
-            and grouping.in_blocks
-            and not diagnosis.dependence.runs_across(grouping)
-        ):
+    for grouping in diagnosis.structure.groupings if diagnosis.structure.sorting is None else ():
+        is_unit = grouping.columns[0] in factors and grouping.size >= MANY_GROUPS
+        is_unit |= not grouping.used and grouping.is_label and grouping.size >= FEW_GROUPS
+        if is_unit and grouping.in_blocks and not diagnosis.dependence.runs_across(grouping):
             evidence = _clustered(diagnosis, "panel", grouping, serial.correlation)
-            return evidence if verdict(evidence) == "problem" and "too_narrow" in evidence.sizes else None
+            return evidence if evidence.sizes.get("too_narrow", 1) >= TOO_NARROW else None
     return None
 
 
 def _row_order(diagnosis: Diagnosis, serial: Serial) -> Evidence:
     sorting = diagnosis.structure.sorting
     details = () if sorting is None else (Detail("sorted", sorting),)
-    ratios = _serial_ratios(persistence(diagnosis, serial), 1)
+    ratios, answer = _serial_ratios(persistence(diagnosis, serial), 1), Remedy({"order": True}, (Detail("in_time"),))
     sizes = {"correlation": serial.correlation, "likeness": abs(serial.correlation)}
-    return diagnosis.interval_evidence("row_order", ratios, sizes, details=details)
+    return diagnosis.interval_evidence("row_order", ratios, sizes, details=details, remedy=answer)
 
 
 def persistence(diagnosis: Diagnosis, serial: Serial) -> Floats:
     """For each slope, the errors' lag-1 correlation times that of the rows' weights in it."""
     smoothness = diagnosis.dependence.pairs.correlation(diagnosis.straight.slope_weights)
-    return np.clip(serial.correlation * smoothness, -0.99, 0.99)
+    return np.clip(serial.correlation * smoothness, -MOST_CORRELATION, MOST_CORRELATION)
 
 
 def _serial_ratios(persistence: Floats, window: float) -> Floats:
     """How many times too small errors are that allow only for a Bartlett ``window``, under geometric decay."""
-    lags = np.arange(1, min(math.ceil(window), 2_000))
+    lags = np.arange(1, math.ceil(window))
     allowed = 1 + 2 * persistence[:, None] ** lags @ (1 - lags / window)
     result: Floats = np.sqrt((1 + persistence) / (1 - persistence) / allowed)
     return result
@@ -155,45 +148,46 @@ def _series(diagnosis: Diagnosis, serial: Serial) -> Evidence:
     elif diagnosis.spec.se == "hac":
         window = (diagnosis.result.covariance.lag or 0) + 1
     ratios = _serial_ratios(persistence(diagnosis, serial), window)
-    cause, sizes = "wandering" if _wanders(diagnosis, serial) else "serial", {"correlation": serial.correlation}
-    evidence = diagnosis.interval_evidence(cause, ratios, {**sizes, "window": window})
+    cause = "wandering" if _wanders(diagnosis, serial) else "serial"
+    sizes = {"correlation": serial.correlation, "window": window}
+    evidence = diagnosis.interval_evidence(cause, ratios, sizes)
     if window > 1 or verdict(evidence) == "problem":
         return evidence
-    ratios = diagnosis.error_ratios(diagnosis.errors_under(NEWEY_WEST))
-    return diagnosis.interval_evidence(cause, ratios, {**sizes, "window": window})
+    return diagnosis.interval_evidence(cause, diagnosis.error_ratios(diagnosis.errors_under(NEWEY_WEST)), sizes)
+
+
+def _drift(diagnosis: Diagnosis) -> float:
+    """The lag-1 correlation of a series' errors if they drift, and else 0."""
+    if not (diagnosis.structure.timeline.timed and diagnosis.dependence.drift > DRIFTING**2):
+        return 0.0
+    # A fitted curve takes up some of any drift, and so do rows that were set aside.
+    pairs = diagnosis.structure.timeline.pairs.among(diagnosis.whole.keep, len(diagnosis.sample))
+    correlation = max(diagnosis.dependence.drift, serial_correlation(diagnosis.whole, pairs).correlation)
+    return correlation if correlation > DRIFTING else 0.0
+
+
+def drifts_along(diagnosis: Diagnosis, columns: Floats) -> bool:
+    """Whether the rows are a series whose residuals drift, as do some of these columns over the sample."""
+    pairs, centred = diagnosis.structure.timeline.pairs, columns - columns.mean(axis=1, keepdims=True)
+    return bool(_drift(diagnosis) and pairs.correlation(centred).max() > DRIFTING)
 
 
 def _wanders(diagnosis: Diagnosis, serial: Serial) -> bool:
     """Whether the residuals may be a random walk beside a predictor that drifts too (Engle and Granger 1987)."""
-    drifting = int((persistence(diagnosis, serial) > DRIFTING * serial.correlation).sum())
-    # A fitted curve takes up some of any drift, and so do rows that were set aside.
-    whole = serial_correlation(
-        diagnosis.whole, diagnosis.structure.timeline.pairs.among(diagnosis.whole.keep, len(diagnosis.sample))
-    )
-    correlation = max(serial.correlation, whole.correlation)
-    statistic = math.sqrt(diagnosis.sample.count * (1 - correlation) / (1 + correlation))
-    # The critical point grows by about 0.35 with each further series, and 0.99 is the most that is ever measured.
-    returns = statistic > RETURNS + 0.35 * (min(drifting, 6) - 1) and correlation < 0.98
-    return serial.correlation > DRIFTING**2 and correlation > DRIFTING and drifting > 0 and not returns
+    drifting, drift = int((persistence(diagnosis, serial) > DRIFTING * serial.correlation).sum()), _drift(diagnosis)
+    statistic = math.sqrt(diagnosis.sample.count * (1 - drift) / (1 + drift))
+    returns = statistic > RETURNS + RETURNS_PER_SERIES * (drifting - 1) and drift < MOST_CORRELATION
+    return bool(drift and drifting and not returns)
 
 
 def _shared_trend(diagnosis: Diagnosis) -> Evidence | None:
     """Two series that rise on their own leave no serial residuals, yet the slope is only their common trend."""
     line, timeline = diagnosis.clean, diagnosis.structure.timeline
-    if (
-        not timeline.timed
-        or timeline.unit
-        or not line.traits.has_scores
-        or diagnosis.design.formula.instrumented
-        or diagnosis.patterns.curves
-        or line.df < LEAST_DF
-    ):
+    is_series = timeline.timed and timeline.unit is None
+    if not (is_series and line.traits.has_plain_mean and diagnosis.design.formula.terms) or diagnosis.patterns.curves:
         return None
     added = line.adding(np.linspace(-1, 1, len(diagnosis.sample))[None])
-    statistic = math.sqrt(max(0.0, line.deviance - added.deviance) / added.dispersion)
+    p_value = f_p_value(max(0.0, line.deviance - added.deviance) / added.dispersion, 1, added.df)
     move = diagnosis.sample_move(added)
     is_lost = abs(move.before) > LARGE_SHIFT * move.error and move.after / move.before < TREND_REMAINDER
-    if added.df == line.df or not is_lost or not diagnosis.design.formula.terms:
-        return None
-    p_value = float(t_p_value(statistic, added.df))
-    return Evidence("shared_trend", move=move) if p_value < EVIDENCE else None
+    return Evidence("shared_trend", move=move) if is_lost and p_value < EVIDENCE else None

@@ -6,6 +6,15 @@ from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Evidence
 from linewise.checks.thresholds import EVIDENCE, HINT, STRONG_F
 from linewise.inference.instruments.evidence import require_first_stage
+from linewise.inference.result import Result
+
+
+def names(result: Result) -> list[str]:
+    """The checks that a result's instruments call for."""
+    if not result.fit.design.formula.instrumented:
+        return []
+    has_spare = require_first_stage(result).overidentification.df > 0
+    return ["weak_instruments", "overidentification"] if has_spare else ["weak_instruments"]
 
 
 def examine_strength(diagnosis: Diagnosis) -> Evidence:

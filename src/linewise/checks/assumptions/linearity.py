@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri
 
-from linewise.checks.diagnosis import Diagnosis, nothing, untestable
-from linewise.checks.evidence import Detail, Evidence
-from linewise.checks.patterns.curves import Curve
+from linewise.checks.assumptions.independence import drifts_along
+from linewise.checks.diagnosis import Diagnosis
+from linewise.checks.evidence import Detail, Evidence, flags, nothing, untestable
 from linewise.checks.patterns.shapes import bendable_variables
 from linewise.checks.thresholds import ENOUGH_EVENTS, LEAST_DF, MANY_GROUPS, TINY_MISS
 from linewise.formula.syntax import Name, columns_in, label
@@ -18,36 +18,30 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     """The missed shapes, sized by their share of the residual variance and by the miss on the scale of the link."""
     curves, clean, straight = diagnosis.patterns.curves, diagnosis.clean, diagnosis.straight
     codes = [Detail("codes", names)] if (names := _possible_codes(diagnosis)) else []
-    if not curves:
+    gain = straight.deviance - clean.deviance - (straight.df - clean.df) * clean.dispersion
+    if not curves or gain <= 0:
         found = _no_curve(diagnosis)
         return replace(found, details=(*found.details, *codes))
-    if diagnosis.dependence.drifts_along(curves[0].columns) and not diagnosis.swamped:
+    if drifts_along(diagnosis, curves[0].columns) and not diagnosis.swamped:
         return untestable("drift")
     sizes = {"share": straight.share_removed(clean)}
     if diagnosis.traits.by_signs:
         # A row's side of the fit carries only this part of the variance of a normal residual.
-        below = float(np.clip(np.mean(diagnosis.sample.residuals < 0), 0.01, 0.99))
+        below = ((diagnosis.sample.residuals < 0).sum() + 1) / (len(diagnosis.sample) + 2)
         carried = math.exp(-(ndtri(below) ** 2)) / (2 * math.pi * below * (1 - below))
         sizes["share"] /= sizes["share"] + carried * (1 - sizes["share"])
     if not diagnosis.traits.is_linear:
-        gain = straight.deviance - clean.deviance - (straight.df - clean.df) * clean.dispersion
-        sizes["miss"] = math.sqrt(max(0, gain) / float(straight.roots @ straight.roots))
+        sizes["miss"] = math.sqrt(gain / float(straight.roots @ straight.roots))
         # Large counts show any miss at all, so the share counts only where the miss is not tiny.
         sizes["share"] *= sizes["miss"] >= TINY_MISS
     columns = tuple(columns_in(*(variable for curve in curves for variable in curve.shape.variables)))
-    details = tuple(dict.fromkeys(map(described, curves)))
+    details = dict.fromkeys(Detail(c.shape.kind, tuple(map(label, c.shape.variables)), c.shape.place) for c in curves)
     return Evidence("curve", sizes, columns=columns, details=(*details, *codes))
-
-
-def described(curve: Curve) -> Detail:
-    """A curve's kind, its variables, and the place of a step."""
-    return Detail(curve.shape.kind, tuple(map(label, curve.shape.variables)), curve.shape.place)
 
 
 def _no_curve(diagnosis: Diagnosis) -> Evidence:
     sample, clean, traits = diagnosis.sample, diagnosis.clean, diagnosis.traits
-    bendable = bendable_variables(sample)
-    if not bendable:
+    if not (bendable := bendable_variables(sample)):
         return nothing(Detail("no_line"))
     events = float(sample.weights @ sample.y)
     events = min(events, float(sample.weights.sum()) - events) if traits.is_yes_no else events
@@ -57,11 +51,11 @@ def _no_curve(diagnosis: Diagnosis) -> Evidence:
         return untestable("separated")
     if not diagnosis.straight.estimable.any():
         return untestable("constant_predictors")
-    if diagnosis.dependence.drifts_along(np.array([sample.values(variable) for variable in bendable])):
+    if drifts_along(diagnosis, np.array([sample.values(variable) for variable in bendable])):
         return untestable("drift")
-    if clean.df < LEAST_DF:
-        return untestable("few_rows")
-    return nothing(*[Detail("false_curve")] if diagnosis.patterns.false_curve else [])
+    return (
+        untestable("few_rows") if clean.df < LEAST_DF else nothing(*flags(false_curve=diagnosis.patterns.false_curve))
+    )
 
 
 def _possible_codes(diagnosis: Diagnosis) -> tuple[str, ...]:

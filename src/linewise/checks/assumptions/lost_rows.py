@@ -6,12 +6,11 @@ Slopes stay right if rows are lost by their predictors alone, and go wrong if by
 from dataclasses import replace
 from functools import partial
 from operator import add
-from typing import NamedTuple
 
 import numpy as np
 
-from linewise.checks.evidence import Detail, Evidence, Judgement, Remedy
-from linewise.checks.thresholds import BIASING_LOSS, EVIDENCE, FEW_LOST, MANY_LOST, UNLIKE, verdict
+from linewise.checks.evidence import Detail, Evidence, Remedy
+from linewise.checks.thresholds import BIASING_LOSS, EVIDENCE, FEW_LOST, FEW_STRAYS, MANY_LOST, ROWS_PER_DF, UNLIKE
 from linewise.core.arrays import Floats, Mask
 from linewise.data.chunk import Chunk, Column, Labels, concatenate, is_missing
 from linewise.data.sample import row_hash
@@ -34,64 +33,53 @@ _MOST_COMPARED = 20_000
 _MOST_TRIED, _ROW_OVERHEAD = 100_000, 1_000
 # Fewer than the remedy has, since the checks must be quick. A yes/no outcome or a count costs several times as much.
 _TRIAL_IMPUTATIONS, _DISCRETE_COST = 6, 3
-_LEAST_ROWS = 5
 
 
-class _Difference(NamedTuple):
-    """How far the lost rows' mean lies above the kept rows', in standard deviations, and that in standard errors."""
-
-    name: str
-    size: float
-    t: float
-
-
-def judge_lost_rows(result: Result) -> Judgement | None:
+def examine(result: Result) -> Evidence | None:
     """None unless gaps cost many rows, or rows unlike the others. A series' first rows, with no lag, are no gaps."""
-    fit, tally = result.fit, result.fit.tally
-    columns = tuple(name for name in tally.missing if name in fit.data().source.columns)
-    if not columns or len(columns) < len(tally.missing):
-        return None
-    share = tally.incomplete / (tally.incomplete + tally.usable)
-    sizes = {"lost": tally.incomplete, "share": share}
-    if share < FEW_LOST:
+    fit, tally, rows = result.fit, result.fit.tally, result.fit.tally.incomplete + result.fit.tally.usable
+    columns, share = tuple(tally.missing), tally.incomplete / rows
+    if share < FEW_LOST or not set(columns) <= set(fit.data().source.columns):
         return None
     chunk, lost = _selected_rows(fit)
-    differences = _differences(fit.design, chunk, lost)
+    differences, apart = _differences(fit.design, chunk, lost), _apart(fit.design, chunk, lost)
     if share < MANY_LOST and not differences:
         return None
-    details = [Detail("differs", (name,), size) for name, size, _ in differences]
-    apart = [Detail("apart", (name,)) for name in _apart(fit.design, chunk, lost)]
-    details = apart[:1] or details
-    evidence = Evidence("lost_rows", sizes, columns=columns, details=tuple(details))
-    rows, outcome = tally.incomplete + tally.usable, columns_in(fit.design.formula.outcome)
-    if rows > MOST_ROWS or fit.search or imputation_obstacle(fit.spec, fit.estimator, fit.design.formula):
-        return Judgement("missing_values", verdict(evidence), evidence)
+    sizes = {"lost": tally.incomplete, "share": share}
+    evidence = Evidence(
+        "lost_rows", sizes, 0, columns, details=(Detail("apart", (apart[0],)),) if apart else differences
+    )
+    if rows > MOST_ROWS or not fit.has_given_terms or imputation_obstacle(fit.spec, fit.estimator, fit.design.formula):
+        return evidence
     if apart:
         # Such gaps mostly mean "does not apply", as a child's income does. To impute them would extrapolate.
-        return Judgement("missing_values", verdict(evidence), evidence, IMPUTE)
+        return replace(evidence, remedy=IMPUTE)
+    outcome = tuple(columns_in(fit.design.formula.outcome))
     # A logit's slopes, alone of all, stay right when rows are lost by their outcome.
-    if fit.link.ratio != "odds ratio" and any(difference.name in outcome for difference in differences):
-        sizes["lost_by_outcome"] = share
+    if fit.link.ratio != "odds ratio" and any(difference.names[0] in outcome for difference in differences):
+        sizes = {**sizes, "lost_by_outcome": share}
     cost = (rows + _ROW_OVERHEAD) * len(fit.kept) * len(columns) * (1 if fit.outcome == "numeric" else _DISCRETE_COST)
     if cost > _MOST_TRIED:
-        return Judgement("missing_values", verdict(evidence), evidence, None if columns == (*outcome,) else IMPUTE)
+        return replace(evidence, sizes=sizes, remedy=None if columns == outcome else IMPUTE)
     trial = refitted(result, {"impute": _TRIAL_IMPUTATIONS})
-    if trial is None or trial.is_observed or (columns == (*outcome,) and not require_pooled(trial).imputed.auxiliaries):
-        evidence = replace(evidence, sizes={"lost": tally.incomplete, "share": share})
-        return Judgement("missing_values", verdict(evidence), evidence)
+    if trial is None or trial.is_observed or (columns == outcome and not require_pooled(trial).imputed.auxiliaries):
+        return evidence
+    return _compared(result, trial, replace(evidence, sizes=sizes, remedy=IMPUTE))
+
+
+def _compared(result: Result, trial: Result, evidence: Evidence) -> Evidence:
+    """The evidence, sized by an imputed fit that has the same reference levels."""
+    fit, move, table = result.fit, largest_move(result, trial), imputation_table(trial)
     if any(own[0] != fit.design.levels[factor][0] for factor, own in trial.fit.design.levels.items()):
-        return Judgement("missing_values", verdict(evidence), evidence, IMPUTE)
-    move = largest_move(result, trial)
-    errors = np.array([result.coefficients["std_error"], aligned(result, trial, "std_error")])[:, fit.first_slope :]
-    sizes["too_wide"] = float(np.nanmax(errors[0] / errors[1], initial=0))
-    if differences or share >= BIASING_LOSS:
+        return evidence
+    errors = result.coefficients["std_error"]
+    sizes = {"too_wide": float(np.nanmax((errors / aligned(result, trial, "std_error"))[fit.first_slope :], initial=0))}
+    if evidence.details or evidence.sizes["share"] >= BIASING_LOSS:
         # In the complete rows' own errors, which measure how far they are likely to be from the truth by chance.
         # So few imputations move a slope by chance too, which does not count.
-        table = imputation_table(trial)
         chance = table["monte_carlo_error"][list(table["term"]).index(fit.coefficient_names[move.place])]
-        sizes["shift"] = (abs(move.after - move.before) - chance) / result.coefficients["std_error"][move.place]
-    evidence = replace(evidence, sizes=sizes, move=move)
-    return Judgement("missing_values", verdict(evidence), evidence, IMPUTE)
+        sizes["shift"] = (abs(move.after - move.before) - chance) / errors[move.place]
+    return replace(evidence, sizes={**evidence.sizes, **sizes}, move=move)
 
 
 def predictors_apart(fit: Fit) -> list[str]:
@@ -120,41 +108,41 @@ def _lie_apart(column: Column, lost: Mask) -> bool:
         outside = np.isin(own, kept, invert=True)
     else:
         outside = (own < kept.min(initial=np.inf)) | (own > kept.max(initial=-np.inf))
-    return bool(outside.sum() > max(lost.sum() / 2, _LEAST_ROWS))
+    return bool(outside.sum() > max(lost.sum() / 2, FEW_STRAYS))
 
 
-def _differences(design: Design, chunk: Chunk, lost: Mask) -> list[_Difference]:
+def _differences(design: Design, chunk: Chunk, lost: Mask) -> tuple[Detail, ...]:
     """The columns in which the lost rows clearly differ: the outcome first, allowing for the complete predictors."""
     predictors = list(candidates({name: chunk.columns[name] for name in design.predictors}))
-    found = [_difference(name, values, lost, []) for name, values in predictors]
-    found.sort(key=lambda difference: -abs(difference.size))
+    found = sorted(((name, *_difference(x, lost, [])) for name, x in predictors), key=lambda item: -abs(item[1]))
     for name, values in candidates({name: chunk.columns[name] for name in columns_in(design.formula.outcome)}):
         known = [own for _, own in predictors if not np.isnan(own[~np.isnan(values)]).any()]
-        found.insert(0, _difference(name, values, lost, known if len(known) < len(values) / 3 else []))
-    clear = (d for d in found if abs(d.size) >= UNLIKE and t_p_value(d.t, len(chunk) // 2) * len(found) < EVIDENCE)
-    firsts: dict[str, _Difference] = {}
-    for difference in clear:
-        firsts.setdefault(difference.name, difference)
-    return list(firsts.values())
+        found.insert(0, (name, *_difference(values, lost, known if len(known) < len(values) / ROWS_PER_DF else [])))
+    firsts: dict[str, Detail] = {}
+    for name, size, t in found:
+        if abs(size) >= UNLIKE and t_p_value(t, len(chunk) // 2) * len(found) < EVIDENCE:
+            firsts.setdefault(name, Detail("differs", (name,), size))
+    return tuple(firsts.values())
 
 
 def _selected(screen: Screen, share: float, chunk: Chunk) -> list[Chunk]:
     return [screen.apply(chunk.take(row_hash(chunk.row_numbers) < share))[0]]
 
 
-def _difference(name: str, values: Floats, lost: Mask, known: list[Floats]) -> _Difference:
+def _difference(values: Floats, lost: Mask, known: list[Floats]) -> tuple[float, float]:
+    """How far the lost rows' mean lies above the kept rows', in standard deviations and in standard errors."""
     present = ~np.isnan(values)
-    if min((lost & present).sum(), (~lost & present).sum()) < _LEAST_ROWS:
-        return _Difference(name, 0.0, 0.0)
+    if min((lost & present).sum(), (~lost & present).sum()) < FEW_STRAYS:
+        return 0.0, 0.0
     columns = np.array([values, lost, *known])[:, present]
     columns -= columns.mean(axis=1, keepdims=True)
     columns[2:] /= np.maximum(columns[2:].std(axis=1, keepdims=True), 1e-300)
     own, indicator = residuals_of(columns[:2], columns[2:]) if known else columns
     if (weight := float(indicator @ indicator)) < 1:
-        return _Difference(name, 0.0, 0.0)
+        return 0.0, 0.0
     gap = float(own @ indicator) / weight
     residuals = own - gap * indicator
     spread = float(np.sqrt(residuals @ residuals / (len(own) - len(columns)))) + 1e-300
     # The larger of the classical and the robust error, since either is too small for some rare level.
     error = max(spread / weight**0.5, float(np.linalg.norm(residuals * indicator)) / weight)
-    return _Difference(name, gap / spread, gap / error)
+    return gap / spread, gap / error

@@ -6,11 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from linewise.checks.assumptions.linearity import described
-from linewise.checks.diagnosis import Diagnosis, nothing, untestable
-from linewise.checks.evidence import Detail, Evidence, RowValues
-from linewise.checks.patterns.groups import grouping_of
-from linewise.checks.patterns.influence import cooks_distances, influential_rows, resting_slope, slope_shares, unspilled
+from linewise.checks.diagnosis import Diagnosis
+from linewise.checks.evidence import Detail, Evidence, RowValues, flags, nothing, untestable
+from linewise.checks.patterns.influence import (
+    cooks_distances,
+    influential_rows,
+    masked_rows,
+    pushed_by_group,
+    resting_slope,
+    slope_shares,
+)
 from linewise.checks.patterns.spread import shape_tests
 from linewise.checks.patterns.suspects import cutoff, is_remote_group
 from linewise.checks.thresholds import (
@@ -20,18 +25,20 @@ from linewise.checks.thresholds import (
     GROSS_DISTANCE,
     HINT,
     LARGE_COOK,
+    LARGE_SHIFT,
     LEAST_DF,
     NOTABLE_SHIFT,
     ROWS_PER_DF,
+    STRAY_SCATTER,
     STRAY_SHARE,
     SUSPECT_CHANCE,
     TOO_WIDE,
     verdict,
 )
-from linewise.core.arrays import Floats, Ints, Mask
+from linewise.core.arrays import Floats, Ints
 from linewise.data.chunk import Labels
-from linewise.inference.diagnostics.comparison import has_classical_errors
-from linewise.inference.diagnostics.sample import RowSet, Sample
+from linewise.formula.syntax import label
+from linewise.inference.diagnostics.sample import RowSet
 from linewise.inference.diagnostics.survey import EXTREMES
 from linewise.solver.leverage import FULL_LEVERAGE
 
@@ -50,6 +57,8 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     found = _strays(diagnosis, strays) if strays else None
     dispersion = diagnosis.result.fit.dispersion if diagnosis.traits.is_linear else diagnosis.whole.dispersion
     influential = influential_rows(sample.extremes or sample, dispersion, sample.parameters)
+    influential += masked_rows(diagnosis.whole, influential) if len(influential) == 1 and sample.complete else []
+    spread = flags(spread=diagnosis.traits.is_linear and diagnosis.spread.p_value < EVIDENCE)
     if found is not None and verdict(found) == "problem":
         others = (Detail("also", value=row) for row in influential if row not in strays)
         return replace(found, details=(*found.details, *others))
@@ -63,9 +72,10 @@ def examine(diagnosis: Diagnosis) -> Evidence:
         return found
     if rows := {*strays, *natural, *influential}:
         details = [Detail("tail", (tail.cause,), float((sample.y == sample.y.min()).mean()))] if tail else []
-        details += [Detail("spread")] if diagnosis.spread.p_value < EVIDENCE else []
-        details += [Detail("also", value=row) for row in sorted(rows.difference(natural))] if natural else []
-        found = _without(diagnosis, Evidence("tail" if tail else "influential", details=tuple(details)), rows)
+        ordinary = sample.numbers[np.setdiff1d(tail.places, tail.doubtful)].tolist() if tail else []
+        details += [Detail("also", value=row) for row in sorted(rows.difference(ordinary))] if ordinary else []
+        details += flags(together=tail and _are_related(diagnosis, tail.places))
+        found = _without(diagnosis, Evidence("tail" if tail else "influential", details=(*details, *spread)), rows)
         if verdict(found) == "unknown" and found.cause == "influential" and not strays and _is_thin(diagnosis, found):
             return replace(found, cause="thin_design")
         if tail or strays or found.sizes["cooks_d"] >= LARGE_COOK / 2 or found.sizes.get("shift", 0) >= NOTABLE_SHIFT:
@@ -73,9 +83,7 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     extremes = sample.extremes or sample
     if lone := extremes.numbers[extremes.leverage > FULL_LEVERAGE].tolist():
         return Evidence("lone_rows", {"others": int(diagnosis.whole.estimable.sum())}, rows=tuple(sorted(lone)))
-    if diagnosis.whole.df < LEAST_DF / 2:
-        return untestable("few_rows")
-    return nothing(*[Detail("spread")] if diagnosis.traits.is_linear and diagnosis.spread.p_value < EVIDENCE else [])
+    return untestable("few_rows") if diagnosis.whole.df < LEAST_DF / 2 else nothing(*spread)
 
 
 def _is_thin(diagnosis: Diagnosis, found: Evidence) -> bool:
@@ -94,85 +102,57 @@ def _far_cells(diagnosis: Diagnosis) -> Evidence:
     line = diagnosis.clean
     far = line.keep[np.abs(line.deleted_residuals()[line.keep]) > cutoff(line, EVIDENCE)]
     rows = diagnosis.sample.numbers[far].tolist()
-    details = (Detail("curve"),) if diagnosis.patterns.curves else ()
-    return _with_rows(diagnosis, Evidence("far_cells", details=details), rows) if rows else nothing(Detail("table"))
+    evidence = Evidence("far_cells", details=flags(curve=diagnosis.patterns.curves))
+    return _with_rows(diagnosis, evidence, rows) if rows else nothing(Detail("table"))
 
 
 def _far_rows(diagnosis: Diagnosis) -> dict[int, float]:
     """Each far row's distance, in standard deviations of the others; of many rows, those that the survey kept."""
-    sample, clean, positions = diagnosis.sample, diagnosis.clean, diagnosis.suspects
-    bar = cutoff(clean, EVIDENCE * len(sample) / sample.count)
-    found = [(sample, positions, np.abs(clean.deleted_residuals()[positions]))]
+    sample, clean = diagnosis.sample, diagnosis.clean
+    found: list[tuple[RowSet, Ints, Floats]] = [(sample, diagnosis.suspects, clean.deleted_residuals())]
     if sample.extremes is not None and not diagnosis.patterns.curves:
-        distances = np.abs(clean.deleted_residuals(sample.extremes))
-        if diagnosis.spread.p_value < EVIDENCE and diagnosis.traits.is_linear:
+        distances = clean.deleted_residuals(sample.extremes)
+        if diagnosis.traits.is_linear and diagnosis.spread.p_value < EVIDENCE:
             distances /= diagnosis.spread.allowance(sample.extremes)
-        positions = np.intersect1d(np.flatnonzero(distances > bar), sample.extremes.usable)
-        found.append((sample.extremes, positions, distances[positions]))  # type: ignore[arg-type]
+        is_far = np.abs(distances) > cutoff(clean, EVIDENCE * len(sample) / sample.count)
+        found.append((sample.extremes, np.intersect1d(np.flatnonzero(is_far), sample.extremes.usable), distances))
     named: dict[int, float] = {}
-    for rows, positions, distances in found:
-        own = np.ones(len(positions), dtype=bool)
-        is_held = (sample.effects and not sample.complete) or (
-            (sample.slopes.partial or rows is not sample) and diagnosis.design.levels
-        )
-        if is_held and rows.traits.is_linear:
-            own = unspilled(rows, positions, distances, bar)
-        if rows is sample and diagnosis.design.formula.random:
-            own = ~_pushed_by_group(sample, positions, clean.deleted_residuals()[positions])
-        named.update(zip(rows.numbers[positions].tolist(), np.where(own, distances, 0).tolist(), strict=True))
+    for rows, positions, distances in (part for part in found if len(part[1])):
+        sizes = np.abs(distances[positions]) * ~pushed_by_group(rows, positions, distances[positions])
+        named.update(zip(rows.numbers[positions].tolist(), sizes.tolist(), strict=True))
     return {row: distance for row, distance in named.items() if distance}
-
-
-def _pushed_by_group(sample: Sample, positions: Ints, distances: Floats) -> Mask:
-    """Which far rows share a random effect with one that lies much farther out on the other side."""
-    is_pushed = np.zeros(len(positions), dtype=bool)
-    for term in sample.fit.design.formula.random:
-        labels = [grouping_of(sample, name).codes[positions] for name in term.groups]
-        codes = np.unique(labels, axis=1, return_inverse=True)[1].ravel()
-        for signed in (distances, -distances):
-            farthest = np.zeros(len(positions))
-            np.maximum.at(farthest, codes, signed)
-            is_pushed |= (signed < 0) & (farthest[codes] > -2 * signed)
-    return is_pushed
 
 
 def _strays(diagnosis: Diagnosis, far: dict[int, float]) -> Evidence:
     distances, false_curve = np.sort(list(far.values()))[::-1], diagnosis.patterns.false_curve
     rough = false_curve is None and _may_be_natural(diagnosis, float(distances[0]))
     sizes = {"distance": float(distances[0]), "scatter": _scatter_ratio(diagnosis, distances, rough)}
-    if diagnosis.sample.complete and diagnosis.traits.is_least_squares and not diagnosis.sample.slopes.partial:
+    if diagnosis.sample.complete and diagnosis.traits.is_least_squares:
         sizes["studentized"] = float(np.abs(diagnosis.whole.deleted_residuals()[diagnosis.suspects]).max())
-    details = [] if false_curve is None else [Detail("false_curve", described(false_curve).names)]
-    details += [Detail("remote")] if is_remote_group(diagnosis.straight, diagnosis.suspects) else []
-    details += [] if is_few(diagnosis, len(far)) or Detail("remote") in details else [Detail("many")]
-    details += [Detail("curve")] if diagnosis.patterns.curves else []
-    details += [Detail("together")] if _are_related(diagnosis) else []
-    evidence = Evidence(
-        "far_rows" if rough else "strays",
-        sizes,
-        details=(*details, *(_shared_level(diagnosis) if len(far) > 1 else ())),
-    )
-    return _without(diagnosis, evidence, far)
+    remote = is_remote_group(diagnosis.straight, diagnosis.suspects)
+    many, curves = not (remote or is_few(diagnosis, len(far))), diagnosis.patterns.curves
+    together = _are_related(diagnosis, diagnosis.suspects)
+    details = [*flags(remote=remote, many=many, curve=curves, together=together), *_shared(diagnosis)]
+    details += [Detail("false_curve", tuple(map(label, false_curve.shape.variables)))] if false_curve else []
+    return _without(diagnosis, Evidence("far_rows" if rough else "strays", sizes, details=tuple(details)), far)
 
 
-def _are_related(diagnosis: Diagnosis) -> bool:
-    """Whether most suspects are a spell of a series, or the greater part of their groups."""
+def _are_related(diagnosis: Diagnosis, places: Ints) -> bool:
+    """Whether most of some rows are a spell of a series, or the greater part of their groups."""
     sample, grouping = diagnosis.sample, diagnosis.dependence.grouping
-    if not len(diagnosis.suspects):  # the far rows lie outside the sample
-        return False
-    is_suspect = np.isin(np.arange(len(sample)), diagnosis.suspects)
+    is_suspect = np.isin(np.arange(len(sample)), places)
     if grouping is not None:
         shares = np.bincount(grouping.codes, is_suspect) / np.bincount(grouping.codes)
-        return bool(np.mean(shares[grouping.codes[is_suspect]] > 0.5) > 0.5)
+        return bool(2 * (shares[grouping.codes[is_suspect]] > 0.5).sum() > is_suspect.sum())
     pairs = diagnosis.structure.timeline.pairs
-    return bool(2 * (is_suspect[pairs.earlier] & is_suspect[pairs.later]).sum() >= is_suspect.sum())
+    return bool(2 * (is_suspect[pairs.earlier] & is_suspect[pairs.later]).sum() >= is_suspect.sum() > 0)
 
 
 def _may_be_natural(diagnosis: Diagnosis, farthest: float) -> bool:
     """Whether some rows may be far by nature, as among skewed, long-tailed or unequal errors."""
     clean = diagnosis.clean
     if not diagnosis.traits.is_linear:
-        return clean.variance > 2 and not diagnosis.sample.is_two_valued
+        return clean.variance > TOO_WIDE**2 and not diagnosis.sample.is_two_valued
     if clean.df < FEW_DF and farthest < GROSS_DISTANCE:
         return True
     _, kurtosis, p_skewness, p_kurtosis = shape_tests(clean.standardized)
@@ -187,14 +167,14 @@ def _scatter_ratio(diagnosis: Diagnosis, distances: Floats, rough: bool) -> floa
     if rough:
         # Only the rows beyond a gap count: the others are the tail of the errors.
         ladder = np.append(distances, cutoff(diagnosis.clean, SUSPECT_CHANCE) if len(distances) < EXTREMES else np.inf)
-        beyond = max(np.flatnonzero(ladder[:-1] > 2 * ladder[1:]), default=-1) + 1
+        beyond = max(np.flatnonzero(ladder[:-1] > STRAY_SCATTER * ladder[1:]), default=-1) + 1
         if not beyond:
             return 1.0
         variance *= 1 + float(np.square(distances[beyond:]).sum()) / count
     return math.sqrt(diagnosis.result.fit.dispersion / variance)
 
 
-def _shared_level(diagnosis: Diagnosis) -> list[Detail]:
+def _shared(diagnosis: Diagnosis) -> list[Detail]:
     """The column and value that most suspects share, if chance does not explain that, with how many of them do."""
     suspects, groupings, found = diagnosis.suspects, diagnosis.structure.groupings, []
     for grouping in groupings if len(suspects) > 1 else ():
@@ -224,24 +204,12 @@ def _without(diagnosis: Diagnosis, evidence: Evidence, rows: Iterable[int]) -> E
     if not diagnosis.sample.complete and len(diagnosis.suspects) > FEW_STRAYS:
         # There are many more such rows than were met. The sample shows what all of them do, beside its own noise.
         sampled = diagnosis.sample_move(diagnosis.straight)
-        move = max(move, sampled._replace(shift=sampled.shift / 2), key=lambda move: move.shift)
-    if has_classical_errors(diagnosis.result):
-        move = move._replace(shift=move.shift / _understatement(diagnosis, move.place))
-    sizes = {**evidence.sizes, "shift": move.shift}
+        move = max(move, sampled._replace(shift=sampled.shift / LARGE_SHIFT), key=lambda move: move.shift)
+    move = diagnosis.in_right_errors(move)
+    sizes = {**evidence.sizes, "shift": move.shift, "crossing": move.shift if move.crosses else 0}
     # A Cook's distance can come from the intercept, or from a row whose neighbours would take its place.
     sizes["cook"] = sizes["cook"] if move.shift >= NOTABLE_SHIFT else 0
     return replace(evidence, sizes=sizes, move=move, columns=diagnosis.columns_of(move.place))
-
-
-def _understatement(diagnosis: Diagnosis, place: int) -> float:
-    """How many times too small groups or overdispersion make an error, by which any row would look decisive."""
-    clean, dependence, is_slope = diagnosis.clean, diagnosis.dependence, diagnosis.sample.slopes.places == place
-    inflation = 1.0 if diagnosis.traits.is_linear else clean.dispersion
-    if dependence.groups and is_slope.any():
-        effect = float(dependence.design_effects(clean.slope_weights[is_slope], clean.e)[0])
-        # A slight design effect leaves independence minor, and then the present errors must stand.
-        inflation *= effect if effect > TOO_WIDE**2 and dependence.groups.grouping.is_whole else 1
-    return math.sqrt(inflation)
 
 
 def _with_rows(diagnosis: Diagnosis, evidence: Evidence, rows: list[int]) -> Evidence:
@@ -262,8 +230,8 @@ def _with_rows(diagnosis: Diagnosis, evidence: Evidence, rows: list[int]) -> Evi
         predictors = {name: _value(part, name, at) for name in names}
         values.append(RowValues(int(part.numbers[at]), float(part.y[at]), part.traits.mean(linear), predictors))
     cook = 0.0 if diagnosis.traits.is_resistant else found[rows[0]][0]
-    sizes = {**evidence.sizes, "cook": cook / (1 if diagnosis.traits.is_linear else diagnosis.whole.dispersion)}
-    sizes["cooks_d"] = cook
+    scale = 1 if diagnosis.traits.is_linear else diagnosis.whole.dispersion
+    sizes = {**evidence.sizes, "cook": cook / scale, "cooks_d": cook}
     return replace(evidence, sizes=sizes, rows=tuple(rows[: 2 * EXTREMES]), values=tuple(values))
 
 

@@ -6,30 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from linewise.checks.diagnosis import Diagnosis
-from linewise.checks.evidence import Detail, Evidence, Judgement, Remedy
-from linewise.checks.mixed.judging import fine, judged, to_formula
-from linewise.checks.thresholds import (
-    EVIDENCE,
-    FACTOR_CHANGE,
-    FEW_GROUPS,
-    HARMFUL_SHARE,
-    LARGE_SHIFT,
-    LEAST_DF,
-    NOTABLE_SHIFT,
-)
+from linewise.checks.evidence import Detail, Evidence, Remedy, nothing, untestable
+from linewise.checks.formulas import as_remedy
+from linewise.checks.thresholds import EVIDENCE, FACTOR_CHANGE, FEW_GROUPS, LEAST_DF, gravity
 from linewise.core.arrays import Floats
-from linewise.data.chunk import Chunk
 from linewise.design.plan import TermPlan
 from linewise.estimators.fit import Fit
 from linewise.formula.parser import parse
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.comparison import Move, aligned
 from linewise.inference.geometry import column_squares
-from linewise.inference.mixed.group_columns import AddedColumn, added_column, group_means
+from linewise.inference.mixed.group_columns import added_column, group_means
 from linewise.inference.mixed.variances import require_random
-from linewise.passes.group_coding import GroupCoding
 
-NAME = "group_effects"
 # Bounds the work: each column that is tried takes one evaluation of the likelihood.
 _MOST_TRIED = 12
 # A larger group is too long a list of rows to leave out.
@@ -38,13 +27,17 @@ _MOST_LEFT_OUT = 1_000
 _VARIES = 1e-6
 
 
-def examine(diagnosis: Diagnosis) -> Judgement:
+def examine(diagnosis: Diagnosis) -> Evidence:
     """The graver of what is found."""
-    random = require_random(diagnosis.result.fit)
-    if max(fitted.count for fitted in random.factors) < LEAST_DF:
-        return Judgement(NAME, "unknown", Evidence("few_groups"))
-    found = [judgement for judgement in (_confounding(diagnosis), _far_group(diagnosis)) if judgement]
-    return min(found, key=lambda j: ("problem", "unknown", "minor").index(j.verdict), default=fine(NAME))
+    if max(fitted.count for fitted in require_random(diagnosis.result.fit).factors) < LEAST_DF:
+        return untestable("few_groups")
+    return min(_confounding(diagnosis), _far_group(diagnosis), key=gravity)
+
+
+def without_random(fit: Fit, step: Detail, absorbed: tuple[tuple[str, ...], ...] = (), **options: str) -> Remedy:
+    """Least squares in the place of the mixed model."""
+    formula = str(replace(fit.design.formula, random=(), absorbed=absorbed))
+    return Remedy({"formula": formula, **({} if fit.spec.reml else {"reml": None}), **options}, (step,))
 
 
 def _columns(fit: Fit) -> Iterator[tuple[int, TermPlan, int, Floats, float]]:
@@ -61,61 +54,54 @@ def _columns(fit: Fit) -> Iterator[tuple[int, TermPlan, int, Floats, float]]:
                 yield at, plan, place, means[place], float(means[place] ** 2 @ sizes / totals[place])
 
 
-def _confounding(diagnosis: Diagnosis) -> Judgement | None:
+def _confounding(diagnosis: Diagnosis) -> Evidence:
     """Mundlak's (1978) test that a predictor has the same slope between the groups as within them."""
     result, fit = diagnosis.result, diagnosis.result.fit
     columns = sorted((c for c in _columns(fit) if _VARIES < c[-1] < 1 - _VARIES), key=lambda c: -c[-1])[:_MOST_TRIED]
     tests = [(added, column) for column in columns if (added := added_column(fit, column[0], 0, column[3]))]
     added, (at, plan, place, *_) = min(tests, key=lambda pair: pair[0].p_value, default=(None, (0, None, 0)))
     if added is None or plan is None or (p_value := added.p_value * len(tests)) >= EVIDENCE:
-        return None
-    factor, formula = require_random(fit).factors[at].factor, fit.design.formula
-    remedy = to_formula(fit, replace(formula, random=(), absorbed=(factor.groups,)), "within", factor.name)
-    other = diagnosis.refit(remedy.options)
+        return nothing()
+    factor = require_random(fit).factors[at].factor
+    remedy = without_random(fit, Detail("within_only", (factor.name,)), (factor.groups,))
     before, error = (float(result.coefficients[name][place]) for name in ("estimate", "std_error"))
-    after = before + added.changes[place] if other is None else aligned(result, other, "estimate")[place]
-    move = Move(place, before, float(after), error, abs(after - before) / error)
-    columns_read = (*factor.groups, *columns_in(*plan.term))
-    evidence = Evidence("confounded", {}, p_value, columns_read, move=move, details=(Detail("group", (factor.name,)),))
-    is_harmful = move.shift >= NOTABLE_SHIFT and abs(after - before) >= FACTOR_CHANGE * abs(before)
-    return judged(NAME, "problem" if is_harmful else "minor", evidence, None if other is None else remedy)
+    other = diagnosis.refit(remedy.options)
+    after = float(before + added.changes[place] if other is None else aligned(result, other, "estimate")[place])
+    move, names = (
+        Move(place, before, after, error, abs(after - before) / error),
+        (*factor.groups, *columns_in(*plan.term)),
+    )
+    sizes = {"shift": move.shift if abs(after - before) >= FACTOR_CHANGE * abs(before) else 0}
+    return Evidence("confounded", sizes, p_value, names, move=move, details=remedy.steps, remedy=remedy)
 
 
-def _far_group(diagnosis: Diagnosis) -> Judgement | None:
+def _far_group(diagnosis: Diagnosis) -> Evidence:
     """The group whose effect is least like the others', by its deleted residual."""
     fit = diagnosis.result.fit
-    random, found = require_random(fit), list[tuple[AddedColumn, int, int]]()
+    random, found = require_random(fit), list[tuple[float, int, int]]()
     factors = [(at, fitted) for at, fitted in enumerate(random.factors) if fitted.count > FEW_GROUPS]
     for at, column in [(at, c) for at, fitted in factors for c in range(len(fitted.factor.names))][:_MOST_TRIED]:
         own, variance = random.groups().products.own[at][column, column], random.matrices[at][column, column]
         precision = np.maximum(own / (1 + own * variance), 1e-300)
         far = int((np.abs(random.evaluation.loadings[at][column, -1]) / np.sqrt(precision)).argmax())
         if variance > 0 and (added := added_column(fit, at, column, (np.arange(len(own)) == far) * 1.0)):
-            found.append((added, at, far))
-    if not found:
-        return None
-    added, at, far = min(found, key=lambda item: item[0].p_value)
-    p_value = added.p_value * sum(fitted.count * len(fitted.factor.names) for _, fitted in factors)
-    if p_value >= EVIDENCE:
-        return None
-    factor, label = random.factors[at].factor, random.groups().codings[at].labels()[far]
-    coding, details = random.groups().codings[at], (Detail("group", (factor.name, label)),)
+            found.append((added.p_value, at, far))
+    tried = sum(fitted.count * len(fitted.factor.names) for _, fitted in factors)
+    p_value, at, far = min(found, default=(1.0, 0, 0))
+    if p_value * tried >= EVIDENCE or not found:
+        return nothing()
+    factor, coding = random.factors[at].factor, random.groups().codings[at]
+    details = (Detail("without_group", (factor.name, coding.labels()[far])),)
     if coding.sizes[far] > _MOST_LEFT_OUT:
-        return Judgement(NAME, "unknown", Evidence("far_group", {}, p_value, factor.groups, details=details))
-    rows = fit.reduce(lambda view: _rows_of(view.rows.chunk, coding, far), list.__add__)
-    remedy = Remedy({"exclude": [*fit.spec.exclude, *rows]}, (Detail("without_group", (factor.name, label)),))
+        return Evidence("far_group", {"unsized": 1}, columns=factor.groups, details=details)
+    rows = fit.reduce(lambda v: v.rows.chunk.row_numbers[coding.codes(v.rows.chunk) == far].tolist(), list.__add__)
+    remedy = Remedy({"exclude": [*fit.spec.exclude, *rows]}, details)
     move = diagnosis.move(remedy.options)
-    evidence = Evidence("far_group", {}, p_value, factor.groups, tuple(rows), move=move, details=details)
-    is_doubtful = move is not None and (move.shift >= LARGE_SHIFT or (move.crosses and move.shift >= NOTABLE_SHIFT))
-    return judged(NAME, "unknown" if is_doubtful else "minor", evidence, remedy if is_doubtful else None)
+    sizes = {"shift": move.shift, "crossing": move.shift if move.crosses else 0} if move else {}
+    return Evidence("far_group", sizes, 0, factor.groups, tuple(rows), move=move, details=details, remedy=remedy)
 
 
-def _rows_of(chunk: Chunk, coding: GroupCoding, group: int) -> list[int]:
-    rows: list[int] = chunk.row_numbers[coding.codes(chunk) == group].tolist()
-    return rows
-
-
-def curve_between(diagnosis: Diagnosis) -> Judgement | None:
+def curve_between(diagnosis: Diagnosis) -> Evidence:
     """A curve along a predictor that is constant within the groups, which their effects would soak up."""
     fit, formula = diagnosis.result.fit, diagnosis.design.formula
     columns = [
@@ -126,8 +112,7 @@ def curve_between(diagnosis: Diagnosis) -> Judgement | None:
     tests = [(added, name) for at, name, means in columns if (added := added_column(fit, at, 0, means**2))]
     added, name = min(tests, key=lambda pair: pair[0].p_value, default=(None, None))
     if added is None or name is None or (p_value := added.p_value * len(tests)) >= EVIDENCE:
-        return None
+        return nothing()
     square = parse(f"y ~ I(center({name})^2)")[1]
-    remedy = to_formula(fit, replace(formula, terms=(*formula.terms, (square,))), "bend", name.name)
-    evidence = Evidence("curve_between", {"share": added.share}, p_value, (name.name,))
-    return judged("linearity", "problem" if added.share >= HARMFUL_SHARE else "minor", evidence, remedy)
+    remedy = as_remedy(replace(formula, terms=(*formula.terms, (square,))), Detail("bend", (name.name,)))
+    return Evidence("curve_between", {"share": added.share}, p_value, (name.name,), remedy=remedy)

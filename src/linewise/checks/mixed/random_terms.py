@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from linewise.checks.diagnosis import Diagnosis
-from linewise.checks.evidence import Detail, Judgement
-from linewise.checks.mixed.judging import by_size, fine, judged, on_intervals, to_formula
-from linewise.checks.thresholds import EVIDENCE, FEW_GROUPS, HINT, MOST_LABELS, TOO_WIDE
-from linewise.core.arrays import Floats, Ints
+from linewise.checks.evidence import Detail, Evidence, nothing
+from linewise.checks.formulas import as_remedy
+from linewise.checks.patterns.groups import group_effect
+from linewise.checks.thresholds import EVIDENCE, FEW_GROUPS, HINT, WORTH_FITTING, gravity
+from linewise.core.arrays import Floats
 from linewise.estimators.mixed.factors import independent_terms
 from linewise.estimators.mixed.search import is_costly
 from linewise.formula.syntax import Name, columns_in
@@ -23,8 +24,6 @@ from linewise.inference.mixed.variances import require_random
 
 # Bounds on the work: the candidates that are fitted, and the columns of a term that may get a random slope.
 _MOST_REFITS, _MOST_COLUMNS = 3, 6
-# A candidate is fitted if the residuals give it this p-value.
-_WORTH_FITTING = 0.2
 
 
 class _Candidate(NamedTuple):
@@ -36,56 +35,42 @@ class _Candidate(NamedTuple):
     slope: Term = ()
 
 
-def missing_slope(diagnosis: Diagnosis, sample: GroupSample) -> Judgement:
+def missing_slope(diagnosis: Diagnosis, sample: GroupSample) -> Evidence:
     """Whether a fixed term's effect varies among groups that have no random slope for it (Barr et al. 2013)."""
     candidates = list(_slopes(sample))
-    found = _best(diagnosis, candidates, "random_slopes", "missing_slope")
-    return found or fine("random_slopes", Detail("tried" if candidates else "none"))
+    return _best(diagnosis, candidates, nothing(Detail("same_slopes" if candidates else "no_slopes")))
 
 
-def missing_groups(diagnosis: Diagnosis) -> Judgement | None:
+def missing_groups(diagnosis: Diagnosis) -> Evidence:
     """Whether rows with the same value of another column are related, beyond what the model's groups explain."""
     sample, formula, candidates = diagnosis.sample, diagnosis.design.formula, []
-    marginal = (sample.residuals + require_random(diagnosis.result.fit).added(sample.chunk)) * sample.roots
-    for grouping in diagnosis.structure.groupings:
-        is_group = grouping.is_label and FEW_GROUPS <= grouping.size <= MOST_LABELS * len(sample)
-        if is_group and not grouping.used and not grouping.parts:
-            # Groups that hold the model's own show in the effects, and any others in what those leave.
-            both = (_between(values, grouping.codes) for values in (marginal, sample.residuals * sample.roots))
-            wider = replace(formula, random=(*formula.random, RandomTerm((), True, grouping.columns)))
-            candidates.append(_Candidate(min(both), wider, grouping.columns))
-    return _best(diagnosis, candidates, "independence", "missing_groups")
+    within, level = sample.residuals * sample.roots, sample.roots[None] / np.linalg.norm(sample.roots)
+    marginal = within + require_random(diagnosis.result.fit).added(sample.chunk) * sample.roots
+    for grouping in (g for g in diagnosis.structure.identifiers if g.is_label and not g.parts):
+        # Groups that hold the model's own show in the effects, and any others in what those leave.
+        p_value = min(group_effect(grouping, grouping.codes, e, level).p_value for e in (marginal, within))
+        wider = replace(formula, random=(*formula.random, RandomTerm((), True, grouping.columns)))
+        candidates.append(_Candidate(p_value, wider, grouping.columns))
+    return _best(diagnosis, candidates, nothing())
 
 
-def _best(diagnosis: Diagnosis, candidates: Sequence[_Candidate], name: str, cause: str) -> Judgement | None:
+def _best(diagnosis: Diagnosis, candidates: Sequence[_Candidate], otherwise: Evidence) -> Evidence:
     """The most harmful of the candidates that a likelihood ratio confirms."""
-    result, fit, found = diagnosis.result, diagnosis.result.fit, []
+    result, fit, found = diagnosis.result, diagnosis.result.fit, [otherwise]
     most = 1 if is_costly(require_random(fit).evaluation.likelihood) else _MOST_REFITS
-    for candidate in sorted((c for c in candidates if c.p_value < _WORTH_FITTING), key=lambda c: c.p_value)[:most]:
-        other = diagnosis.refit({"formula": str(candidate.formula)})
-        if other is None or other.fit.row_count != fit.row_count:
+    for candidate in sorted((c for c in candidates if c.p_value < WORTH_FITTING), key=lambda c: c.p_value)[:most]:
+        names = (":".join(candidate.groups), term_label(candidate.slope))
+        remedy = as_remedy(candidate.formula, Detail("random_slope" if candidate.slope else "random_level", names))
+        if (other := diagnosis.refit(remedy.options)) is None or other.fit.row_count != fit.row_count:
             continue
-        assert fit.log_likelihood is not None and other.fit.log_likelihood is not None
-        ratio = 2 * (other.fit.log_likelihood - fit.log_likelihood)
+        ratio = 2 * ((other.fit.log_likelihood or 0) - (fit.log_likelihood or 0))
         p_value = len(candidates) * boundary_p_value(ratio, other.fit.variance_parameters - fit.variance_parameters)
-        widths = [aligned(result, r, "ci_high") - aligned(result, r, "ci_low") for r in (other, result)]
-        group, slope = ":".join(candidate.groups), term_label(candidate.slope)
-        columns = (*candidate.groups, *columns_in(*candidate.slope))
-        details = (Detail("term", (group, slope)),)
-        evidence = on_intervals(fit, cause, widths[0] / widths[1], p_value, columns=columns, details=details)
-        remedy = to_formula(fit, candidate.formula, cause, group, slope)
-        if p_value < EVIDENCE:
-            found.append(judged(name, by_size(evidence), evidence, remedy))
-        elif p_value < HINT and evidence.sizes["width"] >= TOO_WIDE:
-            found.append(judged(name, "unknown", evidence, remedy))
-    return max(found, key=lambda j: (j.verdict == "problem", j.evidence.sizes["width"]), default=None)
-
-
-def _between(values: Floats, codes: Ints) -> float:
-    """The p-value that groups have the same mean."""
-    values, sizes = values - values.mean(), np.bincount(codes)
-    explained = np.square(np.bincount(codes, values)) @ (1 / np.maximum(sizes, 1))
-    return chi_square_p_value(float(explained / max(values.var(), 1e-300)), int(np.count_nonzero(sizes)) - 1)
+        after, before = (aligned(result, r, "ci_high") - aligned(result, r, "ci_low") for r in (other, result))
+        ratios = np.nan_to_num(after / before, nan=1.0)[diagnosis.sample.slopes.places]
+        cause, columns = "missing_term" if p_value < EVIDENCE else "possible_term", columns_in(*candidate.slope)
+        evidence = diagnosis.interval_evidence(cause, ratios, {"p": p_value}, columns=(*candidate.groups, *columns))
+        found += [replace(evidence, details=remedy.steps, remedy=remedy)] if p_value < HINT else []
+    return min(found, key=lambda e: (gravity(e), e is not otherwise, -e.sizes.get("too_narrow", 0)))
 
 
 def _slopes(sample: GroupSample) -> Iterator[_Candidate]:
@@ -98,10 +83,8 @@ def _slopes(sample: GroupSample) -> Iterator[_Candidate]:
             has_it = any({*plan.term} == {*slope} for term in fitted.factor.terms for slope in term.terms)
             if has_it or fitted.count < FEW_GROUPS or set(columns_in(*plan.term)) & set(fitted.factor.groups):
                 continue
-            p_value, formula = (
-                _slopes_differ(sample, at, columns),
-                _with_slope(sample, at, plan.term, len(plan.columns)),
-            )
+            p_value = _slopes_differ(sample, at, columns)
+            formula = _with_slope(sample, at, plan.term, len(plan.columns))
             if p_value is not None and formula is not None:
                 yield _Candidate(p_value, formula, fitted.factor.groups, plan.term)
 
@@ -126,9 +109,7 @@ def _slopes_differ(sample: GroupSample, factor: int, columns: Floats) -> float |
 
 def _is_column_factor(sample: GroupSample, term: Term) -> bool:
     """Whether the term is made of factors that are single columns, so that it can cross the groups."""
-    return all(variable in sample.fit.design.levels and len(columns_in(variable)) == 1 for variable in term) and all(
-        isinstance(getattr(variable, "inner", variable), Name) for variable in term
-    )
+    return all(v in sample.fit.design.levels and isinstance(getattr(v, "inner", v), Name) for v in term)
 
 
 def _with_slope(sample: GroupSample, factor: int, slope: Term, width: int) -> Formula | None:

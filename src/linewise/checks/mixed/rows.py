@@ -1,15 +1,17 @@
 """The rows within a mixed model's groups: whether neighbours are alike, and whether all scatter equally."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
 
-from linewise.checks.evidence import Detail, Evidence, Judgement
-from linewise.checks.mixed.judging import by_size, clustered, fine, judged, on_intervals
-from linewise.checks.thresholds import ALIKE, CAPPED_SIZE, EVIDENCE, HINT, LEAST_SHAPE_ROWS, MANY_GROUPS
+from linewise.checks.diagnosis import Diagnosis
+from linewise.checks.evidence import Detail, Evidence, nothing, untestable
+from linewise.checks.mixed.groups import without_random
+from linewise.checks.patterns.groups import mid_ranks
+from linewise.checks.thresholds import ALIKE, CAPPED_RESIDUAL, EVIDENCE, HINT, LEAST_SHAPE_ROWS, MANY_GROUPS
 from linewise.core.arrays import Floats, Ints, Mask
-from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.comparison import group_sums
 from linewise.inference.distributions import t_p_value
 from linewise.inference.mixed.group_sample import GroupSample
@@ -17,32 +19,41 @@ from linewise.inference.mixed.group_sample import GroupSample
 _MOST_DRIVERS = 30
 
 
-def serial(sample: GroupSample) -> Judgement:
+def serial(diagnosis: Diagnosis, sample: GroupSample) -> Evidence:
     """The lag-1 correlation of the residuals in the smallest groups, beyond what the fit itself gives them."""
-    fit, factor = sample.fit, int(np.argmax([fitted.count for fitted in sample.random.factors]))
+    factor = int(np.argmax([fitted.count for fitted in sample.random.factors]))
     first, second = sample.neighbours(factor)
-    name, e = sample.random.factors[factor].factor.name, sample.residuals.clip(-CAPPED_SIZE, CAPPED_SIZE)
-    if len(first) < max(LEAST_SHAPE_ROWS, 0.6 * len(sample)) or _is_sorted(sample, first, second):
-        return fine("independence")
+    name, e = sample.random.factors[factor].factor.name, sample.residuals.clip(-CAPPED_RESIDUAL, CAPPED_RESIDUAL)
+    if len(first) < max(LEAST_SHAPE_ROWS, len(sample) / 2 + 1) or _is_sorted(sample, first, second):
+        return nothing(Detail("no_other_groups"))
     shared, left = sample.shared_leverage(first, second), 1 - sample.leverage
     scale = float(e @ e / left.sum())
     excess = float((e[first] * e[second] / scale + shared).sum())
     correlation = excess / np.sqrt(left[first] * left[second]).sum()
     p_value = float(t_p_value(excess / math.sqrt((left[first] * left[second] + shared**2).sum()), math.inf))
     if p_value >= EVIDENCE or correlation < ALIKE:
-        return fine("independence", Detail("neighbours", (name,)))
+        return nothing(Detail("no_neighbours", (name,)))
     sizes, details = {"correlation": correlation}, (Detail("group", (name,)),)
     if (outer := _clusters(sample)) is None:
-        return Judgement("independence", "unknown", Evidence("serial", sizes, p_value, details=details))
+        return Evidence("serial_within", {**sizes, "unsized": 1}, details=details)
     sums = group_sums(sample.scores, sample.in_rows[outer][1])
-    fitted = sample.random.factors[outer]
     df = np.count_nonzero(sums.any(axis=0)) - 1
     variances = np.square(sums).sum(axis=1) * (df + 1) / df
     # The sandwich is noisy, so it counts only beyond its own scatter, and for columns that vary within the clusters.
     is_clear = (variances * df > special.chdtri(df, 2 * HINT)) & _varies_within(sample, outer)
     ratios = np.where(is_clear, np.sqrt(variances), 1)
-    evidence = on_intervals(fit, "serial", ratios, p_value, sizes=sizes, columns=fitted.factor.groups, details=details)
-    return judged("independence", by_size(evidence), evidence, clustered(fit, fitted.factor.groups))
+    groups = sample.random.factors[outer].factor.groups
+    return _sized(diagnosis, sample, Evidence("serial_within", sizes, columns=groups, details=details), ratios)
+
+
+def _sized(diagnosis: Diagnosis, sample: GroupSample, found: Evidence, ratios: Floats) -> Evidence:
+    """With each coefficient's right error over its own; and clustered errors if the groups allow."""
+    ratios, outer = ratios[diagnosis.sample.slopes.places], _clusters(sample)
+    found = diagnosis.interval_evidence(found.cause, ratios, found.sizes, columns=found.columns, details=found.details)
+    if outer is None:
+        return found
+    name = ":".join(sample.random.factors[outer].factor.groups)
+    return replace(found, remedy=without_random(sample.fit, Detail("cluster_instead", (name,)), cluster=name))
 
 
 def _is_sorted(sample: GroupSample, first: Ints, second: Ints) -> bool:
@@ -68,45 +79,26 @@ def _clusters(sample: GroupSample) -> int | None:
     return outer if holds_all and is_whole and random.factors[outer].count >= MANY_GROUPS else None
 
 
-def spread(sample: GroupSample) -> Judgement:
+def spread(diagnosis: Diagnosis, sample: GroupSample) -> Evidence:
     """The clearest trend in the size of the residuals, along the fitted values or a model column."""
     fit = sample.fit
     if len(sample) < LEAST_SHAPE_ROWS:
-        return Judgement("equal_variance", "unknown", Evidence("few_rows"))
+        return untestable("few_rows")
     places = np.flatnonzero(fit.kept)[fit.first_slope :][:_MOST_DRIVERS]
-    columns = sample.view.centred(places)
     # A row's own residual is taken out of its fitted value, which it would otherwise drag along.
     fitted = sample.view.fitted - sample.view.residuals * sample.leverage / (1 - sample.leverage)
-    drivers, sizes = np.array([_ranks(column) for column in (fitted, *columns)]), np.abs(sample.standardized)
-    sizes = np.minimum(sizes, CAPPED_SIZE)
-    terms, codes = drivers * (sizes - sizes.mean()), sample.in_rows[0][1]
+    drivers = np.array([mid_ranks(x.astype(np.float32)) - 0.5 for x in (fitted, *sample.view.centred(places))])
+    terms = drivers * (np.abs(sample.standardized) - np.abs(sample.standardized).mean())
+    sums = group_sums(terms, np.unique(sample.in_rows[0][1], return_inverse=True)[1])
     # The residuals of a small group share their size, so the larger of two variances is taken.
-    variances = np.maximum(np.square(terms).sum(axis=1), _within_groups(terms, codes))
+    variances = np.maximum(np.square(terms).sum(axis=1), sums.var(axis=1) * sums.shape[1])
     statistics = np.abs(terms.sum(axis=1)) / np.sqrt(np.maximum(variances, 1e-300))
     at = int(statistics.round(9).argmax())
-    p_value = len(drivers) * float(t_p_value(statistics[at], math.inf))
-    if p_value >= EVIDENCE:
-        return fine("equal_variance")
+    if len(drivers) * t_p_value(statistics[at], math.inf) >= EVIDENCE:
+        return nothing()
     parts = np.unique(np.floor((drivers[at] + 0.5) * 4), return_inverse=True)[1]
     squares = np.bincount(parts, np.square(sample.standardized)) / np.bincount(parts)
     ratios = np.sqrt(np.maximum(1 + np.square(sample.influence) @ (squares[parts] - 1), 0))
-    term = next((plan.term for plan in fit.design.plan.terms if at and places[at - 1] in plan.columns), ())
-    factor = {"factor": math.sqrt(squares.max() / max(squares.min(), 1e-12))}
-    evidence = on_intervals(fit, "spread", ratios, p_value, sizes=factor, columns=tuple(columns_in(*term)))
-    outer = _clusters(sample)
-    remedy = None if outer is None else clustered(fit, sample.random.factors[outer].factor.groups)
-    return judged("equal_variance", by_size(evidence), evidence, remedy if by_size(evidence) == "problem" else None)
-
-
-def _ranks(values: Floats) -> Floats:
-    """Midranks, from -½ to ½."""
-    _, places, counts = np.unique(values.astype(np.float32), return_inverse=True, return_counts=True)
-    ranks: Floats = (np.cumsum(counts) - counts / 2)[places] / len(values) - 0.5
-    return ranks
-
-
-def _within_groups(terms: Floats, codes: Ints) -> Floats:
-    """The variance of each row's sum, from the groups' own sums about their mean."""
-    sums = group_sums(terms, np.unique(codes, return_inverse=True)[1])
-    variances: Floats = sums.var(axis=1) * sums.shape[1]
-    return variances
+    sizes = {"contrast": math.sqrt(squares.max() / max(squares.min(), 1e-12))}
+    columns = diagnosis.columns_of(places[at - 1]) if at else ()
+    return _sized(diagnosis, sample, Evidence("spread_within", sizes, columns=columns), ratios)

@@ -24,19 +24,21 @@ from linewise.checks.patterns.timeline import (
     sorted_by_outcome,
 )
 from linewise.checks.thresholds import (
+    BEYOND_DOUBT,
+    COMMON_LABEL,
+    COMMON_NUMBER,
     CROSSES_BORDERS,
-    DRIFTING,
     EVIDENCE,
     FEW_GROUPS,
     HINT,
     MANY_GROUPS,
+    MOST_CORRELATION,
     PLENTY_OF_GROUPS,
 )
 from linewise.core.arrays import Floats
 from linewise.core.lazy import lazy
 from linewise.inference.diagnostics.comparison import group_sums
 from linewise.inference.diagnostics.refit import Refit
-from linewise.inference.diagnostics.sample import Sample
 from linewise.inference.distributions import f_p_value
 
 
@@ -46,40 +48,31 @@ class Structure:
     ``factors`` are the unused columns that could join the model, and ``identifiers`` those that could be clusters.
     """
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, whole: Refit) -> None:
+        sample, spec = whole.sample, whole.sample.fit.spec
+        self.groupings, self.absorbed = column_groupings(sample), absorbed_groupings(sample)
         # Newey-West errors within units do not allow for what the rows of a unit share.
-        cluster = None if sample.fit.spec.se == "hac" else sample.fit.spec.cluster
-        self.groupings = column_groupings(sample)
-        self.clusters = None if cluster is None else grouping_of(sample, cluster)
+        self.clusters = None if spec.se == "hac" or spec.cluster is None else grouping_of(sample, spec.cluster)
         self.timeline = find_timeline(sample, self.groupings)
-        self.columns = {self.timeline.column, *(grouping.columns[0] for grouping in self.groupings)}
         self.is_table = is_cross_classification(sample, self.groupings)
         self.sorting = None if self.timeline.timed else sorted_by_outcome(sample, self.timeline.pairs, self.groupings)
-        self.absorbed = absorbed_groupings(sample)
-        second = [grouping_of(sample, name) for name in sample.fit.spec.clusters[1:]]
-        # Absorbed effects take up all that coarser groups share, and a second way of clustering allows for finer ones.
-        unused = [g for g in self.groupings if not g.used and g.columns != (cluster,)]
-        unused = [g for g in unused if not any(a.within(g) for a in self.absorbed) and not any(map(g.within, second))]
-        pairs = [g for g in paired_groupings(self.groupings) if not any(a.within(g) for a in self.absorbed)]
-        self.identifiers = [g for g in unused if self._identifies(sample, g)] + pairs
-        self.factors = [
-            g for g in unused if g.size < MANY_GROUPS and g.is_label and not any(g is i for i in self.identifiers)
-        ]
+        ways = [grouping_of(sample, name) for name in spec.clusters] if self.clusters else []
+        # Absorbed effects take up all that coarser groups share, and clusters allow for finer ones.
+        unused = [g for g in (*self.groupings, *paired_groupings(self.groupings)) if not g.used]
+        unused = [g for g in unused if not any(a.within(g) for a in self.absorbed) and not any(map(g.within, ways))]
+        self.identifiers = [g for g in unused if g.parts or self._identifies(whole, g)]
+        named = [g.columns for g in self.identifiers]
+        self.factors = [g for g in unused if g.size < MANY_GROUPS and g.is_label and g.columns not in named]
 
-    def _identifies(self, sample: Sample, grouping: Grouping) -> bool:
+    def _identifies(self, whole: Refit, grouping: Grouping) -> bool:
         """A few groups are clusters if they are a panel's units, or if a slope compares whole groups."""
         # A value that most rows have, such as no visits to hospital, is no subject.
-        if grouping.size < FEW_GROUPS or np.bincount(grouping.codes).max() > len(sample) / (
-            2 if grouping.is_label else 5
-        ):
+        most = (COMMON_LABEL if grouping.is_label else COMMON_NUMBER) * len(grouping.codes)
+        if grouping.size < FEW_GROUPS or np.bincount(grouping.codes).max() > most:
             return False
-        if grouping.size >= MANY_GROUPS or grouping is self.timeline.unit:
+        if grouping.size >= MANY_GROUPS or grouping is self.timeline.unit or not whole.sample.fit.design.formula.terms:
             return True
-        if not grouping.is_label:
-            return False
-        line = Refit(sample, sample.usable)
-        is_lost = line.estimable & ~line.adding(grouping.indicators()).estimable
-        return bool(is_lost.any()) or (grouping.by_design and not sample.fit.design.formula.terms)
+        return grouping.is_label and bool((whole.estimable & ~whole.adding(grouping.indicators()).estimable).any())
 
 
 class Dependence:
@@ -99,7 +92,7 @@ class Dependence:
     @lazy
     def adjusted(self) -> Refit:
         """The refit with that factor added."""
-        return self.line if self.factor is None else self.line.adding(self.factor.indicators())
+        return self.line if self.factor is None else self.line.beside(self.factor.indicators())
 
     @lazy
     def neighbours(self) -> Serial:
@@ -143,28 +136,24 @@ class Dependence:
 
     def _are_groups(self, effect: GroupEffect, tried: int) -> bool:
         line, grouping = self.adjusted, effect.grouping
+        codes, timeline = grouping.codes[line.keep], self.structure.timeline
         if grouping.parts:
             bar = HINT if grouping.in_blocks and not grouping.parts[0].in_blocks else EVIDENCE / tried
             if beyond_parts(effect, [self._effect(line, part) for part in grouping.parts]) > bar:
                 return False
-        elif smoothness(grouping, grouping.codes[line.keep], line.e) > (HINT if grouping.by_design else EVIDENCE**2):
+        if smoothness(grouping, codes, line.e) > (HINT if grouping.by_design else BEYOND_DOUBT):
             return False
         # Any column that cuts a series into stretches has rows that are alike. Groups in order of their means look
         # like such stretches at their borders, but not inside.
-        timeline, across = self.structure.timeline, self.runs_across(grouping)
-        inside = p_value_within(line.e, grouping.codes[line.keep], self.pairs) < EVIDENCE
-        if timeline.timed and timeline.unit is None and grouping.columns == (timeline.column,):
-            return not (across or inside)
+        across, inside = self.runs_across(grouping), p_value_within(line.e, codes, self.pairs) < EVIDENCE
         if timeline.timed and timeline.unit is None:
-            return not across
+            return not (across or (inside and grouping.columns == (timeline.column,)))
         return self.structure.sorting is not None or not (across and inside)
 
     def _effect(self, line: Refit, grouping: Grouping) -> GroupEffect:
         codes, clusters = grouping.codes[line.keep], self.structure.clusters
         if clusters is None:
             return group_effect(grouping, codes, line.e, line.q)
-        if grouping.within(clusters):
-            return GroupEffect(grouping)
         given = clusters.codes[line.keep]
         if not clusters.within(grouping):
             return group_effect(grouping, codes, less_group_means(line.e, given), line.q)
@@ -183,11 +172,9 @@ class Dependence:
     def serial(self) -> Serial | None:
         """Correlation between neighbours that neither groups nor the model's clusters account for."""
         clusters = self.structure.clusters
-        if self.structure.is_table and not self.structure.timeline.timed:
+        if self.neighbours.p_value > EVIDENCE or (self.structure.is_table and not self.structure.timeline.timed):
             return None
-        if self.neighbours.p_value > EVIDENCE or self.groups or (clusters and not self.runs_across(clusters)):
-            return None
-        return self.neighbours
+        return None if self.groups or (clusters and not self.runs_across(clusters)) else self.neighbours
 
     @lazy
     def drift(self) -> float:
@@ -212,12 +199,6 @@ class Dependence:
             lengths = np.maximum(np.square(columns).sum(axis=1), 1e-300)
             effects += correlation * (np.square(group_sums(columns, codes)).sum(axis=1) / lengths - 1)
         if self.drift or self.structure.timeline.unit:
-            both = np.minimum(self.pairs.correlation(columns) * self.pairs.correlation(values), 0.98)
+            both = np.minimum(self.pairs.correlation(columns) * self.pairs.correlation(values), MOST_CORRELATION)
             effects = np.maximum(effects, (1 + both) / (1 - both))
         return np.maximum(effects, 1)
-
-    def drifts_along(self, columns: Floats) -> bool:
-        """Whether the rows are a series whose residuals drift, as do some of these columns over the sample."""
-        kept = columns[:, self.line.keep]
-        smooth = self.pairs.correlation(kept - kept.mean(axis=1, keepdims=True)).max() > DRIFTING
-        return self.structure.timeline.timed and self.drift > DRIFTING and bool(smooth)

@@ -6,14 +6,26 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
-from linewise.checks.thresholds import EVEN_GROUPS, FEW_GROUPS, MANY_GROUPS, MOST_LABELS, MOST_VALUES
+from linewise.checks.thresholds import (
+    BEYOND_DOUBT,
+    EVEN_GROUPS,
+    EVIDENCE,
+    FEW_GROUPS,
+    FEW_STRAYS,
+    KNOWN_SHARE,
+    MANY_GROUPS,
+    MOST_LABELS,
+    MOST_VALUES,
+    RETURNING_GROUPS,
+)
 from linewise.core.arrays import Floats, Ints
-from linewise.data.chunk import Labels
+from linewise.data.chunk import Column, Labels, is_missing
 from linewise.design.levels import coded_numbers
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.comparison import group_sums
-from linewise.inference.diagnostics.sample import Sample
+from linewise.inference.diagnostics.sample import RowSet, Sample
 from linewise.inference.distributions import f_p_value
 
 # Bounds on the work: the rows that show a column to be continuous, and the columns that are tried in pairs.
@@ -37,7 +49,7 @@ class Grouping(NamedTuple):
     def in_blocks(self) -> bool:
         """Whether the rows of each group stand together, or those of nearly each."""
         returns = np.count_nonzero(np.diff(self.codes)) + 1 - self.size
-        return bool(returns <= min(self.size, len(self.codes) - self.size) / 10)
+        return bool(returns <= RETURNING_GROUPS * min(self.size, len(self.codes) - self.size))
 
     @property
     def by_design(self) -> bool:
@@ -51,10 +63,19 @@ class Grouping(NamedTuple):
         return self.values is None or not (self.values % 1).any()
 
     @property
+    def is_histogram(self) -> bool:
+        """Whether the groups' sizes rise and fall with their numbers, as a measurement's do, by von Neumann's ratio."""
+        if self.values is None or self.by_design:
+            return False
+        roots = np.sqrt(np.bincount(self.codes))
+        likeness = 1 - float(np.mean(np.diff(roots) ** 2) / roots.var(ddof=1)) / 2
+        return bool(likeness * math.sqrt(self.size) > -ndtri(EVIDENCE))
+
+    @property
     def is_label(self) -> bool:
         """Whether the values are text, or whole numbers that count up or are laid out by design."""
         counts_up = self.values is None or float(np.ptp(self.values)) < 2 * self.size
-        return self.is_whole and (counts_up or self.by_design)
+        return self.is_whole and (self.by_design or (counts_up and not self.is_histogram))
 
     def indicators(self) -> Floats:
         """A column for each group but the first; shape (size - 1, rows)."""
@@ -79,7 +100,7 @@ class GroupEffect(NamedTuple):
     df_within: float = 1.0
 
 
-def grouping_of(sample: Sample, name: str) -> Grouping:
+def grouping_of(sample: RowSet, name: str) -> Grouping:
     """Any column as groups. Missing values form one."""
     column = sample.chunk.columns[name]
     values, codes = (None, column.codes) if isinstance(column, Labels) else coded_numbers(column)
@@ -94,31 +115,41 @@ def grouping_of(sample: Sample, name: str) -> Grouping:
 
 def absorbed_groupings(sample: Sample) -> list[Grouping]:
     """The groups of each absorbed factor."""
-    found = []
-    for columns, codes in zip(sample.fit.design.formula.absorbed, sample.effects, strict=True):
-        present, codes = np.unique(codes, return_inverse=True)
-        found.append(Grouping(columns, codes, len(present), True))
-    return found
+    named = zip(sample.fit.design.formula.absorbed, sample.effects, strict=True)
+    renumbered = {columns: np.unique(codes, return_inverse=True)[1] for columns, codes in named}
+    return [Grouping(columns, codes, int(codes.max()) + 1, True) for columns, codes in renumbered.items()]
 
 
 def column_groupings(sample: Sample) -> list[Grouping]:
-    """The columns in which many rows share their value, but for those that are made from the outcome."""
+    """The columns in which many rows share their value, unless they have many gaps or are made from the outcome."""
     design, found = sample.fit.design, []
     rows = 1 + np.count_nonzero(np.diff(sample.numbers))
     skipped = columns_in(design.formula.outcome, *filter(None, [design.weights]))
     for name, column in sample.chunk.columns.items():
-        if name in skipped or (not isinstance(column, Labels) and _is_continuous(column[:_GLANCE])):
+        if name in skipped or _is_continuous(column) or is_missing(column).mean() > 1 - KNOWN_SHARE:
             continue
         grouping = grouping_of(sample, name)
         repeats = grouping.size < rows * (MOST_LABELS if grouping.is_label else MOST_VALUES)
-        if grouping.size > 1 and repeats and (grouping.used or not _follows_outcome(sample, grouping)):
-            found.append(grouping)
+        if grouping.size > 1 and repeats:
+            is_own = grouping.used or not (_follows_outcome(sample, grouping) or is_part_of_outcome(sample, column))
+            found += [grouping] if is_own else []
     return found
 
 
-def _is_continuous(values: Floats) -> bool:
-    values = values[np.isfinite(values)]
-    return bool((values % 1).any()) and 2 * len(set(values.tolist())) > len(values)
+def is_part_of_outcome(sample: Sample, column: Column) -> bool:
+    """Whether a column often equals the outcome and never passes it, as arrests for felony do beside all arrests."""
+    if isinstance(column, Labels) or np.count_nonzero((column == sample.y) & (column > 0)) <= FEW_STRAYS:
+        return False
+    # By chance, some rows would pass the outcome of another.
+    for part, whole in ((column, sample.y), (sample.y, column)):
+        if not (part > whole).any():
+            return bool((len(part) - np.searchsorted(np.sort(part), whole, "right")).mean() > -math.log(BEYOND_DOUBT))
+    return False
+
+
+def _is_continuous(column: Column) -> bool:
+    values = np.zeros(0) if isinstance(column, Labels) else column[:_GLANCE]
+    return bool((values % 1 > 0).any()) and 2 * len(set(values.tolist())) > len(values)
 
 
 def _follows_outcome(sample: Sample, grouping: Grouping) -> bool:
@@ -127,17 +158,12 @@ def _follows_outcome(sample: Sample, grouping: Grouping) -> bool:
     np.minimum.at(low, grouping.codes, sample.y)
     np.maximum.at(high, grouping.codes, sample.y)
     order = np.lexsort([high, low])
-    gap = float((low[order][1:] - high[order][:-1]).min())
+    gap, steps = float((low[order][1:] - high[order][:-1]).min()), np.diff(np.unique(sample.y))
     # Bands touch, while populations that do not overlap leave a gap between them.
-    if gap < 0 or 0 < 2 * less_group_means(sample.y, grouping.codes).std() < gap - _resolution(sample.y):
+    if gap < 0 or 0 < 2 * less_group_means(sample.y, grouping.codes).std() < gap - steps.min():
         return False
     within = less_group_means(sample.view.linear, grouping.codes)
     return grouping.size < MANY_GROUPS or bool(within.std() > 1e-6 * sample.view.linear.std())
-
-
-def _resolution(values: Floats) -> float:
-    steps = np.diff(np.sort(values))
-    return float(steps[steps > 0].min())
 
 
 def paired_groupings(groupings: list[Grouping]) -> Iterator[Grouping]:
@@ -196,20 +222,17 @@ def smoothness(grouping: Grouping, codes: Ints, e: Floats) -> float:
     counts = np.bincount(codes)
     if len(counts) < FEW_GROUPS:
         return 1.0
-    steps, df = (
-        np.diff(np.bincount(codes, ranks) / counts) ** 2 / (1 / counts[1:] + 1 / counts[:-1]),
-        len(ranks) - len(counts),
-    )
+    steps = np.diff(np.bincount(codes, ranks) / counts) ** 2 / (1 / counts[1:] + 1 / counts[:-1])
+    df = len(ranks) - len(counts)
     within = max(float(np.square(less_group_means(ranks, codes)).sum()) / df, 1e-12)
     return f_p_value(steps.mean() / within, 2 * len(steps) / 3, df)
 
 
 def mid_ranks(values: Floats) -> Floats:
     """Ranks between 0 and 1. Ties share theirs."""
-    order = np.argsort(values)
-    ordered, ranks = values[order], np.empty(len(values))
-    ranks[order] = np.searchsorted(ordered, ordered, "left") + np.searchsorted(ordered, ordered, "right")
-    return ranks / (2 * len(values))
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks: Floats = (np.cumsum(counts) - counts / 2)[places] / len(values)
+    return ranks
 
 
 def is_cross_classification(sample: Sample, groupings: list[Grouping]) -> bool:
@@ -217,9 +240,8 @@ def is_cross_classification(sample: Sample, groupings: list[Grouping]) -> bool:
     design = sample.fit.design
     inputs, offsets = columns_in(*design.formula.variables), columns_in(*design.formula.offsets)
     classifying = [g for g in groupings if g.columns[0] in inputs or g.columns[0] not in offsets]
-    if design.formula.group_columns:
-        return False
-    if not (sample.traits.is_count or sample.traits.has_trials) or sum(g.used for g in classifying) < len(inputs):
+    has_counts = (sample.traits.is_count or sample.traits.has_trials) and not sample.fit.groupings
+    if not has_counts or sum(g.used for g in classifying) < len(inputs):
         return False
     cells, size = np.zeros(len(sample), dtype=np.intp), 1
     for grouping in sorted(classifying, key=lambda grouping: (not grouping.used, grouping.size)):
@@ -227,6 +249,6 @@ def is_cross_classification(sample: Sample, groupings: list[Grouping]) -> bool:
         if len(found) > cells.max() + 1:
             cells, size = combined, size * grouping.size
         # A real table may lack some cells, and give a few twice.
-        if len(found) > 0.95 * len(sample) or size > 2 * len(sample):
+        if len(found) > MOST_LABELS * len(sample) or size > 2 * len(sample):
             return size <= 2 * len(sample)
     return False

@@ -1,13 +1,15 @@
 """Rows that carry a coefficient by where they stand, whether or not their outcome is unusual."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
+from linewise.checks.patterns.groups import grouping_of
 from linewise.checks.patterns.shapes import has_middle
 from linewise.checks.thresholds import LARGE_COOK, LARGE_RESIDUAL, NOTABLE_SHIFT, RESTING
 from linewise.core.arrays import Floats, Ints, Mask
+from linewise.formula.syntax import columns_in
+from linewise.inference.diagnostics.refit import Refit
 from linewise.inference.diagnostics.sample import RowSet, Sample
 from linewise.inference.distributions import t_critical
 from linewise.inference.result import Result
@@ -15,14 +17,6 @@ from linewise.solver.leverage import FULL_LEVERAGE
 
 # Bounds the work: the rows that are taken one by one.
 _MOST_ONE_BY_ONE = 500
-
-
-class Resting(NamedTuple):
-    """A coefficient that rests on one row. ``widening`` is the growth of its standard error without the row."""
-
-    row: int
-    slope: int
-    widening: float
 
 
 def _remainders(rows: RowSet) -> Floats:
@@ -52,22 +46,34 @@ def influential_rows(rows: RowSet, dispersion: float, rank: int) -> list[int]:
     return list(dict.fromkeys(rows.numbers[named].tolist()))
 
 
-def resting_slope(sample: Sample, result: Result) -> Resting | None:
-    """A numeric slope that is undefined without one row, or clear with it and unknown without it."""
+def masked_rows(whole: Refit, rows: list[int]) -> list[int]:
+    """The row that moves a slope notably once these are gone, and in the direction in which they move it."""
+    rest = whole.on(whole.keep[~np.isin(whole.sample.numbers[whole.keep], rows)])
+    errors = np.linalg.norm(rest.slope_weights, axis=1, keepdims=True) * math.sqrt(rest.dispersion) + 1e-300
+    moved = (rest.slope_changes - whole.slope_changes) / errors[:, 0]
+    slope = int(np.abs(moved).round(9).argmax())
+    shifts = -np.sign(moved[slope]) * rest.slope_weights[slope] * rest.e / (1 - rest.leverage) / errors[slope]
+    is_named = (shifts >= max(NOTABLE_SHIFT, shifts.max())) & (np.abs(rest.standardized) > LARGE_RESIDUAL)
+    found: list[int] = whole.sample.numbers[rest.keep[is_named]].tolist()
+    return found
+
+
+def resting_slope(sample: Sample, result: Result) -> tuple[int, int, float] | None:
+    """A row, a numeric slope that is undefined or unknown without it, and the growth of its standard error then."""
     rows, slopes = sample.extremes or sample, sample.slopes
     error, critical = math.sqrt(result.fit.dispersion), float(t_critical(0.95, result.covariance.df))
     shares, statistics = slope_shares(rows), slopes.estimates / np.linalg.norm(slopes.map, axis=1) / error
     widenings = np.sqrt(1 + shares**2 / np.maximum(1 - rows.leverage, 1e-12))
     for slope, at in np.argwhere(widenings > RESTING)[:_MOST_ONE_BY_ONE].tolist():
-        found = Resting(int(rows.numbers[at]), int(slopes.places[slope]), float(widenings[slope, at]))
+        row, place, widening = int(rows.numbers[at]), int(slopes.places[slope]), float(widenings[slope, at])
         # A step has many rows on each side, but only one change.
-        if not (sample.fit.spec.difference or _is_measured(sample, found.slope)):
+        if not (sample.fit.spec.difference or _is_measured(sample, place)):
             continue
         if rows.leverage[at] > FULL_LEVERAGE:
-            return found._replace(widening=math.inf)
+            return row, place, math.inf
         t, own = statistics[slope], shares[slope, at] * rows.view.scaled[at] / (1 - rows.leverage[at]) / error
-        if np.sign(t) * (t - own) / found.widening < critical and (abs(t) > critical or found.widening > RESTING**2):
-            return found
+        if np.sign(t) * (t - own) / widening < critical and (abs(t) > critical or widening > RESTING**2):
+            return row, place, widening
     return None
 
 
@@ -81,25 +87,14 @@ def _is_measured(sample: Sample, place: int) -> bool:
     return all(has_middle(np.append(np.abs(x), (0, 1))) for x in values)
 
 
-def unspilled(rows: RowSet, positions: Ints, distances: Floats, bar: float) -> Mask:
-    """Of some far rows, those that are not far merely because a farther one pulls a coefficient that they share."""
-    far, done = np.zeros((2, len(positions)), dtype=bool)
-    if len(positions) > _MOST_ONE_BY_ONE:
-        return np.ones(len(positions), dtype=bool)
-    q = rows.coordinates(positions)
-    remainder, e = np.eye(len(positions)) - q.T @ q, rows.view.scaled[positions].copy()
-    if rows.effects:
-        first, second = np.triu_indices(len(positions), 1)
-        shared = np.zeros_like(remainder)
-        shared[first, second] = rows.held_products(positions[first], positions[second])
-        remainder -= shared + shared.T + np.diag(rows.absorbed[positions])
-    before = np.abs(e) / np.sqrt(np.maximum(remainder.diagonal(), 1e-9))
-    for _ in positions:
-        now = np.where(done, -1, np.abs(e) / np.sqrt(np.maximum(remainder.diagonal(), 1e-9)))
-        at = int(now.argmax())
-        done[at] = True
-        if remainder[at, at] > 1e-6 and (now[at] > before[at] / 2 or distances[at] * now[at] > bar * before[at]):
-            far[at] = True
-            e -= remainder[at] * e[at] / remainder[at, at]
-            remainder -= np.outer(remainder[at], remainder[at] / remainder[at, at])
-    return np.asarray(far)
+def pushed_by_group(rows: RowSet, positions: Ints, distances: Floats) -> Mask:
+    """Which far rows are far only because a much farther one, on the other side, pulls the level that they share."""
+    is_pushed = np.zeros(len(positions), dtype=bool)
+    for columns in (*rows.fit.groupings, *(columns_in(factor) for factor in rows.fit.design.levels)):
+        labels = [grouping_of(rows, name).codes[positions] for name in columns]
+        codes = np.unique(labels, axis=1, return_inverse=True)[1].ravel()
+        for signed in (distances, -distances):
+            farthest = np.zeros(len(positions))
+            np.maximum.at(farthest, codes, signed)
+            is_pushed |= (signed < 0) & (-signed < farthest[codes] * np.sqrt(rows.leverage[positions]))
+    return is_pushed

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from linewise.checks.patterns.groups import mid_ranks
-from linewise.checks.thresholds import MANY_GROUPS, ROWS_PER_DF
+from linewise.checks.thresholds import EVIDENCE, MANY_GROUPS, ROWS_PER_DF, ROWS_PER_PRODUCT, SKEWED_RANGE
 from linewise.core.arrays import Floats
 from linewise.design.curves import chebyshev
 from linewise.formula.syntax import Call, Name, Node, columns_in
@@ -50,25 +50,24 @@ def has_middle(x: Floats) -> bool:
     return bool(((x > x.min()) & (x < x.max())).any())
 
 
-def candidate_shapes(line: Refit) -> tuple[list[Shape], int]:
-    """The shapes to try, and how many there were to choose from."""
+def candidate_shapes(line: Refit) -> tuple[list[Shape], list[float]]:
+    """The shapes to try, and the p-value that each must pass."""
     sample, formula = line.sample, line.sample.fit.design.formula
     if formula.instrumented:
         # The errors follow an instrumented term by assumption, so no shape can be read from them.
-        return [], 0
+        return [], []
     values = {variable: standardised(sample.values(variable), line) for variable in bendable_variables(sample)}
-    chosen = [variable for variable, x in values.items() if x.any()]
-    if len(chosen) > _MOST_BENT:
-        chosen.sort(key=lambda variable: -_square_score(line, values[variable]))
-    shapes = [shape for variable in chosen[:_MOST_BENT] for shape in _curves(variable, values[variable], line)]
+    chosen = sorted(values, key=lambda v: -_square_score(line, values[v])) if len(values) > _MOST_BENT else [*values]
+    curves = [shape for variable in chosen[:_MOST_BENT] for shape in _curves(variable, values[variable], line)]
+    others = [] if formula.intercept else [Shape("intercept", (), np.ones((1, len(sample))), (1,))]
     if len(formula.terms) > 1 and chosen and not (sample.slopes.partial or sample.effects):
         offset = sample.view.rows.block.offset
         fitted = standardised(line.linear if offset is None else line.linear - offset, line)
-        shapes.append(Shape("fit", (), np.stack([fitted * fitted, fitted]), (2,)))
-    shapes += _interactions(line)
-    if not formula.intercept:
-        shapes.insert(0, Shape("intercept", (), np.ones((1, len(sample))), (1,)))
-    return shapes, len(shapes) + len(chosen[_MOST_BENT:])
+        others.append(Shape("fit", (), np.stack([fitted * fitted, fitted]), (2,)))
+    others += _interactions(line)
+    # Half of the allowance for false alarms goes to the curves in single predictors, with their several sizes.
+    allowance, tried = EVIDENCE / 2 if curves and others else EVIDENCE, 2 * (len(curves) + len(chosen[_MOST_BENT:]))
+    return others + curves, [allowance / len(others) for _ in others] + [allowance / tried for _ in curves]
 
 
 def standardised(x: Floats, line: Refit) -> Floats:
@@ -97,21 +96,24 @@ def _curves(variable: Node, x: Floats, line: Refit) -> Iterator[Shape]:
     else:
         yield Shape("curve", (variable,), columns, widths)
     # Near zero, a logarithm or a reciprocal is steeper than any polynomial.
-    if len(widths) > 1 and 1e-100 < (x := sample.values(variable)).min() < x.max() / 10:
+    if len(widths) > 1 and 1e-100 < (x := sample.values(variable)).min() < x.max() / SKEWED_RANGE:
         yield Shape("curve", (variable,), np.stack([standardised(np.log(x), line), standardised(1 / x, line)]), (1, 2))
 
 
 def _interactions(line: Refit) -> Iterator[Shape]:
     """The products of the clearest main effects, where the model does not cross them already."""
     sample, design = line.sample, line.sample.fit.design
-    crossed, most = [set(columns_in(*term)) for term in design.formula.terms], min(_MOST_PRODUCTS, line.df / 3)
-    mains = [plan for plan in design.plan.terms if len(plan.term) == 1 and len(plan.columns) <= max(1, most)]
+    crossed, most = (
+        [set(columns_in(*term)) for term in design.formula.terms],
+        max(1, min(_MOST_PRODUCTS, line.df / ROWS_PER_PRODUCT)),
+    )
+    mains = [plan for plan in design.plan.terms if len(plan.term) == 1 and len(plan.columns) <= most]
     mains.sort(key=lambda plan: -sample.slopes.clarity[plan.columns].max())
     mains = sorted(mains[:_MOST_CROSSED], key=lambda plan: plan.columns.start)
     columns = [[standardised(x, line) for x in sample.model_columns(plan.columns, swept=False)] for plan in mains]
     for (first, left), (second, right) in combinations(zip(mains, columns, strict=True), 2):
         one, other = set(columns_in(*first.term)), set(columns_in(*second.term))
-        if len(left) * len(right) <= max(1, most) and not any(one | other <= term for term in crossed):
+        if len(left) * len(right) <= most and not any(one | other <= term for term in crossed):
             products = np.array([a * b for a in left for b in right])
             yield Shape("interaction", (*first.term, *second.term), products, (len(products),))
 

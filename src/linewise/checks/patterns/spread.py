@@ -1,15 +1,18 @@
 """Whether the size of the residuals follows the fitted value or a predictor, and what shape they have."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from linewise.checks.thresholds import CAPPED_SIZE, LEAST_SPREAD
+from linewise.checks.thresholds import BIN_ROWS, LEAST_DF, LEAST_SPREAD
 from linewise.core.arrays import Floats
 from linewise.inference.diagnostics.refit import Refit
 from linewise.inference.diagnostics.sample import RowSet
 from linewise.inference.distributions import t_p_value
+
+_MOST_BINS = 10
 
 
 class Spread(NamedTuple):
@@ -29,9 +32,8 @@ class Spread(NamedTuple):
         """Each row's relative spread. Beyond the last places it goes on growing, but never shrinks."""
         x, places, sizes = drivers(rows)[self.driver], self.places, self.sizes
         result: Floats = np.interp(x, places, sizes)
-        if len(places) > 1:
-            trend = (sizes[-1] - sizes[0]) / (places[-1] - places[0])
-            result += np.maximum(0, trend * (x - np.clip(x, places[0], places[-1])))
+        trend = (sizes[-1] - sizes[0]) / (np.ptp(places) or 1)
+        result += np.maximum(0, trend * (x - np.clip(x, places[0], places[-1])))
         return result
 
     def allowance(self, rows: RowSet) -> Floats:
@@ -44,22 +46,19 @@ def drivers(rows: RowSet) -> Floats:
     return np.vstack([rows.explained, rows.slope_weights, np.abs(rows.slope_weights)])
 
 
-def residual_sizes(line: Refit) -> Floats:
-    """The absolute standardised residuals, capped so that a heavy tail is not taken for a trend."""
-    result: Floats = np.minimum(np.abs(line.standardized), CAPPED_SIZE)
-    return result
-
-
-def measure_spread(line: Refit, design_effects: Floats | float = 1.0, sizes: Floats | None = None) -> Spread:
+def measure_spread(
+    line: Refit, design_effects: Callable[[Floats, Floats], Floats] | None = None, sizes: Floats | None = None
+) -> Spread:
     """Correlate ``sizes``, by default the residuals', with each driver (Glejser 1969)."""
-    sizes = residual_sizes(line) if sizes is None else sizes
+    sizes = np.abs(line.standardized) if sizes is None else sizes
     values = drivers(line.sample).take(line.keep, axis=1)
-    centred, level = values - values.mean(axis=1, keepdims=True), sizes - sizes.mean()
+    # The roots of the sizes, as in a scale-location plot, so that a long tail neither hides a trend nor makes one.
+    centred, level = values - values.mean(axis=1, keepdims=True), np.sqrt(sizes) - np.sqrt(sizes).mean()
     lengths = np.linalg.norm(centred, axis=1)
     varies = lengths > 1e-9 * np.abs(values).max(axis=1)
     correlations = varies * (centred @ level) / np.maximum(lengths * np.linalg.norm(level), 1e-300)
-    df = max(line.df - 1, 1)
-    statistics = correlations * np.sqrt(df / np.maximum(1 - correlations**2, 1e-12) / design_effects)
+    df, effects = max(line.df - 1, 1), design_effects(centred, level) if design_effects else 1
+    statistics = correlations * np.sqrt(df / np.maximum(1 - correlations**2, 1e-12) / effects)
     # The fitted value and a lone slope's weight are one driver; rounding lets the first win.
     rounded = np.abs(statistics).round(6)
     best = int(rounded.argmax())
@@ -71,20 +70,20 @@ def _profile(x: Floats, sizes: Floats) -> tuple[Floats, Floats]:
     """The mean of ``x`` and of the sizes in a few bins of ``x``. Tied rows have a bin of their own."""
     centre, unit = x.mean(), x.std() or 1
     x = ((x - centre) / unit).round(7) * unit + centre
-    count = min(10, max(2, len(x) // 15))
+    count = min(_MOST_BINS, max(2, len(x) // BIN_ROWS))
     edges = np.sort(x)[np.arange(1, count) * len(x) // count]
     bins = np.searchsorted(edges, x, "left") + np.searchsorted(edges, x, "right")
     counts = np.bincount(bins)
-    filled = counts >= min(4, counts.max())
+    filled = counts >= min(LEAST_DF / 2, counts.max())
     places, means = (np.bincount(bins, values)[filled] / counts[filled] for values in (x, sizes))
-    return places, np.maximum(means / (sizes.mean() or 1), 0.05)
+    return places, np.maximum(means / (sizes.mean() or 1), 1e-2)
 
 
 def shape_tests(values: Floats) -> tuple[float, float, float, float]:
     """Skewness, excess kurtosis, and their p-values by D'Agostino (1970) and Anscombe and Glynn (1983)."""
     n, centred = len(values), values - values.mean()
     squares = centred * centred
-    if n < 8 or (variance := float(squares.mean())) < 1e-12:
+    if n < LEAST_DF or (variance := float(squares.mean())) < 1e-12:
         return 0.0, 0.0, 1.0, 1.0
     skewness, kurtosis = float(squares @ centred) / n / variance**1.5, float(squares @ squares) / n / variance**2
     y = skewness * math.sqrt((n + 1) * (n + 3) / (6 * (n - 2)))

@@ -3,14 +3,24 @@
 import math
 
 import numpy as np
+from scipy.special import ndtri
 
 from linewise.checks.patterns.shapes import has_middle
 from linewise.checks.patterns.spread import measure_spread
-from linewise.checks.thresholds import EVIDENCE, FEW_DF, HINT, MOST_SUSPECTS, REMOTE, SUSPECT_CHANCE
+from linewise.checks.thresholds import (
+    EVIDENCE,
+    FEW_DF,
+    FEW_STRAYS,
+    HINT,
+    MOST_SUSPECTS,
+    REMOTE,
+    SUSPECT_CHANCE,
+    TRIMMED_DISTANCE,
+)
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.inference.diagnostics.refit import Refit
 from linewise.inference.distributions import f_p_value, t_critical, t_p_value
-from linewise.solver.projection import orthonormaliser
+from linewise.solver.projection import dense_block, solve_dense
 
 # Bounds on the work: the rows and columns from which a start is chosen, and the rounds from each start.
 _START_ROWS, _START_COLUMNS, _MOST_ROUNDS = 1_000, 60, 12
@@ -18,7 +28,7 @@ _START_ROWS, _START_COLUMNS, _MOST_ROUNDS = 1_000, 60, 12
 
 def without_suspects(whole: Refit, start: Ints | None = None) -> Refit:
     """The refit without its suspect rows, or itself if there is no evidence of any. ``start`` guesses the rest."""
-    if whole.df < 3 or whole.traits.by_signs:
+    if whole.traits.by_signs:
         return whole
     seen: set[bytes] = set()
     for keep in ([] if start is None else [start]) + _starts(whole):
@@ -54,7 +64,7 @@ def remoteness(clean: Refit, places: Ints) -> Floats:
     if not columns[:, clean.keep].any():
         return np.zeros(len(places))
     columns /= np.maximum(np.abs(columns[:, clean.keep]).max(axis=1, keepdims=True), 1e-100)
-    coordinates = orthonormaliser(columns[:, clean.keep]) @ columns
+    coordinates = solve_dense(dense_block(columns[:, clean.keep], clean.e)).basis.T @ columns
     along = coordinates[:, places].mean(axis=1) @ coordinates
     distances = along[places] / max(float(along[clean.keep].std()), 1e-300)
     # Among many predictors, any few rows are far in some direction.
@@ -65,9 +75,23 @@ def remoteness(clean: Refit, places: Ints) -> Floats:
 
 def is_remote_group(clean: Refit, places: Ints) -> bool:
     """Whether some rows all stand apart in the predictors, and all lie on one side of the fit."""
-    if not len(places) or remoteness(clean, places).min() < REMOTE:
-        return False
-    return bool(abs(np.sign(clean.deleted_residuals()[places]).sum()) == len(places))
+    is_remote = len(places) and remoteness(clean, places).min() >= REMOTE
+    return bool(is_remote and np.ptp(np.sign(clean.deleted_residuals()[places])) == 0)
+
+
+def lacks_spell(whole: Refit, clean: Refit) -> bool:
+    """Whether the suspects are one run inside the table, as when a unit was changed and then changed back."""
+    places = set_aside(whole, clean)
+    is_inside = np.ptp(clean.keep) == np.ptp(whole.keep)
+    return bool(len(places) > FEW_STRAYS and np.ptp(places) < len(places) and is_inside)
+
+
+def are_replicates(line: Refit, places: Ints) -> Mask:
+    """Which of some rows make up all the replicates of a treatment. They are no strays, however far from the fit."""
+    fitted = line.sample.view.linear
+    cells = np.unique((fitted / (np.abs(fitted).max() or 1)).round(12), return_inverse=True)[1]
+    sizes = np.bincount(cells)
+    return np.asarray((np.bincount(cells[places], minlength=len(sizes)) == sizes)[cells[places]] & (sizes.min() > 1))
 
 
 def _fewest_kept(whole: Refit) -> int:
@@ -77,8 +101,7 @@ def _fewest_kept(whole: Refit) -> int:
 def _starts(whole: Refit) -> list[Ints]:
     """Sets of rows that are likely to be clean: by a trimmed fit, by their predictors, by both, and all."""
     keep, sample = whole.keep, whole.sample
-    size = _fewest_kept(whole)
-    distances = _distances(sample.view.shifted[1 : 1 + _START_COLUMNS].take(keep, axis=1))
+    size, distances = _fewest_kept(whole), _distances(sample.view.shifted[1 : 1 + _START_COLUMNS].take(keep, axis=1))
     near = _least(distances, size)
     if sample.is_two_valued:
         return [] if whole.traits.is_linear else [keep[near], keep]
@@ -86,9 +109,10 @@ def _starts(whole: Refit) -> list[Ints]:
         residuals = _trimmed_residuals(whole, distances, size / len(keep))
     else:
         residuals = np.abs(whole.deleted_residuals()[keep])
-    # The upper quartile of absolute normal errors is 1.15 standard deviations.
-    inside = residuals <= 2.5 * np.partition(residuals, size - 1)[size - 1] / 1.15
-    return [keep[inside], keep[near], keep[inside & near], keep]
+    deviation = np.partition(residuals, size - 1)[size - 1] / ndtri(1 - MOST_SUSPECTS / 2)
+    inside = residuals <= TRIMMED_DISTANCE * deviation
+    # The central rows come first, so that remote ones are judged by them and not by each other.
+    return [keep[inside & near], keep[inside], keep[near], keep]
 
 
 def _distances(columns: Floats) -> Floats:
@@ -111,8 +135,9 @@ def _trimmed_residuals(whole: Refit, distances: Floats, share: float) -> Floats:
     some = slice(None, None, 1 + len(whole.e) // _START_ROWS)
     q, e = whole.q[:, some], whole.e[some]
     size, fitted = round(share * len(e)), whole.linear[whole.keep][some]
-    fitted = fitted - fitted.mean()
-    chosen = _least(np.stack([e * e, distances[some], whole.leverage[some], fitted, -fitted]), size)
+    fitted, y = fitted - fitted.mean(), whole.sample.y[whole.keep][some]
+    starts = (e * e, np.abs(y - np.median(y)), distances[some], whole.leverage[some], fitted, -fitted)
+    chosen = _least(np.stack(starts), size)
     # A level whose rows are all trimmed keeps its coefficient.
     ridge = 1e-13 * np.eye(len(q))
     for _ in range(4):
@@ -143,7 +168,7 @@ def _settled(whole: Refit, keep: Ints, seen: set[bytes], precision: Floats | Non
         if np.array_equal(agree, keep):
             break
         keep = agree
-    return line if len(line.keep) >= _fewest_kept(whole) else whole
+    return line if len(line.keep) >= _fewest_kept(whole) or lacks_spell(whole, line) else whole
 
 
 def _by_local_spread(whole: Refit, clean: Refit) -> Refit:
@@ -177,4 +202,5 @@ def _pruned(whole: Refit, clean: Refit) -> Refit:
     suspects = set_aside(whole, clean)
     far = np.abs(clean.deleted_residuals()[suspects]) > cutoff(clean, 4 * EVIDENCE)
     far |= remoteness(clean, suspects) > REMOTE
-    return whole.on(np.setdiff1d(whole.keep, suspects[far], assume_unique=True) if far.any() else clean.keep)
+    suspects = suspects[(far if far.any() else ~far) & ~are_replicates(whole, suspects)]
+    return whole.on(np.setdiff1d(whole.keep, suspects, assume_unique=True))

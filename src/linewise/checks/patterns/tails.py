@@ -6,14 +6,26 @@ that are normal on a logarithmic scale, or have a spread of their own in each le
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from linewise.checks.patterns.groups import Grouping
 from linewise.checks.patterns.shapes import bendable_variables, standardised
-from linewise.checks.patterns.suspects import cutoff, remoteness
-from linewise.checks.thresholds import EVIDENCE, FEW_STRAYS, PILE_SHARE, REMOTE, ROWS_PER_DF, SKEWED_RANGE, STRAY_MARGIN
+from linewise.checks.patterns.suspects import cutoff, lacks_spell, remoteness
+from linewise.checks.thresholds import (
+    EVIDENCE,
+    FEW_STRAYS,
+    HINT,
+    LEAST_DF,
+    PILE_SHARE,
+    REMOTE,
+    ROWS_PER_DF,
+    SKEWED_RANGE,
+    STRAY_MARGIN,
+)
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.inference.diagnostics.refit import Refit
 from linewise.inference.distributions import chi_square_p_value
@@ -24,10 +36,11 @@ _SHIFTS = (0.1, 0.3, 1.0, 3.0)
 
 
 class Tail(NamedTuple):
-    """The ``places`` in the sample of far rows that the ``cause`` accounts for."""
+    """The ``places`` in the sample of far rows that the ``cause`` accounts for, and those that it barely does."""
 
     cause: Cause
     places: Ints
+    doubtful: Ints
 
 
 class _Account(NamedTuple):
@@ -40,28 +53,33 @@ class _Account(NamedTuple):
 
 def find_tail(whole: Refit, clean: Refit, groupings: list[Grouping]) -> Tail | None:
     """Those rows of ``whole`` that ``clean`` has set aside, but that are ordinary by another account."""
-    sample = whole.sample
-    if len(clean.keep) == len(whole.keep) or whole.traits.is_yes_no or sample.is_two_valued:
+    if len(clean.keep) == len(whole.keep) or whole.traits.is_yes_no or lacks_spell(whole, clean):
         return None
-    aside = ~np.isin(whole.keep, clean.keep)
-    account = _pile(sample.y[whole.keep], int(aside.sum())) if whole.traits.is_linear else _counts(whole, clean)
-    if account is None and whole.traits.is_linear and not clean.exact:
-        residuals = (sample.y - clean.linear)[whole.keep] * whole.roots
-        accounts = list(_logged_outcome(whole))
+    aside, y = ~np.isin(whole.keep, clean.keep), whole.sample.y
+    if whole.traits.is_count:
+        # Counts that scatter more than Poisson's even without the suspects have errors that multiply.
+        if chi_square_p_value(clean.variance * clean.df, clean.df) > EVIDENCE:
+            return None
+        account = _Account("counts", 0, _upper_distances((np.log1p(y) - np.logaddexp(0, clean.linear))[whole.keep]))
+    elif np.mean(y == y.min()) >= PILE_SHARE and aside.sum() > FEW_STRAYS / 2:
+        # Where many rows share the least value, the scatter about a trimmed fit collapses and the rest all look far.
+        above, account = y[whole.keep] - y.min(), _Account("pile", 0, np.full(len(aside), np.inf))
+        account.distances[above > 0] = _upper_distances(np.log(above[above > 0]))
+    else:
+        residuals, accounts = (y - clean.linear)[whole.keep] * whole.roots, list(_logged_outcome(whole))
         # A remote group contradicts the other rows' fit without any skew, and hides in the fit of all.
         if np.median(remoteness(clean, whole.keep[aside])) < REMOTE:
-            accounts += _skewed_errors(residuals, len(whole.q))
             # One row cannot show that its whole level is noisy.
-            accounts += _spread_by_level(whole, groupings) if aside.sum() > 1 else ()
+            accounts += [*_skewed_errors(residuals), *_spread_by_level(whole, groupings if aside.sum() > 1 else [])]
         margin = STRAY_MARGIN * min(int(aside.sum()), FEW_STRAYS)
         bar = max(_with_strays(residuals, aside) - margin, _normal_likelihood(whole.e) + 1)
+        if not (accounts := [account for account in accounts if account.likelihood > bar]):
+            return None
         # The outcome's own logarithm comes first, since it is also the remedy.
-        accounts.sort(key=lambda account: (account.cause != "outcome", -account.likelihood))
-        account = next((account for account in accounts if account.likelihood > bar), None)
-    if account is None:
-        return None
+        account = max(accounts, key=lambda account: (account.cause == "outcome", account.likelihood))
     places = whole.keep[aside & (account.distances < cutoff(whole, EVIDENCE / 10))]
-    return Tail(account.cause, places) if len(places) else None
+    doubtful = np.intersect1d(places, whole.keep[account.distances > cutoff(whole, HINT)])
+    return Tail(account.cause, places, doubtful) if len(places) else None
 
 
 def _normal_likelihood(residuals: Floats) -> float:
@@ -98,33 +116,21 @@ def _logged_outcome(whole: Refit) -> Iterator[_Account]:
         yield _Account("outcome", _normal_likelihood(e) - float(logs.sum()) - (whole.df - fit.df), distances)
 
 
-def _counts(whole: Refit, clean: Refit) -> _Account | None:
-    """Counts that scatter more than Poisson's even without the suspects have errors that multiply."""
-    if chi_square_p_value(clean.variance * clean.df, clean.df) > EVIDENCE:
-        return None
-    ratios = np.log1p(whole.sample.y) - np.logaddexp(0, clean.linear)
-    return _Account("counts", math.inf, _upper_distances(ratios[whole.keep]))
-
-
-def _skewed_errors(residuals: Floats, fitted: int) -> Iterator[_Account]:
+def _skewed_errors(residuals: Floats) -> Iterator[_Account]:
     signed = residuals * np.sign(residuals[np.abs(residuals).argmax()])
     above = signed - signed.min()
     middle = float(np.sort(above)[len(above) // 2])
-    for shift in _SHIFTS if middle > 0 and len(above) > 2 * fitted else ():
+    for shift in _SHIFTS if middle > 0 else ():
         logs = np.log(above + shift * middle)
-        e = logs - logs.mean()
-        yield _Account("errors", _normal_likelihood(e) - float(logs.sum()), _upper_distances(logs))
+        yield _Account("errors", _normal_likelihood(logs - logs.mean()) - float(logs.sum()), _upper_distances(logs))
 
 
 def _spread_by_level(whole: Refit, groupings: list[Grouping]) -> Iterator[_Account]:
-    squares = whole.e**2
-    # A wrong row shifts its group's random effect, which makes the whole group look noisy.
-    random = {name for term in whole.sample.fit.design.formula.random for name in term.groups}
-    for codes in (
-        grouping.codes[whole.keep] for grouping in groupings if grouping.used and grouping.columns[0] not in random
-    ):
+    # A wrong row shifts its group's own effect, which makes the whole group look noisy.
+    squares, effects = whole.e**2, set(chain(*whole.sample.fit.groupings))
+    for codes in (g.codes[whole.keep] for g in groupings if g.used and g.columns[0] not in effects):
         counts, sums = np.bincount(codes), np.bincount(codes, squares)
-        if counts.min() < 4 or sums.min() <= 0:
+        if counts.min() < LEAST_DF / 2 or sums.min() <= 0:
             continue
         spreads = np.sqrt(sums / counts)[codes]
         likelihood = _normal_likelihood(whole.e / spreads) - float(np.log(spreads).sum())
@@ -132,20 +138,8 @@ def _spread_by_level(whole: Refit, groupings: list[Grouping]) -> Iterator[_Accou
         yield _Account("groups", likelihood - STRAY_MARGIN - len(counts), np.sqrt(squares / others))
 
 
-def _pile(y: Floats, suspects: int) -> _Account | None:
-    """Where many rows share the least value, the scatter about a trimmed fit collapses and the rest all look far."""
-    above = y - y.min()
-    others = above > 0
-    if others.mean() > 1 - PILE_SHARE or suspects < max(3, others.sum() / 20):
-        return None
-    distances = np.full(len(y), np.inf)
-    distances[others] = _upper_distances(np.log(above[others]))
-    return _Account("pile", math.inf, distances)
-
-
 def _upper_distances(values: Floats) -> Floats:
     """In standard deviations as the upper half shows them, which the farthest rows cannot stretch."""
-    ordered = np.sort(values)
-    middle, high = ordered[len(values) // 2], ordered[(len(values) - 1) * 9 // 10]
-    result: Floats = np.abs(values - middle) / max((high - middle) / 1.28, float(values.std()) / 2, 1e-300)
+    middle, high = np.sort(values)[[len(values) // 2, (len(values) - 1) * 9 // 10]]
+    result: Floats = np.abs(values - middle) / max((high - middle) / ndtri(0.9), float(values.std()) / 2, 1e-300)
     return result

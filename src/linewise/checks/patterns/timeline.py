@@ -6,7 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from linewise.checks.patterns.groups import Grouping, grouping_of, less_group_means
-from linewise.checks.thresholds import LEAST_DF, RARE_TURNS
+from linewise.checks.thresholds import (
+    CAPPED_RESIDUAL,
+    LEAST_DF,
+    MOST_CORRELATION,
+    MOST_LABELS,
+    RARE_TURNS,
+    SHORT_YEARS,
+    YEARS,
+)
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.data.chunk import Labels
 from linewise.formula.syntax import columns_in
@@ -14,7 +22,7 @@ from linewise.inference.diagnostics.refit import Refit
 from linewise.inference.diagnostics.sample import Sample
 from linewise.inference.distributions import t_p_value
 
-_YEARS, _SHORT_YEARS, _PERIODS_IN_A_YEAR = (1500, 2100), (40, 99), (4, 12)
+_PERIODS_IN_A_YEAR = (4, 12)
 
 
 class Pairs(NamedTuple):
@@ -67,29 +75,24 @@ class Serial(NamedTuple):
 def find_timeline(sample: Sample, groupings: list[Grouping]) -> Timeline:
     """Rows are in time if an option says so, or if dates or years run along them, perhaps within each unit."""
     spec, rows = sample.fit.spec, _pairs(sample, np.arange(len(sample)), sample.runs)
-    for name in [spec.time_column] if spec.time_column else _calendar_columns(sample):
+    dates = [spec.time_column] if spec.time_column else _calendar_columns(sample, YEARS)
+    # Years of two digits could be anything else, unless they run along each unit.
+    for name in dates + ([] if spec.order else _calendar_columns(sample, SHORT_YEARS)):
         times = grouping_of(sample, name)
-        runs_along = name == spec.time_column or _is_monotone(times.codes, rows)
-        if runs_along and times.size > 0.9 * len(sample):
+        runs_along = name == spec.time_column or (name in dates and _is_monotone(times.codes, rows))
+        if runs_along and times.size > MOST_LABELS * len(sample):
             return Timeline(rows, True, name)
         for unit in _units(sample, times, groupings):
             within = _pairs(sample, np.argsort(unit.codes, kind="stable"), unit.codes)
+            # Quarters or months tell the rows of a year apart too, but there a year's last row is nearer to the
+            # next row than to the same period of the next year.
+            e, turns = sample.view.scaled, rows.where(times.codes[rows.later] != times.codes[rows.earlier])
+            if runs_along and unit.size in _PERIODS_IN_A_YEAR and turns.correlation(e) > within.correlation(e):
+                return Timeline(rows, True, name)
             if _is_monotone(times.codes, within):
-                # Quarters or months tell the rows of a year apart too, but there a year's last row is nearer to the
-                # next row than to the same period of the next year.
-                e, turns = sample.view.scaled, rows.where(times.codes[rows.later] != times.codes[rows.earlier])
-                periods = (
-                    runs_along and unit.size in _PERIODS_IN_A_YEAR and turns.correlation(e) > within.correlation(e)
-                )
-                return Timeline(rows, True, name) if periods else Timeline(within, True, name, unit)
+                return Timeline(within, True, name, unit)
         if name == spec.time_column:
             return Timeline(rows.where(slice(0)), False, name, repeats=True)
-    # Years of two digits could be anything else, unless they count up within each unit.
-    for times in (g for g in groupings if _are_short_years(g) and not spec.order):
-        for unit in _units(sample, times, groupings):
-            within = _pairs(sample, np.argsort(unit.codes, kind="stable"), unit.codes)
-            if (times.codes[within.later] == times.codes[within.earlier] + 1).all() and len(within.later):
-                return Timeline(within, True, times.columns[0], unit)
     return Timeline(rows, bool(spec.order or spec.difference or spec.se == "hac"))
 
 
@@ -99,25 +102,17 @@ def _pairs(sample: Sample, order: Ints, codes: Ints) -> Pairs:
     return Pairs(earlier, later, sample.held_products(earlier, later))
 
 
-def _calendar_columns(sample: Sample) -> list[str]:
-    """Dates, and numbers that look like years: within the calendar's range, and mostly in equal steps."""
+def _calendar_columns(sample: Sample, years: tuple[int, int]) -> list[str]:
+    """Dates, and numbers that look like years: within this range, and mostly in equal steps."""
     found = []
     for name, column in sample.chunk.columns.items():
         if isinstance(column, Labels) or name in columns_in(sample.fit.design.formula.outcome):
             continue
-        if sample.info[name].kind == "date" and np.ptp(column) > 0:
-            found.append(name)
-        elif _YEARS[0] <= column.min() < column.max() <= _YEARS[1]:
-            steps = np.diff(np.sort(column))
-            if np.mean(steps[steps > 0] < 1.5 * steps[steps > 0].min()) > 0.5:
-                found.append(name)
+        is_date = sample.info[name].kind == "date"
+        if column.min() < column.max() and (is_date or years[0] <= column.min() < column.max() <= years[1]):
+            steps = np.diff(np.unique(column))
+            found += [name] if is_date or np.mean(np.rint(steps / steps.min()) == 1) > 0.5 else []
     return found
-
-
-def _are_short_years(grouping: Grouping) -> bool:
-    values = grouping.values
-    is_run = values is not None and len(values) > 2 and (np.diff(values) == 1).all()
-    return bool(values is not None and is_run and _SHORT_YEARS[0] <= values[0] and values[-1] <= _SHORT_YEARS[1])
 
 
 def _is_monotone(codes: Ints, pairs: Pairs) -> bool:
@@ -139,13 +134,18 @@ def serial_correlation(line: Refit, pairs: Pairs) -> Serial:
         return Serial(0.0, 1.0)
     shared = np.einsum("ij,ij", line.q[:, later], line.q[:, earlier]) * len(line.keep) / max(line.df, 1)
     shared += (pairs.held / (1 - (line.sample.held + line.sample.absorbed)[line.keep[later]])).sum()
-    e = np.clip(line.e / math.sqrt(line.variance), -3, 3) if line.traits.is_linear else line.e
+    e = (
+        np.clip(line.e / math.sqrt(line.variance), -CAPPED_RESIDUAL, CAPPED_RESIDUAL)
+        if line.traits.is_linear
+        else line.e
+    )
     plain = float(pairs.correlation(e))
     correlation = plain + float(shared) / count
     # Where large residuals stand together, as in a file sorted by their spread, chance correlations are larger.
     scores = e[earlier] * (e[later] - plain * e[earlier])
     variance = max(1 / count, float(scores @ scores) / max(float(e[later] @ e[later]) ** 2, 1e-300))
-    return Serial(min(0.99, max(-0.99, correlation)), float(t_p_value(correlation / math.sqrt(variance), math.inf)))
+    p_value = float(t_p_value(correlation / math.sqrt(variance), math.inf))
+    return Serial(min(MOST_CORRELATION, max(-MOST_CORRELATION, correlation)), p_value)
 
 
 def sorted_by_outcome(sample: Sample, pairs: Pairs, groupings: list[Grouping]) -> tuple[str, ...] | None:
@@ -171,5 +171,4 @@ def crosses_borders(e: Floats, codes: Ints, pairs: Pairs, correlation: float) ->
     """The log likelihood ratio that neighbours in different groups have this correlation, rather than none."""
     borders = codes[pairs.later] != codes[pairs.earlier]
     seen = float(pairs.where(borders).correlation(e))
-    correlation = min(0.9, max(-0.9, correlation))
     return int(borders.sum()) * (math.log(1 - correlation**2) / 2 - math.log(1 - correlation * seen))

@@ -5,12 +5,12 @@ the steps use the observed information, and only the last the expected one, from
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from operator import add
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -49,6 +49,19 @@ class Converged(NamedTuple):
 
     solution: Solution
     kernel: float
+
+
+class Ascent(NamedTuple):
+    """How Newton's method ended: its ``last`` step, the ``current`` coefficients, and their ``direction``."""
+
+    end: Literal["maximum", "runaway", "unfinished"]
+    last: Converged
+    current: Floats
+    direction: Floats
+
+
+# Solves the step from some coefficients, by the observed information or not. None if their kernel is below a bound.
+Step = Callable[[Floats, bool, float], Converged | None]
 
 
 def working_block(
@@ -115,33 +128,62 @@ def _iterate(
     patient: bool = False,
     near: bool = False,
 ) -> Converged:
+    """:func:`ascend` by passes over the rows, or raise the error that names the predictors without a maximum."""
+
+    def step_at(slopes: Floats, observed: bool, least: float) -> Converged | None:
+        problem = Problem(partial(step_from, family, start.shift, slopes, observed=observed), add)
+        sums = fast_pass(dataset, problem)
+        if not (sums.extra >= least and sums.moments.finite):
+            return None
+        return Converged(solved(dataset, problem, sums.moments, SOLVER_TOLERANCE), sums.extra)
+
+    end, last, current, direction = ascend(step_at, family, start, current, patient, near)
+    if end == "maximum":
+        return last
+    if (
+        end == "runaway"
+        and not patient
+        and (found := _beside_remote_rows(dataset, family, start, current, last.kernel))
+    ):
+        return found
+    raise divergence_error(dataset, start, direction, end == "runaway")
+
+
+def ascend(
+    step_at: Step,
+    family: DiscreteFamily,
+    start: Solution,
+    current: Floats,
+    patient: bool = False,
+    near: bool = False,
+    least_gain: float = 0.0,
+) -> Ascent:
     """Step from the ``current`` coefficients of the columns less ``start``'s shift, halving any step that goes down.
 
     Coefficients that move on while the likelihood stands still mean separation, unless the search is ``patient``.
+    A rough search stops at a step whose squared length in standard errors is below ``least_gain``.
     """
-    previous, best, last_size = current, -math.inf, math.inf
+    previous, last, last_size = current, Converged(start, -math.inf), math.inf
     for _ in range(MOST_STEPS):
         observed = not (near or family.is_canonical)
-        problem = Problem(partial(step_from, family, start.shift, current, observed=observed), add)
-        sums = fast_pass(dataset, problem)
-        if not sums.extra >= best - 1e-9 * abs(best) or not sums.moments.finite:
+        if (taken := step_at(current, observed, last.kernel - 1e-9 * abs(last.kernel))) is None:
             current = (current + previous) / 2
             continue
-        solution = solved(dataset, problem, sums.moments, SOLVER_TOLERANCE)
+        last, solution = taken, taken.solution
+        if solution.rank < start.rank:
+            return Ascent("runaway", last, current, current - previous)
         step = solution.slopes_about(start.shift) - current
         size = _size(start, step)
         gain = float(np.square(solution.factor @ _moved(step, start.shift, solution.shift)).sum())
-        if solution.rank == start.rank and not observed and (size < TOLERANCE or last_size / 2 < size < 1e-6):
-            return Converged(solution, sums.extra)
-        near = size < _NEARLY and (observed or size < last_size / 10)
+        is_short = size < TOLERANCE or last_size / 2 < size < 1e-6 or gain < least_gain
+        if solution.rank == start.rank and is_short and not observed:
+            return Ascent("maximum", last, current, step)
+        near = gain < least_gain or (size < _NEARLY and (observed or size < last_size / 10))
         moving = size * math.sqrt(start.count) > 0.1 * family.link.runaway_step
-        stalled = moving and gain * start.count / start.weight < 1e-9
-        if solution.rank < start.rank or (stalled and not patient):
-            if not patient and (found := _beside_remote_rows(dataset, family, start, current, sums.extra)):
-                return found
-            raise divergence_error(dataset, start, step if solution.rank == start.rank else current - previous, True)
-        previous, current, best, last_size = current, current + step, sums.extra, size
-    raise divergence_error(dataset, start, current - previous, False)
+        if moving and gain * start.count / start.weight < 1e-9 and not (patient or gain < least_gain):
+            return Ascent("runaway", last, current, step)
+        previous, current, last_size = current, current + step, size
+    return Ascent("unfinished", last, current, current - previous)
 
 
 def _beside_remote_rows(

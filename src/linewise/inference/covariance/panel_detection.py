@@ -102,7 +102,7 @@ def _panel_readings(axes: list[_Axis], residuals: Floats) -> list[tuple[_Axis, _
     # Of several columns that tell the same rows apart, a named one is the likelier.
     others = sorted((axis for axis in axes if axis.role != "time"), key=lambda axis: axis.role != "unit")
     for unit, time in _grids(others, times):
-        may_be_clock = unit.role != "unit" and unit.is_number and unit.size in _CLOCK_SIZES and time.stands_in_blocks
+        may_be_clock = unit.role != "unit" and unit.size in _CLOCK_SIZES and time.stands_in_blocks
         return [] if may_be_clock and not _acts_as_panel(unit, time, residuals) else [(unit, time)]
     for outer, inner in _grids([axis for axis in others if axis.stands_in_blocks], others):
         both = [(unit, time) for unit, time in ((outer, inner), (inner, outer)) if time.role != "unit"]

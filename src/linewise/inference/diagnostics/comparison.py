@@ -29,6 +29,7 @@ class Move(NamedTuple):
 
     ``shift`` is the distance in the smaller of the two standard errors, since a gross outlier inflates the one
     that would measure its own effect. ``crosses`` says that one interval covers zero and the other does not.
+    ``is_discounted`` says that the shift is in a wider error, which allows for groups or overdispersion.
     """
 
     place: int
@@ -38,6 +39,7 @@ class Move(NamedTuple):
     shift: float
     crosses: bool = False
     approximate: bool = False
+    is_discounted: bool = False
 
 
 def has_classical_errors(result: Result) -> bool:

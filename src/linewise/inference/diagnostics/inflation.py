@@ -55,9 +55,14 @@ def joint_p_value(result: Result, effects: list[MainEffect]) -> float:
     return result.orthonormal.test_directions(directions.T).p_value
 
 
-def aliased_terms(fit: Fit) -> list[TermPlan]:
-    """The terms with a column that has no estimate, other than for an outcome that never varies in a level."""
+def aliased_terms(fit: Fit, beside_effects: bool = False) -> list[TermPlan]:
+    """The terms with a column that has no estimate, other than for an outcome that never varies in a level.
+
+    ``beside_effects`` passes over the columns that absorbed effects account for, which a notice has named.
+    """
     design, kept = fit.design, fit.kept
+    if beside_effects and fit.absorbed:
+        kept = kept | np.isin(fit.coefficient_names, list(fit.absorbed.predictors))
     if fit.rank + sum(map(len, design.certain.values())) >= len(kept):
         return []
     return [plan for plan in design.plan.terms if not kept[plan.columns].all() and plan.term[0] not in design.certain]

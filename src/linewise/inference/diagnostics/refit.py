@@ -1,20 +1,31 @@
-"""The model refitted to some rows of the sample, perhaps with more columns, starting from the fit itself."""
+"""The model refitted to some rows of the sample, perhaps with more columns, by the solver and Newton's method."""
 
 import numpy as np
 
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.lazy import lazy
+from linewise.estimators.glm.newton import Converged, ascend, working_block
 from linewise.inference.diagnostics.sample import RowSet, Sample
-from linewise.solver.projection import orthonormaliser
+from linewise.solver.block import Block
+from linewise.solver.projection import dense_block, solve_dense
+from linewise.solver.solution import Solution
 
-_MOST_STEPS = 30
-# A scoring step this short, in standard errors, is as good as its linear approximation.
+# A step of Newton's method this short, in standard errors, is as good as its linear approximation.
 _SHORT_STEP = 0.2
 # Where the rows keep less than this share of their information, the predictors separate the outcomes.
 _LEAST_INFORMATION = 0.05
+# A column with less than this share of its squares left beside the model's follows from them.
+_LEAST_NEW = 1e-9
 _ROUNDING = 1e-14
 # The weight of a row that is left out, by which a group with no other row still has an effect.
 _LEFT_OUT = 1e-7
+
+
+def new_directions(products: Floats) -> Floats:
+    """From the cross-products of what a model leaves of some unit columns, their orthonormal combinations (df, k)."""
+    values, vectors = np.linalg.eigh(products)
+    result: Floats = (vectors[:, values > _LEAST_NEW] / np.sqrt(values[values > _LEAST_NEW])).T
+    return result
 
 
 class Refit:
@@ -30,25 +41,42 @@ class Refit:
     """
 
     def __init__(
-        self, sample: Sample, keep: Ints, extra: Floats | None = None, precision: Floats | None = None
+        self,
+        sample: Sample,
+        keep: Ints,
+        extra: Floats | None = None,
+        precision: Floats | None = None,
+        wider: "Refit | None" = None,
     ) -> None:
+        """What is aliased in a ``wider`` refit, of at least these rows, is not sought again."""
         self.sample, self.traits, self.keep, self.extra = sample, sample.traits, keep, extra
         self.columns = sample.columns if extra is None else np.vstack([sample.columns, extra])
         self.weights = sample.weights if precision is None else sample.weights * precision
         self.converged, rounding = True, 1e-300
-        self.step: Floats = np.zeros(len(self.columns))
         self.residuals, self.absorbed, self._effect_weights = sample.residuals, sample.absorbed, sample.roots**2
         is_changed = len(keep) < len(sample.usable) or precision is not None
         if sample.effects and sample.complete and self.traits.is_linear and is_changed:
             self._absorb()
+        self._free, self._null = np.ones(len(self.columns), dtype=bool), np.zeros((len(self.columns), 0))
+        if wider is not None and wider._null.size:
+            self._free[: len(wider._free)] = wider._free
+            self._null = np.pad(wider._null, ((0, len(self.columns) - len(wider._free)), (0, 0)))
         columns = self.columns.take(keep, axis=1)
+        block, solution = self._first_step(columns)
+        if not self.traits.is_linear and np.linalg.norm(solution.effects) >= _SHORT_STEP:
+            maximum = self._maximum(columns[self._free], solution)
+            self.converged, (block, solution) = maximum is not None, maximum or (block, solution)
+        basis = np.zeros((len(columns), solution.rank))
+        basis[self._free] = solution.basis
+        assert block.weights is not None
+        # Columns that depend on each other share their part, so a level with no row left keeps its coefficient.
+        self.roots, self.transform = np.sqrt(block.weights), (basis - self._null @ (self._null.T @ basis)).T
+        self.q = self.transform @ (columns * self.roots)
+        self.step: Floats = solution.effects @ self.transform
+        self.e: Floats = (block.y * self.roots - solution.effects @ self.q) / np.sqrt(1 - sample.held[keep])
         if self.traits.is_linear:
-            self._project(columns, self.weights[keep], self.residuals[keep])
             sizes = (np.abs(sample.y[keep]) + np.abs(sample.view.linear[keep])) * self.roots
             rounding += (_ROUNDING * float(sizes.max())) ** 2
-        else:
-            self._score(columns)
-        self.e: Floats = self.e / np.sqrt(1 - sample.held[keep])
         self.df = len(keep) - len(self.q) - round(float(self.absorbed[keep].sum()))
         variance = float(self.e @ self.e) / max(self.df, 1)
         self.exact, self.variance = variance < rounding, max(variance, rounding)
@@ -56,13 +84,24 @@ class Refit:
         self.dispersion = self.variance if self.traits.is_linear else max(1.0, self.variance)
 
     def on(self, keep: Ints, precision: Floats | None = None) -> "Refit":
-        """The same columns on other rows."""
-        return Refit(self.sample, keep, self.extra, precision)
+        """The same columns on some of the rows."""
+        return Refit(self.sample, keep, self.extra, precision, self)
 
     def adding(self, columns: Floats) -> "Refit":
         """The same rows with more columns, of shape (k, all the sample's rows) and of a size near 1."""
         columns = self.sample.swept(columns, self._effect_weights) / np.linalg.norm(self.roots)
-        return Refit(self.sample, self.keep, columns if self.extra is None else np.vstack([self.extra, columns]))
+        extra = columns if self.extra is None else np.vstack([self.extra, columns])
+        return Refit(self.sample, self.keep, extra, wider=self)
+
+    def beside(self, columns: Floats) -> "Refit":
+        """As :meth:`adding`, but with only what is new in the columns, so that the slopes keep their meaning."""
+        columns = self.sample.swept(columns, self._effect_weights)
+        weighted = columns.take(self.keep, axis=1) * self.roots
+        lengths = np.maximum(np.linalg.norm(weighted, axis=1, keepdims=True), 1e-300)
+        along = weighted / lengths @ self.q.T
+        rest = weighted / lengths - along @ self.q
+        new = new_directions(rest @ rest.T) @ (columns / lengths - along @ self.transform @ self.columns)
+        return self.adding(new * np.linalg.norm(self.roots)) if len(new) else self
 
     def _absorb(self) -> None:
         """Estimate the absorbed effects from the kept rows alone, so that a far row does not move its whole group."""
@@ -77,34 +116,40 @@ class Refit:
         shares = np.bincount(finest, self._effect_weights)[finest] / np.bincount(finest, self.weights)[finest]
         self.absorbed = self.absorbed / shares
 
-    def _project(self, columns: Floats, weights: Floats, response: Floats) -> float:
-        self.roots = np.sqrt(weights)
-        weighted = columns * self.roots
-        self.transform = orthonormaliser(weighted)
-        self.q = self.transform @ weighted
-        effects = self.q @ (response * self.roots)
-        self.e = response * self.roots - effects @ self.q
-        self.step = self.step + effects @ self.transform
-        return float(np.linalg.norm(effects))
+    def _problem(self, columns: Floats, slopes: Floats, observed: bool = False) -> tuple[Block, float]:
+        """The least-squares problem of a step from these slopes, and the likelihood's kernel there."""
+        weights, offset = self.weights[self.keep], self.sample.view.linear[self.keep]
+        if self.traits.is_linear:
+            return dense_block(columns, self.residuals[self.keep], weights), 0.0
+        block = dense_block(columns, self.sample.y[self.keep], weights, offset)
+        return working_block(self.traits.discrete, block, offset + slopes @ columns, observed)
 
-    def _score(self, columns: Floats) -> None:
-        sample = self.sample
-        y, start, weights = sample.y[self.keep], sample.view.linear[self.keep], self.weights[self.keep]
+    def _first_step(self, columns: Floats) -> tuple[Block, Solution]:
+        """The step from the fit that is being checked. Columns that are aliased in it are free no longer."""
+        block = self._problem(columns[self._free] if self._null.size else columns, np.zeros(self._free.sum()))[0]
+        if (solution := solve_dense(block)).full_rank:
+            return block, solution
+        dependencies = np.zeros((len(columns), len(solution.kept) - solution.rank))
+        dependencies[self._free] = solution.dependencies
+        self._null = np.linalg.qr(np.hstack([self._null, dependencies]))[0]
+        self._free[np.flatnonzero(self._free)[~solution.kept]] = False
+        return self._first_step(columns)
 
-        def advance() -> float:
-            before = self.step
-            residuals, information = self.traits.working(start + before @ columns, y)
-            length = self._project(columns, weights * information, residuals)
-            moved = float(np.abs((self.step - before) @ columns).mean())
-            self.step = before + (self.step - before) / max(1, moved / 2)
-            return length
+    def _maximum(self, columns: Floats, first: Solution) -> tuple[Block, Solution] | None:
+        """The last step to the maximum of the likelihood; None if there is no maximum."""
+        blocks = []
 
-        self.converged = any(advance() < _SHORT_STEP for _ in range(_MOST_STEPS))
-        if self.traits.is_yes_no:
-            self.converged &= self.roots @ self.roots > _LEAST_INFORMATION * np.square(sample.roots[self.keep]).sum()
-        if not self.converged:
-            self.step = 0 * self.step
-            advance()
+        def step_at(slopes: Floats, observed: bool, least: float) -> Converged | None:
+            block, kernel = self._problem(columns, slopes, observed)
+            blocks.append(block)
+            if kernel < least or np.isnan(kernel):
+                return None
+            return Converged(solve_dense(block) if observed or slopes.any() else first, kernel)
+
+        ascent = ascend(step_at, self.traits.discrete, first, np.zeros(len(columns)), least_gain=_SHORT_STEP**2)
+        last = ascent.last.solution
+        is_separated = self.traits.is_yes_no and last.weight < _LEAST_INFORMATION * first.weight
+        return (blocks[-1], last) if ascent.end == "maximum" and not is_separated else None
 
     @lazy
     def leverage(self) -> Floats:
@@ -130,7 +175,7 @@ class Refit:
         """The residual sum of squares, or the deviance."""
         if self.traits.is_linear:
             return self.variance * self.df
-        residuals = self.traits.deviance_residuals(self.linear, self.sample.y, self.sample.weights)
+        residuals = self.traits.discrete.deviance_residuals(self.linear, self.sample.y, self.sample.weights)
         return float(np.square(residuals[self.keep]).sum())
 
     @lazy
@@ -146,9 +191,9 @@ class Refit:
     @lazy
     def estimable(self) -> Mask:
         """Which slopes the kept rows and the columns determine."""
-        slopes, units = self.sample.slopes.map, self.transform.T / np.linalg.norm(self.transform, axis=1)
-        seen = np.square(slopes @ units[: len(self.sample.columns)]).sum(axis=1)
-        result: Mask = seen > (1 - 1e-6) * np.square(slopes).sum(axis=1)
+        slopes = self.sample.slopes.map
+        unseen = np.square(slopes @ self._null[: len(self.sample.columns)]).sum(axis=1)
+        result: Mask = unseen < 1e-6 * np.square(slopes).sum(axis=1)
         return result
 
     def share_removed(self, richer: "Refit") -> float:
@@ -172,9 +217,9 @@ class Refit:
             variance, residuals = self.variance, (response - moved) * np.sqrt(weights)
         else:
             linear, variance = rows.view.linear + moved, max(1, self.deviance / max(self.df, 1))
-            residuals = self.traits.deviance_residuals(linear, rows.y, rows.weights)
+            residuals = self.traits.discrete.deviance_residuals(linear, rows.y, rows.weights)
             # The likelihood's mean curvature between the row's fit and its outcome stands in for its weight.
-            weights = residuals**2 / np.maximum(np.square(linear - self.traits.own_linear(rows.y, weights)), 0.01)
+            weights = residuals**2 / np.maximum(np.square(linear - self.traits.discrete.start(rows.y, weights)), 0.01)
         residuals = residuals / np.sqrt(variance * np.maximum(1 - rows.held, 1e-9))
         # An effect adds to the variance of a row that it is not estimated from, and else takes from it.
         effects = -rows.absorbed if absorbed is rows.absorbed else absorbed

@@ -24,6 +24,7 @@ class Traits:
     family : the family's name, as in "a Poisson model"
     is_count, is_yes_no : the outcome is a count; or it is yes/no, or with ``has_trials`` a share of trials
     is_plain : the model has terms alone, and takes its predictors as exact
+    has_plain_mean : the terms model the outcome's mean, so that a further one can be tried on the residuals
     is_resistant : far rows get less weight than in least squares
     counts_people : each weight counts identical people
     is_survey : the weights make the rows representative, and say nothing of their variance
@@ -43,6 +44,7 @@ class Traits:
         self.counts_people, self.is_survey = (fit.design.weight_kind == kind for kind in ("frequency", "sampling"))
         self.is_least_squares = isinstance(fit.estimator, LeastSquares)
         self.compares_methods, self.has_scores = fit.estimator.compares_methods, fit.estimator.has_scores
+        self.has_plain_mean = self.has_scores and fit.has_exogenous_predictors
         self.is_plain = fit.estimator.structure == "plain" and not self.compares_methods
         self.by_signs = fit.estimator.quantile_fitted() is not None
         self.is_resistant = self.is_linear and self.is_plain and self.has_scores and not self.is_least_squares
@@ -73,18 +75,8 @@ class Traits:
         bend: Floats = (after - before) / 2e-4
         return bend
 
-    def working(self, linear: Floats, y: Floats) -> tuple[Floats, Floats]:
-        """The working residuals and weights of Fisher scoring, at a linear predictor."""
-        mean, slope, variance, _ = self._family.evaluate(linear, y)
-        slope, variance = np.maximum(slope, 1e-12), np.maximum(variance, 1e-12)
-        return (y - mean) / slope, slope / variance * slope
-
-    def deviance_residuals(self, linear: Floats, y: Floats, weights: Floats) -> Floats:
-        """The signed root of each row's share of the deviance."""
+    @property
+    def discrete(self) -> DiscreteFamily:
+        """The family of a yes/no or count outcome."""
         assert isinstance(self._family, DiscreteFamily)
-        return self._family.deviance_residuals(linear, y, weights)
-
-    def own_linear(self, y: Floats, weights: Floats) -> Floats:
-        """The linear predictor that would fit each row alone, kept finite."""
-        assert isinstance(self._family, DiscreteFamily)
-        return self._family.start(y, weights)
+        return self._family

@@ -6,8 +6,8 @@ from linewise.narrative.findings.phrases import Phrases, Told, capital, sentence
 
 
 def _spares_slopes(say: Phrases) -> str:
-    others = "the intercept and of fitted means" if say.result.fit.absorbed is None else "fitted means"
-    return f"That changes the slopes' intervals little, but those of {others}"
+    others = "the intercept and of fitted means" if say.result.fit.has_one_level else "fitted means"
+    return f"The likeness changes the slopes' intervals little, but those of {others}"
 
 
 def groups(say: Phrases) -> Told:
@@ -20,13 +20,14 @@ def groups(say: Phrases) -> Told:
         found = f"Among rows with {same}, neighbouring residuals correlate at {say.size('correlation')}"
     if evidence.cause == "within_effects":
         found = f"Beyond their common effect, rows with {same} are related"
+    if evidence.cause == "possible_groups":
+        found += f". The values of {name} may only describe the rows"
     if say.verdict == "minor":
         return Told(f"{found}. {_spares_slopes(say)} may be too narrow.", f"rows with the same {name} are alike")
     if say.verdict == "problem":
         return Told(f"{found}, so {say.wrong_interval}.")
     return Told(
-        f"{found}. Its values may only describe the rows. But if they mark groups that were sampled as a whole, "
-        f"{say.wrong_interval}.",
+        f"{found}. But if they mark groups that were sampled as a whole, {say.wrong_interval}.",
         question=f"Do rows with the same {name} come from one subject or site?",
     )
 

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from linewise.checks.assumptions.lost_rows import judge_lost_rows, predictors_apart
+from linewise.checks.assumptions.lost_rows import examine, predictors_apart
 from linewise.checks.evidence import Judgement
+from linewise.checks.thresholds import judged
 from linewise.core.advice import Change
 from linewise.core.errors import LinewiseError
 from linewise.core.numbers import number, percent
@@ -24,8 +25,8 @@ NAME = "missing_values"
 def with_missing_values(result: Result, others: Callable[[Result], tuple[Finding, ...]]) -> tuple[Finding, ...]:
     """The ``others`` and this finding. Imputed values obey the model, so the others look at the complete rows."""
     if result.is_observed:
-        judgement = judge_lost_rows(result)
-        return (*others(result), *([] if judgement is None else [_lost(result, judgement)]))
+        evidence = examine(result)
+        return (*others(result), *([] if evidence is None else [_lost(result, judged(NAME, evidence))]))
     result.fit.data("Checking")
     try:
         observed = result.observed

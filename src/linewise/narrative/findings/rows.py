@@ -57,12 +57,12 @@ def _effect(say: Phrases) -> str:
     """What the refit without the rows shows."""
     move, sizes, effects = say.evidence.move, say.evidence.sizes, []
     assert move is not None
-    if move.shift >= NOTABLE_SHIFT:
+    if move.is_discounted and not move.approximate and abs(move.after - move.before) >= NOTABLE_SHIFT * move.error:
+        size = "little" if move.shift < NOTABLE_SHIFT else f"{number(move.shift, 2)} standard errors"
+        effects.append(f"{say.moved(move)}, which is {size} once the errors are as wide as they should be")
+    elif move.shift >= NOTABLE_SHIFT:
         crossing = ", which changes whether its interval covers zero" if move.crosses else ""
         effects.append(f"{say.moved(move)}{_standard_errors(say, move)}{crossing}")
-    elif not move.approximate and abs(move.after - move.before) >= NOTABLE_SHIFT * move.error:
-        # The shift was measured in errors that allow for groups or overdispersion, which the table's do not.
-        effects.append(f"{say.moved(move)}, which is little once the errors are as wide as they should be")
     if (scatter := sizes.get("scatter", 1)) >= TOO_WIDE:
         effects.append("no scatter is left" if scatter > 1e9 else f"the scatter is {number(scatter, 2)} times smaller")
     left_out = f"row {say.evidence.rows[0]} alone" if say.evidence.detail("alone") else _them(say)
@@ -147,13 +147,13 @@ def tail(say: Phrases) -> Told:
     also = _also(say)
     found = f"{_subject(say, 'lies', 'lie', without=also)} far from the fit, but {cause}."
     if also:
-        found += f" Check {rows_phrase(also)} too, which that may not account for."
+        found += f" That may not explain {rows_phrase(also)}, so check {'those' if also[1:] else 'that one'}."
     closing = "Distance alone is no reason to leave a row out."
     if kind != "groups":
         closing += " The coefficients describe the mean, in which the tail weighs heavily, and not a typical row."
     question = (
         _question(say)
-        if kind in ("groups", "counts")
+        if kind in ("groups", "counts") or say.evidence.rows[0] in also
         else f"Do you want the mean of {say.outcome}, or its typical value?"
     )
     message = sentences(found, row_values(say), _effect(say), _cook(say), closing)

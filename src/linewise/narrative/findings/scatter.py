@@ -1,6 +1,6 @@
 """Findings about the scatter: its shape, its spread, and its size beside what the family allows."""
 
-from linewise.checks.thresholds import TOO_NARROW
+from linewise.checks.thresholds import TOO_NARROW, TOO_WIDE
 from linewise.core.numbers import level_percent, number, percent
 from linewise.core.words import listed
 from linewise.inference.diagnostics.comparison import has_classical_errors
@@ -18,19 +18,30 @@ def _other_limits(say: Phrases) -> str:
     return ""
 
 
+def _counts(say: Phrases) -> str:
+    """After a space, the pointer to a model of counts, where the outcome may be one."""
+    if not say.evidence.detail("counts"):
+        return ""
+    groups = "" if say.result.fit.has_independent_rows else ", with the groups as clusters and no random terms"
+    return f" If {say.outcome} is a count, the negative binomial family suits it better{groups}."
+
+
 def shape(say: Phrases) -> Told:
     """Skewed residuals, or unusual tails."""
     (kind, _, value), sizes, level = say.evidence.details[0], say.evidence.sizes, say.result.fit.spec.level
     found = f"have {'heavier' if value > 0 else 'lighter'} tails than a normal curve"
     if kind == "skewness":
         found = f"are skewed to the {'right' if value > 0 else 'left'}"
-    if say.evidence.detail("sound_limits"):
+    # The shares are those of all rows, so they can be right although the limits are wrong in places.
+    misses = [sizes[side] / ((1 - level) / 2) for side in ("below", "above")]
+    if say.evidence.detail("sound_limits") or 1 / TOO_WIDE < min(misses) <= max(misses) < TOO_WIDE:
         spared = f"That hardly affects the coefficients' intervals, or {level_percent(level)} prediction limits."
-        return Told(f"The residuals {found}. {spared}", "slight")
+        return Told(f"The residuals {found}. {spared}{_counts(say)}", "slight")
     return Told(
         f"The residuals {found}. The coefficients' intervals hardly depend on that, but prediction limits do: "
         f"{percent(sizes['below'])} of the rows lie below their {level_percent(level)} limits and "
-        f"{percent(sizes['above'])} above, where {percent((1 - level) / 2)} each would be right.{_other_limits(say)}",
+        f"{percent(sizes['above'])} above, where {percent((1 - level) / 2)} each would be right."
+        f"{_other_limits(say)}{_counts(say)}",
         _LIMITS,
     )
 
@@ -40,7 +51,7 @@ def rough_limits(say: Phrases) -> Told:
     notice = limits_notice(say.result, None, "normal")
     assert notice is not None
     found = notice.text.replace("These", "The usual", 1)
-    return Told(f"Nothing was found that affects the coefficients. {found}{_other_limits(say)}", _LIMITS)
+    return Told(f"{found}{_other_limits(say)}", _LIMITS)
 
 
 def two_values(say: Phrases) -> Told:
@@ -102,7 +113,7 @@ def dispersion(say: Phrases) -> Told:
         return Told(f"{found}. {closing}", "the errors allow for it")
     if say.verdict == "minor":
         return Told(f"{found}, which changes the intervals little.", "slight")
-    if say.evidence.detail("table") and say.evidence.sizes["dispersion"] > 1:
+    if say.evidence.cause == "table_misfit":
         return Told(
             f"{found}. In a table of counts, that means that the model does not fit: its factors are associated in "
             "ways that it leaves out."

@@ -34,10 +34,8 @@ def curve(say: Phrases) -> Told:
     if say.scale:
         size = f"The fitted {say.scale} is typically off by {say.size('miss')}"
     if say.verdict == "problem":
-        chosen = "The place was chosen from these data, so a refit overstates the evidence for a jump just there."
-        step = chosen if say.evidence.detail("step") else ""
         harm = f"{size}, so the coefficients misdescribe the relationship."
-        return Told(sentences(f"The model misses a pattern: {found}.", harm, step))
+        return Told(sentences(f"The model misses a pattern: {found}.", harm))
     stands = "The coefficients stand as average trends, but predictions at the edges of the data may be off."
     return Told(f"The model misses a slight pattern: {found}. {size}. {stands}", "a slight pattern is missed")
 
@@ -158,8 +156,11 @@ def penalised_events(say: Phrases) -> Told:
 
 def thin_slope(say: Phrases) -> Told:
     """Too few events for one slope."""
-    rough = f"but few bear on {say.coefficient(say.evidence.slope)}, so its size and interval are rough."
-    return Told(f"{events_held(say)}, {rough}", "few for one coefficient")
+    bias = f"which tends to be exaggerated by about {number(say.evidence.sizes['bias'], 1)} of its standard error"
+    return Told(
+        f"{events_held(say)}. That is little information for {say.coefficient(say.evidence.slope)}, {bias}.",
+        "few for one coefficient",
+    )
 
 
 def certain_level(say: Phrases) -> Told:

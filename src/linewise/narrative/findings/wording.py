@@ -10,7 +10,7 @@ from linewise.core.advice import Change
 from linewise.core.words import listed
 from linewise.formula.tokens import quoted
 from linewise.inference.result import Result
-from linewise.narrative.findings import dependence, instruments, no_fault, rows, scatter, terms
+from linewise.narrative.findings import dependence, instruments, mixed, no_fault, rows, scatter, terms
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.findings.phrases import Phrases, Told, sentences
 from linewise.narrative.findings.two_methods import with_line_findings
@@ -40,7 +40,7 @@ SENTENCES: dict[str, Callable[[Phrases], Told]] = {
     "rough_limits": scatter.rough_limits,
     "two_values": scatter.two_values,
     "spread": scatter.spread,
-    "dispersion": scatter.dispersion,
+    **dict.fromkeys(("dispersion", "table_misfit"), scatter.dispersion),
     "possible_dispersion": scatter.possible_dispersion,
     "variance_trend": scatter.variance_trend,
     **dict.fromkeys(("strays", "far_rows"), rows.far),
@@ -51,6 +51,12 @@ SENTENCES: dict[str, Callable[[Phrases], Told]] = {
     "far_cells": rows.far_cells,
     "resting": rows.resting,
     "lone_rows": rows.lone,
+    **dict.fromkeys(("missing_term", "possible_term"), mixed.missing_term),
+    "serial_within": mixed.serial,
+    "spread_within": mixed.spread,
+    "confounded": mixed.confounded,
+    "far_group": mixed.far_group,
+    "curve_between": mixed.curve_between,
 }
 # Each follows "To", with a remedy's names in the braces.
 _PURPOSES = {
@@ -94,6 +100,11 @@ _PURPOSES = {
     "exclude_one": "leave it out, if you find it wrong",
     "exclude": "leave them out, if you find them wrong",
     "resist": "give far rows less weight",
+    "random_slope": "let the effect of {names[1]} vary with {names[0]}",
+    "random_level": "give each {names[0]} its own level",
+    "cluster_instead": "fit by least squares, with errors that allow for any pattern within each {}",
+    "within_only": "compare each {} only with itself",
+    "without_group": "leave out {names[0]} {names[1]}, if you find it wrong",
 }
 
 
@@ -108,9 +119,9 @@ def findings_of(result: Result) -> tuple[Finding, ...]:
 
 def _assumptions(result: Result) -> tuple[Finding, ...]:
     if not result.fit.has_independent_rows:
-        from linewise.narrative.findings.mixed import mixed_findings  # Late, because it loads the mixed solver.
+        from linewise.checks.mixed import mixed_checks  # Late, because it loads the mixed solver.
 
-        return mixed_findings(result, _finding)
+        return tuple(_finding(result, judgement) for judgement in run_checks(result, mixed_checks(result)))
     if result.fit.has_errors:
         return with_line_findings(result, (_finding(result, judgement) for judgement in run_checks(result)))
     stand_in, judgements = shrunken_checks(result)
@@ -126,6 +137,8 @@ def _finding(result: Result, judgement: Judgement) -> Finding:
     say = Phrases(result, evidence, verdict)
     told = no_fault.nothing_found(name, say) if evidence.cause == "nothing" else SENTENCES[evidence.cause](say)
     closing, columns = "", evidence.columns
+    if judgement.remedy and judgement.remedy.steps[0].kind == "step":
+        closing = "The place was chosen from these data, so a refit overstates the evidence for a jump just there."
     if judgement.shared_with:
         closing = f"The remedy for {judgement.shared_with.replace('_', ' ')} mends this too."
     elif name == "linearity" and judgement.remedy and (step := judgement.remedy.steps[0]).kind == "adjust":
@@ -139,7 +152,7 @@ def _finding(result: Result, judgement: Judgement) -> Finding:
             f"If they are codes for categories, write factor({quoted(codes.names[0])})."
         )
     extremes = ", and the most extreme of all" if name == "outliers" else ""
-    basis = f"(Judged on a sample of {judgement.sampled:,} rows{extremes}.)" if judgement.sampled else ""
+    basis = f"(Judged on a sample of the rows{extremes}.)" if judgement.sampled else ""
     return Finding(
         name,
         verdict,
@@ -155,7 +168,7 @@ def _finding(result: Result, judgement: Judgement) -> Finding:
 
 def _change(remedy: Remedy) -> Change:
     def purpose(step: Detail) -> str:
-        return _PURPOSES[step.kind].format(listed(step.names))
+        return _PURPOSES[step.kind].format(listed(step.names), names=step.names)
 
     partly = ", which goes part of the way" if remedy.partial else ""
     return Change(listed(map(purpose, remedy.steps)) + partly, remedy.options)
