@@ -25,7 +25,7 @@ SHARED_NAMES = {
     "select": ("spec",),
     "structure": ("estimator", "kind"),
 }
-MOST_KNOWING = 200
+MOST_KNOWING = 20
 
 
 def conditions(tree):
