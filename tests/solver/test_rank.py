@@ -76,3 +76,10 @@ def test_an_empty_cell_of_a_large_table_needs_no_precise_pass(monkeypatch):
     errors = np.sqrt(np.linalg.inv(matrix.T @ matrix).diagonal() * squares / (len(rows) - 9))
     assert table.index[table.estimate.isna()].tolist() == ["factor(a)[1]:factor(b)[2]"]
     close(table.dropna()[["estimate", "std_error"]].T, [estimates, errors], 1e-9)
+
+
+@pytest.mark.parametrize("beside", ["cut(z, 3)", "I(z > 2)"])
+def test_a_product_that_is_constant_but_for_rounding_is_aliased_beside_steps_in_its_input(beside):
+    z, y = np.random.default_rng(0).uniform(1, 5, (2, 200))
+    full, plain = (lw.fit(f"y ~ {beside} + {terms}", {"z": z, "y": y}) for terms in ("I(1/z) * z", "I(1/z) + z"))
+    assert full.coefficients["estimate"].to_list() == pytest.approx([*plain.coefficients["estimate"], None])

@@ -13,6 +13,7 @@ from linewise.core.arrays import Floats
 from linewise.core.lazy import lazy
 from linewise.data.chunk import Chunk, Labels
 from linewise.data.sample import row_hash
+from linewise.design.design import Design
 from linewise.formula.syntax import Name, columns_in
 from linewise.formula.uses import stepped_columns
 from linewise.passes.dataset import Dataset
@@ -63,9 +64,11 @@ class CombinationRounding:
     restate: Callable[[Rows], Block]
 
     def __call__(self, column: int, combination: Floats) -> float:
-        """Infinite where nothing can cancel, where effects add rounding, or where no sampled row has the column."""
+        """Infinite where nothing can cancel, where effects add rounding, or where no nudge reaches the column."""
         design = self.dataset.reader.design
-        if self.dataset.reader.absorption is not None:
+        term = next((plan.term for plan in design.plan.terms if column in plan.columns), ())
+        inputs = columns_in(*(variable for variable in term if variable not in design.levels))
+        if self.dataset.reader.absorption is not None or set(inputs) & set(_held_columns(design)):
             return np.inf
         if not computes(self.dataset.reader) and all(len(term) == 1 for term in design.formula.terms):
             return np.inf
@@ -95,17 +98,21 @@ class CombinationRounding:
         )
 
 
+def _held_columns(design: Design) -> list[str]:
+    """The inputs that are not nudged, since that could move a row to another level or over a step."""
+    formula = design.formula
+    labelled = columns_in(*design.levels, *([formula.outcome] if design.outcome_labels else []))
+    return labelled + stepped_columns(formula.outcome, *formula.variables, *formula.offsets)
+
+
 def _nudged(reader: Reader, later: Chunk, earlier: Chunk | None, precise: bool) -> Block:
     design = reader.design
-    fixed = columns_in(*design.levels)
-    if design.outcome_labels:
-        fixed += columns_in(design.formula.outcome)
-    fixed += stepped_columns(design.formula.outcome, *design.formula.variables, *design.formula.offsets)
+    held = _held_columns(design)
 
     def moved(chunk: Chunk) -> Chunk:
         columns = dict(chunk.columns)
         for seed, (name, column) in enumerate(chunk.columns.items()):
-            if name in design.info and name not in fixed and not isinstance(column, Labels):
+            if name in design.info and name not in held and not isinstance(column, Labels):
                 shares = (row_hash(chunk.row_numbers, seed) - 0.5) * 12**0.5
                 columns[name] = column + column * (shares * design.info[name].rounding)
         return Chunk(chunk.rows, columns)
