@@ -1,6 +1,8 @@
 """Tables with an exactly known make-up, for the tests of the checks."""
 
 import numpy as np
+import pytest
+from scipy.signal import lfilter
 from scipy.special import ndtri
 
 import linewise as lw
@@ -16,3 +18,35 @@ def noise(n, *columns, seed=0):
 
 def check(formula, options=None, **data):
     return lw.fit(formula, data, **options or {}).check()
+
+
+def seeds(*chosen):
+    """Run a test that takes ``rng`` on these seeds, on which some allowance of the checks decides the verdict."""
+    return pytest.mark.parametrize("rng", chosen, indirect=True)
+
+
+def problems(checks):
+    return [finding.name for finding in checks.problems]
+
+
+def ways(finding):
+    return [dict(way.options) for way in finding.ways]
+
+
+def remedy(finding):
+    """A remedy's formula if that is all it changes, and else its options."""
+    options = finding.remedy and dict(finding.remedy.options)
+    return options["formula"] if options and options.keys() == {"formula"} else options
+
+
+def text(codes):
+    return np.char.add("g", codes.astype(str))
+
+
+def series(values, correlation):
+    return lfilter([1], [1, -correlation], values)
+
+
+def cells(*sizes):
+    """The levels of each factor of a full cross-classification; the last varies fastest."""
+    return np.indices(sizes).reshape(len(sizes), -1)

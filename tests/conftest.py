@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from linewise.cli.app import main
@@ -26,6 +27,12 @@ def reference():
 @pytest.fixture(scope="session")
 def diabetes():
     return Path(__file__).parents[1] / "examples" / "diabetes.csv"
+
+
+@pytest.fixture
+def rng(request):
+    """A generator with the seed that ``built.seeds`` gives, or 0."""
+    return np.random.default_rng(getattr(request, "param", 0))
 
 
 @pytest.fixture

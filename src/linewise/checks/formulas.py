@@ -103,7 +103,8 @@ def bends(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Det
         text = f"({variable.inner})" if isinstance(variable, Call) and variable.function == "I" else str(variable)
         absent = [power for degree in (2, 3) if (power := parse_variable(f"I({text}^{degree})")) not in kin]
         if isinstance(variable, Call) and variable.function in ("sin", "cos"):
-            waves = (parse_variable(f"{wave}({len(kin) // 2 + 1} * ({variable.inner}))") for wave in ("sin", "cos"))
+            angle = variable.inner if isinstance(variable.inner, Name) else f"({variable.inner})"
+            waves = (parse_variable(f"{wave}({len(kin) // 2 + 1} * {angle})") for wave in ("sin", "cos"))
             powers = replace(powers, terms=(*powers.terms, *((wave,) for wave in waves)))
         elif variable in kin and absent:
             powers = replace(powers, terms=(*powers.terms, (absent[0],)))

@@ -1,0 +1,192 @@
+"""Curves with a known shape get the formula that made them, and no remedy that their model cannot bear."""
+
+import numpy as np
+import pytest
+from built import cells, check, noise, problems, remedy, seeds, series, text, ways
+
+N = 200
+
+
+@pytest.mark.parametrize(
+    ("given", "mean", "expected"),
+    [
+        ("y ~ x", lambda x: 30 / x, "y ~ I(1/x)"),
+        ("y ~ x + I(x^2)", lambda x: (x - 5) ** 3 / 4, "y ~ x + I(x^2) + I(x^3)"),
+        ("y ~ I(x - 5)", lambda x: (x - 5) ** 2, "y ~ I(x - 5) + I((x - 5)^2)"),
+        ("y ~ sin(x) + cos(x)", lambda x: 3 * np.sin(2 * x), "y ~ sin(x) + cos(x) + sin(2 * x) + cos(2 * x)"),
+        ("y ~ x + I(x^2) + I(x^3)", lambda x: 4 * np.sin(1.2 * x), "y ~ ns(x, 8)"),
+        ("y ~ poly(x, 2)", lambda x: 5 * np.sin(0.9 * x), "y ~ ns(x, 5)"),
+        ("y ~ x", lambda x: 4 * np.abs(x - 4), "y ~ x + bend(x)"),
+        ("y ~ sqrt(x)", lambda x: 20 * (x**0.5 - 2) ** 2, "y ~ sqrt(x) + I(sqrt(x)^2)"),
+        ("y ~ 0 + x", lambda x: x - 9, "y ~ x"),
+        ("y ~ pmax(x - 7, 0)", lambda x: 4 * np.sin(x), "y ~ ns(x, 5)"),
+    ],
+)
+def test_a_curve_gets_its_own_shape(given, mean, expected):
+    x = np.linspace(1, 10, N)
+    assert remedy(check(given, x=x, y=mean(x) + noise(N))["linearity"]) == expected
+
+
+def test_two_curves_are_mended_together(rng):
+    a, b = rng.uniform(-2, 2, (2, N))
+    finding = check("y ~ a + b", a=a, b=b, y=3 * np.abs(a) + 2 * b * b + rng.normal(size=N) * 2)["linearity"]
+    assert remedy(finding) == "y ~ a + b + I(b^2) + I(a^2)"
+
+
+def test_a_corner_is_offered_only_where_the_model_takes_one(rng):
+    x = rng.uniform(1, 10, N)
+    for options in ({"family": "poisson"}, {"method": "huber"}):
+        assert "bend" not in str(check("y ~ x", options, x=x, y=rng.poisson(np.exp(5 + np.abs(x - 4) / 9))))
+
+
+def test_years_and_dates_get_no_logarithm(rng):
+    year = np.arange(1801, 2001)
+    y = 9 * np.log(year - 1790) + rng.normal(size=N)
+    assert "log(" not in str(check("y ~ year", year=year, y=y - 30))
+    day = np.datetime64("1970-01-01") + rng.permutation(N) + 1
+    assert "log(" not in str(check("y ~ day", day=day, y=9 * np.log(day.astype(int)) - 30 + rng.normal(size=N)))
+
+
+def test_a_step_in_a_date_is_written_as_a_date(rng):
+    day = np.datetime64("2020-01-01") + np.arange(N)
+    finding = check("y ~ day", day=day, y=9 * (np.arange(N) >= 60) + rng.normal(size=N))["linearity"]
+    assert remedy(finding) == 'y ~ day + I(day >= "2020-03-01")'
+
+
+def test_a_step_in_a_computed_variable(rng):
+    x = rng.permutation(np.geomspace(1, 1000, N))
+    finding = check("y ~ log(x)", x=x, y=9 * (np.log(x) > 2) + rng.normal(size=N))["linearity"]
+    assert remedy(finding) == "y ~ log(x) + I(log(x) >= 2)"
+
+
+def test_a_few_doses_show_no_step(rng):
+    x = rng.permutation(np.arange(N) % 5) * 10
+    assert ">=" not in str(check("y ~ x", x=x, y=9 * (x > 15) + rng.normal(size=N)))
+
+
+def test_codes_get_a_mean_each_and_doses_a_curve(rng):
+    code, z, e = rng.permutation(np.arange(N) % 3) + 1, *rng.normal(size=(2, N))
+    y = np.array([0, -9, -2, 0])[code] + e
+    assert remedy(check("y ~ code + z", code=code, z=z, y=y)["linearity"]) == "y ~ factor(code) + z"
+    assert "factor" not in remedy(check("y ~ code", code=code, y=y)["linearity"])
+    assert "factor" not in remedy(check("y ~ code + z", code=code * 5, z=z, y=y)["linearity"])
+
+
+@pytest.mark.parametrize(("values", "even", "is_offered"), [(6, False, True), (14, True, True), (14, False, False)])
+def test_many_codes_get_a_mean_each_only_if_they_were_laid_out_by_design(values, even, is_offered):
+    code = np.repeat(np.arange(values), 20 + (not even) * 30 * (np.arange(values) % 3 == 0))
+    code = np.random.default_rng(0).permutation(code)
+    means = np.where(np.arange(values) % 2, 0, 1) + (np.arange(values) - values / 2) ** 2 / values
+    finding = check("y ~ code", code=code, y=5 * means[code] + noise(len(code)) / 2)["linearity"]
+    assert (remedy(finding) == "y ~ factor(code)") == is_offered
+
+
+def test_fractional_doses_get_no_mean_each(rng):
+    x = rng.permutation(np.arange(N) % 6) + 0.5
+    assert "factor" not in str(check("y ~ x", x=x, y=5 * np.sin(1.4 * x) + rng.normal(size=N)))
+
+
+def test_a_power_law_gets_both_logarithms_and_growth_only_one(rng):
+    x, e = np.exp(rng.normal(size=N)), rng.normal(size=N) / 5
+    g = text(np.arange(N) % 3)
+    assert remedy(check("y ~ x + g", x=x, g=g, y=x**2 * np.exp(e))["linearity"]) == "log(y) ~ log(x) + g"
+    x = rng.uniform(1, 5, N)
+    assert remedy(check("y ~ x", x=x, y=np.exp(x + e))["linearity"]) == "log(y) ~ x"
+
+
+def test_the_better_of_two_logarithmic_fits_is_offered_for_a_spread(rng):
+    x = rng.uniform(1, 10, 400)
+    finding = check("y ~ x", x=x, y=x * np.exp(rng.normal(size=400) / 3))["equal_variance"]
+    assert finding.verdict == "minor" or remedy(finding) == "log(y) ~ log(x)"
+
+
+@seeds(7)
+def test_counts_and_offsets_keep_their_outcome(rng):
+    x, t = rng.uniform(0, 3, (2, N))
+    y = np.rint(np.exp(3 + x * x / 2 + rng.normal(size=N) / 5))
+    assert "log(y)" not in str(check("y ~ x + offset(t)", x=x, t=t, y=y))
+    assert "log(y)" not in str(check("y ~ x", {"family": "poisson"}, x=x, y=y))
+
+
+def test_a_logarithm_is_not_taken_twice(rng):
+    x = rng.uniform(0, 2, N)
+    assert "log(log" not in str(check("log(y) ~ x", x=x, y=np.exp(np.exp(x + rng.normal(size=N) / 5))))
+
+
+def test_a_spread_that_shrinks_gets_robust_errors_and_no_logarithm(rng):
+    x = rng.exponential(size=400)
+    finding = check("y ~ x", x=x, y=40 - 3 * x + rng.normal(size=400) * (0.2 + x))["equal_variance"]
+    assert ways(finding) == [{"se": "hc3"}]
+
+
+@seeds(3, 9)
+def test_growth_gets_the_changes_of_its_logarithm(rng):
+    steps = rng.normal(size=(2, 300))
+    x, y = steps[0].cumsum() / 20, np.exp((0.02 + steps[0] / 20 + steps[1] / 50).cumsum())
+    assert "log(y)" in str(check("y ~ x", {"difference": True}, x=x, y=y).problems[0].remedy)
+
+
+def test_two_methods_stay_on_one_scale(rng):
+    x = rng.uniform(1, 20, N)
+    finding = check("y ~ x", {"method": "deming"}, x=x, y=x**1.6 * np.exp(rng.normal(size=N) / 30))["linearity"]
+    assert ways(finding) == [{"formula": "log(y) ~ log(x)"}]
+
+
+@seeds(9)
+def test_an_interaction_is_told_from_a_curve(rng):
+    a, b, e = rng.normal(size=(3, N))
+    finding = check("y ~ a + b", a=a, b=b, y=a + b + a * b + e)["linearity"]
+    assert ways(finding) == [{"formula": "y ~ a + b + a:b"}] and "associat" not in str(finding)
+
+
+def test_a_curve_in_the_fit_as_a_whole_gets_a_scale_or_the_interactions(rng):
+    x = rng.uniform(-1, 1, (3, N))
+    finding = check("y ~ a + b + c", a=x[0], b=x[1], c=x[2], y=np.exp(x.sum(0)) - 5 + rng.normal(size=N))["linearity"]
+    assert "a:b + a:c + b:c" in str(finding)
+
+
+def test_a_curve_is_found_in_a_variable_that_stands_only_in_a_product(rng):
+    x, z, e = rng.normal(size=(3, N))
+    finding = check("y ~ x:z", x=x + 4, z=z, y=2 * x + e)["linearity"]
+    assert (finding.verdict, finding.columns) == ("problem", ("x",))
+
+
+def test_an_interaction_with_blocks_may_be_the_error_of_whole_plots(rng):
+    block, variety, dose = cells(6, 3, 4)
+    y = 3 * rng.normal(size=(6, 3))[block, variety] + dose + rng.normal(size=72) / 2
+    finding = check("y ~ block + variety + dose", block=text(block), variety=text(variety), dose=dose, y=y)["linearity"]
+    assert ways(finding)[-1] == {"cluster": "block:variety"}
+
+
+def test_a_median_shows_a_curve_by_its_signs(rng):
+    x = rng.uniform(-1, 1, 1_500) * 3**0.5
+    bend = (x * x - 1) / 0.8**0.5 * 0.38
+    assert problems(check("y ~ x", {"method": "quantile"}, x=x, y=bend + noise(1_500, x, bend))) == ["linearity"]
+
+
+def test_a_column_of_codes_is_named_only_where_it_has_one_slope():
+    code, y = np.arange(N) % 4 + 1, noise(N)
+    data = {"code": code, "other": np.arange(N) // 4 % 3 + 1, "y": y}
+    told = [check(f"y ~ {terms}", **data)["linearity"].message for terms in ("code", "factor(code)")]
+    assert ["code" in message for message in told] == [True, False] and "other" not in told[0]
+
+
+@seeds(4)
+def test_a_standard_curve_keeps_a_remedy_that_can_be_read_backwards(rng):
+    x = np.repeat([1.0, 2, 5, 10, 20, 50, 100], 4)
+    finding = check("y ~ x", {"weights": "1/x"}, x=x, y=x - x * x / 400 + rng.normal(size=28) * x**0.5 / 20)[
+        "linearity"
+    ]
+    assert remedy(finding) == "y ~ x + I(x^2)"
+
+
+def test_a_remedy_that_leaves_no_rows_to_judge_by_is_none(rng):
+    a, b = cells(3, 3)
+    checks = check("n ~ a + b", {"family": "poisson"}, a=text(a), b=text(b), n=rng.poisson(100 + 200 * (a == b)))
+    assert checks.problems and all("a:b" not in str(finding.remedy) for finding in checks.problems)
+
+
+def test_a_curve_hides_nothing_in_a_wandering_series_if_it_is_all_there_is(rng):
+    t = np.linspace(-1, 1, N)
+    y = 900 * t * t + series(rng.normal(size=N), 0.9)
+    assert "linearity" in problems(check("y ~ t", {"order": True}, t=t, y=y))

@@ -1,0 +1,298 @@
+"""Wrong rows, long tails and unequal spread with a known truth."""
+
+import numpy as np
+from built import cells, check, noise, problems, remedy, seeds, series, text, ways
+
+import linewise as lw
+
+
+def with_first(values, *firsts):
+    return np.append(firsts, values[len(firsts) :])
+
+
+def test_a_row_is_shown_with_the_predictors_that_it_pulls(rng):
+    x = rng.normal(size=(5, 60))
+    x[4, 0] = 4
+    finding = check("y ~ .", **dict(zip("abcde", x, strict=True)), y=with_first(rng.normal(size=60), 20))["outliers"]
+    assert finding.columns == ("e",) and " at e = 4" in finding.message
+
+
+def test_the_expected_value_of_a_wrong_count_is_that_of_the_other_rows():
+    x, y = np.append(1, np.linspace(-1, 1, 99)), np.append(300, np.rint(20 + 4 * noise(99)))
+    others = lw.fit("y ~ x", {"x": x[1:], "y": y[1:]}, family="poisson").predict(x=1)["fit"][0]
+    message = check("y ~ x", {"family": "poisson"}, x=x, y=y)["outliers"].message
+    assert f"(expected {others:.3g})" in message and "scatter is" not in message
+
+
+def test_a_row_that_decides_significance_is_a_question():
+    x = np.append(2.6, noise(39))
+    y = np.append(4.1, 0.22 * x[1:] + noise(39, x[1:], seed=1))
+    finding = check("y ~ x", x=x, y=y)["outliers"]
+    assert finding.verdict == "unknown" and "covers zero" in finding.message
+
+
+def test_a_large_cooks_distance_that_moves_no_slope_is_minor():
+    x = np.linspace(-1, 1, 9)
+    finding = check("y ~ 0 + x + one", x=x, one=np.ones(9), y=x + noise(9))["outliers"]
+    assert finding.verdict in ("ok", "minor")
+
+
+def test_a_resistant_fit_is_not_blamed_for_a_row_that_it_resists(rng):
+    x, e = rng.normal(size=(2, 60))
+    finding = check("y ~ x", {"method": "huber"}, x=with_first(x, 1.5), y=with_first(e, 30))["outliers"]
+    assert finding.rows == (1,) and "Cook" not in finding.message and "huber" not in str(finding.ways)
+
+
+def test_one_row_is_spoken_of_as_one_and_several_as_several(rng):
+    x, e = with_first(rng.normal(size=80), 2, 2), rng.normal(size=80)
+    one, two = (check("y ~ x", x=x, y=with_first(e, *wrong))["outliers"].spell() for wrong in ([25], [25, 25]))
+    assert ("it out" in one, "them out" in two, "seldom all" in two) == (True, True, False)
+
+
+def test_many_rows_are_no_mistakes_unless_they_stand_apart(rng):
+    x, e = rng.normal(size=(2, 200))
+    assert "seldom all" in check("y ~ x", x=x, y=with_first(e, *(30 + e[:9]))[rng.permutation(200)])["outliers"].message
+    x, e = with_first(x, *(6 + x[:9] / 9)), with_first(e, *(e[:9] - 12))
+    assert "seldom all" not in check("y ~ x", x=x, y=x + e)["outliers"].message
+
+
+def test_remote_rows_on_both_sides_of_the_fit_are_no_group(rng):
+    x, e = rng.normal(size=(2, 100))
+    finding = check("y ~ x", x=with_first(x, 6, 6.1, 6.2), y=with_first(e, 20, 20, -20))["outliers"]
+    assert len(finding.rows) == 3 and "stands apart" not in finding.message
+
+
+def test_a_level_in_the_model_makes_no_row_remote(rng):
+    rare = np.arange(200) < 12
+    y = with_first(rng.normal(size=200), 20, 20)
+    finding = check("y ~ x + poly", x=rng.normal(size=200), poly=text(rare * 1), y=y)["outliers"]
+    assert "stands apart" not in finding.message
+
+
+def test_a_value_is_named_only_if_most_far_rows_share_it_beyond_chance(rng):
+    x, e = rng.normal(size=(2, 300))
+    rows = np.arange(300)
+    y = e + 30 * (rows % 30 == 0)
+    assert "lab = g1" in check("y ~ x", x=x, y=y, lab=text(((rows % 30 < 2) & (rows < 240)) * 1))["outliers"].message
+    for lab in (text(((rows % 30 == 0) & (rows < 120)) * 1), text((rows % 30 < 27) * 1), (rows % 30 < 2) + 0.5):
+        assert "of them have" not in check("y ~ x", x=x, y=y, lab=lab)["outliers"].message
+
+
+def test_far_rows_that_share_a_level_of_the_model_are_not_adjusted_for_again(rng):
+    lab = np.arange(300) % 15
+    y = rng.normal(size=300) + 30 * np.isin(np.arange(300), [0, 15, 30])
+    assert "formula" not in str(check("y ~ x + lab", x=rng.normal(size=300), lab=text(lab), y=y)["outliers"].ways)
+
+
+def test_a_long_list_of_rows_is_not_offered(rng):
+    x, e = rng.normal(size=(2, 1_000))
+    x[:120], e[:120] = 8 + x[:120] / 9, e[:120] - 20
+    order = rng.permutation(1_000)
+    finding = check("y ~ x", x=x[order], y=(x + e)[order])["outliers"]
+    assert len(finding.rows) == 120 and "exclude" not in str(finding)
+
+
+@seeds(1)
+def test_a_few_wrong_rows_of_a_positive_outcome_get_no_logarithm(rng):
+    x, e = rng.normal(size=(2, 40))
+    finding = check("y ~ x", x=with_first(x, 1.5), y=12 + with_first(e, -11.5))["outliers"]
+    assert ways(finding)[0] == {"exclude": [1]} and "log(" not in str(finding)
+
+
+def test_a_steering_row_gets_a_scale_first_only_where_the_spread_grows():
+    x = np.append(22, np.linspace(1, 10, 59))
+    finding = check("y ~ x", {"se": "hc3"}, x=x, y=x * (1 + with_first(noise(60), 1.1) / 5))["outliers"]
+    assert ["formula" in way for way in ways(finding)] == [True, False]
+    x = np.append(20, np.linspace(1, 10, 29))
+    assert ways(check("y ~ x", x=x, y=5 + x + np.append(3.6, noise(29, x[1:])))["outliers"]) == [{"exclude": [1]}]
+
+
+def test_a_steering_row_that_is_not_remote_gets_no_resistant_fit():
+    x = np.append(2.6, np.linspace(-1.5, 1.5, 10))
+    assert ways(check("y ~ x", x=x, y=x + np.append(4.5, noise(10, x[1:])))["outliers"]) == [{"exclude": [1]}]
+
+
+@seeds(4)
+def test_a_row_that_a_thin_design_cannot_excuse_is_a_question(rng):
+    x = rng.normal(size=(3, 16))
+    finding = check("y ~ a + b + c", a=x[0], b=x[1], c=x[2], y=np.append(6.5, noise(15, *x[:, 1:])))["outliers"]
+    assert finding.rows[0] == 1 and "even where none is wrong" not in finding.message
+
+
+def test_an_influential_row_is_named_beside_a_harmless_far_one():
+    x = np.append([0, 7], noise(198))
+    y = np.append([6, 3.2], noise(198, x[2:], seed=1).clip(-2, 2))
+    assert sorted(check("y ~ x", x=x, y=y)["outliers"].rows) == [1, 2]
+
+
+def test_a_curve_that_swamps_the_scatter_names_no_rows(rng):
+    x = np.append(np.linspace(0, 3, 59), 4)
+    checks = check("y ~ x", x=x, y=np.exp(x) - 9 + with_first(rng.normal(size=60), 9) / 1e3)
+    assert [checks[name].verdict for name in ("independence", "outliers")] == ["unknown"] * 2
+    assert "nearly all" in checks["outliers"].message and "nearly all" in checks["independence"].message
+
+
+def test_a_wrong_row_stands_out_from_a_long_tail(rng):
+    x = rng.normal(size=300)
+    y = np.exp(x / 3 + rng.normal(size=300))
+    finding = check("y ~ x", x=x, y=with_first(y, 1e5))["outliers"]
+    assert (finding.verdict, finding.rows) == ("problem", (1,))
+
+
+def test_a_spell_of_another_unit_is_no_long_tail(rng):
+    rows = np.arange(200)
+    y = (10 + rng.normal(size=200)) * np.where((rows >= 70) & (rows < 110), 10, 1)
+    finding = check("y ~ x", x=rng.normal(size=200), y=y)["outliers"]
+    assert len(finding.rows) == 40 and "ordinary" not in finding.message
+
+
+def test_a_second_population_at_the_end_of_a_file_is_no_spell(rng):
+    y = rng.normal(size=200) + 12 * (np.arange(200) >= 140)
+    assert check("y ~ x", x=rng.normal(size=200), y=y)["outliers"].verdict != "problem"
+
+
+@seeds(1)
+def test_one_far_row_does_not_make_its_level_noisy(rng):
+    g = np.arange(30) % 6
+    finding = check("y ~ g", g=text(g), y=with_first(rng.normal(size=30), 14))["outliers"]
+    assert finding.rows == (1,) and "between groups" not in finding.message
+
+
+def test_only_a_factor_of_the_model_excuses_its_noisy_level(rng):
+    g = rng.permutation(np.arange(120) % 10)
+    data = {"x": rng.normal(size=120), "g": text(g), "y": rng.normal(size=120) * np.where(g == 0, 12, 1)}
+    assert "between groups" in str(check("y ~ x + g", **data)["outliers"])
+    assert "between groups" not in str(check("y ~ x | g", **data)) + str(check("y ~ x", **data))
+
+
+def test_a_level_without_scatter_is_no_account_of_far_rows(rng):
+    g = np.arange(120) % 3
+    y = with_first(rng.normal(size=120) * (g < 2), 40.1, 40.2)
+    assert sorted(check("y ~ 0 + g", g=text(g), y=y)["outliers"].rows)[:2] == [1, 2]
+
+
+def test_one_far_row_above_a_pile_is_still_a_stray(rng):
+    y = with_first(rng.integers(3, size=200) * (rng.random(200) < 0.7), 23)
+    assert remedy(check("y ~ x", x=with_first(rng.normal(size=200), 2), y=y)["outliers"]) == {"exclude": [1]}
+
+
+def test_a_pile_among_related_rows_still_explains_its_tail(rng):
+    g = np.arange(40).repeat(10)
+    level = rng.normal(size=40)[g]
+    y = np.exp(level + rng.normal(size=400)) * (level + rng.normal(size=400) > 0)
+    checks = check("y ~ x", x=rng.normal(size=400), g=text(g), y=y)
+    assert checks["outliers"].verdict != "problem" and checks["independence"].columns == ("g",)
+
+
+def test_a_rare_outcome_under_least_squares_is_no_outlier(rng):
+    checks = check("y ~ x", x=rng.normal(size=200), y=(np.arange(200) % 25 == 0) * 1.0)
+    assert checks["outliers"].verdict == "ok" and "two values" in checks["normality"].message
+
+
+def test_a_median_sets_no_row_aside(rng):
+    x = rng.normal(size=400)
+    assert not check("y ~ x", {"method": "quantile", "quantile": 0.95}, x=x, y=x + rng.normal(size=400)).problems
+
+
+def test_a_move_is_sized_by_the_errors_that_groups_call_for(rng):
+    g = np.arange(30).repeat(10)
+    x, y = rng.normal(size=30)[g], 2 * noise(30)[g] + rng.normal(size=300)
+    x[0], y[0] = 3, 25
+    data = {"x": x, "y": y, "g": text(g)}
+    assert "as wide as they should be" in str(check("y ~ x", **data)["outliers"])
+    assert "as wide as they should be" not in str(check("y ~ x", {"se": "hc3"}, **data)["outliers"])
+
+
+def test_a_row_that_makes_a_curve_is_offered_the_curve_too():
+    x = np.append(22, np.linspace(1, 10, 99))
+    finding = check("y ~ x", {"se": "hc3"}, x=x, y=x * (1 + np.append(2.2, noise(99)) / 8))["outliers"]
+    assert ways(finding) == [{"exclude": [1]}, {"formula": "y ~ x + I(x^2)"}]
+
+
+def test_a_slope_that_rests_on_one_row_is_told_though_it_is_not_significant():
+    x = np.append(noise(20), 300)
+    assert "rests on row 21" in check("y ~ x", x=x, y=noise(21, x, seed=1))["outliers"].message
+
+
+def test_the_piece_of_a_spline_or_a_lone_level_rests_on_no_row():
+    x = np.append(np.linspace(0, 1, 30), 40)
+    assert "rests on row" not in str(check("y ~ ns(x, 3)", x=x, y=noise(31)))
+    finding = check("y ~ g:x", x=x, g=text((np.arange(31) == 5) * 1), y=noise(31))["outliers"]
+    assert "g[g1]" not in finding.message
+
+
+def test_a_spread_is_told_by_what_it_follows(rng):
+    x, z, e = rng.normal(size=(3, 600))
+    g = np.arange(600) % 2
+
+    def told(formula, y):
+        return check(formula, x=x, z=z, g=text(g), y=y)["equal_variance"].message
+
+    assert "as the fitted value rises" in told("y ~ x + z", 5 * (x + z) + e * np.exp((x + z) / 4))
+    assert "as z rises" in told("y ~ x + z", 5 * x + e * np.exp(z / 3))
+    assert "differs with g" in told("y ~ x + g", 5 * x + e * (1 + 2 * g))
+
+
+def test_a_spread_along_absorbed_effects_is_not_put_down_to_the_slope(rng):
+    g = np.arange(600) % 30
+    y = 5 * g + rng.normal(size=600) * (1 + g / 8)
+    finding = check("y ~ x | g", x=rng.normal(size=600), g=text(g), y=y)["equal_variance"]
+    assert "as the fitted value rises" in finding.message
+
+
+@seeds(0, 7)
+def test_a_shape_is_told_by_what_is_clearest(rng):
+    x = rng.normal(size=1_000)
+
+    def told(y):
+        return check("y ~ x", x=x, y=y)["normality"].message
+
+    assert "lighter tails" in told(rng.uniform(size=1_000))
+    assert "negative binomial" in told(rng.poisson(1.5, 1_000))
+    for y in (rng.poisson(1.5, 1_000) / 3, rng.poisson(1.5, 1_000) + 50, 7 - rng.poisson(1.5, 1_000).clip(0, 7)):
+        assert "skewed" in told(y) and "negative binomial" not in told(y)
+
+
+@seeds(7)
+def test_a_far_tail_that_widens_robust_errors_leaves_the_spread_open(rng):
+    x, e = rng.normal(size=100), rng.lognormal(size=100)
+    x[e.argmax()] = 1.8
+    finding = check("y ~ x", x=x, y=e - 3)["equal_variance"]
+    assert (finding.verdict, ways(finding)) == ("unknown", [{"se": "hc3"}])
+
+
+def test_a_tail_that_widens_no_error_leaves_the_spread_alone(rng):
+    x, e = rng.normal(size=200), rng.lognormal(size=200)
+    x[e > 5] /= 9
+    assert check("y ~ x", x=x, y=e - 3)["equal_variance"].verdict == "ok"
+
+
+def test_the_tail_of_a_skewed_series_is_no_trend_in_its_spread(rng):
+    x, e = series(rng.normal(size=(2, 200)), 0.8)
+    assert problems(check("y ~ x", {"order": True}, x=x, y=np.exp(e / 2) - 5)) == ["independence"]
+
+
+def test_clean_tables_of_every_size_are_left_alone(rng):
+    for n in (12, 25, 60):
+        x = rng.normal(size=(3, n))
+        checks = check("y ~ a + b + c", a=x[0], b=np.exp(x[1]), c=x[2], y=x[0] + x[2] + rng.normal(size=n))
+        assert not checks.problems
+
+
+def test_an_exact_fit_and_one_with_nothing_to_judge_say_so():
+    x, g = np.arange(12.0), np.arange(12) // 3
+    exact = check("y ~ x", x=x, y=2 * x)
+    assert [exact[name].verdict for name in ("linearity", "outliers")] == ["ok", "unknown"]
+    assert "too few rows free" in check("y ~ x", x=x[:3], y=[1, 3, 2])["outliers"].message
+    assert "Nothing is estimated" in check("y ~ 1 | g", g=g, y=noise(12))["linearity"].message
+
+
+def test_a_predictor_that_only_wrong_rows_vary_shows_no_curve():
+    x = np.append([1, 2, 3], np.zeros(60))
+    finding = check("y ~ x", x=x, y=np.append([40, -60, 90], noise(60)))["linearity"]
+    assert finding.verdict == "unknown"
+
+
+def test_a_slight_lack_of_fit_in_the_cells_of_a_design_is_no_outlier(rng):
+    dose, _ = cells(6, 4)
+    assert "exclude" not in str(check("y ~ dose", dose=dose, y=dose + 9 * (dose == 5) + rng.normal(size=24) / 3))
