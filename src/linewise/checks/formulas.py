@@ -55,8 +55,8 @@ def other_shapes(diagnosis: Diagnosis) -> Iterator[Remedy]:
     crossed = [shape.variables for shape in shapes if shape.kind == "interaction"]
     lacks_intercept = any(shape.kind == "intercept" for shape in shapes)
     base = replace(formula, terms=(*formula.terms, *crossed), intercept=formula.intercept or lacks_intercept)
-    of_factors = crossed and all(variable in diagnosis.design.levels for pair in crossed for variable in pair)
-    added = list(flags(intercept=lacks_intercept, association=of_factors, interaction=crossed and not of_factors))
+    of_factors = all(variable in diagnosis.design.levels for pair in crossed for variable in pair)
+    added = list(flags(intercept=lacks_intercept, **{"association" if of_factors else "interaction": crossed}))
     if diagnosis.traits.compares_methods:
         # Two measurements of one thing must stay on one scale.
         yield from (remedy for remedy in logged_outcomes(diagnosis) if remedy.steps[0].kind == "log_both")
@@ -117,8 +117,8 @@ def bends(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Det
 
 def _broken_line(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Detail]) -> Iterator[Remedy]:
     """``bend(x)``, if by Schwarz's criterion it describes the data better than the smooth curves do."""
-    variable, traits = bent[0], diagnosis.traits
-    if bent[1:] or not (traits.is_least_squares and traits.is_plain) or _kin(base, variable) != [variable]:
+    variable = bent[0]
+    if _kin(base, variable) != [variable]:
         return
     formula = replace(base, terms=(*base.terms, (Call("bend", variable),)))
     remedy = as_remedy(formula, Detail("break", (label(variable),)), *added)
@@ -138,9 +138,10 @@ def _schwarz(result: Result) -> float:
 
 def _own_means(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Detail]) -> Iterator[Remedy]:
     """A mean for each value, where the numbers are codes for categories."""
-    codes = {Name(g.columns[0]): g for g in diagnosis.structure.groupings if g.is_label and g.size <= MOST_REFITTED}
+    labels = (g for g in diagnosis.structure.groupings if g.is_label and g.size <= MOST_REFITTED)
+    codes = {str(Name(grouping.columns[0])): grouping for grouping in labels}
     for variable in bent:
-        grouping = codes.get(variable) if isinstance(variable, Name) else None
+        grouping = codes.get(str(variable))
         if grouping is None or not (grouping.size < MANY_GROUPS or grouping.by_design):
             return
         # Means that rise or fall all the way belong to a quantity, such as a standard's concentration.

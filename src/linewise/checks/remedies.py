@@ -24,7 +24,6 @@ from linewise.checks.thresholds import HINT, MANY_GROUPS, PLENTY_OF_GROUPS, REMO
 from linewise.estimators.glm.separation import penalised_ways
 from linewise.formula.syntax import Name, columns_in
 from linewise.formula.terms import RandomTerm, Term
-from linewise.inference.diagnostics.comparison import has_classical_errors
 from linewise.inference.diagnostics.sample import MOST_REFITTED
 from linewise.inference.distributions import chi_square_p_value
 
@@ -59,7 +58,7 @@ def _series(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
         # The lag at which the Bartlett window misses about a tenth of the variance, or a quarter of the rows.
         lag = min(math.ceil(18 * most / (1 - most**2)), diagnosis.sample.count // 4)
         yield Remedy({**newey_west, "lag": lag}, (Detail("long_newey_west"),))
-    if diagnosis.traits.is_linear and not spec.difference:
+    if not spec.difference:
         changes, formula = dict[str, object](difference=True), diagnosis.design.formula
         if (Name(diagnosis.structure.timeline.column or ""),) in formula.terms:
             # The changes in time are constant, so its slope takes the place of their intercept.
@@ -76,11 +75,9 @@ def _spread(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
 
 def _dispersion(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     """A family whose variance describes the data, which its own check then shows; or errors that assume none."""
-    traits, is_over = diagnosis.traits, evidence.sizes.get("dispersion", 2) > 1
-    families = ["quasibinomial"] if traits.is_yes_no else []
+    families = ["quasibinomial"] if diagnosis.traits.is_yes_no else []
     # An outcome of 0 and 1 under a log link gives risk ratios, and no count's variance fits it.
-    if traits.is_count and diagnosis.sample.y.max() > 1:
-        families = ["negative_binomial", "quasipoisson"] if is_over else ["quasipoisson"]
+    families += ["negative_binomial", "quasipoisson"] if diagnosis.sample.y.max() > 1 else []
     yield from (Remedy({"family": family}, (Detail(family),)) for family in families)
     yield Remedy(diagnosis.robust, (Detail("robust_counts"),))
 
@@ -118,8 +115,6 @@ def _rows(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
 def _mixed_model(diagnosis: Diagnosis, grouping: Grouping) -> Iterator[Remedy]:
     """A random level for each group, and for the blocks that hold them; and a random slope if that fits better."""
     formula, sample = diagnosis.design.formula, diagnosis.sample
-    if not (diagnosis.traits.is_least_squares and diagnosis.traits.is_plain and has_classical_errors(diagnosis.result)):
-        return
     outer = [RandomTerm((), True, part.columns) for part in grouping.parts[:1] if part.in_blocks]
 
     def with_slopes(*slopes: Term) -> tuple[dict[str, str], float]:
@@ -158,20 +153,20 @@ def alternatives(diagnosis: Diagnosis, evidence: Evidence, remedy: Remedy | None
         yield Remedy({"family": "negative_binomial", **diagnosis.robust}, (Detail("negative_binomial_too"),))
     if evidence.cause == "table_misfit":
         yield Remedy(diagnosis.robust, (Detail("measured_counts"),))
-    grouping, levels = diagnosis.dependence.grouping, diagnosis.design.levels
-    if evidence.cause == "groups" and grouping and grouping.parts and not grouping.parts[0].in_blocks:
+    grouping = diagnosis.dependence.grouping if evidence.cause == "groups" else None
+    if grouping and grouping.parts and not grouping.parts[0].in_blocks:
         yield Remedy(cluster_options(diagnosis, grouping.columns[0]), (Detail("one_label", grouping.columns[:1]),))
     unit = diagnosis.structure.timeline.unit
     if evidence.cause in ("groups", "panel") and unit and evidence.columns == unit.columns:
         yield from _within_units(diagnosis, unit)
-    if evidence.cause == "groups" and grouping and verdict(evidence) == "problem":
+    if grouping and verdict(evidence) == "problem":
         yield from _mixed_model(diagnosis, grouping)
     if (curve := diagnosis.patterns.false_curve) and curve.shape.kind == "curve" and evidence.detail("false_curve"):
         bent = bends(diagnosis, diagnosis.design.formula, [curve.shape.variables[0]], [])
         yield from (other for other in bent if other.steps[0].kind == "bend")
     # An interaction with blocks is the error of the whole plots in a split-plot design.
     for curve in diagnosis.patterns.curves[:1] if evidence.cause == "curve" and diagnosis.traits.is_linear else ():
-        if math.prod(len(levels.get(variable, ())) for variable in curve.shape.variables) >= MANY_GROUPS:
+        if math.prod(len(diagnosis.design.levels.get(v, ())) for v in curve.shape.variables) >= MANY_GROUPS:
             columns = tuple(columns_in(*curve.shape.variables))
             yield Remedy(cluster_options(diagnosis, ":".join(columns)), (Detail("whole_plots", columns),))
 

@@ -30,6 +30,8 @@ from linewise.inference.laboratory.calibration import is_invertible
 from linewise.inference.result import Result
 
 Check = Callable[[Diagnosis], Evidence]
+# Whether the user's model takes a remedy, where another fit is examined in its place.
+Takes = Callable[[Remedy], bool]
 # In the order in which one fault can cause the next.
 CHECKS: Mapping[str, Check] = {
     "weak_instruments": instruments.examine_strength,
@@ -59,8 +61,8 @@ _MOST_COMPARED_ROWS = 10_000
 class Examination:
     """A diagnosis, with each check's evidence and each trial of a remedy made once."""
 
-    def __init__(self, diagnosis: Diagnosis, checks: Mapping[str, Check] = CHECKS) -> None:
-        self.diagnosis, self._checks = diagnosis, checks
+    def __init__(self, diagnosis: Diagnosis, checks: Mapping[str, Check] = CHECKS, takes: Takes = bool) -> None:
+        self.diagnosis, self._checks, self.takes = diagnosis, checks, takes
         self._evidence: dict[str, Evidence] = {}
         self._trials: dict[str, Examination | None] = {}
 
@@ -114,6 +116,11 @@ class Examination:
             return verdict(after) != "problem" and scatter.robust_ratios(trial.diagnosis).max() < FAMILY_MISFIT
         return verdict(after) != "problem" and not any(map(after.detail, ("no_freedom", "swamped", "drift")))
 
+    def possible(self, remedies: Iterable[Remedy]) -> Iterator[Remedy]:
+        """Those that the model takes. A plain one whose terms were not searched needs no refit to tell."""
+        takes_all = self.diagnosis.traits.is_plain and self.diagnosis.result.fit.has_given_terms
+        return (r for r in filter(self.takes, remedies) if takes_all or self.diagnosis.refit(r.options) is not None)
+
     def problems(self) -> int:
         """How many checks of the mean and the scatter find a problem."""
         names = (name for name in _DISTURBED if name in self.diagnosis.traits.checks)
@@ -127,13 +134,13 @@ def _spoils_standard_curve(before: Result, after: Result) -> bool:
     return is_standard and not is_invertible(after)
 
 
-def run_checks(result: Result, checks: Mapping[str, Check] = CHECKS) -> tuple[Judgement, ...]:
+def run_checks(result: Result, checks: Mapping[str, Check] = CHECKS, takes: Takes = bool) -> tuple[Judgement, ...]:
     """A judgement by each of the ``checks`` that applies; on an omitted column, only where one is found."""
     rows = result.fit.df_residual
     result.fit.data("Checking")
     # The products here are long and thin, where BLAS's threads cost more than they give.
     with single_threaded_blas() if rows * len(result.fit.coefficient_names) > 5_000 else nullcontext():
-        examination, found = Examination(Diagnosis(result), checks), dict[str, Judgement]()
+        examination, found = Examination(Diagnosis(result), checks, takes), dict[str, Judgement]()
         sample = examination.diagnosis.sample
         names = [*instruments.names(result), *sample.traits.checks]
         names += ["omitted_column"] if sample.unused and sample.traits.has_plain_mean else []
@@ -162,18 +169,13 @@ def _judged(examination: Examination, name: str, earlier: list[Judgement]) -> Ju
             shared = replace(judgement, remedy=cause.remedy, shared_with=cause.name)
             return _as_symptom(judgement, cause) if is_misfit else shared
     if evidence.cause not in REMEDIES:
-        return judged(name, replace(evidence, remedy=next(_possible(diagnosis, filter(None, [evidence.remedy])), None)))
-    present, offered = diagnosis.spec.options().items(), REMEDIES[evidence.cause](diagnosis, evidence)
+        return judged(name, replace(evidence, remedy=next(examination.possible(filter(None, [evidence.remedy])), None)))
+    present = diagnosis.spec.options().items()
+    offered = filter(examination.takes, REMEDIES[evidence.cause](diagnosis, evidence))
     remedies = islice((r for r in offered if not all(item in present for item in r.options.items())), _MOST_TRIALS)
     if judgement.verdict == "unknown":
-        return replace(judgement, others=tuple(islice(_possible(diagnosis, remedies), 2)))
+        return replace(judgement, others=tuple(islice(examination.possible(remedies), 2)))
     return _with_remedy(examination, replace(judgement, tried=judgement.verdict == "problem"), list(remedies))
-
-
-def _possible(diagnosis: Diagnosis, remedies: Iterable[Remedy]) -> Iterator[Remedy]:
-    """Those that this kind of model takes. A plain one whose terms were not searched takes all that it is offered."""
-    takes_all = diagnosis.traits.is_plain and diagnosis.result.fit.has_given_terms
-    return (remedy for remedy in remedies if takes_all or diagnosis.refit(remedy.options) is not None)
 
 
 def _as_symptom(judgement: Judgement, cause: Judgement) -> Judgement:
@@ -184,8 +186,8 @@ def _as_symptom(judgement: Judgement, cause: Judgement) -> Judgement:
 
 def _makes_spread(examination: Examination, strays: Judgement, spread: Judgement) -> bool:
     """Whether leaving out wrong rows takes away most of what unequal variance does to the intervals."""
-    is_suspect = spread.verdict == strays.verdict == "problem" and strays.remedy and "exclude" in strays.remedy.options
-    if not (is_suspect and strays.remedy and (trial := examination.trial(strays.remedy))):
+    remedy = strays.remedy if spread.verdict == strays.verdict == "problem" else None
+    if not (remedy and "exclude" in remedy.options and (trial := examination.trial(remedy))):
         return False
     before, after = (e.sizes.get("too_narrow", 1) - 1 for e in (spread.evidence, trial.evidence(spread.name)))
     return after < before / 2
@@ -193,7 +195,7 @@ def _makes_spread(examination: Examination, strays: Judgement, spread: Judgement
 
 def _is_mended(examination: Examination, judgement: Judgement, cause: Judgement) -> bool:
     """Whether an earlier problem's remedy mends a fault too. Other errors can hide far rows, but do not mend them."""
-    if cause.remedy is None or judgement.evidence.cause not in (*REMEDIES, "row_order") or judgement.name == "events":
+    if cause.remedy is None or judgement.evidence.cause not in (*REMEDIES, "row_order"):
         return False
     may_mend = judgement.name != "outliers" or cause.remedy.options.keys() & {"formula", "difference"}
     trial = examination.trial(cause.remedy) if may_mend else None
@@ -205,7 +207,7 @@ def _with_remedy(examination: Examination, judgement: Judgement, remedies: list[
     name, cleared = judgement.name, list[tuple[tuple[int, ...], Remedy]]()
     for remedy in (remedy for remedy in remedies if examination.clears(remedy, name)):
         faults = _faults_left(examination, remedy) if name == "linearity" else ()
-        if name == "overdispersion" and "formula" not in remedy.options and (trial := examination.trial(remedy)):
+        if name == "overdispersion" and (trial := examination.trial(remedy)):
             faults = (int(verdict(trial.evidence(name)) != "ok"),)
         cleared.append((faults, remedy))
         if not any(faults) or len(cleared) * len(examination.diagnosis.sample) > _MOST_COMPARED_ROWS:
@@ -216,7 +218,7 @@ def _with_remedy(examination: Examination, judgement: Judgement, remedies: list[
         is_panel = name == "independence" and diagnosis.structure.timeline.unit
         best = _completed(examination, step) if is_panel else None
         steps = [] if best else [step._replace(partial=True)]
-    others = (*steps, *_possible(diagnosis, alternatives(diagnosis, judgement.evidence, best)))
+    others = (*steps, *examination.possible(alternatives(diagnosis, judgement.evidence, best)))
     return replace(judgement, remedy=best, others=others)
 
 

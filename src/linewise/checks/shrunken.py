@@ -25,14 +25,19 @@ def shrunken_checks(result: Result) -> tuple[Result | None, tuple[Judgement, ...
         stand_in = refitted(result, {"formula": str(replace(formula, terms=terms)), "method": None, "penalty": None})
     if stand_in is None:
         return None, tuple(Judgement(name, "unknown", untestable("no_stand_in")) for name in NAMES)
-    options, checks = _SHARED if terms == formula.terms else _SHARED - {"formula"}, {n: CHECKS[n] for n in NAMES}
-    return stand_in, tuple(_carried_over(result, judgement, options) for judgement in run_checks(stand_in, checks))
+    options = _SHARED if terms == formula.terms else _SHARED - {"formula"}
+
+    def takes(remedy: Remedy) -> bool:
+        return remedy.options.keys() <= options and not any(step.kind == "break" for step in remedy.steps)
+
+    judgements = run_checks(stand_in, {name: CHECKS[name] for name in NAMES}, takes)
+    return stand_in, tuple(_carried_over(result, judgement) for judgement in judgements)
 
 
-def _carried_over(result: Result, judgement: Judgement, options: set[str]) -> Judgement:
+def _carried_over(result: Result, judgement: Judgement) -> Judgement:
     """With no intervals to be wrong, related rows matter only for the folds."""
     evidence = judgement.evidence
-    if judgement.name == "independence" and evidence.sizes.keys() & {"too_narrow", "too_wide"}:
+    if evidence.sizes.keys() & {"too_narrow", "too_wide"} and evidence.cause != "symptom":
         in_time = evidence.cause in ("serial", "wandering", "row_order")
         if in_time and result.fit.spec.order:
             return Judgement(judgement.name, "ok", Evidence("nothing", details=(Detail("forward_folds"),)))
@@ -43,6 +48,4 @@ def _carried_over(result: Result, judgement: Judgement, options: set[str]) -> Ju
             return judged(
                 judgement.name, Evidence(cause, sizes, 0, evidence.columns, details=flags(time=in_time), remedy=way)
             )
-    remedy = judgement.remedy if judgement.remedy and judgement.remedy.options.keys() <= options else None
-    others = tuple(other for other in judgement.others if other.options.keys() <= options)
-    return replace(judgement, remedy=remedy, others=others, tried=False, shared_with=remedy and judgement.shared_with)
+    return replace(judgement, tried=False)

@@ -7,6 +7,8 @@ import pytest
 from built import check, noise, problems, remedy, seeds, text, ways
 from scipy.special import expit
 
+import linewise as lw
+
 
 def test_a_number_joins_the_model_as_it_is_and_a_code_as_a_factor(rng):
     x, z, e = rng.normal(size=(3, 300))
@@ -17,10 +19,10 @@ def test_a_number_joins_the_model_as_it_is_and_a_code_as_a_factor(rng):
 
 
 def test_only_other_columns_that_move_a_slope_are_named(rng):
-    x, a, b, e = rng.normal(size=(4, 600))
+    x, a, b, e = rng.normal(size=(4, 2_000))
     x = x / 2 + a + b
     finding = check(
-        "y ~ x", x=x, a=a, b=b, idle=noise(600, x, a, b), y=2 * a + 2 * b - 1.5 * x + noise(600, x, a, b) + e
+        "y ~ x", x=x, a=a, b=b, idle=noise(2_000, x, a, b), y=2 * a + 2 * b - 1.5 * x + noise(2_000, x, a, b) + e
     )
     assert {"a", "b"} <= set(re.findall(r"\w+", finding["omitted_column"].message.replace(" a pre", "")))
     assert "idle" not in finding["omitted_column"].message
@@ -217,3 +219,97 @@ def test_gaps_that_make_up_a_level_may_not_apply(spell):
 
 def test_the_first_rows_of_a_lag_are_no_gaps():
     assert "missing_values" not in check("y ~ lag(x, 5)", {"order": True}, x=noise(30), y=noise(30, seed=1))
+
+
+def test_a_factor_that_only_sharpens_a_mean_is_minor(rng):
+    sex = (np.arange(400) % 4 == 0) * 1
+    assert check("y ~ 1", sex=text(sex), y=1.5 * sex + rng.normal(size=400))["omitted_column"].verdict == "minor"
+
+
+def test_a_level_that_a_few_far_rows_fall_in_is_no_omitted_factor(rng):
+    lab = (np.arange(300) < 40) * 1
+    y = rng.normal(size=300) + 12 * (np.arange(300) % 5 == 0) * lab
+    order = rng.permutation(300)
+    assert "omitted_column" not in check("y ~ x", x=rng.normal(size=300), lab=text(lab[order]), y=y[order])
+
+
+def test_a_factor_of_whole_groups_needs_the_evidence_of_the_groups(rng):
+    g = rng.permutation(np.arange(20).repeat(20))
+    y = 2 * noise(20, np.arange(20) % 2)[g] + g % 2 + rng.normal(size=400)
+    assert "omitted_column" not in check("y ~ x", x=rng.normal(size=400), g=text(g), diet=text(g % 2), y=y)
+
+
+def test_the_share_of_a_column_with_gaps_is_that_of_the_rows_that_have_it():
+    z, x = np.where(np.arange(400) < 36, np.nan, np.arange(400) % 2), noise(400)
+    y = np.where(np.isnan(z), 3 * noise(400, seed=2), 2 * z + noise(400, x, seed=1))
+    before, after = (lw.fit(f"y ~ x{more}", {"x": x[36:], "z": z[36:], "y": y[36:]}).stats for more in ("", " + z"))
+    share = 1 - after.ss_residual / before.ss_residual
+    assert f"{share:.0%}" in check("y ~ x", x=x, z=z, y=y)["omitted_column"].message
+
+
+def test_the_move_that_is_told_is_that_of_the_refit(rng):
+    x, z = rng.normal(size=(2, 300))
+    data = {"x": x + z, "z": z, "y": (rng.random(300) < expit(3 * z)) * 1}
+    model = lw.fit("y ~ x", data, family="binomial", method="firth")
+    finding = model.check()["omitted_column"]
+    told = re.search(r"to (\S+\d)", finding.message)[1]
+    assert float(told) == round(model.refit(finding.ways[0]).coefficients["estimate"][1], len(told.split(".")[1]))
+
+
+def test_a_number_that_moves_no_slope_is_not_reported(rng):
+    x, z, e = rng.normal(size=(3, 300))
+    assert "omitted_column" not in check("y ~ x", x=x, z=z, y=3 * x + z + e)
+
+
+def test_a_column_that_separates_the_outcomes_is_not_offered(rng):
+    x, g = rng.normal(size=240), np.arange(240) % 4
+    assert "+ g" not in str(check("y ~ x", {"family": "binomial"}, x=x, g=text(g), y=(x + g > 1.5) * 1))
+
+
+def test_two_members_that_hide_each_other_are_told_beside_one_that_is_beyond_doubt():
+    a, c = noise(2_000), noise(2_000, seed=1)
+    b, d = a + noise(2_000, a, seed=2) / 99, a + noise(2_000, a, seed=3) / 2
+    finding = check("y ~ a + b + d", a=a, b=b, d=d + c / 99, y=a + d + noise(2_000, a, b, d, seed=4))["collinearity"]
+    assert finding.verdict == "problem"
+
+
+def test_a_perfect_instrument_is_strong():
+    z = noise(100)
+    assert check("y ~ 1 | d ~ z", z=z, d=2 * z, y=noise(100, seed=1))["weak_instruments"].verdict == "ok"
+
+
+def test_too_few_clusters_cannot_test_the_instruments(rng):
+    z = rng.normal(size=(5, 300))
+    data = dict(zip("abce", z, strict=False), d=z.sum(0), y=rng.normal(size=300), g=np.arange(300) % 3)
+    assert check("y ~ 1 | d ~ a + b + c + e", {"cluster": "g"}, **data)["overidentification"].verdict == "unknown"
+
+
+@pytest.mark.parametrize("options", [{"method": "quantile"}, {"method": "huber"}])
+def test_imputation_is_offered_only_where_it_can_be_done(options):
+    assert not gaps(0.2, n=40_000, options=options).ways
+
+
+def test_a_fifth_of_the_rows_lost_by_their_outcome_is_a_problem_if_imputing_moves_a_slope():
+    assert gaps(0.2, "y", 2_000).verdict == "problem"
+
+
+def test_a_slope_that_imputing_moves_is_a_problem_where_many_rows_are_lost():
+    lost, x = np.arange(400) % 3 == 0, noise(400)
+    y = x * np.where(lost, -1, 1) + noise(400, lost, seed=1)
+    assert (
+        check("y ~ x + z", x=x, z=np.where(lost, np.nan, noise(400, seed=2)), y=y)["missing_values"].verdict
+        == "problem"
+    )
+
+
+def test_a_lost_first_level_does_not_pass_for_a_move(rng):
+    g = np.append([0, 0, 0], rng.integers(1, 4, 297))
+    z = np.where((g == 0) | (np.arange(300) % 4 == 0), np.nan, rng.normal(size=300))
+    finding = check("y ~ g + z", g=text(g), z=z, y=9 * g + rng.normal(size=300))["missing_values"]
+    assert finding.verdict == "minor"
+
+
+def test_a_level_of_many_that_only_lost_rows_have_is_told(rng):
+    g = np.where(np.arange(300) < 50, 40, np.arange(300) % 80)
+    z = np.where(g == 40, np.nan, rng.normal(size=300))
+    assert "no fitted row has" in check("y ~ g + z", g=text(g), z=z, y=noise(300))["missing_values"].message

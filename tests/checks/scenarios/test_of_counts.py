@@ -204,3 +204,104 @@ def test_a_column_that_is_negative_or_explains_nothing_is_no_exposure(rng):
 def test_an_exposure_of_counts_that_scatter_little_is_still_one(rng):
     t = rng.uniform(80, 100, 200)
     assert "exposure" in str(check("y ~ 1", POISSON, t=t, y=np.rint(t + 3 * noise(200))))
+
+
+def test_people_counted_by_weights_can_be_overdispersed(rng):
+    y, people = np.unique(rng.negative_binomial(2, 0.3, 400), return_counts=True)
+    options = POISSON | {"weights": "people", "weight_kind": "frequency"}
+    assert problems(check("y ~ 1", options, y=y, people=people)) == ["overdispersion"]
+
+
+def test_replicates_of_a_factor_are_no_table_of_counts(rng):
+    a, b, _ = cells(2, 3, 20)
+    finding = check("y ~ a + b", POISSON, a=text(a), b=text(b), y=rng.negative_binomial(9, 0.3, 120))["overdispersion"]
+    assert "family" in remedy(finding) and "table" not in finding.message
+
+
+def test_a_table_that_scatters_too_little_lacks_no_interaction():
+    a, b = cells(8, 8)
+    finding = check("n ~ a + b", POISSON, a=text(a), b=text(b), n=np.rint(900 + 9 * noise(64)))["overdispersion"]
+    assert "too wide" in finding.message
+
+
+def test_counts_that_scatter_too_little_are_not_cleared_by_one_wide_error():
+    x = np.append(np.linspace(-1, 1, 98), [-6, 6])
+    y = np.rint(900 + np.append(10 * noise(98, x[:98]), [30, 30]))
+    assert check("y ~ x", POISSON, x=x, y=y)["overdispersion"].verdict == "problem"
+
+
+def test_the_dispersion_that_is_quoted_agrees_with_the_verdict():
+    y = np.append(1_400, np.rint(900 + 15 * noise(99)))
+    assert "is 0.2" in check("y ~ 1", POISSON, y=y)["overdispersion"].message
+
+
+def test_a_table_whose_misfit_a_curve_takes_up_still_misfits(rng):
+    a, b = cells(5, 6)
+    n = rng.poisson(300 * np.exp((b - 2.5) ** 2 / 9))
+    assert check("n ~ a + b", POISSON, a=text(a), b=b, n=n)["overdispersion"].verdict != "ok"
+
+
+def test_an_association_gets_all_pairs_where_it_is_not_the_only_one(rng):
+    a, b, c = cells(2, 8, 8)
+    n = rng.poisson(300 * np.exp(rng.normal(size=(2, 8))[a, b] + rng.normal(size=(8, 8))[b, c] / 8))
+    finding = check("n ~ a + b + c", POISSON, a=text(a), b=text(b), c=text(c), n=n)["linearity"]
+    assert remedy(finding) == "n ~ a + b + c + a:b + a:c + b:c"
+
+
+def test_proportions_get_no_negative_binomial(rng):
+    x, n = rng.normal(size=300), np.tile([4, 4, 4, 300], 75)
+    k = rng.binomial(n, expit(x / 5 + rng.normal(size=300) / 2))
+    assert ways(check(TRIALS, BINOMIAL, x=x, n=n, k=k)["overdispersion"]) == [{"se": "hc3"}]
+
+
+def test_a_far_count_with_no_exposure_may_be_left_out_and_gets_no_resistant_fit():
+    x = np.append(3, np.linspace(-1, 1, 30))
+    finding = check("y ~ x", POISSON, x=x, y=np.rint(np.append(128, 100 + 10 * noise(30, x[1:]))))["outliers"]
+    assert ways(finding) == [{"exclude": [1]}]
+
+
+def test_the_tail_of_counts_gets_no_resistant_fit(rng):
+    x, y = rng.normal(size=100), rng.poisson(np.exp(2 + 1.2 * rng.normal(size=100)))
+    assert "huber" not in str(check("y ~ x", {"family": "quasipoisson"}, x=x, y=y))
+
+
+def test_a_wrong_count_has_no_studentized_residual_or_scatter_to_tell_of(rng):
+    x = np.append(2, rng.normal(size=59))
+    finding = check("y ~ x", {"family": "quasipoisson"}, x=x, y=np.append(300, rng.poisson(40, 59)))["outliers"]
+    assert finding.rows == (1,) and "scatter is" not in finding.message
+
+
+@seeds(1)
+def test_sound_counts_have_neither_curves_nor_far_rows(rng):
+    for mean, n in ((0.3, 200), (3, 30), (40, 15)):
+        x = rng.normal(size=n)
+        checks = check("y ~ x", POISSON, x=x, y=rng.poisson(mean * np.exp(x / 2)))
+        assert checks["linearity"].verdict == "ok" and not checks["outliers"].rows
+
+
+def test_counts_that_scatter_too_little_show_no_trifling_curve():
+    x = np.linspace(-1, 1, 50)
+    assert check("y ~ x", POISSON, x=x, y=np.rint(400 + 6 * x * x + noise(50)))["linearity"].verdict == "ok"
+
+
+def test_rare_events_are_no_run_of_neighbours(rng):
+    x = np.sort(rng.normal(size=300))
+    assert check("y ~ x", BINOMIAL, x=x, y=rng.random(300) < expit(2 * x - 4))["independence"].verdict == "ok"
+
+
+def test_rates_with_equal_exposures_are_no_table(rng):
+    a, t = cells(5, 12)
+    y = rng.negative_binomial(6, 6 / (6 + 30 * (t + 1)))
+    assert "table" not in str(check("y ~ a + offset(log(t))", POISSON, a=text(a), t=t + 1, y=y))
+
+
+def test_a_panel_of_counts_or_a_measured_predictor_is_no_table(rng):
+    firm, year = cells(12, 8)
+    data = {"firm": text(firm), "year": text(year), "x": rng.normal(size=96), "y": rng.poisson(20, 96)}
+    assert "table" not in str(check("y ~ year | firm", POISSON, **data)) + str(check("y ~ x + year", POISSON, **data))
+
+
+def test_a_table_with_a_column_that_follows_from_another_is_still_one(rng):
+    a, b = cells(6, 6)
+    data = {"a": text(a), "b": text(b), "code": text(a + 9), "n": rng.poisson(50, 36)}
+    assert "cells of a table" in check("n ~ a + code + b", POISSON, **data)["outliers"].message

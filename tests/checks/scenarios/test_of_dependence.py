@@ -352,3 +352,210 @@ def test_a_lasso_of_walks_or_with_a_wrong_row_keeps_only_the_ways_that_it_takes(
     assert "no clear return" in finding.message and not finding.ways
     x, e = np.append(2, rng.normal(size=39)), np.append(8, rng.normal(size=39))
     assert ways(check("y ~ x", {"method": "lasso"}, x=x, y=3 * x + e)["outliers"]) == [{"exclude": [1]}]
+
+
+def test_a_moderate_correlation_hides_no_curve(rng):
+    x, y = series(rng.normal(size=300), 0.95), series(rng.normal(size=300), 0.6)
+    assert check("y ~ x", ORDER, x=x, y=y)["linearity"].verdict == "ok"
+
+
+def test_a_walk_in_unknown_order_is_only_a_question(rng):
+    x, y = rng.normal(size=(2, 200)).cumsum(axis=1)
+    assert "wander" not in check("y ~ x", x=x, y=y)["linearity"].message
+
+
+def test_a_short_series_with_little_drift_does_not_wander(rng):
+    t = np.arange(14.0)
+    assert "no clear return" not in str(check("y ~ t", ORDER, t=t, y=(-1) ** t + rng.normal(size=14) / 9))
+
+
+def test_blocks_of_a_measurement_or_of_a_slope_are_no_units(rng):
+    block, (x, e) = np.arange(20).repeat(15), series(rng.normal(size=(2, 20, 15)), 0.8)
+    y = (e - e.mean(axis=1, keepdims=True)).ravel()
+    assert "cluster" not in str(check("y ~ x + block", x=x.ravel(), y=y, block=block))
+    assert "cluster" not in str(check("y ~ x + block", x=x.ravel(), y=y, block=text(block // 4)))
+
+
+def test_a_series_is_not_cut_into_units_by_an_unused_label(rng):
+    x, y = series(rng.normal(size=(2, 600)), 0.8)
+    for label in (np.arange(600) // 10, np.arange(600) // 20 % 6):
+        assert "time order" in check("y ~ x", x=x, y=y, label=text(label))["independence"].question
+
+
+def test_a_series_whose_intervals_are_wrong_is_told_before_its_trend(rng):
+    t = np.linspace(-1, 1, 300)
+    x, y = t + series(rng.normal(size=300), 0.6) / 9, t + series(rng.normal(size=300), 0.4) / 9
+    assert "too narrow" in check("y ~ x", ORDER, x=x, y=y)["independence"].message
+
+
+def test_a_median_or_an_instrumented_slope_is_not_judged_as_a_mean(rng):
+    data = trending(rng)
+    assert "shared trend" not in str(check("y ~ 1 | x ~ z", ORDER, z=data["x"] + rng.normal(size=200) / 99, **data))
+    z = rng.normal(size=400)
+    assert "omitted_column" not in check(
+        "y ~ x", {"method": "quantile"}, x=z + noise(400), z=z, y=z + noise(400, seed=1)
+    )
+
+
+def test_rows_that_are_alike_but_harmless_are_not_too_wide_either(rng):
+    y = series(rng.normal(size=400), 0.4)
+    assert "spares the slopes" in check("y ~ x", x=rng.normal(size=400), y=y)["independence"].message
+
+
+@seeds(1)
+def test_a_wrong_row_beside_harmless_groups_is_sized_by_the_present_errors(rng):
+    g = np.arange(40).repeat(6)
+    x, y = rng.normal(size=40)[g], 0.7 * rng.normal(size=40)[g] + rng.normal(size=240)
+    x[0], y[0] = 2.5, 9
+    assert "as wide as" not in str(check("y ~ x", x=x, y=y, g=text(g))["outliers"])
+
+
+@seeds(6)
+def test_years_that_differ_are_groups_if_their_months_do_not_drift(rng):
+    year, z = np.arange(480) // 12, rng.normal(size=(2, 40))
+    finding = check(
+        "y ~ x", x=z[0][year], y=z[1][year] + rng.normal(size=480), year=1950 + year, month=np.arange(480) % 12
+    )
+    assert finding["independence"].columns == ("year",) and "hac" not in str(finding)
+
+
+def test_families_in_a_file_said_to_be_in_time_are_still_groups(rng):
+    x, y = series(rng.normal(size=(2, 40, 10)), 0.7).reshape(2, -1) + rng.normal(size=(2, 40)).repeat(10, axis=1) * 2
+    assert check("y ~ x", ORDER, x=x, y=y, family=text(np.arange(400) // 10))["independence"].columns == ("family",)
+
+
+def test_numbers_laid_out_by_design_need_less_evidence_than_a_measurement(rng):
+    g = np.arange(12).repeat(4)
+    z = rng.normal(size=(2, 12))
+    assert check("y ~ x", x=z[0][g], y=z[1][g] + rng.normal(size=48) * 0.9, g=g)["independence"].columns == ("g",)
+
+
+def test_two_crossed_labels_are_not_taken_for_their_cells(rng):
+    row, column, _ = cells(10, 10, 3)
+    order, z = rng.permutation(300), rng.normal(size=(2, 10))
+    data = {"row": text(row), "column": text(column), "y": 2 * z[0][row] + z[1][column] + rng.normal(size=300)}
+    assert len(check("y ~ 1", **{name: values[order] for name, values in data.items()})["independence"].columns) == 1
+
+
+def test_cells_that_differ_are_groups_wherever_they_stand(rng):
+    row, column, _ = cells(10, 4, 5)[:, rng.permutation(200)]
+    z = rng.normal(size=(10, 4))
+    y = (z - z.mean(axis=1, keepdims=True))[row, column] + rng.normal(size=200)
+    assert check("y ~ column", row=text(row), column=text(column), y=y)["independence"].columns == ("row", "column")
+
+
+def test_a_few_blocks_that_do_not_differ_leave_their_plots_as_the_groups(rng):
+    block, plot, _ = cells(6, 5, 6)
+    z = rng.normal(size=(6, 5))
+    y = (z - z.mean(axis=1, keepdims=True))[block, plot] * 2 + rng.normal(size=180)
+    finding = check("y ~ plot", block=text(block), plot=text(plot), y=y)["independence"]
+    assert finding.columns == ("block", "plot") and {"cluster": "block"} not in ways(finding)
+
+
+def test_only_labels_that_hold_the_groups_take_their_place(rng):
+    school, z = np.arange(60).repeat(6), rng.normal(size=(3, 60))
+    region, day = school // 5, np.arange(360) % 12
+    y = z[0][school] + z[1][day] / 2 + rng.normal(size=360) / 2
+    data = {"x": z[2][school], "school": text(school)}
+    assert check("y ~ x", **data, day=text(day), y=y)["independence"].columns == ("school",)
+    y += 2 * z[1][region]
+    assert check("y ~ x", **data, rain=z[0][region], y=y)["independence"].columns == ("school",)
+
+
+def test_a_size_that_is_shared_by_whole_groups_does_not_name_them(rng):
+    sizes = rng.binomial(30, 0.5, 150)
+    school = rng.permutation(np.repeat(np.arange(150), sizes))
+    y = rng.normal(size=31)[sizes][school] + rng.normal(size=len(school)) / 2
+    finding = check("y ~ 1", size=sizes[school], school=text(school), y=y)["independence"]
+    assert finding.columns == ("school",)
+
+
+def test_a_panel_that_drifts_still_shows_its_curve(rng):
+    data = panel(rng, 0.9)
+    assert "linearity" in problems(check("y ~ x", **data | {"y": data["y"] + data["x"] ** 2 / 3}))
+
+
+def test_clusters_that_are_allowed_for_make_no_curve_either(rng):
+    g, z = np.arange(12).repeat(20), rng.normal(size=(2, 12))
+    assert not check("y ~ x", {"cluster": "g"}, x=z[0][g], g=g, y=z[1][g] + rng.normal(size=240) / 3).problems
+
+
+def test_a_sorted_file_is_no_drift_that_hides_a_shape(rng):
+    y = np.sort(rng.gamma(4, size=400))
+    assert "skewed" in check("y ~ x", x=rng.normal(size=400), y=y)["normality"].message
+
+
+def test_text_marks_groups_with_no_test_of_smoothness(rng):
+    g = rng.permutation(np.repeat(np.arange(15), np.arange(5, 35, 2)))
+    label = np.char.add("g", (g + 10).astype(str))
+    assert check("y ~ x", x=(g % 2) * 1.0, y=g / 4 + rng.normal(size=len(g)), g=label)["independence"].columns == ("g",)
+
+
+def test_an_outcome_of_years_is_not_the_order_of_its_rows(rng):
+    year = np.arange(1800, 2000)
+    assert "order of year" not in str(check("year ~ x", year=year, x=series(rng.normal(size=200), 0.8)).problems)
+
+
+def test_a_panel_sorted_by_year_keeps_its_units_though_neighbours_are_alike(rng):
+    year, firm = cells(10, 30)
+    y = series(rng.normal(size=300), 0.5)
+    assert "hac" not in str(check("y ~ x", x=series(rng.normal(size=300), 0.5), y=y, year=2000 + year, firm=text(firm)))
+
+
+def test_four_firms_one_after_another_are_no_quarters(rng):
+    firm, year = cells(4, 60)
+    x, y = series(rng.normal(size=(2, 240)), 0.7)
+    assert "hac" not in str(check("y ~ x", x=x, y=y, year=1950 + year, firm=text(firm)))
+
+
+def test_a_file_sorted_throughout_is_not_said_to_be_sorted_within_a_column(rng):
+    finding = check("y ~ a", a=text(rng.integers(2, size=100)), y=np.sort(rng.normal(size=100)))["independence"]
+    assert "order of y." in finding.message
+
+
+def test_a_subjects_outcome_in_each_of_its_rows_gets_clusters_and_no_mixed_model(rng):
+    x, _e, g = grouped(rng)
+    assert ways(check("y ~ x", x=x, y=rng.normal(size=30)[g], g=text(g))["independence"]) == [{"cluster": "g"}]
+
+
+def test_a_random_slope_is_not_offered_for_the_inside_of_a_curve(rng):
+    g, t = cells(20, 8)
+    y = 4 * rng.normal(size=20)[g] + rng.normal(size=20)[g] * t + rng.normal(size=160)
+    assert "+ t |" not in str(check("y ~ poly(t, 2)", g=text(g), t=t, y=y))
+
+
+@seeds(4, 7)
+def test_a_panel_that_is_related_both_ways_gets_both_at_once_and_no_first_step(rng):
+    firm, year = cells(30, 20)
+    x, y = rng.normal(size=(2, 30))[:, firm] + rng.normal(size=(2, 20))[:, year] + rng.normal(size=(2, 600)) / 2
+    finding = check("y ~ x", x=x, y=y, firm=text(firm), year=2000 + year)["independence"]
+    assert sorted(remedy(finding)["cluster"]) == ["firm", "year"] and "part of the way" not in str(finding)
+    crossed = check("y ~ x", x=x, y=y, firm=text(firm), item=text(year))["independence"]
+    assert crossed.remedy is None and "part of the way" in str(crossed)
+
+
+def test_clusters_mend_an_unequal_spread_too_but_no_wrong_row(rng):
+    x, e, g = grouped(rng, 40)
+    checks = check("y ~ x", x=x, y=e * (0.3 + x * x) ** 0.5 + noise(320) * x, g=text(g))
+    assert remedy(checks["equal_variance"]) == remedy(checks["independence"]) == {"cluster": "g"}
+    x[0], e[0] = 3, 90
+    assert remedy(check("y ~ x", x=x, y=e, g=text(g))["outliers"]) == {"exclude": [1]}
+
+
+def test_newey_wests_errors_allow_for_an_unequal_spread(rng):
+    x = rng.normal(size=400)
+    assert not check("y ~ x", {"se": "hac", "lag": 40}, x=x, y=rng.normal(size=400) * (0.1 + x * x)).problems
+
+
+def test_a_far_spell_of_one_firm_is_put_down_to_its_group(rng):
+    g = rng.permutation(np.arange(30).repeat(8))
+    z = rng.normal(size=(2, 30))
+    z[:, 0] = 2, 12
+    checks = check("y ~ x", x=z[0][g], y=z[1][g] + rng.normal(size=240) / 2, g=text(g))
+    assert problems(checks) == ["independence"]
+
+
+def test_another_coding_of_the_outcome_makes_no_groups(rng):
+    x, score = rng.normal(size=240), rng.binomial(40, 0.5, 240)
+    for y in (score, np.sort(score), np.arange(240) % 4):
+        assert "cluster" not in str(check("y ~ x", x=x, y=y, code=text(y)))

@@ -157,3 +157,55 @@ def test_a_skewed_scatter_within_groups_is_told(rng):
     g = np.arange(30).repeat(20)
     y = rng.normal(size=30)[g] + rng.gamma(3, size=600)
     assert "skewed" in check("y ~ x + (1 | g)", g=g, x=rng.normal(size=600), y=y)["normality"].message
+
+
+def test_an_interaction_or_an_aliased_column_is_not_tried_for_confounding(rng):
+    g = np.arange(60).repeat(6)
+    x, z = levels(rng, g), levels(rng, g)
+    means = np.bincount(g, x * z)[g] / 6
+    finding = check("y ~ x * z + (1 | g)", g=g, x=x, z=z, y=2 * means + levels(rng, g))["group_effects"]
+    assert "average of x and z" not in finding.message and finding.columns[1:] != ("x", "z")
+
+
+def test_a_predictor_that_goes_with_the_groups_by_chance_is_left_alone(rng):
+    g = np.arange(12).repeat(3)
+    finding = check("y ~ x + (1 | g)", g=g, x=levels(rng, g), y=levels(rng, g))["group_effects"]
+    assert finding.verdict == "ok"
+
+
+def test_a_trait_of_two_values_has_no_curve_between_groups(rng):
+    g = np.arange(30).repeat(4)
+    assert check("y ~ sex + (1 | g)", g=g, sex=g % 2, y=levels(rng, g))["linearity"].verdict == "ok"
+
+
+def test_a_curve_in_time_gets_a_random_slope_and_no_cells(rng):
+    g, t = cells(30, 8)
+    y = levels(rng, g) + t * rng.normal(size=30)[g]
+    assert "g:t" not in str(check("y ~ t + I(t^2) + (1 | g)", g=g, t=t, y=y))
+
+
+def test_an_interaction_of_two_factors_gets_one_variance_for_its_cells(rng):
+    g, a, b, _ = cells(20, 2, 2, 4)
+    y = levels(rng, g) + 2 * rng.normal(size=20)[g] * (a == b)
+    assert "(1 | g:a:b)" in str(check("y ~ a * b + (1 | g)", g=g, a=text(a), b=text(b), y=y)["random_slopes"])
+
+
+def test_a_label_with_gaps_or_a_fraction_makes_no_random_term(rng):
+    g, item = cells(20, 15)
+    z = rng.normal(size=(2, 15))
+    data = {"g": g, "x": z[0][item], "y": levels(rng, g) + z[1][item]}
+    assert "| item" not in str(check("y ~ x + (1 | g)", item=z[1][item].round(2) + 0.001, **data))
+    gapped = [None if at < 9 else f"i{code}" for at, code in enumerate(item)]
+    assert "| item" not in str(check("y ~ x + (1 | g)", item=gapped, **data))
+
+
+def test_pairs_of_rows_have_no_neighbours_to_compare(rng):
+    g = np.arange(100).repeat(2)
+    finding = check("y ~ x + (1 | g)", g=g, x=rng.normal(size=200), y=levels(rng, g))["independence"]
+    assert "neighbouring" not in finding.message
+
+
+def test_a_slight_sign_of_differing_slopes_is_worth_a_fit(rng):
+    g, t = cells(12, 5)
+    y = 2 * levels(rng, g) + t * rng.normal(size=12)[g] * 0.9
+    assert check("y ~ t + (1 | g)", g=g, t=t, y=y)["random_slopes"].verdict != "ok"

@@ -190,3 +190,133 @@ def test_a_curve_hides_nothing_in_a_wandering_series_if_it_is_all_there_is(rng):
     t = np.linspace(-1, 1, N)
     y = 900 * t * t + series(rng.normal(size=N), 0.9)
     assert "linearity" in problems(check("y ~ t", {"order": True}, t=t, y=y))
+
+
+def test_a_corner_is_not_added_to_a_curve(rng):
+    x = rng.uniform(1, 10, N)
+    assert "bend(" not in str(check("y ~ x + log(x)", x=x, y=9 * np.abs(x - 6) + rng.normal(size=N)))
+
+
+@seeds(6)
+def test_a_jump_is_no_corner_and_a_lasso_takes_none(rng):
+    x = rng.uniform(1, 10, N)
+    assert "bend(" not in str(check("y ~ x", x=x.round(), y=-9 * (x > 9.5) + rng.normal(size=N)))
+    finding = check("y ~ x", {"method": "lasso"}, x=x, y=4 * np.abs(x - 4) + rng.normal(size=N))["linearity"]
+    assert "ns(x" in remedy(finding)
+
+
+def test_a_column_of_times_gets_no_reciprocal(rng):
+    t = np.arange(1, N + 1)
+    finding = check("y ~ t", {"order": "t"}, t=t, y=9 * np.log(t) - 99 + rng.normal(size=N))["linearity"]
+    assert finding.verdict == "problem" and "log(t)" not in str(finding)
+
+
+def test_a_code_of_two_values_gets_no_logarithm(rng):
+    x, sex = np.exp(rng.normal(size=N)), np.arange(N) % 2 + 1
+    finding = check("y ~ x + sex", x=x, sex=sex, y=x**2 * np.exp(rng.normal(size=N) / 5))["linearity"]
+    assert remedy(finding) == "log(y) ~ log(x) + sex"
+
+
+def test_a_curve_in_the_formula_is_kept_when_the_outcome_is_logged(rng):
+    x = rng.uniform(1, 9, 400)
+    assert "log(x)" not in str(check("y ~ x + I(x^2)", x=x, y=x**2 * np.exp(rng.normal(size=400) / 2)))
+
+
+def test_a_spline_has_fewer_coefficients_than_there_are_doses(rng):
+    x = rng.permutation(np.arange(N) % 6) + 0.5
+    assert "ns(x, 5)" not in str(check("y ~ x", x=x, y=x * x + 3 * (x % 2) + rng.normal(size=N)))
+
+
+@seeds(7)
+def test_a_few_codes_get_means_before_a_spline_and_many_get_none(rng):
+    code = rng.permutation(np.arange(N) % 5)
+    y = np.array([0, 6, 3, -3, 1])[code] + rng.normal(size=N) * 2
+    assert remedy(check("y ~ code + I(code^2) + I(code^3)", code=code, y=y * 1.0 + 4 * (code == 2))["linearity"])
+    age = np.arange(480) % 120
+    y = np.sin(age / 20) * 9 + rng.normal(size=120)[age] * 3 + rng.normal(size=480) / 9
+    assert "factor" not in str(check("y ~ age", age=age, y=y))
+
+
+def test_the_logarithms_that_fit_better_come_first(rng):
+    x = np.exp(rng.normal(size=60))
+    finding = check("y ~ x", {"se": "hc3"}, x=x, y=x * np.exp(rng.normal(size=60)))["outliers"]
+    assert ways(finding)[0] == {"formula": "log(y) ~ log(x)"}
+
+
+def test_many_predictors_are_not_all_logged(rng):
+    x = rng.uniform(1, 5, (4, N))
+    data = dict(zip("abcd", x, strict=True))
+    assert "log(a)" not in str(check("y ~ .", **data, y=x.prod(0) * np.exp(rng.normal(size=N) / 30)))
+
+
+def test_a_logarithm_comes_before_a_square_where_the_spread_grows_too(rng):
+    x = rng.uniform(0, 1, 150)
+    assert remedy(check("y ~ x", x=x, y=np.exp(x + rng.normal(size=150) / 16))["linearity"]) == "log(y) ~ x"
+
+
+def test_a_logarithm_comes_before_a_spline_where_the_spread_is_even(rng):
+    x = rng.uniform(0, 1, 30)
+    finding = check("y ~ sqrt(x) + x", x=x, y=np.exp(4 * x) + rng.normal(size=30) / 9)["linearity"]
+    assert finding.verdict == "problem" and finding.ways
+
+
+def test_two_methods_are_never_logged_on_one_side(rng):
+    x = rng.uniform(1, 20, N)
+    finding = check("y ~ x", {"method": "deming"}, x=x, y=9 * np.log(x) + 1 + rng.normal(size=N) / 9)["linearity"]
+    assert finding.verdict == "problem" and "y ~ log(x)" not in str(finding)
+
+
+def test_two_factors_get_an_interaction_and_no_slopes(rng):
+    a, b, _ = cells(3, 3, 9)
+    finding = check("y ~ a + b", a=text(a), b=text(b), y=4 * (a == b) + rng.normal(size=81))["linearity"]
+    assert finding.remedy.purpose == "add the interaction"
+
+
+def test_no_more_than_three_shapes_are_told(rng):
+    x = rng.uniform(-2, 2, (5, 600))
+    finding = check("y ~ .", **dict(zip("abcde", x, strict=True)), y=(x * x).sum(0) + rng.normal(size=600))[0]
+    assert len(finding.columns) == 3
+
+
+def test_a_remedy_that_leaves_the_fault_as_it_was_is_no_first_step(rng):
+    x = rng.uniform(0, 40, 400)
+    finding = check("y ~ x", x=x, y=np.sign(np.sin(x / 2)) + rng.normal(size=400) / 9)["linearity"]
+    assert finding.verdict == "problem" and "I(x^2)" not in str(finding)
+
+
+def test_a_remedy_that_mends_one_of_two_curves_is_a_first_step(rng):
+    a, b = rng.uniform(1, 40, (2, 600))
+    y = 2 * np.log(a) + np.sign(np.sin(b / 2)) + rng.normal(size=600) / 9
+    assert check("y ~ a + b", a=a, b=b, y=y - 20)["linearity"].ways
+
+
+def test_an_interaction_is_not_offered_as_whole_plots_for_another_fault(rng):
+    block, variety, _ = cells(6, 3, 8)
+    y = 3 * rng.normal(size=(6, 3))[block, variety] + rng.normal(size=144)
+    data = {"block": text(block), "variety": text(variety)}
+    counts = check("y ~ block + variety", {"family": "poisson"}, **data, y=rng.poisson(np.exp(4 + y / 9)))
+    assert "one plot" not in str(counts)
+
+
+def test_a_fit_within_groups_is_not_bent_as_a_whole(rng):
+    g, (a, b, e) = np.arange(400) % 20, rng.normal(size=(3, 400))
+    y = np.exp(g / 5 + (a + b) / 9) + e / 20
+    assert "fitted" not in check("y ~ a + b | g", a=a, b=b, g=text(g), y=y)["linearity"].message
+
+
+def test_rows_set_aside_as_a_remote_group_make_no_curve(rng):
+    x, e = rng.normal(size=(2, 100))
+    x[:6], e[:6] = 6 + x[:6] / 9, e[:6] + 9
+    assert problems(check("y ~ x", x=x, y=e + x * x * (x < 5) / 5)) == ["outliers"]
+
+
+@seeds(5)
+def test_a_third_of_the_rows_beyond_a_gap_are_no_remote_group(rng):
+    x = np.append(rng.uniform(0, 2, 65), rng.uniform(7, 8, 35))
+    assert problems(check("y ~ x", x=x, y=(x - 1) ** 2 / 2 - 30 + rng.normal(size=100) / 2)) == ["linearity"]
+
+
+@seeds(8)
+def test_a_short_series_shows_a_curve_that_takes_up_its_drift(rng):
+    t = np.linspace(-1, 1, 40)
+    assert problems(check("y ~ t", {"order": True}, t=t, y=t * t + rng.normal(size=40) / 4))[:1] == ["linearity"]

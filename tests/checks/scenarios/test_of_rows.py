@@ -296,3 +296,109 @@ def test_a_predictor_that_only_wrong_rows_vary_shows_no_curve():
 def test_a_slight_lack_of_fit_in_the_cells_of_a_design_is_no_outlier(rng):
     dose, _ = cells(6, 4)
     assert "exclude" not in str(check("y ~ dose", dose=dose, y=dose + 9 * (dose == 5) + rng.normal(size=24) / 3))
+
+
+def test_a_mixed_model_quotes_no_studentized_residual_of_least_squares(rng):
+    g = np.arange(20).repeat(5)
+    y = with_first(rng.normal(size=100), 15) + rng.normal(size=20)[g]
+    finding = check("y ~ x + (1 | g)", g=g, x=rng.normal(size=100), y=y)["outliers"]
+    assert finding.rows[0] == 1 and "studentized" not in finding.message
+
+
+def test_a_row_that_only_shifts_the_level_is_minor_whatever_its_cooks_distance():
+    x, z = np.append(0, noise(11)), np.append(0, noise(11, noise(11), seed=1))
+    finding = check("y ~ 0 + g + x", g=text((np.arange(12) < 2) * 1), x=x, y=z + 3.5 * (np.arange(12) == 0))["outliers"]
+    assert finding.verdict != "problem"
+
+
+def test_a_remote_row_under_a_resistant_fit_is_judged_by_that_fit():
+    x = np.append(4, noise(19))
+    finding = check("y ~ x", {"method": "huber"}, x=x, y=np.append(2.4, noise(19, x[1:], seed=1)))["outliers"]
+    assert "Cook" not in finding.message
+
+
+def test_a_row_that_moves_a_slope_by_a_standard_error_is_named_among_many_predictors():
+    others = {f"z{at}": np.append(0, noise(80, seed=at)) for at in range(2, 9)}
+    x = np.append(4, noise(80))
+    y = np.append(3.2, noise(80, x[1:], *(z[1:] for z in others.values()), seed=1).clip(-2, 2))
+    assert check("y ~ .", x=x, y=y, **others)["outliers"].rows == (1,)
+
+
+def test_a_far_row_that_moves_nothing_is_named_beside_one_that_steers():
+    x = np.append([0, 5], noise(198))
+    y = np.append([5.5, 0], noise(198, x[2:], seed=1).clip(-2, 2))
+    assert 1 in check("y ~ x", x=x, y=y)["outliers"].rows
+
+
+def test_harmless_rows_in_a_thin_design_are_minor(rng):
+    a, b = cells(3, 12)
+    assert check("y ~ a + b", a=text(a), b=text(b), y=rng.normal(size=36))["outliers"].verdict in ("ok", "minor")
+
+
+def test_a_stray_in_a_thin_design_is_not_excused_by_it(rng):
+    x = rng.normal(size=(4, 20))
+    y = with_first(rng.normal(size=20), 9)
+    finding = check("y ~ .", **dict(zip("abcd", x, strict=True)), y=y)["outliers"]
+    assert finding.rows[0] == 1 and "even where none is wrong" not in finding.message
+
+
+def test_a_tail_and_a_stray_are_told_apart(rng):
+    x, y = rng.normal(size=400), np.exp(rng.normal(size=400))
+    finding = check("y ~ x", x=with_first(x, 0), y=with_first(y, 400))["outliers"]
+    assert finding.rows[0] == 1 and (len(finding.rows) == 1 or "row 1," in finding.message)
+
+
+def test_a_long_tail_among_independent_rows_is_no_symptom_of_the_groups(rng):
+    g = np.arange(40).repeat(10)
+    z = rng.normal(size=(2, 40))
+    y = 2 * z[1][g] + np.exp(1.3 * rng.normal(size=400))
+    assert "alone can have" not in check("y ~ x", x=z[0][g], y=y, g=text(g))["outliers"].message
+
+
+def test_a_long_tail_of_errors_is_no_curve(rng):
+    x = rng.exponential(size=150)
+    assert "linearity" not in problems(check("y ~ x", x=x, y=rng.lognormal(size=150) ** 1.3 - 3))
+
+
+@seeds(9)
+def test_a_spell_in_a_short_series_is_no_long_tail(rng):
+    year = np.arange(24)
+    y = (2 + year + rng.normal(size=24) / 2) * np.where((year >= 14) & (year < 20), 9, 1)
+    finding = check("y ~ year", year=year, y=y)["outliers"]
+    assert sorted(finding.rows) == list(range(15, 21)) and not finding.ways[1:] and "log(" not in str(finding)
+
+
+def test_a_run_at_the_end_of_a_sorted_file_is_no_spell(rng):
+    y = np.append(rng.normal(size=70), 30 + rng.normal(size=30))
+    assert len(check("y ~ 1", y=y)["outliers"].rows) != 30
+
+
+def test_a_sound_shape_leaves_the_limits_and_the_spread_alone(rng):
+    x = rng.normal(size=400)
+    checks = check("y ~ x", x=x, y=rng.gamma(3, size=400))
+    assert checks["equal_variance"].verdict == "ok" and checks["normality"].verdict == "minor"
+
+
+def test_limits_that_a_wrong_row_spoils_are_not_blamed_twice(rng):
+    x, e = rng.normal(size=(2, 100))
+    checks = check("y ~ x", x=x, y=with_first(e, 40))
+    assert checks["equal_variance"].verdict == checks["normality"].verdict == "ok"
+
+
+@seeds(3)
+def test_limits_that_a_level_spoils_are_told_though_no_check_is_clear(rng):
+    g = np.arange(120) % 3
+    checks = check("y ~ g", g=text(g), y=rng.normal(size=120) * np.array([1, 0.55, 1])[g])
+    assert checks["equal_variance"].verdict == "minor"
+
+
+def test_a_spread_that_shrinks_gets_no_logarithm_even_if_that_would_hide_it(rng):
+    x = np.exp(rng.normal(size=60) / 2)
+    y = 12 - 2 * np.log(x) + rng.normal(size=60) * x / 2
+    assert "log(y)" not in str(check("y ~ x", x=x, y=y)["equal_variance"])
+
+
+def test_the_spread_of_a_large_table_is_judged_on_a_sample_and_its_overlap_on_all_rows(rng):
+    a, b, e = rng.normal(size=(3, 30_000))
+    checks = check("y ~ a + b", a=a, b=b, y=e)
+    assert ["on a sample" in checks[name].message for name in ("equal_variance", "collinearity")] == [True, False]

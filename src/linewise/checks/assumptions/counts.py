@@ -42,8 +42,8 @@ def _trend(diagnosis: Diagnosis) -> Evidence:
     # Uncapped, the few largest squares of a long tail would be nearly all of the statistic's variance.
     squares = np.minimum(line.standardized**2, CAPPED_RESIDUAL**2)
     along, squares = along - along.mean(), squares - squares.mean()
-    scale = float(along @ along) * float(np.mean(squares**2))
-    statistic = float(along @ squares) / math.sqrt(scale) if np.ptp(along) > 1e-6 and scale else 0.0
+    scale = float(along @ along) * float(np.mean(squares**2)) + 1e-300
+    statistic = float(along @ squares) / math.sqrt(scale) if np.ptp(along) > 1e-6 else 0.0
     if (p_value := chi_square_p_value(statistic**2, 1)) >= EVIDENCE:
         return Evidence("variance_trend", {}, p_value)
     trend = Detail("trend", value=statistic)

@@ -141,17 +141,16 @@ def _serial_ratios(persistence: Floats, window: float) -> Floats:
 
 
 def _series(diagnosis: Diagnosis, serial: Serial) -> Evidence:
-    clusters, pairs, window = diagnosis.structure.clusters, diagnosis.dependence.pairs, 1.0
+    clusters, pairs = diagnosis.structure.clusters, diagnosis.dependence.pairs
+    window = (diagnosis.result.covariance.lag or 0) + 1.0
     if clusters is not None:
         codes = clusters.codes[diagnosis.clean.keep]
         window = len(pairs.later) / max(1, int((codes[pairs.later] != codes[pairs.earlier]).sum()))
-    elif diagnosis.spec.se == "hac":
-        window = (diagnosis.result.covariance.lag or 0) + 1
     ratios = _serial_ratios(persistence(diagnosis, serial), window)
     cause = "wandering" if _wanders(diagnosis, serial) else "serial"
     sizes = {"correlation": serial.correlation, "window": window}
     evidence = diagnosis.interval_evidence(cause, ratios, sizes)
-    if window > 1 or verdict(evidence) == "problem":
+    if verdict(evidence) == "problem":
         return evidence
     return diagnosis.interval_evidence(cause, diagnosis.error_ratios(diagnosis.errors_under(NEWEY_WEST)), sizes)
 
@@ -183,8 +182,7 @@ def _wanders(diagnosis: Diagnosis, serial: Serial) -> bool:
 def _shared_trend(diagnosis: Diagnosis) -> Evidence | None:
     """Two series that rise on their own leave no serial residuals, yet the slope is only their common trend."""
     line, timeline = diagnosis.clean, diagnosis.structure.timeline
-    is_series = timeline.timed and timeline.unit is None
-    if not (is_series and line.traits.has_plain_mean and diagnosis.design.formula.terms) or diagnosis.patterns.curves:
+    if not timeline.timed or timeline.unit or not line.traits.has_plain_mean or diagnosis.patterns.curves:
         return None
     added = line.adding(np.linspace(-1, 1, len(diagnosis.sample))[None])
     p_value = f_p_value(max(0.0, line.deviance - added.deviance) / added.dispersion, 1, added.df)

@@ -61,7 +61,6 @@ def _no_curve(diagnosis: Diagnosis) -> Evidence:
 def _possible_codes(diagnosis: Diagnosis) -> tuple[str, ...]:
     """The columns that have one slope, and only the few values 1, 2, 3 and so on."""
     variables = diagnosis.design.formula.variables
-    slopes = [v.name for v in variables if isinstance(v, Name) and v not in diagnosis.design.levels]
-    plain = set(slopes).difference(columns_in(*(v for v in variables if not isinstance(v, Name))))
+    plain = set(columns_in(*variables)).difference(columns_in(*(v for v in variables if not isinstance(v, Name))))
     few = (g for g in diagnosis.structure.groupings if g.columns[0] in plain and 2 < g.size < MANY_GROUPS)
     return tuple(g.columns[0] for g in few if g.values is not None and np.array_equal(g.values, 1 + np.arange(g.size)))

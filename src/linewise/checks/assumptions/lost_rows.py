@@ -132,13 +132,11 @@ def _selected(screen: Screen, share: float, chunk: Chunk) -> list[Chunk]:
 def _difference(values: Floats, lost: Mask, known: list[Floats]) -> tuple[float, float]:
     """How far the lost rows' mean lies above the kept rows', in standard deviations and in standard errors."""
     present = ~np.isnan(values)
-    if min((lost & present).sum(), (~lost & present).sum()) < FEW_STRAYS:
-        return 0.0, 0.0
     columns = np.array([values, lost, *known])[:, present]
     columns -= columns.mean(axis=1, keepdims=True)
     columns[2:] /= np.maximum(columns[2:].std(axis=1, keepdims=True), 1e-300)
     own, indicator = residuals_of(columns[:2], columns[2:]) if known else columns
-    if (weight := float(indicator @ indicator)) < 1:
+    if (weight := float(indicator @ indicator)) < FEW_STRAYS - 1:
         return 0.0, 0.0
     gap = float(own @ indicator) / weight
     residuals = own - gap * indicator

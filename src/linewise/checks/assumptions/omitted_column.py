@@ -121,13 +121,15 @@ def _sized(diagnosis: Diagnosis, candidate: _Candidate) -> Evidence:
     whole = diagnosis.whole
     before = whole if candidate.known.all() else whole.on(whole.keep[candidate.known[whole.keep]])
     after = before.adding(candidate.columns)
-    sizes = {"share": before.share_removed(after) if after.converged else 0.0}
+    sizes, remedy = {"share": before.share_removed(after)}, adjusted(diagnosis, candidate.name, candidate.is_factor)
+    # A column that separates the outcomes is more likely made from them than left out.
+    if not after.converged and diagnosis.refit(remedy.options) is None:
+        return nothing(share=0)
     cause = "omitted_factor" if candidate.is_factor else "omitted_number"
     # Where the model's terms follow from its levels, the slopes would no longer be the same ones.
     if (before.estimable & ~after.estimable).any():
         return Evidence(cause, sizes, columns=(candidate.name,), details=(Detail("aliases"),))
     has_slopes = bool(diagnosis.design.formula.terms)
     move = diagnosis.in_right_errors(diagnosis.sample_move(after, _LEAST_CHANGE[cause])) if has_slopes else None
-    remedy = adjusted(diagnosis, candidate.name, candidate.is_factor)
     sizes["shift"] = move.shift if move else 0
     return Evidence(cause, sizes, columns=(candidate.name,), move=move, remedy=remedy)

@@ -59,18 +59,16 @@ def _confounding(diagnosis: Diagnosis) -> Evidence:
     result, fit = diagnosis.result, diagnosis.result.fit
     columns = sorted((c for c in _columns(fit) if _VARIES < c[-1] < 1 - _VARIES), key=lambda c: -c[-1])[:_MOST_TRIED]
     tests = [(added, column) for column in columns if (added := added_column(fit, column[0], 0, column[3]))]
-    added, (at, plan, place, *_) = min(tests, key=lambda pair: pair[0].p_value, default=(None, (0, None, 0)))
-    if added is None or plan is None or (p_value := added.p_value * len(tests)) >= EVIDENCE:
+    if (p_value := min((added.p_value * len(tests) for added, _ in tests), default=1)) >= EVIDENCE:
         return nothing()
+    added, (at, plan, place, *_) = min(tests, key=lambda pair: pair[0].p_value)
     factor = require_random(fit).factors[at].factor
     remedy = without_random(fit, Detail("within_only", (factor.name,)), (factor.groups,))
     before, error = (float(result.coefficients[name][place]) for name in ("estimate", "std_error"))
     other = diagnosis.refit(remedy.options)
     after = float(before + added.changes[place] if other is None else aligned(result, other, "estimate")[place])
-    move, names = (
-        Move(place, before, after, error, abs(after - before) / error),
-        (*factor.groups, *columns_in(*plan.term)),
-    )
+    move = Move(place, before, after, error, abs(after - before) / error)
+    names = (*factor.groups, *columns_in(*plan.term))
     sizes = {"shift": move.shift if abs(after - before) >= FACTOR_CHANGE * abs(before) else 0}
     return Evidence("confounded", sizes, p_value, names, move=move, details=remedy.steps, remedy=remedy)
 
@@ -88,7 +86,7 @@ def _far_group(diagnosis: Diagnosis) -> Evidence:
             found.append((added.p_value, at, far))
     tried = sum(fitted.count * len(fitted.factor.names) for _, fitted in factors)
     p_value, at, far = min(found, default=(1.0, 0, 0))
-    if p_value * tried >= EVIDENCE or not found:
+    if p_value * max(tried, 1) >= EVIDENCE:
         return nothing()
     factor, coding = random.factors[at].factor, random.groups().codings[at]
     details = (Detail("without_group", (factor.name, coding.labels()[far])),)
@@ -110,9 +108,9 @@ def curve_between(diagnosis: Diagnosis) -> Evidence:
         if plan.plain and share >= 1 - _VARIES and sum(plan.plain.name in columns_in(v) for v in formula.variables) == 1
     ][:_MOST_TRIED]
     tests = [(added, name) for at, name, means in columns if (added := added_column(fit, at, 0, means**2))]
-    added, name = min(tests, key=lambda pair: pair[0].p_value, default=(None, None))
-    if added is None or name is None or (p_value := added.p_value * len(tests)) >= EVIDENCE:
+    if (p_value := min((added.p_value * len(tests) for added, _ in tests), default=1)) >= EVIDENCE:
         return nothing()
+    added, name = min(tests, key=lambda pair: pair[0].p_value)
     square = parse(f"y ~ I(center({name})^2)")[1]
     remedy = as_remedy(replace(formula, terms=(*formula.terms, (square,))), Detail("bend", (name.name,)))
     return Evidence("curve_between", {"share": added.share}, p_value, (name.name,), remedy=remedy)

@@ -80,9 +80,6 @@ def _slopes(sample: GroupSample) -> Iterator[_Candidate]:
             continue
         columns = sample.view.centred(plan.columns[:_MOST_COLUMNS])
         for at, fitted in enumerate(sample.random.factors):
-            has_it = any({*plan.term} == {*slope} for term in fitted.factor.terms for slope in term.terms)
-            if has_it or fitted.count < FEW_GROUPS or set(columns_in(*plan.term)) & set(fitted.factor.groups):
-                continue
             p_value = _slopes_differ(sample, at, columns)
             formula = _with_slope(sample, at, plan.term, len(plan.columns))
             if p_value is not None and formula is not None:

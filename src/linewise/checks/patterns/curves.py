@@ -104,9 +104,9 @@ def find_curve(whole: Refit, dependence: Dependence) -> Curve | None:
         best = min([best, *passing(clean, step, EVIDENCE / len(clean.keep), dependence)], key=_preference)
     # The other checks need the whole curve gone, so a richer size is taken on weaker evidence.
     for richer in suggested(clean, best.shape, 1.0):
-        added, df = len(richer.effects) - len(best.effects), clean.df - len(richer.effects)
-        f = (richer.share - best.share) / max(added, 1) / max((1 - richer.share) / df, 1e-14)
-        best = richer if added > 0 and f_p_value(f, added, df) < 2 * EVIDENCE else best
+        added, df = max(len(richer.effects) - len(best.effects), 1), clean.df - len(richer.effects)
+        f = (richer.share - best.share) / added / max((1 - richer.share) / df, 1e-14)
+        best = richer if f_p_value(max(f, 0), added, df) < 2 * EVIDENCE else best
     return best
 
 

@@ -60,7 +60,7 @@ class Structure:
         # Absorbed effects take up all that coarser groups share, and clusters allow for finer ones.
         unused = [g for g in (*self.groupings, *paired_groupings(self.groupings)) if not g.used]
         unused = [g for g in unused if not any(a.within(g) for a in self.absorbed) and not any(map(g.within, ways))]
-        self.identifiers = [g for g in unused if g.parts or self._identifies(whole, g)]
+        self.identifiers = [g for g in unused if self._identifies(whole, g)]
         named = [g.columns for g in self.identifiers]
         self.factors = [g for g in unused if g.size < MANY_GROUPS and g.is_label and g.columns not in named]
 
@@ -72,7 +72,7 @@ class Structure:
             return False
         if grouping.size >= MANY_GROUPS or grouping is self.timeline.unit or not whole.sample.fit.design.formula.terms:
             return True
-        return grouping.is_label and bool((whole.estimable & ~whole.adding(grouping.indicators()).estimable).any())
+        return bool((whole.estimable & ~whole.adding(grouping.indicators()).estimable).any())
 
 
 class Dependence:
@@ -185,10 +185,8 @@ class Dependence:
 
     @property
     def grouping(self) -> Grouping | None:
-        """The groups whose rows are related: those found, or else the model's clusters or a panel's units."""
-        if self.groups:
-            return self.groups.grouping
-        return self.structure.clusters or (self.structure.timeline.unit if self.serial else None)
+        """The groups whose rows are related: those found, or else the model's clusters."""
+        return self.groups.grouping if self.groups else self.structure.clusters
 
     def design_effects(self, columns: Floats, values: Floats) -> Floats:
         """How many times too large the squared t of each centred column against these centred values is."""

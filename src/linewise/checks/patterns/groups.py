@@ -65,7 +65,7 @@ class Grouping(NamedTuple):
     @property
     def is_histogram(self) -> bool:
         """Whether the groups' sizes rise and fall with their numbers, as a measurement's do, by von Neumann's ratio."""
-        if self.values is None or self.by_design:
+        if self.values is None:
             return False
         roots = np.sqrt(np.bincount(self.codes))
         likeness = 1 - float(np.mean(np.diff(roots) ** 2) / roots.var(ddof=1)) / 2
@@ -153,7 +153,7 @@ def _is_continuous(column: Column) -> bool:
 
 
 def _follows_outcome(sample: Sample, grouping: Grouping) -> bool:
-    """Whether the groups are bands of the outcome. Copies of one row are too, but they are a true cluster."""
+    """Whether the groups are bands of the outcome. Rows that repeat a subject's are too, yet a true cluster."""
     low, high = np.full(grouping.size, np.inf), np.full(grouping.size, -np.inf)
     np.minimum.at(low, grouping.codes, sample.y)
     np.maximum.at(high, grouping.codes, sample.y)
@@ -162,8 +162,10 @@ def _follows_outcome(sample: Sample, grouping: Grouping) -> bool:
     # Bands touch, while populations that do not overlap leave a gap between them.
     if gap < 0 or 0 < 2 * less_group_means(sample.y, grouping.codes).std() < gap - steps.min():
         return False
-    within = less_group_means(sample.view.linear, grouping.codes)
-    return grouping.size < MANY_GROUPS or bool(within.std() > 1e-6 * sample.view.linear.std())
+    is_sorted = np.ptp(np.sign(np.diff(sample.y))) < 2
+    is_repeated = (low == high).all() and grouping.by_design and not is_sorted
+    are_copies = less_group_means(sample.view.linear, grouping.codes).std() <= 1e-6 * sample.view.linear.std()
+    return grouping.size < MANY_GROUPS or not (is_repeated or are_copies)
 
 
 def paired_groupings(groupings: list[Grouping]) -> Iterator[Grouping]:

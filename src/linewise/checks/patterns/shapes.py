@@ -87,7 +87,7 @@ def _square_score(line: Refit, x: Floats) -> float:
 def _curves(variable: Node, x: Floats, line: Refit) -> Iterator[Shape]:
     """A square; then a cube and waves over the ranks, which follow a skewed predictor where its rows are."""
     sample, formula = line.sample, line.sample.fit.design.formula
-    widths = tuple(width for width in (1, 4, 11) if width == 1 or line.df >= ROWS_PER_DF * (width - 1))
+    widths = tuple(width for width in (1, 4, 11) if line.df >= ROWS_PER_DF * (width - 1))
     waves = chebyshev(np.cos(mid_ranks(x) * np.pi), -1, 1, max(2, widths[-1] - 2))[1:]
     columns = np.vstack([x * x, x * x * x, waves])
     if sample.slopes.partial or (variable,) not in formula.terms or not formula.intercept:
@@ -103,10 +103,8 @@ def _curves(variable: Node, x: Floats, line: Refit) -> Iterator[Shape]:
 def _interactions(line: Refit) -> Iterator[Shape]:
     """The products of the clearest main effects, where the model does not cross them already."""
     sample, design = line.sample, line.sample.fit.design
-    crossed, most = (
-        [set(columns_in(*term)) for term in design.formula.terms],
-        max(1, min(_MOST_PRODUCTS, line.df / ROWS_PER_PRODUCT)),
-    )
+    crossed = [set(columns_in(*term)) for term in design.formula.terms]
+    most = max(1, min(_MOST_PRODUCTS, line.df / ROWS_PER_PRODUCT))
     mains = [plan for plan in design.plan.terms if len(plan.term) == 1 and len(plan.columns) <= most]
     mains.sort(key=lambda plan: -sample.slopes.clarity[plan.columns].max())
     mains = sorted(mains[:_MOST_CROSSED], key=lambda plan: plan.columns.start)

@@ -134,11 +134,8 @@ def serial_correlation(line: Refit, pairs: Pairs) -> Serial:
         return Serial(0.0, 1.0)
     shared = np.einsum("ij,ij", line.q[:, later], line.q[:, earlier]) * len(line.keep) / max(line.df, 1)
     shared += (pairs.held / (1 - (line.sample.held + line.sample.absorbed)[line.keep[later]])).sum()
-    e = (
-        np.clip(line.e / math.sqrt(line.variance), -CAPPED_RESIDUAL, CAPPED_RESIDUAL)
-        if line.traits.is_linear
-        else line.e
-    )
+    cap = CAPPED_RESIDUAL * math.sqrt(line.variance) if line.traits.is_linear else math.inf
+    e = line.e.clip(-cap, cap) / math.sqrt(line.variance or 1)
     plain = float(pairs.correlation(e))
     correlation = plain + float(shared) / count
     # Where large residuals stand together, as in a file sorted by their spread, chance correlations are larger.

@@ -106,7 +106,7 @@ def within_transform(dataset: Dataset, problem: Problem, shift: Floats) -> Withi
         last = _sweep(dataset, again, first.before.shift, first.system)[0]
         correction = correction.followed_by(last.correction)
     noise = stored_noise + first.system.accuracy * np.sqrt(squares_of(last.before))
-    left = np.sqrt(np.maximum(squares_of(last.after), 0))
+    left = np.sqrt(squares_of(last.after))
     gone = left <= noise
     products, shift = last.after.packed.reshape(layout.head, -1).copy(), last.after.shift
     products[1:][gone], products[:, 1:][:, gone] = 0, 0
@@ -148,8 +148,8 @@ def _corrected(problem: Problem, correction: Absorption, names: Sequence[str]) -
 
 
 def squares_of(moments: Moments) -> Floats:
-    """The sums of squares of the head columns after the one."""
-    return moments.packed[:: moments.layout.head + 1][1:]
+    """The sums of squares of the head columns after the one. Rounding can leave that of a constant below zero."""
+    return np.maximum(moments.packed[:: moments.layout.head + 1][1:], 0)
 
 
 def _sweep(
