@@ -39,6 +39,11 @@ def remedy(finding):
     return options["formula"] if options and options.keys() == {"formula"} else options
 
 
+def words(shown):
+    """What is printed, without its line breaks."""
+    return " ".join(str(shown).split())
+
+
 def text(codes):
     return np.char.add("g", codes.astype(str))
 

@@ -82,3 +82,41 @@ def test_a_sample_with_hardly_any_events_vouches_for_no_line():
     checks = lw.fit("y ~ x", {"x": X, "y": (np.arange(N) % 5_000 == 0).astype(int)}, family="binomial").check()
     assert checks["linearity"].verdict == "unknown"
     assert "12 events" in checks["events"].message
+
+
+def test_groups_in_a_sample_are_not_counted_and_get_errors_that_need_no_second_pass():
+    model = lw.fit("y ~ x", {"x": X[GROUPS], "y": E[GROUPS] + Z, "site": GROUPS}, se="hc3")
+    finding = only_problem(model)
+    assert "groups)" not in finding.message and finding.remedy.options == {"cluster": "site", "se": "cr1"}
+
+
+def test_a_row_outside_the_sample_is_shown_with_its_own_values():
+    drawn = Sample(result_of(lw.fit("y ~ x", {"x": X, "y": X + E})).fit).numbers
+    at = int(np.setdiff1d(np.arange(30_000, N), drawn)[0]) - 1
+    x, y = X.copy(), X + E
+    x[at], y[at] = 400, 650
+    finding = only_problem(lw.fit("y ~ x", {"x": x, "y": y}))
+    expected = float(finding.message.split("(expected ")[1].split(")")[0])
+    assert finding.rows == (at + 1,) and expected == pytest.approx(400, rel=0.05)
+
+
+@pytest.mark.parametrize(("place", "miss", "told"), [(300, 4, "much influence"), (1e5, 0, "rests on")])
+def test_a_remote_row_outside_the_sample_is_named(place, miss, told):
+    drawn = Sample(result_of(lw.fit("y ~ x", {"x": X, "y": E})).fit).numbers
+    at = int(np.setdiff1d(np.arange(30_000, N), drawn)[0]) - 1
+    x, y = X.copy(), E.copy()
+    x[at], y[at] = place, miss
+    finding = lw.fit("y ~ x", {"x": x, "y": y}).check()["outliers"]
+    assert finding.rows == (at + 1,) and told in finding.message
+
+
+@pytest.mark.parametrize("y", [X + E * (0.1 + np.abs(X)), X**3 / 9 + E])
+def test_the_extremes_of_a_funnel_or_a_curve_are_no_outliers(y):
+    assert lw.fit("y ~ x", {"x": X, "y": y}).check()["outliers"].verdict == "ok"
+
+
+def test_more_wrong_rows_than_are_kept_still_count():
+    wrong = np.arange(N) % 50 == 0
+    finding = lw.fit("y ~ x", {"x": X, "y": X + E - 19 * np.sign(X) * wrong}).check()["outliers"]
+    after = float(finding.message.split(" to about ")[1].split()[0].rstrip(","))
+    assert finding.verdict == "problem" and after == pytest.approx(1, abs=0.05)

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from built import check, noise
+from built import cells, check, noise, series, text
 
 import linewise as lw
 from linewise.checks.evidence import Evidence
+from linewise.checks.patterns.groups import Grouping
 from linewise.checks.remedies import REMEDIES
 from linewise.checks.thresholds import RULES, verdict
 from linewise.narrative.findings.wording import SENTENCES
@@ -267,3 +268,45 @@ def test_a_family_whose_errors_are_still_too_small_is_not_offered():
     model = lw.fit("y ~ x", {"x": x, "y": rng.poisson(np.exp(1 + 0.7 * x + rng.normal(size=100)))}, family="poisson")
     own, robust = (model.refit(family="negative_binomial", se=se).coefficients["std_error"][1] for se in (None, "hc3"))
     assert robust > 1.3 * own and model.check()["overdispersion"].remedy.options == {"se": "hc3"}
+
+
+@pytest.mark.parametrize(("first", "is_time"), [(1450, False), (1510, True), (1890, True), (1950, False)])
+def test_numbers_are_years_only_in_their_range(first, is_time):
+    x, y = series(np.random.default_rng(0).normal(size=(2, 200)), 0.6)
+    assert check("y ~ x", x=x, y=y, n=first + np.arange(200))["independence"].columns == ("n",) * is_time
+
+
+@pytest.mark.parametrize(("first", "is_time"), [(35, False), (42, True), (58, True), (65, False)])
+def test_numbers_are_years_of_two_digits_only_in_their_range(first, is_time):
+    firm, year = cells(4, 40)
+    x, y = series(np.random.default_rng(0).normal(size=(2, 4, 40)), 0.8).reshape(2, -1)
+    finding = check("y ~ x + firm", x=x, y=y, firm=text(firm), n=first + year)["independence"]
+    assert finding.columns == ("firm",) * is_time
+
+
+@pytest.mark.parametrize(("returning", "in_blocks"), [(4, True), (7, False)])
+def test_groups_stand_in_blocks_if_few_come_back(returning, in_blocks):
+    codes = np.append(np.arange(50).repeat(4), np.arange(returning))
+    assert Grouping(("g",), codes, 50, False).in_blocks == in_blocks
+
+
+@pytest.mark.parametrize(("correlation", "wanders"), [(0.965, False), (0.99, True)])
+def test_a_long_series_wanders_only_if_it_all_but_never_returns(correlation, wanders):
+    x, y = series(np.random.default_rng(0).normal(size=(2, 8_000)), correlation)
+    assert ("no clear return" in check("y ~ x", {"order": True}, x=x, y=y)["independence"].message) == wanders
+
+
+@pytest.mark.parametrize(("count", "wanders"), [(3, False), (6, True)])
+def test_each_further_series_makes_a_return_harder_to_show(count, wanders):
+    *xs, y = series(np.random.default_rng(1).normal(size=(7, 400)), 0.88)
+    finding = check("y ~ .", {"order": True}, y=y, **dict(zip("abcdef"[:count], xs, strict=False)))["independence"]
+    assert ("no clear return" in finding.message) == wanders
+
+
+@pytest.mark.parametrize(("t", "expected"), [(4.4, "problem"), (4.52, "minor")])
+def test_a_member_that_is_clear_beyond_doubt_has_the_effect_to_itself(t, expected):
+    a = noise(1_000)
+    own = noise(1_000, a, seed=1)
+    b = a + own / 4
+    y = b * t * 4 / 997**0.5 + noise(1_000, a, b, seed=2)
+    assert check("y ~ a + b", a=a, b=b, y=y)["collinearity"].verdict == expected

@@ -125,7 +125,7 @@ def _mixed_model(diagnosis: Diagnosis, grouping: Grouping) -> Iterator[Remedy]:
     options, likelihood = with_slopes()
     if likelihood == -math.inf:
         return
-    values = {v: sample.values(v) for v in bendable_variables(sample) if (v,) in formula.terms}
+    values = {v: sample.values(v) for v in bendable_variables(sample)}
     varying = [v for v, x in values.items() if less_group_means(x, grouping.codes).std() > x.std() / 2]
     varying = varying[:_MOST_SLOPES] if sample.complete else []
     sloped, richer = max((with_slopes((v,)) for v in varying), key=lambda pair: pair[1], default=(options, likelihood))

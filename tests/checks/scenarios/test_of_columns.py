@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from built import check, noise, problems, remedy, seeds, text, ways
+from built import check, noise, problems, remedy, seeds, text, ways, words
 from scipy.special import expit
 
 import linewise as lw
@@ -81,7 +81,7 @@ def test_a_column_that_follows_the_scatter_or_whole_groups_is_not_omitted(rng):
 
 def test_a_part_of_the_outcome_makes_no_groups_and_a_like_count_is_no_part(rng):
     x, part, rest = rng.normal(size=400), rng.poisson(1, 400).clip(0, 3), rng.poisson(0.4, 400)
-    assert "part" not in str(check("y ~ x", x=x + part, part=part, y=part + rest))
+    assert "part" not in words(check("y ~ x", x=x + part, part=part, y=part + rest))
     other = (part + rng.integers(-1, 2, 400)).clip(0)
     assert "omitted_column" in check("y ~ x", x=x + other, other=other, y=part)
 
@@ -91,7 +91,7 @@ def test_a_label_that_many_rows_lack_makes_no_groups(rng):
     label = [None if code < 9 else f"g{code}" for code in g]
     y = rng.normal(size=30)[g] + rng.normal(size=300)
     order = rng.permutation(300)
-    assert "label" not in str(check("y ~ x", x=g[order] % 2, label=[label[at] for at in order], y=y[order]))
+    assert "label" not in words(check("y ~ x", x=g[order] % 2, label=[label[at] for at in order], y=y[order]))
 
 
 def test_aliased_terms_are_named():
@@ -263,7 +263,7 @@ def test_a_number_that_moves_no_slope_is_not_reported(rng):
 
 def test_a_column_that_separates_the_outcomes_is_not_offered(rng):
     x, g = rng.normal(size=240), np.arange(240) % 4
-    assert "+ g" not in str(check("y ~ x", {"family": "binomial"}, x=x, g=text(g), y=(x + g > 1.5) * 1))
+    assert "+ g" not in words(check("y ~ x", {"family": "binomial"}, x=x, g=text(g), y=(x + g > 1.5) * 1))
 
 
 def test_two_members_that_hide_each_other_are_told_beside_one_that_is_beyond_doubt():

@@ -1,7 +1,7 @@
 """Counts and yes/no outcomes with a known truth."""
 
 import numpy as np
-from built import cells, check, noise, problems, remedy, seeds, text, ways
+from built import cells, check, noise, problems, remedy, seeds, text, ways, words
 from scipy.special import expit
 
 POISSON, BINOMIAL = {"family": "poisson"}, {"family": "binomial"}
@@ -105,7 +105,7 @@ def associated(rng, spread=0.5, sizes=(3, 4, 3)):
 def test_a_table_of_counts_gets_its_association_and_loses_no_cell(rng):
     checks = check("n ~ a + b + c", POISSON, **associated(rng))
     assert problems(checks) == ["linearity"] and remedy(checks["linearity"]) == "n ~ a + b + c + a:b"
-    assert "exclude=" not in str(checks)
+    assert "exclude=" not in words(checks)
 
 
 def test_a_table_too_wide_for_a_test_of_each_pair_gets_all_interactions(rng):
@@ -139,7 +139,7 @@ def test_the_cells_of_a_table_of_proportions_are_not_left_out(rng):
     a, b = cells(6, 6)
     k = rng.binomial(200, np.where(a + b == 0, 0.9, 0.3))
     finding = check("cbind(k, n - k) ~ a + b", BINOMIAL, a=text(a), b=text(b), k=k, n=np.full(36, 200))["outliers"]
-    assert finding.rows[0] == 1 and "exclude" not in str(finding)
+    assert finding.rows[0] == 1 and "exclude" not in words(finding)
 
 
 def test_a_wrong_count_among_rates_may_be_left_out(rng):
@@ -153,7 +153,7 @@ def test_a_row_of_many_cases_is_not_left_out_for_its_weight(rng):
     y = np.rint(t * np.append(0.42, 0.3 + noise(30, x[1:]) / 17))
     for formula, options in (("y ~ x + offset(log(t))", POISSON), ("cbind(y, t - y) ~ x", BINOMIAL)):
         finding = check(formula, options, x=x, t=np.rint(t), y=y)["outliers"]
-        assert finding.rows[0] == 1 and "exclude" not in str(finding)
+        assert finding.rows[0] == 1 and "exclude" not in words(finding)
 
 
 @seeds(0, 7)
@@ -189,21 +189,21 @@ def test_a_clean_yes_no_outcome_has_no_outliers(rng):
 def test_an_exposure_is_sought_only_for_counts_without_one(rng):
     x, t, u = rng.normal(size=200), *rng.uniform(1, 20, (2, 200))
     data = {"x": x, "t": t, "u": u, "y": rng.poisson(t * u)}
-    assert "offset(log(" in str(check("y ~ x", POISSON, **data)["omitted_column"])
-    assert "exposure" not in str(check("y ~ x + offset(log(t))", POISSON, **data))
-    assert "exposure" not in str(check("y ~ x", x=x, t=t, y=np.log(t) + rng.normal(size=200) / 9))
+    assert "offset(log(" in words(check("y ~ x", POISSON, **data)["omitted_column"])
+    assert "exposure" not in words(check("y ~ x + offset(log(t))", POISSON, **data))
+    assert "exposure" not in words(check("y ~ x", x=x, t=t, y=np.log(t) + rng.normal(size=200) / 9))
 
 
 def test_a_column_that_is_negative_or_explains_nothing_is_no_exposure(rng):
     t = rng.uniform(1, 20, 200)
-    assert "exposure" not in str(check("y ~ 1", POISSON, t=np.append(-t[:2], t[2:]), y=rng.poisson(t)))
+    assert "exposure" not in words(check("y ~ 1", POISSON, t=np.append(-t[:2], t[2:]), y=rng.poisson(t)))
     t = rng.uniform(10, 11, 200)
     assert "omitted_column" not in check("y ~ 1", POISSON, t=t, y=np.rint(t + 3 * noise(200, np.log(t))).clip(0))
 
 
 def test_an_exposure_of_counts_that_scatter_little_is_still_one(rng):
     t = rng.uniform(80, 100, 200)
-    assert "exposure" in str(check("y ~ 1", POISSON, t=t, y=np.rint(t + 3 * noise(200))))
+    assert "exposure" in words(check("y ~ 1", POISSON, t=t, y=np.rint(t + 3 * noise(200))))
 
 
 def test_people_counted_by_weights_can_be_overdispersed(rng):
@@ -262,7 +262,7 @@ def test_a_far_count_with_no_exposure_may_be_left_out_and_gets_no_resistant_fit(
 
 def test_the_tail_of_counts_gets_no_resistant_fit(rng):
     x, y = rng.normal(size=100), rng.poisson(np.exp(2 + 1.2 * rng.normal(size=100)))
-    assert "huber" not in str(check("y ~ x", {"family": "quasipoisson"}, x=x, y=y))
+    assert "huber" not in words(check("y ~ x", {"family": "quasipoisson"}, x=x, y=y))
 
 
 def test_a_wrong_count_has_no_studentized_residual_or_scatter_to_tell_of(rng):
@@ -292,13 +292,15 @@ def test_rare_events_are_no_run_of_neighbours(rng):
 def test_rates_with_equal_exposures_are_no_table(rng):
     a, t = cells(5, 12)
     y = rng.negative_binomial(6, 6 / (6 + 30 * (t + 1)))
-    assert "table" not in str(check("y ~ a + offset(log(t))", POISSON, a=text(a), t=t + 1, y=y))
+    assert "table" not in words(check("y ~ a + offset(log(t))", POISSON, a=text(a), t=t + 1, y=y))
 
 
 def test_a_panel_of_counts_or_a_measured_predictor_is_no_table(rng):
     firm, year = cells(12, 8)
     data = {"firm": text(firm), "year": text(year), "x": rng.normal(size=96), "y": rng.poisson(20, 96)}
-    assert "table" not in str(check("y ~ year | firm", POISSON, **data)) + str(check("y ~ x + year", POISSON, **data))
+    assert "table" not in words(check("y ~ year | firm", POISSON, **data)) + words(
+        check("y ~ x + year", POISSON, **data)
+    )
 
 
 def test_a_table_with_a_column_that_follows_from_another_is_still_one(rng):

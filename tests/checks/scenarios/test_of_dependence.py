@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from built import cells, check, noise, problems, remedy, seeds, series, text, ways
+from built import cells, check, noise, problems, remedy, seeds, series, text, ways, words
 
 ORDER = {"order": True}
 
@@ -48,7 +48,7 @@ def test_a_random_slope_is_offered_only_where_slopes_differ(rng):
 def test_a_mixed_model_is_offered_only_for_plain_least_squares(rng, options):
     x, e, g = grouped(rng)
     finding = check("y ~ x", options, x=x, g=text(g), y=np.rint(100 + 7 * e))["independence"]
-    assert finding.verdict == "problem" and "|" not in str(finding)
+    assert finding.verdict == "problem" and "|" not in words(finding)
 
 
 def test_harmless_groups_get_no_mixed_model(rng):
@@ -62,7 +62,7 @@ def test_only_a_panels_own_units_are_offered_as_effects(rng):
     data = {"firm": text(firm), "year": year + 2000, "region": text(firm // 4)}
     for groups, expected in ((firm, True), (firm // 4, False)):
         z = rng.normal(size=(2, 40))[:, groups] * 2 + rng.normal(size=(2, 240))
-        assert ("y ~ x | firm" in str(check("y ~ x", x=z[0], y=z[1], **data)["independence"])) == expected
+        assert ("y ~ x | firm" in words(check("y ~ x", x=z[0], y=z[1], **data)["independence"])) == expected
 
 
 def test_units_that_are_in_the_model_are_not_absorbed_too(rng):
@@ -164,9 +164,9 @@ def trending(rng, n=200):
 
 def test_a_shared_trend_needs_one_series_in_time(rng):
     firm, year = cells(10, 20)
-    assert "shared trend" in str(check("y ~ x", ORDER, **trending(rng)))
-    assert "shared trend" not in str(check("y ~ x", **trending(rng)))
-    assert "shared trend" not in str(check("y ~ x", firm=text(firm), year=year + 2000, **trending(rng)))
+    assert "shared trend" in words(check("y ~ x", ORDER, **trending(rng)))
+    assert "shared trend" not in words(check("y ~ x", **trending(rng)))
+    assert "shared trend" not in words(check("y ~ x", firm=text(firm), year=year + 2000, **trending(rng)))
 
 
 def test_a_trend_that_adds_nothing_is_not_shared():
@@ -178,7 +178,7 @@ def test_a_trend_that_adds_nothing_is_not_shared():
 def test_a_shared_trend_comes_before_a_harmless_correlation(rng):
     t = np.linspace(-1, 1, 600)
     x, y = t + rng.normal(size=600) / 4, t + rng.normal(size=600) / 2
-    assert "shared trend" in str(check("y ~ x", ORDER | {"se": "hac"}, x=x, y=y))
+    assert "shared trend" in words(check("y ~ x", ORDER | {"se": "hac"}, x=x, y=y))
 
 
 @seeds(4)
@@ -189,7 +189,7 @@ def test_effects_hide_slopes_that_differ_among_their_groups(rng):
     assert remedy(check("y ~ x | g", **data)["independence"]) == {"cluster": "g"}
     assert check("y ~ x | g", {"cluster": "g"}, **data)["independence"].verdict == "ok"
     data["g"], data["y"] = text(g % 5), x * np.arange(5)[g % 5] + rng.normal(size=400)
-    assert "cluster" not in str(check("y ~ x | g", **data)["independence"].ways)
+    assert "cluster" not in words(check("y ~ x | g", **data)["independence"].ways)
 
 
 def test_groups_that_effects_take_up_are_not_found_again(rng):
@@ -231,18 +231,18 @@ def test_an_omitted_factor_is_no_run_of_neighbours(rng):
 
 def test_a_factor_that_explains_nothing_is_not_spoken_of():
     half = np.arange(200) // 100
-    assert "half" not in str(check("y ~ x", x=noise(200), half=text(half), y=noise(200, half, seed=1)))
+    assert "half" not in words(check("y ~ x", x=noise(200), half=text(half), y=noise(200, half, seed=1)))
 
 
 def test_a_few_fractional_values_are_no_factor(rng):
     z = rng.permutation(np.arange(200) % 4) + 0.5
-    assert "factor(" not in str(check("y ~ x", x=z + rng.normal(size=200), z=z, y=3 * (z > 1) + rng.normal(size=200)))
+    assert "factor(" not in words(check("y ~ x", x=z + rng.normal(size=200), z=z, y=3 * (z > 1) + rng.normal(size=200)))
 
 
 def test_whole_numbers_of_a_measurement_are_no_groups(rng):
     age, x = np.rint(rng.normal(45, 9, 800)), rng.normal(size=800)
     checks = check("y ~ x", x=x + age / 9, age=age, y=age / 9 + rng.normal(size=800))
-    assert "cluster" not in str(checks) and "age" in checks["omitted_column"].columns
+    assert "cluster" not in words(checks) and "age" in checks["omitted_column"].columns
 
 
 def test_numbers_that_count_up_or_are_laid_out_by_design_are_labels(rng):
@@ -268,7 +268,7 @@ def test_a_panel_of_four_firms_is_no_series_of_quarters(rng):
 
 def test_an_outcome_that_is_a_year_shows_no_time(rng):
     year = np.arange(1800, 2000)
-    assert "hac" not in str(check("year ~ x", year=year, x=year + 30 * rng.normal(size=200)))
+    assert "hac" not in words(check("year ~ x", year=year, x=year + 30 * rng.normal(size=200)))
 
 
 def test_uneven_dates_show_time(rng):
@@ -366,14 +366,14 @@ def test_a_walk_in_unknown_order_is_only_a_question(rng):
 
 def test_a_short_series_with_little_drift_does_not_wander(rng):
     t = np.arange(14.0)
-    assert "no clear return" not in str(check("y ~ t", ORDER, t=t, y=(-1) ** t + rng.normal(size=14) / 9))
+    assert "no clear return" not in words(check("y ~ t", ORDER, t=t, y=(-1) ** t + rng.normal(size=14) / 9))
 
 
 def test_blocks_of_a_measurement_or_of_a_slope_are_no_units(rng):
     block, (x, e) = np.arange(20).repeat(15), series(rng.normal(size=(2, 20, 15)), 0.8)
     y = (e - e.mean(axis=1, keepdims=True)).ravel()
-    assert "cluster" not in str(check("y ~ x + block", x=x.ravel(), y=y, block=block))
-    assert "cluster" not in str(check("y ~ x + block", x=x.ravel(), y=y, block=text(block // 4)))
+    assert "cluster" not in words(check("y ~ x + block", x=x.ravel(), y=y, block=block))
+    assert "cluster" not in words(check("y ~ x + block", x=x.ravel(), y=y, block=text(block // 4)))
 
 
 def test_a_series_is_not_cut_into_units_by_an_unused_label(rng):
@@ -390,7 +390,7 @@ def test_a_series_whose_intervals_are_wrong_is_told_before_its_trend(rng):
 
 def test_a_median_or_an_instrumented_slope_is_not_judged_as_a_mean(rng):
     data = trending(rng)
-    assert "shared trend" not in str(check("y ~ 1 | x ~ z", ORDER, z=data["x"] + rng.normal(size=200) / 99, **data))
+    assert "shared trend" not in words(check("y ~ 1 | x ~ z", ORDER, z=data["x"] + rng.normal(size=200) / 99, **data))
     z = rng.normal(size=400)
     assert "omitted_column" not in check(
         "y ~ x", {"method": "quantile"}, x=z + noise(400), z=z, y=z + noise(400, seed=1)
@@ -407,7 +407,7 @@ def test_a_wrong_row_beside_harmless_groups_is_sized_by_the_present_errors(rng):
     g = np.arange(40).repeat(6)
     x, y = rng.normal(size=40)[g], 0.7 * rng.normal(size=40)[g] + rng.normal(size=240)
     x[0], y[0] = 2.5, 9
-    assert "as wide as" not in str(check("y ~ x", x=x, y=y, g=text(g))["outliers"])
+    assert "as wide as" not in words(check("y ~ x", x=x, y=y, g=text(g))["outliers"])
 
 
 @seeds(6)
@@ -416,7 +416,7 @@ def test_years_that_differ_are_groups_if_their_months_do_not_drift(rng):
     finding = check(
         "y ~ x", x=z[0][year], y=z[1][year] + rng.normal(size=480), year=1950 + year, month=np.arange(480) % 12
     )
-    assert finding["independence"].columns == ("year",) and "hac" not in str(finding)
+    assert finding["independence"].columns == ("year",) and "hac" not in words(finding)
 
 
 def test_families_in_a_file_said_to_be_in_time_are_still_groups(rng):
@@ -493,19 +493,21 @@ def test_text_marks_groups_with_no_test_of_smoothness(rng):
 
 def test_an_outcome_of_years_is_not_the_order_of_its_rows(rng):
     year = np.arange(1800, 2000)
-    assert "order of year" not in str(check("year ~ x", year=year, x=series(rng.normal(size=200), 0.8)).problems)
+    assert "order of year" not in words(check("year ~ x", year=year, x=series(rng.normal(size=200), 0.8)).problems)
 
 
 def test_a_panel_sorted_by_year_keeps_its_units_though_neighbours_are_alike(rng):
     year, firm = cells(10, 30)
     y = series(rng.normal(size=300), 0.5)
-    assert "hac" not in str(check("y ~ x", x=series(rng.normal(size=300), 0.5), y=y, year=2000 + year, firm=text(firm)))
+    assert "hac" not in words(
+        check("y ~ x", x=series(rng.normal(size=300), 0.5), y=y, year=2000 + year, firm=text(firm))
+    )
 
 
 def test_four_firms_one_after_another_are_no_quarters(rng):
     firm, year = cells(4, 60)
     x, y = series(rng.normal(size=(2, 240)), 0.7)
-    assert "hac" not in str(check("y ~ x", x=x, y=y, year=1950 + year, firm=text(firm)))
+    assert "hac" not in words(check("y ~ x", x=x, y=y, year=1950 + year, firm=text(firm)))
 
 
 def test_a_file_sorted_throughout_is_not_said_to_be_sorted_within_a_column(rng):
@@ -518,10 +520,10 @@ def test_a_subjects_outcome_in_each_of_its_rows_gets_clusters_and_no_mixed_model
     assert ways(check("y ~ x", x=x, y=rng.normal(size=30)[g], g=text(g))["independence"]) == [{"cluster": "g"}]
 
 
-def test_a_random_slope_is_not_offered_for_the_inside_of_a_curve(rng):
+def test_a_random_slope_is_offered_for_the_inside_of_a_curve(rng):
     g, t = cells(20, 8)
     y = 4 * rng.normal(size=20)[g] + rng.normal(size=20)[g] * t + rng.normal(size=160)
-    assert "+ t |" not in str(check("y ~ poly(t, 2)", g=text(g), t=t, y=y))
+    assert "(1 + t | g)" in words(check("y ~ poly(t, 2)", g=text(g), t=t, y=y))
 
 
 @seeds(4, 7)
@@ -529,9 +531,9 @@ def test_a_panel_that_is_related_both_ways_gets_both_at_once_and_no_first_step(r
     firm, year = cells(30, 20)
     x, y = rng.normal(size=(2, 30))[:, firm] + rng.normal(size=(2, 20))[:, year] + rng.normal(size=(2, 600)) / 2
     finding = check("y ~ x", x=x, y=y, firm=text(firm), year=2000 + year)["independence"]
-    assert sorted(remedy(finding)["cluster"]) == ["firm", "year"] and "part of the way" not in str(finding)
+    assert sorted(remedy(finding)["cluster"]) == ["firm", "year"] and "part of the way" not in words(finding)
     crossed = check("y ~ x", x=x, y=y, firm=text(firm), item=text(year))["independence"]
-    assert crossed.remedy is None and "part of the way" in str(crossed)
+    assert crossed.remedy is None and "part of the way" in words(crossed)
 
 
 def test_clusters_mend_an_unequal_spread_too_but_no_wrong_row(rng):
@@ -558,4 +560,4 @@ def test_a_far_spell_of_one_firm_is_put_down_to_its_group(rng):
 def test_another_coding_of_the_outcome_makes_no_groups(rng):
     x, score = rng.normal(size=240), rng.binomial(40, 0.5, 240)
     for y in (score, np.sort(score), np.arange(240) % 4):
-        assert "cluster" not in str(check("y ~ x", x=x, y=y, code=text(y)))
+        assert "cluster" not in words(check("y ~ x", x=x, y=y, code=text(y)))

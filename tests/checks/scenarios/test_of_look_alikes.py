@@ -5,7 +5,7 @@ benchmarks/verdicts.py does.
 """
 
 import numpy as np
-from built import check, problems, seeds, series, text
+from built import check, problems, seeds, series, text, words
 
 import linewise as lw
 
@@ -77,7 +77,7 @@ def test_a_remote_group_that_a_long_tail_could_hide(rng):
     assert problems(check("y ~ x", x=x, y=x + e))[-1:] == ["outliers"]
 
 
-@seeds(2)
+@seeds(2, 251)
 def test_a_funnel_is_no_curve(rng):
     x = rng.exponential(size=200)
     assert problems(check("y ~ x", x=x, y=x + rng.normal(size=200) * (0.2 + x * x))) == ["equal_variance"]
@@ -107,7 +107,7 @@ def test_a_series_makes_no_curve(rng):
 @seeds(6)
 def test_a_stationary_series_does_not_wander(rng):
     x, y = series(rng.normal(size=(2, 60)), 0.6)
-    assert "hac" in str(check("y ~ x", {"order": True}, x=x, y=y)["independence"].remedy)
+    assert "hac" in words(check("y ~ x", {"order": True}, x=x, y=y)["independence"].remedy)
 
 
 @seeds(3)
@@ -121,7 +121,7 @@ def test_a_wavy_curve_among_few_rows(rng):
     assert problems(check("y ~ x", x=x, y=x**3 + rng.normal(size=24) / 2)) == ["linearity"]
 
 
-@seeds(3)
+@seeds(3, 39)
 def test_a_skewed_outcome_shows_its_curve(rng):
     x, e = rng.normal(size=(2, 25))
     assert str(check("y ~ x", x=x, y=np.exp(1.3 * x + e / 2))["linearity"].remedy) == 'formula="log(y) ~ x"'

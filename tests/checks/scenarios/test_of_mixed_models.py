@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from built import cells, check, noise, remedy, seeds, series, text, ways
+from built import cells, check, noise, remedy, seeds, series, text, ways, words
 
 
 def levels(rng, g):
@@ -68,7 +68,7 @@ def test_a_measurement_makes_no_random_term(rng):
     checks = check(
         "y ~ x + (1 | g)", g=g, x=age + rng.normal(size=300), age=age, y=levels(rng, g) + (age - 40) ** 2 / 20
     )
-    assert "| age" not in str(checks)
+    assert "| age" not in words(checks)
 
 
 def confounded(rng, slope, groups=100, **options):
@@ -181,22 +181,22 @@ def test_a_trait_of_two_values_has_no_curve_between_groups(rng):
 def test_a_curve_in_time_gets_a_random_slope_and_no_cells(rng):
     g, t = cells(30, 8)
     y = levels(rng, g) + t * rng.normal(size=30)[g]
-    assert "g:t" not in str(check("y ~ t + I(t^2) + (1 | g)", g=g, t=t, y=y))
+    assert "g:t" not in words(check("y ~ t + I(t^2) + (1 | g)", g=g, t=t, y=y))
 
 
 def test_an_interaction_of_two_factors_gets_one_variance_for_its_cells(rng):
     g, a, b, _ = cells(20, 2, 2, 4)
     y = levels(rng, g) + 2 * rng.normal(size=20)[g] * (a == b)
-    assert "(1 | g:a:b)" in str(check("y ~ a * b + (1 | g)", g=g, a=text(a), b=text(b), y=y)["random_slopes"])
+    assert "(1 | g:a:b)" in words(check("y ~ a * b + (1 | g)", g=g, a=text(a), b=text(b), y=y)["random_slopes"])
 
 
 def test_a_label_with_gaps_or_a_fraction_makes_no_random_term(rng):
     g, item = cells(20, 15)
     z = rng.normal(size=(2, 15))
     data = {"g": g, "x": z[0][item], "y": levels(rng, g) + z[1][item]}
-    assert "| item" not in str(check("y ~ x + (1 | g)", item=z[1][item].round(2) + 0.001, **data))
+    assert "| item" not in words(check("y ~ x + (1 | g)", item=z[1][item].round(2) + 0.001, **data))
     gapped = [None if at < 9 else f"i{code}" for at, code in enumerate(item)]
-    assert "| item" not in str(check("y ~ x + (1 | g)", item=gapped, **data))
+    assert "| item" not in words(check("y ~ x + (1 | g)", item=gapped, **data))
 
 
 def test_pairs_of_rows_have_no_neighbours_to_compare(rng):
@@ -205,6 +205,7 @@ def test_pairs_of_rows_have_no_neighbours_to_compare(rng):
     assert "neighbouring" not in finding.message
 
 
+@seeds(52)
 def test_a_slight_sign_of_differing_slopes_is_worth_a_fit(rng):
     g, t = cells(12, 5)
     y = 2 * levels(rng, g) + t * rng.normal(size=12)[g] * 0.9

@@ -44,6 +44,30 @@ def checked(reference):
         # The model's own groups are not offered again.
         ("lme4/cake", "angle ~ recipe + temp + (1 | recipe:replicate)", "independence", "ok"),
         ("agridat/lehner.soybeanmold", "yield ~ mold + (1 + mold | study)", "independence", "ok"),
+        # Its terms in days are numbers, which make no cells with the animals.
+        ("agridat/kenward.cattle", "weight ~ trt + poly(day, 4) + (1 | animal)", "independence", "unknown"),
+        # Grunfeld's largest firms have large Cook's distances, and leave the slopes where they are.
+        ("AER/Grunfeld", "invest ~ value + capital linear", "outliers", "minor"),
+        # Test scores and incomes are measurements, however many people share one.
+        ("openintro/satgpa", "fy_gpa ~ sat_m linear", "independence", "ok"),
+        # Airlines drift, but each on its own, so a curve could show.
+        ("AER/USAirlines", "log(cost) ~ log(output) + I(log(output)^2) + log(price) + load + firm", "linearity", "ok"),
+        ("agridat/mead.cauliflower", "leaves ~ degdays + year poisson", "linearity", "ok"),
+        ("MASS/bacteria", "y ~ trt + week binomial", "independence", "problem"),
+        ("MASS/bacteria", "y ~ trt + I(week > 2) binomial", "independence", "problem"),
+        ("vcdExtra/Accident", "Freq ~ age * mode * gender + result", "linearity", "problem"),
+        ("COUNT/ships", "accident ~ op + co.70.74 + co.75.79 + offset(log(service)) negative", "outliers", "ok"),
+        (
+            "agridat/wheatley.carrot",
+            "cbind(damaged, total - damaged) ~ rep + treatment + t",
+            "overdispersion",
+            "problem",
+        ),
+        ("HistData/Mayer", "Y ~ X3", "outliers", "minor"),
+        # Michelson's first experiment scatters most.
+        ("datasets/morley", "Speed ~ Run + Expt", "equal_variance", "minor"),
+        ("plm/Produc", "log(gsp) ~ log(pcap) + log(pc) + unemp | state + region", "equal_variance", "ok"),
+        ("AER/TechChange", "I(output/technology) ~ log(clr)", "outliers", "unknown"),
         ("quantreg/engel", "foodexp ~ income quantile 0.9", "independence", "ok"),
     ],
 )
@@ -61,3 +85,38 @@ def test_a_verdict(checked, data, start, name, verdict):
 )
 def test_the_ways_on(checked, data, start, name, expected):
     assert ways(checked(data, start)[name]) == expected
+
+
+@pytest.mark.parametrize(
+    ("data", "start", "name", "told", "untold"),
+    [
+        # A quality of 0 means that none was given, so its values are codes.
+        ("AER/RecreationDemand", "trips ~ . poisson", "linearity", "factor(quality)", ">="),
+        # A translog keeps its terms as they were written.
+        ("AER/SIC33", "output ~ labor + capital + I(0.5", "outliers", "log(output)", "log(labor)"),
+        ("agridat/henderson.milkfat", "log(yield) ~ 1 + log(week) + week", "linearity", "I(week^2)", "bend("),
+        ("agridat/eden.potato", "yield ~ trt + block linear", "outliers", "huber", "Check again"),
+        ("agridat/eden.potato", "yield ~ trt + block + ptype + ptype:p", "independence", '"col"', "col:block"),
+        ("agridat/lehner.soybeanmold", "yield ~ mold + (1 + mold | study)", "outliers", "Rows 231", "exclude"),
+        ("agridat/giles.wheat", "straw ~ gen", "linearity", "No remedy", "log("),
+        ("AER/HousePrices", "price ~ . linear", "outliers", "long tail", "log(price)"),
+        ("AER/TechChange", "I(output/technology) ~ log(clr)", "linearity", "ns(log(clr), 3)", "ns(log(clr), 5)"),
+        ("DAAG/anesthetic", "nomove ~ conc binomial", "independence", "No pattern", "column move"),
+        ("DAAG/leafshape", "arch ~ logwid + loglen binomial", "linearity", "+ location", ":location"),
+        ("pscl/prussian", "y ~ corp poisson", "outliers", "table of counts", "exclude"),
+        # The patients explain the extra scatter, so no other family is needed.
+        ("MASS/epil", "y ~ lbase * trt + lage + V4 poisson", "overdispersion", '"subject"', "negative_binomial"),
+    ],
+)
+def test_what_is_told(checked, data, start, name, told, untold):
+    said = str(checked(data, start)[name])
+    assert told in said and untold not in said
+
+
+def test_the_weight_that_defines_a_low_weight_is_no_omitted_column(checked):
+    assert "omitted_column" not in checked("MASS/birthwt", "low ~ age + lwt + factor(ptl) + ht binomial firth")
+
+
+def test_limits_that_only_groups_spoil_are_not_put_down_to_the_spread(reference):
+    model = lw.fit("angle ~ recipe + temp", reference / "textbook" / "data" / "lme4-cake.csv.gz")
+    assert model.check()["equal_variance"].verdict == "ok"

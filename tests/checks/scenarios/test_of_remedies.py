@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from built import cells, check, noise, problems, remedy, seeds, series, text, ways
+from built import cells, check, noise, problems, remedy, seeds, series, text, ways, words
 
 N = 200
 
@@ -36,15 +36,15 @@ def test_two_curves_are_mended_together(rng):
 def test_a_corner_is_offered_only_where_the_model_takes_one(rng):
     x = rng.uniform(1, 10, N)
     for options in ({"family": "poisson"}, {"method": "huber"}):
-        assert "bend" not in str(check("y ~ x", options, x=x, y=rng.poisson(np.exp(5 + np.abs(x - 4) / 9))))
+        assert "bend" not in words(check("y ~ x", options, x=x, y=rng.poisson(np.exp(5 + np.abs(x - 4) / 9))))
 
 
 def test_years_and_dates_get_no_logarithm(rng):
     year = np.arange(1801, 2001)
     y = 9 * np.log(year - 1790) + rng.normal(size=N)
-    assert "log(" not in str(check("y ~ year", year=year, y=y - 30))
+    assert "log(" not in words(check("y ~ year", year=year, y=y - 30))
     day = np.datetime64("1970-01-01") + rng.permutation(N) + 1
-    assert "log(" not in str(check("y ~ day", day=day, y=9 * np.log(day.astype(int)) - 30 + rng.normal(size=N)))
+    assert "log(" not in words(check("y ~ day", day=day, y=9 * np.log(day.astype(int)) - 30 + rng.normal(size=N)))
 
 
 def test_a_step_in_a_date_is_written_as_a_date(rng):
@@ -61,7 +61,7 @@ def test_a_step_in_a_computed_variable(rng):
 
 def test_a_few_doses_show_no_step(rng):
     x = rng.permutation(np.arange(N) % 5) * 10
-    assert ">=" not in str(check("y ~ x", x=x, y=9 * (x > 15) + rng.normal(size=N)))
+    assert ">=" not in words(check("y ~ x", x=x, y=9 * (x > 15) + rng.normal(size=N)))
 
 
 def test_codes_get_a_mean_each_and_doses_a_curve(rng):
@@ -83,7 +83,7 @@ def test_many_codes_get_a_mean_each_only_if_they_were_laid_out_by_design(values,
 
 def test_fractional_doses_get_no_mean_each(rng):
     x = rng.permutation(np.arange(N) % 6) + 0.5
-    assert "factor" not in str(check("y ~ x", x=x, y=5 * np.sin(1.4 * x) + rng.normal(size=N)))
+    assert "factor" not in words(check("y ~ x", x=x, y=5 * np.sin(1.4 * x) + rng.normal(size=N)))
 
 
 def test_a_power_law_gets_both_logarithms_and_growth_only_one(rng):
@@ -104,13 +104,13 @@ def test_the_better_of_two_logarithmic_fits_is_offered_for_a_spread(rng):
 def test_counts_and_offsets_keep_their_outcome(rng):
     x, t = rng.uniform(0, 3, (2, N))
     y = np.rint(np.exp(3 + x * x / 2 + rng.normal(size=N) / 5))
-    assert "log(y)" not in str(check("y ~ x + offset(t)", x=x, t=t, y=y))
-    assert "log(y)" not in str(check("y ~ x", {"family": "poisson"}, x=x, y=y))
+    assert "log(y)" not in words(check("y ~ x + offset(t)", x=x, t=t, y=y))
+    assert "log(y)" not in words(check("y ~ x", {"family": "poisson"}, x=x, y=y))
 
 
 def test_a_logarithm_is_not_taken_twice(rng):
     x = rng.uniform(0, 2, N)
-    assert "log(log" not in str(check("log(y) ~ x", x=x, y=np.exp(np.exp(x + rng.normal(size=N) / 5))))
+    assert "log(log" not in words(check("log(y) ~ x", x=x, y=np.exp(np.exp(x + rng.normal(size=N) / 5))))
 
 
 def test_a_spread_that_shrinks_gets_robust_errors_and_no_logarithm(rng):
@@ -123,7 +123,7 @@ def test_a_spread_that_shrinks_gets_robust_errors_and_no_logarithm(rng):
 def test_growth_gets_the_changes_of_its_logarithm(rng):
     steps = rng.normal(size=(2, 300))
     x, y = steps[0].cumsum() / 20, np.exp((0.02 + steps[0] / 20 + steps[1] / 50).cumsum())
-    assert "log(y)" in str(check("y ~ x", {"difference": True}, x=x, y=y).problems[0].remedy)
+    assert "log(y)" in words(check("y ~ x", {"difference": True}, x=x, y=y).problems[0].remedy)
 
 
 def test_two_methods_stay_on_one_scale(rng):
@@ -136,13 +136,13 @@ def test_two_methods_stay_on_one_scale(rng):
 def test_an_interaction_is_told_from_a_curve(rng):
     a, b, e = rng.normal(size=(3, N))
     finding = check("y ~ a + b", a=a, b=b, y=a + b + a * b + e)["linearity"]
-    assert ways(finding) == [{"formula": "y ~ a + b + a:b"}] and "associat" not in str(finding)
+    assert ways(finding) == [{"formula": "y ~ a + b + a:b"}] and "associat" not in words(finding)
 
 
 def test_a_curve_in_the_fit_as_a_whole_gets_a_scale_or_the_interactions(rng):
     x = rng.uniform(-1, 1, (3, N))
     finding = check("y ~ a + b + c", a=x[0], b=x[1], c=x[2], y=np.exp(x.sum(0)) - 5 + rng.normal(size=N))["linearity"]
-    assert "a:b + a:c + b:c" in str(finding)
+    assert "a:b + a:c + b:c" in words(finding)
 
 
 def test_a_curve_is_found_in_a_variable_that_stands_only_in_a_product(rng):
@@ -194,13 +194,13 @@ def test_a_curve_hides_nothing_in_a_wandering_series_if_it_is_all_there_is(rng):
 
 def test_a_corner_is_not_added_to_a_curve(rng):
     x = rng.uniform(1, 10, N)
-    assert "bend(" not in str(check("y ~ x + log(x)", x=x, y=9 * np.abs(x - 6) + rng.normal(size=N)))
+    assert "bend(" not in words(check("y ~ x + log(x)", x=x, y=9 * np.abs(x - 6) + rng.normal(size=N)))
 
 
 @seeds(6)
 def test_a_jump_is_no_corner_and_a_lasso_takes_none(rng):
     x = rng.uniform(1, 10, N)
-    assert "bend(" not in str(check("y ~ x", x=x.round(), y=-9 * (x > 9.5) + rng.normal(size=N)))
+    assert "bend(" not in words(check("y ~ x", x=x.round(), y=-9 * (x > 9.5) + rng.normal(size=N)))
     finding = check("y ~ x", {"method": "lasso"}, x=x, y=4 * np.abs(x - 4) + rng.normal(size=N))["linearity"]
     assert "ns(x" in remedy(finding)
 
@@ -208,7 +208,7 @@ def test_a_jump_is_no_corner_and_a_lasso_takes_none(rng):
 def test_a_column_of_times_gets_no_reciprocal(rng):
     t = np.arange(1, N + 1)
     finding = check("y ~ t", {"order": "t"}, t=t, y=9 * np.log(t) - 99 + rng.normal(size=N))["linearity"]
-    assert finding.verdict == "problem" and "log(t)" not in str(finding)
+    assert finding.verdict == "problem" and "log(t)" not in words(finding)
 
 
 def test_a_code_of_two_values_gets_no_logarithm(rng):
@@ -219,12 +219,12 @@ def test_a_code_of_two_values_gets_no_logarithm(rng):
 
 def test_a_curve_in_the_formula_is_kept_when_the_outcome_is_logged(rng):
     x = rng.uniform(1, 9, 400)
-    assert "log(x)" not in str(check("y ~ x + I(x^2)", x=x, y=x**2 * np.exp(rng.normal(size=400) / 2)))
+    assert "log(x)" not in words(check("y ~ x + I(x^2)", x=x, y=x**2 * np.exp(rng.normal(size=400) / 2)))
 
 
 def test_a_spline_has_fewer_coefficients_than_there_are_doses(rng):
     x = rng.permutation(np.arange(N) % 6) + 0.5
-    assert "ns(x, 5)" not in str(check("y ~ x", x=x, y=x * x + 3 * (x % 2) + rng.normal(size=N)))
+    assert "ns(x, 5)" not in words(check("y ~ x", x=x, y=x * x + 3 * (x % 2) + rng.normal(size=N)))
 
 
 @seeds(7)
@@ -234,7 +234,7 @@ def test_a_few_codes_get_means_before_a_spline_and_many_get_none(rng):
     assert remedy(check("y ~ code + I(code^2) + I(code^3)", code=code, y=y * 1.0 + 4 * (code == 2))["linearity"])
     age = np.arange(480) % 120
     y = np.sin(age / 20) * 9 + rng.normal(size=120)[age] * 3 + rng.normal(size=480) / 9
-    assert "factor" not in str(check("y ~ age", age=age, y=y))
+    assert "factor" not in words(check("y ~ age", age=age, y=y))
 
 
 def test_the_logarithms_that_fit_better_come_first(rng):
@@ -246,7 +246,7 @@ def test_the_logarithms_that_fit_better_come_first(rng):
 def test_many_predictors_are_not_all_logged(rng):
     x = rng.uniform(1, 5, (4, N))
     data = dict(zip("abcd", x, strict=True))
-    assert "log(a)" not in str(check("y ~ .", **data, y=x.prod(0) * np.exp(rng.normal(size=N) / 30)))
+    assert "log(a)" not in words(check("y ~ .", **data, y=x.prod(0) * np.exp(rng.normal(size=N) / 30)))
 
 
 def test_a_logarithm_comes_before_a_square_where_the_spread_grows_too(rng):
@@ -263,7 +263,7 @@ def test_a_logarithm_comes_before_a_spline_where_the_spread_is_even(rng):
 def test_two_methods_are_never_logged_on_one_side(rng):
     x = rng.uniform(1, 20, N)
     finding = check("y ~ x", {"method": "deming"}, x=x, y=9 * np.log(x) + 1 + rng.normal(size=N) / 9)["linearity"]
-    assert finding.verdict == "problem" and "y ~ log(x)" not in str(finding)
+    assert finding.verdict == "problem" and "y ~ log(x)" not in words(finding)
 
 
 def test_two_factors_get_an_interaction_and_no_slopes(rng):
@@ -281,7 +281,7 @@ def test_no_more_than_three_shapes_are_told(rng):
 def test_a_remedy_that_leaves_the_fault_as_it_was_is_no_first_step(rng):
     x = rng.uniform(0, 40, 400)
     finding = check("y ~ x", x=x, y=np.sign(np.sin(x / 2)) + rng.normal(size=400) / 9)["linearity"]
-    assert finding.verdict == "problem" and "I(x^2)" not in str(finding)
+    assert finding.verdict == "problem" and "I(x^2)" not in words(finding)
 
 
 def test_a_remedy_that_mends_one_of_two_curves_is_a_first_step(rng):
@@ -295,7 +295,7 @@ def test_an_interaction_is_not_offered_as_whole_plots_for_another_fault(rng):
     y = 3 * rng.normal(size=(6, 3))[block, variety] + rng.normal(size=144)
     data = {"block": text(block), "variety": text(variety)}
     counts = check("y ~ block + variety", {"family": "poisson"}, **data, y=rng.poisson(np.exp(4 + y / 9)))
-    assert "one plot" not in str(counts)
+    assert "one plot" not in words(counts)
 
 
 def test_a_fit_within_groups_is_not_bent_as_a_whole(rng):

@@ -1,7 +1,7 @@
 """Wrong rows, long tails and unequal spread with a known truth."""
 
 import numpy as np
-from built import cells, check, noise, problems, remedy, seeds, series, text, ways
+from built import cells, check, noise, problems, remedy, seeds, series, text, ways, words
 
 import linewise as lw
 
@@ -81,7 +81,7 @@ def test_a_value_is_named_only_if_most_far_rows_share_it_beyond_chance(rng):
 def test_far_rows_that_share_a_level_of_the_model_are_not_adjusted_for_again(rng):
     lab = np.arange(300) % 15
     y = rng.normal(size=300) + 30 * np.isin(np.arange(300), [0, 15, 30])
-    assert "formula" not in str(check("y ~ x + lab", x=rng.normal(size=300), lab=text(lab), y=y)["outliers"].ways)
+    assert "formula" not in words(check("y ~ x + lab", x=rng.normal(size=300), lab=text(lab), y=y)["outliers"].ways)
 
 
 def test_a_long_list_of_rows_is_not_offered(rng):
@@ -89,14 +89,14 @@ def test_a_long_list_of_rows_is_not_offered(rng):
     x[:120], e[:120] = 8 + x[:120] / 9, e[:120] - 20
     order = rng.permutation(1_000)
     finding = check("y ~ x", x=x[order], y=(x + e)[order])["outliers"]
-    assert len(finding.rows) == 120 and "exclude" not in str(finding)
+    assert len(finding.rows) == 120 and "exclude" not in words(finding)
 
 
 @seeds(1)
 def test_a_few_wrong_rows_of_a_positive_outcome_get_no_logarithm(rng):
     x, e = rng.normal(size=(2, 40))
     finding = check("y ~ x", x=with_first(x, 1.5), y=12 + with_first(e, -11.5))["outliers"]
-    assert ways(finding)[0] == {"exclude": [1]} and "log(" not in str(finding)
+    assert ways(finding)[0] == {"exclude": [1]} and "log(" not in words(finding)
 
 
 def test_a_steering_row_gets_a_scale_first_only_where_the_spread_grows():
@@ -161,8 +161,8 @@ def test_one_far_row_does_not_make_its_level_noisy(rng):
 def test_only_a_factor_of_the_model_excuses_its_noisy_level(rng):
     g = rng.permutation(np.arange(120) % 10)
     data = {"x": rng.normal(size=120), "g": text(g), "y": rng.normal(size=120) * np.where(g == 0, 12, 1)}
-    assert "between groups" in str(check("y ~ x + g", **data)["outliers"])
-    assert "between groups" not in str(check("y ~ x | g", **data)) + str(check("y ~ x", **data))
+    assert "between groups" in words(check("y ~ x + g", **data)["outliers"])
+    assert "between groups" not in words(check("y ~ x | g", **data)) + words(check("y ~ x", **data))
 
 
 def test_a_level_without_scatter_is_no_account_of_far_rows(rng):
@@ -199,8 +199,8 @@ def test_a_move_is_sized_by_the_errors_that_groups_call_for(rng):
     x, y = rng.normal(size=30)[g], 2 * noise(30)[g] + rng.normal(size=300)
     x[0], y[0] = 3, 25
     data = {"x": x, "y": y, "g": text(g)}
-    assert "as wide as they should be" in str(check("y ~ x", **data)["outliers"])
-    assert "as wide as they should be" not in str(check("y ~ x", {"se": "hc3"}, **data)["outliers"])
+    assert "as wide as they should be" in words(check("y ~ x", **data)["outliers"])
+    assert "as wide as they should be" not in words(check("y ~ x", {"se": "hc3"}, **data)["outliers"])
 
 
 def test_a_row_that_makes_a_curve_is_offered_the_curve_too():
@@ -216,7 +216,7 @@ def test_a_slope_that_rests_on_one_row_is_told_though_it_is_not_significant():
 
 def test_the_piece_of_a_spline_or_a_lone_level_rests_on_no_row():
     x = np.append(np.linspace(0, 1, 30), 40)
-    assert "rests on row" not in str(check("y ~ ns(x, 3)", x=x, y=noise(31)))
+    assert "rests on row" not in words(check("y ~ ns(x, 3)", x=x, y=noise(31)))
     finding = check("y ~ g:x", x=x, g=text((np.arange(31) == 5) * 1), y=noise(31))["outliers"]
     assert "g[g1]" not in finding.message
 
@@ -295,7 +295,7 @@ def test_a_predictor_that_only_wrong_rows_vary_shows_no_curve():
 
 def test_a_slight_lack_of_fit_in_the_cells_of_a_design_is_no_outlier(rng):
     dose, _ = cells(6, 4)
-    assert "exclude" not in str(check("y ~ dose", dose=dose, y=dose + 9 * (dose == 5) + rng.normal(size=24) / 3))
+    assert "exclude" not in words(check("y ~ dose", dose=dose, y=dose + 9 * (dose == 5) + rng.normal(size=24) / 3))
 
 
 def test_a_mixed_model_quotes_no_studentized_residual_of_least_squares(rng):
@@ -365,7 +365,7 @@ def test_a_spell_in_a_short_series_is_no_long_tail(rng):
     year = np.arange(24)
     y = (2 + year + rng.normal(size=24) / 2) * np.where((year >= 14) & (year < 20), 9, 1)
     finding = check("y ~ year", year=year, y=y)["outliers"]
-    assert sorted(finding.rows) == list(range(15, 21)) and not finding.ways[1:] and "log(" not in str(finding)
+    assert sorted(finding.rows) == list(range(15, 21)) and not finding.ways[1:] and "log(" not in words(finding)
 
 
 def test_a_run_at_the_end_of_a_sorted_file_is_no_spell(rng):
@@ -395,7 +395,7 @@ def test_limits_that_a_level_spoils_are_told_though_no_check_is_clear(rng):
 def test_a_spread_that_shrinks_gets_no_logarithm_even_if_that_would_hide_it(rng):
     x = np.exp(rng.normal(size=60) / 2)
     y = 12 - 2 * np.log(x) + rng.normal(size=60) * x / 2
-    assert "log(y)" not in str(check("y ~ x", x=x, y=y)["equal_variance"])
+    assert "log(y)" not in words(check("y ~ x", x=x, y=y)["equal_variance"])
 
 
 def test_the_spread_of_a_large_table_is_judged_on_a_sample_and_its_overlap_on_all_rows(rng):

@@ -196,7 +196,7 @@ def _without(diagnosis: Diagnosis, evidence: Evidence, rows: Iterable[int]) -> E
     move = diagnosis.move({"exclude": sorted({*excluded, *evidence.rows})})
     if move is None:
         return replace(evidence, cause="indispensable")
-    if evidence.cause in ("influential", "tail") and evidence.sizes["cook"] > LARGE_COOK / 2:
+    if evidence.cause in ("influential", "tail"):
         # Rows that pull opposite ways hide what the worst of them does.
         alone = diagnosis.move({"exclude": sorted({*excluded, evidence.rows[0]})})
         if alone is not None and alone.shift > move.shift:
