@@ -7,6 +7,8 @@ from linewise.checks.evidence import Evidence, Judgement, Verdict
 
 # A fault counts as found when its p-value, corrected for all that the check tried, is below this.
 EVIDENCE = 0.005
+# Enough where something else points the same way.
+NEAR_EVIDENCE = 0.02
 # Enough to allow for a fault while another is judged, but not to report it.
 HINT = 0.05
 # Enough to fit a further random term, whose likelihood then decides.

@@ -63,10 +63,12 @@ def checked(reference):
             "overdispersion",
             "problem",
         ),
-        ("HistData/Mayer", "Y ~ X3", "outliers", "minor"),
+        ("AER/DoctorVisits", "visits ~ . + I(age^2) poisson", "outliers", "minor"),
+        # Two textbook cases of unequal spread, with 27 and 50 rows.
+        ("AER/SIC33", "output ~ labor + capital linear", "equal_variance", "problem"),
+        ("robustbase/education", "Y ~ Region + X1 + X2 + X3", "equal_variance", "problem"),
         # Michelson's first experiment scatters most.
         ("datasets/morley", "Speed ~ Run + Expt", "equal_variance", "minor"),
-        ("plm/Produc", "log(gsp) ~ log(pcap) + log(pc) + unemp | state + region", "equal_variance", "ok"),
         ("AER/TechChange", "I(output/technology) ~ log(clr)", "outliers", "unknown"),
         ("quantreg/engel", "foodexp ~ income quantile 0.9", "independence", "ok"),
     ],

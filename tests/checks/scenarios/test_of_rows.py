@@ -261,6 +261,7 @@ def test_a_far_tail_that_widens_robust_errors_leaves_the_spread_open(rng):
     assert (finding.verdict, ways(finding)) == ("unknown", [{"se": "hc3"}])
 
 
+@seeds(9)
 def test_a_tail_that_widens_no_error_leaves_the_spread_alone(rng):
     x, e = rng.normal(size=200), rng.lognormal(size=200)
     x[e > 5] /= 9
@@ -402,3 +403,8 @@ def test_the_spread_of_a_large_table_is_judged_on_a_sample_and_its_overlap_on_al
     a, b, e = rng.normal(size=(3, 30_000))
     checks = check("y ~ a + b", a=a, b=b, y=e)
     assert ["on a sample" in checks[name].message for name in ("equal_variance", "collinearity")] == [True, False]
+
+
+def test_skewed_errors_of_one_spread_seldom_pass_for_unequal(rng):
+    tables = ({"x": rng.exponential(size=200), "y": rng.lognormal(size=200) - 3} for _ in range(30))
+    assert sum("equal_variance" in problems(check("y ~ x", **table)) for table in tables) <= 2

@@ -8,7 +8,16 @@ import numpy as np
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Judgement, Remedy, flags, nothing, untestable
 from linewise.checks.patterns.spread import measure_spread, shape_tests
-from linewise.checks.thresholds import BEYOND_DOUBT, EVIDENCE, HINT, LEAST_DF, LEAST_SHAPE_ROWS, TOO_NARROW
+from linewise.checks.thresholds import (
+    BEYOND_DOUBT,
+    EVIDENCE,
+    HINT,
+    LEAST_DF,
+    LEAST_SHAPE_ROWS,
+    NEAR_EVIDENCE,
+    TOO_NARROW,
+    TOO_WIDE,
+)
 from linewise.core.arrays import Floats
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.comparison import has_classical_errors
@@ -23,7 +32,9 @@ def examine_spread(diagnosis: Diagnosis) -> Evidence:
         return diagnosis.no_scatter
     # Far rows that a logarithm or a spread per level accounts for are evidence already.
     shown = tail is not None and tail.cause in ("outcome", "groups") and not len(diagnosis.suspects)
-    if spread.p_value >= (HINT if shown else EVIDENCE):
+    # So are robust errors that are far larger than the present ones.
+    is_borne_out = spread.p_value < NEAR_EVIDENCE and robust_ratios(diagnosis).max() >= TOO_WIDE
+    if spread.p_value >= (HINT if shown else EVIDENCE) and not is_borne_out:
         if clean.df < LEAST_DF:
             return untestable("few_rows")
         if measure_spread(clean).p_value < BEYOND_DOUBT:

@@ -58,10 +58,10 @@ def holds(line: Refit, curve: Curve, bar: float, dependence: Dependence | None =
     """Whether the classical and the HC3 p-value are below the ``bar``, after the design effect of related rows."""
     directions, effects, df = curve.directions, curve.effects, len(curve.effects)
     left, remainder = line.e - effects @ directions, np.maximum(1 - line.leverage - np.square(directions).sum(0), 1e-3)
-    sizes, scales, df_residual = np.abs(left) / np.sqrt(remainder), [left / remainder], line.df - df
-    if line.traits.is_linear and (spread := measure_spread(line, sizes=sizes)).p_value < 2 * EVIDENCE:
+    standardized, scales, df_residual = left / np.sqrt(remainder), [left / remainder], line.df - df
+    if line.traits.is_linear and (spread := measure_spread(line, e=standardized)).p_value < 2 * EVIDENCE:
         # A curve can pass through the few rows with the most scatter, and so hide that scatter from HC3.
-        scales.append(spread.at(line.sample)[line.keep] * sizes.mean() * _MEAN_TO_SD)
+        scales.append(spread.at(line.sample)[line.keep] * np.abs(standardized).mean() * _MEAN_TO_SD)
     floor = 1e-14 * float(effects @ effects) * np.eye(df)
     meats = [(directions * scale**2) @ directions.T + floor for scale in scales]
     robust, effect = min(float(effects @ np.linalg.solve(meat, effects)) for meat in meats) / df, 1.0

@@ -47,23 +47,30 @@ def drivers(rows: RowSet) -> Floats:
 
 
 def measure_spread(
-    line: Refit, design_effects: Callable[[Floats, Floats], Floats] | None = None, sizes: Floats | None = None
+    line: Refit, design_effects: Callable[[Floats, Floats], Floats] | None = None, e: Floats | None = None
 ) -> Spread:
-    """Correlate ``sizes``, by default the residuals', with each driver (Glejser 1969)."""
-    sizes = np.abs(line.standardized) if sizes is None else sizes
+    """Correlate the sizes of the residuals ``e``, by default the refit's own, with each driver (Glejser 1969)."""
+    e = line.standardized if e is None else e
     values = drivers(line.sample).take(line.keep, axis=1)
-    # The roots of the sizes, as in a scale-location plot, so that a long tail neither hides a trend nor makes one.
-    centred, level = values - values.mean(axis=1, keepdims=True), np.sqrt(sizes) - np.sqrt(sizes).mean()
+    centred, df = values - values.mean(axis=1, keepdims=True), max(line.df - 1, 1)
     lengths = np.linalg.norm(centred, axis=1)
     varies = lengths > 1e-9 * np.abs(values).max(axis=1)
-    correlations = varies * (centred @ level) / np.maximum(lengths * np.linalg.norm(level), 1e-300)
-    df, effects = max(line.df - 1, 1), design_effects(centred, level) if design_effects else 1
-    statistics = correlations * np.sqrt(df / np.maximum(1 - correlations**2, 1e-12) / effects)
+
+    def t_of(sizes: Floats) -> Floats:
+        level = sizes - sizes.mean()
+        correlations = varies * (centred @ level) / np.maximum(lengths * np.linalg.norm(level), 1e-300)
+        effects = design_effects(centred, level) if design_effects else 1
+        return np.asarray(correlations * np.sqrt(df / np.maximum(1 - correlations**2, 1e-12) / effects))
+
+    # Under skew a slope's own error makes a trend in the sizes, which Im's (2000) correction allows for.
+    sizes = np.abs(e) - np.sign(e).mean() * e
+    # Their roots show a trend that a long tail would hide.
+    statistics = max(t_of(sizes), t_of(np.sqrt(sizes)), key=lambda t: np.abs(t).max())
     # The fitted value and a lone slope's weight are one driver; rounding lets the first win.
     rounded = np.abs(statistics).round(6)
     best = int(rounded.argmax())
     p_value = min(1.0, len(set(rounded.tolist())) * float(t_p_value(statistics[best], df)))
-    return Spread(best, statistics, p_value, *_profile(values[best], sizes))
+    return Spread(best, statistics, p_value, *_profile(values[best], np.abs(e)))
 
 
 def _profile(x: Floats, sizes: Floats) -> tuple[Floats, Floats]:

@@ -13,6 +13,7 @@ from linewise.checks.thresholds import (
     FEW_STRAYS,
     HINT,
     MOST_SUSPECTS,
+    NEAR_EVIDENCE,
     REMOTE,
     SUSPECT_CHANCE,
     TRIMMED_DISTANCE,
@@ -200,7 +201,7 @@ def _is_evident(whole: Refit, clean: Refit) -> bool:
 def _pruned(whole: Refit, clean: Refit) -> Refit:
     """The unweighted refit, with those suspects taken back that are neither far by themselves nor remote."""
     suspects = set_aside(whole, clean)
-    far = np.abs(clean.deleted_residuals()[suspects]) > cutoff(clean, 4 * EVIDENCE)
+    far = np.abs(clean.deleted_residuals()[suspects]) > cutoff(clean, NEAR_EVIDENCE)
     far |= remoteness(clean, suspects) > REMOTE
     suspects = suspects[(far if far.any() else ~far) & ~are_replicates(whole, suspects)]
     return whole.on(np.setdiff1d(whole.keep, suspects, assume_unique=True))
