@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_info
 
-from linewise.core.arrays import Array, Floats, Ints
+from linewise.core.arrays import Array, Floats, Ints, Mask
 from linewise.solver.block import Layout
 
 # Up to this many columns, BLAS is faster on many short products than on one long one.
@@ -20,8 +20,11 @@ NARROW = 24
 _MOST_GENERAL = 10
 # Up to this many, a dot product for each pair is up to twice as fast again.
 NARROWEST = 7
+# With kernels for small products, narrow strips of the triangle are faster than all of those, up to this many.
+_MOST_IN_STRIPS, _STRIP = 128, 8
 # NumPy lets other threads run only during a product with over 500 results, so the pieces must be many.
-SHORT_ROWS = 256
+SHORT_ROWS = 512
+_LEAST_CUT, _FEW_PIECES = 2048, 32
 _ONES = np.ones(SHORT_ROWS)
 
 
@@ -57,22 +60,44 @@ def cross(layout: Layout, codes: Sequence[Ints], left: Operand, right: Operand) 
 def inner_products(left: Floats, right: Floats, first_is_one: bool = False) -> Floats:
     """``left @ right.T`` for arrays of shape (columns, rows), in the way that BLAS does fastest."""
     columns, rows = left.shape
-    if columns > NARROW or columns < 2 or rows < 8 * SHORT_ROWS:
+    in_strips = left is right and columns <= _MOST_IN_STRIPS and rows >= _LEAST_CUT and _has_small_product_kernels()
+    if (columns > NARROW and not in_strips) or columns < 2 or rows < _LEAST_CUT:
         return np.dot(left, right.T) if left.flags.c_contiguous else left @ right.T
     whole = rows - rows % SHORT_ROWS
-    a = left[:, :whole].reshape(columns, -1, SHORT_ROWS).transpose(1, 0, 2)
-    b = right[:, :whole].reshape(len(right), -1, SHORT_ROWS).transpose(1, 2, 0)
-    if left is right and columns <= NARROWEST:
-        result = _by_dot_products(a.transpose(1, 0, 2), first_is_one)
-    elif left is right and (columns <= _MOST_GENERAL or _has_small_product_kernels()):
-        # Leaving out a row keeps NumPy from choosing the symmetric routine.
-        result = np.empty((columns, columns))
-        result[1:] = np.add.reduce(a[:, 1:] @ b)
-        result[0, 1:] = result[1:, 0]
-        result[0, 0] = whole if first_is_one else np.dot(left[0, :whole], left[0, :whole])
+    a = left[:, :whole].reshape(columns, -1, SHORT_ROWS)
+    if left is right and columns <= NARROWEST and not in_strips:
+        result = _by_dot_products(a, first_is_one)
+    elif left is right and (columns <= _MOST_GENERAL or in_strips):
+        result = _by_strips(a.transpose(1, 0, 2), first_is_one)
     else:
-        result = np.add.reduce(a @ b)
+        b = right[:, :whole].reshape(len(right), -1, SHORT_ROWS)
+        result = _total(a.transpose(1, 0, 2) @ b.transpose(1, 2, 0))
     return result if whole == rows else result + left[:, whole:] @ right[:, whole:].T
+
+
+def _by_strips(pieces: Floats, first_is_one: bool) -> Floats:
+    """The cross-products of columns that are cut into pieces, shape (pieces, columns, SHORT_ROWS)."""
+    count, columns, _ = pieces.shape
+    lower = np.empty((columns, columns))
+    lower[0, 0] = count * SHORT_ROWS if first_is_one else np.vecdot(pieces[:, 0], pieces[:, 0]).sum()
+    # Leaving out the first column keeps NumPy from choosing the symmetric routine.
+    starts = range(1, columns, _STRIP if columns > 2 * _STRIP else columns)
+    for start in starts:
+        end = start + starts.step
+        lower[start:end, :end] = _total(pieces[:, start:end] @ pieces[:, :end].transpose(0, 2, 1))
+    return np.where(_lower_triangle(columns), lower, lower.T)
+
+
+def _total(by_piece: Floats) -> Floats:
+    """The sum over the first axis. NumPy adds pairwise, which keeps the digits of many pieces, only along the last."""
+    if len(by_piece) <= _FEW_PIECES:
+        return np.asarray(np.add.reduce(by_piece))
+    return np.asarray(np.add.reduce(np.ascontiguousarray(by_piece.transpose(1, 2, 0)), axis=2))
+
+
+@cache
+def _lower_triangle(size: int) -> Mask:
+    return np.tri(size, dtype=bool)
 
 
 @cache
@@ -91,7 +116,7 @@ def _by_dot_products(pieces: Floats, first_is_one: bool) -> Floats:
     for at in range(first, columns):
         np.vecdot(pieces[at], pieces[first : at + 1], out=by_piece[at, first : at + 1])
     lower: Floats = np.add.reduce(by_piece, axis=2)
-    return lower + np.tril(lower, -1).T
+    return np.where(_lower_triangle(columns), lower, lower.T)
 
 
 def against_head(layout: Layout, packed: Floats) -> Floats:
