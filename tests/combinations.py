@@ -266,7 +266,7 @@ class Trial:
                 self.fault(f"way of {what} fails", f"{way.sentence()} -> {taken.message}")
             lost = [part for part in ("|", "~ q", "offset(") if part in self.formula and part not in formula]
             if lost and not re.search(
-                "group|effect|instrument|offset|indicator|cluster|ordinary|without|simpler", way.purpose
+                "group|effect|instrument|offset|indicator|cluster|ordinary|without|simpler|no variances", way.purpose
             ):
                 self.fault(f"way of {what} loses {lost}", way.sentence())
 
@@ -370,6 +370,8 @@ class Trial:
             return
         # With a given penalty, clusters shape only the folds of a validation.
         quiet = QUIET_OPTIONS | ({"cluster"} if "penalty" in self.options else set())
+        # A shrunken fit's table has no intervals.
+        quiet |= {"level"} if self.options.get("method") in ("lasso", "ridge") else set()
         if not self.model.coefficients["estimate"].notna().any():
             return
         for name in sorted(self.options.keys() - quiet - KINDS[self.kind][2].keys()):
@@ -494,8 +496,11 @@ class Trial:
         has_effects = not self.attempt("save", lambda: self.model.save(path, group_effects=True))
         # The manual says that these differ: with no effects every group is a new one, and CR2's degrees are cut short.
         skipped = ["predict"] if "(1" in self.formula and not has_effects else []
-        if self.options.get("cluster") and (" | unit" in self.formula or self.table in ("few_rows", "singletons")):
+        has_lone_rows = self.table in ("few_rows", "singletons") or self.options.get("difference")
+        if self.options.get("cluster") and (" | unit" in self.formula or has_lone_rows):
             skipped += ["anova", "anova 1", "pairwise", "means", "slopes"]
+        # So do Firth's profile limits, which need the rows.
+        skipped += ["test", "anova", "anova 1", "pairwise", "means"] if self.options.get("method") == "firth" else []
         loaded = self.attempt("load", lambda: lw.load(path))
         self.agree("the loaded model", self.model, loaded)
         if isinstance(loaded, lw.LinewiseError):

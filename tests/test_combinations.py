@@ -101,3 +101,33 @@ def test_damage_is_found_on_loading(formula, options, place, value, tmp_path):
     path.write_text(json.dumps(content | {"checksum": checksum(content["model"])}))
     with pytest.raises(lw.LinewiseError, match="is damaged"):
         lw.load(path)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_of_two_terms_that_say_the_same_the_search_keeps_the_first(seed):
+    shuffled = PANEL.sample(frac=1, random_state=seed)
+    terms = lw.fit("log(y) ~ x + I(3 * x) + g + r", shuffled, select="aic").coefficients["term"].tolist()
+    assert "x" in terms and "I(3 * x)" not in terms
+
+
+def test_an_offset_is_no_part_of_the_outcome_that_standardises_a_slope():
+    formulas = ("y ~ x + d + offset(z)", "y ~ d + offset(z) | x ~ own")
+    expected = lw.fit("I(y - z) ~ x + d", PANEL).standardized()["estimate"]
+    for formula in formulas:
+        close(lw.fit(formula, PANEL.assign(own=PANEL.x)).standardized()["estimate"], expected)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_saved_firth_model_says_where_it_falls_back_on_wald(tmp_path):
+    model = lw.fit("yes ~ x + z", PANEL, family="binomial", method="firth")
+    model.save(tmp_path / "model.json")
+    loaded = lw.load(tmp_path / "model.json")
+    assert str(loaded) == str(model)
+    with pytest.warns(UserWarning, match="is Wald's"):
+        loaded.test("x = z")
+
+
+def test_a_lasso_is_not_offered_folds_that_its_lags_forbid():
+    model = lw.fit("y ~ x + lag(z)", TABLES["gaps_in_all"](panel(60209)), order="day", method="lasso")
+    finding = model.check()["independence"]
+    assert finding.columns == ("unit",) and not finding.ways

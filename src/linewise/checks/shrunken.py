@@ -31,10 +31,10 @@ def shrunken_checks(result: Result) -> tuple[Result | None, tuple[Judgement, ...
         return remedy.options.keys() <= options and not any(step.kind == "break" for step in remedy.steps)
 
     judgements = run_checks(stand_in, {name: CHECKS[name] for name in NAMES}, takes)
-    return stand_in, tuple(_carried_over(result, judgement) for judgement in judgements)
+    return stand_in, tuple(_carried_over(result, stand_in, judgement) for judgement in judgements)
 
 
-def _carried_over(result: Result, judgement: Judgement) -> Judgement:
+def _carried_over(result: Result, stand_in: Result, judgement: Judgement) -> Judgement:
     """With no intervals to be wrong, related rows matter only for the folds."""
     evidence = judgement.evidence
     if evidence.sizes.keys() & {"too_narrow", "too_wide"} and evidence.cause != "symptom":
@@ -44,8 +44,9 @@ def _carried_over(result: Result, judgement: Judgement) -> Judgement:
         if evidence.cause != "wandering":
             name, sizes = ":".join(evidence.columns), {"likeness": evidence.sizes["correlation"]}
             way = Remedy({"order": name or True} if in_time else {"cluster": name}, (Detail("folds"),))
+            # A lag within groups can need times that the table lacks.
+            is_taken = in_time or refitted(stand_in, {"cluster": name}) is not None
             cause = "possibly_related_folds" if evidence.cause in ("row_order", "possible_groups") else "related_folds"
-            return judged(
-                judgement.name, Evidence(cause, sizes, 0, evidence.columns, details=flags(time=in_time), remedy=way)
-            )
+            found = Evidence(cause, sizes, 0, evidence.columns, details=flags(time=in_time))
+            return judged(judgement.name, replace(found, remedy=way) if is_taken else found)
     return replace(judgement, tried=False)

@@ -1,6 +1,6 @@
 """Change a formula's terms, and keep its random slopes and instruments in step with them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from linewise.formula.syntax import Node, columns_in
@@ -34,6 +34,11 @@ def without_any_use(formula: Formula, column: str) -> Formula:
 def substituted(formula: Formula, new: Callable[[Node], Node]) -> Formula:
     """With what ``new`` gives in the place of each variable of a term, a random slope or an instrument."""
     return settled(_with_each_list(formula, lambda terms: [tuple(map(new, term)) for term in terms]))
+
+
+def with_other_terms(formula: Formula, new: Mapping[Term, Term]) -> Formula:
+    """With new terms in the place of some, wherever those are listed."""
+    return settled(_with_each_list(formula, lambda terms: [new.get(term, term) for term in terms]))
 
 
 def _with_each_list(formula: Formula, change: Callable[[Iterable[Term]], Iterable[Term]]) -> Formula:

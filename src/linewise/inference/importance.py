@@ -1,7 +1,6 @@
 """Coefficients on a common scale, and how much the predictors overlap."""
 
 import math
-from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -70,10 +69,9 @@ def partial_correlations(result: Result) -> Table:
 
 
 def _column_spreads(fit: Fit) -> Floats:
-    """The standard deviation of each model column and the outcome, under the user's weights alone."""
+    """The standard deviation of each model column and the outcome less any offset, under the user's weights alone."""
     parts = (
-        dataset.reduce(lambda rows: accumulate(replace(rows.unswept, offset=None)), Moments.merged)
-        for dataset in fit.tables("Standardising")
+        dataset.reduce(lambda rows: accumulate(rows.unswept), Moments.merged) for dataset in fit.tables("Standardising")
     )
     moments = reduce(Moments.merged, parts)
     gram = unpacked(moments.layout, moments.packed, moments.layout.with_outcome)

@@ -1,6 +1,7 @@
 """`Estimates` whose intervals and tests come from a profile likelihood, and so need not be symmetric."""
 
 import math
+import warnings
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -39,11 +40,14 @@ class ProfiledEstimates(OrthonormalEstimates):
 
     def test_directions(self, directions: Floats, distances: Floats | None = None) -> JointTest:
         distances = directions @ self.solution.effects if distances is None else distances
+        if not len(directions):
+            return super().test_directions(directions, distances)
         if len(directions) == 1:
             ratio = self.root(-np.sign(distances[0]) * directions[0], abs(float(distances[0]))) ** 2
-        elif self.profile is not None and len(directions):
+        elif self.profile is not None:
             ratio = self.profile.ratio(directions, -distances)
         else:
+            _warn_of_wald()
             return super().test_directions(directions, distances)
         return JointTest.of(ratio / len(directions), len(directions), math.inf)
 
@@ -52,7 +56,10 @@ class ProfiledEstimates(OrthonormalEstimates):
         for point in self._on(direction):
             if math.isclose(point.distance, distance, rel_tol=_SAME):
                 return point.root
-        if self.profile is None or not distance:
+        if not distance:
+            return distance
+        if self.profile is None:
+            _warn_of_wald()
             return distance
         root = math.sqrt(self.profile.ratio(direction[None], np.array([distance])))
         self.known.append(ProfilePoint(direction, distance, root))
@@ -64,6 +71,7 @@ class ProfiledEstimates(OrthonormalEstimates):
             if math.isclose(point.root, root, rel_tol=_SAME):
                 return point.distance
         if self.profile is None:
+            _warn_of_wald()
             return root
         distance = self.profile.reach(direction, root)
         self.known.append(ProfilePoint(direction, distance, root))
@@ -80,6 +88,14 @@ class ProfiledEstimates(OrthonormalEstimates):
             return []
         gaps = np.abs(np.array([point.direction for point in self.known]) - direction).max(axis=1)
         return [self.known[at] for at in np.flatnonzero(gaps < _SAME)]
+
+
+def _warn_of_wald() -> None:
+    warnings.warn(
+        "A saved model holds the profile limits of its coefficients alone, so this interval or test is Wald's, which "
+        "is rough with few events. For the profile's, fit the model again from its data.",
+        stacklevel=2,
+    )
 
 
 @dataclass(frozen=True)

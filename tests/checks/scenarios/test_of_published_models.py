@@ -106,6 +106,8 @@ def test_the_ways_on(checked, data, start, name, expected):
         ("DAAG/anesthetic", "nomove ~ conc binomial", "independence", "No pattern", "column move"),
         ("DAAG/leafshape", "arch ~ logwid + loglen binomial", "linearity", "+ location", ":location"),
         ("pscl/prussian", "y ~ corp poisson", "outliers", "table of counts", "exclude"),
+        # A slope varies before its interaction does.
+        ("mlmRev/Exam", "normexam ~ standLRT * sex + schgend + (1 |", "random_slopes", "(1 + standLRT |", "sex |"),
         # The patients explain the extra scatter, so no other family is needed.
         ("MASS/epil", "y ~ lbase * trt + lage + V4 poisson", "overdispersion", '"subject"', "negative_binomial"),
     ],

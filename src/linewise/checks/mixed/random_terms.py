@@ -55,7 +55,7 @@ def missing_groups(diagnosis: Diagnosis) -> Evidence:
 
 
 def _best(diagnosis: Diagnosis, candidates: Sequence[_Candidate], otherwise: Evidence) -> Evidence:
-    """The most harmful of the candidates that a likelihood ratio confirms."""
+    """The gravest of the candidates that a likelihood ratio confirms; of those, the simplest and most harmful."""
     result, fit, found = diagnosis.result, diagnosis.result.fit, [otherwise]
     most = 1 if is_costly(require_random(fit).evaluation.likelihood) else _MOST_REFITS
     for candidate in sorted((c for c in candidates if c.p_value < WORTH_FITTING), key=lambda c: c.p_value)[:most]:
@@ -70,7 +70,7 @@ def _best(diagnosis: Diagnosis, candidates: Sequence[_Candidate], otherwise: Evi
         cause, columns = "missing_term" if p_value < EVIDENCE else "possible_term", columns_in(*candidate.slope)
         evidence = diagnosis.interval_evidence(cause, ratios, {"p": p_value}, columns=(*candidate.groups, *columns))
         found += [replace(evidence, details=remedy.steps, remedy=remedy)] if p_value < HINT else []
-    return min(found, key=lambda e: (gravity(e), e is not otherwise, -e.sizes.get("too_narrow", 0)))
+    return min(found, key=lambda e: (gravity(e), e is not otherwise, len(e.columns), -e.sizes.get("too_narrow", 0)))
 
 
 def _slopes(sample: GroupSample) -> Iterator[_Candidate]:

@@ -16,6 +16,7 @@ from linewise.narrative.interpretation.caveats import caveat_sentences
 from linewise.narrative.interpretation.effects import Wording
 from linewise.narrative.interpretation.goodness_of_fit import goodness_sentences
 from linewise.narrative.interpretation.intercept import intercept_notice
+from linewise.narrative.interpretation.stored_products import stored_product_notice
 from linewise.narrative.phrases.names import Names
 from linewise.narrative.phrases.outcome_scales import outcome_of
 
@@ -72,6 +73,7 @@ def explain(result: Result, findings: Sequence[Finding] | None, per: Any = None)
     names, quantities = Names(result.fit), quantities_of(result)
     wording = Wording(result, names, outcome_of(result, names), quantities, checked_steps(per, quantities))
     cautions = (*(notice for notice in result.fit.notices if notice.assumption), *result.covariance.notices)
+    cautions += tuple(filter(None, [stored_product_notice(result.fit)]))
     problems = " ".join(finding.message for finding in findings or () if finding.verdict == "problem")
     intercept = said_instead(result, lambda feature: feature.intercept())
     return ExplanationParts(

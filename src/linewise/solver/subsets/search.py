@@ -14,6 +14,8 @@ MOST_FITS, MOST_CELLS = 2**15, 2**26
 MOST_BOUNDED_TERMS = 30
 # Charged for each term, so that one that adds nothing, as an aliased one, stays out.
 _TIE_BREAK = 1e-5
+# Later terms are charged up to this much more, so that rounding does not choose between two that say the same.
+_LATER = _TIE_BREAK / 100
 # How many of the models that backward elimination passes through are fitted.
 _STARTS = 8
 
@@ -58,9 +60,13 @@ class Search:
         closure = self.needs | np.eye(len(terms), dtype=bool)
         return np.where(terms[:, None], terms & ~closure.T, terms | closure)
 
+    @property
+    def _lateness(self) -> Floats:
+        return np.linspace(0, _LATER, len(self.needs))
+
     def _scored(self, subsets: Mask) -> tuple[Floats, Floats]:
         misfits, ranks = self.misfits(subsets[:, self.owners])
-        return misfits + self.charge * ranks + _TIE_BREAK * subsets.sum(axis=1), misfits
+        return misfits + self.charge * ranks + subsets @ (_TIE_BREAK + self._lateness), misfits
 
     def _stepwise(self, starts: Mask) -> Found:
         """From the best of some subsets, add or drop the term that gains most, until none does."""
@@ -87,7 +93,7 @@ class Search:
             for term in np.flatnonzero(terms & (widths > 1) & (needed == 0)):
                 own = np.flatnonzero(self.owners == term)
                 rises[term] = coefficients[own] @ np.linalg.solve(inverse[np.ix_(own, own)], coefficients[own])
-            changes = np.where(terms & (needed == 0), rises / unit - self.charge * widths, np.inf)
+            changes = np.where(terms & (needed == 0), rises / unit - self.charge * widths - self._lateness, np.inf)
             order.append(dropped := int(changes.argmin()))
             terms[dropped], needed, own = False, needed - self.needs[dropped], np.flatnonzero(self.owners == dropped)
             models.append(terms.copy())
