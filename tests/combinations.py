@@ -370,6 +370,8 @@ class Trial:
             return
         # With a given penalty, clusters shape only the folds of a validation.
         quiet = QUIET_OPTIONS | ({"cluster"} if "penalty" in self.options else set())
+        # Counts under fractional weights have robust errors unasked.
+        quiet |= {"se"} if {"weights", "family"} <= self.options.keys() and self.options.get("se") == "hc1" else set()
         # A shrunken fit's table has no intervals.
         quiet |= {"level"} if self.options.get("method") in ("lasso", "ridge") else set()
         if not self.model.coefficients["estimate"].notna().any():

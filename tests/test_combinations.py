@@ -131,3 +131,10 @@ def test_a_lasso_is_not_offered_folds_that_its_lags_forbid():
     model = lw.fit("y ~ x + lag(z)", TABLES["gaps_in_all"](panel(60209)), order="day", method="lasso")
     finding = model.check()["independence"]
     assert finding.columns == ("unit",) and not finding.ways
+
+
+def test_a_row_with_no_time_is_left_out_of_an_imputed_series():
+    gapped = PANEL.assign(x=PANEL.x.mask(PANEL.index % 9 == 1), day=PANEL.day.mask(PANEL.index == 4))
+    with_row, without = (lw.fit("y ~ x", t, order="day", impute=5, seed=1) for t in (gapped, gapped.drop(4)))
+    assert with_row.stats.n == len(PANEL) - 1
+    close(with_row.coefficients["estimate"], without.coefficients["estimate"])

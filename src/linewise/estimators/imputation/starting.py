@@ -57,7 +57,9 @@ def first_guess(
         source=CompletedSource(binding.source, Completions(guesses)),
         spec=replace(binding.spec, order=None),
     )
-    dataset = with_weight_kind(prepare(guessed)[0], estimator)[0]
+    # The rows stay in the table's order, but still need a time.
+    times = [name for name in binding.required if name not in guessed.required]
+    dataset = with_weight_kind(prepare(guessed, times)[0], estimator)[0]
     design = _working_design(dataset.reader.design)
     if design.weight_kind == "frequency":
         raise OptionError(
@@ -73,7 +75,7 @@ def first_guess(
     if is_invalid or max(np.abs(rounded(column)).max() for column in (block.outcome, *block.dense)) > LARGEST:
         # The fit names the fault.
         estimator.fit(dataset)
-    weights, unused = block.weights, _unused(dataset, len(chunk))
+    weights, unused = block.weights, _unused(dataset, len(chunk), times)
     importance: Floats | None = None
     if weights is not None and design.weight_kind == "sampling":
         importance, weights = weights * (weights.sum() / (weights @ weights)), None
@@ -196,10 +198,10 @@ def _group_donors(column: Column, gaps: Mask, codes: Ints) -> Ints | None:
     return donors[codes] if pairs >= _LEAST_PAIRS and (keys[donors[codes[observed]]] == keys[observed]).all() else None
 
 
-def _unused(dataset: Dataset, rows: int) -> dict[str, Column]:
+def _unused(dataset: Dataset, rows: int, times: Sequence[str]) -> dict[str, Column]:
     """The columns outside the model, in the fitted rows. One that cannot be read is no fault of the model."""
     source = dataset.source
-    taken = {*dataset.scan.info, *source.index_columns}
+    taken = {*dataset.scan.info, *source.index_columns}.difference(times)
     names = [name for name in source.columns if name not in taken and source.columns.count(name) == 1]
     names = names[: min(_MOST_UNUSED_COLUMNS, _MOST_UNUSED_CELLS // rows)]
 
