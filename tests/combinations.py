@@ -498,11 +498,15 @@ class Trial:
         has_effects = not self.attempt("save", lambda: self.model.save(path, group_effects=True))
         # The manual says that these differ: with no effects every group is a new one, and CR2's degrees are cut short.
         skipped = ["predict"] if "(1" in self.formula and not has_effects else []
-        has_lone_rows = self.table in ("few_rows", "singletons") or self.options.get("difference")
+        has_lone_rows = self.table in ("few_rows", "singletons", "lone_level", "two_groups") or self.options.get(
+            "difference"
+        )
         if self.options.get("cluster") and (" | unit" in self.formula or has_lone_rows):
             skipped += ["anova", "anova 1", "pairwise", "means", "slopes"]
         # So do Firth's profile limits, which need the rows.
-        skipped += ["test", "anova", "anova 1", "pairwise", "means"] if self.options.get("method") == "firth" else []
+        skipped += (
+            ["test", "anova", "anova 1", "pairwise", "means", "slopes"] if self.options.get("method") == "firth" else []
+        )
         loaded = self.attempt("load", lambda: lw.load(path))
         self.agree("the loaded model", self.model, loaded)
         if isinstance(loaded, lw.LinewiseError):

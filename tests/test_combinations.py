@@ -138,3 +138,15 @@ def test_a_row_with_no_time_is_left_out_of_an_imputed_series():
     with_row, without = (lw.fit("y ~ x", t, order="day", impute=5, seed=1) for t in (gapped, gapped.drop(4)))
     assert with_row.stats.n == len(PANEL) - 1
     close(with_row.coefficients["estimate"], without.coefficients["estimate"])
+
+
+def test_firths_profile_survives_a_start_where_every_outcome_is_certain(tmp_path):
+    table = Trial.drawn(800154, tmp_path).model.coefficients
+    assert (table["ci_low"] < table["estimate"]).all() and (table["estimate"] < table["ci_high"]).all()
+
+
+@pytest.mark.parametrize("seed", [800068, 811244, 811690])
+def test_a_way_to_the_lasso_or_to_firth_drops_what_they_refuse(seed, tmp_path):
+    trial = Trial.drawn(seed, tmp_path)
+    trial.rule_ways()
+    assert trial.faults == []

@@ -215,3 +215,8 @@ def test_saved_models(tmp_path):
             assert str(model) and len(model.predict(new)) == 1
 
     assert survives(attempt, 600) > 10
+
+
+def test_variances_that_cannot_be_separated_still_give_limits():
+    limits = lw.fit("y ~ 1 + (x:g || g)", FRAME).predict(FRAME[:3])
+    assert (limits["ci_low"] < limits["ci_high"]).all()

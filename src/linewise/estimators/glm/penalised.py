@@ -29,6 +29,8 @@ _REMEMBERED_STEPS = 8
 # Twice the gain that a further step promises. A profile needs only the value at its maximum, and so fewer digits.
 _SETTLED, _SETTLED_VALUE = 1e-20, 1e-11
 # In standard errors, or as a share of the distance already come.
+# Far from the maximum, where every outcome is all but certain, the curvature vanishes and would give no step.
+_LEAST_CURVATURE = 1e-12
 _LONGEST_STEP = 2.0
 
 
@@ -87,7 +89,8 @@ class PenalisedLikelihood(Profile):
             return None
         whitener = (vectors / np.sqrt(values)).T
         adjusted = self._summed(partial(_adjusted, change, whitener))
-        return PenalisedPoint(change, value, kernel, whitener, adjusted[0], adjusted[1:])
+        curvature = adjusted[1:] + _LEAST_CURVATURE * np.eye(len(change))
+        return PenalisedPoint(change, value, kernel, whitener, adjusted[0], curvature)
 
     def maximum(self, point: PenalisedPoint, free: Floats, settled: float = _SETTLED) -> PenalisedPoint:
         """Climb from a point along the orthonormal ``free`` directions (k, r), by a quasi-Newton method."""

@@ -11,6 +11,7 @@ import numpy as np
 from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Mask
 from linewise.core.errors import DataError, OptionError
+from linewise.core.spec import FitSpec
 from linewise.core.words import counted
 from linewise.design.design import Design
 from linewise.estimators.combinations import UNSELECTED
@@ -74,17 +75,17 @@ class Candidates:
 
 def candidates_of(estimator: Estimator, dataset: Dataset, folds: Folds = ONE_FOLD) -> Candidates:
     """Pass over the rows, unless the criterion has no meaning for this model."""
-    design, criterion = dataset.reader.design, str(dataset.spec.select)
+    design, spec, criterion = dataset.reader.design, dataset.spec, str(dataset.spec.select)
     if design.weight_kind == "sampling":
         text = f"A survey's weights give no likelihood, and so no {criterion.upper()}."
-        raise OptionError(text, [*_lasso(estimator), UNSELECTED])
+        raise OptionError(text, [*_lasso(estimator, spec), UNSELECTED])
     if not design.plan.terms:
         raise OptionError("The formula has no terms to choose among.", [UNSELECTED])
     if len(design.plan.names) > MOST_COLUMNS + 1:
         raise DataError(
             f"The terms take {len(design.plan.names) - 1:,} columns, and a search is for up to {MOST_COLUMNS}. "
             "Give fewer, and leave out any column that only identifies the rows.",
-            _lasso(estimator),
+            _lasso(estimator, spec),
         )
     family, audit = None, None
     if isinstance(estimator, GeneralizedLinear):
@@ -110,13 +111,16 @@ def fit_chosen(estimator: Estimator, dataset: Dataset) -> Fit:
     try:
         fit = estimator.fit(chosen)
     except Diverged as error:
-        raise DataError(f"The search ends at {chosen.spec.formula}. {error.message}", _lasso(estimator)) from None
+        raise DataError(f"The search ends at {chosen.spec.formula}. {error.message}", _lasso(estimator, spec)) from None
     record = TermSearch(spec, len(found.terms), found.proven, design)
     return replace(fit, search=record, notices=(*_notices(record, fit), *fit.notices))
 
 
-def _lasso(estimator: Estimator) -> list[Change]:
-    way = Change("let the lasso choose", {"method": "lasso", "select": None})
+def _lasso(estimator: Estimator, spec: FitSpec) -> list[Change]:
+    # The lasso has no errors, and one kind of cluster for its folds.
+    dropped = dict.fromkeys(name for name in ("se", "lag") if getattr(spec, name) is not None)
+    clusters = {"cluster": spec.cluster} if spec.second_cluster else {}
+    way = Change("let the lasso choose", {"method": "lasso", "select": None, **dropped, **clusters})
     return [way] if estimator.family.outcome == "numeric" or estimator.family.link.ratio == "odds ratio" else []
 
 
@@ -157,7 +161,7 @@ def _notices(search: TermSearch, fit: Fit) -> Iterator[Notice]:
         yield Notice(
             f"With {columns:,} possible coefficients and {counted(fit.n, 'row')}, {search.criterion} keeps many terms "
             "that are only noise.",
-            tuple(_lasso(fit.estimator)),
+            tuple(_lasso(fit.estimator, fit.spec)),
             assumption=True,
         )
     if fit.spec.cluster is not None or fit.spec.se == "hac":

@@ -28,7 +28,8 @@ def mixed_band(result: Result, rows: Rows, fixed: Floats, level: float, growth: 
     of_estimation = np.zeros(len(centre))
     if any((codes >= 0).any() for _, codes in in_rows):
         taken, of_known = known_part(random, in_rows)
-        of_estimation = estimation_variance(random, in_rows)
+        # It can come out negative where the data cannot separate the variances.
+        of_estimation = np.maximum(estimation_variance(random, in_rows), 0)
     of_mean = np.where(np.isnan(centre), np.nan, estimates.relative_variances(whole - taken.T) + of_known)
     of_new = random.new_variance(rows.chunk)
 
