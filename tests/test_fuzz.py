@@ -220,3 +220,9 @@ def test_saved_models(tmp_path):
 def test_variances_that_cannot_be_separated_still_give_limits():
     limits = lw.fit("y ~ 1 + (x:g || g)", FRAME).predict(FRAME[:3])
     assert (limits["ci_low"] < limits["ci_high"]).all()
+
+
+@pytest.mark.parametrize("formula", ["y ~ !(x || b)", "y ~ (x || b) > 1", "y ~ !(x | b)"])
+def test_a_bar_inside_a_bare_condition_is_refused(formula):
+    with pytest.raises(lw.FormulaError, match='For "or", write the condition inside I'):
+        lw.fit(formula, FRAME)

@@ -74,7 +74,7 @@ class Huber(Estimator):
         )
 
     def scatter(self, fit: Fit) -> float:
-        return self.scale**2
+        return self.scale * self.scale
 
     def baseline(self) -> Estimator:
         return LeastSquares()

@@ -142,8 +142,9 @@ def check_arithmetic(node: Node) -> None:
 
 def _check_parts(node: Node) -> None:
     for part in walk(node):
-        nests = isinstance(part, Chain) and part.operators[0] == "%in%" and not isinstance(part.operands[1], Values)
-        if nests:
+        if isinstance(part, Bars):
+            raise Misplaced(f"Outside I() a bar makes a random term, which stands alone. {OR_ADVICE}", part.position)
+        if isinstance(part, Chain) and part.operators[0] == "%in%" and not isinstance(part.operands[1], Values):
             raise Misplaced('Here %in% needs a list, as in site %in% c("A", "B").', part.position)
         if isinstance(part, Dot) or (isinstance(part, Chain) and ":" in part.operators):
             raise Misplaced("The marks . and : stand between predictors only.", part.position)
