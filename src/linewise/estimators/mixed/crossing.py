@@ -26,6 +26,8 @@ from linewise.estimators.mixed.products import Products, block_product, left_pro
 # A table between the factors is held dense if it is this small, or this full.
 _SMALL_CELLS, _FULL_SHARE = 2**15, 0.1
 _SLICE_CELLS = 2**22
+# The most by which the later factors' roots may differ in scale, for their inverse to keep the digits.
+_WELL_CONDITIONED = 30
 
 # A dense array or a sparse one, which have the same operators.
 Matrix = Any
@@ -217,6 +219,12 @@ class Remainder:
     @lazy
     def _e_transposed(self) -> list[Floats]:
         """I - GN cancels where Σ is large, and Λ⁻ᵀ(I + Λ'GΛ)⁻¹Λ' fails where it is singular, so they are blended."""
+        sizes = np.concatenate([np.linalg.svd(root, compute_uv=False) for root in self._roots])
+        if sizes.min() * _WELL_CONDITIONED > sizes.max():
+            # The second alone then serves, and spares a product of whole matrices.
+            backs = [np.linalg.inv(root.T).astype(np.float64) for root in self._roots]
+            parts = zip(self.crossing.stacks, self._inverses, strict=True)
+            return [stack.between(backs, inverses, self._roots) for stack, inverses in parts]
         small = [np.linalg.inv(np.eye(len(root)) + root @ root.T).astype(np.float64) for root in self._roots]
         large = [share @ root for share, root in zip(small, self._roots, strict=True)]
         blends = []
