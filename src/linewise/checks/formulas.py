@@ -20,7 +20,7 @@ from linewise.formula.terms import Formula
 from linewise.inference.diagnostics.sample import MOST_REFITTED
 from linewise.inference.result import Result
 
-# Bounds the work: a curve in the fit as a whole is sought in each predictor, if there are no more than this.
+# Bounds the work: the predictors in which a curve in the fit as a whole is sought, or that are logged together.
 _MOST_GUESSES = 3
 
 
@@ -78,8 +78,9 @@ def other_shapes(diagnosis: Diagnosis) -> Iterator[Remedy]:
     yield from () if mends_both else logged_outcomes(diagnosis)
     yield from _flexible(diagnosis, base, bent, added) if bent else ()
     others = [variable for variable in bendable_variables(diagnosis.sample) if variable not in bent]
-    if any(shape.kind == "fit" for shape in shapes) and len(others) <= _MOST_GUESSES:
-        yield from (remedy for variable in others for remedy in bends(diagnosis, base, [*bent, variable], added))
+    if any(shape.kind == "fit" for shape in shapes):
+        guesses = others[:_MOST_GUESSES]
+        yield from (remedy for variable in guesses for remedy in bends(diagnosis, base, [*bent, variable], added))
         yield from islice(all_interactions(diagnosis), 1)
 
 

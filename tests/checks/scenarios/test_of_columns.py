@@ -313,3 +313,14 @@ def test_a_level_of_many_that_only_lost_rows_have_is_told(rng):
     g = np.where(np.arange(300) < 50, 40, np.arange(300) % 80)
     z = np.where(g == 40, np.nan, rng.normal(size=300))
     assert "no fitted row has" in check("y ~ g + z", g=text(g), z=z, y=noise(300))["missing_values"].message
+
+
+def test_a_smaller_amount_that_never_equals_the_outcome_is_no_part_of_it(rng):
+    x, z, e = rng.normal(size=(3, 200))
+    assert check("y ~ x", x=x + z, z=20 + 2 * z - 1.5, y=20 + 2 * z + e.clip(-1.4, 3))["omitted_column"].columns == (
+        "z",
+    )
+
+
+def test_a_table_with_no_other_column_is_not_asked_for_one():
+    assert "omitted_column" not in check("y ~ x", x=[1, 2, 3], y=[1, 3, 2])

@@ -1,7 +1,7 @@
 """Counts and yes/no outcomes with a known truth."""
 
 import numpy as np
-from built import cells, check, noise, problems, remedy, seeds, text, ways, words
+from built import cells, check, noise, problems, remedy, seeds, series, text, ways, words
 from scipy.special import expit
 
 POISSON, BINOMIAL = {"family": "poisson"}, {"family": "binomial"}
@@ -307,3 +307,22 @@ def test_a_table_with_a_column_that_follows_from_another_is_still_one(rng):
     a, b = cells(6, 6)
     data = {"a": text(a), "b": text(b), "code": text(a + 9), "n": rng.poisson(50, 36)}
     assert "cells of a table" in check("n ~ a + code + b", POISSON, **data)["outliers"].message
+
+
+def test_a_curve_in_counts_gets_no_logarithm_of_the_outcome(rng):
+    x = rng.uniform(1, 9, 100)
+    y = 1 + rng.poisson(np.exp(3 + 1.5 * np.log(x) + rng.normal(size=100) * x / 30))
+    assert "log(y)" not in words(check("y ~ x", {"family": "quasipoisson"}, x=x, y=y))
+
+
+def test_a_table_whose_rows_are_years_of_units_is_a_panel(rng):
+    unit, year = cells(12, 20)
+    y = rng.poisson(np.exp(6 + series(rng.normal(size=(12, 20)), 0.8).ravel() / 5))
+    finding = check("y ~ unit + year", {"family": "quasipoisson"}, unit=text(unit), year=2000 + year, y=y)
+    assert finding["independence"].columns == ("unit",)
+
+
+def test_a_factor_that_sorts_the_counts_is_still_one_of_the_table(rng):
+    a, b, c = cells(2, 3, 3)
+    n = np.sort(rng.poisson(700 * np.exp(rng.normal(size=18) / 4)))
+    assert "table of counts" in words(check("n ~ a + b + c", POISSON, a=text(a), b=text(b), c=text(c), n=n))

@@ -561,3 +561,43 @@ def test_another_coding_of_the_outcome_makes_no_groups(rng):
     x, score = rng.normal(size=240), rng.binomial(40, 0.5, 240)
     for y in (score, np.sort(score), np.arange(240) % 4):
         assert "cluster" not in words(check("y ~ x", x=x, y=y, code=text(y)))
+
+
+def test_regions_that_differ_only_by_their_clusters_are_no_groups(rng):
+    site, z = np.arange(600) // 10, rng.normal(size=(2, 60))
+    data = {"x": z[0][site], "site": site, "region": text(site // 5), "y": z[1][site] + rng.normal(size=600)}
+    assert check("y ~ x", {"cluster": "site"}, **data)["independence"].verdict == "ok"
+
+
+def test_groups_of_a_mean_alone_size_its_move_too(rng):
+    g = np.arange(30).repeat(8)
+    y = rng.normal(size=30)[g] + rng.normal(size=240)
+    data = {"x": np.arange(240) == 0, "g": text(g), "y": y + 30 * (np.arange(240) < 2)}
+    assert 2 in check("y ~ x", **data)["outliers"].rows
+
+
+@seeds(36)
+def test_a_trend_that_the_errors_allow_for_is_still_shared(rng):
+    t = np.linspace(-1, 1, 300)
+    x, y = t + rng.normal(size=300) / 3, t + series(rng.normal(size=300), 0.3) / 3
+    assert "shared trend" in check("y ~ x", {"se": "hac", "lag": 30}, x=x, y=y)["independence"].message
+
+
+def test_two_factors_of_few_levels_make_no_groups_together(rng):
+    dose, arm, _ = cells(4, 4, 10)[:, rng.permutation(160)]
+    y = 2 * rng.normal(size=(4, 4))[dose, arm] + rng.normal(size=160)
+    assert "cluster" not in words(check("y ~ arm", dose=text(dose), arm=text(arm), y=y))
+
+
+def test_a_measurement_makes_no_groups_with_a_label(rng):
+    dose, arm, _ = cells(6, 4, 6)[:, rng.permutation(144)]
+    z = rng.normal(size=(6, 4))
+    y = 2 * (z - z.mean(axis=1, keepdims=True))[dose, arm] + rng.normal(size=144)
+    assert "dose:arm" not in words(check("y ~ arm", dose=dose + 0.5, arm=text(arm), y=y))
+
+
+def test_an_omitted_column_is_found_beside_groups(rng):
+    g, z = rng.permutation(np.arange(30).repeat(10)), rng.normal(size=(2, 300))
+    y = 2 * z[0] + rng.normal(size=30)[g] + z[1]
+    checks = check("y ~ x", x=z[0] + rng.normal(size=300), z=z[0], g=text(g), y=y)
+    assert checks["omitted_column"].columns == ("z",) and checks["independence"].columns == ("g",)

@@ -210,3 +210,10 @@ def test_a_slight_sign_of_differing_slopes_is_worth_a_fit(rng):
     g, t = cells(12, 5)
     y = 2 * levels(rng, g) + t * rng.normal(size=12)[g] * 0.9
     assert check("y ~ t + (1 | g)", g=g, t=t, y=y)["random_slopes"].verdict != "ok"
+
+
+def test_a_random_term_that_cannot_be_fitted_is_passed_over(rng):
+    g = np.arange(30).repeat(8)
+    x = rng.normal(size=240)
+    finding = check("y ~ x + (1 | g)", g=g, x=x, y=rng.normal(size=30)[g] * (1 + x))["random_slopes"]
+    assert not finding.ways

@@ -106,6 +106,10 @@ def test_the_ways_on(checked, data, start, name, expected):
         ("DAAG/anesthetic", "nomove ~ conc binomial", "independence", "No pattern", "column move"),
         ("DAAG/leafshape", "arch ~ logwid + loglen binomial", "linearity", "+ location", ":location"),
         ("pscl/prussian", "y ~ corp poisson", "outliers", "table of counts", "exclude"),
+        # Six years that rise and fall are categories.
+        ("HistData/EdgeworthDeaths", "Freq ~ County + year linear", "linearity", "factor(year)", "ns("),
+        ("vcdExtra/DaytonSurvey", "Freq ~ . + sex * race", "overdispersion", "sex:race", 'race + sex:race"'),
+        ("agridat/kenward.cattle", "weight ~ poly(day, 4) + (1 |", "equal_variance", "with day", "fitted value"),
         # A slope varies before its interaction does.
         ("mlmRev/Exam", "normexam ~ standLRT * sex + schgend + (1 |", "random_slopes", "(1 + standLRT |", "sex |"),
         # The patients explain the extra scatter, so no other family is needed.

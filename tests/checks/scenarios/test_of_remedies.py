@@ -320,3 +320,38 @@ def test_a_third_of_the_rows_beyond_a_gap_are_no_remote_group(rng):
 def test_a_short_series_shows_a_curve_that_takes_up_its_drift(rng):
     t = np.linspace(-1, 1, 40)
     assert problems(check("y ~ t", {"order": True}, t=t, y=t * t + rng.normal(size=40) / 4))[:1] == ["linearity"]
+
+
+def test_a_step_in_a_number_is_written_as_a_number(rng):
+    x = np.arange(N)
+    assert remedy(check("y ~ x", x=x, y=9 * (x >= 60) + rng.normal(size=N))["linearity"]) == "y ~ x + I(x >= 60)"
+
+
+def test_a_logarithm_shows_among_a_dozen_rows(rng):
+    x = np.geomspace(1, 1_000, 12)
+    assert remedy(check("y ~ x", x=x, y=np.log(x) - 9 + rng.normal(size=12) / 9)["linearity"]) == "y ~ log(x)"
+
+
+def test_a_long_tail_of_errors_is_not_searched_for_a_curve(rng):
+    x, e = rng.normal(size=(2, 47))
+    x[:4], e[:4] = 1.9 + x[:4] / 9, e[:4] - 7
+    assert "linearity" not in problems(check("y ~ x", x=x, y=x - np.exp(-e / 3)))
+
+
+def test_a_logarithm_that_mends_the_curve_is_kept_though_other_faults_remain(rng):
+    x, e = np.exp(2 * rng.normal(size=65)), rng.normal(size=65) / 2
+    e[x.argsort()[-3:]] -= 5
+    assert remedy(check("y ~ x", x=x, y=x**0.7 * np.exp(e))["linearity"]) == "log(y) ~ log(x)"
+
+
+def test_a_shape_that_leaves_a_drift_too_large_to_judge_by_is_no_remedy(rng):
+    t = np.arange(1.0, 101)
+    finding = check("y ~ t", {"order": True}, t=t, y=t * t + 9 * rng.normal(size=100).cumsum() - 99)["linearity"]
+    assert finding.verdict == "problem" and "I(t^2)" not in str(finding.remedy)
+
+
+@seeds(19)
+def test_an_exact_fit_to_the_clean_rows_is_not_searched_further(rng):
+    x = rng.uniform(1, 9, 60)
+    finding = check("y ~ x", x=x, y=x + 50 * (np.arange(60) == 0))["linearity"]
+    assert finding.verdict == "ok"

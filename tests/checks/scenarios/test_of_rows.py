@@ -408,3 +408,42 @@ def test_the_spread_of_a_large_table_is_judged_on_a_sample_and_its_overlap_on_al
 def test_skewed_errors_of_one_spread_seldom_pass_for_unequal(rng):
     tables = ({"x": rng.exponential(size=200), "y": rng.lognormal(size=200) - 3} for _ in range(30))
     assert sum("equal_variance" in problems(check("y ~ x", **table)) for table in tables) <= 2
+
+
+def test_far_rows_of_a_curve_that_swamps_all_else_are_not_named(rng):
+    x = np.linspace(0, 3, 60)
+    y = np.exp(x) - 9 + rng.normal(size=60) / 1e3 + (np.arange(60) == 30) / 5
+    assert check("y ~ x", x=x, y=y)["outliers"].verdict == "unknown"
+
+
+@seeds(8)
+def test_a_logarithm_that_mends_the_spread_does_not_make_it_a_symptom_of_far_rows(rng):
+    x = np.exp(rng.normal(size=25))
+    checks = check("y ~ x", x=x, y=x * np.exp(rng.normal(size=25) / 2))
+    assert "check of outliers found" not in checks["equal_variance"].message
+
+
+@seeds(25)
+def test_a_logarithm_may_mend_far_rows_and_leave_them_minor(rng):
+    x = rng.normal(size=200)
+    finding = check("y ~ x", x=x, y=np.exp(x / 9 + rng.standard_t(5, 200) / 2))["outliers"]
+    assert {"formula": "log(y) ~ x"} in ways(finding)
+
+
+def test_a_lasso_is_not_asked_about_limits_that_it_does_not_check(rng):
+    x = rng.normal(size=100)
+    checks = check("y ~ x", {"method": "lasso"}, x=x, y=x + rng.normal(size=100) * np.exp(x / 2))
+    assert [finding.name for finding in checks] == ["linearity", "independence", "outliers"]
+
+
+@seeds(38)
+def test_limits_that_the_shape_accounts_for_are_not_put_down_to_the_spread_too(rng):
+    g = np.arange(60) % 4
+    checks = check("y ~ g", g=text(g), y=rng.gamma(2, size=60) * np.array([1, 1, 1.3, 1.6])[g])
+    assert "usual 95%" not in checks["equal_variance"].message or checks["normality"].verdict == "ok"
+
+
+def test_the_bend_of_a_false_curve_is_offered_only_with_its_rows(rng):
+    x = np.append(22, np.linspace(1, 10, 99))
+    finding = check("y ~ x", x=x, y=x * (1 + np.append(2.2, noise(99)) / 8))["equal_variance"]
+    assert "I(x^2)" not in str(finding)

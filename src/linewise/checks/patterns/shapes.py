@@ -96,7 +96,7 @@ def _curves(variable: Node, x: Floats, line: Refit) -> Iterator[Shape]:
     else:
         yield Shape("curve", (variable,), columns, widths)
     # Near zero, a logarithm or a reciprocal is steeper than any polynomial.
-    if len(widths) > 1 and 1e-100 < (x := sample.values(variable)).min() < x.max() / SKEWED_RANGE:
+    if 1e-100 < (x := sample.values(variable)).min() < x.max() / SKEWED_RANGE:
         yield Shape("curve", (variable,), np.stack([standardised(np.log(x), line), standardised(1 / x, line)]), (1, 2))
 
 
