@@ -345,3 +345,11 @@ def test_a_level_with_only_events_has_no_missing_information_and_a_way_on():
 def test_the_sensitivity_table_says_that_it_is_of_the_complete_rows():
     model = lw.fit("pressure ~ bmi", lw.example("trial"), impute=5)
     assert "for the 179 complete rows alone" in " ".join(str(model.check().sensitivity).split())
+
+
+def test_advice_can_be_taken_where_impute_found_nothing_to_fill_in():
+    rng = np.random.default_rng(3)
+    table = {"y": np.arange(60) < 5, **{name: rng.normal(size=60) for name in "abc"}}
+    model = lw.fit("y ~ a + b + c", table, family="binomial", impute=5)
+    (firth,) = (way for finding in model.check() for way in finding.ways if "method" in way.options)
+    assert model.refit(firth).stats.n == 60

@@ -160,8 +160,8 @@ class Diagnosis:
         """A move, sized by the error that groups or overdispersion call for. In one too small, all looks decisive."""
         clean, is_slope = self.clean, self.sample.slopes.places == move.place
         inflation = 1.0 if self.traits.is_linear else clean.dispersion
-        if self.dependence.groups and is_slope.any():
-            effect = float(self.dependence.design_effects(clean.slope_weights[is_slope], clean.e)[0])
+        if self.dependence.groups:
+            effect = float(self.dependence.design_effects(clean.slope_weights[is_slope], clean.e).max(initial=1))
             # A slight design effect leaves independence minor, and then the present errors must stand.
             inflation *= effect if effect > TOO_WIDE**2 else 1
         if inflation < TOO_NARROW**2 or not has_classical_errors(self.result):

@@ -179,5 +179,5 @@ REMEDIES: dict[str, Callable[[Diagnosis, Evidence], Iterator[Remedy]]] = {
     "spread": _spread,
     **dict.fromkeys(("dispersion", "variance_trend"), _dispersion),
     **dict.fromkeys(("few_events", "certain_level"), _few_events),
-    **dict.fromkeys(("strays", "far_rows", "influential", "tail", "resting"), _rows),
+    **dict.fromkeys(("strays", "far_rows", "influential", "tail", "resting", "far_treatment"), _rows),
 }

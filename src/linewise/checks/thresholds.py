@@ -180,7 +180,7 @@ RULES = {
     "table_misfit": Rule("minor", _INTERVALS, follows=LACK_OF_FIT),
     "strays": Rule("minor", {"shift": NOTABLE_SHIFT, "scatter": STRAY_SCATTER}, _DOUBTFUL_ROWS, _OMITTED),
     "far_rows": Rule("minor", {"shift": FAR_SHIFT, "scatter": FAR_SCATTER}, _DOUBTFUL_ROWS, _OMITTED),
-    **dict.fromkeys(("influential", "tail"), Rule("minor", {}, _DOUBTFUL_ROWS, LACK_OF_FIT)),
+    **dict.fromkeys(("influential", "tail", "far_treatment"), Rule("minor", {}, _DOUBTFUL_ROWS, LACK_OF_FIT)),
     "resting": Rule("problem"),
     "lost_rows": Rule("minor", {"shift": NOTABLE_SHIFT, "too_wide": TOO_WIDE, "lost_by_outcome": BIASING_LOSS}),
     "few_events": Rule("minor", {"slopes_per_event": 1 / TOO_FEW_EVENTS + 1e-9, "bias": HARMFUL_BIAS}),

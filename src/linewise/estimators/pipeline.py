@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from linewise.core.advice import Change, Notice
-from linewise.core.errors import ManyLevelsError, MixedColumnError
+from linewise.core.errors import LinewiseError, ManyLevelsError, MixedColumnError
 from linewise.core.spec import FitSpec
 from linewise.core.words import listed
 from linewise.data.completed import as_observed
 from linewise.design.binding import bind
 from linewise.estimators.absorbed.offer import absorbing_notices, absorbing_ways
+from linewise.estimators.combinations import imputation_obstacle
 from linewise.estimators.fit import Fit
 from linewise.estimators.selection import estimator_for
 from linewise.estimators.weighting import with_weight_kind
@@ -68,7 +69,19 @@ def fit_prepared(dataset: Dataset, notices: list[Notice]) -> Fit:
     told = (*dataset.scan.notices, *row_notices(fit.tally, fit.spec), *notices, *assumed, *_aliased(fit), *fit.notices)
     fit, rounded = _with_conversions(fit)
     told += rounded
+    if fit.spec.impute:
+        told = tuple(replace(n, ways=tuple(compatible_change(fit, way) for way in n.ways)) for n in told)
     return replace(fit, notices=told, settled=dataset.scan.settled) if told or dataset.scan.settled else fit
+
+
+def compatible_change(fit: Fit, change: Change) -> Change:
+    """The change; if it cannot go with imputation, one that also leaves out ``impute`` and says so."""
+    # One that is refused for another reason must not stop the fit that offers it.
+    with suppress(LinewiseError):
+        spec = fit.spec.changed(change)
+        if spec.impute and imputation_obstacle(spec, estimator_for(replace(spec, impute=None)), fit.design.formula):
+            return Change(f"{change.purpose}, in the complete rows", {**change.options, "impute": None})
+    return change
 
 
 def fitted_again(fit: Fit, rows: Dataset) -> Fit:

@@ -324,3 +324,8 @@ def test_a_smaller_amount_that_never_equals_the_outcome_is_no_part_of_it(rng):
 
 def test_a_table_with_no_other_column_is_not_asked_for_one():
     assert "omitted_column" not in check("y ~ x", x=[1, 2, 3], y=[1, 3, 2])
+
+
+def test_gaps_in_the_clusters_alone_are_not_worth_imputing():
+    site = np.where(np.arange(300) % 5, np.arange(300) // 10, np.nan)
+    assert not check("y ~ x", {"cluster": "site"}, x=noise(300), y=noise(300, seed=1), site=site)["missing_values"].ways

@@ -315,6 +315,7 @@ def test_a_curve_in_counts_gets_no_logarithm_of_the_outcome(rng):
     assert "log(y)" not in words(check("y ~ x", {"family": "quasipoisson"}, x=x, y=y))
 
 
+@seeds(81)
 def test_a_table_whose_rows_are_years_of_units_is_a_panel(rng):
     unit, year = cells(12, 20)
     y = rng.poisson(np.exp(6 + series(rng.normal(size=(12, 20)), 0.8).ravel() / 5))

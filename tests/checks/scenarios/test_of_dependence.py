@@ -601,3 +601,31 @@ def test_an_omitted_column_is_found_beside_groups(rng):
     y = 2 * z[0] + rng.normal(size=30)[g] + z[1]
     checks = check("y ~ x", x=z[0] + rng.normal(size=300), z=z[0], g=text(g), y=y)
     assert checks["omitted_column"].columns == ("z",) and checks["independence"].columns == ("g",)
+
+
+@seeds(81)
+def test_plots_that_cross_the_clearest_groups_do_not_take_their_place(rng):
+    block, plot, day = cells(6, 5, 10)
+    y = 2 * rng.normal(size=10)[day] + rng.normal(size=(6, 5))[block, plot] + rng.normal(size=300) / 2
+    finding = check("y ~ plot", block=text(block), plot=text(plot), day=text(day), y=y)["independence"]
+    assert finding.columns == ("day",)
+
+
+@seeds(27)
+def test_a_slight_difference_of_plots_does_not_split_their_blocks(rng):
+    block, plot, _ = cells(10, 4, 4)
+    y = rng.normal(size=10)[block] * 0.6 + rng.normal(size=(10, 4))[block, plot] * 0.5 + rng.normal(size=160)
+    assert check("y ~ plot", block=text(block), plot=text(plot), y=y)["independence"].columns == ("block",)
+
+
+def test_groups_in_blocks_are_no_drift_that_hides_a_curve(rng):
+    g, t = cells(30, 10)
+    y = 2 * rng.normal(size=30)[g] + (t - 4.5) ** 2 / 22 + rng.normal(size=300)
+    assert check("y ~ t", g=text(g), t=t, y=y)["linearity"].verdict != "ok"
+
+
+def test_months_in_no_order_of_years_are_no_series(rng):
+    year, month = cells(20, 12)
+    x, y = series(rng.normal(size=(2, 240)), 0.8)
+    finding = check("y ~ x", x=x, y=y, year=1990 + rng.permutation(20)[year], month=month)["independence"]
+    assert "hac" not in str(finding)

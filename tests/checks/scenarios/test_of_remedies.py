@@ -355,3 +355,15 @@ def test_an_exact_fit_to_the_clean_rows_is_not_searched_further(rng):
     x = rng.uniform(1, 9, 60)
     finding = check("y ~ x", x=x, y=x + 50 * (np.arange(60) == 0))["linearity"]
     assert finding.verdict == "ok"
+
+
+@seeds(42)
+def test_a_faint_curve_under_an_even_spread_is_found(rng):
+    x = rng.exponential(size=40)
+    assert "linearity" in problems(check("y ~ x", x=x, y=x * x / 2 - 9 + rng.normal(size=40)))
+
+
+@seeds(75, 95)
+def test_two_curves_of_a_skewed_outcome_are_both_named(rng):
+    a, b, e = rng.normal(size=(3, 150))
+    assert {"a", "b"} <= set(check("y ~ a + b", a=a, b=b, y=np.exp(a + b * b / 3 + e / 2))["linearity"].columns)

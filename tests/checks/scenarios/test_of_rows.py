@@ -447,3 +447,42 @@ def test_the_bend_of_a_false_curve_is_offered_only_with_its_rows(rng):
     x = np.append(22, np.linspace(1, 10, 99))
     finding = check("y ~ x", x=x, y=x * (1 + np.append(2.2, noise(99)) / 8))["equal_variance"]
     assert "I(x^2)" not in str(finding)
+
+
+def test_a_resistant_fit_is_not_questioned_for_a_cooks_distance_of_least_squares(rng):
+    x, e = rng.normal(size=(2, 14))
+    finding = check("y ~ x", {"method": "huber"}, x=with_first(x, 3), y=with_first(e, 3.5))["outliers"]
+    assert "Cook" not in finding.message
+
+
+@seeds(41)
+def test_a_tail_is_not_said_to_explain_rows_and_then_not_to(rng):
+    finding = check("y ~ x", x=rng.normal(size=100), y=rng.lognormal(size=100) - 3)["outliers"]
+    assert finding.rows[1:] or "may not explain" not in finding.message
+
+
+@seeds(81)
+def test_two_far_rows_above_a_pile_are_no_tail_of_it(rng):
+    y = with_first(np.exp(rng.normal(size=60) / 2) * (np.arange(60) % 2), 11.1)
+    assert "least value" not in check("y ~ x", x=rng.normal(size=60), y=y)["outliers"].message
+
+
+def test_a_spell_of_larger_values_is_no_skew(rng):
+    rows = np.arange(60)
+    y = np.exp(rng.normal(size=60) / 2) * np.where((rows >= 20) & (rows < 28), 9, 1)
+    assert "ordinary" not in check("y ~ x", x=rng.normal(size=60), y=y)["outliers"].message
+
+
+def test_a_standard_whose_replicates_are_all_wrong_is_a_question(rng):
+    dose = np.arange(8).repeat(3)
+    finding = check("y ~ dose", dose=dose, y=dose + 6 * (dose == 3) + rng.normal(size=24) / 3)["outliers"]
+    assert (finding.verdict, sorted(finding.rows)) == ("unknown", [10, 11, 12])
+    assert ways(finding)[0] == {"exclude": [10, 11, 12]}
+
+
+def test_a_far_group_is_named_and_groups_that_only_differ_are_not(rng):
+    g, x = rng.permutation(np.arange(40).repeat(6)), noise(40)
+    y = noise(40, x, seed=1)[g] + rng.normal(size=240) / 2
+    assert not check("y ~ x", x=x[g], y=y, g=text(g))["outliers"].rows
+    finding = check("y ~ x", x=x[g], y=y + 9 * (g == 0), g=text(g))["outliers"]
+    assert sorted(finding.rows) == (np.flatnonzero(g == 0) + 1).tolist()

@@ -17,7 +17,7 @@ from linewise.checks.patterns.influence import (
     slope_shares,
 )
 from linewise.checks.patterns.spread import shape_tests
-from linewise.checks.patterns.suspects import cutoff, is_remote_group
+from linewise.checks.patterns.suspects import cutoff, is_remote_group, set_aside, without_far_treatment
 from linewise.checks.thresholds import (
     EVIDENCE,
     FEW_DF,
@@ -76,10 +76,15 @@ def examine(diagnosis: Diagnosis) -> Evidence:
         details += [Detail("also", value=row) for row in sorted(rows.difference(ordinary))] if ordinary else []
         details += flags(together=tail and _are_related(diagnosis, tail.places))
         found = _without(diagnosis, Evidence("tail" if tail else "influential", details=(*details, *spread)), rows)
-        if verdict(found) == "unknown" and found.cause == "influential" and not strays and _is_thin(diagnosis, found):
+        if verdict(found) == "unknown" and found.cause == "influential" and _is_thin(diagnosis, found):
             return replace(found, cause="thin_design")
         if tail or strays or found.sizes["cooks_d"] >= LARGE_COOK / 2 or found.sizes.get("shift", 0) >= NOTABLE_SHIFT:
             return found
+    if rest := without_far_treatment(diagnosis.clean):
+        evidence = Evidence(
+            "far_treatment", {"scatter": math.sqrt(diagnosis.clean.variance / (rest.variance + 1e-300))}
+        )
+        return _without(diagnosis, evidence, sample.numbers[set_aside(diagnosis.clean, rest)].tolist())
     extremes = sample.extremes or sample
     if lone := extremes.numbers[extremes.leverage > FULL_LEVERAGE].tolist():
         return Evidence("lone_rows", {"others": int(diagnosis.whole.estimable.sum())}, rows=tuple(sorted(lone)))
@@ -152,7 +157,7 @@ def _may_be_natural(diagnosis: Diagnosis, farthest: float) -> bool:
     """Whether some rows may be far by nature, as among skewed, long-tailed or unequal errors."""
     clean = diagnosis.clean
     if not diagnosis.traits.is_linear:
-        return clean.variance > TOO_WIDE**2 and not diagnosis.sample.is_two_valued
+        return clean.variance > TOO_WIDE**2
     if clean.df < FEW_DF and farthest < GROSS_DISTANCE:
         return True
     _, kurtosis, p_skewness, p_kurtosis = shape_tests(clean.standardized)

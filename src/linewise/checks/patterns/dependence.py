@@ -57,9 +57,9 @@ class Structure:
         self.is_table = is_cross_classification(sample, self.groupings)
         self.sorting = None if self.timeline.timed else sorted_by_outcome(sample, self.timeline.pairs, self.groupings)
         ways = [grouping_of(sample, name) for name in spec.clusters] if self.clusters else []
-        # Absorbed effects take up all that coarser groups share, and clusters allow for finer ones.
+        # Clusters allow for finer groups.
         unused = [g for g in (*self.groupings, *paired_groupings(self.groupings)) if not g.used]
-        unused = [g for g in unused if not any(a.within(g) for a in self.absorbed) and not any(map(g.within, ways))]
+        unused = [g for g in unused if not any(map(g.within, ways))]
         self.identifiers = [g for g in unused if self._identifies(whole, g)]
         named = [g.columns for g in self.identifiers]
         self.factors = [g for g in unused if g.size < MANY_GROUPS and g.is_label and g.columns not in named]

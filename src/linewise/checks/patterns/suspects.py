@@ -89,10 +89,33 @@ def lacks_spell(whole: Refit, clean: Refit) -> bool:
 
 def are_replicates(line: Refit, places: Ints) -> Mask:
     """Which of some rows make up all the replicates of a treatment. They are no strays, however far from the fit."""
-    fitted = line.sample.view.linear
-    cells = np.unique((fitted / (np.abs(fitted).max() or 1)).round(12), return_inverse=True)[1]
+    cells = _treatments(line)
     sizes = np.bincount(cells)
     return np.asarray((np.bincount(cells[places], minlength=len(sizes)) == sizes)[cells[places]] & (sizes.min() > 1))
+
+
+def _treatments(line: Refit) -> Ints:
+    """A code for each of the sample's rows, which those with the same fitted value share."""
+    fitted = line.sample.view.linear
+    return np.unique((fitted / (np.abs(fitted).max() + 1e-300)).round(12), return_inverse=True)[1]
+
+
+def without_far_treatment(line: Refit) -> Refit | None:
+    """The refit without the replicates of one treatment, if their mean is far by the scatter of the others' means."""
+    cells = np.unique(_treatments(line)[line.keep], return_inverse=True)[1]
+    count, df = cells.max() + 1, line.df - (len(cells) - cells.max())
+    if not line.traits.is_linear or np.bincount(cells).min() < 2 or df < 2:
+        return None
+
+    def misfits(fit: Refit, codes: Ints) -> Floats:
+        return np.bincount(codes, fit.e * fit.roots) ** 2 / (np.bincount(codes, fit.roots**2) + 1e-300)
+
+    before = misfits(line, cells)
+    is_other = cells != (before / (1 - np.bincount(cells, line.leverage)).clip(1e-3)).round(9).argmax()
+    others = line.on(line.keep[is_other])
+    after = float(misfits(others, cells[is_other]).sum())
+    f = (before.sum() - after) / max(after / df, others.variance, 1e-300)
+    return others if count * f_p_value(max(f, 0), 1, df) < EVIDENCE else None
 
 
 def _fewest_kept(whole: Refit) -> int:

@@ -104,7 +104,7 @@ def penalised_ways(dataset: Dataset) -> tuple[Change, ...]:
     spec = dataset.spec
     classical = spec.cluster is None and spec.se in (None, "classical")
     is_survey = dataset.reader.design.weight_kind == "sampling"
-    if (spec.family, spec.method) != ("binomial", "ols") or not classical or is_survey or spec.impute:
+    if (spec.family, spec.method) != ("binomial", "ols") or not classical or is_survey:
         return ()
     options = {"method": "firth"} if spec.link is None else {"method": "firth", "link": None}
     return (Change("get finite odds ratios by Firth's penalised fit", options),)

@@ -20,9 +20,7 @@ from linewise.core.numbers import percent
 from linewise.core.words import listed
 from linewise.data.completed import COMPLETE_ROWS, Completions
 from linewise.design.learning import ColumnSummary
-from linewise.estimators.combinations import imputation_obstacle
 from linewise.estimators.fit import Fit
-from linewise.estimators.selection import estimator_for
 from linewise.formula.syntax import Name
 from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.geometry import column_moments
@@ -55,9 +53,7 @@ def pooled(fit: Fit, completions: Completions) -> Result:
     # What only a few of the tables give rise to is not said of them all.
     said = Counter(notice.text for own in fits for notice in own.notices)
     usual = (notice for notice in fit.notices if not 0 < said[notice.text] < len(fits) / 2)
-    whole = replace(
-        whole, notices=tuple(replace(n, ways=tuple(compatible_change(fit, way) for way in n.ways)) for n in usual)
-    )
+    whole = replace(whole, notices=tuple(usual))
     within = _mean_covariance([result.covariance for result in results], maps, whole)
     whole = fit.estimator.pooled(whole, fits)
     assert complete is not None
@@ -66,16 +62,6 @@ def pooled(fit: Fit, completions: Completions) -> Result:
     covariance = PooledCovariance.of(within, between, len(fits))
     result = PooledResult(whole, covariance, _mean_domain(domains, fit, completions), imputed=imputed)
     return replace(result, covariance=replace(covariance, notices=(*covariance.notices, *_too_few(result))))
-
-
-def compatible_change(fit: Fit, change: Change) -> Change:
-    """The change; if it cannot go with imputation, one that also leaves out ``impute`` and says so."""
-    # One that is refused for another reason must not stop the fit that offers it.
-    with suppress(LinewiseError):
-        spec = fit.spec.changed(change)
-        if imputation_obstacle(spec, estimator_for(replace(spec, impute=None)), fit.design.formula):
-            return Change(f"{change.purpose}, in the complete rows", {**change.options, "impute": None})
-    return change
 
 
 def _fitted(fit: Fit, dataset: Dataset) -> Result:

@@ -11,8 +11,8 @@ from linewise.core.errors import LinewiseError
 from linewise.core.numbers import number, percent
 from linewise.core.words import counted, listed
 from linewise.data.completed import COMPLETE_ROWS
+from linewise.estimators.pipeline import compatible_change
 from linewise.formula.syntax import columns_in
-from linewise.inference.imputation.pooling import compatible_change
 from linewise.inference.imputation.result import require_pooled
 from linewise.inference.result import Result
 from linewise.narrative.findings.finding import Finding
@@ -26,7 +26,8 @@ def with_missing_values(result: Result, others: Callable[[Result], tuple[Finding
     """The ``others`` and this finding. Imputed values obey the model, so the others look at the complete rows."""
     if result.is_observed:
         evidence = examine(result)
-        return (*others(result), *([] if evidence is None else [_lost(result, judged(NAME, evidence))]))
+        findings = (_with_compatible_ways(result, finding) for finding in others(result))
+        return (*findings, *([] if evidence is None else [_lost(result, judged(NAME, evidence))]))
     result.fit.data("Checking")
     try:
         observed = result.observed
@@ -35,15 +36,20 @@ def with_missing_values(result: Result, others: Callable[[Result], tuple[Finding
         return (Finding(NAME, "unknown", f"{message} {information_sentence(result)}"),)
     basis = f"(Judged on the {counted(observed.fit.row_count, 'complete row')}.)"
     findings = (
-        replace(
-            finding,
-            message=f"{finding.message} {basis}",
-            remedy=finding.remedy and compatible_change(result.fit, finding.remedy),
-            answers=tuple(compatible_change(result.fit, answer) for answer in finding.answers),
-        )
+        replace(_with_compatible_ways(result, finding), message=f"{finding.message} {basis}")
         for finding in others(observed)
     )
     return *findings, _imputed(result)
+
+
+def _with_compatible_ways(result: Result, finding: Finding) -> Finding:
+    if not result.fit.spec.impute:
+        return finding
+    return replace(
+        finding,
+        remedy=finding.remedy and compatible_change(result.fit, finding.remedy),
+        answers=tuple(compatible_change(result.fit, answer) for answer in finding.answers),
+    )
 
 
 def _imputed(result: Result) -> Finding:

@@ -114,6 +114,13 @@ def far(say: Phrases) -> Told:
     return Told(message, _gist(say, "far out"), _question(say))
 
 
+def far_treatment(say: Phrases) -> Told:
+    """All the replicates of one treatment."""
+    found = f"{_subject(say, 'lies', 'lie')} far from the fit of the others, and no other row has their predictors."
+    closing = "Either something sets that treatment or subject apart, or the model misses a pattern there."
+    return Told(sentences(found, row_values(say), _effect(say), closing), _gist(say, "far out"), _question(say))
+
+
 def influential(say: Phrases) -> Told:
     """Rows that steer the fit without being far from it."""
     reason = " given the unequal spread" if say.evidence.detail("spread") and say.traits.is_linear else ""
