@@ -24,11 +24,13 @@ NAME = "missing_values"
 
 def with_missing_values(result: Result, others: Callable[[Result], tuple[Finding, ...]]) -> tuple[Finding, ...]:
     """The ``others`` and this finding. Imputed values obey the model, so the others look at the complete rows."""
+    result.fit.data("Checking")
     if result.is_observed:
         evidence = examine(result)
-        findings = (_with_compatible_ways(result, finding) for finding in others(result))
+        # Where impute found nothing to fill in, it must not bar the remedies that are tried.
+        plain = result.refit(COMPLETE_ROWS) if result.fit.spec.impute else result
+        findings = (_with_compatible_ways(result, finding) for finding in others(plain))
         return (*findings, *([] if evidence is None else [_lost(result, judged(NAME, evidence))]))
-    result.fit.data("Checking")
     try:
         observed = result.observed
     except LinewiseError:

@@ -111,7 +111,7 @@ _PURPOSES = {
 
 def findings_of(result: Result) -> tuple[Finding, ...]:
     """Run the checks, and put each judgement into words."""
-    if result.is_observed and not result.fit.tally.incomplete:
+    if result.is_observed and not (result.fit.tally.incomplete or result.fit.spec.impute):
         return _assumptions(result)
     from linewise.narrative.findings.missing_values import with_missing_values  # Late: it loads the sampler.
 
