@@ -17,13 +17,14 @@ from linewise.checks.patterns.dependence import Dependence, Structure
 from linewise.checks.patterns.spread import Spread, measure_spread
 from linewise.checks.patterns.suspects import set_aside, without_suspects
 from linewise.checks.patterns.tails import Tail, find_tail
-from linewise.checks.thresholds import SWAMPED_SHARE, TOO_NARROW, TOO_WIDE
+from linewise.checks.thresholds import HINT, SWAMPED_SHARE, TOO_NARROW, TOO_WIDE
 from linewise.core.arrays import Floats, Ints
 from linewise.core.lazy import lazy
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.comparison import Move, aligned, has_classical_errors, largest_move, refitted
 from linewise.inference.diagnostics.refit import Refit
 from linewise.inference.diagnostics.sample import Sample
+from linewise.inference.distributions import chi_square_p_value
 from linewise.inference.result import Result
 
 _MOST_CURVES = 3
@@ -123,6 +124,17 @@ class Diagnosis:
         """The clearest trend in the size of the clean residuals, allowing for related rows."""
         return measure_spread(self.clean, self.dependence.design_effects)
 
+    @lazy
+    def pearson(self) -> tuple[float, float]:
+        """Pearson's dispersion with each row weighted by its precision, and the df of a chi-square that matches it."""
+        line = self.straight if self.is_count_table else self.clean
+        # The variance of a squared Pearson residual grows as the expected events grow few.
+        precision = 1 / (2 + 1 / line.roots**2)
+        if self.traits.is_yes_no:
+            precision *= 1 - 1 / np.maximum(line.weights[line.keep], 1)
+        weight = float(precision @ (1 - line.leverage))
+        return float(precision @ line.e**2) / (weight or 1), 2 * weight
+
     @property
     def robust(self) -> dict[str, str]:
         """HC3 errors, or HC1 where the leverages of absorbed effects are not known exactly."""
@@ -159,7 +171,8 @@ class Diagnosis:
     def in_right_errors(self, move: Move) -> Move:
         """A move, sized by the error that groups or overdispersion call for. In one too small, all looks decisive."""
         clean, is_slope = self.clean, self.sample.slopes.places == move.place
-        inflation = 1.0 if self.traits.is_linear else clean.dispersion
+        dispersion, df = (1.0, 0.0) if self.traits.is_linear else self.pearson
+        inflation = clean.dispersion if df >= 1 and 2 * chi_square_p_value(dispersion * df, df) < HINT else 1.0
         if self.dependence.groups:
             effect = float(self.dependence.design_effects(clean.slope_weights[is_slope], clean.e).max(initial=1))
             # A slight design effect leaves independence minor, and then the present errors must stand.

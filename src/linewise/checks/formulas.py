@@ -7,8 +7,10 @@ from itertools import combinations, islice
 
 import numpy as np
 
+from linewise.checks.assumptions.independence import cluster_options
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Remedy, flags
+from linewise.checks.patterns.groups import Grouping
 from linewise.checks.patterns.shapes import Shape, bendable_variables, has_middle
 from linewise.checks.patterns.tails import logged_residuals
 from linewise.checks.thresholds import HARMFUL_SHARE, HINT, LOG_RANGE, MANY_GROUPS, SPLINE_ROWS
@@ -36,6 +38,15 @@ def adjusted(diagnosis: Diagnosis, name: str, as_factor: bool = True, crossed: S
     added = Call("factor", Name(name)) if is_coded else Name(name)
     terms = (*formula.terms, (added,), *((variable, added) for variable in crossed))
     return as_remedy(replace(formula, terms=terms), Detail("adjust", (name,)), *flags(interaction=crossed))
+
+
+def within_groups(diagnosis: Diagnosis, unit: Grouping) -> Iterator[Remedy]:
+    """The groups as absorbed effects, if every slope still has an estimate then."""
+    formula = replace(diagnosis.design.formula, absorbed=(*diagnosis.design.formula.absorbed, unit.columns))
+    options = {"formula": str(formula), **cluster_options(diagnosis, unit.columns[0])}
+    within = None if unit.used or not formula.terms else diagnosis.refit(options)
+    if within is not None and within.fit.rank == diagnosis.result.fit.rank:
+        yield Remedy(options, (Detail("within", unit.columns),))
 
 
 def all_interactions(diagnosis: Diagnosis) -> Iterator[Remedy]:
@@ -77,6 +88,10 @@ def other_shapes(diagnosis: Diagnosis) -> Iterator[Remedy]:
         yield as_remedy(base, *added)
     yield from () if mends_both else logged_outcomes(diagnosis)
     yield from _flexible(diagnosis, base, bent, added) if bent else ()
+    if bent and len(formula.variables) == len(formula.terms) == 2 and any(shape.kind == "fit" for shape in shapes):
+        # Curves that differ between groups look like one curve in the fit as a whole.
+        both = replace(base, terms=(*base.terms, tuple(formula.variables)))
+        yield from _flexible(diagnosis, both, bent, [*added, Detail("interaction")]) if not crossed else ()
     others = [variable for variable in bendable_variables(diagnosis.sample) if variable not in bent]
     if any(shape.kind == "fit" for shape in shapes):
         guesses = others[:_MOST_GUESSES]

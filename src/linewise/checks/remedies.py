@@ -16,7 +16,7 @@ from linewise.checks.assumptions.independence import NEWEY_WEST, cluster_options
 from linewise.checks.assumptions.outliers import is_few
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Remedy
-from linewise.checks.formulas import adjusted, all_interactions, bends, logged_outcomes, other_shapes
+from linewise.checks.formulas import adjusted, all_interactions, bends, logged_outcomes, other_shapes, within_groups
 from linewise.checks.patterns.groups import Grouping, grouping_of, less_group_means
 from linewise.checks.patterns.shapes import bendable_variables
 from linewise.checks.patterns.suspects import remoteness
@@ -60,7 +60,8 @@ def _series(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
         yield Remedy({**newey_west, "lag": lag}, (Detail("long_newey_west"),))
     if not spec.difference:
         changes, formula = dict[str, object](difference=True), diagnosis.design.formula
-        if (Name(diagnosis.structure.timeline.column or ""),) in formula.terms:
+        steps = (np.diff(diagnosis.sample.values(v)) for v in bendable_variables(diagnosis.sample))
+        if (Name(diagnosis.structure.timeline.column or ""),) in formula.terms or any(np.ptp(s) == 0 for s in steps):
             # The changes in time are constant, so its slope takes the place of their intercept.
             changes["formula"] = str(replace(formula, intercept=False))
         yield Remedy(changes, (Detail("difference"),))
@@ -102,7 +103,7 @@ def _rows(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
         yield Remedy({"exclude": rows}, (Detail("exclude" if evidence.rows[1:] else "exclude_one"),))
     if shared and (name := shared.names[0]) in sample.unused and grouping_of(sample, name).size <= MOST_REFITTED:
         yield adjusted(diagnosis, name)
-    if tail.names == ("outcome",) if tail else not (few or logs_first):
+    if tail.names == ("outcome",) if tail else not logs_first and (not few or verdict(evidence) == "problem"):
         yield from logged_outcomes(diagnosis)
     # Huber's fit does not resist rows that are remote in the predictors.
     places = np.flatnonzero(np.isin(sample.numbers, evidence.rows))
@@ -135,15 +136,6 @@ def _mixed_model(diagnosis: Diagnosis, grouping: Grouping) -> Iterator[Remedy]:
     yield Remedy(options, (Detail(kind, (":".join(grouping.columns),)),))
 
 
-def _within_units(diagnosis: Diagnosis, unit: Grouping) -> Iterator[Remedy]:
-    """A panel's units as absorbed effects, if every slope still has an estimate then."""
-    formula = replace(diagnosis.design.formula, absorbed=(*diagnosis.design.formula.absorbed, unit.columns))
-    options = {"formula": str(formula), **cluster_options(diagnosis, unit.columns[0])}
-    within = None if unit.used or not formula.terms else diagnosis.refit(options)
-    if within is not None and within.fit.rank == diagnosis.result.fit.rank:
-        yield Remedy(options, (Detail("within", unit.columns),))
-
-
 def alternatives(diagnosis: Diagnosis, evidence: Evidence, remedy: Remedy | None) -> Iterator[Remedy]:
     """What takes the place of a remedy where the user knows something that the data cannot show."""
     if evidence.cause == "spread" and remedy and remedy.options != diagnosis.robust:
@@ -158,7 +150,7 @@ def alternatives(diagnosis: Diagnosis, evidence: Evidence, remedy: Remedy | None
         yield Remedy(cluster_options(diagnosis, grouping.columns[0]), (Detail("one_label", grouping.columns[:1]),))
     unit = diagnosis.structure.timeline.unit
     if evidence.cause in ("groups", "panel") and unit and evidence.columns == unit.columns:
-        yield from _within_units(diagnosis, unit)
+        yield from within_groups(diagnosis, unit)
     if grouping and verdict(evidence) == "problem":
         yield from _mixed_model(diagnosis, grouping)
     if (curve := diagnosis.patterns.false_curve) and curve.shape.kind == "curve" and evidence.detail("false_curve"):

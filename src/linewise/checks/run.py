@@ -25,7 +25,7 @@ from linewise.checks.remedies import REMEDIES, alternatives
 from linewise.checks.thresholds import FALLS_SHORT, FAMILY_MISFIT, LACK_OF_FIT, RULES, SWAMPED_SHARE, judged, verdict
 from linewise.data.threads import single_threaded_blas
 from linewise.formula.syntax import columns_in
-from linewise.inference.diagnostics.comparison import loses_terms, with_clusters
+from linewise.inference.diagnostics.comparison import Move, loses_terms, with_clusters
 from linewise.inference.laboratory.calibration import is_invertible
 from linewise.inference.result import Result
 
@@ -143,7 +143,9 @@ def run_checks(result: Result, checks: Mapping[str, Check] = CHECKS, takes: Take
         examination, found = Examination(Diagnosis(result), checks, takes), dict[str, Judgement]()
         sample = examination.diagnosis.sample
         names = [*instruments.names(result), *sample.traits.checks]
-        names += ["omitted_column"] if sample.unused and sample.traits.has_plain_mean else []
+        names += (
+            ["omitted_column"] if (sample.unused or result.fit.spec.cluster) and sample.traits.has_plain_mean else []
+        )
         for name in (name for name in checks if name in names):
             found[name] = _judged(examination, name, [j for j in found.values() if j.verdict == "problem"])
         # Outliers are judged after the spread, which can explain them. But a wrong row can also pass for spread.
@@ -215,15 +217,15 @@ def _with_remedy(examination: Examination, judgement: Judgement, remedies: list[
     diagnosis, best, steps = examination.diagnosis, min(cleared, key=itemgetter(0))[1] if cleared else None, []
     progress = (remedy for remedy in remedies if _is_progress(examination, judgement, remedy))
     if best is None and judgement.tried and (step := next(progress, None)):
-        is_panel = name == "independence" and diagnosis.structure.timeline.unit
-        best = _completed(examination, step) if is_panel else None
+        is_in_time = name == "independence" and diagnosis.structure.timeline.timed
+        best = _completed(examination, step) if is_in_time else None
         steps = [] if best else [step._replace(partial=True)]
     others = (*steps, *examination.possible(alternatives(diagnosis, judgement.evidence, best)))
     return replace(judgement, remedy=best, others=others)
 
 
 def _completed(examination: Examination, step: Remedy) -> Remedy | None:
-    """A panel's clusters in one direction, together with the remedy for the other, if both are then clear."""
+    """A panel's clusters in one direction or a series' changes, with the remedy for what they leave, if that clears."""
     trial = examination.trial(step)
     assert trial is not None
     left = trial.evidence("independence")
@@ -252,11 +254,22 @@ def _on_one_scale(first: Diagnosis, second: Diagnosis) -> bool:
 
 def _is_progress(examination: Examination, judgement: Judgement, remedy: Remedy) -> bool:
     """Whether a refit leaves a fault of other columns, or less than half of a curve or of the extra scatter."""
-    if (trial := examination.trial(remedy)) is None or judgement.name == "outliers":
+    if (trial := examination.trial(remedy)) is None:
         return False
     before, after = judgement.evidence, trial.evidence(judgement.name)
+    if judgement.name == "outliers":
+        return "method" in remedy.options and _resists(before.move, trial.diagnosis.result)
+    if before.cause == "wandering" and after.cause == "serial":
+        return True
     shrinks = any(after.sizes.get(size, 1) < before.sizes.get(size, 0) / 2 for size in ("share", "miss", "dispersion"))
     if judgement.name == "linearity" and _on_one_scale(examination.diagnosis, trial.diagnosis):
         # What is left of a curve can be as large a share of much smaller residuals.
         shrinks |= trial.diagnosis.whole.variance < examination.diagnosis.whole.variance / 2
     return shrinks or bool(before.columns and set(before.columns).isdisjoint(after.columns))
+
+
+def _resists(move: Move | None, resistant: Result) -> bool:
+    """Whether a resistant fit goes most of the way to the slope without the far rows."""
+    if move is None:
+        return False
+    return bool(abs(resistant.coefficients["estimate"][move.place] - move.after) < abs(move.before - move.after) / 2)

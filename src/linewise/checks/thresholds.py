@@ -169,6 +169,7 @@ RULES = {
     "weak_instruments": Rule("minor", {"weak": 1}),
     "omitted_factor": Rule("minor", {"share": DOMINANT_SHARE}, {"shift": NOTABLE_SHIFT}),
     "omitted_number": Rule("ok", {}, {"shift": LARGE_SHIFT}),
+    "omitted_groups": Rule("ok", {}, {"shift": FAR_SHIFT}),
     "exposure": Rule("unknown", {"share": DOMINANT_SHARE}),
     "curve": Rule("minor", {"share": HARMFUL_SHARE, "miss": HARMFUL_MISS}, follows=_OMITTED),
     **dict.fromkeys(("groups", "panel", "within_effects", "serial"), Rule("minor", _INTERVALS)),

@@ -39,7 +39,8 @@ def test_the_groups_own_number_is_no_omitted_column(rng):
     g = rng.permutation(np.arange(20).repeat(15))
     x, y = g / 6 + rng.normal(size=300), g / 4 + rng.normal(size=20)[g] + rng.normal(size=300)
     checks = check("y ~ x", x=x, g=g, y=y)
-    assert checks["independence"].columns == ("g",) and "omitted_column" not in checks
+    assert checks["independence"].columns == ("g",)
+    assert ways(checks["omitted_column"]) == [{"formula": "y ~ x | g", "cluster": "g"}]
 
 
 def test_a_level_of_a_series_is_not_sought_among_its_changes(rng):

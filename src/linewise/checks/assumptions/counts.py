@@ -52,7 +52,7 @@ def _trend(diagnosis: Diagnosis) -> Evidence:
 
 def _size(diagnosis: Diagnosis) -> Evidence:
     """Pearson's dispersion, sized by its root or by the ratios of HC3 errors to the present ones."""
-    dispersion, df = _dispersion(diagnosis)
+    dispersion, df = diagnosis.pearson
     if df < 1:
         return untestable("few_rows")
     above = chi_square_p_value(dispersion * df, df)
@@ -83,17 +83,6 @@ def is_contingency_table(diagnosis: Diagnosis) -> bool:
     labels = {grouping.columns[0] for grouping in diagnosis.structure.groupings if grouping.is_label}
     is_bare = not formula.offsets and labels.issuperset(diagnosis.sample.unused)
     return diagnosis.is_count_table and is_bare and all(v in levels for v in formula.variables)
-
-
-def _dispersion(diagnosis: Diagnosis) -> tuple[float, float]:
-    """Pearson's dispersion with each row weighted by its precision, and the df of a chi-square that matches it."""
-    line = diagnosis.straight if diagnosis.is_count_table else diagnosis.clean
-    # The variance of a squared Pearson residual grows as the expected events grow few.
-    precision = 1 / (2 + 1 / line.roots**2)
-    if diagnosis.traits.is_yes_no:
-        precision *= 1 - 1 / np.maximum(line.weights[line.keep], 1)
-    weight = float(precision @ (1 - line.leverage))
-    return float(precision @ line.e**2) / (weight or 1), 2 * weight
 
 
 def examine_events(diagnosis: Diagnosis) -> Evidence:

@@ -9,8 +9,17 @@ from scipy.special import ndtri
 from linewise.checks.assumptions.independence import drifts_along
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, flags, nothing, untestable
-from linewise.checks.patterns.shapes import bendable_variables
-from linewise.checks.thresholds import ENOUGH_EVENTS, LEAST_DF, MANY_GROUPS, TINY_MISS
+from linewise.checks.patterns.curves import suggested
+from linewise.checks.patterns.shapes import bendable_variables, candidate_shapes
+from linewise.checks.thresholds import (
+    BEYOND_DOUBT,
+    ENOUGH_EVENTS,
+    EVIDENCE,
+    HARMFUL_SHARE,
+    LEAST_DF,
+    MANY_GROUPS,
+    TINY_MISS,
+)
 from linewise.formula.syntax import Name, columns_in, label
 
 
@@ -53,9 +62,21 @@ def _no_curve(diagnosis: Diagnosis) -> Evidence:
         return untestable("constant_predictors")
     if drifts_along(diagnosis, np.array([sample.values(variable) for variable in bendable])):
         return untestable("drift")
-    return (
-        untestable("few_rows") if clean.df < LEAST_DF else nothing(*flags(false_curve=diagnosis.patterns.false_curve))
-    )
+    if clean.df < LEAST_DF:
+        return untestable("few_rows")
+    return _discounted_curve(diagnosis) or nothing(*flags(false_curve=diagnosis.patterns.false_curve))
+
+
+def _discounted_curve(diagnosis: Diagnosis) -> Evidence | None:
+    """A large curve that would be beyond doubt among independent rows of equal scatter must not pass in silence."""
+    clean, is_related = diagnosis.clean, diagnosis.dependence.grouping or diagnosis.dependence.drift
+    if diagnosis.patterns.false_curve or clean.exact:
+        return None
+    if not (is_related or (clean.traits.is_linear and diagnosis.spread.p_value < EVIDENCE)):
+        return None
+    curves = (curve for shape in candidate_shapes(clean)[0] for curve in suggested(clean, shape, BEYOND_DOUBT))
+    is_seen = any(curve.share >= HARMFUL_SHARE for curve in curves)
+    return untestable("curve_of_related_rows" if is_related else "curve_in_spread") if is_seen else None
 
 
 def _possible_codes(diagnosis: Diagnosis) -> tuple[str, ...]:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from linewise.checks.assumptions.independence import cluster_options
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Remedy, nothing
-from linewise.checks.formulas import adjusted
+from linewise.checks.formulas import adjusted, within_groups
 from linewise.checks.patterns.curves import passing
 from linewise.checks.patterns.groups import is_part_of_outcome, mid_ranks
 from linewise.checks.patterns.shapes import Shape, has_middle, standardised
@@ -29,6 +30,8 @@ from linewise.core.arrays import Floats, Mask
 from linewise.core.selecting import where_keyword
 from linewise.data.chunk import Labels, is_missing
 from linewise.formula.syntax import Call, Name
+from linewise.inference.diagnostics.comparison import aligned, largest_move
+from linewise.inference.diagnostics.sample import Sample
 from linewise.inference.distributions import f_p_value
 
 # Bounds the work: the columns, of those that explain the residuals, with which the model is refitted.
@@ -48,15 +51,44 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     if exposure := max(_exposures(diagnosis), key=lambda evidence: evidence.sizes["share"], default=None):
         return exposure
     found = [_sized(diagnosis, candidate) for candidate in _explaining(diagnosis, list(_candidates(diagnosis)))]
-    found.sort(key=lambda evidence: (gravity(evidence), -round(evidence.sizes["share"], 6)))
+    found += _group_levels(diagnosis)
+    found.sort(key=lambda evidence: (gravity(evidence), -round(evidence.sizes.get("share", 0), 6)))
     if not found or verdict(found[0]) == "ok":
         return nothing()
-    evidence, others = found[0], tuple(e.columns[0] for e in found[1:] if verdict(e) in ("problem", "unknown"))
-    if diagnosis.sample.complete and evidence.remedy and evidence.move:
+    evidence, others = found[0], tuple(e.columns[0] for e in found[1:] if _moves(e))
+    if diagnosis.sample.complete and evidence.remedy and evidence.move and evidence.cause in _LEAST_CHANGE:
         move = diagnosis.move(evidence.remedy.options, _LEAST_CHANGE[evidence.cause]) or evidence.move
         move = diagnosis.in_right_errors(move)
         evidence = replace(evidence, move=move, sizes={**evidence.sizes, "shift": move.shift})
     return replace(evidence, details=(*evidence.details, Detail("others", others)))
+
+
+def _moves(evidence: Evidence) -> bool:
+    return verdict(replace(evidence, sizes={**evidence.sizes, "share": 0})) == "unknown"
+
+
+def _group_levels(diagnosis: Diagnosis) -> Iterator[Evidence]:
+    """The move of a slope when the groups are absorbed, in the clustered errors of both fits together."""
+    groups = diagnosis.dependence.grouping
+    if groups is None or groups.parts or not (groups.is_label and diagnosis.sample.complete):
+        return
+    for remedy in within_groups(diagnosis, groups):
+        pooled, within = map(diagnosis.refit, (cluster_options(diagnosis, groups.columns[0]), remedy.options))
+        if pooled is not None and within is not None:
+            move = largest_move(pooled, within, NUMBER_CHANGE)
+            error = np.hypot(*(aligned(pooled, result, "std_error")[move.place] for result in (pooled, within)))
+            sizes = {"shift": move.shift * move.error / error}
+            yield Evidence("omitted_groups", sizes, columns=groups.columns, move=move, remedy=remedy)
+
+
+def _parts_of_sum(sample: Sample, names: list[str]) -> set[str]:
+    """Those of some numeric columns from which the outcome is added up exactly, as a total is from its parts."""
+    if not 1 < len(names) < len(sample) / 2:
+        return set()
+    columns = np.nan_to_num(np.array([sample.chunk.columns[name] for name in names], dtype=np.float64))
+    signs = np.linalg.lstsq(columns.T, sample.y)[0].round(6)
+    is_sum = np.isin(signs, (-1, 0, 1)).all() and np.allclose(signs @ columns, sample.y)
+    return {name for name, sign in zip(names, signs, strict=True) if sign and is_sum}
 
 
 def _exposures(diagnosis: Diagnosis) -> Iterator[Evidence]:
@@ -100,7 +132,8 @@ def _candidates(diagnosis: Diagnosis) -> Iterator[_Candidate]:
     """Unused columns that nearly all rows have: those with few values as factors, and numbers as they are."""
     sample, groups = diagnosis.sample, diagnosis.dependence.grouping
     factors = {grouping.columns[0]: grouping for grouping in diagnosis.structure.factors}
-    for name in sample.unused:
+    parts = _parts_of_sum(sample, [n for n in sample.unused if not isinstance(sample.chunk.columns[n], Labels)])
+    for name in (name for name in sample.unused if name not in parts):
         column = sample.chunk.columns[name]
         known = ~is_missing(column)
         if known.mean() < KNOWN_SHARE or (groups and name in groups.columns) or is_part_of_outcome(sample, column):

@@ -111,7 +111,8 @@ def reconciled(diagnosis: Diagnosis, judged: Mapping[str, Judgement]) -> dict[st
     for name, judgement in found.items():
         details = (*judgement.evidence.details, *flags(sound_limits=not rough[name]))
         found[name] = replace(judgement, evidence=replace(judgement.evidence, details=details))
-    is_explained = any(map(rough.get, found)) or any(judged[name].verdict != "ok" for name in ("linearity", "outliers"))
+    causes = (judged[name].evidence.cause for name in ("linearity", "outliers") if judged[name].verdict != "ok")
+    is_explained = any(map(rough.get, found)) or any(cause != "untestable" for cause in causes)
     name = "equal_variance" if is_unequal else "normality"
     if doubt is not None and not is_explained and judged[name].verdict == "ok":
         found[name] = Judgement(name, "minor", Evidence("rough_limits"))

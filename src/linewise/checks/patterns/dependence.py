@@ -12,6 +12,7 @@ from linewise.checks.patterns.groups import (
     grouping_of,
     is_cross_classification,
     less_group_means,
+    mid_ranks,
     paired_groupings,
     smoothness,
 )
@@ -141,6 +142,9 @@ class Dependence:
             bar = HINT if grouping.in_blocks and not grouping.parts[0].in_blocks else EVIDENCE / tried
             if beyond_parts(effect, [self._effect(line, part) for part in grouping.parts]) > bar:
                 return False
+        # A far row that is alone in its group makes the groups differ, though no two rows are alike.
+        if self._effect(line, grouping, mid_ranks(line.e) - 0.5).p_value > HINT:
+            return False
         if smoothness(grouping, codes, line.e) > (HINT if grouping.by_design else BEYOND_DOUBT):
             return False
         # Any column that cuts a series into stretches has rows that are alike. Groups in order of their means look
@@ -150,16 +154,16 @@ class Dependence:
             return not (across or (inside and grouping.columns == (timeline.column,)))
         return self.structure.sorting is not None or not (across and inside)
 
-    def _effect(self, line: Refit, grouping: Grouping) -> GroupEffect:
-        codes, clusters = grouping.codes[line.keep], self.structure.clusters
+    def _effect(self, line: Refit, grouping: Grouping, e: Floats | None = None) -> GroupEffect:
+        codes, clusters, e = grouping.codes[line.keep], self.structure.clusters, line.e if e is None else e
         if clusters is None:
-            return group_effect(grouping, codes, line.e, line.q)
+            return group_effect(grouping, codes, e, line.q)
         given = clusters.codes[line.keep]
         if not clusters.within(grouping):
-            return group_effect(grouping, codes, less_group_means(line.e, given), line.q)
+            return group_effect(grouping, codes, less_group_means(e, given), line.q)
         # The clusters lie inside these groups, so each cluster counts once.
         firsts = np.unique(given, return_index=True)[1]
-        means, constant = (line.e - less_group_means(line.e, given))[firsts], np.ones((1, len(firsts)))
+        means, constant = (e - less_group_means(e, given))[firsts], np.ones((1, len(firsts)))
         return group_effect(grouping, codes[firsts], means - means.mean(), constant / len(firsts) ** 0.5)
 
     def runs_across(self, grouping: Grouping) -> bool:

@@ -8,10 +8,12 @@ from scipy.special import ndtri
 from linewise.checks.patterns.shapes import has_middle
 from linewise.checks.patterns.spread import measure_spread
 from linewise.checks.thresholds import (
+    BEYOND_DOUBT,
     EVIDENCE,
     FEW_DF,
     FEW_STRAYS,
     HINT,
+    LEAST_DF,
     MOST_SUSPECTS,
     NEAR_EVIDENCE,
     REMOTE,
@@ -38,7 +40,17 @@ def without_suspects(whole: Refit, start: Ints | None = None) -> Refit:
             clean = _by_local_spread(whole, clean)
         if clean is not whole and _is_evident(whole, clean):
             return _pruned(whole, clean)
-    return whole
+    return _without_gross(whole)
+
+
+def _without_gross(whole: Refit) -> Refit:
+    """Under a very long tail each round finds more suspects, until they are too many. The farthest still count."""
+    distances = np.abs(whole.deleted_residuals()[whole.keep])
+    if not whole.traits.is_linear or whole.df < LEAST_DF or distances.max() < (bar := cutoff(whole, BEYOND_DOUBT)):
+        return whole
+    if (spread := measure_spread(whole)).p_value < HINT:
+        distances /= spread.allowance(whole.sample)[whole.keep].clip(1)
+    return _pruned(whole, whole.on(whole.keep[distances < bar])) if distances.max() >= bar else whole
 
 
 def cutoff(line: Refit, chance: float) -> float:

@@ -18,6 +18,8 @@ _OBSTACLES = {
     "swamped": "The missed pattern is nearly all of the residuals, so this cannot be judged until that is mended.",
     "drift": "The residuals wander so much in time that a curve cannot be told from their drift.",
     "constant_predictors": "Apart from single rows the predictors do not vary, so a curve could not show.",
+    "curve_of_related_rows": "The residuals show a pattern, but the rows are so related that this may be chance.",
+    "curve_in_spread": "The residuals show a pattern, but it rests on the rows that scatter most, and may be chance.",
     "shape_of_related_rows": "The residuals do not look normal, but related rows alone can have that effect.",
     "spread_of_related_rows": "The scatter looks unequal, but the rows are so related that this may be chance.",
     "spread_behind_tail": "No trend in the scatter is clear, but the far rows make robust errors wider than these.",

@@ -65,6 +65,18 @@ def omitted(say: Phrases) -> Told:
     return Told(sentences(found, mixed, effect, closing, more), question=f"Should the model adjust for {name}?")
 
 
+def omitted_groups(say: Phrases) -> Told:
+    """Groups whose levels go with a predictor."""
+    name, move = say.evidence.columns[0], say.evidence.move
+    assert move is not None
+    message = (
+        f"The fit mixes comparisons between the groups of {name} with those within them, and the two disagree. "
+        f"Within the groups alone, {say.moved(move)}. Something else that differs from one {name} to another may go "
+        "with the predictor, which clustered errors do not mend. Whether to set that aside depends on your question."
+    )
+    return Told(message, question=f"Should each {name} be compared only with itself?")
+
+
 def exposure(say: Phrases) -> Told:
     """An unused column to which the counts are in proportion."""
     name, sizes = say.evidence.columns[0], say.evidence.sizes

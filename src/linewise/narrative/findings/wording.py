@@ -23,6 +23,7 @@ SENTENCES: dict[str, Callable[[Phrases], Told]] = {
     "curve": terms.curve,
     **dict.fromkeys(("omitted_factor", "omitted_number"), terms.omitted),
     **dict.fromkeys(("hidden_effect", "overlap"), terms.overlap),
+    "omitted_groups": terms.omitted_groups,
     "exposure": terms.exposure,
     "aliased": terms.aliased,
     "few_events": terms.few_events,

@@ -17,10 +17,9 @@ def limits_notice(result: Result, level: float | None, limits: str) -> Notice | 
         return None
     faults = []
     if doubt.ratio is not None:
-        faults.append(
-            f"some rows scatter {number(doubt.ratio, 2)} times as widely as others, so the limits are too wide "
-            f"for some and hold about {percent(doubt.coverage, 0)} of the most scattered"
-        )
+        unequal = f"some rows scatter {number(doubt.ratio, 2)} times as widely as others"
+        short = f" and hold about {percent(doubt.coverage, 0)} of the most scattered"
+        faults.append(f"{unequal}, so the limits are too wide for some{short if doubt.coverage < level - 0.01 else ''}")
     if doubt.skewness is not None:
         side, other = ("above", "below") if doubt.skewness > 0 else ("below", "above")
         faults.append(f"the residuals are skewed, so more rows fall {side} them than {other}")
