@@ -143,9 +143,8 @@ def run_checks(result: Result, checks: Mapping[str, Check] = CHECKS, takes: Take
         examination, found = Examination(Diagnosis(result), checks, takes), dict[str, Judgement]()
         sample = examination.diagnosis.sample
         names = [*instruments.names(result), *sample.traits.checks]
-        names += (
-            ["omitted_column"] if (sample.unused or result.fit.spec.cluster) and sample.traits.has_plain_mean else []
-        )
+        has_others = sample.unused or result.fit.spec.cluster
+        names += ["omitted_column"] if has_others and sample.traits.has_plain_mean else []
         for name in (name for name in checks if name in names):
             found[name] = _judged(examination, name, [j for j in found.values() if j.verdict == "problem"])
         # Outliers are judged after the spread, which can explain them. But a wrong row can also pass for spread.

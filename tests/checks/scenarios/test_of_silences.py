@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from built import check, noise, remedy, series, text, ways
 from scipy.special import expit
@@ -103,3 +104,19 @@ def test_limits_that_hold_their_level_are_not_said_to_fall_short():
     y = np.exp(2.5 * noise(400, seed=1) + 4 * x)
     with pytest.warns(lw.LimitsWarning, match="too wide for some; and"):
         lw.fit("y ~ x", {"x": x, "y": y}).predict({"x": 0.5})
+
+
+@pytest.mark.parametrize(
+    ("form", "step", "is_time"), [("%Y%m%d", "7D", True), ("%Y%m", "MS", True), ("%Y%j", "D", False)]
+)
+def test_dates_packed_into_numbers_show_time(form, step, is_time, rng):
+    when = pd.date_range("1975-01-01", periods=300, freq=step).strftime(form).astype(int).to_numpy()
+    x, e = series(rng.normal(size=(2, 300)), 0.6)
+    finding = check("y ~ x", when=when, x=x, y=x + e)["independence"]
+    assert (remedy(finding) == {"se": "hac"}) == is_time
+
+
+def test_a_pair_of_counts_is_named_by_its_events():
+    x = np.linspace(-2, 2, 30)
+    checks = check("cbind(dead, 50 - dead) ~ x", {"family": "binomial"}, x=x, dead=np.rint(50 * expit(x * x - 1)))
+    assert "the log odds of dead curves" in checks["linearity"].message

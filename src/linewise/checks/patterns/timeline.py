@@ -108,11 +108,19 @@ def _calendar_columns(sample: Sample, years: tuple[int, int]) -> list[str]:
     for name, column in sample.chunk.columns.items():
         if isinstance(column, Labels) or name in columns_in(sample.fit.design.formula.outcome):
             continue
-        is_date = sample.info[name].kind == "date"
+        is_date = sample.info[name].kind == "date" or _are_packed_dates(column)
         if column.min() < column.max() and (is_date or years[0] <= column.min() < column.max() <= years[1]):
             steps = np.diff(np.unique(column))
             found += [name] if is_date or np.mean(np.rint(steps / steps.min()) == 1) > 0.5 else []
     return found
+
+
+def _are_packed_dates(column: Floats) -> bool:
+    """Whether numbers spell a year and a month, and perhaps a day, as 197501 and 19750103 do."""
+    has_days = column.max() > 1e7
+    months, days = np.divmod(column, 100) if has_days else (column, np.ones(1))
+    parts = zip((*np.divmod(months, 100), days), (YEARS, (1, 12), (1, 31)), strict=True)
+    return all(low <= part.min() and part.max() <= high and not (part % 1).any() for part, (low, high) in parts)
 
 
 def _is_monotone(codes: Ints, pairs: Pairs) -> bool:

@@ -9,7 +9,7 @@ from linewise.checks.evidence import Evidence, Verdict
 from linewise.core.lazy import lazy
 from linewise.core.numbers import number, to_precision
 from linewise.core.words import listed
-from linewise.formula.syntax import label
+from linewise.formula.syntax import Call, label
 from linewise.inference.diagnostics.comparison import Move
 from linewise.inference.diagnostics.traits import Traits
 from linewise.inference.result import Result
@@ -50,8 +50,10 @@ class Phrases:
 
     @property
     def outcome(self) -> str:
-        """The outcome as it was fitted."""
-        return self.as_fitted(label(self.result.fit.design.formula.outcome))
+        """The outcome as it was fitted; of events and non-events, the events."""
+        outcome = self.result.fit.design.formula.outcome
+        events = outcome.inner if isinstance(outcome, Call) and outcome.function == "cbind" else outcome
+        return self.as_fitted(label(events))
 
     @property
     def scale(self) -> str:

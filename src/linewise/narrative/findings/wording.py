@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from linewise.checks.evidence import Detail, Judgement, Remedy
+from linewise.checks.evidence import Judgement, Remedy
 from linewise.checks.run import run_checks
 from linewise.checks.shrunken import shrunken_checks
 from linewise.core.advice import Change
@@ -169,8 +169,9 @@ def _finding(result: Result, judgement: Judgement) -> Finding:
 
 
 def _change(remedy: Remedy) -> Change:
-    def purpose(step: Detail) -> str:
-        return _PURPOSES[step.kind].format(listed(step.names), names=step.names)
+    def purpose(kind: str) -> str:
+        names = [name for step in remedy.steps if step.kind == kind for name in step.names]
+        return _PURPOSES[kind].format(listed(names, "or") if kind == "cluster" else listed(names), names=names)
 
     partly = ", which goes part of the way" if remedy.partial else ""
-    return Change(listed(map(purpose, remedy.steps)) + partly, remedy.options)
+    return Change(listed(map(purpose, dict.fromkeys(step.kind for step in remedy.steps))) + partly, remedy.options)
