@@ -87,7 +87,7 @@ class _NotebookBar:
 @contextmanager
 def public_call() -> Iterator[None]:
     """Surrounds the work of a public function. Calls may nest."""
-    with single_threaded_blas():
+    with single_threaded_blas:
         if "ipykernel" not in sys.modules or progress.listener.get() is not None:
             yield
             return

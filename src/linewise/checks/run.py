@@ -139,7 +139,7 @@ def run_checks(result: Result, checks: Mapping[str, Check] = CHECKS, takes: Take
     rows = result.fit.df_residual
     result.fit.data("Checking")
     # The products here are long and thin, where BLAS's threads cost more than they give.
-    with single_threaded_blas() if rows * len(result.fit.coefficient_names) > 5_000 else nullcontext():
+    with single_threaded_blas if rows * len(result.fit.coefficient_names) > 5_000 else nullcontext():
         examination, found = Examination(Diagnosis(result), checks, takes), dict[str, Judgement]()
         sample = examination.diagnosis.sample
         names = [*instruments.names(result), *sample.traits.checks]

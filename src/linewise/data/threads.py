@@ -6,11 +6,14 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 # SciPy has a BLAS of its own, which must be loaded by the time that the libraries are looked for.
 import scipy.special  # noqa: F401
 from threadpoolctl import ThreadpoolController
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -31,8 +34,7 @@ class _BlasLimit:
         self._libraries: list[Any] = []
         self._threads: list[int] = []
 
-    @contextmanager
-    def held(self) -> Iterator[None]:
+    def __enter__(self) -> None:
         with self._lock:
             if not self._libraries:
                 self._libraries = ThreadpoolController().select(user_api="blas").lib_controllers
@@ -40,20 +42,23 @@ class _BlasLimit:
                 self._threads = [library.get_num_threads() for library in self._libraries]
                 self._set([1] * len(self._libraries))
             self._holders += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._holders -= 1
-                if self._holders == 0:
-                    self._set(self._threads)
+
+    def __exit__(self, *raised: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if self._holders == 0:
+                self._set(self._threads)
 
     def _set(self, threads: list[int]) -> None:
         for library, count in zip(self._libraries, threads, strict=False):
             library.set_num_threads(count)
 
 
-single_threaded_blas = _BlasLimit().held
+single_threaded_blas = _BlasLimit()
+_idle_pools: list["ThreadPoolExecutor"] = []
+# A forked process has none of its parent's threads.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle_pools.clear)
 
 
 def map_in_order(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
@@ -65,11 +70,8 @@ def map_in_order(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
     if alone:
         yield from map(function, remaining)
         return
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-    with single_threaded_blas():
-        pool = ThreadPoolExecutor(WORKERS)
-        pending: deque[Future[T]] = deque()
+    pending: deque[Future[T]] = deque()
+    with single_threaded_blas, _borrowed_pool() as pool:
         try:
             for item in remaining:
                 pending.append(pool.submit(function, item))
@@ -78,4 +80,20 @@ def map_in_order(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
             while pending:
                 yield pending.popleft().result()
         finally:
-            pool.shutdown(cancel_futures=True)
+            for running in [future for future in pending if not future.cancel()]:
+                running.exception()
+
+
+@contextmanager
+def _borrowed_pool() -> Iterator["ThreadPoolExecutor"]:
+    """Threads that no other pass is using. They are kept, since starting them takes a tenth of a short pass."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    try:
+        pool = _idle_pools.pop()
+    except IndexError:
+        pool = ThreadPoolExecutor(WORKERS)
+    try:
+        yield pool
+    finally:
+        _idle_pools.append(pool)

@@ -87,7 +87,9 @@ class _Parser:
     def __init__(self, text: str, comparisons: tuple[str, ...] = COMPARISONS) -> None:
         self.text = text
         self.comparisons = comparisons
-        self.tokens = tokenize(text)
+        self.tokens = list(tokenize(text))
+        # A look ahead may pass the end.
+        self.tokens += self.tokens[-1:] * 3
         self.at = 0
         self.depth = 0
         self.generated = 0.0
@@ -137,15 +139,15 @@ class _Parser:
         )
 
     def _ahead(self, steps: int = 0) -> Token:
-        return self.tokens[min(self.at + steps, len(self.tokens) - 1)]
+        return self.tokens[self.at + steps]
 
     def _is(self, kind: str, *texts: str, steps: int = 0) -> bool:
-        token = self._ahead(steps)
-        return token.kind == kind and token.text in texts
+        token = self.tokens[self.at + steps]
+        return token.text in texts and token.kind == kind
 
     def _take(self, *symbols: str) -> Token | None:
-        token = self._ahead()
-        if token.kind == "name" and token.text in _WORDS:
+        token = self.tokens[self.at]
+        if token.text in _WORDS and token.kind == "name":
             token = Token("symbol", _WORDS[token.text], token.position)
         if token.kind != "symbol" or token.text not in symbols:
             return None

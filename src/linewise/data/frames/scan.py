@@ -140,7 +140,8 @@ class FrameGuard:
         if self._length <= MOST_SORTED_ROWS:
             return has_gap(ordered_values(np.asarray(column.read(slice(None)))))
         starts = range(0, self._length, self._length // SPACED_RUNS)
-        bounds = safe_range(np.concatenate([np.asarray(column.read(slice(at, at + RUN_ROWS))) for at in starts]))
+        read = column.read(slice(None)).__getitem__ if column.is_view else column.read
+        bounds = safe_range(np.concatenate([np.asarray(read(slice(at, at + RUN_ROWS))) for at in starts]))
         if bounds is None:
             return True
         if column.kept is None and not self._sealed:

@@ -166,7 +166,7 @@ def _measure(table: RawTable) -> list[Measure]:
 
 
 def _work(shipped: _Shipped, table: RawTable, start: int, several: bool) -> Any:
-    with single_threaded_blas():
+    with single_threaded_blas:
         return shipped.work(Stack([copy(table)], start, several))
 
 
