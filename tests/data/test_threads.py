@@ -5,10 +5,13 @@ import sys
 import threading
 import time
 
+import numpy as np
 import pytest
+from scipy import stats
 
 from linewise.data import threads
 from linewise.data.threads import map_in_order
+from linewise.inference.distributions import t_p_value
 
 
 @pytest.fixture(autouse=True)
@@ -45,8 +48,14 @@ def test_a_forked_process_starts_threads_of_its_own():
     script = """
 import multiprocessing
 from linewise.data.threads import map_in_order
+from linewise.inference.distributions import t_p_value
 def total(n): return sum(map_in_order(abs, range(n)))
 total(99)
 with multiprocessing.get_context("fork").Pool(1) as pool: print(pool.apply_async(total, [5]).get(20))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "10\n"
+
+
+def test_many_p_values_keep_their_places():
+    statistics, df = np.random.default_rng(0).normal(size=(3, 2_001)), np.arange(1.0, 2_002)
+    np.testing.assert_allclose(t_p_value(statistics, df), 2 * stats.t.sf(np.abs(statistics), df), 1e-13)

@@ -7,12 +7,22 @@ import numpy as np
 from scipy import special
 
 from linewise.core.arrays import Floats
+from linewise.data.threads import WORKERS, map_in_order
+
+# From this many p-values, as of a model for each of many groups, the cores share the work.
+_LEAST_SHARED = 5_000
 
 
 def t_p_value(statistic: Any, df: Any) -> Any:
     """The two-sided p-value of a t statistic."""
     size = -np.abs(statistic)
-    return 2 * (special.ndtr(size) if _is_normal(df) else special.stdtr(df, size))
+    if _is_normal(df):
+        return 2 * special.ndtr(size)
+    if size.size < _LEAST_SHARED:
+        return 2 * special.stdtr(df, size)
+    parts = (np.array_split(values.ravel(), WORKERS) for values in np.broadcast_arrays(df, size))
+    tails = map_in_order(lambda part: special.stdtr(*part), zip(*parts, strict=True))
+    return 2 * np.concatenate(list(tails)).reshape(np.broadcast_shapes(np.shape(df), size.shape))
 
 
 def t_critical(level: float, df: Any) -> Any:

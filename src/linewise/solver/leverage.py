@@ -1,12 +1,14 @@
 """Per-row quadratic forms and weighted sums in the orthonormal columns, without expanding large factors."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from linewise.core.arrays import Floats, Ints
 from linewise.solver.block import Block, Layout
 from linewise.solver.double_double import rounded
+from linewise.solver.products import scattered_sums
 from linewise.solver.solution import Solution
 
 # Working from the codes squares the loss of digits, which is harmless up to this variance inflation.
@@ -33,7 +35,7 @@ def group_totals(groups: Ints, count: int) -> Callable[[Floats | None], Floats]:
     """A function that sums values, or counts rows, by group. Rows sorted by group are summed several times faster."""
     changes = groups[1:] != groups[:-1]
     if np.count_nonzero(changes) * 8 > len(groups):
-        return lambda values: np.asarray(np.bincount(groups, values, count), dtype=np.float64)
+        return partial(scattered_sums, groups, count)
     starts = np.append(0, np.flatnonzero(changes) + 1)
     owners, lengths = groups[starts], np.diff(starts, append=len(groups))
     return lambda values: np.asarray(
