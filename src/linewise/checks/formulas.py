@@ -16,6 +16,8 @@ from linewise.checks.patterns.tails import logged_residuals
 from linewise.checks.thresholds import HARMFUL_SHARE, HINT, LOG_RANGE, MANY_GROUPS, SPLINE_ROWS
 from linewise.core.dates import date_text
 from linewise.core.numbers import exact
+from linewise.data.cells.numerals import is_number
+from linewise.data.chunk import Labels
 from linewise.formula.parser import parse_variable
 from linewise.formula.syntax import Call, Name, Node, Text, bare, columns_in, label
 from linewise.formula.terms import Formula
@@ -35,7 +37,9 @@ def adjusted(diagnosis: Diagnosis, name: str, as_factor: bool = True, crossed: S
     """The formula with an unused column, and with a slope in each of its levels for the ``crossed``."""
     formula, column = diagnosis.design.formula, diagnosis.sample.chunk.columns[name]
     is_coded = as_factor and isinstance(column, np.ndarray) and has_middle(column[np.isfinite(column)])
-    added = Call("factor", Name(name)) if is_coded else Name(name)
+    # Numbers among words, as in 1, 2 and 3+, are categories only if the formula says so.
+    is_mixed = isinstance(column, Labels) and any(map(is_number, column.levels))
+    added = Call("factor", Name(name)) if is_coded or is_mixed else Name(name)
     terms = (*formula.terms, (added,), *((variable, added) for variable in crossed))
     return as_remedy(replace(formula, terms=terms), Detail("adjust", (name,)), *flags(interaction=crossed))
 

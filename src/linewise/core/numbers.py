@@ -77,10 +77,16 @@ def to_precision(value: float | None, error: float | None, least: int = 1) -> st
 
 
 def interval(low: float | None, high: float | None, error: float | None = None, least: int = 1) -> str:
-    """An interval as ``[low, high]``, to the precision of ``error`` (by default a quarter of its width)."""
+    """An interval as ``[low, high]``, to the precision of ``error`` (by default a quarter of its width).
+
+    >>> interval(3.46e-7, 1.14665392439e34, 3e13, 3)
+    '[3.46e-07, 1.147e+34]'
+    """
     if low is None or high is None or math.isnan(low) or math.isnan(high):
         return UNDEFINED
     error = (high - low) / 4 if error is None else error
+    # Limits that lie hundreds of errors apart, as a vague ratio's do, have no more digits than their distance.
+    error = max(error, (high - low) / 100) if error and math.isfinite(high - low) else error
     return f"[{to_precision(low, error, least)}, {to_precision(high, error, least)}]"
 
 

@@ -120,3 +120,30 @@ def test_a_pair_of_counts_is_named_by_its_events():
     x = np.linspace(-2, 2, 30)
     checks = check("cbind(dead, 50 - dead) ~ x", {"family": "binomial"}, x=x, dead=np.rint(50 * expit(x * x - 1)))
     assert "the log odds of dead curves" in checks["linearity"].message
+
+
+def test_a_column_of_numbers_and_words_is_offered_as_a_factor(rng):
+    band = rng.permutation(np.arange(200) % 4)
+    data = {"x": rng.normal(size=200), "kids": np.array(["0", "1", "2", "3+"])[band], "y": band + rng.normal(size=200)}
+    model = lw.fit("y ~ x", data)
+    assert len(model.refit(model.check()["omitted_column"].ways[0]).coefficients) == 5
+
+
+def test_each_way_can_be_taken_where_the_search_kept_no_term():
+    y = np.exp(1.5 * noise(60))
+    model = lw.fit("y ~ x", {"x": noise(60, y, seed=1), "y": y}, select="aic")
+    assert len(model.coefficients) == 1 and model.check()["outliers"].rows
+    assert all(model.refit(way).stats.n == 60 for finding in model.check() for way in finding.ways)
+
+
+def test_a_column_that_completes_a_separation_is_not_offered():
+    years, chosen = np.arange(400) % 5, np.random.default_rng(0).random(400) < 0.6
+    model = lw.fit("y ~ three", {"y": (years == 3) & chosen, "three": years >= 3, "years": years}, family="binomial")
+    assert all(model.refit(way).stats.n == 400 for finding in model.check() for way in finding.ways)
+
+
+def test_a_random_slope_that_most_groups_lack_can_be_checked():
+    for rng in map(np.random.default_rng, range(12)):
+        g, kind = rng.integers(0, 13, 70), rng.choice(4, 70, p=[0.2, 0.03, 0.7, 0.07])
+        y = rng.normal(size=13)[g] + rng.normal(size=70) * (1 + kind)
+        assert "group_effects" in check("y ~ kind + (1 + kind | g)", y=y, kind=text(kind), g=text(g))

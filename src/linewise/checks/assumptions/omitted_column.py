@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from itertools import dropwhile
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +55,7 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     found = [_sized(diagnosis, candidate) for candidate in _explaining(diagnosis, list(_candidates(diagnosis)))]
     found += _group_levels(diagnosis)
     found.sort(key=lambda evidence: (gravity(evidence), -round(evidence.sizes.get("share", 0), 6)))
+    found = list(dropwhile(partial(_is_refused, diagnosis), found))
     if not found or verdict(found[0]) == "ok":
         return nothing()
     evidence, others = found[0], tuple(e.columns[0] for e in found[1:] if _moves(e))
@@ -61,6 +64,11 @@ def examine(diagnosis: Diagnosis) -> Evidence:
         move = diagnosis.in_right_errors(move)
         evidence = replace(evidence, move=move, sizes={**evidence.sizes, "shift": move.shift})
     return replace(evidence, details=(*evidence.details, Detail("others", others)))
+
+
+def _is_refused(diagnosis: Diagnosis, evidence: Evidence) -> bool:
+    remedy = evidence.remedy if diagnosis.sample.complete and verdict(evidence) != "ok" else None
+    return remedy is not None and diagnosis.refit(remedy.options) is None
 
 
 def _moves(evidence: Evidence) -> bool:

@@ -102,7 +102,7 @@ def coefficient_grid(table: Table, level: float, statistic: str = "t", key: str 
 
 
 def _test_statistic(value: float | None) -> str:
-    return f"{value:.2f}" if value is not None and abs(value) < 1e6 else number(value, 3)
+    return f"{value:z.2f}" if value is not None and abs(value) < 1e6 else number(value, 3)
 
 
 def cell_text(name: str, row: Mapping[str, Any]) -> str:

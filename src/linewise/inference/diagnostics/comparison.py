@@ -53,8 +53,8 @@ def refitted(result: Result, options: Mapping[str, Any]) -> Result | None:
         spec = result.fit.spec.changed(Change("", options))
         if options.keys() <= {"se", "lag"}:
             return infer(replace(result.fit, spec=spec))
-        if result.fit.search and estimator_type(spec) is not type(result.fit.estimator):
-            # Whoever takes the remedy repeats the search, which not every kind of model allows.
+        if result.fit.search and (estimator_type(spec) is not type(result.fit.estimator) or "formula" in options):
+            # Whoever takes the remedy repeats the search, which not every kind of model or formula allows.
             estimate(result.fit.asked.changed(Change("", options)), result.fit.data().source)
         return estimate(spec, result.fit.data().source)
     except LinewiseError:

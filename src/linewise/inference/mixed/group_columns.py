@@ -61,7 +61,7 @@ def added_column(fit: Fit, factor: int, column: int, values: Floats) -> AddedCol
 
 def _with_column(products: Products, factor: int, column: int, values: Floats) -> Products:
     """The products with the new column, of unit length, before the outcome."""
-    values = values / math.sqrt(values**2 @ products.own[factor][column, column] or 1)
+    values = values / math.sqrt(abs(values**2 @ products.own[factor][column, column]) or 1)
     against = []
     for other, own in enumerate(products.own):
         if other == factor:

@@ -88,8 +88,10 @@ class Bend(Feature):
         meaning = f"{bend} is {hinge}, so its coefficient is the change of slope."
         yield f"The line bends where {_place_clause(result)}. {meaning}"
         if not result.fit.exact:
-            searched = f"the t and p-value of {bend} for the search (Davies's bound)"
-            yield f"Errors allow for the estimated place, and {searched}."
+            yield (
+                "Errors allow for the estimated place. Where that is uncertain an interval is wider than its error "
+                f"implies, and t follows it. The t and p-value of {bend} allow for the search (Davies's bound)."
+            )
 
 
 def _step(wording: "Wording", quantity: Quantity) -> tuple[str, float, str]:

@@ -38,7 +38,8 @@ def shared_places(values: Iterable[Estimate], ratio: bool = False) -> int | None
 def at_places(number: float, value: Estimate, places: int | None) -> str:
     """An estimate's value, limit or error with so many decimals, or with None to the estimate's own precision."""
     if places is None or abs(number) >= _LARGEST:
-        return to_precision(number, None if math.isnan(value.std_error) else value.std_error, 2)
+        error = max(value.std_error, abs(number - value.estimate) / 100)
+        return to_precision(number, None if math.isnan(error) else error, 2)
     return fixed(number, places)
 
 
