@@ -103,7 +103,7 @@ def _rows(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
         yield Remedy({"exclude": rows}, (Detail("exclude" if evidence.rows[1:] else "exclude_one"),))
     if shared and (name := shared.names[0]) in sample.unused and grouping_of(sample, name).size <= MOST_REFITTED:
         yield adjusted(diagnosis, name)
-    if tail.names == ("outcome",) if tail else not logs_first and (not few or verdict(evidence) == "problem"):
+    if tail.names == ("outcome",) if tail else not logs_first and verdict(evidence) == "problem":
         yield from logged_outcomes(diagnosis)
     # Huber's fit does not resist rows that are remote in the predictors.
     places = np.flatnonzero(np.isin(sample.numbers, evidence.rows))

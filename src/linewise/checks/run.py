@@ -258,11 +258,9 @@ def _is_progress(examination: Examination, judgement: Judgement, remedy: Remedy)
     before, after = judgement.evidence, trial.evidence(judgement.name)
     if judgement.name == "outliers":
         return "method" in remedy.options and _resists(before.move, trial.diagnosis.result)
-    if before.cause == "wandering" and after.cause == "serial":
-        return True
     shrinks = any(after.sizes.get(size, 1) < before.sizes.get(size, 0) / 2 for size in ("share", "miss", "dispersion"))
-    if judgement.name == "linearity" and _on_one_scale(examination.diagnosis, trial.diagnosis):
-        # What is left of a curve can be as large a share of much smaller residuals.
+    if _on_one_scale(examination.diagnosis, trial.diagnosis):
+        # What is left of a curve or a drift can be as large a share of much smaller residuals.
         shrinks |= trial.diagnosis.whole.variance < examination.diagnosis.whole.variance / 2
     return shrinks or bool(before.columns and set(before.columns).isdisjoint(after.columns))
 

@@ -128,3 +128,14 @@ def test_the_weight_that_defines_a_low_weight_is_no_omitted_column(checked):
 def test_limits_that_only_groups_spoil_are_not_put_down_to_the_spread(reference):
     model = lw.fit("angle ~ recipe + temp", reference / "textbook" / "data" / "lme4-cake.csv.gz")
     assert model.check()["equal_variance"].verdict == "ok"
+
+
+def test_a_spline_that_one_state_strains_is_offered_no_square(reference):
+    model = lw.fit("Expenditure ~ ns(Income, 3)", reference / "textbook" / "data" / "sandwich-PublicSchools.csv.gz")
+    assert ways(model.check()["outliers"]) == [{"exclude": [2]}]
+
+
+def test_the_giant_stars_make_no_curve(reference):
+    stars = reference / "textbook" / "data" / "robustbase-starsCYG.csv.gz"
+    checks = lw.fit("log.light ~ log.Te", stars).check()
+    assert checks["linearity"].verdict == "ok" and {11, 20, 30, 34} <= set(checks["outliers"].rows)

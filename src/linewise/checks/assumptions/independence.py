@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from linewise.checks.assumptions.scatter import robust_ratios
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Remedy, flags, nothing, untestable
 from linewise.checks.patterns.groups import Grouping
@@ -21,6 +22,7 @@ from linewise.checks.thresholds import (
     RETURNS,
     RETURNS_PER_SERIES,
     TOO_NARROW,
+    TOO_WIDE,
     TREND_REMAINDER,
     verdict,
 )
@@ -89,7 +91,9 @@ def _clustered(diagnosis: Diagnosis, cause: str, grouping: Grouping, correlation
     # Errors that are smaller than the present clusters give are no reason to give those up.
     ratios = np.maximum(ratios, 1) if diagnosis.spec.cluster else ratios
     sizes = {"correlation": correlation, "groups": grouping.size if sample.complete else 0}
-    return diagnosis.interval_evidence(cause, ratios, sizes, columns=grouping.columns)
+    # Clustered errors also take in any unequal or extra scatter, which must not be put down to the groups.
+    spread = flags(spread=ratios.max() >= TOO_WIDE and robust_ratios(diagnosis)[ratios.argmax()] >= TOO_WIDE)
+    return diagnosis.interval_evidence(cause, ratios, sizes, columns=grouping.columns, details=spread)
 
 
 def _within_effects(diagnosis: Diagnosis) -> Evidence | None:

@@ -70,9 +70,7 @@ def _no_curve(diagnosis: Diagnosis) -> Evidence:
 def _discounted_curve(diagnosis: Diagnosis) -> Evidence | None:
     """A large curve that would be beyond doubt among independent rows of equal scatter must not pass in silence."""
     clean, is_related = diagnosis.clean, diagnosis.dependence.grouping or diagnosis.dependence.drift
-    if diagnosis.patterns.false_curve or clean.exact:
-        return None
-    if not (is_related or (clean.traits.is_linear and diagnosis.spread.p_value < EVIDENCE)):
+    if clean.exact or not (is_related or (clean.traits.is_linear and diagnosis.spread.p_value < EVIDENCE)):
         return None
     curves = (curve for shape in candidate_shapes(clean)[0] for curve in suggested(clean, shape, BEYOND_DOUBT))
     is_seen = any(curve.share >= HARMFUL_SHARE for curve in curves)

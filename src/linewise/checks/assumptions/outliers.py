@@ -55,8 +55,7 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     far = {} if diagnosis.swamped else _far_rows(diagnosis)
     strays = {row: distance for row, distance in far.items() if row not in natural}
     found = _strays(diagnosis, strays) if strays else None
-    dispersion = diagnosis.result.fit.dispersion if diagnosis.traits.is_linear else diagnosis.whole.dispersion
-    influential = influential_rows(sample.extremes or sample, dispersion, sample.parameters)
+    influential = influential_rows(sample.extremes or sample, diagnosis.whole.dispersion, sample.parameters)
     influential += masked_rows(diagnosis.whole, influential) if len(influential) == 1 and sample.complete else []
     spread = flags(spread=diagnosis.traits.is_linear and diagnosis.spread.p_value < EVIDENCE)
     if found is not None and verdict(found) == "problem":

@@ -117,7 +117,8 @@ class Dependence:
     def _outermost(self, found: GroupEffect) -> GroupEffect:
         """The largest groups that hold these, as lots hold wafers, and differ by more than these do."""
         inner = self._effect(self.line, found.grouping)
-        outer = [part for part in found.grouping.parts[:1] if part.in_blocks]
+        # Numbers that start again in each block may not mean the same group throughout.
+        outer = [part for part in found.grouping.parts[:1] if part.in_blocks or not found.grouping.in_blocks]
         if not found.grouping.parts:
             outer = [g for g in self.structure.identifiers if g.is_label and found.grouping.within(g)]
         for effect in (self._effect(self.line, grouping) for grouping in sorted(outer, key=lambda g: g.size)):
@@ -168,9 +169,8 @@ class Dependence:
 
     def runs_across(self, grouping: Grouping) -> bool:
         """Whether neighbours are alike even where they belong to different groups."""
-        correlation, p_value = self.neighbours
-        ratio = crosses_borders(self.adjusted.e, grouping.codes[self.line.keep], self.pairs, correlation)
-        return p_value < EVIDENCE and ratio > CROSSES_BORDERS
+        codes, correlation = grouping.codes[self.line.keep], self.neighbours.correlation
+        return crosses_borders(self.adjusted.e, codes, self.pairs, correlation) > CROSSES_BORDERS
 
     @lazy
     def serial(self) -> Serial | None:

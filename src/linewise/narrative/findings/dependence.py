@@ -24,6 +24,9 @@ def groups(say: Phrases) -> Told:
         found += f". The values of {name} may only describe the rows"
     if say.verdict == "minor":
         return Told(f"{found}. {_spares_slopes(say)} may be too narrow.", f"rows with the same {name} are alike")
+    if say.verdict == "problem" and evidence.detail("spread"):
+        scatter = "unequal scatter" if say.traits.is_linear else "extra scatter"
+        return Told(f"{found}. Through that and the {scatter} together, {say.wrong_interval}.")
     if say.verdict == "problem":
         return Told(f"{found}, so {say.wrong_interval}.")
     return Told(

@@ -170,8 +170,8 @@ def _finding(result: Result, judgement: Judgement) -> Finding:
 
 def _change(remedy: Remedy) -> Change:
     def purpose(kind: str) -> str:
-        names = [name for step in remedy.steps if step.kind == kind for name in step.names]
-        return _PURPOSES[kind].format(listed(names, "or") if kind == "cluster" else listed(names), names=names)
+        alike = [step.names for step in remedy.steps if step.kind == kind]
+        return _PURPOSES[kind].format(listed(map(listed, alike), "or" if kind == "cluster" else "and"), names=alike[0])
 
     partly = ", which goes part of the way" if remedy.partial else ""
     return Change(listed(map(purpose, dict.fromkeys(step.kind for step in remedy.steps))) + partly, remedy.options)
