@@ -395,3 +395,103 @@ def test_a_logarithm_that_only_lessens_the_spread_is_not_offered(rng):
     y = 1 + x**3 + (1 + x) * (0.06 + 0.05 * x) * rng.normal(size=600)
     finding = check("y ~ x", x=x**3, y=y)["equal_variance"]
     assert "log(y)" not in formulas(finding)
+
+
+@seeds(16)
+def test_a_mean_of_columns_is_no_total(rng):
+    x, a, b = rng.normal(size=(3, 300))
+    a, b = a + x, b + x
+    assert "omitted_column" in check("y ~ x", x=x, a=a, b=b, y=0.3 * a + 0.4 * b)
+
+
+@seeds(24)
+def test_columns_that_only_nearly_add_up_to_the_outcome_are_tried(rng):
+    x, a, b = rng.normal(size=(3, 300))
+    a, b = a + x, b + x
+    assert "omitted_column" in check("y ~ x", x=x, a=a, b=b, y=a + b + noise(300, a, b, x))
+
+
+@seeds(3)
+def test_a_slight_likeness_in_a_panel_is_offered_no_second_way(rng):
+    unit, year = cells(50, 16)
+    x, y = rng.normal(size=800), rng.normal(size=50)[unit] / 2 + rng.normal(size=16)[year] + rng.normal(size=800)
+    x += 0.55 * rng.normal(size=50)[unit]
+    finding = check("y ~ x", x=x, y=y, unit=text(unit), year=1990 + year)["independence"]
+    assert finding.verdict == "problem" or not any(isinstance(way.get("cluster"), list) for way in ways(finding))
+
+
+@seeds(2)
+def test_three_predictors_are_not_all_crossed_for_a_curve(rng):
+    x, z, w = rng.uniform(0, 1, (3, 200))
+    y = np.exp(2 * np.sin(6 * x) + 2 * z + w) - 9 + rng.normal(size=200)
+    assert "z:w" not in formulas(check("y ~ x + z + w", x=x, z=z, w=w, y=y)["linearity"]).split("ns(x")[-1]
+
+
+@seeds(16)
+def test_an_instrumented_term_is_not_logged_with_the_outcome(rng):
+    q, u, e = rng.normal(size=(3, 400))
+    d, x = np.exp(q / 2 + u / 4), rng.uniform(1, 9, 400)
+    y = x**2 * np.exp(0.2 * d + e / 3)
+    assert "log(x)" not in formulas(check("y ~ x | d ~ q", x=x, d=d, q=q, y=y)["equal_variance"])
+
+
+@seeds(22)
+def test_a_panel_with_no_predictor_is_not_offered_to_absorb_its_units(rng):
+    unit, year = cells(20, 6)
+    y = rng.normal(size=20)[unit] + rng.normal(size=120) / 2
+    assert "| unit" not in formulas(check("y ~ 1", y=y, unit=text(unit), year=1990 + year)["independence"]).replace(
+        "(1 | unit)", ""
+    )
+
+
+@pytest.mark.parametrize("formula", ["y ~ 0 + x + (1 | g)", "y ~ x + (0 + x | g)"])
+@seeds(1)
+def test_the_groups_levels_are_not_tested_where_the_model_lacks_an_intercept(formula, rng):
+    g, level = np.arange(300) // 10, rng.normal(size=30)
+    x = level[g] + rng.normal(size=300)
+    y = 2 * level[g] + x * rng.normal(size=30)[g] / 3 + rng.normal(size=300)
+    assert "go with their average" not in check(formula, x=x, y=y, g=text(g))["group_effects"].message
+
+
+@seeds(8)
+def test_a_curve_between_groups_that_the_model_has_is_not_offered_again(rng):
+    g, x = np.arange(400) // 10, np.linspace(0.2, 3, 40).repeat(10)
+    y = 3 * (x - 1.5) ** 2 + rng.normal(size=40)[g] / 3 + rng.normal(size=400)
+    assert "center(x)" not in formulas(check("y ~ x + I(x^5) + (1 | g)", x=x, y=y, g=text(g))["linearity"])
+
+
+@seeds(6)
+def test_cells_that_have_a_variance_are_not_offered_another(rng):
+    g, k, _ = cells(15, 3, 4)
+    y = rng.normal(size=15)[g] + rng.normal(size=(15, 3))[g, k] + rng.normal(size=180) / 2
+    finding = check("y ~ k + (1 | g) + (1 | g:k)", y=y, g=text(g), k=text(k))["random_slopes"]
+    assert "lacks a random slope" in finding.message
+
+
+@seeds(17)
+def test_a_random_slope_is_offered_as_one(rng):
+    g, x = np.arange(300) // 10, rng.normal(size=300)
+    y = x * rng.normal(size=30)[g] + rng.normal(size=30)[g] + rng.normal(size=300)
+    assert "effect of x vary with g" in check("y ~ x + (1 | g)", x=x, y=y, g=text(g))["random_slopes"].remedy.purpose
+
+
+@seeds(11)
+def test_two_digit_years_are_not_sought_once_the_order_is_given(rng):
+    unit, year = cells(12, 15)
+    x, e = series(rng.normal(size=(2, 180)), 0.6)
+    finding = check("y ~ x", {"order": True}, x=x, y=e, unit=text(unit), score=60 + year)["independence"]
+    assert "Among rows with the same" not in finding.message and remedy(finding).get("se") == "hac"
+
+
+@seeds(23)
+def test_amounts_that_look_like_packed_dates_are_none(rng):
+    x, e = series(rng.normal(size=(2, 200)), 0.6)
+    assert check("y ~ x", x=x, y=x + e, sum=200_001 + np.arange(200) / 20)["independence"].question
+
+
+@seeds(4)
+def test_a_measurement_with_an_offset_may_leave_out_a_row_that_weighs_much(rng):
+    x, z, e = rng.normal(size=(3, 25))
+    x[0], e[0] = 5.5, 4.2
+    finding = check("y ~ x + offset(z)", x=x, z=z, y=x + z + e)["outliers"]
+    assert finding.verdict == "unknown" and {"exclude": [1]} in ways(finding)
