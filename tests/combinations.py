@@ -266,7 +266,8 @@ class Trial:
                 self.fault(f"way of {what} fails", f"{way.sentence()} -> {taken.message}")
             lost = [part for part in ("|", "~ q", "offset(") if part in self.formula and part not in formula]
             if lost and not re.search(
-                "group|effect|instrument|offset|indicator|cluster|ordinary|without|simpler|no variances", way.purpose
+                "group|effect|instrument|offset|indicator|cluster|ordinary|without|simpler|no variances|within",
+                way.purpose,
             ):
                 self.fault(f"way of {what} loses {lost}", way.sentence())
 
@@ -469,6 +470,8 @@ class Trial:
             if isinstance(twin, lw.Model):
                 table = twin.coefficients.set_index("term").reindex(model.coefficients.term)
                 self.agree("indicators", model.coefficients[counted], table[counted])
+            # Absorbed effects leave out a group of zero counts, to which an indicator gives means of zero.
+            if isinstance(twin, lw.Model) and twin.stats.n == model.stats.n:
                 self.same("indicators: fitted", lambda: model.fitted, lambda: twin.fitted)
                 self.same("indicators: influence", model.influence, twin.influence)
         elif self.options.get("method") in ("lasso", "ridge") and "I(2" not in self.formula:

@@ -226,3 +226,8 @@ def test_variances_that_cannot_be_separated_still_give_limits():
 def test_a_bar_inside_a_bare_condition_is_refused(formula):
     with pytest.raises(lw.FormulaError, match='For "or", write the condition inside I'):
         lw.fit(formula, FRAME)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_profile_that_runs_into_a_variance_of_zero_is_quiet():
+    assert "SD of z effects" in str(lw.fit("y ~ 0 + x + (z | h)", FRAME, order=True))

@@ -197,6 +197,7 @@ class _Profile:
         # At the limit the profile pulls back with a force of 2 · critical · steepness, which the gap must match.
         target = wanted + self.critical / (_STIFFNESS * steepness)
         function = partial(_PenalisedDeviance, self.best, quantity, _STIFFNESS * steepness**2, target)
-        with suppress(NotConverged, np.linalg.LinAlgError):
+        # A point with no finite slope ends the descent, and a shorter stride is tried.
+        with suppress(NotConverged, np.linalg.LinAlgError), np.errstate(all="ignore"):
             return minimise(function, function(roots), self.best.likelihood.df, rough=True).point
         return None
