@@ -360,3 +360,13 @@ def test_the_figure_has_each_groups_own_line():
         np.sort(model.group_effects.query("term == 'x'").estimate),
     )
     close(np.sort(model.plot().axes[0].lines[0].get_ydata()), np.sort(ROWS.y))
+
+
+@pytest.mark.parametrize("seed", [2, 6, 9])
+def test_no_interval_has_under_one_degree_of_freedom(seed):
+    """The groups' lines meet near the largest x, where a small change in the variances moves the errors greatly."""
+    rng, g = np.random.default_rng(seed), np.arange(90) // 6
+    x = rng.lognormal(0, 1, 15)[g] + rng.normal(size=90) / 9
+    y = rng.normal(size=15)[g] * (1 - x / x.max()) + rng.normal(size=90) / 4
+    table = lw.fit("y ~ x + (1 + x | g)", {"x": x, "y": y, "g": g}).coefficients
+    close(max((table["ci_high"] - table["estimate"]) / table["std_error"]), stats.t.ppf(0.975, 1))

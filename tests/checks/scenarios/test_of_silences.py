@@ -147,3 +147,10 @@ def test_a_random_slope_that_most_groups_lack_can_be_checked():
         g, kind = rng.integers(0, 13, 70), rng.choice(4, 70, p=[0.2, 0.03, 0.7, 0.07])
         y = rng.normal(size=13)[g] + rng.normal(size=70) * (1 + kind)
         assert "group_effects" in check("y ~ kind + (1 + kind | g)", y=y, kind=text(kind), g=text(g))
+
+
+def test_a_remote_row_does_not_make_newey_west_errors_a_gain(rng):
+    x, y = rng.lognormal(size=40), series(rng.normal(size=40), 0.9)
+    x[25] = 900
+    finding = check("y ~ x", x=x, y=y, year=1970 + np.arange(40))["independence"]
+    assert "too wide" not in finding.message

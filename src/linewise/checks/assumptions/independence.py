@@ -156,7 +156,9 @@ def _series(diagnosis: Diagnosis, serial: Serial) -> Evidence:
     evidence = diagnosis.interval_evidence(cause, ratios, sizes)
     if verdict(evidence) == "problem":
         return evidence
-    return diagnosis.interval_evidence(cause, diagnosis.error_ratios(diagnosis.errors_under(NEWEY_WEST)), sizes)
+    # A remote row pulls the fit through itself, which makes Newey-West errors far too small. So only larger ones count.
+    ratios = np.maximum(diagnosis.error_ratios(diagnosis.errors_under(NEWEY_WEST)), 1)
+    return diagnosis.interval_evidence(cause, ratios, sizes)
 
 
 def _drift(diagnosis: Diagnosis) -> float:

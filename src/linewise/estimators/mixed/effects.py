@@ -94,9 +94,12 @@ class Uncertainty(NamedTuple):
     covariance: Floats
 
     def degrees(self, changes: Floats) -> Floats:
-        """Satterthwaite's degrees of freedom of variances σ²w, from the relative changes (f, k) in w."""
+        """Satterthwaite's degrees of freedom of variances σ²w, from the relative changes (f, k) in w.
+
+        No variance is estimated with under one. Less comes from a tangent to a w that curves sharply.
+        """
         df: Floats = 2 / (2 / self.df + np.square(changes + self.scatter[:, None]).sum(axis=0))
-        return df
+        return np.maximum(df, 1)
 
 
 class KnownGroups(NamedTuple):
