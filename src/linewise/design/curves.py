@@ -32,6 +32,18 @@ def _polynomials(x: Floats, constants: Floats) -> Floats:
     return constants[2:].reshape(size, size)[:, 1:].T @ chebyshev(x, constants[0], constants[1], size - 1)
 
 
+def oriented_knots(knots: Floats) -> Floats:
+    """The knots of ``ns``, moved by a last digit where that is needed for its columns to be R's.
+
+    With two inner knots, the sign of a curvature that should be zero turns the columns, and in one case of eighty
+    it rounds to below zero. Saved models hold only their knots, so it is those that must give way.
+    """
+    knots, last_digit = knots.copy(), np.spacing(np.abs(knots).max())
+    while len(knots) == 4 and _pieces((knots - knots[0]) / (knots[-1] - knots[0]), 3)[2, -1, 2] < 0:
+        knots[2] -= last_digit
+    return knots
+
+
 def _natural_spline(x: Floats, knots: Floats) -> Floats:
     """Cubic B-splines without the first, combined so that they are straight beyond the outer knots."""
     low, high = knots[0], knots[-1]

@@ -15,7 +15,7 @@ from linewise.core.numbers import short
 from linewise.data.chunk import Chunk, ColumnInfo
 from linewise.data.sample import EXACT_ROWS, row_hash
 from linewise.design.arithmetic import Evaluator, column_count
-from linewise.design.curves import chebyshev, polynomial_constants
+from linewise.design.curves import chebyshev, oriented_knots, polynomial_constants
 from linewise.design.faults import require_finite
 from linewise.design.intervals import even_breaks
 from linewise.design.levels import factor_inner, factor_labels
@@ -162,7 +162,7 @@ def _knots(call: Call, spread: ColumnSummary, inner: Floats) -> Floats:
     low, high = _boundary(call, spread)
     knots = np.concatenate([[low], inner, [high]])
     if (np.diff(knots) > 0).all():
-        return knots
+        return oriented_knots(knots) if call.function == "ns" else knots
     if call.setting("knots"):
         raise DataError(f"The knots of {call} must lie between {short(low, 6)} and {short(high, 6)}. Move them.")
     raise _too_few_values(call)
