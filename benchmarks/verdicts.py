@@ -58,9 +58,9 @@ def bent(x, share):
 
 
 def funnel(x, ratio):
-    """The spread that makes the classical interval of the slope of x this many times too narrow."""
-    spreads = (0.2 + np.abs(x - x.mean()) ** power for power in np.arange(0.02, 8, 0.02))
-    return next(spread for spread in spreads if narrowing(x, spread) >= ratio)
+    """The spread that makes the classical interval of the slope of x this many times too narrow, or the steepest."""
+    spreads = [0.2 + np.abs(x - x.mean()) ** power for power in np.arange(0.02, 8, 0.02)]
+    return next((spread for spread in spreads if narrowing(x, spread) >= ratio), spreads[-1])
 
 
 def faulty(rng, fault, n, width, kind):
