@@ -252,7 +252,7 @@ def _on_one_scale(first: Diagnosis, second: Diagnosis) -> bool:
 
 
 def _is_progress(examination: Examination, judgement: Judgement, remedy: Remedy) -> bool:
-    """Whether a refit leaves a fault of other columns, or less than half of a curve or of the extra scatter."""
+    """Whether a refit leaves a fault of other columns, or under half of a curve, drift, scatter or far rows' pull."""
     if (trial := examination.trial(remedy)) is None:
         return False
     before, after = judgement.evidence, trial.evidence(judgement.name)

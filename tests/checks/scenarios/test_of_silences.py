@@ -154,3 +154,20 @@ def test_a_remote_row_does_not_make_newey_west_errors_a_gain(rng):
     x[25] = 900
     finding = check("y ~ x", x=x, y=y, year=1970 + np.arange(40))["independence"]
     assert "too wide" not in finding.message
+
+
+def test_a_measurement_that_some_clusters_share_is_an_omitted_column_and_no_group(rng):
+    route, distance = np.arange(1_600) // 4, rng.gamma(4, 40, 400).round()
+    x = (distance / 80 + rng.normal(size=400))[route] + rng.normal(size=1_600) / 3
+    y = (distance / 60 + rng.normal(size=400))[route] + rng.normal(size=1_600) / 4
+    checks = check("y ~ x", {"cluster": "route"}, x=x, y=y, route=route, distance=distance[route])
+    assert checks["independence"].verdict == "ok" and checks["omitted_column"].columns == ("distance",)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("odd", [np.inf, -np.inf, np.nan, 1e300])
+def test_an_odd_cell_in_an_unused_column_changes_no_verdict(odd, rng):
+    x, a, b, e = rng.normal(size=(4, 100))
+    plain = check("y ~ x", x=x, y=x + e)
+    a[3] = odd
+    assert [f.verdict for f in check("y ~ x", x=x, y=x + e, a=a, b=b)] == [f.verdict for f in plain]

@@ -36,7 +36,7 @@ from linewise.checks.thresholds import (
     MOST_CORRELATION,
     PLENTY_OF_GROUPS,
 )
-from linewise.core.arrays import Floats
+from linewise.core.arrays import Floats, Ints
 from linewise.core.lazy import lazy
 from linewise.inference.diagnostics.comparison import group_sums
 from linewise.inference.diagnostics.refit import Refit
@@ -146,7 +146,8 @@ class Dependence:
         # A far row that is alone in its group makes the groups differ, though no two rows are alike.
         if self._effect(line, grouping, mid_ranks(line.e) - 0.5).p_value > HINT:
             return False
-        if smoothness(grouping, codes, line.e) > (HINT if grouping.by_design else BEYOND_DOUBT):
+        independent_codes, e, _ = self._independent(line, grouping, line.e)
+        if smoothness(grouping, independent_codes, e) > (HINT if grouping.by_design else BEYOND_DOUBT):
             return False
         # Any column that cuts a series into stretches has rows that are alike. Groups in order of their means look
         # like such stretches at their borders, but not inside.
@@ -156,16 +157,20 @@ class Dependence:
         return self.structure.sorting is not None or not (across and inside)
 
     def _effect(self, line: Refit, grouping: Grouping, e: Floats | None = None) -> GroupEffect:
-        codes, clusters, e = grouping.codes[line.keep], self.structure.clusters, line.e if e is None else e
+        return group_effect(grouping, *self._independent(line, grouping, line.e if e is None else e))
+
+    def _independent(self, line: Refit, grouping: Grouping, e: Floats) -> tuple[Ints, Floats, Floats]:
+        """The groups' codes, the residuals ``e`` and the model's columns, free of what any clusters share."""
+        codes, clusters = grouping.codes[line.keep], self.structure.clusters
         if clusters is None:
-            return group_effect(grouping, codes, e, line.q)
+            return codes, e, line.q
         given = clusters.codes[line.keep]
         if not clusters.within(grouping):
-            return group_effect(grouping, codes, less_group_means(e, given), line.q)
+            return codes, less_group_means(e, given), line.q
         # The clusters lie inside these groups, so each cluster counts once.
         firsts = np.unique(given, return_index=True)[1]
         means, constant = (e - less_group_means(e, given))[firsts], np.ones((1, len(firsts)))
-        return group_effect(grouping, codes[firsts], means - means.mean(), constant / len(firsts) ** 0.5)
+        return codes[firsts], means - means.mean(), constant / len(firsts) ** 0.5
 
     def runs_across(self, grouping: Grouping) -> bool:
         """Whether neighbours are alike even where they belong to different groups."""

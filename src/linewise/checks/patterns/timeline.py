@@ -117,6 +117,8 @@ def _calendar_columns(sample: Sample, years: tuple[int, int]) -> list[str]:
 
 def _are_packed_dates(column: Floats) -> bool:
     """Whether numbers spell a year and a month, and perhaps a day, as 197501 and 19750103 do."""
+    if not column.min() > 100 * YEARS[0]:
+        return False
     has_days = column.max() > 1e7
     months, days = np.divmod(column, 100) if has_days else (column, np.ones(1))
     parts = zip((*np.divmod(months, 100), days), (YEARS, (1, 12), (1, 31)), strict=True)

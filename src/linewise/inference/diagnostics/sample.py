@@ -8,7 +8,7 @@ import numpy as np
 from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
-from linewise.data.chunk import Labels
+from linewise.data.chunk import Column, Labels
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import Node
@@ -17,6 +17,7 @@ from linewise.inference.diagnostics.traits import Traits
 from linewise.inference.result import inference_of
 from linewise.passes.rows import Rows
 from linewise.solver.leverage import FULL_LEVERAGE
+from linewise.solver.precise import LARGEST
 
 # In a model with more coefficients than this, the checks refit only some, and hold the others where they are.
 MOST_REFITTED = 60
@@ -162,7 +163,7 @@ class Sample(RowSet):
         found = written_out(found) if self.is_written_out else found
         super().__init__(fit, Slopes(fit), found.drawn)
         # No model could use a column with an infinite value.
-        self.unused = [n for n in unused if isinstance(c := self.chunk.columns[n], Labels) or not np.isinf(c).any()]
+        self.unused = [name for name in unused if _could_be_fitted(self.chunk.columns[name])]
         # A chunk may also hold clock times that served to select the rows, and are no column of the data.
         wanted = found.info.keys() - (set(unused) - set(self.unused))
         read = {name: column for name, column in self.chunk.columns.items() if name in wanted}
@@ -172,6 +173,11 @@ class Sample(RowSet):
         self.parameters = fit.rank + fit.absorbed_parameters
         self.extremes = None if found.extremes is None else RowSet(fit, self.slopes, found.extremes)
         self.complete = found.extremes is None
+
+
+def _could_be_fitted(column: Column) -> bool:
+    """Whether no value is infinite, or too large for the solver."""
+    return isinstance(column, Labels) or not (np.abs(column, dtype=np.float64) > LARGEST).any()
 
 
 def _with_unused(fit: Fit, names: Sequence[str] | None) -> tuple[Survey, list[str]]:
