@@ -226,7 +226,10 @@ def _kin(formula: Formula, variable: Node) -> list[Node]:
 def _logarithms(diagnosis: Diagnosis, variables: list[Node]) -> dict[Node, Node]:
     """The logarithm of each that is a positive column, and stands in the formula only as it is."""
     formula = diagnosis.design.formula
-    return {v: Call("log", v) for v in variables if _kin(formula, v) == [v] and _can_log(diagnosis, v)}
+    # A random slope varies about its fixed one, which must therefore stay.
+    varying = {v for part in formula.random for term in part.terms for v in term}
+    plain = (v for v in variables if _kin(formula, v) == [v] and v not in varying)
+    return {v: Call("log", v) for v in plain if _can_log(diagnosis, v)}
 
 
 def _substituted(formula: Formula, replacements: Mapping[Node, Node]) -> Formula:

@@ -4,7 +4,7 @@ For an open question they are its answers. A new kind of model joins the list of
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 
@@ -41,23 +41,32 @@ def _curve(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
 def _groups(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     name, grouping = ":".join(evidence.columns), diagnosis.dependence.grouping
     clustered = Remedy(cluster_options(diagnosis, name), (Detail("cluster", evidence.columns),))
+    present, timeline = diagnosis.structure.clusters, diagnosis.structure.timeline
+    if evidence.detail("lone") and timeline.unit and timeline.unit.size < MANY_GROUPS:
+        # A few long series can still be compared with each other.
+        yield from _newey_west(diagnosis, {**NEWEY_WEST, "cluster": name, "order": timeline.column})
     if grouping and name in diagnosis.sample.unused and diagnosis.design.formula.terms:
         # Errors from a few clusters are rough, so there a mean for each comes first. It also keeps other clusters.
         displaces = diagnosis.spec.cluster and clustered.options["cluster"] == name
         most = MOST_REFITTED if displaces else MANY_GROUPS
         yield from [adjusted(diagnosis, name)] if grouping.size < most else []
+        if displaces and grouping.size < MANY_GROUPS and present and not present.within(grouping):
+            return
     yield clustered
 
 
+def _newey_west(diagnosis: Diagnosis, options: Mapping[str, object]) -> Iterator[Remedy]:
+    yield Remedy(options, (Detail("newey_west"),))
+    most = float(np.abs(persistence(diagnosis, diagnosis.dependence.neighbours)).max())
+    # The lag at which the Bartlett window misses about a tenth of the variance, or a quarter of the rows.
+    lag = min(math.ceil(18 * most / (1 - most**2)), diagnosis.sample.count // 4)
+    yield Remedy({**options, "lag": lag}, (Detail("long_newey_west"),))
+
+
 def _series(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
-    spec, serial = diagnosis.spec, diagnosis.dependence.serial
+    spec = diagnosis.spec
     newey_west = {**NEWEY_WEST, "cluster": None} if spec.cluster else NEWEY_WEST
-    if evidence.cause == "serial" and serial is not None:
-        yield Remedy(newey_west, (Detail("newey_west"),))
-        most = float(np.abs(persistence(diagnosis, serial)).max())
-        # The lag at which the Bartlett window misses about a tenth of the variance, or a quarter of the rows.
-        lag = min(math.ceil(18 * most / (1 - most**2)), diagnosis.sample.count // 4)
-        yield Remedy({**newey_west, "lag": lag}, (Detail("long_newey_west"),))
+    yield from _newey_west(diagnosis, newey_west) if evidence.cause == "serial" else ()
     if not spec.difference:
         changes, formula = dict[str, object](difference=True), diagnosis.design.formula
         steps = (np.diff(diagnosis.sample.values(v)) for v in bendable_variables(diagnosis.sample))
@@ -133,7 +142,7 @@ def _mixed_model(diagnosis: Diagnosis, grouping: Grouping) -> Iterator[Remedy]:
     # A slope adds a variance and a covariance.
     options = sloped if chi_square_p_value(max(0.0, 2 * (richer - likelihood)), 2) < HINT else options
     kind = "mixed_too" if grouping.size >= PLENTY_OF_GROUPS else "mixed"
-    yield Remedy(options, (Detail(kind, (":".join(grouping.columns),)),))
+    yield Remedy(options, (Detail(kind, (grouping.name,)),))
 
 
 def alternatives(diagnosis: Diagnosis, evidence: Evidence, remedy: Remedy | None) -> Iterator[Remedy]:
@@ -169,7 +178,7 @@ REMEDIES: dict[str, Callable[[Diagnosis, Evidence], Iterator[Remedy]]] = {
     **dict.fromkeys(("serial", "wandering", "shared_trend"), _series),
     "table_misfit": lambda diagnosis, _: all_interactions(diagnosis),
     "spread": _spread,
-    **dict.fromkeys(("dispersion", "variance_trend"), _dispersion),
+    **dict.fromkeys(("dispersion", "possible_dispersion", "variance_trend"), _dispersion),
     **dict.fromkeys(("few_events", "certain_level"), _few_events),
     **dict.fromkeys(("strays", "far_rows", "influential", "tail", "resting", "far_treatment"), _rows),
 }

@@ -216,15 +216,16 @@ def _with_remedy(examination: Examination, judgement: Judgement, remedies: list[
     diagnosis, best, steps = examination.diagnosis, min(cleared, key=itemgetter(0))[1] if cleared else None, []
     progress = (remedy for remedy in remedies if _is_progress(examination, judgement, remedy))
     if best is None and judgement.tried and (step := next(progress, None)):
-        is_in_time = name == "independence" and diagnosis.structure.timeline.timed
-        best = _completed(examination, step) if is_in_time else None
+        # A missed curve would pass for a second kind of groups.
+        is_clear = diagnosis.structure.timeline.timed or verdict(examination.evidence("linearity")) != "problem"
+        best = _completed(examination, step) if name == "independence" and is_clear else None
         steps = [] if best else [step._replace(partial=True)]
     others = (*steps, *examination.possible(alternatives(diagnosis, judgement.evidence, best)))
     return replace(judgement, remedy=best, others=others)
 
 
 def _completed(examination: Examination, step: Remedy) -> Remedy | None:
-    """A panel's clusters in one direction or a series' changes, with the remedy for what they leave, if that clears."""
+    """Clusters in one direction or a series' changes, with the remedy for what they leave, if that clears."""
     trial = examination.trial(step)
     assert trial is not None
     left = trial.evidence("independence")

@@ -33,6 +33,8 @@ TINY_MISS = 0.05
 # share is taken to be made from the outcome.
 DOMINANT_SHARE = 0.5
 DERIVED_SHARE = 0.9
+# A column of a few numbers is an amount, and no factor, if one slope explains this part of what its levels do.
+GRADED_SHARE = 0.75
 # An omitted column that changes a slope by less than this part of its size is immaterial, however many the rows.
 # Most tables hold some number that moves a slope a little, so a number must do more than a factor.
 FACTOR_CHANGE = 0.1
@@ -86,6 +88,12 @@ MANY_GROUPS = 10
 FEW_GROUPS = 5
 # From this many groups, clustered errors are precise enough to be preferred to a mixed model.
 PLENTY_OF_GROUPS = 30
+# Plots that two columns of few values make have at most this many rows.
+PLOT_ROWS = 50
+# A slope rests on one absorbed group if that holds this share of what is known about it.
+LONE_SHARE = 0.75
+# Whole numbers are sparse, as those of patients are, if fewer than one in this many of their range occur.
+SPARSE_NUMBERS = 5
 # Groups are of one size if the largest is within this many times their mean.
 EVEN_GROUPS = 1.25
 # No group of a label holds more than this share of the rows, nor one of another number more than the second.
@@ -163,7 +171,7 @@ RULES = {
     **dict.fromkeys(("shape", "rough_limits", "two_values", "lone_rows", "overlap", "aliased"), Rule("minor")),
     **dict.fromkeys(("penalised_events", "thin_slope", "certain_level"), Rule("minor")),
     **dict.fromkeys(("untestable", "symptom", "unknown_instruments", "doubtful_instruments"), Rule("unknown")),
-    **dict.fromkeys(("repeated_times", "possible_dispersion"), Rule("unknown")),
+    **dict.fromkeys(("repeated_times", "possible_dispersion", "lone_group"), Rule("unknown")),
     **dict.fromkeys(("thin_design", "indispensable", "far_cells"), Rule("unknown")),
     **dict.fromkeys(("conflicting_instruments", "wandering", "shared_trend", "hidden_effect"), Rule("problem")),
     "weak_instruments": Rule("minor", {"weak": 1}),

@@ -533,7 +533,7 @@ def test_a_panel_that_is_related_both_ways_gets_both_at_once_and_no_first_step(r
     finding = check("y ~ x", x=x, y=y, firm=text(firm), year=2000 + year)["independence"]
     assert sorted(remedy(finding)["cluster"]) == ["firm", "year"] and "part of the way" not in words(finding)
     crossed = check("y ~ x", x=x, y=y, firm=text(firm), item=text(year))["independence"]
-    assert crossed.remedy is None and "part of the way" in words(crossed)
+    assert sorted(remedy(crossed)["cluster"]) == ["firm", "item"]
 
 
 def test_clusters_mend_an_unequal_spread_too_but_no_wrong_row(rng):

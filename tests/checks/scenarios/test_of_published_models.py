@@ -99,7 +99,8 @@ def test_the_ways_on(checked, data, start, name, expected):
         ("agridat/henderson.milkfat", "log(yield) ~ 1 + log(week) + week", "linearity", "I(week^2)", "bend("),
         ("agridat/eden.potato", "yield ~ trt + block linear", "outliers", "huber", "Check again"),
         ("agridat/eden.potato", "yield ~ trt + block + ptype + ptype:p", "independence", '"col"', "col:block"),
-        ("agridat/lehner.soybeanmold", "yield ~ mold + (1 + mold | study)", "outliers", "Rows 231", "exclude"),
+        # Without row 231 the coefficients move by a Cook's distance of only 0.03.
+        ("agridat/lehner.soybeanmold", "yield ~ mold + (1 + mold | study)", "outliers", "Row 107", "Rows 231"),
         ("agridat/giles.wheat", "straw ~ gen", "linearity", "No remedy", "log("),
         ("AER/HousePrices", "price ~ . linear", "outliers", "long tail", "log(price)"),
         ("AER/TechChange", "I(output/technology) ~ log(clr)", "linearity", "ns(log(clr), 3)", "ns(log(clr), 5)"),

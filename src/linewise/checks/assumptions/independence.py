@@ -17,6 +17,7 @@ from linewise.checks.thresholds import (
     FEW_GROUPS,
     LARGE_SHIFT,
     LEAST_DF,
+    LONE_SHARE,
     MANY_GROUPS,
     MOST_CORRELATION,
     RETURNS,
@@ -32,6 +33,7 @@ from linewise.inference.diagnostics.comparison import group_sums, pooled_cluster
 from linewise.inference.distributions import chi_square_p_value, f_p_value
 
 NEWEY_WEST = {"se": "hac"}
+_PLAIN = dict.fromkeys(("se", "lag", "cluster"))
 
 
 def examine(diagnosis: Diagnosis) -> Evidence:
@@ -40,7 +42,8 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     if groups := dependence.groups:
         # A few groups of unequal size may as well be a property of the rows, such as their schooling.
         found = groups.grouping
-        is_unit = found.is_whole and (found.by_design or (found.size >= MANY_GROUPS and not found.is_histogram))
+        is_named = found.is_label or (found.is_whole and found.is_sparse and not found.is_histogram)
+        is_unit = is_named and (found.by_design or found.size >= MANY_GROUPS)
         return _clustered(diagnosis, "groups" if is_unit else "possible_groups", found, groups.correlation)
     if diagnosis.no_scatter:
         return diagnosis.no_scatter
@@ -60,6 +63,8 @@ def examine(diagnosis: Diagnosis) -> Evidence:
         return replace(series, columns=time)
     if diagnosis.clean.df < LEAST_DF:
         return untestable("few_rows")
+    if lone := _lone_group(diagnosis):
+        return lone
     looked = [Detail("time", time), *(Detail("factor", factor.columns) for factor in [dependence.factor] if factor)]
     return nothing(*looked, *flags(curve=diagnosis.patterns.curves), unused=len(diagnosis.sample.unused))
 
@@ -70,7 +75,8 @@ def cluster_options(diagnosis: Diagnosis, name: str) -> dict[str, Any]:
     Groups that cut across the present clusters become a second way of clustering.
     """
     spec, options, present = diagnosis.spec, dict[str, Any](cluster=name), diagnosis.structure.clusters
-    crossed = (g for g in diagnosis.structure.groupings if g.columns == (name,) and present and not present.within(g))
+    named = (g for g in (*diagnosis.structure.groupings, *diagnosis.structure.identifiers) if g.name == name)
+    crossed = (g for g in named if present and not present.within(g))
     if diagnosis.sample.complete and len(spec.clusters) == 1 and any(g.size >= MANY_GROUPS for g in crossed):
         options = {"cluster": [spec.cluster, name]} | ({"se": "cr1"} if spec.se else {})
     elif spec.se not in (None, "cr1", "cr2"):
@@ -79,21 +85,36 @@ def cluster_options(diagnosis: Diagnosis, name: str) -> dict[str, Any]:
 
 
 def _clustered(diagnosis: Diagnosis, cause: str, grouping: Grouping, correlation: float) -> Evidence:
-    sample, name = diagnosis.sample, ":".join(grouping.columns)
+    sample, name = diagnosis.sample, grouping.name
     if sample.complete or grouping.columns[1:]:
         errors = diagnosis.errors_under(cluster_options(diagnosis, name))
     else:
         errors = pooled_cluster_errors(diagnosis.result, sample, name)
     ratios = diagnosis.error_ratios(errors)
-    if np.isnan(errors).all():
-        # A kind of model without clustered errors suffers as least squares would.
-        ratios = np.sqrt(diagnosis.dependence.design_effects(diagnosis.clean.slope_weights, diagnosis.clean.e))
+    # A slope that rests on one group has no clustered error, nor have some kinds of model. They suffer all the same.
+    is_other = np.array([diagnosis.columns_of(place) != grouping.columns for place in sample.slopes.places])
+    lacking = np.isnan(errors) & (is_other | np.isnan(errors).all())
+    if lacking.any():
+        effects = diagnosis.dependence.design_effects(diagnosis.clean.slope_weights, diagnosis.clean.e)
+        plain = diagnosis.error_ratios(diagnosis.errors_under(_PLAIN)) if diagnosis.spec.se == "hac" else 1
+        ratios = np.where(lacking, np.sqrt(effects) * plain, ratios)
     # Errors that are smaller than the present clusters give are no reason to give those up.
     ratios = np.maximum(ratios, 1) if diagnosis.spec.cluster else ratios
     sizes = {"correlation": correlation, "groups": grouping.size if sample.complete else 0}
     # Clustered errors also take in any unequal or extra scatter, which must not be put down to the groups.
     spread = flags(spread=ratios.max() >= TOO_WIDE and robust_ratios(diagnosis)[ratios.argmax()] >= TOO_WIDE)
-    return diagnosis.interval_evidence(cause, ratios, sizes, columns=grouping.columns, details=spread)
+    lone = flags(lone=lacking[ratios.argmax()] and diagnosis.refit(cluster_options(diagnosis, name)))
+    return diagnosis.interval_evidence(cause, ratios, sizes, columns=grouping.columns, details=spread + lone)
+
+
+def _lone_group(diagnosis: Diagnosis) -> Evidence | None:
+    """A slope that one of many absorbed groups supplies, as where a single state has a new law."""
+    line = diagnosis.clean
+    for grouping in (g for g in diagnosis.structure.absorbed if g.size >= MANY_GROUPS and not diagnosis.spec.cluster):
+        known = group_sums(line.slope_weights**2, grouping.codes[line.keep])
+        for at in np.flatnonzero(known.max(axis=1) > LONE_SHARE * known.sum(axis=1)):
+            return Evidence("lone_group", columns=grouping.columns, slope=int(diagnosis.sample.slopes.places[at]))
+    return None
 
 
 def _within_effects(diagnosis: Diagnosis) -> Evidence | None:

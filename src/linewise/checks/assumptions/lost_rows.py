@@ -3,6 +3,7 @@
 Slopes stay right if rows are lost by their predictors alone, and go wrong if by their outcome (White and Carlin 2010).
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from operator import add
@@ -10,8 +11,9 @@ from operator import add
 import numpy as np
 
 from linewise.checks.evidence import Detail, Evidence, Remedy
+from linewise.checks.patterns.groups import codes_of
 from linewise.checks.thresholds import BIASING_LOSS, EVIDENCE, FEW_LOST, FEW_STRAYS, MANY_LOST, ROWS_PER_DF, UNLIKE
-from linewise.core.arrays import Floats, Mask
+from linewise.core.arrays import Floats, Ints, Mask
 from linewise.data.chunk import Chunk, Column, Labels, concatenate, is_missing
 from linewise.data.sample import row_hash
 from linewise.design.design import Design
@@ -26,6 +28,7 @@ from linewise.inference.diagnostics.comparison import aligned, largest_move, ref
 from linewise.inference.distributions import t_p_value
 from linewise.inference.imputation.result import imputation_table, require_pooled
 from linewise.inference.result import Result
+from linewise.solver.group_tables import without_effects
 
 IMPUTE = Remedy({"impute": 20}, (Detail("impute"),))
 _MOST_COMPARED = 20_000
@@ -42,7 +45,7 @@ def examine(result: Result) -> Evidence | None:
     if share < FEW_LOST or not set(columns) <= set(fit.data().source.columns):
         return None
     chunk, lost = _selected_rows(fit)
-    differences, apart = _differences(fit.design, chunk, lost), _apart(fit.design, chunk, lost)
+    differences, apart = _differences(fit, chunk, lost), _apart(fit.design, chunk, lost)
     if share < MANY_LOST and not differences:
         return None
     sizes = {"lost": tally.incomplete, "share": share}
@@ -111,13 +114,15 @@ def _lie_apart(column: Column, lost: Mask) -> bool:
     return bool(outside.sum() > max(lost.sum() / 2, FEW_STRAYS))
 
 
-def _differences(design: Design, chunk: Chunk, lost: Mask) -> tuple[Detail, ...]:
-    """The columns in which the lost rows clearly differ: the outcome first, allowing for the complete predictors."""
+def _differences(fit: Fit, chunk: Chunk, lost: Mask) -> tuple[Detail, ...]:
+    """Where the lost rows clearly differ: the outcome first, allowing for the groups and the complete predictors."""
+    design, groups = fit.design, [codes_of(chunk, columns) for columns in fit.groupings]
     predictors = list(candidates({name: chunk.columns[name] for name in design.predictors}))
     found = sorted(((name, *_difference(x, lost, [])) for name, x in predictors), key=lambda item: -abs(item[1]))
     for name, values in candidates({name: chunk.columns[name] for name in columns_in(design.formula.outcome)}):
         known = [own for _, own in predictors if not np.isnan(own[~np.isnan(values)]).any()]
-        found.insert(0, (name, *_difference(values, lost, known if len(known) < len(values) / ROWS_PER_DF else [])))
+        known = known if len(known) < len(values) / ROWS_PER_DF else []
+        found.insert(0, (name, *_difference(values, lost, known, groups)))
     firsts: dict[str, Detail] = {}
     for name, size, t in found:
         if abs(size) >= UNLIKE and t_p_value(t, len(chunk) // 2) * len(found) < EVIDENCE:
@@ -129,12 +134,13 @@ def _selected(screen: Screen, share: float, chunk: Chunk) -> list[Chunk]:
     return [screen.apply(chunk.take(row_hash(chunk.row_numbers) < share))[0]]
 
 
-def _difference(values: Floats, lost: Mask, known: list[Floats]) -> tuple[float, float]:
+def _difference(values: Floats, lost: Mask, known: list[Floats], groups: Sequence[Ints] = ()) -> tuple[float, float]:
     """How far the lost rows' mean lies above the kept rows', in standard deviations and in standard errors."""
     present = ~np.isnan(values)
     columns = np.array([values, lost, *known])[:, present]
     columns -= columns.mean(axis=1, keepdims=True)
     columns[2:] /= np.maximum(columns[2:].std(axis=1, keepdims=True), 1e-300)
+    columns = without_effects([codes[present] for codes in groups], columns, None) if groups else columns
     own, indicator = residuals_of(columns[:2], columns[2:]) if known else columns
     if (weight := float(indicator @ indicator)) < FEW_STRAYS - 1:
         return 0.0, 0.0

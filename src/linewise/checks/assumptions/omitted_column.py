@@ -22,6 +22,7 @@ from linewise.checks.thresholds import (
     EXPOSURE_POWER,
     FACTOR_CHANGE,
     FEW_STRAYS,
+    GRADED_SHARE,
     KNOWN_SHARE,
     NUMBER_CHANGE,
     TOO_WIDE,
@@ -132,6 +133,9 @@ def _explaining(diagnosis: Diagnosis, candidates: list[_Candidate]) -> list[_Can
             curves += [curve for curve in passing(diagnosis.whole, shape, bar) if curve.share > DOMINANT_SHARE]
         found += [(curve.merit, curve.share, candidate) for curve in curves]
     derived = {candidate.name for _, share, candidate in found if share > DERIVED_SHARE and not candidate.is_factor}
+    # A score of a few grades is an amount, and may be another outcome.
+    linear = {candidate.name: share for _, share, candidate in found if not candidate.is_factor}
+    found = [f for f in found if not (f[2].is_factor and linear.get(f[2].name, 0) > GRADED_SHARE * f[1])]
     best = {item[2].name: item for item in sorted(found, key=lambda item: item[0]) if item[2].name not in derived}
     return [item[2] for item in sorted(best.values(), key=lambda i: (not i[2].is_factor, -i[0]))[:_MOST_REFITTED]]
 
@@ -148,7 +152,9 @@ def _candidates(diagnosis: Diagnosis) -> Iterator[_Candidate]:
             continue
         if name in factors:
             yield _Candidate(name, True, factors[name].indicators(), known)
-        if not isinstance(column, Labels) and not diagnosis.spec.difference and has_middle(column[known]):
+        if isinstance(column, Labels) or (name in factors and factors[name].by_design):
+            continue
+        if not diagnosis.spec.difference and has_middle(column[known]):
             x = np.where(known, column, column[known].mean())
             # A running number follows however the file was sorted, and another form of the outcome explains nothing.
             first, second = (standardised(mid_ranks(values), diagnosis.whole) for values in (x, sample.y))

@@ -7,6 +7,7 @@ import numpy as np
 
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Judgement, Remedy, flags, nothing, untestable
+from linewise.checks.patterns.shapes import bendable_variables
 from linewise.checks.patterns.spread import measure_spread, shape_tests
 from linewise.checks.thresholds import (
     BEYOND_DOUBT,
@@ -65,7 +66,8 @@ def _trend(diagnosis: Diagnosis) -> tuple[Detail, tuple[str, ...]]:
     columns = diagnosis.columns_of(place)
     if driver == 0:
         return Detail("fitted", value=statistic), ()
-    if set(columns) & set(columns_in(*design.levels)):
+    curved = columns_in(*bendable_variables(diagnosis.sample))
+    if set(columns) & set(columns_in(*design.levels)) or set(columns).isdisjoint(curved):
         return Detail("levels", columns), columns
     return Detail("along" if driver <= len(places) else "extremes", (design.plan.names[place],), statistic), columns
 

@@ -147,8 +147,9 @@ class Dependence:
         if self._effect(line, grouping, mid_ranks(line.e) - 0.5).p_value > HINT:
             return False
         independent_codes, e, _ = self._independent(line, grouping, line.e)
-        if smoothness(grouping, independent_codes, e) > (HINT if grouping.by_design else BEYOND_DOUBT):
-            return False
+        if (smooth := smoothness(grouping, independent_codes, e)) > (HINT if grouping.by_design else BEYOND_DOUBT):
+            # Subjects that were numbered in the order of their outcomes are smoother than chance lets a measurement be.
+            return grouping.in_blocks and grouping.size >= PLENTY_OF_GROUPS and smooth > 1 - BEYOND_DOUBT
         # Any column that cuts a series into stretches has rows that are alike. Groups in order of their means look
         # like such stretches at their borders, but not inside.
         across, inside = self.runs_across(grouping), p_value_within(line.e, codes, self.pairs) < EVIDENCE

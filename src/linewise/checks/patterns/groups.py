@@ -1,7 +1,7 @@
 """Columns that sort the rows into groups, told by their values alone, and whether the residuals follow them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -18,10 +18,12 @@ from linewise.checks.thresholds import (
     MANY_GROUPS,
     MOST_LABELS,
     MOST_VALUES,
+    PLOT_ROWS,
     RETURNING_GROUPS,
+    SPARSE_NUMBERS,
 )
 from linewise.core.arrays import Floats, Ints
-from linewise.data.chunk import Column, Labels, is_missing
+from linewise.data.chunk import Chunk, Column, Labels, is_missing
 from linewise.design.levels import coded_numbers
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.comparison import group_sums
@@ -44,6 +46,11 @@ class Grouping(NamedTuple):
     used: bool
     values: Floats | None = None
     parts: tuple["Grouping", ...] = ()
+
+    @property
+    def name(self) -> str:
+        """As ``cluster=`` takes it."""
+        return ":".join(self.columns)
 
     @property
     def in_blocks(self) -> bool:
@@ -70,6 +77,11 @@ class Grouping(NamedTuple):
         roots = np.sqrt(np.bincount(self.codes))
         likeness = 1 - float(np.mean(np.diff(roots) ** 2) / roots.var(ddof=1)) / 2
         return bool(likeness * math.sqrt(self.size) > -ndtri(EVIDENCE))
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the numbers lie so far apart, in their least step, that a measurement would seldom repeat one."""
+        return self.values is not None and np.ptp(self.values) > SPARSE_NUMBERS * self.size * np.diff(self.values).min()
 
     @property
     def is_label(self) -> bool:
@@ -111,6 +123,13 @@ def grouping_of(sample: RowSet, name: str) -> Grouping:
     design = sample.fit.design
     used = name in design.predictors or name in design.formula.group_columns
     return Grouping((name,), (np.cumsum(present) - 1).take(codes), int(present.sum()), used, values)
+
+
+def codes_of(chunk: Chunk, names: Sequence[str]) -> Ints:
+    """A code for each combination of some columns' values."""
+    columns = (chunk.columns[name] for name in names)
+    codes = [column.codes if isinstance(column, Labels) else coded_numbers(column)[1] for column in columns]
+    return np.unique(codes, axis=1, return_inverse=True)[1].ravel()
 
 
 def absorbed_groupings(sample: Sample) -> list[Grouping]:
@@ -173,7 +192,9 @@ def paired_groupings(groupings: list[Grouping]) -> Iterator[Grouping]:
     labels = sorted((grouping for grouping in groupings if grouping.is_label), key=lambda g: not g.by_design)
     for parts in combinations(labels[:_MOST_PAIRED], 2):
         first, second = sorted(parts, key=lambda part: (part.used, -part.size))
-        if first.used or first.size < FEW_GROUPS:
+        # Two short lists of categories, with a crowd in each cell, make an interaction and no plots.
+        is_crowded = first.size < MANY_GROUPS and len(first.codes) > PLOT_ROWS * first.size * second.size
+        if first.used or first.size < FEW_GROUPS or is_crowded:
             continue
         cells, codes = np.unique(first.codes * second.size + second.codes, return_inverse=True)
         pair = Grouping(first.columns + second.columns, codes, len(cells), False, None, (first, second))
@@ -223,7 +244,7 @@ def smoothness(grouping: Grouping, codes: Ints, e: Floats) -> float:
     ranks, codes = mid_ranks(e)[tied], np.unique(codes[tied], return_inverse=True)[1]
     counts = np.bincount(codes)
     if len(counts) < FEW_GROUPS:
-        return 1.0
+        return 0.5
     steps = np.diff(np.bincount(codes, ranks) / counts) ** 2 / (1 / counts[1:] + 1 / counts[:-1])
     df = len(ranks) - len(counts)
     within = max(float(np.square(less_group_means(ranks, codes)).sum()) / df, 1e-12)

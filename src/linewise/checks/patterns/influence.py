@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from linewise.checks.patterns.groups import grouping_of
+from linewise.checks.patterns.groups import codes_of
 from linewise.checks.patterns.shapes import has_middle
 from linewise.checks.thresholds import LARGE_COOK, LARGE_RESIDUAL, NOTABLE_SHIFT, RESTING
 from linewise.core.arrays import Floats, Ints, Mask
@@ -31,7 +31,9 @@ def slope_shares(rows: RowSet) -> Floats:
 
 def cooks_distances(rows: RowSet, dispersion: float, rank: int) -> Floats:
     """Each row's Cook's distance in the fit of all rows; 0 where the leverage is 1."""
-    result: Floats = (rows.view.scaled / _remainders(rows)) ** 2 * rows.leverage / dispersion / rank
+    # Random effects are no coefficients, and are not counted in the rank.
+    leverage = rows.leverage if rows.effects else rows.leverage - rows.absorbed
+    result: Floats = (rows.view.scaled / _remainders(rows)) ** 2 * leverage / dispersion / rank
     return result
 
 
@@ -91,8 +93,7 @@ def pushed_by_group(rows: RowSet, positions: Ints, distances: Floats) -> Mask:
     """Which far rows are far only because a much farther one, on the other side, pulls the level that they share."""
     is_pushed = np.zeros(len(positions), dtype=bool)
     for columns in (*rows.fit.groupings, *(columns_in(factor) for factor in rows.fit.design.levels)):
-        labels = [grouping_of(rows, name).codes[positions] for name in columns]
-        codes = np.unique(labels, axis=1, return_inverse=True)[1].ravel()
+        codes = codes_of(rows.chunk.take(positions), columns)
         for signed in (distances, -distances):
             farthest = np.zeros(len(positions))
             np.maximum.at(farthest, codes, signed)

@@ -24,6 +24,9 @@ def groups(say: Phrases) -> Told:
         found += f". The values of {name} may only describe the rows"
     if say.verdict == "minor":
         return Told(f"{found}. {_spares_slopes(say)} may be too narrow.", f"rows with the same {name} are alike")
+    if say.verdict == "problem" and evidence.detail("lone"):
+        lone = f"It rests on one {name}, which cannot show how such groups differ, so clusters leave it no interval."
+        return Told(f"{found}, so {say.wrong_interval}. {lone}")
     if say.verdict == "problem" and evidence.detail("spread"):
         scatter = "unequal scatter" if say.traits.is_linear else "extra scatter"
         return Told(f"{found}. Through that and the {scatter} together, {say.wrong_interval}.")
@@ -32,6 +35,15 @@ def groups(say: Phrases) -> Told:
     return Told(
         f"{found}. But if they mark groups that were sampled as a whole, {say.wrong_interval}.",
         question=f"Do rows with the same {name} come from one subject or site?",
+    )
+
+
+def lone_group(say: Phrases) -> Told:
+    """A slope that one absorbed group supplies."""
+    name = listed(say.evidence.columns)
+    return Told(
+        f"Nearly all that is known about {say.coefficient(say.evidence.slope)} comes from one {name}. Its interval "
+        f"holds only if the rows of that {name} are independent and scatter as the others do, which one cannot show."
     )
 
 

@@ -29,11 +29,12 @@ class Told(NamedTuple):
 
 @dataclass(frozen=True)
 class Phrases:
-    """Names and sizes for one piece of evidence about a result."""
+    """Names and sizes for one piece of evidence about a result. A ``further`` fault follows one of the intervals."""
 
     result: Result
     evidence: Evidence
     verdict: Verdict
+    further: bool = False
 
     @lazy
     def traits(self) -> Traits:
@@ -82,7 +83,8 @@ class Phrases:
         size = "too_wide" if "too_wide" in self.evidence.sizes else "too_narrow"
         slope = self.evidence.slope
         subject = "the intervals are" if slope is None else f"the interval of {self.coefficient(slope)} is"
-        return f"{subject} about {self.size(size)} times {size.replace('_', ' ')}"
+        alone = " on this account alone" if self.further else ""
+        return f"{subject} about {self.size(size)} times {size.replace('_', ' ')}{alone}"
 
     def moved(self, move: Move) -> str:
         """``the slope moves from 0.50 to 0.35``, to the precision of its standard error."""

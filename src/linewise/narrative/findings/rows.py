@@ -92,8 +92,10 @@ def far(say: Phrases) -> Told:
     """Rows that lie far from the fit of the others."""
     evidence, several = say.evidence, bool(say.evidence.rows[1:])
     found = _subject(say, "lies", "lie") + " far from the fit of the others"
-    if evidence.sizes["distance"] < 1e6 and not say.scale:
-        allowing = " once the missed pattern is allowed for" if evidence.detail("curve") else ""
+    allowing = " once the missed pattern is allowed for" if evidence.detail("curve") else ""
+    if evidence.sizes["distance"] >= 1e6 or say.scale:
+        found += allowing
+    else:
         found += f", by {'up to ' if several else ''}{short(evidence.sizes['distance'], 2)} times their SD{allowing}"
         # The table of influence has another figure where far rows mask each other.
         if abs(evidence.sizes.get("studentized", math.nan) / evidence.sizes["distance"] - 1) > 0.05:

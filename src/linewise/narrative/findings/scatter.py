@@ -75,7 +75,7 @@ def spread(say: Phrases) -> Told:
     first = ""
     if sizes["contrast"] >= 1.1 * max(sizes.get("too_narrow", 0), sizes.get("too_wide", 0), 1):
         found += f", by a factor of about {say.size('contrast')}"
-    elif say.verdict == "problem" and "too_narrow" in sizes:
+    elif say.verdict == "problem" and "too_narrow" in sizes and kind != "levels":
         found += ", and is greatest in the few rows that weigh most"
         first = " If those rows are outliers, see to them first."
     limits = "Prediction limits that assume one spread are too narrow in some places and too wide in others."

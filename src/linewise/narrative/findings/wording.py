@@ -31,6 +31,7 @@ SENTENCES: dict[str, Callable[[Phrases], Told]] = {
     "thin_slope": terms.thin_slope,
     "certain_level": terms.certain_level,
     **dict.fromkeys(("groups", "possible_groups", "panel", "within_effects"), dependence.groups),
+    "lone_group": dependence.lone_group,
     "serial": dependence.serial,
     "wandering": dependence.wandering,
     "shared_trend": dependence.shared_trend,
@@ -60,6 +61,7 @@ SENTENCES: dict[str, Callable[[Phrases], Told]] = {
     "far_group": mixed.far_group,
     "curve_between": mixed.curve_between,
 }
+_RELATED_ROWS = ("independence", "random_slopes")
 # Each follows "To", with a remedy's names in the braces.
 _PURPOSES = {
     "adjust": "adjust for {}",
@@ -123,20 +125,26 @@ def _assumptions(result: Result) -> tuple[Finding, ...]:
     if not result.fit.has_independent_rows:
         from linewise.checks.mixed import mixed_checks  # Late, because it loads the mixed solver.
 
-        return tuple(_finding(result, judgement) for judgement in run_checks(result, mixed_checks(result)))
+        return _findings(result, run_checks(result, mixed_checks(result)))
     if result.fit.has_errors:
-        return with_line_findings(result, (_finding(result, judgement) for judgement in run_checks(result)))
+        return with_line_findings(result, _findings(result, run_checks(result)))
     stand_in, judgements = shrunken_checks(result)
-    findings = [_finding(stand_in or result, judgement) for judgement in judgements]
+    findings = _findings(stand_in or result, judgements)
     if stand_in is None:
-        return tuple(findings)
+        return findings
     kept = "" if stand_in.fit.design.formula == result.fit.design.formula else " of the terms that were kept"
     return tuple(replace(f, message=f"{f.message} (Judged on the unpenalised fit{kept}.)") for f in findings)
 
 
-def _finding(result: Result, judgement: Judgement) -> Finding:
+def _findings(result: Result, judgements: tuple[Judgement, ...]) -> tuple[Finding, ...]:
+    """Related rows can make an interval too narrow that unequal scatter alone would make too wide."""
+    is_related = any(j.name in _RELATED_ROWS and j.verdict == "problem" for j in judgements)
+    return tuple(_finding(result, j, further=is_related and j.name not in _RELATED_ROWS) for j in judgements)
+
+
+def _finding(result: Result, judgement: Judgement, further: bool) -> Finding:
     name, verdict, evidence = judgement.name, judgement.verdict, judgement.evidence
-    say = Phrases(result, evidence, verdict)
+    say = Phrases(result, evidence, verdict, further)
     told = no_fault.nothing_found(name, say) if evidence.cause == "nothing" else SENTENCES[evidence.cause](say)
     closing, columns = "", evidence.columns
     if judgement.remedy and judgement.remedy.steps[0].kind == "step":
