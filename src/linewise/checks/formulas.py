@@ -199,7 +199,7 @@ def logged_outcomes(diagnosis: Diagnosis) -> Iterator[Remedy]:
         return
     logged = replace(formula, outcome=Call("log", outcome))
     remedies = [as_remedy(logged, Detail("log_outcome", (label(outcome),)))]
-    logs = _logarithms(diagnosis, [v for v in formula.variables if v not in diagnosis.design.levels])
+    logs = _logarithms(diagnosis, list(formula.variables))
     if 0 < len(logs) <= _MOST_GUESSES and not formula.instrumented:
         remedies.append(as_remedy(_substituted(logged, logs), Detail("log_both")))
     if not diagnosis.spec.difference:

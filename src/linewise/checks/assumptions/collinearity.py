@@ -18,10 +18,10 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     effects = main_effects(diagnosis.result.fit)
     sets = _overlapping(effects)
     hiding = [(members, hidden) for members in sets if (hidden := _hidden_effect(diagnosis, members))]
-    if sets and not hiding:
-        # Where many predictors measure one thing, each set can stand in for the others, and none is clear by itself.
-        pooled = [member for members in sets for member in members]
-        hiding = [(pooled, hidden)] if (hidden := _hidden_effect(diagnosis, pooled)) else []
+    # Where many predictors measure one thing, each set can stand in for the others, and none is clear by itself.
+    pooled = [member for members in sets for member in members]
+    if not hiding and (hidden := _hidden_effect(diagnosis, pooled)):
+        hiding = [(pooled, hidden)]
     if sets:
         shown: list[tuple[list[MainEffect], Detail | None]] = [*hiding] or [(members, None) for members in sets]
         details = tuple(

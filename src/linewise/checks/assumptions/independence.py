@@ -33,6 +33,8 @@ from linewise.inference.diagnostics.comparison import group_sums, pooled_cluster
 from linewise.inference.distributions import chi_square_p_value, f_p_value
 
 NEWEY_WEST = {"se": "hac"}
+# Bounds the memory: the rows that are clustered two ways, each of which can be a cell of its own.
+_MOST_CROSSED = 1_000_000
 _PLAIN = dict.fromkeys(("se", "lag", "cluster"))
 
 
@@ -77,7 +79,11 @@ def cluster_options(diagnosis: Diagnosis, name: str) -> dict[str, Any]:
     spec, options, present = diagnosis.spec, dict[str, Any](cluster=name), diagnosis.structure.clusters
     named = (g for g in (*diagnosis.structure.groupings, *diagnosis.structure.identifiers) if g.name == name)
     crossed = (g for g in named if present and not present.within(g))
-    if diagnosis.sample.complete and len(spec.clusters) == 1 and any(g.size >= MANY_GROUPS for g in crossed):
+    if (
+        diagnosis.sample.count <= _MOST_CROSSED
+        and not spec.clusters[1:]
+        and any(g.size >= MANY_GROUPS for g in crossed)
+    ):
         options = {"cluster": [spec.cluster, name]} | ({"se": "cr1"} if spec.se else {})
     elif spec.se not in (None, "cr1", "cr2"):
         options["se"] = "cr2" if diagnosis.sample.complete else "cr1"
@@ -120,7 +126,8 @@ def _lone_group(diagnosis: Diagnosis) -> Evidence | None:
 def _within_effects(diagnosis: Diagnosis) -> Evidence | None:
     """Effects hide that a group's residuals are related, but its scores still add up to more than chance gives."""
     line, factors = diagnosis.clean, [g for g in diagnosis.structure.absorbed if g.size >= MANY_GROUPS]
-    for grouping in () if diagnosis.spec.cluster else sorted(factors, key=lambda g: -g.size):
+    clusters = diagnosis.structure.clusters
+    for grouping in sorted((g for g in factors if not (clusters and g.within(clusters))), key=lambda g: -g.size):
         codes, scores = grouping.codes[line.keep], line.slope_weights * line.e
         own = group_sums(scores**2 / (1 - line.leverage), codes) + 1e-300
         ratios = np.square(group_sums(scores, codes)).sum(axis=1) / own.sum(axis=1)

@@ -68,7 +68,8 @@ def examine(diagnosis: Diagnosis) -> Evidence:
 
 
 def _is_refused(diagnosis: Diagnosis, evidence: Evidence) -> bool:
-    remedy = evidence.remedy if diagnosis.sample.complete and verdict(evidence) != "ok" else None
+    """As where a column separates the outcomes, which makes it more likely made from them than left out."""
+    remedy = evidence.remedy if verdict(evidence) != "ok" else None
     return remedy is not None and diagnosis.refit(remedy.options) is None
 
 
@@ -95,8 +96,8 @@ def _parts_of_sum(sample: Sample, names: list[str]) -> set[str]:
     if not 1 < len(names) < len(sample) / 2:
         return set()
     columns = np.nan_to_num(np.array([sample.chunk.columns[name] for name in names], dtype=np.float64))
-    signs = np.linalg.lstsq(columns.T, sample.y)[0].round(6)
-    is_sum = np.isin(signs, (-1, 0, 1)).all() and np.allclose(signs @ columns, sample.y)
+    signs = np.linalg.lstsq(columns.T, sample.y)[0].round().clip(-1, 1)
+    is_sum = np.allclose(signs @ columns, sample.y)
     return {name for name, sign in zip(names, signs, strict=True) if sign and is_sum}
 
 
@@ -169,9 +170,6 @@ def _sized(diagnosis: Diagnosis, candidate: _Candidate) -> Evidence:
     before = whole if candidate.known.all() else whole.on(whole.keep[candidate.known[whole.keep]])
     after = before.adding(candidate.columns)
     sizes, remedy = {"share": before.share_removed(after)}, adjusted(diagnosis, candidate.name, candidate.is_factor)
-    # A column that separates the outcomes is more likely made from them than left out.
-    if not after.converged and diagnosis.refit(remedy.options) is None:
-        return nothing(share=0)
     cause = "omitted_factor" if candidate.is_factor else "omitted_number"
     # Where the model's terms follow from its levels, the slopes would no longer be the same ones.
     if (before.estimable & ~after.estimable).any():

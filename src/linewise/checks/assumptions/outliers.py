@@ -160,7 +160,7 @@ def _may_be_natural(diagnosis: Diagnosis, farthest: float) -> bool:
     if clean.df < FEW_DF and farthest < GROSS_DISTANCE:
         return True
     _, kurtosis, p_skewness, p_kurtosis = shape_tests(clean.standardized)
-    return not clean.exact and min(diagnosis.spread.p_value, p_skewness, p_kurtosis if kurtosis > 0 else 1) < HINT
+    return min(diagnosis.spread.p_value, p_skewness, p_kurtosis if kurtosis > 0 else 1) < HINT
 
 
 def _scatter_ratio(diagnosis: Diagnosis, distances: Floats, rough: bool) -> float:

@@ -36,7 +36,7 @@ def without_suspects(whole: Refit, start: Ints | None = None) -> Refit:
     seen: set[bytes] = set()
     for keep in ([] if start is None else [start]) + _starts(whole):
         clean = _settled(whole, keep, seen)
-        if clean is not whole and whole.traits.is_linear:
+        if whole.traits.is_linear:
             clean = _by_local_spread(whole, clean)
         if clean is not whole and _is_evident(whole, clean):
             return _pruned(whole, clean)
@@ -210,8 +210,7 @@ def _settled(whole: Refit, keep: Ints, seen: set[bytes], precision: Floats | Non
 def _by_local_spread(whole: Refit, clean: Refit) -> Refit:
     """Where the spread is unequal, a row is far only by the spread of rows like it."""
     for _ in range(2):
-        spread = measure_spread(whole.on(clean.keep))
-        if clean is whole or spread.p_value > HINT:
+        if clean is whole or (spread := measure_spread(whole.on(clean.keep))).p_value > HINT:
             break
         clean = _settled(whole, clean.keep, set(), spread.allowance(whole.sample) ** -2)
     return clean
