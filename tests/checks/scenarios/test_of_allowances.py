@@ -444,13 +444,13 @@ def test_a_panel_with_no_predictor_is_not_offered_to_absorb_its_units(rng):
     )
 
 
-@pytest.mark.parametrize("formula", ["y ~ 0 + x + (1 | g)", "y ~ x + (0 + x | g)"])
+@pytest.mark.parametrize(("formula", "is_told"), [("y ~ 0 + x + (1 | g)", True), ("y ~ x + (0 + x | g)", False)])
 @seeds(1)
-def test_the_groups_levels_are_not_tested_where_the_model_lacks_an_intercept(formula, rng):
+def test_the_groups_levels_are_tested_wherever_the_model_gives_them_one(formula, is_told, rng):
     g, level = np.arange(300) // 10, rng.normal(size=30)
     x = level[g] + rng.normal(size=300)
     y = 2 * level[g] + x * rng.normal(size=30)[g] / 3 + rng.normal(size=300)
-    assert "go with their average" not in check(formula, x=x, y=y, g=text(g))["group_effects"].message
+    assert ("go with their average" in check(formula, x=x, y=y, g=text(g))["group_effects"].message) == is_told
 
 
 @seeds(8)

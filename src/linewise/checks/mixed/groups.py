@@ -15,7 +15,6 @@ from linewise.estimators.fit import Fit
 from linewise.formula.parser import parse
 from linewise.formula.syntax import columns_in
 from linewise.inference.diagnostics.comparison import Move, aligned
-from linewise.inference.geometry import column_squares
 from linewise.inference.mixed.group_columns import added_column, group_means
 from linewise.inference.mixed.variances import require_random
 
@@ -44,11 +43,13 @@ def _columns(fit: Fit) -> Iterator[tuple[int, TermPlan, int, Floats, float]]:
     """For each factor with an intercept and each column of a main effect: its groups' means, and their share of it."""
     random = require_random(fit)
     for at, fitted in enumerate(random.factors):
-        if not (fitted.factor.terms[0].intercept and fitted.count >= LEAST_DF and fit.has_intercept):
+        if not (fitted.factor.terms[0].intercept and fitted.count >= LEAST_DF):
             continue
         sizes = random.groups().products.own[at][0, 0] / fitted.whitening[0, 0] ** 2
-        means, totals = group_means(fit, at), column_squares(fit)
-        means -= (means @ sizes / sizes.sum())[:, None]
+        means = group_means(fit, at)
+        centre = means @ sizes / sizes.sum()
+        totals = np.maximum(np.square(fit.solution.factor).sum(axis=0) - centre**2 * sizes.sum(), 1e-300)
+        means -= centre[:, None]
         for plan in (plan for plan in fit.design.plan.terms if len(plan.term) == 1):
             for place in (place for place in plan.columns if fit.kept[place]):
                 yield at, plan, place, means[place], float(means[place] ** 2 @ sizes / totals[place])
