@@ -159,6 +159,7 @@ def test_a_date_that_stands_for_missing_stops_the_run(saved, code):
 
 def test_figures_that_become_categories_are_noticed(saved, load):
     assert "read as categories" in load(saved("y,t\n1,20°C\n2,21°C\n3,22°C\n5,20°C\n"), "t").notices
+    assert not load(saved("y,t\n1,1st\n2,2nd\n3,3rd\n5,1st\n"), "t").notices
 
 
 @pytest.mark.parametrize("rows", [30, 20_000])

@@ -289,3 +289,11 @@ def test_a_product_is_not_held_fixed_while_its_own_factor_moves():
     fit = smf.ols("y ~ x + x:z", DATA).fit()
     text = lw.fit("y ~ x + I(x * z)", DATA).explain(per={"x": 10})
     assert_shown(text, "# higher where z is 1 (95% CI # to #,", *contrast(fit, {"x": 10, "x:z": 10}))
+
+
+def test_a_treatment_at_a_cutoff_is_not_offered_for_centring():
+    score = np.linspace(-1, 1, 400) ** 3 + np.linspace(-1, 1, 400) / 10
+    score = np.sign(score) * (1.1 - np.abs(score)) + np.sign(score) / 5
+    data = {"score": score, "treated": (score < 0) * 1, "y": np.sin(np.arange(400.0) ** 2)}
+    told = " ".join(str(lw.fit("y ~ treated * score", data).explain()).split())
+    assert "center(score)" in told and "center(treated)" not in told

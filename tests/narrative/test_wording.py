@@ -44,7 +44,7 @@ def test_no_centring_is_offered_where_it_would_not_do(formula):
 def test_an_origin_within_each_range_but_far_from_every_row():
     a = np.linspace(-1, 9, 60)
     data = {"a": a, "b": 8 - a + np.sin(np.arange(60)) / 5, "y": np.cos(np.arange(60) * 2.5)}
-    assert "no row comes near that combination" in told("y ~ a + b", data)
+    assert "a combination that lies beyond the rows" in told("y ~ a + b", data)
 
 
 def test_a_problem_comes_first():

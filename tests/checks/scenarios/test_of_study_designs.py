@@ -127,3 +127,9 @@ def test_a_doubt_of_overdispersion_comes_with_a_way_to_allow_for_it():
     counts = 10 + np.tile([-5, 5, -4, 4, -3, 3], 5)
     finding = check("y ~ x", {"family": "poisson"}, y=counts, x=np.arange(30) // 2 * 0.37 % 1)["overdispersion"]
     assert finding.verdict == "unknown" and {"family": "quasipoisson"} in ways(finding)
+
+
+def test_years_of_schooling_with_a_steep_effect_are_no_groups(rng):
+    years = rng.choice(np.arange(4, 19), 1200, p=np.array([1, 1, 2, 1, 6, 2, 3, 2, 18, 3, 8, 2, 12, 1, 4]) / 66)
+    checks = check("y ~ x", x=years + 3 * rng.normal(size=1200), y=years + rng.normal(size=1200), years=years)
+    assert checks["independence"].verdict == "ok" and checks["omitted_column"].columns == ("years",)

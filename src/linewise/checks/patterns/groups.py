@@ -245,6 +245,10 @@ def smoothness(grouping: Grouping, codes: Ints, e: Floats) -> float:
     counts = np.bincount(codes)
     if len(counts) < FEW_GROUPS:
         return 0.5
+    if len(counts) >= MANY_GROUPS and not grouping.by_design:
+        # A steep trend makes large steps too.
+        along = mid_ranks(codes.astype(np.float64))
+        ranks -= np.polyval(np.polyfit(along, ranks, 2), along)
     steps = np.diff(np.bincount(codes, ranks) / counts) ** 2 / (1 / counts[1:] + 1 / counts[:-1])
     df = len(ranks) - len(counts)
     within = max(float(np.square(less_group_means(ranks, codes)).sum()) / df, 1e-12)

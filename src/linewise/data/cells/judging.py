@@ -31,6 +31,7 @@ TIMESTAMP = r"^(\s*\d{1,4}[-/.]\d\d?[-/.]\d{2,4})(?:,? +|T)\d\d?:\d\d.*"
 
 _FIGURE = re.compile(r"(?:[-+~']|=\")?\d[\d.,:/' ]*(?:[^\W\d_]|[°µ/²³\"]){0,6}")
 _FIGURE_WITH_UNIT = re.compile(r"[\d.]+ ?[^\W\d]+")
+_ORDINAL = re.compile(r"\d+(?:st|nd|rd|th)", re.IGNORECASE)
 _FLAG = re.compile(r"[*†‡]+|[(\[]\w+[)\]]|[bcefnpruz]+")
 # Digits that a float would change: leading zeros, or more of them than it holds.
 _IDENTIFIER = re.compile(r"0\d+|[-+]?\d{16,}")
@@ -165,7 +166,7 @@ def _figure_or_word_reading(column: DistinctCells, distinct: int, judged: Mappin
         )
         raise CellProblem(example, reason, ways, mixed=True)
     reading = word_reading(column.name, column.counts, column.options)
-    if len(figures) <= max(2, len(judged) / 2):
+    if len(figures) <= max(2, len(judged) / 2) or all(map(_ORDINAL.fullmatch, figures)):
         return reading
     text = f"The column {column.name} holds figures such as {example}, which were read as categories."
     notice = Notice(f"{text} For a slope, write plain numbers.", ways, assumption=True)

@@ -37,7 +37,7 @@ def intercept_of(result: Result, quantities: Mapping[Node, Quantity]) -> Interce
     at = tuple((q, 0.0 if q.spread is None else _vanishing(result, q)) for q in quantities.values())
     outside = tuple(q for q, value in at if q.spread is not None and not q.spread.low <= value <= q.spread.high)
     remote = origin_is_beyond_the_data(result)
-    moved = outside or tuple(q for q, _ in at if remote and q.spread is not None)
+    moved = outside or tuple(q for q, _ in at if remote and q.spread is not None and not q.zero_one)
     value = estimates_of({name: values[:1] for name, values in result.coefficients.items()})[0]
     return Intercept(value, at, outside, remote, _centring(result, moved))
 

@@ -41,7 +41,7 @@ def intercept_notice(wording: Wording) -> Notice:
     if origin.outside:
         reason = f"it is the fit outside the data, where {_outside(names, origin)}"
     else:
-        reason = f"it is the fit {_place(names, origin.at)}, and no row comes near that combination"
+        reason = f"it is the fit {_place(names, origin.at)}, a combination that lies beyond the rows"
     ways = (origin.centring,) if origin.centring and len(str(origin.centring)) <= _LONGEST_FORMULA else ()
     return Notice(f"The intercept is not interpreted: {reason}.", ways)
 
