@@ -130,6 +130,6 @@ def test_a_doubt_of_overdispersion_comes_with_a_way_to_allow_for_it():
 
 
 def test_years_of_schooling_with_a_steep_effect_are_no_groups(rng):
-    years = rng.choice(np.arange(4, 19), 1200, p=np.array([1, 1, 2, 1, 6, 2, 3, 2, 18, 3, 8, 2, 12, 1, 4]) / 66)
-    checks = check("y ~ x", x=years + 3 * rng.normal(size=1200), y=years + rng.normal(size=1200), years=years)
+    years = rng.choice(np.arange(4, 19), 6000, p=np.array([1, 1, 2, 1, 6, 2, 3, 2, 18, 3, 8, 2, 12, 1, 4]) / 66)
+    checks = check("y ~ x", x=years + 3 * rng.normal(size=6000), y=years + 2 * rng.normal(size=6000), years=years)
     assert checks["independence"].verdict == "ok" and checks["omitted_column"].columns == ("years",)
