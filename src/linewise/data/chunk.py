@@ -13,6 +13,8 @@ from linewise.data.some_levels import SomeLevels
 # export 15 significant digits, so this is wider than the type's own spacing.
 DOUBLE_ROUNDING = 4e-15
 
+_FEW_LEVELS = 1_000
+
 
 @dataclass(frozen=True, slots=True)
 class Labels:
@@ -38,6 +40,11 @@ class Labels:
 
     def compacted(self, lazily: bool = False) -> "Labels":
         """The same rows, without the levels that none of them has. ``lazily`` keeps a hold on those."""
+        if len(self.levels) > 16 * len(self):
+            # Sorting a few rows is quicker than a pass over many levels.
+            some, codes = np.unique(np.append(self.codes, -1), return_inverse=True)
+            few = SomeLevels(self.levels, some[1:])
+            return Labels(codes[:-1] - 1, few if lazily else list(few))
         used = np.zeros(len(self.levels) + 1, dtype=bool)
         used[self.codes] = True
         places = np.cumsum(used, dtype=np.int32) - 1
@@ -135,6 +142,8 @@ def joined(parts: Sequence[Column], narrow: bool = False) -> Column:
         return np.concatenate([part for part in parts if not isinstance(part, Labels)])
     if len(labels) == 1 and narrow:
         return Labels(labels[0].codes.astype(np.min_scalar_type(-1 - len(labels[0].levels))), labels[0].levels)
+    # A few rows of an identifier would otherwise spell out all its levels.
+    labels = [part.compacted() if len(part.levels) > len(part) + _FEW_LEVELS else part for part in labels]
     levels = list(dict.fromkeys(level for part in labels for level in part.levels))
     places = {level: place for place, level in enumerate(levels)}
     dtype = np.min_scalar_type(-1 - len(levels)).type if narrow else np.int32

@@ -69,7 +69,8 @@ def examine(diagnosis: Diagnosis) -> Evidence:
 
 def _is_refused(diagnosis: Diagnosis, evidence: Evidence) -> bool:
     """As where a column separates the outcomes, which makes it more likely made from them than left out."""
-    remedy = evidence.remedy if verdict(evidence) != "ok" else None
+    is_worth_fitting = diagnosis.sample.complete or diagnosis.traits.is_yes_no
+    remedy = evidence.remedy if is_worth_fitting and verdict(evidence) != "ok" else None
     return remedy is not None and diagnosis.refit(remedy.options) is None
 
 

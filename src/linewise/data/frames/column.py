@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from linewise.core.read_options import ReadOptions
 from linewise.data.cells.conventions import Dialect
 from linewise.data.cells.judging import TIMESTAMP, Counts, DistinctCells, add_counts, are_full, judge, stored_reading
 from linewise.data.cells.problems import CellProblem
-from linewise.data.cells.readings import Dates, Reading
+from linewise.data.cells.readings import Dates, Reading, Words
 from linewise.data.chunk import TEXT, Column, Labels, joined
 from linewise.data.forking import require_polars_threads
 from linewise.data.frames.stored import Stored, from_array, from_objects
@@ -82,18 +83,18 @@ class FrameColumn:
     def _read_text(self, options: ReadOptions) -> None:
         if self._as_labels and len(self._starts) > 1 and len(self._text(0, _GLANCE_ROWS).levels) > _GLANCE_ROWS // 4:
             self._starts = range(0, len(self._native), IDENTIFIER_ROWS)
-        starts = self._starts
         counts: Counts = {}
         counted: list[Labels] = []
-        for cells, more in map_in_order(self._counted, starts):
+        for cells, more in map_in_order(self._counted, self._starts):
             counted.append(cells)
             if are_full(add_counts(counts, more)):
                 break
         try:
             self.reading = judge(DistinctCells(self.name, counts, self._as_labels, options, Dialect(typed=True)))
-            cells_in_order = (
-                counted[at] if at < len(counted) else self._text(start) for at, start in enumerate(starts)
-            )
+            if isinstance(self.reading, Words) and self._starts.step == TEXT_ROWS and self._starts[2 * len(counted) :]:
+                # So many different words are identifiers too.
+                self._starts, counted = range(0, len(self._native), IDENTIFIER_ROWS), []
+            cells_in_order = chain(counted, map(self._text, self._starts[len(counted) :]))
             self.kept = joined(list(map(self.reading.convert, cells_in_order)), narrow=True)
         except CellProblem as problem:
             raise problem.error(self.name, f"row {self._first_row(problem.cell.strip())}") from None
