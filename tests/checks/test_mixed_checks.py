@@ -90,4 +90,4 @@ def test_the_checks_algebra_is_that_of_the_whole_covariance():
     x = np.column_stack([np.ones(120), frame.x, frame.groupby("g").x.transform("mean")])
     small, large = (np.linalg.solve(c.T @ inverse @ c, c.T @ inverse) for c in (x[:, :2], x))
     close(1 - GroupSample(fit).leverage, np.diag(inverse - inverse @ x[:, :2] @ small))
-    close(added_column(fit, 0, 0, group_means(fit, 0)[1]).changes[1], (large[1] - small[1]) @ frame.y)
+    close(added_column(fit, 0, 0, group_means(fit, 0)[0][1]).changes[1], (large[1] - small[1]) @ frame.y)

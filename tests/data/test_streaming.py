@@ -126,8 +126,8 @@ def test_lines_are_counted_past_an_odd_one_in_a_large_block(saved, load):
         load(saved(f"y,x\n{rows}\n# a comment\n{rows}oops,2\n{rows}"), "y x")
 
 
-@pytest.mark.parametrize(("room", "expected"), [(600 * 2 * 8 * 2, 1), (600 * 8, 3)])
-def test_chunks_are_kept_where_there_is_room(saved, load, streaming, monkeypatch, room, expected):
+@pytest.mark.parametrize(("room", "expected"), [(600 * 2 * 8 * 2, 1), (600 * 8, 2)])
+def test_chunks_are_kept_where_there_is_room_and_else_spooled(saved, load, streaming, monkeypatch, room, expected):
     passes, pieces = [], DelimitedTable.pieces
     source = load(saved(LINES), "y x").source
     source.kept_bytes = room

@@ -15,6 +15,7 @@ from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
 from linewise.core.numbers import exact
 from linewise.data.chunk import NUMBER, Chunk, ColumnInfo, Labels
+from linewise.data.some_levels import SomeLevels
 from linewise.design.levels import as_labels
 from linewise.design.screen import Tally
 from linewise.passes.accounting import require_rows
@@ -170,9 +171,19 @@ class _TextCoding(GroupCoding):
     def codes(self, chunk: Chunk) -> Ints:
         column = as_labels(chunk.columns[self.columns[0]], NUMBER)
         shared, places = drawn_from(column.levels)
-        if shared is not self._shared or self._table is None:
+        if (table := self._table if shared is self._shared else self._table_of(column.levels)) is None:
             return _by_label(column, self._places)
-        return np.append(self._table[places], -1).take(column.codes)
+        return np.append(table[places], -1).take(column.codes)
+
+    def _table_of(self, levels: Sequence[str]) -> Ints | None:
+        """The group of each level of another list that many chunks draw on, as a spooled file's do."""
+        if not isinstance(levels, SomeLevels):
+            return None
+        whole, table = vars(self).get("_other", (None, None))
+        if whole is not levels.whole:
+            table = np.fromiter(map(self._places.get, levels.whole, repeat(-1)), np.intp, len(levels.whole))
+            vars(self)["_other"] = levels.whole, table
+        return np.asarray(table)
 
     def labels(self) -> list[str]:
         return self.levels

@@ -41,18 +41,13 @@ def without_random(fit: Fit, step: Detail, absorbed: tuple[tuple[str, ...], ...]
 
 def _columns(fit: Fit) -> Iterator[tuple[int, TermPlan, int, Floats, float]]:
     """For each factor with an intercept and each column of a main effect: its groups' means, and their share of it."""
-    random = require_random(fit)
-    for at, fitted in enumerate(random.factors):
+    for at, fitted in enumerate(require_random(fit).factors):
         if not (fitted.factor.terms[0].intercept and fitted.count >= LEAST_DF):
             continue
-        sizes = random.groups().products.own[at][0, 0] / fitted.whitening[0, 0] ** 2
-        means = group_means(fit, at)
-        centre = means @ sizes / sizes.sum()
-        totals = np.maximum(np.square(fit.solution.factor).sum(axis=0) - centre**2 * sizes.sum(), 1e-300)
-        means -= centre[:, None]
+        means, shares = group_means(fit, at)
         for plan in (plan for plan in fit.design.plan.terms if len(plan.term) == 1):
             for place in (place for place in plan.columns if fit.kept[place]):
-                yield at, plan, place, means[place], float(means[place] ** 2 @ sizes / totals[place])
+                yield at, plan, place, means[place], float(shares[place])
 
 
 def _confounding(diagnosis: Diagnosis) -> Evidence:

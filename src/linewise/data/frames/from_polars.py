@@ -113,7 +113,11 @@ def polars_column(series: pl.Series) -> Column:
         # Categories of its own keep the codes dense, and out of the user's global ones.
         series = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
         assert isinstance(series.dtype, pl.Categorical)
-        return Labels(_codes(series), series.dtype.categories.to_series().to_list())
+        if (codes := _codes(series)).max(initial=0) < len(series) / 20:
+            return Labels(codes, series.dtype.categories.to_series().to_list())
+        # That list is made by a call from Python for each level, which is slow for identifiers.
+        levels = series.drop_nulls().unique()
+        return Labels(codes, levels.gather(levels.to_physical().arg_sort()).cast(pl.String).to_list())
     if isinstance(dtype, pl.Enum):
         return Labels(_codes(series), dtype.categories.to_list())
     if dtype in (pl.Decimal, pl.Null, pl.Int128, pl.UInt128) or series.null_count():

@@ -1,8 +1,10 @@
 """A stack of tables as a source: passes over its pieces, which convert, audit and guard them."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,6 +19,7 @@ from linewise.data.chunk import Chunk, Column, Labels, as_written
 from linewise.data.frames.from_polars import unzoned
 from linewise.data.pieces.converting import converted
 from linewise.data.pieces.planning import plan
+from linewise.data.pieces.spool import Spool
 from linewise.data.pieces.stack import Stack, position_of
 from linewise.data.source import Loader, Scan, Source
 
@@ -134,7 +137,7 @@ class TableSource(Source):
 
 
 class TableScan(Scan):
-    """Passes over some columns. Chunks that are kept are made once."""
+    """Passes over some columns. Chunks that are kept are made once, and those that are spooled twice."""
 
     def __init__(self, source: TableSource, first: Pass) -> None:
         self.info = {name: reading.info for name, reading in first.readings.items()}
@@ -142,13 +145,28 @@ class TableScan(Scan):
         self._source = source
         self._pass = first
         self._kept: list[Chunk] = []
+        self._spool: Spool | None = None
+        self._whole_passes = 0
         if not source.streamed:
             self._kept = list(self._chunks())
 
     def loaders(self) -> Iterator[Loader]:
         """One function per chunk. Reading runs ahead on threads, so each has only to hand its chunk over."""
         self._source.require_unchanged()
-        return (partial(_itself, chunk) for chunk in self._kept or self._keeping(self._chunks()))
+        if self._spool is not None:
+            return self._spool.loaders()
+        # Most models need one pass, which writing would only slow.
+        keep = self._spooling if self._whole_passes == 1 and self._is_costly else self._keeping
+        return (partial(_itself, chunk) for chunk in self._kept or keep(self._chunks()))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_spool": None}
+
+    @property
+    def _is_costly(self) -> bool:
+        """Whether a pass parses files of text, or looks up text identifiers."""
+        has_words = any(info.kind == "text" for name, info in self.info.items() if name in self._pass.labels)
+        return bool(self._source.paths) and (has_words or any(t.line_word for t in self._source.stack.tables))
 
     @property
     def notices(self) -> tuple[Notice, ...]:
@@ -178,9 +196,26 @@ class TableScan(Scan):
             yield chunk
         self._kept = kept if fits else []
 
+    def _spooling(self, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+        """The chunks of a pass, which are written out for the next if the disk has room for them all."""
+        spool = None
+        with suppress(OSError):
+            spool = Spool([name for name in self.info if name in self._pass.labels])
+        for chunk in chunks:
+            try:
+                if spool is not None:
+                    spool.add(chunk)
+            except OSError:
+                spool = None
+            yield chunk
+        if spool is not None:
+            spool.finish()
+            self._spool = spool
+
     def _finish(self, finished: Pass, seen: Summaries) -> None:
         self._source.conclude(finished, seen)
         self._pass = replace(finished, audited=())
+        self._whole_passes += 1
 
 
 def _bytes_of(column: Column) -> int:

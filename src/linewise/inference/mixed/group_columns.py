@@ -26,12 +26,19 @@ class AddedColumn(NamedTuple):
     changes: Floats
 
 
-def group_means(fit: Fit, factor: int) -> Floats:
-    """Each group's weighted mean of each shifted model column; shape (p, G). The factor has an intercept first."""
+def group_means(fit: Fit, factor: int) -> tuple[Floats, Floats]:
+    """Each group's weighted mean of each centred model column (p, G), and their share of the column's variance (p,).
+
+    The factor has an intercept first.
+    """
     random = require_random(fit)
     products, size = random.groups().products, random.factors[factor].whitening[0, 0]
     means: Floats = fit.solution.factor.T @ (products.against[factor][0, :-1] * size / products.own[factor][0, 0])
-    return means
+    weights = products.own[factor][0, 0] / size**2
+    centre = means @ weights / weights.sum()
+    totals = np.square(fit.solution.factor).sum(axis=0) - centre**2 * weights.sum()
+    means -= centre[:, None]
+    return means, means**2 @ weights / np.maximum(totals, 1e-300)
 
 
 def added_column(fit: Fit, factor: int, column: int, values: Floats) -> AddedColumn | None:
