@@ -67,10 +67,16 @@ def _series(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     spec = diagnosis.spec
     newey_west = {**NEWEY_WEST, "cluster": None} if spec.cluster else NEWEY_WEST
     yield from _newey_west(diagnosis, newey_west) if evidence.cause == "serial" else ()
+    time = diagnosis.structure.timeline.column
+    if evidence.cause != "wandering" and time and time not in diagnosis.design.predictors and not spec.difference:
+        # About a trend that the series keep to, their changes would throw away most of what is known.
+        trend, steps = adjusted(diagnosis, time, as_factor=False).options, (Detail("trend", (time,)),)
+        yield Remedy(trend, steps)
+        yield from (Remedy({**trend, **r.options}, steps + r.steps) for r in _newey_west(diagnosis, newey_west))
     if not spec.difference:
         changes, formula = dict[str, object](difference=True), diagnosis.design.formula
-        steps = (np.diff(diagnosis.sample.values(v)) for v in bendable_variables(diagnosis.sample))
-        if (Name(diagnosis.structure.timeline.column or ""),) in formula.terms or any(np.ptp(s) == 0 for s in steps):
+        rises = (np.diff(diagnosis.sample.values(v)) for v in bendable_variables(diagnosis.sample))
+        if (Name(time or ""),) in formula.terms or any(np.ptp(rise) == 0 for rise in rises):
             # The changes in time are constant, so its slope takes the place of their intercept.
             changes["formula"] = str(replace(formula, intercept=False))
         yield Remedy(changes, (Detail("difference"),))

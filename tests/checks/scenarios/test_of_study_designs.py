@@ -133,3 +133,31 @@ def test_years_of_schooling_with_a_steep_effect_are_no_groups(rng):
     years = rng.choice(np.arange(4, 19), 6000, p=np.array([1, 1, 2, 1, 6, 2, 3, 2, 18, 3, 8, 2, 12, 1, 4]) / 66)
     checks = check("y ~ x", x=years + 3 * rng.normal(size=6000), y=years + 2 * rng.normal(size=6000), years=years)
     assert checks["independence"].verdict == "ok" and checks["omitted_column"].columns == ("years",)
+
+
+def test_series_that_keep_to_a_trend_are_offered_it_before_their_changes(rng):
+    year = np.arange(1900, 2000)
+    x, y = (year - 1900) / 10 + rng.normal(size=(2, 100)) * [[1], [0.3]]
+    assert remedy(check("y ~ x", x=x, y=y, year=year)["independence"]) == "y ~ x + year"
+
+
+@seeds(0)
+def test_the_years_of_a_monthly_series_are_no_clusters(rng):
+    year, month = cells(12, 12)
+    x, y = rng.normal(size=(2, 12))[:, year] + series(rng.normal(size=(2, 12, 12)), 0.7).reshape(2, -1)
+    finding = check("y ~ x", {"order": "t"}, x=x, y=y, t=12 * year + month, year=2000 + year)["independence"]
+    assert finding.verdict == "problem" and "cluster" not in words(finding)
+
+
+@pytest.mark.parametrize("digits", [0, 2])
+def test_a_confounder_is_found_in_a_file_that_was_sorted_by_it(rng, digits):
+    age = np.sort(rng.normal(50, 10, 900).round(digits))
+    x, y = age / 10 + rng.normal(size=(2, 900))
+    checks = check("y ~ x", x=x, y=y, age=age, number=np.arange(900))
+    assert checks["omitted_column"].columns == ("age",) and "with number" not in words(checks)
+
+
+def test_the_scatter_is_not_said_to_follow_a_piece_of_a_spline(rng):
+    x = np.linspace(0, 1, 400)
+    finding = check("y ~ ns(x, 6)", x=x, y=90 * x + rng.normal(size=400) * np.where(abs(x - 0.5) < 0.2, 4, 0.5))
+    assert finding["equal_variance"].message.startswith("The scatter differs with x")

@@ -13,7 +13,7 @@ from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Remedy, nothing
 from linewise.checks.formulas import adjusted, within_groups
 from linewise.checks.patterns.curves import passing
-from linewise.checks.patterns.groups import is_part_of_outcome, mid_ranks
+from linewise.checks.patterns.groups import grouping_of, is_part_of_outcome, mid_ranks
 from linewise.checks.patterns.shapes import Shape, has_middle, standardised
 from linewise.checks.thresholds import (
     DERIVED_SHARE,
@@ -158,11 +158,18 @@ def _candidates(diagnosis: Diagnosis) -> Iterator[_Candidate]:
             continue
         if not diagnosis.spec.difference and has_middle(column[known]):
             x = np.where(known, column, column[known].mean())
-            # A running number follows however the file was sorted, and another form of the outcome explains nothing.
+            # Another form of the outcome explains nothing.
             first, second = (standardised(mid_ranks(values), diagnosis.whole) for values in (x, sample.y))
-            steps, likeness = np.diff(x), np.mean((first * second)[diagnosis.whole.keep]) ** 2
-            if steps.min() < 0 < steps.max() and likeness < DERIVED_SHARE:
+            if np.mean((first * second)[diagnosis.whole.keep]) ** 2 < DERIVED_SHARE and not _runs(diagnosis, name, x):
                 yield _Candidate(name, False, standardised(x, diagnosis.clean)[None], known)
+
+
+def _runs(diagnosis: Diagnosis, name: str, x: Floats) -> bool:
+    """Whether a column only counts along the rows, however they were sorted, and is no measurement that sorts them."""
+    if np.diff(x).min() < 0 < np.diff(x).max():
+        return False
+    grouping = grouping_of(diagnosis.sample, name)
+    return diagnosis.structure.timeline.timed or (grouping.is_whole and not grouping.is_histogram)
 
 
 def _sized(diagnosis: Diagnosis, candidate: _Candidate) -> Evidence:

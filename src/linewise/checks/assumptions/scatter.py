@@ -67,7 +67,9 @@ def _trend(diagnosis: Diagnosis) -> tuple[Detail, tuple[str, ...]]:
     if driver == 0:
         return Detail("fitted", value=statistic), ()
     curved = columns_in(*bendable_variables(diagnosis.sample))
-    if set(columns) & set(columns_in(*design.levels)) or set(columns).isdisjoint(curved):
+    # Neither a level, nor a 0/1 code, nor a piece of a spline has ends to speak of.
+    is_piece = any(place in plan.columns and len(plan.columns) > 1 for plan in design.plan.terms)
+    if is_piece or set(columns) & set(columns_in(*design.levels)) or set(columns).isdisjoint(curved):
         return Detail("levels", columns), columns
     return Detail("along" if driver <= len(places) else "extremes", (design.plan.names[place],), statistic), columns
 

@@ -154,7 +154,7 @@ class Dependence:
         # like such stretches at their borders, but not inside.
         across, inside = self.runs_across(grouping), p_value_within(line.e, codes, self.pairs) < EVIDENCE
         if timeline.timed and timeline.unit is None:
-            return not (across or (inside and grouping.columns == (timeline.column,)))
+            return not (across or (inside and timeline.column and grouping.in_blocks))
         return self.structure.sorting is not None or not (across and inside)
 
     def _effect(self, line: Refit, grouping: Grouping, e: Floats | None = None) -> GroupEffect:

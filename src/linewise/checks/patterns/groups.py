@@ -72,9 +72,9 @@ class Grouping(NamedTuple):
     @property
     def is_histogram(self) -> bool:
         """Whether the groups' sizes rise and fall with their numbers, as a measurement's do, by von Neumann's ratio."""
-        if self.values is None:
-            return False
         roots = np.sqrt(np.bincount(self.codes))
+        if self.values is None or np.ptp(roots) == 0:
+            return False
         likeness = 1 - float(np.mean(np.diff(roots) ** 2) / roots.var(ddof=1)) / 2
         return bool(likeness * math.sqrt(self.size) > -ndtri(EVIDENCE))
 

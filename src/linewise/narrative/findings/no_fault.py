@@ -14,7 +14,7 @@ _OBSTACLES = {
     "few_rows": "There are too few rows for this to show.",
     "few_groups": "The groups are too few to show how their effects are distributed.",
     "separated": "The predictors tell the outcome almost without error, so too few rows are in doubt to show a curve.",
-    "few_events": "The rows that were read hold too few events to show a curve.",
+    "few_events": "The rows hold too few events to show a curve.",
     "swamped": "The missed pattern is nearly all of the residuals, so this cannot be judged until that is mended.",
     "drift": "The residuals wander so much in time that a curve cannot be told from their drift.",
     "constant_predictors": "Apart from single rows the predictors do not vary, so a curve could not show.",

@@ -86,6 +86,7 @@ _PURPOSES = {
     "cluster": "allow for related rows with the same {}",
     "newey_west": "allow for serial correlation",
     "long_newey_west": "allow for long-lasting serial correlation",
+    "trend": "allow for a trend in {}",
     "difference": "fit the changes from row to row",
     "folds": "make the folds allow for that",
     "in_time": "say that the rows stand in time order",
