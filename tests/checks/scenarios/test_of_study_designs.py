@@ -161,3 +161,9 @@ def test_the_scatter_is_not_said_to_follow_a_piece_of_a_spline(rng):
     x = np.linspace(0, 1, 400)
     finding = check("y ~ ns(x, 6)", x=x, y=90 * x + rng.normal(size=400) * np.where(abs(x - 0.5) < 0.2, 4, 0.5))
     assert finding["equal_variance"].message.startswith("The scatter differs with x")
+
+
+def test_people_are_not_clustered_by_their_years_of_schooling(rng):
+    person, years = np.arange(300).repeat(5), rng.integers(4, 18, 300)
+    x, y = (rng.normal(size=(2, 300)) + years / 8)[:, person] + rng.normal(size=(2, 1500)) / 2
+    assert check("y ~ x", x=x, y=y, person=person, years=years[person])["independence"].columns == ("person",)

@@ -121,6 +121,8 @@ class Dependence:
         outer = [part for part in found.grouping.parts[:1] if part.in_blocks or not found.grouping.in_blocks]
         if not found.grouping.parts:
             outer = [g for g in self.structure.identifiers if g.is_label and found.grouping.within(g)]
+            # Any number that describes whole groups holds them too, as a person's years of schooling do.
+            outer = [g for g in outer if g.values is None or (g.in_blocks and 2 * g.size <= found.grouping.size)]
         for effect in (self._effect(self.line, grouping) for grouping in sorted(outer, key=lambda g: g.size)):
             df, rest = inner.df_between - effect.df_between, max(inner.between - effect.between, 1e-300)
             f = effect.between / max(effect.df_between, 1) * df / rest
