@@ -67,3 +67,16 @@ def test_the_columns_that_lost_the_rows_are_named(formula, family):
     frame = mixed().assign(x=lambda d: d.x.where((d.g == "a") & (d.yes == 1)))
     with pytest.raises(lw.LinewiseError, match=r"dropped for a missing value in x \(2\d\d\).*columns that lose"):
         lw.fit(formula, frame, family=family)
+
+
+def test_a_bootstrap_stops_once_too_many_fits_have_failed(monkeypatch):
+    model, calls = lw.fit("y ~ x", {"x": np.arange(12), "y": np.sin(np.arange(12))}, method="huber"), []
+
+    def refuse(self, dataset):
+        calls.append(1)
+        raise lw.DataError("It does not settle.")
+
+    monkeypatch.setattr("linewise.estimators.huber.Huber.fit", refuse)
+    with pytest.raises(lw.DataError, match="over 10% of the resamples"):
+        model.bootstrap(200, seed=0)
+    assert len(calls) == 21

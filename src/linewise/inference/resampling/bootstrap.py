@@ -89,7 +89,14 @@ def _draws(fits: ResampledFits, resamples: int, entropy: np.random.SeedSequence)
 
     tasks = map(batches, sizes, entropy.spawn(len(sizes)))
     results = (map_in_order if fits.is_threaded else map)(fits.coefficients, tasks)
-    return np.vstack(list(reported(results, len(sizes))))
+    draws, failed = [], 0
+    for drawn in reported(results, len(sizes)):
+        draws.append(drawn)
+        failed += np.isnan(drawn).all(axis=1).sum()
+        # The refusal is certain by now, and a fit that fails is the slowest.
+        if failed > MOST_UNDEFINED * resamples:
+            break
+    return np.vstack(draws)
 
 
 def _split(total: int, most: int) -> list[int]:
