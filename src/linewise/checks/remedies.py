@@ -53,6 +53,9 @@ def _groups(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
         if displaces and grouping.size < MANY_GROUPS and present and not present.within(grouping):
             return
     yield clustered
+    if timeline.timed and not (timeline.unit or present):
+        # Stretches of one series may be related across their borders too.
+        yield from _newey_west(diagnosis, NEWEY_WEST)
 
 
 def _newey_west(diagnosis: Diagnosis, options: Mapping[str, object]) -> Iterator[Remedy]:

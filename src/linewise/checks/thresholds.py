@@ -94,6 +94,10 @@ PLOT_ROWS = 50
 LONE_SHARE = 0.75
 # Whole numbers are sparse, as those of patients are, if fewer than one in this many of their range occur.
 SPARSE_NUMBERS = 5
+# As many as the hours of a day.
+MOST_SEASONS = 24
+# The correlation from each month's mean residual to the next one's, at which twelve groups are a year's seasons.
+SMOOTH_SEASONS = 0.65
 # Groups are of one size if the largest is within this many times their mean.
 EVEN_GROUPS = 1.25
 # No group of a label holds more than this share of the rows, nor one of another number more than the second.

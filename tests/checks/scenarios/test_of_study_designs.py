@@ -167,3 +167,27 @@ def test_people_are_not_clustered_by_their_years_of_schooling(rng):
     person, years = np.arange(300).repeat(5), rng.integers(4, 18, 300)
     x, y = (rng.normal(size=(2, 300)) + years / 8)[:, person] + rng.normal(size=(2, 1500)) / 2
     assert check("y ~ x", x=x, y=y, person=person, years=years[person])["independence"].columns == ("person",)
+
+
+@pytest.mark.parametrize("options", [{}, {"difference": True}])
+def test_the_months_of_one_series_are_a_factor_and_no_panel(rng, options):
+    year, month = cells(15, 12)
+    season = rng.normal(size=12)[month] if options else np.sin(month * np.pi / 6)
+    x, e = rng.normal(size=(2, 180))
+    checks = check("y ~ x", options, x=x, y=x + 4 * season + e, year=2000 + year, month=1 + month)
+    assert remedy(checks["omitted_column"]) == "y ~ x + factor(month)" and "cluster" not in words(checks)
+
+
+def test_twelve_firms_in_the_order_of_the_years_are_a_panel(rng):
+    year, firm = cells(15, 12)
+    x, y = np.array([2, -1, 0, 3, -2, 1, -3, 0, 2, -2, 1, -1])[firm] + rng.normal(size=(2, 180))
+    y = y + np.array([1, 1, -2, 2, -1, -2, 2, 0, -2, 1, 2, -2])[firm]
+    assert remedy(check("y ~ x", x=x, y=y, year=2000 + year, firm=1 + firm)["independence"]) == {"cluster": "firm"}
+
+
+@seeds(23, 67)
+def test_years_that_run_into_each_other_are_offered_newey_west_errors(rng):
+    year, quarter = cells(40, 4)
+    y = (series(rng.normal(size=(2, 40)), 0.55)[:, year] * 0.6 + rng.normal(size=(2, 160)))[1]
+    finding = check("y ~ x", x=year + quarter / 4, y=y, year=1980 + year, quarter=1 + quarter)["independence"]
+    assert finding.message.startswith("Rows with the same year") and remedy(finding) == {"se": "hac"}

@@ -34,6 +34,7 @@ from linewise.checks.thresholds import (
     HINT,
     MANY_GROUPS,
     MOST_CORRELATION,
+    MOST_SEASONS,
     PLENTY_OF_GROUPS,
 )
 from linewise.core.arrays import Floats, Ints
@@ -63,7 +64,12 @@ class Structure:
         unused = [g for g in unused if not any(map(g.within, ways))]
         self.identifiers = [g for g in unused if self._identifies(whole, g)]
         named = [g.columns for g in self.identifiers]
-        self.factors = [g for g in unused if g.size < MANY_GROUPS and g.is_label and g.columns not in named]
+        self.factors = [g for g in unused if self._are_few(g) and g.is_label and g.columns not in named]
+
+    def _are_few(self, grouping: Grouping) -> bool:
+        """Few enough for a mean each. So are the months or hours that come round again in one series."""
+        is_season = self.timeline.timed and not self.timeline.unit and grouping.by_design and not grouping.in_blocks
+        return grouping.size < MANY_GROUPS or (is_season and grouping.size <= MOST_SEASONS and not grouping.parts)
 
     def _identifies(self, whole: Refit, grouping: Grouping) -> bool:
         """A few groups are clusters if they are a panel's units, or if a slope compares whole groups."""
@@ -71,7 +77,7 @@ class Structure:
         most = (COMMON_LABEL if grouping.is_label else COMMON_NUMBER) * len(grouping.codes)
         if grouping.size < FEW_GROUPS or np.bincount(grouping.codes).max() > most:
             return False
-        if grouping.size >= MANY_GROUPS or grouping is self.timeline.unit or not whole.sample.fit.design.formula.terms:
+        if not self._are_few(grouping) or grouping is self.timeline.unit or not whole.sample.fit.design.formula.terms:
             return True
         return bool((whole.estimable & ~whole.adding(grouping.indicators()).estimable).any())
 

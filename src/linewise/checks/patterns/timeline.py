@@ -13,6 +13,7 @@ from linewise.checks.thresholds import (
     MOST_LABELS,
     RARE_TURNS,
     SHORT_YEARS,
+    SMOOTH_SEASONS,
     YEARS,
 )
 from linewise.core.arrays import Floats, Ints, Mask
@@ -84,16 +85,31 @@ def find_timeline(sample: Sample, groupings: list[Grouping]) -> Timeline:
             return Timeline(rows, True, name)
         for unit in _units(sample, times, groupings):
             within = _pairs(sample, np.argsort(unit.codes, kind="stable"), unit.codes)
-            # Quarters or months tell the rows of a year apart too, but there a year's last row is nearer to the
-            # next row than to the same period of the next year.
-            e, turns = sample.view.scaled, rows.where(times.codes[rows.later] != times.codes[rows.earlier])
-            if runs_along and unit.size in _PERIODS_IN_A_YEAR and turns.correlation(e) > within.correlation(e):
+            turns = rows.where(times.codes[rows.later] != times.codes[rows.earlier])
+            may_be_periods, is_one = (
+                runs_along and unit.size in _PERIODS_IN_A_YEAR,
+                spec.difference and not spec.cluster,
+            )
+            if may_be_periods and (is_one or _are_periods(sample.view.scaled, unit, turns, within)):
                 return Timeline(rows, True, name)
             if _is_monotone(times.codes, within):
                 return Timeline(within, True, name, unit)
         if name == spec.time_column:
             return Timeline(rows.where(slice(0)), False, name, repeats=True)
     return Timeline(rows, bool(spec.order or spec.difference or spec.se == "hac"))
+
+
+def _are_periods(e: Floats, unit: Grouping, turns: Pairs, within: Pairs) -> bool:
+    """Quarters or months tell the rows of a year apart too, as a panel's units would.
+
+    But there a year's last row is nearer to the next row than to the same period of the next year, or the periods'
+    means go smoothly round the year.
+    """
+    means = np.bincount(unit.codes, e) / np.bincount(unit.codes)
+    means = (means - means.mean())[unit.codes[np.sort(np.unique(unit.codes, return_index=True)[1])]]
+    return bool(
+        turns.correlation(e) > within.correlation(e) or means @ np.roll(means, 1) > SMOOTH_SEASONS * means @ means
+    )
 
 
 def _pairs(sample: Sample, order: Ints, codes: Ints) -> Pairs:
