@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from built import cells, check, noise, seeds, series, text, ways, words
+from built import cells, check, noise, remedy, seeds, series, text, ways, words
 
 import linewise as lw
 
@@ -95,12 +95,13 @@ def test_one_treated_state_of_many_is_not_offered_newey_west_errors(rng):
     assert ways(check("y ~ law | state", **data)["independence"]) == [{"cluster": "state"}]
 
 
-@seeds(4)
-def test_groups_that_a_missed_curve_makes_are_not_offered_as_a_second_way(rng):
+@seeds(0, 1, 2, 3)
+def test_waves_that_differ_along_a_curve_are_that_curve_and_no_clusters(rng):
     tree, wave = cells(40, 12)
     y = rng.normal(size=40)[tree] + 2 * np.sin(wave / 2) + rng.normal(size=480) / 3
     data = {"y": y, "day": 7.5 * wave, "fed": tree % 2, "tree": text(tree), "wave": text(wave)}
-    assert not any(isinstance(way.get("cluster"), list) for way in ways(check("y ~ day + fed", **data)["independence"]))
+    checks = check("y ~ day + fed", **data)
+    assert checks["linearity"].verdict == "problem" and remedy(checks["independence"]) == {"cluster": "tree"}
 
 
 def test_sparse_numbers_that_fall_as_a_histogram_does_are_a_question(rng):

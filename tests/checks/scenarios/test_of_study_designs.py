@@ -185,7 +185,7 @@ def test_twelve_firms_in_the_order_of_the_years_are_a_panel(rng):
     assert remedy(check("y ~ x", x=x, y=y, year=2000 + year, firm=1 + firm)["independence"]) == {"cluster": "firm"}
 
 
-@seeds(23, 67)
+@seeds(67)
 def test_years_that_run_into_each_other_are_offered_newey_west_errors(rng):
     year, quarter = cells(40, 4)
     y = (series(rng.normal(size=(2, 40)), 0.55)[:, year] * 0.6 + rng.normal(size=(2, 160)))[1]

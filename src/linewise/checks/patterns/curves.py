@@ -72,8 +72,10 @@ def holds(line: Refit, curve: Curve, bar: float, dependence: Dependence | None =
         # A curve takes up part of the groups' differences, and of a drift in time that it does not remove.
         is_drifting = dependence.structure.timeline.timed and after > TOO_WIDE
         effect = max(after, before) if grouping or is_drifting else after
-    if grouping and effect > TOO_WIDE:
-        df_residual = max(1, min(df_residual, grouping.size - df - 1))
+        if grouping and effect > TOO_WIDE:
+            df_residual = max(1, min(df_residual, grouping.size - df - 2))
+            # Where a curve leaves the groups hardly any differences, those that it leaves are its error.
+            effect = min(effect, after * grouping.size / df_residual)
     classical, robust = (f_p_value(f / effect, df, df_residual) for f in (curve.f, robust))
     # HC3 is only a guard, and among few rows a timid one.
     return max(classical, robust / (1 + TIMID_DF / line.df)) < bar
