@@ -126,14 +126,14 @@ def test_lines_are_counted_past_an_odd_one_in_a_large_block(saved, load):
         load(saved(f"y,x\n{rows}\n# a comment\n{rows}oops,2\n{rows}"), "y x")
 
 
-@pytest.mark.parametrize(("room", "expected"), [(600 * 2 * 8 * 2, 1), (600 * 8, 2)])
+@pytest.mark.parametrize(("room", "expected"), [(600 * 2 * 8 * 2, 1), (600 * 8, 6)])
 def test_chunks_are_kept_where_there_is_room_and_else_spooled(saved, load, streaming, monkeypatch, room, expected):
     passes, pieces = [], DelimitedTable.pieces
     source = load(saved(LINES), "y x").source
     source.kept_bytes = room
     monkeypatch.setattr(DelimitedTable, "pieces", lambda *given: passes.append(1) or pieces(*given))
     scan = source.scan(["y", "x"])
-    assert [sum(scan.map(lambda chunk: chunk.columns["x"].sum())) for _ in range(3)] == [599 * 300] * 3
+    assert [sum(scan.map(lambda chunk: chunk.columns["x"].sum())) for _ in range(8)] == [599 * 300] * 8
     assert len(passes) == expected
 
 

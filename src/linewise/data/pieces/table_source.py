@@ -25,6 +25,8 @@ from linewise.data.source import Loader, Scan, Source
 
 # About what a level takes, as a Python string in a list.
 _LEVEL_BYTES = 80
+# Least squares needs no more, with factors, robust errors and its checks.
+_USUAL_PASSES = 5
 
 
 @dataclass(frozen=True)
@@ -137,7 +139,7 @@ class TableSource(Source):
 
 
 class TableScan(Scan):
-    """Passes over some columns. Chunks that are kept are made once, and those that are spooled twice."""
+    """Passes over some columns. Chunks that are kept or spooled are not made again."""
 
     def __init__(self, source: TableSource, first: Pass) -> None:
         self.info = {name: reading.info for name, reading in first.readings.items()}
@@ -146,7 +148,11 @@ class TableScan(Scan):
         self._pass = first
         self._kept: list[Chunk] = []
         self._spool: Spool | None = None
-        self._whole_passes = 0
+        has_words = any(info.kind == "text" for name, info in self.info.items() if name in first.labels)
+        # A typed file is as quick to read as a spool, and a query must be read again to see that it is unchanged.
+        self._is_costly = bool(source.paths) and (has_words or any(table.line_word for table in source.stack.tables))
+        # Writing takes about as long as parsing numbers, and far less than looking up identifiers.
+        self._plain_passes, self._whole_passes = 1 if has_words else _USUAL_PASSES, 0
         if not source.streamed:
             self._kept = list(self._chunks())
 
@@ -155,18 +161,11 @@ class TableScan(Scan):
         self._source.require_unchanged()
         if self._spool is not None:
             return self._spool.loaders()
-        # Most models need one pass, which writing would only slow.
-        keep = self._spooling if self._whole_passes == 1 and self._is_costly else self._keeping
+        keep = self._spooling if self._is_costly and self._whole_passes == self._plain_passes else self._keeping
         return (partial(_itself, chunk) for chunk in self._kept or keep(self._chunks()))
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_spool": None}
-
-    @property
-    def _is_costly(self) -> bool:
-        """Whether a pass parses files of text, or looks up text identifiers."""
-        has_words = any(info.kind == "text" for name, info in self.info.items() if name in self._pass.labels)
-        return bool(self._source.paths) and (has_words or any(t.line_word for t in self._source.stack.tables))
 
     @property
     def notices(self) -> tuple[Notice, ...]:
