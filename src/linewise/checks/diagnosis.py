@@ -78,6 +78,9 @@ class Diagnosis:
                 false_curve, whole = curve, whole.on(np.setdiff1d(whole.keep, places))
                 dependence = self._dependence(whole)
         tail = find_tail(whole, dependence.line, self.structure.groupings)
+        if false_curve and tail and tail.cause == "outcome":
+            # The rows that made the curve may be as ordinary on that scale.
+            tail = find_tail(self.whole, dependence.line, self.structure.groupings) or tail
         # Among related rows a tail may be one group or one spell, which must not pass for a trend in the spread.
         if tail is not None and (tail.cause == "pile" or not (dependence.groups or dependence.drift)):
             dependence = Dependence(whole.on(np.union1d(dependence.line.keep, tail.places)), self.structure)

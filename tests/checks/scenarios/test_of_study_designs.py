@@ -191,3 +191,17 @@ def test_years_that_run_into_each_other_are_offered_newey_west_errors(rng):
     y = (series(rng.normal(size=(2, 40)), 0.55)[:, year] * 0.6 + rng.normal(size=(2, 160)))[1]
     finding = check("y ~ x", x=year + quarter / 4, y=y, year=1980 + year, quarter=1 + quarter)["independence"]
     assert finding.message.startswith("Rows with the same year") and remedy(finding) == {"se": "hac"}
+
+
+@seeds(13, 19)
+def test_the_largest_counties_are_no_strays_for_falling_short_of_the_wrong_one(rng):
+    x = np.append([60, 56, 42], rng.lognormal(1.2, 1, 64).clip(0, 30))
+    finding = check("y ~ x", x=x, y=x * np.exp(np.append([-1.2, -0.8, 1], rng.normal(0, 0.3, 64))))["outliers"]
+    assert finding.verdict == "unknown" and finding.rows[0] == 3
+
+
+def test_a_size_that_two_schools_share_does_not_name_the_schools(rng):
+    school, child, _ = cells(30, 8, 3)
+    child, size = child + 8 * school, 500 + np.minimum(school, 28)
+    x, y = rng.normal(size=(2, 30))[:, school] + rng.normal(size=(2, 240))[:, child] + rng.normal(size=(2, 720)) / 4
+    assert check("y ~ x", x=x, y=y, child=child, school=school, size=size)["independence"].columns == ("school",)

@@ -29,6 +29,7 @@ from linewise.checks.thresholds import (
     COMMON_LABEL,
     COMMON_NUMBER,
     CROSSES_BORDERS,
+    EVEN_GROUPS,
     EVIDENCE,
     FEW_GROUPS,
     HINT,
@@ -129,6 +130,8 @@ class Dependence:
             outer = [g for g in self.structure.identifiers if g.is_label and found.grouping.within(g)]
             # Any number that describes whole groups holds them too, as a person's years of schooling do.
             outer = [g for g in outer if g.values is None or (g.in_blocks and 2 * g.size <= found.grouping.size)]
+            # And one that happens to be the same for two schools does not name them.
+            outer = [g for g in outer if not any(g.size < o.size < EVEN_GROUPS * g.size and o.within(g) for o in outer)]
         for effect in (self._effect(self.line, grouping) for grouping in sorted(outer, key=lambda g: g.size)):
             df, rest = inner.df_between - effect.df_between, max(inner.between - effect.between, 1e-300)
             f = effect.between / max(effect.df_between, 1) * df / rest
