@@ -253,3 +253,12 @@ def test_a_streamed_table_that_needs_too_many_rows_held_is_refused(banded, monke
     with pytest.raises(lw.DataError, match=r"at most 100 are held .* Load the table into memory"):
         fit("y ~ x", dd.from_pandas(data, npartitions=3))
     assert numbers(fit("y ~ x", data)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", [6, 8, 11, 41])
+def test_clusters_of_rows_that_lie_on_one_line_but_for_rounding(seed):
+    rng = np.random.default_rng(seed)
+    inches, cluster = rng.normal(79, 3.6, 435).round(), rng.integers(0, 300, 435)
+    data = {"metres": (inches * 0.0254).round(2), "inches": inches, "g": cluster}
+    slope = lw.fit("metres ~ inches", data, method="quantile", cluster="g").coefficients.row(1, named=True)
+    assert slope["ci_low"] < 0.0254 < slope["ci_high"] < slope["ci_low"] + 0.002
