@@ -127,7 +127,8 @@ def _rows(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     places = np.flatnonzero(np.isin(sample.numbers, evidence.rows))
     is_remote = len(places) and np.median(remoteness(diagnosis.straight, places)) > REMOTE
     is_needed = evidence.cause not in ("influential", "resting") and verdict(evidence) != "minor"
-    if diagnosis.traits.may_resist and is_needed and not is_remote:
+    # Nor has it a scale where half of the rows share one outcome.
+    if diagnosis.traits.may_resist and is_needed and not (is_remote or np.mean(sample.y == np.median(sample.y)) >= 0.5):
         yield Remedy({"method": "huber"}, (Detail("resist"),))
 
 

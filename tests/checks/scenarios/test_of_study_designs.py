@@ -205,3 +205,10 @@ def test_a_size_that_two_schools_share_does_not_name_the_schools(rng):
     child, size = child + 8 * school, 500 + np.minimum(school, 28)
     x, y = rng.normal(size=(2, 30))[:, school] + rng.normal(size=(2, 240))[:, child] + rng.normal(size=(2, 720)) / 4
     assert check("y ~ x", x=x, y=y, child=child, school=school, size=size)["independence"].columns == ("school",)
+
+
+def test_a_resistant_fit_is_not_offered_where_most_outcomes_are_zero(rng):
+    x = rng.poisson(0.3, 1500)
+    y = np.where(rng.random(1500) < 0.25, np.ceil(rng.lognormal(0, 1, 1500) * (1 + 2 * x)), 0)
+    finding = check("y ~ x", {"se": "hc3"}, x=x, y=y)["outliers"]
+    assert finding.verdict == "unknown" and {"method": "huber"} not in ways(finding)
