@@ -79,11 +79,8 @@ def cluster_options(diagnosis: Diagnosis, name: str) -> dict[str, Any]:
     spec, options, present = diagnosis.spec, dict[str, Any](cluster=name), diagnosis.structure.clusters
     named = (g for g in (*diagnosis.structure.groupings, *diagnosis.structure.identifiers) if g.name == name)
     crossed = (g for g in named if present and not present.within(g))
-    if (
-        diagnosis.sample.count <= _MOST_CROSSED
-        and not spec.clusters[1:]
-        and any(g.size >= MANY_GROUPS for g in crossed)
-    ):
+    has_room = diagnosis.sample.count <= _MOST_CROSSED and len(spec.clusters) < 2
+    if has_room and any(g.size >= MANY_GROUPS for g in crossed):
         options = {"cluster": [spec.cluster, name]} | ({"se": "cr1"} if spec.se else {})
     elif spec.se not in (None, "cr1", "cr2"):
         options["se"] = "cr2" if diagnosis.sample.complete else "cr1"

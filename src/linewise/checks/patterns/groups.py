@@ -244,6 +244,7 @@ def smoothness(grouping: Grouping, codes: Ints, e: Floats) -> float:
     ranks, codes = mid_ranks(e)[tied], np.unique(codes[tied], return_inverse=True)[1]
     counts = np.bincount(codes)
     if len(counts) < FEW_GROUPS:
+        # Too few values to show either roughness or too much smoothness.
         return 0.5
     if len(counts) >= MANY_GROUPS and not grouping.by_design:
         # A steep trend makes large steps too.
