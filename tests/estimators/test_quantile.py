@@ -262,3 +262,18 @@ def test_clusters_of_rows_that_lie_on_one_line_but_for_rounding(seed):
     data = {"metres": (inches * 0.0254).round(2), "inches": inches, "g": cluster}
     slope = lw.fit("metres ~ inches", data, method="quantile", cluster="g").coefficients.row(1, named=True)
     assert slope["ci_low"] < 0.0254 < slope["ci_high"] < slope["ci_low"] + 0.002
+
+
+@pytest.mark.parametrize("direct_rows", [0, 10**6])
+@pytest.mark.parametrize(("offset", "noise"), [(1000, 0), (0, 1e-13), (0, 1e-12)])
+def test_rows_that_lie_on_one_line_but_for_rounding_reach_the_least_loss(offset, noise, direct_rows, monkeypatch):
+    monkeypatch.setattr(preprocessing, "DIRECT_ROWS", direct_rows)
+    for seed in (0, 1, 2, 14, 74, 86):
+        rng = np.random.default_rng(seed)
+        inches, weights = rng.normal(79, 3.6, 1500).round(), rng.exponential(size=1500)
+        metres = (offset + inches * 0.0254).round(2) * (1 + noise * rng.normal(size=1500))
+        residuals = fit(
+            "metres ~ inches", {"metres": metres, "inches": inches, "w": weights}, 0.9, weights="w"
+        ).residuals
+        x = np.column_stack([np.ones(1500), inches - 79])
+        close(loss(residuals, weights, 0.9), least_loss(x, metres - np.median(metres), weights, 0.9), 1e-8)

@@ -1,7 +1,6 @@
 """The bootstrap of a quantile fit whose rows are related within clusters."""
 
 import math
-from contextlib import suppress
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from linewise.estimators.fit import Fit
 from linewise.estimators.quantile.interior_point import started_simplex
 from linewise.estimators.quantile.kernel_sandwich import sampled_residuals
 from linewise.estimators.quantile.preprocessing import tie_breaker
-from linewise.estimators.quantile.simplex import Simplex, Unbounded, Vertex
 from linewise.passes.group_sums import group_codes
 
 RESAMPLES, SEED = 400, 1
@@ -34,22 +32,15 @@ def bootstrap_covariance(fit: Fit, quantile: float, cluster: str) -> Floats:
     keys, codes = group_codes(fit.data().sample().chunk.columns[cluster])
     groups = np.argsort(np.argsort(keys))[codes]
     points, tie_break = sample.points, tie_breaker(sample.columns)
-    start = _minimiser(started_simplex(points, quantile, tie_break))
+    start = started_simplex(points, quantile, tie_break).solve()
     generator = np.random.default_rng(SEED)
     draws = np.empty((RESAMPLES, fit.rank))
     for draw in reported(draws, RESAMPLES):
         reweighted = points.reweighted(generator.standard_exponential(len(keys))[groups])
-        draw[:] = _minimiser(started_simplex(reweighted, quantile, tie_break, start, warm=True)).coefficients
+        draw[:] = started_simplex(reweighted, quantile, tie_break, start, warm=True).solve().coefficients
     effects = (draws - draws.mean(axis=0)) @ sample.columns.factor.T
     covariance: Floats = effects.T @ effects / (RESAMPLES - 1) * _small_sample_factor(len(keys))
     return covariance
-
-
-def _minimiser(simplex: Simplex) -> Vertex:
-    """All rows are held, so the steps fail only by circling among rows that lie on one line but for rounding."""
-    with suppress(Unbounded):
-        simplex.solve()
-    return simplex.vertex
 
 
 def _small_sample_factor(count: int) -> float:

@@ -39,12 +39,16 @@ _VECTORS_HELD = 6
 
 
 class LeastLoss(NamedTuple):
-    """The fit is ``centre`` plus the columns times ``vertex``. ``spread`` is a resistant scale of the residuals."""
+    """The fit is ``centre`` plus the columns times ``vertex``. ``spread`` is a resistant scale of the residuals.
+
+    ``lost_digits`` counts how many times the tolerance for ties was widened tenfold.
+    """
 
     centre: float
     vertex: Vertex
     unique: bool
     spread: float
+    lost_digits: int
 
 
 class _Split(NamedTuple):
@@ -117,10 +121,7 @@ def minimise(dataset: Dataset, columns: SimplexColumns, quantile: float) -> Leas
     centre = float(np.partition(sample.points.y, middle)[middle]) if dataset.reader.design.formula.intercept else 0.0
     points = _prepared(sample.points, centre).reweighted(1 / sample.chances)
     simplex = started_simplex(points, quantile, tie_breaker(columns))
-    try:
-        vertex = simplex.solve()
-    except Unbounded:
-        raise _unsettled() from None
+    vertex = simplex.solve()
     residuals = vertex.residuals(points.y, points.x @ vertex.coefficients)
     spread = float(np.median(np.abs(residuals[residuals != 0]))) if residuals.any() else 0.0
     if not solved_whole:
@@ -129,7 +130,7 @@ def minimise(dataset: Dataset, columns: SimplexColumns, quantile: float) -> Leas
         # The band needs the room.
         del points, simplex, residuals
         simplex = _widening(dataset, _FirstFit(columns, quantile, centre, vertex), sample, distances, share)
-    return LeastLoss(centre, simplex.vertex, simplex.is_unique(), spread)
+    return LeastLoss(centre, simplex.vertex, simplex.is_unique(), spread, simplex.widenings)
 
 
 def tie_breaker(columns: SimplexColumns) -> Floats:
@@ -160,7 +161,7 @@ def _widening(dataset: Dataset, first: _FirstFit, sample: HeldRows, distances: F
             if simplex := _proven(dataset, first, held, outside_score):
                 return simplex
         if width == math.inf:
-            raise _unsettled()
+            raise Unbounded
         share *= 2
 
 
@@ -191,10 +192,3 @@ def _prepared(points: Points, centre: float) -> Points:
     # A resample repeats rows under one number. Copies with one jitter would stay tied, and the steps could cycle.
     apart = 1e-5 * row_hash(np.arange(1, len(points) + 1))
     return replace(points, y=points.y - centre, jitter=points.jitter + apart)
-
-
-def _unsettled() -> DataError:
-    return DataError(
-        "The quantile fit does not settle, because rounding hides which way its loss falls. Leave out predictors that "
-        "nearly follow from others, or rows whose weights or values are extreme."
-    )

@@ -207,5 +207,5 @@ def _solution(columns: SimplexColumns, minimum: LeastLoss, intercept: bool) -> S
         outcome_shift=minimum.centre,
         effects=effects,
         ss_residual=squares or start.ss_residual,
-        digits=min(start.digits, 13 - math.log10(start.inflation) / 2),
+        digits=min(start.digits, 13 - minimum.lost_digits - math.log10(start.inflation) / 2),
     )

@@ -4,7 +4,9 @@ As in Barrodale and Roberts (1973), a vertex is a fit through r rows. A step let
 edge for as long as the loss falls, past any number of other rows.
 
 Ties would let the steps cycle. So each outcome has an infinitely small ``jitter``, which puts a row that lies on the
-fit on one side of it, and changes no number (Charnes's perturbation).
+fit on one side of it, and changes no number (Charnes's perturbation). Rows that miss a fit by about
+the tolerance for ties count as tied at one vertex and not at the next. Where that stalls the steps, the tolerance is
+widened until it takes them all in.
 """
 
 from dataclasses import dataclass, replace
@@ -14,6 +16,7 @@ import numpy as np
 import scipy
 
 from linewise.core.arrays import Array, Floats, Ints, Mask
+from linewise.core.errors import DataError
 
 # A residual this small, beside the outcomes that it comes from, is rounding.
 TIE = 2e-13
@@ -23,11 +26,20 @@ _INFINITESIMAL = 1e-150
 _FLAT = 1e-13
 # Steps between two fresh factorisations, per coefficient, and the most factorisations.
 _STEPS, _ROUNDS = 20, 50
+# Each round after the first few widens the tolerance for ties tenfold, up to the second number of times.
+_PLAIN_ROUNDS, _MOST_WIDENINGS = 2, 6
 _NO_ROW = -1
+_UNSETTLED = (
+    "The quantile fit does not settle, because rounding hides which way its loss falls. Leave out predictors that "
+    "nearly follow from others, or rows whose weights or values are extreme."
+)
 
 
-class Unbounded(Exception):
-    """The rows in memory cannot balance the score of those that are left out."""
+class Unbounded(DataError):
+    """The loss has no minimum: the held rows cannot balance the score of the others, or rounding hides it."""
+
+    def __init__(self, message: str = _UNSETTLED) -> None:
+        super().__init__(message)
 
 
 @dataclass(frozen=True)
@@ -79,7 +91,10 @@ class Points:
 
 @dataclass(frozen=True)
 class Vertex:
-    """The fit through the rows ``basis``. ``jitter`` has the fit of their jitter, and ``size`` their largest |y|."""
+    """The fit through the rows ``basis``. ``jitter`` has the fit of their jitter.
+
+    Ties are judged against ``size``, which is their largest |y| unless the tolerance was widened.
+    """
 
     coefficients: Floats
     jitter: Floats
@@ -123,6 +138,7 @@ class Simplex:
         self.vertex = start or Vertex(zeros, zeros, 0.0, unheld)
         self.basis = self.vertex.basis.copy() if warm else unheld
         self.flat = _FLAT * float(np.sqrt(points.weights.sum() + np.sum(np.square(outside_score))))
+        self.widenings, self._least_size = 0, 0.0
         self._factorise()
 
     def solve(self) -> Vertex:
@@ -133,7 +149,9 @@ class Simplex:
             # Where the loss is flat, only one of the two ways need have a row.
             if not (self._step(column, sign, -abs(slope)) or self._step(column, -sign, 0.0)):
                 raise Unbounded
-        for _ in range(_ROUNDS):
+        for finished in range(_ROUNDS):
+            if finished >= _PLAIN_ROUNDS and self.widenings < _MOST_WIDENINGS:
+                self._widen_ties()
             steps = 0
             while steps < _STEPS * len(self.basis) and (edge := self._steepest()):
                 if not self._step(*edge):
@@ -161,6 +179,13 @@ class Simplex:
         mix = scipy.optimize.linprog(-np.ones(len(columns)), crossings, np.zeros(len(tied)), bounds=(0, 1))
         return bool(mix.fun > -0.5)
 
+    def _widen_ties(self) -> None:
+        sizes = np.abs(self.points.y)
+        typical = float(np.median(sizes[sizes > 0])) if sizes.any() else 0.0
+        self._least_size = 10 * max(self.vertex.size, typical)
+        self.widenings += 1
+        self._factorise()
+
     def _factorise(self) -> None:
         """Row j of ``edges`` raises the fit by 1 at basis row j, and leaves it at the others."""
         points, basis = self.points, self.basis
@@ -171,7 +196,8 @@ class Simplex:
             inverse = np.linalg.inv(rows)
             coefficients = inverse @ y
             coefficients += inverse @ (y - rows @ coefficients)
-            self.vertex = Vertex(coefficients, inverse @ points.jitter[basis], float(np.abs(y).max()), basis.copy())
+            size = max(float(np.abs(y).max()), self._least_size)
+            self.vertex = Vertex(coefficients, inverse @ points.jitter[basis], size, basis.copy())
             self.edges = np.array(inverse.T, dtype=np.float64, order="C")
         self.size = self.vertex.size
         self.residuals = self.vertex.residuals(points.y, points.x @ self.vertex.coefficients)
