@@ -119,7 +119,7 @@ def percent(share: float | None, places: int = 1) -> str:
         return f"under {step:.{places}f}%"
     if 0 < 100 * (1 - share) < step / 2:
         return f"over {100 - step:.{places}f}%"
-    return f"{100 * share:,.{places}f}%"
+    return f"{100 * share:z,.{places}f}%"
 
 
 def level_percent(level: float) -> str:

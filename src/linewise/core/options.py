@@ -61,7 +61,13 @@ def require_known(names: Iterable[str], known: Iterable[str]) -> None:
 def checked(given: Mapping[str, Any], known: Mapping[str, Option]) -> dict[str, Any]:
     """Each keyword's value in its one spelling. None means the default, and is left out."""
     require_known(given, known)
-    return {name: known[name].check(name, value) for name, value in given.items() if value is not None}
+    return {name: known[name].check(name, _unboxed(value)) for name, value in given.items() if value is not None}
+
+
+def _unboxed(value: Any) -> Any:
+    """NumPy's scalars, and its arrays of no dimension, as Python's values."""
+    is_scalar = type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0
+    return plain_value(value[()]) if is_scalar else value
 
 
 def choice(name: str, value: Any, allowed: Iterable[str]) -> str:

@@ -14,7 +14,8 @@ def whole_file(path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Ite
     if not isinstance(path, str | os.PathLike):
         raise LinewiseError(f"The output must be a path; got {type(path).__name__}.")
     try:
-        target = Path(path).expanduser().resolve()
+        # Path.expanduser would raise for a name such as ~model.json, which is no user's home.
+        target = Path(os.path.expanduser(path)).resolve()  # noqa: PTH111
         if target.exists():
             _require_replaceable(target, path, inputs)
         draft = target.with_name(f".{os.urandom(6).hex()}{target.suffix}")
