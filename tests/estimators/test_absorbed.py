@@ -213,3 +213,10 @@ def test_the_notation_of_ivreg_is_not_taken_for_groups():
     with pytest.raises(lw.DataError, match="measurement") as error:
         lw.fit("y ~ x + w | z + w", panel())
     assert error.value.ways[0].options == {"formula": "y ~ w | x ~ z"}
+
+
+@pytest.mark.parametrize("unit", ["firm", "candidate_id", "Headquarters"])
+def test_a_unit_whose_name_holds_a_word_of_time_is_still_a_unit(unit):
+    frame = {unit: np.arange(200) // 5, "year": np.arange(200) % 5, "y": np.random.default_rng(0).normal(size=200)}
+    model = lw.fit(f"y ~ lag(y) | year + {unit}", frame, order="year", cluster=unit)
+    assert f"With about 4 rows for each {unit}, its effect biases" in said(model)

@@ -6,6 +6,8 @@ from linewise.core.spec import FitSpec
 from linewise.design.design import Design
 
 _TIME = re.compile(r"(?i)year|period|wave|quarter|month|week|day|date|time|^(t|yr|qtr)$")
+# Words that hold one of those by accident.
+_LOOKALIKES = re.compile(r"(?i)candidate|mandate|validate|consolidate|headquarter|sentiment|maritime|daycare|microwave")
 
 
 def is_time(name: str, design: Design, spec: FitSpec) -> bool:
@@ -15,4 +17,4 @@ def is_time(name: str, design: Design, spec: FitSpec) -> bool:
 
 def is_time_name(name: str) -> bool:
     """Whether a column is named like a period."""
-    return bool(_TIME.search(name))
+    return bool(_TIME.search(_LOOKALIKES.sub("_", name)))
