@@ -277,3 +277,10 @@ def test_rows_that_lie_on_one_line_but_for_rounding_reach_the_least_loss(offset,
         ).residuals
         x = np.column_stack([np.ones(1500), inches - 79])
         close(loss(residuals, weights, 0.9), least_loss(x, metres - np.median(metres), weights, 0.9), 1e-8)
+
+
+def test_the_seed_steers_the_cluster_bootstrap():
+    first, again, other = (numbers(fit("y ~ x", mixed(), cluster="firm", seed=seed))[1] for seed in (1, 1, 2))
+    assert (first == again).all()
+    assert (first != other).all()
+    close(first, other, 0.2)

@@ -33,7 +33,7 @@ def bootstrap_covariance(fit: Fit, quantile: float, cluster: str) -> Floats:
     groups = np.argsort(np.argsort(keys))[codes]
     points, tie_break = sample.points, tie_breaker(sample.columns)
     start = started_simplex(points, quantile, tie_break).solve()
-    generator = np.random.default_rng(SEED)
+    generator = np.random.default_rng(SEED + fit.spec.seed)
     draws = np.empty((RESAMPLES, fit.rank))
     for draw in reported(draws, RESAMPLES):
         reweighted = points.reweighted(generator.standard_exponential(len(keys))[groups])
