@@ -80,3 +80,26 @@ def test_a_bootstrap_stops_once_too_many_fits_have_failed(monkeypatch):
     with pytest.raises(lw.DataError, match="over 10% of the resamples"):
         model.bootstrap(200, seed=0)
     assert len(calls) == 21
+
+
+@pytest.mark.parametrize(
+    "options", [{"family": "binomial"}, {"family": "quasibinomial"}, {"family": "binomial", "method": "firth"}]
+)
+def test_only_events_are_refused_as_that_whatever_the_weights(options):
+    for seed in range(10):
+        x, w = np.random.default_rng(seed).uniform(0.1, 3, (2, 200))
+        with pytest.raises(lw.DataError, match="y is 1 in every fitted row"):
+            lw.fit("y ~ x", {"y": np.ones(200), "x": x, "w": w}, weights="w", **options)
+
+
+def test_many_certain_levels_share_a_notice_and_get_no_way_that_is_refused():
+    levels = np.repeat(np.arange(120), 4)
+    y = np.where(levels < 100, np.arange(480) % 2, levels >= 118)
+    model = lw.fit("y ~ factor(g)", {"y": y, "g": levels}, family="binomial")
+    assert len(model.notices) == 3
+    assert (
+        "18 levels of g (100, 101, 102, 103, 104, 105, 106, 107 and 10 more) have no events in their 72 rows"
+        in said(model)
+    )
+    assert "g = 119 has only events in its 4 rows" in said(model)
+    assert "firth" not in said(model)

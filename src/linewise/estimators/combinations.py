@@ -16,8 +16,8 @@ def require_combinable(spec: FitSpec, estimator: Estimator) -> None:
     """Refuse ``impute``, ``select`` or a second ``cluster`` where this kind of model cannot have it."""
     if spec.impute and (obstacle := imputation_obstacle(spec, estimator)):
         raise OptionError(obstacle, [COMPLETE_ROWS])
-    if spec.select is not None:
-        _require_likelihood(estimator, spec.select.upper())
+    if spec.select and (obstacle := selection_obstacle(estimator, spec.select.upper())):
+        raise OptionError(obstacle, [UNSELECTED])
     if not estimator.errors:
         require_one_clustering(spec, estimator)
 
@@ -56,13 +56,14 @@ def imputation_obstacle(spec: FitSpec, estimator: Estimator, formula: Formula | 
     return None
 
 
-def _require_likelihood(estimator: Estimator, criterion: str) -> None:
+def selection_obstacle(estimator: Estimator, criterion: str) -> str | None:
+    """Why a model's terms cannot be chosen by ``AIC`` or ``BIC``."""
     if estimator.structure != "plain":
-        raise OptionError(f"Terms are chosen by {criterion} only in a formula with no bars or bends.", [UNSELECTED])
+        return f"Terms are chosen by {criterion} only in a formula with no bars or bends."
     is_quasi = estimator.family.outcome != "numeric" and estimator.family.has_dispersion
     if estimator.method != "ols" or is_quasi:
-        raise OptionError(
+        return (
             f"Terms are chosen by {criterion} for linear, binomial, Poisson and negative binomial regression, and not "
-            f"for {estimator.vocabulary(False).model}.",
-            [UNSELECTED],
+            f"for {estimator.vocabulary(False).model}."
         )
+    return None

@@ -15,7 +15,7 @@ from linewise.core.words import listed
 from linewise.data.completed import as_observed
 from linewise.design.binding import bind
 from linewise.estimators.absorbed.offer import absorbing_notices, absorbing_ways
-from linewise.estimators.combinations import imputation_obstacle
+from linewise.estimators.combinations import imputation_obstacle, selection_obstacle
 from linewise.estimators.fit import Fit
 from linewise.estimators.selection import estimator_for
 from linewise.estimators.weighting import with_weight_kind
@@ -69,18 +69,25 @@ def fit_prepared(dataset: Dataset, notices: list[Notice]) -> Fit:
     told = (*dataset.scan.notices, *row_notices(fit.tally, fit.spec), *notices, *assumed, *_aliased(fit), *fit.notices)
     fit, rounded = _with_conversions(fit)
     told += rounded
-    if fit.spec.impute:
+    if fit.spec.impute or fit.search:
         told = tuple(replace(n, ways=tuple(compatible_change(fit, way) for way in n.ways)) for n in told)
     return replace(fit, notices=told, settled=dataset.scan.settled) if told or dataset.scan.settled else fit
 
 
 def compatible_change(fit: Fit, change: Change) -> Change:
-    """The change; if it cannot go with imputation, one that also leaves out ``impute`` and says so."""
+    """The change; if it cannot go with ``impute`` or ``select``, one that also leaves that out and says so."""
     # One that is refused for another reason must not stop the fit that offers it.
     with suppress(LinewiseError):
         spec = fit.spec.changed(change)
         if spec.impute and imputation_obstacle(spec, estimator_for(replace(spec, impute=None)), fit.design.formula):
             return Change(f"{change.purpose}, in the complete rows", {**change.options, "impute": None})
+        if (
+            fit.search
+            and "select" not in change.options
+            and selection_obstacle(estimator_for(spec), fit.search.criterion)
+        ):
+            options = {"formula": spec.formula, **change.options, "select": None}
+            return Change(f"{change.purpose}, with the chosen terms", options)
     return change
 
 

@@ -98,21 +98,31 @@ def _other_structure(estimator: Estimator, structure: Structure, spec: FitSpec) 
     fitted = [kind().vocabulary(False).model for kind in ESTIMATORS if kind.structure == structure]
     text = f"{estimator.vocabulary(False).opening} takes no {_PARTS[structure]}"
     text += f", which are for {listed(fitted)}." if fitted else "."
-    outcome, predictors = parse(spec.formula)
-    formula = expand(spec.formula, outcome, predictors, ["."])[0]
     if structure == "bent" and spec.family != "gaussian":
-        return OptionError(f"{text} {_own_place(bends_in(predictors)[0])}")
-    if structure in ("instrumented", "bent") or (Name("."),) in formula.terms:
-        return OptionError(text, _to_kind("fit it by least squares", spec, family=None, method=None))
-    if structure == "absorbed":
+        return OptionError(f"{text} {_own_place(bends_in(parse(spec.formula)[1])[0])}")
+    if way := _without_effects(estimator, structure, spec):
+        with suppress(OptionError):
+            estimator_for(spec.changed(way))
+            return OptionError(text, [way])
+    return OptionError(text, _to_kind("fit it by least squares", spec, family=None, method=None))
+
+
+def _without_effects(estimator: Estimator, structure: Structure, spec: FitSpec) -> Change | None:
+    """The way to allow for the groups in a plain formula: as factors, or as clusters."""
+    formula = expand(spec.formula, *parse(spec.formula), ["."])[0]
+    if (Name("."),) in formula.terms:
+        return None
+    if structure == "absorbed" and not estimator.compares_methods:
         factors = [tuple(Call("factor", Name(name)) for name in grouping) for grouping in formula.absorbed]
         dummies = replace(formula, terms=(*formula.terms, *factors), absorbed=())
-        return OptionError(text, [Change("give each group a coefficient", {"formula": str(dummies)})])
-    # The outermost groups are those of the fewest columns.
-    groups = ":".join(min(formula.random, key=lambda part: len(part.groups)).groups)
-    clustered: dict[str, str | None] = {"formula": str(replace(formula, random=())), "cluster": groups}
-    clustered |= {} if spec.reml else {"reml": None}
-    return OptionError(text, [Change("allow for the groups in its standard errors", clustered)])
+        return Change("give each group a coefficient", {"formula": str(dummies)})
+    if structure == "mixed":
+        # The outermost groups are those of the fewest columns.
+        groups = ":".join(min(formula.random, key=lambda part: len(part.groups)).groups)
+        clustered: dict[str, str | None] = {"formula": str(replace(formula, random=())), "cluster": groups}
+        clustered |= {} if spec.reml else {"reml": None}
+        return Change("allow for the groups in its standard errors", clustered)
+    return None
 
 
 def _other_link(kind: type[Estimator], spec: FitSpec) -> OptionError:

@@ -7,7 +7,7 @@ from linewise.core.spec import FitSpec
 from linewise.design.design import Design
 from linewise.design.levels import factor_inner
 from linewise.formula.syntax import Name, Node
-from linewise.formula.terms import Formula
+from linewise.formula.terms import Formula, bends_in
 
 # From this many levels on, a factor's coefficients swamp the table.
 MANY_LEVELS = 40
@@ -19,8 +19,9 @@ def absorbing_ways(spec: FitSpec, formula: Formula, factor: Node) -> tuple[Chang
     column = factor_inner(factor)
     terms = tuple(term for term in formula.terms if factor not in term)
     allowed = spec.family in _FAMILIES and spec.method == "ols" and not (spec.difference or spec.select or spec.impute)
+    allowed = allowed and not (formula.random or bends_in(*formula.variables))
     alone = (factor,) in formula.terms and 0 < len(terms) == len(formula.terms) - 1
-    if not (allowed and alone and isinstance(column, Name)) or formula.random or (factor,) in formula.instrumented:
+    if not (allowed and alone and isinstance(column, Name)) or (factor,) in formula.instrumented:
         return ()
     absorbed = replace(formula, terms=terms, intercept=True, absorbed=(*formula.absorbed, (column.name,)))
     return (Change(f"absorb {column.name}, with the same slopes", {"formula": str(absorbed)}),)

@@ -14,7 +14,7 @@ from linewise.estimators.glm.binomial import BinomialRegression
 from linewise.estimators.glm.maximum_likelihood import FirstIteration, event_notices, first_iteration
 from linewise.estimators.glm.newton import SOLVER_TOLERANCE, converge
 from linewise.estimators.glm.penalised import PenalisedLikelihood, PenalisedPoint, adjusted_residuals
-from linewise.estimators.glm.separation import Diverged
+from linewise.estimators.glm.separation import MOST_FIRTH_COEFFICIENTS, Diverged
 from linewise.estimators.least_squares import require_some_column
 from linewise.estimators.vocabulary import Vocabulary
 from linewise.formula.syntax import label
@@ -24,9 +24,6 @@ from linewise.passes.normal_equations import Problem, fast_pass, solved
 from linewise.passes.rows import Rows
 from linewise.solver.block import Block
 from linewise.solver.solution import Solution
-
-# Each coefficient takes three profiles, so the work grows as the cube of their number.
-MOST_COEFFICIENTS = 100
 
 
 @dataclass(frozen=True)
@@ -58,9 +55,9 @@ class Firth(BinomialRegression):
 
     def fit(self, dataset: Dataset) -> Fit:
         design = dataset.reader.design
-        if len(design.plan.names) > MOST_COEFFICIENTS:
+        if len(design.plan.names) > MOST_FIRTH_COEFFICIENTS:
             raise DataError(
-                f"Firth's fit takes up to {MOST_COEFFICIENTS} coefficients, and this model has "
+                f"Firth's fit takes up to {MOST_FIRTH_COEFFICIENTS} coefficients, and this model has "
                 f"{len(design.plan.names):,}. Merge sparse levels, or use fewer terms."
             )
         first = first_iteration(dataset, BINOMIAL)

@@ -126,8 +126,9 @@ def first_iteration(dataset: Dataset, family: DiscreteFamily) -> FirstIteration:
     outcome = label(dataset.reader.design.formula.outcome)
     problem = Problem(partial(_audited, family, outcome), add)
     sums, tally, dataset = first_pass(dataset, problem)
-    count, (weight, events, saturated, constant, above_one, fractional) = sums.moments.count, sums.extra.tolist()
-    if events == 0 or (family.outcome == "yes_no" and events == weight):
+    count = sums.moments.count
+    weight, events, saturated, constant, below_one, above_one, fractional = sums.extra.tolist()
+    if events == 0 or (family.outcome == "yes_no" and not below_one):
         first = dataset.source.locate(dataset.reduce(lambda rows: int(rows.chunk.rows[0]), min))
         with losses_named(tally, dataset.spec):
             raise DataError(
@@ -137,9 +138,8 @@ def first_iteration(dataset: Dataset, family: DiscreteFamily) -> FirstIteration:
     refuse_hopeless(count, dataset, tally)
     start = solved(dataset, problem, sums.moments, SOLVER_TOLERANCE)
     require_residual_rows(start.rank, count, dataset, tally)
-    return FirstIteration(
-        dataset, tally, start, weight, events, saturated, constant, bool(above_one and not fractional)
-    )
+    has_counts = bool(above_one and not fractional)
+    return FirstIteration(dataset, tally, start, weight, events, saturated, constant, has_counts)
 
 
 def maximum_likelihood(estimator: GeneralizedLinear, first: FirstIteration) -> Fit:
@@ -201,6 +201,7 @@ def _audited(family: DiscreteFamily, name: str, rows: Rows) -> tuple[Block, Floa
         weighted_sum(y, weights),
         family.saturated_sum(y, weights),
         0.0 if family.has_dispersion else family.constant(y, weights),
+        y.min() < 1,
         y.max() > 1,
         family.has_dispersion and (y != np.rint(y)).any(),
     ]

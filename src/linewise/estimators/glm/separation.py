@@ -25,6 +25,11 @@ from linewise.solver.solution import Solution
 
 T = TypeVar("T")
 
+# Each coefficient of Firth's fit takes three profiles, so the work grows as the cube of their number.
+MOST_FIRTH_COEFFICIENTS = 100
+# Past this many levels of a factor with no events, or with only events, one notice lists them all.
+_MOST_SEPARATE = 5
+
 
 class Diverged(DataError):
     """The likelihood has no maximum, or Newton's method did not reach it."""
@@ -65,8 +70,9 @@ def _without_certain_levels(dataset: Dataset, binomial: bool) -> tuple[Dataset, 
             continue
         names, name = design.levels[factor], label(factor_inner(factor))
         certain[factor] = {names[at]: int(with_events[at] > 0) for at in np.flatnonzero(fixed)}
-        for at in np.flatnonzero(fixed):
-            notices.append(_certain_notice(dataset, name, names[at], int(rows[at]), bool(with_events[at])))
+        for events in (False, True):
+            sizes = {names[at]: int(rows[at]) for at in np.flatnonzero(fixed & ((with_events > 0) == events))}
+            notices += _certain_notices(dataset, name, sizes, events)
         baseline = names[int(fixed.argmin())]
         if fixed[0]:
             levels[factor] = (baseline, *(level for level in names if level != baseline))
@@ -93,29 +99,39 @@ def _without_certain_values(dataset: Dataset, binomial: bool) -> tuple[Dataset, 
         (value,), (other,) = fixed, counts.keys() - fixed
         rows, with_events, _ = counts[value]
         certain[node] = {exact(value): int(with_events > 0)}
-        notices.append(_certain_notice(dataset, label(node), exact(value), int(rows), bool(with_events)))
+        notices += _certain_notices(dataset, label(node), {exact(value): int(rows)}, bool(with_events))
         if other:
             notices.append(Notice(f"The intercept is therefore that of {label(node)} = {exact(other)}."))
     return dataset.with_design(replace(design, certain=certain)), notices
 
 
 def penalised_ways(dataset: Dataset) -> tuple[Change, ...]:
-    """The way to Firth's fit, where it keeps the meaning of the errors that were asked for."""
-    spec = dataset.spec
+    """The way to Firth's fit, where it takes the model and keeps the meaning of the errors that were asked for."""
+    spec, design = dataset.spec, dataset.reader.design
     classical = spec.cluster is None and spec.se in (None, "classical")
-    is_survey = dataset.reader.design.weight_kind == "sampling"
-    if (spec.family, spec.method) != ("binomial", "ols") or not classical or is_survey:
+    if (spec.family, spec.method) != ("binomial", "ols") or not classical or design.weight_kind == "sampling":
+        return ()
+    if len(design.plan.names) > MOST_FIRTH_COEFFICIENTS:
         return ()
     options = {"method": "firth"} if spec.link is None else {"method": "firth", "link": None}
     return (Change("get finite odds ratios by Firth's penalised fit", options),)
 
 
-def _certain_notice(dataset: Dataset, name: str, value: str, rows: int, events: bool) -> Notice:
-    return Notice(
-        f"{name} = {value} has {'only' if events else 'no'} events in its {counted(rows, 'row')}, so it has no finite "
-        "coefficient and none is given. The other coefficients are not affected.",
-        penalised_ways(dataset),
-    )
+def _certain_notices(dataset: Dataset, name: str, sizes: dict[str, int], events: bool) -> list[Notice]:
+    """Name the values of a predictor that have only events, or none. ``sizes`` has the number of rows of each."""
+    kind = "only events" if events else "no events"
+    if len(sizes) > _MOST_SEPARATE:
+        texts = [
+            f"{len(sizes):,} levels of {name} ({listed(sizes)}) have {kind} in their {sum(sizes.values()):,} rows, so "
+            "they have no finite coefficients and none are given."
+        ]
+    else:
+        texts = [
+            f"{name} = {value} has {kind} in its {counted(rows, 'row')}, so it has no finite coefficient and none is "
+            "given."
+            for value, rows in sizes.items()
+        ]
+    return [Notice(f"{text} The other coefficients are not affected.", penalised_ways(dataset)) for text in texts]
 
 
 def divergence_error(dataset: Dataset, start: Solution, step: Floats, separated: bool) -> Diverged:

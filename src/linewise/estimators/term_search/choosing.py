@@ -20,6 +20,7 @@ from linewise.estimators.families import DiscreteFamily
 from linewise.estimators.fit import Fit
 from linewise.estimators.glm.maximum_likelihood import GeneralizedLinear, require_valid_outcome
 from linewise.estimators.glm.separation import Diverged
+from linewise.estimators.links import LOGIT
 from linewise.estimators.term_search.record import TermSearch
 from linewise.formula.syntax import label
 from linewise.passes.dataset import Dataset
@@ -117,11 +118,13 @@ def fit_chosen(estimator: Estimator, dataset: Dataset) -> Fit:
 
 
 def _lasso(estimator: Estimator, spec: FitSpec) -> list[Change]:
+    """The way to the lasso, where it fits this kind of model."""
+    if spec.difference or not (estimator.family.outcome == "numeric" or estimator.family.link is LOGIT):
+        return []
     # The lasso has no errors, and one kind of cluster for its folds.
     dropped = dict.fromkeys(name for name in ("se", "lag") if getattr(spec, name) is not None)
     clusters = {"cluster": spec.cluster} if spec.second_cluster else {}
-    way = Change("let the lasso choose", {"method": "lasso", "select": None, **dropped, **clusters})
-    return [way] if estimator.family.outcome == "numeric" or estimator.family.link.ratio == "odds ratio" else []
+    return [Change("let the lasso choose", {"method": "lasso", "select": None, **dropped, **clusters})]
 
 
 def _level(family: DiscreteFamily, rows: DenseRows) -> float:
