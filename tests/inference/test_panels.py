@@ -6,6 +6,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from scipy import stats
 from support import DATA, close, said
 
@@ -288,3 +289,10 @@ def test_many_predictions_of_a_wide_model_get_the_intervals_of_a_few():
     rows = pd.DataFrame(np.random.default_rng(2).normal(size=(1500, 26))).add_prefix("x").assign(g=np.arange(1500) % 90)
     model = lw.fit("x0 ~ .", rows, cluster="g")
     close(model.predict(rows).ci_low[:5], model.predict(rows[:5]).ci_low)
+
+
+def test_an_unadjusted_estimate_counts_the_absorbed_effects():
+    alone = smf.ols("y ~ x + C(firm)", PANEL).fit()
+    low, high = alone.conf_int().loc["x"]
+    table = lw.fit("y ~ x + z1 | firm", PANEL).table(unadjusted=True, digits=5)
+    assert f"{alone.params.x:.5f} ({low:.5f} to {high:.5f})" in table

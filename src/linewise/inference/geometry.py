@@ -75,10 +75,13 @@ def with_aliased_following(fit: Fit, rows: Floats) -> Floats:
 
 
 def least_squares_on(fit: Fit, columns: Sequence[int]) -> Combined:
-    """The coefficients of least squares on the intercept and these columns alone, with classical errors."""
+    """The coefficients of least squares on these columns alone, with classical errors.
+
+    The intercept and any absorbed effects stay in the model.
+    """
     solution = fit.solution
     directions, triangle = np.linalg.qr(solution.factor[1:, columns])
     effects = directions.T @ solution.effects[1:]
     squares = solution.ss_residual + math.fsum(np.square(solution.effects[1:] - directions @ effects))
-    df, root = fit.n - 1 - len(columns), np.linalg.inv(triangle)
+    df, root = fit.n - fit.absorbed_parameters - 1 - len(columns), np.linalg.inv(triangle)
     return Combined(root @ effects, np.linalg.norm(root, axis=1) * math.sqrt(squares / df), df)
