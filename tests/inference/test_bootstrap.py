@@ -133,3 +133,27 @@ def test_every_unit_is_as_likely_to_be_drawn(units):
     assert (times.sum(axis=1) == units).all()
     assert 0.001 < stats.chisquare(times.sum(axis=0)).pvalue < 0.999
     close(times.var(), 1 - 1 / units, 0.01)
+
+
+def test_resamples_that_mostly_fail_are_given_up_early(monkeypatch):
+    model, tried = lw.fit("y ~ x", mixed(), method="huber"), []
+
+    def fails_by_turns(fits, _):
+        tried.append(1)
+        return np.full(2, np.nan) if len(tried) % 2 else fits.fit.solution.estimates
+
+    monkeypatch.setattr(ResampledFits, "_in_full", fails_by_turns)
+    with pytest.raises(lw.DataError, match="over 10% of the resamples"):
+        model.bootstrap(seed=1)
+    assert len(tried) < 30
+
+
+def test_a_tenth_of_the_resamples_may_fail(monkeypatch):
+    model, tried = lw.fit("y ~ x", mixed(), method="huber"), []
+
+    def fails_at_times(*_):
+        tried.append(1)
+        return np.full(2, np.nan if len(tried) % 10 == 1 else len(tried))
+
+    monkeypatch.setattr(ResampledFits, "_in_full", fails_at_times)
+    close(model.bootstrap(200).std_error, np.std([k for k in range(1, 201) if k % 10 != 1], ddof=1))

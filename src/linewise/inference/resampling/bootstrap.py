@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
 from linewise.core.advice import Change
 from linewise.core.arrays import Floats
@@ -25,6 +26,8 @@ MOST_RESAMPLES = 1_000_000
 MOST_CELLS = 50_000_000
 # A coefficient that is undefined in more resamples than this has no bootstrap distribution to speak of.
 MOST_UNDEFINED = 0.1
+# Resampling is given up once a failure rate of that size would give so many failures with less than this chance.
+_HOPELESS = 1e-6
 # Resampling whole clusters holds its level only where every coefficient has this many degrees of freedom.
 LEAST_CLUSTER_DF = 100
 # A task for a thread draws about this many units, and holds at most so many cross-products.
@@ -89,12 +92,13 @@ def _draws(fits: ResampledFits, resamples: int, entropy: np.random.SeedSequence)
 
     tasks = map(batches, sizes, entropy.spawn(len(sizes)))
     results = (map_in_order if fits.is_threaded else map)(fits.coefficients, tasks)
-    draws, failed = [], 0
+    draws, tried, failed = [], 0, 0
     for drawn in reported(results, len(sizes)):
         draws.append(drawn)
-        failed += np.isnan(drawn).all(axis=1).sum()
-        # The refusal is certain by now, and a fit that fails is the slowest.
-        if failed > MOST_UNDEFINED * resamples:
+        tried += len(drawn)
+        failed += int(np.isnan(drawn).all(axis=1).sum())
+        # A fit that fails is the slowest, so a refusal that is all but certain does not wait for the rest.
+        if failed > MOST_UNDEFINED * resamples or special.bdtrc(failed - 1, tried, MOST_UNDEFINED) < _HOPELESS:
             break
     return np.vstack(draws)
 
