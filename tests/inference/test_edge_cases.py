@@ -4,8 +4,10 @@ import datetime
 import warnings
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
+import statsmodels.formula.api as smf
 from scipy import stats
 
 import linewise as lw
@@ -105,3 +107,53 @@ def test_weights_from_the_signal_are_not_taken_for_those_from_the_concentration(
     rows = {"conc": known, "signal": known * np.random.default_rng(0).normal(1, 0.03, len(known))}
     assert len(lw.calibrate("signal ~ conc", rows, weights="1/conc^2").weightings) == 3
     assert len(lw.calibrate("signal ~ conc", rows, weights="1/signal^2").weightings) == 0
+
+
+def two_preparations():
+    """The second is exactly twice as potent."""
+    dose, second = np.tile([1.0, 2, 4, 8, 16], 4), np.repeat([0, 1], 10)
+    signal = 1 + 3 * np.log(dose * (1 + second)) + np.tile(np.repeat([-0.1, 0.1], 5), 2)
+    return {"dose": dose, "kind": np.array(["a", "b"])[second], "signal": signal}
+
+
+@pytest.mark.parametrize("term", ["log(dose)", "log10(dose / 10)", "log2(5 * dose)", "log(dose * 5)"])
+def test_the_potency_does_not_depend_on_the_units_of_the_dose(term):
+    (potency,) = lw.calibrate(f"signal ~ {term}", two_preparations(), by="kind").to_dict()["parallel"]["potencies"]
+    assert potency["estimate"] == pytest.approx(2)
+
+
+@pytest.mark.parametrize("term", ["log(1 / dose)", "log(dose^2)", "log(dose + 1)", "log1p(dose)"])
+def test_a_shift_along_another_logarithm_is_no_potency(term):
+    assert lw.calibrate(f"signal ~ {term}", two_preparations(), by="kind").to_dict()["parallel"]["potencies"] is None
+
+
+@pytest.mark.parametrize("by", ["Dose", "signal"])
+def test_curves_are_not_parted_by_their_own_columns(by):
+    with pytest.raises(lw.OptionError, match="is a column of the curve itself"):
+        lw.calibrate("signal ~ dose", two_preparations(), by=by)
+
+
+def test_a_surveys_weights_give_no_test_that_takes_them_for_precisions():
+    model = lw.fit("y ~ copy", {**DATA, "w": np.exp(X)}, weights="w", weight_kind="sampling")
+    assert model.check().tests["p_value"].is_null().all()
+    with pytest.warns(UserWarning, match="survey's weights"):
+        assert model.lack_of_fit() is None
+
+
+def test_classical_tests_under_frequency_weights_are_those_of_the_observations_or_none():
+    rows = pd.DataFrame({**DATA, "y": Y + 7 * (np.arange(50) == 3)})
+    tests = lw.fit("y ~ x", rows, weights="size", weight_kind="frequency").check().tests.set_index("test").p_value
+    each = rows.loc[rows.index.repeat(COUNTS)].reset_index()
+    line = smf.ols("y ~ x", each).fit()
+    powers = smf.ols("y ~ x + I(x**2) + I(x**3)", each).fit()
+    expected = {"reset": powers.compare_f_test(line)[1], "outlier_test": line.outlier_test()["bonf(p)"].min()}
+    assert tests.dropna().to_dict() == pytest.approx(expected, rel=1e-7, abs=0)
+
+
+def test_names_may_come_in_any_collection_and_other_values_are_refused():
+    model = lw.fit("y ~ x * g + factor(size)", DATA)
+    assert model.means("g", by=pd.Index(["size"])).equals(model.means("g", by="size"))
+    assert model.check()[np.int64(1)] == model.check()[1]
+    for ask in (lambda: model.means("g", by=5), lambda: model.slopes("x", by=5), lambda: lw.explore(DATA, 5)):
+        with pytest.raises(lw.LinewiseError, match="5"):
+            ask()

@@ -1,7 +1,7 @@
 """Whether a model can be trusted."""
 
 from collections.abc import Iterator
-from typing import Any, Generic
+from typing import Any, Generic, SupportsIndex
 
 from linewise.api.display import Displayed
 from linewise.core.advice import Dialect
@@ -48,8 +48,8 @@ class Checks(Displayed, Generic[FrameT]):
     def __contains__(self, item: object) -> bool:
         return any(item in (finding, finding.name) for finding in self)
 
-    def __getitem__(self, name: str | int) -> Finding:
-        if isinstance(name, int):
+    def __getitem__(self, name: str | SupportsIndex) -> Finding:
+        if isinstance(name, SupportsIndex):
             return self.findings[name]
         for finding in self:
             if finding.name == name:

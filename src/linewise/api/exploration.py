@@ -19,7 +19,7 @@ from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Document, Grid
 from linewise.core.lazy import lazy
 from linewise.core.names import find_columns
-from linewise.core.options import by_column, column_name, confidence_level
+from linewise.core.options import by_column, column_name, confidence_level, several
 from linewise.core.read_options import make_read_options
 from linewise.core.tables import Flavour, FrameT, plain, records
 from linewise.data.input_files import InputFiles
@@ -206,7 +206,7 @@ def explore(
     >>> lw.explore(lw.example("diabetes"), ["bmi", "progression"]).correlations["pearson"].round(3).to_list()
     [0.586]
     """
-    wanted = None if columns is None else [str(name) for name in ([columns] if isinstance(columns, str) else columns)]
+    wanted = None if columns is None else list(map(str, several(columns)))
     options = make_read_options(reading)
     by = None if by is None else column_name("by", by)
     wanted = [*wanted, by] if wanted and by else wanted

@@ -48,15 +48,23 @@ def classical_statistics(result: Result) -> Table:
     """``test, statistic, df, p_value, number, note``. A test that does not apply has nulls, and its note says why."""
     fit = result.fit
     fit.data("Testing the assumptions")
-    if not (Traits(fit).is_least_squares and Traits(fit).is_plain):
+    traits = Traits(fit)
+    if not (traits.is_least_squares and traits.is_plain):
         tests = [_Test("not_least_squares")] * len(NAMES)
+    elif traits.is_survey:
+        # Every test would take the weights for precisions.
+        tests = [_Test("weighted")] * len(NAMES)
     elif fit.exact or fit.df_residual < 2:
         tests = [_Test("no_scatter" if fit.exact else "few_rows")] * len(NAMES)
     else:
         sums = fit.reduce(partial(_sums, fit.dispersion, fit.df_residual, *_fit_scale(fit)), _Sums.merged)
-        tests = [test(fit, sums) for test in (_durbin_watson, _breusch_godfrey, _breusch_pagan)]
-        tests += [_shapiro_wilk(fit), _anderson_darling(fit)]
-        tests += [test(fit, sums) for test in (_jarque_bera, _reset, _outlier_test)]
+        if traits.counts_people:
+            # The tests of order and shape need one residual for each observation.
+            tests = [_Test("weighted")] * NAMES.index("reset")
+        else:
+            tests = [test(fit, sums) for test in (_durbin_watson, _breusch_godfrey, _breusch_pagan)]
+            tests += [_shapiro_wilk(fit), _anderson_darling(fit), _jarque_bera(fit, sums)]
+        tests += [_reset(fit, sums), _outlier_test(fit, sums)]
     numbers = {name: np.array([getattr(t, name) for t in tests], dtype=float) for name in _Test._fields[1:]}
     return {"test": list(NAMES), **numbers, "note": [test.note for test in tests]}
 
@@ -67,7 +75,9 @@ class _Sums:
 
     ``own`` has the cross-products of 1, e, e², the fit's square and its cube, and ``along`` their products with the
     orthonormal columns. ``lagged`` has e and the columns times the previous e, and then the columns times their own
-    previous values. ``first`` and ``last`` hold e and the columns of the end rows.
+    previous values. ``first`` and ``last`` hold e and the columns of the end rows. ``largest`` has the most extreme
+    studentized residual's size, its row negated so that the earlier of a tie wins, and its value. ``testable`` counts
+    the observations that have such a residual.
     """
 
     own: Floats
@@ -80,8 +90,15 @@ class _Sums:
 
     def merged(self, other: "_Sums") -> "_Sums":
         lagged = self.lagged + other.lagged + _lagged(np.stack([self.last, other.first], axis=1))
-        extremes = max(self.largest, other.largest), self.testable + other.testable
-        return _Sums(self.own + other.own, self.along + other.along, lagged, self.first, other.last, *extremes)
+        return _Sums(
+            own=self.own + other.own,
+            along=self.along + other.along,
+            lagged=lagged,
+            first=self.first,
+            last=other.last,
+            largest=max(self.largest, other.largest),
+            testable=self.testable + other.testable,
+        )
 
 
 def _fit_scale(fit: Fit) -> tuple[float, float]:
@@ -104,7 +121,8 @@ def _sums(dispersion: float, df_residual: int, centre: float, unit: float, view:
     at = int(np.abs(studentized).argmax())
     largest = abs(float(studentized[at])), -int(view.rows.chunk.rows[at]), float(studentized[at])
     ends = series[:, 0].copy(), series[:, -1].copy()
-    return _Sums(own @ own.T, own @ view.q.T, _lagged(series), *ends, largest, int(testable.sum()))
+    observations = testable.sum() if view.counts is None else view.counts[testable].sum()
+    return _Sums(own @ own.T, own @ view.q.T, _lagged(series), *ends, largest, int(observations))
 
 
 def _lagged(series: Floats) -> Floats:
@@ -212,6 +230,3 @@ def _outlier_test(fit: Fit, sums: _Sums) -> _Test:
 
 def _chi_square(note: str, statistic: float, df: int) -> _Test:
     return _Test(note, statistic, df, chi_square_p_value(statistic, df))
-
-
-classical_tests = classical_statistics

@@ -9,7 +9,7 @@ import numpy as np
 
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.errors import OptionError
-from linewise.core.options import choice
+from linewise.core.options import choice, several
 from linewise.core.tables import Table
 from linewise.estimators.links import IDENTITY
 from linewise.formula.syntax import Call, label
@@ -206,7 +206,7 @@ def _linear_scale(result: Result) -> str:
 
 
 def _as_list(names: Factors) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or ())
+    return [] if names is None else list(map(str, several(names)))
 
 
 def _labelled(keys: Mapping[str, list[str]], numbers: Table, scale: str, extrapolated: Mask) -> Table:

@@ -22,6 +22,8 @@ def lack_of_fit(result: Result) -> JointTest:
     fit.require_observed("The lack-of-fit test")
     if not isinstance(fit.estimator, LeastSquares):
         raise _no_test(f"it needs sums of squares, and {fit.vocabulary.model} has none")
+    if fit.design.weight_kind == "sampling":
+        raise _no_test("it would take a survey's weights for precisions")
     sums = fit.reduce(partial(_residual_sums, x), GroupSums.merged).combined()[1]
     df, pure_df = len(sums) - fit.parameters, fit.n - len(sums)
     misfit = float((sums[:, 0] ** 2 / sums[:, 1]).sum())

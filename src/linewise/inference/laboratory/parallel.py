@@ -8,9 +8,10 @@ import numpy as np
 from linewise.core.advice import Change
 from linewise.core.arrays import Floats
 from linewise.core.errors import DataError, OptionError
+from linewise.core.names import find_columns
 from linewise.core.selecting import where_keyword
 from linewise.core.tables import Table
-from linewise.formula.syntax import Call, Name
+from linewise.formula.syntax import Call, Chain, Name, Node, Number, columns_in
 from linewise.inference.distributions import t_critical
 from linewise.inference.estimates import JointTest
 from linewise.inference.prediction.scales import LOG_BASES
@@ -45,13 +46,14 @@ def parallelism(pooled: Result, by: str) -> Parallelism:
         raise OptionError(
             "Curves are compared with an intercept each, and no bend. Change the formula, or leave out by."
         )
+    source = pooled.fit.data("Comparing curves").source
+    by = find_columns([by], source.columns, source.name)[by]
+    if by in columns_in(formula.outcome, *formula.variables):
+        raise OptionError(f"{by} is a column of the curve itself. In by, name the column that tells the curves apart.")
     # The x of 1/x is plain only while a model has one predictor.
     weights = spec.weights if isinstance(pooled.fit.design.weights, Name | None) else str(pooled.fit.design.weights)
     added = pooled.refit(Change("", {"formula": f"{formula} + factor({Name(by)})", "weights": weights}))
     ((factor, levels),) = added.fit.design.levels.items()
-    assert isinstance(factor, Call)
-    assert isinstance(factor.inner, Name)
-    by = factor.inner.name
     if len(levels) > MOST_CURVES:
         raise DataError(f"{by} has {len(levels):,} values, and up to {MOST_CURVES} curves are compared. Use where.")
     crossed = replace(formula, terms=(*formula.terms, (factor,), *((*term, factor) for term in formula.terms)))
@@ -68,12 +70,25 @@ def parallelism(pooled: Result, by: str) -> Parallelism:
     test, slopes, potencies = joint.estimates.test(changes), None, None
     if len(changes) == count:
         slopes = _ratios(joint, levels[1:], units[1] + changes, units[1])
-        variable = formula.variables[0]
-        if isinstance(variable, Call) and variable.function in LOG_BASES.keys() - {"log1p"}:
+        if growth := _log_dose_base(formula.variables[0]):
             units = np.eye(len(added.fit.kept))
-            shifts, growth = _ratios(added, levels[1:], units[2:], units[1]), LOG_BASES[variable.function]
+            shifts = _ratios(added, levels[1:], units[2:], units[1])
             potencies = {name: v if name == "curve" else np.exp(growth * np.asarray(v)) for name, v in shifts.items()}
     return Parallelism(by, joint, curves, test, slopes, potencies)
+
+
+def _log_dose_base(variable: Node) -> float:
+    """For the logarithm of a dose in any units, the natural logarithm of its base; otherwise 0.
+
+    Only along such a variable is the shift between two lines a ratio of doses.
+    """
+    match variable:
+        case Call(
+            "log" | "log2" | "log10" as function,
+            Name() | Chain((Name(), Number()), ("*" | "/",)) | Chain((Number(), Name()), ("*",)),
+        ):
+            return LOG_BASES[function]
+    return 0.0
 
 
 def _ratios(result: Result, names: tuple[str, ...], tops: Floats, bottom: Floats) -> Table:
@@ -81,7 +96,7 @@ def _ratios(result: Result, names: tuple[str, ...], tops: Floats, bottom: Floats
     rows = np.vstack([bottom, tops])
     combined = result.estimates.combine(rows)
     critical = t_critical(result.fit.spec.level, float(np.min(combined.df)))
-    (b, *_), a = combined.values, combined.values[1:]
+    b, a = combined.values[0], combined.values[1:]
     margins = critical * combined.errors
     with np.errstate(invalid="ignore", divide="ignore"):
         shared = a * b - result.estimates.correlation(rows)[0, 1:] * margins[0] * margins[1:]
