@@ -23,7 +23,10 @@ class WiderColumns(NamedTuple):
 
 @dataclass(frozen=True)
 class ClusteredEffects:
-    """Those of a fit with no effects. ``nested`` are the factors that have each group within one of the clusters."""
+    """How a fit's absorbed factors lie among some clusters. This base class serves a fit that has none.
+
+    ``nested`` are the factors that have each group within one of the clusters.
+    """
 
     fit: "Fit"
     clusters: GroupCoding

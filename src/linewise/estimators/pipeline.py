@@ -1,32 +1,25 @@
 """From a specification and data to a fit."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from linewise.core.advice import Change, Notice
 from linewise.core.errors import LinewiseError, ManyLevelsError, MixedColumnError
 from linewise.core.spec import FitSpec
-from linewise.core.words import listed
 from linewise.data.completed import as_observed
 from linewise.design.binding import bind
 from linewise.estimators.absorbed.offer import absorbing_notices, absorbing_ways
+from linewise.estimators.column_notices import aliased_notices, with_conversion_digits
 from linewise.estimators.combinations import imputation_obstacle, selection_obstacle
 from linewise.estimators.fit import Fit
 from linewise.estimators.selection import estimator_for
 from linewise.estimators.weighting import with_weight_kind
 from linewise.formula.hints import with_factor
-from linewise.formula.syntax import label
 from linewise.passes.accounting import exclusion_notice, row_notices
 from linewise.passes.dataset import Dataset
 from linewise.passes.preparing import prepare
-
-# Past this many aliased columns, one notice lists them all.
-_MOST_SEPARATE = 5
 
 
 def fit_model(spec: FitSpec, data: Any) -> Fit:
@@ -66,9 +59,9 @@ def fit_prepared(dataset: Dataset, notices: list[Notice]) -> Fit:
     if fit.design.weight_kind == "sampling":
         # A survey's weighted sum is no likelihood, so it gives no AIC and no likelihood ratio.
         fit = replace(fit, log_likelihood=None)
-    told = (*dataset.scan.notices, *row_notices(fit.tally, fit.spec), *notices, *assumed, *_aliased(fit), *fit.notices)
-    fit, rounded = _with_conversions(fit)
-    told += rounded
+    fit, rounded = with_conversion_digits(fit)
+    of_rows = (*dataset.scan.notices, *row_notices(fit.tally, fit.spec), *notices, *assumed)
+    told = (*of_rows, *aliased_notices(fit), *fit.notices, *rounded)
     if fit.spec.impute or fit.search:
         told = tuple(replace(n, ways=tuple(compatible_change(fit, way) for way in n.ways)) for n in told)
     return replace(fit, notices=told, settled=dataset.scan.settled) if told or dataset.scan.settled else fit
@@ -109,64 +102,3 @@ def _searched(dataset: Dataset) -> Fit:
     from linewise.estimators.term_search.choosing import fit_chosen  # Late, because a plain fit needs none of it.
 
     return fit_chosen(estimator_for(dataset.spec), dataset)
-
-
-def _with_conversions(fit: Fit) -> tuple[Fit, tuple[Notice, ...]]:
-    """The fit with its digits lowered where times, or integers beyond 2**53, were rounded on their way to floats."""
-    solution, notices = fit.solution, []
-    for plan in fit.design.plan.terms:
-        at = plan.columns.start
-        if plan.plain is None or not solution.basis[at].any():
-            continue
-        info, size = fit.design.info[plan.plain.name], abs(float(solution.shift[at]))
-        huge_integers = size >= 2**53 and info.rounding < 2**-52
-        if not size or not (info.kind == "date" or huge_integers):
-            continue
-        error = 2.0**-53 * size * float(np.linalg.norm(solution.basis[at])) * math.sqrt(solution.weight)
-        digits = -math.log10(error)
-        solution = replace(solution, digits=min(solution.digits, digits))
-        if digits < 7:
-            text = (
-                f"{plan.label} varies so little beside its size that its slope has only about "
-                f"{max(0, int(digits))} correct digits. Subtract its first value, and fit that."
-            )
-            notices.append(Notice(text))
-    if solution is not fit.solution:
-        fit = replace(fit, solution=solution)
-    return fit, tuple(notices)
-
-
-def _aliased(fit: Fit) -> list[Notice]:
-    solution, names = fit.solution, fit.coefficient_names
-    if solution.full_rank:
-        return []
-    explained = {
-        f"{label(node)}[{level}]" if node in fit.design.levels else label(node)
-        for node, levels in fit.design.certain.items()
-        for level in levels
-    }
-    absorbed = () if fit.absorbed is None else fit.absorbed.predictors
-    columns = [
-        (at, column)
-        for at, column in enumerate(np.flatnonzero(~solution.kept))
-        if not any(f":{part}:" in f":{names[column]}:" for part in explained) and names[column] not in absorbed
-    ]
-    if len(columns) > _MOST_SEPARATE:
-        lost = listed(names[column] for _, column in columns)
-        return [
-            Notice(f"{lost} are aliased: they are empty, or follow from the earlier terms. They have no estimates.")
-        ]
-    sizes = np.linalg.norm(solution.factor[fit.first_slope :], axis=0)
-    notices = []
-    for at, column in columns:
-        shares = np.abs(solution.dependencies[:, at]) * sizes
-        partners = [names[other] for other in np.flatnonzero(solution.kept & (shares > 1e-4 * sizes[column]))]
-        if not solution.factor[:, column].any() and not solution.shift[column]:
-            reason = "it is zero in every fitted row, as where a combination of levels never occurs"
-        elif partners and sizes[column] > 1e-14 * abs(solution.shift[column]) * solution.weight**0.5:
-            partners += [] if fit.absorbed is None else ["the absorbed effects"]
-            reason = f"it follows exactly from {listed(partners)}, so their effects cannot be told apart"
-        else:
-            reason = "it has the same value in every fitted row"
-        notices.append(Notice(f"{names[column]} is aliased and has no estimate: {reason}."))
-    return notices

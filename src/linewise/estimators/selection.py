@@ -38,7 +38,7 @@ def _kind(spec: FitSpec) -> type[Estimator] | None:
 
 
 def _idle_options(kind: type[Estimator], spec: FitSpec) -> list[str]:
-    """Those that were given, and are for other kinds."""
+    """The options that were given but belong to other kinds of model."""
     return [name for name in OWN_OPTIONS if name not in kind.options and getattr(spec, name) != getattr(FitSpec, name)]
 
 

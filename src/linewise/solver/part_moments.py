@@ -73,4 +73,6 @@ def training_moments(parts: Sequence[Moments | None], forward: bool) -> PartMome
 @np.errstate(invalid="ignore", over="ignore")
 def either_or_both(first: Moments | None, second: Moments | None) -> Moments | None:
     """The moments of two sets of rows, either of which may be empty."""
-    return first or second if first is None or second is None else first.merged(second)
+    if first is None or second is None:
+        return first or second
+    return first.merged(second)

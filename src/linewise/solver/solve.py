@@ -123,9 +123,8 @@ def _solve_precisely(
             remainder *= 64
         if remainder > float(np.square(combination * noise).sum()):
             return False
-        return remainder <= float(np.square(combination * function_noise).sum()) + 2 * joint(
-            column, combination * scale
-        )
+        from_functions = float(np.square(combination * function_noise).sum())
+        return remainder <= from_functions + 2 * joint(column, combination * scale)
 
     both = scale * scale[:, None]
     factor, inverse = factorise(DoubleDouble(high * both, low * both), depth, is_aliased)

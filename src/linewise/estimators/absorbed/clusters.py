@@ -29,7 +29,7 @@ MOST_COLUMNS, _MOST_CELLS, _MOST_WORK = 400, 5_000_000, 2e10
 
 @dataclass(frozen=True)
 class AbsorbedInClusters(ClusteredEffects):
-    """Those of a fit with absorbed factors."""
+    """The nested and the crossing factors of a fit with absorbed effects."""
 
     @staticmethod
     def of(fit: Fit, clusters: GroupCoding) -> "AbsorbedInClusters":

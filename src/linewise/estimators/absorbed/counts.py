@@ -18,11 +18,15 @@ from linewise.estimators.families import DiscreteFamily
 from linewise.estimators.fit import Deviance, Fit
 from linewise.estimators.glm.counts import PoissonRegression, QuasiPoisson
 from linewise.estimators.glm.maximum_likelihood import first_iteration
-from linewise.estimators.glm.newton import MOST_STEPS, SOLVER_TOLERANCE, TOLERANCE, step_from, working_block
-from linewise.estimators.glm.separation import (
-    divergence_error,
-    finite_maximum,
+from linewise.estimators.glm.newton import (
+    MOST_STEPS,
+    SOLVER_TOLERANCE,
+    TOLERANCE,
+    step_from,
+    step_squares,
+    working_block,
 )
+from linewise.estimators.glm.separation import divergence_error, finite_maximum
 from linewise.formula.terms import Term
 from linewise.passes.absorption import Absorption, mean_absorption
 from linewise.passes.dataset import Dataset
@@ -145,8 +149,7 @@ def _solution(dataset: Dataset, problem: Problem, found: Within, absorption: Abs
 
 
 def _gain(found: Within, solution: Solution, slopes: Floats, shift: Floats) -> float:
-    """The weighted sum of squares of a step's change in the linear predictor: twice its gain in log-likelihood."""
-    step = solution.slopes_about(shift) - slopes
-    step[0] += (solution.shift - shift) @ step
+    """Twice a step's gain in log-likelihood: that of the slopes, plus that of the effects."""
+    of_slopes = step_squares(solution, solution.slopes_about(shift) - slopes, shift)
     residual = np.append(-found.moments.layout.stored(slopes)[1:-1], 1)
-    return float(np.square(solution.factor @ step).sum() + abs(residual @ found.first.explained @ residual))
+    return of_slopes + abs(float(residual @ found.first.explained @ residual))

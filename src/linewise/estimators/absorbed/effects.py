@@ -140,7 +140,7 @@ def require_estimates(fit: Fit) -> None:
 
 
 def _absorbed_variables(groups: CodedDataset, lost: Sequence[str]) -> tuple[str, ...]:
-    """Those with all their own columns ``lost``. One that stands only in interactions takes a sweep to tell."""
+    """The variables whose own columns are all ``lost``. One that stands only in interactions takes a sweep to tell."""
     dataset = groups.dataset
     design = dataset.reader.design
     formula, alone = design.formula, {plan.term: plan.columns for plan in design.plan.terms}

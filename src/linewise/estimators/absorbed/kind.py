@@ -103,7 +103,7 @@ class MayAbsorb(Estimator):
         )
 
     def total_squares(self, fit: Fit) -> float:
-        """With the effects still in it."""
+        """The outcome's sum of squares about its mean, before the effects are absorbed."""
         return (fit.absorbed and fit.absorbed.total) or math.nan
 
     def saved(self, fit: Fit) -> dict[str, Any]:

@@ -120,7 +120,8 @@ class NegativeBinomialRegression(PoissonRegression):
 
     def pooled(self, fit: Fit, fits: Sequence[Fit]) -> Fit:
         heterogeneity = math.fsum(1 / own.estimator.statistics(own).get("theta", math.inf) for own in fits) / len(fits)
-        return replace(fit, estimator=replace(self, theta=heterogeneity and 1 / heterogeneity, theta_std_error=0.0))
+        theta = 1 / heterogeneity if heterogeneity else 0.0
+        return replace(fit, estimator=replace(self, theta=theta, theta_std_error=0.0))
 
     def statistics(self, fit: Fit) -> dict[str, float]:
         return {"theta": self.theta, "theta_std_error": self.theta_std_error or math.nan} if self.theta else {}

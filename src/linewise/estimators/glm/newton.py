@@ -174,7 +174,7 @@ def ascend(
             return Ascent("runaway", last, current, current - previous)
         step = solution.slopes_about(start.shift) - current
         size = _size(start, step)
-        gain = float(np.square(solution.factor @ _moved(step, start.shift, solution.shift)).sum())
+        gain = step_squares(solution, step, start.shift)
         is_short = size < TOLERANCE or last_size / 2 < size < 1e-6 or gain < least_gain
         if solution.rank == start.rank and is_short and not observed:
             return Ascent("maximum", last, current, step)
@@ -233,15 +233,22 @@ def _linear(block: Block, shift: Floats, slopes: Floats) -> Floats:
     return linear if block.offset is None else linear + block.offset
 
 
-def _moved(slopes: Floats, shift: Floats, new_shift: Floats) -> Floats:
-    result = slopes.copy()
-    result[0] += (new_shift - shift) @ slopes
-    return result
+def step_squares(solution: Solution, step: Floats, shift: Floats) -> float:
+    """The weighted sum of squares of the change in the linear predictor: twice Newton's gain in log-likelihood.
+
+    ``step`` changes the coefficients of the columns less ``shift``. The weights are those of ``solution``.
+    """
+    step = step.copy()
+    step[0] += (solution.shift - shift) @ step
+    return float(np.square(solution.factor @ step).sum())
 
 
 @np.errstate(all="ignore")
 def _held_maximum(dataset: Dataset, family: DiscreteFamily, start: Solution) -> Floats | None:
-    """Plain Newton's steps on the orthonormal columns in memory, for a pass to confirm. None unless they soon end."""
+    """Plain Newton's steps on the orthonormal columns in memory, for a pass to confirm. None unless they soon end.
+
+    It has none of :func:`ascend`'s safeguards and builds no solution, which saves a small fit about a third.
+    """
     block = dataset.sample().block
     columns, linear, y = start.coordinates(block), start.linear(block), block.y
     weighted = columns if block.weights is None else columns * block.weights

@@ -28,9 +28,9 @@ _MOST_STEPS = 500
 _REMEMBERED_STEPS = 8
 # Twice the gain that a further step promises. A profile needs only the value at its maximum, and so fewer digits.
 _SETTLED, _SETTLED_VALUE = 1e-20, 1e-11
-# In standard errors, or as a share of the distance already come.
 # Far from the maximum, where every outcome is all but certain, the curvature vanishes and would give no step.
 _LEAST_CURVATURE = 1e-12
+# In standard errors, or as a share of the distance already come.
 _LONGEST_STEP = 2.0
 
 

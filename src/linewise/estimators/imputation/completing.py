@@ -35,7 +35,8 @@ def completed(binding: Binding, estimator: Estimator) -> Binding:
     left = _left_alone(binding)
     rows, lacking = _rows(binding, left)
     if more := dict(_beyond_reach(binding, rows, left)):
-        rows, lacking = _rows(binding, left := left | more)
+        left |= more
+        rows, lacking = _rows(binding, left)
     notices = [Notice(f"{name} is not imputed, since {reason}.") for name, reason in left.items() if name in lacking]
     missing = {name: gaps for name in binding.required if (gaps := is_missing(rows.columns[name])).any()}
     if not missing:
@@ -49,7 +50,7 @@ def completed(binding: Binding, estimator: Estimator) -> Binding:
     fillings = {}
     for name, gaps in missing.items():
         guesses = problem.chunk.columns[name][gaps]
-        drawn = np.flatnonzero(problem.missing.get(name, gaps & False)[gaps])
+        drawn = np.flatnonzero(problem.missing.get(name, np.zeros_like(gaps))[gaps])
         values = [with_values(guesses, drawn, table[name]) if name in table else guesses for table in tables]
         fillings[name] = Filling(rows.row_numbers[gaps], values)
     source = CompletedSource(binding.source, Completions(fillings, sampler.auxiliary_names))
@@ -108,8 +109,8 @@ def _rows(binding: Binding, required: Collection[str]) -> tuple[Chunk, set[str]]
 
 
 def _imputed_notice(completions: Completions, count: int, rows: int) -> Notice:
-    sizes = sorted(((-len(filling.rows), name) for name, filling in completions.fillings.items()))
-    columns = listed(f"{name} ({-size:,})" for size, name in sizes)
+    sizes = {name: len(filling.rows) for name, filling in completions.fillings.items()}
+    columns = listed(f"{name} ({sizes[name]:,})" for name in sorted(sizes, key=lambda name: (-sizes[name], name)))
     helped = f", with the help of {listed(completions.auxiliaries, most=15)}" if completions.auxiliaries else ""
     return Notice(
         f"Missing values of {columns}, in {len(completions.rows):,} of {counted(rows, 'row')}, were imputed {count:,} "

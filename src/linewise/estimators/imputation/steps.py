@@ -104,11 +104,13 @@ class Step:
             assert self.level is not None
             changes, offset = changed(candidates, count)
             moves, effects = (slopes * changes).sum(axis=0), outcome.regression.effects[self.level]
-            means, pulls = self._unit_means(moves), effects.values[self.missing] @ effects.precision[0]
+            means = self._unit_means(moves)
+            # The change in the log prior of the group's intercept, as that falls by the mean move.
+            prior = means * (effects.values[self.missing] @ effects.precision[0] - means * effects.precision[0, 0] / 2)
             logs = outcome.log_likelihood(
                 rows, linear + moves - means[:, self.unit_of_gap], offset, ColumnChanges(self.places, changes)
             )
-            sums: Floats = logs @ self.gap_summing.T + means * (pulls - means * effects.precision[0, 0] / 2)
+            sums: Floats = logs @ self.gap_summing.T + prior
             return sums
 
         def in_batches(candidates: Column, count: int) -> Floats:

@@ -113,9 +113,9 @@ class TwoStageLeastSquares(MayAbsorb):
         residuals = view.per_unit(view.scaled) / math.sqrt(dispersion or math.nan)
         observed = view.predictor.solution.coordinates(view.rows.block, view.shifted)
         observed = observed if view.weights is None else observed * np.sqrt(view.weights)
-        # In a row's pull on its own fit, the observed columns take the place of one factor of the leverage.
-        pull = view.per_unit(view.per_unit(np.einsum("ij,ij->j", observed - view.q, view.q)))
-        shift = residuals / (remainder - pull)
+        # A row's leverage is x̂'x and not x̂'x̂, where x̂ is the projection of its observed columns x.
+        excess = view.per_unit(view.per_unit(np.einsum("ij,ij->j", observed - view.q, view.q)))
+        shift = residuals / (remainder - excess)
         standardized = residuals / np.sqrt(remainder)
         return RowInfluence(standardized, standardized, shift * np.sqrt(remainder), shift)
 

@@ -22,7 +22,8 @@ def written_effects(random: RandomEffects) -> list[GroupEffects]:
     random.groups()
     point = random.evaluation
     blocks = [point.conditional] if point.remainder is None else point.remainder.conditional_blocks()
-    blocks = list(map(np.add, blocks, random.between_tables)) or blocks
+    if random.between_tables:
+        blocks = list(map(np.add, blocks, random.between_tables))
     effects = []
     for fitted, means, block in zip(random.factors, random.effects, blocks, strict=True):
         variances = np.einsum("ab,ac,bcg->ag", fitted.to_written, fitted.to_written, block)

@@ -140,8 +140,9 @@ class CrossedProducts:
         """Values (q, c) for each stack, as (clusters, side, c)."""
         parts, start = [], 0
         for stack in self.stacks:
-            own = values[start : (start := start + stack.clusters * stack.side)]
-            parts.append(own.reshape(stack.clusters, stack.side, -1))
+            stop = start + stack.clusters * stack.side
+            parts.append(values[start:stop].reshape(stack.clusters, stack.side, -1))
+            start = stop
         return parts
 
     def whole(self, stacks: Sequence[Floats]) -> Matrix:

@@ -104,7 +104,8 @@ class _Chart:
             vectors, deviations, _ = np.linalg.svd(root)
             sizes = 1 / np.sqrt(np.maximum(((scale @ vectors) * vectors).sum(axis=0), 1e-100))
             axes, (rows, columns) = vectors * sizes, lower(len(root))
-            span = slice(start, start := start + len(rows))
+            span = slice(start, start + len(rows))
+            start = span.stop
             self.axes.append((axes, deviations / sizes, span))
             moved, fixed = axes[:, rows], (vectors * deviations)[:, columns]
             self.jacobian[span, span] = moved[rows] * fixed[columns] + moved[columns] * fixed[rows]

@@ -49,8 +49,10 @@ def maximum(likelihood: Likelihood) -> Minimum[ProfiledLikelihood]:
 
 def has_scatter(point: ProfiledLikelihood) -> bool:
     """Whether the residual variance can be measured, and a smaller one beside the groups' would fit worse."""
-    if point.noise < SMALL_NOISE or point.noise > _MOST_NOISE:
-        return point.noise < SMALL_NOISE
+    if point.noise < SMALL_NOISE:
+        return True
+    if point.noise > _MOST_NOISE:
+        return False
     return ProfiledLikelihood(point.likelihood, [2 * root for root in point.roots]).value > point.value + 1e-2
 
 

@@ -88,7 +88,32 @@ class Deming(TwoMethods):
         return f"The error variance of {new} is taken as {relation} that of {old}, and each error as having {size}."
 
     def doubts(self, fit: Fit, slope_error: float) -> Iterator[LineDoubt]:
-        return _doubts(fit, slope_error)
+        view, spec = fit.sample(MOST_SHOWN), fit.spec
+        slope, power = fit.solution.slopes[1], level_power(fit.design)
+        (x, y), chunk = pairs_of(view.rows), view.rows.chunk
+        # Halfway between a point and the line, where the level's error is unrelated to the residual.
+        levels = x + view.residuals / (2 * slope) if slope else x
+        positive = min(x.min(), y.min(), levels.min()) > 0
+        residuals = view.residuals / levels ** (power / 2) if power and positive else view.weighted_residuals
+        spread = spread_trend(levels, residuals, units_of(chunk, spec.cluster))
+        unused = {name: None for name in spec.options() if name in ("weights", "weight_kind", "variance_ratio")}
+        by_ranks = Change("rely on ranks", {"method": "passing_bablok", **unused})
+        ways = [] if spec.cluster or slope <= 0 else [by_ranks]
+        if spread.is_clear and spread.correlation > 0 and not spec.weights:
+            if positive and isinstance(fit.design.formula.variables[0], Name):
+                ways.insert(0, Change("take the errors as proportional to the level", {"weights": "1/x^2"}))
+            text = "The scatter grows with the level, so the line heeds the low samples too little."
+            yield LineDoubt("equal_variance", Notice(text, tuple(ways)), "the scatter grows with the level")
+        elif spread.is_clear and spread.correlation < 0 and power:
+            weaker = Change("weight them less", {"weights": "1/x" if power == 2 else None})
+            text = "The scatter grows less than the weights assume, so low samples count too much."
+            yield LineDoubt("equal_variance", Notice(text, (weaker,)), "the weights are too steep")
+        elif not spread.is_clear and (far := chunk.row_numbers[far_positions(residuals)].tolist()):
+            text = f"{far_rows_clause(far)} from the line, and can pull it."
+            yield LineDoubt("outliers", Notice(text, tuple(ways)), "some rows lie far out", tuple(far))
+        if abs(slope) < LEAST_CLEAR_RELATION * slope_error:
+            text = "The two columns are only weakly related, so Deming's slope and its interval are unreliable."
+            yield LineDoubt("correlation", Notice(text), "")
 
     def own_errors(self, fit: Fit) -> OwnErrors:
         cluster = fit.spec.cluster
@@ -103,7 +128,7 @@ class Deming(TwoMethods):
             )
         count, sums = moments[0, 0], moments[0, 1:]
         covariance = (count - 1) / count * (moments[1:, 1:] - np.outer(sums, sums) / count)
-        notices = tuple(doubt.notice for doubt in _doubts(fit, math.sqrt(covariance[1, 1])))
+        notices = tuple(doubt.notice for doubt in self.doubts(fit, math.sqrt(covariance[1, 1])))
         return OwnErrors("jackknife", phrase, orthonormal_covariance(fit, covariance), fit.df_residual, notices)
 
 
@@ -166,34 +191,6 @@ class _Problem:
             if not (np.abs(line[1] - previous[1]) > TOLERANCE * np.abs(line[1])).any():
                 return line
         raise _unweighable("do not settle for these rows")
-
-
-def _doubts(fit: Fit, slope_error: float) -> Iterator[LineDoubt]:
-    """Where the rows contradict what the line assumes, each with a way on."""
-    view, spec, slope, power = fit.sample(MOST_SHOWN), fit.spec, fit.solution.slopes[1], level_power(fit.design)
-    (x, y), chunk = pairs_of(view.rows), view.rows.chunk
-    # Halfway between a point and the line, where the level's error is unrelated to the residual.
-    levels = x + view.residuals / (2 * slope) if slope else x
-    positive = min(x.min(), y.min(), levels.min()) > 0
-    residuals = view.residuals / levels ** (power / 2) if power and positive else view.weighted_residuals
-    spread = spread_trend(levels, residuals, units_of(chunk, spec.cluster))
-    unused = {name: None for name in spec.options() if name in ("weights", "weight_kind", "variance_ratio")}
-    ways = [] if spec.cluster or slope <= 0 else [Change("rely on ranks", {"method": "passing_bablok", **unused})]
-    if spread.is_clear and spread.correlation > 0 and not spec.weights:
-        if positive and isinstance(fit.design.formula.variables[0], Name):
-            ways.insert(0, Change("take the errors as proportional to the level", {"weights": "1/x^2"}))
-        text = "The scatter grows with the level, so the line heeds the low samples too little."
-        yield LineDoubt("equal_variance", Notice(text, tuple(ways)), "the scatter grows with the level")
-    elif spread.is_clear and spread.correlation < 0 and power:
-        weaker = Change("weight them less", {"weights": "1/x" if power == 2 else None})
-        text = "The scatter grows less than the weights assume, so low samples count too much."
-        yield LineDoubt("equal_variance", Notice(text, (weaker,)), "the weights are too steep")
-    elif not spread.is_clear and (far := chunk.row_numbers[far_positions(residuals)].tolist()):
-        text = f"{far_rows_clause(far)} from the line, and can pull it."
-        yield LineDoubt("outliers", Notice(text, tuple(ways)), "some rows lie far out", tuple(far))
-    if abs(slope) < LEAST_CLEAR_RELATION * slope_error:
-        text = "The two columns are only weakly related, so Deming's slope and its interval are unreliable."
-        yield LineDoubt("correlation", Notice(text), "")
 
 
 def _unweighable(reason: str) -> DataError:

@@ -115,15 +115,15 @@ def _sparse_step(
     curvature = weighted @ weighted.T + _DAMPING * np.eye(len(used))
     values = current[used]
     signs = np.sign(np.where(values != 0, values, scores[used])) * (penalties[used] > 0)
-    pull, moving = scores[used] - penalties[used] * signs, np.arange(len(used))
+    descent, moving = scores[used] - penalties[used] * signs, np.arange(len(used))
     while len(moving):
-        move = np.linalg.solve(curvature[np.ix_(moving, moving)], pull[moving])
+        move = np.linalg.solve(curvature[np.ix_(moving, moving)], descent[moving])
         reach = np.divide(-values[moving], move, out=np.full(len(move), np.inf), where=move * signs[moving] < 0)
         length = min(1.0, float(reach.min()))
         values[moving] += length * move
         if length == 1:
             break
-        pull -= curvature[:, moving] @ (length * move)
+        descent -= curvature[:, moving] @ (length * move)
         values[moving[reach <= length]] = 0
         moving = moving[reach > length]
     step = np.zeros(len(current))

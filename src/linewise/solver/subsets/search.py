@@ -86,7 +86,8 @@ class Search:
         coefficients, curvature, unit = self.misfits.quadratic()
         target, widths = curvature @ coefficients, np.bincount(self.owners)
         terms, needed = np.ones(len(widths), dtype=bool), self.needs.sum(axis=0)
-        inverse, order, models, totals = np.linalg.inv(curvature), [], [terms.copy()], [0.0]
+        inverse, order = np.linalg.inv(curvature), []
+        models, totals = [terms.copy()], [0.0]
         while terms.any():
             variances = np.where(terms[self.owners], inverse.diagonal(), np.inf)
             rises = np.bincount(self.owners, np.square(coefficients) / variances)
@@ -94,8 +95,11 @@ class Search:
                 own = np.flatnonzero(self.owners == term)
                 rises[term] = coefficients[own] @ np.linalg.solve(inverse[np.ix_(own, own)], coefficients[own])
             changes = np.where(terms & (needed == 0), rises / unit - self.charge * widths - self._lateness, np.inf)
-            order.append(dropped := int(changes.argmin()))
-            terms[dropped], needed, own = False, needed - self.needs[dropped], np.flatnonzero(self.owners == dropped)
+            dropped = int(changes.argmin())
+            order.append(dropped)
+            terms[dropped] = False
+            needed = needed - self.needs[dropped]
+            own = np.flatnonzero(self.owners == dropped)
             models.append(terms.copy())
             totals.append(totals[-1] + changes[dropped])
             if variances[own].max() > 1e6:
