@@ -178,3 +178,28 @@ def test_an_option_with_two_values_is_refused(run, diabetes):
     result = run("fit", diabetes, "progression ~ bmi", "--weights", "sex", "--weights", "age")
     assert result.code == 2 and "--weights is given as sex and age" in result.err
     assert run("fit", diabetes, "progression ~ bmi", "--order", "--se", "hac", "--no-checks").code == 0
+
+
+@pytest.mark.parametrize(
+    ("outcome", "meaning"),
+    [
+        ("yes", "that yes is 1"),
+        ("cbind(k, n - k)", "of an event (k out of n)"),
+        ("I(k > 3)", "of k being above 3"),
+    ],
+)
+def test_a_predicted_probability_names_its_event(run, tmp_path, outcome, meaning):
+    data = {"x": list(range(8)), "k": [1, 4, 2, 3, 5, 2, 7, 6], "n": [9] * 8, "yes": [0, 1, 0, 0, 1, 0, 1, 1]}
+    lw.fit(f"{outcome} ~ x", data, family="binomial").save(tmp_path / "model.json")
+    assert f"is the probability {meaning}, with" in " ".join(run("predict", tmp_path / "model.json", "x=3").out.split())
+
+
+def test_ratios_beside_comparisons_have_plain_headings(run, data):
+    shown = run("means", data, "yes ~ x + g", "g", "--family", "binomial").out
+    assert "Odds ratio  Odds ratio, lower limit  Odds ratio, upper limit" in shown
+
+
+@pytest.mark.parametrize("words", [["means", "g"], ["slopes", "x", "--compare", "g"], ["fit", "--by", "h"]])
+def test_a_fit_with_no_tests_claims_no_adjustment(run, data, words):
+    shown = run(words[0], data, "y ~ x * g", *words[1:], "--method", "ridge", "--penalty", "0.1").out
+    assert "Estimate" in shown and "adjustment" not in shown and "Holm" not in shown

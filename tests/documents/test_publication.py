@@ -90,3 +90,22 @@ def test_a_ratio_per_unit_that_would_overflow_is_given_per_a_smaller_step():
     table = lw.fit("died ~ tiny", DATA.assign(tiny=DATA.x / 1e6), family="binomial").table()
     expected = np.exp(10 * limits(smf.logit("died ~ x", DATA).fit(disp=0), "x"))
     assert_shown(table, "tiny (per 1e-05 units) # (# to #)", *expected)
+
+
+def test_r_squared_without_an_intercept_is_marked_wherever_it_stands():
+    usual, through_zero = lw.fit("y ~ x", DATA), lw.fit("y ~ 0 + x", DATA)
+    for shown in (lw.table([usual, through_zero]), lw.compare(usual, through_zero)):
+        assert "Model 2: with no intercept, R² is measured about zero" in flat(shown)
+    assert "R² is measured about zero" in flat(lw.fit_by("y ~ 0 + x", DATA, "g"))
+    assert "about zero" not in flat(lw.table([usual, usual])) + flat(lw.fit_by("y ~ x", DATA, "g"))
+
+
+@pytest.mark.parametrize("term", ["g", "g:s"])
+def test_levels_that_stand_for_the_intercept_are_not_called_ratios(term):
+    model = lw.fit(f"died ~ 0 + {term} + x", DATA, family="binomial")
+    for shown in (model, model.table()):
+        assert f"the rows of {term} are not ratios" in flat(shown)
+    assert f"each level of {term} has one of its own" in flat(model.explain())
+    assert model.plot("coefficients").get_label().startswith("Odds ratio, log scale. x")
+    assert "not ratios" not in lw.fit("died ~ 0 + x", DATA, family="binomial").table()
+    assert lw.fit(f"y ~ 0 + {term}", DATA).plot("coefficients").get_label().startswith("Coefficient. g = a")

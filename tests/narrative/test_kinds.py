@@ -12,6 +12,7 @@ from narrative.samples import assert_shown, flat, study
 
 import linewise as lw
 from linewise.api.explanation import Explanation
+from linewise.api.model import result_of
 from linewise.documents.amendment import Amendment
 from linewise.documents.sections.findings import summary_document
 from linewise.documents.writers.text import to_text
@@ -225,3 +226,22 @@ def test_the_methods_name_a_column_that_might_have_been_adjusted_for():
     asked = Finding("omitted_column", "unknown", "", columns=("z",), question="Should the model adjust for z?")
     methods = methods_paragraph(lw.fit("y ~ x", DATA)._result, [asked])
     assert "The model did not adjust for z," in methods and "inconclusive" not in methods
+
+
+@pytest.mark.parametrize(
+    ("random", "words"),
+    [
+        ("(1 + x | id)", "had correlated"),
+        ("(1 + x || id)", "had independent"),
+        ("(1 + x | id) + (0 + z | id)", "had partly correlated"),
+    ],
+)
+def test_the_methods_say_which_random_effects_are_correlated(random, words):
+    data = study().assign(id=lambda frame: frame.id % 15)
+    assert f"{words} random" in methods_paragraph(result_of(lw.fit(f"y ~ x + z + {random}", data)), None)
+
+
+def test_the_groups_slopes_of_a_logged_outcome_name_their_scale():
+    data = study().assign(id=lambda frame: frame.id % 10)
+    data["size"] *= np.exp(0.2 * data.id * data.z)
+    assert "per unit on the log scale." in flat(lw.fit("log(size) ~ z + (1 + z | id)", data).explain())

@@ -93,3 +93,18 @@ def test_the_glossary_tells_near_names_apart(run):
     assert run("glossary").out.count("\n\n") > 60
     unknown = run("glossary", "levrage")
     assert unknown.code == 2 and "leverage" in unknown.err
+
+
+def test_an_interval_from_ranks_is_not_worked_from_its_standard_error():
+    model = lw.fit("y ~ x", DATA, method="passing_bablok")
+    text, (_, slope) = model.explain(teach=True), model.coefficients.to_dict("records")
+    assert "± critical t" not in flat(text) and "SE(b₁) =" not in flat(text)
+    assert_shown(text, "reaches 0: t = # on", slope["statistic"])
+    assert_shown(text, "would not reject: [#, #]", slope["ci_low"], slope["ci_high"])
+
+
+def test_sampling_weights_are_worked_as_the_lesson_says():
+    text = lw.fit("y ~ x", DATA, weights="w", weight_kind="sampling").explain(teach=True)
+    w = DATA.w / DATA.w.mean()
+    assert "w its weight divided by the mean weight" in flat(text)
+    assert_shown(text, "(x − mean(x))² = # Sxy", w @ (DATA.x - np.average(DATA.x, weights=w)) ** 2)

@@ -101,3 +101,13 @@ def test_each_example_is_fitted_as_its_code_says(steps):
         exec(steps.section("code")[0]["text"].partition("\nprint")[0], namespace := {})
         shown = [float(cell.replace(",", "")) for cell in column(steps.section("coefficients"), 1)]
         assert shown == pytest.approx(namespace["model"].coefficients["estimate"], rel=1e-3)
+
+
+@pytest.mark.parametrize("name", ["Pain scale(0-10)", "Vitamin C(total)", "Factor I(a)"])
+def test_a_name_that_looks_like_a_function_stays_as_it_is(steps, name):
+    steps.open(FRAME.rename(columns={"x": name}))
+    steps.take("apply", options={"formula": f"y ~ `{name}` + factor(g) + z", "labels": {"z": "Mood scale(1-5)"}})
+    assert column(steps.section("coefficients"), 0)[1:] == [name, "g = b (vs a)", "g = c (vs a)", "Mood scale(1-5)"]
+    for section in ("explanation", "paper", "description", "figure", "hypothesis"):
+        shown = str(steps.section(section))
+        assert name[1:] in shown and "standardised" not in shown

@@ -4,18 +4,22 @@ from collections.abc import Iterator, Sequence
 
 from linewise.core.numbers import level_percent
 from linewise.core.words import counted, listed
-from linewise.describe.effects.covariates import quantities_of
+from linewise.describe.effects.covariates import outcome_is_zero_one, quantities_of
 from linewise.design.arithmetic import column_count
+from linewise.estimators.fit import Fit
 from linewise.formula.syntax import Name
 from linewise.inference.prediction.scales import outcome_scale
 from linewise.inference.resampling.validation import Validated
 from linewise.inference.result import Result
+from linewise.inference.summary import summarise
 from linewise.narrative.features import said
 from linewise.narrative.phrases.grammar import lower_first
-from linewise.narrative.phrases.labels import INTERACTION_NOTE, variable_label
+from linewise.narrative.phrases.labels import INTERACTION_NOTE, intercepts_term, variable_label
 from linewise.narrative.phrases.names import Names, changes_in
-from linewise.narrative.phrases.sampling import weights_name
+from linewise.narrative.phrases.outcome_scales import outcome_of
+from linewise.narrative.phrases.sampling import UNCOUNTED_WEIGHTS, weights_name
 
+UNCENTRED_R_SQUARED = "With no intercept, R² is measured about zero, and cannot be compared with the usual one."
 RATIO_ERRORS = "The standard error of a ratio is by the delta method."
 
 
@@ -23,7 +27,7 @@ def method_sentences(result: Result, names: Names, ratio: bool) -> Iterator[str]
     """What a reader must know of one model's weights and scale."""
     fit = result.fit
     yield from said(result, lambda feature: feature.table_note())
-    if fit.design.weights is not None and fit.design.weight_kind in ("precision", "sampling"):
+    if fit.design.weights is not None and fit.design.weight_kind in UNCOUNTED_WEIGHTS:
         yield f"Rows are weighted by {variable_label(names, fit.design.weights)}, as {weights_name(fit)}."
     if fit.design.formula.offsets:
         yield f"The offset is {listed(variable_label(names, offset) for offset in fit.design.formula.offsets)}."
@@ -31,8 +35,20 @@ def method_sentences(result: Result, names: Names, ratio: bool) -> Iterator[str]
         yield f"Estimates are on the {fit.link.scale} scale: a positive one goes with a higher probability."
     if ratio and fit.link.ratio and not fit.design.plan.terms:
         yield f"The intercept is the {fit.link.ratio.removesuffix(' ratio')} itself, not a ratio."
-    elif ratio and not fit.has_intercept:
-        yield "With no intercept, the levels of a first factor are not ratios but odds or rates themselves."
+    elif ratio:
+        yield from ratios_note(fit)
+
+
+def ratios_note(fit: Fit) -> Iterator[str]:
+    """Which rows of a table of ratios are intercepts, and so no ratios."""
+    if plan := intercepts_term(fit):
+        yield f"With no intercept, the rows of {plan.label} are not ratios but odds or rates themselves."
+
+
+def r_squared_note(result: Result) -> Iterator[str]:
+    """For a table that shows R² under its plain name."""
+    if not result.fit.has_intercept and summarise(result).r_squared is not None:
+        yield UNCENTRED_R_SQUARED
 
 
 def shape_sentences(results: Sequence[Result], names: Sequence[Names], shown: set[str]) -> Iterator[str]:
@@ -73,7 +89,7 @@ def prediction_key(result: Result, level: float | None, scale: str) -> tuple[str
             centre = fit.vocabulary.centre if fit.estimator.quantile_fitted() else "median"
         meaning = f"the {centre} of {names.columns[transform.column].label}, in its own units"
     elif fit.outcome == "yes_no":
-        meaning = f"the probability that {outcome} is {(fit.design.outcome_labels or (0, 1))[1]}"
+        meaning = f"the probability {_event_clause(result, names)}"
     else:
         subject = f"change in {outcome} for these changes" if fit.spec.difference else f"of {outcome}"
         meaning = f"the {fit.vocabulary.centre} {subject}"
@@ -87,6 +103,15 @@ def prediction_key(result: Result, level: float | None, scale: str) -> tuple[str
         key.append(f"The prediction limits (pi) hold one new count with a probability of at least {shown}.")
     key += said(result, lambda feature: feature.prediction_note())
     return (*key, "Extrapolated marks a row outside the fitted data, where the model has not been tested.")
+
+
+def _event_clause(result: Result, names: Names) -> str:
+    """``that died is yes`` for a column of two values. No one value of a count or a share is the event."""
+    design = result.fit.design
+    outcome, labels = design.formula.outcome, design.outcome_labels
+    if labels or (isinstance(outcome, Name) and outcome_is_zero_one(result)):
+        return f"that {variable_label(names, outcome)} is {labels[1] if labels else 1}"
+    return f"of {outcome_of(result, names).event}"
 
 
 def validation_sentences(result: Result, validated: Validated) -> Iterator[str]:

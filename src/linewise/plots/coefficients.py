@@ -15,7 +15,14 @@ from linewise.describe.effects.covariates import Quantity
 from linewise.describe.effects.estimate import Estimate, estimates_of
 from linewise.describe.effects.increments import steps_of
 from linewise.estimators.links import IDENTITY
-from linewise.narrative.phrases.labels import INTERACTION_NOTE, TableRow, estimate_name, table_rows, variable_label
+from linewise.narrative.phrases.labels import (
+    INTERACTION_NOTE,
+    TableRow,
+    estimate_name,
+    intercepts_term,
+    table_rows,
+    variable_label,
+)
 from linewise.narrative.phrases.names import changes_in
 from linewise.narrative.phrases.rounding import rounded
 from linewise.narrative.printout import errors_sentence
@@ -114,7 +121,8 @@ def coefficients_sheet(subject: Subject, *, per: Any = None, numbers: bool = Tru
     """The table's rows, but for those that :func:`_chosen_rows` leaves out."""
     result = subject.result
     rows, omissions = _chosen_rows(subject, list(table_rows(result, subject.names, steps_of(result, per))))
-    is_ratio = result.fit.link.ratio is not None and rows[0].plan is not None
+    are_slopes = not _is_intercept(subject, rows[0])
+    is_ratio = result.fit.link.ratio is not None and are_slopes
     name = estimate_name(result) if is_ratio else "Coefficient"
     if result.fit.outcome == "yes_no" and result.fit.link.ratio is None:
         name = f"{result.fit.link.scale.capitalize()} coefficient"
@@ -122,19 +130,26 @@ def coefficients_sheet(subject: Subject, *, per: Any = None, numbers: bool = Tru
     values = [estimates[row.name].times(row.multiple) if row.kind == "estimate" else None for row in rows]
     if is_ratio:
         values = [value and value.ratio() for value in values]
-    across = _axis_title(subject, name, is_ratio)
+    across = _axis_title(subject, name, is_ratio) if are_slopes else name
     heading = f"{name} ({subject.outcome.ci})" if result.fit.has_errors else name
     forest = _Forest(rows, values, is_ratio, across, heading, flag("numbers", numbers))
-    return Sheet([Panel(forest, forest.alt, forest.size)], " ".join([*_caption(subject, name), *omissions]))
+    return Sheet([Panel(forest, forest.alt, forest.size)], " ".join([*_caption(subject, name, are_slopes), *omissions]))
+
+
+def _is_intercept(subject: Subject, row: TableRow) -> bool:
+    """Whether a row is a level of the outcome, and not a difference in it."""
+    return row.plan is None or row.plan is intercepts_term(subject.result.fit)
 
 
 def _chosen_rows(subject: Subject, every: list[TableRow]) -> tuple[list[TableRow], list[str]]:
     """The rows to draw, and sentences on those left out.
 
-    The intercept, a curve's columns and a factor of very many levels appear only where there is nothing else.
+    Intercepts, a curve's columns and a factor of very many levels appear only where there is nothing else.
     """
-    rows = [row for row in every if row.plan is not None] or every
+    rows = [row for row in every if not _is_intercept(subject, row)] or every
     omissions = []
+    if (intercepts := intercepts_term(subject.result.fit)) and len(rows) < len(every):
+        omissions.append(f"The levels of {intercepts.label} stand for the intercept, and are left out.")
 
     def leave_out(quantities: list[Quantity], sentence: str) -> None:
         terms = {plan.term for quantity in quantities for plan in quantity.plans}
@@ -159,7 +174,7 @@ def _axis_title(subject: Subject, name: str, is_ratio: bool) -> str:
     fit, names = subject.result.fit, subject.names
     if is_ratio:
         return f"{name}, log scale"
-    if fit.link is not IDENTITY or not subject.quantities:
+    if fit.link is not IDENTITY:
         return name
     node = fit.design.formula.outcome
     named = names.of(node)
@@ -167,11 +182,12 @@ def _axis_title(subject: Subject, name: str, is_ratio: bool) -> str:
     return f"Difference in {fit.vocabulary.subject.format(changes_in(fit, outcome))}"
 
 
-def _caption(subject: Subject, name: str) -> Iterator[str]:
+def _caption(subject: Subject, name: str, are_slopes: bool) -> Iterator[str]:
     adjusted = ", each adjusted for the other predictors" if len(subject.quantities) > 1 else ""
     if subject.result.fit.has_errors:
         yield f"{name}s with their {subject.outcome.ci}s{adjusted}."
-        yield "Filled points have an interval that leaves out the dashed line of no difference."
+        line = "of no difference" if are_slopes else "at zero"
+        yield f"Filled points have an interval that leaves out the dashed line {line}."
     else:
         yield f"{name}s, which in {subject.result.fit.vocabulary.model} have no intervals."
     if not subject.result.fit.has_given_terms:

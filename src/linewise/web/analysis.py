@@ -99,6 +99,15 @@ class Analysis:
         return self.workspace.table(self.key, self._reading, self.heading)
 
     @property
+    def names(self) -> list[str]:
+        """The columns and their labels, which the page's own wording must leave as they are."""
+        try:
+            return [*self.table.source.columns, *self.spec.labels.values()]
+        except LinewiseError:
+            # Steps are taken also while the table cannot be read.
+            return []
+
+    @property
     def headings(self) -> list[str]:
         """The names that stand over replicates side by side."""
         return self.workspace.table(self.key, self._reading).headings

@@ -37,9 +37,13 @@ def block_content(
         case dict():
             return block
         case Sheet():
-            return {"type": "Figure", "caption": without_calls(block.caption), "panels": drawn(block, narrow)}
+            return {"type": "Figure", "caption": without_calls(block.caption, columns), "panels": drawn(block, narrow)}
         case Notice(text, ways):
-            return {"type": "Notice", "text": spoken(harmless(text), columns), "ways": way_list(ways, settings)}
+            return {
+                "type": "Notice",
+                "text": spoken(harmless(text), columns),
+                "ways": way_list(ways, columns, settings),
+            }
         case ShortDocument():
             return {"type": "Downloads"}
         case Finding():
@@ -50,18 +54,19 @@ def block_content(
                 "verdict": VERDICTS[block.verdict],
                 "question": spoken(harmless(block.question), columns),
                 "text": spoken(harmless(block.message), columns),
-                "ways": way_list(block.ways),
+                "ways": way_list(block.ways, columns),
             }
-    return {"type": type(block).__name__, **vars(in_words(block))} | (
-        {"align": block.alignment, "indented": sorted(block.indented)} if isinstance(block, Grid) else {}
-    )
+    content = {"type": type(block).__name__, **vars(in_words(block, columns))}
+    if isinstance(block, Grid):
+        content |= {"align": block.alignment, "indented": sorted(block.indented)}
+    return content
 
 
-def in_words(element: Element) -> Element:
+def in_words(element: Element, columns: Collection[str]) -> Element:
     """An element without the formula's notation for categories."""
 
     def said(text: str) -> str:
-        return without_calls(harmless(text, keep="\n"))
+        return without_calls(harmless(text, keep="\n"), columns)
 
     match element:
         case Code(text):
@@ -79,18 +84,10 @@ def in_words(element: Element) -> Element:
 
 
 def titled_grid(table: Table | Frame, level: float, caption: str = "") -> Grid:
-    """A result table whose headings are all words, and say the confidence level."""
+    """A result table whose headings say the confidence level."""
     grid = plain_grid(table if isinstance(table, Mapping) else table.to_dict(as_series=False), caption)
-
-    def heading(text: str) -> str:
-        # Such as geometric_mean_ci_low, which is named after what the model's means are.
-        if re.fullmatch(r"(?:geometric|odds|rate|risk|ratio|median)_\w+", text):
-            text = (
-                text.replace("ci_low", "lower limit").replace("ci_high", "upper limit").replace("_", " ").capitalize()
-            )
-        return re.sub(r"(?i)\b(lower|upper) limit$", rf"\1 {level_percent(level)} limit", text)
-
-    return replace(grid, header=tuple(map(heading, grid.header)))
+    header = (re.sub(r"(?i)\b(lower|upper) limit$", rf"\1 {level_percent(level)} limit", text) for text in grid.header)
+    return replace(grid, header=tuple(header))
 
 
 def with_term_labels(element: Element, result: Result) -> Element:
@@ -98,11 +95,11 @@ def with_term_labels(element: Element, result: Result) -> Element:
     return relabelled(element, term_labels(result)) if isinstance(element, Grid) else element
 
 
-def way_list(changes: Iterable[Change], settings: Collection[str] = ()) -> list[Content]:
+def way_list(changes: Iterable[Change], columns: Collection[str], settings: Collection[str] = ()) -> list[Content]:
     """The changes that the page can make, as buttons: to the model, or to a section's own ``settings``."""
     return [
         {
-            "label": without_calls(capitalised(change.purpose)),
+            "label": without_calls(capitalised(change.purpose), columns),
             "options" if change.options.keys() <= _OF_THE_MODEL else "settings": change.options,
         }
         for change in changes
@@ -116,6 +113,6 @@ def refusal(error: LinewiseError, columns: Collection[str] = (), settings: Colle
     return {
         "error": error.message if is_typed else spoken(error.message, columns),
         "question": question_of(error.ways),
-        "ways": way_list(error.ways, settings),
+        "ways": way_list(error.ways, columns, settings),
         "marked": error.marked if isinstance(error, FormulaError) else "",
     }

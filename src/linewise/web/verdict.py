@@ -18,7 +18,7 @@ _MOST_TERMS = 8
 
 def verdict(analysis: Analysis, _: Content) -> Content:
     """The verdict in a sentence, the problems and questions with their ways on, and the rows that are named."""
-    findings, columns = analysis.findings, analysis.table.source.columns
+    findings, columns = analysis.findings, analysis.names
     verdicts = {finding.verdict for finding in findings}
     pressing = [finding for finding in findings if finding.verdict == "problem" or finding.question]
     pressing.sort(key=lambda finding: finding.verdict != "problem")
@@ -36,7 +36,7 @@ def what_changed(analysis: Analysis, request: Content) -> Content:
     """The verdicts and estimates that differ from those of the state ``before``."""
     before = Analysis.of(analysis.workspace, part(request, "before", dict))
     try:
-        return {"blocks": list(map(block_content, _differences(before, analysis)))}
+        return {"blocks": [block_content(block, analysis.names) for block in _differences(before, analysis)]}
     except LinewiseError:
         # The step may have been the way out of an error.
         return {"blocks": []}

@@ -37,7 +37,7 @@ _DOUBT = re.compile(r"(.*?) is (?:shown as it stands|left out), and a fit would 
 def edit(analysis: Analysis, request: Content) -> Content:
     """The state after a step, with its controls, and those answers about it that are quick to give."""
     after, said, is_fresh = take_step(analysis, part(request, "step", dict))
-    told = [block_content(notice) for notice in said]
+    told = [block_content(notice, after.names) for notice in said]
     answer = {"state": after.content(), "outline": outline(after), "said": told, "fresh": is_fresh}
     workspace, path = analysis.workspace, after.file.path
     workspace.latest = latest = {**after.content(), "name": after.file.name}
@@ -102,7 +102,7 @@ def rows(analysis: Analysis, request: Content) -> Content:
 
 def section(analysis: Analysis, request: Content) -> Content:
     """A section's controls and blocks. An error ends the blocks, and leaves the controls that could mend it."""
-    settings, columns = Settings(part(request, "settings", dict, {})), analysis.table.source.columns
+    settings, columns = Settings(part(request, "settings", dict, {})), analysis.names
     blocks, is_narrow = [], part(request, "narrow", bool, False)
     try:
         for block in _blocks(analysis, request, settings):
@@ -133,7 +133,7 @@ def block_file(analysis: Analysis, request: Content) -> Download:
         with DRAWING:
             return block.report_file(format)  # type: ignore[arg-type]
     if isinstance(block, Grid):
-        document = (in_words(block),)
+        document = (in_words(block, analysis.names),)
         return download(lambda _: document, format, "table")
     raise LinewiseError("This figure or table is no longer on the page. Try again.")
 

@@ -138,6 +138,7 @@ _PHRASES = (
     (re.compile(r"\bwith offset\(log\(exposure\)\)"), "and enter its time or size “as exposure”"),
     (re.compile(r"\bimpute(?= cannot)|(?:(?<=[Ll]eave out )|(?<=cannot use ))impute\b"), "imputation"),
 )
+_HIDE_BRACKETS, _SHOW_BRACKETS = str.maketrans("()", "\x02\x03"), str.maketrans("\x02\x03", "()")
 _METHOD_CALL = re.compile(r"\bmodel\.(\w+)\(\)")
 
 
@@ -161,8 +162,21 @@ def question_of(ways: Iterable[Change]) -> str:
     return next((_QUESTIONS[name] for way in ways for name in way.options if name in _QUESTIONS), "")
 
 
-def without_calls(text: str) -> str:
-    """Text with ``factor(arm)`` as ``arm``, a curve called one, and a method of the model as its section."""
+def without_calls(text: str, columns: Collection[str] = ()) -> str:
+    """Text with ``factor(arm)`` as ``arm``, a curve called one, and a method of the model as its section.
+
+    The names of ``columns`` stay as they are, even one such as ``Pain scale(0-10)``.
+    """
+    if _calls_in_words(text) == text:
+        return text
+    # A name's brackets are hidden meanwhile. Its first letter may have lost its capital in a sentence.
+    for name in sorted((name for name in columns if "(" in name), key=len, reverse=True):
+        for spelling in (name, name[0].lower() + name[1:]):
+            text = text.replace(spelling, spelling.translate(_HIDE_BRACKETS))
+    return _calls_in_words(text).translate(_SHOW_BRACKETS)
+
+
+def _calls_in_words(text: str) -> str:
     text = _WRITE_FACTOR.sub(lambda found: f"{'E' if found[1] == 'W' else 'e'}nter {found[2]} as categories", text)
     text = _METHOD_CALL.sub(lambda found: f"the section “{_from_name(found[1])}”", text)
     text = _WRITE_REPLICATES.sub(r"\1, choose \2 as the outcome.", text)
@@ -182,7 +196,7 @@ def spoken(text: str, columns: Collection[str] = ()) -> str:
     for pattern, words in _PHRASES:
         text = pattern.sub(words, text)
     text = _FAMILY.sub(lambda found: f"the kind of outcome “{value_title('family', found[1])}”", text)
-    return _CODE_WORD.sub(respelled, without_calls(text))
+    return _CODE_WORD.sub(respelled, without_calls(text, columns))
 
 
 def _transform_words(found: re.Match[str]) -> str:

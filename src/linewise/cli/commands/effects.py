@@ -68,11 +68,11 @@ def means(
     model, held = asked.fit(), values_by_name("--at", at)
     others = f"{'other ' if held else ''}numeric columns at their means, other factors' levels counted equally"
     differences = model.pairwise(factor, by or None, adjust, against=against, at=held, scale=scale)
-    title = deferred.means_title(deferred.result_of(model).fit)
+    fit = deferred.result_of(model).fit
     adjustment = adjust or ("tukey" if against is None else "dunnett")
     tables = {
-        "means": (f"{title}: {others}", model.means(factor, by or None, at=held, scale=scale)),
-        "pairwise": (f"Comparisons (adjustment: {adjustment})", differences),
+        "means": (f"{deferred.means_title(fit)}: {others}", model.means(factor, by or None, at=held, scale=scale)),
+        "pairwise": (deferred.comparisons_title(fit, "Comparisons", adjustment), differences),
     }
     out.tables(model, tables)
 
@@ -96,7 +96,8 @@ def slopes(
     tables = {"slopes": (caption, model.slopes(predictor, by or None, at=held))}
     if compare is not None:
         differences = model.pairwise(compare, [name for name in by if name != compare], at=held, slope=predictor)
-        tables["pairwise"] = ("Differences between the slopes (adjustment: tukey)", differences)
+        title = deferred.comparisons_title(deferred.result_of(model).fit, "Differences between the slopes", "tukey")
+        tables["pairwise"] = (title, differences)
     out.tables(model, tables)
 
 

@@ -12,7 +12,7 @@ from linewise.core.tables import records
 from linewise.describe.effects.coefficients import MOST_REFITTED
 from linewise.documents.sections.findings import sensitivity_document, tests_document
 from linewise.documents.sections.printout import coefficient_table
-from linewise.documents.sections.tables import relabelled
+from linewise.documents.sections.tables import COLUMN_TITLES, relabelled
 from linewise.estimators.links import IDENTITY
 from linewise.inference.hypotheses.anova import anova, with_wald_tests
 from linewise.inference.result import Result
@@ -29,13 +29,7 @@ from linewise.narrative.printout import fit_sentences
 _MOST_EQUATION_TERMS = 12
 # A line of code that is longer than this wraps on a printed page.
 _CODE_WIDTH = 76
-_ANOVA_COLUMNS = {
-    "df_denominator": "Denominator df",
-    "sum_sq": "Sum of squares",
-    "mean_sq": "Mean square",
-    "f": "F",
-    "chi_square": "χ²",
-}
+_ANOVA_COLUMNS = ("df_denominator", "sum_sq", "mean_sq", "f", "chi_square")
 
 
 def coefficients_section(result: Result) -> Iterator[Element]:
@@ -121,4 +115,4 @@ def _anova_grid(result: Result, kind: Any, caption: str, note: str) -> Grid:
         (labels.get(row["term"], row["term"]), f"{row['df']:,}", *(cell(row, name) for name in (*shown, "p_value")))
         for row in rows
     )
-    return Grid(("Source", "df", *(_ANOVA_COLUMNS[name] for name in shown), "p-value"), body, "", caption, note)
+    return Grid(("Source", "df", *(COLUMN_TITLES[name] for name in shown), "p-value"), body, "", caption, note)

@@ -9,6 +9,7 @@ from linewise.documents.sections.printout import notes
 from linewise.documents.sections.tables import plain_grid
 from linewise.estimators.selection import estimator_for
 from linewise.inference.grouped import Grouped
+from linewise.narrative.table_notes import UNCENTRED_R_SQUARED
 
 MOST_SHOWN_GROUPS = 20
 
@@ -24,20 +25,25 @@ def grouped_document(grouped: Grouped, dialect: Dialect, most_groups: int = MOST
         for row in records({name: stats[name] for name in (*keys, "reason", "notes")})
         if row["reason"] or row["notes"]
     ]
-    holm, bh = ("", "") if dialect == "page" else (" (p_holm)", " (p_bh)")
-    items = [
-        f"Intervals are {level_percent(spec.level)}. Each term's p-values are also adjusted across the "
-        f"groups, by Holm's method{holm} and by Benjamini and Hochberg's{bh}.",
-        *remarks[:most_groups],
-    ]
+    estimator, items = estimator_for(spec), []
+    if estimator.has_errors:
+        holm, bh = ("", "") if dialect == "page" else (" (p_holm)", " (p_bh)")
+        items.append(
+            f"Intervals are {level_percent(spec.level)}. Each term's p-values are also adjusted across the "
+            f"groups, by Holm's method{holm} and by Benjamini and Hochberg's{bh}."
+        )
+    has_r_squared = any(row["r_squared"] is not None for row in records(fits))
+    if has_r_squared and not grouped.dataset.reader.design.formula.intercept:
+        items.append(UNCENTRED_R_SQUARED)
+    items += remarks[:most_groups]
     if count > most_groups:
         whole = "--json prints" if dialect == "shell" else "The tables coefficients and stats hold"
         items.append(f"The first {most_groups} groups are shown. {whole} all of them.")
-    title = estimator_for(spec).vocabulary(spec.weights is not None).title
+    title = estimator.vocabulary(spec.weights is not None).title
     return (
         Heading(f"{title}: {spec.formula}, for {counted(count, 'group')} by {listed(grouped.groups)}", 3),
         plain_grid(coefficients, most_rows=most_groups * terms, labels=spec.labels),
         plain_grid(fits, most_rows=most_groups, labels=spec.labels),
-        Bullets(tuple(items)),
+        *([Bullets(tuple(items))] if items else []),
         *notes(grouped.notices, dialect),
     )

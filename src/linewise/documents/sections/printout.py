@@ -13,9 +13,8 @@ from linewise.inference.summary import summarise
 from linewise.narrative.features import said, said_instead
 from linewise.narrative.phrases.equation import equation
 from linewise.narrative.phrases.labels import estimate_name
-from linewise.narrative.printout import assumed, fit_sentences, statistic_name
-from linewise.narrative.printout import errors_phrase as errors_phrase
-from linewise.narrative.printout import model_name as model_name
+from linewise.narrative.printout import assumed, fit_sentences, model_name, statistic_name
+from linewise.narrative.table_notes import ratios_note
 
 # Gives the figure of this name, or nothing where a document is only text.
 Figures = Callable[[str], Document]
@@ -60,7 +59,8 @@ def _ratios(result: Result) -> Document:
         error = row["ratio"] and row["ci_low"] and (row["ratio"] - row["ci_low"]) / 2
         limits = interval(row["ci_low"], row["ci_high"], error, 3)
         rows.append((row["term"], to_precision(row["ratio"], error, 3), limits))
-    return (Grid(("Term", name, f"{level_percent(result.fit.spec.level)} CI"), tuple(rows)),)
+    header = ("Term", name, f"{level_percent(result.fit.spec.level)} CI")
+    return (Grid(header, tuple(rows), note=" ".join(ratios_note(result.fit))),)
 
 
 def cautioned(notices: Sequence[Notice], dialect: Dialect) -> Document:

@@ -20,7 +20,7 @@ from linewise.inference.result import Result
 from linewise.inference.summary import Stats
 from linewise.narrative.phrases.statistics import joint_clause
 from linewise.narrative.printout import errors_phrase, null_model_name, statistic_name
-from linewise.narrative.table_notes import validation_sentences
+from linewise.narrative.table_notes import by_model, r_squared_note, validation_sentences
 
 
 def constraints_document(result: Result, tests: ConstraintTests) -> Document:
@@ -90,8 +90,11 @@ def comparison_document(compared: Compared, dialect: Dialect) -> Document:
         plain_grid({"model": numbers, **measures}),
     )
     scored = {"aic": "AIC", "bic": "BIC", "loo_rmse": "the leave-one-out error"}
-    if shown := [title for name, title in scored.items() if any(row[name] is not None for row in records(table))]:
-        document += (Paragraph(f"Lower is better for {listed(shown)}."),)
+    shown = [title for name, title in scored.items() if any(row[name] is not None for row in records(table))]
+    remarks = [f"Lower is better for {listed(shown)}."] if shown else []
+    remarks += by_model([list(r_squared_note(result)) for result in compared.results], [f"Model {n}" for n in numbers])
+    if remarks:
+        document += (Paragraph(" ".join(remarks)),)
     tested = [at for at, row in enumerate(records(table)) if row["df"] is not None]
     if tested:
         tests = {name: [table[name][at] for at in tested] for name in ("df", "f", "f_p", "lr", "lr_p")}

@@ -11,7 +11,7 @@ from linewise.core.tables import Table, records
 _P_VALUES = ("p_value", "f_p", "lr_p", "p_holm", "p_bh")
 _SHARES = ("r_squared", "adj_r_squared", "predicted", "observed", "partial", "semipartial")
 _AT_PRECISION = ("estimate", "fit", "ci_low", "ci_high", "pi_low", "pi_high")
-_TITLES = {
+COLUMN_TITLES = {
     "model": "Model",
     "models": "Models",
     "r_squared": "R²",
@@ -74,8 +74,20 @@ def plain_grid(
     rows = [row | {"term": labels.get(row["term"], row["term"])} if "term" in row else row for row in rows]
     names = [name for name in table if not rows or any(row[name] is not None for row in rows)]
     align = "".join("l" if any(isinstance(row[name], str) for row in rows) else "r" for name in names)
-    header = tuple(_TITLES.get(name) or labels.get(name, name) for name in names)
-    return Grid(header, tuple(tuple(cell_text(name, row) for name in names) for row in rows), align, caption)
+    beside = _transformed_titles(table)
+    header = tuple(beside.get(name) or COLUMN_TITLES.get(name) or labels.get(name, name) for name in names)
+    cells = (tuple(number(row[name]) if name in beside else cell_text(name, row) for name in names) for row in rows)
+    return Grid(header, tuple(cells), align, caption)
+
+
+def _transformed_titles(table: Table) -> dict[str, str]:
+    """Headings for an estimate on a second scale and its limits, such as ``odds_ratio`` and ``odds_ratio_low``."""
+    titles: dict[str, str] = {}
+    for name in table:
+        low, high, title = f"{name}_low", f"{name}_high", name.replace("_", " ").capitalize()
+        if low in table and high in table and not isinstance(next(iter(table[low]), ""), str):
+            titles |= {name: title, low: f"{title}, lower limit", high: f"{title}, upper limit"}
+    return titles
 
 
 def relabelled(grid: Grid, labels: Mapping[str, str], column: int = 0) -> Grid:
@@ -121,4 +133,4 @@ def cell_text(name: str, row: Mapping[str, Any]) -> str:
     if name in _SHARES:
         return correlation(value, 3)
     # A column that is not ours holds values from the data, such as a group's year.
-    return number(value, 5) if name in _TITLES and name != "df_denominator" else short(value, 6)
+    return number(value, 5) if name in COLUMN_TITLES and name != "df_denominator" else short(value, 6)

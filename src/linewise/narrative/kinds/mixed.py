@@ -12,6 +12,7 @@ from linewise.core.words import counted, listed
 from linewise.design.plan import INTERCEPT
 from linewise.estimators.fit import Fit
 from linewise.estimators.mixed.effects import FittedTerm
+from linewise.estimators.mixed.factors import Factor
 from linewise.formula.syntax import Name, columns_in
 from linewise.inference.distributions import t_critical
 from linewise.inference.mixed.variances import Component, components, require_random
@@ -106,11 +107,8 @@ class RandomTerms(Feature):
             slopes = [" × ".join(names.of(v).text for v in slope) for term in terms for slope in term.terms]
             effects = ["intercepts"] if any(term.intercept for term in terms) else []
             effects += [f"slopes of {listed(slopes)}"] if slopes else []
-            related = ""
-            if len(own.factor.names) > 1:
-                related = "correlated " if len(terms) == 1 else "independent "
             group = f"{group_name(fit, own.factor.name)} ({counted(own.count, 'group')})"
-            phrases.append(f"{related}random {' and '.join(effects)} for {group}")
+            phrases.append(f"{_relation(own.factor)}random {' and '.join(effects)} for {group}")
         yield f"The model had {listed(phrases)}."
         if random.is_singular:
             yield "The fit was singular, with a variance at zero or a correlation at ±1, and was kept as specified."
@@ -182,6 +180,15 @@ def component_label(result: Result, component: Component) -> str:
     return f"SD of {what} ({group_name(result.fit, component.group)})"
 
 
+def _relation(factor: Factor) -> str:
+    """How a factor's effects are related. Those of one term are correlated, and different terms are independent."""
+    if len(factor.names) == 1:
+        return ""
+    if len(factor.terms) == 1:
+        return "correlated "
+    return "independent " if len(factor.terms) == len(factor.names) else "partly correlated "
+
+
 def _deviation_sentence(result: Result, term: FittedTerm, row: Component, low: float, high: float) -> str:
     fit, name, level = result.fit, row.columns[0], level_percent(result.fit.spec.level)
     names, group = Names(fit), group_name(fit, row.group)
@@ -229,8 +236,10 @@ def _range_clause(result: Result, row: Component) -> str:
     slope = result.estimates.coefficients.values[holders[0].columns.start]
     reach = t_critical(0.95, math.inf) * row.estimate
     span = f"from {number(slope - reach, 3)} to {number(slope + reach, 3)}"
-    # The sentence on the average slope may be given for another step.
-    return f", so that about 95% of them have a slope {span} per {step_text(Names(fit).of(Name(name)), 1)}"
+    # The sentence on the average slope may be given for another step, or as a percentage.
+    names = Names(fit)
+    per, outcome = f"per {step_text(names.of(Name(name)), 1)}", outcome_of(result, names)
+    return f", so that about 95% of them have a slope {span} {outcome.deviation(per) if outcome.multiplies else per}"
 
 
 def _correlation_sentence(result: Result, row: Component, low: float, high: float) -> Iterator[str]:

@@ -122,6 +122,14 @@ def sentence_labels(result: Result) -> dict[str, str]:
     return term_labels(result, names) | {label(outcome): variable_label(names, outcome)}
 
 
+def intercepts_term(fit: Fit) -> TermPlan | None:
+    """In a model with no intercept, the factor or crossing of factors whose levels each have one of their own."""
+    if fit.has_intercept:
+        return None
+    categorical = (plan for plan in fit.design.plan.terms if not plan.numerics)
+    return next((plan for plan in categorical if not any(first for _, first in plan.factors)), None)
+
+
 def estimate_name(result: Result) -> str:
     """What the table's numbers are."""
     return (ratio_name(result) or "estimate").capitalize()
@@ -137,3 +145,8 @@ def anova_title(fit: Fit) -> str:
 def means_title(fit: Fit) -> str:
     """What a factor's adjusted values are: ``Adjusted means``, ``Adjusted medians``."""
     return f"Adjusted {fit.vocabulary.centre}s"
+
+
+def comparisons_title(fit: Fit, title: str, adjustment: str) -> str:
+    """The title of a table of pairwise differences, with their adjustment where they have tests."""
+    return f"{title} (adjustment: {adjustment})" if fit.has_errors else title

@@ -92,9 +92,15 @@ def _coefficient_test(result: Result, column: int, value: Estimate, quantity: Qu
     parameter, b = beta(result, column), beta(result, column, "b")
     estimate, error = to_precision(value.estimate, value.std_error, 4), number(value.std_error)
     statistic = f"{symbol} = {b} / SE({b}) = {estimate} / {error} = {number(value.statistic)}"
+    is_wald = not result.is_profiled and _is_symmetric(value, critical)
     if result.is_profiled:
         statistic = (
             f"z = the signed root of the {ratio_test_name(result)} χ² for {parameter} = 0 = {number(value.statistic)}"
+        )
+    elif not is_wald:
+        statistic = (
+            f"This fit's interval does not come from SE({b}), so {symbol} is the critical value at which it reaches 0: "
+            f"{symbol} = {number(value.statistic)}"
         )
     if df != math.inf:
         statistic += f" on {short(df)} {'degree' if df == 1 else 'degrees'} of freedom"
@@ -108,7 +114,7 @@ def _coefficient_test(result: Result, column: int, value: Estimate, quantity: Qu
     yield Heading(f"The {symbol} test of {name}", 3)
     hypotheses = f"H₀: {parameter} = 0. H₁: {parameter} ≠ 0."
     yield _steps(level, hypotheses, statistic, value.p_value, f"|{symbol}| > {number(critical)}", claim)
-    if result.is_profiled:
+    if not is_wald:
         yield Paragraph(
             f"The {level_percent(level)} confidence interval holds each value of {parameter} that this test would not "
             f"reject: {interval(value.ci_low, value.ci_high, value.std_error, 4)}. "
@@ -120,6 +126,13 @@ def _coefficient_test(result: Result, column: int, value: Estimate, quantity: Qu
         f"{number(critical)} × {error} = {estimate} ± {number(value.ci_high - value.estimate)}, or "
         f"{interval(value.ci_low, value.ci_high, value.std_error, 4)}."
     )
+
+
+def _is_symmetric(value: Estimate, critical: float) -> bool:
+    """Whether the interval is the estimate ± the critical value times the standard error."""
+    sides = (value.estimate - value.ci_low, value.ci_high - value.estimate)
+    rounding = 4 * math.ulp(value.estimate)
+    return all(math.isclose(side, critical * value.std_error, rel_tol=1e-6, abs_tol=rounding) for side in sides)
 
 
 def _steps(level: float, hypotheses: str, statistic: str, p: float, rule: str, claim: str) -> Bullets:

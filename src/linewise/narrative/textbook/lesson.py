@@ -87,7 +87,8 @@ def _estimation(result: Result) -> Iterator[Element]:
         yield Paragraph(fit.vocabulary.criterion)
         return
     w = "w" if fit.spec.weights else ""
-    symbols = "y is a row's response, w its weight" if w else "y is a row's response"
+    weight = "its weight divided by the mean weight," if fit.design.weight_kind == "sampling" else "its weight"
+    symbols = f"y is a row's response, w {weight}" if w else "y is a row's response"
     yield Paragraph(
         f"Least squares picks the coefficients that make SSE = Σ{w}(y − ŷ)² as small as it can be, where {symbols} "
         "and ŷ its fitted value."

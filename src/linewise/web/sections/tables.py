@@ -29,7 +29,7 @@ from linewise.inference.grouped import fit_groups
 from linewise.inference.hypotheses.comparison import compare as compare_results
 from linewise.inference.prediction.domain import numeric_columns
 from linewise.inference.prediction.scales import outcome_scale
-from linewise.narrative.phrases.labels import anova_title, means_title, term_labels
+from linewise.narrative.phrases.labels import anova_title, comparisons_title, means_title, term_labels
 from linewise.narrative.printout import errors_phrase
 from linewise.web import formulas
 from linewise.web.analysis import Analysis, Content, page_options, part, reading_in
@@ -92,7 +92,7 @@ def means(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     yield _grid(analysis, model.means(factor, by, **options), means_title(fit))
     others = "Other numeric" if options["at"] else "Numeric"
     yield Paragraph(f"{others} predictors are at their means, and other categories count equally.")
-    caption = f"Comparisons (adjustment: {_ADJUSTMENTS.get(adjust, usual)})"
+    caption = comparisons_title(fit, "Comparisons", _ADJUSTMENTS.get(adjust, usual))
     yield _grid(analysis, model.pairwise(factor, by, adjust, against=against, **options), caption)
     yield _errors(analysis)
 
@@ -111,7 +111,8 @@ def slopes(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     groups = [name for name in factors if name in table.columns]
     if groups:
         differences = model.pairwise(groups[-1], groups[:-1], at=at, slope=predictor)
-        yield _grid(analysis, differences, "Differences between the slopes (adjustment: Tukey)")
+        caption = comparisons_title(analysis.result.fit, "Differences between the slopes", "Tukey")
+        yield _grid(analysis, differences, caption)
     yield _errors(analysis)
 
 
@@ -130,7 +131,7 @@ def effect_sizes(analysis: Analysis, _: Settings) -> Iterator[Block]:
 
 def hypothesis(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     """A test of what the user types about the coefficients."""
-    names = {without_calls(name): name for name in analysis.result.shown_coefficients["term"]}
+    names = {without_calls(name, analysis.names): name for name in analysis.result.shown_coefficients["term"]}
     text = settings.text("text", "Hypothesis", f"{list(names)[-1]} = 1")
     yield Paragraph(f"Use =, < or >, and a comma between several. The coefficients are {listed(names, most=20)}.")
     if text:

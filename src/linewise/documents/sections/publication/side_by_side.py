@@ -30,7 +30,7 @@ from linewise.narrative.phrases.grammar import capitalised
 from linewise.narrative.phrases.labels import TableRow
 from linewise.narrative.phrases.names import Names
 from linewise.narrative.printout import errors_sentence, model_name
-from linewise.narrative.table_notes import RATIO_ERRORS, by_model, method_sentences, shape_sentences
+from linewise.narrative.table_notes import RATIO_ERRORS, by_model, method_sentences, r_squared_note, shape_sentences
 
 # With more models than this, an interval beside its estimate makes a table too wide for a page.
 _MOST_INLINE_MODELS = 2
@@ -139,6 +139,7 @@ def _sentences(model: ShownModel, wanted: Sequence[str], style: TableStyle) -> I
     yield from method_sentences(model.result, model.names, model.column.ratio)
     if model.column.ratio and "se" in wanted:
         yield RATIO_ERRORS
+    yield from r_squared_note(model.result)
 
 
 def _reading(model: ShownModel, wanted: Sequence[str], style: TableStyle) -> str:
