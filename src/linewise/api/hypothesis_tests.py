@@ -44,9 +44,9 @@ class ConstraintTest(Displayed, Generic[FrameT]):
         self.f, self.df, self.df_residual, self.p_value = plain(tests.joint)
         rows = records(tests.table)
         only = rows[0] if len(rows) == 1 else {"statistic": self.f}
-        self.estimate, self.std_error, self.statistic, self.ci_low, self.ci_high = map(
-            only.get, ("estimate", "std_error", "statistic", "ci_low", "ci_high")
-        )
+        self.estimate, self.std_error = only.get("estimate"), only.get("std_error")
+        self.ci_low, self.ci_high = only.get("ci_low"), only.get("ci_high")
+        self.statistic = only.get("statistic")
 
     @property
     def table(self) -> FrameT:

@@ -20,7 +20,7 @@ from linewise.data.input_files import InputFiles
 from linewise.data.inputs import pinned
 from linewise.documents.sections.predictions import prediction_grid
 from linewise.documents.writers.export import export
-from linewise.formula.syntax import columns_in
+from linewise.inference.prediction.domain import weight_columns
 from linewise.inference.prediction.forecast import forecaster, joined, predict, with_inputs
 from linewise.inference.result import Result
 from linewise.inference.row_tables import per_row
@@ -89,8 +89,7 @@ class NewPredictions:
 def new_row_columns(result: Result) -> list[str]:
     """The columns that a new row may give: the predictors, its groups, and the weight that its limits need."""
     design = result.fit.design
-    weights = [] if design.weights is None else columns_in(design.weights)
-    return list(dict.fromkeys([*design.predictors, *design.formula.group_columns, *weights]))
+    return list(dict.fromkeys([*design.predictors, *design.formula.group_columns, *weight_columns(design)]))
 
 
 def predicted(

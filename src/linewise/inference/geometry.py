@@ -10,9 +10,6 @@ from linewise.estimators.fit import Fit
 from linewise.inference.estimates import Combined
 from linewise.inference.result import Result
 
-# Allows for rounding where a row is as remote as the most remote fitted one.
-_SLACK = 1 + 1e-6
-
 
 def column_moments(fit: Fit) -> tuple[Floats, Floats]:
     """Each model column's weighted mean and standard deviation, shape (p,).
@@ -25,12 +22,6 @@ def column_moments(fit: Fit) -> tuple[Floats, Floats]:
     if fit.has_intercept:
         means = means + solution.factor[0] / (solution.factor[0, 0] or 1)
     return means, np.linalg.norm(solution.factor[fit.first_slope :], axis=0) / math.sqrt(solution.weight)
-
-
-def column_squares(fit: Fit) -> Floats:
-    """Each model column's weighted sum of squares about its mean, in a model with an intercept; shape (p,)."""
-    squares: Floats = np.square(fit.solution.factor[1:]).sum(axis=0)
-    return squares
 
 
 def outcome_spread(fit: Fit) -> float:
@@ -58,13 +49,13 @@ def beyond_the_data(result: Result, rows: Floats, columns: Sequence[int]) -> Mas
     kept = [column for column in (*range(result.fit.first_slope), *columns) if solution.kept[column]]
     triangle = np.asarray(np.linalg.qr(solution.factor[:, kept], "r"))
     coordinates = np.linalg.solve(triangle.T, (rows - solution.shift)[:, kept].T)
-    far: Mask = np.square(coordinates).sum(axis=0) > result.domain.remoteness * _SLACK
+    far: Mask = np.square(coordinates).sum(axis=0) > result.domain.leverage_limit
     return far
 
 
 def origin_is_beyond_the_data(result: Result) -> bool:
     """Whether the row where every term is zero has more leverage than any fitted one."""
-    return float(np.square(result.fit.solution.root[0]).sum()) > result.domain.remoteness * _SLACK
+    return float(np.square(result.fit.solution.root[0]).sum()) > result.domain.leverage_limit
 
 
 def with_aliased_following(fit: Fit, rows: Floats) -> Floats:

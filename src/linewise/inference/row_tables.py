@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from linewise.core.arrays import Array, Floats
+from linewise.core.arrays import Array, Floats, Mask
 from linewise.core.tables import Table
 from linewise.data.chunk import Chunk, ColumnInfo, Labels
 from linewise.design.levels import as_labels
@@ -16,6 +16,11 @@ from linewise.estimators.fitted_rows import FittedRows
 def stacked(parts: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
     """Tables with the same columns, one below another."""
     return dict(parts[0]) if len(parts) == 1 else {name: np.concatenate([p[name] for p in parts]) for name in parts[0]}
+
+
+def with_nulls(flags: Mask, unknown: Mask) -> Array:
+    """A table's column of true and false, which is null where the answer is ``unknown``."""
+    return np.ma.masked_array(flags, unknown) if unknown.any() else flags
 
 
 def per_row(fit: Fit, function: Callable[[FittedRows], dict[str, Floats]], purpose: str) -> dict[str, Array]:

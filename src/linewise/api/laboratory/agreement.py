@@ -129,7 +129,8 @@ def agreement(
     levels = None if at is None else readings_of(at, "The levels in at").tolist()
     if not np.isfinite(levels or 0).all():
         raise OptionError(f"at must hold numbers; got {at!r}.")
-    given, of_line = pinned(data), [name for name in spec.options() if name in FIT_OPTIONS.keys() - _OF_THE_PAIRS]
+    given = pinned(data)
+    of_line = [name for name in spec.options() if name in FIT_OPTIONS and name not in _OF_THE_PAIRS]
     if (of_line or levels) and not estimator_for(spec).compares_methods:
         raise OptionError(
             f"{(of_line or ['at'])[0]} is for a line with error in both methods. Give method as deming or "
@@ -150,11 +151,12 @@ def agreement(
     else:
         notices = line.fit.notices
     design = dataset.reader.design
-    for name in columns_in(design.formula.outcome, *design.formula.variables):
+    pair = columns_in(design.formula.outcome, *design.formula.variables)
+    for name in pair:
         if design.info[name].kind != "number":
             raise OptionError(f"{name} holds no measurements, which agreement is between. Choose a numeric column.")
     names = column_names(design.info, dataset.spec.labels, dataset.spec.units)
-    new, old = (names[name] for name in columns_in(design.formula.outcome, *design.formula.variables))
+    new, old = (names[name] for name in pair)
     if new.unit and old.unit and new.unit != old.unit:
         raise OptionError(f"{new.text} is in {new.unit} and {old.text} in {old.unit}. Convert one of them first.")
     found = agreed(dataset, flag("percent", percent))

@@ -69,14 +69,16 @@ def default_step(result: Result, quantity: Quantity) -> float:
     slope = result.estimates.coefficients.values[quantity.plans[0].columns.start]
     rounds_away = fit.link.ratio is not None or abs(slope) < _TINY_SLOPE
     leaves_the_data = quantity.column is not None and unit > _MOST_RANGES * (spread.high - spread.low)
-    is_too_large, is_too_small = leaves_the_data or step < unit / 10, step >= 100 * unit and rounds_away
-    return step if is_too_large or is_too_small else unit
+    unit_is_too_large = leaves_the_data or step < unit / 10
+    unit_is_too_small = rounds_away and step >= 100 * unit
+    return step if unit_is_too_large or unit_is_too_small else unit
 
 
 def _variable_unit(result: Result, quantity: Quantity) -> float:
     """The change in a column that moves its variable by one: 1,000 for ``I(income / 1000)``."""
     plan, spread = quantity.plans[0], quantity.spread
-    rescaled = quantity.shape == "line" and plan.term == quantity.variables != (quantity.node,)
+    is_computed = quantity.variables != (quantity.node,)
+    rescaled = quantity.shape == "line" and is_computed and plan.term == quantity.variables
     if not rescaled or spread is None or len(plan.term) > 1:
         return 1.0
     ends = rows_at(result.fit.design, [(quantity, np.array([spread.low, spread.high]))])

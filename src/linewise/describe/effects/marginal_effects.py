@@ -106,8 +106,10 @@ class _Averager:
         own = self.values[quantity.node]
         if move == "between":
             start, end = np.full(len(own), contrast.start), np.full(len(own), contrast.end)
+        elif move == "step":
+            start, end = own, own + contrast.end
         else:
-            start, end = own, own + contrast.end if move == "step" else own * contrast.end
+            start, end = own, own * contrast.end
         held = {partner.node: np.full(len(own), value) for partner, value in contrast.at}
         before, gradient_before = self._mean({**held, quantity.node: start})
         after, gradient_after = self._mean({**held, quantity.node: end})

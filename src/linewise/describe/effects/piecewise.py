@@ -12,7 +12,6 @@ from linewise.describe.effects.covariates import Quantity, rows_at
 from linewise.design.arithmetic import Evaluator
 from linewise.design.design import Design
 from linewise.design.matching import period_of
-from linewise.formula.functions import WAVES
 from linewise.formula.syntax import Call, Node, Number, Text, columns_in, walk
 from linewise.formula.uses import has_corners
 
@@ -82,7 +81,7 @@ def cycle_of(design: Design, quantity: Quantity) -> float | None:
         return None
     evaluator = Evaluator({name: np.linspace(spread.low, spread.high, 3)}, design.info, design.constants)
     for part in (part for variable in quantity.variables for part in walk(variable)):
-        if isinstance(part, Call) and part.function in WAVES[:2] and columns_in(part) == [name]:
+        if isinstance(part, Call) and part.function in ("sin", "cos") and columns_in(part) == [name]:
             first, second = np.diff(evaluator.floats(part.inner))
             if first and math.isclose(first, second):
                 periods.append(float(f"{math.pi * (spread.high - spread.low) / abs(first):.9g}"))

@@ -25,7 +25,7 @@ class BendInference(Inference):
     def result(self, fit: Fit) -> Result:
         return Result(*with_place_errors(fit, lambda linear: infer(linear).covariance))
 
-    def estimates(self, result: Result) -> "BentEstimates":
+    def estimates(self, result: Result) -> BentEstimates:
         return BentEstimates.of(result.fit, result.covariance)
 
     def restored(self, result: Result, model: Mapping[str, Any]) -> Result:
@@ -33,7 +33,9 @@ class BendInference(Inference):
         return result
 
     def notes(self, result: Result) -> list[str]:
-        return place_note(result.fit, result.estimates)
+        fit, errors = result.fit, self.estimates(result).errors
+        limits = interval(errors.low, errors.high, least=3)
+        return [f"The bend is at {number(bend_place(fit))}, {level_percent(fit.spec.level)} CI {limits}."]
 
 
 def bends_table(fit: Fit, estimates: Estimates) -> Table:
@@ -54,14 +56,6 @@ def bends_table(fit: Fit, estimates: Estimates) -> Table:
         "p_value": change["p_value"],
     }
     return {name: [value] if name == "term" else np.array([value]) for name, value in row.items()}
-
-
-def place_note(fit: Fit, estimates: Estimates) -> list[str]:
-    """Where any bend lies, for a table of groups that has only the coefficients."""
-    if not isinstance(estimates, BentEstimates):
-        return []
-    limits = interval(estimates.errors.low, estimates.errors.high, least=3)
-    return [f"The bend is at {number(bend_place(fit))}, {level_percent(fit.spec.level)} CI {limits}."]
 
 
 def has_two_slopes(fit: Fit) -> bool:

@@ -1,7 +1,7 @@
 """Full refits of a model with other options, and how far their coefficients and errors lie from its own."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from operator import add
@@ -12,6 +12,7 @@ import numpy as np
 from linewise.core.advice import Change
 from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import LinewiseError
+from linewise.core.tables import Table
 from linewise.data.chunk import Column, Labels
 from linewise.data.sample import row_hash
 from linewise.estimators.fitted_rows import FittedRows
@@ -63,8 +64,13 @@ def refitted(result: Result, options: Mapping[str, Any]) -> Result | None:
 
 def aligned(result: Result, other: Result, name: str) -> Floats:
     """A column of another fit's coefficient table in the order of this one's terms; NaN for a term that it lacks."""
-    by_term = dict(zip(other.coefficients["term"], other.coefficients[name], strict=True))
-    return np.array([by_term.get(term, np.nan) for term in result.fit.coefficient_names])
+    return for_terms(other.coefficients, name, result.fit.coefficient_names)
+
+
+def for_terms(table: Table, name: str, terms: Sequence[str]) -> Floats:
+    """A column of a coefficient table, for these terms; NaN for one that it lacks."""
+    by_term = dict(zip(table["term"], table[name], strict=True))
+    return np.array([by_term.get(term, np.nan) for term in terms])
 
 
 def largest_move(result: Result, other: Result, least_change: float = 0.0) -> Move:

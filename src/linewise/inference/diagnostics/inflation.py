@@ -33,8 +33,9 @@ def main_effects(fit: Fit) -> list[MainEffect]:
     others = [column for column in np.flatnonzero(solution.kept).tolist() if column not in main]
     beyond = np.linalg.qr(solution.basis[others].T)[0]
     # With no intercept, a factor's levels may stand in for it. Then the columns are centred all the same.
-    spanning = next((p for p in fit.design.plan.terms if len(p.term) == 1 and p.factors and not p.factors[0][1]), None)
-    constant = solution.factor[:, [0] if intercept else [] if spanning is None else spanning.columns].sum(axis=1)
+    spanning = next(filter(_has_every_level, fit.design.plan.terms), None)
+    indicators = [] if spanning is None else list(spanning.columns)
+    constant = solution.factor[:, [0] if intercept else indicators].sum(axis=1)
     constant = constant / (np.linalg.norm(constant) or 1)
     found = []
     for key, plans in effects.items():
@@ -66,6 +67,11 @@ def aliased_terms(fit: Fit, beside_effects: bool = False) -> list[TermPlan]:
     if fit.rank + sum(map(len, design.certain.values())) >= len(kept):
         return []
     return [plan for plan in design.plan.terms if not kept[plan.columns].all() and plan.term[0] not in design.certain]
+
+
+def _has_every_level(plan: TermPlan) -> bool:
+    """Whether a term is one factor with no baseline, so that its columns add up to the constant."""
+    return len(plan.term) == 1 and any(first == 0 for _, first in plan.factors)
 
 
 def _terms_by_input(fit: Fit) -> dict[tuple[str, ...], list[TermPlan]]:

@@ -52,7 +52,7 @@ class Refit:
         self.sample, self.traits, self.keep, self.extra = sample, sample.traits, keep, extra
         self.columns = sample.columns if extra is None else np.vstack([sample.columns, extra])
         self.weights = sample.weights if precision is None else sample.weights * precision
-        self.converged, rounding = True, 1e-300
+        self.converged = True
         self.residuals, self.absorbed, self._effect_weights = sample.residuals, sample.absorbed, sample.roots**2
         is_changed = len(keep) < len(sample.usable) or precision is not None
         if sample.effects and sample.complete and self.traits.is_linear and is_changed:
@@ -64,16 +64,20 @@ class Refit:
         columns = self.columns.take(keep, axis=1)
         block, solution = self._first_step(columns)
         if not self.traits.is_linear and np.linalg.norm(solution.effects) >= _SHORT_STEP:
-            maximum = self._maximum(columns[self._free], solution)
-            self.converged, (block, solution) = maximum is not None, maximum or (block, solution)
+            if maximum := self._maximum(columns[self._free], solution):
+                block, solution = maximum
+            else:
+                self.converged = False
         basis = np.zeros((len(columns), solution.rank))
         basis[self._free] = solution.basis
         assert block.weights is not None
         # Columns that depend on each other share their part, so a level with no row left keeps its coefficient.
-        self.roots, self.transform = np.sqrt(block.weights), (basis - self._null @ (self._null.T @ basis)).T
+        self.transform = (basis - self._null @ (self._null.T @ basis)).T
+        self.roots = np.sqrt(block.weights)
         self.q = self.transform @ (columns * self.roots)
         self.step: Floats = solution.effects @ self.transform
         self.e: Floats = (block.y * self.roots - solution.effects @ self.q) / np.sqrt(1 - sample.held[keep])
+        rounding = 1e-300
         if self.traits.is_linear:
             sizes = (np.abs(sample.y[keep]) + np.abs(sample.view.linear[keep])) * self.roots
             rounding += (_ROUNDING * float(sizes.max())) ** 2

@@ -13,6 +13,7 @@ from linewise.core.errors import LinewiseError
 from linewise.core.tables import Table
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
+from linewise.inference.diagnostics.comparison import for_terms
 from linewise.inference.diagnostics.traits import Traits
 from linewise.inference.influence import row_influence
 from linewise.inference.resampling.bootstrap import bootstrap
@@ -46,19 +47,22 @@ def other_fits(result: Result, named_rows: Sequence[int]) -> OtherFits:
     rows = named_rows if named_rows or fit.exact or not traits.has_scores else _most_influential(fit)
     tables = {"huber" if traits.is_resistant else result.covariance.kind: result.coefficients}
     for name, method in _methods(result, traits, rows).items():
+        if name in tables:
+            continue
         try:
-            tables[name] = tables[name] if name in tables else method()
+            tables[name] = method()
         except LinewiseError as error:
             refused[name] = error.message
-    values = np.stack([_aligned(table, fit.coefficient_names) for table in tables.values()], axis=2)
-    return OtherFits(list(tables), values, refused, rows)
+    values = [[for_terms(table, name, fit.coefficient_names) for name in COLUMNS] for table in tables.values()]
+    return OtherFits(list(tables), np.stack(values, axis=2), refused, rows)
 
 
 def _methods(result: Result, traits: Traits, rows: Sequence[int]) -> dict[str, Callable[[], Table]]:
     def refit(**options: object) -> Table:
         return result.refit(Change("", options)).coefficients
 
-    fit, count, methods = result.fit, result.fit.row_count, dict[str, Callable[[], Table]]()
+    fit, count = result.fit, result.fit.row_count
+    methods: dict[str, Callable[[], Table]] = {}
     if "classical" in fit.estimator.errors and not (traits.is_resistant and result.model_based):
         methods["classical"] = lambda: result.with_errors(se="classical").coefficients
     if "hc3" in fit.estimator.errors:
@@ -83,17 +87,12 @@ def _most_influential(fit: Fit) -> tuple[int, ...]:
     """The rows with a Cook's distance above 4/n, up to a few and a twentieth of all; at least the largest."""
     most = min(MOST_INFLUENTIAL, max(1, fit.row_count // 20))
     top = fit.reduce(partial(_largest, fit.dispersion, fit.df_residual, most), lambda a, b: sorted(a + b)[:most])
-    return tuple(row for at, (size, row) in enumerate(top) if not at or -size > 4 / fit.row_count)
+    (_, largest), *others = top
+    return largest, *(row for negated, row in others if -negated > 4 / fit.row_count)
 
 
 def _largest(dispersion: float, df_residual: int, most: int, view: FittedRows) -> list[tuple[float, int]]:
+    """The largest Cook's distances with their rows. They are negated, so that sorting puts the largest first."""
     distances = -np.nan_to_num(row_influence(dispersion, df_residual, view)["cooks_d"]).astype(np.float32)
     top = np.argsort(distances, kind="stable")[:most]
     return list(zip(distances[top].tolist(), view.rows.chunk.row_numbers[top].tolist(), strict=True))
-
-
-def _aligned(table: Table, terms: Sequence[str]) -> Floats:
-    places = {term: place for place, term in enumerate(table["term"])}
-    values = np.array([np.append(table[name], np.nan) for name in COLUMNS])
-    result: Floats = values[:, [places.get(term, -1) for term in terms]]
-    return result

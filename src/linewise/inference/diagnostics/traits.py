@@ -55,8 +55,9 @@ class Traits:
         self.checks = tuple(name for name in fit.estimator.checks if name not in lacking)
         self.may_resist = self.is_least_squares and self.is_plain and not (self.counts_people or self.is_survey)
         self.expects_normal = "normality" in self.checks
-        self._estimator, is_restated = fit.estimator, self.is_resistant or not fit.has_independent_rows
-        self._plain = replace(fit.predictor, estimator=LeastSquares()) if is_restated else fit.predictor
+        self._estimator = fit.estimator
+        has_own_residuals = self.is_resistant or not fit.has_independent_rows
+        self._plain = replace(fit.predictor, estimator=LeastSquares()) if has_own_residuals else fit.predictor
 
     def view(self, rows: Rows) -> FittedRows:
         """Rows under the fit, with the whole residuals that a resistant fit clips. Random effects become an offset."""

@@ -89,15 +89,18 @@ def _tests(results: Sequence[Result], log_likelihoods: Sequence[float]) -> tuple
         smaller, larger = sorted((at - 1, at), key=lambda place: _size(results[place].fit))
         small, large = results[smaller], results[larger]
         ratio = 2 * (log_likelihoods[larger] - log_likelihoods[smaller])
-        own = _ruling([small, large]).own_tests(small, large, ratio)
-        found, caution = own or (_nested_tests(small.fit, large, ratio), _on_errors(small, large, at, larger))
+        if own := _ruling([small, large]).own_tests(small, large, ratio):
+            found, caution = own
+        else:
+            found, caution = _nested_tests(small.fit, large, ratio), _on_errors(small, large, at, larger)
         if not found:
             caution = Notice(
                 f"Models {at} and {at + 1} have no test: that needs one outcome, one kind of fit, and one "
                 "model to be a smaller case of the other."
             )
         tests.append(found)
-        notices += [caution] if caution and caution not in notices else []
+        if caution and caution not in notices:
+            notices.append(caution)
     return tests, notices
 
 

@@ -79,20 +79,22 @@ def _complete_rows(fit: Fit, dataset: Dataset, completions: Completions) -> tupl
     alone = None
     with suppress(LinewiseError):
         alone = infer(fit.estimator.fit(dataset.of_rows(rows, kept)))
-    if alone is not None:
-        _require_no_exact_relation(fit, alone.fit)
-        # Where these rows lack a baseline, the other levels' coefficients would mean something else.
-        found = alone.estimates.combine(np.eye(width), reduced=bool((alone.fit.kept == fit.kept).all()))
-        values = np.array(np.broadcast_arrays(found.values, found.errors, found.df))
-        return len(kept), np.where(fit.kept & alone.fit.kept, values, np.nan)
-    return len(kept), np.full((3, width), np.nan)
+    if alone is None:
+        return len(kept), np.full((3, width), np.nan)
+    _require_no_exact_relation(fit, alone.fit)
+    # Where these rows lack a baseline, the other levels' coefficients would mean something else.
+    found = alone.estimates.combine(np.eye(width), reduced=bool((alone.fit.kept == fit.kept).all()))
+    values = np.array(np.broadcast_arrays(found.values, found.errors, found.df))
+    return len(kept), np.where(fit.kept & alone.fit.kept, values, np.nan)
 
 
 def _require_no_exact_relation(fit: Fit, alone: Fit) -> None:
     """Refuse a term that is collinear in the complete rows. Imputed values would break that by noise alone."""
+    if alone.df_residual <= len(fit.kept):
+        return
     varies = column_moments(alone)[1] > 1e-6 * column_moments(fit)[1]
     is_lost = fit.kept & ~alone.kept & varies
-    for plan in fit.design.plan.terms if alone.df_residual > len(fit.kept) else ():
+    for plan in fit.design.plan.terms:
         if not plan.factors and is_lost[plan.columns].any():
             terms = tuple(term for term in fit.design.formula.terms if term != plan.term)
             raise DataError(

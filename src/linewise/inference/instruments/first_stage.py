@@ -13,8 +13,7 @@ from linewise.inference.distributions import chi_square_p_value
 from linewise.inference.estimates import Combined, JointTest
 from linewise.inference.instruments.anderson_rubin import anderson_rubin
 from linewise.inference.instruments.auxiliary import Auxiliary, complement
-from linewise.inference.instruments.evidence import ChiSquareTest, Equation
-from linewise.inference.instruments.evidence import InstrumentEvidence as InstrumentEvidence
+from linewise.inference.instruments.evidence import ChiSquareTest, Equation, InstrumentEvidence
 
 
 def first_stage(fit: Fit, classical: bool) -> InstrumentEvidence:

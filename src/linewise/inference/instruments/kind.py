@@ -6,7 +6,6 @@ from typing import Any
 from linewise.estimators.fit import Fit
 from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.instruments.evidence import InstrumentedResult, require_first_stage
-from linewise.inference.instruments.evidence import InstrumentEvidence as InstrumentEvidence
 from linewise.inference.instruments.first_stage import first_stage
 from linewise.inference.instruments.saving import restored_first_stage, saved_first_stage
 from linewise.inference.result import Inference, Result

@@ -16,11 +16,12 @@ from linewise.core.options import confidence_level, whole_number
 from linewise.core.tables import Table
 from linewise.core.words import listed
 from linewise.data.chunk import Chunk
+from linewise.estimators.fit import Fit
 from linewise.formula.syntax import Name, columns_in
 from linewise.inference.distributions import t_critical
 from linewise.inference.prediction.forecast import band, linear_estimates
 from linewise.inference.result import Result
-from linewise.inference.row_tables import per_row
+from linewise.inference.row_tables import per_row, with_nulls
 from linewise.solver.bisection import bisected
 
 MOST_READINGS = 100_000
@@ -55,12 +56,13 @@ class _Curve:
     """The fitted curve and its prediction limits, as functions of its one predictor.
 
     A probability is no reading and has no scatter. Its curve is on the link's scale, within its confidence limits.
+    ``weight`` is a reading's precision, times any that the fit's weights give it.
     """
 
     result: Result
     x: str
     level: float
-    weight: float | None
+    weight: float = 1.0
 
     def at(self, values: Floats) -> dict[str, Floats]:
         design = self.result.fit.design
@@ -70,9 +72,10 @@ class _Curve:
                 linear = linear_estimates(self.result, block)[0]
                 critical = t_critical(self.level, linear.df)
                 return {"fit": linear.values, "pi_low": linear.limits(-critical), "pi_high": linear.limits(critical)}
-            weights = np.ones(len(values)) if block.weights is None else np.abs(block.weights)
-            weights = weights if design.weight_kind == "precision" else np.ones(len(values))
-            return band(self.result, replace(block, weights=weights * (self.weight or 1)), self.level, True)[0]
+            weights = np.full(len(values), self.weight, dtype=np.float64)
+            if block.weights is not None and design.weight_kind == "precision":
+                weights *= np.abs(block.weights)
+            return band(self.result, replace(block, weights=weights), self.level, weighed=True)[0]
 
     def grid(self) -> Floats:
         """Points over the standards' range, and beyond it for as long as the curve keeps its direction."""
@@ -105,14 +108,19 @@ def inverse(
     readings = readings_of(y, f"The readings of {outcome}")
     if weight is not None and not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
         raise OptionError(f"weight must be a positive number; got {weight!r}.")
-    weights = fit.design.weights if fit.design.weight_kind == "precision" else None
-    own_weights = weights is None or columns_in(weights) == [x] != [fit.spec.weights]
     curve = _Curve(result, x, level, whole_number("replicates", replicates, 1) * (weight or 1))
     targets = fit.design.evaluator(Chunk(range(len(readings)), {outcome: readings})).floats(fit.design.formula.outcome)
     table = _read_off(curve, readings, targets)
-    if not own_weights and weight is None:
+    if weight is None and _needs_weight(fit, x):
         return {**table, **{name: np.full(len(readings), np.nan) for name in ("ci_low", "ci_high")}}
     return table
+
+
+def _needs_weight(fit: Fit, x: str) -> bool:
+    """Whether a reading's precision must be given. Weights such as 1/x follow from the value that is read off."""
+    if fit.design.weight_kind != "precision" or fit.design.weights is None:
+        return False
+    return fit.spec.weights == x or columns_in(fit.design.weights) != [x]
 
 
 def _doses(result: Result, y: Any, replicates: int, weight: float | None, level: float) -> Table:
@@ -128,14 +136,14 @@ def _doses(result: Result, y: Any, replicates: int, weight: float | None, level:
     probabilities = readings_of(y, "The probabilities")
     if ((probabilities <= 0) | (probabilities >= 1)).any():
         raise OptionError("A dose is read for a probability between 0 and 1. For the ED50, give 0.5.")
-    curve = _Curve(result, design.predictors[0], level, None)
+    curve = _Curve(result, design.predictors[0], level)
     return _read_off(curve, probabilities, fit.link.linear(probabilities))
 
 
 def is_invertible(result: Result) -> bool:
     """Whether a fit is a standard curve that gives one value for each reading within its range."""
     try:
-        _Curve(result, standard_columns(result)[0], result.fit.spec.level, None).grid()
+        _Curve(result, standard_columns(result)[0], result.fit.spec.level).grid()
     except LinewiseError:
         return False
     return True
@@ -159,7 +167,7 @@ def detection_limits(result: Result) -> DetectionLimits | None:
             assert rows.weights is not None
             variance *= float(np.mean(1 / rows.weights[values == values.min()]))
     step = 1e-6 * min(spread.high - spread.low, spread.low or math.inf)
-    slope = np.diff(_Curve(result, x, fit.spec.level, None).at(spread.low + np.array([0, step]))["fit"])[0] / step
+    slope = np.diff(_Curve(result, x, fit.spec.level).at(spread.low + np.array([0, step]))["fit"])[0] / step
     return DetectionLimits.of(math.sqrt(variance), float(slope), spread.low) if slope else None
 
 
@@ -200,9 +208,8 @@ def _read_off(curve: _Curve, readings: Floats, targets: Floats) -> Table:
     estimate, low, high = np.concatenate(parts, axis=1)
     spread = curve.result.domain.spreads[curve.x]
     outside = ~((estimate >= spread.low) & (estimate <= spread.high))
-    extrapolated = np.ma.masked_array(outside, np.isnan(readings)) if np.isnan(readings).any() else outside
     found = {"y": readings, "x": estimate, "ci_low": low, "ci_high": high}
-    return {**found, "extrapolated": extrapolated, "flag": _flags(curve, targets, estimate)}
+    return {**found, "extrapolated": with_nulls(outside, np.isnan(readings)), "flag": _flags(curve, targets, estimate)}
 
 
 def recovery(result: Result) -> dict[str, Array]:
@@ -213,7 +220,7 @@ def recovery(result: Result) -> dict[str, Array]:
         lambda view: {"x": design.evaluator(view.rows.chunk).floats(Name(x)), "y": view.rows.block.y},
         "Recovery",
     )
-    curve = _Curve(result, x, result.fit.spec.level, None)
+    curve = _Curve(result, x, result.fit.spec.level)
     found = _crossing(curve, curve.grid(), table["y"])
     return {
         **table,

@@ -164,7 +164,9 @@ class StandardCurve:
     def own_weighting(self) -> Weighting:
         """That of the ``weightings`` which the fit has."""
         weights = self.result.fit.design.weights
-        return self.weightings[0 if weights is None else 1 + str(weights).endswith("^2")]
+        if weights is None:
+            return self.weightings[WEIGHTINGS.index(None)]
+        return self.weightings[WEIGHTINGS.index("1/x^2" if str(weights).endswith("^2") else "1/x")]
 
     @property
     def better_weighting(self) -> Weighting | None:
@@ -194,7 +196,8 @@ class StandardCurve:
 
     @property
     def _is_line(self) -> bool:
-        return len(self.result.fit.design.formula.terms) == 1 == self.result.fit.rank - self.result.fit.has_intercept
+        fit = self.result.fit
+        return len(fit.design.formula.terms) == 1 and fit.rank == fit.first_slope + 1
 
     @property
     def _quadratic(self) -> Change:
@@ -216,8 +219,8 @@ class StandardCurve:
             for (shape, terms), (outcome, scale) in product(list(shapes.items())[: len(known) - 3], outcomes.items()):
                 unweighted = {"weights": None} if spec.weights else {}
                 yield Change(f"fit a {shape} in {scale}", {"formula": f"{outcome} ~ {terms}", **unweighted})
-        # At least five levels stay.
-        for top in known[5:][:-3:-1]:
+        # Without the highest level, and then the two highest. At least five levels stay.
+        for top in reversed(known[5:][-2:]):
             yield Change("narrow the range", narrowed(spec, f"{self.x} < {exact(top)}"))
 
     def _refit(self, change: Change) -> "StandardCurve | None":

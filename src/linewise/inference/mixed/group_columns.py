@@ -79,5 +79,6 @@ def _with_column(products: Products, factor: int, column: int, values: Floats) -
             sums = np.array([np.bincount(theirs, row * values[mine], own.shape[2]) for row in rows])
         against.append(np.insert(products.against[other], -1, sums, axis=1))
     cross = products.against[factor][column] @ values
-    fixed = np.insert(np.insert(products.fixed, -1, cross, axis=0), -1, np.insert(cross, -1, float(values.any())), 1)
+    with_row = np.insert(products.fixed, -1, cross, axis=0)
+    fixed = np.insert(with_row, -1, np.insert(cross, -1, float(values.any())), axis=1)
     return replace(products, fixed=fixed, against=against)

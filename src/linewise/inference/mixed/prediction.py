@@ -11,7 +11,7 @@ from linewise.inference.result import Result
 from linewise.passes.rows import Rows
 
 
-def mixed_band(result: Result, rows: Rows, fixed: Floats, level: float, growth: float = 0.0) -> dict[str, Floats]:
+def mixed_band(result: Result, rows: Rows, fixed: Floats, level: float, growth: float) -> dict[str, Floats]:
     """Each row's ``fixed`` part plus the effects of its known groups, with intervals.
 
     The confidence interval is for the mean in those groups, averaged over any that are new. It allows

@@ -11,7 +11,7 @@ from linewise.design.learning import ColumnSummary
 from linewise.estimators.families import weighted_sum
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
-from linewise.formula.syntax import Name, Node
+from linewise.formula.syntax import Name, Node, columns_in
 from linewise.formula.uses import uses
 from linewise.inference.prediction.scales import outcome_scale
 
@@ -31,6 +31,11 @@ class Domain:
     remoteness: float
     smearing: float
 
+    @property
+    def leverage_limit(self) -> float:
+        """The leverage above which a row lies beyond the data. It allows for rounding in the most remote fitted row."""
+        return self.remoteness * (1 + 1e-6)
+
 
 def numeric_columns(design: Design) -> list[str]:
     """The predictors' columns that are used as numbers, and not only as categories."""
@@ -42,6 +47,11 @@ def numeric_columns(design: Design) -> list[str]:
 def outcome_columns(design: Design) -> list[str]:
     """The outcome's columns that are used as numbers."""
     return [] if design.outcome_labels else _numbers_in([design.formula.outcome], design)
+
+
+def weight_columns(design: Design) -> list[str]:
+    """The columns that the weights are read or computed from."""
+    return [] if design.weights is None else columns_in(design.weights)
 
 
 def _numbers_in(nodes: list[Node], design: Design) -> list[str]:

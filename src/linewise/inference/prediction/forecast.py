@@ -17,17 +17,17 @@ from linewise.design.screen import Screen
 from linewise.design.unseen import unseen_rows
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
-from linewise.formula.syntax import Name, columns_in
+from linewise.formula.syntax import Name
 from linewise.inference.distributions import t_critical
 from linewise.inference.estimates import Combined
 from linewise.inference.orthonormal import determined
 from linewise.inference.prediction.counts import count_limits
-from linewise.inference.prediction.domain import numeric_columns
+from linewise.inference.prediction.domain import numeric_columns, weight_columns
 from linewise.inference.prediction.new_rows import NewRows, open_new_rows
 from linewise.inference.prediction.scales import outcome_scale, require_own_units
 from linewise.inference.prediction.scatter import LEAST_ROWS, Scatter
 from linewise.inference.result import Result, inference_of
-from linewise.inference.row_tables import data_table, stacked
+from linewise.inference.row_tables import data_table, stacked, with_nulls
 from linewise.passes.dataset import PIECE_CELLS, rows_located
 from linewise.passes.rows import Rows
 from linewise.solver.block import Block
@@ -77,7 +77,7 @@ class Forecaster:
         table, remoteness = self._band(Rows(chunk, self.design.block(chunk, outcome=False)))
         if domain is None:
             return self._in_own_units(table)
-        outside = remoteness > domain.remoteness * (1 + 1e-6)
+        outside = remoteness > domain.leverage_limit
         for name in numeric_columns(self.design):
             values, spread = evaluator.floats(Name(name)), domain.spreads[name]
             outside |= (values < spread.low) | (values > spread.high)
@@ -189,10 +189,11 @@ def forecaster(result: Result, level: float | None, scale: str, limits: str = "n
         raise DataError(
             "The mean needs the fitted rows, which have changed. Fit the model again, or ask for the median."
         )
-    scatter = result.scatter if choice("limits", limits, LIMITS) == "spread" else None
-    if not fit.has_independent_rows and limits.lower() == "spread":
+    follows_spread = choice("limits", limits, LIMITS) == "spread"
+    scatter = result.scatter if follows_spread else None
+    if follows_spread and not fit.has_independent_rows:
         raise OptionError("This model's limits come from its variances, and follow no spread. Leave out limits.")
-    if scatter is None and limits.lower() == "spread":
+    if follows_spread and scatter is None:
         raise OptionError(
             f"Limits that follow the spread need a numeric outcome with at least {LEAST_ROWS} residual degrees of "
             "freedom, measured from the fitted rows. Leave out limits, or fit the model again."
@@ -212,8 +213,8 @@ def predict(
             "A differenced fit predicts the outcome's change from the predictors' changes, which needs plain numeric "
             "predictors. Add the transformed values to the table as columns, and fit those."
         )
-    weights = [] if design.weights is None else columns_in(design.weights)
-    rows = open_new_rows(fit, data, reading, design.predictors, [*design.formula.group_columns, *weights])
+    optional = [*design.formula.group_columns, *weight_columns(design)]
+    rows = open_new_rows(fit, data, reading, design.predictors, optional)
     source, scan, translate = rows.source, rows.scan, rows.translate
     forecast = replace(forecast, design=translate.new_design, skips_unseen=choice("unseen", unseen, UNSEEN) == "null")
 
@@ -228,10 +229,7 @@ def joined(parts: list[Predictions]) -> dict[str, Array]:
     """Predictions for several chunks as one table, with ``extrapolated`` as true, false or null."""
     table = stacked(parts)
     flags = table["extrapolated"]
-    return {
-        **table,
-        "extrapolated": np.ma.masked_array(flags > 0, np.isnan(flags)) if np.isnan(flags).any() else flags > 0,
-    }
+    return {**table, "extrapolated": with_nulls(flags > 0, np.isnan(flags))}
 
 
 def with_inputs(design: Design, chunk: Chunk, predictions: Predictions) -> Table:

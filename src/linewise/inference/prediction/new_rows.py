@@ -22,7 +22,7 @@ from linewise.design.screen import RowError
 from linewise.estimators.fit import Fit
 from linewise.formula.resolving import stored_columns
 from linewise.formula.syntax import Name, columns_in, label, renamed
-from linewise.inference.prediction.domain import numeric_columns, outcome_columns
+from linewise.inference.prediction.domain import numeric_columns, outcome_columns, weight_columns
 from linewise.passes.lags import Series, with_lags
 
 # The options that say where a table lies in its file, and how the file is written.
@@ -221,7 +221,7 @@ def _scanned(fit: Fit, given: Any, source: Source, needed: Sequence[str], option
     found = find_columns(_read_names(wanted, source), source.columns, _place(source))
     lags = [name for name in wanted if name not in found]
     names = {name: label(renamed(Name(name), found)) for name in wanted}
-    numbers = {*numeric_columns(design), *columns_in(*filter(None, [design.weights]))}
+    numbers = {*numeric_columns(design), *weight_columns(design)}
     categories = {*design.predictors, *design.formula.group_columns, *columns_in(design.formula.outcome)}
     categories -= {*numbers, *outcome_columns(design)}
     labels = {names[name] for name in categories if name in names}

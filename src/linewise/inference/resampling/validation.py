@@ -24,7 +24,7 @@ from linewise.estimators.fitted_rows import FittedRows, Predictor
 from linewise.estimators.links import IDENTITY
 from linewise.estimators.pipeline import fitted_again
 from linewise.formula.syntax import columns_in
-from linewise.inference.prediction.domain import measure_domain
+from linewise.inference.prediction.domain import measure_domain, weight_columns
 from linewise.inference.prediction.forecast import SCALES
 from linewise.inference.prediction.new_rows import open_new_rows
 from linewise.inference.prediction.scales import require_own_units
@@ -217,7 +217,7 @@ def _on_table(
     design, formula = fit.design, fit.design.formula
     groups = () if fit.has_one_level else formula.group_columns
     needed = list(dict.fromkeys([*columns_in(formula.outcome), *design.predictors, *groups]))
-    weights = [] if design.weights is None else columns_in(design.weights)
+    weights = weight_columns(design)
     rows = open_new_rows(fit, table, reading, needed, [*formula.group_columns, *weights])
     translate, design = rows.translate, rows.translate.new_design
     has_weights = translate.names.keys() >= set(weights)
