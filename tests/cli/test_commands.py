@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import subprocess
 import sys
 
@@ -30,22 +31,7 @@ def test_fit_prints_what_the_library_gives(run, diabetes):
 
 
 def test_options_carry_their_keywords(run, data):
-    words = [
-        "--weights",
-        "w",
-        "--se",
-        "hc1",
-        "--exclude",
-        "3,5",
-        "--exclude",
-        "9",
-        "--where",
-        "g=a",
-        "--where",
-        "g=b",
-        "--level",
-        "0.9",
-    ]
+    words = shlex.split("--weights w --se hc1 --exclude 3,5 --exclude 9 --where g=a --where g=b --level 0.9")
     model = lw.fit("y ~ x", data, weights="w", se="hc1", exclude=[3, 5, 9], where={"g": ["a", "b"]}, level=0.9)
     assert (
         json.loads(run("fit", data, "y ~ x", "--json", "--no-checks", *words).out)["coefficients"]

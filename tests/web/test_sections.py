@@ -111,3 +111,9 @@ def test_a_name_that_looks_like_a_function_stays_as_it_is(steps, name):
     for section in ("explanation", "paper", "description", "figure", "hypothesis"):
         shown = str(steps.section(section))
         assert name[1:] in shown and "standardised" not in shown
+
+
+def test_tables_of_terms_use_their_labels_and_put_the_statistic_before_its_p_value(steps):
+    model_of(steps, "yes ~ x + g", family="binomial")
+    assert column(steps.section("effects"), 0) == ["x", "g = b (vs a)", "g = c (vs a)"]
+    assert steps.section("anova")[0]["header"] == ["Term", "df", "χ²", "p-value"]

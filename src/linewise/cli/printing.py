@@ -58,7 +58,7 @@ class Printer:
         result = deferred.result_of(model)
         labels = deferred.term_labels(result)
         grids = [deferred.plain_grid(columns_of(frame), caption, labels=labels) for caption, frame in frames.values()]
-        errors = () if own_errors else (Paragraph(f"Standard errors are {deferred.errors_phrase(result)}."),)
+        errors = () if own_errors else (Paragraph(deferred.errors_sentence(result)),)
         self.document((*grids, *errors), model.notices)
 
     def paper_table(

@@ -31,7 +31,7 @@ from linewise.narrative.findings.finding import Finding
 from linewise.narrative.interpretation.explanation import ExplanationParts, explain
 from linewise.narrative.methods import methods_paragraph
 from linewise.narrative.phrases.labels import anova_title
-from linewise.narrative.printout import model_name
+from linewise.narrative.printout import model_title
 from linewise.narrative.textbook.lesson import lesson
 from linewise.narrative.verdicts import VERDICTS
 from linewise.plots.catalogue import KINDS, sheet_of
@@ -150,8 +150,7 @@ class Report:
     def _answer(self) -> Iterator[Element]:
         fit, findings = self.result.fit, self.findings
         outcome = self.subject.outcome.event or self.subject.names.of(fit.design.formula.outcome).text
-        usual = f"{model_name(self.result)} {'in' if fit.spec.difference else 'of'} {outcome}"
-        titles = (self.options.title, *(own.title() for own in self._amendments), usual)
+        titles = (self.options.title, *(own.title() for own in self._amendments), model_title(self.result, outcome))
         yield Heading(next(filter(None, titles)), 1)
         yield Heading("The answer")
         # An open question is only asked here. Its evidence is with the checks.
@@ -200,11 +199,13 @@ class Report:
         yield "coefficients", coefficients_sheet(self.subject, per=self.options.per)
 
     def _advice(self) -> list[tuple[str, Sequence[Change]]]:
-        """Each way on that a finding, a notice or the intercept offers, after what it answers."""
+        """The changes that the findings, the notices and the intercept suggest, each with a line on its purpose."""
+        if self.options.dialect == _PROSE:
+            return []
         advice = [(f"For the check of {finding.title.lower()}:", finding.ways) for finding in self.findings or ()]
         advice += [(notice.spell(_PROSE), notice.ways) for notice in self.result.notices]
         advice.append(("For the intercept:", self._explained.intercept.ways))
-        return [(topic, ways) for topic, ways in advice if ways and self.options.dialect != _PROSE]
+        return [(topic, ways) for topic, ways in advice if ways]
 
     def _fit_figure(self) -> Iterator[Part]:
         sheet = fit_sheet(self.subject, most=MOST_FIT_PANELS, captioned=True)
@@ -227,8 +228,9 @@ class Report:
             yield Callout(finding.verdict, f"{finding.title}: {VERDICTS[finding.verdict]}.", finding.spell(_PROSE))
         diagnostics, residuals = diagnostics_sheet(self.subject), residuals_sheet(self.subject)
         yield "diagnostics", diagnostics
-        is_new = {panel.alt for panel in diagnostics.panels if panel}.isdisjoint(p.alt for p in residuals.panels if p)
-        if is_new and self.result.fit.outcome != "yes_no":
+        drawn = {panel.alt for panel in diagnostics.panels if panel}
+        repeats_a_panel = any(panel.alt in drawn for panel in residuals.panels if panel)
+        if not repeats_a_panel and self.result.fit.outcome != "yes_no":
             yield "residuals", residuals
 
     @lazy
@@ -252,5 +254,6 @@ class Report:
             yield from lesson(self.result)
 
     def _methods(self) -> Iterator[Element]:
+        # The paragraph mentions validation only if its section was computed, which leaves the value cached.
         validated = vars(self).get("_validated")
         yield Paragraph(methods_paragraph(self.result, self.findings, validated.method if validated else ""))

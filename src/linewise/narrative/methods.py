@@ -69,7 +69,7 @@ def _model(result: Result, names: Names) -> Iterator[str]:
     if crossed := [" × ".join(_variable(names, v) for v in term) for term in formula.terms if len(term) > 1]:
         noun = "interaction" if len(crossed) == 1 else "interactions"
         yield f"The model included the {noun} {listed(crossed, most=20)}."
-    if variance := variance_clause(summarise(result)) if fit.deviance else "":
+    if fit.deviance is not None and (variance := variance_clause(summarise(result))):
         yield f"We estimated {variance}."
     if formula.offsets:
         yield f"The model had {listed(names.of(offset).text for offset in formula.offsets)} as an offset."

@@ -23,6 +23,11 @@ def model_name(result: Result) -> str:
     return f"{title} of changes" if result.fit.spec.difference else title
 
 
+def model_title(result: Result, outcome: str) -> str:
+    """``Linear regression of weight``, or ``Linear regression of changes in weight``."""
+    return f"{model_name(result)} {'in' if result.fit.spec.difference else 'of'} {outcome}"
+
+
 def null_model_name(fit: Fit) -> str:
     """What a model is compared with."""
     return "no predictors" if fit.has_one_level else "the effects alone"

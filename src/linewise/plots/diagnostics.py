@@ -52,7 +52,7 @@ class _Diagnostics:
 
     @property
     def fitted(self) -> Floats:
-        """Under instruments, the part of the fit that they give: residuals follow the rest by assumption."""
+        """The fitted values; with instruments, only their exogenous part, as the rest correlates with the errors."""
         view = self.shown.view
         return view.fitted if view.projected is view else explained(view)
 

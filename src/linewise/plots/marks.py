@@ -12,7 +12,6 @@ from matplotlib.lines import Line2D
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.data.sample import row_hash
 from linewise.plots.style import DASHED, GREY, INK, ORANGE
-from linewise.plots.ticks import number_ticks as number_ticks
 
 MOST_POINTS = 5000
 DENSITY_NOTE = "Where rows are too many to draw, darker shading means more of them; the extreme rows are dots."

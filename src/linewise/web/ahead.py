@@ -12,7 +12,7 @@ from linewise.web.analysis import Content
 MOST_BYTES = 2**20
 # The step is held up no longer than this. The work goes on, and the page's own requests then find it done.
 _WAIT_SECONDS = 0.09
-# No request is there to cancel it, so it stops at the next step, or after this.
+# The background work belongs to no request, so it stops at the user's next step, or after this long.
 _WORK_SECONDS = 10.0
 
 

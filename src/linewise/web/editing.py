@@ -178,7 +178,7 @@ def _argument(step: Content, name: str) -> Any:
 
 
 def _add_groups(analysis: Analysis, step: Content) -> StepResult:
-    """Group the rows by a column. It stops being a predictor, which a split plot wants back."""
+    """Group the rows by a column, which stops being a predictor. A split-plot design can choose to keep both."""
     column, before = part(step, "column", str), analysis.terms
     after = grouping.with_groups(before, column, part(step, "treatment", str))
     outcome = _with_formula(analysis, after)

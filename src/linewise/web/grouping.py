@@ -186,7 +186,7 @@ def _require_free(formula: Formula, column: str) -> None:
 
 
 def lost_parts(before: Formula, after: Formula) -> Iterator[Notice]:
-    """What went along with a step, from parts of the panel that may be folded away."""
+    """Notices of the instruments, groups and random slopes that a step removed, whose controls may be hidden."""
     if len(after.instruments) < len(before.instruments):
         gone = listed(term_title(term) for term in before.instruments if term not in after.instruments)
         yield Notice(f"No longer among the instruments: {gone}.")

@@ -136,7 +136,7 @@ class Overview:
 
     def _read(self) -> _Contents:
         names, left_out = chosen_columns(self.source, None)
-        # The copy shares what is known of the file, and leaves the fits, of which many are kept, their smaller room.
+        # Only this copy may cache so many bytes. The page keeps many fits, and those use the original.
         roomy = copy(self.source)
         roomy.kept_bytes = _KEPT_BYTES
         scan, sums, doubts = readable_columns(roomy, names)

@@ -1,5 +1,6 @@
 """The printout of a first look at a table."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
@@ -79,7 +80,7 @@ def sparkline(histogram: Histogram | None) -> str:
     if histogram is None:
         return ""
     counts = histogram.counts.tolist()
-    return "".join(_BARS[-(-8 * count // max(counts))] for count in counts)
+    return "".join(_BARS[math.ceil(8 * count / max(counts))] for count in counts)
 
 
 def _zero_one(explored: TableSummary) -> dict[str, list[int]]:

@@ -11,7 +11,6 @@ from linewise.inference.prediction.forecast import COLUMNS
 from linewise.inference.result import Result
 from linewise.narrative.phrases.names import Names
 from linewise.narrative.phrases.rounding import at_places, shared_places
-from linewise.narrative.table_notes import prediction_key as prediction_key
 
 # Inputs are shown as they were given, to all the digits that people type.
 _INPUT_DIGITS = 10

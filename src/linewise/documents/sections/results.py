@@ -19,7 +19,7 @@ from linewise.inference.resampling.validation import Validated
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
 from linewise.narrative.phrases.statistics import joint_clause
-from linewise.narrative.printout import errors_phrase, null_model_name, statistic_name
+from linewise.narrative.printout import errors_sentence, null_model_name, statistic_name
 from linewise.narrative.table_notes import by_model, r_squared_note, validation_sentences
 
 
@@ -29,10 +29,7 @@ def constraints_document(result: Result, tests: ConstraintTests) -> Document:
     grid = coefficient_grid(
         {**tests.table, "hypothesis": labels}, result.fit.spec.level, statistic_name(result), "hypothesis"
     )
-    items = [
-        "Each estimate and interval is of the left side.",
-        f"Standard errors are {errors_phrase(result)}.",
-    ]
+    items = ["Each estimate and interval is of the left side.", errors_sentence(result)]
     if tests.side:
         grid = _with_one_limit(grid, tests)
         items.insert(0, f"The test and the interval are one-sided: a small p-value is evidence that {labels[0]}.")

@@ -73,6 +73,10 @@ def plain_grid(
     rows = records({name: values[:most_rows] for name, values in table.items()})
     rows = [row | {"term": labels.get(row["term"], row["term"])} if "term" in row else row for row in rows]
     names = [name for name in table if not rows or any(row[name] is not None for row in rows)]
+    if "chi_square" in names and "p_value" in names:
+        # A statistic stands before its p-value.
+        names.remove("chi_square")
+        names.insert(names.index("p_value"), "chi_square")
     align = "".join("l" if any(isinstance(row[name], str) for row in rows) else "r" for name in names)
     beside = _transformed_titles(table)
     header = tuple(beside.get(name) or COLUMN_TITLES.get(name) or labels.get(name, name) for name in names)

@@ -27,23 +27,18 @@ def to_page(document: Document) -> str:
     """The document as a page with its style and figures inside. Its policy forbids scripts and the network."""
     titles = (e.text if isinstance(e, Heading) else e.caption for e in document if isinstance(e, Heading | Grid))
     title = next(titles, "") or "Regression"
+    style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
     return (
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         '<meta http-equiv="Content-Security-Policy" '
         "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n"
-        f"<title>{_text(title)}</title>\n<style>\n{stylesheet()}</style>\n</head>\n"
+        f"<title>{_text(title)}</title>\n<style>\n{style}</style>\n</head>\n"
         f"<body>\n<main>{to_html(document)}</main>\n</body>\n</html>\n"
     )
 
 
-def stylesheet() -> str:
-    """The style of a report, for the fragments of :func:`to_html`."""
-    return Path(__file__).with_name("report.css").read_text(encoding="utf-8")
-
-
-def data_uri(image: Image) -> str:
-    """An image as the value of ``src``."""
+def _data_uri(image: Image) -> str:
     return f"data:{MEDIA_TYPES[image.format]};base64,{b64encode(image.content).decode()}"
 
 
@@ -72,7 +67,7 @@ def _element(element: Element) -> str:
             return f'<p class="callout {tone}"><strong>{_text(lead)}</strong> {_text(text)}</p>'
         case Gallery(_, images, caption):
             tags = "".join(
-                f'<img src="{data_uri(image)}" alt="{_literal(image.alt)}" style="width:{image.width * 7:.3g}rem">'
+                f'<img src="{_data_uri(image)}" alt="{_literal(image.alt)}" style="width:{image.width * 7:.3g}rem">'
                 for image in images
             )
             return f'<figure><div class="panels">{tags}</div><figcaption>{_text(caption)}</figcaption></figure>'

@@ -2,14 +2,15 @@
 
 from linewise.core.document import Grid
 
-# Characters of padding in a cell, and how far a narrow table is spread: fonts differ in width.
-_PADDING, _SPREAD = 4, 1.25
+# Characters of padding and of indent in a cell, and how far a narrow table is spread: fonts differ in width.
+_PADDING, _INDENT, _SPREAD = 4, 2, 1.25
 
 
 def column_widths(grid: Grid, room: int) -> list[float]:
     """Each column's width in characters. Headers wrap first, then text, then long intervals."""
     cells = [max((len(row[at]) for row in grid.rows), default=0) for at in range(len(grid.header))]
-    cells[0] += 2 * bool(grid.indented)
+    if grid.indented:
+        cells[0] += _INDENT
     header = list(grid.header)
     for text, columns in grid.placed_spans:
         if len(columns) == 1:

@@ -45,7 +45,7 @@ class ExplanationParts:
         return *problems, *self._questions(dialect, leading=True), *cautions
 
     def _questions(self, dialect: Dialect, leading: bool) -> Document:
-        """An omitted column would ask something else of the data, so it follows the answer. Other doubts lead it."""
+        """The open questions that stand before the answer, or else the one on an omitted column, which follows it."""
         open_ones = (finding for finding in self.findings or () if finding.question and finding.verdict != "problem")
         asked = (finding for finding in open_ones if leading == (finding.name != "omitted_column"))
         return tuple(Callout("unknown", "Open question.", finding.spell(dialect)) for finding in asked)

@@ -9,11 +9,9 @@ from linewise.inference.result import Result
 def limits_notice(result: Result, level: float | None, limits: str) -> Notice | None:
     """The doubt about limits for normal errors of equal variance, if those are the ones given."""
     level = level or result.fit.spec.level
-    if (
-        limits.lower() != "normal"
-        or result.scatter is None
-        or not (doubt := doubt_of(result.fit, result.scatter, level))
-    ):
+    if limits.lower() != "normal" or result.scatter is None:
+        return None
+    if not (doubt := doubt_of(result.fit, result.scatter, level)):
         return None
     faults = []
     if doubt.ratio is not None:

@@ -47,9 +47,9 @@ def _products(columns: dict[Name, Floats]) -> Iterator[tuple[Name, tuple[Name, .
     products = np.array([np.prod([scaled[name] for name in parts], axis=0) for parts in choices])
     lengths = np.linalg.norm(products, axis=-1) + 1e-300
     found: list[Name] = []
-    # The later of two columns that each make the other is the one that was computed.
+    # Where either of two columns could be the product of the other and a third, the later one is taken for it.
     for name, column in reversed(scaled.items()):
-        # The margin covers what cancels in the difference.
+        # The residual sum of squares of the column on each product. The 1e-13 covers cancellation in the difference.
         misses = (1 + 1e-13) * (column @ column) - (products @ column / lengths) ** 2
         fitting = np.flatnonzero(misses < len(column) * (_ROUNDING * column.std()) ** 2)
         made_of = [choices[at] for at in fitting if not {name, *found} & set(choices[at])]

@@ -154,7 +154,7 @@ def _error_assumptions(result: Result) -> Iterator[str]:
 
 
 def linearity_sentence(result: Result) -> str:
-    """Passing and Bablok's test, where it finds nothing. What it finds is a caution."""
+    """The cusum test of linearity, where it shows no curve. A curve is reported among the cautions."""
     test = linearity_test(result)
     if test is None or test.finds_a_curve:
         return ""

@@ -92,7 +92,7 @@ def shape_sentence(curve: StandardCurve) -> str:
 
 
 def curve_cautions(curve: StandardCurve) -> Iterator[Notice]:
-    """A wrong shape, and else a wrong weighting, since a missed curve passes for unequal scatter."""
+    """A caution on lack of fit, or else on the weights. Lack of fit comes first, as it can mimic unequal variance."""
     if curve.misfits:
         test = curve.lack_of_fit
         evidence = f"a squared term has {p_clause(curve.curvature)}"

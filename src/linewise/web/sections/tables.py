@@ -30,7 +30,7 @@ from linewise.inference.hypotheses.comparison import compare as compare_results
 from linewise.inference.prediction.domain import numeric_columns
 from linewise.inference.prediction.scales import outcome_scale
 from linewise.narrative.phrases.labels import anova_title, comparisons_title, means_title, term_labels
-from linewise.narrative.printout import errors_phrase
+from linewise.narrative.printout import errors_sentence
 from linewise.web import formulas
 from linewise.web.analysis import Analysis, Content, page_options, part, reading_in
 from linewise.web.blocks import Block, titled_grid, with_term_labels
@@ -71,7 +71,7 @@ def baseline(analysis: Analysis, settings: Settings) -> Iterator[Block]:
 def anova(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     """A test of each term."""
     table = analysis.model.anova(settings.choice("type", "Sums of squares", _ANOVA_TYPES))
-    yield with_term_labels(_grid(analysis, table, anova_title(analysis.result.fit)), analysis.result)
+    yield _term_grid(analysis, table, anova_title(analysis.result.fit))
     yield _errors(analysis)
 
 
@@ -126,7 +126,7 @@ def effect_sizes(analysis: Analysis, _: Settings) -> Iterator[Block]:
     ):
         # Each kind of model refuses the scales that it does not have.
         with suppress(LinewiseError):
-            yield _grid(analysis, table(), caption)
+            yield _term_grid(analysis, table(), caption)
 
 
 def hypothesis(analysis: Analysis, settings: Settings) -> Iterator[Block]:
@@ -142,8 +142,7 @@ def hypothesis(analysis: Analysis, settings: Settings) -> Iterator[Block]:
 
 def bootstrap(analysis: Analysis, _: Settings) -> Iterator[Block]:
     """Intervals by resampling."""
-    grid = _grid(analysis, analysis.model.bootstrap(seed=1), "From 2,000 resamples, with the seed 1")
-    yield with_term_labels(grid, analysis.result)
+    yield _term_grid(analysis, analysis.model.bootstrap(seed=1), "From 2,000 resamples, with the seed 1")
 
 
 def group_effects(analysis: Analysis, settings: Settings) -> Iterator[Block]:
@@ -233,5 +232,9 @@ def _grid(analysis: Analysis, frame: Frame, caption: str) -> Grid:
     return titled_grid(frame, analysis.spec.level, caption)
 
 
+def _term_grid(analysis: Analysis, frame: Frame, caption: str) -> Block:
+    return with_term_labels(_grid(analysis, frame, caption), analysis.result)
+
+
 def _errors(analysis: Analysis) -> Block:
-    return Paragraph(f"Standard errors are {errors_phrase(analysis.result)}.")
+    return Paragraph(errors_sentence(analysis.result))

@@ -14,7 +14,7 @@ from linewise.inference.result import Result
 from linewise.narrative.phrases.labels import TableRow, estimate_name, table_rows, variable_label
 from linewise.narrative.phrases.names import Names
 from linewise.narrative.phrases.outcome_scales import outcome_of
-from linewise.narrative.printout import model_name, statistic_name
+from linewise.narrative.printout import model_title, statistic_name
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class ShownModel:
     @property
     def title(self) -> str:
         """``Linear regression of Weight (kg)``."""
-        return f"{model_name(self.result)} {'in' if self.result.fit.spec.difference else 'of'} {self.outcome_text}"
+        return model_title(self.result, self.outcome_text)
 
     def column_of(self, estimates: Mapping[str, Estimate]) -> Column:
         """Other estimates of its coefficients, to stand beside its own."""
