@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Literal
 
 import numpy as np
@@ -37,6 +38,10 @@ class Labels:
         """Each row's entry of ``values``, which has one per level."""
         table: Array = np.array([*values, missing], dtype=dtype)
         return table.take(self.codes)
+
+    def looked_up(self, values: Mapping[str, object], absent: object, dtype: type) -> Array:
+        """Each row's entry of ``values`` under its level; ``absent`` where there is none, or the row is missing."""
+        return self.mapped(map(values.get, self.levels, repeat(absent)), absent, dtype)
 
     def compacted(self, lazily: bool = False) -> "Labels":
         """The same rows, without the levels that none of them has. ``lazily`` keeps a hold on those."""
@@ -127,6 +132,11 @@ def is_missing(column: Column) -> Mask:
     return missing
 
 
+def codes_or_values(column: Column) -> Array:
+    """Numbers that are equal in just those rows in which the column's values are."""
+    return column.codes if isinstance(column, Labels) else column
+
+
 def concatenate(chunks: Sequence[Chunk]) -> Chunk:
     """One chunk with the rows of several, in order."""
     if len(chunks) == 1:
@@ -147,4 +157,4 @@ def joined(parts: Sequence[Column], narrow: bool = False) -> Column:
     levels = list(dict.fromkeys(level for part in labels for level in part.levels))
     places = {level: place for place, level in enumerate(levels)}
     dtype = np.min_scalar_type(-1 - len(levels)).type if narrow else np.int32
-    return Labels(np.concatenate([part.mapped(map(places.get, part.levels), -1, dtype) for part in labels]), levels)
+    return Labels(np.concatenate([part.looked_up(places, -1, dtype) for part in labels]), levels)

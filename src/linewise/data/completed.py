@@ -1,17 +1,17 @@
 """A table whose gaps were filled in several times."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from linewise.core.advice import Change, Notice
+from linewise.core.advice import Change
 from linewise.core.arrays import Ints, Mask
 from linewise.core.lazy import lazy
 from linewise.data.chunk import Chunk, Column, Labels, joined
-from linewise.data.source import Loader, Scan, Source
+from linewise.data.derived import DerivedScan
+from linewise.data.source import Scan, Source
 
 T = TypeVar("T")
 
@@ -81,7 +81,7 @@ class CompletedSource(Source):
         self.streamed, self.whole = origin.streamed, origin.whole
 
     def scan(self, names: Sequence[str], labels: Collection[str] = (), written: Collection[str] = ()) -> Scan:
-        return _CompletedScan(self.origin.scan(names, labels, written), self.completions)
+        return DerivedScan(self.origin.scan(names, labels, written), self.completions.filled)
 
     def seal(self, read_again: bool = True) -> None:
         self.origin.seal(read_again)
@@ -96,20 +96,3 @@ class CompletedSource(Source):
 def as_observed(source: T) -> T | Source:
     """The table with its gaps, where this is a completed one."""
     return source.origin if isinstance(source, CompletedSource) else source
-
-
-class _CompletedScan(Scan):
-    def __init__(self, origin: Scan, completions: Completions) -> None:
-        self.info, self.settled = origin.info, origin.settled
-        self._origin, self._filled = origin, completions.filled
-
-    def loaders(self) -> Iterator[Loader]:
-        return (partial(_applied, self._filled, load) for load in self._origin.loaders())
-
-    @property
-    def notices(self) -> tuple[Notice, ...]:
-        return self._origin.notices
-
-
-def _applied(function: Callable[[Chunk], Chunk], load: Loader) -> Chunk:
-    return function(load())

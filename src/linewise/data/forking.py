@@ -6,6 +6,7 @@ from pathlib import Path
 
 from linewise.core.errors import LinewiseError
 
+# Whether polars had threads at the last fork, and whether this process is a child that lacks them.
 _state = {"running": False, "lost": False}
 
 

@@ -18,7 +18,7 @@ Loader = Callable[[], Chunk]
 
 @dataclass(frozen=True)
 class Witness:
-    """A pass that summed some ``columns`` as they stand, and so took their fingerprint at no cost.
+    """A pass whose sums of some ``columns``, as they stand, serve as their checksum at no further cost.
 
     ``repeats`` makes the pass again over a scan, and says whether the sums are the same. ``ends`` has the least and
     the greatest value of each column in the ``rows`` that were summed.

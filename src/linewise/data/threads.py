@@ -66,6 +66,7 @@ def map_in_order(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
     remaining = iter(items)
     first = deque(islice(remaining, 2))
     alone = len(first) < 2 or WORKERS == 1
+    # Each is popped as it is used, so that no chunk is held for the whole pass.
     remaining = chain((first.popleft() for _ in range(len(first))), remaining)
     if alone:
         yield from map(function, remaining)

@@ -71,7 +71,7 @@ def against_values(
     value = values[0]
     if isinstance(column, Labels):
         places = _places(name, info, value)
-        column = column.mapped((places.get(level, np.nan) for level in column.levels), np.nan, np.float64)
+        column = column.looked_up(places, np.nan, np.float64)
         value = places[_level(name, info, value)] if isinstance(value, str) else value
     elif info.kind == "date":
         period = period_of(value) if isinstance(value, str) else None
@@ -91,7 +91,7 @@ def against_values(
 def same_labels(left: Labels, right: Labels) -> Mask:
     """Which rows have the same text in two columns."""
     places = {level: place for place, level in enumerate(right.levels)}
-    same: Mask = left.mapped((places.get(level, -2) for level in left.levels), -2, np.intp) == right.codes
+    same: Mask = left.looked_up(places, -2, np.intp) == right.codes
     return same
 
 

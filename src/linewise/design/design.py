@@ -20,7 +20,7 @@ from linewise.formula.syntax import Node, columns_in, label
 from linewise.formula.terms import Formula, Term
 from linewise.formula.uses import is_threshold
 from linewise.solver.block import Block, Coded
-from linewise.solver.double_double import Value, rounded
+from linewise.solver.double_double import Value
 
 # An offset this large makes a probability or a rate exactly 0 or 1 in floating point.
 CERTAINTY = 800.0
@@ -45,7 +45,7 @@ class Design:
     other_levels : those of the factors that stand only among the random slopes or the instruments
     constants : what each ``center``, ``scale``, curve, summary and even ``cut`` learnt
     outcome_labels : for a yes/no outcome given as labels, the other label and then the event
-    certain : the levels of a factor, or the values of an indicator, at which the outcome is always 0 or 1, and which
+    certain : the levels of a factor, or the values of an indicator, that separate the outcome, each with its 0 or 1
     all_dense : store every indicator as a column, so that rows can be subtracted
     rounding : the columns' relative precision, once a pass has measured it
     weight_kind : what the weights mean, once that is settled: precision, trials, frequency or sampling
@@ -92,7 +92,7 @@ class Design:
     def indicators(self, factor: Node, evaluator: Evaluator) -> Floats:
         """A factor as a weight per level, shape (rows, levels); NaN in a row that has none of the fitted levels."""
         labels, places = factor_labels(factor, evaluator), {name: at for at, name in enumerate(self.levels[factor])}
-        codes = labels.mapped((places.get(level, -1) for level in labels.levels), -1, np.intp)[:, None]
+        codes = labels.looked_up(places, -1, np.intp)[:, None]
         return np.where(codes < 0, np.nan, codes == np.arange(len(places)))
 
     def with_terms(self, terms: Sequence[Term], intercept: bool | None = None) -> "Design":
@@ -165,7 +165,7 @@ class Design:
                         [Change("predict the other rows", {"unseen": "null"})] if node in self.levels else [],
                     )
                 places[level] = places[match]
-        return labels.mapped((places.get(level, 0) for level in labels.levels), 0, np.intp)
+        return labels.looked_up(places, 0, np.intp)
 
     def _cells(self, plan: TermPlan, codes: Mapping[Node, Ints]) -> Ints:
         """Each row's combination of levels; ``plan.cells`` where a baseline leaves it without a column."""
@@ -189,13 +189,12 @@ class Design:
         return evaluator.value(self.formula.outcome)
 
     def _offset(self, evaluator: Evaluator, codes: Mapping[Node, Ints]) -> Floats | None:
-        parts = [np.asarray(rounded(evaluator.value(node)), dtype=np.float64) for node in self.formula.offsets]
+        parts = [evaluator.floats(node) for node in self.formula.offsets]
         for node, outcomes in self.certain.items():
             signs = {level: 2 * outcome - 1 for level, outcome in outcomes.items()}
             if node in self.levels:
-                parts.append(
-                    (CERTAINTY * np.array([signs.get(level, 0) for level in self.levels[node]])).take(codes[node])
-                )
+                by_level = CERTAINTY * np.array([signs.get(level, 0) for level in self.levels[node]])
+                parts.append(by_level.take(codes[node]))
             else:
                 parts += [CERTAINTY * sign * (evaluator.floats(node) == float(value)) for value, sign in signs.items()]
         return np.add.reduce(parts) if parts else None

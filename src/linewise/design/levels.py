@@ -23,6 +23,7 @@ from linewise.formula.syntax import (
     columns_in,
     gives_text,
     is_condition,
+    is_grouping,
 )
 from linewise.solver.double_double import rounded
 
@@ -42,9 +43,7 @@ def factor_info(node: Node, info: Mapping[str, ColumnInfo]) -> ColumnInfo:
         return info[inner.name]
     if is_condition(inner):
         return BOOLEAN
-    return (
-        TEXT if gives_text(inner) or (isinstance(inner, Call) and inner.function in ("cut", "interaction")) else NUMBER
-    )
+    return TEXT if gives_text(inner) or is_grouping(inner) else NUMBER
 
 
 def factor_labels(node: Node, evaluator: Evaluator) -> Labels:
@@ -82,11 +81,9 @@ def _chosen(node: Node, count: int, evaluator: Evaluator) -> Labels:
     if isinstance(call, Text):
         return Labels(np.zeros(count, dtype=np.int8), [call.value])
     if not (isinstance(call, Call) and len(branches(call)) > 1):
-        return (
-            factor_labels(node, evaluator)
-            if columns_in(node)
-            else as_labels(np.full(count, evaluator.floats(node)), NUMBER)
-        )
+        if columns_in(node):
+            return factor_labels(node, evaluator)
+        return as_labels(np.full(count, evaluator.floats(node)), NUMBER)
     test = evaluator.floats(call.inner)
     both = joined([_chosen(result, count, evaluator) for result in call.more])
     assert isinstance(both, Labels)

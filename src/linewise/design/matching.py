@@ -79,9 +79,8 @@ def _labels(column: Labels, values: Sequence[Any], info: ColumnInfo) -> tuple[Ma
             alike = (level for level in present if (other := written_time(level)) and other.seconds == time.seconds)
             levels[value] = min(alike, default=levels[value])
     wanted = set(levels.values())
-    return column.mapped((level in wanted for level in column.levels), False, bool), [
-        v for v in values if levels[v] in present
-    ]
+    hits = column.mapped((level in wanted for level in column.levels), False, bool)
+    return hits, [value for value in values if levels[value] in present]
 
 
 def number_meant(value: Any, info: ColumnInfo) -> float | None:

@@ -133,7 +133,7 @@ class Screen:
             if not isinstance(column, Labels):
                 doubtful.append((name, column))
         for name, column in doubtful:
-            for row in _rows_where(chunk, _both(keep, np.isinf(column))):
+            if row := _first_row(chunk, _both(keep, np.isinf(column))):
                 raise RowError(f"{name} is infinite in {{row}}. Correct the value, or leave the row out.", row)
         complete = keep
         for cut in self.cuts:
@@ -149,7 +149,7 @@ class Screen:
         for part in self.counts:
             counts = np.broadcast_to(self._evaluator(chunk).floats(part), len(chunk))
             wrong = _both(keep, ~((counts >= 0) & (counts < np.inf)))
-            for row in _rows_where(chunk, wrong):
+            if row := _first_row(chunk, wrong):
                 raise RowError(
                     f"{part} is {exact(counts[wrong][0])} in {{row}}, and cbind() takes the counts of events and of "
                     "non-events. Correct the row.",
@@ -159,7 +159,7 @@ class Screen:
         if weights.min(initial=1) > 0 and weights.max(initial=1) < np.inf:
             return keep
         negative = _both(keep, (weights < 0) | (weights == np.inf))
-        for row in _rows_where(chunk, negative):
+        if row := _first_row(chunk, negative):
             value = exact(weights[negative][0])
             raise RowError(
                 f"The weight {label(self.weights)} is {value} in {{row}}. Weights must be finite, and zero or more. "
@@ -183,6 +183,6 @@ def _count(mask: Mask | None, otherwise: int) -> int:
     return otherwise if mask is None else int(np.count_nonzero(mask))
 
 
-def _rows_where(chunk: Chunk, mask: Mask) -> list[int]:
-    """The first such row's number, if there is one."""
-    return [int(chunk.rows[int(mask.argmax())])] if mask.any() else []
+def _first_row(chunk: Chunk, mask: Mask) -> int | None:
+    """The first such row's number, from 1, if there is one."""
+    return int(chunk.rows[int(mask.argmax())]) if mask.any() else None

@@ -273,8 +273,8 @@ class _Parser:
                 name = _SHORT_SETTINGS.get(self._ahead().text, self._ahead().text)
                 self.at += 2
             if name not in allowed or name in given:
-                takes = f"a column and {listed(allowed)}" if allowed else f"{most} arguments"
-                takes = "one argument" if takes == "1 arguments" else takes
+                plain = "one argument" if most == 1 else f"{most} arguments"
+                takes = f"a column and {listed(allowed)}" if allowed else plain
                 raise Misplaced(f"{function}() takes {takes}. Remove this one.", comma.position + 1)
             position = self._ahead().position
             given[name] = self._setting(SETTINGS[function][name], name)

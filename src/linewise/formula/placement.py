@@ -20,6 +20,7 @@ from linewise.formula.syntax import (
     columns_in,
     gives_text,
     is_condition,
+    is_grouping,
     walk,
 )
 
@@ -29,7 +30,7 @@ def check_outcome(node: Node) -> None:
     if isinstance(node, Call) and node.function == "cbind":
         for count in children(node):
             _check_parts(count)
-            for part in calls_in(count, *LEARNT):
+            if part := next(iter(calls_in(count, *LEARNT)), None):
                 raise Misplaced(f"cbind() takes counts, which {part.function}() does not give.", part.position)
         _check_names_a_column(node)
     elif isinstance(node, Call) and node.function in FACTORS and not node.settings:
@@ -61,7 +62,7 @@ def _checked_parts(node: Bars) -> Bars:
         if at == 1 and node.operators != ("|", "~"):
             absorbed_groupings(part)
             continue
-        for bars in (inner for inner in walk(part) if isinstance(inner, Bars)):
+        if bars := next((inner for inner in walk(part) if isinstance(inner, Bars)), None):
             raise Misplaced(
                 "Random effects cannot be joined with absorbed effects or instruments. Keep one of the two.",
                 bars.position,
@@ -113,15 +114,11 @@ def check_variable(node: Node, in_formula: bool = False) -> None:
         raise Misplaced("cbind() stands only as the outcome. Join predictors with +.", node.position)
     elif node.function == "offset" and not in_formula:
         raise Misplaced("offset() can only be added to the other terms.", node.position)
-    elif node.function in FACTORS and (gives_text(node.inner) or _is_grouping(node.inner)):
+    elif node.function in FACTORS and (gives_text(node.inner) or is_grouping(node.inner)):
         check_variable(node.inner)
     else:
         for argument in children(node):
             check_arithmetic(argument)
-
-
-def _is_grouping(node: Node) -> bool:
-    return isinstance(node, Call) and node.function in ("cut", "interaction")
 
 
 def _check_categories(node: Node) -> None:

@@ -215,6 +215,11 @@ def is_condition(node: Node) -> bool:
     return is_comparison(node)
 
 
+def is_grouping(node: Node) -> bool:
+    """Whether a node is a ``cut`` or an ``interaction``, which name their own levels."""
+    return isinstance(node, Call) and node.function in ("cut", "interaction")
+
+
 def branches(node: Node) -> list[Node]:
     """What a nest of ``ifelse`` can give; for any other node, itself."""
     match bare(node):

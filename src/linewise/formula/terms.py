@@ -197,8 +197,8 @@ class _Expansion:
         """The instrumented terms and the excluded instruments. The exogenous terms are instruments already."""
         endogenous = self.terms(left)
         excluded = {mask: None for mask in self.terms(right) if mask not in exogenous}
-        for term in self.named({mask: None for mask in endogenous if mask in exogenous or mask in excluded}):
-            raise self.error(f"{term_label(term)} is instrumented, so it stands only before the second ~.", left)
+        if twice := self.named({mask: None for mask in endogenous if mask in exogenous or mask in excluded}):
+            raise self.error(f"{term_label(twice[0])} is instrumented, so it stands only before the second ~.", left)
         if not (endogenous and excluded):
             raise self.error("An instrument is a term that is not among the predictors, as z in y ~ x | d ~ z.", right)
         return endogenous, excluded
@@ -253,9 +253,10 @@ class _Expansion:
         top = top and node.operators[0] in ("+", "-")
         terms = self.terms(node.operands[0], top)
         for operator, operand in zip(node.operators, node.operands[1:], strict=True):
-            if operator == "-" or (operator == "+" and isinstance(operand, Wrapped) and operand.mark == "-"):
-                removed = operand.inner if operator == "+" and isinstance(operand, Wrapped) else operand
-                terms = self._without(terms, removed, top)
+            if operator == "+" and isinstance(operand, Wrapped) and operand.mark == "-":
+                operator, operand = "-", operand.inner
+            if operator == "-":
+                terms = self._without(terms, operand, top)
                 continue
             right = self.terms(operand, top)
             if operator != "+" and len(right) == 1 and right == terms:

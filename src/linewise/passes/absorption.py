@@ -30,7 +30,7 @@ class Absorption:
     Attributes
     ----------
     narrows : whether some usable rows are in none of the groups, and so are left out
-    names : the k model columns that have effects, and last ``TARGET``. A loaded model has few, and its others stay
+    names : the k model columns that have effects, and last ``TARGET``. In a loaded model, the others are not swept
     effects : for each factor, shape (k + 1, groups). A column's effects have a weighted mean of zero over the rows
     constants : the value that is left of each column which the effects explain wholly
     rounding : the relative precision of what is left of each column

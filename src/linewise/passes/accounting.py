@@ -1,7 +1,8 @@
 """Say which rows were left out, and refuse a selection that cannot have been meant."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError
@@ -42,6 +43,11 @@ def require_rows(tally: Tally, spec: FitSpec, scan: Scan, source: Source) -> Non
             "another column."
         )
     raise DataError(" ".join(["No row is left to fit.", *map(str, row_notices(tally, spec))]))
+
+
+def no_rows_left() -> DataError:
+    """The error where rows are usable, but differencing or a narrower selection leaves none."""
+    return DataError("No row is left to fit. Give more data, or leave out fewer rows.")
 
 
 @contextmanager
@@ -115,8 +121,11 @@ def _was(count: int) -> str:
 
 def some_levels(scan: Scan, name: str) -> set[str]:
     """Some of a column's values, for a message."""
-    return scan.reduce(_some_levels(name, scan.info[name]), lambda a, b: a if len(a) > _SHOWN_LEVELS else a | b)
+    return scan.reduce(
+        partial(_first_levels, name, scan.info[name]), lambda a, b: a if len(a) > _SHOWN_LEVELS else a | b
+    )
 
 
-def _some_levels(name: str, info: ColumnInfo) -> Callable[[Chunk], set[str]]:
-    return lambda chunk: set(sorted(present_levels(as_labels(chunk.columns[name][:10_000], info)))[:_SHOWN_LEVELS])
+def _first_levels(name: str, info: ColumnInfo, chunk: Chunk) -> set[str]:
+    labels = as_labels(chunk.columns[name][:10_000], info)
+    return set(sorted(present_levels(labels))[:_SHOWN_LEVELS])

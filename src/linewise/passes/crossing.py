@@ -1,53 +1,22 @@
 """Groups that several columns make together, as in ``cluster="school:class"``."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
-from linewise.core.advice import Notice
 from linewise.data.chunk import TEXT, Chunk, ColumnInfo, Labels
-from linewise.data.source import Loader, Scan
+from linewise.data.derived import DerivedScan
+from linewise.data.source import Scan
 from linewise.design.levels import as_labels
 
-T = TypeVar("T")
+
+def with_crossing(scan: Scan, name: str, parts: Sequence[str]) -> Scan:
+    """The scan with one more column, which has a level for each combination of its ``parts``."""
+    return DerivedScan(scan, partial(_crossed, name, {part: scan.info[part] for part in parts}), {name: TEXT})
 
 
-class CrossedScan(Scan):
-    """Another scan, with one more column that has a level for each combination of its ``parts``."""
-
-    def __init__(self, scan: Scan, name: str, parts: Sequence[str]) -> None:
-        self._scan = scan
-        self._crossed = partial(_with_crossing, name, {part: scan.info[part] for part in parts})
-        self.info = {**scan.info, name: TEXT}
-        self.settled = scan.settled
-
-    def loaders(self) -> Iterator[Loader]:
-        """One function per chunk."""
-        return (partial(_loaded, self._crossed, load) for load in self._scan.loaders())
-
-    def map(self, function: Callable[[Chunk], T]) -> Iterator[T]:
-        """As the other scan does it."""
-        crossed = self._crossed
-        return self._scan.map(lambda chunk: function(crossed(chunk)))
-
-    def reduce(self, function: Callable[[Chunk], T], merge: Callable[[T, T], T]) -> T:
-        """As the other scan does it."""
-        crossed = self._crossed
-        return self._scan.reduce(lambda chunk: function(crossed(chunk)), merge)
-
-    @property
-    def notices(self) -> tuple[Notice, ...]:
-        """What was assumed in reading the columns."""
-        return self._scan.notices
-
-
-def _loaded(crossed: Callable[[Chunk], Chunk], load: Loader) -> Chunk:
-    return crossed(load())
-
-
-def _with_crossing(name: str, parts: Mapping[str, ColumnInfo], chunk: Chunk) -> Chunk:
+def _crossed(name: str, parts: Mapping[str, ColumnInfo], chunk: Chunk) -> Chunk:
     columns = [as_labels(chunk.columns[part], info) for part, info in parts.items()]
     codes = np.zeros(len(chunk), dtype=np.intp)
     first = codes[:0]

@@ -25,7 +25,8 @@ from linewise.formula.resolving import stored_columns
 from linewise.formula.syntax import Name, columns_in
 from linewise.formula.terms import Term
 from linewise.formula.tokens import lag_of
-from linewise.passes.crossing import CrossedScan
+from linewise.passes.accounting import no_rows_left
+from linewise.passes.crossing import with_crossing
 from linewise.passes.lags import Series, require_named_series, with_lags
 from linewise.passes.ordering import in_order
 from linewise.passes.rows import Differences, Reader, Rows, selected_rows
@@ -58,7 +59,7 @@ class Dataset:
         with rows_located(self.source):
             result: T | None = self.scan.reduce(function, partial(either_or_merged, merge))
         if result is None:
-            raise DataError("No row is left to fit. Give more data, or leave out fewer rows.")
+            raise no_rows_left()
         return result
 
     def map(self, function: Callable[[Rows], T]) -> Iterator[T]:
@@ -145,7 +146,7 @@ def open_scan(
     written = [name for name in dict.fromkeys([*spec.where, *columns_in(*conditions)]) if name in stored]
     scan = source.scan(stored, {name for name in labels if name not in lags}, written)
     for way, own in crossed.items():
-        scan = CrossedScan(scan, way, own)
+        scan = with_crossing(scan, way, own)
     if lags:
         if spec.order is None:
             raise OptionError(

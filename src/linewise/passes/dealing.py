@@ -11,9 +11,8 @@ from linewise.core.errors import DataError
 from linewise.data.chunk import Chunk
 from linewise.data.source import Scan
 from linewise.design.design import Design
-from linewise.design.faults import require_finite
 from linewise.design.screen import Tally
-from linewise.passes.accounting import require_rows
+from linewise.passes.accounting import no_rows_left, require_rows
 from linewise.passes.dataset import Dataset, rows_located
 from linewise.passes.folds import Folds
 from linewise.passes.rows import Reader, Rows
@@ -62,12 +61,10 @@ class _Dealer:
 
     def __call__(self, chunk: Chunk) -> _Kept:
         later, earlier, tally = self.reader.usable(chunk)
-        design, kept = self.reader.design, _Kept(tally)
-        formula, step = design.formula, max(2**11, _PIECE_CELLS // design.plan.layout.head)
-        nodes = [formula.outcome, *formula.variables, *formula.offsets]
+        kept = _Kept(tally)
+        step = max(2**11, _PIECE_CELLS // self.reader.design.plan.layout.head)
         for rows in self.reader.pieces(later, earlier, step):
-            for part in filter(None, (rows.chunk, rows.earlier)):
-                require_finite(nodes, design.evaluator(part), part)
+            self.reader.require_finite(rows.chunk, rows.earlier)
             if self.audit is not None:
                 self.audit(rows)
             kept = self.merged(kept, _Kept(Tally(), ((rows.block, self.folds.assign(rows.chunk)),)))
@@ -121,7 +118,7 @@ def deal(
             dataset.scan.vouch(witness(design, whole_moments(kept.moments), True, dealer.whole))
         return kept.moments, kept.tally
     if not kept.blocks:
-        raise DataError("No row is left to fit. Give more data, or leave out fewer rows.")
+        raise no_rows_left()
     rows = DenseRows(*map(np.concatenate, zip(*(_dense(block) for block, _ in kept.blocks), strict=True)))
     _require_moderate(all(max(part.max(initial=0), -part.min(initial=0)) < LARGEST for part in rows))
     dealt = DealtRows(rows, np.concatenate([own for _, own in kept.blocks]), len(rows.y))

@@ -11,15 +11,14 @@ import numpy as np
 
 from linewise.core.arrays import Array, Floats, Ints
 from linewise.core.dates import date_text
-from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
 from linewise.core.numbers import exact
 from linewise.data.chunk import NUMBER, Chunk, ColumnInfo, Labels
 from linewise.data.some_levels import SomeLevels
 from linewise.design.levels import as_labels
 from linewise.design.screen import Tally
-from linewise.passes.accounting import require_rows
-from linewise.passes.dataset import Dataset, either_or_merged, rows_located
+from linewise.passes.accounting import no_rows_left, require_rows
+from linewise.passes.dataset import Dataset, rows_located
 from linewise.passes.group_sums import GroupSums, drawn_from, sortable
 from linewise.passes.rows import Reader
 
@@ -262,14 +261,10 @@ def learn_groups(dataset: Dataset, groups: Sequence[tuple[str, ...]]) -> Groups:
     """Find the fitted rows' groups under each tuple of crossed columns, in as many passes as the longest has."""
     names, reader = list(dict.fromkeys(name for group in groups for name in group)), dataset.reader
     with rows_located(dataset.source):
-        tally, found = dataset.scan.reduce(
-            partial(_first_look, reader, names),
-            lambda a, b: (a[0].merged(b[0]), either_or_merged(lambda c, d: (c[0], _merged(c[1], d[1])), a[1], b[1])),
-        )
+        tally, first_rows, sizes = dataset.scan.reduce(partial(_first_look, reader, names), _Look.merged)
     require_rows(tally, dataset.spec, dataset.scan, dataset.source)
-    if found is None:
-        raise DataError("No row is left to fit. Give more data, or leave out fewer rows.")
-    first_rows, sizes = found
+    if not sizes:
+        raise no_rows_left()
     known: dict[tuple[str, ...], GroupCoding] = {
         (name,): column_coding(name, dataset.scan.info[name], own)[0] for name, own in zip(names, sizes, strict=True)
     }
@@ -320,21 +315,31 @@ def _widened(keys: Array) -> Array:
 
 def _by_label(column: Labels, places: Mapping[str, int]) -> Ints:
     column = column.compacted() if len(column.levels) > 4 * len(column) else column
-    return column.mapped(map(places.get, column.levels, repeat(-1)), -1, np.intp)
+    return column.looked_up(places, -1, np.intp)
 
 
 def _crossed(first: GroupCoding, second: GroupCoding, pairs: _NumberCoding) -> _CrossedCoding:
     return _CrossedCoding(first.columns + second.columns, pairs.sizes, first, second, pairs)
 
 
-def _first_look(
-    reader: Reader, names: Sequence[str], chunk: Chunk
-) -> tuple[Tally, tuple[Chunk, list[GroupSums]] | None]:
+class _Look(NamedTuple):
+    """What the first pass finds. ``sizes`` has an entry for each column, or none where no row is fitted."""
+
+    tally: Tally
+    first_rows: Chunk
+    sizes: list[GroupSums]
+
+    def merged(self, later: "_Look") -> "_Look":
+        tally = self.tally.merged(later.tally)
+        if self.sizes and later.sizes:
+            return _Look(tally, self.first_rows, _merged(self.sizes, later.sizes))
+        return (self if self.sizes else later)._replace(tally=tally)
+
+
+def _first_look(reader: Reader, names: Sequence[str], chunk: Chunk) -> _Look:
     rows, _, tally = reader.usable(chunk)
-    if not len(rows):
-        return tally, None
     first_rows = rows.take(np.arange(min(len(rows), _FIRST_ROWS)))
-    return tally, (first_rows, [GroupSums.sizes(rows.columns[name]) for name in names])
+    return _Look(tally, first_rows, [GroupSums.sizes(rows.columns[name]) for name in names] if len(rows) else [])
 
 
 def _pair_sizes(

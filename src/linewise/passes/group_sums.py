@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from linewise.core.arrays import Array, Floats, Ints
-from linewise.data.chunk import Column, Labels
+from linewise.data.chunk import Column, Labels, codes_or_values
 from linewise.data.some_levels import SomeLevels
 from linewise.design.levels import coded_numbers
 from linewise.solver.leverage import group_totals
@@ -66,7 +66,7 @@ class GroupSums:
     @staticmethod
     def by(column: Column, summed: Callable[[Ints, int], Floats]) -> "GroupSums":
         """The sums for each value of a complete column. ``summed`` gets the rows' groups, and how many there are."""
-        keys, codes = group_codes(column.codes if isinstance(column, Labels) else column)
+        keys, codes = group_codes(codes_or_values(column))
         return _keyed(column, keys, summed(codes, len(keys)))
 
     @staticmethod
@@ -107,7 +107,7 @@ class GroupSums:
 
 def _candidates(column: Column) -> tuple[Array, Ints]:
     """Sorted numbers or codes of text, of which some may have no row, and each row's index among them."""
-    numbers = column.codes if isinstance(column, Labels) else column
+    numbers = codes_or_values(column)
     values, codes = coded_numbers(numbers, 4 * len(numbers))
     # Joined with another chunk's signed integers, these would become floats, and lose digits.
     return values.astype(np.uint64) if numbers.dtype == np.uint64 else values, codes

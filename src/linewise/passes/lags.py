@@ -11,7 +11,7 @@ from linewise.core.errors import DataError, OptionError
 from linewise.core.numbers import short
 from linewise.core.spec import FitSpec
 from linewise.core.words import counted, listed
-from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, is_missing
+from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, codes_or_values, is_missing
 from linewise.data.held import HeldScan
 from linewise.data.source import Scan, Source
 from linewise.formula.parser import parse
@@ -22,6 +22,8 @@ from linewise.passes.ordering import gathered, order_key, require_order
 
 # Days that are further apart than this are counted in months.
 _SHORTEST_MONTH = 28
+# The steps that part one series from the next: more than any lag has.
+_LEAP = 2**14
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,9 @@ def with_lags(source: Source, scan: Scan, names: Sequence[str], series: Series) 
     require_order(scan, series.order)
     rows = gathered(source, scan, f"{source.name} is too large for {names[0]} here. Add the lag to it as a column.")
     keys = [rows.columns[name] for name in (*series.within, *filter(None, [series.order]))]
-    placed = np.logical_not(np.any([is_missing(key) for key in keys], axis=0)) & np.ones(len(rows), dtype=bool)
+    placed = np.ones(len(rows), dtype=bool)
+    for key in keys:
+        placed &= ~is_missing(key)
     selected = series.selected(rows)
     if selected is not None and (series.order is None or _repeats(keys, placed)):
         # Here the selection is what picks one series out of the table.
@@ -82,20 +86,19 @@ def require_named_series(spec: FitSpec, lag: str) -> None:
 
 def _repeats(keys: Sequence[Column], placed: Mask) -> bool:
     """Whether two rows have the same time in the same series."""
-    values = np.column_stack([(key.codes if isinstance(key, Labels) else key)[placed] for key in keys])
+    values = np.column_stack([codes_or_values(key)[placed] for key in keys])
     return len(np.unique(values, axis=0)) < len(values)
 
 
 def _clock(source: Source, rows: Chunk, info: Mapping[str, ColumnInfo], series: Series) -> tuple[Ints, Ints, str]:
     """The rows' order, a rising count of steps in that order that leaps between series, and what a step is."""
-    groups = [c.codes if isinstance(c := rows.columns[name], Labels) else c for name in series.within]
+    groups = [codes_or_values(rows.columns[name]) for name in series.within]
     times = np.arange(len(rows)) if series.order is None else order_key(series.order, info[series.order], rows)
     ranked = np.lexsort([times, *groups])
     same = np.ones(max(0, len(rows) - 1), dtype=bool)
     for group in groups:
         same &= group[ranked][1:] == group[ranked][:-1]
-    # No lag is as long as this leap.
-    steps, step = np.where(same, 1, 2**14), "one step"
+    steps, step = np.where(same, 1, _LEAP), "one step"
     if series.order is not None and same.any():
         times = times[ranked].astype(np.float64)
         if (tied := same & (np.diff(times) == 0)).any():
@@ -127,7 +130,7 @@ def _steps(times: Floats, same: Mask, order: str, info: ColumnInfo) -> tuple[Int
     else:
         shown = size
     step = counted(round(shown), unit) if unit and abs(shown - round(shown)) < 1e-3 else f"{short(shown, 4)} {unit}"
-    return np.clip(np.rint(distances / size), 1, 2**14).astype(np.int64), step.strip()
+    return np.clip(np.rint(distances / size), 1, _LEAP).astype(np.int64), step.strip()
 
 
 def _calendar(days: Floats, shortest: float) -> tuple[Floats, str]:

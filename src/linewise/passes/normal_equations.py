@@ -12,7 +12,6 @@ from linewise.core.errors import DataError
 from linewise.core.words import counted
 from linewise.data.chunk import Chunk
 from linewise.data.source import Scan
-from linewise.design.faults import require_finite
 from linewise.design.screen import Tally
 from linewise.formula.syntax import Name, label
 from linewise.passes.accounting import require_rows, row_notices
@@ -119,7 +118,7 @@ def solved(dataset: Dataset, problem: Problem, moments: Moments, tolerance: Tole
 
 
 def refuse_hopeless(count: int, dataset: Dataset, tally: Tally) -> None:
-    """Raise, before a long solve, where no aliasing could leave a residual row: as under an identifier."""
+    """Raise before a long solve if the columns far outnumber the rows, or a factor has a level for each row."""
     design = dataset.reader.design
     main_effects = (levels for factor, levels in design.levels.items() if (factor,) in design.formula.terms)
     if len(design.plan.names) > 2 * count or any(len(levels) >= count for levels in main_effects):
@@ -206,10 +205,8 @@ def _counted_sums(reader: Reader, step: int, problem: Problem, chunk: Chunk) -> 
     if sums is None:
         return None, tally
     if not sums.moments.finite:
-        formula = reader.design.formula
-        for part in (later,) if earlier is None else (later, earlier):
-            require_finite([formula.outcome, *formula.variables, *formula.offsets], reader.design.evaluator(part), part)
-        # Finite values whose squares overflow: the precise pass names the column.
+        # If the values are finite and only their squares overflow, the precise pass names the column.
+        reader.require_finite(later, earlier)
     elif computes(reader):
         sums = replace(sums, rounding=rounding_sums(reader, later, earlier))
     return sums, tally

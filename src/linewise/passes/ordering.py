@@ -7,7 +7,7 @@ import numpy as np
 
 from linewise.core.arrays import Array
 from linewise.core.errors import DataError
-from linewise.data.chunk import Chunk, ColumnInfo, Labels, concatenate
+from linewise.data.chunk import Chunk, ColumnInfo, Labels, codes_or_values, concatenate
 from linewise.data.held import HeldScan
 from linewise.data.source import Scan, Source
 
@@ -29,8 +29,7 @@ def in_order(source: Source, scan: Scan, order: str | None, within: str | None) 
     rows = gathered(source, scan, too_large)
     keys = [] if order is None else [order_key(order, scan.info[order], rows)]
     if within is not None:
-        groups = rows.columns[within]
-        keys.append(groups.codes if isinstance(groups, Labels) else groups)
+        keys.append(codes_or_values(rows.columns[within]))
     return HeldScan(scan, rows.take(np.lexsort(keys)))
 
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from linewise.core.arrays import Floats, Mask
-from linewise.data.chunk import Chunk, Labels, concatenate
+from linewise.data.chunk import Chunk, codes_or_values, concatenate
 from linewise.design.design import Design
+from linewise.design.faults import require_finite
 from linewise.design.screen import RowError, Screen, Tally
 from linewise.solver.block import Block
 from linewise.solver.double_double import as_double_double
@@ -117,6 +118,12 @@ class Reader:
         swept = self.absorption.swept(block, self.design.plan.names, self.absorption.codes(chunk))
         return Rows(chunk, swept, earlier, self.absorption, block)
 
+    def require_finite(self, chunk: Chunk, earlier: Chunk | None) -> None:
+        """Raise for the first of some usable rows in which a variable is infinite or undefined."""
+        formula = self.design.formula
+        for part in (chunk,) if earlier is None else (chunk, earlier):
+            require_finite([formula.outcome, *formula.variables, *formula.offsets], self.design.evaluator(part), part)
+
 
 def selected_rows(chunk: Chunk, screen: Screen) -> Chunk:
     """The rows that ``where`` asks for, complete or not."""
@@ -125,8 +132,7 @@ def selected_rows(chunk: Chunk, screen: Screen) -> Chunk:
 
 
 def _same_as_previous(chunk: Chunk, name: str) -> Mask:
-    column = chunk.columns[name]
-    values = column.codes if isinstance(column, Labels) else column
+    values = codes_or_values(chunk.columns[name])
     same: Mask = values[1:] == values[:-1]
     return same
 

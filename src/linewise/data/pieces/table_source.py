@@ -25,7 +25,7 @@ from linewise.data.source import Loader, Scan, Source
 
 # About what a level takes, as a Python string in a list.
 _LEVEL_BYTES = 80
-# Least squares needs no more, with factors, robust errors and its checks.
+# Least squares needs no more passes than this, with factors, robust errors and its checks.
 _USUAL_PASSES = 5
 
 
@@ -151,8 +151,9 @@ class TableScan(Scan):
         has_words = any(info.kind == "text" for name, info in self.info.items() if name in first.labels)
         # A typed file is as quick to read as a spool, and a query must be read again to see that it is unchanged.
         self._is_costly = bool(source.paths) and (has_words or any(table.line_word for table in source.stack.tables))
-        # Writing takes about as long as parsing numbers, and far less than looking up identifiers.
-        self._plain_passes, self._whole_passes = 1 if has_words else _USUAL_PASSES, 0
+        # Spooling takes about as long as parsing numbers, and far less than looking up identifiers.
+        self._passes_before_spool = 1 if has_words else _USUAL_PASSES
+        self._whole_passes = 0
         if not source.streamed:
             self._kept = list(self._chunks())
 
@@ -161,7 +162,8 @@ class TableScan(Scan):
         self._source.require_unchanged()
         if self._spool is not None:
             return self._spool.loaders()
-        keep = self._spooling if self._is_costly and self._whole_passes == self._plain_passes else self._keeping
+        spools = self._is_costly and self._whole_passes == self._passes_before_spool
+        keep = self._spooling if spools else self._keeping
         return (partial(_itself, chunk) for chunk in self._kept or keep(self._chunks()))
 
     def __getstate__(self) -> dict[str, Any]:

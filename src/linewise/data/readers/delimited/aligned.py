@@ -52,10 +52,12 @@ def _are_row_names(cells: Sequence[str]) -> bool:
 def with_tabs(cuts: Sequence[int], lines: Sequence[str]) -> list[str]:
     """The lines with a tab at each cut. One that is written across a cut gains a field, and is refused."""
     spans = list(pairwise([0, *cuts, None]))
-    return [
-        "\t".join(line[start:end].strip() for start, end in spans) + "\t" * any(line[c : c + 1].strip() for c in cuts)
-        for line in lines
-    ]
+
+    def tabbed(line: str) -> str:
+        text = "\t".join(line[start:end].strip() for start, end in spans)
+        return text + "\t" if any(line[cut : cut + 1].strip() for cut in cuts) else text
+
+    return list(map(tabbed, lines))
 
 
 def with_whole_timestamps(lines: Sequence[str]) -> list[str]:

@@ -212,9 +212,8 @@ class DelimitedTable(RawTable):
         layout, rows = self._layout, []
         for row in found:
             if is_comment(row, len(layout.names), layout.numbered):
-                self._note(
-                    Notice(f"The lines of {layout.footer.name} that start with # are comments, and were not read.")
-                )
+                text = f"The lines of {layout.footer.name} that start with # are comments, and were not read."
+                self._note(Notice(text))
             elif self._drops_totals and is_total(row, layout.footer.options):
                 self._note(totals_notice(layout.footer.name))
             elif not (self._header and self._drops_repeats and repeats(row, self._header)):
