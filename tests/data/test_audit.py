@@ -188,3 +188,19 @@ def test_subtotals_in_other_languages(saved, load, label):
     with pytest.raises(LinewiseError, match=label) as refusal:
         load(path, "y")
     assert load(path, "y", **refusal.value.ways[0].options).columns["y"] == AGES
+
+
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_tiny_numbers_are_no_sums_or_means(saved, load, gap):
+    rows = [f"{1.237 + n % 7:.3f}e-09,{2.519 + n % 5:.3f}e-09\n" for n in range(20)]
+    read = load(saved("".join(["x,y\n", *rows[:16], gap, *rows[16:]])), "x y")
+    assert len(read.rows) == 20
+    assert not read.notices
+
+
+def test_a_total_with_an_exponent_is_held_to_its_own_digits(saved, load):
+    # The sum is 12,345,678 * 210 = 2.5926e9.
+    rows = "".join(f"r{n},{12_345_678 * n}\n" for n in range(1, 21))
+    assert len(load(saved(f"g,x\n{rows}Total,2.593E+09\n"), "x").rows) == 20
+    with pytest.raises(LinewiseError, match="not the sums"):
+        load(saved(f"g,x\n{rows}Total,2.693E+09\n"), "x")

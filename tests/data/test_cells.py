@@ -331,3 +331,12 @@ def test_an_na_that_is_written_like_the_other_words_is_named(saved, load, region
 
 def test_quoted_words_lose_their_quotes_after_any_number_of_spaces(saved, load, either_way):
     assert load(saved("y,g\n" + '1,  "a"\n2, "b"\n3,"c "\n' * 60)).columns["g"] == ["a", "b", "c"] * 60
+
+
+def test_categories_that_are_one_number_are_named_and_can_be_kept_apart(column):
+    read = column("1.1|1.2|1.10|1.1", labels="x")
+    assert read.x == [1.1, 1.2, 1.1, 1.1]
+    assert '"1.1" and "1.10" are the same number, and count as one level' in read.notices
+    (way,) = read.scan.notices[-1].ways
+    assert column("1.1|1.2|1.10|1.1", labels="x", **way.options).x == ["1.1", "1.2", "1.10", "1.1"]
+    assert not column("1.1|1.2|1.11", labels="x").notices

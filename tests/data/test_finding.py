@@ -33,6 +33,7 @@ FORMS = {
     "UTF-16": TEXT.replace(",", "\t").encode("utf-16"),
     "gzip": gzip.compress(TEXT.encode("cp1252")),
     "bzip2": bz2.compress(TEXT.encode()),
+    "bzip2 in small blocks": bz2.compress(TEXT.encode(), 1),
     "pipes": TEXT.replace(",", " | "),
     "spaces": TEXT.replace(",", " "),
     "Excel's hint": "sep=;\n" + TEXT.replace(",", ";").replace(".", ","),
@@ -199,3 +200,13 @@ def test_standard_input_can_be_read_twice(load, monkeypatch):
 
 def test_a_name_may_start_like_a_comment(saved, load):
     assert load(saved("# of kids,y\n1,2\n2,3\n"), ["# of kids"]).columns == {"# of kids": [1, 2]}
+
+
+def test_a_byte_order_mark_is_no_part_of_the_first_value(saved, load, either_way):
+    assert load(saved("\ufeff1.5,2\n2.5,3\n3.5,7\n4.5,6\n"), "column_1").columns["column_1"] == [1.5, 2.5, 3.5, 4.5]
+
+
+def test_many_notices_about_one_file_blame_no_others(saved, load):
+    rows = (",".join(f"{100 * n + n * k % 7}.5" for k in range(20)) for n in range(1, 13))
+    notices = load(saved("\n".join([",".join(f"{name}," for name in "abcdefghij"), *rows]))).notices
+    assert "4 more notices about reading the data are not shown" in notices

@@ -155,3 +155,8 @@ def test_a_packed_table_is_read_and_a_damaged_one_refused(tmp_path, saved, load,
     packed = path.read_bytes()
     with pytest.raises(LinewiseError, match="Cannot read"):
         load(saved(packed[:200] + bytes(50) + packed[250:], path.name), "y x")
+
+
+def test_half_an_emoji_in_json_is_a_replacement_mark(saved, load):
+    path = saved(json.dumps([{"g": "a\ud83d"}, {"g": "b\U0001f600"}, {"g": "c\\ud83d"}]), "cut.json")
+    assert load(path, "g").columns["g"] == ["a\ufffd", "b\U0001f600", "c\\ud83d"]

@@ -142,3 +142,24 @@ def test_editing_a_pandas_result_leaves_the_model_as_it_was():
     table = model.coefficients
     table.loc[1, "estimate"] = 0
     assert model.predict(x=[1.0])["fit"][0] == pytest.approx(2.1)
+
+
+@pytest.mark.parametrize("form", ["polars", "pyarrow", "lazy", "parquet"])
+def test_single_precision_keeps_its_digits_beside_a_missing_value(form, rng, tmp_path):
+    doses = [0.1, 0.2, 0.3] * 20
+    doses[50] = None
+    frame = pl.DataFrame({"dose": pl.Series(doses, dtype=pl.Float32), "y": rng.normal(size=60)})
+    frame.write_parquet(path := tmp_path / "doses.parquet")
+    data = {"polars": frame, "pyarrow": frame.to_arrow(), "lazy": frame.lazy(), "parquet": path}[form]
+    terms = lw.fit("y ~ factor(dose)", data).coefficients["term"].to_list()
+    assert terms[1:] == ["factor(dose)[0.2]", "factor(dose)[0.3]"]
+    assert lw.fit("y ~ dose", data, where="dose <= 0.2").stats.n == 40
+    assert lw.fit("y ~ dose", data, missing={"dose": [0.1]}).stats.n == 39
+
+
+@pytest.mark.parametrize(
+    ("gap", "column"), [(np.nan, list), (-999, list), (-999, np.array), (-999, pl.Series), (-999, pd.array)]
+)
+def test_long_identifiers_stay_apart_beside_nan_or_a_declared_code(gap, column, load):
+    read = load({"g": column([2**60, 2**60 + 1, gap])}, "g", labels="g", missing=[-999])
+    assert read.columns["g"] == [str(2**60), str(2**60 + 1), None]

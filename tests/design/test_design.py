@@ -95,3 +95,24 @@ def test_where_takes_periods_many_values_and_gaps():
         ({"g": None}, 9),
     ):
         assert lw.fit("y ~ x", frame, where=where, chunk_rows=70).stats.n == count
+
+
+def test_rounding_to_large_steps_gives_whole_numbers():
+    frame = small().assign(k=[95_000, 149_000, 151_000, 250_000, 260_000, 340_000, 100_001, 199_999])
+    assert terms("y ~ factor(round(k, -5))", frame) == [f"factor(round(k, -5))[{k}00000]" for k in (2, 3)]
+    assert lw.fit("y ~ k", frame, where="round(k, -5) == 200000").stats.n == 3
+
+
+@pytest.mark.parametrize("place", [-1, 0, 1.5])
+def test_a_baseline_has_a_whole_place_from_one(place):
+    with pytest.raises(lw.LinewiseError, match="ref must be a whole number from 1"):
+        lw.fit(f"y ~ relevel(g, {place})", mixed())
+
+
+def test_inverse_weights_say_which_x_they_mean(rng):
+    frame = pd.DataFrame({"dose": rng.uniform(1, 9, 30), "x": rng.uniform(1, 9, 30), "y": rng.normal(size=30)})
+    by_dose = lw.fit("y ~ dose", frame, weights="1/x^2")
+    close(by_dose.coefficients.estimate, np.polyfit(frame.dose, frame.y, 1, w=1 / frame.dose)[::-1])
+    (way,) = next(notice.ways for notice in by_dose.notices if "not the column x" in notice.text)
+    close(by_dose.refit(**way.options).coefficients.estimate, np.polyfit(frame.dose, frame.y, 1, w=1 / frame.x)[::-1])
+    assert not any("column x" in notice.text for notice in lw.fit("y ~ x", frame, weights="1/x").notices)

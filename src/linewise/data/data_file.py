@@ -2,6 +2,7 @@
 
 import lzma
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,7 +14,8 @@ from zipfile import BadZipFile, ZipFile
 
 from linewise.core.errors import DataError
 
-_PACKERS = {b"\x1f\x8b": "gzip", b"BZh91AY&SY": "bz2", b"\xfd7zXZ\0": "lzma"}
+# The module that unpacks each kind of file, and how those start.
+_PACKERS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh[1-9]1AY&SY", "lzma": rb"\xfd7zXZ\0"}
 _SAMPLE_BYTES = 2**20
 
 
@@ -30,7 +32,7 @@ class DataFile:
             with self.path.open("rb") as raw:
                 first = raw.read(16)
         self.size = self._stamp[0]
-        self.packer = next((packer for magic, packer in _PACKERS.items() if first.startswith(magic)), None)
+        self.packer = next((packer for packer, magic in _PACKERS.items() if re.match(magic, first)), None)
         self._member = _only_member(self.path) if first.startswith(b"PK") else None
         self.packer = "zip" if self._member else self.packer
         with self.opened() as (stream, stored):

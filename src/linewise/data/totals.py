@@ -13,6 +13,7 @@ from linewise.core.numbers import exact
 from linewise.core.read_options import CellValues
 from linewise.core.words import listed
 from linewise.data.cells.codes import Tails
+from linewise.data.cells.numerals import written_number
 from linewise.data.cells.problems import as_real
 from linewise.data.cells.readings import Numbers
 
@@ -88,8 +89,8 @@ def _is_sum(seen: ColumnTotal) -> bool:
 
 
 def _is_mean(seen: ColumnTotal) -> bool:
-    decimals = len(exact(seen.last).partition(".")[2])
-    slack = 0.501 * 10.0**-decimals if decimals else 0.0
+    written = None if seen.last.is_integer() else written_number(exact(seen.last))
+    slack = 0.501 * written.last_place(".") if written else 0.0
     varies = seen.count > 2 and seen.low < seen.high
     return varies and math.isclose(seen.last, seen.total / seen.count, rel_tol=1e-9, abs_tol=slack)
 

@@ -59,8 +59,7 @@ class Evaluator:
         if isinstance(node, Name):
             column = self.columns[node.name]
             if isinstance(column, Labels):
-                codes = self.info[node.name].codes or {}
-                return column.mapped((codes.get(level, np.nan) for level in column.levels), np.nan, np.float64)
+                return column.looked_up(self.info[node.name].codes or {}, np.nan, np.float64)
             return column
         with np.errstate(all="ignore"):
             result: Value = self._computed(node)
@@ -165,8 +164,10 @@ def _rounded_to(values: Floats, digits: int) -> Floats:
     """As R rounds: to the nearer neighbour as it is stored, and to the even one where both are as near."""
     if digits == 0:
         return np.rint(values)
-    scaled = values * 10.0**digits
-    down, up = np.floor(scaled) / 10.0**digits, np.ceil(scaled) / 10.0**digits
+    # Only whole powers of ten are exact: 2 / 1e-5 is not 200,000.
+    finer, coarser = 10.0 ** max(digits, 0), 10.0 ** max(-digits, 0)
+    scaled = values * finer / coarser
+    down, up = np.floor(scaled) * coarser / finer, np.ceil(scaled) * coarser / finer
     below, above = values - down, up - values
     return np.where((below < above) | ((below == above) & (np.floor(scaled) % 2 == 0)), down, up)
 

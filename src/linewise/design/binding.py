@@ -70,9 +70,8 @@ class Binding:
         if self.spec.is_yes_no and self.spec.event is not None and isinstance(outcome, Name):
             outcome = Call("factor", outcome)
         for name, use in uses(outcome, *variables, *self.formula.offsets, *self.conditions):
-            (meant if use in ("category", "matched") else numeric).update(
-                [name, *stored_columns([name], self.source.columns)]
-            )
+            role = meant if use in ("category", "matched") else numeric
+            role.update([name, *stored_columns([name], self.source.columns)])
         return {name for name in meant - numeric if name is not None}
 
 
@@ -102,11 +101,8 @@ def bind(spec: FitSpec, data: Any, reserved: tuple[str, ...] = ()) -> Binding:
         outcome, notices = _outcome(outcome, spec), []
         others: list[str] = []
         if isinstance(outcome, Chain) and outcome.operators[0] == "+":
-            notices.append(
-                Notice(
-                    f"The outcome is the sum {outcome}. A model has one outcome; fit each on its own to compare them."
-                )
-            )
+            text = f"The outcome is the sum {outcome}. A model has one outcome; fit each on its own to compare them."
+            notices.append(Notice(text))
         if any(isinstance(node, Dot) for node in walk(predictors)):
             taken = {*columns_in(outcome, *_beside_terms(predictors)), *(names[name] for name in roles)}
             others, said = _dot_columns(source, taken, names.values())
@@ -118,7 +114,8 @@ def bind(spec: FitSpec, data: Any, reserved: tuple[str, ...] = ()) -> Binding:
         raise
     weights: Node | None = None if spec.weights is None else Name(spec.weights)
     if inverse and spec.weights not in source.columns:
-        weights = _inverse_weights(inverse[1].strip("`"), bool(inverse[2]), formula, source)
+        weights, said = _inverse_weights(inverse[1], "^2" if inverse[2] else "", formula, source)
+        notices += said
     if counts := counts_of(outcome):
         weights = Chain((counts[0], Wrapped("(", counts[1])), ("+",))
     return Binding(source, spec, formula, weights, (*notices, *map(Notice, remarks)), conditions)
@@ -221,12 +218,19 @@ def numeric_notices(
     return notices
 
 
-def _inverse_weights(name: str, squared: bool, formula: Formula, source: Source) -> Node:
-    """``1/x`` or ``1/x^2``, where x is a column, or the letter x for a model's only predictor."""
-    predictors = columns_in(*formula.variables)
-    if name != "x" or len(predictors) != 1:
-        predictors = [find_columns([name], source.columns, source.name)[name]]
-    return parse_variable(f"1/{Name(predictors[0])}{'^2' if squared else ''}")
+def _inverse_weights(typed: str, power: str, formula: Formula, source: Source) -> tuple[Node, list[Notice]]:
+    """``1/x`` or ``1/x^2``, where x is a column, or a bare letter x for a model's only predictor."""
+    predictors, notices = columns_in(*formula.variables), []
+    if typed == "x" and len(predictors) == 1:
+        column = predictors[0]
+        if column != "x" and "x" in source.columns:
+            text = f"In the weights 1/x{power}, x is the predictor {column}, and not the column x."
+            way = Change("weight by that column", {"weights": f"1/`x`{power}"})
+            notices.append(Notice(text, (way,), assumption=True))
+    else:
+        name = typed.strip("`")
+        column = find_columns([name], source.columns, source.name)[name]
+    return parse_variable(f"1/{Name(column)}{power}"), notices
 
 
 def _renamed(spec: FitSpec, names: Mapping[str, str]) -> FitSpec:

@@ -51,8 +51,10 @@ def made_call(call: Call, given: dict[str, Setting]) -> Node:
         if "ref" not in given:
             raise Misplaced('relevel() needs its ref, as in relevel(x, ref="control").', call.position)
         # R's relevel takes a number for the level's place, and not for its name.
-        is_place = isinstance(given["ref"], float)
-        return made_call(replace(call, function="factor"), {"base": given["ref"]} if is_place else given)
+        if isinstance(given["ref"], float):
+            check_setting("ref", "place", given["ref"], call.position)
+            given = {"base": given["ref"]}
+        return made_call(replace(call, function="factor"), given)
     if function in FACTORS and isinstance(inner := call.inner, Call) and inner.function in FACTORS:
         call, given = replace(call, inner=inner.inner), dict(inner.settings) | given
     if function == "poly" and "degree" not in given:

@@ -60,7 +60,10 @@ def tuning_folds(dataset: Dataset, count: int, forward_count: int, seed: int) ->
 
 def make_folds(dataset: Dataset, rows: int, count: int | None, holdout: float | None, seed: int) -> Folds:
     """By group where there are clusters, forward where there is an order, and otherwise at random."""
-    return _folds(dataset.spec, _ranking(dataset, rows, seed), count, holdout)
+    spec, ranking = dataset.spec, _ranking(dataset, rows, seed)
+    if spec.cluster is None and spec.time_column is not None and np.ptp(ranking.sample) == 0:
+        raise DataError(f"All fitted rows have the same {spec.time_column}, so none is later. Leave out order.")
+    return _folds(spec, ranking, count, holdout)
 
 
 def _folds(spec: FitSpec, ranking: "_Ranking", count: int | None, holdout: float | None) -> Folds:
@@ -83,16 +86,18 @@ def _folds(spec: FitSpec, ranking: "_Ranking", count: int | None, holdout: float
         raise OptionError(
             f"{count:,} folds need more than the {ranking.units:,} {ranking.noun} that there are. Ask for fewer."
         )
-    if forward:
-        description = f"{count} later stretches of {time}, each predicted from all that came before"
+    cuts = ranking.cuts(np.arange(1, parts) / parts)
+    if forward and len(cuts) == 1:
+        description = f"1 later stretch of {time}, predicted from all that came before"
+    elif forward:
+        description = f"{len(cuts)} later stretches of {time}, each predicted from all that came before"
     elif spec.cluster is None:
         description = f"{count} folds"
     elif count == ranking.units:
         description = f"leaving out one {spec.cluster} at a time"
     else:
         description = f"{count} folds, by {spec.cluster}"
-    assign = partial(_assign, ranking.key, ranking.cuts(np.arange(1, parts) / parts))
-    return Folds(description, assign, range(first_tested, parts), forward)
+    return Folds(description, partial(_assign, ranking.key, cuts), range(first_tested, len(cuts) + 1), forward)
 
 
 class _Ranking(NamedTuple):
@@ -104,10 +109,11 @@ class _Ranking(NamedTuple):
     noun: str
 
     def cuts(self, shares: Floats) -> Array:
-        """The keys below which these shares of the units lie."""
-        places = np.rint(shares * len(self.sample)).astype(np.intp)
-        cuts: Array = np.sort(self.sample)[np.clip(places, 1, len(self.sample) - 1)]
-        return cuts
+        """The keys below which these shares of the units lie. Ties give fewer cuts, so that no part is empty."""
+        keys = np.sort(self.sample)
+        places = np.rint(shares * len(keys)).astype(np.intp)
+        above_least = keys.searchsorted(keys[0], side="right")
+        return np.unique(keys[np.clip(places, above_least, len(keys) - 1)])
 
 
 def _ranking(dataset: Dataset, rows: int, seed: int) -> _Ranking:

@@ -16,7 +16,7 @@ from linewise.data.cells.dates import are_year_spans, is_date
 from linewise.data.cells.identifiers import odd_levels
 from linewise.data.cells.missing import OBVIOUS, is_missing_mark, is_missing_value, read_as_missing
 from linewise.data.cells.numerals import is_censored, is_number, without_flag
-from linewise.data.cells.problems import DROP_FLAGS, CellProblem, as_missing, quoted
+from linewise.data.cells.problems import DROP_FLAGS, CellProblem, as_missing, as_real, quoted
 from linewise.data.cells.readings import Dates, Numbers, Reading, Words
 from linewise.data.cells.times import written_time
 from linewise.data.chunk import DURATION, ColumnInfo
@@ -199,6 +199,17 @@ def _label_reading(column: DistinctCells, cells: list[str]) -> Reading:
             reading = number_reading(column.name, cells, column.options, column.dialect)
         elif all(map(is_date, cells)) and not are_year_spans(cells):
             reading = date_reading(column.name, cells, column.options)
-    if reading and None not in map(reading.value, cells):
+    if reading is None or None in (values := list(map(reading.value, cells))):
+        return word_reading(column.name, column.counts, column.options)
+    # Section 1.10 is not section 1.1, though a dose of 1.10 is one of 1.1.
+    spellings: dict[float | None, list[str]] = {}
+    for value, cell in zip(values, cells, strict=True):
+        spellings.setdefault(value, []).append(cell)
+    alike = [same for same in spellings.values() if len(same) > 1]
+    if not alike or isinstance(reading, Dates):
         return reading
-    return word_reading(column.name, column.counts, column.options)
+    if any(cell in column.options.keep for same in alike for cell in same):
+        return word_reading(column.name, column.counts, column.options)
+    text = f"In {column.name}, {listed(map(quoted, alike[0]))} are the same number, and count as one level."
+    way = as_real(column.options, alike[0][1], purpose="keep such spellings apart")
+    return reading.with_notice(Notice(text, (way,), assumption=True))

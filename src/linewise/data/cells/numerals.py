@@ -58,6 +58,14 @@ class WrittenNumber(NamedTuple):
             return None
         return float(f"{self.sign}{self.digits.translate(_TO_PLAIN[decimal])}e{self.power}")
 
+    def last_place(self, decimal: str) -> float:
+        """What one unit of the last digit is worth.
+
+        >>> written_number("12.50").last_place("."), written_number("1.5e-9").last_place(".")
+        (0.01, 1e-10)
+        """
+        return float(f"1e{int(self.power) - len(self.digits.partition(decimal)[2])}")
+
     @property
     def marks(self) -> str:
         """The decimal marks under which this is a number."""

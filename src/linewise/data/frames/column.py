@@ -16,7 +16,7 @@ from linewise.data.cells.problems import CellProblem
 from linewise.data.cells.readings import Dates, Reading, Words
 from linewise.data.chunk import TEXT, Column, Labels, joined
 from linewise.data.forking import require_polars_threads
-from linewise.data.frames.stored import Stored, from_array, from_objects
+from linewise.data.frames.stored import Stored, from_array, from_objects, with_identifiers
 from linewise.data.inputs import is_instance
 from linewise.data.threads import map_in_order
 
@@ -33,6 +33,7 @@ class FrameColumn:
 
     def __init__(self, name: str, native: Any, as_labels: bool, options: ReadOptions, small: bool) -> None:
         self.name, self._native, self._as_labels = name, native, as_labels
+        self._declares_missing = bool(options.missing)
         self._starts = range(0, max(1, len(native)), TEXT_ROWS)
         self.kept: Column | None = None
         info = self._stored.info
@@ -78,7 +79,15 @@ class FrameColumn:
     @lazy
     def _stored(self) -> Stored:
         stored = _stored_column(self.name, self._native)
-        return Stored(TEXT, stored.identifiers) if self._as_labels and stored.identifiers else stored
+        if not self._as_labels:
+            return stored
+        if self._declares_missing and stored.info.kind == "number":
+            # A value that is declared missing turns integers into floats, as a gap does.
+            values = np.asarray(stored.read(slice(None)))
+            if values.dtype.kind in "iu":
+                largest = max(int(values.max(initial=0)), -int(values.min(initial=0)))
+                stored = with_identifiers(stored, largest, lambda rows: values[rows].tolist())
+        return Stored(TEXT, stored.identifiers) if stored.identifiers else stored
 
     def _read_text(self, options: ReadOptions) -> None:
         if self._as_labels and len(self._starts) > 1 and len(self._text(0, _GLANCE_ROWS).levels) > _GLANCE_ROWS // 4:
@@ -91,8 +100,9 @@ class FrameColumn:
                 break
         try:
             self.reading = judge(DistinctCells(self.name, counts, self._as_labels, options, Dialect(typed=True)))
-            if isinstance(self.reading, Words) and self._starts.step == TEXT_ROWS and self._starts[2 * len(counted) :]:
-                # So many different words are identifiers too.
+            filled_early = len(self._starts) > 2 * len(counted)
+            if filled_early and isinstance(self.reading, Words) and self._starts.step == TEXT_ROWS:
+                # Words that fill the counts within half of the rows are identifiers too.
                 self._starts, counted = range(0, len(self._native), IDENTIFIER_ROWS), []
             cells_in_order = chain(counted, map(self._text, self._starts[len(counted) :]))
             self.kept = joined(list(map(self.reading.convert, cells_in_order)), narrow=True)

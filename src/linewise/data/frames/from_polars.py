@@ -120,7 +120,8 @@ def polars_column(series: pl.Series) -> Column:
         return Labels(codes, levels.gather(levels.to_physical().arg_sort()).cast(pl.String).to_list())
     if isinstance(dtype, pl.Enum):
         return Labels(_codes(series), dtype.categories.to_list())
-    if dtype in (pl.Decimal, pl.Null, pl.Int128, pl.UInt128) or series.null_count():
+    # Floats keep their own precision: widened, a float32 0.1 would no longer equal 0.1.
+    if dtype in (pl.Decimal, pl.Null, pl.Int128, pl.UInt128) or (dtype.is_integer() and series.null_count()):
         series = series.cast(pl.Float64)
     return series.to_numpy()
 

@@ -51,7 +51,7 @@ def distinct_labels(codes: Array, values: Iterable[Any]) -> Labels:
     places = {level: place for place, level in enumerate(dict.fromkeys(raw.levels))}
     if len(places) == len(raw.levels):
         return raw
-    return Labels(raw.mapped((places[level] for level in raw.levels), -1, np.int32), list(places))
+    return Labels(raw.looked_up(places, -1, np.int32), list(places))
 
 
 def booleans(values: Array) -> Labels:
@@ -92,7 +92,7 @@ def from_objects(name: str, values: list[Any]) -> Stored:
     if absent:
         values = [None if type(value) in absent else value for value in values]
     kinds = set(map(type, values)) - {type(None)}
-    if not kinds <= {float, int}:
+    if not (kinds <= {float} or kinds <= {int}):
         values = [None if isinstance(value, float) and value != value else value for value in values]
         kinds = set(map(type, values)) - {type(None)}
     if kinds and kinds <= {bool, np.bool_}:

@@ -175,9 +175,9 @@ def _sums_up(cells: Sequence[str], above: Callable[[list[int]], Iterable[Piece]]
     certain = False
     for place, number in stated.items():
         value, count = number.value(decimal) or 0.0, max(1, counts[place])
-        step = 10.0 ** -len(number.digits.partition(decimal)[2])
+        step = number.last_place(decimal)
         # The cells may have been rounded after their sum was taken.
-        slack = step * math.sqrt(count) if step < 1 else 0.5
+        slack = step * math.sqrt(count) if step < 1 else step / 2
         is_sum = math.isclose(value, sums[place], rel_tol=1e-9, abs_tol=slack)
         is_mean = math.isclose(value, sums[place] / count, rel_tol=1e-9, abs_tol=step * 0.501)
         if not (is_sum or is_mean or value == count):

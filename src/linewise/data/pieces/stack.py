@@ -41,10 +41,10 @@ class Stack:
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        """What was set aside in the tables; of many files, only the first few are named."""
+        """What was set aside in the tables; of many notices, only the first few."""
         notices = [notice for table in self.tables for notice in table.notices]
         if len(notices) > 8:
-            notices[6:] = [Notice(f"{len(notices) - 6:,} more such notes about other files are not shown.")]
+            notices[6:] = [Notice(f"{len(notices) - 6:,} more notices about reading the data are not shown.")]
         return tuple(notices)
 
     def pieces(self, names: Sequence[str], decimals: Mapping[str, str]) -> Iterator[tuple[int, Piece]]:
@@ -100,7 +100,9 @@ class Stack:
             return f"row {row}"
         if not any(row in rows for rows in self._seen):
             # Reading as far as the row records its piece.
-            next((first for first, piece in self.pieces([], {}) if first + len(piece) > row), None)
+            for first, piece in self.pieces([], {}):
+                if first + len(piece) > row:
+                    break
         for rows, (index, first, lines) in list(self._seen.items()):
             if row in rows:
                 table = self.tables[index]

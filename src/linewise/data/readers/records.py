@@ -1,6 +1,7 @@
 """JSON: a list of records, JSON Lines, or an object of columns."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,6 +20,9 @@ from linewise.data.readers.values import value_table
 MOST_BYTES = 128 * 2**20
 MOST_CELLS = 20_000_000
 
+# Half of a surrogate pair, as where an emoji was cut short. Escaped backslashes and whole pairs are passed over.
+_HALF_PAIR = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE)
+
 JsonColumns = dict[str, list[Any]]
 
 
@@ -34,6 +38,8 @@ def read(request: Request) -> RawTable:
     encoding, notices = text_encoding(file.name, data, request.options, request.wanted)
     with decoding_errors(file.name, encoding):
         text = data.decode(encoding).removeprefix("\ufeff")
+    if "\\ud" in text or "\\uD" in text:
+        text = _HALF_PAIR.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
     try:
         documents = list(_documents(text))
         found = dict(_tables(file.name, documents[0] if len(documents) == 1 else documents))

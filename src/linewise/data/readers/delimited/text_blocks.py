@@ -1,5 +1,6 @@
 """Cut a text file into blocks of whole rows, as UTF-8."""
 
+import codecs
 import io
 import re
 from collections.abc import Iterator
@@ -64,6 +65,8 @@ def blocks(
             return data
 
         data, done = read(FIRST_BLOCK_BYTES), 0.0
+        if data.startswith(codecs.BOM_UTF8, 1):
+            data = data.replace(codecs.BOM_UTF8, b"", 1)
         size = FIRST_BLOCK_BYTES
         while (following := read(size)) != b"\n":
             size = max(FIRST_BLOCK_BYTES, min(BLOCK_BYTES, int(cell_bytes * PIECE_CELLS)))
@@ -99,12 +102,14 @@ def small_blocks(block: TextBlock, name: str) -> Iterator[TextBlock]:
 
 
 def _block(stream: IO[bytes] | _Recoded, size: int, name: str) -> bytes:
+    """A line end, then about ``size`` bytes that stop at the end of a row. At the stream's end, the line end alone."""
     if isinstance(stream, io.BufferedReader) and (start := stream.tell()):
         # One read, from the line end before the block, saves copying it.
         stream.seek(start + size)
         size += len(_line(stream, name))
         stream.seek(start - 1)
-        parts = [data if len(data := stream.read(size + 1)) > 1 else b"\n"]
+        data = stream.read(size + 1)
+        parts = [data if len(data) > 1 else b"\n"]
     else:
         parts = [b"".join([b"\n", stream.read(size), _line(stream, name)])]
     if b'"' in parts[0]:
