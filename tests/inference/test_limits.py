@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
+from scipy import special
 from support import close
 
 import linewise as lw
@@ -83,3 +84,15 @@ def test_the_limits_of_the_example_are_doubted_as_its_checks_doubt_them():
     assert model.check()["equal_variance"].verdict == "minor"
     with pytest.warns(lw.LimitsWarning, match="too wide for some"):
         assert model.predict(bmi=20)["pi_low"][0] < 0 < model.predict(bmi=20, limits="spread")["pi_low"][0]
+
+
+@pytest.mark.parametrize(("clusters", "deviation"), [(20, 0.3), (6, 3.0)])
+def test_limits_under_clusters_hold_what_they_promise_and_no_more(clusters, deviation):
+    rng, cluster, held = np.random.default_rng(0), np.repeat(np.arange(clusters), 50), []
+    for _ in range(60):
+        y = rng.normal(rng.normal(0, deviation, clusters)[cluster])
+        model = lw.fit("y ~ treated", {"y": y, "treated": 1 * (cluster < 2), "cluster": cluster}, cluster="cluster")
+        with warnings.catch_warnings(action="ignore"):
+            limits = model.predict(treated=1).row(0, named=True)
+        held.append(np.diff(special.ndtr(np.array([limits["pi_low"], limits["pi_high"]]) / np.hypot(1, deviation))))
+    assert 0.92 < np.mean(held) < 0.975

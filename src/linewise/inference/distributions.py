@@ -34,6 +34,12 @@ def t_critical(level: float, df: Any) -> Any:
     return -(special.ndtri(tail) if _is_normal(df) else special.stdtrit(df, tail))
 
 
+def rounded_degrees(df: Floats) -> Floats:
+    """To four digits, so that many rows share one quantile of t."""
+    rounded: Floats = np.exp(np.round(np.log(df), 4))
+    return rounded
+
+
 def f_p_value(statistic: float, df: float, df_residual: float) -> float:
     """The upper tail of F."""
     if _is_normal(df_residual):

@@ -17,6 +17,7 @@ from linewise.data.chunk import Chunk
 from linewise.data.inputs import pinned
 from linewise.estimators.fit import Fit
 from linewise.estimators.pipeline import fit_model
+from linewise.formula.syntax import Node
 from linewise.inference.covariance.covariance import NO_ERRORS, Covariance
 from linewise.inference.estimates import Estimates
 from linewise.inference.orthonormal import OrthonormalEstimates
@@ -205,8 +206,12 @@ class Inference:
         """
         raise NotImplementedError
 
-    def new_group_variance(self, fit: Fit, chunk: Chunk) -> Floats | float:
+    def effects_variance(self, fit: Fit, chunk: Chunk) -> Floats | float:
         """The variance that the unknown effects of these rows' groups add to their outcomes."""
+        return 0.0
+
+    def new_group_variance(self, fit: Fit, settings: Mapping[Node, Floats], count: int) -> Floats | float:
+        """The variance that a new group's effects add, in rows whose variables have these settings."""
         return 0.0
 
     def leverage(self, fit: Fit, rows: Rows) -> Floats | None:

@@ -165,7 +165,9 @@ def _domain(saved: Any, design: Design) -> Domain:
         set(numeric_columns(design)) <= set(spreads) and all(s.squares >= 0 for s in spreads.values()),
         "a column's range is missing",
     )
-    return Domain(spreads, number(saved["remoteness"]), number(saved["smearing"]))
+    by_weight = tuple((number(w), number(factor)) for w, factor in typed(saved["smearing_by_weight"], list))
+    require(all(min(pair) > 0 for pair in by_weight), "a smearing factor is not positive")
+    return Domain(spreads, number(saved["remoteness"]), number(saved["smearing"]), by_weight)
 
 
 def _notice(saved: Any) -> Notice:

@@ -48,5 +48,14 @@ def _from_version_2(model: dict[str, Any]) -> dict[str, Any]:
     return {**model, "design": {**model["design"], **bars}}
 
 
+def _from_version_3(model: dict[str, Any]) -> dict[str, Any]:
+    """One smearing factor served every weight."""
+    return {**model, "domain": model["domain"] and {**model["domain"], "smearing_by_weight": []}}
+
+
 # By the version that each starts from.
-MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: _from_version_1, 2: _from_version_2}
+MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {
+    1: _from_version_1,
+    2: _from_version_2,
+    3: _from_version_3,
+}

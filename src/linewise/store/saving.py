@@ -17,7 +17,7 @@ from linewise.store.covariances import written_covariance
 from linewise.store.designs import written_design
 
 FORMAT = "linewise-model"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # Null, unless the kind of model fills them.
 _OPTIONAL_KEYS = ("first_stage", "imputed")
 

@@ -14,6 +14,7 @@ from linewise.core.tables import Table
 from linewise.estimators.links import IDENTITY
 from linewise.formula.syntax import Call, label
 from linewise.inference.estimates import Combined
+from linewise.inference.hypotheses.mean_factors import mean_factors
 from linewise.inference.hypotheses.multiplicity import MOST_DIFFERENCES, adjusted_table
 from linewise.inference.hypotheses.reference_grid import ReferenceGrid, level_named, reference_grid
 from linewise.inference.hypotheses.slope_rows import slope_groups, slope_rows
@@ -41,12 +42,12 @@ def adjusted_means(result: Result, factor: str, by: Factors = None, at: At = Non
     if fit.link is not IDENTITY and scale != "link":
         table, scale_name = _mapped(linear, fit.link.mean, fit.link.slope), fit.link.mean_name
     elif transform is not None and scale in _OWN_UNITS:
-        smearing = result.domain.smearing if scale == "mean" else 1.0
+        smearing, basis = mean_factors(grid) if scale == "mean" else (1.0, "")
         table = _mapped(
             linear, partial(transform.back, factor=smearing), partial(transform.back_slope, factor=smearing)
         )
         centre = "mean" if scale == "mean" else _back_transformed_centre(words.centre, transform)
-        scale_name = f"{centre} of {transform.column}"
+        scale_name = f"{centre} of {transform.column}{basis}"
     else:
         table, scale_name = linear, _linear_scale(result)
         if transform is not None and transform.growth and scale == "model":

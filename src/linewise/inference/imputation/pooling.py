@@ -190,7 +190,11 @@ def _mean_domain(domains: Sequence[Domain], fit: Fit, completions: Completions) 
         values = observed.floats(Name(name))
         low, high = float(np.nanmin(values)), float(np.nanmax(values))
         spreads[name] = ColumnSummary(every.count // tables, every.mean, every.squares / tables, low, high)
-    return Domain(spreads, max(d.remoteness for d in domains), math.fsum(d.smearing for d in domains) / tables)
+    weights = [weight for weight, _ in domains[0].smearing_by_weight]
+    factors = sum(domain.smearing_of(fit).factor(np.array(weights)) for domain in domains) / tables
+    by_weight = tuple(zip(weights, np.broadcast_to(factors, len(weights)).tolist(), strict=True))
+    smearing = math.fsum(domain.smearing for domain in domains) / tables
+    return Domain(spreads, max(domain.remoteness for domain in domains), smearing, by_weight)
 
 
 def _too_few(result: PooledResult) -> Iterator[Notice]:

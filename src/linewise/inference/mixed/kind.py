@@ -1,16 +1,17 @@
 """What a mixed model works out in its own way."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from linewise.core.advice import Notice
 from linewise.core.arrays import Floats
 from linewise.data.chunk import Chunk
 from linewise.estimators.fit import Fit
+from linewise.formula.syntax import Node
 from linewise.inference.mixed.comparison import mixed_tests, on_one_likelihood
 from linewise.inference.mixed.estimates import MixedEstimates
 from linewise.inference.mixed.folds import group_folds
 from linewise.inference.mixed.leverage import row_leverage
-from linewise.inference.mixed.prediction import mixed_band
+from linewise.inference.mixed.prediction import effects_variance, mixed_band, variance_at
 from linewise.inference.mixed.variances import require_random
 from linewise.inference.result import Inference, OneLikelihood, Result
 from linewise.passes.folds import Folds
@@ -26,9 +27,11 @@ class MixedInference(Inference):
     def band(self, result: Result, rows: Rows, fixed: Floats, level: float, growth: float) -> dict[str, Floats]:
         return mixed_band(result, rows, fixed, level, growth)
 
-    def new_group_variance(self, fit: Fit, chunk: Chunk) -> Floats:
-        random = require_random(fit)
-        return random.scatter * random.new_variance(chunk)
+    def effects_variance(self, fit: Fit, chunk: Chunk) -> Floats:
+        return effects_variance(require_random(fit), chunk)
+
+    def new_group_variance(self, fit: Fit, settings: Mapping[Node, Floats], count: int) -> Floats:
+        return variance_at(require_random(fit), settings, count)
 
     def leverage(self, fit: Fit, rows: Rows) -> Floats:
         return row_leverage(fit, rows)

@@ -1,10 +1,17 @@
 """Predictions of a mixed model, in known groups and in new ones."""
 
+from collections.abc import Mapping
+from itertools import product
+
 import numpy as np
 
 from linewise.core.arrays import Floats
+from linewise.data.chunk import Chunk
 from linewise.estimators.mixed.conditional import estimation_variance, known_part
-from linewise.inference.distributions import t_critical
+from linewise.estimators.mixed.effects import RandomEffects
+from linewise.formula.syntax import Node
+from linewise.inference.distributions import rounded_degrees, t_critical
+from linewise.inference.hypotheses.design_rows import design_rows
 from linewise.inference.mixed.estimates import MixedEstimates
 from linewise.inference.mixed.variances import require_random
 from linewise.inference.result import Result
@@ -16,7 +23,7 @@ def mixed_band(result: Result, rows: Rows, fixed: Floats, level: float, growth: 
 
     The confidence interval is for the mean in those groups, averaged over any that are new. It allows
     for the estimated variances. The prediction limits add the new groups' variance and the row's own.
-    With ``growth``, the average over new groups is of exp(growth × y).
+    With ``growth``, the average is of exp(growth × y), and the fit averages over the doubt in a known effect too.
     """
     fit, estimates = result.fit, MixedEstimates.of(result.fit, result.covariance)
     random, whole = require_random(fit), fit.solution.coordinates(rows.block).T
@@ -34,11 +41,11 @@ def mixed_band(result: Result, rows: Rows, fixed: Floats, level: float, growth: 
     of_new = random.new_variance(rows.chunk)
 
     # A known group's mean is taken to have the degrees of freedom of the population's.
-    critical = t_critical(level, _rounded(np.asarray(result.orthonormal.along(centre, whole).df)))
+    critical = t_critical(level, rounded_degrees(np.asarray(result.orthonormal.along(centre, whole).df)))
     margin = critical * np.sqrt(random.scatter * (of_mean + of_estimation))
     mean = centre + growth * random.scatter * of_new / 2
     table = {
-        "fit": mean,
+        "fit": mean + growth * random.scatter * of_known / 2,
         "se_fit": np.sqrt(random.scatter * of_mean),
         "ci_low": mean - margin,
         "ci_high": mean + margin,
@@ -53,12 +60,29 @@ def mixed_band(result: Result, rows: Rows, fixed: Floats, level: float, growth: 
     for (columns, codes), moves in zip(in_rows, random.matrix_changes, strict=True):
         new = columns * (codes < 0)
         changes += np.einsum("fan,an->fn", moves @ new, new)
-    critical = t_critical(level, _rounded(random.uncertainty.degrees(changes / of_row)))
+    critical = t_critical(level, rounded_degrees(random.uncertainty.degrees(changes / of_row)))
     margin = critical * np.sqrt(random.scatter * of_row)
     return table | {"pi_low": centre - margin, "pi_high": centre + margin}
 
 
-def _rounded(df: Floats) -> Floats:
-    """To four digits, so that many rows share one quantile of t."""
-    rounded: Floats = np.exp(np.round(np.log(df), 4))
-    return rounded
+def effects_variance(random: RandomEffects, chunk: Chunk) -> Floats:
+    """The variance of each row's effects: the whole of a new group's, and what the data leave of a known one's."""
+    in_rows, variances = list(random.in_rows(chunk)), random.new_variance(chunk)
+    if any((codes >= 0).any() for _, codes in in_rows):
+        variances += known_part(random, in_rows)[1]
+    return random.scatter * variances
+
+
+def variance_at(random: RandomEffects, settings: Mapping[Node, Floats], count: int) -> Floats:
+    """The variance of a new group's effects in ``count`` rows. The levels of a factor with no setting count equally."""
+    total = np.zeros(count)
+    designs = (design for fitted in random.factors for design in fitted.factor.designs)
+    for term, design in zip(random.terms, designs, strict=True):
+        free = {
+            factor: np.eye(len(levels))[:, None] for factor, levels in design.levels.items() if factor not in settings
+        }
+        cells = list(product(*free.values()))
+        for cell in cells:
+            rows = design_rows(design, {**settings, **dict(zip(free, cell, strict=True))}, count)
+            total += np.square(rows @ term.root).sum(axis=1) / len(cells)
+    return total

@@ -3,17 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
-import numpy as np
-
+from linewise.core.arrays import Floats
 from linewise.design.design import Design
 from linewise.design.learning import ColumnSummary
-from linewise.estimators.families import weighted_sum
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import Name, Node, columns_in
 from linewise.formula.uses import uses
-from linewise.inference.prediction.scales import outcome_scale
+from linewise.inference.prediction.smearing import Smearing
 
 
 @dataclass(frozen=True)
@@ -24,12 +23,18 @@ class Domain:
     ----------
     spreads : of each column that is used as a number, the outcome's too; of its changes in a differenced fit
     remoteness : the largest leverage that a fitted row would have at a weight of one
-    smearing : the mean of the back-transformed residuals of a logged outcome (Duan 1983), otherwise 1
+    smearing : the mean of the back-transformed errors of a logged outcome, otherwise 1
+    smearing_by_weight : under precision weights, some weights with that mean for a row of each
     """
 
     spreads: Mapping[str, ColumnSummary]
     remoteness: float
     smearing: float
+    smearing_by_weight: tuple[tuple[float, float], ...] = ()
+
+    def smearing_of(self, fit: Fit) -> Smearing:
+        """What takes the fit's back-transformed predictions to means."""
+        return Smearing.of(fit, self.smearing, self.smearing_by_weight)
 
     @property
     def leverage_limit(self) -> float:
@@ -67,26 +72,29 @@ def measure_domain(fit: Fit) -> Domain:
     """One pass over the fitted rows."""
     design = fit.design
     names = list(dict.fromkeys([*outcome_columns(design), *numeric_columns(design)]))
-    scale = outcome_scale(fit)
-    growth = 0.0 if scale is None else scale.growth
-    domain = fit.reduce(partial(_measure, design, names, growth), _merged)
+    smearing = Smearing.of(fit)
+    spreads, remoteness, sums = fit.reduce(partial(_measure, design, names, smearing), _merged)
     total = fit.observations if design.weight_kind == "frequency" else fit.row_count
-    return Domain(domain.spreads, domain.remoteness, domain.smearing / total if growth else 1.0)
+    overall, *factors = (sums / total).tolist() if smearing.growth else [1.0]
+    return Domain(spreads, remoteness, overall, tuple(zip(smearing.measured_weights, factors, strict=True)))
 
 
-def _measure(design: Design, names: list[str], growth: float, view: FittedRows) -> Domain:
+class _Measured(NamedTuple):
+    spreads: Mapping[str, ColumnSummary]
+    remoteness: float
+    smeared: Floats
+
+
+def _measure(design: Design, names: list[str], smearing: Smearing, view: FittedRows) -> _Measured:
     rows, spreads = view.rows, {}
     for name in names:
         values = design.evaluator(rows.chunk).floats(Name(name))
         if rows.earlier is not None:
             values = values - design.evaluator(rows.earlier).floats(Name(name))
         spreads[name] = ColumnSummary.of(values, view.counts)
-    # Weights that count people, or make the rows representative, belong in a mean over people.
-    shares = rows.block.weights if design.weight_kind in ("frequency", "sampling") else None
-    smearing = weighted_sum(np.exp(np.minimum(growth * view.residuals, 600)), shares) if growth else 0.0
-    return Domain(spreads, float(view.remoteness.max()), smearing)
+    return _Measured(spreads, float(view.remoteness.max()), smearing.sums(view))
 
 
-def _merged(first: Domain, second: Domain) -> Domain:
+def _merged(first: _Measured, second: _Measured) -> _Measured:
     spreads = {name: spread.merged(second.spreads[name]) for name, spread in first.spreads.items()}
-    return Domain(spreads, max(first.remoteness, second.remoteness), first.smearing + second.smearing)
+    return _Measured(spreads, max(first.remoteness, second.remoteness), first.smeared + second.smeared)

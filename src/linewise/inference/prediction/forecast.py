@@ -18,7 +18,7 @@ from linewise.design.unseen import unseen_rows
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import Name
-from linewise.inference.distributions import t_critical
+from linewise.inference.distributions import rounded_degrees, t_critical
 from linewise.inference.estimates import Combined
 from linewise.inference.orthonormal import determined
 from linewise.inference.prediction.counts import count_limits
@@ -74,20 +74,21 @@ class Forecaster:
         require_finite([*self.design.formula.predicting_variables, *self.design.formula.offsets], evaluator, chunk)
         if not self.skips_unseen:
             fit.estimator.require_known_groups(fit, chunk)
-        table, remoteness = self._band(Rows(chunk, self.design.block(chunk, outcome=False)))
+        block = self.design.block(chunk, outcome=False)
+        table, remoteness = self._band(Rows(chunk, block))
         if domain is None:
-            return self._in_own_units(table)
+            return self._in_own_units(table, block)
         outside = remoteness > domain.leverage_limit
         for name in numeric_columns(self.design):
             values, spread = evaluator.floats(Name(name)), domain.spreads[name]
             outside |= (values < spread.low) | (values > spread.high)
         if not fit.design.certain:
             outside |= np.isnan(table["fit"])
-        return {**self._in_own_units(table), "extrapolated": outside.astype(np.float64)}
+        return {**self._in_own_units(table, block), "extrapolated": outside.astype(np.float64)}
 
     def of_fitted(self, view: FittedRows) -> Predictions:
         """The predictions for fitted rows, which never extrapolate."""
-        table = self._in_own_units(self._band(view.rows)[0])
+        table = self._in_own_units(self._band(view.rows)[0], view.rows.block)
         count = len(view.rows.chunk)
         return {name: table.get(name, np.full(count, np.nan)) for name in COLUMNS} | {"extrapolated": np.zeros(count)}
 
@@ -111,12 +112,12 @@ class Forecaster:
         return table, remoteness
 
     @np.errstate(over="ignore", invalid="ignore")
-    def _in_own_units(self, table: Predictions) -> Predictions:
+    def _in_own_units(self, table: Predictions, block: Block) -> Predictions:
         if self.scale == "model":
             return table
         scale = outcome_scale(self.result.fit)
         assert scale is not None
-        factor = self.result.domain.smearing if self.scale == "mean" else 1.0
+        factor = self.result.domain.smearing_of(self.result.fit).factor(block.weights) if self.scale == "mean" else 1.0
         back = {name: scale.back(values, 1.0 if name.startswith("pi") else factor) for name, values in table.items()}
         return {**back, "se_fit": table["se_fit"] * scale.back_slope(table["fit"], factor)}
 
@@ -158,11 +159,29 @@ def band(
     if scatter is not None and (block.weights is not None or not needs_weight):
         if needs_weight and block.weights is not None:
             scatter = scatter / np.where((block.weights > 0) & (block.weights < np.inf), block.weights, np.nan)
+        if not result.model_based and not np.all(linear.df >= fit.df_residual):
+            critical = t_critical(level, _row_degrees(result, error**2, linear.df, scatter))
         margin = critical * np.sqrt(error**2 + scatter)
         table |= {"pi_low": centre - margin, "pi_high": centre + margin}
     if variance := fit.estimator.count_variance(fit, result.model_based):
         table["pi_low"], table["pi_high"] = count_limits(table["fit"], error, variance, level)
     return table, remoteness
+
+
+def _row_degrees(result: Result, of_mean: Floats, df: Floats | float, scatter: Floats | float) -> Floats:
+    """Satterthwaite's degrees of freedom of a new row's variance, where those of its mean rest on a few clusters.
+
+    The part of the scatter that lies between the clusters rests on those too, and the rest on all the rows.
+    """
+    fit, covariance = result.fit, result.covariance
+    assert covariance.matrix is not None
+    # The first effect is the outcome's mean, whose variance is that of the clusters' means over their number.
+    design_effect = covariance.matrix[0, 0] / (fit.dispersion or np.inf)
+    between = scatter * np.clip(design_effect * (covariance.df + 1) / fit.n, 0, 1)
+    of_clusters = of_mean / np.sqrt(df) + between / np.sqrt(covariance.df)
+    variance = of_clusters**2 + (scatter - between) ** 2 / fit.df_residual
+    combined = (of_mean + scatter) ** 2 / np.where(variance > 0, variance, np.inf)
+    return rounded_degrees(np.clip(combined, np.minimum(df, fit.df_residual), fit.df_residual))
 
 
 def linear_predictor(fit: Fit, block: Block) -> Floats:

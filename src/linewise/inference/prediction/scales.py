@@ -29,13 +29,13 @@ class OutcomeScale:
         """For a logarithm, the natural logarithm of its base; otherwise 0."""
         return LOG_BASES.get(self.function, 0.0)
 
-    def back(self, values: Floats, factor: float = 1.0) -> Floats:
+    def back(self, values: Floats, factor: Floats | float = 1.0) -> Floats:
         """Values in the column's own units, with the back-transformed part times ``factor``."""
         with np.errstate(over="ignore"):
             plain = np.exp(self.growth * values) if self.growth else np.square(np.maximum(values, 0))
         return plain * factor - self.constant
 
-    def back_slope(self, values: Floats, factor: float = 1.0) -> Floats:
+    def back_slope(self, values: Floats, factor: Floats | float = 1.0) -> Floats:
         """The derivative of :meth:`back`, for the delta method."""
         return factor * np.exp(-self.log_derivative(values))
 

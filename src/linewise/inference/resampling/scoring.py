@@ -14,6 +14,7 @@ from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.links import IDENTITY
 from linewise.inference.prediction.forecast import estimable
 from linewise.inference.prediction.scales import OutcomeScale
+from linewise.inference.prediction.smearing import Smearing
 from linewise.inference.resampling.accuracy import ErrorSums, error_sums
 from linewise.inference.result import inference_of
 from linewise.passes.rows import Reader, Rows
@@ -43,10 +44,15 @@ class Scorer:
     estimator: Estimator
     share: float
     transform: OutcomeScale | None = None
-    smearing: float = 1.0
-    null_smearing: float = 1.0
-    # Under smearing, the outcome is exp(growth × the model's outcome).
-    growth: float = 0.0
+    smearing: Smearing | None = None
+    null_smearing: Smearing | None = None
+
+    def errors(self, fit: Fit, rows: Rows) -> Floats:
+        """The rows' residuals. The mean of a logged outcome averages over their groups' unknown effects too."""
+        errors = FittedRows(fit.predictor, rows).residuals
+        if self.smearing is None:
+            return errors
+        return errors - self.smearing.growth * inference_of(fit).effects_variance(fit, rows.chunk) / 2
 
     def compared(self, rows: Rows, errors: Floats, null_errors: Floats) -> HeldOutErrors:
         """The model's and the null model's errors, on the rows that the model can predict."""
@@ -56,11 +62,14 @@ class Scorer:
         null = self.summed(rows, null_errors, self.null_smearing, kept)
         return HeldOutErrors(model, null, len(errors) - model.count)
 
-    def summed(self, rows: Rows, errors: Floats, smearing: float, kept: Mask | slice = slice(None)) -> ErrorSums:
+    def summed(
+        self, rows: Rows, errors: Floats, smearing: Smearing | None, kept: Mask | slice = slice(None)
+    ) -> ErrorSums:
         """The sums of one model's errors."""
         block, y = rows.unswept, rows.block.y
         if self.transform is not None:
-            y, errors = self.transform.back(y), self.transform.back(y) - self.transform.back(y - errors, smearing)
+            factor = 1.0 if smearing is None else smearing.factor(block.weights)
+            y, errors = self.transform.back(y), self.transform.back(y) - self.transform.back(y - errors, factor)
         elif block.offset is not None and self.estimator.family.link is IDENTITY:
             # As in the fit's own R², a line gets no credit for its offset.
             y = y - block.offset
@@ -78,10 +87,7 @@ def one_out_errors(view: FittedRows) -> Floats:
 def prediction_errors(fit: Fit, null: Fit, chunk: Chunk, earlier: Chunk | None, scorer: Scorer) -> HeldOutErrors:
     """Those of rows that neither fit has seen. ``earlier`` has the rows before them, under differencing."""
     rows, null_rows = (_in_groups(own, chunk, earlier) for own in (fit, null))
-    errors = np.where(estimable(fit, rows.block), FittedRows(fit.predictor, rows).residuals, np.nan)
-    if scorer.growth:
-        # The mean of a logged outcome averages over new groups too.
-        errors = errors - scorer.growth * inference_of(fit).new_group_variance(fit, chunk) / 2
+    errors = np.where(estimable(fit, rows.block), scorer.errors(fit, rows), np.nan)
     return scorer.compared(rows, errors, FittedRows(null.predictor, null_rows).residuals)
 
 

@@ -61,9 +61,8 @@ def _scorer(fit: Fit, scale: str) -> Scorer:
     scorer = Scorer(fit.estimator, EXACT_ROWS / fit.row_count, transform)
     if scale != "mean":
         return scorer
-    assert transform is not None
-    smearing, null_smearing = (measure_domain(own).smearing for own in (fit, _null_fit(fit)))
-    return replace(scorer, smearing=smearing, null_smearing=null_smearing, growth=transform.growth)
+    smearing, null_smearing = (measure_domain(own).smearing_of(own) for own in (fit, _null_fit(fit)))
+    return replace(scorer, smearing=smearing, null_smearing=null_smearing)
 
 
 def validate(
@@ -245,4 +244,4 @@ def _on_table(
 
 
 def _in_sample(fit: Fit, scorer: Scorer, rows: Rows) -> ErrorSums:
-    return scorer.summed(rows, FittedRows(fit.predictor, rows).residuals, scorer.smearing)
+    return scorer.summed(rows, scorer.errors(fit, rows), scorer.smearing)
