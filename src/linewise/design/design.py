@@ -95,6 +95,14 @@ class Design:
         codes = labels.looked_up(places, -1, np.intp)[:, None]
         return np.where(codes < 0, np.nan, codes == np.arange(len(places)))
 
+    @property
+    def intercepts_term(self) -> TermPlan | None:
+        """In a model with no intercept, the factor or crossing of factors whose levels each have one of their own."""
+        if self.formula.intercept:
+            return None
+        categorical = (plan for plan in self.plan.terms if not plan.numerics)
+        return next((plan for plan in categorical if not any(first for _, first in plan.factors)), None)
+
     def with_terms(self, terms: Sequence[Term], intercept: bool | None = None) -> "Design":
         """The design of other terms of the formula's variables, with the same levels and constants."""
         formula = replace(

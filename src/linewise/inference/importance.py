@@ -2,6 +2,7 @@
 
 import math
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,22 +11,67 @@ from linewise.core.errors import LinewiseError
 from linewise.core.tables import Table
 from linewise.estimators.fit import Fit
 from linewise.estimators.links import IDENTITY
-from linewise.inference.result import Result
+from linewise.inference.result import Result, inference_of
 from linewise.solver.moments import Moments, accumulate
 from linewise.solver.products import unpacked
+
+
+class WhitenedColumns(NamedTuple):
+    """The model's columns in coordinates where the effects are uncorrelated.
+
+    ``centred`` (r, p) has the columns less their part along any constant, and ``duals`` (p, r) the coefficients.
+    """
+
+    centred: Floats
+    duals: Floats
+
+
+def whitened_columns(fit: Fit) -> WhitenedColumns:
+    """Those of the solution, but for a model whose rows are correlated."""
+    columns, duals, root = fit.solution.factor, fit.solution.basis, inference_of(fit).effects_root(fit)
+    if root is not None:
+        columns, duals = np.asarray(np.linalg.solve(root, columns)), duals @ root
+    constant = _constant(fit, columns)
+    return WhitenedColumns(columns - np.outer(constant, constant @ columns), duals)
+
+
+def _constant(fit: Fit, columns: Floats) -> Floats:
+    """The direction of the intercept, or of the levels that stand in for it; zero where there is neither."""
+    plan = fit.design.intercepts_term
+    total: Floats = columns[:, range(fit.has_intercept) if plan is None else plan.columns].sum(axis=1)
+    return total / (np.linalg.norm(total) or 1)
+
+
+def _require_constant(fit: Fit, subject: str) -> None:
+    """Refuse a measure about the columns' means, unless the estimated columns hold the constant."""
+    plan = fit.design.intercepts_term
+    aliased = [] if plan is None else [column for column in plan.columns if not fit.kept[column]]
+    if not fit.has_intercept and (plan is None or fit.solution.factor[:, aliased].any()):
+        raise LinewiseError(f"{subject} a model with an intercept. Remove the 0 or -1.")
+
+
+def _slopes(fit: Fit) -> list[int]:
+    """The model columns but the intercept, and the levels that stand in for it."""
+    return [
+        column for plan in fit.design.plan.terms if plan is not fit.design.intercepts_term for column in plan.columns
+    ]
 
 
 def variance_inflation(fit: Fit) -> Table:
     """Per term: the generalised VIF (Fox and Monette 1992), its df, and its root of order 2 df."""
     fit.require("errors", "Variance inflation", "Explore the predictors' correlations instead.")
-    solution, plans = fit.solution, fit.design.plan.terms
-    spread = solution.factor[fit.first_slope :]
+    _require_constant(fit, "Variance inflation needs")
+    plans, (spread, duals) = fit.design.plan.terms, whitened_columns(fit)
     df, logs = [], []
     for plan in plans:
-        columns = [column for column in plan.columns if solution.kept[column]]
+        columns = [column for column in plan.columns if fit.kept[column]]
+        # Levels that stand in for the intercept are compared with the first, as they would be beside one.
+        baseline = duals[columns.pop(0)] if plan is fit.design.intercepts_term else 0
         df.append(len(columns))
         # The volume of a term's columns alone, times that of its coefficients' confidence region.
-        triangles = [np.asarray(np.linalg.qr(part, "r")) for part in (spread[:, columns], solution.basis[columns].T)]
+        triangles = [
+            np.asarray(np.linalg.qr(part, "r")) for part in (spread[:, columns], (duals[columns] - baseline).T)
+        ]
         logs.append(2 * sum(float(np.log(np.abs(t.diagonal())).sum()) for t in triangles) if columns else math.nan)
     with np.errstate(over="ignore"):
         return {
@@ -56,15 +102,20 @@ def partial_correlations(result: Result) -> Table:
     """Each column's correlation with the outcome after both, or only it, are adjusted for the other columns."""
     fit, solution = result.fit, result.fit.solution
     fit.require("sums_of_squares", "A partial correlation")
-    own = slice(fit.first_slope, None)
+    _require_constant(fit, "A partial correlation needs")
+    own, squares = _slopes(fit), fit.estimator.total_squares(fit)
+    if not fit.has_intercept:
+        constant = _constant(fit, solution.factor)
+        explained = solution.effects - constant * (constant @ solution.effects)
+        squares = float(explained @ explained) + solution.ss_residual
     lengths = np.where(solution.kept, np.linalg.norm(solution.root, axis=1), np.nan)
     effects = (solution.estimates / lengths)[own]
     total = np.sqrt(effects**2 + solution.ss_residual)
     return {
-        "term": list(fit.coefficient_names[own]),
+        "term": [fit.coefficient_names[column] for column in own],
         "partial": effects / np.where(total > 0, total, np.nan),
-        "semipartial": effects / math.sqrt(fit.estimator.total_squares(fit)),
-        "p_value": result.coefficients["p_value"][own],
+        "semipartial": effects / math.sqrt(squares),
+        "p_value": np.asarray(result.coefficients["p_value"])[own],
     }
 
 
@@ -80,11 +131,17 @@ def _column_spreads(fit: Fit) -> Floats:
     return spreads
 
 
-def ratios(result: Result) -> Table | None:
-    """Odds ratios or rate ratios: the exponentials of all coefficients but the intercept. None for a line."""
+def ratios(result: Result, with_levels: bool = False) -> Table | None:
+    """Odds ratios or rate ratios: the exponentials of the slopes. None for a line.
+
+    ``with_levels`` adds the odds or rates of levels that stand in for the intercept.
+    """
     if result.fit.link.ratio is None:
         return None
-    table = {name: values[result.fit.first_slope :] for name, values in result.coefficients.items()}
+    fit = result.fit
+    own = list(range(fit.first_slope, len(fit.kept))) if with_levels else _slopes(fit)
+    table = {name: np.asarray(values)[own] for name, values in result.coefficients.items() if name != "term"}
+    terms = [fit.coefficient_names[column] for column in own]
     with np.errstate(over="ignore"):
         ratio, low, high = (np.exp(table[name]) for name in ("estimate", "ci_low", "ci_high"))
-    return {"term": table["term"], "ratio": ratio, "ci_low": low, "ci_high": high, "p_value": table["p_value"]}
+    return {"term": terms, "ratio": ratio, "ci_low": low, "ci_high": high, "p_value": table["p_value"]}

@@ -214,6 +214,10 @@ class Inference:
         """The variance that a new group's effects add, in rows whose variables have these settings."""
         return 0.0
 
+    def effects_root(self, fit: Fit) -> Floats | None:
+        """A root (r, r) of the effects' covariance under the model, where that is no multiple of the identity."""
+        return None
+
     def leverage(self, fit: Fit, rows: Rows) -> Floats | None:
         """The diagonal of the hat matrix, where the fitted values are no projection on the columns."""
         return None

@@ -38,9 +38,11 @@ def line_sums(fit: Fit) -> LineSums | None:
 
 
 def null_fitted(fit: Fit, view: FittedRows) -> Floats:
-    """What the model with no predictors fits to these rows. Without an intercept it has only the offset."""
-    if not fit.has_one_level:
-        null = fit.with_terms((), "The null model")
+    """What the model with no predictors fits to these rows: any intercept, offset and effects of groups."""
+    if fit.groupings:
+        # The groups' effects need a level to vary about.
+        rows = fit.data("The null model")
+        null = fit.estimator.fit(rows.with_design(rows.reader.design.with_terms((), intercept=True)))
         return FittedRows(null.predictor, null.data().reader.rows(view.rows.chunk, None)).fitted
     block = view.rows.block
     offset = np.zeros(len(block)) if block.offset is None else block.offset

@@ -14,7 +14,7 @@ from linewise.inference.result import Result
 from linewise.inference.summary import summarise
 from linewise.narrative.features import said
 from linewise.narrative.phrases.grammar import lower_first
-from linewise.narrative.phrases.labels import INTERACTION_NOTE, intercepts_term, variable_label
+from linewise.narrative.phrases.labels import INTERACTION_NOTE, variable_label
 from linewise.narrative.phrases.names import Names, changes_in
 from linewise.narrative.phrases.outcome_scales import outcome_of
 from linewise.narrative.phrases.sampling import UNCOUNTED_WEIGHTS, weights_name
@@ -41,7 +41,7 @@ def method_sentences(result: Result, names: Names, ratio: bool) -> Iterator[str]
 
 def ratios_note(fit: Fit) -> Iterator[str]:
     """Which rows of a table of ratios are intercepts, and so no ratios."""
-    if plan := intercepts_term(fit):
+    if plan := fit.design.intercepts_term:
         yield f"With no intercept, the rows of {plan.label} are not ratios but odds or rates themselves."
 
 
@@ -93,6 +93,8 @@ def prediction_key(result: Result, level: float | None, scale: str) -> tuple[str
     else:
         subject = f"change in {outcome} for these changes" if fit.spec.difference else f"of {outcome}"
         meaning = f"the {fit.vocabulary.centre} {subject}"
+    if not fit.has_exogenous_predictors:
+        meaning += " if the predictors were set to these values"
     key = [f"Predicted (fit) is {meaning}, with its standard error and {shown} confidence interval (ci)."]
     if not fit.has_errors:
         key = [f"Predicted (fit) is {meaning}. This kind of fit gives no standard error or interval for it."]
@@ -136,6 +138,8 @@ def validation_sentences(result: Result, validated: Validated) -> Iterator[str]:
             f"RMSE is the root of the {mean} squared error, and MAE the mean size of an error, in the units of "
             f"{changes_in(fit, units, 'changes in')}."
         )
+    if "r_squared" in measures and not validated.centred:
+        yield UNCENTRED_R_SQUARED
     if "check_loss" in measures:
         yield (
             "The check loss is what the fit minimises, as a mean over the rows. Lower is better, and the true "

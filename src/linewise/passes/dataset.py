@@ -49,6 +49,8 @@ class Dataset:
     reader: Reader
     spec: FitSpec
     labels: frozenset[str]
+    # An absorbed group of one row says nothing of the slopes, but gives an effect with which to predict.
+    keeps_singletons: bool = False
 
     def reduce(self, function: Callable[[Rows], T], merge: Callable[[T, T], T], step: int | None = None) -> T:
         """Map a pure function over pieces of fitted rows, never empty, and merge the results in order."""

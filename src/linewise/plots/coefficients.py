@@ -19,7 +19,6 @@ from linewise.narrative.phrases.labels import (
     INTERACTION_NOTE,
     TableRow,
     estimate_name,
-    intercepts_term,
     table_rows,
     variable_label,
 )
@@ -138,7 +137,7 @@ def coefficients_sheet(subject: Subject, *, per: Any = None, numbers: bool = Tru
 
 def _is_intercept(subject: Subject, row: TableRow) -> bool:
     """Whether a row is a level of the outcome, and not a difference in it."""
-    return row.plan is None or row.plan is intercepts_term(subject.result.fit)
+    return row.plan is None or row.plan is subject.result.fit.design.intercepts_term
 
 
 def _chosen_rows(subject: Subject, every: list[TableRow]) -> tuple[list[TableRow], list[str]]:
@@ -148,7 +147,7 @@ def _chosen_rows(subject: Subject, every: list[TableRow]) -> tuple[list[TableRow
     """
     rows = [row for row in every if not _is_intercept(subject, row)] or every
     omissions = []
-    if (intercepts := intercepts_term(subject.result.fit)) and len(rows) < len(every):
+    if (intercepts := subject.result.fit.design.intercepts_term) and len(rows) < len(every):
         omissions.append(f"The levels of {intercepts.label} stand for the intercept, and are left out.")
 
     def leave_out(quantities: list[Quantity], sentence: str) -> None:

@@ -134,7 +134,9 @@ class FitPanel:
     def up(self) -> str:
         """The name of the vertical axis."""
         fit, outcome = self.subject.result.fit, self.subject.outcome
-        if outcome.multiplies and fit.link is IDENTITY and not self.log_y:
+        if (scale := self._log_scale) is not None:
+            return self.subject.names.columns[scale.column].title
+        if outcome.multiplies and fit.link is IDENTITY:
             return variable_label(self.subject.names, fit.design.formula.outcome)
         return outcome.axis
 
@@ -205,7 +207,8 @@ class FitPanel:
         level = level_percent(self.subject.result.fit.spec.level)
         keys: dict[str, Any] = {"Fit": ax.plot(line.x, band["fit"], color=colour, linewidth=1.8, zorder=4)[0]}
         if self.has_band:
-            keys[f"{level} confidence band"] = ax.fill_between(
+            kind = "confidence band" if self.subject.result.fit.has_one_level else "band within groups"
+            keys[f"{level} {kind}"] = ax.fill_between(
                 line.x, band["ci_low"], band["ci_high"], color=colour, alpha=0.22, linewidth=0, zorder=2
             )
         if self.has_limits:

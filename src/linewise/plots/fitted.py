@@ -146,6 +146,11 @@ def _caption(subject: Subject, panels: Sequence[FitPanel]) -> Iterator[str]:
     bars = any(panel.has_band and panel.levels for panel in panels)
     bands = sum(len(panel.cut.lines) for panel in panels if panel.has_band and not panel.levels)
     interval = f"the {level} confidence interval of the {centre}"
+    if not fit.has_one_level:
+        interval += (
+            " within groups, which leaves out how the groups' levels differ, and so can narrow to nothing at the "
+            "predictors' means"
+        )
     if bars:
         yield f"{'Bands and bars' if bands else 'Bars'} show {interval}."
     elif bands:

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from linewise.core.arrays import Floats
 from linewise.core.numbers import number
+from linewise.core.words import listed
 from linewise.inference.textbook import null_fitted
 from linewise.narrative.phrases.names import Named
 from linewise.plots.fit_panel import FitPanel
@@ -28,7 +29,7 @@ def null_sheet(subject: Subject) -> Sheet:
     frame = replace(frame, cut=replace(frame.cut, adjusted=False))
     x, null = frame.cut.x, null_fitted(fit, view)
     # With an offset or with groups' effects, the null model's values differ from row to row and lie on no line.
-    scattered = bool(fit.design.formula.offsets) or not fit.has_one_level
+    scattered = bool(fit.design.formula.offsets) or bool(fit.groupings)
     if len(subject.quantities) > 1 or frame.cut.binned or frame.levels or scattered:
         frame = replace(frame, across=Named("Fitted value"), levels=(), log_x=frame.log_y)
         x = frame.shown(view.fitted)
@@ -50,6 +51,13 @@ def null_sheet(subject: Subject) -> Sheet:
     caption = (
         "The null model, which uses no predictor, and the fitted model. A row's distance from the line is its residual."
     )
+    if scattered:
+        parts = {"the groups' effects": fit.groupings, "the offset": fit.design.formula.offsets}
+        kept = listed(name for name, part in parts.items() if part)
+        caption = (
+            f"The null model, which keeps {kept} and no other term, and the fitted model. "
+            "A row's distance from the small dot above or below it is its residual."
+        )
     return Sheet(panels, " ".join([caption, *subject.size_notes]))
 
 

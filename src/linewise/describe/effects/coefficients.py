@@ -1,20 +1,24 @@
 """The coefficients as a paper lists them: per a step, and beside what each predictor gives alone."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import product
 
 from linewise.describe.effects.covariates import Quantity
 from linewise.describe.effects.estimate import Estimate, estimates_of
 from linewise.design.arithmetic import column_count
+from linewise.design.design import Design
 from linewise.design.plan import TermPlan
 from linewise.estimators.fit import Fit
-from linewise.formula.syntax import Node
+from linewise.formula.syntax import Node, columns_in
+from linewise.formula.terms import RandomTerm
 from linewise.inference.geometry import least_squares_on
 from linewise.inference.result import Result, infer
 
 # Rows times predictors; past this, a refit per predictor would take too long.
 MOST_REFITTED = 2_000_000
+
+Parts = tuple[tuple[Node, int], ...]
 
 
 @dataclass(frozen=True)
@@ -23,21 +27,23 @@ class Coefficient:
 
     name: str
     plan: TermPlan
-    parts: tuple[tuple[Node, int], ...]
+    parts: Parts
     value: Estimate
 
 
 def coefficients_of(result: Result) -> list[Coefficient]:
     """All but the intercept, in the table's order."""
-    design, values = result.fit.design, estimates_of(result.coefficients)
-    found = []
+    names, values = result.fit.coefficient_names, estimates_of(result.coefficients)
+    return [Coefficient(names[at], plan, parts, values[at]) for at, plan, parts in column_parts(result.fit.design)]
+
+
+def column_parts(design: Design) -> Iterator[tuple[int, TermPlan, Parts]]:
+    """Each model column but the intercept, with its term and its parts."""
     for plan in design.plan.terms:
         firsts = dict(plan.factors)
         ranges = [range(firsts[v], len(design.levels[v])) if v in firsts else range(column_count(v)) for v in plan.term]
         for column, places in zip(plan.columns, product(*reversed(ranges)), strict=True):
-            parts = tuple(zip(plan.term, reversed(places), strict=True))
-            found.append(Coefficient(design.plan.names[column], plan, parts, values[column]))
-    return found
+            yield column, plan, tuple(zip(plan.term, reversed(places), strict=True))
 
 
 def unadjusted(result: Result, quantities: Mapping[Node, Quantity]) -> dict[str, Estimate] | str:
@@ -60,9 +66,23 @@ def unadjusted(result: Result, quantities: Mapping[Node, Quantity]) -> dict[str,
     if fit.row_count * len(alone) > MOST_REFITTED:
         return "they need a refit per predictor, and the data are large"
     for quantity in alone:
-        small = infer(fit.with_terms([plan.term for plan in quantity.plans], "An unadjusted estimate"))
+        small = infer(fit.estimator.fit(fit.dataset.with_design(_design_alone(fit.dataset.reader.design, quantity))))
         found |= {coefficient.name: coefficient.value for coefficient in coefficients_of(small)}
     return found
+
+
+def _design_alone(design: Design, quantity: Quantity) -> Design:
+    """The design of one quantity. Another's random slope would adjust for it, so the groups keep only a level."""
+    own, written = set(columns_in(*quantity.variables)), design.formula.random
+    random: list[RandomTerm] = []
+    for term in written:
+        slopes = tuple(slope for slope in term.terms if own.issuperset(columns_in(*slope)))
+        has_level = any(other.intercept and {*other.groups} == {*term.groups} for other in (*written, *random))
+        intercept = term.intercept or (slopes != term.terms and not has_level)
+        if slopes or intercept:
+            random.append(replace(term, terms=slopes, intercept=intercept))
+    design = replace(design, formula=replace(design.formula, random=tuple(random)))
+    return design.with_terms([plan.term for plan in quantity.plans])
 
 
 def _least_squares_alone(fit: Fit, quantity: Quantity) -> dict[str, Estimate]:

@@ -79,11 +79,26 @@ class Conditioner:
         for node, values in self.values.items():
             quantity, sampled = self.quantities[node], values[self.shown.random]
             if quantity.shape == "factor" or quantity.two_valued:
-                groups, sizes = np.unique(sampled, return_counts=True)
-                held[node] = float(groups[sizes.argmax()])
+                groups, places = np.unique(sampled, return_inverse=True)
+                held[node] = float(groups[np.bincount(places, self.shown.counts).argmax()])
             else:
-                held[node] = float(np.median(sampled))
+                held[node] = self.shown.median(values)
         return held
+
+    @lazy
+    def level(self) -> float:
+        """What absorbed effects add to a logarithmic linear predictor, so that the fit averages to the outcome's mean.
+
+        Their own mean would not do, as the mean of their exponentials is larger.
+        """
+        fit, rows, random = self.result.fit, self.shown.view.rows, self.shown.random
+        if fit.has_one_level or fit.link is not LOG:
+            return 0.0
+        at = rows_at(fit.design, [(self.quantities[node], values[random]) for node, values in self.values.items()])
+        linear, block = self._linear(self._without_offset(at)), rows.unswept
+        means = np.exp(linear if block.offset is None else linear + block.offset[random])
+        weights = np.isfinite(means) * (1.0 if block.weights is None else block.weights[random])
+        return float(np.log(weights @ block.y[random] / (weights @ np.nan_to_num(means)))) if weights.any() else 0.0
 
     def along(self, quantity: Quantity) -> ConditionalFit:
         """A line per value of the first quantity that it interacts with, or else one line."""
@@ -136,7 +151,7 @@ class Conditioner:
         """For a differenced fit, which is a line in each model column's change: the columns' names and fits."""
         fit = self.result.fit
         matrix = self.shown.view.rows.block.matrix()
-        medians = np.median(matrix[self.shown.random], axis=0)
+        medians = [self.shown.median(values) for values in matrix.T]
         for column in range(fit.has_intercept, matrix.shape[1]):
             if not fit.kept[column]:
                 continue
@@ -171,15 +186,17 @@ class Conditioner:
     def _block(self, rows: Floats) -> Block:
         """Design rows, ready to predict for. An offset is at its median, but counts are per unit of theirs."""
         fit, given = self.result.fit, self.shown.view.rows.unswept.offset
+        offset = self.shown.median(given) if given is not None and fit.link is IDENTITY else self.level
+        return replace(self._without_offset(rows), offset=np.full(len(rows), offset))
+
+    def _without_offset(self, rows: Floats) -> Block:
+        fit = self.result.fit
         intercept, rows = fit.has_intercept, np.where(np.isfinite(rows), rows, np.nan)
         if not fit.design.certain:
             # An aliased column cannot be held while those that it follows from move, so it moves with them.
             rows = with_aliased_following(fit, rows)
-        offset = None
-        if given is not None and fit.link is IDENTITY:
-            offset = np.full(len(rows), np.median(given[self.shown.random]))
         layout = dense_layout(rows.shape[1] - intercept, intercept)
-        return Block(layout, list(rows.T[intercept:]), (), np.zeros(len(rows)), offset)
+        return Block(layout, list(rows.T[intercept:]), (), np.zeros(len(rows)), None)
 
     def _band(self, block: Block) -> Predictions:
         table = band(self.result, block, self.result.fit.spec.level)[0]

@@ -45,6 +45,21 @@ class ShownRows:
         return len(self.random) == self.fit.row_count
 
     @lazy
+    def counts(self) -> Floats | None:
+        """Under frequency weights, how many observations each of the ``random`` rows stands for."""
+        return None if self.view.counts is None else self.view.counts[self.random]
+
+    def median(self, values: Floats) -> float:
+        """The median over the observations, of a value for each row."""
+        sampled = values[self.random]
+        if self.counts is None:
+            return float(np.median(sampled))
+        order = np.argsort(sampled)
+        running = np.cumsum(self.counts[order])
+        middle = [np.searchsorted(running, running[-1] / 2, "left"), np.searchsorted(running, running[-1] / 2, "right")]
+        return float(sampled[order[middle]].mean())
+
+    @lazy
     def measures(self) -> dict[str, Floats]:
         """The columns of the influence table."""
         measures = row_influence(self.fit.dispersion, self.fit.df_residual, self.view)

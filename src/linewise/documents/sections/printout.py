@@ -50,7 +50,7 @@ def notes(notices: Sequence[Notice], dialect: Dialect) -> Document:
 
 
 def _ratios(result: Result) -> Document:
-    table = ratios(result)
+    table = ratios(result, with_levels=True)
     if table is None or not table["term"] or not result.fit.has_errors:
         return ()
     name = estimate_name(result)

@@ -98,7 +98,7 @@ def _informative(dataset: Dataset, codings: Sequence[GroupCoding], counts: bool)
     """
     absorption, singletons, without_counts = Absorption(tuple(codings)), 0, 0
     remaining = int(codings[0].sizes.sum())
-    settled = not counts and all(coding.sizes.min() > 1 for coding in codings)
+    settled = not counts and (dataset.keeps_singletons or all(coding.sizes.min() > 1 for coding in codings))
     while not settled:
         reader = replace(dataset.reader, absorption=absorption)
         parts = replace(dataset, reader=reader).reduce_chunks(partial(_chunk_sums, reader), _merged)
@@ -108,7 +108,7 @@ def _informative(dataset: Dataset, codings: Sequence[GroupCoding], counts: bool)
         lost = remaining - int(sums[0][:, _ROWS].sum())
         without_counts, remaining = without_counts + lost, remaining - lost
         if not (counts and _has_empty(sums)):
-            peeled = _peel(sums)
+            peeled = 0 if dataset.keeps_singletons else _peel(sums)
             singletons, remaining = singletons + peeled, remaining - peeled
             settled = not (counts and _has_empty(sums))
         sizes = [(own[:, _ROWS] * (own[:, _NONZERO] > 0 if counts else 1)).astype(np.int64) for own in sums]

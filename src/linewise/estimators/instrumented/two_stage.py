@@ -14,7 +14,7 @@ from linewise.design.design import Design
 from linewise.estimators.absorbed.kind import MayAbsorb
 from linewise.estimators.absorbed.linear import AbsorbedLeastSquares
 from linewise.estimators.capabilities import Projection, RowInfluence
-from linewise.estimators.estimator import SANDWICH_ERRORS, Estimator
+from linewise.estimators.estimator import SANDWICH_ERRORS
 from linewise.estimators.families import GAUSSIAN
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
@@ -104,9 +104,6 @@ class TwoStageLeastSquares(MayAbsorb):
 
     def statistics(self, fit: Fit) -> dict[str, float]:
         return {"sigma": math.sqrt(fit.dispersion)}
-
-    def baseline(self) -> Estimator:
-        return LeastSquares()
 
     def influence(self, view: FittedRows, remainder: Floats, dispersion: float, df: int) -> RowInfluence:
         """The change without a row, for fixed first-stage weights: exact where no instrument is spare."""

@@ -8,14 +8,18 @@ from linewise.core.arrays import Floats
 from linewise.design.plan import TermPlan
 from linewise.estimators.fit import Fit
 from linewise.formula.syntax import columns_in, label
-from linewise.inference.result import Result
+from linewise.inference.importance import whitened_columns
+from linewise.inference.result import Result, inference_of
 
 # A term with more columns than this is an adjustment, whose own coefficients nobody reads.
 _MOST_COLUMNS = 50
 
 
 class MainEffect(NamedTuple):
-    """The main effects made from one input. ``directions`` (df, rank) are orthonormal, and test it after the others."""
+    """The main effects made from one input.
+
+    ``directions`` (df, rank) are orthonormal among the whitened columns, and test it after the others.
+    """
 
     name: str
     columns: tuple[str, ...]
@@ -31,19 +35,15 @@ def main_effects(fit: Fit) -> list[MainEffect]:
     places = {key: [c for plan in plans for c in plan.columns if solution.kept[c]] for key, plans in effects.items()}
     main = {*range(intercept), *(column for columns in places.values() for column in columns)}
     others = [column for column in np.flatnonzero(solution.kept).tolist() if column not in main]
-    beyond = np.linalg.qr(solution.basis[others].T)[0]
-    # With no intercept, a factor's levels may stand in for it. Then the columns are centred all the same.
-    spanning = next(filter(_has_every_level, fit.design.plan.terms), None)
-    indicators = [] if spanning is None else list(spanning.columns)
-    constant = solution.factor[:, [0] if intercept else indicators].sum(axis=1)
-    constant = constant / (np.linalg.norm(constant) or 1)
+    whitened = whitened_columns(fit)
+    beyond = np.linalg.qr(whitened.duals[others].T)[0]
     found = []
     for key, plans in effects.items():
-        if len(columns := places[key]) > _MOST_COLUMNS or spanning in plans:
+        if len(columns := places[key]) > _MOST_COLUMNS or fit.design.intercepts_term in plans:
             continue
-        duals, own = solution.basis[columns], solution.factor[:, columns]
+        duals, own = whitened.duals[columns], whitened.centred[:, columns]
         directions, triangle = np.linalg.qr((duals - duals @ beyond @ beyond.T).T)
-        sizes = triangle.diagonal() * np.linalg.qr(own - np.outer(constant, constant @ own))[1].diagonal()
+        sizes = triangle.diagonal() * np.linalg.qr(own)[1].diagonal()
         inflation = float(np.exp(2 * np.log(np.maximum(np.abs(sizes), 1e-300)).mean()))
         name = key[0] if len(plans) > 1 and len(key) == 1 else label(plans[0].term[0])
         found.append(MainEffect(name, key, directions.T, inflation))
@@ -52,7 +52,10 @@ def main_effects(fit: Fit) -> list[MainEffect]:
 
 def joint_p_value(result: Result, effects: list[MainEffect]) -> float:
     """The test that none of some inputs has an effect, after the other main effects."""
-    directions = np.linalg.qr(np.vstack([effect.directions for effect in effects]).T)[0]
+    directions = np.vstack([effect.directions for effect in effects]).T
+    if (root := inference_of(result.fit).effects_root(result.fit)) is not None:
+        directions = np.asarray(np.linalg.solve(root.T, directions))
+    directions = np.linalg.qr(directions)[0]
     return result.orthonormal.test_directions(directions.T).p_value
 
 
@@ -67,11 +70,6 @@ def aliased_terms(fit: Fit, beside_effects: bool = False) -> list[TermPlan]:
     if fit.rank + sum(map(len, design.certain.values())) >= len(kept):
         return []
     return [plan for plan in design.plan.terms if not kept[plan.columns].all() and plan.term[0] not in design.certain]
-
-
-def _has_every_level(plan: TermPlan) -> bool:
-    """Whether a term is one factor with no baseline, so that its columns add up to the constant."""
-    return len(plan.term) == 1 and any(first == 0 for _, first in plan.factors)
 
 
 def _terms_by_input(fit: Fit) -> dict[tuple[str, ...], list[TermPlan]]:

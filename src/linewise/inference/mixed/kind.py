@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from linewise.core.advice import Notice
 from linewise.core.arrays import Floats
 from linewise.data.chunk import Chunk
@@ -32,6 +34,9 @@ class MixedInference(Inference):
 
     def new_group_variance(self, fit: Fit, settings: Mapping[Node, Floats], count: int) -> Floats:
         return variance_at(require_random(fit), settings, count)
+
+    def effects_root(self, fit: Fit) -> Floats:
+        return np.asarray(np.linalg.cholesky(require_random(fit).covariance))
 
     def leverage(self, fit: Fit, rows: Rows) -> Floats:
         return row_leverage(fit, rows)

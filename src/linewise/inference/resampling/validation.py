@@ -54,6 +54,8 @@ class Validated:
     notices: tuple[Notice, ...] = ()
     # The column in whose units the errors are, where those are not the model's own.
     units: str | None = None
+    # Whether R² is about the mean, and not about zero.
+    centred: bool = True
 
 
 def _scorer(fit: Fit, scale: str) -> Scorer:
@@ -109,6 +111,7 @@ def validate(
         calibration=calibration_table(tested.model) if tested.model.ranked else None,
         notices=notices,
         units=None if scorer.transform is None else scorer.transform.column,
+        centred=centred,
     )
 
 
@@ -137,7 +140,7 @@ def _within_groups(fit: Fit) -> Fit:
     spec = replace(
         fit.spec, cluster=None, second_cluster=None, order=None if timed else fit.spec.order, se=None, lag=None
     )
-    return replace(fit, spec=spec, dataset=replace(fit.data("Validation"), spec=spec))
+    return replace(fit, spec=spec, dataset=replace(fit.data("Validation"), spec=spec, keeps_singletons=True))
 
 
 def _repeated(fit: Fit) -> str:

@@ -10,7 +10,6 @@ from linewise.describe.effects.intercept import Intercept, intercept_of
 from linewise.estimators.fit import Fit
 from linewise.narrative.interpretation.effects import Wording
 from linewise.narrative.phrases.grammar import capitalised
-from linewise.narrative.phrases.labels import intercepts_term
 from linewise.narrative.phrases.names import Names
 from linewise.narrative.phrases.outcome_scales import Outcome
 
@@ -48,7 +47,7 @@ def intercept_notice(wording: Wording) -> Notice:
 
 
 def _without_intercept(fit: Fit, outcome: Outcome) -> str:
-    if plan := intercepts_term(fit):
+    if plan := fit.design.intercepts_term:
         return f"The model has no common intercept: in the table, each level of {plan.label} has one of its own."
     return (
         f"The model has no intercept, so it forces {outcome.at_zero} where every term is 0. "

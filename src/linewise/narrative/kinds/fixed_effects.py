@@ -49,7 +49,13 @@ class FixedEffects(Feature):
         others, unit = factor_names(fit), unit_factor(fit.design, fit.spec)
         name, is_crossed = others.pop(unit), len(fit.design.formula.absorbed[unit]) > 1
         clause = f"comparing rows of the same {name}" if is_crossed else f"comparing each {name} with itself"
-        return f"{clause} and adjusting for {listed([*others, *adjusted_for])}" if others or adjusted_for else clause
+        # A predictor may be an absorbed factor too, under a label that differs in its first letter.
+        adjusted = list(
+            {
+                other.casefold(): other for other in [*others, *adjusted_for] if other.casefold() != name.casefold()
+            }.values()
+        )
+        return f"{clause} and adjusting for {listed(adjusted)}" if adjusted else clause
 
     def intercept(self) -> str:
         fit = self.fit

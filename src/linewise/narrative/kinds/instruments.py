@@ -55,6 +55,9 @@ class Instruments(Feature):
     def figure_note(self) -> Iterator[str]:
         yield "Along an instrumented predictor the fit is the estimated effect, and need not follow the points."
 
+    def prediction_note(self) -> Iterator[str]:
+        yield f"The fit is not the best guess for a row that happens to have such values of {self.instrumented}."
+
     def effect(self, wording: "Wording", effect: "Effect") -> Document | None:
         """An instrumented slope is not the difference that the rows show, which the usual words alone would say."""
         if not any(plan.term in self.fit.design.formula.instrumented for plan in effect.quantity.plans):

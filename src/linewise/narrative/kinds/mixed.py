@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from linewise.core.advice import Notice
 from linewise.core.document import Document, Grid
 from linewise.core.numbers import UNDEFINED, correlation, level_percent, number, percent
 from linewise.core.words import counted, listed
+from linewise.describe.effects.coefficients import column_parts
 from linewise.design.plan import INTERCEPT
 from linewise.estimators.fit import Fit
 from linewise.estimators.mixed.effects import FittedTerm
@@ -19,7 +21,7 @@ from linewise.inference.mixed.variances import Component, components, require_ra
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
 from linewise.narrative.features import Feature, FootCell
-from linewise.narrative.phrases.labels import term_labels
+from linewise.narrative.phrases.labels import column_label
 from linewise.narrative.phrases.names import Names, step_text
 from linewise.narrative.phrases.outcome_scales import outcome_of
 
@@ -168,15 +170,42 @@ def group_counts(fit: Fit) -> str:
     return listed(f"{counted(own.count, 'group')} of {group_name(fit, own.factor.name)}" for own in factors)
 
 
+class EffectName(NamedTuple):
+    """A random column's label, and whether its effects are the groups' levels in one category, as under ``0 + f``."""
+
+    label: str
+    is_level: bool
+
+    @property
+    def phrase(self) -> str:
+        """``level``, ``level where Machine = B``, ``effect of Days``."""
+        if self.label == INTERCEPT:
+            return "level"
+        return f"level where {self.label}" if self.is_level else f"effect of {self.label}"
+
+
+def effect_names(fit: Fit, group: str) -> dict[str, EffectName]:
+    """Those of a factor's columns. A random term codes its categories in its own way, whatever the fixed terms do."""
+    names, found = Names(fit), {INTERCEPT: EffectName(INTERCEPT, True)}
+    factor = next(own.factor for own in require_random(fit).factors if own.factor.name == group)
+    has_intercept = any(term.intercept for term in factor.terms)
+    for design in factor.designs:
+        for column, plan, parts in column_parts(design):
+            is_level = plan is design.intercepts_term and not has_intercept
+            found[design.plan.names[column]] = EffectName(column_label(names, plan, parts, {})[0], is_level)
+    return found
+
+
 def component_label(result: Result, component: Component) -> str:
     """What a row of the table of variances is."""
     if not component.columns:
         return _RESIDUAL
-    labels = term_labels(result)
-    columns = ["intercepts" if name == INTERCEPT else labels.get(name, name) for name in component.columns]
+    effects = effect_names(result.fit, component.group)
+    columns = ["intercepts" if name == INTERCEPT else effects[name].label for name in component.columns]
     if component.is_correlation:
         return f"Correlation of {listed(columns)} ({group_name(result.fit, component.group)})"
-    what = "intercepts" if component.columns == (INTERCEPT,) else f"{columns[0]} effects"
+    what = f"{columns[0]} {'intercepts' if effects[component.columns[0]].is_level else 'effects'}"
+    what = "intercepts" if component.columns == (INTERCEPT,) else what
     return f"SD of {what} ({group_name(result.fit, component.group)})"
 
 
@@ -193,13 +222,15 @@ def _deviation_sentence(result: Result, term: FittedTerm, row: Component, low: f
     fit, name, level = result.fit, row.columns[0], level_percent(result.fit.spec.level)
     names, group = Names(fit), group_name(fit, row.group)
     outcome = outcome_of(result, names)
-    subject = f"the effect of {term_labels(result).get(name, name)}"
-    if name == INTERCEPT:
-        subject = f"the level of {names.of(fit.design.formula.outcome).text}{_origin(fit, term)}"
+    effect = effect_names(fit, row.group)[name]
+    subject = f"the {effect.phrase}"
+    if effect.is_level:
+        category = None if name == INTERCEPT else effect.label
+        subject = f"the level of {names.of(fit.design.formula.outcome).text}{_origin(fit, term, category)}"
 
     def amount(value: float) -> str:
         text = _deviation(value)
-        return text if name != INTERCEPT or outcome.multiplies else outcome.deviation(text)
+        return text if not effect.is_level or outcome.multiplies else outcome.deviation(text)
 
     if term.term in require_random(fit).vague_terms and math.isnan(low):
         return f"The data cannot tell how far {subject} varies among the groups of {group}, apart from other terms."
@@ -217,12 +248,14 @@ def _deviation_sentence(result: Result, term: FittedTerm, row: Component, low: f
     return f"{text}{_range_clause(result, row) if low else ''}."
 
 
-def _origin(fit: Fit, term: FittedTerm) -> str:
-    """Where an intercept is measured, if the groups' lines are not parallel."""
+def _origin(fit: Fit, term: FittedTerm, category: str | None) -> str:
+    """Where an intercept, or that of a ``category``, is measured, if the groups' lines are not parallel."""
     others = (own.term for own in require_random(fit).terms if own.part.factor == term.part.factor)
     variables = dict.fromkeys(variable for own in others for slope in own.terms for variable in slope)
     names, levels = Names(fit), {**fit.design.levels, **fit.design.other_levels}
     held = [f"{names.of(v).text} is {levels[v][0] if v in levels else 0}" for v in variables]
+    if category:
+        held = [category, *(text for v, text in zip(variables, held, strict=True) if v not in levels)]
     return f" where {listed(held)}" if held else ""
 
 
@@ -245,8 +278,8 @@ def _range_clause(result: Result, row: Component) -> str:
 def _correlation_sentence(result: Result, row: Component, low: float, high: float) -> Iterator[str]:
     if math.isnan(row.estimate) or not high >= low:
         return
-    labels = term_labels(result)
-    first, second = ("level" if name == INTERCEPT else f"effect of {labels.get(name, name)}" for name in row.columns)
+    effects = effect_names(result.fit, row.group)
+    first, second = (effects[name].phrase for name in row.columns)
     if (low, high) == (-1, 1):
         yield f"The data cannot tell how a group's {first} goes with its {second}."
         return

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from linewise.describe.effects.coefficients import Coefficient, coefficients_of
+from linewise.describe.effects.coefficients import Coefficient, Parts, coefficients_of
 from linewise.design.arithmetic import column_count
 from linewise.design.levels import factor_inner
 from linewise.design.plan import INTERCEPT, TermPlan
@@ -83,11 +83,16 @@ def variable_label(names: Names, variable: Node) -> str:
 
 def coefficient_label(names: Names, coefficient: Coefficient, steps: Mapping[Node, float]) -> tuple[str, float]:
     """``age (per 10 years) × sex = male (vs female)``, and the multiple of the coefficient that this stands for."""
-    parts, multiple, compared = [], 1.0, dict(coefficient.plan.factors)
-    for variable, place in coefficient.parts:
+    return column_label(names, coefficient.plan, coefficient.parts, steps)
+
+
+def column_label(names: Names, plan: TermPlan, places: Parts, steps: Mapping[Node, float]) -> tuple[str, float]:
+    """As :func:`coefficient_label`, for a column of a fixed or a random term."""
+    parts, multiple, compared = [], 1.0, dict(plan.factors)
+    for variable, place in places:
         text = variable_label(names, variable)
         if variable in compared:
-            levels = names.design.levels[variable]
+            levels = names.design.levels.get(variable) or names.design.other_levels[variable]
             baseline = f" (vs {levels[0]})" if compared[variable] else ""
             is_yes = baseline and is_no_and_yes(levels)
             parts.append(text if is_yes else f"{text} = {levels[place]}{baseline}")
@@ -120,14 +125,6 @@ def sentence_labels(result: Result) -> dict[str, str]:
         return {}
     names.columns = {name: replace(named, label=named.text) for name, named in names.columns.items()}
     return term_labels(result, names) | {label(outcome): variable_label(names, outcome)}
-
-
-def intercepts_term(fit: Fit) -> TermPlan | None:
-    """In a model with no intercept, the factor or crossing of factors whose levels each have one of their own."""
-    if fit.has_intercept:
-        return None
-    categorical = (plan for plan in fit.design.plan.terms if not plan.numerics)
-    return next((plan for plan in categorical if not any(first for _, first in plan.factors)), None)
 
 
 def estimate_name(result: Result) -> str:

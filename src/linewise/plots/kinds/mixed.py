@@ -13,12 +13,11 @@ from linewise.core.errors import LinewiseError
 from linewise.core.numbers import level_percent, number
 from linewise.core.words import counted, listed
 from linewise.describe.kinds.mixed import GroupLines, chosen_factor, group_lines, varying_quantities
-from linewise.design.plan import INTERCEPT
 from linewise.estimators.mixed.conditional import written_effects
 from linewise.inference.distributions import t_critical
 from linewise.inference.mixed.variances import require_random
-from linewise.narrative.kinds.mixed import group_name
-from linewise.narrative.phrases.labels import term_labels
+from linewise.narrative.kinds.mixed import effect_names, group_name
+from linewise.narrative.phrases.grammar import capitalised
 from linewise.plots.fit_panel import FitPanel
 from linewise.plots.fitted import chosen_quantities, panel_along
 from linewise.plots.marks import points
@@ -126,13 +125,13 @@ class _Effects:
 
 def effects_sheet(subject: Subject, named: bool = True) -> Sheet:
     """A panel for each random column whose variance is not zero. Groups that are few can be ``named``."""
-    fit, labels = subject.result.fit, term_labels(subject.result)
+    fit = subject.result.fit
     random, critical, panels = require_random(fit), t_critical(fit.spec.level, float("inf")), []
     for fitted, coding, effects in zip(random.factors, random.groups().codings, written_effects(random), strict=True):
         group, levels = group_name(fit, fitted.factor.name), np.array(coding.labels(), dtype=object)
         for name, means, deviations in zip(fitted.factor.names, *effects, strict=True):
             order = np.argsort(means, kind="stable")
-            what = "Level" if name == INTERCEPT else f"Effect of {labels.get(name, name)}"
+            what = capitalised(effect_names(fit, fitted.factor.name)[name].phrase)
             if deviations.any():
                 shown = levels[order].tolist() if named and len(levels) <= _MOST_NAMED else []
                 panels.append(_Effects(group, what, shown, means[order], critical * deviations[order]))
