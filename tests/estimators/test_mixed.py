@@ -153,7 +153,9 @@ def test_a_slope_that_is_only_random_is_read_for_predictions():
 def test_the_mean_of_a_logged_outcome_averages_over_new_groups():
     model = lw.fit("log(y) ~ x + (1 | a)", ROWS)
     mean, median = (model.predict({"x": 1, "a": [1, 99]}, scale=scale)["fit"] for scale in ("mean", "median"))
-    close(mean / median, np.exp(model.residuals).mean() * np.exp([0, model.variances["variance"][0] / 2]))
+    between, within = model.variances["variance"]
+    of_known = 1 / (1 / between + (ROWS.a == 1).sum() / within)
+    close(mean / median, np.exp((within + np.array([of_known, between])) / 2))
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e6, 0), (-1e-6, 0), (1, 1e6), (86_400, 1.7e9)])

@@ -207,6 +207,10 @@ class Estimator(ABC):
         """What fits the model with no predictors, which validation compares with."""
         return self
 
+    def fit_alone(self, dataset: Dataset, terms: Sequence[Term]) -> "Fit":
+        """The fit of these terms, adjusted for no other predictor."""
+        return self.fit(dataset.with_terms(terms))
+
     def submodel(self, dataset: Dataset, terms: Sequence[Term]) -> tuple[float, int]:
         """The log-likelihood, up to a constant, and the number of parameters of the model with only these terms."""
         smaller = self.fit(dataset.with_terms(terms))

@@ -164,6 +164,10 @@ class Feature:
         """Those of these predictors that figures show by default, in their order."""
         return quantities
 
+    def effect_labels(self) -> Iterable[tuple[tuple[str, str], str]]:
+        """The label of each ``group`` and ``term`` in the table of the groups' effects."""
+        return ()
+
     def validation_note(self) -> Iterable[str]:
         """What a reader of the errors out of sample needs."""
         return ()

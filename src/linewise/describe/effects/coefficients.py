@@ -1,7 +1,7 @@
 """The coefficients as a paper lists them: per a step, and beside what each predictor gives alone."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 
 from linewise.describe.effects.covariates import Quantity
@@ -10,8 +10,7 @@ from linewise.design.arithmetic import column_count
 from linewise.design.design import Design
 from linewise.design.plan import TermPlan
 from linewise.estimators.fit import Fit
-from linewise.formula.syntax import Node, columns_in
-from linewise.formula.terms import RandomTerm
+from linewise.formula.syntax import Node
 from linewise.inference.geometry import least_squares_on
 from linewise.inference.result import Result, infer
 
@@ -66,23 +65,9 @@ def unadjusted(result: Result, quantities: Mapping[Node, Quantity]) -> dict[str,
     if fit.row_count * len(alone) > MOST_REFITTED:
         return "they need a refit per predictor, and the data are large"
     for quantity in alone:
-        small = infer(fit.estimator.fit(fit.dataset.with_design(_design_alone(fit.dataset.reader.design, quantity))))
+        small = infer(fit.estimator.fit_alone(fit.dataset, [plan.term for plan in quantity.plans]))
         found |= {coefficient.name: coefficient.value for coefficient in coefficients_of(small)}
     return found
-
-
-def _design_alone(design: Design, quantity: Quantity) -> Design:
-    """The design of one quantity. Another's random slope would adjust for it, so the groups keep only a level."""
-    own, written = set(columns_in(*quantity.variables)), design.formula.random
-    random: list[RandomTerm] = []
-    for term in written:
-        slopes = tuple(slope for slope in term.terms if own.issuperset(columns_in(*slope)))
-        has_level = any(other.intercept and {*other.groups} == {*term.groups} for other in (*written, *random))
-        intercept = term.intercept or (slopes != term.terms and not has_level)
-        if slopes or intercept:
-            random.append(replace(term, terms=slopes, intercept=intercept))
-    design = replace(design, formula=replace(design.formula, random=tuple(random)))
-    return design.with_terms([plan.term for plan in quantity.plans])
 
 
 def _least_squares_alone(fit: Fit, quantity: Quantity) -> dict[str, Estimate]:

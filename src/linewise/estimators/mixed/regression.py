@@ -22,6 +22,8 @@ from linewise.estimators.mixed.effects import RandomEffects
 from linewise.estimators.mixed.fitting import fit_mixed
 from linewise.estimators.mixed.pooling import mean_random
 from linewise.estimators.vocabulary import Vocabulary
+from linewise.formula.syntax import columns_in
+from linewise.formula.terms import RandomTerm, Term
 from linewise.passes.dataset import Dataset
 
 
@@ -112,6 +114,20 @@ class MixedModel(Estimator):
 
     def baseline(self) -> Estimator:
         return LeastSquares()
+
+    def fit_alone(self, dataset: Dataset, terms: Sequence[Term]) -> Fit:
+        """Another predictor's random slope would adjust for it, so in its place the groups keep only a level."""
+        design, own = dataset.reader.design, {name for term in terms for name in columns_in(*term)}
+        written = design.formula.random
+        random: list[RandomTerm] = []
+        for term in written:
+            slopes = tuple(slope for slope in term.terms if own.issuperset(columns_in(*slope)))
+            has_level = any(other.intercept and {*other.groups} == {*term.groups} for other in (*written, *random))
+            intercept = term.intercept or (slopes != term.terms and not has_level)
+            if slopes or intercept:
+                random.append(replace(term, terms=slopes, intercept=intercept))
+        design = replace(design, formula=replace(design.formula, random=tuple(random)))
+        return self.fit(dataset.with_design(design.with_terms(terms)))
 
     def fitted(self, view: FittedRows) -> Floats:
         return view.linear + self.added_effects(view.rows.chunk)

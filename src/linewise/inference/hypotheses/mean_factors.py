@@ -31,7 +31,7 @@ def mean_factors(grid: ReferenceGrid) -> tuple[Floats | float, str]:
             basis = ", over the fitted weights"
     settings, levels = {}, {**design.levels, **design.other_levels}
     varied = {axis.node: values for axis, values in zip(grid.axes, cells.T, strict=True)}
-    for variable in {variable for term in design.formula.random for slope in term.terms for variable in slope}:
+    for variable in () if fit.has_independent_rows else design.formula.predicting_variables:
         if variable not in levels:
             parts = evaluator.values(variable) if is_settled(variable) else [np.full(len(cells), np.nan)]
             settings[variable] = np.array([rounded(part) for part in parts], dtype=np.float64).T

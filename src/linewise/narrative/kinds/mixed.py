@@ -136,6 +136,10 @@ class RandomTerms(Feature):
     def residual_note(self) -> Iterator[str]:
         yield "With few rows to a group, the residuals rise with the fitted value, which is no fault."
 
+    def effect_labels(self) -> Iterator[tuple[tuple[str, str], str]]:
+        for group in (own.factor.name for own in require_random(self.fit).factors):
+            yield from (((group, name), effect.label) for name, effect in effect_names(self.fit, group).items())
+
     def validation_note(self) -> Iterator[str]:
         yield "In sample, each row has its own groups' effects. A group that was not fitted has none."
 

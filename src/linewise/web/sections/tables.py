@@ -29,7 +29,7 @@ from linewise.inference.grouped import fit_groups
 from linewise.inference.hypotheses.comparison import compare as compare_results
 from linewise.inference.prediction.domain import numeric_columns
 from linewise.inference.prediction.scales import outcome_scale
-from linewise.narrative.kinds.mixed import effect_names
+from linewise.narrative.features import said
 from linewise.narrative.phrases.labels import anova_title, comparisons_title, means_title, term_labels
 from linewise.narrative.printout import errors_sentence
 from linewise.web import formulas
@@ -154,9 +154,9 @@ def group_effects(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     start = settings.choice("start", f"Of {len(effects):,}", pages) if len(pages) > 1 else 0
     shown = effects.slice(start, _MOST_EFFECTS).to_dict(as_series=False)
     table = {"Grouped by": shown.pop("group"), "Group": shown.pop("level")}
-    columns = list(zip(table["Grouped by"], shown.pop("term"), strict=True))
-    named = {group: effect_names(analysis.result.fit, group) for group, term in set(columns) if term != INTERCEPT}
-    table["Effect"] = ["Level" if term == INTERCEPT else named[group][term].label for group, term in columns]
+    columns = zip(table["Grouped by"], shown.pop("term"), strict=True)
+    labels = dict(said(analysis.result, lambda feature: feature.effect_labels()))
+    table["Effect"] = ["Level" if term == INTERCEPT else labels[group, term] for group, term in columns]
     # Effects can be compared only within a connected set, which is worth showing where there are several.
     if (sets := shown.pop("set", None)) and effects["set"].n_unique() > 1:
         shown["Connected set"] = sets
