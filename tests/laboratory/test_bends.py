@@ -153,3 +153,47 @@ def test_a_bend_at_a_last_stray_row_is_doubted():
 def test_a_bend_that_is_not_searched_for_is_refused(formula, options, words):
     with pytest.raises(lw.LinewiseError, match=words):
         lw.fit(formula, table(), **options)
+
+
+@pytest.mark.parametrize("se", ["classical", "hc0"])
+def test_a_sequential_test_before_the_bend_does_not_depend_on_its_place(se):
+    data = table()
+    model, x = lw.fit(FORMULA, data, se=se), data["x"]
+    place = model.bends["estimate"][0]
+    columns = np.column_stack([np.ones(60), x, data["z"], np.maximum(x - place, 0)])
+    basis, residuals = np.linalg.qr(columns)[0][:, 1:3], sm.OLS(data["y"], columns).fit().resid
+    variances = residuals @ residuals / 55 if se == "classical" else residuals**2 @ basis**2
+    close(model.anova(1)["f"][:2], (data["y"] @ basis) ** 2 / variances, 1e-7)
+
+
+def test_a_sequential_test_of_the_bend_allows_for_the_search():
+    data = table()
+    # With w unrelated to the outcome, the place and the bend's sum of squares are nearly those without it.
+    data["y"] = data["x"] - 0.3 * np.maximum(data["x"] - 6, 0) + np.sin(np.arange(60) ** 2)
+    inner, last = (lw.fit(f"y ~ x + bend(x){more}", data).anova(1).row(1, named=True) for more in (" + w", ""))
+    assert inner["df"] == 2
+    close(inner["p_value"], last["p_value"], 0.3)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_interval_of_a_proven_change_leaves_out_zero(sign, tmp_path):
+    rng, past_zero = np.random.default_rng(0), 0
+    for _ in range(40):
+        x = rng.lognormal(0, 0.7, 60)
+        y = sign * (x - 1.5 * np.maximum(x - np.quantile(x, 0.92), 0) + rng.normal(0, 0.5, 60))
+        model = lw.fit("y ~ x + bend(x)", {"x": x, "y": y})
+        change = model.coefficients.row(2, named=True)
+        assert (change["ci_low"] * change["ci_high"] > 0) == (change["p_value"] < 0.05)
+        if change["p_value"] < 0.01 and abs(change["estimate"]) < 2 * change["std_error"]:
+            past_zero += 1
+            assert min(abs(change["ci_low"]), abs(change["ci_high"])) > 0.01
+            model.save(tmp_path / "model.json")
+            assert lw.load(tmp_path / "model.json").coefficients.equals(model.coefficients)
+    assert past_zero
+
+
+@pytest.mark.parametrize("term", ["bend(x)", "pmax(x - 56, 0)"])
+def test_the_intercept_of_a_line_that_starts_flat_is_its_plateau(term):
+    x = np.arange(50.0, 62)
+    y = 7 + 2 * np.maximum(x - 56, 0) + np.sin(x**2) / 1000
+    assert "y is on average 7.00" in str(lw.fit(f"y ~ {term}", {"x": x, "y": y}).explain()).replace("\n", " ")

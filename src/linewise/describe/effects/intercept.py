@@ -50,9 +50,10 @@ def _vanishing(result: Result, quantity: Quantity) -> float:
     candidates = np.array([0.0, 1.0, spread.mean, spread.low, spread.high])
     values = rows_at(design, [(quantity, candidates)])[:, 1:]
     sizes = np.abs(values).max(axis=1)
-    zero = np.flatnonzero(sizes <= 1e-9 * np.fmax(sizes[-2], sizes[-1]))
-    if len(zero):
-        return float(candidates[zero[0]])
+    zeros = candidates[sizes <= 1e-9 * np.fmax(sizes[-2], sizes[-1])]
+    if len(zeros):
+        # Terms that vanish along a stretch, as before a bend, do so inside the data too.
+        return float(zeros[np.argmax((spread.low <= zeros) & (zeros <= spread.high))])
     if quantity.shape == "curve" or len(quantity.variables) > 1:
         return np.nan
     low, high = values[-2:, int(np.abs(values[-2:]).max(axis=0).argmax())]

@@ -138,7 +138,7 @@ class BentLine(LeastSquares):
         values |= {name: number(errors[name], math.nan) for name in ("step_variance", "low", "high", "path_length")}
         require(not values["step_variance"] < 0, "its bend has a negative variance")
         require(
-            total > 0 and values["widening"].min() >= 1 and len(bends_in(*fit.design.formula.variables)) == 1,
+            total > 0 and values["widening"].min() > 0 and len(bends_in(*fit.design.formula.variables)) == 1,
             "its bend is not described",
         )
         return replace(fit, estimator=replace(self, total=total, place_errors=PlaceErrors(**values)))

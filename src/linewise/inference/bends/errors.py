@@ -2,7 +2,7 @@
 
 They are those of nonlinear least squares: the model is linearised by a step at the bend, as in Muggeo (2003). Their
 intervals alone cover too little, so those of the place, the intercept and the slopes reach as far as the profile of the
-sum of squares, where that is further.
+sum of squares, where that is further. Towards zero, that of a proven change of slope stops where its test does.
 """
 
 import math
@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
 from linewise.core.arrays import Floats
 from linewise.estimators.bent.regression import BentLine, PlaceErrors, bend_column, place_profile, the_bend
@@ -17,7 +18,7 @@ from linewise.estimators.bent.search import HingeProfile
 from linewise.estimators.fit import Fit
 from linewise.estimators.least_squares import LeastSquares
 from linewise.formula.syntax import Call
-from linewise.inference.bends.estimates import bend_place, profiled_rows
+from linewise.inference.bends.estimates import BentEstimates, bend_place, profiled_rows
 from linewise.inference.covariance.covariance import Covariance
 from linewise.inference.covariance.satterthwaite import ByCoefficient
 from linewise.inference.distributions import t_critical
@@ -50,8 +51,32 @@ def with_place_errors(fit: Fit, errors_of: Callable[[Fit], Covariance]) -> tuple
     if covariance.blind is not None:
         blind = np.linalg.qr(effects @ covariance.blind.T)[0].T
     covariance = replace(covariance, dispersion=fit.dispersion, matrix=own_matrix, satterthwaite=degrees, blind=blind)
+    estimates = BentEstimates.of(_with_errors(fit, errors), covariance)
+    return _with_errors(fit, replace(errors, widening=_within_search(fit, falls, estimates))), covariance
+
+
+def _with_errors(fit: Fit, errors: PlaceErrors) -> Fit:
     assert isinstance(fit.estimator, BentLine)
-    return replace(fit, estimator=replace(fit.estimator, place_errors=errors)), covariance
+    return replace(fit, estimator=replace(fit.estimator, place_errors=errors))
+
+
+def _within_search(fit: Fit, falls: HingeProfile, estimates: BentEstimates) -> Floats:
+    """The widening, with the change's limit towards zero cut to the profile's at the search's critical value.
+
+    Wald's limit can pass zero however clear the bend is, since the linearised model may trade the change for a step.
+    """
+    widening, test, column = estimates.errors.widening.copy(), estimates.bend_test(), estimates.column
+    change = fit.solution.estimates[column]
+    side = int(change < 0)
+    if widening[2, side] > 1 or not 1e-300 < test.p_value < 1 - fit.spec.level or not _has_digits(fit, falls):
+        return widening
+    critical = float(t_critical(fit.spec.level, test.df_residual))
+    # The share of the greatest fall that the test has to spare.
+    spare = (special.stdtrit(test.df_residual, test.p_value / 2) ** 2 - critical**2) / (2 * test.f)
+    limit = falls.reach(np.zeros(len(fit.kept) - 1), 1, falls.peaks[1][falls.best] * (1 - spare))[side]
+    error = math.sqrt(estimates.covariance.variances(fit.solution.root[[column]])[0])
+    widening[2, side] = np.fmin(1, abs(limit - change) / (critical * error))
+    return widening
 
 
 def _place_limits(

@@ -68,7 +68,7 @@ class BentEstimates(OrthonormalEstimates):
         # A negative multiple has its two sides changed over.
         own, sign = self.errors.widening[np.abs(signs).argmax(axis=1)], np.sign(signs.sum(axis=1))[:, None]
         widening = np.where(sign == 0, 1, np.where(sign > 0, own, own[:, ::-1]))
-        p_value = self.test_directions(self._direction[None]).p_value
+        p_value = self.bend_test().p_value
         wald = values / np.where(errors > 0, errors, np.nan)
         # Where the p-value is too small to hold, so is any allowance for the search.
         searched = -special.stdtrit(combined.df, p_value / 2) if p_value > 1e-300 else np.abs(wald)
@@ -76,20 +76,38 @@ class BentEstimates(OrthonormalEstimates):
         return combined._replace(errors=errors, asymmetry=asymmetry)
 
     def test_directions(self, directions: Floats, distances: Floats | None = None) -> JointTest:
-        effects, errors, matrix = self.solution.effects, self.errors, self.covariance.matrix
-        distances = directions @ effects if distances is None else distances
-        shares = directions @ self._direction
-        is_of_zero = math.isclose(shares @ distances, self._direction @ effects, rel_tol=_SAME)
-        if shares @ shares < 1 - _SAME or not is_of_zero:
-            test = self.test_by_statistic if len(directions) == 1 else super().test_directions
-            return test(directions, distances)
-        # The hypothesis takes the bend away. It is tested with the place held, and then the search is allowed for.
+        distances = directions @ self.solution.effects if distances is None else distances
+        position = np.count_nonzero(self.solution.kept[: self.column])
+        sequential = 1.0 * (np.arange(self.solution.rank) == position)
+        if any(self._sets_to_zero(own, directions, distances) for own in (self._direction, sequential)):
+            # The hypothesis takes the bend away. It is tested with the place held, and then the search is allowed for.
+            f, count, df, _ = self._held.wald(directions, distances)
+            held_df = df + 1 if self.covariance.clusters is None else df
+            p_value = searched_p_value(f * held_df / df, count, held_df, self.errors.path_length)
+            return JointTest(f * count / (count + 1), count + 1, df, p_value)
+        if not directions[:, position:].any() and not directions[:, 0].any():
+            # The sequential effects of the terms before the bend are the same wherever it lies.
+            return self._held.wald(directions, distances)
+        test = self.test_by_statistic if len(directions) == 1 else super().test_directions
+        return test(directions, distances)
+
+    def bend_test(self) -> JointTest:
+        """The test that there is a bend. Its F is half the squared t of the change with the place held."""
+        return self.test_directions(self._direction[None])
+
+    def _sets_to_zero(self, direction: Floats, directions: Floats, distances: Floats) -> bool:
+        """Whether a hypothesis implies that the effect along a unit ``direction`` is zero."""
+        shares = directions @ direction
+        is_of_zero = math.isclose(shares @ distances, direction @ self.solution.effects, rel_tol=_SAME)
+        return bool(is_of_zero and shares @ shares >= 1 - _SAME)
+
+    @property
+    def _held(self) -> Covariance:
+        """The effects' covariance with the place held fixed."""
+        errors, matrix = self.errors, self.covariance.matrix
         assert matrix is not None
         crossed = np.outer(errors.held, errors.covariances + errors.held * np.nan_to_num(errors.step_variance) / 2)
-        f, count, df, _ = replace(self.covariance, matrix=matrix + crossed + crossed.T).wald(directions, distances)
-        held_df = df + 1 if self.covariance.clusters is None else df
-        p_value = searched_p_value(f * held_df / df, count, held_df, errors.path_length)
-        return JointTest(f * count / (count + 1), count + 1, df, p_value)
+        return replace(self.covariance, matrix=matrix + crossed + crossed.T)
 
     @property
     def _direction(self) -> Floats:
@@ -122,11 +140,12 @@ class _Searched(Asymmetry):
         return np.where(against_zero, self.searched, wald / np.where(wald > 0, *self.widening.T))
 
     def distances(self, critical: Floats) -> Floats:
-        """The interval of the change reaches zero wherever the test does not rule that out."""
+        """The interval of the change holds zero if, and only if, the test does not rule that out."""
         distances = critical * np.where(critical < 0, *self.widening.T)
-        falls_short = (distances * self.wald < 0) & (np.abs(self.wald) > np.abs(distances))
-        unproven = self.is_change & (np.abs(self.searched) < np.abs(critical))
-        return np.where(falls_short & unproven, -self.wald * (1 + 1e-15), distances)
+        faces_zero = self.is_change & (distances * self.wald < 0)
+        excess, evidence = np.abs(distances) - np.abs(self.wald), np.abs(self.searched) - np.abs(critical)
+        disagrees = faces_zero & (excess * evidence > 0)
+        return np.where(disagrees, -self.wald * (1 - 1e-15 * np.sign(evidence)), distances)
 
 
 def bend_place(fit: Fit) -> float:
