@@ -204,3 +204,12 @@ def test_the_standardized_estimators_are_linewises_fits():
     for method, estimator in (("lasso", ours.StandardizedLasso()), ("ridge", ours.StandardizedRidge(0.3))):
         fitted = estimator.fit(x, frame.y)
         close([fitted.intercept_, *fitted.coef_], shrunken(method, x, frame.y, fitted.penalty_), 1e-6)
+
+
+@pytest.mark.parametrize("method", ["lasso", "ridge"])
+def test_a_weak_but_certain_signal_is_not_called_noise(method):
+    rng = np.random.default_rng(0)
+    x, z = rng.normal(size=(2, 5000))
+    frame = pd.DataFrame({"x": x, "z": z, "y": 0.3 * x + rng.lognormal(size=5000)})
+    assert np.corrcoef(x, frame.y)[0, 1] * np.sqrt(5000) > 7
+    assert "no more than noise" not in said(lw.fit("y ~ x + z", frame, method=method))

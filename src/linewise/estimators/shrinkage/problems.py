@@ -21,6 +21,8 @@ from linewise.solver.shrinkage.standardised import DenseRows, FromRows, Path, St
 
 # A fold's sum of losses at each penalty, and its weight.
 HeldOut = tuple[Floats, float]
+# The one-sided confidence at which a penalty has clearly gained on the largest.
+_CLEAR_GAIN = 0.975
 
 
 @dataclass(frozen=True)
@@ -71,10 +73,13 @@ class PenalisedProblem(ABC):
         if not tested:
             raise DataError(f"The rows are too few or too alike for {folds.description}. Give the penalty.")
         sums, weights = map(np.array, zip(*tested, strict=True))
-        losses = sums.sum(axis=0) / weights.sum()
-        variances = weights @ np.square(sums / weights[:, None] - losses) / weights.sum() / max(len(tested) - 1, 1)
+        losses, errors = _mean_over_folds(sums, weights)
+        best = losses.argmin()
+        # The folds differ far more than two fits to the same fold do, so the gain is judged fold by fold.
+        gain_error = _mean_over_folds(sums[:, :1] - sums[:, [best]], weights)[1][0]
+        margin = np.fmin(errors[best], special.stdtrit(len(tested) - 1, _CLEAR_GAIN) * gain_error)
         description = folds.description.replace(f"{len(folds.tested)} ", f"{len(tested)} ", 1)
-        return Tuning(description, penalties, losses, np.sqrt(variances))
+        return Tuning(description, penalties, losses, errors, float(margin))
 
     def _grid(self, scores: Floats, count: int, least_ridge: float) -> Floats:
         excess = len(scores) / self.whole.count
@@ -171,3 +176,10 @@ class HeldLogistic(HeldSquares):
 
     def _loss(self, path: Path, rows: DenseRows) -> Floats:
         return log_losses(path.linear(rows), rows.y) @ rows.weights
+
+
+def _mean_over_folds(sums: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The weighted means (L,) of the folds' ``sums`` (k, L), and their standard errors."""
+    means = sums.sum(axis=0) / weights.sum()
+    variances = weights @ np.square(sums / weights[:, None] - means) / weights.sum() / max(len(weights) - 1, 1)
+    return means, np.sqrt(variances)

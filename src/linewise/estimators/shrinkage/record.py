@@ -1,5 +1,6 @@
 """What a shrunken fit knows of its penalty, and how that is saved."""
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,12 +15,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Tuning:
-    """Cross-validation at L falling ``penalties``: the held-out rows' mean loss, and its standard error over folds."""
+    """Cross-validation at L falling ``penalties``: the held-out rows' mean loss, and its standard error over folds.
+
+    ``gain_margin`` is how much the least loss may fall below the first by chance. It is not saved.
+    """
 
     description: str
     penalties: Floats
     losses: Floats
     errors: Floats
+    gain_margin: float = math.nan
 
     @property
     def best(self) -> int:
@@ -49,7 +54,8 @@ class Shrinkage:
 
     def saved(self) -> dict[str, Any]:
         """As plain values."""
-        return {**vars(self), "tuning": self.tuning and vars(self.tuning)}
+        tuning = self.tuning and {name: value for name, value in vars(self.tuning).items() if name != "gain_margin"}
+        return {**vars(self), "tuning": tuning}
 
     @classmethod
     def restored(cls, saved: dict[str, Any], columns: int) -> Self:

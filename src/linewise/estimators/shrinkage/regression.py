@@ -259,7 +259,7 @@ def _notices(design: Design, shrinkage: Shrinkage, solution: Solution) -> Iterat
         yield Notice(f"A column that is the same in every fitted row has a coefficient of 0: {listed(constant)}.")
     if (tuning := shrinkage.tuning) is None:
         return
-    if tuning.losses[tuning.best] + tuning.errors[tuning.best] >= tuning.losses[0]:
+    if tuning.losses[tuning.best] + tuning.gain_margin >= tuning.losses[0]:
         yield Notice(
             "In cross-validation no penalty predicted clearly better than the model with no predictors, so the "
             "coefficients may be no more than noise.",
