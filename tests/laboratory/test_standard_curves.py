@@ -138,3 +138,20 @@ def test_two_sets_of_replicates_are_not_paired(tmp_path):
     with pytest.raises(lw.DataError, match="nothing says which of their values belong together"):
         lw.agreement(path, "new", "old")
     close(lw.agreement(path, "new_1", "old_1").bias, 1)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_curves_limits_are_where_it_has_moved_by_so_many_sds(sign):
+    conc = np.repeat([0, 1, 2, 5, 10, 20, 50], 3)
+    root = 2 + sign * 0.2 * np.sqrt(conc) + np.tile([-0.01, 0, 0.01], 7)
+    reading = (2 + sign * 0.2 * np.sqrt(0.015)) ** 2
+    found = lw.calibrate("sqrt(signal) ~ sqrt(conc)", pd.DataFrame({"conc": conc, "signal": root**2}), y=reading)
+    sigmas = [0.01 * np.sqrt(14 / 19), 0.01]
+    close(found.limits[["detection", "quantification"]], (np.outer(sigmas, [3.3, 10]) / 0.2) ** 2, 1e-7)
+    assert found.to_dict()["inverse"][0]["flag"] == "below detection"
+
+
+def test_a_curve_that_levels_off_may_never_reach_a_limit():
+    found = lw.calibrate("signal ~ I(1/(1 + conc))", standards(lambda x: 1 - 1 / (1 + x), 0.1))
+    assert "the limit of quantification is never reached" in " ".join(str(found).split())
+    json.dumps(found.to_dict(), allow_nan=False)

@@ -32,9 +32,10 @@ _BATCH = 2_000
 
 
 class DetectionLimits(NamedTuple):
-    """The limits of detection and quantification, from a signal's SD ``sigma`` and the curve's ``slope``.
+    """The limits of detection and quantification, from a signal's SD ``sigma`` at the ``lowest`` standard.
 
-    Both are taken at the ``lowest`` standard, which matters where the fit is weighted or curved.
+    Each is the distance from that standard over which the curve moves by so many SDs, or infinite if it never does.
+    ``slope`` is the curve's mean slope over the first distance.
     """
 
     detection: float
@@ -42,13 +43,6 @@ class DetectionLimits(NamedTuple):
     sigma: float
     slope: float
     lowest: float
-
-    @staticmethod
-    def of(sigma: float, slope: float, lowest: float) -> "DetectionLimits":
-        """So many SDs of the signal, in the units of the standards."""
-        return DetectionLimits(
-            DETECTION * sigma / abs(slope), QUANTIFICATION * sigma / abs(slope), sigma, slope, lowest
-        )
 
 
 @dataclass(frozen=True)
@@ -76,6 +70,13 @@ class _Curve:
             if block.weights is not None and design.weight_kind == "precision":
                 weights *= np.abs(block.weights)
             return band(self.result, replace(block, weights=weights), self.level, weighed=True)[0]
+
+    def fitted(self, values: Floats) -> Floats:
+        """The curve alone, which is much quicker than its limits."""
+        fit = self.result.fit
+        with np.errstate(all="ignore"):
+            block = fit.design.block(Chunk(range(len(values)), {self.x: values}), outcome=False)
+            return fit.solution.linear(block)
 
     def grid(self) -> Floats:
         """Points over the standards' range, and beyond it for as long as the curve keeps its direction."""
@@ -166,9 +167,22 @@ def detection_limits(result: Result) -> DetectionLimits | None:
             values = design.evaluator(rows.rows.chunk).floats(Name(x))
             assert rows.weights is not None
             variance *= float(np.mean(1 / rows.weights[values == values.min()]))
-    step = 1e-6 * min(spread.high - spread.low, spread.low or math.inf)
-    slope = np.diff(_Curve(result, x, fit.spec.level).at(spread.low + np.array([0, step]))["fit"])[0] / step
-    return DetectionLimits.of(math.sqrt(variance), float(slope), spread.low) if slope else None
+    return limits_for(result, math.sqrt(variance))
+
+
+def limits_for(result: Result, sigma: float) -> DetectionLimits:
+    """The limits for a signal with this SD."""
+    x = standard_columns(result)[0]
+    curve, spread = _Curve(result, x, result.fit.spec.level), result.domain.spreads[x]
+    fitted = curve.fitted(np.linspace(spread.low, spread.high, 9))
+    rise = fitted[-1] - fitted[0]
+    moves = np.copysign(sigma * np.array([DETECTION, QUANTIFICATION]), rise)
+    if rise and np.abs(np.diff(fitted, 2)).max() < 1e-10 * abs(rise):
+        distances = moves / rise * (spread.high - spread.low)
+    else:
+        distances = np.nan_to_num(_crossing(curve, curve.grid(), fitted[0] + moves) - spread.low, nan=math.inf)
+    detection, quantification = distances.tolist()
+    return DetectionLimits(detection, quantification, sigma, float(moves[0] / distances[0]), spread.low)
 
 
 def _flags(curve: _Curve, targets: Floats, found: Floats) -> list[str | None]:
@@ -261,10 +275,8 @@ def _solve(curve: _Curve, grid: Floats, targets: Floats) -> Floats:
 
 
 def _crossing(curve: _Curve, grid: Floats, targets: Floats) -> Floats:
-    fitted = curve.at(grid)["fit"]
+    fitted = curve.fitted(grid)
     sign = np.sign(fitted[-1] - fitted[0])
     after = np.searchsorted(np.maximum.accumulate(sign * fitted), sign * targets)
     padded = np.concatenate([[np.nan], grid, [np.nan]])
-    return bisected(
-        lambda x: sign * curve.at(x)["fit"] >= sign * targets, padded[after], padded[after + 1], _BISECTIONS
-    )
+    return bisected(lambda x: sign * curve.fitted(x) >= sign * targets, padded[after], padded[after + 1], _BISECTIONS)

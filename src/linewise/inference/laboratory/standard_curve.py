@@ -19,7 +19,13 @@ from linewise.core.spec import FitSpec
 from linewise.core.tables import Table
 from linewise.formula.syntax import Name, columns_in
 from linewise.inference.estimates import JointTest
-from linewise.inference.laboratory.calibration import DetectionLimits, detection_limits, is_invertible, recovery
+from linewise.inference.laboratory.calibration import (
+    DetectionLimits,
+    detection_limits,
+    is_invertible,
+    limits_for,
+    recovery,
+)
 from linewise.inference.laboratory.lack_of_fit import NoLackOfFitTest, lack_of_fit
 from linewise.inference.result import Result
 
@@ -95,7 +101,7 @@ class StandardCurve:
         blanks = self.standards["y"][self.standards["x"] == 0]
         if self.limits is None or len(blanks) < LEAST_BLANKS or not np.ptp(blanks):
             return None
-        return DetectionLimits.of(float(blanks.std(ddof=1)), self.limits.slope, 0.0)
+        return limits_for(self.result, float(blanks.std(ddof=1)))
 
     @property
     def limits_table(self) -> Table:

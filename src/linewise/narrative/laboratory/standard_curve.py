@@ -1,5 +1,6 @@
 """What a standard curve can measure, in sentences."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,7 +11,7 @@ from linewise.core.tables import Table, records
 from linewise.core.words import counted, listed
 from linewise.formula.syntax import Name
 from linewise.inference.estimates import JointTest
-from linewise.inference.laboratory.calibration import DETECTION, QUANTIFICATION
+from linewise.inference.laboratory.calibration import DETECTION, QUANTIFICATION, DetectionLimits
 from linewise.inference.laboratory.parallel import Parallelism
 from linewise.inference.laboratory.standard_curve import LOWEST_TOLERANCE, MISFIT_P, TOLERANCE, StandardCurve
 from linewise.narrative.phrases.grammar import capitalised
@@ -52,21 +53,25 @@ def limits_sentences(curve: StandardCurve) -> Iterator[str]:
     if limits is None:
         yield "There are no limits of detection: they need standards from zero upwards, which scatter about the curve."
         return
-    detection, quantification = (named.amount(number(value, 3)) for value in limits[:2])
+
+    def amounts(own: DetectionLimits) -> list[str]:
+        return [named.amount(number(value, 3)) if value < math.inf else "never reached" for value in own[:2]]
+
+    detection, quantification = amounts(limits)
     is_line = fit.design.formula.terms == ((curve.x,),) and isinstance(fit.design.formula.outcome, Name)
-    slope = "slope" if is_line else "slope at the lowest standard"
     sigma = "SD that the weights give the lowest standard" if fit.spec.weights else "residual SD"
-    yield (
-        f"The limit of detection is {detection}, and the limit of quantification is {quantification}. They are "
-        f"{DETECTION:g} σ / S and {QUANTIFICATION:g} σ / S (ICH Q2), where σ is the {sigma} "
-        f"({number(limits.sigma, 3)}) and S the {slope} ({number(limits.slope)})."
+    meaning = f"where σ is the {sigma} ({number(limits.sigma, 3)})"
+    rule = (
+        f"{DETECTION:g} σ / S and {QUANTIFICATION:g} σ / S (ICH Q2), {meaning} and S the slope ({number(limits.slope)})"
     )
+    if not is_line:
+        moves = f"{DETECTION:g} σ and {QUANTIFICATION:g} σ"
+        rule = f"the distances from the lowest standard over which the curve moves by {moves}, {meaning}"
+    found = f"The limit of detection is {detection}, and the limit of quantification is {quantification}."
+    yield f"{found} They are {rule}."
     if blanks := curve.blank_limits:
         count = np.count_nonzero(curve.standards["x"] == 0)
-        yield (
-            f"With σ from the {count:,} blanks ({number(blanks.sigma, 3)}), they would be "
-            f"{number(blanks.detection, 3)} and {named.amount(number(blanks.quantification, 3))}."
-        )
+        yield f"With σ from the {count:,} blanks ({number(blanks.sigma, 3)}), they would be {listed(amounts(blanks))}."
     if is_doubted(curve):
         yield "The limits and the flags rest on the residuals, so they mean little until the caution is dealt with."
     elif limits.quantification < limits.lowest:
