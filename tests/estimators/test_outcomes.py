@@ -228,3 +228,13 @@ def test_options_that_do_not_go_together_have_a_way_on(options, title):
     with pytest.raises(lw.LinewiseError) as error:
         lw.fit("yes ~ x", FRAME, **options)
     assert str(lw.fit("yes ~ x", FRAME, **options | error.value.ways[0].options)).startswith(title)
+
+
+@pytest.mark.parametrize("offset", ["", " + offset(shift)"])
+def test_firths_null_deviance_is_that_of_its_fit_with_no_predictors(offset):
+    frame = FRAME[:30]
+    y, shift = frame.yes.to_numpy(), frame["shift"].to_numpy() if offset else 0
+    linear = firth(np.ones((30, 1)), y, offset=shift)[0] + shift
+    model = lw.fit(f"yes ~ x + g{offset}", frame, **FIRTH)
+    close(model.stats.null_deviance, 2 * np.sum(np.logaddexp(0, linear) - y * linear), 1e-8)
+    close(model.anova("model").chi_square[0], model.stats.lr)

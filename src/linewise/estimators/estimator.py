@@ -168,6 +168,11 @@ class Estimator(ABC):
         """Whether a smaller model is of a kind that this one has as a special case, whatever their terms."""
         return small.estimator.from_spec(small.spec) == self.from_spec(fit.spec)
 
+    def likelihood_ratio(self, fit: "Fit") -> float:
+        """The statistic that tests a fit with a deviance against the model with no predictors."""
+        assert fit.deviance is not None
+        return max(0.0, fit.deviance.null - fit.deviance.residual)
+
     def total_squares(self, fit: "Fit") -> float:
         """The sum of squares that R² is a share of; NaN where it has none."""
         return math.nan if fit.sums_of_squares is None else fit.sums_of_squares.total

@@ -74,7 +74,7 @@ def summarise(result: Result) -> Stats:
         values |= information_criteria(fit.log_likelihood, fit.n, fit.parameters + fit.variance_parameters)
     if fit.deviance is not None:
         values |= {"deviance": fit.deviance.residual, "null_deviance": fit.deviance.null}
-        explained = max(0.0, fit.deviance.null - fit.deviance.residual)
+        explained = fit.estimator.likelihood_ratio(fit)
         if fit.has_dispersion:
             values |= _f_stats(deviance_test(fit, explained, df_model))
         elif fit.design.weight_kind != "sampling":

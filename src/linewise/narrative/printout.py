@@ -73,8 +73,8 @@ def fit_sentences(result: Result, stats: Stats) -> Iterator[str]:
         yield f"Dispersion = {number(stats.dispersion)}: the variance is that many times the {family} one."
     if stats.deviance is not None:
         aic = "" if stats.aic is None else f" AIC = {number(stats.aic, 5)}."
-        deviance, null = number(stats.deviance, 5), number(stats.null_deviance, 5)
-        yield f"Deviance = {deviance}, against {null} with {baseline}.{aic}"
+        null = "" if stats.null_deviance is None else f", against {number(stats.null_deviance, 5)} with {baseline}"
+        yield f"Deviance = {number(stats.deviance, 5)}{null}.{aic}"
     if test := whole_model_test(result, stats):
         yield f"Test of the whole model against {baseline}: {test[0]}."
 
@@ -87,6 +87,11 @@ def errors_phrase(result: Result) -> str:
 def errors_sentence(result: Result) -> str:
     """Which standard errors these are."""
     return "The fit is exact." if result.fit.exact else f"Standard errors are {errors_phrase(result)}."
+
+
+def bootstrap_caveat(fit: Fit) -> str:
+    """What a bootstrap of chosen terms leaves out; empty where they were given."""
+    return f"Every resample keeps the same terms, and {fit.caveat}." if fit.caveat else ""
 
 
 def _errors_kind(result: Result) -> str:

@@ -108,12 +108,16 @@ def _fit(model: Any) -> Fit:
         notices=tuple(map(_notice, typed(model["notices"], list))),
         log_likelihood=None if model["log_likelihood"] is None else number(model["log_likelihood"]),
         sums_of_squares=None if squares is None else SumsOfSquares(*array(squares, 2).tolist()),
-        deviance=None if model["deviance"] is None else Deviance(*array(model["deviance"], 2).tolist()),
+        deviance=None if model["deviance"] is None else _deviance(*typed(model["deviance"], list)),
         infinite=count(model["infinite"]),
         weight_sum=None if model["weight_sum"] is None else number(model["weight_sum"]),
         settled=_settled(model["settled"]),
     )
     return restored_kind(fit, model)
+
+
+def _deviance(residual: Any, null: Any) -> Deviance:
+    return Deviance(number(residual), number(null, math.nan))
 
 
 def _require_consistent(fit: Fit) -> None:

@@ -50,6 +50,11 @@ def _from_version_2(model: dict[str, Any]) -> dict[str, Any]:
 
 def _from_version_3(model: dict[str, Any]) -> dict[str, Any]:
     """One smearing factor served every weight."""
+    if model["options"].get("method") == "firth":
+        # Its null deviance was the deviance plus the penalised ratio. The true one needs the rows.
+        residual, null = model["deviance"]
+        estimator = {**model["estimator"], "ratio": max(0.0, null - residual)}
+        model = {**model, "deviance": [residual, None], "estimator": estimator}
     return {**model, "domain": model["domain"] and {**model["domain"], "smearing_by_weight": []}}
 
 

@@ -1,5 +1,6 @@
 """Firth's logistic regression, whose coefficients are finite even where predictors separate the outcomes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,7 +13,7 @@ from linewise.estimators.families import BINOMIAL
 from linewise.estimators.fit import Deviance, Fit
 from linewise.estimators.glm.binomial import BinomialRegression
 from linewise.estimators.glm.maximum_likelihood import FirstIteration, event_notices, first_iteration
-from linewise.estimators.glm.newton import SOLVER_TOLERANCE, converge
+from linewise.estimators.glm.newton import SOLVER_TOLERANCE, converge, submodel
 from linewise.estimators.glm.penalised import PenalisedLikelihood, PenalisedPoint, adjusted_residuals
 from linewise.estimators.glm.separation import MOST_FIRTH_COEFFICIENTS, Diverged
 from linewise.estimators.least_squares import require_some_column
@@ -31,10 +32,12 @@ class Firth(BinomialRegression):
     """Maximises the likelihood times Jeffreys' prior, which removes the coefficients' first-order bias.
 
     Intervals and tests come from the penalised likelihood, always under the whole model's penalty, as in R's logistf.
-    ``separated`` says that maximum likelihood has no finite answer.
+    ``separated`` says that maximum likelihood has no finite answer. ``ratio`` is the penalised likelihood ratio
+    against no predictors, which is not the fall in deviance.
     """
 
     separated: bool = False
+    ratio: float = math.nan
 
     method = "firth"
     links = ("logit",)
@@ -73,16 +76,19 @@ class Firth(BinomialRegression):
             "data bound such a coefficient on one side only; its size and its further limit come from the penalty."
         )
         return Fit(
-            Firth(separated=separated),
+            Firth(separated=separated, ratio=max(0.0, 2 * (best.value - null.value))),
             dataset.spec,
             dataset.reader.design,
             solved(dataset, problem, fast_pass(dataset, problem).moments, SOLVER_TOLERANCE),
             first.tally,
             dataset,
             (*([notice] if separated else []), *event_notices(design)),
-            deviance=Deviance(deviance, deviance + 2 * (best.value - null.value)),
+            deviance=Deviance(deviance, 2 * (first.saturated - _null_kernel(first))),
             weight_sum=first.weight,
         )
+
+    def likelihood_ratio(self, fit: Fit) -> float:
+        return self.ratio
 
     def profile(self, fit: Fit) -> PenalisedLikelihood | None:
         return None if fit.dataset is None else PenalisedLikelihood(fit.dataset, fit.solution, self.separated)
@@ -110,6 +116,19 @@ def _restricted(likelihood: PenalisedLikelihood, terms: Sequence[Term]) -> tuple
     # With every coefficient at zero, no row is fitted with certainty.
     start = likelihood.at(-solution.effects, -np.inf) or likelihood.origin
     return likelihood.constrained(fixed, -fixed @ solution.effects, start), rank
+
+
+def _null_kernel(first: FirstIteration) -> float:
+    """The plain likelihood's kernel at Firth's fit with no predictors, under that model's own penalty."""
+    formula = first.dataset.reader.design.formula
+    if not formula.intercept:
+        return submodel(first.dataset, BINOMIAL, ())[0]
+    if not formula.offsets:
+        share = (first.events + 0.5) / (first.weight + 1)
+        return first.events * math.log(share) + (first.weight - first.events) * math.log1p(-share)
+    alone = first_iteration(first.dataset.with_terms(()), BINOMIAL)
+    likelihood = PenalisedLikelihood(alone.dataset, alone.start)
+    return likelihood.maximum(likelihood.origin, np.eye(1)).kernel
 
 
 def _working_block(start: Solution, best: PenalisedPoint, rows: Rows) -> tuple[Block, int]:

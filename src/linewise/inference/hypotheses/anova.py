@@ -194,10 +194,8 @@ def _likelihood_ratios(fit: Fit, kind: str) -> Iterator[_Row]:
         return fit.estimator.submodel(fit.data("A likelihood-ratio ANOVA"), [term for term in every if term in terms])
 
     if kind == "model":
-        assert fit.deviance is not None
-        null = -fit.deviance.null / 2, int(fit.has_intercept)
-        full = -fit.deviance.residual / 2, fit.parameters - fit.absorbed_parameters
-        yield "Regression", _ratio_test(fit, null, full), math.nan
+        df = fit.parameters - fit.absorbed_parameters - int(fit.has_intercept)
+        yield "Regression", deviance_test(fit, fit.estimator.likelihood_ratio(fit), df), math.nan
         return
     plans, containing = fit.design.plan.terms, _terms_containing(fit)
     for at, plan in enumerate(plans):

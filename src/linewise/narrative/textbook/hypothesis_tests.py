@@ -51,12 +51,16 @@ def whole_model_tests(result: Result, stats: Stats) -> Iterator[Element]:
             working = f"F = MSR / MSE = (SSR / {df:,}) / (SSE / {stats.df_residual:,}) = {mean_squares}"
         elif result.model_based and stats.dispersion is not None:
             working = f"F = (null deviance − deviance) / {df:,} / dispersion"
+        elif result.covariance.kind == "ranks":
+            working = f"{symbol} = the square of the slope's statistic, which rests on ranks"
         statistic = f"{working} = {number(value)} on {degrees} of freedom"
         rule = f"{symbol} > {number(f_critical(level, df, stats.f_df or math.inf))}"
         yield Heading(f"The {symbol} test of the whole model", 3)
         yield _steps(level, hypotheses, statistic, stats.f_p, rule, claim)
     if result.model_based and stats.lr_p is not None:
         working = "null deviance − deviance"
+        if fit.estimator.is_bias_reduced:
+            working = "twice the rise in the penalised log-likelihood"
         if fit.sums_of_squares is not None:
             sums = f"{short(stats.ss_total, 7)} / {short(stats.ss_residual, 7)}"
             working = f"n × ln(SSTO / SSE) = {stats.n:,} × ln({sums})"

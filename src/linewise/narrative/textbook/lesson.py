@@ -115,10 +115,13 @@ def _estimation(result: Result) -> Iterator[Element]:
 
 def _variation(result: Result, stats: Stats) -> Iterator[Element]:
     fit, formula = result.fit, result.fit.design.formula
-    if fit.deviance is not None:
+    if fit.deviance is not None and stats.null_deviance is not None:
         left, null = fit.deviance
+        meaning = "The predictors remove a part of it."
+        if fit.estimator.is_bias_reduced:
+            meaning = "Firth's fit does not make it least, so its fall is not the statistic of the test."
         yield Heading("Accounting for the deviance", 3)
-        yield Paragraph("Deviance measures misfit, as SSE does for a line. The predictors remove a part of it.")
+        yield Paragraph(f"Deviance measures misfit, as SSE does for a line. {meaning}")
         yield Code(f"null deviance − deviance = {number(null, 6)} − {number(left, 6)} = {number(null - left, 6)}")
     if stats.ss_total is None:
         return
