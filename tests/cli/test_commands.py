@@ -189,3 +189,11 @@ def test_ratios_beside_comparisons_have_plain_headings(run, data):
 def test_a_fit_with_no_tests_claims_no_adjustment(run, data, words):
     shown = run(words[0], data, "y ~ x * g", *words[1:], "--method", "ridge", "--penalty", "0.1").out
     assert "Estimate" in shown and "adjustment" not in shown and "Holm" not in shown
+
+
+def test_tables_say_which_tests_they_hold_and_what_a_bootstrap_keeps(run, data):
+    assert "Likelihood-ratio tests." in run("anova", data, "yes ~ x + g", "--family", "binomial").out
+    assert "Every resample keeps the same terms" in run("bootstrap", data, "y ~ x + g", "--select", "aic").out
+    with pytest.warns(UserWarning, match="keeps the same terms") as caught:
+        lw.fit("y ~ x + g", data, select="aic").bootstrap(50)
+    assert caught[0].filename == __file__

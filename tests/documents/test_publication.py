@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import statsmodels.formula.api as smf
 from narrative.samples import assert_shown, flat, study
+from support import mixed
 
 import linewise as lw
 
@@ -109,3 +110,17 @@ def test_levels_that_stand_for_the_intercept_are_not_called_ratios(term):
     assert model.plot("coefficients").get_label().startswith("Odds ratio, log scale. x")
     assert "not ratios" not in lw.fit("died ~ 0 + x", DATA, family="binomial").table()
     assert lw.fit(f"y ~ 0 + {term}", DATA).plot("coefficients").get_label().startswith("Coefficient. g = a")
+
+
+@pytest.mark.parametrize(
+    ("formula", "first", "second", "words"),
+    [
+        ("y ~ x", {"method": "quantile"}, {"method": "quantile", "quantile": 0.9}, "Model Median Quantile (90th"),
+        ("yes ~ x", {"family": "binomial"}, {"family": "binomial", "link": "probit"}, "Scale Odds ratio Coefficient"),
+        ("y ~ x", {}, {"method": "huber"}, "Residual SE Residual scale"),
+    ],
+)
+def test_a_comparison_says_how_its_models_differ(formula, first, second, words):
+    first, second = (lw.fit(formula, mixed(), **options) for options in (first, second))
+    assert words in " ".join(str(lw.compare(first, second)).split())
+    assert "Standard errors  " not in str(lw.compare(first, first))

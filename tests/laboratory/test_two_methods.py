@@ -233,3 +233,12 @@ def test_one_wrong_result_is_no_trend_of_the_differences():
     table["y"][table["x"].argmax()] += 200
     (caution,) = lw.agreement(table, "y", "x").notices
     assert "far from the other differences" in caution.text
+
+
+def test_one_cluster_asks_for_more_and_ranks_are_not_called_walds(tmp_path):
+    data = {"watts": np.arange(20.0), "lactate": np.arange(20) + np.sin(np.arange(20) ** 2), "site": np.ones(20)}
+    with pytest.raises(lw.LinewiseError, match="Add more clusters"):
+        lw.fit("lactate ~ watts", data, method="deming", cluster="site")
+    lw.fit("lactate ~ watts", data, method="passing_bablok").report(tmp_path / "lesson.md", teach=True)
+    lesson = (tmp_path / "lesson.md").read_text()
+    assert "Wald's F" not in lesson and "the square of the slope's statistic" in lesson

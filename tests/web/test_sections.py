@@ -6,6 +6,7 @@ from support import mixed
 
 import linewise as lw
 from linewise.web.examples import offered_examples
+from linewise.web.workspace import File
 
 FRAME = mixed(60).round(3)
 FRAME["gappy"] = FRAME.z.mask(FRAME.index % 5 == 0)
@@ -117,3 +118,20 @@ def test_tables_of_terms_use_their_labels_and_put_the_statistic_before_its_p_val
     model_of(steps, "yes ~ x + g", family="binomial")
     assert column(steps.section("effects"), 0) == ["x", "g = b (vs a)", "g = c (vs a)"]
     assert steps.section("anova")[0]["header"] == ["Term", "df", "χ²", "p-value"]
+
+
+def test_levels_and_a_files_labels_that_look_like_functions_stay_as_they_are(steps, tmp_path):
+    frame = FRAME[["y", "x", "g"]].assign(g=FRAME.g.astype(str).map({"a": "I(a)", "b": "I(b)", "c": "scale(c)"}))
+    frame.to_stata(tmp_path / "data.dta", write_index=False, variable_labels={"x": "Pain scale(x) now"})
+    steps.take("open", table=steps.workspace.add(File(tmp_path / "data.dta", "data.dta", "upload")))
+    steps.take("apply", options={"formula": "y ~ x + factor(g)"})
+    names = ["Pain scale(x) now", "g = I(b) (vs I(a))", "g = scale(c) (vs I(a))"]
+    assert column(steps.section("coefficients"), 0)[1:] == names
+
+
+def test_tables_say_which_tests_they_hold_and_what_a_bootstrap_keeps(steps):
+    model_of(steps, "yes ~ x + g", family="binomial")
+    assert steps.section("anova")[0]["note"] == "Likelihood-ratio tests."
+    assert steps.section("anova", type=3)[0]["note"].startswith("Wald tests")
+    model_of(steps, "y ~ x + z", select="aic", family="gaussian")
+    assert "keeps the same terms" in steps.section("bootstrap")[0]["note"]

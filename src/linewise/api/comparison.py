@@ -13,8 +13,8 @@ from linewise.core.advice import Dialect, Notice
 from linewise.core.document import Document
 from linewise.core.tables import FrameT, records
 from linewise.data.input_files import InputFiles
-from linewise.documents.sections.publication.side_by_side import comparison_grid, models_grid
-from linewise.documents.sections.publication.style import TableStyle, table_style
+from linewise.documents.sections.publication.side_by_side import comparison_grid, estimates_grid
+from linewise.documents.sections.publication.style import table_style
 from linewise.documents.sections.results import comparison_document
 from linewise.documents.table_text import TableText, table_text
 from linewise.documents.writers.formats import write
@@ -73,9 +73,7 @@ class Comparison(Displayed, Generic[FrameT]):
 
     def document(self, dialect: Dialect = "python") -> Document:
         """The printout: the estimates side by side, then the models' fits and tests."""
-        grid = models_grid(self._compared.results, TableStyle())
-        estimates = replace(grid, rows=grid.rows[: grid.footer_start], footer=0)
-        return (estimates, *comparison_document(self._compared, dialect))
+        return (estimates_grid(self._compared), *comparison_document(self._compared, dialect))
 
 
 @public

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from linewise.api.explanation import Explanation
     from linewise.api.figures import ModelFigures
     from linewise.api.first_stage import FirstStage
-    from linewise.api.hypothesis_tests import ConstraintTest, LackOfFit, lack_of_fit_or_warning
+    from linewise.api.hypothesis_tests import ConstraintTest, LackOfFit, bootstrap_with_caveat, lack_of_fit_or_warning
     from linewise.api.imputation import Imputation
     from linewise.api.other_tools import refuse_foreign_name
     from linewise.api.prediction import PredictionOptions, predicted, write_predictions
@@ -45,7 +45,6 @@ if TYPE_CHECKING:
     from linewise.inference.influence import influence
     from linewise.inference.laboratory.calibration import inverse, recovery
     from linewise.inference.mixed.variances import variances_table
-    from linewise.inference.resampling.bootstrap import bootstrap
     from linewise.inference.row_tables import per_row
     from linewise.inference.summary import summarise
     from linewise.plots.exploration import plot_exploration

@@ -1,4 +1,4 @@
-"""What ``model.test()`` and ``model.lack_of_fit()`` give."""
+"""What ``model.test()``, ``model.lack_of_fit()`` and ``model.bootstrap()`` give."""
 
 import warnings
 from typing import Any, Generic
@@ -6,13 +6,16 @@ from typing import Any, Generic
 from linewise.api.display import Displayed
 from linewise.core.advice import Dialect
 from linewise.core.document import Document, Paragraph
-from linewise.core.tables import Flavour, FrameT, plain, records
+from linewise.core.tables import Flavour, FrameT, Table, plain, records
 from linewise.documents.sections.results import constraints_document, lack_of_fit_sentence
 from linewise.documents.writers.html import to_html
+from linewise.estimators.fit import Fit
 from linewise.inference.estimates import JointTest
 from linewise.inference.hypotheses.constraints import constraint_tests
 from linewise.inference.laboratory.lack_of_fit import NoLackOfFitTest, lack_of_fit
+from linewise.inference.resampling.bootstrap import bootstrap
 from linewise.inference.result import Result
+from linewise.narrative.printout import bootstrap_caveat
 
 
 class LackOfFit(JointTest):
@@ -20,6 +23,14 @@ class LackOfFit(JointTest):
 
     def _repr_html_(self) -> str:
         return to_html((Paragraph(lack_of_fit_sentence(self)),))
+
+
+def bootstrap_with_caveat(fit: Fit, resamples: int, seed: int | None) -> Table:
+    """The table, with a warning to the caller of the model's method where the terms were selected."""
+    table = bootstrap(fit, resamples, seed)
+    if caveat := bootstrap_caveat(fit):
+        warnings.warn(caveat, stacklevel=4)
+    return table
 
 
 def lack_of_fit_or_warning(result: Result) -> LackOfFit | None:

@@ -408,7 +408,7 @@ class Model(Displayed, Generic[FrameT]):
         >>> diabetes.bootstrap(seed=1)["std_error"].round(1).to_list()[1]
         0.6
         """
-        return self._flavour.frame(deferred.bootstrap(self._result.fit, resamples, seed))
+        return self._flavour.frame(deferred.bootstrap_with_caveat(self._result.fit, resamples, seed))
 
     def validate(
         self,

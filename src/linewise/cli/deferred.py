@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from linewise.documents.writers.export import export
     from linewise.documents.writers.formats import path_format
     from linewise.narrative.phrases.labels import anova_title, comparisons_title, means_title, term_labels
+    from linewise.narrative.phrases.statistics import anova_note
     from linewise.narrative.printout import errors_sentence
     from linewise.narrative.textbook.glossary import glossary_document
     from linewise.plots.panels import image_format

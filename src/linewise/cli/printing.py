@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -46,10 +47,13 @@ class Printer:
         else:
             self.document(found.document("shell"), notices)
 
-    def tables(self, model: "lw.Model", frames: Mapping[str, tuple[str, Any]], own_errors: bool = False) -> None:
+    def tables(
+        self, model: "lw.Model", frames: Mapping[str, tuple[str, Any]], own_errors: bool = False, note: str = ""
+    ) -> None:
         """Print a model's frames, each given under its JSON key with its caption.
 
         Which standard errors they follow is said too, unless they have their ``own_errors``.
+        The ``note`` stands below the first.
         """
         if self.as_json:
             content = {key: frame.to_dicts() for key, (_, frame) in frames.items()}
@@ -58,6 +62,7 @@ class Printer:
         result = deferred.result_of(model)
         labels = deferred.term_labels(result)
         grids = [deferred.plain_grid(columns_of(frame), caption, labels=labels) for caption, frame in frames.values()]
+        grids[0] = replace(grids[0], note=note)
         errors = () if own_errors else (Paragraph(deferred.errors_sentence(result)),)
         self.document((*grids, *errors), model.notices)
 

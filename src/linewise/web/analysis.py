@@ -1,6 +1,7 @@
 """The page's one state: a table, how it is read, and the model. The browser sends it with each request."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -100,12 +101,13 @@ class Analysis:
 
     @property
     def names(self) -> list[str]:
-        """The columns and their labels, which the page's own wording must leave as they are."""
-        try:
-            return [*self.table.source.columns, *self.spec.labels.values()]
-        except LinewiseError:
-            # Steps are taken also while the table cannot be read.
-            return []
+        """The columns, their labels and their levels, which the page's own wording must leave as they are."""
+        names: list[str] = []
+        # Steps are taken also while the table cannot be read.
+        with suppress(LinewiseError):
+            names += [*self.table.source.columns, *self.spec.labels.values()]
+            names += self.table.contents.like_calls
+        return names
 
     @property
     def headings(self) -> list[str]:

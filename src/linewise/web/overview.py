@@ -12,6 +12,7 @@ from linewise.core.advice import Notice
 from linewise.core.arrays import Floats, Ints
 from linewise.core.dates import date_text
 from linewise.core.errors import DataError, LinewiseError
+from linewise.core.lazy import lazy
 from linewise.core.numbers import exact
 from linewise.core.read_options import ReadOptions
 from linewise.core.spec import FitSpec
@@ -28,6 +29,7 @@ from linewise.design.selection import all_of, read_condition
 from linewise.formula.syntax import columns_in
 from linewise.narrative.exploration import contents
 from linewise.web.memo import Memo
+from linewise.web.wording import without_calls
 
 # A column with more distinct values than this gets no list of them to choose from.
 MOST_LEVELS = 200
@@ -62,6 +64,13 @@ class _Contents:
     columns: dict[str, ColumnOverview]
     doubts: Sequence[Notice]
     notices: Sequence[Notice]
+
+    @lazy
+    def like_calls(self) -> list[str]:
+        """The variable labels and levels that could be taken for a formula's notation, such as ``I(a)``."""
+        texts = [own.label or "" for own in self.scan.info.values()]
+        texts += [level for column in self.columns.values() for level in column.levels or ()]
+        return [text for text in texts if "(" in text and without_calls(text) != text]
 
 
 class Overview:

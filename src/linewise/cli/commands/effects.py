@@ -25,8 +25,11 @@ def anova(out: Printer, asked: ModelRequest, kind: AnovaType) -> None:
       linewise anova examples/diabetes.csv "progression ~ bmi" --type model
     """
     model = asked.fit()
-    title = deferred.anova_title(deferred.result_of(model).fit)
-    out.tables(model, {"anova": (title, model.anova(kind)), "vif": ("Variance inflation", model.vif())})
+    result = deferred.result_of(model)
+    tests = deferred.anova_title(result.fit), model.anova(kind)
+    out.tables(
+        model, {"anova": tests, "vif": ("Variance inflation", model.vif())}, note=deferred.anova_note(result, kind)
+    )
 
 
 @model_command()

@@ -1,5 +1,6 @@
 """The commands that leave rows out or draw them again: ``influence``, ``bootstrap`` and ``validate``."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -44,9 +45,11 @@ def bootstrap(out: Printer, asked: ModelRequest, resamples: int) -> None:
     """
     model = asked.fit()
     caption = f"Bootstrap of {asked.options.get('cluster', 'rows')}: {resamples:,} resamples"
-    out.tables(
-        model, {"coefficients": (caption, model.bootstrap(resamples, asked.options.get("seed", 0)))}, own_errors=True
-    )
+    with warnings.catch_warnings(record=True) as caveats:
+        warnings.simplefilter("always", UserWarning)
+        table = model.bootstrap(resamples, asked.options.get("seed", 0))
+    note = " ".join(str(caveat.message) for caveat in caveats if caveat.category is UserWarning)
+    out.tables(model, {"coefficients": (caption, table)}, own_errors=True, note=note)
 
 
 @model_command()

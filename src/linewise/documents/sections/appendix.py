@@ -21,9 +21,8 @@ from linewise.narrative.findings.classical import classical_tests
 from linewise.narrative.findings.finding import Finding
 from linewise.narrative.findings.sensitivity import sensitivity
 from linewise.narrative.phrases.equation import equation
-from linewise.narrative.phrases.grammar import capitalised
 from linewise.narrative.phrases.labels import term_labels
-from linewise.narrative.phrases.statistics import ratio_test_name
+from linewise.narrative.phrases.statistics import anova_note
 from linewise.narrative.printout import fit_sentences
 
 _MOST_EQUATION_TERMS = 12
@@ -47,13 +46,7 @@ def anova_section(result: Result) -> Iterator[Element]:
     terms = len(fit.design.plan.terms)
     if not terms:
         raise LinewiseError("The model has no predictors, so there is nothing to test.")
-    by_likelihood = result.model_based and fit.deviance is not None
-    if by_likelihood:
-        note = f"{capitalised(ratio_test_name(result))} tests."
-    elif result.model_based and fit.sums_of_squares is not None:
-        note = ""
-    else:
-        note = "Wald tests, which have no sums of squares."
+    by_likelihood, note = result.model_based and fit.deviance is not None, anova_note(result, 2)
     yield _anova_grid(result, "model", "The whole model", note)
     if terms == 1:
         return

@@ -80,7 +80,9 @@ def comparison_document(compared: Compared, dialect: Dialect) -> Document:
     table = compared.table
     numbers = [str(at + 1) for at in range(len(compared.results))]
     measures = {
-        name: table[name] for name in ("n", "r_squared", "adj_r_squared", "sigma", "deviance", "aic", "bic", "loo_rmse")
+        **{name: table[name] for name in ("n", "r_squared", "adj_r_squared")},
+        **_scatter_columns(compared),
+        **{name: table[name] for name in ("deviance", "aic", "bic", "loo_rmse")},
     }
     document: Document = (
         Bullets(tuple(f"Model {at}: {formula}" for at, formula in zip(numbers, table["model"], strict=True))),
@@ -98,6 +100,13 @@ def comparison_document(compared: Compared, dialect: Dialect) -> Document:
         grid = plain_grid({"models": [f"{at} and {at + 1}" for at in tested], **tests})
         document += (Heading("Does the larger model fit better than chance would make it?", 4), grid)
     return document + notes(compared.notices, dialect)
+
+
+def _scatter_columns(compared: Compared) -> dict[str, list[float | None]]:
+    """The models' ``sigma``, with a robust scale apart from the standard deviations."""
+    names = ["sigma" if "standard" in result.fit.vocabulary.scale else "robust_scale" for result in compared.results]
+    pairs = list(zip(names, records(compared.table), strict=True))
+    return {name: [row["sigma"] if own == name else None for own, row in pairs] for name in names}
 
 
 def lack_of_fit_sentence(test: JointTest) -> str:

@@ -17,6 +17,7 @@ COLUMN_TITLES = {
     "r_squared": "R²",
     "adj_r_squared": "Adjusted R²",
     "sigma": "Residual SE",
+    "robust_scale": "Residual scale",
     "deviance": "Deviance",
     "aic": "AIC",
     "bic": "BIC",

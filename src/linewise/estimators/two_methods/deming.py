@@ -122,9 +122,9 @@ class Deming(TwoMethods):
             return OwnErrors("jackknife", phrase, np.zeros((2, 2)), fit.df_residual)
         moments = _jackknife(fit, _Problem.of(fit, self.variance_ratio))
         if not np.isfinite(moments).all():
+            remedy = "Add samples at other levels." if cluster is None else "Add more clusters, or leave out cluster."
             raise DataError(
-                f"Without one {cluster or 'row'} there is no line, so the jackknife gives no errors. Add samples at "
-                "other levels."
+                f"Without one {cluster or 'row'} there is no line, so the jackknife gives no errors. {remedy}"
             )
         count, sums = moments[0, 0], moments[0, 1:]
         covariance = (count - 1) / count * (moments[1:, 1:] - np.outer(sums, sums) / count)

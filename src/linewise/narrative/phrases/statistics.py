@@ -6,6 +6,7 @@ from linewise.core.numbers import number, p_clause, short
 from linewise.inference.estimates import JointTest
 from linewise.inference.result import Result
 from linewise.inference.summary import Stats
+from linewise.narrative.phrases.grammar import capitalised
 
 
 def joint_clause(test: JointTest) -> str:
@@ -22,6 +23,18 @@ def ratio_test_name(result: Result) -> str:
     if result.fit.has_dispersion and result.fit.deviance is not None:
         return "deviance F"
     return "penalised likelihood-ratio" if result.is_profiled else "likelihood-ratio"
+
+
+def anova_note(result: Result, kind: object) -> str:
+    """Which tests an ANOVA of this type holds; empty for the textbook's F tests."""
+    if result.model_based and result.fit.deviance is not None:
+        if str(kind).lower() not in ("3", "iii") or result.is_profiled:
+            return f"{capitalised(ratio_test_name(result))} tests."
+    elif result.model_based and result.fit.sums_of_squares is not None:
+        return ""
+    if result.covariance.kind == "ranks":
+        return "The test rests on ranks, and has no sums of squares."
+    return "Wald tests, which have no sums of squares."
 
 
 def variance_clause(stats: Stats) -> str:

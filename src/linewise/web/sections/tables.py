@@ -29,9 +29,11 @@ from linewise.inference.grouped import fit_groups
 from linewise.inference.hypotheses.comparison import compare as compare_results
 from linewise.inference.prediction.domain import numeric_columns
 from linewise.inference.prediction.scales import outcome_scale
+from linewise.inference.resampling.bootstrap import bootstrap as bootstrap_table
 from linewise.narrative.features import said
 from linewise.narrative.phrases.labels import anova_title, comparisons_title, means_title, term_labels
-from linewise.narrative.printout import errors_sentence
+from linewise.narrative.phrases.statistics import anova_note
+from linewise.narrative.printout import bootstrap_caveat, errors_sentence
 from linewise.web import formulas
 from linewise.web.analysis import Analysis, Content, page_options, part, reading_in
 from linewise.web.blocks import Block, titled_grid, with_term_labels
@@ -71,8 +73,9 @@ def baseline(analysis: Analysis, settings: Settings) -> Iterator[Block]:
 
 def anova(analysis: Analysis, settings: Settings) -> Iterator[Block]:
     """A test of each term."""
-    table = analysis.model.anova(settings.choice("type", "Sums of squares", _ANOVA_TYPES))
-    yield _term_grid(analysis, table, anova_title(analysis.result.fit))
+    kind, result = settings.choice("type", "Sums of squares", _ANOVA_TYPES), analysis.result
+    grid = _grid(analysis, analysis.model.anova(kind), anova_title(result.fit))
+    yield with_term_labels(replace(grid, note=anova_note(result, kind)), result)
     yield _errors(analysis)
 
 
@@ -143,7 +146,11 @@ def hypothesis(analysis: Analysis, settings: Settings) -> Iterator[Block]:
 
 def bootstrap(analysis: Analysis, _: Settings) -> Iterator[Block]:
     """Intervals by resampling."""
-    yield _term_grid(analysis, analysis.model.bootstrap(seed=1), "From 2,000 resamples, with the seed 1")
+    result = analysis.result
+    grid = titled_grid(
+        bootstrap_table(result.fit, seed=1), analysis.spec.level, "From 2,000 resamples, with the seed 1"
+    )
+    yield with_term_labels(replace(grid, note=bootstrap_caveat(result.fit)), result)
 
 
 def group_effects(analysis: Analysis, settings: Settings) -> Iterator[Block]:

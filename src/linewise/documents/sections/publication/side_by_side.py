@@ -23,6 +23,7 @@ from linewise.documents.sections.publication.model import (
 )
 from linewise.documents.sections.publication.rows import chosen_rows, flattened
 from linewise.documents.sections.publication.style import TableStyle, per_model
+from linewise.documents.sections.tables import COLUMN_TITLES
 from linewise.formula.syntax import Node, label
 from linewise.inference.hypotheses.comparison import Compared
 from linewise.inference.result import Result
@@ -34,6 +35,7 @@ from linewise.narrative.table_notes import RATIO_ERRORS, by_model, method_senten
 
 # With more models than this, an interval beside its estimate makes a table too wide for a page.
 _MOST_INLINE_MODELS = 2
+_MEASURES = [COLUMN_TITLES[name] for name in ("r_squared", "adj_r_squared", "deviance")]
 
 
 def models_grid(results: Sequence[Result], style: TableStyle, remarks: Sequence[str] = ()) -> Grid:
@@ -164,6 +166,13 @@ def _models_caption(models: Sequence[ShownModel]) -> str:
         title = f"{kinds.pop() if len(kinds) == 1 else 'Models'} of {listed(outcomes, most=3)}"
     scales = {model.estimate_name for model in models}
     return f"{title}: {scales.pop().lower()}s" if len(scales) == 1 and models[0].result.fit.link.ratio else title
+
+
+def estimates_grid(compared: Compared) -> Grid:
+    """The estimates, above the rows in which the models differ. Their measures of fit have a table of their own."""
+    grid = models_grid(compared.results, TableStyle())
+    footer = [row for row in grid.rows[grid.footer_start :] if len(set(row[1:])) > 1 and row[0] not in _MEASURES]
+    return replace(grid, rows=(*grid.rows[: grid.footer_start], *footer), footer=len(footer))
 
 
 def comparison_grid(compared: Compared, style: TableStyle) -> Grid:
