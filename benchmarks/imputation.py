@@ -7,6 +7,7 @@ deviations of the estimate, and is measured from the mean of the fits to the sam
 """
 
 import argparse
+from itertools import cycle
 
 import numpy as np
 from scipy import special
@@ -139,6 +140,32 @@ def clustered(rng):
     return "y ~ x + z + w", grouped(rng), [0, 1, 1, 1], {"cluster": "g"}
 
 
+def cluster_slopes(rng):
+    """Twenty clusters of ten rows, each with a slope of its own."""
+    x, z, noise = predictors(rng)
+    group = np.arange(ROWS) // 10
+    level, slope = rng.normal(0, [[0.5], [0.7]], (2, ROWS // 10))[:, group]
+    table = {"y": level + (1 + slope) * x + z + 0.7 * noise, "x": x, "z": z, "g": group}
+    return "y ~ x + z", table, [0, 1, 1], {"cluster": "g"}
+
+
+def cluster_slopes_y(rng):
+    formula, table, truth, options = cluster_slopes(rng)
+    return formula, table, truth, options | {"driver": "z", "gaps": ["y"]}
+
+
+def change_score(rng):
+    """The column a is y - x, and is known where both of those are missing."""
+    x, z, noise = predictors(rng)
+    y = 0.6 * x + z + noise
+    return (
+        "y ~ x + z",
+        {"y": y, "x": x, "z": z, "a": y - x},
+        [0, 0.6, 1],
+        {"driver": "z", "gaps": ["x", "y"], "together": True},
+    )
+
+
 def group_column(rng):
     return "y ~ x + z + w", grouped(rng), [0, 1, 1, 1], {"cluster": "g", "gaps": ["w"], "whole": "g"}
 
@@ -156,16 +183,17 @@ def absorbed(rng):
 CASES = (
     *(linear, interaction, square, yes_no, yes_no_interaction, counts, binary_predictor, factor, skewed, logarithm),
     *(bounded, many_zeros, close_fit, unused_column, outcome, skewed_outcome, two_columns, unequal_variance),
-    *(clustered, group_column, mixed, absorbed),
+    *(clustered, cluster_slopes, cluster_slopes_y, change_score, group_column, mixed, absorbed),
 )
 
 
-def with_gaps(table, rng, driver="y", gaps=("x",), whole=None):
+def with_gaps(table, rng, driver="y", gaps=("x",), whole=None, together=False):
     """The odds of a gap grow e-fold with each standard deviation of the driver. ``whole`` groups lose all or none."""
     groups = np.arange(ROWS) if whole is None else table[whole]
     score = np.bincount(groups, table[driver]) / np.bincount(groups)
     chance = special.expit((score - score.mean()) / score.std() - 0.83)
-    return table | {name: np.where((rng.random(len(chance)) < chance)[groups], np.nan, table[name]) for name in gaps}
+    lost = rng.random((1 if together else len(gaps), len(chance))) < chance
+    return table | {name: np.where(own[groups], np.nan, table[name]) for name, own in zip(gaps, cycle(lost))}
 
 
 def measured(case, repeats, seed):
@@ -174,7 +202,7 @@ def measured(case, repeats, seed):
     for repeat in range(repeats):
         formula, table, truth, options = case(rng)
         gappy = with_gaps(
-            table, rng, **{key: options.pop(key) for key in ("driver", "gaps", "whole") if key in options}
+            table, rng, **{key: options.pop(key) for key in ("driver", "gaps", "whole", "together") if key in options}
         )
         fits = [lw.fit(formula, data, **options) for data in (table, gappy)]
         fits.append(lw.fit(formula, gappy, impute=IMPUTATIONS, seed=repeat, **options))

@@ -15,6 +15,7 @@ from linewise.data.completed import CompletedSource, Completions, Filling
 from linewise.data.opening import open_source
 from linewise.design.binding import bind
 from linewise.estimators.imputation import completing, starting
+from linewise.estimators.imputation.steps import Step
 from linewise.estimators.pipeline import fit_prepared
 from linewise.inference.result import infer
 from linewise.passes.preparing import prepare
@@ -353,3 +354,93 @@ def test_advice_can_be_taken_where_impute_found_nothing_to_fill_in():
     model = lw.fit("y ~ a + b + c", table, family="binomial", impute=5)
     (firth,) = (way for finding in model.check() for way in finding.ways if "method" in way.options)
     assert model.refit(firth).stats.n == 60
+
+
+@pytest.mark.parametrize(
+    ("stored", "gaps", "term"),
+    [("x * x / 100", ["s"], "I(x^2)"), ("x * x", ["x", "s"], "I(x^2)"), ("x * z", ["x"], "x:z")],
+)
+def test_gaps_in_a_stored_product_are_refused_with_the_formula_that_computes_it(stored, gaps, term):
+    rng, frame = gappy(300)
+    frame = frame.assign(x=frame.x + 5).eval(f"s = {stored}")
+    frame = frame.assign(y=frame.x + frame.s / frame.s.std() + frame.e / 3).drop(columns="e")
+    holes = frame.assign(**{name: frame[name].mask(frame.index % 3 == 0) for name in gaps})
+    with pytest.raises(lw.DataError, match="s is in proportion to") as error:
+        lw.fit("y ~ x + z + s", holes, impute=5)
+    formula = error.value.ways[0].options["formula"]
+    assert formula == f"y ~ x + z + {term}"
+    found, whole = lw.fit(formula, holes, impute=5).coefficients, smf.ols("y ~ x + z + s", frame).fit()
+    assert abs(found.estimate[1] - whole.params.x) < 2 * whole.bse.x
+    assert lw.fit("y ~ x + z + s", masked(frame, rng, "z", "y"), impute=2).stats.n == 300
+
+
+def test_an_indicator_of_one_row_is_no_auxiliary():
+    _, frame = gappy(150)
+    frame = frame.assign(y=frame.x + frame.e + 9 * (frame.index == 1), rare=frame.index == 1)[["y", "x", "rare"]]
+    holes = frame.assign(y=frame.y.mask(frame.index % 4 == 0))
+    assert lw.fit("y ~ x", holes, impute=2).imputation.auxiliaries == []
+
+
+def test_an_auxiliary_is_not_followed_far_beyond_the_rows_that_show_its_relation():
+    rng, frame = gappy(150)
+    frame = frame.assign(y=frame.x + frame.e, a=frame.e + rng.normal(size=150) / 2)[["y", "x", "a"]]
+    holes = frame.assign(y=frame.y.mask(frame.index % 5 == 0), a=frame.a.mask(frame.index == 0, 40))
+    found = lw.fit("y ~ x", holes, impute=5).imputation
+    assert found.auxiliaries == ["a"] and found.completed(5).y[0] < 2 * frame.y.max()
+
+
+def test_a_change_score_does_not_freeze_two_columns_that_are_missing_together():
+    _, frame = gappy(150)
+    frame = frame.assign(y=0.6 * frame.x + frame.e).eval("change = y - x")[["y", "x", "change"]]
+    holes = frame.assign(**{name: frame[name].mask(frame.index % 3 == 0) for name in "xy"})
+    found, alone = lw.fit("y ~ x", holes, impute=20).imputation, smf.ols("y ~ x", holes).fit()
+    assert found.auxiliaries == [] and found.table.missing_information[1] > 0.15
+    close(found.table.std_error[1], alone.bse.x, 0.15)
+    # Where only one is missing, the score gives it back.
+    close(
+        lw.fit("y ~ x", holes.assign(y=frame.y), impute=2).imputation.completed(2).x - frame.x + 1, np.ones(150), 0.01
+    )
+
+
+@pytest.mark.parametrize("formula", ["y ~ x", "y ~ x | g"])
+def test_imputed_rows_keep_the_slopes_of_their_clusters(formula):
+    rng, frame = gappy(600)
+    group = np.arange(600) // 20
+    frame = frame.assign(g=group, y=(1 + rng.normal(size=30)[group]) * frame.x + frame.e / 2)[["y", "x", "g"]]
+    holes = frame.assign(y=frame.y.mask(rng.random(600) < 0.4))
+    whole = smf.ols(formula.replace("| g", "+ C(g)"), frame).fit(cov_type="cluster", cov_kwds={"groups": group})
+    close(lw.fit(formula, holes, cluster="g", impute=10).coefficients.std_error.iloc[-1], whole.bse.x, 0.1)
+
+
+def test_an_outlying_outcome_does_not_drag_its_imputed_predictor_to_an_extreme():
+    _, frame = gappy(80)
+    frame = pd.DataFrame({"x": np.exp(frame.z / 2), "y": frame.e + np.exp(frame.z / 2) + 60 * (frame.index == 0)})
+    holes, whole = frame.assign(x=frame.x.mask(frame.index % 4 == 0)), smf.ols("y ~ x", frame).fit()
+    for seed in range(3):
+        found = lw.fit("y ~ x", holes, impute=10, seed=seed).coefficients
+        assert found.ci_low[1] < whole.params.x < found.ci_high[1]
+
+
+def test_chains_that_settle_apart_widen_the_error(monkeypatch):
+    """With no sweep that moves a value, only the chains' own starts can differ."""
+    monkeypatch.setattr(Step, "draw", lambda step, *_: step.table.columns[step.name][step.rows])
+    _, frame = gappy(100)
+    holes = frame.assign(y=frame.x + frame.e, x=frame.x.mask(frame.index % 3 == 0))[["y", "x"]]
+    assert lw.fit("y ~ x", holes, impute=20).imputation.table.missing_information[1] > 0.05
+
+
+def test_a_close_relation_between_predictors_holds_in_the_imputed_rows():
+    rng, frame = gappy(400)
+    frame = frame.assign(x=frame.index * 1.0, z=frame.index // 12 * 1.0, y=frame.index % 12 / 3 + frame.e)
+    holes = frame[["y", "x", "z"]].mask((rng.random((400, 3)) < 0.25) & [False, True, True])
+    assert distances("y ~ x + z", frame, holes)[0] < 2
+
+
+def test_missing_outcomes_at_far_predictors_add_no_information():
+    _, frame = gappy(100)
+    frame = frame.assign(x=frame.x + 14 * (frame.index < 10))
+    holes = pd.DataFrame({"x": frame.x, "y": (frame.x + frame.e).mask(frame.index < 10)})
+    model = lw.fit("y ~ x", holes, impute=40)
+    slopes = np.reshape([np.polyfit(frame.x, model.imputation.completed(at).y, 1)[0] for at in range(1, 41)], (8, 5))
+    # Neighbouring tables of one chain are as far apart as independent draws from the complete rows' posterior.
+    assert np.diff(slopes).std() / 2**0.5 > 0.65 * smf.ols("y ~ x", holes).fit().bse.x

@@ -6,6 +6,7 @@ outcome stays as it was written, whether they are causes of it or effects (Ibrah
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,12 @@ MOST_AUXILIARIES, _ROWS_EACH = 15, 15
 _MOST_LEVELS = 20
 # A column must account for this share of what is unknown about a missing value.
 _LEAST_SHARE = 0.01
+# The least (Σuv)² / Σ(uv)² of two residuals. It is at most the number of rows that bear their relation.
+_LEAST_SUPPORT = 5.0
+# A relation is followed this many ranges beyond the rows in which it was seen.
+_REACH = 0.5
+# Two values that are drawn in turn keep their squared partial correlation of their last state. This is too much.
+_LOCKED = 0.9
 
 
 class Candidate(NamedTuple):
@@ -94,10 +101,11 @@ def candidates(columns: Mapping[str, Column]) -> Iterator[Candidate]:
 
 
 class Target(NamedTuple):
-    """A column with gaps as ``values`` (k, rows), which rows are ``observed``, and the ``known`` columns (p, rows)."""
+    """A column with ``gaps`` as ``values`` (k, rows), the ``rows`` to learn from, and ``known`` columns (p, rows)."""
 
     values: Floats
-    observed: Mask
+    gaps: Mask
+    rows: Mask
     known: Floats
 
 
@@ -114,8 +122,9 @@ def selected_auxiliaries(
     # Of so many unrelated columns, one passes this square of t about once in fifty times.
     critical = 2 * math.log(len(offered)) + 5.5
     gains: dict[int, float] = {}
+    held = [candidate.values for candidate in offered]
     for target in targets:
-        rows, reach = target.observed, present[:, ~target.observed].mean(axis=1)
+        rows, reach = target.rows, present[:, target.gaps].mean(axis=1)
         columns, known = np.vstack([target.values, values])[:, rows], target.known[:, rows]
         sizes, df = np.square(columns).sum(axis=1), int(rows.sum()) - len(known)
         if groups is not None:
@@ -128,14 +137,55 @@ def selected_auxiliaries(
             lengths = np.square(columns).sum(axis=1)
             directions = columns / np.sqrt(np.where(lengths > 1e-9 * sizes, lengths, np.inf))[:, None]
             own, others = np.split(directions, [len(target.values)])
-            shares = np.square(own @ others.T).max(axis=0, initial=0)
+            shares = np.square(own @ others.T)
+            is_supported = shares > _LEAST_SUPPORT * (np.square(own) @ np.square(others).T)
+            shares = (shares * is_supported).max(axis=0, initial=0)
             useful = np.where(df * shares > critical * (1 - shares), shares * reach, 0)
             if useful[best := int(useful.argmax())] < _LEAST_SHARE:
                 break
             gains[best] = gains.get(best, 0) + float(useful[best])
+            seen = offered[best].values[~target.gaps & present[best]]
+            margin = _REACH * np.ptp(seen)
+            held[best] = np.clip(held[best], seen.min() - margin, seen.max() + margin)
             columns = columns - np.outer(columns @ others[best], others[best])
     most = min(MOST_AUXILIARIES, values.shape[1] // _ROWS_EACH)
-    return [offered[at] for at in sorted(gains, key=lambda at: -gains[at])[:most]]
+    return [Candidate(offered[at].name, held[at]) for at in sorted(gains, key=lambda at: -gains[at])[:most]]
+
+
+class Gaps(NamedTuple):
+    """The ``rows`` in which a data column has no value, and the ``places`` of the columns that read it."""
+
+    places: Ints
+    rows: Mask
+
+
+def without_locks(chosen: Sequence[Candidate], known: Floats, gaps: Sequence[Gaps]) -> list[Candidate]:
+    """Those that do not tie together two values that a row lacks, as a total or a change score does.
+
+    Each of the two would fix the other, and the chain would stay at its first guess. ``known`` is (p, rows).
+    """
+    kept: list[Candidate] = []
+    for candidate in chosen:
+        trial = np.array([values for _, values in (*kept, candidate)])
+        every = [*gaps, *(Gaps(np.array([len(known) + at]), np.isnan(own)) for at, own in enumerate(trial))]
+        columns = np.vstack([known, trial])[:, ~np.any([own.rows for own in every], axis=0)]
+        if columns.shape[1] > len(columns):
+            before, after = np.pad(_partial_squares(columns[:-1]), (0, 1)), _partial_squares(columns)
+            is_locked = (after > _LOCKED) & (1 - after < (1 - before) / 2)
+            pairs = ((one, other) for one, other in product(gaps, every) if one is not other)
+            if any(is_locked[np.ix_(a.places, b.places)].any() and (a.rows & b.rows).any() for a, b in pairs):
+                continue
+        kept.append(candidate)
+    return kept
+
+
+def _partial_squares(columns: Floats) -> Floats:
+    """The squared correlation of each two columns (k, rows), given all the others and a constant."""
+    centred = columns - columns.mean(axis=1, keepdims=True)
+    centred /= np.linalg.norm(centred, axis=1, keepdims=True) + 1e-300
+    precision = np.linalg.inv(centred @ centred.T + 1e-9 * np.eye(len(columns)))
+    squares: Floats = np.square(precision) / np.outer(precision.diagonal(), precision.diagonal())
+    return squares
 
 
 def _within(columns: Floats, codes: Ints) -> Floats:

@@ -5,18 +5,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from linewise.core.advice import Notice
+from linewise.core.advice import Change, Notice
 from linewise.core.errors import DataError, OptionError
 from linewise.core.words import counted, listed
 from linewise.data.chunk import Chunk, Labels, concatenate, is_missing
 from linewise.data.completed import COMPLETE_ROWS, CompletedSource, Completions, Filling, with_values
 from linewise.data.progress import reported
 from linewise.design.binding import Binding
+from linewise.design.design import Design
+from linewise.design.stored_products import (
+    SEARCHED_ROWS,
+    Products,
+    products_clause,
+    stored_products,
+    with_computed_products,
+)
 from linewise.estimators.combinations import imputation_obstacle
 from linewise.estimators.estimator import Estimator
-from linewise.estimators.imputation.sampler import Sampler
+from linewise.estimators.imputation.sampler import Sampler, tables_of_chains
 from linewise.estimators.imputation.starting import first_guess
-from linewise.formula.syntax import columns_in
+from linewise.formula.syntax import Name, columns_in
 from linewise.formula.uses import uses
 from linewise.passes.dataset import open_scan, rows_located
 from linewise.passes.preparing import screen_for
@@ -45,8 +53,9 @@ def completed(binding: Binding, estimator: Estimator) -> Binding:
     rng = np.random.default_rng(spec.seed)
     with rows_located(binding.source):
         problem = first_guess(binding, estimator, rows, missing, rng)
+        _require_computed_products(binding, problem.design, rows)
         sampler = Sampler(problem, rng)
-        tables = list(reported(sampler.tables(spec.impute), spec.impute))
+        tables = list(reported(tables_of_chains(sampler, spec.impute), spec.impute))
     fillings = {}
     for name, gaps in missing.items():
         guesses = problem.chunk.columns[name][gaps]
@@ -106,6 +115,29 @@ def _rows(binding: Binding, required: Collection[str]) -> tuple[Chunk, set[str]]
             if (count := count + len(part)) > MOST_ROWS:
                 raise DataError(f"Imputation works for up to {MOST_ROWS:,} rows, and there are more.", [COMPLETE_ROWS])
     return concatenate(parts), lacking
+
+
+def _require_computed_products(binding: Binding, design: Design, rows: Chunk) -> None:
+    """Refuse gaps in a stored square or product, or in its parts. Values that are drawn apart would not keep to it."""
+    plain = {plan.plain: rows.columns[plan.plain.name] for plan in design.plan.terms if plan.plain}
+    numbers = {name: own.astype(np.float64) for name, own in plain.items() if not isinstance(own, Labels)}
+
+    def among(names: Collection[Name], most: int | None = None) -> Products:
+        known = np.flatnonzero(~np.isnan([numbers[name] for name in names]).any(axis=0))[:most]
+        return dict(stored_products({name: own[known] for name, own in numbers.items() if name in names}))
+
+    # A relation in a few complete rows may be chance, so it must hold wherever its own columns are known.
+    found = {
+        name: parts
+        for name, parts in among(numbers, SEARCHED_ROWS).items()
+        if any(np.isnan(numbers[own]).any() for own in (name, *parts)) and among({name, *parts})
+    }
+    if found:
+        formula = with_computed_products(binding.formula, found)
+        raise DataError(
+            f"Wherever the values are known, {products_clause(found)}. Imputed values would break that.",
+            [Change("have the formula compute it", {"formula": str(formula)}), COMPLETE_ROWS],
+        )
 
 
 def _imputed_notice(completions: Completions, count: int, rows: int) -> Notice:

@@ -29,6 +29,8 @@ _CANDIDATES, _GRID = 16, 4000
 # In the logarithm of a variance. A line in a skewed predictor would otherwise run away.
 _WIDEST_SPREAD = 4.0
 _SELDOM_IMPOSSIBLE = 0.02
+# In standard deviations. A row that lies farther from the fit is given a variance of its own that puts it here.
+_OUTLYING = 3.0
 
 
 class ColumnChanges(NamedTuple):
@@ -81,6 +83,7 @@ class NumericOutcome(OutcomeModel):
         super().__init__(table, y, None if problem.weights is None else problem.weights / problem.weights.mean())
         self.regression = NormalRegression(problem.groups, problem.importance)
         self.spread = SpreadRegression((), None) if problem.unequal else None
+        self.is_observed = ~problem.unknown_outcomes
         self.centre = float(np.mean(y - table.offset))
         self.unit = float(np.std(y - table.offset)) or 1.0
 
@@ -98,7 +101,10 @@ class NumericOutcome(OutcomeModel):
 
     def log_likelihood(self, rows: Ints, linear: Floats, offset: Floats | float, change: ColumnChanges) -> Floats:
         squares = np.square((self.y[rows] - self.centre - offset) / self.unit - linear)
-        precisions = self._precisions(rows, change)
+        # Under normal errors an outlying outcome would drag its predictors to any extreme that explains it.
+        present = np.square((self.y[rows] - self.centre - self.table.offset[rows]) / self.unit - self.linear(rows))
+        excess = present * self._precisions(rows) * self.is_observed[rows] / _OUTLYING**2
+        precisions = self._precisions(rows, change) / np.maximum(excess, 1)
         return squares * (precisions / -2) + (0 if self.spread is None else np.log(precisions) / 2)
 
     def draw_values(self, rows: Ints, limits: tuple[float, float], auxiliaries: Auxiliaries, rng: Generator) -> Floats:

@@ -90,15 +90,16 @@ class Continuous(IncompletePredictor):
     exact step of a Markov chain for any number of candidates (Andrieu, Doucet and Holenstein 2010).
     """
 
-    def __init__(self, setting: RegressionUnits, values: Floats, known: Floats) -> None:
-        """The scale is chosen for a regression on the ``known`` columns (p, units)."""
+    def __init__(self, setting: RegressionUnits, values: Floats, known: Floats, sample: Ints) -> None:
+        """The scale is chosen for a regression on the ``known`` columns (p, units), in a ``sample`` of the units."""
         self.missing, self.values, self.count = setting.missing, values.copy(), _LEAST_CANDIDATES
         observed = np.isin(np.arange(len(values)), self.missing, invert=True)
         self.proposal: type[Proposal] = LaplaceProposal
         self.piles = np.array(piles_of(values[observed]))
         self.kinds = _SequentialLogits(setting, len(self.piles) + 1)
         inside = self._kinds() == len(self.piles)
-        scale = best_scale(possible_values(values[observed & inside]), values[inside], known[:, inside])
+        sample = sample[inside[sample]]
+        scale = best_scale(possible_values(values[observed & inside]), values[sample], known[:, sample])
         limits = {"low" if pile == values.min() else "high": pile for pile in self.piles}
         self.scale = replace(
             scale, low=max(scale.low, limits.get("low", -np.inf)), high=min(scale.high, limits.get("high", np.inf))

@@ -29,7 +29,7 @@ _LARGEST_STEP, _FIRST_STEPS, _LATER_STEPS = 3.0, 25, 3
 class RowGroups:
     """Each row's group. Effects vary among them on the ``places`` of a regression's predictors; 0 is the constant.
 
-    ``fixed`` effects have a flat prior, and so may be related to the predictors.
+    ``fixed`` effects on the constant have a flat prior, and so may be related to the predictors.
     """
 
     codes: Ints
@@ -70,11 +70,12 @@ class DrawnEffects:
         count, size = self.values.shape
         self.values = np.einsum("gji,gj->gi", roots, sums + rng.standard_normal((count, size)))
         if self.fixed:
-            self.precision = np.eye(size) / (_FIXED_VARIANCE * variance)
-            return
-        scatter = self.values.T @ self.values + _EFFECT_SCALE * variance * np.eye(size)
-        sample = rng.standard_normal((count + size, size)) @ np.linalg.inv(np.linalg.cholesky(scatter))
-        self.precision = sample.T @ sample
+            self.precision[0, 0] = 1 / (_FIXED_VARIANCE * variance)
+        random = self.values[:, self.fixed :]
+        if size := random.shape[1]:
+            scatter = random.T @ random + _EFFECT_SCALE * variance * np.eye(size)
+            sample = rng.standard_normal((count + size, size)) @ np.linalg.inv(np.linalg.cholesky(scatter))
+            self.precision[-size:, -size:] = sample.T @ sample
 
 
 class Regression:

@@ -36,6 +36,8 @@ _MOST_UNUSED_CELLS, _MOST_UNUSED_COLUMNS = 10_000_000, 200
 # A column is taken to describe groups if it is the same in at least this many pairs of their rows, and differs in none.
 _LEAST_PAIRS = 10
 _MOST_GUESSES = 50
+# The work for a group grows with the square of its random slopes.
+_MOST_SLOPES = 8
 
 
 def first_guess(
@@ -44,7 +46,8 @@ def first_guess(
     """Guess each missing value, learn the design from the table so completed, and gather what the sampler needs."""
     formula, missing, levels = binding.formula, dict(gaps), {}
     groupings = _groupings(binding, rows)
-    donors = _donors(rows.columns[columns_in(formula.outcome)[0]], gaps, rng)
+    outcome = rows.columns[columns_in(formula.outcome)[0]]
+    donors, stand_ins = _donors(outcome, is_missing(outcome), gaps, rng)
     for name in gaps.keys() - columns_in(formula.outcome):
         for level, codes in enumerate(groupings.values()):
             if (own := _group_donors(rows.columns[name], gaps[name], codes)) is not None:
@@ -81,27 +84,42 @@ def first_guess(
         importance, weights = weights * (weights.sum() / (weights @ weights)), None
         unused[str(binding.weight_column)] = np.log(importance)
     groups = [
-        RowGroups(codes, _slope_places(design, formula, key), key in formula.absorbed)
+        RowGroups(codes, _slope_places(binding, design, chunk, missing, key, codes), key in formula.absorbed)
         for key, codes in groupings.items()
     ]
     unequal = (binding.spec.se or "").startswith("hc")
-    return IncompleteRows(design, family, chunk, missing, groups, levels, weights, importance, unequal, unused)
+    return IncompleteRows(
+        design, family, chunk, missing, groups, levels, weights, importance, unequal, unused, stand_ins
+    )
+
+
+def guessed_again(problem: IncompleteRows, rng: Generator) -> IncompleteRows:
+    """The same rows with other first guesses, for another chain to start from."""
+    columns, outcome = dict(problem.chunk.columns), columns_in(problem.design.formula.outcome)[0]
+    guides, stand_ins = _donors(columns[outcome], problem.unknown_outcomes, problem.missing, rng)
+    for name, donors in guides.items():
+        at = np.flatnonzero(problem.missing[name])
+        units = problem.groups[problem.levels[name]].codes[at] if name in problem.levels else at
+        columns[name] = with_values(columns[name], at, columns[name][donors[units]])
+    chunk = _possible_guesses(problem.design, Chunk(problem.chunk.rows, columns), problem.missing, rng)
+    return replace(problem, chunk=chunk, stand_ins=stand_ins)
 
 
 def _rows_of(dataset: Dataset) -> Chunk:
     return concatenate(list(dataset.scan.map(lambda chunk: dataset.reader.usable(chunk)[0])))
 
 
-def _donors(outcome: Column, gaps: Mapping[str, Mask], rng: Generator) -> dict[str, Ints]:
+def _donors(outcome: Column, unknown: Mask, gaps: Mapping[str, Mask], rng: Generator) -> tuple[dict[str, Ints], Ints]:
     """For each column and row, a row with a value and a like outcome; the same complete row for all, if there are some.
 
     Where a product has two solutions, a chain that changes one column at a time seldom leaves the one that it began at.
+    The rows' stand-ins are given too.
     """
     count, complete = len(outcome), ~np.any(list(gaps.values()), axis=0)
     # Codes depend on how a table was read, and the first row of a label does not.
     keys = outcome if not isinstance(outcome, Labels) else _first_rows(outcome.codes)
-    ranks = np.argsort(np.lexsort((rng.random(count), keys, is_missing(outcome))))
-    ranks = np.where(is_missing(outcome), rng.integers(max(1, (~is_missing(outcome)).sum()), size=count), ranks)
+    ranks = np.argsort(np.lexsort((rng.random(count), np.where(unknown, 0, keys), unknown)))
+    ranks = np.where(unknown, rng.integers(max(1, (~unknown).sum()), size=count), ranks)
 
     def drawn_from(is_donor: Mask) -> Ints:
         pool = np.flatnonzero(is_donor)
@@ -109,8 +127,9 @@ def _donors(outcome: Column, gaps: Mapping[str, Mask], rng: Generator) -> dict[s
         return pool[nearby_donors(np.searchsorted(ranks[pool], ranks), len(pool), rng)]
 
     if complete.sum() >= 2 * NEIGHBOURS:
-        return dict.fromkeys(gaps, drawn_from(complete))
-    return {name: drawn_from(~own) for name, own in gaps.items()}
+        donors = drawn_from(complete)
+        return dict.fromkeys(gaps, donors), np.where(complete, np.arange(count), donors)
+    return {name: drawn_from(~own) for name, own in gaps.items()}, np.arange(count)
 
 
 def _first_rows(codes: Ints) -> Ints:
@@ -169,11 +188,14 @@ def _require_workable(design: Design, chunk: Chunk, missing: Mapping[str, Mask])
         )
 
 
+def _clusterings(binding: Binding) -> list[tuple[str, ...]]:
+    return [tuple(cluster_columns(way, binding.source.columns)) for way in binding.spec.clusters]
+
+
 def _groupings(binding: Binding, rows: Chunk) -> dict[tuple[str, ...], Ints]:
     """Each row's group, by the columns that make the groups; the finest grouping first."""
     formula, found = binding.formula, dict[tuple[str, ...], Ints]()
-    clusterings = [cluster_columns(way, binding.source.columns) for way in binding.spec.clusters]
-    for names in [*formula.absorbed, *(part.groups for part in formula.random), *clusterings]:
+    for names in [*formula.absorbed, *(part.groups for part in formula.random), *_clusterings(binding)]:
         codes = np.zeros(len(rows), dtype=np.intp)
         for name in names:
             codes = codes * len(rows) + group_codes(rows.columns[name])[1]
@@ -183,9 +205,25 @@ def _groupings(binding: Binding, rows: Chunk) -> dict[tuple[str, ...], Ints]:
     return dict(sorted(found.items(), key=lambda item: -item[1].max()))
 
 
-def _slope_places(design: Design, formula: Formula, names: tuple[str, ...]) -> tuple[int, ...]:
-    terms = {term for part in formula.random if part.groups == names for term in part.terms}
-    return 0, *(place for plan in design.plan.terms if plan.term in terms for place in plan.columns)
+def _slope_places(
+    binding: Binding, design: Design, chunk: Chunk, missing: Mapping[str, Mask], names: tuple[str, ...], codes: Ints
+) -> tuple[int, ...]:
+    """The model's columns whose coefficients differ between some groups: the constant, and any random slopes.
+
+    Clustered errors allow for slopes that differ, so clusters get as many as their size bears, first those with gaps.
+    """
+    terms = {term for part in binding.formula.random if part.groups == names for term in part.terms}
+    places = [place for plan in design.plan.terms if plan.term in terms for place in plan.columns]
+    if names in _clusterings(binding):
+        most, firsts = min(_MOST_SLOPES, len(codes) // (int(codes.max()) + 1) - 1), _first_rows(codes)
+        plans = [plan for plan in design.plan.terms if plan.term not in terms]
+        for plan in sorted(
+            plans, key=lambda plan: (missing.keys().isdisjoint(columns_in(*plan.term)), len(plan.columns))
+        ):
+            columns = zip(plan.columns, evaluated(design, [plan], chunk.columns)[0], strict=True)
+            varying = [place for place, own in columns if (own != own[firsts]).any()]
+            places += varying[: max(most - len(places), 0)]
+    return 0, *places
 
 
 def _group_donors(column: Column, gaps: Mask, codes: Ints) -> Ints | None:

@@ -66,7 +66,9 @@ class Step:
             )
         if isinstance(column, Labels) or _is_categorical(self.table, self.name):
             return Categorical(setting, *few_values(column, observed))
-        return Continuous(setting, column.astype(np.float64), self._by_unit(self.shared))
+        # First guesses ignore the other predictors, and so would hide a close relation on one of the scales.
+        sample = problem.stand_ins if self.level is None else np.arange(len(firsts))
+        return Continuous(setting, column.astype(np.float64), self._by_unit(self.shared), sample)
 
     def draw(self, auxiliaries: Auxiliaries, rng: Generator, tuning: bool) -> Column:
         """Draw the missing values, and bring the table up to date."""

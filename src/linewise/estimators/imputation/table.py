@@ -28,6 +28,7 @@ class IncompleteRows:
     weights, importance : precisions or numbers of trials; a survey's weights
     unequal : whether the variance of a numeric outcome may follow the predictors
     unused : the columns outside the model
+    stand_ins : each row itself, or if it has gaps a complete row with a like outcome, where there are enough of those
     """
 
     design: Design
@@ -40,6 +41,18 @@ class IncompleteRows:
     importance: Floats | None
     unequal: bool
     unused: Mapping[str, Column]
+    stand_ins: Ints
+
+    @property
+    def complete(self) -> Mask:
+        """Which rows have no gap."""
+        complete: Mask = ~np.any(list(self.missing.values()), axis=0)
+        return complete
+
+    @property
+    def unknown_outcomes(self) -> Mask:
+        """Which rows lack their outcome."""
+        return self.missing.get(columns_in(self.design.formula.outcome)[0], np.zeros(len(self.chunk), dtype=bool))
 
     @property
     def intercepts(self) -> list[RowGroups]:

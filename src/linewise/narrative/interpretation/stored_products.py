@@ -1,68 +1,23 @@
 """Predictors that the table holds as squares or products of others, which no sentence can hold fixed."""
 
-from collections.abc import Iterator
-from itertools import combinations_with_replacement
-
 import numpy as np
 
 from linewise.core.advice import Change, Notice
-from linewise.core.arrays import Floats
-from linewise.core.words import listed
+from linewise.design.stored_products import SEARCHED_ROWS, products_clause, stored_products, with_computed_products
 from linewise.estimators.fit import Fit
-from linewise.formula.editing import with_other_terms
-from linewise.formula.parser import parse_variable
-from linewise.formula.syntax import Name
-from linewise.formula.terms import Term
-
-# Bounds on the work: the rows that are read, and the predictors that are multiplied.
-_ROWS, _MOST_PREDICTORS = 2_000, 40
-# A product may differ by this part of the column's own spread, as one that was stored with few digits does.
-_ROUNDING = 1e-4
-# Fewer rows than this in which it is not zero could agree by chance.
-_LEAST_ROWS = 5
 
 
 def stored_product_notice(fit: Fit) -> Notice | None:
     """A caution that names them, with the formula that lets the sentences follow the curve or the interaction."""
     names = [plan.plain for plan in fit.design.plan.terms if plan.plain and fit.kept[plan.columns.start]]
-    del names[_MOST_PREDICTORS:]
     if fit.dataset is None or fit.spec.difference or len(names) < 2:
         return None
-    columns = fit.sample(_ROWS).rows.chunk.columns
+    columns = fit.sample(SEARCHED_ROWS).rows.chunk.columns
     numbers = {name: column for name in names if isinstance(column := columns[name.name], np.ndarray)}
-    if not (found := dict(_products({name: column.astype(np.float64) for name, column in numbers.items()}))):
+    if not (found := dict(stored_products({name: column.astype(np.float64) for name, column in numbers.items()}))):
         return None
-    formula = with_other_terms(fit.design.formula, {(name,): _as_term(parts) for name, parts in found.items()})
-    told = listed((f"{name.name} is in proportion to {_spelled(parts)}" for name, parts in found.items()), most=4)
     return Notice(
-        f"In these rows {told}. Such columns cannot change one at a time, so their separate results mislead.",
-        (Change("have them explained together", {"formula": str(formula)}),),
+        f"In these rows {products_clause(found)}. Such columns cannot change one at a time, so their separate results "
+        "mislead.",
+        (Change("have them explained together", {"formula": str(with_computed_products(fit.design.formula, found))}),),
     )
-
-
-def _products(columns: dict[Name, Floats]) -> Iterator[tuple[Name, tuple[Name, ...]]]:
-    """Each column that is in proportion to the square or cube of another, or to the product of two others."""
-    scaled = {name: column / np.abs(column).max() for name, column in columns.items() if column.any()}
-    choices = [*combinations_with_replacement(scaled, 2), *((name,) * 3 for name in scaled)]
-    products = np.array([np.prod([scaled[name] for name in parts], axis=0) for parts in choices])
-    lengths = np.linalg.norm(products, axis=-1) + 1e-300
-    found: list[Name] = []
-    # Where either of two columns could be the product of the other and a third, the later one is taken for it.
-    for name, column in reversed(scaled.items()):
-        # The residual sum of squares of the column on each product. The 1e-13 covers cancellation in the difference.
-        misses = (1 + 1e-13) * (column @ column) - (products @ column / lengths) ** 2
-        fitting = np.flatnonzero(misses < len(column) * (_ROUNDING * column.std()) ** 2)
-        made_of = [choices[at] for at in fitting if not {name, *found} & set(choices[at])]
-        if made_of and np.count_nonzero(column) >= _LEAST_ROWS:
-            found.append(name)
-            yield name, min(made_of, key=lambda parts: len(set(parts)))
-
-
-def _as_term(parts: tuple[Name, ...]) -> Term:
-    return parts if parts[0] != parts[1] else (parse_variable(f"I({parts[0]}^{len(parts)})"),)
-
-
-def _spelled(parts: tuple[Name, ...]) -> str:
-    if parts[0] != parts[1]:
-        return " × ".join(part.name for part in parts)
-    return f"the {'square' if len(parts) == 2 else 'cube'} of {parts[0].name}"
