@@ -85,6 +85,7 @@ def heights(figure, panel=0):
 def test_fitted_counts_under_absorbed_effects_lie_at_the_observed_means():
     figure = lw.fit("k ~ f | g", ROWS, family="poisson").plot()
     close(heights(figure), ROWS.groupby("f").k.mean(), 1e-7)
+    close(heights(lw.fit("k ~ 1 | g", ROWS, family="poisson").plot()), ROWS.k.mean(), 1e-7)
 
 
 def test_the_band_under_absorbed_effects_says_what_it_leaves_out():

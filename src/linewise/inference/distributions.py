@@ -34,10 +34,16 @@ def t_critical(level: float, df: Any) -> Any:
     return -(special.ndtri(tail) if _is_normal(df) else special.stdtrit(df, tail))
 
 
-def rounded_degrees(df: Floats) -> Floats:
-    """To four digits, so that many rows share one quantile of t."""
-    rounded: Floats = np.exp(np.round(np.log(df), 4))
-    return rounded
+def t_critical_by_row(level: float, df: Floats) -> Floats:
+    """As :func:`t_critical`, with the degrees of freedom to four digits, so that many rows share one quantile."""
+    steps = np.rint(np.log(df) * 1e4)
+    is_known = np.isfinite(steps)
+    least = steps.min(where=is_known, initial=1e6)
+    places = np.where(is_known, steps - least, 0).astype(np.intp)
+    table = np.bincount(places).astype(np.float64)
+    used = np.flatnonzero(table)
+    table[used] = t_critical(level, np.exp((used + least) / 1e4))
+    return np.where(is_known, table.take(places), np.nan)
 
 
 def f_p_value(statistic: float, df: float, df_residual: float) -> float:

@@ -53,6 +53,13 @@ class Mixed(Uses):
         assert c.model.group_effects["level"].to_list() == list(map(str, range(SITES)))
         close(c.model.group_effects["estimate"], c.answer[3], 1e-6)
 
+    def method_vif(c):
+        z = indicators(c.frame.site)
+        covariance = np.linalg.inv(c.x.T @ np.linalg.solve(c.answer[1] * z @ z.T + c.answer[2] * np.eye(N), c.x))[
+            1:, 1:
+        ]
+        close(c.model.vif()["gvif"][0], covariance[0, 0] * np.linalg.inv(covariance)[0, 0], 1e-6)
+
     def method_save(c):
         c.model.save(c.folder / "saved.json", group_effects=True)
         loaded = lw.load(c.folder / "saved.json")

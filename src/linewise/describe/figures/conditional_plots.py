@@ -96,7 +96,7 @@ class Conditioner:
             return 0.0
         at = rows_at(fit.design, [(self.quantities[node], values[random]) for node, values in self.values.items()])
         linear, block = self._linear(self._without_offset(at)), rows.unswept
-        means = np.exp(linear if block.offset is None else linear + block.offset[random])
+        means = np.exp(linear + (np.zeros(len(block)) if block.offset is None else block.offset)[random])
         weights = np.isfinite(means) * (1.0 if block.weights is None else block.weights[random])
         return float(np.log(weights @ block.y[random] / (weights @ np.nan_to_num(means)))) if weights.any() else 0.0
 

@@ -10,7 +10,7 @@ from linewise.data.chunk import Chunk
 from linewise.estimators.mixed.conditional import estimation_variance, known_part
 from linewise.estimators.mixed.effects import RandomEffects
 from linewise.formula.syntax import Node
-from linewise.inference.distributions import rounded_degrees, t_critical
+from linewise.inference.distributions import t_critical_by_row
 from linewise.inference.hypotheses.design_rows import design_rows
 from linewise.inference.mixed.estimates import MixedEstimates
 from linewise.inference.mixed.variances import require_random
@@ -41,7 +41,7 @@ def mixed_band(result: Result, rows: Rows, fixed: Floats, level: float, growth: 
     of_new = random.new_variance(rows.chunk)
 
     # A known group's mean is taken to have the degrees of freedom of the population's.
-    critical = t_critical(level, rounded_degrees(np.asarray(result.orthonormal.along(centre, whole).df)))
+    critical = t_critical_by_row(level, np.asarray(result.orthonormal.along(centre, whole).df))
     margin = critical * np.sqrt(random.scatter * (of_mean + of_estimation))
     mean = centre + growth * random.scatter * of_new / 2
     table = {
@@ -60,7 +60,7 @@ def mixed_band(result: Result, rows: Rows, fixed: Floats, level: float, growth: 
     for (columns, codes), moves in zip(in_rows, random.matrix_changes, strict=True):
         new = columns * (codes < 0)
         changes += np.einsum("fan,an->fn", moves @ new, new)
-    critical = t_critical(level, rounded_degrees(random.uncertainty.degrees(changes / of_row)))
+    critical = t_critical_by_row(level, random.uncertainty.degrees(changes / of_row))
     margin = critical * np.sqrt(random.scatter * of_row)
     return table | {"pi_low": centre - margin, "pi_high": centre + margin}
 

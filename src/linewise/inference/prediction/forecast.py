@@ -18,7 +18,7 @@ from linewise.design.unseen import unseen_rows
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import Name
-from linewise.inference.distributions import rounded_degrees, t_critical
+from linewise.inference.distributions import t_critical, t_critical_by_row
 from linewise.inference.estimates import Combined
 from linewise.inference.orthonormal import determined
 from linewise.inference.prediction.counts import count_limits
@@ -160,7 +160,7 @@ def band(
         if needs_weight and block.weights is not None:
             scatter = scatter / np.where((block.weights > 0) & (block.weights < np.inf), block.weights, np.nan)
         if not result.model_based and not np.all(linear.df >= fit.df_residual):
-            critical = t_critical(level, _row_degrees(result, error**2, linear.df, scatter))
+            critical = t_critical_by_row(level, _row_degrees(result, error**2, linear.df, scatter))
         margin = critical * np.sqrt(error**2 + scatter)
         table |= {"pi_low": centre - margin, "pi_high": centre + margin}
     if variance := fit.estimator.count_variance(fit, result.model_based):
@@ -181,7 +181,7 @@ def _row_degrees(result: Result, of_mean: Floats, df: Floats | float, scatter: F
     of_clusters = of_mean / np.sqrt(df) + between / np.sqrt(covariance.df)
     variance = of_clusters**2 + (scatter - between) ** 2 / fit.df_residual
     combined = (of_mean + scatter) ** 2 / np.where(variance > 0, variance, np.inf)
-    return rounded_degrees(np.clip(combined, np.minimum(df, fit.df_residual), fit.df_residual))
+    return np.asarray(np.minimum(np.maximum(combined, df), fit.df_residual))
 
 
 def linear_predictor(fit: Fit, block: Block) -> Floats:
