@@ -6,7 +6,8 @@ are judged on the result.
 """
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,10 +19,19 @@ from linewise.checks.patterns.spread import Spread, measure_spread
 from linewise.checks.patterns.suspects import set_aside, without_suspects
 from linewise.checks.patterns.tails import Tail, find_tail
 from linewise.checks.thresholds import HINT, SWAMPED_SHARE, TOO_NARROW, TOO_WIDE
-from linewise.core.arrays import Floats, Ints
+from linewise.core.arrays import Floats, Ints, Mask
+from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
 from linewise.formula.syntax import columns_in
-from linewise.inference.diagnostics.comparison import Move, aligned, has_classical_errors, largest_move, refitted
+from linewise.formula.terms import Term
+from linewise.inference.diagnostics.comparison import (
+    Move,
+    aligned,
+    has_classical_errors,
+    largest_move,
+    refitted,
+    without_rows,
+)
 from linewise.inference.diagnostics.refit import Refit
 from linewise.inference.diagnostics.sample import Sample
 from linewise.inference.distributions import chi_square_p_value
@@ -160,11 +170,25 @@ class Diagnosis:
         other = self.refit(options)
         return None if other is None else largest_move(self.result, other, least_change)
 
-    def sample_move(self, other: Refit, least_change: float = 0.0) -> Move:
+    def leaving_out(self, rows: Iterable[int]) -> dict[str, list[int]]:
+        """``exclude=``, with some more rows."""
+        return {"exclude": sorted({*self.spec.exclude, *rows})}
+
+    def move_without(self, rows: Sequence[int]) -> Move | None:
+        """The slope that moves most in the full fit without some rows."""
+        if not self.design.constants:
+            # A remedy may ask for this refit too.
+            return self.move(self.leaving_out(rows))
+        with suppress(LinewiseError):
+            return largest_move(self.result, without_rows(self.result, rows))
+        return None
+
+    def sample_move(self, other: Refit, least_change: float = 0.0, among: Mask | bool = True) -> Move:
         """The slope that moves most from :attr:`whole` to another refit, in the sample's standard errors."""
         slopes, changes = self.sample.slopes, other.slope_changes - self.whole.slope_changes
         errors = np.linalg.norm(self.whole.slope_weights, axis=1) * min(self.whole.dispersion, other.dispersion) ** 0.5
-        counts = other.estimable & other.converged & (np.abs(changes) >= least_change * np.abs(slopes.estimates))
+        is_material = np.abs(changes) >= least_change * np.abs(slopes.estimates)
+        counts = other.estimable & other.converged & is_material & among
         shifts = np.where(counts, np.abs(changes), 0) / np.maximum(errors, 1e-300)
         at = int(shifts.round(6).argmax())
         before, after = float(slopes.estimates[at]), float(slopes.estimates[at] + changes[at])
@@ -202,7 +226,10 @@ class Diagnosis:
         slope = int(self.sample.slopes.places[ratios.argmin() if is_wide else ratios.argmax()])
         return Evidence(cause, {**sizes, **size}, slope=slope, **parts)
 
+    def term_of(self, place: int) -> Term:
+        """The term that a coefficient belongs to; an empty one for the intercept."""
+        return next((plan.term for plan in self.design.plan.terms if place in plan.columns), ())
+
     def columns_of(self, place: int) -> tuple[str, ...]:
         """The data columns behind a coefficient."""
-        terms = (plan.term for plan in self.design.plan.terms if place in plan.columns)
-        return tuple(columns_in(*next(terms, ())))
+        return tuple(columns_in(*self.term_of(place)))

@@ -19,7 +19,7 @@ from linewise.core.numbers import exact
 from linewise.data.cells.numerals import is_number
 from linewise.data.chunk import Labels
 from linewise.formula.parser import parse_variable
-from linewise.formula.syntax import Call, Name, Node, Text, bare, columns_in, label
+from linewise.formula.syntax import Call, Name, Node, Text, bare, columns_in, is_condition, label
 from linewise.formula.terms import Formula
 from linewise.inference.diagnostics.sample import MOST_REFITTED
 from linewise.inference.result import Result
@@ -76,7 +76,7 @@ def other_shapes(diagnosis: Diagnosis) -> Iterator[Remedy]:
         # Two measurements of one thing must stay on one scale.
         yield from (remedy for remedy in logged_outcomes(diagnosis) if remedy.steps[0].kind == "log_both")
         return
-    if (factor := diagnosis.dependence.factor) is not None:
+    if (factor := diagnosis.dependence.factor) is not None and not lacks_intercept:
         yield from (adjusted(diagnosis, factor.columns[0], crossed=along) for along in ([], bent))
     if not diagnosis.spec.difference:
         yield from (_stepped(diagnosis, base, shape, added) for shape in shapes if shape.kind == "step")
@@ -116,7 +116,7 @@ def bends(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Det
     """Curves of one more coefficient at most: a logarithm, the next power, a reciprocal."""
     names, logs = tuple(map(label, bent)), _logarithms(diagnosis, bent)
     if len(logs) == len(bent):
-        yield as_remedy(_substituted(base, logs), Detail("log", names), *added)
+        yield as_remedy(_substituted(_free_of_units(diagnosis, base), logs), Detail("log", names), *added)
     powers = base
     for variable in bent:
         kin = _kin(base, variable)
@@ -132,7 +132,7 @@ def bends(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Det
         yield as_remedy(powers, Detail("bend", names), *added)
     if len(logs) == len(bent) == 1:
         inverse = {bent[0]: parse_variable(f"I(1/{bent[0]})")}
-        yield as_remedy(_substituted(base, inverse), Detail("reciprocal", names), *added)
+        yield as_remedy(_substituted(_free_of_units(diagnosis, base), inverse), Detail("reciprocal", names), *added)
 
 
 def _broken_line(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Detail]) -> Iterator[Remedy]:
@@ -197,7 +197,7 @@ def logged_outcomes(diagnosis: Diagnosis) -> Iterator[Remedy]:
     # Over a narrow range the logarithm is nearly a line.
     if not diagnosis.spec.difference and diagnosis.sample.y.max() < LOG_RANGE * diagnosis.sample.y.min():
         return
-    logged = replace(formula, outcome=Call("log", outcome))
+    logged = replace(_free_of_units(diagnosis, formula), outcome=Call("log", outcome))
     remedies = [as_remedy(logged, Detail("log_outcome", (label(outcome),)))]
     logs = _logarithms(diagnosis, list(formula.variables))
     if 0 < len(logs) <= _MOST_GUESSES and not formula.instrumented:
@@ -210,9 +210,9 @@ def logged_outcomes(diagnosis: Diagnosis) -> Iterator[Remedy]:
 
 
 def _can_log(diagnosis: Diagnosis, variable: Node) -> bool:
-    """Whether it is a plain column of positive numbers, other than a time."""
-    design = diagnosis.design
-    if not isinstance(variable, Name) or variable.name == diagnosis.structure.timeline.column:
+    """Whether it is a plain column of positive numbers, other than a time or the number of a panel's unit."""
+    design, timeline = diagnosis.design, diagnosis.structure.timeline
+    if not isinstance(variable, Name) or variable.name in (timeline.column, timeline.unit and timeline.unit.name):
         return False
     values = design.evaluator(diagnosis.sample.chunk).floats(variable)
     return design.info[variable.name].kind == "number" and values.min() > 0 and has_middle(values)
@@ -233,7 +233,13 @@ def _logarithms(diagnosis: Diagnosis, variables: list[Node]) -> dict[Node, Node]
 
 
 def _substituted(formula: Formula, replacements: Mapping[Node, Node]) -> Formula:
-    """The formula with each new variable in the place of all that were made from its columns."""
-    new = {other: value for variable, value in replacements.items() for other in _kin(formula, variable)}
+    """The formula with each new variable in the place of all that were made from its columns, but for their steps."""
+    new = {old: value for v, value in replacements.items() for old in _kin(formula, v) if not is_condition(old)}
     terms = (tuple(dict.fromkeys(new.get(v, v) for v in term)) for term in formula.terms)
     return replace(formula, terms=tuple(dict.fromkeys(terms)))
+
+
+def _free_of_units(diagnosis: Diagnosis, formula: Formula) -> Formula:
+    """With an intercept, unless a factor has one for each level. Through zero, a logarithm would depend on units."""
+    has_own = any(all(v in diagnosis.design.levels for v in term) for term in formula.terms)
+    return formula if has_own or diagnosis.spec.difference else replace(formula, intercept=True)

@@ -47,10 +47,11 @@ def _groups(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
         yield from _newey_west(diagnosis, {**NEWEY_WEST, "cluster": name, "order": timeline.column})
     if grouping and name in diagnosis.sample.unused and diagnosis.design.formula.terms:
         # Errors from a few clusters are rough, so there a mean for each comes first. It also keeps other clusters.
-        displaces = diagnosis.spec.cluster and clustered.options["cluster"] == name
+        holds_present = present and present.within(grouping)
+        displaces = diagnosis.spec.cluster and clustered.options["cluster"] == name and not holds_present
         most = MOST_REFITTED if displaces else MANY_GROUPS
         yield from [adjusted(diagnosis, name)] if grouping.size < most else []
-        if displaces and grouping.size < MANY_GROUPS and present and not present.within(grouping):
+        if displaces and grouping.size < MANY_GROUPS and present:
             return
     yield clustered
     if timeline.timed and not (timeline.unit or present):
@@ -107,7 +108,7 @@ def _few_events(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
 
 def _rows(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     """Leaving out a few strays or one remote group; else another scale, or a fit that resists far rows."""
-    sample, rows = diagnosis.sample, sorted({*diagnosis.spec.exclude, *evidence.rows})
+    sample, without = diagnosis.sample, diagnosis.leaving_out(evidence.rows)
     tail, shared, few = evidence.detail("tail"), evidence.detail("shared"), is_few(diagnosis, len(evidence.rows))
     # A group that a column names is a kind of row, and no mistake.
     is_stray = few or (evidence.detail("remote") and not shared)
@@ -117,8 +118,8 @@ def _rows(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     # Where the spread grows, rows that steer the fit are more likely on the wrong scale than wrong.
     logs_first = evidence.cause == "influential" and evidence.detail("spread")
     yield from islice(logged_outcomes(diagnosis), 1) if logs_first else ()
-    if is_stray and len(rows) <= _MOST_LISTED and not is_kept:
-        yield Remedy({"exclude": rows}, (Detail("exclude" if evidence.rows[1:] else "exclude_one"),))
+    if is_stray and len(without["exclude"]) <= _MOST_LISTED and not is_kept:
+        yield Remedy(without, (Detail("exclude" if evidence.rows[1:] else "exclude_one"),))
     if shared and (name := shared.names[0]) in sample.unused and grouping_of(sample, name).size <= MOST_REFITTED:
         yield adjusted(diagnosis, name)
     if tail.names == ("outcome",) if tail else not logs_first and verdict(evidence) == "problem":
@@ -190,5 +191,5 @@ REMEDIES: dict[str, Callable[[Diagnosis, Evidence], Iterator[Remedy]]] = {
     "spread": _spread,
     **dict.fromkeys(("dispersion", "possible_dispersion", "variance_trend"), _dispersion),
     **dict.fromkeys(("few_events", "certain_level"), _few_events),
-    **dict.fromkeys(("strays", "far_rows", "influential", "tail", "resting", "far_treatment"), _rows),
+    **dict.fromkeys(("strays", "far_rows", "influential", "tail", "resting", "far_treatment", "remote"), _rows),
 }

@@ -1,5 +1,6 @@
 """All the checks of a fit: evidence, then a verdict, then the remedies, each of which is tried."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
@@ -135,7 +136,7 @@ def _spoils_standard_curve(before: Result, after: Result) -> bool:
 
 
 def run_checks(result: Result, checks: Mapping[str, Check] = CHECKS, takes: Takes = bool) -> tuple[Judgement, ...]:
-    """A judgement by each of the ``checks`` that applies; on an omitted column, only where one is found."""
+    """A judgement by each of the ``checks`` that applies."""
     rows = result.fit.df_residual
     result.fit.data("Checking")
     # The products here are long and thin, where BLAS's threads cost more than they give.
@@ -144,7 +145,10 @@ def run_checks(result: Result, checks: Mapping[str, Check] = CHECKS, takes: Take
         sample = examination.diagnosis.sample
         names = [*instruments.names(result), *sample.traits.checks]
         has_others = sample.unused or result.fit.spec.cluster
-        names += ["omitted_column"] if has_others and sample.traits.has_plain_mean else []
+        # These are shown only where they find something.
+        optional = ["omitted_column"] if has_others and sample.traits.has_plain_mean else []
+        optional += ["outliers"] if sample.traits.by_signs else []
+        names += optional
         for name in (name for name in checks if name in names):
             found[name] = _judged(examination, name, [j for j in found.values() if j.verdict == "problem"])
         # Outliers are judged after the spread, which can explain them. But a wrong row can also pass for spread.
@@ -152,7 +156,7 @@ def run_checks(result: Result, checks: Mapping[str, Check] = CHECKS, takes: Take
         if strays and spread and _makes_spread(examination, strays, spread):
             found[spread.name] = _as_symptom(spread, strays)
         found |= scatter.reconciled(examination.diagnosis, found)
-    shown = (found[n] for n in names if n in found and (n != "omitted_column" or found[n].verdict != "ok"))
+    shown = (found[n] for n in names if n in found and (n not in optional or found[n].verdict != "ok"))
     return tuple(replace(j, sampled=not (sample.complete or j.name in _WHOLE)) for j in shown)
 
 
@@ -231,7 +235,9 @@ def _completed(examination: Examination, step: Remedy) -> Remedy | None:
     left = trial.evidence("independence")
     for further in REMEDIES[left.cause](trial.diagnosis, left) if left.cause in REMEDIES else ():
         both = Remedy({**step.options, **further.options}, (*step.steps, *further.steps))
-        if examination.clears(both, "independence"):
+        # Too few groups for a second way of clustering would take the place of the first.
+        is_displaced = "cluster" in step.options and isinstance(further.options.get("cluster"), str)
+        if not is_displaced and examination.clears(both, "independence"):
             return both
     return None
 
@@ -243,13 +249,12 @@ def _faults_left(examination: Examination, remedy: Remedy) -> tuple[int, ...]:
     after = trial.diagnosis
     allowed = FALLS_SHORT * before.clean.variance + SWAMPED_SHARE * before.straight.variance
     # On the same rows, since a curve that falls short would set aside those that it misses.
-    rows = np.intersect1d(after.whole.keep, before.clean.keep)
-    falls_short = _on_one_scale(before, after) and after.whole.on(rows).variance > allowed
+    rest = after.whole.on(np.intersect1d(after.whole.keep, before.clean.keep))
+    # The geometric mean puts the residuals of a logarithm back on the outcome's scale (Box and Cox 1964).
+    is_logged = after.design.formula.outcome != before.design.formula.outcome
+    unit = math.exp(after.sample.y[rest.keep].mean()) if is_logged else 1
+    falls_short = before.traits.is_linear and rest.variance * unit**2 > allowed
     return trial.problems(), int(falls_short or trial.evidence("linearity").cause == "curve")
-
-
-def _on_one_scale(first: Diagnosis, second: Diagnosis) -> bool:
-    return first.traits.is_linear and first.design.formula.outcome == second.design.formula.outcome
 
 
 def _is_progress(examination: Examination, judgement: Judgement, remedy: Remedy) -> bool:
@@ -260,9 +265,10 @@ def _is_progress(examination: Examination, judgement: Judgement, remedy: Remedy)
     if judgement.name == "outliers":
         return "method" in remedy.options and _resists(before.move, trial.diagnosis.result)
     shrinks = any(after.sizes.get(size, 1) < before.sizes.get(size, 0) / 2 for size in ("share", "miss", "dispersion"))
-    if _on_one_scale(examination.diagnosis, trial.diagnosis):
+    first, second = examination.diagnosis, trial.diagnosis
+    if first.traits.is_linear and first.design.formula.outcome == second.design.formula.outcome:
         # What is left of a curve or a drift can be as large a share of much smaller residuals.
-        shrinks |= trial.diagnosis.whole.variance < examination.diagnosis.whole.variance / 2
+        shrinks |= second.whole.variance < first.whole.variance / 2
     return shrinks or bool(before.columns and set(before.columns).isdisjoint(after.columns))
 
 

@@ -47,6 +47,8 @@ EXPOSURE_POWER = 0.25
 STRAY_SCATTER = 2.0
 FAR_SCATTER = 3.0
 LARGE_COOK = 1.0
+# The leverage from which a row can carry a fit with it (Huber 1981).
+HIGH_LEVERAGE = 0.2
 # The standardised residual from which a row can be named for its pull on one slope.
 LARGE_RESIDUAL = 2.0
 # Events per slope: errors are common below the first, and rare from the second (Vittinghoff and McCulloch 2007).
@@ -68,7 +70,7 @@ LEAST_DF = 8
 LEAST_SHAPE_ROWS = 20
 # A curve's degrees of freedom need this many rows each; and those of a spline that is offered, the rows beside them.
 ROWS_PER_DF = 5
-SPLINE_ROWS = {3: 15, 5: 40, 8: 200}
+SPLINE_ROWS = {3: 12, 5: 40, 8: 200}
 # And those of an interaction this many.
 ROWS_PER_PRODUCT = 3
 # Where a curve leaves less than this share of the residual variance, what is left is mostly the curve's own error.
@@ -100,6 +102,8 @@ MOST_SEASONS = 24
 SMOOTH_SEASONS = 0.65
 # Groups are of one size if the largest is within this many times their mean.
 EVEN_GROUPS = 1.25
+# The end of a histogram is a tail if its groups have less than this part of the mean size.
+THIN_TAIL = 0.3
 # No group of a label holds more than this share of the rows, nor one of another number more than the second.
 COMMON_LABEL, COMMON_NUMBER = 0.5, 0.2
 # Groups stand in blocks if no more than this share of them come back.
@@ -183,7 +187,7 @@ RULES = {
     "omitted_number": Rule("ok", {}, {"shift": LARGE_SHIFT}),
     "omitted_groups": Rule("ok", {}, {"shift": FAR_SHIFT}),
     "exposure": Rule("unknown", {"share": DOMINANT_SHARE}),
-    "curve": Rule("minor", {"share": HARMFUL_SHARE, "miss": HARMFUL_MISS}, follows=_OMITTED),
+    "curve": Rule("minor", {"share": HARMFUL_SHARE, "miss": HARMFUL_MISS, "shift": FAR_SHIFT}, follows=_OMITTED),
     **dict.fromkeys(("groups", "panel", "within_effects", "serial"), Rule("minor", _INTERVALS)),
     "possible_groups": Rule("minor", {}, _INTERVALS),
     "row_order": Rule("minor", {}, {"likeness": ALIKE, **_INTERVALS}, _OMITTED),
@@ -194,6 +198,7 @@ RULES = {
     "strays": Rule("minor", {"shift": NOTABLE_SHIFT, "scatter": STRAY_SCATTER}, _DOUBTFUL_ROWS, _OMITTED),
     "far_rows": Rule("minor", {"shift": FAR_SHIFT, "scatter": FAR_SCATTER}, _DOUBTFUL_ROWS, _OMITTED),
     **dict.fromkeys(("influential", "tail", "far_treatment"), Rule("minor", {}, _DOUBTFUL_ROWS, LACK_OF_FIT)),
+    "remote": Rule("ok", {"shift": FAR_SHIFT}, {"shift": LARGE_SHIFT}),
     "resting": Rule("problem"),
     "lost_rows": Rule("minor", {"shift": NOTABLE_SHIFT, "too_wide": TOO_WIDE, "lost_by_outcome": BIASING_LOSS}),
     "few_events": Rule("minor", {"slopes_per_event": 1 / TOO_FEW_EVENTS + 1e-9, "bias": HARMFUL_BIAS}),

@@ -218,9 +218,10 @@ def test_crossed_groups_become_a_second_way_and_outer_ones_replace_the_inner(rng
 
 def test_a_mean_for_each_group_keeps_the_present_clusters(rng):
     g, z = np.arange(480) // 8, rng.normal(size=(2, 12))
-    x, y = z[0][g // 5] + rng.normal(size=480), 2 * z[1][g // 5] + rng.normal(size=480)
-    finding = check("y ~ x", {"cluster": "g"}, x=x, y=y, g=text(g), region=text(g // 5))["independence"]
-    assert remedy(finding) == "y ~ x + region"
+    region = np.arange(480) % 12
+    x, y = z[0][region] + rng.normal(size=480), 2 * z[1][region] + rng.normal(size=480)
+    finding = check("y ~ x", {"cluster": ["g", "h"]}, x=x, y=y, g=g, h=rng.permutation(g), region=text(region))
+    assert remedy(finding["independence"]) == "y ~ x + region"
 
 
 def test_an_omitted_factor_is_no_run_of_neighbours(rng):

@@ -40,7 +40,7 @@ def test_a_third_way_of_clustering_is_not_offered_in_the_place_of_the_second(rng
 def test_a_curve_is_found_in_a_line_through_the_origin(rng):
     x = rng.uniform(1, 10, 80)
     assert remedy(check("y ~ 0 + x", x=x, y=x * x + rng.normal(size=80))["linearity"]) == "y ~ 0 + x + I(x^2)"
-    assert remedy(check("y ~ 0 + x", x=x, y=5 * np.log(x) + noise(80))["linearity"]) == "y ~ 0 + log(x)"
+    assert remedy(check("y ~ 0 + x", x=x, y=5 * np.log(x) + noise(80))["linearity"]) == "y ~ log(x)"
 
 
 def test_a_slope_that_only_one_group_was_given_is_missed_in_the_other(rng):

@@ -13,6 +13,7 @@ from linewise.checks.thresholds import (
     EVIDENCE,
     HINT,
     NOTABLE_BIAS,
+    PLENTY_OF_GROUPS,
     TOO_NARROW,
     gravity,
     verdict,
@@ -79,8 +80,8 @@ def _size(diagnosis: Diagnosis) -> Evidence:
 def is_contingency_table(diagnosis: Diagnosis) -> bool:
     """Whether the counts cross-classify cases, so that a lack of fit means a missing interaction."""
     formula, levels = diagnosis.design.formula, diagnosis.design.levels
-    # Another measurement of each row may be the exposure of a rate.
-    labels = {grouping.columns[0] for grouping in diagnosis.structure.groupings if grouping.is_label}
+    # Another measurement of each row may be the exposure of a rate, and a label of many values names what was counted.
+    labels = {g.columns[0] for g in diagnosis.structure.groupings if g.is_label and g.size < PLENTY_OF_GROUPS}
     is_bare = not formula.offsets and labels.issuperset(diagnosis.sample.unused)
     return diagnosis.is_count_table and is_bare and all(v in levels for v in formula.variables)
 

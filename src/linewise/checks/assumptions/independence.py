@@ -10,6 +10,7 @@ from linewise.checks.assumptions.scatter import robust_ratios
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Remedy, flags, nothing, untestable
 from linewise.checks.patterns.groups import Grouping
+from linewise.checks.patterns.shapes import standardised
 from linewise.checks.patterns.timeline import Serial, serial_correlation
 from linewise.checks.thresholds import (
     DRIFTING,
@@ -33,8 +34,8 @@ from linewise.inference.diagnostics.comparison import group_sums, pooled_cluster
 from linewise.inference.distributions import chi_square_p_value, f_p_value
 
 NEWEY_WEST = {"se": "hac"}
-# Bounds the memory: the rows that are clustered two ways, each of which can be a cell of its own.
-_MOST_CROSSED = 1_000_000
+# Bounds the memory: the rows that are clustered two ways or refitted within groups, each of which can be their own.
+MOST_GROUPED = 1_000_000
 _PLAIN = dict.fromkeys(("se", "lag", "cluster"))
 
 
@@ -44,7 +45,7 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     if groups := dependence.groups:
         # A few groups of unequal size may as well be a property of the rows, such as their schooling.
         found = groups.grouping
-        is_named = found.is_label or (found.is_whole and found.is_sparse and not found.is_histogram)
+        is_named = (found.is_label or (found.is_whole and found.is_sparse)) and not found.has_tail
         is_unit = is_named and (found.by_design or found.size >= MANY_GROUPS)
         return _clustered(diagnosis, "groups" if is_unit else "possible_groups", found, groups.correlation)
     if diagnosis.no_scatter:
@@ -79,7 +80,7 @@ def cluster_options(diagnosis: Diagnosis, name: str) -> dict[str, Any]:
     spec, options, present = diagnosis.spec, dict[str, Any](cluster=name), diagnosis.structure.clusters
     named = (g for g in (*diagnosis.structure.groupings, *diagnosis.structure.identifiers) if g.name == name)
     crossed = (g for g in named if present and not present.within(g))
-    has_room = diagnosis.sample.count <= _MOST_CROSSED and len(spec.clusters) < 2
+    has_room = diagnosis.sample.count <= MOST_GROUPED and len(spec.clusters) < 2
     if has_room and any(g.size >= MANY_GROUPS for g in crossed):
         options = {"cluster": [spec.cluster, name]} | ({"se": "cr1"} if spec.se else {})
     elif spec.se not in (None, "cr1", "cr2"):
@@ -176,7 +177,7 @@ def _series(diagnosis: Diagnosis, serial: Serial) -> Evidence:
         codes = clusters.codes[diagnosis.clean.keep]
         window = len(pairs.later) / max(1, int((codes[pairs.later] != codes[pairs.earlier]).sum()))
     ratios = _serial_ratios(persistence(diagnosis, serial), window)
-    cause = "wandering" if _wanders(diagnosis, serial) else "serial"
+    cause = "wandering" if _wanders(diagnosis) else "serial"
     sizes = {"correlation": serial.correlation, "window": window}
     evidence = diagnosis.interval_evidence(cause, ratios, sizes)
     if verdict(evidence) == "problem":
@@ -196,18 +197,19 @@ def _drift(diagnosis: Diagnosis) -> float:
     return correlation if correlation > DRIFTING else 0.0
 
 
-def drifts_along(diagnosis: Diagnosis, columns: Floats) -> bool:
-    """Whether the rows are a series whose residuals drift, as do some of these columns over the sample."""
+def drifts_along(diagnosis: Diagnosis, columns: Floats) -> int:
+    """How many of these columns over the sample drift, in a series whose residuals do too."""
     pairs, centred = diagnosis.structure.timeline.pairs, columns - columns.mean(axis=1, keepdims=True)
-    return bool(_drift(diagnosis) and pairs.correlation(centred).max() > DRIFTING)
+    return int((pairs.correlation(centred) > DRIFTING).sum()) if _drift(diagnosis) else 0
 
 
-def _wanders(diagnosis: Diagnosis, serial: Serial) -> bool:
+def _wanders(diagnosis: Diagnosis) -> bool:
     """Whether the residuals may be a random walk beside a predictor that drifts too (Engle and Granger 1987)."""
-    drifting, drift = int((persistence(diagnosis, serial) > DRIFTING * serial.correlation).sum()), _drift(diagnosis)
+    sample, drift = diagnosis.sample, _drift(diagnosis)
+    drifting = drifts_along(diagnosis, sample.model_columns(sample.slopes.places.tolist()))
     statistic = math.sqrt(diagnosis.sample.count * (1 - drift) / (1 + drift))
     returns = statistic > RETURNS + RETURNS_PER_SERIES * (drifting - 1) and drift < MOST_CORRELATION
-    return bool(drift and drifting and not returns)
+    return bool(drifting and not returns)
 
 
 def _shared_trend(diagnosis: Diagnosis) -> Evidence | None:
@@ -215,8 +217,12 @@ def _shared_trend(diagnosis: Diagnosis) -> Evidence | None:
     line, timeline = diagnosis.clean, diagnosis.structure.timeline
     if not timeline.timed or timeline.unit or not line.traits.has_plain_mean or diagnosis.patterns.curves:
         return None
-    added = line.adding(np.linspace(-1, 1, len(diagnosis.sample))[None])
+    times = diagnosis.sample.chunk.columns.get(timeline.column or "")
+    # The years of a monthly series are too coarse, and there the rows count the time.
+    times = times if isinstance(times, np.ndarray) and np.diff(times).all() else np.arange(len(diagnosis.sample))
+    trend = standardised(times.astype(np.float64), line)[None]
+    added = line.adding(trend)
     p_value = f_p_value(max(0.0, line.deviance - added.deviance) / added.dispersion, 1, added.df)
-    move = diagnosis.sample_move(added)
+    move = diagnosis.sample_move(diagnosis.whole.adding(trend))
     is_lost = abs(move.before) > LARGE_SHIFT * move.error and move.after / move.before < TREND_REMAINDER
     return Evidence("shared_trend", move=move) if is_lost and p_value < EVIDENCE else None

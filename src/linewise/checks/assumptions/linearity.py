@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import filterfalse
 
 import numpy as np
 from scipy.special import ndtri
@@ -15,12 +16,14 @@ from linewise.checks.thresholds import (
     BEYOND_DOUBT,
     ENOUGH_EVENTS,
     EVIDENCE,
+    FACTOR_CHANGE,
     HARMFUL_SHARE,
     LEAST_DF,
     MANY_GROUPS,
     TINY_MISS,
+    verdict,
 )
-from linewise.formula.syntax import Name, columns_in, label
+from linewise.formula.syntax import Name, columns_in, is_condition, label
 
 
 def examine(diagnosis: Diagnosis) -> Evidence:
@@ -45,7 +48,23 @@ def examine(diagnosis: Diagnosis) -> Evidence:
         sizes["share"] *= sizes["miss"] >= TINY_MISS
     columns = tuple(columns_in(*(variable for curve in curves for variable in curve.shape.variables)))
     details = dict.fromkeys(Detail(c.shape.kind, tuple(map(label, c.shape.variables)), c.shape.place) for c in curves)
-    return Evidence("curve", sizes, columns=columns, details=(*details, *codes))
+    found = Evidence("curve", sizes, columns=columns, details=(*details, *codes))
+    return _with_move(diagnosis, found) if verdict(found) == "minor" else found
+
+
+def _with_move(diagnosis: Diagnosis, slight: Evidence) -> Evidence:
+    """A slight curve can still bias another coefficient, as it does the jump at a cutoff."""
+    bent = [curve for curve in diagnosis.patterns.curves if curve.shape.kind in ("curve", "step")]
+    if not bent or diagnosis.traits.by_signs:
+        return slight
+    own = set(columns_in(*(curve.shape.variables[0] for curve in bent)))
+    terms = map(diagnosis.term_of, diagnosis.sample.slopes.places)
+    are_others = np.array(
+        [bool(term) and own.isdisjoint(columns_in(*filterfalse(is_condition, term))) for term in terms]
+    )
+    curved = diagnosis.whole.adding(np.vstack([curve.columns for curve in bent]))
+    move = diagnosis.in_right_errors(diagnosis.sample_move(curved, FACTOR_CHANGE, are_others))
+    return replace(slight, sizes={**slight.sizes, "shift": move.shift}, move=move)
 
 
 def _no_curve(diagnosis: Diagnosis) -> Evidence:
@@ -70,7 +89,7 @@ def _no_curve(diagnosis: Diagnosis) -> Evidence:
 def _discounted_curve(diagnosis: Diagnosis) -> Evidence | None:
     """A large curve that would be beyond doubt among independent rows of equal scatter must not pass in silence."""
     clean, is_related = diagnosis.clean, diagnosis.dependence.grouping or diagnosis.dependence.drift
-    if clean.exact or not (is_related or (clean.traits.is_linear and diagnosis.spread.p_value < EVIDENCE)):
+    if clean.exact or not (is_related or diagnosis.spread.p_value < EVIDENCE):
         return None
     curves = (curve for shape in candidate_shapes(clean)[0] for curve in suggested(clean, shape, BEYOND_DOUBT))
     is_seen = any(curve.share >= HARMFUL_SHARE for curve in curves)

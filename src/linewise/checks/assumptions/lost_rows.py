@@ -42,32 +42,32 @@ def examine(result: Result) -> Evidence | None:
     """None unless gaps cost many rows, or rows unlike the others. A series' first rows, with no lag, are no gaps."""
     fit, tally, rows = result.fit, result.fit.tally, result.fit.tally.incomplete + result.fit.tally.usable
     columns, share = tuple(tally.missing), tally.incomplete / rows
-    if share < FEW_LOST or not set(columns) <= set(fit.data().source.columns):
+    counts_people = fit.design.weight_kind == "frequency"
+    if not (share >= FEW_LOST or counts_people) or not set(columns) <= set(fit.data().source.columns):
         return None
     chunk, lost = _selected_rows(fit)
+    share = float(lost.mean()) if counts_people else share
     differences, apart = _differences(fit, chunk, lost), _apart(fit.design, chunk, lost)
-    if share < MANY_LOST and not differences:
+    if share < (FEW_LOST if differences else MANY_LOST):
         return None
-    sizes = {"lost": tally.incomplete, "share": share}
-    evidence = Evidence(
-        "lost_rows", sizes, 0, columns, details=(Detail("apart", (apart[0],)),) if apart else differences
-    )
+    sizes, outcome = {"lost": tally.incomplete, "share": share}, tuple(columns_in(fit.design.formula.outcome))
+    # A logit's slopes, alone of all, stay right when rows are lost by their outcome.
+    if not apart and fit.link.ratio != "odds ratio" and any(found.names[0] in outcome for found in differences):
+        sizes["lost_by_outcome"] = share
+    details = (Detail("apart", (apart[0],)),) if apart else differences
+    evidence = Evidence("lost_rows", sizes, 0, columns, details=details)
     if rows > MOST_ROWS or not fit.has_given_terms or imputation_obstacle(fit.spec, fit.estimator, fit.design.formula):
         return evidence
     if apart:
         # Such gaps mostly mean "does not apply", as a child's income does. To impute them would extrapolate.
         return replace(evidence, remedy=IMPUTE)
-    outcome = tuple(columns_in(fit.design.formula.outcome))
-    # A logit's slopes, alone of all, stay right when rows are lost by their outcome.
-    if fit.link.ratio != "odds ratio" and any(difference.names[0] in outcome for difference in differences):
-        sizes = {**sizes, "lost_by_outcome": share}
     cost = (rows + _ROW_OVERHEAD) * len(fit.kept) * len(columns) * (1 if fit.outcome == "numeric" else _DISCRETE_COST)
     if cost > _MOST_TRIED:
-        return replace(evidence, sizes=sizes, remedy=None if columns == outcome else IMPUTE)
+        return replace(evidence, remedy=None if columns == outcome else IMPUTE)
     trial = refitted(result, {"impute": _TRIAL_IMPUTATIONS})
     if trial is None or trial.is_observed or (columns == outcome and not require_pooled(trial).imputed.auxiliaries):
         return evidence
-    return _compared(result, trial, replace(evidence, sizes=sizes, remedy=IMPUTE))
+    return _compared(result, trial, replace(evidence, remedy=IMPUTE))
 
 
 def _compared(result: Result, trial: Result, evidence: Evidence) -> Evidence:
@@ -95,10 +95,13 @@ def _apart(design: Design, chunk: Chunk, lost: Mask) -> list[str]:
 
 
 def _selected_rows(fit: Fit) -> tuple[Chunk, Mask]:
-    """The rows that were asked for, or a sample of them, and which have a gap."""
+    """The rows that were asked for, or a sample of them, and which have a gap. Frequencies are written out."""
     dataset, share = fit.data(), _MOST_COMPARED / (fit.tally.incomplete + fit.tally.usable)
     screen = dataset.reader.screen
     chunk = concatenate(dataset.scan.reduce(partial(_selected, replace(screen, required=(), weights=None), share), add))
+    if fit.design.weights and fit.design.weight_kind == "frequency":
+        totals = np.nan_to_num(fit.design.evaluator(chunk).floats(fit.design.weights)).clip(0).cumsum()
+        chunk = chunk.take(np.searchsorted(totals, np.arange(0.5, totals[-1], max(1, totals[-1] / _MOST_COMPARED))))
     return chunk, np.any([is_missing(chunk.columns[name]) for name in screen.required], axis=0)
 
 

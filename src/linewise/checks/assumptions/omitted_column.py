@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linewise.checks.assumptions.independence import cluster_options
+from linewise.checks.assumptions.independence import MOST_GROUPED, cluster_options
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Remedy, nothing
 from linewise.checks.formulas import adjusted, within_groups
@@ -51,6 +51,9 @@ class _Candidate(NamedTuple):
 
 def examine(diagnosis: Diagnosis) -> Evidence:
     """The gravest column, sized by a refit with it. Further ones that move a slope are named in the details."""
+    if any(curve.shape.kind == "intercept" for curve in diagnosis.patterns.curves):
+        # Any factor would bring the missing intercept with it, and take the credit.
+        return nothing()
     if exposure := max(_exposures(diagnosis), key=lambda evidence: evidence.sizes["share"], default=None):
         return exposure
     found = [_sized(diagnosis, candidate) for candidate in _explaining(diagnosis, list(_candidates(diagnosis)))]
@@ -81,7 +84,7 @@ def _moves(evidence: Evidence) -> bool:
 def _group_levels(diagnosis: Diagnosis) -> Iterator[Evidence]:
     """The move of a slope when the groups are absorbed, in the clustered errors of both fits together."""
     groups = diagnosis.dependence.grouping
-    if groups is None or groups.parts or not (groups.is_label and diagnosis.sample.complete):
+    if groups is None or groups.parts or not groups.is_label or diagnosis.sample.count > MOST_GROUPED:
         return
     for remedy in within_groups(diagnosis, groups):
         pooled, within = map(diagnosis.refit, (cluster_options(diagnosis, groups.columns[0]), remedy.options))

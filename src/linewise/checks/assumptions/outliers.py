@@ -17,17 +17,19 @@ from linewise.checks.patterns.influence import (
     slope_shares,
 )
 from linewise.checks.patterns.spread import shape_tests
-from linewise.checks.patterns.suspects import cutoff, is_remote_group, set_aside, without_far_treatment
+from linewise.checks.patterns.suspects import cutoff, is_remote_group, remoteness, set_aside, without_far_treatment
 from linewise.checks.thresholds import (
     EVIDENCE,
     FEW_DF,
     FEW_STRAYS,
     GROSS_DISTANCE,
+    HIGH_LEVERAGE,
     HINT,
     LARGE_COOK,
     LARGE_SHIFT,
     LEAST_DF,
     NOTABLE_SHIFT,
+    REMOTE,
     ROWS_PER_DF,
     STRAY_SCATTER,
     STRAY_SHARE,
@@ -49,6 +51,8 @@ _MOST_SHOWN = 3
 def examine(diagnosis: Diagnosis) -> Evidence:
     """Rows that are far from the fit of the others or steer it, sized by a full refit without them."""
     sample, tail = diagnosis.sample, diagnosis.patterns.tail
+    if diagnosis.traits.by_signs:
+        return _remote_rows(diagnosis)
     if diagnosis.is_count_table:
         return _far_cells(diagnosis)
     natural = [] if tail is None else sample.numbers[tail.places].tolist()
@@ -102,6 +106,16 @@ def is_few(diagnosis: Diagnosis, count: int) -> bool:
     return count + len(diagnosis.spec.exclude) <= max(FEW_STRAYS, STRAY_SHARE * diagnosis.sample.count)
 
 
+def _remote_rows(diagnosis: Diagnosis) -> Evidence:
+    """A quantile fit resists a far outcome, but follows a row that is far in the predictors."""
+    sample, whole = diagnosis.sample, diagnosis.whole
+    places = np.union1d(whole.keep[whole.leverage > HIGH_LEVERAGE], diagnosis.suspects)
+    if not len(places) or not is_few(diagnosis, len(places)):
+        return nothing()
+    places = places[remoteness(whole.on(np.setdiff1d(whole.keep, places)), places) > REMOTE]
+    return _without(diagnosis, Evidence("remote"), sample.numbers[places].tolist()) if len(places) else nothing()
+
+
 def _far_cells(diagnosis: Diagnosis) -> Evidence:
     line = diagnosis.clean
     far = line.keep[np.abs(line.deleted_residuals()[line.keep]) > cutoff(line, EVIDENCE)]
@@ -148,8 +162,9 @@ def _are_related(diagnosis: Diagnosis, places: Ints) -> bool:
     if grouping is not None:
         shares = np.bincount(grouping.codes, is_suspect) / np.bincount(grouping.codes)
         return bool(2 * (shares[grouping.codes[is_suspect]] > 0.5).sum() > is_suspect.sum())
-    pairs = diagnosis.structure.timeline.pairs
-    return bool(2 * (is_suspect[pairs.earlier] & is_suspect[pairs.later]).sum() >= is_suspect.sum() > 0)
+    # One wrong value makes two far changes in a row, but those lie on opposite sides.
+    pairs, sides = diagnosis.structure.timeline.pairs, is_suspect * np.sign(sample.residuals)
+    return bool(2 * (sides[pairs.earlier] * sides[pairs.later] > 0).sum() >= is_suspect.sum() > 0)
 
 
 def _may_be_natural(diagnosis: Diagnosis, farthest: float) -> bool:
@@ -196,19 +211,19 @@ def _shared(diagnosis: Diagnosis) -> list[Detail]:
 
 def _without(diagnosis: Diagnosis, evidence: Evidence, rows: Iterable[int]) -> Evidence:
     """The evidence with its rows, and with how the slopes move without them."""
-    evidence, excluded = _with_rows(diagnosis, evidence, list(rows)), diagnosis.spec.exclude
-    move = diagnosis.move({"exclude": sorted({*excluded, *evidence.rows})})
-    if move is None:
+    evidence = _with_rows(diagnosis, evidence, list(rows))
+    if (move := diagnosis.move_without(evidence.rows)) is None:
         return replace(evidence, cause="indispensable")
     if evidence.cause in ("influential", "tail"):
         # Rows that pull opposite ways hide what the worst of them does.
-        alone = diagnosis.move({"exclude": sorted({*excluded, evidence.rows[0]})})
-        if alone is not None and alone.shift > move.shift:
+        alone = diagnosis.move_without(evidence.rows[:1])
+        if alone is not None and alone.shift > max(move.shift, NOTABLE_SHIFT):
             move, evidence = alone, replace(evidence, details=(*evidence.details, Detail("alone")))
     if not diagnosis.sample.complete and len(diagnosis.suspects) > FEW_STRAYS:
         # There are many more such rows than were met. The sample shows what all of them do, beside its own noise.
         sampled = diagnosis.sample_move(diagnosis.straight)
         move = max(move, sampled._replace(shift=sampled.shift / LARGE_SHIFT), key=lambda move: move.shift)
+        evidence = replace(evidence, details=(*evidence.details, Detail("more")))
     move = diagnosis.in_right_errors(move)
     sizes = {**evidence.sizes, "shift": move.shift, "crossing": move.shift if move.crosses else 0}
     # A Cook's distance can come from the intercept, or from a row whose neighbours would take its place.
@@ -231,7 +246,7 @@ def _with_rows(diagnosis: Diagnosis, evidence: Evidence, rows: list[int]) -> Evi
     for _, part, at in (found[row] for row in rows[:_MOST_SHOWN]):
         linear = part.view.linear[at] + diagnosis.straight.step @ part.columns[:, at]
         linear = diagnosis.straight.linear[at] if part is sample else linear
-        predictors = {name: _value(part, name, at) for name in names}
+        predictors = {name: _value(part, name, at, as_fitted=True) for name in names}
         values.append(RowValues(int(part.numbers[at]), float(part.y[at]), part.traits.mean(linear), predictors))
     cook = 0.0 if diagnosis.traits.is_resistant else found[rows[0]][0]
     scale = 1 if diagnosis.traits.is_linear else diagnosis.whole.dispersion
@@ -239,8 +254,10 @@ def _with_rows(diagnosis: Diagnosis, evidence: Evidence, rows: list[int]) -> Evi
     return replace(evidence, sizes=sizes, rows=tuple(rows[: 2 * EXTREMES]), values=tuple(values))
 
 
-def _value(rows: RowSet, name: str, at: int) -> float | str:
+def _value(rows: RowSet, name: str, at: int, as_fitted: bool = False) -> float | str:
+    """A cell; ``as_fitted``, a number's change in a differenced fit."""
     column = rows.chunk.columns[name]
     if isinstance(column, Labels):
         return column.levels[column.codes[at]] if column.codes[at] >= 0 else math.nan
-    return float(column[at])
+    earlier = rows.view.rows.earlier if as_fitted else None
+    return float(column[at] - (0 if earlier is None else np.asarray(earlier.columns[name])[at]))

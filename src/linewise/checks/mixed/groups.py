@@ -1,5 +1,6 @@
 """The groups' effects: whether they go with a predictor, bend along one, or have one far from the others."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -58,15 +59,26 @@ def _confounding(diagnosis: Diagnosis) -> Evidence:
     if (p_value := min((added.p_value * len(tests) for added, _ in tests), default=1)) >= EVIDENCE:
         return nothing()
     added, (at, plan, place, *_) = min(tests, key=lambda pair: pair[0].p_value)
-    factor = require_random(fit).factors[at].factor
-    remedy = without_random(fit, Detail("within_only", (factor.name,)), (factor.groups,))
+    factor, remedy = require_random(fit).factors[at].factor, _within(fit, at)
     before, error = (float(result.coefficients[name][place]) for name in ("estimate", "std_error"))
     other = diagnosis.refit(remedy.options)
-    after = float(before + added.changes[place] if other is None else aligned(result, other, "estimate")[place])
+    after = math.nan if other is None else float(aligned(result, other, "estimate")[place])
+    after = before + float(added.changes[place]) if math.isnan(after) else after
     move = Move(place, before, after, error, abs(after - before) / error)
     names = (*factor.groups, *columns_in(*plan.term))
     sizes = {"shift": move.shift if abs(after - before) >= FACTOR_CHANGE * abs(before) else 0}
     return Evidence("confounded", sizes, p_value, names, move=move, details=remedy.steps, remedy=remedy)
+
+
+def _within(fit: Fit, at: int) -> Remedy:
+    """Least squares with a factor absorbed, and those that cross it. Clusters stand in for its other random terms."""
+    random = require_random(fit)
+    own, others = random.factors[at], [other for other in range(len(random.factors)) if other != at]
+    crossing = [other for other in others if not (random.is_nested(at, other) or random.is_nested(other, at))]
+    absorbed = tuple(random.factors[each].factor.groups for each in (at, *crossing))
+    has_more = len(own.factor.names) > 1 or any(random.is_nested(other, at) for other in others)
+    clusters = {"cluster": ":".join(own.factor.groups)} if has_more else {}
+    return without_random(fit, Detail("within_only", (own.factor.name,)), absorbed, **clusters)
 
 
 def _far_group(diagnosis: Diagnosis) -> Evidence:
@@ -89,8 +101,7 @@ def _far_group(diagnosis: Diagnosis) -> Evidence:
     if coding.sizes[far] > _MOST_LEFT_OUT:
         return Evidence("far_group", {"unsized": 1}, columns=factor.groups, details=details)
     rows = fit.reduce(lambda v: v.rows.chunk.row_numbers[coding.codes(v.rows.chunk) == far].tolist(), list.__add__)
-    remedy = Remedy({"exclude": [*fit.spec.exclude, *rows]}, details)
-    move = diagnosis.move(remedy.options)
+    remedy, move = Remedy(diagnosis.leaving_out(rows), details), diagnosis.move_without(rows)
     sizes = {"shift": move.shift, "crossing": move.shift if move.crosses else 0} if move else {}
     return Evidence("far_group", sizes, 0, factor.groups, tuple(rows), move=move, details=details, remedy=remedy)
 

@@ -9,7 +9,7 @@ import numpy as np
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, nothing
 from linewise.checks.formulas import as_remedy
-from linewise.checks.patterns.groups import group_effect
+from linewise.checks.patterns.groups import group_effect, plots
 from linewise.checks.thresholds import EVIDENCE, FEW_GROUPS, HINT, WORTH_FITTING, gravity
 from linewise.core.arrays import Floats
 from linewise.estimators.mixed.factors import independent_terms
@@ -46,7 +46,11 @@ def missing_groups(diagnosis: Diagnosis) -> Evidence:
     sample, formula, candidates = diagnosis.sample, diagnosis.design.formula, []
     within, level = sample.residuals * sample.roots, sample.roots[None] / np.linalg.norm(sample.roots)
     marginal = within + require_random(diagnosis.result.fit).added(sample.chunk) * sample.roots
-    for grouping in (g for g in diagnosis.structure.identifiers if g.is_label and not g.parts):
+    labels = [g for g in diagnosis.structure.identifiers if g.is_label and not g.parts]
+    # Wafers that are numbered from 1 in each lot are groups only together with their lot.
+    own = (g for g in diagnosis.structure.groupings if g.columns in diagnosis.result.fit.groupings)
+    nested = (plots(outer, inner) for outer in own for inner in diagnosis.structure.factors)
+    for grouping in labels + [pair for pair in nested if pair and pair.in_blocks]:
         # Groups that hold the model's own show in the effects, and any others in what those leave.
         p_value = min(group_effect(grouping, grouping.codes, e, level).p_value for e in (marginal, within))
         wider = replace(formula, random=(*formula.random, RandomTerm((), True, grouping.columns)))

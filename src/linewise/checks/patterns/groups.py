@@ -10,6 +10,7 @@ from scipy.special import ndtri
 
 from linewise.checks.thresholds import (
     BEYOND_DOUBT,
+    COMMON_NUMBER,
     EVEN_GROUPS,
     EVIDENCE,
     FEW_GROUPS,
@@ -18,9 +19,11 @@ from linewise.checks.thresholds import (
     MANY_GROUPS,
     MOST_LABELS,
     MOST_VALUES,
+    PLENTY_OF_GROUPS,
     PLOT_ROWS,
     RETURNING_GROUPS,
     SPARSE_NUMBERS,
+    THIN_TAIL,
 )
 from linewise.core.arrays import Floats, Ints
 from linewise.data.chunk import Chunk, Column, Labels, is_missing
@@ -79,6 +82,12 @@ class Grouping(NamedTuple):
         return bool(likeness * math.sqrt(self.size) > -ndtri(EVIDENCE))
 
     @property
+    def has_tail(self) -> bool:
+        """Whether the groups' sizes make a histogram that thins out at an end. A run of identifiers does not."""
+        counts, tenth = np.bincount(self.codes), math.ceil(self.size / 10)
+        return self.is_histogram and min(counts[:tenth].mean(), counts[-tenth:].mean()) < THIN_TAIL * counts.mean()
+
+    @property
     def is_sparse(self) -> bool:
         """Whether the numbers lie so far apart, in their least step, that a measurement would seldom repeat one."""
         return self.values is not None and np.ptp(self.values) > SPARSE_NUMBERS * self.size * np.diff(self.values).min()
@@ -87,7 +96,13 @@ class Grouping(NamedTuple):
     def is_label(self) -> bool:
         """Whether the values are text, or whole numbers that count up or are laid out by design."""
         counts_up = self.values is None or float(np.ptp(self.values)) < 2 * self.size
-        return self.is_whole and (self.by_design or (counts_up and not self.is_histogram))
+        return self.is_whole and (self.by_design or (counts_up and not (self.is_histogram or self._has_heap)))
+
+    @property
+    def _has_heap(self) -> bool:
+        """Whether one of many numbers is far commoner than the rest, as 0 or 52 is among the weeks worked."""
+        most = COMMON_NUMBER * len(self.codes)
+        return self.values is not None and self.size >= PLENTY_OF_GROUPS and np.bincount(self.codes).max() > most
 
     def indicators(self) -> Floats:
         """A column for each group but the first; shape (size - 1, rows)."""
@@ -196,10 +211,15 @@ def paired_groupings(groupings: list[Grouping]) -> Iterator[Grouping]:
         is_crowded = first.size < MANY_GROUPS and len(first.codes) > PLOT_ROWS * first.size * second.size
         if first.used or first.size < FEW_GROUPS or is_crowded:
             continue
-        cells, codes = np.unique(first.codes * second.size + second.codes, return_inverse=True)
-        pair = Grouping(first.columns + second.columns, codes, len(cells), False, None, (first, second))
-        if max(first.size, second.size, MANY_GROUPS - 1) < pair.size <= len(codes) / 2 and pair.by_design:
-            yield pair
+        yield from filter(None, [plots(first, second)])
+
+
+def plots(first: Grouping, second: Grouping) -> Grouping | None:
+    """The cells of two labels, if they are many, were laid out by design, and hold several rows each."""
+    cells, codes = np.unique(first.codes * second.size + second.codes, return_inverse=True)
+    pair = Grouping(first.columns + second.columns, codes, len(cells), False, None, (first, second))
+    are_many = max(first.size, second.size, MANY_GROUPS - 1) < pair.size <= len(codes) / 2
+    return pair if are_many and pair.by_design else None
 
 
 def less_group_means(values: Floats, codes: Ints) -> Floats:
@@ -267,7 +287,7 @@ def is_cross_classification(sample: Sample, groupings: list[Grouping]) -> bool:
     """Whether the rows are the cells of a table of counts: one for each combination of some columns' values."""
     design = sample.fit.design
     inputs, offsets = columns_in(*design.formula.variables), columns_in(*design.formula.offsets)
-    classifying = [g for g in groupings if g.columns[0] in inputs or g.columns[0] not in offsets]
+    classifying = [g for g in groupings if g.columns[0] not in offsets]
     has_counts = (sample.traits.is_count or sample.traits.has_trials) and not sample.fit.groupings
     if not has_counts or sum(g.used for g in classifying) < len(inputs):
         return False

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linewise.core.advice import Change
-from linewise.core.arrays import Floats, Ints
+from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.errors import LinewiseError
 from linewise.core.tables import Table
-from linewise.data.chunk import Column, Labels
+from linewise.data.chunk import Chunk, Column, Labels
 from linewise.data.sample import row_hash
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.estimators.selection import estimator_type
@@ -60,6 +60,18 @@ def refitted(result: Result, options: Mapping[str, Any]) -> Result | None:
         return estimate(spec, result.fit.data().source)
     except LinewiseError:
         return None
+
+
+def without_rows(result: Result, rows: Sequence[int]) -> Result:
+    """The fit without some more rows. Scales and knots stay as they were learnt, so that coefficients compare."""
+    fit = result.fit
+    if not fit.design.constants:
+        return estimate(replace(fit.spec, exclude=tuple(sorted({*fit.spec.exclude, *rows}))), fit.data().source)
+    return infer(fit.estimator.fit(fit.data().narrowed(partial(_is_other, tuple(rows)))))
+
+
+def _is_other(rows: tuple[int, ...], chunk: Chunk) -> Mask:
+    return np.isin(chunk.row_numbers, rows, invert=True)
 
 
 def aligned(result: Result, other: Result, name: str) -> Floats:

@@ -78,11 +78,13 @@ def _imputed(result: Result) -> Finding:
 def _lost(result: Result, judgement: Judgement) -> Finding:
     evidence, say = judgement.evidence, Phrases(result, judgement.evidence, judgement.verdict)
     lost, share = int(evidence.sizes["lost"]), percent(evidence.sizes["share"], 0)
-    told = f"{counted(lost, 'row')} ({share}) {'was' if lost == 1 else 'were'} left out for a gap in "
+    unit = "observations" if result.fit.design.weight_kind == "frequency" else "rows"
+    part = share if unit == "rows" else f"{share} of the {unit}"
+    told = f"{counted(lost, 'row')} ({part}) {'was' if lost == 1 else 'were'} left out for a gap in "
     told += listed(map(say.name, evidence.columns), "or", most=6)
     doubt = ", if the values exist" if evidence.detail("apart") else ""
     remedy = judgement.remedy and Change(f"keep those rows by multiple imputation{doubt}", judgement.remedy.options)
-    gist = f"{share} of the rows are left out" + (", which imputation would keep" if remedy and not doubt else "")
+    gist = f"{share} of the {unit} are left out" + (", which imputation would keep" if remedy and not doubt else "")
     message = " ".join([f"{told}.", *_likeness(say), *_consequence(say, remedy is not None)])
     return Finding(
         NAME,

@@ -27,7 +27,7 @@ _OBSTACLES = {
 _SAID_ALONE = {
     "exact": "The outcome is an exact function of the predictors.",
     "no_line": "No predictor has more than two numeric values, so there is no line to bend.",
-    "false_curve": "No curve was found, apart from one that outlying rows make; the check of outliers names them.",
+    "false_curve": "No curve was found, apart from one that rests on a few outlying rows.",
     "forward_folds": "Neighbours in time are alike, and the folds allow for that: each predicts later rows only.",
     "same_slopes": "No effect that the model takes as the same in all groups was found to vary among them.",
     "no_slopes": "No predictor that varies within enough groups lacks a random slope.",
@@ -109,5 +109,5 @@ def _independent(say: Phrases) -> str:
     allowed = [f"the differences by the unused column {factor.names[0]}"] if factor else []
     allowed += [_ALLOWED["curve"]] if say.evidence.detail("curve") else []
     lead = f"Apart from {listed(allowed)}, no" if allowed else "No"
-    columns = f", or by {counted(unused, 'unused column')}" if unused else ""
+    columns = f", and no related rows by {counted(unused, 'unused column')}" if unused else ""
     return f"{lead} pattern was found in the residuals {order}{columns}."

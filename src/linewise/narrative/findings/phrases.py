@@ -99,7 +99,10 @@ class Phrases:
         """``row 31``, with its line in a file or its label in a frame's index."""
         source = self.result.fit.data().source
         index = source.flavour.index
-        return source.locate(row) if index is None else f"row {row} (index {index[row - 1]})"
+        if index is None:
+            return source.locate(row)
+        key = index[row - 1]
+        return f"row {row} (index {', '.join(map(str, key)) if isinstance(key, tuple) else key})"
 
 
 def rows_phrase(rows: Sequence[int]) -> str:

@@ -31,8 +31,14 @@ def row_values(say: Phrases, with_expected: bool = True) -> str:
     """The worst rows, each with its place and its values."""
     names = Names(say.result.fit).columns
 
+    def cell(name: str, value: float | str) -> str:
+        if isinstance(value, str):
+            return f"{say.name(name)} = {value}"
+        shown = short(value, 6) if say.result.fit.spec.difference else names[name].value(value)
+        return f"{say.as_fitted(name)} = {shown}"
+
     def told(row: RowValues) -> str:
-        cells = (f"{say.name(k)} = {v if isinstance(v, str) else names[k].value(v)}" for k, v in row.predictors.items())
+        cells = (cell(name, value) for name, value in row.predictors.items())
         where = f" at {', '.join(cells)}" if row.predictors else ""
         subject = say.place(row.row) if say.evidence.rows[1:] else "it"
         outcome = f"{say.outcome} = {short(row.outcome, 6)}"
@@ -66,6 +72,7 @@ def _effect(say: Phrases) -> str:
     if (scatter := sizes.get("scatter", 1)) >= TOO_WIDE:
         effects.append("no scatter is left" if scatter > 1e9 else f"the scatter is {number(scatter, 2)} times smaller")
     left_out = f"row {say.evidence.rows[0]} alone" if say.evidence.detail("alone") else _them(say)
+    left_out = "these and the other rows like them" if say.evidence.detail("more") else left_out
     return f"Without {left_out}, {', and '.join(effects) or 'no slope moves by a standard error'}."
 
 
@@ -132,6 +139,14 @@ def influential(say: Phrases) -> Told:
     return Told(message, _gist(say, "influential"), _question(say))
 
 
+def remote(say: Phrases) -> Told:
+    """Rows that a quantile fit follows because of where they stand."""
+    found = f"{_subject(say, 'stands', 'stand')} far from the others in the predictors, and a quantile fit resists "
+    found += "only far outcomes."
+    closing = f"Check {_them(say)} against the source of the data."
+    return Told(sentences(found, row_values(say, with_expected=False), _effect(say), closing), question=_question(say))
+
+
 def thin_design(say: Phrases) -> Told:
     """Rows that steer the fit because there are few for each coefficient."""
     fit = say.result.fit
@@ -158,7 +173,7 @@ def tail(say: Phrases) -> Told:
     if also:
         found += f" That may not explain {rows_phrase(also)}, so check {'those' if also[1:] else 'that one'}."
     closing = "Distance alone is no reason to leave a row out."
-    if kind != "groups":
+    if kind != "groups" and not say.traits.is_resistant:
         closing += " The coefficients describe the mean, in which the tail weighs heavily, and not a typical row."
     question = (
         _question(say)
@@ -172,7 +187,8 @@ def tail(say: Phrases) -> Told:
 def indispensable(say: Phrases) -> Told:
     """Rows without which there is no fit."""
     found = f"{_subject(say, 'has', 'have')} much influence."
-    closing = f"Without {_them(say)} the model has no estimate, as where the predictors separate the outcomes."
+    reason = "" if say.traits.is_linear else ", as where the predictors separate the outcomes"
+    closing = f"Without {_them(say)} the model has no estimate{reason}."
     return Told(sentences(found, row_values(say), closing), question=_question(say))
 
 

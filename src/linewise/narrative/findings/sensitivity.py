@@ -13,8 +13,8 @@ from linewise.narrative.findings.finding import Finding
 from linewise.narrative.findings.phrases import rows_phrase
 from linewise.narrative.phrases.labels import sentence_labels
 
-# The faults that none of the methods mends.
-_BEYOND = ("linearity", "independence", "events", "omitted_column")
+# The only faults that these methods can mend.
+_WITHIN_REACH = ("equal_variance", "overdispersion", "outliers")
 _PHRASES = {
     "classical": "with classical errors",
     "hc3": "with HC3 errors",
@@ -91,5 +91,5 @@ def _sentence(result: Result, findings: Sequence[Finding], fits: OtherFits) -> s
     if moved.any():
         names = listed((terms[first + at] for at in np.flatnonzero(moved.any(axis=1))), most=3)
         sentence += f", though the estimate for {names} moves by more than two standard errors"
-    beyond = [f.title.lower() for f in findings if f.verdict == "problem" and f.name in _BEYOND]
+    beyond = [f.title.lower() for f in findings if f.verdict == "problem" and f.name not in _WITHIN_REACH]
     return sentence + (f"; but none of these methods mends the problem with {listed(beyond)}." if beyond else ".")

@@ -35,6 +35,9 @@ def curve(say: Phrases) -> Told:
         size = f"The fitted {say.scale} is typically off by {say.size('miss')}"
     if say.verdict == "problem":
         harm = f"{size}, so the coefficients misdescribe the relationship."
+        if say.evidence.move:
+            moved = say.moved(say.evidence.move._replace(approximate=True))
+            harm = f"{size}. That is little, but once it is allowed for, {moved}."
         return Told(sentences(f"The model misses a pattern: {found}.", harm))
     stands = "The coefficients stand as average trends, but predictions at the edges of the data may be off."
     return Told(f"The model misses a slight pattern: {found}. {size}. {stands}", "a slight pattern is missed")

@@ -47,6 +47,7 @@ SENTENCES: dict[str, Callable[[Phrases], Told]] = {
     "variance_trend": scatter.variance_trend,
     **dict.fromkeys(("strays", "far_rows"), rows.far),
     "influential": rows.influential,
+    "remote": rows.remote,
     "far_treatment": rows.far_treatment,
     "thin_design": rows.thin_design,
     "tail": rows.tail,
