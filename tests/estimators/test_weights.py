@@ -124,3 +124,34 @@ def test_all_groups_share_one_meaning_of_the_weights():
 def test_weights_that_cannot_mean_that_are_refused(options, words):
     with pytest.raises(lw.LinewiseError, match=words):
         lw.fit("y ~ x", mixed(), **options)
+
+
+@pytest.mark.parametrize("family", ["binomial", "quasibinomial"])
+def test_a_share_is_not_the_outcome_of_each_of_its_people(family):
+    shares = pd.DataFrame({"x": [0, 1, 2, 3], "p": [0.1, 0.4, 0.5, 0.9], "n": [10, 20, 10, 30]})
+    with pytest.raises(lw.DataError, match="number of trials"):
+        lw.fit("p ~ x", shares, family=family, weights="n", weight_kind="frequency")
+
+
+def test_a_quasi_fit_does_not_count_whole_weights_as_people():
+    frame = mixed().assign(w=lambda d: (700 * d.w).round())
+    model = lw.fit("yes ~ x", frame, family="quasibinomial", weights="w")
+    other = smf.glm("yes ~ x", frame, family=sm.families.Binomial(), var_weights=frame.w).fit(scale="X2", tol=1e-12)
+    close(model.coefficients[["estimate", "std_error"]].T, [other.params, other.bse], 1e-6)
+    assert "trials" not in str(model.explain())
+    tables = [mixed(seed=seed).assign(w=frame.w) for seed in range(10)]
+    for formula, weights in (("yes ~ x", "w"), ("cbind(yes * w, (1 - yes) * w) ~ x", None)):
+        checks = (lw.fit(formula, table, family="quasibinomial", weights=weights).check() for table in tables)
+        assert sum(own["linearity"].verdict != "ok" for own in checks) <= 2
+
+
+def test_a_sampling_weight_is_no_precision():
+    frame = mixed().assign(w=lambda d: d.w**3)
+    model = lw.fit("y ~ x", frame, weights="w", weight_kind="sampling")
+    other = smf.wls("y ~ x", frame, weights=frame.w / frame.w.mean()).fit()
+    theirs, ours = sm.OLS(other.model.wendog, other.model.wexog).fit().get_influence(), model.influence()
+    close(ours.standardized, other.resid / np.sqrt(other.scale * (1 - theirs.hat_matrix_diag)))
+    close(ours.studentized, other.resid / np.sqrt(theirs.sigma2_not_obsi * (1 - theirs.hat_matrix_diag)))
+    close(ours[["cooks_d", "dffits"]].T, [theirs.cooks_distance[0], theirs.dffits[0]])
+    with pytest.raises(lw.OptionError, match="more precise"):
+        model.inverse(21, weight=100)

@@ -157,3 +157,19 @@ def test_a_tenth_of_the_resamples_may_fail(monkeypatch):
 
     monkeypatch.setattr(ResampledFits, "_in_full", fails_at_times)
     close(model.bootstrap(200).std_error, np.std([k for k in range(1, 201) if k % 10 != 1], ddof=1))
+
+
+@pytest.mark.parametrize("most_columns", [0, 400])
+@pytest.mark.parametrize(
+    ("terms", "options"),
+    [("y ~ x + z", {}), ("y ~ x + z", {"weights": "w"}), ("count ~ x + z", {"family": "poisson", "chunk_rows": 70})],
+)
+def test_the_wild_bootstrap_refits_effects_that_cross_the_clusters(terms, options, most_columns, monkeypatch):
+    monkeypatch.setattr("linewise.estimators.absorbed.clusters.MOST_COLUMNS", most_columns)
+    for absorbed, indicators in (("firm + h", "factor(firm) + h"), ("h", "h")):
+        ours, theirs = (
+            lw.fit(formula, mixed(200), cluster="firm", **options).bootstrap(199, seed=1).set_index("term")
+            for formula in (f"{terms} | {absorbed}", f"{terms} + {indicators}")
+        )
+        columns = ["p_value", "ci_low", "ci_high"]
+        close(ours[columns], theirs.loc[["x", "z"], columns], 1e-5)

@@ -41,3 +41,13 @@ def test_unsigned_identifiers_keep_their_digits_beside_a_chunk_of_small_ones():
     huge = rows.assign(firm=rows.firm.astype("uint64") + (rows.firm > 3).astype("uint64") * 2**63)
     for ask in (errors("y ~ x", cluster="firm", chunk_rows=17), errors("y ~ x | firm", chunk_rows=17)):
         close(ask(huge), ask(rows))
+
+
+@pytest.mark.parametrize("formula", ["y ~ x | dose", "y ~ x + (1 | dose)"])
+def test_groups_in_single_precision_keep_their_digits(formula, tmp_path):
+    frame = mixed().assign(dose=lambda d: ((d.firm + 1) / 10).astype("float32"))
+    model = lw.fit(formula, frame)
+    model.save(tmp_path / "model.json", group_effects=True)
+    for own in (model, lw.load(tmp_path / "model.json")):
+        assert list(own.group_effects["level"][:3]) == ["0.1", "0.2", "0.3"]
+        close(own.predict(frame.assign(dose=(frame.firm + 1) / 10))["fit"], model.fitted)

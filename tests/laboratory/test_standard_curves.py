@@ -155,3 +155,12 @@ def test_a_curve_that_levels_off_may_never_reach_a_limit():
     found = lw.calibrate("signal ~ I(1/(1 + conc))", standards(lambda x: 1 - 1 / (1 + x), 0.1))
     assert "the limit of quantification is never reached" in " ".join(str(found).split())
     json.dumps(found.to_dict(), allow_nan=False)
+
+
+@pytest.mark.parametrize("errors", [{"cluster": "run"}, {"se": "hac", "order": True}, {"se": "hc3"}])
+def test_replicates_that_may_be_related_or_unequal_give_no_lack_of_fit_test(errors):
+    rng, run = np.random.default_rng(0), np.arange(600) // 20
+    rows = {"run": run, "x": run % 10, "y": run % 10 + rng.normal(0, 0.6, 30)[run] + rng.normal(size=600)}
+    with pytest.warns(UserWarning, match="independent replicates of equal scatter"):
+        assert lw.fit("y ~ x", rows, **errors).lack_of_fit() is None
+    assert "no lack-of-fit test" in str(lw.calibrate("y ~ x", rows, **errors))

@@ -148,3 +148,11 @@ def test_every_kind_of_earlier_model_predicts_as_it_did(case, tmp_path):
                 pytest.approx(value, rel=1e-9) if isinstance(value, float) else value
             ), name
         assert str(model) and model.table() and str(model.explain())
+
+
+def test_a_name_may_begin_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = lw.fit("y ~ x", {"x": [1, 2, 3, 4], "y": [1, 3, 2, 5]})
+    model.save("~model.json")
+    model.write_table("~model.md")
+    assert lw.load("~model.json").stats.n == 4 and (tmp_path / "~model.md").exists()

@@ -101,6 +101,11 @@ class Screen:
         tally = Tally(len(chunk), outside, excluded, incomplete, weightless, missing, matched)
         return None if counts[-1] == len(chunk) else keep, tally
 
+    def selection(self, chunk: Chunk) -> Chunk:
+        """The rows that ``where`` asks for, complete or not."""
+        selected = self.selected(chunk)[0]
+        return chunk if selected is None else chunk.take(selected)
+
     def selected(self, chunk: Chunk) -> tuple[Mask | None, frozenset[tuple[str, Any]]]:
         """The rows that ``where`` asks for, and which of its values were met."""
         keep = None

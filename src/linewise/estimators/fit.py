@@ -172,8 +172,9 @@ class Fit:
     @property
     def predictor(self) -> Predictor:
         """The part of the fit that travels with a pass."""
+        kind = self.design.weight_kind
         return Predictor(
-            self.solution, self.estimator, self.design.weight_kind == "frequency", self.absorbed_parameters
+            self.solution, self.estimator, kind == "frequency", self.absorbed_parameters, kind == "sampling"
         )
 
     @property

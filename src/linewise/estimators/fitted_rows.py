@@ -23,6 +23,8 @@ class Predictor:
     # Whether a weight counts identical rows.
     counted: bool = False
     absorbed_parameters: int = 0
+    # Whether the weights are a survey's, which say nothing of a row's variance.
+    sampled: bool = False
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,11 @@ class FittedRows:
     def per_unit(self, weighted: Floats) -> Floats:
         """Weighted residuals as they would be for one of a row's units."""
         return weighted if self.counts is None else weighted / np.sqrt(self.counts)
+
+    def without_sampling(self, weighted: Floats) -> Floats:
+        """Weighted residuals without a survey's weights, which do not make a row's error any smaller."""
+        weights = self.rows.block.weights
+        return weighted / np.sqrt(weights) if self.predictor.sampled and weights is not None else weighted
 
     @property
     def unit_leverage(self) -> Floats:

@@ -11,7 +11,7 @@ from linewise.core.advice import Change, Notice
 from linewise.core.arrays import Ints
 from linewise.core.errors import DataError
 from linewise.core.spec import FitSpec
-from linewise.data.chunk import Column, Labels, concatenate
+from linewise.data.chunk import Column, codes_or_values, concatenate
 from linewise.estimators.estimator import Estimator
 from linewise.formula.syntax import columns_in
 from linewise.passes.accounting import require_rows
@@ -40,6 +40,10 @@ class _Weights(NamedTuple):
     def all_one(self) -> bool:
         return not self.fractional and self.total == self.rows
 
+    @property
+    def could_be_trials(self) -> bool:
+        return self.proportions and not self.fractional
+
     def merged(self, other: "_Weights") -> "_Weights":
         return _Weights(
             self.rows + other.rows,
@@ -66,7 +70,7 @@ def with_weight_kind(dataset: Dataset, estimator: Estimator) -> tuple[Dataset, l
     kind = design.weight_kind or spec.weight_kind or ("precision" if estimator.family.has_dispersion else None)
     if kind == "precision" and estimator.family.outcome == "yes_no":
         # Only an estimated dispersion lets the weights of a share be anything but its number of trials.
-        kind = "precision" if estimator.family.has_dispersion and _measured(dataset).fractional else "trials"
+        kind = "trials" if not estimator.family.has_dispersion or _measured(dataset).could_be_trials else "precision"
     if kind in ("precision", "trials"):
         return dataset.with_design(replace(design, weight_kind=kind)), []
     weights, notices = _measured(dataset), []
@@ -77,6 +81,12 @@ def with_weight_kind(dataset: Dataset, estimator: Estimator) -> tuple[Dataset, l
     if kind == "frequency" and weights.fractional:
         raise DataError(
             f"Frequency weights count observations, and {spec.weights} holds fractions.", [as_weight_kind("sampling")]
+        )
+    if kind == "frequency" and estimator.family.outcome == "yes_no" and weights.proportions and not weights.all_one:
+        raise DataError(
+            "Frequency weights count observations with the same outcome, and here the outcome is a share, which "
+            "mixes events and non-events.",
+            [Change(f"take {spec.weights} as each row's number of trials", {"weight_kind": None})],
         )
     # Only the ratios of sampling weights mean anything. At a mean of 1, residuals and their scale keep their sizes.
     unit = weights.total / weights.rows if kind == "sampling" else 1.0
@@ -154,6 +164,6 @@ def _class_sizes(columns: Sequence[Column], count: int) -> Ints:
     """How many rows have each combination of values."""
     classes = np.zeros(count, dtype=np.intp)
     for column in columns:
-        own = np.unique(column.codes if isinstance(column, Labels) else column, return_inverse=True)[1]
+        own = np.unique(codes_or_values(column), return_inverse=True)[1]
         classes = np.unique(classes * count + own, return_inverse=True)[1]
     return np.bincount(classes)

@@ -27,6 +27,8 @@ def condition_words(
     'age is at least 18 and below 65 and site is not A or B'
     >>> condition_words(node, holds=False, verb="was")
     'age was below 18 or at least 65 or site was A or B'
+    >>> condition_words(parse_condition("x != 1 | x == 2"))
+    'x is not 1 or x is 2'
     """
 
     def value(subject: Node, other: Node | str | float) -> str:
@@ -47,10 +49,12 @@ def condition_words(
                 return clause(inner, not holds, inside)
             case Chain(operands, ("&" | "|" as mark, *_)):
                 word = "and" if (mark if holds else _OPPOSITES[mark]) == "&" else "or"
-                parts, last = [], ""
+                parts, last, negated = [], "", False
                 for subject, rest in (clause(operand, holds, word) for operand in operands):
-                    parts.append(rest if subject == last else subject + rest)
-                    last = subject
+                    # A "not" would seem to cover what follows it without a subject.
+                    is_clear = subject == last and (rest.startswith("not ") or not negated)
+                    parts.append(rest if is_clear else subject + rest)
+                    last, negated = subject, rest.startswith("not ")
                 text = f" {word} ".join(parts)
                 return "", f"({text})" if inside not in ("", word) else text
             case Chain((left, Values(values))):

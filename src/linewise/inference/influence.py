@@ -28,7 +28,10 @@ def influence(fit: Fit, dfbetas: bool = False) -> dict[str, Array]:
 
 
 def row_influence(dispersion: float, df_residual: int, view: FittedRows) -> dict[str, Floats]:
-    """The influence measures of a piece of rows, by R's definitions; NaN at a leverage of 1."""
+    """The influence measures of a piece of rows, by R's definitions; NaN at a leverage of 1.
+
+    A survey's weight adds to how far a row moves the fit, and not to how unusual its residual is.
+    """
     return _measured(dispersion, df_residual, view)[0]
 
 
@@ -41,8 +44,8 @@ def _measured(dispersion: float, df_residual: int, view: FittedRows) -> tuple[di
         "fitted": view.fitted,
         "residual": view.residuals,
         "leverage": leverage,
-        "standardized": own.standardized,
-        "studentized": own.studentized,
+        "standardized": view.without_sampling(own.standardized),
+        "studentized": view.without_sampling(own.studentized),
         "cooks_d": own.cook_residual**2 * odds / (view.predictor.solution.rank + view.predictor.absorbed_parameters),
         "dffits": own.studentized * np.sqrt(odds),
     }

@@ -27,9 +27,10 @@ from linewise.formula.terms import Term
 from linewise.formula.tokens import lag_of
 from linewise.passes.accounting import no_rows_left
 from linewise.passes.crossing import with_crossing
+from linewise.passes.differences import differences_of
 from linewise.passes.lags import Series, require_named_series, with_lags
 from linewise.passes.ordering import in_order
-from linewise.passes.rows import Differences, Reader, Rows, selected_rows
+from linewise.passes.rows import Reader, Rows
 
 T = TypeVar("T")
 
@@ -163,19 +164,8 @@ def open_scan(
 
 
 def paired_reader(reader: Reader, scan: Scan, spec: FitSpec) -> Reader:
-    """For a differenced fit, the reader with the row that precedes each chunk."""
-    if not spec.difference:
-        return reader
-    screen, previous, last = reader.screen, {}, None
-    ends = scan.reduce(
-        lambda chunk: [(int(chunk.rows[0]), _last(selected_rows(chunk, screen)))] if len(chunk) else [],
-        add,
-    )
-    for first_row, end in ends:
-        if last is not None:
-            previous[first_row] = last
-        last = end if len(end) else last
-    return replace(reader, differences=Differences(previous, spec.time_column, spec.cluster))
+    """For a differenced fit, the reader that pairs the rows of this scan."""
+    return replace(reader, differences=differences_of(scan, reader.screen, spec)) if spec.difference else reader
 
 
 @contextmanager
@@ -203,11 +193,6 @@ def _over_pieces(
 
 def _listed(function: Callable[[Rows], T]) -> Callable[[Rows], list[T]]:
     return lambda rows: [function(rows)]
-
-
-def _last(chunk: Chunk) -> Chunk:
-    # Indexing copies, so that the whole chunk is not kept alive.
-    return chunk.take(np.arange(len(chunk))[-1:])
 
 
 def _drawn(share: float, chunk: Chunk) -> Mask:

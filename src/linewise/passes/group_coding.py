@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress, repeat
 from typing import Any, NamedTuple
@@ -77,6 +77,8 @@ class GroupCoding(ABC):
 class _NumberCoding(GroupCoding):
     keys: Array
     is_date: bool = False
+    # Whether the keys are fractions in single precision, which read back from fewer digits.
+    is_single: bool = False
 
     @property
     def is_measurement(self) -> bool:
@@ -84,14 +86,18 @@ class _NumberCoding(GroupCoding):
 
     def codes(self, chunk: Chunk) -> Ints:
         column = chunk.columns[self.columns[0]]
-        return _by_label(column, self._places) if isinstance(column, Labels) else self.find(column)
+        if isinstance(column, Labels):
+            return _by_label(column, self._places)
+        with np.errstate(over="ignore"):
+            return self.find(column.astype(np.float32, copy=False) if self.is_single else column)
 
     def labels(self) -> list[str]:
         write = date_text if self.is_date else exact if self.keys.dtype.kind == "f" else str
-        return list(map(write, self.keys.tolist()))
+        keys = self.keys.astype(np.float32).astype(str).astype(np.float64) if self.is_single else self.keys
+        return list(map(write, keys.tolist()))
 
     def narrowed(self, sizes: Ints) -> "_NumberCoding":
-        return _NumberCoding(self.columns, sizes[sizes > 0], self.keys[sizes > 0], self.is_date)
+        return replace(self, sizes=sizes[sizes > 0], keys=self.keys[sizes > 0])
 
     def saved(self) -> dict[str, Any]:
         return {
@@ -99,6 +105,7 @@ class _NumberCoding(GroupCoding):
             "sizes": self.sizes.tolist(),
             "keys": self.keys.tolist(),
             "date": self.is_date,
+            **({"single": True} if self.is_single else {}),
         }
 
     def find(self, values: Array) -> Ints:
@@ -246,7 +253,7 @@ def restored_coding(saved: Mapping[str, Any]) -> GroupCoding:
     keys = np.array(saved["keys"])
     if keys.dtype.kind not in "iuf" or not (keys[1:] > keys[:-1]).all():
         raise ValueError("the groups are not rising numbers")
-    return _NumberCoding(columns, sizes, keys, bool(saved["date"]))
+    return _NumberCoding(columns, sizes, keys, bool(saved["date"]), bool(saved.get("single")))
 
 
 class Groups(NamedTuple):
@@ -282,7 +289,9 @@ def column_coding(name: str, info: ColumnInfo, sums: GroupSums) -> tuple[GroupCo
     keys, values = sums.combined()
     sizes, others = values[:, 0].astype(np.int64), values[:, 1:]
     if sums.levels is None and keys.dtype != object:
-        return _NumberCoding((name,), sizes, _widened(keys), info.kind == "date"), others
+        wide = _widened(keys)
+        is_single = keys.dtype == np.float32 and wide.dtype.kind == "f"
+        return _NumberCoding((name,), sizes, wide, info.kind == "date", is_single), others
     texts = keys if sums.levels is None else np.array(sums.levels, dtype=object)[keys]
     order = np.argsort(sortable(texts.tolist()), kind="stable")
     if listed := {level: place for place, level in enumerate(info.levels or ())}:

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from linewise.core.advice import Change, Notice
-from linewise.core.arrays import Floats, Ints, Mask
+from linewise.core.arrays import Ints, Mask
 from linewise.core.errors import DataError, OptionError
-from linewise.core.numbers import short
 from linewise.core.spec import FitSpec
-from linewise.core.words import counted, listed
+from linewise.core.words import listed
 from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, codes_or_values, is_missing
 from linewise.data.held import HeldScan
 from linewise.data.source import Scan, Source
@@ -19,9 +18,8 @@ from linewise.formula.syntax import Call, Name
 from linewise.formula.terms import expand
 from linewise.formula.tokens import lag_of
 from linewise.passes.ordering import gathered, order_key, require_order
+from linewise.passes.time_steps import time_step
 
-# Days that are further apart than this are counted in months.
-_SHORTEST_MONTH = 28
 # The steps that part one series from the next: more than any lag has.
 _LEAP = 2**14
 
@@ -108,43 +106,13 @@ def _clock(source: Source, rows: Chunk, info: Mapping[str, ColumnInfo], series: 
                 "as in another row, so a lag has no one earlier row. For several series in one table, name them with "
                 "cluster."
             )
-        steps[same], step = _steps(times, same, series.order, info[series.order])
+        if (found := time_step(times, same, info[series.order])) is None:
+            raise DataError(
+                f"The values of {series.order} are not evenly spaced, so a lag has no step. Give a column that counts "
+                "the occasions as order; or sort the rows, and say that they stand in time order."
+            )
+        steps[same], step = np.clip(found.counts(times)[same], 1, _LEAP), str(found)
     return ranked, np.cumsum(np.append(0, steps))[: len(rows)], step
-
-
-def _steps(times: Floats, same: Mask, order: str, info: ColumnInfo) -> tuple[Ints, str]:
-    """How many steps lie between neighbours in a series. A step is the shortest distance, which most must have."""
-    unit = "level" if info.kind == "text" else ""
-    if info.kind == "date":
-        times, unit = _calendar(times, float(np.diff(times)[same].min()))
-    distances = np.diff(times)[same]
-    single = distances < 1.5 * distances.min()
-    if 3 * single.sum() < len(distances):
-        raise DataError(
-            f"The values of {order} are not evenly spaced, so a lag has no step. Give a column that counts the "
-            "occasions as order; or sort the rows, and say that they stand in time order."
-        )
-    size = float(np.median(distances[single]))
-    if unit == "day" and size < 1:
-        unit, shown = ("hour", 24 * size) if size > 0.04 else ("second", 86_400 * size)
-    else:
-        shown = size
-    step = counted(round(shown), unit) if unit and abs(shown - round(shown)) < 1e-3 else f"{short(shown, 4)} {unit}"
-    return np.clip(np.rint(distances / size), 1, _LEAP).astype(np.int64), step.strip()
-
-
-def _calendar(days: Floats, shortest: float) -> tuple[Floats, str]:
-    """Dates as a count of months, of working days or of days, whichever the series keeps to."""
-    dates = np.floor(days).astype(np.int64).astype("M8[D]")
-    if shortest >= _SHORTEST_MONTH:
-        months = dates.astype("M8[M]")
-        into, before_end = dates - months, (months + 1) - dates
-        # The first or last working day of a month moves by up to three days.
-        if min(np.ptp(into.astype(np.int64)), np.ptp(before_end.astype(np.int64))) <= 3:
-            return months.astype(np.float64), "month"
-    if shortest == 1 and np.is_busday(dates).all():
-        return np.busday_count(dates.min(), dates).astype(np.float64), "working day"
-    return days, "day"
 
 
 def _taken(column: Column, earlier: Ints) -> Column:

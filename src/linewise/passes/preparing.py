@@ -27,7 +27,7 @@ from linewise.formula.syntax import Call, Name, Node, columns_in, is_condition, 
 from linewise.passes.accounting import losses_named, require_rows
 from linewise.passes.comparisons import require_comparable
 from linewise.passes.dataset import Dataset, either_or_merged, open_scan, paired_reader, rows_located
-from linewise.passes.rows import Reader, selected_rows
+from linewise.passes.rows import Reader
 
 T = TypeVar("T")
 
@@ -83,6 +83,9 @@ def prepare(binding: Binding, also: Sequence[str] = (), labels: Sequence[str] = 
         other_levels=other_levels,
     )
     reader = paired_reader(Reader(design, screen), scan, spec)
+    # Groups that are fitted apart have times of their own.
+    if reader.differences is not None and not labels:
+        notices += reader.differences.notices
     return Dataset(binding.source, scan, reader, spec, meant), notices
 
 
@@ -179,7 +182,7 @@ def _screened(
     if factors and len(usable) < len(chunk) - tally.outside:
         keep = screen.usable(chunk)[0]
         assert keep is not None
-        evaluator = Evaluator(selected_rows(chunk.take(~keep), screen).columns, screen.info, {})
+        evaluator = Evaluator(screen.selection(chunk.take(~keep)).columns, screen.info, {})
         left_out = {(f, level) for f in factors for level in present_levels(factor_labels(f, evaluator))}
     return result, tally, left_out
 

@@ -1,16 +1,17 @@
 """Turn a chunk of the source into pieces of fitted rows. All of this can be sent to a worker."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from linewise.core.arrays import Floats, Mask
-from linewise.data.chunk import Chunk, codes_or_values, concatenate
+from linewise.data.chunk import Chunk
 from linewise.design.design import Design
 from linewise.design.faults import require_finite
-from linewise.design.screen import RowError, Screen, Tally
+from linewise.design.screen import Screen, Tally
+from linewise.passes.differences import Differences
 from linewise.solver.block import Block
 from linewise.solver.double_double import as_double_double
 
@@ -45,33 +46,6 @@ class InGroups(NamedTuple):
 
     block: Block
     variance: Floats | float = 0.0
-
-
-@dataclass(frozen=True)
-class Differences:
-    """Pairs each row with the one before it. ``previous`` has the row before each chunk, by its first row number."""
-
-    previous: Mapping[int, Chunk]
-    order: str | None
-    cluster: str | None
-
-    def pairs(self, chunk: Chunk, screen: Screen) -> tuple[Chunk, Chunk]:
-        """The later and earlier rows of each pair. No pair spans a row that was left out, or two clusters."""
-        before = self.previous.get(int(chunk.rows[0])) if len(chunk) else None
-        chunk = selected_rows(chunk, screen)
-        chunk = chunk if before is None else concatenate([before, chunk])
-        usable = screen.usable(chunk)[0]
-        paired = np.ones(max(0, len(chunk) - 1), dtype=bool) if usable is None else usable[1:] & usable[:-1]
-        if self.cluster is not None:
-            paired &= _same_as_previous(chunk, self.cluster)
-        if self.order is not None and (tied := paired & _same_as_previous(chunk, self.order)).any():
-            raise RowError(
-                f"{self.order} has the same value in {{row}} as in another row, so differences have no "
-                "order. For several series in one table, name them with cluster.",
-                int(chunk.rows[int(tied.argmax()) + 1]),
-            )
-        earlier = np.flatnonzero(paired)
-        return chunk.take(earlier + 1), chunk.take(earlier)
 
 
 @dataclass(frozen=True)
@@ -123,18 +97,6 @@ class Reader:
         formula = self.design.formula
         for part in (chunk,) if earlier is None else (chunk, earlier):
             require_finite([formula.outcome, *formula.variables, *formula.offsets], self.design.evaluator(part), part)
-
-
-def selected_rows(chunk: Chunk, screen: Screen) -> Chunk:
-    """The rows that ``where`` asks for, complete or not."""
-    selected = screen.selected(chunk)[0]
-    return chunk if selected is None else chunk.take(selected)
-
-
-def _same_as_previous(chunk: Chunk, name: str) -> Mask:
-    values = codes_or_values(chunk.columns[name])
-    same: Mask = values[1:] == values[:-1]
-    return same
 
 
 def _subtracted(later: Block, earlier: Block, precise: bool) -> Block:

@@ -61,7 +61,7 @@ def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise LinewiseError(f"A saved model is loaded from its path; got {type(path).__name__}.")
     content = None
     try:
-        with Path(path).expanduser().open("rb") as file:
+        with Path(os.path.expanduser(path)).open("rb") as file:  # noqa: PTH111
             if b"{" in file.peek(64)[:64] and os.fstat(file.fileno()).st_size <= MOST_BYTES:
                 content = json.loads(file.read())
     except OSError as error:

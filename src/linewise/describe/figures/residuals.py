@@ -39,7 +39,7 @@ def pearson_standardized(shown: ShownRows) -> Floats:
     if shown.fit.deviance is None:
         return shown.measures["standardized"]
     remainder = np.where(np.isnan(shown.measures["cooks_d"]), np.nan, 1 - shown.measures["leverage"])
-    return shown.view.scaled / np.sqrt(remainder * shown.fit.dispersion)
+    return shown.view.without_sampling(shown.view.scaled) / np.sqrt(remainder * shown.fit.dispersion)
 
 
 def normal_quantiles(shown: ShownRows) -> Quantiles:
@@ -80,15 +80,18 @@ def binned_fit(shown: ShownRows, count: int) -> Binned:
     view, random = shown.view, shown.random
     weights = np.ones(len(random)) if view.rows.block.weights is None else view.rows.block.weights
     bins = equal_bins(view.fitted[random].round(12), count)
+    variances = view.moments[1] * weights if view.predictor.sampled else view.moments[1]
     total, fitted, observed, variance = (
-        np.bincount(bins, (weights * values)[random])
-        for values in (1.0, view.fitted, view.rows.block.y, view.moments[1])
+        np.bincount(bins, (weights * values)[random]) for values in (1.0, view.fitted, view.rows.block.y, variances)
     )
     return Binned(fitted / total, observed / total, 2 * np.sqrt(variance) / total)
 
 
 def cook_contours(shown: ShownRows) -> dict[float, tuple[Floats, Floats]]:
     """Leverages and residuals at a Cook's distance of 0.5 and 1; also at a lower one if no row comes near those."""
+    if shown.fit.predictor.sampled:
+        # A row's distance then depends on its weight as well.
+        return {}
     largest = float(np.nanmax(shown.measures["cooks_d"], initial=0))
     levels = [0.5, 1.0]
     if 0 < largest < 0.2:

@@ -71,7 +71,7 @@ def path_format(path: str | os.PathLike[str]) -> str:
 def write(build: Builder, path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> list[Path]:
     """Write a document and any figures beside it, all or none, and give their paths."""
     ending = path_format(path)
-    target, made = Path(path).expanduser(), None
+    target, made = Path(os.path.expanduser(path)), None  # noqa: PTH111
     try:
         with ExitStack() as drafts:
             # Opened first, so that a bad path is refused before the work; and so it is replaced last.

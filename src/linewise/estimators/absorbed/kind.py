@@ -92,12 +92,11 @@ class MayAbsorb(Estimator):
             )
 
     def nests(self, fit: Fit, small: Fit) -> bool:
-        """The same family, method and instruments, with some or none of its absorbed factors."""
+        """The same family, method and instruments."""
         inner, outer = small.design.formula, fit.design.formula
         return (
             (small.spec.family, small.spec.method) == (fit.spec.family, fit.spec.method)
             and small.has_independent_rows
-            and set(map(frozenset, inner.absorbed)) <= set(map(frozenset, outer.absorbed))
             and set(inner.instruments) == set(outer.instruments)
             and set(inner.instrumented) == set(outer.instrumented) & set(inner.terms)
         )

@@ -16,7 +16,7 @@ from linewise.core.advice import Change
 from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import OptionError
 from linewise.core.words import listed
-from linewise.data.chunk import Column, ColumnInfo, Labels
+from linewise.data.chunk import Column, ColumnInfo, Labels, codes_or_values
 from linewise.estimators.fit import Fit
 from linewise.estimators.periods import is_time_name
 from linewise.inference.diagnostics.sample import Sample
@@ -76,7 +76,7 @@ def require_one_series(fit: Fit) -> None:
 
 
 def _axis(name: str, column: Column, info: ColumnInfo) -> _Axis:
-    values, codes = np.unique(column.codes if isinstance(column, Labels) else column, return_inverse=True)
+    values, codes = np.unique(codes_or_values(column), return_inverse=True)
     if isinstance(column, Labels):
         labels = [column.levels[code] for code in values[:20].tolist() if code >= 0]
         has_times = 2 * sum(bool(_CLOCK_LABEL.fullmatch(label)) for label in labels) > len(labels)

@@ -159,7 +159,7 @@ class Sample(RowSet):
     def __init__(self, fit: Fit, unused: Sequence[str] | None = None) -> None:
         found, unused = _with_unused(fit, unused)
         traits, is_binary = Traits(fit), not (found.drawn.block.y % 1).any()
-        self.is_written_out = traits.counts_people or (traits.has_trials and is_binary)
+        self.is_written_out = traits.counts_people or (traits.has_trials and is_binary and not traits.is_quasi)
         found = written_out(found) if self.is_written_out else found
         super().__init__(fit, Slopes(fit), found.drawn)
         # No model could use a column with an infinite value.

@@ -18,7 +18,8 @@ from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import Name, label
 from linewise.inference.distributions import chi_square_p_value
-from linewise.inference.hypotheses.nested_models import nested_test
+from linewise.inference.estimates import JointTest
+from linewise.inference.hypotheses.nested_models import NOT_NESTED, nested_test
 from linewise.inference.hypotheses.shared_rows import on_shared_rows
 from linewise.inference.prediction.scales import OutcomeScale, outcome_scale
 from linewise.inference.resampling.scoring import one_out_errors
@@ -89,15 +90,16 @@ def _tests(results: Sequence[Result], log_likelihoods: Sequence[float]) -> tuple
         smaller, larger = sorted((at - 1, at), key=lambda place: _size(results[place].fit))
         small, large = results[smaller], results[larger]
         ratio = 2 * (log_likelihoods[larger] - log_likelihoods[smaller])
+        found: dict[str, float] = {}
+        reason = NOT_NESTED
         if own := _ruling([small, large]).own_tests(small, large, ratio):
             found, caution = own
+        elif isinstance(joint := nested_test(small.fit, large), str):
+            reason = joint
         else:
-            found, caution = _nested_tests(small.fit, large, ratio), _on_errors(small, large, at, larger)
+            found, caution = _nested_tests(small.fit, large, joint, ratio), _on_errors(small, large, at, larger)
         if not found:
-            caution = Notice(
-                f"Models {at} and {at + 1} have no test: that needs one outcome, one kind of fit, and one "
-                "model to be a smaller case of the other."
-            )
+            caution = Notice(f"Models {at} and {at + 1} have no test: {reason}.")
         tests.append(found)
         if caution and caution not in notices:
             notices.append(caution)
@@ -125,11 +127,8 @@ def _size(fit: Fit) -> int:
     return fit.parameters + (0 if fit.has_independent_rows else fit.variance_parameters)
 
 
-def _nested_tests(small: Fit, large: Result, likelihood_ratio: float) -> dict[str, float]:
-    """The tests that the larger model's errors allow, by column; none if the models are not nested."""
-    joint = nested_test(small, large)
-    if joint is None:
-        return {}
+def _nested_tests(small: Fit, large: Result, joint: JointTest, likelihood_ratio: float) -> dict[str, float]:
+    """The tests of nested models that the larger one's errors allow, by column."""
     fit, classical = large.fit, large.model_based
     df = fit.parameters - small.parameters
     tests: dict[str, float] = {"df": df}

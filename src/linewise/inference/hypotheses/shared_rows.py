@@ -38,11 +38,17 @@ def on_shared_rows(
     counts = [len(table["row"]) for table in tables]
     if not same_table or set(counts) == {len(shared)}:
         return list(results), []
+    while True:
+        refitted = [r if n == len(shared) else _refitted(r.fit, shared) for r, n in zip(results, counts, strict=True)]
+        # With fewer rows, absorbed groups may become singletons or lose their counts, and be left out in turn.
+        if not (fewer := [_rows(r.fit) for r in refitted if r.fit.row_count < len(shared)]):
+            break
+        shared = reduce(np.intersect1d, fewer)
     notice = Notice(
         f"The models were fitted to {listed(f'{n:,}' for n in counts)} rows. They were refitted to the "
         f"{len(shared):,} rows that they share."
     )
-    return [r if n == len(shared) else _refitted(r.fit, shared) for r, n in zip(results, counts, strict=True)], [notice]
+    return refitted, [notice]
 
 
 def _all_equal(tables: Sequence[Floats]) -> bool:
@@ -58,9 +64,13 @@ def _outcome(scale: OutcomeScale | None, weight_unit: float, view: FittedRows) -
     return {"y": y if scale is None else scale.back(y), "weight": given}
 
 
+def _rows(fit: Fit) -> Array:
+    return per_row(fit, lambda _: {}, "A comparison")["row"]
+
+
 def _refitted(fit: Fit, shared: Array) -> Result:
     if fit.spec.difference:
         return infer(fit_prepared(fit.data().narrowed(lambda chunk: np.isin(chunk.row_numbers, shared)), []))
-    extra = np.setdiff1d(per_row(fit, lambda _: {}, "A comparison")["row"], shared, assume_unique=True)
+    extra = np.setdiff1d(_rows(fit), shared, assume_unique=True)
     reason = f"The fit leaves out {counted(len(extra), 'more row')}, which another of the compared models lacks."
     return infer(fitted_without(fit, extra.tolist(), Notice(reason)))

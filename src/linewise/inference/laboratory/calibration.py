@@ -109,6 +109,8 @@ def inverse(
     readings = readings_of(y, f"The readings of {outcome}")
     if weight is not None and not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
         raise OptionError(f"weight must be a positive number; got {weight!r}.")
+    if weight is not None and fit.design.weight_kind == "sampling":
+        raise OptionError("A survey's weight does not make a reading more precise. Leave out weight.")
     curve = _Curve(result, x, level, whole_number("replicates", replicates, 1) * (weight or 1))
     targets = fit.design.evaluator(Chunk(range(len(readings)), {outcome: readings})).floats(fit.design.formula.outcome)
     table = _read_off(curve, readings, targets)

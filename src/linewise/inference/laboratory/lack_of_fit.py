@@ -24,6 +24,9 @@ def lack_of_fit(result: Result) -> JointTest:
         raise _no_test(f"it needs sums of squares, and {fit.vocabulary.model} has none")
     if fit.design.weight_kind == "sampling":
         raise _no_test("it would take a survey's weights for precisions")
+    if not result.model_based:
+        allowed = "related rows" if fit.spec.cluster or fit.spec.se == "hac" else "unequal scatter"
+        raise _no_test(f"it needs independent replicates of equal scatter, and this fit's errors allow for {allowed}")
     sums = fit.reduce(partial(_residual_sums, x), GroupSums.merged).combined()[1]
     df, pure_df = len(sums) - fit.parameters, fit.n - len(sums)
     misfit = float((sums[:, 0] ** 2 / sums[:, 1]).sum())

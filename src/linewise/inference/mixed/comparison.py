@@ -12,7 +12,7 @@ from linewise.estimators.least_squares import LeastSquares
 from linewise.estimators.mixed.fitting import fixed_determinant
 from linewise.estimators.pipeline import fit_prepared
 from linewise.inference.distributions import chi_square_p_value
-from linewise.inference.hypotheses.nested_models import added_columns
+from linewise.inference.hypotheses.nested_models import restriction
 from linewise.inference.mixed.variances import require_random
 from linewise.inference.result import OneLikelihood, Result, infer
 
@@ -45,15 +45,15 @@ def mixed_tests(small: Result, large: Result, ratio: float) -> tuple[dict[str, f
     df = outer.parameters + outer.variance_parameters - inner.parameters - inner.variance_parameters
     if variances is None or df <= 0 or not (_is_normal(small) and _is_normal(large)):
         return {}, None
-    if (directions := added_columns(inner, outer)) is None:
+    if isinstance(held := restriction(inner, outer), str):
         return {}, None
     ratio = ratio if ratio > 1e-8 else 0.0
     tests = {"df": df, "lr": ratio, "lr_p": (boundary_p_value if variances else chi_square_p_value)(ratio, df)}
-    if len(directions) == df:
+    if len(held.directions) == df:
         # Where the added columns have names of their own, this is the test that anova gives.
         added = np.eye(len(outer.kept))[~np.isin(outer.coefficient_names, inner.coefficient_names) & outer.kept]
         by_name = len(added) == df and set(inner.coefficient_names) < set(outer.coefficient_names)
-        joint = large.estimates.test(added, reduced=True) if by_name else large.orthonormal.test_directions(directions)
+        joint = large.estimates.test(added, reduced=True) if by_name and not held.values.any() else held.test(large)
         tests |= {"f": joint.f, "f_p": joint.p_value}
     return tests, BOUNDARY if variances else None
 

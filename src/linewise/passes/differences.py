@@ -1,0 +1,126 @@
+"""Pair each row of a series with the one a step before it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from linewise.core.advice import Notice
+from linewise.core.arrays import Floats, Mask
+from linewise.core.spec import FitSpec
+from linewise.data.chunk import Chunk, codes_or_values, concatenate, is_missing
+from linewise.data.source import Scan
+from linewise.design.screen import RowError, Screen
+from linewise.passes.ordering import order_key
+from linewise.passes.time_steps import TimeStep, time_step
+
+# The step is learnt from so many of the first rows.
+_HEAD = 2**14
+
+# Each chunk's first row number and last row, and the columns of times and clusters in the first rows of all.
+_Ends = tuple[list[tuple[int, Chunk]], Chunk]
+
+
+@dataclass(frozen=True)
+class Differences:
+    """Pairs each row with the one before it.
+
+    Attributes
+    ----------
+    previous : the row before each chunk, by its first row number
+    closes_up : whether the rows that ``where`` selects follow each other, whatever lay between them
+    step : that of evenly spaced times which may have gaps
+    """
+
+    previous: Mapping[int, Chunk]
+    order: str | None
+    cluster: str | None
+    closes_up: bool = True
+    step: TimeStep | None = None
+    notices: tuple[Notice, ...] = ()
+
+    def pairs(self, chunk: Chunk, screen: Screen) -> tuple[Chunk, Chunk]:
+        """The later and earlier rows of each pair. No pair spans a row that was left out, a gap, or two clusters."""
+        before = self.previous.get(int(chunk.rows[0])) if len(chunk) else None
+        chunk = screen.selection(chunk) if self.closes_up else chunk
+        chunk = chunk if before is None else concatenate([before, chunk])
+        usable = screen.usable(chunk)[0]
+        paired = _same_as_previous(chunk, self.cluster)
+        if usable is not None:
+            paired &= usable[1:] & usable[:-1]
+        if self.order is not None and (tied := paired & _same_as_previous(chunk, self.order)).any():
+            raise RowError(
+                f"{self.order} has the same value in {{row}} as in another row, so differences have no "
+                "order. For several series in one table, name them with cluster.",
+                int(chunk.rows[int(tied.argmax()) + 1]),
+            )
+        if self.order is not None and self.step is not None:
+            paired &= self.step.counts(_times(chunk, self.order, screen)) <= 1
+        earlier = np.flatnonzero(paired)
+        return chunk.take(earlier + 1), chunk.take(earlier)
+
+
+def differences_of(scan: Scan, screen: Screen, spec: FitSpec) -> Differences:
+    """How the rows of a sorted scan pair up.
+
+    Evenly spaced times show their own gaps. Among uneven ones a row that ``where`` leaves out is a gap, unless the
+    selection picks one series out of several, as for a lag.
+    """
+    order = spec.time_column
+    selected, head = _surveyed(scan, screen, spec, closes_up=True)
+    if order is None:
+        return selected
+    times = _times(head, order, screen)
+    neighbours = _same_as_previous(head, spec.cluster) & (np.diff(times) > 0)
+    if not neighbours.any():
+        return selected
+    if step := time_step(times, neighbours, screen.info[order]):
+        if len(head) < _HEAD and step.counts(times)[neighbours].max() <= 1:
+            return selected
+        text = f"Each change is over {step} in {order}. A row that follows a longer gap gives none."
+        return replace(selected, step=step, notices=(Notice(text),))
+    if screen.where or screen.condition is not None:
+        whole, head = _surveyed(scan, screen, spec, closes_up=False)
+        if not (_same_as_previous(head, spec.cluster) & _same_as_previous(head, order)).any():
+            return whole
+    text = f"The values of {order} are not evenly spaced, so the changes are over unequal times."
+    return replace(selected, notices=(Notice(text),))
+
+
+def _surveyed(scan: Scan, screen: Screen, spec: FitSpec, closes_up: bool) -> tuple[Differences, Chunk]:
+    """One pass for the row that precedes each chunk, and for the first rows that have a time."""
+    ends, head = scan.reduce(partial(_ends, screen if closes_up else None, spec.time_column, spec.cluster), _merged)
+    previous, last = {}, None
+    for first_row, end in ends:
+        if last is not None:
+            previous[first_row] = last
+        last = end if len(end) else last
+    return Differences(previous, spec.time_column, spec.cluster, closes_up), head
+
+
+def _ends(screen: Screen | None, order: str | None, cluster: str | None, chunk: Chunk) -> _Ends:
+    rows = chunk if screen is None else screen.selection(chunk)
+    keys = Chunk(rows.rows, {name: rows.columns[name] for name in (order, cluster) if name is not None})
+    # Indexing copies, so that the whole chunk is not kept alive.
+    timed = np.arange(0) if order is None else np.flatnonzero(~is_missing(rows.columns[order]))[:_HEAD]
+    last = rows.take(np.arange(len(rows))[-1:])
+    return [(int(chunk.rows[0]), last)] if len(chunk) else [], keys.take(timed)
+
+
+def _merged(first: _Ends, second: _Ends) -> _Ends:
+    head = first[1] if len(first[1]) == _HEAD else concatenate([first[1], second[1]]).take(slice(_HEAD))
+    return first[0] + second[0], head
+
+
+def _times(chunk: Chunk, order: str, screen: Screen) -> Floats:
+    """A row with no time is in no pair, so any number may stand for it."""
+    return np.nan_to_num(order_key(order, screen.info[order], chunk).astype(np.float64), posinf=0, neginf=0)
+
+
+def _same_as_previous(chunk: Chunk, name: str | None) -> Mask:
+    if name is None:
+        return np.ones(max(0, len(chunk) - 1), dtype=bool)
+    values = codes_or_values(chunk.columns[name])
+    same: Mask = values[1:] == values[:-1]
+    return same
