@@ -178,7 +178,7 @@ def test_factors_interactions_and_offsets_are_their_columns():
 
 def test_a_model_without_an_intercept_or_of_changes():
     close(lw.fit("y ~ 0 | d ~ z1", PANEL).coefficients.estimate, [PANEL.z1 @ PANEL.y / (PANEL.z1 @ PANEL.d)])
-    changes = PANEL.groupby("firm")[["y", "d", "z1"]].diff().dropna().cov()
+    changes = PANEL.groupby("firm")[["y", "d", "z1", "year"]].diff().query("year == 1").cov()
     model = lw.fit("y ~ 1 | d ~ z1", PANEL, difference=True, order="year", cluster="firm")
     close(model.coefficients.estimate[1], changes.z1.y / changes.z1.d)
 

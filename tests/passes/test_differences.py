@@ -29,7 +29,8 @@ def test_no_change_spans_a_gap(times, chunk_rows):
     frame = mixed(60).assign(t=TIMES[times], kept=OUTER * 1)
     changes = frame[["x", "y"]].where(frame.kept == 1).diff()
     options = {"difference": True, "order": "t", "chunk_rows": chunk_rows}
-    expect(lw.fit("y ~ x", frame, where="kept == 1", **options), changes)
+    start, end = (repr(str(t.date()) if isinstance(t, pd.Timestamp) else t - 1e-9) for t in frame.t[[15, 31]])
+    expect(lw.fit("y ~ x", frame, where=f"x > -9 & (t < {start} | t >= {end})", **options), changes)
     holed = lw.fit("y ~ x", frame[OUTER], **options)
     if times == "uneven":
         assert "unequal times" in said(holed)
@@ -41,6 +42,8 @@ def test_no_change_spans_a_gap(times, chunk_rows):
 @pytest.mark.parametrize("times", TIMES)
 def test_a_selection_may_pick_one_series_out_of_several(times):
     frame = mixed(120).assign(t=np.repeat(TIMES[times], 2), g=["a", "b"] * 60)
+    if times == "uneven":
+        frame.loc[1::2, "t"] += 0.5
     expect(lw.fit("y ~ x", frame, difference=True, order="t", where={"g": "a"}), frame[["x", "y"]][::2].diff())
 
 

@@ -49,3 +49,7 @@ class ClusteredEffects:
     def shares(self) -> Floats:
         """For each cluster, the share of its slopes' columns that the crossing effects would fit from it alone."""
         return np.zeros(self.clusters.count)
+
+    def fitted(self, view: "FittedRows", columns: Floats) -> Floats:
+        """What the effects, beside the intercept, fit of some weighted columns (k, rows) over all the rows."""
+        return np.zeros_like(columns)

@@ -12,6 +12,8 @@ from linewise.core.spec import FitSpec
 from linewise.data.chunk import Chunk, codes_or_values, concatenate, is_missing
 from linewise.data.source import Scan
 from linewise.design.screen import RowError, Screen
+from linewise.design.selection import all_of
+from linewise.formula.syntax import Chain, Node, bare, columns_in
 from linewise.passes.ordering import order_key
 from linewise.passes.time_steps import TimeStep, time_step
 
@@ -29,21 +31,21 @@ class Differences:
     Attributes
     ----------
     previous : the row before each chunk, by its first row number
-    closes_up : whether the rows that ``where`` selects follow each other, whatever lay between them
+    series : selects the rows that follow each other, whatever lay between them
     step : that of evenly spaced times which may have gaps
     """
 
     previous: Mapping[int, Chunk]
     order: str | None
     cluster: str | None
-    closes_up: bool = True
+    series: Screen
     step: TimeStep | None = None
     notices: tuple[Notice, ...] = ()
 
     def pairs(self, chunk: Chunk, screen: Screen) -> tuple[Chunk, Chunk]:
         """The later and earlier rows of each pair. No pair spans a row that was left out, a gap, or two clusters."""
         before = self.previous.get(int(chunk.rows[0])) if len(chunk) else None
-        chunk = screen.selection(chunk) if self.closes_up else chunk
+        chunk = self.series.selection(chunk)
         chunk = chunk if before is None else concatenate([before, chunk])
         usable = screen.usable(chunk)[0]
         paired = _same_as_previous(chunk, self.cluster)
@@ -64,11 +66,11 @@ class Differences:
 def differences_of(scan: Scan, screen: Screen, spec: FitSpec) -> Differences:
     """How the rows of a sorted scan pair up.
 
-    Evenly spaced times show their own gaps. Among uneven ones a row that ``where`` leaves out is a gap, unless the
-    selection picks one series out of several, as for a lag.
+    Evenly spaced times show their own gaps. Among uneven ones a row that ``where`` leaves out for its time is a gap,
+    while a rule on other columns picks one series out of several.
     """
     order = spec.time_column
-    selected, head = _surveyed(scan, screen, spec, closes_up=True)
+    selected, head = _surveyed(scan, screen, spec)
     if order is None:
         return selected
     times = _times(head, order, screen)
@@ -80,27 +82,35 @@ def differences_of(scan: Scan, screen: Screen, spec: FitSpec) -> Differences:
             return selected
         text = f"Each change is over {step} in {order}. A row that follows a longer gap gives none."
         return replace(selected, step=step, notices=(Notice(text),))
-    if screen.where or screen.condition is not None:
-        whole, head = _surveyed(scan, screen, spec, closes_up=False)
-        if not (_same_as_previous(head, spec.cluster) & _same_as_previous(head, order)).any():
-            return whole
+    rules = [] if screen.condition is None else _conjuncts(screen.condition)
+    if order in (*screen.where, *columns_in(*rules)):
+        where = {name: values for name, values in screen.where.items() if name != order}
+        condition = all_of([rule for rule in rules if order not in columns_in(rule)])
+        selected = _surveyed(scan, replace(screen, where=where, condition=condition), spec)[0]
     text = f"The values of {order} are not evenly spaced, so the changes are over unequal times."
     return replace(selected, notices=(Notice(text),))
 
 
-def _surveyed(scan: Scan, screen: Screen, spec: FitSpec, closes_up: bool) -> tuple[Differences, Chunk]:
+def _conjuncts(condition: Node) -> list[Node]:
+    match bare(condition):
+        case Chain(operands, ("&", *_)):
+            return [rule for operand in operands for rule in _conjuncts(operand)]
+    return [condition]
+
+
+def _surveyed(scan: Scan, series: Screen, spec: FitSpec) -> tuple[Differences, Chunk]:
     """One pass for the row that precedes each chunk, and for the first rows that have a time."""
-    ends, head = scan.reduce(partial(_ends, screen if closes_up else None, spec.time_column, spec.cluster), _merged)
+    ends, head = scan.reduce(partial(_ends, series, spec.time_column, spec.cluster), _merged)
     previous, last = {}, None
     for first_row, end in ends:
         if last is not None:
             previous[first_row] = last
         last = end if len(end) else last
-    return Differences(previous, spec.time_column, spec.cluster, closes_up), head
+    return Differences(previous, spec.time_column, spec.cluster, series), head
 
 
-def _ends(screen: Screen | None, order: str | None, cluster: str | None, chunk: Chunk) -> _Ends:
-    rows = chunk if screen is None else screen.selection(chunk)
+def _ends(series: Screen, order: str | None, cluster: str | None, chunk: Chunk) -> _Ends:
+    rows = series.selection(chunk)
     keys = Chunk(rows.rows, {name: rows.columns[name] for name in (order, cluster) if name is not None})
     # Indexing copies, so that the whole chunk is not kept alive.
     timed = np.arange(0) if order is None else np.flatnonzero(~is_missing(rows.columns[order]))[:_HEAD]

@@ -21,7 +21,7 @@ from linewise.passes.group_coding import GroupCoding, pair_keys
 from linewise.passes.group_sums import GroupSums, group_codes, sums_of_rows
 from linewise.passes.rows import Rows
 from linewise.solver.group_system import Factors
-from linewise.solver.group_tables import CrossTables, LevelSums
+from linewise.solver.group_tables import CrossTables, LevelSums, without_effects
 
 # Crossing effects become columns up to this many, this many numbers in their tables, and this many products.
 MOST_COLUMNS, _MOST_CELLS, _MOST_WORK = 400, 5_000_000, 2e10
@@ -75,6 +75,16 @@ class AbsorbedInClusters(ClusteredEffects):
             fitted = np.square(sums[:, 2:]).sum(axis=1) / np.bincount(group, sums[:, 0])[group]
             shares += np.bincount(cluster, fitted, count) / np.maximum(np.bincount(cluster, sums[:, 1], count), 1e-300)
         return shares
+
+    def fitted(self, view: FittedRows, columns: Floats) -> Floats:
+        assert view.rows.absorption is not None
+        codes, roots = (
+            view.rows.absorption.codes(view.rows.chunk),
+            1.0 if view.weights is None else np.sqrt(view.weights),
+        )
+        fitted = columns - without_effects(codes, columns / roots, view.weights) * roots
+        result: Floats = fitted - np.outer(fitted @ view.q[0], view.q[0])
+        return result
 
 
 def _codings(fit: Fit) -> tuple[GroupCoding, ...]:

@@ -16,10 +16,11 @@ from linewise.core.words import listed
 from linewise.estimators.families import weighted_sum
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
+from linewise.estimators.nesting import NOT_NESTED
 from linewise.formula.syntax import Name, label
 from linewise.inference.distributions import chi_square_p_value
 from linewise.inference.estimates import JointTest
-from linewise.inference.hypotheses.nested_models import NOT_NESTED, nested_test
+from linewise.inference.hypotheses.nested_models import nested_test
 from linewise.inference.hypotheses.shared_rows import on_shared_rows
 from linewise.inference.prediction.scales import OutcomeScale, outcome_scale
 from linewise.inference.resampling.scoring import one_out_errors

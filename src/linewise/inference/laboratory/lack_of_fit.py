@@ -24,7 +24,7 @@ def lack_of_fit(result: Result) -> JointTest:
         raise _no_test(f"it needs sums of squares, and {fit.vocabulary.model} has none")
     if fit.design.weight_kind == "sampling":
         raise _no_test("it would take a survey's weights for precisions")
-    if not result.model_based:
+    if fit.spec.cluster or fit.spec.se not in (None, "classical"):
         allowed = "related rows" if fit.spec.cluster or fit.spec.se == "hac" else "unequal scatter"
         raise _no_test(f"it needs independent replicates of equal scatter, and this fit's errors allow for {allowed}")
     sums = fit.reduce(partial(_residual_sums, x), GroupSums.merged).combined()[1]

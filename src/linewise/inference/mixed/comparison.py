@@ -10,9 +10,10 @@ from linewise.core.advice import Notice
 from linewise.estimators.fit import Fit
 from linewise.estimators.least_squares import LeastSquares
 from linewise.estimators.mixed.fitting import fixed_determinant
+from linewise.estimators.nesting import restriction
 from linewise.estimators.pipeline import fit_prepared
 from linewise.inference.distributions import chi_square_p_value
-from linewise.inference.hypotheses.nested_models import restriction
+from linewise.inference.hypotheses.nested_models import restriction_test
 from linewise.inference.mixed.variances import require_random
 from linewise.inference.result import OneLikelihood, Result, infer
 
@@ -53,7 +54,11 @@ def mixed_tests(small: Result, large: Result, ratio: float) -> tuple[dict[str, f
         # Where the added columns have names of their own, this is the test that anova gives.
         added = np.eye(len(outer.kept))[~np.isin(outer.coefficient_names, inner.coefficient_names) & outer.kept]
         by_name = len(added) == df and set(inner.coefficient_names) < set(outer.coefficient_names)
-        joint = large.estimates.test(added, reduced=True) if by_name and not held.values.any() else held.test(large)
+        joint = (
+            large.estimates.test(added, reduced=True)
+            if by_name and not held.values.any()
+            else restriction_test(held, large)
+        )
         tests |= {"f": joint.f, "f_p": joint.p_value}
     return tests, BOUNDARY if variances else None
 

@@ -15,7 +15,7 @@ import numpy as np
 from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import DataError
 from linewise.core.tables import Table
-from linewise.estimators.clustered_effects import WiderColumns
+from linewise.estimators.clustered_effects import ClusteredEffects, WiderColumns
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.inference.covariance.clustered import clusters_of
@@ -110,7 +110,7 @@ def _crossing_effects(fit: Fit, view: FittedRows, groups: Ints) -> Callable[[Flo
             f"The absorbed effects that cross these {count:,} clusters are too many to be refitted in the bootstrap. "
             "Use the model's own intervals."
         )
-    return partial(_by_sweeps, fit, view, groups)
+    return partial(_by_sweeps, effects, view, groups)
 
 
 def _by_columns(fit: Fit, columns: WiderColumns, groups: Ints, residuals: Floats, along: Floats) -> _Refit:
@@ -123,17 +123,11 @@ def _by_columns(fit: Fit, columns: WiderColumns, groups: Ints, residuals: Floats
     return _Refit(sums[0], sums[1], sums[1])
 
 
-def _by_sweeps(fit: Fit, view: FittedRows, groups: Ints, residuals: Floats, along: Floats) -> _Refit:
+def _by_sweeps(effects: ClusteredEffects, view: FittedRows, groups: Ints, residuals: Floats, along: Floats) -> _Refit:
     """Each cluster's part of the column is projected on the effects, which gives the change in its score directly."""
-    assert fit.absorbed is not None
-    count, codes = int(groups.max()) + 1, fit.absorbed.codes(view.rows.chunk)
-    roots = 1.0 if view.weights is None else np.sqrt(view.weights)
-    parts = []
+    count, parts = effects.clusters.count, []
     for batch in np.array_split(np.arange(count), min(count, 1 + count * len(groups) // (4 * _BATCH_CELLS))):
-        own = (groups == batch[:, None]) * (along / roots)
-        fitted = (own - fit.absorbed.without_effects(codes, own, view.weights)) * roots
-        # The intercept is among the model's own columns.
-        fitted -= np.outer(fitted @ view.q[0], view.q[0])
+        fitted = effects.fitted(view, (groups == batch[:, None]) * along)
         parts.append([sums_of_rows(fitted * values, groups, count) for values in (residuals, along)])
     moves, moves_per_d = np.concatenate(parts, axis=2)
     return _Refit(moves, moves_per_d, np.eye(count))
