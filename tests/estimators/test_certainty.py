@@ -79,7 +79,8 @@ def test_a_bootstrap_stops_once_too_many_fits_have_failed(monkeypatch):
     monkeypatch.setattr("linewise.estimators.huber.Huber.fit", refuse)
     with pytest.raises(lw.DataError, match="over 10% of the resamples"):
         model.bootstrap(200, seed=0)
-    assert len(calls) == 21
+    # At a failure rate of a tenth, seven in a row have a chance below one in a million.
+    assert len(calls) == 7
 
 
 @pytest.mark.parametrize(
