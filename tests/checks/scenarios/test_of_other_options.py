@@ -96,7 +96,7 @@ def test_a_factor_is_not_blamed_for_a_missing_intercept(rng):
 
 
 def test_a_measurement_with_heaps_names_no_clusters(rng):
-    weeks = rng.choice(np.r_[np.zeros(80), np.full(50, 52), np.arange(1, 52), np.arange(4, 52, 4)], 6000).astype(int)
+    weeks = rng.choice(np.r_[np.arange(53), np.repeat([0, 26, 40, 48, 52], [110, 15, 25, 20, 50])], 6000)
     x = (weeks > 0) + rng.normal(size=6000)
     y = 30 * (weeks > 0) + 8 * rng.normal(size=53)[weeks] + 8 * rng.normal(size=6000)
     assert "independence" not in problems(check("y ~ x", x=x, y=y, weeks=weeks))
