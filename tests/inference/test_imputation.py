@@ -444,3 +444,19 @@ def test_missing_outcomes_at_far_predictors_add_no_information():
     slopes = np.reshape([np.polyfit(frame.x, model.imputation.completed(at).y, 1)[0] for at in range(1, 41)], (8, 5))
     # Neighbouring tables of one chain are as far apart as independent draws from the complete rows' posterior.
     assert np.diff(slopes).std() / 2**0.5 > 0.65 * smf.ols("y ~ x", holes).fit().bse.x
+
+
+def test_one_row_that_breaks_an_exact_auxiliary_does_not_capture_the_fit():
+    _, frame = gappy(400)
+    frame = frame.assign(x=np.exp(frame.x / 2)).eval("y = x + z + e").eval("a = y - z")[["y", "x", "z", "a"]]
+    frame.loc[0, "a"] += 2
+    holes = frame.assign(x=frame.x.mask(frame.index % 4 == 0), y=frame.y.mask(frame.index % 4 == 1))
+    assert distances("y ~ x + z", frame, holes)[0] < 1.5
+
+
+def test_a_close_fit_does_not_hold_a_predictor_and_its_outcome_at_their_first_guesses():
+    _, frame = gappy(200)
+    frame = frame.assign(x=frame.z + frame.x / 10).eval("y = x + e / 100")[["y", "x", "z"]]
+    holes = frame.assign(**{name: frame[name].mask(frame.index % 4 == 0) for name in "xy"})
+    drawn = lw.fit("y ~ x + z", holes, impute=2).imputation.completed()
+    close(smf.ols("x ~ z", drawn).fit().scale, smf.ols("x ~ z", frame).fit().scale, 0.3)

@@ -5,7 +5,7 @@ outcome stays as it was written, whether they are causes of it or effects (Ibrah
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -15,9 +15,9 @@ from numpy.random import Generator
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.data.chunk import Column, Labels, is_missing
 from linewise.estimators.imputation.predictors import few_values
-from linewise.estimators.imputation.regressions import NormalRegression, RowGroups
+from linewise.estimators.imputation.regressions import NormalRegression, RowGroups, tempering
 from linewise.estimators.imputation.scales import residuals_of
-from linewise.estimators.imputation.table import WorkingTable
+from linewise.estimators.imputation.table import ColumnChanges, WorkingTable
 
 MOST_AUXILIARIES, _ROWS_EACH = 15, 15
 # Text with more levels than this names rows or groups.
@@ -56,6 +56,8 @@ class Auxiliaries:
         self.regressions = [NormalRegression(groups, importance) for _ in chosen]
         # Each row times the table's columns, less any group effects, is one regression's standardised residual.
         self.weights = np.zeros((len(chosen), len(table.numbers)))
+        # What each residual is multiplied by: less than 1 for an outlier.
+        self.trust = np.ones((len(chosen), table.rows))
 
     def draw(self, rng: Generator) -> None:
         """Draw the regressions' parameters, and then the auxiliaries' own missing values."""
@@ -68,24 +70,36 @@ class Auxiliaries:
             self.weights[at, self.places[: size + 1]] = (
                 np.append(-regression.coefficients, 1) / regression.variance**0.5
             )
+        # A regression that is nearly exact would otherwise explain one faulty row by any extreme of a missing value.
+        self.trust = np.ones_like(self.trust)
+        self.trust = tempering(np.square(self._residuals(np.arange(self.table.rows)))) ** 0.5
+        for at, rows in enumerate(self.gaps):
+            self.trust[at, rows] = 1
         for place, rows in zip(self.own, self.gaps, strict=True):
-            slopes, curvature = self.parabola(np.array([place]), rows)
-            change = slopes[0] / curvature[0] + rng.standard_normal(len(rows)) / np.sqrt(curvature[0])
-            self.table.numbers[place, rows] += change
+            slope, curvature = self.parabola(np.array([place]), rows)
+            self.table.numbers[place, rows] += slope / curvature + rng.standard_normal(len(rows)) / np.sqrt(curvature)
 
-    def parabola(self, places: Ints, rows: Ints) -> tuple[Floats, Floats]:
-        """The gradient (places, rows) and curvature (places, places) of their log-likelihood in some table columns."""
-        residuals = self.weights @ self.table.numbers[:, rows]
+    def parabola(self, place: Ints, rows: Ints, change: ColumnChanges | None = None) -> tuple[Floats, Floats]:
+        """The slope and curvature of some rows' log-likelihood in one table column. A change gives k slopes a row."""
+        weights = self.weights[:, place] * self.trust[:, rows]
+        residuals = self._residuals(rows) if change is None else self._changed(rows, change)
+        return -np.einsum("ai,a...i->...i", weights, residuals), np.square(weights).sum(axis=0)
+
+    def log_likelihood(self, rows: Ints, change: ColumnChanges) -> Floats | float:
+        """That of some rows after k changes, shape (k, rows)."""
+        return np.square(self._changed(rows, change)).sum(axis=0) / -2 if self.regressions else 0.0
+
+    def _residuals(self, rows: Ints) -> Floats:
+        residuals: Floats = self.weights @ self.table.numbers[:, rows]
         for own, regression in zip(residuals, self.regressions, strict=True):
             for effects in regression.effects:
                 own -= effects.values[effects.codes[rows], 0] / regression.variance**0.5
-        weights = self.weights[:, places]
-        return -weights.T @ residuals, weights.T @ weights
+        return residuals * self.trust[:, rows]
 
-    def log_likelihood(self, places: Ints, rows: Ints) -> Callable[[Floats], Floats]:
-        """What k changes (places, k, rows) in some table columns would add to it."""
-        slopes, curvature = self.parabola(places, rows)
-        return lambda changes: (changes * (slopes[:, None] - np.tensordot(curvature / 2, changes, 1))).sum(axis=0)
+    def _changed(self, rows: Ints, change: ColumnChanges) -> Floats:
+        moves = np.tensordot(self.weights[:, change.places], change.amounts, 1)
+        residuals: Floats = self._residuals(rows)[:, None] + moves * self.trust[:, None, rows]
+        return residuals
 
 
 def candidates(columns: Mapping[str, Column]) -> Iterator[Candidate]:

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -19,9 +18,10 @@ from linewise.estimators.imputation.regressions import (
     NormalRegression,
     Regression,
     SpreadRegression,
+    tempering,
 )
 from linewise.estimators.imputation.scales import possible_values
-from linewise.estimators.imputation.table import IncompleteRows, WorkingTable
+from linewise.estimators.imputation.table import ColumnChanges, IncompleteRows, WorkingTable
 from linewise.formula.syntax import Name, columns_in
 from linewise.formula.terms import Formula
 
@@ -29,15 +29,6 @@ _CANDIDATES, _GRID = 16, 4000
 # In the logarithm of a variance. A line in a skewed predictor would otherwise run away.
 _WIDEST_SPREAD = 4.0
 _SELDOM_IMPOSSIBLE = 0.02
-# In standard deviations. A row that lies farther from the fit is given a variance of its own that puts it here.
-_OUTLYING = 3.0
-
-
-class ColumnChanges(NamedTuple):
-    """The ``amounts`` (places, k, rows) by which k candidates would change the table's columns at some ``places``."""
-
-    places: Ints
-    amounts: Floats
 
 
 class OutcomeModel(ABC):
@@ -69,6 +60,12 @@ class OutcomeModel(ABC):
     def log_likelihood(self, rows: Ints, linear: Floats, offset: Floats | float, change: ColumnChanges) -> Floats:
         """That of some rows at k linear predictors and offsets, up to a constant for each; shape (k, rows)."""
 
+    def joint_log_likelihood(
+        self, rows: Ints, linear: Floats, offset: Floats | float, change: ColumnChanges, auxiliaries: Auxiliaries
+    ) -> Floats:
+        """The same, with that of the auxiliaries."""
+        return self.log_likelihood(rows, linear, offset, change) + auxiliaries.log_likelihood(rows, change)
+
     @abstractmethod
     def draw_values(self, rows: Ints, limits: tuple[float, float], auxiliaries: Auxiliaries, rng: Generator) -> Floats:
         """New outcomes for all the rows that have none. Those that are possible lie within the ``limits``."""
@@ -83,29 +80,43 @@ class NumericOutcome(OutcomeModel):
         super().__init__(table, y, None if problem.weights is None else problem.weights / problem.weights.mean())
         self.regression = NormalRegression(problem.groups, problem.importance)
         self.spread = SpreadRegression((), None) if problem.unequal else None
-        self.is_observed = ~problem.unknown_outcomes
+        self.unknown, self.trust = problem.unknown_outcomes, np.ones(table.rows)
         self.centre = float(np.mean(y - table.offset))
         self.unit = float(np.std(y - table.offset)) or 1.0
 
     def draw_parameters(self, rng: Generator) -> None:
         predictors, every = self.table.numbers[: self.table.width], np.arange(self.table.rows)
-        target = (self.y - self.table.offset - self.centre) / self.unit
-        if self.spread is None:
-            self.regression.draw(predictors, target, rng, self.weights)
-            return
-        if len(self.regression.coefficients):
-            squares = np.square(target - self.regression.linear(predictors))
-            self.spread.importance = self.regression.importance
-            self.spread.draw(predictors, squares * self._precisions(every), rng)
-        self.regression.draw(predictors, target, rng, self._precisions(every) * self.regression.variance)
+        target, weights = (self.y - self.table.offset - self.centre) / self.unit, self.weights
+
+        def squares() -> Floats:
+            return np.square(target - self.regression.linear(predictors)) * self._precisions(every)
+
+        if self.spread is not None:
+            if len(self.regression.coefficients):
+                self.spread.importance = self.regression.importance
+                self.spread.draw(predictors, squares(), rng)
+            weights = self._precisions(every) * self.regression.variance
+        self.regression.draw(predictors, target, rng, weights)
+        # Under normal errors an outlying outcome would drag its predictors to any extreme that explains it.
+        self.trust = tempering(squares() * ~self.unknown)
 
     def log_likelihood(self, rows: Ints, linear: Floats, offset: Floats | float, change: ColumnChanges) -> Floats:
         squares = np.square((self.y[rows] - self.centre - offset) / self.unit - linear)
-        # Under normal errors an outlying outcome would drag its predictors to any extreme that explains it.
-        present = np.square((self.y[rows] - self.centre - self.table.offset[rows]) / self.unit - self.linear(rows))
-        excess = present * self._precisions(rows) * self.is_observed[rows] / _OUTLYING**2
-        precisions = self._precisions(rows, change) / np.maximum(excess, 1)
+        precisions = self._precisions(rows, change) * self.trust[rows]
         return squares * (precisions / -2) + (0 if self.spread is None else np.log(precisions) / 2)
+
+    def joint_log_likelihood(
+        self, rows: Ints, linear: Floats, offset: Floats | float, change: ColumnChanges, auxiliaries: Auxiliaries
+    ) -> Floats:
+        """A missing outcome is integrated out. Were it held, a close fit would pin the predictors where they stand."""
+        logs = super().joint_log_likelihood(rows, linear, offset, change, auxiliaries)
+        if not self.unknown[rows].any():
+            return logs
+        precisions, ratio = self._precisions(rows, change), self.unit / self.table.units[self.place]
+        slopes, curvature = auxiliaries.parabola(self.place, rows, change)
+        slopes = slopes * ratio - precisions * ((self.y[rows] - self.centre - offset) / self.unit - linear)
+        curvature = curvature * ratio**2 + precisions
+        return np.where(self.unknown[rows], logs + (np.square(slopes) / curvature - np.log(curvature)) / 2, logs)
 
     def draw_values(self, rows: Ints, limits: tuple[float, float], auxiliaries: Auxiliaries, rng: Generator) -> Floats:
         means, spreads = self._conditional(rows, auxiliaries)
@@ -127,8 +138,8 @@ class NumericOutcome(OutcomeModel):
         means = self.linear(rows) * self.unit + self.centre + self.table.offset[rows]
         precisions, unit = self._precisions(rows) / self.unit**2, self.table.units[self.place]
         slopes, curvature = auxiliaries.parabola(self.place, rows)
-        total = precisions + curvature[0] / unit**2
-        return self.y[rows] + (precisions * (means - self.y[rows]) + slopes[0] / unit) / total, total**-0.5
+        total = precisions + curvature / unit**2
+        return self.y[rows] + (precisions * (means - self.y[rows]) + slopes / unit) / total, total**-0.5
 
     def _precisions(self, rows: Ints, change: ColumnChanges | None = None) -> Floats:
         weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
@@ -174,7 +185,7 @@ class DiscreteOutcome(OutcomeModel):
             candidates = np.array([[0.0], [1.0]]) + np.zeros(len(rows))
             logs = np.log([1 - means, means])
         changes = (self._shown(candidates) - self._shown(self.y[rows])) / self.table.units[self.place]
-        picks = draw_indices(logs + auxiliaries.log_likelihood(self.place, rows)(changes[None]), rng)[0]
+        picks = draw_indices(logs + auxiliaries.log_likelihood(rows, ColumnChanges(self.place, changes[None])), rng)[0]
         return candidates[picks, np.arange(len(rows))]
 
 

@@ -8,6 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -16,7 +17,7 @@ from linewise.core.arrays import Floats, Ints, Mask
 from linewise.data.chunk import Column, Labels
 from linewise.estimators.imputation.proposals import GridProposal, LaplaceProposal, Proposal
 from linewise.estimators.imputation.regressions import DiscreteRegression, NormalRegression, RowGroups
-from linewise.estimators.imputation.scales import best_scale, piles_of, possible_values
+from linewise.estimators.imputation.scales import Scale, best_scale, piles_of, possible_values
 
 # Candidates for each missing value. They are doubled while the present value is too often kept.
 _LEAST_CANDIDATES, _MOST_CANDIDATES, _MOST_CELLS = 3, 192, 2**21
@@ -120,14 +121,16 @@ class Continuous(IncompletePredictor):
         means = self.regression.linear(others.take(missing, axis=1), missing)
         spread = self.regression.variance**0.5
 
-        def at(distances: Floats) -> Floats:
-            return self.scale.back(distances * (spread * self.unit) + (means * self.unit + self.centre))
+        def at(distances: Floats, scale: Scale = self.scale) -> Floats:
+            return scale.back(distances * (spread * self.unit) + (means * self.unit + self.centre))
 
-        def probe(distances: Floats) -> Floats:
-            return likelihood(at(distances).ravel(), len(distances))
+        def probe(distances: Floats, scale: Scale = self.scale) -> Floats:
+            return likelihood(at(distances, scale).ravel(), len(distances))
 
-        if tuning and self.proposal is LaplaceProposal and not LaplaceProposal.suits(probe):
-            self.proposal = GridProposal
+        if tuning and self.proposal is LaplaceProposal:
+            # The column's limits flatten the likelihood far out, but make no second peak.
+            unlimited = partial(probe, scale=replace(self.scale, low=-np.inf, high=np.inf))
+            self.proposal = LaplaceProposal if LaplaceProposal.suits(unlimited) else GridProposal
         proposal = self.proposal(probe)
         distances = proposal.draw((self.count + 1, len(means)), rng)
         present = (self.scores[missing] - means) / spread

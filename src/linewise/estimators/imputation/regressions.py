@@ -23,6 +23,13 @@ _PRIOR_VARIANCE = 16.0
 _EFFECT_SCALE, _FIXED_VARIANCE = 0.1, 1e4
 _SPREAD_PRECISION, _LARGEST_RATIO = 4.0, 25.0
 _LARGEST_STEP, _FIRST_STEPS, _LATER_STEPS = 3.0, 25, 3
+# In standard deviations.
+_OUTLYING = 3.0
+
+
+def tempering(squares: Floats) -> Floats:
+    """Factors for the precisions of some squared standardised residuals, which bring outliers in to the fence."""
+    return 1 / np.maximum(squares / _OUTLYING**2, 1)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from linewise.data.chunk import Column, Labels
 from linewise.data.completed import with_values
 from linewise.design.levels import factor_inner
 from linewise.estimators.imputation.auxiliaries import Auxiliaries
-from linewise.estimators.imputation.outcome import ColumnChanges, OutcomeModel
+from linewise.estimators.imputation.outcome import OutcomeModel
 from linewise.estimators.imputation.predictors import (
     Categorical,
     Continuous,
@@ -21,7 +21,7 @@ from linewise.estimators.imputation.predictors import (
 )
 from linewise.estimators.imputation.regressions import RowGroups
 from linewise.estimators.imputation.scales import best_scale, possible_values
-from linewise.estimators.imputation.table import IncompleteRows, WorkingTable, evaluated
+from linewise.estimators.imputation.table import ColumnChanges, IncompleteRows, WorkingTable, evaluated
 from linewise.formula.syntax import Name, columns_in
 from linewise.formula.uses import uses
 
@@ -92,14 +92,11 @@ class Step:
         outcome, rows = self.outcome, self.rows
         changed = partial(self._changes, self.table.numbers[self.places[:, None], rows])
         linear, slopes = outcome.linear(rows), outcome.regression.slopes(self.places, rows)[:, None]
-        helped = auxiliaries.log_likelihood(self.places, rows) if auxiliaries.regressions else None
 
         def of_rows(candidates: Column, count: int) -> Floats:
             changes, offset = changed(candidates, count)
-            logs = outcome.log_likelihood(
-                rows, linear + (slopes * changes).sum(axis=0), offset, ColumnChanges(self.places, changes)
-            )
-            return logs if helped is None else logs + helped(changes)
+            moved = linear + (slopes * changes).sum(axis=0)
+            return outcome.joint_log_likelihood(rows, moved, offset, ColumnChanges(self.places, changes), auxiliaries)
 
         def of_groups(candidates: Column, count: int) -> Floats:
             # A group's own effect moves the other way. Were it held, it would pin the value where it stands.
@@ -153,7 +150,8 @@ def steps_of(problem: IncompleteRows, table: WorkingTable, outcome: OutcomeModel
     added = [_own_columns(table, name) for name in complete]
     for step in steps:
         step.others = np.concatenate([step.shared, *added, *(other.own for other in steps if other is not step)])
-    return steps
+    # Those of groups read the missing outcomes, which the others leave out of date until they are drawn again.
+    return sorted(steps, key=lambda step: step.level is None)
 
 
 def _own_columns(table: WorkingTable, name: str) -> Ints:

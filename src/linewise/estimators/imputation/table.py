@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -58,6 +59,13 @@ class IncompleteRows:
     def intercepts(self) -> list[RowGroups]:
         """The groups of every regression but the outcome's: a random intercept for each."""
         return [RowGroups(own.codes) for own in self.groups]
+
+
+class ColumnChanges(NamedTuple):
+    """The ``amounts`` (places, k, rows) by which k candidates would change the table's columns at some ``places``."""
+
+    places: Ints
+    amounts: Floats
 
 
 class WorkingTable:
