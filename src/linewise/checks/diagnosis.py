@@ -15,6 +15,7 @@ import numpy as np
 from linewise.checks.evidence import Evidence, untestable
 from linewise.checks.patterns.curves import Curve, find_curve, sole_support
 from linewise.checks.patterns.dependence import Dependence, Structure
+from linewise.checks.patterns.shapes import has_middle, is_basis
 from linewise.checks.patterns.spread import Spread, measure_spread
 from linewise.checks.patterns.suspects import set_aside, without_suspects
 from linewise.checks.patterns.tails import Tail, find_tail
@@ -22,7 +23,7 @@ from linewise.checks.thresholds import HINT, SWAMPED_SHARE, TOO_NARROW, TOO_WIDE
 from linewise.core.arrays import Floats, Ints, Mask
 from linewise.core.errors import LinewiseError
 from linewise.core.lazy import lazy
-from linewise.formula.syntax import columns_in
+from linewise.formula.syntax import Node, columns_in
 from linewise.formula.terms import Term
 from linewise.inference.diagnostics.comparison import (
     Move,
@@ -225,6 +226,10 @@ class Diagnosis:
         size = {"too_wide": 1 / float(ratios.min())} if is_wide else {"too_narrow": float(ratios.max())}
         slope = int(self.sample.slopes.places[ratios.argmin() if is_wide else ratios.argmax()])
         return Evidence(cause, {**sizes, **size}, slope=slope, **parts)
+
+    def is_step(self, variable: Node) -> bool:
+        """Whether a variable is a factor or has two values only, as the side of a cutoff has."""
+        return variable in self.design.levels or not (is_basis(variable) or has_middle(self.sample.values(variable)))
 
     def term_of(self, place: int) -> Term:
         """The term that a coefficient belongs to; an empty one for the intercept."""

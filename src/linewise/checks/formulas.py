@@ -19,7 +19,7 @@ from linewise.core.numbers import exact
 from linewise.data.cells.numerals import is_number
 from linewise.data.chunk import Labels
 from linewise.formula.parser import parse_variable
-from linewise.formula.syntax import Call, Name, Node, Text, bare, columns_in, is_condition, label
+from linewise.formula.syntax import Call, Name, Node, Text, bare, columns_in, label
 from linewise.formula.terms import Formula
 from linewise.inference.diagnostics.sample import MOST_REFITTED
 from linewise.inference.result import Result
@@ -85,6 +85,9 @@ def other_shapes(diagnosis: Diagnosis) -> Iterator[Remedy]:
     tail = diagnosis.patterns.tail
     mends_both = diagnosis.spread.p_value < HINT or (tail is not None and tail.cause == "outcome")
     yield from logged_outcomes(diagnosis) if mends_both else ()
+    # Lines that fan out look like one curve in the fit as a whole.
+    may_fan = shapes[0].kind == "fit" and len(formula.variables) == len(diagnosis.design.predictors) == 2
+    yield from all_interactions(diagnosis) if may_fan and diagnosis.design.levels else ()
     if bent:
         yield from _broken_line(diagnosis, base, bent, added)
         yield from bends(diagnosis, base, bent, added)
@@ -116,7 +119,7 @@ def bends(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Det
     """Curves of one more coefficient at most: a logarithm, the next power, a reciprocal."""
     names, logs = tuple(map(label, bent)), _logarithms(diagnosis, bent)
     if len(logs) == len(bent):
-        yield as_remedy(_substituted(_free_of_units(diagnosis, base), logs), Detail("log", names), *added)
+        yield as_remedy(_substituted(diagnosis, _free_of_units(diagnosis, base), logs), Detail("log", names), *added)
     powers = base
     for variable in bent:
         kin = _kin(base, variable)
@@ -127,12 +130,22 @@ def bends(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Det
             waves = (parse_variable(f"{wave}({len(kin) // 2 + 1} * {angle})") for wave in ("sin", "cos"))
             powers = replace(powers, terms=(*powers.terms, *((wave,) for wave in waves)))
         elif variable in kin and absent:
-            powers = replace(powers, terms=(*powers.terms, (absent[0],)))
+            sided = ((absent[0], step) for step in _cutoffs(diagnosis, variable))
+            powers = replace(powers, terms=(*powers.terms, (absent[0],), *sided))
     if powers != base:
         yield as_remedy(powers, Detail("bend", names), *added)
     if len(logs) == len(bent) == 1:
         inverse = {bent[0]: parse_variable(f"I(1/{bent[0]})")}
-        yield as_remedy(_substituted(_free_of_units(diagnosis, base), inverse), Detail("reciprocal", names), *added)
+        yield as_remedy(
+            _substituted(diagnosis, _free_of_units(diagnosis, base), inverse), Detail("reciprocal", names), *added
+        )
+
+
+def _cutoffs(diagnosis: Diagnosis, variable: Node) -> list[Node]:
+    """A variable's own steps, on each side of which it has another slope."""
+    formula = diagnosis.design.formula
+    crossed = {other for term in formula.terms if variable in term for other in term}
+    return [other for other in _kin(formula, variable) if other in crossed and diagnosis.is_step(other)]
 
 
 def _broken_line(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list[Detail]) -> Iterator[Remedy]:
@@ -170,7 +183,7 @@ def _own_means(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: lis
         if not (steps.min() < 0 < steps.max() or _are_three_codes(diagnosis, bent) or is_unit):
             return
     factors: dict[Node, Node] = {variable: Call("factor", variable) for variable in bent}
-    yield as_remedy(_substituted(base, factors), Detail("factor", tuple(map(label, bent))), *added)
+    yield as_remedy(_substituted(diagnosis, base, factors), Detail("factor", tuple(map(label, bent))), *added)
 
 
 def _are_three_codes(diagnosis: Diagnosis, bent: list[Node]) -> bool:
@@ -182,10 +195,13 @@ def _flexible(diagnosis: Diagnosis, base: Formula, bent: list[Node], added: list
     """Splines, with no more freedom than the rows and values bear; and a mean for each value."""
     names, sample, means = tuple(map(label, bent)), diagnosis.sample, _own_means(diagnosis, base, bent, added)
     values = min(len(set(sample.values(variable).tolist())) for variable in bent)
+    if any(_cutoffs(diagnosis, variable) for variable in bent):
+        # A spline is not zero at the cutoff, so the step's coefficient would no longer be the jump.
+        return
     yield from means if values < MANY_GROUPS else ()
     for df in (df for df, rows in SPLINE_ROWS.items() if sample.count >= rows * len(bent) and df < values - 1):
         splines: dict[Node, Node] = {variable: Call("ns", variable, (("df", float(df)),)) for variable in bent}
-        yield as_remedy(_substituted(base, splines), Detail("spline", names), *added)
+        yield as_remedy(_substituted(diagnosis, base, splines), Detail("spline", names), *added)
     yield from means
 
 
@@ -201,7 +217,7 @@ def logged_outcomes(diagnosis: Diagnosis) -> Iterator[Remedy]:
     remedies = [as_remedy(logged, Detail("log_outcome", (label(outcome),)))]
     logs = _logarithms(diagnosis, list(formula.variables))
     if 0 < len(logs) <= _MOST_GUESSES and not formula.instrumented:
-        remedies.append(as_remedy(_substituted(logged, logs), Detail("log_both")))
+        remedies.append(as_remedy(_substituted(diagnosis, logged, logs), Detail("log_both")))
     if not diagnosis.spec.difference:
         whole = diagnosis.whole
         variances = [e @ e / fit.df for fit, e in logged_residuals(whole, np.log(diagnosis.sample.y[whole.keep]))]
@@ -232,14 +248,14 @@ def _logarithms(diagnosis: Diagnosis, variables: list[Node]) -> dict[Node, Node]
     return {v: Call("log", v) for v in plain if _can_log(diagnosis, v)}
 
 
-def _substituted(formula: Formula, replacements: Mapping[Node, Node]) -> Formula:
+def _substituted(diagnosis: Diagnosis, formula: Formula, replacements: Mapping[Node, Node]) -> Formula:
     """The formula with each new variable in the place of all that were made from its columns, but for their steps."""
-    new = {old: value for v, value in replacements.items() for old in _kin(formula, v) if not is_condition(old)}
+    new = {old: value for v, value in replacements.items() for old in _kin(formula, v) if not diagnosis.is_step(old)}
     terms = (tuple(dict.fromkeys(new.get(v, v) for v in term)) for term in formula.terms)
     return replace(formula, terms=tuple(dict.fromkeys(terms)))
 
 
 def _free_of_units(diagnosis: Diagnosis, formula: Formula) -> Formula:
-    """With an intercept, unless a factor has one for each level. Through zero, a logarithm would depend on units."""
-    has_own = any(all(v in diagnosis.design.levels for v in term) for term in formula.terms)
+    """With an intercept, unless the columns add up to one. Through zero, a logarithm would depend on units."""
+    has_own = diagnosis.whole.beside(np.ones((1, len(diagnosis.sample)))) is diagnosis.whole
     return formula if has_own or diagnosis.spec.difference else replace(formula, intercept=True)

@@ -20,6 +20,7 @@ from linewise.checks.formulas import adjusted, all_interactions, bends, logged_o
 from linewise.checks.patterns.groups import Grouping, grouping_of, less_group_means
 from linewise.checks.patterns.shapes import bendable_variables
 from linewise.checks.patterns.suspects import remoteness
+from linewise.checks.patterns.timeline import elapsed
 from linewise.checks.thresholds import HINT, MANY_GROUPS, PLENTY_OF_GROUPS, REMOTE, TOO_WIDE, verdict
 from linewise.estimators.glm.separation import penalised_ways
 from linewise.formula.syntax import Name, columns_in
@@ -71,7 +72,8 @@ def _series(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     spec = diagnosis.spec
     newey_west = {**NEWEY_WEST, "cluster": None} if spec.cluster else NEWEY_WEST
     yield from _newey_west(diagnosis, newey_west) if evidence.cause == "serial" else ()
-    time = diagnosis.structure.timeline.column
+    timeline = diagnosis.structure.timeline
+    time = None if elapsed(diagnosis.sample, timeline) is None else timeline.column
     if evidence.cause != "wandering" and time and time not in diagnosis.design.predictors and not spec.difference:
         # About a trend that the series keep to, their changes would throw away most of what is known.
         trend, steps = adjusted(diagnosis, time, as_factor=False).options, (Detail("trend", (time,)),)
@@ -80,7 +82,7 @@ def _series(diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Remedy]:
     if not spec.difference:
         changes, formula = dict[str, object](difference=True), diagnosis.design.formula
         rises = (np.diff(diagnosis.sample.values(v)) for v in bendable_variables(diagnosis.sample))
-        if (Name(time or ""),) in formula.terms or any(np.ptp(rise) == 0 for rise in rises):
+        if (Name(time or ""),) in formula.terms or any(np.ptp(rise) <= 1e-9 * abs(rise[0]) for rise in rises):
             # The changes in time are constant, so its slope takes the place of their intercept.
             changes["formula"] = str(replace(formula, intercept=False))
         yield Remedy(changes, (Detail("difference"),))

@@ -155,6 +155,9 @@ def run_checks(result: Result, checks: Mapping[str, Check] = CHECKS, takes: Take
         strays, spread = found.get("outliers"), found.get("equal_variance")
         if strays and spread and _makes_spread(examination, strays, spread):
             found[spread.name] = _as_symptom(spread, strays)
+        if sample.traits.by_signs and _makes_curve(examination, found):
+            found["outliers"] = _judged(examination, "outliers", [])
+            found["linearity"] = _as_symptom(found["linearity"], found["outliers"])
         found |= scatter.reconciled(examination.diagnosis, found)
     shown = (found[n] for n in names if n in found and (n not in optional or found[n].verdict != "ok"))
     return tuple(replace(j, sampled=not (sample.complete or j.name in _WHOLE)) for j in shown)
@@ -196,6 +199,13 @@ def _makes_spread(examination: Examination, strays: Judgement, spread: Judgement
         return False
     before, after = (e.sizes.get("too_narrow", 1) - 1 for e in (spread.evidence, trial.evidence(spread.name)))
     return after < before / 2
+
+
+def _makes_curve(examination: Examination, found: Mapping[str, Judgement]) -> bool:
+    """Whether a quantile fit's curve comes from remote rows alone. Other fits set those aside before seeking one."""
+    remote = examination.evidence("outliers")
+    without = Remedy(examination.diagnosis.leaving_out(remote.rows), ())
+    return verdict(remote) == found["linearity"].verdict == "problem" and examination.clears(without, "linearity")
 
 
 def _is_mended(examination: Examination, judgement: Judgement, cause: Judgement) -> bool:

@@ -47,8 +47,6 @@ EXPOSURE_POWER = 0.25
 STRAY_SCATTER = 2.0
 FAR_SCATTER = 3.0
 LARGE_COOK = 1.0
-# The leverage from which a row can carry a fit with it (Huber 1981).
-HIGH_LEVERAGE = 0.2
 # The standardised residual from which a row can be named for its pull on one slope.
 LARGE_RESIDUAL = 2.0
 # Events per slope: errors are common below the first, and rare from the second (Vittinghoff and McCulloch 2007).
@@ -104,6 +102,8 @@ SMOOTH_SEASONS = 0.65
 EVEN_GROUPS = 1.25
 # The end of a histogram is a tail if its groups have less than this part of the mean size.
 THIN_TAIL = 0.3
+# Past this many values, only a tail shows a histogram. One of many values with this share of the rows is a heap.
+MANY_VALUES, HEAP = 200, 0.1
 # No group of a label holds more than this share of the rows, nor one of another number more than the second.
 COMMON_LABEL, COMMON_NUMBER = 0.5, 0.2
 # Groups stand in blocks if no more than this share of them come back.
@@ -198,7 +198,7 @@ RULES = {
     "strays": Rule("minor", {"shift": NOTABLE_SHIFT, "scatter": STRAY_SCATTER}, _DOUBTFUL_ROWS, _OMITTED),
     "far_rows": Rule("minor", {"shift": FAR_SHIFT, "scatter": FAR_SCATTER}, _DOUBTFUL_ROWS, _OMITTED),
     **dict.fromkeys(("influential", "tail", "far_treatment"), Rule("minor", {}, _DOUBTFUL_ROWS, LACK_OF_FIT)),
-    "remote": Rule("ok", {"shift": FAR_SHIFT}, {"shift": LARGE_SHIFT}),
+    "remote": Rule("ok", {"shift": FAR_SHIFT}, {"shift": LARGE_SHIFT}, LACK_OF_FIT),
     "resting": Rule("problem"),
     "lost_rows": Rule("minor", {"shift": NOTABLE_SHIFT, "too_wide": TOO_WIDE, "lost_by_outcome": BIASING_LOSS}),
     "few_events": Rule("minor", {"slopes_per_event": 1 / TOO_FEW_EVENTS + 1e-9, "bias": HARMFUL_BIAS}),

@@ -12,17 +12,22 @@ def slope(formula, data, term="x", **options):
     return lw.fit(formula, data, **options).coefficients.set_index("term")["estimate"][term]
 
 
-def test_a_spline_keeps_the_jump_at_a_cutoff(rng):
+JUMPS = ["I(x >= 0)", "factor(x >= 0)", "ifelse(x >= 0, 1, 0)"]
+
+
+@pytest.mark.parametrize("jump", JUMPS)
+def test_a_spline_keeps_the_jump_at_a_cutoff(rng, jump):
     x = rng.uniform(-1, 1, 600)
     y = np.sin(5 * x) + (x >= 0) + 0.3 * rng.normal(size=600)
-    offered = remedy(check("y ~ x + I(x >= 0)", x=x, y=y)["linearity"])
-    assert "ns(x" in offered and "I(x >= 0)" in offered
+    offered = remedy(check(f"y ~ x + {jump}", x=x, y=y)["linearity"])
+    assert "ns(x" in offered and jump in offered
 
 
-def test_a_slight_curve_that_makes_a_jump_is_a_problem(rng):
+@pytest.mark.parametrize("jump", JUMPS)
+def test_a_slight_curve_that_makes_a_jump_is_a_problem(rng, jump):
     x = rng.uniform(-1, 1, 6000)
-    finding = check("y ~ x + I(x >= 0)", x=x, y=1.5 * x**3 + rng.normal(size=6000))["linearity"]
-    assert finding.verdict == "problem" and "the coefficient of I(x >= 0)[True] moves from -0." in finding.message
+    finding = check(f"y ~ x + {jump}", x=x, y=1.5 * x**3 + rng.normal(size=6000))["linearity"]
+    assert finding.verdict == "problem" and f"of {jump}" in finding.message and "moves from -0." in finding.message
 
 
 def test_comparing_within_groups_keeps_the_groups_that_cross_them(rng):
@@ -168,3 +173,73 @@ def test_a_count_of_the_months_is_no_trend_that_the_years_would_explain(rng):
     y = series(rng.normal(size=156), 0.6) - t // 12 / 2
     finding = check("y ~ t", y=y, t=t, year=2000 + t // 12, month=t % 12 + 1)["independence"]
     assert finding.verdict == "problem" and remedy(finding)["se"] == "hac" and "formula" not in remedy(finding)
+
+
+def test_slopes_on_both_sides_of_a_cutoff_are_bent_so_that_the_jump_keeps_its_meaning(rng):
+    x = rng.uniform(-1, 1, 3000)
+    model = lw.fit("y ~ x * I(x >= 0)", {"x": x, "y": x + 1.2 * x**3 + 0.2 * (x >= 0) + 0.6 * rng.normal(size=3000)})
+    jump = model.refit(model.check()["linearity"].remedy).coefficients
+    assert jump["estimate"][list(jump["term"]).index("I(x >= 0)[True]")] == pytest.approx(0.2, abs=0.2)
+
+
+def test_a_stored_square_is_part_of_its_curve(rng):
+    x = rng.uniform(0, 3, 3000)
+    y = x + x * x / 2 + 0.4 * (x - 1.5) ** 3 + rng.normal(size=3000)
+    assert check("y ~ x + x2", x=x, x2=x * x, y=y)["linearity"].verdict == "minor"
+
+
+def test_stored_indicators_need_no_intercept_beside_a_logarithm(rng):
+    x, a = rng.uniform(1, 20, 200), rng.integers(0, 2, 200)
+    checks = check("y ~ 0 + a + b + x", x=x, a=a, b=1 - a, y=np.exp(0.15 * x + a / 2 + 0.3 * rng.normal(size=200)))
+    assert remedy(checks[problems(checks)[0]]) == "log(y) ~ 0 + a + b + x"
+
+
+def test_a_slight_missing_intercept_does_not_hide_a_factor(rng):
+    x = rng.uniform(1, 10, 400)
+    g = rng.random(400) < x / 11
+    assert "omitted_column" in problems(check("y ~ 0 + x", x=x, g=g, y=1 + 2 * x + 3 * g + rng.normal(size=400) / 2))
+
+
+def test_numbered_sites_are_groups_though_one_is_large(rng):
+    site = rng.permutation(np.r_[np.zeros(220, int), rng.integers(1, 40, 780)])
+    x, e = rng.normal(size=(2, 40))[:, site]
+    assert remedy(check("y ~ x", x=x, y=e + rng.normal(size=1000), site=site)["independence"]) == {"cluster": "site"}
+
+
+@seeds(0, 1, 2)
+@pytest.mark.parametrize("is_packed", [True, False])
+def test_a_shared_trend_shows_however_the_months_are_written(rng, is_packed):
+    year, month = cells(3, 12) + np.array([[2000], [1]])
+    x, y = np.arange(36) / 3 + rng.normal(size=(2, 36)) * [[1], [0.5]]
+    times = {"when": 100 * year + month} if is_packed else {"year": year, "month": month}
+    finding = check("y ~ x", x=x, y=y, **times)["independence"]
+    assert "mostly the shared trend" in finding.message and "when" not in str(remedy(finding))
+
+
+def test_a_large_panel_may_be_sorted_by_year(rng):
+    year, firm = cells(20, 2000)
+    x, e = rng.normal(size=(2, 2000))[:, firm] + rng.normal(size=(2, 40_000))
+    assert remedy(check("y ~ x", x=x, y=e, year=1990 + year, firm=firm)["independence"]) == {"cluster": "firm"}
+
+
+@pytest.mark.parametrize(("count", "wrong"), [(200, 6), (30_000, 1)])
+def test_remote_rows_make_no_curve_in_a_quantile_fit(rng, count, wrong):
+    x = rng.normal(size=count)
+    y = 2 * x + rng.normal(size=count)
+    x[:wrong] = rng.uniform(0.3, 0.6, wrong) * count * 3
+    checks = check("y ~ x", {"method": "quantile"}, x=x, y=y)
+    assert problems(checks) == ["outliers"] and remedy(checks["outliers"]) == {"exclude": list(range(1, wrong + 1))}
+
+
+@seeds(5)
+def test_lines_that_fan_out_are_offered_their_interaction(rng):
+    g, x = np.repeat(np.arange(30), 8), rng.uniform(1, 10, 240)
+    y = rng.normal(size=30)[g] + x * (1 + 0.4 * rng.normal(size=30)[g]) + rng.normal(size=240)
+    assert remedy(check("y ~ x + g", x=x, y=y, g=text(g))["linearity"]) == "y ~ x + g + x:g"
+
+
+@seeds(5)
+def test_time_in_other_units_gives_way_to_the_changes_too(rng):
+    x, y = rng.normal(size=(2, 150)).cumsum(axis=1)
+    finding = check("y ~ x + I(year/10)", x=x, y=y, year=1850 + np.arange(150))["independence"]
+    assert remedy(finding)["difference"]

@@ -11,7 +11,7 @@ from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Remedy, flags, nothing, untestable
 from linewise.checks.patterns.groups import Grouping
 from linewise.checks.patterns.shapes import standardised
-from linewise.checks.patterns.timeline import Serial, serial_correlation
+from linewise.checks.patterns.timeline import Serial, elapsed, serial_correlation
 from linewise.checks.thresholds import (
     DRIFTING,
     EVIDENCE,
@@ -45,7 +45,7 @@ def examine(diagnosis: Diagnosis) -> Evidence:
     if groups := dependence.groups:
         # A few groups of unequal size may as well be a property of the rows, such as their schooling.
         found = groups.grouping
-        is_named = (found.is_label or (found.is_whole and found.is_sparse)) and not found.has_tail
+        is_named = (found.is_label or (found.is_whole and found.is_sparse)) and not found.is_measurement
         is_unit = is_named and (found.by_design or found.size >= MANY_GROUPS)
         return _clustered(diagnosis, "groups" if is_unit else "possible_groups", found, groups.correlation)
     if diagnosis.no_scatter:
@@ -217,10 +217,10 @@ def _shared_trend(diagnosis: Diagnosis) -> Evidence | None:
     line, timeline = diagnosis.clean, diagnosis.structure.timeline
     if not timeline.timed or timeline.unit or not line.traits.has_plain_mean or diagnosis.patterns.curves:
         return None
-    times = diagnosis.sample.chunk.columns.get(timeline.column or "")
+    times = elapsed(diagnosis.sample, timeline)
     # The years of a monthly series are too coarse, and there the rows count the time.
-    times = times if isinstance(times, np.ndarray) and np.diff(times).all() else np.arange(len(diagnosis.sample))
-    trend = standardised(times.astype(np.float64), line)[None]
+    along = times if times is not None and np.diff(times).all() else np.arange(len(diagnosis.sample))
+    trend = standardised(along.astype(np.float64), line)[None]
     added = line.adding(trend)
     p_value = f_p_value(max(0.0, line.deviance - added.deviance) / added.dispersion, 1, added.df)
     move = diagnosis.sample_move(diagnosis.whole.adding(trend))

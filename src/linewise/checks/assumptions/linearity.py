@@ -11,9 +11,11 @@ from linewise.checks.assumptions.independence import drifts_along
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, flags, nothing, untestable
 from linewise.checks.patterns.curves import suggested
+from linewise.checks.patterns.groups import mid_ranks
 from linewise.checks.patterns.shapes import bendable_variables, candidate_shapes
 from linewise.checks.thresholds import (
     BEYOND_DOUBT,
+    DERIVED_SHARE,
     ENOUGH_EVENTS,
     EVIDENCE,
     FACTOR_CHANGE,
@@ -23,7 +25,7 @@ from linewise.checks.thresholds import (
     TINY_MISS,
     verdict,
 )
-from linewise.formula.syntax import Name, columns_in, is_condition, label
+from linewise.formula.syntax import Name, columns_in, label
 
 
 def examine(diagnosis: Diagnosis) -> Evidence:
@@ -57,10 +59,13 @@ def _with_move(diagnosis: Diagnosis, slight: Evidence) -> Evidence:
     bent = [curve for curve in diagnosis.patterns.curves if curve.shape.kind in ("curve", "step")]
     if not bent or diagnosis.traits.by_signs:
         return slight
-    own = set(columns_in(*(curve.shape.variables[0] for curve in bent)))
-    terms = map(diagnosis.term_of, diagnosis.sample.slopes.places)
+    sample, variables = diagnosis.sample, [curve.shape.variables[0] for curve in bent]
+    # A stored square or logarithm is part of the curve too.
+    ranks = {v: mid_ranks(sample.values(v)) for v in (*variables, *bendable_variables(sample))}
+    akin = (v for v in ranks if any(np.corrcoef(ranks[v], ranks[b])[0, 1] ** 2 > DERIVED_SHARE for b in variables))
+    own, terms = set(columns_in(*akin)), map(diagnosis.term_of, sample.slopes.places)
     are_others = np.array(
-        [bool(term) and own.isdisjoint(columns_in(*filterfalse(is_condition, term))) for term in terms]
+        [bool(term) and own.isdisjoint(columns_in(*filterfalse(diagnosis.is_step, term))) for term in terms]
     )
     curved = diagnosis.whole.adding(np.vstack([curve.columns for curve in bent]))
     move = diagnosis.in_right_errors(diagnosis.sample_move(curved, FACTOR_CHANGE, are_others))

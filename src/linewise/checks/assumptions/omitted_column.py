@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from linewise.checks.assumptions import linearity
 from linewise.checks.assumptions.independence import MOST_GROUPED, cluster_options
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, Remedy, nothing
@@ -51,7 +52,8 @@ class _Candidate(NamedTuple):
 
 def examine(diagnosis: Diagnosis) -> Evidence:
     """The gravest column, sized by a refit with it. Further ones that move a slope are named in the details."""
-    if any(curve.shape.kind == "intercept" for curve in diagnosis.patterns.curves):
+    lacks_intercept = any(curve.shape.kind == "intercept" for curve in diagnosis.patterns.curves)
+    if lacks_intercept and verdict(linearity.examine(diagnosis)) == "problem":
         # Any factor would bring the missing intercept with it, and take the credit.
         return nothing()
     if exposure := max(_exposures(diagnosis), key=lambda evidence: evidence.sizes["share"], default=None):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtri
 
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, RowValues, flags, nothing, untestable
@@ -16,20 +17,19 @@ from linewise.checks.patterns.influence import (
     resting_slope,
     slope_shares,
 )
+from linewise.checks.patterns.shapes import bendable_variables
 from linewise.checks.patterns.spread import shape_tests
-from linewise.checks.patterns.suspects import cutoff, is_remote_group, remoteness, set_aside, without_far_treatment
+from linewise.checks.patterns.suspects import cutoff, is_remote_group, set_aside, without_far_treatment
 from linewise.checks.thresholds import (
     EVIDENCE,
     FEW_DF,
     FEW_STRAYS,
     GROSS_DISTANCE,
-    HIGH_LEVERAGE,
     HINT,
     LARGE_COOK,
     LARGE_SHIFT,
     LEAST_DF,
     NOTABLE_SHIFT,
-    REMOTE,
     ROWS_PER_DF,
     STRAY_SCATTER,
     STRAY_SHARE,
@@ -108,12 +108,13 @@ def is_few(diagnosis: Diagnosis, count: int) -> bool:
 
 def _remote_rows(diagnosis: Diagnosis) -> Evidence:
     """A quantile fit resists a far outcome, but follows a row that is far in the predictors."""
-    sample, whole = diagnosis.sample, diagnosis.whole
-    places = np.union1d(whole.keep[whole.leverage > HIGH_LEVERAGE], diagnosis.suspects)
-    if not len(places) or not is_few(diagnosis, len(places)):
-        return nothing()
-    places = places[remoteness(whole.on(np.setdiff1d(whole.keep, places)), places) > REMOTE]
-    return _without(diagnosis, Evidence("remote"), sample.numbers[places].tolist()) if len(places) else nothing()
+    sample, rows = diagnosis.sample, set[int]()
+    for variable in bendable_variables(sample):
+        low, middle, high = np.quantile(sample.values(variable), (0.1, 0.5, 0.9))
+        bar = GROSS_DISTANCE * (high - low) / (2 * ndtri(0.9)) or np.inf
+        for part in filter(None, [sample, sample.extremes]):
+            rows.update(part.numbers[np.abs(part.values(variable) - middle) > bar].tolist())
+    return _without(diagnosis, Evidence("remote", details=(Detail("remote"),)), rows) if rows else nothing()
 
 
 def _far_cells(diagnosis: Diagnosis) -> Evidence:

@@ -10,13 +10,14 @@ from scipy.special import ndtri
 
 from linewise.checks.thresholds import (
     BEYOND_DOUBT,
-    COMMON_NUMBER,
     EVEN_GROUPS,
     EVIDENCE,
     FEW_GROUPS,
     FEW_STRAYS,
+    HEAP,
     KNOWN_SHARE,
     MANY_GROUPS,
+    MANY_VALUES,
     MOST_LABELS,
     MOST_VALUES,
     PLENTY_OF_GROUPS,
@@ -75,17 +76,25 @@ class Grouping(NamedTuple):
     @property
     def is_histogram(self) -> bool:
         """Whether the groups' sizes rise and fall with their numbers, as a measurement's do, by von Neumann's ratio."""
-        roots = np.sqrt(np.bincount(self.codes))
-        if self.values is None or np.ptp(roots) == 0:
+        # One large group at an end would pass for a slope in the sizes.
+        counts = np.bincount(self.codes)
+        roots = np.sqrt(np.minimum(counts, np.sort(counts)[-2:][0]))
+        # Hundreds of identifiers can have like sizes in runs, and always do in a sample of runs of rows.
+        if self.values is None or np.ptp(roots) == 0 or (self.size > MANY_VALUES and not self._has_tail):
             return False
         likeness = 1 - float(np.mean(np.diff(roots) ** 2) / roots.var(ddof=1)) / 2
         return bool(likeness * math.sqrt(self.size) > -ndtri(EVIDENCE))
 
     @property
-    def has_tail(self) -> bool:
-        """Whether the groups' sizes make a histogram that thins out at an end. A run of identifiers does not."""
+    def _has_tail(self) -> bool:
         counts, tenth = np.bincount(self.codes), math.ceil(self.size / 10)
-        return self.is_histogram and min(counts[:tenth].mean(), counts[-tenth:].mean()) < THIN_TAIL * counts.mean()
+        return bool(min(counts[:tenth].mean(), counts[-tenth:].mean()) < THIN_TAIL * counts.mean())
+
+    @property
+    def is_measurement(self) -> bool:
+        """Whether the numbers make a histogram with a tail, or have heaps, as the weeks worked do at 0 and 52."""
+        has_heaps = self.size >= PLENTY_OF_GROUPS and np.sort(np.bincount(self.codes))[-2] > HEAP * len(self.codes)
+        return self.values is not None and bool(has_heaps or (self.is_histogram and self._has_tail))
 
     @property
     def is_sparse(self) -> bool:
@@ -96,13 +105,7 @@ class Grouping(NamedTuple):
     def is_label(self) -> bool:
         """Whether the values are text, or whole numbers that count up or are laid out by design."""
         counts_up = self.values is None or float(np.ptp(self.values)) < 2 * self.size
-        return self.is_whole and (self.by_design or (counts_up and not (self.is_histogram or self._has_heap)))
-
-    @property
-    def _has_heap(self) -> bool:
-        """Whether one of many numbers is far commoner than the rest, as 0 or 52 is among the weeks worked."""
-        most = COMMON_NUMBER * len(self.codes)
-        return self.values is not None and self.size >= PLENTY_OF_GROUPS and np.bincount(self.codes).max() > most
+        return self.is_whole and (self.by_design or (counts_up and not self.is_histogram))
 
     def indicators(self) -> Floats:
         """A column for each group but the first; shape (size - 1, rows)."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from linewise.inference.diagnostics.sample import Sample
 
 # Bounds on the work: the predictors that are bent, those that are crossed, and the columns of an interaction.
 _MOST_BENT, _MOST_CROSSED, _MOST_PRODUCTS = 12, 5, 30
-_BASES = ("poly", "ns", "bs")
 
 
 class Shape(NamedTuple):
@@ -36,13 +35,18 @@ def bendable_variables(sample: Sample) -> list[Node]:
     design, found = sample.fit.design, dict[tuple[str, ...], Node]()
     for variable in design.formula.variables:
         if variable not in design.levels:
-            inner = variable.inner if isinstance(variable, Call) and variable.function in _BASES else variable
+            inner = variable.inner if is_basis(variable) else variable
             key = tuple(columns_in(variable))
             # Where a hinge is flat, it would hide what its column does.
             if len(key) == 1 and has_corners(variable) and design.info[key[0]].kind in ("number", "date"):
                 inner = Name(key[0])
             found[key] = inner if isinstance(inner, Name) else found.get(key, inner)
     return [variable for variable in found.values() if has_middle(sample.values(variable))]
+
+
+def is_basis(variable: Node) -> TypeGuard[Call]:
+    """Whether a variable is a polynomial or a spline, which has several columns."""
+    return isinstance(variable, Call) and variable.function in ("poly", "ns", "bs")
 
 
 def has_middle(x: Floats) -> bool:

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from linewise.checks.patterns.groups import Grouping, grouping_of, less_group_means
 from linewise.checks.thresholds import (
@@ -11,6 +12,7 @@ from linewise.checks.thresholds import (
     LEAST_DF,
     MOST_CORRELATION,
     MOST_LABELS,
+    NEAR_EVIDENCE,
     RARE_TURNS,
     SHORT_YEARS,
     SMOOTH_SEASONS,
@@ -99,17 +101,23 @@ def find_timeline(sample: Sample, groupings: list[Grouping]) -> Timeline:
     return Timeline(rows, bool(spec.order or spec.difference or spec.se == "hac"))
 
 
+def elapsed(sample: Sample, timeline: Timeline) -> Floats | None:
+    """The column of times, if its numbers are in proportion to time. Those of 197512 and 197601 are not."""
+    times = sample.chunk.columns.get(timeline.column or "")
+    return times if isinstance(times, np.ndarray) and not _are_packed_dates(times) else None
+
+
 def _are_periods(e: Floats, unit: Grouping, turns: Pairs, within: Pairs) -> bool:
     """Quarters or months tell the rows of a year apart too, as a panel's units would.
 
-    But there a year's last row is nearer to the next row than to the same period of the next year, or the periods'
-    means go smoothly round the year.
+    They are a panel only if a unit's rows are alike, more so than a year's last row and the next one, and the
+    units' means do not go smoothly round the year.
     """
     means = np.bincount(unit.codes, e) / np.bincount(unit.codes)
     means = (means - means.mean())[unit.codes[np.sort(np.unique(unit.codes, return_index=True)[1])]]
-    return bool(
-        turns.correlation(e) > within.correlation(e) or means @ np.roll(means, 1) > SMOOTH_SEASONS * means @ means
-    )
+    by_chance = -ndtri(NEAR_EVIDENCE) / math.sqrt(len(within.later))
+    is_smooth = means @ np.roll(means, 1) > SMOOTH_SEASONS * means @ means
+    return bool(is_smooth or within.correlation(e) < max(float(turns.correlation(e)), by_chance))
 
 
 def _pairs(sample: Sample, order: Ints, codes: Ints) -> Pairs:

@@ -43,7 +43,7 @@ _DISTURBANCES = {
     "exposure": "leaving out the exposure {}",
     **dict.fromkeys(("wandering", "serial", "shared_trend", "serial_within"), "the drift of the series"),
     **dict.fromkeys(("groups", "panel", "within_effects"), "the likeness of rows with the same {}"),
-    **dict.fromkeys(("strays", "far_rows", "resting"), "what the check of outliers found"),
+    **dict.fromkeys(("strays", "far_rows", "resting", "remote"), "what the check of outliers found"),
 }
 _SYMPTOMS = {
     "curve": "The residuals show a pattern",
