@@ -158,3 +158,11 @@ def test_years_that_hold_the_quakes_are_named_though_only_the_quakes_stand_in_bl
     y = 2 * rng.normal(size=12)[year] + rng.normal(size=24)[quake] / 3 + rng.normal(size=192)
     finding = check("y ~ x", x=rng.normal(size=12)[year], y=y, quake=quake, year=text(year))["independence"]
     assert finding.columns == ("year",)
+
+
+def test_years_that_spare_the_slope_do_not_hide_states_that_do_not(rng):
+    state, year = cells(50, 16)
+    x = rng.normal(size=50)[state] + rng.normal(size=800) / 5
+    y = 2 * rng.normal(size=16)[year] + rng.normal(size=50)[state] * 1.3 + rng.normal(size=800)
+    finding = check("y ~ x", x=x, y=y, state=text(state), year=text(year))["independence"]
+    assert (finding.verdict, finding.columns) == ("problem", ("state",))

@@ -37,6 +37,7 @@ from linewise.checks.thresholds import (
     MOST_CORRELATION,
     MOST_SEASONS,
     PLENTY_OF_GROUPS,
+    TOO_WIDE,
 )
 from linewise.core.arrays import Floats, Ints
 from linewise.core.lazy import lazy
@@ -117,9 +118,17 @@ class Dependence:
         found = [effect for effect in found if effect.grouping.is_label] or found
         if (best := min(found, key=self._rank, default=None)) is None:
             return None
+        # The clearest groups may spare the slopes, as a panel's years can, while groups that cross them do not.
+        crossing = (e for e in found if not (e.grouping.parts or best.grouping.within(e.grouping)))
+        worse = (e for e in crossing if e.grouping.is_label and self._harm(e) > TOO_WIDE**2 * self._harm(best))
+        best = min(worse, key=self._rank, default=best)
         # Numbers that start again in each block of another column may not mean the same group in all of them.
         pairs = [e for e in found if e.grouping.in_blocks and e.grouping.parts and e.grouping.within(best.grouping)]
         return min(pairs, key=self._rank) if pairs and not best.grouping.in_blocks else self._outermost(best)
+
+    def _harm(self, effect: GroupEffect) -> float:
+        """The largest factor by which these groups raise the variance of a slope."""
+        return float(self._inflation(effect.grouping, self.adjusted.slope_weights, self.adjusted.e).max(initial=1))
 
     def _outermost(self, found: GroupEffect) -> GroupEffect:
         """The largest groups that hold these, as lots hold wafers, and differ by more than these do."""
@@ -209,14 +218,16 @@ class Dependence:
         """The groups whose rows are related: those found, or else the model's clusters."""
         return self.groups.grouping if self.groups else self.structure.clusters
 
+    def _inflation(self, grouping: Grouping, columns: Floats, values: Floats) -> Floats:
+        """Moulton's (1986) factor for each column."""
+        codes, lengths = grouping.codes[self.line.keep], np.maximum(np.square(columns).sum(axis=1), 1e-300)
+        correlation = group_effect(grouping, codes, values, self.line.q[:0]).correlation
+        result: Floats = 1 + correlation * (np.square(group_sums(columns, codes)).sum(axis=1) / lengths - 1)
+        return result
+
     def design_effects(self, columns: Floats, values: Floats) -> Floats:
         """How many times too large the squared t of each centred column against these centred values is."""
-        effects = np.ones(len(columns))
-        if self.grouping is not None:
-            codes = self.grouping.codes[self.line.keep]
-            correlation = group_effect(self.grouping, codes, values, self.line.q[:0]).correlation
-            lengths = np.maximum(np.square(columns).sum(axis=1), 1e-300)
-            effects += correlation * (np.square(group_sums(columns, codes)).sum(axis=1) / lengths - 1)
+        effects = np.ones(len(columns)) if self.grouping is None else self._inflation(self.grouping, columns, values)
         if self.drift or self.structure.timeline.unit:
             both = np.minimum(self.pairs.correlation(columns) * self.pairs.correlation(values), MOST_CORRELATION)
             effects = np.maximum(effects, (1 + both) / (1 - both))
