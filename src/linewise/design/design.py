@@ -11,12 +11,12 @@ from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
 from linewise.core.words import listed
-from linewise.data.chunk import Chunk, ColumnInfo
+from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels
 from linewise.design.arithmetic import Evaluator
 from linewise.design.levels import factor_info, factor_inner, factor_labels
 from linewise.design.matching import matching_level, present_levels
 from linewise.design.plan import Levels, Plan, TermPlan, make_plan
-from linewise.formula.syntax import Node, columns_in, label
+from linewise.formula.syntax import Name, Node, columns_in, label
 from linewise.formula.terms import Formula, Term
 from linewise.formula.uses import is_threshold
 from linewise.solver.block import Block, Coded
@@ -80,14 +80,27 @@ class Design:
     def following(self) -> dict[Node, str]:
         """The factors that are steps in a column with other terms too, as in ``x + I(x >= 5)``, and those columns.
 
-        Such a factor cannot be held while its column moves.
+        Such a factor cannot be held while its column moves. Nor can ``I(x == 0)`` where x is also a number.
         """
         single = {v: names[0] for v in self.formula.variables if len(names := columns_in(v)) == 1}
-        steps = {
-            v: name for v, name in single.items() if is_threshold(v) and self.info[name].kind in ("number", "date")
-        }
+        numeric = {v: name for v, name in single.items() if self.info[name].kind in ("number", "date")}
+        moving = {name for v, name in numeric.items() if v not in self.levels or is_threshold(v)}
+        steps = {v: name for v, name in numeric.items() if name in moving and is_threshold(v, equalities=True)}
         counts = Counter(name for v, name in single.items() if v in steps or v not in self.levels)
         return {v: name for v, name in steps.items() if counts[name] > 1}
+
+    @lazy
+    def whole_factors(self) -> dict[str, Node]:
+        """By column, the first factor with a level for each of its values. Other variables of it follow that level."""
+        inners = ((factor_inner(v), v) for v in reversed(self.formula.variables) if v in self.levels)
+        return {inner.name: factor for inner, factor in inners if isinstance(inner, Name)}
+
+    def column_at(self, name: str, codes: Ints) -> Column:
+        """The values of such a column at these indices of its factor's levels."""
+        levels, kind = self.levels[self.whole_factors[name]], self.info[name].kind
+        if kind == "date":
+            return np.array(levels, dtype="datetime64[ms]").astype(np.int64)[codes] / 86_400_000
+        return np.array(levels, dtype=np.float64)[codes] if kind == "number" else Labels(codes, levels)
 
     def indicators(self, factor: Node, evaluator: Evaluator) -> Floats:
         """A factor as a weight per level, shape (rows, levels); NaN in a row that has none of the fitted levels."""

@@ -61,19 +61,19 @@ def is_computed_factor(node: Node) -> bool:
     return groups or is_condition(node) or gives_text(node)
 
 
-def is_threshold(node: Node) -> bool:
-    """Whether a factor only says on which side of some fixed values one column lies."""
+def is_threshold(node: Node, equalities: bool = False) -> bool:
+    """Whether a factor only says where one column lies among fixed values: on which side, or also ``equalities``."""
     match node := bare(node):
         case Call("cut", Name()):
             return True
         case Call(function, inner) if function in FACTORS:
-            return is_threshold(inner)
+            return is_threshold(inner, equalities)
         case Wrapped("!", inner):
-            return is_threshold(inner)
+            return is_threshold(inner, equalities)
         case Chain(operands, ("&" | "|", *_)):
-            return len(columns_in(node)) == 1 and all(map(is_threshold, operands))
-        case Chain((Name(), other) | (other, Name()), ("<" | "<=" | ">" | ">=",)):
-            return not columns_in(other)
+            return len(columns_in(node)) == 1 and all(is_threshold(operand, equalities) for operand in operands)
+        case Chain((Name(), other) | (other, Name()), (mark,)) if is_comparison(node):
+            return (equalities or mark in ("<", "<=", ">", ">=")) and not columns_in(other)
     return False
 
 

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from linewise.core.numbers import level_percent
 from linewise.core.words import counted, listed
+from linewise.describe.effects.coefficients import coefficients_of
 from linewise.describe.effects.covariates import outcome_is_zero_one, quantities_of
 from linewise.design.arithmetic import column_count
+from linewise.design.plan import INTERCEPT
 from linewise.estimators.fit import Fit
 from linewise.formula.syntax import Name
 from linewise.inference.prediction.scales import outcome_scale
@@ -14,7 +18,7 @@ from linewise.inference.result import Result
 from linewise.inference.summary import summarise
 from linewise.narrative.features import said
 from linewise.narrative.phrases.grammar import lower_first
-from linewise.narrative.phrases.labels import INTERACTION_NOTE, variable_label
+from linewise.narrative.phrases.labels import INTERACTION_NOTE, coefficient_label, variable_label
 from linewise.narrative.phrases.names import Names, changes_in
 from linewise.narrative.phrases.outcome_scales import outcome_of
 from linewise.narrative.phrases.sampling import UNCOUNTED_WEIGHTS, weights_name
@@ -53,18 +57,45 @@ def r_squared_note(result: Result) -> Iterator[str]:
 
 def shape_sentences(results: Sequence[Result], names: Sequence[Names], shown: set[str]) -> Iterator[str]:
     """Warnings on the rows that mean little alone. ``shown`` has the labels of the table's terms."""
-    interacts, curves = False, []
+    interacts, curves, entangled = False, [], []
     for result, own in zip(results, names, strict=True):
+        entangled += entangled_rows(result, own, shown)
         for quantity in quantities_of(result).values():
             plans = [plan for plan in quantity.plans if plan.label in shown]
             interacts |= bool(quantity.partners) and any(len(plan.term) == 1 for plan in plans)
             # A square's row explains itself; those of a basis do not.
             if plans and any(column_count(variable) > 1 for variable in quantity.variables):
                 curves.append(variable_label(own, quantity.node))
-    if interacts:
-        yield INTERACTION_NOTE
+    yield from reading_notes(interacts, entangled)
     if curves:
         yield f"The rows for {listed(dict.fromkeys(curves))} describe a curve together, and mean little one by one."
+
+
+def entangled_rows(result: Result, names: Names, shown: set[str]) -> list[str]:
+    """The labels of the rows of these terms whose estimates depend on which aliased column was left out."""
+    fit = result.fit
+    if fit.kept.all():
+        return []
+    labels = {c.name: coefficient_label(names, c, {})[0] for c in coefficients_of(result) if c.plan.label in shown}
+    if fit.has_intercept and INTERCEPT in shown:
+        labels[INTERCEPT] = "the intercept"
+    columns = np.flatnonzero(fit.kept & [name in labels for name in fit.coefficient_names])
+    if not len(columns):
+        return []
+    values = result.estimates.combine(1.0 * (columns[:, None] == np.arange(len(fit.kept)))).values
+    return [labels[fit.coefficient_names[column]] for column in columns[np.isnan(values)]]
+
+
+def reading_notes(interacts: bool, entangled: Sequence[str]) -> Iterator[str]:
+    """Where the estimates hold, if predictors interact or some rows are ``entangled`` with an aliased one."""
+    if entangled:
+        yield (
+            "A term that is not estimable is taken as 0, which changes the meaning of the estimate for "
+            f"{listed(dict.fromkeys(entangled), most=6)}: it takes in that term's share, and need not hold at, or "
+            "against, the reference levels."
+        )
+    if interacts:
+        yield f"Otherwise, {lower_first(INTERACTION_NOTE)}" if entangled else INTERACTION_NOTE
 
 
 def by_model(sentences: Sequence[Sequence[str]], titles: Sequence[str]) -> Iterator[str]:

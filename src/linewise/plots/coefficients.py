@@ -16,7 +16,6 @@ from linewise.describe.effects.estimate import Estimate, estimates_of
 from linewise.describe.effects.increments import steps_of
 from linewise.estimators.links import IDENTITY
 from linewise.narrative.phrases.labels import (
-    INTERACTION_NOTE,
     TableRow,
     estimate_name,
     table_rows,
@@ -25,6 +24,7 @@ from linewise.narrative.phrases.labels import (
 from linewise.narrative.phrases.names import changes_in
 from linewise.narrative.phrases.rounding import rounded
 from linewise.narrative.printout import errors_sentence
+from linewise.narrative.table_notes import entangled_rows, reading_notes
 from linewise.plots.panels import Panel, Sheet
 from linewise.plots.style import BLUE, DASHED, GREY, INK, Font
 from linewise.plots.subject import Subject
@@ -191,8 +191,9 @@ def _caption(subject: Subject, name: str, are_slopes: bool) -> Iterator[str]:
         yield f"{name}s, which in {subject.result.fit.vocabulary.model} have no intervals."
     if not subject.result.fit.has_given_terms:
         yield errors_sentence(subject.result)
-    if any(quantity.partners for quantity in subject.quantities.values()):
-        yield INTERACTION_NOTE
+    shown = {plan.label for quantity in subject.drawn for plan in quantity.plans}
+    interacts = any(quantity.partners for quantity in subject.quantities.values())
+    yield from reading_notes(interacts, entangled_rows(subject.result, subject.names, shown))
 
 
 def _width_in_ems(texts: Sequence[str]) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 
 from linewise.core.errors import OptionError
 from linewise.core.names import find_columns
-from linewise.core.numbers import correlation, level_percent
+from linewise.core.numbers import correlation, level_percent, short
 from linewise.core.options import flag
 from linewise.core.words import listed
 from linewise.describe.effects.covariates import Quantity
@@ -19,6 +19,7 @@ from linewise.formula.syntax import label
 from linewise.inference.summary import summarise
 from linewise.narrative.features import said
 from linewise.narrative.phrases.equation import labelled_equation
+from linewise.narrative.phrases.grammar import capitalised
 from linewise.narrative.phrases.labels import variable_label
 from linewise.narrative.phrases.names import Named, changes_in
 from linewise.plots.fit_panel import FitPanel, Layers
@@ -162,13 +163,18 @@ def _caption(subject: Subject, panels: Sequence[FitPanel]) -> Iterator[str]:
     adjusted = any(panel.cut.adjusted for panel in panels)
     if adjusted and len(subject.quantities) > 1:
         yield f"Predictors that a panel does not show are held: {'; '.join(_held(subject))}."
+    holds_offset = adjusted and subject.conditioner.offset is not None
+    if holds_offset:
+        offsets = " + ".join(variable_label(subject.names, node) for node in fit.design.formula.offsets)
+        median = short(subject.conditioner.offset or 0.0, 3)
+        yield f"{capitalised(changes_in(fit, 'the offset'))}, {offsets}, is held at its median, {median}."
     if not (fit.kept.all() or fit.design.certain):
         yield "An aliased term moves with those that it follows from."
     if any(panel.cut.binned for panel in panels):
-        observed = "rate" if fit.design.formula.offsets else "mean"
+        observed = "rate" if fit.design.formula.offsets and not holds_offset else "mean"
         if outcome.event:
             observed = "share of events"
-        adjustment = ", adjusted to those values" if adjusted and len(subject.quantities) > 1 else ""
+        adjustment = ", adjusted to those values" if holds_offset or (adjusted and len(subject.quantities) > 1) else ""
         yield f"Each point is the observed {observed} at one value or in a group of nearby values{adjustment}."
         return
     if adjusted and (fit.has_one_level or len(subject.quantities) > 1):

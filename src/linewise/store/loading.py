@@ -158,20 +158,25 @@ def _scatter(saved: Any, columns: int) -> Scatter:
     return Scatter(knots, array(saved["heights"], len(knots)), array(saved["slopes"], columns), quantiles, **numbers)
 
 
-def _domain(saved: Any, design: Design) -> Domain:
-    spreads = {
+def _summaries(saved: Any) -> dict[str, ColumnSummary]:
+    return {
         name: ColumnSummary(
             count(values[0]), number(values[1]), number(values[2], math.inf), *array(values[3:], 2).tolist()
         )
-        for name, values in typed(saved["spreads"], dict).items()
+        for name, values in typed(saved, dict).items()
     }
+
+
+def _domain(saved: Any, design: Design) -> Domain:
+    spreads, computed = _summaries(saved["spreads"]), _summaries(saved.get("computed", {}))
     require(
-        set(numeric_columns(design)) <= set(spreads) and all(s.squares >= 0 for s in spreads.values()),
+        set(numeric_columns(design)) <= set(spreads)
+        and all(s.squares >= 0 for s in (*spreads.values(), *computed.values())),
         "a column's range is missing",
     )
     by_weight = tuple((number(w), number(factor)) for w, factor in typed(saved["smearing_by_weight"], list))
     require(all(min(pair) > 0 for pair in by_weight), "a smearing factor is not positive")
-    return Domain(spreads, number(saved["remoteness"]), number(saved["smearing"]), by_weight)
+    return Domain(spreads, number(saved["remoteness"]), number(saved["smearing"]), by_weight, computed)
 
 
 def _notice(saved: Any) -> Notice:

@@ -62,7 +62,8 @@ def _content(result: Result) -> dict[str, Any]:
 
 
 def _domain(domain: Domain) -> dict[str, Any]:
-    return {**_fields(domain), "spreads": {name: astuple(spread) for name, spread in domain.spreads.items()}}
+    summaries = {"spreads": domain.spreads, "computed": domain.computed}
+    return _fields(domain) | {key: {name: astuple(s) for name, s in own.items()} for key, own in summaries.items()}
 
 
 def _fields(value: Any, skip: tuple[str, ...] = ()) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from linewise.describe.effects.increments import default_step, held_values, natu
 from linewise.describe.effects.piecewise import Pieces, Stretch, cycle_of, pieces_of
 from linewise.design.plan import TermPlan
 from linewise.formula.syntax import Node, label
+from linewise.formula.uses import stepped_columns
 from linewise.inference.estimates import JointTest
 from linewise.inference.geometry import beyond_the_data, outcome_spread
 from linewise.inference.result import Result
@@ -102,6 +103,8 @@ class Effect:
             return None
         rows = _unit_rows(result, quantity.plans)
         has_baseline = all(dict(plan.factors).get(quantity.node, 1) for plan in quantity.plans)
+        if not has_baseline and len(quantity.plans) > 1:
+            return None
         # Without an intercept each level has a column, and the question is whether those are equal.
         return _tested(result, rows if has_baseline else np.diff(rows, axis=0))
 
@@ -150,24 +153,29 @@ class Effect:
         if not all(value.std_error > 0 for value in values):
             return None
         contrasts = tuple(Contrast(*pair, (), value) for pair, value in zip(pairs, values, strict=True))
-        return Averaged(contrasts, _tested(result, rows) if len(rows) > 1 else None)
+        return Averaged(contrasts, _tested(result, _independent(rows)) if len(rows) > 1 else None)
 
     @lazy
     def turning_point(self) -> tuple[float, int] | None:
         """Where a smooth curve peaks (+1) or dips (-1), if the fit there clearly differs from that at both ends."""
         result, quantity = self.result, self.quantity
-        is_smooth = quantity.shape == "curve" and not (self.pieces.corners or self.cycle)
-        if quantity.spread is None or not is_smooth or self.partners or not self.contrasts:
+        has_steps = self.pieces.corners or self.cycle or stepped_columns(*quantity.variables)
+        if quantity.spread is None or quantity.shape != "curve" or has_steps or self.partners or not self.contrasts:
             return None
-        grid = np.linspace(quantity.spread.low, quantity.spread.high, 401)
+        low, high = quantity.spread.low, quantity.spread.high
+        # A curve in the logarithm of a skewed column can turn within the first of many equal steps.
+        crowded = np.geomspace(low, high, 201) if low > 0 else low + (high - low) * np.geomspace(1e-6, 1, 201)
+        grid = np.union1d(np.linspace(low, high, 401), crowded[1:-1])
         rows = rows_at(result.fit.design, [(quantity, grid)])
         if not np.isfinite(rows).all():
             return None
-        curve = (rows - rows[0]) @ np.nan_to_num(result.estimates.coefficients.values)
+        coefficients = np.nan_to_num(result.estimates.coefficients.values)
         for sign in (1, -1):
-            at = int(np.argmax(sign * curve))
+            at = int(np.argmax(sign * (rows - rows[0]) @ coefficients))
             if 0 < at < len(grid) - 1 and all(rise.clear for rise in _estimated(result, rows[at] - rows[[0, -1]])):
-                return float(grid[at]), sign
+                near = np.linspace(grid[max(at - 2, 0)], grid[min(at + 2, len(grid) - 1)], 801)
+                heights = (rows_at(result.fit.design, [(quantity, near)]) - rows[at]) @ coefficients
+                return float(near[np.argmax(sign * heights)]), sign
         return None
 
 
@@ -295,6 +303,15 @@ def _unit_rows(result: Result, plans: Sequence[TermPlan]) -> Floats:
     kept = result.fit.kept
     columns = np.array([column for plan in plans for column in plan.columns if kept[column]], dtype=np.intp)
     return np.asarray(columns[:, None] == np.arange(len(kept)), dtype=np.float64)
+
+
+def _independent(rows: Floats) -> Floats:
+    """The rows that do not follow from earlier ones. Moves along a logarithm are all multiples of the first."""
+    sizes = np.abs(rows).max(axis=0)
+    # A column that holds only rounding error must not be scaled up with the others.
+    scaled = rows[:, sizes > 1e-12 * sizes.max()] / sizes[sizes > 1e-12 * sizes.max()]
+    ranks = [np.linalg.matrix_rank(scaled[: at + 1], tol=1e-6) for at in range(len(rows))]
+    return np.asarray(rows[np.diff(ranks, prepend=0) > 0])
 
 
 def _tested(result: Result, rows: Floats) -> JointTest | None:

@@ -8,10 +8,11 @@ from typing import Literal
 import numpy as np
 
 from linewise.core.arrays import Array, Floats
-from linewise.data.chunk import Column, Labels
+from linewise.data.chunk import Column
 from linewise.design.arithmetic import Evaluator, column_count
 from linewise.design.design import Design
 from linewise.design.learning import ColumnSummary
+from linewise.design.levels import factor_inner
 from linewise.design.plan import TermPlan
 from linewise.formula.functions import SUMMARIES
 from linewise.formula.syntax import Call, Chain, Name, Node, Number, Wrapped, columns_in, is_condition
@@ -99,31 +100,35 @@ def quantities_of(result: Result) -> dict[Node, Quantity]:
     return found
 
 
-def rows_at(design: Design, values: Sequence[tuple[Quantity, Array]]) -> Floats:
-    """Design rows where quantities have these values (a factor, its levels' indices); other variables are zero."""
+def rows_at(design: Design, values: Sequence[tuple[Quantity, Array]], rest: float = 0.0) -> Floats:
+    """Design rows where quantities have these values (a factor, its levels' indices).
+
+    Other quantities' variables are ``rest``, and one that needs both a given and another quantity is zero.
+    """
     count = max((len(value) for _, value in values), default=1)
     settings: dict[Node, Floats] = {
-        variable: np.zeros((1, len(design.levels[variable]) if variable in design.levels else column_count(variable)))
-        for variable in design.formula.variables
+        v: np.full((1, len(design.levels[v]) if v in design.levels else column_count(v)), rest)
+        for v in design.formula.variables
     }
     columns: dict[str, Column] = {
         q.column: np.broadcast_to(value, count).astype(np.float64) for q, value in values if q.column
     }
     for quantity, value in values:
-        # A true/false factor can also stand as a number inside arithmetic.
-        if quantity.shape == "factor" and isinstance(quantity.node, Name) and len(quantity.variables) > 1:
-            codes = np.broadcast_to(value, count).astype(np.intp)
-            columns[quantity.node.name] = Labels(codes, design.levels[quantity.node])
+        inner = factor_inner(quantity.node)
+        if quantity.shape == "factor" and isinstance(inner, Name) and len(quantity.variables) > 1:
+            columns[inner.name] = design.column_at(inner.name, np.broadcast_to(value, count).astype(np.intp))
     evaluator = Evaluator(columns, design.info, design.constants)
     for quantity, value in values:
         for variable in quantity.variables:
-            if variable in design.following:
-                settings[variable] = design.indicators(variable, evaluator)
-            elif variable in design.levels:
+            if variable == quantity.node and quantity.shape == "factor":
                 settings[variable] = 1.0 * (value[:, None] == np.arange(len(design.levels[variable])))
             elif variable == quantity.node:
                 settings[variable] = value[:, None]
-            elif columns.keys() >= set(columns_in(variable)):
+            elif not columns.keys() >= set(columns_in(variable)):
+                settings[variable] = np.zeros_like(settings[variable])
+            elif variable in design.levels:
+                settings[variable] = design.indicators(variable, evaluator)
+            else:
                 settings[variable] = np.array([rounded(part) for part in evaluator.values(variable)]).T
     return design_rows(design, settings, count)
 
@@ -131,23 +136,22 @@ def rows_at(design: Design, values: Sequence[tuple[Quantity, Array]]) -> Floats:
 def _owners(design: Design) -> Mapping[Node, list[Node]]:
     """The quantities that each variable moves with."""
     used = {v: frozenset(columns_in(v)) for v in design.formula.variables if v not in design.levels}
-    uses = Counter(used.values())
-
-    movable = {*numeric_columns(design), *(v.name for v in design.levels if isinstance(v, Name))}
+    uses, factors = Counter(used.values()), design.whole_factors
+    movable = {*numeric_columns(design), *factors}
 
     def stands_alone(variable: Node) -> bool:
+        if variable in design.levels:
+            return variable not in design.following and not factors.keys() >= set(columns_in(variable))
         if not movable >= used[variable]:
             return True
         # a + I(a * b) is an interaction, but I(weight / height^2) is a predictor in its own right.
         columns = used[variable]
-        alone = [frozenset([name]) in uses or Name(name) in design.levels for name in columns]
+        alone = [frozenset([name]) in uses or name in factors for name in columns]
         covered = any(alone) if _is_product(variable) else all(alone)
         return not covered and uses[columns] == 1 and column_count(variable) == 1
 
     return {
-        v: [v]
-        if v not in design.following and (v in design.levels or stands_alone(v))
-        else [Name(name) for name in columns_in(v)]
+        v: [v] if stands_alone(v) else [factors.get(name, Name(name)) for name in columns_in(v)]
         for v in design.formula.variables
     }
 
@@ -172,7 +176,9 @@ def _numeric(result: Result, quantity: Quantity) -> Quantity:
 
 
 def _computed_spread(result: Result, quantity: Quantity) -> ColumnSummary:
-    """Roughly where a computed quantity lies, which is enough to choose round values of it."""
+    """Where a computed quantity lies; only roughly for a model saved without that, in a format before 4."""
+    if (domain := result.domain_if_known) and (spread := domain.computed.get(str(quantity.node))):
+        return spread
     count, plan = result.fit.row_count, quantity.plans[0]
     if len(plan.term) > 1 or not result.fit.has_intercept:
         mean = float(np.nan_to_num(settings_at(result)[quantity.node][0, 0]))

@@ -10,12 +10,14 @@ import numpy as np
 from linewise.core.errors import OptionError
 from linewise.core.names import find_columns
 from linewise.core.words import listed
-from linewise.describe.effects.covariates import Quantity, quantities_of, rows_at
+from linewise.describe.effects.covariates import Quantity, quantities_of
+from linewise.design.arithmetic import Evaluator
 from linewise.design.design import Design
 from linewise.design.learning import ColumnSummary
-from linewise.formula.syntax import Call, Node, label
+from linewise.formula.syntax import Call, Node, columns_in, label
 from linewise.inference.prediction.scales import LOG_BASES
 from linewise.inference.result import Result
+from linewise.solver.double_double import rounded
 
 # In days.
 PERIODS = {
@@ -68,7 +70,7 @@ def default_step(result: Result, quantity: Quantity) -> float:
     step = natural_step(spread)
     slope = result.estimates.coefficients.values[quantity.plans[0].columns.start]
     rounds_away = fit.link.ratio is not None or abs(slope) < _TINY_SLOPE
-    leaves_the_data = quantity.column is not None and unit > _MOST_RANGES * (spread.high - spread.low)
+    leaves_the_data = unit > _MOST_RANGES * (spread.high - spread.low)
     unit_is_too_large = leaves_the_data or step < unit / 10
     unit_is_too_small = rounds_away and step >= 100 * unit
     return step if unit_is_too_large or unit_is_too_small else unit
@@ -76,13 +78,12 @@ def default_step(result: Result, quantity: Quantity) -> float:
 
 def _variable_unit(result: Result, quantity: Quantity) -> float:
     """The change in a column that moves its variable by one: 1,000 for ``I(income / 1000)``."""
-    plan, spread = quantity.plans[0], quantity.spread
-    is_computed = quantity.variables != (quantity.node,)
-    rescaled = quantity.shape == "line" and is_computed and plan.term == quantity.variables
-    if not rescaled or spread is None or len(plan.term) > 1:
+    design, variable, spread = result.fit.design, quantity.variables[0], quantity.spread
+    column = quantity.column or ""
+    if spread is None or quantity.shape != "line" or variable == quantity.node or columns_in(variable) != [column]:
         return 1.0
-    ends = rows_at(result.fit.design, [(quantity, np.array([spread.low, spread.high]))])
-    rise = abs(float(ends[1, plan.columns.start] - ends[0, plan.columns.start]))
+    evaluator = Evaluator({column: np.array([spread.low, spread.high])}, design.info, design.constants)
+    rise = float(np.ptp(rounded(evaluator.values(variable)[0])))
     return float(f"{(spread.high - spread.low) / rise:.9g}") if rise > 0 else 1.0
 
 

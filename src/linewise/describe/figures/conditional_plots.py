@@ -100,6 +100,18 @@ class Conditioner:
         weights = np.isfinite(means) * (1.0 if block.weights is None else block.weights[random])
         return float(np.log(weights @ block.y[random] / (weights @ np.nan_to_num(means)))) if weights.any() else 0.0
 
+    @lazy
+    def offset(self) -> float | None:
+        """The median at which an offset is held. None without one, and for counts, which are per unit of theirs."""
+        fit, rows = self.result.fit, self.shown.view.rows
+        if fit.link is IDENTITY and rows.unswept.offset is not None:
+            return self.shown.median(rows.unswept.offset)
+        if not fit.design.formula.offsets or (fit.link is LOG and fit.outcome != "yes_no"):
+            return None
+        # The rows' own offset also holds what makes a separated level certain.
+        parts = map(fit.design.evaluator(rows.chunk).floats, fit.design.formula.offsets)
+        return self.shown.median(sum(parts, np.zeros(len(rows.chunk))))
+
     def along(self, quantity: Quantity) -> ConditionalFit:
         """A line per value of the first quantity that it interacts with, or else one line."""
         x, partner, marks = self.values[quantity.node], None, [np.nan]
@@ -174,7 +186,10 @@ class Conditioner:
         design = self.result.fit.design
         cycles = np.ptp(x) / cycle if (cycle := cycle_of(design, quantity)) else 0
         even = np.linspace(x.min(), x.max(), int(np.clip(_PER_CYCLE * cycles, _GRID, _MOST_GRID)))
-        corners = [end for stretch in pieces_of(design, quantity).stretches for end in (stretch.start, stretch.end)]
+        stretches = pieces_of(design, quantity).stretches
+        corners = [end for stretch in stretches for end in (stretch.start, stretch.end)]
+        # The line returns from a value that stands apart.
+        corners += [2 * stretch.end - stretch.start for stretch in stretches if stretch.is_jump]
         even = np.union1d(even, np.clip(corners, x.min(), x.max()))
         # A curve needs its points where the rows are, which in skewed data is a small part of the range.
         return even if quantity.shape == "line" else np.union1d(even, np.quantile(x, np.linspace(0, 1, _GRID)))
@@ -184,10 +199,8 @@ class Conditioner:
         return self._block(rows_at(self.result.fit.design, [*held, (quantity, values)]))
 
     def _block(self, rows: Floats) -> Block:
-        """Design rows, ready to predict for. An offset is at its median, but counts are per unit of theirs."""
-        fit, given = self.result.fit, self.shown.view.rows.unswept.offset
-        offset = self.shown.median(given) if given is not None and fit.link is IDENTITY else self.level
-        return replace(self._without_offset(rows), offset=np.full(len(rows), offset))
+        """Design rows, ready to predict for."""
+        return replace(self._without_offset(rows), offset=np.full(len(rows), self.level + (self.offset or 0.0)))
 
     def _without_offset(self, rows: Floats) -> Block:
         fit = self.result.fit
@@ -220,7 +233,7 @@ class Conditioner:
         fit, view, random = self.result.fit, self.shown.view, self.shown.random
         offset = view.rows.unswept.offset
         # A rate per unit of exposure is still the observed rate.
-        own = view.linear if offset is None or fit.link is IDENTITY else view.linear - offset
+        own = view.linear if offset is None or self.offset is not None else view.linear - offset
         rounding = 1e-9 * np.abs(view.linear).max()
         adjusted = not np.allclose(linear, own, rtol=0, atol=rounding)
         if fit.outcome == "numeric":
@@ -256,7 +269,7 @@ class Conditioner:
             return means
 
         with np.errstate(all="ignore"):
-            if not adjusted and block.offset is None:
+            if not adjusted and (block.offset is None or self.offset is not None):
                 return np.array([mean(x), mean(block.y)])
             if not adjusted and link is LOG and block.offset is not None:
                 return np.array([mean(x), mean(block.y) / mean(np.exp(block.offset))])

@@ -5,8 +5,8 @@ As in R's emmeans, numeric columns are held at their means and the levels of oth
 
 import math
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -22,7 +22,7 @@ from linewise.core.words import listed
 from linewise.design.arithmetic import Evaluator, column_count
 from linewise.design.levels import factor_info, factor_inner
 from linewise.design.matching import matching_level
-from linewise.formula.syntax import Name, Node, bare, columns_in, label
+from linewise.formula.syntax import Name, Node, bare, columns_in, is_grouping, label
 from linewise.inference.hypotheses.design_rows import design_rows
 from linewise.inference.hypotheses.nested_factors import nested_rows
 from linewise.inference.prediction.domain import numeric_columns
@@ -82,7 +82,9 @@ class ReferenceGrid:
             following = self._following(held, factors)
             for name, step in (moved or {}).items():
                 held[name] = held.get(name, self.result.domain.spreads[name].mean) + step
-            blocks.append(self._over_factors(factors, {**settings_at(self.result, held), **following, **(fixed or {})}))
+            settings = {**settings_at(self.result, held), **following, **(fixed or {})}
+            by_level = [{**own, **(fixed or {})} for own in self._by_level(held, moved or {})]
+            blocks.append(self._over_factors(factors, settings, by_level))
             offsets.append(sum(float(_evaluator(self.result, held).floats(node)[0]) for node in design.formula.offsets))
         made = [*numeric, *factors]
         order = np.arange(len(blocks) * len(blocks[0])).reshape([len(axis.values) for axis in made])
@@ -108,16 +110,52 @@ class ReferenceGrid:
         settled = [f for f in computed if f in design.following or held.keys() >= set(columns_in(f))]
         return {factor: design.indicators(factor, evaluator) for factor in settled}
 
-    def _over_factors(self, factors: Sequence[Axis], numerics: Mapping[Node, Floats]) -> Floats:
+    def _by_level(self, held: Mapping[str, float], moved: Mapping[str, float]) -> Iterator[dict[Node, Floats]]:
+        """For factors whose columns enter other variables too: all of those, at each combination of the levels."""
+        design, evaluator = self.result.fit.design, _evaluator(self.result, held)
+        whole = design.whole_factors
+        followers = [
+            v
+            for v in design.formula.variables
+            if v not in whole.values()
+            and (all if v in design.levels else any)(name in whole for name in columns_in(v))
+            and not is_grouping(v)
+        ]
+        names = [name for name in columns_in(*followers) if name in whole]
+        for codes in product(*(range(len(design.levels[whole[name]])) for name in names)) if names else ():
+            columns = {name: design.column_at(name, np.array([code])) for name, code in zip(names, codes, strict=True)}
+            shifted = {name: np.asarray(columns[name]) + step for name, step in moved.items() if name in columns}
+            at_level = replace(evaluator, columns={**evaluator.columns, **columns})
+            after_move = replace(evaluator, columns={**at_level.columns, **shifted})
+            yield {
+                v: design.indicators(v, at_level) if v in design.levels else _values(after_move, v)
+                for v in (*(whole[name] for name in names), *followers)
+            }
+
+    def _over_factors(
+        self, factors: Sequence[Axis], numerics: Mapping[Node, Floats], by_level: Sequence[Mapping[Node, Floats]]
+    ) -> Floats:
         design = self.result.fit.design
         cells = np.array(list(product(*(axis.values for axis in factors))), dtype=np.intp)
         sizes = [len(design.levels[axis.node]) for axis in factors]
-        nested = nested_rows(self.result, [axis.node for axis in factors], numerics)
+        nested = None if by_level else nested_rows(self.result, [axis.node for axis in factors], numerics)
         if nested is not None:
             return nested[np.ravel_multi_index(tuple(cells.T), sizes)] if factors else nested
         averages = {factor: np.full((1, len(levels)), 1 / len(levels)) for factor, levels in design.levels.items()}
         settings = {axis.node: np.eye(size)[codes] for axis, size, codes in zip(factors, sizes, cells.T, strict=True)}
-        return design_rows(design, {**averages, **numerics, **settings}, len(cells))
+        if not by_level:
+            return design_rows(design, {**averages, **numerics, **settings}, len(cells))
+        # A group is the average over the combinations that agree with it.
+        totals, counts = np.zeros((len(cells), len(design.plan.names))), np.zeros((len(cells), 1))
+        for own in by_level:
+            agrees = np.ones(len(cells), dtype=bool)
+            for node in settings.keys() & own.keys():
+                agrees &= settings[node] @ own[node][0] == 1
+            if count := int(agrees.sum()):
+                chosen = {node: values[agrees] for node, values in settings.items()}
+                totals[agrees] += design_rows(design, {**averages, **numerics, **chosen, **own}, count)
+                counts[agrees] += 1
+        return totals / np.where(counts > 0, counts, np.nan)
 
 
 def reference_grid(result: Result, names: Sequence[str], at: Mapping[str, Any] | None = None) -> ReferenceGrid:
@@ -146,11 +184,15 @@ def settings_at(result: Result, values: Mapping[str, float] | None = None) -> di
     design, evaluator = result.fit.design, _evaluator(result, values)
     numerics = (variable for variable in design.formula.variables if variable not in design.levels)
     return {
-        v: np.array([rounded(part) for part in evaluator.values(v)], dtype=np.float64).T
+        v: _values(evaluator, v)
         if evaluator.columns.keys() >= set(columns_in(v))
         else np.full((1, column_count(v)), np.nan)
         for v in numerics
     }
+
+
+def _values(evaluator: Evaluator, variable: Node) -> Floats:
+    return np.array([rounded(part) for part in evaluator.values(variable)], dtype=np.float64).T
 
 
 def _evaluator(result: Result, values: Mapping[str, float] | None = None) -> Evaluator:

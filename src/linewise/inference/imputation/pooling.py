@@ -194,7 +194,9 @@ def _mean_domain(domains: Sequence[Domain], fit: Fit, completions: Completions) 
     factors = sum(domain.smearing_of(fit).factor(np.array(weights)) for domain in domains) / tables
     by_weight = tuple(zip(weights, np.broadcast_to(factors, len(weights)).tolist(), strict=True))
     smearing = math.fsum(domain.smearing for domain in domains) / tables
-    return Domain(spreads, max(domain.remoteness for domain in domains), smearing, by_weight)
+    merged = {text: reduce(ColumnSummary.merged, (d.computed[text] for d in domains)) for text in domains[0].computed}
+    computed = {text: replace(s, count=s.count // tables, squares=s.squares / tables) for text, s in merged.items()}
+    return Domain(spreads, max(domain.remoteness for domain in domains), smearing, by_weight, computed)
 
 
 def _too_few(result: PooledResult) -> Iterator[Notice]:

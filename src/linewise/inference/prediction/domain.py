@@ -1,11 +1,12 @@
 """Where the fitted rows lie: the scope of the model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
 from linewise.core.arrays import Floats
+from linewise.design.arithmetic import column_count
 from linewise.design.design import Design
 from linewise.design.learning import ColumnSummary
 from linewise.estimators.fit import Fit
@@ -25,12 +26,14 @@ class Domain:
     remoteness : the largest leverage that a fitted row would have at a weight of one
     smearing : the mean of the back-transformed errors of a logged outcome, otherwise 1
     smearing_by_weight : under precision weights, some weights with that mean for a row of each
+    computed : as ``spreads``, of each variable such as ``I(a/b)`` that no one numeric column settles, by its text
     """
 
     spreads: Mapping[str, ColumnSummary]
     remoteness: float
     smearing: float
     smearing_by_weight: tuple[tuple[float, float], ...] = ()
+    computed: Mapping[str, ColumnSummary] = field(default_factory=dict)
 
     def smearing_of(self, fit: Fit) -> Smearing:
         """What takes the fit's back-transformed predictions to means."""
@@ -72,26 +75,30 @@ def measure_domain(fit: Fit) -> Domain:
     """One pass over the fitted rows."""
     design = fit.design
     names = list(dict.fromkeys([*outcome_columns(design), *numeric_columns(design)]))
+    numerics = (v for v in design.formula.variables if v not in design.levels and column_count(v) == 1)
+    computed = [v for v in numerics if len(columns := columns_in(v)) > 1 or not set(names) >= set(columns)]
     smearing = Smearing.of(fit)
-    spreads, remoteness, sums = fit.reduce(partial(_measure, design, names, smearing), _merged)
+    spreads, remoteness, sums = fit.reduce(partial(_measure, design, [*map(Name, names), *computed], smearing), _merged)
     total = fit.observations if design.weight_kind == "frequency" else fit.row_count
     overall, *factors = (sums / total).tolist() if smearing.growth else [1.0]
-    return Domain(spreads, remoteness, overall, tuple(zip(smearing.measured_weights, factors, strict=True)))
+    by_weight = tuple(zip(smearing.measured_weights, factors, strict=True))
+    by_column, by_text = {name: spreads[Name(name)] for name in names}, {str(v): spreads[v] for v in computed}
+    return Domain(by_column, remoteness, overall, by_weight, by_text)
 
 
 class _Measured(NamedTuple):
-    spreads: Mapping[str, ColumnSummary]
+    spreads: Mapping[Node, ColumnSummary]
     remoteness: float
     smeared: Floats
 
 
-def _measure(design: Design, names: list[str], smearing: Smearing, view: FittedRows) -> _Measured:
+def _measure(design: Design, nodes: list[Node], smearing: Smearing, view: FittedRows) -> _Measured:
     rows, spreads = view.rows, {}
-    for name in names:
-        values = design.evaluator(rows.chunk).floats(Name(name))
+    for node in nodes:
+        values = design.evaluator(rows.chunk).floats(node)
         if rows.earlier is not None:
-            values = values - design.evaluator(rows.earlier).floats(Name(name))
-        spreads[name] = ColumnSummary.of(values, view.counts)
+            values = values - design.evaluator(rows.earlier).floats(node)
+        spreads[node] = ColumnSummary.of(values, view.counts)
     return _Measured(spreads, float(view.remoteness.max()), smearing.sums(view))
 
 

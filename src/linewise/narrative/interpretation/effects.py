@@ -12,7 +12,9 @@ from linewise.core.words import counted, listed
 from linewise.describe.effects.contrasts import Contrast, Effect, Interaction, Move, effect_of
 from linewise.describe.effects.covariates import Quantity
 from linewise.describe.effects.estimate import Estimate
+from linewise.describe.effects.increments import PERIODS
 from linewise.describe.effects.marginal_effects import ProbabilityDifferences, probability_differences
+from linewise.describe.effects.piecewise import periods_of
 from linewise.describe.effects.separation import Separation, separation_of
 from linewise.formula.syntax import Call, Node, is_condition
 from linewise.inference.estimates import JointTest
@@ -161,8 +163,13 @@ class Wording:
         if effect.turning_point is not None and quantity.spread is not None:
             place, sign = effect.turning_point
             named = self.names.of(quantity.node)
-            span = quantity.spread.high - quantity.spread.low
-            near = named.value(round(place) if named.is_date else float(to_precision(place, span, 2).replace(",", "")))
+            # Near the low end of a skewed column, the range says little of how many digits matter.
+            span = min(quantity.spread.high - quantity.spread.low, 10 * (place - quantity.spread.low))
+            if named.is_date:
+                unit = max((days for days in PERIODS.values() if days <= min(1, span / 10)), default=PERIODS["second"])
+                near = named.value(round(place / unit) * unit)
+            else:
+                near = named.value(float(to_precision(place, span, 2).replace(",", "")))
             told.append(f"The fitted curve is {'highest' if sign > 0 else 'lowest'} where {name} is about {near}.")
         return " ".join(told)
 
@@ -170,11 +177,12 @@ class Wording:
         """What the formula lets a numeric predictor's curve do."""
         name, named, pieces = self._name(effect.quantity), self.names.of(effect.quantity.node), effect.pieces
         if effect.cycle:
-            length = (
-                f"{short(effect.cycle, 6)} days" if named.is_date else named.difference(short(effect.cycle, 6), "units")
-            )
-            return f"The model allows a cycle in {name} that repeats every {length}."
-        jumps = [stretch.low for stretch in pieces.stretches if stretch.is_jump]
+            periods = [short(period, 6) for period in periods_of(self.result.fit.design, effect.quantity)]
+            lengths = listed(f"every {f'{p} days' if named.is_date else named.difference(p, 'units')}" for p in periods)
+            if len(periods) > 1:
+                return f"The model allows cycles in {name} that repeat {lengths}."
+            return f"The model allows a cycle in {name} that repeats {lengths}."
+        jumps = sorted({stretch.low for stretch in pieces.stretches if stretch.is_jump})
         bends = [corner for corner in pieces.corners if corner not in jumps]
         changes = [
             f"{verb} at {listed(map(named.value, places), most=12)}"
@@ -183,7 +191,8 @@ class Wording:
         ]
         if not changes:
             return f"The model allows a curve in {name}, so no single slope describes it."
-        flat = pieces.straight and len(pieces.stretches) - len(jumps) <= len(pieces.corners)
+        spread, sloped = effect.quantity.spread, sum(stretch.high - stretch.low for stretch in pieces.stretches)
+        flat = pieces.straight and spread and not math.isclose(sloped, spread.high - spread.low)
         rest = " It is flat, by the formula, where no slope is given." if flat else ""
         return f"The model has a {'line' if pieces.straight else 'curve'} in {name} that {listed(changes)}.{rest}"
 
@@ -322,7 +331,8 @@ class Wording:
             place = f"per {step_text(named, contrast.step)} from {low} to {high}"
             if stretch.is_jump:
                 above, below = ("after", "before") if named.is_date else ("above", "below")
-                place, against = f"just {above} {low}", f"just {below} it"
+                place = f"at {low}" if stretch.end == stretch.low else f"just {above} {low}"
+                against = f"at {low}" if stretch.start == stretch.low else f"just {below} it"
         elif not effect.one_move and quantity.shape == "factor":
             place = f"for {self.names.level(quantity, contrast.end)}"
         elif not effect.one_move:

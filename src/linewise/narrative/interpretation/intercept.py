@@ -24,6 +24,8 @@ def intercept_notice(wording: Wording) -> Notice:
     if not fit.has_intercept:
         return Notice(_without_intercept(fit, wording.outcome))
     origin = intercept_of(wording.result, wording.quantities)
+    if not origin.estimable:
+        return Notice("The intercept is not interpreted: its value depends on which of the aliased terms is left out.")
     fitted = wording.outcome.fitted(origin.value)
     if fit.spec.difference:
         if origin.at and origin.remote:

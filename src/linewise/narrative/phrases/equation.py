@@ -10,7 +10,7 @@ from linewise.design.levels import factor_inner
 from linewise.formula.syntax import label
 from linewise.inference.geometry import coefficient_precision
 from linewise.inference.result import Result
-from linewise.narrative.phrases.labels import variable_label
+from linewise.narrative.phrases.labels import multiplied_label, variable_label
 from linewise.narrative.phrases.names import Names, changes_in, linear_predictor_name
 
 MOST_TERMS = 30
@@ -29,7 +29,7 @@ def labelled_equation(result: Result, names: Names, width: int) -> str:
     terms = list(fit.coefficient_names)
     for plan in fit.design.plan.terms:
         if len(plan.columns) == 1 and not plan.factors:
-            terms[plan.columns.start] = " × ".join(variable_label(names, variable) for variable in plan.term)
+            terms[plan.columns.start] = " × ".join(multiplied_label(names, variable) for variable in plan.term)
     left = linear_predictor_name(fit, variable_label(names, fit.design.formula.outcome))
     return _equation(result, left, terms, width, _MOST_TERMS_IN_A_FIGURE)
 

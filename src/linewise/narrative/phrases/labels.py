@@ -1,7 +1,7 @@
 """Coefficients under the user's names, for tables and figures."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,7 +10,7 @@ from linewise.design.arithmetic import column_count
 from linewise.design.levels import factor_inner
 from linewise.design.plan import INTERCEPT, TermPlan
 from linewise.estimators.fit import Fit
-from linewise.formula.syntax import Call, Name, Node, bare, columns_in, is_condition, label, renamed
+from linewise.formula.syntax import Call, Chain, Name, Node, Wrapped, bare, columns_in, is_condition, label, renamed
 from linewise.inference.result import Result
 from linewise.narrative.phrases.names import Names, is_no_and_yes, step_text
 from linewise.narrative.phrases.outcome_scales import ratio_name
@@ -81,6 +81,19 @@ def variable_label(names: Names, variable: Node) -> str:
     return re.sub(r"column_(\d+)_", lambda found: names.columns[columns[int(found[1])]].label, text)
 
 
+def multiplied_label(names: Names, variable: Node) -> str:
+    """As :func:`variable_label`, in brackets where a product would otherwise read differently: ``(age - 50)``."""
+    match bare(variable):
+        case Chain(_, ("+" | "-" | "%%" | "%/%", *_)) | Wrapped("-"):
+            return f"({variable_label(names, variable)})"
+    return variable_label(names, variable)
+
+
+def term_label(names: Names, term: Sequence[Node]) -> str:
+    """A term's variables under their labels: ``(age - 50) × sex``."""
+    return " × ".join((multiplied_label if len(term) > 1 else variable_label)(names, variable) for variable in term)
+
+
 def coefficient_label(names: Names, coefficient: Coefficient, steps: Mapping[Node, float]) -> tuple[str, float]:
     """``age (per 10 years) × sex = male (vs female)``, and the multiple of the coefficient that this stands for."""
     return column_label(names, coefficient.plan, coefficient.parts, steps)
@@ -90,7 +103,7 @@ def column_label(names: Names, plan: TermPlan, places: Parts, steps: Mapping[Nod
     """As :func:`coefficient_label`, for a column of a fixed or a random term."""
     parts, multiple, compared = [], 1.0, dict(plan.factors)
     for variable, place in places:
-        text = variable_label(names, variable)
+        text = (multiplied_label if len(places) > 1 else variable_label)(names, variable)
         if variable in compared:
             levels = names.design.levels.get(variable) or names.design.other_levels[variable]
             baseline = f" (vs {levels[0]})" if compared[variable] else ""
@@ -113,9 +126,7 @@ def term_labels(result: Result, names: Names | None = None) -> dict[str, str]:
     coefficients = {c.name: coefficient_label(names, c, {})[0] for c in coefficients_of(result)}
     plans = result.fit.design.plan.terms
     columns = {name: named.label for name, named in names.columns.items()}
-    return (
-        columns | coefficients | {plan.label: " × ".join(variable_label(names, v) for v in plan.term) for plan in plans}
-    )
+    return columns | coefficients | {plan.label: term_label(names, plan.term) for plan in plans}
 
 
 def sentence_labels(result: Result) -> dict[str, str]:

@@ -112,5 +112,5 @@ def hidden_terms(model: ShownModel, rows: Sequence[TableRow]) -> int:
 
 
 def shown_terms(rows: Sequence[TableRow]) -> set[str]:
-    """The labels of the terms that have a row."""
-    return {row.plan.label for row in rows if row.plan}
+    """The labels of the terms that have a row, and the intercept's if it has one."""
+    return {row.plan.label if row.plan else row.name for row in rows}

@@ -1,0 +1,155 @@
+"""Sentences, tables and figures of less usual formulas, against the model's own predictions or hand algebra."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from narrative.samples import assert_shown, flat, study
+
+import linewise as lw
+from linewise.plots.coefficients import coefficients_sheet
+from linewise.plots.subject import Subject
+
+DATA = study().assign(k=np.resize([1, 2, 4], 200), cigarettes=np.resize([0, 0, 5, 10, 15, 20, 30], 200))
+
+
+def fits(model, **values):
+    return model.predict(pd.DataFrame(values))["fit"].to_numpy()
+
+
+def captions(model):
+    return flat(re.findall("<figcaption.*?</figcaption>", model.report_file("html").content.decode(), re.DOTALL))
+
+
+def test_steps_along_a_logarithm_are_one_hypothesis():
+    model = lw.fit("noise ~ log(income) * s", DATA)
+    # With the groups coded as -1 and 1, the slope is their average.
+    coded = lw.fit("noise ~ log(income) * u", DATA.assign(u=np.where(DATA.s == "m", 1, -1))).coefficients
+    t, p = coded.statistic[1], coded.p_value[1]
+    assert_shown(model.explain(per={"income": 1000}), "differs with income (F(1, 196) = #, p = #)", t * t, p)
+
+
+def test_a_nested_rescaled_variable_has_the_step_of_its_column():
+    model = lw.fit("y ~ s / I(x / 100)", DATA)
+    rise = np.diff(fits(model, s="f", x=[40, 45]))[0]
+    assert_shown(model.table(per={"x": 5}), "s = f × x/100 (per 0.05 units) #", rise)
+
+
+@pytest.mark.parametrize(("term", "x"), [("center(x)", DATA.x.mean()), ("I(x - 45)", 45), ("log(x / 40)", 40)])
+def test_the_intercept_of_a_nested_variable_is_where_that_is_zero(term, x):
+    model = lw.fit(f"y ~ s / {term}", DATA)
+    assert_shown(model.explain(), "Where s is f and x is #, y is on average #", x, *fits(model, s="f", x=[x]))
+
+
+def test_an_intercept_at_no_value_is_not_told():
+    assert "not the fit at any stated value of x" in flat(lw.fit("y ~ s / poly(x, 2)", DATA).explain())
+
+
+def test_an_intercept_that_depends_on_the_aliased_column_is_not_told():
+    assert "depends on which of the aliased terms is left out" in flat(lw.fit("y ~ g:s", DATA).explain())
+    model = lw.fit("y ~ z + twice", DATA.assign(twice=2 * DATA.z))
+    assert_shown(model.explain(), "twice is 0, y is on average #", np.polyfit(DATA.z, DATA.y, 1)[1])
+
+
+@pytest.mark.parametrize("terms", ["k:x", "x + I(k == 4):x", "x + I(k * x)", "x + I(k > 2):x"])
+def test_the_levels_of_a_factor_move_every_term_of_its_column(terms):
+    model = lw.fit(f"hump ~ factor(k) + {terms}", DATA.assign(hump=DATA.y + 0.2 * DATA.k * DATA.x))
+    text, difference = flat(model.explain()), np.diff(fits(model, k=[1, 4], x=50))[0]
+    assert_shown(text, "# higher for k 4 where x is 50", difference)
+    assert "unit of k" not in text
+    means = fits(model, k=[1, 2, 4], x=DATA.x.mean())
+    assert model.means("k").iloc[:, 1].to_numpy() == pytest.approx(means)
+
+
+def test_a_condition_on_text_follows_its_factor():
+    model = lw.fit('y ~ g + x + I(g == "b"):x', DATA)
+    assert_shown(model.explain(), "# higher for g b where x is 50", np.diff(fits(model, g=["a", "b"], x=50))[0])
+
+
+def test_means_average_over_the_levels_of_a_factor_that_enters_other_terms():
+    model = lw.fit('y ~ g + s + s:I(g == "b"):x + factor(k) + I(k^2):z', DATA)
+    cells = pd.MultiIndex.from_product([["f", "m"], ["a", "b", "c"], [1, 2, 4]], names=["s", "g", "k"]).to_frame(False)
+    expected = fits(model, **cells, x=DATA.x.mean(), z=DATA.z.mean()).reshape(2, -1).mean(axis=1)
+    assert model.means("s").iloc[:, 1].to_numpy() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("value", "words", "ends"),
+    [(0, "just above 0 than at 0", [0, 1e-9]), (10, "at 10 than just below it", [10 - 1e-9, 10])],
+)
+def test_a_value_that_stands_apart_is_a_jump_in_the_line(value, words, ends):
+    y = 0.5 * DATA.cigarettes + DATA.noise + (9 if value else -9) * (DATA.cigarettes == value)
+    model = lw.fit(f"y ~ cigarettes + I(cigarettes == {value})", DATA.assign(y=y))
+    assert_shown(model.explain(), f"# higher {words}", np.diff(fits(model, cigarettes=ends))[0])
+    assert_shown(model.explain(), "# higher per unit from 0 to 30", model.coefficients.estimate[1])
+    assert "flat" not in flat(model.explain())
+
+
+def test_rows_that_an_empty_cell_moves_off_the_reference_are_named():
+    model = lw.fit("y ~ s * g", DATA[(DATA.s != "f") | (DATA.g != "b")])
+    assert "changes the meaning of the estimate for g = b (vs a): it" in flat(model.table())
+    assert "the estimate for g = b (vs a): it" in coefficients_sheet(Subject(model._result, list)).caption
+    no_baseline = lw.fit("y ~ s * g", DATA[(DATA.s != "f") | (DATA.g != "a")])
+    assert "the estimate for the intercept, s = m (vs f)" in flat(no_baseline.table())
+    assert "taken as 0" not in flat(lw.fit("y ~ s * g", DATA).table())
+
+
+def test_a_difference_that_is_multiplied_keeps_its_brackets():
+    slope, level = np.polyfit(DATA.x - 50, DATA.y, 1)
+    figure = lw.fit("y ~ I(x - 50)", DATA).plot("fit", equation=True)
+    assert_shown(figure.get_label(), "y = # + # × (x − 50)", level, slope)
+    assert "(x - z) × w" in flat(lw.fit("y ~ I(x - z) * w", DATA).table())
+
+
+@pytest.mark.parametrize("link", ["logit", "cloglog"])
+def test_a_probability_is_drawn_at_the_median_offset(link):
+    model = lw.fit("died ~ x + offset(log(income))", DATA, family="binomial", link=link)
+    (axes,) = model.plot("fit").axes
+    curve = max(axes.lines, key=lambda line: len(line.get_xdata()))
+    expected = fits(model, x=curve.get_xdata(), income=np.exp(np.log(DATA.income).median()))
+    assert curve.get_ydata() == pytest.approx(expected, abs=0.005)
+    assert "adjusted" in axes.get_ylabel()
+    assert_shown(captions(model), "is held at its median, #", np.log(DATA.income).median())
+
+
+@pytest.mark.parametrize("peak", [0.02, 5, 40])
+def test_the_peak_of_a_curve_in_a_skewed_column(peak):
+    x = np.geomspace(0.001, 1e4, 200)
+    model = lw.fit("y ~ poly(log(x), 2)", {"x": x, "y": DATA.noise / 100 - np.log(x / peak) ** 2})
+    assert f"highest where x is about {peak}." in flat(model.explain())
+
+
+def test_the_peak_of_a_curve_within_one_day():
+    times = pd.date_range("2024-03-01 13:00", periods=200, freq="2min")
+    model = lw.fit("y ~ poly(t, 2)", pd.DataFrame({"t": times, "y": DATA.noise - (np.arange(200) - 90.0) ** 2}))
+    assert "highest where t is about 2024-03-01 16:00" in flat(model.explain())
+
+
+def test_a_computed_predictor_has_its_own_range(tmp_path):
+    model = lw.fit("y ~ I(time - z - 1)", DATA.assign(time=DATA.time + 0.5))
+    model.save(tmp_path / "model.json")
+    for shown in (model, lw.load(tmp_path / "model.json")):
+        assert "Where time - z - 1 is 0, y is on average" in flat(shown.explain())
+    skewed = lw.fit("y ~ I(cubed / x) * s", DATA.assign(cubed=(DATA.income / 1e4) ** 3))
+    assert "cubed/x is -" not in flat(skewed.explain())
+
+
+def test_a_ratio_in_the_formula_has_the_step_that_it_would_have_as_a_column():
+    data = DATA.assign(hip=100 + DATA.z, waist=50 + 0.8 * DATA.x).eval("ratio = waist / hip")
+    slope = lw.fit("y ~ ratio", data).coefficients.estimate[1]
+    text = lw.fit("y ~ I(waist / hip)", data).explain()
+    assert_shown(text, "0.1 units of waist/hip, y is on average # higher", slope / 10)
+
+
+def test_a_relevelled_condition_is_compared_the_way_that_it_is_named():
+    means = DATA.w.groupby(DATA.x > 50).mean()
+    text = lw.fit('w ~ factor(x > 50, ref="True")', DATA).explain()
+    assert_shown(text, "difference # for no vs yes", means[False] - means[True])
+
+
+def test_each_cycle_is_named_unless_it_is_a_harmonic():
+    both = lw.fit("y ~ sin(2 * pi * x / 4) + sin(2 * pi * x / 7)", DATA)
+    assert "cycles in x that repeat every 4 units and every 7 units" in flat(both.explain())
+    harmonic = lw.fit("y ~ sin(2 * pi * x / 12) + sin(2 * pi * 7 * x / 12)", DATA)
+    assert "a cycle in x that repeats every 12 units" in flat(harmonic.explain())
