@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from linewise.checks.evidence import Detail, Evidence, Judgement, Remedy, flags, untestable
-from linewise.checks.run import CHECKS, run_checks
+from linewise.checks.examination import CHECKS
+from linewise.checks.run import run_checks
 from linewise.checks.thresholds import ROWS_PER_DF, judged
 from linewise.inference.diagnostics.comparison import refitted
 from linewise.inference.result import Result

@@ -1,8 +1,8 @@
 """The checks of a mixed model, on the level of its rows and on that of its groups."""
 
 from linewise.checks.evidence import Evidence
+from linewise.checks.examination import CHECKS, Check
 from linewise.checks.mixed import groups, random_terms, rows
-from linewise.checks.run import CHECKS, Check
 from linewise.checks.thresholds import gravity
 from linewise.inference.mixed.group_sample import GroupSample
 from linewise.inference.result import Result

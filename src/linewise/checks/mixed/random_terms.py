@@ -9,7 +9,8 @@ import numpy as np
 from linewise.checks.diagnosis import Diagnosis
 from linewise.checks.evidence import Detail, Evidence, nothing
 from linewise.checks.formulas import as_remedy
-from linewise.checks.patterns.groups import group_effect, plots
+from linewise.checks.patterns.group_effects import group_effect
+from linewise.checks.patterns.groups import plots
 from linewise.checks.thresholds import EVIDENCE, FEW_GROUPS, HINT, WORTH_FITTING, gravity
 from linewise.core.arrays import Floats
 from linewise.estimators.mixed.factors import independent_terms

@@ -2,19 +2,16 @@
 
 import numpy as np
 
+from linewise.checks.patterns.group_effects import GroupEffect, beyond_parts, group_effect, smoothness
 from linewise.checks.patterns.groups import (
-    GroupEffect,
     Grouping,
     absorbed_groupings,
-    beyond_parts,
     column_groupings,
-    group_effect,
     grouping_of,
     is_cross_classification,
     less_group_means,
     mid_ranks,
     paired_groupings,
-    smoothness,
 )
 from linewise.checks.patterns.timeline import (
     Serial,

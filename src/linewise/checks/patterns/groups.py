@@ -30,9 +30,7 @@ from linewise.core.arrays import Floats, Ints
 from linewise.data.chunk import Chunk, Column, Labels, is_missing
 from linewise.design.levels import coded_numbers
 from linewise.formula.syntax import columns_in
-from linewise.inference.diagnostics.comparison import group_sums
 from linewise.inference.diagnostics.sample import RowSet, Sample
-from linewise.inference.distributions import f_p_value
 
 # Bounds on the work: the rows that show a column to be continuous, and the columns that are tried in pairs.
 _GLANCE, _MOST_PAIRED = 400, 12
@@ -116,18 +114,6 @@ class Grouping(NamedTuple):
         owners = np.zeros(self.size, dtype=np.intp)
         owners[self.codes] = other.codes
         return np.array_equal(owners[self.codes], other.codes)
-
-
-class GroupEffect(NamedTuple):
-    """A one-way analysis of variance: the intraclass ``correlation``, and the F test with its parts."""
-
-    grouping: Grouping
-    correlation: float = 0.0
-    p_value: float = 1.0
-    between: float = 0.0
-    df_between: float = 0.0
-    within: float = math.inf
-    df_within: float = 1.0
 
 
 def grouping_of(sample: RowSet, name: str) -> Grouping:
@@ -229,54 +215,6 @@ def less_group_means(values: Floats, codes: Ints) -> Floats:
     """Values less the mean of their group."""
     result: Floats = values - (np.bincount(codes, values) / np.maximum(np.bincount(codes), 1)).take(codes)
     return result
-
-
-def group_effect(grouping: Grouping, codes: Ints, e: Floats, q: Floats) -> GroupEffect:
-    """One-way analysis of variance of the residuals ``e`` of the orthonormal columns ``q``."""
-    counts = np.bincount(codes)
-    shares, groups = 1 / np.maximum(counts, 1), np.count_nonzero(counts)
-    between, total = float(np.square(np.bincount(codes, e)) @ shares), float(e @ e)
-    # The model's columns have already taken their part of the differences between groups.
-    df_between = groups - float(np.square(group_sums(q, codes)).sum(axis=0) @ shares)
-    df_within = len(e) - len(q) - df_between
-    if df_between < 0.05 or df_within < 2 or not total:
-        return GroupEffect(grouping)
-    within = max((total - between) / df_within, 1e-12 * total)
-    f, size = between / df_between / within, (len(e) - counts @ counts / len(e)) / max(groups - 1, 1)
-    p_value = f_p_value(f, max(df_between, 1), df_within)
-    return GroupEffect(grouping, max(0.0, (f - 1) / (f - 1 + size)), p_value, between, df_between, within, df_within)
-
-
-def beyond_parts(pair: GroupEffect, parts: list[GroupEffect]) -> float:
-    """The p-value of what a pair's groups add to those of its two columns."""
-    df = pair.df_between - sum(part.df_between for part in parts)
-    added = max(0.0, pair.between - sum(part.between for part in parts))
-    return f_p_value(added / df / pair.within, df, pair.df_within) if df >= 1 else 1.0
-
-
-def smoothness(grouping: Grouping, codes: Ints, e: Floats) -> float:
-    """The p-value that the residuals follow a numeric column smoothly, as they would a measurement; 0 for text.
-
-    Each value's mean residual rank is compared with that of the next value, over the variance within values. Such
-    successive differences have about two thirds of their number as degrees of freedom (von Neumann 1941).
-    """
-    if grouping.values is None:
-        return 0.0
-    # Values that only one row has often lie where the scatter is largest, which would pass for groups.
-    tied = np.bincount(codes)[codes] > 1
-    ranks, codes = mid_ranks(e)[tied], np.unique(codes[tied], return_inverse=True)[1]
-    counts = np.bincount(codes)
-    if len(counts) < FEW_GROUPS:
-        # Too few values to show either roughness or too much smoothness.
-        return 0.5
-    if len(counts) >= MANY_GROUPS and not grouping.by_design:
-        # A steep trend makes large steps too.
-        along = mid_ranks(codes.astype(np.float64))
-        ranks -= np.polyval(np.polyfit(along, ranks, 2), along)
-    steps = np.diff(np.bincount(codes, ranks) / counts) ** 2 / (1 / counts[1:] + 1 / counts[:-1])
-    df = len(ranks) - len(counts)
-    within = max(float(np.square(less_group_means(ranks, codes)).sum()) / df, 1e-12)
-    return f_p_value(steps.mean() / within, 2 * len(steps) / 3, df)
 
 
 def mid_ranks(values: Floats) -> Floats:
