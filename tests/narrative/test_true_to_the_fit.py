@@ -67,6 +67,19 @@ def test_a_condition_on_text_follows_its_factor():
     assert_shown(model.explain(), "# higher for g b where x is 50", np.diff(fits(model, g=["a", "b"], x=50))[0])
 
 
+def test_a_difference_in_differences_is_one_number_beside_the_years():
+    data = DATA.assign(year=2005 + np.arange(200) % 6, treated=1 * (DATA.id < 25))
+    cells = data.groupby(["treated", data.year >= 2008]).y.mean().to_numpy()
+    text = lw.fit("y ~ treated * I(year >= 2008)", data).explain()
+    assert_shown(text, "The interaction is #", cells @ [1, -1, -1, 1])
+    for terms in ("treated * I(year >= 2008) + factor(year)", "factor(year) + treated + I(treated * (year >= 2008))"):
+        model = lw.fit(f"y ~ {terms}", data)
+        corners = fits(model, treated=[0, 0, 1, 1], year=[2005, 2008, 2005, 2008])
+        assert_shown(model.explain(), "The interaction is #", corners @ [1, -1, -1, 1])
+    two_way = lw.fit("y ~ I(treated * (year >= 2008)) + factor(year) + factor(id)", data)
+    assert "treated * (year >= 2008), after adjusting for year and id" in flat(two_way.explain())
+
+
 def test_means_average_over_the_levels_of_a_factor_that_enters_other_terms():
     model = lw.fit('y ~ g + s + s:I(g == "b"):x + factor(k) + I(k^2):z', DATA)
     cells = pd.MultiIndex.from_product([["f", "m"], ["a", "b", "c"], [1, 2, 4]], names=["s", "g", "k"]).to_frame(False)

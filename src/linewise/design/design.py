@@ -16,7 +16,7 @@ from linewise.design.arithmetic import Evaluator
 from linewise.design.levels import factor_info, factor_inner, factor_labels
 from linewise.design.matching import matching_level, present_levels
 from linewise.design.plan import Levels, Plan, TermPlan, make_plan
-from linewise.formula.syntax import Name, Node, columns_in, label
+from linewise.formula.syntax import Name, Node, columns_in, is_condition, label
 from linewise.formula.terms import Formula, Term
 from linewise.formula.uses import is_threshold
 from linewise.solver.block import Block, Coded
@@ -94,6 +94,11 @@ class Design:
         """By column, the first factor with a level for each of its values. Other variables of it follow that level."""
         inners = ((factor_inner(v), v) for v in reversed(self.formula.variables) if v in self.levels)
         return {inner.name: factor for inner, factor in inners if isinstance(inner, Name)}
+
+    def follows_levels(self, factor: Node) -> bool:
+        """Whether a factor is a grouping of one whole factor's levels, or a condition on those of several."""
+        names = columns_in(factor)
+        return self.whole_factors.keys() >= set(names) and (len(names) == 1 or is_condition(factor_inner(factor)))
 
     def column_at(self, name: str, codes: Ints) -> Column:
         """The values of such a column at these indices of its factor's levels."""

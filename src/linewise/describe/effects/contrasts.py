@@ -49,6 +49,7 @@ class Contrast:
 class Interaction:
     """A difference of differences: a contrast with the ``partner`` moved, less the same contrast before."""
 
+    contrast: Contrast
     partner: Quantity
     move: Move
     start: float
@@ -117,17 +118,35 @@ class Effect:
 
     @lazy
     def interaction(self) -> Interaction | None:
-        """The interaction, where it is one number: with one partner, and one move of each that is no curve."""
+        """The interaction, where it is one number: with one partner, and one move of each that is no curve.
+
+        A factor that interacts through a condition, as in ``I(year >= 2010):treated``, has many moves that come to one.
+        """
         result, quantity, (partner, *others) = self.result, self.quantity, self.partners
-        if others or not self.one_move or "curve" in (quantity.shape, partner.shape):
+        if others or not self.contrasts or "curve" in (quantity.shape, partner.shape):
             return None
         move, pairs = _moves(result, partner, self.steps.get(partner.node))
-        if len(pairs) != 1 or (partner.shape == "log" and move == "between" and not partner.two_valued):
+        own = _moves(result, quantity, self.steps.get(quantity.node))[1]
+        if any(
+            len(ends) > 1 and (q.spread or len(q.variables) == 1) for q, ends in ((quantity, own), (partner, pairs))
+        ):
             return None
-        own = self.contrasts[0].start, self.contrasts[0].end
-        corners = rows_at(result.fit.design, [(quantity, np.tile(own, 2)), (partner, np.repeat(pairs[0], 2))])
-        (value,) = _estimated(result, np.array([[1.0, -1.0, -1.0, 1.0]]) @ corners)
-        return Interaction(partner, move, *pairs[0], value) if value.std_error > 0 else None
+        if (partner.shape == "log" and move == "between" and not partner.two_valued) or not pairs:
+            return None
+        cases = np.array([(*first, *second) for first, second in product(own, pairs)])
+        if len(cases) > _MOST_AVERAGED_CELLS:
+            return None
+        a, b, c, d = (
+            rows_at(result.fit.design, [(quantity, cases[:, i]), (partner, cases[:, j])])
+            for i, j in product((0, 1), (2, 3))
+        )
+        rows = (d - b) - (c - a)
+        moved = np.flatnonzero(rows.any(axis=1))
+        if not len(moved) or (rows[moved] != rows[moved[0]]).any():
+            return None
+        (value,), (start, end, *ends) = _estimated(result, rows[moved[:1]]), cases[moved[0]].tolist()
+        contrast = Contrast(start, end, (), value)
+        return Interaction(contrast, partner, move, ends[0], ends[1], value) if value.std_error > 0 else None
 
     @lazy
     def averaged(self) -> Averaged | None:

@@ -141,13 +141,16 @@ def _owners(design: Design) -> Mapping[Node, list[Node]]:
 
     def stands_alone(variable: Node) -> bool:
         if variable in design.levels:
-            return variable not in design.following and not factors.keys() >= set(columns_in(variable))
+            return variable not in design.following and not design.follows_levels(variable)
         if not movable >= used[variable]:
             return True
         # a + I(a * b) is an interaction, but I(weight / height^2) is a predictor in its own right.
         columns = used[variable]
-        alone = [frozenset([name]) in uses or name in factors for name in columns]
-        covered = any(alone) if _is_product(variable) else all(alone)
+        numbers = {name for name in columns if frozenset([name]) in uses or Name(name) in design.levels}
+        # So is I(treated * (year >= 2010)) beside factor(year), unless treated is one too.
+        multiplied = _multiplied(variable)
+        in_product = multiplied and (numbers or any(Name(name) in multiplied for name in factors))
+        covered = in_product or columns <= numbers | factors.keys()
         return not covered and uses[columns] == 1 and column_count(variable) == 1
 
     return {
@@ -156,9 +159,10 @@ def _owners(design: Design) -> Mapping[Node, list[Node]]:
     }
 
 
-def _is_product(node: Node) -> bool:
+def _multiplied(node: Node) -> tuple[Node, ...]:
+    """The operands of a product; none for anything else."""
     inner = node.inner if isinstance(node, Call) and node.function == "I" else node
-    return isinstance(inner, Chain) and set(inner.operators) == {"*"}
+    return inner.operands if isinstance(inner, Chain) and set(inner.operators) == {"*"} else ()
 
 
 def _numeric(result: Result, quantity: Quantity) -> Quantity:

@@ -22,7 +22,7 @@ from linewise.core.words import listed
 from linewise.design.arithmetic import Evaluator, column_count
 from linewise.design.levels import factor_info, factor_inner
 from linewise.design.matching import matching_level
-from linewise.formula.syntax import Name, Node, bare, columns_in, is_grouping, label
+from linewise.formula.syntax import Name, Node, bare, columns_in, label
 from linewise.inference.hypotheses.design_rows import design_rows
 from linewise.inference.hypotheses.nested_factors import nested_rows
 from linewise.inference.prediction.domain import numeric_columns
@@ -118,8 +118,7 @@ class ReferenceGrid:
             v
             for v in design.formula.variables
             if v not in whole.values()
-            and (all if v in design.levels else any)(name in whole for name in columns_in(v))
-            and not is_grouping(v)
+            and (design.follows_levels(v) if v in design.levels else not whole.keys().isdisjoint(columns_in(v)))
         ]
         names = [name for name in columns_in(*followers) if name in whole]
         for codes in product(*(range(len(design.levels[whole[name]])) for name in names)) if names else ():

@@ -221,7 +221,7 @@ class Wording:
     def _interaction_estimate(self, effect: Effect, interaction: Interaction) -> str:
         """The estimate of an interaction that is one number, and what it is a difference or a ratio of."""
         outcome, partner = self.outcome, interaction.partner
-        name, per = self._name(effect.quantity), self._move(effect.quantity, effect.move, effect.contrasts[0]).per
+        name, per = self._name(effect.quantity), self._move(effect.quantity, effect.move, interaction.contrast).per
         if is_condition(effect.quantity.node):
             own = f"the {outcome.measure} by {name}"
         elif self.names.is_yes_no(effect.quantity):
