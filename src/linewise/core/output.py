@@ -1,6 +1,7 @@
 """Write a file whole or not at all, and never over an input."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,8 +33,17 @@ def whole_file(path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Ite
 def _require_replaceable(target: Path, name: str | os.PathLike[str], inputs: Iterable[Path]) -> None:
     if not target.is_file():
         raise LinewiseError(f"{name} is not an ordinary file. Give a file name to write to.")
-    if any(source.exists() and target.samefile(source) for source in inputs):
+    if _was_standard_input(target) or any(source.exists() and target.samefile(source) for source in inputs):
         raise LinewiseError(f"{name} is an input, and writing there would destroy it. Choose another name.")
     # Renaming would get past the file's permissions, as would an administrator.
     if not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
         raise LinewiseError(f"{name} is read-only. Choose another name, or make it writable.")
+
+
+def _was_standard_input(target: Path) -> bool:
+    """Whether standard input is this file, and has been read from."""
+    try:
+        descriptor = sys.stdin.fileno()
+        return os.path.samestat(os.fstat(descriptor), target.stat()) and os.lseek(descriptor, 0, os.SEEK_CUR) > 0
+    except (AttributeError, OSError, ValueError):
+        return False

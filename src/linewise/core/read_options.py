@@ -139,6 +139,9 @@ class ReadOptions:
     usual: Mapping[str, str] = field(default_factory=dict, hash=False)
     known_levels: Mapping[str, frozenset[str]] = field(default_factory=dict, hash=False)
     seeks_codes: bool = True
+    # Whether `decimal` was given for the fitted data, and not for these rows.
+    inherits_decimal: bool = False
+    keeps_empty_rows: bool = False
 
     @property
     def named_columns(self) -> list[str]:

@@ -80,6 +80,8 @@ class ColumnInfo:
     ordered: bool = True
     # Set where reading chose the unit.
     unit: str | None = None
+    # Of a lag: the size and the unit of one step in time.
+    step: tuple[float, str] | None = None
 
 
 NUMBER = ColumnInfo("number")
@@ -121,9 +123,15 @@ class Chunk:
         return Chunk(self.rows, columns)
 
 
-def as_written(name: str) -> str:
-    """The key under which a chunk holds a date column's clock times, not moved to UTC, where a scan is asked to."""
-    return f"{name}\0as written"
+def zone_shift(name: str) -> str:
+    """The key under which a chunk holds the days by which a column's clocks are ahead of UTC, if a scan is asked to."""
+    return f"{name}\0zone"
+
+
+def as_written(columns: Mapping[str, Column], name: str) -> Array:
+    """A date column by its own clocks, where the chunk knows those. They follow a value that is changed."""
+    in_utc, shift = np.asarray(columns[name]), columns.get(zone_shift(name))
+    return in_utc if shift is None else in_utc + np.nan_to_num(np.asarray(shift))
 
 
 def is_missing(column: Column) -> Mask:

@@ -90,13 +90,15 @@ class Source(ABC):
     streamed: bool = False
     # False for some rows of a larger table, whose row numbers have gaps.
     whole: bool = True
+    # The decimal marks that the text of its files shows.
+    marks: frozenset[str] = frozenset()
 
     @abstractmethod
     def scan(self, names: Sequence[str], labels: Collection[str] = (), written: Collection[str] = ()) -> Scan:
         """The named columns, typed and audited.
 
         ``labels`` names those that are meant as categories, where a mix of numbers and words is no fault.
-        The date columns among ``written`` come a second time, under :func:`as_written`.
+        The date columns among ``written`` come with their :func:`zone_shift`.
         """
 
     def seal(self, read_again: bool = True) -> None:  # noqa: B027

@@ -2,18 +2,30 @@
 
 import operator
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from linewise.core.arrays import Floats
+from linewise.core.arrays import Array, Floats
 from linewise.data.chunk import NUMBER, Column, ColumnInfo, Labels
 from linewise.design.conditions import COMPARISONS, against_values, joined_truths, literals, same_labels, sides, truth
 from linewise.design.curves import curve_columns
 from linewise.formula.functions import CURVES, SUMMARIES
-from linewise.formula.syntax import Call, Chain, Name, Node, Number, Wrapped, children, is_comparison, whole_setting
+from linewise.formula.syntax import (
+    Call,
+    Chain,
+    Name,
+    Node,
+    Number,
+    Wrapped,
+    children,
+    columns_in,
+    is_comparison,
+    walk,
+    whole_setting,
+)
 from linewise.solver.double_double import DoubleDouble, Value, as_double_double, rounded
 
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
@@ -136,11 +148,19 @@ class Evaluator:
             return _rounded_to(first, whole_setting(call, "digits", 0))
         return reduce(_PAIRWISE[function], more, first) if more else _FUNCTIONS[function](first)
 
+    def _as_typed(self, node: Node) -> "Evaluator":
+        """With the node's float32 columns as the decimals that they stand for, unless it has learnt from them."""
+        stored = {name: self.columns[name] for name in columns_in(node)}
+        single = {name: c for name, c in stored.items() if not isinstance(c, Labels) and c.dtype == np.float32}
+        if not single or any(part in self.constants for part in walk(node)):
+            return self
+        return replace(self, columns={**self.columns, **{name: _as_decimals(c) for name, c in single.items()}})
+
     def _compared(self, left: Node, mark: str, right: Node) -> Floats:
         if values := literals(right):
             if isinstance(left, Name):
                 return against_values(self.columns, left.name, self.info[left.name], mark, values)
-            computed = self.floats(left)
+            computed = self._as_typed(left).floats(left)
             return against_values({"": computed.ravel()}, "", NUMBER, mark, values).reshape(computed.shape)
         stored = [self.columns[side.name] for side in (left, right) if isinstance(side, Name)]
         texts = [column for column in stored if isinstance(column, Labels)]
@@ -158,6 +178,17 @@ def column_count(node: Node) -> int:
         return whole_setting(node, "degree", 1)
     knots, without_knots = node.setting("knots"), whole_setting(node, "degree", 3) if node.function == "bs" else 1
     return len(knots) + without_knots if isinstance(knots, tuple) else whole_setting(node, "df", without_knots)
+
+
+def _as_decimals(single: Array) -> Floats:
+    """Each float32 as the decimal of up to seven digits that reads back as it, where there is one."""
+    values = decimals = single.astype(np.float64)
+    magnitude = np.floor(np.log10(np.abs(values)))
+    for digits in (7, 6):
+        scale = 10.0 ** np.maximum(digits - 1 - magnitude, 0)
+        short = np.rint(values * scale) / scale
+        decimals = np.where(short.astype(np.float32) == single, short, decimals)
+    return decimals
 
 
 def _rounded_to(values: Floats, digits: int) -> Floats:

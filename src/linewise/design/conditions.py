@@ -11,7 +11,19 @@ from linewise.core.errors import DataError
 from linewise.core.words import listed
 from linewise.data.chunk import Column, ColumnInfo, Labels, as_written, is_missing
 from linewise.design.matching import matching_level, number_meant, period_of, rows_among
-from linewise.formula.syntax import TRUTHS, Chain, Literal, Name, Node, Number, Text, Values, Wrapped
+from linewise.formula.syntax import (
+    TRUTHS,
+    Chain,
+    Literal,
+    Name,
+    Node,
+    Number,
+    Text,
+    Values,
+    Wrapped,
+    is_comparison,
+    walk,
+)
 from linewise.formula.tokens import MIRRORED
 
 COMPARISONS = {
@@ -40,6 +52,15 @@ def sides(comparison: Chain) -> tuple[Node, str, Node]:
     """A comparison with any plain value on its right."""
     (left, right), mark = comparison.operands, comparison.operators[0]
     return (right, MIRRORED.get(mark, mark), left) if literals(left) and not literals(right) else (left, mark, right)
+
+
+def matched_levels(*nodes: Node) -> dict[str, list[Literal]]:
+    """The values with which ``==``, ``!=`` and ``%in%`` match each bare column."""
+    matched: dict[str, list[Literal]] = {}
+    for left, mark, right in (sides(part) for part in walk(*nodes) if isinstance(part, Chain) and is_comparison(part)):
+        if isinstance(left, Name) and mark in ("==", "!=", "%in%") and (values := literals(right)):
+            matched.setdefault(left.name, []).extend(values)
+    return matched
 
 
 def truth(hits: Mask, *columns: Column) -> Floats:
@@ -80,7 +101,7 @@ def against_values(
                 f'{name} holds dates, and {_shown(value)} is not one. Write a date in quotes, as "2026-03-01".'
             )
         start, end, zoned = period
-        column = column if zoned else np.asarray(columns.get(as_written(name), column))
+        column = column if zoned else as_written(columns, name)
         mark, value = {"<": ("<", start), ">=": (">=", start), "<=": ("<", end), ">": (">=", end)}[mark]
     elif isinstance(value, str):
         value = as_number(name, _stored(value, column, info), info)

@@ -43,6 +43,7 @@ class Design:
     ----------
     levels : each factor's levels, the baseline first
     other_levels : those of the factors that stand only among the random slopes or the instruments
+    compared_levels : those of the columns of categories that a condition matches with some, as in ``g == "a"``
     constants : what each ``center``, ``scale``, curve, summary and even ``cut`` learnt
     outcome_labels : for a yes/no outcome given as labels, the other label and then the event
     certain : the levels of a factor, or the values of an indicator, that separate the outcome, each with its 0 or 1
@@ -64,6 +65,7 @@ class Design:
     weight_kind: str | None = None
     weight_unit: float = 1.0
     other_levels: Levels = field(default_factory=dict)
+    compared_levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     @lazy
     def plan(self) -> Plan:

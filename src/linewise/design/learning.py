@@ -88,15 +88,17 @@ def learn(
     info: Mapping[str, ColumnInfo],
     rows: UsableRows,
     counts: Node | None = None,
+    known: Mapping[Node, Floats] | None = None,
 ) -> tuple[dict[Node, Floats], dict[Node, set[str]]]:
     """The constants of every learnt function among the variables, and the levels seen of each factor.
 
-    With frequency weights as ``counts``, the constants are those of the table written out in full.
+    With frequency weights as ``counts``, the constants are those of the table written out in full. Those that
+    are ``known`` are kept.
     """
-    constants: dict[Node, Floats] = {}
+    constants = dict(known or {})
     levels: dict[Node, set[str]] = {}
     spreads: dict[Node, ColumnSummary] = {}
-    calls = filter(learns, walk(*numerics, *factors))
+    calls = (node for node in walk(*numerics, *factors) if learns(node) and node not in constants)
     waiting: list[Node] = list(dict.fromkeys([*calls, *factors]))
     while waiting:
         ready = [node for node in waiting if all(part in constants for part in walk(*children(node)) if learns(part))]
@@ -111,8 +113,8 @@ def learn(
             elif isinstance(answer, ColumnSummary):
                 assert isinstance(node, Call)
                 spreads[node] = _varying(node, answer)
-                if (known := _spread_constants(node, answer)) is not None:
-                    constants[node] = known
+                if (own := _spread_constants(node, answer)) is not None:
+                    constants[node] = own
             else:
                 assert isinstance(node, Call)
                 constants[node] = _curve_constants(node, spreads[node], answer)

@@ -9,6 +9,7 @@ import numpy as np
 
 from linewise.core.arrays import Array, Mask
 from linewise.core.dates import days
+from linewise.core.errors import DataError
 from linewise.core.names import folded
 from linewise.core.numbers import exact
 from linewise.data.cells.readings import tidied
@@ -59,9 +60,9 @@ def rows_among(
     if isinstance(column, Labels):
         hits, met = _labels(column, given, info)
     elif info.kind == "date":
-        hits, met = _periods(column, np.asarray(columns.get(as_written(name), column)), given)
+        hits, met = _periods(column, as_written(columns, name), given)
     else:
-        hits, met = _numbers(column, given, info)
+        hits, met = _numbers(name, column, given, info)
     if len(given) < len(values) and (absent := is_missing(column)).any():
         return hits | absent, [*met, None]
     return hits, met
@@ -92,7 +93,7 @@ def number_meant(value: Any, info: ColumnInfo) -> float | None:
     return None
 
 
-def _numbers(column: Array, values: Sequence[Any], info: ColumnInfo) -> tuple[Mask, list[Any]]:
+def _numbers(name: str, column: Array, values: Sequence[Any], info: ColumnInfo) -> tuple[Mask, list[Any]]:
     """Compared in the column's own type: a float32 0.1 is not the float64 one, and long integers must stay whole."""
     typed = {}
     for value in values:
@@ -102,7 +103,18 @@ def _numbers(column: Array, values: Sequence[Any], info: ColumnInfo) -> tuple[Ma
                 typed[value] = column.dtype.type(number)
     wanted = np.array(list(typed.values()), dtype=column.dtype)
     hits = np.isin(column, wanted)
-    return hits, [value for value, met in zip(typed, np.isin(wanted, column[hits]), strict=True) if met]
+    met = [value for value, found in zip(typed, np.isin(wanted, column[hits]), strict=True) if found]
+    if column.dtype.kind == "f" and (long := [value for value in met if _is_past_floats(value)]):
+        raise DataError(
+            f"{name} is read as numbers that cannot tell {long[0]} from its neighbours. Store it as text, and use it "
+            "only with ==, != and %in%."
+        )
+    return hits, met
+
+
+def _is_past_floats(value: Any) -> bool:
+    digits = str(value).removeprefix("-")
+    return digits.isdecimal() and len(digits.rstrip("0")) > 15 and int(digits) > 2**53
 
 
 def _periods(in_utc: Array, written: Array, values: Sequence[Any]) -> tuple[Mask, list[Any]]:

@@ -19,6 +19,7 @@ from linewise.estimators.links import IDENTITY
 from linewise.estimators.vocabulary import Vocabulary
 from linewise.formula.terms import Structure, Term
 from linewise.passes.dataset import Dataset
+from linewise.passes.group_coding import GroupCoding
 from linewise.passes.rows import InGroups, Rows
 
 if TYPE_CHECKING:
@@ -135,6 +136,10 @@ class Estimator(ABC):
     def require_known_groups(self, fit: "Fit", chunk: Chunk) -> None:
         """Refuse new rows of a group that was not fitted, where that leaves them with no prediction."""
         return
+
+    def codings(self, fit: "Fit") -> Sequence[GroupCoding]:
+        """The groups that have effects; none in a model that was saved without them."""
+        return ()
 
     def saved_effects(self, fit: "Fit") -> Any:
         """The groups' labels and effects as plain values, which a model saves only on request; None without groups."""

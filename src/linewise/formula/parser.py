@@ -1,6 +1,7 @@
 """Read tokens into a tree, by recursive descent, with R's precedence."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -29,6 +30,7 @@ from linewise.formula.syntax import (
 from linewise.formula.tokens import COMPARISONS, Token, tokenize
 
 MOST_NESTING = 30
+_LONG_WHOLE = re.compile(r"-?[1-9][0-9]{15,}")
 _WORDS = {"and": "&", "or": "|"}
 _SHORT_SETTINGS = {"deg": "degree", "n": "k"}
 
@@ -181,16 +183,30 @@ class _Parser:
         return Wrapped("!", self._nested(self._negation), token.position)
 
     def _comparison(self) -> Node:
-        left = self._sum()
+        start, left = self.at, self._sum()
+        middle = self.at
         if not (mark := self._take(*self.comparisons)):
             return left
         right = self._value(self._sum)
+        if mark.text in ("=", "==", "!="):
+            if digits := self._identifier(middle + 1, self.at):
+                right = Text(digits, right.position)
+            elif digits := self._identifier(start, middle):
+                left, right = right, Text(digits, left.position)
         # Brackets are how a shell's quotes say that a column is meant.
         if isinstance(right, Wrapped) and right.mark == "(" and isinstance(right.inner, Name):
             right = right.inner
         if second := self._take(*self.comparisons):
             raise Misplaced("Comparisons do not chain. Join two with &, as in x >= 1 & x < 5.", second.position)
         return Chain((left, right), ("==" if mark.text == "=" else mark.text,), left.position)
+
+    def _identifier(self, start: int, end: int) -> str | None:
+        """The whole number that these tokens spell, if a float could not tell it from its neighbours."""
+        tokens = self.tokens[start:end]
+        if not all(token.kind in ("number", "symbol") for token in tokens):
+            return None
+        text = "".join(token.text for token in tokens).strip("()")
+        return text if _LONG_WHOLE.fullmatch(text) else None
 
     def _value(self, part: Callable[[], Node]) -> Node:
         """Where a level may stand, quotes that stand alone hold text."""
@@ -220,7 +236,7 @@ class _Parser:
         is_list = self._is("name", "c") and self._is("symbol", "(", steps=1)
         if not (is_word or is_list or self._ahead().kind in ("number", "quoted")):
             return Chain((left, self._interaction()), ("%in%",), left.position)
-        node = Chain((left, Values(self._list(), position)), ("%in%",), left.position)
+        node = Chain((left, Values(self._list(identifiers=True), position)), ("%in%",), left.position)
         return Wrapped("(", Wrapped("!", node, left.position), left.position) if negated else node
 
     def _interaction(self) -> Node:
@@ -298,19 +314,19 @@ class _Parser:
             raise Misplaced(f"{name} takes one value.", position)
         return values[0]
 
-    def _list(self) -> tuple[Literal, ...]:
+    def _list(self, identifiers: bool = False) -> tuple[Literal, ...]:
         """Constants: one, ``1:3``, ``c(1, 2, 3)`` or ``seq(1, 3, 1)``."""
         first = self._ahead()
         is_call = self._is("name", "c", "seq") and self._is("symbol", "(", steps=1)
         if is_call:
             self.at += 1
         if not self._take("("):
-            return tuple(self._run())
+            return tuple(self._run(identifiers))
         if is_call and first.text == "seq":
             return tuple(self._sequence(first))
-        values = self._run()
+        values = self._run(identifiers)
         while self._take(","):
-            values += self._run()
+            values += self._run(identifiers)
         self.expect(")")
         return tuple(values)
 
@@ -324,8 +340,9 @@ class _Parser:
             raise Misplaced("seq() takes a start, an end and a step, as in seq(0, 100, by=10).", token.position)
         return self._steps(values[0], values[1], values[2], token)
 
-    def _run(self) -> list[Literal]:
-        token, start = self._ahead(), self._literal()
+    def _run(self, identifiers: bool) -> list[Literal]:
+        at, token, start = self.at, self._ahead(), self._literal()
+        start = (identifiers and self._identifier(at, self.at)) or start
         return self._steps(start, self._literal(), 1.0, token) if self._take(":") else [start]
 
     def _steps(self, start: Literal, end: Literal, step: Literal, token: Token) -> list[Literal]:

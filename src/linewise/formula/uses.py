@@ -55,6 +55,11 @@ def _names_levels(comparison: Chain) -> bool:
     return False
 
 
+def compared_columns(*nodes: Node) -> list[str]:
+    """The columns that stand in comparisons."""
+    return columns_in(*filter(is_comparison, walk(*nodes)))
+
+
 def is_computed_factor(node: Node) -> bool:
     """Whether a variable is categories whatever its columns hold."""
     groups = isinstance(node, Call) and node.function in (*FACTORS, "cut", "interaction")

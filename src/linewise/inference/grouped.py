@@ -27,7 +27,7 @@ from linewise.estimators.least_squares import log_likelihood
 from linewise.estimators.pipeline import fit_prepared
 from linewise.estimators.selection import estimator_for
 from linewise.estimators.weighting import with_weight_kind
-from linewise.formula.syntax import Node, label
+from linewise.formula.syntax import Node, calls_in, label, walk
 from linewise.inference.distributions import benjamini_hochberg, holm
 from linewise.inference.estimates import Combined
 from linewise.inference.result import Result, infer, inference_of
@@ -186,8 +186,14 @@ def fit_groups(spec: FitSpec, data: Any, by: Sequence[str]) -> Grouped:
 
 def _single(binding: Binding, dataset: Dataset, rows: Chunk) -> _Single:
     source = HeldSource(binding.source, dataset.scan, rows)
+    # Intervals of its own would give a group terms that the others lack.
+    constants = dataset.reader.design.constants
+    cuts = [call for node in binding.formula.all_variables for call in calls_in(node, "cut")]
+    breaks = {part: constants[part] for part in walk(*cuts) if part in constants}
     try:
-        own, _ = prepare(replace(binding, source=source, spec=replace(binding.spec, where={}, conditions=())))
+        own, _ = prepare(
+            replace(binding, source=source, spec=replace(binding.spec, where={}, conditions=())), known=breaks
+        )
         design = replace(own.reader.design, weight_kind=dataset.reader.design.weight_kind)
         result = infer(fit_prepared(own.with_design(design), []))
     except LinewiseError as error:

@@ -12,6 +12,7 @@ import numpy as np
 from linewise.core.advice import Change
 from linewise.core.arrays import Ints, Mask
 from linewise.core.errors import DataError, LinewiseError, OptionError
+from linewise.core.names import folded
 from linewise.core.spec import FitSpec
 from linewise.data.chunk import Chunk, ColumnInfo, concatenate
 from linewise.data.held import HeldScan
@@ -21,10 +22,12 @@ from linewise.design.binding import cluster_columns
 from linewise.design.design import Design
 from linewise.design.screen import RowError, Screen, Tally
 from linewise.design.selection import all_of, spec_conditions
+from linewise.formula.parser import parse
 from linewise.formula.resolving import stored_columns
 from linewise.formula.syntax import Name, columns_in
 from linewise.formula.terms import Term
 from linewise.formula.tokens import lag_of
+from linewise.formula.uses import compared_columns
 from linewise.passes.accounting import no_rows_left
 from linewise.passes.crossing import with_crossing
 from linewise.passes.differences import differences_of
@@ -147,6 +150,8 @@ def open_scan(
     crossed = {way: own for way in spec.clusters if len(own := cluster_columns(way, source.columns)) > 1}
     stored = [name for name in stored_columns(names, source.columns) if name not in crossed]
     written = [name for name in dict.fromkeys([*spec.where, *columns_in(*conditions)]) if name in stored]
+    if compared := {folded(name) for name in stored_columns(compared_columns(*parse(spec.formula)), source.columns)}:
+        written += [name for name in stored if folded(name) in compared and name not in written]
     scan = source.scan(stored, {name for name in labels if name not in lags}, written)
     for way, own in crossed.items():
         scan = with_crossing(scan, way, own)

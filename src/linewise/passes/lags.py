@@ -10,7 +10,7 @@ from linewise.core.arrays import Ints, Mask
 from linewise.core.errors import DataError, OptionError
 from linewise.core.spec import FitSpec
 from linewise.core.words import listed
-from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, codes_or_values, is_missing
+from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, codes_or_values, is_missing, zone_shift
 from linewise.data.held import HeldScan
 from linewise.data.source import Scan, Source
 from linewise.formula.parser import parse
@@ -18,7 +18,7 @@ from linewise.formula.syntax import Call, Name
 from linewise.formula.terms import expand
 from linewise.formula.tokens import lag_of
 from linewise.passes.ordering import gathered, order_key, require_order
-from linewise.passes.time_steps import time_step
+from linewise.passes.time_steps import TimeStep, time_step
 
 # The steps that part one series from the next: more than any lag has.
 _LEAP = 2**14
@@ -33,6 +33,7 @@ class Series:
     selected: Callable[[Chunk], Mask | None] = lambda _: None
     # New rows are read by the rule that the fit has announced already.
     announced: bool = False
+    step: TimeStep | None = None
 
 
 def with_lags(source: Source, scan: Scan, names: Sequence[str], series: Series) -> Scan:
@@ -56,9 +57,11 @@ def with_lags(source: Source, scan: Scan, names: Sequence[str], series: Series) 
         found = clock[at] == clock - steps
         earlier = np.full(len(rows), -1)
         earlier[known[found]] = known[at[found]]
-        columns[name], info[name] = _taken(rows.columns[column], earlier), replace(info[column], label=None)
+        columns[name], info[name] = _taken(rows.columns[column], earlier), replace(info[column], label=None, step=step)
+        if zone_shift(column) in columns:
+            columns[zone_shift(name)] = _taken(columns[zone_shift(column)], earlier)
     within = f" within each {listed(series.within)}" if series.within else ""
-    along = "one row" if series.order is None else f"{step} in {series.order}"
+    along = "one row" if series.order is None else f"{step or 'one step'} in {series.order}"
     notice = Notice(f"A step of lag is {along}{within}. A row with no row that far before it has no value for the lag.")
     return HeldScan(scan, Chunk(rows.rows, columns), info, () if series.announced else (notice,))
 
@@ -88,7 +91,9 @@ def _repeats(keys: Sequence[Column], placed: Mask) -> bool:
     return len(np.unique(values, axis=0)) < len(values)
 
 
-def _clock(source: Source, rows: Chunk, info: Mapping[str, ColumnInfo], series: Series) -> tuple[Ints, Ints, str]:
+def _clock(
+    source: Source, rows: Chunk, info: Mapping[str, ColumnInfo], series: Series
+) -> tuple[Ints, Ints, TimeStep | None]:
     """The rows' order, a rising count of steps in that order that leaps between series, and what a step is."""
     groups = [codes_or_values(rows.columns[name]) for name in series.within]
     times = np.arange(len(rows)) if series.order is None else order_key(series.order, info[series.order], rows)
@@ -96,7 +101,7 @@ def _clock(source: Source, rows: Chunk, info: Mapping[str, ColumnInfo], series: 
     same = np.ones(max(0, len(rows) - 1), dtype=bool)
     for group in groups:
         same &= group[ranked][1:] == group[ranked][:-1]
-    steps, step = np.where(same, 1, _LEAP), "one step"
+    steps, step = np.where(same, 1, _LEAP), series.step
     if series.order is not None and same.any():
         times = times[ranked].astype(np.float64)
         if (tied := same & (np.diff(times) == 0)).any():
@@ -106,12 +111,17 @@ def _clock(source: Source, rows: Chunk, info: Mapping[str, ColumnInfo], series: 
                 "as in another row, so a lag has no one earlier row. For several series in one table, name them with "
                 "cluster."
             )
-        if (found := time_step(times, same, info[series.order])) is None:
+        if step is not None and (not step.suits(info[series.order]) or step.is_too_long(times, same)):
+            raise DataError(
+                f"The model's lags count steps of {step} in {series.order}, and the new rows do not keep to those. "
+                "Give one row for each step, or give the lags as columns."
+            )
+        if (step := step or time_step(times, same, info[series.order])) is None:
             raise DataError(
                 f"The values of {series.order} are not evenly spaced, so a lag has no step. Give a column that counts "
                 "the occasions as order; or sort the rows, and say that they stand in time order."
             )
-        steps[same], step = np.clip(found.counts(times)[same], 1, _LEAP), str(found)
+        steps[same] = np.clip(step.counts(times)[same], 1, _LEAP)
     return ranked, np.cumsum(np.append(0, steps))[: len(rows)], step
 
 

@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from linewise.core.advice import Notice
+from linewise.core.arrays import Floats
 from linewise.core.errors import DataError, OptionError
 from linewise.core.words import listed
 from linewise.data.chunk import Chunk, ColumnInfo
@@ -25,15 +26,20 @@ from linewise.design.selection import all_of
 from linewise.formula.functions import SPLINES
 from linewise.formula.syntax import Call, Name, Node, columns_in, is_condition, label, walk
 from linewise.passes.accounting import losses_named, require_rows
-from linewise.passes.comparisons import require_comparable
+from linewise.passes.comparisons import checked_comparisons
 from linewise.passes.dataset import Dataset, either_or_merged, open_scan, paired_reader, rows_located
 from linewise.passes.rows import Reader
 
 T = TypeVar("T")
 
 
-def prepare(binding: Binding, also: Sequence[str] = (), labels: Sequence[str] = ()) -> tuple[Dataset, list[Notice]]:
-    """The dataset, and what was assumed. Rows also need a value in ``also``, of which ``labels`` are categories."""
+def prepare(
+    binding: Binding, also: Sequence[str] = (), labels: Sequence[str] = (), known: Mapping[Node, Floats] | None = None
+) -> tuple[Dataset, list[Notice]]:
+    """The dataset, and what was assumed. Rows also need a value in ``also``, of which ``labels`` are categories.
+
+    The constants that are ``known`` are not learnt again.
+    """
     spec, formula = binding.spec, binding.formula
     required = tuple(dict.fromkeys([*binding.required, *also]))
     meant = frozenset(binding.labels.union(name for name in labels if name not in binding.required))
@@ -55,14 +61,14 @@ def prepare(binding: Binding, also: Sequence[str] = (), labels: Sequence[str] = 
     labelled = labelled and not is_condition(outcome)
     numerics = [*([] if labelled else [outcome]), *numerics, *formula.offsets]
     computed = [node for node in (*factors, outcome) if not isinstance(factor_inner(node), Name)]
-    require_comparable([*numerics, *computed, *binding.conditions], scan, binding.source.whole)
+    compared = checked_comparisons([*numerics, *computed], binding.conditions, scan, binding.source.whole)
     numeric_notices([*binding.conditions], None, info, spec.read)
     notices = [*binding.notices, *numeric_notices([*numerics, *computed], outcome, info, spec.read)]
     screen = screen_for(binding, info, required)
     usable = _UsableRows(binding, scan, screen, factors)
     counts = binding.weights if spec.weight_kind == "frequency" else None
     parts = [part for factor in factors for part in crossed_parts(factor)]
-    constants, seen = learn(numerics, [*factors, *parts, *([outcome] if labelled else [])], info, usable, counts)
+    constants, seen = learn(numerics, [*factors, *parts, *([outcome] if labelled else [])], info, usable, counts, known)
     with losses_named(usable.tally, spec):
         levels = {factor: baseline_first(factor, seen, info, constants) for factor in factors}
         outcomes = usable.outcome_labels(seen[outcome]) if labelled else ()
@@ -81,6 +87,7 @@ def prepare(binding: Binding, also: Sequence[str] = (), labels: Sequence[str] = 
         all_dense=spec.difference,
         weight_kind="trials" if binding.counts else None,
         other_levels=other_levels,
+        compared_levels=compared,
     )
     reader = paired_reader(Reader(design, screen), scan, spec)
     # Groups that are fitted apart have times of their own.

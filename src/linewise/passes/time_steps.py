@@ -24,6 +24,14 @@ class TimeStep(NamedTuple):
         counts: Floats = np.rint(np.diff(_in_unit(times, self.unit)) / self.size)
         return counts
 
+    def is_too_long(self, times: Floats, neighbours: Mask) -> bool:
+        """Whether some neighbours lie closer than any of the series that had this step can have."""
+        return bool((1.5 * np.diff(_in_unit(times, self.unit))[neighbours] < self.size).any())
+
+    def suits(self, info: ColumnInfo) -> bool:
+        """Whether it is a step of such a column."""
+        return info.kind == {"": "number", "level": "text"}.get(self.unit, "date") or info.kind == "boolean"
+
     def __str__(self) -> str:
         size, unit = self
         if unit == "day" and size < 1:

@@ -29,12 +29,17 @@ def written_design(design: Design) -> dict[str, Any]:
         "weights": None if design.weights is None else str(design.weights),
         "weight_kind": design.weight_kind,
         "weight_unit": design.weight_unit,
-        "columns": {name: {key: getattr(info, key) for key in _COLUMN_KEYS} for name, info in design.info.items()},
+        "columns": {name: _written_column(info) for name, info in design.info.items()},
         "levels": {**design.levels, **design.other_levels},
+        **({"compared_levels": design.compared_levels} if design.compared_levels else {}),
         "constants": {call: design.constants[call] for call in sorted(design.constants, key=str)},
         "outcome_labels": design.outcome_labels,
         "certain": design.certain,
     }
+
+
+def _written_column(info: ColumnInfo) -> dict[str, Any]:
+    return {key: getattr(info, key) for key in _COLUMN_KEYS} | ({"step": info.step} if info.step else {})
 
 
 def _written(part: Any) -> Any:
@@ -73,7 +78,11 @@ def read_design(saved: Any, all_dense: bool) -> Design:
         "its weights are not described",
     )
     own, others = split_levels(formula, levels)
-    return Design(formula, info, own, constants, weights, labels, certain, all_dense, None, kind, unit, others)
+    compared = {name: texts(names) for name, names in typed(saved.get("compared_levels", {}), dict).items()}
+    require(compared.keys() <= info.keys(), "a column is not described")
+    return Design(
+        formula, info, own, constants, weights, labels, certain, all_dense, None, kind, unit, others, compared
+    )
 
 
 def _formula(saved: Any, info: dict[str, ColumnInfo]) -> Formula:
@@ -113,7 +122,13 @@ def _column(saved: Any) -> ColumnInfo:
         None if saved["label"] is None else typed(saved["label"], str),
         number(saved["rounding"]),
         unit=None if saved.get("unit") is None else typed(saved["unit"], str),
+        step=None if saved.get("step") is None else _step(*typed(saved["step"], list)),
     )
+
+
+def _step(size: Any, unit: Any) -> tuple[float, str]:
+    require(number(size) > 0, "a lag's step is not positive")
+    return number(size), typed(unit, str)
 
 
 def _constants(call: Call, saved: Any) -> Floats:

@@ -1,14 +1,22 @@
 """Settle a column's decimal mark, or what the parts of its dates or times are, from the column as a whole."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from linewise.core.advice import Notice
 from linewise.core.read_options import DATE_ORDERS, ReadOptions
 from linewise.data.cells.dates import CENTURY_TURN, WrittenDate, written_date
 from linewise.data.cells.numerals import OTHER_MARK, WrittenNumber, written_number
-from linewise.data.cells.problems import DATE_WAYS, DECIMAL_WAYS, TIME_WAYS, doubtful_mark, doubtful_order, quoted
+from linewise.data.cells.problems import (
+    DATE_WAYS,
+    DECIMAL_WAYS,
+    TIME_WAYS,
+    CellProblem,
+    doubtful_mark,
+    doubtful_order,
+    quoted,
+)
 from linewise.data.cells.readings import Dates, Numbers, Times
 from linewise.data.cells.times import written_time
 
@@ -64,9 +72,9 @@ def number_reading(name: str, cells: Sequence[str], options: ReadOptions, dialec
         meaning = "in percent, so that 12% is 12" if unit == "%" else f"as numbers, without the {unit}"
         notices.append(Notice(f"The values of {name} were read {meaning}."))
     decimal = options.decimal or (votes.most_common(1)[0][0] if votes else dialect.decimal)
-    if doubtful and not options.decimal:
+    if doubtful and (not options.decimal or (options.inherits_decimal and OTHER_MARK[decimal] in doubtful[1].digits)):
         cell, written = doubtful
-        if not votes and len(dialect.marks) != 1:
+        if not (votes or dialect.settles_marks(options)):
             decimal = options.usual.get("decimal") or _likely_mark(cell, written, cells, dialect)
         grouped = OTHER_MARK[decimal] in written.digits
         if dialect.marks - {decimal} or (not votes and (grouped or decimal == "," or dialect.separator == ";")):
@@ -136,6 +144,8 @@ def date_reading(name: str, cells: Sequence[str], options: ReadOptions) -> Dates
     first, *rivals = _possible_orders(list(unsettled.values()))
     disputed = (cell for cell, date in unsettled.items() if len(set(map(date.value, (first, *rivals)))) > 1)
     doubtful = next(disputed, None)
+    if doubtful is None and first == "mdy":
+        _require_month_first_between_dots(unsettled)
     if doubtful is not None:
         orders = [first, *rivals]
         if options.usual.get("dates") in orders:
@@ -147,6 +157,16 @@ def date_reading(name: str, cells: Sequence[str], options: ReadOptions) -> Dates
         text = f"The dates in {name}, such as {quoted(doubtful)}, were read with the {part} first."
         notices.append(Notice(text, tuple(DATE_WAYS[order] for order in orders if order != first), assumption=True))
     return Dates(options, notices=tuple(notices), order=None if "mdy" in rivals and not doubtful else first)
+
+
+def _require_month_first_between_dots(dates: Mapping[str, WrittenDate]) -> None:
+    """Dates with slashes that have the month first do not show that those with dots have."""
+    dotted = {cell: date for cell, date in dates.items() if date.dotted}
+    if all(date.value("dmy") is not None for date in dotted.values()):
+        for cell, date in dotted.items():
+            if date.value("dmy") != date.value("mdy"):
+                reason = "which has dots, as dates with the day first do, among dates with the month first."
+                raise CellProblem(cell, f"{reason} Write them all in one form.", [DATE_WAYS["mdy"]])
 
 
 def _possible_orders(dates: list[WrittenDate]) -> list[str]:

@@ -11,7 +11,7 @@ from linewise.core.advice import Notice
 from linewise.data.audit import Summaries, audit, audited_columns, changed, summarise
 from linewise.data.cells.codes import has_gap, ordered_values, safe_range
 from linewise.data.cells.readings import settled_by
-from linewise.data.chunk import Chunk, as_written
+from linewise.data.chunk import Chunk, zone_shift
 from linewise.data.frames.column import FrameColumn
 from linewise.data.source import Loader, Scan, Witness
 from linewise.data.threads import WORKERS
@@ -77,7 +77,8 @@ class FrameScan(Scan):
     def _load(self, start: int) -> Chunk:
         span = slice(start, min(start + self._step, self._length))
         columns = {name: column.read(span) for name, column in self.columns.items()}
-        columns |= {as_written(name): self.columns[name].read_as_written(span) for name in self._written}
+        for name in self._written:
+            columns[zone_shift(name)] = np.asarray(self.columns[name].read_as_written(span)) - np.asarray(columns[name])
         return Chunk(range(span.start + 1, span.stop + 1), columns)
 
 

@@ -7,6 +7,7 @@ from pathlib import PurePath
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from linewise.core.read_options import ReadOptions
 from linewise.data.layout.body import TextRow
@@ -77,7 +78,18 @@ def sheet_table(
         body = [values for values in body if not repeats(text_row(values), part.header)]
     table = _without_totals(name, named.names, body, options)
     table.notices = notices + named.notices + table.notices
+    if options.keeps_empty_rows and named.start:
+        _restore_empty_rows(table, first[named.start - 1].line + 1, [number for number, _ in rows])
     return table
+
+
+def _restore_empty_rows(table: HeldTable, first: int, filled: Sequence[int]) -> None:
+    """Put back the empty rows from the sheet row ``first`` to the table's last."""
+    assert table.lines is not None
+    lines = np.union1d(table.lines, np.setdiff1d(np.arange(first, table.lines.max(initial=0)), filled))
+    if len(lines) > len(table.lines):
+        places = pl.Series(np.searchsorted(table.lines, lines)).set(pl.Series(~np.isin(lines, table.lines)), None)
+        table.cells, table.lines = [cells.gather(places) for cells in table.cells], lines
 
 
 def _place(rows: Sequence[SheetRow], number: int | None) -> int:

@@ -12,9 +12,14 @@ from linewise.data.cells.judging import Counts, DistinctCells, judge, stored_rea
 from linewise.data.cells.missing import OBVIOUS
 from linewise.data.cells.problems import CellProblem
 from linewise.data.cells.readings import Dates, Numbers, NumericReading, Reading, Words
-from linewise.data.chunk import ColumnInfo
 from linewise.data.frames.from_polars import polars_info
 from linewise.data.pieces.converting import cast_numbers, is_text
+from linewise.data.pieces.joining import (
+    joined_reading,
+    require_missing_alike,
+    require_one_convention,
+    with_listed_levels,
+)
 from linewise.data.pieces.raw_table import RawTable
 from linewise.data.pieces.stack import Stack, add_cells
 
@@ -32,6 +37,9 @@ def plan(stack: Stack, names: Sequence[str], labels: Collection[str], options: R
                 readings[name] = judge(DistinctCells(name, counts, name in labels, own[name], stack.dialect))
             except CellProblem as problem:
                 raise problem.error(name, stack.locate(stack.find(name, problem.cell))) from None
+    if stack.several:
+        for name, reading in readings.items():
+            require_one_convention(stack, name, reading, name in labels)
     return {name: _agreed(stack, name, readings.get(name), name in labels, own[name]) for name in names}
 
 
@@ -79,7 +87,9 @@ def _settled(name: str, counts: Counts, stack: Stack, options: ReadOptions) -> R
     if isinstance(reading, Dates) and reading.order is None:
         assumed |= any((date := written_date(cell.strip())) and date.order is None for cell in counts)
     if isinstance(reading, Numbers) and reading.guessed:
-        assumed |= stack.dialect.doubts_points
+        # After whole numbers below 1,000, the first point may mark thousands.
+        are_small = all(len(cell.strip()) <= 3 and "." not in cell for cell in counts)
+        assumed |= stack.dialect.doubts_points or (are_small and stack.dialect.typed)
     seen = isinstance(reading, NumericReading) and any(reading.value(c.strip()) is not None for c in counts)
     return reading if seen and not assumed else None
 
@@ -98,27 +108,17 @@ def _agreed(stack: Stack, name: str, judged: Reading | None, as_labels: bool, op
                 f"The column {name} holds {_held(reading)} in {first.name}, but "
                 f"{_held(other)} in {table.name}. Save it with one type in all files."
             )
-        if (other.info.levels, other.info.codes) != (reading.info.levels, reading.info.codes):
-            reading = _joined_levels(name, reading, other, f"{first.name} and {table.name}")
-        if other.info.rounding > reading.info.rounding:
-            reading = replace(reading, info=other.info)
+        reading = joined_reading(name, reading, other, f"{first.name} and {table.name}")
+    if len(found) > 1:
+        require_missing_alike(name, reading, found)
+        if not judged:
+            reading = with_listed_levels(name, reading, [table for table, _ in found])
     codebook = first.codebooks.get(first.place(name))
     return replace(reading, info=replace(reading.info, label=codebook.label)) if codebook else reading
 
 
 def _held(reading: Reading) -> str:
     return "times" if reading.info.unit else _KINDS[reading.info.kind]
-
-
-def _joined_levels(name: str, first: Reading, second: Reading, tables: str) -> Reading:
-    if first.info.codes is None and second.info.codes is None:
-        return replace(first, info=ColumnInfo("text"))
-    if isinstance(first, Words) and isinstance(second, Words) and first.info.codes and second.info.codes:
-        codes = {**first.info.codes, **second.info.codes}
-        if len(set(codes.values())) == len(codes) and codes.items() >= first.info.codes.items():
-            info = replace(first.info, levels=tuple(sorted(codes, key=codes.__getitem__)), codes=codes)
-            return replace(first, info=info, renamed={**first.renamed, **second.renamed})
-    raise DataError(f"The values of {name} are labelled differently in {tables}. Give them one set of labels.")
 
 
 def _typed(stack: Stack, table: RawTable, name: str, as_labels: bool, options: ReadOptions) -> Reading:

@@ -15,7 +15,7 @@ from linewise.core.read_options import ReadOptions
 from linewise.data.audit import Summaries, audit, audited_columns, changed, summarise
 from linewise.data.cells.problems import CellProblem
 from linewise.data.cells.readings import Dates, Numbers, Reading, settled_by
-from linewise.data.chunk import Chunk, Column, Labels, as_written
+from linewise.data.chunk import Chunk, Column, Labels, zone_shift
 from linewise.data.frames.from_polars import unzoned
 from linewise.data.pieces.converting import converted
 from linewise.data.pieces.planning import plan
@@ -55,7 +55,9 @@ class Pass:
         for row, piece in stack.pieces(list(self.readings), decimals):
             cells = dict(zip(self.readings, piece.columns, strict=False))
             columns = {name: self._column(name, series, row, stack) for name, series in cells.items()}
-            columns |= {as_written(name): converted(unzoned(cells[name]), reading) for name, reading in zoned.items()}
+            for name, reading in zoned.items():
+                written = converted(unzoned(cells[name]), reading)
+                columns[zone_shift(name)] = np.asarray(written) - np.asarray(columns[name])
             chunk, empty = Chunk(range(row, row + len(piece)), columns), False
             seen.add(summarise(self.audited, self.checksummed, chunk, seen))
             step = self.chunk_rows or len(chunk)
@@ -94,6 +96,7 @@ class TableSource(Source):
         self.columns = stack.columns
         self.index_columns = stack.tables[0].index_columns
         self.streamed = stack.streamed
+        self.marks = stack.dialect.marks
         self._checksums: dict[tuple[str, bool], int] = {}
 
     def scan(self, names: Sequence[str], labels: Collection[str] = (), written: Collection[str] = ()) -> Scan:

@@ -73,6 +73,9 @@ class MayAbsorb(Estimator):
             return InGroups(block, np.nan)
         return InGroups(block, fit.dispersion * np.maximum(absorption.remoteness(codes), 0))
 
+    def codings(self, fit: Fit) -> Sequence[GroupCoding]:
+        return () if fit.absorbed is None or fit.absorbed.absorption is None else fit.absorbed.absorption.codings
+
     def require_known_groups(self, fit: Fit, chunk: Chunk) -> None:
         codings = () if fit.absorbed is None else fit.absorbed.known.codings
         for coding, codes in zip(codings, _codes(codings, chunk), strict=True):

@@ -25,6 +25,7 @@ from linewise.estimators.vocabulary import Vocabulary
 from linewise.formula.syntax import columns_in
 from linewise.formula.terms import RandomTerm, Term
 from linewise.passes.dataset import Dataset
+from linewise.passes.group_coding import GroupCoding
 
 
 @dataclass(frozen=True)
@@ -154,6 +155,9 @@ class MixedModel(Estimator):
 
     def restored(self, fit: Fit, saved: dict[str, Any]) -> Fit:
         return replace(fit, estimator=replace(self, random=saving.restored_variances(fit, saved)))
+
+    def codings(self, fit: Fit) -> Sequence[GroupCoding]:
+        return () if (known := self.random_effects().known) is None else known.codings
 
     def saved_effects(self, fit: Fit) -> Any:
         if self.random_effects().table_effects:

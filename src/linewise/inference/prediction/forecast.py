@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from linewise.core.advice import Change
 from linewise.core.arrays import Array, Floats, Mask
 from linewise.core.errors import DataError, OptionError
 from linewise.core.options import choice, confidence_level
@@ -14,7 +15,7 @@ from linewise.data.chunk import Chunk
 from linewise.design.design import Design
 from linewise.design.faults import require_finite
 from linewise.design.screen import Screen
-from linewise.design.unseen import unseen_rows
+from linewise.design.unseen import require_compared_levels, unseen_rows
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import Name
@@ -37,6 +38,7 @@ COLUMNS = ("fit", "se_fit", "ci_low", "ci_high", "pi_low", "pi_high", "extrapola
 SCALES = ("model", "response", "median", "mean")
 LIMITS = ("normal", "spread")
 UNSEEN = ("error", "null")
+_SKIP_UNSEEN = Change("predict the other rows", {"unseen": "null"})
 
 # The columns of COLUMNS. Until it is shown, `extrapolated` is 1, 0 or NaN.
 Predictions = dict[str, Floats]
@@ -74,6 +76,7 @@ class Forecaster:
         require_finite([*self.design.formula.predicting_variables, *self.design.formula.offsets], evaluator, chunk)
         if not self.skips_unseen:
             fit.estimator.require_known_groups(fit, chunk)
+            require_compared_levels(self.design, chunk, self.design.predictors, [_SKIP_UNSEEN])
         block = self.design.block(chunk, outcome=False)
         table, remoteness = self._band(Rows(chunk, block))
         if domain is None:
@@ -81,7 +84,9 @@ class Forecaster:
         outside = remoteness > domain.leverage_limit
         for name in numeric_columns(self.design):
             values, spread = evaluator.floats(Name(name)), domain.spreads[name]
-            outside |= (values < spread.low) | (values > spread.high)
+            # A float32 0.1 is not the 0.1 that is typed.
+            slack = self.design.info[name].rounding * np.abs(values)
+            outside |= (values + slack < spread.low) | (values - slack > spread.high)
         if not fit.design.certain:
             outside |= np.isnan(table["fit"])
         return {**self._in_own_units(table, block), "extrapolated": outside.astype(np.float64)}
@@ -233,13 +238,17 @@ def predict(
             "predictors. Add the transformed values to the table as columns, and fit those."
         )
     optional = [*design.formula.group_columns, *weight_columns(design)]
-    rows = open_new_rows(fit, data, reading, design.predictors, optional)
+    rows = open_new_rows(fit, data, reading, design.predictors, optional, keeps_empty_rows=True)
     source, scan, translate = rows.source, rows.scan, rows.translate
     forecast = replace(forecast, design=translate.new_design, skips_unseen=choice("unseen", unseen, UNSEEN) == "null")
 
     def chunks() -> Iterator[tuple[Chunk, Predictions]]:
         with rows_located(source):
-            yield from scan.map(lambda chunk: (translated := translate(chunk), forecast(translated)))
+            for chunk, table, new in scan.map(
+                lambda chunk: (own := translate(chunk), forecast(own), rows.groups.count(own))
+            ):
+                rows.groups.add(new)
+                yield chunk, table
 
     return rows, chunks()
 
@@ -253,4 +262,5 @@ def joined(parts: list[Predictions]) -> dict[str, Array]:
 
 def with_inputs(design: Design, chunk: Chunk, predictions: Predictions) -> Table:
     """A chunk's predictions behind its row numbers and predictors."""
-    return {**data_table(chunk, chunk.columns, design.info, COLUMNS), **joined([predictions])}
+    names = [name for name in chunk.columns if name in design.info]
+    return {**data_table(chunk, names, design.info, COLUMNS), **joined([predictions])}

@@ -1,6 +1,6 @@
 """Open a table of new rows under a fitted design."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import add
 from typing import Any
@@ -10,23 +10,32 @@ import numpy as np
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError, LinewiseError
 from linewise.core.names import find_columns, folded
-from linewise.core.read_options import CellValues, ReadOptions, make_read_options
-from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, is_missing
+from linewise.core.numbers import exact
+from linewise.core.read_options import CellValues, ReadOptions, make_read_options, normalised
+from linewise.data.cells.judging import MOST_DISTINCT
+from linewise.data.cells.readings import tidied
+from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, is_missing, zone_shift
 from linewise.data.inputs import path_names, pinned
 from linewise.data.opening import open_source
 from linewise.data.source import Scan, Source
 from linewise.design.binding import cluster_columns
+from linewise.design.conditions import matched_levels
 from linewise.design.design import Design
 from linewise.design.levels import factor_inner
 from linewise.design.screen import RowError
 from linewise.estimators.fit import Fit
 from linewise.formula.resolving import stored_columns
-from linewise.formula.syntax import Name, columns_in, label, renamed
+from linewise.formula.syntax import Name, Node, columns_in, label, renamed
+from linewise.formula.uses import compared_columns
 from linewise.inference.prediction.domain import numeric_columns, outcome_columns, weight_columns
+from linewise.inference.prediction.new_groups import NewGroups
+from linewise.inference.prediction.spellings import Spelling
 from linewise.passes.lags import Series, with_lags
+from linewise.passes.time_steps import TimeStep
 
 # The options that say where a table lies in its file, and how the file is written.
 _LAYOUT = ("sheet", "separator", "encoding", "header_row", "hidden_rows")
+_WORDS = ("text", "boolean")
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,7 @@ class Translation:
     names: dict[str, str]
     info: dict[str, ColumnInfo]
     categories: frozenset[str]
+    spellings: Mapping[str, Spelling]
 
     @property
     def new_design(self) -> Design:
@@ -49,15 +59,20 @@ class Translation:
         return replace(self.design, info={**learnt, **info})
 
     def __call__(self, chunk: Chunk) -> Chunk:
-        return Chunk(chunk.rows, {name: self._column(name, chunk) for name in self.names})
+        zones = {zone_shift(name): zone_shift(own) for name, own in self.names.items()}
+        shifts = {name: chunk.columns[own] for name, own in zones.items() if own in chunk.columns}
+        return Chunk(chunk.rows, {name: self._column(name, chunk) for name in self.names} | shifts)
 
     def _column(self, name: str, chunk: Chunk) -> Column:
         column, learnt, new = chunk.columns[self.names[name]], self.design.info[name], self.info[name]
+        if name in self.spellings:
+            return self.spellings[name](column)
         if name in self.categories or is_missing(column).all():
             return column
         if isinstance(column, Labels):
-            codes = {**(learnt.codes or {}), **(new.codes or {})}
-            numbers = column.mapped((codes.get(level, _number(level)) for level in column.levels), np.nan, np.float64)
+            codes = _joined_codes(name, learnt, new)
+            values = (np.nan if learnt.kind == "date" else codes.get(level, _number(level)) for level in column.levels)
+            numbers = column.mapped(values, np.nan, np.float64)
             unknown = np.isnan(numbers) & ~is_missing(column)
             if unknown.any():
                 at = int(unknown.argmax())
@@ -75,6 +90,18 @@ class Translation:
         return column
 
 
+def _joined_codes(name: str, learnt: ColumnInfo, new: ColumnInfo) -> Mapping[str, float]:
+    """The number behind each label. A fitted label keeps its code, and another has the new table's if the two agree."""
+    fitted, own = learnt.codes or {}, new.codes or {}
+    moved = [level for level, code in own.items() if fitted.get(level, code) != code]
+    if moved and (others := [level for level in own if level not in fitted]):
+        raise DataError(
+            f"The values of {name} are coded differently in the new rows: {moved[0]} is {own[moved[0]]:g}, not "
+            f"{fitted[moved[0]]:g}, so {others[0]} has no known number. Give them the fitted data's codes."
+        )
+    return {**own, **fitted}
+
+
 def _number(level: str) -> float:
     try:
         return float(level)
@@ -90,16 +117,22 @@ class NewRows:
     source: Source
     scan: Scan
     translate: Translation
+    groups: NewGroups
     remarks: tuple[Notice, ...] = ()
 
     @property
     def notices(self) -> tuple[Notice, ...]:
         """What was assumed in reading the rows; complete after one whole pass."""
-        return (*self.remarks, *self.scan.notices)
+        return (*self.remarks, *self.scan.notices, *self.groups.notices)
 
 
 def open_new_rows(
-    fit: Fit, data: Any, reading: Mapping[str, Any], needed: Sequence[str], optional: Sequence[str] = ()
+    fit: Fit,
+    data: Any,
+    reading: Mapping[str, Any],
+    needed: Sequence[str],
+    optional: Sequence[str] = (),
+    keeps_empty_rows: bool = False,
 ) -> NewRows:
     """The ``needed`` columns, and those of ``optional`` that the table has, read as the fitted data was.
 
@@ -118,38 +151,70 @@ def open_new_rows(
     options = replace(
         make_read_options(inherited | asked | cells),
         usual=fit.settled,
-        known_levels=_known_levels(fit.design),
+        known_levels=_known_levels(fit),
+        inherits_decimal=told.decimal is not None and own.decimal is None,
+        keeps_empty_rows=keeps_empty_rows,
         # Values that are typed in are meant, however far out they lie.
         seeks_codes=not isinstance(given, Mapping),
     )
     source, options = _opened(given, told, options, needed)
     find_columns(own.named_columns, source.columns, _place(source))
-    if told.decimal is None or own.decimal is not None:
+    if not options.inherits_decimal:
         return _scanned(fit, given, source, needed, optional)
+
+    def by_own_mark() -> NewRows:
+        reopened = open_source(given, replace(options, decimal=None), needed)
+        remark = Notice("The new rows have another decimal mark than the fitted data had, and were read by their own.")
+        return replace(_tried(_scanned(fit, given, reopened, needed, optional)), remarks=(remark,))
+
+    if source.marks and normalised(options).decimal not in source.marks:
+        return by_own_mark()
     try:
         return _tried(_scanned(fit, given, source, needed, optional))
     except DataError as error:
         if not any("decimal" in way.options for way in error.ways):
             raise
         try:
-            source = open_source(given, replace(options, decimal=None), needed)
-            rows = _tried(_scanned(fit, given, source, needed, optional))
+            return by_own_mark()
         except DataError:
             raise error from None
-    remark = Notice("The new rows have another decimal mark than the fitted data had, and were read by their own.")
-    return replace(rows, remarks=(remark,))
 
 
-def _known_levels(design: Design) -> dict[str, frozenset[str]]:
+def _known_levels(fit: Fit) -> dict[str, frozenset[str]]:
     """The fitted levels of each column of words, which a few new rows must not respell or take for missing."""
-    levels = {factor_inner(factor): names for factor, names in design.levels.items()}
+    design = fit.design
+    # Reading would be slow beside the labels of very many groups, which are matched afterwards.
+    many = {part.name for coding in fit.estimator.codings(fit) for part in coding.parts if part.count > MOST_DISTINCT}
+    words = [name for name, info in design.info.items() if info.kind in _WORDS and name not in many]
+    return {folded(name): frozenset(levels) for name, levels in _fitted_levels(fit, words).items()}
+
+
+def _fitted_levels(fit: Fit, names: Collection[str]) -> dict[str, set[str]]:
+    """What is known of these columns' levels: from factors, from conditions and from groups."""
+    if not names:
+        return {}
+    design, levels = fit.design, {name: set[str]() for name in names}
+    for known in (_factor_levels(design), design.compared_levels):
+        for name in known.keys() & levels.keys():
+            levels[name].update(known[name])
+    for name, values in matched_levels(*_variables(design)).items():
+        if name in levels:
+            spelled = (tidied(value) if isinstance(value, str) else exact(value) for value in values)
+            levels[name].update(design.info[name].levels or spelled)
+    for part in (part for coding in fit.estimator.codings(fit) for part in coding.parts if part.name in levels):
+        levels[part.name].update(part.labels())
+    return {name: found for name, own in levels.items() if (found := own or set(design.info[name].levels or ()))}
+
+
+def _factor_levels(design: Design) -> dict[str, tuple[str, ...]]:
+    levels = {factor_inner(factor): names for factor, names in {**design.levels, **design.other_levels}.items()}
     if design.outcome_labels:
         levels[factor_inner(design.formula.outcome)] = design.outcome_labels
-    return {
-        folded(node.name): frozenset(names)
-        for node, names in levels.items()
-        if isinstance(node, Name) and design.info[node.name].kind in ("text", "boolean")
-    }
+    return {node.name: names for node, names in levels.items() if isinstance(node, Name)}
+
+
+def _variables(design: Design) -> list[Node]:
+    return [design.formula.outcome, *design.formula.all_variables, *design.formula.offsets]
 
 
 def _without(cells: CellValues, overruled: CellValues) -> CellValues:
@@ -192,7 +257,7 @@ def _tried(rows: NewRows) -> NewRows:
     return rows
 
 
-def _lagged(fit: Fit, source: Source, names: Sequence[str], labels: set[str]) -> Scan:
+def _lagged(fit: Fit, source: Source, names: Sequence[str], labels: set[str], written: list[str]) -> Scan:
     """The scan of a table that is a series itself, with its lags worked out as the fitted data's were."""
     spec, lags = fit.spec, [name for name in names if name not in source.columns]
     within = cluster_columns(spec.cluster, source.columns)
@@ -202,11 +267,11 @@ def _lagged(fit: Fit, source: Source, names: Sequence[str], labels: set[str]) ->
         raise DataError(
             f"{lags[0]} must be given as a column, or be worked out from a series. {error.message}"
         ) from None
-    series = Series(found.get(spec.time_column or ""), [found[name] for name in within], announced=True)
+    step = next((TimeStep(*info.step) for info in fit.design.info.values() if info.step), None)
+    series = Series(found.get(spec.time_column or ""), [found[name] for name in within], announced=True, step=step)
     stored = stored_columns([*names, *found.values()], source.columns)
-    return with_lags(
-        source, source.scan(stored, {*stored_columns(labels, source.columns), *series.within}), lags, series
-    )
+    labels = {*stored_columns(labels, source.columns), *series.within}
+    return with_lags(source, source.scan(stored, labels, stored_columns(written, source.columns)), lags, series)
 
 
 def _read_names(needed: Sequence[str], source: Source) -> list[str]:
@@ -225,9 +290,30 @@ def _scanned(fit: Fit, given: Any, source: Source, needed: Sequence[str], option
     categories = {*design.predictors, *design.formula.group_columns, *columns_in(design.formula.outcome)}
     categories -= {*numbers, *outcome_columns(design)}
     labels = {names[name] for name in categories if name in names}
+    written = [names[name] for name in compared_columns(*_variables(design)) if name in names]
     if lags:
-        scan = _lagged(fit, source, list(dict.fromkeys(names.values())), labels)
+        scan = _lagged(fit, source, list(dict.fromkeys(names.values())), labels, written)
     else:
-        scan = source.scan(list(dict.fromkeys(names.values())), labels)
+        scan = source.scan(list(dict.fromkeys(names.values())), labels, written)
     info = {name: scan.info[column] for name, column in names.items()}
-    return NewRows(given, source, scan, Translation(design, names, info, frozenset(categories)))
+    # Numbers and dates that come as such are matched by their values.
+    spelt = [name for name in names if name in categories and _are_spelt(design.info[name], info[name])]
+    usual = {**fit.settled, **scan.settled}
+    spellings = {
+        name: Spelling(levels, design.info[name], info[name], usual, _is_open_ended(design, name)).settled(
+            name, scan, names[name], not source.paths
+        )
+        for name, levels in _fitted_levels(fit, spelt).items()
+    }
+    # Where each group has a level of its own, a new group has no prediction at all.
+    groups = NewGroups(fit.estimator.codings(fit) if fit.has_one_level else ())
+    return NewRows(given, source, scan, Translation(design, names, info, frozenset(categories), spellings), groups)
+
+
+def _are_spelt(learnt: ColumnInfo, new: ColumnInfo) -> bool:
+    return new.kind in _WORDS or (learnt.kind in _WORDS and new.kind == "number")
+
+
+def _is_open_ended(design: Design, name: str) -> bool:
+    """Whether a column names groups or other things of which new rows may have more."""
+    return name not in design.compared_levels and name not in _factor_levels(design)

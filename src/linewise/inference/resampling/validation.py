@@ -1,5 +1,6 @@
 """Prediction error on rows that were not fitted, beside the in-sample error and the null model's."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -11,19 +12,20 @@ import numpy as np
 
 from linewise.core.advice import Notice
 from linewise.core.errors import DataError, OptionError
-from linewise.core.numbers import percent
+from linewise.core.numbers import exact, percent
 from linewise.core.options import choice, whole_number
 from linewise.core.tables import Table
 from linewise.data.chunk import Chunk
 from linewise.data.sample import EXACT_ROWS
 from linewise.design.faults import require_finite
-from linewise.design.screen import Screen
-from linewise.design.unseen import unseen_rows
+from linewise.design.screen import RowError, Screen
+from linewise.design.unseen import require_compared_levels, unseen_rows
+from linewise.estimators.families import DiscreteFamily
 from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows, Predictor
 from linewise.estimators.links import IDENTITY
 from linewise.estimators.pipeline import fitted_again
-from linewise.formula.syntax import columns_in
+from linewise.formula.syntax import columns_in, label
 from linewise.inference.prediction.domain import measure_domain, weight_columns
 from linewise.inference.prediction.forecast import SCALES
 from linewise.inference.prediction.new_rows import open_new_rows
@@ -228,22 +230,42 @@ def _on_table(
     null = _null_fit(fit)
     null = replace(null, design=replace(null.design, info=design.info), dataset=None)
 
-    def tested(chunk: Chunk) -> HeldOutErrors:
+    new_groups = rows.groups
+
+    def tested(chunk: Chunk) -> tuple[HeldOutErrors, Counter[str]]:
         usable = screen.apply(translate(chunk))[0]
         usable = usable.take(np.flatnonzero(~unseen_rows(design, usable)))
         if not len(usable):
-            return HeldOutErrors(_NO_ROWS, _NO_ROWS, len(chunk))
+            return HeldOutErrors(_NO_ROWS, _NO_ROWS, len(chunk)), Counter()
+        require_compared_levels(design, usable, columns_in(formula.outcome))
         require_finite([*formula.variables, *formula.offsets, formula.outcome], design.evaluator(usable), usable)
+        _require_possible_outcomes(model, usable)
         result = prediction_errors(model, null, usable, None, scorer)
-        return replace(result, skipped=result.skipped + len(chunk) - len(usable))
+        return replace(result, skipped=result.skipped + len(chunk) - len(usable)), new_groups.count(usable)
 
     with rows_located(rows.source):
-        result = rows.scan.reduce(tested, HeldOutErrors.merged)
+        result, new = rows.scan.reduce(tested, lambda a, b: (a[0].merged(b[0]), a[1] + b[1]))
+    new_groups.add(new)
     if not result.model.count:
         raise DataError(
-            "The test table has no complete row whose levels were fitted. Give it the outcome and all the predictors."
+            "The test table has no complete row whose levels were fitted. Give it the outcome and all the predictors"
+            + (", and for a lag the rows one step before." if any(i.step for i in design.info.values()) else ".")
         )
     return result, rows.notices
+
+
+def _require_possible_outcomes(fit: Fit, chunk: Chunk) -> None:
+    design, family = fit.design, fit.estimator.family
+    if design.outcome_labels or not isinstance(family, DiscreteFamily):
+        return
+    y = design.evaluator(chunk).floats(design.formula.outcome)
+    if (invalid := family.invalid(y, design.weights is not None)).any():
+        at = int(invalid.argmax())
+        raise RowError(
+            f"The outcome {label(design.formula.outcome)} is {exact(y[at])} in {{row}} of the test table, which a "
+            f"{fit.spec.family} model cannot have. Code it as in the fitted data.",
+            int(chunk.rows[at]),
+        )
 
 
 def _in_sample(fit: Fit, scorer: Scorer, rows: Rows) -> ErrorSums:

@@ -23,8 +23,13 @@ def _own_csv_parser() -> Any:
 csv = _own_csv_parser()
 
 
-def split_rows(lines: Sequence[str], separator: str, first_line: int, name: str | None = None) -> Iterator[TextRow]:
-    """The rows that are not empty. A quote that never closes is an error if the file has a ``name``."""
+def split_rows(
+    lines: Sequence[str], separator: str, first_line: int, name: str | None = None, empty: bool = False
+) -> Iterator[TextRow]:
+    """The rows that are not empty, or else the ``empty`` ones.
+
+    A quote that never closes is an error if the file has a ``name``.
+    """
     if separator == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
     start = 0
@@ -40,7 +45,7 @@ def split_rows(lines: Sequence[str], separator: str, first_line: int, name: str 
         for cells in reader:
             if name and (reader.line_num > start + 1 or start + 1 == len(lines)):
                 _check_quotes("\n".join(lines[start : reader.line_num]), separator, first_line + start, name)
-            if "".join(cells).strip():
+            if bool("".join(cells).strip()) != empty:
                 yield TextRow(first_line + start, cells)
             start = reader.line_num
     except csv.Error as error:

@@ -1,5 +1,6 @@
 """A delimited text file as a table."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, islice, pairwise, takewhile, zip_longest
@@ -124,7 +125,10 @@ class DelimitedTable(RawTable):
         for block, piece, line in self._split(source, fields, decimals):
             if isinstance(piece, list):
                 rows = self._data_rows(piece)
-                yield self._piece(self._without_footer(rows, block) if block.last else rows, fields, block)
+                kept = self._without_footer(rows, block) if block.last else rows
+                if self._layout.footer.options.keeps_empty_rows:
+                    kept = self._with_empty_rows(kept, len(kept) < len(rows), block, line)
+                yield self._piece(kept, fields, block)
             elif isinstance(piece.lines, range):
                 yield Piece(piece.columns, range(line, line + len(piece)), block.done)
             else:
@@ -219,6 +223,17 @@ class DelimitedTable(RawTable):
             elif not (self._header and self._drops_repeats and repeats(row, self._header)):
                 rows.append(row)
         return rows
+
+    def _with_empty_rows(self, rows: list[TextRow], has_footer: bool, block: TextBlock, line: int) -> list[TextRow]:
+        """Add the rows of empty cells. A blank line is one only inside a table of one column."""
+        width = len(self._layout.names)
+        end = (rows[-1].line if rows else line) if block.last else math.inf
+        empty = [
+            TextRow(row.line, [""] * width)
+            for row in split_rows(self._lines(block), self._layout.separator, line, empty=True)
+            if (len(row.cells) > 1 or width == 1) and (row.line < end or (row.cells and not has_footer))
+        ]
+        return sorted([*rows, *empty])
 
     def _note(self, *notices: Notice) -> None:
         self.notices += tuple(notice for notice in notices if notice not in self.notices)
