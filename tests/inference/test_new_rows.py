@@ -93,7 +93,7 @@ def test_a_mixed_model_says_which_rows_have_new_groups():
     days = ["13/03/2024", "05/03/2024", "20/03/2024"] * 10
     model = lw.fit("y ~ 1 + (1 | day)", {"day": days, "y": [0, 30, 0] * 10 + noise(30)})
     new = {"day": ["05/03/2024", "later", None], "y": 0}
-    with pytest.warns(lw.ReadingWarning, match="The day of 1 new row was not fitted"):
+    with pytest.warns(lw.ReadingWarning, match="In 1 new row, day names a group that was not fitted"):
         predicts(model, new, [30, 10, 10])
     assert "1 new row" in model.validate(test=new).notices[-1].text
 

@@ -1,7 +1,7 @@
 """Number the groups of one or several columns alike in every chunk, however many millions there are."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress, repeat
@@ -55,6 +55,19 @@ class GroupCoding(ABC):
     def is_measurement(self) -> bool:
         """Whether the values are fractions, most of which stand in one row only."""
         return False
+
+    @property
+    def names(self) -> Collection[str]:
+        """The groups' labels, for looking one up."""
+        return self._places
+
+    @lazy
+    def _places(self) -> dict[str, int]:
+        return dict(zip(self.labels(), range(self.count), strict=True))
+
+    def recognised(self, column: Labels) -> Labels | None:
+        """A column with its groups' numbers as codes, if each row that has a label has a known one."""
+        return None
 
     @abstractmethod
     def codes(self, chunk: Chunk) -> Ints:
@@ -117,10 +130,6 @@ class _NumberCoding(GroupCoding):
         places = self._by_position(cast) if is_compact else self._hashed(cast)
         return places if cast is values else np.where(cast == values, places, -1)
 
-    @lazy
-    def _places(self) -> dict[str, int]:
-        return {label: place for place, label in enumerate(self.labels())}
-
     def _by_position(self, values: Array) -> Ints:
         low, high = self.keys[0], self.keys[-1]
         if high - low + 1 == self.count and low <= values.min(initial=low) and values.max(initial=high) <= high:
@@ -176,10 +185,16 @@ class _TextCoding(GroupCoding):
 
     def codes(self, chunk: Chunk) -> Ints:
         column = as_labels(chunk.columns[self.columns[0]], NUMBER)
+        if column.levels is self.levels:
+            return column.codes
         shared, places = drawn_from(column.levels)
         if (table := self._table if shared is self._shared else self._table_of(column.levels)) is None:
             return _by_label(column, self._places)
         return np.append(table[places], -1).take(column.codes)
+
+    def recognised(self, column: Labels) -> Labels | None:
+        codes = self.codes(Chunk(range(len(column)), {self.columns[0]: column}))
+        return Labels(codes, self.levels) if np.array_equal(codes < 0, column.codes < 0) else None
 
     def _table_of(self, levels: Sequence[str]) -> Ints | None:
         """The group of each level of another list that many chunks draw on, as a spooled file's do."""
@@ -204,10 +219,6 @@ class _TextCoding(GroupCoding):
 
     def saved(self) -> dict[str, Any]:
         return {"column": self.columns[0], "sizes": self.sizes.tolist(), "levels": self.levels}
-
-    @lazy
-    def _places(self) -> dict[str, int]:
-        return dict(zip(self.levels, range(self.count), strict=True))
 
 
 @dataclass(frozen=True, eq=False)

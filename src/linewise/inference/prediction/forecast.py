@@ -85,8 +85,10 @@ class Forecaster:
         for name in numeric_columns(self.design):
             values, spread = evaluator.floats(Name(name)), domain.spreads[name]
             # A float32 0.1 is not the 0.1 that is typed.
-            slack = self.design.info[name].rounding * np.abs(values)
-            outside |= (values + slack < spread.low) | (values - slack > spread.high)
+            slack = self.design.info[name].rounding
+            outside |= (values < spread.low - slack * abs(spread.low)) | (
+                values > spread.high + slack * abs(spread.high)
+            )
         if not fit.design.certain:
             outside |= np.isnan(table["fit"])
         return {**self._in_own_units(table, block), "extrapolated": outside.astype(np.float64)}

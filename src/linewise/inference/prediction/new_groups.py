@@ -35,6 +35,8 @@ class NewGroups:
     def notices(self) -> list[Notice]:
         """One for each grouping that has such rows."""
         return [
-            Notice(f"The {name} of {counted(count, 'new row')} was not fitted, and counts as a new group.")
+            Notice(
+                f"In {counted(count, 'new row')}, {name} names a group that was not fitted, and counts as a new one."
+            )
             for name, count in self._counts.items()
         ]

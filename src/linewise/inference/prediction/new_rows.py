@@ -30,6 +30,7 @@ from linewise.formula.uses import compared_columns
 from linewise.inference.prediction.domain import numeric_columns, outcome_columns, weight_columns
 from linewise.inference.prediction.new_groups import NewGroups
 from linewise.inference.prediction.spellings import Spelling
+from linewise.passes.group_coding import GroupCoding
 from linewise.passes.lags import Series, with_lags
 from linewise.passes.time_steps import TimeStep
 
@@ -184,12 +185,12 @@ def _known_levels(fit: Fit) -> dict[str, frozenset[str]]:
     """The fitted levels of each column of words, which a few new rows must not respell or take for missing."""
     design = fit.design
     # Reading would be slow beside the labels of very many groups, which are matched afterwards.
-    many = {part.name for coding in fit.estimator.codings(fit) for part in coding.parts if part.count > MOST_DISTINCT}
+    many = {name for name, coding in _codings(fit).items() if coding.count > MOST_DISTINCT}
     words = [name for name, info in design.info.items() if info.kind in _WORDS and name not in many]
     return {folded(name): frozenset(levels) for name, levels in _fitted_levels(fit, words).items()}
 
 
-def _fitted_levels(fit: Fit, names: Collection[str]) -> dict[str, set[str]]:
+def _fitted_levels(fit: Fit, names: Collection[str]) -> dict[str, Collection[str]]:
     """What is known of these columns' levels: from factors, from conditions and from groups."""
     if not names:
         return {}
@@ -201,9 +202,14 @@ def _fitted_levels(fit: Fit, names: Collection[str]) -> dict[str, set[str]]:
         if name in levels:
             spelled = (tidied(value) if isinstance(value, str) else exact(value) for value in values)
             levels[name].update(design.info[name].levels or spelled)
-    for part in (part for coding in fit.estimator.codings(fit) for part in coding.parts if part.name in levels):
-        levels[part.name].update(part.labels())
-    return {name: found for name, own in levels.items() if (found := own or set(design.info[name].levels or ()))}
+    groups = {name: part.names for name, part in _codings(fit).items() if name in levels}
+    # The labels of groups may be millions, and are not copied without need.
+    joined = {name: own.union(groups.get(name, ())) if own else groups.get(name) for name, own in levels.items()}
+    return {name: found for name, own in joined.items() if (found := own or set(design.info[name].levels or ()))}
+
+
+def _codings(fit: Fit) -> dict[str, GroupCoding]:
+    return {part.name: part for coding in fit.estimator.codings(fit) for part in coding.parts}
 
 
 def _factor_levels(design: Design) -> dict[str, tuple[str, ...]]:
@@ -298,11 +304,11 @@ def _scanned(fit: Fit, given: Any, source: Source, needed: Sequence[str], option
     info = {name: scan.info[column] for name, column in names.items()}
     # Numbers and dates that come as such are matched by their values.
     spelt = [name for name in names if name in categories and _are_spelt(design.info[name], info[name])]
-    usual = {**fit.settled, **scan.settled}
+    usual, codings = {**fit.settled, **scan.settled}, _codings(fit)
     spellings = {
-        name: Spelling(levels, design.info[name], info[name], usual, _is_open_ended(design, name)).settled(
-            name, scan, names[name], not source.paths
-        )
+        name: Spelling(
+            levels, design.info[name], info[name], usual, _is_open_ended(design, name), codings.get(name)
+        ).settled(name, scan, names[name], not source.paths)
         for name, levels in _fitted_levels(fit, spelt).items()
     }
     # Where each group has a level of its own, a new group has no prediction at all.

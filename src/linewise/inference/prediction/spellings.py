@@ -19,6 +19,7 @@ from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels
 from linewise.data.source import Scan
 from linewise.design.levels import as_labels
 from linewise.design.matching import present_levels
+from linewise.passes.group_coding import GroupCoding
 
 _TRUTHS = {"true": 1.0, "false": 0.0}
 
@@ -35,11 +36,15 @@ class Spelling:
     new: ColumnInfo
     usual: Mapping[str, str]
     open_ended: bool
+    # Of a column of groups. It spares a look at each of their many labels.
+    coding: GroupCoding | None = None
     # Set where some values match by their labels and by their codes, and differently.
     chosen: Mapping[str, str] | None = None
 
     def __call__(self, column: Column) -> Labels:
         labels = as_labels(column, self.new)
+        if self.coding and self.chosen is None and (known := self.coding.recognised(labels)) is not None:
+            return known
         labels = labels.compacted() if len(labels.levels) > 4 * len(labels) else labels
         if self.chosen is not None:
             names = [self.chosen.get(value, value) for value in labels.levels]
