@@ -310,3 +310,22 @@ def test_a_member_that_is_clear_beyond_doubt_has_the_effect_to_itself(t, expecte
     b = a + own / 4
     y = b * t * 4 / 997**0.5 + noise(1_000, a, b, seed=2)
     assert check("y ~ a + b", a=a, b=b, y=y)["collinearity"].verdict == expected
+
+
+@pytest.mark.parametrize(
+    ("sizes", "are_numbers", "is_measurement", "is_label"),
+    [
+        # A bell; a slope with no tail; and a thin end with no slope.
+        (np.rint(1 + 60 * np.exp(-(np.linspace(-3, 3, 40) ** 2))), True, True, False),
+        (np.arange(20, 60), True, False, False),
+        (np.r_[1, 1, 1, 1, np.tile([10, 40], 18)], True, False, True),
+        # Two heaps among many numbers, among few, and among words.
+        (np.r_[np.tile([3, 9], 10), 90, 3, 90, np.tile([3, 9], 10)], True, True, True),
+        (np.r_[3, 9, 90, 3, 90, 3, 9, 3, 9, 3, 9, 3], True, False, True),
+        (np.r_[np.tile([3, 9], 10), 90, 3, 90, np.tile([3, 9], 10)], False, False, True),
+    ],
+)
+def test_the_sizes_of_the_groups_tell_a_measurement(rng, sizes, are_numbers, is_measurement, is_label):
+    codes = rng.permutation(np.repeat(np.arange(len(sizes)), sizes.astype(int)))
+    grouping = Grouping(("g",), codes, len(sizes), False, np.arange(len(sizes), dtype=float) if are_numbers else None)
+    assert (grouping.is_measurement, grouping.is_label) == (is_measurement, is_label)

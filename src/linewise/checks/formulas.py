@@ -87,7 +87,7 @@ def other_shapes(diagnosis: Diagnosis) -> Iterator[Remedy]:
     yield from logged_outcomes(diagnosis) if mends_both else ()
     # Lines that fan out look like one curve in the fit as a whole.
     may_fan = shapes[0].kind == "fit" and len(formula.variables) == len(diagnosis.design.predictors) == 2
-    yield from all_interactions(diagnosis) if may_fan and diagnosis.design.levels else ()
+    yield from all_interactions(diagnosis) if may_fan else ()
     if bent:
         yield from _broken_line(diagnosis, base, bent, added)
         yield from bends(diagnosis, base, bent, added)
@@ -258,4 +258,4 @@ def _substituted(diagnosis: Diagnosis, formula: Formula, replacements: Mapping[N
 def _free_of_units(diagnosis: Diagnosis, formula: Formula) -> Formula:
     """With an intercept, unless the columns add up to one. Through zero, a logarithm would depend on units."""
     has_own = diagnosis.whole.beside(np.ones((1, len(diagnosis.sample)))) is diagnosis.whole
-    return formula if has_own or diagnosis.spec.difference else replace(formula, intercept=True)
+    return formula if has_own else replace(formula, intercept=True)

@@ -243,3 +243,52 @@ def test_time_in_other_units_gives_way_to_the_changes_too(rng):
     x, y = rng.normal(size=(2, 150)).cumsum(axis=1)
     finding = check("y ~ x + I(year/10)", x=x, y=y, year=1850 + np.arange(150))["independence"]
     assert remedy(finding)["difference"]
+
+
+def test_no_spline_is_offered_across_a_cutoff_with_two_slopes(rng):
+    x = rng.uniform(-1, 1, 600)
+    finding = check("y ~ x * I(x >= 0)", x=x, y=3 * np.sin(7 * x) + (x >= 0) + 0.3 * rng.normal(size=600))["linearity"]
+    assert finding.verdict == "problem" and "ns(" not in str(ways(finding))
+
+
+def test_a_slight_curve_that_biases_another_slope_is_a_problem(rng):
+    x = rng.uniform(-1, 1, 6000)
+    z = x * x + 0.4 * rng.normal(size=6000)
+    assert "of z moves from" in check("y ~ x + z", x=x, z=z, y=x * x + rng.normal(size=6000))["linearity"].message
+
+
+def test_a_quantile_fit_quotes_no_move_that_was_measured_on_signs(rng):
+    x = rng.uniform(-1, 1, 6000)
+    checks = check("y ~ x + I(x >= 0)", {"method": "quantile"}, x=x, y=1.5 * x**3 + rng.normal(size=6000))
+    assert "moves from" not in checks["linearity"].message and "along x" in checks["linearity"].message
+
+
+def test_precisions_do_not_count_lost_rows_many_times(rng):
+    x, y = rng.normal(size=(2, 200))
+    x[:24] = np.nan
+    finding = check("y ~ x", {"weights": "w"}, x=x, y=y, w=np.where(np.arange(200) < 24, 300.5, 1))["missing_values"]
+    assert "do not clearly differ" in finding.message
+
+
+def test_a_predictor_that_is_mostly_zero_has_no_remote_rows(rng):
+    x = np.r_[np.zeros(190), rng.uniform(1, 3, 10)]
+    checks = check("y ~ x", {"method": "quantile"}, x=x, y=x + rng.normal(size=200))
+    assert "outliers" not in [finding.name for finding in checks]
+
+
+def test_a_curve_that_the_other_rows_show_too_is_not_blamed_on_remote_ones(rng):
+    x = np.exp(2.5 * rng.normal(size=200))
+    assert problems(check("y ~ x", {"method": "quantile"}, x=x, y=np.log(x) + rng.normal(size=200) / 3)) == [
+        "linearity"
+    ]
+
+
+@pytest.mark.parametrize(("level", "expected"), [("school", {"cluster": "school"}), ("room", {})])
+def test_comparing_within_nested_groups_absorbs_only_those(rng, level, expected):
+    school, room, _ = cells(30, 4, 5)
+    groups = {"school": school, "room": 4 * school + room}
+    own = rng.normal(size=120)[groups[level]]
+    x = 2 * own + rng.normal(size=600)
+    y = x + 4 * own + rng.normal(size=120)[groups["room"]] + rng.normal(size=30)[school] + 4 * rng.normal(size=600)
+    finding = check("y ~ x + (1 | school) + (1 | room)", x=x, y=y, **groups)["group_effects"]
+    assert ways(finding) == [{"formula": f"y ~ x | {level}", **expected}]

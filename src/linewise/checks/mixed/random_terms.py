@@ -51,7 +51,7 @@ def missing_groups(diagnosis: Diagnosis) -> Evidence:
     # Wafers that are numbered from 1 in each lot are groups only together with their lot.
     own = (g for g in diagnosis.structure.groupings if g.columns in diagnosis.result.fit.groupings)
     nested = (plots(outer, inner) for outer in own for inner in diagnosis.structure.factors)
-    for grouping in labels + [pair for pair in nested if pair and pair.in_blocks]:
+    for grouping in (*labels, *filter(None, nested)):
         # Groups that hold the model's own show in the effects, and any others in what those leave.
         p_value = min(group_effect(grouping, grouping.codes, e, level).p_value for e in (marginal, within))
         wider = replace(formula, random=(*formula.random, RandomTerm((), True, grouping.columns)))

@@ -117,7 +117,7 @@ class Dependence:
             return None
         # The clearest groups may spare the slopes, as a panel's years can, while groups that cross them do not.
         crossing = (e for e in found if not (e.grouping.parts or best.grouping.within(e.grouping)))
-        worse = (e for e in crossing if e.grouping.is_label and self._harm(e) > TOO_WIDE**2 * self._harm(best))
+        worse = (e for e in crossing if self._harm(e) > TOO_WIDE**2 * self._harm(best))
         best = min(worse, key=self._rank, default=best)
         # Numbers that start again in each block of another column may not mean the same group in all of them.
         pairs = [e for e in found if e.grouping.in_blocks and e.grouping.parts and e.grouping.within(best.grouping)]
