@@ -460,3 +460,70 @@ def test_a_close_fit_does_not_hold_a_predictor_and_its_outcome_at_their_first_gu
     holes = frame.assign(**{name: frame[name].mask(frame.index % 4 == 0) for name in "xy"})
     drawn = lw.fit("y ~ x + z", holes, impute=2).imputation.completed()
     close(smf.ols("x ~ z", drawn).fit().scale, smf.ols("x ~ z", frame).fit().scale, 0.3)
+
+
+@pytest.mark.parametrize(
+    ("formula", "lost", "by"), [("y ~ x", "y", "x"), ("y ~ x", "x", "y"), ("log(y) ~ x", "y", "x")]
+)
+def test_values_pass_an_end_at_which_only_the_observed_ones_stop(formula, lost, by):
+    _, frame = gappy(300)
+    line = 1 + frame.index / 300 + frame.e / 30
+    frame = pd.DataFrame({"x": frame.index / 300, "y": np.exp(line) if "log" in formula else line})
+    holes = frame.assign(**{lost: frame[lost].mask(frame[by] > frame[by].quantile(0.7))})
+    assert distances(formula, frame, holes)[0] < 3
+
+
+@pytest.mark.parametrize(("far", "family"), [(300, "gaussian"), (22, "poisson")])
+def test_a_missing_outcome_at_a_remote_predictor_is_left_out(far, family):
+    rng, frame = gappy(200)
+    frame = pd.DataFrame({"x": frame.x.mask(frame.index == 0, far), "y": rng.poisson(np.exp(2 + frame.x / 3))})
+    holes = frame.assign(y=frame.y.mask(frame.index % 5 == 0))
+    model = lw.fit("y ~ x", holes, family=family, impute=10)
+    slope = model.imputation.table.iloc[1]
+    assert model.stats.n == 199 and "y is not imputed in 1 row" in said(model)
+    assert abs(slope.estimate - slope.complete_estimate) < slope.complete_std_error / 2
+    close(slope.std_error, slope.complete_std_error, 0.25)
+    assert lw.fit("y ~ x", frame.assign(y=frame.y.mask(frame.index == 0)), family=family, impute=2).stats.n == 199
+
+
+def test_a_level_with_no_outcome_gets_no_estimate():
+    _, frame = gappy(120)
+    frame = pd.DataFrame({"g": list("abc") * 40, "y": frame.e.mask((frame.index % 3 == 2) | (frame.index < 9))})
+    assert list(lw.fit("y ~ g", frame, impute=2).coefficients.term) == list(lw.fit("y ~ g", frame).coefficients.term)
+
+
+def test_a_close_fit_gives_back_the_long_tail_of_a_predictor():
+    _, frame = gappy(200)
+    frame = frame.assign(x=frame.x.mask(frame.index == 0, 9)).eval("y = x + z + e / 20")[["y", "x", "z"]]
+    assert distances("y ~ x + z", frame, frame.assign(x=frame.x.mask(frame.index % 4 == 0)))[0] < 1.5
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + z", "z ~ x + y"])
+def test_an_identity_holds_where_rows_lack_all_its_columns(formula):
+    rng, frame = gappy(80)
+    frame = pd.DataFrame({"x": np.exp(frame.x), "z": np.exp(frame.x + frame.e / 4)}).eval("y = x + z")
+    holes = frame.mask((frame.index % 4 == 0)[:, None] | (rng.random((80, 3)) < 0.1))
+    close(lw.fit(formula, holes, impute=10).coefficients.estimate[1:].abs(), np.ones(2), 0.002)
+
+
+def test_clusters_get_no_slopes_that_the_rows_do_not_show():
+    rng, frame = gappy(300)
+    frame[list("abcdef")] = rng.normal(size=(300, 6))
+    frame = frame.assign(g=frame.index // 10, y=rng.poisson(np.exp(1 + 0.4 * frame.x))).drop(columns="e")
+    holes, options = masked(frame, rng, "z", "y"), {"family": "poisson", "cluster": "g", "impute": 10}
+    table = lw.fit("y ~ x + z + a + b + c + d + e + f", holes.assign(e=frame.a**3), **options).imputation.table
+    assert (table.std_error / table.complete_std_error).mean() < 1.15
+
+
+@pytest.mark.parametrize(
+    ("stored", "term"),
+    [("log(x)", "log(x)"), ("log10(x + 1)", "log(x + 1)"), ("(x - 5) ** 2", "I(x^2)"), ("(x - 5) * (z - 1)", "x:z")],
+)
+def test_gaps_in_a_stored_logarithm_or_centred_product_are_refused(stored, term):
+    _, frame = gappy(300)
+    frame = frame.assign(x=np.exp(frame.x), y=frame.e).eval(f"s = {stored}")
+    with pytest.raises(lw.DataError, match="s follows from") as error:
+        lw.fit("y ~ x + z + s", frame.assign(s=frame.s.mask(frame.index % 3 == 0)), impute=2)
+    formula = error.value.ways[0].options["formula"]
+    assert formula == f"y ~ x + z + {term}"
+    close(lw.fit(formula, frame).fitted, smf.ols("y ~ x + z + s", frame).fit().fittedvalues, 1e-6)

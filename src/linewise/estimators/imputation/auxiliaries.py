@@ -143,8 +143,7 @@ def selected_auxiliaries(
         sizes, df = np.square(columns).sum(axis=1), int(rows.sum()) - len(known)
         if groups is not None:
             codes = np.unique(groups.codes[rows], return_inverse=True)[1]
-            columns = _within(columns, codes)
-            known = _within(known, codes)
+            columns, known = RowGroups(codes).within(columns), RowGroups(codes).within(known)
             df = df - int(codes.max())
         columns = residuals_of(columns, known)
         for _ in range(min(MOST_AUXILIARIES, df // _ROWS_EACH)):
@@ -200,9 +199,3 @@ def _partial_squares(columns: Floats) -> Floats:
     precision = np.linalg.inv(centred @ centred.T + 1e-9 * np.eye(len(columns)))
     squares: Floats = np.square(precision) / np.outer(precision.diagonal(), precision.diagonal())
     return squares
-
-
-def _within(columns: Floats, codes: Ints) -> Floats:
-    means = RowGroups(codes).summing() @ columns.T / np.bincount(codes)[:, None]
-    deviations: Floats = columns - means[codes].T
-    return deviations

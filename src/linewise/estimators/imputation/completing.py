@@ -22,6 +22,7 @@ from linewise.design.stored_products import (
 )
 from linewise.estimators.combinations import imputation_obstacle
 from linewise.estimators.estimator import Estimator
+from linewise.estimators.imputation.extrapolation import remote_outcomes
 from linewise.estimators.imputation.sampler import Sampler, tables_of_chains
 from linewise.estimators.imputation.starting import first_guess
 from linewise.formula.syntax import Name, columns_in
@@ -46,6 +47,13 @@ def completed(binding: Binding, estimator: Estimator) -> Binding:
         left |= more
         rows, lacking = _rows(binding, left)
     notices = [Notice(f"{name} is not imputed, since {reason}.") for name, reason in left.items() if name in lacking]
+    return _filled(binding, estimator, rows, notices)
+
+
+def _filled(binding: Binding, estimator: Estimator, rows: Chunk, notices: list[Notice]) -> Binding:
+    """The binding with the gaps of these rows filled in. Others keep theirs, so the fit leaves them out."""
+    spec = binding.spec
+    assert spec.impute is not None
     missing = {name: gaps for name in binding.required if (gaps := is_missing(rows.columns[name])).any()}
     if not missing:
         notices = notices or [Notice("Nothing was imputed, as no value is missing.")]
@@ -54,6 +62,10 @@ def completed(binding: Binding, estimator: Estimator) -> Binding:
     with rows_located(binding.source):
         problem = first_guess(binding, estimator, rows, missing, rng)
         _require_computed_products(binding, problem.design, rows)
+        if (remote := remote_outcomes(problem)).any():
+            name, some = columns_in(binding.formula.outcome)[0], counted(int(remote.sum()), "row")
+            text = f"{name} is not imputed in {some}, since no row that has it is near in the predictors."
+            return _filled(binding, estimator, rows.take(~remote), [*notices, Notice(text)])
         sampler = Sampler(problem, rng)
         tables = list(reported(tables_of_chains(sampler, spec.impute), spec.impute))
     fillings = {}
@@ -118,7 +130,7 @@ def _rows(binding: Binding, required: Collection[str]) -> tuple[Chunk, set[str]]
 
 
 def _require_computed_products(binding: Binding, design: Design, rows: Chunk) -> None:
-    """Refuse gaps in a stored square or product, or in its parts. Values that are drawn apart would not keep to it."""
+    """Refuse gaps in a stored product or logarithm, or in its parts. Values that are drawn apart would break it."""
     plain = {plan.plain: rows.columns[plan.plain.name] for plan in design.plan.terms if plan.plain}
     numbers = {name: own.astype(np.float64) for name, own in plain.items() if not isinstance(own, Labels)}
 
@@ -128,9 +140,9 @@ def _require_computed_products(binding: Binding, design: Design, rows: Chunk) ->
 
     # A relation in a few complete rows may be chance, so it must hold wherever its own columns are known.
     found = {
-        name: parts
-        for name, parts in among(numbers, SEARCHED_ROWS).items()
-        if any(np.isnan(numbers[own]).any() for own in (name, *parts)) and among({name, *parts})
+        name: relation
+        for name, relation in among(numbers, SEARCHED_ROWS).items()
+        if any(np.isnan(numbers[own]).any() for own in (name, *relation.parts)) and among({name, *relation.parts})
     }
     if found:
         formula = with_computed_products(binding.formula, found)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from linewise.core.arrays import Floats, Ints
+from linewise.core.arrays import Floats, Ints, Mask
 from linewise.data.chunk import Chunk, Column, Labels
 from linewise.design.design import Design
 from linewise.estimators.families import BINOMIAL, Binomial, DiscreteFamily, NegativeBinomial
@@ -20,7 +20,7 @@ from linewise.estimators.imputation.regressions import (
     SpreadRegression,
     tempering,
 )
-from linewise.estimators.imputation.scales import possible_values
+from linewise.estimators.imputation.scales import possible_values, residuals_of, slopes_of
 from linewise.estimators.imputation.table import ColumnChanges, IncompleteRows, WorkingTable
 from linewise.formula.syntax import Name, columns_in
 from linewise.formula.terms import Formula
@@ -29,12 +29,16 @@ _CANDIDATES, _GRID = 16, 4000
 # In the logarithm of a variance. A line in a skewed predictor would otherwise run away.
 _WIDEST_SPREAD = 4.0
 _SELDOM_IMPOSSIBLE = 0.02
+# A predictor fits closely if it leaves no more than this share of the scatter that the others do.
+_CLOSE_SHARE = 0.1
 
 
 class OutcomeModel(ABC):
     """The outcome ``y`` on the model's scale. It stands at ``place`` in the table, where the auxiliaries read it."""
 
     regression: Regression
+    # Those of the outcomes that are possible.
+    limits = -np.inf, np.inf
 
     def __init__(self, table: WorkingTable, y: Floats, weights: Floats | None) -> None:
         self.table, self.y, self.weights = table, y.copy(), weights
@@ -67,8 +71,8 @@ class OutcomeModel(ABC):
         return self.log_likelihood(rows, linear, offset, change) + auxiliaries.log_likelihood(rows, change)
 
     @abstractmethod
-    def draw_values(self, rows: Ints, limits: tuple[float, float], auxiliaries: Auxiliaries, rng: Generator) -> Floats:
-        """New outcomes for all the rows that have none. Those that are possible lie within the ``limits``."""
+    def draw_values(self, rows: Ints, auxiliaries: Auxiliaries, rng: Generator) -> Floats:
+        """New outcomes for all the rows that have none."""
 
 
 class NumericOutcome(OutcomeModel):
@@ -81,6 +85,7 @@ class NumericOutcome(OutcomeModel):
         self.regression = NormalRegression(problem.groups, problem.importance)
         self.spread = SpreadRegression((), None) if problem.unequal else None
         self.unknown, self.trust = problem.unknown_outcomes, np.ones(table.rows)
+        self.believed = self.unknown | _closely_fitted(problem, table, y - table.offset)
         self.centre = float(np.mean(y - table.offset))
         self.unit = float(np.std(y - table.offset)) or 1.0
 
@@ -98,7 +103,7 @@ class NumericOutcome(OutcomeModel):
             weights = self._precisions(every) * self.regression.variance
         self.regression.draw(predictors, target, rng, weights)
         # Under normal errors an outlying outcome would drag its predictors to any extreme that explains it.
-        self.trust = tempering(squares() * ~self.unknown)
+        self.trust = tempering(squares() * ~self.believed)
 
     def log_likelihood(self, rows: Ints, linear: Floats, offset: Floats | float, change: ColumnChanges) -> Floats:
         squares = np.square((self.y[rows] - self.centre - offset) / self.unit - linear)
@@ -116,11 +121,15 @@ class NumericOutcome(OutcomeModel):
         slopes, curvature = auxiliaries.parabola(self.place, rows, change)
         slopes = slopes * ratio - precisions * ((self.y[rows] - self.centre - offset) / self.unit - linear)
         curvature = curvature * ratio**2 + precisions
-        return np.where(self.unknown[rows], logs + (np.square(slopes) / curvature - np.log(curvature)) / 2, logs)
+        # Predictors that call for an impossible outcome would stand off the fit once it is held in.
+        means = self.y[rows] + slopes / curvature * self.unit
+        excess = np.square((means - np.clip(means, *self.limits)) / self.unit) * curvature
+        gain = np.square(slopes) / curvature - np.log(curvature) - excess
+        return np.where(self.unknown[rows], logs + gain / 2, logs)
 
-    def draw_values(self, rows: Ints, limits: tuple[float, float], auxiliaries: Auxiliaries, rng: Generator) -> Floats:
+    def draw_values(self, rows: Ints, auxiliaries: Auxiliaries, rng: Generator) -> Floats:
         means, spreads = self._conditional(rows, auxiliaries)
-        beyond = special.ndtr((limits[0] - means) / spreads) + special.ndtr((means - limits[1]) / spreads)
+        beyond = special.ndtr((self.limits[0] - means) / spreads) + special.ndtr((means - self.limits[1]) / spreads)
         if beyond.mean() < _SELDOM_IMPOSSIBLE:
             return means + spreads * rng.standard_normal(len(rows))
         # Normal draws would often have to be held in, which flattens the slopes. Rows with a like mean lend their
@@ -158,7 +167,7 @@ class DiscreteOutcome(OutcomeModel):
     regression: DiscreteRegression
 
     def __init__(self, table: WorkingTable, y: Floats, weights: Floats | None, regression: DiscreteRegression) -> None:
-        self.regression = regression
+        self.regression, self.highest_mean = regression, 10 * y.max() + 10
         super().__init__(table, y, weights)
 
     def _shown(self, y: Floats) -> Floats:
@@ -173,12 +182,12 @@ class DiscreteOutcome(OutcomeModel):
         kernel = self.regression.family.evaluate(linear + offset, self.y[rows]).kernel
         return kernel * ((1.0 if self.weights is None else self.weights[rows]) / self.regression.dispersion)
 
-    def draw_values(self, rows: Ints, limits: tuple[float, float], auxiliaries: Auxiliaries, rng: Generator) -> Floats:
+    def draw_values(self, rows: Ints, auxiliaries: Auxiliaries, rng: Generator) -> Floats:
         family = self.regression.family
         means = family.link.mean(self.linear(rows) + self.table.offset[rows])
         if isinstance(family, NegativeBinomial):
             frailties = rng.gamma(family.theta, 1 / family.theta, (_CANDIDATES, len(rows)))
-            rates = np.minimum(means, 10 * self.y.max() + 10) * frailties
+            rates = np.minimum(means, self.highest_mean) * frailties
             candidates = np.vstack([self.y[rows], rng.poisson(rates)])
             logs = np.zeros(candidates.shape)
         else:
@@ -187,6 +196,24 @@ class DiscreteOutcome(OutcomeModel):
         changes = (self._shown(candidates) - self._shown(self.y[rows])) / self.table.units[self.place]
         picks = draw_indices(logs + auxiliaries.log_likelihood(rows, ColumnChanges(self.place, changes[None])), rng)[0]
         return candidates[picks, np.arange(len(rows))]
+
+
+def _closely_fitted(problem: IncompleteRows, table: WorkingTable, y: Floats) -> Mask:
+    """The rows that lack a predictor which all but fixes the outcome, so that an extreme outcome is no outlier.
+
+    One that would outweigh all the complete rows together still is.
+    """
+    complete, rows = problem.complete, np.zeros(table.rows, dtype=bool)
+    if complete.sum() < 3 * table.width:
+        return rows
+    columns, y = table.numbers[: table.width], y - y.mean()
+    scatter = np.square(residuals_of(y[complete], columns[:, complete])).sum()
+    for name, gaps in problem.missing.items():
+        others = np.delete(columns, table.places_of(name), axis=0)
+        squares = np.square(y - slopes_of(y[complete], others[:, complete]) @ others)
+        if scatter < _CLOSE_SHARE * (total := squares[complete].sum()):
+            rows |= gaps & (squares < total)
+    return rows
 
 
 def outcome_model(problem: IncompleteRows, table: WorkingTable, y: Floats) -> OutcomeModel:
@@ -203,14 +230,18 @@ def outcome_model(problem: IncompleteRows, table: WorkingTable, y: Floats) -> Ou
 class OutcomeColumn:
     """The values that the outcome's one column can take, to find the nearest to a draw on the model's scale."""
 
-    def __init__(self, design: Design, observed: Chunk, is_continuous: bool, is_count: bool) -> None:
+    def __init__(
+        self, design: Design, observed: Chunk, is_continuous: bool, is_count: bool, overshoots: tuple[float, float]
+    ) -> None:
+        """The ``overshoots`` (low, high) are on the model's scale."""
         (name,) = columns_in(design.formula.outcome)
         values = observed.columns[name]
         is_bare = isinstance(design.formula.outcome, Name)
         self.is_exact, self.scale = is_bare and is_count, None
         if is_continuous and not isinstance(values, Labels):
             values = values.astype(np.float64)
-            scale = possible_values(values)
+            lowest, highest = outcome_values(design, observed)[[values.argmin(), values.argmax()]]
+            scale = possible_values(values, overshoots if lowest < highest else overshoots[::-1])
             self.scale = scale if is_bare else None
             # Even steps between the observed values are finest where those are densest, whatever the transform.
             ordered = np.concatenate([[scale.low], np.sort(values), [scale.high]])

@@ -25,6 +25,8 @@ _STICKY = 0.4
 # A curve rests on its extreme rows, so more of its information is missing than the share of gaps suggests.
 _CURVE_WAIT = 2.5
 NEIGHBOURS = 10
+# Predictors that no outcome checks can drive each other outwards, so they stay this many ranges from the observed.
+_UNCHECKED_REACH = 0.5
 
 # The log-likelihood of k candidates for each of the missing values, which come as one column, shape (k, missing).
 Likelihood = Callable[[Column, int], Floats]
@@ -34,10 +36,11 @@ Likelihood = Callable[[Column, int], Floats]
 class RegressionUnits:
     """What a predictor's own regression is fitted to. Its units are rows, or the groups within which it is constant.
 
-    ``missing`` are the units that have no value.
+    ``missing`` are the units that have no value, and ``unchecked`` says which of those have no outcome either.
     """
 
     missing: Ints
+    unchecked: Mask
     groups: Sequence[RowGroups]
     importance: Floats | None
 
@@ -91,7 +94,9 @@ class Continuous(IncompletePredictor):
     exact step of a Markov chain for any number of candidates (Andrieu, Doucet and Holenstein 2010).
     """
 
-    def __init__(self, setting: RegressionUnits, values: Floats, known: Floats, sample: Ints) -> None:
+    def __init__(
+        self, setting: RegressionUnits, values: Floats, known: Floats, sample: Ints, overshoots: tuple[float, float]
+    ) -> None:
         """The scale is chosen for a regression on the ``known`` columns (p, units), in a ``sample`` of the units."""
         self.missing, self.values, self.count = setting.missing, values.copy(), _LEAST_CANDIDATES
         observed = np.isin(np.arange(len(values)), self.missing, invert=True)
@@ -100,11 +105,14 @@ class Continuous(IncompletePredictor):
         self.kinds = _SequentialLogits(setting, len(self.piles) + 1)
         inside = self._kinds() == len(self.piles)
         sample = sample[inside[sample]]
-        scale = best_scale(possible_values(values[observed & inside]), values[sample], known[:, sample])
+        scale = best_scale(possible_values(values[observed & inside], overshoots), values[sample], known[:, sample])
         limits = {"low" if pile == values.min() else "high": pile for pile in self.piles}
         self.scale = replace(
             scale, low=max(scale.low, limits.get("low", -np.inf)), high=min(scale.high, limits.get("high", np.inf))
         )
+        margins = np.where(setting.unchecked, _UNCHECKED_REACH * np.ptp(values), np.inf)
+        margins = np.floor(margins) if scale.whole else margins
+        self.lowest, self.highest = values.min() - margins, values.max() + margins
         self.regression, self.importance = NormalRegression(setting.groups, setting.importance), setting.importance
         scores = self.scale.forward(self.scale.possible(values))
         self.centre = float(scores[inside].mean())
@@ -135,7 +143,7 @@ class Continuous(IncompletePredictor):
         distances = proposal.draw((self.count + 1, len(means)), rng)
         present = (self.scores[missing] - means) / spread
         distances[0] = np.where(kinds[missing] == piles, present, distances[0]) if piles else present
-        values, logs = at(distances), proposal.log_ratios(distances)
+        values, logs = np.clip(at(distances), self.lowest, self.highest), proposal.log_ratios(distances)
         if piles:
             values = np.vstack([values, self.piles[:, None] + np.zeros(len(means))])
             logs = np.vstack([logs + chances[-1] - np.log(len(logs)), chances[:-1]])

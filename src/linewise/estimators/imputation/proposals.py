@@ -17,6 +17,8 @@ _NEAR, _FAR = np.array([[-1.0], [0.0], [1.0]]), np.array([[-3.0], [3.0]])
 # In the log-likelihood: how far it may lie from the parabola at the far points.
 _MOST_MISS = 4.0
 _REACH, _CELLS = 5.0, 40
+# A close fit can call for a value far out in a long tail.
+_FARTHEST = 40.0
 
 
 class Proposal(ABC):
@@ -52,7 +54,7 @@ class LaplaceProposal(Proposal):
         logs = probe(_NEAR)
         below, middle, above = np.where(np.isfinite(logs.sum(axis=0)), logs, 0)
         precisions = 1 + np.maximum(2 * middle - below - above, 0)
-        self.centres = np.clip((above - below) / 2 / precisions, -6, 6)
+        self.centres = np.clip((above - below) / 2 / precisions, -_FARTHEST, _FARTHEST)
         self.widths = precisions**-0.5
 
     @staticmethod

@@ -48,6 +48,12 @@ class RowGroups:
         rows = len(self.codes)
         return sparse.csr_array((np.ones(rows), (self.codes, np.arange(rows))))
 
+    def within(self, columns: Floats) -> Floats:
+        """Columns (k, rows) less the means of their groups, none of which is empty."""
+        means = self.summing() @ columns.T / np.bincount(self.codes)[:, None]
+        deviations: Floats = columns - means[self.codes].T
+        return deviations
+
 
 class DrawnEffects:
     """The effects of some groups in one regression: ``values`` (groups, q), and the inverse of their covariance."""

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.random import Generator
 
-from linewise.core.arrays import Mask
 from linewise.data.chunk import Column
 from linewise.estimators.imputation.auxiliaries import (
     Auxiliaries,
@@ -17,6 +16,7 @@ from linewise.estimators.imputation.auxiliaries import (
     selected_auxiliaries,
     without_locks,
 )
+from linewise.estimators.imputation.extrapolation import overshoots
 from linewise.estimators.imputation.outcome import NumericOutcome, OutcomeColumn, outcome_model, outcome_values
 from linewise.estimators.imputation.starting import guessed_again
 from linewise.estimators.imputation.steps import FEW_VALUES, steps_of
@@ -42,7 +42,10 @@ class Sampler:
         if self.outcome_name is not None:
             observed = problem.chunk.take(~problem.missing[self.outcome_name])
             is_continuous = isinstance(self.outcome, NumericOutcome) and len(np.unique(y)) > FEW_VALUES
-            self.outcome_column = OutcomeColumn(design, observed, is_continuous, problem.family.outcome == "count")
+            passing = overshoots(problem, self.outcome_name, y - table.offset, table.numbers[: table.width])
+            is_count = problem.family.outcome == "count"
+            self.outcome_column = OutcomeColumn(design, observed, is_continuous, is_count, passing)
+            self.outcome.limits = self.outcome_column.limits
         known = np.append(np.arange(table.width), self.outcome.place)
         if chosen is None:
             groups = next(iter(problem.intercepts), None)
@@ -90,17 +93,12 @@ class Sampler:
             self.values[step.name] = step.draw(self.auxiliaries, self.rng, tuning)
         if self.outcome_name is not None:
             rows = np.flatnonzero(self.problem.missing[self.outcome_name])
-            drawn = self.outcome.draw_values(rows, self.outcome_column.limits, self.auxiliaries, self.rng)
+            drawn = self.outcome.draw_values(rows, self.auxiliaries, self.rng)
             self.values[self.outcome_name], y = self.outcome_column.nearest(drawn, self.rng)
             self.outcome.store(rows, y)
 
     def _targets(self) -> Iterator[Target]:
-        numbers, missing, complete = self.table.numbers, self.problem.missing, self.problem.complete
-
-        def rows(gaps: Mask) -> Mask:
-            # First guesses would make the choice depend on the seed, so they are used only where they must be.
-            return complete if 2 * complete.sum() >= (~gaps).sum() else ~gaps
-
+        numbers, missing, rows = self.table.numbers, self.problem.missing, self.problem.rows_to_learn_from
         for step in self.steps:
             if step.level is None:
                 known = numbers[np.append(step.shared, self.outcome.place)]

@@ -78,20 +78,24 @@ def piles_of(observed: Floats) -> list[float]:
     return [float(extreme) for extreme in (observed.min(), observed.max()) if (observed == extreme).sum() >= least]
 
 
-def possible_values(observed: Floats) -> Scale:
-    """The limits that a column's observed values suggest. One that has a single sign keeps it."""
+def possible_values(observed: Floats, overshoots: tuple[float, float] = (0.0, 0.0)) -> Scale:
+    """The limits that a column's observed values suggest. One that has a single sign keeps it.
+
+    Values do not stop short at an end that the missing ones must pass, by the ``overshoots`` (low, high) in ranges.
+    """
     ordered, piles = np.sort(observed), piles_of(observed)
     least = float(ordered[0])
     most = float(ordered[-1])
     rank = min(_TAIL_RANK, len(ordered) // 2)
     short = _SHORT_TAIL * float(ordered[3 * len(ordered) // 4] - ordered[len(ordered) // 4])
 
-    def limit(extreme: float, inner: float) -> float:
-        tail = 0.0 if extreme in piles else extreme - inner
-        return extreme + (tail / 2 if abs(tail) <= short else math.copysign(_FARTHEST_RANGES * (most - least), tail))
+    def margin(extreme: float, tail: float, overshoot: float) -> float:
+        if extreme in piles:
+            return 0.0
+        return tail / 2 if tail <= short and not overshoot else (_FARTHEST_RANGES + overshoot) * (most - least)
 
-    low = limit(least, float(ordered[rank]))
-    high = limit(most, float(ordered[-1 - rank]))
+    low = least - margin(least, float(ordered[rank]) - least, overshoots[0])
+    high = most + margin(most, most - float(ordered[-1 - rank]), overshoots[1])
     low = max(low, least / 10) if least >= 0 else low
     high = min(high, most / 10) if most <= 0 else high
     # Shares and percentages stop at their natural ends.
@@ -124,6 +128,11 @@ def best_scale(own: Scale, observed: Floats, predictors: Floats) -> Scale:
 
 def residuals_of(columns: Floats, predictors: Floats) -> Floats:
     """What least squares on standardised ``predictors`` (p, rows) leaves of some ``columns`` (k, rows)."""
-    slopes = np.linalg.lstsq(predictors @ predictors.T, predictors @ columns.T, rcond=1e-12)[0]
-    residuals: Floats = columns - slopes.T @ predictors
+    residuals: Floats = columns - slopes_of(columns, predictors) @ predictors
     return residuals
+
+
+def slopes_of(columns: Floats, predictors: Floats) -> Floats:
+    """The least-squares coefficients of the same regressions, shape (k, p)."""
+    slopes = np.linalg.lstsq(predictors @ predictors.T, predictors @ columns.T, rcond=1e-12)[0]
+    return np.asarray(slopes.T, dtype=np.float64)

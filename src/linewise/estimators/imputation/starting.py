@@ -1,4 +1,4 @@
-"""Where the chain starts: a first guess for each gap, the design, the groups and the columns outside the model."""
+"""Where the chain starts: a first guess for each gap, the design and the columns outside the model."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -12,19 +12,18 @@ from linewise.core.errors import DataError, LinewiseError, OptionError
 from linewise.core.words import counted
 from linewise.data.chunk import Chunk, Column, Labels, concatenate, is_missing
 from linewise.data.completed import COMPLETE_ROWS, CompletedSource, Completions, Filling, with_values
-from linewise.design.binding import Binding, cluster_columns
+from linewise.design.binding import Binding
 from linewise.design.design import Design
 from linewise.design.faults import require_finite
 from linewise.estimators.estimator import Estimator
 from linewise.estimators.families import DiscreteFamily
+from linewise.estimators.imputation.groups import group_donors, groupings_of, with_groups
 from linewise.estimators.imputation.predictors import NEIGHBOURS, nearby_donors
-from linewise.estimators.imputation.regressions import RowGroups
 from linewise.estimators.imputation.table import IncompleteRows, evaluated
 from linewise.estimators.weighting import with_weight_kind
 from linewise.formula.syntax import columns_in
 from linewise.formula.terms import Formula
 from linewise.passes.dataset import Dataset
-from linewise.passes.group_sums import group_codes
 from linewise.passes.preparing import prepare
 from linewise.solver.double_double import rounded
 from linewise.solver.precise import LARGEST
@@ -33,11 +32,7 @@ MOST_COLUMNS = 200
 # Rows, times the model's columns, times the regressions in a sweep.
 MOST_WORK = 100_000_000
 _MOST_UNUSED_CELLS, _MOST_UNUSED_COLUMNS = 10_000_000, 200
-# A column is taken to describe groups if it is the same in at least this many pairs of their rows, and differs in none.
-_LEAST_PAIRS = 10
 _MOST_GUESSES = 50
-# The work for a group grows with the square of its random slopes.
-_MOST_SLOPES = 8
 
 
 def first_guess(
@@ -45,12 +40,12 @@ def first_guess(
 ) -> IncompleteRows:
     """Guess each missing value, learn the design from the table so completed, and gather what the sampler needs."""
     formula, missing, levels = binding.formula, dict(gaps), {}
-    groupings = _groupings(binding, rows)
+    groupings = groupings_of(binding, rows)
     outcome = rows.columns[columns_in(formula.outcome)[0]]
     donors, stand_ins = _donors(outcome, is_missing(outcome), gaps, rng)
     for name in gaps.keys() - columns_in(formula.outcome):
         for level, codes in enumerate(groupings.values()):
-            if (own := _group_donors(rows.columns[name], gaps[name], codes)) is not None:
+            if (own := group_donors(rows.columns[name], gaps[name], codes)) is not None:
                 levels[name], missing[name] = level, own < 0
                 donors[name] = np.where(own < 0, donors[name][codes], own)
     guesses = {name: Filling(rows.row_numbers[at], [rows.columns[name][donors[name][at]]]) for name, at in gaps.items()}
@@ -83,14 +78,11 @@ def first_guess(
     if weights is not None and design.weight_kind == "sampling":
         importance, weights = weights * (weights.sum() / (weights @ weights)), None
         unused[str(binding.weight_column)] = np.log(importance)
-    groups = [
-        RowGroups(codes, _slope_places(binding, design, chunk, missing, key, codes), key in formula.absorbed)
-        for key, codes in groupings.items()
-    ]
     unequal = (binding.spec.se or "").startswith("hc")
-    return IncompleteRows(
-        design, family, chunk, missing, groups, levels, weights, importance, unequal, unused, stand_ins
+    problem = IncompleteRows(
+        design, family, chunk, missing, (), levels, weights, importance, unequal, unused, stand_ins
     )
+    return with_groups(problem, binding, groupings, block.y)
 
 
 def guessed_again(problem: IncompleteRows, rng: Generator) -> IncompleteRows:
@@ -186,54 +178,6 @@ def _require_workable(design: Design, chunk: Chunk, missing: Mapping[str, Mask])
             f"{len(chunk):,} × {width} × {regressions}. Each number or level with gaps takes a regression.",
             [COMPLETE_ROWS],
         )
-
-
-def _clusterings(binding: Binding) -> list[tuple[str, ...]]:
-    return [tuple(cluster_columns(way, binding.source.columns)) for way in binding.spec.clusters]
-
-
-def _groupings(binding: Binding, rows: Chunk) -> dict[tuple[str, ...], Ints]:
-    """Each row's group, by the columns that make the groups; the finest grouping first."""
-    formula, found = binding.formula, dict[tuple[str, ...], Ints]()
-    for names in [*formula.absorbed, *(part.groups for part in formula.random), *_clusterings(binding)]:
-        codes = np.zeros(len(rows), dtype=np.intp)
-        for name in names:
-            codes = codes * len(rows) + group_codes(rows.columns[name])[1]
-            codes = np.unique(codes, return_inverse=True)[1]
-        if 0 < codes.max() < len(rows) - 1:
-            found[tuple(names)] = codes
-    return dict(sorted(found.items(), key=lambda item: -item[1].max()))
-
-
-def _slope_places(
-    binding: Binding, design: Design, chunk: Chunk, missing: Mapping[str, Mask], names: tuple[str, ...], codes: Ints
-) -> tuple[int, ...]:
-    """The model's columns whose coefficients differ between some groups: the constant, and any random slopes.
-
-    Clustered errors allow for slopes that differ, so clusters get as many as their size bears, first those with gaps.
-    """
-    terms = {term for part in binding.formula.random if part.groups == names for term in part.terms}
-    places = [place for plan in design.plan.terms if plan.term in terms for place in plan.columns]
-    if names in _clusterings(binding):
-        most, firsts = min(_MOST_SLOPES, len(codes) // (int(codes.max()) + 1) - 1), _first_rows(codes)
-        plans = [plan for plan in design.plan.terms if plan.term not in terms]
-        for plan in sorted(
-            plans, key=lambda plan: (missing.keys().isdisjoint(columns_in(*plan.term)), len(plan.columns))
-        ):
-            columns = zip(plan.columns, evaluated(design, [plan], chunk.columns)[0], strict=True)
-            varying = [place for place, own in columns if (own != own[firsts]).any()]
-            places += varying[: max(most - len(places), 0)]
-    return 0, *places
-
-
-def _group_donors(column: Column, gaps: Mask, codes: Ints) -> Ints | None:
-    """For a column that is constant within groups, a row of each row's group that has its value, or else -1."""
-    keys = column.codes if isinstance(column, Labels) else column
-    observed = np.flatnonzero(~gaps)
-    donors = np.full(codes.max() + 1, -1)
-    donors[codes[observed]] = observed
-    pairs = len(observed) - int((donors >= 0).sum())
-    return donors[codes] if pairs >= _LEAST_PAIRS and (keys[donors[codes[observed]]] == keys[observed]).all() else None
 
 
 def _unused(dataset: Dataset, rows: int, times: Sequence[str]) -> dict[str, Column]:

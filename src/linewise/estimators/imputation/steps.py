@@ -10,6 +10,7 @@ from linewise.data.chunk import Column, Labels
 from linewise.data.completed import with_values
 from linewise.design.levels import factor_inner
 from linewise.estimators.imputation.auxiliaries import Auxiliaries
+from linewise.estimators.imputation.extrapolation import overshoots
 from linewise.estimators.imputation.outcome import OutcomeModel
 from linewise.estimators.imputation.predictors import (
     Categorical,
@@ -41,7 +42,7 @@ class Step:
     def __init__(self, problem: IncompleteRows, table: WorkingTable, outcome: OutcomeModel, name: str) -> None:
         self.table, self.outcome, self.name, self.level = table, outcome, name, problem.levels.get(name)
         self.rows, self.plans = np.flatnonzero(problem.missing[name]), table.terms_with(name)
-        self.places = np.array([place for plan in self.plans for place in plan.columns], dtype=np.intp)
+        self.places = table.places_of(name)
         self.others = self.shared = np.setdiff1d(np.arange(table.width), self.places)
         read = columns_in(*(node for plan in self.plans for node in plan.term), *table.design.formula.offsets)
         self.partners = [other for other in read if other != name]
@@ -58,17 +59,19 @@ class Step:
     def _predictor(self, problem: IncompleteRows) -> IncompletePredictor:
         firsts = np.unique(self.units, return_index=True)[1]
         column, observed = self.table.columns[self.name][firsts], ~problem.missing[self.name][firsts]
-        setting = RegressionUnits(self.missing, problem.intercepts, problem.importance)
+        unchecked = np.bincount(self.unit_of_gap, ~problem.unknown_outcomes[self.rows]) == 0
+        setting = RegressionUnits(self.missing, unchecked, problem.intercepts, problem.importance)
         if self.level is not None:
             coarser = [own.codes for own in problem.groups if (own.codes[firsts][self.units] == own.codes).all()]
-            setting = RegressionUnits(
-                self.missing, [RowGroups(codes[firsts]) for codes in coarser if codes.max() < len(firsts) - 1], None
-            )
+            groups = [RowGroups(codes[firsts]) for codes in coarser if codes.max() < len(firsts) - 1]
+            setting = RegressionUnits(self.missing, unchecked, groups, None)
         if isinstance(column, Labels) or _is_categorical(self.table, self.name):
             return Categorical(setting, *few_values(column, observed))
         # First guesses ignore the other predictors, and so would hide a close relation on one of the scales.
         sample = problem.stand_ins if self.level is None else np.arange(len(firsts))
-        return Continuous(setting, column.astype(np.float64), self._by_unit(self.shared), sample)
+        known = self.table.numbers[np.append(self.shared, self.outcome.place)]
+        passing = overshoots(problem, self.name, column.astype(np.float64)[self.units], known)
+        return Continuous(setting, column.astype(np.float64), self._by_unit(self.shared), sample, passing)
 
     def draw(self, auxiliaries: Auxiliaries, rng: Generator, tuning: bool) -> Column:
         """Draw the missing values, and bring the table up to date."""

@@ -60,6 +60,11 @@ class IncompleteRows:
         """The groups of every regression but the outcome's: a random intercept for each."""
         return [RowGroups(own.codes) for own in self.groups]
 
+    def rows_to_learn_from(self, gaps: Mask) -> Mask:
+        """For a column with these gaps. First guesses would make a choice depend on the seed, so few are used."""
+        complete = self.complete
+        return complete if 2 * complete.sum() >= (~gaps).sum() else ~gaps
+
 
 class ColumnChanges(NamedTuple):
     """The ``amounts`` (places, k, rows) by which k candidates would change the table's columns at some ``places``."""
@@ -105,6 +110,10 @@ class WorkingTable:
     def terms_with(self, name: str) -> list[TermPlan]:
         """The terms that read a data column."""
         return [plan for plan in self.design.plan.terms if name in columns_in(*plan.term)]
+
+    def places_of(self, name: str) -> Ints:
+        """The model's columns that read a data column."""
+        return np.array([place for plan in self.terms_with(name) for place in plan.columns], dtype=np.intp)
 
 
 def evaluated(
