@@ -155,3 +155,11 @@ def test_a_sampling_weight_is_no_precision():
     close(ours[["cooks_d", "dffits"]].T, [theirs.cooks_distance[0], theirs.dffits[0]])
     with pytest.raises(lw.OptionError, match="more precise"):
         model.inverse(21, weight=100)
+
+
+def test_a_fraction_that_is_no_count_of_events_takes_frequency_weights():
+    frame = pd.DataFrame({"x": range(5), "p": [0.12, 0.35, 0.41, 0.7, 0.74], "n": [10, 20, 10, 30, 5]})
+    model = lw.fit("p ~ x", frame, family="quasibinomial", weights="n", weight_kind="frequency")
+    other = smf.glm("p ~ x", frame.loc[frame.index.repeat(frame.n)], family=sm.families.Binomial()).fit(scale="X2")
+    close(model.coefficients[["estimate", "std_error"]].T, [other.params, other.bse], 1e-6)
+    assert "number of trials" in " ".join(str(model).split())

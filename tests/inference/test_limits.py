@@ -96,3 +96,25 @@ def test_limits_under_clusters_hold_what_they_promise_and_no_more(clusters, devi
             limits = model.predict(treated=1).row(0, named=True)
         held.append(np.diff(special.ndtr(np.array([limits["pi_low"], limits["pi_high"]]) / np.hypot(1, deviation))))
     assert 0.92 < np.mean(held) < 0.975
+
+
+def three_clusters():
+    rng, cluster = np.random.default_rng(0), np.arange(150) // 50
+    x = 3.0 * cluster + rng.normal(size=150)
+    return {"x": x, "f": x > 4, "y": x + np.array([0, 1, 0])[cluster] + rng.normal(size=150), "cluster": cluster}
+
+
+@pytest.mark.filterwarnings("ignore::linewise.LimitsWarning")
+@pytest.mark.parametrize("limits", ["normal", "spread"])
+def test_the_limits_of_a_row_hold_the_interval_of_its_mean(limits):
+    found = lw.fit("y ~ x", three_clusters(), cluster="cluster").predict(x=[-9, 0, 3, 15], limits=limits)
+    assert (found["pi_low"] <= found["ci_low"]).all() and (found["ci_high"] <= found["pi_high"]).all()
+
+
+@pytest.mark.filterwarnings("ignore::linewise.LimitsWarning")
+def test_clustered_limits_do_not_depend_on_how_the_model_is_written():
+    first, *others = (
+        lw.fit(f"y ~ {terms}", three_clusters(), cluster="cluster").predict()["pi_high"]
+        for terms in ("f + x", "0 + f + x", "0 + x + f")
+    )
+    close(others, [first, first], 1e-4)

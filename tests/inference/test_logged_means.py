@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from support import close
+from support import close, said
 
 import linewise as lw
 from linewise.store.saving import checksum
@@ -55,3 +55,35 @@ def test_the_mean_is_that_of_the_rows_own_precision(tmp_path):
     del saved["model"]["domain"]["smearing_by_weight"]
     path.write_text(json.dumps(saved | {"format_version": 3, "checksum": checksum(saved["model"])}))
     close(lw.load(path).predict(new, scale="mean")["fit"], truth, 0.02)
+
+
+def countries(rows=300):
+    """Populations that say nothing about the scatter, so that every row has the mean exp(1 / 8)."""
+    rng = np.random.default_rng(0)
+    return pd.DataFrame({"w": rng.lognormal(15, 2, rows), "g": np.arange(rows) % 30, "y": rng.lognormal(0, 0.5, rows)})
+
+
+def test_weights_that_are_no_precisions_do_not_inflate_the_mean(tmp_path):
+    rows = countries()
+    (model := lw.fit("log(y) ~ 1", rows, weights="w", chunk_rows=70)).save(path := tmp_path / "model.json")
+    for own, new in ((model, None), (lw.load(path), rows)):
+        with pytest.warns(lw.ReadingWarning, match="one factor.*sampling"):
+            close(own.predict(new, scale="mean").fit, np.full(300, rows.y.mean()))
+    close((validated := model.validate(scale="mean")).in_sample.rmse, rmse(rows.y - rows.y.mean(), rows.w))
+    assert "one factor" in said(validated)
+    with pytest.warns(lw.ReadingWarning, match="one factor"):
+        close(lw.fit("log(y) ~ (1 | g)", rows, weights="w").predict(scale="mean").fit.mean(), np.exp(1 / 8), 0.15)
+
+    saved = json.loads(path.read_text())
+    path.write_text(json.dumps(saved | {"format_version": 3}))
+    with pytest.warns(lw.ReadingWarning, match="The mean is null for"):
+        assert lw.load(path).predict(rows, scale="mean").fit.max() < 1.5 * np.exp(1 / 8)
+
+
+def test_a_weight_far_below_the_fitted_ones_has_no_mean():
+    rng, w = np.random.default_rng(0), np.tile([100.0, 400], 5000)
+    model = lw.fit("log(y) ~ w", pd.DataFrame({"w": w, "y": rng.lognormal(0, 5 * w**-0.5)}), weights="w")
+    with pytest.warns(lw.ReadingWarning, match="null for 1 row"):
+        close(model.predict(w=[50, 1], scale="mean").fit, [np.exp(25 / 50 / 2), np.nan], 0.05)
+    with pytest.raises(lw.DataError, match="so small a weight"):
+        model.means("w", at={"w": [1, 100]}, scale="mean")

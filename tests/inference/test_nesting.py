@@ -31,6 +31,8 @@ def test_an_offset_is_a_coefficient_of_one(bar, indicators):
     [
         (("y ~ x | firm", "y ~ poly(x, 2) | firm"), ("y ~ x + C(firm)", "y ~ x + I(x**2) + C(firm)")),
         (("y ~ x | region", "y ~ x | firm + h"), ("y ~ x + C(region)", "y ~ x + C(firm) + h")),
+        (("y ~ x | firm", "y ~ x + z + C(firm)"), ("y ~ x + C(firm)", "y ~ x + z + C(firm)")),
+        (("y ~ x | region + h", "y ~ x + C(firm) + h"), ("y ~ x + C(region) + h", "y ~ x + C(firm) + h")),
         (("y ~ x + region", "y ~ x + z | firm"), ("y ~ x + region", "y ~ x + z + C(firm)")),
         (("y ~ x + offset(-2 * z)", "y ~ x + z"), ("I(y + 2 * z) ~ x", "I(y + 2 * z) ~ x + z")),
     ],
@@ -75,3 +77,13 @@ def test_rows_that_a_refit_loses_are_lost_to_all():
     both = compared("y ~ x + z", "y ~ x | pair", frame=frame)
     close(both.stats.log_likelihood, [smf.ols(f, frame[60:]).fit().llf for f in ("y ~ x + z", "y ~ x + C(pair)")])
     assert "the 60 rows" in said(both)
+
+
+def test_absorbed_groups_are_the_same_under_other_labels():
+    small, large = (smf.ols(f"y ~ {terms} + C(firm)", FRAME).fit() for terms in ("x", "x + z"))
+    inner = lw.fit("y ~ x | firm", FRAME)
+    for labels in ("f" + FRAME.firm.astype(str), FRAME.firm.max() - FRAME.firm):
+        both = lw.compare(inner, lw.fit("y ~ x + z | firm", FRAME.assign(firm=labels)))
+        close(both.stats.f[1], large.compare_f_test(small)[0], 1e-7)
+    assert "same values" in said(lw.compare(inner, lw.fit("y ~ x + z | firm", FRAME.assign(firm=FRAME.index % 37))))
+    assert "smaller case" in said(compared("y ~ x | h", "y ~ x + z + C(firm)"))

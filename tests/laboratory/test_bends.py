@@ -197,3 +197,29 @@ def test_the_intercept_of_a_line_that_starts_flat_is_its_plateau(term):
     x = np.arange(50.0, 62)
     y = 7 + 2 * np.maximum(x - 56, 0) + np.sin(x**2) / 1000
     assert "y is on average 7.00" in str(lw.fit(f"y ~ {term}", {"x": x, "y": y}).explain()).replace("\n", " ")
+
+
+def test_a_bend_the_other_way_elsewhere_does_not_set_the_limit_of_a_proven_change():
+    rng = np.random.default_rng(5)
+    for _ in range(15):
+        x = rng.uniform(0, 10, 30)
+        y = x + np.maximum(x - 7, 0) + rng.normal(size=30)
+    change = lw.fit("y ~ x + bend(x)", {"x": x, "y": y}).coefficients.row(2, named=True)
+    lines = [sm.OLS(y, np.column_stack([x**0, x, np.maximum(x - at, 0)])).fit() for at in np.linspace(1, 9, 200)]
+    straight, best = sm.OLS(y, sm.add_constant(x)).fit().ssr, min(line.ssr for line in lines)
+    spare = (stats.t.isf(change["p_value"] / 2, 26) ** 2 - stats.t.isf(0.025, 26) ** 2) * best / 26
+    limits = [
+        line.params[2] - np.sqrt(room * line.normalized_cov_params[2, 2])
+        for line in lines
+        if (room := straight - spare - line.ssr) > 0 and line.params[2] > 0
+    ]
+    close(change["ci_low"], min(limits), 0.02)
+
+
+def test_the_interval_of_an_unproven_change_reaches_zero_exactly():
+    rng, limits = np.random.default_rng(5), []
+    for _ in range(30):
+        x = rng.uniform(0, 10, 30)
+        model = lw.fit("y ~ x + bend(x)", {"x": x, "y": x + np.maximum(x - 7, 0) + rng.normal(size=30)})
+        limits.append(model.coefficients["ci_low"][2])
+    assert {limit for limit in limits if abs(limit) < 1e-9} == {0}

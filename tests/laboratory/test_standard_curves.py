@@ -164,3 +164,12 @@ def test_replicates_that_may_be_related_or_unequal_give_no_lack_of_fit_test(erro
     with pytest.warns(UserWarning, match="independent replicates of equal scatter"):
         assert lw.fit("y ~ x", rows, **errors).lack_of_fit() is None
     assert "no lack-of-fit test" in str(lw.calibrate("y ~ x", rows, **errors))
+
+
+@pytest.mark.parametrize("errors", [{"cluster": "run"}, {"se": "hc3"}, {"se": "hac", "order": True, "lag": 1}])
+def test_a_wrong_shape_is_not_blamed_on_the_weights_where_it_has_no_test(errors):
+    frame = standards(lambda x: 10 + x + 1.5 * np.sin(x / 30 * np.pi), x=np.repeat(np.arange(7) * 10.0, 3), seed=2)
+    f = smf.ols("signal ~ C(conc)", frame).fit().compare_f_test(smf.ols("signal ~ conc", frame).fit())[0]
+    text = said(lw.calibrate("signal ~ conc", frame.assign(run=frame.index % 3), **errors))
+    assert "may depart from the curve" in text and f"F(5, 14) = {f:.1f}" in text
+    assert "does not suit this weighting" not in text

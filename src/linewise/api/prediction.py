@@ -15,13 +15,15 @@ from linewise.core.errors import LimitsWarning, OptionError, ReadingWarning
 from linewise.core.names import folded
 from linewise.core.read_options import READ_OPTIONS
 from linewise.core.tables import Flavour, Frame, Table
-from linewise.core.words import listed
+from linewise.core.words import counted, listed
+from linewise.data.chunk import Chunk
 from linewise.data.input_files import InputFiles
 from linewise.data.inputs import pinned
 from linewise.documents.sections.predictions import prediction_grid
 from linewise.documents.writers.export import export
 from linewise.inference.prediction.domain import weight_columns
-from linewise.inference.prediction.forecast import forecaster, joined, predict, with_inputs
+from linewise.inference.prediction.forecast import Predictions, forecaster, joined, predict, with_inputs
+from linewise.inference.prediction.smearing import TOO_LIGHT
 from linewise.inference.result import Result
 from linewise.inference.row_tables import per_row
 from linewise.narrative.features import said
@@ -44,10 +46,16 @@ class NewPredictions:
     def __init__(self, result: Result, new: Any, options: PredictionOptions, reading: Mapping[str, Any]) -> None:
         self._result = result
         level, scale, limits, unseen = options
-        self._rows, self._chunks = predict(result, new, level, scale, reading, limits, unseen)
+        self._rows, chunks = predict(result, new, level, scale, reading, limits, unseen)
+        self._chunks, self._withheld = map(self._counted, chunks), 0
         self._level, self._scale = level, scale
         self._doubt = limits_notice(result, level, limits)
         self.flavour = self._rows.source.flavour
+
+    def _counted(self, pair: tuple[Chunk, Predictions]) -> tuple[Chunk, Predictions]:
+        if self._scale.lower() == "mean":
+            self._withheld += int(np.count_nonzero(np.isnan(pair[1]["fit"]) & ~np.isnan(pair[1]["pi_low"])))
+        return pair
 
     @property
     def key(self) -> tuple[str, ...]:
@@ -61,6 +69,7 @@ class NewPredictions:
         """
         read = [notice for notice in self._rows.notices if notice.ways or not typed]
         read += said(self._result, lambda feature: feature.new_row_notices(set(self._rows.translate.names)))
+        read += _mean_notices(self._result, self._scale, self._withheld)
         return read if self._doubt is None else [*read, self._doubt]
 
     def table(self) -> Table:
@@ -86,6 +95,13 @@ class NewPredictions:
             warnings.warn(kind(notice), stacklevel=stacklevel)
 
 
+def _mean_notices(result: Result, scale: str, withheld: int = 0) -> list[Notice]:
+    """Where the mean of a logged outcome does not follow the rows' weights."""
+    if scale.lower() == "mean" and (doubt := result.domain.smearing_of(result.fit).doubt):
+        return [doubt]
+    return [Notice(f"The mean is null for {counted(withheld, 'row')}. {TOO_LIGHT}")] if withheld else []
+
+
 def new_row_columns(result: Result) -> list[str]:
     """The columns that a new row may give: the predictors, its groups, and the weight that its limits need."""
     design = result.fit.design
@@ -102,6 +118,8 @@ def predicted(
         forecast = forecaster(result, level, scale, limits)
         if doubt := limits_notice(result, level, limits):
             warnings.warn(LimitsWarning(doubt), stacklevel=4)
+        for notice in _mean_notices(result, scale):
+            warnings.warn(ReadingWarning(notice), stacklevel=4)
         fitted = per_row(result.fit, forecast.of_fitted, "Predicting the fitted rows")
         rows = fitted.pop("row")
         return flavour.frame(joined([fitted]), rows)

@@ -34,13 +34,24 @@ def restriction(small: Fit, large: Fit) -> Restriction | str:
 
     The smaller one's columns and effects, and the difference of the offsets, must lie in the span of the larger one's.
     """
+    found = _restriction(small, large, [])
+    if found is _OTHER_VALUES and (renamed := _paired_groups(small, large)):
+        return _restriction(small, large, renamed)
+    return found
+
+
+def _restriction(small: Fit, large: Fit, renamed: list[tuple[int, Ints]]) -> Restriction | str:
     inner, dataset = small.design.formula, large.data("A comparison")
-    if inner.outcome != large.design.formula.outcome or (large.has_one_level and not small.has_one_level):
+    # Effects that the larger model does not absorb must be among its columns, and so are written out as columns too.
+    written = tuple(small.absorbed.counts) if small.absorbed and large.has_one_level else ()
+    if inner.outcome != large.design.formula.outcome or max(written, default=0) > large.rank:
+        return NOT_NESTED
+    if written and not large.has_independent_rows:
         return NOT_NESTED
     needed = [*columns_in(*inner.predicting_variables, *inner.offsets), *inner.group_columns]
     if not set(stored_columns(needed, dataset.source.columns)) <= set(dataset.source.columns):
         return _OTHER_VALUES
-    smaller = _Smaller(replace(small, dataset=None), small.data().reader)
+    smaller = _Smaller(replace(small, dataset=None), small.data().reader, written, renamed)
     try:
         large = replace(large, dataset=dataset.with_columns(needed, small.data().labels))
         sums = large.reduce(partial(_sums, smaller), lambda a, b: _Sums(*map(add, a, b)))
@@ -52,12 +63,14 @@ def restriction(small: Fit, large: Fit) -> Restriction | str:
     shared = sums.shared if large.has_exogenous_predictors else np.linalg.solve(sums.gram, sums.shared).astype(float)
     lengths = np.where(sums.squares == 0, 1, sums.squares)
     outside = (sums.squares - np.einsum("ij,ij->j", shared, sums.shared)) / lengths
-    is_spanned = abs(outside.mean()) <= _ROUNDING and set(inner.absorbed) <= set(large.design.formula.absorbed)
+    has_effects = bool(written) or set(inner.absorbed) <= set(large.design.formula.absorbed)
+    is_spanned = abs(outside.mean()) <= _ROUNDING and has_effects
     if not (is_spanned or _effects_span_the_rest(smaller, large, shared, lengths)):
         return NOT_NESTED
-    axes, sizes, _ = np.linalg.svd(shared[:, :-1])
+    axes, sizes, _ = np.linalg.svd(shared[:, :-1] / np.sqrt(lengths[:-1]) if written else shared[:, :-1])
     # Absorbed effects may take up some of the smaller model's columns.
-    held = small.solution.rank if large.has_one_level else np.count_nonzero(sizes**2 > _ROUNDING * sizes[0] ** 2)
+    absorbs = written or not large.has_one_level
+    held = np.count_nonzero(sizes**2 > _ROUNDING * sizes[0] ** 2) if absorbs else small.solution.rank
     directions = axes[:, held:].T
     if inner.intercept and large.has_intercept:
         # What is added has no part of the intercept; a large mean must not leak in by rounding.
@@ -65,22 +78,59 @@ def restriction(small: Fit, large: Fit) -> Restriction | str:
     return Restriction(directions, directions @ shared[:, -1])
 
 
+def _paired_groups(small: Fit, large: Fit) -> list[tuple[int, Ints]]:
+    """The groups of the factors that both models absorb, paired by row and not by label; nothing if they differ."""
+    inner, outer = small.design.formula.absorbed, large.design.formula.absorbed
+    if not inner or not set(inner) <= set(outer) or small.row_count != large.row_count:
+        return []
+    own, other = (np.hstack(list(fit.map(_group_codes))) for fit in (small, large))
+    pairs = []
+    for codes, place in zip(own, map(outer.index, inner), strict=True):
+        table = np.zeros(other[place].max() + 1, dtype=np.intp)
+        table[other[place]] = codes
+        if not np.array_equal(table[other[place]], codes):
+            return []
+        pairs.append((place, table))
+    return pairs
+
+
+def _group_codes(view: FittedRows) -> Ints:
+    assert view.rows.absorption is not None
+    return np.array(view.rows.absorption.codes(view.rows.chunk))
+
+
 class _Smaller(NamedTuple):
-    """The smaller model, as it travels with a pass over the larger one's rows."""
+    """The smaller model, as it travels with a pass over the larger one's rows.
+
+    Attributes
+    ----------
+    written : the number of groups of each factor, where its effects are to count as columns
+    renamed : for each factor, its place among the larger model's, and its own code for each of that one's
+    """
 
     fit: Fit
     reader: Reader
+    written: tuple[int, ...]
+    renamed: list[tuple[int, Ints]]
 
     def rows(self, view: FittedRows) -> Rows:
         """The same rows under its own design and effects."""
         chunk, absorption = view.rows.chunk, self.reader.absorption
-        chunk = chunk if absorption is None else replace(absorption, narrows=False).coded(chunk)
+        if absorption is not None and self.renamed:
+            codes = _group_codes(view)
+            chunk = absorption.with_codes(chunk, [table[codes[place]] for place, table in self.renamed])
+        elif absorption is not None:
+            chunk = replace(absorption, narrows=False).coded(chunk)
         return self.reader.rows(chunk, view.rows.earlier)
 
     def columns(self, rows: Rows, view: FittedRows) -> Floats:
-        """Its orthonormal columns, and last its offset less the larger model's, unweighted; shape (k + 1, rows)."""
+        """Its orthonormal columns, any written effects, and last its offset less the larger model's; unweighted."""
         own, other = (0.0 if r.unswept.offset is None else r.unswept.offset for r in (rows, view.rows))
-        return np.vstack([self.fit.solution.coordinates(rows.block), np.broadcast_to(own - other, len(rows.chunk))])
+        codes = rows.absorption.codes(rows.chunk) if rows.absorption and self.written else []
+        groups = [np.arange(count)[:, None] == code for count, code in zip(self.written, codes, strict=True)]
+        return np.vstack(
+            [self.fit.solution.coordinates(rows.block), *groups, np.broadcast_to(own - other, len(rows.chunk))]
+        )
 
 
 class _Sums(NamedTuple):

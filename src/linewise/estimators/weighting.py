@@ -29,12 +29,16 @@ _PURPOSES = {
 
 
 class _Weights(NamedTuple):
-    """The fitted rows' weights: how many, their sum, and whether any weight or any outcome is a fraction."""
+    """The fitted rows' weights: how many, their sum, and whether any weight or any outcome is a fraction.
+
+    ``whole_events`` is whether each outcome times its weight is a whole number.
+    """
 
     rows: int
     total: float
     fractional: bool
     proportions: bool
+    whole_events: bool
 
     @property
     def all_one(self) -> bool:
@@ -50,6 +54,7 @@ class _Weights(NamedTuple):
             self.total + other.total,
             self.fractional or other.fractional,
             self.proportions or other.proportions,
+            self.whole_events and other.whole_events,
         )
 
 
@@ -83,11 +88,15 @@ def with_weight_kind(dataset: Dataset, estimator: Estimator) -> tuple[Dataset, l
             f"Frequency weights count observations, and {spec.weights} holds fractions.", [as_weight_kind("sampling")]
         )
     if kind == "frequency" and estimator.family.outcome == "yes_no" and weights.proportions and not weights.all_one:
-        raise DataError(
-            "Frequency weights count observations with the same outcome, and here the outcome is a share, which "
-            "mixes events and non-events.",
-            [Change(f"take {spec.weights} as each row's number of trials", {"weight_kind": None})],
-        )
+        as_trials = Change(f"take {spec.weights} as each row's number of trials", {"weight_kind": None})
+        if weights.whole_events or not estimator.family.has_dispersion:
+            raise DataError(
+                "Frequency weights count observations with the same outcome, and here the outcome is a share, which "
+                "mixes events and non-events.",
+                [as_trials],
+            )
+        text = f"The weights in {spec.weights} count observations that each have the row's fraction as their outcome."
+        notices.append(Notice(text, (as_trials,), assumption=True))
     # Only the ratios of sampling weights mean anything. At a mean of 1, residuals and their scale keep their sizes.
     unit = weights.total / weights.rows if kind == "sampling" else 1.0
     return dataset.with_design(replace(design, weight_kind=kind, weight_unit=unit)), notices
@@ -101,7 +110,9 @@ def _measured(dataset: Dataset) -> _Weights:
 def _piece(rows: Rows) -> _Weights:
     weights, y = rows.block.weights, rows.block.y
     assert weights is not None
-    return _Weights(len(y), float(weights.sum()), bool((weights % 1).any()), bool(((y > 0) & (y < 1)).any()))
+    proportions = bool(((y > 0) & (y < 1)).any())
+    whole_events = not proportions or np.allclose(y * weights, np.rint(y * weights), rtol=1e-6)
+    return _Weights(len(y), float(weights.sum()), bool((weights % 1).any()), proportions, whole_events)
 
 
 def _inferred(dataset: Dataset, weights: _Weights) -> str:

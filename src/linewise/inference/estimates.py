@@ -50,9 +50,12 @@ class Combined(NamedTuple):
 
     def limits(self, critical: Floats | float) -> Floats:
         """The limits at a critical value: the upper ones if it is positive, and the lower ones if negative."""
-        if self.asymmetry is not None:
-            critical = self.asymmetry.distances(np.where(self.errors > 0, critical, np.nan))
-        return self.values + self.errors * critical
+        if self.asymmetry is None:
+            return self.values + self.errors * critical
+        errors = np.where(self.errors > 0, self.errors, np.nan)
+        distances = self.asymmetry.distances(np.where(self.errors > 0, critical, np.nan))
+        # A limit that is set at zero must not show its rounding.
+        return np.where(distances == -self.values / errors, 0.0, self.values + self.errors * distances)
 
     def table(self, level: float, null: Floats | float = 0.0) -> dict[str, Floats]:
         """``estimate, std_error, statistic, p_value, ci_low, ci_high``, with t tests against ``null``."""

@@ -31,11 +31,11 @@ def whitened_columns(fit: Fit) -> WhitenedColumns:
     columns, duals, root = fit.solution.factor, fit.solution.basis, inference_of(fit).effects_root(fit)
     if root is not None:
         columns, duals = np.asarray(np.linalg.solve(root, columns)), duals @ root
-    constant = _constant(fit, columns)
+    constant = constant_direction(fit, columns)
     return WhitenedColumns(columns - np.outer(constant, constant @ columns), duals)
 
 
-def _constant(fit: Fit, columns: Floats) -> Floats:
+def constant_direction(fit: Fit, columns: Floats) -> Floats:
     """The direction of the intercept, or of the levels that stand in for it; zero where there is neither."""
     plan = fit.design.intercepts_term
     total: Floats = columns[:, range(fit.has_intercept) if plan is None else plan.columns].sum(axis=1)
@@ -105,7 +105,7 @@ def partial_correlations(result: Result) -> Table:
     _require_constant(fit, "A partial correlation needs")
     own, squares = _slopes(fit), fit.estimator.total_squares(fit)
     if not fit.has_intercept:
-        constant = _constant(fit, solution.factor)
+        constant = constant_direction(fit, solution.factor)
         explained = solution.effects - constant * (constant @ solution.effects)
         squares = float(explained @ explained) + solution.ss_residual
     lengths = np.where(solution.kept, np.linalg.norm(solution.root, axis=1), np.nan)

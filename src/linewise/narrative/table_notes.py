@@ -130,9 +130,8 @@ def prediction_key(result: Result, level: float | None, scale: str) -> tuple[str
     if not fit.has_errors:
         key = [f"Predicted (fit) is {meaning}. This kind of fit gives no standard error or interval for it."]
     if transform is not None and scale.lower() == "mean" and fit.design.weight_kind == "precision":
-        key.append(
-            f"The mean depends on the row's weight, {fit.spec.weights}. Without it, it is over the fitted weights."
-        )
+        own = f"The mean depends on the row's weight, {fit.spec.weights}. Without it, it is over the fitted weights."
+        key.append("The mean is over the fitted weights." if result.domain.smearing_ceiling is None else own)
     if fit.scatter is not None:
         weighted = f" They need that row's weight, {fit.spec.weights}." if fit.design.weight_kind == "precision" else ""
         key.append(f"The {shown} prediction limits (pi) are for one new row.{weighted}")

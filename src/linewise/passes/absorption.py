@@ -53,6 +53,10 @@ class Absorption:
             return chunk.take(known)
         return chunk
 
+    def with_codes(self, chunk: Chunk, codes: Sequence[Ints]) -> Chunk:
+        """The rows with these codes, whatever their labels."""
+        return Chunk(chunk.rows, {**chunk.columns, **dict(zip(map(_code_column, self.codings), codes, strict=True))})
+
     def codes(self, chunk: Chunk) -> list[Ints]:
         """Each factor's code for each fitted row."""
         return [np.asarray(chunk.columns[_code_column(coding)]) for coding in self.codings]

@@ -176,7 +176,8 @@ def _domain(saved: Any, design: Design) -> Domain:
     )
     by_weight = tuple((number(w), number(factor)) for w, factor in typed(saved["smearing_by_weight"], list))
     require(all(min(pair) > 0 for pair in by_weight), "a smearing factor is not positive")
-    return Domain(spreads, number(saved["remoteness"]), number(saved["smearing"]), by_weight, computed)
+    ceiling = None if saved["smearing_ceiling"] is None else number(saved["smearing_ceiling"])
+    return Domain(spreads, number(saved["remoteness"]), number(saved["smearing"]), by_weight, computed, ceiling)
 
 
 def _notice(saved: Any) -> Notice:

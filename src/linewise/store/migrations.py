@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from linewise.core.checked import typed
+from linewise.core.checked import number, typed
 from linewise.core.tables import plain
 from linewise.inference.covariance.spectra import Spectra
 
@@ -55,7 +55,11 @@ def _from_version_3(model: dict[str, Any]) -> dict[str, Any]:
         residual, null = model["deviance"]
         estimator = {**model["estimator"], "ratio": max(0.0, null - residual)}
         model = {**model, "deviance": [residual, None], "estimator": estimator}
-    return {**model, "domain": model["domain"] and {**model["domain"], "smearing_by_weight": []}}
+    if not (domain := model["domain"]):
+        return model
+    # Nothing shows whether the weights are precisions, so a row's own factor must stay near the one that was measured.
+    ceiling = max(1.1, number(domain["smearing"]) * number(domain["smearing"]))
+    return {**model, "domain": {**domain, "smearing_by_weight": [], "smearing_ceiling": ceiling}}
 
 
 # By the version that each starts from.

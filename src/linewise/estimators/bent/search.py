@@ -96,17 +96,20 @@ class HingeProfile:
         low = self._crossing(gap, self.values[gap], places[first], least)
         return low, self._crossing(last, self.values[last + 1], places[last], least)
 
-    def reach(self, row: Floats, change: float, allowance: float) -> tuple[float, float]:
-        """The profile limits of ``row`` (p - 1,) times the other coefficients, plus ``change`` times the hinge's."""
+    def reach(self, row: Floats, change: float, allowance: float, sign: float = 0) -> tuple[float, float]:
+        """The profile limits of ``row`` (p - 1,) times the other coefficients, plus ``change`` times the hinge's.
+
+        With a ``sign``, only those places count at which the hinge's coefficient has it.
+        """
         ends = np.clip(self.span(allowance), self.values[1], self.values[-2])
         places = np.append(np.linspace(ends[0], ends[1], _TRACED_PLACES), self.peaks[0][self.best])
         gaps = np.searchsorted(self.values, places, side="right") - 1
         t = places - self.centre
         falls = self.at(places, gaps)
         vector = row @ self.straight.root
-        room = np.where(falls > 0, falls - self.peaks[1][self.best] + allowance, np.nan)
         u, s = self.projected[:, gaps] @ vector
         lever, product = change - (u - t * s), self.ue[gaps] - t * self.se[gaps]
+        room = np.where((falls > 0) & (sign * product >= 0), falls - self.peaks[1][self.best] + allowance, np.nan)
         with np.errstate(divide="ignore", invalid="ignore"):
             estimates = row @ self.straight.estimates + lever * falls / product
             margins = np.sqrt(room * (vector @ vector + falls * (lever / product) ** 2))

@@ -68,14 +68,16 @@ def _within_search(fit: Fit, falls: HingeProfile, estimates: BentEstimates) -> F
     widening, test, column = estimates.errors.widening.copy(), estimates.bend_test(), estimates.column
     change = fit.solution.estimates[column]
     side = int(change < 0)
-    if widening[2, side] > 1 or not 1e-300 < test.p_value < 1 - fit.spec.level or not _has_digits(fit, falls):
+    if not 1e-300 < test.p_value < 1 - fit.spec.level or not _has_digits(fit, falls):
         return widening
     critical = float(t_critical(fit.spec.level, test.df_residual))
     # The share of the greatest fall that the test has to spare.
     spare = (special.stdtrit(test.df_residual, test.p_value / 2) ** 2 - critical**2) / (2 * test.f)
-    limit = falls.reach(np.zeros(len(fit.kept) - 1), 1, falls.peaks[1][falls.best] * (1 - spare))[side]
+    # A bend the other way, at another place, may pass the test too. It is not this one.
+    allowance = falls.peaks[1][falls.best] * (1 - spare)
+    limit = falls.reach(np.zeros(len(fit.kept) - 1), 1, allowance, np.sign(change))[side]
     error = math.sqrt(estimates.covariance.variances(fit.solution.root[[column]])[0])
-    widening[2, side] = np.fmin(1, abs(limit - change) / (critical * error))
+    widening[2, side] = np.fmin(widening[2, side], abs(limit - change) / (critical * error))
     return widening
 
 

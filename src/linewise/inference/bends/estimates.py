@@ -145,7 +145,7 @@ class _Searched(Asymmetry):
         faces_zero = self.is_change & (distances * self.wald < 0)
         excess, evidence = np.abs(distances) - np.abs(self.wald), np.abs(self.searched) - np.abs(critical)
         disagrees = faces_zero & (excess * evidence > 0)
-        return np.where(disagrees, -self.wald * (1 - 1e-15 * np.sign(evidence)), distances)
+        return np.where(disagrees, -self.wald * (1 - 1e-15 * (evidence > 0)), distances)
 
 
 def bend_place(fit: Fit) -> float:

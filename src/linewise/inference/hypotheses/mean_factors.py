@@ -5,11 +5,13 @@ from itertools import product
 import numpy as np
 
 from linewise.core.arrays import Floats
+from linewise.core.errors import DataError
 from linewise.data.chunk import Column, Labels
 from linewise.design.arithmetic import Evaluator
 from linewise.design.levels import factor_inner
 from linewise.formula.syntax import Name, Node, columns_in
 from linewise.inference.hypotheses.reference_grid import ReferenceGrid
+from linewise.inference.prediction.smearing import TOO_LIGHT
 from linewise.inference.result import inference_of
 from linewise.solver.double_double import rounded
 
@@ -25,7 +27,7 @@ def mean_factors(grid: ReferenceGrid) -> tuple[Floats | float, str]:
         return evaluator.columns.keys() >= set(columns_in(node))
 
     if design.weights is not None and design.weight_kind == "precision":
-        if is_settled(design.weights):
+        if is_settled(design.weights) and not smearing.doubts_weights:
             weights = evaluator.floats(design.weights)
         else:
             basis = ", over the fitted weights"
@@ -40,7 +42,9 @@ def mean_factors(grid: ReferenceGrid) -> tuple[Floats | float, str]:
         elif is_settled(variable) and not isinstance(factor_inner(variable), Name):
             settings[variable] = design.with_terms([(variable,)]).indicators(variable, evaluator)
     variance = inference_of(fit).new_group_variance(fit, settings, len(cells))
-    return smearing.factor(weights) * np.exp(smearing.growth**2 * variance / 2), basis
+    if np.isnan(factors := smearing.factor(weights)).any():
+        raise DataError(f"A group has no mean. {TOO_LIGHT}")
+    return factors * np.exp(smearing.growth**2 * variance / 2), basis
 
 
 def _columns(grid: ReferenceGrid, cells: Floats) -> dict[str, Column]:

@@ -10,7 +10,9 @@ from linewise.inference.summary import deviance_test
 def nested_test(small: Fit, large: Result) -> JointTest | str:
     """The test of what ``large`` adds to ``small``, under its own errors; or why there is none."""
     fit, df = large.fit, large.fit.parameters - small.parameters
-    if df <= 0 or not fit.estimator.nests(fit, small):
+    # Absorbed effects may be a larger model's columns, if its kind has smaller cases of itself at all.
+    judge = small if not small.has_one_level and fit.estimator.nests(fit, fit) else fit
+    if df <= 0 or not judge.estimator.nests(fit, small):
         return NOT_NESTED
     if isinstance(found := restriction(small, fit), str):
         return found

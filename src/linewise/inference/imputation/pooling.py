@@ -191,12 +191,14 @@ def _mean_domain(domains: Sequence[Domain], fit: Fit, completions: Completions) 
         low, high = float(np.nanmin(values)), float(np.nanmax(values))
         spreads[name] = ColumnSummary(every.count // tables, every.mean, every.squares / tables, low, high)
     weights = [weight for weight, _ in domains[0].smearing_by_weight]
-    factors = sum(domain.smearing_of(fit).factor(np.array(weights)) for domain in domains) / tables
+    factors = sum(domain.smearing_of(fit).at_weights(np.array(weights)) for domain in domains) / tables
     by_weight = tuple(zip(weights, np.broadcast_to(factors, len(weights)).tolist(), strict=True))
     smearing = math.fsum(domain.smearing for domain in domains) / tables
     merged = {text: reduce(ColumnSummary.merged, (d.computed[text] for d in domains)) for text in domains[0].computed}
     computed = {text: replace(s, count=s.count // tables, squares=s.squares / tables) for text, s in merged.items()}
-    return Domain(spreads, max(domain.remoteness for domain in domains), smearing, by_weight, computed)
+    ceilings = [domain.smearing_ceiling for domain in domains if domain.smearing_ceiling]
+    ceiling = max(ceilings) if len(ceilings) == tables else None
+    return Domain(spreads, max(domain.remoteness for domain in domains), smearing, by_weight, computed, ceiling)
 
 
 def _too_few(result: PooledResult) -> Iterator[Notice]:

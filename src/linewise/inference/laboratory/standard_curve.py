@@ -139,6 +139,17 @@ class StandardCurve:
         reweighted = better and self._refit(better.change)
         return reweighted._departs if reweighted else self._departs
 
+    @lazy
+    def classical_misfit(self) -> "StandardCurve | None":
+        """The curve under classical errors, if it misfits there while its own errors allow no lack-of-fit test."""
+        spec = self.result.fit.spec
+        if self.misfits or (not spec.cluster and spec.se in (None, "classical")):
+            return None
+        plain = self._refit(Change("take the standards as independent", {"se": None, "cluster": None, "lag": None}))
+        if plain is None or not isinstance(test := plain.lack_of_fit, JointTest):
+            return None
+        return plain if test.p_value < MISFIT_P and plain.misfits else None
+
     @property
     def _departs(self) -> bool:
         return self.curvature < MISFIT_P or (

@@ -1,11 +1,10 @@
 """Where the fitted rows lie: the scope of the model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
-from linewise.core.arrays import Floats
 from linewise.design.arithmetic import column_count
 from linewise.design.design import Design
 from linewise.design.learning import ColumnSummary
@@ -13,7 +12,7 @@ from linewise.estimators.fit import Fit
 from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import Name, Node, columns_in
 from linewise.formula.uses import uses
-from linewise.inference.prediction.smearing import Smearing
+from linewise.inference.prediction.smearing import Smearing, SmearingSums
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,7 @@ class Domain:
     smearing : the mean of the back-transformed errors of a logged outcome, otherwise 1
     smearing_by_weight : under precision weights, some weights with that mean for a row of each
     computed : as ``spreads``, of each variable such as ``I(a/b)`` that no one numeric column settles, by its text
+    smearing_ceiling : the largest such mean that a weight may give a row; None where ``smearing`` serves every weight
     """
 
     spreads: Mapping[str, ColumnSummary]
@@ -34,10 +34,13 @@ class Domain:
     smearing: float
     smearing_by_weight: tuple[tuple[float, float], ...] = ()
     computed: Mapping[str, ColumnSummary] = field(default_factory=dict)
+    smearing_ceiling: float | None = None
 
     def smearing_of(self, fit: Fit) -> Smearing:
         """What takes the fit's back-transformed predictions to means."""
-        return Smearing.of(fit, self.smearing, self.smearing_by_weight)
+        return replace(
+            Smearing.of(fit), overall=self.smearing, by_weight=self.smearing_by_weight, ceiling=self.smearing_ceiling
+        )
 
     @property
     def leverage_limit(self) -> float:
@@ -80,16 +83,15 @@ def measure_domain(fit: Fit) -> Domain:
     smearing = Smearing.of(fit)
     spreads, remoteness, sums = fit.reduce(partial(_measure, design, [*map(Name, names), *computed], smearing), _merged)
     total = fit.observations if design.weight_kind == "frequency" else fit.row_count
-    overall, *factors = (sums / total).tolist() if smearing.growth else [1.0]
-    by_weight = tuple(zip(smearing.measured_weights, factors, strict=True))
+    smearing = smearing.measured(sums, total)
     by_column, by_text = {name: spreads[Name(name)] for name in names}, {str(v): spreads[v] for v in computed}
-    return Domain(by_column, remoteness, overall, by_weight, by_text)
+    return Domain(by_column, remoteness, smearing.overall, tuple(smearing.by_weight), by_text, smearing.ceiling)
 
 
 class _Measured(NamedTuple):
     spreads: Mapping[Node, ColumnSummary]
     remoteness: float
-    smeared: Floats
+    smeared: SmearingSums
 
 
 def _measure(design: Design, nodes: list[Node], smearing: Smearing, view: FittedRows) -> _Measured:
@@ -104,4 +106,4 @@ def _measure(design: Design, nodes: list[Node], smearing: Smearing, view: Fitted
 
 def _merged(first: _Measured, second: _Measured) -> _Measured:
     spreads = {name: spread.merged(second.spreads[name]) for name, spread in first.spreads.items()}
-    return _Measured(spreads, max(first.remoteness, second.remoteness), first.smeared + second.smeared)
+    return _Measured(spreads, max(first.remoteness, second.remoteness), first.smeared.merged(second.smeared))

@@ -21,6 +21,7 @@ from linewise.estimators.fitted_rows import FittedRows
 from linewise.formula.syntax import Name
 from linewise.inference.distributions import t_critical, t_critical_by_row
 from linewise.inference.estimates import Combined
+from linewise.inference.importance import constant_direction
 from linewise.inference.orthonormal import determined
 from linewise.inference.prediction.counts import count_limits
 from linewise.inference.prediction.domain import numeric_columns, weight_columns
@@ -112,7 +113,8 @@ class Forecaster:
             if self.design.weight_kind == "precision" and block.weights is not None:
                 sizes = sizes / np.sqrt(np.where(np.isnan(table["pi_low"]), np.nan, block.weights))
             below, above = self.scatter.limits(sizes, table["se_fit"], self.level)
-            table |= {"pi_low": table["fit"] + below, "pi_high": table["fit"] + above}
+            table["pi_low"] = np.minimum(table["fit"] + below, table["ci_low"])
+            table["pi_high"] = np.maximum(table["fit"] + above, table["ci_high"])
         if np.any(variance) and not self.result.model_based:
             # One group's effect rests on its own few rows, and so has no robust error.
             table |= {name: np.full(len(block), np.nan) for name in ("se_fit", "ci_low", "ci_high")}
@@ -166,9 +168,11 @@ def band(
     if scatter is not None and (block.weights is not None or not needs_weight):
         if needs_weight and block.weights is not None:
             scatter = scatter / np.where((block.weights > 0) & (block.weights < np.inf), block.weights, np.nan)
+        of_row = critical
         if not result.model_based and not np.all(linear.df >= fit.df_residual):
-            critical = t_critical_by_row(level, _row_degrees(result, error**2, linear.df, scatter))
-        margin = critical * np.sqrt(error**2 + scatter)
+            of_row = t_critical_by_row(level, _row_degrees(result, error**2, linear.df, scatter))
+        # A mean that rests on very few clusters has a far larger t than the row has.
+        margin = np.maximum(of_row * np.sqrt(error**2 + scatter), critical * error)
         table |= {"pi_low": centre - margin, "pi_high": centre + margin}
     if variance := fit.estimator.count_variance(fit, result.model_based):
         table["pi_low"], table["pi_high"] = count_limits(table["fit"], error, variance, level)
@@ -182,9 +186,10 @@ def _row_degrees(result: Result, of_mean: Floats, df: Floats | float, scatter: F
     """
     fit, covariance = result.fit, result.covariance
     assert covariance.matrix is not None
-    # The first effect is the outcome's mean, whose variance is that of the clusters' means over their number.
-    design_effect = covariance.matrix[0, 0] / (fit.dispersion or np.inf)
-    between = scatter * np.clip(design_effect * (covariance.df + 1) / fit.n, 0, 1)
+    # The effect along the constant is the outcome's mean, whose variance is the clusters' means' over their number.
+    constant = constant_direction(fit, fit.solution.factor)
+    design_effect = constant @ covariance.matrix @ constant / (fit.dispersion or np.inf)
+    between = scatter * (np.clip(design_effect * (covariance.df + 1) / fit.n, 0, 1) if constant.any() else 1)
     of_clusters = of_mean / np.sqrt(df) + between / np.sqrt(covariance.df)
     variance = of_clusters**2 + (scatter - between) ** 2 / fit.df_residual
     combined = (of_mean + scatter) ** 2 / np.where(variance > 0, variance, np.inf)

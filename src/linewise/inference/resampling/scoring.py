@@ -52,6 +52,7 @@ class Scorer:
         errors = FittedRows(fit.predictor, rows).residuals
         if self.smearing is None:
             return errors
+        errors = np.where(np.isnan(self.smearing.factor(rows.unswept.weights)), np.nan, errors)
         return errors - self.smearing.growth * inference_of(fit).effects_variance(fit, rows.chunk) / 2
 
     def compared(self, rows: Rows, errors: Floats, null_errors: Floats) -> HeldOutErrors:

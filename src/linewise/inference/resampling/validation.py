@@ -66,6 +66,9 @@ def _scorer(fit: Fit, scale: str) -> Scorer:
     if scale != "mean":
         return scorer
     smearing, null_smearing = (measure_domain(own).smearing_of(own) for own in (fit, _null_fit(fit)))
+    if null_smearing.ceiling:
+        # The null model is scored on every row that the model predicts.
+        null_smearing = replace(null_smearing, ceiling=np.inf)
     return replace(scorer, smearing=smearing, null_smearing=null_smearing)
 
 
@@ -96,6 +99,8 @@ def validate(
     else:
         method = "a separate test table"
         tested, notices = _on_table(fit, test, reading, replace(scorer, share=1.0))
+    if scorer.smearing and (doubt := scorer.smearing.doubt):
+        notices += (doubt,)
     if not tested.model.count:
         raise DataError(
             "No held-out row can be predicted from the others: each has a level of its own. Use fewer factors."

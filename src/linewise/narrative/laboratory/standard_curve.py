@@ -82,7 +82,7 @@ def limits_sentences(curve: StandardCurve) -> Iterator[str]:
 
 def is_doubted(curve: StandardCurve) -> bool:
     """Whether the residuals are no measure of the scatter at the lowest standard."""
-    return curve.misfits or curve.better_weighting is not None
+    return curve.misfits or curve.classical_misfit is not None or curve.better_weighting is not None
 
 
 def shape_sentence(curve: StandardCurve) -> str:
@@ -109,6 +109,12 @@ def curve_cautions(curve: StandardCurve) -> Iterator[Notice]:
         if curve.remedy is None:
             text += " No other shape that was tried both fits and gives one value for each reading."
         yield Notice(text, () if curve.remedy is None else (curve.remedy,))
+    elif (plain := curve.classical_misfit) and isinstance(test := plain.lack_of_fit, JointTest):
+        yield Notice(
+            "The standards may depart from the curve. If the replicates were independent and of equal scatter, the "
+            f"miss would be clear ({joint_clause(test)}). This fit does not assume that, so look at the residuals.",
+            () if plain.remedy is None else (plain.remedy,),
+        )
     elif better := curve.better_weighting:
         own = curve.own_weighting
         yield Notice(
