@@ -148,8 +148,10 @@ class Smearing:
         if weights is None or not self.has_precisions or self.ceiling is None:
             return self.overall
         is_given = (weights > 0) & (weights < np.inf)
-        own = self.at_weights(np.where(is_given, weights, 1))
-        return np.where(is_given, np.where(own > self.ceiling, np.nan, own), self.overall)
+        own = self.at_weights(weights if is_given.all() else np.where(is_given, weights, 1))
+        own[own > self.ceiling] = np.nan
+        own[~is_given] = self.overall
+        return own
 
     def at_weights(self, weights: Floats) -> Floats:
         """The factors that positive weights imply, if they are precisions."""
@@ -157,7 +159,7 @@ class Smearing:
             return self._normal(weights)
         # Under normal errors the factor's logarithm, over the errors' size, is a line in that size.
         measured, factors = np.transpose(self.by_weight)
-        sizes, knots = weights**-0.5, measured**-0.5
+        sizes, knots = 1 / np.sqrt(weights), measured**-0.5
         return _exp(sizes * np.interp(sizes, knots, np.log(factors) / knots))
 
     @property
