@@ -9,7 +9,7 @@ import numpy as np
 from linewise.checks.evidence import Judgement, Remedy
 from linewise.checks.examination import Examination
 from linewise.checks.remedies import REMEDIES, alternatives
-from linewise.checks.thresholds import FALLS_SHORT, SWAMPED_SHARE, verdict
+from linewise.checks.thresholds import FALLS_SHORT, LOG_FALLS_SHORT, SWAMPED_SHARE, verdict
 from linewise.inference.diagnostics.comparison import Move
 from linewise.inference.result import Result
 
@@ -57,12 +57,13 @@ def _faults_left(examination: Examination, remedy: Remedy) -> tuple[int, ...]:
     trial, before = examination.trial(remedy), examination.diagnosis
     assert trial is not None
     after = trial.diagnosis
-    allowed = FALLS_SHORT * before.clean.variance + SWAMPED_SHARE * before.straight.variance
     # On the same rows, since a curve that falls short would set aside those that it misses.
     rest = after.whole.on(np.intersect1d(after.whole.keep, before.clean.keep))
     # The geometric mean puts the residuals of a logarithm back on the outcome's scale (Box and Cox 1964).
     is_logged = after.design.formula.outcome != before.design.formula.outcome
     unit = math.exp(after.sample.y[rest.keep].mean()) if is_logged else 1
+    allowed = (LOG_FALLS_SHORT if is_logged else FALLS_SHORT) * before.clean.variance
+    allowed += SWAMPED_SHARE * before.straight.variance
     falls_short = before.traits.is_linear and rest.variance * unit**2 > allowed
     return trial.problems(), int(falls_short or trial.evidence("linearity").cause == "curve")
 

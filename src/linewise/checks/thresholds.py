@@ -74,7 +74,8 @@ ROWS_PER_PRODUCT = 3
 # Where a curve leaves less than this share of the residual variance, what is left is mostly the curve's own error.
 SWAMPED_SHARE = 0.02
 # A remedy falls short of a curve if it leaves this many times the curve's residual variance.
-FALLS_SHORT = 1.25
+# The outcome's logarithm is so much plainer to read that it gets more room.
+FALLS_SHORT, LOG_FALLS_SHORT = 1.25, 3.0
 # A curve in the fit as a whole counts with this part of its merit, beside one in a named predictor.
 NAMELESS_MERIT = 0.8
 # At this many degrees of freedom, the p-value of a curve by HC3 errors is taken to be twice too large.

@@ -30,11 +30,25 @@ def test_a_smooth_curve_on_a_dozen_rows_is_offered_no_corner():
     assert remedy(check("y ~ x", x=x, y=4 * np.exp(x / 4) - 9 + 2 * noise(14, x))["linearity"]) == "y ~ ns(x, 3)"
 
 
+def test_a_logarithm_that_falls_far_short_of_the_curve_gives_way():
+    # Rates of an enzyme's reaction with and without puromycin (Treloar 1974), which level off.
+    conc = np.tile(np.repeat([0.02, 0.06, 0.11, 0.22, 0.56, 1.1], 2), 2)[:23]
+    rate = [76, 47, 97, 107, 123, 139, 159, 152, 191, 201, 207, 200, 67, 51, 84, 86, 98, 115, 131, 124, 144, 158, 160]
+    offered = remedy(check("rate ~ conc + state", rate=rate, conc=conc, state=text(np.arange(23) // 12))["linearity"])
+    assert offered.startswith("rate ~")
+
+
 @seeds(8, 26)
-def test_a_logarithm_that_falls_short_of_the_curve_gives_way(rng):
+def test_a_logarithm_that_falls_a_little_short_of_the_curve_is_kept(rng):
     x = np.exp(rng.uniform(0, 3, 24))
     y = (1 + 10 * np.log(x)) * np.exp(0.12 * rng.normal(size=24))
-    assert "log(y)" not in str(remedy(check("y ~ x", x=x, y=y)["linearity"]))
+    assert remedy(check("y ~ x", x=x, y=y)["linearity"]) == "log(y) ~ log(x)"
+
+
+def test_the_top_of_a_bounded_score_is_no_remote_group_in_a_quantile_fit(rng):
+    x = np.r_[np.ones(520), np.full(50, 2), rng.integers(3, 11, 30)]
+    checks = check("y ~ x", {"method": "quantile"}, x=x, y=3 * x * (x < 7) + rng.normal(size=600))
+    assert "outliers" not in [finding.name for finding in checks]
 
 
 def test_the_number_of_a_panels_unit_is_not_logged(rng):

@@ -109,11 +109,15 @@ def is_few(diagnosis: Diagnosis, count: int) -> bool:
 def _remote_rows(diagnosis: Diagnosis) -> Evidence:
     """A quantile fit resists a far outcome, but follows a row that is far in the predictors."""
     sample, rows = diagnosis.sample, set[int]()
+    parts = list(filter(None, [sample, sample.extremes]))
     for variable in bendable_variables(sample):
         low, middle, high = np.quantile(sample.values(variable), (0.1, 0.5, 0.9))
         bar = GROSS_DISTANCE * (high - low) / (2 * ndtri(0.9)) or np.inf
-        for part in filter(None, [sample, sample.extremes]):
-            rows.update(part.numbers[np.abs(part.values(variable) - middle) > bar].tolist())
+        distances = np.abs(np.concatenate([part.values(variable) for part in parts]) - middle)
+        # Only the rows beyond a gap count: the others are the tail of the predictor.
+        ladder = np.unique(distances)
+        nearest = ladder[1:][ladder[1:] > np.maximum(bar, STRAY_SCATTER * ladder[:-1])].min(initial=np.inf)
+        rows.update(np.concatenate([part.numbers for part in parts])[distances >= nearest].tolist())
     return _without(diagnosis, Evidence("remote", details=(Detail("remote"),)), rows) if rows else nothing()
 
 
