@@ -87,16 +87,76 @@ def test_means_average_over_the_levels_of_a_factor_that_enters_other_terms():
     assert model.means("s").iloc[:, 1].to_numpy() == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(("mark", "values"), [("== 0", [0]), ("== 10", [10]), ("%in% c(10, 15)", [10, 15])])
+def test_values_that_stand_apart_are_one_difference_from_the_trend(mark, values):
+    apart = DATA.cigarettes.isin(values)
+    y = 0.5 * DATA.cigarettes + DATA.noise + 9 * apart
+    _, slope, difference = np.linalg.lstsq(np.column_stack([np.ones(200), DATA.cigarettes, apart]), y, rcond=None)[0]
+    text = flat(lw.fit(f"y ~ cigarettes + I(cigarettes {mark})", DATA.assign(y=y)).explain())
+    assert_shown(text, "unit of cigarettes, y is on average # higher", slope)
+    assert_shown(text[text.index("Where cigarettes") :], "y is on average # higher", difference)
+    assert "on top of the trend in cigarettes" in text
+    assert not re.search("jump|just above|just below|is 0 and cigarettes is not 0", text)
+
+
+def test_no_number_holds_an_indicator_while_its_column_leaves_it():
+    model = lw.fit("y ~ sqrt(cigarettes) + I(cigarettes == 0)", DATA.assign(y=DATA.noise + DATA.cigarettes))
+    assert_shown(model.explain(), "# higher at 20 than at 10", np.diff(fits(model, cigarettes=[10, 20]))[0])
+    assert "than at 0" not in flat(model.explain())
+    odds = lw.fit("died ~ cigarettes + I(cigarettes == 0)", DATA, family="binomial")
+    assert "percentage points" not in flat(odds.explain())
+
+
+PANEL = DATA.assign(year=2000 + np.arange(200) % 20, firm=np.arange(200) // 20, treated=1 * (np.arange(200) < 100))
+PANEL["y"] = PANEL.noise + 2 * PANEL.treated + 3 * PANEL.treated * (PANEL.year >= 2010)
+
+
 @pytest.mark.parametrize(
-    ("value", "words", "ends"),
-    [(0, "just above 0 than at 0", [0, 1e-9]), (10, "at 10 than just below it", [10 - 1e-9, 10])],
+    ("terms", "words"),
+    [
+        ("factor(year) + treated * I(year >= 2010)", "The interaction is #"),
+        ("factor(year) + treated:I(year >= 2010) | firm", "The interaction is #"),
+        ("factor(year) + factor(firm) + treated:I(year >= 2010)", "The interaction is #"),
+        ("factor(year) + factor(firm) + I(firm < 5):I(year >= 2010)", "The interaction is #"),
+        ("factor(year) + treated + I(treated * (year >= 2010))", "The interaction is #"),
+        ("factor(year) + treated * cut(year, c(1999, 2009, 2019))", "The interaction is #"),
+        ("year + treated * I(year >= 2010)", "The interaction is #"),
+        ("treated:I(year >= 2010) | firm + year", "The interaction is #"),
+        ("factor(year) + factor(firm) + I(firm < 5 & year >= 2010)", "below 2010, y is on average # higher"),
+        ("factor(year) + factor(firm) + I((firm < 5) * (year >= 2010))", "2010), y is on average # higher"),
+    ],
 )
-def test_a_value_that_stands_apart_is_a_jump_in_the_line(value, words, ends):
-    y = 0.5 * DATA.cigarettes + DATA.noise + (9 if value else -9) * (DATA.cigarettes == value)
-    model = lw.fit(f"y ~ cigarettes + I(cigarettes == {value})", DATA.assign(y=y))
-    assert_shown(model.explain(), f"# higher {words}", np.diff(fits(model, cigarettes=ends))[0])
-    assert_shown(model.explain(), "# higher per unit from 0 to 30", model.coefficients.estimate[1])
-    assert "flat" not in flat(model.explain())
+def test_a_difference_in_differences_is_that_of_the_four_means(terms, words):
+    cells = PANEL.groupby(["treated", PANEL.year >= 2010]).y.mean().to_numpy()
+    text = flat(lw.fit(f"y ~ {terms}", PANEL).explain())
+    assert_shown(text, words, cells @ [1, -1, -1, 1])
+    assert "vs 2000" not in text
+
+
+def test_a_group_is_compared_once_on_each_side_of_a_condition():
+    before, after = PANEL.groupby([PANEL.year >= 2010, "treated"]).y.mean().to_numpy().reshape(2, 2) @ [-1, 1]
+    text = lw.fit("y ~ factor(year) + treated * I(year >= 2010)", PANEL).explain()
+    assert_shown(text, "# higher where year is below 2010", before)
+    assert_shown(text, "# higher where year is at least 2010", after)
+
+
+@pytest.mark.parametrize(("zone", "hour"), [("Europe/Berlin", "00:00"), ("America/New_York", "19:00")])
+def test_a_condition_follows_a_factor_of_zoned_times_by_their_clocks(zone, hour, tmp_path):
+    days = np.resize(["2024-01-31", "2024-02-01", "2024-03-01"], 200)
+    data = DATA.assign(t=pd.to_datetime([f"{day} {hour}" for day in days]).tz_localize(zone))
+    later = days >= "2024-02-01"
+    data["y"] = data.z * (1 + 2 * later) + data.noise / 1e4
+    model = lw.fit('y ~ factor(t) + z + z:I(t >= "2024-02-01")', data)
+    model.save(tmp_path / "model.json")
+    for shown in (model, lw.load(tmp_path / "model.json")):
+        assert list(shown.slopes("z", by="t").to_numpy()[:, 1]) == pytest.approx([1, 3, 3], abs=0.01)
+    assert [round(float(x)) for x in re.findall(r"([\d.]+) higher where t is", flat(model.explain()))] == [1, 3, 3]
+
+
+def test_a_sum_of_predictors_is_no_interaction():
+    text = flat(lw.fit("y ~ factor(k) + x + I(k * 31 + x)", DATA).explain())
+    assert "There is no estimate for k * 31 + x" in text
+    assert "association of k" not in text
 
 
 def test_rows_that_an_empty_cell_moves_off_the_reference_are_named():

@@ -11,7 +11,7 @@ from linewise.core.arrays import Floats, Ints
 from linewise.core.errors import DataError
 from linewise.core.lazy import lazy
 from linewise.core.words import listed
-from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels
+from linewise.data.chunk import Chunk, Column, ColumnInfo, Labels, zone_shift
 from linewise.design.arithmetic import Evaluator
 from linewise.design.levels import factor_info, factor_inner, factor_labels
 from linewise.design.matching import matching_level, present_levels
@@ -44,6 +44,7 @@ class Design:
     levels : each factor's levels, the baseline first
     other_levels : those of the factors that stand only among the random slopes or the instruments
     compared_levels : those of the columns of categories that a condition matches with some, as in ``g == "a"``
+    zone_shifts : for a factor of zoned times that a condition reads too, the days by which each level is ahead of UTC
     constants : what each ``center``, ``scale``, curve, summary and even ``cut`` learnt
     outcome_labels : for a yes/no outcome given as labels, the other label and then the event
     certain : the levels of a factor, or the values of an indicator, that separate the outcome, each with its 0 or 1
@@ -66,6 +67,7 @@ class Design:
     weight_unit: float = 1.0
     other_levels: Levels = field(default_factory=dict)
     compared_levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    zone_shifts: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
     @lazy
     def plan(self) -> Plan:
@@ -86,8 +88,8 @@ class Design:
         """
         single = {v: names[0] for v in self.formula.variables if len(names := columns_in(v)) == 1}
         numeric = {v: name for v, name in single.items() if self.info[name].kind in ("number", "date")}
-        moving = {name for v, name in numeric.items() if v not in self.levels or is_threshold(v)}
-        steps = {v: name for v, name in numeric.items() if name in moving and is_threshold(v, equalities=True)}
+        moving = {name for v, name in numeric.items() if v not in self.levels}
+        steps = {v: name for v, name in numeric.items() if is_threshold(v, equalities=name in moving)}
         counts = Counter(name for v, name in single.items() if v in steps or v not in self.levels)
         return {v: name for v, name in steps.items() if counts[name] > 1}
 
@@ -102,12 +104,14 @@ class Design:
         names = columns_in(factor)
         return self.whole_factors.keys() >= set(names) and (len(names) == 1 or is_condition(factor_inner(factor)))
 
-    def column_at(self, name: str, codes: Ints) -> Column:
-        """The values of such a column at these indices of its factor's levels."""
+    def column_at(self, name: str, codes: Ints) -> dict[str, Column]:
+        """Such a column at these indices of its factor's levels, as a chunk would hold it."""
         levels, kind = self.levels[self.whole_factors[name]], self.info[name].kind
         if kind == "date":
-            return np.array(levels, dtype="datetime64[ms]").astype(np.int64)[codes] / 86_400_000
-        return np.array(levels, dtype=np.float64)[codes] if kind == "number" else Labels(codes, levels)
+            in_utc = np.array(levels, dtype="datetime64[ms]").astype(np.int64)[codes] / 86_400_000
+            shifts = self.zone_shifts.get(name, {})
+            return {name: in_utc, zone_shift(name): np.array([shifts.get(level, 0.0) for level in levels])[codes]}
+        return {name: np.array(levels, dtype=np.float64)[codes] if kind == "number" else Labels(codes, levels)}
 
     def indicators(self, factor: Node, evaluator: Evaluator) -> Floats:
         """A factor as a weight per level, shape (rows, levels); NaN in a row that has none of the fitted levels."""

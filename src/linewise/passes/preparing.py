@@ -8,9 +8,10 @@ import numpy as np
 
 from linewise.core.advice import Notice
 from linewise.core.arrays import Floats
+from linewise.core.dates import date_text
 from linewise.core.errors import DataError, OptionError
 from linewise.core.words import listed
-from linewise.data.chunk import Chunk, ColumnInfo
+from linewise.data.chunk import Chunk, ColumnInfo, zone_shift
 from linewise.data.sample import EXACT_ROWS
 from linewise.data.source import Scan
 from linewise.design.arithmetic import Evaluator
@@ -31,6 +32,8 @@ from linewise.passes.dataset import Dataset, either_or_merged, open_scan, paired
 from linewise.passes.rows import Reader
 
 T = TypeVar("T")
+# A column of times, one of its levels, and the days by which the clocks are then ahead of UTC.
+_Shift = tuple[str, str, float]
 
 
 def prepare(
@@ -85,6 +88,7 @@ def prepare(
         binding.weights,
         outcomes,
         all_dense=spec.difference,
+        zone_shifts=usable.zone_shifts(),
         weight_kind="trials" if binding.counts else None,
         other_levels=other_levels,
         compared_levels=compared,
@@ -129,23 +133,30 @@ def _has_own_breaks(node: Node) -> bool:
 
 
 class _UsableRows:
-    """The learning passes, which also note the levels of the rows that are left out."""
+    """The learning passes, which also note the levels of the rows that are left out, and the zones of the others."""
 
     def __init__(self, binding: Binding, scan: Scan, screen: Screen, factors: Sequence[Node]) -> None:
         self.binding, self.scan, self.screen = binding, scan, screen
         self.plain = [factor for factor in factors if isinstance(factor_inner(factor), Name)]
         self.tally = Tally()
         self.left_out: set[tuple[Node, str]] = set()
+        self.shifts: set[_Shift] = set()
 
     def __call__(self, function: Callable[[Chunk], T], merge: Callable[[T, T], T]) -> T:
         with rows_located(self.binding.source):
-            result, self.tally, self.left_out = self.scan.reduce(
+            result, self.tally, self.left_out, self.shifts = self.scan.reduce(
                 partial(_screened, self.screen, self.plain, function),
-                lambda a, b: (either_or_merged(merge, a[0], b[0]), a[1].merged(b[1]), a[2] | b[2]),
+                lambda a, b: (either_or_merged(merge, a[0], b[0]), a[1].merged(b[1]), a[2] | b[2], a[3] | b[3]),
             )
         require_rows(self.tally, self.binding.spec, self.scan, self.binding.source)
         assert result is not None
         return result
+
+    def zone_shifts(self) -> dict[str, dict[str, float]]:
+        found: dict[str, dict[str, float]] = {}
+        for name, level, shift in sorted(self.shifts):
+            found.setdefault(name, {})[level] = shift
+        return found
 
     def lost_level_notices(self, levels: Mapping[Node, tuple[str, ...]]) -> list[Notice]:
         notices = []
@@ -182,7 +193,7 @@ class _UsableRows:
 
 def _screened(
     screen: Screen, factors: Sequence[Node], function: Callable[[Chunk], T], chunk: Chunk
-) -> tuple[T | None, Tally, set[tuple[Node, str]]]:
+) -> tuple[T | None, Tally, set[tuple[Node, str]], set[_Shift]]:
     usable, tally = screen.apply(chunk)
     result = function(usable) if len(usable) else None
     left_out: set[tuple[Node, str]] = set()
@@ -191,7 +202,16 @@ def _screened(
         assert keep is not None
         evaluator = Evaluator(screen.selection(chunk.take(~keep)).columns, screen.info, {})
         left_out = {(f, level) for f in factors for level in present_levels(factor_labels(f, evaluator))}
-    return result, tally, left_out
+    return result, tally, left_out, {shift for name in columns_in(*factors) for shift in _shifts(name, usable)}
+
+
+def _shifts(name: str, chunk: Chunk) -> set[_Shift]:
+    """Those of a column whose clocks a condition reads, unless they show UTC."""
+    shifts = np.asarray(chunk.columns.get(zone_shift(name), ()))
+    if not shifts.any():
+        return set()
+    times, first = np.unique(np.asarray(chunk.columns[name]), return_index=True)
+    return {(name, date_text(time), float(shift)) for time, shift in zip(times, shifts[first], strict=True)}
 
 
 def _first_rows(node: Node, info: Mapping[str, ColumnInfo], chunk: Chunk) -> dict[str, int]:

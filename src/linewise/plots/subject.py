@@ -37,7 +37,7 @@ class Subject:
     @lazy
     def quantities(self) -> dict[Node, Quantity]:
         """The predictors."""
-        return quantities_of(self.result)
+        return quantities_of(self.result, joined=True)
 
     @lazy
     def shown(self) -> ShownRows:

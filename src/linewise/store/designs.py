@@ -1,6 +1,6 @@
 """A saved design. Its variables are read by the formula parser, like any other formula."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any, get_args
 
@@ -35,6 +35,7 @@ def written_design(design: Design) -> dict[str, Any]:
         "constants": {call: design.constants[call] for call in sorted(design.constants, key=str)},
         "outcome_labels": design.outcome_labels,
         "certain": design.certain,
+        **({"zone_shifts": design.zone_shifts} if design.zone_shifts else {}),
     }
 
 
@@ -80,9 +81,12 @@ def read_design(saved: Any, all_dense: bool) -> Design:
     own, others = split_levels(formula, levels)
     compared = {name: texts(names) for name, names in typed(saved.get("compared_levels", {}), dict).items()}
     require(compared.keys() <= info.keys(), "a column is not described")
-    return Design(
+    design = Design(
         formula, info, own, constants, weights, labels, certain, all_dense, None, kind, unit, others, compared
     )
+    zones = typed(saved.get("zone_shifts", {}), dict)
+    shifts = {name: {level: number(days) for level, days in typed(own, dict).items()} for name, own in zones.items()}
+    return replace(design, zone_shifts=shifts)
 
 
 def _formula(saved: Any, info: dict[str, ColumnInfo]) -> Formula:

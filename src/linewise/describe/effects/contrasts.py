@@ -11,10 +11,12 @@ import numpy as np
 from linewise.core.arrays import Floats, Mask
 from linewise.core.errors import OptionError
 from linewise.core.lazy import lazy
-from linewise.describe.effects.covariates import Quantity, rows_at
+from linewise.describe.effects.covariates import Quantity, columns_at, rows_at
 from linewise.describe.effects.estimate import Estimate, estimates_of
 from linewise.describe.effects.increments import default_step, held_values, natural_factor, round_values, three_values
 from linewise.describe.effects.piecewise import Pieces, Stretch, cycle_of, pieces_of
+from linewise.describe.effects.sides import Sides, sides_of
+from linewise.design.arithmetic import Evaluator
 from linewise.design.plan import TermPlan
 from linewise.formula.syntax import Node, label
 from linewise.formula.uses import stepped_columns
@@ -24,6 +26,7 @@ from linewise.inference.result import Result
 
 MOST_CONTRASTS = 12
 _MOST_AVERAGED_CELLS = 1000
+_MOST_HELD_LEVELS = 3
 # ``step`` adds a number anywhere, ``factor`` multiplies by one, and ``between`` goes from one value to another.
 Move = Literal["step", "factor", "between"]
 
@@ -46,14 +49,21 @@ class Contrast:
 
 
 @dataclass(frozen=True)
-class Interaction:
-    """A difference of differences: a contrast with the ``partner`` moved, less the same contrast before."""
+class Moved:
+    """One move of a quantity."""
 
-    contrast: Contrast
-    partner: Quantity
+    quantity: Quantity
     move: Move
     start: float
     end: float
+
+
+@dataclass(frozen=True)
+class Interaction:
+    """A difference of differences: that of one's ``own`` move with the ``partner`` moved, less the same before."""
+
+    own: Moved
+    partner: Moved
     value: Estimate
 
 
@@ -74,6 +84,7 @@ class Effect:
     move : how each contrast's ``start`` and ``end`` are meant; a step or a factor is its ``end``
     unshown : how many more contrasts there would be
     steps : the steps that the user gave
+    sides : for a partner of many levels that matters only by a condition, the two levels that stand for them all
     """
 
     result: Result
@@ -85,6 +96,7 @@ class Effect:
     pieces: Pieces
     cycle: float | None
     steps: Mapping[Node, float]
+    sides: Mapping[Node, Sides]
 
     @property
     def one_move(self) -> bool:
@@ -120,33 +132,29 @@ class Effect:
     def interaction(self) -> Interaction | None:
         """The interaction, where it is one number: with one partner, and one move of each that is no curve.
 
-        A factor that interacts through a condition, as in ``I(year >= 2010):treated``, has many moves that come to one.
+        What interacts through a condition, as in ``I(year >= 2010):treated``, moves from one side of it to the other.
         """
         result, quantity, (partner, *others) = self.result, self.quantity, self.partners
-        if others or not self.contrasts or "curve" in (quantity.shape, partner.shape):
+        if others or (result.fit.spec.difference and not self.contrasts):
             return None
-        move, pairs = _moves(result, partner, self.steps.get(partner.node))
-        own = _moves(result, quantity, self.steps.get(quantity.node))[1]
-        if any(
-            len(ends) > 1 and (q.spread or len(q.variables) == 1) for q, ends in ((quantity, own), (partner, pairs))
-        ):
+        own, theirs = self._only_move(quantity, partner), self._only_move(partner, quantity)
+        if own is None or theirs is None:
             return None
-        if (partner.shape == "log" and move == "between" and not partner.two_valued) or not pairs:
+        at = [(quantity, np.repeat(own[1], 2)), (partner, np.tile(theirs[1], 2))]
+        a, b, c, d = rows_at(result.fit.design, at)
+        (value,) = _estimated(result, ((d - b) - (c - a))[None])
+        return Interaction(own[0], theirs[0], value) if value.std_error > 0 else None
+
+    def _only_move(self, quantity: Quantity, other: Quantity) -> tuple[Moved, tuple[float, float]] | None:
+        """A quantity's one move as it is told, and its own values at the two ends."""
+        if not self.result.fit.spec.difference and (sides := sides_of(self.result.fit.design, quantity, other)):
+            return Moved(sides.factor, "between", 0, 1), sides.values
+        if quantity.shape == "curve":
             return None
-        cases = np.array([(*first, *second) for first, second in product(own, pairs)])
-        if len(cases) > _MOST_AVERAGED_CELLS:
+        move, pairs = _moves(self.result, quantity, self.steps.get(quantity.node))
+        if len(pairs) != 1 or (quantity.shape == "log" and move == "between" and not quantity.two_valued):
             return None
-        a, b, c, d = (
-            rows_at(result.fit.design, [(quantity, cases[:, i]), (partner, cases[:, j])])
-            for i, j in product((0, 1), (2, 3))
-        )
-        rows = (d - b) - (c - a)
-        moved = np.flatnonzero(rows.any(axis=1))
-        if not len(moved) or (rows[moved] != rows[moved[0]]).any():
-            return None
-        (value,), (start, end, *ends) = _estimated(result, rows[moved[:1]]), cases[moved[0]].tolist()
-        contrast = Contrast(start, end, (), value)
-        return Interaction(contrast, partner, move, ends[0], ends[1], value) if value.std_error > 0 else None
+        return Moved(quantity, move, *pairs[0]), pairs[0]
 
     @lazy
     def averaged(self) -> Averaged | None:
@@ -206,9 +214,13 @@ def effect_of(
     move, pairs = _moves(result, quantity, None if pieces.straight else per.get(quantity.node))
     if cycle and quantity.node not in per:
         pairs = _quarters(quantity, cycle)
+    if quantity.indicators and move == "between":
+        pairs = [pair for pair in pairs if _along_the_trend(result, quantity, pair)]
     pairs = [*([] if pieces.straight else pairs), *((stretch.start, stretch.end) for stretch in pieces.stretches)]
     partners = tuple(quantities[node] for node in quantity.partners)
-    grids = _partner_values(result, partners, len(pairs))
+    many = (p for p in partners if len(result.fit.design.levels.get(p.node, ())) > _MOST_HELD_LEVELS)
+    sides = {p.node: found for p in many if (found := sides_of(result.fit.design, p, quantity))}
+    grids = _partner_values(result, partners, len(pairs), sides)
     needs_values = quantity.shape == "curve" or any(partner.shape != "factor" for partner in partners)
     # The domain of a differenced fit holds changes, so it has no values at which to read a curve.
     if result.fit.spec.difference and needs_values:
@@ -221,7 +233,14 @@ def effect_of(
         step = per.get(quantity.node) or default_step(result, quantity)
         contrasts = tuple(_along_pieces(contrast, pieces, step) for contrast in contrasts)
     unshown = len(pairs) * math.prod(map(len, grids)) - len(cases)
-    return Effect(result, quantity, partners, move, contrasts, unshown, pieces, cycle, per)
+    return Effect(result, quantity, partners, move, contrasts, unshown, pieces, cycle, per, sides)
+
+
+def _along_the_trend(result: Result, quantity: Quantity, pair: tuple[float, float]) -> bool:
+    """Whether a move leaves the quantity's indicators as they are."""
+    design = result.fit.design
+    evaluator = Evaluator(columns_at(design, quantity, np.array(pair)), design.info, design.constants)
+    return all(np.array_equal(*design.indicators(node, evaluator)) for node in quantity.indicators)
 
 
 def _quarters(quantity: Quantity, cycle: float) -> list[tuple[float, float]]:
@@ -298,9 +317,11 @@ def _moves(result: Result, quantity: Quantity, per: float | None) -> tuple[Move,
     return "between", [(start, start + per) for start in starts]
 
 
-def _partner_values(result: Result, partners: Sequence[Quantity], pairs: int) -> list[list[float]]:
+def _partner_values(
+    result: Result, partners: Sequence[Quantity], pairs: int, sides: Mapping[Node, Sides]
+) -> list[list[float]]:
     """The values that each partner is held at. Where those are too many, later numeric partners keep only one."""
-    grids = [held_values(result.fit.design, partner) for partner in partners]
+    grids = [list(sides[p.node].values) if p.node in sides else held_values(result.fit.design, p) for p in partners]
     for at in reversed(range(1, len(partners))):
         if pairs * math.prod(map(len, grids)) > MOST_CONTRASTS and partners[at].spread is not None:
             grids[at] = [grids[at][len(grids[at]) // 2]]

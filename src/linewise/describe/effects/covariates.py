@@ -1,7 +1,7 @@
 """The covariates: one quantity per column, however many terms it enters."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -15,7 +15,8 @@ from linewise.design.learning import ColumnSummary
 from linewise.design.levels import factor_inner
 from linewise.design.plan import TermPlan
 from linewise.formula.functions import SUMMARIES
-from linewise.formula.syntax import Call, Chain, Name, Node, Number, Wrapped, columns_in, is_condition
+from linewise.formula.syntax import Call, Chain, Name, Node, Number, Wrapped, bare, columns_in, is_condition
+from linewise.formula.uses import is_threshold
 from linewise.inference.geometry import column_moments
 from linewise.inference.hypotheses.design_rows import design_rows
 from linewise.inference.hypotheses.reference_grid import settings_at
@@ -37,6 +38,7 @@ class Quantity:
     variables, plans : the formula's variables that move with it, and the terms that hold them
     spread : the extent of a numeric quantity
     partners : the nodes of the quantities that it interacts with
+    indicators : conditions such as ``I(x == 0)`` on its column that are quantities of their own
     """
 
     node: Node
@@ -45,6 +47,7 @@ class Quantity:
     plans: tuple[TermPlan, ...]
     spread: ColumnSummary | None = None
     partners: tuple[Node, ...] = ()
+    indicators: tuple[Node, ...] = ()
 
     @property
     def column(self) -> str | None:
@@ -77,10 +80,16 @@ def _is_zero_one(spread: ColumnSummary) -> bool:
     return spread.two_valued and (spread.low, spread.high) == (0, 1)
 
 
-def quantities_of(result: Result) -> dict[Node, Quantity]:
-    """Each quantity by its node, in the order of the formula."""
+def quantities_of(result: Result, joined: bool = False) -> dict[Node, Quantity]:
+    """Each quantity by its node, in the order of the formula.
+
+    A mark of some values or cells, such as ``I(x == 0)`` beside x, is told as one difference. Where ``joined``, it
+    moves with its columns instead, as is needed for the fit at a point.
+    """
     design = result.fit.design
-    owners = _owners(design)
+    indicators = {} if joined else _indicators(design)
+    cells = () if joined else (v for v in design.formula.variables if _picks_cells(design, v))
+    owners = _owners(design, {*indicators, *cells})
     variables: dict[Node, list[Node]] = {}
     for variable, nodes in owners.items():
         for node in nodes:
@@ -95,7 +104,8 @@ def quantities_of(result: Result) -> dict[Node, Quantity]:
     found = {}
     for node, own in variables.items():
         others = tuple(other for other in partners[node] if other != node)
-        quantity = Quantity(node, "factor", tuple(own), tuple(plans[node]), None, others)
+        apart = tuple(v for v, name in indicators.items() if Name(name) == node)
+        quantity = Quantity(node, "factor", tuple(own), tuple(plans[node]), None, others, apart)
         found[node] = quantity if node in design.levels else _numeric(result, quantity)
     return found
 
@@ -110,13 +120,9 @@ def rows_at(design: Design, values: Sequence[tuple[Quantity, Array]], rest: floa
         v: np.full((1, len(design.levels[v]) if v in design.levels else column_count(v)), rest)
         for v in design.formula.variables
     }
-    columns: dict[str, Column] = {
-        q.column: np.broadcast_to(value, count).astype(np.float64) for q, value in values if q.column
-    }
+    columns: dict[str, Column] = {}
     for quantity, value in values:
-        inner = factor_inner(quantity.node)
-        if quantity.shape == "factor" and isinstance(inner, Name) and len(quantity.variables) > 1:
-            columns[inner.name] = design.column_at(inner.name, np.broadcast_to(value, count).astype(np.intp))
+        columns |= columns_at(design, quantity, np.broadcast_to(value, count))
     evaluator = Evaluator(columns, design.info, design.constants)
     for quantity, value in values:
         for variable in quantity.variables:
@@ -133,13 +139,42 @@ def rows_at(design: Design, values: Sequence[tuple[Quantity, Array]], rest: floa
     return design_rows(design, settings, count)
 
 
-def _owners(design: Design) -> Mapping[Node, list[Node]]:
-    """The quantities that each variable moves with."""
+def columns_at(design: Design, quantity: Quantity, values: Array) -> dict[str, Column]:
+    """The data behind these values of a quantity, where other variables are computed from it."""
+    if quantity.column:
+        return {quantity.column: values.astype(np.float64)}
+    inner = factor_inner(quantity.node)
+    if quantity.shape == "factor" and isinstance(inner, Name) and len(quantity.variables) > 1:
+        return design.column_at(inner.name, values.astype(np.intp))
+    return {}
+
+
+def _indicators(design: Design) -> dict[Node, str]:
+    """The conditions that set some values of a number apart, and their columns.
+
+    One that meets the rest of its column in an interaction, even through a third variable, is part of the curve.
+    """
+
+    def crossed(variables: Collection[Node]) -> set[Node]:
+        return {v for term in design.formula.terms if any(own in term for own in variables) for v in term}
+
+    def meets_the_rest(indicator: Node, name: str) -> bool:
+        rest = [v for v in design.formula.variables if name in columns_in(v) and v not in found]
+        return not crossed([indicator]).isdisjoint(crossed(rest))
+
+    found = {v: name for v, name in design.following.items() if not is_threshold(v)}
+    return {v: name for v, name in found.items() if not meets_the_rest(v, name)}
+
+
+def _owners(design: Design, marks: Collection[Node]) -> Mapping[Node, list[Node]]:
+    """The quantities that each variable moves with. The ``marks`` are their own."""
     used = {v: frozenset(columns_in(v)) for v in design.formula.variables if v not in design.levels}
     uses, factors = Counter(used.values()), design.whole_factors
     movable = {*numeric_columns(design), *factors}
 
     def stands_alone(variable: Node) -> bool:
+        if variable in marks:
+            return True
         if variable in design.levels:
             return variable not in design.following and not design.follows_levels(variable)
         if not movable >= used[variable]:
@@ -150,13 +185,29 @@ def _owners(design: Design) -> Mapping[Node, list[Node]]:
         # So is I(treated * (year >= 2010)) beside factor(year), unless treated is one too.
         multiplied = _multiplied(variable)
         in_product = multiplied and (numbers or any(Name(name) in multiplied for name in factors))
-        covered = in_product or columns <= numbers | factors.keys()
+        covered = in_product or columns <= (numbers if _is_sum(variable) else numbers | factors.keys())
         return not covered and uses[columns] == 1 and column_count(variable) == 1
 
     return {
         v: [v] if stands_alone(v) else [factors.get(name, Name(name)) for name in columns_in(v)]
         for v in design.formula.variables
     }
+
+
+def _picks_cells(design: Design, variable: Node) -> bool:
+    """Whether it marks some cells of a table of factors larger than 2 by 2, as ``I(firm <= 5 & year >= 1945)`` does."""
+    factors = [design.whole_factors.get(name) for name in columns_in(variable)]
+    sizes = [len(design.levels[factor]) for factor in factors if factor is not None]
+    is_mark = all(map(is_condition, _multiplied(variable) or [factor_inner(variable)]))
+    return is_mark and len(sizes) == len(factors) > 1 and max(sizes) > 2
+
+
+def _is_sum(node: Node) -> bool:
+    """Whether it only adds up multiples of several columns, which makes no interaction of them."""
+    inner, names = bare(node), columns_in(node)
+    if not (isinstance(inner, Chain) and inner.operators[0] in ("+", "-") and len(names) > 1):
+        return False
+    return all(len(columns_in(part)) < 2 for part in inner.operands) and all(_degree(inner, n) < _CURVED for n in names)
 
 
 def _multiplied(node: Node) -> tuple[Node, ...]:

@@ -83,7 +83,13 @@ class _Averager:
         # A level with no finite coefficient has no linear predictor to move a row to.
         if not self.result.fit.design.certain.keys().isdisjoint((quantity.node, *quantity.partners)):
             return ProbabilityDifferences()
-        each = tuple(self._difference(quantity, effect.move, contrast) for contrast in effect.contrasts)
+        # No row can have an indicator of a value changed while the value stays, or the reverse.
+        moved = {quantity.node, *quantity.partners}
+        if any(q.indicators and not moved.isdisjoint((q.node, *q.indicators)) for q in self.quantities.values()):
+            return ProbabilityDifferences()
+        # Levels on one side of a condition share a ratio, but not a difference in probability.
+        contrasts = () if effect.sides else effect.contrasts
+        each = tuple(self._difference(quantity, effect.move, contrast) for contrast in contrasts)
         return ProbabilityDifferences(each, self._overall(effect))
 
     def _overall(self, effect: Effect) -> tuple[Move, Contrast] | None:

@@ -19,6 +19,7 @@ from linewise.core.names import folded
 from linewise.core.numbers import exact
 from linewise.core.options import by_column, several
 from linewise.core.words import listed
+from linewise.data.chunk import Column
 from linewise.design.arithmetic import Evaluator, column_count
 from linewise.design.levels import factor_info, factor_inner
 from linewise.design.matching import matching_level
@@ -122,7 +123,9 @@ class ReferenceGrid:
         ]
         names = [name for name in columns_in(*followers) if name in whole]
         for codes in product(*(range(len(design.levels[whole[name]])) for name in names)) if names else ():
-            columns = {name: design.column_at(name, np.array([code])) for name, code in zip(names, codes, strict=True)}
+            columns: dict[str, Column] = {}
+            for name, code in zip(names, codes, strict=True):
+                columns |= design.column_at(name, np.array([code]))
             shifted = {name: np.asarray(columns[name]) + step for name, step in moved.items() if name in columns}
             at_level = replace(evaluator, columns={**evaluator.columns, **columns})
             after_move = replace(evaluator, columns={**at_level.columns, **shifted})

@@ -9,7 +9,7 @@ from linewise.core.document import Bullets, Document, Element, Paragraph
 from linewise.core.lazy import lazy
 from linewise.core.numbers import p_clause, short, to_precision
 from linewise.core.words import counted, listed
-from linewise.describe.effects.contrasts import Contrast, Effect, Interaction, Move, effect_of
+from linewise.describe.effects.contrasts import Contrast, Effect, Interaction, Move, Moved, effect_of
 from linewise.describe.effects.covariates import Quantity
 from linewise.describe.effects.estimate import Estimate
 from linewise.describe.effects.increments import PERIODS
@@ -87,12 +87,14 @@ class Wording:
         if contrasts and not effect.determined:
             return (Paragraph(spaced(lead, undetermined_sentence(self.result.fit, self.names, effect))),)
         averages = self.probabilities[0].get(quantity.node, ProbabilityDifferences())
-        if len(contrasts) == 1 and not (quantity.partners or effect.pieces.corners):
+        is_part_of_a_curve = effect.pieces.corners or (quantity.indicators and quantity.shape == "curve")
+        if len(contrasts) == 1 and not (quantity.partners or is_part_of_a_curve):
             (contrast,) = contrasts
             in_probability = (self._in_probability(contrast.value, average) for average in averages.each)
-            return (Paragraph(spaced(self._single(effect, contrast), *in_probability)),)
+            return (Paragraph(spaced(self._single(effect, contrast), *in_probability, self._beside(quantity))),)
         if not quantity.partners:
             lead = self._overall(effect)
+        lead = spaced(lead, self._beside(quantity))
         if not contrasts:
             return (Paragraph(spaced(lead, f"The table has the coefficients of {self._name(quantity)}.")),)
         if quantity.partners:
@@ -102,6 +104,14 @@ class Wording:
         if averages.overall and not effect.pieces.corners and averages.overall[1].value.std_error > 0:
             told += (Paragraph(self._overall_probability(quantity, *averages.overall)),)
         return told
+
+    def _beside(self, quantity: Quantity) -> str:
+        """How a trend and an indicator of some of its values, as in ``x + I(x == 0)``, go together."""
+        if quantity.indicators:
+            marks = listed((self.names.of(node).text for node in quantity.indicators), "or")
+            return f"This is the trend alone: the difference by {marks} comes on top of it."
+        trends = (other for other in self.quantities.values() if quantity.node in other.indicators)
+        return spaced(*(f"This comparison is on top of the trend in {self._name(trend)}." for trend in trends))
 
     def evidence(self, p_value: float) -> str:
         """``There is evidence`` or ``There is no clear evidence``, at the model's level."""
@@ -205,12 +215,12 @@ class Wording:
         claim = f"the association of {self._name(quantity)} with {outcome.subject}"
         if outcome.multiplies:
             claim += f", as {'an' if outcome.measure[0] in 'aeiou' else 'a'} {outcome.measure},"
-        if (test := effect.interaction_test) is None:
+        test, depends = effect.interaction_test, f"that {claim} depends on {partners}"
+        if (found := effect.interaction) is not None:
+            return f"{self.evidence((test or found.value).p_value)} {depends}. {self._interaction_estimate(found)}"
+        if test is None:
             return f"The model lets {claim} depend on {partners}."
-        claim = f"{self.evidence(test.p_value)} that {claim} depends on {partners}"
-        if effect.interaction is not None:
-            return f"{claim}. {self._interaction_estimate(effect, effect.interaction)}"
-        return f"{claim} (interaction {joint_clause(test)})."
+        return f"{self.evidence(test.p_value)} {depends} (interaction {joint_clause(test)})."
 
     def _follows_its_partner(self, effect: Effect) -> bool:
         """Whether it and an earlier predictor interact only with each other."""
@@ -218,24 +228,24 @@ class Wording:
         is_exclusive = len(effect.partners) == len(partner.partners) == 1
         return is_exclusive and order.index(partner.node) < min(order.index(effect.quantity.node), MOST_EXPLAINED)
 
-    def _interaction_estimate(self, effect: Effect, interaction: Interaction) -> str:
+    def _interaction_estimate(self, interaction: Interaction) -> str:
         """The estimate of an interaction that is one number, and what it is a difference or a ratio of."""
-        outcome, partner = self.outcome, interaction.partner
-        name, per = self._name(effect.quantity), self._move(effect.quantity, effect.move, interaction.contrast).per
-        if is_condition(effect.quantity.node):
+        outcome, moved, partner = self.outcome, interaction.own, interaction.partner
+        name, per = self._name(moved.quantity), self._move(moved.quantity, moved.move, moved).per
+        if is_condition(moved.quantity.node):
             own = f"the {outcome.measure} by {name}"
-        elif self.names.is_yes_no(effect.quantity):
+        elif self.names.is_yes_no(moved.quantity):
             own = f"the {outcome.measure} for {name}"
-        elif effect.move == "between":
+        elif moved.move == "between":
             own = f"the {outcome.measure} {per}"
         else:
             own = f"the {outcome.measure} for {name} ({per})"
-        if interaction.move == "between":
-            first, second = (self.names.place([(partner, value)]) for value in (interaction.start, interaction.end))
+        if partner.move == "between":
+            first, second = (self.names.place([(partner.quantity, value)]) for value in (partner.start, partner.end))
             meaning = f"this is {own} {second}, {'divided by' if outcome.multiplies else 'minus'} that {first}"
         else:
             change = "is multiplied by that" if outcome.multiplies else "changes by that much"
-            meaning = f"{self._move(partner, interaction.move, interaction).lead}, {own} {change}"
+            meaning = f"{self._move(partner.quantity, partner.move, partner).lead}, {own} {change}"
         size, low, high = outcome.signed(interaction.value)
         figures = f"{outcome.ci} {low} to {high}, {p_clause(interaction.value.p_value)}"
         return f"The interaction is {size} ({figures}): {meaning}."
@@ -338,7 +348,7 @@ class Wording:
         elif not effect.one_move:
             place = f"at {self.names.value(quantity, contrast.end)}"
             against = f"at {self.names.value(quantity, contrast.start)}"
-        held = self.names.place(contrast.at)
+        held = self.names.place([_as_told(effect, *setting) for setting in contrast.at])
         if not (value.unclear or math.isnan(value.estimate)):
             if against:
                 return self.outcome.difference(value, place, against=f"{against} {held}".rstrip())
@@ -386,7 +396,7 @@ class Wording:
 
     # Small phrases.
 
-    def _move(self, quantity: Quantity, move: Move, ends: Contrast | Interaction) -> MoveWords:
+    def _move(self, quantity: Quantity, move: Move, ends: Contrast | Moved) -> MoveWords:
         return move_words(self.names, quantity, move, ends.start, ends.end, self.result.fit.spec.difference)
 
     def _comparing(self, adjusted_for: list[str]) -> str | None:
@@ -413,6 +423,12 @@ class Wording:
         if self.result.fit.spec.difference:
             return f"{self.outcome.differs} with changes in {name}"
         return f"{self.outcome.differs} {'by' if self.names.groups(quantity) else 'with'} {name}"
+
+
+def _as_told(effect: Effect, partner: Quantity, value: float) -> tuple[Quantity, float]:
+    """A partner's value, or the side of a condition that it stands for."""
+    sides = effect.sides.get(partner.node)
+    return (sides.factor, sides.values.index(value)) if sides else (partner, value)
 
 
 def _log_rise(effect: Effect, contrast: Contrast) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from linewise.core.advice import Notice
 from linewise.core.words import counted, listed
-from linewise.describe.effects.covariates import Quantity
+from linewise.describe.effects.covariates import Quantity, quantities_of
 from linewise.describe.effects.intercept import Intercept, intercept_of
 from linewise.estimators.fit import Fit
 from linewise.narrative.interpretation.effects import Wording
@@ -23,7 +23,7 @@ def intercept_notice(wording: Wording) -> Notice:
     fit, names = wording.result.fit, wording.names
     if not fit.has_intercept:
         return Notice(_without_intercept(fit, wording.outcome))
-    origin = intercept_of(wording.result, wording.quantities)
+    origin = intercept_of(wording.result, quantities_of(wording.result, joined=True))
     if not origin.estimable:
         return Notice("The intercept is not interpreted: its value depends on which of the aliased terms is left out.")
     fitted = wording.outcome.fitted(origin.value)

@@ -36,7 +36,7 @@ def move_words(names: Names, quantity: Quantity, move: Move, start: float, end: 
             true, false = names.setting(quantity, end), names.setting(quantity, start)
             subject, _, rest = false.partition(" is ")
             other = rest if true.startswith(f"{subject} is ") and " is " not in rest else f"where {false}"
-            holds = names.design.levels[quantity.node][int(end)] == "True"
+            holds = names.levels(quantity)[int(end)] == "True"
             return MoveWords(f"where {true} rather than {other}", "for yes vs no" if holds else "for no vs yes")
         if names.is_condition(quantity):
             return MoveWords(f"with {name} rather than without", "for yes vs no")

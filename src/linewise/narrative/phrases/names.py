@@ -9,7 +9,7 @@ from linewise.core.dates import date_text
 from linewise.core.names import folded
 from linewise.core.numbers import short
 from linewise.core.words import counted, listed
-from linewise.data.chunk import ColumnInfo
+from linewise.data.chunk import BOOLEAN, ColumnInfo
 from linewise.describe.effects.covariates import Quantity
 from linewise.describe.effects.increments import PERIODS
 from linewise.design.levels import factor_inner
@@ -184,10 +184,14 @@ class Names:
             node, holds, verb, lambda part: self.of(part).text, lambda part, x: self.of(part).value(x, 15)
         )
 
+    def levels(self, quantity: Quantity) -> Sequence[str]:
+        """A factor's levels. A condition that is only a part of a variable has false and true."""
+        return self.design.levels.get(quantity.node, BOOLEAN.levels or ())
+
     def groups(self, quantity: Quantity) -> list[str]:
         """The names of a factor's levels, or of a numeric column's two values; otherwise empty."""
         if quantity.spread is None:
-            levels = list(self.design.levels[quantity.node])
+            levels = list(self.levels(quantity))
             spelled_out = [*map(folded, levels)] in (["0", "1"], ["false", "true"]) and self.is_yes_no(quantity)
             return ["no", "yes"] if spelled_out else levels
         if quantity.two_valued:
@@ -206,10 +210,10 @@ class Names:
         """Whether a quantity is 0 and 1 with no unit, or a factor whose levels are no and yes."""
         named = self.of(quantity.node)
         if quantity.shape == "factor" and is_condition(factor_inner(quantity.node)):
-            return is_no_and_yes(self.design.levels[quantity.node])
+            return is_no_and_yes(self.levels(quantity))
         if named.unit or _KIND.search(named.label):
             return False
-        return is_no_and_yes(self.design.levels[quantity.node]) if quantity.shape == "factor" else quantity.zero_one
+        return is_no_and_yes(self.levels(quantity)) if quantity.shape == "factor" else quantity.zero_one
 
     def is_condition(self, quantity: Quantity) -> bool:
         """Whether a yes/no quantity's label can follow "with" and "without"."""
@@ -223,7 +227,7 @@ class Names:
     def setting(self, quantity: Quantity, value: float) -> str:
         """``sex is male``."""
         if quantity.shape == "factor" and is_condition(inner := factor_inner(quantity.node)):
-            holds = self.design.levels[quantity.node][int(value)] == "True"
+            holds = self.levels(quantity)[int(value)] == "True"
             words = self.condition(inner, holds)
             # Beside other settings, a choice between clauses needs its opening word.
             return f"either {words}" if re.search(r" or .* is ", words) and " and " not in words else words

@@ -62,7 +62,7 @@ def interval_working(result: Result, stats: Stats) -> Iterator[Element]:
         return
     if formula.intercept:
         yield from _overall_mean(result, stats.ss_total)
-    quantities = list(quantities_of(result).values())
+    quantities = list(quantities_of(result, joined=True).values())
     if 0 < len(quantities) <= _MOST_PREDICTORS:
         yield from _at_a_point(result, quantities)
 
