@@ -109,7 +109,7 @@ class Wording:
         """How a trend and an indicator of some of its values, as in ``x + I(x == 0)``, go together."""
         if quantity.indicators:
             marks = listed((self.names.of(node).text for node in quantity.indicators), "or")
-            return f"This is the trend alone: the difference by {marks} comes on top of it."
+            return f"The trend in {self._name(quantity)} leaves out the difference by {marks}."
         trends = (other for other in self.quantities.values() if quantity.node in other.indicators)
         return spaced(*(f"This comparison is on top of the trend in {self._name(trend)}." for trend in trends))
 
